@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(tensorsift VERSION 0.1.0 LANGUAGES CXX)
+
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "libFuzzer needs clang: configure with `cmake --preset default`.")
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# The build folder has the layout of an installation, so the programs find
+# each other and their data the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(engine)
+add_subdirectory(oracle)
+add_subdirectory(fuzz)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tensorsift)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/corpus
+     ${PROJECT_BINARY_DIR}/share/tensorsift/corpus SYMBOLIC)
+install(DIRECTORY corpus DESTINATION share/tensorsift)
+install(DIRECTORY docs DESTINATION share/doc/tensorsift)
+install(FILES README.md DESTINATION share/doc/tensorsift)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,55 @@
+# Finds every library, and gives each one an imported target.
+
+find_package(Threads REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+
+# Debian's CMake targets for Abseil name the shared libraries, which a GPU host
+# does not have. The linker takes only what is used from the archives.
+find_library(ABSL_BASE_ARCHIVE libabsl_base.a REQUIRED)
+find_path(ABSL_INCLUDE_DIR absl/status/status.h REQUIRED)
+cmake_path(GET ABSL_BASE_ARCHIVE PARENT_PATH absl_dir)
+file(GLOB absl_archives ${absl_dir}/libabsl_*.a)
+list(JOIN absl_archives "," absl_archives)
+add_library(deps::absl INTERFACE IMPORTED)
+target_include_directories(deps::absl INTERFACE ${ABSL_INCLUDE_DIR})
+target_link_libraries(deps::absl INTERFACE
+  "$<LINK_GROUP:RESCAN,${absl_archives}>" Threads::Threads)
+# Those archives were built with the name mangling that clang had until 17.
+target_compile_options(deps::absl INTERFACE -fclang-abi-compat=17)
+
+# scripts/setup unpacks NVIDIA's wheels here, for whatever is not installed.
+set(wheels ${PROJECT_SOURCE_DIR}/.deps)
+
+set(TENSORSIFT_FRONTEND_DIR ${wheels}/frontend CACHE PATH
+    "A copy of cudnn-frontend: the folder that holds include/cudnn_frontend.h")
+if(NOT EXISTS ${TENSORSIFT_FRONTEND_DIR}/include/cudnn_frontend.h)
+  message(FATAL_ERROR "No include/cudnn_frontend.h in ${TENSORSIFT_FRONTEND_DIR}. "
+                      "Run scripts/setup, or set TENSORSIFT_FRONTEND_DIR.")
+endif()
+
+# Wheels come first because they are only there when the system's copy is not.
+# They have no unversioned links, and too little for FindCUDAToolkit.
+set(cuda_roots ${wheels}/cuda/nvidia/cu13 $ENV{CUDA_HOME} /usr/local/cuda)
+set(cudnn_roots ${wheels}/cudnn/nvidia/cudnn $ENV{CUDNN_HOME} ${cuda_roots})
+find_path(CUDA_INCLUDE_DIR cuda_runtime.h
+          HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
+find_library(CUDART_LIBRARY NAMES cudart libcudart.so.13 NAMES_PER_DIR
+             HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib REQUIRED)
+find_library(NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 NAMES_PER_DIR
+             HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib REQUIRED)
+find_path(CUDNN_INCLUDE_DIR cudnn_graph.h
+          HINTS ${cudnn_roots} PATH_SUFFIXES include REQUIRED)
+find_library(CUDNN_LIBRARY NAMES libcudnn.so.9
+             HINTS ${cudnn_roots} PATH_SUFFIXES lib64 lib REQUIRED)
+
+add_library(deps::cuda INTERFACE IMPORTED)
+target_include_directories(deps::cuda INTERFACE ${CUDA_INCLUDE_DIR})
+target_link_libraries(deps::cuda INTERFACE ${CUDART_LIBRARY} ${CMAKE_DL_LIBS})
+
+add_library(deps::cudnn INTERFACE IMPORTED)
+target_include_directories(deps::cudnn INTERFACE
+  ${CUDNN_INCLUDE_DIR} ${TENSORSIFT_FRONTEND_DIR}/include)
+target_link_libraries(deps::cudnn INTERFACE
+  ${CUDNN_LIBRARY} ${NVRTC_LIBRARY} deps::cuda)

@@ -1,0 +1,62 @@
+# The project's compiler options, and the functions that declare its targets.
+
+add_library(tensorsift_options INTERFACE)
+target_include_directories(tensorsift_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(tensorsift_options INTERFACE
+  -Wall -Wextra -Wshadow -Werror -Wno-missing-designated-field-initializers
+  -fno-omit-frame-pointer -ffunction-sections -fdata-sections
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+  # Generated data must have the same bits on every machine.
+  -ffp-contract=off)
+# Bounds checks turn an overrun in the frontend into the same crash every time.
+target_compile_definitions(tensorsift_options INTERFACE _GLIBCXX_ASSERTIONS)
+target_link_options(tensorsift_options INTERFACE -fuse-ld=lld -Wl,--gc-sections)
+target_link_libraries(tensorsift_options INTERFACE deps::absl)
+
+add_library(tensorsift_sanitizers INTERFACE)
+target_compile_options(tensorsift_sanitizers INTERFACE
+  -O1 -fsanitize=address,undefined -fno-sanitize-recover=undefined)
+target_link_options(tensorsift_sanitizers INTERFACE -fsanitize=address,undefined)
+
+# tensorsift_library(NAME SOURCES ... [DEPS ...] [EXTERNAL ...] [SANITIZED] [TRACED])
+#
+# DEPS are the project's libraries and EXTERNAL all others. SANITIZED adds
+# NAME_sanitized, because a program must have all of its code instrumented or
+# none. TRACED also gives that twin libFuzzer's coverage.
+function(tensorsift_library name)
+  cmake_parse_arguments(arg "SANITIZED;TRACED" "" "SOURCES;DEPS;EXTERNAL" ${ARGN})
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_link_libraries(${name} PUBLIC tensorsift_options ${arg_DEPS} ${arg_EXTERNAL})
+  if(NOT arg_SANITIZED AND NOT arg_TRACED)
+    return()
+  endif()
+  list(TRANSFORM arg_DEPS APPEND _sanitized)
+  add_library(${name}_sanitized STATIC ${arg_SOURCES})
+  target_link_libraries(${name}_sanitized PUBLIC
+    tensorsift_options tensorsift_sanitizers ${arg_DEPS} ${arg_EXTERNAL})
+  set_target_properties(${name}_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  if(arg_TRACED)
+    # Comparison tracing feeds byte mutations, which cases do not get.
+    target_compile_options(${name}_sanitized PRIVATE
+      -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
+  endif()
+endfunction()
+
+# Writes OUTPUT, a source file that defines `const char* tensorsift::FUNCTION()`
+# to return the text of INPUT.
+function(tensorsift_embed function input output)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} -DINPUT=${input}
+            -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    DEPENDS ${input} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
+endfunction()
+
+# tensorsift_program(NAME SOURCES ... DEPS ...): built by `programs`, and installed.
+add_custom_target(programs)
+function(tensorsift_program name)
+  cmake_parse_arguments(arg "" "" "SOURCES;DEPS" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_DEPS})
+  add_dependencies(programs ${name})
+  install(TARGETS ${name} DESTINATION bin)
+endfunction()
