@@ -1,0 +1,3 @@
+add_subdirectory(graph)
+add_subdirectory(device)
+add_subdirectory(cudnn)

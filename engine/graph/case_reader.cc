@@ -1,0 +1,154 @@
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/json_reader.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/op_spec.h"
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+namespace {
+
+Dims ReadIntegers(const JsonCursor& json) {
+  Dims integers;
+  for (const JsonCursor& item : json.AsList())
+    integers.push_back(item.AsInteger());
+  return integers;
+}
+
+std::vector<std::string> ReadNames(const JsonCursor& json) {
+  std::vector<std::string> names;
+  for (const JsonCursor& item : json.AsList()) names.push_back(item.AsString());
+  return names;
+}
+
+Tensor ReadTensor(const JsonCursor& json) {
+  json.AllowKeys({"name", "type", "dim", "stride", "output", "alignment",
+                  "by_value", "values"});
+  Tensor tensor;
+  tensor.name = json.Required("name").AsString();
+  tensor.type = json.Required("type").AsEnum<DataType>("type");
+  tensor.dim = ReadIntegers(json.Required("dim"));
+  const auto stride = json.Optional("stride");
+  tensor.stride = stride ? ReadIntegers(*stride) : PackedStrides(tensor.dim);
+  if (const auto output = json.Optional("output"))
+    tensor.output = output->AsBool();
+  if (const auto alignment = json.Optional("alignment"))
+    tensor.alignment = alignment->AsInteger();
+  if (const auto by_value = json.Optional("by_value"))
+    tensor.by_value = by_value->AsBool();
+  if (const auto values = json.Optional("values")) {
+    for (const JsonCursor& item : values->AsList())
+      tensor.values.push_back(item.AsReal());
+    if (tensor.values.empty())
+      values->Fail("the list is empty; leave it out to generate values");
+  }
+  return tensor;
+}
+
+Attribute ReadAttribute(const JsonCursor& json, const AttributeSpec& spec) {
+  switch (spec.kind) {
+    case AttributeSpec::Kind::kFlag:
+      return json.AsBool();
+    case AttributeSpec::Kind::kInteger:
+      return json.AsInteger();
+    case AttributeSpec::Kind::kReal:
+      return json.AsReal();
+    case AttributeSpec::Kind::kIntegers:
+      return ReadIntegers(json);
+    case AttributeSpec::Kind::kChoice:
+      return json.AsChoice(spec.name, spec.choices);
+    case AttributeSpec::Kind::kTensor:
+      break;
+  }
+  return json.AsString();
+}
+
+const std::vector<std::string>& OpNames() {
+  static const auto* const kNames = [] {
+    auto* names = new std::vector<std::string>;
+    for (const OpSpec& spec : AllOpSpecs()) names->push_back(spec.name);
+    return names;
+  }();
+  return *kNames;
+}
+
+Op ReadOp(const JsonCursor& json) {
+  Op op;
+  op.name = json.Required("op").AsChoice("op", OpNames());
+  const OpSpec* spec = FindOpSpec(op.name);
+  if (spec == nullptr) return op;
+  std::vector<std::string> keys = {"op", "in", "out", "compute"};
+  for (const AttributeSpec& attribute : spec->attributes)
+    keys.push_back(attribute.name);
+  json.AllowKeys(keys);
+  op.in = ReadNames(json.Required("in"));
+  op.out = ReadNames(json.Required("out"));
+  if (const auto compute = json.Optional("compute"))
+    op.compute = compute->AsEnum<DataType>("type");
+  for (const AttributeSpec& attribute : spec->attributes) {
+    if (const auto value = json.Optional(attribute.name)) {
+      op.attributes[attribute.name] = ReadAttribute(*value, attribute);
+    }
+  }
+  return op;
+}
+
+DataSpec ReadData(const JsonCursor& json) {
+  json.AllowKeys({"seed", "pattern"});
+  DataSpec data;
+  if (const auto seed = json.Optional("seed")) data.seed = seed->AsUnsigned();
+  if (const auto pattern = json.Optional("pattern"))
+    data.pattern = pattern->AsEnum<Pattern>("pattern");
+  return data;
+}
+
+RunSpec ReadRun(const JsonCursor& json) {
+  json.AllowKeys({"plan", "placement", "poison"});
+  RunSpec run;
+  if (const auto plan = json.Optional("plan")) run.plan = plan->AsString();
+  if (const auto placement = json.Optional("placement"))
+    run.placement = placement->AsEnum<Placement>("placement");
+  if (const auto poison = json.Optional("poison"))
+    run.poison = poison->AsEnum<Poison>("poison");
+  return run;
+}
+
+}  // namespace
+
+absl::StatusOr<Case> ParseCase(absl::string_view text) {
+  TS_ASSIGN_OR_RETURN(const nlohmann::json document, ParseJson(text));
+  absl::Status status;
+  const JsonCursor json(document, status);
+  // The version comes first: a newer file's keys are not misspellings.
+  if (const auto format = json.Optional("format");
+      format && format->AsInteger() != kCaseFormat) {
+    format->Fail(absl::StrCat("this release reads format ", kCaseFormat,
+                              ", not ", format->AsInteger()));
+  }
+  json.AllowKeys({"format", "note", "tensors", "ops", "data", "target", "run"});
+  json.Required("format");
+
+  Case parsed;
+  if (const auto note = json.Optional("note")) parsed.note = note->AsString();
+  for (const JsonCursor& tensor : json.Required("tensors").AsList()) {
+    parsed.graph.tensors.push_back(ReadTensor(tensor));
+    TS_RETURN_IF_ERROR(status);
+  }
+  for (const JsonCursor& op : json.Required("ops").AsList()) {
+    parsed.graph.ops.push_back(ReadOp(op));
+    TS_RETURN_IF_ERROR(status);
+  }
+  if (const auto data = json.Optional("data")) parsed.data = ReadData(*data);
+  if (const auto target = json.Optional("target"))
+    parsed.target = target->AsEnum<Target>("target");
+  if (const auto run = json.Optional("run")) parsed.run = ReadRun(*run);
+  TS_RETURN_IF_ERROR(status);
+  return parsed;
+}
+
+}  // namespace tensorsift

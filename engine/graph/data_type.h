@@ -1,0 +1,61 @@
+#ifndef TENSORSIFT_ENGINE_GRAPH_DATA_TYPE_H_
+#define TENSORSIFT_ENGINE_GRAPH_DATA_TYPE_H_
+
+#include <array>
+#include <cstdint>
+
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/enum_names.h"
+
+namespace tensorsift {
+enum class DataType : uint8_t {
+  kF16,
+  kBf16,
+  kF32,
+  kF64,
+  kE4m3,
+  kE5m2,
+  kI4,
+  kI8,
+  kU8,
+  kI32,
+  kI64,
+  kBool,
+};
+
+template <>
+inline constexpr auto kEnumNames<DataType> = std::to_array<absl::string_view>(
+    {"f16", "bf16", "f32", "f64", "e4m3", "e5m2", "i4", "i8", "u8", "i32",
+     "i64", "bool"});
+
+// The set of numbers that a type holds.
+struct NumberFormat {
+  int storage_bits;  // cuDNN packs i4 and bool, low bits first.
+  int precision;     // Significant bits; 0 for integers and bool.
+  int min_exponent;  // Of the smallest normal number.
+  double lowest;
+  double highest;
+  bool has_infinity;
+};
+
+const NumberFormat& FormatOf(DataType type);
+
+inline bool IsFloat(DataType type) { return FormatOf(type).precision > 0; }
+
+inline bool IsFp8(DataType type) {
+  return type == DataType::kE4m3 || type == DataType::kE5m2;
+}
+
+inline bool IsHalfWidth(DataType type) {
+  return type == DataType::kF16 || type == DataType::kBf16;
+}
+
+// The bytes of one element, rounded up.
+inline int ElementBytes(DataType type) {
+  return (FormatOf(type).storage_bits + 7) / 8;
+}
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_DATA_TYPE_H_

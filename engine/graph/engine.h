@@ -1,0 +1,97 @@
+// The contract between the judge and whatever plans and runs graphs.
+
+#ifndef TENSORSIFT_ENGINE_GRAPH_ENGINE_H_
+#define TENSORSIFT_ENGINE_GRAPH_ENGINE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include "engine/graph/case.h"
+#include "engine/graph/graph.h"
+#include "engine/graph/plan.h"
+
+namespace tensorsift {
+// What results are recorded with.
+struct Environment {
+  std::string gpu;  // Empty when there is none.
+  std::string driver;
+  std::string cuda;
+  std::string cudnn;  // The library that is really loaded.
+  std::string cudnn_path;
+  std::string cudnn_headers;
+  std::string frontend;
+  std::vector<std::string> warnings;
+};
+
+// The bytes that a tensor's memory holds before a plan runs.
+struct BufferImage {
+  int tensor = 0;       // Its index in the graph.
+  std::string bytes;    // From its first element to its last.
+  uint64_t poison = 0;  // Repeats through its red zones.
+};
+
+// One way of laying out one set of data.
+struct Round {
+  Placement placement = Placement::kEnd;
+  uint64_t workspace_poison = 0;
+  std::vector<BufferImage> buffers;  // Every input and output.
+};
+
+// Bytes that changed in an input or a red zone.
+struct StrayWrite {
+  static constexpr int kWorkspace = -1;
+
+  int tensor = 0;
+  int64_t first_offset = 0;  // From the start of the buffer; may be negative.
+  int64_t bytes = 0;
+};
+
+struct RoundResult {
+  std::vector<std::string>
+      outputs;  // The outputs' images, in the round's order.
+  std::vector<StrayWrite> stray_writes;
+};
+
+struct PlanResult {
+  std::string error;  // Why the plan would not launch; `rounds` is empty then.
+  std::vector<RoundResult> rounds;
+};
+
+// An engine fails in these ways. Any other status is the harness's own failure.
+inline constexpr auto kDeclined = absl::StatusCode::kUnimplemented;
+inline constexpr auto kCrashed =
+    absl::StatusCode::kAborted;  // First line: where.
+inline constexpr auto kHung = absl::StatusCode::kDeadlineExceeded;
+inline constexpr auto kDeviceFault = absl::StatusCode::kDataLoss;
+inline constexpr auto kSanitizerReport = absl::StatusCode::kOutOfRange;
+
+// Holds one graph at a time.
+class Engine {
+ public:
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  virtual const Environment& environment() const = 0;
+
+  // Takes a graph, which may be invalid in any way that is visible to an
+  // engine, and lists its plans in the order of the heuristics: at least one.
+  virtual absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph) = 0;
+
+  // Needs a GPU.
+  virtual absl::StatusOr<BuiltPlan> Build(const std::string& plan) = 0;
+
+  // Runs each of these built plans on every round. The graph must be valid.
+  virtual absl::StatusOr<std::vector<PlanResult>> Execute(
+      const std::vector<std::string>& plans,
+      const std::vector<Round>& rounds) = 0;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_ENGINE_H_

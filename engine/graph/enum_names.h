@@ -1,0 +1,44 @@
+#ifndef TENSORSIFT_ENGINE_GRAPH_ENUM_NAMES_H_
+#define TENSORSIFT_ENGINE_GRAPH_ENUM_NAMES_H_
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/string_view.h>
+
+namespace tensorsift {
+// Specialise this with the names of an enum's values, in their order.
+template <typename Enum>
+inline constexpr std::array<absl::string_view, 0> kEnumNames{};
+
+template <typename Enum>
+absl::string_view Name(Enum value) {
+  return kEnumNames<Enum>[static_cast<size_t>(value)];
+}
+
+template <typename Enum>
+constexpr auto AllValues() {
+  std::array<Enum, kEnumNames<Enum>.size()> values{};
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<Enum>(i);
+  return values;
+}
+
+template <typename Enum>
+std::optional<Enum> FromName(absl::string_view name) {
+  for (Enum value : AllValues<Enum>()) {
+    if (Name(value) == name) return value;
+  }
+  return std::nullopt;
+}
+
+template <typename Enum>
+std::string AllNames() {
+  return absl::StrJoin(kEnumNames<Enum>, ", ");
+}
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_ENUM_NAMES_H_

@@ -1,0 +1,249 @@
+#include "engine/graph/json_reader.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <numeric>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+namespace tensorsift {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr size_t kMaxDepth = 32;
+constexpr size_t kMaxQuoted = 60;
+
+// A first pass that finds what the document parser lets through.
+class Screener : public Json::json_sax_t {
+ public:
+  bool null() override { return Value(); }
+  bool boolean(bool /*value*/) override { return Value(); }
+  bool number_integer(int64_t /*value*/) override { return Value(); }
+  bool number_unsigned(uint64_t /*value*/) override { return Value(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override {
+    return Value();
+  }
+  bool string(std::string& /*value*/) override { return Value(); }
+  bool binary(Json::binary_t& /*value*/) override { return Value(); }
+  bool start_object(size_t /*size*/) override { return Enter(); }
+  bool start_array(size_t /*size*/) override { return Enter(); }
+  bool end_object() override { return Leave(); }
+  bool end_array() override { return Leave(); }
+
+  bool key(std::string& name) override {
+    levels_.back().key = name;
+    return levels_.back().keys.insert(name).second ||
+           Fail("this key is given twice");
+  }
+
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    absl::string_view message = error.what();
+    // Drops the "[json.exception...] " in front.
+    message.remove_prefix(message.find(' ') + 1);
+    constexpr size_t kMaxMessage = 300;
+    if (absl::StartsWith(message, "parse error")) {
+      error_ = std::string(message.substr(0, kMaxMessage));
+      return false;
+    }
+    return Fail(message.substr(0, kMaxMessage));
+  }
+
+  const std::string& error() const { return error_; }
+
+ private:
+  struct Level {
+    std::set<std::string> keys;
+    std::string key;
+    int64_t finished = 0;
+  };
+
+  bool Value() {
+    if (!levels_.empty()) ++levels_.back().finished;
+    return true;
+  }
+
+  bool Enter() {
+    if (levels_.size() == kMaxDepth)
+      return Fail(absl::StrCat("nested more than ", kMaxDepth, " deep"));
+    levels_.emplace_back();
+    return true;
+  }
+
+  bool Leave() {
+    levels_.pop_back();
+    return Value();
+  }
+
+  bool Fail(absl::string_view cause) {
+    for (const Level& level : levels_) {
+      if (level.keys.empty()) {
+        absl::StrAppend(&error_, "[", level.finished, "]");
+      } else {
+        absl::StrAppend(&error_, error_.empty() ? "" : ".",
+                        level.key.substr(0, kMaxQuoted));
+      }
+    }
+    absl::StrAppend(&error_, error_.empty() ? "top level" : "", ": ", cause);
+    return false;
+  }
+
+  std::vector<Level> levels_;
+  std::string error_;
+};
+
+std::string Quote(const Json& value) {
+  if (value.is_structured()) return value.is_array() ? "a list" : "an object";
+  std::string text = value.dump(-1, ' ', /*ensure_ascii=*/true);
+  return text.size() <= kMaxQuoted ? text : text.substr(0, kMaxQuoted) + "...";
+}
+
+size_t EditDistance(absl::string_view a, absl::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(
+          row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string Unknown(absl::string_view what, const std::string& word,
+                    const std::vector<std::string>& known) {
+  const std::string lower = absl::AsciiStrToLower(word.substr(0, kMaxQuoted));
+  const std::string& nearest = *std::ranges::min_element(
+      known, {},
+      [&](const std::string& name) { return EditDistance(lower, name); });
+  const std::string start = absl::StrCat("unknown ", what, " ", Quote(word));
+  if (EditDistance(lower, nearest) <= (lower.size() + 2) / 4) {
+    return absl::StrCat(start, "; did you mean \"", nearest, "\"?");
+  }
+  return absl::StrCat(start, "; expected one of ", absl::StrJoin(known, ", "));
+}
+
+}  // namespace
+
+absl::StatusOr<Json> ParseJson(absl::string_view text) {
+  // The parser would take a NUL for the end of the text.
+  if (const size_t nul = text.find('\0'); nul != absl::string_view::npos) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "byte ", nul,
+        " is NUL: this is binary or UTF-16, and must be UTF-8 text"));
+  }
+  Screener screener;
+  if (!Json::sax_parse(text.begin(), text.end(), &screener,
+                       Json::input_format_t::json,
+                       /*strict=*/true, /*ignore_comments=*/true)) {
+    return absl::InvalidArgumentError(screener.error());
+  }
+  return Json::parse(text.begin(), text.end(), nullptr,
+                     /*allow_exceptions=*/false,
+                     /*ignore_comments=*/true);
+}
+
+bool JsonCursor::AsBool() const {
+  return Expect(value_->is_boolean(), "true or false") && value_->get<bool>();
+}
+
+int64_t JsonCursor::AsInteger() const {
+  const bool fits =
+      value_->is_number_integer() &&
+      (!value_->is_number_unsigned() || value_->get<uint64_t>() <= INT64_MAX);
+  return Expect(fits, "a whole number of at most 63 bits")
+             ? value_->get<int64_t>()
+             : 0;
+}
+
+uint64_t JsonCursor::AsUnsigned() const {
+  return Expect(value_->is_number_unsigned(), "a whole number from 0 up")
+             ? value_->get<uint64_t>()
+             : 0;
+}
+
+double JsonCursor::AsReal() const {
+  if (*value_ == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (*value_ == "inf") return HUGE_VAL;
+  if (*value_ == "-inf") return -HUGE_VAL;
+  return Expect(value_->is_number(), R"(a number, "nan", "inf" or "-inf")")
+             ? value_->get<double>()
+             : 0;
+}
+
+std::string JsonCursor::AsString() const {
+  return Expect(value_->is_string(), "a string") ? value_->get<std::string>()
+                                                 : "";
+}
+
+std::vector<JsonCursor> JsonCursor::AsList() const {
+  std::vector<JsonCursor> items;
+  if (!Expect(value_->is_array(), "a list")) return items;
+  for (const Json& item : *value_) {
+    items.push_back(Child(item, absl::StrCat(path_, "[", items.size(), "]")));
+  }
+  return items;
+}
+
+std::string JsonCursor::AsChoice(
+    absl::string_view what, const std::vector<std::string>& choices) const {
+  std::string choice = AsString();
+  if (std::ranges::find(choices, choice) == choices.end())
+    Fail(Unknown(what, choice, choices));
+  return choice;
+}
+
+void JsonCursor::AllowKeys(const std::vector<std::string>& keys) const {
+  if (!Expect(value_->is_object(), "an object")) return;
+  for (const auto& item : value_->items()) {
+    if (std::ranges::find(keys, item.key()) == keys.end()) {
+      Fail(Unknown("key", item.key(), keys));
+      return;
+    }
+  }
+}
+
+std::optional<JsonCursor> JsonCursor::Optional(const std::string& key) const {
+  if (!Expect(value_->is_object(), "an object") || !value_->contains(key))
+    return std::nullopt;
+  return Child(value_->at(key),
+               path_.empty() ? key : absl::StrCat(path_, ".", key));
+}
+
+JsonCursor JsonCursor::Required(const std::string& key) const {
+  if (std::optional<JsonCursor> child = Optional(key)) return *std::move(child);
+  Fail(absl::StrCat("the key \"", key, "\" is missing"));
+  static const auto* const kNull = new Json;
+  return Child(*kNull, path_);
+}
+
+void JsonCursor::Fail(absl::string_view cause) const {
+  status_->Update(absl::InvalidArgumentError(
+      absl::StrCat(path_.empty() ? "top level" : path_, ": ", cause)));
+}
+
+JsonCursor JsonCursor::Child(const Json& value, std::string path) const {
+  JsonCursor child(value, *status_);
+  child.path_ = std::move(path);
+  return child;
+}
+
+bool JsonCursor::Expect(bool holds, absl::string_view expected) const {
+  if (!holds)
+    Fail(absl::StrCat("expected ", expected, ", found ", Quote(*value_)));
+  return holds;
+}
+
+}  // namespace tensorsift

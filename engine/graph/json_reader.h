@@ -1,0 +1,66 @@
+// Strict reading of JSON, with errors that say where.
+
+#ifndef TENSORSIFT_ENGINE_GRAPH_JSON_READER_H_
+#define TENSORSIFT_ENGINE_GRAPH_JSON_READER_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+#include <nlohmann/json.hpp>
+
+#include "engine/graph/enum_names.h"
+
+namespace tensorsift {
+// Also refuses repeated keys, which the library would drop in silence.
+absl::StatusOr<nlohmann::json> ParseJson(absl::string_view text);
+
+// A value in a document. A read that fails returns a blank value and records
+// the first error in the status that all cursors of the document share, so a
+// caller checks once, at the end.
+class JsonCursor {
+ public:
+  JsonCursor(const nlohmann::json& value, absl::Status& status)
+      : value_(&value), status_(&status) {}
+
+  bool AsBool() const;
+  int64_t AsInteger() const;
+  uint64_t AsUnsigned() const;
+  // Takes "nan", "inf" and "-inf" too.
+  double AsReal() const;
+  std::string AsString() const;
+  std::vector<JsonCursor> AsList() const;
+  // A string among `choices`. `what` names their kind in the error.
+  std::string AsChoice(absl::string_view what,
+                       const std::vector<std::string>& choices) const;
+
+  template <typename Enum>
+  Enum AsEnum(absl::string_view what) const {
+    const std::vector<std::string> names(kEnumNames<Enum>.begin(),
+                                         kEnumNames<Enum>.end());
+    return FromName<Enum>(AsChoice(what, names)).value_or(Enum{});
+  }
+
+  // The value must be an object with no other keys than these.
+  void AllowKeys(const std::vector<std::string>& keys) const;
+  std::optional<JsonCursor> Optional(const std::string& key) const;
+  JsonCursor Required(const std::string& key) const;
+
+  void Fail(absl::string_view cause) const;
+
+ private:
+  JsonCursor Child(const nlohmann::json& value, std::string path) const;
+  bool Expect(bool holds, absl::string_view expected) const;
+
+  const nlohmann::json* value_;
+  absl::Status* status_;
+  std::string path_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_JSON_READER_H_

@@ -1,0 +1,170 @@
+#include "engine/graph/layout.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+namespace tensorsift {
+namespace {
+
+int64_t SaturatingMultiply(int64_t a, int64_t b) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+int64_t SaturatingAdd(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
+// Looks for a step between two indices that moves the address by nothing.
+class OverlapSearch {
+ public:
+  explicit OverlapSearch(const Tensor& tensor)
+      : tensor_(tensor), axes_(OrderOf(tensor)), step_(tensor.dim.size()) {
+    std::erase_if(axes_, [&](int axis) { return tensor.dim[axis] == 1; });
+    reach_.resize(axes_.size() + 1);
+    for (size_t i = axes_.size(); i-- > 0;) {
+      reach_[i] =
+          reach_[i + 1] + (tensor.dim[axes_[i]] - 1) * tensor.stride[axes_[i]];
+    }
+  }
+
+  Overlap Run() {
+    if (!Search(0, 0, false)) {
+      return {budget_ > 0 ? Overlap::Kind::kNone : Overlap::Kind::kUndecided,
+              {},
+              {}};
+    }
+    Overlap overlap{Overlap::Kind::kFound, {}, {}};
+    for (int64_t step : step_) {
+      overlap.first.push_back(std::max<int64_t>(-step, 0));
+      overlap.second.push_back(std::max<int64_t>(step, 0));
+    }
+    return overlap;
+  }
+
+ private:
+  bool Search(size_t depth, int64_t offset, bool moved) {
+    if (depth == axes_.size()) return moved && offset == 0;
+    const int axis = axes_[depth];
+    const int64_t stride = tensor_.stride[axis];
+    if (stride == 0 && !moved) {
+      step_[axis] = 1;
+      return true;
+    }
+    // Only steps that the faster axes can still undo. By symmetry the first
+    // step that is not zero is positive.
+    int64_t low = 0;
+    int64_t high = 0;
+    if (stride != 0) {
+      const int64_t rest = reach_[depth + 1];
+      const int64_t last = tensor_.dim[axis] - 1;
+      low = std::max(moved ? -last : 0, (-rest - offset) / stride);
+      high = std::min(last, (rest - offset) / stride);
+    }
+    for (int64_t step = low; step <= high && budget_-- > 0; ++step) {
+      step_[axis] = step;
+      if (Search(depth + 1, offset + step * stride, moved || step != 0))
+        return true;
+    }
+    step_[axis] = 0;
+    return false;
+  }
+
+  const Tensor& tensor_;
+  AxisOrder axes_;
+  Dims step_;
+  Dims reach_;  // How far the axes from this depth on can move the address.
+  int64_t budget_ = 1 << 22;
+};
+
+}  // namespace
+
+AxisOrder RowMajor(int rank) {
+  AxisOrder order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+AxisOrder ColumnMajor(int rank) {
+  AxisOrder order = RowMajor(rank);
+  if (rank >= 2) std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
+AxisOrder ChannelsLast(int rank) {
+  AxisOrder order = RowMajor(rank);
+  if (rank >= 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return order;
+}
+
+AxisOrder OrderOf(const Tensor& tensor) {
+  AxisOrder order = RowMajor(tensor.rank());
+  // Of two axes with one stride, a packed layout has the longer one outside.
+  std::ranges::sort(order, std::greater<>(), [&](int axis) {
+    return std::tuple(tensor.stride[axis], tensor.dim[axis] > 1, -axis);
+  });
+  return order;
+}
+
+Dims PackedStrides(const Dims& dim, const AxisOrder& order) {
+  Dims stride(dim.size());
+  int64_t next = 1;
+  for (size_t i = order.size(); i-- > 0;) {
+    stride[order[i]] = next;
+    next = SaturatingMultiply(next, std::max<int64_t>(dim[order[i]], 1));
+  }
+  return stride;
+}
+
+Dims PackedStrides(const Dims& dim) {
+  return PackedStrides(dim, RowMajor(static_cast<int>(dim.size())));
+}
+
+int64_t ElementCount(const Dims& dim) {
+  return std::accumulate(dim.begin(), dim.end(), int64_t{1},
+                         SaturatingMultiply);
+}
+
+int64_t SpanElements(const Tensor& tensor) {
+  int64_t span = 1;
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    span = SaturatingAdd(
+        span, SaturatingMultiply(tensor.dim[axis] - 1, tensor.stride[axis]));
+  }
+  return span;
+}
+
+int64_t SpanBytes(const Tensor& tensor) {
+  const int64_t bits =
+      SaturatingAdd(SaturatingMultiply(SpanElements(tensor),
+                                       FormatOf(tensor.type).storage_bits),
+                    7);
+  return bits == INT64_MAX ? bits : bits / 8;
+}
+
+bool IsPacked(const Tensor& tensor, const AxisOrder& order) {
+  const Dims packed = PackedStrides(tensor.dim, order);
+  return std::ranges::all_of(order, [&](int axis) {
+    return tensor.dim[axis] == 1 || tensor.stride[axis] == packed[axis];
+  });
+}
+
+Overlap FindOverlap(const Tensor& tensor) {
+  return OverlapSearch(tensor).Run();
+}
+
+std::string ToString(const Dims& dims) {
+  return absl::StrCat("[", absl::StrJoin(dims, ", "), "]");
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,45 @@
+// Rules that several op families share.
+
+#ifndef TENSORSIFT_ENGINE_GRAPH_OP_RULES_H_
+#define TENSORSIFT_ENGINE_GRAPH_OP_RULES_H_
+
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/op_spec.h"
+#include "engine/graph/violation.h"
+
+namespace tensorsift {
+// All of the node's tensors have one rank, from `lowest` to `highest`.
+MaybeViolation CheckRanks(const Node& node, int lowest, int highest);
+
+// On each of the first `axes` axes, the inputs' sizes are equal or 1.
+MaybeViolation CheckBroadcast(const Node& node, int axes);
+
+// The largest size of the inputs on each axis.
+Dims BroadcastShape(const Node& node);
+
+// The compute type can accumulate the inputs.
+MaybeViolation CheckAccumulator(const Node& node);
+
+// The node's real attributes are finite.
+MaybeViolation CheckRealsAreFinite(const Node& node);
+
+// What NVIDIA's guide says of memory: yes when every tensor of the node that
+// has any is packed in `order`. It does not cover strides on axes of size 1.
+Documented DocumentedLayout(const Node& node, const Topology& topology,
+                            const AxisOrder& order);
+Documented DocumentedLayout(const Tensor& tensor, const AxisOrder& order);
+
+// Yes for the types that the guide lists everywhere, with f32 arithmetic.
+Documented DocumentedTypes(const Node& node);
+
+// Whether `part` keeps the axes of `whole` that one of the patterns marks with
+// 'x', and has size 1 on the others. A pattern's last mark covers further axes.
+bool MatchesPattern(const Dims& part, const Dims& whole,
+                    const std::vector<absl::string_view>& patterns);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_OP_RULES_H_

@@ -1,0 +1,52 @@
+#include "engine/graph/op_spec.h"
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+namespace tensorsift {
+const Tensor* Node::Attached(const std::string& attribute) const {
+  const auto it = attached.find(attribute);
+  return it == attached.end() ? nullptr : it->second;
+}
+
+std::vector<const Tensor*> Node::Operands() const {
+  std::vector<const Tensor*> operands = in;
+  for (const auto& [attribute, tensor] : attached) operands.push_back(tensor);
+  return operands;
+}
+
+std::string Node::Label() const {
+  return absl::StrCat("op ", index, " (", op->name, ")");
+}
+
+const AttributeSpec* OpSpec::FindAttribute(absl::string_view attribute) const {
+  const auto it = std::find_if(
+      attributes.begin(), attributes.end(),
+      [&](const AttributeSpec& spec) { return spec.name == attribute; });
+  return it == attributes.end() ? nullptr : &*it;
+}
+
+const std::vector<OpSpec>& AllOpSpecs() {
+  static const auto* const kSpecs = [] {
+    auto* specs = new std::vector<OpSpec>;
+    for (auto family : {PointwiseSpecs, ReductionSpecs, MatmulSpecs, ConvSpecs,
+                        AttentionSpecs, MmaSpecs}) {
+      std::ranges::move(family(), std::back_inserter(*specs));
+    }
+    return specs;
+  }();
+  return *kSpecs;
+}
+
+const OpSpec* FindOpSpec(absl::string_view name) {
+  for (const OpSpec& spec : AllOpSpecs()) {
+    if (spec.name == name) return &spec;
+  }
+  return nullptr;
+}
+
+}  // namespace tensorsift

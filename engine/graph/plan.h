@@ -1,0 +1,42 @@
+// What an engine says about the ways in which it can run a graph.
+
+#ifndef TENSORSIFT_ENGINE_GRAPH_PLAN_H_
+#define TENSORSIFT_ENGINE_GRAPH_PLAN_H_
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+#include <absl/strings/string_view.h>
+
+namespace tensorsift {
+// A plan's numerical notes. They choose the oracle's error bound.
+struct Numerics {
+  bool tensor_core = false;
+  bool narrows_inputs = false;
+  bool narrows_sums = false;
+  bool fft = false;
+  bool winograd = false;
+  bool nondeterministic = false;
+
+  auto operator<=>(const Numerics&) const = default;
+};
+
+struct PlanOffer {
+  std::string name;  // The engine and its knobs, as in "eng71_k2=1".
+  bool runtime_compiled = false;
+};
+
+struct BuiltPlan {
+  Numerics numerics;
+  int64_t workspace_bytes = 0;
+};
+
+// "eng71" for "eng71_k2=1".
+inline absl::string_view EngineOf(absl::string_view plan_name) {
+  return plan_name.substr(0, plan_name.find('_'));
+}
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_PLAN_H_

@@ -1,0 +1,155 @@
+#include "engine/graph/topology.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <queue>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+namespace tensorsift {
+namespace {
+
+using TensorsByName = absl::flat_hash_map<std::string, const Tensor*>;
+
+MaybeViolation Resolve(const TensorsByName& tensors, Node& node) {
+  const Op& op = *node.op;
+  if (std::ssize(op.in) != node.spec->inputs ||
+      std::ssize(op.out) != node.spec->outputs) {
+    return ViolatesUnseen(Rule::kArity, node.Label(), " takes ",
+                          node.spec->inputs, " in and ", node.spec->outputs,
+                          " out, but has ", op.in.size(), " and ",
+                          op.out.size());
+  }
+  MaybeViolation dangling;
+  const auto find = [&](const std::string& name) -> const Tensor* {
+    if (const auto it = tensors.find(name); it != tensors.end())
+      return it->second;
+    dangling =
+        ViolatesUnseen(Rule::kDanglingName, node.Label(), " names tensor '",
+                       name, "', which is not declared");
+    return nullptr;
+  };
+  for (const std::string& name : op.in) node.in.push_back(find(name));
+  for (const std::string& name : op.out) node.out.push_back(find(name));
+  for (const AttributeSpec& attribute : node.spec->attributes) {
+    if (attribute.required && !op.attributes.contains(attribute.name)) {
+      return ViolatesUnseen(Rule::kAttribute, node.Label(), " needs '",
+                            attribute.name, "'");
+    }
+    if (attribute.kind != AttributeSpec::Kind::kTensor) continue;
+    if (const auto* name = op.Find<std::string>(attribute.name)) {
+      node.attached[attribute.name] = find(*name);
+    }
+  }
+  return dangling;
+}
+
+}  // namespace
+
+Topology::Topology(const Graph& graph) : graph_(&graph) {
+  violation_ = ResolveNames();
+  if (!violation_) violation_ = AssignRoles();
+  if (!violation_) violation_ = SortNodes();
+}
+
+std::vector<const Tensor*> Topology::TensorsWith(Role role) const {
+  std::vector<const Tensor*> found;
+  for (const Tensor& tensor : graph_->tensors) {
+    if (RoleOf(tensor) == role) found.push_back(&tensor);
+  }
+  return found;
+}
+
+bool Topology::Has(Family family) const {
+  return std::ranges::any_of(
+      nodes_, [&](const Node& node) { return node.spec->family == family; });
+}
+
+MaybeViolation Topology::ResolveNames() {
+  if (graph_->ops.empty())
+    return ViolatesUnseen(Rule::kEmptyGraph, "the graph has no ops");
+  TensorsByName tensors;
+  for (const Tensor& tensor : graph_->tensors) {
+    if (!tensors.emplace(tensor.name, &tensor).second) {
+      return ViolatesUnseen(Rule::kDuplicateName, "tensor '", tensor.name,
+                            "' is declared twice");
+    }
+  }
+  for (const Op& op : graph_->ops) {
+    Node node{.index = static_cast<int>(nodes_.size()),
+              .op = &op,
+              .spec = FindOpSpec(op.name)};
+    if (node.spec == nullptr) {
+      return ViolatesUnseen(Rule::kDanglingName, node.Label(),
+                            " is not a known op");
+    }
+    if (auto violation = Resolve(tensors, node)) return violation;
+    nodes_.push_back(std::move(node));
+  }
+  return std::nullopt;
+}
+
+MaybeViolation Topology::AssignRoles() {
+  roles_.assign(graph_->tensors.size(), Role::kInput);
+  for (const Node& node : nodes_) {
+    for (const Tensor* tensor : node.out) {
+      if (RoleOf(*tensor) != Role::kInput) {
+        return ViolatesUnseen(Rule::kTwoProducers, node.Label(),
+                              " writes tensor '", tensor->name,
+                              "', which is already written");
+      }
+      roles_[IndexOf(*tensor)] =
+          tensor->output ? Role::kOutput : Role::kVirtual;
+    }
+  }
+  return std::nullopt;
+}
+
+MaybeViolation Topology::SortNodes() {
+  std::vector<std::vector<int>> readers(roles_.size());
+  std::vector<int> waiting(nodes_.size());
+  // The lowest index first, so that ops already in order stay so.
+  std::priority_queue<int, std::vector<int>, std::greater<>> ready;
+  for (const Node& node : nodes_) {
+    for (const Tensor* tensor : node.Operands()) {
+      readers[IndexOf(*tensor)].push_back(node.index);
+      if (RoleOf(*tensor) != Role::kInput) ++waiting[node.index];
+    }
+    if (waiting[node.index] == 0) ready.push(node.index);
+  }
+  std::vector<Node> sorted;
+  while (!ready.empty()) {
+    sorted.push_back(nodes_[ready.top()]);
+    ready.pop();
+    for (const Tensor* tensor : sorted.back().out) {
+      for (int reader : readers[IndexOf(*tensor)]) {
+        if (--waiting[reader] == 0) ready.push(reader);
+      }
+    }
+  }
+  for (const Node& node : nodes_) {
+    if (waiting[node.index] > 0) {
+      return ViolatesUnseen(Rule::kCycle, node.Label(),
+                            " waits for a result that depends on itself");
+    }
+  }
+  nodes_ = std::move(sorted);
+
+  for (const Tensor& tensor : graph_->tensors) {
+    if (tensor.output && RoleOf(tensor) == Role::kInput) {
+      return ViolatesUnseen(Rule::kDanglingName, "no op writes output '",
+                            tensor.name, "'");
+    }
+    if (!tensor.output && readers[IndexOf(tensor)].empty()) {
+      return ViolatesUnseen(Rule::kDanglingName, "no op reads tensor '",
+                            tensor.name, "', and it is not an output");
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace tensorsift

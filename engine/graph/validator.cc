@@ -1,0 +1,181 @@
+#include "engine/graph/validator.h"
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/layout.h"
+
+namespace tensorsift {
+namespace {
+
+std::string Label(const Tensor& tensor) {
+  return absl::StrCat("tensor '", tensor.name, "'");
+}
+
+MaybeViolation CheckShape(const Tensor& tensor) {
+  if (tensor.rank() < 1 || tensor.rank() > kMaxRank) {
+    return Violates(Rule::kRank, Label(tensor), " has rank ", tensor.rank(),
+                    ", outside 1 to ", kMaxRank);
+  }
+  if (tensor.stride.size() != tensor.dim.size()) {
+    return Violates(Rule::kRank, Label(tensor), " has ", tensor.dim.size(),
+                    " dims but ", tensor.stride.size(), " strides");
+  }
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.dim[axis] < 1) {
+      return Violates(Rule::kDimension, Label(tensor), " has size ",
+                      tensor.dim[axis], " on axis ", axis);
+    }
+  }
+  if (ElementCount(tensor.dim) == INT64_MAX) {
+    return Violates(Rule::kOverflow, Label(tensor),
+                    " has more elements than 63 bits can count");
+  }
+  return std::nullopt;
+}
+
+// A virtual tensor has no memory, so none of this applies to it.
+MaybeViolation CheckMemory(const Tensor& tensor) {
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.dim[axis] > 1 && tensor.stride[axis] < 0) {
+      return Violates(Rule::kStride, Label(tensor), " has stride ",
+                      tensor.stride[axis], " on axis ", axis,
+                      ", which leads out of its buffer");
+    }
+  }
+  // 60 bits leave room to add and subtract offsets.
+  if (SpanElements(tensor) >= int64_t{1} << 60 ||
+      SpanBytes(tensor) == INT64_MAX) {
+    return Violates(Rule::kOverflow, Label(tensor),
+                    " spans more memory than can be addressed");
+  }
+  if (tensor.alignment < 1 ||
+      !std::has_single_bit(static_cast<uint64_t>(tensor.alignment))) {
+    return Violates(Rule::kAlignment, Label(tensor), " has alignment ",
+                    tensor.alignment, ", which is not a power of two");
+  }
+  if (!tensor.output) return std::nullopt;
+  const Overlap overlap = FindOverlap(tensor);
+  if (overlap.kind == Overlap::Kind::kFound) {
+    return Violates(Rule::kOverlap, "output '", tensor.name, "' has elements ",
+                    ToString(overlap.first), " and ", ToString(overlap.second),
+                    " at one address");
+  }
+  if (overlap.kind == Overlap::Kind::kUndecided) {
+    return ViolatesUnseen(
+        Rule::kOverlap, "output '", tensor.name,
+        "' has strides too tangled to prove that no elements overlap");
+  }
+  return std::nullopt;
+}
+
+MaybeViolation CheckSharedValues(const Tensor& tensor) {
+  if (FindOverlap(tensor).kind == Overlap::Kind::kNone) return std::nullopt;
+  absl::flat_hash_map<int64_t, size_t> first_at;
+  for (size_t i = 0; i < tensor.values.size(); ++i) {
+    int64_t offset = 0;
+    auto rest = static_cast<int64_t>(i);
+    for (int axis = tensor.rank() - 1; axis >= 0; rest /= tensor.dim[axis--]) {
+      offset += rest % tensor.dim[axis] * tensor.stride[axis];
+    }
+    const size_t first = first_at.emplace(offset, i).first->second;
+    const double a = tensor.values[first];
+    const double b = tensor.values[i];
+    if (a != b && !(std::isnan(a) && std::isnan(b))) {
+      return ViolatesUnseen(Rule::kValues, Label(tensor), " gives values ",
+                            first, " and ", i, ", which share an address, as ",
+                            a, " and ", b);
+    }
+  }
+  return std::nullopt;
+}
+
+bool Holds(DataType type, double value) {
+  const NumberFormat& format = FormatOf(type);
+  if (std::isnan(value)) return IsFloat(type);
+  if (std::isinf(value)) return format.has_infinity;
+  return value >= format.lowest && value <= format.highest &&
+         (IsFloat(type) || value == std::trunc(value));
+}
+
+MaybeViolation CheckValues(const Tensor& tensor, Role role) {
+  if (tensor.values.empty()) return std::nullopt;
+  if (role != Role::kInput) {
+    return ViolatesUnseen(Rule::kValues, Label(tensor),
+                          " has values, but an op writes it");
+  }
+  if (std::ssize(tensor.values) != ElementCount(tensor.dim)) {
+    return ViolatesUnseen(Rule::kValues, Label(tensor), " has ",
+                          ElementCount(tensor.dim), " elements but ",
+                          tensor.values.size(), " values");
+  }
+  for (double value : tensor.values) {
+    if (!Holds(tensor.type, value)) {
+      return ViolatesUnseen(Rule::kValues, Label(tensor), " is ",
+                            Name(tensor.type), ", which cannot hold ", value);
+    }
+  }
+  return CheckSharedValues(tensor);
+}
+
+MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
+  if (auto violation = CheckShape(tensor)) return violation;
+  if (role != Role::kVirtual) {
+    if (auto violation = CheckMemory(tensor)) return violation;
+  }
+  if (tensor.by_value &&
+      (role != Role::kInput || ElementCount(tensor.dim) != 1)) {
+    return Violates(Rule::kByValue, Label(tensor),
+                    " is passed by value, but is not an input of one element");
+  }
+  return CheckValues(tensor, role);
+}
+
+MaybeViolation CheckNode(const Node& node) {
+  if (auto violation = node.spec->check(node)) return violation;
+  const std::vector<Dims> shapes = node.spec->infer(node);
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    if (node.out[i]->dim != shapes[i]) {
+      return Violates(Rule::kShape, node.Label(), " gives ",
+                      ToString(shapes[i]), ", but ", Label(*node.out[i]),
+                      " is ", ToString(node.out[i]->dim));
+    }
+  }
+  return std::nullopt;
+}
+
+MaybeViolation FindViolation(const Topology& topology) {
+  for (const Tensor& tensor : topology.graph().tensors) {
+    if (auto violation = CheckTensor(tensor, topology.RoleOf(tensor)))
+      return violation;
+  }
+  for (const Node& node : topology.nodes()) {
+    if (auto violation = CheckNode(node)) return violation;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+MaybeViolation Validate(const Topology& topology) {
+  if (topology.violation()) return topology.violation();
+  MaybeViolation violation = FindViolation(topology);
+  // cuDNN has no mma. It would be shown a matmul and an add, and those may be
+  // well defined when the mma is not.
+  if (violation && topology.Has(Family::kMma))
+    violation->visible_to_engine = false;
+  return violation;
+}
+
+MaybeViolation Validate(const Graph& graph) {
+  return Validate(Topology(graph));
+}
+
+}  // namespace tensorsift

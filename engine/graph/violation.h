@@ -1,0 +1,72 @@
+#ifndef TENSORSIFT_ENGINE_GRAPH_VIOLATION_H_
+#define TENSORSIFT_ENGINE_GRAPH_VIOLATION_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/enum_names.h"
+
+namespace tensorsift {
+// The rules of a valid graph. docs/cases.md says what each one demands.
+enum class Rule : uint8_t {
+  kEmptyGraph,
+  kDuplicateName,
+  kDanglingName,
+  kArity,
+  kTwoProducers,
+  kCycle,
+  kRank,
+  kDimension,
+  kStride,
+  kOverflow,
+  kAlignment,
+  kOverlap,
+  kByValue,
+  kValues,
+  kBroadcast,
+  kShape,
+  kType,
+  kAttribute,
+  kMmaShape,
+};
+
+template <>
+inline constexpr auto kEnumNames<Rule> = std::to_array<absl::string_view>(
+    {"empty_graph", "duplicate_name", "dangling_name", "arity", "two_producers",
+     "cycle", "rank", "dimension", "stride", "overflow", "alignment", "overlap",
+     "by_value", "values", "broadcast", "shape", "type", "attribute",
+     "mma_shape"});
+
+struct Violation {
+  Rule rule;
+  std::string detail;  // Names the tensor or the op.
+  // False when cuDNN cannot be shown the fault, so cannot be asked to refuse
+  // it.
+  bool visible_to_engine = true;
+
+  std::string ToString() const {
+    return absl::StrCat(Name(rule), ": ", detail);
+  }
+};
+
+using MaybeViolation = std::optional<Violation>;
+
+template <typename... Pieces>
+Violation Violates(Rule rule, const Pieces&... detail) {
+  return {rule, absl::StrCat(detail...)};
+}
+
+// A violation that only the validator can refuse.
+template <typename... Pieces>
+Violation ViolatesUnseen(Rule rule, const Pieces&... detail) {
+  return {rule, absl::StrCat(detail...), false};
+}
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_VIOLATION_H_
