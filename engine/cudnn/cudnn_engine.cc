@@ -1,0 +1,125 @@
+#include "engine/cudnn/cudnn_engine.h"
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/cudnn/libraries.h"
+#include "engine/cudnn/planned_graph.h"
+#include "engine/device/embedded.h"
+#include "engine/device/gpu.h"
+#include "engine/device/runner.h"
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+namespace {
+
+class CudnnEngine : public Engine {
+ public:
+  absl::Status Open(DeviceUse use) {
+    if (use == DeviceUse::kGpuIfPresent) {
+      absl::StatusOr<std::unique_ptr<Gpu>> gpu = Gpu::Open();
+      if (gpu.ok()) {
+        gpu_ = *std::move(gpu);
+      } else if (!absl::IsNotFound(gpu.status())) {
+        return gpu.status();
+      }
+    }
+    TS_RETURN_IF_ERROR(EnsureDriverIsLoadable());
+    TS_ASSIGN_OR_RETURN(environment_, DescribeLibraries());
+    environment_.frontend = absl::StrCat(CUDNN_FRONTEND_MAJOR_VERSION, ".",
+                                         CUDNN_FRONTEND_MINOR_VERSION, ".",
+                                         CUDNN_FRONTEND_PATCH_VERSION);
+    return gpu_ != nullptr ? OpenHandle() : LoadProfile();
+  }
+
+  const Environment& environment() const override { return environment_; }
+
+  absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph) override {
+    planned_.reset();
+    graph_ = graph;
+    // Reading cuDNN's last error clears it, so that no old text joins a new
+    // reason.
+    char ignored = 0;
+    cudnnGetLastErrorString(&ignored, 1);
+    TS_ASSIGN_OR_RETURN(planned_,
+                        PlannedGraph::Create(graph_, handle_, profile_));
+    return planned_->offers();
+  }
+
+  absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
+    if (planned_ == nullptr || gpu_ == nullptr)
+      return absl::FailedPreconditionError(
+          "building needs a GPU and a planned graph");
+    return planned_->Build(plan);
+  }
+
+  absl::StatusOr<std::vector<PlanResult>> Execute(
+      const std::vector<std::string>& plans,
+      const std::vector<Round>& rounds) override {
+    std::vector<int64_t> workspace_bytes;
+    for (const std::string& plan : plans) {
+      TS_ASSIGN_OR_RETURN(const BuiltPlan built, Build(plan));
+      workspace_bytes.push_back(built.workspace_bytes);
+    }
+    if (runner_ == nullptr)
+      return absl::FailedPreconditionError("executing needs a GPU");
+    return runner_->Run(graph_, workspace_bytes, rounds,
+                        [&](size_t plan, const Bindings& bindings) {
+                          // An error that an earlier plan left behind would be
+                          // blamed on this one.
+                          cudaGetLastError();
+                          return planned_->Launch(plans[plan], handle_,
+                                                  bindings);
+                        });
+  }
+
+ private:
+  absl::Status OpenHandle() {
+    cudnnStatus_t status = cudnnCreate(&handle_);
+    if (status == CUDNN_STATUS_SUCCESS) {
+      release_handle_ = Release([this] { cudnnDestroy(handle_); });
+      status = cudnnSetStream(handle_, gpu_->stream());
+    }
+    if (status != CUDNN_STATUS_SUCCESS) {
+      return absl::InternalError(
+          absl::StrCat("cuDNN did not start: ", cudnnGetErrorString(status)));
+    }
+    runner_ = std::make_unique<Runner>(*gpu_);
+    environment_.gpu = gpu_->name();
+    environment_.driver = CudaVersionText(gpu_->driver_version());
+    return absl::OkStatus();
+  }
+
+  absl::Status LoadProfile() {
+    const absl::string_view text = H200Profile();
+    profile_ = std::make_shared<fe::DeviceProperties>();
+    fe::error_t error = profile_->deserialize({text.begin(), text.end()});
+    if (error.is_good()) return absl::OkStatus();
+    return absl::InternalError(absl::StrCat(
+        "this cuDNN cannot plan without a GPU: ", error.get_message()));
+  }
+
+  Environment environment_;
+  std::unique_ptr<Gpu> gpu_;
+  std::unique_ptr<Runner> runner_;
+  cudnnHandle_t handle_ = nullptr;
+  Release release_handle_;
+  std::shared_ptr<fe::DeviceProperties> profile_;
+  Graph graph_;
+  std::unique_ptr<PlannedGraph> planned_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> OpenCudnnEngine(DeviceUse use) {
+  auto engine = std::make_unique<CudnnEngine>();
+  TS_RETURN_IF_ERROR(engine->Open(use));
+  return engine;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,52 @@
+#ifndef TENSORSIFT_ENGINE_DEVICE_DEVICE_H_
+#define TENSORSIFT_ENGINE_DEVICE_DEVICE_H_
+
+#include <cstddef>
+#include <memory>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include "engine/device/region.h"
+
+namespace tensorsift {
+// Memory that is released with the object. It starts on 256 bytes or more.
+class Allocation {
+ public:
+  Allocation() = default;
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  virtual ~Allocation() = default;
+
+  virtual std::byte* data() const = 0;
+  // At least what was asked for.
+  virtual size_t size() const = 0;
+};
+
+using AllocationOr = absl::StatusOr<std::unique_ptr<Allocation>>;
+
+// What the runner needs of a GPU. Work is queued in order, and a fault may
+// surface, as kDeviceFault, in any later call.
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  // With unmapped pages on both sides.
+  virtual AllocationOr AllocateGuarded(size_t bytes) = 0;
+  virtual AllocationOr AllocatePlain(size_t bytes) = 0;
+  // Host memory that copies can use without waiting.
+  virtual AllocationOr AllocatePinned(size_t bytes) = 0;
+
+  virtual absl::Status Copy(void* to, const void* from, size_t bytes) = 0;
+  // `regions` is in device memory.
+  virtual absl::Status Fill(const Region* regions, size_t count) = 0;
+  virtual absl::Status Inspect(const Region* regions, size_t count) = 0;
+  virtual absl::Status Synchronize() = 0;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_DEVICE_DEVICE_H_

@@ -1,0 +1,86 @@
+#include "engine/device/driver.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <string>
+#include <system_error>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/engine.h"
+#include "engine/graph/status_macros.h"
+
+// cuda.h renames most functions to their current versions by macro.
+#define TS_SYMBOL(function) TS_QUOTE(function)
+#define TS_QUOTE(text) #text
+
+namespace tensorsift {
+namespace {
+
+constexpr const char* kDriverLibrary = "libcuda.so.1";
+
+bool IsFault(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_LAUNCH_FAILED:
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+absl::Status Driver::Check(CUresult result, absl::string_view action) const {
+  if (result == CUDA_SUCCESS) return absl::OkStatus();
+  const char* name = nullptr;
+  if (cuGetErrorName(result, &name) != CUDA_SUCCESS)
+    name = "an unknown CUDA error";
+  if (IsFault(result)) return {kDeviceFault, name};
+  return absl::InternalError(absl::StrCat("could not ", action, ": ", name));
+}
+
+absl::StatusOr<Driver> LoadDriver() {
+  void* library = dlopen(kDriverLibrary, RTLD_NOW);
+  if (library == nullptr || dlsym(library, "cuInit") == nullptr) {
+    return absl::NotFoundError("no CUDA driver is installed");
+  }
+  Driver driver;
+#define TS_LOAD(function)                                        \
+  driver.function = reinterpret_cast<decltype(driver.function)>( \
+      dlsym(library, TS_SYMBOL(function)));                      \
+  if (driver.function == nullptr)                                \
+    return absl::InternalError(                                  \
+        "the CUDA driver is too old: it lacks " #function);
+  TS_DRIVER_FUNCTIONS(TS_LOAD)
+#undef TS_LOAD
+  const CUresult result = driver.cuInit(0);
+  if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY) {
+    return absl::NotFoundError("the CUDA driver sees no GPU");
+  }
+  TS_RETURN_IF_ERROR(driver.Check(result, "start the CUDA driver"));
+  return driver;
+}
+
+absl::Status EnsureDriverIsLoadable() {
+  if (dlopen(kDriverLibrary, RTLD_NOW) != nullptr) return absl::OkStatus();
+  std::error_code ignored;
+  const std::filesystem::path stand_in =
+      std::filesystem::read_symlink("/proc/self/exe", ignored)
+          .parent_path()
+          .parent_path() /
+      "lib/tensorsift/no-driver" / kDriverLibrary;
+  // Once it is loaded, cuDNN's own dlopen finds it by its soname.
+  if (dlopen(stand_in.c_str(), RTLD_NOW) != nullptr) return absl::OkStatus();
+  return absl::InternalError(absl::StrCat(
+      "there is no CUDA driver, and no stand-in at ", stand_in.string()));
+}
+
+}  // namespace tensorsift

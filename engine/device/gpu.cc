@@ -1,0 +1,181 @@
+#include "engine/device/gpu.h"
+
+#include <array>
+#include <bit>
+
+#include "engine/device/embedded.h"
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+namespace {
+
+// Wide, so that an index far out of range does not land in another buffer.
+constexpr size_t kGuardBytes = size_t{1} << 30;
+
+class GpuAllocation : public Allocation {
+ public:
+  std::byte* data() const override {
+    return std::bit_cast<std::byte*>(address);
+  }
+  size_t size() const override { return bytes; }
+
+  CUdeviceptr address = 0;
+  size_t bytes = 0;
+  // Released from the last to the first.
+  Release reservation;
+  Release memory;
+  Release mapping;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Gpu>> Gpu::Open() {
+  TS_ASSIGN_OR_RETURN(const Driver driver, LoadDriver());
+  std::unique_ptr<Gpu> gpu(new Gpu(driver));
+  TS_RETURN_IF_ERROR(gpu->Connect());
+  TS_RETURN_IF_ERROR(gpu->LoadKernels());
+  return gpu;
+}
+
+absl::Status Gpu::Connect() {
+  const auto check = [this](CUresult result) {
+    return driver_.Check(result, "open the GPU");
+  };
+  std::array<char, 256> name{};
+  TS_RETURN_IF_ERROR(check(driver_.cuDeviceGet(&device_, 0)));
+  TS_RETURN_IF_ERROR(
+      check(driver_.cuDeviceGetName(name.data(), name.size(), device_)));
+  TS_RETURN_IF_ERROR(check(driver_.cuDriverGetVersion(&driver_version_)));
+  name_ = name.data();
+
+  // cuDNN works in the primary context.
+  CUcontext context = nullptr;
+  TS_RETURN_IF_ERROR(
+      check(driver_.cuDevicePrimaryCtxRetain(&context, device_)));
+  release_context_ =
+      Release([this] { driver_.cuDevicePrimaryCtxRelease(device_); });
+  TS_RETURN_IF_ERROR(check(driver_.cuCtxSetCurrent(context)));
+  TS_RETURN_IF_ERROR(
+      check(driver_.cuStreamCreate(&stream_, CU_STREAM_DEFAULT)));
+  release_stream_ = Release([this] { driver_.cuStreamDestroy(stream_); });
+  // Waiting must not spin: the cores are needed for compiling and the oracle.
+  TS_RETURN_IF_ERROR(check(driver_.cuEventCreate(
+      &done_, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)));
+  release_event_ = Release([this] { driver_.cuEventDestroy(done_); });
+  return absl::OkStatus();
+}
+
+absl::Status Gpu::LoadKernels() {
+  const auto check = [this](CUresult result) {
+    return driver_.Check(result, "load the checking kernels");
+  };
+  CUmodule module = nullptr;
+  TS_RETURN_IF_ERROR(check(driver_.cuModuleLoadData(&module, KernelsPtx())));
+  release_module_ = Release([this, module] { driver_.cuModuleUnload(module); });
+  TS_RETURN_IF_ERROR(
+      check(driver_.cuModuleGetFunction(&fill_, module, "FillRegions")));
+  TS_RETURN_IF_ERROR(
+      check(driver_.cuModuleGetFunction(&inspect_, module, "InspectRegions")));
+  return check(
+      driver_.cuModuleGetFunction(&copy_element_, module, "CopyElement"));
+}
+
+AllocationOr Gpu::AllocateGuarded(size_t bytes) {
+  const auto check = [this](CUresult result) {
+    return driver_.Check(result, "map GPU memory");
+  };
+  const CUmemLocation location{.type = CU_MEM_LOCATION_TYPE_DEVICE,
+                               .id = device_};
+  const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                       .location = location};
+  size_t page = 0;
+  TS_RETURN_IF_ERROR(check(driver_.cuMemGetAllocationGranularity(
+      &page, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM)));
+  const size_t size = (bytes + page - 1) / page * page;
+  const size_t reserved = size + 2 * kGuardBytes;
+
+  auto allocation = std::make_unique<GpuAllocation>();
+  CUdeviceptr range = 0;
+  TS_RETURN_IF_ERROR(
+      check(driver_.cuMemAddressReserve(&range, reserved, page, 0, 0)));
+  allocation->reservation =
+      Release([=, this] { driver_.cuMemAddressFree(range, reserved); });
+  CUmemGenericAllocationHandle memory = 0;
+  TS_RETURN_IF_ERROR(check(driver_.cuMemCreate(&memory, size, &properties, 0)));
+  allocation->memory = Release([=, this] { driver_.cuMemRelease(memory); });
+  const CUdeviceptr address = range + kGuardBytes;
+  TS_RETURN_IF_ERROR(check(driver_.cuMemMap(address, size, 0, memory, 0)));
+  allocation->mapping =
+      Release([=, this] { driver_.cuMemUnmap(address, size); });
+  const CUmemAccessDesc access{.location = location,
+                               .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  TS_RETURN_IF_ERROR(check(driver_.cuMemSetAccess(address, size, &access, 1)));
+  allocation->address = address;
+  allocation->bytes = size;
+  return allocation;
+}
+
+AllocationOr Gpu::AllocatePlain(size_t bytes) {
+  CUdeviceptr address = 0;
+  TS_RETURN_IF_ERROR(driver_.Check(driver_.cuMemAlloc(&address, bytes),
+                                   "allocate GPU memory"));
+  auto allocation = std::make_unique<GpuAllocation>();
+  allocation->memory = Release([=, this] { driver_.cuMemFree(address); });
+  allocation->address = address;
+  allocation->bytes = bytes;
+  return allocation;
+}
+
+AllocationOr Gpu::AllocatePinned(size_t bytes) {
+  void* address = nullptr;
+  TS_RETURN_IF_ERROR(driver_.Check(driver_.cuMemAllocHost(&address, bytes),
+                                   "allocate pinned memory"));
+  auto allocation = std::make_unique<GpuAllocation>();
+  allocation->memory = Release([=, this] { driver_.cuMemFreeHost(address); });
+  allocation->address = std::bit_cast<CUdeviceptr>(address);
+  allocation->bytes = bytes;
+  return allocation;
+}
+
+absl::Status Gpu::Copy(void* to, const void* from, size_t bytes) {
+  return driver_.Check(
+      driver_.cuMemcpyAsync(std::bit_cast<CUdeviceptr>(to),
+                            std::bit_cast<CUdeviceptr>(from), bytes, stream_),
+      "copy to or from the GPU");
+}
+
+absl::Status Gpu::Fill(const Region* regions, size_t count) {
+  return Sweep(fill_, regions, count);
+}
+
+absl::Status Gpu::Inspect(const Region* regions, size_t count) {
+  return Sweep(inspect_, regions, count);
+}
+
+absl::Status Gpu::Sweep(CUfunction kernel, const Region* regions,
+                        size_t count) {
+  constexpr unsigned kBlocks = 256;
+  constexpr unsigned kThreads = 256;
+  std::array<void*, 1> arguments = {static_cast<void*>(&regions)};
+  return driver_.Check(
+      driver_.cuLaunchKernel(kernel, kBlocks, count, 1, kThreads, 1, 1, 0,
+                             stream_, arguments.data(), nullptr),
+      "launch a checking kernel");
+}
+
+absl::Status Gpu::Synchronize() {
+  TS_RETURN_IF_ERROR(
+      driver_.Check(driver_.cuEventRecord(done_, stream_), "wait for the GPU"));
+  return driver_.Check(driver_.cuEventSynchronize(done_), "wait for the GPU");
+}
+
+absl::Status Gpu::CopyElement(const void* from, void* to) {
+  std::array<void*, 2> arguments = {static_cast<void*>(&from),
+                                    static_cast<void*>(&to)};
+  return driver_.Check(
+      driver_.cuLaunchKernel(copy_element_, 1, 1, 1, 1, 1, 1, 0, stream_,
+                             arguments.data(), nullptr),
+      "launch the self-test's kernel");
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,84 @@
+#ifndef TENSORSIFT_ENGINE_DEVICE_GPU_H_
+#define TENSORSIFT_ENGINE_DEVICE_GPU_H_
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <cuda.h>
+
+#include "engine/device/device.h"
+#include "engine/device/driver.h"
+
+namespace tensorsift {
+// Gives back a CUDA handle when it goes out of scope.
+class Release {
+ public:
+  Release() = default;
+  explicit Release(std::function<void()> release)
+      : release_(std::move(release)) {}
+  Release(Release&& other) noexcept
+      : release_(std::exchange(other.release_, nullptr)) {}
+  Release& operator=(Release&& other) noexcept {
+    std::swap(release_, other.release_);
+    return *this;
+  }
+  ~Release() {
+    if (release_) release_();
+  }
+
+ private:
+  std::function<void()> release_;
+};
+
+// The first visible GPU. It must outlive its allocations.
+class Gpu : public Device {
+ public:
+  // Not found when there is none.
+  static absl::StatusOr<std::unique_ptr<Gpu>> Open();
+
+  const std::string& name() const { return name_; }
+  // The newest CUDA that the driver supports, as in 13000.
+  int driver_version() const { return driver_version_; }
+  CUstream stream() const { return stream_; }
+
+  AllocationOr AllocateGuarded(size_t bytes) override;
+  AllocationOr AllocatePlain(size_t bytes) override;
+  AllocationOr AllocatePinned(size_t bytes) override;
+  absl::Status Copy(void* to, const void* from, size_t bytes) override;
+  absl::Status Fill(const Region* regions, size_t count) override;
+  absl::Status Inspect(const Region* regions, size_t count) override;
+  absl::Status Synchronize() override;
+
+  // Queues a kernel that copies four bytes, wherever they are.
+  absl::Status CopyElement(const void* from, void* to);
+
+ private:
+  explicit Gpu(const Driver& driver) : driver_(driver) {}
+
+  absl::Status Connect();
+  absl::Status LoadKernels();
+  absl::Status Sweep(CUfunction kernel, const Region* regions, size_t count);
+
+  Driver driver_;
+  CUdevice device_ = 0;
+  std::string name_;
+  int driver_version_ = 0;
+  CUstream stream_ = nullptr;
+  CUevent done_ = nullptr;
+  CUfunction fill_ = nullptr;
+  CUfunction inspect_ = nullptr;
+  CUfunction copy_element_ = nullptr;
+  Release release_context_;
+  Release release_stream_;
+  Release release_event_;
+  Release release_module_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_DEVICE_GPU_H_

@@ -1,0 +1,39 @@
+// Compiled to PTX by clang, without the CUDA headers, so no nvcc is needed.
+
+#include "engine/device/region.h"
+
+#define TS_KERNEL extern "C" __attribute__((global))
+
+namespace {
+
+__attribute__((device)) uint64_t FirstWord() {
+  return static_cast<uint64_t>(__nvvm_read_ptx_sreg_ctaid_x()) *
+             __nvvm_read_ptx_sreg_ntid_x() +
+         __nvvm_read_ptx_sreg_tid_x();
+}
+
+__attribute__((device)) uint64_t WordStep() {
+  return static_cast<uint64_t>(__nvvm_read_ptx_sreg_nctaid_x()) *
+         __nvvm_read_ptx_sreg_ntid_x();
+}
+
+}  // namespace
+
+// These two take one row of the grid for each region.
+
+TS_KERNEL void FillRegions(const tensorsift::Region* regions) {
+  const tensorsift::Region region = regions[__nvvm_read_ptx_sreg_ctaid_y()];
+  for (uint64_t i = FirstWord(); i < region.word_count; i += WordStep()) {
+    region.words[i] = tensorsift::InitialWord(region, i);
+  }
+}
+
+TS_KERNEL void InspectRegions(const tensorsift::Region* regions) {
+  const tensorsift::Region region = regions[__nvvm_read_ptx_sreg_ctaid_y()];
+  for (uint64_t i = FirstWord(); i < region.word_count; i += WordStep()) {
+    tensorsift::InspectWord(region, i);
+  }
+}
+
+// A kernel with a bug to order, for the self-test.
+TS_KERNEL void CopyElement(const uint32_t* from, uint32_t* to) { *to = *from; }

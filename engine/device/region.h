@@ -1,0 +1,79 @@
+// How memory is poisoned before a plan and inspected after it. The GPU kernels
+// are loops around these functions, so they include no host headers.
+
+#ifndef TENSORSIFT_ENGINE_DEVICE_REGION_H_
+#define TENSORSIFT_ENGINE_DEVICE_REGION_H_
+
+#include <stdint.h>  // NOLINT(modernize-deprecated-headers)
+
+#ifdef __CUDA__
+#define TS_ANYWHERE __attribute__((host, device))
+#else
+#define TS_ANYWHERE
+#endif
+
+namespace tensorsift {
+// Starts as zeros.
+struct Damage {
+  uint64_t bytes;
+  uint64_t inverted_first;  // ~offset, so that a maximum finds the first.
+};
+
+// A buffer with the red zones around it.
+struct Region {
+  uint64_t* words;
+  uint64_t word_count;
+  uint64_t poison;
+  // The buffer's bytes within the region.
+  uint64_t begin;
+  uint64_t end;
+  const uint8_t* image;  // What the buffer starts with; null for poison.
+  uint8_t* result;       // Where it is copied afterwards; may be null.
+  bool writable;
+  Damage* damage;
+};
+
+TS_ANYWHERE inline bool InBuffer(const Region& region, uint64_t offset) {
+  return offset >= region.begin && offset < region.end;
+}
+
+TS_ANYWHERE inline uint64_t InitialWord(const Region& region, uint64_t index) {
+  const uint64_t start = index * 8;
+  uint64_t word = region.poison;
+  if (region.image == nullptr || start + 8 <= region.begin ||
+      start >= region.end)
+    return word;
+  for (uint64_t i = 0; i < 8; ++i) {
+    if (!InBuffer(region, start + i)) continue;
+    word &= ~(uint64_t{0xff} << (8 * i));
+    word |= uint64_t{region.image[start + i - region.begin]} << (8 * i);
+  }
+  return word;
+}
+
+TS_ANYWHERE inline void InspectWord(const Region& region, uint64_t index) {
+  const uint64_t start = index * 8;
+  const bool outside = start + 8 <= region.begin || start >= region.end;
+  const bool inside = start >= region.begin && start + 8 <= region.end;
+  if (inside && region.writable && region.result == nullptr) return;
+  const uint64_t word = region.words[index];
+  const uint64_t changed = word ^ InitialWord(region, index);
+  if (changed == 0 && (outside || !region.writable)) return;
+  for (uint64_t i = 0; i < 8; ++i) {
+    const uint64_t offset = start + i;
+    if (region.writable && InBuffer(region, offset)) {
+      if (region.result != nullptr) {
+        region.result[offset - region.begin] =
+            static_cast<uint8_t>(word >> (8 * i));
+      }
+    } else if (((changed >> (8 * i)) & 0xff) != 0) {
+      __atomic_fetch_add(&region.damage->bytes, 1, __ATOMIC_RELAXED);
+      __atomic_fetch_max(&region.damage->inverted_first, ~offset,
+                         __ATOMIC_RELAXED);
+    }
+  }
+}
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_DEVICE_REGION_H_

@@ -1,0 +1,279 @@
+#include "engine/device/runner.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+namespace {
+
+constexpr size_t kWorkspaceAlignment = 256;
+constexpr size_t kSmallestMapping = size_t{2} << 20;
+constexpr size_t kMaxKeptBytes = size_t{2} << 30;
+
+size_t RoundUp(size_t value, size_t step) {
+  return (value + step - 1) / step * step;
+}
+
+size_t SizeClass(size_t bytes) {
+  return std::max(std::bit_ceil(bytes), kSmallestMapping);
+}
+
+// Where a buffer starts in its allocation.
+size_t Place(const Allocation& memory, size_t bytes, size_t alignment,
+             Placement placement) {
+  const auto base = reinterpret_cast<size_t>(memory.data());
+  if (placement == Placement::kEnd)
+    return (base + memory.size() - bytes) / alignment * alignment - base;
+  size_t address = RoundUp(base, alignment);
+  if (placement == Placement::kInset && address / alignment % 2 == 0)
+    address += alignment;
+  return address - base;
+}
+
+}  // namespace
+
+// One call of Run. Its staging buffer holds the regions and the images, which
+// go to the device; the damage counts, which go both ways; and the results,
+// which come back.
+class Runner::Batch {
+ public:
+  Batch(Runner& runner, const Graph& graph,
+        const std::vector<int64_t>& workspace_bytes,
+        const std::vector<Round>& rounds)
+      : runner_(runner),
+        graph_(graph),
+        workspace_bytes_(workspace_bytes),
+        rounds_(rounds) {}
+
+  absl::Status Stage() {
+    size_t regions = 0;
+    size_t image_bytes = 0;
+    size_t result_bytes = 0;
+    for (const Round& round : rounds_) {
+      regions += (round.buffers.size() + 1) * workspace_bytes_.size();
+      for (const BufferImage& buffer : round.buffers) {
+        image_bytes += buffer.bytes.size();
+        if (graph_.tensors[buffer.tensor].output)
+          result_bytes += buffer.bytes.size() * workspace_bytes_.size();
+      }
+    }
+    next_image_ = regions * sizeof(Region);
+    damage_begin_ = RoundUp(next_image_ + image_bytes, alignof(Damage));
+    results_begin_ = next_result_ = damage_begin_ + regions * sizeof(Damage);
+    TS_RETURN_IF_ERROR(runner_.ReserveStaging(results_begin_ + result_bytes));
+    host_ = runner_.host_staging_->data();
+    device_ = runner_.device_staging_->data();
+    std::memset(host_ + damage_begin_, 0, results_begin_ - damage_begin_);
+
+    for (const Round& round : rounds_) TS_RETURN_IF_ERROR(StageRound(round));
+    std::memcpy(host_, regions_.data(), regions_.size() * sizeof(Region));
+    return runner_.device_->Copy(device_, host_, results_begin_);
+  }
+
+  absl::StatusOr<std::vector<PlanResult>> Execute(Launch launch) {
+    Device& device = *runner_.device_;
+    std::vector<PlanResult> results(workspace_bytes_.size());
+    for (const Step& step : steps_) {
+      if (!results[step.plan].error.empty()) continue;
+      const Region* regions =
+          reinterpret_cast<const Region*>(device_) + step.first_region;
+      TS_RETURN_IF_ERROR(device.Fill(regions, step.tensors.size()));
+      if (absl::Status status = launch(step.plan, step.bindings);
+          !status.ok()) {
+        // A launch also fails when an earlier kernel has faulted.
+        TS_RETURN_IF_ERROR(device.Synchronize());
+        if (status.code() != kDeclined) return status;
+        results[step.plan].error = std::string(status.message());
+      }
+      TS_RETURN_IF_ERROR(device.Inspect(regions, step.tensors.size()));
+    }
+    TS_RETURN_IF_ERROR(device.Copy(host_ + damage_begin_,
+                                   device_ + damage_begin_,
+                                   next_result_ - damage_begin_));
+    TS_RETURN_IF_ERROR(device.Synchronize());
+    for (const Step& step : steps_) {
+      if (results[step.plan].error.empty())
+        results[step.plan].rounds.push_back(Collect(step));
+    }
+    return results;
+  }
+
+ private:
+  // One launch of one plan.
+  struct Step {
+    size_t plan;
+    size_t first_region;
+    std::vector<int> tensors;  // Of its regions.
+    Bindings bindings;
+  };
+
+  // How many mappings of each size class a step is using.
+  using Taken = std::map<size_t, size_t>;
+
+  absl::Status StageRound(const Round& round) {
+    Taken taken;
+    Step shared{
+        .bindings = {.tensors = std::vector<void*>(graph_.tensors.size())}};
+    std::vector<Region> buffers;
+    for (const BufferImage& buffer : round.buffers) {
+      const Tensor& tensor = graph_.tensors[buffer.tensor];
+      std::byte* image = host_ + next_image_;
+      std::memcpy(image, buffer.bytes.data(), buffer.bytes.size());
+      next_image_ += buffer.bytes.size();
+      if (tensor.by_value) {
+        scalars_.push_back(std::make_unique<uint64_t>());
+        std::memcpy(scalars_.back().get(), image,
+                    std::min(buffer.bytes.size(), sizeof(uint64_t)));
+        shared.bindings.tensors[buffer.tensor] = scalars_.back().get();
+        continue;
+      }
+      const size_t alignment =
+          std::max<int64_t>(tensor.alignment, ElementBytes(tensor.type));
+      TS_ASSIGN_OR_RETURN(
+          Region region,
+          Allocate(buffer.bytes.size(), alignment, round.placement, taken));
+      region.poison = buffer.poison;
+      region.image =
+          reinterpret_cast<const uint8_t*>(device_ + (image - host_));
+      region.writable = tensor.output;
+      buffers.push_back(region);
+      shared.tensors.push_back(buffer.tensor);
+      shared.bindings.tensors[buffer.tensor] = Start(region);
+    }
+    for (size_t plan = 0; plan < workspace_bytes_.size(); ++plan) {
+      Step step = shared;
+      step.plan = plan;
+      step.first_region = regions_.size();
+      for (const Region& region : buffers)
+        AddRegion(region, /*keep=*/region.writable);
+      // Plans run one after another, so they can share a workspace.
+      Taken with_workspace = taken;
+      TS_ASSIGN_OR_RETURN(Region workspace,
+                          Allocate(workspace_bytes_[plan], kWorkspaceAlignment,
+                                   round.placement, with_workspace));
+      workspace.poison = round.workspace_poison;
+      workspace.writable = true;
+      AddRegion(workspace, /*keep=*/false);
+      step.tensors.push_back(StrayWrite::kWorkspace);
+      step.bindings.workspace = Start(workspace);
+      steps_.push_back(std::move(step));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Region> Allocate(size_t bytes, size_t alignment,
+                                  Placement placement, Taken& taken) {
+    const size_t room = RoundUp(bytes + 2 * alignment, sizeof(uint64_t));
+    const Allocation* memory = nullptr;
+    if (placement == Placement::kPlain) {
+      TS_ASSIGN_OR_RETURN(plain_.emplace_back(),
+                          runner_.device_->AllocatePlain(room));
+      memory = plain_.back().get();
+    } else {
+      TS_ASSIGN_OR_RETURN(memory,
+                          runner_.Mapping(room, taken[SizeClass(room)]++));
+    }
+    // An empty workspace still gets a pointer into mapped memory.
+    const size_t begin =
+        Place(*memory, std::max<size_t>(bytes, 1), alignment, placement);
+    return Region{.words = reinterpret_cast<uint64_t*>(memory->data()),
+                  .word_count = memory->size() / sizeof(uint64_t),
+                  .begin = begin,
+                  .end = begin + bytes};
+  }
+
+  void AddRegion(Region region, bool keep) {
+    region.damage =
+        reinterpret_cast<Damage*>(device_ + damage_begin_) + regions_.size();
+    if (keep) {
+      region.result = reinterpret_cast<uint8_t*>(device_ + next_result_);
+      next_result_ += region.end - region.begin;
+    }
+    regions_.push_back(region);
+  }
+
+  static void* Start(const Region& region) {
+    return reinterpret_cast<std::byte*>(region.words) + region.begin;
+  }
+
+  template <typename T>
+  const T* OnHost(const void* on_device) const {
+    return reinterpret_cast<const T*>(
+        host_ + (static_cast<const std::byte*>(on_device) - device_));
+  }
+
+  RoundResult Collect(const Step& step) const {
+    RoundResult result;
+    for (size_t i = 0; i < step.tensors.size(); ++i) {
+      const Region& region = regions_[step.first_region + i];
+      if (region.result != nullptr) {
+        result.outputs.emplace_back(OnHost<char>(region.result),
+                                    region.end - region.begin);
+      }
+      if (const Damage& damage = *OnHost<Damage>(region.damage);
+          damage.bytes > 0) {
+        result.stray_writes.push_back(
+            {step.tensors[i],
+             static_cast<int64_t>(~damage.inverted_first - region.begin),
+             static_cast<int64_t>(damage.bytes)});
+      }
+    }
+    return result;
+  }
+
+  Runner& runner_;
+  const Graph& graph_;
+  const std::vector<int64_t>& workspace_bytes_;
+  const std::vector<Round>& rounds_;
+  std::byte* host_ = nullptr;
+  std::byte* device_ = nullptr;
+  size_t next_image_ = 0;
+  size_t damage_begin_ = 0;
+  size_t results_begin_ = 0;
+  size_t next_result_ = 0;
+  std::vector<Region> regions_;
+  std::vector<Step> steps_;
+  std::vector<std::unique_ptr<Allocation>> plain_;
+  std::vector<std::unique_ptr<uint64_t>> scalars_;
+};
+
+absl::StatusOr<std::vector<PlanResult>> Runner::Run(
+    const Graph& graph, const std::vector<int64_t>& workspace_bytes,
+    const std::vector<Round>& rounds, Launch launch) {
+  if (mapped_bytes_ > kMaxKeptBytes) {
+    mappings_.clear();
+    mapped_bytes_ = 0;
+  }
+  Batch batch(*this, graph, workspace_bytes, rounds);
+  TS_RETURN_IF_ERROR(batch.Stage());
+  return batch.Execute(launch);
+}
+
+absl::StatusOr<Allocation*> Runner::Mapping(size_t bytes, size_t index) {
+  auto& mappings = mappings_[SizeClass(bytes)];
+  while (mappings.size() <= index) {
+    TS_ASSIGN_OR_RETURN(auto mapping,
+                        device_->AllocateGuarded(SizeClass(bytes)));
+    mapped_bytes_ += mapping->size();
+    mappings.push_back(std::move(mapping));
+  }
+  return mappings[index].get();
+}
+
+absl::Status Runner::ReserveStaging(size_t bytes) {
+  if (device_staging_ != nullptr && device_staging_->size() >= bytes)
+    return absl::OkStatus();
+  device_staging_.reset();
+  host_staging_.reset();
+  TS_ASSIGN_OR_RETURN(host_staging_, device_->AllocatePinned(SizeClass(bytes)));
+  TS_ASSIGN_OR_RETURN(device_staging_,
+                      device_->AllocatePlain(SizeClass(bytes)));
+  return absl::OkStatus();
+}
+
+}  // namespace tensorsift
