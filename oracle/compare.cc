@@ -1,0 +1,77 @@
+#include "oracle/compare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "engine/graph/layout.h"
+#include "oracle/indexing.h"
+
+namespace tensorsift {
+std::string WrongElement::ToString() const {
+  std::string text =
+      absl::StrFormat("%s is %s, expected %.9g", tensorsift::ToString(index),
+                      unwritten ? "unwritten" : absl::StrFormat("%.9g", actual),
+                      expected.value);
+  if (expected.low < expected.high)
+    absl::StrAppendFormat(&text, " +/- %.2g", expected.radius());
+  return text;
+}
+
+Comparison Compare(const ImageMap& map, const Bounds& expected,
+                   absl::string_view blank, absl::string_view image) {
+  constexpr size_t kListed = 3;
+  Comparison comparison;
+  for (int64_t i = 0; i < std::ssize(expected); ++i) {
+    const Bound& bound = expected[i];
+    const uint64_t bits = map.Read(image, i);
+    const double actual = Decode(bits, map.tensor().type);
+    if (bound.low < bound.high && std::isfinite(actual)) {
+      comparison.bound_used =
+          std::max(comparison.bound_used,
+                   std::abs(actual - bound.value) / bound.radius());
+    }
+    if (bound.Admits(actual)) continue;
+    const bool unwritten = bits == map.Read(blank, i);
+    ++comparison.wrong;
+    comparison.unwritten += unwritten ? 1 : 0;
+    if (comparison.first_wrong.size() < kListed) {
+      comparison.first_wrong.push_back(
+          {Unravel(i, map.tensor().dim), bound, actual, unwritten});
+    }
+  }
+  for (int64_t byte : map.gaps()) {
+    if (image[byte] != blank[byte] && comparison.gap_bytes_written++ == 0)
+      comparison.first_gap_written = byte;
+  }
+  return comparison;
+}
+
+bool IsConclusive(const Bounds& expected) {
+  // An output that should be all zeros still has a scale to be judged by.
+  constexpr double kSmallestScale = 0x1p-10;
+  // The median, so that a few huge elements do not vouch for the bounds of all
+  // the others.
+  std::vector<double> sizes;
+  for (const Bound& bound : expected) {
+    if (bound.finite() && bound.value != 0)
+      sizes.push_back(std::abs(bound.value));
+  }
+  double typical = kSmallestScale;
+  if (!sizes.empty()) {
+    const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+    std::nth_element(sizes.begin(), middle, sizes.end());
+    typical = std::max(typical, *middle);
+  }
+  const auto tight = std::ranges::count_if(expected, [&](const Bound& bound) {
+    return bound.exact() || bound.must_be_nan() ||
+           (bound.finite() &&
+            bound.radius() < std::max(std::abs(bound.value), typical) / 4);
+  });
+  return 2 * tight >= std::ssize(expected);
+}
+
+}  // namespace tensorsift

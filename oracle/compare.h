@@ -1,0 +1,48 @@
+// The one comparer, for every op and type.
+
+#ifndef TENSORSIFT_ORACLE_COMPARE_H_
+#define TENSORSIFT_ORACLE_COMPARE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/graph.h"
+#include "oracle/bound.h"
+#include "oracle/image.h"
+
+namespace tensorsift {
+struct WrongElement {
+  Dims index;
+  Bound expected;
+  double actual = 0;
+  bool unwritten = false;
+
+  // "[0, 1] is 13, expected 11"
+  std::string ToString() const;
+};
+
+struct Comparison {
+  int64_t wrong = 0;
+  int64_t unwritten = 0;  // Of the wrong ones.
+  std::vector<WrongElement> first_wrong;
+  int64_t gap_bytes_written = 0;
+  int64_t first_gap_written = 0;
+  // The largest error as a share of its element's radius, where that is not 0.
+  double bound_used = 0;
+};
+
+// `blank` is the output's image before the run, and `image` after it.
+Comparison Compare(const ImageMap& map, const Bounds& expected,
+                   absl::string_view blank, absl::string_view image);
+
+// Whether, in at least half of the elements, an error would be caught if it
+// were a quarter of the element's size, or of the tensor's median size if that
+// is more.
+bool IsConclusive(const Bounds& expected);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ORACLE_COMPARE_H_

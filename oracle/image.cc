@@ -1,0 +1,154 @@
+#include "oracle/image.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "engine/graph/layout.h"
+#include "oracle/indexing.h"
+
+namespace tensorsift {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+uint64_t Mask(int bits) {
+  return bits == 64 ? ~uint64_t{0} : (uint64_t{1} << bits) - 1;
+}
+
+// The fields of a float of 8 or 16 bits.
+struct Fields {
+  explicit Fields(const NumberFormat& format)
+      : fraction_bits(format.precision - 1),
+        sign(uint64_t{1} << (format.storage_bits - 1)),
+        nan(sign - 1),
+        infinity(nan & ~Mask(fraction_bits)),
+        // Scaling by this lines the exponent up with a double's, subnormals
+        // too.
+        to_double(std::bit_cast<double>(
+            static_cast<uint64_t>(2045 + format.min_exponent) << 52)) {}
+
+  int fraction_bits;
+  uint64_t sign;
+  uint64_t nan;
+  uint64_t infinity;
+  double to_double;
+};
+
+uint64_t EncodeSmallFloat(double value, const NumberFormat& format) {
+  const Fields fields(format);
+  if (std::isnan(value)) return fields.nan;
+  const uint64_t sign = std::signbit(value) ? fields.sign : 0;
+  if (std::isinf(value)) return sign | fields.infinity;
+  return sign | std::bit_cast<uint64_t>(std::abs(value) / fields.to_double) >>
+                    (52 - fields.fraction_bits);
+}
+
+double DecodeSmallFloat(uint64_t bits, const NumberFormat& format) {
+  const Fields fields(format);
+  const uint64_t magnitude = bits & fields.nan;
+  double value =
+      std::bit_cast<double>(magnitude << (52 - fields.fraction_bits)) *
+      fields.to_double;
+  if (value > format.highest) {
+    value = magnitude == fields.infinity
+                ? HUGE_VAL
+                : std::numeric_limits<double>::quiet_NaN();
+  }
+  return (bits & fields.sign) != 0 ? -value : value;
+}
+
+}  // namespace
+
+uint64_t Encode(double value, DataType type) {
+  if (type == DataType::kF32)
+    return std::bit_cast<uint32_t>(static_cast<float>(value));
+  if (type == DataType::kF64) return std::bit_cast<uint64_t>(value);
+  const NumberFormat& format = FormatOf(type);
+  if (format.precision > 0) return EncodeSmallFloat(value, format);
+  return static_cast<uint64_t>(static_cast<int64_t>(value)) &
+         Mask(format.storage_bits);
+}
+
+double Decode(uint64_t bits, DataType type) {
+  if (type == DataType::kF32)
+    return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  if (type == DataType::kF64) return std::bit_cast<double>(bits);
+  const NumberFormat& format = FormatOf(type);
+  if (format.precision > 0) return DecodeSmallFloat(bits, format);
+  if (format.lowest == 0) return static_cast<double>(bits);
+  const int unused = 64 - format.storage_bits;
+  return static_cast<double>(static_cast<int64_t>(bits << unused) >> unused);
+}
+
+char PoisonByte(Poison poison) {
+  return poison == Poison::kNan ? '\xff' : '\x7b';
+}
+
+ImageMap::ImageMap(const Tensor& tensor)
+    : tensor_(&tensor),
+      bits_(FormatOf(tensor.type).storage_bits),
+      bytes_(SpanBytes(tensor)),
+      offsets_(Offsets(tensor.dim, tensor.stride)) {
+  if (!tensor.output || SpanElements(tensor) == std::ssize(offsets_)) return;
+  std::vector<bool> used(bytes_);
+  for (int64_t offset : offsets_)
+    std::fill_n(used.begin() + offset * bits_ / 8, ElementBytes(tensor.type),
+                true);
+  for (int64_t byte = 0; byte < bytes_; ++byte) {
+    if (!used[byte]) gaps_.push_back(byte);
+  }
+}
+
+uint64_t ImageMap::Read(absl::string_view image, int64_t element) const {
+  const int64_t bit = offsets_[element] * bits_;
+  const char* first = image.data() + bit / 8;
+  uint64_t bits = 0;
+  // Constant sizes, so that each copy is one load.
+  if (bits_ == 16) {
+    std::memcpy(&bits, first, 2);
+  } else if (bits_ == 32) {
+    std::memcpy(&bits, first, 4);
+  } else if (bits_ == 64) {
+    std::memcpy(&bits, first, 8);
+  } else {
+    bits = (static_cast<uint8_t>(*first) >> (bit % 8)) & Mask(bits_);
+  }
+  return bits;
+}
+
+void ImageMap::Write(std::string& image, int64_t element, uint64_t bits) const {
+  const int64_t bit = offsets_[element] * bits_;
+  char* first = &image[bit / 8];
+  if (bits_ >= 8) {
+    std::memcpy(first, &bits, bits_ / 8);
+    return;
+  }
+  const uint64_t mask = Mask(bits_) << (bit % 8);
+  *first = static_cast<char>((static_cast<uint8_t>(*first) & ~mask) |
+                             ((bits << (bit % 8)) & mask));
+}
+
+std::string ImageMap::Pack(const std::vector<double>& values,
+                           Poison poison) const {
+  std::string image(bytes_, PoisonByte(poison));
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    Write(image, i, Encode(values[i], tensor_->type));
+  return image;
+}
+
+std::string ImageMap::Blank(const Bounds& expected, Poison poison) const {
+  std::string image(bytes_, PoisonByte(poison));
+  if (IsFloat(tensor_->type)) return image;
+  for (int64_t i = 0; i < std::ssize(expected); ++i) {
+    const uint64_t bits = Read(image, i);
+    // Flipping the top bit moves an integer by half of its range.
+    if (expected[i].Admits(Decode(bits, tensor_->type)))
+      Write(image, i, bits ^ (uint64_t{1} << (bits_ - 1)));
+  }
+  return image;
+}
+
+}  // namespace tensorsift

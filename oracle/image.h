@@ -1,0 +1,52 @@
+// Tensors as the bytes that a device holds.
+
+#ifndef TENSORSIFT_ORACLE_IMAGE_H_
+#define TENSORSIFT_ORACLE_IMAGE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/case.h"
+#include "engine/graph/graph.h"
+#include "oracle/bound.h"
+
+namespace tensorsift {
+// `value` must be one that the type holds.
+uint64_t Encode(double value, DataType type);
+double Decode(uint64_t bits, DataType type);
+
+// Repeated, this byte is NaN, or a large finite number, in every float type.
+char PoisonByte(Poison poison);
+
+// Where a valid tensor's elements lie among its bytes.
+class ImageMap {
+ public:
+  explicit ImageMap(const Tensor& tensor);
+
+  const Tensor& tensor() const { return *tensor_; }
+  int64_t bytes() const { return bytes_; }
+  // The bytes of an output that hold no part of any element.
+  const std::vector<int64_t>& gaps() const { return gaps_; }
+
+  uint64_t Read(absl::string_view image, int64_t element) const;
+  void Write(std::string& image, int64_t element, uint64_t bits) const;
+
+  // An input, with poison in its gaps.
+  std::string Pack(const std::vector<double>& values, Poison poison) const;
+  // An output before a run. No integer in it is already right.
+  std::string Blank(const Bounds& expected, Poison poison) const;
+
+ private:
+  const Tensor* tensor_;
+  int bits_;
+  int64_t bytes_;
+  std::vector<int64_t> offsets_;
+  std::vector<int64_t> gaps_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ORACLE_IMAGE_H_

@@ -1,0 +1,33 @@
+#include "oracle/indexing.h"
+
+#include <cstddef>
+
+#include "engine/graph/layout.h"
+
+namespace tensorsift {
+std::vector<int64_t> Offsets(const Dims& dim, const Dims& stride) {
+  std::vector<int64_t> offsets(ElementCount(dim));
+  int64_t filled = 1;
+  for (size_t axis = dim.size(); axis-- > 0; filled *= dim[axis]) {
+    for (int64_t i = filled; i < filled * dim[axis]; ++i)
+      offsets[i] = offsets[i - filled] + stride[axis];
+  }
+  return offsets;
+}
+
+std::vector<int64_t> BroadcastIndices(const Dims& part, const Dims& whole) {
+  Dims stride = PackedStrides(part);
+  for (size_t axis = 0; axis < part.size(); ++axis) {
+    if (part[axis] == 1) stride[axis] = 0;
+  }
+  return Offsets(whole, stride);
+}
+
+Dims Unravel(int64_t position, const Dims& dim) {
+  Dims index(dim.size());
+  for (size_t axis = dim.size(); axis-- > 0; position /= dim[axis])
+    index[axis] = position % dim[axis];
+  return index;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,135 @@
+#include "oracle/inputs.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "engine/graph/layout.h"
+#include "oracle/family.h"
+#include "oracle/indexing.h"
+
+namespace tensorsift {
+namespace {
+
+struct IntegerRange {
+  int64_t largest;
+  bool with_zero;
+};
+
+// The largest integers whose sums of products stay exact in every tensor. Sums
+// get no zeros, so that no term can go missing unseen.
+IntegerRange ChooseIntegers(const Topology& topology) {
+  constexpr int64_t kLargest = 7;
+  int64_t terms = 1;
+  for (const Node& node : topology.nodes()) {
+    if (node.spec->family != Family::kAttention)
+      terms = std::max(terms, node.spec->terms(node));
+  }
+  double exact_up_to = HUGE_VAL;
+  for (const Tensor& tensor : topology.graph().tensors) {
+    if (tensor.type == DataType::kBool) continue;
+    const NumberFormat& format = FormatOf(tensor.type);
+    exact_up_to = std::min(exact_up_to, format.precision > 0
+                                            ? std::ldexp(1.0, format.precision)
+                                            : format.highest);
+  }
+  const double largest =
+      std::floor(std::sqrt(exact_up_to / static_cast<double>(terms)));
+  return {static_cast<int64_t>(std::clamp<double>(largest, 1, kLargest)),
+          terms == 1};
+}
+
+double DrawInteger(SplitMix& stream, IntegerRange range) {
+  const int64_t drawn =
+      stream.Below(2 * range.largest + (range.with_zero ? 1 : 0)) -
+      range.largest;
+  return static_cast<double>(drawn >= 0 && !range.with_zero ? drawn + 1
+                                                            : drawn);
+}
+
+double DrawSpecial(SplitMix& stream, const NumberFormat& format) {
+  const double smallest_normal = std::ldexp(1.0, format.min_exponent);
+  const std::array specials = {0.0,
+                               1.0,
+                               0.5,
+                               20.0,
+                               100.0,
+                               smallest_normal,
+                               smallest_normal / 2,
+                               format.highest,
+                               format.has_infinity ? HUGE_VAL : format.highest,
+                               std::numeric_limits<double>::quiet_NaN()};
+  const double special = specials[stream.Below(specials.size())];
+  return stream.Below(2) == 0 ? special : -special;
+}
+
+double Draw(SplitMix& stream, DataType type, Pattern pattern,
+            IntegerRange integers) {
+  if (type == DataType::kBool) return static_cast<double>(stream.Below(2));
+  if (!IsFloat(type) || pattern == Pattern::kIntegers) {
+    const double value = DrawInteger(stream, integers);
+    return type == DataType::kU8 || pattern == Pattern::kPositive
+               ? std::abs(value)
+               : value;
+  }
+  if (pattern == Pattern::kPositive) return 0.25 + 2 * stream.Unit();
+  if (pattern == Pattern::kSpecial && stream.Below(4) == 0)
+    return DrawSpecial(stream, FormatOf(type));
+  return 4 * stream.Unit() - 2;
+}
+
+// Makes the values ones that the tensor's memory can really hold.
+void Settle(const Tensor& tensor, std::vector<double>& values) {
+  const NumberFormat& format = FormatOf(tensor.type);
+  for (double& value : values) {
+    if (std::isfinite(value) || !format.has_infinity)
+      value = std::clamp(value, format.lowest, format.highest);
+    value = RoundTo(value, format);
+  }
+  if (FindOverlap(tensor).kind == Overlap::Kind::kNone) return;
+  const std::vector<int64_t> offsets = Offsets(tensor.dim, tensor.stride);
+  absl::flat_hash_map<int64_t, double> first_at;
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = first_at.emplace(offsets[i], values[i]).first->second;
+}
+
+}  // namespace
+
+Inputs MakeInputs(const Topology& topology, const DataSpec& data) {
+  Inputs inputs(topology.graph().tensors.size());
+  const Draft draft{topology, data, inputs};
+  const IntegerRange integers = ChooseIntegers(topology);
+  const std::vector<const Tensor*> tensors = topology.TensorsWith(Role::kInput);
+  for (const Tensor* tensor : tensors) {
+    std::vector<double>& values = inputs[topology.IndexOf(*tensor)] =
+        tensor->values;
+    if (!values.empty()) continue;
+    SplitMix stream = draft.StreamOf(*tensor);
+    values.resize(ElementCount(tensor->dim));
+    for (double& value : values)
+      value = Draw(stream, tensor->type, data.pattern, integers);
+  }
+  const auto settle = [&] {
+    for (const Tensor* tensor : tensors)
+      Settle(*tensor, inputs[topology.IndexOf(*tensor)]);
+  };
+  for (const Node& node : topology.nodes()) {
+    if (const auto shape = OracleOf(node.spec->family).shape_inputs)
+      shape(node, draft);
+  }
+  settle();
+  for (const Node& node : topology.nodes()) {
+    if (const auto derive = OracleOf(node.spec->family).derive_inputs) {
+      derive(node, draft);
+      settle();
+    }
+  }
+  return inputs;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "engine/graph/layout.h"
+#include "oracle/family.h"
+#include "oracle/indexing.h"
+#include "oracle/sums.h"
+
+namespace tensorsift {
+namespace {
+
+Dims BatchOf(const Tensor& tensor) {
+  return {tensor.dim.begin(), tensor.dim.end() - 2};
+}
+
+std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
+  const Node& node = evaluation.node;
+  const Tensor& c = *node.out[0];
+  const int64_t m = c.dim[c.rank() - 2];
+  const int64_t n = c.dim.back();
+  const int64_t k = node.in[0]->dim.back();
+  const Bounds a = Multiplicand(evaluation, 0, node.op->compute);
+  const Bounds b = Multiplicand(evaluation, 1, node.op->compute);
+  const std::vector<int64_t> batch_a =
+      BroadcastIndices(BatchOf(*node.in[0]), BatchOf(c));
+  const std::vector<int64_t> batch_b =
+      BroadcastIndices(BatchOf(*node.in[1]), BatchOf(c));
+  const Accumulator accumulator(evaluation, node.op->compute);
+
+  Bounds result(ElementCount(c.dim));
+  for (int64_t batch = 0; batch < std::ssize(batch_a); ++batch) {
+    Product(Balls::From(a, batch_a[batch] * m * k, m, k),
+            Balls::From(b, batch_b[batch] * k * n, k, n), accumulator)
+        .WriteTo(result, batch * m * n);
+  }
+  return {result};
+}
+
+// One 1 in each column of B copies elements of A, with all of their bits.
+void ShapeInputs(const Node& node, const Draft& draft) {
+  const Tensor& b = *node.in[1];
+  std::vector<double>* values = draft.Generated(b);
+  if (draft.data.pattern != Pattern::kOneHot || values == nullptr) return;
+  const int64_t n = b.dim.back();
+  const int64_t k = b.dim[b.rank() - 2];
+  SplitMix stream = draft.StreamOf(b);
+  std::ranges::fill(*values, 0);
+  for (int64_t first = 0; first < std::ssize(*values); first += k * n) {
+    for (int64_t column = 0; column < n; ++column)
+      (*values)[first + stream.Below(k) * n + column] = 1;
+  }
+}
+
+}  // namespace
+
+FamilyOracle MatmulOracle() { return {EvaluateMatmul, ShapeInputs}; }
+
+}  // namespace tensorsift

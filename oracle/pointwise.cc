@@ -1,0 +1,245 @@
+#include "engine/graph/pointwise.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/layout.h"
+#include "oracle/family.h"
+#include "oracle/indexing.h"
+#include "oracle/unary.h"
+
+namespace tensorsift {
+namespace {
+
+constexpr double kDivisionError = 0x1p-21;  // Relative.
+constexpr double kPowerError =
+    0x1p-20;  // Relative, times 1 + |log2 of the result|.
+
+// For a function that is monotonic in each operand.
+template <typename Function>
+Bound OverCorners(const Bound& x, const Bound& y, Function function) {
+  const double value = function(x.value, y.value);
+  if (x.exact() && y.exact()) return Bound::Exactly(value);
+  if (!x.finite() || !y.finite()) return Bound::Undefined(value);
+  const auto [low, high] =
+      std::minmax({function(x.low, y.low), function(x.low, y.high),
+                   function(x.high, y.low), function(x.high, y.high)});
+  return {value, low, high};
+}
+
+template <typename Function>
+Bound Arithmetical(const Bound& x, const Bound& y) {
+  if (x.must_be_nan()) return x;
+  return y.must_be_nan() ? y : OverCorners(x, y, Function());
+}
+
+Bound WithError(const Bound& bound, double relative, double absolute = 0) {
+  if (!bound.finite()) return bound;
+  return {bound.value, bound.low - relative * std::abs(bound.low) - absolute,
+          bound.high + relative * std::abs(bound.high) + absolute};
+}
+
+Bound Divide(const Bound& x, const Bound& y) {
+  // The fast division that GPUs use gives up above this.
+  const bool huge = y.finite() && std::max(-y.low, y.high) > 0x1p126;
+  if (y.Contains(0) || huge) return Bound::Undefined(x.value / y.value);
+  return WithError(Arithmetical<std::divides<>>(x, y), kDivisionError);
+}
+
+bool IsWhole(const Bound& x) { return x.exact() && x.low == std::trunc(x.low); }
+
+Bound Remainder(const Bound& x, const Bound& y) {
+  const double value = std::fmod(x.value, y.value);
+  if (!x.finite() || !y.finite() || y.Contains(0))
+    return Bound::Undefined(value);
+  if (IsWhole(x) && IsWhole(y) && std::abs(x.low) <= 0x1p20)
+    return Bound::Exactly(value);
+  const Bound quotient = Divide(x, y);
+  const double slack = kDivisionError * std::max(-x.low, x.high);
+  if (std::trunc(quotient.low) != std::trunc(quotient.high)) {
+    const double largest = std::max(-y.low, y.high);
+    return {value, -largest - slack, largest + slack};
+  }
+  const double times = std::trunc(quotient.low);
+  Bound rest =
+      OverCorners(x, y, [&](double a, double b) { return a - times * b; });
+  rest.value = value;
+  return WithError(rest, 0, slack);
+}
+
+Bound Power(const Bound& x, const Bound& y) {
+  const auto power = [](double base, double exponent) {
+    return std::pow(base, exponent);
+  };
+  const bool points = x.exact() && y.exact();
+  const bool monotonic = x.low > 0 || (x.high < 0 && (points || IsWhole(y))) ||
+                         (points && y.low >= 0);
+  if (!x.finite() || !y.finite() || !monotonic)
+    return Bound::Undefined(power(x.value, y.value));
+  const Bound result = OverCorners(x, y, power);
+  const double octaves = std::max(std::abs(std::log2(std::abs(result.low))),
+                                  std::abs(std::log2(std::abs(result.high))));
+  // The logarithm's own error is absolute near a base of 1.
+  const double exponent = std::max(-y.low, y.high);
+  return WithError(result,
+                   kPowerError * (1 + std::min(octaves, 256.0) + exponent));
+}
+
+// Which operand wins against a NaN is not documented.
+template <typename Function>
+Bound Choosing(const Bound& x, const Bound& y, Function function) {
+  const double value = function(x.value, y.value);
+  return x.must_be_nan() || y.must_be_nan() ? Bound::Undefined(value)
+                                            : OverCorners(x, y, function);
+}
+
+template <typename Relation>
+Bound Ordered(const Bound& x, const Bound& y) {
+  return Choosing(
+      x, y, [](double a, double b) { return Relation()(a, b) ? 1.0 : 0.0; });
+}
+
+Bound Both(const Bound& x, const Bound& y) {
+  return OverCorners(x, y, std::multiplies<>());
+}
+
+Bound Not(const Bound& truth) {
+  return {1 - truth.value, 1 - truth.high, 1 - truth.low};
+}
+
+Bound Equal(const Bound& x, const Bound& y) {
+  return Both(Ordered<std::less_equal<>>(x, y),
+              Ordered<std::greater_equal<>>(x, y));
+}
+
+Bound Truth(const Bound& x) { return Not(Equal(x, Bound::Exactly(0))); }
+
+Bound Select(const Bound& x, const Bound& y, const Bound& predicate) {
+  const Bound truth = Truth(predicate);
+  if (truth.undefined()) return truth;
+  const Bound& chosen = truth.value != 0 ? x : y;
+  return truth.exact() ? chosen : Hull(chosen, Hull(x, y));
+}
+
+struct BinaryMode {
+  absl::string_view mode;
+  Bound (*apply)(const Bound&, const Bound&);
+};
+
+using B = const Bound&;
+
+// clang-format off
+constexpr auto kBinaryModes = std::to_array<BinaryMode>({
+  {"add", Arithmetical<std::plus<>>},
+  {"sub", Arithmetical<std::minus<>>},
+  {"mul", Arithmetical<std::multiplies<>>},
+  {"div", Divide},
+  {"mod", Remainder},
+  {"pow", Power},
+  {"max", [](B x, B y) { return Choosing(x, y, [](double a, double b) { return std::max(a, b); }); }},
+  {"min", [](B x, B y) { return Choosing(x, y, [](double a, double b) { return std::min(a, b); }); }},
+  {"cmp_eq", Equal},
+  {"cmp_neq", [](B x, B y) { return Not(Equal(x, y)); }},
+  {"cmp_gt", Ordered<std::greater<>>},
+  {"cmp_ge", Ordered<std::greater_equal<>>},
+  {"cmp_lt", Ordered<std::less<>>},
+  {"cmp_le", Ordered<std::less_equal<>>},
+  {"logical_and", [](B x, B y) { return Both(Truth(x), Truth(y)); }},
+  {"logical_or", [](B x, B y) { return Not(Both(Not(Truth(x)), Not(Truth(y)))); }},
+});
+// clang-format on
+
+using Operands = std::array<Bound, 3>;
+using Kernel = std::function<Bound(const Operands&)>;
+
+Kernel UnaryKernel(const Op& op, const UnaryFunction& function) {
+  const Activation activation(op);
+  const NumberFormat& compute = FormatOf(op.compute);
+  // A formula of several steps rounds at each, which shows in 16 bits or fewer.
+  const bool coarse = compute.precision > 0 && compute.storage_bits <= 16 &&
+                      ArithmeticOf(op.name) == Arithmetic::kReal;
+  const double steps = coarse ? std::ldexp(16.0, -compute.precision) : 0;
+  const auto apply = [=, &function](const Bound& x) {
+    return WithError(Apply(function, activation, x), steps, steps);
+  };
+  if (op.in.size() == 1)
+    return [=](const Operands& in) { return apply(in[0]); };
+  // The operands of a backward mode are the gradient and the forward input.
+  return [=, &compute](const Operands& in) {
+    const Bound slope = Held(apply(in[1]), compute);
+    return in[0].finite() ? Arithmetical<std::multiplies<>>(in[0], slope)
+                          : Bound::Undefined(in[0].value * slope.value);
+  };
+}
+
+Kernel KernelOf(const Op& op) {
+  if (const UnaryFunction* function = FindUnaryFunction(op))
+    return UnaryKernel(op, *function);
+  if (op.name == "logical_not")
+    return [](const Operands& in) { return Not(Truth(in[0])); };
+  if (op.name == "binary_select")
+    return [](const Operands& in) { return Select(in[0], in[1], in[2]); };
+  if (op.name == "add_square") {
+    return [&compute = FormatOf(op.compute)](const Operands& in) {
+      Bound square = Arithmetical<std::multiplies<>>(in[1], in[1]);
+      return Arithmetical<std::plus<>>(in[0], Held(square, compute));
+    };
+  }
+  const auto* binary = std::ranges::find(
+      kBinaryModes, absl::string_view(op.name), &BinaryMode::mode);
+  return [apply = binary->apply](const Operands& in) {
+    return apply(in[0], in[1]);
+  };
+}
+
+Bounds Indices(const Node& node) {
+  const Dims& shape = node.out[0]->dim;
+  Dims along(shape.size());
+  along[node.op->Get<int64_t>("axis", 0)] = 1;
+  Bounds indices;
+  for (int64_t index : Offsets(shape, along)) {
+    indices.push_back(Held(Bound::Exactly(static_cast<double>(index)),
+                           FormatOf(node.op->compute)));
+  }
+  return indices;
+}
+
+std::vector<Bounds> EvaluatePointwise(const Evaluation& evaluation) {
+  const Node& node = evaluation.node;
+  const Op& op = *node.op;
+  if (op.name == "gen_index") return {Indices(node)};
+  const NumberFormat& compute = FormatOf(op.compute);
+  // Logic in bool asks of any number only whether it is zero.
+  const bool converts = op.compute != DataType::kBool ||
+                        ArithmeticOf(op.name) != Arithmetic::kLogic;
+  const Kernel kernel = KernelOf(op);
+
+  std::vector<std::vector<int64_t>> sources;
+  sources.reserve(node.in.size());
+  for (const Tensor* tensor : node.in)
+    sources.push_back(BroadcastIndices(tensor->dim, node.out[0]->dim));
+  Bounds result(sources[0].size());
+  for (size_t i = 0; i < result.size(); ++i) {
+    Operands operands;
+    for (int j = 0; j < std::ssize(sources); ++j) {
+      const Bound& operand = evaluation.In(j)[sources[j][i]];
+      operands[j] =
+          Held(operand, converts ? compute : FormatOf(DataType::kF32));
+    }
+    result[i] = Held(kernel(operands), compute);
+  }
+  return {result};
+}
+
+}  // namespace
+
+FamilyOracle PointwiseOracle() { return {EvaluatePointwise}; }
+
+}  // namespace tensorsift

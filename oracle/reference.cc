@@ -1,0 +1,38 @@
+#include "oracle/reference.h"
+
+#include <cstddef>
+#include <utility>
+
+#include "oracle/family.h"
+
+namespace tensorsift {
+std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
+                             const Numerics& numerics) {
+  std::vector<Bounds> tensors(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    tensors[i].reserve(inputs[i].size());
+    for (double value : inputs[i]) tensors[i].push_back(Bound::Exactly(value));
+  }
+  std::vector<Bounds> outputs(inputs.size());
+  for (const Node& node : topology.nodes()) {
+    std::vector<Bounds> results =
+        OracleOf(node.spec->family)
+            .evaluate({node, numerics, topology, tensors});
+    const bool last = &node == &topology.nodes().back();
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Tensor& tensor = *node.out[i];
+      Bounds stored = results[i];
+      for (Bound& bound : stored) bound = Stored(bound, tensor.type);
+      if (!last) {
+        // A fused kernel may pass a result on without rounding it to its type.
+        for (size_t j = 0; j < stored.size(); ++j)
+          results[i][j] = Hull(stored[j], results[i][j]);
+        tensors[topology.IndexOf(tensor)] = std::move(results[i]);
+      }
+      if (tensor.output) outputs[topology.IndexOf(tensor)] = std::move(stored);
+    }
+  }
+  return outputs;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,25 @@
+#ifndef TENSORSIFT_ORACLE_REFERENCE_H_
+#define TENSORSIFT_ORACLE_REFERENCE_H_
+
+#include <vector>
+
+#include "engine/graph/plan.h"
+#include "engine/graph/topology.h"
+#include "engine/graph/traits.h"
+#include "oracle/bound.h"
+#include "oracle/inputs.h"
+
+namespace tensorsift {
+// The largest graph that the oracle takes on.
+inline constexpr Cost kOracleLimit = {
+    .elements = 0x1p24, .buffer_bytes = 0x1p27, .multiplications = 0x1p32};
+
+// What a correct plan with these numerical notes may write to each output, by
+// the tensor's index in the graph. The graph must be valid and within the
+// limit.
+std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
+                             const Numerics& numerics);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ORACLE_REFERENCE_H_

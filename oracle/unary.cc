@@ -1,0 +1,224 @@
+#include "oracle/unary.h"
+
+#include <algorithm>
+#include <array>
+#include <cfloat>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include <absl/strings/string_view.h>
+
+namespace tensorsift {
+struct UnaryFunction {
+  // Where a function is more than smooth and monotonic on each side of 0.
+  enum class Shape : uint8_t {
+    kPlain,    // Defined for infinities too.
+    kFinite,   // Its formula need not survive an infinity.
+    kCurved,   // As kFinite, with turning points away from 0.
+    kStepped,  // As kFinite, and jumps at 0 or at a clip.
+    kPoleAtZero,
+    kTangent,
+  };
+
+  absl::string_view mode;
+  Shape shape;
+  double (*value)(double x, const Activation&);
+  // The absolute error allowed at x, where the value is y. Null for none.
+  double (*error)(double x, double y, const Activation&);
+};
+
+namespace {
+
+using Shape = UnaryFunction::Shape;
+using A = const Activation&;
+using std::abs;
+
+// The errors of the GPU's special function unit. docs/oracle.md says how they
+// were measured and how much of each cuDNN uses.
+constexpr double kRootError = 0x1p-21;  // Relative.
+constexpr double kExpError = 0x1p-21;   // Relative, times 1 + |x|.
+constexpr double kLogError = 0x1p-20;   // Times 1 + |y|.
+constexpr double kSineError = 0x1p-20;  // Times 1 + |x|.
+constexpr double kErfError = 0x1p-20;
+constexpr double kTanhError = 0x1p-10;
+
+constexpr double kGeluCubic = 0.044715;
+constexpr double kSqrtTwoOverPi =
+    std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+
+double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double NormalCdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
+double GeluInner(double x) {
+  return kSqrtTwoOverPi * (x + kGeluCubic * x * x * x);
+}
+double GeluInnerSlope(double x) {
+  return kSqrtTwoOverPi * (1 + 3 * kGeluCubic * x * x);
+}
+
+double Relu(double x, A a) {
+  return x < a.lower_clip ? a.lower_clip + a.slope * (x - a.lower_clip)
+                          : std::min(x, a.upper_clip);
+}
+
+double ReluError(double x, double /*y*/, A a) {
+  return x < a.lower_clip && a.slope != 0
+             ? 0x1p-22 * (abs(a.lower_clip) + abs(a.slope * (x - a.lower_clip)))
+             : 0;
+}
+
+double ReluSlope(double x, A a) {
+  if (x < a.lower_clip) return a.slope;
+  return x > a.upper_clip ? 0 : 1;
+}
+
+double Softplus(double x, A a) {
+  return (std::max(a.beta * x, 0.0) + std::log1p(std::exp(-abs(a.beta * x)))) /
+         a.beta;
+}
+
+double GeluTanhSlope(double x, A /*a*/) {
+  const double t = std::tanh(GeluInner(x));
+  return (1 + t) / 2 + x * (1 - t * t) * GeluInnerSlope(x) / 2;
+}
+
+double SwishSlope(double x, A a) {
+  const double s = Sigmoid(a.beta * x);
+  return s + a.beta * x * s * (1 - s);
+}
+
+double RootError(double /*x*/, double y, A /*a*/) {
+  return kRootError * abs(y);
+}
+double SineError(double x, double /*y*/, A /*a*/) {
+  return kSineError * (1 + abs(x));
+}
+double TanhError(double /*x*/, double /*y*/, A /*a*/) { return kTanhError; }
+double TanhErrorTimesX(double x, double /*y*/, A /*a*/) {
+  return kTanhError * abs(x);
+}
+double EluError(double x, double /*y*/, A a) {
+  return x <= 0 ? 2 * kExpError * abs(a.alpha) : 0;
+}
+
+// clang-format off
+constexpr auto kFunctions = std::to_array<UnaryFunction>({
+  {"identity", Shape::kPlain, [](double x, A) { return x; }, nullptr},
+  {"abs", Shape::kPlain, [](double x, A) { return abs(x); }, nullptr},
+  {"neg", Shape::kPlain, [](double x, A) { return -x; }, nullptr},
+  {"ceil", Shape::kPlain, [](double x, A) { return std::ceil(x); }, nullptr},
+  {"floor", Shape::kPlain, [](double x, A) { return std::floor(x); }, nullptr},
+  {"sqrt", Shape::kPlain, [](double x, A) { return std::sqrt(x); }, RootError},
+  {"rsqrt", Shape::kPoleAtZero, [](double x, A) { return 1 / std::sqrt(x); }, RootError},
+  {"reciprocal", Shape::kPoleAtZero, [](double x, A) { return 1 / x; }, RootError},
+  {"exp", Shape::kPlain, [](double x, A) { return std::exp(x); },
+   [](double x, double y, A) { return kExpError * std::min(1 + abs(x), 256.0) * y; }},
+  {"log", Shape::kPlain, [](double x, A) { return std::log(x); },
+   [](double, double y, A) { return kLogError * (1 + abs(y)); }},
+  {"erf", Shape::kPlain, [](double x, A) { return std::erf(x); },
+   [](double, double, A) { return kErfError; }},
+  {"sin", Shape::kCurved, [](double x, A) { return std::sin(x); }, SineError},
+  {"cos", Shape::kCurved, [](double x, A) { return std::cos(x); }, SineError},
+  {"tan", Shape::kTangent, [](double x, A) { return std::tan(x); },
+   [](double x, double y, A a) { return 2 * SineError(x, y, a) * (1 + y * y); }},
+  {"relu_fwd", Shape::kFinite, Relu, ReluError},
+  {"relu_bwd", Shape::kStepped, ReluSlope, nullptr},
+  {"tanh_fwd", Shape::kPlain, [](double x, A) { return std::tanh(x); }, TanhError},
+  {"tanh_bwd", Shape::kFinite, [](double x, A) { return 1 - std::tanh(x) * std::tanh(x); },
+   [](double, double, A) { return 2 * kTanhError; }},
+  {"sigmoid_fwd", Shape::kFinite, [](double x, A) { return Sigmoid(x); }, TanhError},
+  {"sigmoid_bwd", Shape::kFinite, [](double x, A) { return Sigmoid(x) * Sigmoid(-x); }, TanhError},
+  {"elu_fwd", Shape::kFinite, [](double x, A a) { return x < 0 ? a.alpha * std::expm1(x) : x; }, EluError},
+  {"elu_bwd", Shape::kStepped, [](double x, A a) { return x < 0 ? a.alpha * std::exp(x) : 1; }, EluError},
+  {"gelu_fwd", Shape::kCurved, [](double x, A) { return x * NormalCdf(x); }, TanhErrorTimesX},
+  {"gelu_bwd", Shape::kCurved,
+   [](double x, A) { return NormalCdf(x) + x * std::exp(-x * x / 2) * kSqrtTwoOverPi / 2; }, TanhError},
+  {"gelu_approx_tanh_fwd", Shape::kCurved,
+   [](double x, A) { return x * Sigmoid(2 * GeluInner(x)); }, TanhErrorTimesX},
+  {"gelu_approx_tanh_bwd", Shape::kCurved, GeluTanhSlope,
+   [](double x, double, A) { return kTanhError * (1 + abs(x) * GeluInnerSlope(x)); }},
+  {"softplus_fwd", Shape::kFinite, Softplus,
+   [](double x, double, A a) { return 2 * kLogError * (1 / abs(a.beta) + abs(x)); }},
+  {"softplus_bwd", Shape::kFinite, [](double x, A a) { return Sigmoid(a.beta * x); }, TanhError},
+  {"swish_fwd", Shape::kCurved, [](double x, A a) { return x * Sigmoid(a.beta * x); }, TanhErrorTimesX},
+  {"swish_bwd", Shape::kCurved, SwishSlope,
+   [](double x, double, A a) { return kTanhError * (1 + abs(a.beta * x)); }},
+});
+// clang-format on
+
+Bound At(const UnaryFunction& function, const Activation& activation,
+         double x) {
+  const double y = function.value(x, activation);
+  if (function.error == nullptr || !std::isfinite(y)) return Bound::Exactly(y);
+  return Bound::Around(y, function.error(x, y, activation));
+}
+
+// Whether the argument, which may be off by the sine's error, reaches a pole.
+bool ReachesTangentPole(const Bound& x) {
+  const auto branch = [](double at) {
+    return std::floor(at / std::numbers::pi + 0.5);
+  };
+  const double slack = 4 * kSineError * (1 + abs(x.low) + abs(x.high));
+  return branch(x.low - slack) != branch(x.high + slack);
+}
+
+bool IsUndefined(Shape shape, const Bound& x) {
+  if (!x.finite())
+    return !x.exact() ||
+           (shape != Shape::kPlain && shape != Shape::kPoleAtZero);
+  // The sign of a zero, and so of the infinity, is not tracked.
+  if (shape == Shape::kPoleAtZero) return x.Contains(0);
+  return shape == Shape::kTangent && ReachesTangentPole(x);
+}
+
+double AsFloat(double value) { return static_cast<float>(value); }
+
+}  // namespace
+
+Activation::Activation(const Op& op)
+    : lower_clip(AsFloat(op.Get("lower_clip", 0.0))),
+      upper_clip(AsFloat(op.Get<double>("upper_clip", FLT_MAX))),
+      slope(AsFloat(op.Get("lower_clip_slope", 0.0))),
+      alpha(AsFloat(op.Get("alpha", 1.0))),
+      beta(AsFloat(op.Get("beta", 1.0))) {}
+
+const UnaryFunction* FindUnaryFunction(const Op& op) {
+  const auto* found = std::ranges::find(kFunctions, absl::string_view(op.name),
+                                        &UnaryFunction::mode);
+  return found == kFunctions.end() ? nullptr : found;
+}
+
+Bound Apply(const UnaryFunction& function, const Activation& activation,
+            const Bound& x) {
+  const double value = function.value(x.value, activation);
+  // Only the functions that are one instruction are sure to pass a NaN on.
+  if (x.must_be_nan() && function.shape == Shape::kPlain &&
+      function.error == nullptr)
+    return x;
+  if (IsUndefined(function.shape, x)) return Bound::Undefined(value);
+
+  Bound y = At(function, activation, x.low);
+  const auto include = [&](double at) {
+    y = Hull(y, At(function, activation, at));
+  };
+  if (!x.exact()) include(x.high);
+  for (double corner : {0.0, activation.lower_clip, activation.upper_clip}) {
+    if (!x.Contains(corner)) continue;
+    include(corner);
+    if (function.shape == Shape::kStepped) {
+      include(std::nextafter(corner, -HUGE_VAL));
+      include(std::nextafter(corner, HUGE_VAL));
+    }
+  }
+  if (function.shape == Shape::kCurved) {
+    // A curve leaves its chord by at most |f''| width^2 / 8.
+    const double curvature = 1 + activation.beta * activation.beta;
+    const double sag = curvature * (x.high - x.low) * (x.high - x.low) / 8;
+    y.low -= sag;
+    y.high += sag;
+  }
+  y.value = value;
+  return y;
+}
+
+}  // namespace tensorsift
