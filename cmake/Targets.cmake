@@ -3,7 +3,7 @@
 add_library(tensorsift_options INTERFACE)
 target_include_directories(tensorsift_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(tensorsift_options INTERFACE
-  -Wall -Wextra -Wshadow -Werror -Wno-missing-designated-field-initializers
+  -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
   -fno-omit-frame-pointer -ffunction-sections -fdata-sections
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
   # Generated data must have the same bits on every machine.

@@ -1,0 +1,8 @@
+add_subdirectory(system)
+add_subdirectory(worker)
+add_subdirectory(judge)
+add_subdirectory(generate)
+add_subdirectory(triage)
+add_subdirectory(campaign)
+add_subdirectory(targets)
+add_subdirectory(cli)

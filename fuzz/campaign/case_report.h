@@ -1,0 +1,40 @@
+#ifndef TENSORSIFT_FUZZ_CAMPAIGN_CASE_REPORT_H_
+#define TENSORSIFT_FUZZ_CAMPAIGN_CASE_REPORT_H_
+
+// What a libFuzzer process tells the supervisor about each case.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "engine/graph/case.h"
+#include "fuzz/judge/outcome.h"
+#include "fuzz/system/channel.h"
+
+namespace tensorsift {
+
+struct CaseReport {
+  Verdict verdict = Verdict::kPass;
+  std::string reason;
+  std::string families;
+  int64_t plan_runs = 0;
+  uint64_t graph_hash = 0;
+  std::vector<std::string> executed_plans;
+  // The counters that the process had not reached before.
+  std::vector<uint32_t> new_features;
+  std::string case_text;  // Only with new features or a harness error.
+  std::vector<Failure> failures;
+  int64_t worker_bytes = 0;
+};
+
+// Fills in what follows from the outcome alone.
+CaseReport ReportOf(const Case& test_case, const Outcome& outcome);
+
+Message ToMessage(const CaseReport& report);
+absl::StatusOr<CaseReport> ReadCaseReport(const Message& message);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_CAMPAIGN_CASE_REPORT_H_

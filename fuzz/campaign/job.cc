@@ -1,0 +1,60 @@
+#include "fuzz/campaign/job.h"
+
+#include <system_error>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+
+absl::Status Job::Start(FuzzTarget target, uint64_t seed,
+                        const std::vector<Path>& seeds) {
+  process_.reset();
+  target_ = target;
+  const Path corpus = folder_ / "corpus";
+  std::error_code ignored;
+  std::filesystem::remove_all(corpus, ignored);
+  std::filesystem::remove(folder_ / "fatal", ignored);
+  TS_RETURN_IF_ERROR(MakeFolder(corpus));
+  for (const Path& file : seeds)
+    std::filesystem::copy_file(file, corpus / file.filename(), ignored);
+
+  Command command;
+  command.arguments = {
+      InstallationFolder() / "bin" / std::string(Name(target)), "--supervised",
+      absl::StrCat("--ledger=", (folder_ / "ledger").string()),
+      // To libFuzzer, 0 means the time of day.
+      absl::StrCat("-seed=", seed % INT32_MAX + 1),
+      absl::StrCat("-exact_artifact_path=", (folder_ / "fatal").string()),
+      absl::StrCat("-artifact_prefix=", folder_.string(), "/"),
+      // A fresh process now and then keeps memory and the corpus bounded.
+      "-max_total_time=600", "-verbosity=0", "-report_slow_units=100000",
+      "-rss_limit_mb=4096",
+      // The worker has deadlines of its own.
+      target == FuzzTarget::kDifferential ? "-timeout=0" : "-timeout=120",
+      std::filesystem::absolute(corpus, ignored)};
+  for (Focus focus : options_->focuses)
+    command.arguments.push_back(absl::StrCat("--focus=", Name(focus)));
+  if (options_->guarded) command.arguments.emplace_back("--guarded");
+  if (!options_->worker.command.empty())
+    command.arguments.push_back("--worker=" + options_->worker.command.front());
+  TS_ASSIGN_OR_RETURN(command.variables,
+                      CudnnVariables(options_->worker.cudnn));
+  // An abort prints the stack in our own words, which needs no symbolizer.
+  command.variables["ASAN_OPTIONS"] = command.variables["UBSAN_OPTIONS"] =
+      "abort_on_error=1";
+  TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
+  return absl::OkStatus();
+}
+
+JobEnd Job::Collect() {
+  JobEnd end{.exit = process_->Stop(absl::Seconds(5)),
+             .output = process_->Output(),
+             .fatal_input = ReadFile(folder_ / "fatal").value_or("")};
+  end.timed_out = absl::StrContains(end.output, "ERROR: libFuzzer: timeout");
+  return end;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,55 @@
+#ifndef TENSORSIFT_FUZZ_CAMPAIGN_JOB_H_
+#define TENSORSIFT_FUZZ_CAMPAIGN_JOB_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "fuzz/campaign/options.h"
+#include "fuzz/system/files.h"
+#include "fuzz/system/process.h"
+
+namespace tensorsift {
+
+enum class FuzzTarget : uint8_t { kDifferential, kFrontend, kCase };
+template <>
+inline constexpr auto kEnumNames<FuzzTarget> = std::to_array<absl::string_view>(
+    {"fuzz_differential", "fuzz_frontend", "fuzz_case"});
+
+// How a libFuzzer process ended.
+struct JobEnd {
+  Exit exit;
+  std::string output;
+  std::string fatal_input;  // Empty unless one ended it.
+  bool timed_out = false;
+};
+
+// One slot of a campaign, which holds one libFuzzer process after another.
+class Job {
+ public:
+  Job(const CampaignOptions& options, Path folder)
+      : options_(&options), folder_(std::move(folder)) {}
+
+  // libFuzzer runs all of `seeds` before it mutates, so they should be few.
+  absl::Status Start(FuzzTarget target, uint64_t seed,
+                     const std::vector<Path>& seeds);
+  // For a process that has hung up.
+  JobEnd Collect();
+
+  FuzzTarget target() const { return target_; }
+  Channel& channel() { return process_->channel(); }
+
+ private:
+  const CampaignOptions* options_;
+  Path folder_;
+  FuzzTarget target_ = FuzzTarget::kDifferential;
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_CAMPAIGN_JOB_H_

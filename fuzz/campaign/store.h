@@ -1,0 +1,72 @@
+#ifndef TENSORSIFT_FUZZ_CAMPAIGN_STORE_H_
+#define TENSORSIFT_FUZZ_CAMPAIGN_STORE_H_
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "fuzz/campaign/tally.h"
+#include "fuzz/system/descriptor.h"
+#include "fuzz/system/files.h"
+#include "fuzz/triage/finding.h"
+
+namespace tensorsift {
+
+// A campaign's folder. Whatever stops the process, what was stored stays whole.
+// A folder that cannot serve is an invalid-argument error.
+class Store {
+ public:
+  // Creates the folder or resumes it, and locks it against other campaigns.
+  static absl::StatusOr<Store> Open(const Path& folder);
+
+  const Path& folder() const { return folder_; }
+  Path CaseFile(const Finding& finding) const {
+    return FolderOf(finding) / "case.json";
+  }
+  // Emptied at every start.
+  Path ScratchFolder() const { return folder_ / "scratch"; }
+
+  Tally& tally() { return tally_; }
+  const Tally& tally() const { return tally_; }
+
+  // By signature.
+  const std::map<std::string, Finding>& findings() const { return findings_; }
+  // Stores the first finding of a signature, and counts the others.
+  absl::Status AddFinding(const Finding& finding);
+
+  // Keeps the case if it is the first to reach one of these features.
+  absl::Status OfferToCorpus(const std::vector<uint32_t>& features,
+                             const std::string& case_text);
+  const std::vector<Path>& corpus() const { return corpus_; }
+
+  // Returns where the case was put.
+  absl::StatusOr<Path> KeepHarnessError(const std::string& reason,
+                                        const std::string& case_text);
+
+  // Writes the counts, which change too often to be written each time.
+  absl::Status Flush();
+
+ private:
+  explicit Store(Path folder) : folder_(std::move(folder)) {}
+  absl::Status Lock();
+  absl::Status Load();
+  Path FolderOf(const Finding& finding) const {
+    return folder_ / "findings" / finding.Id();
+  }
+
+  Path folder_;
+  Descriptor lock_;
+  Tally tally_;
+  std::map<std::string, Finding> findings_;
+  std::set<std::string> recounted_;
+  std::set<uint32_t> features_;
+  std::vector<Path> corpus_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_CAMPAIGN_STORE_H_

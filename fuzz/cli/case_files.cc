@@ -1,0 +1,72 @@
+#include "fuzz/cli/case_files.h"
+
+#include <system_error>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+
+namespace {
+
+absl::Status Collect(const Path& folder, std::vector<Path>& files) {
+  std::error_code ignored;
+  if (std::filesystem::exists(folder / "campaign.json", ignored))
+    return Collect(folder / "findings", files);
+  if (std::filesystem::exists(folder / "finding.json", ignored)) {
+    files.push_back(folder / "case.json");
+    return absl::OkStatus();
+  }
+  TS_ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(folder));
+  for (const Path& entry : entries) {
+    const std::string name = entry.filename();
+    // A link could lead back up. libFuzzer's files have no extension.
+    if (std::filesystem::is_directory(entry, ignored)) {
+      if (!std::filesystem::is_symlink(entry, ignored))
+        TS_RETURN_IF_ERROR(Collect(entry, files));
+    } else if ((name.ends_with(".json") && name != "known_issues.json") ||
+               name.starts_with("crash-") || name.starts_with("timeout-") ||
+               (name.size() == 40 &&
+                name.find_first_not_of("0123456789abcdef") ==
+                    std::string::npos)) {
+      files.push_back(entry);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Case> LoadCase(const Path& file) {
+  const absl::StatusOr<std::string> text = ReadFile(file);
+  if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
+  absl::StatusOr<Case> parsed = ParseCase(*text);
+  if (parsed.ok()) return parsed;
+  return absl::InvalidArgumentError(
+      absl::StrCat(file.string(), ": ", parsed.status().message()));
+}
+
+std::vector<Path> FindCases(const std::vector<Path>& paths,
+                            ExitCode& exit_code) {
+  std::vector<Path> files;
+  for (const Path& path : paths) {
+    if (std::error_code ignored;
+        !std::filesystem::is_directory(path, ignored)) {
+      files.push_back(path);
+      continue;
+    }
+    const size_t before = files.size();
+    absl::Status status = Collect(path, files);
+    if (files.size() == before)
+      status.Update(
+          absl::NotFoundError(absl::StrCat(path.string(), " holds no cases")));
+    if (!status.ok())
+      exit_code =
+          Worse(exit_code, Fail(absl::InvalidArgumentError(status.message())));
+  }
+  return files;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,155 @@
+#include <array>
+#include <iostream>
+#include <string>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/cli/commands.h"
+#include "fuzz/cli/terminal.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/system/stored_json.h"
+#include "fuzz/worker/protocol.h"
+#include "fuzz/worker/self_test.h"
+
+namespace tensorsift {
+
+namespace {
+
+struct SelfTest {
+  const char* detector;
+  Defect defect;
+  Verdict expected;
+  // Four f32 end on the guard page. Three leave a red zone before it.
+  int64_t elements = 4;
+  bool sanitizer = false;
+};
+
+constexpr auto kSelfTests = std::to_array<SelfTest>({
+    {"crash of the worker", Defect::kCrash, Verdict::kCrash},
+    {"hang of the worker", Defect::kHang, Verdict::kHang},
+    {"correct kernel", Defect::kNone, Verdict::kPass},
+    {"guard page: read one element past the end", Defect::kReadPastEnd,
+     Verdict::kDeviceFault},
+    {"guard page: write one element past the end", Defect::kWritePastEnd,
+     Verdict::kDeviceFault},
+    {"guard page: read one element before the start", Defect::kReadBeforeStart,
+     Verdict::kDeviceFault},
+    {"red zone: write one element past the end", Defect::kWritePastEnd,
+     Verdict::kOutOfBounds, 3},
+    {"write to an input", Defect::kWriteToInput, Verdict::kOutOfBounds},
+    {"one wrong element", Defect::kWrongElement, Verdict::kMismatch},
+    {"one unwritten element", Defect::kUnwrittenElement, Verdict::kMismatch},
+    {"compute-sanitizer: read past the end", Defect::kReadPastEnd,
+     Verdict::kOutOfBounds, 4, true},
+});
+
+Outcome Run(const SelfTest& test) {
+  Case copy;
+  copy.graph.tensors = {
+      {.name = "x",
+       .dim = {test.elements},
+       .stride = {1},
+       .values = {1, 2, 3, 4}},
+      {.name = "y", .dim = {test.elements}, .stride = {1}, .output = true}};
+  copy.graph.tensors[0].values.resize(test.elements);
+  copy.graph.ops = {{.name = "identity", .in = {"x"}, .out = {"y"}}};
+
+  WorkerOptions options{
+      .command = {InstallationFolder() / "bin/tensorsift_worker",
+                  std::string(Name(test.defect))},
+      .sanitizer = test.sanitizer};
+  if (test.defect == Defect::kHang)
+    options.plan_deadline = absl::Milliseconds(300);
+  const auto worker = WorkerClient::Open(options);
+  if (!worker.ok())
+    return {{Verdict::kHarnessError, std::string(worker.status().message())}};
+  return Judge(**worker, copy, {.retry_faults_on_plain_buffers = false});
+}
+
+// Whether cuDNN itself takes a graph that every release supports.
+Outcome RunConvolution(Engine& engine) {
+  Case conv;
+  conv.graph.tensors = {
+      {.name = "x", .dim = {1, 2, 4, 4}, .stride = {32, 16, 4, 1}},
+      {.name = "w", .dim = {2, 2, 1, 1}, .stride = {2, 1, 1, 1}},
+      {.name = "y",
+       .dim = {1, 2, 4, 4},
+       .stride = {32, 16, 4, 1},
+       .output = true}};
+  conv.graph.ops = {{.name = "conv_fprop", .in = {"x", "w"}, .out = {"y"}}};
+  return Judge(engine, conv, {.plans = {PlanChoice::Kind::kFirst}});
+}
+
+void PrintEnvironment(const Environment& environment, const Path& sanitizer) {
+  const auto row = [](const char* name, const std::string& value) {
+    std::cout << absl::StrFormat("%-19s%s\n", name, value);
+  };
+  row("GPU",
+      environment.gpu.empty()
+          ? "none: graphs are planned for an H200, and no kernel is executed"
+          : absl::StrCat(environment.gpu, ", driver for CUDA ",
+                         environment.driver));
+  row("CUDA runtime", environment.cuda);
+  row("cuDNN", absl::StrCat(environment.cudnn, " from ", environment.cudnn_path,
+                            ", built against ", environment.cudnn_headers));
+  row("cudnn-frontend", environment.frontend);
+  row("compute-sanitizer",
+      sanitizer.empty() ? "not found: --sanitizer is off" : sanitizer.string());
+  row("MLIR",
+      "not in this build: a legal mma runs on cuDNN, as a matmul and an add");
+  std::cout << "\nSelf-tests\n";
+}
+
+}  // namespace
+
+ExitCode DoctorCommand(const EngineArguments& arguments) {
+  const auto worker = OpenWorker(arguments);
+  if (!worker.ok()) return Fail(worker.status());
+  const Environment environment = (*worker)->environment();
+  const bool has_gpu = !environment.gpu.empty();
+  const Path sanitizer = FindProgram("compute-sanitizer");
+  if (!arguments.json) PrintEnvironment(environment, sanitizer);
+
+  ExitCode exit_code = ExitCode::kClean;
+  nlohmann::json results = nlohmann::json::array();
+  const auto record = [&](const char* detector, const char* result,
+                          const std::string& detail) {
+    results.push_back(
+        {{"detector", detector}, {"result", result}, {"detail", detail}});
+    if (!arguments.json)
+      std::cout << absl::StrFormat("  %-8s %-47s %s\n", result, detector,
+                                   detail)
+                << std::flush;
+  };
+  const auto expect = [&](const char* detector, Verdict expected,
+                          const Outcome& outcome) {
+    if (outcome.verdict == expected) {
+      record(detector, "ok", std::string(Name(expected)));
+      return;
+    }
+    exit_code = ExitCode::kCannot;
+    record(detector, "failed",
+           absl::StrCat("expected ", Name(expected), ", got ",
+                        Name(outcome.verdict), ": ", outcome.reason));
+  };
+  expect("cuDNN on a small convolution",
+         has_gpu ? Verdict::kPass : Verdict::kPlanned,
+         RunConvolution(**worker));
+  for (const SelfTest& test : kSelfTests) {
+    if (test.defect < Defect::kCrash && !has_gpu) {
+      record(test.detector, "skipped", "needs a GPU");
+    } else if (test.sanitizer && sanitizer.empty()) {
+      record(test.detector, "skipped", "not installed");
+    } else {
+      expect(test.detector, test.expected, Run(test));
+    }
+  }
+  if (arguments.json)
+    std::cout << JsonLine(
+        {{"environment", environment}, {"self_tests", results}});
+  return exit_code;
+}
+
+}  // namespace tensorsift

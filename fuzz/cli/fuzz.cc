@@ -1,0 +1,107 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include <absl/time/clock.h>
+
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/cli/commands.h"
+#include "fuzz/cli/summary.h"
+#include "fuzz/cli/terminal.h"
+#include "fuzz/system/stored_json.h"
+
+namespace tensorsift {
+
+namespace {
+
+volatile std::sig_atomic_t stop_requested =
+    0;  // NOLINT(*-non-const-global-variables)
+
+// A second Ctrl-C ends the process at once, which loses nothing that is stored.
+void CatchStopSignals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { stop_requested = 1; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+// Rewrites one line on a terminal, and prints ever rarer lines elsewhere.
+class Progress {
+ public:
+  Progress(const Store& store, absl::Duration time)
+      : store_(store), time_(time) {}
+
+  void Tick() {
+    const absl::Duration elapsed = absl::Now() - start_;
+    if (live_) {
+      std::cerr << "\r" << StatusLine(store_, elapsed, time_) << "\033[K"
+                << std::flush;
+    } else if (elapsed >= next_line_) {
+      next_line_ = elapsed +
+                   std::clamp(elapsed / 4, absl::Seconds(10), absl::Minutes(5));
+      std::cerr << StatusLine(store_, elapsed, time_) << "\n";
+    }
+  }
+
+  void Clear() const {
+    if (live_) std::cerr << "\r\033[K";
+  }
+
+ private:
+  const Store& store_;
+  const absl::Duration time_;
+  const absl::Time start_ = absl::Now();
+  const bool live_ = isatty(STDERR_FILENO) != 0;
+  absl::Duration next_line_ = absl::Seconds(2);
+};
+
+}  // namespace
+
+ExitCode FuzzCommand(const FuzzArguments& arguments) {
+  Environment environment;
+  if (const auto worker = OpenWorker(arguments.engine); worker.ok()) {
+    environment = (*worker)->environment();
+  } else {
+    return Fail(worker.status());
+  }
+  absl::StatusOr<Store> store = Store::Open(arguments.out);
+  if (!store.ok()) return Fail(store.status());
+
+  CampaignOptions options = arguments.campaign;
+  options.worker = arguments.engine.worker;
+  options.guarded = arguments.engine.guarded;
+  std::cerr << Describe(environment) << "\n"
+            << (store->tally().cases > 0 ? "Resuming " : "Fuzzing into ")
+            << arguments.out.string() << " for " << options.time
+            << " with --jobs " << options.jobs << " --seed " << options.seed
+            << "\n";
+  if (environment.gpu.empty())
+    std::cerr << "Running the host targets, which plan graphs and execute no "
+                 "kernel\n";
+
+  CatchStopSignals();
+  Progress progress(*store, options.time);
+  const CampaignEnd end = RunCampaign(
+      options, environment, *store,
+      {.on_tick = [&] { progress.Tick(); },
+       .on_new_finding =
+           [&](const Finding& finding) {
+             progress.Clear();
+             std::cerr << "found " << Printable(finding.signature()) << "\n";
+           },
+       .should_stop = [] { return stop_requested != 0; }});
+  progress.Clear();
+
+  (arguments.engine.json ? std::cerr : std::cout)
+      << Summary(*store, end, environment, arguments.engine) << std::flush;
+  ExitCode exit_code =
+      store->findings().empty() ? ExitCode::kClean : ExitCode::kFindings;
+  if (end.harness_errors > 0) exit_code = ExitCode::kCannot;
+  if (!end.status.ok()) exit_code = Fail(end.status);
+  if (arguments.engine.json)
+    std::cout << JsonLine(SummaryJson(*store, end, environment));
+  return exit_code;
+}
+
+}  // namespace tensorsift

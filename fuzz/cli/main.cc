@@ -1,0 +1,236 @@
+// Parses the command line. The only file that includes CLI11, which is slow to
+// compile.
+
+#include <sched.h>
+
+#include <csignal>
+#include <iostream>
+#include <random>
+#include <string>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/time/time.h>
+
+#include "fuzz/cli/commands.h"
+
+namespace tensorsift {
+namespace {
+
+int AllowedCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores)
+                                                          : 1;
+}
+
+// Adds commands to the program, and remembers how the chosen one ended.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "tensorsift " TENSORSIFT_VERSION);
+    app_.require_subcommand(1);
+    app_.footer(
+        "Exit codes: 0 clean, 1 findings, 2 bad usage or a bad file, 3 this "
+        "machine cannot do it.");
+    AddDoctor();
+    AddFuzz();
+    AddReplay();
+    AddCheck();
+    AddOracle();
+    AddGenerate();
+  }
+
+  ExitCode Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      // CLI11 would only say that a subcommand is required.
+      if (argc > 1 && argv[1][0] != '-' && app_.get_subcommands().empty()) {
+        return Fail(absl::InvalidArgumentError(absl::StrCat(
+            "there is no command '", argv[1], "'; --help lists them")));
+      }
+      return app_.exit(error) == 0 ? ExitCode::kClean : ExitCode::kBadInput;
+    }
+    return exit_code_;
+  }
+
+ private:
+  template <typename Arguments>
+  CLI::App& Add(const char* name, const char* job, const char* example,
+                ExitCode (*run)(const Arguments&), const Arguments& arguments) {
+    CLI::App& command = *app_.add_subcommand(name, job);
+    command.footer(absl::StrCat("Example: tensorsift ", name, " ", example));
+    command.callback([this, run, &arguments] { exit_code_ = run(arguments); });
+    return command;
+  }
+
+  static void AddEngineOptions(CLI::App& command, EngineArguments& engine) {
+    command
+        .add_option("--cudnn", engine.worker.cudnn,
+                    "Use the cuDNN in this folder")
+        ->type_name("DIR");
+    command.add_flag("--guarded", engine.guarded,
+                     "Keep invalid graphs from cuDNN");
+    command.add_flag("--require-gpu", engine.require_gpu,
+                     "Exit 3 when there is no GPU");
+    command.add_flag("--json", engine.json, "Print JSON, one object a line");
+    command
+        .add_option("--worker", engine.worker.command,
+                    "Run this program in place of tensorsift_worker")
+        ->type_name("FILE")
+        ->expected(1)
+        ->allow_extra_args(false);
+  }
+
+  static void AddJobs(CLI::App& command, int& jobs) {
+    constexpr int kMostJobs = 1024;
+    jobs = AllowedCores();
+    command
+        .add_option("--jobs", jobs,
+                    "Workers to run at once (default: one a core)")
+        ->check(CLI::Range(1, kMostJobs));
+  }
+
+  static void AddGeneratorOptions(CLI::App& command,
+                                  std::vector<Focus>& focuses, uint64_t& seed) {
+    const auto read = [&focuses](const std::vector<std::string>& names) {
+      for (const std::string& name : names) {
+        const std::optional<Focus> focus = FromName<Focus>(name);
+        if (!focus)
+          throw CLI::ValidationError(
+              "--focus",
+              absl::StrCat("'", name, "' is not one of ", AllNames<Focus>()));
+        focuses.push_back(*focus);
+      }
+    };
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--focus", read, "Only these of: " + AllNames<Focus>())
+        ->delimiter(',')
+        ->type_name("A,B");
+    seed = std::random_device()();
+    command
+        .add_option("--seed", seed,
+                    "Seed of the generators (default: a new one)")
+        ->check(CLI::NonNegativeNumber.description(""));
+  }
+
+  static void AddTime(CLI::App& command, absl::Duration& time) {
+    const auto read = [&time](const std::string& text) {
+      if (!absl::ParseDuration(text, &time) || time <= absl::ZeroDuration()) {
+        throw CLI::ValidationError(
+            "--time",
+            absl::StrCat("'", text,
+                         "' is not a duration such as 90s, 2m or 8h"));
+      }
+    };
+    command
+        .add_option_function<std::string>("--time", read,
+                                          "How long to run (default: 8h)")
+        ->type_name("DURATION");
+  }
+
+  void AddDoctor() {
+    AddEngineOptions(Add("doctor", "Say what was found, and test each detector",
+                         "--require-gpu", DoctorCommand, doctor_),
+                     doctor_);
+  }
+
+  void AddFuzz() {
+    CLI::App& command = Add("fuzz", "Run a campaign", "--time 8h --out night",
+                            FuzzCommand, fuzz_);
+    AddTime(command, fuzz_.campaign.time);
+    AddJobs(command, fuzz_.campaign.jobs);
+    command
+        .add_option(
+            "--out", fuzz_.out,
+            "The campaign's folder, resumed if it exists (default: campaign)")
+        ->type_name("DIR");
+    AddGeneratorOptions(command, fuzz_.campaign.focuses, fuzz_.campaign.seed);
+    command.add_flag("--from-scratch", fuzz_.campaign.from_scratch,
+                     "Start from nothing that ships with tensorsift");
+    AddEngineOptions(command, fuzz_.engine);
+  }
+
+  void AddReplay() {
+    CLI::App& command = Add("replay", "Run stored cases",
+                            "corpus/add_bias.json", ReplayCommand, replay_);
+    command
+        .add_option("cases", replay_.cases, "Case files, or folders of them")
+        ->required()
+        ->type_name("CASE|DIR");
+    command.add_option("--plans", replay_.plans,
+                       "first, all, or a plan's or an engine's name (default: "
+                       "the plan that the case names, or else all)");
+    command.add_flag("--sanitizer", replay_.engine.worker.sanitizer,
+                     "Run under compute-sanitizer");
+    AddJobs(command, replay_.jobs);
+    AddEngineOptions(command, replay_.engine);
+  }
+
+  void AddCheck() {
+    CLI::App& command =
+        Add("check", "Say whether graphs are valid, without cuDNN", "corpus",
+            CheckCommand, check_);
+    command.add_option("cases", check_.cases, "Case files, or folders of them")
+        ->required()
+        ->type_name("CASE|DIR");
+    command.add_flag("--json", check_.json, "Print JSON, one object a line");
+  }
+
+  void AddOracle() {
+    CLI::App& command = Add("oracle", "Print a case's reference outputs",
+                            "corpus/add_column.json", OracleCommand, oracle_);
+    command.add_option("case", oracle_.file, "A case file")
+        ->required()
+        ->type_name("CASE");
+    command.add_flag("--inputs", oracle_.inputs, "Print the inputs too");
+    command.add_flag("--json", oracle_.json, "Print one JSON object");
+  }
+
+  void AddGenerate() {
+    CLI::App& command =
+        Add("generate", "Write cases without running them",
+            "--count 100 --out cases --focus conv", GenerateCommand, generate_);
+    command.add_option("--count", generate_.count, "How many")
+        ->required()
+        ->check(CLI::Range(1, INT32_MAX).description(""));
+    command.add_option("--out", generate_.out, "Where to")
+        ->required()
+        ->type_name("DIR");
+    AddGeneratorOptions(command, generate_.focuses, generate_.seed);
+  }
+
+  CLI::App app_{"Fuzzes cuDNN's graph API against an Eigen oracle.",
+                "tensorsift"};
+  EngineArguments doctor_;
+  FuzzArguments fuzz_;
+  ReplayArguments replay_;
+  CheckArguments check_;
+  OracleArguments oracle_;
+  GenerateArguments generate_;
+  ExitCode exit_code_ = ExitCode::kClean;
+};
+
+}  // namespace
+
+int Main(int argc, char** argv) {
+  // A file that outgrows its limit is then an error that can be reported.
+  std::signal(SIGXFSZ, SIG_IGN);
+  ExitCode exit_code = ExitCode::kClean;
+  try {
+    exit_code = CommandLine().Run(argc, argv);
+  } catch (const std::exception& exception) {
+    exit_code = Fail(absl::InternalError(exception.what()));
+  }
+  if (!std::cout.flush())
+    exit_code =
+        Worse(exit_code,
+              Fail(absl::InternalError("could not write to standard output")));
+  return static_cast<int>(exit_code);
+}
+
+}  // namespace tensorsift
+
+int main(int argc, char** argv) { return tensorsift::Main(argc, argv); }

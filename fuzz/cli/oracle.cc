@@ -1,0 +1,73 @@
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <nlohmann/json.hpp>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/validator.h"
+#include "fuzz/cli/case_files.h"
+#include "fuzz/cli/commands.h"
+#include "fuzz/cli/terminal.h"
+#include "oracle/reference.h"
+
+namespace tensorsift {
+
+namespace {
+
+void PrintRows(const Tensor& tensor, const std::vector<std::string>& values) {
+  std::cout << Printable(tensor.name) << " " << Name(tensor.type) << " "
+            << ToString(tensor.dim) << ":";
+  // A small tensor reads best on one line.
+  const size_t row = values.size() <= 16 ? values.size() : tensor.dim.back();
+  for (size_t i = 0; i < values.size(); ++i)
+    std::cout << (i % row == 0 ? "\n  " : " ") << values[i];
+  std::cout << "\n";
+}
+
+}  // namespace
+
+ExitCode OracleCommand(const OracleArguments& arguments) {
+  const absl::StatusOr<Case> test_case = LoadCase(arguments.file);
+  if (!test_case.ok()) return Fail(test_case.status());
+  const Topology topology(test_case->graph);
+  if (const MaybeViolation violation = Validate(topology)) {
+    std::cerr << "tensorsift: "
+              << Printable(absl::StrCat(arguments.file.string(),
+                                        ": an invalid graph has no result (",
+                                        violation->ToString(), ")"))
+              << "\n";
+    return ExitCode::kFindings;
+  }
+  if (!CostOf(topology).Within(kOracleLimit)) {
+    return Fail(absl::ResourceExhaustedError(absl::StrCat(
+        arguments.file.string(), ": the graph is too large for the oracle")));
+  }
+  const Inputs inputs = MakeInputs(topology, test_case->data);
+  const std::vector<Bounds> outputs = Evaluate(topology, inputs, {});
+
+  std::vector<std::string> members;
+  for (const Tensor& tensor : test_case->graph.tensors) {
+    const int index = topology.IndexOf(tensor);
+    std::vector<std::string> values;
+    for (const Bound& bound : outputs[index])
+      values.push_back(FormatValue(bound.value));
+    if (arguments.inputs) {
+      for (double value : inputs[index]) values.push_back(FormatValue(value));
+    }
+    if (values.empty()) continue;
+    if (arguments.json) {
+      members.push_back(absl::StrCat(nlohmann::json(tensor.name).dump(), ": [",
+                                     absl::StrJoin(values, ", "), "]"));
+    } else {
+      PrintRows(tensor, values);
+    }
+  }
+  if (arguments.json) std::cout << "{" << absl::StrJoin(members, ", ") << "}\n";
+  return ExitCode::kClean;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <atomic>
+#include <iostream>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "fuzz/cli/case_files.h"
+#include "fuzz/cli/commands.h"
+#include "fuzz/cli/terminal.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/system/stored_json.h"
+#include "fuzz/triage/finding.h"
+#include "fuzz/worker/pool.h"
+#include "fuzz/worker/protocol.h"
+
+namespace tensorsift {
+
+namespace {
+
+nlohmann::json ToJson(const Path& file, const Outcome& outcome,
+                      const Environment& environment) {
+  nlohmann::json plans = nlohmann::json::array();
+  for (const PlanOutcome& plan : outcome.plans) {
+    plans.push_back({{"name", plan.name},
+                     {"verdict", Name(plan.verdict)},
+                     {"reason", plan.reason},
+                     {"signature", plan.signature},
+                     {"default", plan.is_default},
+                     {"runs", plan.runs},
+                     {"bound_used", plan.bound_used}});
+  }
+  return {{"case", file.string()},
+          {"verdict", Name(outcome.verdict)},
+          {"reason", outcome.reason},
+          {"signature", outcome.signature},
+          {"documented", Name(outcome.documented.value_or(Documented::kNo))},
+          {"plans", plans},
+          {"log", outcome.log},
+          {"environment", environment}};
+}
+
+void Print(const Path& file, const Case& test_case, const Outcome& outcome) {
+  constexpr int kPlansListed = 8;
+  std::cout << Printable(file.string()) << ": " << Name(outcome.verdict)
+            << "\n  " << Printable(outcome.reason) << "\n";
+  if (!IsFinding(outcome.verdict)) return;
+  std::cout << "  signature: " << Printable(outcome.signature) << "\n  graph: "
+            << DescribeStanding(test_case.graph, outcome.verdict) << "\n";
+  if (outcome.plans.empty()) return;
+  std::vector<std::string> failing;
+  bool hits_default = false;
+  for (const PlanOutcome& plan : outcome.plans) {
+    if (!IsFinding(plan.verdict)) continue;
+    failing.push_back(plan.name);
+    hits_default = hits_default || plan.is_default;
+  }
+  std::cout << "  plans: " << failing.size() << " of " << outcome.plans.size()
+            << " tried fail, the default "
+            << (hits_default ? "among them" : "not among them") << ": ";
+  if (failing.size() > kPlansListed) {
+    failing.resize(kPlansListed);
+    failing.emplace_back("...");
+  }
+  std::cout << absl::StrJoin(failing, ", ") << "\n";
+}
+
+}  // namespace
+
+ExitCode ReplayCommand(const ReplayArguments& arguments) {
+  ExitCode exit_code = ExitCode::kClean;
+  std::vector<Path> files;
+  std::vector<Case> cases;
+  for (const Path& file : FindCases(arguments.cases, exit_code)) {
+    absl::StatusOr<Case> test_case = LoadCase(file);
+    if (!test_case.ok()) {
+      exit_code = Worse(exit_code, Fail(test_case.status()));
+      continue;
+    }
+    if (!arguments.plans.empty()) test_case->run.plan.clear();
+    files.push_back(file);
+    cases.push_back(*std::move(test_case));
+  }
+  if (cases.empty()) return exit_code;
+
+  auto worker = OpenWorker(arguments.engine);
+  if (!worker.ok()) return Worse(exit_code, Fail(worker.status()));
+  const Environment environment = (*worker)->environment();
+  std::cerr << Describe(environment)
+            << (environment.gpu.empty()
+                    ? ": graphs are planned, and no kernel is executed\n"
+                    : "\n");
+
+  const JudgeOptions options{.plans = arguments.plans.empty()
+                                          ? PlanChoice()
+                                          : PlanChoice::Parse(arguments.plans),
+                             .guarded = arguments.engine.guarded};
+  std::vector<Outcome> outcomes(cases.size());
+  std::map<Verdict, int> counts;
+  const absl::Status ran = RunOnWorkers(
+      **worker, arguments.engine.worker, arguments.jobs, cases.size(),
+      [&](WorkerClient& engine, size_t i) {
+        outcomes[i] = Judge(engine, cases[i], options);
+      },
+      [&](size_t i) {
+        const Outcome outcome = std::move(outcomes[i]);
+        ++counts[outcome.verdict];
+        exit_code = Worse(exit_code, ExitCodeOf(outcome.verdict));
+        if (arguments.engine.json) {
+          std::cout << JsonLine(ToJson(files[i], outcome, environment));
+        } else {
+          Print(files[i], cases[i], outcome);
+        }
+        std::cout.flush();
+      });
+  if (!ran.ok()) exit_code = Worse(exit_code, Fail(ran));
+  if (cases.size() > 1 && !arguments.engine.json) {
+    std::cout << cases.size() << " cases: "
+              << absl::StrJoin(counts, ", ",
+                               [](std::string* out, const auto& count) {
+                                 absl::StrAppend(out, count.second, " ",
+                                                 Name(count.first));
+                               })
+              << "\n";
+  }
+  return exit_code;
+}
+
+}  // namespace tensorsift

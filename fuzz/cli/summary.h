@@ -1,0 +1,28 @@
+#ifndef TENSORSIFT_FUZZ_CLI_SUMMARY_H_
+#define TENSORSIFT_FUZZ_CLI_SUMMARY_H_
+
+// What `fuzz` prints.
+
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include "engine/graph/engine.h"
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/cli/commands.h"
+
+namespace tensorsift {
+
+std::string StatusLine(const Store& store, absl::Duration elapsed,
+                       absl::Duration time);
+
+std::string Summary(const Store& store, const CampaignEnd& end,
+                    const Environment& environment,
+                    const EngineArguments& arguments);
+
+nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end,
+                           const Environment& environment);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_CLI_SUMMARY_H_

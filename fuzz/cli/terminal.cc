@@ -1,0 +1,50 @@
+#include "fuzz/cli/terminal.h"
+
+#include <cerrno>
+#include <iostream>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+
+std::string Printable(absl::string_view text) {
+  std::string printable;
+  for (char letter : text) {
+    if (absl::ascii_iscntrl(letter)) {
+      absl::StrAppendFormat(&printable, "\\x%02x", letter);
+    } else {
+      printable += letter;
+    }
+  }
+  return printable;
+}
+
+std::string Describe(const Environment& environment) {
+  return absl::StrCat("cuDNN ", environment.cudnn, " (", environment.cudnn_path,
+                      "), frontend ", environment.frontend, ", ",
+                      environment.gpu.empty() ? "no GPU" : environment.gpu);
+}
+
+absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(
+    const EngineArguments& arguments) {
+  TS_ASSIGN_OR_RETURN(auto worker, WorkerClient::Open(arguments.worker));
+  const Environment& environment = worker->environment();
+  for (const std::string& warning : environment.warnings)
+    std::cerr << "tensorsift: warning: " << warning << "\n";
+  if (environment.gpu.empty() &&
+      (arguments.require_gpu || arguments.worker.sanitizer)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("there is no GPU, and ",
+                     arguments.require_gpu ? "--require-gpu" : "--sanitizer",
+                     " asks for one"));
+  }
+  return worker;
+}
+
+std::string ProgramName() { return ShellWord(program_invocation_name); }
+
+}  // namespace tensorsift

@@ -1,0 +1,158 @@
+#include "fuzz/generate/breakers.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/validator.h"
+#include "fuzz/generate/edits.h"
+#include "fuzz/generate/sketch.h"
+
+namespace tensorsift {
+
+namespace {
+
+// What a breaker works on: one op of the graph, an operand and a result of it.
+struct Victim {
+  Dice& dice;
+  Graph& graph;
+  Op& op;
+  Tensor& in;
+  Tensor& out;
+};
+
+void Repack(Tensor& tensor) { tensor.stride = PackedStrides(tensor.dim); }
+
+void BreakDimension(const Victim& v) {
+  Tensor& tensor = v.dice.Chance(0.5) ? v.in : v.out;
+  const int axis = v.dice.Below(tensor.dim.size());
+  const int64_t old_size = tensor.dim[axis];
+  const auto size = v.dice.Pick<int64_t>({0, -1, -old_size});
+  // When all tensors agree, no other rule gives the graph away.
+  const bool everywhere = v.dice.Chance(0.6);
+  for (Tensor& other : v.graph.tensors) {
+    if ((everywhere || &other == &tensor) && axis < other.rank() &&
+        other.dim[axis] == old_size)
+      other.dim[axis] = size;
+  }
+}
+
+void BreakShape(const Victim& v) {
+  Tensor& tensor = v.dice.Chance(0.5) ? v.in : v.out;
+  Dims dim = tensor.dim;
+  int64_t& size = v.dice.Among(dim);
+  size = v.dice.Pick<int64_t>({size + 1, size * 2, size + 8,
+                               std::max<int64_t>(size - 1, 1),
+                               std::max<int64_t>(size / 2, 1)});
+  Resize(tensor, dim);
+}
+
+void BreakRank(const Victim& v) {
+  if (v.dice.Chance(0.3)) {
+    v.in.stride.pop_back();
+  } else if (v.dice.Chance(0.5)) {
+    v.in.dim.push_back(v.dice.Between(2, 3));
+    Repack(v.in);
+  } else {
+    for (Tensor& tensor : v.graph.tensors) {
+      tensor.dim.resize(kMaxRank + 1, 1);
+      Repack(tensor);
+    }
+  }
+}
+
+void BreakStride(const Victim& v) {
+  int64_t& stride =
+      v.dice.Among(v.dice.Chance(0.5) ? v.in.stride : v.out.stride);
+  stride = -stride;
+}
+
+void BreakOverflow(const Victim& v) {
+  const int axis = v.dice.Below(v.in.dim.size());
+  const int64_t huge =
+      v.dice.Pick<int64_t>({int64_t{1} << 61, int64_t{1} << 62, INT64_MAX});
+  if (v.dice.Chance(0.5)) {
+    v.in.stride[axis] = huge;
+    return;
+  }
+  for (Tensor& tensor : v.graph.tensors) {
+    if (axis < tensor.rank()) tensor.dim[axis] = huge;
+  }
+}
+
+void BreakOverlap(const Victim& v) {
+  int64_t& stride = v.dice.Among(v.out.stride);
+  stride = v.dice.Pick<int64_t>({0, 1, stride - 1, stride / 2});
+}
+
+void BreakType(const Victim& v) {
+  v.op.compute = v.dice.Pick(
+      {DataType::kBool, DataType::kI8, DataType::kI32, DataType::kI64});
+}
+
+void BreakAttribute(const Victim& v) {
+  for (auto& [name, value] : v.op.attributes) {
+    if (!v.dice.Chance(0.5)) continue;
+    if (auto* list = std::get_if<Dims>(&value)) {
+      *list = DrawMmaShape(v.dice, *list);
+    } else if (auto* axis = std::get_if<int64_t>(&value)) {
+      *axis = v.dice.Pick<int64_t>({-2, v.in.rank(), 1000});
+    }
+    return;
+  }
+}
+
+void BreakAlignment(const Victim& v) {
+  v.in.alignment = v.dice.Pick({0, -16, 3, 24});
+}
+
+void BreakByValue(const Victim& v) {
+  (v.dice.Chance(0.7) ? v.in : v.out).by_value = true;
+}
+
+// The frontend's interface cannot express these, so they test the validator.
+void BreakWiring(const Victim& v) {
+  switch (v.dice.Below(5)) {
+    case 0:
+      v.op.in[0] = v.out.name;
+      break;
+    case 1:
+      v.op.in[0] = "missing";
+      break;
+    case 2:
+      v.op.in.pop_back();
+      break;
+    case 3:
+      v.graph.ops.push_back(Op(v.op));
+      break;
+    default:
+      v.graph.tensors.push_back(Tensor(v.in));
+  }
+}
+
+}  // namespace
+
+void BreakOneRule(Dice& dice, Graph& graph) {
+  constexpr std::array kBreakers = {
+      BreakDimension, BreakShape,   BreakShape,     BreakShape,
+      BreakRank,      BreakStride,  BreakOverflow,  BreakOverlap,
+      BreakOverlap,   BreakType,    BreakAttribute, BreakAttribute,
+      BreakAlignment, BreakByValue, BreakWiring};
+  // A change may happen to leave the graph valid. Wiring never does.
+  while (true) {
+    Graph broken = graph;
+    Op& op = dice.Among(broken.ops);
+    dice.Among(kBreakers)({dice, broken, op,
+                           *FindTensor(broken, dice.Among(op.in)),
+                           *FindTensor(broken, op.out[0])});
+    if (Validate(broken)) {
+      graph = std::move(broken);
+      return;
+    }
+  }
+}
+
+}  // namespace tensorsift

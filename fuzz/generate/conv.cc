@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "fuzz/generate/policy.h"
+#include "fuzz/generate/sketch.h"
+
+namespace tensorsift {
+
+int DrawConv(Sketch& sketch) {
+  Dice& dice = sketch.dice();
+  const int axes = sketch.documented() ? dice.Pick({2, 2, 2, 3})
+                                       : dice.Pick({1, 2, 2, 2, 2, 2, 2, 3});
+  sketch.order = sketch.fused || dice.Chance(0.5) ? ChannelsLast : RowMajor;
+
+  const int64_t groups =
+      dice.Chance(policy::kGroupedConv) ? sketch.Size(33) : 1;
+  const int64_t widest = std::max<int64_t>(65 / groups, 1);
+  const bool depthwise = groups > 1 && dice.Chance(0.5);
+  const auto width = [&] {
+    return sketch.fused ? sketch.VectorSize(widest) : sketch.Size(widest);
+  };
+  const int64_t channels = depthwise ? 1 : width();
+  const int64_t filters = depthwise && dice.Chance(0.7) ? 1 : width();
+  Dims x = {sketch.Size(4), channels * groups};
+  Dims w = {filters * groups, channels};
+  Dims y = {x[0], w[0]};
+
+  Dims padding;
+  Dims stride;
+  Dims dilation;
+  int64_t pixels = std::max<int64_t>(
+      policy::kConvElements / (x[0] * std::max(x[1], y[1])), 1);
+  // Winograd and other special kernels take only square windows.
+  const bool square = dice.Chance(0.5);
+  for (int axis = 0; axis < axes; ++axis) {
+    const bool plain = dice.Chance(policy::kPlainWindowAxis);
+    const bool repeat = square && axis > 0;
+    const int64_t taps =
+        repeat
+            ? w.back()
+            : dice.Pick<int64_t>({1, 1, 2, 3, 3, 3, 4, 5, axes == 3 ? 1 : 7});
+    const int64_t step = plain ? 1 : dice.Between(1, 4);
+    const int64_t spread = plain ? 1 : dice.Pick({1, 1, 2, 3});
+    stride.push_back(repeat ? stride.back() : step);
+    dilation.push_back(repeat ? dilation.back() : spread);
+    const int64_t window = (taps - 1) * dilation.back() + 1;
+    const auto pad =
+        dice.Pick<int64_t>({0, 0, window / 2, window / 2, window - 1,
+                            dice.Between(0, std::min<int64_t>(window + 1, 4))});
+    padding.push_back(repeat ? padding.back() : pad);
+
+    const int64_t drawn =
+        sketch.Size(std::clamp<int64_t>(pixels >> (axes - axis - 1), 1, 66));
+    const int64_t size =
+        std::max(drawn, window - 2 * padding.back() + dice.Between(0, 2));
+    x.push_back(size);
+    w.push_back(taps);
+    y.push_back((size + 2 * padding.back() - window) / stride.back() + 1);
+    pixels = std::max<int64_t>(pixels / std::max(size, y.back()), 1);
+  }
+  const int image = sketch.Input(x);
+  const int filter = sketch.Input(w);
+  return sketch.Apply({.name = "conv_fprop",
+                       .attributes = {{"padding", padding},
+                                      {"stride", stride},
+                                      {"dilation", dilation}}},
+                      {image, filter}, y);
+}
+
+}  // namespace tensorsift

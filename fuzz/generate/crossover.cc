@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/topology.h"
+#include "fuzz/generate/edits.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/generate/policy.h"
+
+namespace tensorsift {
+
+namespace {
+
+// Runs the donor's pointwise ops on the graph's last result.
+void Splice(const Graph& donor, Graph& graph) {
+  Tensor result = *FindTensor(graph, graph.ops.back().out[0]);
+  FindTensor(graph, result.name)->output = false;
+  result.output = false;
+  const Topology topology(donor);
+  std::map<const Tensor*, std::string> renamed;
+  const auto adopt = [&](const Tensor* tensor) {
+    const auto [entry, is_new] =
+        renamed.emplace(tensor, absl::StrCat("s", graph.tensors.size()));
+    if (is_new) {
+      Tensor adopted = result;
+      adopted.name = entry->second;
+      Dims dim = result.dim;
+      for (int axis = 0; axis < std::min(tensor->rank(), result.rank());
+           ++axis) {
+        if (tensor->dim[axis] == 1) dim[axis] = 1;
+      }
+      Resize(adopted, dim);
+      graph.tensors.push_back(adopted);
+    }
+    return entry->second;
+  };
+  for (const Node& node : topology.nodes()) {
+    if (node.spec->family != Family::kPointwise ||
+        std::ssize(graph.ops) >= policy::kLongestChain)
+      continue;
+    if (renamed.empty()) renamed[node.in[0]] = result.name;
+    Op op = *node.op;
+    std::ranges::transform(node.in, op.in.begin(), adopt);
+    op.out = {adopt(node.out[0])};
+    graph.ops.push_back(op);
+  }
+  Prune(graph);
+  InferShapes(graph);
+}
+
+// Tensor by tensor, takes the donor's types or its orders of axes.
+void Borrow(Dice& dice, const Graph& donor, Graph& graph) {
+  const bool types = dice.Chance(0.5);
+  for (size_t i = 0; i < graph.tensors.size(); ++i) {
+    Tensor& tensor = graph.tensors[i];
+    const Tensor& model = donor.tensors[i % donor.tensors.size()];
+    tensor.values.clear();
+    if (types) {
+      tensor.type = model.type;
+    } else if (model.rank() == tensor.rank()) {
+      tensor.stride = PackedStrides(tensor.dim, OrderOf(model));
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Case> CrossOver(Dice& dice, const Case& first, const Case& second,
+                              Focus focus) {
+  if (!IsFitToFuzz(first.graph) || !IsFitToFuzz(second.graph))
+    return std::nullopt;
+  Case child{.graph = first.graph, .data = second.data, .target = first.target};
+  if (focus == Focus::kChain || focus == Focus::kFusion) {
+    Splice(second.graph, child.graph);
+  } else {
+    Borrow(dice, second.graph, child.graph);
+  }
+  if (!InFocus(child.graph, focus) || !IsFitToFuzz(child.graph))
+    return std::nullopt;
+  return child;
+}
+
+}  // namespace tensorsift

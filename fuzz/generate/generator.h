@@ -1,0 +1,28 @@
+#ifndef TENSORSIFT_FUZZ_GENERATE_GENERATOR_H_
+#define TENSORSIFT_FUZZ_GENERATE_GENERATOR_H_
+
+#include <optional>
+
+#include "engine/graph/case.h"
+#include "fuzz/generate/dice.h"
+#include "fuzz/generate/focus.h"
+
+namespace tensorsift {
+
+// A new case: mostly valid, and sometimes with one rule broken on purpose.
+Case Generate(Dice& dice, Focus focus);
+
+// A neighbour of a valid case, in the same focus. Empty when none was found.
+std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus);
+
+// The first case with a part of the second: its pointwise ops as an epilogue,
+// or its types and layouts.
+std::optional<Case> CrossOver(Dice& dice, const Case& first, const Case& second,
+                              Focus focus);
+
+// Valid, and small enough to run many of.
+bool IsFitToFuzz(const Graph& graph);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_GENERATE_GENERATOR_H_

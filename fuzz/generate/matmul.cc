@@ -1,0 +1,40 @@
+#include <algorithm>
+
+#include "fuzz/generate/policy.h"
+#include "fuzz/generate/sketch.h"
+
+namespace tensorsift {
+
+int DrawMatmul(Sketch& sketch) {
+  constexpr int64_t kLargest = 260;
+  Dice& dice = sketch.dice();
+  const int rank = sketch.documented() ? 3 : dice.Pick({2, 3, 3, 3, 3, 4, 5});
+  Dims a;
+  Dims b;
+  Dims c;
+  for (int axis = 0; axis < rank - 2; ++axis) {
+    const int64_t batch = sketch.Size(rank == 3 ? 5 : 3);
+    a.push_back(batch);
+    b.push_back(batch);
+    c.push_back(batch);
+    if (dice.Chance(policy::kBatchBroadcast))
+      (dice.Chance(0.7) ? b : a).back() = 1;
+  }
+  const int64_t m = sketch.Size(kLargest);
+  const int64_t n = sketch.VectorSize(kLargest);
+  const int64_t k = sketch.VectorSize(kLargest);
+  a.insert(a.end(), {m, k});
+  b.insert(b.end(), {k, n});
+  c.insert(c.end(), {m, n});
+
+  sketch.order = dice.Chance(0.25) ? ColumnMajor : RowMajor;
+  const int left = sketch.Input(a);
+  sketch.order = dice.Chance(0.5) ? ColumnMajor : RowMajor;
+  const int right = sketch.Input(b);
+  sketch.order = dice.Chance(0.15) ? ColumnMajor : RowMajor;
+  const int product = sketch.Apply({.name = "matmul"}, {left, right}, c);
+  if (dice.Chance(0.25)) sketch[product].type = DataType::kF32;
+  return product;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <array>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/op_spec.h"
+#include "fuzz/generate/breakers.h"
+#include "fuzz/generate/edits.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/generate/layouts.h"
+#include "fuzz/generate/policy.h"
+#include "fuzz/generate/sketch.h"
+
+namespace tensorsift {
+
+namespace {
+
+void MutateSize(Dice& dice, Case& child) {
+  const int tensor = dice.Below(child.graph.tensors.size());
+  const Dims& dim = child.graph.tensors[tensor].dim;
+  const int axis = dice.Below(dim.size());
+  const int64_t old_size = dim[axis];
+  const auto size =
+      dice.Pick<int64_t>({1, old_size - 1, old_size + 1, old_size * 2,
+                          old_size / 2, Sketch(dice, false).Size(300)});
+  ChangeSize(
+      child.graph, tensor, axis, std::max<int64_t>(size, 1),
+      dice.Pick({Tie::kSameAxis, Tie::kSameAxis, Tie::kSameSize, Tie::kNone}));
+}
+
+void MutateLayout(Dice& dice, Case& child) {
+  Tensor& tensor = dice.Among(child.graph.tensors);
+  tensor.values.clear();
+  tensor.stride = PackedStrides(tensor.dim, OrderOf(tensor));
+  // Without the way back, a corpus would drift out of the documented surface.
+  if (dice.Chance(0.5)) MakeLayoutOdd(dice, tensor);
+}
+
+void MutateType(Dice& dice, Case& child) {
+  constexpr auto kTypes = AllValues<DataType>();
+  const DataType type =
+      dice.Chance(0.8) ? dice.Draw(policy::kCommonTypes) : dice.Among(kTypes);
+  const Tensor& chosen = dice.Among(child.graph.tensors);
+  const DataType old_type = chosen.type;
+  const bool everywhere = dice.Chance(0.7);
+  for (Tensor& tensor : child.graph.tensors) {
+    if (&tensor != &chosen && !(everywhere && tensor.type == old_type))
+      continue;
+    tensor.type = type;
+    tensor.values.clear();
+  }
+}
+
+void MutateMode(Dice& dice, Case& child) {
+  Op& op = dice.Among(child.graph.ops);
+  const OpSpec& spec = dice.Among(AllOpSpecs());
+  if (spec.family != Family::kPointwise ||
+      FindOpSpec(op.name)->family != spec.family ||
+      spec.inputs != std::ssize(op.in))
+    return;
+  const Op drawn = DrawPointwiseOp(dice, spec.name,
+                                   FindTensor(child.graph, op.out[0])->rank());
+  op.name = drawn.name;
+  op.attributes = drawn.attributes;
+}
+
+void MutateAttribute(Dice& dice, Case& child) {
+  Op& op = dice.Among(child.graph.ops);
+  const std::vector<AttributeSpec>& specs = FindOpSpec(op.name)->attributes;
+  if (specs.empty()) return;
+  const AttributeSpec& spec = dice.Among(specs);
+  using Kind = AttributeSpec::Kind;
+  if (spec.kind == Kind::kFlag) {
+    op.attributes[spec.name] = !op.Get(spec.name, false);
+  } else if (spec.kind == Kind::kChoice) {
+    op.attributes[spec.name] = dice.Among(spec.choices);
+  } else if (spec.kind == Kind::kReal) {
+    op.attributes[spec.name] =
+        dice.Pick({0.0, 0.125, 0.5, 1.0, 2.0, -op.Get(spec.name, 1.0)});
+  } else if (Dims list = op.Get(spec.name, Dims()); !list.empty()) {
+    const int64_t step = dice.Pick({-1, 1});
+    dice.Among(list) += step;
+    op.attributes[spec.name] = list;
+  } else {
+    op.attributes.erase(spec.name);
+  }
+  Prune(child.graph);
+  InferShapes(child.graph);
+}
+
+// Repeats a pointwise op on its own result, up to many times.
+void RepeatOp(Dice& dice, Case& child) {
+  Graph& graph = child.graph;
+  const int original = dice.Below(graph.ops.size());
+  if (FindOpSpec(graph.ops[original].name)->family != Family::kPointwise)
+    return;
+  Op op = graph.ops[original];
+  Tensor between = *FindTensor(graph, op.out[0]);
+  between.output = false;
+  for (int64_t copies = dice.LogBetween(1, 32);
+       copies > 0 && std::ssize(graph.ops) < policy::kLongestChain; --copies) {
+    between.name = absl::StrCat("r", graph.tensors.size());
+    graph.tensors.push_back(between);
+    op.out = {between.name};
+    graph.ops.push_back(op);
+    op.in[0] = between.name;
+  }
+  graph.ops[original].in[0] = op.in[0];
+}
+
+void RemoveOp(Dice& dice, Case& child) {
+  if (child.graph.ops.size() > 1)
+    BypassOp(child.graph, dice.Below(child.graph.ops.size()), 0);
+}
+
+void ToggleOutput(Dice& dice, Case& child) {
+  Tensor& result = *FindTensor(child.graph, dice.Among(child.graph.ops).out[0]);
+  result.output = !result.output;
+  Prune(child.graph);
+}
+
+}  // namespace
+
+std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus) {
+  constexpr int kAttempts = 20;
+  constexpr std::array kMutators = {MutateSize,   MutateSize,      MutateSize,
+                                    MutateLayout, MutateType,      MutateMode,
+                                    MutateMode,   MutateAttribute, RepeatOp,
+                                    RemoveOp,     ToggleOutput};
+  if (!InFocus(parent.graph, focus) || !IsFitToFuzz(parent.graph))
+    return std::nullopt;
+  const Case bare{
+      .graph = parent.graph, .data = parent.data, .target = parent.target};
+  const std::string unchanged = FormatCase(bare);
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    Case child = bare;
+    dice.Among(kMutators)(dice, child);
+    if (!IsFitToFuzz(child.graph) || !InFocus(child.graph, focus) ||
+        FormatCase(child) == unchanged)
+      continue;
+    // The seed also picks the sample of plans.
+    child.data = {static_cast<uint64_t>(dice.Between(0, 999999)),
+                  dice.Draw(policy::kPatterns)};
+    if (dice.Chance(policy::kInvalid)) BreakOneRule(dice, child.graph);
+    return child;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tensorsift

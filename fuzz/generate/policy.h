@@ -1,0 +1,105 @@
+#ifndef TENSORSIFT_FUZZ_GENERATE_POLICY_H_
+#define TENSORSIFT_FUZZ_GENERATE_POLICY_H_
+
+// Every probability and size that shapes the generated graphs.
+
+#include <array>
+#include <cstdint>
+
+#include "engine/graph/case.h"
+#include "engine/graph/traits.h"
+#include "fuzz/generate/dice.h"
+#include "fuzz/generate/focus.h"
+
+namespace tensorsift::policy {
+
+// Shares of a campaign's time, by focus. Time rather than cases, because a
+// convolution costs milliseconds and a compiled kernel most of a second.
+inline constexpr std::array<double, kEnumNames<Focus>.size()> kTimeShare = {
+    /*broadcast=*/4, /*chain=*/1.5,     /*dtype=*/1.5,
+    /*mma=*/0.3,     /*matmul=*/1.5,
+    /*conv=*/2,      /*reduction=*/2.5, /*attention=*/2,
+    /*fusion=*/2};
+
+inline constexpr double kInvalid = 0.1;
+inline constexpr double kIllegalMma = 0.6;
+// Of the valid graphs. A wrong answer matters most where NVIDIA promises one.
+inline constexpr double kDocumented = 0.52;
+
+// Keeps the oracle to some tens of milliseconds.
+inline constexpr Cost kLargestCase = {
+    .elements = 0x1p19, .buffer_bytes = 0x1p22, .multiplications = 0x1p25};
+inline constexpr int64_t kPointwiseElements = 1 << 14;
+inline constexpr int64_t kChainElements = 1 << 8;
+inline constexpr int64_t kConvElements = 1 << 13;
+inline constexpr int64_t kLongestChain = 1000;
+
+// A size is 1, small, a multiple of the vector width, or next to a tile's edge.
+enum class Size : uint8_t { kOne, kSmall, kVector, kTileEdge };
+inline constexpr auto kSizes =
+    std::to_array<Weighted<Size>>({{1.5, Size::kOne},
+                                   {3, Size::kSmall},
+                                   {3, Size::kVector},
+                                   {2.5, Size::kTileEdge}});
+
+inline constexpr auto kCommonTypes = std::to_array<Weighted<DataType>>(
+    {{4, DataType::kF16}, {2, DataType::kBf16}, {4, DataType::kF32}});
+
+inline constexpr auto kPatterns =
+    std::to_array<Weighted<Pattern>>({{14, Pattern::kIntegers},
+                                      {3, Pattern::kRandom},
+                                      {1, Pattern::kPositive},
+                                      {2, Pattern::kOneHot}});
+
+inline constexpr auto kOddRanks = std::to_array<Weighted<int>>(
+    {{1, 1}, {3, 2}, {6, 3}, {4, 4}, {2, 5}, {0.7, 6}, {0.5, 7}, {0.5, 8}});
+inline constexpr auto kDocumentedRanks =
+    std::to_array<Weighted<int>>({{4, 3}, {4, 4}, {2, 5}});
+
+// Outside the documented surface, each tensor departs from the packed layout on
+// its own, about this many in a graph.
+inline constexpr double kOddTensors = 0.9;
+enum class Oddity : uint8_t {
+  kPermuted,
+  kPadded,
+  kZeroStride,
+  kOverlapping,
+  kUnitStrides,
+  kAlignment
+};
+inline constexpr auto kOddities =
+    std::to_array<Weighted<Oddity>>({{4, Oddity::kPermuted},
+                                     {4, Oddity::kPadded},
+                                     {1, Oddity::kZeroStride},
+                                     {1, Oddity::kOverlapping},
+                                     {2, Oddity::kUnitStrides},
+                                     {0.7, Oddity::kAlignment}});
+inline constexpr double kSecondOddity = 0.15;
+
+inline constexpr double kBroadcastOperand = 0.6;
+inline constexpr double kStretchedAxis = 0.45;
+inline constexpr double kByValueScalar = 0.3;
+inline constexpr double kOptionalAttribute = 0.4;
+inline constexpr double kF32Intermediate = 0.7;
+// Long graphs keep mostly to exact ops, or their bounds would grow useless.
+inline constexpr double kInexactOpsInChain = 0.7;
+inline constexpr double kBranchInChain = 0.3;
+inline constexpr double kExtraOutput = 0.15;
+inline constexpr double kRetypedPosition = 0.35;
+
+inline constexpr double kBatchBroadcast = 0.3;
+inline constexpr double kGroupedConv = 0.25;
+inline constexpr double kPlainWindowAxis = 0.5;
+inline constexpr double kGroupedHeads = 0.35;
+inline constexpr double kCausal = 0.35;
+inline constexpr double kBias = 0.25;
+inline constexpr double kPrologue = 0.25;
+inline constexpr double kReductionEpilogue = 0.25;
+
+// How the fuzzer's next case comes about, when it has a parent to start from.
+inline constexpr double kMutation = 0.6;
+inline constexpr double kCrossover = 0.15;
+
+}  // namespace tensorsift::policy
+
+#endif  // TENSORSIFT_FUZZ_GENERATE_POLICY_H_

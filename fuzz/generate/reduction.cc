@@ -1,0 +1,43 @@
+#include <string>
+
+#include "engine/graph/op_spec.h"
+#include "fuzz/generate/policy.h"
+#include "fuzz/generate/sketch.h"
+
+namespace tensorsift {
+
+int AppendReduction(Sketch& sketch, int x) {
+  Dice& dice = sketch.dice();
+  const auto& modes = FindOpSpec("reduction")->FindAttribute("mode")->choices;
+  const bool common = sketch.documented() || dice.Chance(0.5);
+  const std::string mode =
+      common ? dice.Pick({"add", "add", "min", "max"}) : dice.Among(modes);
+
+  Dims dim = sketch[x].dim;
+  // The guide's patterns: 'x' keeps an axis, and the last mark covers the rest.
+  const std::string kept = dim.size() == 3
+                               ? dice.Pick({"xx1", "x1x", "x11"})
+                               : dice.Pick({"1", "1x1", "x1x", "x1", "1x"});
+  const bool patterned = sketch.documented() || dice.Chance(0.4);
+  for (size_t axis = 0; axis < dim.size(); ++axis) {
+    if (patterned ? kept[std::min(axis, kept.size() - 1)] == '1'
+                  : dice.Chance(policy::kStretchedAxis))
+      dim[axis] = 1;
+  }
+  const int y = sketch.Apply(
+      {.name = "reduction", .attributes = {{"mode", mode}}}, {x}, dim);
+  if (sketch.documented() || dice.Chance(0.85)) sketch[y].type = DataType::kF32;
+  return y;
+}
+
+int DrawReduction(Sketch& sketch) {
+  if (!sketch.documented())
+    return AppendReduction(
+        sketch, DrawPointwiseInput(sketch, policy::kPointwiseElements));
+  sketch.order = ChannelsLast;
+  return AppendReduction(
+      sketch, sketch.Input(sketch.Shape(sketch.dice().Pick({4, 4, 5}),
+                                        policy::kPointwiseElements)));
+}
+
+}  // namespace tensorsift

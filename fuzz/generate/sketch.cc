@@ -1,0 +1,111 @@
+#include "fuzz/generate/sketch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "fuzz/generate/layouts.h"
+#include "fuzz/generate/policy.h"
+
+namespace tensorsift {
+
+Sketch::Sketch(Dice& dice, bool documented)
+    : type(dice.Draw(policy::kCommonTypes)),
+      dice_(&dice),
+      documented_(documented) {}
+
+int64_t Sketch::Size(int64_t largest) const {
+  Dice& dice = *dice_;
+  int64_t size = 1;
+  switch (dice.Draw(policy::kSizes)) {
+    case policy::Size::kOne:
+      break;
+    case policy::Size::kSmall:
+      size = dice.Between(2, 7);
+      break;
+    case policy::Size::kVector:
+      size = 8 * dice.LogBetween(1, std::max<int64_t>(largest / 8, 1));
+      break;
+    case policy::Size::kTileEdge:
+      size = int64_t{1} << dice.Between(3, 8);
+      size += dice.Between(-1, 1);
+      break;
+  }
+  return size <= largest ? size : dice.Between(1, largest);
+}
+
+int64_t Sketch::VectorSize(int64_t largest) const {
+  const int64_t size = Size(largest);
+  return largest >= 8 && dice_->Chance(0.7) ? std::max<int64_t>(size / 8, 1) * 8
+                                            : size;
+}
+
+Dims Sketch::Shape(int rank, int64_t most_elements) const {
+  constexpr int64_t kLargest = 300;
+  const int fastest = order(rank).back();
+  AxisOrder axes = RowMajor(rank);
+  dice_->Shuffle(axes);
+  Dims dim(rank);
+  dim[fastest] = VectorSize(std::min(most_elements / 2, kLargest));
+  most_elements /= dim[fastest];
+  int left = rank - 1;
+  for (int axis : axes) {
+    if (axis == fastest) continue;
+    // Each axis leaves those after it room to be more than 1.
+    dim[axis] = Size(std::clamp<int64_t>(most_elements >> --left,
+                                         std::min<int64_t>(most_elements, 2),
+                                         kLargest));
+    most_elements /= dim[axis];
+  }
+  return dim;
+}
+
+int Sketch::Add(char prefix, const Dims& dim) {
+  const auto index = static_cast<int>(graph_.tensors.size());
+  graph_.tensors.push_back(
+      {.name = absl::StrCat(std::string(1, prefix), index),
+       .type = type,
+       .dim = dim,
+       .stride = PackedStrides(dim, order(static_cast<int>(dim.size())))});
+  is_input_.push_back(prefix == 'x');
+  is_read_.push_back(false);
+  return index;
+}
+
+int Sketch::Input(const Dims& dim) { return Add('x', dim); }
+
+int Sketch::Apply(Op op, const std::vector<int>& in, const Dims& result) {
+  for (int tensor : in) {
+    op.in.push_back(graph_.tensors[tensor].name);
+    is_read_[tensor] = true;
+  }
+  const int out = Add('y', result);
+  op.out = {graph_.tensors[out].name};
+  graph_.ops.push_back(std::move(op));
+  return out;
+}
+
+void Sketch::Reroute(int op, int from, int to) {
+  std::ranges::replace(graph_.ops[op].in, graph_.tensors[from].name,
+                       graph_.tensors[to].name);
+  is_read_[to] = true;
+}
+
+Graph Sketch::Finish() {
+  std::vector<Tensor*> buffers;
+  for (size_t i = 0; i < graph_.tensors.size(); ++i) {
+    Tensor& tensor = graph_.tensors[i];
+    if (!is_input_[i] && !is_read_[i]) tensor.output = true;
+    if ((is_input_[i] || tensor.output) && !tensor.by_value)
+      buffers.push_back(&tensor);
+  }
+  for (Tensor* tensor : buffers) {
+    if (!documented_ && dice_->Chance(policy::kOddTensors /
+                                      static_cast<double>(buffers.size())))
+      MakeLayoutOdd(*dice_, *tensor);
+  }
+  return std::move(graph_);
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,211 @@
+#include "fuzz/judge/execution.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <string>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/traits.h"
+#include "fuzz/judge/trial.h"
+
+namespace tensorsift {
+
+namespace {
+
+constexpr int64_t kMaxWorkspaceBytes = int64_t{2} << 30;
+constexpr double kMaxBatchBytes = 0x1p24;
+
+class Execution {
+ public:
+  Execution(Engine& engine, const Topology& topology, const Case& test_case,
+            const JudgeOptions& options)
+      : engine_(engine),
+        topology_(topology),
+        case_(test_case),
+        options_(options) {}
+
+  std::vector<PlanOutcome> Run(const std::vector<PlanOffer>& offers,
+                               const std::vector<int>& chosen) {
+    const auto batch_size = static_cast<size_t>(
+        std::max(kMaxBatchBytes / CostOf(topology_).buffer_bytes, 1.0));
+    std::vector<Entry*> batch;
+    int unbuildable =
+        0;  // How many of the first offers are known not to build.
+    for (int index : chosen) {
+      Entry& entry = entries_.emplace_back();
+      entry.outcome.name = offers[index].name;
+      entry.outcome.data = case_.data;
+      entry.outcome.is_default = index == unbuildable;
+      const bool runnable = Build(entry);
+      if (entry.outcome.is_default &&
+          entry.outcome.verdict == Verdict::kUnsupported) {
+        entry.outcome.is_default = false;
+        ++unbuildable;
+      }
+      if (runnable && offers[index].runtime_compiled) {
+        // Alone, so that another plan's fault does not cost a compilation.
+        RunCompiled(entry);
+      } else if (runnable) {
+        batch.push_back(&entry);
+      }
+      if (batch.size() >= batch_size)
+        RunBatch(std::exchange(batch, {}), TrialOf(0));
+      if (broken_ || (options_.plans.kind == PlanChoice::Kind::kFirst &&
+                      entry.outcome.is_default))
+        break;
+    }
+    RunBatch(batch, TrialOf(0));
+
+    std::vector<PlanOutcome> outcomes;
+    outcomes.reserve(entries_.size());
+    for (Entry& entry : entries_) outcomes.push_back(std::move(entry.outcome));
+    return outcomes;
+  }
+
+ private:
+  struct Entry {
+    PlanOutcome outcome;
+    BuiltPlan built;
+  };
+
+  void Rule(Entry& entry, Ruling ruling) {
+    broken_ = broken_ || ruling.verdict == Verdict::kHarnessError;
+    static_cast<Ruling&>(entry.outcome) = std::move(ruling);
+  }
+
+  // Whether the plan can now be run.
+  bool Build(Entry& entry) {
+    const absl::StatusOr<BuiltPlan> built = engine_.Build(entry.outcome.name);
+    if (!built.ok()) {
+      Rule(entry, Ruling::Of(built.status(), Verdict::kUnsupported));
+      return false;
+    }
+    entry.built = *built;
+    if (built->workspace_bytes < 0) {
+      Rule(entry, {Verdict::kExecuteError,
+                   absl::StrCat("it asks for a workspace of ",
+                                built->workspace_bytes, " bytes")});
+      return false;
+    }
+    const bool fits = built->workspace_bytes <= kMaxWorkspaceBytes;
+    Rule(entry,
+         {Verdict::kPlanned,
+          fits ? "not executed" : "not executed: its workspace is over 2 GiB"});
+    return fits;
+  }
+
+  // The case's own data first, then others that catch other faults.
+  std::vector<DataSpec> DataSets() const {
+    std::vector<DataSpec> sets = {case_.data};
+    if (!options_.vary_data) return sets;
+    std::vector<Pattern> patterns = {Pattern::kIntegers, Pattern::kRandom};
+    if (topology_.Has(Family::kAttention)) {
+      patterns.insert(patterns.end(),
+                      {Pattern::kLowLogits, Pattern::kHighLogits});
+    } else {
+      patterns.insert(patterns.end(),
+                      {Pattern::kPositive, topology_.Has(Family::kMatmul) ||
+                                                   topology_.Has(Family::kConv)
+                                               ? Pattern::kOneHot
+                                               : Pattern::kSpecial});
+    }
+    for (Pattern pattern : patterns) {
+      if (pattern != case_.data.pattern)
+        sets.push_back({case_.data.seed, pattern});
+    }
+    return sets;
+  }
+
+  Trial& TrialOf(size_t set) {
+    return trials_.try_emplace(set, topology_, DataSets()[set], case_.run)
+        .first->second;
+  }
+
+  void RunCompiled(Entry& entry) {
+    const size_t sets = DataSets().size();
+    for (size_t set = 0;
+         set < sets && !broken_ && !IsFinding(entry.outcome.verdict); ++set)
+      RunBatch({&entry}, TrialOf(set));
+  }
+
+  void RunBatch(const std::vector<Entry*>& batch, Trial& trial) {
+    if (batch.empty()) return;
+    const absl::Status status = TryBatch(batch, trial);
+    if (status.ok()) return;
+    const Ruling ruling = Ruling::Of(status, Verdict::kExecuteError);
+    if (batch.size() == 1 || ruling.verdict == Verdict::kHarnessError) {
+      Blame(*batch.front(), ruling, trial);
+      return;
+    }
+    // The engine has started afresh, so each plan now answers for itself.
+    bool blamed = false;
+    for (Entry* entry : batch) {
+      if (broken_) return;
+      if (const absl::Status alone = TryBatch({entry}, trial); !alone.ok()) {
+        Blame(*entry, Ruling::Of(alone, Verdict::kExecuteError), trial);
+        blamed = true;
+      }
+    }
+    if (blamed) return;
+    // It happened all the same, and must not be reported as a pass.
+    Entry& whole = entries_.emplace_back();
+    whole.outcome.name = "several plans";
+    whole.outcome.data = trial.data();
+    Rule(whole, ruling);
+    absl::StrAppend(&whole.outcome.reason,
+                    ", in a batch whose plans did not repeat it alone");
+  }
+
+  absl::Status TryBatch(const std::vector<Entry*>& batch, Trial& trial) {
+    std::vector<std::string> names;
+    names.reserve(batch.size());
+    for (const Entry* entry : batch) names.push_back(entry->outcome.name);
+    const absl::StatusOr<std::vector<PlanResult>> results =
+        engine_.Execute(names, trial.rounds());
+    if (!results.ok()) return results.status();
+    for (size_t i = 0; i < batch.size(); ++i)
+      trial.Check(batch[i]->built.numerics, results->at(i), batch[i]->outcome);
+    return absl::OkStatus();
+  }
+
+  void Blame(Entry& entry, Ruling ruling, const Trial& trial) {
+    if (ruling.verdict == Verdict::kDeviceFault &&
+        options_.retry_faults_on_plain_buffers &&
+        case_.run.placement != Placement::kPlain) {
+      Trial plain(topology_, trial.data(), {.placement = Placement::kPlain});
+      Entry again{.outcome = entry.outcome, .built = entry.built};
+      again.outcome.runs = 0;
+      const absl::Status status = TryBatch({&again}, plain);
+      const Verdict verdict =
+          status.ok() ? again.outcome.verdict
+                      : Ruling::Of(status, Verdict::kExecuteError).verdict;
+      absl::StrAppend(&ruling.reason,
+                      "; on plain cudaMalloc buffers: ", Name(verdict));
+    }
+    entry.outcome.data = trial.data();
+    Rule(entry, std::move(ruling));
+  }
+
+  Engine& engine_;
+  const Topology& topology_;
+  const Case& case_;
+  const JudgeOptions& options_;
+  std::deque<Entry> entries_;  // Batches point into it.
+  std::map<size_t, Trial> trials_;
+  bool broken_ = false;  // The harness has failed, so nothing more is tried.
+};
+
+}  // namespace
+
+std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
+                                      const Case& test_case,
+                                      const std::vector<PlanOffer>& offers,
+                                      const std::vector<int>& chosen,
+                                      const JudgeOptions& options) {
+  return Execution(engine, topology, test_case, options).Run(offers, chosen);
+}
+
+}  // namespace tensorsift

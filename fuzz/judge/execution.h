@@ -1,0 +1,24 @@
+#ifndef TENSORSIFT_FUZZ_JUDGE_EXECUTION_H_
+#define TENSORSIFT_FUZZ_JUDGE_EXECUTION_H_
+
+#include <vector>
+
+#include "engine/graph/case.h"
+#include "engine/graph/engine.h"
+#include "engine/graph/topology.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/judge/outcome.h"
+
+namespace tensorsift {
+
+// Builds, runs and checks the chosen plans of the valid graph that the engine
+// has planned. There is at least one outcome.
+std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
+                                      const Case& test_case,
+                                      const std::vector<PlanOffer>& offers,
+                                      const std::vector<int>& chosen,
+                                      const JudgeOptions& options);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_JUDGE_EXECUTION_H_

@@ -1,0 +1,61 @@
+#include "fuzz/judge/outcome.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "engine/graph/engine.h"
+
+namespace tensorsift {
+
+Ruling Ruling::Of(const absl::Status& status, Verdict declined) {
+  const std::string message(status.message());
+  const std::pair<std::string, std::string> lines =
+      absl::StrSplit(message, absl::MaxSplits('\n', 1));
+  switch (status.code()) {
+    case kDeclined:
+      return {declined, message};
+    case kCrashed:
+      return {.verdict = Verdict::kCrash,
+              .reason = absl::StrCat("the process died in ", lines.first),
+              .log = lines.second,
+              .site = lines.first};
+    case kHung:
+      return {Verdict::kHang, message};
+    case kDeviceFault:
+      return {Verdict::kDeviceFault, message};
+    case kSanitizerReport:
+      return {Verdict::kOutOfBounds,
+              absl::StrCat("compute-sanitizer: ", lines.first), message};
+    default:
+      return {Verdict::kHarnessError, lines.first, lines.second};
+  }
+}
+
+int64_t Outcome::runs() const {
+  int64_t total = 0;
+  for (const PlanOutcome& plan : plans) total += plan.runs;
+  return total;
+}
+
+std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome) {
+  std::vector<Failure> failures;
+  for (const PlanOutcome& plan : outcome.plans) {
+    const bool repeated =
+        std::ranges::any_of(failures, [&](const Failure& failure) {
+          return failure.ruling.signature == plan.signature;
+        });
+    if (!IsFinding(plan.verdict) || repeated) continue;
+    Failure& failure =
+        failures.emplace_back(Failure{test_case, plan, plan.is_default});
+    failure.failing.data = plan.data;
+    failure.failing.run.plan = plan.name;
+  }
+  if (failures.empty() && IsFinding(outcome.verdict))
+    failures.push_back({test_case, outcome, true});
+  return failures;
+}
+
+}  // namespace tensorsift

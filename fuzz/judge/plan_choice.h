@@ -1,0 +1,36 @@
+#ifndef TENSORSIFT_FUZZ_JUDGE_PLAN_CHOICE_H_
+#define TENSORSIFT_FUZZ_JUDGE_PLAN_CHOICE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "engine/graph/plan.h"
+
+namespace tensorsift {
+
+// Which of the offered plans to try.
+struct PlanChoice {
+  enum class Kind : uint8_t {
+    kAll,
+    kFirst,   // The first that builds, which is cuDNN's default.
+    kNamed,   // One plan, or every plan of one engine.
+    kSample,  // The first, and as many different engines as are cheap to run.
+  };
+
+  // From "all", "first" or a name.
+  static PlanChoice Parse(const std::string& text);
+
+  Kind kind = Kind::kAll;
+  std::string name;
+};
+
+// Indices into `offers`, ascending. Empty when no plan has the name.
+std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
+                             const PlanChoice& choice, uint64_t seed);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_JUDGE_PLAN_CHOICE_H_

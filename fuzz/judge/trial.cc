@@ -1,0 +1,221 @@
+#include "fuzz/judge/trial.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "engine/graph/layout.h"
+#include "oracle/compare.h"
+#include "oracle/indexing.h"
+#include "oracle/reference.h"
+
+namespace tensorsift {
+
+namespace {
+
+uint64_t PoisonWord(Poison poison) {
+  return uint64_t{static_cast<uint8_t>(PoisonByte(poison))} *
+         0x0101010101010101;
+}
+
+// A kernel that copies past the end of one buffer into the red zone of another
+// would go unseen if both held the same poison. These bits keep a NaN a NaN.
+uint64_t RedZoneWord(Poison poison, bool writable) {
+  return PoisonWord(poison) ^ (writable ? 0x0001000100010001 : 0);
+}
+
+void KeepWorse(Ruling candidate, Ruling& worst) {
+  if (candidate.verdict < worst.verdict) worst = std::move(candidate);
+}
+
+std::string DescribeWrong(const Tensor& tensor, const Comparison& comparison) {
+  return absl::StrCat(
+      comparison.wrong, " of ", ElementCount(tensor.dim), " elements of '",
+      tensor.name, "' are wrong",
+      comparison.unwritten > 0
+          ? absl::StrCat(" (", comparison.unwritten, " unwritten)")
+          : "",
+      ": ",
+      absl::StrJoin(comparison.first_wrong, "; ",
+                    [](std::string* out, const WrongElement& wrong) {
+                      out->append(wrong.ToString());
+                    }));
+}
+
+}  // namespace
+
+Trial::Trial(const Topology& topology, const DataSpec& data, const RunSpec& run)
+    : topology_(&topology), data_(data), inputs_(MakeInputs(topology, data)) {
+  for (const Tensor* tensor : topology.TensorsWith(Role::kInput))
+    input_maps_.emplace_back(*tensor);
+  for (const Tensor* tensor : topology.TensorsWith(Role::kOutput))
+    output_maps_.emplace_back(*tensor);
+  // The first two share their addresses, so that their bits can be compared.
+  AddRound(run.placement.value_or(Placement::kEnd),
+           run.poison.value_or(Poison::kNan));
+  AddRound(run.placement.value_or(Placement::kEnd),
+           run.poison.value_or(Poison::kFinite));
+  if (run.placement) return;
+  AddRound(Placement::kStart, run.poison.value_or(Poison::kFinite));
+  AddRound(Placement::kInset, run.poison.value_or(Poison::kNan));
+}
+
+void Trial::AddRound(Placement placement, Poison poison) {
+  const auto same_poison = std::ranges::find(poisons_, poison);
+  Round round{.workspace_poison = PoisonWord(poison)};
+  if (same_poison != poisons_.end()) {
+    round = rounds_[same_poison - poisons_.begin()];
+  } else {
+    for (const ImageMap& map : output_maps_) {
+      const int index = topology_->IndexOf(map.tensor());
+      // Only an integer's poison depends on what is expected of it.
+      const std::string blank =
+          IsFloat(map.tensor().type)
+              ? map.Blank({}, poison)
+              : map.Blank(Expect({}).bounds[index], poison);
+      round.buffers.push_back({index, blank, RedZoneWord(poison, true)});
+    }
+    for (const ImageMap& map : input_maps_) {
+      const int index = topology_->IndexOf(map.tensor());
+      round.buffers.push_back({index, map.Pack(inputs_[index], poison),
+                               RedZoneWord(poison, false)});
+    }
+  }
+  round.placement = placement;
+  rounds_.push_back(std::move(round));
+  poisons_.push_back(poison);
+}
+
+Trial::Expectation& Trial::Expect(const Numerics& numerics) {
+  Numerics key = numerics;
+  key.nondeterministic = false;
+  const auto [entry, is_new] = expectations_.try_emplace(key);
+  Expectation& expected = entry->second;
+  if (is_new) {
+    expected.bounds = Evaluate(*topology_, inputs_, key);
+    expected.conclusive =
+        std::ranges::all_of(output_maps_, [&](const ImageMap& map) {
+          return IsConclusive(
+              expected.bounds[topology_->IndexOf(map.tensor())]);
+        });
+  }
+  return expected;
+}
+
+void Trial::Check(const Numerics& numerics, const PlanResult& result,
+                  PlanOutcome& plan) {
+  Ruling worst;
+  if (!result.error.empty()) {
+    worst = {Verdict::kExecuteError, result.error};
+  } else if (result.rounds.size() != rounds_.size()) {
+    worst = {Verdict::kHarnessError, "the engine returned too few results"};
+  } else {
+    Expectation& expected = Expect(numerics);
+    if (!expected.conclusive)
+      worst = {Verdict::kInconclusive,
+               "the error bound is too wide to catch an error of 25% in most "
+               "elements"};
+    for (size_t round = 0; round < rounds_.size(); ++round) {
+      Ruling ruling =
+          CheckOutputs(round, result.rounds[round], expected, plan.bound_used);
+      KeepWorse(CheckStrayWrites(result.rounds[round]), ruling);
+      KeepWorse(std::move(ruling), worst);
+    }
+    if (!numerics.nondeterministic)
+      KeepWorse(CheckSameBits(result.rounds[0], result.rounds[1], expected),
+                worst);
+  }
+  // One conclusive set of data makes a pass, whatever the others could not
+  // tell.
+  const bool first = plan.runs == 0;
+  const bool replaces =
+      worst.verdict == Verdict::kInconclusive
+          ? first
+          : (worst.verdict != Verdict::kPass || !IsFinding(plan.verdict));
+  if (replaces) {
+    static_cast<Ruling&>(plan) = std::move(worst);
+    plan.data = data_;
+  }
+  plan.runs += static_cast<int>(result.rounds.size());
+}
+
+Ruling Trial::CheckOutputs(size_t round, const RoundResult& result,
+                           Expectation& expected, double& bound_used) const {
+  std::vector<std::string>& right =
+      expected.right_images[static_cast<size_t>(poisons_[round])];
+  if (!right.empty() && right == result.outputs) {
+    bound_used = std::max(bound_used, expected.bound_used);
+    return {};
+  }
+  Ruling worst;
+  double used = 0;
+  for (size_t i = 0; i < output_maps_.size(); ++i) {
+    const Tensor& tensor = output_maps_[i].tensor();
+    const Comparison comparison =
+        Compare(output_maps_[i], expected.bounds[topology_->IndexOf(tensor)],
+                rounds_[round].buffers[i].bytes, result.outputs.at(i));
+    used = std::max(used, comparison.bound_used);
+    const std::string wrong =
+        comparison.wrong > 0 ? DescribeWrong(tensor, comparison) : "";
+    if (comparison.gap_bytes_written > 0) {
+      KeepWorse(
+          {Verdict::kOutOfBounds,
+           absl::StrCat(comparison.gap_bytes_written,
+                        " bytes were written in the gaps of '", tensor.name,
+                        "', from byte ", comparison.first_gap_written,
+                        wrong.empty() ? "" : ", and ", wrong)},
+          worst);
+    } else if (comparison.wrong > 0) {
+      KeepWorse({Verdict::kMismatch, wrong}, worst);
+    }
+  }
+  bound_used = std::max(bound_used, used);
+  if (worst.verdict == Verdict::kPass) {
+    right = result.outputs;
+    expected.bound_used = used;
+  }
+  return worst;
+}
+
+Ruling Trial::CheckStrayWrites(const RoundResult& result) const {
+  if (result.stray_writes.empty()) return {};
+  const StrayWrite& write = result.stray_writes.front();
+  std::string where = "outside the workspace";
+  if (write.tensor != StrayWrite::kWorkspace) {
+    const Tensor& tensor = topology_->graph().tensors.at(write.tensor);
+    const bool inside =
+        write.first_offset >= 0 && write.first_offset < SpanBytes(tensor);
+    where = absl::StrCat(inside ? "in input '" : "outside '", tensor.name,
+                         "' of ", SpanBytes(tensor), " bytes");
+  }
+  return {Verdict::kOutOfBounds,
+          absl::StrCat(write.bytes, " bytes were written ", where,
+                       ", from byte ", write.first_offset)};
+}
+
+Ruling Trial::CheckSameBits(const RoundResult& first, const RoundResult& second,
+                            const Expectation& expected) const {
+  for (size_t i = 0; i < output_maps_.size(); ++i) {
+    if (first.outputs[i] == second.outputs[i]) continue;
+    const ImageMap& map = output_maps_[i];
+    const Tensor& tensor = map.tensor();
+    const Bounds& bounds = expected.bounds[topology_->IndexOf(tensor)];
+    for (int64_t element = 0; element < std::ssize(bounds); ++element) {
+      const uint64_t a = map.Read(first.outputs[i], element);
+      const uint64_t b = map.Read(second.outputs[i], element);
+      if (a == b || !bounds[element].finite()) continue;
+      return {Verdict::kNondeterministic,
+              absl::StrCat("element ", ToString(Unravel(element, tensor.dim)),
+                           " of '", tensor.name, "' had the bits 0x",
+                           absl::Hex(a), " and then 0x", absl::Hex(b),
+                           ", and the plan has no note that it may vary")};
+    }
+  }
+  return {};
+}
+
+}  // namespace tensorsift

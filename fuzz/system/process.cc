@@ -1,0 +1,150 @@
+#include "fuzz/system/process.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "fuzz/system/files.h"
+
+namespace tensorsift {
+
+namespace {
+
+std::vector<std::string> Variables(const Command& command) {
+  std::vector<std::string> variables;
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
+    const std::string variable = *inherited;
+    if (!command.variables.contains(variable.substr(0, variable.find('='))))
+      variables.push_back(variable);
+  }
+  for (const auto& [name, value] : command.variables)
+    variables.push_back(absl::StrCat(name, "=", value));
+  return variables;
+}
+
+std::vector<char*> Pointers(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Other threads may hold locks at the fork, so this only makes system calls.
+[[noreturn]] void BecomeChild(pid_t parent, int socket, int output,
+                              char** arguments, char** variables) {
+  constexpr int kCouldNotRun = 127;
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(kCouldNotRun);
+  // Crashes are routine here, and their cores would fill the disk.
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  const int inherited = fcntl(socket, F_DUPFD_CLOEXEC, kChannelFd + 1);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  dup2(inherited, kChannelFd);
+  execve(arguments[0], arguments, variables);
+  _exit(kCouldNotRun);
+}
+
+bool HasEnded(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
+}
+
+}  // namespace
+
+std::string Exit::ToString() const {
+  if (signal == 0) return absl::StrCat("exit code ", code);
+  const char* name = sigabbrev_np(signal);
+  return name == nullptr ? absl::StrCat("signal ", signal)
+                         : absl::StrCat("SIG", name);
+}
+
+absl::StatusOr<std::unique_ptr<Process>> Process::Start(
+    const Command& command) {
+  const std::string& program = command.arguments.front();
+  std::array<int, 2> ends{};
+  if (access(program.c_str(), X_OK) != 0 ||
+      socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return SystemError("start", program);
+  }
+  std::unique_ptr<Process> process(new Process);
+  process->channel_ = Channel(Descriptor(ends[0]));
+  const Descriptor far_end(ends[1]);
+  process->output_ = Descriptor(memfd_create("output", MFD_CLOEXEC));
+  // Appending lets us empty the file under the child.
+  if (!process->output_.valid() ||
+      fcntl(process->output_.get(), F_SETFL, O_APPEND) != 0)
+    return SystemError("start", program);
+
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> variables = Variables(command);
+  std::vector<char*> argument_pointers = Pointers(arguments);
+  std::vector<char*> variable_pointers = Pointers(variables);
+  const pid_t parent = getpid();
+  const pid_t pid = fork();
+  if (pid < 0) return SystemError("start", program);
+  if (pid == 0) {
+    BecomeChild(parent, far_end.get(), process->output_.get(),
+                argument_pointers.data(), variable_pointers.data());
+  }
+  process->pid_ = pid;
+  return process;
+}
+
+Exit Process::Stop(absl::Duration grace) {
+  if (pid_ == 0) return exit_;
+  channel_ = Channel();
+  const auto ends_within = [this](absl::Duration wait) {
+    const absl::Time deadline = absl::Now() + wait;
+    while (!HasEnded(pid_)) {
+      if (absl::Now() >= deadline) return false;
+      absl::SleepFor(absl::Milliseconds(2));
+    }
+    return true;
+  };
+  ends_within(grace);
+  kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
+
+  // A process inside a GPU driver that has stopped answering may never end.
+  exit_ = {.signal = SIGKILL};
+  if (int status = 0; ends_within(absl::Seconds(20)) &&
+                      waitpid(pid_, &status, WNOHANG) == pid_) {
+    exit_ = WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)}
+                                : Exit{.code = WEXITSTATUS(status)};
+  }
+  pid_ = 0;
+  return exit_;
+}
+
+std::string Process::Output() const {
+  constexpr off_t kKept = 1 << 16;
+  const off_t size = lseek(output_.get(), 0, SEEK_END);
+  std::string text(std::clamp<off_t>(size, 0, kKept), '\0');
+  const ssize_t count =
+      pread(output_.get(), text.data(), text.size(), size - std::ssize(text));
+  text.resize(std::max<ssize_t>(count, 0));
+  return text;
+}
+
+void Process::DiscardOutput() {
+  if (ftruncate(output_.get(), 0) == 0) lseek(output_.get(), 0, SEEK_SET);
+}
+
+}  // namespace tensorsift

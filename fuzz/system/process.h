@@ -1,0 +1,64 @@
+#ifndef TENSORSIFT_FUZZ_SYSTEM_PROCESS_H_
+#define TENSORSIFT_FUZZ_SYSTEM_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "fuzz/system/channel.h"
+#include "fuzz/system/descriptor.h"
+
+namespace tensorsift {
+
+// Where a child finds its end of the channel.
+inline constexpr int kChannelFd = 3;
+
+struct Command {
+  std::vector<std::string> arguments;  // The first is the program's path.
+  std::map<std::string, std::string> variables;  // Set on top of our own.
+};
+
+struct Exit {
+  int code = 0;
+  int signal = 0;  // When one ended the process.
+
+  // "SIGSEGV" or "exit code 1"
+  std::string ToString() const;
+};
+
+// A child with a channel to it. It dies with this object, and with the thread
+// that started it, even under kill -9. Ctrl-C does not reach it.
+class Process {
+ public:
+  static absl::StatusOr<std::unique_ptr<Process>> Start(const Command& command);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() { Stop(absl::ZeroDuration()); }
+
+  Channel& channel() { return channel_; }
+
+  // Closes the channel, waits for the child to end, and kills it after `grace`.
+  Exit Stop(absl::Duration grace);
+
+  // The last of what it has written to its standard output and error.
+  std::string Output() const;
+  void DiscardOutput();
+
+ private:
+  Process() = default;
+
+  pid_t pid_ = 0;
+  Exit exit_;
+  Channel channel_;
+  Descriptor output_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_SYSTEM_PROCESS_H_

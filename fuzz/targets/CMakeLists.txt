@@ -1,0 +1,17 @@
+tensorsift_library(tensorsift_fuzzing SANITIZED
+  SOURCES features.cc self_check.cc session.cc steering.cc
+  DEPS tensorsift_case_report tensorsift_generate tensorsift_protocol)
+
+tensorsift_program(fuzz_differential
+  SOURCES fuzz_differential.cc hooks.cc
+  DEPS tensorsift_fuzzing)
+tensorsift_program(fuzz_frontend
+  SOURCES fuzz_frontend.cc hooks.cc
+  DEPS tensorsift_fuzzing_sanitized tensorsift_cudnn_sanitized)
+tensorsift_program(fuzz_case
+  SOURCES fuzz_case.cc hooks.cc
+  DEPS tensorsift_fuzzing_sanitized)
+foreach(target fuzz_differential fuzz_frontend fuzz_case)
+  target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+endforeach()
+

@@ -1,0 +1,54 @@
+#include "fuzz/targets/features.h"
+
+#include <set>
+#include <string>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/plan.h"
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
+#include "oracle/random.h"
+
+namespace tensorsift {
+
+std::vector<uint32_t> FeaturesOf(const Case& test_case,
+                                 const Outcome& outcome) {
+  std::set<uint32_t> features;
+  const auto add = [&](const auto&... parts) {
+    features.insert(SplitMix(StableHash(absl::StrCat(parts...))).Next() %
+                    kFeatureCount);
+  };
+  const Graph& graph = test_case.graph;
+  const Topology topology(graph);
+  const std::string families = FamiliesOf(graph);
+  const absl::string_view verdict = Name(outcome.verdict);
+  add(families, verdict, LengthOf(graph));
+  if (const MaybeViolation violation = Validate(topology)) {
+    add(families, verdict, Name(violation->rule));
+    return {features.begin(), features.end()};
+  }
+
+  if (outcome.verdict == Verdict::kUnsupported) {
+    // Sizes and indices in a reason would make each one new.
+    std::string reason = outcome.reason;
+    std::erase_if(reason, absl::ascii_isdigit);
+    add(families, reason);
+    return {features.begin(), features.end()};
+  }
+  const std::vector<std::string> traits = TraitsOf(topology);
+  const absl::string_view type = Name(topology.nodes().front().in[0]->type);
+  for (const Node& node : topology.nodes())
+    add(node.op->name, verdict, Name(node.in[0]->type), Name(node.op->compute));
+  for (const PlanOutcome& plan : outcome.plans) {
+    add(families, plan.name);
+    add(families, EngineOf(plan.name), Name(plan.verdict), type);
+    for (const std::string& trait : traits)
+      add(families, EngineOf(plan.name), Name(plan.verdict), traits.front(),
+          trait);
+  }
+  return {features.begin(), features.end()};
+}
+
+}  // namespace tensorsift

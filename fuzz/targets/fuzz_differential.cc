@@ -1,0 +1,38 @@
+// cuDNN on the GPU, in a worker, against the oracle.
+
+#include <iostream>
+
+#include "fuzz/targets/hooks.h"
+#include "fuzz/targets/session.h"
+
+namespace tensorsift {
+
+namespace {
+
+WorkerClient* OpenWorker() {
+  auto worker = WorkerClient::Open(Session::Get().flags().worker);
+  if (!worker.ok()) GiveUp(worker.status());
+  if ((*worker)->environment().gpu.empty()) {
+    // A campaign starts this target only when it has seen a GPU.
+    if (Session::Get().flags().supervised)
+      GiveUp(absl::InternalError("the GPU has stopped answering"));
+    std::cerr << "tensorsift: there is no GPU, so graphs are planned and no "
+                 "kernel is executed\n";
+  }
+  return worker->release();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static WorkerClient* const kWorker = OpenWorker();
+  return Session::Get().Test(*kWorker, AsText(data, size),
+                             [] { return kWorker->peak_bytes(); });
+}
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
+                                          size_t max_size, unsigned seed) {
+  return MutateCase(data, size, max_size, seed);
+}
+
+}  // namespace tensorsift

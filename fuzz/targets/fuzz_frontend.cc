@@ -1,0 +1,33 @@
+// cudnn-frontend under ASan and UBSan, in this process, with the real backend
+// planning for an H200. It needs no GPU and executes no kernel.
+
+#include "engine/cudnn/cudnn_engine.h"
+#include "fuzz/targets/hooks.h"
+#include "fuzz/targets/session.h"
+
+namespace tensorsift {
+
+namespace {
+
+Engine* OpenEngine() {
+  if (!Session::Get().flags().worker.cudnn.empty())
+    GiveUp(absl::InvalidArgumentError(
+        "this target holds cuDNN itself: choose another with LD_LIBRARY_PATH"));
+  auto engine = OpenCudnnEngine(DeviceUse::kProfileOnly);
+  if (!engine.ok()) GiveUp(engine.status());
+  return engine->release();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static Engine* const kEngine = OpenEngine();
+  return Session::Get().Test(*kEngine, AsText(data, size), [] { return 0; });
+}
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
+                                          size_t max_size, unsigned seed) {
+  return MutateCase(data, size, max_size, seed);
+}
+
+}  // namespace tensorsift

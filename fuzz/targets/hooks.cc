@@ -1,0 +1,114 @@
+// The functions that libFuzzer and the sanitizers look for by name.
+
+#include "fuzz/targets/hooks.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "engine/graph/case_json.h"
+#include "fuzz/targets/session.h"
+
+namespace tensorsift {
+
+namespace {
+
+Session* session = nullptr;  // NOLINT(*-non-const-global-variables)
+
+[[noreturn]] void BadFlag(absl::string_view flag) {
+  std::cerr
+      << "tensorsift: " << flag
+      << " is not understood. Beside libFuzzer's flags (-help=1) there are:\n"
+      << "  --focus=A,B  of " << AllNames<Focus>() << "\n"
+      << "  --guarded    keep invalid graphs from cuDNN\n"
+      << "  --cudnn=DIR  another cuDNN, for fuzz_differential\n";
+  _exit(2);
+}
+
+void ReadFlag(absl::string_view flag, TargetFlags& flags) {
+  absl::string_view value = flag;
+  if (absl::ConsumePrefix(&value, "--focus=")) {
+    for (absl::string_view name : absl::StrSplit(value, ',')) {
+      const std::optional<Focus> focus = FromName<Focus>(name);
+      if (!focus) BadFlag(flag);
+      flags.focuses.push_back(*focus);
+    }
+  } else if (absl::ConsumePrefix(&value, "--cudnn=")) {
+    flags.worker.cudnn = std::string(value);
+  } else if (absl::ConsumePrefix(&value, "--worker=")) {
+    flags.worker.command = {std::string(value)};
+  } else if (absl::ConsumePrefix(&value, "--ledger=")) {
+    flags.ledger = std::string(value);
+  } else if (flag == "--guarded") {
+    flags.guarded = true;
+  } else if (flag == "--supervised") {
+    flags.supervised = true;
+  } else if (absl::StartsWith(flag, "--")) {
+    BadFlag(flag);
+  }
+}
+
+}  // namespace
+
+Session& Session::Get() { return *session; }
+
+size_t WriteCase(const std::optional<Case>& child, uint8_t* out,
+                 size_t max_size) {
+  const std::string text = child ? FormatCase(*child) : "";
+  if (text.size() > max_size) return 0;
+  std::ranges::copy(text, out);
+  return text.size();
+}
+
+size_t MutateCase(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
+  Dice dice(seed);
+  return WriteCase(session->Breed(dice, AsText(data, size), std::nullopt), data,
+                   max_size);
+}
+
+extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  // Defaults that suit cases. Flags that the user gives come later, and win.
+  static auto* const kArguments = new std::vector<const char*>{
+      (*argv)[0], "-max_len=1048576", "-reload=0", "-detect_leaks=0"};
+  TargetFlags flags;
+  for (int i = 1; i < *argc; ++i) {
+    ReadFlag((*argv)[i], flags);
+    // libFuzzer's -jobs and -fork start processes with these same arguments.
+    kArguments->push_back((*argv)[i]);
+  }
+  *argc = static_cast<int>(kArguments->size());
+  kArguments->push_back(nullptr);
+  *argv = const_cast<char**>(kArguments->data());  // NOLINT(*-const-cast)
+  session = new Session(flags);
+  return 0;
+}
+
+extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first,
+                                            size_t first_size,
+                                            const uint8_t* second,
+                                            size_t second_size, uint8_t* out,
+                                            size_t max_size, unsigned seed) {
+  Dice dice(seed);
+  return WriteCase(session->Breed(dice, AsText(first, first_size),
+                                  AsText(second, second_size)),
+                   out, max_size);
+}
+
+// NOLINTBEGIN(*-reserved-identifier,*-identifier-naming)
+// CUDA maps memory where ASan would keep a gap.
+extern "C" const char* __asan_default_options() {
+  return "protect_shadow_gap=0:detect_leaks=0:quarantine_size_mb=64";
+}
+extern "C" const char* __ubsan_default_options() {
+  return "print_stacktrace=1";
+}
+// NOLINTEND(*-reserved-identifier,*-identifier-naming)
+
+}  // namespace tensorsift

@@ -1,0 +1,115 @@
+#include "fuzz/targets/session.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <utility>
+
+#include "engine/graph/case_json.h"
+#include "fuzz/campaign/case_report.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/generate/policy.h"
+#include "fuzz/system/process.h"
+#include "fuzz/worker/crash_site.h"
+
+namespace tensorsift {
+
+namespace {
+
+// libFuzzer finds these by their section, and clears them before each input.
+__attribute__((used, retain, section("__libfuzzer_extra_counters"),
+               aligned(64))) uint8_t counters[kFeatureCount];  // NOLINT
+
+}  // namespace
+
+Session::Session(TargetFlags flags)
+    : flags_(std::move(flags)), steering_(flags_.focuses, flags_.ledger) {
+  if (!flags_.supervised) return;
+  fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
+  supervisor_ = Channel(Descriptor(kChannelFd));
+}
+
+std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
+                                   std::optional<absl::string_view> mate) {
+  const Focus focus = steering_.Next();
+  if (mate) {
+    if (!dice.Chance(policy::kCrossover)) return std::nullopt;
+    const absl::StatusOr<Case> first = ParseCase(input);
+    const absl::StatusOr<Case> second = ParseCase(*mate);
+    return first.ok() && second.ok() ? CrossOver(dice, *first, *second, focus)
+                                     : std::nullopt;
+  }
+  if (dice.Chance(policy::kMutation)) {
+    if (const absl::StatusOr<Case> parent = ParseCase(input); parent.ok()) {
+      if (std::optional<Case> child = Mutate(dice, *parent, focus))
+        return child;
+    }
+  }
+  return Generate(dice, focus);
+}
+
+int Session::Test(Engine& engine, absl::string_view input,
+                  const std::function<int64_t()>& worker_bytes) {
+  // libFuzzer will not start until some input has shown coverage.
+  counters[0] = 1;
+  const absl::StatusOr<Case> test_case = ParseCase(input);
+  if (!test_case.ok()) {
+    if (input.size() > 1)
+      std::cerr << "Skipped an input that is not a case: "
+                << test_case.status().message() << "\n";
+    return 0;
+  }
+  if (flags_.supervised) PrintStackOnCrash();
+  steering_.BeginCase();
+  // A saved finding names its plan, and must meet it again.
+  const PlanChoice plans{test_case->run.plan.empty() ? PlanChoice::Kind::kSample
+                                                     : PlanChoice::Kind::kAll};
+  const Outcome outcome =
+      Judge(engine, *test_case,
+            {.plans = plans,
+             .guarded = flags_.guarded,
+             .vary_data = true,
+             .retry_faults_on_plain_buffers = !flags_.supervised});
+  steering_.EndCase();
+
+  CaseReport report = ReportOf(*test_case, outcome);
+  for (uint32_t feature : FeaturesOf(*test_case, outcome)) {
+    counters[feature] = 1;
+    if (!reached_[feature]) report.new_features.push_back(feature);
+    reached_[feature] = true;
+  }
+  if (flags_.supervised) {
+    if (!report.new_features.empty()) report.case_text = std::string(input);
+    report.worker_bytes = worker_bytes();
+    Send(ToMessage(report));
+  } else if (outcome.verdict == Verdict::kHarnessError) {
+    GiveUp(absl::InternalError(outcome.reason));
+  } else if (IsFinding(outcome.verdict)) {
+    std::cerr << "tensorsift: " << Name(outcome.verdict) << ": "
+              << outcome.reason << "\nsignature: " << outcome.signature << "\n"
+              << outcome.log << "\n";
+    std::abort();
+  }
+  return 0;
+}
+
+void Session::Check(const std::function<void()>& check) {
+  if (flags_.supervised) PrintStackOnCrash();
+  steering_.BeginCase();
+  check();
+  steering_.EndCase();
+  if (flags_.supervised) Send({});
+}
+
+void Session::Send(const Message& message) {
+  if (!supervisor_.Send(message).ok()) _exit(0);
+}
+
+void GiveUp(const absl::Status& status) {
+  std::cerr << "tensorsift: " << status.message() << "\n";
+  _exit(3);
+}
+
+}  // namespace tensorsift

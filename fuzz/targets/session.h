@@ -1,0 +1,75 @@
+#ifndef TENSORSIFT_FUZZ_TARGETS_SESSION_H_
+#define TENSORSIFT_FUZZ_TARGETS_SESSION_H_
+
+// What the libFuzzer targets share.
+
+#include <bitset>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/engine.h"
+#include "fuzz/generate/dice.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/system/channel.h"
+#include "fuzz/targets/features.h"
+#include "fuzz/targets/steering.h"
+#include "fuzz/worker/client.h"
+
+namespace tensorsift {
+
+// Our flags have two dashes, which makes libFuzzer leave them alone.
+struct TargetFlags {
+  std::vector<Focus> focuses;
+  WorkerOptions worker;
+  bool guarded = false;
+  bool supervised = false;  // By a campaign, which hears of every case.
+  Path ledger;
+};
+
+class Session {
+ public:
+  // The process's own. libFuzzer's entry points have no other place for state.
+  static Session& Get();
+
+  explicit Session(TargetFlags flags);
+
+  const TargetFlags& flags() const { return flags_; }
+
+  // A child of the input, or a new case. `mate` is for crossover.
+  std::optional<Case> Breed(Dice& dice, absl::string_view input,
+                            std::optional<absl::string_view> mate);
+
+  // Judges the input and reports on it. Without a supervisor a finding aborts,
+  // so that libFuzzer saves the case. Returns what libFuzzer expects.
+  int Test(Engine& engine, absl::string_view input,
+           const std::function<int64_t()>& worker_bytes);
+
+  // For a target that judges nothing: runs `check` as one case.
+  void Check(const std::function<void()>& check);
+
+ private:
+  void Send(const Message& message);
+
+  TargetFlags flags_;
+  Steering steering_;
+  Channel supervisor_;
+  std::bitset<kFeatureCount> reached_;
+};
+
+// Ends the process with exit code 3.
+[[noreturn]] void GiveUp(const absl::Status& status);
+
+inline absl::string_view AsText(const uint8_t* data, size_t size) {
+  return {reinterpret_cast<const char*>(data), size};
+}
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_TARGETS_SESSION_H_

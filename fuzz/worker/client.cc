@@ -1,0 +1,219 @@
+#include "fuzz/worker/client.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/worker/crash_site.h"
+#include "fuzz/worker/protocol.h"
+
+namespace tensorsift {
+
+namespace {
+
+// cuDNN keeps every kernel that it has loaded or compiled.
+constexpr int64_t kRetirementBytes = int64_t{1536} << 20;
+constexpr absl::Duration kStartDeadline = absl::Minutes(2);
+constexpr int kSanitizerSlowdown = 10;
+
+absl::StatusOr<Path> LibraryFolder(const Path& folder) {
+  for (const char* inside : {"", "lib", "lib64"}) {
+    std::error_code error;
+    const Path library =
+        std::filesystem::canonical(folder / inside / "libcudnn.so.9", error);
+    if (!error) return library.parent_path();
+  }
+  return absl::NotFoundError(absl::StrCat(
+      "there is no libcudnn.so.9 in ", folder.string(), " or its lib folder"));
+}
+
+absl::StatusOr<Command> CommandOf(const WorkerOptions& options) {
+  Command command{.arguments = options.command};
+  if (command.arguments.empty())
+    command.arguments = {InstallationFolder() / "bin/tensorsift_worker"};
+  if (options.sanitizer) {
+    const Path sanitizer = FindProgram("compute-sanitizer");
+    if (sanitizer.empty())
+      return absl::NotFoundError(
+          "compute-sanitizer is not installed, or not on PATH");
+    command.arguments.insert(
+        command.arguments.begin(),
+        {sanitizer, "--tool=memcheck", "--report-api-errors=no",
+         "--show-backtrace=no", "--print-limit=3"});
+  }
+  TS_ASSIGN_OR_RETURN(command.variables, CudnnVariables(options.cudnn));
+  return command;
+}
+
+}  // namespace
+
+absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
+    const Path& folder) {
+  std::map<std::string, std::string> variables;
+  if (folder.empty()) return variables;
+  TS_ASSIGN_OR_RETURN(std::string path, LibraryFolder(folder));
+  if (const char* rest = std::getenv("LD_LIBRARY_PATH"))
+    absl::StrAppend(&path, ":", rest);
+  variables["LD_LIBRARY_PATH"] = path;
+  return variables;
+}
+
+absl::StatusOr<std::unique_ptr<WorkerClient>> WorkerClient::Open(
+    const WorkerOptions& options) {
+  std::unique_ptr<WorkerClient> client(new WorkerClient(options));
+  TS_RETURN_IF_ERROR(client->Start());
+  return client;
+}
+
+absl::Status WorkerClient::Start() {
+  TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
+  TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
+  built_.clear();
+  absl::StatusOr<Message> hello =
+      process_->channel().Receive(absl::Now() + kStartDeadline);
+  if (absl::IsUnavailable(hello.status())) hello = ExplainDeath();
+  if (hello.ok()) hello = Unwrap(*std::move(hello));
+  if (!hello.ok()) {
+    process_.reset();
+    return absl::InternalError(
+        absl::StrCat("the worker did not start: ", hello.status().message()));
+  }
+
+  const Environment found = hello->header.at("value");
+  absl::Status status;
+  if (starts_ > 0 && found.gpu != environment_.gpu) {
+    status = absl::InternalError("the GPU has stopped answering");
+  } else if (!options_.cudnn.empty() &&
+             LibraryFolder(options_.cudnn).value_or("") != found.cudnn_path) {
+    status = absl::InternalError(absl::StrCat("cuDNN was loaded from ",
+                                              found.cudnn_path, ", not from ",
+                                              options_.cudnn.string()));
+  }
+  if (!status.ok()) {
+    process_.reset();
+    return status;
+  }
+  environment_ = found;
+  ++starts_;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph) {
+  if (resident_bytes_ > kRetirementBytes) Retire();
+  plan_request_.reset();
+  built_.clear();
+  Message request = PlanRequest(graph);
+  TS_ASSIGN_OR_RETURN(const Message reply,
+                      Call(request, options_.plan_deadline, {}));
+  plan_request_ = std::move(request);
+  return reply.header.at("value").get<std::vector<PlanOffer>>();
+}
+
+absl::StatusOr<BuiltPlan> WorkerClient::Build(const std::string& plan) {
+  TS_ASSIGN_OR_RETURN(const Message reply,
+                      Call(BuildRequest(plan), options_.build_deadline, {}));
+  built_.insert(plan);
+  return reply.header.at("value").get<BuiltPlan>();
+}
+
+absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
+    const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
+  TS_ASSIGN_OR_RETURN(Message reply, Call(ExecuteRequest(plans, rounds),
+                                          options_.execute_deadline, plans));
+  return TakeResults(reply);
+}
+
+absl::Status WorkerClient::Restore(const std::vector<std::string>& plans) {
+  absl::Status status;
+  if (process_ == nullptr) {
+    TS_RETURN_IF_ERROR(Start());
+    if (plan_request_)
+      status = Exchange(*plan_request_, options_.plan_deadline).status();
+  }
+  for (const std::string& plan : plans) {
+    if (status.ok() && built_.insert(plan).second)
+      status = Exchange(BuildRequest(plan), options_.build_deadline).status();
+  }
+  if (status.ok()) return status;
+  Retire();
+  return absl::InternalError(
+      absl::StrCat("a new worker could not repeat what the last one had done: ",
+                   status.message()));
+}
+
+absl::StatusOr<Message> WorkerClient::Call(
+    const Message& request, absl::Duration deadline,
+    const std::vector<std::string>& plans) {
+  TS_RETURN_IF_ERROR(Restore(plans));
+  absl::StatusOr<Message> reply = Exchange(request, deadline);
+  if (reply.status().code() != kHung) return reply;
+  // A busy machine misses a deadline now and then. A hang does so twice.
+  TS_RETURN_IF_ERROR(Restore(plans));
+  return Exchange(request, deadline);
+}
+
+absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
+                                               absl::Duration deadline) {
+  if (options_.sanitizer) deadline *= kSanitizerSlowdown;
+  const absl::Time until = absl::Now() + deadline;
+  process_->DiscardOutput();
+  const absl::Status sent = process_->channel().Send(request, until);
+  absl::StatusOr<Message> reply =
+      sent.ok() ? process_->channel().Receive(until) : sent;
+  if (reply.ok()) return Unwrap(*std::move(reply));
+  if (absl::IsUnavailable(reply.status())) return ExplainDeath();
+  Retire();
+  if (reply.status().code() != kHung) return reply;
+  return absl::Status(
+      kHung, absl::StrCat("no answer to '", request.header.value("call", ""),
+                          "' in ", absl::FormatDuration(deadline)));
+}
+
+absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {
+  resident_bytes_ = reply.header.value("peak_bytes", int64_t{0});
+  peak_bytes_ = std::max(peak_bytes_, resident_bytes_);
+  absl::Status status(reply.header.value("code", absl::StatusCode::kUnknown),
+                      reply.header.value("error", ""));
+  if (status.ok()) return reply;
+  if (status.code() == kDeclined) return status;
+  if (options_.sanitizer) {
+    // The sanitizer prints from a process of its own, which must finish first.
+    process_->Stop(absl::Seconds(20));
+    const std::string output = process_->Output();
+    if (const size_t report = output.find("========= Invalid");
+        report != std::string::npos) {
+      status = {kSanitizerReport, CrashLog(output.substr(report + 10))};
+    }
+  }
+  Retire();
+  return status;
+}
+
+absl::Status WorkerClient::ExplainDeath() {
+  const Exit exit = process_->Stop(absl::Seconds(5));
+  const std::string output = process_->Output();
+  Retire();
+  // No bug sends these: they come from the kernel or from a person.
+  if (exit.signal == SIGKILL || exit.signal == SIGTERM ||
+      exit.signal == SIGINT || exit.signal == SIGHUP ||
+      exit.signal == SIGXFSZ) {
+    return absl::InternalError(absl::StrCat("the worker was ended by ",
+                                            exit.ToString(),
+                                            "; memory may have run out"));
+  }
+  if (absl::StrContains(output, "std::bad_alloc"))
+    return absl::InternalError("the worker ran out of memory");
+  const std::string site = CrashSite(output);
+  return {kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
+                                 exit.ToString(), "\n", CrashLog(output))};
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,81 @@
+#ifndef TENSORSIFT_FUZZ_WORKER_CLIENT_H_
+#define TENSORSIFT_FUZZ_WORKER_CLIENT_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "engine/graph/engine.h"
+#include "fuzz/system/files.h"
+#include "fuzz/system/process.h"
+
+namespace tensorsift {
+
+struct WorkerOptions {
+  // The program and its arguments. Empty means this installation's worker.
+  std::vector<std::string> command;
+  Path cudnn;  // A folder with another cuDNN.
+  bool sanitizer = false;
+  absl::Duration plan_deadline = absl::Seconds(30);
+  absl::Duration build_deadline = absl::Seconds(120);
+  absl::Duration execute_deadline = absl::Seconds(20);
+};
+
+// Variables that make a program load the cuDNN in `folder`, or in its lib/.
+absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
+    const Path& folder);
+
+// An engine in another process. When that process dies or its GPU context is
+// ruined, the call fails and the next one starts a new process in the same
+// state. Use it on the thread that opened it.
+class WorkerClient : public Engine {
+ public:
+  static absl::StatusOr<std::unique_ptr<WorkerClient>> Open(
+      const WorkerOptions& options);
+
+  const Environment& environment() const override { return environment_; }
+  absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph) override;
+  absl::StatusOr<BuiltPlan> Build(const std::string& plan) override;
+  absl::StatusOr<std::vector<PlanResult>> Execute(
+      const std::vector<std::string>& plans,
+      const std::vector<Round>& rounds) override;
+
+  // Makes the next call start a process that has seen no other graph.
+  void Retire() { process_.reset(); }
+
+  int64_t starts() const { return starts_; }
+  // The most memory that any of its processes has had resident.
+  int64_t peak_bytes() const { return peak_bytes_; }
+
+ private:
+  explicit WorkerClient(WorkerOptions options) : options_(std::move(options)) {}
+
+  absl::Status Start();
+  // Brings a process to where `plans` of the current graph are built.
+  absl::Status Restore(const std::vector<std::string>& plans);
+  absl::StatusOr<Message> Call(const Message& request, absl::Duration deadline,
+                               const std::vector<std::string>& plans);
+  absl::StatusOr<Message> Exchange(const Message& request,
+                                   absl::Duration deadline);
+  absl::StatusOr<Message> Unwrap(Message reply);
+  absl::Status ExplainDeath();
+
+  WorkerOptions options_;
+  Environment environment_;
+  std::unique_ptr<Process> process_;
+  std::optional<Message> plan_request_;  // Of the current graph.
+  std::set<std::string> built_;          // In the current process.
+  int64_t starts_ = 0;
+  int64_t resident_bytes_ = 0;
+  int64_t peak_bytes_ = 0;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_WORKER_CLIENT_H_

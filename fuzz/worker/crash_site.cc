@@ -1,0 +1,142 @@
+#include "fuzz/worker/crash_site.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <utility>
+#include <vector>
+
+#include <absl/debugging/symbolize.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+
+namespace tensorsift {
+
+namespace {
+
+constexpr const char* kStackHeading = "tensorsift: the stack at the crash";
+
+// Whoever had each signal before: libFuzzer, ASan or nobody.
+std::array<struct sigaction, NSIG>
+    earlier_actions;  // NOLINT(*-global-variables)
+
+void PrintStack(int signal, siginfo_t* info, void* /*context*/) {
+  sigaction(signal, &earlier_actions[signal], nullptr);
+  dprintf(STDERR_FILENO, "%s\n", kStackHeading);
+  std::array<void*, 48> frames{};
+  const int count = backtrace(frames.data(), frames.size());
+  // The first two are this handler and the kernel's return to it.
+  for (int i = 2; i < count; ++i) {
+    std::array<char, 512> name{};
+    Dl_info library{};
+    const bool named = absl::Symbolize(static_cast<char*>(frames[i]) - 1,
+                                       name.data(), name.size());
+    const bool placed = dladdr(frames[i], &library) != 0;
+    dprintf(STDERR_FILENO, "    #%d %p %s%s (%s)\n", i - 2, frames[i],
+            named ? "in " : "", name.data(), placed ? library.dli_fname : "?");
+  }
+  // A faulting instruction repeats by itself.
+  if (info->si_code <= 0 || signal == SIGTRAP) raise(signal);
+}
+
+// "a::B<c>::d(e) const file:1" becomes "a::B::d".
+std::string BareName(absl::string_view function) {
+  constexpr absl::string_view kAnonymous = "(anonymous namespace)::";
+  std::string name;
+  int depth = 0;
+  for (size_t i = 0; i < function.size(); ++i) {
+    const char letter = function[i];
+    if (absl::StartsWith(function.substr(i), kAnonymous)) {
+      i += kAnonymous.size() - 1;
+    } else if (letter == '<' || letter == '>') {
+      depth += letter == '<' ? 1 : -1;
+    } else if (depth <= 0 && letter == '(') {
+      break;
+    } else if (depth <= 0) {
+      name += letter;
+    }
+  }
+  // What comes before a space is the type that a template returns.
+  const absl::string_view stripped = absl::StripAsciiWhitespace(name);
+  return std::string(stripped.substr(stripped.rfind(' ') + 1));
+}
+
+// "libcudnn_graph" for a frame that ends in "(/lib/libcudnn_graph.so.9+0x1f)".
+std::string LibraryOf(absl::string_view frame) {
+  frame = frame.substr(0, frame.find(" (BuildId"));
+  frame.remove_prefix(frame.rfind('/') + 1);
+  return std::string(frame.substr(0, frame.find_first_of(".+):")));
+}
+
+bool IsRuntime(absl::string_view function, absl::string_view library) {
+  const auto prefixes = std::to_array<absl::string_view>(
+      {"std::", "__", "fuzzer::", "operator", "new", "delete", "abort", "raise",
+       "free", "malloc", "mem", "str", "pthread_", "gsignal"});
+  const auto libraries =
+      std::to_array<absl::string_view>({"libc", "libstdc", "libgcc_s"});
+  return std::ranges::count(libraries, library) > 0 ||
+         std::ranges::any_of(prefixes, [&](absl::string_view prefix) {
+           return absl::StartsWith(function, prefix);
+         });
+}
+
+}  // namespace
+
+void PrintStackOnCrash() {
+  static bool installed = false;
+  if (std::exchange(installed, true)) return;
+  absl::InitializeSymbolizer("/proc/self/exe");
+  // The first call loads the unwinder, which a handler could not do safely.
+  void* frame = nullptr;
+  backtrace(&frame, 1);
+  // An overflowed stack has no room for the handler.
+  static std::array<char, 1 << 18> spare_stack;
+  const stack_t stack{.ss_sp = spare_stack.data(),
+                      .ss_size = spare_stack.size()};
+  sigaltstack(&stack, nullptr);
+
+  struct sigaction action{};
+  action.sa_sigaction = PrintStack;
+  action.sa_flags = SA_ONSTACK | SA_SIGINFO | SA_NODEFER;
+  for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP})
+    sigaction(signal, &action, &earlier_actions[signal]);
+}
+
+std::string CrashLog(absl::string_view output) {
+  constexpr size_t kKept = 8000;
+  // What libFuzzer adds is about its own run.
+  output = output.substr(0, output.find("ERROR: libFuzzer: deadly signal"));
+  return std::string(absl::StripAsciiWhitespace(output.substr(0, kKept)));
+}
+
+std::string CrashSite(absl::string_view output) {
+  // Our own stack has the same names on every host, with a symbolizer or
+  // without.
+  if (const size_t own = output.find(kStackHeading);
+      own != absl::string_view::npos)
+    output.remove_prefix(own);
+  for (absl::string_view line : absl::StrSplit(output, '\n')) {
+    // "#3 0x55d0 in function file", or "#3 0x55d0 (library+0x1f)"
+    const std::vector<absl::string_view> parts = absl::StrSplit(
+        absl::StripAsciiWhitespace(line), absl::MaxSplits(' ', 2));
+    if (parts.size() != 3 || !absl::StartsWith(parts[0], "#") ||
+        !absl::StartsWith(parts[1], "0x"))
+      continue;
+    absl::string_view rest = parts[2];
+    const std::string library = LibraryOf(rest);
+    const std::string function = absl::ConsumePrefix(&rest, "in ")
+                                     ? BareName(rest.substr(0, rest.find(" /")))
+                                     : "";
+    if (!IsRuntime(function, library))
+      return function.empty() ? library : function;
+  }
+  return "";
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,25 @@
+#ifndef TENSORSIFT_FUZZ_WORKER_CRASH_SITE_H_
+#define TENSORSIFT_FUZZ_WORKER_CRASH_SITE_H_
+
+// Naming a crash after the place where it happened.
+
+#include <string>
+
+#include <absl/strings/string_view.h>
+
+namespace tensorsift {
+
+// Makes fatal signals print this process's stack, in the sanitizers' format.
+void PrintStackOnCrash();
+
+// The innermost function on the first stack in `output` that is not part of the
+// C or C++ runtime or of a sanitizer. Code without symbols goes by its library.
+// Empty when there is no such stack.
+std::string CrashSite(absl::string_view output);
+
+// As much of the output as is worth keeping with a finding.
+std::string CrashLog(absl::string_view output);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_WORKER_CRASH_SITE_H_

@@ -1,0 +1,44 @@
+#ifndef TENSORSIFT_FUZZ_WORKER_PROTOCOL_H_
+#define TENSORSIFT_FUZZ_WORKER_PROTOCOL_H_
+
+// What the client and the worker say to each other. The worker speaks first,
+// with its environment, and then answers one request at a time.
+
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <nlohmann/json.hpp>
+
+#include "engine/graph/engine.h"
+#include "fuzz/system/channel.h"
+
+namespace tensorsift {
+
+// NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Environment, gpu, driver, cuda, cudnn,
+                                   cudnn_path, cudnn_headers, frontend,
+                                   warnings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, tensor_core, narrows_inputs,
+                                   narrows_sums, fft, winograd,
+                                   nondeterministic)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanOffer, name, runtime_compiled)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
+// NOLINTEND(readability-identifier-naming)
+
+// A request's header has "call"; a reply's has "code", "error", "value" and
+// "peak_bytes".
+Message PlanRequest(const Graph& graph);
+Message BuildRequest(const std::string& plan);
+Message ExecuteRequest(const std::vector<std::string>& plans,
+                       const std::vector<Round>& rounds);
+
+std::vector<Round> TakeRounds(Message& request);
+
+Message ResultsReply(std::vector<PlanResult> results);
+std::vector<PlanResult> TakeResults(Message& reply);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_WORKER_PROTOCOL_H_

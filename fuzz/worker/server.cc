@@ -1,0 +1,75 @@
+#include "fuzz/worker/server.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <cstdio>
+#include <string>
+#include <utility>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/status_macros.h"
+#include "fuzz/system/process.h"
+#include "fuzz/worker/crash_site.h"
+#include "fuzz/worker/protocol.h"
+
+namespace tensorsift {
+
+namespace {
+
+Message ValueReply(nlohmann::json value) {
+  return {{{"value", std::move(value)}}, {}};
+}
+
+absl::StatusOr<Message> Answer(Engine& engine, Message& request) {
+  const std::string call = request.header.at("call");
+  if (call == "plan") {
+    TS_ASSIGN_OR_RETURN(const Case bare, ParseCase(request.blobs.at(0)));
+    TS_ASSIGN_OR_RETURN(const auto offers, engine.Plan(bare.graph));
+    return ValueReply(offers);
+  }
+  if (call == "build") {
+    TS_ASSIGN_OR_RETURN(const BuiltPlan built,
+                        engine.Build(request.header.at("plan")));
+    return ValueReply(built);
+  }
+  TS_ASSIGN_OR_RETURN(auto results, engine.Execute(request.header.at("plans"),
+                                                   TakeRounds(request)));
+  return ResultsReply(std::move(results));
+}
+
+absl::Status Reply(Channel& channel, absl::StatusOr<Message> answer) {
+  const absl::Status status = answer.status();
+  Message reply = status.ok() ? *std::move(answer) : Message();
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  reply.header["code"] = status.code();
+  reply.header["error"] = std::string(status.message());
+  reply.header["peak_bytes"] = usage.ru_maxrss * 1024;
+  return channel.Send(reply);
+}
+
+}  // namespace
+
+int Serve(absl::FunctionRef<EngineOr()> open_engine) {
+  if (fcntl(kChannelFd, F_SETFD, FD_CLOEXEC) != 0) {
+    std::fputs("This program is started by tensorsift, not by hand.\n", stderr);
+    return 2;
+  }
+  Channel channel{Descriptor(kChannelFd)};
+  PrintStackOnCrash();
+  const EngineOr engine = open_engine();
+  if (!engine.ok()) {
+    Reply(channel, engine.status()).IgnoreError();
+    return 3;
+  }
+  absl::Status sent = Reply(channel, ValueReply((*engine)->environment()));
+  while (sent.ok()) {
+    absl::StatusOr<Message> request = channel.Receive();
+    if (!request.ok()) break;
+    sent = Reply(channel, Answer(**engine, *request));
+  }
+  return 0;
+}
+
+}  // namespace tensorsift
