@@ -20,9 +20,20 @@ tensorsift_library(tensorsift_device SANITIZED
   DEPS tensorsift_runner
   EXTERNAL tensorsift_embedded deps::cuda)
 
-add_library(tensorsift_no_driver SHARED no_driver.cc)
+# Stands in for libcuda.so.1 on a host without one: see EnsureDriverIsLoadable.
+# NVIDIA's wheels lack the toolkit's stub, so this one is made from cuda.h.
+file(READ ${CUDA_INCLUDE_DIR}/cuda.h cuda_header)
+string(REGEX MATCHALL "[ (\n]cu[A-Z][A-Za-z0-9_]*" driver_functions "${cuda_header}")
+list(TRANSFORM driver_functions REPLACE "[ (\n]" "")
+list(REMOVE_DUPLICATES driver_functions)
+# 34 is CUDA_ERROR_STUB_LIBRARY.
+list(TRANSFORM driver_functions REPLACE ".+" "extern \"C\" int \\0() { return 34@end@ }")
+list(JOIN driver_functions "\n" definitions)
+string(REPLACE "@end@" ";" definitions "${definitions}")
+file(CONFIGURE OUTPUT no_driver.cc CONTENT "@definitions@\n" @ONLY)
+add_library(tensorsift_no_driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/no_driver.cc)
 set_target_properties(tensorsift_no_driver PROPERTIES
-  OUTPUT_NAME cuda SUFFIX .so.1
+  OUTPUT_NAME cuda SUFFIX .so.1 EXPORT_COMPILE_COMMANDS OFF
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tensorsift/no-driver)
 install(TARGETS tensorsift_no_driver DESTINATION lib/tensorsift/no-driver)
 add_dependencies(tensorsift_device tensorsift_no_driver)

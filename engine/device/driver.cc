@@ -49,7 +49,7 @@ absl::Status Driver::Check(CUresult result, absl::string_view action) const {
 
 absl::StatusOr<Driver> LoadDriver() {
   void* library = dlopen(kDriverLibrary, RTLD_NOW);
-  if (library == nullptr || dlsym(library, "cuInit") == nullptr) {
+  if (library == nullptr) {
     return absl::NotFoundError("no CUDA driver is installed");
   }
   Driver driver;

@@ -82,6 +82,18 @@ Outcome RunConvolution(Engine& engine) {
   return Judge(engine, conv, {.plans = {PlanChoice::Kind::kFirst}});
 }
 
+// This one needs the compiler that cuDNN loads at run time.
+Outcome RunAddition(Engine& engine) {
+  const Tensor a{.name = "a", .dim = {1, 4, 8}, .stride = {32, 8, 1}};
+  Case sum;
+  sum.graph.tensors = {a, a, a};
+  sum.graph.tensors[1].name = "b";
+  sum.graph.tensors[2].name = "y";
+  sum.graph.tensors[2].output = true;
+  sum.graph.ops = {{.name = "add", .in = {"a", "b"}, .out = {"y"}}};
+  return Judge(engine, sum, {.plans = {PlanChoice::Kind::kFirst}});
+}
+
 void PrintEnvironment(const Environment& environment, const Path& sanitizer) {
   const auto row = [](const char* name, const std::string& value) {
     std::cout << absl::StrFormat("%-19s%s\n", name, value);
@@ -137,6 +149,8 @@ ExitCode DoctorCommand(const EngineArguments& arguments) {
   expect("cuDNN on a small convolution",
          has_gpu ? Verdict::kPass : Verdict::kPlanned,
          RunConvolution(**worker));
+  expect("cuDNN on a runtime-compiled addition",
+         has_gpu ? Verdict::kPass : Verdict::kPlanned, RunAddition(**worker));
   for (const SelfTest& test : kSelfTests) {
     if (test.defect < Defect::kCrash && !has_gpu) {
       record(test.detector, "skipped", "needs a GPU");

@@ -60,7 +60,8 @@ absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
   std::map<std::string, std::string> variables;
   if (folder.empty()) return variables;
   TS_ASSIGN_OR_RETURN(std::string path, LibraryFolder(folder));
-  if (const char* rest = std::getenv("LD_LIBRARY_PATH"))
+  if (const char* rest = std::getenv("LD_LIBRARY_PATH");
+      rest != nullptr && *rest != 0)
     absl::StrAppend(&path, ":", rest);
   variables["LD_LIBRARY_PATH"] = path;
   return variables;
