@@ -24,6 +24,7 @@ std::string WrongElement::ToString() const {
 Comparison Compare(const ImageMap& map, const Bounds& expected,
                    absl::string_view blank, absl::string_view image) {
   constexpr size_t kListed = 3;
+  constexpr size_t kMarked = 2048;
   Comparison comparison;
   for (int64_t i = 0; i < std::ssize(expected); ++i) {
     const Bound& bound = expected[i];
@@ -36,6 +37,9 @@ Comparison Compare(const ImageMap& map, const Bounds& expected,
     }
     if (bound.Admits(actual)) continue;
     const bool unwritten = bits == map.Read(blank, i);
+    comparison.marks.resize(std::min(expected.size(), kMarked), '.');
+    if (i < std::ssize(comparison.marks))
+      comparison.marks[i] = unwritten ? 'u' : 'x';
     ++comparison.wrong;
     comparison.unwritten += unwritten ? 1 : 0;
     if (comparison.first_wrong.size() < kListed) {

@@ -28,6 +28,9 @@ struct Comparison {
   int64_t wrong = 0;
   int64_t unwritten = 0;  // Of the wrong ones.
   std::vector<WrongElement> first_wrong;
+  // For the first elements, if any is wrong: '.' right, 'x' wrong, 'u'
+  // unwritten.
+  std::string marks;
   int64_t gap_bytes_written = 0;
   int64_t first_gap_written = 0;
   // The largest error as a share of its element's radius, where that is not 0.

@@ -119,7 +119,12 @@ Bound Equal(const Bound& x, const Bound& y) {
               Ordered<std::greater_equal<>>(x, y));
 }
 
-Bound Truth(const Bound& x) { return Not(Equal(x, Bound::Exactly(0))); }
+// cuDNN does not say whether a fraction is true. Its kernels round it first.
+Bound Truth(const Bound& x) {
+  Bound truth = Not(Equal(x, Bound::Exactly(0)));
+  if (!truth.undefined() && x.low < 1 && x.high > -1) truth.low = 0;
+  return truth;
+}
 
 Bound Select(const Bound& x, const Bound& y, const Bound& predicate) {
   const Bound truth = Truth(predicate);

@@ -9,8 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/cudnn/libraries.h"
-#include "engine/cudnn/planned_graph.h"
-#include "engine/device/embedded.h"
+#include "engine/cudnn/plans.h"
 #include "engine/device/gpu.h"
 #include "engine/device/runner.h"
 #include "engine/graph/status_macros.h"
@@ -31,30 +30,23 @@ class CudnnEngine : public Engine {
     }
     TS_RETURN_IF_ERROR(EnsureDriverIsLoadable());
     TS_ASSIGN_OR_RETURN(environment_, DescribeLibraries());
-    environment_.frontend = absl::StrCat(CUDNN_FRONTEND_MAJOR_VERSION, ".",
-                                         CUDNN_FRONTEND_MINOR_VERSION, ".",
-                                         CUDNN_FRONTEND_PATCH_VERSION);
-    return gpu_ != nullptr ? OpenHandle() : LoadProfile();
+    environment_.frontend = FrontendVersion();
+    return gpu_ != nullptr ? OpenHandle() : absl::OkStatus();
   }
 
   const Environment& environment() const override { return environment_; }
 
-  absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph) override {
+  absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
+                                              Route route) override {
     planned_.reset();
     graph_ = graph;
-    // Reading cuDNN's last error clears it, so that no old text joins a new
-    // reason.
-    char ignored = 0;
-    cudnnGetLastErrorString(&ignored, 1);
-    TS_ASSIGN_OR_RETURN(planned_,
-                        PlannedGraph::Create(graph_, handle_, profile_));
+    TS_ASSIGN_OR_RETURN(planned_, MakePlans(graph_, route, handle_));
     return planned_->offers();
   }
 
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
     if (planned_ == nullptr || gpu_ == nullptr)
-      return absl::FailedPreconditionError(
-          "building needs a GPU and a planned graph");
+      return absl::InternalError("building needs a GPU and a planned graph");
     return planned_->Build(plan);
   }
 
@@ -66,8 +58,7 @@ class CudnnEngine : public Engine {
       TS_ASSIGN_OR_RETURN(const BuiltPlan built, Build(plan));
       workspace_bytes.push_back(built.workspace_bytes);
     }
-    if (runner_ == nullptr)
-      return absl::FailedPreconditionError("executing needs a GPU");
+    if (runner_ == nullptr) return absl::InternalError("executing needs a GPU");
     return runner_->Run(graph_, workspace_bytes, rounds,
                         [&](size_t plan, const Bindings& bindings) {
                           // An error that an earlier plan left behind would be
@@ -95,23 +86,13 @@ class CudnnEngine : public Engine {
     return absl::OkStatus();
   }
 
-  absl::Status LoadProfile() {
-    const absl::string_view text = H200Profile();
-    profile_ = std::make_shared<fe::DeviceProperties>();
-    fe::error_t error = profile_->deserialize({text.begin(), text.end()});
-    if (error.is_good()) return absl::OkStatus();
-    return absl::InternalError(absl::StrCat(
-        "this cuDNN cannot plan without a GPU: ", error.get_message()));
-  }
-
   Environment environment_;
   std::unique_ptr<Gpu> gpu_;
   std::unique_ptr<Runner> runner_;
   cudnnHandle_t handle_ = nullptr;
   Release release_handle_;
-  std::shared_ptr<fe::DeviceProperties> profile_;
   Graph graph_;
-  std::unique_ptr<PlannedGraph> planned_;
+  std::unique_ptr<Plans> planned_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The one door to cudnn-frontend, whose header takes minutes to compile.
+
 
 #ifndef TENSORSIFT_ENGINE_CUDNN_CUDNN_ENGINE_H_
 #define TENSORSIFT_ENGINE_CUDNN_CUDNN_ENGINE_H_

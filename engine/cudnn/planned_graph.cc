@@ -1,14 +1,17 @@
-#include "engine/cudnn/planned_graph.h"
+// The frontend's life cycle: validate, lower, list the plans, build and launch.
 
 #include <algorithm>
-#include <cstddef>
 #include <exception>
+#include <map>
 #include <new>
 #include <unordered_map>
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/cudnn/lowering.h"
+#include "engine/cudnn/plans.h"
 #include "engine/cudnn/refusal.h"
+#include "engine/device/embedded.h"
 #include "engine/graph/status_macros.h"
 
 namespace tensorsift {
@@ -29,19 +32,55 @@ absl::Status Attempt(const char* name, Step step) {
   }
 }
 
-}  // namespace
+absl::StatusOr<std::shared_ptr<fe::DeviceProperties>> LoadProfile() {
+  const absl::string_view text = H200Profile();
+  auto profile = std::make_shared<fe::DeviceProperties>();
+  fe::error_t error = profile->deserialize({text.begin(), text.end()});
+  if (error.is_good()) return profile;
+  return absl::InternalError(absl::StrCat(
+      "this cuDNN cannot plan without a GPU: ", error.get_message()));
+}
 
-absl::StatusOr<std::unique_ptr<PlannedGraph>> PlannedGraph::Create(
-    const Graph& graph, cudnnHandle_t handle,
-    const std::shared_ptr<fe::DeviceProperties>& profile) {
+class PlannedGraph : public Plans {
+ public:
+  absl::Status Plan(const Graph& graph, cudnnHandle_t handle);
+
+  const std::vector<PlanOffer>& offers() const override { return offers_; }
+  absl::StatusOr<BuiltPlan> Build(const std::string& plan) override;
+  absl::Status Launch(const std::string& plan, cudnnHandle_t handle,
+                      const Bindings& bindings) const override;
+
+ private:
+  absl::Status ListPlans();
+  bool HasNote(int64_t index, fe::NumericalNote_t note) const;
+
+  fe::graph::Graph graph_;
+  bool waives_determinism_ = false;
+  std::vector<PlanOffer> offers_;
+  std::map<std::string, int64_t> index_of_;
+  std::map<std::string, Numerics> numerics_of_engine_;
+  std::map<std::string, BuiltPlan> built_;
+};
+
+absl::Status PlannedGraph::Plan(const Graph& graph, cudnnHandle_t handle) {
   const Topology topology(graph);
   if (const MaybeViolation& broken = topology.violation())
     return absl::InvalidArgumentError(broken->ToString());
-  auto planned = std::make_unique<PlannedGraph>();
-  fe::graph::Graph& target = planned->graph_;
-  constexpr int kHopper = 90;
-  if (handle == nullptr)
-    target.set_device_properties(profile).set_sm_version(kHopper);
+  // A reduction has an attribute for this, and promises nothing without it.
+  waives_determinism_ = std::ranges::any_of(graph.ops, [](const Op& op) {
+    return op.name == "reduction" && !op.Get("deterministic", false);
+  });
+  fe::graph::Graph& target = graph_;
+  if (handle == nullptr) {
+    constexpr int kHopper = 90;
+    static const auto* const kProfile = new auto(LoadProfile());
+    TS_RETURN_IF_ERROR(kProfile->status());
+    target.set_device_properties(**kProfile).set_sm_version(kHopper);
+  }
+  // Reading cuDNN's last error clears it, so that no old text joins a new
+  // reason.
+  char ignored = 0;
+  cudnnGetLastErrorString(&ignored, 1);
 
   TS_RETURN_IF_ERROR(Attempt("validate", [&] {
     Lowering::Lower(topology, target);
@@ -56,8 +95,7 @@ absl::StatusOr<std::unique_ptr<PlannedGraph>> PlannedGraph::Create(
   }));
   TS_RETURN_IF_ERROR(
       Attempt("check_support", [&] { return target.check_support(); }));
-  TS_RETURN_IF_ERROR(planned->ListPlans());
-  return planned;
+  return ListPlans();
 }
 
 absl::Status PlannedGraph::ListPlans() {
@@ -105,7 +143,8 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
         .narrows_sums = HasNote(index, REDUCED_PRECISION_REDUCTION),
         .fft = HasNote(index, FFT),
         .winograd = HasNote(index, WINOGRAD),
-        .nondeterministic = HasNote(index, NONDETERMINISTIC)};
+        .nondeterministic =
+            waives_determinism_ || HasNote(index, NONDETERMINISTIC)};
   }
   built.numerics = numerics->second;
   return built_[plan] = built;
@@ -131,6 +170,20 @@ absl::Status PlannedGraph::Launch(const std::string& plan, cudnnHandle_t handle,
     return graph_.execute_plan_at_index(handle, pointers, bindings.workspace,
                                         index_of_.at(plan));
   });
+}
+
+}  // namespace
+
+PlansOr PlanWithFrontend(const Graph& graph, cudnnHandle_t handle) {
+  auto planned = std::make_unique<PlannedGraph>();
+  TS_RETURN_IF_ERROR(planned->Plan(graph, handle));
+  return planned;
+}
+
+std::string FrontendVersion() {
+  return absl::StrCat(CUDNN_FRONTEND_MAJOR_VERSION, ".",
+                      CUDNN_FRONTEND_MINOR_VERSION, ".",
+                      CUDNN_FRONTEND_PATCH_VERSION);
 }
 
 }  // namespace tensorsift

@@ -10,6 +10,7 @@ void LowerReduction(const Node& node, Lowering& lowering) {
       absl::AsciiStrToUpper(node.op->Get<std::string>("mode", ""));
   fe::graph::Reduction_attributes attributes;
   attributes.set_mode(mode.get<fe::ReductionMode_t>())
+      .set_is_deterministic(node.op->Get("deterministic", false))
       .set_compute_data_type(ToCudnn(node.op->compute));
   lowering.Define(*node.out[0], lowering.target().reduction(
                                     lowering.Operand(*node.in[0]), attributes));

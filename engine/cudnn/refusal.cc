@@ -9,21 +9,39 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include "engine/graph/engine.h"
 
 namespace tensorsift {
 namespace {
 
-// cuDNN gives one line for each engine that it tried, and many are the same.
+// For each engine that it tried, cuDNN gives a line of JSON, the reason, and
+// then the calls that passed the reason on. This keeps the engines and their
+// reasons.
 std::string Condense(absl::string_view message) {
   constexpr size_t kMaxLength = 1000;
-  std::vector<absl::string_view> lines;
+  std::vector<std::string> lines;
+  std::string engine;
+  bool explained = false;
   for (absl::string_view line :
        absl::StrSplit(message, '\n', absl::SkipWhitespace())) {
     line = absl::StripAsciiWhitespace(line);
-    if (std::ranges::find(lines, line) == lines.end()) lines.push_back(line);
+    if (absl::ConsumePrefix(&line, R"({"engineId":)")) {
+      engine = absl::StrCat("eng", line.substr(0, line.find(',')), ": ");
+      explained = false;
+    } else if (!explained) {
+      if (absl::StartsWith(line, "No valid engine configs"))
+        line = "no engine takes the graph";
+      const std::string reason =
+          engine + absl::StrReplaceAll(line, {{"Warning: CUDNN_STATUS_", ""},
+                                              {"; Reason:", ","},
+                                              {" at: true", ""}});
+      if (std::ranges::count(lines, reason) == 0) lines.push_back(reason);
+      explained = !engine.empty();
+    }
   }
   const std::string text = absl::StrJoin(lines, "; ");
   return text.size() <= kMaxLength ? text : text.substr(0, kMaxLength) + "...";

@@ -34,6 +34,8 @@ absl::StatusOr<std::unique_ptr<Gpu>> Gpu::Open() {
   std::unique_ptr<Gpu> gpu(new Gpu(driver));
   TS_RETURN_IF_ERROR(gpu->Connect());
   TS_RETURN_IF_ERROR(gpu->LoadKernels());
+  // A GPU that no longer answers must fail here, and not in some case.
+  TS_RETURN_IF_ERROR(gpu->Synchronize());
   return gpu;
 }
 

@@ -16,11 +16,6 @@
 #include "engine/graph/graph.h"
 
 namespace tensorsift {
-// The memory that one launch of a plan is given.
-struct Bindings {
-  std::vector<void*> tensors;  // By index in the graph; null for virtual ones.
-  void* workspace = nullptr;
-};
 
 // Runs plans on guarded, poisoned buffers, and reports what they wrote where.
 // A whole batch is queued before one synchronisation, because processes that

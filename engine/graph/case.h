@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/strings/string_view.h>
 
@@ -62,11 +63,16 @@ template <>
 inline constexpr auto kEnumNames<Poison> =
     std::to_array<absl::string_view>({"nan", "finite"});
 
+struct Case;
+
 // Narrows how a case is run. What is absent is tried in every way.
 struct RunSpec {
   std::string plan;  // An engine and its knobs, as in "eng71_k2=1".
   std::optional<Placement> placement;
   std::optional<Poison> poison;
+  // Run first in the same worker, for a failure that depends on what came
+  // before.
+  std::vector<Case> before;
 };
 
 struct Case {

@@ -108,7 +108,6 @@ DataSpec ReadData(const JsonCursor& json) {
 }
 
 RunSpec ReadRun(const JsonCursor& json) {
-  json.AllowKeys({"plan", "placement", "poison"});
   RunSpec run;
   if (const auto plan = json.Optional("plan")) run.plan = plan->AsString();
   if (const auto placement = json.Optional("placement"))
@@ -118,12 +117,10 @@ RunSpec ReadRun(const JsonCursor& json) {
   return run;
 }
 
-}  // namespace
-
-absl::StatusOr<Case> ParseCase(absl::string_view text) {
-  TS_ASSIGN_OR_RETURN(const nlohmann::json document, ParseJson(text));
-  absl::Status status;
-  const JsonCursor json(document, status);
+// Everything but the cases to run first, which only the outermost case may
+// have.
+Case ReadCase(const JsonCursor& json, bool outermost,
+              const absl::Status& status) {
   // The version comes first: a newer file's keys are not misspellings.
   if (const auto format = json.Optional("format");
       format && format->AsInteger() != kCaseFormat) {
@@ -136,17 +133,36 @@ absl::StatusOr<Case> ParseCase(absl::string_view text) {
   Case parsed;
   if (const auto note = json.Optional("note")) parsed.note = note->AsString();
   for (const JsonCursor& tensor : json.Required("tensors").AsList()) {
-    parsed.graph.tensors.push_back(ReadTensor(tensor));
-    TS_RETURN_IF_ERROR(status);
+    if (status.ok()) parsed.graph.tensors.push_back(ReadTensor(tensor));
   }
   for (const JsonCursor& op : json.Required("ops").AsList()) {
-    parsed.graph.ops.push_back(ReadOp(op));
-    TS_RETURN_IF_ERROR(status);
+    if (status.ok()) parsed.graph.ops.push_back(ReadOp(op));
   }
   if (const auto data = json.Optional("data")) parsed.data = ReadData(*data);
   if (const auto target = json.Optional("target"))
     parsed.target = target->AsEnum<Target>("target");
-  if (const auto run = json.Optional("run")) parsed.run = ReadRun(*run);
+  if (const auto run = json.Optional("run")) {
+    std::vector<std::string> keys = {"plan", "placement", "poison"};
+    if (outermost) keys.emplace_back("before");
+    run->AllowKeys(keys);
+    parsed.run = ReadRun(*run);
+  }
+  return parsed;
+}
+
+}  // namespace
+
+absl::StatusOr<Case> ParseCase(absl::string_view text) {
+  TS_ASSIGN_OR_RETURN(const nlohmann::json document, ParseJson(text));
+  absl::Status status;
+  const JsonCursor json(document, status);
+  Case parsed = ReadCase(json, /*outermost=*/true, status);
+  const auto run = json.Optional("run");
+  if (const auto before = run ? run->Optional("before") : std::nullopt) {
+    for (const JsonCursor& earlier : before->AsList())
+      parsed.run.before.push_back(
+          ReadCase(earlier, /*outermost=*/false, status));
+  }
   TS_RETURN_IF_ERROR(status);
   return parsed;
 }

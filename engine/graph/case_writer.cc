@@ -126,6 +126,8 @@ std::string FormatCase(const Case& test_case) {
     run.Add("placement", Quoted(Name(*test_case.run.placement)));
   if (test_case.run.poison)
     run.Add("poison", Quoted(Name(*test_case.run.poison)));
+  if (!test_case.run.before.empty())
+    run.Add("before", List(test_case.run.before, FormatCase));
   if (!run.empty()) members.Add("run", run.OnOneLine());
   return members.OnLines();
 }

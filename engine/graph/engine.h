@@ -81,7 +81,8 @@ class Engine {
 
   // Takes a graph, which may be invalid in any way that is visible to an
   // engine, and lists its plans in the order of the heuristics: at least one.
-  virtual absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph) = 0;
+  virtual absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
+                                                      Route route) = 0;
 
   // Needs a GPU.
   virtual absl::StatusOr<BuiltPlan> Build(const std::string& plan) = 0;

@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include <absl/strings/string_view.h>
 
@@ -30,6 +31,15 @@ struct PlanOffer {
 struct BuiltPlan {
   Numerics numerics;
   int64_t workspace_bytes = 0;
+};
+
+// Which of cuDNN's interfaces a graph goes through.
+enum class Route : uint8_t { kGraphApi, kTransform };
+
+// The memory that one launch of a plan is given.
+struct Bindings {
+  std::vector<void*> tensors;  // By index in the graph; null for virtual ones.
+  void* workspace = nullptr;
 };
 
 // "eng71" for "eng71_k2=1".

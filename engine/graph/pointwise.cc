@@ -134,6 +134,13 @@ Documented IsDocumented(const Node& node, const Topology& topology) {
       IsFloat(node.op->compute)) {
     return Documented::kNo;
   }
+  // The guide's broadcasts are those of ops with two operands, going forward.
+  const bool unusual =
+      node.in.size() == 3 || absl::EndsWith(node.op->name, "_bwd");
+  if (unusual && std::ranges::any_of(node.in, [&](const Tensor* in) {
+        return in->dim != node.out[0]->dim;
+      }))
+    return Documented::kUnknown;
   const Documented layout =
       rank == 3 ? std::max(DocumentedLayout(node, topology, RowMajor(3)),
                            DocumentedLayout(node, topology, ColumnMajor(3)))

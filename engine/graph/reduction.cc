@@ -62,7 +62,7 @@ std::vector<OpSpec> ReductionSpecs() {
            Family::kReduction,
            1,
            1,
-           {mode},
+           {mode, {"deterministic", AttributeSpec::Kind::kFlag}},
            Check,
            Infer,
            Terms,

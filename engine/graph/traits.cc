@@ -2,139 +2,147 @@
 
 #include <algorithm>
 #include <array>
-#include <cstddef>
-#include <cstdint>
 #include <set>
-#include <string>
-#include <vector>
+#include <variant>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "engine/graph/conv.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/layout_traits.h"
+#include "engine/graph/validator.h"
 
 namespace tensorsift {
+
 namespace {
 
-template <typename Predicate>
-bool AnyTensor(const Topology& topology, Role role, Predicate predicate) {
-  return std::ranges::any_of(
-      topology.TensorsWith(role),
-      [&](const Tensor* tensor) { return predicate(*tensor); });
+bool AnyAbove(const Dims& list, int64_t plain) {
+  return std::ranges::any_of(list,
+                             [&](int64_t entry) { return entry > plain; });
 }
 
-template <typename Predicate>
-bool AnyBuffer(const Topology& topology, Predicate predicate) {
-  return AnyTensor(topology, Role::kInput, predicate) ||
-         AnyTensor(topology, Role::kOutput, predicate);
-}
-
-bool HasGaps(const Tensor& tensor) {
-  return SpanElements(tensor) > ElementCount(tensor.dim);
-}
-
-bool Overlaps(const Tensor& tensor) {
-  return FindOverlap(tensor).kind != Overlap::Kind::kNone;
-}
-
-// Whether the strides fall along `order`, gaps or not.
-bool Follows(const Tensor& tensor, const AxisOrder& order) {
-  int64_t previous = INT64_MAX;
-  for (int axis : order) {
-    if (tensor.dim[axis] == 1) continue;
-    if (tensor.stride[axis] > previous) return false;
-    previous = tensor.stride[axis];
-  }
-  return true;
-}
-
-bool AllFollow(const Topology& topology, AxisOrder (*order)(int)) {
-  return !AnyBuffer(topology, [&](const Tensor& tensor) {
-    return !Follows(tensor, order(tensor.rank()));
-  });
-}
-
-bool IsPermuted(const Topology& topology) {
-  const bool images =
-      topology.nodes().front().in[0]->rank() > 3 || topology.Has(Family::kConv);
-  return !AllFollow(topology, RowMajor) &&
-         !(images && AllFollow(topology, ChannelsLast));
-}
-
-bool HasOddUnitStride(const Tensor& tensor) {
-  return IsPacked(tensor, OrderOf(tensor)) &&
-         tensor.stride != PackedStrides(tensor.dim, OrderOf(tensor));
-}
-
-bool Broadcasts(const Node& node) {
+// Whether an operand of a pointwise op is stretched, and `pattern` holds of it.
+template <typename Pattern>
+bool Stretches(const Node& node, Pattern pattern) {
   return node.spec->family == Family::kPointwise &&
          std::ranges::any_of(node.in, [&](const Tensor* in) {
-           return in->dim != node.out[0]->dim;
+           return in->dim != node.out[0]->dim &&
+                  pattern(in->dim, node.out[0]->dim);
          });
 }
 
-bool IsUncommonType(DataType type) {
-  return !IsHalfWidth(type) && type != DataType::kF32;
-}
+bool IsConv(const Node& node) { return node.spec->family == Family::kConv; }
 
-struct Trait {
+// A graph has the trait when one of its ops does.
+struct OpTrait {
   const char* name;
-  bool (*holds)(const Topology&);
+  bool notable;
+  bool (*holds)(const Node&);
 };
 
-constexpr auto kTraits = std::to_array<Trait>({
-    {"negative scale",
-     [](const Topology& t) {
-       return std::ranges::any_of(t.graph().ops, [](const Op& op) {
-         return op.Get("scale", 1.0) < 0;
-       });
-     }},
-    {"zero scale",
-     [](const Topology& t) {
-       return std::ranges::any_of(t.graph().ops, [](const Op& op) {
-         return op.Get("scale", 1.0) == 0;
-       });
-     }},
-    {"extent past 65535",
-     [](const Topology& t) {
-       return AnyBuffer(
-           t, [](const Tensor& x) { return std::ranges::max(x.dim) > 65535; });
-     }},
-    {"input overlaps",
-     [](const Topology& t) { return AnyTensor(t, Role::kInput, Overlaps); }},
-    {"output has gaps",
-     [](const Topology& t) { return AnyTensor(t, Role::kOutput, HasGaps); }},
-    {"input has gaps",
-     [](const Topology& t) { return AnyTensor(t, Role::kInput, HasGaps); }},
-    {"permuted axes", IsPermuted},
-    {"odd stride on a size-1 axis",
-     [](const Topology& t) { return AnyBuffer(t, HasOddUnitStride); }},
-    {"uncommon type",
-     [](const Topology& t) {
-       return std::ranges::any_of(t.graph().tensors, IsUncommonType,
-                                  &Tensor::type) ||
-              std::ranges::any_of(t.graph().ops, [](const Op& op) {
-                return op.compute != DataType::kF32;
-              });
-     }},
-    {"low alignment",
-     [](const Topology& t) {
-       return AnyBuffer(
-           t, [](const Tensor& x) { return x.alignment < kDefaultAlignment; });
-     }},
-    {"broadcast",
-     [](const Topology& t) {
-       return std::ranges::any_of(t.nodes(), Broadcasts);
-     }},
-    {"bias",
-     [](const Topology& t) {
-       return std::ranges::any_of(t.nodes(), [](const Node& n) {
-         return n.Attached("bias") != nullptr;
-       });
-     }},
-    {"several outputs",
-     [](const Topology& t) { return t.TensorsWith(Role::kOutput).size() > 1; }},
+using N = const Node&;
+using D = const Dims&;
+// clang-format off
+constexpr auto kOpTraits = std::to_array<OpTrait>({
+  {"broadcast", true, [](N n) { return Stretches(n, [](D, D) { return true; }); }},
+  {"broadcast of the first operand", false, [](N n) {
+     return n.spec->family == Family::kPointwise && n.in[0]->dim != n.out[0]->dim; }},
+  {"broadcast over the batch", false, [](N n) {
+     return Stretches(n, [](D part, D whole) { return part[0] < whole[0] && ElementCount(part) > 1; }); }},
+  {"broadcast of one value a batch", false, [](N n) {
+     return Stretches(n, [](D part, D) { return part[0] > 1 && ElementCount(part) == part[0]; }); }},
+  {"negative scale", true, [](N n) { return n.op->Get("scale", 1.0) < 0; }},
+  {"zero scale", true, [](N n) { return n.op->Get("scale", 1.0) == 0; }},
+  {"causal", true, [](N n) { return n.op->Get("causal", false); }},
+  {"bias", true, [](N n) { return n.Attached("bias") != nullptr; }},
+  {"broadcast bias", true, [](N n) {
+     const Tensor* bias = n.Attached("bias");
+     return bias != nullptr && (bias->dim[2] < n.in[0]->dim[2] || bias->dim[3] < n.in[1]->dim[2]); }},
+  {"grouped heads", true, [](N n) {
+     return n.spec->family == Family::kAttention && n.in[0]->dim[1] > std::min(n.in[1]->dim[1], n.in[2]->dim[1]); }},
+  {"one query", false, [](N n) { return n.spec->family == Family::kAttention && n.in[0]->dim[2] == 1; }},
+  {"groups", true, [](N n) { return IsConv(n) && n.in[0]->dim[1] > n.in[1]->dim[1]; }},
+  {"one input channel", false, [](N n) { return IsConv(n) && n.in[0]->dim[1] == 1; }},
+  {"dilation", true, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).dilation, 1); }},
+  {"padding", false, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).padding, 0); }},
+  {"strided window", false, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).stride, 1); }},
+  {"clip", true, [](N n) { return n.op->Get("lower_clip", 0.0) != 0 || n.op->attributes.contains("upper_clip"); }},
+  {"slope", true, [](N n) { return n.op->Get("lower_clip_slope", 0.0) != 0; }},
+  {"slope above 1", false, [](N n) { return n.op->Get("lower_clip_slope", 0.0) > 1; }},
+  {"alpha or beta", true, [](N n) { return n.op->Get("alpha", 1.0) != 1 || n.op->Get("beta", 1.0) != 1; }},
+  {"index of the batch", false, [](N n) { return n.op->Get<int64_t>("axis", 1) == 0; }},
+  {"deterministic", true, [](N n) { return n.op->Get("deterministic", false); }},
+  {"sparse", true, [](N n) { return n.op->Get("sparse", false); }},
+  {"extent past 65535", true, [](N n) {
+     return std::ranges::any_of(n.in, [](const Tensor* in) { return AnyAbove(in->dim, 65535); }); }},
 });
+// clang-format on
+
+constexpr const char* kMixedTypes = "mixed types";
+constexpr const char* kSeveralOutputs = "several outputs";
+constexpr const char* kOverFiftyOps = "over 50 ops";
+
+// The most ops that the frontend turns the graph into.
+int LoweredOps(const Topology& topology) {
+  constexpr int kAttentionOps = 24;
+  int ops = 0;
+  for (const Node& node : topology.nodes()) {
+    const Family family = node.spec->family;
+    ops += family == Family::kAttention
+               ? kAttentionOps
+               : 1 + static_cast<int>(family == Family::kMma);
+  }
+  return ops;
+}
+
+void AddOps(const Topology& topology, std::vector<Trait>& traits) {
+  std::set<std::string> ops;
+  for (const Node& node : topology.nodes()) {
+    ops.insert(absl::StrCat("op ", node.op->name));
+    if (const auto* mode = node.op->Find<std::string>("mode"))
+      ops.insert("mode " + *mode);
+  }
+  // The plainest of each family, which a reduced case has unless another
+  // matters.
+  const std::set<std::string> plain = {"op add",   "op neg",    "op reduction",
+                                       "mode add", "op matmul", "op conv_fprop",
+                                       "op sdpa",  "op mma"};
+  for (const std::string& op : ops) traits.push_back({op, !plain.contains(op)});
+  for (const OpTrait& trait : kOpTraits) {
+    if (std::ranges::any_of(topology.nodes(), trait.holds))
+      traits.push_back({trait.name, trait.notable});
+  }
+}
+
+void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
+  std::set<DataType> stored;
+  std::set<DataType> computed;
+  bool mixed = false;
+  for (const Node& node : topology.nodes()) {
+    computed.insert(node.op->compute);
+    for (const Tensor* in : node.in) {
+      stored.insert(in->type);
+      // Results in f32 feed pointwise ops in every fusion, and are no mixture.
+      mixed =
+          mixed ||
+          (node.spec->family != Family::kPointwise && node.in.size() <= 3 &&
+           node.spec->family != Family::kMma && in->type != node.in[0]->type);
+    }
+    for (const Tensor* out : node.out) stored.insert(out->type);
+  }
+  for (DataType type : stored) {
+    const bool usual =
+        IsHalfWidth(type) || (type == DataType::kF32 &&
+                              !(topology.nodes().front().op->name == "sdpa" &&
+                                topology.nodes().front().in[0]->type == type));
+    traits.push_back({std::string(Name(type)), !usual});
+  }
+  for (DataType type : computed)
+    traits.push_back(
+        {absl::StrCat("compute ", Name(type)), type != DataType::kF32});
+  if (mixed) traits.push_back({kMixedTypes, true});
+}
 
 }  // namespace
 
@@ -170,19 +178,67 @@ std::string LengthOf(const Graph& graph) {
   return ops <= 32 ? "9-32 ops" : "over 32 ops";
 }
 
-std::vector<std::string> TraitsOf(const Topology& topology) {
-  std::vector<std::string> traits = {
-      absl::StrCat("rank ", topology.nodes().front().in[0]->rank())};
-  for (const Trait& trait : kTraits) {
-    if (trait.holds(topology)) traits.emplace_back(trait.name);
-  }
+bool IsLayoutChange(const Topology& topology) {
+  const Node& node = topology.nodes().front();
+  return topology.nodes().size() == 1 && node.op->name == "identity" &&
+         node.in[0]->type == node.out[0]->type && !node.in[0]->by_value &&
+         FormatOf(node.op->compute).precision >=
+             FormatOf(node.in[0]->type).precision;
+}
+
+std::vector<Trait> DescribeTraits(const Topology& topology) {
+  const int rank = topology.nodes().front().in[0]->rank();
+  const bool has_usual_rank =
+      rank == 4
+          ? topology.Has(Family::kConv) || topology.Has(Family::kAttention)
+          : (rank == 3 && topology.Has(Family::kMatmul)) ||
+                topology.Has(Family::kMma);
+  std::vector<Trait> traits = {{absl::StrCat("rank ", rank), !has_usual_rank}};
+  AddOps(topology, traits);
+  std::ranges::move(LayoutTraits(topology), std::back_inserter(traits));
+  AddTypes(topology, traits);
+  if (topology.TensorsWith(Role::kOutput).size() >
+      topology.nodes().back().out.size())
+    traits.push_back({kSeveralOutputs, true});
+  constexpr int kFrontendLimit = 50;
+  if (LoweredOps(topology) > kFrontendLimit)
+    traits.push_back({kOverFiftyOps, true});
   return traits;
 }
 
-std::string KindOf(const Topology& topology) {
-  std::vector<std::string> traits = TraitsOf(topology);
-  traits.resize(std::min<size_t>(traits.size(), 2));
-  return absl::StrJoin(traits, ", ");
+std::vector<std::string> TraitsOf(const Topology& topology) {
+  std::vector<std::string> names;
+  for (Trait& trait : DescribeTraits(topology))
+    names.push_back(std::move(trait.name));
+  return names;
+}
+
+std::vector<std::string> NotableTraitsOf(const Topology& topology) {
+  std::vector<std::string> names;
+  for (Trait& trait : DescribeTraits(topology)) {
+    if (trait.notable) names.push_back(std::move(trait.name));
+  }
+  return names;
+}
+
+std::vector<std::string> AllTraits() {
+  std::vector<std::string> names = LayoutTraitNames();
+  names.insert(names.end(), {kMixedTypes, kSeveralOutputs, kOverFiftyOps});
+  for (int rank = 1; rank <= kMaxRank; ++rank)
+    names.push_back(absl::StrCat("rank ", rank));
+  for (const OpTrait& trait : kOpTraits) names.emplace_back(trait.name);
+  for (const OpSpec& spec : AllOpSpecs()) names.push_back("op " + spec.name);
+  for (const std::string& mode :
+       FindOpSpec("reduction")->FindAttribute("mode")->choices)
+    names.push_back("mode " + mode);
+  for (absl::string_view type : kEnumNames<DataType>)
+    names.insert(names.end(),
+                 {std::string(type), absl::StrCat("compute ", type)});
+  return names;
+}
+
+bool IsTrait(absl::string_view name) {
+  return std::ranges::count(AllTraits(), name) > 0;
 }
 
 Cost CostOf(const Topology& topology) {

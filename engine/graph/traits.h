@@ -1,16 +1,19 @@
-// One vocabulary for what is notable about a graph. Signatures, coverage and
-// steering all use it.
-
 #ifndef TENSORSIFT_ENGINE_GRAPH_TRAITS_H_
 #define TENSORSIFT_ENGINE_GRAPH_TRAITS_H_
 
+// One vocabulary for what is notable about a graph. Signatures, known issues
+// and coverage all use it, and docs/known-issues.md lists it.
+
 #include <string>
 #include <vector>
+
+#include <absl/strings/string_view.h>
 
 #include "engine/graph/op_spec.h"
 #include "engine/graph/topology.h"
 
 namespace tensorsift {
+
 // The functions that take a Topology need a valid graph.
 
 // Whether NVIDIA's guide to the graph API lists the graph as supported.
@@ -22,12 +25,25 @@ std::string FamiliesOf(const Graph& graph);
 // The length of the graph in coarse steps, as in "2-8 ops". Takes any graph.
 std::string LengthOf(const Graph& graph);
 
-// Every trait that holds, as in "rank 3" or "output has gaps", with those most
-// likely to upset a kernel first.
-std::vector<std::string> TraitsOf(const Topology& topology);
+// One identity between two tensors of one type.
+bool IsLayoutChange(const Topology& topology);
+// The name of the one plan of Route::kTransform, which takes only those.
+inline constexpr absl::string_view kTransformPlan = "transform";
 
-// The rank and the foremost other trait: few enough kinds to group by.
-std::string KindOf(const Topology& topology);
+struct Trait {
+  std::string name;  // As in "rank 3" or "output has gaps". It has no comma.
+  // Whether it tells causes apart. The others are too common for that.
+  bool notable = false;
+};
+
+// Every trait that holds, in a fixed order.
+std::vector<Trait> DescribeTraits(const Topology& topology);
+std::vector<std::string> TraitsOf(const Topology& topology);
+std::vector<std::string> NotableTraitsOf(const Topology& topology);
+
+// Every trait that some graph has.
+std::vector<std::string> AllTraits();
+bool IsTrait(absl::string_view name);
 
 // What the oracle and the engine must get through to execute the graph.
 struct Cost {
@@ -40,7 +56,6 @@ struct Cost {
            multiplications <= limit.multiplications;
   }
 };
-
 Cost CostOf(const Topology& topology);
 
 }  // namespace tensorsift

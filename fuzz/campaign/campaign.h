@@ -7,7 +7,6 @@
 
 #include <absl/status/status.h>
 
-#include "engine/graph/engine.h"
 #include "fuzz/campaign/options.h"
 #include "fuzz/campaign/store.h"
 
@@ -23,14 +22,14 @@ struct CampaignEnd {
 
 struct CampaignObserver {
   std::function<void()> on_tick;  // About once a second.
-  std::function<void(const Finding&)> on_new_finding;
+  std::function<void(const Finding&)> on_new_cause;
   std::function<bool()> should_stop;
 };
 
-// Supervises libFuzzer processes until the time is up, and stores what they
-// find. With no GPU in `environment` it runs the host targets.
-CampaignEnd RunCampaign(const CampaignOptions& options,
-                        const Environment& environment, Store& store,
+// Fuzzes and triages until the time is up, and then gives triage a little
+// longer if it is behind. With no GPU in the store's environment it runs the
+// host targets.
+CampaignEnd RunCampaign(const CampaignOptions& options, Store& store,
                         const CampaignObserver& observer);
 
 }  // namespace tensorsift

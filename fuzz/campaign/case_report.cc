@@ -1,18 +1,22 @@
 #include "fuzz/campaign/case_report.h"
 
+#include <set>
+
+#include <absl/strings/str_cat.h>
+
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
+#include "fuzz/judge/outcome_json.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ruling, verdict, reason, log, signature,
-                                   site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseReport, verdict, reason, families,
-                                   plan_runs, graph_hash, executed_plans,
-                                   new_features, case_text, worker_bytes)
+                                   traits, engines, plan_runs, graph_hash,
+                                   executed_plans, new_features, case_text,
+                                   failures, worker_bytes)
 // NOLINTEND(readability-identifier-naming)
 
 CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
@@ -20,6 +24,9 @@ CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
                     .families = FamiliesOf(test_case.graph),
                     .plan_runs = outcome.runs(),
                     .failures = FailuresOf(test_case, outcome)};
+  if (outcome.documented) report.traits = TraitsOf(Topology(test_case.graph));
+  for (const PlanOffer& offer : outcome.offers)
+    report.engines.emplace(EngineOf(offer.name));
   for (const PlanOutcome& plan : outcome.plans) {
     if (plan.runs > 0) report.executed_plans.push_back(plan.name);
   }
@@ -34,21 +41,16 @@ CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
 
 Message ToMessage(const CaseReport& report) {
   Message message{report, {}};
-  for (const Failure& failure : report.failures) {
-    message.header["failures"].push_back(
-        {{"ruling", failure.ruling}, {"default", failure.hits_default_plan}});
+  for (const Failure& failure : report.failures)
     message.blobs.push_back(FormatCase(failure.failing));
-  }
   return message;
 }
 
 absl::StatusOr<CaseReport> ReadCaseReport(const Message& message) {
   CaseReport report = message.header;
-  for (size_t i = 0; i < message.blobs.size(); ++i) {
-    const nlohmann::json& failure = message.header.at("failures").at(i);
-    TS_ASSIGN_OR_RETURN(const Case failing, ParseCase(message.blobs[i]));
-    report.failures.push_back(
-        {failing, failure.at("ruling"), failure.at("default")});
+  for (size_t i = 0; i < report.failures.size(); ++i) {
+    TS_ASSIGN_OR_RETURN(report.failures[i].failing,
+                        ParseCase(message.blobs.at(i)));
   }
   return report;
 }

@@ -4,6 +4,7 @@
 // What a libFuzzer process tells the supervisor about each case.
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,12 +20,14 @@ struct CaseReport {
   Verdict verdict = Verdict::kPass;
   std::string reason;
   std::string families;
+  std::vector<std::string> traits;  // Of a valid graph.
+  std::set<std::string> engines;    // Offered.
   int64_t plan_runs = 0;
   uint64_t graph_hash = 0;
   std::vector<std::string> executed_plans;
   // The counters that the process had not reached before.
   std::vector<uint32_t> new_features;
-  std::string case_text;  // Only with new features or a harness error.
+  std::string case_text;  // With new features, harness errors and some passes.
   std::vector<Failure> failures;
   int64_t worker_bytes = 0;
 };

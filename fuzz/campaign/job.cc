@@ -2,10 +2,10 @@
 
 #include <system_error>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
+#include "fuzz/worker/crash_site.h"
 
 namespace tensorsift {
 
@@ -37,24 +37,23 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
       std::filesystem::absolute(corpus, ignored)};
   for (Focus focus : options_->focuses)
     command.arguments.push_back(absl::StrCat("--focus=", Name(focus)));
+  for (const Path& file : options_->known_issue_files)
+    command.arguments.push_back("--known-issues=" + file.string());
+  if (options_->from_scratch) command.arguments.emplace_back("--from-scratch");
   if (options_->guarded) command.arguments.emplace_back("--guarded");
   if (!options_->worker.command.empty())
     command.arguments.push_back("--worker=" + options_->worker.command.front());
   TS_ASSIGN_OR_RETURN(command.variables,
                       CudnnVariables(options_->worker.cudnn));
-  // An abort prints the stack in our own words, which needs no symbolizer.
-  command.variables["ASAN_OPTIONS"] = command.variables["UBSAN_OPTIONS"] =
-      "abort_on_error=1";
+  command.variables.merge(SanitizerVariables());
   TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
   return absl::OkStatus();
 }
 
 JobEnd Job::Collect() {
-  JobEnd end{.exit = process_->Stop(absl::Seconds(5)),
-             .output = process_->Output(),
-             .fatal_input = ReadFile(folder_ / "fatal").value_or("")};
-  end.timed_out = absl::StrContains(end.output, "ERROR: libFuzzer: timeout");
-  return end;
+  return {.exit = process_->Stop(absl::Seconds(5)),
+          .output = process_->Output(),
+          .fatal_input = ReadFile(folder_ / "fatal").value_or("")};
 }
 
 }  // namespace tensorsift

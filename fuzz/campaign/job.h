@@ -25,7 +25,6 @@ struct JobEnd {
   Exit exit;
   std::string output;
   std::string fatal_input;  // Empty unless one ended it.
-  bool timed_out = false;
 };
 
 // One slot of a campaign, which holds one libFuzzer process after another.

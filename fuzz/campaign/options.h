@@ -2,10 +2,12 @@
 #define TENSORSIFT_FUZZ_CAMPAIGN_OPTIONS_H_
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include <absl/time/time.h>
 
+#include "engine/rules/known_issue.h"
 #include "fuzz/generate/focus.h"
 #include "fuzz/system/files.h"
 #include "fuzz/worker/client.h"
@@ -20,6 +22,10 @@ struct CampaignOptions {
   bool from_scratch = false;
   bool guarded = false;
   WorkerOptions worker;
+  // The libFuzzer processes read the files; the supervisor has what they hold.
+  std::vector<Path> known_issue_files;
+  KnownIssues known_issues;
+  std::vector<std::string> baseline;  // An earlier campaign's signatures.
 };
 
 }  // namespace tensorsift

@@ -3,14 +3,17 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/worker/protocol.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
@@ -36,7 +39,8 @@ absl::StatusOr<Finding> LoadFinding(const Path& folder) {
 
 }  // namespace
 
-absl::StatusOr<Store> Store::Open(const Path& folder) {
+absl::StatusOr<Store> Store::Open(const Path& folder,
+                                  const Environment& environment) {
   Store store(folder);
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   TS_RETURN_IF_ERROR(store.Lock());
@@ -44,16 +48,39 @@ absl::StatusOr<Store> Store::Open(const Path& folder) {
   std::error_code ignored;
   if (std::filesystem::exists(folder / kStateFile, ignored)) {
     TS_RETURN_IF_ERROR(store.Load());
+    const Environment& earlier = store.environment_;
+    // Triage would call the earlier findings flaky, and the counts would mix.
+    if (earlier.cudnn != environment.cudnn ||
+        earlier.gpu.empty() != environment.gpu.empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          folder.string(), " is a campaign on cuDNN ", earlier.cudnn,
+          earlier.gpu.empty() ? " without" : " with",
+          " a GPU; give --out a new folder, and this one as --baseline"));
+    }
   } else if (!entries.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat(folder.string(), " holds other files and no ", kStateFile,
                      "; give --out a new or empty folder"));
   }
+  store.environment_ = environment;
   // The state file comes first, as it is what marks the folder as a campaign.
   TS_RETURN_IF_ERROR(store.Flush());
   std::filesystem::remove_all(store.ScratchFolder(), ignored);
-  for (const char* part : {"findings", "corpus", "scratch"})
-    TS_RETURN_IF_ERROR(MakeFolder(folder / part));
+  for (const Path& part :
+       {folder / "findings", folder / "corpus", store.ScratchFolder()})
+    TS_RETURN_IF_ERROR(MakeFolder(part));
+  return store;
+}
+
+absl::StatusOr<Store> Store::Read(const Path& folder) {
+  if (std::error_code ignored;
+      !std::filesystem::exists(folder / kStateFile, ignored)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(folder.string(), " is not a campaign's folder: it has no ",
+                     kStateFile));
+  }
+  Store store(folder);
+  TS_RETURN_IF_ERROR(store.Load());
   return store;
 }
 
@@ -73,6 +100,7 @@ absl::Status Store::Load() {
       About(folder_ / kStateFile,
             ReadStoredJson(state, kCampaignFormat,
                            [this](const nlohmann::json& json) {
+                             json.at("environment").get_to(environment_);
                              json.at("tally").get_to(tally_);
                              json.at("features").get_to(features_);
                            })));
@@ -80,30 +108,79 @@ absl::Status Store::Load() {
   for (const Path& folder :
        ListFolder(folder_ / "findings").value_or(std::vector<Path>())) {
     const absl::StatusOr<Finding> finding = LoadFinding(folder);
+    // A running campaign may have merged it since the listing.
+    if (std::error_code ignored;
+        !finding.ok() && !std::filesystem::is_directory(folder, ignored))
+      continue;
     TS_RETURN_IF_ERROR(About(folder, finding.status()));
     findings_[finding->signature()] = *finding;
   }
   return absl::OkStatus();
 }
 
-absl::Status Store::AddFinding(const Finding& finding) {
-  if (const auto known = findings_.find(finding.signature());
-      known != findings_.end()) {
-    known->second.count += finding.count;
-    recounted_.insert(finding.signature());
-    return absl::OkStatus();
+std::vector<const Finding*> Store::Ranked() const {
+  std::vector<std::tuple<bool, bool, int, Verdict, std::string, const Finding*>>
+      keyed;
+  keyed.reserve(findings_.size());
+  for (const auto& [signature, finding] : findings_) {
+    keyed.emplace_back(!finding.known_as.empty(), finding.repeats == 0,
+                       -static_cast<int>(finding.documented()),
+                       finding.failure.ruling.verdict, signature, &finding);
   }
-  // One rename makes both files appear together.
-  const Path staged = ScratchFolder() / finding.Id();
-  TS_RETURN_IF_ERROR(MakeFolder(staged));
+  std::ranges::sort(keyed);
+  std::vector<const Finding*> ranked;
+  ranked.reserve(keyed.size());
+  for (const auto& key : keyed) ranked.push_back(std::get<const Finding*>(key));
+  return ranked;
+}
+
+int64_t Store::CountNew() const {
+  return std::ranges::count_if(findings_, [](const auto& entry) {
+    return entry.second.known_as.empty();
+  });
+}
+
+absl::Status Store::Put(const Finding& finding,
+                        const Attachments& attachments) {
+  // One rename makes a new finding's files appear together. For an old one,
+  // finding.json goes last, so it never claims a stage whose files are missing.
+  const bool is_new = !findings_.contains(finding.signature());
+  const Path folder =
+      is_new ? ScratchFolder() / finding.Id() : FolderOf(finding);
+  TS_RETURN_IF_ERROR(MakeFolder(folder));
+  for (const auto& [name, text] : attachments)
+    TS_RETURN_IF_ERROR(WriteFile(folder / name, text));
+  if (is_new || &finding != &findings_.at(finding.signature()))
+    TS_RETURN_IF_ERROR(
+        WriteFile(folder / "case.json", FormatCase(finding.failure.failing)));
   TS_RETURN_IF_ERROR(
-      WriteFile(staged / "case.json", FormatCase(finding.failure.failing)));
-  TS_RETURN_IF_ERROR(
-      WriteFile(staged / "finding.json", JsonPage(ToJson(finding))));
-  if (rename(staged.c_str(), FolderOf(finding).c_str()) != 0)
+      WriteFile(folder / "finding.json", JsonPage(ToJson(finding))));
+  if (is_new && rename(folder.c_str(), FolderOf(finding).c_str()) != 0)
     return SystemError("write", FolderOf(finding));
+  amended_.erase(finding.signature());
   findings_[finding.signature()] = finding;
   return absl::OkStatus();
+}
+
+absl::Status Store::Remove(const std::string& from, const Finding* to) {
+  const Path folder = FolderOf(findings_.at(from));
+  const Path removed = ScratchFolder() / "removed";
+  std::error_code ignored;
+  // The link fails, as it should, where `to` has an original of its own.
+  if (to != nullptr)
+    std::filesystem::create_hard_link(folder / "original.json",
+                                      FolderOf(*to) / "original.json", ignored);
+  if (rename(folder.c_str(), removed.c_str()) != 0)
+    return SystemError("remove", folder);
+  std::filesystem::remove_all(removed, ignored);
+  amended_.erase(from);
+  findings_.erase(from);
+  return absl::OkStatus();
+}
+
+Finding& Store::Amend(const std::string& signature) {
+  amended_.insert(signature);
+  return findings_.at(signature);
 }
 
 absl::Status Store::OfferToCorpus(const std::vector<uint32_t>& features,
@@ -135,15 +212,17 @@ absl::StatusOr<Path> Store::KeepHarnessError(const std::string& reason,
 }
 
 absl::Status Store::Flush() {
-  for (const std::string& signature : recounted_) {
+  for (const std::string& signature : amended_) {
     const Finding& finding = findings_.at(signature);
     TS_RETURN_IF_ERROR(WriteFile(FolderOf(finding) / "finding.json",
                                  JsonPage(ToJson(finding))));
   }
-  recounted_.clear();
-  return WriteFile(folder_ / kStateFile, JsonLine({{"format", kCampaignFormat},
-                                                   {"tally", tally_},
-                                                   {"features", features_}}));
+  amended_.clear();
+  return WriteFile(folder_ / kStateFile,
+                   JsonLine({{"format", kCampaignFormat},
+                             {"environment", environment_},
+                             {"tally", tally_},
+                             {"features", features_}}));
 }
 
 }  // namespace tensorsift

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -21,22 +22,34 @@ namespace tensorsift {
 class Store {
  public:
   // Creates the folder or resumes it, and locks it against other campaigns.
-  static absl::StatusOr<Store> Open(const Path& folder);
+  static absl::StatusOr<Store> Open(const Path& folder,
+                                    const Environment& environment);
+  // Only for looking, which is safe while a campaign runs.
+  static absl::StatusOr<Store> Read(const Path& folder);
 
   const Path& folder() const { return folder_; }
-  Path CaseFile(const Finding& finding) const {
-    return FolderOf(finding) / "case.json";
+  Path FolderOf(const Finding& finding) const {
+    return folder_ / "findings" / finding.Id();
   }
   // Emptied at every start.
-  Path ScratchFolder() const { return folder_ / "scratch"; }
+  Path ScratchFolder() const { return folder_ / ".scratch"; }
+  const Environment& environment() const { return environment_; }
 
   Tally& tally() { return tally_; }
   const Tally& tally() const { return tally_; }
 
   // By signature.
   const std::map<std::string, Finding>& findings() const { return findings_; }
-  // Stores the first finding of a signature, and counts the others.
-  absl::Status AddFinding(const Finding& finding);
+  // New ones first, and of those what NVIDIA documents, by verdict.
+  std::vector<const Finding*> Ranked() const;
+  int64_t CountNew() const;
+
+  // Adds the finding, or replaces the one with its signature.
+  absl::Status Put(const Finding& finding, const Attachments& attachments);
+  // Removes `from`, and hands its unreduced case on to `to`, which may be null.
+  absl::Status Remove(const std::string& from, const Finding* to);
+  // For changes that can wait for the next Flush.
+  Finding& Amend(const std::string& signature);
 
   // Keeps the case if it is the first to reach one of these features.
   absl::Status OfferToCorpus(const std::vector<uint32_t>& features,
@@ -47,22 +60,19 @@ class Store {
   absl::StatusOr<Path> KeepHarnessError(const std::string& reason,
                                         const std::string& case_text);
 
-  // Writes the counts, which change too often to be written each time.
   absl::Status Flush();
 
  private:
   explicit Store(Path folder) : folder_(std::move(folder)) {}
   absl::Status Lock();
   absl::Status Load();
-  Path FolderOf(const Finding& finding) const {
-    return folder_ / "findings" / finding.Id();
-  }
 
   Path folder_;
   Descriptor lock_;
+  Environment environment_;
   Tally tally_;
   std::map<std::string, Finding> findings_;
-  std::set<std::string> recounted_;
+  std::set<std::string> amended_;
   std::set<uint32_t> features_;
   std::vector<Path> corpus_;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <absl/strings/str_cat.h>
+
 #include "oracle/random.h"
 
 namespace tensorsift {
@@ -24,8 +26,54 @@ void Tally::Add(const CaseReport& report) {
   FamilyTally& family = families[report.families];
   family.plan_runs += report.plan_runs;
   ++family.verdicts[std::string(Name(report.verdict))];
+  const auto reach = [&](Reach& counts, bool executed) {
+    ++counts.generated;
+    counts.planned += report.engines.empty() ? 0 : 1;
+    counts.executed += executed ? 1 : 0;
+  };
+  for (const std::string& trait : report.traits)
+    reach(traits[trait], report.plan_runs > 0);
+  for (const std::string& engine : report.engines)
+    reach(family.engines[engine],
+          std::ranges::count(report.executed_plans, engine, EngineOf) > 0);
   for (const std::string& plan : report.executed_plans)
     distinct_plans.Add(SplitMix(report.graph_hash ^ StableHash(plan)).Next());
+}
+
+void Tally::MarkProgress(int64_t findings) {
+  constexpr size_t kMaxPoints = 400;
+  // Points thin out as time passes, and the last is always the latest.
+  if (progress.size() > 1 && seconds - progress[progress.size() - 2].seconds <
+                                 2 * seconds / kMaxPoints)
+    progress.pop_back();
+  progress.push_back({seconds, cases, plan_runs, findings});
+  if (progress.size() <= kMaxPoints) return;
+  size_t index = 0;
+  std::erase_if(progress, [&](const Progress&) { return index++ % 2 == 1; });
+}
+
+std::vector<std::vector<std::string>> Tally::Table() const {
+  std::vector<std::vector<std::string>> rows = {
+      {"ops", "cases", "pass", "failing", "inconclusive", "planned", "declined",
+       "plan runs"}};
+  for (const auto& [name, family] : families) {
+    const auto between = [&family](Verdict first, Verdict last) {
+      int64_t total = 0;
+      for (const auto& [verdict, count] : family.verdicts) {
+        if (FromName<Verdict>(verdict) >= first &&
+            FromName<Verdict>(verdict) <= last)
+          total += count;
+      }
+      return absl::StrCat(total);
+    };
+    using enum Verdict;
+    rows.push_back(
+        {name, between(kHarnessError, kRefused), between(kPass, kPass),
+         between(kCrash, kExecuteError), between(kInconclusive, kInconclusive),
+         between(kPlanned, kPlanned), between(kUnsupported, kRefused),
+         absl::StrCat(family.plan_runs)});
+  }
+  return rows;
 }
 
 int64_t Tally::CasesWith(Verdict verdict) const {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
@@ -26,32 +27,58 @@ struct DistinctCount {
   std::set<uint64_t> sample;
 };
 
+// How far the cases with some trait or engine got. Each count includes the
+// next.
+struct Reach {
+  int64_t generated = 0;
+  int64_t planned = 0;
+  int64_t executed = 0;
+};
+
 struct FamilyTally {
   int64_t plan_runs = 0;
   std::map<std::string, int64_t> verdicts;
+  std::map<std::string, Reach> engines;
+};
+
+struct Progress {
+  double seconds = 0;
+  int64_t cases = 0;
+  int64_t plan_runs = 0;
+  int64_t findings = 0;
 };
 
 // What a campaign has done, over all of its runs.
 struct Tally {
   void Add(const CaseReport& report);
+  void MarkProgress(int64_t findings);
   int64_t CasesWith(Verdict verdict) const;
+  // Cases by ops and verdict, with the headings as the first row.
+  std::vector<std::vector<std::string>> Table() const;
 
   double seconds = 0;
   int64_t cases = 0;
   int64_t plan_runs = 0;
   int64_t self_test_inputs = 0;  // Those of fuzz_case, which cuDNN never sees.
+  int64_t sanitized_cases = 0;
+  int64_t failures_not_kept = 0;  // While triage was too far behind.
   int64_t worker_peak_bytes = 0;
   DistinctCount distinct_plans;  // Pairs of a graph and an executed plan.
   std::map<std::string, FamilyTally> families;
+  std::map<std::string, Reach> traits;
+  std::vector<Progress> progress;
 };
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DistinctCount, shift, sample)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FamilyTally, plan_runs, verdicts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tally, seconds, cases,
-                                                plan_runs, self_test_inputs,
-                                                worker_peak_bytes,
-                                                distinct_plans, families)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, generated, planned, executed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FamilyTally, plan_runs, verdicts, engines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, seconds, cases, plan_runs,
+                                   findings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, seconds, cases, plan_runs,
+                                   self_test_inputs, sanitized_cases,
+                                   failures_not_kept, worker_peak_bytes,
+                                   distinct_plans, families, traits, progress)
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace tensorsift

@@ -1,9 +1,11 @@
 #include <iostream>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/campaign/known_issue_files.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
@@ -11,7 +13,47 @@
 
 namespace tensorsift {
 
+namespace {
+
+nlohmann::json Check(const Graph& graph, const KnownIssues& issues,
+                     const Version& cudnn) {
+  const Topology topology(graph);
+  if (const MaybeViolation violation = Validate(topology))
+    return {{"verdict", "invalid"},
+            {"reason", violation->ToString()},
+            {"rule", Name(violation->rule)}};
+
+  std::vector<std::string> ids;
+  std::vector<std::string> reasons;
+  std::vector<std::string> warnings;
+  for (const KnownIssue* issue : IssuesOf(topology, issues)) {
+    if (!issue->IsLiveOn(cudnn)) continue;
+    const std::string text = absl::StrCat(
+        issue->ToString(),
+        issue->engines.empty()
+            ? ""
+            : absl::StrCat(" (only on ", absl::StrJoin(issue->engines, ", "),
+                           ", where offered)"));
+    (issue->depends_on_data ? warnings : reasons).push_back(text);
+    if (!issue->depends_on_data) ids.push_back(issue->id);
+  }
+  const absl::string_view documented = Name(IsDocumented(topology));
+  return {{"verdict", ids.empty() ? "valid" : "known_issue"},
+          {"reason", ids.empty()
+                         ? absl::StrCat("documented as supported: ", documented)
+                         : absl::StrJoin(reasons, "; ")},
+          {"known_issues", ids},
+          {"warnings", warnings},
+          {"documented", documented},
+          {"traits", TraitsOf(topology)}};
+}
+
+}  // namespace
+
 ExitCode CheckCommand(const CheckArguments& arguments) {
+  const absl::StatusOr<KnownIssues> issues =
+      LoadKnownIssues(/*built_in=*/true, arguments.known_issue_files);
+  if (!issues.ok()) return Fail(issues.status());
   ExitCode exit_code = ExitCode::kClean;
   for (const Path& file : FindCases(arguments.cases, exit_code)) {
     const absl::StatusOr<Case> test_case = LoadCase(file);
@@ -19,29 +61,19 @@ ExitCode CheckCommand(const CheckArguments& arguments) {
       exit_code = Worse(exit_code, Fail(test_case.status()));
       continue;
     }
-    const Topology topology(test_case->graph);
-    const MaybeViolation violation = Validate(topology);
-    if (violation) exit_code = Worse(exit_code, ExitCode::kFindings);
-    const char* verdict = violation ? "invalid" : "valid";
-    const std::string reason = violation
-                                   ? violation->ToString()
-                                   : absl::StrCat("documented as supported: ",
-                                                  Name(IsDocumented(topology)));
-    if (!arguments.json) {
-      std::cout << Printable(absl::StrCat(file.string(), ": ", verdict, " (",
-                                          reason, ")"))
-                << "\n";
+    nlohmann::json line = Check(test_case->graph, *issues, arguments.cudnn);
+    line["case"] = file.string();
+    if (line["verdict"] != "valid")
+      exit_code = Worse(exit_code, ExitCode::kFindings);
+    if (arguments.json) {
+      std::cout << JsonLine(line);
       continue;
     }
-    nlohmann::json line = {
-        {"case", file.string()}, {"verdict", verdict}, {"reason", reason}};
-    if (violation) {
-      line["rule"] = Name(violation->rule);
-    } else {
-      line["documented"] = Name(IsDocumented(topology));
-      line["traits"] = TraitsOf(topology);
-    }
-    std::cout << JsonLine(line);
+    std::cout << Printable(file.string()) << ": "
+              << line["verdict"].get<std::string>() << " ("
+              << Printable(line["reason"].get<std::string>()) << ")\n";
+    for (const std::string warning : line["warnings"])
+      std::cout << "  warning: " << Printable(warning) << "\n";
   }
   return exit_code;
 }

@@ -4,9 +4,13 @@
 // The commands, with their arguments parsed. Each returns the exit code.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include <climits>
+
+#include "fuzz/campaign/known_issue_files.h"
 #include "fuzz/campaign/options.h"
 #include "fuzz/cli/exit_code.h"
 #include "fuzz/generate/focus.h"
@@ -21,12 +25,18 @@ struct EngineArguments {
   bool guarded = false;
   bool require_gpu = false;
   bool json = false;
+  std::vector<Path> known_issue_files;
+
+  absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in = true) const {
+    return tensorsift::LoadKnownIssues(built_in, known_issue_files);
+  }
 };
 
 struct FuzzArguments {
   EngineArguments engine;
   CampaignOptions campaign;
   Path out = "campaign";
+  Path baseline;
 };
 ExitCode FuzzCommand(const FuzzArguments& arguments);
 
@@ -40,6 +50,8 @@ ExitCode ReplayCommand(const ReplayArguments& arguments);
 
 struct CheckArguments {
   std::vector<Path> cases;
+  std::vector<Path> known_issue_files;
+  Version cudnn = {INT_MAX};  // By default, what is fixed anywhere is fixed.
   bool json = false;
 };
 ExitCode CheckCommand(const CheckArguments& arguments);
@@ -58,6 +70,42 @@ struct GenerateArguments {
   uint64_t seed = 0;
 };
 ExitCode GenerateCommand(const GenerateArguments& arguments);
+
+struct ReduceArguments {
+  EngineArguments engine;
+  Path file;
+  Path out;
+  Path evidence;
+};
+ExitCode ReduceCommand(const ReduceArguments& arguments);
+
+struct ExportArguments {
+  EngineArguments engine;
+  Path file;
+  std::string language;
+  Path out;
+};
+ExitCode ExportCommand(const ExportArguments& arguments);
+
+struct ReportArguments {
+  Path folder;
+  Path out;
+};
+ExitCode ReportCommand(const ReportArguments& arguments);
+
+struct GateArguments {
+  EngineArguments engine;
+  std::vector<Path> cases;
+  bool only = false;
+  bool host_only = false;
+  std::optional<int64_t> suite;
+  int jobs = 1;
+  Path baseline;
+  Path save;
+  Path junit;
+  Path keep;
+};
+ExitCode GateCommand(const GateArguments& arguments);
 
 ExitCode DoctorCommand(const EngineArguments& arguments);
 

@@ -5,6 +5,7 @@
 
 #include <absl/time/clock.h>
 
+#include "engine/graph/status_macros.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/summary.h"
@@ -27,9 +28,9 @@ void CatchStopSignals() {
 }
 
 // Rewrites one line on a terminal, and prints ever rarer lines elsewhere.
-class Progress {
+class StatusPrinter {
  public:
-  Progress(const Store& store, absl::Duration time)
+  StatusPrinter(const Store& store, absl::Duration time)
       : store_(store), time_(time) {}
 
   void Tick() {
@@ -56,21 +57,40 @@ class Progress {
   absl::Duration next_line_ = absl::Seconds(2);
 };
 
+absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments) {
+  CampaignOptions options = arguments.campaign;
+  options.worker = arguments.engine.worker;
+  options.guarded = arguments.engine.guarded;
+  options.known_issue_files = arguments.engine.known_issue_files;
+  // A guard without its issues would promise nothing.
+  TS_ASSIGN_OR_RETURN(options.known_issues,
+                      arguments.engine.LoadKnownIssues(options.guarded ||
+                                                       !options.from_scratch));
+  if (arguments.baseline.empty()) return options;
+  TS_ASSIGN_OR_RETURN(const Store baseline, Store::Read(arguments.baseline));
+  for (const auto& [signature, finding] : baseline.findings()) {
+    options.baseline.push_back(signature);
+    options.baseline.insert(options.baseline.end(), finding.aliases.begin(),
+                            finding.aliases.end());
+  }
+  return options;
+}
+
 }  // namespace
 
 ExitCode FuzzCommand(const FuzzArguments& arguments) {
+  const absl::StatusOr<CampaignOptions> loaded = OptionsOf(arguments);
+  if (!loaded.ok()) return Fail(loaded.status());
+  const CampaignOptions& options = *loaded;
   Environment environment;
   if (const auto worker = OpenWorker(arguments.engine); worker.ok()) {
     environment = (*worker)->environment();
   } else {
     return Fail(worker.status());
   }
-  absl::StatusOr<Store> store = Store::Open(arguments.out);
+  absl::StatusOr<Store> store = Store::Open(arguments.out, environment);
   if (!store.ok()) return Fail(store.status());
 
-  CampaignOptions options = arguments.campaign;
-  options.worker = arguments.engine.worker;
-  options.guarded = arguments.engine.guarded;
   std::cerr << Describe(environment) << "\n"
             << (store->tally().cases > 0 ? "Resuming " : "Fuzzing into ")
             << arguments.out.string() << " for " << options.time
@@ -81,26 +101,26 @@ ExitCode FuzzCommand(const FuzzArguments& arguments) {
                  "kernel\n";
 
   CatchStopSignals();
-  Progress progress(*store, options.time);
+  StatusPrinter progress(*store, options.time);
   const CampaignEnd end = RunCampaign(
-      options, environment, *store,
+      options, *store,
       {.on_tick = [&] { progress.Tick(); },
-       .on_new_finding =
+       .on_new_cause =
            [&](const Finding& finding) {
              progress.Clear();
-             std::cerr << "found " << Printable(finding.signature()) << "\n";
+             std::cerr << (finding.known_as.empty() ? "new: " : "known: ")
+                       << Printable(finding.signature()) << "\n";
            },
        .should_stop = [] { return stop_requested != 0; }});
   progress.Clear();
 
   (arguments.engine.json ? std::cerr : std::cout)
-      << Summary(*store, end, environment, arguments.engine) << std::flush;
+      << Summary(*store, end, arguments.engine) << std::flush;
   ExitCode exit_code =
-      store->findings().empty() ? ExitCode::kClean : ExitCode::kFindings;
+      store->CountNew() == 0 ? ExitCode::kClean : ExitCode::kFindings;
   if (end.harness_errors > 0) exit_code = ExitCode::kCannot;
   if (!end.status.ok()) exit_code = Fail(end.status);
-  if (arguments.engine.json)
-    std::cout << JsonLine(SummaryJson(*store, end, environment));
+  if (arguments.engine.json) std::cout << JsonLine(SummaryJson(*store, end));
   return exit_code;
 }
 

@@ -39,6 +39,10 @@ class CommandLine {
     AddCheck();
     AddOracle();
     AddGenerate();
+    AddReduce();
+    AddExport();
+    AddGate();
+    AddReport();
   }
 
   ExitCode Run(int argc, char** argv) {
@@ -65,13 +69,20 @@ class CommandLine {
     return command;
   }
 
+  static void AddKnownIssues(CLI::App& command, std::vector<Path>& files) {
+    command.add_option("--known-issues", files, "Add your own known issues")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+  }
+
   static void AddEngineOptions(CLI::App& command, EngineArguments& engine) {
     command
         .add_option("--cudnn", engine.worker.cudnn,
                     "Use the cuDNN in this folder")
         ->type_name("DIR");
     command.add_flag("--guarded", engine.guarded,
-                     "Keep invalid graphs from cuDNN");
+                     "Keep invalid graphs and known issues from cuDNN");
+    AddKnownIssues(command, engine.known_issue_files);
     command.add_flag("--require-gpu", engine.require_gpu,
                      "Exit 3 when there is no GPU");
     command.add_flag("--json", engine.json, "Print JSON, one object a line");
@@ -149,7 +160,11 @@ class CommandLine {
         ->type_name("DIR");
     AddGeneratorOptions(command, fuzz_.campaign.focuses, fuzz_.campaign.seed);
     command.add_flag("--from-scratch", fuzz_.campaign.from_scratch,
-                     "Start from nothing that ships with tensorsift");
+                     "Use no shipped corpus and no shipped known issues");
+    command
+        .add_option("--baseline", fuzz_.baseline,
+                    "An earlier campaign, whose findings are not new")
+        ->type_name("DIR");
     AddEngineOptions(command, fuzz_.engine);
   }
 
@@ -170,12 +185,25 @@ class CommandLine {
   }
 
   void AddCheck() {
-    CLI::App& command =
-        Add("check", "Say whether graphs are valid, without cuDNN", "corpus",
-            CheckCommand, check_);
+    CLI::App& command = Add(
+        "check",
+        "Say whether graphs are valid and free of known issues, without cuDNN",
+        "corpus", CheckCommand, check_);
     command.add_option("cases", check_.cases, "Case files, or folders of them")
         ->required()
         ->type_name("CASE|DIR");
+    const auto read_version = [this](const std::string& text) {
+      const std::optional<Version> version = ParseVersion(text);
+      if (!version)
+        throw CLI::ValidationError(
+            "--cudnn-version",
+            absl::StrCat("'", text, "' is not a version such as 9.19"));
+      check_.cudnn = *version;
+    };
+    command.add_option_function<std::string>(
+        "--cudnn-version", read_version,
+        "Count the issues that are fixed only after this one too");
+    AddKnownIssues(command, check_.known_issue_files);
     command.add_flag("--json", check_.json, "Print JSON, one object a line");
   }
 
@@ -202,6 +230,94 @@ class CommandLine {
     AddGeneratorOptions(command, generate_.focuses, generate_.seed);
   }
 
+  void AddReduce() {
+    CLI::App& command =
+        Add("reduce", "Confirm a failing case, shrink it, and say what matters",
+            "crash.json --out small.json", ReduceCommand, reduce_);
+    command.add_option("case", reduce_.file, "A case file")
+        ->required()
+        ->type_name("CASE");
+    command
+        .add_option("--out", reduce_.out,
+                    "Where the reduced case goes (default: standard output)")
+        ->type_name("FILE");
+    command
+        .add_option("--evidence", reduce_.evidence,
+                    "Also write the report, logs and reproducers here")
+        ->type_name("DIR");
+    command.add_flag("--sanitizer", reduce_.engine.worker.sanitizer,
+                     "For a failure that only compute-sanitizer sees");
+    AddEngineOptions(command, reduce_.engine);
+  }
+
+  void AddExport() {
+    CLI::App& command =
+        Add("export", "Write a stand-alone reproducer",
+            "small.json --as cpp --out repro.cc", ExportCommand, export_);
+    command.add_option("case", export_.file, "A case file")
+        ->required()
+        ->type_name("CASE");
+    command.add_option("--as", export_.language, "The language")
+        ->required()
+        ->check(CLI::IsMember({"cpp", "python", "mlir"}));
+    command
+        .add_option("--out", export_.out, "Where to (default: standard output)")
+        ->type_name("FILE");
+    command
+        .add_option(
+            "--cudnn", export_.engine.worker.cudnn,
+            "Ask the cuDNN in this folder for the plan's numerical notes")
+        ->type_name("DIR");
+  }
+
+  void AddGate() {
+    CLI::App& command =
+        Add("gate", "Pass or fail a cuDNN release",
+            "--baseline old/lib --cudnn new/lib --junit gate.xml", GateCommand,
+            gate_);
+    command
+        .add_option("cases", gate_.cases,
+                    "Your own case files, or folders of them")
+        ->type_name("CASE|DIR");
+    command.add_flag("--only", gate_.only,
+                     "Run just those, without the corpus and the suite");
+    command
+        .add_option(
+            "--suite", gate_.suite,
+            "How many generated cases (default: 3000, or a saved baseline's)")
+        ->check(CLI::Range(0, 1000000).description(""));
+    command
+        .add_option("--baseline", gate_.baseline,
+                    "Another cuDNN's folder, or a saved result")
+        ->type_name("DIR|FILE");
+    command
+        .add_option("--save", gate_.save,
+                    "Save this result, as a later baseline")
+        ->type_name("FILE");
+    command.add_option("--junit", gate_.junit, "Write JUnit XML")
+        ->type_name("FILE");
+    command
+        .add_option("--keep", gate_.keep,
+                    "Write the suite's new, flaky and lost cases here")
+        ->type_name("DIR");
+    command.add_flag("--host-only", gate_.host_only,
+                     "Gate planning alone, and execute no kernel");
+    AddJobs(command, gate_.jobs);
+    AddEngineOptions(command, gate_.engine);
+  }
+
+  void AddReport() {
+    CLI::App& command = Add("report", "Write a campaign's HTML page", "night",
+                            ReportCommand, report_);
+    command.add_option("folder", report_.folder, "A campaign's folder")
+        ->required()
+        ->type_name("DIR");
+    command
+        .add_option("--out", report_.out,
+                    "Where to (default: report.html in that folder)")
+        ->type_name("FILE");
+  }
+
   CLI::App app_{"Fuzzes cuDNN's graph API against an Eigen oracle.",
                 "tensorsift"};
   EngineArguments doctor_;
@@ -210,6 +326,10 @@ class CommandLine {
   CheckArguments check_;
   OracleArguments oracle_;
   GenerateArguments generate_;
+  ReduceArguments reduce_;
+  ExportArguments export_;
+  GateArguments gate_;
+  ReportArguments report_;
   ExitCode exit_code_ = ExitCode::kClean;
 };
 

@@ -1,10 +1,6 @@
 #include <algorithm>
-#include <atomic>
 #include <iostream>
 #include <map>
-#include <mutex>
-#include <optional>
-#include <thread>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -16,6 +12,7 @@
 #include "fuzz/judge/judge.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/triage/finding.h"
+#include "fuzz/triage/waiver.h"
 #include "fuzz/worker/pool.h"
 #include "fuzz/worker/protocol.h"
 
@@ -24,7 +21,7 @@ namespace tensorsift {
 namespace {
 
 nlohmann::json ToJson(const Path& file, const Outcome& outcome,
-                      const Environment& environment) {
+                      const KnownIssue* issue, const Environment& environment) {
   nlohmann::json plans = nlohmann::json::array();
   for (const PlanOutcome& plan : outcome.plans) {
     plans.push_back({{"name", plan.name},
@@ -42,16 +39,23 @@ nlohmann::json ToJson(const Path& file, const Outcome& outcome,
           {"documented", Name(outcome.documented.value_or(Documented::kNo))},
           {"plans", plans},
           {"log", outcome.log},
+          {"warnings", outcome.warnings},
+          {"known_issue", issue == nullptr ? "" : issue->id},
           {"environment", environment}};
 }
 
-void Print(const Path& file, const Case& test_case, const Outcome& outcome) {
+void Print(const Path& file, const Case& test_case, const Outcome& outcome,
+           const KnownIssue* issue) {
   constexpr int kPlansListed = 8;
   std::cout << Printable(file.string()) << ": " << Name(outcome.verdict)
             << "\n  " << Printable(outcome.reason) << "\n";
+  for (const std::string& warning : outcome.warnings)
+    std::cout << "  warning: " << Printable(warning) << "\n";
   if (!IsFinding(outcome.verdict)) return;
   std::cout << "  signature: " << Printable(outcome.signature) << "\n  graph: "
             << DescribeStanding(test_case.graph, outcome.verdict) << "\n";
+  if (issue != nullptr)
+    std::cout << "  " << Printable(issue->ToString()) << "\n";
   if (outcome.plans.empty()) return;
   std::vector<std::string> failing;
   bool hits_default = false;
@@ -73,6 +77,8 @@ void Print(const Path& file, const Case& test_case, const Outcome& outcome) {
 }  // namespace
 
 ExitCode ReplayCommand(const ReplayArguments& arguments) {
+  const absl::StatusOr<KnownIssues> issues = arguments.engine.LoadKnownIssues();
+  if (!issues.ok()) return Fail(issues.status());
   ExitCode exit_code = ExitCode::kClean;
   std::vector<Path> files;
   std::vector<Case> cases;
@@ -96,10 +102,10 @@ ExitCode ReplayCommand(const ReplayArguments& arguments) {
                     ? ": graphs are planned, and no kernel is executed\n"
                     : "\n");
 
-  const JudgeOptions options{.plans = arguments.plans.empty()
-                                          ? PlanChoice()
-                                          : PlanChoice::Parse(arguments.plans),
-                             .guarded = arguments.engine.guarded};
+  const JudgeOptions options{
+      .plans = arguments.plans.empty() ? PlanChoice()
+                                       : PlanChoice::Parse(arguments.plans),
+      .guard = arguments.engine.guarded ? &*issues : nullptr};
   std::vector<Outcome> outcomes(cases.size());
   std::map<Verdict, int> counts;
   const absl::Status ran = RunOnWorkers(
@@ -111,10 +117,12 @@ ExitCode ReplayCommand(const ReplayArguments& arguments) {
         const Outcome outcome = std::move(outcomes[i]);
         ++counts[outcome.verdict];
         exit_code = Worse(exit_code, ExitCodeOf(outcome.verdict));
+        const KnownIssue* issue =
+            FindWaiver(cases[i].graph, outcome, environment.cudnn, *issues);
         if (arguments.engine.json) {
-          std::cout << JsonLine(ToJson(files[i], outcome, environment));
+          std::cout << JsonLine(ToJson(files[i], outcome, issue, environment));
         } else {
-          Print(files[i], cases[i], outcome);
+          Print(files[i], cases[i], outcome, issue);
         }
         std::cout.flush();
       });

@@ -1,14 +1,12 @@
 #include "fuzz/cli/summary.h"
 
 #include <algorithm>
-#include <tuple>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-#include "engine/graph/traits.h"
-#include "engine/graph/validator.h"
+#include "fuzz/campaign/page.h"
 #include "fuzz/cli/terminal.h"
 #include "fuzz/worker/protocol.h"
 
@@ -20,26 +18,17 @@ std::string Clock(absl::Duration duration) {
   return absl::FormatDuration(absl::Trunc(duration, absl::Seconds(1)));
 }
 
-// What NVIDIA promises comes first, and then the worst verdicts.
-std::vector<const Finding*> Ranked(const Store& store) {
-  std::vector<std::tuple<int, Verdict, std::string, const Finding*>> keyed;
-  for (const auto& [signature, finding] : store.findings()) {
-    const Topology topology(finding.failure.failing.graph);
-    keyed.emplace_back(
-        Validate(topology) ? 1 : -static_cast<int>(IsDocumented(topology)),
-        finding.failure.ruling.verdict, signature, &finding);
-  }
-  std::ranges::sort(keyed);
-  std::vector<const Finding*> ranked;
-  ranked.reserve(keyed.size());
-  for (const auto& key : keyed) ranked.push_back(std::get<const Finding*>(key));
-  return ranked;
+int64_t CountUnfinished(const Store& store) {
+  return std::ranges::count_if(store.findings(), [](const auto& entry) {
+    return entry.second.stage != Stage::kDone;
+  });
 }
 
 std::string ReplayLine(const Store& store, const Finding& finding,
                        const EngineArguments& arguments) {
-  const std::string file = ShellWord(store.CaseFile(finding).string());
-  if (finding.needs_host_sanitizers)
+  const std::string file =
+      ShellWord((store.FolderOf(finding) / "case.json").string());
+  if (finding.detector == Detector::kHostSanitizers)
     return absl::StrCat(
         ShellWord((InstallationFolder() / "bin/fuzz_frontend").string()), " ",
         file);
@@ -48,30 +37,40 @@ std::string ReplayLine(const Store& store, const Finding& finding,
       ProgramName(), " replay ",
       cudnn.empty() ? ""
                     : absl::StrCat("--cudnn ", ShellWord(cudnn.string()), " "),
-      file);
+      finding.detector == Detector::kComputeSanitizer ? "--sanitizer " : "",
+      arguments.guarded ? "--guarded " : "", file);
+}
+
+std::string DescribeNew(const Store& store, const Finding& finding,
+                        const EngineArguments& arguments) {
+  constexpr size_t kReasonLength = 240;
+  const Failure& failure = finding.failure;
+  const std::string& plan = failure.failing.run.plan;
+  std::string text =
+      absl::StrFormat("\n%s  %s  (count %d)\n", finding.Id(),
+                      Printable(finding.signature()), finding.count);
+  if (!finding.what_matters.empty())
+    absl::StrAppend(&text, "  ", Printable(finding.what_matters), "\n");
+  absl::StrAppend(&text, "  ", Name(failure.ruling.verdict), ": ",
+                  Printable(failure.ruling.reason.substr(0, kReasonLength)),
+                  "\n");
+  if (!plan.empty())
+    absl::StrAppend(
+        &text, "  plan: ", plan,
+        failure.hits_default_plan ? ", the default\n" : ", not the default\n");
+  absl::StrAppend(
+      &text, "  graph: ",
+      DescribeStanding(failure.failing.graph, failure.ruling.verdict), "\n  ",
+      DescribeRepeats(finding), "\n");
+  return absl::StrCat(text, "  ", ReplayLine(store, finding, arguments), "\n");
 }
 
 std::string FamilyTable(const Tally& tally) {
-  std::string table = absl::StrFormat(
-      "  %-30s %8s %8s %8s %12s %8s %8s %10s\n", "ops", "cases", "pass",
-      "failing", "inconclusive", "planned", "declined", "plan runs");
-  for (const auto& [name, family] : tally.families) {
-    const auto between = [&family](Verdict first, Verdict last) {
-      int64_t total = 0;
-      for (const auto& [verdict, count] : family.verdicts) {
-        if (FromName<Verdict>(verdict) >= first &&
-            FromName<Verdict>(verdict) <= last)
-          total += count;
-      }
-      return total;
-    };
-    using enum Verdict;
-    absl::StrAppendFormat(&table, "  %-30s %8d %8d %8d %12d %8d %8d %10d\n",
-                          name, between(kHarnessError, kRefused),
-                          between(kPass, kPass), between(kCrash, kExecuteError),
-                          between(kInconclusive, kInconclusive),
-                          between(kPlanned, kPlanned),
-                          between(kUnsupported, kRefused), family.plan_runs);
+  std::string table;
+  for (const std::vector<std::string>& row : tally.Table()) {
+    absl::StrAppendFormat(&table, "  %-30s %8s %8s %8s %12s %8s %8s %10s\n",
+                          row[0], row[1], row[2], row[3], row[4], row[5],
+                          row[6], row[7]);
   }
   return table;
 }
@@ -82,42 +81,48 @@ std::string StatusLine(const Store& store, absl::Duration elapsed,
                        absl::Duration time) {
   const Tally& tally = store.tally();
   return absl::StrFormat(
-      "[%s/%s] %d cases, %d plan runs (%.0f/s), %d findings", Clock(elapsed),
-      Clock(time), tally.cases, tally.plan_runs,
+      "[%s/%s] %d cases, %d plan runs (%.0f/s), %d findings (%d in triage)",
+      Clock(elapsed), Clock(time), tally.cases, tally.plan_runs,
       static_cast<double>(tally.plan_runs) / std::max(tally.seconds, 1.0),
-      store.findings().size());
+      store.findings().size(), CountUnfinished(store));
 }
 
 std::string Summary(const Store& store, const CampaignEnd& end,
-                    const Environment& environment,
                     const EngineArguments& arguments) {
-  constexpr size_t kReasonLength = 240;
   const Tally& tally = store.tally();
-  std::string text;
-  for (const Finding* finding : Ranked(store)) {
-    const Failure& failure = finding->failure;
-    const std::string& plan = failure.failing.run.plan;
-    absl::StrAppendFormat(&text, "\n%s  %s  (%s, seen %d times)\n",
-                          finding->Id(), Printable(finding->signature()),
-                          Name(failure.ruling.verdict), finding->count);
-    absl::StrAppend(
-        &text, "  ", Printable(failure.ruling.reason.substr(0, kReasonLength)),
-        "\n  ",
-        DescribeStanding(failure.failing.graph, failure.ruling.verdict));
-    if (!plan.empty())
-      absl::StrAppend(
-          &text, "; plan ", plan,
-          failure.hits_default_plan ? ", the default" : ", not the default");
-    absl::StrAppend(&text, "\n  ", ReplayLine(store, *finding, arguments),
-                    "\n");
+  std::string text = absl::StrCat("New findings: ", store.CountNew(), "\n");
+  std::string known;
+  for (const Finding* finding : store.Ranked()) {
+    if (finding->known_as.empty()) {
+      text += DescribeNew(store, *finding, arguments);
+    } else {
+      absl::StrAppendFormat(&known, "  %s  %s  (count %d; %s)\n    %s\n",
+                            finding->Id(), Printable(finding->signature()),
+                            finding->count, Printable(finding->known_as),
+                            ReplayLine(store, *finding, arguments));
+    }
   }
+  if (!known.empty())
+    absl::StrAppend(&text, "\nKnown findings: ",
+                    std::ssize(store.findings()) - store.CountNew(), "\n",
+                    known);
   absl::StrAppend(&text, "\n", FamilyTable(tally), "\n");
-  absl::StrAppendFormat(
-      &text, "%s%d findings in %s, from %d cases and %d plan runs in %s.\n",
-      end.interrupted ? "Interrupted. " : "", store.findings().size(),
-      store.folder().string(), tally.cases, tally.plan_runs,
-      Clock(absl::Seconds(tally.seconds)));
-  if (environment.gpu.empty())
+  absl::StrAppendFormat(&text,
+                        "%s%d findings, %d of them new, from %d cases and %d "
+                        "plan runs in %s.\nReport: %s\n",
+                        end.interrupted ? "Interrupted. " : "",
+                        store.findings().size(), store.CountNew(), tally.cases,
+                        tally.plan_runs, Clock(absl::Seconds(tally.seconds)),
+                        (store.folder() / kPageName).string());
+  if (const int64_t unfinished = CountUnfinished(store); unfinished > 0)
+    absl::StrAppend(&text, "Triage of ", unfinished,
+                    " findings is not finished; a run with the same --out goes "
+                    "on with it.\n");
+  if (tally.failures_not_kept > 0)
+    absl::StrAppend(
+        &text, tally.failures_not_kept,
+        " failures were not kept, because triage was too far behind.\n");
+  if (store.environment().gpu.empty())
     absl::StrAppend(&text,
                     "There is no GPU: no kernel was executed and no result was "
                     "checked. Only planning was tested.\n");
@@ -130,20 +135,26 @@ std::string Summary(const Store& store, const CampaignEnd& end,
   return text;
 }
 
-nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end,
-                           const Environment& environment) {
+nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end) {
   const Tally& tally = store.tally();
+  nlohmann::json families = nlohmann::json::object();
+  for (const auto& [name, family] : tally.families)
+    families[name] = {{"plan_runs", family.plan_runs},
+                      {"verdicts", family.verdicts}};
   return {{"cases", tally.cases},
           {"plan_runs", tally.plan_runs},
           {"distinct_plans", tally.distinct_plans.Estimate()},
           {"findings", store.findings().size()},
+          {"new_findings", store.CountNew()},
+          {"findings_in_triage", CountUnfinished(store)},
           {"seconds", tally.seconds},
-          {"families", tally.families},
+          {"families", families},
           {"self_test_inputs", tally.self_test_inputs},
+          {"sanitized_cases", tally.sanitized_cases},
           {"worker_peak_bytes", tally.worker_peak_bytes},
           {"harness_errors", end.harness_errors},
           {"interrupted", end.interrupted},
-          {"environment", environment}};
+          {"environment", store.environment()}};
 }
 
 }  // namespace tensorsift

@@ -7,7 +7,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/graph/engine.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/cli/commands.h"
 
@@ -17,11 +16,9 @@ std::string StatusLine(const Store& store, absl::Duration elapsed,
                        absl::Duration time);
 
 std::string Summary(const Store& store, const CampaignEnd& end,
-                    const Environment& environment,
                     const EngineArguments& arguments);
 
-nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end,
-                           const Environment& environment);
+nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end);
 
 }  // namespace tensorsift
 

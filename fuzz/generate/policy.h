@@ -18,7 +18,7 @@ namespace tensorsift::policy {
 inline constexpr std::array<double, kEnumNames<Focus>.size()> kTimeShare = {
     /*broadcast=*/4, /*chain=*/1.5,     /*dtype=*/1.5,
     /*mma=*/0.3,     /*matmul=*/1.5,
-    /*conv=*/2,      /*reduction=*/2.5, /*attention=*/2,
+    /*conv=*/3,      /*reduction=*/2.5, /*attention=*/2,
     /*fusion=*/2};
 
 inline constexpr double kInvalid = 0.1;
@@ -93,12 +93,15 @@ inline constexpr double kPlainWindowAxis = 0.5;
 inline constexpr double kGroupedHeads = 0.35;
 inline constexpr double kCausal = 0.35;
 inline constexpr double kBias = 0.25;
+inline constexpr double kDeterministic = 0.15;
 inline constexpr double kPrologue = 0.25;
 inline constexpr double kReductionEpilogue = 0.25;
 
 // How the fuzzer's next case comes about, when it has a parent to start from.
 inline constexpr double kMutation = 0.6;
 inline constexpr double kCrossover = 0.15;
+// The rest are drawn once more. Never 0: a known issue may hide another.
+inline constexpr double kKnownIssueKept = 0.25;
 
 }  // namespace tensorsift::policy
 

@@ -26,6 +26,8 @@ int AppendReduction(Sketch& sketch, int x) {
   }
   const int y = sketch.Apply(
       {.name = "reduction", .attributes = {{"mode", mode}}}, {x}, dim);
+  if (dice.Chance(policy::kDeterministic))
+    sketch.graph().ops.back().attributes["deterministic"] = true;
   if (sketch.documented() || dice.Chance(0.85)) sketch[y].type = DataType::kF32;
   return y;
 }

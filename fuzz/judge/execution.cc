@@ -31,67 +31,59 @@ class Execution {
                                const std::vector<int>& chosen) {
     const auto batch_size = static_cast<size_t>(
         std::max(kMaxBatchBytes / CostOf(topology_).buffer_bytes, 1.0));
-    std::vector<Entry*> batch;
+    std::vector<PlanOutcome*> batch;
     int unbuildable =
         0;  // How many of the first offers are known not to build.
     for (int index : chosen) {
-      Entry& entry = entries_.emplace_back();
-      entry.outcome.name = offers[index].name;
-      entry.outcome.data = case_.data;
-      entry.outcome.is_default = index == unbuildable;
-      const bool runnable = Build(entry);
-      if (entry.outcome.is_default &&
-          entry.outcome.verdict == Verdict::kUnsupported) {
-        entry.outcome.is_default = false;
+      PlanOutcome& plan = plans_.emplace_back();
+      plan.name = offers[index].name;
+      plan.data = case_.data;
+      plan.is_default = index == unbuildable;
+      const bool runnable = Build(plan);
+      if (plan.is_default && plan.verdict == Verdict::kUnsupported) {
+        plan.is_default = false;
         ++unbuildable;
       }
       if (runnable && offers[index].runtime_compiled) {
         // Alone, so that another plan's fault does not cost a compilation.
-        RunCompiled(entry);
+        RunCompiled(plan);
       } else if (runnable) {
-        batch.push_back(&entry);
+        batch.push_back(&plan);
       }
       if (batch.size() >= batch_size)
         RunBatch(std::exchange(batch, {}), TrialOf(0));
-      if (broken_ || (options_.plans.kind == PlanChoice::Kind::kFirst &&
-                      entry.outcome.is_default))
+      if (done_ ||
+          (options_.plans.kind == PlanChoice::Kind::kFirst && plan.is_default))
         break;
     }
     RunBatch(batch, TrialOf(0));
 
-    std::vector<PlanOutcome> outcomes;
-    outcomes.reserve(entries_.size());
-    for (Entry& entry : entries_) outcomes.push_back(std::move(entry.outcome));
-    return outcomes;
+    return {plans_.begin(), plans_.end()};
   }
 
  private:
-  struct Entry {
-    PlanOutcome outcome;
-    BuiltPlan built;
-  };
-
-  void Rule(Entry& entry, Ruling ruling) {
-    broken_ = broken_ || ruling.verdict == Verdict::kHarnessError;
-    static_cast<Ruling&>(entry.outcome) = std::move(ruling);
+  void Rule(PlanOutcome& plan, Ruling ruling) {
+    done_ = done_ || ruling.verdict == Verdict::kHarnessError ||
+            (options_.stop_at_first_finding && IsFinding(ruling.verdict));
+    static_cast<Ruling&>(plan) = std::move(ruling);
   }
 
   // Whether the plan can now be run.
-  bool Build(Entry& entry) {
-    const absl::StatusOr<BuiltPlan> built = engine_.Build(entry.outcome.name);
+  bool Build(PlanOutcome& plan) {
+    const absl::StatusOr<BuiltPlan> built = engine_.Build(plan.name);
     if (!built.ok()) {
-      Rule(entry, Ruling::Of(built.status(), Verdict::kUnsupported));
+      Rule(plan, Ruling::Of(built.status(), Verdict::kUnsupported));
       return false;
     }
-    entry.built = *built;
+    plan.numerics = built->numerics;
     if (built->workspace_bytes < 0) {
-      Rule(entry, {Verdict::kExecuteError,
-                   absl::StrCat("it asks for a workspace of ",
-                                built->workspace_bytes, " bytes")});
+      Rule(plan, {Verdict::kExecuteError,
+                  absl::StrCat("it asks for a workspace of ",
+                               built->workspace_bytes, " bytes")});
       return false;
     }
     const bool fits = built->workspace_bytes <= kMaxWorkspaceBytes;
-    Rule(entry,
+    Rule(plan,
          {Verdict::kPlanned,
           fits ? "not executed" : "not executed: its workspace is over 2 GiB"});
     return fits;
@@ -124,14 +116,14 @@ class Execution {
         .first->second;
   }
 
-  void RunCompiled(Entry& entry) {
+  void RunCompiled(PlanOutcome& plan) {
     const size_t sets = DataSets().size();
-    for (size_t set = 0;
-         set < sets && !broken_ && !IsFinding(entry.outcome.verdict); ++set)
-      RunBatch({&entry}, TrialOf(set));
+    for (size_t set = 0; set < sets && !done_ && !IsFinding(plan.verdict);
+         ++set)
+      RunBatch({&plan}, TrialOf(set));
   }
 
-  void RunBatch(const std::vector<Entry*>& batch, Trial& trial) {
+  void RunBatch(const std::vector<PlanOutcome*>& batch, Trial& trial) {
     if (batch.empty()) return;
     const absl::Status status = TryBatch(batch, trial);
     if (status.ok()) return;
@@ -142,60 +134,60 @@ class Execution {
     }
     // The engine has started afresh, so each plan now answers for itself.
     bool blamed = false;
-    for (Entry* entry : batch) {
-      if (broken_) return;
-      if (const absl::Status alone = TryBatch({entry}, trial); !alone.ok()) {
-        Blame(*entry, Ruling::Of(alone, Verdict::kExecuteError), trial);
+    for (PlanOutcome* plan : batch) {
+      if (done_) return;
+      if (const absl::Status alone = TryBatch({plan}, trial); !alone.ok()) {
+        Blame(*plan, Ruling::Of(alone, Verdict::kExecuteError), trial);
         blamed = true;
       }
     }
     if (blamed) return;
     // It happened all the same, and must not be reported as a pass.
-    Entry& whole = entries_.emplace_back();
-    whole.outcome.name = "several plans";
-    whole.outcome.data = trial.data();
+    PlanOutcome& whole = plans_.emplace_back();
+    whole.name = "several plans";
+    whole.data = trial.data();
     Rule(whole, ruling);
-    absl::StrAppend(&whole.outcome.reason,
+    absl::StrAppend(&whole.reason,
                     ", in a batch whose plans did not repeat it alone");
   }
 
-  absl::Status TryBatch(const std::vector<Entry*>& batch, Trial& trial) {
+  absl::Status TryBatch(const std::vector<PlanOutcome*>& batch, Trial& trial) {
     std::vector<std::string> names;
     names.reserve(batch.size());
-    for (const Entry* entry : batch) names.push_back(entry->outcome.name);
+    for (const PlanOutcome* plan : batch) names.push_back(plan->name);
     const absl::StatusOr<std::vector<PlanResult>> results =
         engine_.Execute(names, trial.rounds());
     if (!results.ok()) return results.status();
     for (size_t i = 0; i < batch.size(); ++i)
-      trial.Check(batch[i]->built.numerics, results->at(i), batch[i]->outcome);
+      trial.Check(batch[i]->numerics, results->at(i), *batch[i]);
     return absl::OkStatus();
   }
 
-  void Blame(Entry& entry, Ruling ruling, const Trial& trial) {
+  void Blame(PlanOutcome& plan, Ruling ruling, const Trial& trial) {
     if (ruling.verdict == Verdict::kDeviceFault &&
         options_.retry_faults_on_plain_buffers &&
         case_.run.placement != Placement::kPlain) {
       Trial plain(topology_, trial.data(), {.placement = Placement::kPlain});
-      Entry again{.outcome = entry.outcome, .built = entry.built};
-      again.outcome.runs = 0;
+      PlanOutcome again = plan;
+      again.runs = 0;
       const absl::Status status = TryBatch({&again}, plain);
       const Verdict verdict =
-          status.ok() ? again.outcome.verdict
+          status.ok() ? again.verdict
                       : Ruling::Of(status, Verdict::kExecuteError).verdict;
       absl::StrAppend(&ruling.reason,
                       "; on plain cudaMalloc buffers: ", Name(verdict));
     }
-    entry.outcome.data = trial.data();
-    Rule(entry, std::move(ruling));
+    plan.data = trial.data();
+    Rule(plan, std::move(ruling));
   }
 
   Engine& engine_;
   const Topology& topology_;
   const Case& case_;
   const JudgeOptions& options_;
-  std::deque<Entry> entries_;  // Batches point into it.
+  std::deque<PlanOutcome> plans_;  // Batches point into it.
   std::map<size_t, Trial> trials_;
-  bool broken_ = false;  // The harness has failed, so nothing more is tried.
+  bool done_ = false;  // Nothing more is to be tried.
 };
 
 }  // namespace

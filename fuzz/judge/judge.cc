@@ -6,8 +6,10 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "engine/rules/guard.h"
 #include "fuzz/judge/execution.h"
 #include "fuzz/judge/signature.h"
 #include "oracle/reference.h"
@@ -26,7 +28,8 @@ Outcome Ruled(Ruling ruling) {
 Outcome JudgeInvalid(Engine& engine, const Graph& graph,
                      const Violation& violation) {
   constexpr size_t kPlansTried = 3;
-  absl::StatusOr<std::vector<PlanOffer>> offers = engine.Plan(graph);
+  absl::StatusOr<std::vector<PlanOffer>> offers =
+      engine.Plan(graph, Route::kGraphApi);
   absl::Status status = offers.status();
   if (status.ok() && !engine.environment().gpu.empty()) {
     offers->resize(std::min(offers->size(), kPlansTried));
@@ -55,47 +58,68 @@ bool Offers(const std::vector<PlanOffer>& offers, const std::string& plan) {
   return std::ranges::find(offers, plan, &PlanOffer::name) != offers.end();
 }
 
+absl::StatusOr<GuardedPlans> PlanValid(Engine& engine, const Topology& topology,
+                                       const KnownIssues* guard) {
+  const auto planner = [&](Route route) {
+    return engine.Plan(topology.graph(), route);
+  };
+  if (guard != nullptr)
+    return PlanGuarded(
+        topology, *guard,
+        ParseVersion(engine.environment().cudnn).value_or(Version()), planner);
+  TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(Route::kGraphApi));
+  return GuardedPlans{std::move(offers)};
+}
+
 Outcome JudgeValid(Engine& engine, const Topology& topology,
                    const Case& test_case, const JudgeOptions& options) {
-  const absl::StatusOr<std::vector<PlanOffer>> offers =
-      engine.Plan(test_case.graph);
-  if (!offers.ok())
-    return Ruled(Ruling::Of(offers.status(), Verdict::kUnsupported));
+  const absl::StatusOr<GuardedPlans> planned =
+      PlanValid(engine, topology, options.guard);
+  if (planned.status().code() == kKnownIssue)
+    return Ruled({Verdict::kRefused,
+                  absl::StrCat("by the guard: ", planned.status().message())});
+  if (!planned.ok())
+    return Ruled(Ruling::Of(planned.status(), Verdict::kUnsupported));
+  const std::vector<PlanOffer>& offers = planned->offers;
 
   PlanChoice choice = options.plans;
   // Another cuDNN may lack the plan, and is then tried on all that it has.
   if (choice.kind == PlanChoice::Kind::kAll &&
-      Offers(*offers, test_case.run.plan))
+      Offers(offers, test_case.run.plan))
     choice = {PlanChoice::Kind::kNamed, test_case.run.plan};
   const std::vector<int> chosen =
-      ChoosePlans(*offers, choice, test_case.data.seed);
-  if (chosen.empty())
-    return Ruled(
-        {Verdict::kHarnessError, absl::StrCat("cuDNN offers no plan named ",
-                                              choice.name, " for this graph")});
+      ChoosePlans(offers, choice, test_case.data.seed);
+  if (chosen.empty()) {
+    return Ruled(choice.kind == PlanChoice::Kind::kNamed
+                     ? Ruling{Verdict::kHarnessError,
+                              absl::StrCat("no plan named ", choice.name,
+                                           " is offered for this graph")}
+                     : Ruling{Verdict::kUnsupported,
+                              "none of the engines asked for is offered"});
+  }
 
   Outcome outcome;
-  outcome.plans_offered = static_cast<int>(offers->size());
+  outcome.offers = offers;
+  outcome.warnings = planned->warnings;
   const char* obstacle = nullptr;
   if (engine.environment().gpu.empty()) {
     obstacle = "not executed: there is no GPU";
+  } else if (choice.kind == PlanChoice::Kind::kNone) {
+    obstacle = "not executed: only planning was asked for";
   } else if (!CostOf(topology).Within(kOracleLimit)) {
     obstacle = "not executed: the graph is too large for the oracle";
   }
   if (obstacle == nullptr) {
     outcome.plans =
-        ExecutePlans(engine, topology, test_case, *offers, chosen, options);
+        ExecutePlans(engine, topology, test_case, offers, chosen, options);
   } else {
     for (int index : chosen) {
       outcome.plans.push_back(
-          {{Verdict::kPlanned, obstacle}, (*offers)[index].name, index == 0});
+          {{Verdict::kPlanned, obstacle}, offers[index].name, index == 0});
       if (choice.kind == PlanChoice::Kind::kFirst) break;
     }
   }
-  for (PlanOutcome& plan : outcome.plans) {
-    if (IsFinding(plan.verdict))
-      plan.signature = SignatureOf(topology, plan, plan.name);
-  }
+  Sign(topology, outcome.plans);
   const PlanOutcome& worst =
       *std::ranges::min_element(outcome.plans, {}, &PlanOutcome::verdict);
   static_cast<Ruling&>(outcome) = static_cast<const Ruling&>(worst);
@@ -112,8 +136,19 @@ Outcome JudgeValid(Engine& engine, const Topology& topology,
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): the cases to run first have none of their
+// own.
 Outcome Judge(Engine& engine, const Case& test_case,
               const JudgeOptions& options) {
+  for (const Case& earlier : test_case.run.before) {
+    // As a campaign ran them. Only the state that they leave behind matters.
+    Outcome outcome = Judge(engine, earlier,
+                            {.plans = {PlanChoice::Kind::kSample},
+                             .guard = options.guard,
+                             .vary_data = true,
+                             .retry_faults_on_plain_buffers = false});
+    if (outcome.verdict == Verdict::kHarnessError) return outcome;
+  }
   if (test_case.target == Target::kMlir) {
     return Ruled({Verdict::kHarnessError,
                   "the case asks for the target mlir, and this build has no "
@@ -121,7 +156,8 @@ Outcome Judge(Engine& engine, const Case& test_case,
   }
   const Topology topology(test_case.graph);
   const MaybeViolation violation = Validate(topology);
-  if (violation && (options.guarded || !violation->visible_to_engine)) {
+  if (violation &&
+      (options.guard != nullptr || !violation->visible_to_engine)) {
     return Ruled({Verdict::kRefused,
                   absl::StrCat("by the validator: ", violation->ToString())});
   }
@@ -130,7 +166,8 @@ Outcome Judge(Engine& engine, const Case& test_case,
                         : JudgeValid(engine, topology, test_case, options);
   if (!violation) outcome.documented = IsDocumented(topology);
   if (IsFinding(outcome.verdict) && outcome.signature.empty())
-    outcome.signature = SignatureOf(topology, outcome, "");
+    outcome.signature =
+        SignatureOf(topology, test_case.data.pattern, outcome, {});
   if (topology.Has(Family::kMma) && !test_case.target)
     absl::StrAppend(
         &outcome.reason,

@@ -3,6 +3,7 @@
 
 #include "engine/graph/case.h"
 #include "engine/graph/engine.h"
+#include "engine/rules/known_issue.h"
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/plan_choice.h"
 
@@ -10,11 +11,14 @@ namespace tensorsift {
 
 struct JudgeOptions {
   PlanChoice plans;
-  bool guarded = false;
+  // Guarded mode, with these issues. Null lets every graph through to cuDNN.
+  const KnownIssues* guard = nullptr;
   // Gives a plan that had to be compiled further sets of data.
   bool vary_data = false;
   // Records whether a fault also happens without guard pages.
   bool retry_faults_on_plain_buffers = true;
+  // Spares the restarts and compilations that further plans would cost.
+  bool stop_at_first_finding = false;
 };
 
 // One case in, one verdict out. An invalid graph is planned, never executed.

@@ -40,21 +40,43 @@ int64_t Outcome::runs() const {
   return total;
 }
 
+bool FailAlike(const Ruling& a, const Ruling& b) {
+  return IsFinding(a.verdict) &&
+         (a.verdict == b.verdict ||
+          (IsWrongKernel(a.verdict) && IsWrongKernel(b.verdict))) &&
+         a.site == b.site;
+}
+
+std::vector<std::string> EnginesFailingLike(
+    const Ruling& ruling, const std::vector<PlanOutcome>& plans) {
+  std::vector<std::string> engines;
+  for (const PlanOutcome& plan : plans) {
+    if (FailAlike(ruling, plan) &&
+        std::ranges::count(engines, EngineOf(plan.name)) == 0)
+      engines.emplace_back(EngineOf(plan.name));
+  }
+  return engines;
+}
+
 std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome) {
   std::vector<Failure> failures;
   for (const PlanOutcome& plan : outcome.plans) {
     const bool repeated =
         std::ranges::any_of(failures, [&](const Failure& failure) {
-          return failure.ruling.signature == plan.signature;
+          return FailAlike(failure.ruling, plan);
         });
     if (!IsFinding(plan.verdict) || repeated) continue;
-    Failure& failure =
-        failures.emplace_back(Failure{test_case, plan, plan.is_default});
+    Failure& failure = failures.emplace_back(
+        Failure{test_case, static_cast<const Ruling&>(plan), plan.is_default,
+                EnginesFailingLike(plan, outcome.plans), plan.numerics});
     failure.failing.data = plan.data;
     failure.failing.run.plan = plan.name;
   }
   if (failures.empty() && IsFinding(outcome.verdict))
-    failures.push_back({test_case, outcome, true});
+    failures.push_back({test_case, static_cast<const Ruling&>(outcome), true});
+  std::ranges::sort(failures, {}, [](const Failure& failure) {
+    return failure.ruling.verdict;
+  });
   return failures;
 }
 

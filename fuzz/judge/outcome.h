@@ -10,9 +10,16 @@
 
 #include "engine/graph/case.h"
 #include "engine/graph/op_spec.h"
+#include "engine/graph/plan.h"
 #include "fuzz/judge/verdict.h"
 
 namespace tensorsift {
+
+// Which of an output's first elements are wrong, in row-major order.
+struct WrongMap {
+  Dims dim;
+  std::string cells;  // '.' right, 'x' wrong, 'u' unwritten.
+};
 
 // What became of one plan, or of a case that got no further than planning.
 struct Ruling {
@@ -21,37 +28,49 @@ struct Ruling {
   std::string log;        // A stack, or a sanitizer's report.
   std::string signature;  // Set for findings.
   std::string site;       // Of a crash.
+  WrongMap wrong;
 
   // For the status of an engine's call. `declined` is what a refusal means
   // there.
   static Ruling Of(const absl::Status& status, Verdict declined);
 };
 
+// Whether both are findings of one kind, and crashes in one place.
+bool FailAlike(const Ruling& a, const Ruling& b);
+
 struct PlanOutcome : Ruling {
   std::string name;
   bool is_default = false;  // The plan that cuDNN picks when left to itself.
   int runs = 0;             // Executed and checked.
   double bound_used = 0;    // See Comparison.
-  DataSpec data;            // The last that it ran on.
+  DataSpec data;            // That which the ruling is about.
+  Numerics numerics;
 };
+
+// In the heuristics' order, each once.
+std::vector<std::string> EnginesFailingLike(
+    const Ruling& ruling, const std::vector<PlanOutcome>& plans);
 
 // The ruling is that of the worst plan.
 struct Outcome : Ruling {
   std::optional<Documented> documented;  // Set for valid graphs.
-  int plans_offered = 0;
+  std::vector<PlanOffer> offers;
   std::vector<PlanOutcome> plans;  // Those tried, in the heuristics' order.
+  std::vector<std::string> warnings;
 
   int64_t runs() const;
 };
 
 // A finding as a case that shows it again.
 struct Failure {
-  Case failing;
+  Case failing;  // It names the first plan that fails in this way.
   Ruling ruling;
   bool hits_default_plan = false;
+  std::vector<std::string> engines;  // All that do. None when planning fails.
+  Numerics numerics;
 };
 
-// One for each signature in the outcome.
+// One for each signature in the outcome, the worst first.
 std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome);
 
 }  // namespace tensorsift

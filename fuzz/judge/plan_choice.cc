@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "oracle/random.h"
@@ -11,11 +12,51 @@ namespace tensorsift {
 
 namespace {
 
+bool HasCheapPlans(const std::vector<PlanOffer>& offers) {
+  constexpr int kFew = 4;
+  return std::ranges::count(offers, false, &PlanOffer::runtime_compiled) >=
+         kFew;
+}
+
+std::vector<int> Survey(const std::vector<PlanOffer>& offers,
+                        const std::string& named, bool compile) {
+  std::set<absl::string_view> engines;
+  if (std::ranges::count(offers, named, &PlanOffer::name) > 0)
+    engines.insert(EngineOf(named));
+  std::vector<int> chosen;
+  for (int i = 0; i < std::ssize(offers); ++i) {
+    const PlanOffer& offer = offers[i];
+    if (!offer.runtime_compiled || offer.name == named ||
+        (compile && engines.insert(EngineOf(offer.name)).second))
+      chosen.push_back(i);
+  }
+  return chosen;
+}
+
+std::vector<int> OfEngines(const std::vector<PlanOffer>& offers,
+                           const PlanChoice& choice) {
+  const auto listed = [&](const PlanOffer& offer) {
+    return std::ranges::count(choice.engines, EngineOf(offer.name)) > 0;
+  };
+  const auto likeness = [&](const PlanOffer& offer) {
+    return std::tuple(offer.name == choice.name,
+                      EngineOf(offer.name) == EngineOf(choice.name),
+                      listed(offer), !offer.runtime_compiled);
+  };
+  const PlanOffer& lead = *std::ranges::max_element(offers, {}, likeness);
+  std::vector<int> chosen;
+  for (int i = 0; i < std::ssize(offers); ++i) {
+    if (listed(offers[i]) &&
+        (&offers[i] == &lead || !offers[i].runtime_compiled))
+      chosen.push_back(i);
+  }
+  return chosen;
+}
+
 std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
   constexpr int kPrecompiled = 20;
   // Compiling a plan costs as much as some thousands of precompiled ones.
   constexpr int kCasesPerCompilation = 400;
-  constexpr int kFewPrecompiled = 4;
 
   SplitMix random(seed);
   std::vector<int> shuffled(offers.size());
@@ -23,11 +64,8 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
   for (int i = static_cast<int>(shuffled.size()) - 1; i > 0; --i)
     std::swap(shuffled[i], shuffled[random.Below(i + 1)]);
 
-  const bool has_cheap_plans =
-      std::ranges::count(offers, false, &PlanOffer::runtime_compiled) >=
-      kFewPrecompiled;
   int compiled = 2;
-  if (has_cheap_plans)
+  if (HasCheapPlans(offers))
     compiled = random.Below(kCasesPerCompilation) == 0 ? 1 : 0;
   int precompiled = kPrecompiled;
   std::set<int> chosen;
@@ -56,11 +94,15 @@ PlanChoice PlanChoice::Parse(const std::string& text) {
 
 std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
                              const PlanChoice& choice, uint64_t seed) {
-  if (choice.kind == PlanChoice::Kind::kSample) return Sample(offers, seed);
+  using enum PlanChoice::Kind;
+  if (choice.kind == kSample) return Sample(offers, seed);
+  if (choice.kind == kEngines) return OfEngines(offers, choice);
+  if (choice.kind == kSurvey || choice.kind == kCheap)
+    return Survey(offers, choice.name,
+                  choice.kind == kSurvey || !HasCheapPlans(offers));
   std::vector<int> chosen;
   for (int i = 0; i < std::ssize(offers); ++i) {
-    if (choice.kind != PlanChoice::Kind::kNamed ||
-        offers[i].name == choice.name ||
+    if (choice.kind != kNamed || offers[i].name == choice.name ||
         EngineOf(offers[i].name) == choice.name)
       chosen.push_back(i);
   }

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include <absl/status/statusor.h>
-
 #include "engine/graph/plan.h"
 
 namespace tensorsift {
@@ -15,9 +13,14 @@ namespace tensorsift {
 struct PlanChoice {
   enum class Kind : uint8_t {
     kAll,
-    kFirst,   // The first that builds, which is cuDNN's default.
-    kNamed,   // One plan, or every plan of one engine.
-    kSample,  // The first, and as many different engines as are cheap to run.
+    kFirst,    // The first that builds, which is cuDNN's default.
+    kNamed,    // One plan, or every plan of one engine.
+    kSample,   // The first, and as many different engines as are cheap to run.
+    kSurvey,   // Every precompiled plan, and one of each other engine.
+    kCheap,    // As kSurvey, but nothing is compiled when much is precompiled.
+    kEngines,  // The named plan or its like, then the precompiled ones of
+               // `engines`.
+    kNone,     // The graph is only planned.
   };
 
   // From "all", "first" or a name.
@@ -25,9 +28,10 @@ struct PlanChoice {
 
   Kind kind = Kind::kAll;
   std::string name;
+  std::vector<std::string> engines;
 };
 
-// Indices into `offers`, ascending. Empty when no plan has the name.
+// Indices into `offers`, ascending. Empty when no plan fits.
 std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
                              const PlanChoice& choice, uint64_t seed);
 

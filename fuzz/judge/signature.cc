@@ -1,9 +1,11 @@
 #include "fuzz/judge/signature.h"
 
-#include <vector>
+#include <algorithm>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "engine/graph/plan.h"
 #include "engine/graph/traits.h"
@@ -11,22 +13,91 @@
 
 namespace tensorsift {
 
-std::string CrashSignature(absl::string_view site) {
-  return absl::StrCat("crash: ", site);
+namespace {
+
+constexpr absl::string_view kSeveralEngines = "several engines";
+
+absl::string_view DataTrait(Pattern pattern) {
+  switch (pattern) {
+    case Pattern::kIntegers:
+      return "";
+    case Pattern::kSpecial:
+      return "special values";
+    case Pattern::kLowLogits:
+      return "low scores";
+    case Pattern::kHighLogits:
+      return "high scores";
+    default:
+      return "fractions";
+  }
 }
 
-std::string SignatureOf(const Topology& topology, const Ruling& ruling,
-                        absl::string_view plan) {
-  if (ruling.verdict == Verdict::kCrash) return CrashSignature(ruling.site);
-  std::vector<std::string> parts;
-  const MaybeViolation violation = Validate(topology);
-  if (!plan.empty() && !violation) parts.emplace_back(EngineOf(plan));
-  parts.push_back(FamiliesOf(topology.graph()));
-  parts.push_back(violation ? std::string(Name(violation->rule))
-                            : KindOf(topology));
-  return absl::StrCat(
-      IsWrongKernel(ruling.verdict) ? "wrong kernel" : Name(ruling.verdict),
-      ": ", absl::StrJoin(parts, ", "));
+bool IsEngine(const std::string& part) {
+  return part == kSeveralEngines || part == kTransformPlan ||
+         part.starts_with("eng");
+}
+
+// Whether the part says more than what kind of graph it is.
+bool IsTelling(const std::string& part) {
+  const bool usual_rank = part.starts_with("rank ") && part >= "rank 3";
+  return !IsEngine(part) && !FromName<Family>(part) && !usual_rank;
+}
+
+}  // namespace
+
+absl::string_view KindOf(Verdict verdict) {
+  return IsWrongKernel(verdict) ? "wrong kernel" : Name(verdict);
+}
+
+std::string SignatureOf(const Topology& topology, Pattern data,
+                        const Ruling& ruling,
+                        const std::vector<std::string>& engines) {
+  if (ruling.verdict == Verdict::kCrash)
+    return absl::StrCat("crash: ", ruling.site);
+  std::vector<std::string> parts =
+      absl::StrSplit(FamiliesOf(topology.graph()), '+');
+  if (!engines.empty())
+    parts.emplace(parts.begin(), engines.size() == 1
+                                     ? absl::string_view(engines.front())
+                                     : kSeveralEngines);
+  if (const MaybeViolation violation = Validate(topology)) {
+    parts.push_back(absl::StrCat("rule ", Name(violation->rule)));
+  } else {
+    std::ranges::move(NotableTraitsOf(topology), std::back_inserter(parts));
+    if (!engines.empty() && !DataTrait(data).empty())
+      parts.emplace_back(DataTrait(data));
+  }
+  return absl::StrCat(KindOf(ruling.verdict), ": ", absl::StrJoin(parts, ", "));
+}
+
+void Sign(const Topology& topology, std::vector<PlanOutcome>& plans) {
+  for (const PlanOutcome& first : plans) {
+    if (!IsFinding(first.verdict) || !first.signature.empty()) continue;
+    const std::string signature = SignatureOf(
+        topology, first.data.pattern, first, EnginesFailingLike(first, plans));
+    for (PlanOutcome& plan : plans) {
+      if (FailAlike(first, plan)) plan.signature = signature;
+    }
+  }
+}
+
+std::vector<std::string> PartsOf(absl::string_view signature) {
+  const std::pair<absl::string_view, absl::string_view> halves =
+      absl::StrSplit(signature, absl::MaxSplits(": ", 1));
+  return absl::StrSplit(halves.second, ", ");
+}
+
+bool Explains(absl::string_view cause, absl::string_view failure) {
+  if (cause == failure) return true;
+  if (!absl::StartsWith(failure, cause.substr(0, cause.find(':') + 1)))
+    return false;
+  const std::vector<std::string> needed = PartsOf(cause);
+  const std::vector<std::string> present = PartsOf(failure);
+  return std::ranges::any_of(needed, IsTelling) &&
+         std::ranges::all_of(needed, [&](const std::string& part) {
+           return part == kSeveralEngines ||
+                  std::ranges::count(present, part) > 0;
+         });
 }
 
 }  // namespace tensorsift

@@ -161,16 +161,19 @@ Ruling Trial::CheckOutputs(size_t round, const RoundResult& result,
     used = std::max(used, comparison.bound_used);
     const std::string wrong =
         comparison.wrong > 0 ? DescribeWrong(tensor, comparison) : "";
+    const WrongMap map{tensor.dim, comparison.marks};
     if (comparison.gap_bytes_written > 0) {
-      KeepWorse(
-          {Verdict::kOutOfBounds,
-           absl::StrCat(comparison.gap_bytes_written,
-                        " bytes were written in the gaps of '", tensor.name,
-                        "', from byte ", comparison.first_gap_written,
-                        wrong.empty() ? "" : ", and ", wrong)},
-          worst);
+      KeepWorse({.verdict = Verdict::kOutOfBounds,
+                 .reason = absl::StrCat(comparison.gap_bytes_written,
+                                        " bytes were written in the gaps of '",
+                                        tensor.name, "', from byte ",
+                                        comparison.first_gap_written,
+                                        wrong.empty() ? "" : ", and ", wrong),
+                 .wrong = map},
+                worst);
     } else if (comparison.wrong > 0) {
-      KeepWorse({Verdict::kMismatch, wrong}, worst);
+      KeepWorse({.verdict = Verdict::kMismatch, .reason = wrong, .wrong = map},
+                worst);
     }
   }
   bound_used = std::max(bound_used, used);

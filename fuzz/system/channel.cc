@@ -86,6 +86,10 @@ absl::StatusOr<Message> Channel::Receive(absl::Time deadline) {
   return message;
 }
 
+bool Channel::HasMessageBy(absl::Time deadline) const {
+  return Await(POLLIN, deadline).ok();
+}
+
 absl::Status Channel::Await(int events, absl::Time deadline) const {
   pollfd socket{.fd = fd(), .events = static_cast<int16_t>(events)};
   while (true) {

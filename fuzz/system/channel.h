@@ -32,6 +32,9 @@ class Channel {
                     absl::Time deadline = absl::InfiniteFuture());
   absl::StatusOr<Message> Receive(absl::Time deadline = absl::InfiniteFuture());
 
+  // Whether Receive would find something, or the end, by then.
+  bool HasMessageBy(absl::Time deadline) const;
+
  private:
   absl::Status Await(int events, absl::Time deadline) const;
   absl::Status Read(void* to, size_t bytes, absl::Time deadline) const;

@@ -27,7 +27,8 @@ Session* session = nullptr;  // NOLINT(*-non-const-global-variables)
       << "tensorsift: " << flag
       << " is not understood. Beside libFuzzer's flags (-help=1) there are:\n"
       << "  --focus=A,B  of " << AllNames<Focus>() << "\n"
-      << "  --guarded    keep invalid graphs from cuDNN\n"
+      << "  --guarded    keep invalid graphs and known issues from cuDNN\n"
+      << "  --known-issues=FILE, --from-scratch  as in tensorsift fuzz\n"
       << "  --cudnn=DIR  another cuDNN, for fuzz_differential\n";
   _exit(2);
 }
@@ -46,6 +47,10 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
     flags.worker.command = {std::string(value)};
   } else if (absl::ConsumePrefix(&value, "--ledger=")) {
     flags.ledger = std::string(value);
+  } else if (absl::ConsumePrefix(&value, "--known-issues=")) {
+    flags.known_issue_files.emplace_back(std::string(value));
+  } else if (flag == "--from-scratch") {
+    flags.from_scratch = true;
   } else if (flag == "--guarded") {
     flags.guarded = true;
   } else if (flag == "--supervised") {

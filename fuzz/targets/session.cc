@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <utility>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/validator.h"
 #include "fuzz/campaign/case_report.h"
+#include "fuzz/campaign/known_issue_files.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/system/process.h"
@@ -26,6 +29,10 @@ __attribute__((used, retain, section("__libfuzzer_extra_counters"),
 
 Session::Session(TargetFlags flags)
     : flags_(std::move(flags)), steering_(flags_.focuses, flags_.ledger) {
+  absl::StatusOr<KnownIssues> issues = LoadKnownIssues(
+      flags_.guarded || !flags_.from_scratch, flags_.known_issue_files);
+  if (!issues.ok()) GiveUp(issues.status());
+  known_issues_ = *std::move(issues);
   if (!flags_.supervised) return;
   fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
   supervisor_ = Channel(Descriptor(kChannelFd));
@@ -41,10 +48,29 @@ std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
     return first.ok() && second.ok() ? CrossOver(dice, *first, *second, focus)
                                      : std::nullopt;
   }
+  Case child = Draw(dice, input, focus);
+  if (IsKnownToFail(child.graph) && !dice.Chance(policy::kKnownIssueKept))
+    child = Draw(dice, input, focus);
+  return child;
+}
+
+bool Session::IsKnownToFail(const Graph& graph) const {
+  const Topology topology(graph);
+  // Where only some engines fail, the others are still worth the case.
+  return !Validate(topology) &&
+         std::ranges::any_of(IssuesOf(topology, known_issues_),
+                             [this](const KnownIssue* issue) {
+                               return issue->engines.empty() &&
+                                      !issue->depends_on_data &&
+                                      issue->IsLiveOn(cudnn_);
+                             });
+}
+
+Case Session::Draw(Dice& dice, absl::string_view input, Focus focus) {
   if (dice.Chance(policy::kMutation)) {
     if (const absl::StatusOr<Case> parent = ParseCase(input); parent.ok()) {
       if (std::optional<Case> child = Mutate(dice, *parent, focus))
-        return child;
+        return *std::move(child);
     }
   }
   return Generate(dice, focus);
@@ -62,6 +88,7 @@ int Session::Test(Engine& engine, absl::string_view input,
     return 0;
   }
   if (flags_.supervised) PrintStackOnCrash();
+  cudnn_ = ParseVersion(engine.environment().cudnn).value_or(Version());
   steering_.BeginCase();
   // A saved finding names its plan, and must meet it again.
   const PlanChoice plans{test_case->run.plan.empty() ? PlanChoice::Kind::kSample
@@ -69,7 +96,7 @@ int Session::Test(Engine& engine, absl::string_view input,
   const Outcome outcome =
       Judge(engine, *test_case,
             {.plans = plans,
-             .guarded = flags_.guarded,
+             .guard = flags_.guarded ? &known_issues_ : nullptr,
              .vary_data = true,
              .retry_faults_on_plain_buffers = !flags_.supervised});
   steering_.EndCase();
@@ -81,7 +108,12 @@ int Session::Test(Engine& engine, absl::string_view input,
     reached_[feature] = true;
   }
   if (flags_.supervised) {
-    if (!report.new_features.empty()) report.case_text = std::string(input);
+    // A sample of the passes goes on to compute-sanitizer.
+    constexpr uint64_t kPassesPerSample = 8;
+    if (!report.new_features.empty() ||
+        test_case->data.seed % kPassesPerSample == 0)
+      report.case_text = std::string(input);
+    KeepHistory(*test_case, report);
     report.worker_bytes = worker_bytes();
     Send(ToMessage(report));
   } else if (outcome.verdict == Verdict::kHarnessError) {
@@ -93,6 +125,21 @@ int Session::Test(Engine& engine, absl::string_view input,
     std::abort();
   }
   return 0;
+}
+
+void Session::KeepHistory(const Case& test_case, CaseReport& report) {
+  constexpr size_t kCasesKept = 8;
+  for (Failure& failure : report.failures) {
+    if (signatures_.insert(failure.ruling.signature).second)
+      failure.failing.run.before.assign(history_.begin(), history_.end());
+  }
+  // These end the worker, and with it whatever earlier cases left behind.
+  if (report.verdict <= Verdict::kDeviceFault) {
+    history_.clear();
+  } else if (!report.engines.empty()) {
+    history_.push_back({.graph = test_case.graph, .data = test_case.data});
+    if (history_.size() > kCasesKept) history_.pop_front();
+  }
 }
 
 void Session::Check(const std::function<void()>& check) {

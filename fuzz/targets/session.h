@@ -5,6 +5,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -15,6 +16,7 @@
 #include <absl/strings/string_view.h>
 
 #include "engine/graph/engine.h"
+#include "fuzz/campaign/case_report.h"
 #include "fuzz/generate/dice.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/system/channel.h"
@@ -29,6 +31,8 @@ struct TargetFlags {
   std::vector<Focus> focuses;
   WorkerOptions worker;
   bool guarded = false;
+  bool from_scratch = false;
+  std::vector<Path> known_issue_files;
   bool supervised = false;  // By a campaign, which hears of every case.
   Path ledger;
 };
@@ -55,12 +59,21 @@ class Session {
   void Check(const std::function<void()>& check);
 
  private:
+  static Case Draw(Dice& dice, absl::string_view input, Focus focus);
+  bool IsKnownToFail(const Graph& graph) const;
+  // Adds the cases before it to a failure of a new kind, and remembers this
+  // one.
+  void KeepHistory(const Case& test_case, CaseReport& report);
   void Send(const Message& message);
 
   TargetFlags flags_;
   Steering steering_;
   Channel supervisor_;
+  KnownIssues known_issues_;
+  Version cudnn_{};
   std::bitset<kFeatureCount> reached_;
+  std::deque<Case> history_;
+  std::set<std::string> signatures_;
 };
 
 // Ends the process with exit code 3.

@@ -1,31 +1,56 @@
 #include "fuzz/triage/finding.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/judge/outcome_json.h"
 #include "fuzz/system/stored_json.h"
-#include "fuzz/worker/protocol.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
+
+namespace {
+
+constexpr int kFindingFormat = 1;
+
+template <typename Enum>
+void ReadName(const nlohmann::json& json, const char* key, Enum& value,
+              absl::Status& status) {
+  const std::string name = json.at(key);
+  const std::optional<Enum> known = FromName<Enum>(name);
+  if (!known)
+    status.Update(absl::InvalidArgumentError(absl::StrCat(
+        "its ", key, " '", name, "' is not one of ", AllNames<Enum>())));
+  value = known.value_or(Enum{});
+}
+
+}  // namespace
 
 std::string Finding::Id() const {
   return absl::StrFormat("%010x",
                          SplitMix(StableHash(signature())).Next() >> 24);
 }
 
+Documented Finding::documented() const {
+  const Topology topology(failure.failing.graph);
+  return Validate(topology) ? Documented::kNo : IsDocumented(topology);
+}
+
 std::string DescribeStanding(const Graph& graph, Verdict verdict) {
   const Topology topology(graph);
-  if (Validate(topology)) return "an invalid graph: should be refused";
+  if (Validate(topology)) return "invalid; should refuse";
   switch (IsDocumented(topology)) {
     case Documented::kYes:
       return "documented as supported";
     case Documented::kUnknown:
-      return "NVIDIA's documentation does not say whether it is supported";
+      return "the documentation does not say whether it is supported";
     case Documented::kNo:
       break;
   }
@@ -34,9 +59,48 @@ std::string DescribeStanding(const Graph& graph, Verdict verdict) {
                       "should refuse");
 }
 
+std::string DescribeRepeats(const Finding& finding) {
+  if (finding.attempts == 0) return "not yet confirmed";
+  return absl::StrCat(
+      finding.flaky() ? "flaky: " : "", "repeats ", finding.repeats, " of ",
+      finding.attempts, " times in a fresh worker",
+      finding.detector == Detector::kWorker
+          ? ""
+          : absl::StrCat(", under ", Name(finding.detector)),
+      finding.failure.failing.run.before.empty() || finding.repeats == 0
+          ? ""
+          : ", after the cases before it");
+}
+
+std::string DeselectionLines(const Finding& finding) {
+  const std::vector<std::string>& engines = finding.failure.engines;
+  std::set<std::string> names;
+  bool others_pass = false;
+  for (const PlanRow& plan : finding.plans) {
+    const std::string engine(EngineOf(plan.name));
+    if (std::ranges::count(engines, engine) == 0) {
+      others_pass = others_pass || plan.verdict == Name(Verdict::kPass);
+    } else {
+      // The frontend matches any part of a name, so "eng7" would bar eng71 too.
+      names.insert(
+          absl::StrCat("\"", engine, engine == plan.name ? "\"" : "_\""));
+    }
+  }
+  if (names.empty() || !others_pass) return "";
+  const std::string list = absl::StrJoin(names, ", ");
+  return absl::StrCat(
+      "// After create_execution_plans and before "
+      "check_support:\ngraph.deselect_engines({",
+      list, "});\n// In Python: graph.deselect_engines([", list, "])\n");
+}
+
 nlohmann::json ToJson(const Finding& finding) {
   const Failure& failure = finding.failure;
-  const Topology topology(failure.failing.graph);
+  nlohmann::json plans = nlohmann::json::array();
+  for (const PlanRow& plan : finding.plans)
+    plans.push_back({{"name", plan.name},
+                     {"verdict", plan.verdict},
+                     {"default", plan.is_default}});
   return {{"format", kFindingFormat},
           {"id", finding.Id()},
           {"verdict", Name(failure.ruling.verdict)},
@@ -45,33 +109,54 @@ nlohmann::json ToJson(const Finding& finding) {
           {"reason", failure.ruling.reason},
           {"site", failure.ruling.site},
           {"log", failure.ruling.log},
+          {"wrong_elements", failure.ruling.wrong},
           {"default_plan", failure.hits_default_plan},
-          {"documented",
-           Name(Validate(topology) ? Documented::kNo : IsDocumented(topology))},
-          {"needs_host_sanitizers", finding.needs_host_sanitizers},
+          {"engines", failure.engines},
+          {"numerical_notes", failure.numerics},
+          {"documented", Name(finding.documented())},
+          {"detector", Name(finding.detector)},
+          {"stage", Name(finding.stage)},
+          {"aliases", finding.aliases},
+          {"attempts", finding.attempts},
+          {"repeats", finding.repeats},
+          {"flaky", finding.flaky()},
+          {"what_matters", finding.what_matters},
+          {"known_as", finding.known_as},
+          {"plans", plans},
           {"environment", finding.environment}};
 }
 
 absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
                                     absl::string_view case_json) {
   Finding finding;
-  TS_ASSIGN_OR_RETURN(finding.failure.failing, ParseCase(case_json));
-  std::optional<Verdict> verdict;
+  Failure& failure = finding.failure;
+  TS_ASSIGN_OR_RETURN(failure.failing, ParseCase(case_json));
+  absl::Status status;
   TS_RETURN_IF_ERROR(ReadStoredJson(
       finding_json, kFindingFormat, [&](const nlohmann::json& json) {
-        verdict = FromName<Verdict>(json.at("verdict").get<std::string>());
-        finding.failure.ruling = {.reason = json.at("reason"),
-                                  .log = json.at("log"),
-                                  .signature = json.at("signature"),
-                                  .site = json.at("site")};
-        finding.failure.hits_default_plan = json.at("default_plan");
-        finding.count = json.at("count");
-        finding.needs_host_sanitizers = json.at("needs_host_sanitizers");
-        finding.environment = json.at("environment");
+        failure.ruling = {.reason = json.at("reason"),
+                          .log = json.at("log"),
+                          .signature = json.at("signature"),
+                          .site = json.at("site"),
+                          .wrong = json.at("wrong_elements")};
+        ReadName(json, "verdict", failure.ruling.verdict, status);
+        ReadName(json, "detector", finding.detector, status);
+        ReadName(json, "stage", finding.stage, status);
+        json.at("default_plan").get_to(failure.hits_default_plan);
+        json.at("engines").get_to(failure.engines);
+        json.at("numerical_notes").get_to(failure.numerics);
+        json.at("count").get_to(finding.count);
+        json.at("aliases").get_to(finding.aliases);
+        json.at("attempts").get_to(finding.attempts);
+        json.at("repeats").get_to(finding.repeats);
+        json.at("what_matters").get_to(finding.what_matters);
+        json.at("known_as").get_to(finding.known_as);
+        json.at("environment").get_to(finding.environment);
+        for (const nlohmann::json& plan : json.at("plans"))
+          finding.plans.push_back(
+              {plan.at("name"), plan.at("verdict"), plan.at("default")});
       }));
-  if (!verdict)
-    return absl::InvalidArgumentError("its verdict is not a known one");
-  finding.failure.ruling.verdict = *verdict;
+  TS_RETURN_IF_ERROR(status);
   return finding;
 }
 

@@ -50,6 +50,7 @@ absl::StatusOr<Command> CommandOf(const WorkerOptions& options) {
          "--show-backtrace=no", "--print-limit=3"});
   }
   TS_ASSIGN_OR_RETURN(command.variables, CudnnVariables(options.cudnn));
+  command.variables.insert(options.variables.begin(), options.variables.end());
   return command;
 }
 
@@ -75,11 +76,11 @@ absl::StatusOr<std::unique_ptr<WorkerClient>> WorkerClient::Open(
 }
 
 absl::Status WorkerClient::Start() {
+  if (options_.IsCancelled()) return absl::CancelledError("stopped");
   TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
   TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
   built_.clear();
-  absl::StatusOr<Message> hello =
-      process_->channel().Receive(absl::Now() + kStartDeadline);
+  absl::StatusOr<Message> hello = Await(absl::Now() + kStartDeadline);
   if (absl::IsUnavailable(hello.status())) hello = ExplainDeath();
   if (hello.ok()) hello = Unwrap(*std::move(hello));
   if (!hello.ok()) {
@@ -107,11 +108,12 @@ absl::Status WorkerClient::Start() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph) {
+absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
+                                                          Route route) {
   if (resident_bytes_ > kRetirementBytes) Retire();
   plan_request_.reset();
   built_.clear();
-  Message request = PlanRequest(graph);
+  Message request = PlanRequest(graph, route);
   TS_ASSIGN_OR_RETURN(const Message reply,
                       Call(request, options_.plan_deadline, {}));
   plan_request_ = std::move(request);
@@ -127,9 +129,13 @@ absl::StatusOr<BuiltPlan> WorkerClient::Build(const std::string& plan) {
 
 absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
-  TS_ASSIGN_OR_RETURN(Message reply, Call(ExecuteRequest(plans, rounds),
-                                          options_.execute_deadline, plans));
-  return TakeResults(reply);
+  absl::StatusOr<Message> reply =
+      Call(ExecuteRequest(plans, rounds), options_.execute_deadline, plans);
+  if (reply.ok()) return TakeResults(*reply);
+  const absl::StatusCode code = reply.status().code();
+  if (options_.check_gpu_after_fault && (code == kDeviceFault || code == kHung))
+    TS_RETURN_IF_ERROR(Restore({}));
+  return reply.status();
 }
 
 absl::Status WorkerClient::Restore(const std::vector<std::string>& plans) {
@@ -167,8 +173,7 @@ absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
   const absl::Time until = absl::Now() + deadline;
   process_->DiscardOutput();
   const absl::Status sent = process_->channel().Send(request, until);
-  absl::StatusOr<Message> reply =
-      sent.ok() ? process_->channel().Receive(until) : sent;
+  absl::StatusOr<Message> reply = sent.ok() ? Await(until) : sent;
   if (reply.ok()) return Unwrap(*std::move(reply));
   if (absl::IsUnavailable(reply.status())) return ExplainDeath();
   Retire();
@@ -176,6 +181,15 @@ absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
   return absl::Status(
       kHung, absl::StrCat("no answer to '", request.header.value("call", ""),
                           "' in ", absl::FormatDuration(deadline)));
+}
+
+absl::StatusOr<Message> WorkerClient::Await(absl::Time deadline) {
+  while (options_.cancelled != nullptr && absl::Now() < deadline) {
+    if (options_.IsCancelled()) return absl::CancelledError("stopped");
+    if (process_->channel().HasMessageBy(absl::Now() + absl::Milliseconds(100)))
+      break;
+  }
+  return process_->channel().Receive(deadline);
 }
 
 absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {

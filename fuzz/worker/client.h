@@ -1,7 +1,9 @@
 #ifndef TENSORSIFT_FUZZ_WORKER_CLIENT_H_
 #define TENSORSIFT_FUZZ_WORKER_CLIENT_H_
 
+#include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -25,6 +27,15 @@ struct WorkerOptions {
   absl::Duration plan_deadline = absl::Seconds(30);
   absl::Duration build_deadline = absl::Seconds(120);
   absl::Duration execute_deadline = absl::Seconds(20);
+  std::map<std::string, std::string>
+      variables;  // For the worker's environment.
+  // Restarts at once after a fault or a hang. If that fails, the GPU is to
+  // blame and not the plan, and the call fails as the harness's.
+  bool check_gpu_after_fault = true;
+  // Once another thread sets this, calls fail as cancelled.
+  const std::atomic<bool>* cancelled = nullptr;
+
+  bool IsCancelled() const { return cancelled != nullptr && *cancelled; }
 };
 
 // Variables that make a program load the cuDNN in `folder`, or in its lib/.
@@ -40,7 +51,8 @@ class WorkerClient : public Engine {
       const WorkerOptions& options);
 
   const Environment& environment() const override { return environment_; }
-  absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph) override;
+  absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
+                                              Route route) override;
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override;
   absl::StatusOr<std::vector<PlanResult>> Execute(
       const std::vector<std::string>& plans,
@@ -63,6 +75,7 @@ class WorkerClient : public Engine {
                                const std::vector<std::string>& plans);
   absl::StatusOr<Message> Exchange(const Message& request,
                                    absl::Duration deadline);
+  absl::StatusOr<Message> Await(absl::Time deadline);
   absl::StatusOr<Message> Unwrap(Message reply);
   absl::Status ExplainDeath();
 

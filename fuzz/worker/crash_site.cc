@@ -14,6 +14,7 @@
 #include <absl/debugging/symbolize.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 namespace tensorsift {
@@ -113,6 +114,16 @@ std::string CrashLog(absl::string_view output) {
   // What libFuzzer adds is about its own run.
   output = output.substr(0, output.find("ERROR: libFuzzer: deadly signal"));
   return std::string(absl::StripAsciiWhitespace(output.substr(0, kKept)));
+}
+
+std::string DescribeDeath(const Exit& exit, absl::string_view output) {
+  constexpr size_t kQuoted = 400;
+  const std::string site = CrashSite(output);
+  output = absl::StripAsciiWhitespace(
+      output.substr(output.size() - std::min(output.size(), kQuoted)));
+  return absl::StrCat(
+      "ended with ", exit.ToString(),
+      site.empty() ? absl::StrCat(": ", output) : " in " + site);
 }
 
 std::string CrashSite(absl::string_view output) {

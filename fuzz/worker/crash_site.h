@@ -3,9 +3,12 @@
 
 // Naming a crash after the place where it happened.
 
+#include <map>
 #include <string>
 
 #include <absl/strings/string_view.h>
+
+#include "fuzz/system/process.h"
 
 namespace tensorsift {
 
@@ -19,6 +22,15 @@ std::string CrashSite(absl::string_view output);
 
 // As much of the output as is worth keeping with a finding.
 std::string CrashLog(absl::string_view output);
+
+// "ended with SIGABRT in a::B", or with its last words.
+std::string DescribeDeath(const Exit& exit, absl::string_view output);
+
+// These make ASan and UBSan abort, so that our own stack follows their report.
+inline std::map<std::string, std::string> SanitizerVariables() {
+  return {{"ASAN_OPTIONS", "abort_on_error=1"},
+          {"UBSAN_OPTIONS", "abort_on_error=1"}};
+}
 
 }  // namespace tensorsift
 

@@ -8,10 +8,10 @@ namespace tensorsift {
 
 using nlohmann::json;
 
-Message PlanRequest(const Graph& graph) {
+Message PlanRequest(const Graph& graph, Route route) {
   Case bare{.graph = graph};
   for (Tensor& tensor : bare.graph.tensors) tensor.values.clear();
-  return {{{"call", "plan"}}, {FormatCase(bare)}};
+  return {{{"call", "plan"}, {"route", route}}, {FormatCase(bare)}};
 }
 
 Message BuildRequest(const std::string& plan) {

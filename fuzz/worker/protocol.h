@@ -29,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
 
 // A request's header has "call"; a reply's has "code", "error", "value" and
 // "peak_bytes".
-Message PlanRequest(const Graph& graph);
+Message PlanRequest(const Graph& graph, Route route);
 Message BuildRequest(const std::string& plan);
 Message ExecuteRequest(const std::vector<std::string>& plans,
                        const std::vector<Round>& rounds);

@@ -25,7 +25,8 @@ class SelfTestEngine : public Engine {
 
   const Environment& environment() const override { return environment_; }
 
-  absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph) override {
+  absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
+                                              Route /*route*/) override {
     if (defect_ == Defect::kCrash) raise(SIGSEGV);
     if (defect_ == Defect::kHang) pause();
     graph_ = graph;

@@ -25,7 +25,8 @@ absl::StatusOr<Message> Answer(Engine& engine, Message& request) {
   const std::string call = request.header.at("call");
   if (call == "plan") {
     TS_ASSIGN_OR_RETURN(const Case bare, ParseCase(request.blobs.at(0)));
-    TS_ASSIGN_OR_RETURN(const auto offers, engine.Plan(bare.graph));
+    TS_ASSIGN_OR_RETURN(const auto offers,
+                        engine.Plan(bare.graph, request.header.at("route")));
     return ValueReply(offers);
   }
   if (call == "build") {

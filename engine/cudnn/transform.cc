@@ -1,0 +1,116 @@
+// A change of layout through cudnnTransformTensor, which NVIDIA has deprecated
+// but which takes the strides that the graph API refuses.
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <type_traits>
+
+#include <absl/strings/str_cat.h>
+#include <climits>
+
+#include "engine/cudnn/plans.h"
+#include "engine/cudnn/refusal.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/status_macros.h"
+#include "engine/graph/topology.h"
+#include "engine/graph/traits.h"
+
+namespace tensorsift {
+
+namespace {
+
+using TensorDescriptor =
+    std::unique_ptr<std::remove_pointer_t<cudnnTensorDescriptor_t>,
+                    decltype(&cudnnDestroyTensorDescriptor)>;
+
+absl::Status Check(const char* call, cudnnStatus_t status) {
+  return status == CUDNN_STATUS_SUCCESS
+             ? absl::OkStatus()
+             : Refusal(call, cudnnGetErrorString(status));
+}
+
+absl::StatusOr<TensorDescriptor> Describe(const Tensor& tensor) {
+  const std::map<DataType, cudnnDataType_t> types = {
+      {DataType::kF16, CUDNN_DATA_HALF},
+      {DataType::kBf16, CUDNN_DATA_BFLOAT16},
+      {DataType::kF32, CUDNN_DATA_FLOAT},
+      {DataType::kF64, CUDNN_DATA_DOUBLE}};
+  if (!types.contains(tensor.type) || SpanElements(tensor) > INT_MAX ||
+      ElementCount(tensor.dim) > INT_MAX) {
+    return Refusal("cudnnTransformTensor",
+                   "it takes f16, bf16, f32 and f64 tensors that span under "
+                   "2^31 elements");
+  }
+  // It wants four axes or more, and a sensible stride on each.
+  constexpr int kLeastRank = 4;
+  const auto span = static_cast<int>(SpanElements(tensor));
+  std::vector<int> dim(std::max(kLeastRank - tensor.rank(), 0), 1);
+  std::vector<int> stride(dim.size(), span);
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    dim.push_back(static_cast<int>(tensor.dim[axis]));
+    stride.push_back(
+        tensor.dim[axis] == 1 ? span : static_cast<int>(tensor.stride[axis]));
+  }
+  cudnnTensorDescriptor_t created = nullptr;
+  TS_RETURN_IF_ERROR(Check("cudnnCreateTensorDescriptor",
+                           cudnnCreateTensorDescriptor(&created)));
+  TensorDescriptor descriptor(created, cudnnDestroyTensorDescriptor);
+  TS_RETURN_IF_ERROR(
+      Check("cudnnSetTensorNdDescriptor",
+            cudnnSetTensorNdDescriptor(created, types.at(tensor.type),
+                                       static_cast<int>(dim.size()), dim.data(),
+                                       stride.data())));
+  return descriptor;
+}
+
+class Transform : public Plans {
+ public:
+  struct Operand {
+    int tensor;
+    TensorDescriptor descriptor;
+  };
+
+  Transform(Operand x, Operand y, bool doubles)
+      : x_(std::move(x)), y_(std::move(y)), doubles_(doubles) {}
+
+  const std::vector<PlanOffer>& offers() const override { return offers_; }
+  absl::StatusOr<BuiltPlan> Build(const std::string& /*plan*/) override {
+    return BuiltPlan();
+  }
+
+  absl::Status Launch(const std::string& /*plan*/, cudnnHandle_t handle,
+                      const Bindings& bindings) const override {
+    // y = 1 x + 0 y, with factors as wide as the tensors need.
+    const auto run = [&](auto one, auto zero) {
+      return Check("cudnnTransformTensor",
+                   cudnnTransformTensor(handle, &one, x_.descriptor.get(),
+                                        bindings.tensors[x_.tensor], &zero,
+                                        y_.descriptor.get(),
+                                        bindings.tensors[y_.tensor]));
+    };
+    return doubles_ ? run(1.0, 0.0) : run(1.0F, 0.0F);
+  }
+
+ private:
+  Operand x_;
+  Operand y_;
+  bool doubles_;
+  std::vector<PlanOffer> offers_ = {{.name = std::string(kTransformPlan)}};
+};
+
+}  // namespace
+
+PlansOr PlanTransform(const Graph& graph) {
+  const Topology topology(graph);
+  const Tensor& x = *topology.nodes().front().in[0];
+  const Tensor& y = *topology.nodes().front().out[0];
+  TS_ASSIGN_OR_RETURN(TensorDescriptor from, Describe(x));
+  TS_ASSIGN_OR_RETURN(TensorDescriptor to, Describe(y));
+  return std::make_unique<Transform>(
+      Transform::Operand{topology.IndexOf(x), std::move(from)},
+      Transform::Operand{topology.IndexOf(y), std::move(to)},
+      x.type == DataType::kF64);
+}
+
+}  // namespace tensorsift

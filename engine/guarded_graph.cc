@@ -1,0 +1,93 @@
+#include "engine/guarded_graph.h"
+
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/cudnn/plans.h"
+#include "engine/graph/engine.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/status_macros.h"
+#include "engine/graph/validator.h"
+#include "engine/rules/guard.h"
+
+namespace tensorsift {
+
+namespace {
+
+Version LoadedVersion() {
+  const auto number = static_cast<int>(cudnnGetVersion());
+  return {number / 10000, number / 100 % 100, number % 100};
+}
+
+}  // namespace
+
+GuardedGraph::GuardedGraph() = default;
+GuardedGraph::GuardedGraph(GuardedGraph&& other) noexcept = default;
+GuardedGraph& GuardedGraph::operator=(GuardedGraph&& other) noexcept = default;
+GuardedGraph::~GuardedGraph() = default;
+
+absl::StatusOr<GuardedGraph> GuardedGraph::Build(Graph graph,
+                                                 cudnnHandle_t handle,
+                                                 const KnownIssues& issues) {
+  GuardedGraph built;
+  built.graph_ = std::move(graph);
+  for (Tensor& tensor : built.graph_.tensors) {
+    if (tensor.stride.empty()) tensor.stride = PackedStrides(tensor.dim);
+  }
+  const Topology topology(built.graph_);
+  if (const MaybeViolation violation = Validate(topology))
+    return absl::InvalidArgumentError(violation->ToString());
+  for (const Tensor& tensor : built.graph_.tensors) {
+    if (topology.RoleOf(tensor) != Role::kVirtual)
+      built.buffers_.push_back(topology.IndexOf(tensor));
+  }
+
+  const auto planner =
+      [&](Route route) -> absl::StatusOr<std::vector<PlanOffer>> {
+    if (handle == nullptr)
+      return absl::UnavailableError(
+          "building a plan needs a cuDNN handle, and so a GPU");
+    TS_ASSIGN_OR_RETURN(built.plans_, MakePlans(built.graph_, route, handle));
+    return built.plans_->offers();
+  };
+  TS_ASSIGN_OR_RETURN(const GuardedPlans safe,
+                      PlanGuarded(topology, issues, LoadedVersion(), planner));
+  built.warnings_ = safe.warnings;
+  absl::StatusOr<BuiltPlan> plan;
+  for (const PlanOffer& offer : safe.offers) {
+    built.plan_ = offer.name;
+    plan = built.plans_->Build(offer.name);
+    if (plan.status().code() != kDeclined) break;
+  }
+  TS_RETURN_IF_ERROR(plan.status());
+  built.workspace_bytes_ = plan->workspace_bytes;
+  return built;
+}
+
+absl::Status GuardedGraph::Execute(cudnnHandle_t handle,
+                                   const std::map<std::string, void*>& buffers,
+                                   void* workspace) const {
+  Bindings bindings{.tensors = std::vector<void*>(graph_.tensors.size()),
+                    .workspace = workspace};
+  for (int index : buffers_) {
+    const Tensor& tensor = graph_.tensors[index];
+    const auto buffer = buffers.find(tensor.name);
+    if (buffer == buffers.end() || buffer->second == nullptr)
+      return absl::InvalidArgumentError(
+          absl::StrCat("tensor '", tensor.name, "' has no buffer"));
+    if (!tensor.by_value &&
+        reinterpret_cast<uintptr_t>(buffer->second) % tensor.alignment != 0) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the buffer of tensor '", tensor.name, "' lacks the alignment of ",
+          tensor.alignment, " that it declares"));
+    }
+    bindings.tensors[index] = buffer->second;
+  }
+  if (workspace == nullptr && workspace_bytes_ > 0)
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the plan needs a workspace of ", workspace_bytes_, " bytes"));
+  return plans_->Launch(plan_, handle, bindings);
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,64 @@
+#ifndef TENSORSIFT_ENGINE_GUARDED_GRAPH_H_
+#define TENSORSIFT_ENGINE_GUARDED_GRAPH_H_
+
+// The library for applications: cuDNN's graph API behind the validator and the
+// known issues. docs/library.md shows it in use.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <cudnn.h>
+
+#include "engine/graph/graph.h"
+#include "engine/rules/known_issue.h"
+
+namespace tensorsift {
+
+class Plans;
+
+// A graph with a built plan that reaches no known issue. It promises no more.
+class GuardedGraph {
+ public:
+  // Takes the first safe plan in the heuristics' order. Tensors without strides
+  // are packed. The errors that a caller can fall back from are:
+  //   invalid argument:    the graph breaks a rule of the validator
+  //   failed precondition: every plan reaches a known issue
+  //   unimplemented:       cuDNN has no plan for the graph
+  static absl::StatusOr<GuardedGraph> Build(
+      Graph graph, cudnnHandle_t handle,
+      const KnownIssues& issues = BuiltInKnownIssues());
+
+  GuardedGraph(GuardedGraph&& other) noexcept;
+  GuardedGraph& operator=(GuardedGraph&& other) noexcept;
+  ~GuardedGraph();
+
+  const std::string& plan() const { return plan_; }
+  int64_t workspace_bytes() const { return workspace_bytes_; }
+  // Known issues that only some data reaches.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  // Queues the plan on the handle's stream. `buffers` has every input and
+  // output by name: in device memory, or in host memory when passed by value.
+  absl::Status Execute(cudnnHandle_t handle,
+                       const std::map<std::string, void*>& buffers,
+                       void* workspace) const;
+
+ private:
+  GuardedGraph();
+
+  Graph graph_;
+  std::vector<int> buffers_;  // Indices of the tensors that are not virtual.
+  std::unique_ptr<Plans> plans_;
+  std::string plan_;
+  int64_t workspace_bytes_ = 0;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GUARDED_GRAPH_H_

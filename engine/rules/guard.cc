@@ -1,0 +1,58 @@
+#include "engine/rules/guard.h"
+
+#include <algorithm>
+
+#include "engine/graph/engine.h"
+#include "engine/graph/status_macros.h"
+#include "engine/graph/traits.h"
+
+namespace tensorsift {
+
+namespace {
+
+absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
+    Route route, const std::vector<const KnownIssue*>& issues,
+    Planner planner) {
+  for (const KnownIssue* issue : issues) {
+    // Planning itself may be what crashes.
+    if (route == Route::kGraphApi && issue->engines.empty())
+      return absl::Status(kKnownIssue, issue->ToString());
+  }
+  TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(route));
+  for (const KnownIssue* issue : issues) {
+    std::erase_if(offers, [&](const PlanOffer& offer) {
+      return issue->Covers(offer.name);
+    });
+    if (offers.empty())
+      return absl::Status(kKnownIssue,
+                          "no plan is left after " + issue->ToString());
+  }
+  return offers;
+}
+
+}  // namespace
+
+absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
+                                         const KnownIssues& issues,
+                                         const Version& cudnn,
+                                         Planner planner) {
+  GuardedPlans guarded;
+  std::vector<const KnownIssue*> live;
+  for (const KnownIssue* issue : IssuesOf(topology, issues)) {
+    if (!issue->IsLiveOn(cudnn)) continue;
+    if (issue->depends_on_data) {
+      guarded.warnings.push_back(issue->ToString());
+    } else {
+      live.push_back(issue);
+    }
+  }
+  absl::StatusOr<std::vector<PlanOffer>> offers =
+      SafeOffers(Route::kGraphApi, live, planner);
+  const absl::StatusCode code = offers.status().code();
+  if ((code == kDeclined || code == kKnownIssue) && IsLayoutChange(topology))
+    offers = SafeOffers(Route::kTransform, live, planner);
+  TS_ASSIGN_OR_RETURN(guarded.offers, std::move(offers));
+  return guarded;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,68 @@
+#include "engine/rules/known_issue.h"
+
+#include <algorithm>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "engine/graph/plan.h"
+#include "engine/graph/traits.h"
+
+namespace tensorsift {
+
+// corpus/known_issues.json, which the build turns into a string.
+const char* KnownIssuesText();
+
+std::optional<Version> ParseVersion(absl::string_view text) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(text, '.');
+  Version version{};
+  if (parts.size() < 2 || parts.size() > version.size()) return std::nullopt;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!absl::SimpleAtoi(parts[i], &version[i]) || version[i] < 0)
+      return std::nullopt;
+  }
+  return version;
+}
+
+bool KnownIssue::Covers(absl::string_view plan) const {
+  // An issue of the graph API says nothing about the route around it.
+  return engines.empty() ? plan != kTransformPlan
+                         : std::ranges::count(engines, EngineOf(plan)) > 0;
+}
+
+std::string KnownIssue::ToString() const {
+  return absl::StrCat("known issue ", id, ": ", title,
+                      advice.empty() ? "" : ". ", advice);
+}
+
+const KnownIssues& BuiltInKnownIssues() {
+  // A test holds the file to the format.
+  static const auto* const kIssues =
+      new KnownIssues(ParseKnownIssues(KnownIssuesText()).value());
+  return *kIssues;
+}
+
+std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
+                                        const KnownIssues& issues) {
+  std::vector<const KnownIssue*> met;
+  if (issues.empty()) return met;
+  const std::string families = FamiliesOf(topology.graph());
+  const std::vector<std::string> traits = TraitsOf(topology);
+  const auto has = [&](const std::string& trait) {
+    return std::ranges::count(traits, trait) > 0;
+  };
+  const auto meets = [&](const Condition& condition) {
+    return (condition.families.empty() ||
+            std::ranges::count(condition.families, families) > 0) &&
+           std::ranges::all_of(condition.all, has) &&
+           (condition.any.empty() || std::ranges::any_of(condition.any, has)) &&
+           std::ranges::none_of(condition.none, has);
+  };
+  for (const KnownIssue& issue : issues) {
+    if (std::ranges::any_of(issue.when, meets)) met.push_back(&issue);
+  }
+  return met;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,76 @@
+#ifndef TENSORSIFT_ENGINE_RULES_KNOWN_ISSUE_H_
+#define TENSORSIFT_ENGINE_RULES_KNOWN_ISSUE_H_
+
+// Which graphs and plans a given cuDNN gets wrong. docs/known-issues.md has the
+// file's format.
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/topology.h"
+
+namespace tensorsift {
+
+// Major, minor and patch.
+using Version = std::array<int, 3>;
+// Takes "9.19" and "9.19.0".
+std::optional<Version> ParseVersion(absl::string_view text);
+
+// Where and how an issue was seen to fail.
+struct Sighting {
+  Version cudnn{};
+  std::string gpu;
+  std::vector<std::string> verdicts;
+  std::string signature;
+};
+
+// A graph meets it when it has every trait of `all`, one of `any` if that lists
+// some, and none of `none`.
+struct Condition {
+  std::vector<std::string> families;  // As FamiliesOf gives them. Empty: any.
+  std::vector<std::string> all;
+  std::vector<std::string> any;
+  std::vector<std::string> none;
+};
+
+struct KnownIssue {
+  std::string id;
+  std::string title;
+  std::vector<Condition> when;       // One is enough.
+  std::vector<std::string> engines;  // Empty when no plan is safe.
+  bool depends_on_data = false;
+  std::optional<Version> fixed_in;
+  std::vector<Sighting> seen;
+  std::string reported;  // By others, where it was not seen.
+  std::string link;
+  std::string failing_case;
+  std::string passing_case;
+  std::string advice;
+
+  bool IsLiveOn(const Version& cudnn) const {
+    return !fixed_in || cudnn < *fixed_in;
+  }
+  bool Covers(absl::string_view plan) const;
+  // "known issue ID: title. advice"
+  std::string ToString() const;
+};
+
+using KnownIssues = std::vector<KnownIssue>;
+
+absl::StatusOr<KnownIssues> ParseKnownIssues(absl::string_view text);
+
+// corpus/known_issues.json, as it was when the library was built.
+const KnownIssues& BuiltInKnownIssues();
+
+// Those whose conditions a valid graph meets, on whatever version.
+std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
+                                        const KnownIssues& issues);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_RULES_KNOWN_ISSUE_H_

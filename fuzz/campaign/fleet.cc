@@ -1,0 +1,123 @@
+#include "fuzz/campaign/fleet.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/status_macros.h"
+#include "fuzz/triage/prober.h"
+#include "fuzz/worker/crash_site.h"
+
+namespace tensorsift {
+
+Fleet::Fleet(const CampaignOptions& options, Store& store, Listener listener)
+    : options_(options),
+      store_(store),
+      listener_(std::move(listener)),
+      // A resumed campaign must not repeat the cases that it began with.
+      dice_(options.seed + store.tally().cases),
+      start_(absl::Now()) {}
+
+absl::Status Fleet::Start() {
+  if (!options_.from_scratch)
+    shipped_ =
+        InFocusOnly(ListFolder(InstallationFolder() / "share/tensorsift/corpus")
+                        .value_or(std::vector<Path>()));
+  for (int i = 0; i < options_.jobs; ++i) {
+    jobs_.emplace_back(options_,
+                       store_.ScratchFolder() / absl::StrCat("job", i));
+    TS_RETURN_IF_ERROR(StartJob(i));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<Path> Fleet::InFocusOnly(std::vector<Path> files) const {
+  std::erase_if(files, [this](const Path& file) {
+    const absl::StatusOr<Case> seed = ParseCase(ReadFile(file).value_or(""));
+    return !seed.ok() ||
+           (!options_.focuses.empty() &&
+            std::ranges::none_of(options_.focuses, [&](Focus focus) {
+              return InFocus(seed->graph, focus);
+            }));
+  });
+  return files;
+}
+
+FuzzTarget Fleet::TargetOf(int job) const {
+  constexpr int kJobsThatSpareOne = 8;
+  if (has_gpu())
+    return job == kJobsThatSpareOne - 1 ? FuzzTarget::kFrontend
+                                        : FuzzTarget::kDifferential;
+  const bool early =
+      absl::Now() - start_ < std::min(options_.time / 10, absl::Minutes(5));
+  return job == options_.jobs - 1 && early ? FuzzTarget::kCase
+                                           : FuzzTarget::kFrontend;
+}
+
+absl::Status Fleet::StartJob(int job) {
+  constexpr int kSeedsAtStart = 8;
+  const FuzzTarget target = TargetOf(job);
+  std::vector<Path> seeds;
+  for (int i = 0; i < kSeedsAtStart && !store_.corpus().empty(); ++i)
+    seeds.push_back(dice_.Among(store_.corpus()));
+  seeds = InFocusOnly(seeds);
+  // Each is dealt once, because some of them end the process that runs them.
+  if (target ==
+      (has_gpu() ? FuzzTarget::kDifferential : FuzzTarget::kFrontend)) {
+    for (size_t share = shipped_.size() / std::max(options_.jobs - job - 1, 1);
+         share > 0; --share) {
+      seeds.push_back(shipped_.back());
+      shipped_.pop_back();
+    }
+  }
+  return jobs_[job].Start(target, dice_.Between(0, INT32_MAX), seeds);
+}
+
+absl::Status Fleet::Poll() {
+  constexpr int kWaitMilliseconds = 100;
+  std::vector<pollfd> channels;
+  channels.reserve(jobs_.size());
+  for (Job& job : jobs_)
+    channels.push_back({.fd = job.channel().fd(), .events = POLLIN});
+  poll(channels.data(), channels.size(), kWaitMilliseconds);
+  for (int i = 0; i < std::ssize(jobs_); ++i) {
+    Job& job = jobs_[i];
+    if (channels[i].revents != 0) {
+      const absl::StatusOr<Message> message =
+          job.channel().Receive(absl::Now() + absl::Seconds(30));
+      if (!message.ok()) {
+        TS_RETURN_IF_ERROR(ReportEnd(job.target(), job.Collect()));
+        TS_RETURN_IF_ERROR(StartJob(i));
+      } else if (job.target() == FuzzTarget::kCase) {
+        ++store_.tally().self_test_inputs;
+      } else {
+        TS_ASSIGN_OR_RETURN(const CaseReport report, ReadCaseReport(*message));
+        TS_RETURN_IF_ERROR(listener_(report, job.target()));
+      }
+    }
+    if (job.target() != TargetOf(i)) TS_RETURN_IF_ERROR(StartJob(i));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Fleet::ReportEnd(FuzzTarget target, const JobEnd& end) {
+  if (end.exit.signal == 0 && end.exit.code == 0) return absl::OkStatus();
+  if (const absl::StatusOr<Case> fatal = ParseCase(end.fatal_input);
+      fatal.ok() && target == FuzzTarget::kFrontend) {
+    return listener_(
+        ReportOf(*fatal, JudgeFrontendDeath(*fatal, end.exit, end.output)),
+        target);
+  }
+  return listener_({.verdict = Verdict::kHarnessError,
+                    .reason = absl::StrCat(Name(target), " ",
+                                           DescribeDeath(end.exit, end.output)),
+                    .case_text = end.fatal_input},
+                   target);
+}
+
+}  // namespace tensorsift

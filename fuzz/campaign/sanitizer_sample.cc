@@ -1,0 +1,67 @@
+#include "fuzz/campaign/sanitizer_sample.h"
+
+#include <chrono>
+#include <utility>
+
+#include <absl/time/clock.h>
+
+#include "engine/graph/case_json.h"
+#include "fuzz/triage/prober.h"
+
+namespace tensorsift {
+
+namespace {
+
+SanitizerSample::Result Check(const std::map<std::string, std::string>& cases,
+                              const TriageOptions& options) {
+  SanitizerSample::Result result;
+  Prober prober(options.worker, options.guard, Detector::kComputeSanitizer);
+  for (const auto& [families, text] : cases) {
+    const absl::StatusOr<Case> passing = ParseCase(text);
+    if (!passing.ok()) continue;
+    const Outcome outcome = prober.Run(*passing, {PlanChoice::Kind::kSample});
+    result.checked += outcome.runs() > 0 ? 1 : 0;
+    for (Failure& failure : FailuresOf(*passing, outcome)) {
+      // Anything but a report of its own may be the sanitizer's doing.
+      if (failure.ruling.verdict == Verdict::kOutOfBounds &&
+          !failure.ruling.log.empty())
+        result.failures.push_back(std::move(failure));
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+SanitizerSample::SanitizerSample(TriageOptions options, double share)
+    : options_(std::move(options)), share_(share) {
+  options_.worker.cancelled = &cancelled_;
+}
+
+SanitizerSample::~SanitizerSample() {
+  cancelled_ = true;
+  if (running_.valid()) running_.wait();
+}
+
+void SanitizerSample::Offer(const std::string& families,
+                            const std::string& passing_case) {
+  waiting_[families] = passing_case;
+}
+
+SanitizerSample::Result SanitizerSample::Pump() {
+  const absl::Time now = absl::Now();
+  if (running_.valid()) {
+    if (running_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+      return {};
+    rests_until_ = started_ + (now - started_) / share_;
+    return running_.get();
+  }
+  if (!waiting_.empty() && now >= rests_until_) {
+    started_ = now;
+    running_ = std::async(std::launch::async, Check,
+                          std::exchange(waiting_, {}), options_);
+  }
+  return {};
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,216 @@
+#include "fuzz/campaign/triage_queue.h"
+
+#include <algorithm>
+#include <chrono>
+#include <tuple>
+#include <utility>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/judge/signature.h"
+
+namespace tensorsift {
+
+namespace {
+
+// These keep memory and disk bounded, however long the night.
+constexpr size_t kMaxAliases = 100;
+constexpr size_t kMaxSpotChecks = 32;
+constexpr size_t kMaxRemembered = 1 << 14;
+constexpr int64_t kMaxRawFindings = 1000;
+
+bool IsCause(const Finding& finding) {
+  return finding.stage != Stage::kRaw && finding.repeats > 0;
+}
+
+void Merge(const Finding& from, Finding& into) {
+  into.count += from.count;
+  for (const std::string& alias : from.aliases) {
+    if (into.aliases.size() < kMaxAliases) into.aliases.insert(alias);
+  }
+  into.aliases.erase(into.signature());
+}
+
+}  // namespace
+
+TriageQueue::TriageQueue(Store& store, TriageOptions options, Hooks hooks)
+    : store_(store), options_(std::move(options)), hooks_(std::move(hooks)) {
+  options_.worker.cancelled = &cancelled_;
+  // The baseline and the known issues may differ from the last run's.
+  for (const auto& [signature, finding] : store_.findings())
+    store_.Amend(signature).known_as = hooks_.known_as(finding);
+}
+
+TriageQueue::~TriageQueue() {
+  cancelled_ = true;
+  tasks_.clear();
+}
+
+bool TriageQueue::busy() const {
+  return !std::ranges::all_of(tasks_, &Task::spot_check);
+}
+
+const Finding* TriageQueue::CauseOf(const std::string& signature) const {
+  const Finding* best = nullptr;
+  for (const auto& [cause, finding] : store_.findings()) {
+    if (!IsCause(finding)) continue;
+    if (cause == signature || finding.aliases.contains(signature))
+      return &finding;
+    if (Explains(cause, signature) &&
+        (best == nullptr ||
+         PartsOf(cause).size() > PartsOf(best->signature()).size()))
+      best = &finding;
+  }
+  return best;
+}
+
+absl::Status TriageQueue::Submit(Finding raw) {
+  const Finding* known = CauseOf(raw.signature());
+  if (const auto same = store_.findings().find(raw.signature());
+      same != store_.findings().end())
+    known = &same->second;
+  if (known != nullptr) {
+    ++store_.Amend(known->signature()).count;
+    const bool inferred = known->signature() != raw.signature() &&
+                          !known->aliases.contains(raw.signature());
+    // A case that did not repeat may have a sibling that does.
+    if (inferred || (known->stage == Stage::kDone && known->repeats == 0))
+      MaybeSpotCheck(raw);
+    return absl::OkStatus();
+  }
+  if (std::ranges::count_if(store_.findings(), [](const auto& entry) {
+        return entry.second.stage == Stage::kRaw;
+      }) >= kMaxRawFindings) {
+    ++store_.tally().failures_not_kept;
+    return absl::OkStatus();
+  }
+  raw.known_as = hooks_.known_as(raw);
+  look_for_work_ = true;
+  return store_.Put(raw, {});
+}
+
+void TriageQueue::MaybeSpotCheck(const Finding& raw) {
+  if (spot_checked_.size() >= kMaxRemembered) spot_checked_.clear();
+  if (spot_checks_.size() < kMaxSpotChecks &&
+      spot_checked_.insert(raw.signature()).second)
+    spot_checks_.push_back(raw);
+}
+
+const Finding* TriageQueue::NextToTriage() const {
+  // Grouping comes before polish, and plain cases first: they explain the most.
+  const auto urgency = [](const Finding& finding) {
+    return std::tuple(finding.stage, !finding.known_as.empty(),
+                      PartsOf(finding.signature()).size(), -finding.count);
+  };
+  const Finding* best = nullptr;
+  for (const auto& [signature, finding] : store_.findings()) {
+    if (finding.stage == Stage::kDone || given_up_.contains(signature))
+      continue;
+    const bool may_be_explained_soon =
+        std::ranges::any_of(tasks_, [&](const Task& task) {
+          return !task.spot_check &&
+                 (task.input.signature() == finding.signature() ||
+                  (task.input.stage == Stage::kRaw &&
+                   finding.stage == Stage::kRaw &&
+                   Explains(task.input.signature(), finding.signature())));
+        });
+    if (!may_be_explained_soon &&
+        (best == nullptr || urgency(finding) < urgency(*best)))
+      best = &finding;
+  }
+  return best;
+}
+
+void TriageQueue::Start(const Finding& finding, bool spot_check) {
+  tasks_.push_back({finding, spot_check,
+                    std::async(std::launch::async,
+                               finding.stage == Stage::kRaw ? Group : Finish,
+                               finding, options_)});
+}
+
+absl::Status TriageQueue::Pump(int threads, bool spot_checks) {
+  for (auto task = tasks_.begin(); task != tasks_.end();) {
+    if (task->result.wait_for(std::chrono::seconds(0)) !=
+        std::future_status::ready) {
+      ++task;
+      continue;
+    }
+    absl::StatusOr<Triaged> triaged = task->result.get();
+    if (triaged.ok()) {
+      TS_RETURN_IF_ERROR(TakeIn(*task, *std::move(triaged)));
+    } else {
+      given_up_.insert(task->input.signature());
+      TS_RETURN_IF_ERROR(
+          hooks_.on_harness_error(std::string(triaged.status().message()),
+                                  task->input.failure.failing));
+    }
+    task = tasks_.erase(task);
+    look_for_work_ = true;
+  }
+  while (look_for_work_ && std::ssize(tasks_) < threads) {
+    const Finding* next = NextToTriage();
+    look_for_work_ = next != nullptr;
+    if (next != nullptr) Start(*next, /*spot_check=*/false);
+  }
+  if (spot_checks && !spot_checks_.empty() &&
+      std::ssize(tasks_) < (threads + 3) / 4) {
+    Start(spot_checks_.front(), /*spot_check=*/true);
+    spot_checks_.pop_front();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TriageQueue::TakeIn(const Task& task, Triaged triaged) {
+  Finding& finding = triaged.finding;
+  const std::map<std::string, Finding>& findings = store_.findings();
+  const std::string old_signature = task.input.signature();
+  // While the task ran, its finding may have been counted again, or merged.
+  const auto old = findings.find(old_signature);
+  const bool replaces_old = !task.spot_check && old != findings.end() &&
+                            old->second.stage == task.input.stage;
+  finding.count = 0;
+  if (replaces_old) Merge(old->second, finding);
+
+  if (finding.repeats == 0 && task.input.stage == Stage::kRaw) {
+    if (!replaces_old) return absl::OkStatus();
+    // A deadline that is missed once shows a busy machine, not a bug.
+    if (finding.failure.ruling.verdict == Verdict::kHang)
+      return store_.Remove(old_signature, nullptr);
+  }
+  const auto twin = findings.find(finding.signature());
+  const bool has_twin =
+      twin != findings.end() && !(replaces_old && twin == old);
+  if (has_twin && IsCause(twin->second) &&
+      twin->second.stage >= finding.stage) {
+    Merge(finding, store_.Amend(finding.signature()));
+    TS_RETURN_IF_ERROR(store_.Put(twin->second, {}));
+  } else {
+    const bool is_new_cause = task.input.stage == Stage::kRaw;
+    if (has_twin) Merge(twin->second, finding);
+    finding.count = std::max<int64_t>(finding.count, 1);
+    finding.aliases.erase(finding.signature());
+    finding.known_as = hooks_.known_as(finding);
+    TS_RETURN_IF_ERROR(store_.Put(finding, triaged.attachments));
+    if (is_new_cause) hooks_.on_new_cause(finding);
+  }
+  if (replaces_old && old_signature != finding.signature())
+    TS_RETURN_IF_ERROR(store_.Remove(old_signature, &finding));
+  return AbsorbRawFindings();
+}
+
+absl::Status TriageQueue::AbsorbRawFindings() {
+  std::vector<Finding> raw;
+  for (const auto& [signature, finding] : store_.findings()) {
+    if (finding.stage == Stage::kRaw) raw.push_back(finding);
+  }
+  for (const Finding& finding : raw) {
+    const Finding* cause = CauseOf(finding.signature());
+    if (cause == nullptr) continue;
+    Merge(finding, store_.Amend(cause->signature()));
+    MaybeSpotCheck(finding);
+    TS_RETURN_IF_ERROR(store_.Put(*cause, {}));
+    TS_RETURN_IF_ERROR(store_.Remove(finding.signature(), nullptr));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,3 @@
+tensorsift_library(tensorsift_gate
+  SOURCES comparison.cc junit.cc results.cc runner.cc
+  DEPS tensorsift_campaign)

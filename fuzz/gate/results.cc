@@ -1,0 +1,111 @@
+#include "fuzz/gate/results.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/status_macros.h"
+#include "fuzz/system/stored_json.h"
+#include "fuzz/worker/protocol.h"
+#include "oracle/random.h"
+
+namespace tensorsift {
+
+namespace {
+
+constexpr int kResultsFormat = 1;
+
+template <typename Enum>
+Enum ReadName(const nlohmann::json& json, absl::Status& status) {
+  const std::optional<Enum> known = FromName<Enum>(json.get<std::string>());
+  if (!known)
+    status.Update(absl::InvalidArgumentError(
+        absl::StrCat(json.dump(), " is not one of ", AllNames<Enum>())));
+  return known.value_or(Enum{});
+}
+
+CaseResult ReadResult(const nlohmann::json& json, absl::Status& status) {
+  const absl::StatusOr<Case> test_case = ParseCase(json.at("case").dump());
+  status.Update(test_case.status());
+  CaseResult result{json.at("name"),
+                    ReadName<Origin>(json.at("origin"), status),
+                    test_case.value_or(Case()),
+                    ReadName<Verdict>(json.at("verdict"), status),
+                    json.at("reason"),
+                    json.at("runs"),
+                    json.at("passing_plans")};
+  for (const nlohmann::json& failure : json.at("failures")) {
+    result.failures.push_back(
+        {{.verdict = ReadName<Verdict>(failure.at("verdict"), status),
+          .reason = failure.at("reason"),
+          .signature = failure.at("signature"),
+          .site = failure.at("site")},
+         failure.at("plans")});
+  }
+  return result;
+}
+
+}  // namespace
+
+void CaseResult::Record(const Outcome& outcome) {
+  verdict = outcome.verdict;
+  reason = outcome.reason;
+  runs = outcome.runs();
+  passing_plans.clear();
+  failures.clear();
+  for (const PlanOutcome& plan : outcome.plans) {
+    if (plan.verdict == Verdict::kPass) passing_plans.push_back(plan.name);
+  }
+  for (const Failure& failure : FailuresOf(test_case, outcome)) {
+    CaseFailure& recorded = failures.emplace_back(CaseFailure{failure.ruling});
+    for (const PlanOutcome& plan : outcome.plans) {
+      if (FailAlike(failure.ruling, plan)) recorded.plans.push_back(plan.name);
+    }
+  }
+}
+
+uint64_t CaseResult::Key() const {
+  return StableHash(FormatCase({.graph = test_case.graph,
+                                .data = test_case.data,
+                                .run = test_case.run}));
+}
+
+std::string FormatResults(const Results& results) {
+  nlohmann::json cases = nlohmann::json::array();
+  for (const CaseResult& result : results.cases) {
+    nlohmann::json failures = nlohmann::json::array();
+    for (const auto& [ruling, plans] : result.failures) {
+      failures.push_back({{"verdict", Name(ruling.verdict)},
+                          {"reason", ruling.reason},
+                          {"signature", ruling.signature},
+                          {"site", ruling.site},
+                          {"plans", plans}});
+    }
+    cases.push_back(
+        {{"name", result.name},
+         {"origin", Name(result.origin)},
+         {"case", nlohmann::json::parse(FormatCase(result.test_case))},
+         {"verdict", Name(result.verdict)},
+         {"reason", result.reason},
+         {"runs", result.runs},
+         {"passing_plans", result.passing_plans},
+         {"failures", failures}});
+  }
+  return JsonLine({{"format", kResultsFormat},
+                   {"environment", results.environment},
+                   {"cases", cases}});
+}
+
+absl::StatusOr<Results> ParseResults(absl::string_view text) {
+  Results results;
+  absl::Status status;
+  TS_RETURN_IF_ERROR(
+      ReadStoredJson(text, kResultsFormat, [&](const nlohmann::json& json) {
+        json.at("environment").get_to(results.environment);
+        for (const nlohmann::json& result : json.at("cases"))
+          results.cases.push_back(ReadResult(result, status));
+      }));
+  TS_RETURN_IF_ERROR(status);
+  return results;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,57 @@
+#ifndef TENSORSIFT_FUZZ_GATE_RESULTS_H_
+#define TENSORSIFT_FUZZ_GATE_RESULTS_H_
+
+// What one cuDNN made of the gate's cases, which `gate --save` stores.
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/case.h"
+#include "engine/graph/engine.h"
+#include "fuzz/judge/outcome.h"
+
+namespace tensorsift {
+
+enum class Origin : uint8_t { kCorpus, kSuite, kUser };
+template <>
+inline constexpr auto kEnumNames<Origin> =
+    std::to_array<absl::string_view>({"corpus", "suite", "user"});
+
+// One way in which a case fails.
+struct CaseFailure {
+  Ruling ruling;
+  std::vector<std::string> plans;
+};
+
+struct CaseResult {
+  std::string name;
+  Origin origin = Origin::kSuite;
+  Case test_case;
+  Verdict verdict = Verdict::kHarnessError;
+  std::string reason = "not run";
+  int64_t runs = 0;
+  std::vector<std::string> passing_plans;
+  std::vector<CaseFailure> failures;
+
+  void Record(const Outcome& outcome);
+  // The same for the same graph, data and way of running, whatever the name.
+  uint64_t Key() const;
+};
+
+struct Results {
+  Environment environment;
+  std::vector<CaseResult> cases;
+};
+
+// It holds the cases too, so it outlives any change to the generators.
+std::string FormatResults(const Results& results);
+absl::StatusOr<Results> ParseResults(absl::string_view text);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_GATE_RESULTS_H_

@@ -1,0 +1,126 @@
+#include "fuzz/gate/runner.h"
+
+#include <algorithm>
+#include <atomic>
+#include <system_error>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/worker/pool.h"
+
+namespace tensorsift {
+
+namespace {
+
+Outcome Run(WorkerClient& worker, const CaseResult& entry,
+            const GateOptions& options) {
+  // The choice must not depend on chance, or two versions would meet other
+  // plans.
+  const bool generated = entry.origin == Origin::kSuite;
+  return Judge(
+      worker, entry.test_case,
+      {.plans = {generated ? PlanChoice::Kind::kCheap : PlanChoice::Kind::kAll},
+       .guard = options.guard,
+       .vary_data = generated,
+       .retry_faults_on_plain_buffers = false});
+}
+
+}  // namespace
+
+std::vector<CaseResult> MakeSuite(int64_t count) {
+  constexpr uint64_t kSeed = 1;
+  constexpr auto kFocuses = AllValues<Focus>();
+  Dice dice(kSeed);
+  std::vector<CaseResult> suite;
+  for (int64_t i = 0; i < count; ++i) {
+    const Focus focus = kFocuses[i % kFocuses.size()];
+    suite.push_back({absl::StrFormat("suite/%s_%06d", Name(focus), i),
+                     Origin::kSuite, Generate(dice, focus)});
+  }
+  return suite;
+}
+
+absl::StatusOr<Results> RunCases(WorkerClient& first,
+                                 const GateOptions& options,
+                                 std::vector<CaseResult> cases) {
+  Results results{first.environment(), std::move(cases)};
+  // One harness error decides the gate, and a dead GPU would give thousands.
+  std::atomic<bool> broken = false;
+  const auto run = [&](WorkerClient& worker, size_t index) {
+    CaseResult& entry = results.cases[index];
+    entry.Record(broken ? Outcome{{Verdict::kHarnessError,
+                                   "not run, after an earlier harness error"}}
+                        : Run(worker, entry, options));
+    if (entry.verdict == Verdict::kHarnessError) broken = true;
+  };
+  TS_RETURN_IF_ERROR(RunOnWorkers(first, options.worker, options.jobs,
+                                  results.cases.size(), run, [](size_t) {}));
+  return results;
+}
+
+absl::Status ConfirmNewFailures(WorkerClient& first, const GateOptions& options,
+                                const Results& results,
+                                std::vector<Remark>& remarks) {
+  constexpr int kReruns = 2;
+  constexpr int kEnoughConfirmed = 16;
+  std::vector<Remark*> doubted;
+  for (Remark& remark : remarks) {
+    if (remark.change == Change::kNew) doubted.push_back(&remark);
+  }
+  std::vector<absl::Status> statuses(doubted.size());
+  std::atomic<int> confirmed = 0;
+  const auto confirm = [&](WorkerClient& worker, size_t index) {
+    Remark& remark = *doubted[index];
+    CaseResult again = results.cases[remark.index];
+    if (confirmed >= kEnoughConfirmed && again.origin == Origin::kSuite) return;
+    for (int rerun = 1; rerun <= kReruns; ++rerun) {
+      worker.Retire();
+      again.Record(Run(worker, again, options));
+      if (again.verdict == Verdict::kHarnessError)
+        statuses[index] = absl::InternalError(absl::StrCat(
+            "the harness failed on ", again.name, ": ", again.reason));
+      if (std::ranges::any_of(again.failures, [&](const CaseFailure& failure) {
+            return FailAlike(failure.ruling, remark.ruling);
+          }))
+        continue;
+      remark.change = Change::kFlaky;
+      remark.why =
+          absl::StrCat("it failed in ", rerun, " of ", rerun + 1, " runs");
+      return;
+    }
+    ++confirmed;
+  };
+  absl::Status status = RunOnWorkers(first, options.worker, options.jobs,
+                                     doubted.size(), confirm, [](size_t) {});
+  for (const absl::Status& each : statuses) status.Update(each);
+  return status;
+}
+
+bool IsSameLibrary(const Environment& a, const Environment& b) {
+  if (a.cudnn_path == b.cudnn_path) return true;
+  if (a.cudnn != b.cudnn) return false;
+  // Two builds of one version differ in their bytes. The engines are hundreds
+  // of megabytes, so their sizes stand for them.
+  constexpr uintmax_t kReadUpTo = 1 << 26;
+  int compared = 0;
+  for (const Path& file :
+       ListFolder(a.cudnn_path).value_or(std::vector<Path>())) {
+    const std::string name = file.filename();
+    if (!name.starts_with("libcudnn") || !name.ends_with(".so.9")) continue;
+    const Path twin = Path(b.cudnn_path) / name;
+    std::error_code ignored;
+    if (!std::filesystem::exists(twin, ignored)) continue;
+    const uintmax_t size = std::filesystem::file_size(file, ignored);
+    if (size != std::filesystem::file_size(twin, ignored) ||
+        (size <= kReadUpTo && ReadFile(file) != ReadFile(twin)))
+      return false;
+    ++compared;
+  }
+  return compared > 0;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,86 @@
+#include "fuzz/triage/evidence.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/reproducer/reproducer.h"
+#include "fuzz/system/scratch_folder.h"
+#include "fuzz/triage/prober.h"
+
+namespace tensorsift {
+
+namespace {
+
+// Both ends of a log tell more than its middle.
+std::string Abridged(std::string log) {
+  constexpr size_t kEachEnd = 1 << 17;
+  if (log.size() > 2 * kEachEnd)
+    log.replace(kEachEnd, log.size() - 2 * kEachEnd, "\n[... cut ...]\n");
+  return log;
+}
+
+absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
+                         const Case& failing, Attachments& attachments) {
+  const ScratchFolder scratch;
+  worker.variables = {
+      {"CUDNN_FRONTEND_LOG_INFO", "1"},
+      {"CUDNN_FRONTEND_LOG_FILE", scratch.path() / "frontend.log"},
+      {"CUDNN_LOGLEVEL_DBG", "3"},
+      {"CUDNN_LOGDEST_DBG", scratch.path() / "backend.log"}};
+  const Outcome outcome =
+      Prober(worker, guard, Detector::kWorker).Run(failing, {});
+  if (outcome.verdict == Verdict::kHarnessError)
+    return absl::InternalError(outcome.reason);
+  for (const char* name : {"frontend.log", "backend.log"}) {
+    if (const absl::StatusOr<std::string> log = ReadFile(scratch.path() / name);
+        log.ok())
+      attachments[name] = Abridged(*log);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status GatherEvidence(const WorkerOptions& worker,
+                            const KnownIssues* guard, Finding& finding,
+                            Attachments& attachments) {
+  Failure& failure = finding.failure;
+  TS_RETURN_IF_ERROR(RunWithLogs(worker, guard, failure.failing, attachments));
+
+  if (failure.ruling.verdict == Verdict::kDeviceFault) {
+    Case plain = failure.failing;
+    plain.run.placement = Placement::kPlain;
+    const Outcome outcome =
+        Prober(worker, guard, Detector::kWorker).Run(plain, {});
+    if (outcome.verdict == Verdict::kHarnessError)
+      return absl::InternalError(outcome.reason);
+    absl::StrAppend(&failure.ruling.reason,
+                    "; on plain cudaMalloc buffers: ", Name(outcome.verdict));
+  }
+  if (finding.detector == Detector::kComputeSanitizer) {
+    attachments["sanitizer.txt"] = failure.ruling.log + "\n";
+  } else if (IsWrongKernel(failure.ruling.verdict) &&
+             !FindProgram("compute-sanitizer").empty()) {
+    const Outcome outcome = Prober(worker, guard, Detector::kComputeSanitizer)
+                                .Run(failure.failing, {});
+    if (outcome.verdict == Verdict::kOutOfBounds && !outcome.log.empty())
+      attachments["sanitizer.txt"] = outcome.log + "\n";
+  }
+  if (worker.IsCancelled()) return absl::CancelledError("stopped");
+
+  for (Language language : AllValues<Language>()) {
+    const std::string name =
+        language == Language::kCpp ? "repro.cc" : "repro.py";
+    const absl::StatusOr<std::string> program =
+        WriteReproducer(failure.failing, failure.numerics, language);
+    attachments[program.ok() ? name : name + ".txt"] =
+        program.ok() ? *program
+                     : absl::StrCat("There is no such reproducer: ",
+                                    program.status().message(), "\n");
+  }
+  attachments["report.md"] = MarkdownReport(finding, attachments);
+  return absl::OkStatus();
+}
+
+}  // namespace tensorsift

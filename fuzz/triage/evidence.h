@@ -1,0 +1,26 @@
+#ifndef TENSORSIFT_FUZZ_TRIAGE_EVIDENCE_H_
+#define TENSORSIFT_FUZZ_TRIAGE_EVIDENCE_H_
+
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "engine/rules/known_issue.h"
+#include "fuzz/triage/finding.h"
+#include "fuzz/worker/client.h"
+
+namespace tensorsift {
+
+// Adds the logs, compute-sanitizer's report, the reproducers and report.md, and
+// notes in the finding what a fault does on plain buffers.
+absl::Status GatherEvidence(const WorkerOptions& worker,
+                            const KnownIssues* guard, Finding& finding,
+                            Attachments& attachments);
+
+// Ready to paste into a bug tracker.
+std::string MarkdownReport(const Finding& finding,
+                           const Attachments& attachments);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_TRIAGE_EVIDENCE_H_

@@ -1,0 +1,146 @@
+#include "fuzz/triage/explain.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <tuple>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
+
+namespace tensorsift {
+
+namespace {
+
+// "between channels", for the innermost gap of the first such tensor with one.
+std::string PlaceOfGap(const Topology& topology, Role role) {
+  for (const Tensor* tensor : topology.TensorsWith(role)) {
+    const AxisOrder order = OrderOf(*tensor);
+    int64_t extent = 1;
+    for (int i = tensor->rank() - 1; i >= 0; --i) {
+      const int axis = order[i];
+      if (tensor->dim[axis] == 1) continue;
+      if (tensor->stride[axis] > extent) {
+        if (!topology.Has(Family::kConv) || axis > 1)
+          return absl::StrCat("between steps along axis ", axis);
+        return axis == 0 ? "between images" : "between channels";
+      }
+      extent = tensor->stride[axis] * tensor->dim[axis];
+    }
+  }
+  return "";
+}
+
+std::string Phrase(const Topology& topology, absl::string_view trait) {
+  const std::map<absl::string_view, absl::string_view> phrases = {
+      {"broadcast", "an operand is broadcast"},
+      {"broadcast bias", "the bias is broadcast over rows or keys"},
+      {"negative scale", "the scale is negative"},
+      {"zero scale", "the scale is zero"},
+      {"causal", "the mask is causal"},
+      {"groups", "the channels are in groups"},
+      {"slope", "the ReLU has a slope"},
+      {"clip", "the ReLU has a clip"},
+      {"layouts differ", "the tensors differ in layout"},
+      {"low alignment", "a tensor is aligned to less than 16 bytes"},
+      {"by value", "a scalar is passed by value"},
+      {"deterministic", "the reduction is asked to be deterministic"}};
+  if (const auto found = phrases.find(trait); found != phrases.end())
+    return std::string(found->second);
+  if (trait == "output has gaps")
+    return "the output has a gap " + PlaceOfGap(topology, Role::kOutput);
+  if (trait == "input has gaps")
+    return "an input has a gap " + PlaceOfGap(topology, Role::kInput);
+  if (absl::ConsumePrefix(&trait, "op "))
+    return absl::StrCat("the op is ", trait);
+  if (absl::ConsumePrefix(&trait, "mode "))
+    return absl::StrCat("the mode is ", trait);
+  if (absl::ConsumePrefix(&trait, "data "))
+    return absl::StrCat("the data has the pattern ", trait);
+  if (absl::ConsumePrefix(&trait, "compute "))
+    return absl::StrCat("it is computed in ", trait);
+  if (FromName<DataType>(trait)) return absl::StrCat("a tensor is ", trait);
+  if (absl::ConsumePrefix(&trait, "input "))
+    return absl::StrCat("an input ", trait);
+  if (absl::StartsWith(trait, "output ") || absl::StartsWith(trait, "filter "))
+    return absl::StrCat("the ", trait);
+  return absl::StrCat("the graph has ", trait);
+}
+
+bool Contains(const std::vector<std::string>& list, const std::string& item) {
+  return std::ranges::count(list, item) > 0;
+}
+
+// The notable traits that a neighbour lacks, or else the others.
+std::vector<std::string> Difference(const Neighbour& neighbour,
+                                    const std::vector<std::string>& notable) {
+  std::vector<std::string> lacks = neighbour.lacks;
+  std::erase_if(lacks, [&](const std::string& trait) {
+    return !Contains(notable, trait);
+  });
+  return lacks.empty() ? neighbour.lacks : lacks;
+}
+
+}  // namespace
+
+const Neighbour* NearestNeighbour(const Failure& failure,
+                                  const std::vector<Neighbour>& neighbours) {
+  if (neighbours.empty()) return nullptr;
+  const Graph& graph = failure.failing.graph;
+  const std::vector<std::string> notable = NotableTraitsOf(Topology(graph));
+  return &*std::ranges::min_element(
+      neighbours, {}, [&](const Neighbour& neighbour) {
+        const bool telling = std::ranges::any_of(
+            neighbour.lacks,
+            [&](const std::string& trait) { return Contains(notable, trait); });
+        return std::tuple(!telling,
+                          graph.ops.size() - neighbour.passing.graph.ops.size(),
+                          neighbour.lacks.size());
+      });
+}
+
+std::string ExplainInWords(const Failure& failure,
+                           const std::vector<Neighbour>& neighbours) {
+  const Topology topology(failure.failing.graph);
+  if (const MaybeViolation violation = Validate(topology))
+    return absl::StrCat("The graph breaks the rule ", violation->ToString(),
+                        ".");
+  const std::vector<std::string> notable = NotableTraitsOf(topology);
+  std::vector<std::string> proved;
+  for (const Neighbour& neighbour : neighbours) {
+    // Where two traits went at once, either may be the one.
+    const std::vector<std::string> lacks = Difference(neighbour, notable);
+    if (lacks.size() == 1 && !Contains(proved, lacks[0]) &&
+        (Contains(notable, lacks[0]) || !lacks[0].starts_with("op ")))
+      proved.push_back(lacks[0]);
+  }
+  std::vector<std::string> unproved = notable;
+  std::erase_if(unproved, [&](const std::string& trait) {
+    return Contains(proved, trait);
+  });
+  const auto phrase = [&](std::string* out, const std::string& trait) {
+    out->append(Phrase(topology, trait));
+  };
+
+  std::vector<std::string> sentences;
+  if (!proved.empty())
+    sentences.push_back(absl::StrCat(
+        "Fails only when ", absl::StrJoin(proved, " and ", phrase), "."));
+  if (!unproved.empty())
+    sentences.push_back(absl::StrCat(
+        "It may matter that ", absl::StrJoin(unproved, " and that ", phrase),
+        ": no case without that alone was seen to pass."));
+  if (sentences.empty())
+    sentences.emplace_back(neighbours.empty()
+                               ? "No simpler case was seen to pass."
+                               : "No trait tells it from its passing "
+                                 "neighbour, which is smaller.");
+  return absl::StrJoin(sentences, " ");
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/layout.h"
+#include "fuzz/triage/evidence.h"
+
+namespace tensorsift {
+
+namespace {
+
+// A fence that nothing in the text can close.
+std::string Block(absl::string_view language, const std::string& text) {
+  std::string fence = "```";
+  while (text.find(fence) != std::string::npos) fence += '`';
+  return absl::StrCat(fence, language, "\n", text,
+                      text.ends_with('\n') ? "" : "\n", fence, "\n\n");
+}
+
+std::string Prose(const std::string& text) {
+  return absl::StrReplaceAll(text, {{"\\", "\\\\"},
+                                    {"<", "&lt;"},
+                                    {"&", "&amp;"},
+                                    {"`", "\\`"},
+                                    {"*", "\\*"},
+                                    {"[", "\\["},
+                                    {"|", "\\|"},
+                                    {"\n", " "},
+                                    {"\r", " "}});
+}
+
+std::string Versions(const Finding& finding) {
+  const Environment& found = finding.environment;
+  return absl::StrCat(
+      "| | |\n|---|---|\n| cuDNN | ", found.cudnn, " (headers ",
+      found.cudnn_headers, ") |\n| cudnn-frontend | ", found.frontend,
+      " |\n| CUDA | ", found.cuda, " |\n| GPU | ",
+      found.gpu.empty()
+          ? "none: planned for an H200"
+          : absl::StrCat(Prose(found.gpu), ", driver for CUDA ", found.driver),
+      " |\n| Graph | ",
+      DescribeStanding(finding.failure.failing.graph,
+                       finding.failure.ruling.verdict),
+      " |\n| Confirmation | ", DescribeRepeats(finding), " |\n\n");
+}
+
+std::string PlanTable(const Finding& finding) {
+  if (finding.plans.empty()) return "";
+  std::string text =
+      "## Plans, in the heuristics' order\n\n| Plan | Verdict |\n|---|---|\n";
+  for (const PlanRow& plan : finding.plans)
+    absl::StrAppend(&text, "| `", plan.name, "`",
+                    plan.is_default ? " (default)" : "", " | ", plan.verdict,
+                    " |\n");
+  text += "\n";
+  const std::string lines = DeselectionLines(finding);
+  return lines.empty() ? text
+                       : absl::StrCat(text,
+                                      "Other engines get it right. To leave "
+                                      "out those that fail:\n\n",
+                                      Block("cpp", lines));
+}
+
+}  // namespace
+
+std::string MarkdownReport(const Finding& finding,
+                           const Attachments& attachments) {
+  const Failure& failure = finding.failure;
+  std::string text = absl::StrCat(
+      "# ", Prose(finding.signature()), "\n\n", Prose(finding.what_matters),
+      "\n\n", Versions(finding), "## What happens\n\n",
+      Block("", absl::StrCat(
+                    Name(failure.ruling.verdict),
+                    failure.failing.run.plan.empty() ? "" : " with plan ",
+                    failure.failing.run.plan, "\n", failure.ruling.reason)));
+  if (const auto report = attachments.find("sanitizer.txt");
+      report != attachments.end()) {
+    absl::StrAppend(&text, "compute-sanitizer reports:\n\n",
+                    Block("", report->second));
+  } else if (!failure.ruling.log.empty()) {
+    absl::StrAppend(&text, Block("", failure.ruling.log));
+  }
+  Case bare{.graph = failure.failing.graph};
+  for (Tensor& tensor : bare.graph.tensors) {
+    if (tensor.values.size() > 64) tensor.values.clear();
+  }
+  absl::StrAppend(&text, "## Graph\n\nStrides are in elements.\n\n",
+                  Block("json", FormatCase(bare)), PlanTable(finding));
+  if (!failure.failing.run.before.empty())
+    absl::StrAppend(&text,
+                    "It fails only after the other graphs in `case.json` have "
+                    "run in the same process.\n\n");
+  if (attachments.contains("repro.cc")) {
+    absl::StrAppend(&text,
+                    "## To reproduce\n\n`repro.cc` needs only cudnn-frontend",
+                    attachments.contains("repro.py")
+                        ? ", and `repro.py` only its Python binding"
+                        : "",
+                    ". The first lines say how to run it. It exits non-zero "
+                    "while the bug lives.\n");
+  }
+  return text;
+}
+
+}  // namespace tensorsift

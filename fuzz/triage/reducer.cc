@@ -1,0 +1,142 @@
+#include "fuzz/triage/reducer.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <absl/time/clock.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/status_macros.h"
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
+#include "oracle/random.h"
+#include "oracle/reference.h"
+
+namespace tensorsift {
+
+namespace {
+
+std::vector<std::string> Missing(const std::vector<std::string>& wanted,
+                                 const std::vector<std::string>& present) {
+  std::vector<std::string> missing = wanted;
+  std::erase_if(missing, [&](const std::string& trait) {
+    return std::ranges::count(present, trait) > 0;
+  });
+  return missing;
+}
+
+uint64_t HashOf(const Case& test_case) {
+  return StableHash(
+      FormatCase({.graph = test_case.graph, .data = test_case.data}));
+}
+
+}  // namespace
+
+std::optional<Failure> FindRepeat(const Case& test_case, const Outcome& outcome,
+                                  const Failure& earlier) {
+  for (Failure& failure : FailuresOf(test_case, outcome)) {
+    if (FailAlike(failure.ruling, earlier.ruling)) return std::move(failure);
+  }
+  return std::nullopt;
+}
+
+Reducer::Reducer(Prober& prober, Failure failure, absl::Time deadline)
+    : prober_(&prober), failure_(std::move(failure)), deadline_(deadline) {}
+
+absl::Status Reducer::DropTraits() {
+  constexpr std::array kSimplifiers = {DropOps,         SimplifyData,
+                                       SimplifyLayouts, SimplifyOps,
+                                       SimplifyTypes,   SimplifyRank};
+  tried_ = {HashOf(failure_.failing)};
+  neighbours_.clear();
+  for (bool simpler = true; simpler;) {
+    simpler = false;
+    for (Simplifier simplifier : kSimplifiers) {
+      TS_ASSIGN_OR_RETURN(const bool applied, Apply(simplifier));
+      simpler = simpler || applied;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Reducer::Shrink() { return Apply(ShrinkSizes).status(); }
+
+absl::StatusOr<bool> Reducer::Apply(Simplifier simplifier) {
+  bool simpler = false;
+  Candidates candidates = simplifier(failure_.failing);
+  // After a success the list is made anew, and taken up where it was left: what
+  // has just failed to help seldom helps a moment later.
+  for (size_t next = 0; next < candidates.size() && absl::Now() < deadline_;) {
+    TS_ASSIGN_OR_RETURN(const bool taken, Try(candidates[next]));
+    if (!taken) {
+      ++next;
+      continue;
+    }
+    simpler = true;
+    candidates = simplifier(failure_.failing);
+    next = simplifier == ShrinkSizes ? next - std::min<size_t>(next, 2) : 0;
+  }
+  return simpler;
+}
+
+bool Reducer::IsStepForward(const Case& candidate) const {
+  const Topology now(failure_.failing.graph);
+  const Topology next(candidate.graph);
+  const MaybeViolation broken_now = Validate(now);
+  const MaybeViolation broken_next = Validate(next);
+  // A valid graph that crashes is a better finding than an invalid one.
+  if (broken_next)
+    return broken_now && broken_now->rule == broken_next->rule &&
+           broken_next->visible_to_engine;
+  if (broken_now) return failure_.ruling.verdict == Verdict::kCrash;
+  std::vector<std::string> gained =
+      Missing(NotableTraitsOf(next), NotableTraitsOf(now));
+  // These follow from a dropped op or axis, which is a step forward in itself.
+  const bool fewer_ops =
+      candidate.graph.ops.size() < failure_.failing.graph.ops.size();
+  std::erase_if(gained, [&](const std::string& trait) {
+    return trait.starts_with("rank ") ||
+           (fewer_ops && trait == "several outputs");
+  });
+  return gained.empty() && CostOf(next).Within(kOracleLimit);
+}
+
+absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
+  if (!tried_.insert(HashOf(candidate)).second || !IsStepForward(candidate))
+    return false;
+  const bool planning_fails =
+      failure_.engines.empty() &&
+      failure_.ruling.verdict != Verdict::kAcceptedInvalid;
+  const PlanChoice plans{
+      planning_fails ? PlanChoice::Kind::kNone : PlanChoice::Kind::kEngines,
+      failure_.failing.run.plan, failure_.engines};
+  const Outcome outcome = candidate.run.before.empty()
+                              ? prober_->Run(candidate, plans)
+                              : prober_->RunFresh(candidate, plans);
+  if (outcome.verdict == Verdict::kHarnessError)
+    return absl::InternalError(outcome.reason);
+
+  if (std::optional<Failure> repeat =
+          FindRepeat(candidate, outcome, failure_)) {
+    repeat->engines = failure_.engines;
+    failure_ = *std::move(repeat);
+    neighbours_.clear();
+    return true;
+  }
+  const Topology now(failure_.failing.graph);
+  const bool right = outcome.verdict == Verdict::kPass ||
+                     (planning_fails && outcome.verdict == Verdict::kPlanned);
+  if (right && !Validate(now)) {
+    Neighbour& neighbour = neighbours_.emplace_back(
+        Neighbour{candidate,
+                  Missing(TraitsOf(now), TraitsOf(Topology(candidate.graph)))});
+    neighbour.passing.run = {};
+    if (candidate.data.pattern != failure_.failing.data.pattern)
+      neighbour.lacks.push_back(
+          "data " + std::string(Name(failure_.failing.data.pattern)));
+  }
+  return false;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,58 @@
+#ifndef TENSORSIFT_FUZZ_TRIAGE_REDUCER_H_
+#define TENSORSIFT_FUZZ_TRIAGE_REDUCER_H_
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/time/time.h>
+
+#include "fuzz/judge/outcome.h"
+#include "fuzz/triage/prober.h"
+#include "fuzz/triage/simplify.h"
+
+namespace tensorsift {
+
+// A valid case, one step from a failing one, that cuDNN gets right.
+struct Neighbour {
+  Case passing;
+  std::vector<std::string> lacks;  // Traits of the failing case.
+};
+
+// Makes a failing case simpler for as long as it stays the same bug: the same
+// kind of failure, on an engine that had it before, with no notable trait that
+// is new.
+class Reducer {
+ public:
+  Reducer(Prober& prober, Failure failure, absl::Time deadline);
+
+  // Takes away ops, layouts, attributes, types and data that do not matter.
+  absl::Status DropTraits();
+  absl::Status Shrink();
+
+  const Failure& failure() const { return failure_; }
+  // Of the present case, as DropTraits last found them.
+  const std::vector<Neighbour>& neighbours() const { return neighbours_; }
+
+ private:
+  // Whether the case became simpler.
+  absl::StatusOr<bool> Apply(Simplifier simplifier);
+  absl::StatusOr<bool> Try(const Case& candidate);
+  bool IsStepForward(const Case& candidate) const;
+
+  Prober* prober_;
+  Failure failure_;
+  absl::Time deadline_;
+  std::set<uint64_t> tried_;
+  std::vector<Neighbour> neighbours_;
+};
+
+// The failure in the outcome that is of the same kind as `earlier`.
+std::optional<Failure> FindRepeat(const Case& test_case, const Outcome& outcome,
+                                  const Failure& earlier);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_TRIAGE_REDUCER_H_

@@ -1,0 +1,177 @@
+#include "fuzz/triage/triage.h"
+
+#include <utility>
+
+#include <absl/time/clock.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/status_macros.h"
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
+#include "fuzz/triage/evidence.h"
+#include "fuzz/triage/explain.h"
+#include "fuzz/triage/reducer.h"
+#include "oracle/inputs.h"
+
+namespace tensorsift {
+
+namespace {
+
+constexpr int kAttempts = 3;
+
+absl::StatusOr<std::optional<Failure>> Repeat(const Case& test_case,
+                                              const Outcome& outcome,
+                                              const Failure& earlier) {
+  if (outcome.verdict == Verdict::kHarnessError)
+    return absl::InternalError(outcome.reason);
+  return FindRepeat(test_case, outcome, earlier);
+}
+
+absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
+                                                   const Case& test_case,
+                                                   const Failure& earlier) {
+  const PlanChoice plans{earlier.engines.empty() ? PlanChoice::Kind::kSample
+                                                 : PlanChoice::Kind::kEngines,
+                         test_case.run.plan, earlier.engines};
+  return Repeat(test_case, prober.RunFresh(test_case, plans), earlier);
+}
+
+// Looks for the least that the failure needs: nothing, the sanitizers that saw
+// it, or the cases before it. Updates the finding, and says whether it
+// repeated.
+absl::StatusOr<bool> Confirm(Finding& finding, const TriageOptions& options) {
+  Case alone = finding.failure.failing;
+  alone.run.before.clear();
+  std::vector<std::pair<Detector, Case>> ways(
+      kAttempts,
+      {finding.detector == Detector::kComputeSanitizer ? finding.detector
+                                                       : Detector::kWorker,
+       alone});
+  if (finding.detector == Detector::kHostSanitizers)
+    ways.back().first = finding.detector;
+  if (!finding.failure.failing.run.before.empty())
+    ways.emplace_back(ways.front().first, finding.failure.failing);
+  // The sanitizer also reports the faults that a guard page shows by itself.
+  if (finding.detector == Detector::kComputeSanitizer)
+    ways.front().first = Detector::kWorker;
+
+  for (const auto& [detector, test_case] : ways) {
+    Prober prober(options.worker, options.guard, detector);
+    TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
+                        RepeatFresh(prober, test_case, finding.failure));
+    ++finding.attempts;
+    if (!repeat) continue;
+    if (!finding.failure.engines.empty())
+      repeat->engines = finding.failure.engines;
+    finding.failure = *std::move(repeat);
+    finding.detector = detector;
+    ++finding.repeats;
+    return true;
+  }
+  return false;
+}
+
+absl::Status DropEarlierCases(Prober& prober, Failure& failure) {
+  for (size_t i = failure.failing.run.before.size(); i-- > 0;) {
+    Case candidate = failure.failing;
+    candidate.run.before.erase(candidate.run.before.begin() +
+                               static_cast<int>(i));
+    TS_ASSIGN_OR_RETURN(const std::optional<Failure> repeat,
+                        RepeatFresh(prober, candidate, failure));
+    if (repeat) failure.failing = candidate;
+  }
+  return absl::OkStatus();
+}
+
+// Runs more plans than the reducer did, since the signature names those that
+// fail.
+absl::Status Survey(Prober& prober, PlanChoice::Kind kind, Finding& finding) {
+  Case open = finding.failure.failing;
+  const PlanChoice plans{kind, std::exchange(open.run.plan, "")};
+  const Outcome outcome = open.run.before.empty()
+                              ? prober.Run(open, plans)
+                              : prober.RunFresh(open, plans);
+  TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
+                      Repeat(open, outcome, finding.failure));
+  if (repeat) finding.failure = *std::move(repeat);
+  finding.plans.clear();
+  for (const PlanOutcome& plan : outcome.plans)
+    finding.plans.push_back(
+        {plan.name, std::string(Name(plan.verdict)), plan.is_default});
+  return absl::OkStatus();
+}
+
+// Values in the file can be read, and outlive any generator.
+void StoreValues(Case& test_case) {
+  constexpr double kMostElements = 1 << 16;
+  const Topology topology(test_case.graph);
+  if (Validate(topology) || CostOf(topology).elements > kMostElements) return;
+  const Inputs inputs = MakeInputs(topology, test_case.data);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    test_case.graph.tensors[i].values = inputs[i];
+}
+
+}  // namespace
+
+absl::StatusOr<Triaged> Group(const Finding& raw,
+                              const TriageOptions& options) {
+  Triaged triaged{raw};
+  Finding& finding = triaged.finding;
+  finding.attempts = finding.repeats = 0;
+  TS_ASSIGN_OR_RETURN(const bool repeated, Confirm(finding, options));
+  if (!repeated) {
+    finding.stage = Stage::kDone;
+    finding.what_matters = "It did not repeat, so it was not reduced.";
+    triaged.attachments["report.md"] =
+        MarkdownReport(finding, triaged.attachments);
+    return triaged;
+  }
+  Prober prober(options.worker, options.guard, finding.detector);
+  TS_RETURN_IF_ERROR(DropEarlierCases(prober, finding.failure));
+  triaged.attachments["original.json"] = FormatCase(finding.failure.failing);
+  Reducer reducer(prober, finding.failure, absl::Now() + options.patience);
+  TS_RETURN_IF_ERROR(reducer.DropTraits());
+  finding.failure = reducer.failure();
+  finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
+  TS_RETURN_IF_ERROR(Survey(prober, PlanChoice::Kind::kSurvey, finding));
+  finding.aliases.insert(raw.signature());
+  finding.stage = Stage::kGrouped;
+  return triaged;
+}
+
+absl::StatusOr<Triaged> Finish(const Finding& grouped,
+                               const TriageOptions& options) {
+  Triaged triaged{grouped};
+  Finding& finding = triaged.finding;
+  Prober prober(options.worker, options.guard, finding.detector);
+  Reducer shrinker(prober, finding.failure, absl::Now() + options.patience / 2);
+  TS_RETURN_IF_ERROR(shrinker.Shrink());
+  Reducer reducer(prober, shrinker.failure(),
+                  absl::Now() + options.patience / 2);
+  TS_RETURN_IF_ERROR(reducer.DropTraits());
+  finding.failure = reducer.failure();
+  finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
+  if (const Neighbour* nearest =
+          NearestNeighbour(finding.failure, reducer.neighbours()))
+    triaged.attachments["neighbour.json"] = FormatCase(nearest->passing);
+  TS_RETURN_IF_ERROR(Survey(prober, PlanChoice::Kind::kAll, finding));
+  StoreValues(finding.failure.failing);
+
+  finding.attempts = kAttempts;
+  finding.repeats = 0;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    TS_ASSIGN_OR_RETURN(
+        const std::optional<Failure> repeat,
+        RepeatFresh(prober, finding.failure.failing, finding.failure));
+    finding.repeats += repeat ? 1 : 0;
+  }
+  finding.aliases.insert(grouped.signature());
+  finding.stage = Stage::kDone;
+  if (options.gather_evidence)
+    TS_RETURN_IF_ERROR(GatherEvidence(options.worker, options.guard, finding,
+                                      triaged.attachments));
+  return triaged;
+}
+
+}  // namespace tensorsift
