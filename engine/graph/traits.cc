@@ -34,6 +34,19 @@ bool Stretches(const Node& node, Pattern pattern) {
 
 bool IsConv(const Node& node) { return node.spec->family == Family::kConv; }
 
+// Whether some row may start off a multiple of 16 bytes.
+bool HasUnalignedRows(const Tensor* tensor) {
+  bool unaligned = tensor->alignment < kDefaultAlignment;
+  for (int axis = 0; axis + 1 < tensor->rank(); ++axis) {
+    unaligned = unaligned ||
+                (tensor->dim.back() > 1 &&
+                 tensor->stride[axis] %
+                         (kDefaultAlignment / ElementBytes(tensor->type)) !=
+                     0);
+  }
+  return unaligned;
+}
+
 // A graph has the trait when one of its ops does.
 struct OpTrait {
   const char* name;
@@ -52,6 +65,9 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
      return Stretches(n, [](D part, D whole) { return part[0] < whole[0] && ElementCount(part) > 1; }); }},
   {"broadcast of one value a batch", false, [](N n) {
      return Stretches(n, [](D part, D) { return part[0] > 1 && ElementCount(part) == part[0]; }); }},
+  {"backward op", true, [](N n) { return n.op->name.ends_with("_bwd"); }},
+  {"broadcast in a backward op", false, [](N n) {
+     return n.op->name.ends_with("_bwd") && Stretches(n, [](D, D) { return true; }); }},
   {"negative scale", true, [](N n) { return n.op->Get("scale", 1.0) < 0; }},
   {"zero scale", true, [](N n) { return n.op->Get("scale", 1.0) == 0; }},
   {"causal", true, [](N n) { return n.op->Get("causal", false); }},
@@ -61,6 +77,9 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
      return bias != nullptr && (bias->dim[2] < n.in[0]->dim[2] || bias->dim[3] < n.in[1]->dim[2]); }},
   {"grouped heads", true, [](N n) {
      return n.spec->family == Family::kAttention && n.in[0]->dim[1] > std::min(n.in[1]->dim[1], n.in[2]->dim[1]); }},
+  {"unaligned rows", false, [](N n) {
+     return n.spec->family == Family::kAttention &&
+            (std::ranges::any_of(n.in, HasUnalignedRows) || std::ranges::any_of(n.out, HasUnalignedRows)); }},
   {"one query", false, [](N n) { return n.spec->family == Family::kAttention && n.in[0]->dim[2] == 1; }},
   {"groups", true, [](N n) { return IsConv(n) && n.in[0]->dim[1] > n.in[1]->dim[1]; }},
   {"one input channel", false, [](N n) { return IsConv(n) && n.in[0]->dim[1] == 1; }},
@@ -69,6 +88,8 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"strided window", false, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).stride, 1); }},
   {"clip", true, [](N n) { return n.op->Get("lower_clip", 0.0) != 0 || n.op->attributes.contains("upper_clip"); }},
   {"slope", true, [](N n) { return n.op->Get("lower_clip_slope", 0.0) != 0; }},
+  {"slope with a clip", false, [](N n) {
+     return n.op->Get("lower_clip_slope", 0.0) != 0 && n.op->attributes.contains("upper_clip"); }},
   {"slope above 1", false, [](N n) { return n.op->Get("lower_clip_slope", 0.0) > 1; }},
   {"alpha or beta", true, [](N n) { return n.op->Get("alpha", 1.0) != 1 || n.op->Get("beta", 1.0) != 1; }},
   {"index of the batch", false, [](N n) { return n.op->Get<int64_t>("axis", 1) == 0; }},
@@ -105,9 +126,9 @@ void AddOps(const Topology& topology, std::vector<Trait>& traits) {
   }
   // The plainest of each family, which a reduced case has unless another
   // matters.
-  const std::set<std::string> plain = {"op add",   "op neg",    "op reduction",
-                                       "mode add", "op matmul", "op conv_fprop",
-                                       "op sdpa",  "op mma"};
+  const std::set<std::string> plain = {
+      "op add",    "op neg",        "op tanh_bwd", "op reduction", "mode add",
+      "op matmul", "op conv_fprop", "op sdpa",     "op mma"};
   for (const std::string& op : ops) traits.push_back({op, !plain.contains(op)});
   for (const OpTrait& trait : kOpTraits) {
     if (std::ranges::any_of(topology.nodes(), trait.holds))
@@ -129,7 +150,11 @@ void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
           (node.spec->family != Family::kPointwise && node.in.size() <= 3 &&
            node.spec->family != Family::kMma && in->type != node.in[0]->type);
     }
-    for (const Tensor* out : node.out) stored.insert(out->type);
+    for (const Tensor* out : node.out) {
+      stored.insert(out->type);
+      mixed = mixed || (node.spec->family == Family::kAttention &&
+                        out->type != node.in[0]->type);
+    }
   }
   for (DataType type : stored) {
     const bool usual =

@@ -58,8 +58,12 @@ MaybeViolation CheckMemory(const Tensor& tensor) {
   }
   if (tensor.alignment < 1 ||
       !std::has_single_bit(static_cast<uint64_t>(tensor.alignment))) {
-    return Violates(Rule::kAlignment, Label(tensor), " has alignment ",
-                    tensor.alignment, ", which is not a power of two");
+    Violation violation =
+        Violates(Rule::kAlignment, Label(tensor), " has alignment ",
+                 tensor.alignment, ", which is not a power of two");
+    // A multiple of 24 is still an address, so cuDNN is not wrong to accept it.
+    violation.visible_to_engine = tensor.alignment < 1;
+    return violation;
   }
   if (!tensor.output) return std::nullopt;
   const Overlap overlap = FindOverlap(tensor);

@@ -46,11 +46,12 @@ absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
       live.push_back(issue);
     }
   }
-  absl::StatusOr<std::vector<PlanOffer>> offers =
-      SafeOffers(Route::kGraphApi, live, planner);
-  const absl::StatusCode code = offers.status().code();
-  if ((code == kDeclined || code == kKnownIssue) && IsLayoutChange(topology))
+  absl::StatusOr<std::vector<PlanOffer>> offers = absl::Status(kDeclined, "");
+  if (IsLayoutChange(topology))
     offers = SafeOffers(Route::kTransform, live, planner);
+  if (offers.status().code() == kDeclined ||
+      offers.status().code() == kKnownIssue)
+    offers = SafeOffers(Route::kGraphApi, live, planner);
   TS_ASSIGN_OR_RETURN(guarded.offers, std::move(offers));
   return guarded;
 }

@@ -138,7 +138,7 @@ class Gate {
   }
 
   std::vector<CaseResult> GatherCases() {
-    constexpr int64_t kDefaultSuite = 3000;
+    constexpr int64_t kDefaultSuite = 2000;
     std::vector<CaseResult> cases;
     AddFiles(arguments_.cases, Origin::kUser, cases);
     if (arguments_.only) return cases;

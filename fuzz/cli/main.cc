@@ -284,7 +284,7 @@ class CommandLine {
     command
         .add_option(
             "--suite", gate_.suite,
-            "How many generated cases (default: 3000, or a saved baseline's)")
+            "How many generated cases (default: 2000, or a saved baseline's)")
         ->check(CLI::Range(0, 1000000).description(""));
     command
         .add_option("--baseline", gate_.baseline,

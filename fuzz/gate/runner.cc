@@ -21,12 +21,12 @@ Outcome Run(WorkerClient& worker, const CaseResult& entry,
   // The choice must not depend on chance, or two versions would meet other
   // plans.
   const bool generated = entry.origin == Origin::kSuite;
-  return Judge(
-      worker, entry.test_case,
-      {.plans = {generated ? PlanChoice::Kind::kCheap : PlanChoice::Kind::kAll},
-       .guard = options.guard,
-       .vary_data = generated,
-       .retry_faults_on_plain_buffers = false});
+  return Judge(worker, entry.test_case,
+               {.plans = {generated ? PlanChoice::Kind::kSurvey
+                                    : PlanChoice::Kind::kAll},
+                .guard = options.guard,
+                .vary_data = generated,
+                .retry_faults_on_plain_buffers = false});
 }
 
 }  // namespace

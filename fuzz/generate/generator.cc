@@ -32,12 +32,15 @@ bool IsFitToFuzz(const Graph& graph) {
 }
 
 Case Generate(Dice& dice, Focus focus) {
+  return Generate(dice, focus, dice.Chance(policy::kDocumented));
+}
+
+Case Generate(Dice& dice, Focus focus, bool documented) {
   constexpr std::array kGenerators = {DrawBroadcast, DrawChain,     DrawDtype,
                                       DrawMma,       DrawMatmul,    DrawConv,
                                       DrawReduction, DrawAttention, DrawFusion};
   static_assert(kGenerators.size() == kEnumNames<Focus>.size());
 
-  const bool documented = dice.Chance(policy::kDocumented);
   Case drawn;
   drawn.data = {static_cast<uint64_t>(dice.Between(0, 999999)),
                 dice.Draw(policy::kPatterns)};

@@ -11,6 +11,8 @@ namespace tensorsift {
 
 // A new case: mostly valid, and sometimes with one rule broken on purpose.
 Case Generate(Dice& dice, Focus focus);
+// The same, aimed inside or outside of what NVIDIA documents.
+Case Generate(Dice& dice, Focus focus, bool documented);
 
 // A neighbour of a valid case, in the same focus. Empty when none was found.
 std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus);

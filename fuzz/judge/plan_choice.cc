@@ -12,14 +12,8 @@ namespace tensorsift {
 
 namespace {
 
-bool HasCheapPlans(const std::vector<PlanOffer>& offers) {
-  constexpr int kFew = 4;
-  return std::ranges::count(offers, false, &PlanOffer::runtime_compiled) >=
-         kFew;
-}
-
 std::vector<int> Survey(const std::vector<PlanOffer>& offers,
-                        const std::string& named, bool compile) {
+                        const std::string& named) {
   std::set<absl::string_view> engines;
   if (std::ranges::count(offers, named, &PlanOffer::name) > 0)
     engines.insert(EngineOf(named));
@@ -27,7 +21,7 @@ std::vector<int> Survey(const std::vector<PlanOffer>& offers,
   for (int i = 0; i < std::ssize(offers); ++i) {
     const PlanOffer& offer = offers[i];
     if (!offer.runtime_compiled || offer.name == named ||
-        (compile && engines.insert(EngineOf(offer.name)).second))
+        engines.insert(EngineOf(offer.name)).second)
       chosen.push_back(i);
   }
   return chosen;
@@ -55,8 +49,12 @@ std::vector<int> OfEngines(const std::vector<PlanOffer>& offers,
 
 std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
   constexpr int kPrecompiled = 20;
-  // Compiling a plan costs as much as some thousands of precompiled ones.
-  constexpr int kCasesPerCompilation = 400;
+  constexpr int kFewPrecompiled = 4;
+  // One compilation costs as much as this many cases of precompiled plans, so
+  // the two kinds of engine get about the same time.
+  constexpr int kCasesPerCompilation = 8;
+  // A new graph finds more than a second compiled plan of the same one.
+  constexpr int kCasesPerSecondCompilation = 3;
 
   SplitMix random(seed);
   std::vector<int> shuffled(offers.size());
@@ -64,9 +62,13 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
   for (int i = static_cast<int>(shuffled.size()) - 1; i > 0; --i)
     std::swap(shuffled[i], shuffled[random.Below(i + 1)]);
 
-  int compiled = 2;
-  if (HasCheapPlans(offers))
-    compiled = random.Below(kCasesPerCompilation) == 0 ? 1 : 0;
+  const bool has_cheap_plans =
+      std::ranges::count(offers, false, &PlanOffer::runtime_compiled) >=
+      kFewPrecompiled;
+  int compiled = has_cheap_plans ? 0 : 1;
+  if (random.Below(has_cheap_plans ? kCasesPerCompilation
+                                   : kCasesPerSecondCompilation) == 0)
+    ++compiled;
   int precompiled = kPrecompiled;
   std::set<int> chosen;
   std::set<absl::string_view> engines;
@@ -97,9 +99,7 @@ std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
   using enum PlanChoice::Kind;
   if (choice.kind == kSample) return Sample(offers, seed);
   if (choice.kind == kEngines) return OfEngines(offers, choice);
-  if (choice.kind == kSurvey || choice.kind == kCheap)
-    return Survey(offers, choice.name,
-                  choice.kind == kSurvey || !HasCheapPlans(offers));
+  if (choice.kind == kSurvey) return Survey(offers, choice.name);
   std::vector<int> chosen;
   for (int i = 0; i < std::ssize(offers); ++i) {
     if (choice.kind != kNamed || offers[i].name == choice.name ||

@@ -17,7 +17,6 @@ struct PlanChoice {
     kNamed,    // One plan, or every plan of one engine.
     kSample,   // The first, and as many different engines as are cheap to run.
     kSurvey,   // Every precompiled plan, and one of each other engine.
-    kCheap,    // As kSurvey, but nothing is compiled when much is precompiled.
     kEngines,  // The named plan or its like, then the precompiled ones of
                // `engines`.
     kNone,     // The graph is only planned.

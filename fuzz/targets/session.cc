@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/campaign/case_report.h"
 #include "fuzz/campaign/known_issue_files.h"
@@ -25,6 +26,12 @@ namespace {
 __attribute__((used, retain, section("__libfuzzer_extra_counters"),
                aligned(64))) uint8_t counters[kFeatureCount];  // NOLINT
 
+bool Fits(const Graph& graph, const Aim& aim) {
+  const Topology topology(graph);
+  return Validate(topology) ||
+         (IsDocumented(topology) == Documented::kYes) == aim.documented;
+}
+
 }  // namespace
 
 Session::Session(TargetFlags flags)
@@ -40,17 +47,18 @@ Session::Session(TargetFlags flags)
 
 std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
                                    std::optional<absl::string_view> mate) {
-  const Focus focus = steering_.Next();
+  const Aim aim = steering_.Next();
   if (mate) {
     if (!dice.Chance(policy::kCrossover)) return std::nullopt;
     const absl::StatusOr<Case> first = ParseCase(input);
     const absl::StatusOr<Case> second = ParseCase(*mate);
-    return first.ok() && second.ok() ? CrossOver(dice, *first, *second, focus)
-                                     : std::nullopt;
+    return first.ok() && second.ok()
+               ? CrossOver(dice, *first, *second, aim.focus)
+               : std::nullopt;
   }
-  Case child = Draw(dice, input, focus);
+  Case child = Draw(dice, input, aim);
   if (IsKnownToFail(child.graph) && !dice.Chance(policy::kKnownIssueKept))
-    child = Draw(dice, input, focus);
+    child = Draw(dice, input, aim);
   return child;
 }
 
@@ -66,14 +74,14 @@ bool Session::IsKnownToFail(const Graph& graph) const {
                              });
 }
 
-Case Session::Draw(Dice& dice, absl::string_view input, Focus focus) {
+Case Session::Draw(Dice& dice, absl::string_view input, const Aim& aim) {
   if (dice.Chance(policy::kMutation)) {
     if (const absl::StatusOr<Case> parent = ParseCase(input); parent.ok()) {
-      if (std::optional<Case> child = Mutate(dice, *parent, focus))
-        return *std::move(child);
+      std::optional<Case> child = Mutate(dice, *parent, aim.focus);
+      if (child && Fits(child->graph, aim)) return *std::move(child);
     }
   }
-  return Generate(dice, focus);
+  return Generate(dice, aim.focus, aim.documented);
 }
 
 int Session::Test(Engine& engine, absl::string_view input,

@@ -59,7 +59,7 @@ class Session {
   void Check(const std::function<void()>& check);
 
  private:
-  static Case Draw(Dice& dice, absl::string_view input, Focus focus);
+  static Case Draw(Dice& dice, absl::string_view input, const Aim& aim);
   bool IsKnownToFail(const Graph& graph) const;
   // Adds the cases before it to a failure of a new kind, and remembers this
   // one.

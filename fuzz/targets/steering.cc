@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
 
 #include <absl/time/clock.h>
 
@@ -12,21 +11,30 @@
 
 namespace tensorsift {
 
-Steering::Steering(std::vector<Focus> focuses, const Path& ledger)
-    : focuses_(std::move(focuses)),
-      ledger_(open(ledger.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
-  constexpr auto kAll = AllValues<Focus>();
-  if (focuses_.empty()) focuses_.assign(kAll.begin(), kAll.end());
-  current_ = focuses_.front();
+namespace {
+
+size_t SlotOf(const Aim& aim) {
+  return 2 * static_cast<size_t>(aim.focus) + (aim.documented ? 1 : 0);
+}
+
+}  // namespace
+
+Steering::Steering(const std::vector<Focus>& focuses, const Path& ledger)
+    : ledger_(open(ledger.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+  for (Focus focus : AllValues<Focus>()) {
+    if (focuses.empty() || std::ranges::count(focuses, focus) > 0)
+      aims_.insert(aims_.end(), {{focus, true}, {focus, false}});
+  }
+  current_ = aims_.front();
   if (pread(ledger_.get(), seconds_.data(), sizeof(seconds_), 0) !=
       sizeof(seconds_))
     seconds_ = {};
 }
 
-Focus Steering::Next() {
-  current_ = std::ranges::min(focuses_, {}, [this](Focus focus) {
-    const auto index = static_cast<size_t>(focus);
-    return seconds_[index] / policy::kTimeShare[index];
+Aim Steering::Next() {
+  current_ = std::ranges::min(aims_, {}, [this](const Aim& aim) {
+    return seconds_[SlotOf(aim)] /
+           policy::kTimeShare[static_cast<size_t>(aim.focus)];
   });
   return current_;
 }
@@ -34,7 +42,7 @@ Focus Steering::Next() {
 void Steering::BeginCase() {
   constexpr double kRestartSeconds = 1.5;
   auto if_fatal = seconds_;
-  if_fatal[static_cast<size_t>(current_)] += kRestartSeconds;
+  if_fatal[SlotOf(current_)] += kRestartSeconds;
   if (ledger_.valid() &&
       pwrite(ledger_.get(), if_fatal.data(), sizeof(if_fatal), 0) < 0)
     ledger_ = Descriptor();
@@ -42,8 +50,7 @@ void Steering::BeginCase() {
 }
 
 void Steering::EndCase() {
-  seconds_[static_cast<size_t>(current_)] +=
-      absl::ToDoubleSeconds(absl::Now() - began_);
+  seconds_[SlotOf(current_)] += absl::ToDoubleSeconds(absl::Now() - began_);
 }
 
 }  // namespace tensorsift

@@ -12,26 +12,33 @@
 
 namespace tensorsift {
 
+struct Aim {
+  Focus focus;
+  bool documented;
+};
+
 // Gives each focus its share of the time, so that one whose cases are slow or
-// keep crashing does not starve the others.
+// keep crashing does not starve the others. Half of each share goes outside the
+// documented surface: cuDNN refuses most graphs there at once, so an equal
+// count would leave it little.
 class Steering {
  public:
   // No focuses means all. The ledger, if there is one, carries the times over
   // to the next process.
-  Steering(std::vector<Focus> focuses, const Path& ledger);
+  Steering(const std::vector<Focus>& focuses, const Path& ledger);
 
-  // The focus that is furthest behind.
-  Focus Next();
+  // The aim that is furthest behind.
+  Aim Next();
 
   // Around each case. One that never ends is charged as a restart.
   void BeginCase();
   void EndCase();
 
  private:
-  std::vector<Focus> focuses_;
+  std::vector<Aim> aims_;
   Descriptor ledger_;
-  std::array<double, kEnumNames<Focus>.size()> seconds_{};
-  Focus current_;
+  std::array<double, 2 * kEnumNames<Focus>.size()> seconds_{};
+  Aim current_{};
   absl::Time began_;
 };
 

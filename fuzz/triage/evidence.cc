@@ -42,6 +42,21 @@ absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
 
 }  // namespace
 
+void WriteUp(const Finding& finding, Attachments& attachments) {
+  const Failure& failure = finding.failure;
+  for (Language language : AllValues<Language>()) {
+    const std::string name =
+        language == Language::kCpp ? "repro.cc" : "repro.py";
+    const absl::StatusOr<std::string> program =
+        WriteReproducer(failure.failing, failure.numerics, language);
+    attachments[program.ok() ? name : name + ".txt"] =
+        program.ok() ? *program
+                     : absl::StrCat("There is no such reproducer: ",
+                                    program.status().message(), "\n");
+  }
+  attachments["report.md"] = MarkdownReport(finding, attachments);
+}
+
 absl::Status GatherEvidence(const WorkerOptions& worker,
                             const KnownIssues* guard, Finding& finding,
                             Attachments& attachments) {
@@ -69,17 +84,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
   }
   if (worker.IsCancelled()) return absl::CancelledError("stopped");
 
-  for (Language language : AllValues<Language>()) {
-    const std::string name =
-        language == Language::kCpp ? "repro.cc" : "repro.py";
-    const absl::StatusOr<std::string> program =
-        WriteReproducer(failure.failing, failure.numerics, language);
-    attachments[program.ok() ? name : name + ".txt"] =
-        program.ok() ? *program
-                     : absl::StrCat("There is no such reproducer: ",
-                                    program.status().message(), "\n");
-  }
-  attachments["report.md"] = MarkdownReport(finding, attachments);
+  WriteUp(finding, attachments);
   return absl::OkStatus();
 }
 

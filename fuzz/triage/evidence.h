@@ -11,7 +11,10 @@
 
 namespace tensorsift {
 
-// Adds the logs, compute-sanitizer's report, the reproducers and report.md, and
+// Adds the reproducers and report.md, which takes no GPU.
+void WriteUp(const Finding& finding, Attachments& attachments);
+
+// Adds those, the logs and compute-sanitizer's report, and
 // notes in the finding what a fault does on plain buffers.
 absl::Status GatherEvidence(const WorkerOptions& worker,
                             const KnownIssues* guard, Finding& finding,

@@ -43,6 +43,8 @@ std::string Phrase(const Topology& topology, absl::string_view trait) {
       {"negative scale", "the scale is negative"},
       {"zero scale", "the scale is zero"},
       {"causal", "the mask is causal"},
+      {"backward op", "the op is a gradient"},
+      {"bias", "there is a bias"},
       {"groups", "the channels are in groups"},
       {"slope", "the ReLU has a slope"},
       {"clip", "the ReLU has a clip"},
@@ -56,6 +58,8 @@ std::string Phrase(const Topology& topology, absl::string_view trait) {
     return "the output has a gap " + PlaceOfGap(topology, Role::kOutput);
   if (trait == "input has gaps")
     return "an input has a gap " + PlaceOfGap(topology, Role::kInput);
+  if (absl::ConsumePrefix(&trait, "rank "))
+    return absl::StrCat("the rank is ", trait);
   if (absl::ConsumePrefix(&trait, "op "))
     return absl::StrCat("the op is ", trait);
   if (absl::ConsumePrefix(&trait, "mode "))
@@ -121,7 +125,8 @@ std::string ExplainInWords(const Failure& failure,
   }
   std::vector<std::string> unproved = notable;
   std::erase_if(unproved, [&](const std::string& trait) {
-    return Contains(proved, trait);
+    return Contains(proved, trait) ||
+           (trait.starts_with("rank ") && notable.size() > 1);
   });
   const auto phrase = [&](std::string* out, const std::string& trait) {
     out->append(Phrase(topology, trait));

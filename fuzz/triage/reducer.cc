@@ -60,7 +60,11 @@ absl::Status Reducer::DropTraits() {
   return absl::OkStatus();
 }
 
-absl::Status Reducer::Shrink() { return Apply(ShrinkSizes).status(); }
+absl::Status Reducer::Shrink() {
+  absl::StatusOr<bool> smaller = true;
+  while (smaller.value_or(false)) smaller = Apply(ShrinkSizes);
+  return smaller.status();
+}
 
 absl::StatusOr<bool> Reducer::Apply(Simplifier simplifier) {
   bool simpler = false;

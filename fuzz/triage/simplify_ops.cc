@@ -43,6 +43,11 @@ void MakePlain(Graph& /*graph*/, Op& op) {
   op = {.name = op.in.size() == 1 ? "neg" : "add", .in = op.in, .out = op.out};
 }
 
+void MakePlainBackward(Graph& /*graph*/, Op& op) {
+  if (op.name.ends_with("_bwd"))
+    op = {.name = "tanh_bwd", .in = op.in, .out = op.out};
+}
+
 void Unstretch(Graph& graph, Op& op) {
   if (const auto* bias = op.Find<std::string>("bias")) {
     Tensor& tensor = *FindTensor(graph, *bias);
@@ -117,6 +122,7 @@ Candidates SimplifyOps(const Case& test_case) {
   if (Validate(test_case.graph)) return candidates;
   ForOps(test_case, Unstretch, candidates);
   ForOps(test_case, MakePlain, candidates);
+  ForOps(test_case, MakePlainBackward, candidates);
   ForOps(test_case, Ungroup, candidates);
   std::set<std::string> names;
   for (const Op& op : test_case.graph.ops) {

@@ -123,8 +123,7 @@ absl::StatusOr<Triaged> Group(const Finding& raw,
   if (!repeated) {
     finding.stage = Stage::kDone;
     finding.what_matters = "It did not repeat, so it was not reduced.";
-    triaged.attachments["report.md"] =
-        MarkdownReport(finding, triaged.attachments);
+    WriteUp(finding, triaged.attachments);
     return triaged;
   }
   Prober prober(options.worker, options.guard, finding.detector);
@@ -137,6 +136,8 @@ absl::StatusOr<Triaged> Group(const Finding& raw,
   TS_RETURN_IF_ERROR(Survey(prober, PlanChoice::Kind::kSurvey, finding));
   finding.aliases.insert(raw.signature());
   finding.stage = Stage::kGrouped;
+  // A short campaign may end before the next stage.
+  WriteUp(finding, triaged.attachments);
   return triaged;
 }
 
@@ -145,7 +146,7 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
   Triaged triaged{grouped};
   Finding& finding = triaged.finding;
   Prober prober(options.worker, options.guard, finding.detector);
-  Reducer shrinker(prober, finding.failure, absl::Now() + options.patience / 2);
+  Reducer shrinker(prober, finding.failure, absl::Now() + options.patience / 3);
   TS_RETURN_IF_ERROR(shrinker.Shrink());
   Reducer reducer(prober, shrinker.failure(),
                   absl::Now() + options.patience / 2);

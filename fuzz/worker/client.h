@@ -26,7 +26,7 @@ struct WorkerOptions {
   bool sanitizer = false;
   absl::Duration plan_deadline = absl::Seconds(30);
   absl::Duration build_deadline = absl::Seconds(120);
-  absl::Duration execute_deadline = absl::Seconds(20);
+  absl::Duration execute_deadline = absl::Seconds(8);
   std::map<std::string, std::string>
       variables;  // For the worker's environment.
   // Restarts at once after a fault or a hang. If that fails, the GPU is to
