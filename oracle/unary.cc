@@ -162,6 +162,15 @@ bool ReachesTangentPole(const Bound& x) {
   return branch(x.low - slack) != branch(x.high + slack);
 }
 
+// Whether a step of the formula, such as beta x or the cube of x, may overflow
+// f32 although the result does not.
+bool FormulaOverflows(Shape shape, const Activation& activation,
+                      const Bound& x) {
+  const double size = std::max(-x.low, x.high);
+  return (shape == Shape::kCurved && size > 0x1p40) ||
+         (abs(activation.beta) > 1 && abs(activation.beta) * size > FLT_MAX);
+}
+
 bool IsUndefined(Shape shape, const Bound& x) {
   if (!x.finite())
     return !x.exact() ||
@@ -195,7 +204,9 @@ Bound Apply(const UnaryFunction& function, const Activation& activation,
   if (x.must_be_nan() && function.shape == Shape::kPlain &&
       function.error == nullptr)
     return x;
-  if (IsUndefined(function.shape, x)) return Bound::Undefined(value);
+  if (IsUndefined(function.shape, x) ||
+      FormulaOverflows(function.shape, activation, x))
+    return Bound::Undefined(value);
 
   Bound y = At(function, activation, x.low);
   const auto include = [&](double at) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 #include <variant>
 
@@ -33,6 +34,11 @@ bool Stretches(const Node& node, Pattern pattern) {
 }
 
 bool IsConv(const Node& node) { return node.spec->family == Family::kConv; }
+
+bool HasClip(const Node& node) {
+  return node.op->Get("lower_clip", 0.0) != 0 ||
+         node.op->attributes.contains("upper_clip");
+}
 
 // Whether some row may start off a multiple of 16 bytes.
 bool HasUnalignedRows(const Tensor* tensor) {
@@ -86,14 +92,15 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"dilation", true, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).dilation, 1); }},
   {"padding", false, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).padding, 0); }},
   {"strided window", false, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).stride, 1); }},
-  {"clip", true, [](N n) { return n.op->Get("lower_clip", 0.0) != 0 || n.op->attributes.contains("upper_clip"); }},
+  {"clip", true, HasClip},
   {"slope", true, [](N n) { return n.op->Get("lower_clip_slope", 0.0) != 0; }},
   {"slope with a clip", false, [](N n) {
-     return n.op->Get("lower_clip_slope", 0.0) != 0 && n.op->attributes.contains("upper_clip"); }},
+     return n.op->Get("lower_clip_slope", 0.0) != 0 && HasClip(n); }},
   {"slope above 1", false, [](N n) { return n.op->Get("lower_clip_slope", 0.0) > 1; }},
   {"alpha or beta", true, [](N n) { return n.op->Get("alpha", 1.0) != 1 || n.op->Get("beta", 1.0) != 1; }},
   {"index of the batch", false, [](N n) { return n.op->Get<int64_t>("axis", 1) == 0; }},
   {"deterministic", true, [](N n) { return n.op->Get("deterministic", false); }},
+  {"f32 operands", false, [](N n) { return n.spec->family != Family::kPointwise && n.in[0]->type == DataType::kF32; }},
   {"sparse", true, [](N n) { return n.op->Get("sparse", false); }},
   {"extent past 65535", true, [](N n) {
      return std::ranges::any_of(n.in, [](const Tensor* in) { return AnyAbove(in->dim, 65535); }); }},
@@ -103,6 +110,32 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
 constexpr const char* kMixedTypes = "mixed types";
 constexpr const char* kSeveralOutputs = "several outputs";
 constexpr const char* kOverFiftyOps = "over 50 ops";
+
+constexpr const char* kDisconnected = "disconnected parts";
+
+// Whether every op is joined to every other through the tensors that they
+// share.
+bool IsConnected(const Topology& topology) {
+  std::vector<int> leader(topology.graph().tensors.size());
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto root = [&](int tensor) {
+    while (leader[tensor] != tensor)
+      tensor = leader[tensor] = leader[leader[tensor]];
+    return tensor;
+  };
+  size_t parts = leader.size();
+  for (const Node& node : topology.nodes()) {
+    std::vector<const Tensor*> tensors = node.Operands();
+    tensors.insert(tensors.end(), node.out.begin(), node.out.end());
+    for (const Tensor* tensor : tensors) {
+      const int a = root(topology.IndexOf(*tensor));
+      const int b = root(topology.IndexOf(*tensors.front()));
+      parts -= a == b ? 0 : 1;
+      leader[a] = b;
+    }
+  }
+  return parts == 1;
+}
 
 // The most ops that the frontend turns the graph into.
 int LoweredOps(const Topology& topology) {
@@ -183,8 +216,10 @@ Documented IsDocumented(const Topology& topology) {
       ++products;
     }
   }
-  // A fusion holds at most one of each.
-  return products > 1 || reductions > 1 ? Documented::kNo : documented;
+  // A fusion is one piece, with at most one of each.
+  return products > 1 || reductions > 1 || !IsConnected(topology)
+             ? Documented::kNo
+             : documented;
 }
 
 std::string FamiliesOf(const Graph& graph) {
@@ -225,6 +260,7 @@ std::vector<Trait> DescribeTraits(const Topology& topology) {
   if (topology.TensorsWith(Role::kOutput).size() >
       topology.nodes().back().out.size())
     traits.push_back({kSeveralOutputs, true});
+  if (!IsConnected(topology)) traits.push_back({kDisconnected, true});
   constexpr int kFrontendLimit = 50;
   if (LoweredOps(topology) > kFrontendLimit)
     traits.push_back({kOverFiftyOps, true});
@@ -248,7 +284,8 @@ std::vector<std::string> NotableTraitsOf(const Topology& topology) {
 
 std::vector<std::string> AllTraits() {
   std::vector<std::string> names = LayoutTraitNames();
-  names.insert(names.end(), {kMixedTypes, kSeveralOutputs, kOverFiftyOps});
+  names.insert(names.end(),
+               {kMixedTypes, kSeveralOutputs, kDisconnected, kOverFiftyOps});
   for (int rank = 1; rank <= kMaxRank; ++rank)
     names.push_back(absl::StrCat("rank ", rank));
   for (const OpTrait& trait : kOpTraits) names.emplace_back(trait.name);

@@ -204,8 +204,7 @@ absl::StatusOr<Path> Store::KeepHarnessError(const std::string& reason,
                                              const std::string& case_text) {
   constexpr uint64_t kMaxFiles = 64;
   const Path folder = folder_ / "harness_errors";
-  const Path path =
-      folder / absl::StrCat(StableHash(reason) % kMaxFiles, ".json");
+  Path path = folder / absl::StrCat(StableHash(reason) % kMaxFiles, ".json");
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   TS_RETURN_IF_ERROR(WriteFile(path, case_text));
   return path;

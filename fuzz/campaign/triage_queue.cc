@@ -96,9 +96,12 @@ void TriageQueue::MaybeSpotCheck(const Finding& raw) {
 }
 
 const Finding* TriageQueue::NextToTriage() const {
-  // Grouping comes before polish, and plain cases first: they explain the most.
+  // Grouping comes before polish, plain cases first as they explain the most.
+  // Polish goes first to what NVIDIA documents.
   const auto urgency = [](const Finding& finding) {
     return std::tuple(finding.stage, !finding.known_as.empty(),
+                      finding.stage == Stage::kGrouped &&
+                          finding.documented() != Documented::kYes,
                       PartsOf(finding.signature()).size(), -finding.count);
   };
   const Finding* best = nullptr;
