@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+find_package(Python3 3.11 REQUIRED)
+
+add_executable(fake_worker fake/kernels.cc fake/worker.cc)
+target_link_libraries(fake_worker PRIVATE tensorsift_protocol tensorsift_runner tensorsift_oracle)
+
+add_executable(unit_tests
+  unit/case_test.cc unit/gate_test.cc unit/generate_test.cc unit/oracle_test.cc
+  unit/pipeline_test.cc unit/rules_test.cc unit/triage_test.cc)
+target_link_libraries(unit_tests PRIVATE
+  tensorsift_gate tensorsift_fuzzing GTest::gmock GTest::gtest_main)
+target_compile_options(unit_tests PRIVATE -O0)
+add_dependencies(unit_tests fake_worker)
+include(GoogleTest)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
+
+# These drive the programs as a user would.
+file(GLOB command_tests CONFIGURE_DEPENDS commands/test_*.py)
+foreach(test ${command_tests})
+  cmake_path(GET test STEM name)
+  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B ${test} --verbose)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT TENSORSIFT_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
+set_tests_properties(test_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "skipped 'there is no GPU")

@@ -55,7 +55,7 @@ class PlannedGraph : public Plans {
   bool HasNote(int64_t index, fe::NumericalNote_t note) const;
 
   fe::graph::Graph graph_;
-  bool waives_determinism_ = false;
+
   std::vector<PlanOffer> offers_;
   std::map<std::string, int64_t> index_of_;
   std::map<std::string, Numerics> numerics_of_engine_;
@@ -66,10 +66,6 @@ absl::Status PlannedGraph::Plan(const Graph& graph, cudnnHandle_t handle) {
   const Topology topology(graph);
   if (const MaybeViolation& broken = topology.violation())
     return absl::InvalidArgumentError(broken->ToString());
-  // A reduction has an attribute for this, and promises nothing without it.
-  waives_determinism_ = std::ranges::any_of(graph.ops, [](const Op& op) {
-    return op.name == "reduction" && !op.Get("deterministic", false);
-  });
   fe::graph::Graph& target = graph_;
   if (handle == nullptr) {
     constexpr int kHopper = 90;
@@ -143,8 +139,7 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
         .narrows_sums = HasNote(index, REDUCED_PRECISION_REDUCTION),
         .fft = HasNote(index, FFT),
         .winograd = HasNote(index, WINOGRAD),
-        .nondeterministic =
-            waives_determinism_ || HasNote(index, NONDETERMINISTIC)};
+        .nondeterministic = HasNote(index, NONDETERMINISTIC)};
   }
   built.numerics = numerics->second;
   return built_[plan] = built;

@@ -238,6 +238,13 @@ std::string LengthOf(const Graph& graph) {
   return ops <= 32 ? "9-32 ops" : "over 32 ops";
 }
 
+bool WaivesDeterminism(const Graph& graph) {
+  return std::ranges::any_of(graph.ops, [](const Op& op) {
+    return (op.name == "reduction" || op.name == "sdpa_backward") &&
+           !op.Get("deterministic", false);
+  });
+}
+
 bool IsLayoutChange(const Topology& topology) {
   const Node& node = topology.nodes().front();
   return topology.nodes().size() == 1 && node.op->name == "identity" &&

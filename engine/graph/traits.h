@@ -25,6 +25,10 @@ std::string FamiliesOf(const Graph& graph);
 // The length of the graph in coarse steps, as in "2-8 ops". Takes any graph.
 std::string LengthOf(const Graph& graph);
 
+// Reductions and the backward pass of attention have a switch for determinism.
+// While it is off they promise none, whatever the plan's notes say.
+bool WaivesDeterminism(const Graph& graph);
+
 // One identity between two tensors of one type.
 bool IsLayoutChange(const Topology& topology);
 // The name of the one plan of Route::kTransform, which takes only those.

@@ -9,6 +9,7 @@
 #include <absl/strings/str_join.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/traits.h"
 #include "oracle/compare.h"
 #include "oracle/indexing.h"
 #include "oracle/reference.h"
@@ -125,7 +126,7 @@ void Trial::Check(const Numerics& numerics, const PlanResult& result,
       KeepWorse(CheckStrayWrites(result.rounds[round]), ruling);
       KeepWorse(std::move(ruling), worst);
     }
-    if (!numerics.nondeterministic)
+    if (!numerics.nondeterministic && !WaivesDeterminism(topology_->graph()))
       KeepWorse(CheckSameBits(result.rounds[0], result.rounds[1], expected),
                 worst);
   }

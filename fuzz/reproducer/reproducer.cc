@@ -186,10 +186,7 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
   }
   TS_ASSIGN_OR_RETURN(const std::string graph, WriteGraph(topology, dialect));
   const bool varies =
-      numerics.nondeterministic ||
-      std::ranges::any_of(test_case.graph.ops, [](const Op& op) {
-        return op.name == "reduction" && !op.Get("deterministic", false);
-      });
+      numerics.nondeterministic || WaivesDeterminism(test_case.graph);
   return absl::StrReplaceAll(
       dialect.runtime(),
       {{"@GRAPH@", graph},

@@ -129,8 +129,10 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
     return true;
   }
   const Topology now(failure_.failing.graph);
-  const bool right = outcome.verdict == Verdict::kPass ||
-                     (planning_fails && outcome.verdict == Verdict::kPlanned);
+  const bool right =
+      outcome.verdict == Verdict::kPass ||
+      (planning_fails && (outcome.verdict == Verdict::kPlanned ||
+                          outcome.verdict == Verdict::kUnsupported));
   if (right && !Validate(now)) {
     Neighbour& neighbour = neighbours_.emplace_back(
         Neighbour{candidate,

@@ -15,7 +15,8 @@
 
 namespace tensorsift {
 
-// A valid case, one step from a failing one, that cuDNN gets right.
+// A valid case, one step from a failing one, that cuDNN gets right. Where
+// planning is what fails, it only has to survive that.
 struct Neighbour {
   Case passing;
   std::vector<std::string> lacks;  // Traits of the failing case.

@@ -16,13 +16,13 @@ const KnownIssue* FindWaiver(const Graph& graph, const Ruling& ruling,
            Explains(sighting.signature, ruling.signature);
   };
   const Topology topology(graph);
-  // An invalid graph has no traits for a condition to name. The guard needs
-  // none to refuse it, and its signature has the rule that it breaks.
+  // An invalid graph has no traits for a condition to name, so its signature
+  // decides.
   const bool valid = !Validate(topology);
   const std::vector<const KnownIssue*> met =
       valid ? IssuesOf(topology, issues) : std::vector<const KnownIssue*>();
   for (const KnownIssue& issue : issues) {
-    if ((valid ? std::ranges::count(met, &issue) > 0 : issue.when.empty()) &&
+    if ((!valid || std::ranges::count(met, &issue) > 0) &&
         std::ranges::any_of(issue.seen, was_seen))
       return &issue;
   }

@@ -1,0 +1,64 @@
+"""What the tests of the programs share."""
+
+import json
+import os
+import pathlib
+import subprocess
+import tempfile
+import time
+import unittest
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("TENSORSIFT_BUILD", ROOT / "build"))
+PROGRAM = BUILD / "bin/tensorsift"
+CORPUS = ROOT / "corpus"
+FAKE = ["--worker", BUILD / "bin/fake_worker"]
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def corpus(name):
+    return CORPUS / f"{name}.json"
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 200
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the condition never held")
+        time.sleep(0.05)
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = pathlib.Path(folder.name)
+
+    def run_program(self, code, *command, env=None, **options):
+        """Runs it in the test's folder, and expects this exit code unless it is None."""
+        result = subprocess.run(
+            [str(word) for word in command],
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=500,
+            **options,
+        )
+        if code is not None:
+            self.assertEqual(result.returncode, code, result.stdout[-3000:] + result.stderr[-3000:])
+        return result
+
+    def tensorsift(self, code, *arguments, **options):
+        return self.run_program(code, PROGRAM, *arguments, **options)
+
+    def write(self, name, document):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(document if isinstance(document, str) else json.dumps(document))
+        return path

@@ -1,0 +1,45 @@
+"""What only a GPU can show. The verdicts are those of cuDNN 9.19 on Hopper."""
+
+import json
+import unittest
+
+from harness import CORPUS, CommandTest, corpus, lines
+
+
+class GpuTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        probe = self.tensorsift(0, "replay", "--json", corpus("transpose"))
+        self.environment = lines(probe)[0]["environment"]
+        if not self.environment["gpu"]:
+            self.skipTest("there is no GPU")
+
+    def test_every_detector_works(self):
+        tests = lines(self.tensorsift(0, "doctor", "--json"))[0]["self_tests"]
+        guards = [test["detail"] for test in tests if test["detector"].startswith("guard page")]
+        self.assertEqual(guards, ["device_fault"] * 3)
+
+    def test_each_known_issue_shows_on_its_case_and_not_on_its_neighbour(self):
+        if self.environment["cudnn"] != "9.19.0":
+            self.skipTest("the verdicts are those of cuDNN 9.19.0")
+        results = {
+            line["case"]: line for line in lines(self.tensorsift(1, "replay", "--json", CORPUS))
+        }
+        for issue in json.loads(corpus("known_issues").read_text())["issues"]:
+            with self.subTest(issue["id"]):
+                failing, passing = (
+                    results[str(CORPUS / issue[k])] for k in ("failing_case", "passing_case")
+                )
+                self.assertEqual(passing["verdict"], "pass")
+                if "fixed_in" in issue:
+                    self.assertEqual(failing["verdict"], "pass")
+                else:
+                    self.assertEqual(failing["known_issue"], issue["id"], failing["reason"])
+
+    def test_a_guarded_transpose_passes(self):
+        result = self.tensorsift(0, "replay", "--guarded", "--json", corpus("transpose"))
+        self.assertEqual(lines(result)[0]["verdict"], "pass")
+
+
+if __name__ == "__main__":
+    unittest.main()

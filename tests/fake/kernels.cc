@@ -1,0 +1,180 @@
+#include "tests/fake/kernels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <set>
+#include <vector>
+
+#include "engine/graph/conv.h"
+#include "engine/graph/layout.h"
+#include "oracle/image.h"
+
+namespace tensorsift {
+
+namespace {
+
+// Steps through every index below `dim`. False after the last.
+bool Advance(Dims& index, const Dims& dim) {
+  for (size_t axis = dim.size(); axis-- > 0;) {
+    if (++index[axis] < dim[axis]) return true;
+    index[axis] = 0;
+  }
+  return false;
+}
+
+struct View {
+  Tensor tensor;
+  char* memory;
+
+  char* At(const Dims& index) const {
+    int64_t offset = 0;
+    for (int axis = 0; axis < tensor.rank(); ++axis)
+      offset += tensor.dim[axis] == 1 ? 0 : index[axis] * tensor.stride[axis];
+    return memory + offset * ElementBytes(tensor.type);
+  }
+  float Get(const Dims& index) const {
+    uint64_t bits = 0;
+    std::memcpy(&bits, At(index), ElementBytes(tensor.type));
+    return static_cast<float>(Decode(bits, tensor.type));
+  }
+  void Set(const Dims& index, float value) const {
+    const uint64_t bits =
+        Encode(RoundTo(value, FormatOf(tensor.type)), tensor.type);
+    std::memcpy(At(index), &bits, ElementBytes(tensor.type));
+  }
+};
+
+std::vector<float> ConvTerms(const Node& node, const View& x, const View& w,
+                             const Dims& at) {
+  const ConvWindow window = WindowOf(node);
+  const int64_t channels = w.tensor.dim[1];
+  const int64_t filters_per_group =
+      w.tensor.dim[0] / (x.tensor.dim[1] / channels);
+  Dims taps = w.tensor.dim;
+  taps[0] = 1;
+  std::vector<float> terms;
+  Dims tap(taps.size());
+  do {
+    Dims pixel = {at[0], at[1] / filters_per_group * channels + tap[1]};
+    bool inside = true;
+    for (size_t axis = 2; axis < taps.size(); ++axis) {
+      pixel.push_back(at[axis] * window.stride[axis - 2] +
+                      tap[axis] * window.dilation[axis - 2] -
+                      window.padding[axis - 2]);
+      inside = inside && pixel[axis] >= 0 && pixel[axis] < x.tensor.dim[axis];
+    }
+    Dims weight = tap;
+    weight[0] = at[1];
+    if (inside) terms.push_back(x.Get(pixel) * w.Get(weight));
+  } while (Advance(tap, taps));
+  return terms;
+}
+
+// What is summed into the result's element.
+std::vector<float> TermsOf(const Node& node, const std::vector<View>& in,
+                           const Dims& at) {
+  const std::string& op = node.op->name;
+  if (op == "add") return {in[0].Get(at), in[1].Get(at)};
+  if (op == "neg" || op == "identity")
+    return {op == "neg" ? -in[0].Get(at) : in[0].Get(at)};
+  if (op == "conv_fprop") return ConvTerms(node, in[0], in[1], at);
+  std::vector<float> terms;
+  if (op == "matmul") {
+    Dims row = at;
+    Dims column = at;
+    for (int64_t k = 0; k < in[0].tensor.dim.back(); ++k) {
+      row.back() = column[at.size() - 2] = k;
+      terms.push_back(in[0].Get(row) * in[1].Get(column));
+    }
+    return terms;
+  }
+  Dims folded = in[0].tensor.dim;
+  for (size_t axis = 0; axis < at.size(); ++axis)
+    folded[axis] /= node.out[0]->dim[axis];
+  Dims step(at.size());
+  do {
+    Dims index = at;
+    for (size_t axis = 0; axis < at.size(); ++axis) index[axis] += step[axis];
+    terms.push_back(in[0].Get(index));
+  } while (Advance(step, folded));
+  return terms;
+}
+
+float Sum(std::vector<float> terms, const std::string& fault) {
+  if (fault == "reordered") std::ranges::sort(terms);
+  const size_t parts = fault == "split" ? 7 : 1;
+  float total = 0;
+  for (size_t part = 0; part < parts; ++part) {
+    float sum = 0;
+    for (size_t i = part; i < terms.size(); i += parts) {
+      const double exact = static_cast<double>(sum) + terms[i];
+      sum = static_cast<float>(exact);
+      if (fault == "truncating" && std::abs(sum) > std::abs(exact))
+        sum = std::nextafter(sum, 0.0F);
+    }
+    total += sum;
+  }
+  return total;
+}
+
+}  // namespace
+
+bool FakeSupports(const Topology& topology) {
+  const Op& op = *topology.nodes().front().op;
+  const bool known =
+      std::set<std::string>{"add", "neg", "identity", "matmul", "conv_fprop"}
+          .contains(op.name) ||
+      op.Get<std::string>("mode", "") == "add";
+  return known && topology.nodes().size() == 1 &&
+         op.compute == DataType::kF32 &&
+         std::ranges::all_of(
+             topology.graph().tensors, [](const Tensor& tensor) {
+               return IsHalfWidth(tensor.type) || tensor.type == DataType::kF32;
+             });
+}
+
+void RunFakeKernel(const Topology& topology, const Bindings& bindings,
+                   const std::string& fault) {
+  const Node& node = topology.nodes().front();
+  const auto view = [&](const Tensor* tensor) {
+    return View{*tensor, static_cast<char*>(
+                             bindings.tensors[topology.IndexOf(*tensor)])};
+  };
+  std::vector<View> in(node.in.size());
+  std::ranges::transform(node.in, in.begin(), view);
+  View out = view(node.out[0]);
+  const int bytes = ElementBytes(out.tensor.type);
+  if (fault == "ignores_gaps" &&
+      SpanElements(out.tensor) > ElementCount(out.tensor.dim))
+    out.tensor.stride = PackedStrides(out.tensor.dim, OrderOf(out.tensor));
+  if (fault == "stuck_row") {
+    in[0].memory += in[0].tensor.stride[1] * bytes;
+    in[0].tensor.stride[1] = 0;
+  }
+  static int launches = 0;
+  ++launches;
+
+  Dims at(out.tensor.rank());
+  for (int64_t left = ElementCount(out.tensor.dim); left-- > 0;
+       Advance(at, out.tensor.dim)) {
+    const std::string here = left == 0 ? fault : "";
+    std::vector<float> terms = TermsOf(node, in, at);
+    if (here == "dropped_term") terms.pop_back();
+    if (here == "wrong_element") terms.push_back(1);
+    if (here == "nan") terms.push_back(NAN);
+    if (here != "unwritten")
+      out.Set(at,
+              Sum(terms, fault == "varies" && launches % 2 == 0 ? "reordered"
+                                                                : fault));
+  }
+  if (fault == "gap_write")
+    std::memset(out.memory + out.tensor.dim.back() * bytes, 0, bytes);
+  if (fault == "changed_input")
+    in[0].memory[0] = static_cast<char>(in[0].memory[0] ^ 1);
+  if (fault == "red_zone_write") out.memory[SpanBytes(out.tensor)] = 0;
+  if (fault == "workspace_overrun")
+    static_cast<char*>(bindings.workspace)[100] = 0;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,101 @@
+// The gate's reasoning. commands/test_gate.py runs it whole.
+
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "fuzz/gate/comparison.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+constexpr const char* kSignature = "wrong kernel: eng1, conv, output has gaps";
+
+Results With(Verdict verdict, const std::vector<std::string>& passing = {},
+             const std::string& failing = "eng1") {
+  CaseResult result{"case",  Origin::kSuite, CorpusCase("conv_padded_output"),
+                    verdict, "reason",       4,
+                    passing};
+  if (IsFinding(verdict))
+    result.failures = {
+        {{.verdict = verdict, .signature = kSignature}, {failing}}};
+  return {{.gpu = "some", .cudnn = "9.0.0"}, {result}};
+}
+
+std::vector<Change> Changes(const Results& now,
+                            const std::optional<Results>& before,
+                            bool waived = false) {
+  KnownIssues issues;
+  if (waived)
+    issues.push_back({.id = "gaps",
+                      .when = {{.all = {"output has gaps"}}},
+                      .seen = {{{9, 0, 0}, "", {"mismatch"}, kSignature}}});
+  std::vector<Change> changes;
+  for (const Remark& remark :
+       CompareResults(now, before ? &*before : nullptr, issues))
+    changes.push_back(remark.change);
+  return changes;
+}
+
+using enum Verdict;
+
+TEST(Gate, WithoutABaselineOnlyAWaiverExcusesAFailure) {
+  EXPECT_THAT(Changes(With(kMismatch), {}), ElementsAre(Change::kNew));
+  EXPECT_THAT(Changes(With(kMismatch), {}, true), ElementsAre(Change::kKnown));
+}
+
+TEST(Gate, WhatPassedOnTheBaselineIsNeverWaived) {
+  EXPECT_THAT(Changes(With(kMismatch), With(kPass, {"eng1"}), true),
+              ElementsAre(Change::kNew));
+  EXPECT_THAT(Changes(With(kMismatch), With(kMismatch, {"eng1"}, "eng2"), true),
+              ElementsAre(Change::kNew));
+}
+
+TEST(Gate, AFailureOfTheSameKindOnTheBaselineIsKnown) {
+  EXPECT_THAT(Changes(With(kMismatch), With(kDeviceFault)),
+              ElementsAre(Change::kKnown));
+  EXPECT_THAT(Changes(With(kMismatch), With(kExecuteError)),
+              ElementsAre(Change::kNew));
+  EXPECT_THAT(Changes(With(kMismatch), With(kUnsupported)),
+              ElementsAre(Change::kNew));
+}
+
+TEST(Gate, SeesFixesAndLostSupport) {
+  EXPECT_THAT(Changes(With(kPass), With(kMismatch)),
+              ElementsAre(Change::kFixed));
+  EXPECT_THAT(Changes(With(kUnsupported), With(kMismatch)),
+              ElementsAre(Change::kFixed));
+  EXPECT_THAT(Changes(With(kUnsupported), With(kPass)),
+              ElementsAre(Change::kLostSupport));
+  EXPECT_THAT(Changes(With(kPass), With(kUnsupported)), IsEmpty());
+}
+
+TEST(Gate, IsUndecidedWhenLittleWasChecked) {
+  const auto why = [](const Results& now, const Results* before = nullptr) {
+    return std::string(CheckConclusive(now, before, {}).message());
+  };
+  EXPECT_EQ(why(With(kPass)), "");
+  for (Verdict verdict : {kUnsupported, kPlanned, kInconclusive})
+    EXPECT_THAT(why(With(verdict)), HasSubstr("too few"));
+  EXPECT_THAT(why(With(kHarnessError)), HasSubstr("the harness failed"));
+  Results other = With(kPass);
+  other.cases[0].test_case.data.seed = 1;
+  EXPECT_THAT(why(With(kPass), &other), HasSubstr("none of these cases"));
+}
+
+TEST(Gate, SavedResultsOpenWhole) {
+  const std::string saved = FormatResults(With(kMismatch, {"eng0"}));
+  EXPECT_EQ(FormatResults(ParseResults(saved).value()), saved);
+  EXPECT_THAT(std::string(ParseResults(R"({"format": 2})").status().message()),
+              HasSubstr("format 1, not 2"));
+}
+
+}  // namespace
+}  // namespace tensorsift

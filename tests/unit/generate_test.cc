@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <set>
+#include <string>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/system/scratch_folder.h"
+#include "fuzz/targets/self_check.h"
+#include "fuzz/targets/steering.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::IsSupersetOf;
+
+// What some of the focus's cases have, valid or not.
+std::multiset<std::string> Census(Focus focus, int count) {
+  Dice dice(1);
+  std::multiset<std::string> seen;
+  for (int i = 0; i < count; ++i) {
+    const Graph graph = Generate(dice, focus).graph;
+    const Topology topology(graph);
+    if (const MaybeViolation violation = Validate(topology)) {
+      seen.insert({"invalid", absl::StrCat("rule ", Name(violation->rule))});
+      continue;
+    }
+    seen.insert(
+        {"valid", absl::StrCat("documented ", Name(IsDocumented(topology)))});
+    if (graph.ops.size() > 500) seen.insert("over 500 ops");
+    for (const std::string& trait : TraitsOf(topology)) seen.insert(trait);
+  }
+  return seen;
+}
+
+std::set<std::string> Kinds(const std::multiset<std::string>& census) {
+  return {census.begin(), census.end()};
+}
+
+TEST(Generators, BroadcastReachesEveryModeRankAndLayout) {
+  std::vector<std::string> wanted = {"input has gaps",
+                                     "input overlaps",
+                                     "input is permuted",
+                                     "output has gaps",
+                                     "output is permuted",
+                                     "input has an odd stride on a size-1 axis",
+                                     "broadcast of the first operand",
+                                     "by value"};
+  for (int rank = 1; rank <= kMaxRank; ++rank)
+    wanted.push_back(absl::StrCat("rank ", rank));
+  ASSERT_EQ(PointwiseSpecs().size(), 50U);
+  for (const OpSpec& spec : PointwiseSpecs())
+    wanted.push_back("op " + spec.name);
+  EXPECT_THAT(Kinds(Census(Focus::kBroadcast, 2000)), IsSupersetOf(wanted));
+}
+
+TEST(Generators, EachFocusReachesItsEdges) {
+  EXPECT_THAT(Kinds(Census(Focus::kChain, 100)),
+              IsSupersetOf({"over 500 ops", "several outputs"}));
+  EXPECT_THAT(Kinds(Census(Focus::kMma, 200)),
+              IsSupersetOf({"rule mma_shape", "sparse", "valid"}));
+  EXPECT_THAT(Kinds(Census(Focus::kAttention, 300)),
+              IsSupersetOf({"negative scale", "zero scale", "causal", "bias",
+                            "grouped heads", "one query"}));
+  EXPECT_THAT(Kinds(Census(Focus::kConv, 500)),
+              IsSupersetOf({"rank 3", "rank 5", "groups", "dilation",
+                            "output has gaps", "filter is permuted"}));
+  EXPECT_THAT(Kinds(Census(Focus::kReduction, 500)),
+              IsSupersetOf({"mode mul_no_zeros", "mode norm2",
+                            "input is column-major", "deterministic"}));
+  std::vector<std::string> types(kEnumNames<DataType>.begin(),
+                                 kEnumNames<DataType>.end());
+  types.insert(types.end(), {"mixed types", "rule type"});
+  EXPECT_THAT(Kinds(Census(Focus::kDtype, 500)), IsSupersetOf(types));
+}
+
+TEST(Generators, AboutHalfOfTheValidGraphsAreDocumented) {
+  size_t valid = 0;
+  size_t documented = 0;
+  for (Focus focus : AllValues<Focus>()) {
+    const std::multiset<std::string> census = Census(focus, 150);
+    EXPECT_GT(census.count("invalid"), 0U) << Name(focus);
+    valid += census.count("valid");
+    documented += census.count("documented yes");
+  }
+  EXPECT_NEAR(static_cast<double>(documented) / static_cast<double>(valid), 0.5,
+              0.12);
+}
+
+TEST(Generators, TheSameSeedGivesTheSameCases) {
+  Dice first(7);
+  Dice second(7);
+  for (Focus focus : AllValues<Focus>())
+    EXPECT_EQ(FormatCase(Generate(first, focus)),
+              FormatCase(Generate(second, focus)));
+}
+
+TEST(Mutators, ChildrenDifferAndOurOwnCodeTakesThem) {
+  Dice dice(2);
+  for (Focus focus : AllValues<Focus>()) {
+    int children = 0;
+    for (int i = 0; i < 40; ++i) {
+      const Case parent = Generate(dice, focus);
+      EXPECT_EQ(CheckOwnCode(FormatCase(parent)), absl::OkStatus())
+          << FormatCase(parent);
+      if (const std::optional<Case> child = CrossOver(
+              dice, parent, Generate(dice, Focus::kBroadcast), focus)) {
+        EXPECT_FALSE(Validate(child->graph));
+      }
+      const std::optional<Case> child = Mutate(dice, parent, focus);
+      if (!child) continue;
+      ++children;
+      EXPECT_NE(FormatCase({.graph = child->graph}),
+                FormatCase({.graph = parent.graph}));
+      EXPECT_EQ(CheckOwnCode(FormatCase(*child)), absl::OkStatus())
+          << FormatCase(*child);
+    }
+    EXPECT_GT(children, 5) << Name(focus);
+  }
+}
+
+TEST(Steering, TurnsFromAnAimThatEndedTheLastProcess) {
+  const ScratchFolder scratch;
+  const std::vector<Focus> focuses = {Focus::kChain, Focus::kConv};
+  Steering dying(focuses, scratch.path() / "ledger");
+  ASSERT_EQ(dying.Next().focus, Focus::kChain);
+  ASSERT_TRUE(dying.Next().documented);
+  dying.BeginCase();
+  EXPECT_FALSE(Steering(focuses, scratch.path() / "ledger").Next().documented);
+}
+
+}  // namespace
+}  // namespace tensorsift

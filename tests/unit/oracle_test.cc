@@ -1,0 +1,128 @@
+// Data, bounds and encodings. commands/test_oracle.py checks the arithmetic.
+
+#include <cfloat>
+#include <cmath>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "oracle/compare.h"
+#include "oracle/random.h"
+#include "oracle/reference.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::ElementsAre;
+
+Bounds Result(const Case& test_case, const Numerics& numerics = {}) {
+  const Topology topology(test_case.graph);
+  return Evaluate(topology, MakeInputs(topology, test_case.data), numerics)
+      .back();
+}
+
+TEST(Data, ComesFromThePublishedGenerators) {
+  // The first outputs of the reference SplitMix64 and FNV-1a.
+  SplitMix random(0);
+  EXPECT_EQ(random.Next(), 0xe220a8397b1dcdafU);
+  EXPECT_EQ(random.Next(), 0x6e789e6aa1b965f4U);
+  EXPECT_EQ(StableHash("a"), 0xaf63dc4c8601ec8cU);
+}
+
+TEST(Encoding, MatchesKnownBitPatterns) {
+  EXPECT_EQ(Encode(1, DataType::kF16), 0x3c00U);
+  EXPECT_EQ(Encode(-65504, DataType::kF16), 0xfbffU);
+  EXPECT_EQ(Encode(0x1p-24, DataType::kF16), 1U);
+  EXPECT_EQ(Encode(-2, DataType::kBf16), 0xc000U);
+  EXPECT_EQ(Encode(448, DataType::kE4m3), 0x7eU);
+  EXPECT_EQ(Encode(HUGE_VAL, DataType::kE5m2), 0x7cU);
+  EXPECT_EQ(Decode(0xf, DataType::kI4), -1);
+  EXPECT_EQ(RoundTo(2049, FormatOf(DataType::kF16)), 2048);
+  EXPECT_EQ(RoundTo(2051, FormatOf(DataType::kF16)), 2052);
+}
+
+TEST(Encoding, EverySmallFloatSurvivesARoundTrip) {
+  for (DataType type :
+       {DataType::kF16, DataType::kBf16, DataType::kE4m3, DataType::kE5m2}) {
+    for (uint64_t bits = 0; bits < uint64_t{1} << FormatOf(type).storage_bits;
+         ++bits) {
+      const double value = Decode(bits, type);
+      if (!std::isnan(value))
+        ASSERT_EQ(Encode(value, type), bits) << Name(type);
+    }
+  }
+}
+
+TEST(Bounds, AreExactOnTheDefaultData) {
+  for (const char* name :
+       {"add_bias", "conv_packed", "reduce_transposed", "mma_m16n8k16"}) {
+    EXPECT_TRUE(std::ranges::all_of(
+        Result(CorpusCase(name), {.tensor_core = true}), &Bound::exact))
+        << name;
+  }
+}
+
+TEST(Bounds, FollowThePlansNotes) {
+  const Bound fft = Result(CorpusCase("conv_packed"), {.fft = true})[0];
+  EXPECT_TRUE(fft.Admits(fft.value + 2e-6));
+  EXPECT_FALSE(fft.Admits(fft.value + 1));
+
+  Case copy = OneOp({.name = "matmul"}, {{1, 1, 1}, {1, 1, 1}}, {1, 1, 1});
+  copy.graph.tensors[0].values = {1 + 0x1p-13};
+  copy.graph.tensors[1].values = {1};
+  EXPECT_FALSE(Result(copy)[0].Admits(1));
+  EXPECT_TRUE(Result(copy, {.tensor_core = true})[0].Admits(1));
+}
+
+TEST(Bounds, GrowWithTheTermsAndNotTheResult) {
+  Case sum =
+      OneOp({.name = "reduction", .attributes = {{"mode", "add"}}}, {{3}}, {1});
+  sum.graph.tensors[0].values = {0x1p24, 0.5, -0x1p24};
+  EXPECT_TRUE(Result(sum)[0].Admits(0));
+  EXPECT_FALSE(Result(sum)[0].Admits(100));
+  EXPECT_FALSE(Result(sum)[0].Admits(std::nan("")));
+}
+
+TEST(Bounds, AdmitBothBranchesOnlyForAFractionalPredicate) {
+  Case select = OneOp({.name = "binary_select"}, {{4}, {4}, {4}}, {4});
+  select.graph.tensors[0].values = {5, 5, 5, 5};
+  select.graph.tensors[1].values = {9, 9, 9, 9};
+  select.graph.tensors[2].values = {0, 0.25, 1, -1.5};
+  std::vector<std::pair<bool, bool>> admitted;
+  for (const Bound& bound : Result(select))
+    admitted.emplace_back(bound.Admits(5), bound.Admits(9));
+  EXPECT_THAT(admitted,
+              ElementsAre(std::pair(false, true), std::pair(true, true),
+                          std::pair(true, false), std::pair(true, false)));
+}
+
+TEST(Bounds, AreUndefinedOnlyWhereAStepOfTheFormulaOverflows) {
+  Case gradient = OneOp({.name = "swish_bwd", .attributes = {{"beta", 2.0}}},
+                        {{2}, {2}}, {2});
+  gradient.graph.tensors[0].values = {1, 1};
+  gradient.graph.tensors[1].values = {FLT_MAX, 100};
+  EXPECT_TRUE(Result(gradient)[0].Admits(std::nan("")));
+  EXPECT_FALSE(Result(gradient)[1].Admits(std::nan("")));
+}
+
+TEST(Bounds, TooWideAreInconclusive) {
+  EXPECT_TRUE(IsConclusive({Bound::Around(1, 0.01), Bound::Around(2, 0.01)}));
+  EXPECT_FALSE(IsConclusive({Bound::Around(1, 1), Bound::Around(2, 1)}));
+  EXPECT_FALSE(IsConclusive({Bound::Undefined()}));
+}
+
+TEST(Poison, IsNeverTheExpectedInteger) {
+  const Tensor tensor{
+      .type = DataType::kI8, .dim = {2}, .stride = {1}, .output = true};
+  const ImageMap map(tensor);
+  const Bounds expected = {Bound::Exactly(-1), Bound::Exactly(0x7b)};
+  for (Poison poison : AllValues<Poison>()) {
+    const std::string blank = map.Blank(expected, poison);
+    EXPECT_EQ(Compare(map, expected, blank, blank).unwritten, 2);
+  }
+}
+
+}  // namespace
+}  // namespace tensorsift

@@ -1,0 +1,173 @@
+// Judge, worker, memory checks and oracle together, against planted faults.
+
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "engine/graph/traits.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/system/scratch_folder.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::HasSubstr;
+
+// Its output has a gap after each row, and ends short of its alignment.
+Case Product(Pattern pattern = Pattern::kIntegers) {
+  Case product =
+      OneOp({.name = "matmul"}, {{1, 5, 300}, {1, 300, 7}}, {1, 5, 7});
+  product.graph.tensors[2].stride = {40, 8, 1};
+  product.data.pattern = pattern;
+  return product;
+}
+
+Outcome JudgeWith(const WorkerOptions& options, const Case& test_case) {
+  return Judge(*WorkerClient::Open(options).value(), test_case, {});
+}
+
+struct Planted {
+  const char* fault;
+  Verdict verdict;
+  const char* reason;
+};
+
+class PlantedFault : public testing::TestWithParam<Planted> {};
+
+TEST_P(PlantedFault, IsCaughtAndBlamedOnItsPlanAlone) {
+  WorkerOptions options = FakeWorker(GetParam().fault);
+  if (GetParam().verdict == Verdict::kHang)
+    options.execute_deadline = absl::Seconds(1);
+  const Outcome outcome = JudgeWith(
+      options, Product(GetParam().verdict == Verdict::kNondeterministic
+                           ? Pattern::kRandom
+                           : Pattern::kIntegers));
+  EXPECT_EQ(Name(outcome.verdict), Name(GetParam().verdict));
+  EXPECT_THAT(outcome.reason, HasSubstr(GetParam().reason));
+  ASSERT_EQ(outcome.plans.size(), 3U);
+  EXPECT_EQ(outcome.plans[0].verdict, Verdict::kPass);
+  EXPECT_EQ(outcome.plans[1].verdict, GetParam().verdict);
+  EXPECT_FALSE(outcome.plans[1].is_default);
+  EXPECT_EQ(outcome.plans[2].verdict, Verdict::kPass);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Pipeline, PlantedFault,
+    testing::Values(
+        Planted{"wrong_element", Verdict::kMismatch,
+                "1 of 35 elements of 'y' are wrong: [0, 4, 6]"},
+        Planted{"dropped_term", Verdict::kMismatch, "1 of 35"},
+        Planted{"nan", Verdict::kMismatch, "[0, 4, 6] is nan"},
+        Planted{"unwritten", Verdict::kMismatch, "[0, 4, 6] is unwritten"},
+        Planted{"gap_write", Verdict::kOutOfBounds,
+                "in the gaps of 'y', from byte 28"},
+        Planted{"changed_input", Verdict::kOutOfBounds, "in input 'x0'"},
+        Planted{"red_zone_write", Verdict::kOutOfBounds,
+                "outside 'y' of 156 bytes, from byte 156"},
+        Planted{"workspace_overrun", Verdict::kOutOfBounds,
+                "outside the workspace"},
+        Planted{"varies", Verdict::kNondeterministic, "had the bits"},
+        Planted{"execute_error", Verdict::kExecuteError, "the launch failed"},
+        Planted{"device_fault", Verdict::kDeviceFault,
+                "on plain cudaMalloc buffers: device_fault"},
+        Planted{"crash", Verdict::kCrash, "the process died in "},
+        Planted{"hang", Verdict::kHang, "no answer"}),
+    [](const auto& test) { return test.param.fault; });
+
+TEST(Pipeline, CatchesTheReportedAnswerToAddColumn) {
+  const Outcome outcome =
+      JudgeWith(FakeWorker("stuck_row"), CorpusCase("add_column"));
+  EXPECT_EQ(outcome.verdict, Verdict::kMismatch);
+  EXPECT_THAT(
+      outcome.reason,
+      HasSubstr("[0, 0, 0] is 13, expected 11; [0, 0, 1] is 14, expected 12"));
+  EXPECT_EQ(outcome.wrong.cells, "xx..");
+}
+
+TEST(Pipeline, SumsInAnyOrderOrTruncatedRaiseNoAlarm) {
+  for (const char* style : {"reordered", "split", "truncating"}) {
+    const auto worker = WorkerClient::Open(FakeWorker(style)).value();
+    const Outcome inexact = Judge(*worker, Product(Pattern::kPositive), {});
+    EXPECT_EQ(inexact.verdict, Verdict::kPass)
+        << style << ": " << inexact.reason;
+    EXPECT_GT(inexact.plans[1].bound_used, 0) << style;
+
+    Dice dice(3);
+    int passes = 0;
+    for (int i = 0; i < 90; ++i) {
+      const Case drawn = Generate(
+          dice, dice.Pick({Focus::kMatmul, Focus::kConv, Focus::kReduction}));
+      const Outcome outcome =
+          Judge(*worker, drawn, {.plans = PlanChoice::Parse("eng1")});
+      EXPECT_GE(outcome.verdict, Verdict::kInconclusive)
+          << outcome.reason << FormatCase(drawn);
+      passes += outcome.verdict == Verdict::kPass ? 1 : 0;
+    }
+    EXPECT_GT(passes, 40) << style;
+  }
+}
+
+TEST(Pipeline, AReductionMayVaryUnlessItIsAskedNotTo) {
+  Case sum = OneOp({.name = "reduction", .attributes = {{"mode", "add"}}},
+                   {{8, 300}}, {8, 1});
+  sum.data.pattern = Pattern::kRandom;
+  EXPECT_EQ(JudgeWith(FakeWorker("varies"), sum).verdict, Verdict::kPass);
+  sum.graph.ops[0].attributes["deterministic"] = true;
+  EXPECT_EQ(JudgeWith(FakeWorker("varies"), sum).verdict,
+            Verdict::kNondeterministic);
+  EXPECT_TRUE(WaivesDeterminism(CorpusCase("sdpa_backward_bias").graph));
+}
+
+TEST(Pipeline, ACrashCostsOneRestart) {
+  const auto worker = WorkerClient::Open(FakeWorker("crash")).value();
+  EXPECT_EQ(
+      Judge(*worker, Product(), {.plans = PlanChoice::Parse("eng1")}).verdict,
+      Verdict::kCrash);
+  EXPECT_EQ(
+      Judge(*worker, Product(), {.plans = PlanChoice::Parse("first")}).verdict,
+      Verdict::kPass);
+  EXPECT_EQ(worker->starts(), 2);
+}
+
+TEST(Pipeline, AMissedDeadlineIsNoHangUnlessItRepeats) {
+  const ScratchFolder scratch;
+  WorkerOptions options = FakeWorker("slow_once", scratch.path() / "state");
+  options.execute_deadline = absl::Seconds(2);
+  EXPECT_EQ(JudgeWith(options, Product()).verdict, Verdict::kPass);
+}
+
+TEST(Pipeline, TheMachinesFailuresAreNotFindings) {
+  const ScratchFolder scratch;
+  EXPECT_EQ(JudgeWith(FakeWorker("killed"), Product()).verdict,
+            Verdict::kHarnessError);
+  const Outcome outcome =
+      JudgeWith(FakeWorker("gpu_dies", scratch.path() / "state"), Product());
+  EXPECT_EQ(outcome.verdict, Verdict::kHarnessError);
+  EXPECT_TRUE(FailuresOf(Product(), outcome).empty());
+}
+
+TEST(Pipeline, AnInvalidGraphIsPlannedAndNeverExecuted) {
+  const Case invalid = CorpusCase("transpose_overlapping");
+  EXPECT_EQ(JudgeWith(FakeWorker(""), invalid).verdict, Verdict::kRefused);
+  const auto worker = WorkerClient::Open(FakeWorker("accepts_invalid")).value();
+  const Outcome accepted = Judge(*worker, invalid, {});
+  EXPECT_EQ(accepted.signature, "accepted_invalid: pointwise, rule overlap");
+  EXPECT_EQ(accepted.runs(), 0);
+  const KnownIssues none;
+  EXPECT_THAT(Judge(*worker, invalid, {.guard = &none}).reason,
+              HasSubstr("by the validator"));
+}
+
+TEST(Pipeline, AResultThatCannotBeCheckedIsNoPass) {
+  Case sum =
+      OneOp({.name = "reduction", .attributes = {{"mode", "add"}}}, {{2}}, {1});
+  sum.graph.tensors[0].values = {HUGE_VAL, -HUGE_VAL};
+  EXPECT_EQ(JudgeWith(FakeWorker(""), sum).verdict, Verdict::kInconclusive);
+}
+
+}  // namespace
+}  // namespace tensorsift

@@ -1,0 +1,147 @@
+// Known issues, the guard and waivers.
+
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "engine/graph/validator.h"
+#include "engine/rules/guard.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/triage/waiver.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+constexpr const char* kGapIssue =
+    R"({"format": 1, "issues": [{"id": "gaps", "title": "Gaps are ignored",
+  "when": [{"families": ["conv"], "all": ["output has gaps"]}], "engines": ["eng1"], "fixed_in": "9.5",
+  "seen": [{"cudnn": "9.0.0", "verdicts": ["out_of_bounds"], "signature": "wrong kernel: eng1, conv, output has gaps"}]}]})";
+
+KnownIssues GapIssue(const std::string& from = "@",
+                     const std::string& to = "") {
+  return ParseKnownIssues(absl::StrReplaceAll(kGapIssue, {{from, to}})).value();
+}
+
+Outcome Guarded(const KnownIssues& issues, const char* name,
+                const char* version = "9.0.0",
+                const char* fault = "ignores_gaps") {
+  WorkerOptions options = FakeWorker(fault);
+  options.variables["FAKE_VERSION"] = version;
+  return Judge(*WorkerClient::Open(options).value(), CorpusCase(name),
+               {.guard = &issues});
+}
+
+TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
+  ASSERT_GE(BuiltInKnownIssues().size(), 8U);
+  for (const KnownIssue& issue : BuiltInKnownIssues()) {
+    SCOPED_TRACE(issue.id);
+    EXPECT_TRUE(!issue.seen.empty() || !issue.reported.empty());
+    EXPECT_FALSE(issue.link.empty());
+    const Case failing = CorpusCase(Path(issue.failing_case).stem());
+    const Case passing = CorpusCase(Path(issue.passing_case).stem());
+    const KnownIssues alone = {issue};
+    ASSERT_FALSE(Validate(passing.graph));
+    if (issue.when.empty()) {
+      EXPECT_TRUE(Validate(failing.graph));
+      continue;
+    }
+    EXPECT_EQ(IssuesOf(Topology(failing.graph), alone).size(), 1U);
+    if (!issue.depends_on_data) {
+      EXPECT_EQ(IssuesOf(Topology(passing.graph), alone).size(), 0U);
+    }
+  }
+}
+
+TEST(KnownIssues, AMisspeltNameIsAnError) {
+  for (const auto& [right, wrong] :
+       {std::pair(R"(["output has gaps"])", R"(["output has gap"])"),
+        {R"(["conv"])", R"(["convolution"])"},
+        {R"(["eng1"])", R"(["engine1"])"},
+        {R"("9.5")", R"("new")"},
+        {"out_of_bounds", "oob"}}) {
+    EXPECT_THAT(std::string(ParseKnownIssues(absl::StrReplaceAll(
+                                                 kGapIssue, {{right, wrong}}))
+                                .status()
+                                .message()),
+                HasSubstr("issues[0]"))
+        << wrong;
+  }
+}
+
+TEST(Guard, SkipsTheEngineOnEveryVersionUntilTheFix) {
+  EXPECT_EQ(Guarded({}, "conv_padded_output").verdict, Verdict::kOutOfBounds);
+  for (const char* version : {"8.9.0", "9.0.0", "9.4.9"}) {
+    const Outcome outcome = Guarded(GapIssue(), "conv_padded_output", version);
+    EXPECT_EQ(outcome.verdict, Verdict::kPass);
+    EXPECT_EQ(outcome.plans.size(), 2U);
+  }
+  EXPECT_EQ(Guarded(GapIssue(), "conv_padded_output", "9.5.0").plans.size(),
+            3U);
+  EXPECT_EQ(Guarded(GapIssue(), "conv_dilated").plans.size(), 3U);
+}
+
+TEST(Guard, RefusesWhenNoPlanIsLeft) {
+  for (const char* engines : {"[]", R"(["eng0", "eng1", "eng2"])"}) {
+    const Outcome outcome =
+        Guarded(GapIssue(R"(["eng1"])", engines), "conv_padded_output");
+    EXPECT_EQ(outcome.verdict, Verdict::kRefused);
+    EXPECT_THAT(outcome.reason, HasSubstr("known issue gaps"));
+  }
+}
+
+TEST(Guard, OnlyWarnsOfAnIssueThatDependsOnTheData) {
+  const Outcome outcome = Guarded(
+      GapIssue(R"("fixed_in")", R"("depends_on_data": true, "fixed_in")"),
+      "conv_padded_output");
+  EXPECT_EQ(outcome.plans.size(), 3U);
+  EXPECT_THAT(outcome.warnings, ElementsAre(HasSubstr("gaps")));
+}
+
+TEST(Guard, TakesAChangeOfLayoutByTheOtherRoute) {
+  const Outcome outcome = Guarded({}, "transpose", "9.0.0", "declines");
+  EXPECT_EQ(outcome.verdict, Verdict::kPass);
+  EXPECT_EQ(outcome.plans.at(0).name, "transform");
+  EXPECT_EQ(Guarded({}, "add_column", "9.0.0", "declines").verdict,
+            Verdict::kUnsupported);
+}
+
+TEST(Guard, KeepsF32AttentionFromReleasesBeforeItWasSeenToWork) {
+  EXPECT_EQ(Guarded(BuiltInKnownIssues(), "sdpa_f32", "9.13.1").verdict,
+            Verdict::kRefused);
+  EXPECT_NE(Guarded(BuiltInKnownIssues(), "sdpa_f32", "9.14.0").verdict,
+            Verdict::kRefused);
+}
+
+TEST(Waiver, NeedsTheVersionTheVerdictAndTheSignatureThatWereSeen) {
+  const KnownIssues issues = GapIssue();
+  const auto waived = [&](Verdict verdict, const char* signature,
+                          const char* version,
+                          const char* name = "conv_padded_output") {
+    return FindWaiver(CorpusCase(name).graph,
+                      {.verdict = verdict, .signature = signature}, version,
+                      issues) != nullptr;
+  };
+  const char* seen = "wrong kernel: eng1, conv, output has gaps";
+  EXPECT_TRUE(waived(Verdict::kOutOfBounds, seen, "9.0.0"));
+  EXPECT_TRUE(waived(Verdict::kOutOfBounds,
+                     "wrong kernel: eng1, conv, dilation, output has gaps",
+                     "9.0.0"));
+  EXPECT_FALSE(waived(Verdict::kOutOfBounds, seen, "9.0.1"));
+  EXPECT_FALSE(waived(Verdict::kDeviceFault, seen, "9.0.0"));
+  EXPECT_FALSE(waived(Verdict::kOutOfBounds,
+                      "wrong kernel: eng2, conv, output has gaps", "9.0.0"));
+  EXPECT_FALSE(waived(Verdict::kOutOfBounds,
+                      "wrong kernel: several engines, conv, output has gaps",
+                      "9.0.0"));
+  EXPECT_FALSE(waived(Verdict::kOutOfBounds, seen, "9.0.0", "conv_dilated"));
+}
+
+}  // namespace
+}  // namespace tensorsift

@@ -1,0 +1,196 @@
+#include <string>
+
+#include <absl/time/clock.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "engine/graph/validator.h"
+#include "fuzz/campaign/triage_queue.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/judge/signature.h"
+#include "fuzz/system/scratch_folder.h"
+#include "fuzz/triage/evidence.h"
+#include "fuzz/worker/crash_site.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr const char* kGapCause = "wrong kernel: eng1, conv, output has gaps";
+
+Finding RawFinding(const WorkerOptions& options, const Case& test_case) {
+  const auto worker = WorkerClient::Open(options).value();
+  return {FailuresOf(test_case, Judge(*worker, test_case, {})).at(0),
+          worker->environment()};
+}
+
+// Generated convolutions that meet the planted fault, with all their other
+// traits.
+std::vector<Finding> GapFailures(size_t count) {
+  const auto worker = WorkerClient::Open(FakeWorker("ignores_gaps")).value();
+  Dice dice(5);
+  std::vector<Finding> findings;
+  while (findings.size() < count) {
+    const Case drawn = Generate(dice, Focus::kConv);
+    if (Validate(drawn.graph) || SpanElements(drawn.graph.tensors[2]) ==
+                                     ElementCount(drawn.graph.tensors[2].dim))
+      continue;
+    for (const Failure& failure : FailuresOf(drawn, Judge(*worker, drawn, {})))
+      findings.push_back({failure, worker->environment()});
+  }
+  return findings;
+}
+
+TEST(Triage, ReducesEveryCaseOfOneFaultToOneSignature) {
+  for (const Finding& raw : GapFailures(12)) {
+    EXPECT_EQ(
+        Group(raw, {FakeWorker("ignores_gaps")}).value().finding.signature(),
+        kGapCause)
+        << FormatCase(raw.failure.failing);
+  }
+}
+
+TEST(Triage, LeavesASmallConfirmedCaseWithItsNeighbourAndEvidence) {
+  const TriageOptions options{FakeWorker("ignores_gaps")};
+  const Triaged done =
+      Finish(Group(RawFinding(options.worker, CorpusCase("conv_padded_output")),
+                   options)
+                 .value()
+                 .finding,
+             options)
+          .value();
+  const Finding& finding = done.finding;
+  EXPECT_EQ(finding.what_matters,
+            "Fails only when the output has a gap between channels.");
+  EXPECT_EQ(finding.repeats, 3);
+  EXPECT_EQ(finding.failure.failing.graph.tensors[2].dim, Dims({1, 2, 1, 1}));
+  EXPECT_FALSE(finding.failure.failing.graph.tensors[0].values.empty());
+  EXPECT_THAT(done.attachments.at("report.md"),
+              HasSubstr(R"(graph.deselect_engines({"eng1_"}))"));
+  EXPECT_THAT(done.attachments.at("repro.cc"), HasSubstr("eng1_k1=1"));
+  EXPECT_EQ(Judge(*WorkerClient::Open(options.worker).value(),
+                  ParseCase(done.attachments.at("neighbour.json")).value(), {})
+                .verdict,
+            Verdict::kPass);
+
+  const Finding read =
+      ReadFinding(ToJson(finding).dump(), FormatCase(finding.failure.failing))
+          .value();
+  EXPECT_EQ(ToJson(read), ToJson(finding));
+}
+
+TEST(Triage, KeepsAFailureThatDoesNotRepeatAsFlaky) {
+  const ScratchFolder scratch;
+  const TriageOptions options{
+      FakeWorker("wrong_once", scratch.path() / "state")};
+  const Finding finding =
+      Group(RawFinding(options.worker, CorpusCase("conv_dilated")), options)
+          .value()
+          .finding;
+  EXPECT_EQ(DescribeRepeats(finding),
+            "flaky: repeats 0 of 3 times in a fresh worker");
+  EXPECT_EQ(finding.stage, Stage::kDone);
+}
+
+TEST(Triage, KeepsTheEarlierCasesThatAFailureNeeds) {
+  const TriageOptions options{.worker = FakeWorker("wrong_after_another"),
+                              .gather_evidence = false};
+  Case failing = CorpusCase("add_column");
+  failing.run.before = {CorpusCase("add_rank2"), CorpusCase("chain_50"),
+                        CorpusCase("conv_dilated")};
+  const Finding finding =
+      Finish(
+          Group(RawFinding(options.worker, failing), options).value().finding,
+          options)
+          .value()
+          .finding;
+  EXPECT_EQ(finding.failure.failing.run.before.size(), 1U);
+  EXPECT_EQ(finding.repeats, 3);
+}
+
+TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
+  const ScratchFolder scratch;
+  Store store = Store::Open(scratch.path(), {}).value();
+  TriageQueue queue(store, {FakeWorker("ignores_gaps")},
+                    {.known_as = [](const Finding&) { return ""; },
+                     .on_new_cause = [](const Finding&) {},
+                     .on_harness_error =
+                         [](const std::string& reason, const Case&) {
+                           return absl::InternalError(reason);
+                         }});
+  for (const Finding& raw : GapFailures(20))
+    ASSERT_EQ(queue.Submit(raw), absl::OkStatus());
+  ASSERT_GT(store.findings().size(), 3U);
+  do {
+    absl::SleepFor(absl::Milliseconds(10));
+    ASSERT_EQ(queue.Pump(3, /*spot_checks=*/true), absl::OkStatus());
+  } while (queue.busy());
+  ASSERT_EQ(store.Flush(), absl::OkStatus());
+
+  const Store stored = Store::Read(scratch.path()).value();
+  ASSERT_EQ(stored.findings().size(), 1U);
+  const Finding& finding = stored.findings().at(kGapCause);
+  EXPECT_EQ(finding.count, 20);
+  EXPECT_EQ(finding.stage, Stage::kDone);
+  EXPECT_TRUE(ReadFile(stored.FolderOf(finding) / "original.json").ok());
+}
+
+TEST(Signature, ACauseExplainsOnlyFailuresWithAllThatItNeeds) {
+  EXPECT_TRUE(
+      Explains(kGapCause, "wrong kernel: eng1, conv, groups, output has gaps"));
+  EXPECT_FALSE(Explains(kGapCause, "wrong kernel: eng1, conv, groups"));
+  EXPECT_FALSE(
+      Explains(kGapCause, "execute_error: eng1, conv, output has gaps"));
+  EXPECT_FALSE(Explains("wrong kernel: eng1, pointwise, rank 4",
+                        "wrong kernel: eng1, pointwise, rank 4, broadcast"));
+  EXPECT_TRUE(Explains("wrong kernel: eng1, pointwise, rank 2",
+                       "wrong kernel: eng1, pointwise, rank 2, broadcast"));
+}
+
+TEST(Signature, TheIdNeverChanges) {
+  Finding finding;
+  finding.failure.ruling.signature =
+      "crash: cudnn_frontend::OperationGraphBuilder_v8::setOperationGraph";
+  EXPECT_EQ(finding.Id(), "fb6678a46c");
+}
+
+TEST(Signature, ACrashIsNamedAfterItsFirstFrameOutsideTheRuntime) {
+  EXPECT_EQ(
+      CrashSite("==1==ERROR\n"
+                "    #0 0x1 in __asan_memcpy (/b/fuzz+0x1)\n"
+                "    #1 0x2 in std::array<int, 50ul>::operator[](unsigned "
+                "long) /usr/array:2:7\n"
+                "    #2 0x3 in void fe::(anonymous "
+                "namespace)::Builder<a<b>>::set(long, int) const /x/y.h:1\n"),
+      "fe::Builder::set");
+  EXPECT_EQ(CrashSite("  #0 0x1 (/lib/libc.so.6)\n  #1 0x2 "
+                      "(/opt/libcudnn_graph.so.9+0x1f)"),
+            "libcudnn_graph");
+  EXPECT_EQ(CrashSite("no stack"), "");
+}
+
+TEST(Report, TextFromACaseCannotLeaveItsBlock) {
+  Finding finding{
+      {CorpusCase("add_column"), {Verdict::kMismatch, "```\n# injected"}}};
+  finding.what_matters = "<script>";
+  const std::string report = MarkdownReport(finding, {});
+  EXPECT_THAT(report, HasSubstr("````\nmismatch\n```\n# injected\n````"));
+  EXPECT_THAT(report, Not(HasSubstr("<script>")));
+}
+
+TEST(Tally, CountsDistinctPlansInBoundedMemory) {
+  DistinctCount count;
+  for (int round = 0; round < 2; ++round) {
+    SplitMix random(1);
+    for (int i = 0; i < 200000; ++i) count.Add(random.Next());
+  }
+  EXPECT_NEAR(static_cast<double>(count.Estimate()), 200000, 4000);
+  EXPECT_LE(count.sample.size(), DistinctCount::kExactUpTo);
+}
+
+}  // namespace
+}  // namespace tensorsift
