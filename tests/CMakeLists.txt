@@ -12,7 +12,7 @@ target_link_libraries(unit_tests PRIVATE
 target_compile_options(unit_tests PRIVATE -O0)
 add_dependencies(unit_tests fake_worker)
 include(GoogleTest)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 # These drive the programs as a user would.
 file(GLOB command_tests CONFIGURE_DEPENDS commands/test_*.py)

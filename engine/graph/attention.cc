@@ -100,6 +100,9 @@ Documented IsDocumented(const Node& node, const Topology& topology) {
   const DataType type = node.in[0]->type;
   if (!IsHalfWidth(type))
     return IsFp8(type) ? Documented::kUnknown : Documented::kNo;
+  if (node.op->name == "sdpa_backward" &&
+      node.in.back()->type != DataType::kF32)
+    return Documented::kNo;
   Documented documented =
       topology.nodes().size() == 1 ? DocumentedTypes(node) : Documented::kNo;
   for (const Tensor* tensor :

@@ -183,6 +183,8 @@ void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
           (node.spec->family != Family::kPointwise && node.in.size() <= 3 &&
            node.spec->family != Family::kMma && in->type != node.in[0]->type);
     }
+    mixed = mixed || (node.op->name == "sdpa_backward" &&
+                      node.in.back()->type != DataType::kF32);
     for (const Tensor* out : node.out) {
       stored.insert(out->type);
       mixed = mixed || (node.spec->family == Family::kAttention &&

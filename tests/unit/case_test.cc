@@ -175,6 +175,13 @@ TEST(Traits, TellTheCorpusCausesApart) {
               ElementsAre("filter has an odd stride on a size-1 axis"));
 }
 
+TEST(Traits, StatisticsThatAreNotF32AreAnotherBugThanLowScores) {
+  Graph graph = CorpusCase("sdpa_backward_low_logits").graph;
+  for (Tensor& tensor : graph.tensors) tensor.type = DataType::kF16;
+  EXPECT_THAT(NotableTraitsOf(Topology(graph)), Contains("mixed types"));
+  EXPECT_EQ(IsDocumented(Topology(graph)), Documented::kNo);
+}
+
 TEST(Traits, TwoGraphsInOneAreNotDocumented) {
   Graph graph = CorpusCase("add_same_shape").graph;
   for (Tensor tensor : std::vector(graph.tensors)) {

@@ -36,6 +36,10 @@ struct Planted {
   const char* reason;
 };
 
+void PrintTo(const Planted& planted, std::ostream* out) {
+  *out << planted.fault;
+}
+
 class PlantedFault : public testing::TestWithParam<Planted> {};
 
 TEST_P(PlantedFault, IsCaughtAndBlamedOnItsPlanAlone) {
