@@ -109,6 +109,7 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
   }
 
   std::vector<Trait> traits;
+  traits.reserve(found.size());
   for (const auto& [part, quirk] : found) {
     // A matmul takes transposed operands as a matter of course.
     traits.push_back({NameOf(part, quirk),

@@ -19,10 +19,12 @@ std::string DrawWrongMap(const WrongMap& map) {
   // Short rows of a tall tensor are laid side by side, a whole axis at a time.
   int64_t columns = map.dim.back();
   const int64_t count = std::ssize(map.cells);
-  for (size_t axis = map.dim.size() - 1;
-       axis-- > 0 && count / columns > 2 * columns && count / columns > 16 &&
-       columns * map.dim[axis] <= kWidest;)
-    columns *= map.dim[axis];
+  for (auto size = map.dim.rbegin() + 1; size != map.dim.rend(); ++size) {
+    if (count / columns <= std::max<int64_t>(2 * columns, 16) ||
+        *size > kWidest / columns)
+      break;
+    columns *= *size;
+  }
   columns = std::min(columns, kWidest);
   const int64_t rows = (count + columns - 1) / columns;
   const int64_t cell =
