@@ -61,8 +61,7 @@ class Heads {
   Forward Attend(int64_t head) const {
     const Balls scores = Scores(head);
     const Balls v = Of(kV, head);
-    const Eigen::VectorXd top =
-        scores.center.rowwise().maxCoeff();
+    const Eigen::VectorXd top = scores.center.rowwise().maxCoeff();
     Matrix p = Exp(scores.center.colwise() - top);
     const Eigen::VectorXd sum = p.rowwise().sum();
     p.array().colwise() /= sum.array();

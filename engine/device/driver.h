@@ -7,20 +7,24 @@
 #include <cuda.h>
 
 // Every driver function that the project calls.
-#define TS_DRIVER_FUNCTIONS(X)                                                 \
-  X(cuInit)                                                                    \
-  X(cuGetErrorName)                                                            \
-  X(cuDriverGetVersion) X(cuDeviceGet) X(cuDeviceGetName) X(                   \
-      cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease)                   \
-      X(cuCtxSetCurrent) X(cuStreamCreate) X(cuStreamDestroy) X(cuEventCreate) \
-          X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize)             \
-              X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)     \
-                  X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree)                 \
-                      X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyAsync)      \
-                          X(cuMemGetAllocationGranularity)                     \
-                              X(cuMemAddressReserve) X(cuMemAddressFree)       \
-                                  X(cuMemCreate) X(cuMemRelease) X(cuMemMap)   \
-                                      X(cuMemUnmap) X(cuMemSetAccess)
+// clang-format off
+#define TS_DRIVER_FUNCTIONS(X) \
+  X(cuInit) X(cuGetErrorName) \
+  X(cuDriverGetVersion) X(cuDeviceGet) \
+  X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
+  X(cuCtxSetCurrent) X(cuStreamCreate) \
+  X(cuStreamDestroy) X(cuEventCreate) \
+  X(cuEventDestroy) X(cuEventRecord) \
+  X(cuEventSynchronize) X(cuModuleLoadData) \
+  X(cuModuleUnload) X(cuModuleGetFunction) \
+  X(cuLaunchKernel) X(cuMemAlloc) \
+  X(cuMemFree) X(cuMemAllocHost) \
+  X(cuMemFreeHost) X(cuMemcpyAsync) \
+  X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) \
+  X(cuMemAddressFree) X(cuMemCreate) \
+  X(cuMemRelease) X(cuMemMap) \
+  X(cuMemUnmap) X(cuMemSetAccess)
+// clang-format on
 
 namespace tensorsift {
 // The CUDA driver, loaded at run time so that programs start without one.

@@ -32,15 +32,15 @@ absl::string_view DataTrait(Pattern pattern) {
   }
 }
 
-bool IsEngine(const std::string& part) {
+bool NamesCode(const std::string& part) {
   return part == kSeveralEngines || part == kTransformPlan ||
-         part.starts_with("eng");
+         part.starts_with("eng") || part.starts_with("lib");
 }
 
 // Whether the part says more than what kind of graph it is.
 bool IsTelling(const std::string& part) {
   const bool usual_rank = part.starts_with("rank ") && part >= "rank 3";
-  return !IsEngine(part) && !FromName<Family>(part) && !usual_rank;
+  return !NamesCode(part) && !FromName<Family>(part) && !usual_rank;
 }
 
 }  // namespace
@@ -52,14 +52,20 @@ absl::string_view KindOf(Verdict verdict) {
 std::string SignatureOf(const Topology& topology, Pattern data,
                         const Ruling& ruling,
                         const std::vector<std::string>& engines) {
-  if (ruling.verdict == Verdict::kCrash)
+  // A function names one crash, but a library without symbols holds many.
+  const bool crashed = ruling.verdict == Verdict::kCrash;
+  if (crashed && !(ruling.site.starts_with("lib") &&
+                   !absl::StrContains(ruling.site, "::")))
     return absl::StrCat("crash: ", ruling.site);
   std::vector<std::string> parts =
       absl::StrSplit(FamiliesOf(topology.graph()), '+');
-  if (!engines.empty())
+  if (crashed) {
+    parts.insert(parts.begin(), ruling.site);
+  } else if (!engines.empty()) {
     parts.emplace(parts.begin(), engines.size() == 1
                                      ? absl::string_view(engines.front())
                                      : kSeveralEngines);
+  }
   if (const MaybeViolation violation = Validate(topology)) {
     parts.push_back(absl::StrCat("rule ", Name(violation->rule)));
   } else {

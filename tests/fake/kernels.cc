@@ -8,6 +8,7 @@
 
 #include "engine/graph/conv.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/traits.h"
 #include "oracle/image.h"
 
 namespace tensorsift {
@@ -126,7 +127,9 @@ bool FakeSupports(const Topology& topology) {
       std::set<std::string>{"add", "neg", "identity", "matmul", "conv_fprop"}
           .contains(op.name) ||
       op.Get<std::string>("mode", "") == "add";
-  return known && topology.nodes().size() == 1 &&
+  // These loops would take so long on a large graph as to look like a hang.
+  const bool small = CostOf(topology).multiplications <= 0x1p18;
+  return known && small && topology.nodes().size() == 1 &&
          op.compute == DataType::kF32 &&
          std::ranges::all_of(
              topology.graph().tensors, [](const Tensor& tensor) {

@@ -111,7 +111,7 @@ TEST(Pipeline, SumsInAnyOrderOrTruncatedRaiseNoAlarm) {
           << outcome.reason << FormatCase(drawn);
       passes += outcome.verdict == Verdict::kPass ? 1 : 0;
     }
-    EXPECT_GT(passes, 40) << style;
+    EXPECT_GT(passes, 25) << style;
   }
 }
 

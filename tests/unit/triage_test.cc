@@ -151,6 +151,17 @@ TEST(Signature, ACauseExplainsOnlyFailuresWithAllThatItNeeds) {
                        "wrong kernel: eng1, pointwise, rank 2, broadcast"));
 }
 
+TEST(Signature, CrashesInALibraryWithoutSymbolsGoByTheirGraphsToo) {
+  const Case sum = CorpusCase("add_rank2");
+  const auto signature = [&](const char* site) {
+    return SignatureOf(Topology(sum.graph), Pattern::kIntegers,
+                       {.verdict = Verdict::kCrash, .site = site}, {});
+  };
+  EXPECT_EQ(signature("libcudnn_graph"),
+            "crash: libcudnn_graph, pointwise, rank 2");
+  EXPECT_EQ(signature("fe::build"), "crash: fe::build");
+}
+
 TEST(Signature, TheIdNeverChanges) {
   Finding finding;
   finding.failure.ruling.signature =
