@@ -68,6 +68,16 @@ void Unstretch(Graph& graph, Op& op) {
   }
 }
 
+// Keeps one group's channels of the image, or one query head for each key head.
+void KeepOneGroup(Graph& graph, Op& op) {
+  const Family family = FindOpSpec(op.name)->family;
+  if (family != Family::kConv && family != Family::kAttention) return;
+  Tensor& first = *FindTensor(graph, op.in[0]);
+  Dims dim = first.dim;
+  dim[1] = FindTensor(graph, op.in[1])->dim[1];
+  Resize(first, dim);
+}
+
 // Gives every query head its own keys, and every filter all of the channels.
 void Ungroup(Graph& graph, Op& op) {
   const Family family = FindOpSpec(op.name)->family;
@@ -123,6 +133,7 @@ Candidates SimplifyOps(const Case& test_case) {
   ForOps(test_case, Unstretch, candidates);
   ForOps(test_case, MakePlain, candidates);
   ForOps(test_case, MakePlainBackward, candidates);
+  ForOps(test_case, KeepOneGroup, candidates);
   ForOps(test_case, Ungroup, candidates);
   std::set<std::string> names;
   for (const Op& op : test_case.graph.ops) {
