@@ -1,10 +1,9 @@
 #include "fuzz/gate/results.h"
 
-#include <absl/strings/str_cat.h>
-
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/system/stored_name.h"
 #include "fuzz/worker/protocol.h"
 #include "oracle/random.h"
 
@@ -14,28 +13,19 @@ namespace {
 
 constexpr int kResultsFormat = 1;
 
-template <typename Enum>
-Enum ReadName(const nlohmann::json& json, absl::Status& status) {
-  const std::optional<Enum> known = FromName<Enum>(json.get<std::string>());
-  if (!known)
-    status.Update(absl::InvalidArgumentError(
-        absl::StrCat(json.dump(), " is not one of ", AllNames<Enum>())));
-  return known.value_or(Enum{});
-}
-
 CaseResult ReadResult(const nlohmann::json& json, absl::Status& status) {
   const absl::StatusOr<Case> test_case = ParseCase(json.at("case").dump());
   status.Update(test_case.status());
   CaseResult result{json.at("name"),
-                    ReadName<Origin>(json.at("origin"), status),
+                    ReadName<Origin>(json, "origin", status),
                     test_case.value_or(Case()),
-                    ReadName<Verdict>(json.at("verdict"), status),
+                    ReadName<Verdict>(json, "verdict", status),
                     json.at("reason"),
                     json.at("runs"),
                     json.at("passing_plans")};
   for (const nlohmann::json& failure : json.at("failures")) {
     result.failures.push_back(
-        {{.verdict = ReadName<Verdict>(failure.at("verdict"), status),
+        {{.verdict = ReadName<Verdict>(failure, "verdict", status),
           .reason = failure.at("reason"),
           .signature = failure.at("signature"),
           .site = failure.at("site")},

@@ -56,7 +56,7 @@ class Execution {
           (options_.plans.kind == PlanChoice::Kind::kFirst && plan.is_default))
         break;
     }
-    RunBatch(batch, TrialOf(0));
+    if (!batch.empty()) RunBatch(batch, TrialOf(0));
 
     return {plans_.begin(), plans_.end()};
   }
@@ -124,7 +124,6 @@ class Execution {
   }
 
   void RunBatch(const std::vector<PlanOutcome*>& batch, Trial& trial) {
-    if (batch.empty()) return;
     const absl::Status status = TryBatch(batch, trial);
     if (status.ok()) return;
     const Ruling ruling = Ruling::Of(status, Verdict::kExecuteError);

@@ -4,9 +4,8 @@
 #include <numeric>
 #include <set>
 #include <tuple>
-#include <utility>
 
-#include "oracle/random.h"
+#include "fuzz/generate/dice.h"
 
 namespace tensorsift {
 
@@ -56,18 +55,17 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
   // A new graph finds more than a second compiled plan of the same one.
   constexpr int kCasesPerSecondCompilation = 3;
 
-  SplitMix random(seed);
+  Dice dice(seed);
   std::vector<int> shuffled(offers.size());
   std::iota(shuffled.begin(), shuffled.end(), 0);
-  for (int i = static_cast<int>(shuffled.size()) - 1; i > 0; --i)
-    std::swap(shuffled[i], shuffled[random.Below(i + 1)]);
+  dice.Shuffle(shuffled);
 
   const bool has_cheap_plans =
       std::ranges::count(offers, false, &PlanOffer::runtime_compiled) >=
       kFewPrecompiled;
   int compiled = has_cheap_plans ? 0 : 1;
-  if (random.Below(has_cheap_plans ? kCasesPerCompilation
-                                   : kCasesPerSecondCompilation) == 0)
+  if (dice.Below(has_cheap_plans ? kCasesPerCompilation
+                                 : kCasesPerSecondCompilation) == 0)
     ++compiled;
   int precompiled = kPrecompiled;
   std::set<int> chosen;

@@ -12,6 +12,7 @@
 #include "engine/graph/validator.h"
 #include "fuzz/judge/outcome_json.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/system/stored_name.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
@@ -19,17 +20,6 @@ namespace tensorsift {
 namespace {
 
 constexpr int kFindingFormat = 1;
-
-template <typename Enum>
-void ReadName(const nlohmann::json& json, const char* key, Enum& value,
-              absl::Status& status) {
-  const std::string name = json.at(key);
-  const std::optional<Enum> known = FromName<Enum>(name);
-  if (!known)
-    status.Update(absl::InvalidArgumentError(absl::StrCat(
-        "its ", key, " '", name, "' is not one of ", AllNames<Enum>())));
-  value = known.value_or(Enum{});
-}
 
 }  // namespace
 
@@ -139,9 +129,9 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
                           .signature = json.at("signature"),
                           .site = json.at("site"),
                           .wrong = json.at("wrong_elements")};
-        ReadName(json, "verdict", failure.ruling.verdict, status);
-        ReadName(json, "detector", finding.detector, status);
-        ReadName(json, "stage", finding.stage, status);
+        failure.ruling.verdict = ReadName<Verdict>(json, "verdict", status);
+        finding.detector = ReadName<Detector>(json, "detector", status);
+        finding.stage = ReadName<Stage>(json, "stage", status);
         json.at("default_plan").get_to(failure.hits_default_plan);
         json.at("engines").get_to(failure.engines);
         json.at("numerical_notes").get_to(failure.numerics);
