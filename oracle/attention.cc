@@ -1,264 +1,203 @@
+// Puts the heads' results together.
+
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <vector>
+#include <map>
 
 #include "engine/graph/layout.h"
-#include "oracle/family.h"
-#include "oracle/sums.h"
+#include "oracle/attention_head.h"
 
 namespace tensorsift {
+
 namespace {
 
-// Scaling a score, adding its bias and taking its exponential, relative to the
-// sizes involved.
-constexpr double kScoreError = 0x1p-21;
-
-enum Operand : uint8_t { kQ, kK, kV, kO, kDo, kStats };
-
-// The op's operands, one head at a time.
-class Heads {
+// A bound on the largest magnitude among some elements.
+class Largest {
  public:
-  explicit Heads(const Evaluation& evaluation)
-      : evaluation_(evaluation),
-        node_(evaluation.node),
-        scale_(static_cast<float>(node_.op->Get("scale", 1.0))),
-        accumulator_(evaluation, node_.op->compute) {
-    for (int i = 0; i < std::ssize(node_.in); ++i) {
-      operands_.push_back(i == kStats
-                              ? evaluation.In(i)
-                              : Multiplicand(evaluation, i, node_.op->compute));
-    }
-    // Probabilities and their gradients are rounded for the next product.
-    for (const Tensor* tensor : {node_.in[kQ], node_.in[kV]}) {
-      const NumberFormat& format = FormatOf(tensor->type);
-      const bool tf32 = format.storage_bits == 32;
-      rounding_ = std::max(rounding_,
-                           tf32 ? 0x1p-10 : std::ldexp(1.0, -format.precision));
-      underflow_ = std::max(
-          {underflow_, 0x1p-126,
-           std::ldexp(1.0, format.min_exponent - format.precision + 1)});
-      highest_ = std::min(highest_, format.highest);
-    }
+  void Add(const Bound& bound) {
+    if (bound.absent()) return;
+    const double size = std::abs(bound.value);
+    bound_ = bound.finite() && bound_.finite()
+                 ? Bound{std::max(bound_.value, size),
+                         std::max(bound_.low, size - bound.radius()),
+                         std::max(bound_.high, size + bound.radius())}
+                 : Bound::Undefined();
   }
-
-  int64_t count() const { return node_.in[kQ]->dim[0] * node_.in[kQ]->dim[1]; }
-
-  // The first element of the head of `tensor` that serves this query head.
-  int64_t FirstOf(const Tensor& tensor, int64_t head) const {
-    const int64_t heads = node_.in[kQ]->dim[1];
-    const int64_t batch = tensor.dim[0] == 1 ? 0 : head / heads;
-    return (batch * tensor.dim[1] + head % heads / (heads / tensor.dim[1])) *
-           tensor.dim[2] * tensor.dim[3];
+  void Add(const Balls& balls) {
+    for (int64_t i = 0; i < balls.center.size(); ++i)
+      Add(Bound::Around(balls.center.data()[i], balls.radius.data()[i]));
   }
-
-  struct Forward {
-    Balls o;
-    Eigen::VectorXd log_sum;
-  };
-
-  Forward Attend(int64_t head) const {
-    const Balls scores = Scores(head);
-    const Balls v = Of(kV, head);
-    const Eigen::VectorXd top = scores.center.rowwise().maxCoeff();
-    Matrix p = Exp(scores.center.colwise() - top);
-    const Eigen::VectorXd sum = p.rowwise().sum();
-    p.array().colwise() /= sum.array();
-
-    // A score's error moves its own weight and the sum of all weights.
-    const Eigen::ArrayXd drift = scores.radius.rowwise().maxCoeff().array() +
-                                 kScoreError * (1 + top.array().abs());
-    const Eigen::ArrayXd relative = (2 * drift).expm1() + 2 * rounding_ +
-                                    static_cast<double>(p.cols() + 8) * 0x1p-23;
-    const Matrix p_radius = (p.array().colwise() * relative) + underflow_;
-    return {Product({p, p_radius}, v, accumulator_),
-            top + sum.array().log().matrix()};
-  }
-
-  // The head's shares of dq, dk and dv. They take o and stats as given, as the
-  // kernel must.
-  std::vector<Balls> Differentiate(int64_t head) const {
-    const Balls scores = Scores(head);
-    const Eigen::VectorXd stats = Of(kStats, head).center;
-    Balls p{Exp(scores.center.colwise() - stats), {}};
-    const Matrix drift = scores.radius.array().colwise() +
-                         kScoreError * (1 + stats.array().abs());
-    p.radius =
-        p.center.array() * (drift.array().expm1() + rounding_) + underflow_;
-
-    const Balls d_o = Of(kDo, head);
-    const Balls o = Of(kO, head);
-    Balls slope = Product(d_o, Of(kV, head).Transposed(), accumulator_);
-    for (int64_t row = 0; row < o.center.rows(); ++row) {
-      const Balls mean = Product(
-          {d_o.center.row(row), d_o.radius.row(row)},
-          {o.center.row(row).transpose(), o.radius.row(row).transpose()},
-          accumulator_);
-      slope.center.row(row).array() -= mean.center(0, 0);
-      slope.radius.row(row).array() += mean.radius(0, 0);
-    }
-    // The gradient of the scores is rounded before or after it is scaled.
-    const Matrix size =
-        (p.center + p.radius)
-            .cwiseProduct(slope.center.cwiseAbs() + slope.radius);
-    Balls d_s{scale_ * p.center.cwiseProduct(slope.center), {}};
-    d_s.radius = std::abs(scale_) * (1 + 2 * rounding_) * size.array() -
-                 d_s.center.array().abs() + underflow_ * (1 + std::abs(scale_));
-    if (size.maxCoeff() * std::max(std::abs(scale_), 1.0) > highest_)
-      d_s.radius.setConstant(HUGE_VAL);
-    return {Product(d_s, Of(kK, head), accumulator_),
-            Product(d_s.Transposed(), Of(kQ, head), accumulator_),
-            Product(p.Transposed(), d_o, accumulator_)};
-  }
-
-  double rounding() const { return rounding_; }
+  const Bound& bound() const { return bound_; }
 
  private:
-  // Eigen's vectorised exponential does not reach 0 for a masked score.
-  static Matrix Exp(const Matrix& x) {
-    return (x.array() == -HUGE_VAL).select(0, x.array().exp());
-  }
-
-  Balls Of(Operand operand, int64_t head) const {
-    const Tensor& tensor = *node_.in[operand];
-    return Balls::From(operands_[operand], FirstOf(tensor, head), tensor.dim[2],
-                       tensor.dim[3]);
-  }
-
-  // Masked scores are -infinity, with no error.
-  Balls Scores(int64_t head) const {
-    Balls scores =
-        Product(Of(kQ, head), Of(kK, head).Transposed(), accumulator_);
-    scores.center *= scale_;
-    scores.radius = std::abs(scale_) * scores.radius +
-                    kScoreError * scores.center.cwiseAbs();
-    const int64_t rows = scores.center.rows();
-    const int64_t columns = scores.center.cols();
-    if (const Tensor* tensor = node_.Attached("bias")) {
-      const Balls bias =
-          Balls::From(evaluation_.Of(*tensor), FirstOf(*tensor, head),
-                      tensor->dim[2], tensor->dim[3]);
-      const Matrix radius = bias.radius + kScoreError * bias.center.cwiseAbs();
-      scores.center += bias.center.replicate(rows / tensor->dim[2],
-                                             columns / tensor->dim[3]);
-      scores.radius +=
-          radius.replicate(rows / tensor->dim[2], columns / tensor->dim[3]);
-    }
-    if (node_.op->Get("causal", false)) {
-      for (int64_t row = 0; row < std::min(rows, columns); ++row) {
-        scores.center.row(row).tail(columns - row - 1).setConstant(-HUGE_VAL);
-        scores.radius.row(row).tail(columns - row - 1).setZero();
-      }
-    }
-    return scores;
-  }
-
-  const Evaluation& evaluation_;
-  const Node& node_;
-  double scale_;
-  Accumulator accumulator_;
-  std::vector<Bounds> operands_;
-  double rounding_ = 0;
-  double underflow_ = 0;
-  double highest_ = HUGE_VAL;
+  Bound bound_;
 };
 
-// Query heads that share a key head may round their shares before adding them.
-void AddShare(const Balls& share, double rounding, int64_t first,
-              Bounds& total) {
-  for (int64_t i = 0; i < share.center.size(); ++i) {
-    Bound& sum = total[first + i];
-    const double value = share.center.data()[i];
-    const double radius = share.radius.data()[i];
-    sum = Bound::Around(
-        sum.value + value,
-        sum.radius() + radius + rounding * (std::abs(value) + radius));
+class Results {
+ public:
+  explicit Results(const AttentionSetting& setting)
+      : setting_(setting), node_(setting.node) {
+    for (const Tensor* tensor : node_.out)
+      results_[tensor].assign(ElementCount(tensor->dim), Bound::Absent());
   }
-}
+
+  void AddForward(const Head& head) {
+    const Forward forward = Attend(head);
+    AddShare(head, node_.out[0], forward.o, 0);
+    for (int64_t row = 0; row < head.rows(); ++row) {
+      if (forward.stats[row].absent()) LeaveOut(head, row);
+      for (const auto& [name, values] : {std::pair("stats", &forward.stats),
+                                         {"max", &forward.max},
+                                         {"sum_exp", &forward.sum_exp}}) {
+        if (const Tensor* tensor = node_.Result(name))
+          results_[tensor][head.Position(*tensor, row, 0)] = (*values)[row];
+      }
+    }
+
+    AddMask(head);
+  }
+
+  void AddBackward(const Head& head) {
+    const Backward backward = Differentiate(head);
+    const bool fp8 = IsFp8Attention(*node_.op);
+    for (size_t i = 0; i < backward.qkv.size(); ++i) {
+      // Query heads that share a key head may round their shares before adding
+      // them.
+      const bool shared = node_.out[i]->dim[1] != node_.in[kQ]->dim[1];
+      AddShare(head, node_.out[i], backward.qkv[i],
+               shared ? 2 * std::min(setting_.rounding, 0x1p-8) : 0);
+    }
+    if (head.Sink().value == -HUGE_VAL) {
+      const Matrix scores = head.Scores().center;
+      for (int64_t row = 0; row < head.rows(); ++row) {
+        if ((scores.row(row).array() == -HUGE_VAL).all()) LeaveOut(head, row);
+      }
+    }
+    if (const Tensor* dbias = node_.Result("dbias"))
+      AddShare(head, dbias, backward.bias, 0x1p-20);
+    if (const Tensor* dsink = node_.Result("dsink"))
+      AddShare(head, dsink,
+               {Matrix::Constant(1, 1, backward.sink.value),
+                Matrix::Constant(1, 1, backward.sink.radius())},
+               0x1p-20);
+    if (fp8) largest_inner_.Add(backward.bias.Scaled(setting_.scale));
+    AddMask(head);
+  }
+
+  std::vector<Bounds> Finish() {
+    if (IsFp8Attention(*node_.op)) FinishFp8();
+    if (const Tensor* dump = node_.Result("mask_dump"))
+      CheckKeptShare(results_[dump]);
+    std::vector<Bounds> results;
+    results.reserve(node_.out.size());
+    for (const Tensor* tensor : node_.out)
+      results.push_back(std::move(results_[tensor]));
+    return results;
+  }
+
+ private:
+  void AddShare(const Head& head, const Tensor* tensor, const Balls& share,
+                double rounding) {
+    Bounds& total = results_[tensor];
+    for (int64_t row = 0; row < share.center.rows(); ++row) {
+      for (int64_t column = 0; column < share.center.cols(); ++column) {
+        Bound& sum = total[head.Position(*tensor, row, column)];
+        if (sum.absent()) sum = Bound::Exactly(0);
+        const double value = share.center(row, column);
+        const double radius = share.radius(row, column);
+        sum = Bound::Around(
+            sum.value + value,
+            sum.radius() + radius + rounding * (std::abs(value) + radius));
+      }
+    }
+  }
+
+  // A row without keys has no softmax, and so no o or dq.
+  void LeaveOut(const Head& head, int64_t row) {
+    const Tensor& tensor = *node_.out[0];
+    std::fill_n(results_[&tensor].begin() + head.Position(tensor, row, 0),
+                tensor.dim[3], Bound::Absent());
+  }
+
+  // Kernels skip masked scores, and dump nothing for them.
+  void AddMask(const Head& head) {
+    const Tensor* dump = node_.Result("mask_dump");
+    if (dump == nullptr) return;
+    const Matrix scores = head.Scores().center;
+    const Balls mask = head.Mask();
+    const bool drawn = !setting_.evaluation.Of(*dump).empty();
+    for (int64_t row = 0; row < head.rows(); ++row) {
+      for (int64_t key = 0; key < head.keys(); ++key) {
+        if (scores(row, key) == -HUGE_VAL) continue;
+        results_[dump][head.Position(*dump, row, key)] =
+            drawn ? Bound::Exactly(std::ceil(mask.center(row, key)))
+                  : Bound{1, 0, 1};
+      }
+    }
+  }
+
+  // A mask that keeps far too many or too few is expected to hold its
+  // probability, which no element can.
+  void CheckKeptShare(Bounds& mask) const {
+    constexpr double kDeviations = 8;
+    constexpr double kThresholdStep = 1.0 / 256;
+    const double keep = 1 - node_.op->Get("dropout", 0.0);
+    const auto count =
+        static_cast<double>(std::ranges::count_if(mask, &Bound::exact));
+    const auto kept =
+        static_cast<double>(std::ranges::count(mask, 1.0, &Bound::low));
+    if (std::abs(kept - keep * count) <=
+        kDeviations * std::sqrt(count) / 2 + kThresholdStep * count)
+      return;
+    std::ranges::replace_if(mask, &Bound::exact, Bound::Exactly(keep));
+  }
+
+  // The largest magnitudes are taken before the results are scaled.
+  void FinishFp8() {
+    const bool backward = IsBackward(*node_.op);
+    for (size_t i = 0; i < (backward ? 3 : 1); ++i) {
+      Largest largest;
+      const double scale = setting_.fp8.result[i];
+      for (Bound& bound : results_[node_.out[i]]) {
+        largest.Add(bound);
+        if (!bound.absent())
+          bound = Bound::Around(
+              bound.value * scale,
+              (bound.radius() + kScoreError * std::abs(bound.value)) *
+                  std::abs(scale));
+      }
+      results_[node_.out[backward ? 3 + i : 2]] = {largest.bound()};
+    }
+    // Of the largest weight, NVIDIA does not say whether it has been divided by
+    // the sum.
+    results_[node_.out[backward ? 6 : 1]] = {backward ? largest_inner_.bound()
+                                                      : Bound::Absent()};
+  }
+
+  const AttentionSetting& setting_;
+  const Node& node_;
+  std::map<const Tensor*, Bounds> results_;
+  Largest largest_inner_;  // Of the scores' gradient.
+};
 
 std::vector<Bounds> EvaluateAttention(const Evaluation& evaluation) {
-  const Node& node = evaluation.node;
-  const Heads heads(evaluation);
-  std::vector<Bounds> results;
-  results.reserve(node.out.size());
-  for (const Tensor* tensor : node.out)
-    results.emplace_back(ElementCount(tensor->dim));
-  for (int64_t head = 0; head < heads.count(); ++head) {
-    if (node.op->name == "sdpa") {
-      heads.Attend(head).o.WriteTo(results[0],
-                                   heads.FirstOf(*node.out[0], head));
-      continue;
-    }
-    const std::vector<Balls> shares = heads.Differentiate(head);
-    for (size_t i = 0; i < shares.size(); ++i) {
-      const bool shared = node.out[i]->dim[1] != node.in[kQ]->dim[1];
-      AddShare(shares[i], shared ? 2 * heads.rounding() : 0,
-               heads.FirstOf(*node.out[i], head), results[i]);
+  const AttentionSetting setting(evaluation);
+  Results results(setting);
+  for (int64_t index = 0; index < setting.heads(); ++index) {
+    const Head head(setting, index);
+    if (IsBackward(*evaluation.node.op)) {
+      results.AddBackward(head);
+    } else {
+      results.AddForward(head);
     }
   }
-  return results;
-}
-
-void ShapeInputs(const Node& node, const Draft& draft) {
-  constexpr double kExtremeScore = 120;
-  const Pattern pattern = draft.data.pattern;
-  const double scale = node.op->Get("scale", 1.0);
-  const bool extreme =
-      (pattern == Pattern::kLowLogits || pattern == Pattern::kHighLogits) &&
-      scale != 0;
-  for (Operand operand : {kQ, kK}) {
-    std::vector<double>* values = draft.Generated(*node.in[operand]);
-    if (values == nullptr) continue;
-    if (extreme) {
-      const bool opposed =
-          operand == kK && (pattern == Pattern::kLowLogits) == (scale > 0);
-      const double size =
-          std::sqrt(kExtremeScore / (std::abs(scale) *
-                                     static_cast<double>(node.in[kQ]->dim[3])));
-      for (double& value : *values)
-        value = (opposed ? -size : size) * (1 + value / 32);
-    } else if (pattern == Pattern::kIntegers) {
-      // With larger scores one key would take all the weight, and hide the
-      // rest.
-      const double limit = operand == kQ ? 2 : 1;
-      for (double& value : *values) value = std::clamp(value, -limit, limit);
-    }
-  }
-}
-
-// The backward pass is given the forward pass's output and statistics.
-void DeriveInputs(const Node& node, const Draft& draft) {
-  if (node.op->name == "sdpa") return;
-  std::vector<Bounds> tensors(draft.inputs.size());
-  for (const Tensor* tensor : node.Operands()) {
-    const int index = draft.topology.IndexOf(*tensor);
-    // An operand that another op computes is not known yet.
-    if (draft.inputs[index].empty()) return;
-    tensors[index].resize(draft.inputs[index].size());
-    std::ranges::transform(draft.inputs[index], tensors[index].begin(),
-                           Bound::Exactly);
-  }
-  const Numerics numerics;
-  const Evaluation evaluation{node, numerics, draft.topology, tensors};
-  const Heads heads(evaluation);
-  for (int64_t head = 0; head < heads.count(); ++head) {
-    const Heads::Forward forward = heads.Attend(head);
-    if (std::vector<double>* o = draft.Generated(*node.in[kO])) {
-      std::copy_n(forward.o.center.data(), forward.o.center.size(),
-                  o->begin() + heads.FirstOf(*node.in[kO], head));
-    }
-    if (std::vector<double>* stats = draft.Generated(*node.in[kStats])) {
-      std::ranges::copy(forward.log_sum,
-                        stats->begin() + heads.FirstOf(*node.in[kStats], head));
-    }
-  }
+  return results.Finish();
 }
 
 }  // namespace
 
 FamilyOracle AttentionOracle() {
-  return {EvaluateAttention, ShapeInputs, DeriveInputs};
+  return {EvaluateAttention, ShapeAttentionInputs, DeriveAttentionInputs};
 }
 
 }  // namespace tensorsift

@@ -42,7 +42,7 @@ bool IsDouble(const NumberFormat& format) {
 // Kernels may flush to zero what is subnormal in f32.
 Bound AllowFlush(Bound bound, const NumberFormat& format) {
   constexpr double kSmallestNormal = 0x1p-126;
-  if (IsDouble(format)) return bound;
+  if (IsDouble(format) || format.lowest > 0) return bound;
   if (bound.low > 0 && bound.low < kSmallestNormal) bound.low = 0;
   if (bound.high < 0 && bound.high > -kSmallestNormal) bound.high = 0;
   return bound;
@@ -78,6 +78,7 @@ double RoundTo(double value, const NumberFormat& format) {
 }
 
 Bound Stored(const Bound& bound, DataType type) {
+  if (bound.absent()) return bound;
   const NumberFormat& format = FormatOf(type);
   if (LeavesRange(bound, format)) return Bound::Undefined(bound.value);
   if (format.precision == 0) return AsInteger(bound);

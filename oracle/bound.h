@@ -2,7 +2,9 @@
 #define TENSORSIFT_ORACLE_BOUND_H_
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <vector>
 
@@ -12,6 +14,9 @@ namespace tensorsift {
 // What one element may be. The ends are kept apart, rather than as one radius,
 // because rounding each of them leaves an exact result exact.
 struct Bound {
+  // A NaN that arithmetic does not make.
+  static constexpr uint64_t kAbsentBits = 0x7ffc000000000000;
+
   double value = 0;  // What exact arithmetic gives, rounded at each tensor.
   double low = 0;
   double high = 0;
@@ -21,6 +26,12 @@ struct Bound {
   static Bound Undefined(
       double value = std::numeric_limits<double>::quiet_NaN()) {
     return {value, -HUGE_VAL, HUGE_VAL};
+  }
+  // No part of the result, such as a row of padding. Anything passes, and it
+  // does not count against
+  // the check as an undefined element does.
+  static Bound Absent() {
+    return Undefined(std::bit_cast<double>(kAbsentBits));
   }
   // Undefined unless both are finite.
   static Bound Around(double value, double radius) {
@@ -32,6 +43,7 @@ struct Bound {
   bool exact() const { return low == high; }
   bool must_be_nan() const { return std::isnan(low); }
   bool undefined() const { return low == -HUGE_VAL && high == HUGE_VAL; }
+  bool absent() const { return std::bit_cast<uint64_t>(value) == kAbsentBits; }
   bool finite() const { return std::isfinite(low) && std::isfinite(high); }
   double radius() const {
     return exact() ? 0 : std::max(high - value, value - low);

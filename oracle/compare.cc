@@ -49,7 +49,7 @@ Comparison Compare(const ImageMap& map, const Bounds& expected,
   }
   for (int64_t byte : map.gaps()) {
     if (image[byte] != blank[byte] && comparison.gap_bytes_written++ == 0)
-      comparison.first_gap_written = byte;
+      comparison.first_gap_written = map.Address(byte);
   }
   return comparison;
 }
@@ -75,7 +75,8 @@ bool IsConclusive(const Bounds& expected) {
            (bound.finite() &&
             bound.radius() < std::max(std::abs(bound.value), typical) / 4);
   });
-  return 2 * tight >= std::ssize(expected);
+  return 2 * tight >=
+         std::ssize(expected) - std::ranges::count_if(expected, &Bound::absent);
 }
 
 }  // namespace tensorsift

@@ -41,9 +41,9 @@ struct Comparison {
 Comparison Compare(const ImageMap& map, const Bounds& expected,
                    absl::string_view blank, absl::string_view image);
 
-// Whether, in at least half of the elements, an error would be caught if it
-// were a quarter of the element's size, or of the tensor's median size if that
-// is more.
+// Whether, in at least half of the elements that are not absent, an error would
+// be caught if it were a quarter of the element's size, or of the tensor's
+// median size if that is more.
 bool IsConclusive(const Bounds& expected);
 
 }  // namespace tensorsift

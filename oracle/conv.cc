@@ -8,6 +8,7 @@
 
 #include "engine/graph/layout.h"
 #include "oracle/family.h"
+#include "oracle/indexing.h"
 #include "oracle/sums.h"
 
 namespace tensorsift {
@@ -26,33 +27,39 @@ Dims SpatialOf(const Tensor& tensor) {
   return {tensor.dim.begin() + 2, tensor.dim.end()};
 }
 
-// For each filter tap, the input pixel that it meets at each of `count` output
-// pixels from `first` on.
-std::vector<int64_t> PixelsMet(const Node& node, int64_t first, int64_t count) {
+// For each filter tap, the pixel of x that it meets at each of `count` pixels
+// of y from `first` on. `backward` swaps the two: the pixel of y that each
+// pixel of x went into.
+std::vector<int64_t> PixelsMet(const Node& node, bool backward, int64_t first,
+                               int64_t count) {
   const ConvWindow window = WindowOf(node);
-  const Dims input = SpatialOf(*node.in[0]);
-  const Dims filter = SpatialOf(*node.in[1]);
-  const Dims output = SpatialOf(*node.out[0]);
-  const Dims input_stride = PackedStrides(input);
+  const auto [x, w, y] = PartsOf(node);
+  const Dims source = SpatialOf(backward ? y : x);
+  const Dims filter = SpatialOf(w);
+  const Dims target = SpatialOf(backward ? x : y);
+  const Dims source_stride = PackedStrides(source);
   const Dims filter_stride = PackedStrides(filter);
-  const Dims output_stride = PackedStrides(output);
+  const Dims target_stride = PackedStrides(target);
   const int64_t taps = ElementCount(filter);
+  const bool flip = node.op->Get("flip", false);
   std::vector<int64_t> met(taps * count);
-  std::vector<int64_t> origin(count);
-  for (size_t axis = 0; axis < input.size(); ++axis) {
-    for (int64_t i = 0; i < count; ++i) {
-      origin[i] = (first + i) / output_stride[axis] % output[axis] *
-                      window.stride[axis] -
-                  window.padding[axis];
-    }
+  std::vector<int64_t> place(count);
+  for (size_t axis = 0; axis < source.size(); ++axis) {
+    const int64_t step = window.stride[axis];
+    for (int64_t i = 0; i < count; ++i)
+      place[i] = (first + i) / target_stride[axis] % target[axis];
     for (int64_t tap = 0; tap < taps; ++tap) {
-      const int64_t shift =
-          tap / filter_stride[axis] % filter[axis] * window.dilation[axis];
+      const int64_t shift = (flip ? taps - 1 - tap : tap) /
+                                filter_stride[axis] % filter[axis] *
+                                window.dilation[axis] -
+                            window.padding[axis];
       for (int64_t i = 0; i < count; ++i) {
+        int64_t at = place[i] * step + shift;
+        if (backward)
+          at = (place[i] - shift) % step == 0 ? (place[i] - shift) / step : -1;
         int64_t& pixel = met[tap * count + i];
-        const int64_t at = origin[i] + shift;
-        const bool inside = pixel != kInPadding && at >= 0 && at < input[axis];
-        pixel = inside ? pixel + at * input_stride[axis] : kInPadding;
+        const bool inside = pixel != kInPadding && at >= 0 && at < source[axis];
+        pixel = inside ? pixel + at * source_stride[axis] : kInPadding;
       }
     }
   }
@@ -85,23 +92,43 @@ double TransformError(const Evaluation& evaluation, const Balls& x,
          x.center.cwiseAbs().maxCoeff() * w.center.rowwise().norm().maxCoeff();
 }
 
-std::vector<Bounds> EvaluateConv(const Evaluation& evaluation) {
+// One row for each channel of each image.
+Balls Channels(const Evaluation& evaluation, int operand) {
+  const Tensor& tensor = *evaluation.node.in[operand];
+  return Balls::From(
+      Multiplicand(evaluation, operand, evaluation.node.op->compute), 0,
+      tensor.dim[0] * tensor.dim[1], ElementCount(SpatialOf(tensor)));
+}
+
+// The second operand with one row for each channel of the result, in the order
+// of its patches.
+Balls Filters(const Evaluation& evaluation, int64_t groups, bool backward) {
+  const Dims& dim = evaluation.node.in[1]->dim;
+  const Bounds w = Multiplicand(evaluation, 1, evaluation.node.op->compute);
+  if (!backward) return Balls::From(w, 0, dim[0], std::ssize(w) / dim[0]);
+  const int64_t taps = std::ssize(w) / dim[0] / dim[1];
+  const int64_t filters = dim[0] / groups;
+  Bounds swapped;
+  for (int64_t position :
+       Offsets({groups, dim[1], filters, taps},
+               {filters * dim[1] * taps, taps, dim[1] * taps, 1}))
+    swapped.push_back(w[position]);
+  return Balls::From(swapped, 0, groups * dim[1], filters * taps);
+}
+
+// The forward pass, or the gradient of the image.
+Bounds Convolve(const Evaluation& evaluation, int64_t groups, bool backward) {
   const Node& node = evaluation.node;
-  const Dims& x_dim = node.in[0]->dim;
-  const Dims& w_dim = node.in[1]->dim;
-  const int64_t groups = x_dim[1] / w_dim[1];
-  const int64_t filters = w_dim[0] / groups;
-  const int64_t terms = ElementCount(w_dim) / w_dim[0];
+  const int64_t channels = node.in[0]->dim[1] / groups;
+  const int64_t filters = node.out[0]->dim[1] / groups;
   const int64_t pixels = ElementCount(SpatialOf(*node.out[0]));
-  const Balls x =
-      Balls::From(Multiplicand(evaluation, 0, node.op->compute), 0,
-                  x_dim[0] * x_dim[1], ElementCount(SpatialOf(*node.in[0])));
-  const Balls w = Balls::From(Multiplicand(evaluation, 1, node.op->compute), 0,
-                              w_dim[0], terms);
+  const Balls x = Channels(evaluation, 0);
+  const Balls w = Filters(evaluation, groups, backward);
+  const int64_t terms = w.center.cols();
   Bounds result(ElementCount(node.out[0]->dim), Bound::Undefined());
   // Engines multiply by the zeros of padding and of tiles, so a NaN or an
   // infinity may turn up anywhere.
-  if (x.center.hasNaN() || w.center.hasNaN()) return {result};
+  if (x.center.hasNaN() || w.center.hasNaN()) return result;
 
   const double transform_error = TransformError(evaluation, x, w);
   Accumulator accumulator(evaluation, node.op->compute);
@@ -110,31 +137,89 @@ std::vector<Bounds> EvaluateConv(const Evaluation& evaluation) {
   const int64_t run = std::max<int64_t>(kPatchElements / terms, 1);
   for (int64_t first = 0; first < pixels; first += run) {
     const int64_t count = std::min(run, pixels - first);
-    const std::vector<int64_t> met = PixelsMet(node, first, count);
-    for (int64_t slice = 0; slice < x_dim[0] * groups; ++slice) {
+    const std::vector<int64_t> met = PixelsMet(node, backward, first, count);
+    for (int64_t slice = 0; slice < node.in[0]->dim[0] * groups; ++slice) {
       const int64_t filter = slice % groups * filters;
       const Balls patches = {
-          Patches(x.center, slice * w_dim[1], w_dim[1], met, count),
+          Patches(x.center, slice * channels, channels, met, count),
           x_exact ? Matrix::Zero(terms, count)
-                  : Patches(x.radius, slice * w_dim[1], w_dim[1], met, count)};
+                  : Patches(x.radius, slice * channels, channels, met, count)};
       const Balls y = Product({w.center.middleRows(filter, filters),
                                w.radius.middleRows(filter, filters)},
                               patches, accumulator);
       for (int64_t k = 0; k < filters; ++k) {
-        for (int64_t i = 0; i < count; ++i) {
+        for (int64_t i = 0; i < count; ++i)
           result[(slice * filters + k) * pixels + first + i] =
               Bound::Around(y.center(k, i), y.radius(k, i) + transform_error);
-        }
       }
     }
   }
-  return {result};
+  return result;
+}
+
+Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
+  const Node& node = evaluation.node;
+  const auto [image, filter, result] = PartsOf(node);
+  const int64_t batch = image.dim[0];
+  const int64_t filters = filter.dim[0] / groups;
+  const int64_t taps = ElementCount(SpatialOf(filter));
+  const int64_t pixels = ElementCount(SpatialOf(result));
+  const Balls x = Channels(evaluation, 1);
+  const Balls by_image = Channels(evaluation, 0);
+  Bounds gradient(ElementCount(filter.dim), Bound::Undefined());
+  if (x.center.hasNaN() || by_image.center.hasNaN()) return gradient;
+
+  // The images side by side, so that one product sums over all of them.
+  const auto join = [&](int64_t rows, auto block_of_image) {
+    Balls joined{Matrix(rows, batch * pixels), Matrix(rows, batch * pixels)};
+    for (int64_t n = 0; n < batch; ++n) {
+      for (Matrix Balls::* part : {&Balls::center, &Balls::radius})
+        (joined.*part).middleCols(n * pixels, pixels) = block_of_image(n, part);
+    }
+    return joined;
+  };
+  const Balls dy =
+      join(filter.dim[0], [&](int64_t n, Matrix Balls::* part) -> Matrix {
+        return (by_image.*part).middleRows(n * filter.dim[0], filter.dim[0]);
+      });
+  const double transform_error = TransformError(evaluation, x, dy);
+  Accumulator accumulator(evaluation, node.op->compute);
+  if (transform_error > 0) accumulator.RuleOutExactness();
+  const std::vector<int64_t> met = PixelsMet(node, false, 0, pixels);
+  for (int64_t channel = 0; channel < image.dim[1]; ++channel) {
+    const int64_t first = channel / filter.dim[1] * filters;
+    const Balls patches = join(taps, [&](int64_t n, Matrix Balls::* part) {
+      return Patches(x.*part, n * image.dim[1] + channel, 1, met, pixels);
+    });
+    const Balls sums = Product({dy.center.middleRows(first, filters),
+                                dy.radius.middleRows(first, filters)},
+                               patches.Transposed(), accumulator);
+    for (int64_t k = 0; k < filters; ++k) {
+      for (int64_t tap = 0; tap < taps; ++tap)
+        gradient[((first + k) * filter.dim[1] + channel % filter.dim[1]) *
+                     taps +
+                 tap] = Bound::Around(sums.center(k, tap),
+                                      sums.radius(k, tap) + transform_error);
+    }
+  }
+  return gradient;
+}
+
+std::vector<Bounds> EvaluateConv(const Evaluation& evaluation) {
+  const auto [x, w, y] = PartsOf(evaluation.node);
+  const int64_t groups = x.dim[1] / w.dim[1];
+  const std::string& name = evaluation.node.op->name;
+  return {name == "conv_wgrad"
+              ? FilterGradient(evaluation, groups)
+              : Convolve(evaluation, groups, name == "conv_dgrad")};
 }
 
 // One 1 in each filter copies elements of x, with all of their bits.
 void ShapeInputs(const Node& node, const Draft& draft) {
   std::vector<double>* values = draft.Generated(*node.in[1]);
-  if (draft.data.pattern != Pattern::kOneHot || values == nullptr) return;
+  if (draft.data.pattern != Pattern::kOneHot || values == nullptr ||
+      node.op->name != "conv_fprop")
+    return;
   const int64_t terms = node.spec->terms(node);
   SplitMix stream = draft.StreamOf(*node.in[1]);
   std::ranges::fill(*values, 0);

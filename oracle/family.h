@@ -3,6 +3,7 @@
 #ifndef TENSORSIFT_ORACLE_FAMILY_H_
 #define TENSORSIFT_ORACLE_FAMILY_H_
 
+#include <optional>
 #include <vector>
 
 #include "engine/graph/case.h"
@@ -36,6 +37,24 @@ struct Draft {
   // Null unless the tensor is an input whose values are generated.
   std::vector<double>* Generated(const Tensor& tensor) const;
   SplitMix StreamOf(const Tensor& tensor) const;
+
+  // These two change generated values only, and take null for a tensor that an
+  // op lacks.
+  template <typename Function>
+  void Rewrite(const Tensor* tensor, Function of_position_and_value) const {
+    std::vector<double>* values =
+        tensor == nullptr ? nullptr : Generated(*tensor);
+    for (int64_t i = 0; values != nullptr && i < std::ssize(*values); ++i)
+      (*values)[i] = of_position_and_value(i, (*values)[i]);
+  }
+  void Fill(const Tensor* tensor, double value) const {
+    Rewrite(tensor, [value](int64_t, double) { return value; });
+  }
+
+  Bounds Exactly(const Tensor& input) const;
+  // By tensor. Empty when another op computes one of them, which is then not
+  // known yet.
+  std::optional<std::vector<Bounds>> Operands(const Node& node) const;
 };
 
 struct FamilyOracle {
@@ -53,6 +72,11 @@ FamilyOracle MatmulOracle();
 FamilyOracle ConvOracle();
 FamilyOracle AttentionOracle();
 FamilyOracle MmaOracle();
+FamilyOracle NormOracle();
+FamilyOracle ResampleOracle();
+FamilyOracle MovementOracle();
+FamilyOracle BlockScaleOracle();
+FamilyOracle MoeOracle();
 
 FamilyOracle OracleOf(Family family);
 

@@ -18,7 +18,7 @@ uint64_t Mask(int bits) {
   return bits == 64 ? ~uint64_t{0} : (uint64_t{1} << bits) - 1;
 }
 
-// The fields of a float of 8 or 16 bits.
+// The fields of a float of 16 bits or fewer.
 struct Fields {
   explicit Fields(const NumberFormat& format)
       : fraction_bits(format.precision - 1),
@@ -66,6 +66,8 @@ uint64_t Encode(double value, DataType type) {
   if (type == DataType::kF32)
     return std::bit_cast<uint32_t>(static_cast<float>(value));
   if (type == DataType::kF64) return std::bit_cast<uint64_t>(value);
+  if (type == DataType::kE8m0)
+    return std::isnan(value) ? 255 : std::ilogb(value) + 127;
   const NumberFormat& format = FormatOf(type);
   if (format.precision > 0) return EncodeSmallFloat(value, format);
   return static_cast<uint64_t>(static_cast<int64_t>(value)) &
@@ -76,6 +78,9 @@ double Decode(uint64_t bits, DataType type) {
   if (type == DataType::kF32)
     return std::bit_cast<float>(static_cast<uint32_t>(bits));
   if (type == DataType::kF64) return std::bit_cast<double>(bits);
+  if (type == DataType::kE8m0)
+    return bits == 255 ? std::numeric_limits<double>::quiet_NaN()
+                       : std::ldexp(1.0, static_cast<int>(bits) - 127);
   const NumberFormat& format = FormatOf(type);
   if (format.precision > 0) return DecodeSmallFloat(bits, format);
   if (format.lowest == 0) return static_cast<double>(bits);
@@ -87,22 +92,60 @@ char PoisonByte(Poison poison) {
   return poison == Poison::kNan ? '\xff' : '\x7b';
 }
 
-ImageMap::ImageMap(const Tensor& tensor)
+ImageMap::ImageMap(const Tensor& tensor, const Dims& batch_offsets)
     : tensor_(&tensor),
       bits_(FormatOf(tensor.type).storage_bits),
-      bytes_(SpanBytes(tensor)),
+      pieces_(PiecesOf(tensor)),
       offsets_(Offsets(tensor.dim, tensor.stride)) {
-  if (!tensor.output || SpanElements(tensor) == std::ssize(offsets_)) return;
+  for (const Piece& piece : pieces_) bytes_ += piece.bytes;
+  if (!batch_offsets.empty()) PlaceBatches(batch_offsets);
+  if (pieces_.size() > 1) CloseFarGaps();
+  if (!tensor.output ||
+      (SpanElements(tensor) == std::ssize(offsets_) && batch_offsets.empty()))
+    return;
   std::vector<bool> used(bytes_);
-  for (int64_t offset : offsets_)
-    std::fill_n(used.begin() + offset * bits_ / 8, ElementBytes(tensor.type),
-                true);
+  for (int64_t offset : offsets_) {
+    if (offset != kNowhere)
+      std::fill_n(used.begin() + offset * bits_ / 8, ElementBytes(tensor.type),
+                  true);
+  }
   for (int64_t byte = 0; byte < bytes_; ++byte) {
     if (!used[byte]) gaps_.push_back(byte);
   }
 }
 
+void ImageMap::PlaceBatches(const Dims& batch_offsets) {
+  const Dims& dim = tensor_->dim;
+  for (int64_t i = 0; i < std::ssize(offsets_); ++i) {
+    const int64_t batch = i / (dim[1] * dim[2] * dim[3]);
+    const int64_t rows =
+        (batch_offsets[batch + 1] - batch_offsets[batch]) / tensor_->stride[2];
+    offsets_[i] =
+        i / dim[3] % dim[2] < rows
+            ? offsets_[i] - batch * tensor_->stride[0] + batch_offsets[batch]
+            : kNowhere;
+  }
+}
+
+void ImageMap::CloseFarGaps() {
+  const int64_t size = ElementBytes(tensor_->type);
+  for (int64_t& offset : offsets_) {
+    int64_t before = 0;
+    auto piece = pieces_.begin();
+    for (; offset * size >= piece->offset + piece->bytes; ++piece)
+      before += piece->bytes;
+    offset += (before - piece->offset) / size;
+  }
+}
+
+int64_t ImageMap::Address(int64_t byte) const {
+  auto piece = pieces_.begin();
+  for (; byte >= piece->bytes; ++piece) byte -= piece->bytes;
+  return piece->offset + byte;
+}
+
 uint64_t ImageMap::Read(absl::string_view image, int64_t element) const {
+  if (offsets_[element] == kNowhere) return 0;
   const int64_t bit = offsets_[element] * bits_;
   const char* first = image.data() + bit / 8;
   uint64_t bits = 0;
@@ -120,6 +163,7 @@ uint64_t ImageMap::Read(absl::string_view image, int64_t element) const {
 }
 
 void ImageMap::Write(std::string& image, int64_t element, uint64_t bits) const {
+  if (offsets_[element] == kNowhere) return;
   const int64_t bit = offsets_[element] * bits_;
   char* first = &image[bit / 8];
   if (bits_ >= 8) {

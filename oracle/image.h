@@ -11,6 +11,7 @@
 
 #include "engine/graph/case.h"
 #include "engine/graph/graph.h"
+#include "engine/graph/layout.h"
 #include "oracle/bound.h"
 
 namespace tensorsift {
@@ -24,12 +25,22 @@ char PoisonByte(Poison poison);
 // Where a valid tensor's elements lie among its bytes.
 class ImageMap {
  public:
-  explicit ImageMap(const Tensor& tensor);
+  // A ragged tensor needs its BatchOffsets. The rows that it lacks read as 0,
+  // and take no write.
+  explicit ImageMap(const Tensor& tensor, const Dims& batch_offsets = {});
 
   const Tensor& tensor() const { return *tensor_; }
   int64_t bytes() const { return bytes_; }
   // The bytes of an output that hold no part of any element.
   const std::vector<int64_t>& gaps() const { return gaps_; }
+
+  // Where a byte of the image lies in the buffer, whose far gaps the image
+  // leaves out.
+  int64_t Address(int64_t byte) const;
+
+  // In elements from the start of the image. Negative for a row that a ragged
+  // tensor lacks.
+  int64_t Offset(int64_t element) const { return offsets_[element]; }
 
   uint64_t Read(absl::string_view image, int64_t element) const;
   void Write(std::string& image, int64_t element, uint64_t bits) const;
@@ -40,9 +51,15 @@ class ImageMap {
   std::string Blank(const Bounds& expected, Poison poison) const;
 
  private:
+  static constexpr int64_t kNowhere = -1;
+
+  void PlaceBatches(const Dims& batch_offsets);
+  void CloseFarGaps();
+
   const Tensor* tensor_;
   int bits_;
-  int64_t bytes_;
+  std::vector<Piece> pieces_;
+  int64_t bytes_ = 0;
   std::vector<int64_t> offsets_;
   std::vector<int64_t> gaps_;
 };

@@ -32,7 +32,8 @@ IntegerRange ChooseIntegers(const Topology& topology) {
   }
   double exact_up_to = HUGE_VAL;
   for (const Tensor& tensor : topology.graph().tensors) {
-    if (tensor.type == DataType::kBool) continue;
+    if (tensor.type == DataType::kBool || tensor.type == DataType::kE8m0)
+      continue;
     const NumberFormat& format = FormatOf(tensor.type);
     exact_up_to = std::min(exact_up_to, format.precision > 0
                                             ? std::ldexp(1.0, format.precision)
@@ -87,6 +88,7 @@ double Draw(SplitMix& stream, DataType type, Pattern pattern,
 void Settle(const Tensor& tensor, std::vector<double>& values) {
   const NumberFormat& format = FormatOf(tensor.type);
   for (double& value : values) {
+    if (std::isnan(value) && !format.has_nan()) value = 0;
     if (std::isfinite(value) || !format.has_infinity)
       value = std::clamp(value, format.lowest, format.highest);
     value = RoundTo(value, format);

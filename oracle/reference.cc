@@ -6,6 +6,16 @@
 #include "oracle/family.h"
 
 namespace tensorsift {
+std::vector<const Tensor*> DrawnOutputs(const Topology& topology) {
+  std::vector<const Tensor*> drawn;
+  for (const Node& node : topology.nodes()) {
+    if (const Tensor* dump = node.Result("mask_dump");
+        dump != nullptr && dump->output)
+      drawn.push_back(dump);
+  }
+  return drawn;
+}
+
 std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
                              const Numerics& numerics) {
   std::vector<Bounds> tensors(inputs.size());

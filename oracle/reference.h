@@ -14,6 +14,11 @@ namespace tensorsift {
 inline constexpr Cost kOracleLimit = {
     .elements = 0x1p24, .buffer_bytes = 0x1p27, .multiplications = 0x1p32};
 
+// Outputs that a plan draws at random, such as a dropout mask. What it drew may
+// be given among the inputs. The other outputs are then held to it, and
+// otherwise to whatever could be drawn.
+std::vector<const Tensor*> DrawnOutputs(const Topology& topology);
+
 // What a correct plan with these numerical notes may write to each output, by
 // the tensor's index in the graph. The graph must be valid and within the
 // limit.

@@ -24,6 +24,9 @@ struct Balls {
   static Balls From(const Bounds& bounds, int64_t first, int64_t count,
                     int64_t columns);
   void WriteTo(Bounds& bounds, int64_t first) const;
+  Balls Scaled(double factor) const {
+    return {center * factor, radius * std::abs(factor)};
+  }
   Balls Transposed() const { return {center.transpose(), radius.transpose()}; }
 };
 

@@ -5,8 +5,8 @@ tensorsift_library(tensorsift_cudnn_support SANITIZED
 
 # Every user of cudnn_frontend.h, compiled as one file.
 tensorsift_library(tensorsift_frontend TRACED
-  SOURCES attention.cc conv.cc lowering.cc matmul.cc mma.cc planned_graph.cc
-          pointwise.cc reduction.cc
+  SOURCES attention.cc block_scale.cc conv.cc executable.cc life_cycle.cc lowering.cc matmul.cc
+          mma.cc moe.cc movement.cc norm.cc planned_graph.cc pointwise.cc reduction.cc resample.cc
   DEPS tensorsift_cudnn_support)
 set_target_properties(tensorsift_frontend tensorsift_frontend_sanitized PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

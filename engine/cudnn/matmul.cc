@@ -2,11 +2,11 @@
 
 namespace tensorsift {
 void LowerMatmul(const Node& node, Lowering& lowering) {
-  fe::graph::Matmul_attributes attributes;
-  attributes.set_compute_data_type(ToCudnn(node.op->compute));
-  lowering.Define(*node.out[0], lowering.target().matmul(
-                                    lowering.Operand(*node.in[0]),
-                                    lowering.Operand(*node.in[1]), attributes));
+  const std::vector<FeTensor> in = lowering.Operands(node);
+  lowering.Define(
+      *node.out[0],
+      lowering.target().matmul(
+          in[0], in[1], lowering.Finish(fe::graph::Matmul_attributes(), node)));
 }
 
 }  // namespace tensorsift

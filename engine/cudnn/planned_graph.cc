@@ -1,132 +1,174 @@
-// The frontend's life cycle: validate, lower, list the plans, build and launch.
+// A graph's way through the frontend: validate, lower, list the plans and build
+// them.
 
 #include <algorithm>
-#include <exception>
 #include <map>
-#include <new>
-#include <unordered_map>
+#include <optional>
 
 #include <absl/strings/str_cat.h>
 
-#include "engine/cudnn/lowering.h"
+#include "engine/cudnn/executable.h"
+#include "engine/cudnn/life_cycle.h"
 #include "engine/cudnn/plans.h"
-#include "engine/cudnn/refusal.h"
-#include "engine/device/embedded.h"
+#include "engine/graph/lowered.h"
 #include "engine/graph/status_macros.h"
 
 namespace tensorsift {
+
 namespace {
-
-// Runs one of the frontend's steps. It reports some errors by exception.
-template <typename Step>
-absl::Status Attempt(const char* name, Step step) {
-  try {
-    fe::error_t error = step();
-    return error.is_good() ? absl::OkStatus()
-                           : Refusal(name, error.get_message());
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("memory ran out in ", name));
-  } catch (const std::exception& exception) {
-    return Refusal(name, absl::StrCat("threw ", exception.what()));
-  }
-}
-
-absl::StatusOr<std::shared_ptr<fe::DeviceProperties>> LoadProfile() {
-  const absl::string_view text = H200Profile();
-  auto profile = std::make_shared<fe::DeviceProperties>();
-  fe::error_t error = profile->deserialize({text.begin(), text.end()});
-  if (error.is_good()) return profile;
-  return absl::InternalError(absl::StrCat(
-      "this cuDNN cannot plan without a GPU: ", error.get_message()));
-}
 
 class PlannedGraph : public Plans {
  public:
-  absl::Status Plan(const Graph& graph, cudnnHandle_t handle);
+  PlannedGraph(Graph source, cudnnHandle_t handle)
+      : source_(std::move(source)), handle_(handle) {}
+
+  absl::Status Plan();
 
   const std::vector<PlanOffer>& offers() const override { return offers_; }
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override;
   absl::Status Launch(const std::string& plan, cudnnHandle_t handle,
-                      const Bindings& bindings) const override;
+                      const Bindings& bindings) const override {
+    return built_.at(plan).second.Launch(handle, bindings);
+  }
 
  private:
-  absl::Status ListPlans();
-  bool HasNote(int64_t index, fe::NumericalNote_t note) const;
+  // A plan's place in the frontend.
+  struct Slot {
+    FeGraph graph;
+    int64_t index = 0;
+  };
 
-  fe::graph::Graph graph_;
+  absl::Status PlanWith(const std::shared_ptr<fe::KernelCache>& cache);
+  absl::StatusOr<FeGraph> Lower(
+      const Topology& topology,
+      const std::shared_ptr<fe::KernelCache>& cache) const;
+  absl::Status ListPlans(const FeGraph& graph, bool sampled);
+  void WarmCacheFor(const std::string& plan) const;
+  static bool HasNote(const Slot& slot, fe::NumericalNote_t note);
 
+  Graph source_;
+  cudnnHandle_t handle_;
+  std::unique_ptr<PlannedGraph> sibling_;  // It fills the kernel cache first.
   std::vector<PlanOffer> offers_;
-  std::map<std::string, int64_t> index_of_;
+  std::map<std::string, Slot> slots_;
   std::map<std::string, Numerics> numerics_of_engine_;
-  std::map<std::string, BuiltPlan> built_;
+  std::map<std::string, std::pair<BuiltPlan, Executable>> built_;
 };
 
-absl::Status PlannedGraph::Plan(const Graph& graph, cudnnHandle_t handle) {
-  const Topology topology(graph);
+absl::Status PlannedGraph::Plan() {
+  if (source_.usage.kernel_cache.empty()) return PlanWith(nullptr);
+  const auto cache = std::make_shared<fe::KernelCache>();
+  if (std::optional<Graph> sibling = CacheSibling(source_)) {
+    sibling_ = std::make_unique<PlannedGraph>(*std::move(sibling), handle_);
+    if (!sibling_->PlanWith(cache).ok()) sibling_.reset();
+  }
+  return PlanWith(cache);
+}
+
+absl::Status PlannedGraph::PlanWith(
+    const std::shared_ptr<fe::KernelCache>& cache) {
+  const Topology topology(source_);
   if (const MaybeViolation& broken = topology.violation())
     return absl::InvalidArgumentError(broken->ToString());
-  fe::graph::Graph& target = graph_;
-  if (handle == nullptr) {
-    constexpr int kHopper = 90;
-    static const auto* const kProfile = new auto(LoadProfile());
-    TS_RETURN_IF_ERROR(kProfile->status());
-    target.set_device_properties(**kProfile).set_sm_version(kHopper);
-  }
+  const Usage& usage = source_.usage;
+  if (usage.HasRehearsal()) TS_RETURN_IF_ERROR(Rehearse(topology, handle_));
   // Reading cuDNN's last error clears it, so that no old text joins a new
   // reason.
   char ignored = 0;
   cudnnGetLastErrorString(&ignored, 1);
 
-  TS_RETURN_IF_ERROR(Attempt("validate", [&] {
-    Lowering::Lower(topology, target);
-    return target.validate();
-  }));
-  TS_RETURN_IF_ERROR(Attempt("build_operation_graph", [&] {
-    return target.build_operation_graph(handle);
-  }));
-  TS_RETURN_IF_ERROR(Attempt("create_execution_plans", [&] {
-    return target.create_execution_plans(
-        {fe::HeurMode_t::A, fe::HeurMode_t::B, fe::HeurMode_t::FALLBACK});
-  }));
-  TS_RETURN_IF_ERROR(
-      Attempt("check_support", [&] { return target.check_support(); }));
-  return ListPlans();
+  TS_ASSIGN_OR_RETURN(FeGraph graph, Lower(topology, cache));
+  if (usage.transfer == Transfer::kCopy)
+    graph = std::make_shared<fe::graph::Graph>(*graph);
+  const FeGraph unplanned = usage.knob_seed == 0
+                                ? nullptr
+                                : std::make_shared<fe::graph::Graph>(*graph);
+  absl::Status status =
+      Attempt("create_execution_plans", [&] { return AskHeuristics(*graph); });
+  if (status.ok())
+    status = Attempt("check_support", [&] { return graph->check_support(); });
+  if (status.ok()) status = ListPlans(graph, /*sampled=*/false);
+  if (unplanned == nullptr || !(status.ok() || absl::IsUnimplemented(status)))
+    return status;
+  for (const FeGraph& sampled : SampleKnobs(*unplanned, usage.knob_seed))
+    TS_RETURN_IF_ERROR(ListPlans(sampled, /*sampled=*/true));
+  return offers_.empty() ? status : absl::OkStatus();
 }
 
-absl::Status PlannedGraph::ListPlans() {
-  for (int64_t index = 0; index < graph_.get_execution_plan_count(); ++index) {
+absl::StatusOr<FeGraph> PlannedGraph::Lower(
+    const Topology& topology,
+    const std::shared_ptr<fe::KernelCache>& cache) const {
+  TS_ASSIGN_OR_RETURN(FeGraph graph, NewGraph(handle_));
+  if (cache != nullptr)
+    graph->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
+  TS_RETURN_IF_ERROR(Attempt("validate", [&] {
+    Lowering::Lower(topology, *graph);
+    return graph->validate();
+  }));
+  if (source_.usage.transfer == Transfer::kGraph) {
+    TS_ASSIGN_OR_RETURN(const FeGraph read_back, NewGraph(handle_));
+    if (cache != nullptr) read_back->set_kernel_cache(cache);
+    TS_RETURN_IF_ERROR(Attempt("deserialize", [&] {
+      return read_back->deserialize(nlohmann::json::parse(graph->print()));
+    }));
+    graph = read_back;
+    TS_RETURN_IF_ERROR(Attempt("validate", [&] { return graph->validate(); }));
+  }
+  TS_RETURN_IF_ERROR(Attempt("build_operation_graph", [&] {
+    return graph->build_operation_graph(handle_);
+  }));
+  return graph;
+}
+
+absl::Status PlannedGraph::ListPlans(const FeGraph& graph, bool sampled) {
+  for (int64_t index = 0; index < graph->get_execution_plan_count(); ++index) {
     std::string name;
     std::vector<fe::BehaviorNote_t> notes;
     TS_RETURN_IF_ERROR(Attempt("get_plan_name_at_index", [&] {
-      return graph_.get_plan_name_at_index(index, name);
+      return graph->get_plan_name_at_index(index, name);
     }));
     // The heuristic modes repeat one another's plans.
-    if (!index_of_.emplace(name, index).second) continue;
+    if (!slots_.emplace(name, Slot{graph, index}).second) continue;
     TS_RETURN_IF_ERROR(Attempt("get_behavior_notes", [&] {
-      return graph_.get_behavior_notes_for_plan_at_index(index, notes);
+      return graph->get_behavior_notes_for_plan_at_index(index, notes);
     }));
     offers_.push_back(
-        {name, std::ranges::count(
-                   notes, fe::BehaviorNote_t::RUNTIME_COMPILATION) > 0});
+        {name,
+         std::ranges::count(notes, fe::BehaviorNote_t::RUNTIME_COMPILATION) > 0,
+         sampled});
   }
   return absl::OkStatus();
 }
 
+// With the same plan, or else with one of the same engine.
+void PlannedGraph::WarmCacheFor(const std::string& plan) const {
+  auto found = slots_.find(plan);
+  if (found == slots_.end())
+    found = std::ranges::find(slots_, EngineOf(plan), [](const auto& slot) {
+      return EngineOf(slot.first);
+    });
+  if (found == slots_.end()) return;
+  const Slot& slot = found->second;
+  Attempt("build_plan_at_index", [&] {
+    return slot.graph->build_plan_at_index(slot.index);
+  }).IgnoreError();
+}
+
 absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
   if (const auto built = built_.find(plan); built != built_.end())
-    return built->second;
-  const auto found = index_of_.find(plan);
-  if (found == index_of_.end())
+    return built->second.first;
+  const auto found = slots_.find(plan);
+  if (found == slots_.end())
     return absl::InvalidArgumentError(absl::StrCat("no plan is named ", plan));
-  const int64_t index = found->second;
+  const Slot& slot = found->second;
+  if (sibling_ != nullptr) sibling_->WarmCacheFor(plan);
   BuiltPlan built;
   TS_RETURN_IF_ERROR(Attempt("build_plan_at_index", [&] {
-    return graph_.build_plan_at_index(index);
+    return slot.graph->build_plan_at_index(slot.index);
   }));
   TS_RETURN_IF_ERROR(Attempt("get_workspace_size", [&] {
-    return graph_.get_workspace_size_plan_at_index(index,
-                                                   built.workspace_bytes);
+    return slot.graph->get_workspace_size_plan_at_index(slot.index,
+                                                        built.workspace_bytes);
   }));
 
   const auto [numerics, is_new] =
@@ -134,44 +176,35 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
   if (is_new) {
     using enum fe::NumericalNote_t;
     numerics->second = {
-        .tensor_core = HasNote(index, TENSOR_CORE),
-        .narrows_inputs = HasNote(index, DOWN_CONVERT_INPUTS),
-        .narrows_sums = HasNote(index, REDUCED_PRECISION_REDUCTION),
-        .fft = HasNote(index, FFT),
-        .winograd = HasNote(index, WINOGRAD),
-        .nondeterministic = HasNote(index, NONDETERMINISTIC)};
+        .tensor_core = HasNote(slot, TENSOR_CORE),
+        .narrows_inputs = HasNote(slot, DOWN_CONVERT_INPUTS),
+        .narrows_sums = HasNote(slot, REDUCED_PRECISION_REDUCTION),
+        .fft = HasNote(slot, FFT),
+        .winograd = HasNote(slot, WINOGRAD),
+        .nondeterministic = HasNote(slot, NONDETERMINISTIC)};
   }
   built.numerics = numerics->second;
-  return built_[plan] = built;
+  TS_ASSIGN_OR_RETURN(
+      Executable executable,
+      Executable::Make(slot.graph, slot.index, source_, handle_));
+  built_.emplace(plan, std::pair(built, std::move(executable)));
+  return built;
 }
 
 // The frontend filters by numerical notes but does not list them. So a copy of
 // the graph is filtered, and asked again for a plan that is already built.
-bool PlannedGraph::HasNote(int64_t index, fe::NumericalNote_t note) const {
-  fe::graph::Graph filtered = graph_;
+bool PlannedGraph::HasNote(const Slot& slot, fe::NumericalNote_t note) {
+  fe::graph::Graph filtered = *slot.graph;
   return filtered.deselect_numeric_notes({note})
-      .build_plan_at_index(index)
+      .build_plan_at_index(slot.index)
       .is_bad();
-}
-
-absl::Status PlannedGraph::Launch(const std::string& plan, cudnnHandle_t handle,
-                                  const Bindings& bindings) const {
-  std::unordered_map<int64_t, void*> pointers;
-  for (int i = 0; i < std::ssize(bindings.tensors); ++i) {
-    if (bindings.tensors[i] != nullptr)
-      pointers[UidOf(i)] = bindings.tensors[i];
-  }
-  return Attempt("execute", [&] {
-    return graph_.execute_plan_at_index(handle, pointers, bindings.workspace,
-                                        index_of_.at(plan));
-  });
 }
 
 }  // namespace
 
 PlansOr PlanWithFrontend(const Graph& graph, cudnnHandle_t handle) {
-  auto planned = std::make_unique<PlannedGraph>();
-  TS_RETURN_IF_ERROR(planned->Plan(graph, handle));
+  auto planned = std::make_unique<PlannedGraph>(graph, handle);
+  TS_RETURN_IF_ERROR(planned->Plan());
   return planned;
 }
 

@@ -1,7 +1,6 @@
 #include <cstdint>
 #include <string>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
 #include "engine/cudnn/lowering.h"
@@ -10,11 +9,7 @@ namespace tensorsift {
 void LowerPointwise(const Node& node, Lowering& lowering) {
   const Op& op = *node.op;
   fe::graph::Pointwise_attributes attributes;
-  // Ops are named after the frontend's modes, which it can read from JSON.
-  attributes
-      .set_mode(nlohmann::json(absl::AsciiStrToUpper(op.name))
-                    .get<fe::PointwiseMode_t>())
-      .set_compute_data_type(ToCudnn(op.compute));
+  attributes.set_mode(EnumNamed<fe::PointwiseMode_t>(op.name));
   const auto pass_on = [&](const std::string& name, auto setter) {
     if (const auto* value = op.Find<double>(name))
       (attributes.*setter)(static_cast<float>(*value));
@@ -29,9 +24,8 @@ void LowerPointwise(const Node& node, Lowering& lowering) {
                       : &Attributes::set_softplus_beta);
   if (const auto* axis = op.Find<int64_t>("axis")) attributes.set_axis(*axis);
 
-  std::vector<FeTensor> in;
-  in.reserve(node.in.size());
-  for (const Tensor* tensor : node.in) in.push_back(lowering.Operand(*tensor));
+  attributes = lowering.Finish(attributes, node);
+  const std::vector<FeTensor> in = lowering.Operands(node);
   fe::graph::Graph& target = lowering.target();
   if (in.size() == 1) {
     lowering.Define(*node.out[0], target.pointwise(in[0], attributes));

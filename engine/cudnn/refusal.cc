@@ -43,6 +43,12 @@ std::string Condense(absl::string_view message) {
       explained = !engine.empty();
     }
   }
+  // Engines for other GPUs say nothing of the graph.
+  const auto elsewhere = [](const std::string& line) {
+    return absl::StrContains(line, "ARCH_MISMATCH");
+  };
+  if (std::ranges::count_if(lines, elsewhere) + 1 < std::ssize(lines))
+    std::erase_if(lines, elsewhere);
   const std::string text = absl::StrJoin(lines, "; ");
   return text.size() <= kMaxLength ? text : text.substr(0, kMaxLength) + "...";
 }

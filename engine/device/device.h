@@ -3,13 +3,18 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
 #include "engine/device/region.h"
+#include "engine/graph/layout.h"
 
 namespace tensorsift {
+// The unit of a GPU's mappings.
+inline constexpr size_t kPageBytes = size_t{2} << 20;
+
 // Memory that is released with the object. It starts on 256 bytes or more.
 class Allocation {
  public:
@@ -36,6 +41,9 @@ class Device {
 
   // With unmapped pages on both sides.
   virtual AllocationOr AllocateGuarded(size_t bytes) = 0;
+  // The same, but only the pages that hold these pieces of it are mapped.
+  virtual AllocationOr AllocateSparse(size_t bytes,
+                                      const std::vector<Piece>& pieces) = 0;
   virtual AllocationOr AllocatePlain(size_t bytes) = 0;
   // Host memory that copies can use without waiting.
   virtual AllocationOr AllocatePinned(size_t bytes) = 0;

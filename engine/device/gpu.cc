@@ -1,7 +1,9 @@
 #include "engine/device/gpu.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <vector>
 
 #include "engine/device/embedded.h"
 #include "engine/graph/status_macros.h"
@@ -24,7 +26,7 @@ class GpuAllocation : public Allocation {
   // Released from the last to the first.
   Release reservation;
   Release memory;
-  Release mapping;
+  std::vector<Release> mappings;
 };
 
 }  // namespace
@@ -83,6 +85,11 @@ absl::Status Gpu::LoadKernels() {
 }
 
 AllocationOr Gpu::AllocateGuarded(size_t bytes) {
+  return AllocateSparse(bytes, {{0, static_cast<int64_t>(bytes)}});
+}
+
+AllocationOr Gpu::AllocateSparse(size_t bytes,
+                                 const std::vector<Piece>& pieces) {
   const auto check = [this](CUresult result) {
     return driver_.Check(result, "map GPU memory");
   };
@@ -90,11 +97,16 @@ AllocationOr Gpu::AllocateGuarded(size_t bytes) {
                                .id = device_};
   const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                        .location = location};
+  const CUmemAccessDesc access{.location = location,
+                               .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   size_t page = 0;
   TS_RETURN_IF_ERROR(check(driver_.cuMemGetAllocationGranularity(
       &page, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM)));
-  const size_t size = (bytes + page - 1) / page * page;
-  const size_t reserved = size + 2 * kGuardBytes;
+  page = std::max(page, kPageBytes);
+  const auto round_up = [page](size_t size) {
+    return (size + page - 1) / page * page;
+  };
+  const size_t reserved = round_up(bytes) + 2 * kGuardBytes;
 
   auto allocation = std::make_unique<GpuAllocation>();
   CUdeviceptr range = 0;
@@ -102,18 +114,23 @@ AllocationOr Gpu::AllocateGuarded(size_t bytes) {
       check(driver_.cuMemAddressReserve(&range, reserved, page, 0, 0)));
   allocation->reservation =
       Release([=, this] { driver_.cuMemAddressFree(range, reserved); });
-  CUmemGenericAllocationHandle memory = 0;
-  TS_RETURN_IF_ERROR(check(driver_.cuMemCreate(&memory, size, &properties, 0)));
-  allocation->memory = Release([=, this] { driver_.cuMemRelease(memory); });
-  const CUdeviceptr address = range + kGuardBytes;
-  TS_RETURN_IF_ERROR(check(driver_.cuMemMap(address, size, 0, memory, 0)));
-  allocation->mapping =
-      Release([=, this] { driver_.cuMemUnmap(address, size); });
-  const CUmemAccessDesc access{.location = location,
-                               .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-  TS_RETURN_IF_ERROR(check(driver_.cuMemSetAccess(address, size, &access, 1)));
-  allocation->address = address;
-  allocation->bytes = size;
+  allocation->address = range + kGuardBytes;
+  allocation->bytes = round_up(bytes);
+  for (const Piece& piece : pieces) {
+    const size_t begin = piece.offset / page * page;
+    const size_t size = round_up(piece.offset + piece.bytes) - begin;
+    const CUdeviceptr address = allocation->address + begin;
+    CUmemGenericAllocationHandle memory = 0;
+    TS_RETURN_IF_ERROR(
+        check(driver_.cuMemCreate(&memory, size, &properties, 0)));
+    // The mapping keeps the memory alive.
+    const Release handle([=, this] { driver_.cuMemRelease(memory); });
+    TS_RETURN_IF_ERROR(check(driver_.cuMemMap(address, size, 0, memory, 0)));
+    allocation->mappings.emplace_back(
+        [=, this] { driver_.cuMemUnmap(address, size); });
+    TS_RETURN_IF_ERROR(
+        check(driver_.cuMemSetAccess(address, size, &access, 1)));
+  }
   return allocation;
 }
 

@@ -47,6 +47,8 @@ class Gpu : public Device {
   CUstream stream() const { return stream_; }
 
   AllocationOr AllocateGuarded(size_t bytes) override;
+  AllocationOr AllocateSparse(size_t bytes,
+                              const std::vector<Piece>& pieces) override;
   AllocationOr AllocatePlain(size_t bytes) override;
   AllocationOr AllocatePinned(size_t bytes) override;
   absl::Status Copy(void* to, const void* from, size_t bytes) override;

@@ -6,13 +6,14 @@
 #include <string>
 #include <utility>
 
+#include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 
 namespace tensorsift {
 namespace {
 
 constexpr size_t kWorkspaceAlignment = 256;
-constexpr size_t kSmallestMapping = size_t{2} << 20;
+
 constexpr size_t kMaxKeptBytes = size_t{2} << 30;
 
 size_t RoundUp(size_t value, size_t step) {
@@ -20,15 +21,14 @@ size_t RoundUp(size_t value, size_t step) {
 }
 
 size_t SizeClass(size_t bytes) {
-  return std::max(std::bit_ceil(bytes), kSmallestMapping);
+  return std::max(std::bit_ceil(bytes), kPageBytes);
 }
 
 // Where a buffer starts in its allocation.
-size_t Place(const Allocation& memory, size_t bytes, size_t alignment,
+size_t Place(size_t base, size_t room, size_t bytes, size_t alignment,
              Placement placement) {
-  const auto base = reinterpret_cast<size_t>(memory.data());
   if (placement == Placement::kEnd)
-    return (base + memory.size() - bytes) / alignment * alignment - base;
+    return (base + room - bytes) / alignment * alignment - base;
   size_t address = RoundUp(base, alignment);
   if (placement == Placement::kInset && address / alignment % 2 == 0)
     address += alignment;
@@ -55,8 +55,10 @@ class Runner::Batch {
     size_t image_bytes = 0;
     size_t result_bytes = 0;
     for (const Round& round : rounds_) {
-      regions += (round.buffers.size() + 1) * workspace_bytes_.size();
+      regions += workspace_bytes_.size();
       for (const BufferImage& buffer : round.buffers) {
+        regions += PiecesOf(graph_.tensors[buffer.tensor]).size() *
+                   workspace_bytes_.size();
         image_bytes += buffer.bytes.size();
         if (graph_.tensors[buffer.tensor].output)
           result_bytes += buffer.bytes.size() * workspace_bytes_.size();
@@ -135,15 +137,18 @@ class Runner::Batch {
       const size_t alignment =
           std::max<int64_t>(tensor.alignment, ElementBytes(tensor.type));
       TS_ASSIGN_OR_RETURN(
-          Region region,
-          Allocate(buffer.bytes.size(), alignment, round.placement, taken));
-      region.poison = buffer.poison;
-      region.image =
-          reinterpret_cast<const uint8_t*>(device_ + (image - host_));
-      region.writable = tensor.output;
-      buffers.push_back(region);
-      shared.tensors.push_back(buffer.tensor);
-      shared.bindings.tensors[buffer.tensor] = Start(region);
+          std::vector<Region> regions,
+          AllocateTensor(tensor, alignment, round.placement, taken));
+      shared.bindings.tensors[buffer.tensor] = Start(regions.front());
+      for (Region& region : regions) {
+        region.poison = buffer.poison;
+        region.image =
+            reinterpret_cast<const uint8_t*>(device_ + (image - host_));
+        region.writable = tensor.output;
+        image += region.end - region.begin;
+        buffers.push_back(region);
+        shared.tensors.push_back(buffer.tensor);
+      }
     }
     for (size_t plan = 0; plan < workspace_bytes_.size(); ++plan) {
       Step step = shared;
@@ -166,21 +171,55 @@ class Runner::Batch {
     return absl::OkStatus();
   }
 
+  // One region for each of its pieces.
+  absl::StatusOr<std::vector<Region>> AllocateTensor(const Tensor& tensor,
+                                                     size_t alignment,
+                                                     Placement placement,
+                                                     Taken& taken) {
+    std::vector<Piece> pieces = PiecesOf(tensor);
+    const size_t span = SpanBytes(tensor);
+    if (pieces.size() == 1) {
+      TS_ASSIGN_OR_RETURN(const Region region,
+                          Allocate(span, alignment, placement, taken));
+      return std::vector{region};
+    }
+    const size_t room = RoundUp(span + 2 * alignment, kPageBytes);
+    const size_t begin = Place(0, room, span, alignment, placement);
+    for (Piece& piece : pieces) piece.offset += static_cast<int64_t>(begin);
+    Device& device = *runner_.device_;
+    TS_ASSIGN_OR_RETURN(owned_.emplace_back(),
+                        placement == Placement::kPlain
+                            ? device.AllocatePlain(room)
+                            : device.AllocateSparse(room, pieces));
+    std::vector<Region> regions;
+    for (const Piece& piece : pieces) {
+      const size_t page = piece.offset / kPageBytes * kPageBytes;
+      const size_t end = piece.offset + piece.bytes - page;
+      regions.push_back(
+          {.words = reinterpret_cast<uint64_t*>(owned_.back()->data() + page),
+           .word_count = RoundUp(end, kPageBytes) / sizeof(uint64_t),
+           .begin = piece.offset - page,
+           .end = end});
+    }
+    return regions;
+  }
+
   absl::StatusOr<Region> Allocate(size_t bytes, size_t alignment,
                                   Placement placement, Taken& taken) {
     const size_t room = RoundUp(bytes + 2 * alignment, sizeof(uint64_t));
     const Allocation* memory = nullptr;
     if (placement == Placement::kPlain) {
-      TS_ASSIGN_OR_RETURN(plain_.emplace_back(),
+      TS_ASSIGN_OR_RETURN(owned_.emplace_back(),
                           runner_.device_->AllocatePlain(room));
-      memory = plain_.back().get();
+      memory = owned_.back().get();
     } else {
       TS_ASSIGN_OR_RETURN(memory,
                           runner_.Mapping(room, taken[SizeClass(room)]++));
     }
     // An empty workspace still gets a pointer into mapped memory.
     const size_t begin =
-        Place(*memory, std::max<size_t>(bytes, 1), alignment, placement);
+        Place(reinterpret_cast<size_t>(memory->data()), memory->size(),
+              std::max<size_t>(bytes, 1), alignment, placement);
     return Region{.words = reinterpret_cast<uint64_t*>(memory->data()),
                   .word_count = memory->size() / sizeof(uint64_t),
                   .begin = begin,
@@ -211,15 +250,23 @@ class Runner::Batch {
     RoundResult result;
     for (size_t i = 0; i < step.tensors.size(); ++i) {
       const Region& region = regions_[step.first_region + i];
+      const int tensor = step.tensors[i];
       if (region.result != nullptr) {
-        result.outputs.emplace_back(OnHost<char>(region.result),
-                                    region.end - region.begin);
+        if (i == 0 || step.tensors[i - 1] != tensor)
+          result.outputs.emplace_back();
+        result.outputs.back().append(OnHost<char>(region.result),
+                                     region.end - region.begin);
       }
       if (const Damage& damage = *OnHost<Damage>(region.damage);
           damage.bytes > 0) {
+        const void* start = tensor == StrayWrite::kWorkspace
+                                ? step.bindings.workspace
+                                : step.bindings.tensors[tensor];
+        const std::byte* first =
+            reinterpret_cast<const std::byte*>(region.words) +
+            ~damage.inverted_first;
         result.stray_writes.push_back(
-            {step.tensors[i],
-             static_cast<int64_t>(~damage.inverted_first - region.begin),
+            {tensor, first - static_cast<const std::byte*>(start),
              static_cast<int64_t>(damage.bytes)});
       }
     }
@@ -238,7 +285,7 @@ class Runner::Batch {
   size_t next_result_ = 0;
   std::vector<Region> regions_;
   std::vector<Step> steps_;
-  std::vector<std::unique_ptr<Allocation>> plain_;
+  std::vector<std::unique_ptr<Allocation>> owned_;
   std::vector<std::unique_ptr<uint64_t>> scalars_;
 };
 

@@ -23,13 +23,14 @@ enum class Pattern : uint8_t {
   kSpecial,
   kOneHot,
   kLowLogits,
-  kHighLogits
+  kHighLogits,
+  kMasked
 };
 
 template <>
 inline constexpr auto kEnumNames<Pattern> = std::to_array<absl::string_view>(
     {"integers", "random", "positive", "special", "one_hot", "low_logits",
-     "high_logits"});
+     "high_logits", "masked"});
 
 struct DataSpec {
   uint64_t seed = 0;

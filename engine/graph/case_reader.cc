@@ -28,7 +28,7 @@ std::vector<std::string> ReadNames(const JsonCursor& json) {
 
 Tensor ReadTensor(const JsonCursor& json) {
   json.AllowKeys({"name", "type", "dim", "stride", "output", "alignment",
-                  "by_value", "values"});
+                  "by_value", "values", "ragged_offset"});
   Tensor tensor;
   tensor.name = json.Required("name").AsString();
   tensor.type = json.Required("type").AsEnum<DataType>("type");
@@ -41,6 +41,8 @@ Tensor ReadTensor(const JsonCursor& json) {
     tensor.alignment = alignment->AsInteger();
   if (const auto by_value = json.Optional("by_value"))
     tensor.by_value = by_value->AsBool();
+  if (const auto offset = json.Optional("ragged_offset"))
+    tensor.ragged_offset = offset->AsString();
   if (const auto values = json.Optional("values")) {
     for (const JsonCursor& item : values->AsList())
       tensor.values.push_back(item.AsReal());
@@ -63,6 +65,7 @@ Attribute ReadAttribute(const JsonCursor& json, const AttributeSpec& spec) {
     case AttributeSpec::Kind::kChoice:
       return json.AsChoice(spec.name, spec.choices);
     case AttributeSpec::Kind::kTensor:
+    case AttributeSpec::Kind::kResult:
       break;
   }
   return json.AsString();
@@ -107,6 +110,33 @@ DataSpec ReadData(const JsonCursor& json) {
   return data;
 }
 
+template <typename Enum>
+std::vector<Enum> ReadEnums(const JsonCursor& json, absl::string_view what) {
+  std::vector<Enum> values;
+  for (const JsonCursor& item : json.AsList())
+    values.push_back(item.AsEnum<Enum>(what));
+  return values;
+}
+
+Usage ReadUsage(const JsonCursor& json) {
+  json.AllowKeys(
+      {"knob_seed", "transfer", "launch", "kernel_cache", "unset", "calls"});
+  Usage usage;
+  if (const auto seed = json.Optional("knob_seed"))
+    usage.knob_seed = seed->AsUnsigned();
+  if (const auto transfer = json.Optional("transfer"))
+    usage.transfer = transfer->AsEnum<Transfer>("transfer");
+  if (const auto launch = json.Optional("launch"))
+    usage.launch = launch->AsEnum<LaunchMode>("launch");
+  if (const auto cache = json.Optional("kernel_cache"))
+    usage.kernel_cache = ReadIntegers(*cache);
+  if (const auto unset = json.Optional("unset"))
+    usage.unset = ReadEnums<Field>(*unset, "field");
+  if (const auto calls = json.Optional("calls"))
+    usage.calls = ReadEnums<Call>(*calls, "call");
+  return usage;
+}
+
 RunSpec ReadRun(const JsonCursor& json) {
   RunSpec run;
   if (const auto plan = json.Optional("plan")) run.plan = plan->AsString();
@@ -127,7 +157,8 @@ Case ReadCase(const JsonCursor& json, bool outermost,
     format->Fail(absl::StrCat("this release reads format ", kCaseFormat,
                               ", not ", format->AsInteger()));
   }
-  json.AllowKeys({"format", "note", "tensors", "ops", "data", "target", "run"});
+  json.AllowKeys(
+      {"format", "note", "tensors", "ops", "use", "data", "target", "run"});
   json.Required("format");
 
   Case parsed;
@@ -138,6 +169,8 @@ Case ReadCase(const JsonCursor& json, bool outermost,
   for (const JsonCursor& op : json.Required("ops").AsList()) {
     if (status.ok()) parsed.graph.ops.push_back(ReadOp(op));
   }
+  if (const auto use = json.Optional("use"))
+    parsed.graph.usage = ReadUsage(*use);
   if (const auto data = json.Optional("data")) parsed.data = ReadData(*data);
   if (const auto target = json.Optional("target"))
     parsed.target = target->AsEnum<Target>("target");

@@ -65,6 +65,8 @@ std::string FormatTensor(const Tensor& tensor) {
   if (tensor.alignment != kDefaultAlignment)
     members.Add("alignment", absl::StrCat(tensor.alignment));
   if (tensor.by_value) members.Add("by_value", "true");
+  if (!tensor.ragged_offset.empty())
+    members.Add("ragged_offset", Quoted(tensor.ragged_offset));
   if (!tensor.values.empty())
     members.Add("values", List(tensor.values, FormatValue));
   return members.OnOneLine();
@@ -94,6 +96,22 @@ std::string FormatOp(const Op& op) {
   return members.OnOneLine();
 }
 
+std::string FormatUsage(const Usage& usage) {
+  const auto named = [](auto value) { return Quoted(Name(value)); };
+  Members members;
+  if (usage.knob_seed != 0)
+    members.Add("knob_seed", absl::StrCat(usage.knob_seed));
+  if (usage.transfer != Transfer::kNone)
+    members.Add("transfer", named(usage.transfer));
+  if (usage.launch != LaunchMode::kDirect)
+    members.Add("launch", named(usage.launch));
+  if (!usage.kernel_cache.empty())
+    members.Add("kernel_cache", ToString(usage.kernel_cache));
+  if (!usage.unset.empty()) members.Add("unset", List(usage.unset, named));
+  if (!usage.calls.empty()) members.Add("calls", List(usage.calls, named));
+  return members.OnOneLine();
+}
+
 }  // namespace
 
 std::string FormatValue(double value) {
@@ -113,6 +131,8 @@ std::string FormatCase(const Case& test_case) {
   if (!test_case.note.empty()) members.Add("note", Quoted(test_case.note));
   members.Add("tensors", Lines(test_case.graph.tensors, FormatTensor));
   members.Add("ops", Lines(test_case.graph.ops, FormatOp));
+  if (test_case.graph.usage != Usage())
+    members.Add("use", FormatUsage(test_case.graph.usage));
   if (test_case.data != DataSpec()) {
     Members data;
     data.Add("seed", absl::StrCat(test_case.data.seed));

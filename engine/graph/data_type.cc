@@ -21,6 +21,9 @@ const NumberFormat& FormatOf(DataType type) {
       // Values are held in doubles, which are exact only this far.
       {64, 0, 0, -0x1p53, 0x1p53, false},
       {1, 0, 0, 0, 1, false},
+      {4, 2, 0, -6, 6, false},
+      // A power of two, with no sign and no zero.
+      {8, 1, -127, 0x1p-127, 0x1p127, false},
   });
   static_assert(kFormats.size() == kEnumNames<DataType>.size());
   return kFormats[static_cast<size_t>(type)];

@@ -22,21 +22,25 @@ enum class DataType : uint8_t {
   kI32,
   kI64,
   kBool,
+  kE2m1,
+  kE8m0,
 };
 
 template <>
 inline constexpr auto kEnumNames<DataType> = std::to_array<absl::string_view>(
     {"f16", "bf16", "f32", "f64", "e4m3", "e5m2", "i4", "i8", "u8", "i32",
-     "i64", "bool"});
+     "i64", "bool", "e2m1", "e8m0"});
 
 // The set of numbers that a type holds.
 struct NumberFormat {
-  int storage_bits;  // cuDNN packs i4 and bool, low bits first.
+  int storage_bits;  // cuDNN packs i4, e2m1 and bool, low bits first.
   int precision;     // Significant bits; 0 for integers and bool.
   int min_exponent;  // Of the smallest normal number.
   double lowest;
   double highest;
   bool has_infinity;
+
+  bool has_nan() const { return precision > 0 && storage_bits >= 8; }
 };
 
 const NumberFormat& FormatOf(DataType type);

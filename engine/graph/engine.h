@@ -30,7 +30,7 @@ struct Environment {
 // The bytes that a tensor's memory holds before a plan runs.
 struct BufferImage {
   int tensor = 0;       // Its index in the graph.
-  std::string bytes;    // From its first element to its last.
+  std::string bytes;    // Its pieces, one after another: see PiecesOf.
   uint64_t poison = 0;  // Repeats through its red zones.
 };
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/graph/data_type.h"
+#include "engine/graph/usage.h"
 
 namespace tensorsift {
 using Dims = std::vector<int64_t>;
@@ -25,6 +26,7 @@ struct Tensor {
   int64_t alignment = kDefaultAlignment;  // In bytes.
   bool by_value = false;
   std::vector<double> values;  // Row-major; generated when empty.
+  std::string ragged_offset;   // The tensor that says where each batch starts.
 
   int rank() const { return static_cast<int>(dim.size()); }
 };
@@ -55,6 +57,7 @@ struct Op {
 struct Graph {
   std::vector<Tensor> tensors;
   std::vector<Op> ops;
+  Usage usage;
 };
 
 }  // namespace tensorsift

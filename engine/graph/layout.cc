@@ -152,6 +152,38 @@ int64_t SpanBytes(const Tensor& tensor) {
   return bits == INT64_MAX ? bits : bits / 8;
 }
 
+std::vector<Piece> PiecesOf(const Tensor& tensor) {
+  constexpr int64_t kFarBytes = int64_t{1} << 26;
+  constexpr size_t kMostPieces = 64;
+  const std::vector<Piece> whole = {{0, SpanBytes(tensor)}};
+  if (whole[0].bytes <= kFarBytes || !tensor.ragged_offset.empty() ||
+      FormatOf(tensor.type).storage_bits < 8)
+    return whole;
+  Tensor near{.type = tensor.type, .dim = tensor.dim, .stride = tensor.stride};
+  Dims starts = {0};
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    const int64_t step =
+        SaturatingMultiply(tensor.stride[axis], ElementBytes(tensor.type));
+    if (step < kFarBytes) continue;
+    near.dim[axis] = 1;
+    for (size_t i = 0, count = starts.size();
+         i < count * (tensor.dim[axis] - 1); ++i) {
+      if (starts.size() == kMostPieces) return whole;
+      starts.push_back(starts[i] + step);
+    }
+  }
+  std::ranges::sort(starts);
+  std::vector<Piece> pieces;
+  for (int64_t start : starts) {
+    // Each piece gets pages of its own.
+    if (pieces.empty() ||
+        start - pieces.back().offset - pieces.back().bytes > kFarBytes / 4)
+      pieces.push_back({start, 0});
+    pieces.back().bytes = start + SpanBytes(near) - pieces.back().offset;
+  }
+  return pieces;
+}
+
 bool IsPacked(const Tensor& tensor, const AxisOrder& order) {
   const Dims packed = PackedStrides(tensor.dim, order);
   return std::ranges::all_of(order, [&](int axis) {

@@ -31,6 +31,16 @@ int64_t ElementCount(const Dims& dim);
 int64_t SpanElements(const Tensor& tensor);
 int64_t SpanBytes(const Tensor& tensor);
 
+// A run of bytes in a tensor's buffer.
+struct Piece {
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+// The runs that hold its elements, in order. That is the whole span, unless a
+// few strides set parts of the tensor 64 MiB or more apart. Needs a valid
+// tensor.
+std::vector<Piece> PiecesOf(const Tensor& tensor);
+
 // Whether the tensor is packed in this order. Axes of size 1 are ignored.
 bool IsPacked(const Tensor& tensor, const AxisOrder& order);
 

@@ -7,6 +7,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/conv.h"
+
 namespace tensorsift {
 
 namespace {
@@ -23,6 +25,8 @@ constexpr const char* kLayoutsDiffer = "layouts differ";
 constexpr const char* kLowAlignment = "low alignment";
 constexpr const char* kChannelsLast = "channels last";
 constexpr const char* kByValue = "by value";
+constexpr const char* kPast2Gib = "span past 2 GiB";
+constexpr const char* kPast4Gib = "span past 4 GiB";
 
 std::string NameOf(size_t part, size_t quirk) {
   return absl::StrCat(kParts[part], " ", kQuirks[quirk]);
@@ -32,7 +36,8 @@ Part PartOf(const Topology& topology, const Tensor& tensor) {
   if (tensor.output) return kOutput;
   const bool filter =
       std::ranges::any_of(topology.nodes(), [&](const Node& node) {
-        return node.spec->family == Family::kConv && node.in[1] == &tensor;
+        return node.spec->family == Family::kConv &&
+               &PartsOf(node).w == &tensor;
       });
   return filter ? kFilter : kInput;
 }
@@ -61,7 +66,8 @@ std::vector<Quirk> QuirksOf(const Tensor& tensor,
 
 bool HoldsMatrices(const Topology& topology, int rank) {
   return topology.Has(Family::kMatmul) ||
-         (rank <= 3 && !topology.Has(Family::kConv));
+         (rank <= 3 && !topology.Has(Family::kConv) &&
+          !topology.Has(Family::kResample));
 }
 
 }  // namespace
@@ -93,11 +99,13 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
   bool only_later = false;
   bool low_alignment = false;
   bool by_value = false;
+  int64_t span = 0;
   for (const Tensor& tensor : topology.graph().tensors) {
     by_value = by_value || tensor.by_value;
     if (topology.RoleOf(tensor) == Role::kVirtual || tensor.by_value) continue;
     const std::vector<AxisOrder> orders =
         tensor.rank() == rank ? usual : UsualOrders(topology, tensor.rank());
+    span = std::max(span, SpanBytes(tensor));
     const std::vector<Quirk> quirks = QuirksOf(tensor, orders, matrices);
     for (Quirk quirk : quirks) found.emplace(PartOf(topology, tensor), quirk);
     low_alignment = low_alignment || tensor.alignment < kDefaultAlignment;
@@ -112,19 +120,24 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
   traits.reserve(found.size());
   for (const auto& [part, quirk] : found) {
     // A matmul takes transposed operands as a matter of course.
-    traits.push_back({NameOf(part, quirk),
-                      quirk != kColumnMajor || !topology.Has(Family::kMatmul)});
+    traits.push_back(
+        {NameOf(part, quirk),
+         quirk != kColumnMajor ||
+             !(topology.Has(Family::kMatmul) || topology.Has(Family::kMoe))});
   }
   if (!matrices && !topology.Has(Family::kAttention) && only_later)
     traits.push_back({only_first ? kLayoutsDiffer : kChannelsLast, only_first});
   if (low_alignment) traits.push_back({kLowAlignment, true});
-  if (by_value) traits.push_back({kByValue, true});
+  if (by_value) traits.push_back({kByValue, !topology.Has(Family::kNorm)});
+  if (span > int64_t{1} << 31) traits.push_back({kPast2Gib, true});
+  if (span > int64_t{1} << 32) traits.push_back({kPast4Gib, true});
   return traits;
 }
 
 std::vector<std::string> LayoutTraitNames() {
   std::vector<std::string> names = {kLayoutsDiffer, kLowAlignment,
-                                    kChannelsLast, kByValue};
+                                    kChannelsLast,  kByValue,
+                                    kPast2Gib,      kPast4Gib};
   for (size_t part = 0; part < kParts.size(); ++part) {
     for (size_t quirk = 0; quirk < kQuirks.size(); ++quirk)
       names.push_back(NameOf(part, quirk));

@@ -61,6 +61,58 @@ Dims BroadcastShape(const Node& node) {
   return shape;
 }
 
+MaybeViolation CheckShapeIs(const Node& node, const Tensor& tensor,
+                            const Dims& shape) {
+  if (tensor.dim == shape) return std::nullopt;
+  return Violates(Rule::kShape, node.Label(), " needs '", tensor.name,
+                  "' to be ", ToString(shape), ", not ", ToString(tensor.dim));
+}
+
+MaybeViolation CheckList(const Node& node, const char* name, const Dims& list,
+                         int length, int64_t lowest) {
+  if (std::ssize(list) != length) {
+    return Violates(Rule::kAttribute, node.Label(), " needs ", length,
+                    " entries in ", name, ", not ", ToString(list));
+  }
+  if (std::ranges::min(list) < lowest) {
+    return Violates(Rule::kAttribute, node.Label(), " has ", name, " ",
+                    ToString(list), ", below ", lowest);
+  }
+  if (std::ranges::max(list) > INT32_MAX) {
+    return ViolatesUnseen(Rule::kOverflow, node.Label(), " has ", name, " ",
+                          ToString(list), ", past 31 bits");
+  }
+  return std::nullopt;
+}
+
+MaybeViolation CheckIndices(const Node& node, const Tensor& tensor,
+                            int64_t highest) {
+  // Other integers could count too, so cuDNN is not wrong to accept them.
+  if ((tensor.type != DataType::kI32 && tensor.type != DataType::kI64) ||
+      FindOverlap(tensor).kind != Overlap::Kind::kNone) {
+    return ViolatesUnseen(
+        Rule::kIndex, node.Label(), " needs '", tensor.name,
+        "' to be i32 or i64, with an address for each element");
+  }
+  for (double value : tensor.values) {
+    if (value < 0 || value > static_cast<double>(highest))
+      return ViolatesUnseen(Rule::kIndex, node.Label(), " has ", value, " in '",
+                            tensor.name, "', outside 0 to ", highest);
+  }
+  return std::nullopt;
+}
+
+MaybeViolation CheckFloats(const Node& node) {
+  for (const Tensor* tensor : node.in) {
+    if (!IsFloat(tensor->type)) {
+      return Violates(Rule::kType, node.Label(),
+                      " needs floating-point inputs, but '", tensor->name,
+                      "' is ", Name(tensor->type));
+    }
+  }
+  return CheckAccumulator(node);
+}
+
 MaybeViolation CheckAccumulator(const Node& node) {
   const DataType compute = node.op->compute;
   if (compute == DataType::kBool) {

@@ -20,6 +20,18 @@ MaybeViolation CheckBroadcast(const Node& node, int axes);
 // The largest size of the inputs on each axis.
 Dims BroadcastShape(const Node& node);
 
+MaybeViolation CheckShapeIs(const Node& node, const Tensor& tensor,
+                            const Dims& shape);
+// A list attribute has `length` entries, from `lowest` to 31 bits.
+MaybeViolation CheckList(const Node& node, const char* name, const Dims& list,
+                         int length, int64_t lowest);
+// A tensor of lengths, offsets or pages is of i32 or i64, with values from 0 to
+// `highest`.
+MaybeViolation CheckIndices(const Node& node, const Tensor& tensor,
+                            int64_t highest);
+
+// The inputs are floats, and so is the compute type.
+MaybeViolation CheckFloats(const Node& node);
 // The compute type can accumulate the inputs.
 MaybeViolation CheckAccumulator(const Node& node);
 

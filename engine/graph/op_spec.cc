@@ -13,9 +13,22 @@ const Tensor* Node::Attached(const std::string& attribute) const {
   return it == attached.end() ? nullptr : it->second;
 }
 
+const Tensor* Node::Result(const std::string& attribute) const {
+  const auto it = results.find(attribute);
+  return it == results.end() ? nullptr : it->second;
+}
+
+std::vector<std::string> Node::ResultNames() const {
+  std::vector<std::string> names;
+  names.reserve(results.size());
+  for (const auto& [attribute, tensor] : results) names.push_back(attribute);
+  return names;
+}
+
 std::vector<const Tensor*> Node::Operands() const {
   std::vector<const Tensor*> operands = in;
   for (const auto& [attribute, tensor] : attached) operands.push_back(tensor);
+  for (const Ragged& pair : ragged) operands.push_back(pair.offsets);
   return operands;
 }
 
@@ -34,7 +47,8 @@ const std::vector<OpSpec>& AllOpSpecs() {
   static const auto* const kSpecs = [] {
     auto* specs = new std::vector<OpSpec>;
     for (auto family : {PointwiseSpecs, ReductionSpecs, MatmulSpecs, ConvSpecs,
-                        AttentionSpecs, MmaSpecs}) {
+                        AttentionSpecs, MmaSpecs, NormSpecs, ResampleSpecs,
+                        MovementSpecs, BlockScaleSpecs, MoeSpecs}) {
       std::ranges::move(family(), std::back_inserter(*specs));
     }
     return specs;

@@ -23,12 +23,18 @@ enum class Family : uint8_t {
   kMatmul,
   kConv,
   kAttention,
-  kMma
+  kMma,
+  kNorm,
+  kResample,
+  kMovement,
+  kBlockScale,
+  kMoe
 };
 
 template <>
 inline constexpr auto kEnumNames<Family> = std::to_array<absl::string_view>(
-    {"pointwise", "reduction", "matmul", "conv", "attention", "mma"});
+    {"pointwise", "reduction", "matmul", "conv", "attention", "mma", "norm",
+     "resample", "movement", "block_scale", "moe"});
 
 // Whether NVIDIA documents a graph as supported, from the weakest answer up.
 enum class Documented : uint8_t { kNo, kUnknown, kYes };
@@ -44,14 +50,23 @@ struct AttributeSpec {
     kReal,
     kIntegers,
     kChoice,
-    kTensor
+    kTensor,  // Names a further input.
+    kResult,  // Names a further result.
   };
 
   std::string name;
   Kind kind;
   bool required = false;
   std::vector<std::string> choices = {};
+  std::vector<std::string> needs =
+      {};  // Attributes that it means nothing without.
 };
+
+inline AttributeSpec Needing(AttributeSpec spec,
+                             std::vector<std::string> needs) {
+  spec.needs = std::move(needs);
+  return spec;
+}
 
 struct OpSpec;
 class Topology;
@@ -62,19 +77,30 @@ struct Node {
   const Op* op = nullptr;
   const OpSpec* spec = nullptr;
   std::vector<const Tensor*> in;
-  std::vector<const Tensor*> out;
+  std::vector<const Tensor*> out;  // Op::out, then the further results.
   // Further inputs, by the attribute that names them.
   std::map<std::string, const Tensor*> attached;
+  // Further results likewise, in the order that they have in `out`.
+  std::map<std::string, const Tensor*> results;
+  struct Ragged {
+    const Tensor* tensor;
+    const Tensor* offsets;
+  };
+  std::vector<Ragged> ragged;
 
-  // Null when the attribute is absent.
+  // These two are null when the attribute is absent.
   const Tensor* Attached(const std::string& attribute) const;
-  // `in`, then `attached`.
+  const Tensor* Result(const std::string& attribute) const;
+  std::vector<std::string> ResultNames() const;
+  // `in`, then `attached`, then the offsets of `ragged`.
   std::vector<const Tensor*> Operands() const;
   // "op 3 (add)"
   std::string Label() const;
 };
 
 struct OpSpec {
+  static constexpr int kOneOrMore = -1;
+
   std::string name;
   Family family;
   int inputs;
@@ -104,6 +130,11 @@ std::vector<OpSpec> MatmulSpecs();
 std::vector<OpSpec> ConvSpecs();
 std::vector<OpSpec> AttentionSpecs();
 std::vector<OpSpec> MmaSpecs();
+std::vector<OpSpec> NormSpecs();
+std::vector<OpSpec> ResampleSpecs();
+std::vector<OpSpec> MovementSpecs();
+std::vector<OpSpec> BlockScaleSpecs();
+std::vector<OpSpec> MoeSpecs();
 
 }  // namespace tensorsift
 

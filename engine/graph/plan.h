@@ -26,6 +26,7 @@ struct Numerics {
 struct PlanOffer {
   std::string name;  // The engine and its knobs, as in "eng71_k2=1".
   bool runtime_compiled = false;
+  bool sampled = false;  // Beyond what the heuristics offer.
 };
 
 struct BuiltPlan {

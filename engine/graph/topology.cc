@@ -15,15 +15,35 @@ namespace {
 
 using TensorsByName = absl::flat_hash_map<std::string, const Tensor*>;
 
-MaybeViolation Resolve(const TensorsByName& tensors, Node& node) {
+MaybeViolation CheckArity(const Node& node) {
   const Op& op = *node.op;
-  if (std::ssize(op.in) != node.spec->inputs ||
-      std::ssize(op.out) != node.spec->outputs) {
-    return ViolatesUnseen(Rule::kArity, node.Label(), " takes ",
-                          node.spec->inputs, " in and ", node.spec->outputs,
-                          " out, but has ", op.in.size(), " and ",
-                          op.out.size());
+  const int64_t inputs = node.spec->inputs == OpSpec::kOneOrMore
+                             ? std::max<int64_t>(std::ssize(op.in), 1)
+                             : node.spec->inputs;
+  if (std::ssize(op.in) != inputs || std::ssize(op.out) != node.spec->outputs) {
+    return ViolatesUnseen(Rule::kArity, node.Label(), " takes ", inputs,
+                          " in and ", node.spec->outputs, " out, but has ",
+                          op.in.size(), " and ", op.out.size());
   }
+  for (const AttributeSpec& attribute : node.spec->attributes) {
+    if (!op.attributes.contains(attribute.name)) {
+      if (attribute.required)
+        return ViolatesUnseen(Rule::kAttribute, node.Label(), " needs '",
+                              attribute.name, "'");
+      continue;
+    }
+    for (const std::string& needed : attribute.needs) {
+      if (!op.attributes.contains(needed))
+        return ViolatesUnseen(Rule::kAttribute, node.Label(), " has '",
+                              attribute.name, "', so it needs '", needed, "'");
+    }
+  }
+  return std::nullopt;
+}
+
+MaybeViolation Resolve(const TensorsByName& tensors, Node& node) {
+  if (auto violation = CheckArity(node)) return violation;
+  const Op& op = *node.op;
   MaybeViolation dangling;
   const auto find = [&](const std::string& name) -> const Tensor* {
     if (const auto it = tensors.find(name); it != tensors.end())
@@ -36,13 +56,20 @@ MaybeViolation Resolve(const TensorsByName& tensors, Node& node) {
   for (const std::string& name : op.in) node.in.push_back(find(name));
   for (const std::string& name : op.out) node.out.push_back(find(name));
   for (const AttributeSpec& attribute : node.spec->attributes) {
-    if (attribute.required && !op.attributes.contains(attribute.name)) {
-      return ViolatesUnseen(Rule::kAttribute, node.Label(), " needs '",
-                            attribute.name, "'");
-    }
-    if (attribute.kind != AttributeSpec::Kind::kTensor) continue;
-    if (const auto* name = op.Find<std::string>(attribute.name)) {
+    const auto* name = op.Find<std::string>(attribute.name);
+    if (name == nullptr) continue;
+    if (attribute.kind == AttributeSpec::Kind::kTensor)
       node.attached[attribute.name] = find(*name);
+    if (attribute.kind == AttributeSpec::Kind::kResult)
+      node.results[attribute.name] = find(*name);
+  }
+  for (const auto& [attribute, tensor] : node.results)
+    node.out.push_back(tensor);
+  if (dangling) return dangling;
+  for (const auto& list : {node.Operands(), node.out}) {
+    for (const Tensor* tensor : list) {
+      if (!tensor->ragged_offset.empty())
+        node.ragged.push_back({tensor, find(tensor->ragged_offset)});
     }
   }
   return dangling;

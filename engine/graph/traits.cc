@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <set>
 #include <variant>
@@ -9,103 +10,15 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
-#include "engine/graph/conv.h"
+#include "engine/graph/attention.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/layout_traits.h"
+#include "engine/graph/op_traits.h"
 #include "engine/graph/validator.h"
 
 namespace tensorsift {
 
 namespace {
-
-bool AnyAbove(const Dims& list, int64_t plain) {
-  return std::ranges::any_of(list,
-                             [&](int64_t entry) { return entry > plain; });
-}
-
-// Whether an operand of a pointwise op is stretched, and `pattern` holds of it.
-template <typename Pattern>
-bool Stretches(const Node& node, Pattern pattern) {
-  return node.spec->family == Family::kPointwise &&
-         std::ranges::any_of(node.in, [&](const Tensor* in) {
-           return in->dim != node.out[0]->dim &&
-                  pattern(in->dim, node.out[0]->dim);
-         });
-}
-
-bool IsConv(const Node& node) { return node.spec->family == Family::kConv; }
-
-bool HasClip(const Node& node) {
-  return node.op->Get("lower_clip", 0.0) != 0 ||
-         node.op->attributes.contains("upper_clip");
-}
-
-// Whether some row may start off a multiple of 16 bytes.
-bool HasUnalignedRows(const Tensor* tensor) {
-  bool unaligned = tensor->alignment < kDefaultAlignment;
-  for (int axis = 0; axis + 1 < tensor->rank(); ++axis) {
-    unaligned = unaligned ||
-                (tensor->dim.back() > 1 &&
-                 tensor->stride[axis] %
-                         (kDefaultAlignment / ElementBytes(tensor->type)) !=
-                     0);
-  }
-  return unaligned;
-}
-
-// A graph has the trait when one of its ops does.
-struct OpTrait {
-  const char* name;
-  bool notable;
-  bool (*holds)(const Node&);
-};
-
-using N = const Node&;
-using D = const Dims&;
-// clang-format off
-constexpr auto kOpTraits = std::to_array<OpTrait>({
-  {"broadcast", true, [](N n) { return Stretches(n, [](D, D) { return true; }); }},
-  {"broadcast of the first operand", false, [](N n) {
-     return n.spec->family == Family::kPointwise && n.in[0]->dim != n.out[0]->dim; }},
-  {"broadcast over the batch", false, [](N n) {
-     return Stretches(n, [](D part, D whole) { return part[0] < whole[0] && ElementCount(part) > 1; }); }},
-  {"broadcast of one value a batch", false, [](N n) {
-     return Stretches(n, [](D part, D) { return part[0] > 1 && ElementCount(part) == part[0]; }); }},
-  {"backward op", true, [](N n) { return n.op->name.ends_with("_bwd"); }},
-  {"broadcast in a backward op", false, [](N n) {
-     return n.op->name.ends_with("_bwd") && Stretches(n, [](D, D) { return true; }); }},
-  {"negative scale", true, [](N n) { return n.op->Get("scale", 1.0) < 0; }},
-  {"zero scale", true, [](N n) { return n.op->Get("scale", 1.0) == 0; }},
-  {"causal", true, [](N n) { return n.op->Get("causal", false); }},
-  {"bias", true, [](N n) { return n.Attached("bias") != nullptr; }},
-  {"broadcast bias", true, [](N n) {
-     const Tensor* bias = n.Attached("bias");
-     return bias != nullptr && (bias->dim[2] < n.in[0]->dim[2] || bias->dim[3] < n.in[1]->dim[2]); }},
-  {"grouped heads", true, [](N n) {
-     return n.spec->family == Family::kAttention && n.in[0]->dim[1] > std::min(n.in[1]->dim[1], n.in[2]->dim[1]); }},
-  {"unaligned rows", false, [](N n) {
-     return n.spec->family == Family::kAttention &&
-            (std::ranges::any_of(n.in, HasUnalignedRows) || std::ranges::any_of(n.out, HasUnalignedRows)); }},
-  {"one query", false, [](N n) { return n.spec->family == Family::kAttention && n.in[0]->dim[2] == 1; }},
-  {"groups", true, [](N n) { return IsConv(n) && n.in[0]->dim[1] > n.in[1]->dim[1]; }},
-  {"one input channel", false, [](N n) { return IsConv(n) && n.in[0]->dim[1] == 1; }},
-  {"dilation", true, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).dilation, 1); }},
-  {"padding", false, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).padding, 0); }},
-  {"strided window", false, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).stride, 1); }},
-  {"clip", true, HasClip},
-  {"slope", true, [](N n) { return n.op->Get("lower_clip_slope", 0.0) != 0; }},
-  {"slope with a clip", false, [](N n) {
-     return n.op->Get("lower_clip_slope", 0.0) != 0 && HasClip(n); }},
-  {"slope above 1", false, [](N n) { return n.op->Get("lower_clip_slope", 0.0) > 1; }},
-  {"alpha or beta", true, [](N n) { return n.op->Get("alpha", 1.0) != 1 || n.op->Get("beta", 1.0) != 1; }},
-  {"index of the batch", false, [](N n) { return n.op->Get<int64_t>("axis", 1) == 0; }},
-  {"deterministic", true, [](N n) { return n.op->Get("deterministic", false); }},
-  {"f32 operands", false, [](N n) { return n.spec->family != Family::kPointwise && n.in[0]->type == DataType::kF32; }},
-  {"sparse", true, [](N n) { return n.op->Get("sparse", false); }},
-  {"extent past 65535", true, [](N n) {
-     return std::ranges::any_of(n.in, [](const Tensor* in) { return AnyAbove(in->dim, 65535); }); }},
-});
-// clang-format on
 
 constexpr const char* kMixedTypes = "mixed types";
 constexpr const char* kSeveralOutputs = "several outputs";
@@ -137,16 +50,33 @@ bool IsConnected(const Topology& topology) {
   return parts == 1;
 }
 
-// The most ops that the frontend turns the graph into.
+// The most ops that the frontend turns attention into.
+int AttentionOps(const Op& op) {
+  int ops = IsBackward(op) ? 24 : 12;
+  if (IsFp8Attention(op)) ops += ops * 3 / 4;
+  for (const auto& [name, count] : {std::pair("q_lengths", 6),
+                                    {"alibi", 5},
+                                    {"causal", 4},
+                                    {"right_bound", 5},
+                                    {"left_bound", 5},
+                                    {"diagonal", 4},
+                                    {"dropout", 3},
+                                    {"dropout_mask", 2},
+                                    {"dsink", 4},
+                                    {"sink", 4}})
+    ops += op.attributes.contains(name) &&
+                   !(IsBackward(op) && name == absl::string_view("sink"))
+               ? count
+               : 0;
+  return std::max(ops, 24);
+}
+
 int LoweredOps(const Topology& topology) {
-  constexpr int kAttentionOps = 24;
   int ops = 0;
-  for (const Node& node : topology.nodes()) {
-    const Family family = node.spec->family;
-    ops += family == Family::kAttention
-               ? kAttentionOps
-               : 1 + static_cast<int>(family == Family::kMma);
-  }
+  for (const Node& node : topology.nodes())
+    ops += IsAttention(node)
+               ? AttentionOps(*node.op)
+               : 1 + static_cast<int>(node.spec->family == Family::kMma);
   return ops;
 }
 
@@ -160,48 +90,54 @@ void AddOps(const Topology& topology, std::vector<Trait>& traits) {
   // The plainest of each family, which a reduced case has unless another
   // matters.
   const std::set<std::string> plain = {
-      "op add",    "op neg",        "op tanh_bwd", "op reduction", "mode add",
-      "op matmul", "op conv_fprop", "op sdpa",     "op mma"};
+      "op add",   "op neg",      "op tanh_bwd",          "op reduction",
+      "mode add", "op matmul",   "op conv_fprop",        "op sdpa",
+      "op mma",   "op resample", "op moe_grouped_matmul"};
   for (const std::string& op : ops) traits.push_back({op, !plain.contains(op)});
-  for (const OpTrait& trait : kOpTraits) {
-    if (std::ranges::any_of(topology.nodes(), trait.holds))
-      traits.push_back({trait.name, trait.notable});
+  std::ranges::move(OpTraits(topology), std::back_inserter(traits));
+}
+
+// Results in f32 feed pointwise ops in every fusion, and are no mixture. Nor
+// are statistics in f32.
+bool MixesTypes(const Node& node) {
+  const DataType type = node.in[0]->type;
+  if (!IsAttention(node)) {
+    const Family family = node.spec->family;
+    return (family == Family::kMatmul || family == Family::kConv ||
+            family == Family::kMoe) &&
+           node.in[1]->type != type;
   }
+  const bool backward = IsBackward(*node.op);
+  const auto differs = [&](const Tensor* tensor) {
+    return tensor->type != type;
+  };
+  return std::any_of(node.in.begin(), node.in.begin() + 3, differs) ||
+         std::any_of(node.out.begin(), node.out.begin() + (backward ? 3 : 1),
+                     differs) ||
+         (backward && (differs(node.in[kO]) || differs(node.in[kDo]) ||
+                       node.in[kStats]->type != DataType::kF32));
 }
 
 void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
   std::set<DataType> stored;
   std::set<DataType> computed;
-  bool mixed = false;
   for (const Node& node : topology.nodes()) {
     computed.insert(node.op->compute);
-    for (const Tensor* in : node.in) {
-      stored.insert(in->type);
-      // Results in f32 feed pointwise ops in every fusion, and are no mixture.
-      mixed =
-          mixed ||
-          (node.spec->family != Family::kPointwise && node.in.size() <= 3 &&
-           node.spec->family != Family::kMma && in->type != node.in[0]->type);
-    }
-    mixed = mixed || (node.op->name == "sdpa_backward" &&
-                      node.in.back()->type != DataType::kF32);
-    for (const Tensor* out : node.out) {
-      stored.insert(out->type);
-      mixed = mixed || (node.spec->family == Family::kAttention &&
-                        out->type != node.in[0]->type);
-    }
+    for (const Tensor* in : node.in) stored.insert(in->type);
+    for (const Tensor* out : node.out) stored.insert(out->type);
   }
+  const Node& first = topology.nodes().front();
   for (DataType type : stored) {
-    const bool usual =
-        IsHalfWidth(type) || (type == DataType::kF32 &&
-                              !(topology.nodes().front().op->name == "sdpa" &&
-                                topology.nodes().front().in[0]->type == type));
+    const bool usual = IsHalfWidth(type) ||
+                       (type == DataType::kF32 && !(first.op->name == "sdpa" &&
+                                                    first.in[0]->type == type));
     traits.push_back({std::string(Name(type)), !usual});
   }
   for (DataType type : computed)
     traits.push_back(
         {absl::StrCat("compute ", Name(type)), type != DataType::kF32});
-  if (mixed) traits.push_back({kMixedTypes, true});
+  if (std::ranges::any_of(topology.nodes(), MixesTypes))
+    traits.push_back({kMixedTypes, true});
 }
 
 }  // namespace
@@ -212,12 +148,17 @@ Documented IsDocumented(const Topology& topology) {
   int reductions = 0;
   for (const Node& node : topology.nodes()) {
     documented = std::min(documented, node.spec->documented(node, topology));
-    if (node.spec->family == Family::kReduction) {
+    const Family family = node.spec->family;
+    if (family == Family::kReduction || node.op->name == "genstats" ||
+        node.op->name == "dbn_weight") {
       ++reductions;
-    } else if (node.spec->family != Family::kPointwise) {
+    } else if (family != Family::kPointwise && family != Family::kMovement &&
+               family != Family::kBlockScale) {
       ++products;
     }
   }
+  // An application may not skip a step or a required field.
+  if (topology.graph().usage.HasRehearsal()) return Documented::kNo;
   // A fusion is one piece, with at most one of each.
   return products > 1 || reductions > 1 || !IsConnected(topology)
              ? Documented::kNo
@@ -242,14 +183,22 @@ std::string LengthOf(const Graph& graph) {
 
 bool WaivesDeterminism(const Graph& graph) {
   return std::ranges::any_of(graph.ops, [](const Op& op) {
-    return (op.name == "reduction" || op.name == "sdpa_backward") &&
+    return (op.name == "reduction" ||
+            (op.name.starts_with("sdpa") && IsBackward(op))) &&
            !op.Get("deterministic", false);
+  });
+}
+
+bool MayNeverFinish(const Topology& topology) {
+  return std::ranges::any_of(topology.nodes(), [](const Node& node) {
+    return IsFp8Attention(*node.op) && HasRowsWithoutKeys(node);
   });
 }
 
 bool IsLayoutChange(const Topology& topology) {
   const Node& node = topology.nodes().front();
   return topology.nodes().size() == 1 && node.op->name == "identity" &&
+         topology.graph().usage == Usage() &&
          node.in[0]->type == node.out[0]->type && !node.in[0]->by_value &&
          FormatOf(node.op->compute).precision >=
              FormatOf(node.in[0]->type).precision;
@@ -259,8 +208,10 @@ std::vector<Trait> DescribeTraits(const Topology& topology) {
   const int rank = topology.nodes().front().in[0]->rank();
   const bool has_usual_rank =
       rank == 4
-          ? topology.Has(Family::kConv) || topology.Has(Family::kAttention)
-          : (rank == 3 && topology.Has(Family::kMatmul)) ||
+          ? topology.Has(Family::kConv) || topology.Has(Family::kAttention) ||
+                topology.Has(Family::kNorm) || topology.Has(Family::kResample)
+          : (rank == 3 &&
+             (topology.Has(Family::kMatmul) || topology.Has(Family::kMoe))) ||
                 topology.Has(Family::kMma);
   std::vector<Trait> traits = {{absl::StrCat("rank ", rank), !has_usual_rank}};
   AddOps(topology, traits);
@@ -273,6 +224,8 @@ std::vector<Trait> DescribeTraits(const Topology& topology) {
   constexpr int kFrontendLimit = 50;
   if (LoweredOps(topology) > kFrontendLimit)
     traits.push_back({kOverFiftyOps, true});
+  std::ranges::move(UsageTraits(topology.graph().usage),
+                    std::back_inserter(traits));
   return traits;
 }
 
@@ -297,11 +250,14 @@ std::vector<std::string> AllTraits() {
                {kMixedTypes, kSeveralOutputs, kDisconnected, kOverFiftyOps});
   for (int rank = 1; rank <= kMaxRank; ++rank)
     names.push_back(absl::StrCat("rank ", rank));
-  for (const OpTrait& trait : kOpTraits) names.emplace_back(trait.name);
-  for (const OpSpec& spec : AllOpSpecs()) names.push_back("op " + spec.name);
-  for (const std::string& mode :
-       FindOpSpec("reduction")->FindAttribute("mode")->choices)
-    names.push_back("mode " + mode);
+  std::ranges::move(OpAndUsageTraitNames(), std::back_inserter(names));
+  for (const OpSpec& spec : AllOpSpecs()) {
+    names.push_back("op " + spec.name);
+    if (const AttributeSpec* mode = spec.FindAttribute("mode")) {
+      for (const std::string& choice : mode->choices)
+        names.push_back("mode " + choice);
+    }
+  }
   for (absl::string_view type : kEnumNames<DataType>)
     names.insert(names.end(),
                  {std::string(type), absl::StrCat("compute ", type)});
@@ -316,10 +272,13 @@ Cost CostOf(const Topology& topology) {
   Cost cost;
   for (const Tensor& tensor : topology.graph().tensors) {
     cost.elements += static_cast<double>(ElementCount(tensor.dim));
-    if (topology.RoleOf(tensor) != Role::kVirtual) {
-      cost.buffer_bytes += static_cast<double>(SpanBytes(tensor)) +
-                           static_cast<double>(tensor.alignment);
-    }
+    if (topology.RoleOf(tensor) == Role::kVirtual) continue;
+    // Address space runs out too.
+    constexpr int64_t kLongestSpan = int64_t{1} << 36;
+    if (SpanBytes(tensor) > kLongestSpan) cost.buffer_bytes = HUGE_VAL;
+    for (const Piece& piece : PiecesOf(tensor))
+      cost.buffer_bytes += static_cast<double>(piece.bytes);
+    cost.buffer_bytes += static_cast<double>(tensor.alignment);
   }
   for (const Node& node : topology.nodes()) {
     for (const Tensor* result : node.out) {

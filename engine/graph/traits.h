@@ -29,6 +29,10 @@ std::string LengthOf(const Graph& graph);
 // While it is off they promise none, whatever the plan's notes say.
 bool WaivesDeterminism(const Graph& graph);
 
+// FP8 attention on Hopper is reported to run for ever when a tile of queries
+// has no keys.
+bool MayNeverFinish(const Topology& topology);
+
 // One identity between two tensors of one type.
 bool IsLayoutChange(const Topology& topology);
 // The name of the one plan of Route::kTransform, which takes only those.

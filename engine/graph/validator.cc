@@ -11,6 +11,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/ragged.h"
 
 namespace tensorsift {
 namespace {
@@ -103,7 +104,7 @@ MaybeViolation CheckSharedValues(const Tensor& tensor) {
 
 bool Holds(DataType type, double value) {
   const NumberFormat& format = FormatOf(type);
-  if (std::isnan(value)) return IsFloat(type);
+  if (std::isnan(value)) return format.has_nan();
   if (std::isinf(value)) return format.has_infinity;
   return value >= format.lowest && value <= format.highest &&
          (IsFloat(type) || value == std::trunc(value));
@@ -155,13 +156,43 @@ MaybeViolation CheckNode(const Node& node) {
   return std::nullopt;
 }
 
+// Lengths, offsets and pages are checked by their values, which no op's result
+// has yet.
+MaybeViolation CheckIndicesAreInputs(const Node& node,
+                                     const Topology& topology) {
+  if (node.spec->family != Family::kAttention &&
+      node.spec->family != Family::kMoe)
+    return std::nullopt;
+  for (const Tensor* tensor : node.Operands()) {
+    const bool counts =
+        tensor->type == DataType::kI32 || tensor->type == DataType::kI64;
+    if (counts && (topology.RoleOf(*tensor) != Role::kInput ||
+                   std::ranges::count(node.in, tensor) > 1))
+      return ViolatesUnseen(Rule::kIndex, node.Label(), " needs '",
+                            tensor->name, "' to be an input with one use");
+  }
+  return std::nullopt;
+}
+
+MaybeViolation CheckUsage(const Usage& usage) {
+  const Dims& cache = usage.kernel_cache;
+  if (cache.empty() || (cache.size() == 2 && cache[0] >= 0 && cache[1] >= 1))
+    return std::nullopt;
+  return ViolatesUnseen(Rule::kAttribute, "kernel_cache is ", ToString(cache),
+                        ", not an axis and a size");
+}
+
 MaybeViolation FindViolation(const Topology& topology) {
+  if (auto violation = CheckUsage(topology.graph().usage)) return violation;
   for (const Tensor& tensor : topology.graph().tensors) {
     if (auto violation = CheckTensor(tensor, topology.RoleOf(tensor)))
       return violation;
   }
   for (const Node& node : topology.nodes()) {
     if (auto violation = CheckNode(node)) return violation;
+    if (auto violation = CheckIndicesAreInputs(node, topology))
+      return violation;
+    if (auto violation = CheckRagged(node, topology)) return violation;
   }
   return std::nullopt;
 }

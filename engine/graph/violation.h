@@ -33,14 +33,16 @@ enum class Rule : uint8_t {
   kType,
   kAttribute,
   kMmaShape,
+  kIndex,
 };
 
 template <>
 inline constexpr auto kEnumNames<Rule> = std::to_array<absl::string_view>(
-    {"empty_graph", "duplicate_name", "dangling_name", "arity", "two_producers",
-     "cycle", "rank", "dimension", "stride", "overflow", "alignment", "overlap",
-     "by_value", "values", "broadcast", "shape", "type", "attribute",
-     "mma_shape"});
+    {"empty_graph",   "duplicate_name", "dangling_name", "arity",
+     "two_producers", "cycle",          "rank",          "dimension",
+     "stride",        "overflow",       "alignment",     "overlap",
+     "by_value",      "values",         "broadcast",     "shape",
+     "type",          "attribute",      "mma_shape",     "index"});
 
 struct Violation {
   Rule rule;

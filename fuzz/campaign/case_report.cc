@@ -8,15 +8,17 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "fuzz/judge/outcome_json.h"
+#include "fuzz/judge/pair_features.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseReport, verdict, reason, families,
-                                   traits, engines, plan_runs, graph_hash,
-                                   executed_plans, new_features, case_text,
-                                   failures, worker_bytes)
+                                   traits, main_family, pair_features, engines,
+                                   plan_runs, graph_hash, executed_plans,
+                                   new_features, case_text, failures,
+                                   worker_bytes)
 // NOLINTEND(readability-identifier-naming)
 
 CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
@@ -24,7 +26,12 @@ CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
                     .families = FamiliesOf(test_case.graph),
                     .plan_runs = outcome.runs(),
                     .failures = FailuresOf(test_case, outcome)};
-  if (outcome.documented) report.traits = TraitsOf(Topology(test_case.graph));
+  if (outcome.documented) {
+    const Topology topology(test_case.graph);
+    report.traits = TraitsOf(topology);
+    report.main_family = std::string(Name(MainFamilyOf(topology)));
+    report.pair_features = PairFeaturesOf(topology);
+  }
   for (const PlanOffer& offer : outcome.offers)
     report.engines.emplace(EngineOf(offer.name));
   for (const PlanOutcome& plan : outcome.plans) {

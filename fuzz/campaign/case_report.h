@@ -21,7 +21,9 @@ struct CaseReport {
   std::string reason;
   std::string families;
   std::vector<std::string> traits;  // Of a valid graph.
-  std::set<std::string> engines;    // Offered.
+  std::string main_family;
+  std::vector<std::string> pair_features;
+  std::set<std::string> engines;  // Offered.
   int64_t plan_runs = 0;
   uint64_t graph_hash = 0;
   std::vector<std::string> executed_plans;

@@ -12,6 +12,7 @@
 #include "engine/graph/case_json.h"
 #include "engine/graph/traits.h"
 #include "fuzz/campaign/markup.h"
+#include "fuzz/campaign/pair_table.h"
 #include "fuzz/campaign/pictures.h"
 
 namespace tensorsift {
@@ -215,7 +216,13 @@ std::string RenderPage(const Store& store) {
       DrawProgress(tally.progress, &Progress::plan_runs, "Plan runs"),
       DrawProgress(tally.progress, &Progress::findings, "Findings"), "</div>\n",
       "<h2>What was and was not executed</h2>\n", Families(tally),
-      Coverage(tally), "</body></html>\n");
+      Coverage(tally), "<h2>Pairs of features</h2>\n",
+      Element(
+          "p",
+          "A cell joins the feature at the end of its row with the one at the "
+          "top of its column. Some pairs, such as two ranks, cannot occur.",
+          "faint"),
+      DrawPairTables(tally), "</body></html>\n");
 }
 
 }  // namespace tensorsift

@@ -102,6 +102,8 @@ absl::Status Store::Load() {
                            [this](const nlohmann::json& json) {
                              json.at("environment").get_to(environment_);
                              json.at("tally").get_to(tally_);
+                             if (json.contains("pairs"))
+                               json.at("pairs").get_to(tally_.pairs);
                              json.at("features").get_to(features_);
                            })));
   corpus_ = ListFolder(folder_ / "corpus").value_or(std::vector<Path>());
@@ -221,6 +223,7 @@ absl::Status Store::Flush() {
                    JsonLine({{"format", kCampaignFormat},
                              {"environment", environment_},
                              {"tally", tally_},
+                             {"pairs", tally_.pairs},
                              {"features", features_}}));
 }
 

@@ -33,6 +33,12 @@ void Tally::Add(const CaseReport& report) {
   };
   for (const std::string& trait : report.traits)
     reach(traits[trait], report.plan_runs > 0);
+  for (size_t i = 0; i < report.pair_features.size(); ++i) {
+    for (size_t j = 0; j < i; ++j)
+      reach(pairs[report.main_family][report.pair_features[j]]
+                 [report.pair_features[i]],
+            report.plan_runs > 0);
+  }
   for (const std::string& engine : report.engines)
     reach(family.engines[engine],
           std::ranges::count(report.executed_plans, engine, EngineOf) > 0);

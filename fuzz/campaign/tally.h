@@ -35,6 +35,9 @@ struct Reach {
   int64_t executed = 0;
 };
 
+// By the first feature and the second, in alphabetical order.
+using PairCounts = std::map<std::string, std::map<std::string, Reach>>;
+
 struct FamilyTally {
   int64_t plan_runs = 0;
   std::map<std::string, int64_t> verdicts;
@@ -66,6 +69,8 @@ struct Tally {
   DistinctCount distinct_plans;  // Pairs of a graph and an executed plan.
   std::map<std::string, FamilyTally> families;
   std::map<std::string, Reach> traits;
+  std::map<std::string, PairCounts>
+      pairs;  // By main family. It is stored beside the rest.
   std::vector<Progress> progress;
 };
 

@@ -107,6 +107,13 @@ struct GateArguments {
 };
 ExitCode GateCommand(const GateArguments& arguments);
 
+struct SupportArguments {
+  EngineArguments engine;
+  std::vector<std::string> ops;  // Empty means all.
+  int jobs = 1;
+};
+ExitCode SupportCommand(const SupportArguments& arguments);
+
 ExitCode DoctorCommand(const EngineArguments& arguments);
 
 }  // namespace tensorsift

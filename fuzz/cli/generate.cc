@@ -11,10 +11,8 @@
 namespace tensorsift {
 
 ExitCode GenerateCommand(const GenerateArguments& arguments) {
-  constexpr auto kAll = AllValues<Focus>();
   const std::vector<Focus> focuses =
-      arguments.focuses.empty() ? std::vector<Focus>(kAll.begin(), kAll.end())
-                                : arguments.focuses;
+      arguments.focuses.empty() ? DefaultFocuses() : arguments.focuses;
   if (const absl::Status made = MakeFolder(arguments.out); !made.ok())
     return Fail(made);
   Dice dice(arguments.seed);

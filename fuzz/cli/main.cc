@@ -43,6 +43,7 @@ class CommandLine {
     AddExport();
     AddGate();
     AddReport();
+    AddSupport();
   }
 
   ExitCode Run(int argc, char** argv) {
@@ -318,6 +319,15 @@ class CommandLine {
         ->type_name("FILE");
   }
 
+  void AddSupport() {
+    CLI::App& command =
+        Add("support", "List the ops, types and layouts that get plans",
+            "sdpa conv_fprop", SupportCommand, support_);
+    command.add_option("ops", support_.ops, "Only these ops")->type_name("OP");
+    AddJobs(command, support_.jobs);
+    AddEngineOptions(command, support_.engine);
+  }
+
   CLI::App app_{"Fuzzes cuDNN's graph API against an Eigen oracle.",
                 "tensorsift"};
   EngineArguments doctor_;
@@ -330,6 +340,7 @@ class CommandLine {
   ExportArguments export_;
   GateArguments gate_;
   ReportArguments report_;
+  SupportArguments support_;
   ExitCode exit_code_ = ExitCode::kClean;
 };
 

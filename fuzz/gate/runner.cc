@@ -33,11 +33,11 @@ Outcome Run(WorkerClient& worker, const CaseResult& entry,
 
 std::vector<CaseResult> MakeSuite(int64_t count) {
   constexpr uint64_t kSeed = 1;
-  constexpr auto kFocuses = AllValues<Focus>();
+  const std::vector<Focus> focuses = DefaultFocuses();
   Dice dice(kSeed);
   std::vector<CaseResult> suite;
   for (int64_t i = 0; i < count; ++i) {
-    const Focus focus = kFocuses[i % kFocuses.size()];
+    const Focus focus = focuses[i % focuses.size()];
     suite.push_back({absl::StrFormat("suite/%s_%06d", Name(focus), i),
                      Origin::kSuite, Generate(dice, focus)});
   }

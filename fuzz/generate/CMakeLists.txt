@@ -1,5 +1,5 @@
 tensorsift_library(tensorsift_generate SANITIZED
-  SOURCES attention.cc breakers.cc conv.cc crossover.cc dtype.cc edits.cc
-          fusion.cc generator.cc layouts.cc matmul.cc mma.cc mutators.cc
-          pointwise.cc reduction.cc sketch.cc
+  SOURCES attention.cc attention_edits.cc breakers.cc conv.cc crossover.cc dtype.cc edits.cc
+          fusion.cc generator.cc layouts.cc matmul.cc mma.cc movement.cc mutators.cc norm.cc
+          pointwise.cc precision.cc probes.cc reduction.cc resample.cc sketch.cc twists.cc
   DEPS tensorsift_graph)

@@ -113,6 +113,12 @@ void BreakByValue(const Victim& v) {
   (v.dice.Chance(0.7) ? v.in : v.out).by_value = true;
 }
 
+void BreakIndex(const Victim& v) {
+  Tensor& tensor = v.dice.Among(v.graph.tensors);
+  if (tensor.type == DataType::kI32)
+    tensor.values.assign(ElementCount(tensor.dim), v.dice.Pick({-1, 1 << 20}));
+}
+
 // The frontend's interface cannot express these, so they test the validator.
 void BreakWiring(const Victim& v) {
   switch (v.dice.Below(5)) {
@@ -140,7 +146,7 @@ void BreakOneRule(Dice& dice, Graph& graph) {
       BreakDimension, BreakShape,   BreakShape,     BreakShape,
       BreakRank,      BreakStride,  BreakOverflow,  BreakOverlap,
       BreakOverlap,   BreakType,    BreakAttribute, BreakAttribute,
-      BreakAlignment, BreakByValue, BreakWiring};
+      BreakAlignment, BreakByValue, BreakIndex,     BreakWiring};
   // A change may happen to leave the graph valid. Wiring never does.
   while (true) {
     Graph broken = graph;

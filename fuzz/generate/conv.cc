@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
@@ -6,13 +7,19 @@
 namespace tensorsift {
 
 int DrawConv(Sketch& sketch) {
+  return DrawConvOp(sketch, sketch.dice().Draw(policy::kConvOps));
+}
+
+int DrawConvOp(Sketch& sketch, const std::string& name) {
   Dice& dice = sketch.dice();
   const int axes = sketch.documented() ? dice.Pick({2, 2, 2, 3})
                                        : dice.Pick({1, 2, 2, 2, 2, 2, 2, 3});
   sketch.order = sketch.fused || dice.Chance(0.5) ? ChannelsLast : RowMajor;
 
   const int64_t groups =
-      dice.Chance(policy::kGroupedConv) ? sketch.Size(33) : 1;
+      dice.Chance(policy::kGroupedConv / (sketch.fused ? 3 : 1))
+          ? sketch.Size(33)
+          : 1;
   const int64_t widest = std::max<int64_t>(65 / groups, 1);
   const bool depthwise = groups > 1 && dice.Chance(0.5);
   const auto width = [&] {
@@ -25,12 +32,14 @@ int DrawConv(Sketch& sketch) {
   Dims y = {x[0], w[0]};
 
   Dims padding;
+  Dims post_padding;
   Dims stride;
   Dims dilation;
   int64_t pixels = std::max<int64_t>(
       policy::kConvElements / (x[0] * std::max(x[1], y[1])), 1);
   // Winograd and other special kernels take only square windows.
   const bool square = dice.Chance(0.5);
+  const bool asymmetric = dice.Chance(policy::kAsymmetricPadding);
   for (int axis = 0; axis < axes; ++axis) {
     const bool plain = dice.Chance(policy::kPlainWindowAxis);
     const bool repeat = square && axis > 0;
@@ -47,23 +56,31 @@ int DrawConv(Sketch& sketch) {
         dice.Pick<int64_t>({0, 0, window / 2, window / 2, window - 1,
                             dice.Between(0, std::min<int64_t>(window + 1, 4))});
     padding.push_back(repeat ? padding.back() : pad);
+    post_padding.push_back(asymmetric
+                               ? dice.Between(0, std::min<int64_t>(window, 3))
+                               : padding.back());
+    const int64_t padded = padding.back() + post_padding.back();
 
     const int64_t drawn =
         sketch.Size(std::clamp<int64_t>(pixels >> (axes - axis - 1), 1, 66));
-    const int64_t size =
-        std::max(drawn, window - 2 * padding.back() + dice.Between(0, 2));
+    const int64_t size = std::max(drawn, window - padded + dice.Between(0, 2));
     x.push_back(size);
     w.push_back(taps);
-    y.push_back((size + 2 * padding.back() - window) / stride.back() + 1);
+    y.push_back((size + padded - window) / stride.back() + 1);
     pixels = std::max<int64_t>(pixels / std::max(size, y.back()), 1);
   }
-  const int image = sketch.Input(x);
-  const int filter = sketch.Input(w);
-  return sketch.Apply({.name = "conv_fprop",
-                       .attributes = {{"padding", padding},
-                                      {"stride", stride},
-                                      {"dilation", dilation}}},
-                      {image, filter}, y);
+  Op op{.name = name,
+        .attributes = {
+            {"padding", padding}, {"stride", stride}, {"dilation", dilation}}};
+  if (post_padding != padding) op.attributes["post_padding"] = post_padding;
+  if (dice.Chance(policy::kFlippedFilter / (sketch.fused ? 3 : 1)))
+    op.attributes["flip"] = true;
+  // A gradient takes dy in place of what it is the gradient of.
+  if (name == "conv_dgrad") std::swap(x, y);
+  if (name == "conv_wgrad") std::tie(x, w, y) = std::tuple(y, x, w);
+  const int first = sketch.Input(x);
+  const int second = sketch.Input(w);
+  return sketch.Apply(op, {first, second}, y);
 }
 
 }  // namespace tensorsift

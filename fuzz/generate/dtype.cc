@@ -14,9 +14,9 @@ int DrawDtype(Sketch& sketch) {
   // Shapes and layouts stay documented, so that a refusal is about the types.
   Sketch plain(dice, /*documented=*/true);
   plain.type = draw_type();
-  const int y =
-      dice.Pick({DrawBroadcast, DrawBroadcast, DrawBroadcast, DrawReduction,
-                 DrawMatmul, DrawConv, DrawFusion, DrawAttention})(plain);
+  const int y = dice.Pick({DrawBroadcast, DrawBroadcast, DrawBroadcast,
+                           DrawReduction, DrawMatmul, DrawConv, DrawFusion,
+                           DrawAttention, DrawNorm, DrawResample})(plain);
 
   for (Tensor& tensor : plain.graph().tensors) {
     if (dice.Chance(policy::kRetypedPosition)) tensor.type = draw_type();

@@ -7,6 +7,7 @@
 
 #include "engine/graph/layout.h"
 #include "engine/graph/topology.h"
+#include "fuzz/generate/attention_edits.h"
 
 namespace tensorsift {
 
@@ -35,7 +36,8 @@ Tensor* FindTensor(Graph& graph, const std::string& name) {
 void Resize(Tensor& tensor, const Dims& dim) {
   if (dim == tensor.dim) return;
   tensor.values.clear();
-  if (dim.size() != tensor.dim.size() || SpanElements(tensor) > INT32_MAX ||
+  if (dim.size() != tensor.dim.size() ||
+      SpanElements(tensor) > int64_t{1} << 40 ||
       ElementCount(dim) > INT32_MAX) {
     tensor.stride = PackedStrides(dim);
     tensor.dim = dim;
@@ -64,6 +66,8 @@ void InferShapes(Graph& graph) {
   const Topology topology(graph);
   if (topology.violation()) return;
   for (const Node& node : topology.nodes()) {
+    if (node.spec->family == Family::kAttention)
+      FitAttentionOperands(graph, node);
     if (node.spec->check(node)) return;
     const std::vector<Dims> shapes = node.spec->infer(node);
     for (size_t i = 0; i < shapes.size(); ++i)
@@ -75,6 +79,10 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie) {
   const int64_t old_size = graph.tensors[tensor].dim[axis];
   for (Tensor& other : graph.tensors) {
     if (tie == Tie::kNone && &other != &graph.tensors[tensor]) continue;
+    // A scalar stays one, and lengths keep their values.
+    if ((other.by_value && ElementCount(other.dim) == 1) ||
+        HoldsLengths(graph, other))
+      continue;
     Dims dim = other.dim;
     for (int i = 0; i < other.rank(); ++i) {
       if (dim[i] == old_size && (i == axis || tie == Tie::kSameSize))
@@ -85,12 +93,36 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie) {
   InferShapes(graph);
 }
 
+bool EraseAttribute(Op& op, const std::string& name) {
+  if (op.attributes.erase(name) == 0) return false;
+  const auto lacks_something = [&](const auto& attribute) {
+    return std::ranges::any_of(
+        FindOpSpec(op.name)->FindAttribute(attribute.first)->needs,
+        [&](const std::string& needed) {
+          return !op.attributes.contains(needed);
+        });
+  };
+  while (std::erase_if(op.attributes, lacks_something) > 0) {
+  }
+  return true;
+}
+
 void Prune(Graph& graph) {
   std::set<std::string> read;
   std::set<std::string> written;
   for (Op& op : graph.ops) {
     for (const std::string* name : OperandNames(op)) read.insert(*name);
     written.insert(op.out.begin(), op.out.end());
+    for (const auto& [key, value] : op.attributes) {
+      if (FindOpSpec(op.name)->FindAttribute(key)->kind ==
+          AttributeSpec::Kind::kResult)
+        written.insert(std::get<std::string>(value));
+    }
+  }
+  for (const Tensor& tensor : graph.tensors) {
+    if (!tensor.ragged_offset.empty() &&
+        (read.contains(tensor.name) || written.contains(tensor.name)))
+      read.insert(tensor.ragged_offset);
   }
   std::erase_if(graph.tensors, [&](const Tensor& tensor) {
     return !read.contains(tensor.name) && !written.contains(tensor.name);

@@ -25,6 +25,9 @@ void InferShapes(Graph& graph);
 enum class Tie : uint8_t { kSameAxis, kSameSize, kNone };
 void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie);
 
+// With the attributes that need it. Says whether the op had it.
+bool EraseAttribute(Op& op, const std::string& name);
+
 // Drops unread inputs, and makes outputs of unread results.
 void Prune(Graph& graph);
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include <absl/strings/string_view.h>
 
@@ -21,12 +22,26 @@ enum class Focus : uint8_t {
   kConv,
   kReduction,
   kAttention,
-  kFusion
+  kFusion,
+  kNorm,
+  kResample,
+  kMovement,
+  kPrecision,
+  kBlockScale,
+  kMoe,
+  kUsage,
+  kLifecycle,
+  kExtent,
+  kFp8Keyless
 };
 template <>
 inline constexpr auto kEnumNames<Focus> = std::to_array<absl::string_view>(
     {"broadcast", "chain", "dtype", "mma", "matmul", "conv", "reduction",
-     "attention", "fusion"});
+     "attention", "fusion", "norm", "resample", "movement", "precision",
+     "block_scale", "moe", "usage", "lifecycle", "extent", "fp8_keyless"});
+
+// All but the one whose graphs may hold the GPU for ever.
+std::vector<Focus> DefaultFocuses();
 
 // Whether the focus's generator makes graphs of this kind.
 bool InFocus(const Graph& graph, Focus focus);

@@ -14,14 +14,141 @@ void InsertPrologue(Sketch& sketch, int input) {
   sketch.Reroute(reader, input, y);
 }
 
+int AppendPerChannel(Sketch& sketch, const char* mode, int x, DataType type) {
+  const Dims whole = sketch[x].dim;
+  Dims dim(whole.size(), 1);
+  dim[1] = whole[1];
+  const int operand = sketch.Input(dim);
+  sketch[operand].type = type;
+  const int y = sketch.Apply({.name = mode}, {x, operand}, whole);
+  sketch[y].type = DataType::kF32;
+  return y;
+}
+
+// Batch norm's scale, bias and ReLU, put before an input of the first op.
+void InsertBatchNorm(Sketch& sketch, int input) {
+  const int shifted = AppendPerChannel(
+      sketch, "add", AppendPerChannel(sketch, "mul", input, sketch.type),
+      sketch.type);
+  const int y =
+      sketch.Apply({.name = "relu_fwd"}, {shifted}, Dims(sketch[input].dim));
+  sketch.Reroute(0, input, y);
+}
+
+int DrawConvWithStatistics(Sketch& sketch) {
+  const int y = DrawConvForward(sketch);
+  if (sketch.dice().Chance(0.7)) InsertBatchNorm(sketch, 0);
+  sketch[y].output = true;
+  return AppendNorm(sketch, "genstats", y);
+}
+
+int DrawFilterGradientOfBatchNorm(Sketch& sketch) {
+  const int dw = DrawConvOp(sketch, "conv_wgrad");
+  InsertBatchNorm(sketch, 1);
+  return dw;
+}
+
+// The gradient goes back through a convolution, a ReLU and half of a batch
+// norm.
+int DrawBatchNormWeightGradient(Sketch& sketch) {
+  const int dx = DrawConvOp(sketch, "conv_dgrad");
+  sketch[dx].type = DataType::kF32;
+  const Dims dim = sketch[dx].dim;
+  std::vector<int> in = {0, sketch.Input(dim)};
+  int forward = in[1];
+  for (const char* mode : {"sub", "mul", "mul", "add"}) {
+    forward = AppendPerChannel(sketch, mode, forward, DataType::kF32);
+    in.push_back(forward - 1);
+  }
+  in.pop_back();
+  in[0] = sketch.Apply({.name = "relu_bwd"}, {dx, forward}, dim);
+  sketch[in[0]].output = true;
+  sketch.type = DataType::kF32;
+  std::vector<int> out(FindOpSpec("dbn_weight")->outputs);
+  for (int& result : out) result = sketch.Result(Dims(sketch[in[2]].dim));
+  sketch.Connect({.name = "dbn_weight"}, in, out);
+  return out[0];
+}
+
+// The gradient goes back through a ReLU, whose input is worked out again, and a
+// batch norm.
+int DrawBatchNormGradientOfRelu(Sketch& sketch) {
+  sketch.order = ChannelsLast;
+  const Dims dim = sketch.Shape(4, policy::kPointwiseElements);
+  const int x = sketch.Input(dim);
+  const int y = AppendNorm(sketch, "batchnorm_inference", x);
+  sketch[y].type = DataType::kF32;
+  const int dy =
+      sketch.Apply({.name = "relu_bwd"}, {sketch.Input(dim), y}, dim);
+  const int mean = x + 1;
+  const int inv_variance = x + 2;
+  const int scale = x + 3;
+  const int dx = sketch.Result(dim);
+  sketch.type = DataType::kF32;
+  const Dims channels = sketch[scale].dim;
+  sketch.Connect({.name = "batchnorm_backward"},
+                 {dy, x, scale, mean, inv_variance},
+                 {dx, sketch.Result(channels), sketch.Result(channels)});
+  return dx;
+}
+
+// Logical ops have engines only for masks that stay inside a kernel.
+int DrawMaskedSelect(Sketch& sketch) {
+  Dice& dice = sketch.dice();
+  const int x = dice.Chance(0.5)
+                    ? DrawMatmul(sketch)
+                    : DrawPointwiseInput(sketch, policy::kPointwiseElements);
+  const Dims dim = sketch[x].dim;
+  const auto as_mask = [&](int tensor) {
+    sketch[tensor].type = DataType::kBool;
+    return tensor;
+  };
+  const int other = sketch.Input(dim);
+  Op logic{.name = dice.Pick({"logical_and", "logical_or", "logical_not"}),
+           .compute = DataType::kBool};
+  std::vector<int> masks(FindOpSpec(logic.name)->inputs);
+  for (int& mask : masks)
+    mask = as_mask(
+        sketch.Apply({.name = dice.Pick({"cmp_gt", "cmp_le", "cmp_neq"})},
+                     {x, sketch.Input(dim)}, dim));
+  const int mask = as_mask(sketch.Apply(logic, masks, dim));
+  return sketch.Apply({.name = "binary_select"}, {x, other, mask}, dim);
+}
+
+int DrawNormWithActivation(Sketch& sketch) {
+  Dice& dice = sketch.dice();
+  int y = DrawNorm(sketch);
+  if (dice.Chance(0.7)) sketch[y].type = DataType::kF32;
+  if (dice.Chance(0.3)) y = AppendPointwise(sketch, y, /*exact=*/true);
+  return sketch.Apply(
+      {.name = dice.Pick({"relu_fwd", "relu_fwd", "swish_fwd"})}, {y},
+      Dims(sketch[y].dim));
+}
+
+int DrawPooling(Sketch& sketch) {
+  Dice& dice = sketch.dice();
+  return dice.Chance(0.5)
+             ? AppendPointwise(sketch, DrawResample(sketch), /*exact=*/true)
+             : AppendResample(sketch, DrawConvForward(sketch));
+}
+
 }  // namespace
 
 int DrawFusion(Sketch& sketch) {
   Dice& dice = sketch.dice();
+  sketch.fused = true;
+  if (dice.Chance(policy::kNamedFusion)) {
+    if (dice.Chance(0.8))
+      sketch.type =
+          dice.Pick({DataType::kF16, DataType::kF16, DataType::kBf16});
+    return dice.Pick({DrawConvWithStatistics, DrawFilterGradientOfBatchNorm,
+                      DrawBatchNormWeightGradient, DrawBatchNormGradientOfRelu,
+                      DrawMaskedSelect, DrawNormWithActivation,
+                      DrawNormWithActivation, DrawPooling})(sketch);
+  }
   const auto core =
       dice.Pick({DrawMatmul, DrawMatmul, DrawConv, DrawConv, DrawBroadcast,
                  sketch.documented() ? DrawMatmul : DrawAttention});
-  sketch.fused = true;
   int y = core(sketch);
   if (core != DrawAttention && core != DrawBroadcast &&
       dice.Chance(policy::kPrologue))

@@ -1,17 +1,104 @@
 #include "fuzz/generate/generator.h"
 
-#include <array>
+#include <algorithm>
 
+#include <absl/strings/match.h>
+
+#include "engine/graph/layout.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/breakers.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
+#include "fuzz/generate/twists.h"
 
 namespace tensorsift {
 
+namespace {
+
+bool HasLongExtent(const Graph& graph) {
+  return std::ranges::any_of(graph.tensors, [](const Tensor& tensor) {
+    return std::ranges::any_of(tensor.dim,
+                               [](int64_t size) { return size > 65535; });
+  });
+}
+
+bool MayHang(const Graph& graph) {
+  const Topology topology(graph);
+  return !Validate(topology) && MayNeverFinish(topology);
+}
+
+int DrawAny(Sketch& sketch) {
+  return sketch.dice().Pick(
+      {DrawBroadcast, DrawMatmul, DrawMatmul, DrawConv, DrawConv, DrawReduction,
+       DrawAttention, DrawAttention, DrawAttention, DrawFusion, DrawFusion,
+       DrawNorm, DrawNorm, DrawResample, DrawMovement})(sketch);
+}
+
+// Empty when the graph turns out unfit.
+std::optional<Graph> DrawGraph(Dice& dice, Focus focus, bool documented,
+                               bool long_extent) {
+  constexpr std::array kGenerators = {DrawBroadcast,
+                                      DrawChain,
+                                      DrawDtype,
+                                      DrawMma,
+                                      DrawMatmul,
+                                      DrawConv,
+                                      DrawReduction,
+                                      DrawAttention,
+                                      DrawFusion,
+                                      DrawNorm,
+                                      DrawResample,
+                                      DrawMovement,
+                                      DrawPrecision,
+                                      DrawBlockScale,
+                                      DrawMoe,
+                                      DrawAny,
+                                      DrawAny,
+                                      DrawAny,
+                                      DrawKeylessFp8Attention};
+  static_assert(kGenerators.size() == kEnumNames<Focus>.size());
+  Sketch sketch(dice, documented);
+  sketch.tiny = long_extent;
+  kGenerators[static_cast<size_t>(focus)](sketch);
+  Graph graph = sketch.Finish();
+  // Illegal types and mma shapes are their generators' purpose.
+  if (Validate(graph))
+    return focus == Focus::kDtype || focus == Focus::kMma ||
+                   focus == Focus::kBroadcast
+               ? std::optional(graph)
+               : std::nullopt;
+  if (!IsFitToFuzz(graph) || (long_extent && !Lengthen(dice, graph)))
+    return std::nullopt;
+  const bool far =
+      !long_extent && (focus == Focus::kExtent ||
+                       (!documented && dice.Chance(policy::kFarStride)));
+  if (far && !SpreadFar(dice, graph)) return std::nullopt;
+  if (MayHang(graph) != (focus == Focus::kFp8Keyless)) return std::nullopt;
+  if (focus == Focus::kUsage || dice.Chance(policy::kUsage))
+    DrawUsage(dice, graph);
+  if (focus == Focus::kLifecycle) DrawRehearsal(dice, graph);
+  if (dice.Chance(policy::kInvalid)) BreakOneRule(dice, graph);
+  return graph;
+}
+
+}  // namespace
+
+std::vector<Focus> DefaultFocuses() {
+  constexpr auto kAll = AllValues<Focus>();
+  std::vector<Focus> focuses(kAll.begin(), kAll.end());
+  std::erase(focuses, Focus::kFp8Keyless);
+  return focuses;
+}
+
 bool InFocus(const Graph& graph, Focus focus) {
+  if (graph.usage.HasRehearsal() != (focus == Focus::kLifecycle) ||
+      MayHang(graph) != (focus == Focus::kFp8Keyless))
+    return false;
   const std::string families = FamiliesOf(graph);
+  const auto any_tensor = [&](auto holds) {
+    return std::ranges::any_of(graph.tensors, holds);
+  };
   switch (focus) {
     case Focus::kBroadcast:
       return families == "pointwise" && graph.ops.size() == 1;
@@ -21,6 +108,25 @@ bool InFocus(const Graph& graph, Focus focus) {
       return families != "mma" && graph.ops.size() == 1;
     case Focus::kFusion:
       return families.find('+') != std::string::npos;
+    case Focus::kMovement:
+    case Focus::kBlockScale:
+      return absl::StrContains(families, Name(focus));
+    case Focus::kPrecision:
+      return (families.starts_with("matmul") || families.starts_with("conv")) &&
+             any_tensor([](const Tensor& tensor) {
+               return !IsHalfWidth(tensor.type) &&
+                      tensor.type != DataType::kF32;
+             });
+    case Focus::kUsage:
+      return graph.usage != Usage();
+    case Focus::kExtent:
+      return HasLongExtent(graph) || any_tensor([](const Tensor& tensor) {
+               return tensor.dim.size() == tensor.stride.size() &&
+                      SpanBytes(tensor) > INT32_MAX;
+             });
+    case Focus::kLifecycle:
+    case Focus::kFp8Keyless:
+      return true;
     default:
       return families == Name(focus);
   }
@@ -28,7 +134,9 @@ bool InFocus(const Graph& graph, Focus focus) {
 
 bool IsFitToFuzz(const Graph& graph) {
   const Topology topology(graph);
-  return !Validate(topology) && CostOf(topology).Within(policy::kLargestCase);
+  return !Validate(topology) &&
+         CostOf(topology).Within(HasLongExtent(graph) ? policy::kLargestLongCase
+                                                      : policy::kLargestCase);
 }
 
 Case Generate(Dice& dice, Focus focus) {
@@ -36,25 +144,20 @@ Case Generate(Dice& dice, Focus focus) {
 }
 
 Case Generate(Dice& dice, Focus focus, bool documented) {
-  constexpr std::array kGenerators = {DrawBroadcast, DrawChain,     DrawDtype,
-                                      DrawMma,       DrawMatmul,    DrawConv,
-                                      DrawReduction, DrawAttention, DrawFusion};
-  static_assert(kGenerators.size() == kEnumNames<Focus>.size());
-
   Case drawn;
   drawn.data = {static_cast<uint64_t>(dice.Between(0, 999999)),
                 dice.Draw(policy::kPatterns)};
   if (focus == Focus::kMma) drawn.target = Target::kCudnn;
+  // Decided once, or the long graphs that fail to come about would lower their
+  // own share.
+  const bool long_extent = dice.Chance(policy::LongExtentShare(focus));
   while (true) {
-    Sketch sketch(dice, documented);
-    kGenerators[static_cast<size_t>(focus)](sketch);
-    drawn.graph = sketch.Finish();
-    // Illegal types and mma shapes are their generators' purpose.
-    if (Validate(drawn.graph)) return drawn;
-    if (IsFitToFuzz(drawn.graph)) break;
+    if (std::optional<Graph> graph =
+            DrawGraph(dice, focus, documented, long_extent)) {
+      drawn.graph = *std::move(graph);
+      return drawn;
+    }
   }
-  if (dice.Chance(policy::kInvalid)) BreakOneRule(dice, drawn.graph);
-  return drawn;
 }
 
 }  // namespace tensorsift

@@ -15,6 +15,7 @@
 #include "fuzz/generate/layouts.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
+#include "fuzz/generate/twists.h"
 
 namespace tensorsift {
 
@@ -86,8 +87,11 @@ void MutateAttribute(Dice& dice, Case& child) {
     const int64_t step = dice.Pick({-1, 1});
     dice.Among(list) += step;
     op.attributes[spec.name] = list;
+  } else if (const auto* number = op.Find<int64_t>(spec.name);
+             number != nullptr && dice.Chance(0.7)) {
+    op.attributes[spec.name] = *number + dice.Pick({-1, 1});
   } else {
-    op.attributes.erase(spec.name);
+    EraseAttribute(op, spec.name);
   }
   Prune(child.graph);
   InferShapes(child.graph);
@@ -118,6 +122,15 @@ void RemoveOp(Dice& dice, Case& child) {
     BypassOp(child.graph, dice.Below(child.graph.ops.size()), 0);
 }
 
+void MutateUsage(Dice& dice, Case& child) {
+  const bool rehearses = std::exchange(child.graph.usage, {}).HasRehearsal();
+  if (rehearses) {
+    DrawRehearsal(dice, child.graph);
+  } else if (dice.Chance(0.5)) {
+    DrawUsage(dice, child.graph);
+  }
+}
+
 void ToggleOutput(Dice& dice, Case& child) {
   Tensor& result = *FindTensor(child.graph, dice.Among(child.graph.ops).out[0]);
   result.output = !result.output;
@@ -131,7 +144,7 @@ std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus) {
   constexpr std::array kMutators = {MutateSize,   MutateSize,      MutateSize,
                                     MutateLayout, MutateType,      MutateMode,
                                     MutateMode,   MutateAttribute, RepeatOp,
-                                    RemoveOp,     ToggleOutput};
+                                    RemoveOp,     ToggleOutput,    MutateUsage};
   if (!InFocus(parent.graph, focus) || !IsFitToFuzz(parent.graph))
     return std::nullopt;
   const Case bare{

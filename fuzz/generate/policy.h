@@ -16,10 +16,13 @@ namespace tensorsift::policy {
 // Shares of a campaign's time, by focus. Time rather than cases, because a
 // convolution costs milliseconds and a compiled kernel most of a second.
 inline constexpr std::array<double, kEnumNames<Focus>.size()> kTimeShare = {
-    /*broadcast=*/4, /*chain=*/1.5,     /*dtype=*/1.5,
-    /*mma=*/0.3,     /*matmul=*/1.5,
-    /*conv=*/3,      /*reduction=*/2.5, /*attention=*/2,
-    /*fusion=*/2};
+    /*broadcast=*/3,   /*chain=*/1,         /*dtype=*/1,
+    /*mma=*/0.3,       /*matmul=*/1.2,      /*conv=*/3,
+    /*reduction=*/2,   /*attention=*/6,     /*fusion=*/2.5,
+    /*norm=*/2.5,      /*resample=*/0.8,    /*movement=*/0.8,
+    /*precision=*/1.5, /*block_scale=*/0.4, /*moe=*/0.4,
+    /*usage=*/2,       /*lifecycle=*/0.3,   /*extent=*/1,
+    /*fp8_keyless=*/1};
 
 inline constexpr double kInvalid = 0.1;
 inline constexpr double kIllegalMma = 0.6;
@@ -29,6 +32,10 @@ inline constexpr double kDocumented = 0.52;
 // Keeps the oracle to some tens of milliseconds.
 inline constexpr Cost kLargestCase = {
     .elements = 0x1p19, .buffer_bytes = 0x1p22, .multiplications = 0x1p25};
+// For a graph with a size past 65,535, which takes seconds.
+inline constexpr Cost kLargestLongCase = {.elements = 0x1p22 * 1.1,
+                                          .buffer_bytes = 0x1p24,
+                                          .multiplications = 0x1p25};
 inline constexpr int64_t kPointwiseElements = 1 << 14;
 inline constexpr int64_t kChainElements = 1 << 8;
 inline constexpr int64_t kConvElements = 1 << 13;
@@ -90,12 +97,89 @@ inline constexpr double kRetypedPosition = 0.35;
 inline constexpr double kBatchBroadcast = 0.3;
 inline constexpr double kGroupedConv = 0.25;
 inline constexpr double kPlainWindowAxis = 0.5;
-inline constexpr double kGroupedHeads = 0.35;
-inline constexpr double kCausal = 0.35;
-inline constexpr double kBias = 0.25;
+inline constexpr auto kConvOps = std::to_array<Weighted<const char*>>(
+    {{2, "conv_fprop"}, {1, "conv_dgrad"}, {1, "conv_wgrad"}});
+inline constexpr double kAsymmetricPadding = 0.15;
+inline constexpr double kFlippedFilter = 0.1;
 inline constexpr double kDeterministic = 0.15;
 inline constexpr double kPrologue = 0.25;
 inline constexpr double kReductionEpilogue = 0.25;
+
+inline constexpr double kNamedFusion = 0.4;
+
+inline constexpr auto kAttentionOps =
+    std::to_array<Weighted<const char*>>({{9, "sdpa"},
+                                          {8, "sdpa_backward"},
+                                          {2, "sdpa_fp8"},
+                                          {1, "sdpa_fp8_backward"}});
+enum class AttentionFeature : uint8_t {
+  kGroupedHeads,
+  kValueHeads,
+  kHeadSizesDiffer,
+  kWideHeads,
+  kOneQuery,
+  kOddScale,
+  kCausal,
+  kBottomRight,
+  kLeftBound,
+  kRightBound,
+  kBias,
+  kBiasGradient,
+  kAlibi,
+  kLengths,
+  kEmptyBatch,
+  kRagged,
+  kPaged,
+  kSink,
+  kStatistics,
+  kScoreOutputs,
+  kDropout,
+  kDropoutMask,
+  kMixedLayouts,
+  kOtherForm,  // Composite going forward, deterministic going back.
+  kCount
+};
+inline constexpr double kFurtherFeature = 0.04;
+inline constexpr double kPlainAttention = 0.08;
+
+struct ProductTypes {
+  DataType first;
+  DataType second;
+  DataType compute;
+  DataType result;
+};
+inline constexpr auto kProductTypes = [] {
+  using enum DataType;
+  return std::to_array<ProductTypes>({{kI8, kI8, kI32, kI32},
+                                      {kI8, kI8, kI32, kF32},
+                                      {kI8, kI8, kI32, kI8},
+                                      {kU8, kI8, kI32, kI32},
+                                      {kE4m3, kE4m3, kF32, kF32},
+                                      {kE4m3, kE4m3, kF32, kBf16},
+                                      {kE4m3, kE4m3, kF32, kE4m3},
+                                      {kE5m2, kE5m2, kF32, kF16},
+                                      {kE5m2, kE4m3, kF32, kF32},
+                                      {kF64, kF64, kF64, kF64},
+                                      {kI8, kBf16, kF32, kBf16},
+                                      {kE4m3, kF16, kF32, kF16},
+                                      {kF32, kF16, kF32, kF32},
+                                      {kF16, kF16, kF16, kF16}});
+}();
+
+// Twists that a graph of any focus may get.
+inline constexpr double kUsage = 0.1;
+inline constexpr double kSecondUse = 0.25;
+enum class Use : uint8_t { kKnobs, kTransfer, kLaunch, kKernelCache };
+inline constexpr auto kUses =
+    std::to_array<Weighted<Use>>({{3, Use::kKnobs},
+                                  {3, Use::kTransfer},
+                                  {4, Use::kLaunch},
+                                  {1.5, Use::kKernelCache}});
+inline constexpr double kFarStride = 0.02;
+constexpr double LongExtentShare(Focus focus) {
+  if (focus == Focus::kExtent) return 0.4;
+  return focus == Focus::kAttention ? 0.04 : 0;
+}
 
 // How the fuzzer's next case comes about, when it has a parent to start from.
 inline constexpr double kMutation = 0.6;

@@ -17,6 +17,7 @@ Sketch::Sketch(Dice& dice, bool documented)
 
 int64_t Sketch::Size(int64_t largest) const {
   Dice& dice = *dice_;
+  if (tiny) return std::min<int64_t>(largest, dice.Pick({1, 1, 2}));
   int64_t size = 1;
   switch (dice.Draw(policy::kSizes)) {
     case policy::Size::kOne:
@@ -37,8 +38,9 @@ int64_t Sketch::Size(int64_t largest) const {
 
 int64_t Sketch::VectorSize(int64_t largest) const {
   const int64_t size = Size(largest);
-  return largest >= 8 && dice_->Chance(0.7) ? std::max<int64_t>(size / 8, 1) * 8
-                                            : size;
+  return largest >= vector && dice_->Chance(vector > 8 || fused ? 0.9 : 0.7)
+             ? std::max<int64_t>(size / vector, 1) * vector
+             : size;
 }
 
 Dims Sketch::Shape(int rank, int64_t most_elements) const {
@@ -70,20 +72,31 @@ int Sketch::Add(char prefix, const Dims& dim) {
        .stride = PackedStrides(dim, order(static_cast<int>(dim.size())))});
   is_input_.push_back(prefix == 'x');
   is_read_.push_back(false);
+  keeps_layout_.push_back(false);
   return index;
 }
 
 int Sketch::Input(const Dims& dim) { return Add('x', dim); }
 
+int Sketch::Result(const Dims& dim) { return Add('y', dim); }
+
 int Sketch::Apply(Op op, const std::vector<int>& in, const Dims& result) {
+  const int out = Result(result);
+  Connect(std::move(op), in, {out});
+  return out;
+}
+
+void Sketch::Connect(Op op, const std::vector<int>& in,
+                     const std::vector<int>& out) {
   for (int tensor : in) {
     op.in.push_back(graph_.tensors[tensor].name);
     is_read_[tensor] = true;
   }
-  const int out = Add('y', result);
-  op.out = {graph_.tensors[out].name};
+  for (int tensor : out) {
+    op.out.push_back(graph_.tensors[tensor].name);
+    is_input_[tensor] = false;
+  }
   graph_.ops.push_back(std::move(op));
-  return out;
 }
 
 void Sketch::Reroute(int op, int from, int to) {
@@ -97,7 +110,8 @@ Graph Sketch::Finish() {
   for (size_t i = 0; i < graph_.tensors.size(); ++i) {
     Tensor& tensor = graph_.tensors[i];
     if (!is_input_[i] && !is_read_[i]) tensor.output = true;
-    if ((is_input_[i] || tensor.output) && !tensor.by_value)
+    if ((is_input_[i] || tensor.output) && !tensor.by_value &&
+        !keeps_layout_[i])
       buffers.push_back(&tensor);
   }
   for (Tensor* tensor : buffers) {

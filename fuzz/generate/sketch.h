@@ -26,7 +26,8 @@ class Sketch {
 
   // From 1 to `largest`, mostly where kernels change their behaviour.
   int64_t Size(int64_t largest) const;
-  // As Size, but mostly a multiple of 8, which vectorised kernels ask for.
+  // As Size, but mostly a multiple of `vector`, which vectorised kernels ask
+  // for.
   int64_t VectorSize(int64_t largest) const;
   Dims Shape(int rank, int64_t most_elements) const;
 
@@ -34,6 +35,15 @@ class Sketch {
   int Input(const Dims& dim);
   int Apply(Op op, const std::vector<int>& in, const Dims& result);
 
+  // For an op with several results, or further ones that its attributes name.
+  int Result(const Dims& dim);
+  // An input among `out` becomes a result.
+  void Connect(Op op, const std::vector<int>& in, const std::vector<int>& out);
+  void Produce(Op op, int from, int input) {
+    Connect(std::move(op), {from}, {input});
+  }
+  // Finish leaves the tensor's strides alone.
+  void KeepLayout(int tensor) { keeps_layout_[tensor] = true; }
   // Makes an op read `to` instead of `from`.
   void Reroute(int op, int from, int to);
 
@@ -45,6 +55,9 @@ class Sketch {
   bool fused =
       false;  // Other ops will be added, which narrows what is documented.
 
+  bool tiny = false;  // One size will be made very long.
+  int64_t vector = 8;
+
  private:
   int Add(char prefix, const Dims& dim);
 
@@ -53,6 +66,7 @@ class Sketch {
   Graph graph_;
   std::vector<bool> is_input_;
   std::vector<bool> is_read_;
+  std::vector<bool> keeps_layout_;
 };
 
 // Each family's generator adds its op and returns the result.
@@ -65,11 +79,25 @@ int DrawBroadcast(Sketch& sketch);
 int DrawChain(Sketch& sketch);
 int DrawFusion(Sketch& sketch);
 int DrawDtype(Sketch& sketch);
+int DrawNorm(Sketch& sketch);
+int DrawResample(Sketch& sketch);
+int DrawMovement(Sketch& sketch);
+int DrawPrecision(Sketch& sketch);
+int DrawBlockScale(Sketch& sketch);
+int DrawMoe(Sketch& sketch);
+int DrawKeylessFp8Attention(Sketch& sketch);
 
 // The pieces that fusions are made of.
 int DrawPointwiseInput(Sketch& sketch, int64_t most_elements);
 int AppendPointwise(Sketch& sketch, int x, bool exact);
 int AppendReduction(Sketch& sketch, int x);
+int AppendResample(Sketch& sketch, int x);
+// `data` is the op's first input.
+int AppendNorm(Sketch& sketch, const std::string& name, int data);
+int DrawConvOp(Sketch& sketch, const std::string& name);
+inline int DrawConvForward(Sketch& sketch) {
+  return DrawConvOp(sketch, "conv_fprop");
+}
 
 // The op with its optional attributes drawn, and no tensors yet.
 Op DrawPointwiseOp(Dice& dice, const std::string& mode, int rank);

@@ -8,6 +8,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/layout.h"
 #include "engine/graph/traits.h"
 #include "fuzz/judge/trial.h"
 
@@ -38,7 +39,7 @@ class Execution {
       PlanOutcome& plan = plans_.emplace_back();
       plan.name = offers[index].name;
       plan.data = case_.data;
-      plan.is_default = index == unbuildable;
+      plan.is_default = index == unbuildable && !offers[index].sampled;
       const bool runnable = Build(plan);
       if (plan.is_default && plan.verdict == Verdict::kUnsupported) {
         plan.is_default = false;
@@ -92,11 +93,16 @@ class Execution {
   // The case's own data first, then others that catch other faults.
   std::vector<DataSpec> DataSets() const {
     std::vector<DataSpec> sets = {case_.data};
-    if (!options_.vary_data) return sets;
+    // A large graph costs more to check than to compile.
+    constexpr double kMostElements = 0x1p20;
+    if (!options_.vary_data || CostOf(topology_).elements > kMostElements)
+      return sets;
     std::vector<Pattern> patterns = {Pattern::kIntegers, Pattern::kRandom};
     if (topology_.Has(Family::kAttention)) {
       patterns.insert(patterns.end(),
                       {Pattern::kLowLogits, Pattern::kHighLogits});
+      if (topology_.nodes().front().Attached("bias") != nullptr)
+        patterns.push_back(Pattern::kMasked);
     } else {
       patterns.insert(patterns.end(),
                       {Pattern::kPositive, topology_.Has(Family::kMatmul) ||
@@ -162,9 +168,20 @@ class Execution {
     return absl::OkStatus();
   }
 
+  // A kernel may read a tensor's gaps, and those between far pieces are not
+  // mapped.
+  bool HasUnmappedGaps() const {
+    return std::ranges::any_of(
+        topology_.graph().tensors, [&](const Tensor& tensor) {
+          return topology_.RoleOf(tensor) != Role::kVirtual &&
+                 PiecesOf(tensor).size() > 1;
+        });
+  }
+
   void Blame(PlanOutcome& plan, Ruling ruling, const Trial& trial) {
+    plan.data = trial.data();
     if (ruling.verdict == Verdict::kDeviceFault &&
-        options_.retry_faults_on_plain_buffers &&
+        (options_.retry_faults_on_plain_buffers || HasUnmappedGaps()) &&
         case_.run.placement != Placement::kPlain) {
       Trial plain(topology_, trial.data(), {.placement = Placement::kPlain});
       PlanOutcome again = plan;
@@ -173,10 +190,14 @@ class Execution {
       const Verdict verdict =
           status.ok() ? again.verdict
                       : Ruling::Of(status, Verdict::kExecuteError).verdict;
+      if (HasUnmappedGaps() && !IsFinding(verdict)) {
+        ruling = {Verdict::kInconclusive,
+                  "it touched an unmapped page, which may lie in a tensor's "
+                  "own gaps"};
+      }
       absl::StrAppend(&ruling.reason,
                       "; on plain cudaMalloc buffers: ", Name(verdict));
     }
-    plan.data = trial.data();
     Rule(plan, std::move(ruling));
   }
 

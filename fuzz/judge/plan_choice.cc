@@ -59,6 +59,10 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
   std::vector<int> shuffled(offers.size());
   std::iota(shuffled.begin(), shuffled.end(), 0);
   dice.Shuffle(shuffled);
+  // A case that asks for sampled knobs is there for those plans.
+  const bool has_sampled = std::ranges::any_of(offers, &PlanOffer::sampled);
+  if (has_sampled)
+    std::erase_if(shuffled, [&](int index) { return !offers[index].sampled; });
 
   const bool has_cheap_plans =
       std::ranges::count(offers, false, &PlanOffer::runtime_compiled) >=
@@ -76,11 +80,12 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
     --left;
     engines.insert(EngineOf(offers[index].name));
   };
-  take(0);
+  if (!has_sampled) take(0);
   for (int index : shuffled) {
     if (!engines.contains(EngineOf(offers[index].name))) take(index);
   }
   for (int index : shuffled) take(index);
+  if (chosen.empty()) return {shuffled.front()};
   return {chosen.begin(), chosen.end()};
 }
 

@@ -27,6 +27,8 @@ absl::string_view DataTrait(Pattern pattern) {
       return "low scores";
     case Pattern::kHighLogits:
       return "high scores";
+    case Pattern::kMasked:
+      return "infinite bias";
     default:
       return "fractions";
   }

@@ -9,6 +9,7 @@
 #include <absl/strings/str_join.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/ragged.h"
 #include "engine/graph/traits.h"
 #include "oracle/compare.h"
 #include "oracle/indexing.h"
@@ -52,9 +53,9 @@ std::string DescribeWrong(const Tensor& tensor, const Comparison& comparison) {
 Trial::Trial(const Topology& topology, const DataSpec& data, const RunSpec& run)
     : topology_(&topology), data_(data), inputs_(MakeInputs(topology, data)) {
   for (const Tensor* tensor : topology.TensorsWith(Role::kInput))
-    input_maps_.emplace_back(*tensor);
+    input_maps_.emplace_back(*tensor, BatchOffsets(*tensor, topology));
   for (const Tensor* tensor : topology.TensorsWith(Role::kOutput))
-    output_maps_.emplace_back(*tensor);
+    output_maps_.emplace_back(*tensor, BatchOffsets(*tensor, topology));
   // The first two share their addresses, so that their bits can be compared.
   AddRound(run.placement.value_or(Placement::kEnd),
            run.poison.value_or(Poison::kNan));
@@ -99,12 +100,29 @@ Trial::Expectation& Trial::Expect(const Numerics& numerics) {
   if (is_new) {
     expected.bounds = Evaluate(*topology_, inputs_, key);
     expected.conclusive =
-        std::ranges::all_of(output_maps_, [&](const ImageMap& map) {
-          return IsConclusive(
-              expected.bounds[topology_->IndexOf(map.tensor())]);
+        std::ranges::all_of(expected.bounds, IsConclusive) &&
+        !std::ranges::all_of(expected.bounds, [](const Bounds& bounds) {
+          return std::ranges::all_of(bounds, &Bound::absent);
         });
   }
   return expected;
+}
+
+void Trial::AdoptDraws(const RoundResult& result) {
+  for (const Tensor* tensor : DrawnOutputs(*topology_)) {
+    const auto map = std::ranges::find(
+        output_maps_, tensor, [](const ImageMap& of) { return &of.tensor(); });
+    const std::string& image = result.outputs.at(map - output_maps_.begin());
+    std::vector<double> drawn(ElementCount(tensor->dim));
+    for (int64_t i = 0; i < std::ssize(drawn); ++i) {
+      // One value for all that is no draw, as NaN would never equal the last
+      // plan's.
+      const double value = Decode(map->Read(image, i), tensor->type);
+      drawn[i] = value == 0 || value == 1 ? value : -1;
+    }
+    if (std::exchange(inputs_[topology_->IndexOf(*tensor)], drawn) != drawn)
+      expectations_.clear();
+  }
 }
 
 void Trial::Check(const Numerics& numerics, const PlanResult& result,
@@ -115,6 +133,8 @@ void Trial::Check(const Numerics& numerics, const PlanResult& result,
   } else if (result.rounds.size() != rounds_.size()) {
     worst = {Verdict::kHarnessError, "the engine returned too few results"};
   } else {
+    // One seed and offset must draw the same in every round.
+    AdoptDraws(result.rounds[0]);
     Expectation& expected = Expect(numerics);
     if (!expected.conclusive)
       worst = {Verdict::kInconclusive,

@@ -39,6 +39,7 @@ class Trial {
   };
 
   Expectation& Expect(const Numerics& numerics);
+  void AdoptDraws(const RoundResult& result);
   void AddRound(Placement placement, Poison poison);
   Ruling CheckOutputs(size_t round, const RoundResult& result,
                       Expectation& expected, double& bound_used) const;

@@ -1,18 +1,21 @@
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_DIALECT_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_DIALECT_H_
 
-// What differs between the languages of reproducers.
-
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "engine/graph/case.h"
 #include "engine/graph/topology.h"
 
 namespace tensorsift {
 
+using Statements = std::vector<std::string>;
+
+// What differs between the languages of reproducers.
 struct Dialect {
   const char* (*runtime)();  // The program, with @GRAPH@ and others to fill in.
   const char* indent;
@@ -20,9 +23,9 @@ struct Dialect {
   const char* close;
   const char* infinity;
   const char* nan;
+  const char* set_ragged_offset;  // $0 is the tensor and $1 its offsets.
   // Statements that make the node's results. Tensor i is the variable ti.
-  absl::StatusOr<std::vector<std::string>> (*write_op)(const Node&,
-                                                       const Topology&);
+  absl::StatusOr<Statements> (*write_op)(const Node&, const Topology&);
   // One that declares an input, or describes a result.
   std::string (*write_tensor)(const Tensor&, const Topology&);
 };
@@ -30,15 +33,30 @@ struct Dialect {
 const Dialect& CppDialect();
 const Dialect& PythonDialect();
 
+// The statements that describe the graph, one a line.
+absl::StatusOr<std::string> WriteGraph(const Topology& topology,
+                                       const Dialect& dialect);
+
+// The C++ runtime's placeholders for how the graph is used, and their text.
+using Replacements = std::vector<std::pair<std::string, std::string>>;
+absl::StatusOr<Replacements> WriteCppUsage(const Case& test_case);
+
+// The node's results in the order that the frontend's function returns them,
+// with null for those that the node lacks. The others are handed to the
+// frontend.
+std::vector<const Tensor*> ReturnedResults(const Node& node);
+std::vector<const Tensor*> HandedResults(const Node& node);
+
 // Both languages read these literals alike.
 std::string Quoted(absl::string_view text);
 std::string Real(double value);
 
 std::string Variable(const Tensor& tensor, const Topology& topology);
+// With commas between them.
+std::string Variables(const std::vector<const Tensor*>& tensors,
+                      const Topology& topology);
 // "HALF" for f16.
 std::string CudnnTypeName(DataType type);
-// The tensor as the lowering gives it to cuDNN.
-Tensor AsLowered(const Tensor& tensor, const Topology& topology);
 
 }  // namespace tensorsift
 

@@ -4,25 +4,24 @@
 #include <cmath>
 #include <set>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <nlohmann/json.hpp>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/ragged.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/reproducer/dialect.h"
+#include "oracle/image.h"
 #include "oracle/reference.h"
 
 namespace tensorsift {
 
 namespace {
 
-constexpr double kMostElements = 1 << 22;
+constexpr double kMostElements = 5 << 20;
 
 std::string Number(double value, const Dialect& dialect) {
   if (std::isnan(value)) return dialect.nan;
@@ -46,62 +45,58 @@ std::string List(const std::vector<T>& items, const Dialect& dialect,
   return text + dialect.close;
 }
 
-absl::StatusOr<std::string> WriteGraph(const Topology& topology,
-                                       const Dialect& dialect) {
-  std::vector<std::string> statements;
-  for (const Tensor* input : topology.TensorsWith(Role::kInput))
-    statements.push_back(dialect.write_tensor(*input, topology));
-  for (const Node& node : topology.nodes()) {
-    TS_ASSIGN_OR_RETURN(const std::vector<std::string> op,
-                        dialect.write_op(node, topology));
-    statements.insert(statements.end(), op.begin(), op.end());
-    for (const Tensor* result : node.out)
-      statements.push_back(dialect.write_tensor(*result, topology));
+// One row for an input or an output, in the order of the runtime's Buffer.
+std::string WriteBuffer(const Tensor& tensor, const Topology& topology,
+                        const Bounds& values, const Dialect& dialect) {
+  const NumberFormat& format = FormatOf(tensor.type);
+  // A ragged tensor lists the elements that it has, and where they are.
+  Bounds bounds = values;
+  Dims offsets;
+  if (!tensor.ragged_offset.empty()) {
+    const ImageMap map(tensor, BatchOffsets(tensor, topology));
+    bounds.clear();
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      if (map.Offset(i) < 0) continue;
+      offsets.push_back(map.Offset(i));
+      bounds.push_back(values[i]);
+    }
   }
-  return dialect.indent +
-         absl::StrJoin(statements, absl::StrCat("\n", dialect.indent));
+  const auto integers = [&](const Dims& list) {
+    return List(list, dialect,
+                [](int64_t value) { return absl::StrCat(value); });
+  };
+  const auto ends = [&](double Bound::* end) {
+    return List(bounds, dialect, [&](const Bound& bound) {
+      return Number(bound.*end, dialect);
+    });
+  };
+  const char* role = tensor.by_value ? "value" : "input";
+  return absl::StrCat(
+      "    ", dialect.open, topology.IndexOf(tensor) + 1, ", ",
+      Quoted(tensor.name), ", ", Quoted(tensor.output ? "output" : role), ", ",
+      format.storage_bits, ", ", format.precision, ", ",
+      format.lowest < 0 ? 1 : 0, ", ",
+      std::max<int64_t>(tensor.alignment, ElementBytes(tensor.type)), ", ",
+      SpanBytes(tensor), ", ", integers(tensor.dim), ", ",
+      integers(tensor.stride), ", ", integers(offsets), ",\n       ",
+      ends(&Bound::low), ",\n       ",
+      !tensor.output || std::ranges::all_of(bounds, &Bound::exact)
+          ? integers({})
+          : ends(&Bound::high),
+      dialect.close, ",\n");
 }
 
-// One row for each input and output, in the order of the runtime's Buffer.
 std::string WriteBuffers(const Topology& topology, const DataSpec& data,
                          const Numerics& numerics, const Dialect& dialect) {
   const Inputs inputs = MakeInputs(topology, data);
-  const std::vector<Bounds> outputs = Evaluate(topology, inputs, numerics);
-  const auto integer = [](int64_t value) { return absl::StrCat(value); };
+  std::vector<Bounds> tensors = Evaluate(topology, inputs, numerics);
   std::string text;
   for (const Tensor& tensor : topology.graph().tensors) {
-    if (topology.RoleOf(tensor) == Role::kVirtual) continue;
     const int index = topology.IndexOf(tensor);
-    const NumberFormat& format = FormatOf(tensor.type);
-    const Bounds& bounds = outputs[index];
-    const bool exact = std::ranges::all_of(bounds, &Bound::exact);
-    const auto ends = [&](double Bound::* end) {
-      return List(bounds, dialect, [&](const Bound& bound) {
-        return Number(bound.*end, dialect);
-      });
-    };
-    absl::StrAppend(
-        &text, "    ", dialect.open, index + 1, ", ", Quoted(tensor.name), ", ",
-        Quoted(tensor.output ? "output"
-                             : (tensor.by_value ? "value" : "input")),
-        ", ");
-    absl::StrAppend(
-        &text, format.storage_bits, ", ", format.precision, ", ",
-        format.lowest < 0 ? 1 : 0, ", ",
-        std::max<int64_t>(tensor.alignment, ElementBytes(tensor.type)), ", ");
-    absl::StrAppend(&text, List(tensor.dim, dialect, integer), ", ",
-                    List(tensor.stride, dialect, integer), ",\n       ");
-    absl::StrAppend(&text,
-                    tensor.output ? ends(&Bound::low)
-                                  : List(inputs[index], dialect,
-                                         [&](double value) {
-                                           return Number(value, dialect);
-                                         }),
-                    ",\n       ");
-    absl::StrAppend(
-        &text,
-        exact ? absl::StrCat(dialect.open, dialect.close) : ends(&Bound::high),
-        dialect.close, ",\n");
+    std::ranges::transform(inputs[index], std::back_inserter(tensors[index]),
+                           Bound::Exactly);
+    if (topology.RoleOf(tensor) != Role::kVirtual)
+      text += WriteBuffer(tensor, topology, tensors[index], dialect);
   }
   return text;
 }
@@ -126,41 +121,6 @@ std::string NotesLeftOut(const Numerics& numerics, Language language) {
 
 }  // namespace
 
-std::string Quoted(absl::string_view text) {
-  std::string quoted = "\"";
-  for (char letter : text) {
-    // '?' could start a trigraph, and '@' one of the runtime's placeholders.
-    const bool plain = absl::ascii_isprint(letter) && letter != '"' &&
-                       letter != '\\' && letter != '?' && letter != '@';
-    quoted += plain ? std::string(1, letter)
-                    : absl::StrFormat("\\%03o", static_cast<uint8_t>(letter));
-  }
-  return quoted + "\"";
-}
-
-std::string Real(double value) { return nlohmann::json(value).dump(); }
-
-std::string Variable(const Tensor& tensor, const Topology& topology) {
-  return absl::StrCat("t", topology.IndexOf(tensor));
-}
-
-std::string CudnnTypeName(DataType type) {
-  constexpr std::array kNames = {"HALF",     "BFLOAT16", "FLOAT", "DOUBLE",
-                                 "FP8_E4M3", "FP8_E5M2", "INT4",  "INT8",
-                                 "UINT8",    "INT32",    "INT64", "BOOLEAN"};
-  static_assert(kNames.size() == kEnumNames<DataType>.size());
-  return kNames[static_cast<size_t>(type)];
-}
-
-Tensor AsLowered(const Tensor& tensor, const Topology& topology) {
-  Tensor lowered = tensor;
-  if (topology.Has(Family::kMma) && tensor.rank() == 2) {
-    lowered.dim.insert(lowered.dim.begin(), 1);
-    lowered.stride.insert(lowered.stride.begin(), SpanElements(tensor));
-  }
-  return lowered;
-}
-
 absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
                                             const Numerics& numerics,
                                             Language language) {
@@ -175,6 +135,9 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
     return absl::InvalidArgumentError(
         "the case needs others to run before it, and a reproducer holds one "
         "graph");
+  if (language == Language::kPython && test_case.graph.usage != Usage())
+    return absl::InvalidArgumentError(
+        "the case has a 'use', which only the C++ reproducer follows");
   if (test_case.run.plan == kTransformPlan)
     return absl::InvalidArgumentError(
         "the case's plan does not go through cudnn-frontend");
@@ -187,8 +150,9 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
   TS_ASSIGN_OR_RETURN(const std::string graph, WriteGraph(topology, dialect));
   const bool varies =
       numerics.nondeterministic || WaivesDeterminism(test_case.graph);
-  return absl::StrReplaceAll(
-      dialect.runtime(),
+  TS_ASSIGN_OR_RETURN(Replacements replacements, WriteCppUsage(test_case));
+  replacements.insert(
+      replacements.end(),
       {{"@GRAPH@", graph},
        {"@IO_TYPE@", CudnnTypeName(topology.nodes().front().in[0]->type)},
        {"@BUFFERS@",
@@ -198,6 +162,7 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
        {"@PLAN@", Quoted(test_case.run.plan)},
        {"@SAME_BITS@", varies || test_case.run.plan.empty() ? "0" : "1"},
        {"@NOTES@", violation ? "" : NotesLeftOut(numerics, language)}});
+  return absl::StrReplaceAll(dialect.runtime(), replacements);
 }
 
 }  // namespace tensorsift

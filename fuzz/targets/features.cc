@@ -9,6 +9,7 @@
 #include "engine/graph/plan.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/judge/pair_features.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
@@ -41,6 +42,11 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   const absl::string_view type = Name(topology.nodes().front().in[0]->type);
   for (const Node& node : topology.nodes())
     add(node.op->name, verdict, Name(node.in[0]->type), Name(node.op->compute));
+  const std::vector<std::string> paired = PairFeaturesOf(topology);
+  for (size_t i = 0; i < paired.size(); ++i) {
+    for (size_t j = 0; j < i; ++j)
+      add(Name(MainFamilyOf(topology)), paired[i], paired[j]);
+  }
   for (const PlanOutcome& plan : outcome.plans) {
     add(families, plan.name);
     add(families, EngineOf(plan.name), Name(plan.verdict), type);

@@ -10,7 +10,7 @@
 
 namespace tensorsift {
 
-inline constexpr size_t kFeatureCount = 1 << 16;
+inline constexpr size_t kFeatureCount = 1 << 17;
 
 // cuDNN is closed, so its coverage is what can be seen from outside: engines,
 // knobs, reasons for refusal and verdicts, against the graph's ops, types and

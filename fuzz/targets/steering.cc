@@ -21,8 +21,10 @@ size_t SlotOf(const Aim& aim) {
 
 Steering::Steering(const std::vector<Focus>& focuses, const Path& ledger)
     : ledger_(open(ledger.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+  const std::vector<Focus> wanted =
+      focuses.empty() ? DefaultFocuses() : focuses;
   for (Focus focus : AllValues<Focus>()) {
-    if (focuses.empty() || std::ranges::count(focuses, focus) > 0)
+    if (std::ranges::count(wanted, focus) > 0)
       aims_.insert(aims_.end(), {{focus, true}, {focus, false}});
   }
   current_ = aims_.front();

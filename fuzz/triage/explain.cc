@@ -51,7 +51,13 @@ std::string Phrase(const Topology& topology, absl::string_view trait) {
       {"layouts differ", "the tensors differ in layout"},
       {"low alignment", "a tensor is aligned to less than 16 bytes"},
       {"by value", "a scalar is passed by value"},
-      {"deterministic", "the reduction is asked to be deterministic"}};
+      {"deterministic", "the op is asked to be deterministic"},
+      {"ragged", "the tensors are ragged"},
+      {"paged", "the keys or values are paged"},
+      {"lengths", "the batches have lengths"},
+      {"key and value heads differ", "the key and value heads differ"},
+      {"head sizes differ", "the head sizes differ"},
+      {"depthwise", "the convolution is depthwise"}};
   if (const auto found = phrases.find(trait); found != phrases.end())
     return std::string(found->second);
   if (trait == "output has gaps")
@@ -60,6 +66,10 @@ std::string Phrase(const Topology& topology, absl::string_view trait) {
     return "an input has a gap " + PlaceOfGap(topology, Role::kInput);
   if (absl::ConsumePrefix(&trait, "rank "))
     return absl::StrCat("the rank is ", trait);
+  if (absl::ConsumePrefix(&trait, "transfer "))
+    return absl::StrCat("the transfer is ", trait);
+  if (absl::ConsumePrefix(&trait, "launch "))
+    return absl::StrCat("the launch is ", trait);
   if (absl::ConsumePrefix(&trait, "op "))
     return absl::StrCat("the op is ", trait);
   if (absl::ConsumePrefix(&trait, "mode "))

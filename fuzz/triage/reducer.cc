@@ -45,9 +45,9 @@ Reducer::Reducer(Prober& prober, Failure failure, absl::Time deadline)
     : prober_(&prober), failure_(std::move(failure)), deadline_(deadline) {}
 
 absl::Status Reducer::DropTraits() {
-  constexpr std::array kSimplifiers = {DropOps,         SimplifyData,
-                                       SimplifyLayouts, SimplifyOps,
-                                       SimplifyTypes,   SimplifyRank};
+  constexpr std::array kSimplifiers = {
+      SimplifyUsage, DropOps,         SimplifyData,  SimplifyLayouts,
+      SimplifyOps,   SimplifyLengths, SimplifyTypes, SimplifyRank};
   tried_ = {HashOf(failure_.failing)};
   neighbours_.clear();
   for (bool simpler = true; simpler;) {
@@ -94,13 +94,15 @@ bool Reducer::IsStepForward(const Case& candidate) const {
     return broken_now && broken_now->rule == broken_next->rule &&
            broken_next->visible_to_engine;
   if (broken_now) return failure_.ruling.verdict == Verdict::kCrash;
+  if (MayNeverFinish(next) && !MayNeverFinish(now)) return false;
   std::vector<std::string> gained =
       Missing(NotableTraitsOf(next), NotableTraitsOf(now));
-  // These follow from a dropped op or axis, which is a step forward in itself.
+  // These follow from a dropped op, axis or update, which is a step forward in
+  // itself.
   const bool fewer_ops =
       candidate.graph.ops.size() < failure_.failing.graph.ops.size();
   std::erase_if(gained, [&](const std::string& trait) {
-    return trait.starts_with("rank ") ||
+    return trait.starts_with("rank ") || trait == "launch populate" ||
            (fewer_ops && trait == "several outputs");
   });
   return gained.empty() && CostOf(next).Within(kOracleLimit);

@@ -15,6 +15,8 @@ using Candidates = std::vector<Case>;
 using Simplifier = Candidates (*)(const Case&);
 
 Candidates DropOps(const Case& test_case);
+Candidates SimplifyUsage(const Case& test_case);
+Candidates SimplifyLengths(const Case& test_case);
 Candidates SimplifyData(const Case& test_case);
 Candidates SimplifyLayouts(const Case& test_case);
 Candidates SimplifyOps(const Case& test_case);

@@ -4,9 +4,12 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/graph/conv.h"
+#include <absl/strings/match.h>
+
 #include "engine/graph/layout.h"
+#include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/generate/attention_edits.h"
 #include "fuzz/generate/edits.h"
 #include "fuzz/triage/simplify.h"
 
@@ -49,8 +52,10 @@ void MakePlainBackward(Graph& /*graph*/, Op& op) {
 }
 
 void Unstretch(Graph& graph, Op& op) {
-  if (const auto* bias = op.Find<std::string>("bias")) {
-    Tensor& tensor = *FindTensor(graph, *bias);
+  for (const char* name : {"bias", "dropout_mask"}) {
+    const auto* stretched = op.Find<std::string>(name);
+    if (stretched == nullptr || !op.name.starts_with("sdpa")) continue;
+    Tensor& tensor = *FindTensor(graph, *stretched);
     Resize(tensor,
            {tensor.dim[0], tensor.dim[1], FindTensor(graph, op.in[0])->dim[2],
             FindTensor(graph, op.in[1])->dim[2]});
@@ -68,32 +73,56 @@ void Unstretch(Graph& graph, Op& op) {
   }
 }
 
-// Keeps one group's channels of the image, or one query head for each key head.
-void KeepOneGroup(Graph& graph, Op& op) {
-  const Family family = FindOpSpec(op.name)->family;
-  if (family != Family::kConv && family != Family::kAttention) return;
-  Tensor& first = *FindTensor(graph, op.in[0]);
-  Dims dim = first.dim;
-  dim[1] = FindTensor(graph, op.in[1])->dim[1];
-  Resize(first, dim);
+// The image and the filter of a convolution, or the queries, keys and values of
+// attention.
+std::vector<Tensor*> GroupedTensors(Graph& graph, const Op& op) {
+  std::vector<std::string> names;
+  if (op.name == "conv_fprop") names = op.in;
+  if (op.name == "conv_dgrad") names = {op.out[0], op.in[1]};
+  if (op.name == "conv_wgrad") names = {op.in[1], op.out[0]};
+  if (op.name.starts_with("sdpa")) names = {op.in[0], op.in[1], op.in[2]};
+  std::vector<Tensor*> tensors;
+  tensors.reserve(names.size());
+  for (const std::string& name : names)
+    tensors.push_back(FindTensor(graph, name));
+  return tensors;
 }
 
-// Gives every query head its own keys, and every filter all of the channels.
-void Ungroup(Graph& graph, Op& op) {
-  const Family family = FindOpSpec(op.name)->family;
-  if (family != Family::kConv && family != Family::kAttention) return;
-  for (size_t i = 1; i < std::min<size_t>(op.in.size(), 3); ++i) {
-    Tensor& operand = *FindTensor(graph, op.in[i]);
-    Dims dim = operand.dim;
-    dim[1] = FindTensor(graph, op.in[0])->dim[1];
-    Resize(operand, dim);
+void SetChannels(const std::vector<Tensor*>& tensors, size_t model) {
+  for (Tensor* tensor : tensors) {
+    Dims dim = tensor->dim;
+    dim[1] = tensors[model]->dim[1];
+    Resize(*tensor, dim);
   }
 }
 
-void EraseAttribute(Graph& graph, Op& op, const std::string& name) {
-  if (op.attributes.erase(name) == 0 ||
-      FindOpSpec(op.name)->family != Family::kConv)
+// Keeps one group's channels of the image, or one query head for each key head.
+void KeepOneGroup(Graph& graph, Op& op) {
+  SetChannels(GroupedTensors(graph, op), 1);
+}
+// Gives every query head its own keys, and every filter all of the channels.
+void Ungroup(Graph& graph, Op& op) {
+  SetChannels(GroupedTensors(graph, op), 0);
+}
+
+// Most of attention's options are beside the point, and each try costs a
+// compilation.
+void DropAttentionOptions(Graph& graph, Op& op) {
+  if (!op.name.starts_with("sdpa")) return;
+  MakeUnpaged(graph, op);
+  MakeUnragged(graph, op);
+  std::erase_if(op.attributes, [](const auto& attribute) {
+    return attribute.first != "scale";
+  });
+}
+
+void DropAttribute(Graph& graph, Op& op, const std::string& name) {
+  // A usual scale is no trait, and an odd one gives way to it.
+  if (name == "scale" && op.attributes.contains(name)) {
+    if (op.Get(name, 1.0) <= 0) op.attributes[name] = 0.125;
     return;
+  }
+  if (!EraseAttribute(op, name) || op.name != "conv_fprop") return;
   // The image grows if the filter no longer fits.
   Tensor& x = *FindTensor(graph, op.in[0]);
   const Dims& taps = FindTensor(graph, op.in[1])->dim;
@@ -116,7 +145,8 @@ Candidates DropOps(const Case& test_case) {
     CutOps(candidates.emplace_back(test_case).graph, 0, cut);
   }
   for (int op = 0; count > 1 && count <= 64 && op < count; ++op) {
-    if (valid && IsPointwise(test_case.graph.ops[op]))
+    const Family family = FindOpSpec(test_case.graph.ops[op].name)->family;
+    if (valid && (family == Family::kPointwise || family == Family::kMovement))
       BypassOp(candidates.emplace_back(test_case).graph, op, 0);
     if (count <= static_cast<int>(kFewOps))
       CutOps(candidates.emplace_back(test_case).graph, op, 1);
@@ -130,6 +160,9 @@ Candidates DropOps(const Case& test_case) {
 Candidates SimplifyOps(const Case& test_case) {
   Candidates candidates;
   if (Validate(test_case.graph)) return candidates;
+  ForOps(test_case, DropAttentionOptions, candidates);
+  ForOps(test_case, MakeUnragged, candidates);
+  ForOps(test_case, MakeUnpaged, candidates);
   ForOps(test_case, Unstretch, candidates);
   ForOps(test_case, MakePlain, candidates);
   ForOps(test_case, MakePlainBackward, candidates);
@@ -142,7 +175,7 @@ Candidates SimplifyOps(const Case& test_case) {
   for (const std::string& name : names)
     ForOps(
         test_case,
-        [&](Graph& graph, Op& op) { EraseAttribute(graph, op, name); },
+        [&](Graph& graph, Op& op) { DropAttribute(graph, op, name); },
         candidates);
   return candidates;
 }
@@ -161,11 +194,24 @@ Candidates SimplifyTypes(const Case& test_case) {
   std::set<DataType> types;
   for (const Tensor& tensor : test_case.graph.tensors)
     types.insert(tensor.type);
-  const bool attention = test_case.graph.ops.front().name.starts_with("sdpa");
-  retype([](const Tensor&) { return true; },
-         attention ? DataType::kF16 : DataType::kF32);
+  const std::string families = FamiliesOf(test_case.graph);
+  const bool attention = absl::StrContains(families, "attention");
+  // Counts and indices have the types that their ops demand, as do attention's
+  // statistics.
+  const bool counts = attention || absl::StrContains(families, "norm") ||
+                      absl::StrContains(families, "moe");
+  const auto fixed = [&](DataType type) {
+    return counts && (type == DataType::kI32 || type == DataType::kI64);
+  };
+  retype(
+      [&](const Tensor& tensor) {
+        return !fixed(tensor.type) &&
+               (!attention || (!tensor.dim.empty() && tensor.dim.back() > 1));
+      },
+      attention ? DataType::kF16 : DataType::kF32);
   for (DataType type : types) {
-    if (type == DataType::kF32 || type == DataType::kF16) continue;
+    if (type == DataType::kF32 || type == DataType::kF16 || fixed(type))
+      continue;
     for (DataType plain : {DataType::kF16, DataType::kF32})
       retype([type](const Tensor& tensor) { return tensor.type == type; },
              plain);
@@ -175,16 +221,19 @@ Candidates SimplifyTypes(const Case& test_case) {
 
 Candidates SimplifyData(const Case& test_case) {
   Candidates candidates;
-  const bool has_values = std::ranges::any_of(
-      test_case.graph.tensors,
-      [](const Tensor& tensor) { return !tensor.values.empty(); });
+  const bool has_values =
+      std::ranges::any_of(test_case.graph.tensors, [&](const Tensor& tensor) {
+        return !tensor.values.empty() && !HoldsLengths(test_case.graph, tensor);
+      });
   for (Pattern pattern : {Pattern::kIntegers, Pattern::kRandom}) {
     if (pattern >= test_case.data.pattern &&
         !(has_values && pattern == Pattern::kIntegers))
       break;
     Case& candidate = candidates.emplace_back(test_case);
     candidate.data.pattern = pattern;
-    for (Tensor& tensor : candidate.graph.tensors) tensor.values.clear();
+    for (Tensor& tensor : candidate.graph.tensors) {
+      if (!HoldsLengths(candidate.graph, tensor)) tensor.values.clear();
+    }
   }
   return candidates;
 }

@@ -15,7 +15,7 @@ namespace tensorsift {
 
 namespace {
 
-constexpr size_t kFewTensors = 12;
+constexpr size_t kFewTensors = 32;
 
 // Whether sizes and strides can be reckoned with, though the graph be invalid.
 bool HasSaneTensors(const Graph& graph) {
@@ -32,6 +32,25 @@ void Pack(Tensor& tensor, const AxisOrder& order) {
   tensor.stride = PackedStrides(tensor.dim, order);
   tensor.alignment = kDefaultAlignment;
   tensor.by_value = false;
+}
+
+// Whether the tensor has the one layout that its op takes.
+bool IsSettled(const Topology& topology, const Tensor& tensor) {
+  if (tensor.by_value) return topology.Has(Family::kNorm);
+  if (!topology.Has(Family::kAttention) ||
+      tensor.alignment != kDefaultAlignment)
+    return false;
+  const bool is_matrix =
+      std::ranges::none_of(topology.nodes(), [&](const Node& node) {
+        return std::ranges::any_of(
+            node.op->attributes, [&](const auto& attribute) {
+              return attribute.second == Attribute(tensor.name);
+            });
+      });
+  if (!tensor.ragged_offset.empty())
+    return tensor.stride == PackedStrides(tensor.dim, {0, 2, 1, 3});
+  return (!is_matrix || tensor.dim.back() == 1) &&
+         tensor.stride == PackedStrides(tensor.dim);
 }
 
 // The usual orders, with those that more of the graph's tensors follow first.
@@ -76,7 +95,7 @@ void AddHeight(Graph& graph) {
   for (Op& op : graph.ops) {
     for (auto& [name, value] : op.attributes) {
       if (auto* list = std::get_if<Dims>(&value))
-        list->insert(list->begin(), name == "padding" ? 0 : 1);
+        list->insert(list->begin(), name.ends_with("padding") ? 0 : 1);
     }
   }
 }
@@ -95,8 +114,9 @@ Candidates SimplifyLayouts(const Case& test_case) {
     return candidates;
   const std::vector<AxisOrder> orders = LikelyOrders(topology, rank);
   const auto plain = [&](const Tensor& tensor, const AxisOrder& order) {
-    return tensor.stride == PackedStrides(tensor.dim, order) &&
-           tensor.alignment == kDefaultAlignment && !tensor.by_value;
+    return IsSettled(topology, tensor) ||
+           (tensor.stride == PackedStrides(tensor.dim, order) &&
+            tensor.alignment == kDefaultAlignment && !tensor.by_value);
   };
   for (const AxisOrder& order : orders) {
     if (std::ranges::all_of(graph.tensors, [&](const Tensor& tensor) {
@@ -106,8 +126,9 @@ Candidates SimplifyLayouts(const Case& test_case) {
   }
 
   for (const AxisOrder& order : orders) {
-    for (Tensor& tensor : candidates.emplace_back(test_case).graph.tensors)
-      Pack(tensor, order);
+    for (Tensor& tensor : candidates.emplace_back(test_case).graph.tensors) {
+      if (!plain(tensor, order)) Pack(tensor, order);
+    }
   }
   for (size_t i = 0;
        graph.tensors.size() <= kFewTensors && i < graph.tensors.size(); ++i) {
@@ -138,8 +159,13 @@ Candidates SimplifyRank(const Case& test_case) {
         return tensor.rank() != rank;
       }))
     return candidates;
+  // These have attributes that name every axis, or one rank.
+  if (topology.Has(Family::kMovement) || topology.Has(Family::kBlockScale) ||
+      topology.Has(Family::kMoe))
+    return candidates;
   const bool matmul = topology.Has(Family::kMatmul);
-  if (rank == 3 && topology.Has(Family::kConv))
+  if (rank == 3 &&
+      (topology.Has(Family::kConv) || topology.Has(Family::kResample)))
     AddHeight(candidates.emplace_back(test_case).graph);
   if (rank > (matmul ? 3 : 4)) {
     for (int axis = matmul ? 0 : 2; axis < (matmul ? rank - 2 : rank); ++axis)

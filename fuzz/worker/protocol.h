@@ -22,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Environment, gpu, driver, cuda, cudnn,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, tensor_core, narrows_inputs,
                                    narrows_sums, fft, winograd,
                                    nondeterministic)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanOffer, name, runtime_compiled)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanOffer, name, runtime_compiled, sampled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
 // NOLINTEND(readability-identifier-naming)

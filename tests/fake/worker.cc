@@ -56,6 +56,11 @@ class HostDevice : public Device {
   AllocationOr AllocateGuarded(size_t bytes) override {
     return AllocatePlain(bytes);
   }
+  // Pages that are never touched take no memory.
+  AllocationOr AllocateSparse(size_t bytes,
+                              const std::vector<Piece>& /*pieces*/) override {
+    return AllocatePlain(bytes);
+  }
   AllocationOr AllocatePinned(size_t bytes) override {
     return AllocatePlain(bytes);
   }

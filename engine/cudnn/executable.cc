@@ -1,0 +1,180 @@
+#include "engine/cudnn/executable.h"
+
+#include <algorithm>
+
+#include "engine/graph/engine.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+
+namespace {
+
+// A fault surfaces when the runner next waits, so whatever fails here has
+// failed to launch.
+absl::Status CudaStep(const char* name, cudaError_t error) {
+  if (error == cudaSuccess) return absl::OkStatus();
+  return {error == cudaErrorMemoryAllocation
+              ? absl::StatusCode::kResourceExhausted
+              : kDeclined,
+          absl::StrCat(name, ": ", cudaGetErrorName(error))};
+}
+
+cudaStream_t StreamOf(cudnnHandle_t handle) {
+  cudaStream_t stream = nullptr;
+  cudnnGetStream(handle, &stream);
+  return stream;
+}
+
+absl::Status LaunchCudaGraph(cudaGraph_t graph, cudaStream_t stream) {
+  cudaGraphExec_t instance = nullptr;
+  TS_RETURN_IF_ERROR(CudaStep("cudaGraphInstantiate",
+                              cudaGraphInstantiate(&instance, graph, 0)));
+  // CUDA keeps it until the launch has ended.
+  const std::shared_ptr<void> release(instance, cudaGraphExecDestroy);
+  return CudaStep("cudaGraphLaunch", cudaGraphLaunch(instance, stream));
+}
+
+// Takes and overwrites the small blocks that have just been freed.
+std::vector<std::string> ReuseFreedMemory() {
+  std::vector<std::string> blocks;
+  for (size_t bytes = 23; bytes < 256; bytes += 16)
+    blocks.insert(blocks.end(), 32, std::string(bytes, '\x7b'));
+  return blocks;
+}
+
+}  // namespace
+
+absl::StatusOr<Executable> Executable::Make(const FeGraph& graph, int64_t index,
+                                            const Graph& source,
+                                            cudnnHandle_t handle) {
+  Executable made;
+  made.graph_ = graph;
+  made.index_ = index;
+  made.launch_ = source.usage.launch;
+  const Transfer transfer = source.usage.transfer;
+  const bool native = made.launch_ == LaunchMode::kPopulate ||
+                      made.launch_ == LaunchMode::kUpdate;
+  if (!native && transfer != Transfer::kCopy && transfer != Transfer::kPlan)
+    return made;
+
+  std::vector<fe::BehaviorNote_t> notes;
+  TS_RETURN_IF_ERROR(Attempt("get_behavior_notes", [&] {
+    return graph->get_behavior_notes_for_plan_at_index(index, notes);
+  }));
+  if (native &&
+      std::ranges::count(
+          notes, fe::BehaviorNote_t::SUPPORTS_CUDA_GRAPH_NATIVE_API) == 0)
+    return absl::Status(
+        kDeclined,
+        "the plan has no note that it supports cuDNN's CUDA graph interface");
+  // These interfaces take the plan that a graph built last, so each plan gets a
+  // graph of its own.
+  made.graph_ = std::make_shared<fe::graph::Graph>(*graph);
+  TS_RETURN_IF_ERROR(Attempt("build_plan_at_index", [&] {
+    return made.graph_->build_plan_at_index(index);
+  }));
+  TS_RETURN_IF_ERROR(
+      Attempt("build_plans", [&] { return made.graph_->build_plans(); }));
+  if (made.launch_ == LaunchMode::kUpdate)
+    TS_RETURN_IF_ERROR(made.PrepareDecoy(source));
+  TS_RETURN_IF_ERROR(made.Hand(transfer, handle));
+  return made;
+}
+
+absl::Status Executable::Hand(Transfer transfer, cudnnHandle_t handle) {
+  if (transfer == Transfer::kCopy) {
+    graph_ = std::make_shared<fe::graph::Graph>(*graph_);
+    reused_memory_ = ReuseFreedMemory();
+  } else if (transfer == Transfer::kPlan) {
+    std::vector<uint8_t> bytes;
+    TS_RETURN_IF_ERROR(
+        Attempt("serialize", [&] { return graph_->serialize(bytes); }));
+    graph_ = std::make_shared<fe::graph::Graph>();
+    index_ = 0;
+    broken_ = Attempt("deserialize",
+                      [&] { return graph_->deserialize(handle, bytes); });
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executable::PrepareDecoy(const Graph& source) {
+  constexpr int64_t kLargest = int64_t{1} << 30;
+  const Topology topology(source);
+  int64_t bytes = graph_->get_workspace_size();
+  for (const Tensor& tensor : source.tensors) {
+    if (topology.RoleOf(tensor) == Role::kVirtual || tensor.by_value) continue;
+    device_uids_.push_back(UidOf(topology.IndexOf(tensor)));
+    if (tensor.stride.size() == tensor.dim.size())
+      bytes = std::max(bytes, SpanBytes(tensor));
+  }
+  if (bytes > kLargest)
+    return {kDeclined,
+            "the buffers are too large to be set up twice for an update"};
+  void* memory = nullptr;
+  TS_RETURN_IF_ERROR(
+      CudaStep("cudaMalloc", cudaMalloc(&memory, std::max<int64_t>(bytes, 1))));
+  decoy_.reset(memory, cudaFree);
+  return absl::OkStatus();
+}
+
+absl::Status Executable::Launch(cudnnHandle_t handle,
+                                const Bindings& bindings) const {
+  TS_RETURN_IF_ERROR(broken_);
+  Pointers pointers;
+  for (int i = 0; i < std::ssize(bindings.tensors); ++i) {
+    if (bindings.tensors[i] != nullptr)
+      pointers[UidOf(i)] = bindings.tensors[i];
+  }
+  if (launch_ == LaunchMode::kTwice)
+    TS_RETURN_IF_ERROR(Execute(handle, pointers, bindings.workspace));
+  if (launch_ <= LaunchMode::kTwice)
+    return Execute(handle, pointers, bindings.workspace);
+
+  cudaGraph_t graph = nullptr;
+  const absl::Status made =
+      launch_ == LaunchMode::kCapture
+          ? Capture(handle, pointers, bindings.workspace, graph)
+          : Populate(handle, pointers, bindings.workspace, graph);
+  const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> release(
+      graph, cudaGraphDestroy);
+  return made.ok() ? LaunchCudaGraph(graph, StreamOf(handle)) : made;
+}
+
+absl::Status Executable::Execute(cudnnHandle_t handle, Pointers pointers,
+                                 void* workspace) const {
+  return Attempt("execute", [&] {
+    return graph_->execute_plan_at_index(handle, pointers, workspace, index_);
+  });
+}
+
+absl::Status Executable::Capture(cudnnHandle_t handle, const Pointers& pointers,
+                                 void* workspace, cudaGraph_t& captured) const {
+  // Relaxed, as a plan's first run may load its kernels.
+  TS_RETURN_IF_ERROR(CudaStep(
+      "cudaStreamBeginCapture",
+      cudaStreamBeginCapture(StreamOf(handle), cudaStreamCaptureModeRelaxed)));
+  absl::Status status = Execute(handle, pointers, workspace);
+  status.Update(CudaStep("cudaStreamEndCapture",
+                         cudaStreamEndCapture(StreamOf(handle), &captured)));
+  return status;
+}
+
+absl::Status Executable::Populate(cudnnHandle_t handle, Pointers pointers,
+                                  void* workspace,
+                                  cudaGraph_t& populated) const {
+  TS_RETURN_IF_ERROR(
+      CudaStep("cudaGraphCreate", cudaGraphCreate(&populated, 0)));
+  Pointers first = pointers;
+  for (int64_t uid : device_uids_) first[uid] = decoy_.get();
+  TS_RETURN_IF_ERROR(Attempt("populate_cuda_graph", [&] {
+    return graph_->populate_cuda_graph(
+        handle, first, decoy_ ? decoy_.get() : workspace, populated);
+  }));
+  if (decoy_ == nullptr) return absl::OkStatus();
+  return Attempt("update_cuda_graph", [&] {
+    return graph_->update_cuda_graph(handle, pointers, workspace, populated);
+  });
+}
+
+}  // namespace tensorsift

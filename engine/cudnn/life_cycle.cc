@@ -1,0 +1,132 @@
+#include "engine/cudnn/life_cycle.h"
+
+#include <unordered_map>
+
+#include "engine/device/embedded.h"
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+
+namespace {
+
+absl::StatusOr<std::shared_ptr<fe::DeviceProperties>> LoadProfile() {
+  const absl::string_view text = H200Profile();
+  auto profile = std::make_shared<fe::DeviceProperties>();
+  fe::error_t error = profile->deserialize({text.begin(), text.end()});
+  if (error.is_good()) return profile;
+  return absl::InternalError(absl::StrCat(
+      "this cuDNN cannot plan without a GPU: ", error.get_message()));
+}
+
+fe::error_t MakeCall(Call call, fe::graph::Graph& graph, cudnnHandle_t handle) {
+  int64_t number = 0;
+  std::string name;
+  std::vector<fe::BehaviorNote_t> notes;
+  std::vector<uint8_t> bytes;
+  switch (call) {
+    case Call::kValidate:
+      return graph.validate();
+    case Call::kBuildOperationGraph:
+      return graph.build_operation_graph(handle);
+    case Call::kCreateExecutionPlans:
+      return AskHeuristics(graph);
+    case Call::kCheckSupport:
+      return graph.check_support();
+    case Call::kBuildPlans:
+      return graph.build_plans();
+    case Call::kGetWorkspaceSize:
+      return graph.get_workspace_size(number);
+    case Call::kGetPlanName:
+      return graph.get_plan_name(name);
+    case Call::kGetBehaviorNotes:
+      return graph.get_behavior_notes(notes);
+    case Call::kGetEngineCount:
+      return graph.get_engine_count(number);
+    case Call::kSerialize:
+      return graph.serialize(bytes);
+    case Call::kKey:
+      graph.key();
+  }
+  return {};
+}
+
+// Knuth's linear congruential generator. Reproducers repeat it.
+int64_t DrawKnob(const fe::Knob& knob, uint64_t& state) {
+  state = state * 6364136223846793005 + 1442695040888963407;
+  const int64_t step = std::max<int64_t>(knob.stride, 1);
+  const int64_t choices =
+      std::max<int64_t>((knob.maxValue - knob.minValue) / step + 1, 1);
+  return knob.minValue + static_cast<int64_t>(state >> 33) % choices * step;
+}
+
+}  // namespace
+
+absl::StatusOr<FeGraph> NewGraph(cudnnHandle_t handle) {
+  constexpr int kHopper = 90;
+  auto graph = std::make_shared<fe::graph::Graph>();
+  if (handle != nullptr) return graph;
+  static const auto* const kProfile = new auto(LoadProfile());
+  TS_RETURN_IF_ERROR(kProfile->status());
+  graph->set_device_properties(**kProfile).set_sm_version(kHopper);
+  return graph;
+}
+
+absl::Status Rehearse(const Topology& topology, cudnnHandle_t handle) {
+  const Usage& usage = topology.graph().usage;
+  TS_ASSIGN_OR_RETURN(const FeGraph graph, NewGraph(handle));
+  if (!Attempt("lower", [&] {
+         Lowering::Lower(topology, *graph, usage.unset);
+         return fe::error_t();
+       }).ok())
+    return absl::OkStatus();
+  const auto make = [&](Call call) {
+    return Attempt("rehearsal", [&] { return MakeCall(call, *graph, handle); })
+        .ok();
+  };
+  for (Call call : usage.calls) make(call);
+  // With no calls named, it does as a careful application would.
+  for (Call call : {Call::kValidate, Call::kBuildOperationGraph,
+                    Call::kCreateExecutionPlans, Call::kCheckSupport}) {
+    if (!usage.calls.empty() || !make(call)) break;
+  }
+  return absl::OkStatus();
+}
+
+std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,
+                                 uint64_t seed) {
+  constexpr int kAttempts = 12;
+  constexpr int kKept = 3;
+  fe::graph::Graph asked = lowered;
+  int64_t engines = 0;
+  if (asked.get_engine_count(engines).is_bad()) return {};
+  std::vector<FeGraph> sampled;
+  for (int64_t engine = 0; engine < engines; ++engine) {
+    std::vector<fe::Knob> knobs;
+    if (asked.get_knobs_for_engine(engine, knobs).is_bad()) continue;
+    uint64_t state = seed + engine;
+    for (int attempt = 0, kept = 0;
+         attempt < (knobs.empty() ? 1 : kAttempts) && kept < kKept; ++attempt) {
+      std::unordered_map<fe::KnobType_t, int64_t> settings;
+      for (const fe::Knob& knob : knobs) {
+        if (knob.type != fe::KnobType_t::NOT_SET)
+          settings[knob.type] = DrawKnob(knob, state);
+      }
+      // A copy each, as the frontend gives a graph's second such plan the notes
+      // of its first.
+      auto graph = std::make_shared<fe::graph::Graph>(lowered);
+      if (!Attempt(
+               "create_execution_plan",
+               [&] { return graph->create_execution_plan(engine, settings); })
+               .ok() ||
+          !Attempt("check_support", [&] {
+             return graph->check_support();
+           }).ok())
+        continue;
+      sampled.push_back(std::move(graph));
+      ++kept;
+    }
+  }
+  return sampled;
+}
+
+}  // namespace tensorsift

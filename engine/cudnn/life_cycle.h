@@ -1,0 +1,56 @@
+#ifndef TENSORSIFT_ENGINE_CUDNN_LIFE_CYCLE_H_
+#define TENSORSIFT_ENGINE_CUDNN_LIFE_CYCLE_H_
+
+// The steps that the frontend takes a graph through. Only the unity build
+// includes this.
+
+#include <exception>
+#include <memory>
+#include <new>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/str_cat.h>
+
+#include "engine/cudnn/lowering.h"
+#include "engine/cudnn/refusal.h"
+
+namespace tensorsift {
+
+using FeGraph = std::shared_ptr<fe::graph::Graph>;
+
+// Runs one of the frontend's steps. It reports some errors by exception.
+template <typename Step>
+absl::Status Attempt(const char* name, Step step) {
+  try {
+    fe::error_t error = step();
+    return error.is_good() ? absl::OkStatus()
+                           : Refusal(name, error.get_message());
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("memory ran out in ", name));
+  } catch (const std::exception& exception) {
+    return Refusal(name, absl::StrCat("threw ", exception.what()));
+  }
+}
+
+// An empty graph for the handle's GPU, or for an H200 when the handle is null.
+absl::StatusOr<FeGraph> NewGraph(cudnnHandle_t handle);
+
+inline fe::error_t AskHeuristics(fe::graph::Graph& graph) {
+  return graph.create_execution_plans(
+      {fe::HeurMode_t::A, fe::HeurMode_t::B, fe::HeurMode_t::FALLBACK});
+}
+
+// Misuses a graph of its own as the usage says. Only the harness's own failures
+// are errors.
+absl::Status Rehearse(const Topology& topology, cudnnHandle_t handle);
+
+// Copies of a lowered graph without plans, each with one plan that cuDNN says
+// it supports.
+std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,
+                                 uint64_t seed);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_CUDNN_LIFE_CYCLE_H_

@@ -1,0 +1,23 @@
+#ifndef TENSORSIFT_ENGINE_GRAPH_LOWERED_H_
+#define TENSORSIFT_ENGINE_GRAPH_LOWERED_H_
+
+// What cuDNN is given, where that differs from the graph as written. The
+// lowering and the reproducers must agree on it.
+
+#include <optional>
+
+#include "engine/graph/topology.h"
+
+namespace tensorsift {
+
+// An empty stride is left to the frontend.
+Tensor AsLowered(const Tensor& tensor, const Topology& topology);
+
+// The graph that fills the kernel cache first. On the usage's axis, every
+// tensor that has the size of the last result has the usage's size instead.
+// Empty when that is no valid graph.
+std::optional<Graph> CacheSibling(const Graph& graph);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_LOWERED_H_

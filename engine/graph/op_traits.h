@@ -1,0 +1,20 @@
+#ifndef TENSORSIFT_ENGINE_GRAPH_OP_TRAITS_H_
+#define TENSORSIFT_ENGINE_GRAPH_OP_TRAITS_H_
+
+#include <string>
+#include <vector>
+
+#include "engine/graph/traits.h"
+
+namespace tensorsift {
+
+// The traits that a valid graph has because one of its ops does, or by how it
+// is used.
+std::vector<Trait> OpTraits(const Topology& topology);
+std::vector<Trait> UsageTraits(const Usage& usage);
+// Every name that those two give.
+std::vector<std::string> OpAndUsageTraitNames();
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_GRAPH_OP_TRAITS_H_

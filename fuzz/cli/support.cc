@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <iostream>
+#include <map>
+#include <set>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "fuzz/cli/case_files.h"
+#include "fuzz/cli/commands.h"
+#include "fuzz/cli/terminal.h"
+#include "fuzz/generate/probes.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/system/stored_json.h"
+#include "fuzz/worker/pool.h"
+
+namespace tensorsift {
+
+namespace {
+
+struct Answer {
+  std::set<std::string> engines;
+  std::string reason;  // Of the first refusal.
+  bool crashed = false;
+  absl::Status status;
+};
+
+// The first of the probe's graphs that gets a plan settles it.
+Answer Ask(Engine& engine, const Probe& probe) {
+  Answer answer;
+  for (const Graph& graph : probe.graphs) {
+    const Outcome outcome =
+        Judge(engine, {.graph = graph}, {.plans = {PlanChoice::Kind::kNone}});
+    if (outcome.verdict == Verdict::kHarnessError)
+      return {.status = absl::InternalError(outcome.reason)};
+    for (const PlanOffer& offer : outcome.offers)
+      answer.engines.emplace(EngineOf(offer.name));
+    if (!answer.engines.empty()) return {.engines = answer.engines};
+    answer.crashed = answer.crashed || IsFinding(outcome.verdict);
+    if (answer.reason.empty()) answer.reason = outcome.reason;
+  }
+  return answer;
+}
+
+void PrintTable(const std::vector<Probe>& probes,
+                const std::vector<Answer>& answers) {
+  for (size_t first = 0, next = 0; first < probes.size(); first = next) {
+    std::vector<std::string> types;
+    for (; next < probes.size() && probes[next].op == probes[first].op &&
+           probes[next].layout == probes[first].layout;
+         ++next) {
+      const Answer& answer = answers[next];
+      if (!answer.engines.empty() || answer.crashed)
+        types.push_back(absl::StrCat(Name(probes[next].type),
+                                     answer.crashed ? "(crashes)" : ""));
+    }
+    std::cout << absl::StrFormat(
+        "%-24s %-14s %s\n", probes[first].op, probes[first].layout,
+        types.empty() ? "-" : absl::StrJoin(types, " "));
+  }
+}
+
+}  // namespace
+
+ExitCode SupportCommand(const SupportArguments& arguments) {
+  std::vector<std::string> ops = arguments.ops;
+  for (const std::string& op : ops) {
+    if (FindOpSpec(op) == nullptr)
+      return Fail(absl::InvalidArgumentError(
+          absl::StrCat("there is no op '", op, "'")));
+  }
+  for (size_t i = 0; arguments.ops.empty() && i < AllOpSpecs().size(); ++i)
+    ops.push_back(AllOpSpecs()[i].name);
+  auto worker = OpenWorker(arguments.engine);
+  if (!worker.ok()) return Fail(worker.status());
+  const Environment environment = (*worker)->environment();
+  std::cerr
+      << Describe(environment)
+      << (environment.gpu.empty()
+              ? ": planned for an H200, without the engines that need cuBLAS\n"
+              : "\n");
+
+  const std::vector<Probe> probes = MakeProbes(ops);
+  std::vector<Answer> answers(probes.size());
+  absl::Status status = RunOnWorkers(
+      **worker, arguments.engine.worker, arguments.jobs, probes.size(),
+      [&](WorkerClient& engine, size_t i) {
+        answers[i] = Ask(engine, probes[i]);
+      },
+      [](size_t) {});
+  for (const Answer& answer : answers) status.Update(answer.status);
+  if (!status.ok()) return Fail(status);
+  if (!arguments.engine.json) {
+    std::cout << absl::StrFormat("%-24s %-14s %s\n", "op", "layout",
+                                 "types that get a plan");
+    PrintTable(probes, answers);
+    return ExitCode::kClean;
+  }
+  for (size_t i = 0; i < probes.size(); ++i) {
+    std::cout << JsonLine({{"op", probes[i].op},
+                           {"type", Name(probes[i].type)},
+                           {"layout", probes[i].layout},
+                           {"planned", !answers[i].engines.empty()},
+                           {"engines", answers[i].engines},
+                           {"crashed", answers[i].crashed},
+                           {"reason", answers[i].reason}});
+  }
+  return ExitCode::kClean;
+}
+
+}  // namespace tensorsift

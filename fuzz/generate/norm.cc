@@ -1,0 +1,125 @@
+#include "engine/graph/norm.h"
+
+#include <algorithm>
+
+#include "engine/graph/layout.h"
+#include "fuzz/generate/policy.h"
+#include "fuzz/generate/sketch.h"
+
+namespace tensorsift {
+
+namespace {
+
+struct NormShapes {
+  Dims x;
+  Dims scale;
+  Dims statistics;
+};
+
+bool IsByChannel(const std::string& name) {
+  return name.find("layernorm") == std::string::npos &&
+         !name.starts_with("rmsnorm");
+}
+
+NormShapes ShapesFor(Sketch& sketch, const std::string& name, const Dims& x) {
+  Dice& dice = sketch.dice();
+  NormShapes shapes{x, x, x};
+  const auto rank = static_cast<int>(x.size());
+  const int first = rank == 3 ? 2 : 1;
+  const bool scattered = !sketch.documented() && dice.Chance(0.25);
+  for (int axis = 0; axis < rank; ++axis) {
+    const bool scaled = IsByChannel(name)
+                            ? axis == 1
+                            : (scattered ? dice.Chance(0.5) : axis >= first);
+    const bool per_sample = axis == 0 && name.starts_with("ada");
+    if (!scaled && !per_sample) shapes.scale[axis] = 1;
+    const bool folded =
+        IsByChannel(name)
+            ? axis > 1 || (axis == 0 && !name.starts_with("instance"))
+            : scaled && !per_sample;
+    if (folded) shapes.statistics[axis] = 1;
+  }
+  return shapes;
+}
+
+Dims DrawNormInput(Sketch& sketch, const std::string& name) {
+  Dice& dice = sketch.dice();
+  if (name == "bn_finalize") return {1, sketch.VectorSize(300), 1, 1};
+  if (IsByChannel(name)) {
+    sketch.order =
+        sketch.documented() || dice.Chance(0.6) ? ChannelsLast : RowMajor;
+    const int rank = sketch.documented() ? dice.Pick({4, 4, 4, 5})
+                                         : dice.Pick({2, 3, 4, 4, 4, 5});
+    return sketch.Shape(rank, policy::kPointwiseElements);
+  }
+  // Kernels change at hidden sizes far above those of other axes.
+  const int64_t hidden =
+      sketch.tiny || dice.Chance(0.7)
+          ? sketch.VectorSize(300)
+          : dice.Pick<int64_t>({512, 768, 1024, 4096, 8 * dice.Between(40, 512),
+                                dice.Between(300, 4100)});
+  const int64_t rows = sketch.Size(
+      std::clamp<int64_t>(policy::kPointwiseElements / hidden, 1, 300));
+  if (name.starts_with("ada") || dice.Chance(0.3))
+    return {sketch.Size(4), rows, hidden};
+  if (dice.Chance(0.6)) return {rows, hidden, 1, 1};
+  if (!sketch.documented() && dice.Chance(0.4)) sketch.order = ChannelsLast;
+  return sketch.Shape(sketch.documented() ? 4 : dice.Pick({2, 4, 4, 5}),
+                      policy::kPointwiseElements);
+}
+
+}  // namespace
+
+int AppendNorm(Sketch& sketch, const std::string& name, int data) {
+  Dice& dice = sketch.dice();
+  const NormShapes shapes = ShapesFor(sketch, name, Dims(sketch[data].dim));
+  const bool narrow_scale = !IsByChannel(name) && dice.Chance(0.3);
+  const auto add = [&](char letter, bool result) {
+    const bool whole = letter == 'x' || letter == 'd';
+    const bool affine = letter == 's' || letter == 'b';
+    const bool scalar = letter == 'e' || letter == 'n';
+    const Dims dim = whole ? shapes.x
+                           : (affine ? shapes.scale
+                                     : (scalar ? Dims(shapes.x.size(), 1)
+                                               : shapes.statistics));
+    const int tensor = result ? sketch.Result(dim) : sketch.Input(dim);
+    if (!whole && !(affine && narrow_scale))
+      sketch[tensor].type = letter == 'n' ? DataType::kI64 : DataType::kF32;
+    sketch[tensor].by_value = scalar;
+    return tensor;
+  };
+  const NormLetters letters = NormLettersOf(name);
+  std::vector<int> in = {data};
+  std::vector<int> out;
+  for (char letter : letters.in.substr(1)) in.push_back(add(letter, false));
+  for (char letter : letters.out) out.push_back(add(letter, true));
+
+  Op op{.name = name};
+  const bool trains = dice.Chance(0.6);
+  for (const AttributeSpec& attribute : FindOpSpec(name)->attributes) {
+    if (attribute.name.ends_with("bias") ? dice.Chance(0.5) : trains)
+      op.attributes[attribute.name] =
+          sketch[add(NormLetterOf(attribute.name),
+                     attribute.kind == AttributeSpec::Kind::kResult)]
+              .name;
+  }
+  sketch.Connect(op, in, out);
+  return out[0];
+}
+
+int DrawNorm(Sketch& sketch) {
+  static const auto* const kSpecs = new std::vector<OpSpec>(NormSpecs());
+  std::string name = sketch.dice().Among(*kSpecs).name;
+  // These have engines only within the fusions that have generators of their
+  // own.
+  if (name == "genstats" || name == "dbn_weight" ||
+      name == "batchnorm_inference")
+    name = sketch.dice().Among(*kSpecs).name;
+  if (name == "bn_finalize") {
+    sketch.type = DataType::kF32;
+    sketch.order = ChannelsLast;
+  }
+  return AppendNorm(sketch, name, sketch.Input(DrawNormInput(sketch, name)));
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,147 @@
+#include "fuzz/generate/probes.h"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/layout_traits.h"
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
+#include "fuzz/generate/edits.h"
+#include "fuzz/generate/generator.h"
+
+namespace tensorsift {
+
+namespace {
+
+// The generators' plainest graphs around the op. Some ops run only in a fusion,
+// so both kinds.
+std::vector<Graph> Examples(const std::string& op,
+                            const std::vector<Graph>& pool) {
+  constexpr size_t kOfEachKind = 2;
+  std::vector<std::tuple<bool, size_t, const Graph*>> ranked;
+  for (const Graph& graph : pool) {
+    if (std::ranges::count(graph.ops, op, &Op::name) == 0) continue;
+    const Topology topology(graph);
+    const Dims& dim =
+        std::ranges::find(topology.nodes(), op,
+                          [](const Node& node) { return node.op->name; })
+            ->in[0]
+            ->dim;
+    const size_t oddness =
+        4 * NotableTraitsOf(topology).size() + 3 * std::ranges::count(dim, 1) +
+        std::ranges::count_if(graph.tensors,
+                              [](const Tensor& tensor) {
+                                return tensor.dim[OrderOf(tensor).back()] % 16 >
+                                       1;
+                              }) *
+            4 +
+        (IsDocumented(topology) == Documented::kYes ? 0 : 8);
+    ranked.emplace_back(graph.ops.size() > 1, oddness, &graph);
+  }
+  std::ranges::sort(ranked);
+  std::vector<Graph> examples;
+  std::map<bool, size_t> taken;
+  for (const auto& [fused, oddness, graph] : ranked) {
+    if (taken[fused]++ < kOfEachKind) examples.push_back(*graph);
+  }
+  // These need no neighbour, which would only bring in limits of its own.
+  const Family family = FindOpSpec(op)->family;
+  if (family <= Family::kMma)
+    examples.resize(std::min({examples.size(), taken[false], kOfEachKind}));
+  return examples;
+}
+
+std::vector<Graph> Pool() {
+  constexpr int kDraws = 1500;
+  Dice dice(1);
+  std::vector<Graph> pool;
+  using enum Focus;
+  for (Focus focus :
+       {kBroadcast, kBroadcast, kMma, kMatmul, kConv, kReduction, kAttention,
+        kFusion, kNorm, kResample, kMovement, kBlockScale, kMoe}) {
+    for (int i = 0; i < kDraws; ++i) {
+      Graph graph = Generate(dice, focus, /*documented=*/true).graph;
+      if (graph.usage == Usage() && !Validate(graph))
+        pool.push_back(std::move(graph));
+    }
+  }
+  return pool;
+}
+
+std::vector<std::string> LayoutsOf(Family family) {
+  if (family == Family::kAttention) return {"bhsd", "bshd", "sbhd"};
+  if (family == Family::kConv || family == Family::kResample ||
+      family == Family::kReduction)
+    return {"row_major", "channels_last"};
+  if (family == Family::kMatmul || family == Family::kMma ||
+      family == Family::kMoe)
+    return {"row_major", "column_major"};
+  // Channels last from rank 4 up, and column-major below.
+  return {"row_major", "transposed"};
+}
+
+// Column-major is for a product's second operand, and the others for all of a
+// graph's data.
+void LayOut(Graph& graph, const std::string& op, size_t layout) {
+  const Topology topology(graph);
+  const Node& node = *std::ranges::find(
+      topology.nodes(), op, [](const Node& of) { return of.op->name; });
+  const bool product = LayoutsOf(node.spec->family).back() == "column_major";
+  for (Tensor& tensor : graph.tensors) {
+    const int rank = tensor.rank();
+    AxisOrder order = RowMajor(rank);
+    if (node.spec->family == Family::kAttention) {
+      if (tensor.dim[3] > 1) order = UsualOrders(topology, rank)[layout];
+    } else if (layout > 0 && (!product || &tensor == node.in[1])) {
+      order = rank > 3 ? ChannelsLast(rank) : ColumnMajor(rank);
+    }
+    tensor.stride = PackedStrides(tensor.dim, order);
+  }
+}
+
+// The op's data gets the type. Its scales, statistics and indices keep theirs.
+void Retype(Graph& graph, const std::string& name, DataType type,
+            bool wide_result) {
+  Op& op = *std::ranges::find(graph.ops, name, &Op::name);
+  const Tensor first = *FindTensor(graph, op.in[0]);
+  const bool only_full_size = FindOpSpec(name)->family == Family::kNorm;
+  for (Tensor& tensor : graph.tensors) {
+    const bool data = tensor.type == first.type &&
+                      !(only_full_size && first.type == DataType::kF32 &&
+                        tensor.dim != first.dim);
+    if (data && !(name == "reduction" && tensor.output))
+      tensor.type = wide_result && tensor.output
+                        ? (IsFloat(type) ? DataType::kF32 : DataType::kI32)
+                        : type;
+  }
+  if (type == DataType::kF64) op.compute = type;
+  if (wide_result && !IsFloat(type)) op.compute = DataType::kI32;
+}
+
+}  // namespace
+
+std::vector<Probe> MakeProbes(const std::vector<std::string>& ops) {
+  const std::vector<Graph> pool = Pool();
+  std::vector<Probe> probes;
+  for (const std::string& op : ops) {
+    const std::vector<Graph> examples = Examples(op, pool);
+    const std::vector<std::string> layouts = LayoutsOf(FindOpSpec(op)->family);
+    for (size_t layout = 0; layout < layouts.size(); ++layout) {
+      for (DataType type : AllValues<DataType>()) {
+        Probe& probe = probes.emplace_back(Probe{op, layouts[layout], type});
+        for (size_t i = 0;
+             i < examples.size() * (FormatOf(type).storage_bits <= 8 ? 2 : 1);
+             ++i) {
+          Graph graph = examples[i % examples.size()];
+          LayOut(graph, op, layout);
+          Retype(graph, op, type, /*wide_result=*/i >= examples.size());
+          if (!Validate(graph)) probe.graphs.push_back(std::move(graph));
+        }
+      }
+    }
+  }
+  return probes;
+}
+
+}  // namespace tensorsift

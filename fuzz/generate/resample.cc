@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "engine/graph/layout.h"
+#include "fuzz/generate/policy.h"
+#include "fuzz/generate/sketch.h"
+
+namespace tensorsift {
+
+int AppendResample(Sketch& sketch, int x) {
+  Dice& dice = sketch.dice();
+  const std::string mode =
+      dice.Among(FindOpSpec("resample")->FindAttribute("mode")->choices);
+  const bool max = mode == "maxpool";
+  Dims dim = sketch[x].dim;
+  Dims taps;
+  Dims stride;
+  Dims before;
+  Dims after;
+  for (size_t axis = 2; axis < dim.size(); ++axis) {
+    taps.push_back(dice.Pick({1, 2, 2, 3, 3, 4, 5}));
+    stride.push_back(
+        dice.Pick<int64_t>({1, 2, taps.back(), dice.Between(1, 5)}));
+    before.push_back(dice.Pick<int64_t>(
+        {0, 0, taps.back() / 2, dice.Between(0, taps.back())}));
+    after.push_back(dice.Chance(policy::kAsymmetricPadding)
+                        ? dice.Between(0, taps.back())
+                        : before.back());
+    taps.back() =
+        std::min(taps.back(), dim[axis] + before.back() + after.back());
+    dim[axis] = (dim[axis] + before.back() + after.back() - taps.back()) /
+                    stride.back() +
+                1;
+  }
+  Op op{.name = "resample",
+        .attributes = {{"mode", mode},
+                       {"window", taps},
+                       {"stride", stride},
+                       {"padding", before}}};
+  if (after != before) op.attributes["post_padding"] = after;
+  if (!sketch.documented() && dice.Chance(0.4)) {
+    op.attributes["padding_mode"] =
+        max ? dice.Pick({"zero", "edge_val"}) : "edge_val";
+  } else if (max) {
+    op.attributes["padding_mode"] = "neg_inf";
+  }
+  if (max && dice.Chance(0.5)) {
+    const int index = sketch.Result(dim);
+    sketch[index].type = DataType::kI8;
+    op.attributes["index"] = sketch[index].name;
+  }
+  return sketch.Apply(op, {x}, dim);
+}
+
+int DrawResample(Sketch& sketch) {
+  Dice& dice = sketch.dice();
+  sketch.order =
+      sketch.documented() || dice.Chance(0.7) ? ChannelsLast : RowMajor;
+  const int rank =
+      sketch.documented() ? dice.Pick({4, 4, 5}) : dice.Pick({3, 4, 4, 4, 5});
+  return AppendResample(
+      sketch, sketch.Input(sketch.Shape(rank, policy::kConvElements)));
+}
+
+}  // namespace tensorsift

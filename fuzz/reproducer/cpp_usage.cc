@@ -1,0 +1,202 @@
+// The parts of a C++ reproducer that follow the graph's usage. A plain graph
+// needs almost none.
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/substitute.h>
+
+#include "engine/graph/lowered.h"
+#include "engine/graph/plan.h"
+#include "engine/graph/status_macros.h"
+#include "fuzz/reproducer/dialect.h"
+
+namespace tensorsift {
+
+namespace {
+
+std::string Defaults(const Topology& topology) {
+  std::string text;
+  for (const auto& [field, setter] :
+       {std::pair(Field::kInputType,
+                  "io_data_type(fe::DataType_t::" +
+                      CudnnTypeName(topology.nodes().front().in[0]->type)),
+        {Field::kResultType, "intermediate_data_type(fe::DataType_t::FLOAT"},
+        {Field::kCompute, "compute_data_type(fe::DataType_t::FLOAT"}}) {
+    if (std::ranges::count(topology.graph().usage.unset, field) == 0)
+      absl::StrAppend(&text, "  graph.set_", setter, ");\n");
+  }
+  return text;
+}
+
+// The rehearsal is all that the program does, as it is what failed.
+std::string Rehearsal(const Usage& usage) {
+  constexpr std::array kCalls = {"validate()",
+                                 "build_operation_graph(handle)",
+                                 "create_execution_plans(kModes)",
+                                 "check_support()",
+                                 "build_plans()",
+                                 "get_workspace_size(number)",
+                                 "get_plan_name(text)",
+                                 "get_behavior_notes(notes)",
+                                 "get_engine_count(number)",
+                                 "serialize(bytes)",
+                                 "key()"};
+  static_assert(kCalls.size() == kEnumNames<Call>.size());
+  if (!usage.HasRehearsal()) return "";
+  std::string text =
+      "  int64_t number = 0;\n  std::string text;\n  "
+      "std::vector<fe::BehaviorNote_t> notes;\n  std::vector<uint8_t> bytes;\n";
+  for (Call call : usage.calls)
+    absl::StrAppend(&text, "  try { (void)graph->",
+                    kCalls[static_cast<size_t>(call)],
+                    "; } catch (const std::exception&) {}\n");
+  if (usage.calls.empty())
+    absl::StrAppend(&text, "  try {\n    (void)(graph->",
+                    absl::StrJoin(kCalls.begin(), kCalls.begin() + 4,
+                                  ".is_good() && graph->"),
+                    ".is_good());\n  } catch (const std::exception&) {}\n");
+  return text +
+         "  End(handle == nullptr ? 2 : 0, \"the frontend survived\");\n";
+}
+
+constexpr const char* kKernelCache =
+    R"(  const auto cache = std::make_shared<fe::KernelCache>();
+  graph->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
+)";
+
+constexpr const char* kSibling =
+    R"(  fe::graph::Graph sibling;  // It fills the cache first.
+  [](fe::graph::Graph& graph) {
+$0$1
+  }(sibling.set_dynamic_shape_enabled(true).set_kernel_cache(cache));
+  if (sibling.validate().is_good() && sibling.build_operation_graph(handle).is_good() && sibling.create_execution_plans(kModes).is_good()) {
+    std::map<std::string, int64_t> alike;
+    for (int64_t index = 0; index < sibling.get_execution_plan_count(); ++index) {
+      std::string name;
+      if (sibling.get_plan_name_at_index(index, name).is_good() && name.substr(0, name.find('_')) == kPlan.substr(0, kPlan.find('_'))) alike.emplace(name, index);
+    }
+    if (!alike.empty()) (void)sibling.build_plan_at_index(alike.count(kPlan) ? alike[kPlan] : alike.begin()->second);
+  }
+)";
+
+constexpr const char* kReadBack = R"(  if (error.is_good()) {
+    const auto json = nlohmann::json::parse(graph->print());
+    graph = std::make_shared<fe::graph::Graph>();
+    error = graph->deserialize(json);
+  }
+  if (error.is_good()) error = graph->validate();
+)";
+
+constexpr const char* kCopyPlan =
+    R"(  graph = std::make_shared<fe::graph::Graph>(*graph);
+  if (graph->build_plans().is_bad()) return;
+  graph = std::make_shared<fe::graph::Graph>(*graph);  // The original goes, and its memory is used again.
+  std::vector<std::string> blocks;
+  for (size_t bytes = 23; bytes < 256; bytes += 16) blocks.insert(blocks.end(), 32, std::string(bytes, '\x7b'));
+)";
+
+constexpr const char* kSerializePlan = R"(  std::vector<uint8_t> bytes;
+  if (graph->serialize(bytes).is_bad()) return;
+  graph = std::make_shared<fe::graph::Graph>();
+  index = 0;
+  if (fe::error_t error = graph->deserialize(handle, bytes); error.is_bad()) End(1, "WRONG: " + plan + " does not deserialize: " + error.get_message());
+)";
+
+constexpr const char* kExecute =
+    "graph->execute_plan_at_index(handle, pointers, workspace, index)";
+
+constexpr const char* kCapture = R"(    cudaGraph_t launched = nullptr;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed);
+    fe::error_t error = $0;
+    cudaStreamEndCapture(stream, &launched);
+)";
+
+constexpr const char* kPopulate = R"(    cudaGraph_t launched = nullptr;
+    cudaGraphCreate(&launched, 0);
+    fe::error_t error = graph->populate_cuda_graph(handle, pointers, workspace, launched);
+)";
+
+constexpr const char* kUpdate = R"(    cudaGraph_t launched = nullptr;
+    cudaGraphCreate(&launched, 0);
+    void* decoy = nullptr;
+    cudaMalloc(&decoy, std::max_element(memories.begin(), memories.end(), [](auto& a, auto& b) { return a.bytes < b.bytes; })->bytes);
+    auto first = pointers;
+    for (const Buffer& b : kBuffers) first[b.uid] = b.role == "value" ? first[b.uid] : decoy;
+    fe::error_t error = graph->populate_cuda_graph(handle, first, decoy, launched);
+    if (error.is_good()) error = graph->update_cuda_graph(handle, pointers, workspace, launched);
+)";
+
+constexpr const char* kLaunchGraph = R"(    cudaGraphExec_t instance = nullptr;
+    if (error.is_good() && (cudaGraphInstantiate(&instance, launched, 0) || cudaGraphLaunch(instance, stream))) End(1, "WRONG: the CUDA graph of " + plan + " does not launch");
+)";
+
+std::string Launch(LaunchMode mode) {
+  switch (mode) {
+    case LaunchMode::kDirect:
+      return absl::StrCat("    fe::error_t error = ", kExecute, ";\n");
+    case LaunchMode::kTwice:
+      return absl::StrCat("    fe::error_t error = ", kExecute,
+                          ";\n    if (error.is_good()) error = ", kExecute,
+                          ";\n");
+    case LaunchMode::kCapture:
+      return absl::Substitute(kCapture, kExecute) + kLaunchGraph;
+    case LaunchMode::kPopulate:
+      return absl::StrCat(kPopulate, kLaunchGraph);
+    case LaunchMode::kUpdate:
+      break;
+  }
+  return absl::StrCat(kUpdate, kLaunchGraph);
+}
+
+// A sampled plan is made from its name, as in "eng5_k2=1_k13=0".
+absl::StatusOr<std::string> ListPlans(const Case& test_case) {
+  const std::string& plan = test_case.run.plan;
+  if (test_case.graph.usage.knob_seed == 0 || plan.empty())
+    return "create_execution_plans(kModes)";
+  std::vector<int64_t> numbers;
+  for (absl::string_view part :
+       absl::StrSplit(plan, absl::ByAnyChar("eng_k="), absl::SkipEmpty())) {
+    if (!absl::SimpleAtoi(part, &numbers.emplace_back())) numbers.clear();
+  }
+  if (numbers.size() % 2 == 0)
+    return absl::InvalidArgumentError(
+        "the case's plan is not an engine and its knobs");
+  std::vector<std::string> knobs;
+  for (size_t i = 1; i < numbers.size(); i += 2)
+    knobs.push_back(absl::StrCat(
+        "{fe::convert_from_backend_knob_type(cudnnBackendKnobType_t(",
+        numbers[i], ")), ", numbers[i + 1], "}"));
+  return absl::StrCat("create_execution_plan(", numbers[0], ", {",
+                      absl::StrJoin(knobs, ",\n      "), "})");
+}
+
+}  // namespace
+
+absl::StatusOr<Replacements> WriteCppUsage(const Case& test_case) {
+  const Usage& usage = test_case.graph.usage;
+  std::string before = Rehearsal(usage);
+  if (!usage.kernel_cache.empty()) before += kKernelCache;
+  if (const std::optional<Graph> sibling = CacheSibling(test_case.graph)) {
+    const Topology topology(*sibling);
+    TS_ASSIGN_OR_RETURN(const std::string graph,
+                        WriteGraph(topology, CppDialect()));
+    before += absl::Substitute(kSibling, Defaults(topology), graph);
+  }
+  TS_ASSIGN_OR_RETURN(const std::string plans, ListPlans(test_case));
+  const char* transfer = usage.transfer == Transfer::kCopy ? kCopyPlan : "";
+  return Replacements{
+      {"@DEFAULTS@\n", Defaults(Topology(test_case.graph))},
+      {"@BEFORE@\n", before},
+      {"@READ_BACK@\n", usage.transfer == Transfer::kGraph ? kReadBack : ""},
+      {"@LIST_PLANS@", plans},
+      {"@TRANSFER@\n",
+       usage.transfer == Transfer::kPlan ? kSerializePlan : transfer},
+      {"@LAUNCH@\n", Launch(usage.launch)}};
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,147 @@
+// Fits generated values to attention. docs/oracle.md specifies the result,
+// which never changes.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/graph/ragged.h"
+#include "oracle/attention_head.h"
+
+namespace tensorsift {
+
+namespace {
+
+void ShapeScores(const Node& node, const Draft& draft) {
+  constexpr double kExtremeScore = 120;
+  const Pattern pattern = draft.data.pattern;
+  const double scale = node.op->Get("scale", 1.0);
+  const bool extreme =
+      (pattern == Pattern::kLowLogits || pattern == Pattern::kHighLogits) &&
+      scale != 0;
+  for (AttentionOperand operand : {kQ, kK}) {
+    std::vector<double>* values = draft.Generated(*node.in[operand]);
+    if (values == nullptr) continue;
+    if (extreme) {
+      const bool opposed =
+          operand == kK && (pattern == Pattern::kLowLogits) == (scale > 0);
+      const double size =
+          std::sqrt(kExtremeScore / (std::abs(scale) *
+                                     static_cast<double>(node.in[kQ]->dim[3])));
+      for (double& value : *values)
+        value = (opposed ? -size : size) * (1 + value / 32);
+    } else if (pattern == Pattern::kIntegers) {
+      // With larger scores one key would take all the weight, and hide the
+      // rest.
+      const double limit = operand == kQ ? 2 : 1;
+      for (double& value : *values) value = std::clamp(value, -limit, limit);
+    }
+  }
+}
+
+// Each row loses its first keys, its last, all of them or none: a softmax that
+// works a tile at a time must survive a first tile with nothing in it.
+void MaskByBias(const Tensor& bias, const Draft& draft) {
+  std::vector<double>* values = draft.Generated(bias);
+  if (values == nullptr || !FormatOf(bias.type).has_infinity) return;
+  SplitMix stream = draft.StreamOf(bias);
+  const int64_t keys = bias.dim[3];
+  for (auto row = values->begin(); row != values->end(); row += keys) {
+    const int64_t kind = stream.Below(8);
+    const int64_t count = kind == 0 ? keys : stream.Below(keys);
+    if (kind < 6)
+      std::fill_n(kind < 4 ? row : row + (keys - count), count, -HUGE_VAL);
+  }
+}
+
+// Every page once, in a shuffled order, and then again if the table is longer.
+void DealPages(const Tensor& table, int64_t pages, const Draft& draft) {
+  std::vector<double> order(pages);
+  std::iota(order.begin(), order.end(), 0);
+  SplitMix stream = draft.StreamOf(table);
+  for (int64_t i = pages; i > 1; --i)
+    std::swap(order[i - 1], order[stream.Below(i)]);
+  draft.Rewrite(&table, [&](int64_t i, double) { return order[i % pages]; });
+}
+
+// FP8 rounds so coarsely that a sum which cancels would prove nothing.
+void ShapeFp8(const Node& node, const Draft& draft) {
+  const bool backward = IsBackward(*node.op);
+  const std::vector<double> scales =
+      backward ? std::vector<double>{0.5,    2,   0.25, 0.125, 0.5, 0x1p-7,
+                                     0x1p-5, 128, 4,    2,     8,   32}
+               : std::vector<double>{0.5, 2, 0.25, 0x1p-7, 128, 8};
+  for (size_t i = 0; i < scales.size(); ++i)
+    draft.Fill(node.in[node.in.size() - scales.size() + i], scales[i]);
+  const int64_t width = node.in[kV]->dim[3];
+  draft.Rewrite(node.in[kV], [&](int64_t i, double value) {
+    return i % width % 3 == 0 ? -std::abs(value) : std::abs(value);
+  });
+  if (!backward) return;
+  // One row in each column of a head.
+  for (AttentionOperand operand : {kQ, kK, kDo}) {
+    const Dims& dim = node.in[operand]->dim;
+    draft.Rewrite(node.in[operand], [&](int64_t i, double value) {
+      const uint64_t column = i / (dim[2] * dim[3]) * dim[3] + i % dim[3];
+      return SplitMix(draft.data.seed + 8 * column + operand).Below(dim[2]) ==
+                     i / dim[3] % dim[2]
+                 ? value
+                 : 0;
+    });
+  }
+}
+
+}  // namespace
+
+void ShapeAttentionInputs(const Node& node, const Draft& draft) {
+  ShapeScores(node, draft);
+  if (IsFp8Attention(*node.op)) ShapeFp8(node, draft);
+  if (const Tensor* bias = node.Attached("bias");
+      bias != nullptr && draft.data.pattern == Pattern::kMasked)
+    MaskByBias(*bias, draft);
+  draft.Fill(node.Attached("q_lengths"),
+             static_cast<double>(node.in[kQ]->dim[2]));
+  draft.Fill(node.Attached("kv_lengths"), static_cast<double>(KeyCount(node)));
+  for (const auto& [tensor, offsets] : node.ragged) {
+    const Dims starts = RaggedOffsets(*offsets, draft.topology);
+    draft.Rewrite(offsets, [&](int64_t i, double) {
+      return static_cast<double>(starts[i]);
+    });
+  }
+  for (AttentionOperand operand : {kK, kV}) {
+    if (const Tensor* table = TableOf(node, operand))
+      DealPages(*table, node.in[operand]->dim[0], draft);
+  }
+  draft.Rewrite(node.Attached("dropout_mask"),
+                [](int64_t, double value) { return value > 0 ? 1.0 : 0.0; });
+  draft.Fill(node.Attached("dropout_scale"), 2);
+  draft.Fill(node.Attached("dropout_scale_inv"), 0.5);
+  for (const char* name : {"seed", "offset"})
+    draft.Rewrite(node.Attached(name),
+                  [](int64_t, double value) { return 4 * std::abs(value); });
+}
+
+// The backward pass is given the forward pass's output and statistics.
+void DeriveAttentionInputs(const Node& node, const Draft& draft) {
+  if (!IsBackward(*node.op)) return;
+  const std::optional<std::vector<Bounds>> tensors = draft.Operands(node);
+  if (!tensors) return;
+  const Numerics numerics;
+  const Evaluation evaluation{node, numerics, draft.topology, *tensors};
+  const AttentionSetting setting(evaluation);
+  std::vector<double>* o = draft.Generated(*node.in[kO]);
+  std::vector<double>* stats = draft.Generated(*node.in[kStats]);
+  for (int64_t index = 0; index < setting.heads(); ++index) {
+    const Head head(setting, index);
+    const Forward forward = Attend(head);
+    const Matrix stored = forward.o.center / setting.fp8.descale[kO];
+    if (o != nullptr)
+      std::copy_n(stored.data(), stored.size(),
+                  o->begin() + head.Position(*node.in[kO], 0, 0));
+    for (int64_t row = 0; stats != nullptr && row < head.rows(); ++row)
+      (*stats)[head.Position(*node.in[kStats], row, 0)] =
+          forward.stats[row].absent() ? 0 : forward.stats[row].value;
+  }
+}
+
+}  // namespace tensorsift

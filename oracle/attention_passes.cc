@@ -1,0 +1,176 @@
+// The forward and backward passes of one head, with their errors.
+
+#include <algorithm>
+#include <cmath>
+
+#include "oracle/attention_head.h"
+
+namespace tensorsift {
+
+namespace {
+
+// Eigen's vectorised exponential does not reach 0 for a masked score.
+Matrix Exp(const Matrix& x) {
+  return (x.array() == -HUGE_VAL).select(0, x.array().exp());
+}
+
+Balls Times(const Balls& a, const Balls& b) {
+  return {a.center.cwiseProduct(b.center),
+          a.radius.cwiseProduct(b.center.cwiseAbs() + b.radius) +
+              a.center.cwiseAbs().cwiseProduct(b.radius)};
+}
+
+// After `roundings` conversions to the operands' type, made while multiplied by
+// `scale`.
+Balls Narrowed(Balls balls, int roundings, double scale,
+               const AttentionSetting& setting) {
+  const Matrix size = balls.center.cwiseAbs() + balls.radius;
+  balls.radius.array() +=
+      (roundings * setting.rounding + kScoreError) * size.array() +
+      setting.underflow / std::abs(scale);
+  if (size.size() > 0 && size.maxCoeff() * std::abs(scale) > setting.highest)
+    balls.radius.setConstant(HUGE_VAL);
+  return balls;
+}
+
+// The probabilities as the next product gets them.
+Balls Kept(const Head& head, const Balls& weights, int roundings) {
+  const AttentionSetting& setting = head.setting();
+  const double scale = head.DropoutScale();
+  // Dropout's scale comes before or after the rounding.
+  Balls kept =
+      Narrowed(Times(weights, head.Mask()), roundings, setting.fp8.p, setting)
+          .Scaled(scale);
+  kept.radius.array() += scale == 1 ? 0 : setting.underflow;
+  // A kernel rounds the weights before it divides them by their sum, when the
+  // largest is 1.
+  if (setting.fp8.p > setting.highest) kept.radius.setConstant(HUGE_VAL);
+  return kept.Scaled(setting.fp8.p * setting.fp8.p_back);
+}
+
+// Each row of do times the same row of o.
+Balls RowProducts(const Balls& d_o, const Balls& o,
+                  const Accumulator& accumulator) {
+  Balls products{Matrix(o.center.rows(), 1), Matrix(o.center.rows(), 1)};
+  for (int64_t row = 0; row < o.center.rows(); ++row) {
+    const Balls product =
+        Product({d_o.center.row(row), d_o.radius.row(row)},
+                {o.center.row(row).transpose(), o.radius.row(row).transpose()},
+                accumulator);
+    products.center(row, 0) = product.center(0, 0);
+    products.radius(row, 0) = product.radius(0, 0);
+  }
+  return products;
+}
+
+// exp(scores - stats), row by row.
+Balls WeightsGiven(const Balls& scores, const Eigen::VectorXd& stats) {
+  Balls weights{Exp(scores.center.colwise() - stats), {}};
+  const Matrix drift =
+      scores.radius.array().colwise() + kScoreError * (1 + stats.array().abs());
+  weights.radius = weights.center.array() * drift.array().expm1() + 0x1p-126;
+  return weights;
+}
+
+Bound SinkGradient(const Head& head, const Eigen::VectorXd& stats,
+                   const Balls& means) {
+  const Bound sink = head.Sink();
+  const Balls scores = {
+      Matrix::Constant(head.rows(), 1, sink.value),
+      Matrix::Constant(head.rows(), 1,
+                       sink.radius() + kScoreError * std::abs(sink.value))};
+  const Balls sum = Product(WeightsGiven(scores, stats).Transposed(), means,
+                            head.setting().accumulator);
+  return Bound::Around(-sum.center(0, 0), sum.radius(0, 0));
+}
+
+}  // namespace
+
+Forward Attend(const Head& head) {
+  const AttentionSetting& setting = head.setting();
+  const Balls scores = head.Scores();
+  const Bound sink = head.Sink();
+  Forward forward;
+  forward.weights = {Matrix::Zero(head.rows(), head.keys()),
+                     Matrix::Zero(head.rows(), head.keys())};
+  forward.max = forward.sum_exp = forward.stats =
+      Bounds(head.rows(), Bound::Absent());
+  for (int64_t row = 0; row < head.rows(); ++row) {
+    double top = sink.value;
+    double drift = sink.radius();
+    for (int64_t key = 0; key < head.keys(); ++key) {
+      const double score = scores.center(row, key);
+      top = score > top || std::isnan(score) ? score : top;
+      drift = std::max(drift, scores.radius(row, key));
+    }
+    if (top == -HUGE_VAL) continue;
+    const Matrix weights = Exp(scores.center.row(row).array() - top);
+    const double sum = weights.sum() + std::exp(sink.value - top);
+    drift += kScoreError * (1 + std::abs(top));
+    // A score's error moves its own weight and the sum of all weights.
+    const double relative =
+        std::expm1(2 * drift) + static_cast<double>(head.keys() + 8) * 0x1p-23;
+    forward.weights.center.row(row) = weights / sum;
+    forward.weights.radius.row(row) = weights / sum * relative;
+    forward.max[row] = Bound::Around(top, drift);
+    forward.sum_exp[row] = Bound::Around(sum, sum * relative);
+    forward.stats[row] = Bound::Around(
+        top + std::log(sum), relative + 4 * kScoreError * (1 + std::log(sum)));
+  }
+  // With 16 bits the sum of the weights may be taken after they are rounded.
+  // FP8's graph fixes it.
+  const int roundings = IsFp8Attention(*setting.node.op) ? 1 : 2;
+  forward.o = Product(Kept(head, forward.weights, roundings), head.Of(kV),
+                      setting.accumulator)
+                  .Scaled(setting.fp8.descale[kV]);
+  return forward;
+}
+
+Backward Differentiate(const Head& head) {
+  const AttentionSetting& setting = head.setting();
+  const Fp8Scales& fp8 = setting.fp8;
+  const Accumulator& accumulator = setting.accumulator;
+  const Eigen::VectorXd stats = head.Of(kStats).center;
+  const Balls weights = WeightsGiven(head.Scores(), stats);
+  const Balls d_o = head.Of(kDo);
+  const Balls means = RowProducts(d_o, head.Of(kO), accumulator)
+                          .Scaled(fp8.descale[kDo] * fp8.descale[kO]);
+
+  const double dropout_scale = head.DropoutScale();
+  const Tensor* inverse = setting.node.Attached("dropout_scale_inv");
+  const Balls shift = means.Scaled(
+      inverse == nullptr ? 1 : dropout_scale * setting.Scalar(*inverse));
+  Balls slope =
+      Times(Product(d_o, head.Of(kV).Transposed(), accumulator), head.Mask())
+          .Scaled(dropout_scale * fp8.descale[kDo] * fp8.descale[kV]);
+  if (dropout_scale != 1) slope.radius += kScoreError * slope.center.cwiseAbs();
+  slope.center.colwise() -= shift.center.col(0);
+  slope.radius.colwise() +=
+      shift.radius.col(0) +
+      (dropout_scale == 1 ? 0 : kScoreError) * shift.center.col(0).cwiseAbs();
+
+  Backward backward;
+  Balls d_s;
+  if (IsFp8Attention(*setting.node.op)) {
+    backward.bias = Times(weights, slope);
+    d_s = Narrowed(backward.bias.Scaled(setting.scale), 1, fp8.slope, setting)
+              .Scaled(fp8.slope * fp8.slope_back);
+  } else {
+    // The weights may have been rounded, and the gradient is, before or after
+    // it is scaled.
+    backward.bias =
+        Narrowed(Times(Narrowed(weights, 1, 1, setting), slope), 1, 1, setting);
+    d_s = Narrowed(backward.bias.Scaled(setting.scale), 1, 1, setting);
+  }
+  backward.qkv = {
+      Product(d_s, head.Of(kK), accumulator).Scaled(fp8.descale[kK]),
+      Product(d_s.Transposed(), head.Of(kQ), accumulator)
+          .Scaled(fp8.descale[kQ]),
+      Product(Kept(head, weights, 1).Transposed(), d_o, accumulator)
+          .Scaled(fp8.descale[kDo])};
+  if (setting.node.Result("dsink") != nullptr)
+    backward.sink = SinkGradient(head, stats, means);
+  return backward;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,101 @@
+#ifndef TENSORSIFT_ORACLE_BALL_H_
+#define TENSORSIFT_ORACLE_BALL_H_
+
+// Arithmetic on single numbers that keeps track of its own error, for ops that
+// are a short formula.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "oracle/bound.h"
+
+namespace tensorsift {
+
+struct Ball {
+  double value = 0;
+  double radius = 0;
+  double unit = 0;  // The relative error of a step that takes it, two units in
+                    // the last place.
+
+  static Ball From(const Bound& bound, DataType compute) {
+    const double unit = std::ldexp(1.0, 2 - FormatOf(compute).precision);
+    const Bound held = Held(bound, FormatOf(compute));
+    return held.finite()
+               ? Ball{held.value, held.radius(), unit}
+               : Ball{std::numeric_limits<double>::quiet_NaN(), 0, unit};
+  }
+  Bound bound() const { return Bound::Around(value, radius); }
+  double size() const { return std::abs(value) + radius; }
+  bool IsSmallInteger() const {
+    return radius == 0 && value == std::trunc(value) &&
+           std::abs(value) * unit <= 1;
+  }
+
+  // After one more step. What passes the range of f32 is undefined.
+  Ball Rounded() const {
+    if (IsSmallInteger()) return *this;
+    return {value,
+            size() < 0x1p127 ? radius + unit * size() + 0x1p-126 : HUGE_VAL,
+            unit};
+  }
+};
+
+inline Ball operator+(const Ball& a, const Ball& b) {
+  return Ball{a.value + b.value, a.radius + b.radius, std::max(a.unit, b.unit)}
+      .Rounded();
+}
+inline Ball operator-(const Ball& a) { return {-a.value, a.radius, a.unit}; }
+inline Ball operator-(const Ball& a, const Ball& b) { return a + -b; }
+inline Ball operator*(const Ball& a, const Ball& b) {
+  return Ball{a.value * b.value,
+              a.radius * b.size() + std::abs(a.value) * b.radius,
+              std::max(a.unit, b.unit)}
+      .Rounded();
+}
+// A kernel may multiply by a reciprocal, so this is never exact.
+inline Ball operator/(const Ball& a, double divisor) {
+  return {a.value / divisor,
+          (a.radius + 2 * a.unit * a.size()) / std::abs(divisor), a.unit};
+}
+
+inline Ball InverseRoot(const Ball& a) {
+  const double value = 1 / std::sqrt(a.value);
+  const double highest =
+      a.value > a.radius ? 1 / std::sqrt(a.value - a.radius) : HUGE_VAL;
+  return {value, highest * (1 + 2 * a.unit) - value, a.unit};
+}
+
+// A sum in any order.
+class BallSum {
+ public:
+  void Add(const Ball& term) {
+    sum_ = {sum_.value + term.value, sum_.radius + term.radius,
+            std::max(sum_.unit, term.unit)};
+    magnitude_ += term.size();
+    integers_ = integers_ && term.IsSmallInteger();
+    ++terms_;
+  }
+  Ball Total() const {
+    if (integers_ && magnitude_ * sum_.unit <= 1) return sum_;
+    return Ball{sum_.value, sum_.radius + terms_ * sum_.unit / 2 * magnitude_,
+                sum_.unit}
+        .Rounded();
+  }
+  // A running mean rounds at every step, even on integers.
+  Ball Mean() const {
+    return Ball{sum_.value, sum_.radius + terms_ * sum_.unit / 2 * magnitude_,
+                sum_.unit} /
+           terms_;
+  }
+
+ private:
+  Ball sum_;
+  double magnitude_ = 0;
+  double terms_ = 0;
+  bool integers_ = true;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ORACLE_BALL_H_

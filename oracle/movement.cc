@@ -1,0 +1,81 @@
+#include "engine/graph/layout.h"
+#include "oracle/family.h"
+#include "oracle/indexing.h"
+
+namespace tensorsift {
+
+namespace {
+
+Bounds Gather(const Bounds& from, const std::vector<int64_t>& positions,
+              int64_t first = 0) {
+  Bounds gathered;
+  gathered.reserve(positions.size());
+  for (int64_t position : positions) gathered.push_back(from[first + position]);
+  return gathered;
+}
+
+// Unless it is logical, each element stays at its address.
+Bounds Reshape(const Evaluation& evaluation) {
+  const Node& node = evaluation.node;
+  if (node.op->Get("logical", false)) return evaluation.In(0);
+  const std::vector<int64_t> addresses =
+      Offsets(node.in[0]->dim, node.in[0]->stride);
+  Bounds memory(addresses.size());
+  for (size_t i = 0; i < addresses.size(); ++i)
+    memory[addresses[i]] = evaluation.In(0)[i];
+  return Gather(memory, Offsets(node.out[0]->dim, node.out[0]->stride));
+}
+
+Bounds Slice(const Evaluation& evaluation) {
+  const Node& node = evaluation.node;
+  const Dims start = node.op->Get("start", Dims());
+  const Dims step = node.op->Get("step", Dims(start.size(), 1));
+  Dims stride = PackedStrides(node.in[0]->dim);
+  int64_t first = 0;
+  for (size_t axis = 0; axis < stride.size(); ++axis) {
+    first += start[axis] * stride[axis];
+    stride[axis] *= step[axis];
+  }
+  return Gather(evaluation.In(0), Offsets(node.out[0]->dim, stride), first);
+}
+
+// An operand that is in place is the application's to put there.
+Bounds Concatenate(const Evaluation& evaluation) {
+  const Node& node = evaluation.node;
+  const auto axis = node.op->Get<int64_t>("axis", 0);
+  const Dims stride = PackedStrides(node.out[0]->dim);
+  Bounds whole(ElementCount(node.out[0]->dim), Bound::Absent());
+  int64_t first = 0;
+  for (int operand = 0; operand < std::ssize(node.in); ++operand) {
+    const std::vector<int64_t> positions =
+        Offsets(node.in[operand]->dim, stride);
+    for (size_t i = 0; operand != node.op->Get<int64_t>("in_place", -1) &&
+                       i < positions.size();
+         ++i)
+      whole[first + positions[i]] = evaluation.In(operand)[i];
+    first += node.in[operand]->dim[axis] * stride[axis];
+  }
+  return whole;
+}
+
+Bounds Transpose(const Evaluation& evaluation) {
+  const Node& node = evaluation.node;
+  const Dims packed = PackedStrides(node.in[0]->dim);
+  Dims stride = node.op->Get("permutation", Dims());
+  for (int64_t& axis : stride) axis = packed[axis];
+  return Gather(evaluation.In(0), Offsets(node.out[0]->dim, stride));
+}
+
+std::vector<Bounds> EvaluateMovement(const Evaluation& evaluation) {
+  const std::string& name = evaluation.node.op->name;
+  if (name == "reshape") return {Reshape(evaluation)};
+  if (name == "slice") return {Slice(evaluation)};
+  return {name == "concatenate" ? Concatenate(evaluation)
+                                : Transpose(evaluation)};
+}
+
+}  // namespace
+
+FamilyOracle MovementOracle() { return {EvaluateMovement}; }
+
+}  // namespace tensorsift

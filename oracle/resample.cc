@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "engine/graph/conv.h"
+#include "engine/graph/layout.h"
+#include "oracle/ball.h"
+#include "oracle/family.h"
+#include "oracle/indexing.h"
+
+namespace tensorsift {
+
+namespace {
+
+// What a window holds at one place, in row-major order. Padding that counts for
+// nothing is absent.
+Bounds Window(const Evaluation& evaluation, const ConvWindow& window,
+              const Dims& place) {
+  const Op& op = *evaluation.node.op;
+  const Dims& dim = evaluation.node.in[0]->dim;
+  const Dims taps = op.Get("window", Dims());
+  const auto mode = op.Get<std::string>("mode", "");
+  const auto padding = op.Get<std::string>("padding_mode", "zero");
+  Bounds held;
+  for (int64_t tap = 0; tap < ElementCount(taps); ++tap) {
+    const Dims shift = Unravel(tap, taps);
+    int64_t nearest = place[0] * dim[1] + place[1];
+    bool inside = true;
+    for (size_t axis = 0; axis < taps.size(); ++axis) {
+      const int64_t at = place[axis + 2] * window.stride[axis] -
+                         window.padding[axis] + shift[axis];
+      inside = inside && at >= 0 && at < dim[axis + 2];
+      nearest = nearest * dim[axis + 2] +
+                std::clamp<int64_t>(at, 0, dim[axis + 2] - 1);
+    }
+    if (!inside && (mode == "avgpool_exclude_padding" ||
+                    (mode == "maxpool" && padding == "neg_inf"))) {
+      held.push_back(Bound::Absent());
+    } else if (inside || padding == "edge_val") {
+      held.push_back(evaluation.In(0)[nearest]);
+    } else {
+      held.push_back(padding == "zero" ? Bound::Exactly(0)
+                                       : Bound::Undefined());
+    }
+  }
+  return held;
+}
+
+// The maximum, and the position of its first occurrence.
+std::pair<Bound, Bound> Largest(const Bounds& held) {
+  Bound best = Bound::Exactly(-HUGE_VAL);
+  double position = 0;
+  bool exact = true;
+  for (size_t tap = 0; tap < held.size(); ++tap) {
+    const Bound& bound = held[tap];
+    if (bound.absent()) continue;
+    if (bound.value > best.value) position = static_cast<double>(tap);
+    best = {std::max(best.value, bound.value), std::max(best.low, bound.low),
+            std::max(best.high, bound.high)};
+    exact = exact && bound.exact();
+  }
+  return {best, exact
+                    ? Bound::Exactly(position)
+                    : Bound{position, 0, static_cast<double>(held.size() - 1)}};
+}
+
+Bound Average(const Bounds& held, DataType compute) {
+  BallSum sum;
+  for (const Bound& bound : held) {
+    if (!bound.absent())
+      sum.Add(Ball::From(bound, IsFloat(compute) ? compute : DataType::kF32));
+  }
+  return Held(sum.Mean().bound(), FormatOf(compute));
+}
+
+std::vector<Bounds> EvaluateResample(const Evaluation& evaluation) {
+  const Node& node = evaluation.node;
+  const ConvWindow window = WindowOf(node);
+  const Dims& dim = node.out[0]->dim;
+  const bool max = node.op->Get<std::string>("mode", "") == "maxpool";
+  std::vector<Bounds> results(2);
+  for (int64_t i = 0; i < ElementCount(dim); ++i) {
+    Bounds held = Window(evaluation, window, Unravel(i, dim));
+    std::pair pooled(Bound::Undefined(), Bound::Undefined());
+    if (std::ranges::all_of(held, &Bound::absent)) {
+      pooled = {Bound::Absent(), Bound::Absent()};
+    } else if (std::ranges::all_of(held, [](const Bound& bound) {
+                 return bound.absent() || bound.finite();
+               })) {
+      for (Bound& bound : held)
+        bound =
+            bound.absent() ? bound : Held(bound, FormatOf(node.op->compute));
+      pooled = max ? Largest(held)
+                   : std::pair(Average(held, node.op->compute), Bound());
+    }
+    results[0].push_back(pooled.first);
+    results[1].push_back(pooled.second);
+  }
+  results.resize(node.out.size());
+  return results;
+}
+
+}  // namespace
+
+FamilyOracle ResampleOracle() { return {EvaluateResample}; }
+
+}  // namespace tensorsift
