@@ -161,6 +161,9 @@ Backward Differentiate(const Head& head) {
     backward.bias =
         Narrowed(Times(Narrowed(weights, 1, 1, setting), slope), 1, 1, setting);
     d_s = Narrowed(backward.bias.Scaled(setting.scale), 1, 1, setting);
+    // So the bias may get it back from its scaled form.
+    if (setting.scale != 0)
+      backward.bias = Narrowed(backward.bias, 1, setting.scale, setting);
   }
   backward.qkv = {
       Product(d_s, head.Of(kK), accumulator).Scaled(fp8.descale[kK]),

@@ -89,6 +89,9 @@ class BallSum {
            terms_;
   }
 
+  // A sum that a kernel may have made of a running mean.
+  Ball TotalOfMean() const { return Mean() * Ball{terms_}; }
+
  private:
   Ball sum_;
   double magnitude_ = 0;

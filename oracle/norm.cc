@@ -184,10 +184,10 @@ class Norm {
     }
     const bool gives_dx = node_.op->name != "dbn_weight";
     const size_t first = gives_dx ? 1 : 0;
-    for (const BallSum& sum : dscale) Give(node_.out[first], sum.Total());
+    for (const BallSum& sum : dscale) Give(node_.out[first], sum.TotalOfMean());
     for (const BallSum& sum : dbias)
       Give(first + 1 < node_.out.size() ? node_.out[first + 1] : nullptr,
-           sum.Total());
+           sum.TotalOfMean());
     for (int64_t i = 0; gives_dx && i < elements(); ++i) {
       const int64_t group = group_of_[i];
       Give(node_.out[0], At(parts_.inv_variance, group) *

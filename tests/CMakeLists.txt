@@ -1,12 +1,12 @@
 find_package(GTest REQUIRED)
 find_package(Python3 3.11 REQUIRED)
 
-add_executable(fake_worker fake/kernels.cc fake/worker.cc)
+add_executable(fake_worker fake/kernels.cc fake/mirror.cc fake/worker.cc)
 target_link_libraries(fake_worker PRIVATE tensorsift_protocol tensorsift_runner tensorsift_oracle)
 
 add_executable(unit_tests
-  unit/case_test.cc unit/gate_test.cc unit/generate_test.cc unit/oracle_test.cc
-  unit/pipeline_test.cc unit/rules_test.cc unit/triage_test.cc)
+  unit/case_test.cc unit/families_test.cc unit/gate_test.cc unit/generate_test.cc
+  unit/oracle_test.cc unit/pipeline_test.cc unit/rules_test.cc unit/triage_test.cc)
 target_link_libraries(unit_tests PRIVATE
   tensorsift_gate tensorsift_fuzzing GTest::gmock GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)

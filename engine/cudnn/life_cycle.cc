@@ -50,7 +50,7 @@ fe::error_t MakeCall(Call call, fe::graph::Graph& graph, cudnnHandle_t handle) {
   return {};
 }
 
-// Knuth's linear congruential generator. Reproducers repeat it.
+// Knuth's linear congruential generator.
 int64_t DrawKnob(const fe::Knob& knob, uint64_t& state) {
   state = state * 6364136223846793005 + 1442695040888963407;
   const int64_t step = std::max<int64_t>(knob.stride, 1);

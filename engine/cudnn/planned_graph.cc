@@ -180,7 +180,10 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
         .narrows_inputs = HasNote(slot, DOWN_CONVERT_INPUTS),
         .narrows_sums = HasNote(slot, REDUCED_PRECISION_REDUCTION),
         .fft = HasNote(slot, FFT),
-        .winograd = HasNote(slot, WINOGRAD),
+        .winograd = HasNote(slot, WINOGRAD) ||
+                    HasNote(slot, WINOGRAD_TILE_4x4) ||
+                    HasNote(slot, WINOGRAD_TILE_6x6) ||
+                    HasNote(slot, WINOGRAD_TILE_13x13),
         .nondeterministic = HasNote(slot, NONDETERMINISTIC)};
   }
   built.numerics = numerics->second;

@@ -173,6 +173,13 @@ Documented IsAttentionDocumented(const Node& node, const Topology& topology) {
     for (const auto& [name, tensor] : *named)
       documented = std::min(documented, DocumentedOption(node, name, *tensor));
   }
+  for (const auto& [tensor, offsets] : node.ragged)
+    documented =
+        std::min(documented, std::max(Documented::kUnknown,
+                                      DocumentedLayout(*offsets, RowMajor(4))));
+  // Samples share a kernel cache among matmuls, convolutions and norms only.
+  if (!topology.graph().usage.kernel_cache.empty())
+    documented = std::min(documented, Documented::kUnknown);
   for (AttentionOperand operand : {kK, kV}) {
     if (TableOf(node, operand) != nullptr &&
         !std::has_single_bit(static_cast<uint64_t>(node.in[operand]->dim[2])))

@@ -56,11 +56,13 @@ Documented IsDocumented(const Node& node, const Topology& topology) {
   const DataType type = node.in[0]->type;
   const bool usual = topology.nodes().size() == 1 && IsHalfWidth(type) &&
                      node.in[1]->type == type && node.out[0]->type == type &&
-                     node.op->compute == DataType::kF32;
+                     node.op->compute == DataType::kF32 &&
+                     node.attached.empty();
   return std::max(Documented::kUnknown,
                   std::min({usual ? Documented::kYes : Documented::kUnknown,
                             DocumentedLayout(*node.in[0], RowMajor(3)),
                             DocumentedLayout(*node.in[1], ColumnMajor(3)),
+                            DocumentedLayout(*node.in[2], RowMajor(3)),
                             DocumentedLayout(*node.out[0], RowMajor(3))}));
 }
 

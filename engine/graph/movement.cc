@@ -113,7 +113,8 @@ Documented IsDocumented(const Node& node, const Topology& topology) {
                              !node.op->attributes.contains("step") &&
                              topology.Has(Family::kMatmul);
   const bool after_conv =
-      node.op->attributes.contains("in_place") && topology.Has(Family::kConv);
+      node.op->Get<int64_t>("in_place", 0) == 1 && node.in.size() == 2 &&
+      node.op->Get<int64_t>("axis", 0) == 1 && topology.Has(Family::kConv);
   if (!same_type || !(before_matmul || after_conv)) return Documented::kUnknown;
   const int rank = node.in[0]->rank();
   return std::max(

@@ -149,8 +149,7 @@ Documented IsDocumented(const Topology& topology) {
   for (const Node& node : topology.nodes()) {
     documented = std::min(documented, node.spec->documented(node, topology));
     const Family family = node.spec->family;
-    if (family == Family::kReduction || node.op->name == "genstats" ||
-        node.op->name == "dbn_weight") {
+    if (family == Family::kReduction) {
       ++reductions;
     } else if (family != Family::kPointwise && family != Family::kMovement &&
                family != Family::kBlockScale) {
@@ -159,6 +158,11 @@ Documented IsDocumented(const Topology& topology) {
   }
   // An application may not skip a step or a required field.
   if (topology.graph().usage.HasRehearsal()) return Documented::kNo;
+  // The guide has a few fixed patterns around norms, which are not told apart
+  // here.
+  if (topology.Has(Family::kNorm) && topology.nodes().size() > 1)
+    return IsConnected(topology) ? std::min(documented, Documented::kUnknown)
+                                 : Documented::kNo;
   // A fusion is one piece, with at most one of each.
   return products > 1 || reductions > 1 || !IsConnected(topology)
              ? Documented::kNo

@@ -213,8 +213,10 @@ Ruling Trial::CheckStrayWrites(const RoundResult& result) const {
     const Tensor& tensor = topology_->graph().tensors.at(write.tensor);
     const bool inside =
         write.first_offset >= 0 && write.first_offset < SpanBytes(tensor);
-    where = absl::StrCat(inside ? "in input '" : "outside '", tensor.name,
-                         "' of ", SpanBytes(tensor), " bytes");
+    where = absl::StrCat(
+        inside ? (tensor.output ? "in the gaps of '" : "in input '")
+               : "outside '",
+        tensor.name, "' of ", SpanBytes(tensor), " bytes");
   }
   return {Verdict::kOutOfBounds,
           absl::StrCat(write.bytes, " bytes were written ", where,

@@ -141,6 +141,16 @@ Candidates SimplifyLayouts(const Case& test_case) {
     // These each take away one oddity, where there are two.
     if (SpanElements(tensor) != ElementCount(tensor.dim))
       add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
+    if (SpanElements(tensor) > ElementCount(tensor.dim) &&
+        (SpanBytes(tensor) > INT32_MAX ||
+         std::ranges::none_of(orders, [&](const AxisOrder& order) {
+           return Follows(tensor, order);
+         }))) {
+      // One plain gap, in place of a far or a permuted one.
+      Dims padded = tensor.dim;
+      padded[orders.front().back()] += 8;
+      add().stride = PackedStrides(padded, orders.front());
+    }
     if (tensor.alignment != kDefaultAlignment)
       add().alignment = kDefaultAlignment;
     for (const AxisOrder& order : orders) {

@@ -67,6 +67,9 @@ std::vector<float> ConvTerms(const Node& node, const View& x, const View& w,
     }
     Dims weight = tap;
     weight[0] = at[1];
+    for (size_t axis = 2; node.op->Get("flip", false) && axis < taps.size();
+         ++axis)
+      weight[axis] = taps[axis] - 1 - tap[axis];
     if (inside) terms.push_back(x.Get(pixel) * w.Get(weight));
   } while (Advance(tap, taps));
   return terms;

@@ -19,6 +19,7 @@
 #include "fuzz/system/files.h"
 #include "fuzz/worker/server.h"
 #include "tests/fake/kernels.h"
+#include "tests/fake/mirror.h"
 
 namespace tensorsift {
 namespace {
@@ -107,7 +108,8 @@ class FakeEngine : public Engine {
       return std::vector<PlanOffer>{{"transform"}};
     const bool valid = !Validate(topology);
     if (fault_ == "declines" ||
-        (valid ? !FakeSupports(topology) : fault_ != "accepts_invalid"))
+        (valid ? !FakeSupports(topology) && !MirrorSupports(topology)
+               : fault_ != "accepts_invalid"))
       return absl::Status(kDeclined, "the fake has no such kernel");
     ++graphs_;
     return std::vector<PlanOffer>{{"eng0"}, {"eng1_k1=1"}, {"eng2"}};
@@ -142,7 +144,11 @@ class FakeEngine : public Engine {
     if ((fault == "wrong_once" && Tick() == 0) ||
         (fault == "wrong_after_another" && graphs_ > 1))
       fault = "nan";
-    RunFakeKernel(topology, bindings, fault);
+    if (FakeSupports(topology)) {
+      RunFakeKernel(topology, bindings, fault);
+    } else {
+      RunMirrorKernel(graph_, bindings, fault);
+    }
     return absl::OkStatus();
   }
 

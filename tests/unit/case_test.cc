@@ -113,7 +113,9 @@ TEST(Validator, NamesEachRuleAndItsTensorOrOp) {
        Rule::kType, "'q'"},
       {"mma_m16n8k16",
        [](G g) { g.ops[0].attributes["shape"] = Dims{16, 8, 7}; },
-       Rule::kMmaShape, "op 0 (mma)"}};
+       Rule::kMmaShape, "op 0 (mma)"},
+      {"sdpa_odd_lengths", [](G g) { g.tensors[0].ragged_offset = "k"; },
+       Rule::kIndex, "'q'"}};
   std::set<Rule> covered;
   for (const Breach& breach : breaches) {
     Graph graph = CorpusCase(breach.base).graph;

@@ -81,7 +81,7 @@ TEST(Generators, EachFocusReachesItsEdges) {
 TEST(Generators, AboutHalfOfTheValidGraphsAreDocumented) {
   size_t valid = 0;
   size_t documented = 0;
-  for (Focus focus : AllValues<Focus>()) {
+  for (Focus focus : DefaultFocuses()) {
     const std::multiset<std::string> census = Census(focus, 150);
     EXPECT_GT(census.count("invalid"), 0U) << Name(focus);
     valid += census.count("valid");

@@ -1,0 +1,112 @@
+#include "tests/fake/mirror.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/ragged.h"
+#include "engine/graph/traits.h"
+#include "oracle/image.h"
+#include "oracle/random.h"
+#include "oracle/reference.h"
+
+namespace tensorsift {
+
+namespace {
+
+std::string Load(const Tensor& tensor, const void* memory) {
+  std::string image;
+  for (const Piece& piece : PiecesOf(tensor))
+    image.append(static_cast<const char*>(memory) + piece.offset, piece.bytes);
+  return image;
+}
+
+std::vector<double> Read(const Tensor& tensor, const Dims& batch_offsets,
+                         const void* memory) {
+  const ImageMap map(tensor, batch_offsets);
+  const std::string image = Load(tensor, memory);
+  std::vector<double> values(ElementCount(tensor.dim));
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = Decode(map.Read(image, i), tensor.type);
+  return values;
+}
+
+void Write(const Tensor& tensor, const Dims& batch_offsets,
+           const Bounds& bounds, void* memory) {
+  const ImageMap map(tensor, batch_offsets);
+  std::string image = Load(tensor, memory);
+  for (int64_t i = 0; i < std::ssize(bounds); ++i) {
+    if (!bounds[i].undefined())
+      map.Write(image, i, Encode(bounds[i].value, tensor.type));
+  }
+  const char* next = image.data();
+  for (const Piece& piece : PiecesOf(tensor)) {
+    std::memcpy(static_cast<char*>(memory) + piece.offset, next, piece.bytes);
+    next += piece.bytes;
+  }
+}
+
+void PlantError(Bounds& bounds) {
+  std::vector<Bound*> nonzero;
+  for (Bound& bound : bounds) {
+    if (bound.finite() && bound.value != 0) nonzero.push_back(&bound);
+  }
+  if (nonzero.empty()) return;
+  std::ranges::sort(nonzero, {},
+                    [](const Bound* bound) { return std::abs(bound->value); });
+  nonzero[nonzero.size() / 2]->value *= -1;
+}
+
+}  // namespace
+
+bool MirrorSupports(const Topology& topology) {
+  return FamiliesOf(topology.graph()) != "pointwise" &&
+         !topology.Has(Family::kMma) &&
+         CostOf(topology).Within({.elements = 0x1p16,
+                                  .buffer_bytes = 0x1p20,
+                                  .multiplications = 0x1p20});
+}
+
+void RunMirrorKernel(Graph graph, const Bindings& bindings,
+                     const std::string& fault) {
+  const Topology topology(graph);
+  Inputs inputs(graph.tensors.size());
+  // A worker's graph has no values, and lengths and offsets say where the rest
+  // is.
+  for (const bool ragged : {false, true}) {
+    for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
+      const int index = topology.IndexOf(*input);
+      if (input->ragged_offset.empty() == ragged) continue;
+      inputs[index] = graph.tensors[index].values =
+          Read(*input, ragged ? BatchOffsets(*input, topology) : Dims(),
+               bindings.tensors[index]);
+    }
+  }
+  for (const Tensor* dump : DrawnOutputs(topology)) {
+    SplitMix stream(1);
+    std::vector<double>& mask = inputs[topology.IndexOf(*dump)];
+    mask.resize(ElementCount(dump->dim), 1);
+    for (double& kept : mask) {
+      if (fault != "keeps_all" &&
+          stream.Unit() < topology.nodes().front().op->Get("dropout", 0.0))
+        kept = 0;
+    }
+  }
+  std::vector<Bounds> outputs = Evaluate(topology, inputs, {});
+  // With "keeps_all" the oracle objects to the mask, which is written as drawn.
+  for (const Tensor* dump : DrawnOutputs(topology))
+    std::ranges::transform(inputs[topology.IndexOf(*dump)],
+                           outputs[topology.IndexOf(*dump)].begin(),
+                           Bound::Exactly);
+  if (fault == "wrong_element")
+    PlantError(
+        outputs[topology.IndexOf(*topology.TensorsWith(Role::kOutput).back())]);
+  for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
+    const int index = topology.IndexOf(*output);
+    Write(*output, BatchOffsets(*output, topology), outputs[index],
+          bindings.tensors[index]);
+  }
+}
+
+}  // namespace tensorsift
