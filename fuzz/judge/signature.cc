@@ -42,7 +42,12 @@ bool NamesCode(const std::string& part) {
 // Whether the part says more than what kind of graph it is.
 bool IsTelling(const std::string& part) {
   const bool usual_rank = part.starts_with("rank ") && part >= "rank 3";
-  return !NamesCode(part) && !FromName<Family>(part) && !usual_rank;
+  // These ops have kernels of their own, with room for many faults.
+  const OpSpec* op =
+      part.starts_with("op ") ? FindOpSpec(part.substr(3)) : nullptr;
+  const bool main_op = op != nullptr && op->family != Family::kPointwise &&
+                       op->family != Family::kMovement;
+  return !NamesCode(part) && !FromName<Family>(part) && !usual_rank && !main_op;
 }
 
 }  // namespace
