@@ -53,3 +53,23 @@ target_include_directories(deps::cudnn INTERFACE
   ${CUDNN_INCLUDE_DIR} ${TENSORSIFT_FRONTEND_DIR}/include)
 target_link_libraries(deps::cudnn INTERFACE
   ${CUDNN_LIBRARY} ${NVRTC_LIBRARY} deps::cuda)
+
+# MLIR's own CMake package insists on every one of LLVM's tools, and only two libraries are needed.
+option(TENSORSIFT_WITH_MLIR "Link MLIR, where it is installed" ON)
+find_path(TENSORSIFT_MLIR_DIR include/mlir/IR/MLIRContext.h NO_DEFAULT_PATH
+          PATHS /usr/lib/llvm-22 /usr/lib/llvm-19
+          DOC "An installation of LLVM with MLIR, built with shared libMLIR and libLLVM")
+if(TENSORSIFT_WITH_MLIR AND TENSORSIFT_MLIR_DIR)
+  add_library(deps::mlir INTERFACE IMPORTED)
+  target_include_directories(deps::mlir INTERFACE ${TENSORSIFT_MLIR_DIR}/include)
+  target_link_libraries(deps::mlir INTERFACE
+    ${TENSORSIFT_MLIR_DIR}/lib/libMLIR.so ${TENSORSIFT_MLIR_DIR}/lib/libLLVM.so)
+else()
+  message(STATUS "No MLIR: mma ops need --mlir-opt or stored kernels")
+endif()
+
+if(EXISTS ${wheels}/ptxas/nvidia/cu13/bin/ptxas)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tensorsift)
+  file(CREATE_LINK ${wheels}/ptxas/nvidia/cu13/bin/ptxas
+       ${PROJECT_BINARY_DIR}/lib/tensorsift/ptxas SYMBOLIC)
+endif()

@@ -51,12 +51,15 @@ function(tensorsift_embed function input output)
     DEPENDS ${input} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
 endfunction()
 
-# tensorsift_program(NAME SOURCES ... DEPS ...): built by `programs`, and installed.
+# tensorsift_program(NAME [COMPONENT C] SOURCES ... DEPS ...): built by `programs`, and installed.
 add_custom_target(programs)
 function(tensorsift_program name)
-  cmake_parse_arguments(arg "" "" "SOURCES;DEPS" ${ARGN})
+  cmake_parse_arguments(arg "" "COMPONENT" "SOURCES;DEPS" ${ARGN})
+  if(NOT arg_COMPONENT)
+    set(arg_COMPONENT Unspecified)
+  endif()
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_DEPS})
   add_dependencies(programs ${name})
-  install(TARGETS ${name} DESTINATION bin)
+  install(TARGETS ${name} DESTINATION bin COMPONENT ${arg_COMPONENT})
 endfunction()

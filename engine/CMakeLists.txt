@@ -2,6 +2,7 @@ add_subdirectory(graph)
 add_subdirectory(rules)
 add_subdirectory(device)
 add_subdirectory(cudnn)
+add_subdirectory(mlir)
 
 tensorsift_library(tensorsift_engine
   SOURCES guarded_graph.cc

@@ -69,9 +69,25 @@ double DrawSpecial(SplitMix& stream, const NumberFormat& format) {
   return stream.Below(2) == 0 ? special : -special;
 }
 
+// A narrow integer is anything that it can hold. Half of the wide ones lie so
+// close to an end of i32 that a sum of narrow products may pass it.
+double DrawExtreme(SplitMix& stream, const NumberFormat& format) {
+  if (format.storage_bits <= 8)
+    return format.lowest +
+           static_cast<double>(stream.Below(
+               static_cast<int64_t>(format.highest - format.lowest) + 1));
+  const auto distance =
+      static_cast<double>(stream.Below(int64_t{1} << stream.Below(20)));
+  const std::array places = {INT32_MIN + distance, -distance, distance,
+                             INT32_MAX - distance};
+  return places[stream.Below(places.size())];
+}
+
 double Draw(SplitMix& stream, DataType type, Pattern pattern,
             IntegerRange integers) {
   if (type == DataType::kBool) return static_cast<double>(stream.Below(2));
+  if (!IsFloat(type) && pattern == Pattern::kExtremes)
+    return DrawExtreme(stream, FormatOf(type));
   if (!IsFloat(type) || pattern == Pattern::kIntegers) {
     const double value = DrawInteger(stream, integers);
     return type == DataType::kU8 || pattern == Pattern::kPositive

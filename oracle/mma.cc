@@ -1,5 +1,7 @@
 #include "engine/graph/mma.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -15,30 +17,53 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
   const int64_t k = node.in[0]->dim[1];
   const int64_t n = node.in[1]->dim[1];
   const DataType compute = MmaComputeType(node);
-  const Accumulator accumulator(evaluation, compute);
-  Balls d = Product(Balls::From(Multiplicand(evaluation, 0, compute), 0, m, k),
-                    Balls::From(Multiplicand(evaluation, 1, compute), 0, k, n),
-                    accumulator);
+  const bool instruction = evaluation.numerics.mma_instruction;
+  const bool saturates = instruction && !IsFloat(compute);
+  const DataType held = instruction ? node.in[2]->type : compute;
+  const Accumulator accumulator(evaluation, saturates ? DataType::kF64 : held);
+  const Balls a = Balls::From(Multiplicand(evaluation, 0, compute), 0, m, k);
+  const Balls b = Balls::From(Multiplicand(evaluation, 1, compute), 0, k, n);
   const Balls c = Balls::From(evaluation.In(2), 0, m, n);
+  Balls d = Product(a, b, accumulator);
   d.center += c.center;
   d.radius += c.radius;
+  if (instruction) {
+    // C is one more term, and a large one costs the products their last bits.
+    const Matrix magnitude =
+        a.center.cwiseAbs() * b.center.cwiseAbs() + c.center.cwiseAbs();
+    for (int64_t i = 0; i < magnitude.size(); ++i) {
+      double& radius = d.radius.data()[i];
+      const bool integers =
+          radius == 0 && c.center.data()[i] == std::trunc(c.center.data()[i]);
+      radius += accumulator.Error(
+          d.center.data()[i], magnitude.data()[i] + radius, k + 1, integers);
+    }
+  }
+  const NumberFormat& format = FormatOf(held);
+  if (saturates)
+    d.center = d.center.cwiseMax(format.lowest).cwiseMin(format.highest);
   Bounds result(m * n);
   d.WriteTo(result, 0);
-  for (Bound& bound : result) bound = Held(bound, FormatOf(compute));
+  for (Bound& bound : result) bound = Held(bound, format);
   return {result};
 }
 
-// A sparse A is zero in half of every four columns, or of every two for tf32.
+// A sparse A is zero in two of every four columns, one of two for tf32, and two
+// of four pairs for i4.
 void ShapeInputs(const Node& node, const Draft& draft) {
   const Tensor& a = *node.in[0];
   std::vector<double>* values = draft.Generated(a);
   if (!node.op->Get("sparse", false) || values == nullptr) return;
   const int64_t group = a.type == DataType::kF32 ? 2 : 4;
+  const int64_t width = a.type == DataType::kI4 ? 2 : 1;
   SplitMix stream = draft.StreamOf(a);
-  for (int64_t first = 0; first < std::ssize(*values); first += group) {
+  for (auto first = values->begin(); first < values->end();
+       first += group * width) {
     const int64_t zero = stream.Below(group);
-    (*values)[first + zero] = 0;
-    if (group == 4) (*values)[first + (zero + 1 + stream.Below(3)) % group] = 0;
+    std::fill_n(first + zero * width, width, 0);
+    if (group == 4)
+      std::fill_n(first + (zero + 1 + stream.Below(3)) % group * width, width,
+                  0);
   }
 }
 

@@ -188,6 +188,32 @@ absl::Status Gpu::Synchronize() {
   return driver_.Check(driver_.cuEventSynchronize(done_), "wait for the GPU");
 }
 
+absl::StatusOr<Gpu::Kernel> Gpu::LoadKernel(const std::string& ptx,
+                                            const char* name) {
+  CUmodule module = nullptr;
+  TS_RETURN_IF_ERROR(
+      driver_.Check(driver_.cuModuleLoadData(&module, ptx.c_str()),
+                    "load a kernel on this GPU"));
+  Kernel kernel{.release_module = Release(
+                    [this, module] { driver_.cuModuleUnload(module); })};
+  TS_RETURN_IF_ERROR(
+      driver_.Check(driver_.cuModuleGetFunction(&kernel.function, module, name),
+                    "find a kernel"));
+  return kernel;
+}
+
+absl::Status Gpu::Launch(const Kernel& kernel, int threads,
+                         std::vector<void*> pointers) {
+  std::vector<void*> arguments;
+  arguments.reserve(pointers.size());
+  for (void*& pointer : pointers)
+    arguments.push_back(static_cast<void*>(&pointer));
+  return driver_.Check(
+      driver_.cuLaunchKernel(kernel.function, 1, 1, 1, threads, 1, 1, 0,
+                             stream_, arguments.data(), nullptr),
+      "launch a kernel");
+}
+
 absl::Status Gpu::CopyElement(const void* from, void* to) {
   std::array<void*, 2> arguments = {static_cast<void*>(&from),
                                     static_cast<void*>(&to)};

@@ -56,6 +56,15 @@ class Gpu : public Device {
   absl::Status Inspect(const Region* regions, size_t count) override;
   absl::Status Synchronize() override;
 
+  struct Kernel {
+    CUfunction function = nullptr;
+    Release release_module;
+  };
+  absl::StatusOr<Kernel> LoadKernel(const std::string& ptx, const char* name);
+  // Queues one block.
+  absl::Status Launch(const Kernel& kernel, int threads,
+                      std::vector<void*> pointers);
+
   // Queues a kernel that copies four bytes, wherever they are.
   absl::Status CopyElement(const void* from, void* to);
 

@@ -24,13 +24,14 @@ enum class Pattern : uint8_t {
   kOneHot,
   kLowLogits,
   kHighLogits,
-  kMasked
+  kMasked,
+  kExtremes
 };
 
 template <>
 inline constexpr auto kEnumNames<Pattern> = std::to_array<absl::string_view>(
     {"integers", "random", "positive", "special", "one_hot", "low_logits",
-     "high_logits", "masked"});
+     "high_logits", "masked", "extremes"});
 
 struct DataSpec {
   uint64_t seed = 0;

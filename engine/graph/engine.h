@@ -25,6 +25,11 @@ struct Environment {
   std::string cudnn_headers;
   std::string frontend;
   std::vector<std::string> warnings;
+  std::string
+      mlir;  // Its version. Empty when there is none, or none was asked for.
+  std::string
+      mlir_source;  // "linked", "stored kernels" or the path of an mlir-opt.
+  bool mlir_shape_is_array = false;
 };
 
 // The bytes that a tensor's memory holds before a plan runs.
@@ -78,6 +83,12 @@ class Engine {
   virtual ~Engine() = default;
 
   virtual const Environment& environment() const = 0;
+
+  // The engine that takes this target's cases. Not found when there is none.
+  virtual absl::StatusOr<Engine*> For(Target target) {
+    if (target == Target::kCudnn) return this;
+    return absl::NotFoundError("there is no MLIR here");
+  }
 
   // Takes a graph, which may be invalid in any way that is visible to an
   // engine, and lists its plans in the order of the heuristics: at least one.

@@ -9,65 +9,55 @@
 #include <string>
 #include <vector>
 
-#include <absl/strings/str_join.h>
-
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/op_rules.h"
 
 namespace tensorsift {
 namespace {
 
-template <typename T>
-bool Contains(const std::vector<T>& list, const T& value) {
-  return std::ranges::find(list, value) != list.end();
-}
-
-const MmaForm* FindForm(const Node& node) {
-  for (const MmaForm& form : MmaForms()) {
-    if (form.sparse == node.op->Get("sparse", false) &&
-        Contains(form.operands, node.in[0]->type) &&
-        Contains(form.operands, node.in[1]->type) &&
-        Contains(form.accumulators, node.in[2]->type) &&
-        node.out[0]->type == node.in[2]->type) {
-      return &form;
-    }
-  }
-  return nullptr;
-}
-
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckMatrices(const Node& node) {
   const Dims shape = node.op->Get("shape", Dims());
-  if (shape.size() != 3) {
-    return Violates(Rule::kMmaShape, node.Label(), " has shape ",
-                    ToString(shape), " of ", shape.size(),
-                    " entries; it needs three: M, N and K");
-  }
-  const MmaForm* form = FindForm(node);
-  if (form == nullptr) {
-    return Violates(Rule::kType, node.Label(), " has no tensor-core form for ",
-                    Name(node.in[0]->type), " * ", Name(node.in[1]->type),
-                    " + ", Name(node.in[2]->type), " -> ",
-                    Name(node.out[0]->type));
-  }
-  if (!Contains(form->shapes, shape)) {
-    return Violates(Rule::kMmaShape, node.Label(), " has shape ",
-                    ToString(shape), "; ", form->sparse ? "sparse " : "",
-                    Name(node.in[0]->type), " takes ",
-                    absl::StrJoin(form->shapes, " or ",
-                                  [](std::string* out, const Dims& legal) {
-                                    out->append(ToString(legal));
-                                  }));
-  }
-  const std::array<Dims, 3> matrices = {
-      {{shape[0], shape[2]}, {shape[2], shape[1]}, {shape[0], shape[1]}}};
+  const Dims sums = {shape[0], shape[1]};
+  const std::array<Dims, 4> matrices = {
+      {{shape[0], shape[2]}, {shape[2], shape[1]}, sums, sums}};
   for (size_t i = 0; i < matrices.size(); ++i) {
-    if (node.in[i]->dim != matrices[i]) {
+    const Tensor& matrix = MatrixOf(node, static_cast<MmaPart>(i));
+    if (matrix.dim != matrices[i]) {
       return Violates(Rule::kShape, node.Label(), " of shape ", ToString(shape),
-                      " needs '", node.in[i]->name, "' to be ",
-                      ToString(matrices[i]), ", not ",
-                      ToString(node.in[i]->dim));
+                      " needs '", matrix.name, "' to be ",
+                      ToString(matrices[i]), ", not ", ToString(matrix.dim));
     }
   }
   return std::nullopt;
+}
+
+MaybeViolation CheckSparsity(const Node& node) {
+  const Tensor& a = *node.in[0];
+  if (node.op->Get("descending", false) && a.type == DataType::kF32)
+    return Violates(
+        Rule::kAttribute, node.Label(),
+        " keeps one tf32 element of a chunk, so its indices cannot descend");
+  const int chunk = SparseChunk(a.type);
+  const int unit = SparseUnit(a.type);
+  for (int64_t first = 0; first < std::ssize(a.values); first += chunk) {
+    int kept = 0;
+    for (auto at = a.values.begin() + first;
+         at < a.values.begin() + first + chunk; at += unit)
+      kept += std::count(at, at + unit, 0.0) < unit ? unit : 0;
+    if (2 * kept > chunk)
+      return Violates(Rule::kValues, node.Label(),
+                      " is sparse, but half of the ", chunk, " values of '",
+                      a.name, "' from ", first, " cannot be dropped");
+  }
+  return std::nullopt;
+}
+
+MaybeViolation Check(const Node& node) {
+  const std::optional<FlawedMma> flawed = CheckInstruction(node);
+  if (flawed && flawed->flaw <= MmaFlaw::kShape) return flawed->violation;
+  if (auto violation = CheckMatrices(node)) return violation;
+  if (flawed) return flawed->violation;
+  return node.op->Get("sparse", false) ? CheckSparsity(node) : std::nullopt;
 }
 
 std::vector<Dims> Infer(const Node& node) { return {node.in[2]->dim}; }
@@ -110,14 +100,15 @@ DataType MmaComputeType(const Node& node) {
 
 std::vector<OpSpec> MmaSpecs() {
   using Kind = AttributeSpec::Kind;
-  return {{"mma",
-           Family::kMma,
-           3,
-           1,
-           {{"shape", Kind::kIntegers, true}, {"sparse", Kind::kFlag}},
-           Check,
-           Infer,
-           Terms,
+  std::vector<AttributeSpec> attributes = {
+      {"shape", Kind::kIntegers, true},
+      {"sparse", Kind::kFlag},
+      {"tf32", Kind::kFlag},
+      Needing({"selector", Kind::kInteger}, {"sparse"}),
+      Needing({"descending", Kind::kFlag}, {"sparse"})};
+  for (absl::string_view fragment : kEnumNames<MmaPart>)
+    attributes.push_back({std::string(fragment), Kind::kIntegers});
+  return {{"mma", Family::kMma, 3, 1, attributes, Check, Infer, Terms,
            IsDocumented}};
 }
 

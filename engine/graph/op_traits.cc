@@ -174,7 +174,8 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"deterministic", true, [](N n) { return n.op->Get("deterministic", false); }},
   {"f32 operands", false, [](N n) { return n.spec->family != Family::kPointwise && n.in[0]->type == DataType::kF32; }},
   {"sparse", true, [](N n) { return n.op->Get("sparse", false); }},
-  {"extent past 65535", true, [](N n) {
+  {"mma of 16 rows", false, [](N n) { return n.spec->family == Family::kMma && n.in[0]->dim[0] == 16; }},
+    {"extent past 65535", true, [](N n) {
      return std::ranges::any_of(n.in, [](const Tensor* in) { return AnyAbove(in->dim, 65535); }); }},
 });
 // clang-format on

@@ -19,6 +19,9 @@ struct Numerics {
   bool fft = false;
   bool winograd = false;
   bool nondeterministic = false;
+  // An mma is one instruction: its sum starts from C, is held in the type of C,
+  // and saturates if that is an integer.
+  bool mma_instruction = false;
 
   auto operator<=>(const Numerics&) const = default;
 };

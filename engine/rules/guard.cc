@@ -34,12 +34,12 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
 
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
-                                         const Version& cudnn,
-                                         Planner planner) {
+                                         const Version& version,
+                                         Planner planner, Target target) {
   GuardedPlans guarded;
   std::vector<const KnownIssue*> live;
-  for (const KnownIssue* issue : IssuesOf(topology, issues)) {
-    if (!issue->IsLiveOn(cudnn)) continue;
+  for (const KnownIssue* issue : IssuesOf(topology, issues, target)) {
+    if (!issue->IsLiveOn(version)) continue;
     if (issue->depends_on_data) {
       guarded.warnings.push_back(issue->ToString());
     } else {
@@ -47,7 +47,7 @@ absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
     }
   }
   absl::StatusOr<std::vector<PlanOffer>> offers = absl::Status(kDeclined, "");
-  if (IsLayoutChange(topology))
+  if (target == Target::kCudnn && IsLayoutChange(topology))
     offers = SafeOffers(Route::kTransform, live, planner);
   if (offers.status().code() == kDeclined ||
       offers.status().code() == kKnownIssue)

@@ -24,12 +24,15 @@ struct GuardedPlans {
 using Planner =
     absl::FunctionRef<absl::StatusOr<std::vector<PlanOffer>>(Route)>;
 
-// The plans of a valid graph that reach no known issue on this cuDNN. They come
-// from the planner's last call. A change of layout goes around the graph API
-// where it can: that declines most of them, and gets some of the rest wrong.
+// The plans of a valid graph that reach no known issue on this version. They
+// come from the planner's last call. A change of layout goes around the graph
+// API where it can: that declines most of them, and gets some of the rest
+// wrong.
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
-                                         const Version& cudnn, Planner planner);
+                                         const Version& version,
+                                         Planner planner,
+                                         Target target = Target::kCudnn);
 
 }  // namespace tensorsift
 

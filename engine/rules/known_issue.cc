@@ -44,7 +44,8 @@ const KnownIssues& BuiltInKnownIssues() {
 }
 
 std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
-                                        const KnownIssues& issues) {
+                                        const KnownIssues& issues,
+                                        Target target) {
   std::vector<const KnownIssue*> met;
   if (issues.empty()) return met;
   const std::string families = FamiliesOf(topology.graph());
@@ -60,7 +61,8 @@ std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
            std::ranges::none_of(condition.none, has);
   };
   for (const KnownIssue& issue : issues) {
-    if (std::ranges::any_of(issue.when, meets)) met.push_back(&issue);
+    if (issue.target == target && std::ranges::any_of(issue.when, meets))
+      met.push_back(&issue);
   }
   return met;
 }

@@ -12,6 +12,7 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "engine/graph/case.h"
 #include "engine/graph/topology.h"
 
 namespace tensorsift {
@@ -27,6 +28,7 @@ struct Sighting {
   std::string gpu;
   std::vector<std::string> verdicts;
   std::string signature;
+  Version mlir{};  // In place of `cudnn`, for an issue of MLIR.
 };
 
 // A graph meets it when it has every trait of `all`, one of `any` if that lists
@@ -51,9 +53,10 @@ struct KnownIssue {
   std::string failing_case;
   std::string passing_case;
   std::string advice;
+  Target target = Target::kCudnn;
 
-  bool IsLiveOn(const Version& cudnn) const {
-    return !fixed_in || cudnn < *fixed_in;
+  bool IsLiveOn(const Version& version) const {
+    return !fixed_in || version < *fixed_in;
   }
   bool Covers(absl::string_view plan) const;
   // "known issue ID: title. advice"
@@ -69,7 +72,8 @@ const KnownIssues& BuiltInKnownIssues();
 
 // Those whose conditions a valid graph meets, on whatever version.
 std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
-                                        const KnownIssues& issues);
+                                        const KnownIssues& issues,
+                                        Target target = Target::kCudnn);
 
 }  // namespace tensorsift
 

@@ -6,6 +6,7 @@
 #include <absl/strings/str_split.h>
 
 #include "engine/graph/json_reader.h"
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/rules/known_issue.h"
@@ -46,7 +47,7 @@ bool AreFamilies(const std::string& text) {
 }
 
 bool IsEngine(const std::string& name) {
-  return name == kTransformPlan ||
+  return name == kTransformPlan || name == kLlcRoute || name == kBinaryRoute ||
          (name.starts_with("eng") && name.size() > 3 &&
           name.find_first_not_of("0123456789", 3) == std::string::npos);
 }
@@ -67,10 +68,12 @@ Condition ReadCondition(const JsonCursor& json) {
           .none = ReadNames(json, "none", "a trait", IsTrait)};
 }
 
-Sighting ReadSighting(const JsonCursor& json) {
-  json.AllowKeys({"cudnn", "gpu", "verdicts", "signature"});
+Sighting ReadSighting(const JsonCursor& json, Target target) {
+  const std::string library(Name(target));
+  json.AllowKeys({library, "gpu", "verdicts", "signature"});
   json.Required("verdicts");
-  return {.cudnn = ReadVersion(json.Required("cudnn")),
+  const Version version = ReadVersion(json.Required(library));
+  return {.cudnn = target == Target::kCudnn ? version : Version(),
           .gpu = ReadText(json, "gpu"),
           .verdicts = ReadNames(json, "verdicts", "a finding's verdict",
                                 [](const std::string& name) {
@@ -85,13 +88,14 @@ Sighting ReadSighting(const JsonCursor& json) {
                                       "execute_error"}
                                       .contains(name);
                                 }),
-          .signature = json.Required("signature").AsString()};
+          .signature = json.Required("signature").AsString(),
+          .mlir = target == Target::kMlir ? version : Version()};
 }
 
 KnownIssue ReadIssue(const JsonCursor& json) {
   json.AllowKeys({"id", "title", "when", "engines", "depends_on_data",
                   "fixed_in", "seen", "reported", "link", "failing_case",
-                  "passing_case", "advice"});
+                  "passing_case", "advice", "target"});
   KnownIssue issue{.id = json.Required("id").AsString(),
                    .title = json.Required("title").AsString(),
                    .engines = ReadNames(json, "engines",
@@ -101,6 +105,8 @@ KnownIssue ReadIssue(const JsonCursor& json) {
                    .failing_case = ReadText(json, "failing_case"),
                    .passing_case = ReadText(json, "passing_case"),
                    .advice = ReadText(json, "advice")};
+  if (const auto target = json.Optional("target"))
+    issue.target = target->AsEnum<Target>("target");
   for (const JsonCursor& condition : json.Required("when").AsList())
     issue.when.push_back(ReadCondition(condition));
   if (const auto flag = json.Optional("depends_on_data"))
@@ -109,7 +115,7 @@ KnownIssue ReadIssue(const JsonCursor& json) {
     issue.fixed_in = ReadVersion(*version);
   if (const auto seen = json.Optional("seen")) {
     for (const JsonCursor& sighting : seen->AsList())
-      issue.seen.push_back(ReadSighting(sighting));
+      issue.seen.push_back(ReadSighting(sighting, issue.target));
   }
   return issue;
 }

@@ -130,9 +130,9 @@ class Supervisor {
 
   std::string KnownAs(const Finding& finding) const {
     const Failure& failure = finding.failure;
-    if (const KnownIssue* issue =
-            FindWaiver(failure.failing.graph, failure.ruling,
-                       store_.environment().cudnn, options_.known_issues))
+    if (const KnownIssue* issue = FindWaiver(
+            failure.failing.graph, failure.ruling, store_.environment().cudnn,
+            options_.known_issues, store_.environment().mlir))
       return "known issue " + issue->id;
     // Until it is reduced, the best guess is that a cause that fits is its
     // cause.

@@ -50,13 +50,23 @@ std::vector<Path> Fleet::InFocusOnly(std::vector<Path> files) const {
 
 FuzzTarget Fleet::TargetOf(int job) const {
   constexpr int kJobsThatSpareOne = 8;
+  const Environment& found = store_.environment();
+  const std::vector<Focus>& focuses = options_.focuses;
+  const auto mma = std::ranges::count(focuses, Focus::kMma);
+  const bool has_mlir =
+      !found.mlir.empty() && (has_gpu() || found.mlir_source != kStoredKernels);
+  if (has_mlir && mma > 0 && mma == std::ssize(focuses))
+    return FuzzTarget::kMma;
   if (has_gpu())
     return job == kJobsThatSpareOne - 1 ? FuzzTarget::kFrontend
                                         : FuzzTarget::kDifferential;
-  const bool early =
-      absl::Now() - start_ < std::min(options_.time / 10, absl::Minutes(5));
-  return job == options_.jobs - 1 && early ? FuzzTarget::kCase
-                                           : FuzzTarget::kFrontend;
+  if (job != options_.jobs - 1) return FuzzTarget::kFrontend;
+  const double turn = absl::FDivDuration(
+      absl::Now() - start_, std::min(options_.time / 10, absl::Minutes(5)));
+  if (turn < 1) return FuzzTarget::kCase;
+  return turn < 2 && has_mlir && (focuses.empty() || mma > 0)
+             ? FuzzTarget::kMma
+             : FuzzTarget::kFrontend;
 }
 
 absl::Status Fleet::StartJob(int job) {
@@ -67,8 +77,7 @@ absl::Status Fleet::StartJob(int job) {
     seeds.push_back(dice_.Among(store_.corpus()));
   seeds = InFocusOnly(seeds);
   // Each is dealt once, because some of them end the process that runs them.
-  if (target ==
-      (has_gpu() ? FuzzTarget::kDifferential : FuzzTarget::kFrontend)) {
+  if (target == TargetOf(0) && target != FuzzTarget::kCase) {
     for (size_t share = shipped_.size() / std::max(options_.jobs - job - 1, 1);
          share > 0; --share) {
       seeds.push_back(shipped_.back());

@@ -33,7 +33,9 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
       "-max_total_time=600", "-verbosity=0", "-report_slow_units=100000",
       "-rss_limit_mb=4096",
       // The worker has deadlines of its own.
-      target == FuzzTarget::kDifferential ? "-timeout=0" : "-timeout=120",
+      target == FuzzTarget::kDifferential || target == FuzzTarget::kMma
+          ? "-timeout=0"
+          : "-timeout=120",
       std::filesystem::absolute(corpus, ignored)};
   for (Focus focus : options_->focuses)
     command.arguments.push_back(absl::StrCat("--focus=", Name(focus)));
@@ -43,6 +45,9 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   if (options_->guarded) command.arguments.emplace_back("--guarded");
   if (!options_->worker.command.empty())
     command.arguments.push_back("--worker=" + options_->worker.command.front());
+  command.arguments.push_back("--mlir-opt=" +
+                              options_->worker.mlir_opt.string());
+  command.arguments.push_back("--kernels=" + options_->worker.kernels.string());
   TS_ASSIGN_OR_RETURN(command.variables,
                       CudnnVariables(options_->worker.cudnn));
   command.variables.merge(SanitizerVariables());

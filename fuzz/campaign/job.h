@@ -15,10 +15,10 @@
 
 namespace tensorsift {
 
-enum class FuzzTarget : uint8_t { kDifferential, kFrontend, kCase };
+enum class FuzzTarget : uint8_t { kDifferential, kFrontend, kCase, kMma };
 template <>
 inline constexpr auto kEnumNames<FuzzTarget> = std::to_array<absl::string_view>(
-    {"fuzz_differential", "fuzz_frontend", "fuzz_case"});
+    {"fuzz_differential", "fuzz_frontend", "fuzz_case", "fuzz_mma"});
 
 // How a libFuzzer process ended.
 struct JobEnd {

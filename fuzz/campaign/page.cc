@@ -45,6 +45,7 @@ std::string Heading(const Store& store) {
       "<h1>tensorsift campaign</h1>\n",
       Element("p",
               absl::StrCat("cuDNN ", found.cudnn, ", frontend ", found.frontend,
+                           found.mlir.empty() ? "" : ", MLIR " + found.mlir,
                            ", ", found.gpu.empty() ? "no GPU" : found.gpu, ", ",
                            absl::FormatDuration(absl::Trunc(
                                absl::Seconds(tally.seconds), absl::Seconds(1))),
@@ -81,10 +82,8 @@ std::string FindingBody(const Store& store, const Finding& finding) {
                      Element("pre", failure.ruling.reason) +
                      DrawWrongMap(failure.ruling.wrong);
   html += Element(
-      "p", absl::StrCat(
-               "Graph: ",
-               DescribeStanding(failure.failing.graph, failure.ruling.verdict),
-               ". Confirmation: ", DescribeRepeats(finding), "."));
+      "p", absl::StrCat("Graph: ", DescribeStanding(failure),
+                        ". Confirmation: ", DescribeRepeats(finding), "."));
   Case bare{.graph = failure.failing.graph};
   for (Tensor& tensor : bare.graph.tensors) tensor.values.clear();
   constexpr size_t kLongestGraph = 1 << 13;
@@ -108,7 +107,7 @@ std::string FindingBody(const Store& store, const Finding& finding) {
   html += R"(<p class="faint">Files:)";
   for (const char* name :
        {"report.md", "case.json", "neighbour.json", "repro.cc", "repro.py",
-        "sanitizer.txt", "frontend.log", "backend.log"}) {
+        "repro.mlir", "sanitizer.txt", "frontend.log", "backend.log"}) {
     if (std::error_code ignored;
         std::filesystem::exists(store.FolderOf(finding) / name, ignored))
       absl::StrAppend(&html, R"( <a href="findings/)", finding.Id(), "/", name,

@@ -57,6 +57,11 @@ absl::StatusOr<Store> Store::Open(const Path& folder,
           earlier.gpu.empty() ? " without" : " with",
           " a GPU; give --out a new folder, and this one as --baseline"));
     }
+    if (!earlier.mlir.empty() && !environment.mlir.empty() &&
+        earlier.mlir != environment.mlir)
+      return absl::InvalidArgumentError(absl::StrCat(
+          folder.string(), " is a campaign on MLIR ", earlier.mlir,
+          "; give --out a new folder, and this one as --baseline"));
   } else if (!entries.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat(folder.string(), " holds other files and no ", kStateFile,

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/campaign/known_issue_files.h"
@@ -15,9 +16,9 @@ namespace tensorsift {
 
 namespace {
 
-nlohmann::json Check(const Graph& graph, const KnownIssues& issues,
+nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
                      const Version& cudnn) {
-  const Topology topology(graph);
+  const Topology topology(test_case.graph);
   if (const MaybeViolation violation = Validate(topology))
     return {{"verdict", "invalid"},
             {"reason", violation->ToString()},
@@ -26,8 +27,11 @@ nlohmann::json Check(const Graph& graph, const KnownIssues& issues,
   std::vector<std::string> ids;
   std::vector<std::string> reasons;
   std::vector<std::string> warnings;
-  for (const KnownIssue* issue : IssuesOf(topology, issues)) {
-    if (!issue->IsLiveOn(cudnn)) continue;
+  for (const KnownIssue* issue :
+       IssuesOf(topology, issues, TargetOf(test_case))) {
+    if (!issue->IsLiveOn(issue->target == Target::kCudnn ? cudnn
+                                                         : Version{INT_MAX}))
+      continue;
     const std::string text = absl::StrCat(
         issue->ToString(),
         issue->engines.empty()
@@ -37,7 +41,10 @@ nlohmann::json Check(const Graph& graph, const KnownIssues& issues,
     (issue->depends_on_data ? warnings : reasons).push_back(text);
     if (!issue->depends_on_data) ids.push_back(issue->id);
   }
-  const absl::string_view documented = Name(IsDocumented(topology));
+  const absl::string_view documented = Name(
+      TargetOf(test_case) == Target::kMlir && CanWriteInstructions(topology)
+          ? Documented::kYes
+          : IsDocumented(topology));
   return {{"verdict", ids.empty() ? "valid" : "known_issue"},
           {"reason", ids.empty()
                          ? absl::StrCat("documented as supported: ", documented)
@@ -61,7 +68,7 @@ ExitCode CheckCommand(const CheckArguments& arguments) {
       exit_code = Worse(exit_code, Fail(test_case.status()));
       continue;
     }
-    nlohmann::json line = Check(test_case->graph, *issues, arguments.cudnn);
+    nlohmann::json line = Check(*test_case, *issues, arguments.cudnn);
     line["case"] = file.string();
     if (line["verdict"] != "valid")
       exit_code = Worse(exit_code, ExitCode::kFindings);

@@ -114,6 +114,14 @@ struct SupportArguments {
 };
 ExitCode SupportCommand(const SupportArguments& arguments);
 
+struct CompileArguments {
+  WorkerOptions worker;
+  std::vector<Path> cases;
+  Path out;
+  int jobs = 1;
+};
+ExitCode CompileCommand(const CompileArguments& arguments);
+
 ExitCode DoctorCommand(const EngineArguments& arguments);
 
 }  // namespace tensorsift

@@ -8,6 +8,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
+#include "fuzz/generate/mma_cases.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/worker/protocol.h"
@@ -109,8 +110,14 @@ void PrintEnvironment(const Environment& environment, const Path& sanitizer) {
   row("cudnn-frontend", environment.frontend);
   row("compute-sanitizer",
       sanitizer.empty() ? "not found: --sanitizer is off" : sanitizer.string());
-  row("MLIR",
-      "not in this build: a legal mma runs on cuDNN, as a matmul and an add");
+  std::string mlir =
+      absl::StrCat(environment.mlir, " (", environment.mlir_source, ")");
+  if (environment.mlir_source == kStoredKernels)
+    mlir += ": legal ops run, and the verifier and the lowering are off";
+  row("MLIR", environment.mlir.empty()
+                  ? "none: its verifier, lowering and kernels are off, and a "
+                    "legal mma runs on cuDNN as a matmul and an add"
+                  : mlir);
   std::cout << "\nSelf-tests\n";
 }
 
@@ -151,6 +158,15 @@ ExitCode DoctorCommand(const EngineArguments& arguments) {
          RunConvolution(**worker));
   expect("cuDNN on a runtime-compiled addition",
          has_gpu ? Verdict::kPass : Verdict::kPlanned, RunAddition(**worker));
+  if (environment.mlir.empty()) {
+    record("MLIR on a small mma", "skipped", "not in this build");
+  } else {
+    const Case& small = *std::ranges::find(
+        LegalMmas(), Dims{16, 16},
+        [](const Case& mma) { return mma.graph.tensors[0].dim; });
+    expect("MLIR on a small mma", has_gpu ? Verdict::kPass : Verdict::kPlanned,
+           Judge(**worker, small, {}));
+  }
   for (const SelfTest& test : kSelfTests) {
     if (test.defect < Defect::kCrash && !has_gpu) {
       record(test.detector, "skipped", "needs a GPU");

@@ -19,7 +19,8 @@ absl::StatusOr<Numerics> NumericsOf(const Case& test_case,
                                     const EngineArguments& engine) {
   constexpr Numerics kUsual = {.tensor_core = true, .narrows_inputs = true};
   if (test_case.run.plan.empty() || Validate(test_case.graph)) return kUsual;
-  TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(engine));
+  TS_ASSIGN_OR_RETURN(const auto worker,
+                      OpenWorker(engine, /*with_mlir=*/false));
   if (worker->environment().gpu.empty() ||
       !worker->Plan(test_case.graph, Route::kGraphApi).ok())
     return kUsual;
@@ -27,16 +28,26 @@ absl::StatusOr<Numerics> NumericsOf(const Case& test_case,
   return built.ok() ? built->numerics : kUsual;
 }
 
+absl::StatusOr<bool> ShapeIsArray(WorkerOptions options) {
+  if (options.mlir_opt.empty()) return false;
+  options.target = Target::kMlir;
+  TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(options));
+  return worker->environment().mlir_shape_is_array;
+}
+
 absl::Status Export(const ExportArguments& arguments) {
   TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
-  const std::optional<Language> language =
-      FromName<Language>(arguments.language);
-  if (!language)
-    return absl::UnimplementedError("this build has no MLIR engine");
-  TS_ASSIGN_OR_RETURN(const Numerics numerics,
-                      NumericsOf(test_case, arguments.engine));
-  const absl::StatusOr<std::string> program =
-      WriteReproducer(test_case, numerics, *language);
+  absl::StatusOr<std::string> program;
+  if (const std::optional<Language> language =
+          FromName<Language>(arguments.language)) {
+    TS_ASSIGN_OR_RETURN(const Numerics numerics,
+                        NumericsOf(test_case, arguments.engine));
+    program = WriteReproducer(test_case, numerics, *language);
+  } else {
+    TS_ASSIGN_OR_RETURN(const bool shape_is_array,
+                        ShapeIsArray(arguments.engine.worker));
+    program = WriteMlirReproducer(test_case, shape_is_array);
+  }
   if (!program.ok())
     return absl::InvalidArgumentError(Printable(absl::StrCat(
         arguments.file.string(), ": ", program.status().message())));

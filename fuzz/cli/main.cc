@@ -2,6 +2,7 @@
 // compile.
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <iostream>
@@ -44,6 +45,7 @@ class CommandLine {
     AddGate();
     AddReport();
     AddSupport();
+    AddCompile();
   }
 
   ExitCode Run(int argc, char** argv) {
@@ -76,11 +78,33 @@ class CommandLine {
         ->allow_extra_args(false);
   }
 
+  static CLI::Option* AddMlirOpt(CLI::App& command, WorkerOptions& worker) {
+    const auto read = [&worker](const std::string& name) {
+      worker.mlir_opt =
+          name.find('/') == std::string::npos ? FindProgram(name) : Path(name);
+      if (access(worker.mlir_opt.c_str(), X_OK) != 0)
+        throw CLI::ValidationError(
+            "--mlir-opt", absl::StrCat("there is no program '", name, "'"));
+    };
+    return command
+        .add_option_function<std::string>(
+            "--mlir-opt", read, "Use this build of MLIR, as a child process")
+        ->type_name("PATH");
+  }
+
   static void AddEngineOptions(CLI::App& command, EngineArguments& engine) {
     command
         .add_option("--cudnn", engine.worker.cudnn,
                     "Use the cuDNN in this folder")
         ->type_name("DIR");
+    CLI::Option* mlir_opt = AddMlirOpt(command, engine.worker);
+    command
+        .add_option(
+            "--kernels", engine.worker.kernels,
+            "Use the kernels that compile stored here, in place of MLIR")
+        ->type_name("DIR")
+        ->check(CLI::ExistingDirectory.description(""))
+        ->excludes(mlir_opt);
     command.add_flag("--guarded", engine.guarded,
                      "Keep invalid graphs and known issues from cuDNN");
     AddKnownIssues(command, engine.known_issue_files);
@@ -269,6 +293,7 @@ class CommandLine {
             "--cudnn", export_.engine.worker.cudnn,
             "Ask the cuDNN in this folder for the plan's numerical notes")
         ->type_name("DIR");
+    AddMlirOpt(command, export_.engine.worker);
   }
 
   void AddGate() {
@@ -328,8 +353,27 @@ class CommandLine {
     AddEngineOptions(command, support_.engine);
   }
 
-  CLI::App app_{"Fuzzes cuDNN's graph API against an Eigen oracle.",
-                "tensorsift"};
+  void AddCompile() {
+    CLI::App& command = Add(
+        "compile",
+        "Store MLIR's kernel of every legal mma, for a GPU host without MLIR",
+        "--out kernels", CompileCommand, compile_);
+    command
+        .add_option("cases", compile_.cases,
+                    "Further case files, or folders of them")
+        ->type_name("CASE|DIR");
+    command
+        .add_option("--out", compile_.out,
+                    "Where the kernels and their cases go")
+        ->required()
+        ->type_name("DIR");
+    AddMlirOpt(command, compile_.worker);
+    AddJobs(command, compile_.jobs);
+  }
+
+  CLI::App app_{
+      "Fuzzes cuDNN's graph API and MLIR's mma ops against an Eigen oracle.",
+      "tensorsift"};
   EngineArguments doctor_;
   FuzzArguments fuzz_;
   ReplayArguments replay_;
@@ -341,6 +385,7 @@ class CommandLine {
   GateArguments gate_;
   ReportArguments report_;
   SupportArguments support_;
+  CompileArguments compile_;
   ExitCode exit_code_ = ExitCode::kClean;
 };
 

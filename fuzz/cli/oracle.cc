@@ -8,6 +8,7 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/validator.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
@@ -47,7 +48,9 @@ ExitCode OracleCommand(const OracleArguments& arguments) {
         arguments.file.string(), ": the graph is too large for the oracle")));
   }
   const Inputs inputs = MakeInputs(topology, test_case->data);
-  const std::vector<Bounds> outputs = Evaluate(topology, inputs, {});
+  const std::vector<Bounds> outputs =
+      Evaluate(topology, inputs,
+               {.mma_instruction = TargetOf(*test_case) == Target::kMlir});
 
   std::vector<std::string> members;
   for (const Tensor& tensor : test_case->graph.tensors) {

@@ -6,6 +6,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "engine/graph/mma_instruction.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
@@ -52,11 +53,14 @@ void Print(const Path& file, const Case& test_case, const Outcome& outcome,
   for (const std::string& warning : outcome.warnings)
     std::cout << "  warning: " << Printable(warning) << "\n";
   if (!IsFinding(outcome.verdict)) return;
+  const bool on_mlir =
+      !outcome.plans.empty() && IsMlirStage(outcome.plans.front().name);
   std::cout << "  signature: " << Printable(outcome.signature) << "\n  graph: "
-            << DescribeStanding(test_case.graph, outcome.verdict) << "\n";
+            << DescribeStanding(test_case.graph, outcome.verdict, on_mlir)
+            << "\n";
   if (issue != nullptr)
     std::cout << "  " << Printable(issue->ToString()) << "\n";
-  if (outcome.plans.empty()) return;
+  if (outcome.plans.empty() || on_mlir) return;
   std::vector<std::string> failing;
   bool hits_default = false;
   for (const PlanOutcome& plan : outcome.plans) {
@@ -94,7 +98,8 @@ ExitCode ReplayCommand(const ReplayArguments& arguments) {
   }
   if (cases.empty()) return exit_code;
 
-  auto worker = OpenWorker(arguments.engine);
+  auto worker = OpenWorker(
+      arguments.engine, std::ranges::count(cases, Target::kMlir, TargetOf) > 0);
   if (!worker.ok()) return Worse(exit_code, Fail(worker.status()));
   const Environment environment = (*worker)->environment();
   std::cerr << Describe(environment)
@@ -118,7 +123,8 @@ ExitCode ReplayCommand(const ReplayArguments& arguments) {
         ++counts[outcome.verdict];
         exit_code = Worse(exit_code, ExitCodeOf(outcome.verdict));
         const KnownIssue* issue =
-            FindWaiver(cases[i].graph, outcome, environment.cudnn, *issues);
+            FindWaiver(cases[i].graph, outcome, environment.cudnn, *issues,
+                       environment.mlir);
         if (arguments.engine.json) {
           std::cout << JsonLine(ToJson(files[i], outcome, issue, environment));
         } else {

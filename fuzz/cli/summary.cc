@@ -37,6 +37,14 @@ std::string ReplayLine(const Store& store, const Finding& finding,
       ProgramName(), " replay ",
       cudnn.empty() ? ""
                     : absl::StrCat("--cudnn ", ShellWord(cudnn.string()), " "),
+      arguments.worker.mlir_opt.empty()
+          ? ""
+          : absl::StrCat("--mlir-opt ",
+                         ShellWord(arguments.worker.mlir_opt.string()), " "),
+      arguments.worker.kernels.empty()
+          ? ""
+          : absl::StrCat("--kernels ",
+                         ShellWord(arguments.worker.kernels.string()), " "),
       finding.detector == Detector::kComputeSanitizer ? "--sanitizer " : "",
       arguments.guarded ? "--guarded " : "", file);
 }
@@ -58,10 +66,8 @@ std::string DescribeNew(const Store& store, const Finding& finding,
     absl::StrAppend(
         &text, "  plan: ", plan,
         failure.hits_default_plan ? ", the default\n" : ", not the default\n");
-  absl::StrAppend(
-      &text, "  graph: ",
-      DescribeStanding(failure.failing.graph, failure.ruling.verdict), "\n  ",
-      DescribeRepeats(finding), "\n");
+  absl::StrAppend(&text, "  graph: ", DescribeStanding(failure), "\n  ",
+                  DescribeRepeats(finding), "\n");
   return absl::StrCat(text, "  ", ReplayLine(store, finding, arguments), "\n");
 }
 

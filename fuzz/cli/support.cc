@@ -31,7 +31,8 @@ Answer Ask(Engine& engine, const Probe& probe) {
   Answer answer;
   for (const Graph& graph : probe.graphs) {
     const Outcome outcome =
-        Judge(engine, {.graph = graph}, {.plans = {PlanChoice::Kind::kNone}});
+        Judge(engine, {.graph = graph, .target = Target::kCudnn},
+              {.plans = {PlanChoice::Kind::kNone}});
     if (outcome.verdict == Verdict::kHarnessError)
       return {.status = absl::InternalError(outcome.reason)};
     for (const PlanOffer& offer : outcome.offers)
@@ -72,7 +73,7 @@ ExitCode SupportCommand(const SupportArguments& arguments) {
   }
   for (size_t i = 0; arguments.ops.empty() && i < AllOpSpecs().size(); ++i)
     ops.push_back(AllOpSpecs()[i].name);
-  auto worker = OpenWorker(arguments.engine);
+  auto worker = OpenWorker(arguments.engine, /*with_mlir=*/false);
   if (!worker.ok()) return Fail(worker.status());
   const Environment environment = (*worker)->environment();
   std::cerr

@@ -26,12 +26,20 @@ std::string Printable(absl::string_view text) {
 std::string Describe(const Environment& environment) {
   return absl::StrCat("cuDNN ", environment.cudnn, " (", environment.cudnn_path,
                       "), frontend ", environment.frontend, ", ",
+                      environment.mlir.empty()
+                          ? ""
+                          : absl::StrCat("MLIR ", environment.mlir, " (",
+                                         environment.mlir_source, "), "),
                       environment.gpu.empty() ? "no GPU" : environment.gpu);
 }
 
 absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(
-    const EngineArguments& arguments) {
+    const EngineArguments& arguments, bool with_mlir) {
   TS_ASSIGN_OR_RETURN(auto worker, WorkerClient::Open(arguments.worker));
+  if (const absl::Status status =
+          with_mlir ? worker->For(Target::kMlir).status() : absl::OkStatus();
+      !absl::IsNotFound(status))
+    TS_RETURN_IF_ERROR(status);
   const Environment& environment = worker->environment();
   for (const std::string& warning : environment.warnings)
     std::cerr << "tensorsift: warning: " << warning << "\n";

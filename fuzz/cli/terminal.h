@@ -22,7 +22,7 @@ std::string Describe(const Environment& environment);
 
 // Starts a worker and prints its warnings. Obeys --require-gpu.
 absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(
-    const EngineArguments& arguments);
+    const EngineArguments& arguments, bool with_mlir = true);
 
 // How the user started this program, as a word of a shell command.
 std::string ProgramName();

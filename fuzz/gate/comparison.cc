@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/signature.h"
@@ -32,7 +33,10 @@ std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
                     const KnownIssues& issues) {
   const Topology topology(result.test_case.graph);
   if (Validate(topology)) return failure.ruling.signature;
-  for (const KnownIssue* issue : IssuesOf(topology, issues)) {
+  const bool on_mlir =
+      !failure.plans.empty() && IsMlirStage(failure.plans.front());
+  for (const KnownIssue* issue :
+       IssuesOf(topology, issues, on_mlir ? Target::kMlir : Target::kCudnn)) {
     const bool alike =
         std::ranges::any_of(issue->seen, [&](const Sighting& sighting) {
           return std::ranges::count(sighting.verdicts,
@@ -50,7 +54,7 @@ std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
 std::pair<Change, std::string> Classify(const CaseResult& now,
                                         const CaseFailure& failure,
                                         const CaseResult* before,
-                                        const std::string& cudnn,
+                                        const Environment& environment,
                                         const KnownIssues& issues) {
   if (before != nullptr) {
     if (WasAccepted(before->verdict))
@@ -65,7 +69,8 @@ std::pair<Change, std::string> Classify(const CaseResult& now,
       return {Change::kKnown, "it fails on the baseline too"};
   }
   if (const KnownIssue* issue =
-          FindWaiver(now.test_case.graph, failure.ruling, cudnn, issues))
+          FindWaiver(now.test_case.graph, failure.ruling, environment.cudnn,
+                     issues, environment.mlir))
     return {Change::kKnown, "known issue " + issue->id};
   return {
       Change::kNew,
@@ -114,7 +119,7 @@ std::vector<Remark> CompareResults(const Results& candidate,
     const CaseResult* before = found == earlier.end() ? nullptr : found->second;
     for (const CaseFailure& failure : now.failures) {
       const auto [change, why] =
-          Classify(now, failure, before, candidate.environment.cudnn, issues);
+          Classify(now, failure, before, candidate.environment, issues);
       remarks.push_back(
           {change, index, failure.ruling, CauseOf(now, failure, issues), why});
     }

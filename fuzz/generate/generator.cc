@@ -8,6 +8,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/breakers.h"
+#include "fuzz/generate/mma_cases.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
 #include "fuzz/generate/twists.h"
@@ -144,6 +145,8 @@ Case Generate(Dice& dice, Focus focus) {
 }
 
 Case Generate(Dice& dice, Focus focus, bool documented) {
+  if (focus == Focus::kMma && !dice.Chance(policy::kMmaOnCudnn))
+    return GenerateMma(dice, documented);
   Case drawn;
   drawn.data = {static_cast<uint64_t>(dice.Between(0, 999999)),
                 dice.Draw(policy::kPatterns)};

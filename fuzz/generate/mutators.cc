@@ -8,11 +8,13 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/op_spec.h"
 #include "fuzz/generate/breakers.h"
 #include "fuzz/generate/edits.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/layouts.h"
+#include "fuzz/generate/mma_cases.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
 #include "fuzz/generate/twists.h"
@@ -147,6 +149,7 @@ std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus) {
                                     RemoveOp,     ToggleOutput,    MutateUsage};
   if (!InFocus(parent.graph, focus) || !IsFitToFuzz(parent.graph))
     return std::nullopt;
+  if (TargetOf(parent) == Target::kMlir) return MutateMma(dice, parent);
   const Case bare{
       .graph = parent.graph, .data = parent.data, .target = parent.target};
   const std::string unchanged = FormatCase(bare);

@@ -166,6 +166,34 @@ inline constexpr auto kProductTypes = [] {
                                       {kF16, kF16, kF16, kF16}});
 }();
 
+// Of the focus mma. The rest is for MLIR.
+inline constexpr double kMmaOnCudnn = 0.15;
+inline constexpr double kMmaChain = 0.2;
+inline constexpr int64_t kLongestMmaChain = 12;
+inline constexpr double kDescendingIndices = 0.25;
+enum class MmaFault : uint8_t {
+  kShortShape,
+  kLongShape,
+  kShapeEntries,
+  kOtherShape,
+  kOperandTypes,
+  kSumTypes,
+  kFragment,
+  kTf32,
+  kSparsity
+};
+// A short shape may cost a restart, which takes as long as a hundred cases.
+inline constexpr auto kMmaFaults =
+    std::to_array<Weighted<MmaFault>>({{0.2, MmaFault::kShortShape},
+                                       {1, MmaFault::kLongShape},
+                                       {2, MmaFault::kShapeEntries},
+                                       {3, MmaFault::kOtherShape},
+                                       {3, MmaFault::kOperandTypes},
+                                       {4, MmaFault::kSumTypes},
+                                       {4, MmaFault::kFragment},
+                                       {1, MmaFault::kTf32},
+                                       {2, MmaFault::kSparsity}});
+
 // Twists that a graph of any focus may get.
 inline constexpr double kUsage = 0.1;
 inline constexpr double kSecondUse = 0.25;

@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/traits.h"
 #include "fuzz/judge/trial.h"
 
@@ -103,6 +104,8 @@ class Execution {
                       {Pattern::kLowLogits, Pattern::kHighLogits});
       if (topology_.nodes().front().Attached("bias") != nullptr)
         patterns.push_back(Pattern::kMasked);
+    } else if (TargetOf(case_) == Target::kMlir) {
+      patterns = {Pattern::kIntegers, Pattern::kExtremes};
     } else {
       patterns.insert(patterns.end(),
                       {Pattern::kPositive, topology_.Has(Family::kMatmul) ||

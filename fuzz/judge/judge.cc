@@ -6,11 +6,13 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/rules/guard.h"
 #include "fuzz/judge/execution.h"
+#include "fuzz/judge/mlir_judge.h"
 #include "fuzz/judge/signature.h"
 #include "oracle/reference.h"
 
@@ -119,18 +121,7 @@ Outcome JudgeValid(Engine& engine, const Topology& topology,
       if (choice.kind == PlanChoice::Kind::kFirst) break;
     }
   }
-  Sign(topology, outcome.plans);
-  const PlanOutcome& worst =
-      *std::ranges::min_element(outcome.plans, {}, &PlanOutcome::verdict);
-  static_cast<Ruling&>(outcome) = static_cast<const Ruling&>(worst);
-  if (worst.verdict < Verdict::kPass)
-    outcome.reason = absl::StrCat(worst.name, ": ", worst.reason);
-  if (worst.verdict == Verdict::kPass) {
-    const auto passed = std::ranges::count(outcome.plans, Verdict::kPass,
-                                           &PlanOutcome::verdict);
-    outcome.reason = absl::StrCat("every check held on ", passed,
-                                  passed == 1 ? " plan" : " plans");
-  }
+  Sum(topology, outcome);
   return outcome;
 }
 
@@ -149,12 +140,27 @@ Outcome Judge(Engine& engine, const Case& test_case,
                              .retry_faults_on_plain_buffers = false});
     if (outcome.verdict == Verdict::kHarnessError) return outcome;
   }
-  if (test_case.target == Target::kMlir) {
-    return Ruled({Verdict::kHarnessError,
-                  "the case asks for the target mlir, and this build has no "
-                  "MLIR engine"});
-  }
   const Topology topology(test_case.graph);
+  std::string lacking;
+  if (TargetOf(test_case) == Target::kMlir) {
+    const absl::StatusOr<Engine*> mlir = engine.For(Target::kMlir);
+    if (mlir.ok()) {
+      if (std::optional<Outcome> outcome =
+              JudgeOnMlir(**mlir, topology, test_case, options))
+        return *std::move(outcome);
+    }
+    lacking = mlir.ok()
+                  ? "there is no MLIR here, and no stored kernel for this graph"
+                  : std::string(mlir.status().message());
+    if (test_case.target || !(mlir.ok() || absl::IsNotFound(mlir.status())))
+      return Ruled({Verdict::kHarnessError,
+                    "the case is for the target mlir, and " + lacking});
+  }
+  if (!engine.For(Target::kCudnn).ok())
+    return Ruled({Verdict::kUnsupported,
+                  lacking.empty()
+                      ? "the case is for cuDNN, and this engine is MLIR's"
+                      : lacking});
   const MaybeViolation violation = Validate(topology);
   if (violation &&
       (options.guard != nullptr || !violation->visible_to_engine)) {
@@ -168,10 +174,9 @@ Outcome Judge(Engine& engine, const Case& test_case,
   if (IsFinding(outcome.verdict) && outcome.signature.empty())
     outcome.signature =
         SignatureOf(topology, test_case.data.pattern, outcome, {});
-  if (topology.Has(Family::kMma) && !test_case.target)
-    absl::StrAppend(
-        &outcome.reason,
-        " (as a matmul and an add on cuDNN: this build has no MLIR engine)");
+  if (!lacking.empty())
+    absl::StrAppend(&outcome.reason,
+                    " (as a matmul and an add on cuDNN: ", lacking, ")");
   return outcome;
 }
 

@@ -1,12 +1,14 @@
 #include "fuzz/judge/signature.h"
 
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/plan.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
@@ -29,6 +31,8 @@ absl::string_view DataTrait(Pattern pattern) {
       return "high scores";
     case Pattern::kMasked:
       return "infinite bias";
+    case Pattern::kExtremes:
+      return "extreme values";
     default:
       return "fractions";
   }
@@ -36,6 +40,7 @@ absl::string_view DataTrait(Pattern pattern) {
 
 bool NamesCode(const std::string& part) {
   return part == kSeveralEngines || part == kTransformPlan ||
+         part == Name(Target::kMlir) || IsMlirStage(part) ||
          part.starts_with("eng") || part.starts_with("lib");
 }
 
@@ -50,6 +55,27 @@ bool IsTelling(const std::string& part) {
   return !NamesCode(part) && !FromName<Family>(part) && !usual_rank && !main_op;
 }
 
+// An instruction has few traits, and its operands' types are the first of them.
+std::vector<std::string> MlirTraits(const Topology& topology, Pattern data,
+                                    Verdict verdict) {
+  std::vector<std::string> parts;
+  const std::optional<FlawedMma> flawed = FindMmaFlaw(topology);
+  std::set<absl::string_view> types;
+  bool sparse = false;
+  for (const Node& node : topology.nodes()) {
+    types.insert({Name(node.in[0]->type), Name(node.in[1]->type)});
+    sparse = sparse || node.op->Get("sparse", false);
+  }
+  if (flawed) types = {Name(flawed->flaw)};
+  for (absl::string_view type : types) parts.emplace_back(type);
+  // Dense and sparse ops share their verifier.
+  if (sparse && (!flawed || verdict == Verdict::kCrash))
+    parts.emplace_back("sparse");
+  if (!flawed && IsWrongKernel(verdict) && !DataTrait(data).empty())
+    parts.emplace_back(DataTrait(data));
+  return parts;
+}
+
 }  // namespace
 
 absl::string_view KindOf(Verdict verdict) {
@@ -61,9 +87,10 @@ std::string SignatureOf(const Topology& topology, Pattern data,
                         const std::vector<std::string>& engines) {
   // A function names one crash, but a library without symbols holds many.
   const bool crashed = ruling.verdict == Verdict::kCrash;
-  if (crashed && !(ruling.site.starts_with("lib") &&
-                   !absl::StrContains(ruling.site, "::")))
-    return absl::StrCat("crash: ", ruling.site);
+  const bool on_mlir = !engines.empty() && IsMlirStage(engines.front());
+  const bool nameless = (on_mlir || ruling.site.starts_with("lib")) &&
+                        !absl::StrContains(ruling.site, "::");
+  if (crashed && !nameless) return absl::StrCat("crash: ", ruling.site);
   std::vector<std::string> parts =
       absl::StrSplit(FamiliesOf(topology.graph()), '+');
   if (crashed) {
@@ -73,7 +100,11 @@ std::string SignatureOf(const Topology& topology, Pattern data,
                                      ? absl::string_view(engines.front())
                                      : kSeveralEngines);
   }
-  if (const MaybeViolation violation = Validate(topology)) {
+  if (on_mlir) {
+    parts.emplace(parts.begin(), Name(Target::kMlir));
+    std::ranges::move(MlirTraits(topology, data, ruling.verdict),
+                      std::back_inserter(parts));
+  } else if (const MaybeViolation violation = Validate(topology)) {
     parts.push_back(absl::StrCat("rule ", Name(violation->rule)));
   } else {
     std::ranges::move(NotableTraitsOf(topology), std::back_inserter(parts));
@@ -91,6 +122,21 @@ void Sign(const Topology& topology, std::vector<PlanOutcome>& plans) {
     for (PlanOutcome& plan : plans) {
       if (FailAlike(first, plan)) plan.signature = signature;
     }
+  }
+}
+
+void Sum(const Topology& topology, Outcome& outcome) {
+  Sign(topology, outcome.plans);
+  const PlanOutcome& worst =
+      *std::ranges::min_element(outcome.plans, {}, &PlanOutcome::verdict);
+  static_cast<Ruling&>(outcome) = static_cast<const Ruling&>(worst);
+  if (worst.verdict < Verdict::kPass)
+    outcome.reason = absl::StrCat(worst.name, ": ", worst.reason);
+  if (worst.verdict == Verdict::kPass) {
+    const auto passed = std::ranges::count(outcome.plans, Verdict::kPass,
+                                           &PlanOutcome::verdict);
+    outcome.reason = absl::StrCat("every check held on ", passed,
+                                  passed == 1 ? " plan" : " plans");
   }
 }
 

@@ -29,6 +29,10 @@ std::string SignatureOf(const Topology& topology, Pattern data,
 // Gives each failing plan the signature that it shares with those of its kind.
 void Sign(const Topology& topology, std::vector<PlanOutcome>& plans);
 
+// Signs the outcome's plans, of which there is at least one, and gives it the
+// ruling of the worst.
+void Sum(const Topology& topology, Outcome& outcome);
+
 // Whether a failure has all that a cause needs. A cause with nothing but an
 // engine and ops to go by explains only itself, or it would hide every other.
 bool Explains(absl::string_view cause, absl::string_view failure);

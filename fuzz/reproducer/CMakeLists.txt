@@ -4,6 +4,6 @@ add_library(tensorsift_runtimes STATIC cpp_runtime.cc python_runtime.cc)
 set_target_properties(tensorsift_runtimes PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 tensorsift_library(tensorsift_reproducer
-  SOURCES cpp.cc cpp_usage.cc dialect.cc python.cc reproducer.cc
-  DEPS tensorsift_oracle
+  SOURCES cpp.cc cpp_usage.cc dialect.cc mlir.cc python.cc reproducer.cc
+  DEPS tensorsift_oracle tensorsift_mlir_source
   EXTERNAL tensorsift_runtimes)

@@ -9,6 +9,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/ragged.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
@@ -138,7 +139,7 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
   if (language == Language::kPython && test_case.graph.usage != Usage())
     return absl::InvalidArgumentError(
         "the case has a 'use', which only the C++ reproducer follows");
-  if (test_case.run.plan == kTransformPlan)
+  if (test_case.run.plan == kTransformPlan || IsMlirStage(test_case.run.plan))
     return absl::InvalidArgumentError(
         "the case's plan does not go through cudnn-frontend");
   if (!violation && (!CostOf(topology).Within(kOracleLimit) ||

@@ -25,6 +25,11 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
                                             const Numerics& numerics,
                                             Language language);
 
+// The kernel for plain mlir-opt, under the command that takes it to the stage
+// that the case's plan names.
+absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
+                                                bool shape_is_array);
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_REPRODUCER_H_

@@ -11,7 +11,10 @@ tensorsift_program(fuzz_frontend
 tensorsift_program(fuzz_case
   SOURCES fuzz_case.cc hooks.cc
   DEPS tensorsift_fuzzing_sanitized)
-foreach(target fuzz_differential fuzz_frontend fuzz_case)
+tensorsift_program(fuzz_mma
+  SOURCES fuzz_mma.cc hooks.cc
+  DEPS tensorsift_fuzzing)
+foreach(target fuzz_differential fuzz_frontend fuzz_case fuzz_mma)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)
 endforeach()
 

@@ -6,6 +6,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/layout.h"
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/plan.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
@@ -26,6 +28,14 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   const std::string families = FamiliesOf(graph);
   const absl::string_view verdict = Name(outcome.verdict);
   add(families, verdict, LengthOf(graph));
+  if (TargetOf(test_case) == Target::kMlir && CanWriteInstructions(topology)) {
+    const std::optional<FlawedMma> flawed = FindMmaFlaw(topology);
+    const Node& last = topology.nodes().back();
+    for (const PlanOutcome& stage : outcome.plans)
+      add(stage.name, Name(stage.verdict),
+          flawed ? std::string(Name(flawed->flaw)) : ToString(last.in[0]->dim),
+          Name(last.in[0]->type), last.op->Get("sparse", false));
+  }
   if (const MaybeViolation violation = Validate(topology)) {
     add(families, verdict, Name(violation->rule));
     return {features.begin(), features.end()};

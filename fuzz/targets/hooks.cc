@@ -29,7 +29,9 @@ Session* session = nullptr;  // NOLINT(*-non-const-global-variables)
       << "  --focus=A,B  of " << AllNames<Focus>() << "\n"
       << "  --guarded    keep invalid graphs and known issues from cuDNN\n"
       << "  --known-issues=FILE, --from-scratch  as in tensorsift fuzz\n"
-      << "  --cudnn=DIR  another cuDNN, for fuzz_differential\n";
+      << "  --cudnn=DIR  another cuDNN, for fuzz_differential\n"
+      << "  --mlir-opt=FILE, --kernels=DIR  another MLIR, or stored kernels in "
+         "its place\n";
   _exit(2);
 }
 
@@ -43,6 +45,10 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
     }
   } else if (absl::ConsumePrefix(&value, "--cudnn=")) {
     flags.worker.cudnn = std::string(value);
+  } else if (absl::ConsumePrefix(&value, "--mlir-opt=")) {
+    flags.worker.mlir_opt = std::string(value);
+  } else if (absl::ConsumePrefix(&value, "--kernels=")) {
+    flags.worker.kernels = std::string(value);
   } else if (absl::ConsumePrefix(&value, "--worker=")) {
     flags.worker.command = {std::string(value)};
   } else if (absl::ConsumePrefix(&value, "--ledger=")) {

@@ -9,11 +9,13 @@
 #include <utility>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/campaign/case_report.h"
 #include "fuzz/campaign/known_issue_files.h"
 #include "fuzz/generate/generator.h"
+#include "fuzz/generate/mma_cases.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/system/process.h"
 #include "fuzz/worker/crash_site.h"
@@ -26,8 +28,10 @@ namespace {
 __attribute__((used, retain, section("__libfuzzer_extra_counters"),
                aligned(64))) uint8_t counters[kFeatureCount];  // NOLINT
 
-bool Fits(const Graph& graph, const Aim& aim) {
-  const Topology topology(graph);
+bool Fits(const Case& child, const Aim& aim) {
+  const Topology topology(child.graph);
+  if (TargetOf(child) == Target::kMlir)
+    return Validate(topology).has_value() != aim.documented;
   return Validate(topology) ||
          (IsDocumented(topology) == Documented::kYes) == aim.documented;
 }
@@ -45,11 +49,17 @@ Session::Session(TargetFlags flags)
   supervisor_ = Channel(Descriptor(kChannelFd));
 }
 
+void Session::KeepToMlir() {
+  only_mlir_ = true;
+  steering_ = Steering({Focus::kMma}, flags_.ledger);
+}
+
 std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
                                    std::optional<absl::string_view> mate) {
   const Aim aim = steering_.Next();
   if (mate) {
-    if (!dice.Chance(policy::kCrossover)) return std::nullopt;
+    if (aim.focus == Focus::kMma || !dice.Chance(policy::kCrossover))
+      return std::nullopt;
     const absl::StatusOr<Case> first = ParseCase(input);
     const absl::StatusOr<Case> second = ParseCase(*mate);
     return first.ok() && second.ok()
@@ -57,31 +67,44 @@ std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
                : std::nullopt;
   }
   Case child = Draw(dice, input, aim);
-  if (IsKnownToFail(child.graph) && !dice.Chance(policy::kKnownIssueKept))
+  if (IsKnownToFail(child) && !dice.Chance(policy::kKnownIssueKept))
     child = Draw(dice, input, aim);
   return child;
 }
 
-bool Session::IsKnownToFail(const Graph& graph) const {
-  const Topology topology(graph);
+bool Session::IsKnownToFail(const Case& test_case) const {
+  const Topology topology(test_case.graph);
   // Where only some engines fail, the others are still worth the case.
   return !Validate(topology) &&
-         std::ranges::any_of(IssuesOf(topology, known_issues_),
-                             [this](const KnownIssue* issue) {
-                               return issue->engines.empty() &&
-                                      !issue->depends_on_data &&
-                                      issue->IsLiveOn(cudnn_);
-                             });
+         std::ranges::any_of(
+             IssuesOf(topology, known_issues_, TargetOf(test_case)),
+             [this](const KnownIssue* issue) {
+               return issue->engines.empty() && !issue->depends_on_data &&
+                      issue->IsLiveOn(issue->target == Target::kMlir ? mlir_
+                                                                     : cudnn_);
+             });
 }
 
-Case Session::Draw(Dice& dice, absl::string_view input, const Aim& aim) {
+Case Session::Draw(Dice& dice, absl::string_view input, const Aim& aim) const {
   if (dice.Chance(policy::kMutation)) {
     if (const absl::StatusOr<Case> parent = ParseCase(input); parent.ok()) {
       std::optional<Case> child = Mutate(dice, *parent, aim.focus);
-      if (child && Fits(child->graph, aim)) return *std::move(child);
+      if (child && Fits(*child, aim)) return *std::move(child);
     }
   }
-  return Generate(dice, aim.focus, aim.documented);
+  return only_mlir_ ? GenerateMma(dice, aim.documented)
+                    : Generate(dice, aim.focus, aim.documented);
+}
+
+PlanChoice::Kind Session::ChoosePlans(const Case& test_case,
+                                      const Environment& environment) const {
+  // A saved finding names its plan, and must meet it again.
+  if (!test_case.run.plan.empty()) return PlanChoice::Kind::kAll;
+  // Reaching PTX takes as long as a hundred cases that stop at NVVM, so it gets
+  // a third of the time.
+  const bool stops = only_mlir_ && environment.mlir_source != kStoredKernels &&
+                     2 * time_beyond_ > time_to_nvvm_;
+  return stops ? PlanChoice::Kind::kNone : PlanChoice::Kind::kSample;
 }
 
 int Session::Test(Engine& engine, absl::string_view input,
@@ -97,17 +120,17 @@ int Session::Test(Engine& engine, absl::string_view input,
   }
   if (flags_.supervised) PrintStackOnCrash();
   cudnn_ = ParseVersion(engine.environment().cudnn).value_or(Version());
+  mlir_ = ParseVersion(engine.environment().mlir).value_or(Version());
   steering_.BeginCase();
-  // A saved finding names its plan, and must meet it again.
-  const PlanChoice plans{test_case->run.plan.empty() ? PlanChoice::Kind::kSample
-                                                     : PlanChoice::Kind::kAll};
+  const PlanChoice plans{ChoosePlans(*test_case, engine.environment())};
   const Outcome outcome =
       Judge(engine, *test_case,
             {.plans = plans,
              .guard = flags_.guarded ? &known_issues_ : nullptr,
              .vary_data = true,
              .retry_faults_on_plain_buffers = !flags_.supervised});
-  steering_.EndCase();
+  (plans.kind == PlanChoice::Kind::kNone ? time_to_nvvm_ : time_beyond_) +=
+      steering_.EndCase();
 
   CaseReport report = ReportOf(*test_case, outcome);
   for (uint32_t feature : FeaturesOf(*test_case, outcome)) {
@@ -144,7 +167,7 @@ void Session::KeepHistory(const Case& test_case, CaseReport& report) {
   // These end the worker, and with it whatever earlier cases left behind.
   if (report.verdict <= Verdict::kDeviceFault) {
     history_.clear();
-  } else if (!report.engines.empty()) {
+  } else if (!report.engines.empty() && TargetOf(test_case) == Target::kCudnn) {
     history_.push_back({.graph = test_case.graph, .data = test_case.data});
     if (history_.size() > kCasesKept) history_.pop_front();
   }

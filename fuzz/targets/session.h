@@ -46,6 +46,9 @@ class Session {
 
   const TargetFlags& flags() const { return flags_; }
 
+  // For a target whose engine is MLIR's: it breeds no other cases.
+  void KeepToMlir();
+
   // A child of the input, or a new case. `mate` is for crossover.
   std::optional<Case> Breed(Dice& dice, absl::string_view input,
                             std::optional<absl::string_view> mate);
@@ -59,8 +62,10 @@ class Session {
   void Check(const std::function<void()>& check);
 
  private:
-  static Case Draw(Dice& dice, absl::string_view input, const Aim& aim);
-  bool IsKnownToFail(const Graph& graph) const;
+  Case Draw(Dice& dice, absl::string_view input, const Aim& aim) const;
+  bool IsKnownToFail(const Case& test_case) const;
+  PlanChoice::Kind ChoosePlans(const Case& test_case,
+                               const Environment& environment) const;
   // Adds the cases before it to a failure of a new kind, and remembers this
   // one.
   void KeepHistory(const Case& test_case, CaseReport& report);
@@ -71,6 +76,10 @@ class Session {
   Channel supervisor_;
   KnownIssues known_issues_;
   Version cudnn_{};
+  Version mlir_{};
+  bool only_mlir_ = false;
+  absl::Duration time_to_nvvm_;
+  absl::Duration time_beyond_;
   std::bitset<kFeatureCount> reached_;
   std::deque<Case> history_;
   std::set<std::string> signatures_;

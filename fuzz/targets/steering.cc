@@ -51,8 +51,10 @@ void Steering::BeginCase() {
   began_ = absl::Now();
 }
 
-void Steering::EndCase() {
-  seconds_[SlotOf(current_)] += absl::ToDoubleSeconds(absl::Now() - began_);
+absl::Duration Steering::EndCase() {
+  const absl::Duration taken = absl::Now() - began_;
+  seconds_[SlotOf(current_)] += absl::ToDoubleSeconds(taken);
+  return taken;
 }
 
 }  // namespace tensorsift

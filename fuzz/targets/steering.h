@@ -32,7 +32,8 @@ class Steering {
 
   // Around each case. One that never ends is charged as a restart.
   void BeginCase();
-  void EndCase();
+  // Returns the time that the case took.
+  absl::Duration EndCase();
 
  private:
   std::vector<Aim> aims_;

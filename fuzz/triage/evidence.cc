@@ -3,7 +3,10 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/judge/mlir_judge.h"
 #include "fuzz/reproducer/reproducer.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/prober.h"
@@ -44,15 +47,27 @@ absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
 
 void WriteUp(const Finding& finding, Attachments& attachments) {
   const Failure& failure = finding.failure;
-  for (Language language : AllValues<Language>()) {
-    const std::string name =
-        language == Language::kCpp ? "repro.cc" : "repro.py";
-    const absl::StatusOr<std::string> program =
-        WriteReproducer(failure.failing, failure.numerics, language);
+  const auto attach = [&](const std::string& name,
+                          const absl::StatusOr<std::string>& program) {
     attachments[program.ok() ? name : name + ".txt"] =
         program.ok() ? *program
                      : absl::StrCat("There is no such reproducer: ",
                                     program.status().message(), "\n");
+  };
+  // A reproducer lists every value, which is megabytes for a case that has yet
+  // to be shrunk.
+  constexpr double kMostUnshrunkElements = 1 << 17;
+  const Topology topology(failure.failing.graph);
+  if (IsOnMlir(failure)) {
+    attach("repro.mlir",
+           WriteMlirReproducer(failure.failing,
+                               finding.environment.mlir_shape_is_array));
+  } else if (finding.stage == Stage::kDone || Validate(topology) ||
+             CostOf(topology).elements <= kMostUnshrunkElements) {
+    attach("repro.cc",
+           WriteReproducer(failure.failing, failure.numerics, Language::kCpp));
+    attach("repro.py", WriteReproducer(failure.failing, failure.numerics,
+                                       Language::kPython));
   }
   attachments["report.md"] = MarkdownReport(finding, attachments);
 }
@@ -61,7 +76,9 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
                             const KnownIssues* guard, Finding& finding,
                             Attachments& attachments) {
   Failure& failure = finding.failure;
-  TS_RETURN_IF_ERROR(RunWithLogs(worker, guard, failure.failing, attachments));
+  if (!IsOnMlir(failure))
+    TS_RETURN_IF_ERROR(
+        RunWithLogs(worker, guard, failure.failing, attachments));
 
   if (failure.ruling.verdict == Verdict::kDeviceFault) {
     Case plain = failure.failing;
@@ -76,6 +93,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
   if (finding.detector == Detector::kComputeSanitizer) {
     attachments["sanitizer.txt"] = failure.ruling.log + "\n";
   } else if (IsWrongKernel(failure.ruling.verdict) &&
+             !finding.environment.gpu.empty() &&
              !FindProgram("compute-sanitizer").empty()) {
     const Outcome outcome = Prober(worker, guard, Detector::kComputeSanitizer)
                                 .Run(failure.failing, {});

@@ -10,6 +10,7 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/judge/mlir_judge.h"
 #include "fuzz/judge/outcome_json.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/system/stored_name.h"
@@ -30,12 +31,20 @@ std::string Finding::Id() const {
 
 Documented Finding::documented() const {
   const Topology topology(failure.failing.graph);
-  return Validate(topology) ? Documented::kNo : IsDocumented(topology);
+  if (Validate(topology)) return Documented::kNo;
+  return IsOnMlir(failure) ? Documented::kYes : IsDocumented(topology);
 }
 
-std::string DescribeStanding(const Graph& graph, Verdict verdict) {
+std::string DescribeStanding(const Failure& failure) {
+  return DescribeStanding(failure.failing.graph, failure.ruling.verdict,
+                          IsOnMlir(failure));
+}
+
+std::string DescribeStanding(const Graph& graph, Verdict verdict,
+                             bool on_mlir) {
   const Topology topology(graph);
   if (Validate(topology)) return "invalid; should refuse";
+  if (on_mlir) return "legal in the PTX ISA";
   switch (IsDocumented(topology)) {
     case Documented::kYes:
       return "documented as supported";
@@ -76,7 +85,7 @@ std::string DeselectionLines(const Finding& finding) {
           absl::StrCat("\"", engine, engine == plan.name ? "\"" : "_\""));
     }
   }
-  if (names.empty() || !others_pass) return "";
+  if (names.empty() || !others_pass || IsOnMlir(finding.failure)) return "";
   const std::string list = absl::StrJoin(names, ", ");
   return absl::StrCat(
       "// After create_execution_plans and before "

@@ -66,7 +66,9 @@ struct Finding {
 using Attachments = std::map<std::string, std::string>;
 
 // How a finding stands to NVIDIA's documentation, in words.
-std::string DescribeStanding(const Graph& graph, Verdict verdict);
+std::string DescribeStanding(const Graph& graph, Verdict verdict,
+                             bool on_mlir = false);
+std::string DescribeStanding(const Failure& failure);
 // "repeats 3 of 3 times in a fresh worker"
 std::string DescribeRepeats(const Finding& finding);
 

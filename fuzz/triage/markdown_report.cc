@@ -6,6 +6,7 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/layout.h"
+#include "fuzz/judge/mlir_judge.h"
 #include "fuzz/triage/evidence.h"
 
 namespace tensorsift {
@@ -34,16 +35,20 @@ std::string Prose(const std::string& text) {
 
 std::string Versions(const Finding& finding) {
   const Environment& found = finding.environment;
+  const std::string libraries =
+      IsOnMlir(finding.failure)
+          ? absl::StrCat("MLIR | ", Prose(found.mlir), " (",
+                         Prose(found.mlir_source), ")")
+          : absl::StrCat("cuDNN | ", found.cudnn, " (headers ",
+                         found.cudnn_headers, ") |\n| cudnn-frontend | ",
+                         found.frontend);
   return absl::StrCat(
-      "| | |\n|---|---|\n| cuDNN | ", found.cudnn, " (headers ",
-      found.cudnn_headers, ") |\n| cudnn-frontend | ", found.frontend,
-      " |\n| CUDA | ", found.cuda, " |\n| GPU | ",
+      "| | |\n|---|---|\n| ", libraries, " |\n| CUDA | ", found.cuda,
+      " |\n| GPU | ",
       found.gpu.empty()
           ? "none: planned for an H200"
           : absl::StrCat(Prose(found.gpu), ", driver for CUDA ", found.driver),
-      " |\n| Graph | ",
-      DescribeStanding(finding.failure.failing.graph,
-                       finding.failure.ruling.verdict),
+      " |\n| Graph | ", DescribeStanding(finding.failure),
       " |\n| Confirmation | ", DescribeRepeats(finding), " |\n\n");
 }
 
@@ -93,6 +98,10 @@ std::string MarkdownReport(const Finding& finding,
     absl::StrAppend(&text,
                     "It fails only after the other graphs in `case.json` have "
                     "run in the same process.\n\n");
+  if (const auto source = attachments.find("repro.mlir");
+      source != attachments.end())
+    absl::StrAppend(&text, "## To reproduce\n\n",
+                    Block("mlir", source->second));
   if (attachments.contains("repro.cc")) {
     absl::StrAppend(&text,
                     "## To reproduce\n\n`repro.cc` needs only cudnn-frontend",

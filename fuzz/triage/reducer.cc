@@ -7,9 +7,11 @@
 #include <absl/time/clock.h>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/mma_instruction.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/judge/mlir_judge.h"
 #include "oracle/random.h"
 #include "oracle/reference.h"
 
@@ -45,14 +47,15 @@ Reducer::Reducer(Prober& prober, Failure failure, absl::Time deadline)
     : prober_(&prober), failure_(std::move(failure)), deadline_(deadline) {}
 
 absl::Status Reducer::DropTraits() {
-  constexpr std::array kSimplifiers = {
+  std::vector<Simplifier> simplifiers = {
       SimplifyUsage, DropOps,         SimplifyData,  SimplifyLayouts,
       SimplifyOps,   SimplifyLengths, SimplifyTypes, SimplifyRank};
+  if (IsOnMlir(failure_)) simplifiers = {DropOps, SimplifyData, SimplifyMma};
   tried_ = {HashOf(failure_.failing)};
   neighbours_.clear();
   for (bool simpler = true; simpler;) {
     simpler = false;
-    for (Simplifier simplifier : kSimplifiers) {
+    for (Simplifier simplifier : simplifiers) {
       TS_ASSIGN_OR_RETURN(const bool applied, Apply(simplifier));
       simpler = simpler || applied;
     }
@@ -61,7 +64,8 @@ absl::Status Reducer::DropTraits() {
 }
 
 absl::Status Reducer::Shrink() {
-  absl::StatusOr<bool> smaller = true;
+  // An instruction has no sizes but those of its shape.
+  absl::StatusOr<bool> smaller = !IsOnMlir(failure_);
   while (smaller.value_or(false)) smaller = Apply(ShrinkSizes);
   return smaller.status();
 }
@@ -89,11 +93,24 @@ bool Reducer::IsStepForward(const Case& candidate) const {
   const Topology next(candidate.graph);
   const MaybeViolation broken_now = Validate(now);
   const MaybeViolation broken_next = Validate(next);
+  if (IsOnMlir(failure_) && broken_next) {
+    const std::optional<FlawedMma> flawed_now = FindMmaFlaw(now);
+    const std::optional<FlawedMma> flawed_next = FindMmaFlaw(next);
+    return flawed_now && flawed_next &&
+           (flawed_now->flaw == flawed_next->flaw ||
+            failure_.ruling.verdict == Verdict::kCrash);
+  }
   // A valid graph that crashes is a better finding than an invalid one.
   if (broken_next)
     return broken_now && broken_now->rule == broken_next->rule &&
            broken_next->visible_to_engine;
   if (broken_now) return failure_.ruling.verdict == Verdict::kCrash;
+  // Each type of operand has a lowering of its own, with faults of its own.
+  const DataType operands = next.nodes().front().in[0]->type;
+  if (IsOnMlir(failure_) && operands != DataType::kF16 &&
+      candidate.graph.ops.size() == failure_.failing.graph.ops.size() &&
+      operands != now.nodes().front().in[0]->type)
+    return false;
   if (MayNeverFinish(next) && !MayNeverFinish(now)) return false;
   std::vector<std::string> gained =
       Missing(NotableTraitsOf(next), NotableTraitsOf(now));
@@ -133,6 +150,7 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
   const Topology now(failure_.failing.graph);
   const bool right =
       outcome.verdict == Verdict::kPass ||
+      (IsOnMlir(failure_) && outcome.verdict == Verdict::kPlanned) ||
       (planning_fails && (outcome.verdict == Verdict::kPlanned ||
                           outcome.verdict == Verdict::kUnsupported));
   if (right && !Validate(now)) {

@@ -22,6 +22,8 @@ Candidates SimplifyLayouts(const Case& test_case);
 Candidates SimplifyOps(const Case& test_case);
 Candidates SimplifyTypes(const Case& test_case);
 Candidates SimplifyRank(const Case& test_case);
+// Needs CanWriteInstructions.
+Candidates SimplifyMma(const Case& test_case);
 Candidates ShrinkSizes(const Case& test_case);
 
 }  // namespace tensorsift

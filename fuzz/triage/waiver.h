@@ -14,7 +14,8 @@ namespace tensorsift {
 // signature that explains this one. Null when there is none.
 const KnownIssue* FindWaiver(const Graph& graph, const Ruling& ruling,
                              const std::string& cudnn,
-                             const KnownIssues& issues);
+                             const KnownIssues& issues,
+                             const std::string& mlir = "");
 
 }  // namespace tensorsift
 

@@ -6,3 +6,18 @@ tensorsift_library(tensorsift_protocol SANITIZED
 tensorsift_program(tensorsift_worker
   SOURCES main.cc self_test.cc
   DEPS tensorsift_protocol tensorsift_cudnn)
+
+tensorsift_library(tensorsift_compilers
+  SOURCES kernel_store.cc tool_compiler.cc
+  DEPS tensorsift_protocol tensorsift_mlir)
+tensorsift_program(tensorsift_ptx_worker
+  SOURCES ptx_main.cc
+  DEPS tensorsift_compilers)
+if(TARGET deps::mlir)
+  # MLIR's libraries are too large for the bundle, which leaves this component out.
+  tensorsift_program(tensorsift_mlir_worker COMPONENT mlir
+    SOURCES mlir_main.cc
+    DEPS tensorsift_compilers tensorsift_mlir_linked)
+else()
+  file(REMOVE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tensorsift_mlir_worker)
+endif()

@@ -35,8 +35,31 @@ absl::StatusOr<Path> LibraryFolder(const Path& folder) {
       "there is no libcudnn.so.9 in ", folder.string(), " or its lib folder"));
 }
 
+absl::StatusOr<std::vector<std::string>> MlirCommand(
+    const WorkerOptions& options) {
+  using Arguments = std::vector<std::string>;
+  const Path linked = InstallationFolder() / "bin/tensorsift_mlir_worker";
+  const Path unlinked = InstallationFolder() / "bin/tensorsift_ptx_worker";
+  const Path shipped = InstallationFolder() / "share/tensorsift/kernels";
+  const std::string keep = "--keep=" + options.keep_kernels.string();
+  std::error_code ignored;
+  if (!options.mlir_opt.empty())
+    return Arguments{unlinked, "--mlir-opt=" + options.mlir_opt.string(), keep};
+  if (!options.kernels.empty())
+    return Arguments{unlinked, "--kernels=" + options.kernels.string()};
+  if (std::filesystem::exists(linked, ignored)) return Arguments{linked, keep};
+  if (options.keep_kernels.empty() &&
+      std::filesystem::exists(shipped / kKernelIndex, ignored))
+    return Arguments{unlinked, "--kernels=" + shipped.string()};
+  return absl::NotFoundError(
+      "this build has no MLIR engine; --mlir-opt gives it one");
+}
+
 absl::StatusOr<Command> CommandOf(const WorkerOptions& options) {
   Command command{.arguments = options.command};
+  if (options.target == Target::kMlir && command.arguments.empty()) {
+    TS_ASSIGN_OR_RETURN(command.arguments, MlirCommand(options));
+  }
   if (command.arguments.empty())
     command.arguments = {InstallationFolder() / "bin/tensorsift_worker"};
   if (options.sanitizer) {
@@ -93,7 +116,7 @@ absl::Status WorkerClient::Start() {
   absl::Status status;
   if (starts_ > 0 && found.gpu != environment_.gpu) {
     status = absl::InternalError("the GPU has stopped answering");
-  } else if (!options_.cudnn.empty() &&
+  } else if (options_.target == Target::kCudnn && !options_.cudnn.empty() &&
              LibraryFolder(options_.cudnn).value_or("") != found.cudnn_path) {
     status = absl::InternalError(absl::StrCat("cuDNN was loaded from ",
                                               found.cudnn_path, ", not from ",
@@ -103,9 +126,26 @@ absl::Status WorkerClient::Start() {
     process_.reset();
     return status;
   }
-  environment_ = found;
-  ++starts_;
+  if (starts_++ == 0) environment_ = found;
   return absl::OkStatus();
+}
+
+absl::StatusOr<Engine*> WorkerClient::For(Target target) {
+  if (target == options_.target) return this;
+  if (target != Target::kMlir || !options_.command.empty())
+    return absl::NotFoundError(
+        absl::StrCat("this worker has no engine for ", Name(target)));
+  if (mlir_ != nullptr) return mlir_.get();
+  WorkerOptions options = options_;
+  options.target = target;
+  TS_ASSIGN_OR_RETURN(mlir_, Open(options));
+  const Environment& found = mlir_->environment();
+  environment_.mlir = found.mlir;
+  environment_.mlir_source = found.mlir_source;
+  environment_.mlir_shape_is_array = found.mlir_shape_is_array;
+  environment_.warnings.insert(environment_.warnings.end(),
+                               found.warnings.begin(), found.warnings.end());
+  return mlir_.get();
 }
 
 absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
@@ -198,7 +238,7 @@ absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {
   absl::Status status(reply.header.value("code", absl::StatusCode::kUnknown),
                       reply.header.value("error", ""));
   if (status.ok()) return reply;
-  if (status.code() == kDeclined) return status;
+  if (status.code() == kDeclined || absl::IsNotFound(status)) return status;
   if (options_.sanitizer) {
     // The sanitizer prints from a process of its own, which must finish first.
     process_->Stop(absl::Seconds(20));

@@ -35,8 +35,20 @@ struct WorkerOptions {
   // Once another thread sets this, calls fail as cancelled.
   const std::atomic<bool>* cancelled = nullptr;
 
+  Target target = Target::kCudnn;
+  // Without either of these, MLIR is the one that the build found, or else the
+  // installation's stored kernels.
+  Path mlir_opt;
+  Path kernels;
+  Path keep_kernels;  // A folder that gets each kernel that is compiled.
+
   bool IsCancelled() const { return cancelled != nullptr && *cancelled; }
 };
+
+// Marks a folder of stored kernels.
+inline constexpr const char* kKernelIndex = "kernels.index";
+// Environment::mlir_source for them.
+inline constexpr const char* kStoredKernels = "stored kernels";
 
 // Variables that make a program load the cuDNN in `folder`, or in its lib/.
 absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
@@ -51,6 +63,9 @@ class WorkerClient : public Engine {
       const WorkerOptions& options);
 
   const Environment& environment() const override { return environment_; }
+  // Starts MLIR's worker when first asked for it, and adds it to the
+  // environment.
+  absl::StatusOr<Engine*> For(Target target) override;
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
                                               Route route) override;
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override;
@@ -59,7 +74,10 @@ class WorkerClient : public Engine {
       const std::vector<Round>& rounds) override;
 
   // Makes the next call start a process that has seen no other graph.
-  void Retire() { process_.reset(); }
+  void Retire() {
+    process_.reset();
+    if (mlir_ != nullptr) mlir_->process_.reset();
+  }
 
   int64_t starts() const { return starts_; }
   // The most memory that any of its processes has had resident.
@@ -82,6 +100,7 @@ class WorkerClient : public Engine {
   WorkerOptions options_;
   Environment environment_;
   std::unique_ptr<Process> process_;
+  std::unique_ptr<WorkerClient> mlir_;
   std::optional<Message> plan_request_;  // Of the current graph.
   std::set<std::string> built_;          // In the current process.
   int64_t starts_ = 0;

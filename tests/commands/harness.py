@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import re
 import subprocess
 import tempfile
 import time
@@ -18,6 +19,10 @@ NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 def corpus(name):
     return CORPUS / f"{name}.json"
+
+
+def setting(name):
+    return re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
 
 
 def lines(result):

@@ -67,10 +67,19 @@ class HostTest(CommandTest):
 
     def test_doctor_proves_what_it_can_and_skips_the_rest(self):
         tests = lines(self.tensorsift(0, "doctor", "--json", env=NO_GPU))[0]["self_tests"]
+        tests = [test for test in tests if "MLIR" not in test["detector"]]
         self.assertEqual(
             [test["detail"] for test in tests[:4]], ["planned", "planned", "crash", "hang"]
         )
         self.assertEqual({test["result"] for test in tests[4:]}, {"skipped"})
+
+    def test_support_tells_what_gets_a_plan_from_what_does_not(self):
+        result = self.tensorsift(0, "support", "--json", "sdpa", "transpose", env=NO_GPU)
+        rows = {(row["op"], row["type"], row["layout"]): row for row in lines(result)}
+        self.assertTrue(rows["sdpa", "bf16", "bshd"]["engines"])
+        self.assertFalse(rows["sdpa", "f64", "bshd"]["planned"])
+        self.assertTrue(rows["sdpa", "f64", "bshd"]["reason"])
+        self.assertIn("no op 'sdap'", self.tensorsift(2, "support", "sdap").stderr)
 
     def test_generate_follows_its_seed(self):
         for folder in "ab":

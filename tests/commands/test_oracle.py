@@ -1,11 +1,12 @@
 """Holds the oracle against answers worked out here, from the ops' definitions."""
 
 import itertools
+import json
 import math
 import statistics
 import unittest
 
-from harness import CommandTest, corpus, lines
+from harness import ROOT, CommandTest, corpus, lines
 
 
 def sigmoid(x):
@@ -231,6 +232,19 @@ class OracleTest(CommandTest):
             for i, gradient in enumerate(t[f"d{name}"].values):
                 slope = (loss(t[name].values, i, 1e-5) - loss(t[name].values, i, -1e-5)) / 2e-5
                 self.assertAlmostEqual(gradient, slope, delta=1e-5)
+
+    def test_the_answers_that_pytorch_gave(self):
+        entries = json.loads((ROOT / "tests/data/pytorch_answers.json").read_text())
+        self.assertGreater(len(entries), 40)
+        for entry in entries:
+            with self.subTest(entry["case"]["ops"]):
+                case = self.write("case.json", entry["case"])
+                printed = lines(self.tensorsift(0, "oracle", "--json", case))[0]
+                for name, answers in entry["answers"].items():
+                    size = max([1] + [abs(x) for x in answers if x is not None])
+                    for ours, theirs in zip(printed[name], answers, strict=True):
+                        if theirs is not None:
+                            self.assertAlmostEqual(float(ours), theirs, delta=1e-9 * size)
 
     def test_an_mma(self):
         op = {"op": "mma", "in": ["a", "b", "c"], "out": ["d"], "shape": [16, 8, 8]}

@@ -7,13 +7,13 @@ import re
 import shutil
 import unittest
 
-from harness import BUILD, CORPUS, NO_GPU, ROOT, CommandTest, corpus, lines
+from harness import BUILD, CORPUS, NO_GPU, ROOT, CommandTest, corpus, lines, setting
 
 HOSTILE = '"); system("boom"); // \\ ??/ @GRAPH@ \n'
-
-
-def setting(name):
-    return re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+VARIED = (
+    "adalayernorm_no_bias adalayernorm_bias sdpa_copied sdpa_backward_sink_ragged moe_gather "
+    "instancenorm_backward_captured conv_genstats_json conv_concatenate pool_2x2 slice_matmul"
+)
 
 
 class OutsideTest(CommandTest):
@@ -22,22 +22,33 @@ class OutsideTest(CommandTest):
             "case.json", corpus(name).read_text().replace(tensor, json.dumps(HOSTILE))
         )
 
-    def test_the_cpp_reproducer_builds_alone_and_crashes_while_the_bug_lives(self):
-        case = self.hostile_case("chain_60", '"t0"')
-        self.tensorsift(0, "export", case, "--as", "cpp", "--out", "repro.cc")
+    def test_cpp_reproducers_build_alone_and_crash_while_the_bug_lives(self):
+        cases = {"hostile": self.hostile_case("chain_60", '"t0"')}
+        cases |= {name: corpus(name) for name in VARIED.split()}
+        # The frontend's header takes minutes, so the programs share one compilation.
+        source = choice = ""
+        for name, case in cases.items():
+            program = self.tensorsift(0, "export", case, "--as", "cpp").stdout
+            includes, alias, rest = program.partition("namespace fe = ")
+            source += f"{includes}namespace {name} {{\n{alias}{rest}}}\n"
+            choice += f'if (argv[1] == std::string("{name}")) return {name}::main();\n'
+        self.write("repro.cc", f"{source}int main(int, char** argv) {{\n{choice}}}\n")
         folders = [f"{setting('TENSORSIFT_FRONTEND_DIR')}/include"]
         folders += map(setting, ("CUDNN_INCLUDE_DIR", "CUDA_INCLUDE_DIR"))
         libraries = [setting(f"{name}_LIBRARY") for name in ("CUDNN", "CUDART", "NVRTC")]
         flags = [f"-isystem{folder}" for folder in folders] + libraries
         flags += [f"-Wl,-rpath,{pathlib.Path(library).parent}" for library in libraries]
         self.run_program(0, "ccache", "clang++-19", "-std=c++17", "repro.cc", *flags, "-ldl")
-        self.assertIn("Assertion", self.run_program(-6, "./a.out", env=NO_GPU).stderr)
+        self.assertIn("Assertion", self.run_program(-6, "./a.out", "hostile", env=NO_GPU).stderr)
+        self.assertLess(self.run_program(None, "./a.out", "adalayernorm_no_bias", env=NO_GPU).returncode, 0)
+        self.run_program(2, "./a.out", "adalayernorm_bias", env=NO_GPU)
 
     def test_python_reproducers_parse_and_names_stay_strings(self):
         checks = lines(self.tensorsift(1, "check", "--json", CORPUS))
         for case in [c["case"] for c in checks if c["verdict"] != "invalid"]:
-            if "sdpa_batch" not in case and "sdpa_f32.json" not in case:
-                ast.parse(self.tensorsift(0, "export", case, "--as", "python").stdout)
+            if "65536" not in case and "sdpa_f32.json" not in case:
+                result = self.tensorsift(None, "export", case, "--as", "python")
+                self.assertTrue(ast.parse(result.stdout).body or re.search("'use'|binding", result.stderr), case)
         program = self.tensorsift(
             0, "export", self.hostile_case("add_column", '"a"'), "--as", "python"
         )

@@ -1,0 +1,46 @@
+#ifndef TENSORSIFT_ENGINE_MLIR_COMPILER_H_
+#define TENSORSIFT_ENGINE_MLIR_COMPILER_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "engine/graph/engine.h"
+#include "engine/mlir/source.h"
+
+namespace tensorsift {
+
+// One build of MLIR. A step that fails or prints an error is kDeclined, with
+// the first error as its reason.
+class Compiler {
+ public:
+  Compiler() = default;
+  Compiler(const Compiler&) = delete;
+  Compiler& operator=(const Compiler&) = delete;
+  virtual ~Compiler() = default;
+
+  // Fills in what concerns MLIR.
+  virtual void Describe(Environment& environment) const = 0;
+  virtual std::vector<std::string> Routes() const {
+    return {kLlcRoute, kBinaryRoute};
+  }
+
+  // Each of these includes the ones before it.
+  virtual absl::Status Verify(const KernelSource& source) = 0;
+  virtual absl::Status LowerToNvvm(const KernelSource& source) = 0;
+  virtual absl::StatusOr<std::string> EmitPtx(const KernelSource& source) = 0;
+};
+
+using CompilerOr = absl::StatusOr<std::unique_ptr<Compiler>>;
+
+// The reason when the passes succeed in silence and leave the op as it was.
+inline constexpr const char* kLeftUnlowered = "the op is left unlowered";
+
+// The MLIR that the program is linked with.
+std::unique_ptr<Compiler> OpenLinkedCompiler();
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_MLIR_COMPILER_H_

@@ -1,0 +1,113 @@
+// Keeps MLIR's kernels on disk, with their cases, for a GPU host that has no
+// MLIR.
+
+#include <iostream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/status_macros.h"
+#include "fuzz/cli/case_files.h"
+#include "fuzz/cli/commands.h"
+#include "fuzz/cli/terminal.h"
+#include "fuzz/generate/mma_cases.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/worker/pool.h"
+
+namespace tensorsift {
+namespace {
+
+using NamedCases = std::vector<std::pair<std::string, Case>>;
+
+std::string NameOf(const Graph& graph) {
+  const Op& op = graph.ops[0];
+  const auto selector = op.Get<int64_t>("selector", 0);
+  return absl::StrCat(op.Get("sparse", false) ? "sparse_" : "dense_",
+                      Name(graph.tensors[0].type), "_",
+                      Name(graph.tensors[1].type), "_",
+                      Name(graph.tensors[2].type), "_",
+                      absl::StrJoin(op.Get("shape", Dims()), "x"),
+                      selector == 0 ? "" : absl::StrCat("_selector", selector));
+}
+
+// Each legal op on exact data and on extremes, and as a chain of two.
+NamedCases EveryForm() {
+  NamedCases cases;
+  for (Case single : LegalMmas()) {
+    const std::string name = NameOf(single.graph);
+    single.target = Target::kMlir;
+    cases.emplace_back(name, single);
+    cases.emplace_back(name + "_twice", Doubled(single));
+    single.data.pattern = Pattern::kExtremes;
+    if (single.graph.ops[0].Get("sparse", false) &&
+        single.graph.tensors[0].type != DataType::kF32)
+      single.graph.ops[0].attributes["descending"] = true;
+    cases.emplace_back(name + "_extremes", single);
+  }
+  return cases;
+}
+
+absl::Status Compile(const CompileArguments& arguments,
+                     const NamedCases& cases) {
+  WorkerOptions options = arguments.worker;
+  options.target = Target::kMlir;
+  options.keep_kernels = arguments.out;
+  // Nothing is executed, so a GPU would only slow each worker's start.
+  options.variables["CUDA_VISIBLE_DEVICES"] = "";
+  TS_RETURN_IF_ERROR(MakeFolder(arguments.out));
+  TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(options));
+  std::vector<Outcome> outcomes(cases.size());
+  TS_RETURN_IF_ERROR(RunOnWorkers(
+      *worker, options, arguments.jobs, cases.size(),
+      [&](WorkerClient& engine, size_t i) {
+        outcomes[i] = Judge(engine, cases[i].second, {});
+      },
+      [](size_t) {}));
+  int kept = 0;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    const auto& [name, test_case] = cases[i];
+    const Outcome& outcome = outcomes[i];
+    if (outcome.verdict == Verdict::kHarnessError)
+      return absl::InternalError(
+          Printable(absl::StrCat(name, ": ", outcome.reason)));
+    if (outcome.verdict == Verdict::kPlanned) {
+      TS_RETURN_IF_ERROR(
+          WriteFile(arguments.out / (name + ".json"), FormatCase(test_case)));
+      ++kept;
+    } else {
+      std::cout << Printable(absl::StrCat(name, ": ", Name(outcome.verdict),
+                                          ": ", outcome.reason))
+                << "\n";
+    }
+  }
+  std::cout << kept << " of " << cases.size()
+            << " cases have kernels from MLIR " << worker->environment().mlir
+            << " in " << arguments.out.string() << "\n";
+  return kept > 0 ? absl::OkStatus()
+                  : absl::InternalError("no kernel was compiled");
+}
+
+}  // namespace
+
+ExitCode CompileCommand(const CompileArguments& arguments) {
+  ExitCode exit_code = ExitCode::kClean;
+  NamedCases cases = EveryForm();
+  for (const Path& file : FindCases(arguments.cases, exit_code)) {
+    absl::StatusOr<Case> test_case = LoadCase(file);
+    if (!test_case.ok()) return Fail(test_case.status());
+    test_case->target = Target::kMlir;
+    test_case->run = {};
+    cases.emplace_back(
+        absl::StrCat("given_", cases.size(), "_", file.stem().string()),
+        *std::move(test_case));
+  }
+  if (exit_code != ExitCode::kClean) return exit_code;
+  const absl::Status status = Compile(arguments, cases);
+  return status.ok() ? ExitCode::kClean : Fail(status);
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,232 @@
+#include "fuzz/generate/mma_cases.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/mma.h"
+#include "engine/graph/mma_instruction.h"
+#include "fuzz/generate/edits.h"
+#include "fuzz/generate/policy.h"
+#include "fuzz/generate/sketch.h"
+
+namespace tensorsift {
+namespace {
+
+void SetSizes(Tensor& matrix, const Dims& dim) {
+  matrix.dim = dim;
+  matrix.stride = PackedStrides(dim);
+  matrix.values.clear();
+}
+
+// `matrices` are A, B, C and D.
+void Shape(Op& op, const std::array<Tensor*, 4>& matrices, const Dims& shape) {
+  op.attributes["shape"] = shape;
+  SetSizes(*matrices[0], {shape[0], shape[2]});
+  SetSizes(*matrices[1], {shape[2], shape[1]});
+  SetSizes(*matrices[2], {shape[0], shape[1]});
+  SetSizes(*matrices[3], {shape[0], shape[1]});
+}
+
+std::array<Tensor*, 4> MatricesOf(Graph& graph, const Op& op) {
+  return {FindTensor(graph, op.in[0]), FindTensor(graph, op.in[1]),
+          FindTensor(graph, op.in[2]), FindTensor(graph, op.out[0])};
+}
+
+void AddForm(const MmaForm& form, DataType a, DataType b,
+             std::vector<Case>& cases) {
+  for (DataType sums : form.accumulators) {
+    for (const Dims& shape : form.shapes) {
+      Graph graph{{{"a", a},
+                   {"b", b},
+                   {"c", sums},
+                   {.name = "d", .type = sums, .output = true}},
+                  {{.name = "mma", .in = {"a", "b", "c"}, .out = {"d"}}}};
+      Op& op = graph.ops[0];
+      Shape(op, MatricesOf(graph, op), shape);
+      if (form.sparse) op.attributes["sparse"] = true;
+      cases.push_back({.graph = graph});
+      for (int64_t selector = 1;
+           form.sparse && selector < SelectorCount(a, shape[2]); ++selector) {
+        op.attributes["selector"] = selector;
+        cases.push_back({.graph = graph});
+      }
+    }
+  }
+}
+
+// Adds the single op, with the graph's last result as this operand of it.
+void Append(Graph& graph, Graph single, int operand) {
+  const std::string suffix = absl::StrCat("_", graph.ops.size());
+  const std::string result = graph.ops.back().out[0];
+  Op op = single.ops[0];
+  single.tensors.erase(single.tensors.begin() + operand);
+  for (std::string& name : op.in) name += suffix;
+  op.out[0] += suffix;
+  op.in[operand] = result;
+  FindTensor(graph, result)->output = false;
+  for (Tensor& tensor : single.tensors) {
+    tensor.name += suffix;
+    graph.tensors.push_back(tensor);
+  }
+  graph.ops.push_back(op);
+}
+
+Graph DrawSingle(Dice& dice) {
+  // By form, or those with many mixes of types would crowd out the rest.
+  const MmaForm& form = dice.Among(MmaForms());
+  std::vector<Case> cases;
+  const DataType a = dice.Among(form.operands);
+  AddForm(form, a, dice.Among(form.operands), cases);
+  Graph graph = dice.Among(cases).graph;
+  if (form.sparse && a != DataType::kF32 &&
+      dice.Chance(policy::kDescendingIndices))
+    graph.ops[0].attributes["descending"] = true;
+  return graph;
+}
+
+void Lengthen(Dice& dice, Graph& graph) {
+  const std::string name = graph.ops.back().out[0];
+  const Tensor result = *FindTensor(graph, name);
+  // Any result can be added to, and one in f16 is also the A of the shape [16,
+  // 8, 8].
+  std::vector<std::pair<const Graph*, int>> ways;
+  for (const Case& next : LegalMmas()) {
+    for (int operand : {0, 2}) {
+      const Tensor& taken = next.graph.tensors[operand];
+      if (taken.type == result.type && taken.dim == result.dim &&
+          (operand == 2 || taken.type == DataType::kF16))
+        ways.emplace_back(&next.graph, operand);
+    }
+  }
+  if (ways.empty() ||
+      FindTensor(graph, absl::StrCat("d_", graph.ops.size())) != nullptr)
+    return;
+  const auto [next, operand] = dice.Among(ways);
+  Append(graph, *next, operand);
+  FindTensor(graph, name)->output = dice.Chance(policy::kExtraOutput);
+}
+
+Dims DrawFragment(Dice& dice) {
+  Dims sizes(dice.Pick({0, 1, 1, 2, 2, 2, 2, 2, 3}));
+  for (int64_t& size : sizes)
+    size = dice.Pick({1, 1, 2, 2, 2, 4, 4, 3, 8, 16, 0});
+  return sizes;
+}
+
+void Spoil(Dice& dice, Graph& graph, Op& op) {
+  constexpr auto kTypes = AllValues<DataType>();
+  constexpr auto kParts = AllValues<MmaPart>();
+  const std::array<Tensor*, 4> matrices = MatricesOf(graph, op);
+  const DataType type = dice.Chance(0.5)
+                            ? dice.Among(kTypes)
+                            : dice.Pick({DataType::kF16, DataType::kF32,
+                                         DataType::kF64, DataType::kI32});
+  Dims shape = op.Get("shape", Dims());
+  const auto retype = [&](int first, int last) {
+    for (int i = first; i <= last; ++i) {
+      matrices[i]->type = type;
+      matrices[i]->values.clear();
+    }
+  };
+  switch (dice.Draw(policy::kMmaFaults)) {
+    using enum policy::MmaFault;
+    case kShortShape:
+      shape.resize(std::min<size_t>(shape.size(), dice.Below(3)));
+      op.attributes["shape"] = shape;
+      break;
+    case kLongShape:
+      for (int64_t more = dice.LogBetween(1, 8); more > 0; --more)
+        shape.push_back(dice.Pick({0, 1, 8, 16, -1}));
+      op.attributes["shape"] = shape;
+      break;
+    case kShapeEntries:
+      for (int64_t& entry : shape) {
+        if (dice.Chance(0.6))
+          entry = dice.Pick<int64_t>({0, -1, 1, 7, 32, int64_t{1} << 31,
+                                      int64_t{1} << 32, INT64_MAX, INT64_MIN,
+                                      -8, -16});
+      }
+      op.attributes["shape"] = shape;
+      break;
+    case kOtherShape:
+      Shape(op, matrices,
+            {dice.Pick({8, 8, 16, 16, 16, 24, 32}), dice.Pick({8, 8, 8, 4, 16}),
+             int64_t{2} << dice.Below(8)});
+      break;
+    case kOperandTypes:
+      retype(dice.Below(2), 1);
+      break;
+    case kSumTypes:
+      retype(dice.Pick({2, 2, 3}), dice.Pick({3, 3, 2}));
+      break;
+    case kFragment:
+      op.attributes[std::string(Name(dice.Among(kParts)))] = DrawFragment(dice);
+      break;
+    case kTf32:
+      op.attributes["tf32"] = matrices[0]->type != DataType::kF32;
+      break;
+    case kSparsity:
+      op.attributes["sparse"] = true;
+      op.attributes["selector"] =
+          dice.Pick<int64_t>({0, 1, 1, 1, 2, 4, -1, int64_t{1} << 32});
+  }
+}
+
+DataSpec DrawData(Dice& dice) {
+  return {static_cast<uint64_t>(dice.Between(0, 999999)),
+          dice.Pick({Pattern::kIntegers, Pattern::kExtremes})};
+}
+
+}  // namespace
+
+const std::vector<Case>& LegalMmas() {
+  static const auto* const kCases = [] {
+    auto* cases = new std::vector<Case>;
+    for (const MmaForm& form : MmaForms()) {
+      for (DataType type : form.operands) AddForm(form, type, type, *cases);
+      if (form.operands.size() == 1) continue;
+      AddForm(form, form.operands[0], form.operands[1], *cases);
+      AddForm(form, form.operands[1], form.operands[0], *cases);
+    }
+    return cases;
+  }();
+  return *kCases;
+}
+
+Case Doubled(const Case& single) {
+  Case doubled = single;
+  Append(doubled.graph, single.graph, 2);
+  return doubled;
+}
+
+Case GenerateMma(Dice& dice, bool legal) {
+  Case drawn{.graph = DrawSingle(dice), .data = DrawData(dice)};
+  for (int64_t more = dice.Chance(policy::kMmaChain)
+                          ? dice.LogBetween(1, policy::kLongestMmaChain)
+                          : 0;
+       more > 0; --more)
+    Lengthen(dice, drawn.graph);
+  if (legal) return drawn;
+  Op& op = dice.Among(drawn.graph.ops);
+  for (int faults = dice.Pick({1, 1, 2}); faults > 0; --faults)
+    Spoil(dice, drawn.graph, op);
+  return drawn;
+}
+
+Case MutateMma(Dice& dice, const Case& parent) {
+  Case child{
+      .graph = parent.graph, .data = DrawData(dice), .target = parent.target};
+  if (dice.Chance(policy::kMmaChain) &&
+      std::ssize(child.graph.ops) < policy::kLongestMmaChain) {
+    Lengthen(dice, child.graph);
+  } else {
+    Spoil(dice, child.graph, dice.Among(child.graph.ops));
+  }
+  return child;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,35 @@
+// MLIR's mma ops, in a worker: verified and lowered, and on a GPU run against
+// the oracle.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "fuzz/targets/hooks.h"
+#include "fuzz/targets/session.h"
+
+namespace tensorsift {
+namespace {
+
+WorkerClient* OpenWorker() {
+  WorkerOptions options = Session::Get().flags().worker;
+  options.target = Target::kMlir;
+  auto worker = WorkerClient::Open(options);
+  if (!worker.ok()) GiveUp(worker.status());
+  Session::Get().KeepToMlir();
+  return worker->release();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static WorkerClient* const kWorker = OpenWorker();
+  return Session::Get().Test(*kWorker, AsText(data, size),
+                             [] { return kWorker->peak_bytes(); });
+}
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
+                                          size_t max_size, unsigned seed) {
+  return MutateCase(data, size, max_size, seed);
+}
+
+}  // namespace tensorsift

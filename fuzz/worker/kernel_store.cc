@@ -1,0 +1,182 @@
+// PTX that ptxas accepts, kept on disk for hosts without MLIR.
+
+#include <unistd.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+#include <nlohmann/json.hpp>
+
+#include "engine/graph/status_macros.h"
+#include "engine/mlir/mlir_engine.h"
+#include "fuzz/system/scratch_folder.h"
+#include "fuzz/system/stored_json.h"
+#include "fuzz/worker/client.h"
+#include "fuzz/worker/compilers.h"
+#include "oracle/random.h"
+
+namespace tensorsift {
+namespace {
+
+constexpr int kKernelsFormat = 1;
+
+Path FileOf(const Path& folder, const KernelSource& source) {
+  return folder /
+         absl::StrCat(absl::Hex(StableHash(source.text), absl::kZeroPad16),
+                      ".ptx");
+}
+
+// Several workers may store one file at once, so each writes it under a name of
+// its own.
+absl::Status Keep(const Path& file, absl::string_view text) {
+  const Path own = file.parent_path() / absl::StrCat(".", getpid());
+  TS_RETURN_IF_ERROR(WriteFile(own, text));
+  return rename(own.c_str(), file.c_str()) == 0 ? absl::OkStatus()
+                                                : SystemError("write", file);
+}
+
+class Assembler : public Compiler {
+ public:
+  Assembler(std::unique_ptr<Compiler> inner, Path keep)
+      : inner_(std::move(inner)), keep_(std::move(keep)) {
+    // The build links the one that the set-up fetched.
+    const Path own = InstallationFolder() / "lib/tensorsift/ptxas";
+    if (std::error_code ignored;
+        ptxas_.empty() && std::filesystem::exists(own, ignored))
+      ptxas_ = own;
+  }
+
+  void Describe(Environment& environment) const override {
+    inner_->Describe(environment);
+    if (ptxas_.empty())
+      environment.warnings.emplace_back(
+          "there is no ptxas, so PTX is not assembled");
+  }
+  std::vector<std::string> Routes() const override { return inner_->Routes(); }
+  absl::Status Verify(const KernelSource& source) override {
+    return inner_->Verify(source);
+  }
+  absl::Status LowerToNvvm(const KernelSource& source) override {
+    return inner_->LowerToNvvm(source);
+  }
+
+  absl::StatusOr<std::string> EmitPtx(const KernelSource& source) override {
+    TS_ASSIGN_OR_RETURN(std::string ptx, inner_->EmitPtx(source));
+    if (!ptxas_.empty()) {
+      const ScratchFolder scratch;
+      TS_RETURN_IF_ERROR(WriteFile(scratch.path() / "in.ptx", ptx));
+      const absl::Status status =
+          RunTool({ptxas_, "-arch=" + source.chip, scratch.path() / "in.ptx",
+                   "-o", scratch.path() / "out"})
+              .status();
+      if (!status.ok())
+        return absl::Status(status.code(),
+                            absl::StrCat("ptxas: ", status.message()));
+    }
+    if (!keep_.empty()) TS_RETURN_IF_ERROR(Keep(FileOf(keep_, source), ptx));
+    return ptx;
+  }
+
+ private:
+  std::unique_ptr<Compiler> inner_;
+  Path keep_;
+  Path ptxas_ = FindProgram("ptxas");
+};
+
+class StoredKernels : public Compiler {
+ public:
+  explicit StoredKernels(Path folder) : folder_(std::move(folder)) {}
+
+  absl::Status Open() {
+    TS_ASSIGN_OR_RETURN(const std::string text,
+                        ReadFile(folder_ / kKernelIndex));
+    return ReadStoredJson(text, kKernelsFormat,
+                          [this](const nlohmann::json& json) {
+                            json.at("mlir").get_to(version_);
+                            json.at("shape_is_array").get_to(shape_is_array_);
+                            json.at("routes").get_to(routes_);
+                          });
+  }
+
+  void Describe(Environment& environment) const override {
+    environment.mlir = version_;
+    environment.mlir_source = kStoredKernels;
+    environment.mlir_shape_is_array = shape_is_array_;
+  }
+  std::vector<std::string> Routes() const override { return routes_; }
+  absl::Status Verify(const KernelSource& source) override {
+    return EmitPtx(source).status();
+  }
+  absl::Status LowerToNvvm(const KernelSource& source) override {
+    return Verify(source);
+  }
+
+  absl::StatusOr<std::string> EmitPtx(const KernelSource& source) override {
+    if (std::error_code ignored;
+        !std::filesystem::exists(FileOf(folder_, source), ignored))
+      return absl::NotFoundError(
+          "there is no MLIR here, and no stored kernel for this graph");
+    return ReadFile(FileOf(folder_, source));
+  }
+
+ private:
+  Path folder_;
+  std::string version_;
+  bool shape_is_array_ = false;
+  std::vector<std::string> routes_;
+};
+
+}  // namespace
+
+CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep) {
+  if (!keep.empty()) {
+    Environment environment;
+    compiler->Describe(environment);
+    if (compiler->Routes().front() != kLlcRoute)
+      return absl::FailedPreconditionError(
+          "kernels are found by their route llc, which is off");
+    TS_RETURN_IF_ERROR(
+        Keep(keep / kKernelIndex,
+             JsonLine({{"format", kKernelsFormat},
+                       {"mlir", environment.mlir},
+                       {"shape_is_array", environment.mlir_shape_is_array},
+                       {"routes", compiler->Routes()}})));
+  }
+  return std::make_unique<Assembler>(std::move(compiler), keep);
+}
+
+CompilerOr OpenStoredKernels(const Path& folder) {
+  auto kernels = std::make_unique<StoredKernels>(folder);
+  TS_RETURN_IF_ERROR(kernels->Open());
+  return kernels;
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> OpenMlirEngineFor(
+    const std::vector<std::string>& flags,
+    std::unique_ptr<Compiler> (*linked)()) {
+  const auto value_of = [&](absl::string_view prefix) {
+    for (absl::string_view flag : flags) {
+      if (absl::ConsumePrefix(&flag, prefix)) return Path(std::string(flag));
+    }
+    return Path();
+  };
+  std::unique_ptr<Compiler> compiler;
+  if (const Path folder = value_of("--kernels="); !folder.empty()) {
+    TS_ASSIGN_OR_RETURN(compiler, OpenStoredKernels(folder));
+    return OpenMlirEngine(std::move(compiler));
+  }
+  if (const Path tool = value_of("--mlir-opt=");
+      !tool.empty() || linked == nullptr) {
+    TS_ASSIGN_OR_RETURN(compiler, OpenToolCompiler(tool));
+  } else {
+    compiler = linked();
+  }
+  TS_ASSIGN_OR_RETURN(compiler,
+                      WithAssembler(std::move(compiler), value_of("--keep=")));
+  return OpenMlirEngine(std::move(compiler));
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,217 @@
+// MLIR as child processes, for a build that tensorsift is not linked with.
+
+#include <csignal>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/system/process.h"
+#include "fuzz/system/scratch_folder.h"
+#include "fuzz/worker/compilers.h"
+#include "fuzz/worker/crash_site.h"
+
+namespace tensorsift {
+namespace {
+
+// LLVM's "4  libMLIR.so 0x7f16 name() + 72" as the "#4 0x7f16 in name()
+// (/libMLIR.so)" that CrashSite reads. The frames before the C library's are
+// those of LLVM's signal handler.
+std::string SiteOfDump(absl::string_view output) {
+  std::string stack;
+  bool handled = false;
+  for (absl::string_view line : absl::StrSplit(output, '\n')) {
+    const std::vector<absl::string_view> words =
+        absl::StrSplit(line, ' ', absl::SkipEmpty());
+    if (words.size() < 3 || !absl::StartsWith(words[2], "0x")) continue;
+    handled = handled || absl::StartsWith(words[1], "libc.");
+    if (!handled) continue;
+    const absl::string_view name =
+        words.size() > 3 ? line.substr(words[3].data() - line.data()) : "";
+    absl::StrAppend(&stack, "#0 0x0 ", name.empty() ? "" : "in ",
+                    name.substr(0, name.rfind(" + ")), " (/", words[1], ")\n");
+  }
+  return CrashSite(stack);
+}
+
+std::string FirstError(absl::string_view output) {
+  for (absl::string_view line : absl::StrSplit(output, '\n')) {
+    // As MLIR, LLVM and ptxas begin one.
+    for (absl::string_view mark :
+         {"error: ", "LLVM ERROR: ", "error   : ", "fatal   : "}) {
+      if (const size_t at = line.find(mark); at != absl::string_view::npos)
+        return std::string(line.substr(at + mark.size()));
+    }
+  }
+  return "";
+}
+
+// The text of `assembly = "..."`, in which MLIR writes \\ and \XX.
+std::string AssemblyIn(absl::string_view module) {
+  const std::pair<absl::string_view, absl::string_view> halves =
+      absl::StrSplit(module, absl::MaxSplits("assembly = \"", 1));
+  std::string ptx;
+  for (absl::string_view rest = halves.second;
+       rest.size() > 2 && rest.front() != '"';) {
+    if (absl::ConsumePrefix(&rest, "\\") && rest.front() != '\\') {
+      ptx += absl::HexStringToBytes(rest.substr(0, 2));
+      rest.remove_prefix(2);
+    } else {
+      ptx += rest.front();
+      rest.remove_prefix(1);
+    }
+  }
+  return ptx;
+}
+
+class ToolCompiler : public Compiler {
+ public:
+  absl::Status Open(const Path& mlir_opt) {
+    opt_ = mlir_opt;
+    std::error_code ignored;
+    const Path folder =
+        std::filesystem::canonical(mlir_opt, ignored).parent_path();
+    if (std::filesystem::exists(folder / "llc", ignored) &&
+        std::filesystem::exists(folder / "mlir-translate", ignored))
+      folder_ = folder;
+    TS_ASSIGN_OR_RETURN(const std::string banner, RunTool({opt_, "--version"}));
+    const std::pair<std::string, std::string> halves =
+        absl::StrSplit(banner, absl::MaxSplits("LLVM version ", 1));
+    version_ = halves.second.substr(0, halves.second.find_first_of(" \n"));
+    if (version_.empty())
+      return absl::InternalError(
+          absl::StrCat(opt_, " --version names no LLVM version"));
+    return FindSpelling();
+  }
+
+  void Describe(Environment& environment) const override {
+    environment.mlir = version_;
+    environment.mlir_source = opt_;
+    environment.mlir_shape_is_array = shape_is_array_;
+    if (folder_.empty())
+      environment.warnings.push_back(
+          absl::StrCat("the route llc is off: ", opt_,
+                       " has no mlir-translate and llc beside it"));
+  }
+
+  std::vector<std::string> Routes() const override {
+    return folder_.empty() ? std::vector<std::string>{kBinaryRoute}
+                           : Compiler::Routes();
+  }
+
+  absl::Status Verify(const KernelSource& source) override {
+    return Pipe(source.text, {opt_}).status();
+  }
+
+  absl::Status LowerToNvvm(const KernelSource& source) override {
+    return Lower(source).status();
+  }
+
+  absl::StatusOr<std::string> EmitPtx(const KernelSource& source) override {
+    TS_ASSIGN_OR_RETURN(const std::string lowered, Lower(source));
+    if (source.in_gpu_module) {
+      TS_ASSIGN_OR_RETURN(
+          const std::string binary,
+          Pipe(lowered, {opt_, "--gpu-module-to-binary=format=isa"}));
+      return AssemblyIn(binary);
+    }
+    TS_ASSIGN_OR_RETURN(
+        const std::string translated,
+        Pipe(lowered, {folder_ / "mlir-translate", "--mlir-to-llvmir"}));
+    return Pipe(translated,
+                {folder_ / "llc", "-mtriple=nvptx64-nvidia-cuda",
+                 "-mcpu=" + source.chip, "-mattr=" + source.features});
+  }
+
+ private:
+  static absl::StatusOr<std::string> Pipe(const std::string& input,
+                                          std::vector<std::string> command) {
+    const ScratchFolder scratch;
+    TS_RETURN_IF_ERROR(WriteFile(scratch.path() / "in", input));
+    command.insert(command.end(),
+                   {scratch.path() / "in", "-o", scratch.path() / "out"});
+    TS_RETURN_IF_ERROR(RunTool(command).status());
+    return ReadFile(scratch.path() / "out");
+  }
+
+  absl::StatusOr<std::string> Lower(const KernelSource& source) const {
+    TS_ASSIGN_OR_RETURN(
+        std::string lowered,
+        Pipe(source.text,
+             {opt_, absl::StrCat("--pass-pipeline=", kNvvmPipeline)}));
+    if (absl::StrContains(lowered, "nvgpu.mma"))
+      return absl::Status(kDeclined, kLeftUnlowered);
+    return lowered;
+  }
+
+  absl::Status FindSpelling() {
+    const auto matrix = [](const char* name, int64_t rows) {
+      return Tensor{.name = name,
+                    .type = DataType::kF16,
+                    .dim = {rows, 8},
+                    .stride = {8, 1}};
+    };
+    Graph legal{{matrix("a", 16), matrix("b", 8), matrix("d", 16)},
+                {{.name = "mma",
+                  .in = {"a", "b", "a"},
+                  .out = {"d"},
+                  .attributes = {{"shape", Dims{16, 8, 8}}}}}};
+    legal.tensors.back().output = true;
+    const absl::Status as_list =
+        Verify(WriteKernel(Topology(legal), kVerifierStage, false));
+    shape_is_array_ = !as_list.ok();
+    if (as_list.ok() ||
+        Verify(WriteKernel(Topology(legal), kVerifierStage, true)).ok())
+      return absl::OkStatus();
+    return absl::InternalError(absl::StrCat(
+        opt_, " takes a legal mma in neither spelling of mmaShape: ",
+        as_list.message()));
+  }
+
+  std::string opt_;
+  Path folder_;  // Empty unless it has the tools of the route llc.
+  std::string version_;
+  bool shape_is_array_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::string> RunTool(const std::vector<std::string>& arguments) {
+  // Symbolizing takes seconds, and names functions otherwise than the workers
+  // do.
+  TS_ASSIGN_OR_RETURN(
+      const auto process,
+      Process::Start({arguments, {{"LLVM_DISABLE_SYMBOLIZATION", "1"}}}));
+  // The channel ends with the program. The worker's client keeps the deadline.
+  process->channel().Receive().IgnoreError();
+  const Exit exit = process->Stop(absl::InfiniteDuration());
+  const std::string output = process->Output();
+  if (exit.signal == SIGKILL || exit.signal == SIGTERM || exit.code == 127)
+    return absl::InternalError(
+        absl::StrCat(arguments.front(), " ", DescribeDeath(exit, output)));
+  if (exit.signal != 0) {
+    const std::string site = SiteOfDump(output);
+    return absl::Status(
+        kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
+                               exit.ToString(), "\n", CrashLog(output)));
+  }
+  const std::string error = FirstError(output);
+  if (error.empty() && exit.code == 0) return output;
+  return absl::Status(kDeclined,
+                      error.empty() ? DescribeDeath(exit, output) : error);
+}
+
+CompilerOr OpenToolCompiler(const Path& mlir_opt) {
+  auto compiler = std::make_unique<ToolCompiler>();
+  TS_RETURN_IF_ERROR(compiler->Open(mlir_opt));
+  return compiler;
+}
+
+}  // namespace tensorsift
