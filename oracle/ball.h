@@ -78,21 +78,23 @@ class BallSum {
   }
   Ball Total() const {
     if (integers_ && magnitude_ * sum_.unit <= 1) return sum_;
-    return Ball{sum_.value, sum_.radius + terms_ * sum_.unit / 2 * magnitude_,
-                sum_.unit}
-        .Rounded();
+    return Unordered().Rounded();
   }
   // A running mean rounds at every step, even on integers.
-  Ball Mean() const {
-    return Ball{sum_.value, sum_.radius + terms_ * sum_.unit / 2 * magnitude_,
-                sum_.unit} /
-           terms_;
-  }
-
+  Ball Mean() const { return Unordered() / terms_; }
   // A sum that a kernel may have made of a running mean.
   Ball TotalOfMean() const { return Mean() * Ball{terms_}; }
 
  private:
+  // Terms that cancel in the end may overflow on the way.
+  Ball Unordered() const {
+    return {sum_.value,
+            magnitude_ < 0x1p127
+                ? sum_.radius + terms_ * sum_.unit / 2 * magnitude_
+                : HUGE_VAL,
+            sum_.unit};
+  }
+
   Ball sum_;
   double magnitude_ = 0;
   double terms_ = 0;

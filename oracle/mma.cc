@@ -24,7 +24,9 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
   const Balls a = Balls::From(Multiplicand(evaluation, 0, compute), 0, m, k);
   const Balls b = Balls::From(Multiplicand(evaluation, 1, compute), 0, k, n);
   const Balls c = Balls::From(evaluation.In(2), 0, m, n);
-  Balls d = Product(a, b, accumulator);
+  // An instruction's own error is added below, for all of its terms at once.
+  Balls d =
+      Product(a, b, instruction ? Accumulator(DataType::kF64) : accumulator);
   d.center += c.center;
   d.radius += c.radius;
   if (instruction) {

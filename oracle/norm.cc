@@ -16,6 +16,10 @@ namespace {
 constexpr double kEpsilon = 0x1p-10;
 constexpr double kCount = 64;  // Of the elements behind generated sums.
 
+// Kernels multiply up to three operands in an order of their own, which past
+// this may overflow f32.
+constexpr double kLargestFactor = 0x1p42;
+
 struct Moments {
   Ball mean;
   Ball variance;
@@ -77,10 +81,12 @@ class Norm {
 
   // 0 for a tensor that the op lacks.
   Ball At(const Tensor* tensor, int64_t index) const {
-    return tensor == nullptr
-               ? Ball()
-               : Ball::From(evaluation_.Of(*tensor)[index], node_.op->compute);
+    if (tensor == nullptr) return {};
+    Ball ball = Ball::From(evaluation_.Of(*tensor)[index], node_.op->compute);
+    if (ball.size() > kLargestFactor) ball.radius = HUGE_VAL;
+    return ball;
   }
+
   // Appends to a result, if the op has it.
   void Give(const Tensor* tensor, const Ball& ball) {
     if (tensor != nullptr) results_[tensor].push_back(ball.bound());

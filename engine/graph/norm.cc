@@ -104,9 +104,10 @@ MaybeViolation Check(const Node& node) {
     if (auto violation = CheckPart(node, *tensor, NormLetterOf(name)))
       return violation;
   }
+  // The frontend does not hand a norm's compute type on.
   if (!IsFloat(node.op->compute))
-    return Violates(Rule::kType, node.Label(), " cannot be computed in ",
-                    Name(node.op->compute));
+    return ViolatesUnseen(Rule::kType, node.Label(), " cannot be computed in ",
+                          Name(node.op->compute));
   return std::nullopt;
 }
 

@@ -149,11 +149,18 @@ std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus) {
                                     RemoveOp,     ToggleOutput,    MutateUsage};
   if (!InFocus(parent.graph, focus) || !IsFitToFuzz(parent.graph))
     return std::nullopt;
-  if (TargetOf(parent) == Target::kMlir) return MutateMma(dice, parent);
+
   const Case bare{
       .graph = parent.graph, .data = parent.data, .target = parent.target};
   const std::string unchanged = FormatCase(bare);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (TargetOf(parent) == Target::kMlir) {
+      Case child = MutateMma(dice, parent);
+      if (FormatCase({child.note, child.graph, bare.data, bare.target}) ==
+          unchanged)
+        continue;
+      return child;
+    }
     Case child = bare;
     dice.Among(kMutators)(dice, child);
     if (!IsFitToFuzz(child.graph) || !InFocus(child.graph, focus) ||

@@ -164,8 +164,11 @@ Outcome Judge(Engine& engine, const Case& test_case,
   const MaybeViolation violation = Validate(topology);
   if (violation &&
       (options.guard != nullptr || !violation->visible_to_engine)) {
-    return Ruled({Verdict::kRefused,
-                  absl::StrCat("by the validator: ", violation->ToString())});
+    return Ruled(
+        {Verdict::kRefused,
+         absl::StrCat(
+             "by the validator: ", violation->ToString(),
+             lacking.empty() ? "" : absl::StrCat(" (", lacking, ")"))});
   }
   Outcome outcome = violation
                         ? JudgeInvalid(engine, test_case.graph, *violation)

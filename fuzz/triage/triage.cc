@@ -65,6 +65,8 @@ absl::StatusOr<bool> Confirm(Finding& finding, const TriageOptions& options) {
     if (!finding.failure.engines.empty())
       repeat->engines = finding.failure.engines;
     finding.failure = *std::move(repeat);
+    // What the plain worker could not see was no failure to repeat.
+    if (detector != ways.front().first) finding.attempts = 1;
     finding.detector = detector;
     ++finding.repeats;
     return true;

@@ -65,6 +65,9 @@ class Assembler : public Compiler {
 
   absl::StatusOr<std::string> EmitPtx(const KernelSource& source) override {
     TS_ASSIGN_OR_RETURN(std::string ptx, inner_->EmitPtx(source));
+    // MLIR 19 keeps the NUL that the driver wants at the end, and ptxas does
+    // not.
+    if (ptx.ends_with('\0')) ptx.pop_back();
     if (!ptxas_.empty()) {
       const ScratchFolder scratch;
       TS_RETURN_IF_ERROR(WriteFile(scratch.path() / "in.ptx", ptx));

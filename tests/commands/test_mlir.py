@@ -44,33 +44,54 @@ class MlirTest(CommandTest):
         self.assertEqual([line["verdict"] for line in linked], list(VERDICTS.values()))
         self.assertEqual([plan["name"] for plan in linked[0]["plans"]], ["llc", "binary"])
         child = self.replay(1, "--mlir-opt", self.tools / "mlir-opt", *cases)
-        self.assertEqual([line["signature"] for line in child], [line["signature"] for line in linked])
+        self.assertEqual(
+            [line["signature"] for line in child], [line["signature"] for line in linked]
+        )
 
     def test_each_known_issue_shows_on_its_case(self):
         for issue in json.loads(corpus("known_issues").read_text())["issues"]:
             if issue.get("target") == "mlir" and not issue["seen"][0].get("gpu"):
                 with self.subTest(issue["id"]):
-                    failing, passing = self.replay(1, CORPUS / issue["failing_case"], CORPUS / issue["passing_case"])
-                    self.assertEqual((failing["known_issue"], passing["verdict"]), (issue["id"], "planned"))
+                    failing, passing = self.replay(
+                        1, CORPUS / issue["failing_case"], CORPUS / issue["passing_case"]
+                    )
+                    self.assertEqual(
+                        (failing["known_issue"], passing["verdict"]), (issue["id"], "planned")
+                    )
 
     def test_the_short_shape_is_reported_whatever_ran_before(self):
-        self.tensorsift(0, "generate", "--focus", "mma", "--count", 30, "--seed", 1, "--out", "cases")
-        cases = [case for other in sorted(self.folder.glob("cases/*")) for case in (other, corpus("mma_shape_two"))]
+        self.tensorsift(
+            0, "generate", "--focus", "mma", "--count", 30, "--seed", 1, "--out", "cases"
+        )
+        cases = [
+            case
+            for other in sorted(self.folder.glob("cases/*"))
+            for case in (other, corpus("mma_shape_two"))
+        ]
         results = self.replay(1, "--jobs", 1, *cases)[1::2]
-        self.assertEqual({line["signature"] for line in results}, {"wrong kernel: mlir, verifier, mma, short shape"})
+        self.assertEqual(
+            {line["signature"] for line in results},
+            {"wrong kernel: mlir, verifier, mma, short shape"},
+        )
 
     def test_the_other_spelling_is_found_and_used(self):
         tool = self.write("mlir-opt", RESPELT.replace("REAL", repr(str(self.tools / "mlir-opt"))))
         tool.chmod(0o755)
-        result = self.tensorsift(0, "replay", "--mlir-opt", tool, corpus("mma_m16n8k16"), env=NO_GPU)
+        result = self.tensorsift(
+            0, "replay", "--mlir-opt", tool, corpus("mma_m16n8k16"), env=NO_GPU
+        )
         self.assertIn("planned", result.stdout)
         self.assertIn("the route llc is off", result.stderr)
-        result = self.tensorsift(0, "export", corpus("mma_shape_two"), "--as", "mlir", "--mlir-opt", tool)
+        result = self.tensorsift(
+            0, "export", corpus("mma_shape_two"), "--as", "mlir", "--mlir-opt", tool
+        )
         self.assertIn("array<i64: 16, 8>", result.stdout)
 
     def test_a_tool_that_is_no_mlir_opt_is_an_error(self):
         self.tensorsift(2, "replay", "--mlir-opt", "./missing", corpus("mma_m16n8k16"))
-        result = self.tensorsift(3, "replay", "--mlir-opt", shutil.which("true"), corpus("mma_m16n8k16"))
+        result = self.tensorsift(
+            3, "replay", "--mlir-opt", shutil.which("true"), corpus("mma_m16n8k16")
+        )
         self.assertIn("names no LLVM version", result.stderr)
 
     def test_a_reproducer_runs_by_its_own_command(self):
@@ -82,16 +103,23 @@ class MlirTest(CommandTest):
             self.tensorsift(0, "export", corpus(name), "--as", "mlir", "--out", "repro.mlir")
             command = re.search("RUN: (.*)", (self.folder / "repro.mlir").read_text())[1]
             script = f"PATH={self.tools}:$PATH; {command.replace('%s', 'repro.mlir')}"
-            result = self.run_program(None, "sh", "-c", script, env={"LLVM_DISABLE_SYMBOLIZATION": "1"})
+            result = self.run_program(
+                None, "sh", "-c", script, env={"LLVM_DISABLE_SYMBOLIZATION": "1"}
+            )
             self.assertIn(words, result.stdout + result.stderr)
 
     def test_stored_kernels_stand_in_for_mlir_and_never_for_its_verifier(self):
         self.assertIn("dense_bf16", self.tensorsift(0, "compile", "--out", "kernels").stdout)
         stored = self.replay(0, "--kernels", "kernels", "kernels", corpus("mma_m16n8k16"))
         self.assertGreater(len(stored), 100)
-        self.assertEqual({(line["verdict"], len(line["plans"])) for line in stored}, {("planned", 2)})
+        self.assertEqual(
+            {(line["verdict"], len(line["plans"])) for line in stored}, {("planned", 2)}
+        )
         case = json.loads(corpus("mma_shape_four").read_text())
-        self.assertIn("no MLIR here", self.replay(0, "--kernels", "kernels", self.write("a.json", case))[0]["reason"])
+        self.assertIn(
+            "no MLIR here",
+            self.replay(0, "--kernels", "kernels", self.write("a.json", case))[0]["reason"],
+        )
         self.replay(3, "--kernels", "kernels", self.write("b.json", case | {"target": "mlir"}))
 
     def test_the_guard_keeps_known_issues_from_mlir(self):
@@ -101,7 +129,9 @@ class MlirTest(CommandTest):
     def test_reduce_names_the_type(self):
         case = json.loads(corpus("mma_bf16").read_text())
         case["ops"][0] |= {"sparse": True, "selector": 1}
-        result = self.tensorsift(0, "reduce", self.write("a.json", case), "--evidence", "out", env=NO_GPU)
+        result = self.tensorsift(
+            0, "reduce", self.write("a.json", case), "--evidence", "out", env=NO_GPU
+        )
         self.assertNotIn("sparse", result.stdout)
         self.assertIn("a tensor is bf16", result.stderr)
         self.assertIn("RUN: mlir-opt", (self.folder / "out/report.md").read_text())
@@ -109,9 +139,15 @@ class MlirTest(CommandTest):
     def test_a_campaign_keeps_the_causes_apart(self):
         arguments = ["--from-scratch", "--focus", "mma", "--time", "15s", "--seed", 1, "--jobs", 2]
         output = self.tensorsift(1, "fuzz", *arguments, env=NO_GPU).stdout
-        for signature in ("verifier, mma, long shape", "nvvm, mma, bf16", "verifier, mma, illegal result type"):
+        for signature in (
+            "verifier, mma, long shape",
+            "nvvm, mma, bf16",
+            "verifier, mma, illegal result type",
+        ):
             self.assertIn(signature, output)
-        alone = self.run_program(0, BUILD / "bin/fuzz_mma", "-runs=300", "-seed=1", "--guarded", env=NO_GPU)
+        alone = self.run_program(
+            0, BUILD / "bin/fuzz_mma", "-runs=300", "-seed=1", "--guarded", env=NO_GPU
+        )
         self.assertIn("Done 300 runs", alone.stderr)
 
 

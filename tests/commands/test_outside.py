@@ -40,7 +40,9 @@ class OutsideTest(CommandTest):
         flags += [f"-Wl,-rpath,{pathlib.Path(library).parent}" for library in libraries]
         self.run_program(0, "ccache", "clang++-19", "-std=c++17", "repro.cc", *flags, "-ldl")
         self.assertIn("Assertion", self.run_program(-6, "./a.out", "hostile", env=NO_GPU).stderr)
-        self.assertLess(self.run_program(None, "./a.out", "adalayernorm_no_bias", env=NO_GPU).returncode, 0)
+        self.assertLess(
+            self.run_program(None, "./a.out", "adalayernorm_no_bias", env=NO_GPU).returncode, 0
+        )
         self.run_program(2, "./a.out", "adalayernorm_bias", env=NO_GPU)
 
     def test_python_reproducers_parse_and_names_stay_strings(self):
@@ -48,7 +50,9 @@ class OutsideTest(CommandTest):
         for case in [c["case"] for c in checks if c["verdict"] != "invalid"]:
             if "65536" not in case and "sdpa_f32.json" not in case:
                 result = self.tensorsift(None, "export", case, "--as", "python")
-                self.assertTrue(ast.parse(result.stdout).body or re.search("'use'|binding", result.stderr), case)
+                self.assertTrue(
+                    ast.parse(result.stdout).body or re.search("'use'|binding", result.stderr), case
+                )
         program = self.tensorsift(
             0, "export", self.hostile_case("add_column", '"a"'), "--as", "python"
         )

@@ -93,8 +93,12 @@ def attention(op, operands, named):
         qkv = [part * descale for part, descale in zip(qkv, operands[6:9], strict=True)]
         # The largest gradient of a score is that of a bias with an element for each.
         extras[0] = zero.expand(*qkv[0].shape[:3], qkv[1].shape[2])
-    *results, dbias, dsink = gradients(lambda *leaves: attend(op, named, *leaves)[0], [*qkv, *extras], upstream)
+    *results, dbias, dsink = gradients(
+        lambda *leaves: attend(op, named, *leaves)[0], [*qkv, *extras], upstream
+    )
     if fp8:
         largest = [part.abs().max() for part in (*results, dbias * single(op.get("scale", 1)))]
-        results = [part * scale for part, scale in zip(results, operands[14:17], strict=True)] + largest
+        results = [
+            part * scale for part, scale in zip(results, operands[14:17], strict=True)
+        ] + largest
     return results, {"dbias": dbias, "dsink": dsink}

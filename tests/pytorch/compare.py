@@ -21,7 +21,9 @@ import ops
 import torch
 
 PROGRAM = pathlib.Path(__file__).resolve().parents[2] / "build/bin/tensorsift"
-FOCUSES = "broadcast reduction matmul mma conv attention norm resample movement block_scale moe fusion"
+FOCUSES = (
+    "broadcast reduction matmul mma conv attention norm resample movement block_scale moe fusion"
+)
 TOLERANCE = 1e-9  # Of an output's largest magnitude, or of 1.
 NAMED_INPUTS = (
     "bias sink q_lengths kv_lengths k_table v_table dropout_mask dropout_scale token_index "
@@ -63,7 +65,9 @@ def evaluate(case, printed):
     tensors = {tensor["name"]: tensor for tensor in case["tensors"]}
     made = {name for op in case["ops"] for name in op["out"]}
     values = {
-        name: torch.tensor([float(x) for x in printed[name]], dtype=torch.float64).reshape(tensor["dim"])
+        name: torch.tensor([float(x) for x in printed[name]], dtype=torch.float64).reshape(
+            tensor["dim"]
+        )
         for name, tensor in tensors.items()
         if name not in made and not tensor.get("output")
     }
@@ -74,9 +78,13 @@ def evaluate(case, printed):
         named = {key: values[op[key]] for key in NAMED_INPUTS.split() if key in op}
         results, more = apply(op, [values[name] for name in op["in"]], named, tensors)
         pairs = list(zip(op["out"], results, strict=False))
-        for name, result in pairs + [(op[key], more[key]) for key in NAMED_RESULTS.split() if key in op]:
+        for name, result in pairs + [
+            (op[key], more[key]) for key in NAMED_RESULTS.split() if key in op
+        ]:
             values[name] = result.reshape(tensors[name]["dim"])
-    return {name: values[name].flatten() for name, tensor in tensors.items() if tensor.get("output")}
+    return {
+        name: values[name].flatten() for name, tensor in tensors.items() if tensor.get("output")
+    }
 
 
 def widened(case):
@@ -90,7 +98,11 @@ def widened(case):
     for tensor in case["tensors"]:
         if not mma and tensor["type"] not in counts:
             tensor["type"] = "f64"
-        if not tensor.get("output") and "ragged_offset" not in tensor and "reshape" not in str(case["ops"]):
+        if (
+            not tensor.get("output")
+            and "ragged_offset" not in tensor
+            and "reshape" not in str(case["ops"])
+        ):
             del tensor["stride"]
     for op in [] if mma else case["ops"]:
         op["compute"] = "f64"
@@ -117,15 +129,24 @@ def differences(printed, answers):
 def keep_if_smallest(kept, case, printed, answers):
     size = sum(math.prod(tensor["dim"]) for tensor in case["tensors"] if tensor.get("output"))
     defined = {
-        name: [x if math.isfinite(float(ours)) else None for x, ours in zip(answer.tolist(), printed[name], strict=True)]
+        name: [
+            x if math.isfinite(float(ours)) else None
+            for x, ours in zip(answer.tolist(), printed[name], strict=True)
+        ]
         for name, answer in answers.items()
     }
     if len({x for values in defined.values() for x in values}) < 6:
         return
     for op in case["ops"]:
-        for key in [op["op"], *(f"{op['op']} {key}" for key in op if key not in ("op", "in", "out", "compute"))]:
+        for key in [
+            op["op"],
+            *(f"{op['op']} {key}" for key in op if key not in ("op", "in", "out", "compute")),
+        ]:
             if size < kept.get(key, (math.inf,))[0]:
-                kept[key] = size, json.dumps({"case": case, "answers": defined}, separators=(",", ":"))
+                kept[key] = (
+                    size,
+                    json.dumps({"case": case, "answers": defined}, separators=(",", ":")),
+                )
 
 
 def compare_focus(focus, count, folder, kept):
@@ -165,7 +186,10 @@ def main():
     torch.set_num_threads(1)
     kept = {}
     with tempfile.TemporaryDirectory() as folder:
-        agreed = [compare_focus(focus, arguments.count, pathlib.Path(folder), kept) for focus in arguments.focus.split(",")]
+        agreed = [
+            compare_focus(focus, arguments.count, pathlib.Path(folder), kept)
+            for focus in arguments.focus.split(",")
+        ]
     if arguments.save:
         entries = sorted({entry for size, entry in kept.values() if size <= 300})
         arguments.save.write_text("[\n" + ",\n".join(entries) + "\n]\n")

@@ -135,7 +135,11 @@ def movement(op, operands, tensors):
         return x.reshape(tensors[1]["dim"]) if op.get("logical") else as_view(x, tensors)
     if op["op"] == "slice":
         return x[tuple(map(slice, op["start"], op["limit"], op.get("step", [1] * x.dim())))]
-    return torch.cat(operands, op["axis"]) if op["op"] == "concatenate" else x.permute(op["permutation"])
+    return (
+        torch.cat(operands, op["axis"])
+        if op["op"] == "concatenate"
+        else x.permute(op["permutation"])
+    )
 
 
 def dequantize(op, x, scales):

@@ -52,9 +52,11 @@ TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
       EXPECT_TRUE(Validate(failing.graph));
       continue;
     }
-    EXPECT_EQ(IssuesOf(Topology(failing.graph), alone).size(), 1U);
+    EXPECT_EQ(IssuesOf(Topology(failing.graph), alone, issue.target).size(),
+              1U);
     if (!issue.depends_on_data) {
-      EXPECT_EQ(IssuesOf(Topology(passing.graph), alone).size(), 0U);
+      EXPECT_EQ(IssuesOf(Topology(passing.graph), alone, issue.target).size(),
+                0U);
     }
   }
 }
