@@ -182,9 +182,9 @@ enum class MmaFault : uint8_t {
   kTf32,
   kSparsity
 };
-// A short shape may cost a restart, which takes as long as a hundred cases.
+// A short shape may cost a restart, which takes as long as 300 cases.
 inline constexpr auto kMmaFaults =
-    std::to_array<Weighted<MmaFault>>({{0.2, MmaFault::kShortShape},
+    std::to_array<Weighted<MmaFault>>({{0.05, MmaFault::kShortShape},
                                        {1, MmaFault::kLongShape},
                                        {2, MmaFault::kShapeEntries},
                                        {3, MmaFault::kOtherShape},

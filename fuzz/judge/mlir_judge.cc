@@ -66,6 +66,8 @@ class MlirTrip {
     // A failure to reach NVVM is not one to reach PTX.
     if (ruling.verdict == Verdict::kExecuteError)
       ruling.site = stage == kNvvmStage ? stage : "ptx";
+    // The code generator dies of a broken graph wherever it next touches it.
+    if (ruling.site.starts_with("llvm::")) ruling.site = "libLLVM";
     outcome_.plans.push_back(
         {std::move(ruling), stage, /*is_default=*/stage != kBinaryRoute});
     outcome_.plans.back().data = case_.data;

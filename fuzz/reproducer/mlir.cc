@@ -21,7 +21,7 @@ absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
 
   const std::string& plan = test_case.run.plan;
   const std::string stage =
-      IsMlirStage(plan) ? plan : (flawed ? kVerifierStage : kLlcRoute);
+      IsMlirStage(plan) ? plan : (flawed ? kBinaryRoute : kLlcRoute);
   const KernelSource source = WriteKernel(topology, stage, shape_is_array);
   std::string command = "mlir-opt %s";
   if (stage != kVerifierStage)

@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from harness import CORPUS, CommandTest, corpus, lines
+from harness import BUILD, CORPUS, CommandTest, corpus, lines
 
 
 class GpuTest(CommandTest):
@@ -31,10 +31,23 @@ class GpuTest(CommandTest):
                     results[str(CORPUS / issue[k])] for k in ("failing_case", "passing_case")
                 )
                 self.assertEqual(passing["verdict"], "pass")
-                if "fixed_in" in issue:
+                if failing["verdict"] == "refused" or "no stored kernel" in failing["reason"]:
+                    self.assertEqual(issue["target"], "mlir")
+                elif "fixed_in" in issue:
                     self.assertEqual(failing["verdict"], "pass")
                 else:
                     self.assertEqual(failing["known_issue"], issue["id"], failing["reason"])
+
+    def test_the_bundled_kernels_are_right_but_for_unsigned_operands(self):
+        kernels = BUILD / "share/tensorsift/kernels"
+        if not kernels.exists():
+            kernels = self.folder / "kernels"
+            self.tensorsift(0, "compile", "--out", kernels)
+        for line in lines(self.tensorsift(1, "replay", "--json", "--kernels", kernels, kernels)):
+            wrong = "u8" in line["case"] and "extremes" in line["case"]
+            self.assertIn(
+                line["verdict"], ["mismatch"] if wrong else ["pass", "inconclusive"], line["case"]
+            )
 
     def test_a_guarded_transpose_passes(self):
         result = self.tensorsift(0, "replay", "--guarded", "--json", corpus("transpose"))

@@ -1,10 +1,11 @@
 """The commands against the real cuDNN, with any GPU hidden."""
 
 import json
+import re
 import shutil
 import unittest
 
-from harness import BUILD, CORPUS, NO_GPU, CommandTest, corpus, lines
+from harness import BUILD, CORPUS, NO_GPU, ROOT, CommandTest, corpus, lines
 
 
 class HostTest(CommandTest):
@@ -80,6 +81,13 @@ class HostTest(CommandTest):
         self.assertFalse(rows["sdpa", "f64", "bshd"]["planned"])
         self.assertTrue(rows["sdpa", "f64", "bshd"]["reason"])
         self.assertIn("no op 'sdap'", self.tensorsift(2, "support", "sdap").stderr)
+
+    def test_the_page_of_bugs_has_a_row_for_each_known_issue(self):
+        page = (ROOT / "docs/bugs.md").read_text()
+        for issue in json.loads(corpus("known_issues").read_text())["issues"]:
+            self.assertRegex(
+                page, rf"\| {re.escape(issue['title'])} \|.*`{issue['failing_case'][:-5]}`"
+            )
 
     def test_generate_follows_its_seed(self):
         for folder in "ab":

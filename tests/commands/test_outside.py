@@ -7,6 +7,7 @@ import re
 import shutil
 import unittest
 
+import reproducers
 from harness import BUILD, CORPUS, NO_GPU, ROOT, CommandTest, corpus, lines, setting
 
 HOSTILE = '"); system("boom"); // \\ ??/ @GRAPH@ \n'
@@ -23,23 +24,15 @@ class OutsideTest(CommandTest):
         )
 
     def test_cpp_reproducers_build_alone_and_crash_while_the_bug_lives(self):
-        cases = {"hostile": self.hostile_case("chain_60", '"t0"')}
-        cases |= {name: corpus(name) for name in VARIED.split()}
-        # The frontend's header takes minutes, so the programs share one compilation.
-        source = choice = ""
-        for name, case in cases.items():
-            program = self.tensorsift(0, "export", case, "--as", "cpp").stdout
-            includes, alias, rest = program.partition("namespace fe = ")
-            source += f"{includes}namespace {name} {{\n{alias}{rest}}}\n"
-            choice += f'if (argv[1] == std::string("{name}")) return {name}::main();\n'
-        self.write("repro.cc", f"{source}int main(int, char** argv) {{\n{choice}}}\n")
+        cases = [self.hostile_case("chain_60", '"t0"'), *map(corpus, VARIED.split())]
+        self.write("repro.cc", reproducers.join(cases))
         folders = [f"{setting('TENSORSIFT_FRONTEND_DIR')}/include"]
         folders += map(setting, ("CUDNN_INCLUDE_DIR", "CUDA_INCLUDE_DIR"))
         libraries = [setting(f"{name}_LIBRARY") for name in ("CUDNN", "CUDART", "NVRTC")]
         flags = [f"-isystem{folder}" for folder in folders] + libraries
         flags += [f"-Wl,-rpath,{pathlib.Path(library).parent}" for library in libraries]
         self.run_program(0, "ccache", "clang++-19", "-std=c++17", "repro.cc", *flags, "-ldl")
-        self.assertIn("Assertion", self.run_program(-6, "./a.out", "hostile", env=NO_GPU).stderr)
+        self.assertIn("Assertion", self.run_program(-6, "./a.out", "case", env=NO_GPU).stderr)
         self.assertLess(
             self.run_program(None, "./a.out", "adalayernorm_no_bias", env=NO_GPU).returncode, 0
         )

@@ -170,7 +170,7 @@ TEST(MmaSource, HasBothSpellingsAndKeepsAChainInRegisters) {
 TEST(MmaGenerator, ReachesEveryFlawAndItsLegalCasesAreValid) {
   Dice dice(1);
   std::set<MmaFlaw> flaws;
-  for (int i = 0; i < 2000; ++i) {
+  for (int i = 0; i < 8000; ++i) {
     const Case legal = GenerateMma(dice, /*legal=*/true);
     ASSERT_FALSE(Validate(legal.graph)) << FormatCase(legal);
     const Case spoilt = MutateMma(dice, legal);

@@ -1,0 +1,27 @@
+"""Joins C++ reproducers into one program, as the frontend's header takes a minute each time.
+
+Usage: python3 tests/commands/reproducers.py CASE... > all.cc
+The program that is built from it runs the reproducer whose case's stem is its argument.
+"""
+
+import pathlib
+import subprocess
+import sys
+
+from harness import PROGRAM
+
+
+def join(cases):
+    source = choice = ""
+    for case in cases:
+        command = [PROGRAM, "export", case, "--as", "cpp"]
+        program = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        includes, alias, rest = program.partition("namespace fe = ")
+        name = pathlib.Path(case).stem
+        source += f"{includes}namespace of_{name} {{\n{alias}{rest}}}\n"
+        choice += f'  if (argv[1] == std::string("{name}")) return of_{name}::main();\n'
+    return f"{source}int main(int, char** argv) {{\n{choice}  return 2;\n}}\n"
+
+
+if __name__ == "__main__":
+    sys.stdout.write(join(sys.argv[1:]))
