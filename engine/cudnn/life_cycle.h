@@ -14,6 +14,7 @@
 
 #include "engine/cudnn/lowering.h"
 #include "engine/cudnn/refusal.h"
+#include "engine/graph/library_timer.h"
 
 namespace tensorsift {
 
@@ -23,6 +24,7 @@ using FeGraph = std::shared_ptr<fe::graph::Graph>;
 template <typename Step>
 absl::Status Attempt(const char* name, Step step) {
   try {
+    const LibraryTimer timer;
     fe::error_t error = step();
     return error.is_good() ? absl::OkStatus()
                            : Refusal(name, error.get_message());

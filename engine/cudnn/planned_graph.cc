@@ -23,6 +23,9 @@ class PlannedGraph : public Plans {
       : source_(std::move(source)), handle_(handle) {}
 
   absl::Status Plan();
+  absl::Status LowerOnly() const {
+    return Lower(Topology(source_), nullptr).status();
+  }
 
   const std::vector<PlanOffer>& offers() const override { return offers_; }
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override;
@@ -209,6 +212,10 @@ PlansOr PlanWithFrontend(const Graph& graph, cudnnHandle_t handle) {
   auto planned = std::make_unique<PlannedGraph>(graph, handle);
   TS_RETURN_IF_ERROR(planned->Plan());
   return planned;
+}
+
+absl::Status LowerWithFrontend(const Graph& graph) {
+  return PlannedGraph(graph, nullptr).LowerOnly();
 }
 
 std::string FrontendVersion() {

@@ -36,6 +36,9 @@ using PlansOr = absl::StatusOr<std::unique_ptr<Plans>>;
 
 // For the handle's GPU, or for an H200 when the handle is null.
 PlansOr PlanWithFrontend(const Graph& graph, cudnnHandle_t handle);
+// As far as the backend's operation graph, for an H200. The heuristics take ten
+// times as long.
+absl::Status LowerWithFrontend(const Graph& graph);
 // The graph must be a change of layout.
 PlansOr PlanTransform(const Graph& graph);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/device/embedded.h"
+#include "engine/graph/library_timer.h"
 #include "engine/graph/status_macros.h"
 
 namespace tensorsift {
@@ -90,6 +91,7 @@ AllocationOr Gpu::AllocateGuarded(size_t bytes) {
 
 AllocationOr Gpu::AllocateSparse(size_t bytes,
                                  const std::vector<Piece>& pieces) {
+  const LibraryTimer timer;
   const auto check = [this](CUresult result) {
     return driver_.Check(result, "map GPU memory");
   };
@@ -135,6 +137,7 @@ AllocationOr Gpu::AllocateSparse(size_t bytes,
 }
 
 AllocationOr Gpu::AllocatePlain(size_t bytes) {
+  const LibraryTimer timer;
   CUdeviceptr address = 0;
   TS_RETURN_IF_ERROR(driver_.Check(driver_.cuMemAlloc(&address, bytes),
                                    "allocate GPU memory"));
@@ -146,6 +149,7 @@ AllocationOr Gpu::AllocatePlain(size_t bytes) {
 }
 
 AllocationOr Gpu::AllocatePinned(size_t bytes) {
+  const LibraryTimer timer;
   void* address = nullptr;
   TS_RETURN_IF_ERROR(driver_.Check(driver_.cuMemAllocHost(&address, bytes),
                                    "allocate pinned memory"));
@@ -157,6 +161,7 @@ AllocationOr Gpu::AllocatePinned(size_t bytes) {
 }
 
 absl::Status Gpu::Copy(void* to, const void* from, size_t bytes) {
+  const LibraryTimer timer;
   return driver_.Check(
       driver_.cuMemcpyAsync(std::bit_cast<CUdeviceptr>(to),
                             std::bit_cast<CUdeviceptr>(from), bytes, stream_),
@@ -173,6 +178,7 @@ absl::Status Gpu::Inspect(const Region* regions, size_t count) {
 
 absl::Status Gpu::Sweep(CUfunction kernel, const Region* regions,
                         size_t count) {
+  const LibraryTimer timer;
   constexpr unsigned kBlocks = 256;
   constexpr unsigned kThreads = 256;
   std::array<void*, 1> arguments = {static_cast<void*>(&regions)};
@@ -183,6 +189,7 @@ absl::Status Gpu::Sweep(CUfunction kernel, const Region* regions,
 }
 
 absl::Status Gpu::Synchronize() {
+  const LibraryTimer timer;
   TS_RETURN_IF_ERROR(
       driver_.Check(driver_.cuEventRecord(done_, stream_), "wait for the GPU"));
   return driver_.Check(driver_.cuEventSynchronize(done_), "wait for the GPU");
@@ -190,6 +197,7 @@ absl::Status Gpu::Synchronize() {
 
 absl::StatusOr<Gpu::Kernel> Gpu::LoadKernel(const std::string& ptx,
                                             const char* name) {
+  const LibraryTimer timer;
   CUmodule module = nullptr;
   TS_RETURN_IF_ERROR(
       driver_.Check(driver_.cuModuleLoadData(&module, ptx.c_str()),
@@ -204,6 +212,7 @@ absl::StatusOr<Gpu::Kernel> Gpu::LoadKernel(const std::string& ptx,
 
 absl::Status Gpu::Launch(const Kernel& kernel, int threads,
                          std::vector<void*> pointers) {
+  const LibraryTimer timer;
   std::vector<void*> arguments;
   arguments.reserve(pointers.size());
   for (void*& pointer : pointers)

@@ -155,7 +155,7 @@ int64_t SpanBytes(const Tensor& tensor) {
 std::vector<Piece> PiecesOf(const Tensor& tensor) {
   constexpr int64_t kFarBytes = int64_t{1} << 26;
   constexpr size_t kMostPieces = 64;
-  const std::vector<Piece> whole = {{0, SpanBytes(tensor)}};
+  std::vector<Piece> whole = {{0, SpanBytes(tensor)}};
   if (whole[0].bytes <= kFarBytes || !tensor.ragged_offset.empty() ||
       FormatOf(tensor.type).storage_bits < 8)
     return whole;

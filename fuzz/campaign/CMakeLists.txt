@@ -8,7 +8,7 @@ add_library(tensorsift_page_style STATIC page_style.cc)
 set_target_properties(tensorsift_page_style PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 tensorsift_library(tensorsift_campaign
-  SOURCES campaign.cc fleet.cc job.cc markup.cc page.cc pair_table.cc pictures.cc
+  SOURCES campaign.cc fleet.cc job.cc markup.cc merge.cc page.cc pair_table.cc pictures.cc
           sanitizer_sample.cc store.cc tally.cc triage_queue.cc
   DEPS tensorsift_case_report tensorsift_triage
   EXTERNAL tensorsift_page_style)

@@ -33,8 +33,11 @@ class Supervisor {
         earlier_seconds_(store.tally().seconds) {}
 
   CampaignEnd Run() {
-    const int64_t earlier_cases = store_.tally().cases;
-    const int64_t earlier_runs = store_.tally().plan_runs;
+    // With no time left, it is the earlier runs that must have checked
+    // something.
+    const bool fuzzes = options_.time > absl::ZeroDuration();
+    const int64_t earlier_cases = fuzzes ? store_.tally().cases : 0;
+    const int64_t earlier_runs = fuzzes ? store_.tally().plan_runs : 0;
     const TriageOptions triage{
         .worker = options_.worker,
         .guard = options_.guarded ? &options_.known_issues : nullptr};
@@ -53,7 +56,7 @@ class Supervisor {
       sanitizer_.emplace(triage,
                          std::min(options_.jobs / kJobsForOneSanitizer, 1.0));
 
-    end_.status = Fuzz();
+    if (fuzzes) end_.status = Fuzz();
     sanitizer_.reset();
     if (end_.status.ok()) end_.status = FinishTriage();
     triage_.reset();
@@ -96,6 +99,8 @@ class Supervisor {
       if (sanitizer_) TS_RETURN_IF_ERROR(TakeSanitizerResults());
       TS_RETURN_IF_ERROR(Tick());
     }
+    store_.tally().seconds =
+        earlier_seconds_ + absl::ToDoubleSeconds(absl::Now() - start_);
     return absl::OkStatus();
   }
 
@@ -164,6 +169,10 @@ class Supervisor {
     if (undecided ||
         (report.verdict == Verdict::kHarnessError && report.families.empty()))
       return absl::OkStatus();
+    if (report.only_lowered) {
+      ++store_.tally().lowered_cases;
+      return absl::OkStatus();
+    }
     store_.tally().Add(report);
     for (const Failure& failure : report.failures) {
       const bool sanitized = target == FuzzTarget::kFrontend &&

@@ -18,7 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseReport, verdict, reason, families,
                                    traits, main_family, pair_features, engines,
                                    plan_runs, graph_hash, executed_plans,
                                    new_features, case_text, failures,
-                                   worker_bytes)
+                                   worker_bytes, only_lowered)
 // NOLINTEND(readability-identifier-naming)
 
 CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {

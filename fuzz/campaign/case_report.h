@@ -32,6 +32,7 @@ struct CaseReport {
   std::string case_text;  // With new features, harness errors and some passes.
   std::vector<Failure> failures;
   int64_t worker_bytes = 0;
+  bool only_lowered = false;  // It has no verdict.
 };
 
 // Fills in what follows from the outcome alone.

@@ -30,7 +30,7 @@ absl::Status Fleet::Start() {
                         .value_or(std::vector<Path>()));
   for (int i = 0; i < options_.jobs; ++i) {
     jobs_.emplace_back(options_,
-                       store_.ScratchFolder() / absl::StrCat("job", i));
+                       store_.ScratchFolder() / absl::StrCat("job", i), i);
     TS_RETURN_IF_ERROR(StartJob(i));
   }
   return absl::OkStatus();
@@ -69,6 +69,23 @@ FuzzTarget Fleet::TargetOf(int job) const {
              : FuzzTarget::kFrontend;
 }
 
+// Of one peer at a time, as listing is slow on a shared file system.
+std::vector<Path> Fleet::DrawFromPeer(int count) {
+  std::vector<Path> peers =
+      ListFolder(options_.peers).value_or(std::vector<Path>());
+  std::erase_if(peers, [this](const Path& peer) {
+    std::error_code ignored;
+    return !std::filesystem::is_directory(peer / "corpus", ignored) ||
+           std::filesystem::equivalent(peer, store_.folder(), ignored);
+  });
+  if (peers.empty()) return {};
+  std::vector<Path> files =
+      ListFolder(dice_.Among(peers) / "corpus").value_or(std::vector<Path>());
+  dice_.Shuffle(files);
+  files.resize(std::min<size_t>(files.size(), count));
+  return InFocusOnly(files);
+}
+
 absl::Status Fleet::StartJob(int job) {
   constexpr int kSeedsAtStart = 8;
   const FuzzTarget target = TargetOf(job);
@@ -76,6 +93,11 @@ absl::Status Fleet::StartJob(int job) {
   for (int i = 0; i < kSeedsAtStart && !store_.corpus().empty(); ++i)
     seeds.push_back(dice_.Among(store_.corpus()));
   seeds = InFocusOnly(seeds);
+  for (const Path& seed : DrawFromPeer(kSeedsAtStart)) {
+    seeds.push_back(seed);
+    ++store_.tally().peer_seeds;
+  }
+  if (options_.unguided) seeds.clear();
   // Each is dealt once, because some of them end the process that runs them.
   if (target == TargetOf(0) && target != FuzzTarget::kCase) {
     for (size_t share = shipped_.size() / std::max(options_.jobs - job - 1, 1);

@@ -32,6 +32,7 @@ class Fleet {
   bool has_gpu() const { return !store_.environment().gpu.empty(); }
   FuzzTarget TargetOf(int job) const;
   std::vector<Path> InFocusOnly(std::vector<Path> files) const;
+  std::vector<Path> DrawFromPeer(int count);
   absl::Status StartJob(int job);
   absl::Status ReportEnd(FuzzTarget target, const JobEnd& end);
 

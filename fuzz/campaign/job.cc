@@ -42,6 +42,7 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   for (const Path& file : options_->known_issue_files)
     command.arguments.push_back("--known-issues=" + file.string());
   if (options_->from_scratch) command.arguments.emplace_back("--from-scratch");
+  if (options_->unguided) command.arguments.emplace_back("--unguided");
   if (options_->guarded) command.arguments.emplace_back("--guarded");
   if (!options_->worker.command.empty())
     command.arguments.push_back("--worker=" + options_->worker.command.front());
@@ -51,6 +52,8 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   TS_ASSIGN_OR_RETURN(command.variables,
                       CudnnVariables(options_->worker.cudnn));
   command.variables.merge(SanitizerVariables());
+  if (const auto& gpus = options_->worker.gpus; !gpus.empty())
+    command.variables[kVisibleDevices] = gpus[slot_ % gpus.size()];
   TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
   return absl::OkStatus();
 }

@@ -30,8 +30,8 @@ struct JobEnd {
 // One slot of a campaign, which holds one libFuzzer process after another.
 class Job {
  public:
-  Job(const CampaignOptions& options, Path folder)
-      : options_(&options), folder_(std::move(folder)) {}
+  Job(const CampaignOptions& options, Path folder, int slot)
+      : options_(&options), folder_(std::move(folder)), slot_(slot) {}
 
   // libFuzzer runs all of `seeds` before it mutates, so they should be few.
   absl::Status Start(FuzzTarget target, uint64_t seed,
@@ -45,6 +45,7 @@ class Job {
  private:
   const CampaignOptions* options_;
   Path folder_;
+  int slot_;
   FuzzTarget target_ = FuzzTarget::kDifferential;
   std::unique_ptr<Process> process_;
 };

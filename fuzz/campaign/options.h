@@ -21,6 +21,9 @@ struct CampaignOptions {
   uint64_t seed = 0;
   bool from_scratch = false;
   bool guarded = false;
+  bool unguided =
+      false;   // Every case is drawn anew, whatever earlier ones reached.
+  Path peers;  // Holds the folders of campaigns that run beside this one.
   WorkerOptions worker;
   // The libFuzzer processes read the files; the supervisor has what they hold.
   std::vector<Path> known_issue_files;

@@ -21,7 +21,7 @@ namespace tensorsift {
 namespace {
 
 constexpr int kCampaignFormat = 1;
-constexpr const char* kStateFile = "campaign.json";
+constexpr size_t kMaxCorpusFiles = 4000;
 
 absl::Status About(const Path& path, const absl::Status& status) {
   if (status.ok()) return status;
@@ -101,16 +101,20 @@ absl::Status Store::Lock() {
 
 absl::Status Store::Load() {
   TS_ASSIGN_OR_RETURN(const std::string state, ReadFile(folder_ / kStateFile));
-  TS_RETURN_IF_ERROR(
-      About(folder_ / kStateFile,
-            ReadStoredJson(state, kCampaignFormat,
-                           [this](const nlohmann::json& json) {
-                             json.at("environment").get_to(environment_);
-                             json.at("tally").get_to(tally_);
-                             if (json.contains("pairs"))
-                               json.at("pairs").get_to(tally_.pairs);
-                             json.at("features").get_to(features_);
-                           })));
+  TS_RETURN_IF_ERROR(About(
+      folder_ / kStateFile,
+      ReadStoredJson(
+          state, kCampaignFormat, [this](const nlohmann::json& json) {
+            json.at("environment").get_to(environment_);
+            json.at("tally").get_to(tally_);
+            // Older campaigns lack these.
+            if (json.contains("pairs")) json.at("pairs").get_to(tally_.pairs);
+            if (json.contains("configurations"))
+              json.at("configurations").get_to(tally_.configurations);
+            tally_.peer_seeds = json.value("peer_seeds", int64_t{0});
+            tally_.lowered_cases = json.value("lowered_cases", int64_t{0});
+            json.at("features").get_to(features_);
+          })));
   corpus_ = ListFolder(folder_ / "corpus").value_or(std::vector<Path>());
   for (const Path& folder :
        ListFolder(folder_ / "findings").value_or(std::vector<Path>())) {
@@ -192,11 +196,10 @@ Finding& Store::Amend(const std::string& signature) {
 
 absl::Status Store::OfferToCorpus(const std::vector<uint32_t>& features,
                                   const std::string& case_text) {
-  constexpr size_t kMaxFiles = 4000;
   constexpr size_t kMaxBytes = 1 << 14;
   const size_t known = features_.size();
   features_.insert(features.begin(), features.end());
-  if (features_.size() == known || corpus_.size() >= kMaxFiles ||
+  if (features_.size() == known || corpus_.size() >= kMaxCorpusFiles ||
       case_text.size() > kMaxBytes)
     return absl::OkStatus();
   const Path path =
@@ -204,6 +207,23 @@ absl::Status Store::OfferToCorpus(const std::vector<uint32_t>& features,
       absl::StrCat(absl::Hex(StableHash(case_text), absl::kZeroPad16), ".json");
   TS_RETURN_IF_ERROR(WriteFile(path, case_text));
   corpus_.push_back(path);
+  return absl::OkStatus();
+}
+
+absl::Status Store::Absorb(const Store& other) {
+  tally_.Merge(other.tally_);
+  features_.insert(other.features_.begin(), other.features_.end());
+  for (const Path& file : other.corpus_) {
+    const Path copy = folder_ / "corpus" / file.filename();
+    if (corpus_.size() >= kMaxCorpusFiles) break;
+    std::error_code error;
+    if (std::filesystem::copy_file(
+            file, copy, std::filesystem::copy_options::skip_existing, error))
+      corpus_.push_back(copy);
+    if (error)
+      return absl::InternalError(absl::StrCat("could not copy ", file.string(),
+                                              ": ", error.message()));
+  }
   return absl::OkStatus();
 }
 
@@ -229,6 +249,9 @@ absl::Status Store::Flush() {
                              {"environment", environment_},
                              {"tally", tally_},
                              {"pairs", tally_.pairs},
+                             {"configurations", tally_.configurations},
+                             {"peer_seeds", tally_.peer_seeds},
+                             {"lowered_cases", tally_.lowered_cases},
                              {"features", features_}}));
 }
 

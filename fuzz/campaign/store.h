@@ -17,6 +17,9 @@
 
 namespace tensorsift {
 
+// Marks a folder as a campaign's.
+inline constexpr const char* kStateFile = "campaign.json";
+
 // A campaign's folder. Whatever stops the process, what was stored stays whole.
 // A folder that cannot serve is an invalid-argument error.
 class Store {
@@ -55,6 +58,9 @@ class Store {
   absl::Status OfferToCorpus(const std::vector<uint32_t>& features,
                              const std::string& case_text);
   const std::vector<Path>& corpus() const { return corpus_; }
+
+  // Adds another campaign's counts and corpus, but not its findings.
+  absl::Status Absorb(const Store& other);
 
   // Returns where the case was put.
   absl::StatusOr<Path> KeepHarnessError(const std::string& reason,

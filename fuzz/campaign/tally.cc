@@ -2,12 +2,72 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include <absl/strings/str_cat.h>
 
 #include "oracle/random.h"
 
 namespace tensorsift {
+
+namespace {
+
+void AddTo(int64_t& sum, int64_t more) { sum += more; }
+
+void AddTo(Reach& sum, const Reach& more) {
+  sum = {sum.generated + more.generated, sum.planned + more.planned,
+         sum.executed + more.executed};
+}
+
+template <typename Value>
+void AddTo(std::map<std::string, Value>& sums,
+           const std::map<std::string, Value>& more) {
+  for (const auto& [key, value] : more) AddTo(sums[key], value);
+}
+
+// Between two points, a campaign is taken to have stood still.
+Progress ProgressAt(const std::vector<Progress>& points, double seconds) {
+  const auto later =
+      std::ranges::upper_bound(points, seconds, {}, &Progress::seconds);
+  return later == points.begin() ? Progress() : *(later - 1);
+}
+
+}  // namespace
+
+void DistinctCount::Merge(const DistinctCount& other) {
+  shift = std::max(shift, other.shift);
+  for (uint64_t hash : std::exchange(sample, {})) Add(hash);
+  for (uint64_t hash : other.sample) Add(hash);
+}
+
+void Tally::Merge(const Tally& other) {
+  std::vector<Progress> points =
+      other.seconds > seconds ? other.progress : progress;
+  for (Progress& point : points) {
+    const Progress a = ProgressAt(progress, point.seconds);
+    const Progress b = ProgressAt(other.progress, point.seconds);
+    // The two may have had the same findings.
+    point = {point.seconds, a.cases + b.cases, a.plan_runs + b.plan_runs,
+             std::max(a.findings, b.findings)};
+  }
+  progress = std::move(points);
+  seconds = std::max(seconds, other.seconds);
+  worker_peak_bytes = std::max(worker_peak_bytes, other.worker_peak_bytes);
+  for (int64_t Tally::* count :
+       {&Tally::cases, &Tally::plan_runs, &Tally::self_test_inputs,
+        &Tally::sanitized_cases, &Tally::failures_not_kept, &Tally::peer_seeds,
+        &Tally::lowered_cases})
+    this->*count += other.*count;
+  distinct_plans.Merge(other.distinct_plans);
+  configurations.Merge(other.configurations);
+  for (const auto& [name, family] : other.families) {
+    families[name].plan_runs += family.plan_runs;
+    AddTo(families[name].verdicts, family.verdicts);
+    AddTo(families[name].engines, family.engines);
+  }
+  AddTo(traits, other.traits);
+  AddTo(pairs, other.pairs);
+}
 
 void DistinctCount::Add(uint64_t hash) {
   if (std::countr_zero(hash) >= shift) sample.insert(hash);
@@ -42,8 +102,10 @@ void Tally::Add(const CaseReport& report) {
   for (const std::string& engine : report.engines)
     reach(family.engines[engine],
           std::ranges::count(report.executed_plans, engine, EngineOf) > 0);
-  for (const std::string& plan : report.executed_plans)
+  for (const std::string& plan : report.executed_plans) {
     distinct_plans.Add(SplitMix(report.graph_hash ^ StableHash(plan)).Next());
+    configurations.Add(SplitMix(StableHash(report.families + plan)).Next());
+  }
 }
 
 void Tally::MarkProgress(int64_t findings) {

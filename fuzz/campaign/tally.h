@@ -19,6 +19,7 @@ struct DistinctCount {
   static constexpr size_t kExactUpTo = 1 << 15;
 
   void Add(uint64_t hash);
+  void Merge(const DistinctCount& other);
   int64_t Estimate() const {
     return static_cast<int64_t>(sample.size()) << shift;
   }
@@ -54,6 +55,8 @@ struct Progress {
 // What a campaign has done, over all of its runs.
 struct Tally {
   void Add(const CaseReport& report);
+  // Adds a campaign that ran at the same time.
+  void Merge(const Tally& other);
   void MarkProgress(int64_t findings);
   int64_t CasesWith(Verdict verdict) const;
   // Cases by ops and verdict, with the headings as the first row.
@@ -69,9 +72,15 @@ struct Tally {
   DistinctCount distinct_plans;  // Pairs of a graph and an executed plan.
   std::map<std::string, FamilyTally> families;
   std::map<std::string, Reach> traits;
-  std::map<std::string, PairCounts>
-      pairs;  // By main family. It is stored beside the rest.
   std::vector<Progress> progress;
+
+  // These are stored beside the rest.
+  std::map<std::string, PairCounts> pairs;  // By main family.
+  DistinctCount
+      configurations;  // Of op families, an executed engine and its knobs.
+  int64_t peer_seeds = 0;
+  int64_t lowered_cases =
+      0;  // By fuzz_frontend, which then spared them the heuristics.
 };
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.

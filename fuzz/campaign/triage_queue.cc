@@ -22,7 +22,9 @@ bool IsCause(const Finding& finding) {
   return finding.stage != Stage::kRaw && finding.repeats > 0;
 }
 
-void Merge(const Finding& from, Finding& into) {
+}  // namespace
+
+void CountUnder(const Finding& from, Finding& into) {
   into.count += from.count;
   for (const std::string& alias : from.aliases) {
     if (into.aliases.size() < kMaxAliases) into.aliases.insert(alias);
@@ -30,7 +32,19 @@ void Merge(const Finding& from, Finding& into) {
   into.aliases.erase(into.signature());
 }
 
-}  // namespace
+const Finding* CauseOf(const std::string& signature, const Store& store) {
+  const Finding* best = nullptr;
+  for (const auto& [cause, finding] : store.findings()) {
+    if (!IsCause(finding)) continue;
+    if (cause == signature || finding.aliases.contains(signature))
+      return &finding;
+    if (Explains(cause, signature) &&
+        (best == nullptr ||
+         PartsOf(cause).size() > PartsOf(best->signature()).size()))
+      best = &finding;
+  }
+  return best;
+}
 
 TriageQueue::TriageQueue(Store& store, TriageOptions options, Hooks hooks)
     : store_(store), options_(std::move(options)), hooks_(std::move(hooks)) {
@@ -49,22 +63,8 @@ bool TriageQueue::busy() const {
   return !std::ranges::all_of(tasks_, &Task::spot_check);
 }
 
-const Finding* TriageQueue::CauseOf(const std::string& signature) const {
-  const Finding* best = nullptr;
-  for (const auto& [cause, finding] : store_.findings()) {
-    if (!IsCause(finding)) continue;
-    if (cause == signature || finding.aliases.contains(signature))
-      return &finding;
-    if (Explains(cause, signature) &&
-        (best == nullptr ||
-         PartsOf(cause).size() > PartsOf(best->signature()).size()))
-      best = &finding;
-  }
-  return best;
-}
-
 absl::Status TriageQueue::Submit(Finding raw) {
-  const Finding* known = CauseOf(raw.signature());
+  const Finding* known = CauseOf(raw.signature(), store_);
   if (const auto same = store_.findings().find(raw.signature());
       same != store_.findings().end())
     known = &same->second;
@@ -171,7 +171,7 @@ absl::Status TriageQueue::TakeIn(const Task& task, Triaged triaged) {
   const bool replaces_old = !task.spot_check && old != findings.end() &&
                             old->second.stage == task.input.stage;
   finding.count = 0;
-  if (replaces_old) Merge(old->second, finding);
+  if (replaces_old) CountUnder(old->second, finding);
 
   if (finding.repeats == 0 && task.input.stage == Stage::kRaw) {
     if (!replaces_old) return absl::OkStatus();
@@ -184,11 +184,11 @@ absl::Status TriageQueue::TakeIn(const Task& task, Triaged triaged) {
       twin != findings.end() && !(replaces_old && twin == old);
   if (has_twin && IsCause(twin->second) &&
       twin->second.stage >= finding.stage) {
-    Merge(finding, store_.Amend(finding.signature()));
+    CountUnder(finding, store_.Amend(finding.signature()));
     TS_RETURN_IF_ERROR(store_.Put(twin->second, {}));
   } else {
     const bool is_new_cause = task.input.stage == Stage::kRaw;
-    if (has_twin) Merge(twin->second, finding);
+    if (has_twin) CountUnder(twin->second, finding);
     finding.count = std::max<int64_t>(finding.count, 1);
     finding.aliases.erase(finding.signature());
     finding.known_as = hooks_.known_as(finding);
@@ -206,9 +206,9 @@ absl::Status TriageQueue::AbsorbRawFindings() {
     if (finding.stage == Stage::kRaw) raw.push_back(finding);
   }
   for (const Finding& finding : raw) {
-    const Finding* cause = CauseOf(finding.signature());
+    const Finding* cause = CauseOf(finding.signature(), store_);
     if (cause == nullptr) continue;
-    Merge(finding, store_.Amend(cause->signature()));
+    CountUnder(finding, store_.Amend(cause->signature()));
     MaybeSpotCheck(finding);
     TS_RETURN_IF_ERROR(store_.Put(*cause, {}));
     TS_RETURN_IF_ERROR(store_.Remove(finding.signature(), nullptr));

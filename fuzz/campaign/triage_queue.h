@@ -18,6 +18,11 @@
 
 namespace tensorsift {
 
+// The narrowest cause that explains the signature. Null for none.
+const Finding* CauseOf(const std::string& signature, const Store& store);
+// Puts one finding's failures down to another.
+void CountUnder(const Finding& from, Finding& into);
+
 // Turns a campaign's stream of failures into one finding for each cause.
 // Failures are stored as they come, and triaged on other threads; only the
 // caller's thread touches the store.
@@ -53,8 +58,6 @@ class TriageQueue {
     std::future<absl::StatusOr<Triaged>> result;
   };
 
-  // The narrowest cause that explains the signature. Null for none.
-  const Finding* CauseOf(const std::string& signature) const;
   const Finding* NextToTriage() const;
   void Start(const Finding& finding, bool spot_check);
   absl::Status TakeIn(const Task& task, Triaged triaged);

@@ -6,6 +6,7 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
+#include "fuzz/campaign/store.h"
 
 namespace tensorsift {
 
@@ -13,7 +14,7 @@ namespace {
 
 absl::Status Collect(const Path& folder, std::vector<Path>& files) {
   std::error_code ignored;
-  if (std::filesystem::exists(folder / "campaign.json", ignored))
+  if (std::filesystem::exists(folder / kStateFile, ignored))
     return Collect(folder / "findings", files);
   if (std::filesystem::exists(folder / "finding.json", ignored)) {
     files.push_back(folder / "case.json");

@@ -25,6 +25,8 @@ struct EngineArguments {
   bool guarded = false;
   bool require_gpu = false;
   bool json = false;
+  int gpus =
+      1;  // Or kAllGpus. The command line turns it into the worker's list.
   std::vector<Path> known_issue_files;
 
   absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in = true) const {
@@ -37,6 +39,7 @@ struct FuzzArguments {
   CampaignOptions campaign;
   Path out = "campaign";
   Path baseline;
+  bool total = false;  // The time counts the folder's earlier runs too.
 };
 ExitCode FuzzCommand(const FuzzArguments& arguments);
 
@@ -104,6 +107,8 @@ struct GateArguments {
   Path save;
   Path junit;
   Path keep;
+  int shard = 0;
+  int shards = 0;  // 0 for a whole gate.
 };
 ExitCode GateCommand(const GateArguments& arguments);
 
@@ -113,6 +118,13 @@ struct SupportArguments {
   int jobs = 1;
 };
 ExitCode SupportCommand(const SupportArguments& arguments);
+
+struct MergeArguments {
+  Path out;
+  std::vector<Path> folders;
+  bool json = false;
+};
+ExitCode MergeCommand(const MergeArguments& arguments);
 
 struct CompileArguments {
   WorkerOptions worker;

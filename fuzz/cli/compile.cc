@@ -57,7 +57,7 @@ absl::Status Compile(const CompileArguments& arguments,
   options.target = Target::kMlir;
   options.keep_kernels = arguments.out;
   // Nothing is executed, so a GPU would only slow each worker's start.
-  options.variables["CUDA_VISIBLE_DEVICES"] = "";
+  options.variables[kVisibleDevices] = "";
   TS_RETURN_IF_ERROR(MakeFolder(arguments.out));
   TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(options));
   std::vector<Outcome> outcomes(cases.size());

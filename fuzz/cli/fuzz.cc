@@ -81,7 +81,7 @@ absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments) {
 ExitCode FuzzCommand(const FuzzArguments& arguments) {
   const absl::StatusOr<CampaignOptions> loaded = OptionsOf(arguments);
   if (!loaded.ok()) return Fail(loaded.status());
-  const CampaignOptions& options = *loaded;
+  CampaignOptions options = *loaded;
   Environment environment;
   if (const auto worker = OpenWorker(arguments.engine); worker.ok()) {
     environment = (*worker)->environment();
@@ -90,6 +90,12 @@ ExitCode FuzzCommand(const FuzzArguments& arguments) {
   }
   absl::StatusOr<Store> store = Store::Open(arguments.out, environment);
   if (!store.ok()) return Fail(store.status());
+
+  if (arguments.total)
+    options.time = std::max(
+        options.time - absl::Trunc(absl::Seconds(store->tally().seconds),
+                                   absl::Seconds(1)),
+        absl::ZeroDuration());
 
   std::cerr << Describe(environment) << "\n"
             << (store->tally().cases > 0 ? "Resuming " : "Fuzzing into ")

@@ -13,6 +13,7 @@
 #include "fuzz/cli/terminal.h"
 #include "fuzz/gate/junit.h"
 #include "fuzz/gate/runner.h"
+#include "fuzz/gate/shards.h"
 #include "fuzz/system/stored_json.h"
 
 namespace tensorsift {
@@ -23,8 +24,7 @@ class Gate {
  public:
   explicit Gate(const GateArguments& arguments)
       : arguments_(arguments), engine_(arguments.engine) {
-    if (arguments.host_only)
-      engine_.worker.variables["CUDA_VISIBLE_DEVICES"] = "";
+    if (arguments.host_only) engine_.worker.variables[kVisibleDevices] = "";
   }
 
   ExitCode Run() {
@@ -37,15 +37,22 @@ class Gate {
             : status;
     if (!results_.cases.empty())
       (engine_.json ? std::cerr : std::cout)
-          << GateSummary(results_, remarks_, shown) << std::flush;
+          << GateSummary(results_, remarks_, shown,
+                         is_shard() ? "This shard" : "The gate")
+          << std::flush;
     if (engine_.json)
       std::cout << JsonLine(GateJson(results_, remarks_, shown));
     Note(status);
     if (!arguments_.junit.empty())
       Note(WriteFile(arguments_.junit, FormatJunit(results_, remarks_, shown)));
     // Half a result would pass for a baseline, and hide what it lacks.
-    if (!arguments_.save.empty() && status.ok())
+    if (is_shard() && shown.ok()) {
+      Note(WriteFile(arguments_.save,
+                     FormatShard({arguments_.shard, arguments_.shards,
+                                  gate_hash_, results_, remarks_})));
+    } else if (!is_shard() && !arguments_.save.empty() && status.ok()) {
       Note(WriteFile(arguments_.save, FormatResults(results_)));
+    }
     if (!arguments_.keep.empty()) Note(KeepFailingCases());
     return Worse(exit_code_,
                  std::ranges::any_of(remarks_, FailsGate, &Remark::change)
@@ -57,6 +64,8 @@ class Gate {
   void Note(const absl::Status& status) {
     if (!status.ok()) exit_code_ = Worse(exit_code_, Fail(status));
   }
+
+  bool is_shard() const { return arguments_.shards > 0; }
 
   bool BaselineIsLibrary() const {
     std::error_code ignored;
@@ -70,7 +79,9 @@ class Gate {
     TS_ASSIGN_OR_RETURN(const KnownIssues issues, engine_.LoadKnownIssues());
     if (!arguments_.baseline.empty() && !BaselineIsLibrary())
       TS_RETURN_IF_ERROR(LoadSavedBaseline());
-    const std::vector<CaseResult> cases = GatherCases();
+    std::vector<CaseResult> cases = GatherCases();
+    if (is_shard())
+      gate_hash_ = KeepShard(arguments_.shard, arguments_.shards, cases);
 
     TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(engine_));
     const Environment environment = worker->environment();
@@ -95,7 +106,8 @@ class Gate {
     TS_ASSIGN_OR_RETURN(results_, RunCases(*worker, options, cases));
     const Results* baseline = baseline_ ? &*baseline_ : nullptr;
     remarks_ = CompareResults(results_, baseline, issues);
-    TS_RETURN_IF_ERROR(CheckConclusive(results_, baseline, remarks_));
+    TS_RETURN_IF_ERROR(
+        CheckConclusive(results_, baseline, remarks_, is_shard()));
     return ConfirmNewFailures(*worker, options, results_, remarks_);
   }
 
@@ -103,6 +115,9 @@ class Gate {
     const absl::StatusOr<std::string> text = ReadFile(arguments_.baseline);
     if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
     absl::StatusOr<Results> saved = ParseResults(*text);
+    if (!saved.ok() && ParseShard(*text).ok())
+      saved = absl::InvalidArgumentError(
+          "it is one shard; merge makes a baseline of them all");
     if (!saved.ok())
       return absl::InvalidArgumentError(absl::StrCat(
           arguments_.baseline.string(),
@@ -180,6 +195,7 @@ class Gate {
   std::optional<Results> baseline_;
   Results results_;
   std::vector<Remark> remarks_;
+  uint64_t gate_hash_ = 0;
 };
 
 }  // namespace

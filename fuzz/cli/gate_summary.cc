@@ -104,7 +104,7 @@ int64_t PlanRuns(const Results& results) {
 
 std::string GateSummary(const Results& results,
                         const std::vector<Remark>& remarks,
-                        const absl::Status& status) {
+                        const absl::Status& status, const char* subject) {
   std::string text;
   for (Change change : AllValues<Change>())
     text += Section(results, remarks, change);
@@ -118,7 +118,7 @@ std::string GateSummary(const Results& results,
           "\n");
     }
   }
-  absl::StrAppend(&text, "The gate is ", Colour(remarks, status), ": ",
+  absl::StrAppend(&text, subject, " is ", Colour(remarks, status), ": ",
                   results.cases.size(), " cases on cuDNN ",
                   results.environment.cudnn, ", ");
   if (results.environment.gpu.empty())

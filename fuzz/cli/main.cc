@@ -1,7 +1,6 @@
 // Parses the command line. The only file that includes CLI11, which is slow to
 // compile.
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,19 +10,18 @@
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 
+#include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
+#include "fuzz/system/allowance.h"
+#include "fuzz/worker/gpus.h"
 
 namespace tensorsift {
 namespace {
-
-int AllowedCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores)
-                                                          : 1;
-}
 
 // Adds commands to the program, and remembers how the chosen one ended.
 class CommandLine {
@@ -46,6 +44,7 @@ class CommandLine {
     AddReport();
     AddSupport();
     AddCompile();
+    AddMerge();
   }
 
   ExitCode Run(int argc, char** argv) {
@@ -65,11 +64,40 @@ class CommandLine {
  private:
   template <typename Arguments>
   CLI::App& Add(const char* name, const char* job, const char* example,
-                ExitCode (*run)(const Arguments&), const Arguments& arguments) {
+                ExitCode (*run)(const Arguments&), Arguments& arguments) {
     CLI::App& command = *app_.add_subcommand(name, job);
     command.footer(absl::StrCat("Example: tensorsift ", name, " ", example));
-    command.callback([this, run, &arguments] { exit_code_ = run(arguments); });
+    command.callback([this, run, &arguments] {
+      absl::Status status;
+      if constexpr (requires { arguments.engine; })
+        status = SpreadOverGpus(arguments.engine);
+      exit_code_ = status.ok() ? run(arguments) : Fail(status);
+    });
     return command;
+  }
+
+  static absl::Status SpreadOverGpus(EngineArguments& engine) {
+    if (engine.gpus == 1) return absl::OkStatus();
+    TS_ASSIGN_OR_RETURN(engine.worker.gpus,
+                        ChooseGpus(engine.worker, engine.gpus));
+    return absl::OkStatus();
+  }
+
+  static void AddGpus(CLI::App& command, int& gpus) {
+    const auto read = [&gpus](const std::string& text) {
+      gpus = kAllGpus;
+      if (text != "all" && !(absl::SimpleAtoi(text, &gpus) && gpus > 0))
+        throw CLI::ValidationError(
+            "--gpus",
+            absl::StrCat("'", text,
+                         "' is not a count or 'all'; choose GPUs with ",
+                         kVisibleDevices));
+    };
+    command
+        .add_option_function<std::string>(
+            "--gpus", read,
+            "Spread the workers over this many GPUs (default: 1)")
+        ->type_name("N|all");
   }
 
   static void AddKnownIssues(CLI::App& command, std::vector<Path>& files) {
@@ -121,10 +149,11 @@ class CommandLine {
 
   static void AddJobs(CLI::App& command, int& jobs) {
     constexpr int kMostJobs = 1024;
-    jobs = AllowedCores();
+    jobs = OwnAllowance().Jobs();
     command
         .add_option("--jobs", jobs,
-                    "Workers to run at once (default: one a core)")
+                    "Workers to run at once (default: one for each core and 3 "
+                    "GiB allowed)")
         ->check(CLI::Range(1, kMostJobs));
   }
 
@@ -178,6 +207,7 @@ class CommandLine {
                             FuzzCommand, fuzz_);
     AddTime(command, fuzz_.campaign.time);
     AddJobs(command, fuzz_.campaign.jobs);
+    AddGpus(command, fuzz_.engine.gpus);
     command
         .add_option(
             "--out", fuzz_.out,
@@ -190,6 +220,14 @@ class CommandLine {
         .add_option("--baseline", fuzz_.baseline,
                     "An earlier campaign, whose findings are not new")
         ->type_name("DIR");
+    command.add_flag("--total", fuzz_.total,
+                     "Count the folder's earlier runs towards --time");
+    command
+        .add_option("--peers", fuzz_.campaign.peers,
+                    "Take seeds from the other campaigns in this folder")
+        ->type_name("DIR");
+    command.add_flag("--unguided", fuzz_.campaign.unguided,
+                     "Draw every case anew, to measure what feedback gains");
     AddEngineOptions(command, fuzz_.engine);
   }
 
@@ -201,11 +239,13 @@ class CommandLine {
         ->required()
         ->type_name("CASE|DIR");
     command.add_option("--plans", replay_.plans,
-                       "first, all, or a plan's or an engine's name (default: "
+                       "first, all, sample (as a campaign does), or a plan's "
+                       "or an engine's name (default: "
                        "the plan that the case names, or else all)");
     command.add_flag("--sanitizer", replay_.engine.worker.sanitizer,
                      "Run under compute-sanitizer");
     AddJobs(command, replay_.jobs);
+    AddGpus(command, replay_.engine.gpus);
     AddEngineOptions(command, replay_.engine);
   }
 
@@ -326,9 +366,25 @@ class CommandLine {
         .add_option("--keep", gate_.keep,
                     "Write the suite's new, flaky and lost cases here")
         ->type_name("DIR");
+    const auto read_shard = [this](const std::string& text) {
+      const std::pair<std::string, std::string> parts =
+          absl::StrSplit(text, absl::MaxSplits('/', 1));
+      if (!absl::SimpleAtoi(parts.first, &gate_.shard) ||
+          !absl::SimpleAtoi(parts.second, &gate_.shards) || gate_.shard < 0 ||
+          gate_.shard >= gate_.shards)
+        throw CLI::ValidationError(
+            "--shard", absl::StrCat("'", text, "' is not one of 0/N to N-1/N"));
+    };
+    command
+        .add_option_function<std::string>("--shard", read_shard,
+                                          "Run every Nth case from the Ith, "
+                                          "and --save DIR/gate.json for merge")
+        ->type_name("I/N")
+        ->needs("--save");
     command.add_flag("--host-only", gate_.host_only,
                      "Gate planning alone, and execute no kernel");
     AddJobs(command, gate_.jobs);
+    AddGpus(command, gate_.engine.gpus);
     AddEngineOptions(command, gate_.engine);
   }
 
@@ -351,6 +407,19 @@ class CommandLine {
     command.add_option("ops", support_.ops, "Only these ops")->type_name("OP");
     AddJobs(command, support_.jobs);
     AddEngineOptions(command, support_.engine);
+  }
+
+  void AddMerge() {
+    CLI::App& command =
+        Add("merge", "Fold campaigns, or a gate's shards, into one",
+            "all tasks/*/", MergeCommand, merge_);
+    command.add_option("out", merge_.out, "A new folder")
+        ->required()
+        ->type_name("OUT");
+    command.add_option("folders", merge_.folders, "The tasks' folders")
+        ->required()
+        ->type_name("DIR");
+    command.add_flag("--json", merge_.json, "Print one JSON object");
   }
 
   void AddCompile() {
@@ -386,6 +455,7 @@ class CommandLine {
   ReportArguments report_;
   SupportArguments support_;
   CompileArguments compile_;
+  MergeArguments merge_;
   ExitCode exit_code_ = ExitCode::kClean;
 };
 

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
 
 #include "engine/graph/mma_instruction.h"
 #include "fuzz/cli/case_files.h"
@@ -110,13 +111,20 @@ ExitCode ReplayCommand(const ReplayArguments& arguments) {
   const JudgeOptions options{
       .plans = arguments.plans.empty() ? PlanChoice()
                                        : PlanChoice::Parse(arguments.plans),
-      .guard = arguments.engine.guarded ? &*issues : nullptr};
+      .guard = arguments.engine.guarded ? &*issues : nullptr,
+      .vary_data = arguments.plans == "sample"};
   std::vector<Outcome> outcomes(cases.size());
+  std::vector<nlohmann::json> times(cases.size());
   std::map<Verdict, int> counts;
   const absl::Status ran = RunOnWorkers(
       **worker, arguments.engine.worker, arguments.jobs, cases.size(),
       [&](WorkerClient& engine, size_t i) {
+        const absl::Time start = absl::Now();
+        const double in_libraries = engine.library_seconds();
         outcomes[i] = Judge(engine, cases[i], options);
+        times[i] = {
+            {"seconds", absl::ToDoubleSeconds(absl::Now() - start)},
+            {"library_seconds", engine.library_seconds() - in_libraries}};
       },
       [&](size_t i) {
         const Outcome outcome = std::move(outcomes[i]);
@@ -126,7 +134,9 @@ ExitCode ReplayCommand(const ReplayArguments& arguments) {
             FindWaiver(cases[i].graph, outcome, environment.cudnn, *issues,
                        environment.mlir);
         if (arguments.engine.json) {
-          std::cout << JsonLine(ToJson(files[i], outcome, issue, environment));
+          nlohmann::json line = ToJson(files[i], outcome, issue, environment);
+          line.update(times[i]);
+          std::cout << JsonLine(line);
         } else {
           Print(files[i], cases[i], outcome, issue);
         }

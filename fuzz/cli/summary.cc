@@ -124,6 +124,9 @@ std::string Summary(const Store& store, const CampaignEnd& end,
     absl::StrAppend(&text, "Triage of ", unfinished,
                     " findings is not finished; a run with the same --out goes "
                     "on with it.\n");
+  if (tally.lowered_cases > 0)
+    absl::StrAppend(&text, tally.lowered_cases,
+                    " more cases were only lowered, under the sanitizers.\n");
   if (tally.failures_not_kept > 0)
     absl::StrAppend(
         &text, tally.failures_not_kept,
@@ -155,6 +158,9 @@ nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end) {
           {"findings_in_triage", CountUnfinished(store)},
           {"seconds", tally.seconds},
           {"families", families},
+          {"configurations", tally.configurations.Estimate()},
+          {"peer_seeds", tally.peer_seeds},
+          {"lowered_cases", tally.lowered_cases},
           {"self_test_inputs", tally.self_test_inputs},
           {"sanitized_cases", tally.sanitized_cases},
           {"worker_peak_bytes", tally.worker_peak_bytes},

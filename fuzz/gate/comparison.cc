@@ -146,7 +146,8 @@ std::vector<Remark> CompareResults(const Results& candidate,
 }
 
 absl::Status CheckConclusive(const Results& candidate, const Results* baseline,
-                             const std::vector<Remark>& remarks) {
+                             const std::vector<Remark>& remarks,
+                             bool is_shard) {
   // The generated suite gets about half; much less means that cuDNN lacks a
   // part.
   constexpr int kCasesPerExercised = 4;
@@ -169,14 +170,14 @@ absl::Status CheckConclusive(const Results& candidate, const Results* baseline,
                        (has_gpu ? Verdict::kPass : Verdict::kPlanned);
           }) +
       std::ranges::count(remarks, Change::kLostSupport, &Remark::change);
-  if (exercised == 0 ||
-      exercised * kCasesPerExercised < std::ssize(candidate.cases)) {
+  if (!is_shard && (exercised == 0 || exercised * kCasesPerExercised <
+                                          std::ssize(candidate.cases))) {
     return absl::InternalError(absl::StrCat(
         "too few cases were ", has_gpu ? "executed and checked: " : "planned: ",
         exercised, " of ", candidate.cases.size()));
   }
   const std::map<uint64_t, const CaseResult*> earlier = ByKey(baseline);
-  if (baseline != nullptr &&
+  if (baseline != nullptr && !candidate.cases.empty() &&
       std::ranges::none_of(candidate.cases, [&](const CaseResult& result) {
         return earlier.contains(result.Key());
       })) {

@@ -38,9 +38,11 @@ std::vector<Remark> CompareResults(const Results& candidate,
                                    const KnownIssues& issues);
 
 // Fails when a green gate would say nothing: too few cases were exercised, the
-// harness failed on one, or the baseline cannot be compared with.
+// harness failed on one, or the baseline cannot be compared with. A shard may
+// have few cases, so their share is left to the merge.
 absl::Status CheckConclusive(const Results& candidate, const Results* baseline,
-                             const std::vector<Remark>& remarks);
+                             const std::vector<Remark>& remarks,
+                             bool is_shard = false);
 
 }  // namespace tensorsift
 

@@ -92,6 +92,13 @@ inline constexpr double kF32Intermediate = 0.7;
 inline constexpr double kInexactOpsInChain = 0.7;
 inline constexpr double kBranchInChain = 0.3;
 inline constexpr double kExtraOutput = 0.15;
+// 'x' keeps an axis, and the last mark covers the rest. Hopper refuses the last
+// two, though they are documented.
+inline constexpr auto kReducedAxes = std::to_array<Weighted<const char*>>(
+    {{5, "1"}, {7, "1x1"}, {7, "x1x"}, {0.5, "x1"}, {0.5, "1x"}});
+// Outside the documented surface. The others start from channels last, in rank
+// 4 or 5.
+inline constexpr double kAnyReducedTensor = 0.55;
 inline constexpr double kRetypedPosition = 0.35;
 
 inline constexpr double kBatchBroadcast = 0.3;

@@ -9,16 +9,15 @@ namespace tensorsift {
 int AppendReduction(Sketch& sketch, int x) {
   Dice& dice = sketch.dice();
   const auto& modes = FindOpSpec("reduction")->FindAttribute("mode")->choices;
-  const bool common = sketch.documented() || dice.Chance(0.5);
+  const bool common = sketch.documented() || dice.Chance(0.7);
   const std::string mode =
       common ? dice.Pick({"add", "add", "min", "max"}) : dice.Among(modes);
 
   Dims dim = sketch[x].dim;
   // The guide's patterns: 'x' keeps an axis, and the last mark covers the rest.
-  const std::string kept = dim.size() == 3
-                               ? dice.Pick({"xx1", "x1x", "x11"})
-                               : dice.Pick({"1", "1x1", "x1x", "x1", "1x"});
-  const bool patterned = sketch.documented() || dice.Chance(0.4);
+  const std::string kept = dim.size() == 3 ? dice.Pick({"xx1", "x1x", "x11"})
+                                           : dice.Draw(policy::kReducedAxes);
+  const bool patterned = sketch.documented() || dice.Chance(0.7);
   for (size_t axis = 0; axis < dim.size(); ++axis) {
     if (patterned ? kept[std::min(axis, kept.size() - 1)] == '1'
                   : dice.Chance(policy::kStretchedAxis))
@@ -33,7 +32,7 @@ int AppendReduction(Sketch& sketch, int x) {
 }
 
 int DrawReduction(Sketch& sketch) {
-  if (!sketch.documented())
+  if (!sketch.documented() && sketch.dice().Chance(policy::kAnyReducedTensor))
     return AppendReduction(
         sketch, DrawPointwiseInput(sketch, policy::kPointwiseElements));
   sketch.order = ChannelsLast;

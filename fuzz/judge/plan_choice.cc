@@ -93,6 +93,7 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
 
 PlanChoice PlanChoice::Parse(const std::string& text) {
   if (text == "all") return {Kind::kAll};
+  if (text == "sample") return {Kind::kSample};
   return text == "first" ? PlanChoice{Kind::kFirst}
                          : PlanChoice{Kind::kNamed, text};
 }

@@ -22,7 +22,7 @@ struct PlanChoice {
     kNone,     // The graph is only planned.
   };
 
-  // From "all", "first" or a name.
+  // From "all", "first", "sample" or a name.
   static PlanChoice Parse(const std::string& text);
 
   Kind kind = Kind::kAll;

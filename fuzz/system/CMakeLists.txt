@@ -1,3 +1,3 @@
 tensorsift_library(tensorsift_system SANITIZED
-  SOURCES channel.cc files.cc process.cc stored_json.cc
+  SOURCES allowance.cc channel.cc files.cc process.cc stored_json.cc
   EXTERNAL nlohmann_json::nlohmann_json)

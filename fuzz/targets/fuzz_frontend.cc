@@ -2,6 +2,7 @@
 // planning for an H200. It needs no GPU and executes no kernel.
 
 #include "engine/cudnn/cudnn_engine.h"
+#include "engine/cudnn/plans.h"
 #include "fuzz/targets/hooks.h"
 #include "fuzz/targets/session.h"
 
@@ -15,6 +16,7 @@ Engine* OpenEngine() {
         "this target holds cuDNN itself: choose another with LD_LIBRARY_PATH"));
   auto engine = OpenCudnnEngine(DeviceUse::kProfileOnly);
   if (!engine.ok()) GiveUp(engine.status());
+  Session::Get().StopMostAt(LowerWithFrontend);
   return engine->release();
 }
 

@@ -28,7 +28,8 @@ Session* session = nullptr;  // NOLINT(*-non-const-global-variables)
       << " is not understood. Beside libFuzzer's flags (-help=1) there are:\n"
       << "  --focus=A,B  of " << AllNames<Focus>() << "\n"
       << "  --guarded    keep invalid graphs and known issues from cuDNN\n"
-      << "  --known-issues=FILE, --from-scratch  as in tensorsift fuzz\n"
+      << "  --known-issues=FILE, --from-scratch, --unguided  as in tensorsift "
+         "fuzz\n"
       << "  --cudnn=DIR  another cuDNN, for fuzz_differential\n"
       << "  --mlir-opt=FILE, --kernels=DIR  another MLIR, or stored kernels in "
          "its place\n";
@@ -57,6 +58,8 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
     flags.known_issue_files.emplace_back(std::string(value));
   } else if (flag == "--from-scratch") {
     flags.from_scratch = true;
+  } else if (flag == "--unguided") {
+    flags.unguided = true;
   } else if (flag == "--guarded") {
     flags.guarded = true;
   } else if (flag == "--supervised") {

@@ -58,7 +58,8 @@ std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
                                    std::optional<absl::string_view> mate) {
   const Aim aim = steering_.Next();
   if (mate) {
-    if (aim.focus == Focus::kMma || !dice.Chance(policy::kCrossover))
+    if (flags_.unguided || aim.focus == Focus::kMma ||
+        !dice.Chance(policy::kCrossover))
       return std::nullopt;
     const absl::StatusOr<Case> first = ParseCase(input);
     const absl::StatusOr<Case> second = ParseCase(*mate);
@@ -86,7 +87,7 @@ bool Session::IsKnownToFail(const Case& test_case) const {
 }
 
 Case Session::Draw(Dice& dice, absl::string_view input, const Aim& aim) const {
-  if (dice.Chance(policy::kMutation)) {
+  if (!flags_.unguided && dice.Chance(policy::kMutation)) {
     if (const absl::StatusOr<Case> parent = ParseCase(input); parent.ok()) {
       std::optional<Case> child = Mutate(dice, *parent, aim.focus);
       if (child && Fits(*child, aim)) return *std::move(child);
@@ -96,15 +97,24 @@ Case Session::Draw(Dice& dice, absl::string_view input, const Aim& aim) const {
                     : Generate(dice, aim.focus, aim.documented);
 }
 
-PlanChoice::Kind Session::ChoosePlans(const Case& test_case,
-                                      const Environment& environment) const {
-  // A saved finding names its plan, and must meet it again.
-  if (!test_case.run.plan.empty()) return PlanChoice::Kind::kAll;
-  // Reaching PTX takes as long as a hundred cases that stop at NVVM, so it gets
-  // a third of the time.
-  const bool stops = only_mlir_ && environment.mlir_source != kStoredKernels &&
-                     2 * time_beyond_ > time_to_nvvm_;
-  return stops ? PlanChoice::Kind::kNone : PlanChoice::Kind::kSample;
+bool Session::StopsEarly(const Case& test_case,
+                         const Environment& environment) const {
+  // The later stages cost ten to a hundred times as much, so they get a third
+  // of the time.
+  if (!test_case.run.plan.empty() || 2 * time_beyond_ <= time_lowering_)
+    return false;
+  if (only_mlir_) return environment.mlir_source != kStoredKernels;
+  return lower_ != nullptr && !test_case.graph.usage.HasRehearsal() &&
+         !Validate(test_case.graph) &&
+         !(flags_.guarded &&
+           IsKnownToFail({.graph = test_case.graph, .target = Target::kCudnn}));
+}
+
+void Session::OnlyLower(const Graph& graph) {
+  const absl::Status status = lower_(graph);
+  if (!status.ok() && status.code() != kDeclined) GiveUp(status);
+  time_lowering_ += steering_.EndCase();
+  if (flags_.supervised) Send(ToMessage({.only_lowered = true}));
 }
 
 int Session::Test(Engine& engine, absl::string_view input,
@@ -122,15 +132,22 @@ int Session::Test(Engine& engine, absl::string_view input,
   cudnn_ = ParseVersion(engine.environment().cudnn).value_or(Version());
   mlir_ = ParseVersion(engine.environment().mlir).value_or(Version());
   steering_.BeginCase();
-  const PlanChoice plans{ChoosePlans(*test_case, engine.environment())};
+  const bool stops = StopsEarly(*test_case, engine.environment());
+  if (stops && !only_mlir_) {
+    OnlyLower(test_case->graph);
+    return 0;
+  }
+  // A saved finding names its plan, and must meet it again.
+  const auto kind = test_case->run.plan.empty() ? PlanChoice::Kind::kSample
+                                                : PlanChoice::Kind::kAll;
+  const PlanChoice plans{stops ? PlanChoice::Kind::kNone : kind};
   const Outcome outcome =
       Judge(engine, *test_case,
             {.plans = plans,
              .guard = flags_.guarded ? &known_issues_ : nullptr,
              .vary_data = true,
              .retry_faults_on_plain_buffers = !flags_.supervised});
-  (plans.kind == PlanChoice::Kind::kNone ? time_to_nvvm_ : time_beyond_) +=
-      steering_.EndCase();
+  (stops ? time_lowering_ : time_beyond_) += steering_.EndCase();
 
   CaseReport report = ReportOf(*test_case, outcome);
   for (uint32_t feature : FeaturesOf(*test_case, outcome)) {

@@ -32,6 +32,7 @@ struct TargetFlags {
   WorkerOptions worker;
   bool guarded = false;
   bool from_scratch = false;
+  bool unguided = false;
   std::vector<Path> known_issue_files;
   bool supervised = false;  // By a campaign, which hears of every case.
   Path ledger;
@@ -48,6 +49,9 @@ class Session {
 
   // For a target whose engine is MLIR's: it breeds no other cases.
   void KeepToMlir();
+  // For a target that holds the frontend: most valid graphs get this in place
+  // of a verdict.
+  void StopMostAt(absl::Status (*lower)(const Graph&)) { lower_ = lower; }
 
   // A child of the input, or a new case. `mate` is for crossover.
   std::optional<Case> Breed(Dice& dice, absl::string_view input,
@@ -64,8 +68,9 @@ class Session {
  private:
   Case Draw(Dice& dice, absl::string_view input, const Aim& aim) const;
   bool IsKnownToFail(const Case& test_case) const;
-  PlanChoice::Kind ChoosePlans(const Case& test_case,
-                               const Environment& environment) const;
+  // Whether the case is to be lowered, and no more.
+  bool StopsEarly(const Case& test_case, const Environment& environment) const;
+  void OnlyLower(const Graph& graph);
   // Adds the cases before it to a failure of a new kind, and remembers this
   // one.
   void KeepHistory(const Case& test_case, CaseReport& report);
@@ -78,7 +83,8 @@ class Session {
   Version cudnn_{};
   Version mlir_{};
   bool only_mlir_ = false;
-  absl::Duration time_to_nvvm_;
+  absl::Status (*lower_)(const Graph&) = nullptr;
+  absl::Duration time_lowering_;
   absl::Duration time_beyond_;
   std::bitset<kFeatureCount> reached_;
   std::deque<Case> history_;

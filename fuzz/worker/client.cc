@@ -94,6 +94,10 @@ absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
 absl::StatusOr<std::unique_ptr<WorkerClient>> WorkerClient::Open(
     const WorkerOptions& options) {
   std::unique_ptr<WorkerClient> client(new WorkerClient(options));
+  static std::atomic<size_t> turn = 0;
+  if (!options.gpus.empty())
+    client->options_.variables.try_emplace(
+        kVisibleDevices, options.gpus[turn++ % options.gpus.size()]);
   TS_RETURN_IF_ERROR(client->Start());
   return client;
 }
@@ -103,6 +107,7 @@ absl::Status WorkerClient::Start() {
   TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
   TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
   built_.clear();
+  earlier_library_seconds_ += std::exchange(library_seconds_, 0);
   absl::StatusOr<Message> hello = Await(absl::Now() + kStartDeadline);
   if (absl::IsUnavailable(hello.status())) hello = ExplainDeath();
   if (hello.ok()) hello = Unwrap(*std::move(hello));
@@ -234,6 +239,7 @@ absl::StatusOr<Message> WorkerClient::Await(absl::Time deadline) {
 
 absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {
   resident_bytes_ = reply.header.value("peak_bytes", int64_t{0});
+  library_seconds_ = reply.header.value("library_seconds", 0.0);
   peak_bytes_ = std::max(peak_bytes_, resident_bytes_);
   absl::Status status(reply.header.value("code", absl::StatusCode::kUnknown),
                       reply.header.value("error", ""));

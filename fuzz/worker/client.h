@@ -29,6 +29,9 @@ struct WorkerOptions {
   absl::Duration execute_deadline = absl::Seconds(8);
   std::map<std::string, std::string>
       variables;  // For the worker's environment.
+  // Entries of CUDA_VISIBLE_DEVICES, which workers take by turns. Without any,
+  // they all take the first.
+  std::vector<std::string> gpus;
   // Restarts at once after a fault or a hang. If that fails, the GPU is to
   // blame and not the plan, and the call fails as the harness's.
   bool check_gpu_after_fault = true;
@@ -44,6 +47,8 @@ struct WorkerOptions {
 
   bool IsCancelled() const { return cancelled != nullptr && *cancelled; }
 };
+
+inline constexpr const char* kVisibleDevices = "CUDA_VISIBLE_DEVICES";
 
 // Marks a folder of stored kernels.
 inline constexpr const char* kKernelIndex = "kernels.index";
@@ -82,6 +87,11 @@ class WorkerClient : public Engine {
   int64_t starts() const { return starts_; }
   // The most memory that any of its processes has had resident.
   int64_t peak_bytes() const { return peak_bytes_; }
+  // What they have spent inside cuDNN, NVRTC and CUDA. A call that kills one
+  // goes uncounted.
+  double library_seconds() const {
+    return earlier_library_seconds_ + library_seconds_;
+  }
 
  private:
   explicit WorkerClient(WorkerOptions options) : options_(std::move(options)) {}
@@ -106,6 +116,8 @@ class WorkerClient : public Engine {
   int64_t starts_ = 0;
   int64_t resident_bytes_ = 0;
   int64_t peak_bytes_ = 0;
+  double library_seconds_ = 0;
+  double earlier_library_seconds_ = 0;
 };
 
 }  // namespace tensorsift

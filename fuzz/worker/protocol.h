@@ -31,8 +31,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
 // NOLINTEND(readability-identifier-naming)
 
-// A request's header has "call"; a reply's has "code", "error", "value" and
-// "peak_bytes".
+// A request's header has "call"; a reply's has "code", "error", "value",
+// "peak_bytes" and "library_seconds".
 Message PlanRequest(const Graph& graph, Route route);
 Message BuildRequest(const std::string& plan);
 Message ExecuteRequest(const std::vector<std::string>& plans,

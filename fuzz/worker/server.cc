@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/library_timer.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/process.h"
 #include "fuzz/worker/crash_site.h"
@@ -47,6 +48,7 @@ absl::Status Reply(Channel& channel, absl::StatusOr<Message> answer) {
   reply.header["code"] = status.code();
   reply.header["error"] = std::string(status.message());
   reply.header["peak_bytes"] = usage.ru_maxrss * 1024;
+  reply.header["library_seconds"] = LibraryTimer::TotalSeconds();
   return channel.Send(reply);
 }
 
@@ -59,7 +61,10 @@ int Serve(absl::FunctionRef<EngineOr()> open_engine) {
   }
   Channel channel{Descriptor(kChannelFd)};
   PrintStackOnCrash();
-  const EngineOr engine = open_engine();
+  const EngineOr engine = [&] {
+    const LibraryTimer timer;
+    return open_engine();
+  }();
   if (!engine.ok()) {
     Reply(channel, engine.status()).IgnoreError();
     return 3;

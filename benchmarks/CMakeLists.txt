@@ -1,0 +1,2 @@
+add_executable(host_benchmarks host_benchmarks.cc)
+target_link_libraries(host_benchmarks PRIVATE tensorsift_fuzzing benchmark::benchmark_main)

@@ -1,0 +1,158 @@
+// Folds the folders of tasks that ran side by side into one campaign, or one
+// gate.
+
+#include "fuzz/campaign/merge.h"
+
+#include <algorithm>
+#include <iostream>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/cli/commands.h"
+#include "fuzz/cli/gate_summary.h"
+#include "fuzz/cli/summary.h"
+#include "fuzz/cli/terminal.h"
+#include "fuzz/gate/junit.h"
+#include "fuzz/gate/shards.h"
+#include "fuzz/system/stored_json.h"
+
+namespace tensorsift {
+namespace {
+
+bool Exists(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+absl::Status CheckFolders(const MergeArguments& arguments) {
+  if (!ListFolder(arguments.out).value_or(std::vector<Path>()).empty())
+    return absl::InvalidArgumentError(absl::StrCat(
+        arguments.out.string(), " is not empty; merge into a new folder"));
+  std::set<Path> seen;
+  for (const Path& folder : arguments.folders) {
+    if (std::error_code ignored;
+        !seen.insert(std::filesystem::weakly_canonical(folder / "", ignored))
+             .second)
+      return absl::InvalidArgumentError(
+          absl::StrCat(folder.string(), " is given twice"));
+  }
+  return absl::OkStatus();
+}
+
+ExitCode MergeGate(const MergeArguments& arguments) {
+  std::vector<Shard> shards;
+  absl::Status status;
+  for (const Path& folder : arguments.folders) {
+    if (!Exists(folder / kShardFile)) continue;
+    const absl::StatusOr<std::string> text = ReadFile(folder / kShardFile);
+    absl::StatusOr<Shard> shard = text.ok() ? ParseShard(*text) : text.status();
+    if (shard.ok()) {
+      shards.push_back(*std::move(shard));
+    } else {
+      status.Update(absl::InvalidArgumentError(
+          absl::StrCat((folder / kShardFile).string(),
+                       " is not a gate's shard: ", shard.status().message())));
+    }
+  }
+  Results results;
+  std::vector<Remark> remarks;
+  status.Update(JoinShards(shards, results, remarks));
+  (arguments.json ? std::cerr : std::cout)
+      << GateSummary(results, remarks, status);
+  if (arguments.json) std::cout << JsonLine(GateJson(results, remarks, status));
+  const std::string junit = FormatJunit(results, remarks, status);
+  const absl::Status made = MakeFolder(arguments.out);
+  if (status.ok())
+    status = made.ok()
+                 ? WriteFile(arguments.out / kShardFile, FormatResults(results))
+                 : made;
+  status.Update(WriteFile(arguments.out / "gate.xml", junit));
+  if (!status.ok()) return Fail(status);
+  return std::ranges::any_of(remarks, FailsGate, &Remark::change)
+             ? ExitCode::kFindings
+             : ExitCode::kClean;
+}
+
+absl::Status CheckAlike(const Store& first, const Store& other) {
+  const Environment& a = first.environment();
+  const Environment& b = other.environment();
+  if (a.cudnn == b.cudnn && a.mlir == b.mlir && a.gpu.empty() == b.gpu.empty())
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      first.folder().string(), " ran on ", Describe(a), ", and ",
+      other.folder().string(), " on ", Describe(b), "; they cannot be merged"));
+}
+
+// A merge that is cut short must not look like a whole one, so the folder gets
+// its name last.
+absl::Status WriteCampaign(const std::vector<Store>& parts, const Path& out) {
+  const Path folder = (out / "").parent_path();
+  const Path partial =
+      folder.parent_path() /
+      absl::StrCat(".", folder.filename().string(), ".merging");
+  std::error_code ignored;
+  std::filesystem::remove_all(partial, ignored);
+  TS_ASSIGN_OR_RETURN(Store merged,
+                      Store::Open(partial, parts.front().environment()));
+  TS_RETURN_IF_ERROR(MergeCampaigns(parts, merged));
+  return rename(partial.c_str(), folder.c_str()) == 0
+             ? absl::OkStatus()
+             : SystemError("write", folder);
+}
+
+ExitCode MergeCampaign(const MergeArguments& arguments) {
+  ExitCode exit_code = ExitCode::kClean;
+  std::vector<Store> parts;
+  for (const Path& folder : arguments.folders) {
+    absl::StatusOr<Store> part = Store::Read(folder);
+    if (!part.ok()) {
+      exit_code = Worse(exit_code, Fail(part.status()));
+      continue;
+    }
+    if (const absl::Status alike =
+            CheckAlike(parts.empty() ? *part : parts.front(), *part);
+        !alike.ok())
+      return Fail(alike);
+    const Tally& tally = part->tally();
+    if ((part->environment().gpu.empty() ? tally.cases : tally.plan_runs) ==
+            0 ||
+        Exists(folder / "harness_errors"))
+      exit_code = Worse(
+          exit_code,
+          Fail(absl::InternalError(folder.string() +
+                                   " checked nothing, or has harness errors")));
+    parts.push_back(*std::move(part));
+  }
+  if (parts.empty()) return exit_code;
+  if (const absl::Status written = WriteCampaign(parts, arguments.out);
+      !written.ok())
+    return Fail(written);
+  const absl::StatusOr<Store> merged = Store::Read(arguments.out);
+  if (!merged.ok()) return Fail(merged.status());
+  (arguments.json ? std::cerr : std::cout) << Summary(*merged, {}, {});
+  if (arguments.json) std::cout << JsonLine(SummaryJson(*merged, {}));
+  return Worse(exit_code,
+               merged->CountNew() > 0 ? ExitCode::kFindings : ExitCode::kClean);
+}
+
+}  // namespace
+
+ExitCode MergeCommand(const MergeArguments& arguments) {
+  if (const absl::Status status = CheckFolders(arguments); !status.ok())
+    return Fail(status);
+  const auto any_has = [&](const char* name) {
+    return std::ranges::any_of(arguments.folders, [&](const Path& folder) {
+      return Exists(folder / name);
+    });
+  };
+  if (any_has(kShardFile) && any_has(kStateFile))
+    return Fail(absl::InvalidArgumentError(
+        "campaigns and a gate's shards cannot be merged with each other"));
+  return any_has(kShardFile) ? MergeGate(arguments) : MergeCampaign(arguments);
+}
+
+}  // namespace tensorsift

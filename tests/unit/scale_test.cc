@@ -1,0 +1,70 @@
+#include <string>
+
+#include <gtest/gtest.h>
+
+#include "fuzz/campaign/tally.h"
+#include "fuzz/system/allowance.h"
+#include "fuzz/system/scratch_folder.h"
+#include "oracle/random.h"
+
+namespace tensorsift {
+namespace {
+
+constexpr int64_t kGibibyte = int64_t{1} << 30;
+constexpr Allowance kMachine = {64, 512 * kGibibyte};
+
+int JobsWith(const std::map<std::string, std::string>& files,
+             const std::map<std::string, std::string>& variables = {}) {
+  const ScratchFolder root;
+  for (const auto& [name, text] : files) {
+    EXPECT_TRUE(MakeFolder((root.path() / name).parent_path()).ok());
+    EXPECT_TRUE(WriteFile(root.path() / name, text).ok());
+  }
+  return Narrow(kMachine, root.path(), variables).Jobs();
+}
+
+TEST(Allowance, FollowsTheTightestControlGroupAbove) {
+  EXPECT_EQ(JobsWith({}), 64);
+  EXPECT_EQ(JobsWith({{"proc/self/cgroup", "0::/a/b\n"},
+                      {"sys/fs/cgroup/a/cpu.max", "250000 100000\n"},
+                      {"sys/fs/cgroup/a/b/cpu.max", "max 100000\n"},
+                      {"sys/fs/cgroup/a/b/memory.max", "max\n"}}),
+            3);
+  EXPECT_EQ(JobsWith({{"proc/self/cgroup", "0::/\n"},
+                      {"sys/fs/cgroup/memory.max", "17179869184\n"}}),
+            5);
+  EXPECT_EQ(
+      JobsWith({{"proc/self/cgroup", "4:memory:/a\n3:cpu,cpuacct:/a\n"},
+                {"sys/fs/cgroup/memory/a/memory.limit_in_bytes",
+                 "9223372036854771712\n"},
+                {"sys/fs/cgroup/cpu,cpuacct/a/cpu.cfs_quota_us", "800000\n"},
+                {"sys/fs/cgroup/cpu,cpuacct/a/cpu.cfs_period_us", "100000\n"}}),
+      8);
+}
+
+TEST(Allowance, FollowsSlurmAndNeverFallsToNothing) {
+  EXPECT_EQ(
+      JobsWith({}, {{"SLURM_CPUS_ON_NODE", "6"}, {"SLURM_MEM_PER_NODE", "0"}}),
+      6);
+  EXPECT_EQ(JobsWith({}, {{"SLURM_CPUS_PER_TASK", "12"},
+                          {"SLURM_MEM_PER_CPU", "1024"}}),
+            4);
+  EXPECT_EQ(JobsWith({}, {{"SLURM_MEM_PER_NODE", "100"},
+                          {"SLURM_CPUS_PER_TASK", "many"}}),
+            1);
+}
+
+TEST(Tally, MergedCountsOfDistinctPlansLeaveOutWhatIsShared) {
+  Tally few;
+  Tally many;
+  for (uint64_t i = 0; i < 200000; ++i)
+    many.distinct_plans.Add(SplitMix(i).Next());
+  for (uint64_t i = 190000; i < 220000; ++i)
+    few.distinct_plans.Add(SplitMix(i).Next());
+  few.Merge(many);
+  EXPECT_NEAR(few.distinct_plans.Estimate(), 220000, 5000);
+}
+
+}  // namespace
+
+}  // namespace tensorsift
