@@ -5,10 +5,12 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/case_text.h"
 #include "engine/graph/json_reader.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/op_spec.h"
 #include "engine/graph/status_macros.h"
+#include "engine/graph/type_names.h"
 
 namespace tensorsift {
 namespace {
@@ -26,12 +28,17 @@ std::vector<std::string> ReadNames(const JsonCursor& json) {
   return names;
 }
 
+DataType ReadType(const JsonCursor& json) {
+  const std::optional<DataType> type = TypeSpelt(json.AsString());
+  return type ? *type : json.AsEnum<DataType>("type");
+}
+
 Tensor ReadTensor(const JsonCursor& json) {
   json.AllowKeys({"name", "type", "dim", "stride", "output", "alignment",
                   "by_value", "values", "ragged_offset"});
   Tensor tensor;
   tensor.name = json.Required("name").AsString();
-  tensor.type = json.Required("type").AsEnum<DataType>("type");
+  tensor.type = ReadType(json.Required("type"));
   tensor.dim = ReadIntegers(json.Required("dim"));
   const auto stride = json.Optional("stride");
   tensor.stride = stride ? ReadIntegers(*stride) : PackedStrides(tensor.dim);
@@ -44,8 +51,7 @@ Tensor ReadTensor(const JsonCursor& json) {
   if (const auto offset = json.Optional("ragged_offset"))
     tensor.ragged_offset = offset->AsString();
   if (const auto values = json.Optional("values")) {
-    for (const JsonCursor& item : values->AsList())
-      tensor.values.push_back(item.AsReal());
+    tensor.values = values->AsReals();
     if (tensor.values.empty())
       values->Fail("the list is empty; leave it out to generate values");
   }
@@ -92,7 +98,7 @@ Op ReadOp(const JsonCursor& json) {
   op.in = ReadNames(json.Required("in"));
   op.out = ReadNames(json.Required("out"));
   if (const auto compute = json.Optional("compute"))
-    op.compute = compute->AsEnum<DataType>("type");
+    op.compute = ReadType(*compute);
   for (const AttributeSpec& attribute : spec->attributes) {
     if (const auto value = json.Optional(attribute.name)) {
       op.attributes[attribute.name] = ReadAttribute(*value, attribute);
@@ -157,8 +163,8 @@ Case ReadCase(const JsonCursor& json, bool outermost,
     format->Fail(absl::StrCat("this release reads format ", kCaseFormat,
                               ", not ", format->AsInteger()));
   }
-  json.AllowKeys(
-      {"format", "note", "tensors", "ops", "use", "data", "target", "run"});
+  json.AllowKeys({"format", "note", "tensors", "ops", "use", "data", "target",
+                  "run", "$schema"});
   json.Required("format");
 
   Case parsed;
@@ -186,6 +192,12 @@ Case ReadCase(const JsonCursor& json, bool outermost,
 }  // namespace
 
 absl::StatusOr<Case> ParseCase(absl::string_view text) {
+  std::string converted;
+  if (IsUtf16(text)) {
+    TS_ASSIGN_OR_RETURN(converted, Utf16ToUtf8(text));
+    text = converted;
+  }
+  TS_RETURN_IF_ERROR(CheckLimits(text));
   TS_ASSIGN_OR_RETURN(const nlohmann::json document, ParseJson(text));
   absl::Status status;
   const JsonCursor json(document, status);

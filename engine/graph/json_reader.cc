@@ -20,7 +20,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t kMaxDepth = 32;
 constexpr size_t kMaxQuoted = 60;
 
 // A first pass that finds what the document parser lets through.
@@ -74,7 +73,7 @@ class Screener : public Json::json_sax_t {
   }
 
   bool Enter() {
-    if (levels_.size() == kMaxDepth)
+    if (std::ssize(levels_) == kMaxDepth)
       return Fail(absl::StrCat("nested more than ", kMaxDepth, " deep"));
     levels_.emplace_back();
     return true;
@@ -175,12 +174,25 @@ uint64_t JsonCursor::AsUnsigned() const {
 }
 
 double JsonCursor::AsReal() const {
+  if (value_->is_number()) return value_->get<double>();
   if (*value_ == "nan") return std::numeric_limits<double>::quiet_NaN();
   if (*value_ == "inf") return HUGE_VAL;
-  if (*value_ == "-inf") return -HUGE_VAL;
-  return Expect(value_->is_number(), R"(a number, "nan", "inf" or "-inf")")
-             ? value_->get<double>()
-             : 0;
+  Expect(*value_ == "-inf", R"(a number, "nan", "inf" or "-inf")");
+  return -HUGE_VAL;
+}
+
+std::vector<double> JsonCursor::AsReals() const {
+  std::vector<double> reals;
+  if (!Expect(value_->is_array(), "a list")) return reals;
+  reals.reserve(value_->size());
+  for (const Json& item : *value_) {
+    reals.push_back(
+        item.is_number()
+            ? item.get<double>()
+            : Child(item, absl::StrCat(path_, "[", reals.size(), "]"))
+                  .AsReal());
+  }
+  return reals;
 }
 
 std::string JsonCursor::AsString() const {
@@ -200,9 +212,11 @@ std::vector<JsonCursor> JsonCursor::AsList() const {
 std::string JsonCursor::AsChoice(
     absl::string_view what, const std::vector<std::string>& choices) const {
   std::string choice = AsString();
-  if (std::ranges::find(choices, choice) == choices.end())
+  if (std::ranges::find(choices, choice) != choices.end()) return choice;
+  std::string lower = absl::AsciiStrToLower(choice);
+  if (std::ranges::find(choices, lower) == choices.end())
     Fail(Unknown(what, choice, choices));
-  return choice;
+  return lower;
 }
 
 void JsonCursor::AllowKeys(const std::vector<std::string>& keys) const {

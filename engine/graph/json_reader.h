@@ -16,6 +16,8 @@
 #include "engine/graph/enum_names.h"
 
 namespace tensorsift {
+inline constexpr int kMaxDepth = 32;
+
 // Also refuses repeated keys, which the library would drop in silence.
 absl::StatusOr<nlohmann::json> ParseJson(absl::string_view text);
 
@@ -32,9 +34,12 @@ class JsonCursor {
   uint64_t AsUnsigned() const;
   // Takes "nan", "inf" and "-inf" too.
   double AsReal() const;
+  // Without the cursor that AsList would make for each of millions.
+  std::vector<double> AsReals() const;
   std::string AsString() const;
   std::vector<JsonCursor> AsList() const;
-  // A string among `choices`. `what` names their kind in the error.
+  // A string among `choices`, in any case. `what` names their kind in the
+  // error.
   std::string AsChoice(absl::string_view what,
                        const std::vector<std::string>& choices) const;
 

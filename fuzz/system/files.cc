@@ -46,16 +46,23 @@ absl::StatusOr<std::string> ReadFile(const Path& path) {
   constexpr size_t kMaxBytes = size_t{256} << 20;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.valid()) return SystemError("read", path);
+  std::error_code is_stream;
+  const uintmax_t stated = std::filesystem::file_size(path, is_stream);
+  const bool too_large = !is_stream && stated > kMaxBytes;
   std::string text;
+  if (!is_stream && !too_large) text.reserve(stated);
   std::array<char, 1 << 16> block;
-  while (text.size() <= kMaxBytes) {
+  while (!too_large) {
     const ssize_t count = read(file.get(), block.data(), block.size());
     if (count == 0) return text;
     if (count < 0 && errno != EINTR) return SystemError("read", path);
-    if (count > 0) text.append(block.data(), count);
+    if (count < 0) continue;
+    if (text.size() + count > kMaxBytes) break;
+    text.append(block.data(), count);
   }
   return absl::InternalError(
-      absl::StrCat("could not read ", path.string(), ": it is over 256 MiB"));
+      absl::StrCat("could not read ", path.string(),
+                   ": it is over 256 MiB, which is the limit"));
 }
 
 absl::Status WriteFile(const Path& path, absl::string_view text) {
