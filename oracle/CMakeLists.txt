@@ -1,7 +1,7 @@
 tensorsift_library(tensorsift_oracle TRACED
-  SOURCES attention.cc attention_head.cc attention_inputs.cc attention_passes.cc block_scale.cc
-          bound.cc compare.cc conv.cc family.cc image.cc indexing.cc inputs.cc matmul.cc mma.cc
-          moe.cc movement.cc norm.cc pointwise.cc reduction.cc reference.cc resample.cc sums.cc
+  SOURCES attention.cc attention_cut.cc attention_head.cc attention_inputs.cc attention_passes.cc block_scale.cc
+          bound.cc box.cc compare.cc conv.cc cut.cc family.cc image.cc indexing.cc inputs.cc matmul.cc mma.cc
+          moe.cc movement.cc norm.cc pointwise.cc reduction.cc reference.cc resample.cc sample.cc sums.cc
           unary.cc
   DEPS tensorsift_graph
   EXTERNAL Eigen3::Eigen)

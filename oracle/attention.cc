@@ -197,7 +197,8 @@ std::vector<Bounds> EvaluateAttention(const Evaluation& evaluation) {
 }  // namespace
 
 FamilyOracle AttentionOracle() {
-  return {EvaluateAttention, ShapeAttentionInputs, DeriveAttentionInputs};
+  return {EvaluateAttention, ShapeAttentionInputs, DeriveAttentionInputs,
+          CutAttention, DeriveAttentionInputsIn};
 }
 
 }  // namespace tensorsift

@@ -109,6 +109,11 @@ Backward Differentiate(const Head& head);
 void ShapeAttentionInputs(const Node& node, const Draft& draft);
 void DeriveAttentionInputs(const Node& node, const Draft& draft);
 
+std::optional<Cut> CutAttention(const Wanted& wanted);
+// Rows outside the cuts get a do of zero, and so add nothing to any gradient.
+void DeriveAttentionInputsIn(const Node& node, const Draft& draft,
+                             const std::vector<Cut>& cuts);
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_ORACLE_ATTENTION_HEAD_H_

@@ -67,6 +67,12 @@ double RoundTo(double value, const NumberFormat& format);
 // After conversion to a tensor of this type.
 Bound Stored(const Bound& bound, DataType type);
 
+// As the next op gets it: a fused kernel may pass a result on without rounding
+// it to its type.
+inline Bound PassedOn(const Bound& bound, DataType type) {
+  return Hull(Stored(bound, type), bound);
+}
+
 // In a register of this format or a wider one, however it was rounded.
 Bound Held(const Bound& bound, const NumberFormat& format);
 

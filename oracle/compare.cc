@@ -37,19 +37,22 @@ Comparison Compare(const ImageMap& map, const Bounds& expected,
     }
     if (bound.Admits(actual)) continue;
     const bool unwritten = bits == map.Read(blank, i);
-    comparison.marks.resize(std::min(expected.size(), kMarked), '.');
+    if (!map.is_sample())
+      comparison.marks.resize(std::min(expected.size(), kMarked), '.');
     if (i < std::ssize(comparison.marks))
       comparison.marks[i] = unwritten ? 'u' : 'x';
     ++comparison.wrong;
     comparison.unwritten += unwritten ? 1 : 0;
     if (comparison.first_wrong.size() < kListed) {
       comparison.first_wrong.push_back(
-          {Unravel(i, map.tensor().dim), bound, actual, unwritten});
+          {map.IndexOf(i), bound, actual, unwritten});
     }
   }
-  for (int64_t byte : map.gaps()) {
-    if (image[byte] != blank[byte] && comparison.gap_bytes_written++ == 0)
-      comparison.first_gap_written = map.Address(byte);
+  for (const Piece& gap : map.gaps()) {
+    for (int64_t byte = gap.offset; byte < gap.offset + gap.bytes; ++byte) {
+      if (image[byte] != blank[byte] && comparison.gap_bytes_written++ == 0)
+        comparison.first_gap_written = map.Address(byte);
+    }
   }
   return comparison;
 }

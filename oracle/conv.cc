@@ -186,20 +186,28 @@ Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
   Accumulator accumulator(evaluation, node.op->compute);
   if (transform_error > 0) accumulator.RuleOutExactness();
   const std::vector<int64_t> met = PixelsMet(node, false, 0, pixels);
+  // Taps are taken in runs, to bound the memory for their patches.
+  const int64_t run = std::max<int64_t>(kPatchElements / (batch * pixels), 1);
   for (int64_t channel = 0; channel < image.dim[1]; ++channel) {
     const int64_t first = channel / filter.dim[1] * filters;
-    const Balls patches = join(taps, [&](int64_t n, Matrix Balls::* part) {
-      return Patches(x.*part, n * image.dim[1] + channel, 1, met, pixels);
-    });
-    const Balls sums = Product({dy.center.middleRows(first, filters),
-                                dy.radius.middleRows(first, filters)},
-                               patches.Transposed(), accumulator);
-    for (int64_t k = 0; k < filters; ++k) {
-      for (int64_t tap = 0; tap < taps; ++tap)
-        gradient[((first + k) * filter.dim[1] + channel % filter.dim[1]) *
-                     taps +
-                 tap] = Bound::Around(sums.center(k, tap),
-                                      sums.radius(k, tap) + transform_error);
+    const Balls slopes = {dy.center.middleRows(first, filters),
+                          dy.radius.middleRows(first, filters)};
+    for (int64_t tap = 0; tap < taps; tap += run) {
+      const int64_t count = std::min(run, taps - tap);
+      const std::vector<int64_t> own(met.begin() + tap * pixels,
+                                     met.begin() + (tap + count) * pixels);
+      const Balls patches = join(count, [&](int64_t n, Matrix Balls::* part) {
+        return Patches(x.*part, n * image.dim[1] + channel, 1, own, pixels);
+      });
+      const Balls sums = Product(slopes, patches.Transposed(), accumulator);
+      for (int64_t k = 0; k < filters; ++k) {
+        for (int64_t i = 0; i < count; ++i)
+          gradient[((first + k) * filter.dim[1] + channel % filter.dim[1]) *
+                       taps +
+                   tap + i] =
+              Bound::Around(sums.center(k, i),
+                            sums.radius(k, i) + transform_error);
+      }
     }
   }
   return gradient;
@@ -227,8 +235,45 @@ void ShapeInputs(const Node& node, const Draft& draft) {
     (*values)[first + stream.Below(terms)] = 1;
 }
 
+std::optional<Cut> CutConv(const Wanted& wanted) {
+  const Node& node = wanted.node;
+  const ConvParts parts = PartsOf(node);
+  const bool of_image = node.op->name == "conv_dgrad";
+  const bool of_filter = node.op->name == "conv_wgrad";
+  Cut cut(node);
+  Box& x = of_image ? cut.results[0] : cut.operands[of_filter ? 1 : 0];
+  Box& w = of_filter ? cut.results[0] : cut.operands[1];
+  Box& y = of_image || of_filter ? cut.operands[0] : cut.results[0];
+  if (!of_filter) {
+    cut.results[0] = wanted.box;
+    cut.operands[0].CopyAxis(0, wanted.box, 0);
+    cut.FitWindow(node, SpatialOf(parts.w), x, y, /*reads_y=*/of_image);
+  }
+  const int64_t channels = parts.w.dim[1];
+  if (const int64_t groups = parts.x.dim[1] / channels; groups > 1) {
+    const int64_t filters = parts.w.dim[0] / groups;
+    const size_t axis = of_filter ? 0 : 1;
+    const int64_t width = of_image ? channels : filters;
+    const int64_t first = wanted.box.first[axis] / width;
+    const int64_t past = (wanted.box.end(axis) - 1) / width + 1;
+    x.Set(1, first * channels, past * channels);
+    y.Set(1, first * filters, past * filters);
+  } else {
+    if (of_filter) {
+      y.CopyAxis(1, wanted.box, 0);
+      x.CopyAxis(1, wanted.box, 1);
+    }
+    w.CopyAxis(1, x, 1);
+  }
+  w.CopyAxis(0, y, 1);
+  return cut;
+}
+
 }  // namespace
 
-FamilyOracle ConvOracle() { return {EvaluateConv, ShapeInputs}; }
+FamilyOracle ConvOracle() {
+  return {
+      .evaluate = EvaluateConv, .shape_inputs = ShapeInputs, .cut = CutConv};
+}
 
 }  // namespace tensorsift

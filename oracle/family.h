@@ -11,6 +11,7 @@
 #include "engine/graph/plan.h"
 #include "engine/graph/topology.h"
 #include "oracle/bound.h"
+#include "oracle/cut.h"
 #include "oracle/inputs.h"
 #include "oracle/random.h"
 
@@ -57,6 +58,14 @@ struct Draft {
   std::optional<std::vector<Bounds>> Operands(const Node& node) const;
 };
 
+// A box of one of a node's results.
+struct Wanted {
+  const Node& node;
+  const Topology& topology;
+  size_t result;
+  const Box& box;
+};
+
 struct FamilyOracle {
   // The op's results, before they are converted to their tensors' types.
   std::vector<Bounds> (*evaluate)(const Evaluation&);
@@ -64,6 +73,13 @@ struct FamilyOracle {
   void (*shape_inputs)(const Node&, const Draft&) = nullptr;
   // Computes inputs that must agree with the final others. May be null.
   void (*derive_inputs)(const Node&, const Draft&) = nullptr;
+  // For a large graph: a cut that gives the box, or one near it. Null means the
+  // whole op.
+  std::optional<Cut> (*cut)(const Wanted&) = nullptr;
+  // Stands in for `derive_inputs` there, where that would be too slow. May be
+  // null.
+  void (*derive_inputs_in)(const Node&, const Draft&,
+                           const std::vector<Cut>&) = nullptr;
 };
 
 FamilyOracle PointwiseOracle();

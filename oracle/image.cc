@@ -110,8 +110,26 @@ ImageMap::ImageMap(const Tensor& tensor, const Dims& batch_offsets)
                   true);
   }
   for (int64_t byte = 0; byte < bytes_; ++byte) {
-    if (!used[byte]) gaps_.push_back(byte);
+    if (used[byte]) continue;
+    if (byte == 0 || used[byte - 1]) gaps_.push_back({byte, 0});
+    ++gaps_.back().bytes;
   }
+}
+
+ImageMap ImageMap::Only(const std::vector<int64_t>& elements) const {
+  ImageMap map;
+  map.tensor_ = tensor_;
+  map.bits_ = bits_;
+  map.pieces_ = pieces_;
+  map.bytes_ = bytes_;
+  map.gaps_ = gaps_;
+  map.sample_ = elements;
+  for (int64_t element : elements) map.offsets_.push_back(offsets_[element]);
+  return map;
+}
+
+Dims ImageMap::IndexOf(int64_t element) const {
+  return Unravel(sample_ ? (*sample_)[element] : element, tensor_->dim);
 }
 
 void ImageMap::PlaceBatches(const Dims& batch_offsets) {

@@ -4,6 +4,7 @@
 #define TENSORSIFT_ORACLE_IMAGE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,10 +30,16 @@ class ImageMap {
   // and take no write.
   explicit ImageMap(const Tensor& tensor, const Dims& batch_offsets = {});
 
+  // A map of the same image whose elements, from 0 on, are only these.
+  ImageMap Only(const std::vector<int64_t>& elements) const;
+  bool is_sample() const { return sample_.has_value(); }
+  int64_t size() const { return std::ssize(offsets_); }
+  Dims IndexOf(int64_t element) const;
+
   const Tensor& tensor() const { return *tensor_; }
   int64_t bytes() const { return bytes_; }
   // The bytes of an output that hold no part of any element.
-  const std::vector<int64_t>& gaps() const { return gaps_; }
+  const std::vector<Piece>& gaps() const { return gaps_; }
 
   // Where a byte of the image lies in the buffer, whose far gaps the image
   // leaves out.
@@ -53,15 +60,17 @@ class ImageMap {
  private:
   static constexpr int64_t kNowhere = -1;
 
+  ImageMap() = default;
   void PlaceBatches(const Dims& batch_offsets);
   void CloseFarGaps();
 
-  const Tensor* tensor_;
-  int bits_;
+  const Tensor* tensor_ = nullptr;
+  int bits_ = 0;
   std::vector<Piece> pieces_;
   int64_t bytes_ = 0;
   std::vector<int64_t> offsets_;
-  std::vector<int64_t> gaps_;
+  std::vector<Piece> gaps_;
+  std::optional<std::vector<int64_t>> sample_;
 };
 
 }  // namespace tensorsift

@@ -116,9 +116,8 @@ void Settle(const Tensor& tensor, std::vector<double>& values) {
     values[i] = first_at.emplace(offsets[i], values[i]).first->second;
 }
 
-}  // namespace
-
-Inputs MakeInputs(const Topology& topology, const DataSpec& data) {
+Inputs Make(const Topology& topology, const DataSpec& data,
+            const CutsByNode* cuts) {
   Inputs inputs(topology.graph().tensors.size());
   const Draft draft{topology, data, inputs};
   const IntegerRange integers = ChooseIntegers(topology);
@@ -142,12 +141,29 @@ Inputs MakeInputs(const Topology& topology, const DataSpec& data) {
   }
   settle();
   for (const Node& node : topology.nodes()) {
-    if (const auto derive = OracleOf(node.spec->family).derive_inputs) {
-      derive(node, draft);
-      settle();
+    const FamilyOracle family = OracleOf(node.spec->family);
+    if (family.derive_inputs == nullptr) continue;
+    if (cuts != nullptr && family.derive_inputs_in != nullptr) {
+      family.derive_inputs_in(
+          node, draft,
+          cuts->contains(&node) ? cuts->at(&node) : std::vector<Cut>());
+    } else {
+      family.derive_inputs(node, draft);
     }
+    settle();
   }
   return inputs;
+}
+
+}  // namespace
+
+Inputs MakeInputs(const Topology& topology, const DataSpec& data) {
+  return Make(topology, data, nullptr);
+}
+
+Inputs MakeInputsForCuts(const Topology& topology, const DataSpec& data,
+                         const CutsByNode& cuts) {
+  return Make(topology, data, &cuts);
 }
 
 }  // namespace tensorsift

@@ -53,8 +53,23 @@ void ShapeInputs(const Node& node, const Draft& draft) {
   }
 }
 
+std::optional<Cut> CutMatmul(const Wanted& wanted) {
+  Cut cut(wanted.node);
+  const size_t rows = wanted.box.size.size() - 2;
+  for (size_t operand : {0, 1}) {
+    cut.operands[operand].Follow(wanted.box, rows);
+    cut.operands[operand].CopyAxis(rows + operand, wanted.box, rows + operand);
+  }
+  cut.results[0] = wanted.box;
+  return cut;
+}
+
 }  // namespace
 
-FamilyOracle MatmulOracle() { return {EvaluateMatmul, ShapeInputs}; }
+FamilyOracle MatmulOracle() {
+  return {.evaluate = EvaluateMatmul,
+          .shape_inputs = ShapeInputs,
+          .cut = CutMatmul};
+}
 
 }  // namespace tensorsift

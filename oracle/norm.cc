@@ -56,6 +56,7 @@ class Norm {
     return results;
   }
 
+ private:
   std::vector<Moments> Measure() const {
     std::vector<BallSum> sums(groups_);
     std::vector<BallSum> squares(groups_);
@@ -73,7 +74,6 @@ class Norm {
     return moments;
   }
 
- private:
   int64_t elements() const { return std::ssize(group_of_); }
   double group_size() const {
     return static_cast<double>(elements()) / static_cast<double>(groups_);
@@ -245,20 +245,50 @@ void DeriveInputs(const Node& node, const Draft& draft) {
   if (parts.dy == nullptr ||
       draft.inputs[draft.topology.IndexOf(*parts.x)].empty())
     return;
-  std::vector<Bounds> tensors(draft.inputs.size());
-  tensors[draft.topology.IndexOf(*parts.x)] = draft.Exactly(*parts.x);
-  const Numerics numerics;
-  const Evaluation evaluation{node, numerics, draft.topology, tensors};
-  const std::vector<Moments> moments = Norm(evaluation).Measure();
-  draft.Rewrite(parts.mean,
-                [&](int64_t i, double) { return moments[i].mean.value; });
+  // In plain doubles, as x may be too large for bounds.
+  const Dims shape = StatisticsShape(node);
+  std::vector<double> sums(ElementCount(shape));
+  std::vector<double> squares(sums.size());
+  const double* next = draft.inputs[draft.topology.IndexOf(*parts.x)].data();
+  for (int64_t group : BroadcastIndices(shape, parts.x->dim)) {
+    const double x =
+        Ball::From(Bound::Exactly(*next++), node.op->compute).value;
+    sums[group] += x;
+    squares[group] += x * x;
+  }
+  const double count = static_cast<double>(ElementCount(parts.x->dim)) /
+                       static_cast<double>(sums.size());
+  const auto mean = [&](int64_t i, double /*drawn*/) {
+    return parts.mean == nullptr ? 0 : sums[i] / count;
+  };
+  draft.Rewrite(parts.mean, mean);
   draft.Rewrite(parts.inv_variance, [&](int64_t i, double) {
-    return 1 / std::sqrt(moments[i].variance.value + kEpsilon);
+    return 1 /
+           std::sqrt(squares[i] / count - mean(i, 0) * mean(i, 0) + kEpsilon);
   });
+}
+
+// A scale's gradient needs all that shares its elements. Any other result needs
+// all that is normalised together.
+std::optional<Cut> CutNorm(const Wanted& wanted) {
+  const Node& node = wanted.node;
+  const NormParts parts = NormPartsOf(node);
+  const Dims kept = parts.dy != nullptr && wanted.result > 0
+                        ? parts.scale->dim
+                        : StatisticsShape(node);
+  Box frame = Box::Whole(parts.x->dim);
+  for (size_t axis = 0; axis < kept.size(); ++axis) {
+    if (kept[axis] > 1) frame.CopyAxis(axis, wanted.box, axis);
+  }
+  Cut cut(node);
+  cut.Follow(frame);
+  return cut;
 }
 
 }  // namespace
 
-FamilyOracle NormOracle() { return {EvaluateNorm, ShapeInputs, DeriveInputs}; }
+FamilyOracle NormOracle() {
+  return {EvaluateNorm, ShapeInputs, DeriveInputs, CutNorm};
+}
 
 }  // namespace tensorsift

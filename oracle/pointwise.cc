@@ -243,8 +243,19 @@ std::vector<Bounds> EvaluatePointwise(const Evaluation& evaluation) {
   return {result};
 }
 
+std::optional<Cut> CutPointwise(const Wanted& wanted) {
+  Box frame = wanted.box;
+  if (const auto* axis = wanted.node.op->Find<int64_t>("axis"))
+    frame.Set(*axis, 0, frame.end(*axis));
+  Cut cut(wanted.node);
+  cut.Follow(frame);
+  return cut;
+}
+
 }  // namespace
 
-FamilyOracle PointwiseOracle() { return {EvaluatePointwise}; }
+FamilyOracle PointwiseOracle() {
+  return {.evaluate = EvaluatePointwise, .cut = CutPointwise};
+}
 
 }  // namespace tensorsift

@@ -131,8 +131,20 @@ std::vector<Bounds> EvaluateReduction(const Evaluation& evaluation) {
   return {result};
 }
 
+std::optional<Cut> CutReduction(const Wanted& wanted) {
+  Cut cut(wanted.node);
+  for (size_t axis = 0; axis < wanted.box.size.size(); ++axis) {
+    if (cut.results[0].size[axis] > 1)
+      cut.operands[0].CopyAxis(axis, wanted.box, axis);
+  }
+  cut.results[0] = wanted.box;
+  return cut;
+}
+
 }  // namespace
 
-FamilyOracle ReductionOracle() { return {EvaluateReduction}; }
+FamilyOracle ReductionOracle() {
+  return {.evaluate = EvaluateReduction, .cut = CutReduction};
+}
 
 }  // namespace tensorsift

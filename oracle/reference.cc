@@ -31,15 +31,13 @@ std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
     const bool last = &node == &topology.nodes().back();
     for (size_t i = 0; i < results.size(); ++i) {
       const Tensor& tensor = *node.out[i];
-      Bounds stored = results[i];
-      for (Bound& bound : stored) bound = Stored(bound, tensor.type);
-      if (!last) {
-        // A fused kernel may pass a result on without rounding it to its type.
-        for (size_t j = 0; j < stored.size(); ++j)
-          results[i][j] = Hull(stored[j], results[i][j]);
-        tensors[topology.IndexOf(tensor)] = std::move(results[i]);
+      if (tensor.output) {
+        Bounds& stored = outputs[topology.IndexOf(tensor)] = results[i];
+        for (Bound& bound : stored) bound = Stored(bound, tensor.type);
       }
-      if (tensor.output) outputs[topology.IndexOf(tensor)] = std::move(stored);
+      if (last) continue;
+      for (Bound& bound : results[i]) bound = PassedOn(bound, tensor.type);
+      tensors[topology.IndexOf(tensor)] = std::move(results[i]);
     }
   }
   return outputs;

@@ -98,8 +98,19 @@ std::vector<Bounds> EvaluateResample(const Evaluation& evaluation) {
   return results;
 }
 
+std::optional<Cut> CutResample(const Wanted& wanted) {
+  Cut cut(wanted.node);
+  std::ranges::fill(cut.results, wanted.box);
+  cut.operands[0].Follow(wanted.box, 2);
+  cut.FitWindow(wanted.node, cut.op.Get("window", Dims()), cut.operands[0],
+                cut.results[0], /*reads_y=*/false);
+  return cut;
+}
+
 }  // namespace
 
-FamilyOracle ResampleOracle() { return {EvaluateResample}; }
+FamilyOracle ResampleOracle() {
+  return {.evaluate = EvaluateResample, .cut = CutResample};
+}
 
 }  // namespace tensorsift

@@ -25,6 +25,18 @@ std::optional<Version> ParseVersion(absl::string_view text) {
   return version;
 }
 
+bool Condition::IsMetBy(const std::string& graph_families,
+                        const std::vector<std::string>& traits) const {
+  const auto has = [&](const std::string& trait) {
+    return std::ranges::count(traits, trait) > 0;
+  };
+  return (families.empty() ||
+          std::ranges::count(families, graph_families) > 0) &&
+         std::ranges::all_of(all, has) &&
+         (any.empty() || std::ranges::any_of(any, has)) &&
+         std::ranges::none_of(none, has);
+}
+
 bool KnownIssue::Covers(absl::string_view plan) const {
   // An issue of the graph API says nothing about the route around it.
   return engines.empty() ? plan != kTransformPlan
@@ -50,15 +62,8 @@ std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
   if (issues.empty()) return met;
   const std::string families = FamiliesOf(topology.graph());
   const std::vector<std::string> traits = TraitsOf(topology);
-  const auto has = [&](const std::string& trait) {
-    return std::ranges::count(traits, trait) > 0;
-  };
   const auto meets = [&](const Condition& condition) {
-    return (condition.families.empty() ||
-            std::ranges::count(condition.families, families) > 0) &&
-           std::ranges::all_of(condition.all, has) &&
-           (condition.any.empty() || std::ranges::any_of(condition.any, has)) &&
-           std::ranges::none_of(condition.none, has);
+    return condition.IsMetBy(families, traits);
   };
   for (const KnownIssue& issue : issues) {
     if (issue.target == target && std::ranges::any_of(issue.when, meets))

@@ -28,7 +28,8 @@ struct Sighting {
   std::string gpu;
   std::vector<std::string> verdicts;
   std::string signature;
-  Version mlir{};  // In place of `cudnn`, for an issue of MLIR.
+  Version mlir{};        // In place of `cudnn`, for an issue of MLIR.
+  std::string frontend;  // Empty for the pinned one.
 };
 
 // A graph meets it when it has every trait of `all`, one of `any` if that lists
@@ -38,6 +39,10 @@ struct Condition {
   std::vector<std::string> all;
   std::vector<std::string> any;
   std::vector<std::string> none;
+
+  // As FamiliesOf and TraitsOf give them.
+  bool IsMetBy(const std::string& graph_families,
+               const std::vector<std::string>& traits) const;
 };
 
 struct KnownIssue {
@@ -54,6 +59,9 @@ struct KnownIssue {
   std::string passing_case;
   std::string advice;
   Target target = Target::kCudnn;
+  // Where its failing case was tried and got a verdict that is no finding. That
+  // is no proof of a fix.
+  std::vector<Sighting> not_seen;
 
   bool IsLiveOn(const Version& version) const {
     return !fixed_in || version < *fixed_in;

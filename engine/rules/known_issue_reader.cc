@@ -70,7 +70,7 @@ Condition ReadCondition(const JsonCursor& json) {
 
 Sighting ReadSighting(const JsonCursor& json, Target target) {
   const std::string library(Name(target));
-  json.AllowKeys({library, "gpu", "verdicts", "signature"});
+  json.AllowKeys({library, "gpu", "verdicts", "signature", "frontend"});
   json.Required("verdicts");
   const Version version = ReadVersion(json.Required(library));
   return {.cudnn = target == Target::kCudnn ? version : Version(),
@@ -89,13 +89,23 @@ Sighting ReadSighting(const JsonCursor& json, Target target) {
                                       .contains(name);
                                 }),
           .signature = json.Required("signature").AsString(),
-          .mlir = target == Target::kMlir ? version : Version()};
+          .mlir = target == Target::kMlir ? version : Version(),
+          .frontend = ReadText(json, "frontend")};
+}
+
+Sighting ReadAbsence(const JsonCursor& json) {
+  json.AllowKeys({"cudnn", "frontend", "gpu", "verdict"});
+  return {.cudnn = ReadVersion(json.Required("cudnn")),
+          .gpu = ReadText(json, "gpu"),
+          .verdicts = {json.Required("verdict").AsChoice(
+              "verdict", {"pass", "planned", "unsupported", "refused"})},
+          .frontend = ReadText(json, "frontend")};
 }
 
 KnownIssue ReadIssue(const JsonCursor& json) {
   json.AllowKeys({"id", "title", "when", "engines", "depends_on_data",
                   "fixed_in", "seen", "reported", "link", "failing_case",
-                  "passing_case", "advice", "target"});
+                  "passing_case", "advice", "target", "not_seen"});
   KnownIssue issue{.id = json.Required("id").AsString(),
                    .title = json.Required("title").AsString(),
                    .engines = ReadNames(json, "engines",
@@ -116,6 +126,10 @@ KnownIssue ReadIssue(const JsonCursor& json) {
   if (const auto seen = json.Optional("seen")) {
     for (const JsonCursor& sighting : seen->AsList())
       issue.seen.push_back(ReadSighting(sighting, issue.target));
+  }
+  if (const auto not_seen = json.Optional("not_seen")) {
+    for (const JsonCursor& absence : not_seen->AsList())
+      issue.not_seen.push_back(ReadAbsence(absence));
   }
   return issue;
 }

@@ -24,7 +24,13 @@ Fleet::Fleet(const CampaignOptions& options, Store& store, Listener listener)
       start_(absl::Now()) {}
 
 absl::Status Fleet::Start() {
-  if (!options_.from_scratch)
+  const Path around = AroundFolder(store_.ScratchFolder());
+  for (size_t i = 0; i < options_.around.size(); ++i) {
+    TS_RETURN_IF_ERROR(MakeFolder(around));
+    TS_ASSIGN_OR_RETURN(const std::string text, ReadFile(options_.around[i]));
+    TS_RETURN_IF_ERROR(WriteFile(around / absl::StrCat(i, ".json"), text));
+  }
+  if (!options_.from_scratch && options_.around.empty())
     shipped_ =
         InFocusOnly(ListFolder(InstallationFolder() / "share/tensorsift/corpus")
                         .value_or(std::vector<Path>()));
@@ -60,7 +66,8 @@ FuzzTarget Fleet::TargetOf(int job) const {
   if (has_gpu())
     return job == kJobsThatSpareOne - 1 ? FuzzTarget::kFrontend
                                         : FuzzTarget::kDifferential;
-  if (job != options_.jobs - 1) return FuzzTarget::kFrontend;
+  if (job != options_.jobs - 1 || !options_.around.empty())
+    return FuzzTarget::kFrontend;
   const double turn = absl::FDivDuration(
       absl::Now() - start_, std::min(options_.time / 10, absl::Minutes(5)));
   if (turn < 1) return FuzzTarget::kCase;

@@ -41,6 +41,9 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
     command.arguments.push_back(absl::StrCat("--focus=", Name(focus)));
   for (const Path& file : options_->known_issue_files)
     command.arguments.push_back("--known-issues=" + file.string());
+  if (!options_->around.empty())
+    command.arguments.push_back("--around=" +
+                                AroundFolder(folder_.parent_path()).string());
   if (options_->from_scratch) command.arguments.emplace_back("--from-scratch");
   if (options_->unguided) command.arguments.emplace_back("--unguided");
   if (options_->guarded) command.arguments.emplace_back("--guarded");

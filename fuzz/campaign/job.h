@@ -20,6 +20,10 @@ template <>
 inline constexpr auto kEnumNames<FuzzTarget> = std::to_array<absl::string_view>(
     {"fuzz_differential", "fuzz_frontend", "fuzz_case", "fuzz_mma"});
 
+// Where a campaign keeps its copies of the user's cases, beside the jobs'
+// folders.
+inline Path AroundFolder(const Path& scratch) { return scratch / "around"; }
+
 // How a libFuzzer process ended.
 struct JobEnd {
   Exit exit;

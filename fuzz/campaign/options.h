@@ -18,6 +18,8 @@ struct CampaignOptions {
   absl::Duration time = absl::Hours(8);
   int jobs = 1;
   std::vector<Focus> focuses;  // Empty means all.
+  std::vector<Path>
+      around;  // Case files. If there are any, only they are mutated.
   uint64_t seed = 0;
   bool from_scratch = false;
   bool guarded = false;

@@ -7,6 +7,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/campaign/known_issue_files.h"
+#include "fuzz/cli/advice.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
@@ -17,7 +18,7 @@ namespace tensorsift {
 namespace {
 
 nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
-                     const Version& cudnn) {
+                     const Platform& platform) {
   const Topology topology(test_case.graph);
   if (const MaybeViolation violation = Validate(topology))
     return {{"verdict", "invalid"},
@@ -27,11 +28,23 @@ nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
   std::vector<std::string> ids;
   std::vector<std::string> reasons;
   std::vector<std::string> warnings;
+  nlohmann::json hits = nlohmann::json::array();
   for (const KnownIssue* issue :
        IssuesOf(topology, issues, TargetOf(test_case))) {
-    if (!issue->IsLiveOn(issue->target == Target::kCudnn ? cudnn
-                                                         : Version{INT_MAX}))
+    // Unless a version is named, what is fixed anywhere is fixed.
+    if (!issue->IsLiveOn(issue->target == Target::kCudnn && platform.cudnn
+                             ? *platform.cudnn
+                             : Version{INT_MAX}))
       continue;
+    const Advice advice = Advise(*issue, topology, platform);
+    hits.push_back({{"id", issue->id},
+                    {"title", issue->title},
+                    {"depends_on_data", issue->depends_on_data},
+                    {"reach", advice.reach},
+                    {"because", advice.because},
+                    {"evidence", advice.evidence},
+                    {"remedy", advice.remedy},
+                    {"link", issue->link}});
     const std::string text = absl::StrCat(
         issue->ToString(),
         issue->engines.empty()
@@ -52,7 +65,36 @@ nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
           {"known_issues", ids},
           {"warnings", warnings},
           {"documented", documented},
-          {"traits", TraitsOf(topology)}};
+          {"traits", TraitsOf(topology)},
+          {"issues", hits}};
+}
+
+void Print(const nlohmann::json& line) {
+  const auto text = [](const nlohmann::json& value) {
+    return Printable(value.get<std::string>());
+  };
+  const bool valid = line["verdict"] == "valid";
+  std::cout << text(line["case"]) << ": "
+            << Paint(text(line["verdict"]), valid ? Tone::kGood : Tone::kBad)
+            << " ("
+            << (line["verdict"] == "known_issue"
+                    ? "documented as supported: " + text(line["documented"])
+                    : text(line["reason"]))
+            << (valid && line["issues"].empty() ? "; no known issue hits it)\n"
+                                                : ")\n");
+  for (const nlohmann::json& issue :
+       line.value("issues", nlohmann::json::array())) {
+    std::cout << "  "
+              << (issue["depends_on_data"]
+                      ? Paint("warning", Tone::kDoubtful) + ": "
+                      : "")
+              << "known issue " << text(issue["id"]) << ": "
+              << text(issue["title"])
+              << "\n    This graph: " << text(issue["because"])
+              << "\n    Fails on:   " << text(issue["reach"])
+              << "\n    Seen:       " << text(issue["evidence"])
+              << "\n    To avoid:   " << text(issue["remedy"]) << "\n";
+  }
 }
 
 }  // namespace
@@ -61,6 +103,7 @@ ExitCode CheckCommand(const CheckArguments& arguments) {
   const absl::StatusOr<KnownIssues> issues =
       LoadKnownIssues(/*built_in=*/true, arguments.known_issue_files);
   if (!issues.ok()) return Fail(issues.status());
+  const std::vector<std::string> untried = Untried(*issues, arguments.platform);
   ExitCode exit_code = ExitCode::kClean;
   for (const Path& file : FindCases(arguments.cases, exit_code)) {
     const absl::StatusOr<Case> test_case = LoadCase(file);
@@ -68,19 +111,20 @@ ExitCode CheckCommand(const CheckArguments& arguments) {
       exit_code = Worse(exit_code, Fail(test_case.status()));
       continue;
     }
-    nlohmann::json line = Check(*test_case, *issues, arguments.cudnn);
+    nlohmann::json line = Check(*test_case, *issues, arguments.platform);
     line["case"] = file.string();
+    line["untried"] = untried;
     if (line["verdict"] != "valid")
       exit_code = Worse(exit_code, ExitCode::kFindings);
     if (arguments.json) {
       std::cout << JsonLine(line);
-      continue;
+    } else {
+      Print(line);
     }
-    std::cout << Printable(file.string()) << ": "
-              << line["verdict"].get<std::string>() << " ("
-              << Printable(line["reason"].get<std::string>()) << ")\n";
-    for (const std::string warning : line["warnings"])
-      std::cout << "  warning: " << Printable(warning) << "\n";
+  }
+  for (const std::string& sentence : untried) {
+    if (!arguments.json)
+      std::cout << Paint(Printable(sentence), Tone::kDoubtful) << "\n";
   }
   return exit_code;
 }

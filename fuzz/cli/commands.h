@@ -12,6 +12,7 @@
 
 #include "fuzz/campaign/known_issue_files.h"
 #include "fuzz/campaign/options.h"
+#include "fuzz/cli/advice.h"
 #include "fuzz/cli/exit_code.h"
 #include "fuzz/generate/focus.h"
 #include "fuzz/system/files.h"
@@ -39,6 +40,7 @@ struct FuzzArguments {
   CampaignOptions campaign;
   Path out = "campaign";
   Path baseline;
+  std::vector<Path> around;
   bool total = false;  // The time counts the folder's earlier runs too.
 };
 ExitCode FuzzCommand(const FuzzArguments& arguments);
@@ -54,7 +56,7 @@ ExitCode ReplayCommand(const ReplayArguments& arguments);
 struct CheckArguments {
   std::vector<Path> cases;
   std::vector<Path> known_issue_files;
-  Version cudnn = {INT_MAX};  // By default, what is fixed anywhere is fixed.
+  Platform platform;
   bool json = false;
 };
 ExitCode CheckCommand(const CheckArguments& arguments);
@@ -133,6 +135,16 @@ struct CompileArguments {
   int jobs = 1;
 };
 ExitCode CompileCommand(const CompileArguments& arguments);
+
+struct ImportArguments {
+  std::vector<Path> logs;
+  Path out;
+  bool json = false;
+};
+ExitCode ImportCommand(const ImportArguments& arguments);
+
+struct SchemaArguments {};
+ExitCode SchemaCommand(const SchemaArguments& arguments);
 
 ExitCode DoctorCommand(const EngineArguments& arguments);
 

@@ -6,10 +6,13 @@
 #include <absl/time/clock.h>
 
 #include "engine/graph/status_macros.h"
+#include "engine/graph/validator.h"
 #include "fuzz/campaign/campaign.h"
+#include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/summary.h"
 #include "fuzz/cli/terminal.h"
+#include "fuzz/generate/around.h"
 #include "fuzz/system/stored_json.h"
 
 namespace tensorsift {
@@ -57,8 +60,34 @@ class StatusPrinter {
   absl::Duration next_line_ = absl::Seconds(2);
 };
 
+// Those that can be mutated. The others are listed.
+absl::StatusOr<std::vector<Path>> FindOriginals(
+    const std::vector<Path>& paths) {
+  ExitCode found = ExitCode::kClean;
+  std::vector<Path> usable;
+  for (const Path& file : FindCases(paths, found)) {
+    TS_ASSIGN_OR_RETURN(const Case original, LoadCase(file));
+    Dice dice(1);
+    const MaybeViolation violation = Validate(original.graph);
+    if (!violation && ShrinkToFit(dice, original)) {
+      usable.push_back(file);
+      continue;
+    }
+    std::cerr << "tensorsift: warning: "
+              << Printable(absl::StrCat(file.string(), " is left out: ",
+                                        violation
+                                            ? violation->ToString()
+                                            : "it cannot be made small enough"))
+              << "\n";
+  }
+  if (found != ExitCode::kClean || (usable.empty() && !paths.empty()))
+    return absl::InvalidArgumentError("--around needs valid cases to mutate");
+  return usable;
+}
+
 absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments) {
   CampaignOptions options = arguments.campaign;
+  TS_ASSIGN_OR_RETURN(options.around, FindOriginals(arguments.around));
   options.worker = arguments.engine.worker;
   options.guarded = arguments.engine.guarded;
   options.known_issue_files = arguments.engine.known_issue_files;

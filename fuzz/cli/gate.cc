@@ -37,7 +37,7 @@ class Gate {
             : status;
     if (!results_.cases.empty())
       (engine_.json ? std::cerr : std::cout)
-          << GateSummary(results_, remarks_, shown,
+          << GateSummary(results_, remarks_, shown, !engine_.json,
                          is_shard() ? "This shard" : "The gate")
           << std::flush;
     if (engine_.json)

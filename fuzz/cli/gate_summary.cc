@@ -94,6 +94,10 @@ int64_t Executed(const Results& results) {
       results.cases, [](const CaseResult& result) { return result.runs > 0; });
 }
 
+int64_t Sampled(const Results& results) {
+  return std::ranges::count(results.cases, true, &CaseResult::sampled);
+}
+
 int64_t PlanRuns(const Results& results) {
   int64_t runs = 0;
   for (const CaseResult& result : results.cases) runs += result.runs;
@@ -104,23 +108,34 @@ int64_t PlanRuns(const Results& results) {
 
 std::string GateSummary(const Results& results,
                         const std::vector<Remark>& remarks,
-                        const absl::Status& status, const char* subject) {
+                        const absl::Status& status, bool painted,
+                        const char* subject) {
   std::string text;
   for (Change change : AllValues<Change>())
     text += Section(results, remarks, change);
   for (const CaseResult& result : results.cases) {
-    if (result.origin == Origin::kUser && result.runs == 0 &&
+    const bool unchecked =
+        result.runs == 0 || result.verdict == Verdict::kInconclusive;
+    if (result.origin == Origin::kUser && unchecked &&
         result.failures.empty() && !results.environment.gpu.empty()) {
       absl::StrAppend(
-          &text, "Not executed: ",
+          &text, result.runs == 0 ? "Not executed: " : "Not fully checked: ",
           Printable(absl::StrCat(result.name, ": ", Name(result.verdict), ": ",
                                  result.reason)),
           "\n");
     }
   }
-  absl::StrAppend(&text, subject, " is ", Colour(remarks, status), ": ",
-                  results.cases.size(), " cases on cuDNN ",
-                  results.environment.cudnn, ", ");
+  if (const int64_t sampled = Sampled(results); sampled > 0)
+    absl::StrAppend(&text,
+                    "Too large to compare whole, and compared on a sample: ",
+                    sampled, "\n");
+  const std::string colour = Colour(remarks, status);
+  absl::StrAppend(
+      &text, subject, " is ",
+      painted ? Paint(colour, colour == "green" ? Tone::kGood : Tone::kBad)
+              : colour,
+      ": ", results.cases.size(), " cases on cuDNN ", results.environment.cudnn,
+      ", ");
   if (results.environment.gpu.empty())
     return text + "planned only. No kernel was executed.\n";
   return absl::StrCat(text, Executed(results), " of them executed in ",
@@ -134,6 +149,7 @@ nlohmann::json GateJson(const Results& results,
                          {"reason", std::string(status.message())},
                          {"cases", results.cases.size()},
                          {"executed", Executed(results)},
+                         {"sampled", Sampled(results)},
                          {"plan_runs", PlanRuns(results)},
                          {"environment", results.environment}};
   for (Change change : AllValues<Change>())

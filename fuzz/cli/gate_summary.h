@@ -17,7 +17,7 @@ namespace tensorsift {
 // `status` is why the gate could not be decided.
 std::string GateSummary(const Results& results,
                         const std::vector<Remark>& remarks,
-                        const absl::Status& status,
+                        const absl::Status& status, bool painted,
                         const char* subject = "The gate");
 nlohmann::json GateJson(const Results& results,
                         const std::vector<Remark>& remarks,

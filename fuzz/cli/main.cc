@@ -1,11 +1,8 @@
-// Parses the command line. The only file that includes CLI11, which is slow to
-// compile.
-
-#include <unistd.h>
+// Parses the command line. Only this file and the options include CLI11, which
+// is slow to compile.
 
 #include <csignal>
 #include <iostream>
-#include <random>
 #include <string>
 
 #include <CLI/CLI.hpp>
@@ -17,7 +14,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/system/allowance.h"
+#include "fuzz/cli/options.h"
 #include "fuzz/worker/gpus.h"
 
 namespace tensorsift {
@@ -45,6 +42,8 @@ class CommandLine {
     AddSupport();
     AddCompile();
     AddMerge();
+    AddImport();
+    AddSchema();
   }
 
   ExitCode Run(int argc, char** argv) {
@@ -83,119 +82,6 @@ class CommandLine {
     return absl::OkStatus();
   }
 
-  static void AddGpus(CLI::App& command, int& gpus) {
-    const auto read = [&gpus](const std::string& text) {
-      gpus = kAllGpus;
-      if (text != "all" && !(absl::SimpleAtoi(text, &gpus) && gpus > 0))
-        throw CLI::ValidationError(
-            "--gpus",
-            absl::StrCat("'", text,
-                         "' is not a count or 'all'; choose GPUs with ",
-                         kVisibleDevices));
-    };
-    command
-        .add_option_function<std::string>(
-            "--gpus", read,
-            "Spread the workers over this many GPUs (default: 1)")
-        ->type_name("N|all");
-  }
-
-  static void AddKnownIssues(CLI::App& command, std::vector<Path>& files) {
-    command.add_option("--known-issues", files, "Add your own known issues")
-        ->type_name("FILE")
-        ->allow_extra_args(false);
-  }
-
-  static CLI::Option* AddMlirOpt(CLI::App& command, WorkerOptions& worker) {
-    const auto read = [&worker](const std::string& name) {
-      worker.mlir_opt =
-          name.find('/') == std::string::npos ? FindProgram(name) : Path(name);
-      if (access(worker.mlir_opt.c_str(), X_OK) != 0)
-        throw CLI::ValidationError(
-            "--mlir-opt", absl::StrCat("there is no program '", name, "'"));
-    };
-    return command
-        .add_option_function<std::string>(
-            "--mlir-opt", read, "Use this build of MLIR, as a child process")
-        ->type_name("PATH");
-  }
-
-  static void AddEngineOptions(CLI::App& command, EngineArguments& engine) {
-    command
-        .add_option("--cudnn", engine.worker.cudnn,
-                    "Use the cuDNN in this folder")
-        ->type_name("DIR");
-    CLI::Option* mlir_opt = AddMlirOpt(command, engine.worker);
-    command
-        .add_option(
-            "--kernels", engine.worker.kernels,
-            "Use the kernels that compile stored here, in place of MLIR")
-        ->type_name("DIR")
-        ->check(CLI::ExistingDirectory.description(""))
-        ->excludes(mlir_opt);
-    command.add_flag("--guarded", engine.guarded,
-                     "Keep invalid graphs and known issues from cuDNN");
-    AddKnownIssues(command, engine.known_issue_files);
-    command.add_flag("--require-gpu", engine.require_gpu,
-                     "Exit 3 when there is no GPU");
-    command.add_flag("--json", engine.json, "Print JSON, one object a line");
-    command
-        .add_option("--worker", engine.worker.command,
-                    "Run this program in place of tensorsift_worker")
-        ->type_name("FILE")
-        ->expected(1)
-        ->allow_extra_args(false);
-  }
-
-  static void AddJobs(CLI::App& command, int& jobs) {
-    constexpr int kMostJobs = 1024;
-    jobs = OwnAllowance().Jobs();
-    command
-        .add_option("--jobs", jobs,
-                    "Workers to run at once (default: one for each core and 3 "
-                    "GiB allowed)")
-        ->check(CLI::Range(1, kMostJobs));
-  }
-
-  static void AddGeneratorOptions(CLI::App& command,
-                                  std::vector<Focus>& focuses, uint64_t& seed) {
-    const auto read = [&focuses](const std::vector<std::string>& names) {
-      for (const std::string& name : names) {
-        const std::optional<Focus> focus = FromName<Focus>(name);
-        if (!focus)
-          throw CLI::ValidationError(
-              "--focus",
-              absl::StrCat("'", name, "' is not one of ", AllNames<Focus>()));
-        focuses.push_back(*focus);
-      }
-    };
-    command
-        .add_option_function<std::vector<std::string>>(
-            "--focus", read, "Only these of: " + AllNames<Focus>())
-        ->delimiter(',')
-        ->type_name("A,B");
-    seed = std::random_device()();
-    command
-        .add_option("--seed", seed,
-                    "Seed of the generators (default: a new one)")
-        ->check(CLI::NonNegativeNumber.description(""));
-  }
-
-  static void AddTime(CLI::App& command, absl::Duration& time) {
-    const auto read = [&time](const std::string& text) {
-      if (!absl::ParseDuration(text, &time) || time <= absl::ZeroDuration()) {
-        throw CLI::ValidationError(
-            "--time",
-            absl::StrCat("'", text,
-                         "' is not a duration such as 90s, 2m or 8h"));
-      }
-    };
-    command
-        .add_option_function<std::string>("--time", read,
-                                          "How long to run (default: 8h)")
-        ->type_name("DURATION");
-  }
-
   void AddDoctor() {
     AddEngineOptions(Add("doctor", "Say what was found, and test each detector",
                          "--require-gpu", DoctorCommand, doctor_),
@@ -220,6 +106,11 @@ class CommandLine {
         .add_option("--baseline", fuzz_.baseline,
                     "An earlier campaign, whose findings are not new")
         ->type_name("DIR");
+    command
+        .add_option("--around", fuzz_.around,
+                    "Mutate these cases of your own, and generate none")
+        ->type_name("CASE|DIR")
+        ->excludes("--focus");
     command.add_flag("--total", fuzz_.total,
                      "Count the folder's earlier runs towards --time");
     command
@@ -263,11 +154,17 @@ class CommandLine {
         throw CLI::ValidationError(
             "--cudnn-version",
             absl::StrCat("'", text, "' is not a version such as 9.19"));
-      check_.cudnn = *version;
+      check_.platform.cudnn = version;
     };
-    command.add_option_function<std::string>(
-        "--cudnn-version", read_version,
-        "Count the issues that are fixed only after this one too");
+    command
+        .add_option_function<std::string>("--cudnn-version", read_version,
+                                          "Answer for this version (default: "
+                                          "leave out what is fixed anywhere)")
+        ->type_name("VERSION");
+    command
+        .add_option("--gpu", check_.platform.gpu,
+                    "Say whether this GPU was ever tried")
+        ->type_name("NAME");
     AddKnownIssues(command, check_.known_issue_files);
     command.add_flag("--json", check_.json, "Print JSON, one object a line");
   }
@@ -422,6 +319,26 @@ class CommandLine {
     command.add_flag("--json", merge_.json, "Print one JSON object");
   }
 
+  void AddImport() {
+    CLI::App& command =
+        Add("import", "Turn the graphs in cuDNN's logs into cases",
+            "frontend.log backend.log --out mine", ImportCommand, import_);
+    command
+        .add_option("logs", import_.logs,
+                    "Frontend logs, backend logs, or graphs as JSON")
+        ->required()
+        ->type_name("LOG");
+    command.add_option("--out", import_.out, "Where the cases go")
+        ->required()
+        ->type_name("DIR");
+    command.add_flag("--json", import_.json, "Print one JSON object");
+  }
+
+  void AddSchema() {
+    Add("schema", "Print the JSON Schema of a case", "> case.schema.json",
+        SchemaCommand, schema_);
+  }
+
   void AddCompile() {
     CLI::App& command = Add(
         "compile",
@@ -456,6 +373,8 @@ class CommandLine {
   SupportArguments support_;
   CompileArguments compile_;
   MergeArguments merge_;
+  ImportArguments import_;
+  SchemaArguments schema_;
   ExitCode exit_code_ = ExitCode::kClean;
 };
 

@@ -62,7 +62,7 @@ ExitCode MergeGate(const MergeArguments& arguments) {
   std::vector<Remark> remarks;
   status.Update(JoinShards(shards, results, remarks));
   (arguments.json ? std::cerr : std::cout)
-      << GateSummary(results, remarks, status);
+      << GateSummary(results, remarks, status, !arguments.json);
   if (arguments.json) std::cout << JsonLine(GateJson(results, remarks, status));
   const std::string junit = FormatJunit(results, remarks, status);
   const absl::Status made = MakeFolder(arguments.out);

@@ -40,6 +40,7 @@ nlohmann::json ToJson(const Path& file, const Outcome& outcome,
           {"signature", outcome.signature},
           {"documented", Name(outcome.documented.value_or(Documented::kNo))},
           {"plans", plans},
+          {"sampled", !outcome.sample().empty()},
           {"log", outcome.log},
           {"warnings", outcome.warnings},
           {"known_issue", issue == nullptr ? "" : issue->id},
@@ -49,7 +50,7 @@ nlohmann::json ToJson(const Path& file, const Outcome& outcome,
 void Print(const Path& file, const Case& test_case, const Outcome& outcome,
            const KnownIssue* issue) {
   constexpr int kPlansListed = 8;
-  std::cout << Printable(file.string()) << ": " << Name(outcome.verdict)
+  std::cout << Printable(file.string()) << ": " << Paint(outcome.verdict)
             << "\n  " << Printable(outcome.reason) << "\n";
   for (const std::string& warning : outcome.warnings)
     std::cout << "  warning: " << Printable(warning) << "\n";

@@ -96,7 +96,11 @@ std::string StatusLine(const Store& store, absl::Duration elapsed,
 std::string Summary(const Store& store, const CampaignEnd& end,
                     const EngineArguments& arguments) {
   const Tally& tally = store.tally();
-  std::string text = absl::StrCat("New findings: ", store.CountNew(), "\n");
+  std::string text = absl::StrCat("New findings: ", store.CountNew());
+  // Beside JSON, the summary is not on standard output.
+  if (!arguments.json)
+    text = Paint(text, store.CountNew() > 0 ? Tone::kBad : Tone::kGood);
+  text += "\n";
   std::string known;
   for (const Finding* finding : store.Ranked()) {
     if (finding->known_as.empty()) {

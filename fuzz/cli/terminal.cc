@@ -1,6 +1,10 @@
 #include "fuzz/cli/terminal.h"
 
+#include <unistd.h>
+
+#include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <iostream>
 
 #include <absl/strings/ascii.h>
@@ -21,6 +25,25 @@ std::string Printable(absl::string_view text) {
     }
   }
   return printable;
+}
+
+std::string Paint(absl::string_view text, Tone tone) {
+  constexpr std::array kColours = {32, 33, 31};
+  const auto variable = [](const char* name) {
+    return absl::NullSafeStringView(std::getenv(name));
+  };
+  if (isatty(STDOUT_FILENO) == 0 || !variable("NO_COLOR").empty() ||
+      variable("TERM") == "dumb")
+    return std::string(text);
+  return absl::StrCat("\033[", kColours[static_cast<size_t>(tone)], "m", text,
+                      "\033[0m");
+}
+
+std::string Paint(Verdict verdict) {
+  if (IsFinding(verdict) || verdict == Verdict::kHarnessError)
+    return Paint(Name(verdict), Tone::kBad);
+  return Paint(Name(verdict),
+               verdict == Verdict::kPass ? Tone::kGood : Tone::kDoubtful);
 }
 
 std::string Describe(const Environment& environment) {

@@ -11,11 +11,19 @@
 
 #include "engine/graph/engine.h"
 #include "fuzz/cli/commands.h"
+#include "fuzz/judge/verdict.h"
 
 namespace tensorsift {
 
 // With control characters, which a case's names may hold, spelt out.
 std::string Printable(absl::string_view text);
+
+enum class Tone : uint8_t { kGood, kDoubtful, kBad };
+
+// In colour when standard output is a terminal that has some, unless NO_COLOR
+// is set.
+std::string Paint(absl::string_view text, Tone tone);
+std::string Paint(Verdict verdict);
 
 // "cuDNN 9.19.0 (/usr/lib), frontend 1.23.0, NVIDIA H200"
 std::string Describe(const Environment& environment);

@@ -23,6 +23,7 @@ CaseResult ReadResult(const nlohmann::json& json, absl::Status& status) {
                     json.at("reason"),
                     json.at("runs"),
                     json.at("passing_plans")};
+  result.sampled = json.value("sampled", false);
   for (const nlohmann::json& failure : json.at("failures")) {
     result.failures.push_back(
         {{.verdict = ReadName<Verdict>(failure, "verdict", status),
@@ -40,6 +41,7 @@ void CaseResult::Record(const Outcome& outcome) {
   verdict = outcome.verdict;
   reason = outcome.reason;
   runs = outcome.runs();
+  sampled = !outcome.sample().empty();
   passing_plans.clear();
   failures.clear();
   for (const PlanOutcome& plan : outcome.plans) {
@@ -77,6 +79,7 @@ std::string FormatResults(const Results& results) {
          {"verdict", Name(result.verdict)},
          {"reason", result.reason},
          {"runs", result.runs},
+         {"sampled", result.sampled},
          {"passing_plans", result.passing_plans},
          {"failures", failures}});
   }

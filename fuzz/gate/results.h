@@ -37,6 +37,7 @@ struct CaseResult {
   int64_t runs = 0;
   std::vector<std::string> passing_plans;
   std::vector<CaseFailure> failures;
+  bool sampled = false;
 
   void Record(const Outcome& outcome);
   // The same for the same graph, data and way of running, whatever the name.

@@ -32,6 +32,12 @@ inline constexpr double kDocumented = 0.52;
 // Keeps the oracle to some tens of milliseconds.
 inline constexpr Cost kLargestCase = {
     .elements = 0x1p19, .buffer_bytes = 0x1p22, .multiplications = 0x1p25};
+// Around a user's graphs: how often a case starts from one of them and not from
+// an earlier case, how often shrinking takes the batch or the longest axis, and
+// how many mutations follow.
+inline constexpr double kBackToTheOriginal = 0.6;
+inline constexpr double kLongestAxisShrinks = 0.85;
+inline constexpr int kMostMutationsAround = 3;
 // For a graph with a size past 65,535, which takes seconds.
 inline constexpr Cost kLargestLongCase = {.elements = 0x1p22 * 1.1,
                                           .buffer_bytes = 0x1p24,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -10,6 +11,7 @@
 
 #include "engine/graph/layout.h"
 #include "engine/graph/mma_instruction.h"
+#include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "fuzz/judge/trial.h"
 
@@ -164,11 +166,28 @@ class Execution {
     names.reserve(batch.size());
     for (const PlanOutcome* plan : batch) names.push_back(plan->name);
     const absl::StatusOr<std::vector<PlanResult>> results =
-        engine_.Execute(names, trial.rounds());
+        trial.is_sampled() ? ExecuteByRounds(names, trial)
+                           : engine_.Execute(names, trial.rounds());
     if (!results.ok()) return results.status();
     for (size_t i = 0; i < batch.size(); ++i)
       trial.Check(batch[i]->numerics, results->at(i), *batch[i]);
     return absl::OkStatus();
+  }
+
+  // The buffers of one round are as much as a message can hold.
+  absl::StatusOr<std::vector<PlanResult>> ExecuteByRounds(
+      const std::vector<std::string>& names, const Trial& trial) {
+    std::vector<PlanResult> results(names.size());
+    for (const Round& round : trial.rounds()) {
+      TS_ASSIGN_OR_RETURN(std::vector<PlanResult> part,
+                          engine_.Execute(names, {round}));
+      for (size_t i = 0; i < results.size(); ++i) {
+        if (results[i].error.empty()) results[i].error = part.at(i).error;
+        std::ranges::move(part.at(i).rounds,
+                          std::back_inserter(results[i].rounds));
+      }
+    }
+    return results;
   }
 
   // A kernel may read a tensor's gaps, and those between far pieces are not
@@ -220,6 +239,12 @@ std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
                                       const std::vector<PlanOffer>& offers,
                                       const std::vector<int>& chosen,
                                       const JudgeOptions& options) {
+  // Past this a graph takes more memory than a job is allowed, so the process
+  // runs one at a time.
+  constexpr double kElementsOfOneJob = 0x1p26;
+  static std::mutex huge;
+  std::unique_lock turn(huge, std::defer_lock);
+  if (CostOf(topology).elements > kElementsOfOneJob) turn.lock();
   return Execution(engine, topology, test_case, options).Run(offers, chosen);
 }
 

@@ -138,6 +138,8 @@ void Sum(const Topology& topology, Outcome& outcome) {
     outcome.reason = absl::StrCat("every check held on ", passed,
                                   passed == 1 ? " plan" : " plans");
   }
+  if (const std::string sample = outcome.sample(); !sample.empty())
+    absl::StrAppend(&outcome.reason, " (", sample, ")");
 }
 
 std::vector<std::string> PartsOf(absl::string_view signature) {

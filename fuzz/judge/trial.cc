@@ -34,10 +34,10 @@ void KeepWorse(Ruling candidate, Ruling& worst) {
   if (candidate.verdict < worst.verdict) worst = std::move(candidate);
 }
 
-std::string DescribeWrong(const Tensor& tensor, const Comparison& comparison) {
+std::string DescribeWrong(const ImageMap& map, const Comparison& comparison) {
   return absl::StrCat(
-      comparison.wrong, " of ", ElementCount(tensor.dim), " elements of '",
-      tensor.name, "' are wrong",
+      comparison.wrong, " of ", map.size(), map.is_sample() ? " sampled" : "",
+      " elements of '", map.tensor().name, "' are wrong",
       comparison.unwritten > 0
           ? absl::StrCat(" (", comparison.unwritten, " unwritten)")
           : "",
@@ -51,11 +51,17 @@ std::string DescribeWrong(const Tensor& tensor, const Comparison& comparison) {
 }  // namespace
 
 Trial::Trial(const Topology& topology, const DataSpec& data, const RunSpec& run)
-    : topology_(&topology), data_(data), inputs_(MakeInputs(topology, data)) {
-  for (const Tensor* tensor : topology.TensorsWith(Role::kInput))
-    input_maps_.emplace_back(*tensor, BatchOffsets(*tensor, topology));
-  for (const Tensor* tensor : topology.TensorsWith(Role::kOutput))
-    output_maps_.emplace_back(*tensor, BatchOffsets(*tensor, topology));
+    : topology_(&topology), data_(data) {
+  if (!CostOf(topology).Within(kOracleLimit))
+    sample_.emplace(topology, data.seed);
+  inputs_ = sample_ ? sample_->MakeInputs(data) : MakeInputs(topology, data);
+  for (const Tensor* tensor : topology.TensorsWith(Role::kOutput)) {
+    (sample_ ? whole_maps_ : output_maps_)
+        .emplace_back(*tensor, BatchOffsets(*tensor, topology));
+    if (sample_)
+      output_maps_.push_back(
+          whole_maps_.back().Only(sample_->ElementsOf(*tensor)));
+  }
   // The first two share their addresses, so that their bits can be compared.
   AddRound(run.placement.value_or(Placement::kEnd),
            run.poison.value_or(Poison::kNan));
@@ -81,8 +87,9 @@ void Trial::AddRound(Placement placement, Poison poison) {
               : map.Blank(Expect({}).bounds[index], poison);
       round.buffers.push_back({index, blank, RedZoneWord(poison, true)});
     }
-    for (const ImageMap& map : input_maps_) {
-      const int index = topology_->IndexOf(map.tensor());
+    for (const Tensor* tensor : topology_->TensorsWith(Role::kInput)) {
+      const ImageMap map(*tensor, BatchOffsets(*tensor, *topology_));
+      const int index = topology_->IndexOf(*tensor);
       round.buffers.push_back({index, map.Pack(inputs_[index], poison),
                                RedZoneWord(poison, false)});
     }
@@ -98,7 +105,8 @@ Trial::Expectation& Trial::Expect(const Numerics& numerics) {
   const auto [entry, is_new] = expectations_.try_emplace(key);
   Expectation& expected = entry->second;
   if (is_new) {
-    expected.bounds = Evaluate(*topology_, inputs_, key);
+    expected.bounds = sample_ ? sample_->Evaluate(inputs_, key)
+                              : Evaluate(*topology_, inputs_, key);
     expected.conclusive =
         std::ranges::all_of(expected.bounds, IsConclusive) &&
         !std::ranges::all_of(expected.bounds, [](const Bounds& bounds) {
@@ -109,10 +117,11 @@ Trial::Expectation& Trial::Expect(const Numerics& numerics) {
 }
 
 void Trial::AdoptDraws(const RoundResult& result) {
+  const std::vector<ImageMap>& maps = sample_ ? whole_maps_ : output_maps_;
   for (const Tensor* tensor : DrawnOutputs(*topology_)) {
     const auto map = std::ranges::find(
-        output_maps_, tensor, [](const ImageMap& of) { return &of.tensor(); });
-    const std::string& image = result.outputs.at(map - output_maps_.begin());
+        maps, tensor, [](const ImageMap& of) { return &of.tensor(); });
+    const std::string& image = result.outputs.at(map - maps.begin());
     std::vector<double> drawn(ElementCount(tensor->dim));
     for (int64_t i = 0; i < std::ssize(drawn); ++i) {
       // One value for all that is no draw, as NaN would never equal the last
@@ -136,15 +145,16 @@ void Trial::Check(const Numerics& numerics, const PlanResult& result,
     // One seed and offset must draw the same in every round.
     AdoptDraws(result.rounds[0]);
     Expectation& expected = Expect(numerics);
-    if (!expected.conclusive)
-      worst = {Verdict::kInconclusive,
-               "the error bound is too wide to catch an error of 25% in most "
-               "elements"};
+    worst = Doubt(expected);
     for (size_t round = 0; round < rounds_.size(); ++round) {
       Ruling ruling =
           CheckOutputs(round, result.rounds[round], expected, plan.bound_used);
       KeepWorse(CheckStrayWrites(result.rounds[round]), ruling);
       KeepWorse(std::move(ruling), worst);
+    }
+    if (sample_) {
+      KeepWorse(CheckAllWritten(result, expected), worst);
+      plan.sample = DescribeSample();
     }
     if (!numerics.nondeterministic && !WaivesDeterminism(topology_->graph()))
       KeepWorse(CheckSameBits(result.rounds[0], result.rounds[1], expected),
@@ -181,7 +191,7 @@ Ruling Trial::CheckOutputs(size_t round, const RoundResult& result,
                 rounds_[round].buffers[i].bytes, result.outputs.at(i));
     used = std::max(used, comparison.bound_used);
     const std::string wrong =
-        comparison.wrong > 0 ? DescribeWrong(tensor, comparison) : "";
+        comparison.wrong > 0 ? DescribeWrong(output_maps_[i], comparison) : "";
     const WrongMap map{tensor.dim, comparison.marks};
     if (comparison.gap_bytes_written > 0) {
       KeepWorse({.verdict = Verdict::kOutOfBounds,
@@ -203,6 +213,55 @@ Ruling Trial::CheckOutputs(size_t round, const RoundResult& result,
     expected.bound_used = used;
   }
   return worst;
+}
+
+Ruling Trial::Doubt(const Expectation& expected) const {
+  for (const ImageMap& map : output_maps_) {
+    if (map.size() == 0)
+      return {Verdict::kInconclusive,
+              absl::StrCat("even one element of '", map.tensor().name,
+                           "' is too much work for the oracle")};
+  }
+  if (expected.conclusive) return {};
+  return {
+      Verdict::kInconclusive,
+      "the error bound is too wide to catch an error of 25% in most elements"};
+}
+
+std::string Trial::DescribeSample() const {
+  int64_t compared = 0;
+  int64_t elements = 0;
+  for (const ImageMap& map : output_maps_) compared += map.size();
+  for (const ImageMap& map : whole_maps_) elements += map.size();
+  return absl::StrCat(
+      "sampled: ", compared, " of ", elements,
+      " output elements were compared, and all memory was checked");
+}
+
+// An element outside the sample may be any number, but not both poisons.
+Ruling Trial::CheckAllWritten(const PlanResult& result,
+                              const Expectation& expected) const {
+  for (size_t i = 0; i < whole_maps_.size() && poisons_[0] != poisons_[1];
+       ++i) {
+    const ImageMap& map = whole_maps_[i];
+    const Tensor& tensor = map.tensor();
+    // In fewer bits the poisons may be equal.
+    if (FormatOf(tensor.type).storage_bits < 8 ||
+        !IsWrittenWhole(*topology_, tensor,
+                        expected.bounds[topology_->IndexOf(tensor)]))
+      continue;
+    const auto is_poison = [&](size_t round, int64_t element) {
+      return map.Read(result.rounds[round].outputs[i], element) ==
+             map.Read(rounds_[round].buffers[i].bytes, element);
+    };
+    for (int64_t element = 0; element < map.size(); ++element) {
+      if (is_poison(0, element) && is_poison(1, element))
+        return {Verdict::kMismatch,
+                absl::StrCat("element ", ToString(map.IndexOf(element)),
+                             " of '", tensor.name, "' is unwritten")};
+    }
+  }
+  return {};
 }
 
 Ruling Trial::CheckStrayWrites(const RoundResult& result) const {
@@ -235,9 +294,9 @@ Ruling Trial::CheckSameBits(const RoundResult& first, const RoundResult& second,
       const uint64_t b = map.Read(second.outputs[i], element);
       if (a == b || !bounds[element].finite()) continue;
       return {Verdict::kNondeterministic,
-              absl::StrCat("element ", ToString(Unravel(element, tensor.dim)),
-                           " of '", tensor.name, "' had the bits 0x",
-                           absl::Hex(a), " and then 0x", absl::Hex(b),
+              absl::StrCat("element ", ToString(map.IndexOf(element)), " of '",
+                           tensor.name, "' had the bits 0x", absl::Hex(a),
+                           " and then 0x", absl::Hex(b),
                            ", and the plan has no note that it may vary")};
     }
   }

@@ -28,7 +28,8 @@ Session* session = nullptr;  // NOLINT(*-non-const-global-variables)
       << " is not understood. Beside libFuzzer's flags (-help=1) there are:\n"
       << "  --focus=A,B  of " << AllNames<Focus>() << "\n"
       << "  --guarded    keep invalid graphs and known issues from cuDNN\n"
-      << "  --known-issues=FILE, --from-scratch, --unguided  as in tensorsift "
+      << "  --around=DIR, --known-issues=FILE, --from-scratch, --unguided  as "
+         "in tensorsift "
          "fuzz\n"
       << "  --cudnn=DIR  another cuDNN, for fuzz_differential\n"
       << "  --mlir-opt=FILE, --kernels=DIR  another MLIR, or stored kernels in "
@@ -52,6 +53,8 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
     flags.worker.kernels = std::string(value);
   } else if (absl::ConsumePrefix(&value, "--worker=")) {
     flags.worker.command = {std::string(value)};
+  } else if (absl::ConsumePrefix(&value, "--around=")) {
+    flags.around = std::string(value);
   } else if (absl::ConsumePrefix(&value, "--ledger=")) {
     flags.ledger = std::string(value);
   } else if (absl::ConsumePrefix(&value, "--known-issues=")) {
@@ -90,7 +93,14 @@ size_t MutateCase(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   // Defaults that suit cases. Flags that the user gives come later, and win.
   static auto* const kArguments = new std::vector<const char*>{
-      (*argv)[0], "-max_len=1048576", "-reload=0", "-detect_leaks=0"};
+      (*argv)[0], "-max_len=1048576", "-reload=0", "-detect_leaks=0",
+      // With the frontend's 100,000 features, this schedule took half of the
+      // time.
+      "-entropic=0",
+      // A shorter text is not a simpler case.
+      "-reduce_inputs=0",
+      // Naming each new function of the frontend takes seconds.
+      "-print_funcs=0"};
   TargetFlags flags;
   for (int i = 1; i < *argc; ++i) {
     ReadFlag((*argv)[i], flags);
@@ -116,9 +126,11 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first,
 }
 
 // NOLINTBEGIN(*-reserved-identifier,*-identifier-naming)
-// CUDA maps memory where ASan would keep a gap.
+// CUDA maps memory where ASan would keep a gap. Recording the stack of every
+// allocation is slow, and triage asks for them again.
 extern "C" const char* __asan_default_options() {
-  return "protect_shadow_gap=0:detect_leaks=0:quarantine_size_mb=64";
+  return "protect_shadow_gap=0:detect_leaks=0:quarantine_size_mb=64:malloc_"
+         "context_size=0";
 }
 extern "C" const char* __ubsan_default_options() {
   return "print_stacktrace=1";

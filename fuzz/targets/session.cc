@@ -14,6 +14,7 @@
 #include "engine/graph/validator.h"
 #include "fuzz/campaign/case_report.h"
 #include "fuzz/campaign/known_issue_files.h"
+#include "fuzz/generate/around.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/mma_cases.h"
 #include "fuzz/generate/policy.h"
@@ -27,6 +28,24 @@ namespace {
 // libFuzzer finds these by their section, and clears them before each input.
 __attribute__((used, retain, section("__libfuzzer_extra_counters"),
                aligned(64))) uint8_t counters[kFeatureCount];  // NOLINT
+
+std::vector<Case> LoadOriginals(const Path& folder) {
+  std::vector<Case> originals;
+  for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
+    Dice dice(1);
+    const absl::StatusOr<Case> original =
+        ParseCase(ReadFile(file).value_or(""));
+    if (!original.ok() || Validate(original->graph) ||
+        !ShrinkToFit(dice, *original))
+      GiveUp(absl::InvalidArgumentError(
+          file.string() +
+          " is not a valid case that can be made small enough"));
+    originals.push_back(*original);
+  }
+  if (originals.empty())
+    GiveUp(absl::InvalidArgumentError(folder.string() + " holds no cases"));
+  return originals;
+}
 
 bool Fits(const Case& child, const Aim& aim) {
   const Topology topology(child.graph);
@@ -44,6 +63,7 @@ Session::Session(TargetFlags flags)
       flags_.guarded || !flags_.from_scratch, flags_.known_issue_files);
   if (!issues.ok()) GiveUp(issues.status());
   known_issues_ = *std::move(issues);
+  if (!flags_.around.empty()) originals_ = LoadOriginals(flags_.around);
   if (!flags_.supervised) return;
   fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
   supervisor_ = Channel(Descriptor(kChannelFd));
@@ -58,10 +78,10 @@ std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
                                    std::optional<absl::string_view> mate) {
   const Aim aim = steering_.Next();
   if (mate) {
-    if (flags_.unguided || aim.focus == Focus::kMma ||
+    if (flags_.unguided || !originals_.empty() || aim.focus == Focus::kMma ||
         !dice.Chance(policy::kCrossover))
       return std::nullopt;
-    const absl::StatusOr<Case> first = ParseCase(input);
+    const absl::StatusOr<Case> first = Parse(input);
     const absl::StatusOr<Case> second = ParseCase(*mate);
     return first.ok() && second.ok()
                ? CrossOver(dice, *first, *second, aim.focus)
@@ -71,6 +91,11 @@ std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
   if (IsKnownToFail(child) && !dice.Chance(policy::kKnownIssueKept))
     child = Draw(dice, input, aim);
   return child;
+}
+
+// A parent is most often the case that was just tested.
+absl::StatusOr<Case> Session::Parse(absl::string_view text) const {
+  return text == last_text_ ? last_case_ : ParseCase(text);
 }
 
 bool Session::IsKnownToFail(const Case& test_case) const {
@@ -86,9 +111,23 @@ bool Session::IsKnownToFail(const Case& test_case) const {
              });
 }
 
+Case Session::DrawAround(Dice& dice, absl::string_view input) const {
+  if (!flags_.unguided && !dice.Chance(policy::kBackToTheOriginal)) {
+    if (const absl::StatusOr<Case> parent = Parse(input);
+        parent.ok() && IsFitToFuzz(parent->graph))
+      return MutateAround(dice, *parent);
+  }
+  while (true) {
+    if (const std::optional<Case> small =
+            ShrinkToFit(dice, dice.Among(originals_)))
+      return MutateAround(dice, *small);
+  }
+}
+
 Case Session::Draw(Dice& dice, absl::string_view input, const Aim& aim) const {
+  if (!originals_.empty()) return DrawAround(dice, input);
   if (!flags_.unguided && dice.Chance(policy::kMutation)) {
-    if (const absl::StatusOr<Case> parent = ParseCase(input); parent.ok()) {
+    if (const absl::StatusOr<Case> parent = Parse(input); parent.ok()) {
       std::optional<Case> child = Mutate(dice, *parent, aim.focus);
       if (child && Fits(*child, aim)) return *std::move(child);
     }
@@ -97,12 +136,9 @@ Case Session::Draw(Dice& dice, absl::string_view input, const Aim& aim) const {
                     : Generate(dice, aim.focus, aim.documented);
 }
 
-bool Session::StopsEarly(const Case& test_case,
-                         const Environment& environment) const {
-  // The later stages cost ten to a hundred times as much, so they get a third
-  // of the time.
-  if (!test_case.run.plan.empty() || 2 * time_beyond_ <= time_lowering_)
-    return false;
+bool Session::MayStopEarly(const Case& test_case,
+                           const Environment& environment) const {
+  if (!test_case.run.plan.empty()) return false;
   if (only_mlir_) return environment.mlir_source != kStoredKernels;
   return lower_ != nullptr && !test_case.graph.usage.HasRehearsal() &&
          !Validate(test_case.graph) &&
@@ -121,7 +157,9 @@ int Session::Test(Engine& engine, absl::string_view input,
                   const std::function<int64_t()>& worker_bytes) {
   // libFuzzer will not start until some input has shown coverage.
   counters[0] = 1;
-  const absl::StatusOr<Case> test_case = ParseCase(input);
+  last_case_ = ParseCase(input);
+  last_text_ = std::string(input);
+  const absl::StatusOr<Case>& test_case = last_case_;
   if (!test_case.ok()) {
     if (input.size() > 1)
       std::cerr << "Skipped an input that is not a case: "
@@ -132,7 +170,10 @@ int Session::Test(Engine& engine, absl::string_view input,
   cudnn_ = ParseVersion(engine.environment().cudnn).value_or(Version());
   mlir_ = ParseVersion(engine.environment().mlir).value_or(Version());
   steering_.BeginCase();
-  const bool stops = StopsEarly(*test_case, engine.environment());
+  const bool may_stop = MayStopEarly(*test_case, engine.environment());
+  // The later stages cost ten to a hundred times as much, so they get a sixth
+  // of these cases' time.
+  const bool stops = may_stop && 5 * time_beyond_ > time_lowering_;
   if (stops && !only_mlir_) {
     OnlyLower(test_case->graph);
     return 0;
@@ -147,7 +188,8 @@ int Session::Test(Engine& engine, absl::string_view input,
              .guard = flags_.guarded ? &known_issues_ : nullptr,
              .vary_data = true,
              .retry_faults_on_plain_buffers = !flags_.supervised});
-  (stops ? time_lowering_ : time_beyond_) += steering_.EndCase();
+  const absl::Duration taken = steering_.EndCase();
+  if (may_stop) (stops ? time_lowering_ : time_beyond_) += taken;
 
   CaseReport report = ReportOf(*test_case, outcome);
   for (uint32_t feature : FeaturesOf(*test_case, outcome)) {

@@ -36,6 +36,7 @@ struct TargetFlags {
   std::vector<Path> known_issue_files;
   bool supervised = false;  // By a campaign, which hears of every case.
   Path ledger;
+  Path around;  // A folder of valid cases, which are then all that is mutated.
 };
 
 class Session {
@@ -67,9 +68,12 @@ class Session {
 
  private:
   Case Draw(Dice& dice, absl::string_view input, const Aim& aim) const;
+  Case DrawAround(Dice& dice, absl::string_view input) const;
+  absl::StatusOr<Case> Parse(absl::string_view text) const;
   bool IsKnownToFail(const Case& test_case) const;
-  // Whether the case is to be lowered, and no more.
-  bool StopsEarly(const Case& test_case, const Environment& environment) const;
+  // Whether lowering the case, and no more, would do.
+  bool MayStopEarly(const Case& test_case,
+                    const Environment& environment) const;
   void OnlyLower(const Graph& graph);
   // Adds the cases before it to a failure of a new kind, and remembers this
   // one.
@@ -80,6 +84,7 @@ class Session {
   Steering steering_;
   Channel supervisor_;
   KnownIssues known_issues_;
+  std::vector<Case> originals_;
   Version cudnn_{};
   Version mlir_{};
   bool only_mlir_ = false;
@@ -87,6 +92,8 @@ class Session {
   absl::Duration time_lowering_;
   absl::Duration time_beyond_;
   std::bitset<kFeatureCount> reached_;
+  std::string last_text_;
+  absl::StatusOr<Case> last_case_;
   std::deque<Case> history_;
   std::set<std::string> signatures_;
 };

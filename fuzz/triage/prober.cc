@@ -64,6 +64,7 @@ Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
       .variables = CudnnVariables(options_.cudnn)
                        .value_or(std::map<std::string, std::string>())};
   command.variables.merge(SanitizerVariables());
+  command.variables["ASAN_OPTIONS"] += ":malloc_context_size=30";
   const auto process = Process::Start(command);
   if (!process.ok()) return Broken(process.status());
   // It reports on a case only when it has survived it.

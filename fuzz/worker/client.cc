@@ -12,6 +12,8 @@
 #include <absl/time/clock.h>
 
 #include "engine/graph/status_macros.h"
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
 #include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/protocol.h"
 
@@ -33,6 +35,17 @@ absl::StatusOr<Path> LibraryFolder(const Path& folder) {
   }
   return absl::NotFoundError(absl::StrCat(
       "there is no libcudnn.so.9 in ", folder.string(), " or its lib folder"));
+}
+
+// cuDNN's fallback engines take many seconds on a real model's shapes, and that
+// is no hang.
+double SlownessOf(const Graph& graph) {
+  const Topology topology(graph);
+  if (Validate(topology)) return 1;
+  const Cost cost = CostOf(topology);
+  constexpr double kMost = 200;
+  return std::clamp(cost.multiplications / 0x1p32 + cost.buffer_bytes / 0x1p27,
+                    1.0, kMost);
 }
 
 absl::StatusOr<std::vector<std::string>> MlirCommand(
@@ -162,6 +175,7 @@ absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
   TS_ASSIGN_OR_RETURN(const Message reply,
                       Call(request, options_.plan_deadline, {}));
   plan_request_ = std::move(request);
+  slowness_ = SlownessOf(graph);
   return reply.header.at("value").get<std::vector<PlanOffer>>();
 }
 
@@ -175,7 +189,8 @@ absl::StatusOr<BuiltPlan> WorkerClient::Build(const std::string& plan) {
 absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
   absl::StatusOr<Message> reply =
-      Call(ExecuteRequest(plans, rounds), options_.execute_deadline, plans);
+      Call(ExecuteRequest(plans, rounds), options_.execute_deadline * slowness_,
+           plans);
   if (reply.ok()) return TakeResults(*reply);
   const absl::StatusCode code = reply.status().code();
   if (options_.check_gpu_after_fault && (code == kDeviceFault || code == kHung))

@@ -112,7 +112,9 @@ class WorkerClient : public Engine {
   std::unique_ptr<Process> process_;
   std::unique_ptr<WorkerClient> mlir_;
   std::optional<Message> plan_request_;  // Of the current graph.
-  std::set<std::string> built_;          // In the current process.
+  double slowness_ =
+      1;  // Of the current graph: how many deadlines one execution gets.
+  std::set<std::string> built_;  // In the current process.
   int64_t starts_ = 0;
   int64_t resident_bytes_ = 0;
   int64_t peak_bytes_ = 0;

@@ -130,8 +130,11 @@ bool FakeSupports(const Topology& topology) {
       std::set<std::string>{"add", "neg", "identity", "matmul", "conv_fprop"}
           .contains(op.name) ||
       op.Get<std::string>("mode", "") == "add";
-  // These loops would take so long on a large graph as to look like a hang.
-  const bool small = CostOf(topology).multiplications <= 0x1p18;
+  // These loops would take so long on a large graph as to look like a hang. No
+  // campaign draws one past the oracle's limit.
+  const Cost cost = CostOf(topology);
+  const bool small = cost.multiplications <= 0x1p18 ||
+                     (op.name == "neg" && cost.elements > 0x1p24);
   return known && small && topology.nodes().size() == 1 &&
          op.compute == DataType::kF32 &&
          std::ranges::all_of(
@@ -169,7 +172,8 @@ void RunFakeKernel(const Topology& topology, const Bindings& bindings,
     if (here == "dropped_term") terms.pop_back();
     if (here == "wrong_element") terms.push_back(1);
     if (here == "nan") terms.push_back(NAN);
-    if (here != "unwritten")
+    if (here != "unwritten" &&
+        !(fault == "unwritten_inside" && left == 1234567))
       out.Set(at,
               Sum(terms, fault == "varies" && launches % 2 == 0 ? "reordered"
                                                                 : fault));

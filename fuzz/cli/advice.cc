@@ -1,0 +1,126 @@
+#include "fuzz/cli/advice.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "engine/graph/traits.h"
+
+namespace tensorsift {
+namespace {
+
+std::string Spelt(const Version& version) {
+  return absl::StrJoin(version, ".");
+}
+
+// "NVIDIA H200 NVL" is an H200.
+bool IsGpu(const std::string& asked, const std::string& recorded) {
+  return !recorded.empty() &&
+         absl::StrContains(absl::AsciiStrToLower(asked),
+                           absl::AsciiStrToLower(recorded));
+}
+
+std::string Place(const Sighting& sighting, Target target) {
+  if (target == Target::kMlir) return "MLIR " + Spelt(sighting.mlir);
+  return absl::StrCat("cuDNN ", Spelt(sighting.cudnn),
+                      sighting.frontend.empty() ? "" : " with frontend ",
+                      sighting.frontend, " (",
+                      sighting.gpu.empty() ? "no GPU" : sighting.gpu, ")");
+}
+
+std::string Evidence(const KnownIssue& issue, const Platform& platform) {
+  std::set<std::string> places;
+  for (const Sighting& sighting : issue.seen)
+    places.insert(Place(sighting, issue.target));
+  std::string text =
+      places.empty() ? absl::StrCat("Not seen here. ", issue.reported)
+                     : absl::StrCat("On ", absl::StrJoin(places, ", "), ".");
+  if (issue.fixed_in)
+    absl::StrAppend(&text, " Fixed in ", Spelt(*issue.fixed_in), ".");
+  bool tried =
+      !platform.cudnn || issue.target != Target::kCudnn ||
+      std::ranges::count(issue.seen, *platform.cudnn, &Sighting::cudnn) > 0;
+  for (const Sighting& absence : issue.not_seen) {
+    tried = tried || absence.cudnn == platform.cudnn;
+    absl::StrAppend(&text, " Its case is ",
+                    absl::StrJoin(absence.verdicts, ", "), " on ",
+                    Place(absence, issue.target), ".");
+  }
+  if (!tried)
+    absl::StrAppend(&text, " Never tried on ", Spelt(*platform.cudnn),
+                    ", so it is taken to be there too.");
+  return text;
+}
+
+std::string Because(const KnownIssue& issue, const Topology& topology) {
+  const std::string families = FamiliesOf(topology.graph());
+  const std::vector<std::string> traits = TraitsOf(topology);
+  const Condition& met =
+      *std::ranges::find_if(issue.when, [&](const Condition& condition) {
+        return condition.IsMetBy(families, traits);
+      });
+  std::vector<std::string> parts = {families};
+  for (const std::string& trait : traits) {
+    if (std::ranges::count(met.all, trait) +
+            std::ranges::count(met.any, trait) >
+        0)
+      parts.push_back(trait);
+  }
+  for (const std::string& trait : met.none) parts.push_back("not " + trait);
+  return absl::StrJoin(parts, ", ");
+}
+
+}  // namespace
+
+Advice Advise(const KnownIssue& issue, const Topology& topology,
+              const Platform& platform) {
+  const std::string engines = absl::StrJoin(issue.engines, ", ");
+  std::string remedy = issue.advice;
+  if (!engines.empty() && issue.target == Target::kCudnn &&
+      !absl::StrContains(absl::AsciiStrToLower(remedy), "deselect"))
+    absl::StrAppend(&remedy, remedy.empty() ? "Deselect " : ", or deselect ",
+                    engines);
+  return {.reach = absl::StrCat(
+              engines.empty() ? "any plan" : engines + ", where it is offered",
+              issue.depends_on_data ? ", on some data only" : ""),
+          .because = Because(issue, topology),
+          .evidence = Evidence(issue, platform),
+          .remedy = remedy.empty() ? "No way around it is known" : remedy};
+}
+
+std::vector<std::string> Untried(const KnownIssues& issues,
+                                 const Platform& platform) {
+  std::set<Version> executed;
+  std::set<Version> planned;
+  std::set<std::string> gpus;
+  bool gpu_tried = platform.gpu.empty();
+  for (const KnownIssue& issue : issues) {
+    if (issue.target != Target::kCudnn) continue;
+    for (const Sighting& sighting : issue.seen) {
+      (sighting.gpu.empty() ? planned : executed).insert(sighting.cudnn);
+      if (!sighting.gpu.empty()) gpus.insert(sighting.gpu);
+      gpu_tried = gpu_tried || IsGpu(platform.gpu, sighting.gpu);
+    }
+  }
+  const std::string record = absl::StrCat(
+      "Kernels were run on cuDNN ",
+      absl::StrJoin(executed, ", ",
+                    [](std::string* out, const Version& version) {
+                      out->append(Spelt(version));
+                    }),
+      " on ", absl::StrJoin(gpus, ", "), "; run the gate to know about yours.");
+  std::vector<std::string> sentences;
+  if (platform.cudnn && !executed.contains(*platform.cudnn))
+    sentences.push_back(absl::StrCat(
+        "cuDNN ", Spelt(*platform.cudnn), " was never tried",
+        planned.contains(*platform.cudnn) ? " on a GPU. " : ". ", record));
+  if (!gpu_tried)
+    sentences.push_back(
+        absl::StrCat("The GPU ", platform.gpu, " was never tried. ", record));
+  return sentences;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,38 @@
+// What `check` says about known issues, in plain words.
+
+#ifndef TENSORSIFT_FUZZ_CLI_ADVICE_H_
+#define TENSORSIFT_FUZZ_CLI_ADVICE_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/rules/known_issue.h"
+
+namespace tensorsift {
+
+// The library and the GPU that a user asks about. Either may be left open.
+struct Platform {
+  std::optional<Version> cudnn;
+  std::string gpu;
+};
+
+struct Advice {
+  std::string reach;     // Which plans fail, and on what data.
+  std::string because;   // The graph's traits that meet the issue.
+  std::string evidence;  // Where it was seen, and whether on this platform.
+  std::string remedy;
+};
+
+// The graph must meet the issue.
+Advice Advise(const KnownIssue& issue, const Topology& topology,
+              const Platform& platform);
+
+// Sentences on what of the platform no known issue was ever seen on. None when
+// it has been tried.
+std::vector<std::string> Untried(const KnownIssues& issues,
+                                 const Platform& platform);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_CLI_ADVICE_H_

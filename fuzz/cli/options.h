@@ -1,0 +1,25 @@
+// Options that several commands take.
+
+#ifndef TENSORSIFT_FUZZ_CLI_OPTIONS_H_
+#define TENSORSIFT_FUZZ_CLI_OPTIONS_H_
+
+#include <vector>
+
+#include <CLI/CLI.hpp>
+
+#include "fuzz/cli/commands.h"
+
+namespace tensorsift {
+
+void AddGpus(CLI::App& command, int& gpus);
+void AddKnownIssues(CLI::App& command, std::vector<Path>& files);
+CLI::Option* AddMlirOpt(CLI::App& command, WorkerOptions& worker);
+void AddEngineOptions(CLI::App& command, EngineArguments& engine);
+void AddJobs(CLI::App& command, int& jobs);
+void AddGeneratorOptions(CLI::App& command, std::vector<Focus>& focuses,
+                         uint64_t& seed);
+void AddTime(CLI::App& command, absl::Duration& time);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_CLI_OPTIONS_H_

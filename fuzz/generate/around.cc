@@ -1,0 +1,69 @@
+#include "fuzz/generate/around.h"
+
+#include <algorithm>
+
+#include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
+#include "fuzz/generate/edits.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/generate/policy.h"
+
+namespace tensorsift {
+namespace {
+
+// How many times too large a valid graph is, summed so that a gain in any
+// measure counts.
+double Excess(const Graph& graph) {
+  const Cost cost = CostOf(Topology(graph));
+  const Cost& most = policy::kLargestCase;
+  return cost.elements / most.elements +
+         std::min(cost.buffer_bytes, 0x1p62) / most.buffer_bytes +
+         cost.multiplications / most.multiplications;
+}
+
+// Channels and head sizes choose the kernel, so the batch goes first, and then
+// whatever is longest.
+void HalveOneSize(Dice& dice, Graph& graph) {
+  const int tensor = dice.Below(graph.tensors.size());
+  const Dims& dim = graph.tensors[tensor].dim;
+  int axis = dice.Below(dim.size());
+  if (dice.Chance(policy::kLongestAxisShrinks))
+    axis = dim[0] > 2 && dice.Chance(0.5)
+               ? 0
+               : static_cast<int>(std::ranges::max_element(dim) - dim.begin());
+  ChangeSize(graph, tensor, axis, (dim[axis] + 1) / 2,
+             dice.Pick({Tie::kSameAxis, Tie::kSameAxis, Tie::kSameSize}));
+}
+
+}  // namespace
+
+std::optional<Case> ShrinkToFit(Dice& dice, Case original) {
+  constexpr int kAttempts = 400;
+  original.note.clear();
+  original.run = {};
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (IsFitToFuzz(original.graph)) return original;
+    Graph smaller = original.graph;
+    HalveOneSize(dice, smaller);
+    if (!Validate(smaller) && Excess(smaller) < Excess(original.graph))
+      original.graph = std::move(smaller);
+  }
+  return std::nullopt;
+}
+
+Case MutateAround(Dice& dice, Case parent) {
+  parent.data = {static_cast<uint64_t>(dice.Between(0, 999999)),
+                 dice.Draw(policy::kPatterns)};
+  for (int64_t left = dice.Between(0, policy::kMostMutationsAround);
+       left > 0 && IsFitToFuzz(parent.graph); --left) {
+    std::vector<Focus> focuses = DefaultFocuses();
+    std::erase_if(focuses,
+                  [&](Focus focus) { return !InFocus(parent.graph, focus); });
+    if (focuses.empty()) break;
+    if (std::optional<Case> child = Mutate(dice, parent, dice.Among(focuses)))
+      parent = *std::move(child);
+  }
+  return parent;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,173 @@
+#include "fuzz/import/completion.h"
+
+#include <algorithm>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/status_macros.h"
+#include "engine/graph/topology.h"
+#include "engine/graph/validator.h"
+
+namespace tensorsift {
+namespace {
+
+absl::Status Invalid(const Violation& violation) {
+  return Unfit("as logged, the graph is invalid: ", violation.ToString());
+}
+
+// An optional result that nothing reads goes, and any other becomes an output.
+void SettleUnreadResults(Imported& imported) {
+  Graph& graph = imported.graph;
+  std::set<std::string> read;
+  std::set<std::string> dropped;
+  for (const Op& op : graph.ops) {
+    read.insert(op.in.begin(), op.in.end());
+    for (const AttributeSpec& spec : FindOpSpec(op.name)->attributes) {
+      if (spec.kind == AttributeSpec::Kind::kTensor)
+        read.insert(op.Get<std::string>(spec.name, ""));
+    }
+  }
+  for (const Tensor& tensor : graph.tensors) read.insert(tensor.ragged_offset);
+  for (const Tensor& tensor : graph.tensors) {
+    if (!tensor.output && !read.contains(tensor.name))
+      dropped.insert(tensor.name);
+  }
+  for (Op& op : graph.ops) {
+    for (const std::string& name : op.out) dropped.erase(name);
+    for (const AttributeSpec& spec : FindOpSpec(op.name)->attributes) {
+      if (spec.kind == AttributeSpec::Kind::kResult &&
+          dropped.contains(op.Get<std::string>(spec.name, "")))
+        op.attributes.erase(spec.name);
+    }
+  }
+  std::erase_if(graph.tensors, [&](const Tensor& tensor) {
+    return dropped.contains(tensor.name);
+  });
+  for (Tensor& tensor : graph.tensors) {
+    if (!read.contains(tensor.name) && !std::exchange(tensor.output, true))
+      imported.assumed.insert(
+          absl::StrCat("'", tensor.name,
+                       "' is an output, though it was virtual and unread"));
+  }
+}
+
+AxisOrder UsualOrder(const Node& node, const Tensor& result) {
+  const Tensor& first = *node.in[0];
+  if (node.spec->family == Family::kConv) return ChannelsLast(result.rank());
+  const bool own = node.spec->family == Family::kMatmul ||
+                   node.spec->family == Family::kAttention ||
+                   first.rank() != result.rank();
+  return own ? RowMajor(result.rank()) : OrderOf(first);
+}
+
+class Completer {
+ public:
+  explicit Completer(Imported& imported)
+      : imported_(imported), topology_(imported.graph) {}
+
+  absl::Status Run() {
+    if (const MaybeViolation& broken = topology_.violation())
+      return Invalid(*broken);
+    for (const Node& node : topology_.nodes()) {
+      TS_RETURN_IF_ERROR(FitOperands(node));
+      TS_RETURN_IF_ERROR(InferResults(node));
+      NoteValues(node);
+    }
+    if (const MaybeViolation violation = Validate(topology_))
+      return Invalid(*violation);
+    return absl::OkStatus();
+  }
+
+ private:
+  Tensor& Edit(const Tensor* tensor) {
+    return imported_.graph.tensors[topology_.IndexOf(*tensor)];
+  }
+
+  // The frontend gives a scalar the rank of its op.
+  absl::Status FitOperands(const Node& node) {
+    int rank = 0;
+    for (const Tensor* operand : node.in)
+      rank = std::max(rank, operand->rank());
+    for (const Tensor* operand : node.Operands()) {
+      if (operand->by_value &&
+          std::ranges::count(operand->dim, 1) == operand->rank() &&
+          operand->rank() < rank)
+        Edit(operand).dim = Edit(operand).stride = Dims(rank, 1);
+      TS_RETURN_IF_ERROR(CheckAlone(*operand));
+    }
+    return absl::OkStatus();
+  }
+
+  // An op's rules may be asked only about sound tensors.
+  static absl::Status CheckAlone(const Tensor& tensor) {
+    if (tensor.dim.empty() || tensor.stride.empty())
+      return Unfit("the log has no shape or no strides for '", tensor.name,
+                   "'");
+    Graph alone{{tensor,
+                 {.name = "",
+                  .dim = tensor.dim,
+                  .stride = PackedStrides(tensor.dim),
+                  .output = true}},
+                {{"identity", {tensor.name}, {""}}}};
+    alone.tensors[0].output = false;
+    alone.tensors[0].ragged_offset.clear();
+    const MaybeViolation violation = Validate(alone);
+    return violation ? Invalid(*violation) : absl::OkStatus();
+  }
+
+  absl::Status InferResults(const Node& node) {
+    const std::string& name = node.op->name;
+    std::vector<bool> shapeless;
+    for (const Tensor* result : node.out) {
+      shapeless.push_back(result->dim.empty());
+      if (shapeless.back() && (name == "reduction" || name == "reshape" ||
+                               name == "conv_dgrad" || name == "conv_wgrad"))
+        return Unfit("the log has no shape for the result of ", name);
+      if (shapeless.back()) Edit(result).dim = node.in[0]->dim;
+      Tensor packed = *result;
+      packed.stride = PackedStrides(packed.dim);
+      TS_RETURN_IF_ERROR(CheckAlone(packed));
+    }
+    if (const MaybeViolation violation = node.spec->check(node))
+      return Invalid(*violation);
+    const std::vector<Dims> shapes = node.spec->infer(node);
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      Tensor& result = Edit(node.out[i]);
+      if (shapeless[i]) result.dim = shapes[i];
+      if (!result.stride.empty()) continue;
+      result.stride = PackedStrides(result.dim, UsualOrder(node, result));
+      if (result.output)
+        imported_.assumed.insert(absl::StrCat(
+            "'", result.name, "' has the strides ", ToString(result.stride)));
+    }
+    return absl::OkStatus();
+  }
+
+  void NoteValues(const Node& node) {
+    std::set<std::string>& assumed = imported_.assumed;
+    for (const Tensor* operand : node.Operands()) {
+      if (topology_.RoleOf(*operand) == Role::kInput &&
+          ElementCount(operand->dim) == 1 && operand->values.empty())
+        assumed.insert(absl::StrCat("the scalar '", operand->name,
+                                    "' has a generated value"));
+    }
+    if (node.Attached("q_lengths") != nullptr)
+      assumed.insert("every sequence has its full length");
+    if (node.Attached("k_table") != nullptr ||
+        node.Attached("v_table") != nullptr)
+      assumed.insert("the pages are in a shuffled order");
+    if (node.spec->family == Family::kMoe)
+      assumed.insert("the tokens are dealt to the experts at random");
+  }
+
+  Imported& imported_;
+  const Topology topology_;
+};
+
+}  // namespace
+
+absl::Status Complete(Imported& imported) {
+  SettleUnreadResults(imported);
+  return Completer(imported).Run();
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,35 @@
+#ifndef TENSORSIFT_FUZZ_IMPORT_LOG_READER_H_
+#define TENSORSIFT_FUZZ_IMPORT_LOG_READER_H_
+
+#include <cstdint>
+#include <istream>
+#include <map>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "fuzz/import/imported.h"
+
+namespace tensorsift {
+
+// What a log shows besides its graphs.
+struct LogFacts {
+  bool has_attention = false;  // Whole or taken apart.
+  bool is_utf16 = false;
+  int64_t frontend_graphs = 0;
+  // Those that the frontend handed to cuDNN. Its older interface logs no JSON
+  // for them.
+  int64_t operation_graphs = 0;
+  std::map<std::string, int64_t>
+      legacy_calls;  // Of functions that compute without a graph.
+};
+
+// Reads a frontend log, a backend log or a graph's JSON, a line at a time. Each
+// graph goes to `take` with the line that it starts on.
+LogFacts ReadLog(
+    std::istream& log,
+    absl::FunctionRef<void(int64_t, const absl::StatusOr<Imported>&)> take);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_IMPORT_LOG_READER_H_

@@ -1,0 +1,38 @@
+#include "oracle/box.h"
+
+#include <algorithm>
+
+#include "engine/graph/layout.h"
+#include "oracle/indexing.h"
+
+namespace tensorsift {
+
+void Box::Follow(const Box& frame, size_t axes) {
+  for (size_t axis = 0; axis < axes; ++axis) {
+    if (size[axis] > 1) CopyAxis(axis, frame, axis);
+  }
+}
+
+bool Box::Contains(const Box& other) const {
+  Box both = *this;
+  both.Add(other);
+  return both == *this;
+}
+
+void Box::Add(const Box& other) {
+  for (size_t axis = 0; axis < size.size(); ++axis)
+    Set(axis, std::min(first[axis], other.first[axis]),
+        std::max(end(axis), other.end(axis)));
+}
+
+std::vector<int64_t> Box::PositionsIn(const Box& outer) const {
+  const Dims stride = PackedStrides(outer.size);
+  int64_t start = 0;
+  for (size_t axis = 0; axis < size.size(); ++axis)
+    start += (first[axis] - outer.first[axis]) * stride[axis];
+  std::vector<int64_t> positions = Offsets(size, stride);
+  for (int64_t& position : positions) position += start;
+  return positions;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,200 @@
+"""A user's own graphs: from their logs to cases, and those checked, executed and mutated."""
+
+import json
+import unittest
+
+from harness import FAKE, NO_GPU, ROOT, CommandTest, corpus, lines
+
+LOGS = ROOT / "tests/data/logs"
+
+
+def shape_of(case):
+    """A case's graph, with each tensor's name replaced by what the tensor is."""
+    tensors = {
+        tensor["name"]: [tensor["type"], tensor["dim"], tensor["stride"], "output" in tensor]
+        for tensor in case["tensors"]
+    }
+
+    def resolve(key, value):
+        if key in ("in", "out"):
+            return [tensors[name] for name in value]
+        return tensors.get(value, value) if isinstance(value, str) and key != "op" else value
+
+    ops = [{key: resolve(key, value) for key, value in op.items()} for op in case["ops"]]
+    return sorted(ops, key=lambda op: (op["op"], op["in"], op["out"]))
+
+
+class ImportTest(CommandTest):
+    def take(self, *logs, code=0, out="mine"):
+        result = self.tensorsift(code, "import", *logs, "--out", out, "--json")
+        report = json.loads(result.stdout)
+        for made in report["cases"]:
+            made.update(json.loads((self.folder / made["case"]).read_text()))
+        return report
+
+    def reasons(self, report):
+        return " ".join(skipped["reason"] for skipped in report["skipped"])
+
+    def test_a_transformer_gives_its_attention_with_the_assumptions_marked(self):
+        report = self.take(LOGS / "transformer_frontend.log")
+        ops = [case["ops"][0] for case in report["cases"]]
+        kinds = sorted((op["op"], "causal" in op, "dropout" in op, "mask_dump" in op) for op in ops)
+        each = [(False, False, False), (False, True, False), (False, True, True), (True, False, False)]
+        self.assertEqual(kinds, [(op, *kind) for op in ("sdpa", "sdpa_backward") for kind in each])
+        for case in report["cases"]:
+            self.assertEqual(case["ops"][0]["scale"], 0.125)
+            self.assertIn("scale is 0.125", case["note"])
+            self.assertEqual(case["tensors"][0]["type"], "bf16")
+            self.assertEqual(case["tensors"][0]["stride"], [512, 64, 2048, 1])
+        self.assertAlmostEqual(ops[0]["dropout"], 0.1)
+        self.assertEqual((report["skipped"], report["warnings"]), ([], []))
+
+    def test_a_resnet_gives_its_convolutions_and_lists_the_rest(self):
+        report = self.take(LOGS / "resnet_backend.log", LOGS / "resnet_frontend.log")
+        ops = [case["ops"][0]["op"] for case in report["cases"]]
+        self.assertEqual([ops.count(f"conv_{kind}") for kind in ("fprop", "dgrad", "wgrad")], [8, 7, 8])
+        self.assertGreater(report["graphs"], len(ops))
+        stem = report["cases"][0]
+        self.assertEqual((stem["ops"][0]["padding"], stem["ops"][0]["stride"]), ([3, 3], [2, 2]))
+        self.assertEqual(stem["tensors"][0]["dim"], [32, 3, 224, 224])
+        self.assertEqual(stem["tensors"][0]["alignment"], 32)
+        self.assertIn("cudnnBatchNormalizationBackwardEx", self.reasons(report))
+        self.assertIn("older interface", self.reasons(report))
+        self.assertIn("no attention", report["warnings"][0])
+        planned = lines(self.tensorsift(0, "replay", "mine", "--json", "--plans", "first", env=NO_GPU))
+        self.assertEqual([line["verdict"] for line in planned], ["planned"] * len(ops))
+
+    def test_two_logs_of_one_graph_give_one_case_and_an_edit_is_kept(self):
+        backend = self.take(LOGS / "transformer_backend.log")
+        self.assertIn("taken apart", self.reasons(backend))
+        (case,) = backend["cases"]
+        self.write(case["case"], {"edited": True})
+        frontend = self.take(LOGS / "transformer_frontend.log")
+        self.assertEqual([made["case"] for made in frontend["cases"] if "edited" in made], [case["case"]])
+
+    def test_what_this_cudnn_logs_comes_back_as_the_same_graph(self):
+        for focus in ("conv", "fusion", "norm", "attention", "resample"):
+            self.tensorsift(0, "generate", "--count", 25, "--seed", 1, "--focus", focus, "--out", "all")
+        written = []
+        for line in lines(self.tensorsift(1, "check", "all", "--json")):
+            case = json.loads((self.folder / line["case"]).read_text())
+            if line["verdict"] == "valid" and "use" not in case:
+                written.append((line["case"], case))
+        env = {**NO_GPU, "CUDNN_FRONTEND_LOG_INFO": "1", "CUDNN_FRONTEND_LOG_FILE": "front.log"}
+        env |= {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": "back.log"}
+        self.tensorsift(0, "replay", "--jobs", 1, *[name for name, _ in written], env=env)
+        originals = [shape_of(case) for _, case in written]
+        for log, least in (("front", len(written)), ("back", len(written) // 3)):
+            report = self.take(f"{log}.log", out=log)
+            cases = [case for case in report["cases"] if "mask is dumped" not in case["note"]]
+            same = [case for case in cases if any(self.is_alike(shape_of(case), ops) for ops in originals)]
+            self.assertGreaterEqual(len(same), least, [case for case in cases if case not in same][:2])
+
+    @staticmethod
+    def is_alike(imported, original):
+        """The import may spell out a default, or leave one out."""
+        if len(imported) != len(original):
+            return False
+        defaults = ("padding", "post_padding", "stride", "dilation", "padding_mode", "diagonal")
+        for ours, theirs in zip(imported, original, strict=True):
+            if theirs.get("right_bound") == 0:
+                theirs = {**theirs, "causal": True, "right_bound": None}
+            for key in (ours.keys() | theirs.keys()) - {"implementation", "compute"}:
+                a, b = ours.get(key), theirs.get(key)
+                close = isinstance(a, float) and b is not None and abs(a - b) < 1e-6
+                if not (a == b or close or not (a or b) or (key in defaults and None in (a, b))):
+                    return False
+        return True
+
+    def graph(self):
+        """One graph as an application leaves it: the frontend has yet to infer the result."""
+        text = (LOGS / "transformer_frontend.log").read_text()
+        graph = json.loads([line for line in text.splitlines() if line.startswith("{")][1])
+        graph["tensors"]["CUDNN_SDPA::O"].update(dim=[], stride=[])
+        graph["tensors"]["Attn_scale"]["pass_by_value"] = {"index": 3, "value": "BE800000"}
+        return graph
+
+    def test_a_graph_alone_in_any_layout(self):
+        graph = self.graph()
+        listed = json.loads(json.dumps(graph))
+        for side in ("inputs", "outputs"):
+            ports = listed["nodes"][0][side]
+            ports.update({port: graph["tensors"][name]["uid"] for port, name in ports.items()})
+        listed["tensors"] = list(graph["tensors"].values())
+        self.write("a.json", graph)
+        self.write("b.json", "\ufeff" + json.dumps(graph, indent=4).replace("\n", "\r\n"))
+        self.write("c.json", listed)
+        report = self.take("a.json", "b.json", "c.json")
+        (case,) = report["cases"]
+        self.assertEqual((report["graphs"], report["skipped"]), (3, []))
+        self.assertEqual(case["ops"][0]["scale"], -0.25)
+        self.assertEqual(case["tensors"][3]["dim"], [4, 8, 1024, 64])
+        self.assertIn("'o' has the strides [524288, 65536, 64, 1]", case["assumed"])
+
+    def test_what_cannot_be_said_is_listed_with_its_line(self):
+        edits = {
+            "no op WARP": lambda graph: graph["nodes"][0].update(tag="WARP"),
+            "no soft_cap": lambda graph: graph["nodes"][0].update(soft_cap="41F00000"),
+            "no Block_mask": lambda graph: graph["nodes"][0]["inputs"].update(Block_mask="Q"),
+            "F16x16": lambda graph: graph["tensors"]["Q"].update(reordering_type="F16x16"),
+            "INT8x4": lambda graph: graph["tensors"]["Q"].update(data_type="INT8x4"),
+            "is invalid": lambda graph: graph["tensors"]["K"].update(dim=[4, 3, 1024, 64]),
+            "not a graph as": lambda graph: graph["tensors"]["K"].update(dim="wide"),
+            "does not describe": lambda graph: graph["tensors"].pop("V"),
+        }
+        texts = {"cut short": json.dumps(self.graph())[:500], "16 MiB": '{"context":' + "1" * 2**24}
+        for reason, edit in edits.items():
+            edit(graph := self.graph())
+            texts[reason] = json.dumps(graph)
+        self.write("log", "\n".join(texts.values()))
+        skipped = {entry["first"]: entry["reason"] for entry in self.take("log", code=2)["skipped"]}
+        for line, reason in enumerate(texts, 1):
+            self.assertIn(reason, skipped[f"log:{line}"])
+        self.assertFalse((self.folder / "mine").exists())
+        for path in ("missing", self.folder):
+            self.assertIn("could not read", self.tensorsift(2, "import", path, "--out", "x").stderr)
+
+    def test_a_large_graph_is_sampled_and_all_its_memory_is_checked(self):
+        tensors = [{"name": name, "type": "f16", "dim": [1, 2900, 2900]} for name in "xy"]
+        tensors[1]["output"] = True
+        self.write("big.json", {"format": 1, "tensors": tensors, "ops": [{"op": "neg", "in": ["x"], "out": ["y"]}], "run": {"placement": "start"}})
+        for fault, verdict, words in (
+            ("", "pass", "of 8410000 output elements were compared"),
+            ("wrong_element", "mismatch", "[0, 2899, 2899] is"),
+            ("unwritten_inside", "mismatch", "is unwritten"),
+            ("red_zone_write", "out_of_bounds", "outside 'y'"),
+        ):
+            command = ["replay", "big.json", "--json", "--plans", "eng1", *FAKE]
+            (line,) = lines(self.tensorsift(None, *command, env={"FAKE_FAULT": fault}))
+            self.assertEqual((line["verdict"], line["sampled"]), (verdict, True), line["reason"])
+            self.assertIn(words, line["reason"])
+
+    def test_a_campaign_around_the_cases_keeps_to_their_family(self):
+        self.take(LOGS / "resnet_backend.log")
+        command = ["fuzz", "--time", "8s", "--jobs", 1, "--json", "--guarded", "--around"]
+        result = self.tensorsift(None, *command, "mine", corpus("transpose_overlapping"), env=NO_GPU)
+        self.assertIn(result.returncode, (0, 1), result.stderr)
+        self.assertIn("transpose_overlapping.json is left out: overlap", result.stderr)
+        kept = [json.loads(path.read_text()) for path in (self.folder / "campaign/corpus").iterdir()]
+        self.assertGreater(len(kept), 3)
+        self.assertEqual({op["op"][:4] for case in kept for op in case["ops"]}, {"conv"})
+        self.tensorsift(2, *command, corpus("transpose_overlapping"))
+
+    def test_check_says_what_hits_a_version_and_what_was_never_tried(self):
+        def check(code, name, *flags):
+            return self.tensorsift(code, "check", corpus(name), *flags).stdout
+
+        old = check(1, "conv_dilated", "--cudnn-version", "9.14", "--gpu", "NVIDIA H200")
+        for words in ("eng71, where it is offered", "9.14.0 (H200)", "Fixed in 9.19.0", "eselect"):
+            self.assertIn(words, old)
+        self.assertNotIn("ever tried", old)
+        self.assertIn("no known issue hits it", check(0, "conv_dilated", "--cudnn-version", "9.19"))
+        self.assertIn("Never tried on 9.16.0", check(1, "conv_dilated", "--cudnn-version", "9.16"))
+        new = check(0, "add_column", "--cudnn-version", "9.29", "--gpu", "B200")
+        self.assertIn("cuDNN 9.29.0 was never tried on a GPU", new)
+        self.assertIn("B200 was never tried", new)
+        self.assertIn("planned on cuDNN 9.29.0 with frontend 1.35.1", check(1, "chain_60"))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,146 @@
+#include "oracle/sample.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/validator.h"
+#include "fuzz/generate/around.h"
+#include "fuzz/generate/generator.h"
+#include "oracle/reference.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::Contains;
+
+// So small that the boxes of a generated case are much less than the whole.
+constexpr Cost kTinyBudget = {64, HUGE_VAL, 256};
+
+bool Agree(double a, double b, double slack) {
+  return a == b || std::abs(a - b) <= slack || (std::isnan(a) && std::isnan(b));
+}
+
+// The whole oracle is the reference. Returns the share of the elements that the
+// sample has.
+double ExpectSampleAgrees(const Case& test_case, const Cost& budget) {
+  const Topology topology(test_case.graph);
+  const Sample sample(topology, test_case.data.seed, budget);
+  const Inputs inputs = sample.MakeInputs(test_case.data);
+  const std::vector<Bounds> whole =
+      Evaluate(topology, inputs, {.tensor_core = true});
+  const std::vector<Bounds> parts =
+      sample.Evaluate(inputs, {.tensor_core = true});
+  double sampled = 0;
+  double all = 0;
+  for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
+    const int index = topology.IndexOf(*output);
+    const std::vector<int64_t>& elements = sample.ElementsOf(*output);
+    EXPECT_THAT(elements, Contains(0)) << output->name << FormatCase(test_case);
+    EXPECT_THAT(elements, Contains(std::ssize(whole[index]) - 1))
+        << output->name << FormatCase(test_case);
+    for (size_t i = 0; i < elements.size(); ++i) {
+      const Bound& full = whole[index][elements[i]];
+      const Bound& part = parts[index][i];
+      // Sums in another order may round to the next number of the output's
+      // type.
+      const double slack =
+          full.finite() ? full.radius() / 8 +
+                              std::ldexp(std::abs(full.value),
+                                         1 - FormatOf(output->type).precision) *
+                                  (full.exact() ? 0 : 1)
+                        : 0;
+      // A narrower bound could raise a false alarm.
+      const bool as_wide =
+          !part.finite() ||
+          (full.finite() && part.radius() + slack >= full.radius() * 0.75);
+      if (full.absent() == part.absent() && as_wide &&
+          (full.undefined() || Agree(full.value, part.value, slack)))
+        continue;
+      ADD_FAILURE() << output->name << "[" << elements[i] << "] is "
+                    << part.value << ", not " << full.value
+                    << FormatCase(test_case);
+      break;
+    }
+    sampled += static_cast<double>(elements.size());
+    all += static_cast<double>(whole[index].size());
+  }
+  return sampled / all;
+}
+
+class SampleOf : public ::testing::TestWithParam<Focus> {};
+
+TEST_P(SampleOf, HasBothCornersAndTheValuesOfTheWholeOracle) {
+  Dice dice(7);
+  int partial = 0;
+  for (int cases = 0; cases < 60 && !HasFailure();) {
+    Case drawn = Generate(dice, GetParam());
+    if (Validate(drawn.graph) ||
+        !CostOf(Topology(drawn.graph)).Within({0x1p16, HUGE_VAL, 0x1p21}))
+      continue;
+    drawn.data.pattern =
+        ++cases % 2 == 0 ? Pattern::kIntegers : Pattern::kRandom;
+    partial += ExpectSampleAgrees(drawn, kTinyBudget) < 1 ? 1 : 0;
+  }
+  EXPECT_GE(partial, 5);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Families, SampleOf,
+    ::testing::Values(Focus::kChain, Focus::kReduction, Focus::kMatmul,
+                      Focus::kConv, Focus::kAttention, Focus::kFusion,
+                      Focus::kNorm, Focus::kResample, Focus::kMovement),
+    [](const auto& tested) { return std::string(Name(tested.param)); });
+
+// Long enough that only some rows of each head get a gradient.
+TEST(Sample, GivesTheKeysGradientsOfALongSequence) {
+  const Dims q = {1, 2, 1600, 2};
+  const Dims k = {1, 2, 1700, 2};
+  Case backward =
+      OneOp({.name = "sdpa_backward",
+             .attributes = {{"causal", true},
+                            {"diagonal", std::string("bottom_right")},
+                            {"left_bound", int64_t{900}}}},
+            {q, k, k, q, q, {1, 2, 1600, 1}}, q);
+  for (const char* name : {"dk", "dv"}) {
+    backward.graph.tensors.push_back(
+        {.name = name, .dim = k, .stride = PackedStrides(k), .output = true});
+    backward.graph.ops[0].out.emplace_back(name);
+  }
+  backward.data.pattern = Pattern::kRandom;
+  ASSERT_FALSE(Validate(backward.graph));
+  EXPECT_LT(ExpectSampleAgrees(backward, kBoxBudget), 1);
+}
+
+TEST(Sample, LeavesOutAnOutputThatIsTooMuchWork) {
+  const Case total =
+      OneOp({.name = "reduction", .attributes = {{"mode", std::string("add")}}},
+            {{1, 8192, 8192}}, {1, 1, 1});
+  const Topology topology(total.graph);
+  EXPECT_TRUE(CanExecute(topology));
+  EXPECT_TRUE(
+      Sample(topology, 0).ElementsOf(total.graph.tensors.back()).empty());
+}
+
+TEST(Around, ShrinksARealShapeAndKeepsItsKind) {
+  const Case real =
+      OneOp({.name = "conv_fprop",
+             .attributes = {{"padding", Dims{3, 3}}, {"stride", Dims{2, 2}}}},
+            {{32, 3, 224, 224}, {64, 3, 7, 7}}, {32, 64, 112, 112});
+  Dice dice(2);
+  std::set<std::string> distinct;
+  for (int i = 0; i < 30; ++i) {
+    const Case small = ShrinkToFit(dice, real).value_or(Case());
+    ASSERT_TRUE(IsFitToFuzz(small.graph));
+    EXPECT_EQ(small.graph.ops[0].attributes, real.graph.ops[0].attributes);
+    const Case child = MutateAround(dice, small);
+    EXPECT_EQ(FamiliesOf(child.graph), "conv");
+    distinct.insert(FormatCase({.graph = child.graph}));
+  }
+  EXPECT_GT(distinct.size(), 20U);
+}
+
+}  // namespace
+
+}  // namespace tensorsift
