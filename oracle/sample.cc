@@ -24,6 +24,18 @@ Dims AnchorOf(int box, const Dims& dim, SplitMix& stream) {
   return anchor;
 }
 
+// CostOf takes attention to have as many rows as keys, and a cut has far fewer.
+Cost CostOfCut(const Topology& alone) {
+  Cost cost = CostOf(alone);
+  if (const Node& node = alone.nodes().front(); IsAttention(node)) {
+    const int64_t width = node.in[kQ]->dim[3] + node.in[kV]->dim[3];
+    cost.multiplications =
+        static_cast<double>(ElementCount(ScoresShape(node))) *
+        static_cast<double>(IsBackward(*node.op) ? 3 * width : width);
+  }
+  return cost;
+}
+
 Bounds Gather(const std::vector<double>& values, const Tensor& tensor,
               const Box& box) {
   Bounds bounds;
@@ -96,7 +108,7 @@ std::optional<Sample::Path> Sample::Trace(const Tensor& output,
         needed.try_emplace(operands[i], cut->operands[i])
             .first->second.Add(cut->operands[i]);
       const Graph graph = cut->AsGraph(*node);
-      const Cost cost = CostOf(Topology(graph));
+      const Cost cost = CostOfCut(Topology(graph));
       path.cost.elements += cost.elements;
       path.cost.multiplications += cost.multiplications;
       if (!path.cost.Within(kPathLimit)) return std::nullopt;

@@ -17,7 +17,7 @@ bool CanExecute(const Topology& topology);
 // What one box grows to. One whose least is more than this grows to four times
 // that.
 inline constexpr Cost kBoxBudget = {
-    .elements = 0x1p18, .buffer_bytes = HUGE_VAL, .multiplications = 0x1p28};
+    .elements = 0x1p20, .buffer_bytes = HUGE_VAL, .multiplications = 0x1p28};
 
 // Each output has a box in its first corner, one in its last, and others at
 // edges and places that the seed picks.
