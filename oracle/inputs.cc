@@ -131,15 +131,17 @@ Inputs Make(const Topology& topology, const DataSpec& data,
     for (double& value : values)
       value = Draw(stream, tensor->type, data.pattern, integers);
   }
-  const auto settle = [&] {
-    for (const Tensor* tensor : tensors)
-      Settle(*tensor, inputs[topology.IndexOf(*tensor)]);
+  const auto settle = [&](const std::vector<const Tensor*>& some) {
+    for (const Tensor* tensor : some) {
+      if (topology.RoleOf(*tensor) == Role::kInput)
+        Settle(*tensor, inputs[topology.IndexOf(*tensor)]);
+    }
   };
   for (const Node& node : topology.nodes()) {
     if (const auto shape = OracleOf(node.spec->family).shape_inputs)
       shape(node, draft);
   }
-  settle();
+  settle(tensors);
   for (const Node& node : topology.nodes()) {
     const FamilyOracle family = OracleOf(node.spec->family);
     if (family.derive_inputs == nullptr) continue;
@@ -150,7 +152,7 @@ Inputs Make(const Topology& topology, const DataSpec& data,
     } else {
       family.derive_inputs(node, draft);
     }
-    settle();
+    settle(node.Operands());
   }
   return inputs;
 }

@@ -6,6 +6,7 @@ baseline    runs each case's first plan in a fresh process, as one runs a reprod
 floor       is the part of tensorsift's time that is spent inside cuDNN, NVRTC and CUDA.
 
 Both start with an empty compiler cache and have the same number of jobs.
+--campaigns adds whole campaigns, each with an empty cache too.
 """
 
 import argparse
@@ -24,11 +25,13 @@ ROOT = pathlib.Path(__file__).resolve().parents[1]
 Result = dict[str, Any]
 
 
-def replay(command: list[str], cache: pathlib.Path) -> list[Result]:
+def json_lines(command: list[str], cache: pathlib.Path) -> list[Result]:
     env = {**os.environ, "CUDA_CACHE_PATH": str(cache), "CUDA_CACHE_MAXSIZE": str(2**32 - 1)}
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1):
-        print(f"benchmark: replay failed:\n{done.stderr}{done.stdout[-1000:]}", file=sys.stderr)
+        print(
+            f"benchmark: {command[1]} failed:\n{done.stderr}{done.stdout[-1000:]}", file=sys.stderr
+        )
         sys.exit(3)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
@@ -67,17 +70,47 @@ def measure(arguments: argparse.Namespace, options: list[str], folder: pathlib.P
     command = [str(arguments.program), "replay", "--json", *options]
     start = time.monotonic()
     flags = ["--plans", "sample", "--jobs", str(arguments.jobs)]
-    ours = replay([*command, *flags, *families], folder / "ours")
+    ours = json_lines([*command, *flags, *families], folder / "ours")
     middle = time.monotonic()
     with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
         commands = [[*command, "--plans", "first", case] for case in families]
-        naive = [part[0] for part in pool.map(replay, commands, [folder / "naive"] * len(commands))]
+        naive = [
+            part[0] for part in pool.map(json_lines, commands, [folder / "naive"] * len(commands))
+        ]
     return {
         "environment": ours[0]["environment"],
         "jobs": arguments.jobs,
         "tensorsift": summarize(ours, families, middle - start),
         "baseline": summarize(naive, families, time.monotonic() - middle),
     }
+
+
+def run_campaigns(
+    arguments: argparse.Namespace, options: list[str], folder: pathlib.Path
+) -> list[Result]:
+    """Convolutions alone, and then the default mix with feedback and without."""
+    runs = [("conv", 1, ["--focus", "conv"])]
+    for seed in range(1, arguments.seeds + 1):
+        runs += [("guided", seed, []), ("unguided", seed, ["--unguided"])]
+    command = [str(arguments.program), "fuzz", "--json", "--from-scratch", *options]
+    command += ["--time", f"{arguments.campaigns}s", "--jobs", str(arguments.jobs)]
+    rows = []
+    for kind, seed, flags in runs:
+        out = folder / f"{kind}{seed}"
+        own = ["--seed", str(seed), "--out", str(out), *flags]
+        (summary,) = json_lines([*command, *own], out.with_suffix(".cache"))
+        counts = {key: summary[key] for key in ("plan_runs", "distinct_plans", "configurations")}
+        rows.append({"kind": kind, "seed": seed, "seconds": arguments.campaigns, **counts})
+    return rows
+
+
+def print_campaigns(rows: list[Result]) -> None:
+    print(
+        f"\n{'campaign':12}{'seed':>5}{'runs a second':>15}{'distinct':>10}{'configurations':>16}"
+    )
+    for row in rows:
+        print(f"{row['kind']:12}{row['seed']:5}{row['plan_runs'] / row['seconds']:15.0f}", end="")
+        print(f"{row['distinct_plans']:10}{row['configurations']:16}")
 
 
 def print_tables(figures: Result) -> None:
@@ -94,6 +127,8 @@ def print_tables(figures: Result) -> None:
         share = 1 - row["floor_seconds"] / row["worker_seconds"]
         print(f"{family:12}{row['cases']:7}{row['distinct_plans']:10}", end="")
         print(f"{naive['families'][family]['distinct_plans']:10}{share:11.0%}")
+    if "campaigns" in figures:
+        print_campaigns(figures["campaigns"])
     if not found["gpu"]:
         print("\nThere is no GPU: only planning was timed.")
 
@@ -101,12 +136,14 @@ def print_tables(figures: Result) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="Other options, such as --cudnn DIR, go to tensorsift replay.",
+        epilog="Other options, such as --cudnn DIR, go to tensorsift.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--program", type=pathlib.Path, default=ROOT / "build/bin/tensorsift")
     parser.add_argument("--suite", type=pathlib.Path, default=ROOT / "benchmarks/suite.jsonl")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--campaigns", type=int, metavar="SECONDS", help="the length of each")
+    parser.add_argument("--seeds", type=int, default=3, help="of the campaigns")
     parser.add_argument("--json", action="store_true")
     arguments, options = parser.parse_known_args()
     for path in (arguments.program, arguments.suite):
@@ -114,6 +151,8 @@ def main() -> None:
             parser.error(f"there is no file {path}")
     with tempfile.TemporaryDirectory() as folder:
         figures = measure(arguments, options, pathlib.Path(folder))
+        if arguments.campaigns:
+            figures["campaigns"] = run_campaigns(arguments, options, pathlib.Path(folder))
     if arguments.json:
         print(json.dumps(figures))
     else:

@@ -3,6 +3,8 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <memory>
 
 #include "absl/strings/match.h"
@@ -15,8 +17,12 @@ namespace {
 // The last byte of the string or the comment that starts here.
 size_t EndOfText(absl::string_view text, size_t start) {
   if (text[start] == '"') {
-    size_t at = start + 1;
-    while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+    size_t at = start;
+    for (bool escaped = true; escaped;) {
+      at = text.find('"', at + 1);
+      if (at == absl::string_view::npos) return text.size();
+      escaped = (at - text.find_last_not_of('\\', at - 1)) % 2 == 0;
+    }
     return at;
   }
   if (absl::StartsWith(text.substr(start), "/*"))
@@ -45,18 +51,24 @@ absl::StatusOr<std::string> Utf16ToUtf8(absl::string_view bytes) {
     return absl::InvalidArgumentError(
         "this is UTF-16, which this system cannot convert; save it as UTF-8");
   const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  std::string text(bytes.size() / 2 * 3, '\0');
-  char* from = const_cast<char*>(
-      bytes.data());  // NOLINT(*-const-cast): iconv only reads it.
-  char* to = text.data();
+  std::string text;
+  text.reserve(bytes.size() / 2 * 3);
+  char* from = const_cast<char*>(bytes.data());  // NOLINT(*-const-cast)
   size_t left = bytes.size();
-  size_t room = text.size();
-  iconv(converter.get(), &from, &left, &to, &room);
+  std::array<char, 1 << 16> block;
+  for (bool is_full = true; is_full;) {
+    char* to = block.data();
+    size_t room = block.size();
+    is_full = iconv(converter.get(), &from, &left, &to, &room) ==
+                  static_cast<size_t>(-1) &&
+              errno == E2BIG;
+    text.append(block.data(), to);
+  }
   if (left > 0)
     return absl::InvalidArgumentError(
         absl::StrCat("this starts as UTF-16, but is not that from byte ",
                      bytes.size() - left));
-  text.resize(text.size() - room);
+
   return text;
 }
 

@@ -91,11 +91,6 @@ std::vector<const Tensor*> Topology::TensorsWith(Role role) const {
   return found;
 }
 
-bool Topology::Has(Family family) const {
-  return std::ranges::any_of(
-      nodes_, [&](const Node& node) { return node.spec->family == family; });
-}
-
 MaybeViolation Topology::ResolveNames() {
   if (graph_->ops.empty())
     return ViolatesUnseen(Rule::kEmptyGraph, "the graph has no ops");
@@ -115,6 +110,7 @@ MaybeViolation Topology::ResolveNames() {
                             " is not a known op");
     }
     if (auto violation = Resolve(tensors, node)) return violation;
+    families_.set(static_cast<size_t>(node.spec->family));
     nodes_.push_back(std::move(node));
   }
   return std::nullopt;

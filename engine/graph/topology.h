@@ -1,6 +1,7 @@
 #ifndef TENSORSIFT_ENGINE_GRAPH_TOPOLOGY_H_
 #define TENSORSIFT_ENGINE_GRAPH_TOPOLOGY_H_
 
+#include <bitset>
 #include <cstdint>
 #include <vector>
 
@@ -30,7 +31,9 @@ class Topology {
   Role RoleOf(const Tensor& tensor) const { return roles_[IndexOf(tensor)]; }
   // In the graph's order.
   std::vector<const Tensor*> TensorsWith(Role role) const;
-  bool Has(Family family) const;
+  bool Has(Family family) const {
+    return families_[static_cast<size_t>(family)];
+  }
 
  private:
   MaybeViolation ResolveNames();
@@ -40,6 +43,7 @@ class Topology {
   const Graph* graph_;
   std::vector<Node> nodes_;
   std::vector<Role> roles_;
+  std::bitset<kEnumNames<Family>.size()> families_;
   MaybeViolation violation_;
 };
 

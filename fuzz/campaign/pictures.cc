@@ -20,8 +20,9 @@ std::string DrawWrongMap(const WrongMap& map) {
   int64_t columns = map.dim.back();
   const int64_t count = std::ssize(map.cells);
   for (auto size = map.dim.rbegin() + 1; size != map.dim.rend(); ++size) {
+    // One column would be a line, so a long axis is then wrapped.
     if (count / columns <= std::max<int64_t>(2 * columns, 16) ||
-        *size > kWidest / columns)
+        (columns > 1 && *size > kWidest / columns))
       break;
     columns *= *size;
   }

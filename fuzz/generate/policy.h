@@ -105,6 +105,10 @@ inline constexpr auto kReducedAxes = std::to_array<Weighted<const char*>>(
 // Outside the documented surface. The others start from channels last, in rank
 // 4 or 5.
 inline constexpr double kAnyReducedTensor = 0.55;
+// cuDNN declines nearly all of these.
+inline constexpr double kAnyReductionMode = 0.12;
+inline constexpr double kAnyReducedAxes = 0.2;
+inline constexpr double kAnyReductionType = 0.08;
 inline constexpr double kRetypedPosition = 0.35;
 
 inline constexpr double kBatchBroadcast = 0.3;

@@ -9,7 +9,8 @@ namespace tensorsift {
 int AppendReduction(Sketch& sketch, int x) {
   Dice& dice = sketch.dice();
   const auto& modes = FindOpSpec("reduction")->FindAttribute("mode")->choices;
-  const bool common = sketch.documented() || dice.Chance(0.7);
+  const bool common =
+      sketch.documented() || !dice.Chance(policy::kAnyReductionMode);
   const std::string mode =
       common ? dice.Pick({"add", "add", "min", "max"}) : dice.Among(modes);
 
@@ -17,7 +18,8 @@ int AppendReduction(Sketch& sketch, int x) {
   // The guide's patterns: 'x' keeps an axis, and the last mark covers the rest.
   const std::string kept = dim.size() == 3 ? dice.Pick({"xx1", "x1x", "x11"})
                                            : dice.Draw(policy::kReducedAxes);
-  const bool patterned = sketch.documented() || dice.Chance(0.7);
+  const bool patterned =
+      sketch.documented() || !dice.Chance(policy::kAnyReducedAxes);
   for (size_t axis = 0; axis < dim.size(); ++axis) {
     if (patterned ? kept[std::min(axis, kept.size() - 1)] == '1'
                   : dice.Chance(policy::kStretchedAxis))
@@ -27,7 +29,8 @@ int AppendReduction(Sketch& sketch, int x) {
       {.name = "reduction", .attributes = {{"mode", mode}}}, {x}, dim);
   if (dice.Chance(policy::kDeterministic))
     sketch.graph().ops.back().attributes["deterministic"] = true;
-  if (sketch.documented() || dice.Chance(0.85)) sketch[y].type = DataType::kF32;
+  if (sketch.documented() || !dice.Chance(policy::kAnyReductionType))
+    sketch[y].type = DataType::kF32;
   return y;
 }
 

@@ -116,24 +116,25 @@ class Completer {
 
   absl::Status InferResults(const Node& node) {
     const std::string& name = node.op->name;
-    std::vector<bool> shapeless;
+    std::vector<Tensor> logged;
+    // The op's rules need stand-ins for what is missing.
     for (const Tensor* result : node.out) {
-      shapeless.push_back(result->dim.empty());
-      if (shapeless.back() && (name == "reduction" || name == "reshape" ||
-                               name == "conv_dgrad" || name == "conv_wgrad"))
+      logged.push_back(*result);
+      if (result->dim.empty() && (name == "reduction" || name == "reshape" ||
+                                  name == "conv_dgrad" || name == "conv_wgrad"))
         return Unfit("the log has no shape for the result of ", name);
-      if (shapeless.back()) Edit(result).dim = node.in[0]->dim;
-      Tensor packed = *result;
-      packed.stride = PackedStrides(packed.dim);
-      TS_RETURN_IF_ERROR(CheckAlone(packed));
+      if (result->dim.empty()) Edit(result).dim = node.in[0]->dim;
+      if (result->stride.empty())
+        Edit(result).stride = PackedStrides(result->dim);
+      TS_RETURN_IF_ERROR(CheckAlone(*result));
     }
     if (const MaybeViolation violation = node.spec->check(node))
       return Invalid(*violation);
     const std::vector<Dims> shapes = node.spec->infer(node);
     for (size_t i = 0; i < shapes.size(); ++i) {
       Tensor& result = Edit(node.out[i]);
-      if (shapeless[i]) result.dim = shapes[i];
-      if (!result.stride.empty()) continue;
+      if (logged[i].dim.empty()) result.dim = shapes[i];
+      if (!logged[i].stride.empty()) continue;
       result.stride = PackedStrides(result.dim, UsualOrder(node, result));
       if (result.output)
         imported_.assumed.insert(absl::StrCat(

@@ -21,6 +21,12 @@ std::string KeyOf(const Json& reference) {
                                : reference.dump();
 }
 
+// A reshape may have its result's shape as attributes.
+void TakeShape(const Json& node, Tensor& result) {
+  if (result.dim.empty()) result.dim = node.value("dim", Dims());
+  if (result.stride.empty()) result.stride = node.value("stride", Dims());
+}
+
 class Reader {
  public:
   explicit Reader(const Json& logged)
@@ -179,6 +185,9 @@ class Reader {
           op.attributes[attribute],
           AddTensor((written ? outputs : inputs).at(port), attribute, written));
     }
+    if (op.name == "reshape")
+      TakeShape(node,
+                imported_.graph.tensors[names_.at(KeyOf(outputs.at("Y")))]);
     if (inputs.contains("Attn_scale"))
       TS_RETURN_IF_ERROR(ReadScale(inputs.at("Attn_scale"), op));
     if (node.contains("implementation"))

@@ -34,8 +34,8 @@ class FilesTest(CommandTest):
     def test_every_spelling_gives_the_same_result(self):
         reordered = json.dumps(dict(reversed(self.case.items())))
         variants = [self.text.encode(code) for code in ("utf-8-sig", "utf-16")]
-        variants.append(("\ufeff" + self.text).encode("utf-16-be"))
-        texts = [self.text.replace("\n", "\r\n"), f"// {{ [\n{self.text} /* \" */", reordered]
+        variants.append(("\ufeff" + " " * 200_000 + self.text).encode("utf-16-be"))
+        texts = [self.text.replace("\n", "\r\n"), f'// {{ [\n{self.text} /* " */', reordered]
         texts += [self.text.replace('"add"', '"ADD"'), '{"$schema": "x",' + self.text[1:]]
         for name in ("F32", "FLOAT", "float32", "torch.float32", "CUDNN_DATA_FLOAT"):
             texts.append(self.text.replace('"f32"', f'"{name}"'))
@@ -80,7 +80,11 @@ class FilesTest(CommandTest):
         good = [path for path in CORPUS.glob("*.json") if path.name != "known_issues.json"]
         good += (self.folder / "made").iterdir()
         bad = []
-        for old, new in (('"output"', '"ouptut"'), ('"add"', '"add", "scale": 2'), ('"f32"', '"f3"')):
+        for old, new in (
+            ('"output"', '"ouptut"'),
+            ('"add"', '"add", "scale": 2'),
+            ('"f32"', '"f3"'),
+        ):
             bad.append(self.write(f"bad{len(bad)}.json", self.text.replace(old, new)))
             self.tensorsift(2, "check", bad[-1])
         result = self.run_program(0, SYSTEM_PYTHON, "-c", FIND_INVALID, SCHEMA, *good, *bad)
@@ -91,7 +95,9 @@ class FilesTest(CommandTest):
         commands = re.findall(r"^  (\w+) ", listing, re.M)
         self.assertIn("import", commands)
         for command in commands:
-            self.assertIn(f"Example: tensorsift {command} ", self.tensorsift(0, command, "--help").stdout)
+            self.assertIn(
+                f"Example: tensorsift {command} ", self.tensorsift(0, command, "--help").stdout
+            )
         self.assertRegex(self.tensorsift(0, "--version").stdout, r"^tensorsift \d+\.\d+\.\d+$")
 
     def on_a_terminal(self, *flags, **variables):

@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from harness import BUILD, CORPUS, CommandTest, corpus, lines
+from harness import BUILD, CORPUS, ROOT, CommandTest, corpus, lines
 
 
 class GpuTest(CommandTest):
@@ -48,6 +48,15 @@ class GpuTest(CommandTest):
             self.assertIn(
                 line["verdict"], ["mismatch"] if wrong else ["pass", "inconclusive"], line["case"]
             )
+
+    def test_the_graphs_of_a_training_step_pass_on_their_first_plan(self):
+        self.tensorsift(0, "import", *(ROOT / "tests/data/logs").iterdir(), "--out", "mine")
+        results = lines(self.tensorsift(0, "replay", "--json", "--plans", "first", "mine"))
+        for line in results:
+            op = json.loads((self.folder / line["case"]).read_text())["ops"][0]
+            unknown_mask = "dropout" in op and "mask_dump" not in op
+            self.assertEqual(line["verdict"], "inconclusive" if unknown_mask else "pass", line)
+        self.assertTrue(any(line["sampled"] for line in results))
 
     def test_a_guarded_transpose_passes(self):
         result = self.tensorsift(0, "replay", "--guarded", "--json", corpus("transpose"))

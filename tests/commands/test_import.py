@@ -1,6 +1,8 @@
 """A user's own graphs: from their logs to cases, and those checked, executed and mutated."""
 
 import json
+import random
+import re
 import unittest
 
 from harness import FAKE, NO_GPU, ROOT, CommandTest, corpus, lines
@@ -24,6 +26,14 @@ def shape_of(case):
     return sorted(ops, key=lambda op: (op["op"], op["in"], op["out"]))
 
 
+def places(value):
+    """Each container in a JSON document, with each of its keys."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
 class ImportTest(CommandTest):
     def take(self, *logs, code=0, out="mine"):
         result = self.tensorsift(code, "import", *logs, "--out", out, "--json")
@@ -39,7 +49,12 @@ class ImportTest(CommandTest):
         report = self.take(LOGS / "transformer_frontend.log")
         ops = [case["ops"][0] for case in report["cases"]]
         kinds = sorted((op["op"], "causal" in op, "dropout" in op, "mask_dump" in op) for op in ops)
-        each = [(False, False, False), (False, True, False), (False, True, True), (True, False, False)]
+        each = [
+            (False, False, False),
+            (False, True, False),
+            (False, True, True),
+            (True, False, False),
+        ]
         self.assertEqual(kinds, [(op, *kind) for op in ("sdpa", "sdpa_backward") for kind in each])
         for case in report["cases"]:
             self.assertEqual(case["ops"][0]["scale"], 0.125)
@@ -52,7 +67,9 @@ class ImportTest(CommandTest):
     def test_a_resnet_gives_its_convolutions_and_lists_the_rest(self):
         report = self.take(LOGS / "resnet_backend.log", LOGS / "resnet_frontend.log")
         ops = [case["ops"][0]["op"] for case in report["cases"]]
-        self.assertEqual([ops.count(f"conv_{kind}") for kind in ("fprop", "dgrad", "wgrad")], [8, 7, 8])
+        self.assertEqual(
+            [ops.count(f"conv_{kind}") for kind in ("fprop", "dgrad", "wgrad")], [8, 7, 8]
+        )
         self.assertGreater(report["graphs"], len(ops))
         stem = report["cases"][0]
         self.assertEqual((stem["ops"][0]["padding"], stem["ops"][0]["stride"]), ([3, 3], [2, 2]))
@@ -61,7 +78,9 @@ class ImportTest(CommandTest):
         self.assertIn("cudnnBatchNormalizationBackwardEx", self.reasons(report))
         self.assertIn("older interface", self.reasons(report))
         self.assertIn("no attention", report["warnings"][0])
-        planned = lines(self.tensorsift(0, "replay", "mine", "--json", "--plans", "first", env=NO_GPU))
+        planned = lines(
+            self.tensorsift(0, "replay", "mine", "--json", "--plans", "first", env=NO_GPU)
+        )
         self.assertEqual([line["verdict"] for line in planned], ["planned"] * len(ops))
 
     def test_two_logs_of_one_graph_give_one_case_and_an_edit_is_kept(self):
@@ -70,11 +89,15 @@ class ImportTest(CommandTest):
         (case,) = backend["cases"]
         self.write(case["case"], {"edited": True})
         frontend = self.take(LOGS / "transformer_frontend.log")
-        self.assertEqual([made["case"] for made in frontend["cases"] if "edited" in made], [case["case"]])
+        self.assertEqual(
+            [made["case"] for made in frontend["cases"] if "edited" in made], [case["case"]]
+        )
 
     def test_what_this_cudnn_logs_comes_back_as_the_same_graph(self):
         for focus in ("conv", "fusion", "norm", "attention", "resample"):
-            self.tensorsift(0, "generate", "--count", 25, "--seed", 1, "--focus", focus, "--out", "all")
+            self.tensorsift(
+                0, "generate", "--count", 25, "--seed", 1, "--focus", focus, "--out", "all"
+            )
         written = []
         for line in lines(self.tensorsift(1, "check", "all", "--json")):
             case = json.loads((self.folder / line["case"]).read_text())
@@ -87,8 +110,14 @@ class ImportTest(CommandTest):
         for log, least in (("front", len(written)), ("back", len(written) // 3)):
             report = self.take(f"{log}.log", out=log)
             cases = [case for case in report["cases"] if "mask is dumped" not in case["note"]]
-            same = [case for case in cases if any(self.is_alike(shape_of(case), ops) for ops in originals)]
-            self.assertGreaterEqual(len(same), least, [case for case in cases if case not in same][:2])
+            same = [
+                case
+                for case in cases
+                if any(self.is_alike(shape_of(case), ops) for ops in originals)
+            ]
+            self.assertGreaterEqual(
+                len(same), least, [case for case in cases if case not in same][:2]
+            )
 
     @staticmethod
     def is_alike(imported, original):
@@ -154,10 +183,36 @@ class ImportTest(CommandTest):
         for path in ("missing", self.folder):
             self.assertIn("could not read", self.tensorsift(2, "import", path, "--out", "x").stderr)
 
+    def test_a_graph_with_any_value_changed_is_imported_or_listed(self):
+        dice = random.Random(1)
+        texts = []
+        for log in sorted(LOGS.iterdir()):
+            for line in re.findall(r"^(.*?val=|)(\{.*\});?$", log.read_text(), re.M)[:6]:
+                for _ in range(60):
+                    graph = json.loads(line[1])
+                    owner, key = dice.choice(list(places(graph)))
+                    owner[key] = dice.choice([None, [], [1], {}, "", "K", 0, -1, 2**62, True, 0.5])
+                    texts.append(line[0] + json.dumps(graph))
+        self.write("log", "\n".join(texts))
+        report = self.take("log")
+        self.assertGreater(len(report["skipped"]), 20)
+        verdicts = {
+            line["verdict"] for line in lines(self.tensorsift(None, "check", "mine", "--json"))
+        }
+        self.assertLessEqual(verdicts, {"valid", "known_issue"})
+
     def test_a_large_graph_is_sampled_and_all_its_memory_is_checked(self):
         tensors = [{"name": name, "type": "f16", "dim": [1, 2900, 2900]} for name in "xy"]
         tensors[1]["output"] = True
-        self.write("big.json", {"format": 1, "tensors": tensors, "ops": [{"op": "neg", "in": ["x"], "out": ["y"]}], "run": {"placement": "start"}})
+        self.write(
+            "big.json",
+            {
+                "format": 1,
+                "tensors": tensors,
+                "ops": [{"op": "neg", "in": ["x"], "out": ["y"]}],
+                "run": {"placement": "start"},
+            },
+        )
         for fault, verdict, words in (
             ("", "pass", "of 8410000 output elements were compared"),
             ("wrong_element", "mismatch", "[0, 2899, 2899] is"),
@@ -172,10 +227,14 @@ class ImportTest(CommandTest):
     def test_a_campaign_around_the_cases_keeps_to_their_family(self):
         self.take(LOGS / "resnet_backend.log")
         command = ["fuzz", "--time", "8s", "--jobs", 1, "--json", "--guarded", "--around"]
-        result = self.tensorsift(None, *command, "mine", corpus("transpose_overlapping"), env=NO_GPU)
+        result = self.tensorsift(
+            None, *command, "mine", corpus("transpose_overlapping"), env=NO_GPU
+        )
         self.assertIn(result.returncode, (0, 1), result.stderr)
         self.assertIn("transpose_overlapping.json is left out: overlap", result.stderr)
-        kept = [json.loads(path.read_text()) for path in (self.folder / "campaign/corpus").iterdir()]
+        kept = [
+            json.loads(path.read_text()) for path in (self.folder / "campaign/corpus").iterdir()
+        ]
         self.assertGreater(len(kept), 3)
         self.assertEqual({op["op"][:4] for case in kept for op in case["ops"]}, {"conv"})
         self.tensorsift(2, *command, corpus("transpose_overlapping"))

@@ -71,6 +71,18 @@ class OutsideTest(CommandTest):
         )
         self.assertIn("planned", installed.stdout)
 
+    def test_an_installation_that_was_moved_runs_a_campaign_on_its_own_corpus(self):
+        self.run_program(0, "cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
+        (self.folder / "prefix").rename(self.folder / "moved")
+        shipped = self.folder / "moved/share/tensorsift/corpus"
+        for case in shipped.iterdir():
+            if case.name != "chain_60.json":
+                case.unlink()
+        flags = ["--time", "10s", "--jobs", 2, "--focus", "chain"]
+        result = self.run_program(None, "moved/bin/tensorsift", "fuzz", *flags, env=NO_GPU)
+        self.assertIn("known issue over-50-ops", result.stdout, result.stderr)
+        self.assertTrue((self.folder / "moved/share/doc/tensorsift/LICENSE").exists())
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -13,24 +13,37 @@ FUZZ = ["fuzz", *FAKE, "--focus", "conv", "--jobs", 1, "--json"]
 
 class ScaleTest(CommandTest):
     def test_workers_are_spread_over_the_visible_gpus(self):
-        worker = self.write("worker", f'#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES" >>seen\nexec {BUILD}/bin/fake_worker\n')
+        worker = self.write(
+            "worker",
+            f'#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES" >>seen\nexec {BUILD}/bin/fake_worker\n',
+        )
         worker.chmod(0o755)
         env = {"CUDA_VISIBLE_DEVICES": "GPU-b,5,GPU-a"}
         for command, gpus, expected in (
-            (["fuzz", "--focus", "conv", "--time", "3s", "--from-scratch"], "all", {"GPU-b", "5", "GPU-a"}),
+            (
+                ["fuzz", "--focus", "conv", "--time", "3s", "--from-scratch"],
+                "all",
+                {"GPU-b", "5", "GPU-a"},
+            ),
             (["replay", *[corpus("add_column")] * 3], 2, {"GPU-b", "5"}),
         ):
             self.write("seen", "")
             self.tensorsift(0, *command, "--worker", worker, "--jobs", 3, "--gpus", gpus, env=env)
             # The first of them were the probes.
-            self.assertEqual(set((self.folder / "seen").read_text().split()[len(expected) :]), expected)
+            self.assertEqual(
+                set((self.folder / "seen").read_text().split()[len(expected) :]), expected
+            )
         result = self.tensorsift(3, "replay", *FAKE, "--gpus", 4, corpus("add_column"), env=env)
         self.assertIn("asks for 4, and 3 can be seen", result.stderr)
         self.tensorsift(2, "replay", "--gpus", "0,1", corpus("add_column"))
 
     def test_campaigns_share_their_corpus_and_merge_into_one(self):
         first, second = (
-            lines(self.tensorsift(1, *FUZZ, "--time", "4s", "--out", f"tasks/{task}", "--peers", "tasks", env=GAPS))[0]
+            lines(
+                self.tensorsift(
+                    1, *FUZZ, "--time", "4s", "--out", f"tasks/{task}", "--peers", "tasks", env=GAPS
+                )
+            )[0]
             for task in (0, 1)
         )
         self.assertEqual(first["peer_seeds"], 0)
@@ -56,16 +69,25 @@ class ScaleTest(CommandTest):
     def test_the_benchmark_counts_what_was_executed(self):
         suite = "".join(
             json.dumps(json.loads(corpus(name).read_text()) | {"note": family}) + "\n"
-            for name, family in (("conv_packed", "conv"), ("add_column", "pointwise"), ("transpose_overlapping", "pointwise"))
+            for name, family in (
+                ("conv_packed", "conv"),
+                ("add_column", "pointwise"),
+                ("transpose_overlapping", "pointwise"),
+            )
         )
         flags = ["--program", PROGRAM, "--suite", self.write("suite", suite), *FAKE, "--json"]
+        flags += ["--campaigns", 2, "--seeds", 1]
         figures = lines(self.run_program(0, ROOT / "scripts/benchmark.py", *flags))[0]
         self.assertEqual(figures["baseline"]["distinct_plans"], 2)
         self.assertEqual(figures["tensorsift"]["families"]["pointwise"]["distinct_plans"], 3)
         self.assertEqual(figures["tensorsift"]["plan_runs"], 24)
+        kinds = [row["kind"] for row in figures["campaigns"] if row["configurations"] > 0]
+        self.assertEqual(kinds, ["conv", "guided", "unguided"])
 
     def test_a_total_time_counts_the_earlier_runs(self):
-        first, second = (lines(self.tensorsift(0, *FUZZ, "--time", "2s", "--total"))[0] for _ in "ab")
+        first, second = (
+            lines(self.tensorsift(0, *FUZZ, "--time", "2s", "--total"))[0] for _ in "ab"
+        )
         self.assertEqual(first["cases"], second["cases"])
 
     def shard(self, code, index, fault, *arguments):
@@ -83,14 +105,23 @@ class ScaleTest(CommandTest):
             self.assertNotIn("The gate is green", self.shard(0, index, "", "--suite", 40).stdout)
         self.assertEqual(self.merge(0, 0, 1)[0]["gate"], "green")
         shutil.copy(self.folder / "all/gate.json", self.folder / "base.json")
-        self.assertIn("shard", self.tensorsift(2, "gate", *FAKE, "--baseline", "0/gate.json").stderr)
+        self.assertIn(
+            "shard", self.tensorsift(2, "gate", *FAKE, "--baseline", "0/gate.json").stderr
+        )
 
-        whole = lines(self.tensorsift(1, "gate", *FAKE, "--baseline", "base.json", "--json", env=GAPS))[0]
+        whole = lines(
+            self.tensorsift(1, "gate", *FAKE, "--baseline", "base.json", "--json", env=GAPS)
+        )[0]
         for index in (0, 1):
             self.shard(None, index, "ignores_gaps", "--baseline", "base.json")
         merged, junit = self.merge(1, 1, 0)
-        self.assertEqual(sorted(new["case"] for new in merged["new"]), sorted(new["case"] for new in whole["new"]))
-        self.assertEqual((merged["cases"], merged["plan_runs"]), (whole["cases"], whole["plan_runs"]))
+        self.assertEqual(
+            sorted(new["case"] for new in merged["new"]),
+            sorted(new["case"] for new in whole["new"]),
+        )
+        self.assertEqual(
+            (merged["cases"], merged["plan_runs"]), (whole["cases"], whole["plan_runs"])
+        )
         self.assertNotEqual(junit.get("failures"), "0")
 
     def test_a_missing_or_foreign_shard_is_not_green(self):

@@ -45,15 +45,29 @@ class SlurmTest(CommandTest):
     def setUp(self):
         super().setUp()
         path = f"{os.environ['PATH']}:/usr/sbin"
-        if not all(shutil.which(name, path=path) for name in ("slurmd", "slurmctld", "munged", "sbatch")):
+        if not all(
+            shutil.which(name, path=path) for name in ("slurmd", "slurmctld", "munged", "sbatch")
+        ):
             self.skipTest("there is no Slurm")
         host = socket.gethostname().split(".")[0]
         names = {"host": host, "user": getpass.getuser(), "folder": self.folder}
-        configuration = self.write("slurm.conf", CONFIGURATION.format(ports=[free_port(), free_port()], **names))
-        self.env = {"PATH": path, "SLURM_CONF": str(configuration), "TENSORSIFT": str(PROGRAM), **NO_GPU}
+        configuration = self.write(
+            "slurm.conf", CONFIGURATION.format(ports=[free_port(), free_port()], **names)
+        )
+        self.env = {
+            "PATH": path,
+            "SLURM_CONF": str(configuration),
+            "TENSORSIFT": str(PROGRAM),
+            **NO_GPU,
+        }
         self.write("munge.key", os.urandom(64).hex()).chmod(0o600)
         files = {"key-file": "key", "socket": "socket", "pid-file": "pid", "seed-file": "seed"}
-        self.serve("munged", "-F", "--force", *(f"--{flag}={self.folder}/munge.{end}" for flag, end in files.items()))
+        self.serve(
+            "munged",
+            "-F",
+            "--force",
+            *(f"--{flag}={self.folder}/munge.{end}" for flag, end in files.items()),
+        )
         wait_for((self.folder / "munge.socket").exists)
         for name in ("state", "spool"):
             (self.folder / name).mkdir()
@@ -65,7 +79,9 @@ class SlurmTest(CommandTest):
 
     def serve(self, *command):
         with open(self.folder / f"{command[0]}.log", "w") as log:
-            daemon = subprocess.Popen(command, env={**os.environ, **self.env}, cwd=self.folder, stdout=log, stderr=log)
+            daemon = subprocess.Popen(
+                command, env={**os.environ, **self.env}, cwd=self.folder, stdout=log, stderr=log
+            )
         self.addCleanup(daemon.wait)
         self.addCleanup(daemon.terminate)
 
@@ -78,7 +94,11 @@ class SlurmTest(CommandTest):
     def test_a_campaign_survives_requeueing_and_is_merged(self):
         night = self.folder / "a 100%a night"
         flags = ["--focus", "chain", "--from-scratch", "--time", "25s"]
-        array = self.slurm(0, SCRIPT, "fuzz", night, 2, "-c1", "--", *flags).stdout.split()[3].rstrip(".")
+        array = (
+            self.slurm(0, SCRIPT, "fuzz", night, 2, "-c1", "--", *flags)
+            .stdout.split()[3]
+            .rstrip(".")
+        )
 
         def tally(folder):
             state = night / folder / "campaign.json"
@@ -90,14 +110,23 @@ class SlurmTest(CommandTest):
         log = (night / "tasks/0.log").read_text()
         self.assertRegex(log, r"(?s)Fuzzing into .* --jobs 1 .*Interrupted.*Resuming")
         self.assertAlmostEqual(tally("tasks/0")["seconds"], 25, delta=5)
-        self.assertEqual(tally("merged")["cases"], tally("tasks/0")["cases"] + tally("tasks/1")["cases"])
+        self.assertEqual(
+            tally("merged")["cases"], tally("tasks/0")["cases"] + tally("tasks/1")["cases"]
+        )
         self.assertEqual((night / "merge.log").read_text().count("setOperationGraph  (count"), 1)
 
     def test_a_gate_is_green_with_all_of_its_shards_and_not_without_one(self):
-        cases = [ROOT / f"corpus/{name}.json" for name in ("add_column", "conv_packed", "matmul_f16")]
+        cases = [
+            ROOT / f"corpus/{name}.json" for name in ("add_column", "conv_packed", "matmul_f16")
+        ]
         flags = ["--", "--host-only", "--only", *cases]
-        self.assertIn("The gate is green: 3 cases", self.slurm(0, SCRIPT, "--wait", "gate", "whole", 2, *flags).stdout)
-        array = self.slurm(0, SCRIPT, "gate", "part", 2, "--hold", *flags).stdout.split()[3].rstrip(".")
+        self.assertIn(
+            "The gate is green: 3 cases",
+            self.slurm(0, SCRIPT, "--wait", "gate", "whole", 2, *flags).stdout,
+        )
+        array = (
+            self.slurm(0, SCRIPT, "gate", "part", 2, "--hold", *flags).stdout.split()[3].rstrip(".")
+        )
         self.slurm(0, "scancel", f"{array}_1")
         self.slurm(0, "scontrol", "release", f"{array}_0")
         wait_for(self.is_idle)
