@@ -10,6 +10,7 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/mma_cases.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/system/heap.h"
 #include "fuzz/worker/client.h"
 #include "oracle/compare.h"
 #include "oracle/inputs.h"
@@ -71,6 +72,7 @@ class Matmul {
 };
 
 void OracleAndComparison(benchmark::State& state, Pattern pattern) {
+  KeepFreedMemory();
   const Matmul matmul(pattern);
   for ([[maybe_unused]] auto _ : state) {
     if (!matmul.Passes(matmul.Expect()))

@@ -217,9 +217,9 @@ std::vector<Bounds> EvaluateConv(const Evaluation& evaluation) {
   const auto [x, w, y] = PartsOf(evaluation.node);
   const int64_t groups = x.dim[1] / w.dim[1];
   const std::string& name = evaluation.node.op->name;
-  return {name == "conv_wgrad"
-              ? FilterGradient(evaluation, groups)
-              : Convolve(evaluation, groups, name == "conv_dgrad")};
+  return OneResult(name == "conv_wgrad"
+                       ? FilterGradient(evaluation, groups)
+                       : Convolve(evaluation, groups, name == "conv_dgrad"));
 }
 
 // One 1 in each filter copies elements of x, with all of their bits.

@@ -29,6 +29,13 @@ struct Evaluation {
   const Bounds& In(int operand) const { return Of(*node.in[operand]); }
 };
 
+// A braced list would copy it twice.
+inline std::vector<Bounds> OneResult(Bounds result) {
+  std::vector<Bounds> results;
+  results.push_back(std::move(result));
+  return results;
+}
+
 // Inputs on their way to being final.
 struct Draft {
   const Topology& topology;

@@ -35,7 +35,7 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
             Balls::From(b, batch_b[batch] * k * n, k, n), accumulator)
         .WriteTo(result, batch * m * n);
   }
-  return {result};
+  return OneResult(std::move(result));
 }
 
 // One 1 in each column of B copies elements of A, with all of their bits.

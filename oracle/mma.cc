@@ -47,7 +47,7 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
   Bounds result(m * n);
   d.WriteTo(result, 0);
   for (Bound& bound : result) bound = Held(bound, format);
-  return {result};
+  return OneResult(std::move(result));
 }
 
 // A sparse A is zero in two of every four columns, one of two for tf32, and two

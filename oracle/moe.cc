@@ -38,7 +38,7 @@ std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
             accumulator)
         .WriteTo(result, begin * width);
   }
-  return {result};
+  return OneResult(std::move(result));
 }
 
 // Runs of any length, empty ones among them.

@@ -240,7 +240,7 @@ std::vector<Bounds> EvaluatePointwise(const Evaluation& evaluation) {
     }
     result[i] = Held(kernel(operands), compute);
   }
-  return {result};
+  return OneResult(std::move(result));
 }
 
 std::optional<Cut> CutPointwise(const Wanted& wanted) {

@@ -128,7 +128,7 @@ std::vector<Bounds> EvaluateReduction(const Evaluation& evaluation) {
       terms[i] = Held(evaluation.In(0)[first + steps[i]], compute);
     result.push_back(Held(Fold(mode, terms, accumulator, compute), compute));
   }
-  return {result};
+  return OneResult(std::move(result));
 }
 
 std::optional<Cut> CutReduction(const Wanted& wanted) {

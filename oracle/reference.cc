@@ -31,13 +31,15 @@ std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
     const bool last = &node == &topology.nodes().back();
     for (size_t i = 0; i < results.size(); ++i) {
       const Tensor& tensor = *node.out[i];
-      if (tensor.output) {
-        Bounds& stored = outputs[topology.IndexOf(tensor)] = results[i];
-        for (Bound& bound : stored) bound = Stored(bound, tensor.type);
+      const int index = topology.IndexOf(tensor);
+      if (!last) {
+        tensors[index] = results[i];
+        for (Bound& bound : tensors[index])
+          bound = PassedOn(bound, tensor.type);
       }
-      if (last) continue;
-      for (Bound& bound : results[i]) bound = PassedOn(bound, tensor.type);
-      tensors[topology.IndexOf(tensor)] = std::move(results[i]);
+      if (!tensor.output) continue;
+      for (Bound& bound : results[i]) bound = Stored(bound, tensor.type);
+      outputs[index] = std::move(results[i]);
     }
   }
   return outputs;

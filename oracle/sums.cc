@@ -13,6 +13,11 @@ constexpr NumberFormat kTf32 = {32, 11, -126, -FLT_MAX, FLT_MAX, true};
 // Hopper's FP8 tensor cores keep about 14 bits of a sum.
 constexpr int kFp8SumPrecision = 13;
 
+bool IsNormalF32(double value) {
+  return std::abs(value) >= FLT_MIN && std::abs(value) <= FLT_MAX &&
+         static_cast<float>(value) == value;
+}
+
 bool AreExactIntegers(const Balls& balls) {
   // Adding 2^52 drops a fraction, and unlike floor it is vectorised everywhere.
   const auto size = balls.center.array().abs();
@@ -99,7 +104,9 @@ Bounds Multiplicand(const Evaluation& evaluation, int operand,
       formats.push_back(FormatOf(DataType::kF16));
   }
   Bounds bounds = evaluation.In(operand);
+  const bool only_f32 = formats.size() == 1 && compute == DataType::kF32;
   for (Bound& bound : bounds) {
+    if (only_f32 && bound.exact() && IsNormalF32(bound.low)) continue;
     // Every format holds these, and they are most of what is ever multiplied.
     if (bound.exact() && std::abs(bound.low) <= 7 &&
         bound.low == static_cast<int>(bound.low))
@@ -110,11 +117,20 @@ Bounds Multiplicand(const Evaluation& evaluation, int operand,
 }
 
 Balls Product(const Balls& a, const Balls& b, const Accumulator& accumulator) {
-  const Matrix size_a = a.center.cwiseAbs();
-  const Matrix size_b = b.center.cwiseAbs();
   Balls product{a.center * b.center,
                 Matrix::Zero(a.center.rows(), b.center.cols())};
   const bool integers = AreExactIntegers(a) && AreExactIntegers(b);
+  // Where even the largest sum that these could make is exact, a second product
+  // would show nothing.
+  if (integers && a.center.size() > 0 && b.center.size() > 0) {
+    const double most = a.center.cwiseAbs().maxCoeff() *
+                        b.center.cwiseAbs().maxCoeff() *
+                        static_cast<double>(a.center.cols());
+    if (accumulator.Error(most, most, a.center.cols(), integers) == 0)
+      return product;
+  }
+  const Matrix size_a = a.center.cwiseAbs();
+  const Matrix size_b = b.center.cwiseAbs();
   if (!a.radius.isZero(0))
     product.radius.noalias() += a.radius * Matrix(size_b + b.radius);
   if (!b.radius.isZero(0)) product.radius.noalias() += size_a * b.radius;

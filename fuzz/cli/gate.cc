@@ -14,6 +14,7 @@
 #include "fuzz/gate/junit.h"
 #include "fuzz/gate/runner.h"
 #include "fuzz/gate/shards.h"
+#include "fuzz/system/heap.h"
 #include "fuzz/system/stored_json.h"
 
 namespace tensorsift {
@@ -201,6 +202,7 @@ class Gate {
 }  // namespace
 
 ExitCode GateCommand(const GateArguments& arguments) {
+  KeepFreedMemory();
   return Gate(arguments).Run();
 }
 

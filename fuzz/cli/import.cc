@@ -65,11 +65,11 @@ class Importer {
       Skip(file,
            absl::StrCat(function, " is a legacy function, and has no graph"),
            calls);
-    if (facts.operation_graphs > facts.frontend_graphs)
+    if (facts.graphs_without_json > 0)
       Skip(file,
            "built through the frontend's older interface, as PyTorch's "
            "convolutions are, which only the backend's log has",
-           facts.operation_graphs - facts.frontend_graphs);
+           facts.graphs_without_json);
     return status;
   }
 

@@ -12,6 +12,7 @@
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/system/heap.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/triage/finding.h"
 #include "fuzz/triage/waiver.h"
@@ -83,6 +84,7 @@ void Print(const Path& file, const Case& test_case, const Outcome& outcome,
 }  // namespace
 
 ExitCode ReplayCommand(const ReplayArguments& arguments) {
+  KeepFreedMemory();
   const absl::StatusOr<KnownIssues> issues = arguments.engine.LoadKnownIssues();
   if (!issues.ok()) return Fail(issues.status());
   ExitCode exit_code = ExitCode::kClean;

@@ -38,6 +38,7 @@ constexpr auto kOperations = std::to_array<Operation>({
      "lowerClipSlope=relu_lower_clip_slope alpha=elu_alpha beta=swish_beta"},
     {"REDUCTION", "REDUCTION", "X", "Y", "reductionOp=mode isDeterministic=is_deterministic"},
     {"RESHAPE", "RESHAPE", "X", "Y", ""},
+    {"SLICE", "SLICE", "X", "Y", "startIndices=start limitIndices=limit strides=step"},
     {"CONCAT", "CONCATENATE", "", "outputDesc=Y", "axis inplaceIndex=in_place_index"},
     {"RESAMPLE_FWD", "RESAMPLE", "X", "Y Idx=Index",
      "mode=resample_mode paddingMode=padding_mode windowDim=window prePad=pre_padding "
@@ -138,8 +139,9 @@ absl::StatusOr<Json> RespellNode(Json logged) {
     return Unfit("the case format has no op ", name);
   Json node = Take(logged, operation->keys);
   TS_RETURN_IF_ERROR(RespellValues(node));
-  node.update(
-      Take(logged, "mathPrec=compute_data_type compType=compute_data_type"));
+  node.update(Take(logged,
+                   "mathPrec=compute_data_type compType=compute_data_type "
+                   "computeType=compute_data_type"));
   // A backward mode takes dy, and then x.
   Json inputs = name == "POINTWISE" && logged.contains("dY")
                     ? Take(logged, "X=IN_1")
@@ -221,6 +223,14 @@ bool IsAttentionTakenApart(const Json& logged) {
                            return node.contains(key) && node.at(key) == value;
                          });
   };
+  // Newer cuDNNs keep one node, and hang its softmax and masks on it.
+  const bool has_parts =
+      std::any_of(logged.at("nodes").begin(), logged.at("nodes").end(),
+                  [](const Json& node) { return node.contains("softmax"); });
+  if (has_parts ||
+      count("operation",
+            "CUDNN_BACKEND_OPERATION_DIAGONAL_BAND_MASK_DESCRIPTOR") > 0)
+    return true;
   return count("operation", "CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR") >= 2 &&
          count("pointwiseMode", "CUDNN_POINTWISE_EXP") > 0;
 }

@@ -177,7 +177,7 @@ absl::Status ReadSpecialAttributes(const Json& node, Op& op) {
     return Unfit(
         "the case format has no grouped matmul that scatters, or has a top_k "
         "above 1");
-  if (op.name == "slice") {
+  if (node.contains("slices")) {
     Dims start;
     Dims limit;
     for (const Json& range : node.at("slices")) {

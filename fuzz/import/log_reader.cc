@@ -1,5 +1,6 @@
 #include "fuzz/import/log_reader.h"
 
+#include <algorithm>
 #include <limits>
 #include <vector>
 
@@ -63,7 +64,10 @@ class LogReader {
       } else if (absl::StrContains(line_,
                                    "[cudnn_frontend] "
                                    "CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR")) {
-        ++facts_.operation_graphs;
+        facts_.graphs_without_json += builds_begun_ > 0 ? 0 : 1;
+        builds_begun_ = std::max(builds_begun_ - 1, 0);
+      } else if (absl::StrContains(line_, "BUILD OP GRAPH")) {
+        builds_begun_ += absl::StrContains(line_, "ALL OK") ? 0 : 1;
       } else if (const std::string call = LegacyCallIn(line_); !call.empty()) {
         ++facts_.legacy_calls[call];
       }
@@ -114,7 +118,7 @@ class LogReader {
           facts_.has_attention || IsAttentionTakenApart(graph);
       take_(number, ImportBackendGraph(graph));
     } else if (json->contains("nodes")) {
-      ++facts_.frontend_graphs;
+      builds_begun_ = 0;
       take_(number, ImportFrontendGraph(*json));
     } else if (json->contains("context") || number == 1) {
       take_(number,
@@ -129,6 +133,9 @@ class LogReader {
   std::vector<char> buffer_ = std::vector<char>(kLongestGraph + 1);
   absl::string_view line_;
   bool cut_ = false;
+  // Calls of Graph::build_operation_graph, which may nest, that have yet to log
+  // their graph.
+  int builds_begun_ = 0;
   int64_t number_ = 0;
   LogFacts facts_;
 };

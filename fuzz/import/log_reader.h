@@ -16,10 +16,8 @@ namespace tensorsift {
 struct LogFacts {
   bool has_attention = false;  // Whole or taken apart.
   bool is_utf16 = false;
-  int64_t frontend_graphs = 0;
-  // Those that the frontend handed to cuDNN. Its older interface logs no JSON
-  // for them.
-  int64_t operation_graphs = 0;
+  // Built through the frontend's older interface, which logs no JSON.
+  int64_t graphs_without_json = 0;
   std::map<std::string, int64_t>
       legacy_calls;  // Of functions that compute without a graph.
 };

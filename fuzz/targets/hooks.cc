@@ -14,6 +14,7 @@
 #include <absl/strings/strip.h>
 
 #include "engine/graph/case_json.h"
+#include "fuzz/system/heap.h"
 #include "fuzz/targets/session.h"
 
 namespace tensorsift {
@@ -101,6 +102,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
       "-reduce_inputs=0",
       // Naming each new function of the frontend takes seconds.
       "-print_funcs=0"};
+  KeepFreedMemory();
   TargetFlags flags;
   for (int i = 1; i < *argc; ++i) {
     ReadFlag((*argv)[i], flags);

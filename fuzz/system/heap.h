@@ -1,0 +1,18 @@
+#ifndef TENSORSIFT_FUZZ_SYSTEM_HEAP_H_
+#define TENSORSIFT_FUZZ_SYSTEM_HEAP_H_
+
+#include <malloc.h>
+
+namespace tensorsift {
+
+// For a process that runs the oracle, before it starts threads. glibc would
+// hand each case's arrays back to the kernel, and faulting them in again took
+// 40% of the oracle's time.
+inline void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_SYSTEM_HEAP_H_
