@@ -70,10 +70,13 @@ class OutsideTest(CommandTest):
             0, "prefix/bin/tensorsift", "replay", corpus("add_column"), env=NO_GPU
         )
         self.assertIn("planned", installed.stdout)
+        self.assertTrue((self.folder / "prefix/share/tensorsift/corpus/chain_60.json").exists())
 
-    def test_an_installation_that_was_moved_runs_a_campaign_on_its_own_corpus(self):
-        self.run_program(0, "cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
-        (self.folder / "prefix").rename(self.folder / "moved")
+    def test_the_bundle_runs_a_campaign_on_its_own_corpus(self):
+        self.run_program(0, ROOT / "scripts/bundle", "bundle.tar.xz")
+        self.run_program(0, "tar", "xf", "bundle.tar.xz")
+        (self.folder / "tensorsift").rename(self.folder / "moved")
+        self.run_program(0, "moved/bin/tensorsift-slurm", "--help")
         shipped = self.folder / "moved/share/tensorsift/corpus"
         for case in shipped.iterdir():
             if case.name != "chain_60.json":
