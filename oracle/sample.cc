@@ -90,29 +90,28 @@ std::optional<Sample::Path> Sample::Trace(const Tensor& output,
                                           const Box& box) const {
   std::map<const Tensor*, Box> needed = {{&output, box}};
   Path path;
-  const std::vector<Node>& nodes = topology_->nodes();
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    for (size_t result = 0; result < node->out.size(); ++result) {
-      const auto wanted = needed.find(node->out[result]);
+  for (const Node& node : std::views::reverse(topology_->nodes())) {
+    for (size_t result = 0; result < node.out.size(); ++result) {
+      const auto wanted = needed.find(node.out[result]);
       if (wanted == needed.end()) continue;
-      const auto narrow = OracleOf(node->spec->family).cut;
+      const auto narrow = OracleOf(node.spec->family).cut;
       std::optional<Cut> cut =
           narrow == nullptr
-              ? Cut(*node)
-              : narrow({*node, *topology_, result, wanted->second});
+              ? Cut(node)
+              : narrow({node, *topology_, result, wanted->second});
       if (!cut || (wanted->first != &output &&
                    !cut->results[result].Contains(wanted->second)))
         return std::nullopt;
-      const std::vector<const Tensor*> operands = OperandsOf(*node);
+      const std::vector<const Tensor*> operands = OperandsOf(node);
       for (size_t i = 0; i < operands.size(); ++i)
         needed.try_emplace(operands[i], cut->operands[i])
             .first->second.Add(cut->operands[i]);
-      const Graph graph = cut->AsGraph(*node);
+      const Graph graph = cut->AsGraph(node);
       const Cost cost = CostOfCut(Topology(graph));
       path.cost.elements += cost.elements;
       path.cost.multiplications += cost.multiplications;
       if (!path.cost.Within(kPathLimit)) return std::nullopt;
-      path.steps.push_back({&*node, result, *std::move(cut)});
+      path.steps.push_back({&node, result, *std::move(cut)});
     }
   }
   std::ranges::reverse(path.steps);

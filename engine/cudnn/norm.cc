@@ -4,7 +4,7 @@ namespace tensorsift {
 
 namespace {
 
-template <typename Attributes>
+template <typename Attributes>  // NOLINTNEXTLINE(*-unnecessary-value-param)
 Attributes ForwardNormAttributes(const Node& node, FeTensor epsilon) {
   Attributes attributes;
   attributes

@@ -67,6 +67,7 @@ std::vector<std::string> MlirTraits(const Topology& topology, Pattern data,
     sparse = sparse || node.op->Get("sparse", false);
   }
   if (flawed) types = {Name(flawed->flaw)};
+  parts.reserve(parts.size() + types.size());
   for (absl::string_view type : types) parts.emplace_back(type);
   // Dense and sparse ops share their verifier.
   if (sparse && (!flawed || verdict == Verdict::kCrash))

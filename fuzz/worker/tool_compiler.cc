@@ -192,7 +192,7 @@ absl::StatusOr<std::string> RunTool(const std::vector<std::string>& arguments) {
   // The channel ends with the program. The worker's client keeps the deadline.
   process->channel().Receive().IgnoreError();
   const Exit exit = process->Stop(absl::InfiniteDuration());
-  const std::string output = process->Output();
+  std::string output = process->Output();
   if (exit.signal == SIGKILL || exit.signal == SIGTERM || exit.code == 127)
     return absl::InternalError(
         absl::StrCat(arguments.front(), " ", DescribeDeath(exit, output)));
