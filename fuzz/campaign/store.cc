@@ -161,9 +161,8 @@ absl::Status Store::Put(const Finding& finding,
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   for (const auto& [name, text] : attachments)
     TS_RETURN_IF_ERROR(WriteFile(folder / name, text));
-  if (is_new || &finding != &findings_.at(finding.signature()))
-    TS_RETURN_IF_ERROR(
-        WriteFile(folder / "case.json", FormatCase(finding.failure.failing)));
+  TS_RETURN_IF_ERROR(
+      WriteFile(folder / "case.json", FormatCase(finding.failure.failing)));
   TS_RETURN_IF_ERROR(
       WriteFile(folder / "finding.json", JsonPage(ToJson(finding))));
   if (is_new && rename(folder.c_str(), FolderOf(finding).c_str()) != 0)
@@ -237,13 +236,18 @@ absl::StatusOr<Path> Store::KeepHarnessError(const std::string& reason,
   return path;
 }
 
-absl::Status Store::Flush() {
+absl::Status Store::SaveAmended() {
   for (const std::string& signature : amended_) {
     const Finding& finding = findings_.at(signature);
     TS_RETURN_IF_ERROR(WriteFile(FolderOf(finding) / "finding.json",
                                  JsonPage(ToJson(finding))));
   }
   amended_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status Store::Flush() {
+  TS_RETURN_IF_ERROR(SaveAmended());
   return WriteFile(folder_ / kStateFile,
                    JsonLine({{"format", kCampaignFormat},
                              {"environment", environment_},

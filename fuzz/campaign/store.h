@@ -53,6 +53,8 @@ class Store {
   absl::Status Remove(const std::string& from, const Finding* to);
   // For changes that can wait for the next Flush.
   Finding& Amend(const std::string& signature);
+  // Writes such changes now.
+  absl::Status SaveAmended();
 
   // Keeps the case if it is the first to reach one of these features.
   absl::Status OfferToCorpus(const std::vector<uint32_t>& features,

@@ -185,7 +185,7 @@ absl::Status TriageQueue::TakeIn(const Task& task, Triaged triaged) {
   if (has_twin && IsCause(twin->second) &&
       twin->second.stage >= finding.stage) {
     CountUnder(finding, store_.Amend(finding.signature()));
-    TS_RETURN_IF_ERROR(store_.Put(twin->second, {}));
+    TS_RETURN_IF_ERROR(store_.SaveAmended());
   } else {
     const bool is_new_cause = task.input.stage == Stage::kRaw;
     if (has_twin) CountUnder(twin->second, finding);
@@ -210,7 +210,7 @@ absl::Status TriageQueue::AbsorbRawFindings() {
     if (cause == nullptr) continue;
     CountUnder(finding, store_.Amend(cause->signature()));
     MaybeSpotCheck(finding);
-    TS_RETURN_IF_ERROR(store_.Put(*cause, {}));
+    TS_RETURN_IF_ERROR(store_.SaveAmended());
     TS_RETURN_IF_ERROR(store_.Remove(finding.signature(), nullptr));
   }
   return absl::OkStatus();
