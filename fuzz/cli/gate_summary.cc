@@ -13,8 +13,9 @@ namespace tensorsift {
 
 namespace {
 
-constexpr std::array kHeadings = {"New failures", "Lost support", "Flaky",
-                                  "Fixed", "Known failures"};
+constexpr std::array kHeadings = {"New failures",   "Lost support",
+                                  "Flaky",          "Fixed",
+                                  "Known failures", "No longer checked"};
 
 using Group = std::vector<const Remark*>;
 
@@ -111,8 +112,11 @@ std::string GateSummary(const Results& results,
                         const absl::Status& status, bool painted,
                         const char* subject) {
   std::string text;
-  for (Change change : AllValues<Change>())
-    text += Section(results, remarks, change);
+  for (Change change : AllValues<Change>()) {
+    if (change != Change::kUnchecked ||
+        std::ranges::count(remarks, change, &Remark::change) > 0)
+      text += Section(results, remarks, change);
+  }
   for (const CaseResult& result : results.cases) {
     const bool unchecked =
         result.runs == 0 || result.verdict == Verdict::kInconclusive;

@@ -20,6 +20,11 @@ bool WasAccepted(Verdict verdict) {
   return verdict >= Verdict::kInconclusive && verdict <= Verdict::kPlanned;
 }
 
+// On a GPU, neither a pass nor a failure.
+bool LeavesOpen(Verdict verdict) {
+  return verdict == Verdict::kInconclusive || verdict == Verdict::kPlanned;
+}
+
 const CaseFailure* FindAlike(const CaseResult& result, const Ruling& ruling) {
   const auto found =
       std::ranges::find_if(result.failures, [&](const CaseFailure& failure) {
@@ -124,6 +129,16 @@ std::vector<Remark> CompareResults(const Results& candidate,
           {change, index, failure.ruling, CauseOf(now, failure, issues), why});
     }
     if (before == nullptr || now.verdict == Verdict::kHarnessError) continue;
+    if (!candidate.environment.gpu.empty() && LeavesOpen(now.verdict) &&
+        before->verdict <= Verdict::kPass && !LeavesOpen(before->verdict)) {
+      remarks.push_back(
+          {Change::kUnchecked,
+           index,
+           {now.verdict, now.reason},
+           FamiliesOf(now.test_case.graph),
+           absl::StrCat("the baseline's verdict was ", Name(before->verdict))});
+      continue;
+    }
     for (const CaseFailure& failure : before->failures) {
       // A case that now crashes sooner has not been mended.
       if (now.failures.empty())

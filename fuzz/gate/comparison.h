@@ -14,10 +14,17 @@
 namespace tensorsift {
 
 // The first two fail the gate.
-enum class Change : uint8_t { kNew, kLostSupport, kFlaky, kFixed, kKnown };
+enum class Change : uint8_t {
+  kNew,
+  kLostSupport,
+  kFlaky,
+  kFixed,
+  kKnown,
+  kUnchecked
+};
 template <>
 inline constexpr auto kEnumNames<Change> = std::to_array<absl::string_view>(
-    {"new", "lost_support", "flaky", "fixed", "known"});
+    {"new", "lost_support", "flaky", "fixed", "known", "unchecked"});
 
 inline bool FailsGate(Change change) { return change <= Change::kLostSupport; }
 
@@ -25,8 +32,8 @@ inline bool FailsGate(Change change) { return change <= Change::kLostSupport; }
 struct Remark {
   Change change;
   size_t index;  // Among the candidate's cases.
-  Ruling
-      ruling;  // The failure, now or on the baseline; or why support was lost.
+  // The failure, now or on the baseline; or why support or the check was lost.
+  Ruling ruling;
   std::string cause;  // What remarks are grouped by.
   std::string why;    // Why it is this change.
 };

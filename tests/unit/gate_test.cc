@@ -77,6 +77,24 @@ TEST(Gate, SeesFixesAndLostSupport) {
   EXPECT_THAT(Changes(With(kPass), With(kUnsupported)), IsEmpty());
 }
 
+TEST(Gate, ListsWhatTheBaselineCheckedAndThisRunDidNot) {
+  for (Verdict now : {kInconclusive, kPlanned}) {
+    EXPECT_THAT(Changes(With(now), With(kPass)),
+                ElementsAre(Change::kUnchecked));
+    // Nothing showed that the failure is gone.
+    EXPECT_THAT(Changes(With(now), With(kMismatch)),
+                ElementsAre(Change::kUnchecked));
+    EXPECT_THAT(Changes(With(now), With(kInconclusive)), IsEmpty());
+    EXPECT_THAT(Changes(With(now), With(kUnsupported)), IsEmpty());
+  }
+}
+
+TEST(Gate, OnTheHostAloneAPlanMendsACrash) {
+  Results planned = With(kPlanned);
+  planned.environment.gpu.clear();
+  EXPECT_THAT(Changes(planned, With(kCrash)), ElementsAre(Change::kFixed));
+}
+
 TEST(Gate, IsUndecidedWhenLittleWasChecked) {
   const auto why = [](const Results& now, const Results* before = nullptr) {
     return std::string(CheckConclusive(now, before, {}).message());
