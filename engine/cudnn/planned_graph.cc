@@ -108,18 +108,23 @@ absl::StatusOr<FeGraph> PlannedGraph::Lower(
     Lowering::Lower(topology, *graph);
     return graph->validate();
   }));
-  if (source_.usage.transfer == Transfer::kGraph) {
+  const bool is_read_back = source_.usage.transfer == Transfer::kGraph;
+  if (is_read_back) {
     TS_ASSIGN_OR_RETURN(const FeGraph read_back, NewGraph(handle_));
     if (cache != nullptr) read_back->set_kernel_cache(cache);
     TS_RETURN_IF_ERROR(Attempt("deserialize", [&] {
       return read_back->deserialize(nlohmann::json::parse(graph->print()));
     }));
     graph = read_back;
-    TS_RETURN_IF_ERROR(Attempt("validate", [&] { return graph->validate(); }));
+    TS_RETURN_IF_ERROR(Attempt("validate after deserialize",
+                               [&] { return graph->validate(); }));
   }
-  TS_RETURN_IF_ERROR(Attempt("build_operation_graph", [&] {
-    return graph->build_operation_graph(handle_);
-  }));
+  // The frontend's JSON loses parts of some graphs, so a refusal may be its
+  // doing.
+  TS_RETURN_IF_ERROR(
+      Attempt(is_read_back ? "build_operation_graph after deserialize"
+                           : "build_operation_graph",
+              [&] { return graph->build_operation_graph(handle_); }));
   return graph;
 }
 

@@ -20,6 +20,14 @@ class HostTest(CommandTest):
         self.assertNotIn("pass", [line["verdict"] for line in cases.values()])
         self.assertIn("no kernel is executed", result.stderr)
 
+    def test_a_refusal_says_that_the_graph_was_read_back(self):
+        pool = json.loads(corpus("pool_2x2").read_text())
+        read_back = self.write("read_back.json", {**pool, "use": {"transfer": "graph"}})
+        result = self.tensorsift(0, "replay", "--json", corpus("pool_2x2"), read_back, env=NO_GPU)
+        cases = {line["case"]: line for line in lines(result)}
+        self.assertEqual(cases[str(corpus("pool_2x2"))]["verdict"], "planned")
+        self.assertIn("after deserialize", cases[str(read_back)]["reason"])
+
     def test_the_guard_refuses_the_chain_and_plans_the_transpose(self):
         cases = [corpus("chain_60"), corpus("transpose")]
         chain, transpose = lines(
