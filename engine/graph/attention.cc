@@ -178,6 +178,16 @@ bool HasKeyRows(const Node& node, const Tensor& tensor) {
           (&tensor == node.out[kK] || &tensor == node.out[kV]));
 }
 
+Dims RowsByBatch(const Node& node, const Tensor& tensor) {
+  const bool keys = HasKeyRows(node, tensor);
+  const Tensor* lengths = node.Attached(keys ? "kv_lengths" : "q_lengths");
+  const int64_t full = keys ? KeyCount(node) : node.in[kQ]->dim[2];
+  Dims rows(tensor.dim[0]);
+  for (int64_t batch = 0; batch < tensor.dim[0]; ++batch)
+    rows[batch] = LengthOf(lengths, batch, full);
+  return rows;
+}
+
 KeyRange KeysOfRow(const Node& node, int64_t batch, int64_t row) {
   const Op& op = *node.op;
   const int64_t queries = QueryLength(node, batch);

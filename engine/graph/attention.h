@@ -34,6 +34,8 @@ int64_t QueryLength(const Node& node, int64_t batch);
 int64_t KeyLength(const Node& node, int64_t batch);
 // Whether the tensor has a row for each key, rather than for each query.
 bool HasKeyRows(const Node& node, const Tensor& tensor);
+// How many of the tensor's rows each batch uses.
+Dims RowsByBatch(const Node& node, const Tensor& tensor);
 
 // The keys that a row attends to, after lengths, causality and windows.
 struct KeyRange {

@@ -10,11 +10,6 @@ namespace tensorsift {
 
 namespace {
 
-int64_t RowsOf(const Node& node, const Tensor& tensor, int64_t batch) {
-  return HasKeyRows(node, tensor) ? KeyLength(node, batch)
-                                  : QueryLength(node, batch);
-}
-
 bool MayBeRagged(const Node& node, const Tensor& tensor) {
   if (!IsAttention(node) || node.Attached("q_lengths") == nullptr) return false;
   for (AttentionOperand operand : {kK, kV}) {
@@ -35,8 +30,9 @@ bool MayBeRagged(const Node& node, const Tensor& tensor) {
 MaybeViolation CheckOffsets(const Node& node, const Tensor& tensor,
                             const Dims& offsets) {
   const int64_t step = tensor.stride[2];
+  const Dims rows_by_batch = RowsByBatch(node, tensor);
   for (int64_t batch = 0; batch < tensor.dim[0]; ++batch) {
-    const int64_t rows = RowsOf(node, tensor, batch);
+    const int64_t rows = rows_by_batch[batch];
     const int64_t room =
         std::min((offsets[batch + 1] - offsets[batch]) / step, tensor.dim[2]);
     // The last batch starts where its stride would put it, or sooner.
@@ -102,9 +98,8 @@ Dims RaggedOffsets(const Tensor& offsets, const Topology& topology) {
   const Tensor& first =
       *std::ranges::find(node.ragged, &offsets, &Node::Ragged::offsets)->tensor;
   starts.push_back(0);
-  for (int64_t batch = 0; batch < first.dim[0]; ++batch)
-    starts.push_back(starts.back() +
-                     RowsOf(node, first, batch) * first.stride[2]);
+  for (int64_t rows : RowsByBatch(node, first))
+    starts.push_back(starts.back() + rows * first.stride[2]);
   return starts;
 }
 

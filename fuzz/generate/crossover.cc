@@ -6,6 +6,7 @@
 
 #include "engine/graph/layout.h"
 #include "engine/graph/topology.h"
+#include "engine/graph/traits.h"
 #include "fuzz/generate/edits.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/policy.h"
@@ -67,6 +68,20 @@ void Borrow(Dice& dice, const Graph& donor, Graph& graph) {
 }
 
 }  // namespace
+
+bool MayCrossInto(const Graph& first, Focus focus) {
+  switch (focus) {
+    case Focus::kChain:
+      return FamiliesOf(first) == "pointwise";
+    // A donor's ops, types or strides can bring any graph into these.
+    case Focus::kFusion:
+    case Focus::kPrecision:
+    case Focus::kExtent:
+      return true;
+    default:
+      return InFocus(first, focus);
+  }
+}
 
 std::optional<Case> CrossOver(Dice& dice, const Case& first, const Case& second,
                               Focus focus) {

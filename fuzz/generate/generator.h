@@ -22,6 +22,10 @@ std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus);
 std::optional<Case> CrossOver(Dice& dice, const Case& first, const Case& second,
                               Focus focus);
 
+// False when CrossOver would fail with any second case, which then need not be
+// read.
+bool MayCrossInto(const Graph& first, Focus focus);
+
 // Valid, and small enough to run many of.
 bool IsFitToFuzz(const Graph& graph);
 

@@ -82,10 +82,11 @@ std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
         !dice.Chance(policy::kCrossover))
       return std::nullopt;
     const absl::StatusOr<Case> first = Parse(input);
+    if (!first.ok() || !MayCrossInto(first->graph, aim.focus))
+      return std::nullopt;
     const absl::StatusOr<Case> second = ParseCase(*mate);
-    return first.ok() && second.ok()
-               ? CrossOver(dice, *first, *second, aim.focus)
-               : std::nullopt;
+    return second.ok() ? CrossOver(dice, *first, *second, aim.focus)
+                       : std::nullopt;
   }
   Case child = Draw(dice, input, aim);
   if (IsKnownToFail(child) && !dice.Chance(policy::kKnownIssueKept))

@@ -123,6 +123,27 @@ TEST(Mutators, ChildrenDifferAndOurOwnCodeTakesThem) {
   }
 }
 
+TEST(Mutators, OnlyHopelessCrossoversAreSkipped) {
+  Dice dice(3);
+  int children = 0;
+  int skipped = 0;
+  for (Focus origin : DefaultFocuses()) {
+    for (int i = 0; i < 8; ++i) {
+      const Case first = Generate(dice, origin);
+      const Case second = Generate(dice, Focus::kFusion);
+      for (Focus focus : DefaultFocuses()) {
+        const bool crossed = CrossOver(dice, first, second, focus).has_value();
+        const bool may = MayCrossInto(first.graph, focus);
+        EXPECT_TRUE(may || !crossed) << Name(focus) << FormatCase(first);
+        children += crossed ? 1 : 0;
+        skipped += may ? 0 : 1;
+      }
+    }
+  }
+  EXPECT_GT(children, 100);
+  EXPECT_GT(skipped, 1000);
+}
+
 TEST(Steering, TurnsFromAnAimThatEndedTheLastProcess) {
   const ScratchFolder scratch;
   const std::vector<Focus> focuses = {Focus::kChain, Focus::kConv};
