@@ -7,7 +7,9 @@
 namespace tensorsift {
 
 int DrawConv(Sketch& sketch) {
-  return DrawConvOp(sketch, sketch.dice().Draw(policy::kConvOps));
+  return DrawConvOp(sketch,
+                    sketch.dice().Draw(sketch.fused ? policy::kFusedConvOps
+                                                    : policy::kConvOps));
 }
 
 int DrawConvOp(Sketch& sketch, const std::string& name) {

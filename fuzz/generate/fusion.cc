@@ -35,7 +35,14 @@ void InsertBatchNorm(Sketch& sketch, int input) {
   sketch.Reroute(0, input, y);
 }
 
+// The engines of batch norm's fusions with a convolution take nothing else.
+void PreferF16(Sketch& sketch) {
+  if (!sketch.dice().Chance(2 * policy::kEngineless))
+    sketch.type = DataType::kF16;
+}
+
 int DrawConvWithStatistics(Sketch& sketch) {
+  PreferF16(sketch);
   const int y = DrawConvForward(sketch);
   if (sketch.dice().Chance(0.7)) InsertBatchNorm(sketch, 0);
   sketch[y].output = true;
@@ -51,6 +58,7 @@ int DrawFilterGradientOfBatchNorm(Sketch& sketch) {
 // The gradient goes back through a convolution, a ReLU and half of a batch
 // norm.
 int DrawBatchNormWeightGradient(Sketch& sketch) {
+  PreferF16(sketch);
   const int dx = DrawConvOp(sketch, "conv_dgrad");
   sketch[dx].type = DataType::kF32;
   const Dims dim = sketch[dx].dim;
@@ -117,9 +125,13 @@ int DrawMaskedSelect(Sketch& sketch) {
 
 int DrawNormWithActivation(Sketch& sketch) {
   Dice& dice = sketch.dice();
-  int y = DrawNorm(sketch);
+  int y =
+      dice.Chance(policy::kFusedNormIsByChannel)
+          ? DrawNormOp(sketch,
+                       dice.Pick({"batchnorm", "batchnorm", "instancenorm"}))
+          : DrawNorm(sketch);
   if (dice.Chance(0.7)) sketch[y].type = DataType::kF32;
-  if (dice.Chance(0.3)) y = AppendPointwise(sketch, y, /*exact=*/true);
+  if (dice.Chance(0.15)) y = AppendPointwise(sketch, y, /*exact=*/true);
   return sketch.Apply(
       {.name = dice.Pick({"relu_fwd", "relu_fwd", "swish_fwd"})}, {y},
       Dims(sketch[y].dim));
@@ -132,6 +144,20 @@ int DrawPooling(Sketch& sketch) {
              : AppendResample(sketch, DrawConvForward(sketch));
 }
 
+int DrawPointwiseToReduce(Sketch& sketch) {
+  return AppendPointwise(sketch, DrawReducedInput(sketch),
+                         /*exact=*/sketch.dice().Chance(0.5));
+}
+
+constexpr auto kNamedFusions = std::to_array<Weighted<int (*)(Sketch&)>>(
+    {{1, DrawConvWithStatistics},
+     {2 * policy::kEngineless, DrawFilterGradientOfBatchNorm},
+     {0.7, DrawBatchNormWeightGradient},
+     {1, DrawBatchNormGradientOfRelu},
+     {1, DrawMaskedSelect},
+     {1.5, DrawNormWithActivation},
+     {1, DrawPooling}});
+
 }  // namespace
 
 int DrawFusion(Sketch& sketch) {
@@ -141,21 +167,22 @@ int DrawFusion(Sketch& sketch) {
     if (dice.Chance(0.8))
       sketch.type =
           dice.Pick({DataType::kF16, DataType::kF16, DataType::kBf16});
-    return dice.Pick({DrawConvWithStatistics, DrawFilterGradientOfBatchNorm,
-                      DrawBatchNormWeightGradient, DrawBatchNormGradientOfRelu,
-                      DrawMaskedSelect, DrawNormWithActivation,
-                      DrawNormWithActivation, DrawPooling})(sketch);
+    return dice.Draw(kNamedFusions)(sketch);
   }
-  const auto core =
-      dice.Pick({DrawMatmul, DrawMatmul, DrawConv, DrawConv, DrawBroadcast,
-                 sketch.documented() ? DrawMatmul : DrawAttention});
+  const auto core = dice.Pick(
+      {DrawMatmul, DrawMatmul, DrawConv, DrawConv, DrawPointwiseToReduce,
+       sketch.documented() ? DrawMatmul : DrawAttention});
   int y = core(sketch);
-  if (core != DrawAttention && core != DrawBroadcast &&
+  if (core != DrawAttention && core != DrawPointwiseToReduce &&
       dice.Chance(policy::kPrologue))
-    InsertPrologue(sketch, dice.Pick({0, 0, 1}));
+    InsertPrologue(
+        sketch,
+        dice.Chance(core == DrawConv ? policy::kEngineless : 0.33) ? 1 : 0);
 
   const bool reduces =
-      core == DrawBroadcast || dice.Chance(policy::kReductionEpilogue);
+      core == DrawPointwiseToReduce ||
+      dice.Chance(core == DrawAttention ? policy::kEngineless
+                                        : policy::kReductionEpilogue);
   const auto hand_on = [&] {
     sketch[y].output = dice.Chance(policy::kExtraOutput);
     if (!sketch[y].output && dice.Chance(policy::kF32Intermediate))

@@ -115,6 +115,10 @@ int DrawNorm(Sketch& sketch) {
   if (name == "genstats" || name == "dbn_weight" ||
       name == "batchnorm_inference")
     name = sketch.dice().Among(*kSpecs).name;
+  return DrawNormOp(sketch, name);
+}
+
+int DrawNormOp(Sketch& sketch, const std::string& name) {
   if (name == "bn_finalize") {
     sketch.type = DataType::kF32;
     sketch.order = ChannelsLast;

@@ -19,7 +19,11 @@ std::string DrawMode(Dice& dice, bool exact) {
     return dice.Pick({"add", "add", "sub", "neg", "abs", "max", "min",
                       "relu_fwd", "identity"});
   static const auto* const kSpecs = new std::vector<OpSpec>(PointwiseSpecs());
-  return dice.Among(*kSpecs).name;
+  const std::string& mode = dice.Among(*kSpecs).name;
+  // These have engines only within a fusion that has a generator of its own.
+  return ArithmeticOf(mode) == Arithmetic::kLogic && dice.Chance(0.6)
+             ? dice.Among(*kSpecs).name
+             : mode;
 }
 
 // The shape of an operand that is stretched to `whole`.
@@ -86,8 +90,8 @@ int DrawPointwiseInput(Sketch& sketch, int64_t most_elements) {
   Dice& dice = sketch.dice();
   const int rank = sketch.documented() ? dice.Draw(policy::kDocumentedRanks)
                                        : dice.Draw(policy::kOddRanks);
-  if (rank == 3 && dice.Chance(0.25)) sketch.order = ColumnMajor;
-  if (rank > 3 && (sketch.documented() || dice.Chance(0.7)))
+  if (rank == 3 && dice.Chance(policy::kEngineless)) sketch.order = ColumnMajor;
+  if (rank > 3 && (sketch.documented() || !dice.Chance(policy::kChannelsFirst)))
     sketch.order = ChannelsLast;
   return sketch.Input(sketch.Shape(rank, most_elements));
 }

@@ -27,7 +27,7 @@ inline constexpr std::array<double, kEnumNames<Focus>.size()> kTimeShare = {
 inline constexpr double kInvalid = 0.1;
 inline constexpr double kIllegalMma = 0.6;
 // Of the valid graphs. A wrong answer matters most where NVIDIA promises one.
-inline constexpr double kDocumented = 0.52;
+inline constexpr double kDocumented = 0.56;
 
 // Keeps the oracle to some tens of milliseconds.
 inline constexpr Cost kLargestCase = {
@@ -65,13 +65,13 @@ inline constexpr auto kPatterns =
                                       {2, Pattern::kOneHot}});
 
 inline constexpr auto kOddRanks = std::to_array<Weighted<int>>(
-    {{1, 1}, {3, 2}, {6, 3}, {4, 4}, {2, 5}, {0.7, 6}, {0.5, 7}, {0.5, 8}});
+    {{0.4, 1}, {3, 2}, {6, 3}, {4, 4}, {2, 5}, {0.7, 6}, {0.5, 7}, {0.5, 8}});
 inline constexpr auto kDocumentedRanks =
     std::to_array<Weighted<int>>({{4, 3}, {4, 4}, {2, 5}});
 
 // Outside the documented surface, each tensor departs from the packed layout on
 // its own, about this many in a graph.
-inline constexpr double kOddTensors = 0.9;
+inline constexpr double kOddTensors = 1;
 enum class Oddity : uint8_t {
   kPermuted,
   kPadded,
@@ -89,6 +89,12 @@ inline constexpr auto kOddities =
                                      {0.7, Oddity::kAlignment}});
 inline constexpr double kSecondOddity = 0.15;
 
+// How often to draw a form for which Hopper has no engine. Never 0: another
+// release or GPU may take it, and a refusal can crash too.
+inline constexpr double kEngineless = 0.06;
+// Outside the documented surface, above rank 3. cuDNN takes few of them.
+inline constexpr double kChannelsFirst = 0.15;
+
 inline constexpr double kBroadcastOperand = 0.6;
 inline constexpr double kStretchedAxis = 0.45;
 inline constexpr double kByValueScalar = 0.3;
@@ -101,14 +107,20 @@ inline constexpr double kExtraOutput = 0.15;
 // 'x' keeps an axis, and the last mark covers the rest. Hopper refuses the last
 // two, though they are documented.
 inline constexpr auto kReducedAxes = std::to_array<Weighted<const char*>>(
-    {{5, "1"}, {7, "1x1"}, {7, "x1x"}, {0.5, "x1"}, {0.5, "1x"}});
-// Outside the documented surface. The others start from channels last, in rank
-// 4 or 5.
-inline constexpr double kAnyReducedTensor = 0.55;
+    {{5, "1"}, {7, "1x1"}, {7, "x1x"}, {0.2, "x1"}, {0.2, "1x"}});
+// Outside the documented surface.
+inline constexpr auto kReducedRanks = std::to_array<Weighted<int>>({{0.2, 1},
+                                                                    {0.6, 2},
+                                                                    {7, 3},
+                                                                    {11, 4},
+                                                                    {5, 5},
+                                                                    {0.5, 6},
+                                                                    {0.4, 7},
+                                                                    {0.4, 8}});
 // cuDNN declines nearly all of these.
-inline constexpr double kAnyReductionMode = 0.12;
-inline constexpr double kAnyReducedAxes = 0.2;
-inline constexpr double kAnyReductionType = 0.08;
+inline constexpr double kAnyReductionMode = 0.08;
+inline constexpr double kAnyReducedAxes = 0.15;
+inline constexpr double kAnyReductionType = 0.06;
 inline constexpr double kRetypedPosition = 0.35;
 
 inline constexpr double kBatchBroadcast = 0.3;
@@ -116,13 +128,18 @@ inline constexpr double kGroupedConv = 0.25;
 inline constexpr double kPlainWindowAxis = 0.5;
 inline constexpr auto kConvOps = std::to_array<Weighted<const char*>>(
     {{2, "conv_fprop"}, {1, "conv_dgrad"}, {1, "conv_wgrad"}});
+// Few engines fuse a gradient with anything.
+inline constexpr auto kFusedConvOps = std::to_array<Weighted<const char*>>(
+    {{8, "conv_fprop"}, {1, "conv_dgrad"}, {1, "conv_wgrad"}});
 inline constexpr double kAsymmetricPadding = 0.15;
 inline constexpr double kFlippedFilter = 0.1;
 inline constexpr double kDeterministic = 0.15;
 inline constexpr double kPrologue = 0.25;
 inline constexpr double kReductionEpilogue = 0.25;
 
-inline constexpr double kNamedFusion = 0.4;
+inline constexpr double kNamedFusion = 0.3;
+// The other norms have next to no engine with an activation behind them.
+inline constexpr double kFusedNormIsByChannel = 0.7;
 
 inline constexpr auto kAttentionOps =
     std::to_array<Weighted<const char*>>({{9, "sdpa"},

@@ -16,8 +16,9 @@ int AppendReduction(Sketch& sketch, int x) {
 
   Dims dim = sketch[x].dim;
   // The guide's patterns: 'x' keeps an axis, and the last mark covers the rest.
-  const std::string kept = dim.size() == 3 ? dice.Pick({"xx1", "x1x", "x11"})
-                                           : dice.Draw(policy::kReducedAxes);
+  const std::string kept = dim.size() == 3
+                               ? dice.Pick({"xx1", "x1x", "x1x", "x1x", "x11"})
+                               : dice.Draw(policy::kReducedAxes);
   const bool patterned =
       sketch.documented() || !dice.Chance(policy::kAnyReducedAxes);
   for (size_t axis = 0; axis < dim.size(); ++axis) {
@@ -34,14 +35,20 @@ int AppendReduction(Sketch& sketch, int x) {
   return y;
 }
 
+int DrawReducedInput(Sketch& sketch) {
+  Dice& dice = sketch.dice();
+  const bool odd = !sketch.documented();
+  const int rank =
+      odd ? dice.Draw(policy::kReducedRanks) : dice.Pick({4, 4, 5});
+  // In rank 3, channels last is column-major.
+  sketch.order = rank < 3 || (odd && dice.Chance(policy::kChannelsFirst))
+                     ? RowMajor
+                     : ChannelsLast;
+  return sketch.Input(sketch.Shape(rank, policy::kPointwiseElements));
+}
+
 int DrawReduction(Sketch& sketch) {
-  if (!sketch.documented() && sketch.dice().Chance(policy::kAnyReducedTensor))
-    return AppendReduction(
-        sketch, DrawPointwiseInput(sketch, policy::kPointwiseElements));
-  sketch.order = ChannelsLast;
-  return AppendReduction(
-      sketch, sketch.Input(sketch.Shape(sketch.dice().Pick({4, 4, 5}),
-                                        policy::kPointwiseElements)));
+  return AppendReduction(sketch, DrawReducedInput(sketch));
 }
 
 }  // namespace tensorsift

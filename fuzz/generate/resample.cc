@@ -37,7 +37,7 @@ int AppendResample(Sketch& sketch, int x) {
                        {"stride", stride},
                        {"padding", before}}};
   if (after != before) op.attributes["post_padding"] = after;
-  if (!sketch.documented() && dice.Chance(0.4)) {
+  if (!sketch.documented() && dice.Chance(policy::kEngineless)) {
     op.attributes["padding_mode"] =
         max ? dice.Pick({"zero", "edge_val"}) : "edge_val";
   } else if (max) {
@@ -53,8 +53,9 @@ int AppendResample(Sketch& sketch, int x) {
 
 int DrawResample(Sketch& sketch) {
   Dice& dice = sketch.dice();
-  sketch.order =
-      sketch.documented() || dice.Chance(0.7) ? ChannelsLast : RowMajor;
+  sketch.order = sketch.documented() || !dice.Chance(policy::kChannelsFirst)
+                     ? ChannelsLast
+                     : RowMajor;
   const int rank =
       sketch.documented() ? dice.Pick({4, 4, 5}) : dice.Pick({3, 4, 4, 4, 5});
   return AppendResample(

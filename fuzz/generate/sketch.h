@@ -89,6 +89,8 @@ int DrawKeylessFp8Attention(Sketch& sketch);
 
 // The pieces that fusions are made of.
 int DrawPointwiseInput(Sketch& sketch, int64_t most_elements);
+int DrawReducedInput(Sketch& sketch);
+int DrawNormOp(Sketch& sketch, const std::string& name);
 int AppendPointwise(Sketch& sketch, int x, bool exact);
 int AppendReduction(Sketch& sketch, int x);
 int AppendResample(Sketch& sketch, int x);

@@ -1,6 +1,7 @@
 """Many GPUs, many tasks and their merging, against the fake worker."""
 
 import json
+import re
 import shutil
 import unittest
 import xml.etree.ElementTree as ElementTree
@@ -83,6 +84,15 @@ class ScaleTest(CommandTest):
         self.assertEqual(figures["tensorsift"]["plan_runs"], 24)
         kinds = [row["kind"] for row in figures["campaigns"] if row["configurations"] > 0]
         self.assertEqual(kinds, ["conv", "guided", "unguided"])
+
+    def test_most_generated_graphs_get_a_plan_and_some_are_odd(self):
+        flags = ["--program", PROGRAM, "--focus", "resample,reduction", "--count", 300]
+        rows = self.run_program(0, ROOT / "scripts/plan_rates.py", *flags).stdout.splitlines()
+        self.assertEqual([row.split()[0] for row in rows], ["resample", "reduction"])
+        for row in rows:
+            planned, odd = map(float, re.findall(r"([\d.]+)%", row))
+            self.assertTrue(60 < planned < 100, row)
+            self.assertTrue(15 < odd < 50, row)
 
     def test_a_total_time_counts_the_earlier_runs(self):
         first, second = (
