@@ -4,7 +4,9 @@ namespace tensorsift {
 
 namespace {
 
-template <typename Attributes>  // NOLINTNEXTLINE(*-unnecessary-value-param)
+// Most of the frontend's set_epsilon take a reference that is not const.
+// NOLINTBEGIN(*-unnecessary-value-param)
+template <typename Attributes>
 Attributes ForwardNormAttributes(const Node& node, FeTensor epsilon) {
   Attributes attributes;
   attributes
@@ -14,6 +16,7 @@ Attributes ForwardNormAttributes(const Node& node, FeTensor epsilon) {
       .set_epsilon(epsilon);
   return attributes;
 }
+// NOLINTEND(*-unnecessary-value-param)
 
 template <typename Attributes>
 Attributes WithRunningStatistics(const Node& node, Lowering& lowering) {
