@@ -43,6 +43,10 @@ bool KnownIssue::Covers(absl::string_view plan) const {
                          : std::ranges::count(engines, EngineOf(plan)) > 0;
 }
 
+bool KnownIssue::MayShowOn(Pattern data) const {
+  return patterns.empty() || std::ranges::count(patterns, data) > 0;
+}
+
 std::string KnownIssue::ToString() const {
   return absl::StrCat("known issue ", id, ": ", title,
                       advice.empty() ? "" : ". ", advice);

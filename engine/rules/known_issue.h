@@ -62,11 +62,15 @@ struct KnownIssue {
   // Where its failing case was tried and got a verdict that is no finding. That
   // is no proof of a fix.
   std::vector<Sighting> not_seen;
+  // The generated data that shows an issue that depends on the data. Empty:
+  // any.
+  std::vector<Pattern> patterns;
 
   bool IsLiveOn(const Version& version) const {
     return !fixed_in || version < *fixed_in;
   }
   bool Covers(absl::string_view plan) const;
+  bool MayShowOn(Pattern data) const;
   // "known issue ID: title. advice"
   std::string ToString() const;
 };

@@ -105,7 +105,7 @@ Sighting ReadAbsence(const JsonCursor& json) {
 KnownIssue ReadIssue(const JsonCursor& json) {
   json.AllowKeys({"id", "title", "when", "engines", "depends_on_data",
                   "fixed_in", "seen", "reported", "link", "failing_case",
-                  "passing_case", "advice", "target", "not_seen"});
+                  "passing_case", "advice", "target", "not_seen", "patterns"});
   KnownIssue issue{.id = json.Required("id").AsString(),
                    .title = json.Required("title").AsString(),
                    .engines = ReadNames(json, "engines",
@@ -121,6 +121,12 @@ KnownIssue ReadIssue(const JsonCursor& json) {
     issue.when.push_back(ReadCondition(condition));
   if (const auto flag = json.Optional("depends_on_data"))
     issue.depends_on_data = flag->AsBool();
+  if (const auto patterns = json.Optional("patterns")) {
+    if (!issue.depends_on_data)
+      patterns->Fail("only an issue with \"depends_on_data\" has patterns");
+    for (const JsonCursor& pattern : patterns->AsList())
+      issue.patterns.push_back(pattern.AsEnum<Pattern>("pattern"));
+  }
   if (const auto version = json.Optional("fixed_in"))
     issue.fixed_in = ReadVersion(*version);
   if (const auto seen = json.Optional("seen")) {

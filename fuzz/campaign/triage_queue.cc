@@ -26,6 +26,9 @@ bool IsCause(const Finding& finding) {
 
 void CountUnder(const Finding& from, Finding& into) {
   into.count += from.count;
+  if (from.first_seen)
+    into.first_seen =
+        std::min(*from.first_seen, into.first_seen.value_or(*from.first_seen));
   for (const std::string& alias : from.aliases) {
     if (into.aliases.size() < kMaxAliases) into.aliases.insert(alias);
   }
@@ -64,6 +67,7 @@ bool TriageQueue::busy() const {
 }
 
 absl::Status TriageQueue::Submit(Finding raw) {
+  raw.first_seen = store_.tally().seconds;
   const Finding* known = CauseOf(raw.signature(), store_);
   if (const auto same = store_.findings().find(raw.signature());
       same != store_.findings().end())

@@ -51,7 +51,7 @@ class Execution {
       if (runnable && offers[index].runtime_compiled) {
         // Alone, so that another plan's fault does not cost a compilation.
         RunCompiled(plan);
-      } else if (runnable) {
+      } else if (runnable && !Spares(plan, case_.data.pattern)) {
         batch.push_back(&plan);
       }
       if (batch.size() >= batch_size)
@@ -130,8 +130,29 @@ class Execution {
   void RunCompiled(PlanOutcome& plan) {
     const size_t sets = DataSets().size();
     for (size_t set = 0; set < sets && !done_ && !IsFinding(plan.verdict);
-         ++set)
-      RunBatch({&plan}, TrialOf(set));
+         ++set) {
+      if (!Spares(plan, DataSets()[set].pattern))
+        RunBatch({&plan}, TrialOf(set));
+    }
+  }
+
+  // Whether a warning of the guard keeps this data from the plan.
+  bool Spares(PlanOutcome& plan, Pattern data) const {
+    if (!options_.heed_warnings || options_.guard == nullptr) return false;
+    const Environment& found = engine_.environment();
+    const Target target = TargetOf(case_);
+    const Version version =
+        ParseVersion(target == Target::kMlir ? found.mlir : found.cudnn)
+            .value_or(Version());
+    for (const KnownIssue* issue :
+         IssuesOf(topology_, *options_.guard, target)) {
+      if (!issue->depends_on_data || !issue->IsLiveOn(version) ||
+          !issue->Covers(plan.name) || !issue->MayShowOn(data))
+        continue;
+      if (plan.runs == 0) plan.reason = "not executed: " + issue->ToString();
+      return true;
+    }
+    return false;
   }
 
   void RunBatch(const std::vector<PlanOutcome*>& batch, Trial& trial) {

@@ -19,6 +19,8 @@ struct JudgeOptions {
   bool retry_faults_on_plain_buffers = true;
   // Spares the restarts and compilations that further plans would cost.
   bool stop_at_first_finding = false;
+  // With a guard: gives no plan the data that the guard warns of.
+  bool heed_warnings = false;
 };
 
 // One case in, one verdict out. An invalid graph is planned, never executed.

@@ -188,7 +188,8 @@ int Session::Test(Engine& engine, absl::string_view input,
             {.plans = plans,
              .guard = flags_.guarded ? &known_issues_ : nullptr,
              .vary_data = true,
-             .retry_faults_on_plain_buffers = !flags_.supervised});
+             .retry_faults_on_plain_buffers = !flags_.supervised,
+             .heed_warnings = true});
   const absl::Duration taken = steering_.EndCase();
   if (may_stop) (stops ? time_lowering_ : time_beyond_) += taken;
 

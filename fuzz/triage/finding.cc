@@ -100,29 +100,32 @@ nlohmann::json ToJson(const Finding& finding) {
     plans.push_back({{"name", plan.name},
                      {"verdict", plan.verdict},
                      {"default", plan.is_default}});
-  return {{"format", kFindingFormat},
-          {"id", finding.Id()},
-          {"verdict", Name(failure.ruling.verdict)},
-          {"signature", finding.signature()},
-          {"count", finding.count},
-          {"reason", failure.ruling.reason},
-          {"site", failure.ruling.site},
-          {"log", failure.ruling.log},
-          {"wrong_elements", failure.ruling.wrong},
-          {"default_plan", failure.hits_default_plan},
-          {"engines", failure.engines},
-          {"numerical_notes", failure.numerics},
-          {"documented", Name(finding.documented())},
-          {"detector", Name(finding.detector)},
-          {"stage", Name(finding.stage)},
-          {"aliases", finding.aliases},
-          {"attempts", finding.attempts},
-          {"repeats", finding.repeats},
-          {"flaky", finding.flaky()},
-          {"what_matters", finding.what_matters},
-          {"known_as", finding.known_as},
-          {"plans", plans},
-          {"environment", finding.environment}};
+  return {
+      {"format", kFindingFormat},
+      {"id", finding.Id()},
+      {"verdict", Name(failure.ruling.verdict)},
+      {"signature", finding.signature()},
+      {"count", finding.count},
+      {"first_seen", finding.first_seen ? nlohmann::json(*finding.first_seen)
+                                        : nlohmann::json()},
+      {"reason", failure.ruling.reason},
+      {"site", failure.ruling.site},
+      {"log", failure.ruling.log},
+      {"wrong_elements", failure.ruling.wrong},
+      {"default_plan", failure.hits_default_plan},
+      {"engines", failure.engines},
+      {"numerical_notes", failure.numerics},
+      {"documented", Name(finding.documented())},
+      {"detector", Name(finding.detector)},
+      {"stage", Name(finding.stage)},
+      {"aliases", finding.aliases},
+      {"attempts", finding.attempts},
+      {"repeats", finding.repeats},
+      {"flaky", finding.flaky()},
+      {"what_matters", finding.what_matters},
+      {"known_as", finding.known_as},
+      {"plans", plans},
+      {"environment", finding.environment}};
 }
 
 absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
@@ -145,6 +148,9 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
         json.at("engines").get_to(failure.engines);
         json.at("numerical_notes").get_to(failure.numerics);
         json.at("count").get_to(finding.count);
+        if (const auto seconds = json.value("first_seen", nlohmann::json());
+            !seconds.is_null())
+          finding.first_seen = seconds.get<double>();
         json.at("aliases").get_to(finding.aliases);
         json.at("attempts").get_to(finding.attempts);
         json.at("repeats").get_to(finding.repeats);

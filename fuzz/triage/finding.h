@@ -54,6 +54,8 @@ struct Finding {
   std::string known_as;        // Why it is not new. Empty when it is.
   std::string what_matters;    // In words.
   std::vector<PlanRow> plans;  // In the heuristics' order.
+  // Seconds into the campaign at which the first of those cases failed.
+  std::optional<double> first_seen;
 
   const std::string& signature() const { return failure.ruling.signature; }
   // From the signature alone, so the same on every night and host.

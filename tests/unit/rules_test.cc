@@ -67,6 +67,7 @@ TEST(KnownIssues, AMisspeltNameIsAnError) {
         {R"(["conv"])", R"(["convolution"])"},
         {R"(["eng1"])", R"(["engine1"])"},
         {R"("9.5")", R"("new")"},
+        {R"("fixed_in")", R"("patterns": ["random"], "fixed_in")"},
         {"out_of_bounds", "oob"}}) {
     EXPECT_THAT(std::string(ParseKnownIssues(absl::StrReplaceAll(
                                                  kGapIssue, {{right, wrong}}))
@@ -104,6 +105,27 @@ TEST(Guard, OnlyWarnsOfAnIssueThatDependsOnTheData) {
       "conv_padded_output");
   EXPECT_EQ(outcome.plans.size(), 3U);
   EXPECT_THAT(outcome.warnings, ElementsAre(HasSubstr("gaps")));
+}
+
+TEST(Guard, HeedingAWarningSparesOnlyItsEnginesAndItsData) {
+  const KnownIssues issues = GapIssue(
+      R"("fixed_in")",
+      R"("depends_on_data": true, "patterns": ["random"], "fixed_in")");
+  const auto verdicts = [&](Pattern data) {
+    Case test_case = CorpusCase("conv_padded_output");
+    test_case.data.pattern = data;
+    std::vector<Verdict> found;
+    for (const PlanOutcome& plan :
+         Judge(*WorkerClient::Open(FakeWorker("ignores_gaps")).value(),
+               test_case, {.guard = &issues, .heed_warnings = true})
+             .plans)
+      found.push_back(plan.verdict);
+    return found;
+  };
+  using enum Verdict;
+  EXPECT_THAT(verdicts(Pattern::kRandom), ElementsAre(kPass, kPlanned, kPass));
+  EXPECT_THAT(verdicts(Pattern::kIntegers),
+              ElementsAre(kPass, kOutOfBounds, kPass));
 }
 
 TEST(Guard, TakesAChangeOfLayoutByTheOtherRoute) {
