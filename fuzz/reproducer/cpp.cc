@@ -320,15 +320,12 @@ absl::StatusOr<Statements> WriteOp(const Node& node, const Topology& topology) {
 }  // namespace
 
 const Dialect& CppDialect() {
-  static constexpr Dialect kDialect = {CppRuntime,
-                                       "  ",
-                                       "{",
-                                       "}",
-                                       "INFINITY",
-                                       "NAN",
-                                       "$0->set_ragged_offset($1);",
-                                       WriteOp,
-                                       WriteTensor};
+  static constexpr Dialect kDialect = {
+      CppRuntime, "  ", "{", "}",
+      // A braced list is built on the stack, which a long one overflows.
+      "[] { static const $0 items[] = $1; return "
+      "std::vector<$0>(std::begin(items), std::end(items)); }()",
+      "INFINITY", "NAN", "$0->set_ragged_offset($1);", WriteOp, WriteTensor};
   return kDialect;
 }
 

@@ -180,7 +180,6 @@ absl::StatusOr<std::string> ListPlans(const Case& test_case) {
 absl::StatusOr<Replacements> WriteCppUsage(const Case& test_case) {
   const Usage& usage = test_case.graph.usage;
   std::string before = Rehearsal(usage);
-  if (!usage.kernel_cache.empty()) before += kKernelCache;
   if (const std::optional<Graph> sibling = CacheSibling(test_case.graph)) {
     const Topology topology(*sibling);
     TS_ASSIGN_OR_RETURN(const std::string graph,
@@ -191,6 +190,8 @@ absl::StatusOr<Replacements> WriteCppUsage(const Case& test_case) {
   const char* transfer = usage.transfer == Transfer::kCopy ? kCopyPlan : "";
   return Replacements{
       {"@DEFAULTS@\n", Defaults(Topology(test_case.graph))},
+      // The frontend picks attention's form by it, as the op is added.
+      {"@CACHE@\n", usage.kernel_cache.empty() ? "" : kKernelCache},
       {"@BEFORE@\n", before},
       {"@READ_BACK@\n", usage.transfer == Transfer::kGraph ? kReadBack : ""},
       {"@LIST_PLANS@", plans},

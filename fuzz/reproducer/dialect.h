@@ -21,6 +21,7 @@ struct Dialect {
   const char* indent;
   const char* open;  // Of a list.
   const char* close;
+  const char* long_list;  // $0 is the type of its items and $1 the list.
   const char* infinity;
   const char* nan;
   const char* set_ragged_offset;  // $0 is the tensor and $1 its offsets.

@@ -240,15 +240,10 @@ absl::StatusOr<Statements> WriteOp(const Node& node, const Topology& topology) {
 }  // namespace
 
 const Dialect& PythonDialect() {
-  static constexpr Dialect kDialect = {PythonRuntime,
-                                       "    ",
-                                       "[",
-                                       "]",
-                                       "math.inf",
-                                       "math.nan",
-                                       "$0.set_ragged_offset($1)",
-                                       WriteOp,
-                                       WriteTensor};
+  static constexpr Dialect kDialect = {
+      PythonRuntime, "    ",     "[",        "]",
+      "$1",          "math.inf", "math.nan", "$0.set_ragged_offset($1)",
+      WriteOp,       WriteTensor};
   return kDialect;
 }
 

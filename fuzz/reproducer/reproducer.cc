@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <type_traits>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/substitute.h>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/mma_instruction.h"
@@ -43,7 +45,13 @@ std::string List(const std::vector<T>& items, const Dialect& dialect,
     absl::StrAppend(&text, i == 0 ? "" : ",",
                     i == 0 ? "" : (i % kPerLine == 0 ? "\n        " : " "),
                     write(items[i]));
-  return text + dialect.close;
+  text += dialect.close;
+  constexpr size_t kLong = 1000;
+  return items.size() < kLong
+             ? text
+             : absl::Substitute(dialect.long_list,
+                                std::is_integral_v<T> ? "int64_t" : "double",
+                                text);
 }
 
 // One row for an input or an output, in the order of the runtime's Buffer.

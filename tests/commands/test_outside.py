@@ -25,7 +25,11 @@ class OutsideTest(CommandTest):
 
     def test_cpp_reproducers_build_alone_and_crash_while_the_bug_lives(self):
         cases = [self.hostile_case("chain_60", '"t0"'), *map(corpus, VARIED.split())]
-        self.write("repro.cc", reproducers.join(cases))
+        wide = json.loads(corpus("add_column").read_text())
+        for tensor in wide["tensors"]:
+            tensor |= {"dim": [1, 200, 200], "stride": [40000, 200, 1]}
+            tensor.pop("values", None)
+        self.write("repro.cc", reproducers.join([*cases, self.write("wide.json", wide)]))
         folders = [f"{setting('TENSORSIFT_FRONTEND_DIR')}/include"]
         folders += map(setting, ("CUDNN_INCLUDE_DIR", "CUDA_INCLUDE_DIR"))
         libraries = [setting(f"{name}_LIBRARY") for name in ("CUDNN", "CUDART", "NVRTC")]
@@ -37,6 +41,8 @@ class OutsideTest(CommandTest):
             self.run_program(None, "./a.out", "adalayernorm_no_bias", env=NO_GPU).returncode, 0
         )
         self.run_program(2, "./a.out", "adalayernorm_bias", env=NO_GPU)
+        # Values on the stack would overflow it, and that crash would pass for the bug.
+        self.run_program(2, "prlimit", "--stack=524288", "./a.out", "wide", env=NO_GPU)
 
     def test_python_reproducers_parse_and_names_stay_strings(self):
         checks = lines(self.tensorsift(1, "check", "--json", CORPUS))
