@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
-#include <cstring>
+#include <utility>
 
 #include <absl/time/clock.h>
 
@@ -19,6 +19,8 @@ namespace tensorsift {
 namespace {
 
 constexpr uint64_t kMaxFrameBytes = uint64_t{1} << 32;
+// From this size on, a copy costs more than a system call.
+constexpr size_t kLargeBytes = 1 << 16;
 
 void AppendLength(uint64_t length, std::string& frame) {
   frame.append(reinterpret_cast<const char*>(&length), sizeof(length));
@@ -42,41 +44,34 @@ absl::Status Channel::Send(const Message& message, absl::Time deadline) {
     length += sizeof(uint64_t) + blob.size();
 
   std::string frame;
-  frame.reserve(sizeof(uint64_t) + length);
   AppendLength(length, frame);
   AppendLength(header.size(), frame);
   frame += header;
   for (const std::string& blob : message.blobs) {
     AppendLength(blob.size(), frame);
-    frame += blob;
-  }
-
-  for (size_t sent = 0; sent < frame.size();) {
-    const ssize_t count = send(fd(), &frame[sent], frame.size() - sent,
-                               MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (count >= 0) {
-      sent += count;
-    } else {
-      TS_RETURN_IF_ERROR(MustWait() ? Await(POLLOUT, deadline) : Gone());
+    if (blob.size() < kLargeBytes) {
+      frame += blob;
+      continue;
     }
+    TS_RETURN_IF_ERROR(Write(std::exchange(frame, {}), deadline));
+    TS_RETURN_IF_ERROR(Write(blob, deadline));
   }
-  return absl::OkStatus();
+  return Write(frame, deadline);
 }
 
 absl::StatusOr<Message> Channel::Receive(absl::Time deadline) {
-  uint64_t length = 0;
-  TS_RETURN_IF_ERROR(Read(&length, sizeof(length), deadline));
-  if (length > kMaxFrameBytes) return Garbled();
-  std::string frame(length, '\0');
-  TS_RETURN_IF_ERROR(Read(frame.data(), length, deadline));
+  uint64_t left = 0;
+  TS_RETURN_IF_ERROR(Read(&left, sizeof(left), deadline));
+  if (left > kMaxFrameBytes) return Garbled();
 
   Message message;
-  for (size_t at = 0; at < frame.size(); at += length) {
-    if (frame.size() - at < sizeof(length)) return Garbled();
-    std::memcpy(&length, &frame[at], sizeof(length));
-    at += sizeof(length);
-    if (frame.size() - at < length) return Garbled();
-    message.blobs.push_back(frame.substr(at, length));
+  for (uint64_t length = 0; left > 0; left -= length) {
+    if (left < sizeof(length)) return Garbled();
+    TS_RETURN_IF_ERROR(Read(&length, sizeof(length), deadline));
+    left -= sizeof(length);
+    if (left < length) return Garbled();
+    TS_RETURN_IF_ERROR(Read(message.blobs.emplace_back(length, '\0').data(),
+                            length, deadline));
   }
   if (message.blobs.empty()) return Garbled();
   message.header = nlohmann::json::from_msgpack(
@@ -101,6 +96,20 @@ absl::Status Channel::Await(int events, absl::Time deadline) const {
     if (ready == 0 && left == absl::ZeroDuration())
       return absl::DeadlineExceededError("no answer came in time");
   }
+}
+
+absl::Status Channel::Write(const std::string& bytes,
+                            absl::Time deadline) const {
+  for (size_t sent = 0; sent < bytes.size();) {
+    const ssize_t count = send(fd(), &bytes[sent], bytes.size() - sent,
+                               MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (count >= 0) {
+      sent += count;
+    } else {
+      TS_RETURN_IF_ERROR(MustWait() ? Await(POLLOUT, deadline) : Gone());
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Channel::Read(void* to, size_t bytes, absl::Time deadline) const {

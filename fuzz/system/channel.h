@@ -37,6 +37,7 @@ class Channel {
 
  private:
   absl::Status Await(int events, absl::Time deadline) const;
+  absl::Status Write(const std::string& bytes, absl::Time deadline) const;
   absl::Status Read(void* to, size_t bytes, absl::Time deadline) const;
 
   Descriptor socket_;
