@@ -37,12 +37,23 @@ Bound AtCorners(const Bound& a, const Bound& b, Function function) {
 Bounds Dequantize(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const std::vector<int64_t> scale_of = ScalePositions(node, *node.in[1]);
+  const NumberFormat& compute = FormatOf(node.op->compute);
+  // A product may scale each block's sum in place of its terms. It then rounds
+  // the sum to this op's compute type, before the scale and after.
+  const double drift = IsHalfWidth(node.op->compute) && !node.out[0]->output
+                           ? std::ldexp(2.0, -compute.precision)
+                           : 0;
   Bounds result;
-  for (size_t i = 0; i < scale_of.size(); ++i)
-    result.push_back(
+  for (size_t i = 0; i < scale_of.size(); ++i) {
+    Bound scaled =
         Held(AtCorners(evaluation.In(0)[i], evaluation.In(1)[scale_of[i]],
                        std::multiplies()),
-             FormatOf(node.op->compute)));
+             compute);
+    if (drift > 0 && scaled.finite())
+      scaled = Bound::Around(scaled.value,
+                             scaled.radius() + drift * std::abs(scaled.value));
+    result.push_back(scaled);
+  }
   return result;
 }
 

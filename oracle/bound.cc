@@ -35,6 +35,13 @@ double RoundDown(double value, const NumberFormat& format) {
   return std::isfinite(value) ? std::min(rounded, format.highest) : value;
 }
 
+double RoundUp(double value, const NumberFormat& format) {
+  // A format without a sign has no mirror image to round down in.
+  return format.lowest > 0
+             ? RoundWith(value, format, [](double x) { return std::ceil(x); })
+             : -RoundDown(-value, format);
+}
+
 bool IsDouble(const NumberFormat& format) {
   return format.precision > kDoubleFraction;
 }
@@ -82,6 +89,13 @@ Bound Stored(const Bound& bound, DataType type) {
   const NumberFormat& format = FormatOf(type);
   if (LeavesRange(bound, format)) return Bound::Undefined(bound.value);
   if (format.precision == 0) return AsInteger(bound);
+  // The hardware converts to it upwards or towards zero, and never to the
+  // nearest.
+  if (type == DataType::kE8m0) {
+    Bound either = Held(bound, format);
+    either.value = RoundTo(bound.value, format);
+    return either;
+  }
   const double value = RoundTo(bound.value, format);
   if (bound.exact()) return AllowFlush(Bound::Exactly(value), format);
   return AllowFlush(
@@ -93,7 +107,7 @@ Bound Held(const Bound& bound, const NumberFormat& format) {
   if (format.precision == 0) return AsInteger(bound);
   if (!IsDouble(format)) {
     return AllowFlush({bound.value, RoundDown(bound.low, format),
-                       -RoundDown(-bound.high, format)},
+                       RoundUp(bound.high, format)},
                       format);
   }
   // The oracle's own doubles may have rounded, unless they hold a small

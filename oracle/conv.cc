@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "engine/graph/layout.h"
@@ -77,6 +78,25 @@ Matrix Patches(const Matrix& x, int64_t row, int64_t channels,
     for (int64_t pixel : met) *next++ = pixel == kInPadding ? 0 : pixels[pixel];
   }
   return patches;
+}
+
+// One row for each output pixel of each image, and one column for each of
+// `count` pairs of a channel and a tap from `first` on.
+Matrix WeightPatches(const Matrix& x, int64_t batch,
+                     const std::vector<int64_t>& met, int64_t pixels,
+                     int64_t first, int64_t count) {
+  const int64_t taps = std::ssize(met) / pixels;
+  Matrix by_weight(count, batch * pixels);
+  double* next = by_weight.data();
+  for (int64_t weight = first; weight < first + count; ++weight) {
+    for (int64_t n = 0; n < batch; ++n) {
+      const double* channel = &x(n * (x.rows() / batch) + weight / taps, 0);
+      for (int64_t pixel :
+           std::span(met).subspan(weight % taps * pixels, pixels))
+        *next++ = pixel == kInPadding ? 0 : channel[pixel];
+    }
+  }
+  return by_weight.transpose();
 }
 
 // A transform spreads the rounding of its largest inputs over all its outputs.
@@ -170,43 +190,41 @@ Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
   if (x.center.hasNaN() || by_image.center.hasNaN()) return gradient;
 
   // The images side by side, so that one product sums over all of them.
-  const auto join = [&](int64_t rows, auto block_of_image) {
-    Balls joined{Matrix(rows, batch * pixels), Matrix(rows, batch * pixels)};
-    for (int64_t n = 0; n < batch; ++n) {
-      for (Matrix Balls::* part : {&Balls::center, &Balls::radius})
-        (joined.*part).middleCols(n * pixels, pixels) = block_of_image(n, part);
-    }
+  const auto join = [&](const Matrix& images) {
+    Matrix joined(filter.dim[0], batch * pixels);
+    for (int64_t n = 0; n < batch; ++n)
+      joined.middleCols(n * pixels, pixels) =
+          images.middleRows(n * filter.dim[0], filter.dim[0]);
     return joined;
   };
-  const Balls dy =
-      join(filter.dim[0], [&](int64_t n, Matrix Balls::* part) -> Matrix {
-        return (by_image.*part).middleRows(n * filter.dim[0], filter.dim[0]);
-      });
+  const Balls dy = {join(by_image.center), join(by_image.radius)};
   const double transform_error = TransformError(evaluation, x, dy);
   Accumulator accumulator(evaluation, node.op->compute);
   if (transform_error > 0) accumulator.RuleOutExactness();
   const std::vector<int64_t> met = PixelsMet(node, false, 0, pixels);
-  // Taps are taken in runs, to bound the memory for their patches.
-  const int64_t run = std::max<int64_t>(kPatchElements / (batch * pixels), 1);
-  for (int64_t channel = 0; channel < image.dim[1]; ++channel) {
-    const int64_t first = channel / filter.dim[1] * filters;
-    const Balls slopes = {dy.center.middleRows(first, filters),
-                          dy.radius.middleRows(first, filters)};
-    for (int64_t tap = 0; tap < taps; tap += run) {
-      const int64_t count = std::min(run, taps - tap);
-      const std::vector<int64_t> own(met.begin() + tap * pixels,
-                                     met.begin() + (tap + count) * pixels);
-      const Balls patches = join(count, [&](int64_t n, Matrix Balls::* part) {
-        return Patches(x.*part, n * image.dim[1] + channel, 1, own, pixels);
-      });
-      const Balls sums = Product(slopes, patches.Transposed(), accumulator);
+  // A filter's weights are taken in runs, to bound the memory for their
+  // patches. Each product scans dy, so a run is no smaller than that.
+  const int64_t weights = filter.dim[1] * taps;
+  const int64_t run = std::max(kPatchElements / (batch * pixels), filters);
+  const bool x_exact = x.radius.isZero(0);
+  for (int64_t group = 0; group < groups; ++group) {
+    const Balls slopes = {dy.center.middleRows(group * filters, filters),
+                          dy.radius.middleRows(group * filters, filters)};
+    for (int64_t first = 0; first < weights; first += run) {
+      const int64_t count = std::min(run, weights - first);
+      const auto patches = [&](const Matrix& from) {
+        return WeightPatches(from, batch, met, pixels, group * weights + first,
+                             count);
+      };
+      const Balls sums = Product(
+          slopes,
+          {patches(x.center),
+           x_exact ? Matrix::Zero(batch * pixels, count) : patches(x.radius)},
+          accumulator);
       for (int64_t k = 0; k < filters; ++k) {
         for (int64_t i = 0; i < count; ++i)
-          gradient[((first + k) * filter.dim[1] + channel % filter.dim[1]) *
-                       taps +
-                   tap + i] =
-              Bound::Around(sums.center(k, i),
-                            sums.radius(k, i) + transform_error);
+          gradient[(group * filters + k) * weights + first + i] = Bound::Around(
+              sums.center(k, i), sums.radius(k, i) + transform_error);
       }
     }
   }

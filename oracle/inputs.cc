@@ -88,7 +88,8 @@ double Draw(SplitMix& stream, DataType type, Pattern pattern,
   if (type == DataType::kBool) return static_cast<double>(stream.Below(2));
   if (!IsFloat(type) && pattern == Pattern::kExtremes)
     return DrawExtreme(stream, FormatOf(type));
-  if (!IsFloat(type) || pattern == Pattern::kIntegers) {
+  if (!IsFloat(type) || pattern == Pattern::kIntegers ||
+      pattern == Pattern::kSparse) {
     const double value = DrawInteger(stream, integers);
     return type == DataType::kU8 || pattern == Pattern::kPositive
                ? std::abs(value)
@@ -116,6 +117,25 @@ void Settle(const Tensor& tensor, std::vector<double>& values) {
     values[i] = first_at.emplace(offsets[i], values[i]).first->second;
 }
 
+// So many terms of 1 and -1 add up exactly even in bf16.
+constexpr int64_t kSparseTerms = 256;
+
+bool HasLongSum(const Node& node) {
+  const Family family = node.spec->family;
+  return (family == Family::kConv || family == Family::kMatmul ||
+          family == Family::kMoe) &&
+         node.spec->terms(node) > kSparseTerms;
+}
+
+void ThinOut(const Node& node, const Draft& draft) {
+  // Not the tensor's own stream, which drew the signs.
+  SplitMix stream(~draft.StreamOf(*node.in[0]).Next());
+  const int64_t terms = node.spec->terms(node);
+  draft.Rewrite(node.in[0], [&](int64_t, double value) {
+    return stream.Below(terms) < kSparseTerms ? value : 0;
+  });
+}
+
 Inputs Make(const Topology& topology, const DataSpec& data,
             const CutsByNode* cuts) {
   Inputs inputs(topology.graph().tensors.size());
@@ -140,6 +160,8 @@ Inputs Make(const Topology& topology, const DataSpec& data,
   for (const Node& node : topology.nodes()) {
     if (const auto shape = OracleOf(node.spec->family).shape_inputs)
       shape(node, draft);
+    if (data.pattern == Pattern::kSparse && HasLongSum(node))
+      ThinOut(node, draft);
   }
   settle(tensors);
   for (const Node& node : topology.nodes()) {
@@ -158,6 +180,10 @@ Inputs Make(const Topology& topology, const DataSpec& data,
 }
 
 }  // namespace
+
+bool HasLongSums(const Topology& topology) {
+  return std::ranges::any_of(topology.nodes(), HasLongSum);
+}
 
 Inputs MakeInputs(const Topology& topology, const DataSpec& data) {
   return Make(topology, data, nullptr);

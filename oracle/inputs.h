@@ -22,6 +22,9 @@ using CutsByNode = std::map<const Node*, std::vector<Cut>>;
 Inputs MakeInputsForCuts(const Topology& topology, const DataSpec& data,
                          const CutsByNode& cuts);
 
+// Whether the pattern `sparse` differs from `integers` for the graph.
+bool HasLongSums(const Topology& topology);
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_ORACLE_INPUTS_H_

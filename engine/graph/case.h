@@ -25,13 +25,14 @@ enum class Pattern : uint8_t {
   kLowLogits,
   kHighLogits,
   kMasked,
-  kExtremes
+  kExtremes,
+  kSparse
 };
 
 template <>
 inline constexpr auto kEnumNames<Pattern> = std::to_array<absl::string_view>(
     {"integers", "random", "positive", "special", "one_hot", "low_logits",
-     "high_logits", "masked", "extremes"});
+     "high_logits", "masked", "extremes", "sparse"});
 
 struct DataSpec {
   uint64_t seed = 0;

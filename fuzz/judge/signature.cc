@@ -22,6 +22,7 @@ constexpr absl::string_view kSeveralEngines = "several engines";
 absl::string_view DataTrait(Pattern pattern) {
   switch (pattern) {
     case Pattern::kIntegers:
+    case Pattern::kSparse:
       return "";
     case Pattern::kSpecial:
       return "special values";

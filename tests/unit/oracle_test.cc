@@ -31,6 +31,44 @@ TEST(Data, ComesFromThePublishedGenerators) {
   EXPECT_EQ(StableHash("a"), 0xaf63dc4c8601ec8cU);
 }
 
+TEST(Data, SparseKeepsALongSumExactInAnyAccumulator) {
+  Case gradient = OneOp({.name = "conv_wgrad"},
+                        {{4, 2, 50, 50}, {4, 3, 50, 50}}, {2, 3, 1, 1});
+  for (Tensor& tensor : gradient.graph.tensors) tensor.type = DataType::kBf16;
+  constexpr Numerics kNarrow = {.narrows_sums = true};
+  EXPECT_FALSE(IsConclusive(Result(gradient, kNarrow)));
+  gradient.data.pattern = Pattern::kSparse;
+  const Bounds bounds = Result(gradient, kNarrow);
+  EXPECT_TRUE(std::ranges::all_of(bounds, &Bound::exact));
+  EXPECT_GE(std::ranges::count_if(
+                bounds, [](const Bound& bound) { return bound.value != 0; }),
+            4);
+}
+
+TEST(Bounds, APowerOfTwoMayLieOnEitherSide) {
+  const Bound between = Stored(Bound::Exactly(21), DataType::kE8m0);
+  EXPECT_TRUE(between.Admits(16) && between.Admits(32));
+  EXPECT_FALSE(between.Admits(8) || between.Admits(64));
+  EXPECT_TRUE(Stored(Bound::Exactly(16), DataType::kE8m0).exact());
+}
+
+TEST(Bounds, AScaleComputedInF16MayRoundItsBlocksSum) {
+  // Two terms of one block, whose sum 1 + 2^-12 is 1 in f16.
+  Case product = ParseCase(R"({"format": 1, "tensors": [
+    {"name": "a", "type": "f16", "dim": [1, 1, 2], "values": [1, 1]},
+    {"name": "q", "type": "f16", "dim": [1, 2, 1], "values": [1, 0.000244140625]},
+    {"name": "s", "type": "f16", "dim": [1, 1, 1], "values": [1]},
+    {"name": "b", "type": "f16", "dim": [1, 2, 1]},
+    {"name": "y", "type": "f32", "dim": [1, 1, 1], "output": true}], "ops": [
+    {"op": "block_scale_dequantize", "in": ["q", "s"], "out": ["b"], "compute": "f16", "block_size": [2, 1]},
+    {"op": "matmul", "in": ["a", "b"], "out": ["y"]}]})")
+                     .value();
+  EXPECT_TRUE(Result(product)[0].Admits(1));
+  EXPECT_FALSE(Result(product)[0].Admits(1.002));
+  product.graph.ops[0].compute = DataType::kF32;
+  EXPECT_FALSE(Result(product)[0].Admits(1));
+}
+
 TEST(Encoding, MatchesKnownBitPatterns) {
   EXPECT_EQ(Encode(1, DataType::kF16), 0x3c00U);
   EXPECT_EQ(Encode(-65504, DataType::kF16), 0xfbffU);
