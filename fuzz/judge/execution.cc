@@ -14,13 +14,49 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "fuzz/judge/trial.h"
+#include "oracle/inputs.h"
 
 namespace tensorsift {
 
 namespace {
 
 constexpr int64_t kMaxWorkspaceBytes = int64_t{2} << 30;
-constexpr double kMaxBatchBytes = 0x1p24;
+
+// How many plans share one sending of the inputs. Each brings its outputs back.
+size_t BatchSize(const Topology& topology) {
+  constexpr int64_t kMostBytes = int64_t{1} << 25;
+  int64_t bytes = 1;
+  for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
+    for (const Piece& piece : PiecesOf(*output)) bytes += piece.bytes;
+  }
+  return std::max<int64_t>(kMostBytes / bytes, 1);
+}
+
+// The case's own data first, then others that catch other faults.
+std::vector<Pattern> VariedPatterns(const Topology& topology,
+                                    const Case& test_case) {
+  using enum Pattern;
+  const Pattern own = test_case.data.pattern;
+  // A large graph costs more to check than to compile.
+  constexpr double kMostElements = 0x1p20;
+  if (CostOf(topology).elements > kMostElements) return {own};
+  std::vector<Pattern> patterns = {kIntegers, kRandom};
+  if (topology.Has(Family::kAttention)) {
+    patterns.insert(patterns.end(), {kLowLogits, kHighLogits});
+    if (topology.nodes().front().Attached("bias") != nullptr)
+      patterns.push_back(kMasked);
+  } else if (TargetOf(test_case) == Target::kMlir) {
+    patterns = {kIntegers, kExtremes};
+  } else {
+    const bool multiplies =
+        topology.Has(Family::kMatmul) || topology.Has(Family::kConv);
+    patterns.insert(patterns.end(),
+                    {kPositive, multiplies ? kOneHot : kSpecial});
+  }
+  std::erase(patterns, own);
+  patterns.insert(patterns.begin(), own);
+  return patterns;
+}
 
 class Execution {
  public:
@@ -33,8 +69,10 @@ class Execution {
 
   std::vector<PlanOutcome> Run(const std::vector<PlanOffer>& offers,
                                const std::vector<int>& chosen) {
-    const auto batch_size = static_cast<size_t>(
-        std::max(kMaxBatchBytes / CostOf(topology_).buffer_bytes, 1.0));
+    const size_t batch_size = BatchSize(topology_);
+    // Precompiled plans are many, and cheap to meet again on another graph.
+    const size_t batch_sets =
+        options_.plans.kind == PlanChoice::Kind::kSample ? 2 : 1;
     std::vector<PlanOutcome*> batch;
     int unbuildable =
         0;  // How many of the first offers are known not to build.
@@ -50,17 +88,17 @@ class Execution {
       }
       if (runnable && offers[index].runtime_compiled) {
         // Alone, so that another plan's fault does not cost a compilation.
-        RunCompiled(plan);
-      } else if (runnable && !Spares(plan, case_.data.pattern)) {
+        RunPlans({&plan}, SIZE_MAX);
+      } else if (runnable) {
         batch.push_back(&plan);
       }
       if (batch.size() >= batch_size)
-        RunBatch(std::exchange(batch, {}), TrialOf(0));
+        RunPlans(std::exchange(batch, {}), batch_sets);
       if (done_ ||
           (options_.plans.kind == PlanChoice::Kind::kFirst && plan.is_default))
         break;
     }
-    if (!batch.empty()) RunBatch(batch, TrialOf(0));
+    if (!batch.empty()) RunPlans(batch, batch_sets);
 
     return {plans_.begin(), plans_.end()};
   }
@@ -93,66 +131,62 @@ class Execution {
     return fits;
   }
 
-  // The case's own data first, then others that catch other faults.
-  std::vector<DataSpec> DataSets() const {
-    std::vector<DataSpec> sets = {case_.data};
-    // A large graph costs more to check than to compile.
-    constexpr double kMostElements = 0x1p20;
-    if (!options_.vary_data || CostOf(topology_).elements > kMostElements)
-      return sets;
-    std::vector<Pattern> patterns = {Pattern::kIntegers, Pattern::kRandom};
-    if (topology_.Has(Family::kAttention)) {
-      patterns.insert(patterns.end(),
-                      {Pattern::kLowLogits, Pattern::kHighLogits});
-      if (topology_.nodes().front().Attached("bias") != nullptr)
-        patterns.push_back(Pattern::kMasked);
-    } else if (TargetOf(case_) == Target::kMlir) {
-      patterns = {Pattern::kIntegers, Pattern::kExtremes};
-    } else {
-      patterns.insert(patterns.end(),
-                      {Pattern::kPositive, topology_.Has(Family::kMatmul) ||
-                                                   topology_.Has(Family::kConv)
-                                               ? Pattern::kOneHot
-                                               : Pattern::kSpecial});
+  // Runs the plans on the first `most_sets` sets of data, each until it fails.
+  void RunPlans(std::vector<PlanOutcome*> plans, size_t most_sets) {
+    const std::vector<Pattern> sets = options_.vary_data
+                                          ? VariedPatterns(topology_, case_)
+                                          : std::vector{case_.data.pattern};
+    for (size_t set = 0; set < std::min(sets.size(), most_sets); ++set) {
+      // The first set runs what has been built, even after another's finding.
+      if (set > 0 && done_) return;
+      RunOn(plans, sets[set]);
     }
-    for (Pattern pattern : patterns) {
-      if (pattern != case_.data.pattern)
-        sets.push_back({case_.data.seed, pattern});
-    }
-    return sets;
+    // Data that a user has chosen is not replaced.
+    if (done_ || !HasLongSums(topology_) ||
+        (!options_.vary_data && case_.data.pattern != Pattern::kIntegers))
+      return;
+    std::erase_if(plans, [](const PlanOutcome* plan) {
+      return plan->verdict != Verdict::kInconclusive;
+    });
+    RunOn(plans, Pattern::kSparse);
   }
 
-  Trial& TrialOf(size_t set) {
-    return trials_.try_emplace(set, topology_, DataSets()[set], case_.run)
-        .first->second;
+  void RunOn(std::vector<PlanOutcome*> plans, Pattern data) {
+    std::erase_if(plans, [&](PlanOutcome* plan) {
+      const KnownIssue* warning = WarningOf(plan->name, data);
+      if (warning != nullptr && plan->verdict == Verdict::kPlanned)
+        plan->reason = "not executed: " + warning->ToString();
+      return warning != nullptr || IsFinding(plan->verdict);
+    });
+    if (plans.empty()) return;
+    RunBatch(plans, trials_
+                        .try_emplace(data, topology_,
+                                     DataSpec{case_.data.seed, data}, case_.run)
+                        .first->second);
   }
 
-  void RunCompiled(PlanOutcome& plan) {
-    const size_t sets = DataSets().size();
-    for (size_t set = 0; set < sets && !done_ && !IsFinding(plan.verdict);
-         ++set) {
-      if (!Spares(plan, DataSets()[set].pattern))
-        RunBatch({&plan}, TrialOf(set));
-    }
+  // The issue that keeps this data from the plan, if one does.
+  const KnownIssue* WarningOf(const std::string& plan, Pattern data) const {
+    const auto found =
+        std::ranges::find_if(warnings_, [&](const KnownIssue* issue) {
+          return issue->Covers(plan) && issue->MayShowOn(data);
+        });
+    return found == warnings_.end() ? nullptr : *found;
   }
 
-  // Whether a warning of the guard keeps this data from the plan.
-  bool Spares(PlanOutcome& plan, Pattern data) const {
-    if (!options_.heed_warnings || options_.guard == nullptr) return false;
+  std::vector<const KnownIssue*> WarningsToHeed() const {
+    if (!options_.heed_warnings || options_.guard == nullptr) return {};
     const Environment& found = engine_.environment();
     const Target target = TargetOf(case_);
     const Version version =
         ParseVersion(target == Target::kMlir ? found.mlir : found.cudnn)
             .value_or(Version());
-    for (const KnownIssue* issue :
-         IssuesOf(topology_, *options_.guard, target)) {
-      if (!issue->depends_on_data || !issue->IsLiveOn(version) ||
-          !issue->Covers(plan.name) || !issue->MayShowOn(data))
-        continue;
-      if (plan.runs == 0) plan.reason = "not executed: " + issue->ToString();
-      return true;
-    }
-    return false;
+    std::vector<const KnownIssue*> issues =
+        IssuesOf(topology_, *options_.guard, target);
+    std::erase_if(issues, [&](const KnownIssue* issue) {
+      return !issue->depends_on_data || !issue->IsLiveOn(version);
+    });
+    return issues;
   }
 
   void RunBatch(const std::vector<PlanOutcome*>& batch, Trial& trial) {
@@ -248,8 +282,9 @@ class Execution {
   const Topology& topology_;
   const Case& case_;
   const JudgeOptions& options_;
+  const std::vector<const KnownIssue*> warnings_ = WarningsToHeed();
   std::deque<PlanOutcome> plans_;  // Batches point into it.
-  std::map<size_t, Trial> trials_;
+  std::map<Pattern, Trial> trials_;
   bool done_ = false;  // Nothing more is to be tried.
 };
 

@@ -13,7 +13,8 @@ struct JudgeOptions {
   PlanChoice plans;
   // Guarded mode, with these issues. Null lets every graph through to cuDNN.
   const KnownIssues* guard = nullptr;
-  // Gives a plan that had to be compiled further sets of data.
+  // Gives further sets of data to a plan that had to be compiled, and one to
+  // the others of a sample.
   bool vary_data = false;
   // Records whether a fault also happens without guard pages.
   bool retry_faults_on_plain_buffers = true;

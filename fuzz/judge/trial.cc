@@ -247,6 +247,7 @@ Ruling Trial::CheckAllWritten(const PlanResult& result,
     const Tensor& tensor = map.tensor();
     // In fewer bits the poisons may be equal.
     if (FormatOf(tensor.type).storage_bits < 8 ||
+        result.rounds[0].outputs[i] == result.rounds[1].outputs[i] ||
         !IsWrittenWhole(*topology_, tensor,
                         expected.bounds[topology_->IndexOf(tensor)]))
       continue;

@@ -38,14 +38,14 @@ absl::StatusOr<Path> LibraryFolder(const Path& folder) {
 }
 
 // cuDNN's fallback engines take many seconds on a real model's shapes, and that
-// is no hang.
+// is no hang. In deadlines, for one plan.
 double SlownessOf(const Graph& graph) {
   const Topology topology(graph);
-  if (Validate(topology)) return 1;
+  if (Validate(topology)) return 0;
   const Cost cost = CostOf(topology);
   constexpr double kMost = 200;
-  return std::clamp(cost.multiplications / 0x1p32 + cost.buffer_bytes / 0x1p27,
-                    1.0, kMost);
+  return std::min(cost.multiplications / 0x1p32 + cost.buffer_bytes / 0x1p27,
+                  kMost);
 }
 
 absl::StatusOr<std::vector<std::string>> MlirCommand(
@@ -189,7 +189,9 @@ absl::StatusOr<BuiltPlan> WorkerClient::Build(const std::string& plan) {
 absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
   absl::StatusOr<Message> reply =
-      Call(ExecuteRequest(plans, rounds), options_.execute_deadline * slowness_,
+      Call(ExecuteRequest(plans, rounds),
+           options_.execute_deadline *
+               std::max(slowness_ * static_cast<double>(plans.size()), 1.0),
            plans);
   if (reply.ok()) return TakeResults(*reply);
   const absl::StatusCode code = reply.status().code();

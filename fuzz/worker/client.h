@@ -112,8 +112,8 @@ class WorkerClient : public Engine {
   std::unique_ptr<Process> process_;
   std::unique_ptr<WorkerClient> mlir_;
   std::optional<Message> plan_request_;  // Of the current graph.
-  double slowness_ =
-      1;  // Of the current graph: how many deadlines one execution gets.
+  // Of the current graph: how many deadlines one plan may need.
+  double slowness_ = 0;
   std::set<std::string> built_;  // In the current process.
   int64_t starts_ = 0;
   int64_t resident_bytes_ = 0;

@@ -30,6 +30,17 @@ Outcome JudgeWith(const WorkerOptions& options, const Case& test_case) {
   return Judge(*WorkerClient::Open(options).value(), test_case, {});
 }
 
+TEST(Judge, ASumTooLongToBoundIsRunAgainOnSparseData) {
+  Case product = OneOp({.name = "matmul", .compute = DataType::kF16},
+                       {{1, 3, 9000}, {1, 9000, 3}}, {1, 3, 3});
+  for (Tensor& tensor : product.graph.tensors) tensor.type = DataType::kF16;
+  const Outcome outcome = JudgeWith(FakeWorker(""), product);
+  EXPECT_EQ(outcome.verdict, Verdict::kPass);
+  EXPECT_EQ(outcome.plans.at(0).data.pattern, Pattern::kSparse);
+  product.data.pattern = Pattern::kRandom;
+  EXPECT_EQ(JudgeWith(FakeWorker(""), product).verdict, Verdict::kInconclusive);
+}
+
 struct Planted {
   const char* fault;
   Verdict verdict;
