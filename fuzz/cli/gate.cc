@@ -100,7 +100,7 @@ class Gate {
           "the baseline ran ", environment.gpu.empty() ? "with" : "without",
           " a GPU, and cannot be compared with this run"));
     }
-    if (baseline_)
+    if (baseline_ && !BaselineIsLibrary())
       std::cerr << "Baseline:  " << Describe(baseline_->environment) << "\n";
     std::cerr << "Candidate: " << Describe(environment) << "\n";
 
@@ -136,6 +136,7 @@ class Gate {
           "the baseline and the candidate are the same library: cuDNN ",
           candidate.cudnn, " in ", candidate.cudnn_path));
     }
+    std::cerr << "Baseline:  " << Describe(worker->environment()) << "\n";
     TS_ASSIGN_OR_RETURN(baseline_, RunCases(*worker, options, cases));
     return absl::OkStatus();
   }

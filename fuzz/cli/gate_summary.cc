@@ -120,7 +120,11 @@ std::string GateSummary(const Results& results,
   for (const CaseResult& result : results.cases) {
     const bool unchecked =
         result.runs == 0 || result.verdict == Verdict::kInconclusive;
-    if (result.origin == Origin::kUser && unchecked &&
+    const bool listed = std::ranges::any_of(remarks, [&](const Remark& remark) {
+      return remark.change == Change::kUnchecked &&
+             &results.cases[remark.index] == &result;
+    });
+    if (result.origin == Origin::kUser && unchecked && !listed &&
         result.failures.empty() && !results.environment.gpu.empty()) {
       absl::StrAppend(
           &text, result.runs == 0 ? "Not executed: " : "Not fully checked: ",
