@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/attention.h"
@@ -90,6 +92,65 @@ bool NormalisesOuterAxes(const Node& node) {
   return false;
 }
 
+// Lengths, offsets, pages and sinks: short lists, which kernels index directly.
+bool HasStridedList(const Node& node) {
+  std::vector<const Tensor*> lists = {node.Result("dsink")};
+  for (const char* name :
+       {"q_lengths", "kv_lengths", "sink", "k_table", "v_table", "token_index"})
+    lists.push_back(node.Attached(name));
+  for (const auto& [tensor, offsets] : node.ragged) lists.push_back(offsets);
+  if (node.spec->family == Family::kMoe) lists.push_back(node.in[2]);
+  return std::ranges::any_of(lists, [](const Tensor* list) {
+    return list != nullptr && SpanElements(*list) != ElementCount(list->dim);
+  });
+}
+
+// Epsilon and momentum count as statistics here.
+bool HasOddStatistics(const Node& node) {
+  if (!IsNorm(node)) return false;
+  bool odd = false;
+  const auto note = [&](const Tensor* tensor, char letter) {
+    odd = odd ||
+          (absl::StrContains("miqe", letter) && tensor->type != DataType::kF32);
+  };
+  const NormLetters letters = NormLettersOf(node.op->name);
+  for (size_t i = 0; i < letters.in.size(); ++i)
+    note(node.in[i], letters.in[i]);
+  for (size_t i = 0; i < letters.out.size(); ++i)
+    note(node.out[i], letters.out[i]);
+  for (const auto* named : {&node.attached, &node.results}) {
+    for (const auto& [name, tensor] : *named) note(tensor, NormLetterOf(name));
+  }
+  return odd;
+}
+
+// Whether its rows or columns, whichever are contiguous, start off a multiple
+// of 16 elements.
+bool HasOddLeadingStride(const Tensor* matrix) {
+  return std::max(matrix->stride[matrix->rank() - 2], matrix->stride.back()) %
+             16 !=
+         0;
+}
+
+bool SlicesOffAlignment(const Node& node) {
+  const Dims start = node.op->Get("start", Dims());
+  const int64_t offset = std::inner_product(
+      start.begin(), start.end(), node.in[0]->stride.begin(), int64_t{0});
+  return offset % (kDefaultAlignment / ElementBytes(node.in[0]->type)) != 0;
+}
+
+// Whether the filter would not fit if the padding after were as that before.
+bool NeedsPostPadding(const Node& node) {
+  const ConvWindow window = WindowOf(node);
+  const auto [x, w, y] = PartsOf(node);
+  for (size_t axis = 0; axis < window.padding.size(); ++axis) {
+    if ((w.dim[axis + 2] - 1) * window.dilation[axis] >=
+        x.dim[axis + 2] + 2 * window.padding[axis])
+      return true;
+  }
+  return false;
+}
+
 struct OpTrait {
   const char* name;
   bool notable;
@@ -122,7 +183,8 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
                                std::any_of(n.out.begin(), n.out.begin() + n.spec->outputs, HasUnalignedRows)); }},
   {"one query", false, [](N n) { return IsAttention(n) && n.in[kQ]->dim[2] == 1; }},
   {"queries off a multiple of 128", false, [](N n) { return IsAttention(n) && n.in[kQ]->dim[2] % 128 != 0; }},
-    {"one key", false, [](N n) { return IsAttention(n) && KeyCount(n) == 1; }},
+  {"keys off a multiple of 128", false, [](N n) { return IsAttention(n) && KeyCount(n) % 128 != 0; }},
+  {"one key", false, [](N n) { return IsAttention(n) && KeyCount(n) == 1; }},
   {"more queries than keys", false, [](N n) { return IsAttention(n) && n.in[kQ]->dim[2] > KeyCount(n); }},
   {"head sizes differ", false, [](N n) { return IsAttention(n) && n.in[kQ]->dim[3] != n.in[kV]->dim[3]; }},
   {"heads over 128", false, [](N n) { return IsAttention(n) && std::max(n.in[kQ]->dim[3], n.in[kV]->dim[3]) > 128; }},
@@ -153,6 +215,7 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"dilation", true, [](N n) { return IsConv(n) && AnyAbove(WindowOf(n).dilation, 1); }},
   {"padding", false, [](N n) { return HasWindow(n) && AnyAbove(WindowOf(n).padding, 0); }},
   {"asymmetric padding", true, [](N n) { return HasWindow(n) && WindowOf(n).padding != WindowOf(n).post_padding; }},
+  {"filter fits only with post-padding", false, [](N n) { return IsConv(n) && NeedsPostPadding(n); }},
   {"strided window", false, [](N n) { return HasWindow(n) && AnyAbove(WindowOf(n).stride, 1); }},
   {"flipped filter", true, [](N n) { return n.op->Get("flip", false); }},
   {"padding past the window", false, [](N n) { return HasWindow(n) && PadsPastWindow(n); }},
@@ -160,13 +223,19 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"infinite padding", true, [](N n) { return Is(n, "padding_mode", "neg_inf"); }},
   {"index of the maximum", true, [](N n) { return Has(n, "index"); }},
   {"running statistics", true, [](N n) { return Has(n, "momentum"); }},
+  {"statistics not in f32", true, HasOddStatistics},
   {"norm of one element", false, [](N n) { return IsNorm(n) && StatisticsShape(n) == NormPartsOf(n).x->dim; }},
   {"norm over outer axes", false, [](N n) { return IsNorm(n) && NormalisesOuterAxes(n); }},
   {"logical reshape", true, [](N n) { return n.op->Get("logical", false); }},
   {"slice with steps", true, [](N n) { return AnyAbove(n.op->Get("step", Dims()), 1); }},
+  {"slice off 16 bytes", false, SlicesOffAlignment},
   {"operand in place", true, [](N n) { return Has(n, "in_place"); }},
   {"first operand in place", false, [](N n) { return n.op->Get<int64_t>("in_place", -1) == 0; }},
-    {"gathered tokens", true, [](N n) { return Has(n, "token_index"); }},
+  {"matrix stride off a multiple of 16", false, [](N n) {
+     return n.spec->family == Family::kMatmul && std::ranges::any_of(n.in, HasOddLeadingStride); }},
+  {"three or more parts", false, [](N n) { return n.op->name == "concatenate" && n.in.size() > 2; }},
+  {"strided list", false, HasStridedList},
+  {"gathered tokens", true, [](N n) { return Has(n, "token_index"); }},
   {"clip", true, HasClip},
   {"slope", true, [](N n) { return n.op->Get("lower_clip_slope", 0.0) != 0; }},
   {"slope with a clip", false, [](N n) { return n.op->Get("lower_clip_slope", 0.0) != 0 && HasClip(n); }},
@@ -177,7 +246,7 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"f32 operands", false, [](N n) { return n.spec->family != Family::kPointwise && n.in[0]->type == DataType::kF32; }},
   {"sparse", true, [](N n) { return n.op->Get("sparse", false); }},
   {"mma of 16 rows", false, [](N n) { return n.spec->family == Family::kMma && n.in[0]->dim[0] == 16; }},
-    {"extent past 65535", true, [](N n) {
+  {"extent past 65535", true, [](N n) {
      return std::ranges::any_of(n.in, [](const Tensor* in) { return AnyAbove(in->dim, 65535); }); }},
 });
 // clang-format on
@@ -203,6 +272,11 @@ std::vector<Trait> UsageTraits(const Usage& usage) {
   if (!usage.kernel_cache.empty()) traits.push_back({"kernel cache", true});
   if (!usage.unset.empty()) traits.push_back({"unset fields", true});
   if (!usage.calls.empty()) traits.push_back({"calls out of order", true});
+  if (std::ranges::any_of(usage.calls, [](Call call) {
+        return call == Call::kGetPlanName || call == Call::kGetEngineCount ||
+               call == Call::kSerialize;
+      }))
+    traits.push_back({"early query", false});
   return traits;
 }
 
@@ -217,7 +291,7 @@ std::vector<std::string> OpAndUsageTraitNames() {
   add({.knob_seed = 1,
        .kernel_cache = {0, 1},
        .unset = {Field::kCompute},
-       .calls = {Call::kKey}});
+       .calls = {Call::kSerialize}});
   for (Transfer transfer : AllValues<Transfer>()) add({.transfer = transfer});
   for (LaunchMode launch : AllValues<LaunchMode>()) add({.launch = launch});
   return names;

@@ -25,6 +25,18 @@ constexpr const char* kSeveralOutputs = "several outputs";
 constexpr const char* kOverFiftyOps = "over 50 ops";
 
 constexpr const char* kDisconnected = "disconnected parts";
+constexpr const char* kUndocumented = "undocumented form";
+constexpr const char* kPrologue = "prologue";
+
+// Whether an op that is not pointwise reads what another has made.
+bool HasPrologue(const Topology& topology) {
+  return std::ranges::any_of(topology.nodes(), [&](const Node& node) {
+    return node.spec->family != Family::kPointwise &&
+           std::ranges::any_of(node.in, [&](const Tensor* in) {
+             return topology.RoleOf(*in) != Role::kInput;
+           });
+  });
+}
 
 // Whether every op is joined to every other through the tensors that they
 // share.
@@ -225,6 +237,9 @@ std::vector<Trait> DescribeTraits(const Topology& topology) {
       topology.nodes().back().out.size())
     traits.push_back({kSeveralOutputs, true});
   if (!IsConnected(topology)) traits.push_back({kDisconnected, true});
+  if (HasPrologue(topology)) traits.push_back({kPrologue, false});
+  if (IsDocumented(topology) == Documented::kNo)
+    traits.push_back({kUndocumented, false});
   constexpr int kFrontendLimit = 50;
   if (LoweredOps(topology) > kFrontendLimit)
     traits.push_back({kOverFiftyOps, true});
@@ -250,8 +265,8 @@ std::vector<std::string> NotableTraitsOf(const Topology& topology) {
 
 std::vector<std::string> AllTraits() {
   std::vector<std::string> names = LayoutTraitNames();
-  names.insert(names.end(),
-               {kMixedTypes, kSeveralOutputs, kDisconnected, kOverFiftyOps});
+  names.insert(names.end(), {kMixedTypes, kSeveralOutputs, kDisconnected,
+                             kOverFiftyOps, kPrologue, kUndocumented});
   for (int rank = 1; rank <= kMaxRank; ++rank)
     names.push_back(absl::StrCat("rank ", rank));
   std::ranges::move(OpAndUsageTraitNames(), std::back_inserter(names));

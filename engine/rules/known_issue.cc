@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
@@ -27,14 +28,18 @@ std::optional<Version> ParseVersion(absl::string_view text) {
 
 bool Condition::IsMetBy(const std::string& graph_families,
                         const std::vector<std::string>& traits) const {
-  const auto has = [&](const std::string& trait) {
+  const auto holds = [&](const std::string& trait) {
     return std::ranges::count(traits, trait) > 0;
+  };
+  const auto is_part = [&](const std::string& family) {
+    return absl::c_linear_search(absl::StrSplit(graph_families, '+'), family);
   };
   return (families.empty() ||
           std::ranges::count(families, graph_families) > 0) &&
-         std::ranges::all_of(all, has) &&
-         (any.empty() || std::ranges::any_of(any, has)) &&
-         std::ranges::none_of(none, has);
+         (has.empty() || std::ranges::any_of(has, is_part)) &&
+         std::ranges::all_of(all, holds) &&
+         (any.empty() || std::ranges::any_of(any, holds)) &&
+         std::ranges::none_of(none, holds);
 }
 
 bool KnownIssue::Covers(absl::string_view plan) const {

@@ -39,6 +39,8 @@ struct Condition {
   std::vector<std::string> all;
   std::vector<std::string> any;
   std::vector<std::string> none;
+  // Families, of which the graph has one, alone or fused. Empty: any.
+  std::vector<std::string> has;
 
   // As FamiliesOf and TraitsOf give them.
   bool IsMetBy(const std::string& graph_families,

@@ -59,13 +59,17 @@ Version ReadVersion(const JsonCursor& json) {
 }
 
 Condition ReadCondition(const JsonCursor& json) {
-  json.AllowKeys({"families", "all", "any", "none"});
+  json.AllowKeys({"families", "all", "any", "none", "has"});
   return {.families = ReadNames(
               json, "families",
               "op families in alphabetical order, joined by '+'", AreFamilies),
           .all = ReadNames(json, "all", "a trait", IsTrait),
           .any = ReadNames(json, "any", "a trait", IsTrait),
-          .none = ReadNames(json, "none", "a trait", IsTrait)};
+          .none = ReadNames(json, "none", "a trait", IsTrait),
+          .has = ReadNames(json, "has", "an op family",
+                           [](const std::string& name) {
+                             return FromName<Family>(name).has_value();
+                           })};
 }
 
 Sighting ReadSighting(const JsonCursor& json, Target target) {

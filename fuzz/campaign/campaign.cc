@@ -95,7 +95,7 @@ class Supervisor {
           earlier_seconds_ + absl::ToDoubleSeconds(absl::Now() - start_);
       // Triage is behind only early in a night, so it borrows cores and owns
       // none.
-      TS_RETURN_IF_ERROR(triage_->Pump(options_.jobs, /*spot_checks=*/true));
+      TS_RETURN_IF_ERROR(triage_->Pump(options_.jobs, /*fuzzing=*/true));
       if (sanitizer_) TS_RETURN_IF_ERROR(TakeSanitizerResults());
       TS_RETURN_IF_ERROR(Tick());
     }
@@ -109,7 +109,7 @@ class Supervisor {
         absl::Now() +
         std::clamp(options_.time / 4, absl::Seconds(10), absl::Minutes(5));
     while (GoesOn(deadline)) {
-      TS_RETURN_IF_ERROR(triage_->Pump(options_.jobs, /*spot_checks=*/false));
+      TS_RETURN_IF_ERROR(triage_->Pump(options_.jobs, /*fuzzing=*/false));
       if (!triage_->busy()) break;
       absl::SleepFor(absl::Milliseconds(50));
       TS_RETURN_IF_ERROR(Tick());
@@ -137,7 +137,7 @@ class Supervisor {
     const Failure& failure = finding.failure;
     if (const KnownIssue* issue = FindWaiver(
             failure.failing.graph, failure.ruling, store_.environment().cudnn,
-            options_.known_issues, store_.environment().mlir))
+            options_.known_issues, store_.environment().mlir, failure.engines))
       return "known issue " + issue->id;
     // Until it is reduced, the best guess is that a cause that fits is its
     // cause.

@@ -133,9 +133,9 @@ ExitCode ReplayCommand(const ReplayArguments& arguments) {
         const Outcome outcome = std::move(outcomes[i]);
         ++counts[outcome.verdict];
         exit_code = Worse(exit_code, ExitCodeOf(outcome.verdict));
-        const KnownIssue* issue =
-            FindWaiver(cases[i].graph, outcome, environment.cudnn, *issues,
-                       environment.mlir);
+        const KnownIssue* issue = FindWaiver(
+            cases[i].graph, outcome, environment.cudnn, *issues,
+            environment.mlir, EnginesFailingLike(outcome, outcome.plans));
         if (arguments.engine.json) {
           nlohmann::json line = ToJson(files[i], outcome, issue, environment);
           line.update(times[i]);

@@ -75,7 +75,7 @@ std::pair<Change, std::string> Classify(const CaseResult& now,
   }
   if (const KnownIssue* issue =
           FindWaiver(now.test_case.graph, failure.ruling, environment.cudnn,
-                     issues, environment.mlir))
+                     issues, environment.mlir, failure.plans))
     return {Change::kKnown, "known issue " + issue->id};
   return {
       Change::kNew,

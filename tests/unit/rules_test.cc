@@ -143,6 +143,37 @@ TEST(Guard, KeepsF32AttentionFromReleasesBeforeItWasSeenToWork) {
             Verdict::kRefused);
 }
 
+TEST(KnownIssues, AFamilyUnderHasMayBeFused) {
+  const Case fused = CorpusCase("conv_add_bias");
+  const auto meets = [&](const char* condition) {
+    return !IssuesOf(
+                Topology(fused.graph),
+                GapIssue(R"("families": ["conv"], "all": ["output has gaps"])",
+                         condition))
+                .empty();
+  };
+  EXPECT_TRUE(meets(R"("has": ["matmul", "conv"])"));
+  EXPECT_FALSE(meets(R"("has": ["matmul"])"));
+  EXPECT_FALSE(meets(R"("families": ["conv"])"));
+}
+
+TEST(Waiver, DoesNotReachAnEngineThatTheIssueLacks) {
+  const KnownIssues issues =
+      GapIssue("kernel: eng1", "kernel: several engines");
+  const auto waived = [&](const std::string& engine,
+                          const std::vector<std::string>& plans = {}) {
+    return FindWaiver(CorpusCase("conv_padded_output").graph,
+                      {.verdict = Verdict::kOutOfBounds,
+                       .signature = "wrong kernel: " + engine +
+                                    ", conv, output has gaps"},
+                      "9.0.0", issues, "", plans) != nullptr;
+  };
+  EXPECT_TRUE(waived("several engines", {"eng0", "eng1_k1=1"}));
+  EXPECT_FALSE(waived("several engines", {"eng0", "eng2"}));
+  EXPECT_TRUE(waived("eng1"));
+  EXPECT_FALSE(waived("eng2"));
+}
+
 TEST(Waiver, NeedsTheVersionTheVerdictAndTheSignatureThatWereSeen) {
   const KnownIssues issues = GapIssue();
   const auto waived = [&](Verdict verdict, const char* signature,
