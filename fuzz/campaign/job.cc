@@ -25,6 +25,8 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   command.arguments = {
       InstallationFolder() / "bin" / std::string(Name(target)), "--supervised",
       absl::StrCat("--ledger=", (folder_ / "ledger").string()),
+      absl::StrCat("--shared-counts=",
+                   (folder_.parent_path() / "counts").string()),
       // To libFuzzer, 0 means the time of day.
       absl::StrCat("-seed=", seed % INT32_MAX + 1),
       absl::StrCat("-exact_artifact_path=", (folder_ / "fatal").string()),

@@ -127,6 +127,11 @@ const Finding* TriageQueue::NextToTriage() const {
   return best;
 }
 
+int64_t TriageQueue::Polishing() const {
+  return std::ranges::count_if(
+      tasks_, [](const Task& task) { return task.input.stage != Stage::kRaw; });
+}
+
 void TriageQueue::Start(const Finding& finding, bool spot_check) {
   tasks_.push_back({finding, spot_check,
                     std::async(std::launch::async,
@@ -134,7 +139,7 @@ void TriageQueue::Start(const Finding& finding, bool spot_check) {
                                finding, options_)});
 }
 
-absl::Status TriageQueue::Pump(int threads, bool spot_checks) {
+absl::Status TriageQueue::Pump(int threads, bool fuzzing) {
   for (auto task = tasks_.begin(); task != tasks_.end();) {
     if (task->result.wait_for(std::chrono::seconds(0)) !=
         std::future_status::ready) {
@@ -153,13 +158,17 @@ absl::Status TriageQueue::Pump(int threads, bool spot_checks) {
     task = tasks_.erase(task);
     look_for_work_ = true;
   }
+  const int spare = (threads + 3) / 4;
+  look_for_work_ = look_for_work_ || !fuzzing;
   while (look_for_work_ && std::ssize(tasks_) < threads) {
     const Finding* next = NextToTriage();
-    look_for_work_ = next != nullptr;
-    if (next != nullptr) Start(*next, /*spot_check=*/false);
+    // Polish compiles every plan, and would take half the cores from the jobs.
+    look_for_work_ =
+        next != nullptr &&
+        (!fuzzing || next->stage == Stage::kRaw || Polishing() < spare);
+    if (look_for_work_) Start(*next, /*spot_check=*/false);
   }
-  if (spot_checks && !spot_checks_.empty() &&
-      std::ssize(tasks_) < (threads + 3) / 4) {
+  if (fuzzing && !spot_checks_.empty() && std::ssize(tasks_) < spare) {
     Start(spot_checks_.front(), /*spot_check=*/true);
     spot_checks_.pop_front();
   }

@@ -44,9 +44,10 @@ class TriageQueue {
 
   absl::Status Submit(Finding raw);
 
-  // Takes in finished work, and keeps up to `threads` busy. Spare threads may
-  // check that failures were put down to the right cause.
-  absl::Status Pump(int threads, bool spot_checks);
+  // Takes in finished work, and keeps up to `threads` busy. Beside `fuzzing`, a
+  // quarter of them at most polish findings, or check that failures were put
+  // down to the right cause.
+  absl::Status Pump(int threads, bool fuzzing);
 
   // As of the last Pump.
   bool busy() const;
@@ -59,6 +60,7 @@ class TriageQueue {
   };
 
   const Finding* NextToTriage() const;
+  int64_t Polishing() const;
   void Start(const Finding& finding, bool spot_check);
   absl::Status TakeIn(const Task& task, Triaged triaged);
   absl::Status AbsorbRawFindings();

@@ -92,7 +92,7 @@ class AttentionSketch {
 
   // Up to `most`, and mostly at the edge of a tile.
   int64_t Length(int64_t most) {
-    const int64_t edge = 64 * dice_.Between(1, 4) + dice_.Between(-1, 1);
+    const int64_t edge = DrawTileEdge(dice_);
     return edge <= most && !sketch_.tiny && dice_.Chance(0.5)
                ? edge
                : sketch_.Size(most);

@@ -17,6 +17,10 @@ Case Generate(Dice& dice, Focus focus, bool documented);
 // A neighbour of a valid case, in the same focus. Empty when none was found.
 std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus);
 
+// A valid case with one or two outer axes resized, and the same notable traits.
+// It may well run the same compiled kernel. Empty when none was found.
+std::optional<Case> AtOtherSizes(Dice& dice, const Case& parent);
+
 // The first case with a part of the second: its pointwise ops as an epilogue,
 // or its types and layouts.
 std::optional<Case> CrossOver(Dice& dice, const Case& first, const Case& second,

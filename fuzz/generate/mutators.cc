@@ -10,6 +10,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/mma_instruction.h"
 #include "engine/graph/op_spec.h"
+#include "engine/graph/traits.h"
 #include "fuzz/generate/breakers.h"
 #include "fuzz/generate/edits.h"
 #include "fuzz/generate/generator.h"
@@ -22,6 +23,24 @@
 namespace tensorsift {
 
 namespace {
+
+constexpr int kAttempts = 20;
+
+// The innermost axis sets the width of a kernel's loads, and so is left alone.
+void ResizeOuterAxis(Dice& dice, Graph& graph) {
+  const Op& op = graph.ops.front();
+  const Tensor& operand =
+      *FindTensor(graph, op.in[dice.Below(std::min<size_t>(op.in.size(), 2))]);
+  // Sequence lengths have most of attention's edges.
+  const int axis = op.name.starts_with("sdpa") && dice.Chance(0.8)
+                       ? 2
+                       : dice.Below(operand.dim.size());
+  if (operand.stride[axis] == 1) return;
+  ChangeSize(
+      graph, static_cast<int>(&operand - graph.tensors.data()), axis,
+      dice.Chance(0.6) ? DrawTileEdge(dice) : Sketch(dice, false).Size(300),
+      dice.Pick({Tie::kSameAxis, Tie::kSameAxis, Tie::kNone}));
+}
 
 void MutateSize(Dice& dice, Case& child) {
   const int tensor = dice.Below(child.graph.tensors.size());
@@ -141,8 +160,32 @@ void ToggleOutput(Dice& dice, Case& child) {
 
 }  // namespace
 
+std::optional<Case> AtOtherSizes(Dice& dice, const Case& parent) {
+  if (!IsFitToFuzz(parent.graph) || TargetOf(parent) == Target::kMlir)
+    return std::nullopt;
+  const std::vector<std::string> traits =
+      NotableTraitsOf(Topology(parent.graph));
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    Case child{
+        .graph = parent.graph, .data = parent.data, .target = parent.target};
+    ResizeOuterAxis(dice, child.graph);
+    if (IsFitToFuzz(child.graph)) {
+      Graph again = child.graph;
+      ResizeOuterAxis(dice, again);
+      if (IsFitToFuzz(again)) child.graph = std::move(again);
+    }
+    if (IsFitToFuzz(child.graph) &&
+        !std::ranges::equal(child.graph.tensors, parent.graph.tensors, {},
+                            &Tensor::dim, &Tensor::dim) &&
+        NotableTraitsOf(Topology(child.graph)) == traits &&
+        MayNeverFinish(Topology(child.graph)) ==
+            MayNeverFinish(Topology(parent.graph)))
+      return child;
+  }
+  return std::nullopt;
+}
+
 std::optional<Case> Mutate(Dice& dice, const Case& parent, Focus focus) {
-  constexpr int kAttempts = 20;
   constexpr std::array kMutators = {MutateSize,   MutateSize,      MutateSize,
                                     MutateLayout, MutateType,      MutateMode,
                                     MutateMode,   MutateAttribute, RepeatOp,

@@ -17,8 +17,8 @@ namespace tensorsift::policy {
 // convolution costs milliseconds and a compiled kernel most of a second.
 inline constexpr std::array<double, kEnumNames<Focus>.size()> kTimeShare = {
     /*broadcast=*/3,   /*chain=*/1,         /*dtype=*/1,
-    /*mma=*/0.3,       /*matmul=*/1.2,      /*conv=*/3,
-    /*reduction=*/2,   /*attention=*/6,     /*fusion=*/2.5,
+    /*mma=*/0.3,       /*matmul=*/1.2,      /*conv=*/4,
+    /*reduction=*/2,   /*attention=*/8,     /*fusion=*/2.5,
     /*norm=*/2.5,      /*resample=*/0.8,    /*movement=*/0.8,
     /*precision=*/1.5, /*block_scale=*/0.4, /*moe=*/0.4,
     /*usage=*/2,       /*lifecycle=*/0.3,   /*extent=*/1,
@@ -240,7 +240,7 @@ inline constexpr auto kUses =
 inline constexpr double kFarStride = 0.02;
 constexpr double LongExtentShare(Focus focus) {
   if (focus == Focus::kExtent) return 0.4;
-  return focus == Focus::kAttention ? 0.04 : 0;
+  return focus == Focus::kAttention ? 0.05 : 0;
 }
 
 // How the fuzzer's next case comes about, when it has a parent to start from.
@@ -248,6 +248,14 @@ inline constexpr double kMutation = 0.6;
 inline constexpr double kCrossover = 0.15;
 // The rest are drawn once more. Never 0: a known issue may hide another.
 inline constexpr double kKnownIssueKept = 0.25;
+
+// Which cases are followed up, and how far. Feedback explains these.
+inline constexpr int kUntriedPlansOfALead = 3;
+inline constexpr double kLeastCompilationSeconds = 0.25;
+inline constexpr int kMostFollowUps = 8;
+// As a share of the time that the first size took.
+inline constexpr double kResizingTime = 0.5;
+inline constexpr double kCheapShareThatPays = 0.5;
 
 }  // namespace tensorsift::policy
 

@@ -15,6 +15,11 @@ Sketch::Sketch(Dice& dice, bool documented)
       dice_(&dice),
       documented_(documented) {}
 
+int64_t DrawTileEdge(Dice& dice) {
+  const int64_t tiles = dice.Between(1, 4);
+  return 64 * tiles + dice.Pick({-1, 0, 0, 1});
+}
+
 int64_t Sketch::Size(int64_t largest) const {
   Dice& dice = *dice_;
   if (tiny) return std::min<int64_t>(largest, dice.Pick({1, 1, 2}));

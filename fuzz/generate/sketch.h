@@ -106,6 +106,9 @@ Op DrawPointwiseOp(Dice& dice, const std::string& mode, int rank);
 // Bad in its length or in an entry, most of the time.
 Dims DrawMmaShape(Dice& dice, Dims legal);
 
+// A multiple of 64 up to 256, or one more or less.
+int64_t DrawTileEdge(Dice& dice);
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_SKETCH_H_

@@ -46,8 +46,9 @@ std::vector<int> OfEngines(const std::vector<PlanOffer>& offers,
   return chosen;
 }
 
-std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
-  constexpr int kPrecompiled = 20;
+std::vector<int> Sample(const std::vector<PlanOffer>& offers,
+                        const PlanChoice& choice, uint64_t seed) {
+  constexpr int kPrecompiled = 32;
   constexpr int kFewPrecompiled = 4;
   // One compilation costs as much as this many cases of precompiled plans, so
   // the two kinds of engine get about the same time.
@@ -59,6 +60,10 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers, uint64_t seed) {
   std::vector<int> shuffled(offers.size());
   std::iota(shuffled.begin(), shuffled.end(), 0);
   dice.Shuffle(shuffled);
+  if (choice.is_untried)
+    std::ranges::partition(shuffled, [&](int index) {
+      return choice.is_untried(offers[index].name);
+    });
   // A case that asks for sampled knobs is there for those plans.
   const bool has_sampled = std::ranges::any_of(offers, &PlanOffer::sampled);
   if (has_sampled)
@@ -101,7 +106,7 @@ PlanChoice PlanChoice::Parse(const std::string& text) {
 std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
                              const PlanChoice& choice, uint64_t seed) {
   using enum PlanChoice::Kind;
-  if (choice.kind == kSample) return Sample(offers, seed);
+  if (choice.kind == kSample) return Sample(offers, choice, seed);
   if (choice.kind == kEngines) return OfEngines(offers, choice);
   if (choice.kind == kSurvey) return Survey(offers, choice.name);
   std::vector<int> chosen;

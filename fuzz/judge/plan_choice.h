@@ -2,6 +2,7 @@
 #define TENSORSIFT_FUZZ_JUDGE_PLAN_CHOICE_H_
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct PlanChoice {
   Kind kind = Kind::kAll;
   std::string name;
   std::vector<std::string> engines;
+  // A sample prefers the plans of which this holds. May be empty.
+  std::function<bool(const std::string&)> is_untried;
 };
 
 // Indices into `offers`, ascending. Empty when no plan fits.

@@ -58,6 +58,8 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
     flags.around = std::string(value);
   } else if (absl::ConsumePrefix(&value, "--ledger=")) {
     flags.ledger = std::string(value);
+  } else if (absl::ConsumePrefix(&value, "--shared-counts=")) {
+    flags.shared_counts = std::string(value);
   } else if (absl::ConsumePrefix(&value, "--known-issues=")) {
     flags.known_issue_files.emplace_back(std::string(value));
   } else if (flag == "--from-scratch") {

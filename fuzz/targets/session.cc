@@ -58,7 +58,9 @@ bool Fits(const Case& child, const Aim& aim) {
 }  // namespace
 
 Session::Session(TargetFlags flags)
-    : flags_(std::move(flags)), steering_(flags_.focuses, flags_.ledger) {
+    : flags_(std::move(flags)),
+      steering_(flags_.focuses, flags_.ledger),
+      feedback_(flags_.shared_counts) {
   absl::StatusOr<KnownIssues> issues = LoadKnownIssues(
       flags_.guarded || !flags_.from_scratch, flags_.known_issue_files);
   if (!issues.ok()) GiveUp(issues.status());
@@ -76,6 +78,11 @@ void Session::KeepToMlir() {
 
 std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
                                    std::optional<absl::string_view> mate) {
+  if (originals_.empty()) {
+    if (std::optional<Case> next =
+            feedback_.FollowUp(dice, steering_.current().focus))
+      return next;
+  }
   const Aim aim = steering_.Next();
   if (mate) {
     if (flags_.unguided || !originals_.empty() || aim.focus == Focus::kMma ||
@@ -147,6 +154,13 @@ bool Session::MayStopEarly(const Case& test_case,
            IsKnownToFail({.graph = test_case.graph, .target = Target::kCudnn}));
 }
 
+PlanChoice Session::PlansFor(const Case& test_case) const {
+  // A saved finding names its plan, and must meet it again.
+  if (!test_case.run.plan.empty()) return {PlanChoice::Kind::kAll};
+  return flags_.unguided ? PlanChoice{PlanChoice::Kind::kSample}
+                         : feedback_.PlansFor(test_case);
+}
+
 void Session::OnlyLower(const Graph& graph) {
   const absl::Status status = lower_(graph);
   if (!status.ok() && status.code() != kDeclined) GiveUp(status);
@@ -179,19 +193,19 @@ int Session::Test(Engine& engine, absl::string_view input,
     OnlyLower(test_case->graph);
     return 0;
   }
-  // A saved finding names its plan, and must meet it again.
-  const auto kind = test_case->run.plan.empty() ? PlanChoice::Kind::kSample
-                                                : PlanChoice::Kind::kAll;
-  const PlanChoice plans{stops ? PlanChoice::Kind::kNone : kind};
   const Outcome outcome =
       Judge(engine, *test_case,
-            {.plans = plans,
+            {.plans = stops ? PlanChoice{PlanChoice::Kind::kNone}
+                            : PlansFor(*test_case),
              .guard = flags_.guarded ? &known_issues_ : nullptr,
              .vary_data = true,
              .retry_faults_on_plain_buffers = !flags_.supervised,
              .heed_warnings = true});
   const absl::Duration taken = steering_.EndCase();
   if (may_stop) (stops ? time_lowering_ : time_beyond_) += taken;
+  // A plan that was only planned is still untried.
+  if (!flags_.unguided && !engine.environment().gpu.empty())
+    feedback_.Learn(*test_case, outcome, taken);
 
   CaseReport report = ReportOf(*test_case, outcome);
   for (uint32_t feature : FeaturesOf(*test_case, outcome)) {

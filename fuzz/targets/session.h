@@ -21,6 +21,7 @@
 #include "fuzz/judge/judge.h"
 #include "fuzz/system/channel.h"
 #include "fuzz/targets/features.h"
+#include "fuzz/targets/feedback.h"
 #include "fuzz/targets/steering.h"
 #include "fuzz/worker/client.h"
 
@@ -36,6 +37,7 @@ struct TargetFlags {
   std::vector<Path> known_issue_files;
   bool supervised = false;  // By a campaign, which hears of every case.
   Path ledger;
+  Path shared_counts;
   Path around;  // A folder of valid cases, which are then all that is mutated.
 };
 
@@ -74,6 +76,7 @@ class Session {
   // Whether lowering the case, and no more, would do.
   bool MayStopEarly(const Case& test_case,
                     const Environment& environment) const;
+  PlanChoice PlansFor(const Case& test_case) const;
   void OnlyLower(const Graph& graph);
   // Adds the cases before it to a failure of a new kind, and remembers this
   // one.
@@ -82,6 +85,7 @@ class Session {
 
   TargetFlags flags_;
   Steering steering_;
+  Feedback feedback_;
   Channel supervisor_;
   KnownIssues known_issues_;
   std::vector<Case> originals_;

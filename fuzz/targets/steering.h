@@ -29,6 +29,8 @@ class Steering {
 
   // The aim that is furthest behind.
   Aim Next();
+  // The one that it last gave, to which time is charged.
+  const Aim& current() const { return current_; }
 
   // Around each case. One that never ends is charged as a restart.
   void BeginCase();

@@ -122,12 +122,14 @@ TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
                          [](const std::string& reason, const Case&) {
                            return absl::InternalError(reason);
                          }});
-  for (const Finding& raw : GapFailures(20))
+  for (const Finding& raw : GapFailures(20)) {
+    store.tally().seconds += 5;
     ASSERT_EQ(queue.Submit(raw), absl::OkStatus());
+  }
   ASSERT_GT(store.findings().size(), 3U);
   do {
     absl::SleepFor(absl::Milliseconds(10));
-    ASSERT_EQ(queue.Pump(3, /*spot_checks=*/true), absl::OkStatus());
+    ASSERT_EQ(queue.Pump(3, /*fuzzing=*/true), absl::OkStatus());
   } while (queue.busy());
   ASSERT_EQ(store.Flush(), absl::OkStatus());
 
@@ -135,6 +137,7 @@ TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
   ASSERT_EQ(stored.findings().size(), 1U);
   const Finding& finding = stored.findings().at(kGapCause);
   EXPECT_EQ(finding.count, 20);
+  EXPECT_EQ(finding.first_seen, 5);
   EXPECT_EQ(finding.stage, Stage::kDone);
   EXPECT_TRUE(ReadFile(stored.FolderOf(finding) / "original.json").ok());
 }

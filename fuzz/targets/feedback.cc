@@ -1,0 +1,110 @@
+#include "fuzz/targets/feedback.h"
+
+#include <algorithm>
+
+#include "engine/graph/traits.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/generate/policy.h"
+
+namespace tensorsift {
+
+namespace {
+
+constexpr const char* kResized = " resized";
+constexpr const char* kResizedCheaply = " resized cheaply";
+
+// The last, so that a plan other than the default gets its turn. Empty if none.
+std::string CompiledPlanThatRan(const Outcome& outcome) {
+  std::string found;
+  for (const PlanOutcome& plan : outcome.plans) {
+    const auto offer =
+        std::ranges::find(outcome.offers, plan.name, &PlanOffer::name);
+    if (plan.runs > 0 && offer != outcome.offers.end() &&
+        offer->runtime_compiled)
+      found = plan.name;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<Case> Feedback::FollowUp(Dice& dice, Focus focus) {
+  if (!lead_) return std::nullopt;
+  std::optional<Case> child;
+  if (lead_->compiled_plan.empty()) {
+    child = Mutate(dice, lead_->origin, focus);
+    if (child && child->graph.usage.knob_seed != 0)
+      child->graph.usage.knob_seed = child->data.seed + 1;
+  } else if (lead_->follow_ups > 0 || ResizingPays(dice)) {
+    child = AtOtherSizes(dice, lead_->origin);
+  }
+  ++lead_->follow_ups;
+  if (!child) lead_.reset();
+  return child;
+}
+
+// Some engines compile their sizes in, and which do changes between releases.
+bool Feedback::ResizingPays(Dice& dice) const {
+  const std::string families = FamiliesOf(lead_->origin.graph);
+  const double share = (counts_.Get(families + kResizedCheaply) + 1.0) /
+                       (counts_.Get(families + kResized) + 1.0);
+  const double promise = std::min(share / policy::kCheapShareThatPays, 1.0);
+  return dice.Chance(promise * promise);
+}
+
+PlanChoice Feedback::PlansFor(const Case& test_case) const {
+  if (lead_ && lead_->follow_ups > 0 && !lead_->compiled_plan.empty()) {
+    const std::string& plan = lead_->compiled_plan;
+    return {PlanChoice::Kind::kEngines, plan, {std::string(EngineOf(plan))}};
+  }
+  return {.kind = PlanChoice::Kind::kSample,
+          .is_untried = [this, families = FamiliesOf(test_case.graph)](
+                            const std::string& plan) {
+            return counts_.Get(families + plan) == 0;
+          }};
+}
+
+void Feedback::Learn(const Case& test_case, const Outcome& outcome,
+                     absl::Duration taken) {
+  const std::string families = FamiliesOf(test_case.graph);
+  const bool fruitful =
+      CountPlans(families, outcome) >= policy::kUntriedPlansOfALead;
+  // A failure's neighbours would mostly repeat it.
+  if (outcome.verdict < Verdict::kInconclusive) {
+    lead_.reset();
+  } else if (lead_ && lead_->follow_ups > 0) {
+    const bool goes_on = lead_->compiled_plan.empty()
+                             ? fruitful || outcome.runs() == 0
+                             : LearnFromResized(families, outcome, taken);
+    if (!goes_on || lead_->follow_ups >= policy::kMostFollowUps) lead_.reset();
+  } else if (fruitful) {
+    lead_ = {.origin = test_case};
+  } else if (const std::string plan = CompiledPlanThatRan(outcome);
+             !plan.empty() &&
+             absl::ToDoubleSeconds(taken) >= policy::kLeastCompilationSeconds) {
+    lead_ = {.origin = test_case, .compiled_plan = plan, .cost = taken};
+  }
+}
+
+int Feedback::CountPlans(const std::string& families, const Outcome& outcome) {
+  int untried = 0;
+  for (const PlanOutcome& plan : outcome.plans) {
+    // One that does not build has been tried too, and was no gain.
+    if (counts_.Increment(families + plan.name) == 0 && plan.runs > 0)
+      ++untried;
+  }
+  return untried;
+}
+
+bool Feedback::LearnFromResized(const std::string& families,
+                                const Outcome& outcome, absl::Duration taken) {
+  lead_->spent += taken;
+  if (outcome.runs() > 0) {
+    counts_.Increment(families + kResized);
+    if (taken > lead_->cost / 2) return false;
+    counts_.Increment(families + kResizedCheaply);
+  }
+  return lead_->spent < lead_->cost * policy::kResizingTime;
+}
+
+}  // namespace tensorsift

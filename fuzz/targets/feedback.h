@@ -1,0 +1,58 @@
+#ifndef TENSORSIFT_FUZZ_TARGETS_FEEDBACK_H_
+#define TENSORSIFT_FUZZ_TARGETS_FEEDBACK_H_
+
+#include <optional>
+#include <string>
+
+#include <absl/time/time.h>
+
+#include "engine/graph/case.h"
+#include "fuzz/generate/dice.h"
+#include "fuzz/generate/focus.h"
+#include "fuzz/judge/outcome.h"
+#include "fuzz/judge/plan_choice.h"
+#include "fuzz/targets/shared_counts.h"
+
+namespace tensorsift {
+
+// The feedback that libFuzzer's counters cannot give: which plans no job has
+// run yet, and which case is worth following up at once.
+//
+// A case that reached untried plans is followed by its mutants, for as long as
+// they do too. One that cost a compilation is followed by the same graph and
+// plan at other sizes, for as long as NVRTC's cache makes those cheap.
+class Feedback {
+ public:
+  explicit Feedback(const Path& shared_counts) : counts_(shared_counts) {}
+
+  // The next case to test, unless a new one promises more.
+  std::optional<Case> FollowUp(Dice& dice, Focus focus);
+
+  // Before and after each case.
+  PlanChoice PlansFor(const Case& test_case) const;
+  void Learn(const Case& test_case, const Outcome& outcome,
+             absl::Duration taken);
+
+ private:
+  struct Lead {
+    Case origin;
+    std::string compiled_plan;  // Empty when its mutants are wanted.
+    absl::Duration cost;
+    absl::Duration spent;
+    int follow_ups = 0;
+  };
+
+  // Returns how many of the executed plans no job had run.
+  int CountPlans(const std::string& families, const Outcome& outcome);
+  bool ResizingPays(Dice& dice) const;
+  // Whether to go on after this case at another size.
+  bool LearnFromResized(const std::string& families, const Outcome& outcome,
+                        absl::Duration taken);
+
+  SharedCounts counts_;
+  std::optional<Lead> lead_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_TARGETS_FEEDBACK_H_

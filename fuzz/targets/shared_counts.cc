@@ -1,0 +1,42 @@
+#include "fuzz/targets/shared_counts.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <tuple>
+
+#include "oracle/random.h"
+
+namespace tensorsift {
+
+namespace {
+
+off_t PlaceOf(absl::string_view name) {
+  constexpr uint64_t kPlaces = 1 << 20;
+  return static_cast<off_t>(SplitMix(StableHash(name)).Next() % kPlaces *
+                            sizeof(uint32_t));
+}
+
+}  // namespace
+
+SharedCounts::SharedCounts(const Path& file)
+    : file_(file.empty()
+                ? memfd_create("counts", MFD_CLOEXEC)
+                : open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {}
+
+uint32_t SharedCounts::Get(absl::string_view name) const {
+  uint32_t count = 0;
+  return pread(file_.get(), &count, sizeof(count), PlaceOf(name)) ==
+                 sizeof(count)
+             ? count
+             : 0;
+}
+
+uint32_t SharedCounts::Increment(absl::string_view name) {
+  const uint32_t count = Get(name) + 1;
+  std::ignore = pwrite(file_.get(), &count, sizeof(count), PlaceOf(name));
+  return count - 1;
+}
+
+}  // namespace tensorsift

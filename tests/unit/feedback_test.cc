@@ -1,0 +1,113 @@
+#include "fuzz/targets/feedback.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "engine/graph/traits.h"
+#include "fuzz/generate/generator.h"
+#include "fuzz/system/scratch_folder.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+constexpr absl::Duration kCompilation = absl::Seconds(1);
+constexpr absl::Duration kCacheHit = absl::Milliseconds(200);
+
+// Plans eng1_k2=FIRST and so on, which all passed.
+Outcome Passed(int first, int count, bool compiled = false) {
+  Outcome outcome;
+  for (int knob = first; knob < first + count; ++knob) {
+    const std::string name = absl::StrCat("eng1_k2=", knob);
+    outcome.offers.push_back({name, compiled});
+    outcome.plans.push_back({.name = name, .runs = 4});
+  }
+  return outcome;
+}
+
+// How many follow-ups one compilation gets, when each takes this long.
+int FollowUpsTaking(absl::Duration each, Feedback& feedback, Dice& dice) {
+  const Outcome outcome = Passed(0, 1, /*compiled=*/true);
+  feedback.Learn(CorpusCase("sdpa_odd_lengths"), outcome, kCompilation);
+  int count = 0;
+  while (const auto next = feedback.FollowUp(dice, Focus::kAttention)) {
+    EXPECT_EQ(feedback.PlansFor(*next).name, "eng1_k2=0");
+    feedback.Learn(*next, outcome, each);
+    ++count;
+  }
+  return count;
+}
+
+TEST(Feedback, ASamplePrefersPlansThatNoJobHasRun) {
+  const ScratchFolder scratch;
+  const Case conv = CorpusCase("conv_packed");
+  Feedback(scratch.path() / "counts").Learn(conv, Passed(0, 190), kCacheHit);
+  const Feedback other_job(scratch.path() / "counts");
+  const std::vector<int> chosen =
+      ChoosePlans(Passed(0, 200).offers, other_job.PlansFor(conv), 1);
+  EXPECT_EQ(
+      std::ranges::count_if(chosen, [](int index) { return index >= 190; }),
+      10);
+  EXPECT_EQ(chosen.front(), 0);
+}
+
+TEST(Feedback, MutantsFollowWhileTheyReachUntriedPlans) {
+  Feedback feedback({});
+  Dice dice(1);
+  Case conv = CorpusCase("conv_packed");
+  conv.graph.usage.knob_seed = 7;
+  feedback.Learn(conv, Passed(0, 5), kCacheHit);
+  for (const Outcome& outcome : {Passed(5, 5), Passed(0, 5)}) {
+    const Case next = feedback.FollowUp(dice, Focus::kConv).value_or(conv);
+    EXPECT_NE(next.graph.usage.knob_seed, 7U);
+    feedback.Learn(next, outcome, kCacheHit);
+  }
+  EXPECT_FALSE(feedback.FollowUp(dice, Focus::kConv));
+}
+
+TEST(Feedback, AFailureIsNotFollowedUp) {
+  Feedback feedback({});
+  Dice dice(1);
+  Outcome outcome = Passed(0, 5);
+  outcome.verdict = Verdict::kMismatch;
+  feedback.Learn(CorpusCase("conv_packed"), outcome, kCacheHit);
+  EXPECT_FALSE(feedback.FollowUp(dice, Focus::kConv));
+}
+
+TEST(Feedback, OtherSizesFollowACompilationOnlyWhereTheyAreCheap) {
+  Dice dice(1);
+  Feedback cached({});
+  Feedback recompiled({});
+  int cheap = 0;
+  int costly = 0;
+  for (int i = 0; i < 100; ++i) {
+    cheap += FollowUpsTaking(kCacheHit, cached, dice);
+    costly += FollowUpsTaking(kCompilation, recompiled, dice);
+  }
+  EXPECT_EQ(cheap, 300);
+  EXPECT_GT(costly, 0);
+  EXPECT_LT(costly, 15);
+}
+
+TEST(Feedback, OtherSizesKeepTheTraitsAndReachTheEdgesOfTiles) {
+  Dice dice(1);
+  const Case origin = CorpusCase("sdpa_backward_bias");
+  std::multiset<int64_t> keys;
+  for (int i = 0; i < 100; ++i) {
+    const Graph graph = AtOtherSizes(dice, origin).value_or(Case()).graph;
+    ASSERT_TRUE(IsFitToFuzz(graph));
+    const Topology topology(graph);
+    EXPECT_EQ(NotableTraitsOf(topology),
+              NotableTraitsOf(Topology(origin.graph)));
+    EXPECT_EQ(graph.tensors[1].dim[3], origin.graph.tensors[1].dim[3]);
+    keys.insert(graph.tensors[1].dim[2]);
+  }
+  for (int64_t edge : {64, 128, 192}) EXPECT_TRUE(keys.contains(edge)) << edge;
+}
+
+}  // namespace
+}  // namespace tensorsift
