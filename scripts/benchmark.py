@@ -6,7 +6,8 @@ baseline    runs each case's first plan in a fresh process, as one runs a reprod
 floor       is the part of tensorsift's time that is spent inside cuDNN, NVRTC and CUDA.
 
 Both start with an empty compiler cache and have the same number of jobs.
---campaigns adds whole campaigns, each with an empty cache too.
+--campaigns adds whole campaigns, each with an empty cache too. With --causes, the
+guided ones go on until they have met eight known causes.
 """
 
 import argparse
@@ -19,14 +20,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Any
 
-ROOT = pathlib.Path(__file__).resolve().parents[1]
-Result = dict[str, Any]
+from campaign_timing import ROOT, Campaigns, Result, print_campaigns, with_cache
 
 
 def json_lines(command: list[str], cache: pathlib.Path) -> list[Result]:
-    env = {**os.environ, "CUDA_CACHE_PATH": str(cache), "CUDA_CACHE_MAXSIZE": str(2**32 - 1)}
+    env = with_cache(cache)
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1):
         print(
@@ -89,28 +88,11 @@ def run_campaigns(
     arguments: argparse.Namespace, options: list[str], folder: pathlib.Path
 ) -> list[Result]:
     """Convolutions alone, and then the default mix with feedback and without."""
-    runs = [("conv", 1, ["--focus", "conv"])]
+    runs = [("conv", 1)]
     for seed in range(1, arguments.seeds + 1):
-        runs += [("guided", seed, []), ("unguided", seed, ["--unguided"])]
-    command = [str(arguments.program), "fuzz", "--json", "--from-scratch", *options]
-    command += ["--time", f"{arguments.campaigns}s", "--jobs", str(arguments.jobs)]
-    rows = []
-    for kind, seed, flags in runs:
-        out = folder / f"{kind}{seed}"
-        own = ["--seed", str(seed), "--out", str(out), *flags]
-        (summary,) = json_lines([*command, *own], out.with_suffix(".cache"))
-        counts = {key: summary[key] for key in ("plan_runs", "distinct_plans", "configurations")}
-        rows.append({"kind": kind, "seed": seed, "seconds": arguments.campaigns, **counts})
-    return rows
-
-
-def print_campaigns(rows: list[Result]) -> None:
-    print(
-        f"\n{'campaign':12}{'seed':>5}{'runs a second':>15}{'distinct':>10}{'configurations':>16}"
-    )
-    for row in rows:
-        print(f"{row['kind']:12}{row['seed']:5}{row['plan_runs'] / row['seconds']:15.0f}", end="")
-        print(f"{row['distinct_plans']:10}{row['configurations']:16}")
+        runs += [("guided", seed), ("unguided", seed)]
+    campaigns = Campaigns(arguments.program, [*options, "--jobs", str(arguments.jobs)], folder)
+    return [campaigns.measure(*run, arguments.campaigns, arguments.causes) for run in runs]
 
 
 def print_tables(figures: Result) -> None:
@@ -143,9 +125,12 @@ def main() -> None:
     parser.add_argument("--suite", type=pathlib.Path, default=ROOT / "benchmarks/suite.jsonl")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--campaigns", type=int, metavar="SECONDS", help="the length of each")
+    parser.add_argument("--causes", type=int, default=0, metavar="SECONDS", help="the longest wait")
     parser.add_argument("--seeds", type=int, default=3, help="of the campaigns")
     parser.add_argument("--json", action="store_true")
     arguments, options = parser.parse_known_args()
+    if arguments.causes and not arguments.campaigns:
+        parser.error("--causes needs --campaigns")
     for path in (arguments.program, arguments.suite):
         if not path.is_file():
             parser.error(f"there is no file {path}")

@@ -3,10 +3,14 @@
 import json
 import re
 import shutil
+import sys
 import unittest
 import xml.etree.ElementTree as ElementTree
 
 from harness import BUILD, FAKE, PROGRAM, ROOT, CommandTest, corpus, lines
+
+sys.path.append(str(ROOT / "scripts"))
+from campaign_timing import CauseWatch  # noqa: E402
 
 GAPS = {"FAKE_FAULT": "ignores_gaps"}
 FUZZ = ["fuzz", *FAKE, "--focus", "conv", "--jobs", 1, "--json"]
@@ -77,13 +81,29 @@ class ScaleTest(CommandTest):
             )
         )
         flags = ["--program", PROGRAM, "--suite", self.write("suite", suite), *FAKE, "--json"]
-        flags += ["--campaigns", 2, "--seeds", 1]
+        flags += ["--campaigns", 4, "--seeds", 1, "--causes", 6]
         figures = lines(self.run_program(0, ROOT / "scripts/benchmark.py", *flags))[0]
         self.assertEqual(figures["baseline"]["distinct_plans"], 2)
         self.assertEqual(figures["tensorsift"]["families"]["pointwise"]["distinct_plans"], 3)
-        self.assertEqual(figures["tensorsift"]["plan_runs"], 24)
+        self.assertEqual(figures["tensorsift"]["plan_runs"], 48)
+        self.assertEqual(set(figures["campaigns"][1]["causes"].values()), {None})
         kinds = [row["kind"] for row in figures["campaigns"] if row["configurations"] > 0]
         self.assertEqual(kinds, ["conv", "guided", "unguided"])
+
+    def test_the_benchmark_credits_a_cause_only_to_a_case_that_meets_no_other(self):
+        def seconds(name, case, signature, first_seen):
+            self.write(f"findings/{name}/case.json", case)
+            finding = {"signature": f"wrong kernel: {signature}", "first_seen": first_seen}
+            self.write(f"findings/{name}/finding.json", finding)
+            watch = CauseWatch(PROGRAM, self.folder)
+            self.assertFalse(watch.has_seen_all())
+            return watch.seconds
+
+        plain = json.loads(corpus("sdpa_negative_scale").read_text())
+        copied = {**plain, "use": {"transfer": "copy"}}
+        cause = "eng9, attention, negative scale"
+        self.assertEqual(seconds("a", copied, f"{cause}, transfer copy", 3), {})
+        self.assertEqual(seconds("b", plain, cause, 7), {"attention-scale": 7})
 
     def test_most_generated_graphs_get_a_plan_and_some_are_odd(self):
         flags = ["--program", PROGRAM, "--focus", "resample,reduction", "--count", 300]
