@@ -48,6 +48,13 @@ double SlownessOf(const Graph& graph) {
                   kMost);
 }
 
+// A failed launch can stay behind as the last error of the CUDA runtime that is
+// linked into cuDNN. Nothing outside can clear it, and the next plan fails on
+// it.
+bool MayLeaveAnError(const PlanResult& result) {
+  return absl::StrContains(result.error, "CUDNN_STATUS_EXECUTION_FAILED");
+}
+
 absl::StatusOr<std::vector<std::string>> MlirCommand(
     const WorkerOptions& options) {
   using Arguments = std::vector<std::string>;
@@ -188,12 +195,31 @@ absl::StatusOr<BuiltPlan> WorkerClient::Build(const std::string& plan) {
 
 absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
+  TS_ASSIGN_OR_RETURN(std::vector<PlanResult> results,
+                      ExecuteOnce(plans, rounds));
+  if (std::ranges::count_if(results, MayLeaveAnError) < 2) return results;
+  // One of them may have met only what another left.
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!MayLeaveAnError(results[i])) continue;
+    TS_ASSIGN_OR_RETURN(std::vector<PlanResult> alone,
+                        ExecuteOnce({plans.at(i)}, rounds));
+    results[i] = std::move(alone.at(0));
+  }
+  return results;
+}
+
+absl::StatusOr<std::vector<PlanResult>> WorkerClient::ExecuteOnce(
+    const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
   absl::StatusOr<Message> reply =
       Call(ExecuteRequest(plans, rounds),
            options_.execute_deadline *
                std::max(slowness_ * static_cast<double>(plans.size()), 1.0),
            plans);
-  if (reply.ok()) return TakeResults(*reply);
+  if (reply.ok()) {
+    std::vector<PlanResult> results = TakeResults(*reply);
+    if (std::ranges::any_of(results, MayLeaveAnError)) Retire();
+    return results;
+  }
   const absl::StatusCode code = reply.status().code();
   if (options_.check_gpu_after_fault && (code == kDeviceFault || code == kHung))
     TS_RETURN_IF_ERROR(Restore({}));

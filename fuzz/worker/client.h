@@ -97,6 +97,8 @@ class WorkerClient : public Engine {
   explicit WorkerClient(WorkerOptions options) : options_(std::move(options)) {}
 
   absl::Status Start();
+  absl::StatusOr<std::vector<PlanResult>> ExecuteOnce(
+      const std::vector<std::string>& plans, const std::vector<Round>& rounds);
   // Brings a process to where `plans` of the current graph are built.
   absl::Status Restore(const std::vector<std::string>& plans);
   absl::StatusOr<Message> Call(const Message& request, absl::Duration deadline,

@@ -11,6 +11,7 @@
 #include <fstream>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/device/runner.h"
@@ -133,7 +134,9 @@ class FakeEngine : public Engine {
 
  private:
   absl::Status Launch(const Topology& topology, const Bindings& bindings,
-                      std::string fault) const {
+                      std::string fault) {
+    if (std::exchange(stale_error_, fault == "leaves_an_error") || stale_error_)
+      return {kDeclined, "CUDNN_STATUS_EXECUTION_FAILED_CUDART"};
     if (fault == "crash") raise(SIGSEGV);
     if (fault == "killed") raise(SIGKILL);
     if (fault == "hang" || (fault == "slow_once" && Tick() == 0)) pause();
@@ -159,6 +162,7 @@ class FakeEngine : public Engine {
   Runner runner_{device_};
   Graph graph_;
   int graphs_ = 0;
+  bool stale_error_ = false;
 };
 
 EngineOr OpenFake() {

@@ -41,6 +41,21 @@ TEST(Judge, ASumTooLongToBoundIsRunAgainOnSparseData) {
   EXPECT_EQ(JudgeWith(FakeWorker(""), product).verdict, Verdict::kInconclusive);
 }
 
+TEST(Judge, AnErrorThatALaunchLeavesBehindIsNotBlamedOnTheNextPlan) {
+  const auto worker = WorkerClient::Open(FakeWorker("leaves_an_error")).value();
+  const auto verdicts = [&](const char* plans) {
+    std::vector<Verdict> found;
+    for (const PlanOutcome& plan :
+         Judge(*worker, Product(), {PlanChoice::Parse(plans)}).plans)
+      found.push_back(plan.verdict);
+    return found;
+  };
+  using enum Verdict;
+  EXPECT_EQ(verdicts("all"), (std::vector{kPass, kExecuteError, kPass}));
+  EXPECT_EQ(verdicts("eng1"), std::vector{kExecuteError});
+  EXPECT_EQ(verdicts("eng0"), std::vector{kPass});
+}
+
 struct Planted {
   const char* fault;
   Verdict verdict;
