@@ -11,6 +11,9 @@ namespace tensorsift {
 
 namespace {
 
+// A subnormal is rounded by up to this, however small it is.
+constexpr double kSmallestF16 = 0x1p-24;
+
 // A bound on the largest magnitude among some elements.
 class Largest {
  public:
@@ -64,8 +67,10 @@ class Results {
       // Query heads that share a key head may round their shares before adding
       // them.
       const bool shared = node_.out[i]->dim[1] != node_.in[kQ]->dim[1];
-      AddShare(head, node_.out[i], backward.qkv[i],
-               shared ? 2 * std::min(setting_.rounding, 0x1p-8) : 0);
+      AddShare(
+          head, node_.out[i], backward.qkv[i],
+          shared ? 2 * std::min(setting_.rounding, 0x1p-8) : 0,
+          shared && node_.out[i]->type == DataType::kF16 ? kSmallestF16 : 0);
     }
     if (head.Sink().value == -HUGE_VAL) {
       const Matrix scores = head.Scores().center;
@@ -97,7 +102,7 @@ class Results {
 
  private:
   void AddShare(const Head& head, const Tensor* tensor, const Balls& share,
-                double rounding) {
+                double rounding, double underflow = 0) {
     Bounds& total = results_[tensor];
     for (int64_t row = 0; row < share.center.rows(); ++row) {
       for (int64_t column = 0; column < share.center.cols(); ++column) {
@@ -105,9 +110,10 @@ class Results {
         if (sum.absent()) sum = Bound::Exactly(0);
         const double value = share.center(row, column);
         const double radius = share.radius(row, column);
-        sum = Bound::Around(
-            sum.value + value,
-            sum.radius() + radius + rounding * (std::abs(value) + radius));
+        sum = Bound::Around(sum.value + value,
+                            sum.radius() + radius +
+                                rounding * (std::abs(value) + radius) +
+                                underflow);
       }
     }
   }

@@ -235,9 +235,15 @@ std::vector<Bounds> EvaluateConv(const Evaluation& evaluation) {
   const auto [x, w, y] = PartsOf(evaluation.node);
   const int64_t groups = x.dim[1] / w.dim[1];
   const std::string& name = evaluation.node.op->name;
-  return OneResult(name == "conv_wgrad"
-                       ? FilterGradient(evaluation, groups)
-                       : Convolve(evaluation, groups, name == "conv_dgrad"));
+  Bounds result = name == "conv_wgrad"
+                      ? FilterGradient(evaluation, groups)
+                      : Convolve(evaluation, groups, name == "conv_dgrad");
+  // Some engines that convert their inputs run a kernel that is f16 throughout,
+  // and convert its result back.
+  if (evaluation.numerics.narrows_inputs && x.type == DataType::kF32) {
+    for (Bound& bound : result) bound = Held(bound, FormatOf(DataType::kF16));
+  }
+  return OneResult(std::move(result));
 }
 
 // One 1 in each filter copies elements of x, with all of their bits.

@@ -45,6 +45,39 @@ TEST(Data, SparseKeepsALongSumExactInAnyAccumulator) {
             4);
 }
 
+TEST(Bounds, HeadsThatShareAKeyMayEachRoundASubnormal) {
+  // In steps of the smallest f16, each head's share of dV is 1.25. Rounded,
+  // they add up to 4 and not 5.
+  Case shared = ParseCase(R"({"format": 1, "tensors": [
+    {"name": "q", "type": "f16", "dim": [1, 4, 1, 1], "values": [0, 0, 0, 0]},
+    {"name": "k", "type": "f16", "dim": [1, 1, 4, 1]},
+    {"name": "v", "type": "f16", "dim": [1, 1, 4, 1]},
+    {"name": "o", "type": "f16", "dim": [1, 4, 1, 1]},
+    {"name": "do", "type": "f16", "dim": [1, 4, 1, 1]},
+    {"name": "stats", "type": "f32", "dim": [1, 4, 1, 1]},
+    {"name": "dq", "type": "f16", "dim": [1, 4, 1, 1], "output": true},
+    {"name": "dk", "type": "f16", "dim": [1, 1, 4, 1], "output": true},
+    {"name": "dv", "type": "f16", "dim": [1, 1, 4, 1], "output": true}], "ops": [
+    {"op": "sdpa_backward", "in": ["q", "k", "v", "o", "do", "stats"], "out": ["dq", "dk", "dv"]}]})")
+                    .value();
+  shared.graph.tensors[4].values.assign(4, 5 * 0x1p-24);
+  const Bound dv = Result(shared)[0];
+  EXPECT_EQ(dv.value, 5 * 0x1p-24);
+  EXPECT_TRUE(dv.Admits(4 * 0x1p-24));
+  EXPECT_FALSE(dv.Admits(0));
+}
+
+TEST(Bounds, AConvolutionThatNarrowsItsInputsMayNarrowItsResult) {
+  Case conv =
+      OneOp({.name = "conv_fprop"}, {{1, 1, 1, 1}, {1, 1, 1, 1}}, {1, 1, 1, 1});
+  conv.graph.tensors[0].values = {23};
+  conv.graph.tensors[1].values = {107};
+  const Bound narrowed = Result(conv, {.narrows_inputs = true})[0];
+  EXPECT_TRUE(narrowed.Admits(2460) && narrowed.Admits(2461));
+  EXPECT_FALSE(narrowed.Admits(2458));
+  EXPECT_FALSE(Result(conv, {.tensor_core = true})[0].Admits(2460));
+}
+
 TEST(Bounds, APowerOfTwoMayLieOnEitherSide) {
   const Bound between = Stored(Bound::Exactly(21), DataType::kE8m0);
   EXPECT_TRUE(between.Admits(16) && between.Admits(32));
