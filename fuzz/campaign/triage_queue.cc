@@ -22,6 +22,15 @@ bool IsCause(const Finding& finding) {
   return finding.stage != Stage::kRaw && finding.repeats > 0;
 }
 
+// Whether its triage would cost the jobs more than it tells. Polish compiles
+// every plan, and each probe that faults or hangs stalls the GPU for all
+// processes.
+bool CanWait(const Finding& finding) {
+  const Verdict verdict = finding.failure.ruling.verdict;
+  return finding.stage != Stage::kRaw || !finding.known_as.empty() ||
+         verdict == Verdict::kHang || verdict == Verdict::kDeviceFault;
+}
+
 }  // namespace
 
 void CountUnder(const Finding& from, Finding& into) {
@@ -99,7 +108,7 @@ void TriageQueue::MaybeSpotCheck(const Finding& raw) {
     spot_checks_.push_back(raw);
 }
 
-const Finding* TriageQueue::NextToTriage() const {
+const Finding* TriageQueue::NextToTriage(bool only_urgent) const {
   // Grouping comes before polish, plain cases first as they explain the most.
   // Polish goes first to what NVIDIA documents.
   const auto urgency = [](const Finding& finding) {
@@ -110,7 +119,8 @@ const Finding* TriageQueue::NextToTriage() const {
   };
   const Finding* best = nullptr;
   for (const auto& [signature, finding] : store_.findings()) {
-    if (finding.stage == Stage::kDone || given_up_.contains(signature))
+    if (finding.stage == Stage::kDone || given_up_.contains(signature) ||
+        (only_urgent && CanWait(finding)))
       continue;
     const bool may_be_explained_soon =
         std::ranges::any_of(tasks_, [&](const Task& task) {
@@ -127,9 +137,8 @@ const Finding* TriageQueue::NextToTriage() const {
   return best;
 }
 
-int64_t TriageQueue::Polishing() const {
-  return std::ranges::count_if(
-      tasks_, [](const Task& task) { return task.input.stage != Stage::kRaw; });
+int64_t TriageQueue::CountThatCanWait() const {
+  return std::ranges::count_if(tasks_, CanWait, &Task::input);
 }
 
 void TriageQueue::Start(const Finding& finding, bool spot_check) {
@@ -161,11 +170,9 @@ absl::Status TriageQueue::Pump(int threads, bool fuzzing) {
   const int spare = (threads + 3) / 4;
   look_for_work_ = look_for_work_ || !fuzzing;
   while (look_for_work_ && std::ssize(tasks_) < threads) {
-    const Finding* next = NextToTriage();
-    // Polish compiles every plan, and would take half the cores from the jobs.
-    look_for_work_ =
-        next != nullptr &&
-        (!fuzzing || next->stage == Stage::kRaw || Polishing() < spare);
+    const Finding* next =
+        NextToTriage(/*only_urgent=*/fuzzing && CountThatCanWait() >= spare);
+    look_for_work_ = next != nullptr;
     if (look_for_work_) Start(*next, /*spot_check=*/false);
   }
   if (fuzzing && !spot_checks_.empty() && std::ssize(tasks_) < spare) {

@@ -44,9 +44,9 @@ class TriageQueue {
 
   absl::Status Submit(Finding raw);
 
-  // Takes in finished work, and keeps up to `threads` busy. Beside `fuzzing`, a
-  // quarter of them at most polish findings, or check that failures were put
-  // down to the right cause.
+  // Takes in finished work, and keeps up to `threads` busy. Beside `fuzzing`,
+  // at most a quarter of them take work that can wait, or check that failures
+  // were put down to the right cause.
   absl::Status Pump(int threads, bool fuzzing);
 
   // As of the last Pump.
@@ -59,8 +59,8 @@ class TriageQueue {
     std::future<absl::StatusOr<Triaged>> result;
   };
 
-  const Finding* NextToTriage() const;
-  int64_t Polishing() const;
+  const Finding* NextToTriage(bool only_urgent) const;
+  int64_t CountThatCanWait() const;
   void Start(const Finding& finding, bool spot_check);
   absl::Status TakeIn(const Task& task, Triaged triaged);
   absl::Status AbsorbRawFindings();
