@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "engine/graph/json_reader.h"
+#include "engine/graph/status_macros.h"
 
 namespace tensorsift {
 namespace {
@@ -33,6 +34,21 @@ size_t EndOfText(absl::string_view text, size_t start) {
   return line_end - text.begin();
 }
 
+// A byte for each code unit, which keeps all that the limits count.
+std::string OutlineOfUtf16(absl::string_view bytes) {
+  const bool little_endian = absl::StartsWith(bytes, "\xff");
+  std::string outline(bytes.size() / 2, ' ');
+  const char* units = bytes.data();
+  char* letters = outline.data();
+  for (size_t i = 0; i < bytes.size() / 2; ++i) {
+    const char first = units[2 * i];
+    const char second = units[2 * i + 1];
+    const char low = little_endian ? first : second;
+    letters[i] = (little_endian ? second : first) == 0 ? low : '?';
+  }
+  return outline;
+}
+
 absl::Status Past(absl::string_view what) {
   return absl::InvalidArgumentError(
       absl::StrCat("the case ", what, ", which is the limit"));
@@ -46,6 +62,8 @@ bool IsUtf16(absl::string_view bytes) {
 }
 
 absl::StatusOr<std::string> Utf16ToUtf8(absl::string_view bytes) {
+  // Converting takes longer than a refusal should.
+  TS_RETURN_IF_ERROR(CheckLimits(OutlineOfUtf16(bytes)));
   iconv_t opened = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<intptr_t>(opened) == -1)
     return absl::InvalidArgumentError(

@@ -18,6 +18,7 @@ inline constexpr int64_t kMostValues = 20'000'000;
 // Whether it starts with the byte order mark of UTF-16, as what PowerShell
 // redirects does.
 bool IsUtf16(absl::string_view bytes);
+// Refuses what CheckLimits would.
 absl::StatusOr<std::string> Utf16ToUtf8(absl::string_view bytes);
 
 // Refuses text that is past the format's limits, in a fraction of the time that

@@ -60,7 +60,9 @@ class FilesTest(CommandTest):
         self.write("values.json", '{"tensors": [{"values": [' + "0," * 20_000_001 + "0]}]}")
         self.write("ops.json", '{"ops": [' + '{"op": "neg"},' * 500_000 + "{}]}")
         self.write("depth.json", "[" * 10_000_000)
+        (self.folder / "wide.json").write_bytes(("[" + "0," * 20_000_001).encode("utf-16"))
         for name, words in (
+            ("wide.json", "over 20000000 values"),
             ("size.json", "over 256 MiB"),
             ("/dev/zero", "over 256 MiB"),
             ("values.json", "over 20000000 values"),
@@ -73,6 +75,11 @@ class FilesTest(CommandTest):
         noise = '\\"' + "{" * 600_000
         self.write("case.json", f'/* {noise} */ // {noise}\n{{"$schema": "{noise}",{self.text[1:]}')
         self.tensorsift(0, "check", "case.json")
+        # In UTF-16 one byte of each of these letters is a quote or a brace.
+        text = '{"$schema": "' + "\u0122\u017b\u017b" * 600_000 + f'",{self.text[1:]}'
+        for order in ("le", "be"):
+            (self.folder / "wide.json").write_bytes(f"\ufeff{text}".encode(f"utf-16-{order}"))
+            self.tensorsift(0, "check", "wide.json")
 
     def test_the_schema_is_current_and_agrees_with_the_reader(self):
         self.assertEqual(self.tensorsift(0, "schema").stdout, SCHEMA.read_text())
