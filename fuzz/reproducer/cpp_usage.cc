@@ -80,6 +80,7 @@ $0$1
       std::string name;
       if (sibling.get_plan_name_at_index(index, name).is_good() && name.substr(0, name.find('_')) == kPlan.substr(0, kPlan.find('_'))) alike.emplace(name, index);
     }
+    if (kPlan.empty()) (void)sibling.build_plans(fe::BuildPlanPolicy_t::ALL);
     if (!alike.empty()) (void)sibling.build_plan_at_index(alike.count(kPlan) ? alike[kPlan] : alike.begin()->second);
   }
 )";
