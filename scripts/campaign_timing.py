@@ -60,8 +60,9 @@ class CauseWatch:
             for cause, signatures in self.signatures.items()
             if any(needed <= parts for needed in signatures)
         ]
-        if not fitting:
-            return []
+        # A crash is named after its site, which settles it.
+        if not fitting or finding["signature"].startswith("crash"):
+            return fitting
         command = [str(self.program), "check", "--json", str(case)]
         line = subprocess.run(command, capture_output=True, text=True, check=False).stdout
         issues = json.loads(line).get("issues", [])
