@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <tuple>
@@ -35,7 +36,12 @@ uint32_t SharedCounts::Get(absl::string_view name) const {
 
 uint32_t SharedCounts::Increment(absl::string_view name) {
   const uint32_t count = Get(name) + 1;
-  std::ignore = pwrite(file_.get(), &count, sizeof(count), PlaceOf(name));
+  // A write past `ulimit -f` would end the process with a signal.
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  if (const off_t place = PlaceOf(name);
+      place + sizeof(count) <= limit.rlim_cur)
+    std::ignore = pwrite(file_.get(), &count, sizeof(count), place);
   return count - 1;
 }
 
