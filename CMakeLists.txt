@@ -16,6 +16,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Dependencies.cmake)
+# CMake leaves out link paths inside the checkout, where NVIDIA's wheels are.
+foreach(library ${CUDNN_LIBRARY} ${CUDART_LIBRARY})
+  cmake_path(GET library PARENT_PATH folder)
+  cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${folder} is_inside)
+  if(is_inside)
+    list(APPEND CMAKE_INSTALL_RPATH ${folder})
+  endif()
+endforeach()
 include(cmake/Targets.cmake)
 
 add_subdirectory(engine)
