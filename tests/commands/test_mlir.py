@@ -49,15 +49,21 @@ class MlirTest(CommandTest):
         )
 
     def test_each_known_issue_shows_on_its_case(self):
-        for issue in json.loads(corpus("known_issues").read_text())["issues"]:
-            if issue.get("target") == "mlir" and not issue["seen"][0].get("gpu"):
-                with self.subTest(issue["id"]):
-                    failing, passing = self.replay(
-                        1, CORPUS / issue["failing_case"], CORPUS / issue["passing_case"]
-                    )
-                    self.assertEqual(
-                        (failing["known_issue"], passing["verdict"]), (issue["id"], "planned")
-                    )
+        version = self.replay(0, corpus("mma_m16n8k16"))[0]["environment"]["mlir"]
+        issues = [
+            issue
+            for issue in json.loads(corpus("known_issues").read_text())["issues"]
+            if any(s.get("mlir") == version and "gpu" not in s for s in issue.get("seen", []))
+        ]
+        self.assertGreater(len(issues), 5, f"few issues were seen on MLIR {version}")
+        for issue in issues:
+            with self.subTest(issue["id"]):
+                failing, passing = self.replay(
+                    1, CORPUS / issue["failing_case"], CORPUS / issue["passing_case"]
+                )
+                self.assertEqual(
+                    (failing["known_issue"], passing["verdict"]), (issue["id"], "planned")
+                )
 
     def test_the_short_shape_is_reported_whatever_ran_before(self):
         self.tensorsift(
