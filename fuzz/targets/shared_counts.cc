@@ -19,6 +19,12 @@ off_t PlaceOf(absl::string_view name) {
                             sizeof(uint32_t));
 }
 
+rlim_t LargestFile() {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
+}
+
 }  // namespace
 
 SharedCounts::SharedCounts(const Path& file)
@@ -37,10 +43,8 @@ uint32_t SharedCounts::Get(absl::string_view name) const {
 uint32_t SharedCounts::Increment(absl::string_view name) {
   const uint32_t count = Get(name) + 1;
   // A write past `ulimit -f` would end the process with a signal.
-  rlimit limit{};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  if (const off_t place = PlaceOf(name);
-      place + sizeof(count) <= limit.rlim_cur)
+  static const rlim_t kLargestFile = LargestFile();
+  if (const off_t place = PlaceOf(name); place + sizeof(count) <= kLargestFile)
     std::ignore = pwrite(file_.get(), &count, sizeof(count), place);
   return count - 1;
 }
