@@ -142,11 +142,8 @@ Candidates SimplifyLayouts(const Case& test_case) {
     if (SpanElements(tensor) != ElementCount(tensor.dim))
       add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
     if (SpanElements(tensor) > ElementCount(tensor.dim) &&
-        (SpanBytes(tensor) > INT32_MAX ||
-         std::ranges::none_of(orders, [&](const AxisOrder& order) {
-           return Follows(tensor, order);
-         }))) {
-      // One plain gap, in place of a far or a permuted one.
+        (SpanBytes(tensor) > INT32_MAX || !Follows(tensor, orders.front()))) {
+      // One plain gap, in place of a far one or one in another order.
       Dims padded = tensor.dim;
       padded[orders.front().back()] += 8;
       add().stride = PackedStrides(padded, orders.front());
