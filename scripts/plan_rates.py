@@ -13,7 +13,10 @@ import tempfile
 from typing import Any
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
-FOCUSES = "conv,attention,matmul,norm,chain,broadcast,reduction,resample,fusion"
+FOCUSES = (
+    "conv,attention,matmul,norm,chain,broadcast,reduction,resample,fusion,"
+    "movement,precision,block_scale,moe"
+)
 ODD_LAYOUTS = ("overlaps", "has gaps", "is permuted", "has an odd stride on a size-1 axis")
 
 

@@ -93,7 +93,8 @@ class AttentionSketch {
   // Up to `most`, and mostly at the edge of a tile.
   int64_t Length(int64_t most) {
     const int64_t edge = DrawTileEdge(dice_);
-    return edge <= most && !sketch_.tiny && dice_.Chance(0.5)
+    return edge <= most && !sketch_.tiny &&
+                   dice_.Chance(policy::kLengthAtTileEdge)
                ? edge
                : sketch_.Size(most);
   }

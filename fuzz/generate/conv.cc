@@ -14,12 +14,16 @@ int DrawConv(Sketch& sketch) {
 
 int DrawConvOp(Sketch& sketch, const std::string& name) {
   Dice& dice = sketch.dice();
-  const int axes = sketch.documented() ? dice.Pick({2, 2, 2, 3})
-                                       : dice.Pick({1, 2, 2, 2, 2, 2, 2, 3});
+  int axes = sketch.documented() ? dice.Pick({2, 2, 2, 3})
+                                 : dice.Pick({1, 2, 2, 2, 2, 2, 2, 3});
+  // Hopper fuses no sequences, and volumes only going forward.
+  if (sketch.fused && (axes == 1 || name != "conv_fprop") &&
+      !dice.Chance(4 * policy::kEngineless))
+    axes = 2;
   sketch.order = sketch.fused || dice.Chance(0.5) ? ChannelsLast : RowMajor;
 
   const int64_t groups =
-      dice.Chance(policy::kGroupedConv / (sketch.fused ? 3 : 1))
+      dice.Chance(policy::kGroupedConv / (sketch.fused ? 5 : 1))
           ? sketch.Size(33)
           : 1;
   const int64_t widest = std::max<int64_t>(65 / groups, 1);
@@ -75,7 +79,7 @@ int DrawConvOp(Sketch& sketch, const std::string& name) {
         .attributes = {
             {"padding", padding}, {"stride", stride}, {"dilation", dilation}}};
   if (post_padding != padding) op.attributes["post_padding"] = post_padding;
-  if (dice.Chance(policy::kFlippedFilter / (sketch.fused ? 3 : 1)))
+  if (dice.Chance(policy::kFlippedFilter / (sketch.fused ? 8 : 1)))
     op.attributes["flip"] = true;
   // A gradient takes dy in place of what it is the gradient of.
   if (name == "conv_dgrad") std::swap(x, y);

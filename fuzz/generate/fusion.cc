@@ -35,7 +35,8 @@ void InsertBatchNorm(Sketch& sketch, int input) {
   sketch.Reroute(0, input, y);
 }
 
-// The engines of batch norm's fusions with a convolution take nothing else.
+// The engines that fuse ops before a convolution, or a batch norm's around one,
+// take little else.
 void PreferF16(Sketch& sketch) {
   if (!sketch.dice().Chance(2 * policy::kEngineless))
     sketch.type = DataType::kF16;
@@ -169,12 +170,16 @@ int DrawFusion(Sketch& sketch) {
           dice.Pick({DataType::kF16, DataType::kF16, DataType::kBf16});
     return dice.Draw(kNamedFusions)(sketch);
   }
-  const auto core = dice.Pick(
-      {DrawMatmul, DrawMatmul, DrawConv, DrawConv, DrawPointwiseToReduce,
-       sketch.documented() ? DrawMatmul : DrawAttention});
+  const auto core =
+      dice.Pick({DrawMatmul, DrawMatmul, DrawMatmul, DrawConv, DrawConv,
+                 DrawPointwiseToReduce,
+                 sketch.documented() ? DrawMatmul : DrawAttention});
+  const bool prologue = core != DrawAttention &&
+                        core != DrawPointwiseToReduce &&
+                        dice.Chance(policy::kPrologue);
+  if (prologue && core == DrawConv) PreferF16(sketch);
   int y = core(sketch);
-  if (core != DrawAttention && core != DrawPointwiseToReduce &&
-      dice.Chance(policy::kPrologue))
+  if (prologue)
     InsertPrologue(
         sketch,
         dice.Chance(core == DrawConv ? policy::kEngineless : 0.33) ? 1 : 0);

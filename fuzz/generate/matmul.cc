@@ -8,7 +8,10 @@ namespace tensorsift {
 int DrawMatmul(Sketch& sketch) {
   constexpr int64_t kLargest = 260;
   Dice& dice = sketch.dice();
-  const int rank = sketch.documented() ? 3 : dice.Pick({2, 3, 3, 3, 3, 4, 5});
+  // Only cuBLAS takes the other ranks, and it fuses little.
+  const bool any_rank = !sketch.documented() &&
+                        (!sketch.fused || dice.Chance(4 * policy::kEngineless));
+  const int rank = any_rank ? dice.Draw(policy::kMatmulRanks) : 3;
   Dims a;
   Dims b;
   Dims c;

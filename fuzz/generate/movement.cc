@@ -78,7 +78,7 @@ int AppendConcatenate(Sketch& sketch, int x) {
   Dice& dice = sketch.dice();
   Dims whole = sketch[x].dim;
   const int64_t axis =
-      whole.size() > 1 && dice.Chance(0.7) ? 1 : dice.Below(whole.size());
+      whole.size() > 1 && dice.Chance(0.85) ? 1 : dice.Below(whole.size());
   std::vector<int> in = {x};
   for (int more = dice.Pick({1, 1, 1, 2}); more > 0; --more) {
     Dims dim = whole;
@@ -102,18 +102,22 @@ int AppendConcatenate(Sketch& sketch, int x) {
 int DrawMovement(Sketch& sketch) {
   Dice& dice = sketch.dice();
   sketch.fused = true;
-  if (dice.Chance(0.3)) {
-    const int x = dice.Chance(0.75)
+  if (dice.Chance(0.2)) {
+    const int x = dice.Chance(1 - policy::kEngineless)
                       ? DrawConvForward(sketch)
                       : DrawPointwiseInput(sketch, policy::kPointwiseElements);
     return AppendConcatenate(
         sketch,
         dice.Chance(0.5) ? AppendPointwise(sketch, x, /*exact=*/true) : x);
   }
-  const int y = dice.Pick({DrawMatmul, DrawMatmul, DrawMatmul, DrawConvForward,
-                           DrawBroadcast})(sketch);
-  dice.Pick({SliceInto, SliceInto, SliceInto, ReshapeInto, ReshapeInto,
-             TransposeInto})(sketch, 0);
+  const int y =
+      dice.Pick({DrawMatmul, DrawMatmul, DrawMatmul, DrawMatmul,
+                 DrawConvForward, DrawConvForward, DrawBroadcast})(sketch);
+  constexpr auto kMoves = std::to_array<Weighted<void (*)(Sketch&, int)>>(
+      {{1, SliceInto},
+       {policy::kEngineless, ReshapeInto},
+       {policy::kEngineless, TransposeInto}});
+  dice.Draw(kMoves)(sketch, 0);
   return dice.Chance(0.3) ? AppendPointwise(sketch, y, /*exact=*/true) : y;
 }
 

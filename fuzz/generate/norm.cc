@@ -47,7 +47,7 @@ Dims DrawNormInput(Sketch& sketch, const std::string& name) {
   if (name == "bn_finalize") return {1, sketch.VectorSize(300), 1, 1};
   if (IsByChannel(name)) {
     sketch.order =
-        sketch.documented() || dice.Chance(0.6) ? ChannelsLast : RowMajor;
+        sketch.documented() || dice.Chance(0.8) ? ChannelsLast : RowMajor;
     const int rank = sketch.documented() ? dice.Pick({4, 4, 4, 5})
                                          : dice.Pick({2, 3, 4, 4, 4, 5});
     return sketch.Shape(rank, policy::kPointwiseElements);
@@ -86,9 +86,11 @@ int AppendNorm(Sketch& sketch, const std::string& name, int data) {
     if (!whole && !(affine && narrow_scale))
       sketch[tensor].type = letter == 'n' ? DataType::kI64 : DataType::kF32;
     sketch[tensor].by_value = scalar;
+    if (whole) sketch.PreferPacked(tensor);
     return tensor;
   };
   const NormLetters letters = NormLettersOf(name);
+  sketch.PreferPacked(data);
   std::vector<int> in = {data};
   std::vector<int> out;
   for (char letter : letters.in.substr(1)) in.push_back(add(letter, false));
@@ -109,13 +111,15 @@ int AppendNorm(Sketch& sketch, const std::string& name, int data) {
 
 int DrawNorm(Sketch& sketch) {
   static const auto* const kSpecs = new std::vector<OpSpec>(NormSpecs());
-  std::string name = sketch.dice().Among(*kSpecs).name;
-  // These have engines only within the fusions that have generators of their
-  // own.
-  if (name == "genstats" || name == "dbn_weight" ||
-      name == "batchnorm_inference")
-    name = sketch.dice().Among(*kSpecs).name;
-  return DrawNormOp(sketch, name);
+  while (true) {
+    const std::string& name = sketch.dice().Among(*kSpecs).name;
+    // These have engines only within the fusions that have generators of their
+    // own.
+    const bool engineless = name == "genstats" || name == "dbn_weight" ||
+                            name == "batchnorm_inference";
+    if (!engineless || sketch.dice().Chance(2 * policy::kEngineless))
+      return DrawNormOp(sketch, name);
+  }
 }
 
 int DrawNormOp(Sketch& sketch, const std::string& name) {

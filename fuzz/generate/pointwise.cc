@@ -93,6 +93,8 @@ int DrawPointwiseInput(Sketch& sketch, int64_t most_elements) {
   if (rank == 3 && dice.Chance(policy::kEngineless)) sketch.order = ColumnMajor;
   if (rank > 3 && (sketch.documented() || !dice.Chance(policy::kChannelsFirst)))
     sketch.order = ChannelsLast;
+  sketch.odd_tensors =
+      rank == 3 ? policy::kOddWhereTaken : policy::kOddWhereDeclined;
   return sketch.Input(sketch.Shape(rank, most_elements));
 }
 

@@ -16,13 +16,21 @@ namespace tensorsift::policy {
 // Shares of a campaign's time, by focus. Time rather than cases, because a
 // convolution costs milliseconds and a compiled kernel most of a second.
 inline constexpr std::array<double, kEnumNames<Focus>.size()> kTimeShare = {
-    /*broadcast=*/3,   /*chain=*/1,         /*dtype=*/1,
+    /*broadcast=*/4,   /*chain=*/1,         /*dtype=*/1,
     /*mma=*/0.3,       /*matmul=*/1.2,      /*conv=*/4,
-    /*reduction=*/2,   /*attention=*/8,     /*fusion=*/2.5,
+    /*reduction=*/2.5, /*attention=*/10,    /*fusion=*/2.5,
     /*norm=*/2.5,      /*resample=*/0.8,    /*movement=*/0.8,
     /*precision=*/1.5, /*block_scale=*/0.4, /*moe=*/0.4,
     /*usage=*/2,       /*lifecycle=*/0.3,   /*extent=*/1,
     /*fp8_keyless=*/1};
+// The most by which newly reached plans and kernels multiply a share, and the
+// seconds of an aim's own time after which they count half.
+inline constexpr double kLargestBonus = 3;
+inline constexpr double kHalfLifeOfGains = 60;
+// How far a job's focus may get ahead before the job turns to another: as a
+// part of its time so far, and at most in seconds for each unit of its share.
+inline constexpr double kLeadOfLastFocus = 0.3;
+inline constexpr double kLongestLead = 4;
 
 inline constexpr double kInvalid = 0.1;
 inline constexpr double kIllegalMma = 0.6;
@@ -64,14 +72,28 @@ inline constexpr auto kPatterns =
                                       {1, Pattern::kPositive},
                                       {2, Pattern::kOneHot}});
 
-inline constexpr auto kOddRanks = std::to_array<Weighted<int>>(
-    {{0.4, 1}, {3, 2}, {6, 3}, {4, 4}, {2, 5}, {0.7, 6}, {0.5, 7}, {0.5, 8}});
+inline constexpr auto kOddRanks = std::to_array<Weighted<int>>({{0.4, 1},
+                                                                {7, 2},
+                                                                {14, 3},
+                                                                {3, 4},
+                                                                {1.5, 5},
+                                                                {0.7, 6},
+                                                                {0.5, 7},
+                                                                {0.5, 8}});
 inline constexpr auto kDocumentedRanks =
     std::to_array<Weighted<int>>({{4, 3}, {4, 4}, {2, 5}});
 
 // Outside the documented surface, each tensor departs from the packed layout on
 // its own, about this many in a graph.
 inline constexpr double kOddTensors = 1;
+// In place of that, in a family where Hopper takes odd strides in some forms
+// and not in others.
+inline constexpr double kOddWhereTaken = 1.8;
+inline constexpr double kOddWhereDeclined = 0.6;
+// The weight of a tensor that the engines take only packed, beside the others.
+inline constexpr double kOddWherePackedIsAsked = 0.2;
+// Views of one buffer are odd in the same way.
+inline constexpr double kOddAlike = 0.3;
 enum class Oddity : uint8_t {
   kPermuted,
   kPadded,
@@ -93,7 +115,9 @@ inline constexpr double kSecondOddity = 0.15;
 // release or GPU may take it, and a refusal can crash too.
 inline constexpr double kEngineless = 0.06;
 // Outside the documented surface, above rank 3. cuDNN takes few of them.
-inline constexpr double kChannelsFirst = 0.15;
+inline constexpr double kChannelsFirst = 0.1;
+// Only the pooling engines for that order take odd strides.
+inline constexpr double kPoolsChannelsFirst = 0.6;
 
 inline constexpr double kBroadcastOperand = 0.6;
 inline constexpr double kStretchedAxis = 0.45;
@@ -109,20 +133,26 @@ inline constexpr double kExtraOutput = 0.15;
 inline constexpr auto kReducedAxes = std::to_array<Weighted<const char*>>(
     {{5, "1"}, {7, "1x1"}, {7, "x1x"}, {0.2, "x1"}, {0.2, "1x"}});
 // Outside the documented surface.
+// A matrix that is reduced by itself has an engine for one of its forms only.
+inline constexpr auto kReducedAxesOfMatrices =
+    std::to_array<Weighted<const char*>>({{8, "x1x"}, {1, "xx1"}, {1, "x11"}});
 inline constexpr auto kReducedRanks = std::to_array<Weighted<int>>({{0.2, 1},
                                                                     {0.6, 2},
-                                                                    {7, 3},
-                                                                    {11, 4},
-                                                                    {5, 5},
+                                                                    {14, 3},
+                                                                    {8, 4},
+                                                                    {4, 5},
                                                                     {0.5, 6},
                                                                     {0.4, 7},
                                                                     {0.4, 8}});
 // cuDNN declines nearly all of these.
 inline constexpr double kAnyReductionMode = 0.08;
-inline constexpr double kAnyReducedAxes = 0.15;
+inline constexpr double kAnyReducedAxes = 0.1;
 inline constexpr double kAnyReductionType = 0.06;
 inline constexpr double kRetypedPosition = 0.35;
 
+// Outside the documented surface.
+inline constexpr auto kMatmulRanks =
+    std::to_array<Weighted<int>>({{1, 2}, {8, 3}, {1, 4}, {0.6, 5}});
 inline constexpr double kBatchBroadcast = 0.3;
 inline constexpr double kGroupedConv = 0.25;
 inline constexpr double kPlainWindowAxis = 0.5;
@@ -139,11 +169,11 @@ inline constexpr double kReductionEpilogue = 0.25;
 
 inline constexpr double kNamedFusion = 0.3;
 // The other norms have next to no engine with an activation behind them.
-inline constexpr double kFusedNormIsByChannel = 0.7;
+inline constexpr double kFusedNormIsByChannel = 0.85;
 
 inline constexpr auto kAttentionOps =
-    std::to_array<Weighted<const char*>>({{9, "sdpa"},
-                                          {8, "sdpa_backward"},
+    std::to_array<Weighted<const char*>>({{8, "sdpa"},
+                                          {11, "sdpa_backward"},
                                           {2, "sdpa_fp8"},
                                           {1, "sdpa_fp8_backward"}});
 enum class AttentionFeature : uint8_t {
@@ -175,6 +205,10 @@ enum class AttentionFeature : uint8_t {
 };
 inline constexpr double kFurtherFeature = 0.04;
 inline constexpr double kPlainAttention = 0.08;
+// Whole tiles get kernels of their own, which are the ones that models use.
+inline constexpr double kLengthAtTileEdge = 0.65;
+inline constexpr auto kOffTileEdge =
+    std::to_array<Weighted<int>>({{1, -1}, {3, 0}, {1, 1}});
 
 struct ProductTypes {
   DataType first;
@@ -184,20 +218,21 @@ struct ProductTypes {
 };
 inline constexpr auto kProductTypes = [] {
   using enum DataType;
-  return std::to_array<ProductTypes>({{kI8, kI8, kI32, kI32},
-                                      {kI8, kI8, kI32, kF32},
-                                      {kI8, kI8, kI32, kI8},
-                                      {kU8, kI8, kI32, kI32},
-                                      {kE4m3, kE4m3, kF32, kF32},
-                                      {kE4m3, kE4m3, kF32, kBf16},
-                                      {kE4m3, kE4m3, kF32, kE4m3},
-                                      {kE5m2, kE5m2, kF32, kF16},
-                                      {kE5m2, kE4m3, kF32, kF32},
-                                      {kF64, kF64, kF64, kF64},
-                                      {kI8, kBf16, kF32, kBf16},
-                                      {kE4m3, kF16, kF32, kF16},
-                                      {kF32, kF16, kF32, kF32},
-                                      {kF16, kF16, kF16, kF16}});
+  return std::to_array<Weighted<ProductTypes>>(
+      {{3, {kI8, kI8, kI32, kI32}},
+       {3, {kI8, kI8, kI32, kF32}},
+       {3, {kI8, kI8, kI32, kI8}},
+       {0.5, {kU8, kI8, kI32, kI32}},
+       {3, {kE4m3, kE4m3, kF32, kF32}},
+       {3, {kE4m3, kE4m3, kF32, kBf16}},
+       {3, {kE4m3, kE4m3, kF32, kE4m3}},
+       {2, {kE5m2, kE5m2, kF32, kF16}},
+       {2, {kE5m2, kE4m3, kF32, kF32}},
+       {1, {kF64, kF64, kF64, kF64}},
+       {1, {kI8, kBf16, kF32, kBf16}},
+       {1, {kE4m3, kF16, kF32, kF16}},
+       {0.5, {kF32, kF16, kF32, kF32}},
+       {2, {kF16, kF16, kF16, kF16}}});
 }();
 
 // Of the focus mma. The rest is for MLIR.
@@ -240,16 +275,21 @@ inline constexpr auto kUses =
 inline constexpr double kFarStride = 0.02;
 constexpr double LongExtentShare(Focus focus) {
   if (focus == Focus::kExtent) return 0.4;
-  return focus == Focus::kAttention ? 0.05 : 0;
+  return focus == Focus::kAttention ? 0.08 : 0;
 }
 
 // How the fuzzer's next case comes about, when it has a parent to start from.
 inline constexpr double kMutation = 0.6;
+// On a GPU a mutant costs the same compilation as a new graph and reaches less.
+inline constexpr double kMutationOnGpu = 0.3;
+// Most mutants of a graph that cuDNN has declined would be declined too.
+inline constexpr double kMutationOfDeclined = 0.1;
 inline constexpr double kCrossover = 0.15;
 // The rest are drawn once more. Never 0: a known issue may hide another.
 inline constexpr double kKnownIssueKept = 0.25;
 
 // Which cases are followed up, and how far. Feedback explains these.
+inline constexpr int kTurnsOnEachLayout = 4;
 inline constexpr int kUntriedPlansOfALead = 3;
 inline constexpr double kLeastCompilationSeconds = 0.25;
 inline constexpr int kMostFollowUps = 8;

@@ -28,9 +28,11 @@ void Dequantize(Sketch& sketch, int operand, bool second, DataType narrow,
     sketch[in.back()].type = type;
     sketch[in.back()].stride = PackedStrides(shape, order);
   }
+  const bool narrow_compute =
+      sketch.dice().Chance(sketch.type == kF16 ? 0.33 : policy::kEngineless);
   const Op op{
       .name = "block_scale_dequantize",
-      .compute = sketch.dice().Pick({kF32, kF32, sketch.type}),
+      .compute = narrow_compute ? sketch.type : kF32,
       .attributes = {{"block_size", second ? Dims{block, 1} : Dims{1, block}}}};
   sketch.Connect(op, in, {operand});
 }
@@ -57,21 +59,25 @@ int AppendQuantize(Sketch& sketch, int x) {
 
 int DrawPrecision(Sketch& sketch) {
   Dice& dice = sketch.dice();
-  const policy::ProductTypes types = dice.Among(policy::kProductTypes);
+  const policy::ProductTypes types = dice.Draw(policy::kProductTypes);
   sketch.vector = 16;
-  sketch.fused = dice.Chance(0.7);
-  const int y = dice.Pick({DrawMatmul, DrawConv})(sketch);
+  sketch.fused = dice.Chance(types.first == kF64 ? policy::kEngineless : 0.7);
+  // Hopper has no gradient of a convolution in 8 bits.
+  const bool forward = FormatOf(types.first).storage_bits == 8 &&
+                       !dice.Chance(policy::kEngineless);
+  const int y =
+      dice.Pick({DrawMatmul, forward ? DrawConvForward : DrawConv})(sketch);
   sketch[0].type = types.first;
   sketch[1].type = types.second;
   sketch[y].type = types.result;
   sketch.graph().ops.back().compute = types.compute;
   // Narrow products are documented with both operands packed along the sum.
-  if (sketch.graph().ops.back().name == "matmul" && dice.Chance(0.7)) {
+  if (sketch.graph().ops.back().name == "matmul" && dice.Chance(0.85)) {
     sketch[0].stride = PackedStrides(sketch[0].dim);
     sketch[1].stride =
         PackedStrides(sketch[1].dim, ColumnMajor(sketch[1].rank()));
   }
-  if (types.first != types.second && dice.Chance(0.6)) {
+  if (types.first != types.second && dice.Chance(0.8)) {
     // The cast is spelt out.
     sketch.type = types.first;
     const int source = sketch.Input(Dims(sketch[0].dim));
@@ -91,8 +97,10 @@ int DrawPrecision(Sketch& sketch) {
 int DrawBlockScale(Sketch& sketch) {
   Dice& dice = sketch.dice();
   sketch.vector = 32;
+  sketch.fused = true;
   sketch.type = dice.Pick({kF16, kBf16});
-  if (dice.Chance(0.3)) {
+  // Hopper runs none of these.
+  if (dice.Chance(policy::kEngineless)) {
     // Scales of rank 3 need a layout that only Blackwell has.
     const Dims dim = {sketch.VectorSize(64), sketch.VectorSize(256)};
     if (dice.Chance(0.3)) return AppendQuantize(sketch, sketch.Input(dim));
@@ -108,7 +116,8 @@ int DrawBlockScale(Sketch& sketch) {
                sketch.type);
     return y;
   }
-  const DataType narrow = dice.Pick({kE4m3, kE5m2, kE2m1});
+  const DataType narrow =
+      dice.Chance(2 * policy::kEngineless) ? kE2m1 : dice.Pick({kE4m3, kE5m2});
   for (int operand : {0, 1})
     Dequantize(sketch, operand, operand == 1, narrow,
                narrow == kE2m1 ? kE4m3 : dice.Pick({kE8m0, kF32}));

@@ -16,9 +16,10 @@ int AppendReduction(Sketch& sketch, int x) {
 
   Dims dim = sketch[x].dim;
   // The guide's patterns: 'x' keeps an axis, and the last mark covers the rest.
-  const std::string kept = dim.size() == 3
-                               ? dice.Pick({"xx1", "x1x", "x1x", "x1x", "x11"})
-                               : dice.Draw(policy::kReducedAxes);
+  std::string kept = dice.Draw(policy::kReducedAxes);
+  if (dim.size() == 3)
+    kept = sketch.fused ? dice.Pick({"xx1", "x1x", "x11"})
+                        : dice.Draw(policy::kReducedAxesOfMatrices);
   const bool patterned =
       sketch.documented() || !dice.Chance(policy::kAnyReducedAxes);
   for (size_t axis = 0; axis < dim.size(); ++axis) {
@@ -38,13 +39,18 @@ int AppendReduction(Sketch& sketch, int x) {
 int DrawReducedInput(Sketch& sketch) {
   Dice& dice = sketch.dice();
   const bool odd = !sketch.documented();
+  // In rank 3, channels last is column-major: a reduction asks for that, and a
+  // pointwise op before it for the opposite.
+  const bool any_rank =
+      odd && (!sketch.fused || dice.Chance(4 * policy::kEngineless));
   const int rank =
-      odd ? dice.Draw(policy::kReducedRanks) : dice.Pick({4, 4, 5});
-  // In rank 3, channels last is column-major.
+      any_rank ? dice.Draw(policy::kReducedRanks) : dice.Pick({4, 4, 5});
   sketch.order = rank < 3 || (odd && dice.Chance(policy::kChannelsFirst))
                      ? RowMajor
                      : ChannelsLast;
-  return sketch.Input(sketch.Shape(rank, policy::kPointwiseElements));
+  const int x = sketch.Input(sketch.Shape(rank, policy::kPointwiseElements));
+  sketch.PreferPacked(x);
+  return x;
 }
 
 int DrawReduction(Sketch& sketch) {

@@ -53,9 +53,11 @@ int AppendResample(Sketch& sketch, int x) {
 
 int DrawResample(Sketch& sketch) {
   Dice& dice = sketch.dice();
-  sketch.order = sketch.documented() || !dice.Chance(policy::kChannelsFirst)
-                     ? ChannelsLast
-                     : RowMajor;
+  const bool channels_first = !sketch.documented() && !sketch.fused &&
+                              dice.Chance(policy::kPoolsChannelsFirst);
+  sketch.order = channels_first ? RowMajor : ChannelsLast;
+  sketch.odd_tensors =
+      channels_first ? policy::kOddWhereTaken : policy::kOddWhereDeclined;
   const int rank =
       sketch.documented() ? dice.Pick({4, 4, 5}) : dice.Pick({3, 4, 4, 4, 5});
   return AppendResample(

@@ -12,12 +12,13 @@ namespace tensorsift {
 
 Sketch::Sketch(Dice& dice, bool documented)
     : type(dice.Draw(policy::kCommonTypes)),
+      odd_tensors(policy::kOddTensors),
       dice_(&dice),
       documented_(documented) {}
 
 int64_t DrawTileEdge(Dice& dice) {
   const int64_t tiles = dice.Between(1, 4);
-  return 64 * tiles + dice.Pick({-1, 0, 0, 1});
+  return 64 * tiles + dice.Draw(policy::kOffTileEdge);
 }
 
 int64_t Sketch::Size(int64_t largest) const {
@@ -77,7 +78,7 @@ int Sketch::Add(char prefix, const Dims& dim) {
        .stride = PackedStrides(dim, order(static_cast<int>(dim.size())))});
   is_input_.push_back(prefix == 'x');
   is_read_.push_back(false);
-  keeps_layout_.push_back(false);
+  oddness_.push_back(1);
   return index;
 }
 
@@ -110,19 +111,39 @@ void Sketch::Reroute(int op, int from, int to) {
   is_read_[to] = true;
 }
 
+void Sketch::PreferPacked(int tensor) {
+  oddness_[tensor] *= policy::kOddWherePackedIsAsked;
+}
+
+void Sketch::MakeOdd(int tensor, const std::vector<int>& buffers) {
+  Tensor& odd = graph_.tensors[tensor];
+  const Dims before = odd.stride;
+  MakeLayoutOdd(*dice_, odd);
+  if (!dice_->Chance(policy::kOddAlike) ||
+      FindOverlap(odd).kind != Overlap::Kind::kNone)
+    return;
+  for (int buffer : buffers) {
+    Tensor& other = graph_.tensors[buffer];
+    if (other.dim == odd.dim && other.stride == before)
+      other.stride = odd.stride;
+  }
+}
+
 Graph Sketch::Finish() {
-  std::vector<Tensor*> buffers;
-  for (size_t i = 0; i < graph_.tensors.size(); ++i) {
+  std::vector<int> buffers;
+  double total = 0;
+  for (int i = 0; i < std::ssize(graph_.tensors); ++i) {
     Tensor& tensor = graph_.tensors[i];
     if (!is_input_[i] && !is_read_[i]) tensor.output = true;
     if ((is_input_[i] || tensor.output) && !tensor.by_value &&
-        !keeps_layout_[i])
-      buffers.push_back(&tensor);
+        oddness_[i] > 0) {
+      buffers.push_back(i);
+      total += oddness_[i];
+    }
   }
-  for (Tensor* tensor : buffers) {
-    if (!documented_ && dice_->Chance(policy::kOddTensors /
-                                      static_cast<double>(buffers.size())))
-      MakeLayoutOdd(*dice_, *tensor);
+  for (int tensor : buffers) {
+    if (!documented_ && dice_->Chance(odd_tensors * oddness_[tensor] / total))
+      MakeOdd(tensor, buffers);
   }
   return std::move(graph_);
 }

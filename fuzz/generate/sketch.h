@@ -43,7 +43,9 @@ class Sketch {
     Connect(std::move(op), {from}, {input});
   }
   // Finish leaves the tensor's strides alone.
-  void KeepLayout(int tensor) { keeps_layout_[tensor] = true; }
+  void KeepLayout(int tensor) { oddness_[tensor] = 0; }
+  // Finish mostly gives the graph's odd strides to the other tensors.
+  void PreferPacked(int tensor);
   // Makes an op read `to` instead of `from`.
   void Reroute(int op, int from, int to);
 
@@ -57,16 +59,19 @@ class Sketch {
 
   bool tiny = false;  // One size will be made very long.
   int64_t vector = 8;
+  // Outside the documented surface: about how many tensors get an odd layout.
+  double odd_tensors;
 
  private:
   int Add(char prefix, const Dims& dim);
+  void MakeOdd(int tensor, const std::vector<int>& buffers);
 
   Dice* dice_;
   bool documented_;
   Graph graph_;
   std::vector<bool> is_input_;
   std::vector<bool> is_read_;
-  std::vector<bool> keeps_layout_;
+  std::vector<double> oddness_;  // Weights.
 };
 
 // Each family's generator adds its op and returns the result.

@@ -81,7 +81,7 @@ TEST(Generators, ReachEveryOpAndEveryWayOfUse) {
   Dice dice(1);
   std::set<std::string> seen;
   for (Focus focus : DefaultFocuses()) {
-    for (int i = 0; i < (focus == Focus::kChain ? 0 : 500); ++i) {
+    for (int i = 0; i < (focus == Focus::kChain ? 0 : 1500); ++i) {
       const Graph graph = Generate(dice, focus).graph;
       const Topology topology(graph);
       if (Validate(topology)) continue;
