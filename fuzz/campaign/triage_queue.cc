@@ -110,9 +110,11 @@ void TriageQueue::MaybeSpotCheck(const Finding& raw) {
 
 const Finding* TriageQueue::NextToTriage(bool only_urgent) const {
   // Grouping comes before polish, plain cases first as they explain the most.
-  // Polish goes first to what NVIDIA documents.
+  // Polish goes first to what NVIDIA documents. A hang slows every process on
+  // its GPU, and so waits for the rest.
   const auto urgency = [](const Finding& finding) {
     return std::tuple(finding.stage, !finding.known_as.empty(),
+                      finding.failure.ruling.verdict == Verdict::kHang,
                       finding.stage == Stage::kGrouped &&
                           finding.documented() != Documented::kYes,
                       PartsOf(finding.signature()).size(), -finding.count);
@@ -167,7 +169,10 @@ absl::Status TriageQueue::Pump(int threads, bool fuzzing) {
     task = tasks_.erase(task);
     look_for_work_ = true;
   }
-  const int spare = (threads + 3) / 4;
+  constexpr int kFewestThreads = 2;
+  if (fuzzing)
+    threads = std::min(threads, std::max(threads * 3 / 8, kFewestThreads));
+  const int spare = (threads + 2) / 3;
   look_for_work_ = look_for_work_ || !fuzzing;
   while (look_for_work_ && std::ssize(tasks_) < threads) {
     const Finding* next =

@@ -44,9 +44,9 @@ class TriageQueue {
 
   absl::Status Submit(Finding raw);
 
-  // Takes in finished work, and keeps up to `threads` busy. Beside `fuzzing`,
-  // at most a quarter of them take work that can wait, or check that failures
-  // were put down to the right cause.
+  // Takes in finished work, and keeps up to `threads` busy. Beside `fuzzing`
+  // it is three eighths of them, and at most one eighth take work that can
+  // wait, or check that failures were put down to the right cause.
   absl::Status Pump(int threads, bool fuzzing);
 
   // As of the last Pump.

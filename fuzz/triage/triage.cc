@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <absl/functional/function_ref.h>
 #include <absl/time/clock.h>
 
 #include "engine/graph/case_json.h"
@@ -38,9 +39,10 @@ absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
 }
 
 // Looks for the least that the failure needs: nothing, the sanitizers that saw
-// it, or the cases before it. Updates the finding, and says whether it
-// repeated.
-absl::StatusOr<bool> Confirm(Finding& finding, const TriageOptions& options) {
+// it, or the cases before it. Updates the finding, and returns the prober in
+// which it repeated, if it did.
+absl::StatusOr<std::optional<Prober>> Confirm(Finding& finding,
+                                              const TriageOptions& options) {
   Case alone = finding.failure.failing;
   alone.run.before.clear();
   std::vector<std::pair<Detector, Case>> ways(
@@ -69,9 +71,9 @@ absl::StatusOr<bool> Confirm(Finding& finding, const TriageOptions& options) {
     if (detector != ways.front().first) finding.attempts = 1;
     finding.detector = detector;
     ++finding.repeats;
-    return true;
+    return prober;
   }
-  return false;
+  return std::nullopt;
 }
 
 absl::Status DropEarlierCases(Prober& prober, Failure& failure) {
@@ -104,6 +106,51 @@ absl::Status Survey(Prober& prober, PlanChoice::Kind kind, Finding& finding) {
   return absl::OkStatus();
 }
 
+using Reduction = absl::FunctionRef<absl::Status(Prober&, Triaged&)>;
+
+// Each step of reducing a crash costs a worker, and the driver starts those
+// with a GPU one at a time. So a crash in planning is reduced without one, if
+// it shows there and the result shows here.
+absl::Status Reduce(Prober& prober, const TriageOptions& options,
+                    Triaged& triaged, Reduction reduction) {
+  const Failure& failure = triaged.finding.failure;
+  if (failure.ruling.verdict == Verdict::kCrash && failure.engines.empty() &&
+      prober.detector() == Detector::kWorker) {
+    WorkerOptions hidden = options.worker;
+    hidden.variables[kVisibleDevices] = "";
+    Prober planner(hidden, options.guard, Detector::kWorker);
+    TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
+                        RepeatFresh(planner, failure.failing, failure));
+    if (repeat) {
+      Triaged reduced = triaged;
+      TS_RETURN_IF_ERROR(reduction(planner, reduced));
+      TS_ASSIGN_OR_RETURN(
+          repeat,
+          RepeatFresh(prober, reduced.finding.failure.failing, failure));
+      if (repeat) {
+        triaged = std::move(reduced);
+        return absl::OkStatus();
+      }
+    }
+  }
+  return reduction(prober, triaged);
+}
+
+absl::Status DropTraits(Prober& prober, absl::Duration patience,
+                        Triaged& triaged) {
+  Finding& finding = triaged.finding;
+  Reducer reducer(prober, finding.failure, absl::Now() + patience);
+  TS_RETURN_IF_ERROR(reducer.DropTraits());
+  finding.failure = reducer.failure();
+  finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
+  // A neighbour is kept only of the smallest case.
+  const Neighbour* nearest =
+      NearestNeighbour(finding.failure, reducer.neighbours());
+  if (nearest != nullptr && finding.stage != Stage::kRaw)
+    triaged.attachments["neighbour.json"] = FormatCase(nearest->passing);
+  return absl::OkStatus();
+}
+
 // Values in the file can be read, and outlive any generator.
 void StoreValues(Case& test_case) {
   constexpr double kMostElements = 1 << 16;
@@ -121,21 +168,20 @@ absl::StatusOr<Triaged> Group(const Finding& raw,
   Triaged triaged{raw};
   Finding& finding = triaged.finding;
   finding.attempts = finding.repeats = 0;
-  TS_ASSIGN_OR_RETURN(const bool repeated, Confirm(finding, options));
-  if (!repeated) {
+  TS_ASSIGN_OR_RETURN(std::optional<Prober> prober, Confirm(finding, options));
+  if (!prober) {
     finding.stage = Stage::kDone;
     finding.what_matters = "It did not repeat, so it was not reduced.";
     WriteUp(finding, triaged.attachments);
     return triaged;
   }
-  Prober prober(options.worker, options.guard, finding.detector);
-  TS_RETURN_IF_ERROR(DropEarlierCases(prober, finding.failure));
+  TS_RETURN_IF_ERROR(DropEarlierCases(*prober, finding.failure));
   triaged.attachments["original.json"] = FormatCase(finding.failure.failing);
-  Reducer reducer(prober, finding.failure, absl::Now() + options.patience);
-  TS_RETURN_IF_ERROR(reducer.DropTraits());
-  finding.failure = reducer.failure();
-  finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
-  TS_RETURN_IF_ERROR(Survey(prober, PlanChoice::Kind::kSurvey, finding));
+  TS_RETURN_IF_ERROR(
+      Reduce(*prober, options, triaged, [&](Prober& with, Triaged& reduced) {
+        return DropTraits(with, options.patience, reduced);
+      }));
+  TS_RETURN_IF_ERROR(Survey(*prober, PlanChoice::Kind::kSurvey, finding));
   finding.aliases.insert(raw.signature());
   finding.stage = Stage::kGrouped;
   // A short campaign may end before the next stage.
@@ -148,16 +194,14 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
   Triaged triaged{grouped};
   Finding& finding = triaged.finding;
   Prober prober(options.worker, options.guard, finding.detector);
-  Reducer shrinker(prober, finding.failure, absl::Now() + options.patience / 3);
-  TS_RETURN_IF_ERROR(shrinker.Shrink());
-  Reducer reducer(prober, shrinker.failure(),
-                  absl::Now() + options.patience / 2);
-  TS_RETURN_IF_ERROR(reducer.DropTraits());
-  finding.failure = reducer.failure();
-  finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
-  if (const Neighbour* nearest =
-          NearestNeighbour(finding.failure, reducer.neighbours()))
-    triaged.attachments["neighbour.json"] = FormatCase(nearest->passing);
+  TS_RETURN_IF_ERROR(
+      Reduce(prober, options, triaged, [&](Prober& with, Triaged& reduced) {
+        Reducer shrinker(with, reduced.finding.failure,
+                         absl::Now() + options.patience / 3);
+        TS_RETURN_IF_ERROR(shrinker.Shrink());
+        reduced.finding.failure = shrinker.failure();
+        return DropTraits(with, options.patience / 2, reduced);
+      }));
   TS_RETURN_IF_ERROR(Survey(prober, PlanChoice::Kind::kAll, finding));
   StoreValues(finding.failure.failing);
 
