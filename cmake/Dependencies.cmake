@@ -48,6 +48,11 @@ add_library(deps::cuda INTERFACE IMPORTED)
 target_include_directories(deps::cuda INTERFACE ${CUDA_INCLUDE_DIR})
 target_link_libraries(deps::cuda INTERFACE ${CUDART_LIBRARY} ${CMAKE_DL_LIBS})
 
+# CUPTI is optional, and loaded at run time. Some toolkits keep its headers apart.
+if(EXISTS ${CUDA_INCLUDE_DIR}/../extras/CUPTI/include)
+  target_include_directories(deps::cuda INTERFACE ${CUDA_INCLUDE_DIR}/../extras/CUPTI/include)
+endif()
+
 add_library(deps::cudnn INTERFACE IMPORTED)
 target_include_directories(deps::cudnn INTERFACE
   ${CUDNN_INCLUDE_DIR} ${TENSORSIFT_FRONTEND_DIR}/include)

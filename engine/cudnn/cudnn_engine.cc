@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "engine/cudnn/libraries.h"
 #include "engine/cudnn/plans.h"
 #include "engine/device/gpu.h"
+#include "engine/device/kernel_names.h"
 #include "engine/device/runner.h"
 #include "engine/graph/status_macros.h"
 
@@ -20,7 +22,7 @@ namespace {
 class CudnnEngine : public Engine {
  public:
   absl::Status Open(DeviceUse use) {
-    if (use == DeviceUse::kGpuIfPresent) {
+    if (use != DeviceUse::kProfileOnly) {
       absl::StatusOr<std::unique_ptr<Gpu>> gpu = Gpu::Open();
       if (gpu.ok()) {
         gpu_ = *std::move(gpu);
@@ -31,7 +33,9 @@ class CudnnEngine : public Engine {
     TS_RETURN_IF_ERROR(EnsureDriverIsLoadable());
     TS_ASSIGN_OR_RETURN(environment_, DescribeLibraries());
     environment_.frontend = FrontendVersion();
-    return gpu_ != nullptr ? OpenHandle() : absl::OkStatus();
+    if (gpu_ == nullptr) return absl::OkStatus();
+    if (use == DeviceUse::kGpuNamingKernels) ListenForKernels();
+    return OpenHandle();
   }
 
   const Environment& environment() const override { return environment_; }
@@ -59,17 +63,39 @@ class CudnnEngine : public Engine {
       workspace_bytes.push_back(built.workspace_bytes);
     }
     if (runner_ == nullptr) return absl::InternalError("executing needs a GPU");
-    return runner_->Run(graph_, workspace_bytes, rounds,
-                        [&](size_t plan, const Bindings& bindings) {
-                          // An error that an earlier plan left behind would be
-                          // blamed on this one.
-                          cudaGetLastError();
-                          return planned_->Launch(plans[plan], handle_,
-                                                  bindings);
-                        });
+    std::vector<std::set<std::string>> kernels(plans.size());
+    TS_ASSIGN_OR_RETURN(
+        std::vector<PlanResult> results,
+        runner_->Run(graph_, workspace_bytes, rounds,
+                     [&](size_t plan, const Bindings& bindings) {
+                       return Launch(plans[plan], bindings, kernels[plan]);
+                     }));
+    for (size_t plan = 0; plan < plans.size(); ++plan)
+      results[plan].kernels.assign(kernels[plan].begin(), kernels[plan].end());
+    return results;
   }
 
  private:
+  absl::Status Launch(const std::string& plan, const Bindings& bindings,
+                      std::set<std::string>& kernels) {
+    // An error that an earlier plan left behind would be blamed on this one.
+    cudaGetLastError();
+    const auto launch = [&] {
+      return planned_->Launch(plan, handle_, bindings);
+    };
+    return kernel_names_ == nullptr ? launch()
+                                    : kernel_names_->Record(launch, kernels);
+  }
+
+  void ListenForKernels() {
+    if (auto opened = KernelNames::Open(); opened.ok()) {
+      kernel_names_ = *std::move(opened);
+    } else {
+      environment_.warnings.push_back(absl::StrCat(
+          "kernels are not counted as coverage: ", opened.status().message()));
+    }
+  }
+
   absl::Status OpenHandle() {
     cudnnStatus_t status = cudnnCreate(&handle_);
     if (status == CUDNN_STATUS_SUCCESS) {
@@ -88,6 +114,7 @@ class CudnnEngine : public Engine {
 
   Environment environment_;
   std::unique_ptr<Gpu> gpu_;
+  std::unique_ptr<KernelNames> kernel_names_;  // May be null.
   std::unique_ptr<Runner> runner_;
   cudnnHandle_t handle_ = nullptr;
   Release release_handle_;

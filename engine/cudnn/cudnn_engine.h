@@ -13,7 +13,8 @@
 namespace tensorsift {
 enum class DeviceUse : uint8_t {
   kGpuIfPresent,
-  kProfileOnly,  // Plans for an H200, and never touches a GPU.
+  kProfileOnly,       // Plans for an H200, and never touches a GPU.
+  kGpuNamingKernels,  // As the first, and results name their kernels.
 };
 
 // Without a GPU the engine plans against the H200 profile and builds nothing.

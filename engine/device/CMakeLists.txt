@@ -16,7 +16,7 @@ add_library(tensorsift_embedded STATIC kernels_ptx.cc h200_profile.cc)
 set_target_properties(tensorsift_embedded PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 tensorsift_library(tensorsift_device SANITIZED
-  SOURCES driver.cc gpu.cc
+  SOURCES driver.cc gpu.cc kernel_names.cc
   DEPS tensorsift_runner
   EXTERNAL tensorsift_embedded deps::cuda)
 

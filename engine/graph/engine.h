@@ -64,6 +64,8 @@ struct RoundResult {
 struct PlanResult {
   std::string error;  // Why the plan would not launch; `rounds` is empty then.
   std::vector<RoundResult> rounds;
+  // The names of those that it launched, each once, if the engine can tell.
+  std::vector<std::string> kernels;
 };
 
 // An engine fails in these ways. Any other status is the harness's own failure.

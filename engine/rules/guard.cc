@@ -42,6 +42,7 @@ absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
     if (!issue->IsLiveOn(version)) continue;
     if (issue->depends_on_data) {
       guarded.warnings.push_back(issue->ToString());
+      guarded.warned_of.push_back(issue);
     } else {
       live.push_back(issue);
     }

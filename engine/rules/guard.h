@@ -17,8 +17,9 @@ namespace tensorsift {
 inline constexpr auto kKnownIssue = absl::StatusCode::kFailedPrecondition;
 
 struct GuardedPlans {
-  std::vector<PlanOffer> offers;      // At least one.
-  std::vector<std::string> warnings;  // Issues that depend on the data.
+  std::vector<PlanOffer> offers;             // At least one.
+  std::vector<std::string> warnings;         // Issues that depend on the data.
+  std::vector<const KnownIssue*> warned_of;  // The same issues.
 };
 
 using Planner =

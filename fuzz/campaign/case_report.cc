@@ -18,7 +18,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseReport, verdict, reason, families,
                                    traits, main_family, pair_features, engines,
                                    plan_runs, graph_hash, executed_plans,
                                    new_features, case_text, failures,
-                                   worker_bytes, only_lowered)
+                                   worker_bytes, only_lowered, kernels, focus,
+                                   time_spent)
 // NOLINTEND(readability-identifier-naming)
 
 CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
@@ -36,6 +37,8 @@ CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
     report.engines.emplace(EngineOf(offer.name));
   for (const PlanOutcome& plan : outcome.plans) {
     if (plan.runs > 0) report.executed_plans.push_back(plan.name);
+    for (const std::string& kernel : plan.kernels)
+      report.kernels.insert(SplitMix(StableHash(kernel)).Next());
   }
   if (!report.executed_plans.empty())
     report.graph_hash = StableHash(FormatCase({.graph = test_case.graph}));

@@ -13,6 +13,7 @@
 #include "engine/graph/case.h"
 #include "fuzz/judge/outcome.h"
 #include "fuzz/system/channel.h"
+#include "fuzz/worker/time_spent.h"
 
 namespace tensorsift {
 
@@ -27,12 +28,15 @@ struct CaseReport {
   int64_t plan_runs = 0;
   uint64_t graph_hash = 0;
   std::vector<std::string> executed_plans;
+  std::set<uint64_t> kernels;  // Hashes of their names.
   // The counters that the process had not reached before.
   std::vector<uint32_t> new_features;
   std::string case_text;  // With new features, harness errors and some passes.
   std::vector<Failure> failures;
   int64_t worker_bytes = 0;
   bool only_lowered = false;  // It has no verdict.
+  std::string focus;  // That which its time is charged to, if a worker ran it.
+  TimeSpent time_spent{};
 };
 
 // Fills in what follows from the outcome alone.

@@ -24,7 +24,9 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   Command command;
   command.arguments = {
       InstallationFolder() / "bin" / std::string(Name(target)), "--supervised",
-      absl::StrCat("--ledger=", (folder_ / "ledger").string()),
+      absl::StrCat(
+          "--ledger=",
+          (folder_.parent_path() / std::string(Name(target))).string()),
       absl::StrCat("--shared-counts=",
                    (folder_.parent_path() / "counts").string()),
       // To libFuzzer, 0 means the time of day.
@@ -39,7 +41,7 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
           ? "-timeout=0"
           : "-timeout=120",
       std::filesystem::absolute(corpus, ignored)};
-  for (Focus focus : options_->focuses)
+  for (Focus focus : FocusesFor(target))
     command.arguments.push_back(absl::StrCat("--focus=", Name(focus)));
   for (const Path& file : options_->known_issue_files)
     command.arguments.push_back("--known-issues=" + file.string());
@@ -61,6 +63,16 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
     command.variables[kVisibleDevices] = gpus[slot_ % gpus.size()];
   TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
   return absl::OkStatus();
+}
+
+std::vector<Focus> Job::FocusesFor(FuzzTarget target) const {
+  std::vector<Focus> focuses =
+      options_->focuses.empty() ? DefaultFocuses() : options_->focuses;
+  // MLIR needs a worker of its own, and the driver starts one at a time.
+  if (target == FuzzTarget::kDifferential && slot_ > 0 &&
+      options_->focuses.empty())
+    std::erase(focuses, Focus::kMma);
+  return focuses;
 }
 
 JobEnd Job::Collect() {

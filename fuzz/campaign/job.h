@@ -47,6 +47,8 @@ class Job {
   Channel& channel() { return process_->channel(); }
 
  private:
+  std::vector<Focus> FocusesFor(FuzzTarget target) const;
+
   const CampaignOptions* options_;
   Path folder_;
   int slot_;

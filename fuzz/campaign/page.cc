@@ -149,9 +149,9 @@ std::string Findings(const Store& store, bool wanted_new) {
       shown == 0 ? "<p>None.</p>" : html);
 }
 
-std::string Families(const Tally& tally) {
+std::string Table(const std::vector<std::vector<std::string>>& rows) {
   std::string html;
-  for (const std::vector<std::string>& row : tally.Table()) {
+  for (const std::vector<std::string>& row : rows) {
     const char* cell = html.empty() ? "th" : "td";
     html += "<tr>";
     for (const std::string& text : row) html += Element(cell, text);
@@ -214,7 +214,10 @@ std::string RenderPage(const Store& store) {
       DrawProgress(tally.progress, &Progress::cases, "Cases"),
       DrawProgress(tally.progress, &Progress::plan_runs, "Plan runs"),
       DrawProgress(tally.progress, &Progress::findings, "Findings"), "</div>\n",
-      "<h2>What was and was not executed</h2>\n", Families(tally),
+      tally.focuses.empty()
+          ? ""
+          : Folded("Where the jobs' time went", Table(tally.TimeTable())),
+      "<h2>What was and was not executed</h2>\n", Table(tally.Table()),
       Coverage(tally), "<h2>Pairs of features</h2>\n",
       Element(
           "p",

@@ -111,6 +111,9 @@ absl::Status Store::Load() {
             if (json.contains("pairs")) json.at("pairs").get_to(tally_.pairs);
             if (json.contains("configurations"))
               json.at("configurations").get_to(tally_.configurations);
+            tally_.kernels = json.value("kernels", DistinctCount());
+            if (json.contains("focuses"))
+              json.at("focuses").get_to(tally_.focuses);
             tally_.peer_seeds = json.value("peer_seeds", int64_t{0});
             tally_.lowered_cases = json.value("lowered_cases", int64_t{0});
             json.at("features").get_to(features_);
@@ -254,6 +257,8 @@ absl::Status Store::Flush() {
                              {"tally", tally_},
                              {"pairs", tally_.pairs},
                              {"configurations", tally_.configurations},
+                             {"kernels", tally_.kernels},
+                             {"focuses", tally_.focuses},
                              {"peer_seeds", tally_.peer_seeds},
                              {"lowered_cases", tally_.lowered_cases},
                              {"features", features_}}));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 
 #include "oracle/random.h"
 
@@ -13,6 +14,8 @@ namespace tensorsift {
 namespace {
 
 void AddTo(int64_t& sum, int64_t more) { sum += more; }
+
+void AddTo(double& sum, double more) { sum += more; }
 
 void AddTo(Reach& sum, const Reach& more) {
   sum = {sum.generated + more.generated, sum.planned + more.planned,
@@ -23,6 +26,29 @@ template <typename Value>
 void AddTo(std::map<std::string, Value>& sums,
            const std::map<std::string, Value>& more) {
   for (const auto& [key, value] : more) AddTo(sums[key], value);
+}
+
+void AddTo(FocusTally& sum, const FocusTally& more) {
+  sum.cases += more.cases;
+  sum.valid += more.valid;
+  sum.planned += more.planned;
+  sum.plan_runs += more.plan_runs;
+  AddTo(sum.seconds, more.seconds);
+}
+
+FocusTally FocusTallyOf(const CaseReport& report) {
+  // A graph that crashes the planning was neither given a plan nor declined.
+  const bool valid =
+      !report.traits.empty() &&
+      (!report.engines.empty() || report.verdict == Verdict::kUnsupported);
+  FocusTally one{.cases = 1,
+                 .valid = valid ? 1 : 0,
+                 .planned = valid && !report.engines.empty() ? 1 : 0,
+                 .plan_runs = report.plan_runs};
+  for (Activity activity : AllValues<Activity>())
+    one.seconds[std::string(Name(activity))] =
+        report.time_spent[static_cast<size_t>(activity)];
+  return one;
 }
 
 // Between two points, a campaign is taken to have stood still.
@@ -60,6 +86,8 @@ void Tally::Merge(const Tally& other) {
     this->*count += other.*count;
   distinct_plans.Merge(other.distinct_plans);
   configurations.Merge(other.configurations);
+  kernels.Merge(other.kernels);
+  for (const auto& [name, focus] : other.focuses) AddTo(focuses[name], focus);
   for (const auto& [name, family] : other.families) {
     families[name].plan_runs += family.plan_runs;
     AddTo(families[name].verdicts, family.verdicts);
@@ -106,6 +134,8 @@ void Tally::Add(const CaseReport& report) {
     distinct_plans.Add(SplitMix(report.graph_hash ^ StableHash(plan)).Next());
     configurations.Add(SplitMix(StableHash(report.families + plan)).Next());
   }
+  for (uint64_t kernel : report.kernels) kernels.Add(kernel);
+  if (!report.focus.empty()) AddTo(focuses[report.focus], FocusTallyOf(report));
 }
 
 void Tally::MarkProgress(int64_t findings) {
@@ -140,6 +170,23 @@ std::vector<std::vector<std::string>> Tally::Table() const {
          between(kCrash, kExecuteError), between(kInconclusive, kInconclusive),
          between(kPlanned, kPlanned), between(kUnsupported, kRefused),
          absl::StrCat(family.plan_runs)});
+  }
+  return rows;
+}
+
+std::vector<std::vector<std::string>> Tally::TimeTable() const {
+  std::vector<std::vector<std::string>> rows = {
+      {"focus", "cases", "valid", "got a plan", "plan runs"}};
+  for (absl::string_view activity : kEnumNames<Activity>)
+    rows[0].push_back(absl::StrCat(activity, ", s"));
+  for (auto [name, focus] : focuses) {
+    std::vector<std::string>& row = rows.emplace_back(std::vector{name});
+    for (int64_t count :
+         {focus.cases, focus.valid, focus.planned, focus.plan_runs})
+      row.push_back(absl::StrCat(count));
+    for (absl::string_view activity : kEnumNames<Activity>)
+      row.push_back(
+          absl::StrFormat("%.1f", focus.seconds[std::string(activity)]));
   }
   return rows;
 }

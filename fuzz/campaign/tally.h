@@ -45,6 +45,15 @@ struct FamilyTally {
   std::map<std::string, Reach> engines;
 };
 
+// Of the jobs that use a worker.
+struct FocusTally {
+  int64_t cases = 0;
+  int64_t valid = 0;
+  int64_t planned = 0;  // Of the valid.
+  int64_t plan_runs = 0;
+  std::map<std::string, double> seconds;  // By activity.
+};
+
 struct Progress {
   double seconds = 0;
   int64_t cases = 0;
@@ -61,6 +70,8 @@ struct Tally {
   int64_t CasesWith(Verdict verdict) const;
   // Cases by ops and verdict, with the headings as the first row.
   std::vector<std::vector<std::string>> Table() const;
+  // Likewise where each focus's time went.
+  std::vector<std::vector<std::string>> TimeTable() const;
 
   double seconds = 0;
   int64_t cases = 0;
@@ -78,6 +89,8 @@ struct Tally {
   std::map<std::string, PairCounts> pairs;  // By main family.
   DistinctCount
       configurations;  // Of op families, an executed engine and its knobs.
+  DistinctCount kernels;
+  std::map<std::string, FocusTally> focuses;
   int64_t peer_seeds = 0;
   int64_t lowered_cases =
       0;  // By fuzz_frontend, which then spared them the heuristics.
@@ -87,6 +100,8 @@ struct Tally {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DistinctCount, shift, sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, generated, planned, executed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FamilyTally, plan_runs, verdicts, engines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FocusTally, cases, valid, planned, plan_runs,
+                                   seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, seconds, cases, plan_runs,
                                    findings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, seconds, cases, plan_runs,

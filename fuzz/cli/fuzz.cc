@@ -112,7 +112,10 @@ ExitCode FuzzCommand(const FuzzArguments& arguments) {
   if (!loaded.ok()) return Fail(loaded.status());
   CampaignOptions options = *loaded;
   Environment environment;
-  if (const auto worker = OpenWorker(arguments.engine); worker.ok()) {
+  // As the jobs will open it, so that the user hears if they count no kernels.
+  EngineArguments probe = arguments.engine;
+  probe.worker.name_kernels = true;
+  if (const auto worker = OpenWorker(probe); worker.ok()) {
     environment = (*worker)->environment();
   } else {
     return Fail(worker.status());

@@ -163,6 +163,8 @@ nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end) {
           {"seconds", tally.seconds},
           {"families", families},
           {"configurations", tally.configurations.Estimate()},
+          {"kernels", tally.kernels.Estimate()},
+          {"focuses", tally.focuses},
           {"peer_seeds", tally.peer_seeds},
           {"lowered_cases", tally.lowered_cases},
           {"self_test_inputs", tally.self_test_inputs},

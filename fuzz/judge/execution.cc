@@ -67,8 +67,10 @@ class Execution {
         case_(test_case),
         options_(options) {}
 
-  std::vector<PlanOutcome> Run(const std::vector<PlanOffer>& offers,
+  std::vector<PlanOutcome> Run(const GuardedPlans& planned,
                                const std::vector<int>& chosen) {
+    const std::vector<PlanOffer>& offers = planned.offers;
+    if (options_.heed_warnings) warnings_ = planned.warned_of;
     const size_t batch_size = BatchSize(topology_);
     // Precompiled plans are many, and cheap to meet again on another graph.
     const size_t batch_sets =
@@ -106,7 +108,9 @@ class Execution {
  private:
   void Rule(PlanOutcome& plan, Ruling ruling) {
     done_ = done_ || ruling.verdict == Verdict::kHarnessError ||
-            (options_.stop_at_first_finding && IsFinding(ruling.verdict));
+            (options_.stop_at_first_finding && IsFinding(ruling.verdict)) ||
+            (options_.stop_at_first_death &&
+             ruling.verdict <= Verdict::kDeviceFault);
     static_cast<Ruling&>(plan) = std::move(ruling);
   }
 
@@ -174,21 +178,6 @@ class Execution {
     return found == warnings_.end() ? nullptr : *found;
   }
 
-  std::vector<const KnownIssue*> WarningsToHeed() const {
-    if (!options_.heed_warnings || options_.guard == nullptr) return {};
-    const Environment& found = engine_.environment();
-    const Target target = TargetOf(case_);
-    const Version version =
-        ParseVersion(target == Target::kMlir ? found.mlir : found.cudnn)
-            .value_or(Version());
-    std::vector<const KnownIssue*> issues =
-        IssuesOf(topology_, *options_.guard, target);
-    std::erase_if(issues, [&](const KnownIssue* issue) {
-      return !issue->depends_on_data || !issue->IsLiveOn(version);
-    });
-    return issues;
-  }
-
   void RunBatch(const std::vector<PlanOutcome*>& batch, Trial& trial) {
     const absl::Status status = TryBatch(batch, trial);
     if (status.ok()) return;
@@ -238,6 +227,7 @@ class Execution {
                           engine_.Execute(names, {round}));
       for (size_t i = 0; i < results.size(); ++i) {
         if (results[i].error.empty()) results[i].error = part.at(i).error;
+        results[i].kernels = part.at(i).kernels;
         std::ranges::move(part.at(i).rounds,
                           std::back_inserter(results[i].rounds));
       }
@@ -282,8 +272,8 @@ class Execution {
   const Topology& topology_;
   const Case& case_;
   const JudgeOptions& options_;
-  const std::vector<const KnownIssue*> warnings_ = WarningsToHeed();
-  std::deque<PlanOutcome> plans_;  // Batches point into it.
+  std::vector<const KnownIssue*> warnings_;  // Those to heed.
+  std::deque<PlanOutcome> plans_;            // Batches point into it.
   std::map<Pattern, Trial> trials_;
   bool done_ = false;  // Nothing more is to be tried.
 };
@@ -292,7 +282,7 @@ class Execution {
 
 std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
                                       const Case& test_case,
-                                      const std::vector<PlanOffer>& offers,
+                                      const GuardedPlans& planned,
                                       const std::vector<int>& chosen,
                                       const JudgeOptions& options) {
   // Past this a graph takes more memory than a job is allowed, so the process
@@ -301,7 +291,7 @@ std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
   static std::mutex huge;
   std::unique_lock turn(huge, std::defer_lock);
   if (CostOf(topology).elements > kElementsOfOneJob) turn.lock();
-  return Execution(engine, topology, test_case, options).Run(offers, chosen);
+  return Execution(engine, topology, test_case, options).Run(planned, chosen);
 }
 
 }  // namespace tensorsift

@@ -6,6 +6,7 @@
 #include "engine/graph/case.h"
 #include "engine/graph/engine.h"
 #include "engine/graph/topology.h"
+#include "engine/rules/guard.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/judge/outcome.h"
 
@@ -15,7 +16,7 @@ namespace tensorsift {
 // has planned. There is at least one outcome.
 std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
                                       const Case& test_case,
-                                      const std::vector<PlanOffer>& offers,
+                                      const GuardedPlans& planned,
                                       const std::vector<int>& chosen,
                                       const JudgeOptions& options);
 

@@ -115,7 +115,7 @@ Outcome JudgeValid(Engine& engine, const Topology& topology,
   }
   if (obstacle == nullptr) {
     outcome.plans =
-        ExecutePlans(engine, topology, test_case, offers, chosen, options);
+        ExecutePlans(engine, topology, test_case, *planned, chosen, options);
   } else {
     for (int index : chosen) {
       outcome.plans.push_back(

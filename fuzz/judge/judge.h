@@ -20,6 +20,8 @@ struct JudgeOptions {
   bool retry_faults_on_plain_buffers = true;
   // Spares the restarts and compilations that further plans would cost.
   bool stop_at_first_finding = false;
+  // The same, but only for a finding that costs the worker.
+  bool stop_at_first_death = false;
   // With a guard: gives no plan the data that the guard warns of.
   bool heed_warnings = false;
 };

@@ -76,14 +76,14 @@ class MlirTrip {
   absl::Status Verify() {
     const KnownIssues none;
     TS_ASSIGN_OR_RETURN(
-        GuardedPlans planned,
+        planned_,
         PlanGuarded(
             topology_, options_.guard != nullptr ? *options_.guard : none,
             ParseVersion(engine_.environment().mlir).value_or(Version()),
             [&](Route route) { return engine_.Plan(topology_.graph(), route); },
             Target::kMlir));
-    outcome_.offers = std::move(planned.offers);
-    outcome_.warnings = std::move(planned.warnings);
+    outcome_.offers = planned_.offers;
+    outcome_.warnings = planned_.warnings;
     return absl::OkStatus();
   }
 
@@ -151,9 +151,9 @@ class MlirTrip {
       return !Build(outcome_.offers[route].name);
     });
     if (!flawed_ && !routes.empty() && !engine_.environment().gpu.empty()) {
-      std::ranges::move(ExecutePlans(engine_, topology_, case_, outcome_.offers,
-                                     routes, options_),
-                        std::back_inserter(outcome_.plans));
+      std::ranges::move(
+          ExecutePlans(engine_, topology_, case_, planned_, routes, options_),
+          std::back_inserter(outcome_.plans));
       return;
     }
     for (int route : routes)
@@ -167,6 +167,7 @@ class MlirTrip {
   const Case& case_;
   const JudgeOptions& options_;
   std::optional<FlawedMma> flawed_;
+  GuardedPlans planned_;
   Outcome outcome_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,7 @@ struct PlanOutcome : Ruling {
   // How much of the outputs was compared, when the graph is too large for all
   // of it to be.
   std::string sample;
+  std::set<std::string> kernels;  // Launched, where the engine names them.
 };
 
 // In the heuristics' order, each once.

@@ -50,9 +50,9 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers,
                         const PlanChoice& choice, uint64_t seed) {
   constexpr int kPrecompiled = 32;
   constexpr int kFewPrecompiled = 4;
-  // One compilation costs as much as this many cases of precompiled plans, so
-  // the two kinds of engine get about the same time.
-  constexpr int kCasesPerCompilation = 8;
+  // One compilation costs as much as about this many cases of precompiled
+  // plans, so the two kinds of engine get the same time.
+  constexpr int kCasesPerCompilation = 12;
   // A new graph finds more than a second compiled plan of the same one.
   constexpr int kCasesPerSecondCompilation = 3;
 
@@ -85,6 +85,15 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers,
     --left;
     engines.insert(EngineOf(offers[index].name));
   };
+  const auto owed = std::ranges::find_if(shuffled, [&](int index) {
+    return has_cheap_plans && offers[index].runtime_compiled &&
+           choice.is_owed_a_turn &&
+           choice.is_owed_a_turn(EngineOf(offers[index].name));
+  });
+  if (owed != shuffled.end()) {
+    compiled = 1;
+    take(*owed);
+  }
   if (!has_sampled) take(0);
   for (int index : shuffled) {
     if (!engines.contains(EngineOf(offers[index].name))) take(index);

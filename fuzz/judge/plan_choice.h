@@ -31,6 +31,8 @@ struct PlanChoice {
   std::vector<std::string> engines;
   // A sample prefers the plans of which this holds. May be empty.
   std::function<bool(const std::string&)> is_untried;
+  // And pays for one compilation of an engine of which this holds. Likewise.
+  std::function<bool(absl::string_view engine)> is_owed_a_turn;
 };
 
 // Indices into `offers`, ascending. Empty when no plan fits.

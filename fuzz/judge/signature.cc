@@ -139,6 +139,14 @@ void Sum(const Topology& topology, Outcome& outcome) {
                                            &PlanOutcome::verdict);
     outcome.reason = absl::StrCat("every check held on ", passed,
                                   passed == 1 ? " plan" : " plans");
+    const auto thinned =
+        std::ranges::count_if(outcome.plans, [](const PlanOutcome& plan) {
+          return plan.verdict == Verdict::kPass &&
+                 plan.data.pattern == Pattern::kSparse;
+        });
+    if (thinned > 0)
+      absl::StrAppend(&outcome.reason, ", on ", thinned,
+                      " of them only with sparse data");
   }
   if (const std::string sample = outcome.sample(); !sample.empty())
     absl::StrAppend(&outcome.reason, " (", sample, ")");

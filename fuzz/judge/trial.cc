@@ -171,6 +171,7 @@ void Trial::Check(const Numerics& numerics, const PlanResult& result,
     static_cast<Ruling&>(plan) = std::move(worst);
     plan.data = data_;
   }
+  plan.kernels.insert(result.kernels.begin(), result.kernels.end());
   plan.runs += static_cast<int>(result.rounds.size());
 }
 

@@ -59,6 +59,7 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   }
   for (const PlanOutcome& plan : outcome.plans) {
     add(families, plan.name);
+    for (const std::string& kernel : plan.kernels) add(kernel);
     add(families, EngineOf(plan.name), Name(plan.verdict), type);
     for (const std::string& trait : traits)
       add(families, EngineOf(plan.name), Name(plan.verdict), traits.front(),

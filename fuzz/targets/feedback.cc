@@ -1,7 +1,12 @@
 #include "fuzz/targets/feedback.h"
 
 #include <algorithm>
+#include <set>
+#include <vector>
 
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/layout_traits.h"
 #include "engine/graph/traits.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/policy.h"
@@ -13,17 +18,31 @@ namespace {
 constexpr const char* kResized = " resized";
 constexpr const char* kResizedCheaply = " resized cheaply";
 
+bool IsCompiled(const PlanOutcome& plan, const Outcome& outcome) {
+  const auto offer =
+      std::ranges::find(outcome.offers, plan.name, &PlanOffer::name);
+  return offer != outcome.offers.end() && offer->runtime_compiled;
+}
+
 // The last, so that a plan other than the default gets its turn. Empty if none.
 std::string CompiledPlanThatRan(const Outcome& outcome) {
   std::string found;
   for (const PlanOutcome& plan : outcome.plans) {
-    const auto offer =
-        std::ranges::find(outcome.offers, plan.name, &PlanOffer::name);
-    if (plan.runs > 0 && offer != outcome.offers.end() &&
-        offer->runtime_compiled)
-      found = plan.name;
+    if (plan.runs > 0 && IsCompiled(plan, outcome)) found = plan.name;
   }
   return found;
+}
+
+// For the counts of how often an engine has met each odd layout of a valid
+// graph.
+std::vector<std::string> LayoutKeys(const Graph& graph,
+                                    absl::string_view engine) {
+  std::vector<std::string> keys;
+  for (const Trait& trait : LayoutTraits(Topology(graph))) {
+    if (trait.notable)
+      keys.push_back(absl::StrCat(graph.ops.front().name, engine, trait.name));
+  }
+  return keys;
 }
 
 }  // namespace
@@ -58,17 +77,27 @@ PlanChoice Feedback::PlansFor(const Case& test_case) const {
     return {PlanChoice::Kind::kEngines, plan, {std::string(EngineOf(plan))}};
   }
   return {.kind = PlanChoice::Kind::kSample,
-          .is_untried = [this, families = FamiliesOf(test_case.graph)](
-                            const std::string& plan) {
-            return counts_.Get(families + plan) == 0;
-          }};
+          .is_untried =
+              [this, families =
+                         FamiliesOf(test_case.graph)](const std::string& plan) {
+                return counts_.Get(families + plan) == 0;
+              },
+          .is_owed_a_turn =
+              [this, &test_case](absl::string_view engine) {
+                return std::ranges::any_of(LayoutKeys(test_case.graph, engine),
+                                           [this](const std::string& key) {
+                                             return counts_.Get(key) <
+                                                    policy::kTurnsOnEachLayout;
+                                           });
+              }};
 }
 
-void Feedback::Learn(const Case& test_case, const Outcome& outcome,
-                     absl::Duration taken) {
+int Feedback::Learn(const Case& test_case, const Outcome& outcome,
+                    absl::Duration taken) {
   const std::string families = FamiliesOf(test_case.graph);
-  const bool fruitful =
-      CountPlans(families, outcome) >= policy::kUntriedPlansOfALead;
+  const int untried = CountPlans(families, outcome) + CountKernels(outcome);
+  if (outcome.documented) CountLayouts(test_case.graph, outcome);
+  const bool fruitful = untried >= policy::kUntriedPlansOfALead;
   // A failure's neighbours would mostly repeat it.
   if (outcome.verdict < Verdict::kInconclusive) {
     lead_.reset();
@@ -84,6 +113,25 @@ void Feedback::Learn(const Case& test_case, const Outcome& outcome,
              absl::ToDoubleSeconds(taken) >= policy::kLeastCompilationSeconds) {
     lead_ = {.origin = test_case, .compiled_plan = plan, .cost = taken};
   }
+  return untried;
+}
+
+void Feedback::CountLayouts(const Graph& graph, const Outcome& outcome) {
+  for (const PlanOutcome& plan : outcome.plans) {
+    if (!IsCompiled(plan, outcome)) continue;
+    for (const std::string& key : LayoutKeys(graph, EngineOf(plan.name)))
+      counts_.Increment(key);
+  }
+}
+
+int Feedback::CountKernels(const Outcome& outcome) {
+  std::set<absl::string_view> kernels;
+  for (const PlanOutcome& plan : outcome.plans)
+    kernels.insert(plan.kernels.begin(), plan.kernels.end());
+  return static_cast<int>(
+      std::ranges::count_if(kernels, [this](absl::string_view kernel) {
+        return counts_.Increment(kernel) == 0;
+      }));
 }
 
 int Feedback::CountPlans(const std::string& families, const Outcome& outcome) {

@@ -15,12 +15,14 @@
 
 namespace tensorsift {
 
-// The feedback that libFuzzer's counters cannot give: which plans no job has
-// run yet, and which case is worth following up at once.
+// The feedback that libFuzzer's counters cannot give: which plans and kernels
+// no job has run yet, and which case is worth following up at once.
 //
 // A case that reached untried plans is followed by its mutants, for as long as
 // they do too. One that cost a compilation is followed by the same graph and
-// plan at other sizes, for as long as NVRTC's cache makes those cheap.
+// plan at other sizes, for as long as NVRTC's cache makes those cheap. An
+// engine that is too costly to compile for every graph gets a few turns on each
+// odd layout.
 class Feedback {
  public:
   explicit Feedback(const Path& shared_counts) : counts_(shared_counts) {}
@@ -28,10 +30,11 @@ class Feedback {
   // The next case to test, unless a new one promises more.
   std::optional<Case> FollowUp(Dice& dice, Focus focus);
 
-  // Before and after each case.
+  // Before and after each case. The choice refers to the case.
   PlanChoice PlansFor(const Case& test_case) const;
-  void Learn(const Case& test_case, const Outcome& outcome,
-             absl::Duration taken);
+  // Returns how many of its executed plans and kernels no job had run.
+  int Learn(const Case& test_case, const Outcome& outcome,
+            absl::Duration taken);
 
  private:
   struct Lead {
@@ -44,6 +47,8 @@ class Feedback {
 
   // Returns how many of the executed plans no job had run.
   int CountPlans(const std::string& families, const Outcome& outcome);
+  int CountKernels(const Outcome& outcome);
+  void CountLayouts(const Graph& graph, const Outcome& outcome);
   bool ResizingPays(Dice& dice) const;
   // Whether to go on after this case at another size.
   bool LearnFromResized(const std::string& families, const Outcome& outcome,

@@ -10,7 +10,9 @@ namespace tensorsift {
 namespace {
 
 WorkerClient* OpenWorker() {
-  auto worker = WorkerClient::Open(Session::Get().flags().worker);
+  WorkerOptions options = Session::Get().flags().worker;
+  options.name_kernels = true;
+  auto worker = WorkerClient::Open(options);
   if (!worker.ok()) GiveUp(worker.status());
   if ((*worker)->environment().gpu.empty()) {
     // A campaign starts this target only when it has seen a GPU.
@@ -26,8 +28,7 @@ WorkerClient* OpenWorker() {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static WorkerClient* const kWorker = OpenWorker();
-  return Session::Get().Test(*kWorker, AsText(data, size),
-                             [] { return kWorker->peak_bytes(); });
+  return Session::Get().Test(*kWorker, AsText(data, size), kWorker);
 }
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,

@@ -24,7 +24,7 @@ Engine* OpenEngine() {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static Engine* const kEngine = OpenEngine();
-  return Session::Get().Test(*kEngine, AsText(data, size), [] { return 0; });
+  return Session::Get().Test(*kEngine, AsText(data, size), /*worker=*/nullptr);
 }
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,

@@ -23,8 +23,7 @@ WorkerClient* OpenWorker() {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static WorkerClient* const kWorker = OpenWorker();
-  return Session::Get().Test(*kWorker, AsText(data, size),
-                             [] { return kWorker->peak_bytes(); });
+  return Session::Get().Test(*kWorker, AsText(data, size), kWorker);
 }
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,

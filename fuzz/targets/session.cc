@@ -6,7 +6,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
+#include <numeric>
 #include <utility>
+
+#include <absl/time/clock.h>
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/mma_instruction.h"
@@ -20,6 +23,7 @@
 #include "fuzz/generate/policy.h"
 #include "fuzz/system/process.h"
 #include "fuzz/worker/crash_site.h"
+#include "oracle/random.h"
 
 namespace tensorsift {
 
@@ -55,6 +59,15 @@ bool Fits(const Case& child, const Aim& aim) {
          (IsDocumented(topology) == Documented::kYes) == aim.documented;
 }
 
+TimeSpent TimeOfCase(WorkerClient& worker, absl::Duration taken) {
+  TimeSpent spent = worker.TakeTimeSpent();
+  const double waited = std::reduce(spent.begin(), spent.end());
+  // The first worker was started before any case.
+  spent[static_cast<size_t>(Activity::kChecking)] =
+      std::max(absl::ToDoubleSeconds(taken) - waited, 0.0);
+  return spent;
+}
+
 }  // namespace
 
 Session::Session(TargetFlags flags)
@@ -78,9 +91,9 @@ void Session::KeepToMlir() {
 
 std::optional<Case> Session::Breed(Dice& dice, absl::string_view input,
                                    std::optional<absl::string_view> mate) {
-  if (originals_.empty()) {
-    if (std::optional<Case> next =
-            feedback_.FollowUp(dice, steering_.current().focus))
+  if (const std::optional<Aim>& last = steering_.current();
+      last && originals_.empty()) {
+    if (std::optional<Case> next = feedback_.FollowUp(dice, last->focus))
       return next;
   }
   const Aim aim = steering_.Next();
@@ -132,9 +145,16 @@ Case Session::DrawAround(Dice& dice, absl::string_view input) const {
   }
 }
 
+double Session::ChanceToMutate(absl::string_view parent) const {
+  if (flags_.unguided) return 0;
+  if (!has_gpu_) return policy::kMutation;
+  return declined_.contains(StableHash(parent)) ? policy::kMutationOfDeclined
+                                                : policy::kMutationOnGpu;
+}
+
 Case Session::Draw(Dice& dice, absl::string_view input, const Aim& aim) const {
   if (!originals_.empty()) return DrawAround(dice, input);
-  if (!flags_.unguided && dice.Chance(policy::kMutation)) {
+  if (dice.Chance(ChanceToMutate(input))) {
     if (const absl::StatusOr<Case> parent = Parse(input); parent.ok()) {
       std::optional<Case> child = Mutate(dice, *parent, aim.focus);
       if (child && Fits(*child, aim)) return *std::move(child);
@@ -162,14 +182,17 @@ PlanChoice Session::PlansFor(const Case& test_case) const {
 }
 
 void Session::OnlyLower(const Graph& graph) {
+  const absl::Time began = absl::Now();
   const absl::Status status = lower_(graph);
   if (!status.ok() && status.code() != kDeclined) GiveUp(status);
-  time_lowering_ += steering_.EndCase();
+  const absl::Duration taken = absl::Now() - began;
+  steering_.EndCase(taken);
+  time_lowering_ += taken;
   if (flags_.supervised) Send(ToMessage({.only_lowered = true}));
 }
 
 int Session::Test(Engine& engine, absl::string_view input,
-                  const std::function<int64_t()>& worker_bytes) {
+                  WorkerClient* worker) {
   // libFuzzer will not start until some input has shown coverage.
   counters[0] = 1;
   last_case_ = ParseCase(input);
@@ -184,6 +207,7 @@ int Session::Test(Engine& engine, absl::string_view input,
   if (flags_.supervised) PrintStackOnCrash();
   cudnn_ = ParseVersion(engine.environment().cudnn).value_or(Version());
   mlir_ = ParseVersion(engine.environment().mlir).value_or(Version());
+  has_gpu_ = !engine.environment().gpu.empty();
   steering_.BeginCase();
   const bool may_stop = MayStopEarly(*test_case, engine.environment());
   // The later stages cost ten to a hundred times as much, so they get a sixth
@@ -193,6 +217,7 @@ int Session::Test(Engine& engine, absl::string_view input,
     OnlyLower(test_case->graph);
     return 0;
   }
+  const absl::Time began = absl::Now();
   const Outcome outcome =
       Judge(engine, *test_case,
             {.plans = stops ? PlanChoice{PlanChoice::Kind::kNone}
@@ -200,12 +225,17 @@ int Session::Test(Engine& engine, absl::string_view input,
              .guard = flags_.guarded ? &known_issues_ : nullptr,
              .vary_data = true,
              .retry_faults_on_plain_buffers = !flags_.supervised,
+             .stop_at_first_death = true,
              .heed_warnings = true});
-  const absl::Duration taken = steering_.EndCase();
+  const absl::Duration taken = absl::Now() - began;
   if (may_stop) (stops ? time_lowering_ : time_beyond_) += taken;
   // A plan that was only planned is still untried.
-  if (!flags_.unguided && !engine.environment().gpu.empty())
-    feedback_.Learn(*test_case, outcome, taken);
+  const bool learns = !flags_.unguided && has_gpu_;
+  steering_.EndCase(taken,
+                    learns ? feedback_.Learn(*test_case, outcome, taken) : 0);
+
+  if (learns && outcome.verdict == Verdict::kUnsupported)
+    declined_.insert(StableHash(input));
 
   CaseReport report = ReportOf(*test_case, outcome);
   for (uint32_t feature : FeaturesOf(*test_case, outcome)) {
@@ -220,7 +250,12 @@ int Session::Test(Engine& engine, absl::string_view input,
         test_case->data.seed % kPassesPerSample == 0)
       report.case_text = std::string(input);
     KeepHistory(*test_case, report);
-    report.worker_bytes = worker_bytes();
+    if (worker != nullptr) {
+      report.worker_bytes = worker->peak_bytes();
+      const std::optional<Aim>& aim = steering_.current();
+      report.focus = aim ? std::string(Name(aim->focus)) : "seeds";
+      report.time_spent = TimeOfCase(*worker, taken);
+    }
     Send(ToMessage(report));
   } else if (outcome.verdict == Verdict::kHarnessError) {
     GiveUp(absl::InternalError(outcome.reason));
@@ -251,8 +286,9 @@ void Session::KeepHistory(const Case& test_case, CaseReport& report) {
 void Session::Check(const std::function<void()>& check) {
   if (flags_.supervised) PrintStackOnCrash();
   steering_.BeginCase();
+  const absl::Time began = absl::Now();
   check();
-  steering_.EndCase();
+  steering_.EndCase(absl::Now() - began);
   if (flags_.supervised) Send({});
 }
 

@@ -61,15 +61,16 @@ class Session {
                             std::optional<absl::string_view> mate);
 
   // Judges the input and reports on it. Without a supervisor a finding aborts,
-  // so that libFuzzer saves the case. Returns what libFuzzer expects.
-  int Test(Engine& engine, absl::string_view input,
-           const std::function<int64_t()>& worker_bytes);
+  // so that libFuzzer saves the case. `worker` is the engine, if that is in
+  // another process. Returns what libFuzzer expects.
+  int Test(Engine& engine, absl::string_view input, WorkerClient* worker);
 
   // For a target that judges nothing: runs `check` as one case.
   void Check(const std::function<void()>& check);
 
  private:
   Case Draw(Dice& dice, absl::string_view input, const Aim& aim) const;
+  double ChanceToMutate(absl::string_view parent) const;
   Case DrawAround(Dice& dice, absl::string_view input) const;
   absl::StatusOr<Case> Parse(absl::string_view text) const;
   bool IsKnownToFail(const Case& test_case) const;
@@ -91,6 +92,7 @@ class Session {
   std::vector<Case> originals_;
   Version cudnn_{};
   Version mlir_{};
+  bool has_gpu_ = false;
   bool only_mlir_ = false;
   absl::Status (*lower_)(const Graph&) = nullptr;
   absl::Duration time_lowering_;
@@ -100,6 +102,7 @@ class Session {
   absl::StatusOr<Case> last_case_;
   std::deque<Case> history_;
   std::set<std::string> signatures_;
+  std::set<uint64_t> declined_;  // Hashes of inputs.
 };
 
 // Ends the process with exit code 3.

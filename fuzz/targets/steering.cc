@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-
-#include <absl/time/clock.h>
+#include <cmath>
+#include <tuple>
 
 #include "fuzz/generate/policy.h"
 
@@ -13,8 +13,15 @@ namespace tensorsift {
 
 namespace {
 
+// Charged in advance, which also keeps all jobs from taking one aim at once.
+constexpr double kRestartSeconds = 1.5;
+
 size_t SlotOf(const Aim& aim) {
   return 2 * static_cast<size_t>(aim.focus) + (aim.documented ? 1 : 0);
+}
+
+double ShareOf(const Aim& aim) {
+  return policy::kTimeShare[static_cast<size_t>(aim.focus)];
 }
 
 }  // namespace
@@ -27,34 +34,69 @@ Steering::Steering(const std::vector<Focus>& focuses, const Path& ledger)
     if (std::ranges::count(wanted, focus) > 0)
       aims_.insert(aims_.end(), {{focus, true}, {focus, false}});
   }
-  current_ = aims_.front();
-  if (pread(ledger_.get(), seconds_.data(), sizeof(seconds_), 0) !=
-      sizeof(seconds_))
-    seconds_ = {};
+}
+
+void Steering::Read() {
+  if (ledger_.valid())
+    std::ignore = pread(ledger_.get(), accounts_.data(), sizeof(accounts_), 0);
+}
+
+void Steering::Update(absl::FunctionRef<void(const Aim&, Account&)> change) {
+  if (!current_) return;
+  const Aim aim = *current_;
+  Read();
+  Account& account = accounts_[SlotOf(aim)];
+  change(aim, account);
+  const auto place = static_cast<off_t>(SlotOf(aim) * sizeof(account));
+  if (ledger_.valid() &&
+      pwrite(ledger_.get(), &account, sizeof(account), place) < 0)
+    ledger_ = Descriptor();
+}
+
+double Steering::ProgressOf(const Aim& aim) const {
+  return accounts_[SlotOf(aim)].charged / ShareOf(aim);
 }
 
 Aim Steering::Next() {
-  current_ = std::ranges::min(aims_, {}, [this](const Aim& aim) {
-    return seconds_[SlotOf(aim)] /
-           policy::kTimeShare[static_cast<size_t>(aim.focus)];
+  Read();
+  const Aim next = std::ranges::min(aims_, {}, [this](const Aim& aim) {
+    const double progress = ProgressOf(aim);
+    if (!current_ || current_->focus != aim.focus) return progress;
+    return progress -
+           std::min(progress * policy::kLeadOfLastFocus, policy::kLongestLead);
   });
-  return current_;
+  current_ = next;
+  return next;
+}
+
+double Steering::Bonus(const Aim& aim) const {
+  const auto rate = [this](const Aim& of) {
+    const Account& account = accounts_[SlotOf(of)];
+    return account.reached / (account.seconds + 1);
+  };
+  double weighted = 0;
+  double shares = 0;
+  for (const Aim& other : aims_) {
+    weighted += ShareOf(other) * rate(other);
+    shares += ShareOf(other);
+  }
+  if (weighted == 0) return 1;
+  return std::clamp(rate(aim) * shares / weighted, 1.0, policy::kLargestBonus);
 }
 
 void Steering::BeginCase() {
-  constexpr double kRestartSeconds = 1.5;
-  auto if_fatal = seconds_;
-  if_fatal[SlotOf(current_)] += kRestartSeconds;
-  if (ledger_.valid() &&
-      pwrite(ledger_.get(), if_fatal.data(), sizeof(if_fatal), 0) < 0)
-    ledger_ = Descriptor();
-  began_ = absl::Now();
+  Update(
+      [](const Aim&, Account& account) { account.charged += kRestartSeconds; });
 }
 
-absl::Duration Steering::EndCase() {
-  const absl::Duration taken = absl::Now() - began_;
-  seconds_[SlotOf(current_)] += absl::ToDoubleSeconds(taken);
-  return taken;
+void Steering::EndCase(absl::Duration taken, int newly_reached) {
+  const double seconds = absl::ToDoubleSeconds(taken);
+  Update([&](const Aim& aim, Account& account) {
+    const double kept = std::exp2(-seconds / policy::kHalfLifeOfGains);
+    account.seconds = account.seconds * kept + seconds;
+    account.reached = account.reached * kept + newly_reached;
+    account.charged += seconds / Bonus(aim) - kRestartSeconds;
+  });
 }
 
 }  // namespace tensorsift

@@ -76,6 +76,8 @@ Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
 
 Outcome JudgeFrontendDeath(const Case& test_case, const Exit& exit,
                            const std::string& output) {
+  if (const absl::Status loaded = CheckLibrariesLoaded(output); !loaded.ok())
+    return Broken(loaded);
   const std::string site = CrashSite(output);
   Outcome outcome;
   if (absl::StrContains(output, "ERROR: libFuzzer: timeout")) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <functional>
 #include <system_error>
 #include <utility>
 
@@ -55,6 +56,16 @@ bool MayLeaveAnError(const PlanResult& result) {
   return absl::StrContains(result.error, "CUDNN_STATUS_EXECUTION_FAILED");
 }
 
+Activity ActivityOf(const Message& request,
+                    const absl::StatusOr<Message>& reply) {
+  if (!reply.ok() ||
+      reply->header.value("code", absl::StatusCode::kOk) == kDeviceFault)
+    return Activity::kFailing;
+  const std::string call = request.header.value("call", "");
+  if (call == "plan") return Activity::kPlanning;
+  return call == "build" ? Activity::kBuilding : Activity::kExecuting;
+}
+
 absl::StatusOr<std::vector<std::string>> MlirCommand(
     const WorkerOptions& options) {
   using Arguments = std::vector<std::string>;
@@ -80,8 +91,11 @@ absl::StatusOr<Command> CommandOf(const WorkerOptions& options) {
   if (options.target == Target::kMlir && command.arguments.empty()) {
     TS_ASSIGN_OR_RETURN(command.arguments, MlirCommand(options));
   }
-  if (command.arguments.empty())
+  if (command.arguments.empty()) {
     command.arguments = {InstallationFolder() / "bin/tensorsift_worker"};
+    if (options.name_kernels && !options.sanitizer)
+      command.arguments.emplace_back(kNameKernelsFlag);
+  }
   if (options.sanitizer) {
     const Path sanitizer = FindProgram("compute-sanitizer");
     if (sanitizer.empty())
@@ -125,10 +139,12 @@ absl::StatusOr<std::unique_ptr<WorkerClient>> WorkerClient::Open(
 absl::Status WorkerClient::Start() {
   if (options_.IsCancelled()) return absl::CancelledError("stopped");
   TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
+  const absl::Time began = absl::Now();
   TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
   built_.clear();
   earlier_library_seconds_ += std::exchange(library_seconds_, 0);
-  absl::StatusOr<Message> hello = Await(absl::Now() + kStartDeadline);
+  absl::StatusOr<Message> hello = Await(began + kStartDeadline);
+  Charge(Activity::kRestarting, began);
   if (absl::IsUnavailable(hello.status())) hello = ExplainDeath();
   if (hello.ok()) hello = Unwrap(*std::move(hello));
   if (!hello.ok()) {
@@ -155,6 +171,30 @@ absl::Status WorkerClient::Start() {
   return absl::OkStatus();
 }
 
+void WorkerClient::Retire() {
+  EndProcess();
+  if (mlir_ != nullptr) mlir_->EndProcess();
+}
+
+void WorkerClient::EndProcess() {
+  const absl::Time began = absl::Now();
+  process_.reset();
+  Charge(Activity::kRestarting, began);
+}
+
+void WorkerClient::Charge(Activity activity, absl::Time since) {
+  time_spent_[static_cast<size_t>(activity)] +=
+      absl::ToDoubleSeconds(absl::Now() - since);
+}
+
+TimeSpent WorkerClient::TakeTimeSpent() {
+  TimeSpent spent = std::exchange(time_spent_, {});
+  if (mlir_ != nullptr)
+    std::ranges::transform(spent, std::exchange(mlir_->time_spent_, {}),
+                           spent.begin(), std::plus());
+  return spent;
+}
+
 absl::StatusOr<Engine*> WorkerClient::For(Target target) {
   if (target == options_.target) return this;
   if (target != Target::kMlir || !options_.command.empty())
@@ -175,7 +215,7 @@ absl::StatusOr<Engine*> WorkerClient::For(Target target) {
 
 absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
                                                           Route route) {
-  if (resident_bytes_ > kRetirementBytes) Retire();
+  if (resident_bytes_ > kRetirementBytes) EndProcess();
   plan_request_.reset();
   built_.clear();
   Message request = PlanRequest(graph, route);
@@ -217,7 +257,7 @@ absl::StatusOr<std::vector<PlanResult>> WorkerClient::ExecuteOnce(
            plans);
   if (reply.ok()) {
     std::vector<PlanResult> results = TakeResults(*reply);
-    if (std::ranges::any_of(results, MayLeaveAnError)) Retire();
+    if (std::ranges::any_of(results, MayLeaveAnError)) EndProcess();
     return results;
   }
   const absl::StatusCode code = reply.status().code();
@@ -238,7 +278,7 @@ absl::Status WorkerClient::Restore(const std::vector<std::string>& plans) {
       status = Exchange(BuildRequest(plan), options_.build_deadline).status();
   }
   if (status.ok()) return status;
-  Retire();
+  EndProcess();
   return absl::InternalError(
       absl::StrCat("a new worker could not repeat what the last one had done: ",
                    status.message()));
@@ -258,13 +298,15 @@ absl::StatusOr<Message> WorkerClient::Call(
 absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
                                                absl::Duration deadline) {
   if (options_.sanitizer) deadline *= kSanitizerSlowdown;
-  const absl::Time until = absl::Now() + deadline;
+  const absl::Time began = absl::Now();
+  const absl::Time until = began + deadline;
   process_->DiscardOutput();
   const absl::Status sent = process_->channel().Send(request, until);
   absl::StatusOr<Message> reply = sent.ok() ? Await(until) : sent;
+  Charge(ActivityOf(request, reply), began);
   if (reply.ok()) return Unwrap(*std::move(reply));
   if (absl::IsUnavailable(reply.status())) return ExplainDeath();
-  Retire();
+  EndProcess();
   if (reply.status().code() != kHung) return reply;
   return absl::Status(
       kHung, absl::StrCat("no answer to '", request.header.value("call", ""),
@@ -297,14 +339,16 @@ absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {
       status = {kSanitizerReport, CrashLog(output.substr(report + 10))};
     }
   }
-  Retire();
+  EndProcess();
   return status;
 }
 
 absl::Status WorkerClient::ExplainDeath() {
+  const absl::Time began = absl::Now();
   const Exit exit = process_->Stop(absl::Seconds(5));
+  Charge(Activity::kRestarting, began);
   const std::string output = process_->Output();
-  Retire();
+  EndProcess();
   // No bug sends these: they come from the kernel or from a person.
   if (exit.signal == SIGKILL || exit.signal == SIGTERM ||
       exit.signal == SIGINT || exit.signal == SIGHUP ||
@@ -315,6 +359,7 @@ absl::Status WorkerClient::ExplainDeath() {
   }
   if (absl::StrContains(output, "std::bad_alloc"))
     return absl::InternalError("the worker ran out of memory");
+  TS_RETURN_IF_ERROR(CheckLibrariesLoaded(output));
   const std::string site = CrashSite(output);
   return {kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
                                  exit.ToString(), "\n", CrashLog(output))};

@@ -16,6 +16,7 @@
 #include "engine/graph/engine.h"
 #include "fuzz/system/files.h"
 #include "fuzz/system/process.h"
+#include "fuzz/worker/time_spent.h"
 
 namespace tensorsift {
 
@@ -24,6 +25,7 @@ struct WorkerOptions {
   std::vector<std::string> command;
   Path cudnn;  // A folder with another cuDNN.
   bool sanitizer = false;
+  bool name_kernels = false;  // Not beside the sanitizer.
   absl::Duration plan_deadline = absl::Seconds(30);
   absl::Duration build_deadline = absl::Seconds(120);
   absl::Duration execute_deadline = absl::Seconds(8);
@@ -79,10 +81,10 @@ class WorkerClient : public Engine {
       const std::vector<Round>& rounds) override;
 
   // Makes the next call start a process that has seen no other graph.
-  void Retire() {
-    process_.reset();
-    if (mlir_ != nullptr) mlir_->process_.reset();
-  }
+  void Retire();
+
+  // How long it has waited for its processes since the last such call.
+  TimeSpent TakeTimeSpent();
 
   int64_t starts() const { return starts_; }
   // The most memory that any of its processes has had resident.
@@ -97,6 +99,7 @@ class WorkerClient : public Engine {
   explicit WorkerClient(WorkerOptions options) : options_(std::move(options)) {}
 
   absl::Status Start();
+  void EndProcess();
   absl::StatusOr<std::vector<PlanResult>> ExecuteOnce(
       const std::vector<std::string>& plans, const std::vector<Round>& rounds);
   // Brings a process to where `plans` of the current graph are built.
@@ -108,6 +111,7 @@ class WorkerClient : public Engine {
   absl::StatusOr<Message> Await(absl::Time deadline);
   absl::StatusOr<Message> Unwrap(Message reply);
   absl::Status ExplainDeath();
+  void Charge(Activity activity, absl::Time since);
 
   WorkerOptions options_;
   Environment environment_;
@@ -120,6 +124,7 @@ class WorkerClient : public Engine {
   int64_t starts_ = 0;
   int64_t resident_bytes_ = 0;
   int64_t peak_bytes_ = 0;
+  TimeSpent time_spent_{};
   double library_seconds_ = 0;
   double earlier_library_seconds_ = 0;
 };

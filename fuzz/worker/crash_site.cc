@@ -119,6 +119,18 @@ std::string CrashLog(absl::string_view output) {
   return std::string(absl::StripAsciiWhitespace(output.substr(0, kKept)));
 }
 
+absl::Status CheckLibrariesLoaded(absl::string_view output) {
+  for (absl::string_view line : absl::StrSplit(output, '\n')) {
+    if (absl::StartsWith(line, "Invalid handle. Cannot load symbol ") ||
+        absl::StartsWith(line, "Unable to load any of {"))
+      return absl::InternalError(absl::StrCat(
+          "cuDNN could not load a library that it needs, such as cuBLAS; add "
+          "its folder to LD_LIBRARY_PATH (",
+          line, ")"));
+  }
+  return absl::OkStatus();
+}
+
 std::string DescribeDeath(const Exit& exit, absl::string_view output) {
   constexpr size_t kQuoted = 400;
   const std::string site = CrashSite(output);

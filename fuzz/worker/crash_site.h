@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include <absl/status/status.h>
 #include <absl/strings/string_view.h>
 
 #include "fuzz/system/process.h"
@@ -22,6 +23,10 @@ std::string CrashSite(absl::string_view output);
 
 // As much of the output as is worth keeping with a finding.
 std::string CrashLog(absl::string_view output);
+
+// cuDNN loads cuBLAS and its own parts when it first needs them, and aborts if
+// it cannot. That is an error of the installation, not a crash.
+absl::Status CheckLibrariesLoaded(absl::string_view output);
 
 // "ended with SIGABRT in a::B", or with its last words.
 std::string DescribeDeath(const Exit& exit, absl::string_view output);

@@ -1,15 +1,21 @@
-// tensorsift_worker [DEFECT]: holds cuDNN, or a self-test's kernel.
+// tensorsift_worker [--name-kernels|DEFECT]: holds cuDNN, or a self-test's
+// kernel.
 
 #include "engine/cudnn/cudnn_engine.h"
+#include "fuzz/worker/protocol.h"
 #include "fuzz/worker/self_test.h"
 #include "fuzz/worker/server.h"
 
 int main(int argc, char** argv) {
   using tensorsift::Defect;
-  const auto defect = tensorsift::FromName<Defect>(argc > 1 ? argv[1] : "");
+  using tensorsift::DeviceUse;
+  const absl::string_view argument = argc > 1 ? argv[1] : "";
+  const auto defect = tensorsift::FromName<Defect>(argument);
+  const DeviceUse use = argument == tensorsift::kNameKernelsFlag
+                            ? DeviceUse::kGpuNamingKernels
+                            : DeviceUse::kGpuIfPresent;
   return tensorsift::Serve([&] {
     return defect ? tensorsift::OpenSelfTestEngine(*defect)
-                  : tensorsift::OpenCudnnEngine(
-                        tensorsift::DeviceUse::kGpuIfPresent);
+                  : tensorsift::OpenCudnnEngine(use);
   });
 }

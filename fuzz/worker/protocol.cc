@@ -56,7 +56,8 @@ Message ResultsReply(std::vector<PlanResult> results) {
       for (std::string& output : round.outputs)
         reply.blobs.push_back(std::move(output));
     }
-    reply.header["value"].push_back(json::array({result.error, rounds}));
+    reply.header["value"].push_back(
+        json::array({result.error, rounds, result.kernels}));
   }
   return reply;
 }
@@ -65,7 +66,7 @@ std::vector<PlanResult> TakeResults(Message& reply) {
   std::vector<PlanResult> results;
   size_t blob = 0;
   for (const json& result : reply.header["value"]) {
-    results.push_back({.error = result.at(0)});
+    results.push_back({.error = result.at(0), .kernels = result.at(2)});
     for (const json& round : result.at(1)) {
       RoundResult& taken = results.back().rounds.emplace_back();
       taken.outputs.resize(round.at(0));

@@ -31,6 +31,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
 // NOLINTEND(readability-identifier-naming)
 
+inline constexpr const char* kNameKernelsFlag = "--name-kernels";
+
 // A request's header has "call"; a reply's has "code", "error", "value",
 // "peak_bytes" and "library_seconds".
 Message PlanRequest(const Graph& graph, Route route);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -124,12 +125,16 @@ class FakeEngine : public Engine {
       const std::vector<std::string>& plans,
       const std::vector<Round>& rounds) override {
     const Topology topology(graph_);
-    return runner_.Run(graph_, std::vector<int64_t>(plans.size(), 100), rounds,
-                       [&](size_t plan, const Bindings& bindings) {
-                         return Launch(
-                             topology, bindings,
-                             plans[plan] == "eng1_k1=1" ? fault_ : "");
-                       });
+    TS_ASSIGN_OR_RETURN(
+        std::vector<PlanResult> results,
+        runner_.Run(graph_, std::vector<int64_t>(plans.size(), 100), rounds,
+                    [&](size_t plan, const Bindings& bindings) {
+                      return Launch(topology, bindings,
+                                    plans[plan] == "eng1_k1=1" ? fault_ : "");
+                    }));
+    for (size_t i = 0; i < plans.size(); ++i)
+      results[i].kernels = {plans[i] + " on " + graph_.ops.front().name};
+    return results;
   }
 
  private:
@@ -138,6 +143,10 @@ class FakeEngine : public Engine {
     if (std::exchange(stale_error_, fault == "leaves_an_error") || stale_error_)
       return {kDeclined, "CUDNN_STATUS_EXECUTION_FAILED_CUDART"};
     if (fault == "crash") raise(SIGSEGV);
+    if (fault == "lacks_cublas") {
+      std::fputs("Invalid handle. Cannot load symbol cublasLtCreate\n", stderr);
+      std::abort();
+    }
     if (fault == "killed") raise(SIGKILL);
     if (fault == "hang" || (fault == "slow_once" && Tick() == 0)) pause();
     if (fault == "gpu_dies") Tick();

@@ -9,6 +9,7 @@
 
 #include "engine/graph/traits.h"
 #include "fuzz/generate/generator.h"
+#include "fuzz/generate/policy.h"
 #include "fuzz/system/scratch_folder.h"
 #include "tests/unit/helpers.h"
 
@@ -53,6 +54,42 @@ TEST(Feedback, ASamplePrefersPlansThatNoJobHasRun) {
       std::ranges::count_if(chosen, [](int index) { return index >= 190; }),
       10);
   EXPECT_EQ(chosen.front(), 0);
+}
+
+TEST(Feedback, AnUntriedKernelCountsAsNewlyReached) {
+  Feedback feedback({});
+  Outcome outcome = Passed(0, 2);
+  outcome.plans[0].kernels = {"a", "b"};
+  outcome.plans[1].kernels = {"b"};
+  EXPECT_EQ(feedback.Learn(CorpusCase("conv_packed"), outcome, kCacheHit), 4);
+  outcome.plans[1].kernels = {"c"};
+  EXPECT_EQ(feedback.Learn(CorpusCase("conv_packed"), outcome, kCacheHit), 1);
+}
+
+TEST(Feedback, ACompiledEngineGetsItsTurnsOnEachOddLayout) {
+  Feedback feedback({});
+  Outcome outcome = Passed(0, 8);
+  outcome.documented = Documented::kUnknown;
+  outcome.offers.push_back({"eng71", /*runtime_compiled=*/true});
+  const auto turns = [&](const Case& conv) {
+    int count = 0;
+    for (uint64_t seed = 0; seed < 100; ++seed)
+      count +=
+          ChoosePlans(outcome.offers, feedback.PlansFor(conv), seed).back() == 8
+              ? 1
+              : 0;
+    return count;
+  };
+  const Case padded = CorpusCase("conv_padded_output");
+  EXPECT_LT(turns(CorpusCase("conv_packed")), 20);
+  outcome.plans.push_back({.name = "eng71", .runs = 4});
+  // A failure is not followed up, so the next case gets a sample too.
+  outcome.verdict = Verdict::kMismatch;
+  for (int turn = 0; turn < policy::kTurnsOnEachLayout; ++turn) {
+    EXPECT_EQ(turns(padded), 100);
+    feedback.Learn(padded, outcome, kCompilation);
+  }
+  EXPECT_LT(turns(padded), 20);
 }
 
 TEST(Feedback, MutantsFollowWhileTheyReachUntriedPlans) {

@@ -8,6 +8,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/generator.h"
+#include "fuzz/generate/policy.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/targets/self_check.h"
 #include "fuzz/targets/steering.h"
@@ -152,6 +153,49 @@ TEST(Steering, TurnsFromAnAimThatEndedTheLastProcess) {
   ASSERT_TRUE(dying.Next().documented);
   dying.BeginCase();
   EXPECT_FALSE(Steering(focuses, scratch.path() / "ledger").Next().documented);
+}
+
+// The share of the time that chains get, beside convolutions that reach one new
+// plan a second. Two jobs take turns.
+double ShareOfChainsReaching(int each_second) {
+  const ScratchFolder scratch;
+  const std::vector<Focus> focuses = {Focus::kChain, Focus::kConv};
+  std::array jobs = {Steering(focuses, scratch.path() / "ledger"),
+                     Steering(focuses, scratch.path() / "ledger")};
+  constexpr int kSeconds = 2000;
+  int chains = 0;
+  for (int second = 0; second < kSeconds; ++second) {
+    Steering& job = jobs[second % 2];
+    const bool chain = job.Next().focus == Focus::kChain;
+    job.BeginCase();
+    job.EndCase(absl::Seconds(1), chain ? each_second : 1);
+    chains += chain ? 1 : 0;
+  }
+  return static_cast<double>(chains) / kSeconds;
+}
+
+TEST(Steering, AJobStaysWithItsFocusAndSeedsAreChargedToNone) {
+  Steering job({Focus::kChain, Focus::kConv}, {});
+  job.BeginCase();
+  job.EndCase(absl::Hours(1));
+  Focus last = job.Next().focus;
+  EXPECT_EQ(last, Focus::kChain);
+  int turns = 0;
+  for (int second = 0; second < 1000; ++second) {
+    job.BeginCase();
+    job.EndCase(absl::Seconds(1));
+    const Focus next = job.Next().focus;
+    turns += std::exchange(last, next) != next ? 1 : 0;
+  }
+  EXPECT_GT(turns, 10);
+  EXPECT_LT(turns, 50);
+}
+
+TEST(Steering, WhatReachesMoreGetsMoreTimeAndNothingStarves) {
+  const double even = ShareOfChainsReaching(1);
+  EXPECT_GT(ShareOfChainsReaching(3), 1.4 * even);
+  EXPECT_LT(ShareOfChainsReaching(1000), policy::kLargestBonus * even);
+  EXPECT_GT(ShareOfChainsReaching(0), even / policy::kLargestBonus);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 namespace tensorsift {
 namespace {
 
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 // Its output has a gap after each row, and ends short of its alignment.
@@ -37,6 +38,7 @@ TEST(Judge, ASumTooLongToBoundIsRunAgainOnSparseData) {
   const Outcome outcome = JudgeWith(FakeWorker(""), product);
   EXPECT_EQ(outcome.verdict, Verdict::kPass);
   EXPECT_EQ(outcome.plans.at(0).data.pattern, Pattern::kSparse);
+  EXPECT_THAT(outcome.reason, HasSubstr("on 3 of them only with sparse data"));
   product.data.pattern = Pattern::kRandom;
   EXPECT_EQ(JudgeWith(FakeWorker(""), product).verdict, Verdict::kInconclusive);
 }
@@ -54,6 +56,40 @@ TEST(Judge, AnErrorThatALaunchLeavesBehindIsNotBlamedOnTheNextPlan) {
   EXPECT_EQ(verdicts("all"), (std::vector{kPass, kExecuteError, kPass}));
   EXPECT_EQ(verdicts("eng1"), std::vector{kExecuteError});
   EXPECT_EQ(verdicts("eng0"), std::vector{kPass});
+}
+
+TEST(Judge, ALibraryThatCudnnCannotLoadIsNoFinding) {
+  const Outcome outcome = JudgeWith(FakeWorker("lacks_cublas"), Product());
+  EXPECT_EQ(outcome.verdict, Verdict::kHarnessError);
+  EXPECT_THAT(outcome.reason, HasSubstr("Cannot load symbol cublasLtCreate"));
+}
+
+TEST(Judge, APlanKnowsItsKernelsAndTheWorkerWhereItsTimeWent) {
+  const auto worker = WorkerClient::Open(FakeWorker("device_fault")).value();
+  const Outcome outcome = Judge(*worker, Product(), {});
+  EXPECT_THAT(outcome.plans.at(2).kernels, ElementsAre("eng2 on matmul"));
+  const TimeSpent spent = worker->TakeTimeSpent();
+  for (Activity activity : AllValues<Activity>())
+    EXPECT_EQ(spent[static_cast<size_t>(activity)] > 0,
+              activity != Activity::kChecking)
+        << Name(activity);
+  EXPECT_EQ(worker->TakeTimeSpent(), TimeSpent());
+}
+
+TEST(Judge, StoppingAtTheFirstDeathSparesTheOtherPlans) {
+  const auto verdicts = [](const char* fault) {
+    std::vector<Verdict> found;
+    for (const PlanOutcome& plan :
+         Judge(*WorkerClient::Open(FakeWorker(fault)).value(), Product(),
+               {.stop_at_first_death = true})
+             .plans)
+      found.push_back(plan.verdict);
+    return found;
+  };
+  using enum Verdict;
+  EXPECT_THAT(verdicts("device_fault"),
+              ElementsAre(kPass, kDeviceFault, kPlanned));
+  EXPECT_THAT(verdicts("nan"), ElementsAre(kPass, kMismatch, kPass));
 }
 
 struct Planted {

@@ -1,0 +1,94 @@
+#include "engine/device/kernel_names.h"
+
+#include <dlfcn.h>
+
+#include <absl/strings/str_cat.h>
+
+#if __has_include(<cupti_callbacks.h>)
+#include <cupti_callbacks.h>
+#include <cupti_driver_cbid.h>
+#endif
+
+namespace tensorsift {
+
+absl::Status KernelNames::Record(absl::FunctionRef<absl::Status()> launch,
+                                 std::set<std::string>& names) {
+  names_ = &names;
+  absl::Status status = launch();
+  names_ = nullptr;
+  return status;
+}
+
+#if __has_include(<cupti_callbacks.h>)
+
+namespace {
+
+template <typename Function>
+Function* Find(void* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+void* LoadCupti() {
+  const std::string name = absl::StrCat("libcupti.so.", CUDA_VERSION / 1000);
+  // Some toolkits keep it where the loader does not look.
+  for (const char* folder : {"", "/usr/local/cuda/extras/CUPTI/lib64/"}) {
+    if (void* library = dlopen((folder + name).c_str(), RTLD_NOW))
+      return library;
+  }
+  return nullptr;
+}
+
+void OnDriverCall(void* listener, CUpti_CallbackDomain /*domain*/,
+                  CUpti_CallbackId /*call*/, const void* data) {
+  auto* names = *static_cast<std::set<std::string>**>(listener);
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (names != nullptr && call.callbackSite == CUPTI_API_ENTER &&
+      call.symbolName != nullptr)
+    names->insert(call.symbolName);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open() {
+  void* library = LoadCupti();
+  if (library == nullptr) return absl::NotFoundError("CUPTI is not installed");
+  const auto subscribe =
+      Find<decltype(cuptiSubscribe)>(library, "cuptiSubscribe");
+  const auto unsubscribe =
+      Find<decltype(cuptiUnsubscribe)>(library, "cuptiUnsubscribe");
+  const auto enable =
+      Find<decltype(cuptiEnableCallback)>(library, "cuptiEnableCallback");
+  if (subscribe == nullptr || unsubscribe == nullptr || enable == nullptr)
+    return absl::NotFoundError("the installed CUPTI has no callbacks");
+
+  std::unique_ptr<KernelNames> listener(new KernelNames);
+  CUpti_SubscriberHandle handle = nullptr;
+  CUptiResult result =
+      subscribe(&handle, OnDriverCall, static_cast<void*>(&listener->names_));
+  if (result == CUPTI_SUCCESS)
+    listener->unsubscribe_ = Release([=] { unsubscribe(handle); });
+  for (CUpti_CallbackId call :
+       {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz}) {
+    if (result == CUPTI_SUCCESS)
+      result = enable(1, handle, CUPTI_CB_DOMAIN_DRIVER_API, call);
+  }
+  if (result != CUPTI_SUCCESS)
+    return absl::UnavailableError(
+        absl::StrCat("CUPTI declined, with error ", result));
+  return listener;
+}
+
+#else
+
+absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open() {
+  return absl::NotFoundError("this build found no CUPTI headers");
+}
+
+#endif
+
+}  // namespace tensorsift

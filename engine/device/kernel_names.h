@@ -1,0 +1,36 @@
+#ifndef TENSORSIFT_ENGINE_DEVICE_KERNEL_NAMES_H_
+#define TENSORSIFT_ENGINE_DEVICE_KERNEL_NAMES_H_
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include "engine/device/gpu.h"
+
+namespace tensorsift {
+
+// Hears from CUPTI which kernels a library launches. A process has room for one
+// such listener, so it cannot be used beside a profiler or compute-sanitizer.
+class KernelNames {
+ public:
+  // Not found when the build or the machine has no CUPTI.
+  static absl::StatusOr<std::unique_ptr<KernelNames>> Open();
+
+  // Calls `launch`, and adds the kernels that it launches to `names`.
+  absl::Status Record(absl::FunctionRef<absl::Status()> launch,
+                      std::set<std::string>& names);
+
+ private:
+  KernelNames() = default;
+
+  std::set<std::string>* names_ = nullptr;  // Null between recordings.
+  Release unsubscribe_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_DEVICE_KERNEL_NAMES_H_
