@@ -127,6 +127,7 @@ def main() -> None:
     parser.add_argument("--campaigns", type=int, metavar="SECONDS", help="the length of each")
     parser.add_argument("--causes", type=int, default=0, metavar="SECONDS", help="the longest wait")
     parser.add_argument("--seeds", type=int, default=3, help="of the campaigns")
+    parser.add_argument("--keep", type=pathlib.Path, metavar="DIR", help="a new folder for them")
     parser.add_argument("--json", action="store_true")
     arguments, options = parser.parse_known_args()
     if arguments.causes and not arguments.campaigns:
@@ -134,10 +135,13 @@ def main() -> None:
     for path in (arguments.program, arguments.suite):
         if not path.is_file():
             parser.error(f"there is no file {path}")
+    if arguments.keep and arguments.keep.exists():
+        parser.error(f"{arguments.keep} exists, and its campaigns would not start cold")
     with tempfile.TemporaryDirectory() as folder:
         figures = measure(arguments, options, pathlib.Path(folder))
         if arguments.campaigns:
-            figures["campaigns"] = run_campaigns(arguments, options, pathlib.Path(folder))
+            kept = arguments.keep or pathlib.Path(folder)
+            figures["campaigns"] = run_campaigns(arguments, options, kept)
     if arguments.json:
         print(json.dumps(figures))
     else:

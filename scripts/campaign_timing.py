@@ -1,9 +1,11 @@
 """Whole campaigns for benchmark.py: their rates, and how soon they meet known causes."""
 
+import collections
 import dataclasses
 import json
 import os
 import pathlib
+import re
 import signal
 import subprocess
 import sys
@@ -26,14 +28,27 @@ CAUSES = (
     "attention-backward-low-scores",
     "attention-large-batch",
 )
+ACTIVITIES = ("planning", "building", "executing", "failing", "restarting", "checking")
 
 
 def with_cache(folder: pathlib.Path) -> dict[str, str]:
     return {**os.environ, "CUDA_CACHE_PATH": str(folder), "CUDA_CACHE_MAXSIZE": str(2**32 - 1)}
 
 
-def parts_of(signature: str) -> set[str]:
-    return set(signature.replace(": ", ", ", 1).split(", "))
+def kind_of(signature: str) -> str:
+    return signature.partition(": ")[0]
+
+
+def traits_of(signature: str) -> set[str]:
+    parts = signature.partition(": ")[2].split(", ")
+    return {part for part in parts if not re.fullmatch(r"eng\d+|several engines", part)}
+
+
+def may_explain(issue: Result, finding: Result) -> bool:
+    """Whether the issue has been seen to fail in this way, and has one of these engines."""
+    kinds = {kind_of(seen["signature"]) for seen in issue["seen"]}
+    engines = set(issue.get("engines", finding["engines"]))
+    return kind_of(finding["signature"]) in kinds and not engines.isdisjoint(finding["engines"])
 
 
 class CauseWatch:
@@ -43,35 +58,30 @@ class CauseWatch:
         self.program = program
         self.folder = folder
         issues = json.loads((ROOT / "corpus/known_issues.json").read_text())["issues"]
-        self.signatures = {
-            issue["id"]: [
-                parts_of(seen["signature"]) - {"several engines"} for seen in issue["seen"]
-            ]
-            for issue in issues
-            if issue["id"] in CAUSES
-        }
+        self.issues = {issue["id"]: issue for issue in issues}
         self.causes_of: dict[str, list[str]] = {}
         self.seconds: dict[str, float] = {}
 
     def classify(self, finding: Result, case: pathlib.Path) -> list[str]:
-        parts = parts_of(finding["signature"])
+        traits = traits_of(finding["signature"])
         fitting = [
             cause
-            for cause, signatures in self.signatures.items()
-            if any(needed <= parts for needed in signatures)
+            for cause in CAUSES
+            if any(traits_of(seen["signature"]) <= traits for seen in self.issues[cause]["seen"])
         ]
         # A crash is named after its site, which settles it.
-        if not fitting or finding["signature"].startswith("crash"):
+        if not fitting or kind_of(finding["signature"]) == "crash":
             return fitting
         command = [str(self.program), "check", "--json", str(case)]
         line = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-        issues = json.loads(line).get("issues", [])
+        met = [self.issues[issue["id"]] for issue in json.loads(line).get("issues", [])]
+        suspects = [issue for issue in met if may_explain(issue, finding)]
         # A case that has not been reduced may meet other issues, and then proves none.
         return [
             issue["id"]
-            for issue in issues
+            for issue in suspects
             if issue["id"] in fitting
-            and all(other is issue or other["depends_on_data"] for other in issues)
+            and all(other is issue or other.get("depends_on_data") for other in suspects)
         ]
 
     def has_seen_all(self) -> bool:
@@ -98,6 +108,7 @@ class Campaigns:
         """Ends the campaign as Ctrl-C does, since its last triage is no part of the rate."""
         out = self.folder / name
         command = [str(self.program), "fuzz", "--json", "--from-scratch", "--out", str(out)]
+        self.folder.mkdir(parents=True, exist_ok=True)
         env = with_cache(out.with_suffix(".cache"))
         with tempfile.TemporaryFile("w+") as log:
             process = subprocess.Popen(
@@ -120,8 +131,9 @@ class Campaigns:
         flags = {"conv": ["--focus", "conv"], "guided": [], "unguided": ["--unguided"]}[kind]
         flags += ["--seed", str(seed)]
         summary = self.fuzz(name, flags, seconds, lambda: False)
-        keys = ("seconds", "plan_runs", "distinct_plans", "configurations", "families")
-        row = {"kind": kind, "seed": seed, **{key: summary[key] for key in keys}}
+        keys = ("seconds", "plan_runs", "distinct_plans", "configurations", "kernels")
+        row = {"kind": kind, "seed": seed}
+        row |= {key: summary[key] for key in (*keys, "families", "focuses")}
         if kind == "guided" and cause_seconds:
             watch = CauseWatch(self.program, self.folder / name)
             if not watch.has_seen_all() and cause_seconds > seconds:
@@ -131,13 +143,28 @@ class Campaigns:
         return row
 
 
+def print_profile(rows: list[Result]) -> None:
+    """Where the jobs of these campaigns spent their time, by focus."""
+    totals: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for row in rows:
+        for name, focus in row["focuses"].items():
+            counts = {key: focus[key] for key in ("valid", "planned", "plan_runs")}
+            for total in (totals[name], totals["all"]):
+                total.update(counts | focus["seconds"])
+    print(f"\n{'guided':12}{'get a plan':>11}{'plan runs':>11}", end="")
+    print("".join(f"{activity:>11}" for activity in ACTIVITIES))
+    for name, total in sorted(totals.items()):
+        print(f"{name:12}{total['planned'] / max(total['valid'], 1):11.0%}", end="")
+        print(f"{total['plan_runs']:11}" + "".join(f"{total[key]:9.0f} s" for key in ACTIVITIES))
+
+
 def print_campaigns(rows: list[Result]) -> None:
-    print(
-        f"\n{'campaign':12}{'seed':>5}{'runs a second':>15}{'distinct':>10}{'configurations':>16}"
-    )
+    print(f"\n{'campaign':12}{'seed':>5}{'runs a second':>15}", end="")
+    print(f"{'distinct':>10}{'configurations':>16}{'kernels':>9}")
     for row in rows:
         print(f"{row['kind']:12}{row['seed']:5}{row['plan_runs'] / row['seconds']:15.0f}", end="")
-        print(f"{row['distinct_plans']:10}{row['configurations']:16}")
+        print(f"{row['distinct_plans']:10}{row['configurations']:16}{row['kernels']:9}")
+    print_profile([row for row in rows if row["kind"] == "guided"])
     timed = [row["causes"] for row in rows if "causes" in row]
     if timed:
         print("\nseconds to each cause, by seed")

@@ -89,11 +89,16 @@ class ScaleTest(CommandTest):
         self.assertEqual(set(figures["campaigns"][1]["causes"].values()), {None})
         kinds = [row["kind"] for row in figures["campaigns"] if row["configurations"] > 0]
         self.assertEqual(kinds, ["conv", "guided", "unguided"])
+        conv = figures["campaigns"][0]
+        self.assertGreater(conv["kernels"], 0)
+        self.assertEqual(conv["focuses"]["conv"]["plan_runs"], conv["plan_runs"])
+        self.assertGreater(conv["focuses"]["conv"]["seconds"]["executing"], 0)
 
     def test_the_benchmark_credits_a_cause_only_to_a_case_that_meets_no_other(self):
         def seconds(name, case, signature, first_seen):
             self.write(f"findings/{name}/case.json", case)
             finding = {"signature": f"wrong kernel: {signature}", "first_seen": first_seen}
+            finding["engines"] = [signature.split(", ")[0]]
             self.write(f"findings/{name}/finding.json", finding)
             watch = CauseWatch(PROGRAM, self.folder)
             self.assertFalse(watch.has_seen_all())
@@ -103,6 +108,7 @@ class ScaleTest(CommandTest):
         copied = {**plain, "use": {"transfer": "copy"}}
         cause = "eng9, attention, negative scale"
         self.assertEqual(seconds("a", copied, f"{cause}, transfer copy", 3), {})
+        self.assertEqual(seconds("c", plain, cause.replace("eng9", "eng8"), 5), {})
         self.assertEqual(seconds("b", plain, cause, 7), {"attention-scale": 7})
 
     def test_most_generated_graphs_get_a_plan_and_some_are_odd(self):
