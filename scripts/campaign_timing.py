@@ -47,7 +47,7 @@ def traits_of(signature: str) -> set[str]:
 def may_explain(issue: Result, finding: Result) -> bool:
     """Whether the issue has been seen to fail in this way, and has one of these engines."""
     kinds = {kind_of(seen["signature"]) for seen in issue["seen"]}
-    engines = set(issue.get("engines", finding["engines"]))
+    engines = set(issue["engines"] if "engines" in issue else finding["engines"])
     return kind_of(finding["signature"]) in kinds and not engines.isdisjoint(finding["engines"])
 
 
