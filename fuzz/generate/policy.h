@@ -132,10 +132,10 @@ inline constexpr double kExtraOutput = 0.15;
 // two, though they are documented.
 inline constexpr auto kReducedAxes = std::to_array<Weighted<const char*>>(
     {{5, "1"}, {7, "1x1"}, {7, "x1x"}, {0.2, "x1"}, {0.2, "1x"}});
-// Outside the documented surface.
 // A matrix that is reduced by itself has an engine for one of its forms only.
 inline constexpr auto kReducedAxesOfMatrices =
     std::to_array<Weighted<const char*>>({{8, "x1x"}, {1, "xx1"}, {1, "x11"}});
+// Outside the documented surface.
 inline constexpr auto kReducedRanks = std::to_array<Weighted<int>>({{0.2, 1},
                                                                     {0.6, 2},
                                                                     {14, 3},
