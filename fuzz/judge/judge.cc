@@ -123,7 +123,7 @@ Outcome JudgeValid(Engine& engine, const Topology& topology,
       if (choice.kind == PlanChoice::Kind::kFirst) break;
     }
   }
-  Sum(topology, outcome);
+  Sum(topology, test_case.data.pattern, outcome);
   return outcome;
 }
 

@@ -55,7 +55,7 @@ class MlirTrip {
     } else {
       AddStage(kVerifierStage, RulingOfVerifier(verified));
     }
-    Sum(topology_, outcome_);
+    Sum(topology_, case_.data.pattern, outcome_);
     return std::move(outcome_);
   }
 

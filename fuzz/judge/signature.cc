@@ -127,7 +127,7 @@ void Sign(const Topology& topology, std::vector<PlanOutcome>& plans) {
   }
 }
 
-void Sum(const Topology& topology, Outcome& outcome) {
+void Sum(const Topology& topology, Pattern asked, Outcome& outcome) {
   Sign(topology, outcome.plans);
   const PlanOutcome& worst =
       *std::ranges::min_element(outcome.plans, {}, &PlanOutcome::verdict);
@@ -144,7 +144,7 @@ void Sum(const Topology& topology, Outcome& outcome) {
           return plan.verdict == Verdict::kPass &&
                  plan.data.pattern == Pattern::kSparse;
         });
-    if (thinned > 0)
+    if (thinned > 0 && asked != Pattern::kSparse)
       absl::StrAppend(&outcome.reason, ", on ", thinned,
                       " of them only with sparse data");
   }

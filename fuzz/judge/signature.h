@@ -30,8 +30,8 @@ std::string SignatureOf(const Topology& topology, Pattern data,
 void Sign(const Topology& topology, std::vector<PlanOutcome>& plans);
 
 // Signs the outcome's plans, of which there is at least one, and gives it the
-// ruling of the worst.
-void Sum(const Topology& topology, Outcome& outcome);
+// ruling of the worst. `asked` is the case's own data.
+void Sum(const Topology& topology, Pattern asked, Outcome& outcome);
 
 // Whether a failure has all that a cause needs. A cause with nothing but an
 // engine and ops to go by explains only itself, or it would hide every other.

@@ -39,6 +39,9 @@ TEST(Judge, ASumTooLongToBoundIsRunAgainOnSparseData) {
   EXPECT_EQ(outcome.verdict, Verdict::kPass);
   EXPECT_EQ(outcome.plans.at(0).data.pattern, Pattern::kSparse);
   EXPECT_THAT(outcome.reason, HasSubstr("on 3 of them only with sparse data"));
+  product.data.pattern = Pattern::kSparse;
+  EXPECT_EQ(JudgeWith(FakeWorker(""), product).reason,
+            "every check held on 3 plans");
   product.data.pattern = Pattern::kRandom;
   EXPECT_EQ(JudgeWith(FakeWorker(""), product).verdict, Verdict::kInconclusive);
 }
