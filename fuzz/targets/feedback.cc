@@ -33,14 +33,13 @@ std::string CompiledPlanThatRan(const Outcome& outcome) {
   return found;
 }
 
-// For the counts of how often an engine has met each odd layout of a valid
-// graph.
-std::vector<std::string> LayoutKeys(const Graph& graph,
-                                    absl::string_view engine) {
+// With an engine's name in front, these count how often it has met each odd
+// layout of a valid graph.
+std::vector<std::string> OddLayoutKeys(const Graph& graph) {
   std::vector<std::string> keys;
   for (const Trait& trait : LayoutTraits(Topology(graph))) {
     if (trait.notable)
-      keys.push_back(absl::StrCat(graph.ops.front().name, engine, trait.name));
+      keys.push_back(absl::StrCat(" ", graph.ops.front().name, trait.name));
   }
   return keys;
 }
@@ -76,20 +75,23 @@ PlanChoice Feedback::PlansFor(const Case& test_case) const {
     const std::string& plan = lead_->compiled_plan;
     return {PlanChoice::Kind::kEngines, plan, {std::string(EngineOf(plan))}};
   }
-  return {.kind = PlanChoice::Kind::kSample,
-          .is_untried =
-              [this, families =
-                         FamiliesOf(test_case.graph)](const std::string& plan) {
-                return counts_.Get(families + plan) == 0;
-              },
-          .is_owed_a_turn =
-              [this, &test_case](absl::string_view engine) {
-                return std::ranges::any_of(LayoutKeys(test_case.graph, engine),
-                                           [this](const std::string& key) {
-                                             return counts_.Get(key) <
-                                                    policy::kTurnsOnEachLayout;
-                                           });
-              }};
+  return {
+      .kind = PlanChoice::Kind::kSample,
+      .is_untried =
+          [this,
+           families = FamiliesOf(test_case.graph)](const std::string& plan) {
+            return counts_.Get(families + plan) == 0;
+          },
+      // Asked only of a valid graph, so the keys wait for the first call.
+      .is_owed_a_turn =
+          [this, &test_case, keys = std::optional<std::vector<std::string>>()](
+              absl::string_view engine) mutable {
+            if (!keys) keys = OddLayoutKeys(test_case.graph);
+            return std::ranges::any_of(*keys, [&](const std::string& key) {
+              return counts_.Get(absl::StrCat(engine, key)) <
+                     policy::kTurnsOnEachLayout;
+            });
+          }};
 }
 
 int Feedback::Learn(const Case& test_case, const Outcome& outcome,
@@ -117,10 +119,14 @@ int Feedback::Learn(const Case& test_case, const Outcome& outcome,
 }
 
 void Feedback::CountLayouts(const Graph& graph, const Outcome& outcome) {
+  std::vector<absl::string_view> engines;
   for (const PlanOutcome& plan : outcome.plans) {
-    if (!IsCompiled(plan, outcome)) continue;
-    for (const std::string& key : LayoutKeys(graph, EngineOf(plan.name)))
-      counts_.Increment(key);
+    if (IsCompiled(plan, outcome)) engines.push_back(EngineOf(plan.name));
+  }
+  if (engines.empty()) return;
+  for (const std::string& key : OddLayoutKeys(graph)) {
+    for (absl::string_view engine : engines)
+      counts_.Increment(absl::StrCat(engine, key));
   }
 }
 
