@@ -25,10 +25,11 @@ bool IsCompiled(const PlanOutcome& plan, const Outcome& outcome) {
 }
 
 // The last, so that a plan other than the default gets its turn. Empty if none.
-std::string CompiledPlanThatRan(const Outcome& outcome) {
+std::string CompiledPlanThatPassed(const Outcome& outcome) {
   std::string found;
   for (const PlanOutcome& plan : outcome.plans) {
-    if (plan.runs > 0 && IsCompiled(plan, outcome)) found = plan.name;
+    if (plan.verdict == Verdict::kPass && IsCompiled(plan, outcome))
+      found = plan.name;
   }
   return found;
 }
@@ -110,7 +111,7 @@ int Feedback::Learn(const Case& test_case, const Outcome& outcome,
     if (!goes_on || lead_->follow_ups >= policy::kMostFollowUps) lead_.reset();
   } else if (fruitful) {
     lead_ = {.origin = test_case};
-  } else if (const std::string plan = CompiledPlanThatRan(outcome);
+  } else if (const std::string plan = CompiledPlanThatPassed(outcome);
              !plan.empty() &&
              absl::ToDoubleSeconds(taken) >= policy::kLeastCompilationSeconds) {
     lead_ = {.origin = test_case, .compiled_plan = plan, .cost = taken};
@@ -153,6 +154,8 @@ int Feedback::CountPlans(const std::string& families, const Outcome& outcome) {
 bool Feedback::LearnFromResized(const std::string& families,
                                 const Outcome& outcome, absl::Duration taken) {
   lead_->spent += taken;
+  // Other sizes of a graph that checks nothing would mostly check nothing.
+  if (outcome.verdict == Verdict::kInconclusive) return false;
   if (outcome.runs() > 0) {
     counts_.Increment(families + kResized);
     if (taken > lead_->cost / 2) return false;

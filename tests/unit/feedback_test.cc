@@ -115,6 +115,22 @@ TEST(Feedback, AFailureIsNotFollowedUp) {
   EXPECT_FALSE(feedback.FollowUp(dice, Focus::kConv));
 }
 
+TEST(Feedback, ACompilationThatCheckedNothingIsNotFollowedUp) {
+  Feedback feedback({});
+  Dice dice(1);
+  const Case attention = CorpusCase("sdpa_odd_lengths");
+  const Outcome passed = Passed(0, 1, /*compiled=*/true);
+  Outcome doubtful = passed;
+  doubtful.verdict = doubtful.plans[0].verdict = Verdict::kInconclusive;
+  feedback.Learn(attention, doubtful, kCompilation);
+  EXPECT_FALSE(feedback.FollowUp(dice, Focus::kAttention));
+
+  feedback.Learn(attention, passed, kCompilation);
+  ASSERT_TRUE(feedback.FollowUp(dice, Focus::kAttention));
+  feedback.Learn(attention, doubtful, kCacheHit);
+  EXPECT_FALSE(feedback.FollowUp(dice, Focus::kAttention));
+}
+
 TEST(Feedback, OtherSizesFollowACompilationOnlyWhereTheyAreCheap) {
   Dice dice(1);
   Feedback cached({});
