@@ -19,6 +19,9 @@ namespace {
 // measured.
 constexpr double kFftError = 32;
 constexpr double kWinogradError = 256;
+// A filter wider than 3 takes tiles of 13, whose interpolation is
+// ill-conditioned.
+constexpr double kWideWinogradError = 0x1p19;
 
 constexpr int64_t kInPadding = -1;
 // Output pixels are taken in runs, to bound the memory for their patches.
@@ -108,7 +111,9 @@ double TransformError(const Evaluation& evaluation, const Balls& x,
   int precision = FormatOf(evaluation.node.in[0]->type).precision;
   if (numerics.tensor_core || numerics.narrows_inputs)
     precision = std::min(precision, FormatOf(DataType::kF16).precision);
-  return std::ldexp(numerics.fft ? kFftError : kWinogradError, -precision) *
+  const bool wide = std::ranges::max(SpatialOf(PartsOf(evaluation.node).w)) > 3;
+  const double winograd = wide ? kWideWinogradError : kWinogradError;
+  return std::ldexp(numerics.fft ? kFftError : winograd, -precision) *
          x.center.cwiseAbs().maxCoeff() * w.center.rowwise().norm().maxCoeff();
 }
 
