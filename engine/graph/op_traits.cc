@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <numeric>
 
 #include <absl/strings/match.h>
@@ -10,6 +11,7 @@
 #include "engine/graph/attention.h"
 #include "engine/graph/conv.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/layout_traits.h"
 #include "engine/graph/norm.h"
 
 namespace tensorsift {
@@ -132,6 +134,23 @@ bool HasOddLeadingStride(const Tensor* matrix) {
          0;
 }
 
+bool ConvertsOddNarrowRows(const Node& node) {
+  const Family family = node.spec->family;
+  return (family == Family::kPointwise || family == Family::kBlockScale) &&
+         std::ranges::any_of(node.in, [](const Tensor* in) {
+           return in->rank() >= 2 && ElementCount(in->dim) > 1 &&
+                  in->type != DataType::kE8m0 &&
+                  FormatOf(in->type).storage_bits <= 8 &&
+                  HasOddLeadingStride(in);
+         });
+}
+
+// What attention writes going forward and reads going back. Null if none.
+const Tensor* SoftmaxStatistics(const Node& node) {
+  if (!IsAttention(node)) return nullptr;
+  return IsBackward(*node.op) ? node.in[kStats] : node.Result("stats");
+}
+
 bool SlicesOffAlignment(const Node& node) {
   const Dims start = node.op->Get("start", Dims());
   const int64_t offset = std::inner_product(
@@ -200,10 +219,18 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"ragged", true, [](N n) { return !n.ragged.empty(); }},
   {"token totals", true, [](N n) { return Has(n, "total_queries") || Has(n, "total_keys"); }},
   {"paged", true, [](N n) { return Has(n, "k_table") || Has(n, "v_table"); }},
+  {"page sizes differ", false, [](N n) {
+     return Has(n, "k_table") && Has(n, "v_table") && n.in[kK]->dim[2] != n.in[kV]->dim[2]; }},
   {"sink", true, [](N n) { return Has(n, "sink"); }},
   {"sink gradient", true, [](N n) { return Has(n, "dsink"); }},
   {"bias gradient", true, [](N n) { return Has(n, "dbias"); }},
   {"statistics", true, [](N n) { return Has(n, "stats") || Has(n, "inv_variance"); }},
+  {"softmax statistics not in f32", false, [](N n) {
+     const Tensor* stats = SoftmaxStatistics(n);
+     return stats != nullptr && stats->type != DataType::kF32; }},
+  {"softmax statistics not row-major", false, [](N n) {
+     const Tensor* stats = SoftmaxStatistics(n);
+     return stats != nullptr && stats->ragged_offset.empty() && !Follows(*stats, RowMajor(stats->rank())); }},
   {"max or sum of scores", true, [](N n) { return Has(n, "max") || Has(n, "sum_exp"); }},
   {"dropout", true, [](N n) { return Has(n, "dropout"); }},
   {"dropout mask", true, [](N n) { return Has(n, "dropout_mask"); }},
@@ -233,6 +260,7 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"first operand in place", false, [](N n) { return n.op->Get<int64_t>("in_place", -1) == 0; }},
   {"matrix stride off a multiple of 16", false, [](N n) {
      return n.spec->family == Family::kMatmul && std::ranges::any_of(n.in, HasOddLeadingStride); }},
+  {"narrow rows off a multiple of 16", false, ConvertsOddNarrowRows},
   {"three or more parts", false, [](N n) { return n.op->name == "concatenate" && n.in.size() > 2; }},
   {"strided list", false, HasStridedList},
   {"gathered tokens", true, [](N n) { return Has(n, "token_index"); }},
@@ -241,11 +269,16 @@ constexpr auto kOpTraits = std::to_array<OpTrait>({
   {"slope with a clip", false, [](N n) { return n.op->Get("lower_clip_slope", 0.0) != 0 && HasClip(n); }},
   {"slope above 1", false, [](N n) { return n.op->Get("lower_clip_slope", 0.0) > 1; }},
   {"alpha or beta", true, [](N n) { return n.op->Get("alpha", 1.0) != 1 || n.op->Get("beta", 1.0) != 1; }},
+  {"negative beta", false, [](N n) { return n.op->Get("beta", 1.0) < 0; }},
   {"index of the batch", false, [](N n) { return n.op->name == "gen_index" && n.op->Get<int64_t>("axis", 1) == 0; }},
   {"deterministic", true, [](N n) { return n.op->Get("deterministic", false); }},
   {"f32 operands", false, [](N n) { return n.spec->family != Family::kPointwise && n.in[0]->type == DataType::kF32; }},
   {"sparse", true, [](N n) { return n.op->Get("sparse", false); }},
   {"mma of 16 rows", false, [](N n) { return n.spec->family == Family::kMma && n.in[0]->dim[0] == 16; }},
+  {"first axis above 1", false, [](N n) { return n.out[0]->dim[0] > 1; }},
+  {"stride past 2^31", false, [](N n) {
+     const auto far = [](const Tensor* tensor) { return AnyAbove(tensor->stride, INT32_MAX); };
+     return std::ranges::any_of(n.in, far) || std::ranges::any_of(n.out, far); }},
   {"extent past 65535", true, [](N n) {
      return std::ranges::any_of(n.in, [](const Tensor* in) { return AnyAbove(in->dim, 65535); }); }},
 });

@@ -21,6 +21,7 @@ namespace tensorsift {
 namespace {
 
 constexpr const char* kMixedTypes = "mixed types";
+constexpr const char* kUnlikeProducts = "products in several types";
 constexpr const char* kSeveralOutputs = "several outputs";
 constexpr const char* kOverFiftyOps = "over 50 ops";
 
@@ -133,7 +134,11 @@ bool MixesTypes(const Node& node) {
 void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
   std::set<DataType> stored;
   std::set<DataType> computed;
+  std::set<DataType> multiplied;
   for (const Node& node : topology.nodes()) {
+    if (node.spec->family == Family::kMatmul ||
+        node.spec->family == Family::kMma)
+      multiplied.insert(node.in[0]->type);
     computed.insert(node.op->compute);
     for (const Tensor* in : node.in) stored.insert(in->type);
     for (const Tensor* out : node.out) stored.insert(out->type);
@@ -150,6 +155,7 @@ void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
         {absl::StrCat("compute ", Name(type)), type != DataType::kF32});
   if (std::ranges::any_of(topology.nodes(), MixesTypes))
     traits.push_back({kMixedTypes, true});
+  if (multiplied.size() > 1) traits.push_back({kUnlikeProducts, false});
 }
 
 }  // namespace
@@ -265,8 +271,9 @@ std::vector<std::string> NotableTraitsOf(const Topology& topology) {
 
 std::vector<std::string> AllTraits() {
   std::vector<std::string> names = LayoutTraitNames();
-  names.insert(names.end(), {kMixedTypes, kSeveralOutputs, kDisconnected,
-                             kOverFiftyOps, kPrologue, kUndocumented});
+  names.insert(names.end(),
+               {kMixedTypes, kUnlikeProducts, kSeveralOutputs, kDisconnected,
+                kOverFiftyOps, kPrologue, kUndocumented});
   for (int rank = 1; rank <= kMaxRank; ++rank)
     names.push_back(absl::StrCat("rank ", rank));
   std::ranges::move(OpAndUsageTraitNames(), std::back_inserter(names));
