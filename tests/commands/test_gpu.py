@@ -58,6 +58,17 @@ class GpuTest(CommandTest):
             self.assertEqual(line["verdict"], "inconclusive" if unknown_mask else "pass", line)
         self.assertTrue(any(line["sampled"] for line in results))
 
+    def test_a_campaign_counts_the_kernels_that_it_launches(self):
+        flags = ["--guarded", "--focus", "conv", "--time", "5s", "--jobs", 2, "--json"]
+        summary = lines(self.tensorsift(None, "fuzz", *flags))[0]
+        self.assertGreater(summary["kernels"], 1)
+        self.assertGreater(summary["plan_runs"], summary["kernels"])
+
+    def test_an_error_that_a_launch_left_is_not_blamed_on_the_next_graph(self):
+        cases = corpus("instancenorm_backward_captured"), corpus("add_same_shape")
+        result = self.tensorsift(None, "replay", "--json", "--jobs", 1, *cases)
+        self.assertEqual(lines(result)[1]["verdict"], "pass")
+
     def test_a_guarded_transpose_passes(self):
         result = self.tensorsift(0, "replay", "--guarded", "--json", corpus("transpose"))
         self.assertEqual(lines(result)[0]["verdict"], "pass")
