@@ -3,6 +3,11 @@
 #ifndef TENSORSIFT_ENGINE_CUDNN_FRONTEND_H_
 #define TENSORSIFT_ENGINE_CUDNN_FRONTEND_H_
 
+// Only so does the frontend ask the loaded cuDNN for its version. Otherwise it
+// sets attributes of the headers' release on every older one. Its Python module
+// is built the same way.
+#define NV_CUDNN_FRONTEND_USE_DYNAMIC_LOADING
+
 // The frontend's own copy of this library must not be the first one seen.
 // clang-format off
 #include <nlohmann/json.hpp>

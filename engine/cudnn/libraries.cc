@@ -1,5 +1,6 @@
 #include "engine/cudnn/libraries.h"
 
+#include <dlfcn.h>
 #include <link.h>
 
 #include <cstddef>
@@ -13,6 +14,13 @@
 #include <absl/strings/str_join.h>
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
+
+namespace cudnn_frontend {
+// The frontend looks its functions up here, which is the cuDNN that is linked.
+// An application that has a handle of its own keeps it.
+// NOLINTNEXTLINE(misc-use-internal-linkage)
+[[gnu::weak]] void* cudnn_dlhandle = RTLD_DEFAULT;
+}  // namespace cudnn_frontend
 
 namespace tensorsift {
 namespace {
