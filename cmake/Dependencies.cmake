@@ -41,6 +41,10 @@ if(NOT EXISTS ${TENSORSIFT_FRONTEND_DIR}/include/cudnn_frontend.h)
                       "Run scripts/setup, or set TENSORSIFT_FRONTEND_DIR.")
 endif()
 
+# scripts/frontend puts other frontends here, and each gets a worker of its own.
+file(GLOB other_frontends CONFIGURE_DEPENDS RELATIVE ${wheels}/frontends ${wheels}/frontends/*)
+list(FILTER other_frontends EXCLUDE REGEX "[.]partial$")
+
 # Wheels come first because they are only there when the system's copy is not.
 # They have no unversioned links, and too little for FindCUDAToolkit.
 set(cuda_roots ${wheels}/cuda/nvidia/cu13 $ENV{CUDA_HOME} /usr/local/cuda)

@@ -68,15 +68,20 @@ function(tensorsift_texts name)
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
-# tensorsift_program(NAME [COMPONENT C] SOURCES ... DEPS ...): built by `programs`, and installed.
+# tensorsift_program(NAME [ON_REQUEST] [COMPONENT C] SOURCES ... DEPS ...): built by `programs`,
+# and installed, unless it is ON_REQUEST.
 add_custom_target(programs)
 function(tensorsift_program name)
-  cmake_parse_arguments(arg "" "COMPONENT" "SOURCES;DEPS" ${ARGN})
+  cmake_parse_arguments(arg "ON_REQUEST" "COMPONENT" "SOURCES;DEPS" ${ARGN})
   if(NOT arg_COMPONENT)
     set(arg_COMPONENT Unspecified)
   endif()
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_DEPS})
+  if(arg_ON_REQUEST)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    return()
+  endif()
   add_dependencies(programs ${name})
   install(TARGETS ${name} DESTINATION bin COMPONENT ${arg_COMPONENT})
 endfunction()

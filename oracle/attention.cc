@@ -16,14 +16,14 @@ class Results {
   explicit Results(const AttentionSetting& setting)
       : setting_(setting), node_(setting.node) {
     for (const Tensor* tensor : node_.out)
-      results_[tensor].assign(ElementCount(tensor->dim), Bound::Absent());
+      results_[tensor].assign(ElementCount(tensor->dim),
+                              setting.PaddingOf(node_, *tensor));
   }
 
   void AddForward(const Head& head) {
     const Forward forward = Attend(head);
     AddShare(head, node_.out[0], forward.o, {});
     for (int64_t row = 0; row < head.rows(); ++row) {
-      if (forward.stats[row].absent()) LeaveOut(head, row);
       for (const auto& [name, values] : {std::pair("stats", &forward.stats),
                                          {"max", &forward.max},
                                          {"sum_exp", &forward.sum_exp}}) {
@@ -31,7 +31,7 @@ class Results {
           results_[tensor][head.Position(*tensor, row, 0)] = (*values)[row];
       }
     }
-
+    if (setting_.is_fp8) AddInner(forward.weights);
     AddMask(head);
   }
 
@@ -40,12 +40,6 @@ class Results {
     for (size_t i = 0; i < backward.qkv.size(); ++i)
       AddShare(head, node_.out[i], backward.qkv[i],
                setting_.GradientRounding(node_, i));
-    if (head.Sink().value == -HUGE_VAL) {
-      const Matrix scores = head.Scores().center;
-      for (int64_t row = 0; row < head.rows(); ++row) {
-        if ((scores.row(row).array() == -HUGE_VAL).all()) LeaveOut(head, row);
-      }
-    }
     if (const Tensor* dbias = node_.Result("dbias"))
       AddShare(head, dbias, backward.bias, kSumRounding);
     if (const Tensor* dsink = node_.Result("dsink"))
@@ -53,12 +47,7 @@ class Results {
                {Matrix::Constant(1, 1, backward.sink.value),
                 Matrix::Constant(1, 1, backward.sink.radius())},
                kSumRounding);
-    if (setting_.is_fp8) {
-      const IntervalMatrix scaled = backward.bias.Scaled(setting_.scale);
-      for (int64_t i = 0; i < scaled.center.size(); ++i)
-        largest_inner_.Add(
-            Bound::Around(scaled.center.data()[i], scaled.radius.data()[i]));
-    }
+    if (setting_.is_fp8) AddInner(backward.bias.Scaled(setting_.scale));
     AddMask(head);
   }
 
@@ -86,11 +75,10 @@ class Results {
     }
   }
 
-  // A row without keys has no softmax, and so no o or dq.
-  void LeaveOut(const Head& head, int64_t row) {
-    const Tensor& tensor = *node_.out[0];
-    std::fill_n(results_[&tensor].begin() + head.Position(tensor, row, 0),
-                tensor.dim[3], Bound::Absent());
+  void AddInner(const IntervalMatrix& inner) {
+    for (int64_t i = 0; i < inner.center.size(); ++i)
+      largest_inner_.Add(
+          Bound::Around(inner.center.data()[i], inner.radius.data()[i]));
   }
 
   // Kernels skip masked scores, and dump nothing for them.
@@ -132,18 +120,18 @@ class Results {
         largest.Add(bound);
         bound = ScaledResult(bound, scale);
       }
-      results_[node_.out[backward ? 3 + i : 2]] = {largest.bound()};
+      results_[AmaxOf(node_, i)] = {largest.bound()};
     }
-    // Of the largest weight, NVIDIA does not say whether it has been divided by
-    // the sum.
-    results_[node_.out[backward ? 6 : 1]] = {backward ? largest_inner_.bound()
-                                                      : Bound::Absent()};
+    if (const Tensor* amax = InnerAmaxOf(node_))
+      results_[amax] = {backward
+                            ? largest_inner_.bound()
+                            : setting_.AmaxOfWeights(largest_inner_.bound())};
   }
 
   const AttentionSetting& setting_;
   const Node& node_;
   std::map<const Tensor*, Bounds> results_;
-  Amax largest_inner_;  // Of the scores' gradient.
+  Amax largest_inner_;  // Of the probabilities, or of the scores' gradient.
 };
 
 std::vector<Bounds> EvaluateAttention(const Evaluation& evaluation) {

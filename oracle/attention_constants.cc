@@ -1,6 +1,7 @@
 #include "oracle/attention_constants.h"
 
 #include <bit>
+#include <numbers>
 
 #include "engine/ops/attention.h"
 
@@ -8,9 +9,9 @@ namespace tensorsift {
 
 namespace {
 
-Fp8Scales ScalesOf(const Node& node,
-                   absl::FunctionRef<double(const Tensor&)> scalar) {
-  if (!IsFp8Attention(*node.op)) return {};
+Fp8Scales Fp8ScalesOf(const Node& node,
+                      absl::FunctionRef<double(const Tensor&)> scalar) {
+  if (!IsFp8Attention(*node.op) || IsMxFp8Attention(*node.op)) return {};
   const auto in = [&](int position) { return scalar(*node.in[position]); };
   if (!IsBackward(*node.op))
     return {.descale = {in(3), in(4), in(5), 1, 1},
@@ -33,9 +34,15 @@ AttentionConstants::AttentionConstants(
     : scale(static_cast<float>(node.op->Get("scale", 1.0))),
       accumulator(node, numerics, node.op->compute),
       is_fp8(IsFp8Attention(*node.op)),
-      fp8(ScalesOf(node, scalar)),
+      fp8(Fp8ScalesOf(node, scalar)),
       dropout_scale(1 / (1 - static_cast<double>(static_cast<float>(
                                  node.op->Get("dropout", 0.0))))) {
+  if (const Tensor* given = node.Attached("scale_tensor"))
+    scale = scalar(*given);
+  if (const Tensor* cap = node.Attached("soft_cap")) soft_cap = scalar(*cap);
+  if (node.op->Get("stats_log2", false)) stats_scale = std::numbers::log2e;
+  has_idle_rows = LengthsOf(node, kQ) != nullptr || HasRowsWithoutKeys(node);
+  leaves_padded_stats = numerics.leaves_padded_stats;
   if (const Tensor* given = node.Attached("dropout_scale"))
     dropout_scale = scalar(*given);
   if (const Tensor* inverse = node.Attached("dropout_scale_inv"))
@@ -63,6 +70,18 @@ ShareRounding AttentionConstants::GradientRounding(const Node& node,
   if (gradient.dim[1] == node.in[kQ]->dim[1]) return {};
   return {2 * std::min(rounding, 0x1p-8),
           gradient.type == DataType::kF16 ? kSmallestF16 : 0};
+}
+
+Bound AttentionConstants::PaddingOf(const Node& node,
+                                    const Tensor& result) const {
+  if (!result.ragged_offset.empty() || node.Has(kIsCutFromRagged) || is_fp8)
+    return Bound::Absent();
+  if (&result == node.Result("stats") && !leaves_padded_stats)
+    return Bound::Exactly(-HUGE_VAL);
+  const bool is_gradient =
+      IsBackward(*node.op) &&
+      std::count(node.out.begin(), node.out.begin() + 3, &result) > 0;
+  return is_gradient ? Bound::Exactly(0) : Bound::Absent();
 }
 
 // From "Train Short, Test Long" (Press, Smith and Lewis): a geometric sequence

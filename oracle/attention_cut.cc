@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <tuple>
 
+#include "engine/graph/layout.h"
 #include "oracle/attention_head.h"
 
 namespace tensorsift {
@@ -43,21 +45,22 @@ void Narrow(const Node& node, const Box& frame, std::array<size_t, 2> axes,
 void MoveDiagonal(const Node& node, const Box& frame, Cut& cut) {
   const int64_t queries = QueryLength(node, frame.first[0]);
   const int64_t keys = KeyLength(node, frame.first[0]);
-  cut.values["q_lengths"] = {static_cast<double>(
-      std::clamp<int64_t>(queries - frame.first[2], 0, frame.size[2]))};
-  cut.values["kv_lengths"] = {static_cast<double>(
-      std::clamp<int64_t>(keys - frame.first[3], 0, frame.size[3]))};
-  const Op& op = *node.op;
-  const int64_t shift =
-      frame.first[2] - frame.first[3] +
-      (op.Get<std::string>("diagonal", "") == "bottom_right" ? keys - queries
-                                                             : 0);
+  for (const auto& [name, length, axis] :
+       {std::tuple(std::string("q_lengths"), queries, 2),
+        {"kv_lengths", keys, 3}}) {
+    const auto left = static_cast<double>(
+        std::clamp<int64_t>(length - frame.first[axis], 0, frame.size[axis]));
+    cut.values[name] = {left};
+    cut.values["cu_" + name] = {0, left};
+  }
+  const Band band = BandOf(*node.op);
+  const int64_t shift = frame.first[2] - frame.first[3] +
+                        (band.from_bottom_right ? keys - queries : 0);
   cut.op.attributes.erase("diagonal");
-  if (const auto* left = op.Find<int64_t>("left_bound"))
-    cut.op.attributes["left_bound"] = *left - shift;
-  if (op.Get("causal", false) || op.attributes.contains("right_bound"))
-    cut.op.attributes["right_bound"] =
-        op.Get<int64_t>("right_bound", 0) + shift;
+  if (band.left != Band::kUnbounded)
+    cut.op.attributes["left_bound"] = band.left - shift;
+  if (band.right != Band::kUnbounded)
+    cut.op.attributes["right_bound"] = band.right + shift;
 }
 
 }  // namespace
@@ -71,6 +74,7 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
   const Tensor& result = *node.out[wanted.result];
   const bool backward = IsBackward(*node.op);
   Cut cut(node);
+  if (IsRagged(result)) cut.op.attributes[kIsCutFromRagged] = true;
   const bool of_keys = backward && (wanted.result == kK || wanted.result == kV);
   if (!of_keys && !IsByRow(node, result)) return cut;
 
@@ -81,8 +85,9 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
   frame.Set(0, wanted.box.first[0], wanted.box.first[0] + 1);
   frame.Set(1, group * size, (group + 1) * size);
   // The backward pass is given its statistics, so one key does not need
-  // another. A slope needs the places that rows and keys really have.
-  if (PositionSlopes(node).empty())
+  // another. Slopes and blocks need the places that rows and keys really have.
+  const bool mx = IsMxFp8Attention(*node.op);
+  if (PositionSlopes(node).empty() && !node.Has("block_mask") && !mx)
     frame.CopyAxis(of_keys ? 3 : 2, wanted.box, 2);
 
   size_t next = 0;
@@ -92,15 +97,22 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
         has_keys &&
         TableOf(node, static_cast<AttentionOperand>(next)) != nullptr;
     Narrow(node, frame,
-           paged      ? kWhole
-           : has_keys ? kByKey
-                      : kByQuery,
+           paged || mx ? kWhole
+           : has_keys  ? kByKey
+                       : kByQuery,
            cut.operands[next]);
     if (paged) cut.operands[next].Set(0, 0, node.in[next]->dim[0]);
   }
-  for (const auto& [attribute, tensor] : node.attached)
-    Narrow(node, frame, attribute.ends_with("_table") ? kWhole : kByScore,
-           cut.operands[next++]);
+  for (const auto& [attribute, tensor] : node.attached) {
+    Box& box = cut.operands[next++];
+    Narrow(node, frame,
+           attribute.ends_with("_table") || attribute == "block_mask"
+               ? kWhole
+               : kByScore,
+           box);
+    if (attribute.starts_with("cu_"))
+      box.Set(0, frame.first[0], frame.first[0] + 2);
+  }
   for (size_t i = 0; i < cut.results.size(); ++i) {
     const bool has_keys = backward && (i == kK || i == kV);
     Narrow(node, frame,

@@ -1,8 +1,30 @@
 #include "oracle/attention_head.h"
 
 #include <cmath>
+#include <numeric>
+
+#include "engine/graph/layout.h"
+#include "oracle/block_scale_formulas.h"
+#include "oracle/indexing.h"
 
 namespace tensorsift {
+namespace {
+
+void Dequantize(const Evaluation& evaluation, AttentionOperand operand,
+                Bounds& values) {
+  const OperandScales scales = ScalesOf(evaluation.node, operand);
+  if (scales.tensor == nullptr) return;
+  const Dims stride = PackedStrides(scales.tensor->dim);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    Dims index = Unravel(i, evaluation.node.in[operand]->dim);
+    index[scales.axis] /= OperandScales::kBlock;
+    const Bound& scale = evaluation.Of(*scales.tensor)[std::inner_product(
+        index.begin(), index.end(), stride.begin(), int64_t{0})];
+    values[i] = AtCorners(values[i], scale, std::multiplies());
+  }
+}
+
+}  // namespace
 
 AttentionSetting::AttentionSetting(const Evaluation& of)
     : AttentionConstants(
@@ -15,6 +37,11 @@ AttentionSetting::AttentionSetting(const Evaluation& of)
   for (int i = 0; i <= (backward ? kDo : kV); ++i)
     operands.push_back(Multiplicand(of, i, node.op->compute));
   if (backward) operands.push_back(of.In(kStats));
+  if (!IsMxFp8Attention(*node.op)) return;
+  for (int i = kQt; backward && i <= kWideDo; ++i)
+    operands.push_back(Multiplicand(of, i, node.op->compute));
+  for (size_t i = 0; i < operands.size(); ++i)
+    Dequantize(of, static_cast<AttentionOperand>(i), operands[i]);
 }
 
 Head::Head(const AttentionSetting& setting, int64_t index)
@@ -35,10 +62,11 @@ int64_t Head::Position(const Tensor& tensor, int64_t row,
 }
 
 IntervalMatrix Head::Of(AttentionOperand operand) const {
+  operand = Resolved(node_, operand);
   const Tensor& tensor = *node_.in[operand];
   const Dims& dim = tensor.dim;
   const Bounds& values = setting_.operands[operand];
-  const int64_t count = operand == kK || operand == kV ? keys_ : rows_;
+  const int64_t count = IsKeyed(operand) ? keys_ : rows_;
   const Tensor* table = TableOf(node_, operand);
   if (table == nullptr)
     return IntervalMatrix::From(values, Position(tensor, 0, 0), count, dim[3]);
@@ -90,15 +118,54 @@ void Head::AddSlope(double slope, IntervalMatrix& scores) const {
   }
 }
 
-IntervalMatrix Head::Scores() const {
+void Head::Modify(IntervalMatrix& scores, IntervalMatrix* slopes) const {
+  const Tensor* factor = node_.Attached("score_factor");
+  if (factor == nullptr && setting_.soft_cap == 0) return;
+  IntervalMatrix factors = factor != nullptr
+                               ? Broadcast(*factor)
+                               : IntervalMatrix{Matrix::Ones(rows_, keys_),
+                                                Matrix::Zero(rows_, keys_)};
+  for (int64_t i = 0; i < rows_ * keys_; ++i) {
+    const auto modified = ModifiedScore::Of(
+        scores.center.data()[i], scores.radius.data()[i],
+        factors.center.data()[i], factors.radius.data()[i], setting_.soft_cap);
+    scores.center.data()[i] = modified.center;
+    scores.radius.data()[i] = modified.radius;
+    factors.center.data()[i] = modified.slope;
+    factors.radius.data()[i] = modified.slope_radius;
+  }
+  if (slopes != nullptr) *slopes = std::move(factors);
+}
+
+void Head::MaskBlocks(const Tensor& mask, IntervalMatrix& scores) const {
+  for (int64_t row = 0; row < rows_; ++row) {
+    for (int64_t key = 0; key < keys_; ++key) {
+      const int64_t block = key / kMaskBlock;
+      const auto byte = static_cast<unsigned>(
+          setting_.evaluation
+              .Of(mask)[Position(mask, row / kMaskBlock, block / 8)]
+              .value);
+      if ((byte >> block % 8 & 1) != 0) continue;
+      scores.center(row, key) = -HUGE_VAL;
+      scores.radius(row, key) = 0;
+    }
+  }
+}
+
+IntervalMatrix Head::Scores(IntervalMatrix* slopes) const {
   IntervalMatrix scores =
       Product(Of(kQ), Of(kK).Transposed(), setting_.accumulator)
           .Scaled(setting_.scale * setting_.fp8.descale[kQ] *
                   setting_.fp8.descale[kK]);
   scores.radius += kScoreError * scores.center.cwiseAbs();
-  if (const auto slopes = PositionSlopes(node_); !slopes.empty())
-    AddSlope(slopes[head_], scores);
-  if (const Tensor* bias = node_.Attached("bias")) AddBias(*bias, scores);
+  Modify(scores, slopes);
+  if (const auto alibi = PositionSlopes(node_); !alibi.empty())
+    AddSlope(alibi[head_], scores);
+  for (const char* name : {"score_term", "bias"}) {
+    if (const Tensor* bias = node_.Attached(name)) AddBias(*bias, scores);
+  }
+  if (const Tensor* mask = node_.Attached("block_mask"))
+    MaskBlocks(*mask, scores);
   for (int64_t row = 0; row < rows_; ++row) {
     const KeyRange seen = KeysOfRow(node_, batch_, row);
     for (const auto& [first, count] :

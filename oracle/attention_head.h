@@ -38,10 +38,11 @@ class Head {
   // shared among, heads.
   int64_t Position(const Tensor& tensor, int64_t row, int64_t column) const;
 
-  // As stored: FP8's scales are not applied.
+  // As stored, but for MXFP8's scales: FP8's are not applied.
   IntervalMatrix Of(AttentionOperand operand) const;
   // Masked scores are -infinity, with no error.
-  IntervalMatrix Scores() const;
+  // `slopes` gets the score modifier's derivative, if there is one.
+  IntervalMatrix Scores(IntervalMatrix* slopes = nullptr) const;
   // What dropout leaves of each probability, before its scale. A mask that has
   // yet to be drawn may be anything from 0 to 1.
   IntervalMatrix Mask() const;
@@ -50,6 +51,8 @@ class Head {
 
  private:
   IntervalMatrix Broadcast(const Tensor& tensor) const;
+  void Modify(IntervalMatrix& scores, IntervalMatrix* slopes) const;
+  void MaskBlocks(const Tensor& mask, IntervalMatrix& scores) const;
   void AddBias(const Tensor& bias, IntervalMatrix& scores) const;
   void AddSlope(double slope, IntervalMatrix& scores) const;
 
@@ -64,7 +67,7 @@ class Head {
 struct Forward {
   IntervalMatrix o;  // With FP8's descales, but not the scale of the result.
   IntervalMatrix weights;  // The probabilities, before dropout.
-  Bounds max;  // These are by row, and absent for a row without keys or a sink.
+  Bounds max;              // These are by row.
   Bounds sum_exp;
   Bounds stats;
 };

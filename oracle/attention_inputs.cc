@@ -1,5 +1,4 @@
-// Fits generated values to attention. docs/oracle.md specifies the result,
-// which never changes.
+// Fits generated values to attention. docs/oracle.md specifies the result.
 
 #include <algorithm>
 #include <cmath>
@@ -18,7 +17,13 @@ using Kind = InputEdit::Kind;
 void ShapeScores(const Node& node, const Draft& draft) {
   constexpr double kExtremeScore = 120;
   const Pattern pattern = draft.data.pattern;
-  const double scale = node.op->Get("scale", 1.0);
+  double scale = node.op->Get("scale", 1.0);
+  if (const Tensor* given = node.Attached("scale_tensor")) {
+    scale = given->values.empty()
+                ? 1 / std::sqrt(static_cast<double>(node.in[kQ]->dim[3]))
+                : given->values[0];
+    draft.Fill(given, scale);
+  }
   const bool extreme =
       (pattern == Pattern::kLowLogits || pattern == Pattern::kHighLogits) &&
       scale != 0;
@@ -72,13 +77,20 @@ void ShapeFp8(const Node& node, const Draft& draft) {
       backward ? std::vector<double>{0.5,    2,   0.25, 0.125, 0.5, 0x1p-7,
                                      0x1p-5, 128, 4,    2,     8,   32}
                : std::vector<double>{0.5, 2, 0.25, 0x1p-7, 128, 8};
-  for (size_t i = 0; i < scales.size(); ++i)
+  const bool mx = IsMxFp8Attention(*node.op);
+  for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
+    if (const Tensor* of_blocks = ScalesOf(node, operand).tensor)
+      draft.Edit(of_blocks, {.kind = Kind::kPowerOfTwo,
+                             .seed = draft.StreamOf(*of_blocks).state()});
+  }
+  for (size_t i = 0; !mx && i < scales.size(); ++i)
     draft.Fill(node.in[node.in.size() - scales.size() + i], scales[i]);
   draft.Edit(node.in[kV],
              {.kind = Kind::kAlternateSigns, .columns = node.in[kV]->dim[3]});
   if (!backward) return;
   // One row in each column of a head.
-  for (AttentionOperand operand : {kQ, kK, kDo}) {
+  for (AttentionOperand operand : {kQ, kK, kDo, kQt, kKt, kDot, kWideDo}) {
+    if (Resolved(node, operand) != operand) continue;
     const Dims& dim = node.in[operand]->dim;
     draft.Edit(node.in[operand], {.kind = Kind::kOneInEachColumn,
                                   .rows = dim[2],
@@ -98,6 +110,21 @@ void ShapeAttentionInputs(const Node& node, const Draft& draft) {
   draft.Fill(node.Attached("q_lengths"),
              static_cast<double>(node.in[kQ]->dim[2]));
   draft.Fill(node.Attached("kv_lengths"), static_cast<double>(KeyCount(node)));
+  for (const auto& [name, full] :
+       {std::pair("cu_q_lengths", node.in[kQ]->dim[2]),
+        {"cu_kv_lengths", KeyCount(node)}})
+    draft.Rewrite(node.Attached(name), [&](int64_t i, double) {
+      return static_cast<double>(i * full);
+    });
+  draft.Edit(node.Attached("score_factor"), {Kind::kClamp, 1});
+  draft.Fill(node.Attached("soft_cap"), 4);
+  draft.Fill(node.Attached("score_causal"), -HUGE_VAL);
+  if (const Tensor* mask = node.Attached("block_mask")) {
+    SplitMix stream = draft.StreamOf(*mask);
+    draft.Rewrite(mask, [&](int64_t, double) {
+      return static_cast<double>(stream.Below(256));
+    });
+  }
   for (const auto& [tensor, offsets] : node.ragged) {
     const Dims starts = RaggedOffsets(*offsets, draft.topology);
     draft.Rewrite(offsets, [&](int64_t i, double) {
@@ -132,9 +159,9 @@ void DeriveAttentionInputs(const Node& node, const Draft& draft) {
     if (o != nullptr)
       std::copy_n(stored.data(), stored.size(),
                   o->begin() + head.Position(*node.in[kO], 0, 0));
-    for (int64_t row = 0; stats != nullptr && row < head.rows(); ++row)
+    for (int64_t row = 0; stats != nullptr && row < node.in[kQ]->dim[2]; ++row)
       (*stats)[head.Position(*node.in[kStats], row, 0)] =
-          forward.stats[row].absent() ? 0 : forward.stats[row].value;
+          row < head.rows() ? forward.stats[row].value : -HUGE_VAL;
   }
 }
 

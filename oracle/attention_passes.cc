@@ -72,7 +72,10 @@ IntervalMatrix WeightsGiven(const IntervalMatrix& scores,
   const Matrix drift =
       scores.radius.array().colwise() + kScoreError * (1 + stats.array().abs());
   weights.radius = weights.center.array() * drift.array().expm1() + 0x1p-126;
-  return weights;
+  // The statistics of a row without keys are minus infinity too.
+  const auto masked = scores.center.array() == -HUGE_VAL;
+  return {masked.select(0, weights.center),
+          masked.select(0x1p-126, weights.radius)};
 }
 
 Bound SinkGradient(const Head& head, const Eigen::VectorXd& stats,
@@ -96,8 +99,7 @@ Forward Attend(const Head& head) {
   Forward forward;
   forward.weights = {Matrix::Zero(head.rows(), head.keys()),
                      Matrix::Zero(head.rows(), head.keys())};
-  forward.max = forward.sum_exp = forward.stats =
-      Bounds(head.rows(), Bound::Absent());
+  forward.max = forward.sum_exp = forward.stats = Bounds(head.rows());
   for (int64_t row = 0; row < head.rows(); ++row) {
     double top = sink.value;
     double drift = sink.radius();
@@ -106,15 +108,15 @@ Forward Attend(const Head& head) {
       top = score > top || std::isnan(score) ? score : top;
       drift = std::max(drift, scores.radius(row, key));
     }
-    if (top == -HUGE_VAL) continue;
     const Matrix weights = Exp(scores.center.row(row).array() - top);
     const double sum = weights.sum() + std::exp(sink.value - top);
     const SoftmaxRow softmax = SoftmaxRow::Of(top, sum, drift, head.keys());
-    forward.weights.center.row(row) = weights / sum;
-    forward.weights.radius.row(row) = weights / sum * softmax.relative;
     forward.max[row] = softmax.Max();
     forward.sum_exp[row] = softmax.SumExp();
-    forward.stats[row] = softmax.Stats();
+    forward.stats[row] = softmax.Stats(setting.stats_scale);
+    if (softmax.is_empty()) continue;
+    forward.weights.center.row(row) = weights / sum;
+    forward.weights.radius.row(row) = weights / sum * softmax.relative;
   }
   forward.o = Product(Kept(head, forward.weights, setting.forward_roundings()),
                       head.Of(kV), setting.accumulator)
@@ -127,10 +129,12 @@ Backward Differentiate(const Head& head) {
   const Fp8Scales& fp8 = setting.fp8;
   const Accumulator& accumulator = setting.accumulator;
   const Eigen::VectorXd stats = head.Of(kStats).center;
-  const IntervalMatrix weights = WeightsGiven(head.Scores(), stats);
+  IntervalMatrix modifier;
+  const IntervalMatrix weights = WeightsGiven(head.Scores(&modifier), stats);
   const IntervalMatrix d_o = head.Of(kDo);
-  const IntervalMatrix means = RowProducts(d_o, head.Of(kO), accumulator)
-                                   .Scaled(fp8.descale[kDo] * fp8.descale[kO]);
+  const IntervalMatrix means =
+      RowProducts(head.Of(kWideDo), head.Of(kO), accumulator)
+          .Scaled(fp8.descale[kDo] * fp8.descale[kO]);
 
   const double dropout_scale = setting.dropout_scale;
   const IntervalMatrix shift = means.Scaled(setting.mean_scale);
@@ -154,16 +158,18 @@ Backward Differentiate(const Head& head) {
     // it is scaled.
     backward.bias =
         Narrowed(Times(Narrowed(weights, 1, 1, setting), slope), 1, 1, setting);
-    d_s = Narrowed(backward.bias.Scaled(setting.scale), 1, 1, setting);
+    d_s = modifier.center.size() == 0 ? backward.bias
+                                      : Times(backward.bias, modifier);
+    d_s = Narrowed(d_s.Scaled(setting.scale), 1, 1, setting);
     // So the bias may get it back from its scaled form.
     if (setting.scale != 0)
       backward.bias = Narrowed(backward.bias, 1, setting.scale, setting);
   }
   backward.qkv = {
-      Product(d_s, head.Of(kK), accumulator).Scaled(fp8.descale[kK]),
-      Product(d_s.Transposed(), head.Of(kQ), accumulator)
+      Product(d_s, head.Of(kKt), accumulator).Scaled(fp8.descale[kK]),
+      Product(d_s.Transposed(), head.Of(kQt), accumulator)
           .Scaled(fp8.descale[kQ]),
-      Product(Kept(head, weights, 1).Transposed(), d_o, accumulator)
+      Product(Kept(head, weights, 1).Transposed(), head.Of(kDot), accumulator)
           .Scaled(fp8.descale[kDo])};
   if (setting.node.Result("dsink") != nullptr)
     backward.sink = SinkGradient(head, stats, means);

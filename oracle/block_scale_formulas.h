@@ -44,12 +44,17 @@ inline Bound LargerAmax(const Bound& amax, const Bound& x) {
 }
 
 // A block's scale is its largest magnitude over the largest number of the
-// result's type, rounded to either side: NVIDIA does not say to which.
+// result's type, rounded up.
 inline Bound BlockScale(const Bound& amax, DataType result, DataType scale) {
   const double highest = FormatOf(result).highest;
-  return Held(Bound::Around(amax.value / highest,
-                            (amax.radius() + 0x1p-21 * amax.high) / highest),
-              FormatOf(scale));
+  const Bound exact = Bound::Around(
+      amax.value / highest, (amax.radius() + 0x1p-21 * amax.high) / highest);
+  const Bound either = Held(exact, FormatOf(scale));
+  if (!either.finite() || FormatOf(scale).storage_bits > 8) return either;
+  const auto up = [&](double x) {
+    return Held(Bound::Exactly(x), FormatOf(scale)).high;
+  };
+  return {up(exact.value), up(exact.low), either.high};
 }
 
 inline Bound Quantized(const Bound& x, const Bound& scale, DataType result) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/tiles.h"
 #include "oracle/indexing.h"
 
 namespace tensorsift {
@@ -15,7 +16,10 @@ ImageMap::ImageMap(const Tensor& tensor, const Dims& batch_offsets)
     : tensor_(&tensor),
       bits_(FormatOf(tensor.type).storage_bits),
       pieces_(PiecesOf(tensor)),
-      offsets_(Offsets(tensor.dim, tensor.stride)) {
+      offsets_([&] {
+        const Tensor view = Untiled(tensor, RowMajor(tensor.rank()));
+        return Offsets(view.dim, view.stride);
+      }()) {
   for (const Piece& piece : pieces_) bytes_ += piece.bytes;
   if (!batch_offsets.empty()) PlaceBatches(batch_offsets);
   if (pieces_.size() > 1) CloseFarGaps();

@@ -28,11 +28,30 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
       BroadcastIndices(BatchOf(*node.in[1]), BatchOf(c));
   const Accumulator accumulator = AccumulatorOf(evaluation, node.op->compute);
 
-  Bounds result(ElementCount(c.dim));
+  Bounds result(ElementCount(c.dim), Bound::Absent());
   for (int64_t batch = 0; batch < std::ssize(batch_a); ++batch) {
-    Product(IntervalMatrix::From(a, batch_a[batch] * m * k, m, k),
-            IntervalMatrix::From(b, batch_b[batch] * k * n, k, n), accumulator)
-        .WriteTo(result, batch * m * n);
+    const IntervalMatrix left =
+        IntervalMatrix::From(a, batch_a[batch] * m * k, m, k);
+    const IntervalMatrix right =
+        IntervalMatrix::From(b, batch_b[batch] * k * n, k, n);
+    if (node.attached.empty()) {
+      Product(left, right, accumulator).WriteTo(result, batch * m * n);
+      continue;
+    }
+    const auto size = [&](const char* name, int64_t full) {
+      return node.Has(name)
+                 ? static_cast<int64_t>(
+                       evaluation.Of(*node.Attached(name))[batch].value)
+                 : full;
+    };
+    const int64_t rows = size("m_override", m);
+    const int64_t columns = size("n_override", n);
+    const int64_t terms = size("k_override", k);
+    const IntervalMatrix product =
+        Product(left.Block(0, rows, terms), right.Block(0, terms, columns),
+                accumulator);
+    for (int64_t row = 0; row < rows; ++row)
+      product.Block(row, 1, columns).WriteTo(result, (batch * m + row) * n);
   }
   return OneResult(std::move(result));
 }
@@ -40,6 +59,16 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
 // One 1 in each column of B copies elements of A, with all of their bits.
 void ShapeInputs(const Node& node, const Draft& draft) {
   const Tensor& b = *node.in[1];
+  for (const auto& [name, full] :
+       {std::pair("m_override", node.in[0]->dim[b.rank() - 2]),
+        {"n_override", b.dim.back()},
+        {"k_override", node.in[0]->dim.back()}}) {
+    if (!node.Has(name)) continue;
+    SplitMix stream = draft.StreamOf(*node.Attached(name));
+    draft.Rewrite(node.Attached(name), [&](int64_t, double) {
+      return static_cast<double>(1 + stream.Below(full));
+    });
+  }
   if (draft.data.pattern != Pattern::kOneHot) return;
   draft.Edit(&b, {.kind = InputEdit::Kind::kOneHot,
                   .rows = b.dim[b.rank() - 2],
@@ -49,6 +78,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
 
 std::optional<Cut> CutMatmul(const Wanted& wanted) {
   Cut cut(wanted.node);
+  if (!wanted.node.attached.empty()) return cut;
   const size_t rows = wanted.box.size.size() - 2;
   for (size_t operand : {0, 1}) {
     cut.operands[operand].Follow(wanted.box, rows);

@@ -1,4 +1,7 @@
+#include "engine/ops/moe.h"
+
 #include <algorithm>
+#include <numeric>
 
 #include "engine/graph/layout.h"
 #include "oracle/family.h"
@@ -13,7 +16,7 @@ Dims RunsOf(const Evaluation& evaluation, int64_t rows) {
   Dims firsts;
   for (const Bound& first : evaluation.In(2))
     firsts.push_back(static_cast<int64_t>(first.value));
-  firsts.push_back(rows);
+  if (!ListsEndOfRuns(evaluation.node)) firsts.push_back(rows);
   return firsts;
 }
 
@@ -44,7 +47,9 @@ std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
   const int64_t depth = weights_dim[1];
   const int64_t width = weights_dim[2];
   Bounds tokens = Multiplicand(evaluation, 0, node.op->compute);
-  if (const Tensor* index = node.Attached("token_index")) {
+  const Tensor* index = node.Attached("token_index");
+  const Tensor* ks = node.Attached("token_ks");
+  if (index != nullptr && ks == nullptr) {
     Bounds gathered;
     for (const Bound& token : evaluation.Of(*index)) {
       const auto first =
@@ -56,7 +61,7 @@ std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
   const Bounds weights = Multiplicand(evaluation, 1, node.op->compute);
   const Accumulator accumulator = AccumulatorOf(evaluation, node.op->compute);
   const Dims firsts = RunsOf(evaluation, node.out[0]->dim[1]);
-  Bounds result(ElementCount(node.out[0]->dim));
+  Bounds result(ElementCount(node.out[0]->dim), Bound::Absent());
   for (int64_t run = 0; run + 1 < std::ssize(firsts); ++run) {
     const int64_t begin = firsts[run];
     const int64_t end = firsts[run + 1];
@@ -66,7 +71,33 @@ std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
             accumulator)
         .WriteTo(result, begin * width);
   }
-  return OneResult(std::move(result));
+  if (ks == nullptr) return OneResult(std::move(result));
+  Bounds scattered(result.size());
+  const auto top_k = static_cast<double>(node.op->Get<int64_t>("top_k", 1));
+  for (int64_t row = 0; row < node.out[0]->dim[1]; ++row) {
+    const auto place =
+        static_cast<int64_t>(evaluation.Of(*index)[row].value * top_k +
+                             evaluation.Of(*ks)[row].value);
+    std::copy_n(result.begin() + row * width, width,
+                scattered.begin() + place * width);
+  }
+  return OneResult(std::move(scattered));
+}
+
+// The rows go to their places in a shuffled order.
+void Scatter(const Node& node, const Draft& draft, SplitMix& stream) {
+  Dims places(node.in[0]->dim[1]);
+  std::iota(places.begin(), places.end(), 0);
+  for (int64_t i = std::ssize(places); i > 1; --i)
+    std::swap(places[i - 1], places[stream.Below(i)]);
+  const auto top_k = node.op->Get<int64_t>("top_k", 1);
+  draft.Rewrite(node.Attached("token_index"), [&](int64_t row, double) {
+    return std::floor(static_cast<double>(places[row]) /
+                      static_cast<double>(top_k));
+  });
+  draft.Rewrite(node.Attached("token_ks"), [&](int64_t row, double) {
+    return static_cast<double>(places[row] % top_k);
+  });
 }
 
 // Runs of any length, empty ones among them.
@@ -79,8 +110,11 @@ void ShapeInputs(const Node& node, const Draft& draft) {
                ? 0
                : static_cast<double>(stream.Below(rows + 1));
   });
-  if (std::vector<double>* firsts = draft.Generated(*node.in[2]))
+  if (std::vector<double>* firsts = draft.Generated(*node.in[2])) {
     std::ranges::sort(*firsts);
+    if (ListsEndOfRuns(node)) firsts->back() = static_cast<double>(rows);
+  }
+  if (node.Has("token_ks")) return Scatter(node, draft, stream);
   draft.Rewrite(node.Attached("token_index"), [&](int64_t, double) {
     return static_cast<double>(stream.Below(node.in[0]->dim[1]));
   });

@@ -5,6 +5,7 @@
 #include "oracle/family.h"
 #include "oracle/indexing.h"
 #include "oracle/interval.h"
+#include "oracle/resample_formulas.h"
 
 namespace tensorsift {
 
@@ -72,8 +73,34 @@ Bound Average(const Bounds& held, DataType compute) {
   return Held(sum.Mean().bound(), FormatOf(compute));
 }
 
+Bounds Upsample(const Evaluation& evaluation) {
+  const Node& node = evaluation.node;
+  const Dims& dim = node.in[0]->dim;
+  Bounds result;
+  for (int64_t i = 0; i < ElementCount(node.out[0]->dim); ++i) {
+    const Dims place = Unravel(i, node.out[0]->dim);
+    const auto along = [&](int axis, bool after) {
+      return std::min((place[axis] + (after ? 1 : 0)) / 2, dim[axis] - 1);
+    };
+    const auto pixel = [&](bool other_row, bool other_column) {
+      return evaluation.In(
+          0)[((place[0] * dim[1] + place[1]) * dim[2] + along(2, other_row)) *
+                 dim[3] +
+             along(3, other_column)];
+    };
+    result.push_back(
+        node.op->name == "upsample_nearest"
+            ? Held(pixel(false, false), FormatOf(node.op->compute))
+            : Interpolated({pixel(false, false), pixel(false, true),
+                            pixel(true, false), pixel(true, true)},
+                           node.op->compute));
+  }
+  return result;
+}
+
 std::vector<Bounds> EvaluateResample(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
+  if (node.op->name != "resample") return OneResult(Upsample(evaluation));
   const ConvWindow window = WindowOf(node);
   const Dims& dim = node.out[0]->dim;
   const bool max = node.op->Get<std::string>("mode", "") == "maxpool";
@@ -81,16 +108,25 @@ std::vector<Bounds> EvaluateResample(const Evaluation& evaluation) {
   for (int64_t i = 0; i < ElementCount(dim); ++i) {
     Bounds held = Window(evaluation, window, Unravel(i, dim));
     std::pair pooled(Bound::Undefined(), Bound::Undefined());
-    if (std::ranges::all_of(held, &Bound::absent)) {
-      pooled = {Bound::Absent(), Bound::Absent()};
-    } else if (std::ranges::all_of(held, [](const Bound& bound) {
-                 return bound.absent() || bound.finite();
-               })) {
+    const auto ends = [&](const Bound& bound) {
+      return !bound.absent() && EndsPooling(bound, max);
+    };
+    if (const auto nan = std::ranges::find_if(held, &Bound::must_be_nan);
+        nan != held.end()) {
+      pooled.first = *nan;
+    } else if (std::ranges::none_of(held, ends)) {
       for (Bound& bound : held)
         bound =
             bound.absent() ? bound : Held(bound, FormatOf(node.op->compute));
-      pooled = max ? Largest(held)
-                   : std::pair(Average(held, node.op->compute), Bound());
+      if (max) {
+        pooled = Largest(held);
+        if (pooled.first.high == -HUGE_VAL)
+          pooled = {MaximumOfNothing(node.out[0]->type), Bound::Absent()};
+      } else {
+        pooled.first = std::ranges::all_of(held, &Bound::absent)
+                           ? Bound::Absent()
+                           : Average(held, node.op->compute);
+      }
     }
     results[0].push_back(pooled.first);
     results[1].push_back(pooled.second);
@@ -101,8 +137,12 @@ std::vector<Bounds> EvaluateResample(const Evaluation& evaluation) {
 
 std::optional<Cut> CutResample(const Wanted& wanted) {
   Cut cut(wanted.node);
-  std::ranges::fill(cut.results, wanted.box);
   cut.operands[0].Follow(wanted.box, 2);
+  if (wanted.node.op->name != "resample") {
+    cut.results[0].Follow(wanted.box, 2);
+    return cut;
+  }
+  std::ranges::fill(cut.results, wanted.box);
   cut.FitWindow(wanted.node, cut.op.Get("window", Dims()), cut.operands[0],
                 cut.results[0], /*reads_y=*/false);
   return cut;

@@ -28,6 +28,10 @@ struct IntervalMatrix {
   IntervalMatrix Scaled(double factor) const {
     return {center * factor, radius * std::abs(factor)};
   }
+  IntervalMatrix Block(int64_t first_row, int64_t rows, int64_t columns) const {
+    return {center.block(first_row, 0, rows, columns),
+            radius.block(first_row, 0, rows, columns)};
+  }
   IntervalMatrix Transposed() const {
     return {center.transpose(), radius.transpose()};
   }

@@ -100,7 +100,7 @@ constexpr auto kFunctions = std::to_array<UnaryFunction>({
   {"cos", Shape::kCurved, [](double x, A) { return std::cos(x); }, SineError},
   {"tan", Shape::kTangent, [](double x, A) { return std::tan(x); },
    [](double x, double y, A a) { return 2 * SineError(x, y, a) * (1 + y * y); }},
-  {"relu_fwd", Shape::kFinite, Relu, ReluError},
+  {"relu_fwd", Shape::kClipped, Relu, ReluError},
   {"relu_bwd", Shape::kStepped, ReluSlope, nullptr},
   {"tanh_fwd", Shape::kPlain, [](double x, A) { return std::tanh(x); }, TanhError},
   {"tanh_bwd", Shape::kFinite, [](double x, A) { return 1 - std::tanh(x) * std::tanh(x); },
@@ -116,7 +116,7 @@ constexpr auto kFunctions = std::to_array<UnaryFunction>({
    [](double x, A) { return x * Sigmoid(2 * GeluInner(x)); }, TanhErrorTimesX},
   {"gelu_approx_tanh_bwd", Shape::kCurved, GeluTanhSlope,
    [](double x, double, A) { return kTanhError * (1 + abs(x) * GeluInnerSlope(x)); }},
-  {"softplus_fwd", Shape::kFinite, Softplus,
+  {"softplus_fwd", Shape::kExponential, Softplus,
    [](double x, double, A a) { return 2 * kLogError * (1 / abs(a.beta) + abs(x)); }},
   {"softplus_bwd", Shape::kFinite, [](double x, A a) { return Sigmoid(a.beta * x); }, TanhError},
   {"swish_fwd", Shape::kCurved, [](double x, A a) { return x * Sigmoid(a.beta * x); }, TanhErrorTimesX},
@@ -170,6 +170,12 @@ Bound Apply(const UnaryFunction& function, const Activation& activation,
   if (x.must_be_nan() && function.shape == Shape::kPlain &&
       function.error == nullptr)
     return x;
+  // The frontend asks ReLU to pass a NaN on. It clips at the largest f32 unless
+  // it is told otherwise.
+  if (function.shape == Shape::kClipped && x.must_be_nan()) return x;
+  if (function.shape == Shape::kClipped && x.low == HUGE_VAL)
+    return activation.upper_clip < FLT_MAX ? Bound::Exactly(value)
+                                           : Bound{value, FLT_MAX, HUGE_VAL};
   if (IsUndefined(function.shape, x) ||
       FormulaOverflows(function.shape, activation, x))
     return Bound::Undefined(value);
@@ -194,6 +200,13 @@ Bound Apply(const UnaryFunction& function, const Activation& activation,
     y.low -= sag;
     y.high += sag;
   }
+  // The header's formula for softplus takes exp(beta x), which overflows f32.
+  constexpr double kLargestExponent = 88.7;
+  if (function.shape == Shape::kExponential &&
+      std::max(activation.beta * x.low, activation.beta * x.high) >
+          kLargestExponent)
+    (activation.beta > 0 ? y.high : y.low) =
+        std::copysign(HUGE_VAL, activation.beta);
   y.value = value;
   return y;
 }

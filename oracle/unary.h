@@ -23,10 +23,12 @@ struct Activation {
 struct UnaryFunction {
   // Where a function is more than smooth and monotonic on each side of 0.
   enum class Shape : uint8_t {
-    kPlain,    // Defined for infinities too.
-    kFinite,   // Its formula need not survive an infinity.
-    kCurved,   // As kFinite, with turning points away from 0.
-    kStepped,  // As kFinite, and jumps at 0 or at a clip.
+    kPlain,        // Defined for infinities too.
+    kFinite,       // Its formula need not survive an infinity.
+    kCurved,       // As kFinite, with turning points away from 0.
+    kStepped,      // As kFinite, and jumps at 0 or at a clip.
+    kClipped,      // As kFinite, and passes a NaN on.
+    kExponential,  // As kFinite, and its formula may overflow early.
     kPoleAtZero,
     kTangent,
   };

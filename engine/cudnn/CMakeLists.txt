@@ -28,16 +28,33 @@ add_custom_command(OUTPUT dispatch.stamp BYPRODUCTS ${dispatch}
 add_custom_target(dispatch DEPENDS dispatch.stamp)
 
 # Every user of cudnn_frontend.h. Those that plan and execute are compiled as one file.
-tensorsift_library(tensorsift_frontend TRACED
-  SOURCES executable.cc life_cycle.cc lowering.cc planned_graph.cc ${dispatch}
-  DEPS tensorsift_cudnn_support)
+set(frontend_users executable.cc life_cycle.cc lowering.cc planned_graph.cc ${dispatch})
 set_source_files_properties(${dispatch} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-foreach(target tensorsift_frontend tensorsift_frontend_sanitized)
+function(use_frontend target)
   add_dependencies(${target} dispatch)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_precompile_headers(${target} PRIVATE frontend.h)
   # A crash is named after its function, which inlining would hide.
   target_compile_options(${target} PRIVATE -O1 -fno-inline)
+endfunction()
+
+tensorsift_library(tensorsift_frontend TRACED
+  SOURCES ${frontend_users}
+  DEPS tensorsift_cudnn_support)
+use_frontend(tensorsift_frontend)
+use_frontend(tensorsift_frontend_sanitized)
+
+foreach(name ${other_frontends})
+  set(target tensorsift_frontend-${name})
+  tensorsift_library(${target} SOURCES ${frontend_users} cudnn_engine.cc
+    DEPS tensorsift_cudnn_support tensorsift_device)
+  use_frontend(${target})
+  target_include_directories(${target} SYSTEM BEFORE PRIVATE ${wheels}/frontends/${name}/include)
+  # With the headers of 9.22 or later, these refuse every tensor on an older library.
+  if(name MATCHES "^1[.]" AND name VERSION_LESS 1.24)
+    target_compile_definitions(${target} PRIVATE TENSORSIFT_HEADERS_VERSION=91900)
+  endif()
+  set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 endforeach()
 
 tensorsift_library(tensorsift_cudnn SANITIZED

@@ -38,6 +38,17 @@ std::vector<Expression> TensorSetters(const Tensor& tensor, int index,
     setters.push_back({"set_stride({})", {tensor.stride}});
   if (tensor.by_value) setters.push_back({"set_is_pass_by_value({})", {true}});
   if (!input) setters.push_back({"set_output({})", {tensor.output}});
+  if (tensor.vector_count != 1)
+    setters.push_back({"set_vector_count_and_dimension({}, {})",
+                       {tensor.vector_count, tensor.vector_axis}});
+  if (tensor.reordering != Reordering::kNone)
+    setters.push_back(
+        {python ? "set_reordering_type(cudnn.tensor_reordering.F8_128x4)"
+                : "set_reordering_type(fe::TensorReordering_t::F8_128x4)"});
+  if (tensor.ragged_multiplier != 1)
+    setters.push_back({"set_ragged_offset_multiplier({})",
+                       {tensor.ragged_multiplier},
+                       /*since=*/25});
   // Last, because Python's returns nothing.
   if (tensor.alignment != kDefaultAlignment)
     setters.push_back({"set_alignment({})", {tensor.alignment}});
@@ -47,7 +58,8 @@ std::vector<Expression> TensorSetters(const Tensor& tensor, int index,
 // Fills in one op's binding.
 class Binder {
  public:
-  // `tensors` has the ids of the attributes that name one.
+  // `tensors` has the ids of the attributes that name one, and under "@NAME"
+  // those of the callbacks' arguments.
   Binder(const OpSpec& spec, Op op, std::vector<TensorId> in,
          std::map<std::string, TensorId> tensors)
       : spec_(spec),
@@ -67,11 +79,14 @@ class Binder {
     const auto add = [&](const std::string& code) {
       if (code.empty()) return false;
       // A later setter wins, but Python takes each keyword once.
+      const Expression setter = Expand(code);
       std::erase_if(call.setters, [&](const Expression& earlier) {
-        return python &&
-               earlier.code.starts_with(code.substr(0, code.find('=') + 1));
+        return python ? earlier.code.starts_with(
+                            code.substr(0, code.find('=') + 1))
+                      : absl::StrContains(code, "{@") &&
+                            earlier.code == setter.code;
       });
-      call.setters.push_back(Expand(code));
+      call.setters.push_back(setter);
       return true;
     };
     if (std::ranges::count(unset, Field::kCompute) == 0 &&
@@ -114,6 +129,12 @@ class Binder {
     for (absl::string_view part : absl::StrSplit(code, absl::ByAnyChar("{}"))) {
       if (!std::exchange(is_placeholder, !is_placeholder)) {
         absl::StrAppend(&expression.code, part);
+      } else if (absl::StrContains(part, ',')) {
+        absl::StrAppend(&expression.code, "{", part, "}");
+      } else if (absl::StartsWith(part, "@")) {
+        expression.code += "{}";
+        expression.arguments.emplace_back(
+            CallbackId{tensors_[std::string(part)].index});
       } else if (part == "inputs") {
         for (const TensorId& input : in_) {
           expression.code += &input == in_.data() ? "{}" : ", {}";
@@ -251,7 +272,10 @@ class CallLister {
   }
 
   void Describe(const Tensor& tensor, bool is_new) {
-    const Tensor lowered = AsLowered(tensor, topology_);
+    Tensor lowered = AsLowered(tensor, topology_);
+    if (const Naming names = topology_.graph().usage.names;
+        names != Naming::kOwn)
+      lowered.name = names == Naming::kShared ? "tensor" : "";
     FrontendCall& call = calls_.emplace_back(FrontendCall{
         is_new ? FrontendCall::Kind::kNewTensor
                : FrontendCall::Kind::kSetTensor,
@@ -274,6 +298,7 @@ class CallLister {
       for (const auto& [name, tensor] : *tensors)
         named[name] = {topology_.IndexOf(*tensor)};
     }
+    TS_RETURN_IF_ERROR(AddCallbacks(node, named));
     TS_ASSIGN_OR_RETURN(const FrontendCall call,
                         Binder(*node.spec, op, IdsOf(node.in), named)
                             .Bind(IdsOf(node.out), language_, unset_));
@@ -288,6 +313,34 @@ class CallLister {
     calls_.push_back(call);
     for (const Tensor* result : node.out) {
       if (is_returned(result)) Describe(*result, /*is_new=*/false);
+    }
+    return absl::OkStatus();
+  }
+
+  // Adds the ids of their tensors to `named`.
+  absl::Status AddCallbacks(const Node& node,
+                            std::map<std::string, TensorId>& named) {
+    const auto describe = node.spec->binding.callback;
+    if (describe == nullptr) return absl::OkStatus();
+    for (const std::string name : {"forward", "backward"}) {
+      const std::vector<Op> ops = describe(*node.op, name);
+      if (ops.empty()) continue;
+      FrontendCall callback{FrontendCall::Kind::kCallback, {{next_id_++}}};
+      named[""] = named["@" + name] = callback.tensors[0];
+      for (const Op& op : ops) {
+        std::vector<TensorId> in;
+        for (const std::string& operand : op.in)
+          in.push_back(named.at(operand));
+        const std::vector<TensorId> out = {named[op.out[0]] = {next_id_++}};
+        TS_ASSIGN_OR_RETURN(
+            callback.body.emplace_back(),
+            Binder(*FindOpSpec(op.name), op, in, {}).Bind(out, language_, {}));
+        callback.body.push_back({FrontendCall::Kind::kSetTensor,
+                                 out,
+                                 {{"set_data_type({})", {op.compute}}}});
+        callback.tensors.push_back(out[0]);
+      }
+      calls_.push_back(std::move(callback));
     }
     return absl::OkStatus();
   }
@@ -348,10 +401,12 @@ FrontendCall SampleCall(const OpSpec& op) {
     if (attribute.binding.cpp.empty()) continue;
     for (const std::string& choice : attribute.choices.empty()
                                          ? std::vector<std::string>(1)
-                                         : attribute.choices)
+                                         : attribute.choices) {
       call.setters.push_back(
           Binder(op, {.attributes = {{attribute.name, choice}}}, in, {})
               .Expand(attribute.binding.cpp));
+      call.setters.back().since = attribute.binding.since;
+    }
   }
   return call;
 }
@@ -359,8 +414,12 @@ FrontendCall SampleCall(const OpSpec& op) {
 FrontendCall SampleTensorCall() {
   FrontendCall call{FrontendCall::Kind::kSetTensor,
                     {},
-                    TensorSetters({.alignment = 1, .by_value = true}, 0,
-                                  Role::kVirtual, Language::kCpp, {})};
+                    TensorSetters({.alignment = 1,
+                                   .by_value = true,
+                                   .ragged_multiplier = 2,
+                                   .vector_count = 2,
+                                   .reordering = Reordering::kTiles128x4},
+                                  0, Role::kVirtual, Language::kCpp, {})};
   call.setters.push_back({"set_ragged_offset({})", {TensorId()}});
   return call;
 }

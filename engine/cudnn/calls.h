@@ -26,32 +26,39 @@ inline constexpr auto kEnumNames<Language> =
 struct TensorId {
   int index = -1;  // For none.
 };
+// A callback by the id of the tensor that it is called with.
+struct CallbackId {
+  int index = -1;
+};
 // On each axis a start, a limit and perhaps a step.
 using Ranges = std::vector<Dims>;
-using Argument =
-    std::variant<bool, int64_t, double, std::string, DataType, Dims,
-                 std::vector<int32_t>, Ranges, TensorId, std::vector<TensorId>>;
+using Argument = std::variant<bool, int64_t, double, std::string, DataType,
+                              Dims, std::vector<int32_t>, Ranges, TensorId,
+                              std::vector<TensorId>, CallbackId>;
 
 // Code with {} in the place of each argument.
 struct Expression {
   std::string code;
   std::vector<Argument> arguments;
+  int since = 0;  // The first frontend 1.N that has it.
 
   // `write` gets the argument's position.
   std::string Fill(absl::FunctionRef<std::string(size_t)> write) const;
 };
 
 struct FrontendCall {
-  enum class Kind : uint8_t { kNewTensor, kSetTensor, kAddOp };
+  enum class Kind : uint8_t { kNewTensor, kSetTensor, kAddOp, kCallback };
 
   Kind kind;
-  // The tensor that is made or set, or all that the op returns.
+  // The tensor that is made or set, or all that the op returns. A callback has
+  // its argument, and then each tensor that it makes; it returns the last.
   std::vector<TensorId> tensors;
   // Of the tensor, or of the op's attributes. An op's are keywords in Python.
   std::vector<Expression> setters;
   // The graph's method. In C++ a new tensor has none.
   Expression method;
   const OpSpec* op = nullptr;
+  std::vector<FrontendCall> body = {};  // Of a callback.
 };
 
 // Every dim, stride and attribute is passed on as written, right or wrong, but

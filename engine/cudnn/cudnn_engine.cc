@@ -1,6 +1,7 @@
 #include "engine/cudnn/cudnn_engine.h"
 
 #include <cstddef>
+#include <cstdlib>
 #include <set>
 #include <string>
 #include <utility>
@@ -19,10 +20,20 @@
 namespace tensorsift {
 namespace {
 
+// What a mixture of two releases does says nothing about either.
+template <typename Result>
+Result OfOneRelease(Result result) {
+  TS_RETURN_IF_ERROR(LoadedCudnnFolder().status());
+  return result;
+}
+
 class CudnnEngine : public Engine, public Launcher {
  public:
   absl::Status Open(DeviceUse use) {
-    if (use != DeviceUse::kProfileOnly) {
+    // Or else the frontend would take an older CUDA that is installed too.
+    setenv("CUDNN_FRONTEND_CUDART_LIB_NAME",
+           absl::StrCat("libcudart.so.", CUDART_VERSION / 1000).c_str(), 0);
+    if (use != DeviceUse::kProfileOnly && ChosenGpuProfile() == nullptr) {
       absl::StatusOr<std::unique_ptr<Gpu>> gpu = Gpu::Open();
       if (gpu.ok()) {
         gpu_ = *std::move(gpu);
@@ -33,7 +44,13 @@ class CudnnEngine : public Engine, public Launcher {
     TS_RETURN_IF_ERROR(EnsureDriverIsLoadable());
     TS_ASSIGN_OR_RETURN(environment_, DescribeLibraries());
     environment_.frontend = FrontendVersion();
-    if (gpu_ == nullptr) return absl::OkStatus();
+    if (gpu_ == nullptr) {
+      const GpuProfile& profile = PlanningProfile();
+      environment_.sm = profile.sm;
+      environment_.planned_for = absl::StrCat(
+          profile.name, profile.is_measured ? "" : " (from published figures)");
+      return absl::OkStatus();
+    }
     if (use == DeviceUse::kGpuNamingKernels) ListenForKernels();
     return OpenHandle();
   }
@@ -44,14 +61,15 @@ class CudnnEngine : public Engine, public Launcher {
                                               Route route) override {
     planned_.reset();
     graph_ = graph;
-    TS_ASSIGN_OR_RETURN(planned_, MakePlans(graph_, route, handle_));
+    TS_ASSIGN_OR_RETURN(planned_,
+                        OfOneRelease(MakePlans(graph_, route, handle_)));
     return planned_->offers();
   }
 
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
     if (planned_ == nullptr || gpu_ == nullptr)
       return absl::InternalError("building needs a GPU and a planned graph");
-    return planned_->Build(plan);
+    return OfOneRelease(planned_->Build(plan));
   }
 
   absl::StatusOr<std::vector<PlanResult>> Execute(
@@ -83,8 +101,11 @@ class CudnnEngine : public Engine, public Launcher {
                       std::set<std::string>& kernels) override {
     // An error that an earlier plan left behind would be blamed on this one.
     cudaGetLastError();
+    if (std::exchange(stream_, gpu_->stream()) != gpu_->stream() &&
+        cudnnSetStream(handle_, stream_) != CUDNN_STATUS_SUCCESS)
+      return absl::InternalError("cuDNN did not take the stream");
     const auto launch = [&] {
-      return planned_->Launch(plan, handle_, bindings);
+      return OfOneRelease(planned_->Launch(plan, handle_, bindings));
     };
     return kernel_names_ == nullptr ? launch()
                                     : kernel_names_->Record(launch, kernels);
@@ -101,16 +122,14 @@ class CudnnEngine : public Engine, public Launcher {
   }
 
   absl::Status OpenHandle() {
-    cudnnStatus_t status = cudnnCreate(&handle_);
-    if (status == CUDNN_STATUS_SUCCESS) {
-      release_handle_ = Release([this] { cudnnDestroy(handle_); });
-      status = cudnnSetStream(handle_, gpu_->stream());
-    }
+    const cudnnStatus_t status = cudnnCreate(&handle_);
     if (status != CUDNN_STATUS_SUCCESS) {
       return absl::InternalError(
           absl::StrCat("cuDNN did not start: ", cudnnGetErrorString(status)));
     }
+    release_handle_ = Release([this] { cudnnDestroy(handle_); });
     runner_ = std::make_unique<Runner>(*gpu_);
+    environment_.sm = gpu_->sm();
     environment_.gpu = gpu_->name();
     environment_.driver = CudaVersionText(gpu_->driver_version());
     return absl::OkStatus();
@@ -121,6 +140,7 @@ class CudnnEngine : public Engine, public Launcher {
   std::unique_ptr<KernelNames> kernel_names_;  // May be null.
   std::unique_ptr<Runner> runner_;
   cudnnHandle_t handle_ = nullptr;
+  CUstream stream_ = nullptr;  // The handle's.
   Release release_handle_;
   Graph graph_;
   std::unique_ptr<Plans> planned_;
@@ -132,6 +152,12 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenCudnnEngine(DeviceUse use) {
   auto engine = std::make_unique<CudnnEngine>();
   TS_RETURN_IF_ERROR(engine->Open(use));
   return engine;
+}
+
+std::string FrontendAndCudnnVersions() {
+  const size_t version = cudnnGetVersion();
+  return absl::StrCat(FrontendVersion(), " ", version / 10000, ".",
+                      version / 100 % 100, ".", version % 100);
 }
 
 }  // namespace tensorsift

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include <absl/status/statusor.h>
 
@@ -19,6 +20,9 @@ enum class DeviceUse : uint8_t {
 
 // Without a GPU the engine plans against the H200 profile and builds nothing.
 absl::StatusOr<std::unique_ptr<Engine>> OpenCudnnEngine(DeviceUse use);
+
+// As in "1.35.1 9.29.0". It does not touch the GPU.
+std::string FrontendAndCudnnVersions();
 
 }  // namespace tensorsift
 

@@ -3,6 +3,7 @@
 #ifndef TENSORSIFT_ENGINE_CUDNN_DISPATCH_H_
 #define TENSORSIFT_ENGINE_CUDNN_DISPATCH_H_
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -14,11 +15,16 @@ namespace tensorsift {
 
 using FeTensor = std::shared_ptr<fe::graph::Tensor_attributes>;
 
-// The frontend's tensors by their ids, and arguments as it takes them.
+using FeCallback =
+    std::function<FeTensor(std::shared_ptr<fe::graph::Graph>, FeTensor)>;
+
+// The frontend's tensors by their ids, and arguments as it takes them. Copies
+// share their tensors, which a callback needs long after it is made.
 class FeTensors {
  public:
   // Null for none, and for a result that an op did not return.
-  FeTensor& Convert(TensorId id) { return tensors_[id.index]; }
+  FeTensor& Convert(TensorId id) { return (*tensors_)[id.index]; }
+  FeCallback& Convert(CallbackId id) { return callbacks_[id.index]; }
   std::vector<FeTensor> Convert(const std::vector<TensorId>& ids);
   static fe::DataType_t Convert(DataType type);
   static std::vector<std::pair<int64_t, int64_t>> Convert(const Ranges& ranges);
@@ -40,7 +46,9 @@ class FeTensors {
   }
 
  private:
-  std::map<int, FeTensor> tensors_;
+  std::shared_ptr<std::map<int, FeTensor>> tensors_ =
+      std::make_shared<std::map<int, FeTensor>>();
+  std::map<int, FeCallback> callbacks_;
 };
 
 void SetTensor(const FrontendCall& call, FeTensors& tensors,

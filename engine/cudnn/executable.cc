@@ -55,8 +55,20 @@ absl::StatusOr<Executable> Executable::Make(const FeGraph& graph, int64_t index,
   const Transfer transfer = source.usage.transfer;
   const bool native = made.launch_ == LaunchMode::kPopulate ||
                       made.launch_ == LaunchMode::kUpdate;
+  made.overrides_ = OverridesOf(source);
+  std::ranges::transform(made.overrides_.tensors,
+                         std::back_inserter(made.override_uids_), UidOf);
+  TS_RETURN_IF_ERROR(Attempt("get_workspace_size", [&] {
+    return index == kOwnChoice
+               ? graph->get_workspace_size(made.workspace_bytes_)
+               : graph->get_workspace_size_plan_at_index(index,
+                                                         made.workspace_bytes_);
+  }));
   if (!native && transfer != Transfer::kCopy && transfer != Transfer::kPlan)
     return made;
+  if (index == kOwnChoice || (native && !made.override_uids_.empty()))
+    return absl::Status(kDeclined,
+                        "the frontend has no call for these uses together");
 
   std::vector<fe::BehaviorNote_t> notes;
   TS_RETURN_IF_ERROR(Attempt("get_behavior_notes", [&] {
@@ -118,6 +130,24 @@ absl::Status Executable::PrepareDecoy(const Graph& source) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<int64_t> Executable::WorkspaceBytes(
+    [[maybe_unused]] cudnnHandle_t handle) const {
+  int64_t bytes = workspace_bytes_;
+#if CUDNN_FRONTEND_MINOR_VERSION >= 24
+  // Earlier frontends and libraries cannot be asked about other shapes.
+  constexpr size_t kAnswers = 92300;
+  if (!override_uids_.empty() && index_ != kOwnChoice && broken_.ok() &&
+      cudnnGetVersion() >= kAnswers) {
+    TS_RETURN_IF_ERROR(Attempt("get_workspace_size", [&] {
+      return graph_->get_workspace_size_plan_at_index(
+          handle, index_, bytes, override_uids_, overrides_.dims,
+          overrides_.strides);
+    }));
+  }
+#endif
+  return bytes;
+}
+
 absl::Status Executable::Launch(cudnnHandle_t handle,
                                 const Bindings& bindings) const {
   TS_RETURN_IF_ERROR(broken_);
@@ -144,7 +174,11 @@ absl::Status Executable::Launch(cudnnHandle_t handle,
 absl::Status Executable::Execute(cudnnHandle_t handle, Pointers pointers,
                                  void* workspace) const {
   return Attempt("execute", [&] {
-    return graph_->execute_plan_at_index(handle, pointers, workspace, index_);
+    if (index_ == kOwnChoice)
+      return graph_->execute(handle, pointers, workspace);
+    return graph_->execute_plan_at_index(handle, pointers, workspace, index_,
+                                         override_uids_, overrides_.dims,
+                                         overrides_.strides);
   });
 }
 

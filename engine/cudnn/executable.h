@@ -11,6 +11,7 @@
 #include <absl/status/statusor.h>
 
 #include "engine/cudnn/life_cycle.h"
+#include "engine/graph/lowered.h"
 #include "engine/graph/plan.h"
 
 namespace tensorsift {
@@ -18,11 +19,15 @@ namespace tensorsift {
 // A built plan, handed over and launched as a graph's usage says.
 class Executable {
  public:
+  // In place of an index: the plan that build_plans has chosen.
+  static constexpr int64_t kOwnChoice = -1;
+
   // Declines a usage that the plan does not claim to support.
   static absl::StatusOr<Executable> Make(const FeGraph& graph, int64_t index,
                                          const Graph& source,
                                          cudnnHandle_t handle);
 
+  absl::StatusOr<int64_t> WorkspaceBytes(cudnnHandle_t handle) const;
   absl::Status Launch(cudnnHandle_t handle, const Bindings& bindings) const;
 
  private:
@@ -39,6 +44,9 @@ class Executable {
 
   FeGraph graph_;
   int64_t index_ = 0;
+  int64_t workspace_bytes_ = 0;  // At the declared shapes.
+  ShapeOverrides overrides_;
+  std::vector<int64_t> override_uids_;
   LaunchMode launch_ = LaunchMode::kDirect;
   absl::Status broken_;  // By the transfer, after the plan was accepted.
   // What the application has allocated since it destroyed the original.

@@ -8,6 +8,13 @@
 // is built the same way.
 #define NV_CUDNN_FRONTEND_USE_DYNAMIC_LOADING
 
+// Keeps an older frontend to the attributes of an older release.
+#ifdef TENSORSIFT_HEADERS_VERSION
+#include <cudnn.h>
+#undef CUDNN_VERSION
+#define CUDNN_VERSION TENSORSIFT_HEADERS_VERSION
+#endif
+
 // The frontend's own copy of this library must not be the first one seen.
 // clang-format off
 #include <nlohmann/json.hpp>

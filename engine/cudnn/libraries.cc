@@ -6,14 +6,18 @@
 #include <cstddef>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <set>
 #include <system_error>
+#include <utility>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
+
+#include "engine/graph/status_macros.h"
 
 namespace cudnn_frontend {
 // The frontend looks its functions up here, which is the cuDNN that is linked.
@@ -30,29 +34,46 @@ std::string CudnnVersionText(size_t version) {
                       version % 100);
 }
 
-int CollectCudnnFolder(dl_phdr_info* library, size_t /*size*/, void* folders) {
-  const std::filesystem::path path = library->dlpi_name;
-  if (path.filename().string().starts_with("libcudnn")) {
-    std::error_code ignored;
-    static_cast<std::set<std::string>*>(folders)->insert(
-        std::filesystem::canonical(path, ignored).parent_path());
-  }
+int CollectCudnnPath(dl_phdr_info* library, size_t /*size*/, void* paths) {
+  const absl::string_view path = library->dlpi_name;
+  if (absl::StartsWith(path.substr(path.rfind('/') + 1), "libcudnn"))
+    static_cast<std::set<std::string>*>(paths)->emplace(path);
   return 0;
-}
-
-bool IsJitOnly(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  return absl::StrContains(
-             absl::NullSafeStringView(std::getenv("CUDNN_LIB_CONFIG")),
-             "JIT") ||
-         !std::filesystem::exists(folder / "libcudnn_engines_precompiled.so.9",
-                                  ignored);
 }
 
 }  // namespace
 
 std::string CudaVersionText(int version) {
   return absl::StrCat(version / 1000, ".", version % 1000 / 10);
+}
+
+absl::StatusOr<std::string> LoadedCudnnFolder() {
+  std::set<std::string> paths;
+  dl_iterate_phdr(CollectCudnnPath, &paths);
+  // Resolving links is the slow part, and the paths seldom change.
+  thread_local std::set<std::string> known_paths;
+  thread_local std::map<std::string, std::string> by_folder;
+  if (std::exchange(known_paths, paths) != paths) {
+    for (const std::filesystem::path path : paths) {
+      std::error_code ignored;
+      by_folder.emplace(std::filesystem::canonical(path, ignored).parent_path(),
+                        path.filename());
+    }
+  }
+  if (by_folder.size() == 1) return by_folder.begin()->first;
+  return absl::InternalError(
+      absl::StrCat("cuDNN was loaded from several folders: ",
+                   absl::StrJoin(by_folder, ", ", absl::PairFormatter("/"))));
+}
+
+bool IsJitOnly() {
+  std::error_code ignored;
+  return absl::StrContains(
+             absl::NullSafeStringView(std::getenv("CUDNN_LIB_CONFIG")),
+             "JIT") ||
+         !std::filesystem::exists(LoadedCudnnFolder().value_or("") +
+                                      "/libcudnn_engines_precompiled.so.9",
+                                  ignored);
 }
 
 absl::StatusOr<Environment> DescribeLibraries() {
@@ -63,21 +84,15 @@ absl::StatusOr<Environment> DescribeLibraries() {
     return absl::InternalError(
         absl::StrCat("cuDNN did not load: ", cudnnGetErrorString(status)));
   }
-  std::set<std::string> folders;
-  dl_iterate_phdr(CollectCudnnFolder, &folders);
-  if (folders.size() != 1) {
-    return absl::InternalError(
-        absl::StrCat("cuDNN was loaded from several folders: ",
-                     absl::StrJoin(folders, ", ")));
-  }
+  TS_ASSIGN_OR_RETURN(const std::string folder, LoadedCudnnFolder());
   int cuda = 0;
   if (cudaRuntimeGetVersion(&cuda) != cudaSuccess) cuda = CUDART_VERSION;
 
   Environment environment;
   environment.cuda = CudaVersionText(cuda);
   environment.cudnn = CudnnVersionText(loaded);
-  environment.cudnn_path = *folders.begin();
-  environment.cudnn_config = IsJitOnly(environment.cudnn_path) ? "jit" : "full";
+  environment.cudnn_path = folder;
+  environment.cudnn_config = IsJitOnly() ? "jit" : "full";
   environment.cudnn_headers = CudnnVersionText(CUDNN_VERSION);
   if (loaded / 100 > CUDNN_VERSION / 100) {
     environment.warnings.push_back(

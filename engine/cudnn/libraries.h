@@ -15,6 +15,13 @@ absl::StatusOr<Environment> DescribeLibraries();
 // "13.0" for 13000.
 std::string CudaVersionText(int version);
 
+// The one folder that all of cuDNN's libraries have come from so far. They load
+// late and from any folder, and a mixture of two releases is an error.
+absl::StatusOr<std::string> LoadedCudnnFolder();
+
+// Whether the loaded cuDNN has no precompiled engines and no legacy functions.
+bool IsJitOnly();
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_LIBRARIES_H_

@@ -2,7 +2,9 @@
 
 #include <unordered_map>
 
+#include "engine/cudnn/damage.h"
 #include "engine/device/embedded.h"
+#include "engine/graph/platform.h"
 #include "engine/graph/status_macros.h"
 
 namespace tensorsift {
@@ -10,7 +12,21 @@ namespace tensorsift {
 namespace {
 
 absl::StatusOr<std::shared_ptr<fe::DeviceProperties>> LoadProfile() {
-  const absl::string_view text = H200Profile();
+  nlohmann::json json = nlohmann::json::parse(H200Profile());
+  if (const GpuProfile& gpu = PlanningProfile(); !gpu.is_measured)
+    json.update(
+        {{"deviceName", gpu.device},
+         {"deviceVer", gpu.sm * 10},
+         {"multiProcessorCount", gpu.multiprocessors},
+         {"maxThreadsPerSM", gpu.threads_per_multiprocessor},
+         {"maxCtasPerSM", gpu.blocks_per_multiprocessor},
+         {"maxSharedMemoryPerBlockOptin", gpu.shared_kib_per_block << 10},
+         {"l2CacheSize", gpu.l2_mib << 20},
+         {"totalGlobalMem", int64_t{gpu.memory_gib} << 30},
+         {"smClockRateKHz", gpu.clock_mhz * 1000},
+         {"memClockRateKHz", gpu.memory_clock_mhz * 1000},
+         {"memoryBusWidth", gpu.memory_bus_bits}});
+  const std::string text = json.dump();
   auto profile = std::make_shared<fe::DeviceProperties>();
   fe::error_t error = profile->deserialize({text.begin(), text.end()});
   if (error.is_good()) return profile;
@@ -50,6 +66,34 @@ fe::error_t MakeCall(Call call, fe::graph::Graph& graph, cudnnHandle_t handle) {
   return {};
 }
 
+// Whatever is read back from a damaged form is lowered, and never executed.
+absl::Status ReadDamaged(const Usage& usage, fe::graph::Graph& graph,
+                         cudnnHandle_t handle) {
+  const bool of_plan = usage.damage == Serialized::kPlan;
+  nlohmann::json json;
+  std::vector<uint8_t> bytes;
+  if (!Attempt("serialize", [&] {
+         if (!of_plan) {
+           json = nlohmann::json::parse(graph.print());
+           return fe::error_t();
+         }
+         const fe::error_t built = graph.build_plans();
+         return built.is_good() ? graph.serialize(bytes) : built;
+       }).ok())
+    return absl::OkStatus();
+  for (int64_t seed = usage.damage_seeds[0]; seed <= usage.damage_seeds[1];
+       ++seed) {
+    TS_ASSIGN_OR_RETURN(const FeGraph copy, NewGraph(handle));
+    Attempt("deserialize", [&] {
+      if (of_plan) return copy->deserialize(handle, DamagedBytes(bytes, seed));
+      fe::error_t error = copy->deserialize(DamagedJson(json, seed));
+      if (error.is_good()) error = copy->validate();
+      return error.is_good() ? copy->build_operation_graph(handle) : error;
+    }).IgnoreError();
+  }
+  return absl::OkStatus();
+}
+
 // Knuth's linear congruential generator.
 int64_t DrawKnob(const fe::Knob& knob, uint64_t& state) {
   state = state * 6364136223846793005 + 1442695040888963407;
@@ -62,12 +106,11 @@ int64_t DrawKnob(const fe::Knob& knob, uint64_t& state) {
 }  // namespace
 
 absl::StatusOr<FeGraph> NewGraph(cudnnHandle_t handle) {
-  constexpr int kHopper = 90;
   auto graph = std::make_shared<fe::graph::Graph>();
   if (handle != nullptr) return graph;
   static const auto* const kProfile = new auto(LoadProfile());
   TS_RETURN_IF_ERROR(kProfile->status());
-  graph->set_device_properties(**kProfile).set_sm_version(kHopper);
+  graph->set_device_properties(**kProfile).set_sm_version(PlanningProfile().sm);
   return graph;
 }
 
@@ -87,9 +130,11 @@ absl::Status Rehearse(const Topology& topology, cudnnHandle_t handle) {
   // With no calls named, it does as a careful application would.
   for (Call call : {Call::kValidate, Call::kBuildOperationGraph,
                     Call::kCreateExecutionPlans, Call::kCheckSupport}) {
-    if (!usage.calls.empty() || !make(call)) break;
+    if (!usage.calls.empty() || !make(call)) return absl::OkStatus();
+    if (usage.damage == Serialized::kGraph) break;
   }
-  return absl::OkStatus();
+  return usage.damage_seeds.size() == 2 ? ReadDamaged(usage, *graph, handle)
+                                        : absl::OkStatus();
 }
 
 std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,

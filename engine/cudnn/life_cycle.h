@@ -36,7 +36,8 @@ absl::Status Attempt(const char* name, Step step) {
   }
 }
 
-// An empty graph for the handle's GPU, or for an H200 when the handle is null.
+// An empty graph for the handle's GPU, or for the planning profile when the
+// handle is null.
 absl::StatusOr<FeGraph> NewGraph(cudnnHandle_t handle);
 
 inline fe::error_t AskHeuristics(fe::graph::Graph& graph) {

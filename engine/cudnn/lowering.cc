@@ -6,6 +6,21 @@
 #include "engine/ops/family.h"
 
 namespace tensorsift {
+namespace {
+
+void MakeCall(const FrontendCall& call, FeTensors& tensors,
+              fe::graph::Graph& graph) {
+  static const auto kAddOp =
+      TabulateFamilies([]<Family kFamily> { return &AddOp<kFamily>; });
+  if (call.kind == FrontendCall::Kind::kAddOp)
+    return kAddOp[static_cast<size_t>(call.op->family)](call, tensors, graph);
+  FeTensor& tensor = tensors.Convert(call.tensors[0]);
+  if (call.kind == FrontendCall::Kind::kNewTensor)
+    tensor = graph.tensor(fe::graph::Tensor_attributes());
+  if (tensor != nullptr) SetTensor(call, tensors, *tensor);
+}
+
+}  // namespace
 
 std::vector<FeTensor> FeTensors::Convert(const std::vector<TensorId>& ids) {
   std::vector<FeTensor> list;
@@ -32,8 +47,6 @@ std::vector<std::pair<int64_t, int64_t>> FeTensors::Convert(
 
 void LowerGraph(const Topology& topology, fe::graph::Graph& target,
                 const std::vector<Field>& unset) {
-  static const auto kAddOp =
-      TabulateFamilies([]<Family kFamily> { return &AddOp<kFamily>; });
   const auto calls = CallsOf(topology, Language::kCpp, unset);
   if (!calls.ok())
     throw std::invalid_argument(std::string(calls.status().message()));
@@ -45,16 +58,24 @@ void LowerGraph(const Topology& topology, fe::graph::Graph& target,
     target.set_intermediate_data_type(fe::DataType_t::FLOAT);
   if (std::ranges::count(unset, Field::kCompute) == 0)
     target.set_compute_data_type(fe::DataType_t::FLOAT);
+  const Usage& usage = topology.graph().usage;
+  if (!usage.override_shapes.empty()) target.set_override_shape_enabled(true);
+  if (usage.sm_count != 0)
+    target.set_sm_count(static_cast<int32_t>(usage.sm_count));
   FeTensors tensors;
   for (const FrontendCall& call : *calls) {
-    if (call.kind == FrontendCall::Kind::kAddOp) {
-      kAddOp[static_cast<size_t>(call.op->family)](call, tensors, target);
+    if (call.kind != FrontendCall::Kind::kCallback) {
+      MakeCall(call, tensors, target);
       continue;
     }
-    FeTensor& tensor = tensors.Convert(call.tensors[0]);
-    if (call.kind == FrontendCall::Kind::kNewTensor)
-      tensor = target.tensor(fe::graph::Tensor_attributes());
-    if (tensor != nullptr) SetTensor(call, tensors, *tensor);
+    tensors.Convert(CallbackId{call.tensors[0].index}) =
+        [call, tensors](const std::shared_ptr<fe::graph::Graph>& inner,
+                        FeTensor argument) mutable {
+          tensors.Convert(call.tensors.front()) = std::move(argument);
+          for (const FrontendCall& step : call.body)
+            MakeCall(step, tensors, *inner);
+          return tensors.Convert(call.tensors.back());
+        };
   }
 }
 

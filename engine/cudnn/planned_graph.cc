@@ -46,6 +46,7 @@ class PlannedGraph : public Plans {
       const Topology& topology,
       const std::shared_ptr<fe::KernelCache>& cache) const;
   absl::Status ListPlans(const FeGraph& graph, bool sampled);
+  void OfferOpenSource(const FeGraph& graph);
   void WarmCacheFor(const std::string& plan) const;
   static bool HasNote(const Slot& slot, fe::NumericalNote_t note);
 
@@ -70,7 +71,8 @@ absl::Status PlannedGraph::Plan() {
 
 absl::Status PlannedGraph::PlanWith(
     const std::shared_ptr<fe::KernelCache>& cache) {
-  const Topology topology(source_);
+  const Graph declared = DeclaredGraph(source_);
+  const Topology topology(declared);
   if (const MaybeViolation& broken = topology.violation())
     return absl::InvalidArgumentError(broken->ToString());
   const Usage& usage = source_.usage;
@@ -83,7 +85,7 @@ absl::Status PlannedGraph::PlanWith(
   TS_ASSIGN_OR_RETURN(FeGraph graph, Lower(topology, cache));
   if (usage.transfer == Transfer::kCopy)
     graph = std::make_shared<fe::graph::Graph>(*graph);
-  const FeGraph unplanned = usage.knob_seed == 0
+  const FeGraph unplanned = usage.knob_seed == 0 && !usage.opensource
                                 ? nullptr
                                 : std::make_shared<fe::graph::Graph>(*graph);
   absl::Status status =
@@ -93,8 +95,11 @@ absl::Status PlannedGraph::PlanWith(
   if (status.ok()) status = ListPlans(graph, /*sampled=*/false);
   if (unplanned == nullptr || !(status.ok() || absl::IsUnimplemented(status)))
     return status;
-  for (const FeGraph& sampled : SampleKnobs(*unplanned, usage.knob_seed))
-    TS_RETURN_IF_ERROR(ListPlans(sampled, /*sampled=*/true));
+  if (usage.knob_seed != 0) {
+    for (const FeGraph& sampled : SampleKnobs(*unplanned, usage.knob_seed))
+      TS_RETURN_IF_ERROR(ListPlans(sampled, /*sampled=*/true));
+  }
+  if (usage.opensource) OfferOpenSource(unplanned);
   return offers_.empty() ? status : absl::OkStatus();
 }
 
@@ -148,6 +153,18 @@ absl::Status PlannedGraph::ListPlans(const FeGraph& graph, bool sampled) {
   return absl::OkStatus();
 }
 
+void PlannedGraph::OfferOpenSource(const FeGraph& graph) {
+  if (!Attempt(kOpenSourcePlan, [&] {
+         const fe::error_t error =
+             graph->create_execution_plans({fe::HeurMode_t::OPENSOURCE});
+         return error.is_good() ? graph->check_support() : error;
+       }).ok())
+    return;
+  slots_.emplace(kOpenSourcePlan, Slot{graph, Executable::kOwnChoice});
+  offers_.push_back(
+      {kOpenSourcePlan, /*runtime_compiled=*/true, /*sampled=*/true});
+}
+
 // With the same plan, or else with one of the same engine.
 void PlannedGraph::WarmCacheFor(const std::string& plan) const {
   auto found = slots_.find(plan);
@@ -171,17 +188,17 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
   const Slot& slot = found->second;
   if (sibling_ != nullptr) sibling_->WarmCacheFor(plan);
   BuiltPlan built;
+  const bool has_index = slot.index != Executable::kOwnChoice;
   TS_RETURN_IF_ERROR(Attempt("build_plan_at_index", [&] {
-    return slot.graph->build_plan_at_index(slot.index);
-  }));
-  TS_RETURN_IF_ERROR(Attempt("get_workspace_size", [&] {
-    return slot.graph->get_workspace_size_plan_at_index(slot.index,
-                                                        built.workspace_bytes);
+    return has_index ? slot.graph->build_plan_at_index(slot.index)
+                     : slot.graph->build_plans();
   }));
 
   const auto [numerics, is_new] =
       numerics_of_engine_.try_emplace(std::string(EngineOf(plan)));
-  if (is_new) {
+  if (!has_index) {
+    numerics->second.tensor_core = true;
+  } else if (is_new) {
     using enum fe::NumericalNote_t;
     numerics->second = {
         .tensor_core = HasNote(slot, TENSOR_CORE),
@@ -195,9 +212,13 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
         .nondeterministic = HasNote(slot, NONDETERMINISTIC)};
   }
   built.numerics = numerics->second;
+  constexpr size_t kFillsPaddedStats = 91400;
+  built.numerics.leaves_padded_stats = cudnnGetVersion() < kFillsPaddedStats;
   TS_ASSIGN_OR_RETURN(
       Executable executable,
       Executable::Make(slot.graph, slot.index, source_, handle_));
+  TS_ASSIGN_OR_RETURN(built.workspace_bytes,
+                      executable.WorkspaceBytes(handle_));
   built_.emplace(plan, std::pair(built, std::move(executable)));
   return built;
 }

@@ -34,10 +34,10 @@ class Plans {
 
 using PlansOr = absl::StatusOr<std::unique_ptr<Plans>>;
 
-// For the handle's GPU, or for an H200 when the handle is null.
+// For the handle's GPU, or for the planning profile when the handle is null.
 PlansOr PlanWithFrontend(const Graph& graph, cudnnHandle_t handle);
-// As far as the backend's operation graph, for an H200. The heuristics take ten
-// times as long.
+// As far as the backend's operation graph, for the planning profile. The
+// heuristics take ten times as long.
 absl::Status LowerWithFrontend(const Graph& graph);
 // The graph must be a change of layout.
 PlansOr PlanTransform(const Graph& graph);

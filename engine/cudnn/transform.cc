@@ -7,6 +7,7 @@
 
 #include <climits>
 
+#include "engine/cudnn/libraries.h"
 #include "engine/cudnn/plans.h"
 #include "engine/cudnn/refusal.h"
 #include "engine/graph/layout.h"
@@ -100,6 +101,10 @@ class Transform : public Plans {
 }  // namespace
 
 PlansOr PlanTransform(const Graph& graph) {
+  // Calling it would load another release's library.
+  if (IsJitOnly())
+    return Refusal("cudnnTransformTensor",
+                   "the JIT-only configuration has no legacy functions");
   const Topology topology(graph);
   const Tensor& x = *topology.nodes().front().in[0];
   const Tensor& y = *topology.nodes().front().out[0];

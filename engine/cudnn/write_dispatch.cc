@@ -23,22 +23,28 @@ std::string Code(const Expression& expression, const char* variable) {
   });
 }
 
+// What an older frontend lacks is left out, and throws when a graph has it.
+std::string Since(int version) {
+  return absl::StrCat("\n#if CUDNN_FRONTEND_MINOR_VERSION >= ", version, "\n");
+}
+
 std::string Setters(const FrontendCall& call) {
   std::string text = "  for (const Expression& setter : call.setters) {\n    ";
   for (const Expression& setter : call.setters) {
     // Overloads have one code, and differ in their arguments' types.
     const bool is_overloaded =
         std::ranges::count(call.setters, setter.code, &Expression::code) > 1;
-    absl::StrAppend(&text, "if (setter.code == \"", absl::CEscape(setter.code),
-                    "\"");
+    absl::StrAppend(&text, Since(setter.since), "if (setter.code == \"",
+                    absl::CEscape(setter.code), "\"");
     for (size_t i = 0; is_overloaded && i < setter.arguments.size(); ++i)
       absl::SubstituteAndAppend(&text, " && setter.arguments[$0].index() == $1",
                                 i, setter.arguments[i].index());
     absl::StrAppend(&text, ") attributes.", Code(setter, "setter"),
-                    ";\n    else ");
+                    ";\n    else\n#endif\n");
   }
   return text +
-         "throw std::invalid_argument(\"there is no \" + setter.code);\n  }\n";
+         "throw std::invalid_argument(\"this frontend has no \" + "
+         "setter.code);\n  }\n";
 }
 
 std::string Function(const std::string& name) {
@@ -60,11 +66,15 @@ std::string Function(const std::string& name) {
     method.insert(method.size() - 1, ", attributes");
     absl::SubstituteAndAppend(
         &text,
-        "if (call.op->name == \"$0\") {\n  fe::graph::$1_attributes "
-        "attributes;\n$2  tensors.Take(call.tensors, graph.$3);\n}\n",
-        op.name, op.binding.attributes_class, Setters(call), method);
+        "$4if (call.op->name == \"$0\") {\n  fe::graph::$1_attributes "
+        "attributes;\n$2  return tensors.Take(call.tensors, "
+        "graph.$3);\n}\n#endif\n",
+        op.name, op.binding.attributes_class, Setters(call), method,
+        Since(op.binding.since));
   }
-  return text + "}\n";
+  return text +
+         "throw std::invalid_argument(\"this frontend has no \" + "
+         "call.op->name);\n}\n";
 }
 
 // A file that has not changed keeps its time, and is not compiled again.

@@ -72,6 +72,12 @@ class Device {
   // same library.
   virtual absl::Status Compute(const KernelLibrary& library, const char* kernel,
                                int64_t blocks, const void* argument) = 0;
+  // Queues the work of `enqueue` on a stream that does not block, and holds
+  // back the legacy default stream until that is done, for a few milliseconds
+  // at most. So a kernel that is launched on the wrong stream comes too late.
+  virtual absl::Status OnSideStream(absl::FunctionRef<absl::Status()> enqueue) {
+    return enqueue();
+  }
   virtual absl::Status Synchronize() = 0;
   // How long the GPU takes for the work that `enqueue` gives it. It first idles
   // for `head_start`, so that the host's time to enqueue does not count.

@@ -25,7 +25,8 @@
   X(cuMemRelease) X(cuMemMap) \
   X(cuMemUnmap) X(cuMemSetAccess) \
   X(cuMemGetInfo) X(cuDeviceGetUuid) \
-  X(cuEventElapsedTime)
+  X(cuEventElapsedTime) X(cuStreamWaitEvent) \
+  X(cuDeviceGetAttribute)
 // clang-format on
 
 namespace tensorsift {

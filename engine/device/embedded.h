@@ -7,7 +7,8 @@ namespace tensorsift {
 // kernels.cu, compiled.
 const char* KernelsPtx();
 
-// h200.json: the device that cuDNN plans for when there is no GPU.
+// h200.json: the device that cuDNN plans for when there is no GPU. The other
+// profiles replace some of its figures.
 const char* H200Profile();
 
 }  // namespace tensorsift

@@ -54,6 +54,13 @@ absl::Status Gpu::Connect() {
       check(driver_.cuDeviceGetName(name.data(), name.size(), device_)));
   TS_RETURN_IF_ERROR(check(driver_.cuDriverGetVersion(&driver_version_)));
   name_ = name.data();
+  for (const auto part : {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                          CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR}) {
+    int digit = 0;
+    TS_RETURN_IF_ERROR(
+        check(driver_.cuDeviceGetAttribute(&digit, part, device_)));
+    sm_ = 10 * sm_ + digit;
+  }
   CUuuid uuid{};
   TS_RETURN_IF_ERROR(check(driver_.cuDeviceGetUuid(&uuid, device_)));
   uuid_ = absl::BytesToHexString({uuid.bytes, sizeof(uuid.bytes)});
@@ -68,6 +75,10 @@ absl::Status Gpu::Connect() {
   TS_RETURN_IF_ERROR(
       check(driver_.cuStreamCreate(&stream_, CU_STREAM_DEFAULT)));
   release_stream_ = Release([this] { driver_.cuStreamDestroy(stream_); });
+  TS_RETURN_IF_ERROR(
+      check(driver_.cuStreamCreate(&side_stream_, CU_STREAM_NON_BLOCKING)));
+  release_side_stream_ =
+      Release([this] { driver_.cuStreamDestroy(side_stream_); });
   // Waiting must not spin: the cores are needed for compiling and the oracle.
   TS_RETURN_IF_ERROR(check(driver_.cuEventCreate(
       &done_, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)));
@@ -82,14 +93,15 @@ absl::Status Gpu::LoadKernels() {
   CUmodule module = nullptr;
   TS_RETURN_IF_ERROR(check(driver_.cuModuleLoadData(&module, KernelsPtx())));
   release_module_ = Release([this, module] { driver_.cuModuleUnload(module); });
-  TS_RETURN_IF_ERROR(
-      check(driver_.cuModuleGetFunction(&fill_, module, "FillRegions")));
-  TS_RETURN_IF_ERROR(
-      check(driver_.cuModuleGetFunction(&inspect_, module, "InspectRegions")));
-  TS_RETURN_IF_ERROR(
-      check(driver_.cuModuleGetFunction(&idle_, module, "Idle")));
-  return check(
-      driver_.cuModuleGetFunction(&copy_element_, module, "CopyElement"));
+  for (const auto& [function, name] : {std::pair(&fill_, "FillRegions"),
+                                       {&inspect_, "InspectRegions"},
+                                       {&idle_, "Idle"},
+                                       {&hold_, "Hold"},
+                                       {&let_go_, "LetGo"},
+                                       {&copy_element_, "CopyElement"}})
+    TS_RETURN_IF_ERROR(
+        check(driver_.cuModuleGetFunction(function, module, name)));
+  return absl::OkStatus();
 }
 
 AllocationOr Gpu::AllocateGuarded(size_t bytes) {
@@ -225,6 +237,33 @@ absl::StatusOr<DeviceMemory> Gpu::Memory() {
   return memory;
 }
 
+absl::Status Gpu::Join(CUstream from, CUstream to) {
+  TS_RETURN_IF_ERROR(
+      driver_.Check(driver_.cuEventRecord(done_, from), "order two streams"));
+  return driver_.Check(driver_.cuStreamWaitEvent(to, done_, 0),
+                       "order two streams");
+}
+
+absl::Status Gpu::OnSideStream(absl::FunctionRef<absl::Status()> enqueue) {
+  ++holds_;
+  std::array<void*, 1> arguments = {&holds_};
+  const auto run = [&](CUfunction kernel, CUstream stream) {
+    return driver_.Check(
+        driver_.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream,
+                               arguments.data(), nullptr),
+        "hold back the default stream");
+  };
+  TS_RETURN_IF_ERROR(Join(stream_, side_stream_));
+  // The usual stream blocks, so it takes turns with this one by itself.
+  TS_RETURN_IF_ERROR(run(hold_, CU_STREAM_LEGACY));
+  std::swap(stream_, side_stream_);
+  absl::Status status = enqueue();
+  std::swap(stream_, side_stream_);
+  status.Update(run(let_go_, side_stream_));
+  status.Update(Join(side_stream_, stream_));
+  return status;
+}
+
 absl::Status Gpu::Synchronize() {
   const LibraryTimer timer;
   TS_RETURN_IF_ERROR(
@@ -285,11 +324,13 @@ absl::Status Gpu::Launch(const Kernel& kernel, int threads,
       "launch a kernel");
 }
 
-absl::Status Gpu::CopyElement(const void* from, void* to) {
+absl::Status Gpu::CopyElement(const void* from, void* to,
+                              bool on_legacy_stream) {
   std::array<void*, 2> arguments = {static_cast<void*>(&from),
                                     static_cast<void*>(&to)};
   return driver_.Check(
-      driver_.cuLaunchKernel(copy_element_, 1, 1, 1, 1, 1, 1, 0, stream_,
+      driver_.cuLaunchKernel(copy_element_, 1, 1, 1, 1, 1, 1, 0,
+                             on_legacy_stream ? CU_STREAM_LEGACY : stream_,
                              arguments.data(), nullptr),
       "launch the self-test's kernel");
 }

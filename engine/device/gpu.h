@@ -44,6 +44,8 @@ class Gpu : public Device {
   const std::string& name() const { return name_; }
   // The newest CUDA that the driver supports, as in 13000.
   int driver_version() const { return driver_version_; }
+  int sm() const { return sm_; }
+  // The one that work is queued on at the moment.
   CUstream stream() const { return stream_; }
 
   AllocationOr AllocateGuarded(size_t bytes) override;
@@ -56,6 +58,7 @@ class Gpu : public Device {
   absl::Status Inspect(const Region* regions, size_t count) override;
   absl::Status Compute(const KernelLibrary& library, const char* kernel,
                        int64_t blocks, const void* argument) override;
+  absl::Status OnSideStream(absl::FunctionRef<absl::Status()> enqueue) override;
   absl::Status Synchronize() override;
   absl::StatusOr<absl::Duration> Time(
       absl::Duration head_start,
@@ -73,13 +76,16 @@ class Gpu : public Device {
                       std::vector<void*> pointers);
 
   // Queues a kernel that copies four bytes, wherever they are.
-  absl::Status CopyElement(const void* from, void* to);
+  absl::Status CopyElement(const void* from, void* to,
+                           bool on_legacy_stream = false);
 
  private:
   explicit Gpu(const Driver& driver) : driver_(driver) {}
 
   absl::Status Connect();
   absl::Status LoadKernels();
+  // Makes one stream wait for what the other has so far.
+  absl::Status Join(CUstream from, CUstream to);
   absl::Status Sweep(CUfunction kernel, const Region* regions, size_t count);
 
   Driver driver_;
@@ -87,15 +93,21 @@ class Gpu : public Device {
   std::string name_;
   std::string uuid_;
   int driver_version_ = 0;
+  int sm_ = 0;
   CUstream stream_ = nullptr;
+  CUstream side_stream_ = nullptr;
+  uint32_t holds_ = 0;  // How often the legacy stream has been held.
   CUevent done_ = nullptr;
   CUfunction fill_ = nullptr;
   CUfunction inspect_ = nullptr;
   CUfunction idle_ = nullptr;
+  CUfunction hold_ = nullptr;
+  CUfunction let_go_ = nullptr;
   CUfunction copy_element_ = nullptr;
   CUmodule library_ = nullptr;  // Loaded by the first Compute.
   Release release_context_;
   Release release_stream_;
+  Release release_side_stream_;
   Release release_event_;
   Release release_module_;
   Release release_library_;

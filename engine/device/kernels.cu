@@ -23,6 +23,8 @@ __attribute__((device)) int64_t Nanoseconds() {
   return now;
 }
 
+__attribute__((device)) volatile uint32_t last_let_go = 0;
+
 }  // namespace
 
 // These two take one row of the grid for each region.
@@ -46,6 +48,15 @@ TS_KERNEL void Idle(int64_t nanoseconds) {
   while (Nanoseconds() < end) {
   }
 }
+
+// It gives up in the end, as a plan may rightly wait for the whole GPU.
+TS_KERNEL void Hold(uint32_t turn) {
+  const int64_t end = Nanoseconds() + 10'000'000;
+  while (last_let_go != turn && Nanoseconds() < end) {
+  }
+}
+
+TS_KERNEL void LetGo(uint32_t turn) { last_let_go = turn; }
 
 // A kernel with a bug to order, for the self-test.
 TS_KERNEL void CopyElement(const uint32_t* from, uint32_t* to) { *to = *from; }

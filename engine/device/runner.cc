@@ -69,14 +69,18 @@ class Runner::Batch {
       const Region* regions =
           reinterpret_cast<const Region*>(device_) + step.first_region;
       TS_RETURN_IF_ERROR(device.Fill(regions, step.tensors.size()));
-      if (absl::Status status = launch(step.plan, step.bindings);
-          !status.ok()) {
-        // A launch also fails when an earlier kernel has faulted.
-        TS_RETURN_IF_ERROR(device.Synchronize());
-        if (status.code() != kDeclined) return status;
-        results[step.plan].error = std::string(status.message());
-      }
-      TS_RETURN_IF_ERROR(device.Inspect(regions, step.tensors.size()));
+      const auto run = [&] {
+        if (absl::Status status = launch(step.plan, step.bindings);
+            !status.ok()) {
+          // A launch also fails when an earlier kernel has faulted.
+          TS_RETURN_IF_ERROR(device.Synchronize());
+          if (status.code() != kDeclined) return status;
+          results[step.plan].error = std::string(status.message());
+        }
+        return device.Inspect(regions, step.tensors.size());
+      };
+      TS_RETURN_IF_ERROR(step.on_side_stream ? device.OnSideStream(run)
+                                             : run());
     }
     TS_RETURN_IF_ERROR(device.Copy(host_ + damage_begin_,
                                    device_ + damage_begin_,
@@ -96,6 +100,7 @@ class Runner::Batch {
     size_t first_region;
     std::vector<int> tensors;  // Of its regions.
     Bindings bindings;
+    bool on_side_stream;
   };
 
   // How many mappings of each size class a step is using.
@@ -104,7 +109,8 @@ class Runner::Batch {
   absl::Status StageRound(const Round& round) {
     Taken taken;
     Step shared{
-        .bindings = {.tensors = std::vector<void*>(graph_.tensors.size())}};
+        .bindings = {.tensors = std::vector<void*>(graph_.tensors.size())},
+        .on_side_stream = round.on_side_stream};
     std::vector<Region> buffers;
     for (const BufferImage& buffer : round.buffers) {
       const Tensor& tensor = graph_.tensors[buffer.tensor];

@@ -9,12 +9,15 @@
 //                 is null
 //   {NAME:int32}  a list of 32-bit integers
 //   {A:B}         lists as ranges: pairs in C++, and slices in Python
+//   {@NAME}       the function that OpBinding::callback makes of this name
+//   {1, 2}        itself: a comma marks braces that belong to the code
 //
 // A log's spelling is a list of words, each of which may be in the log:
 //   KEY           a key or a port
 //   KEY=VALUE     a key with this value. For a choice, {} stands for its name
 //   KEY[N]        the Nth entry of each pair in a list
 //   @PORT         a tensor whose one value is the attribute
+//   &PORT         that tensor itself, unless it is passed by value
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_BINDING_H_
 #define TENSORSIFT_ENGINE_GRAPH_BINDING_H_
@@ -37,6 +40,7 @@ struct AttributeBinding {
   std::string python;  // A keyword argument.
   std::string frontend_log;
   std::string backend_log;
+  int since = 0;  // The first frontend 1.N that has it.
 };
 
 // A setter and a keyword that no attribute asks for.
@@ -86,6 +90,11 @@ struct OpBinding {
   // Gives an imported op its one spelling, and notes what is assumed. May be
   // null.
   void (*finish_import)(const ImportedOp&) = nullptr;
+  int since = 0;  // The first frontend 1.N that has it.
+  // The pointwise ops of a function that the frontend calls with one tensor,
+  // which they name "". They may name the op's further inputs by attribute, and
+  // the results of an earlier function's ops. The last result is returned.
+  std::vector<Op> (*callback)(const Op&, const std::string& name) = nullptr;
 };
 
 }  // namespace tensorsift

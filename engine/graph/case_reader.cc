@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/edits.h"
 #include "engine/graph/json_reader.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/op_spec.h"
@@ -31,7 +32,8 @@ DataType ReadType(const JsonCursor& json) {
 
 Tensor ReadTensor(const JsonCursor& json) {
   json.AllowKeys({"name", "type", "dim", "stride", "output", "alignment",
-                  "by_value", "values", "ragged_offset"});
+                  "by_value", "values", "ragged_offset", "ragged_multiplier",
+                  "vector_count", "vector_axis", "reordering"});
   Tensor tensor;
   tensor.name = json.Required("name").AsString();
   tensor.type = ReadType(json.Required("type"));
@@ -42,6 +44,11 @@ Tensor ReadTensor(const JsonCursor& json) {
   json.ReadIfAny("alignment", tensor.alignment, &JsonCursor::AsInteger);
   json.ReadIfAny("by_value", tensor.by_value, &JsonCursor::AsBool);
   json.ReadIfAny("ragged_offset", tensor.ragged_offset, &JsonCursor::AsString);
+  json.ReadIfAny("ragged_multiplier", tensor.ragged_multiplier,
+                 &JsonCursor::AsInteger);
+  json.ReadIfAny("vector_count", tensor.vector_count, &JsonCursor::AsInteger);
+  json.ReadIfAny("vector_axis", tensor.vector_axis, &JsonCursor::AsInteger);
+  json.ReadEnumIfAny<Reordering>("reordering", tensor.reordering);
   if (const auto values = json.Optional("values")) {
     tensor.values = values->AsReals();
     if (tensor.values.empty())
@@ -115,8 +122,9 @@ std::vector<Enum> ReadEnums(const JsonCursor& json, absl::string_view what) {
 }
 
 Usage ReadUsage(const JsonCursor& json) {
-  json.AllowKeys(
-      {"knob_seed", "transfer", "launch", "kernel_cache", "unset", "calls"});
+  json.AllowKeys({"knob_seed", "transfer", "launch", "kernel_cache", "unset",
+                  "calls", "damage", "damage_seeds", "override_shapes",
+                  "sm_count", "opensource", "names"});
   Usage usage;
   json.ReadIfAny("knob_seed", usage.knob_seed, &JsonCursor::AsUnsigned);
   json.ReadEnumIfAny<Transfer>("transfer", usage.transfer);
@@ -126,6 +134,12 @@ Usage ReadUsage(const JsonCursor& json) {
     usage.unset = ReadEnums<Field>(*unset, "field");
   if (const auto calls = json.Optional("calls"))
     usage.calls = ReadEnums<Call>(*calls, "call");
+  json.ReadEnumIfAny<Serialized>("damage", usage.damage);
+  json.ReadIfAny("damage_seeds", usage.damage_seeds, ReadIntegers);
+  json.ReadIfAny("override_shapes", usage.override_shapes, ReadIntegers);
+  json.ReadIfAny("sm_count", usage.sm_count, &JsonCursor::AsInteger);
+  json.ReadIfAny("opensource", usage.opensource, &JsonCursor::AsBool);
+  json.ReadEnumIfAny<Naming>("names", usage.names);
   return usage;
 }
 
@@ -155,6 +169,7 @@ Case ReadCase(const JsonCursor& json, bool outermost,
   for (const JsonCursor& op : json.Required("ops").AsList()) {
     if (status.ok()) parsed.graph.ops.push_back(ReadOp(op));
   }
+  WidenScalars(parsed.graph);
   json.ReadIfAny("use", parsed.graph.usage, ReadUsage);
   json.ReadIfAny("data", parsed.data, ReadData);
   json.ReadEnumIfAny<Target>("target", parsed.target);

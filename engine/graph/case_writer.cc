@@ -67,6 +67,14 @@ std::string FormatTensor(const Tensor& tensor) {
   if (tensor.by_value) members.Add("by_value", "true");
   if (!tensor.ragged_offset.empty())
     members.Add("ragged_offset", Quoted(tensor.ragged_offset));
+  for (const auto& [key, value] :
+       {std::pair("ragged_multiplier", tensor.ragged_multiplier),
+        {"vector_count", tensor.vector_count},
+        {"vector_axis", tensor.vector_axis}}) {
+    if (value != 1) members.Add(key, absl::StrCat(value));
+  }
+  if (tensor.reordering != Reordering::kNone)
+    members.Add("reordering", Quoted(Name(tensor.reordering)));
   if (!tensor.values.empty())
     members.Add("values", List(tensor.values, FormatValue));
   return members.OnOneLine();
@@ -109,6 +117,16 @@ std::string FormatUsage(const Usage& usage) {
     members.Add("kernel_cache", ToString(usage.kernel_cache));
   if (!usage.unset.empty()) members.Add("unset", List(usage.unset, named));
   if (!usage.calls.empty()) members.Add("calls", List(usage.calls, named));
+  if (usage.damage != Serialized::kNone)
+    members.Add("damage", named(usage.damage));
+  if (!usage.damage_seeds.empty())
+    members.Add("damage_seeds", ToString(usage.damage_seeds));
+  if (!usage.override_shapes.empty())
+    members.Add("override_shapes", ToString(usage.override_shapes));
+  if (usage.sm_count != 0)
+    members.Add("sm_count", absl::StrCat(usage.sm_count));
+  if (usage.opensource) members.Add("opensource", "true");
+  if (usage.names != Naming::kOwn) members.Add("names", named(usage.names));
   return members.OnOneLine();
 }
 

@@ -98,10 +98,28 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie) {
 
 bool HoldsLengths(const Graph& graph, const Tensor& tensor) {
   return std::ranges::any_of(graph.ops, [&](const Op& op) {
-    return op.attributes.contains("q_lengths") &&
-           (op.Get<std::string>("q_lengths", "") == tensor.name ||
-            op.Get<std::string>("kv_lengths", "") == tensor.name);
+    return std::ranges::any_of(op.attributes, [&](const auto& attribute) {
+      return attribute.first.ends_with("_lengths") &&
+             attribute.second == Attribute(tensor.name);
+    });
   });
+}
+
+void WidenScalars(Graph& graph) {
+  const auto is_narrow = [](const Tensor& tensor) {
+    return tensor.by_value && tensor.dim == Dims{1} &&
+           tensor.stride.size() == 1;
+  };
+  if (std::ranges::none_of(graph.tensors, is_narrow)) return;
+  const Topology topology(graph);
+  if (topology.violation()) return;
+  for (const Node& node : topology.nodes()) {
+    const Dims ones(std::max(node.out[0]->rank(), 1), 1);
+    for (const Tensor* operand : node.Operands()) {
+      Tensor& scalar = graph.tensors[topology.IndexOf(*operand)];
+      if (is_narrow(scalar)) scalar.dim = scalar.stride = ones;
+    }
+  }
 }
 
 void MatchChannels(Graph& graph, const std::vector<std::string>& tensors,
@@ -118,9 +136,7 @@ bool EraseAttribute(Op& op, const std::string& name) {
   const auto lacks_something = [&](const auto& attribute) {
     return std::ranges::any_of(
         FindOpSpec(op.name)->FindAttribute(attribute.first)->needs,
-        [&](const std::string& needed) {
-          return !op.attributes.contains(needed);
-        });
+        [&](const std::string& needed) { return !op.HasOneOf(needed); });
   };
   while (std::erase_if(op.attributes, lacks_something) > 0) {
   }

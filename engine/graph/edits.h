@@ -28,7 +28,7 @@ void InferShapes(Graph& graph);
 enum class Tie : uint8_t { kSameAxis, kSameSize, kNone };
 void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie);
 
-// Whether the tensor has sequence lengths, which edits keep.
+// Whether the tensor has sequence lengths or their sums, which edits keep.
 bool HoldsLengths(const Graph& graph, const Tensor& tensor);
 
 // Gives the tensors the size that one of them has on axis 1.
@@ -37,6 +37,10 @@ void MatchChannels(Graph& graph, const std::vector<std::string>& tensors,
 
 // With the attributes that need it. Says whether the op had it.
 bool EraseAttribute(Op& op, const std::string& name);
+
+// Gives each scalar of shape [1] that is passed by value the rank of the op
+// that reads it, as the frontend does.
+void WidenScalars(Graph& graph);
 
 // Drops unread inputs, and makes outputs of unread results.
 void Prune(Graph& graph);

@@ -13,6 +13,7 @@
 #include "engine/graph/case.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/plan.h"
+#include "engine/graph/platform.h"
 
 namespace tensorsift {
 // What results are recorded with.
@@ -32,6 +33,27 @@ struct Environment {
   bool mlir_shape_is_array = false;
   // "full", or "jit" for the JIT-only configuration. Empty in older files.
   std::string cudnn_config;
+  int sm =
+      0;  // Of the GPU or the profile. 0 in older files, which are Hopper's.
+  // The profile and where its figures are from. Empty when there is a GPU.
+  std::string planned_for;
+
+  // Whether their results may be counted as one. An older file names neither
+  // its configuration nor its profile.
+  bool HasCudnnOf(const Environment& other) const {
+    const auto agree = [](const std::string& a, const std::string& b) {
+      return a == b || a.empty() || b.empty();
+    };
+    return cudnn == other.cudnn && gpu.empty() == other.gpu.empty() &&
+           agree(cudnn_config, other.cudnn_config) &&
+           agree(planned_for, other.planned_for);
+  }
+
+  Platform platform() const {
+    const Platform usual;
+    return {sm == 0 ? usual.sm : sm, ParseVersion(cudnn).value_or(usual.cudnn),
+            cudnn_config == "jit"};
+  }
 };
 
 // The bytes that a tensor's memory holds before a plan runs.
@@ -46,6 +68,7 @@ struct Round {
   Placement placement = Placement::kEnd;
   uint64_t workspace_poison = 0;
   std::vector<BufferImage> buffers;  // Every input and output.
+  bool on_side_stream = false;       // See Device::OnSideStream.
 };
 
 // Bytes that changed in an input or a red zone.

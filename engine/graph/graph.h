@@ -17,6 +17,12 @@ using Dims = std::vector<int64_t>;
 
 inline constexpr int64_t kDefaultAlignment = 16;
 
+// An order of elements that no strides give. engine/graph/tiles.h has them.
+enum class Reordering : uint8_t { kNone, kTiles128x4 };
+template <>
+inline constexpr auto kEnumNames<Reordering> =
+    std::to_array<absl::string_view>({"none", "f8_128x4"});
+
 struct Tensor {
   std::string name;
   DataType type = DataType::kF32;
@@ -27,6 +33,11 @@ struct Tensor {
   bool by_value = false;
   std::vector<double> values;  // Row-major; generated when empty.
   std::string ragged_offset;   // The tensor that says where each batch starts.
+  int64_t ragged_multiplier = 1;  // The unit of those offsets, in elements.
+  // So many neighbours along the axis lie side by side, as in NC/32HW32.
+  int64_t vector_count = 1;
+  int64_t vector_axis = 1;
+  Reordering reordering = Reordering::kNone;
 
   int rank() const { return static_cast<int>(dim.size()); }
 };
@@ -39,6 +50,9 @@ struct Op {
   std::vector<std::string> out;
   DataType compute = DataType::kF32;
   std::map<std::string, Attribute> attributes;
+
+  // Takes a name, or several with | between them.
+  bool HasOneOf(absl::string_view names) const;
 
   // Null when the attribute is absent.
   template <typename T>

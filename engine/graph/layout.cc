@@ -138,8 +138,12 @@ int64_t ElementCount(const Dims& dim) {
 int64_t SpanElements(const Tensor& tensor) {
   int64_t span = 1;
   for (int axis = 0; axis < tensor.rank(); ++axis) {
-    span = SaturatingAdd(
-        span, SaturatingMultiply(tensor.dim[axis] - 1, tensor.stride[axis]));
+    int64_t stride = tensor.stride[axis];
+    if (axis == 0 && IsRagged(tensor))
+      stride =
+          std::max(stride, SaturatingMultiply(tensor.dim[2], tensor.stride[2]));
+    span =
+        SaturatingAdd(span, SaturatingMultiply(tensor.dim[axis] - 1, stride));
   }
   return span;
 }
@@ -192,7 +196,14 @@ bool IsPacked(const Tensor& tensor, const AxisOrder& order) {
 }
 
 Overlap FindOverlap(const Tensor& tensor) {
-  return OverlapSearch(tensor).Run();
+  if (!IsRagged(tensor)) return OverlapSearch(tensor).Run();
+  // The offsets keep the batches apart, and a head's rows from the next head's.
+  Tensor batch{.dim = tensor.dim, .stride = tensor.stride};
+  batch.dim[0] = 1;
+  if (batch.dim[1] > 1 && batch.stride[2] > 0 &&
+      batch.stride[1] >= batch.stride[2])
+    batch.dim[2] = std::min(batch.dim[2], batch.stride[1] / batch.stride[2]);
+  return OverlapSearch(batch).Run();
 }
 
 std::string ToString(const Dims& dims) {

@@ -25,6 +25,11 @@ AxisOrder OrderOf(const Tensor& tensor);
 Dims PackedStrides(const Dims& dim, const AxisOrder& order);
 Dims PackedStrides(const Dims& dim);
 
+// engine/ops/ragged.h says what the strides of such a tensor mean.
+inline bool IsRagged(const Tensor& tensor) {
+  return !tensor.ragged_offset.empty() && tensor.rank() == 4;
+}
+
 // These saturate at INT64_MAX, and need positive dims and one stride an axis.
 int64_t ElementCount(const Dims& dim);
 // From the first element to the last, gaps included.

@@ -1,25 +1,21 @@
 #include "engine/graph/lowered.h"
 
+#include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/tiles.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
 
 namespace tensorsift {
+namespace {
 
-Tensor AsLowered(const Tensor& tensor, const Topology& topology) {
-  Tensor lowered = tensor;
-  for (Family family : FamiliesIn(topology)) {
-    if (const auto lower = FamilyOf(family).lower_tensor)
-      lower(tensor, topology, lowered);
-  }
-  return lowered;
-}
-
-std::optional<Graph> CacheSibling(const Graph& graph) {
+// Takes an axis and a size, for every tensor that is as long there as the
+// result.
+std::optional<Graph> Resized(const Graph& graph, const Dims& change) {
+  if (change.empty()) return std::nullopt;
   const Topology topology(graph);
-  if (graph.usage.kernel_cache.empty() || Validate(topology))
-    return std::nullopt;
-  const int64_t axis = graph.usage.kernel_cache[0];
+  if (Validate(topology)) return std::nullopt;
+  const int64_t axis = change[0];
   const Tensor& result = *topology.nodes().back().out[0];
   if (axis >= result.rank()) return std::nullopt;
   Graph sibling{.tensors = graph.tensors, .ops = graph.ops};
@@ -29,11 +25,48 @@ std::optional<Graph> CacheSibling(const Graph& graph) {
         tensor.by_value)
       continue;
     const AxisOrder order = OrderOf(tensor);
-    tensor.dim[axis] = graph.usage.kernel_cache[1];
+    tensor.dim[axis] = change[1];
     tensor.stride = PackedStrides(tensor.dim, order);
   }
-  if (Validate(sibling)) return std::nullopt;
   return sibling;
+}
+
+}  // namespace
+
+Tensor AsLowered(const Tensor& tensor, const Topology& topology) {
+  Tensor lowered = tensor;
+  for (Family family : FamiliesIn(topology)) {
+    if (const auto lower = FamilyOf(family).lower_tensor)
+      lower(tensor, topology, lowered);
+  }
+  return InVectors(lowered);
+}
+
+std::optional<Graph> CacheSibling(const Graph& graph) {
+  std::optional<Graph> sibling = Resized(graph, graph.usage.kernel_cache);
+  return sibling && !Validate(*sibling) ? sibling : std::nullopt;
+}
+
+Graph DeclaredGraph(const Graph& graph) {
+  std::optional<Graph> declared = Resized(graph, graph.usage.override_shapes);
+  if (!declared) return graph;
+  InferShapes(*declared);
+  declared->usage = graph.usage;
+  return Validate(*declared) ? graph : *std::move(declared);
+}
+
+ShapeOverrides OverridesOf(const Graph& graph) {
+  ShapeOverrides overrides;
+  if (graph.usage.override_shapes.empty()) return overrides;
+  const Topology topology(graph);
+  for (const Tensor& tensor : graph.tensors) {
+    if (topology.RoleOf(tensor) == Role::kVirtual || tensor.by_value) continue;
+    const Tensor lowered = AsLowered(tensor, topology);
+    overrides.tensors.push_back(topology.IndexOf(tensor));
+    overrides.dims.push_back(lowered.dim);
+    overrides.strides.push_back(lowered.stride);
+  }
+  return overrides;
 }
 
 }  // namespace tensorsift

@@ -5,8 +5,16 @@
 #include <vector>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 
 namespace tensorsift {
+
+bool Op::HasOneOf(absl::string_view names) const {
+  const std::vector<std::string> list = absl::StrSplit(names, '|');
+  return std::ranges::any_of(list, [this](const std::string& one) {
+    return attributes.contains(one);
+  });
+}
 const Tensor* Node::Attached(const std::string& attribute) const {
   const auto it = attached.find(attribute);
   return it == attached.end() ? nullptr : it->second;

@@ -29,13 +29,14 @@ enum class Family : uint8_t {
   kResample,
   kMovement,
   kBlockScale,
-  kMoe
+  kMoe,
+  kRope
 };
 
 template <>
 inline constexpr auto kEnumNames<Family> = std::to_array<absl::string_view>(
     {"pointwise", "reduction", "matmul", "conv", "attention", "mma", "norm",
-     "resample", "movement", "block_scale", "moe"});
+     "resample", "movement", "block_scale", "moe", "rope"});
 
 // Whether NVIDIA documents a graph as supported, from the weakest answer up.
 enum class Documented : uint8_t { kNo, kUnknown, kYes };
@@ -59,7 +60,7 @@ struct AttributeSpec {
   Kind kind;
   bool required = false;
   std::vector<std::string> choices = {};
-  // Attributes that it means nothing without.
+  // Attributes that it means nothing without. A|B is either.
   std::vector<std::string> needs = {};
   AttributeBinding binding = {};
 };

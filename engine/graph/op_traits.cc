@@ -34,6 +34,10 @@ constexpr auto kTraits = std::to_array<OpTrait>({
      return std::ranges::any_of(n.in, far) || std::ranges::any_of(n.out, far); }},
   {95, "extent_past_65535", "extent past 65535", true, [](N n) {
      return std::ranges::any_of(n.in, [](const Tensor* in) { return AnyAbove(in->dim, 65535); }); }},
+  {kNewTrait, "vectorized", "vectorized", true, [](N n) { return n.in[0]->vector_count > 1 || n.out[0]->vector_count > 1; }},
+  {kNewTrait, "reordered", "reordered scales", true, [](N n) {
+     const auto reordered = [](const Tensor* tensor) { return tensor->reordering != Reordering::kNone; };
+     return std::ranges::any_of(n.in, reordered) || std::ranges::any_of(n.out, reordered); }},
 });
 // clang-format on
 
@@ -84,6 +88,15 @@ std::vector<Trait> UsageTraits(const Usage& usage) {
                call == Call::kSerialize;
       }))
     traits.push_back({"early query", false, "early_query"});
+  if (usage.damage != Serialized::kNone)
+    traits.push_back(Trait::Of("damage", Name(usage.damage)));
+  if (!usage.override_shapes.empty())
+    traits.push_back({"overridden shapes", true, "override_shapes"});
+  if (usage.sm_count != 0) traits.push_back({"SM count", true, "sm_count"});
+  if (usage.opensource)
+    traits.push_back({"open-source engine", true, "opensource"});
+  if (usage.names != Naming::kOwn)
+    traits.push_back(Trait::Of("names", Name(usage.names)));
   return traits;
 }
 
@@ -100,7 +113,12 @@ std::vector<Trait> AllOpAndUsageTraits() {
   add({.knob_seed = 1,
        .kernel_cache = {0, 1},
        .unset = {Field::kCompute},
-       .calls = {Call::kSerialize}});
+       .calls = {Call::kSerialize},
+       .override_shapes = {0, 1},
+       .sm_count = 1,
+       .opensource = true});
+  for (Serialized form : AllValues<Serialized>()) add({.damage = form});
+  for (Naming names : AllValues<Naming>()) add({.names = names});
   for (Transfer transfer : AllValues<Transfer>()) add({.transfer = transfer});
   for (LaunchMode launch : AllValues<LaunchMode>()) add({.launch = launch});
   return traits;

@@ -3,6 +3,7 @@
 #ifndef TENSORSIFT_ENGINE_GRAPH_PLAN_H_
 #define TENSORSIFT_ENGINE_GRAPH_PLAN_H_
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -22,6 +23,8 @@ struct Numerics {
   // An mma is one instruction: its sum starts from C, is held in the type of C,
   // and saturates if that is an integer.
   bool mma_instruction = false;
+  // Before 9.14, attention's statistics past a batch's length are undefined.
+  bool leaves_padded_stats = false;
 
   auto operator<=>(const Numerics&) const = default;
 };
@@ -46,9 +49,19 @@ struct Bindings {
   void* workspace = nullptr;
 };
 
+// The plan of the frontend's own engines, which have no number.
+inline constexpr const char* kOpenSourcePlan = "opensource";
+
 // "eng71" for "eng71_k2=1".
 inline absl::string_view EngineOf(absl::string_view plan_name) {
   return plan_name.substr(0, plan_name.find('_'));
+}
+
+inline bool OffersEngine(const std::vector<PlanOffer>& offers,
+                         absl::string_view engine) {
+  return std::ranges::any_of(offers, [&](const PlanOffer& offer) {
+    return EngineOf(offer.name) == engine;
+  });
 }
 
 }  // namespace tensorsift

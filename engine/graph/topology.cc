@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_replace.h>
 
 namespace tensorsift {
 namespace {
@@ -33,9 +34,11 @@ MaybeViolation CheckArity(const Node& node) {
       continue;
     }
     for (const std::string& needed : attribute.needs) {
-      if (!op.attributes.contains(needed))
+      if (!op.HasOneOf(needed))
         return ViolatesUnseen(Rule::kAttribute, node.Label(), " has '",
-                              attribute.name, "', so it needs '", needed, "'");
+                              attribute.name, "', so it needs '",
+                              absl::StrReplaceAll(needed, {{"|", "' or '"}}),
+                              "'");
     }
   }
   return std::nullopt;

@@ -29,30 +29,6 @@ bool HasPrologue(const Topology& topology) {
   });
 }
 
-// Whether every op is joined to every other through the tensors that they
-// share.
-bool IsConnected(const Topology& topology) {
-  std::vector<int> leader(topology.graph().tensors.size());
-  std::iota(leader.begin(), leader.end(), 0);
-  const auto root = [&](int tensor) {
-    while (leader[tensor] != tensor)
-      tensor = leader[tensor] = leader[leader[tensor]];
-    return tensor;
-  };
-  size_t parts = leader.size();
-  for (const Node& node : topology.nodes()) {
-    std::vector<const Tensor*> tensors = node.Operands();
-    tensors.insert(tensors.end(), node.out.begin(), node.out.end());
-    for (const Tensor* tensor : tensors) {
-      const int a = root(topology.IndexOf(*tensor));
-      const int b = root(topology.IndexOf(*tensors.front()));
-      parts -= a == b ? 0 : 1;
-      leader[a] = b;
-    }
-  }
-  return parts == 1;
-}
-
 bool PassesOpLimit(const Topology& topology) {
   constexpr int kFrontendLimit = 50;
   int ops = 0;
@@ -186,22 +162,29 @@ std::vector<Trait> Notable(std::vector<Trait> traits) {
 }
 
 Documented IsDocumented(const Topology& topology) {
-  Documented documented = Documented::kYes;
-  std::map<FusionRole, int> ops;
+  return SupportOf(topology, {}).documented();
+}
+
+bool IsConnected(const Topology& topology) {
+  std::vector<int> leader(topology.graph().tensors.size());
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto root = [&](int tensor) {
+    while (leader[tensor] != tensor)
+      tensor = leader[tensor] = leader[leader[tensor]];
+    return tensor;
+  };
+  size_t parts = leader.size();
   for (const Node& node : topology.nodes()) {
-    documented = std::min(documented, node.spec->documented(node, topology));
-    ++ops[FamilyOf(node).role];
+    std::vector<const Tensor*> tensors = node.Operands();
+    tensors.insert(tensors.end(), node.out.begin(), node.out.end());
+    for (const Tensor* tensor : tensors) {
+      const int a = root(topology.IndexOf(*tensor));
+      const int b = root(topology.IndexOf(*tensors.front()));
+      parts -= a == b ? 0 : 1;
+      leader[a] = b;
+    }
   }
-  // An application may not skip a step or a required field.
-  if (topology.graph().usage.HasRehearsal() || !IsConnected(topology))
-    return Documented::kNo;
-  // The guide's fixed patterns are not told apart here.
-  if (topology.nodes().size() > 1 &&
-      HasFamilyThat(topology, &FamilySpec::has_fixed_fusions))
-    return std::min(documented, Documented::kUnknown);
-  return ops[FusionRole::kMain] > 1 || ops[FusionRole::kReduction] > 1
-             ? Documented::kNo
-             : documented;
+  return parts == 1;
 }
 
 std::string FamiliesOf(const Graph& graph) {

@@ -16,8 +16,13 @@ namespace tensorsift {
 
 // The functions that take a Topology need a valid graph.
 
-// Whether NVIDIA's guide to the graph API lists the graph as supported.
+// Whether NVIDIA lists the graph as supported on the default platform.
+// SupportOf answers for any, and says why.
 Documented IsDocumented(const Topology& topology);
+
+// Whether every op is joined to every other through the tensors that they
+// share.
+bool IsConnected(const Topology& topology);
 
 // The op families, as in "matmul+pointwise". Takes any graph.
 std::string FamiliesOf(const Graph& graph);

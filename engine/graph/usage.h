@@ -69,6 +69,18 @@ inline constexpr auto kEnumNames<Field> = std::to_array<absl::string_view>(
     {"input_type", "input_dim", "input_stride", "result_type", "result_dim",
      "result_stride", "compute", "attributes"});
 
+// What the frontend is told that the tensors are called.
+enum class Naming : uint8_t { kOwn, kShared, kEmpty };
+template <>
+inline constexpr auto kEnumNames<Naming> =
+    std::to_array<absl::string_view>({"own", "shared", "empty"});
+
+// A serialized form: the graph's JSON, or a plan's bytes.
+enum class Serialized : uint8_t { kNone, kGraph, kPlan };
+template <>
+inline constexpr auto kEnumNames<Serialized> =
+    std::to_array<absl::string_view>({"none", "graph", "plan"});
+
 struct Usage {
   // Unless 0, every engine is offered too, with knob settings drawn from this.
   uint64_t knob_seed = 0;
@@ -84,7 +96,21 @@ struct Usage {
   std::vector<Field> unset;
   std::vector<Call> calls;
 
-  bool HasRehearsal() const { return !unset.empty() || !calls.empty(); }
+  // Likewise a rehearsal: this form is read back once for each seed from the
+  // first to the last, with the damage that the seed draws.
+  Serialized damage = Serialized::kNone;
+  std::vector<int64_t> damage_seeds;
+
+  // An axis and a size. The plan is built for a graph of that size, and is
+  // given this graph's shapes when it is executed: see DeclaredGraph.
+  std::vector<int64_t> override_shapes;
+  int64_t sm_count = 0;     // Unless 0, a plan may use so many.
+  bool opensource = false;  // The frontend's own engine is offered too.
+  Naming names = Naming::kOwn;
+
+  bool HasRehearsal() const {
+    return !unset.empty() || !calls.empty() || damage != Serialized::kNone;
+  }
   bool operator==(const Usage&) const = default;
 };
 

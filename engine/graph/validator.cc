@@ -11,6 +11,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/tiles.h"
 #include "engine/ops/family.h"
 #include "engine/ops/ragged.h"
 
@@ -135,7 +136,13 @@ MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
   TS_CHECK_RULE(CheckShape(tensor));
   if (role != Role::kVirtual) {
     TS_CHECK_RULE(CheckMemory(tensor));
+    TS_CHECK_RULE(CheckTiles(tensor));
   }
+  if (tensor.ragged_multiplier < 1 ||
+      tensor.ragged_multiplier > (tensor.ragged_offset.empty() ? 1 : INT32_MAX))
+    return ViolatesUnseen(
+        Rule::kIndex, Label(tensor), " has a ragged_multiplier of ",
+        tensor.ragged_multiplier, ", which needs a ragged_offset and 31 bits");
   if (tensor.by_value &&
       (role != Role::kInput || ElementCount(tensor.dim) != 1)) {
     return Violates(Rule::kByValue, Label(tensor),
@@ -161,8 +168,13 @@ MaybeViolation CheckNode(const Node& node) {
 // has yet.
 MaybeViolation CheckIndicesAreInputs(const Node& node,
                                      const Topology& topology) {
-  if (!FamilyOf(node).has_indices) return std::nullopt;
-  for (const Tensor* tensor : node.Operands()) {
+  std::vector<const Tensor*> operands = node.Operands();
+  // A product's own operands may be integers, and its further ones are sizes.
+  if (!FamilyOf(node).has_indices) {
+    if (!FamilyOf(node).sums_products) return std::nullopt;
+    operands.erase(operands.begin(), operands.begin() + std::ssize(node.in));
+  }
+  for (const Tensor* tensor : operands) {
     const bool counts =
         tensor->type == DataType::kI32 || tensor->type == DataType::kI64;
     if (counts && (topology.RoleOf(*tensor) != Role::kInput ||
@@ -174,14 +186,48 @@ MaybeViolation CheckIndicesAreInputs(const Node& node,
 }
 
 MaybeViolation CheckUsage(const Usage& usage) {
-  const Dims& cache = usage.kernel_cache;
-  if (cache.empty() || (cache.size() == 2 && cache[0] >= 0 && cache[1] >= 1))
-    return std::nullopt;
-  return ViolatesUnseen(Rule::kAttribute, "kernel_cache is ", ToString(cache),
-                        ", not an axis and a size");
+  constexpr int64_t kMostSeeds = 1000;
+  for (const auto& [name, list] :
+       {std::pair("kernel_cache", usage.kernel_cache),
+        {"override_shapes", usage.override_shapes}}) {
+    if (!list.empty() && (list.size() != 2 || list[0] < 0 || list[1] < 1))
+      return ViolatesUnseen(Rule::kAttribute, name, " is ", ToString(list),
+                            ", not an axis and a size");
+  }
+  if (const Dims& seeds = usage.damage_seeds;
+      usage.damage == Serialized::kNone
+          ? !seeds.empty()
+          : seeds.size() != 2 || seeds[0] < 0 || seeds[1] < seeds[0] ||
+                seeds[1] > INT32_MAX || seeds[1] - seeds[0] >= kMostSeeds)
+    return ViolatesUnseen(Rule::kAttribute,
+                          "damage and damage_seeds go together, and those are "
+                          "the first and the last of at most ",
+                          kMostSeeds);
+  if (usage.sm_count < 0 || usage.sm_count > INT32_MAX)
+    return ViolatesUnseen(Rule::kAttribute, "sm_count is ", usage.sm_count,
+                          ", which is no count");
+  return std::nullopt;
+}
+
+// The frontend hands cuDNN other shapes than the application's for a slice, and
+// for k and v in every attention but the unified forward pass.
+MaybeViolation CheckOverrides(const Topology& topology) {
+  if (topology.graph().usage.override_shapes.empty()) return std::nullopt;
+  for (const Node& node : topology.nodes()) {
+    if (node.op->name == "slice" ||
+        (node.spec->family == Family::kAttention &&
+         node.op->Get<std::string>("implementation", "") != "unified"))
+      return ViolatesUnseen(Rule::kAttribute,
+                            "override_shapes cannot describe the tensors of ",
+                            node.Label(),
+                            ": it takes no slice, and attention only in the "
+                            "unified implementation");
+  }
+  return std::nullopt;
 }
 
 MaybeViolation FindViolation(const Topology& topology) {
+  TS_CHECK_RULE(CheckOverrides(topology));
   TS_CHECK_RULE(CheckUsage(topology.graph().usage));
   for (const Tensor& tensor : topology.graph().tensors)
     TS_CHECK_RULE(CheckTensor(tensor, topology.RoleOf(tensor)));

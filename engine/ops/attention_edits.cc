@@ -1,6 +1,7 @@
 // Changes to attention that keep its many tensors consistent.
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
@@ -10,13 +11,30 @@ namespace tensorsift {
 
 namespace {
 
-void FitLengths(Tensor& lengths, int64_t batches, int64_t full) {
+void FitLengths(Tensor& lengths, bool are_sums, int64_t batches, int64_t full) {
   std::vector<double> values = lengths.values;
-  Resize(lengths, {batches, 1, 1, 1});
-  if (!values.empty()) values.resize(batches, static_cast<double>(full));
+  Resize(lengths, {batches + (are_sums ? 1 : 0), 1, 1, 1});
+  if (values.empty()) return;
+  if (are_sums)
+    std::adjacent_difference(values.begin(), values.end(), values.begin());
+  values.resize(lengths.dim[0], static_cast<double>(full));
   for (double& value : values)
     value = std::min(value, static_cast<double>(full));
+  if (are_sums) std::partial_sum(values.begin(), values.end(), values.begin());
   lengths.values = std::move(values);
+}
+
+// Whole tiles, with the blocks along the fastest axis.
+void FitScales(Tensor& scales, Dims shape, int axis) {
+  for (int padded : {2, 3}) {
+    const int64_t tile = padded == axis ? 4 : 128;
+    shape[padded] = (shape[padded] + tile - 1) / tile * tile;
+  }
+  if (shape == scales.dim) return;
+  scales.values.clear();
+  scales.stride =
+      PackedStrides(shape, axis == 3 ? RowMajor(4) : ColumnMajor(4));
+  scales.dim = shape;
 }
 
 void FitBroadcast(Tensor& tensor, Dims whole) {
@@ -30,10 +48,42 @@ void MakeUnragged(Graph& graph, Op& op) {
   for (Tensor& tensor : graph.tensors) {
     if (tensor.ragged_offset.empty()) continue;
     tensor.ragged_offset.clear();
+    tensor.ragged_multiplier = 1;
     if (tensor.dim[3] == 1) tensor.stride = PackedStrides(tensor.dim);
   }
   op.attributes.erase("total_queries");
   op.attributes.erase("total_keys");
+}
+
+// The plainest ragged layout, with offsets of its own units.
+void MakeTokenMajor(Graph& graph, Op& /*op*/) {
+  for (Tensor& tensor : graph.tensors) {
+    if (!IsRagged(tensor) || tensor.dim[1] == 1 ||
+        tensor.stride[1] <= tensor.stride[2])
+      continue;
+    tensor.stride = PackedStrides(tensor.dim, {0, 2, 1, 3});
+    FindTensor(graph, tensor.ragged_offset)->values.clear();
+  }
+}
+
+void DropMultipliers(Graph& graph, Op& /*op*/) {
+  for (Tensor& tensor : graph.tensors) {
+    if (std::exchange(tensor.ragged_multiplier, 1) != 1)
+      FindTensor(graph, tensor.ragged_offset)->values.clear();
+  }
+}
+
+void MakeLengthsPlain(Graph& graph, Op& op) {
+  for (const std::string name : {"q_lengths", "kv_lengths"}) {
+    auto sums = op.attributes.extract("cu_" + name);
+    if (sums.empty()) continue;
+    Tensor& lengths = *FindTensor(graph, std::get<std::string>(sums.mapped()));
+    std::vector<double> values = lengths.values;
+    Resize(lengths, {lengths.dim[0] - 1, 1, 1, 1});
+    for (size_t i = 1; i < values.size(); ++i)
+      lengths.values.push_back(values[i] - values[i - 1]);
+    op.attributes[name] = lengths.name;
+  }
 }
 
 void MakeUnpaged(Graph& graph, Op& op) {
@@ -55,6 +105,7 @@ void MakeUnpaged(Graph& graph, Op& op) {
 void DropOptions(Graph& graph, Op& op) {
   MakeUnpaged(graph, op);
   MakeUnragged(graph, op);
+  if (op.attributes.contains("scale_tensor")) op.attributes["scale"] = 0.125;
   std::erase_if(op.attributes, [](const auto& attribute) {
     return attribute.first != "scale";
   });
@@ -90,27 +141,40 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
     return graph.tensors[tensor - graph.tensors.data()];
   };
   const Dims scores = ScoresShape(node);
-  const bool backward = IsBackward(*node.op);
   if (scores[3] < 1) return;
   for (int i = kO; i < std::ssize(node.in); ++i) {
-    const Dims rows = {scores[0], scores[1], scores[2],
-                       i == kStats ? 1 : node.in[kV]->dim[3]};
-    Resize(edit(node.in[i]), backward && i <= kStats ? rows : Dims{1, 1, 1, 1});
+    if (node.in[i]->reordering == Reordering::kNone) {
+      Resize(edit(node.in[i]), ShapeOfInput(node, i));
+    } else {
+      FitScales(edit(node.in[i]), ShapeOfInput(node, i),
+                node.in[i]->stride[3] == 1 ? 3 : 2);
+    }
   }
   for (const auto& [name, tensor] : node.attached) {
     if (name.ends_with("_lengths")) {
-      FitLengths(edit(tensor), scores[0], scores[name == "q_lengths" ? 2 : 3]);
+      FitLengths(edit(tensor), name.starts_with("cu_"), scores[0],
+                 scores[name.ends_with("q_lengths") ? 2 : 3]);
+    } else if (name == "block_mask") {
+      Resize(edit(tensor), BlockMaskShape(node));
     } else if (name.ends_with("_table")) {
       const int64_t page = node.in[name == "k_table" ? kK : kV]->dim[2];
       Resize(edit(tensor), {scores[0], 1, (scores[3] - 1) / page + 1, 1});
       edit(tensor).values.clear();
-    } else if (name == "bias" || name == "dropout_mask") {
+    } else if (name == "bias" || name == "dropout_mask" ||
+               name == "score_factor" || name == "score_term") {
       FitBroadcast(edit(tensor), scores);
     } else {
       FitBroadcast(edit(tensor), {1, name == "sink" ? scores[1] : 1, 1, 1});
     }
   }
   for (const auto& [tensor, offsets] : node.ragged) {
+    // Each head holds the rows of all batches.
+    if (tensor->dim[1] > 1 && tensor->stride[1] > tensor->stride[2])
+      edit(tensor).stride[1] = ElementCount(
+          {scores[0], HasKeyRows(node, *tensor) ? scores[3] : scores[2],
+           tensor->stride[2]});
+    if (offsets == LengthsOf(node, kQ) || offsets == LengthsOf(node, kK))
+      continue;
     Resize(edit(offsets), {scores[0] + 1, 1, 1, 1});
     edit(offsets).values.clear();
   }
@@ -118,13 +182,15 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
 
 std::vector<OpEdit> AttentionSimplifications() {
   return {DropOptions,      MakeUnragged,     MakeUnpaged,
-          ExpandBroadcasts, KeepOneQueryHead, Ungroup};
+          ExpandBroadcasts, KeepOneQueryHead, Ungroup,
+          MakeTokenMajor,   DropMultipliers,  MakeLengthsPlain};
 }
 
 // A usual scale is no trait, and an odd one gives way to it.
 void DropAttentionAttribute(Graph& /*graph*/, Op& op, const std::string& name) {
   if (name != "scale") {
     EraseAttribute(op, name);
+    if (name == "scale_tensor") op.attributes["scale"] = 0.125;
   } else if (op.Get(name, 1.0) <= 0) {
     op.attributes[name] = 0.125;
   }

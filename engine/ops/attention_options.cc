@@ -1,7 +1,7 @@
-// The rules of attention's optional parts, and which of them NVIDIA documents.
+// The rules of attention's optional parts.
 
 #include <algorithm>
-#include <bit>
+#include <cmath>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/topology.h"
@@ -25,21 +25,39 @@ MaybeViolation CheckBroadcasts(const Node& node, const char* name,
   return std::nullopt;
 }
 
-MaybeViolation CheckLengths(const Node& node, const char* name,
-                            const char* total_name, int64_t full) {
-  const Tensor* lengths = node.Attached(name);
+MaybeViolation CheckLengths(const Node& node, AttentionOperand operand,
+                            int64_t full) {
+  const Tensor* lengths = LengthsOf(node, operand);
   if (lengths == nullptr) return std::nullopt;
+  const std::string name = operand == kQ ? "q_lengths" : "kv_lengths";
+  const bool are_sums = node.Has("cu_" + name);
+  if (are_sums && node.Has(name))
+    return ViolatesUnseen(Rule::kAttribute, node.Label(), " has both ", name,
+                          " and cu_", name);
   const int64_t batches = node.in[kQ]->dim[0];
-  TS_CHECK_RULE(CheckShapeIs(node, *lengths, {batches, 1, 1, 1}));
-  TS_CHECK_RULE(CheckIndices(node, *lengths, full));
-  double tokens = lengths->values.empty()
-                      ? static_cast<double>(ElementCount({batches, full}))
-                      : 0;
-  for (double length : lengths->values) tokens += length;
-  if (const auto* total = node.op->Find<int64_t>(total_name);
-      total != nullptr && static_cast<double>(*total) < tokens) {
+  const int64_t most = ElementCount({batches, full});
+  TS_CHECK_RULE(CheckShapeIs(
+      node, *lengths,
+      {are_sums ? std::min(batches, INT64_MAX - 1) + 1 : batches, 1, 1, 1}));
+  TS_CHECK_RULE(CheckIndices(node, *lengths, are_sums ? most : full));
+  int64_t tokens = lengths->values.empty() ? most : 0;
+  for (int64_t batch = 0; !lengths->values.empty() && batch < batches;
+       ++batch) {
+    const int64_t length =
+        (operand == kQ ? QueryLength : KeyLength)(node, batch);
+    if (length < 0 || length > full || (are_sums && lengths->values[0] != 0))
+      return ViolatesUnseen(Rule::kIndex, node.Label(), " needs '",
+                            lengths->name,
+                            "' to rise from 0 in steps of at most ", full);
+    tokens += length;
+  }
+  if (are_sums && static_cast<double>(tokens) > FormatOf(lengths->type).highest)
+    return ViolatesUnseen(Rule::kIndex, node.Label(), " has more tokens than '",
+                          lengths->name, "' can count");
+  const char* total_name = operand == kQ ? "total_queries" : "total_keys";
+  if (const auto total = node.op->Get(total_name, tokens); total < tokens) {
     return ViolatesUnseen(Rule::kIndex, node.Label(), " has ", total_name, " ",
-                          *total, ", below the sum of '", lengths->name, "'");
+                          total, ", below the sum of '", lengths->name, "'");
   }
   return std::nullopt;
 }
@@ -56,17 +74,25 @@ MaybeViolation CheckPages(const Node& node, AttentionOperand operand) {
                           " keys, more than the pages of '", table->name,
                           "' hold");
   }
-  return CheckIndices(node, *table, pages[0] - 1);
+  // An entry past a batch's length is never read, and may hold anything.
+  Tensor used = *table;
+  const Dims counts = used.values.empty() ? Dims() : RowsByBatch(node, *table);
+  for (int64_t i = 0; i < std::ssize(used.values); ++i) {
+    if (i % used.dim[2] >= counts[i / used.dim[2]]) used.values[i] = 0;
+  }
+  return CheckIndices(node, used, pages[0] - 1);
 }
 
 MaybeViolation CheckNumbers(const Node& node) {
   constexpr int64_t kWidest = 1 << 30;
   const Op& op = *node.op;
-  for (const auto& [name, lowest] : {std::pair("left_bound", 1),
-                                     {"right_bound", 0},
-                                     {"max_keys", 1},
-                                     {"total_queries", 1},
-                                     {"total_keys", 1}}) {
+  for (const auto& [name, lowest] :
+       {std::pair<const char*, int64_t>("left_bound",
+                                        IsBackward(op) ? 1 : -kWidest),
+        {"right_bound", 0},
+        {"max_keys", 1},
+        {"total_queries", 1},
+        {"total_keys", 1}}) {
     if (const auto value = op.Get<int64_t>(name, lowest);
         value < lowest || value > kWidest)
       return ViolatesUnseen(Rule::kAttribute, node.Label(), " has ", name, " ",
@@ -76,6 +102,18 @@ MaybeViolation CheckNumbers(const Node& node) {
     return ViolatesUnseen(
         Rule::kAttribute, node.Label(),
         " is causal, which is a right_bound of 0, and has another");
+  if (op.attributes.contains("score_causal") &&
+      (op.Get("causal", false) || op.HasOneOf("right_bound|diagonal")))
+    return ViolatesUnseen(
+        Rule::kAttribute, node.Label(),
+        " has score_causal, and another right bound or diagonal");
+  if (op.attributes.contains("scale") && op.attributes.contains("scale_tensor"))
+    return ViolatesUnseen(Rule::kAttribute, node.Label(),
+                          " has both a scale and a scale_tensor");
+  if (op.Get("max_keys", KeyCount(node)) != KeyCount(node))
+    return ViolatesUnseen(Rule::kAttribute, node.Label(),
+                          " has a max_keys other than its ", KeyCount(node),
+                          " keys");
   const double dropout = op.Get("dropout", 0.0);
   if (dropout < 0 || static_cast<float>(dropout) >= 1)
     return Violates(Rule::kAttribute, node.Label(), " has dropout ", dropout,
@@ -90,36 +128,35 @@ MaybeViolation CheckNumbers(const Node& node) {
   return std::nullopt;
 }
 
-Documented DocumentedMatrix(const Node& node, const Tensor& tensor) {
-  const bool fp8 = IsFp8Attention(*node.op);
-  if (tensor.type != node.in[kQ]->type || tensor.stride[3] != 1 ||
-      tensor.dim[3] % (fp8 ? 16 : 8) != 0 || tensor.dim[3] > 256)
-    return Documented::kNo;
-  const bool aligned =
-      tensor.alignment >= kDefaultAlignment &&
-      std::all_of(tensor.stride.begin(), tensor.stride.end() - 1,
-                  [](int64_t stride) { return stride > 0 && stride % 8 == 0; });
-  return aligned && IsPacked(tensor, OrderOf(tensor)) ? Documented::kYes
-                                                      : Documented::kUnknown;
+// The oracle takes these scalars as constants.
+MaybeViolation CheckScalars(const Node& node) {
+  for (const char* name : {"scale_tensor", "soft_cap", "score_causal"}) {
+    const Tensor* scalar = node.Attached(name);
+    if (scalar == nullptr) continue;
+    TS_CHECK_RULE(CheckShapeIs(node, *scalar, {1, 1, 1, 1}));
+    const bool masks = scalar == node.Attached("score_causal");
+    const auto is_wrong = [&](double value) {
+      return masks ? value != -HUGE_VAL
+                   : !std::isfinite(value) ||
+                         (value == 0 && scalar == node.Attached("soft_cap"));
+    };
+    if (!FormatOf(scalar->type).has_infinity ||
+        std::ranges::any_of(scalar->values, is_wrong))
+      return ViolatesUnseen(
+          Rule::kValues, node.Label(), " needs ", name, " '", scalar->name,
+          "' to be a float of 16 bits or more, and ",
+          masks ? "minus infinity" : "finite, and a soft cap other than 0");
+  }
+  return std::nullopt;
 }
 
-Documented DocumentedOption(const Node& node, const std::string& name,
-                            const Tensor& tensor) {
-  const Dims scores = ScoresShape(node);
-  bool listed = tensor.type == DataType::kF32;
-  if (name == "bias" || name == "dbias" || name == "dropout_mask") {
-    listed = tensor.type == node.in[kQ]->type && tensor.dim[2] == scores[2] &&
-             tensor.dim[3] == scores[3];
-  } else if (name == "seed" || name == "offset") {
-    listed = tensor.type == DataType::kI32 || tensor.type == DataType::kI64;
-  } else if (name.ends_with("_lengths") || name.ends_with("_table")) {
-    listed = tensor.type == DataType::kI32;
-  } else if (name.ends_with("sink")) {
-    listed = listed && tensor.dim[1] == scores[1];
-  }
-  const bool packed = !tensor.ragged_offset.empty() ||
-                      DocumentedLayout(tensor, RowMajor(4)) == Documented::kYes;
-  return listed && packed ? Documented::kYes : Documented::kUnknown;
+MaybeViolation CheckBlockMask(const Node& node) {
+  const Tensor* mask = node.Attached("block_mask");
+  if (mask == nullptr) return std::nullopt;
+  if (mask->type != DataType::kU8 || mask->dim != BlockMaskShape(node))
+    return ViolatesUnseen(Rule::kShape, node.Label(), " needs '", mask->name,
+                          "' to be u8 and ", ToString(BlockMaskShape(node)));
+  return std::nullopt;
 }
 
 }  // namespace
@@ -127,56 +164,20 @@ Documented DocumentedOption(const Node& node, const std::string& name,
 MaybeViolation CheckAttentionOptions(const Node& node) {
   TS_CHECK_RULE(CheckNumbers(node));
   const Dims scores = ScoresShape(node);
-  for (const char* name : {"bias", "dropout_mask"})
+  for (const char* name :
+       {"bias", "dropout_mask", "score_factor", "score_term"})
     TS_CHECK_RULE(CheckBroadcasts(node, name, scores));
   TS_CHECK_RULE(CheckBroadcasts(node, "sink", {1, scores[1], 1, 1}));
   for (const char* name :
        {"dropout_scale", "dropout_scale_inv", "seed", "offset"}) {
     TS_CHECK_RULE(CheckBroadcasts(node, name, {1, 1, 1, 1}));
   }
-  TS_CHECK_RULE(CheckLengths(node, "q_lengths", "total_queries", scores[2]));
-  TS_CHECK_RULE(CheckLengths(node, "kv_lengths", "total_keys", scores[3]));
+  TS_CHECK_RULE(CheckScalars(node));
+  TS_CHECK_RULE(CheckBlockMask(node));
+  TS_CHECK_RULE(CheckLengths(node, kQ, scores[2]));
+  TS_CHECK_RULE(CheckLengths(node, kK, scores[3]));
   TS_CHECK_RULE(CheckPages(node, kK));
   return CheckPages(node, kV);
-}
-
-Documented IsAttentionDocumented(const Node& node, const Topology& topology) {
-  const DataType type = node.in[kQ]->type;
-  if (!(IsFp8Attention(*node.op) ? IsFp8(type) : IsHalfWidth(type)))
-    return IsFp8(type) ? Documented::kUnknown : Documented::kNo;
-  if (topology.nodes().size() > 1) return Documented::kNo;
-  Documented documented = node.op->compute == DataType::kF32
-                              ? Documented::kYes
-                              : Documented::kUnknown;
-  const bool backward = IsBackward(*node.op);
-  const auto judge = [&](const Tensor& tensor, bool is_matrix) {
-    if (is_matrix) return DocumentedMatrix(node, tensor);
-    return tensor.type == DataType::kF32 ? DocumentedOption(node, "", tensor)
-                                         : Documented::kNo;
-  };
-  for (int i = 0; i < std::ssize(node.in); ++i)
-    documented =
-        std::min(documented, judge(*node.in[i], i <= (backward ? kDo : kV)));
-  for (int i = 0; i < node.spec->outputs; ++i)
-    documented =
-        std::min(documented, judge(*node.out[i], i <= (backward ? kV : kQ)));
-  for (const auto* named : {&node.attached, &node.results}) {
-    for (const auto& [name, tensor] : *named)
-      documented = std::min(documented, DocumentedOption(node, name, *tensor));
-  }
-  for (const auto& [tensor, offsets] : node.ragged)
-    documented =
-        std::min(documented, std::max(Documented::kUnknown,
-                                      DocumentedLayout(*offsets, RowMajor(4))));
-  // Samples share a kernel cache among matmuls, convolutions and norms only.
-  if (!topology.graph().usage.kernel_cache.empty())
-    documented = std::min(documented, Documented::kUnknown);
-  for (AttentionOperand operand : {kK, kV}) {
-    if (TableOf(node, operand) != nullptr &&
-        !std::has_single_bit(static_cast<uint64_t>(node.in[operand]->dim[2])))
-      return Documented::kNo;
-  }
-  return documented;
 }
 
 }  // namespace tensorsift

@@ -1,6 +1,7 @@
 // What is notable about attention.
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/graph/layout_traits.h"
 #include "engine/ops/attention.h"
@@ -12,7 +13,8 @@ namespace {
 // Whether some row may start off a multiple of 16 bytes.
 bool HasUnalignedRows(const Tensor* tensor) {
   bool unaligned = tensor->alignment < kDefaultAlignment;
-  for (int axis = 0; axis + 1 < tensor->rank(); ++axis) {
+  for (int axis = IsRagged(*tensor) ? 1 : 0; axis + 1 < tensor->rank();
+       ++axis) {
     unaligned = unaligned ||
                 (tensor->dim.back() > 1 &&
                  tensor->stride[axis] %
@@ -28,14 +30,20 @@ bool BroadcastsOverScores(const Node& node, const char* name) {
                                tensor->dim[3] < KeyCount(node));
 }
 
-bool HasZero(const Tensor* lengths) {
-  return lengths != nullptr && std::ranges::count(lengths->values, 0) > 0;
+bool HasEmptyBatch(const Node& node, AttentionOperand operand) {
+  const Tensor* lengths = LengthsOf(node, operand);
+  return lengths != nullptr && !lengths->values.empty() &&
+         std::ranges::any_of(std::views::iota(int64_t{0}, node.in[kQ]->dim[0]),
+                             [&](int64_t batch) {
+                               return (operand == kQ ? QueryLength : KeyLength)(
+                                          node, batch) == 0;
+                             });
 }
 
 bool HasStridedLists(const Node& node) {
   std::vector<const Tensor*> lists = {node.Result("dsink")};
-  for (const char* name :
-       {"q_lengths", "kv_lengths", "sink", "k_table", "v_table"})
+  for (const char* name : {"q_lengths", "kv_lengths", "cu_q_lengths",
+                           "cu_kv_lengths", "sink", "k_table", "v_table"})
     lists.push_back(node.Attached(name));
   for (const auto& [tensor, offsets] : node.ragged) lists.push_back(offsets);
   return HasStridedList(lists);
@@ -69,9 +77,9 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {32, "left_bound", "left bound", true, [](N n) { return n.Has("left_bound"); }},
   {33, "right_bound", "right bound", true, [](N n) { return n.Has("right_bound"); }},
   {34, "alibi", "alibi", true, [](N n) { return n.op->Get("alibi", false); }},
-  {35, "padding_mask", "lengths", true, [](N n) { return n.Has("q_lengths"); }},
-  {36, "zero_seq_len_q", "a batch without queries", true, [](N n) { return HasZero(n.Attached("q_lengths")); }},
-  {37, "zero_seq_len_kv", "a batch without keys", true, [](N n) { return HasZero(n.Attached("kv_lengths")); }},
+  {35, "padding_mask", "lengths", true, [](N n) { return LengthsOf(n, kQ) != nullptr; }},
+  {36, "zero_seq_len_q", "a batch without queries", true, [](N n) { return HasEmptyBatch(n, kQ); }},
+  {37, "zero_seq_len_kv", "a batch without keys", true, [](N n) { return HasEmptyBatch(n, kK); }},
   {38, "fully_masked_rows", "rows without keys", false, HasRowsWithoutKeys},
   {39, "ragged", "ragged", true, [](N n) { return !n.ragged.empty(); }},
   {40, "max_total_seq_len", "token totals", true, [](N n) { return n.Has("total_queries") || n.Has("total_keys"); }},
@@ -90,6 +98,24 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {51, "broadcast_dropout_mask", "broadcast dropout mask", true, [](N n) { return BroadcastsOverScores(n, "dropout_mask"); }},
   {52, "composite", "composite form", true, [](N n) { return n.op->Get<std::string>("implementation", "") == "composite"; }},
   {80, "strided_list", "strided list", false, HasStridedLists},
+  {kNewTrait, "scale_tensor", "scale as a tensor", true, [](N n) { return n.Has("scale_tensor"); }},
+  {kNewTrait, "score_mod", "score modifier", true, [](N n) { return HasScoreModifier(*n.op); }},
+  {kNewTrait, "soft_cap", "soft cap", true, [](N n) { return n.Has("soft_cap"); }},
+  {kNewTrait, "score_factor", "score factor", true, [](N n) { return n.Has("score_factor"); }},
+  {kNewTrait, "score_causal", "causal modifier", true, [](N n) { return n.Has("score_causal"); }},
+  {kNewTrait, "cu_seq_len", "cumulative lengths", true, [](N n) { return n.op->HasOneOf("cu_q_lengths|cu_kv_lengths"); }},
+  {kNewTrait, "stats_log2", "statistics in base 2", true, [](N n) { return n.op->Get("stats_log2", false); }},
+  {kNewTrait, "block_mask", "block mask", true, [](N n) { return n.Has("block_mask"); }},
+  {kNewTrait, "unfuse_fma", "unfused FMA", true, [](N n) { return n.op->Get("unfuse_fma", false); }},
+  {kNewTrait, "ragged_table", "ragged page table", true, [](N n) {
+     return std::ranges::any_of(n.ragged, [&](const Node::Ragged& r) { return IsPageTable(n, *r.tensor); }); }},
+  {kNewTrait, "ragged_multiplier", "ragged multiplier", true, [](N n) {
+     return std::ranges::any_of(n.ragged, [](const Node::Ragged& r) { return r.tensor->ragged_multiplier != 1; }); }},
+  {kNewTrait, "head_major", "ragged and head-major", true, [](N n) {
+     return std::ranges::any_of(n.ragged, [](const Node::Ragged& r) { return r.tensor->dim[1] > 1 && r.tensor->stride[1] > r.tensor->stride[2]; }); }},
+  {kNewTrait, "stats_gaps", "softmax statistics with gaps", false, [](N n) {
+     return StatsOf(n) != nullptr && !IsRagged(*StatsOf(n)) && SpanElements(*StatsOf(n)) > ElementCount(StatsOf(n)->dim); }},
+  {kNewTrait, "d_qk_above_192", "query heads over 192", false, [](N n) { return n.in[kQ]->dim[3] > 192; }},
 });
 // clang-format on
 
@@ -102,6 +128,7 @@ std::vector<OpTrait> AttentionTraits() {
 // Stats in f32 are no mixture.
 bool MixesAttentionTypes(const Node& node) {
   const bool backward = IsBackward(*node.op);
+  if (IsMxFp8Attention(*node.op)) return false;
   const auto differs = [&](const Tensor* tensor) {
     return tensor->type != node.in[kQ]->type;
   };

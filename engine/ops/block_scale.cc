@@ -50,9 +50,12 @@ std::vector<Dims> Infer(const Node& node) {
 
 int64_t Terms(const Node& /*node*/) { return 1; }
 
-// The guide lists them for Blackwell, and samples use them on Hopper too.
-Documented IsDocumented(const Node& /*node*/, const Topology& /*topology*/) {
-  return Documented::kUnknown;
+void Document(const Node& /*node*/, const Topology& /*topology*/,
+              Support& support) {
+  support.Cite(kFrontendSamples);
+  support.Expect(
+      false,
+      "block scales are shown by samples, and are on no support surface");
 }
 
 }  // namespace
@@ -91,7 +94,8 @@ FamilySpec DescribeFamily<Family::kBlockScale>() {
           .role = FusionRole::kConversion,
           .precedence = 3,
           .has_fixed_rank = true,
-          .may_need_fusion = true};
+          .may_need_fusion = true,
+          .document = Document};
 }
 
 }  // namespace tensorsift

@@ -106,21 +106,6 @@ int64_t Terms(const Node& node) {
   return ElementCount(w.dim) / (&x == node.out[0] ? x.dim[1] : w.dim[0]);
 }
 
-Documented IsDocumented(const Node& node, const Topology& topology) {
-  const int rank = node.in[0]->rank();
-  const DataType type = node.in[0]->type;
-  if (rank == 3 || node.in[1]->type != type) return Documented::kUnknown;
-  Documented layout = DocumentedLayout(node, topology, ChannelsLast(rank));
-  if (topology.nodes().size() == 1) {
-    // Alone it is cudnnConvolutionForward or its kin, which take NCHW too and
-    // leave other strides to each algorithm.
-    if (node.out[0]->type != type) return Documented::kUnknown;
-    layout = std::max({layout, DocumentedLayout(node, topology, RowMajor(rank)),
-                       Documented::kUnknown});
-  }
-  return std::min(layout, DocumentedTypes(node));
-}
-
 // Whether the filter would not fit if the padding after were as that before.
 bool NeedsPostPadding(const Node& node) {
   const ConvWindow window = WindowOf(node);
@@ -282,6 +267,7 @@ FamilySpec DescribeFamily<Family::kConv>() {
           .usual_rank = 4,
           .layouts = {"row_major", "channels_last"},
           .sums_products = true,
+          .has_generic_fusions = true,
           .mixes_types = FirstTwoTypesDiffer,
           .filter = [](const Node& node) { return &PartsOf(node).w; },
           .drop_attribute = DropAttribute};

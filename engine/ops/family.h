@@ -13,6 +13,7 @@
 
 #include "engine/graph/op_spec.h"
 #include "engine/graph/topology.h"
+#include "engine/ops/support.h"
 
 namespace tensorsift {
 
@@ -67,8 +68,9 @@ struct FamilySpec {
   bool has_statistics = false;
   // Its attributes name every axis, or it has one rank.
   bool has_fixed_rank = false;
-  // NVIDIA documents its fusions one by one.
-  bool has_fixed_fusions = false;
+  // Where it leads a graph, the support surfaces of the runtime fusion engines
+  // say whether that is documented.
+  bool has_generic_fusions = false;
   // cuDNN runs some of its ops only within a fusion.
   bool may_need_fusion = false;
   // One warp's instruction, which is never large and which cuDNN lacks.
@@ -96,6 +98,8 @@ struct FamilySpec {
   void (*fit_operands)(Graph&, const Node&) = nullptr;
   // Takes an attribute away in a reduction, where erasing it is not enough.
   void (*drop_attribute)(Graph&, Op&, const std::string&) = nullptr;
+  // Holds the op against NVIDIA's documents.
+  void (*document)(const Node&, const Topology&, Support&) = nullptr;
 };
 
 // Each family's file specialises this.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/edits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
 #include "engine/ops/op_rules.h"
@@ -24,6 +25,16 @@ MaybeViolation Check(const Node& node) {
     return ViolatesUnseen(
         Rule::kType, node.Label(),
         " has fast_accumulation, which is for sums of FP8 in f32");
+  Dims batches = BroadcastShape(node);
+  batches.back() = batches[a.rank() - 2] = 1;
+  for (const auto& [name, full] : {std::pair("m_override", a.dim[a.rank() - 2]),
+                                   {"n_override", b.dim.back()},
+                                   {"k_override", a.dim.back()}}) {
+    if (const Tensor* sizes = node.Attached(name)) {
+      TS_CHECK_RULE(CheckShapeIs(node, *sizes, batches));
+      TS_CHECK_RULE(CheckIndices(node, *sizes, full));
+    }
+  }
   return CheckAccumulator(node);
 }
 
@@ -37,21 +48,26 @@ std::vector<Dims> Infer(const Node& node) {
 
 int64_t Terms(const Node& node) { return node.in[0]->dim.back(); }
 
-Documented IsDocumented(const Node& node, const Topology& topology) {
-  if (node.in[0]->rank() != 3 || node.in[0]->type != node.in[1]->type)
-    return Documented::kUnknown;
-  Documented documented = DocumentedTypes(node);
-  for (const Tensor* tensor : {node.in[0], node.in[1], node.out[0]}) {
-    if (topology.RoleOf(*tensor) == Role::kVirtual) continue;
-    // The guide asks only that the leading dimension be packed.
-    const bool unit_stride = tensor->stride[1] == 1 || tensor->stride[2] == 1;
-    documented = std::min(
-        documented,
-        std::max({DocumentedLayout(*tensor, RowMajor(3)),
-                  DocumentedLayout(*tensor, ColumnMajor(3)),
-                  unit_stride ? Documented::kUnknown : Documented::kNo}));
-  }
-  return documented;
+void Document(const Node& node, const Topology& /*topology*/,
+              Support& support) {
+  support.Cite(kBackendReference);
+  support.Require(node.attached.empty(),
+                  "a matmul's sizes are overridden only inside attention");
+}
+
+// The overrides have an entry for each batch.
+void FitOperands(Graph& graph, const Node& node) {
+  const int rank = node.in[0]->rank();
+  if (node.attached.empty() || rank < 2 || node.in[1]->rank() != rank) return;
+  Dims batches = BroadcastShape(node);
+  batches.back() = batches[rank - 2] = 1;
+  for (const auto& [name, sizes] : node.attached)
+    Resize(*FindTensor(graph, sizes->name), batches);
+}
+
+void FinishImport(const ImportedOp& imported) {
+  if (imported.op.HasOneOf("m_override|n_override|k_override"))
+    imported.assumed.insert("the overridden sizes are drawn at random");
 }
 
 using N = const Node&;
@@ -59,6 +75,7 @@ using N = const Node&;
 constexpr auto kTraits = std::to_array<OpTrait>({
   {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return std::ranges::any_of(n.in, HasOddLeadingStride); }},
   {kNewTrait, "fast_accumulation", "fast accumulation", true, [](N n) { return n.op->Get("fast_accumulation", false); }},
+  {kNewTrait, "size_override", "overridden sizes", true, [](N n) { return !n.attached.empty(); }},
 });
 // clang-format on
 
@@ -69,24 +86,32 @@ std::vector<OpSpec> MatmulSpecs() {
   return {{"matmul", Family::kMatmul, 2, 1,
     {Optional("fast_accumulation", AttributeSpec::Kind::kFlag,
        {"set_compute_data_type(fe::DataType_t::FAST_FLOAT_FOR_FP8)", "compute_data_type=cudnn.data_type.FAST_FLOAT_FOR_FP8",
-        "compute_data_type=FAST_FLOAT_FOR_FP8", "compType=DATA_FAST_FLOAT_FOR_FP8 computeType=DATA_FAST_FLOAT_FOR_FP8 mathPrec=DATA_FAST_FLOAT_FOR_FP8"})},
+        "compute_data_type=FAST_FLOAT_FOR_FP8", "compType=DATA_FAST_FLOAT_FOR_FP8 computeType=DATA_FAST_FLOAT_FOR_FP8 mathPrec=DATA_FAST_FLOAT_FOR_FP8"}),
+     Optional("m_override", AttributeSpec::Kind::kTensor, {"set_m_override({m_override})", "", "M_override", "mOverride"}),
+     Optional("n_override", AttributeSpec::Kind::kTensor, {"set_n_override({n_override})", "", "N_override", "nOverride"}),
+     Optional("k_override", AttributeSpec::Kind::kTensor, {"set_k_override({k_override})", "", "K_override", "kOverride"})},
     Check, Infer, Terms, IsDocumented,
     {.attributes_class = "Matmul", .cpp = "matmul({inputs})", .python = "matmul({inputs})",
-     .frontend_log = {"MATMUL", "A B C"}, .backend_log = {"MATMUL", "matA matB matC"}}}};
+     .frontend_log = {"MATMUL", "A B C"}, .backend_log = {"MATMUL", "matA matB matC"}, .finish_import = FinishImport}}};
 }
 // clang-format on
 
 template <>
 FamilySpec DescribeFamily<Family::kMatmul>() {
-  return {.ops = MatmulSpecs(),
-          .traits = {kTraits.begin(), kTraits.end()},
-          .plain = {"op:matmul"},
-          .precedence = 7,
-          .operands = Operands::kMatrices,
-          .usual_rank = 3,
-          .layouts = {"row_major", "column_major"},
-          .sums_products = true,
-          .mixes_types = FirstTwoTypesDiffer};
+  return {
+      .ops = MatmulSpecs(),
+      .traits = {kTraits.begin(), kTraits.end()},
+      .plain = {"op:matmul"},
+      .precedence = 7,
+      .operands = Operands::kMatrices,
+      .usual_rank = 3,
+      .layouts = {"row_major", "column_major"},
+      .sums_products = true,
+      .has_generic_fusions = true,
+      .mixes_types = FirstTwoTypesDiffer,
+      .may_leave_out = [](const Node& node) { return !node.attached.empty(); },
+      .fit_operands = FitOperands,
+      .document = Document};
 }
 
 }  // namespace tensorsift

@@ -61,10 +61,15 @@ std::vector<Dims> Infer(const Node& node) { return {node.in[2]->dim}; }
 
 int64_t Terms(const Node& node) { return node.in[0]->dim[1] + 1; }
 
-Documented IsDocumented(const Node& node, const Topology& topology) {
-  return std::min(DocumentedTypes(node),
-                  std::max(DocumentedLayout(node, topology, RowMajor(2)),
-                           Documented::kUnknown));
+// As the matmul and the add that cuDNN is given.
+void Document(const Node& node, const Topology& topology, Support& support) {
+  support.Cite(kSurface80);
+  support.Expect(std::min(DocumentedTypes(node),
+                          DocumentedLayout(node, topology, RowMajor(2))) ==
+                         Documented::kYes &&
+                     topology.nodes().size() == 1,
+                 "only one packed product of f32, f16 or bf16 is held against "
+                 "the surfaces");
 }
 
 // A matrix gets the batch axis that cuDNN's matmul is documented with.
@@ -146,7 +151,8 @@ FamilySpec DescribeFamily<Family::kMma>() {
           .layouts = {"row_major", "column_major"},
           .is_instruction = true,
           .backend_ops = [](const Op& /*op*/) { return 2; },
-          .lower_tensor = LowerTensor};
+          .lower_tensor = LowerTensor,
+          .document = Document};
 }
 
 }  // namespace tensorsift

@@ -2,7 +2,10 @@
 // weights [E, K, N]. Its backward pass takes doutput [1, T, N] and the tokens,
 // and gives dweight.
 
+#include "engine/ops/moe.h"
+
 #include <algorithm>
+#include <set>
 
 #include "engine/graph/layout.h"
 #include "engine/ops/family.h"
@@ -40,7 +43,34 @@ MaybeViolation CheckBackward(const Node& node) {
 }
 
 std::vector<Dims> InferBackward(const Node& node) {
-  return {{node.in[2]->dim[0], node.in[1]->dim[2], node.in[0]->dim[2]}};
+  // The list may end with the end of the last run.
+  const int64_t entries = node.in[2]->dim[0];
+  return {{node.out[0]->dim[0] + 1 == entries ? entries - 1 : entries,
+           node.in[1]->dim[2], node.in[0]->dim[2]}};
+}
+
+// Row r of the product goes to row token_index[r] top_k + token_ks[r].
+MaybeViolation CheckScatter(const Node& node) {
+  const Tensor& index = *node.Attached("token_index");
+  const Tensor& ks = *node.Attached("token_ks");
+  const int64_t rows = node.in[0]->dim[1];
+  const auto top_k = node.op->Get<int64_t>("top_k", 0);
+  if (top_k < 1 || top_k > INT32_MAX || rows % top_k != 0)
+    return ViolatesUnseen(Rule::kAttribute, node.Label(), " has top_k ", top_k,
+                          ", which does not divide its ", rows, " rows");
+  for (const Tensor* list : {&index, &ks})
+    TS_CHECK_RULE(CheckShapeIs(node, *list, {1, rows, 1}));
+  TS_CHECK_RULE(CheckIndices(node, index, rows / top_k - 1));
+  TS_CHECK_RULE(CheckIndices(node, ks, top_k - 1));
+  std::set<std::pair<double, double>> places;
+  for (size_t i = 0; i < std::min(index.values.size(), ks.values.size()); ++i)
+    places.emplace(index.values[i], ks.values[i]);
+  if (&index == &ks ||
+      places.size() != std::max(index.values.size(), ks.values.size()))
+    return ViolatesUnseen(Rule::kIndex, node.Label(), " needs '", index.name,
+                          "' and '", ks.name,
+                          "' to give each row a place of its own");
+  return std::nullopt;
 }
 
 MaybeViolation Check(const Node& node) {
@@ -51,11 +81,13 @@ MaybeViolation Check(const Node& node) {
   // The experts take the runs in turn, once or several times over.
   const int64_t runs =
       std::max<int64_t>(node.in[2]->dim[0] / weights[0], 1) * weights[0];
-  TS_CHECK_RULE(CheckRuns(node, runs));
+  TS_CHECK_RULE(
+      CheckRuns(node, node.in[2]->dim[0] == runs + 1 ? runs + 1 : runs));
   if (const Tensor* index = node.Attached("token_index")) {
     TS_CHECK_RULE(CheckShapeIs(node, *index, {1, index->dim[1], 1}));
     TS_CHECK_RULE(CheckIndices(node, *index, tokens.dim[1] - 1));
   }
+  if (node.Has("token_ks")) TS_CHECK_RULE(CheckScatter(node));
   return CheckAccumulator(node);
 }
 
@@ -65,29 +97,55 @@ std::vector<Dims> Infer(const Node& node) {
 
 int64_t Terms(const Node& node) { return node.in[0]->dim[2]; }
 
-Documented IsDocumented(const Node& node, const Topology& topology) {
+void Document(const Node& node, const Topology& topology, Support& support) {
+  const bool backward = node.op->name.ends_with("_bwd");
   const DataType type = node.in[0]->type;
-  const bool usual = topology.nodes().size() == 1 && IsHalfWidth(type) &&
-                     node.in[1]->type == type && node.out[0]->type == type &&
-                     node.op->compute == DataType::kF32 &&
-                     node.attached.empty();
-  return std::max(Documented::kUnknown,
-                  std::min({usual ? Documented::kYes : Documented::kUnknown,
-                            DocumentedLayout(*node.in[0], RowMajor(3)),
-                            DocumentedLayout(*node.in[1], ColumnMajor(3)),
-                            DocumentedLayout(*node.in[2], RowMajor(3)),
-                            DocumentedLayout(*node.out[0], RowMajor(3))}));
+  const Tensor& weights = backward ? *node.out[0] : *node.in[1];
+  support.Cite(kMoePage);
+  support.Require(support.IsAtLeast(9, backward ? 22 : 15),
+                  "the op needs cuDNN 9.15, and its backward pass 9.22");
+  support.Expect(support.IsAtLeast(9, 18),
+                 "the support matrix starts at cuDNN 9.18");
+  support.Require(node.op->compute == DataType::kF32 &&
+                      (IsHalfWidth(type) ||
+                       (!backward && (IsFp8(type) || type == DataType::kI8 ||
+                                      type == DataType::kF32))),
+                  "the types are f16 and bf16, going forward also i8, FP8 and "
+                  "f32, with sums in f32");
+  support.Expect(node.in[1]->type == type && node.out[0]->type == type,
+                 "all three matrices have one type");
+  support.Expect(topology.nodes().size() == 1,
+                 "fusions are named only by example");
+  support.Require(
+      node.in[2]->dim[0] % weights.dim[0] == 0 || support.IsAtLeast(9, 28),
+      "a list with the last run's end needs cuDNN 9.28");
+  for (const Tensor* tensor : TensorsOf(node)) {
+    const bool is_list =
+        tensor != node.in[0] && tensor != node.in[1] && tensor != node.out[0];
+    support.Require(!is_list || tensor->type == DataType::kI32,
+                    "offsets and indices are i32");
+    support.Expect(
+        DocumentedLayout(*tensor,
+                         tensor == &weights ? ColumnMajor(3) : RowMajor(3)) ==
+            Documented::kYes,
+        "the examples have packed, row-major tokens and column-major weights");
+  }
 }
 
 void FinishImport(const ImportedOp& imported) {
+  // It means something only to a scatter.
+  if (!imported.op.attributes.contains("token_ks"))
+    imported.op.attributes.erase("top_k");
   imported.assumed.insert("the tokens are routed to the experts at random");
 }
 
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
-  {80, "strided_list", "strided list", false, [](N n) { return HasStridedList({n.in[2], n.Attached("token_index")}); }},
-  {81, "gather", "gathered tokens", true, [](N n) { return n.Has("token_index"); }},
+  {80, "strided_list", "strided list", false, [](N n) { return HasStridedList({n.in[2], n.Attached("token_index"), n.Attached("token_ks")}); }},
+  {81, "gather", "gathered tokens", true, [](N n) { return n.Has("token_index") && !n.Has("token_ks"); }},
+  {kNewTrait, "scatter", "scattered tokens", true, [](N n) { return n.Has("token_ks"); }},
+  {kNewTrait, "run_ends", "list with the last run's end", false, ListsEndOfRuns},
 });
 // clang-format on
 
@@ -97,18 +155,21 @@ constexpr auto kTraits = std::to_array<OpTrait>({
 std::vector<OpSpec> MoeSpecs() {
   return {{"moe_grouped_matmul", Family::kMoe, 3, 1,
     {Optional("token_index", AttributeSpec::Kind::kTensor,
-       {"set_mode(fe::MoeGroupedMatmulMode_t::GATHER)", "mode=cudnn.moe_grouped_matmul_mode.GATHER", "TokenIndex", "tokenIndex"})},
+       {"set_mode(fe::MoeGroupedMatmulMode_t::GATHER)", "mode=cudnn.moe_grouped_matmul_mode.GATHER", "TokenIndex", "tokenIndex"}),
+     Needing(Optional("token_ks", AttributeSpec::Kind::kTensor,
+       {"set_mode(fe::MoeGroupedMatmulMode_t::SCATTER)", "mode=cudnn.moe_grouped_matmul_mode.SCATTER", "TokenKs", "tokenKs"}), {"token_index", "top_k"}),
+     Needing(Optional("top_k", AttributeSpec::Kind::kInteger, {"set_top_k({top_k})", "top_k={top_k}", "top_k", "topK"}), {"token_ks"})},
     Check, Infer, Terms, IsDocumented,
     {.attributes_class = "Moe_grouped_matmul",
-     .cpp = "moe_grouped_matmul({inputs}, {token_index}, nullptr)",
-     .python = "moe_grouped_matmul({inputs}, {token_index})",
-     .setters = {{"set_top_k(1)", "top_k=1"}},
-     .frontend_log = {"MOE_GROUPED_MATMUL", "Token Weight FirstTokenOffset Output", "", "mode=GATHER top_k=1"},
+     .cpp = "moe_grouped_matmul({inputs}, {token_index}, {token_ks})",
+     .python = "moe_grouped_matmul({inputs}, {token_index}, {token_ks})",
+     .setters = {{"set_top_k(1)", "top_k=1", "top_k"}},
+     .frontend_log = {"MOE_GROUPED_MATMUL", "Token Weight FirstTokenOffset Output", "", "mode=GATHER mode=SCATTER"},
      .backend_log = {"MOE_GROUPED_MATMUL", "token weight firstTokenOffset output", "",
-                     "mode=MOE_GROUPED_MATMUL_MODE_NONE mode=MOE_GROUPED_MATMUL_MODE_GATHER"},
+                     "mode=MOE_GROUPED_MATMUL_MODE_NONE mode=MOE_GROUPED_MATMUL_MODE_GATHER mode=MOE_GROUPED_MATMUL_MODE_SCATTER"},
      .finish_import = FinishImport}},
     {"moe_grouped_matmul_bwd", Family::kMoe, 3, 1, {}, CheckBackward, InferBackward, RowCount,
-     [](const Node&, const Topology&) { return Documented::kUnknown; },
+     IsDocumented,
      {.attributes_class = "Moe_grouped_matmul_bwd", .cpp = "moe_grouped_matmul_bwd({inputs})", .python = "moe_grouped_matmul_bwd({inputs})",
       .frontend_log = {"MOE_GROUPED_MATMUL_BWD", "DOutput Token FirstTokenOffset DWeight"}, .finish_import = FinishImport}}};
 }
@@ -127,7 +188,10 @@ FamilySpec DescribeFamily<Family::kMoe>() {
           .has_indices = true,
           .has_fixed_rank = true,
           .may_need_fusion = true,
-          .mixes_types = FirstTwoTypesDiffer};
+          .mixes_types = FirstTwoTypesDiffer,
+          .may_leave_out =
+              [](const Node& node) { return !node.in[2]->values.empty(); },
+          .document = Document};
 }
 
 }  // namespace tensorsift

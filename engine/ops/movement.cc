@@ -102,21 +102,37 @@ std::vector<Dims> InferTranspose(const Node& node) {
 
 int64_t Terms(const Node& /*node*/) { return 1; }
 
-// The guide lists these within fusions only, and says little of their layouts.
-Documented IsDocumented(const Node& node, const Topology& topology) {
-  const bool same_type = node.in[0]->type == node.out[0]->type;
-  const bool before_matmul = node.op->name == "slice" &&
-                             !node.op->attributes.contains("step") &&
-                             topology.Has(Family::kMatmul);
+// No support surface has these, and samples show a few uses.
+void Document(const Node& node, const Topology& topology, Support& support) {
+  const std::string& name = node.op->name;
+  const Node& first = topology.nodes().front();
+  support.Cite(kFrontendChecks);
+  support.Require(name != "transpose" || support.IsAtLeast(9, 22),
+                  "a transpose needs cuDNN 9.22");
+  support.Require(node.in[0]->type == node.out[0]->type ||
+                      (name != "slice" && !node.op->Get("logical", false)),
+                  "a slice or a logical reshape keeps its type");
+  const bool follows_conv =
+      name == "concatenate" && first.spec->family == Family::kConv;
+  support.Cite(kSurface70);
+  support.Require(
+      !follows_conv || std::ranges::count(node.in, first.out[0]) > 0,
+      "no epilogue has a concatenation, and the sample's follows the "
+      "convolution at once");
+  const bool before_matmul =
+      name == "slice" && !node.Has("step") && topology.Has(Family::kMatmul);
   const bool after_conv =
-      node.op->Get<int64_t>("in_place", 0) == 1 && node.in.size() == 2 &&
-      node.op->Get<int64_t>("axis", 0) == 1 && topology.Has(Family::kConv);
-  if (!same_type || !(before_matmul || after_conv)) return Documented::kUnknown;
+      follows_conv && node.op->Get<int64_t>("in_place", 0) == 1 &&
+      node.in.size() == 2 && node.op->Get<int64_t>("axis", 0) == 1;
   const int rank = node.in[0]->rank();
-  return std::max(
-      Documented::kUnknown,
-      DocumentedLayout(node, topology,
-                       after_conv ? ChannelsLast(rank) : RowMajor(rank)));
+  support.Cite(kFrontendSamples);
+  support.Expect(
+      (before_matmul || after_conv) &&
+          DocumentedLayout(node, topology,
+                           after_conv ? ChannelsLast(rank) : RowMajor(rank)) ==
+              Documented::kYes,
+      "the samples have a slice before a matmul, and a concatenation in place "
+      "after a convolution");
 }
 
 // In bytes. Unsigned, because an invalid graph may overflow.
@@ -205,7 +221,8 @@ FamilySpec DescribeFamily<Family::kMovement>() {
           .has_fixed_rank = true,
           .may_need_fusion = true,
           .may_leave_out = [](N n) { return n.Has("in_place"); },
-          .lower_tensor = LowerTensor};
+          .lower_tensor = LowerTensor,
+          .document = Document};
 }
 
 }  // namespace tensorsift

@@ -10,6 +10,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/layout_traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
 #include "engine/ops/op_rules.h"
@@ -126,40 +127,105 @@ MaybeViolation Check(const Node& node) {
 // Each element is visited a few times, whatever the size of its group.
 int64_t Terms(const Node& /*node*/) { return 2; }
 
-Documented IsDocumented(const Node& node, const Topology& topology) {
+// The first axes are kept, and the others normalised over.
+bool NormalisesLastAxes(const Node& node) {
+  const Dims statistics = StatisticsShape(node);
+  const auto first =
+      std::ranges::mismatch(statistics, NormPartsOf(node).x->dim).in1;
+  return std::all_of(first, statistics.end(),
+                     [](int64_t size) { return size == 1; });
+}
+
+bool HasOddStatistics(const Node& node);
+
+void DocumentByChannel(const Node& node, const Topology& topology,
+                       Support& support) {
   const NormParts parts = NormPartsOf(node);
   const Tensor& x = *parts.x;
-  const bool by_channel = NormOpOf(node).axes >= Axes::kSpatial;
-  const bool usual_rank =
-      x.rank() == 4 || (by_channel ? x.rank() == 5 : x.rank() == 3);
   const std::string& name = node.op->name;
-  if (topology.nodes().size() == 1 &&
-      (name == "genstats" || name == "dbn_weight" ||
-       name == "batchnorm_inference"))
-    return Documented::kUnknown;
-  if (!usual_rank || node.op->compute != DataType::kF32 ||
-      ElementCount(ScaleShape(node)) == 1)
-    return Documented::kUnknown;
-  std::vector<const Tensor*> tensors = node.Operands();
-  tensors.insert(tensors.end(), node.out.begin(), node.out.end());
-  for (const Tensor* tensor : tensors) {
-    const bool data =
-        tensor->dim == x.dim && tensor->type == x.type && IsHalfWidth(x.type);
-    if (!data && tensor->type !=
-                     (tensor == parts.count ? DataType::kI64 : DataType::kF32))
-      return Documented::kUnknown;
+  support.Cite(kBatchNormSection);
+  support.Expect(name.starts_with("instancenorm") || name == "batchnorm" ||
+                     name == "batchnorm_backward" ||
+                     (name == "genstats" && topology.Has(Family::kConv)),
+                 "the op is listed only within precompiled patterns");
+  support.Expect(topology.nodes().size() == 1 || name == "genstats",
+                 "the fusions are listed one by one");
+  support.Expect(name != "instancenorm" || node.Has("mean"),
+                 "only training is listed");
+  support.Expect((x.rank() == 4 || x.rank() == 5) &&
+                     x.dim[1] * ElementBytes(x.type) % 16 == 0 &&
+                     DocumentedLayout(node, topology, ChannelsLast(x.rank())) ==
+                         Documented::kYes,
+                 "the data is packed NHWC, with channels that fill 16 bytes");
+  for (const Tensor* tensor : TensorsOf(node)) {
+    const bool is_data = tensor == &x || tensor == parts.dy ||
+                         (tensor == node.out[0] && name != "genstats");
+    support.Expect(is_data
+                       ? tensor->type == x.type &&
+                             (IsHalfWidth(x.type) || x.type == DataType::kF32)
+                       : tensor->type == DataType::kF32,
+                   "the data is of one type, and the rest is f32");
   }
-  if (by_channel)
-    return std::max(DocumentedLayout(node, topology, ChannelsLast(x.rank())),
-                    Documented::kUnknown);
-  // The normalised axes are the last ones.
-  const Dims statistics = StatisticsShape(node);
-  const auto first = std::ranges::mismatch(statistics, x.dim).in1;
-  if (std::any_of(first, statistics.end(),
-                  [](int64_t size) { return size > 1; }))
-    return Documented::kUnknown;
-  return std::max(DocumentedLayout(node, topology, RowMajor(x.rank())),
-                  Documented::kUnknown);
+}
+
+void Document(const Node& node, const Topology& topology, Support& support) {
+  if (NormOpOf(node).axes >= Axes::kSpatial)
+    return DocumentByChannel(node, topology, support);
+  const NormParts parts = NormPartsOf(node);
+  const Tensor& x = *parts.x;
+  const bool adaptive = NormOpOf(node).axes == Axes::kOfScalePerSample;
+  support.Cite(kNormsSection);
+  support.Require(
+      x.rank() <= 5 && (!adaptive || x.rank() == 3) && NormalisesLastAxes(node),
+      "a norm has rank 2 to 5, an adaptive one 3, and folds its last axes");
+  support.Require(!HasOddStatistics(node) && node.op->compute == DataType::kF32,
+                  "a norm's arithmetic and statistics are f32");
+  support.Expect(ElementCount(ScaleShape(node)) > 1 &&
+                     (parts.epsilon == nullptr || parts.epsilon->by_value),
+                 "a norm folds several elements, and takes epsilon by value");
+  for (const Tensor* tensor : TensorsOf(node)) {
+    support.Require(IsHalfWidth(tensor->type) ||
+                        tensor->type == DataType::kF32 ||
+                        (IsFp8(tensor->type) && tensor == node.out[0] &&
+                         parts.dy == nullptr),
+                    "the types are f32, f16 and bf16, and for y also FP8");
+    support.Require(tensor->alignment >= kDefaultAlignment,
+                    "a norm's tensors are aligned to 16 bytes");
+    if (parts.dy != nullptr && tensor->dim == x.dim)
+      support.Expect(tensor->type == x.type,
+                     "the backward pass mixes no types");
+    if (tensor->dim == parts.scale->dim && tensor->dim != x.dim)
+      support.Expect(tensor->type == parts.scale->type,
+                     "the weights have one type");
+  }
+  Documented layout = Documented::kNo;
+  for (const AxisOrder& order :
+       {RowMajor(x.rank()), ChannelsLast(x.rank()), ColumnMajor(x.rank())}) {
+    if (std::ranges::all_of(TensorsOf(node), [&](const Tensor* tensor) {
+          return topology.RoleOf(*tensor) == Role::kVirtual ||
+                 Follows(*tensor, order);
+        }))
+      layout = std::max({layout, Documented::kUnknown,
+                         DocumentedLayout(node, topology, order)});
+  }
+  support.Limit(layout,
+                "all of a norm's tensors are packed in one order of axes");
+  // A chain of pointwise ops may come before it and after it.
+  for (const Node& other : topology.nodes()) {
+    support.Expect(
+        &other == &node ||
+            (IsElementwise(*other.op) &&
+             DocumentedTypes(other) == Documented::kYes &&
+             std::ranges::all_of(TensorsOf(other),
+                                 [&](const Tensor* tensor) {
+                                   return tensor->dim == x.dim &&
+                                          (topology.RoleOf(*tensor) ==
+                                               Role::kVirtual ||
+                                           tensor->stride == x.stride);
+                                 })),
+        "only a chain of pointwise ops, without a broadcast, is listed around "
+        "a norm");
+  }
 }
 
 // clang-format off
@@ -325,9 +391,10 @@ FamilySpec DescribeFamily<Family::kNorm>() {
           .precedence = 5,
           .usual_rank = 4,
           .has_statistics = true,
-          .has_fixed_fusions = true,
+
           .may_need_fusion = true,
-          .saved_inputs = SavedInputs};
+          .saved_inputs = SavedInputs,
+          .document = Document};
 }
 
 }  // namespace tensorsift

@@ -10,19 +10,20 @@
 #include "engine/graph/topology.h"
 
 namespace tensorsift {
-namespace {
 
-std::vector<const Tensor*> AllTensors(const Node& node) {
+std::vector<const Tensor*> TensorsOf(const Node& node) {
   std::vector<const Tensor*> tensors = node.Operands();
   tensors.insert(tensors.end(), node.out.begin(), node.out.end());
   return tensors;
 }
 
-}  // namespace
-
 MaybeViolation CheckRanks(const Node& node, int lowest, int highest) {
   const Tensor& first = *node.in[0];
-  for (const Tensor* tensor : AllTensors(node)) {
+  for (const Tensor* tensor : TensorsOf(node)) {
+    // The frontend widens it, as a case's reader does.
+    if (tensor->by_value && tensor->rank() == 1 && node.out[0]->rank() != 1)
+      return ViolatesUnseen(Rule::kRank, "the scalar '", tensor->name,
+                            "' must have the rank of ", node.Label());
     if (tensor->rank() < lowest || tensor->rank() > highest) {
       return Violates(Rule::kRank, node.Label(), " takes ranks ", lowest,
                       " to ", highest, ", but '", tensor->name, "' has rank ",
@@ -156,7 +157,7 @@ Documented DocumentedLayout(const Tensor& tensor, const AxisOrder& order) {
 Documented DocumentedLayout(const Node& node, const Topology& topology,
                             const AxisOrder& order) {
   Documented documented = Documented::kYes;
-  for (const Tensor* tensor : AllTensors(node)) {
+  for (const Tensor* tensor : TensorsOf(node)) {
     if (topology.RoleOf(*tensor) != Role::kVirtual) {
       documented = std::min(documented, DocumentedLayout(*tensor, order));
     }
@@ -166,7 +167,7 @@ Documented DocumentedLayout(const Node& node, const Topology& topology,
 
 Documented DocumentedTypes(const Node& node) {
   const bool common =
-      std::ranges::all_of(AllTensors(node), [](const Tensor* tensor) {
+      std::ranges::all_of(TensorsOf(node), [](const Tensor* tensor) {
         return IsHalfWidth(tensor->type) || tensor->type == DataType::kF32;
       });
   return common && node.op->compute == DataType::kF32 ? Documented::kYes

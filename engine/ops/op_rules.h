@@ -11,6 +11,9 @@
 #include "engine/graph/violation.h"
 
 namespace tensorsift {
+// Its operands, and then its results.
+std::vector<const Tensor*> TensorsOf(const Node& node);
+
 // All of the node's tensors have one rank, from `lowest` to `highest`.
 MaybeViolation CheckRanks(const Node& node, int lowest, int highest);
 

@@ -134,46 +134,6 @@ std::vector<Dims> Infer(const Node& node) { return {BroadcastShape(node)}; }
 
 int64_t Terms(const Node& /*node*/) { return 1; }
 
-bool HasDocumentedShapes(const Node& node, const Topology& topology) {
-  const Dims& whole = node.out[0]->dim;
-  if (node.in[0]->dim != whole) return false;
-  // Around a matmul any axis may be broadcast.
-  if (whole.size() == 3 && topology.Has(Family::kMatmul)) return true;
-  std::vector<absl::string_view> patterns = {"1", "x"};
-  if (whole.size() == 3) {
-    patterns.insert(patterns.end(), {"xx1", "x1x"});
-  } else {
-    patterns.insert(patterns.end(), {"1x1", "x1x"});
-    if (!topology.Has(Family::kConv))
-      patterns.insert(patterns.end(), {"1x", "x1"});
-  }
-  return std::ranges::all_of(node.in, [&](const Tensor* tensor) {
-    return MatchesPattern(tensor->dim, whole, patterns);
-  });
-}
-
-Documented IsDocumented(const Node& node, const Topology& topology) {
-  const int rank = node.out[0]->rank();
-  if (rank < 3 || rank > 5 || !HasDocumentedShapes(node, topology))
-    return Documented::kNo;
-  if (ArithmeticOf(node.op->name) == Arithmetic::kLogic &&
-      IsFloat(node.op->compute)) {
-    return Documented::kNo;
-  }
-  // The guide's broadcasts are those of ops with two operands, going forward.
-  const bool unusual =
-      node.in.size() == 3 || absl::EndsWith(node.op->name, "_bwd");
-  if (unusual && std::ranges::any_of(node.in, [&](const Tensor* in) {
-        return in->dim != node.out[0]->dim;
-      }))
-    return Documented::kUnknown;
-  const Documented layout =
-      rank == 3 ? std::max(DocumentedLayout(node, topology, RowMajor(3)),
-                           DocumentedLayout(node, topology, ColumnMajor(3)))
-                : DocumentedLayout(node, topology, ChannelsLast(rank));
-  return std::min(layout, DocumentedTypes(node));
-}
-
 bool IsGradient(const Op& op) { return op.name.ends_with("_bwd"); }
 
 // Whether an operand is broadcast, and `pattern` holds of its shape.
@@ -265,7 +225,8 @@ FamilySpec DescribeFamily<Family::kPointwise>() {
           .traits = {kTraits.begin(), kTraits.end()},
           .plain = {"op:add", "op:neg", "op:tanh_bwd"},
           .simplifications = {ExpandBroadcasts, MakePlain, MakePlainGradient},
-          .role = FusionRole::kElementwise};
+          .role = FusionRole::kElementwise,
+          .has_generic_fusions = true};
 }
 
 }  // namespace tensorsift

@@ -11,10 +11,13 @@ namespace tensorsift {
 namespace {
 
 bool MayBeRagged(const Node& node, const Tensor& tensor) {
-  if (!IsAttention(node) || node.Attached("q_lengths") == nullptr) return false;
+  if (!IsAttention(node) || IsMxFp8Attention(*node.op) ||
+      LengthsOf(node, kQ) == nullptr)
+    return false;
   for (AttentionOperand operand : {kK, kV}) {
     if (&tensor == node.in[operand] && TableOf(node, operand) != nullptr)
       return false;
+    if (&tensor == TableOf(node, operand)) return true;
   }
   const bool backward = IsBackward(*node.op);
   const auto among_first = [&](const std::vector<const Tensor*>& list,
@@ -31,20 +34,32 @@ MaybeViolation CheckOffsets(const Node& node, const Tensor& tensor,
                             const Dims& offsets) {
   const int64_t step = tensor.stride[2];
   const Dims rows_by_batch = RowsByBatch(node, tensor);
+  Tensor part{.dim = {1, tensor.dim[1], 1, tensor.dim[3]},
+              .stride = tensor.stride};
+  const bool is_head_major = step < SpanElements(part);
+  const char* total_name =
+      HasKeyRows(node, tensor) ? "total_keys" : "total_queries";
   for (int64_t batch = 0; batch < tensor.dim[0]; ++batch) {
     const int64_t rows = rows_by_batch[batch];
-    const int64_t room =
+    const int64_t room = part.dim[2] =
         std::min((offsets[batch + 1] - offsets[batch]) / step, tensor.dim[2]);
-    // The last batch starts where its stride would put it, or sooner.
-    const int64_t latest =
-        (tensor.dim[0] - 1) * tensor.stride[0] + (tensor.dim[2] - room) * step;
     if (offsets[batch + 1] < offsets[batch] || room < rows ||
-        (room > 0 && offsets[batch] > latest)) {
+        (room > 0 &&
+         (offsets[batch] > SpanElements(tensor) - SpanElements(part) ||
+          (is_head_major &&
+           offsets[batch] > tensor.stride[1] - room * step)))) {
       return ViolatesUnseen(Rule::kIndex, "the offsets of ragged tensor '",
                             tensor.name,
                             "' leave no room in its buffer for the ", rows,
                             " rows of batch ", batch);
     }
+    // The total counts the gaps between batches too.
+    if (const auto total = node.op->Get<int64_t>(total_name, INT64_MAX);
+        rows > 0 && !IsPageTable(node, tensor) &&
+        offsets[batch] / step + rows > total)
+      return ViolatesUnseen(Rule::kIndex, node.Label(), " has ", total_name,
+                            " ", total, ", and batch ", batch, " of '",
+                            tensor.name, "' ends after that");
   }
   return std::nullopt;
 }
@@ -64,23 +79,25 @@ MaybeViolation CheckRagged(const Node& node, const Topology& topology) {
     TS_CHECK_RULE(CheckShapeIs(
         node, *offsets, {std::min(tensor->dim[0], kMostBatches) + 1, 1, 1, 1}));
     TS_CHECK_RULE(CheckIndices(node, *offsets, INT64_MAX));
-    Tensor row = *tensor;
-    row.dim[0] = row.dim[2] = 1;
-    const int64_t batch_span =
-        ElementCount({tensor->dim[2], tensor->stride[2]});
+    const Tensor row{.dim = {tensor->dim[3]}, .stride = {tensor->stride[3]}};
     if (tensor->stride[2] < SpanElements(row) ||
-        (tensor->dim[0] > 1 && tensor->stride[0] < batch_span) ||
-        static_cast<double>(ElementCount({tensor->dim[0], batch_span})) >
-            FormatOf(offsets->type).highest) {
-      return ViolatesUnseen(
-          Rule::kStride, "ragged tensor '", tensor->name,
-          "' must have its batches outermost, then its rows, at offsets that '",
-          offsets->name, "' can hold");
+        ElementCount({tensor->dim[0], tensor->dim[2], tensor->stride[2]}) >=
+            int64_t{1} << 60 ||
+        (offsets->values.empty() &&
+         tensor->stride[2] % tensor->ragged_multiplier != 0)) {
+      return ViolatesUnseen(Rule::kStride, "ragged tensor '", tensor->name,
+                            "' must have its rows outside its columns, and a "
+                            "multiple of its ragged_multiplier apart");
     }
   }
-  for (const auto& [tensor, offsets] : node.ragged)
-    TS_CHECK_RULE(
-        CheckOffsets(node, *tensor, RaggedOffsets(*offsets, topology)));
+  for (const auto& [tensor, offsets] : node.ragged) {
+    if (static_cast<double>(RaggedOffsets(*offsets, topology).back()) >
+        FormatOf(offsets->type).highest)
+      return ViolatesUnseen(Rule::kIndex, "the offsets of ragged tensor '",
+                            tensor->name, "' are more than '", offsets->name,
+                            "' can hold");
+    TS_CHECK_RULE(CheckOffsets(node, *tensor, BatchOffsets(*tensor, topology)));
+  }
   return std::nullopt;
 }
 
@@ -93,14 +110,23 @@ Dims RaggedOffsets(const Tensor& offsets, const Topology& topology) {
   const Tensor& first =
       *std::ranges::find(node.ragged, &offsets, &Node::Ragged::offsets)->tensor;
   starts.push_back(0);
+  // Sums of lengths may serve as offsets too.
+  const bool counts_rows =
+      &offsets == LengthsOf(node, kQ) || &offsets == LengthsOf(node, kK);
   for (int64_t rows : RowsByBatch(node, first))
-    starts.push_back(starts.back() + rows * first.stride[2]);
+    starts.push_back(
+        starts.back() +
+        rows * (counts_rows ? 1 : first.stride[2] / first.ragged_multiplier));
   return starts;
 }
 
 Dims BatchOffsets(const Tensor& tensor, const Topology& topology) {
   for (const auto& [ragged, offsets] : topology.nodes().front().ragged) {
-    if (ragged == &tensor) return RaggedOffsets(*offsets, topology);
+    if (ragged != &tensor) continue;
+    Dims starts = RaggedOffsets(*offsets, topology);
+    for (int64_t& start : starts)
+      start = ElementCount({start, tensor.ragged_multiplier});
+    return starts;
   }
   return {};
 }

@@ -26,26 +26,6 @@ int64_t Terms(const Node& node) {
   return ElementCount(node.in[0]->dim) / ElementCount(node.out[0]->dim);
 }
 
-Documented IsDocumented(const Node& node, const Topology& topology) {
-  const Tensor& x = *node.in[0];
-  const Tensor& y = *node.out[0];
-  const auto mode = node.op->Get<std::string>("mode", "");
-  if ((mode != "add" && mode != "min" && mode != "max") ||
-      y.type != DataType::kF32 || !y.output) {
-    return Documented::kNo;
-  }
-  if (x.rank() == 3 && topology.Has(Family::kMatmul)) {
-    return std::min(DocumentedTypes(node),
-                    DocumentedLayout(node, topology, RowMajor(3)));
-  }
-  if (x.rank() < 4 || x.rank() > 5 ||
-      !MatchesPattern(y.dim, x.dim, {"1", "1x1", "x1x", "x1", "1x"})) {
-    return Documented::kNo;
-  }
-  return std::min(DocumentedTypes(node),
-                  DocumentedLayout(node, topology, ChannelsLast(x.rank())));
-}
-
 }  // namespace
 
 // clang-format off
@@ -69,7 +49,8 @@ FamilySpec DescribeFamily<Family::kReduction>() {
           }},
           .role = FusionRole::kReduction,
           .precedence = 2,
-          .layouts = {"row_major", "channels_last"}};
+          .layouts = {"row_major", "channels_last"},
+          .has_generic_fusions = true};
 }
 
 }  // namespace tensorsift

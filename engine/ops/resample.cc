@@ -1,6 +1,9 @@
-// Pooling of x [N, C, ...] over a window.
+// Pooling of x [N, C, ...] over a window, and upsampling of x [N, C, H, W] to
+// twice its height and width.
 
 #include <algorithm>
+
+#include <absl/strings/ascii.h>
 
 #include "engine/graph/layout.h"
 #include "engine/ops/conv.h"
@@ -34,20 +37,60 @@ std::vector<Dims> Infer(const Node& node) {
 
 int64_t Terms(const Node& node) { return ElementCount(TapsOf(node)); }
 
-Documented IsDocumented(const Node& node, const Topology& topology) {
+MaybeViolation CheckUpsampling(const Node& node) {
+  TS_CHECK_RULE(CheckRanks(node, 4, 4));
+  return CheckFloats(node);
+}
+
+std::vector<Dims> InferUpsampling(const Node& node) {
+  const Dims& x = node.in[0]->dim;
+  return {{x[0], x[1], ElementCount({x[2], 2}), ElementCount({x[3], 2})}};
+}
+
+bool IsPooling(const Node& node) { return node.op->name == "resample"; }
+
+void Document(const Node& node, const Topology& topology, Support& support) {
   const Tensor& x = *node.in[0];
-  if (x.rank() == 3) return Documented::kNo;
-  const bool max = node.op->Get<std::string>("mode", "") == "maxpool";
   const Tensor* index = node.Result("index");
-  const bool usual = topology.nodes().size() == 1 &&
-                     (IsHalfWidth(x.type) || x.type == DataType::kF32) &&
-                     node.out[0]->type == x.type &&
-                     node.op->compute == DataType::kF32 &&
-                     (index == nullptr || index->type == DataType::kI8) &&
-                     node.op->Get<std::string>("padding_mode", "zero") ==
-                         (max ? "neg_inf" : "zero");
-  return std::min(usual ? Documented::kYes : Documented::kUnknown,
-                  DocumentedLayout(node, topology, ChannelsLast(x.rank())));
+  support.Cite(kOpConstraints);
+  support.Require(x.rank() > 3 && node.op->compute == DataType::kF32,
+                  "resampling has rank 4 or 5, and computes in f32");
+  support.Require(topology.RoleOf(x) == Role::kInput,
+                  "resampling reads an input of the graph");
+  support.Require(
+      IsGraphInputType(x.type) && IsGraphInputType(node.out[0]->type),
+      "its types are f32, f16, bf16, i32, i8 and FP8");
+  support.Expect(node.out[0]->type == x.type && topology.nodes().size() == 1,
+                 "conversions and epilogues are not spelt out for resampling");
+  const Documented channels_last =
+      DocumentedLayout(node, topology, ChannelsLast(x.rank()));
+  if (!IsPooling(node)) {
+    support.Require(node.op->name == "upsample_bilinear" &&
+                        x.type == DataType::kF32 &&
+                        channels_last != Documented::kNo,
+                    "upsampling is bilinear, in f32 and NHWC");
+    support.Limit(channels_last,
+                  "the tensors are packed and aligned to 16 bytes");
+    return;
+  }
+  const bool max = node.op->Get<std::string>("mode", "") == "maxpool";
+  support.Require(
+      node.op->Get<std::string>("padding_mode", "zero") ==
+          (max ? "neg_inf" : "zero"),
+      "an average is padded with zeros, and a maximum with minus infinity");
+  support.Require(
+      index == nullptr ||
+          (!IsFloat(index->type) && static_cast<double>(Terms(node)) <=
+                                        FormatOf(index->type).highest + 1),
+      "the index is an integer that holds every place in the window");
+  const ConvWindow window = WindowOf(node);
+  const bool may_be_nchw = window.padding == window.post_padding &&
+                           (index == nullptr || index->type != DataType::kI64);
+  support.Limit(
+      std::max(channels_last, may_be_nchw ? DocumentedLayout(node, topology,
+                                                             RowMajor(x.rank()))
+                                          : Documented::kNo),
+      "all tensors are packed NHWC, or packed NCHW with symmetric padding");
 }
 
 bool PadsPastWindow(const Node& node) {
@@ -75,7 +118,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
 // clang-format off
 std::vector<OpSpec> ResampleSpecs() {
   using enum AttributeSpec::Kind;
-  return {{"resample", Family::kResample, 1, 1,
+  std::vector<OpSpec> specs = {{"resample", Family::kResample, 1, 1,
     {Required(Choice("mode", {"maxpool", "avgpool_include_padding", "avgpool_exclude_padding"},
        {"set_resampling_mode(fe::ResampleMode_t::{mode})", "", "resample_mode", "mode=RESAMPLE_{}"})),
      Required(Optional("window", kIntegers, {"set_window({window})", "", "window", "windowDim"})),
@@ -90,6 +133,21 @@ std::vector<OpSpec> ResampleSpecs() {
      .setters = {{"set_generate_index(false)", "", "index"}, {"set_padding_mode(fe::PaddingMode_t::ZERO_PAD)", "", "padding_mode"}},
      .frontend_log = {"RESAMPLE", "X Y", "", "generate_index"}, .backend_log = {"RESAMPLE_FWD", "X Y"},
      .set_defaults = SetWindowDefaults, .finish_import = FinishWindowImport}}};
+  for (const std::string mode : {"BILINEAR", "NEAREST"}) {
+    // Windows of 2 at steps of a half, as NVIDIA's guide gives them.
+    specs.push_back({"upsample_" + absl::AsciiStrToLower(mode), Family::kResample, 1, 1, {},
+      CheckUpsampling, InferUpsampling, [](const Node&) { return int64_t{4}; }, IsDocumented,
+      {.attributes_class = "Resample", .cpp = "resample({0})",
+       .setters = {{"set_resampling_mode(fe::ResampleMode_t::" + mode + ")"}, {"set_padding_mode(fe::PaddingMode_t::EDGE_VAL_PAD)"},
+                   {"set_generate_index(false)"}, {"set_window(std::vector<int64_t>{2, 2})"}, {"set_post_padding(std::vector<int64_t>{1, 1})"},
+                   {"set_stride(std::vector<cudnnFraction_t>(2, {1, 2}))"}, {"set_pre_padding(std::vector<cudnnFraction_t>(2, {1, 2}))"}},
+       .frontend_log = {"RESAMPLE", "X Y", "resample_mode=" + mode,
+                        "generate_index padding_mode=EDGE_VAL_PAD window=[2,2] stride=[[1,2],[1,2]] pre_padding=[[1,2],[1,2]] post_padding=[1,1]"},
+       .backend_log = {"RESAMPLE_FWD", "X Y", "mode=RESAMPLE_" + mode,
+                       "paddingMode=EDGE_VAL_PAD windowDim=[2,2] stride=[[1,2],[1,2]] prePad=[[1,2],[1,2]] postPad=[1,1]"},
+       .infers_shape = false}});
+  }
+  return specs;
 }
 // clang-format on
 
@@ -103,7 +161,8 @@ FamilySpec DescribeFamily<Family::kResample>() {
           .usual_rank = 4,
           .layouts = {"row_major", "channels_last"},
           .may_need_fusion = true,
-          .may_leave_out = PadsPastWindow};
+          .may_leave_out = PadsPastWindow,
+          .document = Document};
 }
 
 }  // namespace tensorsift

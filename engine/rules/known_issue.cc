@@ -17,19 +17,9 @@ namespace tensorsift {
 // corpus/known_issues.json, which the build turns into a string.
 const char* KnownIssuesText();
 
-std::optional<Version> ParseVersion(absl::string_view text) {
-  const std::vector<absl::string_view> parts = absl::StrSplit(text, '.');
-  Version version{};
-  if (parts.size() < 2 || parts.size() > version.size()) return std::nullopt;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (!absl::SimpleAtoi(parts[i], &version[i]) || version[i] < 0)
-      return std::nullopt;
-  }
-  return version;
-}
-
 bool IsEngineName(absl::string_view name) {
-  return name == kTransformPlan || IsMlirStage(name) ||
+  return name == kTransformPlan || name == kOpenSourcePlan ||
+         IsMlirStage(name) ||
          (absl::ConsumePrefix(&name, "eng") && !name.empty() &&
           std::ranges::all_of(name, absl::ascii_isdigit));
 }

@@ -13,15 +13,11 @@
 #include <absl/strings/string_view.h>
 
 #include "engine/graph/case.h"
+#include "engine/graph/platform.h"
 #include "engine/graph/topology.h"
 #include "engine/rules/signature.h"
 
 namespace tensorsift {
-
-// Major, minor and patch.
-using Version = std::array<int, 3>;
-// Takes "9.19" and "9.19.0".
-std::optional<Version> ParseVersion(absl::string_view text);
 
 // Where and how an issue was seen to fail.
 struct Observation {
@@ -30,8 +26,9 @@ struct Observation {
   std::vector<std::string> verdicts;
   std::string signature;
   Version mlir{};        // In place of `cudnn`, for an issue of MLIR.
-  std::string frontend;  // Empty for the pinned one.
+  std::string frontend;  // Empty for the default with that cuDNN.
   Signature cause;       // `signature`, as it was read.
+  bool jit_only = false;
 };
 using Sighting = Observation;  // Its earlier name.
 
@@ -74,6 +71,11 @@ struct KnownIssue {
   // The generated data that shows an issue that depends on the data. Empty:
   // any.
   std::vector<Pattern> patterns;
+  std::string
+      same_root_as;  // The id of an issue with, it seems, the same root.
+  // It is an error larger than the plan's numerical notes suggest, where NVIDIA
+  // documents no bound.
+  bool numerical = false;
 
   bool IsLiveOn(const Version& version) const {
     return !fixed_in || version < *fixed_in;

@@ -71,9 +71,15 @@ Condition ReadCondition(const JsonCursor& json) {
                            })};
 }
 
+bool IsJitOnly(const JsonCursor& json) {
+  const auto config = json.Optional("cudnn_config");
+  return config && config->AsChoice("cudnn_config", {"full", "jit"}) == "jit";
+}
+
 Observation ReadObservation(const JsonCursor& json, Target target) {
   const std::string library(Name(target));
-  json.AllowKeys({library, "gpu", "verdicts", "signature", "frontend"});
+  json.AllowKeys(
+      {library, "gpu", "verdicts", "signature", "frontend", "cudnn_config"});
   json.Required("verdicts");
   const Version version = ReadVersion(json.Required(library));
   return {.cudnn = target == Target::kCudnn ? version : Version(),
@@ -87,22 +93,26 @@ Observation ReadObservation(const JsonCursor& json, Target target) {
           .signature = json.Required("signature").AsString(),
           .mlir = target == Target::kMlir ? version : Version(),
           .frontend = ReadText(json, "frontend"),
-          .cause = Signature::Parse(ReadText(json, "signature"))};
+          .cause = Signature::Parse(ReadText(json, "signature")),
+          .jit_only = IsJitOnly(json)};
 }
 
 Observation ReadAbsence(const JsonCursor& json) {
-  json.AllowKeys({"cudnn", "frontend", "gpu", "verdict"});
+  json.AllowKeys({"cudnn", "frontend", "gpu", "verdict", "cudnn_config"});
   return {.cudnn = ReadVersion(json.Required("cudnn")),
           .gpu = ReadText(json, "gpu"),
           .verdicts = {json.Required("verdict").AsChoice(
-              "verdict", {"pass", "planned", "unsupported", "refused"})},
-          .frontend = ReadText(json, "frontend")};
+              "verdict",
+              {"pass", "planned", "unsupported", "refused", "engine_absent"})},
+          .frontend = ReadText(json, "frontend"),
+          .jit_only = IsJitOnly(json)};
 }
 
 KnownIssue ReadIssue(const JsonCursor& json) {
   json.AllowKeys({"id", "title", "when", "engines", "depends_on_data",
                   "fixed_in", "seen", "reported", "link", "failing_case",
-                  "passing_case", "advice", "target", "not_seen", "patterns"});
+                  "passing_case", "advice", "target", "not_seen", "patterns",
+                  "same_root_as", "numerical"});
   KnownIssue issue{
       .id = json.Required("id").AsString(),
       .title = json.Required("title").AsString(),
@@ -123,6 +133,8 @@ KnownIssue ReadIssue(const JsonCursor& json) {
     for (const JsonCursor& pattern : patterns->AsList())
       issue.patterns.push_back(pattern.AsEnum<Pattern>("pattern"));
   }
+  issue.same_root_as = ReadText(json, "same_root_as");
+  json.ReadIfAny("numerical", issue.numerical, &JsonCursor::AsBool);
   json.ReadIfAny("fixed_in", issue.fixed_in, ReadVersion);
   if (const auto seen = json.Optional("seen")) {
     for (const JsonCursor& observation : seen->AsList())

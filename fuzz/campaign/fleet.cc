@@ -13,6 +13,7 @@
 #include "fuzz/generate/large.h"
 #include "fuzz/reduce/prober.h"
 #include "fuzz/worker/crash_site.h"
+#include "fuzz/worker/frontends.h"
 
 namespace tensorsift {
 
@@ -64,6 +65,11 @@ FuzzTarget Fleet::TargetOf(int job) const {
       !found.mlir.empty() && (has_gpu() || found.mlir_source != kStoredKernels);
   if (has_mlir && mma > 0 && mma == std::ssize(focuses))
     return FuzzTarget::kMma;
+  // fuzz_frontend holds the pinned frontend, and triage could not confirm its
+  // findings on another.
+  if (options_.worker.command.empty() &&
+      FrontendFor(options_.worker.cudnn) != kPinnedFrontend)
+    return FuzzTarget::kDifferential;
   if (has_gpu())
     return job == kJobsThatSpareOne - 1 ? FuzzTarget::kFrontend
                                         : FuzzTarget::kDifferential;

@@ -8,6 +8,7 @@
 #include <absl/time/clock.h>
 
 #include "engine/graph/status_macros.h"
+#include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 #include "engine/ops/ragged.h"
 #include "oracle/indexing.h"
@@ -152,6 +153,12 @@ DeviceRounds::RoundMemory DeviceRounds::LayOut(const Plan& plan, size_t round) {
       placed.row_stride = tensor.stride[2];
     }
     placed.walk = {tensor.dim, OrderOf(tensor), strides};
+    if (IsTiled(tensor)) {
+      const Tensor view = Untiled(tensor, OrderOf(tensor));
+      placed.walk = {view.dim,
+                     RowMajor(view.rank()),
+                     {view.stride, Dims(view.rank()), Dims(view.rank())}};
+    }
     memory.contents.push_back({placed,
                                tensor.output ? reference_.Of(tensor).expected
                                              : reference_.Of(tensor).operand,
@@ -241,7 +248,8 @@ void DeviceRounds::Rule(size_t round, const RoundMemory& memory,
       comparison.first_gap_written = in_gap->first_offset;
     }
     checked.bound_used = std::max(checked.bound_used, comparison.bound_used);
-    KeepWorse(RuleOnOutput(output, comparison), checked.diagnosis);
+    KeepWorseRound(rounds_[round], RuleOnOutput(output, comparison),
+                   checked.diagnosis);
     if (tally.inverted_first_varying != 0)
       KeepWorse(VaryingBits(output,
                             static_cast<int64_t>(~tally.inverted_first_varying),
@@ -259,8 +267,13 @@ absl::StatusOr<PlanCheck> DeviceRounds::Check(const Plan& plan) {
   std::set<std::string> kernels;
   for (size_t round = 0; round < rounds_.size(); ++round) {
     memories.push_back(LayOut(plan, round));
-    TS_RETURN_IF_ERROR(Launch(plan, memories.back(), kernels));
-    TS_RETURN_IF_ERROR(Inspect(plan, round, memories.back()));
+    const auto run = [&] {
+      TS_RETURN_IF_ERROR(Launch(plan, memories.back(), kernels));
+      return Inspect(plan, round, memories.back());
+    };
+    TS_RETURN_IF_ERROR(rounds_[round].on_side_stream
+                           ? plan.launcher.device().OnSideStream(run)
+                           : run());
     memories.back().regions = {};
   }
   reference_.Digest(report_.get<uint64_t>());

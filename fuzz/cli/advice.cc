@@ -20,13 +20,14 @@ std::string Spelt(const Version& version) {
 std::string Place(const Observation& observation, Target target) {
   if (target == Target::kMlir) return "MLIR " + Spelt(observation.mlir);
   return absl::StrCat("cuDNN ", Spelt(observation.cudnn),
+                      observation.jit_only ? " JIT-only" : "",
                       observation.frontend.empty() ? "" : " with frontend ",
                       observation.frontend, " (",
                       observation.gpu.empty() ? "no GPU" : observation.gpu,
                       ")");
 }
 
-std::string Evidence(const KnownIssue& issue, const Platform& platform) {
+std::string Evidence(const KnownIssue& issue, const AskedPlatform& platform) {
   std::set<std::string> places;
   for (const Observation& observation : issue.seen)
     places.insert(Place(observation, issue.target));
@@ -77,7 +78,7 @@ bool IsGpu(const std::string& asked, const std::string& recorded) {
 }
 
 Advice Advise(const KnownIssue& issue, const Topology& topology,
-              const Platform& platform) {
+              const AskedPlatform& platform) {
   const std::string engines = absl::StrJoin(issue.engines, ", ");
   std::string remedy = issue.advice;
   if (!engines.empty() && issue.target == Target::kCudnn &&
@@ -93,7 +94,7 @@ Advice Advise(const KnownIssue& issue, const Topology& topology,
 }
 
 std::vector<std::string> Untried(const KnownIssues& issues,
-                                 const Platform& platform) {
+                                 const AskedPlatform& platform) {
   std::set<Version> executed;
   std::set<Version> planned;
   std::set<std::string> gpus;

@@ -12,9 +12,15 @@
 namespace tensorsift {
 
 // The library and the GPU that a user asks about. Either may be left open.
-struct Platform {
+struct AskedPlatform {
   std::optional<Version> cudnn;
   std::string gpu;
+  bool jit_only = false;
+
+  // With the defaults for what is left open.
+  Platform Resolved() const {
+    return {PlanningProfile().sm, cudnn.value_or(Platform().cudnn), jit_only};
+  }
 };
 
 struct Advice {
@@ -29,12 +35,12 @@ bool IsGpu(const std::string& asked, const std::string& recorded);
 
 // The graph must meet the issue.
 Advice Advise(const KnownIssue& issue, const Topology& topology,
-              const Platform& platform);
+              const AskedPlatform& platform);
 
 // Sentences on what of the platform no known issue was ever seen on. None when
 // it has been tried.
 std::vector<std::string> Untried(const KnownIssues& issues,
-                                 const Platform& platform);
+                                 const AskedPlatform& platform);
 
 }  // namespace tensorsift
 

@@ -15,6 +15,7 @@
 #include "fuzz/releases/bisection.h"
 #include "fuzz/releases/wheels.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/worker/frontends.h"
 
 namespace tensorsift {
 
@@ -23,7 +24,7 @@ namespace {
 struct Attempt {
   CudnnRelease release;
   Behaviour behaviour = Behaviour::kUntried;
-  Diagnosis diagnosis;
+  Outcome outcome;
 };
 
 Behaviour BehaviourOf(Verdict verdict, bool has_gpu) {
@@ -108,17 +109,18 @@ class Bisector {
           "planning alone");
     Case tried = test_case;
     if (!arguments_.plans.empty()) tried.run.plan.clear();
-    attempt.diagnosis =
-        worker.ok() ? Judge(**worker, tried,
-                            {.plans = arguments_.plans.empty()
-                                          ? PlanChoice()
-                                          : PlanChoice::Parse(arguments_.plans),
-                             .retry_faults_on_plain_buffers = false,
-                             .stop_at_first_finding = true})
-                    : Diagnosis::Of(worker.status(), Verdict::kHarnessError);
-    attempt.behaviour = BehaviourOf(attempt.diagnosis.verdict, has_gpu);
+    attempt.outcome =
+        worker.ok()
+            ? Judge(**worker, tried,
+                    {.plans = arguments_.plans.empty()
+                                  ? PlanChoice()
+                                  : PlanChoice::Parse(arguments_.plans),
+                     .retry_faults_on_plain_buffers = false,
+                     .stop_at_first_finding = true})
+            : Outcome{Diagnosis::Of(worker.status(), Verdict::kHarnessError)};
+    attempt.behaviour = BehaviourOf(attempt.outcome.verdict, has_gpu);
     std::cerr << "bisect: " << attempt.release.Name() << ": "
-              << Name(attempt.diagnosis.verdict) << "\n";
+              << Name(attempt.outcome.verdict) << "\n";
     return absl::OkStatus();
   }
 
@@ -128,21 +130,34 @@ class Bisector {
   std::vector<CudnnRelease> releases_;
 };
 
+// Whether the later release offers none of the engines that failed.
+bool LacksFailingEngines(const Outcome& earlier, const Outcome& later) {
+  const std::vector<std::string> engines =
+      EnginesFailingLike(earlier, earlier.plans);
+  return !engines.empty() &&
+         std::ranges::none_of(engines, [&](const std::string& engine) {
+           return OffersEngine(later.offers, engine);
+         });
+}
+
 nlohmann::json Report(const Path& file, const std::vector<Attempt>& attempts) {
   nlohmann::json releases = nlohmann::json::array();
   nlohmann::json changes = nlohmann::json::array();
   const Attempt* last = nullptr;
   for (const Attempt& attempt : attempts) {
     releases.push_back({{"release", attempt.release.Name()},
-                        {"verdict", Name(attempt.diagnosis.verdict)},
-                        {"reason", attempt.diagnosis.reason}});
+                        {"verdict", Name(attempt.outcome.verdict)},
+                        {"reason", attempt.outcome.reason}});
     if (attempt.behaviour == Behaviour::kUntestable) continue;
     const bool fails = attempt.behaviour == Behaviour::kFails;
     if (last != nullptr && fails != (last->behaviour == Behaviour::kFails))
-      changes.push_back({{"change", fails ? "starts" : "stops"},
-                         {"release", attempt.release.Name()},
-                         {"after", last->release.Name()},
-                         {"verdict", Name(attempt.diagnosis.verdict)}});
+      changes.push_back(
+          {{"change", fails ? "starts" : "stops"},
+           {"release", attempt.release.Name()},
+           {"after", last->release.Name()},
+           {"engine_absent",
+            !fails && LacksFailingEngines(last->outcome, attempt.outcome)},
+           {"verdict", Name(attempt.outcome.verdict)}});
     last = &attempt;
   }
   return {{"case", file.string()},
@@ -167,6 +182,9 @@ void Print(const nlohmann::json& report) {
               << text(change["release"]) << ", after " << text(change["after"])
               << (change["verdict"] == "unsupported"
                       ? ". That release declines it, which is no fix.\n"
+                  : change["engine_absent"]
+                      ? ". That release does not offer the engine that failed, "
+                        "which is no fix.\n"
                       : ".\n");
   if (report["changes"].empty())
     std::cout << (report["fails_on_last"]
@@ -181,6 +199,8 @@ CommandResult BisectCommand(const BisectArguments& arguments) {
   ExitCode exit_code = ExitCode::kClean;
   const std::vector<LoadedCase> cases = LoadCases(arguments.cases, exit_code);
   if (cases.empty()) return exit_code;
+  // With two frontends, a change would not be cuDNN's.
+  PreferFrontend(kPinnedFrontend);
   Bisector bisector(arguments);
   if (const absl::Status status = bisector.ListReleases(); !status.ok())
     return Worse(exit_code, Fail(status));

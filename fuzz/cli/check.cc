@@ -16,6 +16,7 @@
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
+#include "fuzz/judge/backend.h"
 #include "fuzz/judge/exposure.h"
 #include "fuzz/store/known_issue_files.h"
 #include "fuzz/system/stored_json.h"
@@ -25,9 +26,10 @@ namespace tensorsift {
 namespace {
 
 // Starts cuDNN when an answer first depends on its heuristics.
-class Planner {
+class LazyWorker {
  public:
-  explicit Planner(const CheckArguments& arguments) : arguments_(arguments) {}
+  explicit LazyWorker(const CheckArguments& arguments)
+      : arguments_(arguments) {}
 
   absl::Status Open() {
     WorkerOptions options = arguments_.worker;
@@ -35,7 +37,7 @@ class Planner {
     worker_ = WorkerClient::Open(options);
     if (!worker_->ok()) return worker_->status();
     const Environment& found = (**worker_)->environment();
-    const Platform& asked = arguments_.platform;
+    const AskedPlatform& asked = arguments_.platform;
     if (asked.cudnn && asked.cudnn != ParseVersion(found.cudnn)) {
       worker_ = absl::FailedPreconditionError(
           absl::StrCat("the cuDNN here is ", found.cudnn, "; add --cudnn ",
@@ -61,13 +63,17 @@ class Planner {
     const Environment& found = (**worker_)->environment();
     return absl::StrCat(
         "The default plans are those of cuDNN ", found.cudnn, " for ",
-        found.gpu.empty() ? "an H200, planned without a GPU" : found.gpu, ".");
+        found.gpu.empty()
+            ? absl::StrCat("the ", found.planned_for, ", planned without a GPU")
+            : found.gpu,
+        ".");
   }
 
  private:
   static bool PlansFor(const std::string& asked, const std::string& found) {
     if (found.empty())
-      return asked.empty() || IsGpu(asked, "H100") || IsGpu(asked, "H200");
+      return asked.empty() || ChosenGpuProfile() != nullptr ||
+             IsGpu(asked, "H100") || IsGpu(asked, "H200");
     return asked.empty() || IsGpu(found, asked);
   }
 
@@ -76,7 +82,7 @@ class Planner {
 };
 
 nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
-                     const Platform& platform, Planner& planner) {
+                     const AskedPlatform& platform, LazyWorker& planner) {
   const Topology topology(test_case.graph);
   if (const MaybeViolation violation = Validate(topology))
     return {{"verdict", "invalid"},
@@ -120,19 +126,25 @@ nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
     reasons.push_back(text);
     ids.push_back(issue->id);
   }
-  const absl::string_view documented = Name(
-      TargetOf(test_case) == Target::kMlir && CanWriteInstructions(topology)
-          ? Documented::kYes
-          : IsDocumented(topology));
-  return {{"verdict", ids.empty() ? "valid" : "known_issue"},
-          {"reason", ids.empty()
-                         ? absl::StrCat("documented as supported: ", documented)
-                         : absl::StrJoin(reasons, "; ")},
-          {"known_issues", ids},
-          {"warnings", warnings},
-          {"documented", documented},
-          {"traits", TraitsOf(topology)},
-          {"issues", hits}};
+  const Support support = BackendOf(TargetOf(test_case) == Target::kMlir &&
+                                            CanWriteInstructions(topology)
+                                        ? Target::kMlir
+                                        : Target::kCudnn)
+                              .support(topology, platform.Resolved());
+  const absl::string_view documented = Name(support.documented());
+  return {
+      {"verdict", ids.empty() ? "valid" : "known_issue"},
+      {"reason", ids.empty()
+                     ? absl::StrCat("documented as supported: ", documented)
+                     : absl::StrJoin(reasons, "; ")},
+      {"known_issues", ids},
+      {"warnings", warnings},
+      {"documented", documented},
+      {"documented_rule", support.rule()},
+      {"documented_source",
+       {{"title", support.source().title}, {"link", support.source().link}}},
+      {"traits", TraitsOf(topology)},
+      {"issues", hits}};
 }
 
 void Print(const nlohmann::json& line) {
@@ -148,6 +160,9 @@ void Print(const nlohmann::json& line) {
                     : text(line["reason"]))
             << (valid && line["issues"].empty() ? "; no known issue hits it)\n"
                                                 : ")\n");
+  if (!line.value("documented_rule", "").empty())
+    std::cout << "  " << text(line["documented_source"]["title"]) << ": "
+              << text(line["documented_rule"]) << "\n";
   for (const nlohmann::json& issue :
        line.value("issues", nlohmann::json::array())) {
     const Exposure exposure =
@@ -186,12 +201,15 @@ CommandResult CheckCommand(const CheckArguments& arguments) {
   TS_ASSIGN_OR_RETURN(
       const KnownIssues issues,
       LoadKnownIssues(/*built_in=*/true, arguments.known_issue_files));
-  Planner planner(arguments);
-  Platform platform = arguments.platform;
+  LazyWorker planner(arguments);
+  AskedPlatform platform = arguments.platform;
   if (!arguments.worker.cudnn.empty()) {
     TS_RETURN_IF_ERROR(planner.Open());
-    if (!platform.cudnn && planner.Get() != nullptr)
-      platform.cudnn = ParseVersion(planner.Get()->environment().cudnn);
+    if (planner.Get() != nullptr) {
+      const Platform found = planner.Get()->environment().platform();
+      platform.cudnn = found.cudnn;
+      platform.jit_only = found.jit_only;
+    }
   }
   const std::vector<std::string> untried = Untried(issues, platform);
   ExitCode exit_code = ExitCode::kClean;

@@ -54,7 +54,7 @@ CommandResult ReplayCommand(const ReplayArguments& arguments);
 struct CheckArguments {
   std::vector<Path> cases;
   std::vector<Path> known_issue_files;
-  Platform platform;
+  AskedPlatform platform;
   WorkerOptions worker;
   bool json = false;
 };

@@ -20,6 +20,7 @@
 #include "fuzz/releases/wheels.h"
 #include "fuzz/report/gate_reports.h"
 #include "fuzz/system/heap.h"
+#include "fuzz/worker/frontends.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
@@ -108,6 +109,10 @@ class Gate {
     const bool is_library = IsFolder(baseline);
     if (!baseline.empty() && !is_library)
       TS_RETURN_IF_ERROR(LoadSavedBaseline());
+    // With two frontends, a change would not be cuDNN's.
+    if (is_library) PreferFrontend(FrontendFor(baseline));
+    if (run_.baseline)
+      PreferFrontend(FrontendNamed(run_.baseline->environment.frontend));
     std::vector<CaseResult> cases = GatherCases();
     SetPlans(FromName<GatePlans>(arguments_.plans), cases);
     if (run_.baseline)

@@ -66,10 +66,10 @@ std::string Section(const Results& results, const std::vector<CaseDiff>& diffs,
       absl::StrAppend(&text, "    ",
                       Printable(absl::StrCat(
                           results.cases[diff->index].name, ": ",
-                          change == Change::kFixed ? "was " : "",
+                          IsOfThePast(change) ? "was " : "",
                           Name(diff->diagnosis.verdict), "; ", diff->why)),
                       "\n");
-      if (change != Change::kFixed)
+      if (!IsOfThePast(change))
         absl::StrAppend(
             &text, "      ",
             Printable(diff->diagnosis.reason.substr(0, kReasonLength)), "\n");
@@ -100,7 +100,7 @@ std::string Summary(const GateRun& run, const Decision& decision,
   std::string text;
   for (Change change : AllValues<Change>()) {
     if (change < Change::kUnchecked ||
-        (change == Change::kUnchecked &&
+        (change != Change::kUndecidable &&
          std::ranges::count(run.diffs, change, &CaseDiff::change) > 0))
       text += Section(run.results, run.diffs, change);
   }

@@ -14,6 +14,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
+#include "fuzz/cli/frontend_choice.h"
 #include "fuzz/cli/options.h"
 #include "fuzz/releases/wheels.h"
 #include "fuzz/worker/gpus.h"
@@ -34,6 +35,8 @@ void AddCases(CLI::App& command, std::vector<Path>& paths) {
 // Finds the cuDNN and the GPUs that the options name.
 absl::Status Prepare(WorkerOptions& worker, int gpus) {
   TS_ASSIGN_OR_RETURN(worker.cudnn, ResolveCudnn(worker.cudnn));
+  if (!worker.frontend.empty())
+    TS_RETURN_IF_ERROR(ChooseFrontend(worker.frontend));
   if (gpus == 1) return absl::OkStatus();
   TS_ASSIGN_OR_RETURN(worker.gpus, ChooseGpus(worker, gpus));
   return absl::OkStatus();
@@ -135,8 +138,12 @@ void AddCheck(Program& program) {
   AddOption(command, "--cudnn-version", "VERSION", read_version,
             "Answer for this version (default: "
             "leave out what is fixed anywhere)");
-  AddOption(command, "--gpu", "NAME", args.platform.gpu,
-            "Say whether this GPU was ever tried");
+  const auto read_gpu = [&args](const std::string& name) {
+    args.platform.gpu = name;
+    ChooseGpuProfile(name);
+  };
+  AddOption(command, "--gpu", "NAME", read_gpu,
+            "Answer for this GPU, and say whether it was ever tried");
   AddCudnn(command, args.worker, "Answer for this cuDNN and its default plans");
   AddWorker(command, args.worker);
   AddKnownIssues(command, args.known_issue_files);
@@ -189,6 +196,7 @@ void AddExport(Program& program) {
             "Where to (default: standard output)");
   AddCudnn(command, args.engine.worker,
            "Ask this cuDNN for the plan's numerical notes");
+  AddGpuProfile(command);
   AddMlirOpt(command, args.engine.worker);
 }
 
@@ -336,6 +344,8 @@ void AddBisect(Program& program) {
   command.add_option("--plans", args.plans, "As for replay");
   command.add_flag("--host-only", args.host_only,
                    "Bisect planning alone, and execute no kernel");
+  AddFrontend(command, args.engine.worker);
+  AddGpuProfile(command);
   AddWorker(command, args.engine.worker);
   AddJson(command, args.engine.json, /*by_line=*/true);
 }

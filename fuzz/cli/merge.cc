@@ -76,8 +76,7 @@ CommandResult MergeGate(const MergeArguments& arguments) {
 absl::Status CheckAlike(const Store& first, const Store& other) {
   const Environment& a = first.environment();
   const Environment& b = other.environment();
-  if (a.cudnn == b.cudnn && a.mlir == b.mlir && a.gpu.empty() == b.gpu.empty())
-    return absl::OkStatus();
+  if (a.HasCudnnOf(b) && a.mlir == b.mlir) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       first.folder().string(), " ran on ", Describe(a), ", and ",
       other.folder().string(), " on ", Describe(b), "; they cannot be merged"));

@@ -6,6 +6,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "fuzz/system/allowance.h"
 #include "fuzz/worker/gpus.h"
@@ -55,6 +56,27 @@ void AddCudnn(CLI::App& command, WorkerOptions& worker,
             use +
                 ": a folder, a wheel, or a release such as 9.27, latest "
                 "or 9.19-jit");
+  AddFrontend(command, worker);
+}
+
+void AddFrontend(CLI::App& command, WorkerOptions& worker) {
+  AddOption(
+      command, "--frontend", "VERSION|DIR", worker.frontend,
+      "Use this cudnn-frontend (default: 1.35.1, or 1.23 before cuDNN 9.24)");
+}
+
+void AddGpuProfile(CLI::App& command) {
+  std::vector<std::string> names;
+  for (const GpuProfile& profile : kGpuProfiles)
+    names.emplace_back(profile.name);
+  const std::string choices = absl::StrJoin(names, ", ");
+  const auto read = [choices](const std::string& name) {
+    if (!ChooseGpuProfile(name))
+      throw CLI::ValidationError(
+          "--gpu", absl::StrCat("'", name, "' is not one of ", choices));
+  };
+  AddOption(command, "--gpu", "NAME", read,
+            "Use no GPU, and plan for one of " + choices);
 }
 
 void AddWorker(CLI::App& command, WorkerOptions& worker) {
@@ -66,6 +88,7 @@ void AddWorker(CLI::App& command, WorkerOptions& worker) {
 
 void AddEngineOptions(CLI::App& command, EngineArguments& engine) {
   AddCudnn(command, engine.worker, "Use this cuDNN");
+  AddGpuProfile(command);
   CLI::Option* mlir_opt = AddMlirOpt(command, engine.worker);
   AddOption(command, "--kernels", "DIR", engine.worker.kernels,
             "Use the kernels that compile stored here, in place of MLIR")

@@ -28,6 +28,8 @@ void AddGpus(CLI::App& command, int& gpus);
 void AddKnownIssues(CLI::App& command, std::vector<Path>& files);
 CLI::Option* AddMlirOpt(CLI::App& command, WorkerOptions& worker);
 void AddCudnn(CLI::App& command, WorkerOptions& worker, const std::string& use);
+void AddFrontend(CLI::App& command, WorkerOptions& worker);
+void AddGpuProfile(CLI::App& command);
 void AddWorker(CLI::App& command, WorkerOptions& worker);
 void AddEngineOptions(CLI::App& command, EngineArguments& engine);
 void AddJobs(CLI::App& command, int& jobs);

@@ -54,7 +54,7 @@ nlohmann::json ToJson(const Path& file, const Outcome& outcome,
 }
 
 void Print(const Path& file, const Case& test_case, const Outcome& outcome,
-           const KnownIssue* issue) {
+           const KnownIssue* issue, const Platform& platform) {
   constexpr int kPlansListed = 8;
   std::cout << Printable(file.string()) << ": " << Paint(outcome.verdict)
             << "\n  " << Printable(outcome.reason) << "\n";
@@ -65,7 +65,8 @@ void Print(const Path& file, const Case& test_case, const Outcome& outcome,
       BackendOf(EnginesFailingLike(outcome, outcome.plans));
   std::cout << "  signature: " << Printable(outcome.signature.text)
             << "\n  graph: "
-            << DescribeSupport(test_case.graph, outcome.verdict, backend)
+            << DescribeSupport(test_case.graph, outcome.verdict, backend,
+                               platform)
             << "\n";
   if (issue != nullptr)
     std::cout << "  " << Printable(issue->ToString()) << "\n";
@@ -145,7 +146,7 @@ CommandResult ReplayCommand(const ReplayArguments& arguments) {
       if (arguments.timing) AddTimes(outcome, plan_times[i], line);
       std::cout << JsonLine(line);
     } else {
-      Print(files[i], cases[i], outcome, issue);
+      Print(files[i], cases[i], outcome, issue, environment.platform());
       std::cout << DescribeTimes(outcome, plan_times[i]);
     }
     std::cout.flush();

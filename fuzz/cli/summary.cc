@@ -66,7 +66,7 @@ std::string DescribeNew(const Store& store, const Finding& finding,
     absl::StrAppend(
         &text, "  plan: ", plan,
         failure.hits_default_plan ? ", the default\n" : ", not the default\n");
-  absl::StrAppend(&text, "  graph: ", DescribeSupport(failure), "\n  ",
+  absl::StrAppend(&text, "  graph: ", DescribeSupport(finding), "\n  ",
                   DescribeRepeats(finding), "\n");
   return absl::StrCat(text, "  ", ReplayLine(store, finding, arguments), "\n");
 }

@@ -54,7 +54,9 @@ std::string Describe(const Environment& environment) {
       environment.mlir.empty() ? ""
                                : absl::StrCat("MLIR ", environment.mlir, " (",
                                               environment.mlir_source, "), "),
-      environment.gpu.empty() ? "no GPU" : environment.gpu);
+      environment.gpu.empty() ? "no GPU" : environment.gpu,
+      environment.planned_for.empty() ? "" : ", planning for the ",
+      environment.planned_for);
 }
 
 absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(

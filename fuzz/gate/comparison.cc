@@ -23,6 +23,17 @@ bool LeavesOpen(Verdict verdict) {
   return verdict == Verdict::kInconclusive || verdict == Verdict::kPlanned;
 }
 
+// Planning always does. So do a compiler's stages, which are no engines.
+bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
+  return !BackendOf(failure.plans).has_heuristics || failure.plans.empty() ||
+         std::ranges::any_of(failure.plans, [&](const std::string& plan) {
+           return std::ranges::count(now.passing_plans, EngineOf(plan),
+                                     [](const std::string& passing) {
+                                       return EngineOf(passing);
+                                     }) > 0;
+         });
+}
+
 // A known issue's title says more than a signature, on whatever version.
 std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
                     const KnownIssues& issues) {
@@ -110,8 +121,8 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
       // A case that now crashes sooner has not been mended.
       if (now.failures.empty())
         diffs.push_back(
-            {Change::kFixed, index, failure.diagnosis,
-             CauseOf(now, failure, issues),
+            {RanAgain(failure, now) ? Change::kFixed : Change::kEngineAbsent,
+             index, failure.diagnosis, CauseOf(now, failure, issues),
              absl::StrCat("the verdict is now ", Name(now.verdict))});
     }
     if ((WasAccepted(before->verdict) || !before->passing_plans.empty()) &&

@@ -19,13 +19,17 @@ enum class Change : uint8_t {
   kFixed,
   kKnown,
   kUnchecked,
-  kUndecidable  // The baseline does not say whether it got worse.
+  kUndecidable,  // The baseline does not say whether it got worse.
+  kEngineAbsent  // What failed on the baseline did not run, which is no fix.
 };
 template <>
-inline constexpr auto kEnumNames<Change> =
-    std::to_array<absl::string_view>({"new", "lost_support", "flaky", "fixed",
-                                      "known", "unchecked", "undecidable"});
+inline constexpr auto kEnumNames<Change> = std::to_array<absl::string_view>(
+    {"new", "lost_support", "flaky", "fixed", "known", "unchecked",
+     "undecidable", "engine_absent"});
 
+inline bool IsOfThePast(Change change) {
+  return change == Change::kFixed || change == Change::kEngineAbsent;
+}
 inline bool FailsGate(Change change) { return change <= Change::kLostSupport; }
 
 // One thing to say about one case.

@@ -64,6 +64,14 @@ absl::Status CheckComparable(const Environment& baseline,
     return refuse(baseline.gpu.empty() ? "without" : "with", " a GPU");
   if (baseline.gpu != candidate.gpu)
     return refuse("on ", baseline.gpu, " and not on ", candidate.gpu);
+  if (const auto profile =
+          [](const Environment& found) {
+            return found.planned_for.empty() ? kGpuProfiles.front().name
+                                             : found.planned_for;
+          };
+      profile(baseline) != profile(candidate))
+    return refuse("with plans for the ", profile(baseline), " and not the ",
+                  profile(candidate));
   // An older file does not name its configuration.
   const bool was_jit = baseline.cudnn_config.empty() &&
                                baseline.cudnn_path == candidate.cudnn_path

@@ -1,9 +1,10 @@
 #include "engine/ops/attention.h"
 
-#include <bitset>
 #include <cmath>
+#include <numeric>
 
 #include "engine/graph/layout.h"
+#include "fuzz/generate/attention_features.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
 
@@ -18,60 +19,26 @@ AxisOrder RowsFirst(int /*rank*/) { return {2, 0, 1, 3}; }
 
 class AttentionSketch {
  public:
-  AttentionSketch(Sketch& sketch, const std::string& name)
+  AttentionSketch(Sketch& sketch, const std::string& name, bool keyless)
       : sketch_(sketch),
         rng_(sketch.rng()),
         op_{.name = name},
         backward_(IsBackward(op_)),
-        fp8_(IsFp8Attention(op_)) {}
+        fp8_(IsFp8Attention(op_)),
+        features_(sketch, op_, keyless) {}
 
-  int Draw(bool keyless) {
-    ChooseFeatures();
-    if (keyless) Set({kEmptyBatch, kLengths});
+  int Draw() {
     ChooseSizes();
     DrawMasks();
+    DrawModifiers();
     DrawExtras();
     return AddOp();
   }
 
  private:
-  bool Has(AttentionFeature feature) const {
-    return features_[static_cast<size_t>(feature)];
-  }
-  void Set(std::initializer_list<AttentionFeature> features) {
-    for (AttentionFeature feature : features)
-      features_[static_cast<size_t>(feature)] = true;
-  }
-  void Clear(std::initializer_list<AttentionFeature> features) {
-    for (AttentionFeature feature : features)
-      features_[static_cast<size_t>(feature)] = false;
-  }
+  bool Has(AttentionFeature feature) const { return features_.Has(feature); }
   bool Takes(const char* attribute) const {
     return FindOpSpec(op_.name)->FindAttribute(attribute) != nullptr;
-  }
-
-  // Two features for certain, so that every pair comes up, and a few by chance.
-  void ChooseFeatures() {
-    for (int i = 0; i < 2; ++i) features_[rng_.Below(features_.size())] = true;
-    for (size_t i = 0; i < features_.size(); ++i)
-      features_[i] = features_[i] || rng_.Chance(policy::kFurtherFeature);
-    if (rng_.Chance(policy::kPlainAttention)) features_.reset();
-    if (!Takes("k_table")) Clear({kPaged});
-    if (!Takes("alibi"))
-      Clear({kAlibi, kSink, kDropout, kDropoutMask, kBias, kBiasGradient});
-    if (sketch_.fused) Clear({kRagged});
-    if (Has(kDropout)) Clear({kDropoutMask});
-    if (Has(kBiasGradient)) Set({kBias});
-    if (Has(kRagged) || Has(kPaged) || Has(kEmptyBatch)) Set({kLengths});
-    // The frontend mostly refuses the rest at once.
-    if (fp8_ && rng_.Chance(0.8)) Clear({kBottomRight, kOneQuery, kRagged});
-    if (Has(kSink) && rng_.Chance(0.8)) Clear({kOneQuery});
-    if (Has(kAlibi)) Set({kCausal});
-    if (Has(kBottomRight) && rng_.Chance(0.9))
-      Clear({kBias, kBiasGradient, kAlibi, kDropout, kDropoutMask});
-    if (Has(kBottomRight) && !Has(kRightBound) && !Has(kLeftBound))
-      Set({kCausal});
-    if (Has(kRightBound) && !Has(kAlibi)) Clear({kCausal});
   }
 
   int64_t HeadSize() {
@@ -79,6 +46,7 @@ class AttentionSketch {
     // The one size that Hopper has for it.
     if (fp8_ && backward_ && rng_.Chance(0.9)) return 128;
     if (sketch_.tiny) return fp8_ ? 16 : 8;
+    if (IsMxFp8Attention(op_)) return rng_.Pick({64, 128, 128});
     const int64_t step = fp8_ ? 16 : 8;
     if (Has(kWideHeads))
       return rng_.Pick<int64_t>(
@@ -112,6 +80,11 @@ class AttentionSketch {
     if (Has(kBias) && rng_.Chance(0.5)) keys_ = (keys_ + 7) / 8 * 8;
     depth_ = HeadSize();
     width_ = Has(kHeadSizesDiffer) ? HeadSize() : depth_;
+    if (!Has(kHeadSizesDiffer) || sketch_.tiny || rng_.Chance(0.3)) return;
+    // Latent attention's keys have a part for the position that values lack.
+    width_ = rng_.Pick({64, 128, 128});
+    depth_ = width_ * rng_.Pick({3, 4}) / 2;
+    if (rng_.Chance(0.2)) std::swap(depth_, width_);
   }
 
   int Side(const Dims& dim, DataType type, bool result = false) {
@@ -128,12 +101,25 @@ class AttentionSketch {
     return tensor;
   }
 
-  void DrawLengths(const char* name, int64_t full, bool empties) {
-    Tensor& lengths = sketch_[Attach(name, {batch_, 1, 1, 1}, DataType::kI32)];
-    for (int64_t batch = 0; batch < batch_; ++batch)
-      lengths.values.push_back(static_cast<double>(rng_.Pick<int64_t>(
-          {1, full, Length(full), Length(full), Length(full)})));
-    if (empties) rng_.Among(lengths.values) = 0;
+  void AttachScalar(const char* name, double value) {
+    const int scalar = Attach(name, {1, 1, 1, 1}, DataType::kF32);
+    sketch_[scalar].values = {static_cast<float>(value)};
+    sketch_[scalar].by_value = rng_.Chance(0.5);
+  }
+
+  void DrawLengths(const std::string& name, int64_t full, bool empties) {
+    std::vector<double> values(batch_);
+    for (double& length : values)
+      length = static_cast<double>(DrawLength(sketch_, full));
+    if (empties) rng_.Among(values) = 0;
+    const bool sums = Has(kCumulativeLengths) && rng_.Chance(0.9);
+    if (sums) {
+      values.insert(values.begin(), 0);
+      std::partial_sum(values.begin(), values.end(), values.begin());
+    }
+    sketch_[Attach((sums ? "cu_" + name : name).c_str(),
+                   {std::ssize(values), 1, 1, 1}, DataType::kI32)]
+        .values = values;
   }
 
   void DrawMasks() {
@@ -142,8 +128,11 @@ class AttentionSketch {
                              ? rng_.Pick({0.0, -usual, -usual})
                              : rng_.Pick({usual, usual, usual, usual, 0.125,
                                           fp8_ ? usual : 1.0, 0x1p-12});
-    if (scale != 1)
+    if (Has(kScaleTensor)) {
+      AttachScalar("scale_tensor", scale);
+    } else if (scale != 1) {
       op_.attributes["scale"] = static_cast<double>(static_cast<float>(scale));
+    }
     if (Has(kCausal)) op_.attributes["causal"] = true;
     if (Has(kBottomRight)) op_.attributes["diagonal"] = "bottom_right";
     if (Has(kLeftBound)) op_.attributes["left_bound"] = Length(keys_ + 1);
@@ -163,6 +152,23 @@ class AttentionSketch {
       if (rng_.Chance(policy::kBroadcastAxis)) dim[axis] = 1;
     }
     return dim;
+  }
+
+  void DrawModifiers() {
+    if (Has(kSoftCap))
+      AttachScalar("soft_cap", rng_.Pick({2.0, 4.0, 30.0, 50.0}));
+    if (Has(kBlockMask))
+      Attach("block_mask",
+             {batch_, heads_, (rows_ - 1) / kMaskBlock + 1,
+              (keys_ - 1) / (8 * kMaskBlock) + 1},
+             DataType::kU8);
+    if (!Has(kScoreModifier)) return;
+    const int64_t parts = rng_.Between(1, 7);
+    if ((parts & 1) != 0)
+      Attach("score_factor", BroadcastScores(), sketch_.type);
+    if ((parts & 2) != 0) Attach("score_term", BroadcastScores(), sketch_.type);
+    if ((parts & 4) != 0 && !op_.HasOneOf("causal|right_bound|diagonal"))
+      AttachScalar("score_causal", -HUGE_VAL);
   }
 
   void DrawExtras() {
@@ -191,28 +197,50 @@ class AttentionSketch {
     if (Has(kOtherForm) && backward_) op_.attributes["deterministic"] = true;
     if (Has(kOtherForm) && Takes("implementation"))
       op_.attributes["implementation"] = "composite";
-    if (Has(kRagged) && Takes("total_keys") && rng_.Chance(0.5)) {
+    if (Has(kUnfusedFma)) op_.attributes["unfuse_fma"] = true;
+    // Only the backward pass in 16 bits has them in every frontend.
+    if (Has(kRagged) && rng_.Chance(backward_ && !fp8_ ? 0.5 : 0.1)) {
       op_.attributes["total_queries"] = batch_ * rows_;
       op_.attributes["total_keys"] = batch_ * keys_;
     }
   }
 
-  void MakeRagged(int tensor) {
+  void MakeRagged(int index, bool head_major = false) {
     const int offsets = Side({batch_ + 1, 1, 1, 1}, offset_type_);
-    sketch_[tensor].stride =
-        PackedStrides(sketch_[tensor].dim, RowsBeforeHeads(4));
-    sketch_[tensor].ragged_offset = sketch_[offsets].name;
-    sketch_.KeepLayout(tensor);
+    Tensor& tensor = sketch_[index];
+    tensor.stride = PackedStrides(
+        tensor.dim, head_major ? AxisOrder{1, 0, 2, 3} : RowsBeforeHeads(4));
+    tensor.ragged_offset = sketch_[offsets].name;
+    sketch_.KeepLayout(index);
+    if (!Has(kOddOffsets)) return;
+    if (offsets_count_rows_) {
+      tensor.ragged_multiplier = tensor.stride[2];
+      return;
+    }
+    // Each sequence starts where it would if all were full.
+    for (int64_t batch = 0; batch <= batch_; ++batch)
+      sketch_[offsets].values.push_back(
+          static_cast<double>(batch * tensor.dim[2] * tensor.stride[2]));
   }
 
   int Matrix(const Dims& dim, bool result = false, bool ragged = true) {
-    if (rng_.Chance(Has(kMixedLayouts) ? 0.8 : 0.1))
+    if (rng_.Chance(Has(kMixedLayouts) ? 0.8 : 0.03))
       layout_ =
           rng_.Pick<Sketch::Order>({RowMajor, RowsBeforeHeads, RowsFirst});
     sketch_.order = layout_;
     const int tensor = result ? sketch_.Result(dim) : sketch_.Input(dim);
     if (ragged && Has(kRagged)) MakeRagged(tensor);
     return tensor;
+  }
+
+  // Gives q, k, v or a gradient the strides that it has as a third of a row.
+  void Interleave(int index) {
+    Tensor& tensor = sketch_[index];
+    if (!Has(kInterleaved) || Has(kPaged) || Has(kOddOffsets)) return;
+    tensor.stride = PackedStrides(
+        {tensor.dim[0], 3 * tensor.dim[1], tensor.dim[2], tensor.dim[3]},
+        RowsBeforeHeads(4));
+    sketch_.KeepLayout(index);
   }
 
   int Cache(const char* table, int64_t heads, int64_t columns) {
@@ -223,7 +251,8 @@ class AttentionSketch {
                   ? sketch_.Size(48)
                   : int64_t{1} << rng_.Between(0, 7);
     const int64_t pages = (keys_ + page_ - 1) / page_;
-    Attach(table, {batch_, 1, pages, 1}, DataType::kI32);
+    const int entries = Attach(table, {batch_, 1, pages, 1}, DataType::kI32);
+    if (Has(kRagged) && ragged_tables_) MakeRagged(entries);
     return Matrix({batch_ * pages + rng_.Between(0, 1), heads, page_, columns},
                   /*result=*/false, /*ragged=*/false);
   }
@@ -232,8 +261,81 @@ class AttentionSketch {
     const Dims dim = {batch_, heads_, rows_, 1};
     const int tensor = name == nullptr ? Side(dim, DataType::kF32)
                                        : Attach(name, dim, DataType::kF32);
-    if (Has(kRagged) && ragged_statistics_) MakeRagged(tensor);
+    if (Has(kRagged) && ragged_statistics_) {
+      MakeRagged(tensor, head_major_statistics_);
+    } else if (rng_.Chance(policy::kPaddedStatistics)) {
+      const int64_t tile = rng_.Pick({8, 32, 128});
+      sketch_[tensor].stride =
+          PackedStrides({batch_, heads_, (rows_ / tile + 1) * tile, 1},
+                        rng_.Chance(0.8) ? RowMajor(4) : RowsBeforeHeads(4));
+      sketch_.KeepLayout(tensor);
+    }
     return tensor;
+  }
+
+  // A descale times the scale beside it is 1, as a framework would have it.
+  void Calibrate(const std::vector<int>& scalars) {
+    const auto factor = [&] {
+      return static_cast<double>(rng_.Between(12, 23)) / 16;
+    };
+    const double s = 96 * factor();
+    const double dp = 24 * factor();
+    const std::vector<double> values =
+        backward_
+            ? std::vector{factor() / 2, factor() * 2,
+                          factor() / 4, factor() / 8,
+                          factor() / 2, 1 / s,
+                          1 / dp,       s,
+                          4 * factor(), 2 * factor(),
+                          8 * factor(), dp}
+            : std::vector{factor() / 2, factor() * 2, factor() / 4, 1 / s, s,
+                          8 * factor()};
+    for (size_t i = 0; i < values.size(); ++i)
+      sketch_[scalars[i]].values = {static_cast<float>(values[i])};
+  }
+
+  // One for each 32 elements along the axis, in whole tiles.
+  int BlockScales(int operand, int axis) {
+    Dims dim = sketch_[operand].dim;
+    const auto round_up = [](int64_t size, int64_t tile) {
+      return (size + tile - 1) / tile * tile;
+    };
+    dim[axis] =
+        round_up(dim[axis], 4 * OperandScales::kBlock) / OperandScales::kBlock;
+    dim[5 - axis] = round_up(dim[5 - axis], 128);
+    const int scales = Side(dim, DataType::kE8m0);
+    sketch_[scales].stride =
+        PackedStrides(dim, axis == 3 ? RowMajor(4) : ColumnMajor(4));
+    sketch_[scales].reordering = Reordering::kTiles128x4;
+    sketch_.KeepLayout(scales);
+    return scales;
+  }
+
+  void AddMxFp8Parts(std::vector<int>& in, const std::vector<int>& out) {
+    const DataType wide = rng_.Pick({DataType::kBf16, DataType::kF16});
+    for (int result : out) sketch_[result].type = wide;
+    if (!backward_) {
+      for (AttentionOperand operand : {kQ, kK, kV})
+        in.push_back(BlockScales(in[operand], operand == kV ? 2 : 3));
+      return;
+    }
+    for (AttentionOperand operand : {kQ, kK, kDo, kDo})
+      in.push_back(Matrix(Dims(sketch_[in[operand]].dim)));
+    sketch_[in[kO]].type = sketch_[in[kWideDo]].type = wide;
+    for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot})
+      in.push_back(BlockScales(in[operand], operand >= kQt ? 2 : 3));
+  }
+
+  void AddFp8Parts(std::vector<int>& in, std::vector<int>& out) {
+    if (IsMxFp8Attention(op_)) AddMxFp8Parts(in, out);
+    const OpSpec& spec = *FindOpSpec(op_.name);
+    std::vector<int> scalars(spec.inputs - in.size());
+    for (int& scalar : scalars) scalar = Side({1, 1, 1, 1}, DataType::kF32);
+    if (!scalars.empty() && rng_.Chance(policy::kCalibratedScales))
+      Calibrate(scalars);
+    in.insert(in.end(), scalars.begin(), scalars.end());
+    while (std::ssize(out) < spec.outputs)
+      out.push_back(Side({1, 1, 1, 1}, DataType::kF32, /*result=*/true));
   }
 
   int AddOp() {
@@ -247,26 +349,24 @@ class AttentionSketch {
     if (op_.attributes.contains("k_table") &&
         op_.attributes.contains("v_table"))
       op_.attributes["max_keys"] = keys_;
+    for (int operand : in) Interleave(operand);
     std::vector<int> out;
     if (backward_) {
       in.insert(in.end(), {Matrix(o), Matrix(o), Statistics(nullptr)});
       for (AttentionOperand operand : {kQ, kK, kV})
         out.push_back(Matrix(Dims(sketch_[in[operand]].dim), /*result=*/true));
+      for (int gradient : out) Interleave(gradient);
     } else {
       out.push_back(Matrix(o, /*result=*/true));
-      const bool scores = Has(kScoreOutputs) && Takes("max");
-      if (scores ? rng_.Chance(0.1) : Has(kStatistics) || rng_.Chance(0.2))
+      const bool scores = Has(kScoreOutputs);
+      if (Has(kStatistics) && (!scores || Has(kBaseTwo) || rng_.Chance(0.2)))
         Statistics("stats");
+      if (Has(kBaseTwo)) op_.attributes["stats_log2"] = true;
       for (const char* name : {"max", "sum_exp"}) {
         if (scores && rng_.Chance(0.95)) Statistics(name);
       }
     }
-    // FP8's scales and amaxes.
-    const OpSpec& spec = *FindOpSpec(op_.name);
-    while (std::ssize(in) < spec.inputs)
-      in.push_back(Side({1, 1, 1, 1}, DataType::kF32));
-    while (std::ssize(out) < spec.outputs)
-      out.push_back(Side({1, 1, 1, 1}, DataType::kF32, /*result=*/true));
+    if (fp8_) AddFp8Parts(in, out);
     sketch_.Connect(op_, in, out);
     return out[0];
   }
@@ -276,10 +376,13 @@ class AttentionSketch {
   Op op_;
   bool backward_;
   bool fp8_;
-  std::bitset<static_cast<size_t>(kCount)> features_;
+  AttentionFeatures features_;
   Sketch::Order layout_ = rng_.Pick<Sketch::Order>({RowMajor, RowsBeforeHeads});
   DataType offset_type_ = rng_.Pick({DataType::kI32, DataType::kI64});
   bool ragged_statistics_ = rng_.Chance(0.7);
+  bool head_major_statistics_ = rng_.Chance(0.3);
+  bool ragged_tables_ = rng_.Chance(0.4);
+  bool offsets_count_rows_ = rng_.Chance(0.5);
   int64_t batch_ = 0;
   int64_t heads_ = 0;
   int64_t key_heads_ = 0;
@@ -292,20 +395,33 @@ class AttentionSketch {
 
 }  // namespace
 
+int64_t DrawLength(const Sketch& sketch, int64_t full) {
+  Rng& rng = sketch.rng();
+  const int64_t edge = DrawTileEdge(rng);
+  return rng.Pick<int64_t>({1, full, full, std::min(edge, full),
+                            rng.Between(1, full), sketch.Size(full)});
+}
+
 int DrawAttention(Sketch& sketch) {
   Rng& rng = sketch.rng();
+  if (!sketch.fused && rng.Chance(policy::kRopeAlone)) return DrawRope(sketch);
   const std::string name = rng.Draw(policy::kAttentionOps);
-  if (name.starts_with("sdpa_fp8")) {
+  if (IsFp8Attention({name})) {
     sketch.type = rng.Chance(0.85) ? DataType::kE4m3 : DataType::kE5m2;
   } else if (sketch.documented() || rng.Chance(0.9)) {
     sketch.type = rng.Pick({DataType::kF16, DataType::kBf16});
   }
-  return AttentionSketch(sketch, name).Draw(/*keyless=*/false);
+  const bool turns = !IsFp8Attention({name}) && !sketch.fused &&
+                     rng.Chance(policy::kRopeBesideAttention);
+  sketch.fused = sketch.fused || turns;
+  const int result = AttentionSketch(sketch, name, /*keyless=*/false).Draw();
+  if (turns) AddRope(sketch);
+  return result;
 }
 
 int DrawKeylessFp8Attention(Sketch& sketch) {
   sketch.type = DataType::kE4m3;
-  return AttentionSketch(sketch, "sdpa_fp8").Draw(/*keyless=*/true);
+  return AttentionSketch(sketch, "sdpa_fp8", /*keyless=*/true).Draw();
 }
 
 }  // namespace tensorsift

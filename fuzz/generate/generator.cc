@@ -116,7 +116,10 @@ bool InFocus(const Graph& graph, Focus focus) {
     case Focus::kDtype:
       return families != "mma" && graph.ops.size() == 1;
     case Focus::kFusion:
-      return families.find('+') != std::string::npos;
+      return absl::StrContains(families, '+') &&
+             !absl::StrContains(families, "rope");
+    case Focus::kAttention:
+      return families == "attention" || absl::StrContains(families, "rope");
     case Focus::kMovement:
     case Focus::kBlockScale:
       return absl::StrContains(families, Name(focus));

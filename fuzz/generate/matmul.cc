@@ -34,7 +34,18 @@ int DrawMatmul(Sketch& sketch) {
   sketch.order = rng.Chance(0.5) ? ColumnMajor : RowMajor;
   const int right = sketch.Input(b);
   sketch.order = rng.Chance(0.15) ? ColumnMajor : RowMajor;
-  const int product = sketch.Apply({.name = "matmul"}, {left, right}, c);
+  Op op{.name = "matmul"};
+  if (!sketch.documented() && rng.Chance(policy::kEngineless)) {
+    Dims batches = c;
+    batches[rank - 2] = batches[rank - 1] = 1;
+    do {
+      const int sizes = sketch.Input(batches);
+      sketch[sizes].type = DataType::kI32;
+      op.attributes[rng.Pick({"m_override", "n_override", "k_override"})] =
+          sketch[sizes].name;
+    } while (rng.Chance(0.3));
+  }
+  const int product = sketch.Apply(op, {left, right}, c);
   if (rng.Chance(0.25)) sketch[product].type = DataType::kF32;
   return product;
 }

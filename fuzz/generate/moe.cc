@@ -14,7 +14,7 @@ int DrawMoe(Sketch& sketch) {
   const int64_t width = sketch.VectorSize(260);
   int64_t rows = sketch.Size(260);
   const int tokens = sketch.Input({1, rows, depth});
-  if (!sketch.fused && rng.Chance(0.08)) {
+  if (!sketch.fused && rng.Chance(0.15)) {
     const int doutput = sketch.Input({1, rows, width});
     const int firsts = sketch.Input({experts, 1, 1});
     sketch[firsts].type = kI32;
@@ -26,10 +26,20 @@ int DrawMoe(Sketch& sketch) {
       sketch.documented() || rng.Chance(0.7) ? ColumnMajor : RowMajor;
   const int weights = sketch.Input({experts, depth, width});
   sketch.order = RowMajor;
-  const int firsts = sketch.Input({experts * rng.Pick({1, 1, 2}), 1, 1});
+  const int firsts = sketch.Input(
+      {experts * rng.Pick({1, 1, 2}) + (experts > 1 && rng.Chance(0.1) ? 1 : 0),
+       1, 1});
   sketch[firsts].type = kI32;
   Op op{.name = "moe_grouped_matmul"};
-  if (rng.Chance(0.3)) {
+  const int64_t top_k = rng.Pick({1, 2, 4});
+  if (rows % top_k == 0 && rng.Chance(0.3)) {
+    op.attributes["top_k"] = top_k;
+    for (const char* name : {"token_index", "token_ks"}) {
+      const int list = sketch.Input({1, rows, 1});
+      sketch[list].type = kI32;
+      op.attributes[name] = sketch[list].name;
+    }
+  } else if (rng.Chance(0.3)) {
     rows *= rng.Between(1, 2);
     const int index = sketch.Input({1, rows, 1});
     sketch[index].type = kI32;

@@ -11,6 +11,7 @@
 #include "engine/graph/traits.h"
 #include "engine/ops/family.h"
 #include "engine/ops/mma_instruction.h"
+#include "fuzz/generate/attention_siblings.h"
 #include "fuzz/generate/breakers.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
@@ -31,10 +32,7 @@ void ResizeOuterAxis(Rng& rng, Graph& graph) {
   const Op& op = graph.ops.front();
   const Tensor& operand =
       *FindTensor(graph, op.in[rng.Below(std::min<size_t>(op.in.size(), 2))]);
-  // Sequence lengths have most of attention's edges.
-  const int axis = FamilyOf(op).operands == Operands::kHeads && rng.Chance(0.8)
-                       ? 2
-                       : rng.Below(operand.dim.size());
+  const int axis = rng.Below(operand.dim.size());
   if (operand.stride[axis] == 1) return;
   ChangeSize(graph, static_cast<int>(&operand - graph.tensors.data()), axis,
              rng.Chance(0.6) ? DrawTileEdge(rng) : Sketch(rng, false).Size(300),
@@ -160,6 +158,8 @@ void ToggleOutput(Rng& rng, Case& child) {
 std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
   if (!IsFitToFuzz(parent.graph) || TargetOf(parent) == Target::kMlir)
     return std::nullopt;
+  if (FamiliesOf(parent.graph) == "attention")
+    return AttentionSibling(rng, parent);
   const std::vector<std::string> traits =
       NotableTraitsOf(Topology(parent.graph));
   for (int attempt = 0; attempt < kAttempts; ++attempt) {

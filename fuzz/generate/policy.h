@@ -20,7 +20,7 @@ namespace tensorsift::policy {
 inline constexpr std::array<double, kEnumNames<Focus>.size()> kTimeShare = {
     /*broadcast=*/4,   /*chain=*/1,         /*dtype=*/1,
     /*mma=*/0.3,       /*matmul=*/1.2,      /*conv=*/4,
-    /*reduction=*/2.5, /*attention=*/10,    /*fusion=*/2.5,
+    /*reduction=*/2.5, /*attention=*/24,    /*fusion=*/2.5,
     /*norm=*/2.5,      /*resample=*/0.8,    /*movement=*/0.8,
     /*precision=*/1.5, /*block_scale=*/0.4, /*moe=*/0.4,
     /*usage=*/2,       /*lifecycle=*/0.3,   /*extent=*/1,
@@ -155,6 +155,9 @@ inline constexpr double kRetypedPosition = 0.35;
 // Outside the documented surface.
 inline constexpr auto kMatmulRanks =
     std::to_array<Weighted<int>>({{1, 2}, {8, 3}, {1, 4}, {0.6, 5}});
+inline constexpr double kScaledFp8 = 0.3;
+inline constexpr double kVectorized = 0.08;
+inline constexpr double kUpsampling = 0.12;
 inline constexpr double kBatchBroadcast = 0.3;
 inline constexpr double kGroupedConv = 0.25;
 inline constexpr double kPlainWindowAxis = 0.5;
@@ -174,10 +177,41 @@ inline constexpr double kNamedFusion = 0.3;
 inline constexpr double kFusedNormIsByChannel = 0.85;
 
 inline constexpr auto kAttentionOps =
-    std::to_array<Weighted<const char*>>({{8, "sdpa"},
-                                          {11, "sdpa_backward"},
+    std::to_array<Weighted<const char*>>({{9, "sdpa"},
+                                          {10, "sdpa_backward"},
                                           {2, "sdpa_fp8"},
-                                          {1, "sdpa_fp8_backward"}});
+                                          {1, "sdpa_fp8_backward"},
+                                          {0.3, "sdpa_mxfp8"},
+                                          {0.2, "sdpa_mxfp8_backward"}});
+// How models use attention. Each kind brings some features with it.
+enum class Workload : uint8_t {
+  kDense,    // Sequences of one length.
+  kPadded,   // Padded to the longest.
+  kPacked,   // One after another, in ragged tensors.
+  kPrefill,  // New queries against a cache that ends with them.
+  kDecode,   // One query against a cache.
+};
+inline constexpr auto kTrainingWorkloads = std::to_array<Weighted<Workload>>(
+    {{9, Workload::kDense}, {4, Workload::kPadded}, {7, Workload::kPacked}});
+inline constexpr auto kForwardWorkloads =
+    std::to_array<Weighted<Workload>>({{5, Workload::kDense},
+                                       {5, Workload::kPadded},
+                                       {4, Workload::kPacked},
+                                       {2, Workload::kPrefill},
+                                       {4, Workload::kDecode}});
+inline constexpr double kGqa = 0.35;
+inline constexpr double kUnequalHeads = 0.25;
+// A server's batch has idle places.
+inline constexpr double kEmptyBatch = 0.3;
+inline constexpr double kPagedCache = 0.6;
+// Frameworks round the rows of their statistics up to a tile.
+inline constexpr double kPaddedStatistics = 0.2;
+inline constexpr double kRopeBesideAttention = 0.04;
+inline constexpr double kRopeAlone = 0.01;
+// Calibrated scales are no powers of two.
+inline constexpr double kCalibratedScales = 0.5;
+// How often features that the frontend refuses together are parted.
+inline constexpr double kOnlyUsualFeatures = 0.8;
 enum class AttentionFeature : uint8_t {
   kGroupedHeads,
   kValueHeads,
@@ -203,10 +237,21 @@ enum class AttentionFeature : uint8_t {
   kDropoutMask,
   kMixedLayouts,
   kOtherForm,  // Composite going forward, deterministic going back.
+  kScaleTensor,
+  kSoftCap,
+  kScoreModifier,
+  kCumulativeLengths,
+  kBaseTwo,
+  kInterleaved,  // q, k and v are views of one projection's result.
+  kOddOffsets,   // Ragged offsets count rows, or leave gaps.
+  kBlockMask,
+  kUnfusedFma,
   kCount
 };
-inline constexpr double kFurtherFeature = 0.04;
-inline constexpr double kPlainAttention = 0.08;
+inline constexpr double kFurtherFeature = 0.015;
+// How many features a graph gets beside those of its workload.
+inline constexpr auto kAddedFeatures =
+    std::to_array<Weighted<int>>({{3, 0}, {3, 1}, {4, 2}});
 // Whole tiles get kernels of their own, which are the ones that models use.
 inline constexpr double kLengthAtTileEdge = 0.65;
 inline constexpr auto kOffTileEdge =
@@ -304,16 +349,31 @@ inline constexpr int kJobsPerLargeJob = 8;
 // Twists that a graph of any focus may get.
 inline constexpr double kUsage = 0.1;
 inline constexpr double kSecondUse = 0.25;
-enum class Use : uint8_t { kKnobs, kTransfer, kLaunch, kKernelCache };
+enum class Use : uint8_t {
+  kKnobs,
+  kTransfer,
+  kLaunch,
+  kKernelCache,
+  kOverrideShapes,
+  kSmCount,
+  kOpenSource,
+  kNames
+};
 inline constexpr auto kUses =
     std::to_array<Weighted<Use>>({{3, Use::kKnobs},
                                   {3, Use::kTransfer},
                                   {4, Use::kLaunch},
-                                  {1.5, Use::kKernelCache}});
+                                  {1.5, Use::kKernelCache},
+                                  {1.5, Use::kOverrideShapes},
+                                  {1, Use::kSmCount},
+                                  {0.5, Use::kOpenSource},
+                                  {1, Use::kNames}});
+inline constexpr double kDamage = 0.25;
+inline constexpr int64_t kDamagesInACase = 32;
 inline constexpr double kFarStride = 0.02;
 constexpr double LongExtentShare(Focus focus) {
   if (focus == Focus::kExtent) return 0.4;
-  return focus == Focus::kAttention ? 0.08 : 0;
+  return focus == Focus::kAttention ? 0.02 : 0;
 }
 
 // How the fuzzer's next case comes about, when it has a parent to start from.
@@ -326,13 +386,22 @@ inline constexpr double kCrossover = 0.15;
 // The rest are drawn once more. Never 0: a known issue may hide another.
 inline constexpr double kKnownIssueKept = 0.25;
 
+// A job steers away from what has failed on at least so many graphs, and on
+// this share of those like them. RepeatedFailures explains these.
+inline constexpr uint32_t kDeathsThatBlame = 2;
+inline constexpr double kDeathRateThatBlames = 0.25;
+inline constexpr uint32_t kWrongResultsThatBlame = 6;
+inline constexpr double kWrongRateThatBlames = 0.8;
+// Never 0: one cause may hide another.
+inline constexpr double kLeastKept = 0.02;
+
 // Which cases are followed up, and how far. Feedback explains these.
 inline constexpr int kTurnsOnEachLayout = 4;
 inline constexpr int kUntriedPlansOfALead = 3;
 inline constexpr double kLeastCompilationSeconds = 0.25;
-inline constexpr int kMostFollowUps = 8;
+inline constexpr int kMostFollowUps = 12;
 // As a share of the time that the first size took.
-inline constexpr double kResizingTime = 0.5;
+inline constexpr double kResizingTime = 1;
 inline constexpr double kCheapShareThatPays = 0.5;
 
 }  // namespace tensorsift::policy

@@ -1,6 +1,7 @@
 // Products in narrow, wide and mixed types, and with block scales.
 
 #include "engine/graph/layout.h"
+#include "engine/graph/tiles.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
 
@@ -27,6 +28,13 @@ void Dequantize(Sketch& sketch, int operand, bool second, DataType narrow,
     in.push_back(sketch.Input(shape));
     sketch[in.back()].type = type;
     sketch[in.back()].stride = PackedStrides(shape, order);
+  }
+  if (Tensor& scales = sketch[in.back()]; scale_type != sketch.type &&
+                                          scale_type != kF32 &&
+                                          sketch.rng().Chance(0.3)) {
+    // Blackwell reads them in whole tiles.
+    scales.reordering = Reordering::kTiles128x4;
+    if (CheckTiles(scales)) scales.reordering = Reordering::kNone;
   }
   const bool narrow_compute =
       sketch.rng().Chance(sketch.type == kF16 ? 0.33 : policy::kEngineless);
@@ -55,12 +63,74 @@ int AppendQuantize(Sketch& sketch, int x) {
   return y;
 }
 
+// Narrow products are documented with both operands packed along the sum.
+void PackAlongSum(Sketch& sketch) {
+  if (sketch.graph().ops.back().name != "matmul" || sketch.rng().Chance(0.15))
+    return;
+  sketch[0].stride = PackedStrides(sketch[0].dim);
+  sketch[1].stride =
+      PackedStrides(sketch[1].dim, ColumnMajor(sketch[1].rank()));
+}
+
+// A layer in FP8 as training has it: both descales, perhaps a bias and a ReLU,
+// the amax, and the scale that fits the result into FP8 again.
+int DrawScaledFp8(Sketch& sketch) {
+  Rng& rng = sketch.rng();
+  sketch.fused = true;
+  sketch.type = kE4m3;
+  int y = rng.Pick({DrawMatmul, DrawMatmul, DrawConvForward})(sketch);
+  const bool is_matmul = sketch.graph().ops.back().name == "matmul";
+  if (rng.Chance(0.25)) sketch[0].type = kE5m2;
+  if (is_matmul && rng.Chance(0.3))
+    sketch.graph().ops.back().attributes["fast_accumulation"] = true;
+  PackAlongSum(sketch);
+  sketch[y].type = sketch.type = kF32;
+  const Dims dim = sketch[y].dim;
+  const Dims scalar(dim.size(), 1);
+  const auto apply = [&](const char* mode, const Dims& operand) {
+    y = sketch.Apply({.name = mode}, {y, sketch.Input(operand)}, dim);
+  };
+  Dims columns = scalar;
+  const size_t axis = is_matmul ? dim.size() - 1 : 1;
+  columns[axis] = dim[axis];
+  apply("mul", scalar);
+  apply("mul", rng.Chance(0.25) ? columns : scalar);
+  if (rng.Chance(0.3)) apply("add", columns);
+  if (rng.Chance(0.3)) y = sketch.Apply({.name = "relu_fwd"}, {y}, dim);
+  const int unscaled = y;
+  const DataType result = rng.Pick({kE4m3, kE4m3, kE5m2, kBf16, kF16});
+  if (IsFp8(result)) apply("mul", scalar);
+  sketch[y].type = result;
+  sketch[y].output = true;
+  if (rng.Chance(0.7))
+    sketch.Apply({.name = "reduction", .attributes = {{"mode", "amax"}}},
+                 {unscaled}, scalar);
+  return y;
+}
+
+// An int8 convolution in NC/4HW4 or NC/32HW32.
+int DrawVectorized(Sketch& sketch) {
+  sketch.vector = sketch.rng().Pick({4, 4, 32});
+  sketch.fused = true;
+  sketch.type = kI8;
+  const int y = DrawConvForward(sketch);
+  sketch.graph().ops.back().compute = kI32;
+  for (int tensor = 0; tensor <= y; ++tensor) {
+    sketch[tensor].stride = PackedStrides(sketch[tensor].dim);
+    sketch[tensor].vector_count = sketch.vector;
+    sketch.KeepLayout(tensor);
+  }
+  return y;
+}
+
 }  // namespace
 
 int DrawPrecision(Sketch& sketch) {
   Rng& rng = sketch.rng();
-  const policy::ProductTypes types = rng.Draw(policy::kProductTypes);
   sketch.vector = 16;
+  if (rng.Chance(policy::kScaledFp8)) return DrawScaledFp8(sketch);
+  if (rng.Chance(policy::kVectorized)) return DrawVectorized(sketch);
+  const policy::ProductTypes types = rng.Draw(policy::kProductTypes);
   sketch.fused = rng.Chance(types.first == kF64 ? policy::kEngineless : 0.7);
   // Hopper has no dgrad or wgrad in 8 bits.
   const bool forward = FormatOf(types.first).storage_bits == 8 &&
@@ -75,12 +145,7 @@ int DrawPrecision(Sketch& sketch) {
       op.name == "matmul" && IsFp8(types.first) && IsFp8(types.second) &&
       types.compute == kF32 && rng.Chance(0.3))
     op.attributes["fast_accumulation"] = true;
-  // Narrow products are documented with both operands packed along the sum.
-  if (sketch.graph().ops.back().name == "matmul" && rng.Chance(0.85)) {
-    sketch[0].stride = PackedStrides(sketch[0].dim);
-    sketch[1].stride =
-        PackedStrides(sketch[1].dim, ColumnMajor(sketch[1].rank()));
-  }
+  PackAlongSum(sketch);
   if (types.first != types.second && rng.Chance(0.8)) {
     // The cast is spelt out.
     sketch.type = types.first;

@@ -6,6 +6,7 @@
 #include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/layout_traits.h"
+#include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
@@ -78,6 +79,7 @@ void LayOut(Graph& graph, const std::string& op, size_t layout) {
       topology.nodes(), op, [](const Node& of) { return of.op->name; });
   const bool product = FamilyOf(node).layouts.back() == "column_major";
   for (Tensor& tensor : graph.tensors) {
+    if (IsTiled(tensor) || !tensor.ragged_offset.empty()) continue;
     const int rank = tensor.rank();
     AxisOrder order = RowMajor(rank);
     if (FamilyOf(node).operands == Operands::kHeads) {

@@ -52,6 +52,16 @@ int AppendResample(Sketch& sketch, int x) {
 
 int DrawResample(Sketch& sketch) {
   Rng& rng = sketch.rng();
+  if (rng.Chance(policy::kUpsampling)) {
+    const bool usual = sketch.documented() || rng.Chance(0.5);
+    if (usual) sketch.type = DataType::kF32;
+    sketch.order = ChannelsLast;
+    const Dims dim = sketch.Shape(4, policy::kConvElements);
+    return sketch.Apply({.name = usual || rng.Chance(0.5) ? "upsample_bilinear"
+                                                          : "upsample_nearest"},
+                        {sketch.Input(dim)},
+                        {dim[0], dim[1], 2 * dim[2], 2 * dim[3]});
+  }
   const bool channels_first = !sketch.documented() && !sketch.fused &&
                               rng.Chance(policy::kPoolsChannelsFirst);
   sketch.order = channels_first ? RowMajor : ChannelsLast;

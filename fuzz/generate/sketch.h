@@ -91,6 +91,7 @@ int DrawPrecision(Sketch& sketch);
 int DrawBlockScale(Sketch& sketch);
 int DrawMoe(Sketch& sketch);
 int DrawKeylessFp8Attention(Sketch& sketch);
+int DrawRope(Sketch& sketch);
 
 // The pieces that fusions are made of.
 int DrawPointwiseInput(Sketch& sketch, int64_t most_elements);
@@ -99,6 +100,8 @@ int DrawNormOp(Sketch& sketch, const std::string& name);
 int AppendPointwise(Sketch& sketch, int x, bool exact);
 int AppendReduction(Sketch& sketch, int x);
 int AppendResample(Sketch& sketch, int x);
+// Turns q and k, or their gradients. The first op must be attention.
+void AddRope(Sketch& sketch);
 // `data` is the op's first input.
 int AppendNorm(Sketch& sketch, const std::string& name, int data);
 int DrawConvOp(Sketch& sketch, const std::string& name);
@@ -116,6 +119,8 @@ inline AxisOrder RowsBeforeHeads(int /*rank*/) { return {0, 2, 1, 3}; }
 
 // A multiple of 64 up to 256, or one more or less.
 int64_t DrawTileEdge(Rng& rng);
+// Of one sequence, from 1 to `full`.
+int64_t DrawLength(const Sketch& sketch, int64_t full);
 
 }  // namespace tensorsift
 

@@ -25,6 +25,23 @@ void DrawKernelCache(Rng& rng, Graph& graph) {
   }
 }
 
+// Plans are built for the longest sequences and the largest batch.
+void DrawOverrideShapes(Rng& rng, Graph& graph) {
+  const Dims dim = FindTensor(graph, graph.ops.back().out[0])->dim;
+  const bool attends = graph.ops.front().name == "sdpa";
+  if (attends) graph.ops.front().attributes["implementation"] = "unified";
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const int axis = attends ? rng.Pick({0, 0, 2}) : rng.Below(dim.size());
+    graph.usage.override_shapes = {
+        axis,
+        rng.Pick<int64_t>({dim[axis] * 2, dim[axis] + 8, dim[axis] + 128})};
+    if (!std::ranges::equal(DeclaredGraph(graph).tensors, graph.tensors, {},
+                            &Tensor::dim, &Tensor::dim))
+      return;
+  }
+  graph.usage.override_shapes.clear();
+}
+
 }  // namespace
 
 void DrawUsage(Rng& rng, Graph& graph) {
@@ -42,6 +59,21 @@ void DrawUsage(Rng& rng, Graph& graph) {
         usage.launch = rng.Pick({LaunchMode::kTwice, LaunchMode::kCapture,
                                  LaunchMode::kPopulate, LaunchMode::kUpdate});
         break;
+      case policy::Use::kOverrideShapes:
+        DrawOverrideShapes(rng, graph);
+        break;
+      case policy::Use::kSmCount:
+        usage.sm_count = rng.Pick<int64_t>({1, 2, 16, 64, rng.Between(1, 108)});
+        break;
+      case policy::Use::kOpenSource:
+        usage.opensource = true;
+        break;
+      case policy::Use::kNames:
+        // Names count only where the graph is written down.
+        usage.names = rng.Pick({Naming::kShared, Naming::kEmpty});
+        usage.transfer =
+            rng.Pick({Transfer::kGraph, Transfer::kGraph, Transfer::kPlan});
+        break;
       case policy::Use::kKernelCache:
         DrawKernelCache(rng, graph);
     }
@@ -51,6 +83,12 @@ void DrawUsage(Rng& rng, Graph& graph) {
 void DrawRehearsal(Rng& rng, Graph& graph) {
   constexpr auto kFields = AllValues<Field>();
   constexpr auto kCalls = AllValues<Call>();
+  if (rng.Chance(policy::kDamage)) {
+    graph.usage.damage = rng.Pick({Serialized::kGraph, Serialized::kPlan});
+    const int64_t first = rng.Between(1, 999999);
+    graph.usage.damage_seeds = {first, first + policy::kDamagesInACase - 1};
+    return;
+  }
   if (rng.Chance(0.5)) {
     graph.usage.unset = {rng.Among(kFields)};
     if (const Field second = rng.Among(kFields); second > graph.usage.unset[0])

@@ -27,44 +27,45 @@ absl::StatusOr<LoggedOp> ReadNode(Json node) {
   }
   for (Json& value : node) {
     if (!value.is_array()) continue;
-    for (Json& fraction : value) {
-      if (!fraction.is_array()) continue;
-      if (fraction.at(1) != 1)
-        return Unfit("the case format has no fractional window");
-      fraction = Json(fraction.at(0));
-    }
+    const auto is_whole = [](const Json& fraction) {
+      return fraction.is_array() && fraction.at(1) == 1;
+    };
+    if (!std::ranges::all_of(value, is_whole)) continue;
+    for (Json& fraction : value) fraction = Json(fraction.at(0));
   }
   return ReadLoggedOp(Log::kBackend, tag, std::move(node));
 }
 
-absl::Status AddTensor(const Json& logged, Json& tensors) {
-  if (logged.value("vectCount", 1) != 1)
-    return Unfit("the case format has no vectorised tensor");
+void AddTensor(const Json& logged, Json& tensors) {
   tensors.push_back({{"uid", logged.at("name")},
                      {"data_type", logged.at("dataType")},
                      {"dim", logged.at("dim")},
                      {"stride", logged.at("stride")},
                      {"is_virtual", logged.at("isVirtual")},
                      {"is_pass_by_value", logged.at("isByValue")},
-                     {"alignment", logged.at("ptrAlignment")}});
+                     {"alignment", logged.at("ptrAlignment")},
+                     {"vector_count", logged.value("vectCount", 1)},
+                     {"vector_axis", logged.value("vectDim", 1)},
+                     {"ragged_offset_multiplier",
+                      logged.value("raggedOffsetMultiplier", int64_t{1})}});
   if (const Json order = logged.value("reordering", Json());
-      !order.is_null() && order != "CUDNN_TENSOR_REORDERING_NONE")
+      order != "CUDNN_TENSOR_REORDERING_NONE")
     tensors.back()["reordering_type"] = order;
-  return absl::OkStatus();
 }
 
 // The context and the tensors, as the frontend would log them.
-absl::StatusOr<Json> Respell(const Json& logged) {
+Json Respell(const Json& logged) {
   Json graph = {{"context",
                  {{"compute_data_type", "FLOAT"},
+                  {"is_override_shape_enabled",
+                   logged.value("isOverrideShapeEnabled", false)},
                   {"is_dynamic_shape_enabled",
                    logged.value("isDynamicShapeEnabled", false)}}},
                 {"tensors", Json::array()}};
   for (const Json& tensor : logged.at("tensors")) {
     const Json offsets = tensor.value("isRagged", Json::array());
-    for (const Json& offset : offsets)
-      TS_RETURN_IF_ERROR(AddTensor(offset, graph["tensors"]));
-    TS_RETURN_IF_ERROR(AddTensor(tensor, graph["tensors"]));
+    for (const Json& offset : offsets) AddTensor(offset, graph["tensors"]);
+    AddTensor(tensor, graph["tensors"]);
     if (!offsets.empty())
       graph["tensors"].back()["ragged_offset_uid"] = offsets.at(0).at("name");
   }
@@ -79,7 +80,7 @@ absl::StatusOr<Imported> ImportBackendGraph(const Json& logged) {
       return Unfit(
           "this is attention taken apart, without its scale and masks; the "
           "frontend's log has it whole");
-    TS_ASSIGN_OR_RETURN(const Json graph, Respell(logged));
+    const Json graph = Respell(logged);
     std::vector<LoggedOp> ops;
     for (const Json& node : logged.at("nodes")) {
       TS_ASSIGN_OR_RETURN(ops.emplace_back(), ReadNode(node));

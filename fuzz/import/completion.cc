@@ -110,6 +110,7 @@ class Completer {
                 {{"identity", {tensor.name}, {""}}}};
     alone.tensors[0].output = false;
     alone.tensors[0].ragged_offset.clear();
+    alone.tensors[0].ragged_multiplier = 1;
     const MaybeViolation violation = Validate(alone);
     return violation ? Invalid(*violation) : absl::OkStatus();
   }

@@ -3,8 +3,10 @@
 #include <map>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include "engine/graph/status_macros.h"
+#include "engine/graph/tiles.h"
 #include "fuzz/import/completion.h"
 #include "fuzz/import/logged_op.h"
 
@@ -38,6 +40,12 @@ class Reader {
     if (context_.value("is_dynamic_shape_enabled", false))
       imported_.assumed.insert(
           "the shapes are fixed, though they were dynamic");
+    if (context_.value("is_override_shape_enabled", false))
+      imported_.assumed.insert(
+          "the shapes are those that the plan was built for, though they could "
+          "be overridden");
+    imported_.graph.usage.sm_count =
+        std::max(context_.value("sm_count", int64_t{0}), int64_t{0});
     TS_RETURN_IF_ERROR(Complete(imported_));
     return std::move(imported_);
   }
@@ -75,12 +83,13 @@ class Reader {
       return imported_.graph.tensors[known->second].name;
     }
     TS_ASSIGN_OR_RETURN(const Json* logged, Find(reference));
-    for (const char* key : {"reordering_type", "ragged_offset_multiplier",
-                            "has_compile_time_constant"}) {
-      if (const Json value = logged->value(key, Json()); !IsUnset(value))
-        return Unfit("the case format has no tensor with ", key, " ",
-                     value.dump());
-    }
+    if (logged->value("has_compile_time_constant", false))
+      return Unfit("the case format has no constant that is compiled in");
+    const Json order = logged->value("reordering_type", Json());
+    if (!IsUnset(order) &&
+        !absl::EndsWith(order.get<std::string>(), "F8_128x4"))
+      return Unfit("the case format has no tensor with reordering_type ",
+                   order.dump());
     const bool is_virtual = logged->value("is_virtual", false);
     Tensor tensor{.name = NewName(port),
                   .dim = logged->at("dim"),
@@ -88,6 +97,15 @@ class Reader {
                   .output = written && !is_virtual,
                   .alignment = logged->value("alignment", kDefaultAlignment),
                   .by_value = logged->value("is_pass_by_value", false)};
+    tensor.ragged_multiplier =
+        logged->value("ragged_offset_multiplier", int64_t{1});
+    if (!IsUnset(order)) tensor.reordering = Reordering::kTiles128x4;
+    if (const auto count = logged->value("vector_count", int64_t{1});
+        count != 1) {
+      tensor.vector_count = count;
+      tensor.vector_axis = logged->at("vector_axis");
+      tensor = InElements(tensor);
+    }
     TS_ASSIGN_OR_RETURN(
         tensor.type,
         TypeOf(logged->value("data_type", Json()),
@@ -131,13 +149,15 @@ class Reader {
 
   absl::Status AddAttribute(const LoggedPort& port, Op& op) {
     const AttributeSpec::Kind kind = port.attribute->kind;
+    TS_ASSIGN_OR_RETURN(const Json* logged, Find(port.reference));
+    if (port.unless_by_value && logged->value("is_pass_by_value", false))
+      return absl::OkStatus();
     if (kind != AttributeSpec::Kind::kReal) {
       TS_ASSIGN_OR_RETURN(op.attributes[port.name],
                           AddTensor(port.reference, port.name,
                                     kind == AttributeSpec::Kind::kResult));
       return absl::OkStatus();
     }
-    TS_ASSIGN_OR_RETURN(const Json* logged, Find(port.reference));
     if (const Json scalar = logged->value("pass_by_value", Json());
         !scalar.is_null()) {
       TS_ASSIGN_OR_RETURN(op.attributes[port.name],

@@ -158,6 +158,14 @@ class OpReader {
 
   absl::Status ReadAttribute(const AttributeSpec& attribute, const Word& word) {
     absl::string_view name = word.first;
+    if (absl::ConsumePrefix(&name, "&")) {
+      // The port stays, for the attribute that takes its value.
+      const Json& ports = log_ == Log::kFrontend ? frontend_ports_ : keys_;
+      if (const auto port = ports.find(std::string(name)); port != ports.end())
+        read_.attributes.push_back(
+            {attribute.name, *port, &attribute, /*unless_by_value=*/true});
+      return absl::OkStatus();
+    }
     if (absl::ConsumePrefix(&name, "@") || attribute.kind == Kind::kTensor ||
         attribute.kind == Kind::kResult) {
       if (const auto reference = TakePort(name))

@@ -21,6 +21,7 @@ struct LoggedPort {
   std::string name;
   nlohmann::json reference;
   const AttributeSpec* attribute = nullptr;  // Null for an input or an output.
+  bool unless_by_value = false;
 };
 
 struct LoggedOp {

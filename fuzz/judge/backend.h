@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/graph/engine.h"
+#include "engine/ops/support.h"
 #include "engine/rules/guard.h"
 #include "fuzz/judge/judge.h"
 
@@ -41,7 +42,7 @@ struct Backend {
                                std::optional<Pattern> data);
   // These two need a valid graph. The second gives further data for a plan that
   // had to be compiled.
-  Documented (*documented)(const Topology&);
+  Support (*support)(const Topology&, const Platform&);
   std::vector<Pattern> (*patterns)(const Topology&);
 };
 

@@ -77,6 +77,10 @@ Planning PlanValid(Engine& engine, const Topology& topology,
     choice = {PlanChoice::Kind::kNamed, test_case.run.plan};
   Planning planning{.planned = *planned,
                     .chosen = ChoosePlans(offers, choice, test_case.data.seed)};
+  if (planning.chosen.empty() && choice.kind == PlanChoice::Kind::kSample) {
+    planning.chosen = {0};
+    planning.obstacle = "its engines keep failing on such graphs";
+  }
   if (planning.chosen.empty()) {
     return Ended(choice.kind == PlanChoice::Kind::kNamed
                      ? Diagnosis{Verdict::kHarnessError,
@@ -90,6 +94,11 @@ Planning PlanValid(Engine& engine, const Topology& topology,
       planning.outcome.warnings.push_back(absl::StrCat(
           "the program used the plan ", plan, ", which is not offered here"));
   }
+  if (const absl::string_view named = EngineOf(test_case.run.plan);
+      !named.empty() && !OffersEngine(offers, named))
+    planning.outcome.warnings.push_back(
+        absl::StrCat("the case is about ", named,
+                     ", which is not offered here, so a pass shows no fix"));
   if (choice.kind == PlanChoice::Kind::kNone &&
       !engine.environment().gpu.empty())
     planning.obstacle = "only planning was asked for";
@@ -139,7 +148,7 @@ const Backend& CudnnBackend() {
       .has_heuristics = true,
       .plan = Plan,
       .traits = Traits,
-      .documented = IsDocumented,
+      .support = SupportOf,
       .patterns = Patterns};
   return kBackend;
 }

@@ -48,6 +48,15 @@ size_t BatchSize(const Topology& topology) {
   return std::max<int64_t>(kMostBytes / bytes, 1);
 }
 
+// Overridden shapes are given at execution, so that is where cuDNN declines
+// them.
+void TakeRefusalOfShapes(const Graph& graph, Diagnosis& diagnosis) {
+  if (diagnosis.verdict == Verdict::kExecuteError &&
+      !graph.usage.override_shapes.empty() &&
+      absl::StrContains(diagnosis.reason, "CUDNN_STATUS_NOT_SUPPORTED"))
+    diagnosis.verdict = Verdict::kUnsupported;
+}
+
 // The case's own data first, then others that catch other faults.
 std::vector<Pattern> VariedPatterns(const Topology& topology,
                                     const Case& test_case) {
@@ -126,6 +135,7 @@ class Execution {
 
  private:
   void Rule(PlanOutcome& plan, Diagnosis diagnosis) {
+    TakeRefusalOfShapes(case_.graph, diagnosis);
     done_ = done_ || diagnosis.verdict == Verdict::kHarnessError ||
             (options_.stop_at_first_finding && IsFinding(diagnosis.verdict)) ||
             (options_.stop_at_first_death &&
@@ -234,6 +244,7 @@ class Execution {
 
   // Raises `plan` to the worst that it has shown, and counts its runs.
   void Record(PlanCheck checked, const DataSpec& data, PlanOutcome& plan) {
+    TakeRefusalOfShapes(case_.graph, checked.diagnosis);
     // One conclusive set of data makes a pass, whatever the others could not
     // tell.
     const bool first = plan.runs == 0;

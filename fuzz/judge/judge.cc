@@ -58,7 +58,10 @@ absl::StatusOr<Outcome> JudgeOn(const Backend& backend, Engine& engines,
   outcome.warnings.insert(outcome.warnings.begin(),
                           planning->planned.warnings.begin(),
                           planning->planned.warnings.end());
-  if (!Validate(topology)) outcome.documented = backend.documented(topology);
+  if (!Validate(topology))
+    outcome.documented =
+        backend.support(topology, engine->environment().platform())
+            .documented();
   if (!outcome.plans.empty()) {
     Sum(topology, test_case.data.pattern, outcome);
   } else if (IsFinding(outcome.verdict)) {

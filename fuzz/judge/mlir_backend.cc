@@ -197,8 +197,14 @@ const Backend& MlirBackend() {
       .has_heuristics = false,
       .plan = Plan,
       .traits = Traits,
-      .documented =
-          [](const Topology& /*topology*/) { return Documented::kYes; },
+      .support =
+          [](const Topology& /*topology*/, const Platform& platform) {
+            Support support(platform);
+            support.Cite(
+                {"the PTX ISA",
+                 "https://docs.nvidia.com/cuda/parallel-thread-execution/"});
+            return support;
+          },
       .patterns =
           [](const Topology& /*topology*/) {
             return std::vector{Pattern::kIntegers, Pattern::kExtremes};

@@ -32,11 +32,21 @@ std::vector<RoundSetup> RoundsOf(const RunSpec& run) {
   const Placement first = run.placement.value_or(Placement::kEnd);
   const Poison nan = run.poison.value_or(Poison::kNan);
   const Poison finite = run.poison.value_or(Poison::kFinite);
-  if (run.placement) return {{first, nan}, {first, finite}};
+  if (run.placement)
+    return {{first, nan}, {first, finite, /*on_side_stream=*/true}};
   return {{first, nan},
           {first, finite},
           {Placement::kStart, finite},
-          {Placement::kInset, nan}};
+          {Placement::kInset, nan, /*on_side_stream=*/true}};
+}
+
+void KeepWorseRound(const RoundSetup& round, Diagnosis candidate,
+                    Diagnosis& worst) {
+  if (round.on_side_stream && candidate.verdict == Verdict::kMismatch &&
+      !IsFinding(worst.verdict))
+    absl::StrAppend(&candidate.reason,
+                    "; only in the last run, whose stream does not block");
+  KeepWorse(std::move(candidate), worst);
 }
 
 uint64_t PoisonWord(Poison poison) {

@@ -45,14 +45,20 @@ class DeviceChecker {
 struct RoundSetup {
   Placement placement;
   Poison poison;
+  bool on_side_stream = false;  // See Device::OnSideStream.
 };
-// The first two share their addresses, so that their bits can be compared.
+// The first two share their addresses, so that their bits can be compared. The
+// last is on the side stream, when the plan has long since loaded its kernels.
 std::vector<RoundSetup> RoundsOf(const RunSpec& run);
 
 uint64_t PoisonWord(Poison poison);
 uint64_t RedZoneWord(Poison poison, bool writable);
 
 void KeepWorse(Diagnosis candidate, Diagnosis& worst);
+
+// KeepWorse for one round's result, after those of all earlier rounds.
+void KeepWorseRound(const RoundSetup& round, Diagnosis candidate,
+                    Diagnosis& worst);
 
 // These two give a pass when nothing is wrong.
 Diagnosis RuleOnOutput(const Tensor& output, const Comparison& comparison);

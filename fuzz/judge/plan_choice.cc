@@ -1,6 +1,7 @@
 #include "fuzz/judge/plan_choice.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -69,6 +70,16 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers,
   if (has_sampled)
     std::erase_if(shuffled, [&](int index) { return !offers[index].sampled; });
 
+  std::map<absl::string_view, bool> avoided;
+  std::erase_if(shuffled, [&](int index) {
+    const auto [entry, is_new] =
+        avoided.try_emplace(EngineOf(offers[index].name));
+    if (is_new)
+      entry->second = choice.is_avoided && choice.is_avoided(entry->first);
+    return entry->second;
+  });
+  if (shuffled.empty()) return {};
+
   const bool has_cheap_plans =
       std::ranges::count(offers, false, &PlanOffer::runtime_compiled) >=
       kFewPrecompiled;
@@ -94,7 +105,7 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers,
     compiled = 1;
     take(*owed);
   }
-  if (!has_sampled) take(0);
+  if (std::ranges::count(shuffled, 0) > 0 && !has_sampled) take(0);
   for (int index : shuffled) {
     if (!engines.contains(EngineOf(offers[index].name))) take(index);
   }

@@ -34,6 +34,8 @@ struct PlanChoice {
   std::function<bool(const std::string&)> is_untried;
   // And pays for one compilation of an engine of which this holds. Likewise.
   std::function<bool(absl::string_view engine)> is_owed_a_turn;
+  // And leaves out the engines of which this holds. Likewise.
+  std::function<bool(absl::string_view engine)> is_avoided;
 };
 
 // Indices into `offers`, ascending. Empty when no plan fits.

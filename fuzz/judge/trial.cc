@@ -16,15 +16,16 @@ Trial::Trial(const Topology& topology, const DataSpec& data, const RunSpec& run)
     : topology_(&topology), data_(data), inputs_(MakeInputs(topology, data)) {
   for (const Tensor* tensor : topology.TensorsWith(Role::kOutput))
     output_maps_.emplace_back(*tensor, BatchOffsets(*tensor, topology));
-  for (const RoundSetup& setup : RoundsOf(run))
-    AddRound(setup.placement, setup.poison);
+  for (const RoundSetup& setup : RoundsOf(run)) AddRound(setup);
 }
 
-void Trial::AddRound(Placement placement, Poison poison) {
-  const auto same_poison = std::ranges::find(poisons_, poison);
+void Trial::AddRound(const RoundSetup& setup) {
+  const Poison poison = setup.poison;
+  const auto same_poison =
+      std::ranges::find(setups_, poison, &RoundSetup::poison);
   Round round{.workspace_poison = PoisonWord(poison)};
-  if (same_poison != poisons_.end()) {
-    round = rounds_[same_poison - poisons_.begin()];
+  if (same_poison != setups_.end()) {
+    round = rounds_[same_poison - setups_.begin()];
   } else {
     for (const ImageMap& map : output_maps_) {
       const int index = topology_->IndexOf(map.tensor());
@@ -42,9 +43,10 @@ void Trial::AddRound(Placement placement, Poison poison) {
                                RedZoneWord(poison, false)});
     }
   }
-  round.placement = placement;
+  round.placement = setup.placement;
+  round.on_side_stream = setup.on_side_stream;
   rounds_.push_back(std::move(round));
-  poisons_.push_back(poison);
+  setups_.push_back(setup);
 }
 
 Trial::Expectation& Trial::Expect(const Numerics& numerics) {
@@ -97,7 +99,7 @@ PlanCheck Trial::Check(const Numerics& numerics, const PlanResult& result) {
       KeepWorse(RuleOnStrayWrites(topology_->graph(),
                                   result.rounds[round].stray_writes),
                 diagnosis);
-      KeepWorse(std::move(diagnosis), worst);
+      KeepWorseRound(setups_[round], std::move(diagnosis), worst);
     }
     if (!numerics.nondeterministic && !WaivesDeterminism(topology_->graph()))
       KeepWorse(CheckSameBits(result.rounds[0], result.rounds[1], expected),
@@ -110,7 +112,7 @@ PlanCheck Trial::Check(const Numerics& numerics, const PlanResult& result) {
 Diagnosis Trial::CheckOutputs(size_t round, const RoundResult& result,
                               Expectation& expected, double& bound_used) const {
   std::vector<std::string>& right =
-      expected.right_images[static_cast<size_t>(poisons_[round])];
+      expected.right_images[static_cast<size_t>(setups_[round].poison)];
   if (!right.empty() && right == result.outputs) {
     bound_used = std::max(bound_used, expected.bound_used);
     return {};

@@ -37,7 +37,7 @@ class Trial {
 
   Expectation& Expect(const Numerics& numerics);
   void AdoptDraws(const RoundResult& result);
-  void AddRound(Placement placement, Poison poison);
+  void AddRound(const RoundSetup& setup);
   Diagnosis CheckOutputs(size_t round, const RoundResult& result,
                          Expectation& expected, double& bound_used) const;
   Diagnosis CheckSameBits(const RoundResult& first, const RoundResult& second,
@@ -48,7 +48,7 @@ class Trial {
   Inputs inputs_;
   std::vector<ImageMap> output_maps_;
   std::vector<Round> rounds_;  // Each has its outputs first.
-  std::vector<Poison> poisons_;
+  std::vector<RoundSetup> setups_;
   std::map<Numerics, Expectation> expectations_;
 };
 

@@ -30,13 +30,17 @@ bool HasSaneTensors(const Graph& graph) {
 }
 
 void Pack(Tensor& tensor, const AxisOrder& order) {
-  tensor.stride = PackedStrides(tensor.dim, order);
+  const bool by_token = IsRagged(tensor) && tensor.rank() == 4;
+  tensor.stride =
+      PackedStrides(tensor.dim, by_token ? AxisOrder{0, 2, 1, 3} : order);
+  tensor.vector_count = 1;
   tensor.alignment = kDefaultAlignment;
   tensor.by_value = false;
 }
 
 // Whether the tensor has the one layout that its op takes.
 bool IsSettled(const Topology& topology, const Tensor& tensor) {
+  if (tensor.reordering != Reordering::kNone) return true;
   if (tensor.by_value)
     return HasFamilyThat(topology, &FamilySpec::has_statistics);
   if (!HasOperands(topology, Operands::kHeads) ||

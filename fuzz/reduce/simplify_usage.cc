@@ -1,6 +1,7 @@
 // Simplifiers of how a graph is used, and of attention's lengths.
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/graph/edits.h"
 #include "engine/graph/validator.h"
@@ -20,6 +21,16 @@ Candidates SimplifyUsage(const Case& test_case) {
   add().transfer = Transfer::kNone;
   add().launch = LaunchMode::kDirect;
   add().kernel_cache.clear();
+  add().override_shapes.clear();
+  add().sm_count = 0;
+  add().opensource = false;
+  add().names = Naming::kOwn;
+  if (const Dims& seeds = usage.damage_seeds;
+      seeds.size() == 2 && seeds[0] < seeds[1]) {
+    const int64_t middle = std::midpoint(seeds[0], seeds[1]);
+    add().damage_seeds[1] = middle;
+    add().damage_seeds[0] = middle + 1;
+  }
   if (usage.launch == LaunchMode::kUpdate) add().launch = LaunchMode::kPopulate;
   const auto drop_each = [&](auto list) {
     for (int i = 0; i < std::ssize(usage.*list); ++i) {
@@ -42,7 +53,10 @@ Candidates SimplifyLengths(const Case& test_case) {
     Graph& full = candidates.emplace_back(test_case).graph;
     full.tensors[i].values.clear();
     InferShapes(full);
-    if (std::ranges::count(lengths.values, 0) == 0) continue;
+    // Sums of lengths start at 0.
+    if (std::ranges::count(lengths.values, 0) == 0 ||
+        lengths.dim[0] != test_case.graph.tensors[0].dim[0])
+      continue;
     Graph& filled = candidates.emplace_back(test_case).graph;
     std::ranges::replace(filled.tensors[i].values, 0.0, 1.0);
     InferShapes(filled);

@@ -31,7 +31,7 @@ Json FindingData(const Store& store, const Finding& finding, bool open) {
                {"what_matters", finding.what_matters},
                {"reason", failure.diagnosis.reason},
                {"map", DrawWrongMap(failure.diagnosis.wrong)},
-               {"support", DescribeSupport(failure)},
+               {"support", DescribeSupport(finding)},
                {"repeats", DescribeRepeats(finding)},
                {"graph", FormatCase(bare).substr(0, kLongestGraph)},
                {"has_plans", !finding.plans.empty()},

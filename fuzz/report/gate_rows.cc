@@ -22,22 +22,30 @@ RowList OwnFirst(const RowList& list) {
 }  // namespace
 
 const char* HeadingOf(Change change) {
-  constexpr std::array kHeadings = {"New failures",   "Lost support",
-                                    "Flaky",          "Fixed",
-                                    "Known failures", "No longer checked"};
+  constexpr std::array kHeadings = {"New failures",
+                                    "Lost support",
+                                    "Flaky",
+                                    "Fixed",
+                                    "Known failures",
+                                    "No longer checked",
+                                    "",
+                                    "Not fixed: the engine is absent"};
   return kHeadings.at(static_cast<size_t>(change));
 }
 
 std::vector<RowList> ListsOfDiffs(const GateRun& run) {
   std::vector<RowList> lists;
   for (Change change : AllValues<Change>()) {
-    if (change == Change::kUndecidable) continue;
+    if (change == Change::kUndecidable ||
+        (change == Change::kEngineAbsent &&
+         std::ranges::count(run.diffs, change, &CaseDiff::change) == 0))
+      continue;
     RowList list{HeadingOf(change)};
     for (const CaseDiff& diff : run.diffs) {
       if (diff.change != change) continue;
       const CaseResult& result = run.results.cases[diff.index];
       list.rows.push_back({result.name,
-                           absl::StrCat(change == Change::kFixed ? "was " : "",
+                           absl::StrCat(IsOfThePast(change) ? "was " : "",
                                         Name(diff.diagnosis.verdict), " (",
                                         diff.cause, "); ", diff.why),
                            result.origin});

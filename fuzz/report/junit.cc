@@ -18,7 +18,7 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
   std::map<size_t, const CaseDiff*> gravest;
   for (const CaseDiff& diff : run.diffs) {
     const CaseDiff*& kept = gravest[diff.index];
-    if (diff.change != Change::kFixed &&
+    if (!IsOfThePast(diff.change) &&
         (kept == nullptr || diff.change < kept->change))
       kept = &diff;
   }

@@ -1,5 +1,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
 
 #include "fuzz/reproducer/dialect.h"
 
@@ -12,7 +13,7 @@ const char* CppLarge();
 
 namespace {
 
-Statements WriteCall(const FrontendCall& call) {
+Statements WriteStep(const FrontendCall& call) {
   const bool is_op = call.kind == FrontendCall::Kind::kAddOp;
   const std::string setters =
       absl::StrJoin(call.setters, is_op ? "\n          ." : ".",
@@ -42,6 +43,25 @@ Statements WriteCall(const FrontendCall& call) {
       statements.push_back(absl::StrCat("auto ", Variable(call.tensors[i]),
                                         " = ", first, "_and_more[", i, "];"));
   }
+  return statements;
+}
+
+// A callback's tensors are static, as the backward one reads the forward one's.
+Statements WriteCall(const FrontendCall& call) {
+  if (call.kind != FrontendCall::Kind::kCallback) return WriteStep(call);
+  Statements statements = {
+      absl::StrCat("static std::shared_ptr<fe::graph::Tensor_attributes> ",
+                   VariablesOf(call), ";"),
+      absl::StrCat("const auto ", Variable(CallbackId{call.tensors[0].index}),
+                   " = [=](auto inner, auto ", Variable(call.tensors[0]),
+                   ") {"),
+      "  fe::graph::Graph& graph = *inner;"};
+  for (const FrontendCall& step : call.body)
+    statements.push_back(
+        absl::StrCat("  ", absl::StripPrefix(WriteStep(step)[0], "auto ")));
+  statements.insert(
+      statements.end(),
+      {absl::StrCat("  return ", Variable(call.tensors.back()), ";"), "};"});
   return statements;
 }
 

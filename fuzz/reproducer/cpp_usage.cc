@@ -11,10 +11,13 @@
 #include <absl/strings/substitute.h>
 
 #include "engine/graph/lowered.h"
+#include "engine/graph/plan.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/reproducer/dialect.h"
 
 namespace tensorsift {
+
+const char* DamageSource();  // The build embeds it.
 
 namespace {
 
@@ -29,7 +32,38 @@ std::string Defaults(const Topology& topology) {
     if (std::ranges::count(topology.graph().usage.unset, field) == 0)
       absl::StrAppend(&text, "  graph.set_", setter, ");\n");
   }
+  const Usage& usage = topology.graph().usage;
+  if (!usage.override_shapes.empty())
+    text += "  graph.set_override_shape_enabled(true);\n";
+  if (usage.sm_count != 0)
+    absl::StrAppend(&text, "  graph.set_sm_count(", usage.sm_count, ");\n");
   return text;
+}
+
+constexpr const char* kReadDamagedGraph =
+    R"(  if (graph->validate().is_bad()) End(0, "OK: cuDNN refuses the graph");
+  const auto json = nlohmann::json::parse(graph->print());
+  for (unsigned seed = $0; seed <= $1; ++seed) {
+    fe::graph::Graph copy;
+    try {
+      (void)(copy.deserialize(DamagedJson(json, seed)).is_good() && copy.validate().is_good() && copy.build_operation_graph(handle).is_good());
+    } catch (const std::exception&) {}
+  }
+)";
+
+constexpr const char* kReadDamagedPlan =
+    R"(  if (handle == nullptr) End(2, "there is no GPU to build a plan on");
+  if (graph->build(handle, kModes).is_bad() || graph->serialize(bytes).is_bad()) End(0, "OK: cuDNN serializes no plan");
+  for (unsigned seed = $0; seed <= $1; ++seed) {
+    try { (void)fe::graph::Graph().deserialize(handle, DamagedBytes(bytes, seed)); } catch (const std::exception&) {}
+  }
+)";
+
+// The functions of damage.h, without what is around them.
+std::string DamageFunctions() {
+  const std::vector<std::string> parts =
+      absl::StrSplit(DamageSource(), "namespace tensorsift");
+  return "#include <random>" + parts[1].substr(2, parts[1].rfind('}') - 2);
 }
 
 // The rehearsal is all that the program does, as it is what failed.
@@ -54,7 +88,13 @@ std::string Rehearsal(const Usage& usage) {
     absl::StrAppend(&text, "  try { (void)graph->",
                     kCalls[static_cast<size_t>(call)],
                     "; } catch (const std::exception&) {}\n");
-  if (usage.calls.empty())
+  if (usage.calls.empty() && usage.damage_seeds.size() == 2)
+    absl::SubstituteAndAppend(&text,
+                              usage.damage == Serialized::kPlan
+                                  ? kReadDamagedPlan
+                                  : kReadDamagedGraph,
+                              usage.damage_seeds[0], usage.damage_seeds[1]);
+  else if (usage.calls.empty())
     absl::StrAppend(&text, "  try {\n    (void)(graph->",
                     absl::StrJoin(kCalls.begin(), kCalls.begin() + 4,
                                   ".is_good() && graph->"),
@@ -107,9 +147,6 @@ constexpr const char* kSerializePlan = R"(  std::vector<uint8_t> bytes;
   if (fe::error_t error = graph->deserialize(handle, bytes); error.is_bad()) End(1, "WRONG: " + plan + " does not deserialize: " + error.get_message());
 )";
 
-constexpr const char* kExecute =
-    "graph->execute_plan_at_index(handle, pointers, workspace, index)";
-
 constexpr const char* kCapture = R"(    cudaGraph_t launched = nullptr;
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed);
     fe::error_t error = $0;
@@ -135,16 +172,30 @@ constexpr const char* kLaunchGraph = R"(    cudaGraphExec_t instance = nullptr;
     if (error.is_good() && (cudaGraphInstantiate(&instance, launched, 0) || cudaGraphLaunch(instance, stream))) End(1, "WRONG: the CUDA graph of " + plan + " does not launch");
 )";
 
-std::string Launch(LaunchMode mode) {
+// The last arguments of a plan's workspace and of its execution.
+std::string Overrides(const Graph& graph) {
+  const ShapeOverrides overrides = OverridesOf(graph);
+  if (overrides.tensors.empty()) return "";
+  Dims uids;
+  std::ranges::transform(overrides.tensors, std::back_inserter(uids), UidOf);
+  const auto list = [](std::string* out, const Dims& dims) {
+    absl::StrAppend(out, "{", absl::StrJoin(dims, ", "), "}");
+  };
+  return absl::StrCat(",\n      {", absl::StrJoin(uids, ", "), "},\n      {",
+                      absl::StrJoin(overrides.dims, ", ", list), "},\n      {",
+                      absl::StrJoin(overrides.strides, ", ", list), "}");
+}
+
+std::string Launch(LaunchMode mode, const std::string& execute) {
   switch (mode) {
     case LaunchMode::kDirect:
-      return absl::StrCat("    fe::error_t error = ", kExecute, ";\n");
+      return absl::StrCat("    fe::error_t error = ", execute, ";\n");
     case LaunchMode::kTwice:
-      return absl::StrCat("    fe::error_t error = ", kExecute,
-                          ";\n    if (error.is_good()) error = ", kExecute,
+      return absl::StrCat("    fe::error_t error = ", execute,
+                          ";\n    if (error.is_good()) error = ", execute,
                           ";\n");
     case LaunchMode::kCapture:
-      return absl::Substitute(kCapture, kExecute) + kLaunchGraph;
+      return absl::Substitute(kCapture, execute) + kLaunchGraph;
     case LaunchMode::kPopulate:
       return absl::StrCat(kPopulate, kLaunchGraph);
     case LaunchMode::kUpdate:
@@ -153,9 +204,17 @@ std::string Launch(LaunchMode mode) {
   return absl::StrCat(kUpdate, kLaunchGraph);
 }
 
+constexpr const char* kOpenSource =
+    R"(  if (graph->build_plans().is_bad()) End(0, "OK: the frontend builds no such plan");
+  RunPlan(graph, 0, kPlan, handle);
+  End(0, "OK: the plan is right");
+)";
+
 // A sampled plan is made from its name, as in "eng5_k2=1_k13=0".
 absl::StatusOr<std::string> ListPlans(const Case& test_case) {
   const std::string& plan = test_case.run.plan;
+  if (plan == kOpenSourcePlan)
+    return "create_execution_plans({fe::HeurMode_t::OPENSOURCE})";
   if (test_case.graph.usage.knob_seed == 0 || plan.empty())
     return "create_execution_plans(kModes)";
   std::vector<int64_t> numbers;
@@ -188,7 +247,24 @@ absl::StatusOr<Replacements> WriteCppUsage(const Case& test_case) {
   }
   TS_ASSIGN_OR_RETURN(const std::string plans, ListPlans(test_case));
   const char* transfer = usage.transfer == Transfer::kCopy ? kCopyPlan : "";
+  const bool is_own = test_case.run.plan == kOpenSourcePlan;
+  const std::string overrides = Overrides(test_case.graph);
+  std::string workspace = is_own ? "get_workspace_size()"
+                                 : "get_workspace_size_plan_at_index(index)";
+  if (!is_own && !overrides.empty())
+    workspace = absl::StrCat("get_workspace_size_plan_at_index(handle, index",
+                             overrides, ")");
+  const std::string execute =
+      is_own ? "graph->execute(handle, pointers, workspace)"
+             : absl::StrCat(
+                   "graph->execute_plan_at_index(handle, pointers, workspace, "
+                   "index",
+                   overrides, ")");
   return Replacements{
+      {"@DAMAGE@\n",
+       usage.damage == Serialized::kNone ? "" : DamageFunctions()},
+      {"@WORKSPACE@", workspace},
+      {"@OWN_PLAN@\n", is_own ? kOpenSource : ""},
       {"@DEFAULTS@\n", Defaults(Topology(test_case.graph))},
       // The frontend picks attention's form by it, as the op is added.
       {"@CACHE@\n", usage.kernel_cache.empty() ? "" : kKernelCache},
@@ -197,7 +273,7 @@ absl::StatusOr<Replacements> WriteCppUsage(const Case& test_case) {
       {"@LIST_PLANS@", plans},
       {"@TRANSFER@\n",
        usage.transfer == Transfer::kPlan ? kSerializePlan : transfer},
-      {"@LAUNCH@\n", Launch(usage.launch)}};
+      {"@LAUNCH@\n", Launch(usage.launch, execute)}};
 }
 
 }  // namespace tensorsift

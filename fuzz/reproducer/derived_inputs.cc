@@ -115,8 +115,10 @@ DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology) {
 const char* ObstacleToDeriving(const Node& node, const Topology& topology) {
   if (node.Has("dropout")) return " draws a dropout mask";
   return !DerivedInputsOf(node, topology).empty() &&
-                 (IsFp8Attention(*node.op) || node.Has("dropout_mask"))
-             ? " needs a forward pass in FP8 or with dropout"
+                 (IsFp8Attention(*node.op) || HasScoreModifier(*node.op) ||
+                  node.op->HasOneOf("dropout_mask|scale_tensor"))
+             ? " needs a forward pass in FP8, or with dropout, a score "
+               "modifier or a scale tensor"
              : nullptr;
 }
 
@@ -185,9 +187,9 @@ std::optional<Bounds> InputBoxes::Attend(const Node& node, const Tensor& input,
       {});
   Bounds bounds;
   for (int64_t position : box.PositionsIn(path->box())) {
-    // A row without keys gets 0, and no result depends on it.
+    // A row that the forward pass need not write gets 0.
     const double value = computed[position].value;
-    bounds.push_back(Bound::Exactly(std::isfinite(value) ? value : 0));
+    bounds.push_back(Bound::Exactly(std::isnan(value) ? 0 : value));
   }
   return bounds;
 }

@@ -32,6 +32,9 @@ struct Literal {
   std::string operator()(TensorId tensor) const {
     return tensor.index < 0 ? dialect.null : Variable(tensor);
   }
+  std::string operator()(CallbackId callback) const {
+    return Variable(callback);
+  }
   template <typename T>
   std::string operator()(const std::vector<T>& list) const {
     if constexpr (std::is_integral_v<T>) {
@@ -85,6 +88,16 @@ std::string Real(double value) { return nlohmann::json(value).dump(); }
 
 std::string Variable(TensorId tensor) {
   return absl::StrCat("t", tensor.index);
+}
+
+std::string Variable(CallbackId callback) {
+  return absl::StrCat("modify", callback.index);
+}
+
+std::string VariablesOf(const FrontendCall& callback) {
+  return absl::StrJoin(
+      callback.tensors.begin() + 1, callback.tensors.end(), ", ",
+      [](std::string* out, TensorId tensor) { out->append(Variable(tensor)); });
 }
 
 std::string Print(const Expression& expression, const Dialect& dialect) {

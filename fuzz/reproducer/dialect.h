@@ -55,6 +55,9 @@ std::string Quoted(absl::string_view text);
 std::string Real(double value);
 
 std::string Variable(TensorId tensor);
+std::string Variable(CallbackId callback);
+// "t5, t6": those that a callback makes.
+std::string VariablesOf(const FrontendCall& callback);
 std::string Print(const Expression& expression, const Dialect& dialect);
 
 }  // namespace tensorsift

@@ -10,6 +10,7 @@
 #include <absl/strings/substitute.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/tiles.h"
 #include "engine/ops/family.h"
 #include "fuzz/reproducer/dialect.h"
 #include "fuzz/reproducer/large.h"
@@ -152,6 +153,8 @@ const char* ObstacleIn(const Tensor& tensor, const Topology& topology,
   constexpr int64_t kMostListed = 1 << 16;
   if (FormatOf(tensor.type).storage_bits < 8)
     return "has elements of less than a byte";
+  if (IsTiled(tensor) || tensor.ragged_multiplier != 1)
+    return "is vectorized, reordered or has a ragged multiplier";
   if (tensor.output) return nullptr;
   Tensor spread = tensor;
   for (int axis = 0; axis < tensor.rank(); ++axis) {

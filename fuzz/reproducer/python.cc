@@ -12,7 +12,7 @@ const char* PythonLarge();
 
 namespace {
 
-Statements WriteCall(const FrontendCall& call) {
+Statements WriteStep(const FrontendCall& call) {
   const bool is_op = call.kind == FrontendCall::Kind::kAddOp;
   std::string setters;
   for (const Expression& setter : call.setters)
@@ -28,6 +28,20 @@ Statements WriteCall(const FrontendCall& call) {
                    Print(call.method, PythonDialect()));
   if (!is_op) return {statement, names + setters};
   return {statement.insert(statement.size() - 1, setters)};
+}
+
+// A callback's tensors are global, as the backward one reads the forward one's.
+Statements WriteCall(const FrontendCall& call) {
+  if (call.kind != FrontendCall::Kind::kCallback) return WriteStep(call);
+  Statements statements = {
+      absl::StrCat("def ", Variable(CallbackId{call.tensors[0].index}),
+                   "(graph: Any, ", Variable(call.tensors[0]),
+                   ": Any) -> Any:"),
+      absl::StrCat("    global ", VariablesOf(call))};
+  for (const FrontendCall& step : call.body)
+    statements.push_back("    " + WriteStep(step)[0]);
+  statements.push_back("    return " + Variable(call.tensors.back()));
+  return statements;
 }
 
 }  // namespace

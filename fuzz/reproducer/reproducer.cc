@@ -11,7 +11,9 @@
 #include <absl/strings/substitute.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/lowered.h"
 #include "engine/graph/status_macros.h"
+#include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
@@ -80,10 +82,11 @@ int64_t AlignmentOf(const Tensor& tensor) {
 std::string WriteBuffer(const Tensor& tensor, const Topology& topology,
                         const Bounds& values, const Dialect& dialect) {
   const NumberFormat& format = FormatOf(tensor.type);
-  // A ragged tensor lists the elements that it has, and where they are.
+  // A ragged or tiled tensor lists the elements that it has, and where they
+  // are.
   Bounds bounds = values;
   Dims offsets;
-  if (!tensor.ragged_offset.empty()) {
+  if (!tensor.ragged_offset.empty() || IsTiled(tensor)) {
     const ImageMap map(tensor, BatchOffsets(tensor, topology));
     bounds.clear();
     for (int64_t i = 0; i < std::ssize(values); ++i) {
@@ -185,8 +188,9 @@ absl::StatusOr<Replacements> WriteFrame(const Case& test_case,
   if (test_case.run.plan == kTransformPlan || IsMlirStage(test_case.run.plan))
     return absl::InvalidArgumentError(
         "the case's plan does not go through cudnn-frontend");
+  const Graph declared = DeclaredGraph(test_case.graph);
   TS_ASSIGN_OR_RETURN(const std::string graph,
-                      WriteGraph(topology, DialectOf(language)));
+                      WriteGraph(Topology(declared), DialectOf(language)));
   const bool varies =
       numerics.nondeterministic || WaivesDeterminism(test_case.graph);
   TS_ASSIGN_OR_RETURN(Replacements replacements, WriteCppUsage(test_case));

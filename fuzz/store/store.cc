@@ -50,12 +50,13 @@ absl::StatusOr<Store> Store::Open(const Path& folder,
     TS_RETURN_IF_ERROR(store.Load());
     const Environment& earlier = store.environment_;
     // Triage would call the earlier findings flaky, and the counts would mix.
-    if (earlier.cudnn != environment.cudnn ||
-        earlier.gpu.empty() != environment.gpu.empty()) {
+    if (!earlier.HasCudnnOf(environment)) {
       return absl::InvalidArgumentError(absl::StrCat(
           folder.string(), " is a campaign on cuDNN ", earlier.cudnn,
-          earlier.gpu.empty() ? " without" : " with",
-          " a GPU; give --out a new folder, and this one as --baseline"));
+          earlier.cudnn_config == "jit" ? " JIT-only" : "",
+          earlier.gpu.empty() ? " without" : " with", " a GPU",
+          earlier.planned_for.empty() ? "" : ", for the ", earlier.planned_for,
+          "; give --out a new folder, and this one as --baseline"));
     }
     if (!earlier.mlir.empty() && !environment.mlir.empty() &&
         earlier.mlir != environment.mlir)

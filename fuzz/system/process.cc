@@ -139,6 +139,12 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(
   return process;
 }
 
+void Process::Kill() const {
+  if (pid_ == 0) return;
+  kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
+}
+
 Exit Process::Stop(absl::Duration grace) {
   if (pid_ == 0) return exit_;
   channel_ = Channel();
@@ -151,8 +157,7 @@ Exit Process::Stop(absl::Duration grace) {
     return true;
   };
   ends_within(grace);
-  kill(-pid_, SIGKILL);
-  kill(pid_, SIGKILL);
+  Kill();
 
   // A process inside a GPU driver that has stopped answering may never end.
   exit_ = {.signal = SIGKILL};

@@ -52,6 +52,9 @@ class Process {
   // Closes the channel, waits for the child to end, and kills it after `grace`.
   Exit Stop(absl::Duration grace);
 
+  // Kills the child, and does not wait.
+  void Kill() const;
+
   // The last of what it has written to its standard output and error.
   std::string Output() const;
   void DiscardOutput();

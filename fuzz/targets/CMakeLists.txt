@@ -1,5 +1,5 @@
 tensorsift_library(tensorsift_fuzzing SANITIZED
-  SOURCES features.cc feedback.cc self_check.cc session.cc shared_counts.cc steering.cc
+  SOURCES features.cc feedback.cc repeated_failures.cc self_check.cc session.cc shared_counts.cc steering.cc
   DEPS tensorsift_case_report tensorsift_generate tensorsift_protocol)
 
 tensorsift_program(fuzz_differential

@@ -54,6 +54,7 @@ std::string LargeKey(const Graph& graph, absl::string_view plan) {
 }  // namespace
 
 std::optional<Case> Feedback::FollowUp(Rng& rng, Focus focus) {
+  if (lead_ && lead_->follow_ups >= policy::kMostFollowUps) lead_.reset();
   if (!lead_) return std::nullopt;
   std::optional<Case> child;
   if (lead_->compiled_plan.empty()) {
@@ -62,6 +63,7 @@ std::optional<Case> Feedback::FollowUp(Rng& rng, Focus focus) {
       child->graph.usage.knob_seed = child->data.seed + 1;
   } else if (lead_->follow_ups > 0 || ResizingPays(rng)) {
     child = AtOtherSizes(rng, lead_->origin);
+    if (child) child->data.pattern = rng.Draw(policy::kPatterns);
   }
   ++lead_->follow_ups;
   if (!child) lead_.reset();
@@ -78,7 +80,7 @@ bool Feedback::ResizingPays(Rng& rng) const {
 }
 
 PlanChoice Feedback::PlansFor(const Case& test_case) const {
-  if (lead_ && lead_->follow_ups > 0 && !lead_->compiled_plan.empty()) {
+  if (IsResizing()) {
     const std::string& plan = lead_->compiled_plan;
     return {PlanChoice::Kind::kEngines, plan, {std::string(EngineOf(plan))}};
   }

@@ -32,6 +32,11 @@ class Feedback {
   // The next case to test, unless a new one promises more.
   std::optional<Case> FollowUp(Rng& rng, Focus focus);
 
+  // Whether the next case shares a compilation, and so needs no further data.
+  bool IsResizing() const {
+    return lead_ && lead_->follow_ups > 0 && !lead_->compiled_plan.empty();
+  }
+
   // Before and after each case. The choice refers to the case.
   PlanChoice PlansFor(const Case& test_case) const;
   // For a large graph: those to run beside the default, each of an engine of

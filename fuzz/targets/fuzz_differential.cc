@@ -12,6 +12,7 @@ namespace {
 WorkerClient* OpenWorker() {
   WorkerOptions options = Session::Get().flags().worker;
   options.name_kernels = true;
+  options.keeps_spare = Session::Get().flags().supervised;
   auto worker = WorkerClient::Open(options);
   if (!worker.ok()) GiveUp(worker.status());
   if ((*worker)->environment().gpu.empty()) {

@@ -95,8 +95,12 @@ std::optional<Case> Session::Breed(Rng& rng, absl::string_view input,
                                    std::optional<absl::string_view> mate) {
   if (const std::optional<Aim>& last = steering_.current();
       last && originals_.empty()) {
-    if (std::optional<Case> next = feedback_.FollowUp(rng, last->focus))
-      return next;
+    while (std::optional<Case> next = feedback_.FollowUp(rng, last->focus)) {
+      if (!repeated_.Avoids(*next, cudnn_)(
+              feedback_.IsResizing() ? EngineOf(feedback_.PlansFor(*next).name)
+                                     : ""))
+        return next;
+    }
   }
   const Aim aim = steering_.Next();
   if (mate) {
@@ -112,6 +116,9 @@ std::optional<Case> Session::Breed(Rng& rng, absl::string_view input,
   }
   Case child = Draw(rng, input, aim);
   if (IsKnownToFail(child) && !rng.Chance(policy::kKnownIssueKept))
+    child = Draw(rng, input, aim);
+  constexpr int kRedraws = 3;
+  for (int i = 0; i < kRedraws && repeated_.Avoids(child, cudnn_)(""); ++i)
     child = Draw(rng, input, aim);
   return child;
 }
@@ -179,8 +186,10 @@ bool Session::MayStopEarly(const Case& test_case,
 PlanChoice Session::PlansFor(const Case& test_case) const {
   // A saved finding names its plan, and must meet it again.
   if (!test_case.run.plan.empty()) return {PlanChoice::Kind::kAll};
-  return flags_.unguided ? PlanChoice{PlanChoice::Kind::kSample}
-                         : feedback_.PlansFor(test_case);
+  if (flags_.unguided) return {PlanChoice::Kind::kSample};
+  PlanChoice choice = feedback_.PlansFor(test_case);
+  choice.is_avoided = repeated_.Avoids(test_case, cudnn_);
+  return choice;
 }
 
 Outcome Session::JudgeLarge(Engine& engine, Case test_case,
@@ -243,7 +252,7 @@ int Session::Test(Engine& engine, absl::string_view input,
       .plans =
           stops ? PlanChoice{PlanChoice::Kind::kNone} : PlansFor(*test_case),
       .guard = flags_.guarded ? &known_issues_ : nullptr,
-      .vary_data = true,
+      .vary_data = !feedback_.IsResizing(),
       .retry_faults_on_plain_buffers = !flags_.supervised,
       .stop_at_first_death = true,
       .heed_warnings = true};
@@ -259,6 +268,7 @@ int Session::Test(Engine& engine, absl::string_view input,
   steering_.EndCase(taken,
                     learns ? feedback_.Learn(*test_case, outcome, taken) : 0);
 
+  if (learns) repeated_.Learn(*test_case, outcome);
   if (learns && outcome.verdict == Verdict::kUnsupported)
     declined_.insert(StableHash(input));
 

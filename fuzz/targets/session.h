@@ -21,6 +21,7 @@
 #include "fuzz/system/channel.h"
 #include "fuzz/targets/features.h"
 #include "fuzz/targets/feedback.h"
+#include "fuzz/targets/repeated_failures.h"
 #include "fuzz/targets/steering.h"
 #include "fuzz/worker/client.h"
 
@@ -91,6 +92,7 @@ class Session {
   Feedback feedback_;
   Channel supervisor_;
   KnownIssues known_issues_;
+  RepeatedFailures repeated_{flags_.shared_counts, known_issues_};
   std::vector<Case> originals_;
   Version cudnn_{};
   Version mlir_{};

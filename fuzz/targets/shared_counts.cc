@@ -12,7 +12,7 @@ namespace tensorsift {
 namespace {
 
 off_t PlaceOf(absl::string_view name) {
-  constexpr uint64_t kPlaces = 1 << 20;
+  constexpr uint64_t kPlaces = 1 << 22;
   return static_cast<off_t>(SplitMix(StableHash(name)).Next() % kPlaces *
                             sizeof(uint32_t));
 }

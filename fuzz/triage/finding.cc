@@ -29,29 +29,30 @@ std::string Finding::Id() const {
 Documented Finding::documented() const {
   const Topology topology(failure.failing.graph);
   if (Validate(topology)) return Documented::kNo;
-  return BackendOf(failure).documented(topology);
+  return BackendOf(failure)
+      .support(topology, environment.platform())
+      .documented();
 }
 
-std::string DescribeSupport(const Failure& failure) {
+std::string DescribeSupport(const Finding& finding) {
+  const Failure& failure = finding.failure;
   return DescribeSupport(failure.failing.graph, failure.diagnosis.verdict,
-                         BackendOf(failure));
+                         BackendOf(failure), finding.environment.platform());
 }
 
 std::string DescribeSupport(const Graph& graph, Verdict verdict,
-                            const Backend& backend) {
+                            const Backend& backend, const Platform& platform) {
   const Topology topology(graph);
   if (Validate(topology)) return "invalid; should refuse";
-  switch (backend.documented(topology)) {
-    case Documented::kYes:
-      return backend.documented_as;
-    case Documented::kUnknown:
-      return "the documentation does not say whether it is supported";
-    case Documented::kNo:
-      break;
-  }
+  const Support support = backend.support(topology, platform);
+  if (support.documented() == Documented::kYes) return backend.documented_as;
+  const std::string rule =
+      absl::StrCat(" (", support.source().title, ": ", support.rule(), ")");
+  if (support.documented() == Documented::kUnknown)
+    return "the documentation does not say whether it is supported" + rule;
   return absl::StrCat("outside the documented surface: ",
                       IsWrongKernel(verdict) ? "accepted and wrong; " : "",
-                      "should refuse");
+                      "should refuse", rule);
 }
 
 std::string DescribeRepeats(const Finding& finding) {

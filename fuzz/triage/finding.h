@@ -71,8 +71,8 @@ using Attachments = std::map<std::string, std::string>;
 
 // What NVIDIA's documentation says of the graph, in words.
 std::string DescribeSupport(const Graph& graph, Verdict verdict,
-                            const Backend& backend);
-std::string DescribeSupport(const Failure& failure);
+                            const Backend& backend, const Platform& platform);
+std::string DescribeSupport(const Finding& finding);
 // "repeats 3 of 3 times in a fresh worker"
 std::string DescribeRepeats(const Finding& finding);
 

@@ -33,8 +33,8 @@ std::string Versions(const Finding& finding) {
       found.gpu.empty() ? "none: planned for an H200"
                         : absl::StrCat(EscapeMarkdown(found.gpu),
                                        ", driver for CUDA ", found.driver),
-      " |\n| Graph | ", DescribeSupport(finding.failure),
-      " |\n| Confirmation | ", DescribeRepeats(finding), " |\n\n");
+      " |\n| Graph | ", DescribeSupport(finding), " |\n| Confirmation | ",
+      DescribeRepeats(finding), " |\n\n");
 }
 
 std::string PlanTable(const Finding& finding) {

@@ -1,11 +1,22 @@
 tensorsift_library(tensorsift_protocol SANITIZED
-  SOURCES client.cc crash_site.cc gpus.cc library_folder.cc pool.cc protocol.cc server.cc
+  SOURCES client.cc crash_site.cc frontends.cc gpus.cc library_folder.cc pool.cc protocol.cc server.cc
   DEPS tensorsift_graph tensorsift_system
   EXTERNAL ${CMAKE_DL_LIBS})
 
 tensorsift_program(tensorsift_worker
   SOURCES main.cc self_test.cc
   DEPS tensorsift_checker tensorsift_cudnn)
+foreach(name ${other_frontends})
+  set(target tensorsift_worker-${name})
+  set(parts SOURCES main.cc self_test.cc DEPS tensorsift_checker tensorsift_frontend-${name})
+  # Older libraries get this one, unless the build is for a frontend of the user's.
+  if(name STREQUAL "1.23.0" AND TENSORSIFT_FRONTEND_DIR STREQUAL "${wheels}/frontend")
+    tensorsift_program(${target} ${parts})
+  else()
+    tensorsift_program(${target} ON_REQUEST ${parts})
+  endif()
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endforeach()
 
 tensorsift_library(tensorsift_compilers
   SOURCES kernel_store.cc tool_compiler.cc

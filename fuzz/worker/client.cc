@@ -15,6 +15,7 @@
 #include "engine/graph/validator.h"
 #include "fuzz/judge/outcome_json.h"
 #include "fuzz/worker/crash_site.h"
+#include "fuzz/worker/frontends.h"
 #include "fuzz/worker/protocol.h"
 
 namespace tensorsift {
@@ -38,6 +39,11 @@ double SlownessOf(const Graph& graph) {
   for (const Tensor& tensor : graph.tensors)
     slowness += static_cast<double>(PiecesOf(tensor).size() - 1) / 8;
   return std::min(slowness, kMost);
+}
+
+bool CompilesWhilePlanning(const Usage& usage) {
+  return usage.damage == Serialized::kPlan || !usage.kernel_cache.empty() ||
+         std::ranges::count(usage.calls, Call::kBuildPlans) > 0;
 }
 
 // A failed launch can stay behind as the last error of the CUDA runtime that is
@@ -85,7 +91,7 @@ absl::StatusOr<Command> CommandOf(const WorkerOptions& options) {
     TS_ASSIGN_OR_RETURN(command.arguments, MlirCommand(options));
   }
   if (command.arguments.empty()) {
-    command.arguments = {InstallationFolder() / "bin/tensorsift_worker"};
+    command.arguments = {WorkerWith(FrontendFor(options.cudnn))};
     if (options.name_kernels && !options.sanitizer)
       command.arguments.emplace_back(kNameKernelsFlag);
   }
@@ -121,7 +127,10 @@ absl::Status WorkerClient::Start() {
   if (options_.IsCancelled()) return absl::CancelledError("stopped");
   TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
   const absl::Time began = absl::Now();
-  TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
+  process_ = std::move(spare_);
+  if (process_ == nullptr) {
+    TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
+  }
   built_.clear();
   is_loaded_ = false;
   earlier_library_seconds_ += std::exchange(library_seconds_, 0);
@@ -150,6 +159,9 @@ absl::Status WorkerClient::Start() {
     return status;
   }
   has_checker_ = hello->header.value("has_checker", false);
+  if (starts_ > 0 && options_.keeps_spare) {
+    TS_ASSIGN_OR_RETURN(spare_, Process::Start(command));
+  }
   if (starts_++ == 0) environment_ = found;
   return absl::OkStatus();
 }
@@ -161,6 +173,10 @@ void WorkerClient::Retire() {
 
 void WorkerClient::EndProcess() {
   const absl::Time began = absl::Now();
+  if (options_.keeps_spare && process_ != nullptr) {
+    process_->Kill();
+    std::swap(ending_, process_);
+  }
   process_.reset();
   Charge(Activity::kRestarting, began);
 }
@@ -202,8 +218,12 @@ absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
   plan_request_.reset();
   built_.clear();
   Message request = PlanRequest(graph, route);
-  TS_ASSIGN_OR_RETURN(const Message reply,
-                      Call(request, options_.plan_deadline, {}));
+  TS_ASSIGN_OR_RETURN(
+      const Message reply,
+      Call(request,
+           CompilesWhilePlanning(graph.usage) ? options_.build_deadline
+                                              : options_.plan_deadline,
+           {}));
   plan_request_ = std::move(request);
   slowness_ = SlownessOf(graph);
   auto offers = reply.header.at("value").get<std::vector<PlanOffer>>();
@@ -339,7 +359,7 @@ absl::Status WorkerClient::Restore(const std::vector<std::string>& plans) {
   if (process_ == nullptr) {
     TS_RETURN_IF_ERROR(Start());
     if (plan_request_)
-      status = Exchange(*plan_request_, options_.plan_deadline).status();
+      status = Exchange(*plan_request_, options_.build_deadline).status();
   }
   for (const std::string& plan : plans) {
     if (status.ok() && built_.insert(plan).second)

@@ -39,6 +39,10 @@ struct WorkerOptions {
   // Restarts at once after a fault or a hang. If that fails, the GPU is to
   // blame and not the plan, and the call fails as the harness's.
   bool check_gpu_after_fault = true;
+  // After its first restart it keeps the next process starting in the
+  // background, and lets the last one end there. The driver takes a second or
+  // more for each.
+  bool keeps_spare = false;
   // Once another thread sets this, calls fail as cancelled.
   const std::atomic<bool>* cancelled = nullptr;
 
@@ -48,6 +52,8 @@ struct WorkerOptions {
   Path mlir_opt;
   Path kernels;
   Path keep_kernels;  // A folder that gets each kernel that is compiled.
+
+  std::string frontend;  // As --frontend was given it.
 
   bool IsCancelled() const { return cancelled != nullptr && *cancelled; }
 };
@@ -127,6 +133,8 @@ class WorkerClient : public Engine, private DeviceChecker {
   WorkerOptions options_;
   Environment environment_;
   std::unique_ptr<Process> process_;
+  std::unique_ptr<Process> spare_;
+  std::unique_ptr<Process> ending_;
   std::unique_ptr<WorkerClient> mlir_;
   std::optional<Message> plan_request_;  // Of the current graph.
   // Of the current graph: how many deadlines one plan may need.

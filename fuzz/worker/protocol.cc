@@ -27,8 +27,8 @@ Message ExecuteRequest(const std::vector<std::string>& plans,
       buffers.push_back({buffer.tensor, buffer.poison});
       request.blobs.push_back(buffer.bytes);
     }
-    request.header["rounds"].push_back(
-        {round.placement, round.workspace_poison, buffers});
+    request.header["rounds"].push_back({round.placement, round.workspace_poison,
+                                        buffers, round.on_side_stream});
   }
   return request;
 }
@@ -41,8 +41,9 @@ std::vector<Round> TakeRounds(Message& request) {
   std::vector<Round> rounds;
   size_t blob = 0;
   for (const json& round : request.header["rounds"]) {
-    rounds.push_back(
-        {.placement = round.at(0), .workspace_poison = round.at(1)});
+    rounds.push_back({.placement = round.at(0),
+                      .workspace_poison = round.at(1),
+                      .on_side_stream = round.at(3)});
     for (const json& buffer : round.at(2)) {
       rounds.back().buffers.push_back(
           {buffer.at(0), std::move(request.blobs.at(blob++)), buffer.at(1)});

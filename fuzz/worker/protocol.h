@@ -16,13 +16,17 @@ namespace tensorsift {
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
 // These two are stored too, and older files lack their last keys.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
-    Environment, gpu, driver, cuda, cudnn, cudnn_path, cudnn_headers, frontend,
-    warnings, mlir, mlir_source, mlir_shape_is_array, cudnn_config)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Environment, gpu, driver, cuda,
+                                                cudnn, cudnn_path,
+                                                cudnn_headers, frontend,
+                                                warnings, mlir, mlir_source,
+                                                mlir_shape_is_array,
+                                                cudnn_config, sm, planned_for)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Numerics, tensor_core,
                                                 narrows_inputs, narrows_sums,
                                                 fft, winograd, nondeterministic,
-                                                mma_instruction)
+                                                mma_instruction,
+                                                leaves_padded_stats)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanOffer, name, runtime_compiled, sampled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)

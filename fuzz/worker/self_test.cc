@@ -68,12 +68,17 @@ class SelfTestEngine : public Engine, public Launcher {
     if (defect_ == Defect::kReadBeforeStart)
       TS_RETURN_IF_ERROR(gpu_->CopyElement(x - 1, y));
     const int64_t odd = SelfTestElement(count);
-    const int64_t next = defect_ == Defect::kUnwrittenElement ? odd + 1 : odd;
+    const int64_t next =
+        defect_ == Defect::kUnwrittenElement || defect_ == Defect::kWrongStream
+            ? odd + 1
+            : odd;
     TS_RETURN_IF_ERROR(gpu_->Copy(y, x, odd * sizeof(float)));
     TS_RETURN_IF_ERROR(
         gpu_->Copy(y + next, x + next, (count - next) * sizeof(float)));
     if (defect_ == Defect::kWritePastEnd)
       return gpu_->CopyElement(x, y + count);
+    if (defect_ == Defect::kWrongStream)
+      return gpu_->CopyElement(x + odd, y + odd, /*on_legacy_stream=*/true);
     if (defect_ == Defect::kWriteToInput) return gpu_->CopyElement(x, x + 1);
     if (defect_ == Defect::kWrongElement) return gpu_->CopyElement(x, y + odd);
     return absl::OkStatus();

@@ -23,13 +23,15 @@ enum class Defect : uint8_t {
   kWriteToInput,
   kWrongElement,
   kUnwrittenElement,
+  kWrongStream,
   kCrash,
   kHang,
 };
 template <>
 inline constexpr auto kEnumNames<Defect> = std::to_array<absl::string_view>(
     {"none", "read_past_end", "write_past_end", "read_before_start",
-     "write_to_input", "wrong_element", "unwritten_element", "crash", "hang"});
+     "write_to_input", "wrong_element", "unwritten_element", "wrong_stream",
+     "crash", "hang"});
 
 // The element that is wrong or unwritten, of so many. A wrong one gets the
 // value of the first.

@@ -83,6 +83,12 @@ class DeviceAttention {
   int64_t keys() const { return shape_[3]; }
   const HeadChunk& chunk() const { return context_.chunk; }
   int64_t chunk_rows() const { return chunk().heads * chunk().rows; }
+  bool Uses(AttentionOperand operand) const {
+    return operand <= kV || (backward_ && Resolved(node_, operand) == operand);
+  }
+  const Matrices& Of(AttentionOperand operand) const {
+    return operands_[Resolved(node_, operand)];
+  }
   // The chunk's heads, with all of these rows.
   HeadChunk WithRows(int64_t rows) const {
     HeadChunk whole = chunk();
@@ -119,16 +125,19 @@ class DeviceAttention {
     const auto matrices = [&](int64_t count, int64_t columns) {
       return Matrices{queue_.Allocate<MidRad>(count * columns), columns};
     };
-    for (AttentionOperand operand : {kQ, kK, kV, kDo}) {
-      if (operand == kDo && !backward_) continue;
+    for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
+      if (!Uses(operand)) continue;
       operands_[operand] =
-          matrices(operand == kK || operand == kV ? most_heads_ * keys() : rows,
+          matrices(IsKeyed(operand) ? most_heads_ * keys() : rows,
                    node_.in[operand]->dim[3]);
-      operands_[operand].facts = FactsOf(evaluation_, operand);
+      if (!IsMxFp8Attention(*node_.op))
+        operands_[operand].facts = FactsOf(evaluation_, operand);
     }
     products_ = queue_.Allocate<ProductSum>(rows * keys());
     kept_ = matrices(rows, keys());
-    has_keys_ = queue_.Allocate<uint8_t>(rows);
+    if (context_.constants.is_fp8 ||
+        (backward_ && node_.Result("dbias") != nullptr))
+      inner_ = matrices(rows, keys());
     sums_[kQ] =
         queue_.Allocate<ProductSum>(rows * (backward_ ? depth_ : width_));
     if (!backward_) {
@@ -137,8 +146,7 @@ class DeviceAttention {
     }
     slopes_ = queue_.Allocate<ProductSum>(rows * keys());
     d_scores_ = matrices(rows, keys());
-    if (context_.constants.is_fp8 || node_.Result("dbias") != nullptr)
-      d_bias_ = matrices(rows, keys());
+
     means_ = queue_.Allocate<MidRad>(most_heads_ * shape_[2]);
     sink_shares_ = queue_.Allocate<MidRad>(most_heads_);
     sums_[kK] = queue_.Allocate<ProductSum>(most_heads_ * keys() * depth_);
@@ -163,11 +171,10 @@ class DeviceAttention {
     context_.slopes = position_slopes_.get<double>();
     context_.bias = In(node_.Attached("bias"));
     context_.sink = In(node_.Attached("sink"));
-    context_.from_bottom_right =
-        op.Get<std::string>("diagonal", "") == "bottom_right";
-    context_.left_bound = op.Get<int64_t>("left_bound", -1);
-    context_.right_bound =
-        op.Get<int64_t>("right_bound", op.Get("causal", false) ? 0 : -1);
+    context_.factor = In(node_.Attached("score_factor"));
+    context_.term = In(node_.Attached("score_term"));
+    context_.block_mask = In(node_.Attached("block_mask"));
+    context_.band = BandOf(op);
     context_.mask = In(node_.Attached("dropout_mask"));
     context_.draws_mask = !context_.mask.tensor && op.Get("dropout", 0.0) != 0;
     const Tensor* dump = node_.Result("mask_dump");
@@ -194,16 +201,18 @@ class DeviceAttention {
     for (part.first_head = 0; part.first_head < heads() && queue_.is_running();
          part.first_head += most_heads_) {
       part.heads = std::min(most_heads_, heads() - part.first_head);
-      Gather(kK, WithRows(keys()));
-      Gather(kV, WithRows(keys()));
+      for (AttentionOperand operand : {kK, kV, kKt})
+        Gather(operand, WithRows(keys()));
       if (backward_)
         queue_.Fold(RowMeans{context_.constants, WithRows(shape_[2]), width_,
-                             Narrowed(kDo), Narrowed(kO), means_.get<MidRad>()},
+                             Narrowed(Resolved(node_, kWideDo)), Narrowed(kO),
+                             means_.get<MidRad>()},
                     part.heads * shape_[2], width_);
       for (part.first_row = 0; part.first_row < shape_[2];
            part.first_row += most_rows_) {
         part.rows = std::min(most_rows_, shape_[2] - part.first_row);
-        Gather(kQ, part);
+        for (AttentionOperand operand : {kQ, kDo, kQt, kDot})
+          Gather(operand, part);
         MultiplyByKeys(kQ, kK, products_);
         if (!derives_ && node_.Result("mask_dump") != nullptr)
           queue_.Run(DumpMaskKernel{context_, static_cast<bool>(Drawn())},
@@ -216,12 +225,14 @@ class DeviceAttention {
   }
 
   void Gather(AttentionOperand operand, const HeadChunk& part) {
+    if (!Uses(operand)) return;
     const Matrices& to = operands_[operand];
-    queue_.Run(
-        GatherHeadsKernel{part, to.columns, operand == kK || operand == kV,
-                          Narrowed(operand), In(TableOf(node_, operand)),
-                          node_.in[operand]->dim[2], to.data()},
-        part.heads * part.rows * to.columns);
+    const OperandScales scales = ScalesOf(node_, operand);
+    queue_.Run(GatherHeadsKernel{part, to.columns, IsKeyed(operand),
+                                 Narrowed(operand), In(TableOf(node_, operand)),
+                                 node_.in[operand]->dim[2], to.data(),
+                                 In(scales.tensor), scales.axis == 2},
+               part.heads * part.rows * to.columns);
   }
 
   void Multiply(const ProductOperand& a, const ProductOperand& b,
@@ -241,7 +252,8 @@ class DeviceAttention {
   // The first result's rows, from a matrix of the scores' shape and k or v.
   void SumOverKeys(const Matrices& weights, AttentionOperand operand) {
     Multiply(weights.ByRows(chunk().heads, chunk().rows),
-             operands_[operand].ByColumns(chunk().heads, keys()), sums_[kQ]);
+             Of(operand == kK ? kKt : operand).ByColumns(chunk().heads, keys()),
+             sums_[kQ]);
     const Fp8Scales& fp8 = context_.constants.fp8;
     const int64_t columns = operands_[operand].columns;
     if (derives_) {
@@ -254,7 +266,7 @@ class DeviceAttention {
     AddShares(*node_.out[0], {.chunk = chunk(),
                               .columns = columns,
                               .row_extent = Extent::kQueries,
-                              .has_keys = has_keys_.get<uint8_t>(),
+
                               .sums = sums_[kQ].get<ProductSum>(),
                               .accumulator = context_.constants.accumulator,
                               .factor = fp8.descale[operand]});
@@ -262,52 +274,60 @@ class DeviceAttention {
 
   void Attend() {
     auto* rows = softmax_.get<SoftmaxRow>();
-    auto* has_keys = has_keys_.get<uint8_t>();
-    queue_.Fold(Softmax{context_,
-                        rows,
-                        has_keys,
-                        {Out(node_.Result("stats")), Out(node_.Result("max")),
-                         Out(node_.Result("sum_exp"))},
-                        Derived(kStats)},
-                chunk_rows(), keys());
-    queue_.Run(ProbabilitiesKernel{context_, rows, has_keys, kept_.data()},
+    const Tensor* stats = node_.Result("stats");
+    queue_.Fold(
+        Softmax{context_,
+                rows,
+                {Out(stats), Out(node_.Result("max")),
+                 Out(node_.Result("sum_exp"))},
+                Derived(kStats),
+                stats == nullptr ? Bound()
+                                 : context_.constants.PaddingOf(node_, *stats)},
+        chunk_rows(), keys());
+    queue_.Run(ProbabilitiesKernel{context_, rows, kept_.data(), inner_.data()},
                chunk_rows() * keys());
+    if (!derives_) FoldInnerAmax();
     SumOverKeys(kept_, kV);
   }
 
   void Differentiate() {
     const HeadChunk& part = chunk();
-    Gather(kDo, part);
+
     MultiplyByKeys(kDo, kV, slopes_);
-    queue_.Clear(has_keys_, chunk_rows());
-    queue_.Run(
-        ScoreGradientKernel{context_, In(node_.in[kStats]),
-                            means_.get<MidRad>(), shape_[2],
-                            slopes_.get<ProductSum>(), width_,
-                            AreIntegers(kDo, kV), has_keys_.get<uint8_t>(),
-                            kept_.data(), d_scores_.data(), d_bias_.data()},
-        chunk_rows() * keys());
+
+    queue_.Run(ScoreGradientKernel{context_, In(node_.in[kStats]),
+                                   means_.get<MidRad>(), shape_[2],
+                                   slopes_.get<ProductSum>(), width_,
+                                   AreIntegers(kDo, kV), kept_.data(),
+                                   d_scores_.data(), inner_.data()},
+               chunk_rows() * keys());
     SumOverKeys(d_scores_, kK);
     Multiply(d_scores_.ByColumns(part.heads, part.rows),
-             operands_[kQ].ByColumns(part.heads, part.rows), sums_[kK],
+             Of(kQt).ByColumns(part.heads, part.rows), sums_[kK],
              part.first_row > 0);
     Multiply(kept_.ByColumns(part.heads, part.rows),
-             operands_[kDo].ByColumns(part.heads, part.rows), sums_[kV],
+             Of(kDot).ByColumns(part.heads, part.rows), sums_[kV],
              part.first_row > 0);
     if (const Tensor* dbias = node_.Result("dbias"))
       AddShares(*dbias, {.chunk = part,
                          .columns = keys(),
                          .row_extent = Extent::kQueries,
                          .column_extent = Extent::kKeys,
-                         .shares = d_bias_.data(),
+                         .shares = inner_.data(),
                          .accumulator = context_.constants.accumulator,
                          .rounding = kSumRounding});
-    if (context_.constants.is_fp8)
-      queue_.Fold(AmaxFold{.intervals = d_bias_.data(),
-                           .factor = context_.constants.scale,
-                           .so_far = &context_.totals->score_gradient,
-                           .result = evaluation_.To(node_.out[6])},
-                  1, chunk_rows() * keys());
+    FoldInnerAmax();
+  }
+
+  void FoldInnerAmax() {
+    const Tensor* amax = InnerAmaxOf(node_);
+    if (amax == nullptr) return;
+    AmaxFold fold{.intervals = inner_.data(),
+                  .factor = backward_ ? context_.constants.scale : 1,
+                  .so_far = &context_.totals->inner,
+                  .result = evaluation_.To(amax)};
+    if (!backward_) fold.of_weights = context_.constants;
+    queue_.Fold(fold, 1, chunk_rows() * keys());
   }
 
   // What sums over all rows of a head.
@@ -339,6 +359,7 @@ class DeviceAttention {
     std::ranges::copy(dim, kernel.dim.begin());
     std::ranges::copy(DenseStrides(result), kernel.stride.begin());
     kernel.result = evaluation_.To(&result);
+    kernel.padding = context_.constants.PaddingOf(node_, result);
     if (const auto shared = shared_.find(&result); shared != shared_.end())
       kernel.totals = shared->second.get<Bound>();
     const auto own_head = [&](int64_t head) {
@@ -391,14 +412,9 @@ class DeviceAttention {
       // Each amax is taken before the results are scaled.
       if (is_scaled)
         queue_.Fold(AmaxFold{.bounds = totals.get<Bound>(),
-                             .result = evaluation_.To(
-                                 node_.out[backward_ ? 3 + i : 2])},
+                             .result = evaluation_.To(AmaxOf(node_, i))},
                     1, count);
     }
-    // Of the largest weight, NVIDIA does not say whether it has been divided by
-    // the sum.
-    if (constants.is_fp8 && !backward_)
-      queue_.Run(CopyKernel{.to = evaluation_.To(node_.out[1])}, 1);
   }
 
   const DeviceEvaluation& evaluation_;
@@ -412,15 +428,15 @@ class DeviceAttention {
   int64_t most_heads_ = 0;  // In a chunk.
   int64_t most_rows_ = 0;
   ScoreContext context_;
-  std::array<Matrices, kDo + 1> operands_;
+  std::array<Matrices, kDot + 1> operands_;
   Matrices kept_;
   Matrices d_scores_;
-  Matrices d_bias_;
+  Matrices inner_;  // The probabilities, or the scores' gradient.
   std::array<DeviceBuffer, 3> sums_;  // Of o or dq, of dk and of dv.
   DeviceBuffer products_;
   DeviceBuffer slopes_;
   DeviceBuffer softmax_;
-  DeviceBuffer has_keys_;
+
   DeviceBuffer means_;
   DeviceBuffer sink_shares_;
   DeviceBuffer lengths_;

@@ -12,6 +12,8 @@ namespace tensorsift {
 
 // exp(score - stats)
 inline MidRad WeightGiven(const MidRad& score, const Bound& given_stats) {
+  // The statistics of a row without keys are minus infinity too.
+  if (score.center == -HUGE_VAL) return {0, 0x1p-126};
   const double stats = MidRad::From(given_stats).center;
   const double weight = std::exp(score.center - stats);
   return {weight, weight * std::expm1(score.radius +
@@ -91,7 +93,7 @@ struct ScoreGradientKernel : ScoreContext {
   const ProductSum* slopes;  // do times v.
   int64_t width;
   bool slopes_are_integers;
-  uint8_t* has_keys;  // Starts as zeros.
+
   MidRad* kept;
   MidRad* d_scores;
   MidRad* d_bias;  // May be null.
@@ -99,8 +101,6 @@ struct ScoreGradientKernel : ScoreContext {
   void operator()(Items items) const {
     for (int64_t i : items) {
       const HeadElement at = chunk.At(i, keys);
-      if (at.column == 0 && SinkOf(at).value != -HUGE_VAL)
-        has_keys[at.chunk_row] = 1;
       std::array<MidRad, 3> results{};
       if (at.is_score()) results = Gradients(at, slopes[i]);
       kept[i] = results[0];
@@ -127,8 +127,8 @@ struct ScoreGradientKernel : ScoreContext {
 
   std::array<MidRad, 3> Gradients(const HeadElement& at,
                                   const ProductSum& product) const {
-    const MidRad score = Score(at);
-    if (score.center != -HUGE_VAL) has_keys[at.chunk_row] = 1;
+    MidRad modifier{1};
+    const MidRad score = Score(at, &modifier);
     const MidRad weight = WeightGiven(score, stats.Get(at));
     const MidRad slope = Slope(at, product);
     const Fp8Scales& fp8 = constants.fp8;
@@ -147,7 +147,8 @@ struct ScoreGradientKernel : ScoreContext {
         Converted(Converted(weight, 1, 1, kWeights, at).Times(slope), 1, 1,
                   kGradient, at);
     return {Kept(weight, 1, at),
-            Converted(gradient.Scaled(scale), 1, 1, kScaledGradient, at),
+            Converted(gradient.Times(modifier).Scaled(scale), 1, 1,
+                      kScaledGradient, at),
             scale == 0 || d_bias == nullptr
                 ? gradient
                 : Converted(gradient, 1, scale, kBiasGradient, at)};

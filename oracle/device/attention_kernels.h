@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "engine/ops/attention.h"
 #include "oracle/attention_constants.h"
 #include "oracle/device/fold.h"
 #include "oracle/device/product_kernels.h"
@@ -69,7 +70,7 @@ struct ByHead {
   }
 };
 
-// Copies q, k, v or do, with pages resolved.
+// Copies q, k, v or do, with pages resolved and MXFP8's scales applied.
 struct GatherHeadsKernel {
   HeadChunk chunk;
   int64_t columns;
@@ -78,6 +79,8 @@ struct GatherHeadsKernel {
   ByHead<Store> table;
   int64_t page_rows;
   MidRad* to;
+  ByHead<Store> scales;
+  bool scales_run_along_rows;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -90,6 +93,9 @@ struct GatherHeadsKernel {
         at.row = row_in_page;
       }
       to[i] = from.tensor.Get(from.Index(at));
+      if (!scales.tensor) continue;
+      (scales_run_along_rows ? at.row : at.column) /= OperandScales::kBlock;
+      to[i] = to[i].Times(MidRad::From(scales.Get(at)));
     }
   }
 };
@@ -99,7 +105,7 @@ struct AttentionTotals {
   uint64_t overflows;
   uint64_t dumped;
   uint64_t kept;
-  Amax score_gradient;
+  Amax inner;  // Of the probabilities, or of the scores' gradient.
 };
 
 // What the kernels on scores share.
@@ -123,9 +129,10 @@ struct ScoreContext {
   const double* slopes = nullptr;
   ByHead<Store> bias;
   ByHead<Store> sink;
-  bool from_bottom_right = false;
-  int64_t left_bound = -1;  // Negative for none.
-  int64_t right_bound = -1;
+  ByHead<Store> factor;
+  ByHead<Store> term;
+  ByHead<Store> block_mask;
+  Band band;
   bool draws_mask = false;
   ByHead<Store> mask;  // As given, or as a plan drew it.
   ByHead<Sink> mask_dump;
@@ -142,32 +149,56 @@ struct ScoreContext {
     return sink.tensor ? sink.Get(at) : Bound::Exactly(-HUGE_VAL);
   }
 
-  // A masked score is minus infinity, with no error.
-  MidRad Score(const HeadElement& at) const {
+  bool IsMasked(HeadElement at) const {
     const int64_t diagonal =
-        at.row + (from_bottom_right ? at.keys - at.queries : 0);
-    if ((left_bound >= 0 && at.column <= diagonal - left_bound) ||
-        (right_bound >= 0 && at.column > diagonal + right_bound))
-      return {-HUGE_VAL};
+        at.row + (band.from_bottom_right ? at.keys - at.queries : 0);
+    if (at.column <= diagonal - band.left || at.column > diagonal + band.right)
+      return true;
+    if (!block_mask.tensor) return false;
+    at.row /= kMaskBlock;
+    at.column /= kMaskBlock;
+    const int64_t bit = TakeDigit(at.column, 8);
+    return (static_cast<unsigned>(block_mask.Get(at).value) >> bit & 1) == 0;
+  }
+
+  static MidRad WithBias(const MidRad& score, const ByHead<Store>& of,
+                         const HeadElement& at) {
+    if (!of.tensor) return score;
+    const MidRad added = Known(of.Get(at));
+    return {score.center + added.center,
+            added.center == -HUGE_VAL
+                ? 0
+                : score.radius + added.radius +
+                      kScoreError * std::abs(added.center)};
+  }
+
+  bool IsModified() const { return factor.tensor || constants.soft_cap != 0; }
+
+  // A masked score is minus infinity, with no error. `modifier` gets the score
+  // modifier's derivative.
+  MidRad Score(const HeadElement& at, MidRad* modifier = nullptr) const {
+    if (IsMasked(at)) return {-HUGE_VAL};
     const Fp8Scales& fp8 = constants.fp8;
     MidRad score =
         products[at.chunk_row * keys + at.column]
             .Total(constants.accumulator, depth, integers)
             .Scaled(constants.scale * fp8.descale[0] * fp8.descale[1]);
     score.radius += kScoreError * std::abs(score.center);
+    if (IsModified()) {
+      const MidRad by = factor.tensor ? Known(factor.Get(at)) : MidRad{1};
+      const auto modified = ModifiedScore::Of(
+          score.center, score.radius, by.center, by.radius, constants.soft_cap);
+      score = {modified.center, modified.radius};
+      if (modifier != nullptr)
+        *modifier = {modified.slope, modified.slope_radius};
+    }
     if (slopes != nullptr) {
       const double slope = slopes[at.head];
       score.center += slope * static_cast<double>(at.column - at.row);
       score.radius +=
           kScoreError * slope * static_cast<double>(at.column + at.row);
     }
-    if (!bias.tensor) return score;
-    const MidRad added = Known(bias.Get(at));
-    return {score.center + added.center,
-            added.center == -HUGE_VAL
-                ? 0
-                : score.radius + added.radius +
-                      kScoreError * std::abs(added.center)};
+    return WithBias(WithBias(score, term, at), bias, at);
   }
 
   // A mask that has yet to be drawn may be anything from 0 to 1.
@@ -236,9 +267,10 @@ struct Softmax : ScoreContext {
   };
 
   SoftmaxRow* rows;
-  uint8_t* has_keys;                    // By row; a sink counts.
+
   std::array<ByHead<Sink>, 3> results;  // stats, max and sum_exp.
   ByHead<Store> derived_stats;
+  Bound padded_stats;
 
   void Add(int64_t row, Items columns, Partial& partial) const {
     HeadElement at = chunk.At(row, 1);
@@ -266,34 +298,36 @@ struct Softmax : ScoreContext {
     if (all.top == HUGE_VAL) all.sum = std::numeric_limits<double>::quiet_NaN();
     const SoftmaxRow softmax = rows[row] =
         SoftmaxRow::Of(all.top, all.sum, all.drift, at.keys);
-    const bool present = at.row < at.queries && all.top != -HUGE_VAL;
-    has_keys[row] = present ? 1 : 0;
-    results[0].Put(at, present ? softmax.Stats() : Bound::Absent());
+    const bool present = at.row < at.queries;
+    results[0].Put(
+        at, present ? softmax.Stats(constants.stats_scale) : padded_stats);
     results[1].Put(at, present ? softmax.Max() : Bound::Absent());
     results[2].Put(at, present ? softmax.SumExp() : Bound::Absent());
-    if (const Store& stats = derived_stats.tensor; stats && at.row < at.queries)
-      stats.SetValue(derived_stats.Index(at),
-                     Settled(present ? softmax.Stats().value : 0, stats.type));
+    if (const Store& stats = derived_stats.tensor; stats)
+      stats.SetValue(
+          derived_stats.Index(at),
+          Settled(present ? softmax.Stats(1).value : -HUGE_VAL, stats.type));
   }
 };
 using SoftmaxKernel = FoldKernel<Softmax>;
 
 struct ProbabilitiesKernel : ScoreContext {
   const SoftmaxRow* rows;
-  const uint8_t* has_keys;
   MidRad* kept;
+  MidRad* weights;  // May be null.
 
   void operator()(Items items) const {
     for (int64_t i : items) {
       const HeadElement at = chunk.At(i, keys);
       kept[i] = {};
+      if (weights != nullptr) weights[i] = {};
       if (!at.is_score()) continue;
       MidRad weight;
-      if (has_keys[at.chunk_row] != 0) {
-        const SoftmaxRow& row = rows[at.chunk_row];
+      if (const SoftmaxRow& row = rows[at.chunk_row]; !row.is_empty()) {
         weight.center = std::exp(Score(at).center - row.top) / row.sum;
         weight.radius = weight.center * row.relative;
       }
+      if (weights != nullptr) weights[i] = weight;
       kept[i] = Kept(weight, constants.forward_roundings(), at);
     }
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "oracle/device/attention_kernels.h"
 
@@ -20,7 +21,7 @@ struct AddSharesKernel {
   int64_t columns = 1;
   Extent row_extent = Extent::kAll;
   Extent column_extent = Extent::kAll;
-  const uint8_t* has_keys = nullptr;  // Rows without are left out. May be null.
+
   // The shares are one of these two.
   const MidRad* shares = nullptr;
   const ProductSum* sums = nullptr;
@@ -31,6 +32,7 @@ struct AddSharesKernel {
   std::array<int64_t, 4> stride{};
   int64_t first_own_head = 0;  // Of the result, counted through its batches.
   Bound* totals = nullptr;     // Null where each element has one share.
+  Bound padding = Bound::Absent();  // For an element that no share reaches.
   Sink result;
 
   static bool Reaches(Extent extent, int64_t index, const HeadElement& at) {
@@ -59,6 +61,7 @@ struct AddSharesKernel {
              from < std::min(first + group, past); ++from)
           AddHead(from - chunk.first_head, row, column, sum);
       }
+      if (sum.absent()) sum = padding;
       if (totals != nullptr) {
         totals[index] = sum;
       } else {
@@ -76,8 +79,7 @@ struct AddSharesKernel {
         const int64_t i = (head * chunk.rows + row) * columns + column;
         const HeadElement at = chunk.At(i, columns);
         if (!Reaches(row_extent, at.row, at) ||
-            !Reaches(column_extent, column, at) ||
-            (has_keys != nullptr && has_keys[at.chunk_row] == 0))
+            !Reaches(column_extent, column, at))
           continue;
         const MidRad share =
             sums == nullptr
@@ -112,7 +114,8 @@ struct AmaxFold {
   const Bound* bounds = nullptr;
   const MidRad* intervals = nullptr;
   double factor = 1;
-  Amax* so_far = nullptr;  // May be null.
+  Amax* so_far = nullptr;                        // May be null.
+  std::optional<AttentionConstants> of_weights;  // For the probabilities.
   Sink result;
 
   void Add(int64_t /*group*/, Items elements, Amax& amax) const {
@@ -126,7 +129,8 @@ struct AmaxFold {
       amax.Merge(*so_far);
       *so_far = amax;
     }
-    result.Put(0, amax.bound());
+    result.Put(
+        0, of_weights ? of_weights->AmaxOfWeights(amax.bound()) : amax.bound());
   }
 };
 using AmaxKernel = FoldKernel<AmaxFold>;

@@ -1,5 +1,5 @@
-// The ops that give each element from a few others: pointwise ops, pooling and
-// block scaling.
+// The ops that give each element from a few others: pointwise ops,
+// resampling, block scaling and RoPE.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_ELEMENT_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_ELEMENT_KERNELS_H_
@@ -13,6 +13,8 @@
 #include "oracle/device/walk.h"
 #include "oracle/interval.h"
 #include "oracle/pointwise_formulas.h"
+#include "oracle/resample_formulas.h"
+#include "oracle/rope_formulas.h"
 
 namespace tensorsift {
 
@@ -57,6 +59,7 @@ struct PoolingKernel {
   bool is_max = false;
   Padding padding = Padding::kZero;
   DataType compute = DataType::kF32;
+  DataType y_type = DataType::kF32;
   Sink y;
   Sink index;
 
@@ -90,11 +93,13 @@ struct PoolingKernel {
     double position = 0;
     bool exact = true;
     bool empty = true;
+    bool is_open = false;
     IntervalSum sum;
     for (int64_t tap = 0; tap < taps; ++tap) {
       Bound held = Tap(place, tap);
       if (held.absent()) continue;
-      if (!held.finite()) return {Bound::Undefined(), Bound::Undefined()};
+      if (held.must_be_nan()) return {held, Bound::Undefined()};
+      is_open = is_open || EndsPooling(held, is_max);
       held = Held(held, FormatOf(compute));
       empty = false;
       exact = exact && held.exact();
@@ -105,10 +110,70 @@ struct PoolingKernel {
         sum.Add(
             Interval::From(held, IsFloat(compute) ? compute : DataType::kF32));
     }
+    if (is_open) return {Bound::Undefined(), Bound::Undefined()};
+    if (is_max && best.high == -HUGE_VAL)
+      return {MaximumOfNothing(y_type), Bound::Absent()};
     if (empty) return {Bound::Absent(), Bound::Absent()};
     if (!is_max) return {Held(sum.Mean().bound(), FormatOf(compute)), Bound()};
     return {best, exact ? Bound::Exactly(position)
                         : Bound{position, 0, static_cast<double>(taps - 1)}};
+  }
+};
+
+struct UpsamplingKernel {
+  Store x;
+  Walk<3> walk;  // To the image in x, and to the row and the column in y.
+  std::array<int64_t, 2> size;
+  std::array<int64_t, 2> stride;
+  bool is_nearest;
+  DataType compute;
+  Sink y;
+
+  void operator()(Items items) const {
+    for (int64_t i : items) {
+      const auto place = walk(i);
+      std::array<Bound, 4> pixels;
+      for (int corner = 0; corner < 4; ++corner) {
+        int64_t offset = place[0];
+        for (int axis : {0, 1}) {
+          const int64_t half = place[1 + axis] + (corner >> axis & 1);
+          offset += std::min(half, 2 * size[axis] - 1) / 2 * stride[axis];
+        }
+        pixels[corner] = x.Get(offset);
+      }
+      y.Put(i, is_nearest ? Held(pixels[0], FormatOf(compute))
+                          : Interpolated(pixels, compute));
+    }
+  }
+};
+
+struct RopeKernel {
+  Rotation rotation;
+  Store x;
+  Store angles;
+  Walk<3> walk;  // To the row in x, to the row of angles, and to the column.
+  int64_t x_stride;
+  int64_t angle_stride;
+  int64_t kept;  // Columns that are not turned.
+  int64_t pairs;
+  Sink y;
+
+  void operator()(Items items) const {
+    for (int64_t i : items) {
+      const auto [row, of_angles, column] = walk(i);
+      const Bound own = x.Get(row + column * x_stride);
+      if (column < kept) {
+        y.Put(i, rotation.Scaled(own));
+        continue;
+      }
+      const bool is_first = column < kept + pairs;
+      const int64_t other = is_first ? column + pairs : column - pairs;
+      y.Put(i,
+            rotation.Turned(
+                own, x.Get(row + other * x_stride), is_first,
+                Hull(angles.Get(of_angles + (column - kept) * angle_stride),
+                     angles.Get(of_angles + (other - kept) * angle_stride))));
+    }
   }
 };
 

@@ -1,4 +1,4 @@
-// Pointwise ops, pooling and block scaling on the GPU.
+// Pointwise ops, resampling, block scaling and RoPE on the GPU.
 
 #include <algorithm>
 #include <array>
@@ -39,6 +39,21 @@ void EvaluateOnDevice<Family::kResample>(const DeviceEvaluation& evaluation) {
   const Node& node = evaluation.node;
   const Tensor& x = *node.in[0];
   const Tensor& y = *node.out[0];
+  if (node.op->name != "resample") {
+    Dims image = DenseStrides(x);
+    const std::array stride = {std::exchange(image[2], 0),
+                               std::exchange(image[3], 0)};
+    return evaluation.queue.Run(
+        UpsamplingKernel{
+            evaluation.Of(&x),
+            {y.dim, OrderOf(y), {image, UnitStride(4, 2), UnitStride(4, 3)}},
+            {x.dim[2], x.dim[3]},
+            stride,
+            node.op->name == "upsample_nearest",
+            node.op->compute,
+            evaluation.To(&y)},
+        ElementCount(y.dim));
+  }
   const Tensor* index = node.Result("index");
   const ConvWindow window = WindowOf(node);
   const Dims taps = node.op->Get("window", Dims());
@@ -49,6 +64,7 @@ void EvaluateOnDevice<Family::kResample>(const DeviceEvaluation& evaluation) {
                        .taps = ElementCount(taps),
                        .is_max = mode == "maxpool",
                        .compute = node.op->compute,
+                       .y_type = y.type,
                        .y = evaluation.To(&y),
                        .index = evaluation.To(index)};
   if (mode == "avgpool_exclude_padding" ||
@@ -94,6 +110,29 @@ void EvaluateOnDevice<Family::kBlockScale>(const DeviceEvaluation& evaluation) {
     kernel.block_elements *= kernel.axes[axis].block;
   }
   evaluation.queue.Run(kernel, ElementCount(scales.dim));
+}
+
+template <>
+void EvaluateOnDevice<Family::kRope>(const DeviceEvaluation& evaluation) {
+  const Node& node = evaluation.node;
+  const Tensor& y = *node.out[0];
+  const Tensor& angles = *node.in[1];
+  Dims rows = DenseStrides(*node.in[0]);
+  const int64_t column = std::exchange(rows[3], 0);
+  evaluation.queue.Run(
+      RopeKernel{
+          Rotation(*node.op),
+          evaluation.Of(node.in[0]),
+          evaluation.Of(&angles),
+          {y.dim,
+           OrderOf(y),
+           {rows, Dims{0, 0, DenseStrides(angles)[0], 0}, UnitStride(4, 3)}},
+          column,
+          DenseStrides(angles)[3],
+          y.dim[3] - angles.dim[3],
+          angles.dim[3] / 2,
+          evaluation.To(&y)},
+      ElementCount(y.dim));
 }
 
 }  // namespace tensorsift

@@ -26,6 +26,7 @@ namespace tensorsift {
   X(GatherKernel) X(TightnessKernel) X(JoinSplitsKernel) \
   X(FinishProductKernel) X(OperandScanKernel) X(ColumnNormsKernel) \
   X(PointwiseKernel) X(PoolingKernel) X(BlockScaleKernel) \
+  X(UpsamplingKernel) X(RopeKernel) \
   X(ReductionKernel) X(NormStatisticsKernel) X(NormaliseKernel) \
   X(NormGradientSumsKernel) X(NormDxKernel) X(NormInputStatisticsKernel) \
   X(GatherHeadsKernel) X(DumpMaskKernel) X(SoftmaxKernel) \

@@ -1,39 +1,80 @@
 #include <algorithm>
+#include <array>
+#include <utility>
 
+#include "engine/ops/moe.h"
 #include "oracle/device/product.h"
 
 namespace tensorsift {
 namespace {
 
-// One expert's dweight, from the tokens `begin` to `end`.
-void EvaluateExpert(const DeviceEvaluation& whole, int64_t expert,
-                    int64_t begin, int64_t end) {
-  const Node& node = whole.node;
-  const Dims a = DenseStrides(*node.in[1]);
-  const Dims b = DenseStrides(*node.in[0]);
-  const Dims c = DenseStrides(*node.out[0]);
-  std::vector<DeviceTensor> tensors = whole.tensors;
-  DeviceTensor& dweight = tensors[whole.topology.IndexOf(*node.out[0])];
-  for (Store* store : {&dweight.operand, &dweight.expected}) {
-    if (store->data != nullptr)
-      store->data = static_cast<char*>(store->data) +
-                    expert * c[0] * store->BytesPerElement();
-  }
-  const DeviceEvaluation part{whole.queue,    node,    whole.numerics,
-                              whole.topology, tensors, whole.is_widened};
-  Contraction product(part, 1, 0);
-  // An expert without tokens gets the one term 0 times 0.
-  const int64_t moves = end > begin ? 1 : 0;
-  const DeviceBuffer zero = whole.queue.Zeros<uint64_t>(1);
-  if (moves == 0)
+// A matrix within a tensor, with the strides of its rows and its columns.
+struct Block {
+  int64_t first;
+  int64_t row;
+  int64_t column;
+};
+
+// The product of two blocks of the inputs at the positions `from`.
+void EvaluateBlock(const DeviceEvaluation& evaluation, std::array<int, 2> from,
+                   Block a, Block b, const Block& c,
+                   std::array<int64_t, 3> mnk) {
+  if (mnk[0] == 0 || mnk[1] == 0) return;
+  Contraction product(evaluation, from[0], from[1]);
+  // An empty sum gets the one term 0 times 0.
+  const DeviceBuffer zero = evaluation.queue.Zeros<uint64_t>(1);
+  if (mnk[2] == 0) {
     product.a() =
         product.b() = {{{Store::Kind::kValues, DataType::kF32, zero.get()}}};
-  product.AddRows({node.in[1]->dim[2], a[2] * moves}, c[1]);
-  product.AddColumns(node.in[0]->dim[2], b[2] * moves, c[2]);
-  product.AddTerms({std::max<int64_t>(end - begin, 1), a[1]}, b[1]);
-  product.a().first = begin * a[1] * moves;
-  product.b().first = begin * b[1] * moves;
-  product.Evaluate({});
+    a = b = {};
+  }
+  product.AddRows({mnk[0], a.row}, c.row);
+  product.AddColumns(mnk[1], b.column, c.column);
+  product.AddTerms({std::max<int64_t>(mnk[2], 1), a.column}, b.row);
+  product.a().first = a.first;
+  product.b().first = b.first;
+  product.Evaluate({.result_first = c.first});
+}
+
+void LeaveOutResult(const DeviceEvaluation& evaluation) {
+  const int64_t count = ElementCount(evaluation.node.out[0]->dim);
+  evaluation.queue.Run(CopyKernel{.to = evaluation.To(evaluation.node.out[0]),
+                                  .to_walk = {{count}, {0}, {Dims{1}}}},
+                       count);
+}
+
+Dims ReadIntegers(const DeviceEvaluation& evaluation, const Tensor& list) {
+  Dims integers;
+  for (const Bound& entry : evaluation.Read(list))
+    integers.push_back(static_cast<int64_t>(entry.value));
+  return integers;
+}
+
+// Each batch has sizes of its own.
+void EvaluateOverridden(const DeviceEvaluation& evaluation) {
+  const Node& node = evaluation.node;
+  Dims batches = node.out[0]->dim;
+  const size_t row = batches.size() - 2;
+  const int64_t m = std::exchange(batches[row], 1);
+  const int64_t n = std::exchange(batches[row + 1], 1);
+  const auto sizes = [&](const char* name, int64_t full) {
+    return node.Has(name) ? ReadIntegers(evaluation, *node.Attached(name))
+                          : Dims(ElementCount(batches), full);
+  };
+  const std::array mnk = {sizes("m_override", m), sizes("n_override", n),
+                          sizes("k_override", node.in[0]->dim.back())};
+  LeaveOutResult(evaluation);
+  for (int64_t batch = 0; batch < ElementCount(batches); ++batch) {
+    const auto block = [&](const Tensor* tensor) {
+      const Dims stride = DenseStrides(*tensor);
+      return Block{
+          Walk<1>(batches, RowMajor(tensor->rank()), {stride})(batch)[0],
+          stride[row], stride[row + 1]};
+    };
+    EvaluateBlock(evaluation, {0, 1}, block(node.in[0]), block(node.in[1]),
+                  block(node.out[0]),
+                  {mnk[0][batch], mnk[1][batch], mnk[2][batch]});
+  }
 }
 
 }  // namespace
@@ -41,6 +82,7 @@ void EvaluateExpert(const DeviceEvaluation& whole, int64_t expert,
 template <>
 void EvaluateOnDevice<Family::kMatmul>(const DeviceEvaluation& evaluation) {
   const Node& node = evaluation.node;
+  if (!node.attached.empty()) return EvaluateOverridden(evaluation);
   const Dims& dim = node.out[0]->dim;
   const Dims a = DenseStrides(*node.in[0]);
   const Dims b = DenseStrides(*node.in[1]);
@@ -62,30 +104,44 @@ void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
   const Node& node = evaluation.node;
   const bool backward = node.op->name.ends_with("_bwd");
   const int64_t rows = (backward ? node.in[0] : node.out[0])->dim[1];
-  Dims firsts;
-  for (const Bound& first : evaluation.Read(*node.in[2]))
-    firsts.push_back(static_cast<int64_t>(first.value));
-  firsts.push_back(rows);
-  for (int64_t run = 0; backward && run + 1 < std::ssize(firsts); ++run)
-    EvaluateExpert(evaluation, run, firsts[run], firsts[run + 1]);
-  if (backward) return;
+  Dims firsts = ReadIntegers(evaluation, *node.in[2]);
+  if (!ListsEndOfRuns(node)) firsts.push_back(rows);
   const Dims& weights = node.in[1]->dim;
   const Dims a = DenseStrides(*node.in[0]);
   const Dims b = DenseStrides(*node.in[1]);
   const Dims c = DenseStrides(*node.out[0]);
+  // An expert's dweight is its tokens, transposed, times their doutput.
+  for (int64_t run = 0; backward && run + 1 < std::ssize(firsts); ++run)
+    EvaluateBlock(evaluation, {1, 0}, {firsts[run] * b[1], b[2], b[1]},
+                  {firsts[run] * a[1], a[1], a[2]}, {run * c[0], c[1], c[2]},
+                  {node.in[1]->dim[2], node.in[0]->dim[2],
+                   firsts[run + 1] - firsts[run]});
+  if (backward) return;
+  if (firsts.back() < rows) LeaveOutResult(evaluation);
+  Dims places;
+  if (const Tensor* ks = node.Attached("token_ks")) {
+    places = ReadIntegers(evaluation, *ks);
+    const Dims tokens = ReadIntegers(evaluation, *node.Attached("token_index"));
+    for (int64_t row = 0; row < rows; ++row)
+      places[row] += tokens[row] * node.op->Get<int64_t>("top_k", 1);
+  }
+  const DeviceBuffer scatter = evaluation.queue.Upload(places);
 
   Contraction product(evaluation, 0, 1);
   // The axis serves to index both the tokens and the result.
   product.AddRows({std::max(rows, node.in[0]->dim[1]), a[1]}, c[1]);
   product.AddColumns(weights[2], b[2], c[2]);
   product.AddTerms({weights[1], a[2]}, b[1]);
-  product.a().outer_index = evaluation.Of(node.Attached("token_index"));
+  if (places.empty())
+    product.a().outer_index = evaluation.Of(node.Attached("token_index"));
   for (int64_t run = 0; run + 1 < std::ssize(firsts); ++run) {
     const int64_t begin = firsts[run];
     const int64_t end = firsts[run + 1];
     product.b().first = run % weights[0] * b[0];
     if (end > begin)
-      product.Evaluate({.first_row = begin, .rows = end - begin});
+      product.Evaluate({.first_row = begin,
+                        .rows = end - begin,
+                        .result_rows = scatter.get<int64_t>()});
   }
 }
 

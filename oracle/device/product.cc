@@ -168,7 +168,9 @@ void Contraction::Evaluate(const Options& options) {
       .transform_error = options.transform_error,
       .may_round_to_f16 = options.may_round_to_f16,
       .result = evaluation_.To(node.out[0]),
-      .axes = {AxesOf(kBatch, 2), AxesOf(kRow, 2), AxesOf(kColumn, 2)}};
+      .axes = {AxesOf(kBatch, 2), AxesOf(kRow, 2), AxesOf(kColumn, 2)},
+      .result_first = options.result_first,
+      .places = {nullptr, options.result_rows, nullptr}};
   if (options.transform_error > 0) finish.accumulator.RuleOutExactness();
   std::array<int64_t, 3> first = {0, options.first_row, 0};
   std::array<int64_t, 3> size = {sizes_[kBatch],
@@ -178,6 +180,7 @@ void Contraction::Evaluate(const Options& options) {
   if (FirstStep(finish.axes[1]) < FirstStep(finish.axes[2])) {
     std::swap(product.a, product.b);
     std::swap(finish.axes[1], finish.axes[2]);
+    std::swap(finish.places[1], finish.places[2]);
     std::swap(first[1], first[2]);
     std::swap(size[1], size[2]);
   }

@@ -58,6 +58,8 @@ class Contraction {
     // To give these rows alone.
     int64_t first_row = 0;
     int64_t rows = -1;
+    int64_t result_first = 0;
+    const int64_t* result_rows = nullptr;  // Where each row goes. May be null.
   };
   // Writes the bounds of the node's result.
   void Evaluate(const Options& options);

@@ -397,6 +397,8 @@ struct FinishProductKernel {
   Sink result;
   std::array<OperandAxes, 3>
       axes;  // Of batches, rows and columns in the result.
+  int64_t result_first;
+  std::array<const int64_t*, 3> places;  // Null, or where each index goes.
 
   void operator()(Items items) const {
     for (const int64_t i : items) {
@@ -406,11 +408,14 @@ struct FinishProductKernel {
         bound = Bound::Around(sum.center, sum.radius + transform_error);
       }
       if (may_round_to_f16) bound = Held(bound, FormatOf(DataType::kF16));
-      int64_t offset = 0;
+      int64_t offset = result_first;
       int64_t rest = i;
-      for (int axis = 2; axis >= 0; --axis)
-        offset += axes[axis](box.first[axis] + TakeDigit(rest, box.size[axis]))
-                      .offset;
+      for (int axis = 2; axis >= 0; --axis) {
+        const int64_t index = box.first[axis] + TakeDigit(rest, box.size[axis]);
+        offset +=
+            axes[axis](places[axis] == nullptr ? index : places[axis][index])
+                .offset;
+      }
       result.Put(offset, bound);
     }
   }

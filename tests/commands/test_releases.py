@@ -31,8 +31,8 @@ class ReleaseTest(CommandTest):
             wheel.writestr(f"{about}/RECORD", "")
         return path
 
-    def publish(self, version, fault=""):
-        settings = {"FAKE_VERSION": version.rsplit(".", 1)[0], "FAKE_FAULT": fault}
+    def publish(self, version, fault="", **more):
+        settings = {"FAKE_VERSION": version.rsplit(".", 1)[0], "FAKE_FAULT": fault, **more}
         files = {f"{name}.so.9": "." for name in LIBRARIES}
         return self.wheel(
             "nvidia_cudnn_cu12", version, {"libcudnn.so.9": json.dumps(settings), **files}
@@ -108,6 +108,18 @@ class ReleaseTest(CommandTest):
         self.assertEqual(lines(offline)[0]["changes"], report["changes"][1:])
         self.command(3, "bisect", corpus("add_column"), "--from", "9.3", "--to", "9.3")
         self.command(2, "bisect", corpus("add_column"), "--from", "old")
+
+
+
+
+    def test_bisect_calls_it_no_fix_when_the_engine_is_gone(self):
+        self.publish("9.1.0.1", "nan")
+        self.publish("9.2.0.1", "nan", FAKE_PLANS="eng0,eng2")
+        self.publish("9.3.0.1", "nan")
+        self.publish("9.4.0.1")
+        for end, absent in (("9.2", True), ("9.4", False)):
+            (report,) = lines(self.command(0, "bisect", corpus("add_column"), "--to", end))
+            self.assertEqual(report["changes"][-1]["engine_absent"], absent)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,8 @@ FOCUSES = (
 TOLERANCE = 1e-9  # Of an output's largest magnitude, or of 1.
 NAMED_INPUTS = (
     "bias sink q_lengths kv_lengths k_table v_table dropout_mask dropout_scale token_index "
-    "running_mean running_variance momentum"
+    "running_mean running_variance momentum token_ks k_override scale_tensor soft_cap "
+    "score_factor score_term block_mask cu_q_lengths cu_kv_lengths"
 )
 NAMED_RESULTS = "stats max sum_exp dbias dsink mean inv_variance next_mean next_variance index"
 
@@ -49,7 +50,13 @@ def apply(op, operands, named, tensors):
     elif name.startswith("conv"):
         result = ops.conv(op, operands, shape)
     elif name in ("matmul", "mma"):
-        result = sum(operands[2:], operands[0] @ operands[1])
+        result = sum(operands[2:], ops.matmul(*operands[:2], named))
+    elif name.startswith("upsample"):
+        result = ops.upsample(op, *operands)
+    elif name.startswith("rope"):
+        result = ops.rope(op, *operands)
+    elif "token_ks" in op:
+        result = ops.scatter(op, ops.grouped_matmul(*operands, None), named)
     elif name == "reduction":
         result = ops.reduction(op, operands[0], shape)
     elif name == "block_scale_dequantize":
@@ -99,9 +106,11 @@ def widened(case):
         # Its types are part of its shape, so it gets data that they hold exactly.
         case["data"] = {"pattern": "integers"}
     counts = {"i32", "i64", "bool"}
+    masks = {op.get("block_mask") for op in case["ops"]}
     for tensor in case["tensors"]:
-        if not mma and tensor["type"] not in counts:
+        if not mma and tensor["type"] not in counts and tensor["name"] not in masks:
             tensor["type"] = "f64"
+        tensor.pop("reordering", None)
         if (
             not tensor.get("output")
             and "ragged_offset" not in tensor

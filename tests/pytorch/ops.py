@@ -150,5 +150,41 @@ def dequantize(op, x, scales):
 
 def grouped_matmul(tokens, weights, firsts, index):
     tokens = tokens[0] if index is None else tokens[0, index.flatten().long()]
-    runs = tokens.tensor_split(firsts.flatten()[1:].long())
-    return torch.cat([run @ weights[i % len(weights)] for i, run in enumerate(runs)])[None]
+    firsts = firsts.flatten().long()
+    end = len(tokens) if len(firsts) % len(weights) == 0 else int(firsts[-1])
+    runs = tokens.tensor_split(firsts[1:])
+    product = torch.cat([run @ weights[i % len(weights)] for i, run in enumerate(runs)])
+    return F.pad(product[:end], (0, 0, 0, len(tokens) - end))[None]
+
+
+def scatter(op, product, named):
+    places = named["token_index"] * op["top_k"] + named["token_ks"]
+    return torch.zeros_like(product).index_copy(1, places.flatten().long(), product)
+
+
+def matmul(a, b, named):
+    if "k_override" in named:
+        a = a * (torch.arange(a.shape[-1]) < named["k_override"])
+    return a @ b
+
+
+def upsample(op, x):
+    """Every second place lies on a pixel, and the last one past the edge."""
+    if op["op"] == "upsample_nearest":
+        return F.interpolate(x, scale_factor=2)
+    size = [2 * length + 1 for length in x.shape[2:]]
+    x = F.pad(x, (0, 1, 0, 1), mode="replicate")
+    return F.interpolate(x, size, mode="bilinear", align_corners=True)[..., :-1, :-1]
+
+
+def rope(op, x, angles):
+    """As a product of complex numbers."""
+    half = (op.get("rope_dim") or x.shape[3]) // 2
+
+    def forward(x):
+        kept, real, imaginary = x.split([x.shape[3] - 2 * half, half, half], 3)
+        turn = torch.exp(1j * angles[: x.shape[2], 0, 0, :half])
+        turned = torch.complex(real, imaginary) * turn
+        return torch.cat([kept, turned.real, turned.imag], 3) * single(op.get("output_scale", 1))
+
+    return forward(x) if op["op"] == "rope" else gradients(forward, [x], x)[0]

@@ -75,10 +75,12 @@ TEST(Gate, AFailureOfTheSameKindOnTheBaselineIsKnown) {
 }
 
 TEST(Gate, SeesFixesAndLostSupport) {
-  EXPECT_THAT(Changes(With(kPass), With(kMismatch)),
+  EXPECT_THAT(Changes(With(kPass, {"eng1_k2=3"}), With(kMismatch)),
               ElementsAre(Change::kFixed));
+  EXPECT_THAT(Changes(With(kPass, {"eng11"}), With(kMismatch)),
+              ElementsAre(Change::kEngineAbsent));
   EXPECT_THAT(Changes(With(kUnsupported), With(kMismatch)),
-              ElementsAre(Change::kFixed));
+              ElementsAre(Change::kEngineAbsent));
   EXPECT_THAT(Changes(With(kUnsupported), With(kPass)),
               ElementsAre(Change::kLostSupport));
   EXPECT_THAT(Changes(With(kPass), With(kUnsupported)), IsEmpty());
@@ -99,7 +101,9 @@ TEST(Gate, ListsWhatTheBaselineCheckedAndThisRunDidNot) {
 TEST(Gate, OnTheHostAloneAPlanMendsACrash) {
   Results planned = With(kPlanned);
   planned.environment.gpu.clear();
-  EXPECT_THAT(Changes(planned, With(kCrash)), ElementsAre(Change::kFixed));
+  Results crashed = With(kCrash);
+  crashed.cases[0].failures[0].plans.clear();
+  EXPECT_THAT(Changes(planned, crashed), ElementsAre(Change::kFixed));
 }
 
 TEST(Gate, IsUndecidedWhenLittleWasChecked) {

@@ -1,0 +1,459 @@
+// The three support surfaces of the runtime fusion engines, and the precompiled
+// patterns beside them. One of them must admit the whole graph: a prologue, at
+// most one matmul or convolution, and an epilogue. The guide's lists end at
+// Hopper and its summary says "9.0 and later", so later GPUs are taken as that.
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "engine/graph/layout_traits.h"
+#include "engine/ops/conv.h"
+#include "engine/ops/family.h"
+#include "engine/ops/op_rules.h"
+#include "engine/ops/pointwise.h"
+
+namespace tensorsift {
+namespace {
+
+using enum DataType;
+using Patterns = std::vector<absl::string_view>;
+
+enum class Main : uint8_t { kNone, kMatmul, kFprop, kDgrad, kWgrad };
+
+struct Fusion {
+  explicit Fusion(const Topology& of)
+      : topology(of), feeds(of.graph().tensors.size()) {
+    for (const Node& node : of.nodes()) {
+      if (node.spec->family != Family::kMatmul &&
+          node.spec->family != Family::kConv)
+        continue;
+      ++mains;
+      main = &node;
+    }
+    if (main == nullptr) return;
+    const std::string& name = main->op->name;
+    kind = name == "matmul"       ? Main::kMatmul
+           : name == "conv_fprop" ? Main::kFprop
+           : name == "conv_dgrad" ? Main::kDgrad
+                                  : Main::kWgrad;
+    if (kind != Main::kMatmul)
+      groups = PartsOf(*main).x.dim[1] / PartsOf(*main).w.dim[1];
+    for (int operand : {0, 1})
+      feeds[of.IndexOf(*main->in[operand])] |= 1 << operand;
+    for (auto node = of.nodes().rbegin(); node != of.nodes().rend(); ++node) {
+      for (const Tensor* in : node->in) feeds[of.IndexOf(*in)] |= Feeds(*node);
+    }
+  }
+
+  // A bit for each operand of the main op that comes of it. 0 in the epilogue.
+  int Feeds(const Node& node) const {
+    return feeds[topology.IndexOf(*node.out[0])];
+  }
+  bool IsConv() const { return kind > Main::kMatmul; }
+
+  const Topology& topology;
+  std::vector<int> feeds;  // By tensor.
+  const Node* main = nullptr;
+  int mains = 0;
+  Main kind = Main::kNone;
+  int64_t groups = 1;
+};
+
+// The guide gives alignments for each group, so they are taken to hold of every
+// row, and not of the pointer alone.
+int64_t RowAlignment(const Tensor& tensor, int fastest, int64_t groups) {
+  const int64_t bytes = ElementBytes(tensor.type);
+  if (ElementCount(tensor.dim) == 1) return tensor.alignment;
+  int64_t alignment = std::gcd(
+      tensor.alignment,
+      std::max<int64_t>(tensor.dim[fastest] / groups, 1) % 256 * bytes);
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (axis != fastest && tensor.dim[axis] > 1)
+      alignment = std::gcd(alignment, tensor.stride[axis] % 256 * bytes);
+  }
+  return alignment;
+}
+
+class Surface {
+ public:
+  Surface(int level, const Fusion& fusion, const Platform& platform)
+      : level_(level),
+        fusion_(fusion),
+        topology_(fusion.topology),
+        support_(platform),
+        rank_(topology_.nodes().back().out[0]->rank()) {}
+
+  Support Judge() && {
+    support_.Cite(level_ == 90   ? kSurface90
+                  : level_ == 80 ? kSurface80
+                                 : kSurface70);
+    support_.Require(fusion_.mains <= 1,
+                     "a graph has at most one matmul or convolution");
+    support_.Require(
+        fusion_.main == nullptr
+            ? rank_ >= 3 && rank_ <= 5
+            : fusion_.IsConv() == (rank_ > 3) && rank_ >= 3 && rank_ <= 5,
+        "a matmul has rank 3, a convolution 4 or 5, and other ops one of "
+        "those");
+    if (support_.documented() == Documented::kNo) return support_;
+    if (fusion_.main != nullptr) JudgeMain(*fusion_.main);
+    for (const Node& node : topology_.nodes()) {
+      if (node.spec->family == Family::kPointwise) JudgePointwise(node);
+      if (node.spec->family == Family::kReduction) JudgeReduction(node);
+      if (node.op->name == "genstats")
+        support_.Require(level_ == 70,
+                         "genstats is in surface 70's epilogue alone");
+      if (fusion_.Feeds(node) != 0) JudgePrologue(node);
+    }
+    JudgeTypes();
+    JudgeLayouts();
+    return support_;
+  }
+
+ private:
+  bool Is(Main kind) const { return fusion_.kind == kind; }
+  bool HasEpilogue() const { return &topology_.nodes().back() != fusion_.main; }
+  bool Reduces() const { return topology_.Has(Family::kReduction); }
+
+  void JudgeMain(const Node& node) {
+    const bool is_gradient = Is(Main::kDgrad) || Is(Main::kWgrad);
+    support_.Require(level_ != 80 || !is_gradient,
+                     "surface 80 has no dgrad or wgrad");
+    support_.Require(level_ != 90 || !Is(Main::kDgrad) ||
+                         !AnyAbove(WindowOf(node).stride, 1),
+                     "surface 90 has no strided dgrad");
+    support_.Require(
+        fusion_.groups == 1 ||
+            (level_ > 70 && !Reduces() && !(Is(Main::kDgrad) && HasEpilogue())),
+        "groups need surface 80 or 90, no reduction, and no epilogue after "
+        "dgrad");
+    const DataType type = node.in[0]->type;
+    const DataType compute = node.op->compute;
+    const int sm = support_.platform().sm;
+    support_.Require(
+        type == kI8 ? compute == kI32 && !(level_ == 70 && is_gradient)
+        : IsFp8(type)
+            ? compute == kF32 && (level_ == 90 || (level_ == 80 && sm == 89))
+            : (IsHalfWidth(type) || type == kF32) &&
+                  (compute == kF32 || (compute == kF16 && type == kF16)),
+        "a product sums f32, f16, bf16 or FP8 in f32, f16 also in f16, and i8 "
+        "in i32; FP8 needs surface 90, or Ada");
+    support_.Expect(node.in[1]->type == type,
+                    "operands of two types are shown only with a cast");
+    support_.Require(level_ > 70 || !Is(Main::kMatmul) ||
+                         node.in[0]->dim[0] == node.in[1]->dim[0],
+                     "surface 70 broadcasts no batch");
+  }
+
+  void JudgePrologue(const Node& node) {
+    support_.Require(!node.out[0]->output,
+                     "the tensors within a prologue are virtual");
+    if (node.spec->family != Family::kPointwise) {
+      support_.Require(node.spec->family != Family::kReduction,
+                       "a reduction comes last");
+      return;
+    }
+    const int operand = Is(Main::kWgrad) ? 2 : 1;
+    support_.Require(
+        fusion_.Feeds(node) == operand || (Is(Main::kMatmul) && level_ > 70),
+        "a prologue is on the data, and only a matmul's on both operands");
+    if (level_ > 70) {
+      support_.Require(!Is(Main::kWgrad),
+                       "surface 90 has no prologue of wgrad");
+      return;
+    }
+    std::vector<std::string> names;
+    for (const Node& other : topology_.nodes()) {
+      if (fusion_.Feeds(other) != 0) names.push_back(other.op->name);
+    }
+    support_.Require(
+        std::ranges::all_of(node.in,
+                            [&](const Tensor* in) {
+                              return in->type == kF16 ||
+                                     (Is(Main::kMatmul) &&
+                                      in->dim != node.out[0]->dim);
+                            }) &&
+            (Is(Main::kMatmul) ||
+             (!Is(Main::kDgrad) &&
+              names == std::vector<std::string>{"mul", "add", "relu_fwd"})),
+        "surface 70's prologue is in f16, and before fprop or wgrad it is mul, "
+        "add and relu");
+  }
+
+  // Empty when any will do.
+  Patterns Shapes(bool of_prologue, bool of_reduction) const {
+    if (rank_ == 3)
+      return level_ > 70 ? Patterns() : Patterns{"1", "xx1", "x1x"};
+    if (of_prologue)
+      return level_ == 70         ? Patterns{"1x1"}
+             : fusion_.groups > 1 ? Patterns{"1"}
+                                  : Patterns{"1", "1x1"};
+    if (Is(Main::kWgrad)) return {"1", "1x", "x1"};
+    Patterns shapes = {"1", "x1x", "1x1"};
+    if (Is(Main::kNone)) shapes.insert(shapes.end(), {"1x", "x1"});
+    if (of_reduction && level_ > 70) shapes.emplace_back("x1");
+    if (of_reduction && level_ == 90) shapes.emplace_back("xx1");
+    return shapes;
+  }
+
+  void JudgePointwise(const Node& node) {
+    const Dims& whole = node.out[0]->dim;
+    const bool of_prologue = fusion_.Feeds(node) != 0;
+    const Patterns shapes = Shapes(of_prologue, /*of_reduction=*/false);
+    support_.Require(of_prologue || fusion_.main == nullptr ||
+                         whole == fusion_.main->out[0]->dim,
+                     "an epilogue keeps the shape of the product");
+    for (const Tensor* in : node.in) {
+      if (in->dim == whole) continue;
+      support_.Require(in != node.in[0] || (of_prologue && level_ > 70),
+                       "the first operand is not broadcast");
+      support_.Require(node.in.size() < 3,
+                       "an op with three inputs does not broadcast");
+      support_.Require(
+          shapes.empty() || MatchesPattern(in->dim, whole, shapes),
+          "a broadcast operand has one of the shapes in the surface's table");
+      support_.Expect(!node.op->name.ends_with("_bwd"),
+                      "broadcasts are shown only going forward");
+    }
+    const std::string& name = node.op->name;
+    const Arithmetic arithmetic = ArithmeticOf(name);
+    const DataType compute = node.op->compute;
+    const bool takes_i32 = level_ > 70 && arithmetic != Arithmetic::kReal &&
+                           !name.starts_with("relu");
+    support_.Require(
+        arithmetic == Arithmetic::kLogic
+            ? compute == (level_ == 70 ? kBool : kI32)
+            : compute == kF32 || (compute == kI32 && takes_i32) ||
+                  (level_ > 70 && name == "identity" &&
+                   compute == node.in[0]->type && compute == node.out[0]->type),
+        "a pointwise op computes in f32, some also in i32, and a logical one "
+        "in i32 or, on surface 70, in bool");
+  }
+
+  void JudgeReduction(const Node& node) {
+    const Tensor& y = *node.out[0];
+    const auto mode = node.op->Get<std::string>("mode", "");
+    support_.Require((mode == "add" || mode == "min" || mode == "max") &&
+                         y.type == kF32 && node.op->compute == kF32,
+                     "a reduction is add, min or max, in f32");
+    support_.Require(std::ranges::none_of(
+                         topology_.nodes(),
+                         [&](const Node& other) {
+                           return std::ranges::count(other.in, &y) > 0 ||
+                                  (&other != &node && other.spec == node.spec);
+                         }),
+                     "there is one reduction, and it comes last");
+    const Patterns shapes =
+        Shapes(/*of_prologue=*/false, /*of_reduction=*/true);
+    support_.Require(rank_ > 3 || !Is(Main::kNone),
+                     "a reduction of rank 3 follows a matmul");
+    support_.Require(
+        shapes.empty() ? y.dim != node.in[0]->dim
+                       : MatchesPattern(y.dim, node.in[0]->dim, shapes),
+        "a reduction's result has one of the shapes in the surface's table");
+  }
+
+  void JudgeTypes() {
+    const int sm = support_.platform().sm;
+    for (const Tensor& tensor : topology_.graph().tensors) {
+      const Role role = topology_.RoleOf(tensor);
+      const DataType type = tensor.type;
+      if (type == kBool && level_ == 70) {
+        support_.Expect(role != Role::kInput,
+                        "bool is listed for results alone");
+      } else if (!topology_.Has(Family::kBlockScale)) {
+        support_.Require(
+            IsGraphInputType(type) ||
+                (role == Role::kOutput && (type == kI64 || type == kU8)),
+            "the types are f32, f16, bf16, i32, i8 and FP8, and for outputs "
+            "also i64 and u8");
+      }
+      support_.Require(
+          !IsFp8(type) || (level_ == 70 ? Is(Main::kNone) : sm >= 89),
+          "FP8 around a product needs surface 80 or 90, and Ada or later");
+    }
+  }
+
+  Documented Layout(const Tensor& tensor, const AxisOrder& order,
+                    int64_t alignment, int64_t groups) const {
+    const int fastest = order.back();
+    const bool is_packed = IsPacked(tensor, order);
+    const bool may_have_gaps =
+        level_ > 70 &&
+        !(Reduces() && fusion_.feeds[topology_.IndexOf(tensor)] == 0);
+    if (!is_packed &&
+        !(may_have_gaps && Follows(tensor, order) &&
+          (tensor.dim[fastest] == 1 || tensor.stride[fastest] == 1) &&
+          FindOverlap(tensor).kind == Overlap::Kind::kNone))
+      return Documented::kNo;
+    if (RowAlignment(tensor, fastest, groups) < alignment)
+      return Documented::kNo;
+    // Nothing is said of the stride of an axis of size 1.
+    return is_packed && tensor.stride != PackedStrides(tensor.dim, order)
+               ? Documented::kUnknown
+               : Documented::kYes;
+  }
+
+  int64_t NeededAlignment(const Tensor& tensor) const {
+    const bool is_operand = fusion_.feeds[topology_.IndexOf(tensor)] != 0;
+    if (level_ == 90) return is_operand ? 16 : 1;
+    if (level_ == 80)
+      return is_operand && !(Is(Main::kFprop) &&
+                             &topology_.nodes().front() == fusion_.main)
+                 ? 4
+                 : 1;
+    const bool is_of_pointwise =
+        tensor.output &&
+        (fusion_.main == nullptr || &tensor != fusion_.main->out[0]);
+    return is_of_pointwise || ElementCount(tensor.dim) == 1 ? 1 : 4;
+  }
+
+  // The epilogue has one order of axes, and so has each operand's prologue.
+  void JudgeLayouts() {
+    for (int part : {0, 1, 2, 3}) {
+      std::vector<AxisOrder> orders = {rank_ == 3 ? RowMajor(3)
+                                                  : ChannelsLast(rank_)};
+      if (rank_ == 3 && !(part == 0 && Reduces()))
+        orders.push_back(ColumnMajor(3));
+      if (level_ == 70 && Is(Main::kMatmul) && part != 0 &&
+          fusion_.main->in[0]->type == kI8)
+        orders = {part == 1 ? RowMajor(3) : ColumnMajor(3)};
+      Documented best = Documented::kNo;
+      for (const AxisOrder& order : orders) {
+        Documented documented = Documented::kYes;
+        for (const Tensor& tensor : topology_.graph().tensors) {
+          if (fusion_.feeds[topology_.IndexOf(tensor)] != part ||
+              topology_.RoleOf(tensor) == Role::kVirtual ||
+              tensor.rank() != rank_)
+            continue;
+          const bool is_filter =
+              fusion_.IsConv() && &tensor == &PartsOf(*fusion_.main).w;
+          documented = std::min(documented,
+                                Layout(tensor, order, NeededAlignment(tensor),
+                                       is_filter ? 1 : fusion_.groups));
+        }
+        best = std::max(best, documented);
+      }
+      support_.Limit(
+          best, part == 0
+                    ? "an epilogue is all NHWC, all row-major or all "
+                      "column-major, and packed and aligned as the surface asks"
+                    : "an operand is NHWC, row-major or column-major, and "
+                      "packed and aligned as the surface asks");
+    }
+  }
+
+  int level_;
+  const Fusion& fusion_;
+  const Topology& topology_;
+  Support support_;
+  int rank_;
+};
+
+// It is said to be like the legacy function, which takes NCHW too and leaves
+// other strides to each algorithm. JIT-only is said to lose only low
+// alignments.
+Support LoneConv(const Node& node, const Topology& topology,
+                 const Platform& platform) {
+  Support support(platform);
+  const int rank = node.in[0]->rank();
+  const DataType type = node.in[0]->type;
+  support.Cite(kSingleOps);
+  support.Expect(rank > 3 && node.in[1]->type == type &&
+                     node.out[0]->type == type &&
+                     DocumentedTypes(node) == Documented::kYes,
+                 "other ranks and types than 4 or 5 of f32, f16 or bf16 are "
+                 "left to the legacy functions' tables");
+  support.Expect(
+      std::max(DocumentedLayout(node, topology, ChannelsLast(rank)),
+               DocumentedLayout(node, topology, RowMajor(rank))) ==
+          Documented::kYes,
+      "other layouts than packed NCHW or NHWC are left to each algorithm");
+  support.Cite(kJitSection);
+  support.Expect(!platform.jit_only ||
+                     (PartsOf(node).w.dim[1] * ElementBytes(type) % 4 == 0 &&
+                      node.op->name == "conv_fprop"),
+                 "JIT-only has the runtime engines' limits");
+  return support;
+}
+
+// fprop, then an addend, a bias and an activation.
+Support ConvBiasActivation(const Fusion& fusion, const Platform& platform) {
+  const std::vector<Node>& nodes = fusion.topology.nodes();
+  Support support(platform);
+  support.Cite(kPrecompiledFusions);
+  support.Require(fusion.kind == Main::kFprop &&
+                      &nodes.front() == fusion.main && nodes.size() <= 4 &&
+                      !platform.jit_only &&
+                      fusion.topology.TensorsWith(Role::kOutput).size() == 1,
+                  "it is a convolution with a bias and an activation");
+  for (const Node& node : nodes) {
+    const std::string& name = node.op->name;
+    const Dims& whole = node.out[0]->dim;
+    support.Require(
+        &node == fusion.main ||
+            (name == "add" && node.in[0]->dim == whole &&
+             MatchesPattern(node.in[1]->dim, whole, {"x", "1x1"})) ||
+            (name == "relu_fwd" && &node == &nodes.back()),
+        "it is a convolution with a bias and an activation");
+    support.Limit(std::min(DocumentedLayout(node, fusion.topology,
+                                            RowMajor(node.out[0]->rank())),
+                           DocumentedTypes(node)),
+                  "its sample is packed NCHW");
+  }
+  support.Expect(nodes.size() == 4 && nodes.back().op->name == "relu_fwd",
+                 "in NCHW only the whole chain is shown");
+  return support;
+}
+
+Support LoneMatmul(const Node& node, const Platform& platform) {
+  Support support(platform);
+  support.Cite(kBackendReference);
+  support.Require(
+      node.in[0]->rank() != 3 &&
+          std::ranges::all_of(TensorsOf(node),
+                              [](const Tensor* tensor) {
+                                return tensor->stride.back() == 1 ||
+                                       tensor->stride[tensor->rank() - 2] == 1;
+                              }),
+      "one of a matrix's last two strides is 1");
+  support.Expect(false,
+                 "other ranks than 3 are allowed, and on no support surface");
+  return support;
+}
+
+}  // namespace
+
+void DocumentFusion(const Topology& topology, Support& support) {
+  const Fusion fusion(topology);
+  const Platform& platform = support.platform();
+  // Of equal answers the first is given, so the most lenient surface leads.
+  std::vector<Support> answers;
+  for (int level : {80, 90, 70}) {
+    const bool is_gradient =
+        fusion.kind == Main::kDgrad || fusion.kind == Main::kWgrad;
+    if (level <= platform.sm && (level == 70 || fusion.main != nullptr) &&
+        !(level == 80 && is_gradient))
+      answers.push_back(Surface(level, fusion, platform).Judge());
+  }
+  if (topology.nodes().size() > 1) {
+    answers.push_back(ConvBiasActivation(fusion, platform));
+  } else if (fusion.main != nullptr) {
+    answers.push_back(fusion.IsConv()
+                          ? LoneConv(*fusion.main, topology, platform)
+                          : LoneMatmul(*fusion.main, platform));
+  }
+  const Support& best =
+      *std::ranges::max_element(answers, {}, &Support::documented);
+  support.Cite(best.source());
+  // Blackwell has further engines for ops that only move memory, and no list of
+  // them.
+  const bool has_more =
+      fusion.main == nullptr && platform.sm >= 100 && support.IsAtLeast(9, 22);
+  support.Limit(std::max(best.documented(),
+                         has_more ? Documented::kUnknown : Documented::kNo),
+                best.rule());
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,119 @@
+// Rotary position embedding of x [batch, head, row, column], by the angles
+// [row, 1, 1, rope_dim]. The last rope_dim columns are turned, their first half
+// paired with their second. The backward pass turns dy back.
+
+#include <algorithm>
+
+#include "engine/graph/edits.h"
+#include "engine/ops/family.h"
+#include "engine/ops/op_rules.h"
+
+namespace tensorsift {
+namespace {
+
+// To the frontend, 0 means the whole head.
+int64_t TurnedColumns(const Node& node) {
+  const auto columns = node.op->Get<int64_t>("rope_dim", 0);
+  return columns == 0 ? node.in[0]->dim[3] : columns;
+}
+
+MaybeViolation Check(const Node& node) {
+  TS_CHECK_RULE(CheckRanks(node, 4, 4));
+  TS_CHECK_RULE(CheckRealsAreFinite(node));
+  const Dims& x = node.in[0]->dim;
+  const Tensor& angles = *node.in[1];
+  const int64_t turned = TurnedColumns(node);
+  if (turned < 0 || turned > x[3] || turned % 2 != 0)
+    return Violates(Rule::kAttribute, node.Label(), " cannot turn ", turned,
+                    " of ", x[3], " columns in pairs");
+  // A table for longer sequences serves too.
+  TS_CHECK_RULE(CheckShapeIs(node, angles,
+                             {std::max(x[2], angles.dim[0]), 1, 1, turned}));
+  return CheckFloats(node);
+}
+
+std::vector<Dims> Infer(const Node& node) { return {node.in[0]->dim}; }
+
+int64_t Terms(const Node& /*node*/) { return 2; }
+
+void FitOperands(Graph& graph, const Node& node) {
+  if (node.in[0]->rank() != 4 || TurnedColumns(node) < 1) return;
+  // q and k may share the table.
+  int64_t rows = 1;
+  for (const Op& op : graph.ops) {
+    if (op.name.starts_with("rope") && op.in[1] == node.in[1]->name &&
+        FindTensor(graph, op.in[0])->rank() == 4)
+      rows = std::max(rows, FindTensor(graph, op.in[0])->dim[2]);
+  }
+  Resize(*FindTensor(graph, node.in[1]->name),
+         {rows, 1, 1, TurnedColumns(node)});
+}
+
+void Document(const Node& node, const Topology& topology, Support& support) {
+  const DataType type = node.in[0]->type;
+  support.Cite(kRopePage);
+  support.Require(support.IsAtLeast(9, 24), "RoPE needs cuDNN 9.24");
+  support.Require(
+      IsHalfWidth(type) && node.out[0]->type == type &&
+          node.in[1]->type == DataType::kF32 && node.in[0]->dim[3] % 2 == 0,
+      "RoPE takes f16 or bf16 with an even head size, and angles in f32");
+  support.Expect(topology.Has(Family::kAttention) && node.out[0]->output,
+                 "RoPE is shown only beside attention, with a real output");
+  support.Expect(std::ranges::all_of(topology.nodes(),
+                                     [&](const Node& other) {
+                                       return other.spec->family !=
+                                                  Family::kRope ||
+                                              other.in[1] == node.in[1];
+                                     }),
+                 "q and k are shown with one table of angles");
+  support.Expect(
+      DocumentedLayout(node, topology, RowMajor(4)) == Documented::kYes,
+      "RoPE is shown in packed BHSD");
+}
+
+void FinishImport(const ImportedOp& imported) {
+  if (imported.op.Get("output_scale", 0.0) == 1)
+    imported.op.attributes.erase("output_scale");
+  if (imported.op.Get<int64_t>("rope_dim", 1) == 0)
+    imported.op.attributes.erase("rope_dim");
+}
+
+using N = const Node&;
+// clang-format off
+constexpr auto kTraits = std::to_array<OpTrait>({
+  {kNewTrait, "partial_rope", "partial rotation", true, [](N n) { return TurnedColumns(n) < n.in[0]->dim[3]; }},
+  {kNewTrait, "output_scale", "output scale", true, [](N n) { return n.op->Get("output_scale", 1.0) != 1; }},
+});
+
+OpSpec Spec(const std::string& name, const char* tag, const char* ports, const char* backend_tag, const char* backend_ports) {
+  using enum AttributeSpec::Kind;
+  return {name, Family::kRope, 2, 1,
+    {Optional("output_scale", kReal, {"set_output_scale({output_scale})", "output_scale={output_scale}", "output_scale", "outputScale"}),
+     Optional("rope_dim", kInteger, {"set_rope_dim({rope_dim})", "rope_dim={rope_dim}", "rope_dim", "ropeDim"})},
+    Check, Infer, Terms, IsDocumented,
+    {.attributes_class = "RoPE" + name.substr(4), .cpp = name + "({inputs})", .python = name + "({inputs})",
+     .frontend_log = {tag, ports}, .backend_log = {backend_tag, backend_ports}, .finish_import = FinishImport, .since = 24}};
+}
+// clang-format on
+
+}  // namespace
+
+template <>
+FamilySpec DescribeFamily<Family::kRope>() {
+  return {.ops = {Spec("rope", "ROPE", "INPUT FREQS OUTPUT", "ROPE_FWD",
+                       "X Freqs Y"),
+                  Spec("rope_backward", "ROPE_BWD", "DY FREQS DX", "ROPE_BWD",
+                       "dY Freqs dX")},
+          .traits = {kTraits.begin(), kTraits.end()},
+          .plain = {"op:rope"},
+          .role = FusionRole::kConversion,
+          .precedence = 9,
+          .operands = Operands::kHeads,
+          .usual_rank = 4,
+          .layouts = {"bhsd", "bshd"},
+          .has_fixed_rank = true,
+          .fit_operands = FitOperands,
+          .document = Document};
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,105 @@
+// Whether NVIDIA documents a graph as supported, and which rule says that it is
+// not.
+
+#ifndef TENSORSIFT_ENGINE_OPS_SUPPORT_H_
+#define TENSORSIFT_ENGINE_OPS_SUPPORT_H_
+
+#include "engine/graph/op_spec.h"
+#include "engine/graph/platform.h"
+#include "engine/graph/topology.h"
+
+namespace tensorsift {
+
+struct Source {
+  const char* title;
+  const char* link;
+};
+
+inline constexpr const char* kGraphsGuide =
+    "https://docs.nvidia.com/deeplearning/cudnn/frontend/latest/developer/"
+    "graph-api.html";
+inline constexpr const char* kFrontendRepository =
+    "https://github.com/NVIDIA/cudnn-frontend";
+// clang-format off
+inline constexpr Source kSurface70 = {"Graphs, Support Surface 70", kGraphsGuide};
+inline constexpr Source kSurface80 = {"Graphs, Support Surface 80", kGraphsGuide};
+inline constexpr Source kSurface90 = {"Graphs, Support Surface 90", kGraphsGuide};
+inline constexpr Source kSingleOps = {"Graphs, Pre-Compiled Single Operation Engines", kGraphsGuide};
+inline constexpr Source kPrecompiledFusions = {"Graphs, Specialized Pre-Compiled Engines", kGraphsGuide};
+inline constexpr Source kOpConstraints = {"Graphs, Operation Specific Constraints", kGraphsGuide};
+inline constexpr Source kNormsSection = {"Graphs, Normalizations", kGraphsGuide};
+inline constexpr Source kBatchNormSection = {"Graphs, Specialized Runtime Fusion Engines", kGraphsGuide};
+inline constexpr Source kJitSection = {"Graphs, cuDNN JIT", kGraphsGuide};
+inline constexpr Source kAttentionPage = {"Attention", "https://docs.nvidia.com/cudnn/latest/operations/Attention.md"};
+inline constexpr Source kMoePage = {"MoE Grouped Matmul", "https://docs.nvidia.com/cudnn/operations/MoeGroupedMatmul.md"};
+inline constexpr Source kRopePage = {"RoPE", "https://docs.nvidia.com/cudnn/operations/RoPE.md"};
+inline constexpr Source kBackendReference = {"the backend's API reference", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html"};
+inline constexpr Source kReleaseNotes = {"the release notes", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/release-notes.html"};
+inline constexpr Source kFrontendChecks = {"the support checks of cudnn-frontend 1.35.1", kFrontendRepository};
+inline constexpr Source kFrontendSamples = {"the samples of cudnn-frontend", kFrontendRepository};
+inline constexpr Source kFrontendDocs = {"docs/developer and docs/utilities of cudnn-frontend", kFrontendRepository};
+// clang-format on
+
+// Keeps the weakest answer that any rule gives, with the first rule to give it.
+class Support {
+ public:
+  explicit Support(const Platform& platform) : platform_(platform) {}
+
+  const Platform& platform() const { return platform_; }
+  bool IsAtLeast(int major, int minor, int patch = 0) const {
+    return platform_.cudnn >= Version{major, minor, patch};
+  }
+
+  // Names the source of the rules that follow.
+  void Cite(const Source& source) {
+    cited_ = source;
+    if (source_.title == nullptr) source_ = source;
+  }
+  void Limit(Documented most, const char* rule) {
+    if (most >= documented_) return;
+    documented_ = most;
+    rule_ = rule;
+    source_ = cited_;
+  }
+  // The source excludes a graph that breaks this rule.
+  void Require(bool holds, const char* rule) {
+    Limit(holds ? Documented::kYes : Documented::kNo, rule);
+  }
+  // The source lists only graphs that keep it, or two sources disagree.
+  void Expect(bool holds, const char* rule) {
+    Limit(holds ? Documented::kYes : Documented::kUnknown, rule);
+  }
+
+  Documented documented() const { return documented_; }
+  // Empty for a yes, whose source is the first that was cited.
+  const char* rule() const { return rule_; }
+  const Source& source() const { return source_; }
+
+ private:
+  Platform platform_;
+  Source cited_{};
+  Documented documented_ = Documented::kYes;
+  const char* rule_ = "";
+  Source source_{};
+};
+
+// Needs a valid graph.
+Support SupportOf(const Topology& topology, const Platform& platform);
+
+// For OpSpec::documented: the answer for the node's whole graph, on the default
+// platform.
+Documented IsDocumented(const Node& node, const Topology& topology);
+
+// The best answer that any one of the runtime fusion engines' surfaces, or a
+// precompiled pattern, gives for the whole graph.
+void DocumentFusion(const Topology& topology, Support& support);
+
+// The types that every surface takes as inputs.
+inline bool IsGraphInputType(DataType type) {
+  return IsHalfWidth(type) || IsFp8(type) || type == DataType::kF32 ||
+         type == DataType::kI32 || type == DataType::kI8;
+}
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_OPS_SUPPORT_H_

@@ -1,0 +1,49 @@
+// Single elements of RoPE. The GPU compiles this too.
+
+#ifndef TENSORSIFT_ORACLE_ROPE_FORMULAS_H_
+#define TENSORSIFT_ORACLE_ROPE_FORMULAS_H_
+
+#include <cmath>
+
+#include "engine/graph/graph.h"
+#include "oracle/interval.h"
+
+namespace tensorsift {
+
+class Rotation {
+ public:
+  explicit Rotation(const Op& op)
+      : scale_{static_cast<float>(op.Get("output_scale", 1.0))},
+        compute_(op.compute),
+        is_backward_(op.name == "rope_backward") {}
+
+  Bound Scaled(const Bound& x) const {
+    return (Interval::From(x, compute_) * scale_).bound();
+  }
+
+  // One of a pair. NVIDIA's formula has one angle for both, so `angle` should
+  // admit that of either column.
+  Bound Turned(const Bound& x, const Bound& other, bool is_first,
+               const Bound& angle) const {
+    constexpr double kSineError = 0x1p-20;
+    const Interval theta = Interval::From(angle, compute_);
+    const double error =
+        theta.radius + kSineError * (1 + std::abs(theta.value));
+    const Interval cosine{std::cos(theta.value), error, theta.unit};
+    const Interval sine{
+        std::sin(is_first == is_backward_ ? theta.value : -theta.value), error,
+        theta.unit};
+    return (Interval::From(x, compute_) * (cosine * scale_) +
+            Interval::From(other, compute_) * (sine * scale_))
+        .bound();
+  }
+
+ private:
+  Interval scale_;
+  DataType compute_;
+  bool is_backward_;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ORACLE_ROPE_FORMULAS_H_

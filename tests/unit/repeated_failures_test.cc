@@ -1,0 +1,93 @@
+#include "fuzz/targets/repeated_failures.h"
+
+#include <gtest/gtest.h>
+
+#include "fuzz/judge/plan_choice.h"
+#include "fuzz/system/scratch_folder.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+constexpr Version kCudnn = {9, 19, 0};
+constexpr int kSeeds = 400;
+
+Outcome WithEng1(Verdict verdict, bool compiled = false) {
+  return {{verdict},
+          Documented::kYes,
+          {{"eng1_k2=0", compiled}, {"eng2"}},
+          {{{verdict}, "eng1_k2=0", true, 4},
+           {{Verdict::kPass}, "eng2", false, 4}}};
+}
+
+// On how many of kSeeds seeds the engine gets the case.
+int Turns(const RepeatedFailures& failures, Case test_case, const char* engine,
+          const Version& cudnn = kCudnn) {
+  int turns = 0;
+  for (test_case.data.seed = 0; test_case.data.seed < kSeeds;
+       ++test_case.data.seed)
+    turns += failures.Avoids(test_case, cudnn)(engine) ? 0 : 1;
+  return turns;
+}
+
+class RepeatedFailuresTest : public testing::Test {
+ protected:
+  void Teach(Verdict verdict, bool compiled = false) {
+    RepeatedFailures teacher(scratch_.path() / "counts", none_);
+    for (int round = 0; round < 8; ++round) {
+      teacher.Learn(padded_, WithEng1(verdict, compiled));
+      for (int i = 0; i < 6; ++i)
+        teacher.Learn(packed_, WithEng1(Verdict::kPass, compiled));
+    }
+  }
+
+  ScratchFolder scratch_;
+  KnownIssues none_;
+  RepeatedFailures other_job_{scratch_.path() / "counts", none_};
+  Case padded_ = CorpusCase("conv_padded_output");
+  Case packed_ = CorpusCase("conv_packed");
+};
+
+TEST_F(RepeatedFailuresTest, AnEngineGetsFewOfTheGraphsThatEndItsWorker) {
+  Teach(Verdict::kDeviceFault);
+  EXPECT_LT(Turns(other_job_, padded_, "eng1"), kSeeds / 10);
+  EXPECT_GT(Turns(other_job_, padded_, "eng1"), 0);
+  EXPECT_EQ(Turns(other_job_, padded_, "eng2"), kSeeds);
+  EXPECT_EQ(Turns(other_job_, packed_, "eng1"), kSeeds);
+}
+
+TEST_F(RepeatedFailuresTest, OneDeathSteersNothing) {
+  other_job_.Learn(padded_, WithEng1(Verdict::kCrash));
+  EXPECT_EQ(Turns(other_job_, padded_, "eng1"), kSeeds);
+}
+
+TEST_F(RepeatedFailuresTest, AWrongResultCountsOnlyWhereItCostsACompilation) {
+  Teach(Verdict::kMismatch);
+  EXPECT_EQ(Turns(other_job_, padded_, "eng1"), kSeeds);
+  for (int i = 0; i < 5; ++i) Teach(Verdict::kMismatch, /*compiled=*/true);
+  EXPECT_LT(Turns(other_job_, padded_, "eng1"), kSeeds / 10);
+}
+
+TEST_F(RepeatedFailuresTest, AKnownDeathSteersOnTheReleaseWhereItWasSeen) {
+  const KnownIssues issues = {
+      {.id = "gaps",
+       .when = {{.all = {"output has gaps"}}},
+       .engines = {"eng1"},
+       .seen = {{.cudnn = kCudnn, .verdicts = {"device_fault"}}}}};
+  const RepeatedFailures failures({}, issues);
+  EXPECT_LT(Turns(failures, padded_, "eng1"), kSeeds / 10);
+  EXPECT_EQ(Turns(failures, padded_, "eng1", {9, 29, 0}), kSeeds);
+  EXPECT_EQ(Turns(failures, padded_, "eng2"), kSeeds);
+}
+
+TEST(Sample, LeavesOutAnAvoidedEngineEvenAsTheDefault) {
+  const PlanChoice choice{
+      .kind = PlanChoice::Kind::kSample,
+      .is_avoided = [](absl::string_view engine) { return engine == "eng1"; }};
+  EXPECT_EQ(ChoosePlans({{"eng1_k2=0"}, {"eng11"}, {"eng1_k2=1"}}, choice, 1),
+            std::vector{1});
+  EXPECT_TRUE(ChoosePlans({{"eng1"}}, choice, 1).empty());
+}
+
+}  // namespace
+}  // namespace tensorsift
