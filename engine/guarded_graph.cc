@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/cudnn/libraries.h"
 #include "engine/cudnn/plans.h"
 #include "engine/graph/engine.h"
 #include "engine/graph/layout.h"
@@ -51,8 +52,10 @@ absl::StatusOr<GuardedGraph> GuardedGraph::Build(Graph graph,
     TS_ASSIGN_OR_RETURN(built.plans_, MakePlans(built.graph_, route, handle));
     return built.plans_->offers();
   };
-  TS_ASSIGN_OR_RETURN(const GuardedPlans safe,
-                      PlanGuarded(topology, issues, LoadedVersion(), planner));
+  const KnownIssues applying = IsJitOnly() ? ForJitOnly(issues) : issues;
+  TS_ASSIGN_OR_RETURN(
+      const GuardedPlans safe,
+      PlanGuarded(topology, applying, LoadedVersion(), planner));
   built.warnings_ = safe.warnings;
   absl::StatusOr<BuiltPlan> plan;
   for (const PlanOffer& offer : safe.offers) {

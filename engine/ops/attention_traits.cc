@@ -115,6 +115,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
      return std::ranges::any_of(n.ragged, [](const Node::Ragged& r) { return r.tensor->dim[1] > 1 && r.tensor->stride[1] > r.tensor->stride[2]; }); }},
   {kNewTrait, "stats_gaps", "softmax statistics with gaps", false, [](N n) {
      return StatsOf(n) != nullptr && !IsRagged(*StatsOf(n)) && SpanElements(*StatsOf(n)) > ElementCount(StatsOf(n)->dim); }},
+  {kNewTrait, "s_q_above_128", "queries over 128", false, [](N n) { return n.in[kQ]->dim[2] > 128; }},
   {kNewTrait, "d_qk_above_192", "query heads over 192", false, [](N n) { return n.in[kQ]->dim[3] > 192; }},
 });
 // clang-format on

@@ -122,6 +122,7 @@ using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
   {54, "groups", "groups", true, [](N n) { return PartsOf(n).x.dim[1] > PartsOf(n).w.dim[1]; }},
+  {kNewTrait, "odd_groups", "odd number of groups", false, [](N n) { const int64_t groups = PartsOf(n).x.dim[1] / PartsOf(n).w.dim[1]; return groups > 1 && groups % 2 == 1; }},
   {55, "depthwise", "depthwise", false, [](N n) { return PartsOf(n).x.dim[1] > 1 && PartsOf(n).w.dim[1] == 1; }},
   {56, "one_channel", "one input channel", false, [](N n) { return PartsOf(n).x.dim[1] == 1; }},
   {57, "dilation", "dilation", true, [](N n) { return AnyAbove(WindowOf(n).dilation, 1); }},
@@ -163,6 +164,20 @@ void KeepOneGroup(Graph& graph, Op& op) {
 }
 void Ungroup(Graph& graph, Op& op) {
   MatchChannels(graph, GroupedTensors(op), 0);
+}
+
+// x takes the place of its padding, so that the result keeps its shape.
+void AbsorbPadding(Graph& graph, Op& op) {
+  if (op.name != "conv_fprop") return;
+  Tensor& x = *FindTensor(graph, op.in[0]);
+  Dims dim = x.dim;
+  const Dims before = op.Get("padding", Dims(dim.size(), 0));
+  const Dims after = op.Get("post_padding", before);
+  for (size_t axis = 2; axis < dim.size(); ++axis)
+    dim[axis] += before[axis - 2] + after[axis - 2];
+  Resize(x, dim);
+  op.attributes.erase("padding");
+  op.attributes.erase("post_padding");
 }
 
 // x grows if the filter no longer fits.
@@ -261,7 +276,7 @@ FamilySpec DescribeFamily<Family::kConv>() {
   return {.ops = ConvSpecs(),
           .traits = WindowTraitsAnd({kTraits.begin(), kTraits.end()}),
           .plain = {"op:conv_fprop"},
-          .simplifications = {KeepOneGroup, Ungroup},
+          .simplifications = {KeepOneGroup, Ungroup, AbsorbPadding},
           .precedence = 9,
           .operands = Operands::kImages,
           .usual_rank = 4,

@@ -76,6 +76,8 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return std::ranges::any_of(n.in, HasOddLeadingStride); }},
   {kNewTrait, "fast_accumulation", "fast accumulation", true, [](N n) { return n.op->Get("fast_accumulation", false); }},
   {kNewTrait, "size_override", "overridden sizes", true, [](N n) { return !n.attached.empty(); }},
+  {kNewTrait, "one_row", "product of one row", false, [](N n) { return n.in[0]->dim.rbegin()[1] == 1; }},
+  {kNewTrait, "one_column", "product of one column", false, [](N n) { return n.in[1]->dim.back() == 1; }},
 });
 // clang-format on
 

@@ -110,6 +110,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {64, "edge_val_pad", "edge padding", true, [](N n) { return n.op->Get<std::string>("padding_mode", "") == "edge_val"; }},
   {65, "neg_inf_pad", "infinite padding", true, [](N n) { return n.op->Get<std::string>("padding_mode", "") == "neg_inf"; }},
   {66, "argmax", "index of the maximum", true, [](N n) { return n.Has("index"); }},
+  {kNewTrait, "window_of_one", "window of one element", false, [](N n) { return IsPooling(n) && Terms(n) == 1; }},
 });
 // clang-format on
 
@@ -145,7 +146,7 @@ std::vector<OpSpec> ResampleSpecs() {
                         "generate_index padding_mode=EDGE_VAL_PAD window=[2,2] stride=[[1,2],[1,2]] pre_padding=[[1,2],[1,2]] post_padding=[1,1]"},
        .backend_log = {"RESAMPLE_FWD", "X Y", "mode=RESAMPLE_" + mode,
                        "paddingMode=EDGE_VAL_PAD windowDim=[2,2] stride=[[1,2],[1,2]] prePad=[[1,2],[1,2]] postPad=[1,1]"},
-       .infers_shape = false}});
+       .returns = {"0", "index"}, .infers_shape = false}});
   }
   return specs;
 }

@@ -57,8 +57,14 @@ void Document(const Node& node, const Topology& topology, Support& support) {
       IsHalfWidth(type) && node.out[0]->type == type &&
           node.in[1]->type == DataType::kF32 && node.in[0]->dim[3] % 2 == 0,
       "RoPE takes f16 or bf16 with an even head size, and angles in f32");
-  support.Expect(topology.Has(Family::kAttention) && node.out[0]->output,
-                 "RoPE is shown only beside attention, with a real output");
+  support.Expect(
+      topology.Has(Family::kAttention) && node.out[0]->output &&
+          topology.RoleOf(*node.in[0]) != Role::kVirtual,
+      "RoPE is shown only beside attention, and between real tensors");
+  support.Expect(std::ranges::none_of(
+                     topology.nodes(),
+                     [](const Node& other) { return other.Has("k_table"); }),
+                 "RoPE is not shown on a paged cache");
   support.Expect(std::ranges::all_of(topology.nodes(),
                                      [&](const Node& other) {
                                        return other.spec->family !=

@@ -40,6 +40,16 @@ bool Condition::IsMetBy(const std::string& graph_families,
          std::ranges::none_of(none, holds);
 }
 
+bool KnownIssue::EndsWorkerOn(const Version& cudnn) const {
+  const auto is_fatal = [](const std::string& name) {
+    return EndsWorker(FromName<Verdict>(name).value_or(Verdict::kPass));
+  };
+  return std::ranges::any_of(seen, [&](const Observation& observation) {
+    return observation.cudnn == cudnn &&
+           std::ranges::any_of(observation.verdicts, is_fatal);
+  });
+}
+
 bool KnownIssue::Covers(absl::string_view plan) const {
   // An issue of the graph API says nothing about the route around it.
   return engines.empty() ? plan != kTransformPlan
@@ -62,6 +72,14 @@ const KnownIssues& BuiltInKnownIssues() {
   return *kIssues;
 }
 
+KnownIssues ForJitOnly(KnownIssues issues) {
+  for (KnownIssue& issue : issues) {
+    if (!issue.jit_engines.empty()) issue.engines = issue.jit_engines;
+    issue.only_jit = false;
+  }
+  return issues;
+}
+
 std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
                                         const KnownIssues& issues,
                                         Target target) {
@@ -73,7 +91,8 @@ std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
     return condition.IsMetBy(families, traits);
   };
   for (const KnownIssue& issue : issues) {
-    if (issue.target == target && std::ranges::any_of(issue.when, meets))
+    if (issue.target == target && !issue.only_jit &&
+        std::ranges::any_of(issue.when, meets))
       met.push_back(&issue);
   }
   return met;

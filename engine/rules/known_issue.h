@@ -26,7 +26,7 @@ struct Observation {
   std::vector<std::string> verdicts;
   std::string signature;
   Version mlir{};        // In place of `cudnn`, for an issue of MLIR.
-  std::string frontend;  // Empty for the default with that cuDNN.
+  std::string frontend;  // Empty for 1.23.0.
   Signature cause;       // `signature`, as it was read.
   bool jit_only = false;
 };
@@ -76,10 +76,17 @@ struct KnownIssue {
   // It is an error larger than the plan's numerical notes suggest, where NVIDIA
   // documents no bound.
   bool numerical = false;
+  // The JIT-only configuration numbers some engines otherwise. Empty if these
+  // are the same as `engines`.
+  std::vector<std::string> jit_engines;
+  // It applies to no graph until ForJitOnly has had it.
+  bool only_jit = false;
 
   bool IsLiveOn(const Version& version) const {
     return !fixed_in || version < *fixed_in;
   }
+  // Whether it was seen to crash, hang or fault on this release.
+  bool EndsWorkerOn(const Version& cudnn) const;
   bool Covers(absl::string_view plan) const;
   bool MayShowOn(Pattern data) const;
   // "known issue ID: title. advice"
@@ -92,6 +99,9 @@ absl::StatusOr<KnownIssues> ParseKnownIssues(absl::string_view text);
 
 // corpus/known_issues.json, as it was when the library was built.
 const KnownIssues& BuiltInKnownIssues();
+
+// The same, with the engines that the JIT-only configuration has.
+KnownIssues ForJitOnly(KnownIssues issues);
 
 // Those whose conditions a valid graph meets, on whatever version.
 std::vector<const KnownIssue*> IssuesOf(const Topology& topology,

@@ -112,7 +112,7 @@ KnownIssue ReadIssue(const JsonCursor& json) {
   json.AllowKeys({"id", "title", "when", "engines", "depends_on_data",
                   "fixed_in", "seen", "reported", "link", "failing_case",
                   "passing_case", "advice", "target", "not_seen", "patterns",
-                  "same_root_as", "numerical"});
+                  "same_root_as", "numerical", "jit_engines", "only_jit"});
   KnownIssue issue{
       .id = json.Required("id").AsString(),
       .title = json.Required("title").AsString(),
@@ -133,6 +133,9 @@ KnownIssue ReadIssue(const JsonCursor& json) {
     for (const JsonCursor& pattern : patterns->AsList())
       issue.patterns.push_back(pattern.AsEnum<Pattern>("pattern"));
   }
+  issue.jit_engines =
+      ReadNames(json, "jit_engines", "an engine such as eng7", IsEngineName);
+  json.ReadIfAny("only_jit", issue.only_jit, &JsonCursor::AsBool);
   issue.same_root_as = ReadText(json, "same_root_as");
   json.ReadIfAny("numerical", issue.numerical, &JsonCursor::AsBool);
   json.ReadIfAny("fixed_in", issue.fixed_in, ReadVersion);

@@ -44,6 +44,11 @@ inline bool IsWrongKernel(Verdict verdict) {
   return verdict >= Verdict::kDeviceFault && verdict <= Verdict::kMismatch;
 }
 
+// A failed launch does too, as it leaves an error that nothing can clear.
+constexpr bool EndsWorker(Verdict verdict) {
+  return verdict <= Verdict::kDeviceFault || verdict == Verdict::kExecuteError;
+}
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_ENGINE_RULES_VERDICT_H_

@@ -36,6 +36,13 @@ absl::Status Fleet::Start() {
     shipped_ =
         InFocusOnly(ListFolder(InstallationFolder() / "share/tensorsift/corpus")
                         .value_or(std::vector<Path>()));
+  // A restart that a GPU would pay for tells nothing new on this release.
+  for (const KnownIssue& issue : options_.known_issues) {
+    if (has_gpu() && issue.EndsWorkerOn(store_.environment().platform().cudnn))
+      std::erase_if(shipped_, [&](const Path& file) {
+        return file.filename() == issue.failing_case;
+      });
+  }
   for (int i = 0; i < options_.jobs; ++i) {
     jobs_.emplace_back(options_,
                        store_.ScratchFolder() / absl::StrCat("job", i), i);
@@ -125,7 +132,7 @@ absl::Status Fleet::StartJob(int job) {
       shipped_.pop_back();
     }
   }
-  return jobs_[job].Start(target, rng_.Between(0, INT32_MAX), seeds);
+  return jobs_[job].Start(target, rng_.Between(0, INT32_MAX), seeds, has_gpu());
 }
 
 absl::Status Fleet::Poll() {

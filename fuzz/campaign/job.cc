@@ -12,7 +12,7 @@
 namespace tensorsift {
 
 absl::Status Job::Start(FuzzTarget target, uint64_t seed,
-                        const std::vector<Path>& seeds) {
+                        const std::vector<Path>& seeds, bool has_gpu) {
   process_.reset();
   target_ = target;
   const Path corpus = folder_ / "corpus";
@@ -50,6 +50,7 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   if (!options_->around.empty())
     command.arguments.push_back("--around=" +
                                 AroundFolder(folder_.parent_path()).string());
+  if (has_gpu) command.arguments.emplace_back("--require-gpu");
   if (options_->from_scratch) command.arguments.emplace_back("--from-scratch");
   if (options_->unguided) command.arguments.emplace_back("--unguided");
   if (options_->guarded) command.arguments.emplace_back("--guarded");

@@ -36,7 +36,7 @@ class Job {
 
   // libFuzzer runs all of `seeds` before it mutates, so they should be few.
   absl::Status Start(FuzzTarget target, uint64_t seed,
-                     const std::vector<Path>& seeds);
+                     const std::vector<Path>& seeds, bool has_gpu);
   // For a process that has hung up.
   JobEnd Collect();
 

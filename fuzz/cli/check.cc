@@ -200,7 +200,8 @@ void Print(const nlohmann::json& line) {
 CommandResult CheckCommand(const CheckArguments& arguments) {
   TS_ASSIGN_OR_RETURN(
       const KnownIssues issues,
-      LoadKnownIssues(/*built_in=*/true, arguments.known_issue_files));
+      LoadKnownIssues(/*built_in=*/true, arguments.known_issue_files,
+                      RunsJitOnly(arguments.worker.cudnn)));
   LazyWorker planner(arguments);
   AskedPlatform platform = arguments.platform;
   if (!arguments.worker.cudnn.empty()) {

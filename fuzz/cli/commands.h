@@ -28,7 +28,8 @@ struct EngineArguments {
   std::vector<Path> known_issue_files;
 
   absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in = true) const {
-    return tensorsift::LoadKnownIssues(built_in, known_issue_files);
+    return tensorsift::LoadKnownIssues(built_in, known_issue_files,
+                                       RunsJitOnly(worker.cudnn));
   }
 };
 

@@ -30,6 +30,13 @@ bool MayHang(const Graph& graph) {
   return !Validate(topology) && MayNeverFinish(topology);
 }
 
+// The frontends' own engines take these two.
+bool SuitsOpenSource(const Graph& graph) {
+  const Op& first = graph.ops.front();
+  return (first.name == "rmsnorm" && graph.ops.back().name == "swish_fwd") ||
+         (first.attributes.contains("max") && first.Get("causal", false));
+}
+
 int DrawAny(Sketch& sketch) {
   return sketch.rng().Pick(
       {DrawBroadcast, DrawMatmul, DrawMatmul, DrawConv, DrawConv, DrawReduction,
@@ -79,6 +86,7 @@ std::optional<Graph> DrawGraph(Rng& rng, Focus focus, bool documented,
   if (MayHang(graph) != (focus == Focus::kFp8Keyless)) return std::nullopt;
   if (focus == Focus::kUsage || rng.Chance(policy::kUsage))
     DrawUsage(rng, graph);
+  if (SuitsOpenSource(graph) && rng.Chance(0.3)) graph.usage.opensource = true;
   if (focus == Focus::kLifecycle) DrawRehearsal(rng, graph);
   if (rng.Chance(policy::kInvalid)) BreakOneRule(rng, graph);
   return graph;

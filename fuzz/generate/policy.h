@@ -20,7 +20,7 @@ namespace tensorsift::policy {
 inline constexpr std::array<double, kEnumNames<Focus>.size()> kTimeShare = {
     /*broadcast=*/4,   /*chain=*/1,         /*dtype=*/1,
     /*mma=*/0.3,       /*matmul=*/1.2,      /*conv=*/4,
-    /*reduction=*/2.5, /*attention=*/24,    /*fusion=*/2.5,
+    /*reduction=*/2.5, /*attention=*/30,    /*fusion=*/2.5,
     /*norm=*/2.5,      /*resample=*/0.8,    /*movement=*/0.8,
     /*precision=*/1.5, /*block_scale=*/0.4, /*moe=*/0.4,
     /*usage=*/2,       /*lifecycle=*/0.3,   /*extent=*/1,
@@ -394,6 +394,9 @@ inline constexpr uint32_t kWrongResultsThatBlame = 6;
 inline constexpr double kWrongRateThatBlames = 0.8;
 // Never 0: one cause may hide another.
 inline constexpr double kLeastKept = 0.02;
+// Of the graphs that a known issue without a safe plan covers. Its rule is
+// wide.
+inline constexpr double kKnownDeathsKept = 0.1;
 
 // Which cases are followed up, and how far. Feedback explains these.
 inline constexpr int kTurnsOnEachLayout = 4;

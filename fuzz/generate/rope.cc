@@ -60,7 +60,7 @@ void AddRope(Sketch& sketch) {
   int angles = DrawAngles(sketch, rows, sketch[q].dim[3]);
   for (int x : {q, k}) {
     if (backward) {
-      sketch[x].output = sketch.rng().Chance(0.5);
+      sketch[x].output = sketch.documented() || sketch.rng().Chance(0.7);
       Turn(sketch, "rope_backward", x, angles);
     } else {
       sketch.Reroute(0, x, Turn(sketch, "rope", x, angles));

@@ -5,7 +5,8 @@
 namespace tensorsift {
 
 absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in,
-                                            const std::vector<Path>& files) {
+                                            const std::vector<Path>& files,
+                                            bool jit_only) {
   KnownIssues issues = built_in ? BuiltInKnownIssues() : KnownIssues();
   for (const Path& file : files) {
     const absl::StatusOr<std::string> text = ReadFile(file);
@@ -16,7 +17,7 @@ absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in,
           absl::StrCat(file.string(), ": ", own.status().message()));
     issues.insert(issues.end(), own->begin(), own->end());
   }
-  return issues;
+  return jit_only ? ForJitOnly(issues) : issues;
 }
 
 }  // namespace tensorsift

@@ -16,8 +16,8 @@ WorkerClient* OpenWorker() {
   auto worker = WorkerClient::Open(options);
   if (!worker.ok()) GiveUp(worker.status());
   if ((*worker)->environment().gpu.empty()) {
-    // A campaign starts this target only when it has seen a GPU.
-    if (Session::Get().flags().supervised)
+    // The campaign has seen one.
+    if (Session::Get().flags().needs_gpu)
       GiveUp(absl::InternalError("the GPU has stopped answering"));
     std::cerr << "tensorsift: there is no GPU, so graphs are planned and no "
                  "kernel is executed\n";

@@ -68,6 +68,8 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
     flags.unguided = true;
   } else if (flag == "--guarded") {
     flags.guarded = true;
+  } else if (flag == "--require-gpu") {
+    flags.needs_gpu = true;
   } else if (flag == "--supervised") {
     flags.supervised = true;
   } else if (absl::StartsWith(flag, "--")) {

@@ -44,21 +44,6 @@ std::string SubjectOf(const Graph& graph, absl::string_view engine) {
                       engine);
 }
 
-// A failed launch costs the worker too.
-bool EndsWorker(Verdict verdict) {
-  return verdict <= Verdict::kDeviceFault || verdict == Verdict::kExecuteError;
-}
-
-bool WasSeenToEndWorker(const KnownIssue& issue, const Version& cudnn) {
-  return std::ranges::any_of(issue.seen, [&](const Observation& seen) {
-    return seen.cudnn == cudnn &&
-           std::ranges::any_of(seen.verdicts, [](const std::string& name) {
-             return EndsWorker(
-                 FromName<Verdict>(name).value_or(Verdict::kPass));
-           });
-  });
-}
-
 }  // namespace
 
 double RepeatedFailures::ShareKept(
@@ -89,16 +74,17 @@ std::function<bool(absl::string_view)> RepeatedFailures::Avoids(
   if (const Topology topology(graph); !Validate(topology))
     fatal = IssuesOf(topology, issues_, TargetOf(test_case));
   std::erase_if(fatal, [&](const KnownIssue* issue) {
-    return issue->depends_on_data || !WasSeenToEndWorker(*issue, cudnn);
+    return issue->depends_on_data || !issue->EndsWorkerOn(cudnn);
   });
   return [this, &graph, luck, fatal,
           kinds = std::optional<std::vector<std::string>>()](
              absl::string_view engine) mutable {
-    if (luck >= policy::kLeastKept &&
-        std::ranges::any_of(fatal, [&](const KnownIssue* issue) {
-          return !issue->engines.empty() && issue->Covers(engine);
-        }))
-      return true;
+    for (const KnownIssue* issue : fatal) {
+      if (issue->engines.empty()
+              ? engine.empty() && luck >= policy::kKnownDeathsKept
+              : issue->Covers(engine) && luck >= policy::kLeastKept)
+        return true;
+    }
     const std::string subject = SubjectOf(graph, engine);
     if (counts_.Get(subject + kFailed) < policy::kDeathsThatBlame) return false;
     if (!kinds) kinds = KindsOf(graph);

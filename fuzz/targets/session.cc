@@ -77,7 +77,8 @@ Session::Session(TargetFlags flags)
       steering_(flags_.focuses, flags_.ledger),
       feedback_(flags_.shared_counts) {
   absl::StatusOr<KnownIssues> issues = LoadKnownIssues(
-      flags_.guarded || !flags_.from_scratch, flags_.known_issue_files);
+      flags_.guarded || !flags_.from_scratch, flags_.known_issue_files,
+      RunsJitOnly(flags_.worker.cudnn));
   if (!issues.ok()) GiveUp(issues.status());
   known_issues_ = *std::move(issues);
   if (!flags_.around.empty()) originals_ = LoadOriginals(flags_.around);

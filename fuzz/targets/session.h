@@ -35,6 +35,7 @@ struct TargetFlags {
   bool from_scratch = false;
   bool unguided = false;
   std::vector<Path> known_issue_files;
+  bool needs_gpu = false;
   bool supervised = false;  // By a campaign, which hears of every case.
   Path ledger;
   Path shared_counts;

@@ -159,7 +159,7 @@ absl::Status WorkerClient::Start() {
     return status;
   }
   has_checker_ = hello->header.value("has_checker", false);
-  if (starts_ > 0 && options_.keeps_spare) {
+  if (options_.keeps_spare) {
     TS_ASSIGN_OR_RETURN(spare_, Process::Start(command));
   }
   if (starts_++ == 0) environment_ = found;

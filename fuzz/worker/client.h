@@ -39,7 +39,7 @@ struct WorkerOptions {
   // Restarts at once after a fault or a hang. If that fails, the GPU is to
   // blame and not the plan, and the call fails as the harness's.
   bool check_gpu_after_fault = true;
-  // After its first restart it keeps the next process starting in the
+  // Keeps the next process starting in the
   // background, and lets the last one end there. The driver takes a second or
   // more for each.
   bool keeps_spare = false;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
@@ -34,6 +35,13 @@ absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
       !Exists(libraries / "libcudnn_engines_precompiled.so.9"))
     variables["CUDNN_LIB_CONFIG"] = "GRAPH_JIT_ONLY";
   return variables;
+}
+
+bool RunsJitOnly(const Path& folder) {
+  const auto variables = CudnnVariables(folder);
+  return (variables.ok() && variables->contains("CUDNN_LIB_CONFIG")) ||
+         absl::StrContains(
+             absl::NullSafeStringView(std::getenv("CUDNN_LIB_CONFIG")), "JIT");
 }
 
 }  // namespace tensorsift

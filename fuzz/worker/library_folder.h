@@ -19,6 +19,10 @@ inline constexpr std::array kJitLibraries = {
 // Where libcudnn.so.9 really lies, given that folder or the one above it.
 absl::StatusOr<Path> LibraryFolder(const Path& folder);
 
+// Whether a worker with this folder, or else with this process's environment,
+// runs the JIT-only configuration.
+bool RunsJitOnly(const Path& folder);
+
 // Variables that make a program load the cuDNN in `folder`. None if that is
 // empty.
 absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(

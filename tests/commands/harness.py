@@ -15,6 +15,8 @@ PROGRAM = BUILD / "bin/tensorsift"
 CORPUS = ROOT / "corpus"
 FAKE = ["--worker", BUILD / "bin/fake_worker"]
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+# It crashes on over 50 ops, which takes no GPU to see.
+OLD_FRONTEND = ["--frontend", "1.23"]
 
 
 def corpus(name):

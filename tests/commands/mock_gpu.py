@@ -98,6 +98,9 @@ class Gpu:
         ctypes.memmove(host, address.value, size.value)
         return 0
 
+    def cuMemcpyDtoHAsync_v2(self, host, address, size, _stream):
+        return self.cuMemcpyDtoH_v2(host, address, size)
+
     def cuMemcpyHtoD_v2(self, address, host, size):
         ctypes.memmove(address.value, host, size.value)
         return 0

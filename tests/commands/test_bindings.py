@@ -25,7 +25,11 @@ FAMILY = os.environ.get("TENSORSIFT_FAMILY")
 PYTHON_LACKS = {
     "resample", "bn_finalize", "dbn_weight", "elu_fwd alpha", "elu_bwd alpha", "softplus_fwd beta",
     "softplus_bwd beta", "reduction deterministic", "sdpa_fp8_backward bias",
+    "sdpa_mxfp8 bias", "sdpa_mxfp8_backward bias", "upsample_bilinear", "upsample_nearest",
+    "matmul m_override", "matmul n_override", "matmul k_override",
 }  # fmt: skip
+MODIFIERS = {"score_factor", "soft_cap", "score_term", "score_causal"}
+RARE_OPS = ("sdpa_fp8", "sdpa_fp8_backward", "sdpa_mxfp8", "sdpa_mxfp8_backward")
 
 
 def run(*arguments, env=None):
@@ -45,15 +49,44 @@ def features(case):
             for key in op.keys() - {"op", "in", "out", "compute"}
             if op[key] is not False
         }
+    for tensor in case.get("tensors", []):
+        found |= tensor.keys() & {"vector_count", "reordering", "ragged_multiplier"}
     return found
 
 
-def add_what_hopper_lacks(case):
-    """The generators give FP8 attention no bias, and its backward pass seldom a diagonal."""
+def add_rare_options(case, turn):
+    """The generators draw FP8 seldom, and its options that Hopper lacks more seldom still."""
     op = case["ops"][0]
-    if op["op"].startswith("sdpa_fp8"):
-        op |= {"bias": "bias", "diagonal": "bottom_right"}
-        case["tensors"].append({"name": "bias", "type": "f32", "dim": [1] * 4, "stride": [1] * 4})
+    if op["op"] not in RARE_OPS:
+        return
+    q, k = (
+        next(tensor["dim"] for tensor in case["tensors"] if tensor["name"] == name)
+        for name in op["in"][:2]
+    )
+
+    def attach(name, kind, first=1, **more):
+        op[name] = name
+        case["tensors"].append(
+            {"name": name, "type": kind, "dim": [first, 1, 1, 1], "stride": [1] * 4, **more}
+        )
+
+    backward = op["op"].endswith("backward")
+    if turn % 3 == 0 and "bias" not in op:
+        attach("bias", "f32")
+    elif turn % 3 == 1 and not op.keys() & {"sink", "scale_tensor"}:
+        for name in ("scale", "causal"):
+            op.pop(name, None)
+        op |= {"diagonal": "bottom_right", "left_bound": 3, "right_bound": 2}
+        attach("scale_tensor", "f32")
+        attach("sink", "f32")
+        if backward:
+            attach("dsink", "f32", output=True)
+        else:
+            op |= {"implementation": "unified", "unfuse_fma": True}
+    elif not op.keys() & {"q_lengths", "kv_lengths", "cu_q_lengths", "k_table"}:
+        for name in ("q_lengths", "kv_lengths"):
+            attach(name if backward else f"cu_{name}", "i32", q[0] + (not backward))
+        op |= {"total_queries": q[0] * q[2], "total_keys": k[0] * k[2]}
 
 
 def rank(case):
@@ -70,7 +103,8 @@ def meaning(case):
     def tensor(name):
         given = tensors[name]
         # A slice's strides and alignment are its operand's.
-        keys = ["type", "dim", "output", "by_value"] + ["stride"] * (name not in views)
+        keys = ["type", "dim", "output", "by_value", "reordering", "ragged_multiplier"]
+        keys += ["stride"] * (name not in views)
         return [given.get(key) for key in keys] + ["ragged_offset" in given]
 
     def entry(key, value):
@@ -100,6 +134,11 @@ def meaning(case):
             plain[key] = [neutral] * len(op.get(key, []))
         # The log has the frontend's choice, and not what it was asked for.
         op.pop("implementation", None)
+        # No log has a score modifier, and a scale that is passed by value is logged as a number.
+        for key in MODIFIERS:
+            op.pop(key, None)
+        if tensors.get(op.get("scale_tensor"), {}).get("by_value"):
+            op["scale"] = tensors[op.pop("scale_tensor")]["values"][0]
         ops.append(
             {
                 key: entry(key, value)
@@ -140,15 +179,15 @@ class BindingsTest(CommandTest):
                 "--focus",
                 focus,
                 "--count",
-                1500,
+                6000 if focus == "attention" else 1500,
                 "--seed",
                 os.environ.get("TENSORSIFT_SEED", 1),
                 "--out",
                 out,
             )
             drawn = {path: json.loads(path.read_text()) for path in sorted(out.iterdir())}
-            for case in list(drawn.values())[::2]:
-                add_what_hopper_lacks(case)
+            for turn, case in enumerate(list(drawn.values())[::2]):
+                add_rare_options(case, turn)
             for path, case in sorted(drawn.items(), key=lambda entry: rank(entry[1])):
                 # What Python can set must be seen in a case that it can build.
                 in_python = not features(case) & PYTHON_LACKS
@@ -193,8 +232,10 @@ class BindingsTest(CommandTest):
     def test_the_frontends_log_imports_as_the_same_case(self):
         for path, (case, _) in self.cases.items():
             # An mma reaches cuDNN as a matmul and an add.
-            if "mma" not in features(case):
-                self.assertEqual(self.imported(f"{path}.frontend"), [meaning(case)], path)
+            # The frontend's log does not say that a tensor is vectorized.
+            if "mma" not in features(case) and "vector_count" not in case["tensors"][0]:
+                with self.subTest(features(case)):
+                    self.assertEqual(self.imported(f"{path}.frontend"), [meaning(case)], path)
 
     @unittest.skipIf(FAMILY, "it needs every family")
     def test_the_backends_log_has_the_same_op_where_it_has_one(self):

@@ -28,6 +28,8 @@ class GpuTest(CommandTest):
             line["case"]: line for line in lines(self.tensorsift(1, "replay", "--json", CORPUS))
         }
         for issue in json.loads(corpus("known_issues").read_text())["issues"]:
+            if not any(seen.get("cudnn", "9.19.0") == "9.19.0" for seen in issue.get("seen", [])):
+                continue
             with self.subTest(issue["id"]):
                 failing, passing = (
                     results[str(CORPUS / issue[k])] for k in ("failing_case", "passing_case")
@@ -35,8 +37,6 @@ class GpuTest(CommandTest):
                 self.assertEqual(passing["verdict"], "pass")
                 if failing["verdict"] == "refused" or "no stored kernel" in failing["reason"]:
                     self.assertEqual(issue["target"], "mlir")
-                elif "fixed_in" in issue:
-                    self.assertEqual(failing["verdict"], "pass")
                 else:
                     self.assertEqual(failing["known_issue"], issue["id"], failing["reason"])
 

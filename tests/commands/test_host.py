@@ -3,16 +3,17 @@
 import json
 import re
 import shutil
+import sys
 import unittest
 
-from harness import BUILD, CORPUS, NO_GPU, ROOT, CommandTest, corpus, lines
+from harness import BUILD, CORPUS, NO_GPU, OLD_FRONTEND, ROOT, CommandTest, corpus, lines
 
 
 class HostTest(CommandTest):
     def test_replay_plans_and_never_says_pass(self):
         result = self.tensorsift(1, "replay", "--json", CORPUS, env=NO_GPU)
         cases = {line["case"]: line for line in lines(result)}
-        expected = {"chain_60": "crash", "chain_50": "planned", "add_column": "planned"}
+        expected = {"concatenate_axis_4": "crash", "chain_60": "planned", "add_column": "planned"}
         expected |= {"transpose": "unsupported", "transpose_overlapping": "refused"}
         for name, verdict in expected.items():
             self.assertEqual(cases[str(corpus(name))]["verdict"], verdict, name)
@@ -90,12 +91,13 @@ class HostTest(CommandTest):
         self.assertTrue(rows["sdpa", "f64", "bshd"]["reason"])
         self.assertIn("no op 'sdap'", self.tensorsift(2, "support", "sdap").stderr)
 
-    def test_the_page_of_bugs_has_a_row_for_each_known_issue(self):
+    def test_the_page_of_bugs_is_current_and_the_readme_counts_its_first_group(self):
+        self.run_program(0, sys.executable, ROOT / "scripts/bugs.py", "--check", env=NO_GPU)
         page = (ROOT / "docs/bugs.md").read_text()
         for issue in json.loads(corpus("known_issues").read_text())["issues"]:
-            self.assertRegex(
-                page, rf"\| {re.escape(issue['title'])} \|.*`{issue['failing_case'][:-5]}`"
-            )
+            self.assertEqual(page.count(f"| {issue['title']} "), 1, issue["id"])
+        roots, live = re.search(r"(\d+) distinct roots, of which (\d+)", page).groups()
+        self.assertRegex((ROOT / "README.md").read_text(), rf"\[{roots} bugs .*\b{live} ")
 
     def test_generate_follows_its_seed(self):
         for folder in "ab":
@@ -105,15 +107,18 @@ class HostTest(CommandTest):
 
     def test_a_campaign_finds_the_long_chain(self):
         arguments = ["--from-scratch", "--focus", "chain", "--time", "20s", "--jobs", 2, "--json"]
-        result = self.tensorsift(1, "fuzz", "--seed", 1, *arguments, env=NO_GPU)
+        result = self.tensorsift(1, "fuzz", "--seed", 1, *arguments, *OLD_FRONTEND, env=NO_GPU)
         self.assertIn("no kernel was executed", result.stderr)
         self.assertEqual(lines(result)[0]["plan_runs"], 0)
         crash = self.folder / "campaign/findings/fb6678a46c"
         self.assertEqual(json.loads((crash / "finding.json").read_text())["verdict"], "crash")
-        self.assertIn("crash", self.tensorsift(1, "replay", crash, env=NO_GPU).stdout)
+        replayed = self.tensorsift(1, "replay", crash, *OLD_FRONTEND, env=NO_GPU)
+        self.assertIn("crash", replayed.stdout)
+        self.tensorsift(0, "replay", crash, env=NO_GPU)
 
     def test_reduce_finds_the_limit_of_the_chain(self):
-        result = self.tensorsift(0, "reduce", corpus("chain_60"), "--evidence", "out", env=NO_GPU)
+        flags = ["--evidence", "out", *OLD_FRONTEND]
+        result = self.tensorsift(0, "reduce", corpus("chain_60"), *flags, env=NO_GPU)
         self.assertEqual(len(json.loads(result.stdout)["ops"]), 51)
         self.assertIn("Fails only when the graph has over 50 ops", result.stderr)
         self.assertEqual(
@@ -141,7 +146,7 @@ class HostTest(CommandTest):
                 self.assertIn(
                     "Done 40 runs", self.run_program(0, program, *flags, env=NO_GPU).stderr
                 )
-                result = self.run_program(None, program, corpus("chain_60"), env=NO_GPU)
+                result = self.run_program(None, program, corpus("concatenate_axis_4"), env=NO_GPU)
                 self.assertEqual(result.returncode == 0, target == "fuzz_case")
 
 

@@ -255,7 +255,9 @@ class ImportTest(CommandTest):
         written = []
         for line in lines(self.tensorsift(1, "check", "all", "--json")):
             case = json.loads((self.folder / line["case"]).read_text())
-            if line["verdict"] == "valid" and "use" not in case:
+            # No log has a score modifier, and one has a scale by value as a number.
+            unlogged = {"score modifier", "scale as a tensor"} & set(line.get("traits", []))
+            if line["verdict"] == "valid" and "use" not in case and not unlogged:
                 written.append((line["case"], case))
         env = {**NO_GPU, "CUDNN_FRONTEND_LOG_INFO": "1", "CUDNN_FRONTEND_LOG_FILE": "front.log"}
         env |= {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": "back.log"}
@@ -318,7 +320,7 @@ class ImportTest(CommandTest):
         edits = {
             "no op WARP": lambda graph: graph["nodes"][0].update(tag="WARP"),
             "no soft_cap": lambda graph: graph["nodes"][0].update(soft_cap="41F00000"),
-            "no Block_mask": lambda graph: graph["nodes"][0]["inputs"].update(Block_mask="Q"),
+            "no Warp_mask": lambda graph: graph["nodes"][0]["inputs"].update(Warp_mask="Q"),
             "F16x16": lambda graph: graph["tensors"]["Q"].update(reordering_type="F16x16"),
             "INT8x4": lambda graph: graph["tensors"]["Q"].update(data_type="INT8x4"),
             "is invalid": lambda graph: graph["tensors"]["K"].update(dim=[4, 3, 1024, 64]),

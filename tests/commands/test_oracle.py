@@ -138,6 +138,30 @@ class OracleTest(CommandTest):
             self.expect(t["y"], lambda at: function(*(t[name][at] for name in inputs)))
         return mode
 
+    def printed(self, name):
+        result = self.tensorsift(0, "oracle", "--json", "--inputs", corpus(name))
+        return {name: list(map(float, values)) for name, values in lines(result)[0].items()}
+
+    def test_what_nvidia_defines_at_the_edges(self):
+        self.assertEqual(set(self.printed("sdpa_zero_keys")["o"][:512]), {0})
+        backward = self.printed("sdpa_backward_zero_keys")
+        self.assertEqual(set(backward["stats"][:8]), {-math.inf})
+        for gradient in ("dq", "dk", "dv"):
+            self.assertEqual(set(backward[gradient][:512]), {0})
+        self.assertEqual(self.printed("sdpa_stats_no_queries")["stats"][0], -math.inf)
+
+    def test_upsampling_puts_every_second_place_on_a_pixel(self):
+        op = {"op": "upsample_bilinear", "in": ["x"], "out": ["y"]}
+        t = self.evaluate([op], {"x": [1, 2, 3, 4]}, {"y": [1, 2, 6, 8]})
+
+        def mean(at):
+            rows, columns = (
+                {i // 2, min((i + 1) // 2, n)} for i, n in zip(at[2:], (2, 3), strict=True)
+            )
+            return statistics.mean(t["x"][0, at[1], i, j] for i in rows for j in columns)
+
+        self.expect(t["y"], mean)
+
     def test_all_50_pointwise_modes(self):
         checked = [
             self.check_pointwise("binary_select", 3, lambda a, b, c: a if c else b, "integers")

@@ -7,11 +7,11 @@ import shutil
 import unittest
 
 import reproducers
-from harness import BUILD, CORPUS, NO_GPU, ROOT, CommandTest, corpus, lines
+from harness import BUILD, CORPUS, NO_GPU, OLD_FRONTEND, ROOT, CommandTest, corpus, lines
 
 HOSTILE = '"); system("boom"); // \\ ??/ @GRAPH@ \n'
 VARIED = (
-    "adalayernorm_no_bias adalayernorm_bias sdpa_copied sdpa_backward_sink_ragged moe_gather "
+    "bn_finalize_no_running adalayernorm_bias sdpa_copied sdpa_backward_sink_ragged moe_gather "
     "instancenorm_backward_captured conv_genstats_json conv_concatenate pool_2x2 slice_matmul"
 )
 
@@ -23,7 +23,7 @@ class OutsideTest(CommandTest):
         )
 
     def test_cpp_reproducers_build_alone_and_crash_while_the_bug_lives(self):
-        cases = [self.hostile_case("chain_60", '"t0"'), *map(corpus, VARIED.split())]
+        cases = [self.hostile_case("concatenate_axis_4", '"x0"'), *map(corpus, VARIED.split())]
         wide = json.loads(corpus("add_column").read_text())
         for tensor in wide["tensors"]:
             tensor |= {"dim": [1, 200, 200], "stride": [40000, 200, 1]}
@@ -36,7 +36,7 @@ class OutsideTest(CommandTest):
         self.run_program(0, *reproducers.compile_command("repro.cc"))
         self.assertIn("Assertion", self.run_program(-6, "./a.out", "case", env=NO_GPU).stderr)
         self.assertLess(
-            self.run_program(None, "./a.out", "adalayernorm_no_bias", env=NO_GPU).returncode, 0
+            self.run_program(None, "./a.out", "bn_finalize_no_running", env=NO_GPU).returncode, 0
         )
         self.run_program(2, "./a.out", "adalayernorm_bias", env=NO_GPU)
         # Values on the stack would overflow it, and that crash would pass for the bug.
@@ -86,7 +86,7 @@ class OutsideTest(CommandTest):
         for case in shipped.iterdir():
             if case.name != "chain_60.json":
                 case.unlink()
-        flags = ["--time", "10s", "--jobs", 2, "--focus", "chain"]
+        flags = ["--time", "10s", "--jobs", 2, "--focus", "chain", *OLD_FRONTEND]
         result = self.run_program(None, "moved/bin/tensorsift", "fuzz", *flags, env=NO_GPU)
         self.assertIn("known issue over-50-ops", result.stdout, result.stderr)
         self.assertTrue((self.folder / "moved/share/doc/tensorsift/LICENSE").exists())

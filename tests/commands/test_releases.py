@@ -109,16 +109,14 @@ class ReleaseTest(CommandTest):
         self.command(3, "bisect", corpus("add_column"), "--from", "9.3", "--to", "9.3")
         self.command(2, "bisect", corpus("add_column"), "--from", "old")
 
-
-
-
     def test_bisect_calls_it_no_fix_when_the_engine_is_gone(self):
         self.publish("9.1.0.1", "nan")
         self.publish("9.2.0.1", "nan", FAKE_PLANS="eng0,eng2")
         self.publish("9.3.0.1", "nan")
         self.publish("9.4.0.1")
-        for end, absent in (("9.2", True), ("9.4", False)):
-            (report,) = lines(self.command(0, "bisect", corpus("add_column"), "--to", end))
+        for start, end, absent in (("9.1", "9.2", True), ("9.3", "9.4", False)):
+            flags = ["--from", start, "--to", end]
+            (report,) = lines(self.command(0, "bisect", corpus("add_column"), *flags))
             self.assertEqual(report["changes"][-1]["engine_absent"], absent)
 
 

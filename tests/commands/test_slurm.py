@@ -93,7 +93,7 @@ class SlurmTest(CommandTest):
 
     def test_a_campaign_survives_requeueing_and_is_merged(self):
         night = self.folder / "a 100%a night"
-        flags = ["--focus", "chain", "--from-scratch", "--time", "25s"]
+        flags = ["--focus", "chain", "--from-scratch", "--time", "25s", "--frontend", "1.23"]
         array = (
             self.slurm(0, SCRIPT, "fuzz", night, 2, "-c1", "--", *flags)
             .stdout.split()[3]

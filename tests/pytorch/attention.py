@@ -167,7 +167,9 @@ def attention(op, operands, named):
     )
     if fp8:
         of_dp, of_s = operands[12] * operands[17], operands[11] * operands[13]
-        results = [part * factor for part, factor in zip(results, (of_dp, of_dp, of_s), strict=True)]
+        results = [
+            part * factor for part, factor in zip(results, (of_dp, of_dp, of_s), strict=True)
+        ]
         largest = [part.abs().max() for part in (*results, dbias * single(op.get("scale", 1)))]
         results = [
             part * scale for part, scale in zip(results, operands[14:17], strict=True)

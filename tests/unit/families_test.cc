@@ -108,7 +108,7 @@ TEST(Generators, DrawAttentionsFeaturesInPairs) {
       "negative scale", "ragged", "sink",    "statistics"};
   Rng rng(1);
   std::set<std::pair<std::string, std::string>> pairs;
-  for (int i = 0; i < 3000; ++i) {
+  for (int i = 0; i < 12000; ++i) {
     const Graph graph = Generate(rng, Focus::kAttention).graph;
     if (Validate(graph)) continue;
     const std::vector<std::string> drawn = PairFeaturesOf(Topology(graph));
@@ -199,19 +199,21 @@ TEST(Ragged, LengthsAndOffsetsMustBeInRange) {
   }
 }
 
-TEST(Attention, PaddingAndRowsWithoutKeysAreAbsent) {
+TEST(Attention, PaddingIsAbsentAndARowWithoutKeysIsZero) {
   const Graph graph = RaggedQueries().graph;
   const Topology topology(graph);
   std::string present;
   for (const Bound& bound :
        std::vector(Evaluate(topology, MakeInputs(topology, {}), {})[3]))
-    present += bound.absent() ? '.' : 'x';
-  EXPECT_EQ(present, "x..x........");
+    present += bound.absent()                      ? '.'
+               : bound.low == 0 && bound.high == 0 ? '0'
+                                                   : 'x';
+  EXPECT_EQ(present, "x..x..00.00.");
 }
 
 TEST(Attention, WithNothingToCompareIsNoPass) {
   Case empty = RaggedQueries();
-  empty.graph.tensors[5].values = {0, 0};
+  empty.graph.tensors[4].values = {0, 0};
   EXPECT_EQ(
       Judge(*WorkerClient::Open(FakeWorker("")).value(), empty, {}).verdict,
       Verdict::kInconclusive);

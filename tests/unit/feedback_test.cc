@@ -141,25 +141,41 @@ TEST(Feedback, OtherSizesFollowACompilationOnlyWhereTheyAreCheap) {
     cheap += FollowUpsTaking(kCacheHit, cached, rng);
     costly += FollowUpsTaking(kCompilation, recompiled, rng);
   }
-  EXPECT_EQ(cheap, 300);
+  EXPECT_EQ(cheap, 500);
   EXPECT_GT(costly, 0);
   EXPECT_LT(costly, 15);
 }
 
-TEST(Feedback, OtherSizesKeepTheTraitsAndReachTheEdgesOfTiles) {
+TEST(Feedback, AttentionsSiblingsChangeOnlyWhatIsNotCompiledIn) {
   Rng rng(1);
   const Case origin = CorpusCase("sdpa_backward_bias");
-  std::multiset<int64_t> keys;
-  for (int i = 0; i < 100; ++i) {
+  const Dims& first = origin.graph.tensors[1].dim;
+  std::set<int64_t> keys;
+  std::set<std::string> traits;
+  for (int i = 0; i < 300; ++i) {
     const Graph graph = AtOtherSizes(rng, origin).value_or(Case()).graph;
     ASSERT_TRUE(IsFitToFuzz(graph));
-    const Topology topology(graph);
-    EXPECT_EQ(NotableTraitsOf(topology),
-              NotableTraitsOf(Topology(origin.graph)));
-    EXPECT_EQ(graph.tensors[1].dim[3], origin.graph.tensors[1].dim[3]);
-    keys.insert(graph.tensors[1].dim[2]);
+    const Dims& dim = graph.tensors[1].dim;
+    EXPECT_EQ(dim[3], first[3]);
+    EXPECT_EQ(dim[2] % 128 == 0, first[2] % 128 == 0);
+    EXPECT_TRUE(graph.ops[0].attributes.contains("bias"));
+    keys.insert(dim[2]);
+    for (const std::string& trait : TraitsOf(Topology(graph)))
+      traits.insert(trait);
   }
-  for (int64_t edge : {64, 128, 192}) EXPECT_TRUE(keys.contains(edge)) << edge;
+  for (int64_t edge : {64, 127, 192}) EXPECT_TRUE(keys.contains(edge)) << edge;
+  for (const char* trait : {"grouped heads", "softmax statistics with gaps"})
+    EXPECT_TRUE(traits.contains(trait)) << trait;
+}
+
+TEST(Feedback, OtherSizesOfAProductKeepItsTraits) {
+  Rng rng(1);
+  const Case origin = CorpusCase("matmul_relu_clip");
+  for (int i = 0; i < 50; ++i) {
+    const Graph graph = AtOtherSizes(rng, origin).value_or(Case()).graph;
+    EXPECT_EQ(NotableTraitsOf(Topology(graph)),
+              NotableTraitsOf(Topology(origin.graph)));
+  }
 }
 
 }  // namespace
