@@ -329,6 +329,7 @@ class CallLister {
       named[""] = named["@" + name] = callback.tensors[0];
       for (const Op& op : ops) {
         std::vector<TensorId> in;
+        in.reserve(op.in.size());
         for (const std::string& operand : op.in)
           in.push_back(named.at(operand));
         const std::vector<TensorId> out = {named[op.out[0]] = {next_id_++}};

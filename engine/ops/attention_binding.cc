@@ -194,7 +194,7 @@ constexpr auto kForms = std::to_array<Form>({
   {"sdpa_fp8", 9, 3, "SDPA_FP8_FWD", "Q K V Descale_Q Descale_K Descale_V Descale_S Scale_S Scale_O O Amax_S Amax_O"},
   {"sdpa_fp8_backward", 18, 7, "SDPA_FP8_BWD",
    "Q K V O dO Stats Descale_Q Descale_K Descale_V Descale_O Descale_dO Descale_S Descale_dP "
-   "Scale_S Scale_dQ Scale_dK Scale_dV Scale_dP dQ dK dV Amax_dQ Amax_dK Amax_dV Amax_d"},
+   "Scale_S Scale_dQ Scale_dK Scale_dV Scale_dP dQ dK dV Amax_dQ Amax_dK Amax_dV Amax_d|Amax_dP"},
   {"sdpa_mxfp8", 6, 2, "SDPA_MXFP8_FWD", "Q K V Descale_Q Descale_K Descale_V O Amax_O"},
   {"sdpa_mxfp8_backward", 17, 6, "SDPA_MXFP8_BWD",
    "Q K V O dO Stats Q_T K_T dO_T dO_f16 Descale_Q Descale_K Descale_V Descale_dO Descale_Q_T Descale_K_T Descale_dO_T "
@@ -214,6 +214,8 @@ OpSpec AttentionBinding(const std::string& name) {
                   .frontend_log = {form.tags, form.ports, "", "generate_stats mma_core_mode implementation padding_mask is_mxfp8"},
                   .finish_import = FinishImport, .callback = ModifierOps};
   if (!IsFp8Attention(op)) AddDropoutAndModifiers(IsBackward(op), spec.attributes);
+  // They are for ragged tensors, which MXFP8 does not have.
+  std::erase_if(spec.attributes, [&](const AttributeSpec& attribute) { return IsMxFp8Attention(op) && attribute.name.starts_with("total_"); });
   if (IsBackward(op)) {
     Add(spec.attributes, {Needing(Optional("dsink", kResult, {"set_dsink_token({dsink})", "dSink_token={dsink}", "DSINK_TOKEN"}), {"sink"})});
     return spec;

@@ -135,7 +135,7 @@ std::vector<OpSpec> ResampleSpecs() {
      .frontend_log = {"RESAMPLE", "X Y", "", "generate_index"}, .backend_log = {"RESAMPLE_FWD", "X Y"},
      .set_defaults = SetWindowDefaults, .finish_import = FinishWindowImport}}};
   for (const std::string mode : {"BILINEAR", "NEAREST"}) {
-    // Windows of 2 at steps of a half, as NVIDIA's guide gives them.
+    // Windows of 2 at steps of a half, as NVIDIA's guide gives them. The frontend logs numerators alone.
     specs.push_back({"upsample_" + absl::AsciiStrToLower(mode), Family::kResample, 1, 1, {},
       CheckUpsampling, InferUpsampling, [](const Node&) { return int64_t{4}; }, IsDocumented,
       {.attributes_class = "Resample", .cpp = "resample({0})",
@@ -143,7 +143,7 @@ std::vector<OpSpec> ResampleSpecs() {
                    {"set_generate_index(false)"}, {"set_window(std::vector<int64_t>{2, 2})"}, {"set_post_padding(std::vector<int64_t>{1, 1})"},
                    {"set_stride(std::vector<cudnnFraction_t>(2, {1, 2}))"}, {"set_pre_padding(std::vector<cudnnFraction_t>(2, {1, 2}))"}},
        .frontend_log = {"RESAMPLE", "X Y", "resample_mode=" + mode,
-                        "generate_index padding_mode=EDGE_VAL_PAD window=[2,2] stride=[[1,2],[1,2]] pre_padding=[[1,2],[1,2]] post_padding=[1,1]"},
+                        "generate_index padding_mode=EDGE_VAL_PAD window=[2,2] stride=[1,1] pre_padding=[1,1] post_padding=[1,1]"},
        .backend_log = {"RESAMPLE_FWD", "X Y", "mode=RESAMPLE_" + mode,
                        "paddingMode=EDGE_VAL_PAD windowDim=[2,2] stride=[[1,2],[1,2]] prePad=[[1,2],[1,2]] postPad=[1,1]"},
        .returns = {"0", "index"}, .infers_shape = false}});

@@ -102,7 +102,9 @@ std::vector<std::string> Untried(const KnownIssues& issues,
   for (const KnownIssue& issue : issues) {
     if (issue.target != Target::kCudnn) continue;
     for (const Observation& observation : issue.seen) {
-      (observation.gpu.empty() ? planned : executed).insert(observation.cudnn);
+      const bool is_alike = observation.jit_only == platform.jit_only;
+      (observation.gpu.empty() || !is_alike ? planned : executed)
+          .insert(observation.cudnn);
       if (!observation.gpu.empty()) gpus.insert(observation.gpu);
       gpu_tried = gpu_tried || IsGpu(platform.gpu, observation.gpu);
     }
@@ -118,7 +120,9 @@ std::vector<std::string> Untried(const KnownIssues& issues,
   if (platform.cudnn && !executed.contains(*platform.cudnn))
     sentences.push_back(absl::StrCat(
         "cuDNN ", Spelt(*platform.cudnn), " was never tried",
-        planned.contains(*platform.cudnn) ? " on a GPU. " : ". ", record));
+        planned.contains(*platform.cudnn) ? " on a GPU in this configuration. "
+                                          : ". ",
+        record));
   if (!gpu_tried)
     sentences.push_back(
         absl::StrCat("The GPU ", platform.gpu, " was never tried. ", record));

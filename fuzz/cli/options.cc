@@ -67,6 +67,7 @@ void AddFrontend(CLI::App& command, WorkerOptions& worker) {
 
 void AddGpuProfile(CLI::App& command) {
   std::vector<std::string> names;
+  names.reserve(kGpuProfiles.size());
   for (const GpuProfile& profile : kGpuProfiles)
     names.emplace_back(profile.name);
   const std::string choices = absl::StrJoin(names, ", ");

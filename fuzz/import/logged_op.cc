@@ -151,7 +151,8 @@ class OpReader {
         return Unfit("the case format has no ", spec_.name, " without ",
                      names[i].first);
       (i + spec_.outputs < ports.size() ? read_.in : read_.out)
-          .push_back({names[i].first, *reference});
+          .push_back(
+              {names[i].first.substr(0, names[i].first.find('|')), *reference});
     }
     return absl::OkStatus();
   }

@@ -193,10 +193,16 @@ absl::StatusOr<Replacements> WriteFrame(const Case& test_case,
                       WriteGraph(Topology(declared), DialectOf(language)));
   const bool varies =
       numerics.nondeterministic || WaivesDeterminism(test_case.graph);
+  // Later releases of the Python binding cannot set one.
+  const bool sets_alignment =
+      std::ranges::any_of(test_case.graph.tensors, [](const Tensor& tensor) {
+        return tensor.alignment != kDefaultAlignment;
+      });
   TS_ASSIGN_OR_RETURN(Replacements replacements, WriteCppUsage(test_case));
   replacements.insert(
       replacements.end(),
       {{"@GRAPH@", graph},
+       {"@PIN@", sets_alignment ? "==1.23.0" : ""},
        {"@IO_TYPE@", CudnnTypeName(topology.nodes().front().in[0]->type)},
        {"@INVALID@", Quoted(violation ? violation->ToString() : "")},
        {"@PLAN@", Quoted(test_case.run.plan)},

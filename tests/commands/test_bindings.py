@@ -26,7 +26,7 @@ PYTHON_LACKS = {
     "resample", "bn_finalize", "dbn_weight", "elu_fwd alpha", "elu_bwd alpha", "softplus_fwd beta",
     "softplus_bwd beta", "reduction deterministic", "sdpa_fp8_backward bias",
     "sdpa_mxfp8 bias", "sdpa_mxfp8_backward bias", "upsample_bilinear", "upsample_nearest",
-    "matmul m_override", "matmul n_override", "matmul k_override",
+    "vector_count", "matmul m_override", "matmul n_override", "matmul k_override",
 }  # fmt: skip
 MODIFIERS = {"score_factor", "soft_cap", "score_term", "score_causal"}
 RARE_OPS = ("sdpa_fp8", "sdpa_fp8_backward", "sdpa_mxfp8", "sdpa_mxfp8_backward")
@@ -50,7 +50,7 @@ def features(case):
             if op[key] is not False
         }
     for tensor in case.get("tensors", []):
-        found |= tensor.keys() & {"vector_count", "reordering", "ragged_multiplier"}
+        found |= tensor.keys() & {"vector_count", "reordering", "ragged_multiplier", "alignment"}
     return found
 
 
@@ -59,10 +59,8 @@ def add_rare_options(case, turn):
     op = case["ops"][0]
     if op["op"] not in RARE_OPS:
         return
-    q, k = (
-        next(tensor["dim"] for tensor in case["tensors"] if tensor["name"] == name)
-        for name in op["in"][:2]
-    )
+    dims = {tensor["name"]: tensor["dim"] + [1] * 3 for tensor in case["tensors"]}
+    q, k = (dims.get(name, [1] * 3) for name in op["in"][:2])
 
     def attach(name, kind, first=1, **more):
         op[name] = name
@@ -86,7 +84,8 @@ def add_rare_options(case, turn):
     elif not op.keys() & {"q_lengths", "kv_lengths", "cu_q_lengths", "k_table"}:
         for name in ("q_lengths", "kv_lengths"):
             attach(name if backward else f"cu_{name}", "i32", q[0] + (not backward))
-        op |= {"total_queries": q[0] * q[2], "total_keys": k[0] * k[2]}
+        if "mxfp8" not in op["op"]:
+            op |= {"total_queries": q[0] * q[2], "total_keys": k[0] * k[2]}
 
 
 def rank(case):
@@ -190,7 +189,7 @@ class BindingsTest(CommandTest):
                 add_rare_options(case, turn)
             for path, case in sorted(drawn.items(), key=lambda entry: rank(entry[1])):
                 # What Python can set must be seen in a case that it can build.
-                in_python = not features(case) & PYTHON_LACKS
+                in_python = not features(case) & PYTHON_LACKS and "alignment" not in features(case)
                 if "use" in case or features(case) <= (cls.in_python if in_python else cls.seen):
                     continue
                 path.write_text(json.dumps(case | {"target": "cudnn"}))
@@ -205,6 +204,9 @@ class BindingsTest(CommandTest):
                     logs |= {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": f"{path}.backend"}
                 run("replay", path, env=logs)
                 log = pathlib.Path(f"{path}.frontend").read_text()
+                # The frontend refuses some pairs of options before it logs the graph.
+                if '{"context"' not in log:
+                    continue
                 cls.cases[path] = (
                     case,
                     json.JSONDecoder().raw_decode(log, log.index('{"context"'))[0],
@@ -272,22 +274,27 @@ class BindingsTest(CommandTest):
             self.assertEqual(described(graph), described(logged), features(case))
 
     def test_the_python_reproducer_builds_the_engines_graph_or_is_refused(self):
-        source, expected = "import cudnn, json\n", []
+        # The binding hands its graph to the C++ frontend late, and asks for a GPU first.
+        source = "import cudnn, json, math\nfrom typing import Any\n"
+        source += "cudnn.pygraph._backend_handle_for_lowering = lambda *_: 0\n"
+        expected = []
         for path, (case, logged) in self.cases.items():
             result = self.tensorsift(None, "export", path, "--as", "python", env=NO_GPU)
             if features(case) & PYTHON_LACKS:
                 self.assertIn("NVIDIA's Python binding", result.stderr, features(case))
                 continue
             self.assertEqual(result.returncode, 0, result.stderr)
+            if "alignment" in features(case):
+                self.assertIn("nvidia-cudnn-frontend==1.23.0", result.stdout)
+                continue
             (function,) = [
                 node
                 for node in ast.parse(result.stdout).body
                 if getattr(node, "name", "") == "describe_graph"
             ]
             function.returns = None
-            source += (
-                f"{ast.unparse(function)}\nprint(json.dumps(json.loads(repr(describe_graph(0)))))\n"
-            )
+            source += f"{ast.unparse(function)}\n"
+            source += "print(json.dumps(json.loads(repr(describe_graph(0)._lower_to_cpp()))))\n"
             expected.append((case, logged))
         libraries = [
             str(pathlib.Path(setting(f"{name}_LIBRARY")).parent) for name in ("CUDNN", "CUDART")

@@ -272,7 +272,7 @@ class ImportTest(CommandTest):
                 if any(self.is_alike(shape_of(case), ops) for ops in originals)
             ]
             self.assertGreaterEqual(
-                len(same), least, [case for case in cases if case not in same][:2]
+                len(same), least, [report["skipped"], [c for c in cases if c not in same][:2]]
             )
 
     @staticmethod
@@ -412,7 +412,7 @@ class ImportTest(CommandTest):
         new = check(0, "add_column", "--cudnn-version", "9.29", "--gpu", "B200")
         self.assertIn("cuDNN 9.29.0 was never tried on a GPU", new)
         self.assertIn("B200 was never tried", new)
-        self.assertIn("planned on cuDNN 9.29.0 with frontend 1.35.1", check(1, "chain_60"))
+        self.assertIn("pass on cuDNN 9.29.0 JIT-only with frontend 1.35.1", check(1, "chain_60"))
 
 
 if __name__ == "__main__":

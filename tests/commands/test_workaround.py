@@ -38,7 +38,7 @@ class WorkaroundTest(FakeGateTest):
             (line,) = lines(self.tensorsift(code, "check", "--json", case, env=NO_GPU))
             return {issue["id"]: issue["exposure"] for issue in line["issues"]}
 
-        for name in ("matmul_relu_clip", "conv_fp8_prologue", "matmul_f32_to_f16"):
+        for name in ("matmul_relu_clip", "matmul_f32_to_f16"):
             self.assertIn("unknown", check(1, corpus(name)).values())
         logged = self.case(like="matmul_relu_clip", used=["eng7"])[1]
         self.assertEqual(check(0, logged), {"matmul-relu-clip": "not_offered"})

@@ -119,6 +119,9 @@ def widened(case):
             del tensor["stride"]
     for op in [] if mma else case["ops"]:
         op["compute"] = "f64"
+        # In f32 these two are not quite reciprocal, and o would not be the forward pass's.
+        for position in (11, 13) if op["op"] == "sdpa_fp8_backward" else ():
+            next(t for t in case["tensors"] if t["name"] == op["in"][position]).pop("values", None)
     return case
 
 

@@ -33,7 +33,7 @@ ACTIVATIONS = {
     "elu": lambda op, x: F.elu(x, op.get("alpha", 1)),
     "gelu": lambda op, x: F.gelu(x),
     "gelu_approx_tanh": lambda op, x: F.gelu(x, approximate="tanh"),
-    "softplus": lambda op, x: F.softplus(x, op.get("beta", 1), math.inf),
+    "softplus": lambda op, x: F.softplus(x, op.get("beta", 1), 50),
     "swish": lambda op, x: x * torch.sigmoid(op.get("beta", 1) * x),
 }
 
