@@ -20,17 +20,7 @@ double DrawInteger(SplitMix& stream, IntegerRange range) {
 }
 
 double DrawSpecial(SplitMix& stream, const NumberFormat& format) {
-  const double smallest_normal = std::ldexp(1.0, format.min_exponent);
-  const std::array specials = {0.0,
-                               1.0,
-                               0.5,
-                               20.0,
-                               100.0,
-                               smallest_normal,
-                               smallest_normal / 2,
-                               format.highest,
-                               format.has_infinity ? HUGE_VAL : format.highest,
-                               std::numeric_limits<double>::quiet_NaN()};
+  const std::array specials = SpecialValues(format);
   const double special = specials[stream.Below(specials.size())];
   return stream.Below(2) == 0 ? special : -special;
 }
@@ -57,6 +47,20 @@ int DrawsPerElement(DataType type, Pattern pattern) {
 }
 
 }  // namespace
+
+std::array<double, 10> SpecialValues(const NumberFormat& format) {
+  const double smallest_normal = std::ldexp(1.0, format.min_exponent);
+  return {0.0,
+          1.0,
+          0.5,
+          20.0,
+          100.0,
+          smallest_normal,
+          smallest_normal / 2,
+          format.highest,
+          format.has_infinity ? HUGE_VAL : format.highest,
+          std::numeric_limits<double>::quiet_NaN()};
+}
 
 bool Draws::NeedsCheckpoints() const {
   return DrawsPerElement(type, pattern) == 0;

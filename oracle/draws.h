@@ -4,6 +4,7 @@
 #ifndef TENSORSIFT_ORACLE_DRAWS_H_
 #define TENSORSIFT_ORACLE_DRAWS_H_
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -19,6 +20,9 @@ struct IntegerRange {
   int64_t largest;
   bool with_zero;
 };
+
+// What the pattern `special` draws from, with either sign.
+std::array<double, 10> SpecialValues(const NumberFormat& format);
 
 // A tensor's values before any op has fitted them.
 struct Draws {

@@ -18,7 +18,7 @@ add_executable(write_large_reproducer commands/write_large_reproducer.cc)
 target_link_libraries(write_large_reproducer PRIVATE tensorsift_reproducer)
 
 add_executable(unit_tests
-  unit/bisection_test.cc unit/case_test.cc unit/device_trial_test.cc unit/gate_property_test.cc
+  unit/bisection_test.cc unit/causes_test.cc unit/case_test.cc unit/device_trial_test.cc unit/gate_property_test.cc
   unit/families_test.cc unit/feedback_test.cc unit/gate_test.cc
   unit/generate_test.cc unit/mma_test.cc unit/oracle_test.cc unit/pipeline_test.cc unit/rules_test.cc
   unit/sample_test.cc unit/scale_test.cc unit/triage_test.cc unit/winograd_test.cc
@@ -39,6 +39,8 @@ foreach(test ${command_tests})
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT TENSORSIFT_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+# Both run the build, which must not be done twice at once.
+set_tests_properties(test_outside test_wheel PROPERTIES RESOURCE_LOCK build)
 set_tests_properties(test_gpu test_gpu_large PROPERTIES SKIP_REGULAR_EXPRESSION "skipped 'there is no GPU")
 set_tests_properties(test_mlir PROPERTIES SKIP_REGULAR_EXPRESSION "skipped 'there is no MLIR")
 set_tests_properties(test_slurm PROPERTIES SKIP_REGULAR_EXPRESSION "skipped 'there is no Slurm")

@@ -14,7 +14,8 @@ namespace {
 constexpr absl::string_view kWrongKernel = "wrong kernel";
 constexpr absl::string_view kSeveralEngines = "several engines";
 
-// Whether the trait says more than what kind of graph it is.
+}  // namespace
+
 bool IsTelling(const Trait& trait) {
   if (trait.kind() == "rank") return trait.value() < "3";
   // Other ops have kernels of their own, with room for many faults.
@@ -22,8 +23,6 @@ bool IsTelling(const Trait& trait) {
          FamilyOf(FindOpSpec(trait.value())->family).role <=
              FusionRole::kMovement;
 }
-
-}  // namespace
 
 std::optional<Trait> TraitOf(Pattern data) {
   const auto named = [](const char* name, Pattern pattern) {

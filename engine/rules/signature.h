@@ -46,6 +46,8 @@ struct Signature {
 
 // A trait of a graph, of data, or else one whose name is its id.
 Trait TraitNamed(absl::string_view name);
+// Whether the trait says more than what kind of graph it is.
+bool IsTelling(const Trait& trait);
 // Empty for integers, which are the plainest data.
 std::optional<Trait> TraitOf(Pattern data);
 

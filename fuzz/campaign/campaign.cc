@@ -12,7 +12,6 @@
 #include "fuzz/campaign/fleet.h"
 #include "fuzz/campaign/sanitizer_sample.h"
 #include "fuzz/campaign/triage_queue.h"
-#include "fuzz/judge/waiver.h"
 #include "fuzz/report/campaign_page.h"
 
 namespace tensorsift {
@@ -39,17 +38,17 @@ class Supervisor {
     const int64_t earlier_runs = fuzzes ? store_.tally().plan_runs : 0;
     const TriageOptions triage{
         .worker = options_.worker,
-        .guard = options_.guarded ? &options_.known_issues : nullptr};
+        .guard = options_.guarded ? &options_.known_issues : nullptr,
+        .issues = &options_.known_issues,
+        .deadline = start_ + options_.time};
     triage_.emplace(
-        store_, triage,
-        TriageQueue::Hooks{
-            .known_as =
-                [this](const Finding& finding) { return KnownAs(finding); },
-            .on_new_cause = observer_.on_new_cause,
-            .on_harness_error =
-                [this](const std::string& reason, const Case& failing) {
-                  return HandleHarnessError(reason, FormatCase(failing));
-                }});
+        store_, triage, options_.baseline,
+        TriageQueue::Hooks{.on_new_cause = observer_.on_new_cause,
+                           .on_harness_error = [this](const std::string& reason,
+                                                      const Case& failing) {
+                             return HandleHarnessError(reason,
+                                                       FormatCase(failing));
+                           }});
     constexpr double kJobsForOneSanitizer = 8;
     if (has_gpu() && !FindProgram("compute-sanitizer").empty())
       sanitizer_.emplace(triage,
@@ -88,7 +87,7 @@ class Supervisor {
                   return HandleReport(report, target);
                 });
     TS_RETURN_IF_ERROR(fleet.Start());
-    while (GoesOn(start_ + options_.time)) {
+    while (GoesOn(start_ + options_.time - reserve_)) {
       TS_RETURN_IF_ERROR(fleet.Poll());
       store_.tally().seconds =
           earlier_seconds_ + absl::ToDoubleSeconds(absl::Now() - start_);
@@ -98,19 +97,39 @@ class Supervisor {
       if (sanitizer_) TS_RETURN_IF_ERROR(TakeSanitizerResults());
       TS_RETURN_IF_ERROR(Tick());
     }
-    store_.tally().seconds =
-        earlier_seconds_ + absl::ToDoubleSeconds(absl::Now() - start_);
+    const absl::Duration fuzzed = absl::Now() - start_;
+    store_.tally().seconds = earlier_seconds_ + absl::ToDoubleSeconds(fuzzed);
+    if (!end_.interrupted && fuzzed < options_.time)
+      store_.tally().triage_seconds +=
+          absl::ToDoubleSeconds(options_.time - fuzzed + absl::Milliseconds(1));
     return absl::OkStatus();
   }
 
+  // How long before the end fuzzing gives way, so that triage finishes in time.
+  absl::Duration Reserve() const {
+    const absl::Duration most = std::min(options_.time / 3, absl::Minutes(5));
+    if (absl::Now() + most + absl::Seconds(2) < start_ + options_.time)
+      return absl::ZeroDuration();
+    return std::min(most, triage_->Backlog(options_.jobs));
+  }
+
+  // What is new comes first, and alone may run over.
   absl::Status FinishTriage() {
-    const absl::Time deadline =
-        absl::Now() +
-        std::clamp(options_.time / 4, absl::Seconds(10), absl::Minutes(5));
-    while (GoesOn(deadline)) {
-      TS_RETURN_IF_ERROR(triage_->Pump(options_.jobs, /*fuzzing=*/false));
-      if (!triage_->busy()) break;
-      absl::SleepFor(absl::Milliseconds(50));
+    using Work = TriageQueue::Work;
+    const absl::Time now = absl::Now();
+    const absl::Time end =
+        std::max(start_ + options_.time, now + absl::Seconds(10));
+    // A later test might leave something new with no time to reduce it.
+    const absl::Time last_test =
+        end - std::min((end - now) / 3, absl::Seconds(30));
+
+    while (GoesOn(end + std::clamp(options_.time / 4, absl::Seconds(10),
+                                   absl::Minutes(5)))) {
+      const Work least = absl::Now() < last_test ? Work::kKnown : Work::kNew;
+      TS_RETURN_IF_ERROR(
+          triage_->Pump(options_.jobs, /*fuzzing=*/false, least));
+      if (!triage_->busy(least)) break;
+      absl::SleepFor(absl::Milliseconds(100));
       TS_RETURN_IF_ERROR(Tick());
     }
     return absl::OkStatus();
@@ -121,31 +140,16 @@ class Supervisor {
     if (now - ticked_ < absl::Seconds(1)) return absl::OkStatus();
     ticked_ = now;
     observer_.on_tick();
+    reserve_ = Reserve();
     if (now - saved_ < absl::Seconds(10)) return absl::OkStatus();
     saved_ = now;
     return Save();
   }
 
   absl::Status Save() {
-    store_.tally().MarkProgress(std::ssize(store_.findings()));
+    store_.tally().MarkProgress(std::ssize(store_.catalog().Causes()));
     TS_RETURN_IF_ERROR(store_.Flush());
     return WriteFile(store_.folder() / kPageName, RenderPage(store_));
-  }
-
-  std::string KnownAs(const Finding& finding) const {
-    const Failure& failure = finding.failure;
-    if (const KnownIssue* issue = FindWaiver(
-            failure.failing.graph, failure.diagnosis, store_.environment(),
-            options_.known_issues, failure.engines))
-      return "known issue " + issue->id;
-    // Until it is reduced, the best guess is that a cause that fits is its
-    // cause.
-    const bool seen =
-        std::ranges::any_of(options_.baseline, [&](const Signature& cause) {
-          return finding.stage == Stage::kRaw ? cause.Explains(finding.cause())
-                                              : cause == finding.cause();
-        });
-    return seen ? "in the baseline" : "";
   }
 
   absl::Status TakeSanitizerResults() {
@@ -216,6 +220,7 @@ class Supervisor {
   const absl::Time start_ = absl::Now();
   absl::Time ticked_ = start_;
   absl::Time saved_ = start_;
+  absl::Duration reserve_;
   std::optional<TriageQueue> triage_;
   std::optional<SanitizerSample> sanitizer_;
   int harness_errors_in_a_row_ = 0;

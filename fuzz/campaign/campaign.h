@@ -26,9 +26,9 @@ struct CampaignObserver {
   std::function<bool()> should_stop;
 };
 
-// Fuzzes and triages until the time is up, and then gives triage a little
-// longer if it is behind. With no GPU in the store's environment it runs the
-// host targets.
+// Fuzzes, and stops early by as much as triage needs to finish in time. If it
+// is still behind with what is new, it gets a little longer. With no GPU in the
+// store's environment it runs the host targets.
 CampaignEnd RunCampaign(const CampaignOptions& options, Store& store,
                         const CampaignObserver& observer);
 

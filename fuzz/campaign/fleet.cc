@@ -17,6 +17,12 @@
 
 namespace tensorsift {
 
+bool HasSanitizedTargets() {
+  static const bool kHasThem =
+      Exists(InstallationFolder() / "bin/fuzz_frontend");
+  return kHasThem;
+}
+
 Fleet::Fleet(const CampaignOptions& options, Store& store, Listener listener)
     : options_(options),
       store_(store),
@@ -74,8 +80,9 @@ FuzzTarget Fleet::TargetOf(int job) const {
     return FuzzTarget::kMma;
   // fuzz_frontend holds the pinned frontend, and triage could not confirm its
   // findings on another.
-  if (options_.worker.command.empty() &&
-      FrontendFor(options_.worker.cudnn) != kPinnedFrontend)
+  if (!HasSanitizedTargets() ||
+      (options_.worker.command.empty() &&
+       FrontendFor(options_.worker.cudnn) != kPinnedFrontend))
     return FuzzTarget::kDifferential;
   if (has_gpu())
     return job == kJobsThatSpareOne - 1 ? FuzzTarget::kFrontend

@@ -44,6 +44,10 @@ class Fleet {
   std::vector<Path> shipped_;  // Seeds that no job has been given yet.
 };
 
+// A first short campaign from source starts without them, as they take long to
+// build.
+bool HasSanitizedTargets();
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_FUZZ_CAMPAIGN_FLEET_H_

@@ -8,6 +8,7 @@
 
 #include "engine/rules/known_issue.h"
 #include "fuzz/generate/focus.h"
+#include "fuzz/store/catalog.h"
 #include "fuzz/system/files.h"
 #include "fuzz/worker/client.h"
 
@@ -29,7 +30,7 @@ struct CampaignOptions {
   // The libFuzzer processes read the files; the supervisor has what they hold.
   std::vector<Path> known_issue_files;
   KnownIssues known_issues;
-  std::vector<Signature> baseline;  // An earlier campaign's signatures.
+  const Catalog* baseline = nullptr;  // An earlier campaign's findings.
 };
 
 }  // namespace tensorsift

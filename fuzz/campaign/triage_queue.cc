@@ -1,7 +1,9 @@
 #include "fuzz/campaign/triage_queue.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -9,32 +11,41 @@
 #include "fuzz/generate/large.h"
 
 namespace tensorsift {
-
 namespace {
 
-// These keep memory and disk bounded, however long the night.
+using Work = TriageQueue::Work;
 
-constexpr size_t kMaxSpotChecks = 32;
-constexpr size_t kMaxRemembered = 1 << 14;
-constexpr int64_t kMaxRawFindings = 1000;
+std::optional<Work> WorkFor(const Finding& finding, const Cause& cause) {
+  const bool is_open =
+      finding.is_attributed() && finding.match == Match::kLikely;
+  if (is_open && !finding.tested) return Work::kTest;
+  if (finding.stage == Stage::kDone) return std::nullopt;
+  if (&finding == cause.head)
+    return cause.needs_attention() ? Work::kNew : Work::kKnown;
+  return is_open && finding.stage == Stage::kRaw ? std::optional(Work::kKnown)
+                                                 : std::nullopt;
+}
 
-// Whether its triage would cost the jobs more than it tells. Polish compiles
-// every plan, and each probe that faults or hangs stalls the GPU for all
-// processes.
-bool CanWait(const Finding& finding) {
+bool IsLargeCase(const Finding& finding) {
+  return IsLarge(finding.failure.failing.graph);
+}
+
+// Each probe of such a finding stalls the GPU for all processes.
+bool Stalls(const Finding& finding) {
   const Verdict verdict = finding.failure.diagnosis.verdict;
-  return finding.stage != Stage::kRaw || !finding.known_as.empty() ||
-         verdict == Verdict::kHang || verdict == Verdict::kDeviceFault;
+  return verdict == Verdict::kHang || verdict == Verdict::kDeviceFault;
 }
 
 }  // namespace
 
-TriageQueue::TriageQueue(Store& store, TriageOptions options, Hooks hooks)
-    : store_(store), options_(std::move(options)), hooks_(std::move(hooks)) {
+TriageQueue::TriageQueue(Store& store, TriageOptions options,
+                         const Catalog* baseline, Hooks hooks)
+    : store_(store),
+      options_(std::move(options)),
+      hooks_(std::move(hooks)),
+      intake_(store, {store.catalog(), *options_.issues, baseline},
+              hooks_.on_new_cause) {
   options_.worker.cancelled = &cancelled_;
-  // The baseline and the known issues may differ from the last run's.
-  for (const auto& [signature, finding] : store_.findings())
-    store_.Amend(signature).known_as = hooks_.known_as(finding);
 }
 
 TriageQueue::~TriageQueue() {
@@ -42,185 +53,160 @@ TriageQueue::~TriageQueue() {
   tasks_.clear();
 }
 
-bool TriageQueue::busy() const {
-  return !std::ranges::all_of(tasks_, &Task::spot_check);
+bool TriageQueue::busy(Work least) const {
+  return std::ranges::any_of(
+      tasks_, [&](const Task& task) { return task.work <= least; });
 }
 
 absl::Status TriageQueue::Submit(Finding raw) {
   raw.first_seen = store_.tally().seconds;
-  const Finding* known = CauseOf(raw.cause(), store_);
-  if (const auto same = store_.findings().find(raw.signature());
-      same != store_.findings().end())
-    known = &same->second;
-  if (known != nullptr) {
-    ++store_.Amend(known->signature()).count;
-    const bool inferred = known->signature() != raw.signature() &&
-                          !known->aliases.contains(raw.signature());
-    // A case that did not repeat may have a sibling that does.
-    if (inferred || (known->stage == Stage::kDone && known->repeats == 0))
-      MaybeSpotCheck(raw);
-    return absl::OkStatus();
-  }
-  if (std::ranges::count_if(store_.findings(), [](const auto& entry) {
-        return entry.second.stage == Stage::kRaw;
-      }) >= kMaxRawFindings) {
-    ++store_.tally().failures_not_kept;
-    return absl::OkStatus();
-  }
-  raw.known_as = hooks_.known_as(raw);
-  look_for_work_ = true;
-  return store_.Put(raw, {});
+  const size_t before = store_.findings().size();
+  const absl::Status status = intake_.Submit(raw);
+  look_for_work_ = look_for_work_ || store_.findings().size() != before;
+  return status;
 }
 
-void TriageQueue::MaybeSpotCheck(const Finding& raw) {
-  if (spot_checked_.size() >= kMaxRemembered) spot_checked_.clear();
-  if (spot_checks_.size() < kMaxSpotChecks &&
-      spot_checked_.insert(raw.signature()).second)
-    spot_checks_.push_back(raw);
-}
-
-const Finding* TriageQueue::NextToTriage(bool only_urgent) const {
+std::vector<TriageQueue::Waiting> TriageQueue::Unfinished() const {
   // Grouping comes before polish, plain cases first as they explain the most.
-  // Polish goes first to what NVIDIA documents. A hang slows every process on
-  // its GPU, and so waits for the rest.
-  const auto urgency = [](const Finding& finding) {
-    return std::tuple(finding.stage, !finding.known_as.empty(),
-                      finding.failure.diagnosis.verdict == Verdict::kHang,
-                      finding.stage == Stage::kGrouped &&
-                          finding.documented() != Documented::kYes,
-                      finding.cause().size(), -finding.count);
-  };
-  const Finding* best = nullptr;
-  for (const auto& [signature, finding] : store_.findings()) {
-    if (finding.stage == Stage::kDone || given_up_.contains(signature) ||
-        (only_urgent && CanWait(finding)))
-      continue;
-    const bool may_be_explained_soon =
-        std::ranges::any_of(tasks_, [&](const Task& task) {
-          return !task.spot_check &&
-                 (task.input.signature() == finding.signature() ||
-                  (task.input.stage == Stage::kRaw &&
-                   finding.stage == Stage::kRaw &&
-                   task.input.cause().Explains(finding.cause())));
-        });
-    if (!may_be_explained_soon &&
-        (best == nullptr || urgency(finding) < urgency(*best)) &&
-        HasRoomFor(finding))
-      best = &finding;
+  // Causes take turns with their variants.
+  using Urgency = std::tuple<Work, bool, size_t, bool, size_t>;
+  std::multimap<Urgency, Waiting> waiting;
+  for (const Cause& cause : store_.catalog().Causes()) {
+    size_t turn = 0;
+    const auto add = [&](const Finding* finding) {
+      const std::optional<Work> work = WorkFor(*finding, cause);
+      if (!work || given_up_.contains(finding->signature())) return;
+      const bool is_raw = finding->stage == Stage::kRaw;
+      waiting.emplace(Urgency(*work, !is_raw, turn++, Stalls(*finding),
+                              is_raw ? finding->cause().size() : 0),
+                      Waiting{finding, *work});
+    };
+    add(cause.head);
+    std::ranges::for_each(cause.variants, add);
   }
-  return best;
+  std::vector<Waiting> sorted;
+  sorted.reserve(waiting.size());
+  for (const auto& [urgency, entry] : waiting) sorted.push_back(entry);
+  return sorted;
 }
 
-bool TriageQueue::HasRoomFor(const Finding& finding) const {
+absl::Duration TriageQueue::Backlog(int threads) const {
+  constexpr absl::Duration kStage = absl::Seconds(20);
+  constexpr absl::Duration kTest = absl::Seconds(3);
+  absl::Duration all;
+  absl::Duration longest;
+  for (const auto& [finding, work] : Unfinished()) {
+    if (work == Work::kKnown) break;
+    const absl::Duration own =
+        work == Work::kTest ? kTest
+                            : kStage * (finding->stage == Stage::kRaw ? 2 : 1);
+    all += own;
+    longest = std::max(longest, own);
+  }
+  return longest + all / threads;
+}
+
+bool TriageQueue::CanStart(const Finding& finding, Work work) const {
   // More would only wait for each other's memory, and use up their patience.
-  constexpr int kMostLargeTasks = 2;
-  const auto is_large = [](const Finding& input) {
-    return IsLarge(input.failure.failing.graph);
+  constexpr int kMostLargeTasks = 3;
+  int large = 0;
+  for (const Task& task : tasks_) {
+    large += IsLargeCase(task.inputs.front()) && task.work <= work ? 1 : 0;
+    for (const Finding& input : task.inputs) {
+      const bool may_explain_it = task.work == work && work != Work::kTest &&
+                                  input.stage == Stage::kRaw &&
+                                  finding.stage == Stage::kRaw &&
+                                  input.cause().Explains(finding.cause());
+      if (may_explain_it || input.signature() == finding.signature())
+        return false;
+    }
+  }
+  return large < kMostLargeTasks || !IsLargeCase(finding);
+}
+
+void TriageQueue::StartTriage(const Finding& finding, Work work) {
+  const auto run = [finding, options = options_] {
+    return std::vector{
+        (finding.stage == Stage::kRaw ? Group : Finish)(finding, options)};
   };
-  return !is_large(finding) ||
-         std::ranges::count_if(tasks_, is_large, &Task::input) <
-             kMostLargeTasks;
+  tasks_.push_back({{finding}, work, std::async(std::launch::async, run)});
 }
 
-int64_t TriageQueue::CountThatCanWait() const {
-  return std::ranges::count_if(tasks_, CanWait, &Task::input);
+void TriageQueue::StartTests(const Finding& first,
+                             const std::vector<Waiting>& waiting) {
+  // A worker takes longer to start than most tests take.
+  constexpr size_t kPerWorker = 6;
+  const auto is_quick = [](const Finding& finding) {
+    return !IsLargeCase(finding) && !Stalls(finding) &&
+           finding.detector == Detector::kWorker;
+  };
+  std::vector<Finding> inputs = {first};
+  for (const auto& [finding, work] : waiting) {
+    if (inputs.size() == kPerWorker || !is_quick(first)) break;
+    if (work == Work::kTest && finding != &first && is_quick(*finding) &&
+        CanStart(*finding, work))
+      inputs.push_back(*finding);
+  }
+  KnownIssues causes;
+  for (const Finding& input : inputs) {
+    const Finding* root = store_.catalog().CauseWithKey(input.variant_of).head;
+    if (root != nullptr && root->variant_of.empty())
+      causes.push_back(RuleOf({root}));
+  }
+  tasks_.push_back(
+      {inputs, Work::kTest,
+       std::async(std::launch::async, TestCauses, inputs, causes, options_)});
 }
 
-void TriageQueue::Start(const Finding& finding, bool spot_check) {
-  tasks_.push_back({finding, spot_check,
-                    std::async(std::launch::async,
-                               finding.stage == Stage::kRaw ? Group : Finish,
-                               finding, options_)});
-}
-
-absl::Status TriageQueue::Pump(int threads, bool fuzzing) {
+absl::Status TriageQueue::TakeInFinished() {
   for (auto task = tasks_.begin(); task != tasks_.end();) {
-    if (task->result.wait_for(std::chrono::seconds(0)) !=
+    if (task->results.wait_for(std::chrono::seconds(0)) !=
         std::future_status::ready) {
       ++task;
       continue;
     }
-    absl::StatusOr<Triaged> triaged = task->result.get();
-    if (triaged.ok()) {
-      TS_RETURN_IF_ERROR(TakeIn(*task, *std::move(triaged)));
-    } else {
-      given_up_.insert(task->input.signature());
-      TS_RETURN_IF_ERROR(
-          hooks_.on_harness_error(std::string(triaged.status().message()),
-                                  task->input.failure.failing));
-    }
+    std::vector<absl::StatusOr<Triaged>> results = task->results.get();
+    const std::vector<Finding> inputs = std::move(task->inputs);
     task = tasks_.erase(task);
     look_for_work_ = true;
-  }
-  constexpr int kFewestThreads = 2;
-  if (fuzzing)
-    threads = std::min(threads, std::max(threads * 3 / 8, kFewestThreads));
-  const int spare = (threads + 2) / 3;
-  look_for_work_ = look_for_work_ || !fuzzing;
-  while (look_for_work_ && std::ssize(tasks_) < threads) {
-    const Finding* next =
-        NextToTriage(/*only_urgent=*/fuzzing && CountThatCanWait() >= spare);
-    look_for_work_ = next != nullptr;
-    if (look_for_work_) Start(*next, /*spot_check=*/false);
-  }
-  if (fuzzing && !spot_checks_.empty() && std::ssize(tasks_) < spare &&
-      HasRoomFor(spot_checks_.front())) {
-    Start(spot_checks_.front(), /*spot_check=*/true);
-    spot_checks_.pop_front();
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (results[i].ok()) {
+        TS_RETURN_IF_ERROR(intake_.TakeIn(inputs[i], *std::move(results[i])));
+        continue;
+      }
+      given_up_.insert(inputs[i].signature());
+      TS_RETURN_IF_ERROR(
+          hooks_.on_harness_error(std::string(results[i].status().message()),
+                                  inputs[i].failure.failing));
+    }
   }
   return absl::OkStatus();
 }
 
-absl::Status TriageQueue::TakeIn(const Task& task, Triaged triaged) {
-  Finding& finding = triaged.finding;
-  const std::map<std::string, Finding>& findings = store_.findings();
-  const std::string old_signature = task.input.signature();
-  // While the task ran, its finding may have been counted again, or merged.
-  const auto old = findings.find(old_signature);
-  const bool replaces_old = !task.spot_check && old != findings.end() &&
-                            old->second.stage == task.input.stage;
-  finding.count = 0;
-  if (replaces_old) CountUnder(old->second, finding);
-
-  if (finding.repeats == 0 && task.input.stage == Stage::kRaw) {
-    if (!replaces_old) return absl::OkStatus();
-    // A deadline that is missed once shows a busy machine, not a bug.
-    if (finding.failure.diagnosis.verdict == Verdict::kHang)
-      return store_.Remove(old_signature, nullptr);
-  }
-  const auto twin = findings.find(finding.signature());
-  const bool has_twin =
-      twin != findings.end() && !(replaces_old && twin == old);
-  if (has_twin && twin->second.is_cause() &&
-      twin->second.stage >= finding.stage) {
-    CountUnder(finding, store_.Amend(finding.signature()));
-    TS_RETURN_IF_ERROR(store_.SaveAmended());
-  } else {
-    const bool is_new_cause = task.input.stage == Stage::kRaw;
-    if (has_twin) CountUnder(twin->second, finding);
-    finding.count = std::max<int64_t>(finding.count, 1);
-    finding.aliases.erase(finding.signature());
-    finding.known_as = hooks_.known_as(finding);
-    TS_RETURN_IF_ERROR(store_.Put(finding, triaged.attachments));
-    if (is_new_cause) hooks_.on_new_cause(finding);
-  }
-  if (replaces_old && old_signature != finding.signature())
-    TS_RETURN_IF_ERROR(store_.Remove(old_signature, &finding));
-  return AbsorbRawFindings();
-}
-
-absl::Status TriageQueue::AbsorbRawFindings() {
-  std::vector<Finding> raw;
-  for (const auto& [signature, finding] : store_.findings()) {
-    if (finding.stage == Stage::kRaw) raw.push_back(finding);
-  }
-  for (const Finding& finding : raw) {
-    const Finding* cause = CauseOf(finding.cause(), store_);
-    if (cause == nullptr) continue;
-    CountUnder(finding, store_.Amend(cause->signature()));
-    MaybeSpotCheck(finding);
-    TS_RETURN_IF_ERROR(store_.SaveAmended());
-    TS_RETURN_IF_ERROR(store_.Remove(finding.signature(), nullptr));
+absl::Status TriageQueue::Pump(int threads, bool fuzzing, Work least) {
+  TS_RETURN_IF_ERROR(TakeInFinished());
+  const auto share = [&](int eighths, int at_least) {
+    return fuzzing
+               ? std::max(threads * eighths / 8, std::min(threads, at_least))
+               : threads;
+  };
+  const std::array most = {share(4, 2), share(2, 1), share(1, 1)};
+  const int most_in_all = share(5, 2);
+  if (std::ssize(tasks_) >= most_in_all ||
+      (!std::exchange(look_for_work_, false) && fuzzing))
+    return absl::OkStatus();
+  const std::vector<Waiting> waiting = Unfinished();
+  for (const auto& [finding, work] : waiting) {
+    if (work > least || std::ssize(tasks_) >= most_in_all) break;
+    if (std::ranges::count(tasks_, work, &Task::work) >=
+            most[static_cast<int>(work)] ||
+        !CanStart(*finding, work))
+      continue;
+    if (work == Work::kTest) {
+      StartTests(*finding, waiting);
+    } else {
+      StartTriage(*finding, work);
+    }
   }
   return absl::OkStatus();
 }

@@ -1,22 +1,37 @@
 #include "fuzz/cli/case_files.h"
 
+#include <algorithm>
+#include <iostream>
 #include <system_error>
 
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
-#include "fuzz/store/store.h"
+#include "fuzz/cli/terminal.h"
+#include "fuzz/store/finding_files.h"
 
 namespace tensorsift {
 
 namespace {
 
+// One case for each cause.
+absl::Status CollectCampaign(const Path& folder, std::vector<Path>& files) {
+  TS_ASSIGN_OR_RETURN(const Store store, ReadCampaign(folder));
+  const auto first = std::ssize(files);
+  for (const auto& [signature, finding] : store.findings()) {
+    if (store.FolderOf(finding).parent_path().filename() == kFindingsFolder)
+      files.push_back(store.FolderOf(finding) / kCaseFile);
+  }
+  std::sort(files.begin() + first, files.end());
+  return absl::OkStatus();
+}
+
 absl::Status Collect(const Path& folder, std::vector<Path>& files) {
   std::error_code ignored;
-  if (Exists(folder / kStateFile)) return Collect(folder / "findings", files);
-  if (Exists(folder / "finding.json")) {
-    files.push_back(folder / "case.json");
+  if (Exists(folder / kStateFile)) return CollectCampaign(folder, files);
+  if (Exists(folder / kFindingFile)) {
+    files.push_back(folder / kCaseFile);
     return absl::OkStatus();
   }
   TS_ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(folder));
@@ -38,6 +53,17 @@ absl::Status Collect(const Path& folder, std::vector<Path>& files) {
 }
 
 }  // namespace
+
+void PrintWarnings(const Store& store) {
+  for (const std::string& warning : store.warnings())
+    std::cerr << "tensorsift: warning: " << Printable(warning) << "\n";
+}
+
+absl::StatusOr<Store> ReadCampaign(const Path& folder) {
+  absl::StatusOr<Store> store = Store::Read(folder);
+  if (store.ok()) PrintWarnings(*store);
+  return store;
+}
 
 absl::StatusOr<Case> LoadCase(const Path& file) {
   const absl::StatusOr<std::string> text = ReadFile(file);

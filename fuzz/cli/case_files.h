@@ -7,6 +7,7 @@
 
 #include "engine/graph/case.h"
 #include "fuzz/cli/exit_code.h"
+#include "fuzz/store/store.h"
 #include "fuzz/system/files.h"
 
 namespace tensorsift {
@@ -27,6 +28,10 @@ struct LoadedCase {
 // Reports each file that cannot be read, and makes `exit_code` say so.
 std::vector<LoadedCase> LoadCases(const std::vector<Path>& paths,
                                   ExitCode& exit_code);
+
+// Store::Read, with its warnings printed.
+absl::StatusOr<Store> ReadCampaign(const Path& folder);
+void PrintWarnings(const Store& store);
 
 }  // namespace tensorsift
 

@@ -98,6 +98,15 @@ struct ReportArguments {
 };
 CommandResult ReportCommand(const ReportArguments& arguments);
 
+struct MarkArguments {
+  Path folder;
+  std::string id;
+  std::string status;
+  std::string link;
+  Path rule;
+};
+CommandResult MarkCommand(const MarkArguments& arguments);
+
 struct GateArguments {
   EngineArguments engine;
   std::vector<Path> cases;
@@ -173,6 +182,11 @@ struct BisectArguments {
   bool host_only = false;
 };
 CommandResult BisectCommand(const BisectArguments& arguments);
+
+struct FormatArguments {
+  Path file;
+};
+CommandResult FormatCommand(const FormatArguments& arguments);
 
 struct SchemaArguments {};
 CommandResult SchemaCommand(const SchemaArguments& arguments);

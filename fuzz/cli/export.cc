@@ -7,6 +7,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
+#include "engine/ops/mma_instruction.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
@@ -33,27 +34,33 @@ absl::StatusOr<Numerics> NumericsOf(const Case& test_case,
   return built.ok() ? built->numerics : kUsualNumerics;
 }
 
-// A large reproducer compares only some elements, so the case is run to find
-// those that are wrong. Empty, with a note that says why, when none fails.
+// A program lists only some elements, and watches only for what it must, so the
+// case is run to see how it fails. Empty when it does not.
 absl::StatusOr<std::optional<Failure>> FindFailure(
     const Case& test_case, const EngineArguments& engine) {
-  TS_ASSIGN_OR_RETURN(const auto worker,
-                      OpenWorker(engine, /*with_mlir=*/false));
-  if (worker->environment().gpu.empty()) {
-    std::cerr << "There is no GPU here to find this large case's wrong "
-                 "elements.\n";
-    return std::nullopt;
-  }
-  std::cerr << "Running this large case to find its wrong elements.\n";
+  const bool is_large = NeedsLargeReproducer(test_case.graph);
+  const auto worker = OpenWorker(engine, /*with_mlir=*/false);
+  // A small case can do without.
+  if (!worker.ok() && !is_large) return std::nullopt;
+  TS_RETURN_IF_ERROR(worker.status());
+  const bool has_gpu = !(*worker)->environment().gpu.empty();
+  if (is_large)
+    std::cerr << (has_gpu
+                      ? "Running this large case to find its wrong elements.\n"
+                      : "There is no GPU here to find this large case's wrong "
+                        "elements.\n");
   const Outcome outcome = Judge(
-      *worker, test_case,
-      {.retry_faults_on_plain_buffers = false, .stop_at_first_finding = true});
-  if (outcome.verdict == Verdict::kHarnessError)
+      **worker, test_case,
+      {.plans = {has_gpu ? PlanChoice::Kind::kAll : PlanChoice::Kind::kNone},
+       .retry_faults_on_plain_buffers = false,
+       .stop_at_first_finding = true});
+  if (outcome.verdict == Verdict::kHarnessError && has_gpu)
     return absl::InternalError(outcome.reason);
   std::vector<Failure> failures = FailuresOf(test_case, outcome);
   if (!failures.empty()) return std::move(failures.front());
-  std::cerr << "It does not fail here: its verdict is " << Name(outcome.verdict)
-            << ".\n";
+  if (has_gpu)
+    std::cerr << "It does not fail here: its verdict is "
+              << Name(outcome.verdict) << ".\n";
   return std::nullopt;
 }
 
@@ -72,7 +79,7 @@ CommandResult ExportCommand(const ExportArguments& arguments) {
   if (const std::optional<Language> language =
           FromName<Language>(arguments.language)) {
     std::optional<Failure> failure;
-    if (NeedsLargeReproducer(test_case.graph) && test_case.run.before.empty()) {
+    if (test_case.run.before.empty() && TargetOf(test_case) == Target::kCudnn) {
       TS_ASSIGN_OR_RETURN(failure, FindFailure(test_case, arguments.engine));
     }
     if (!failure) {
@@ -84,6 +91,11 @@ CommandResult ExportCommand(const ExportArguments& arguments) {
     program = ReproducerOf(*failure, *language, &checks);
     if (!checks.empty())
       std::cerr << "The program makes its own data.\n" << checks << "\n";
+  } else if (arguments.language == "torch") {
+    program = WriteTorchReproducer(test_case);
+    if (program.ok() && !TorchUsesCudnnFor(test_case.graph))
+      std::cerr << "PyTorch has kernels of its own for these ops, so the "
+                   "program does not reach cuDNN.\n";
   } else {
     TS_ASSIGN_OR_RETURN(const bool shape_is_array,
                         ShapeIsArray(arguments.engine.worker));

@@ -2,12 +2,14 @@
 
 #include <csignal>
 #include <iostream>
+#include <optional>
 
 #include <absl/time/clock.h>
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "fuzz/campaign/campaign.h"
+#include "fuzz/campaign/fleet.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/summary.h"
@@ -95,13 +97,6 @@ absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments) {
   TS_ASSIGN_OR_RETURN(options.known_issues,
                       arguments.engine.LoadKnownIssues(options.guarded ||
                                                        !options.from_scratch));
-  if (arguments.baseline.empty()) return options;
-  TS_ASSIGN_OR_RETURN(const Store baseline, Store::Read(arguments.baseline));
-  for (const auto& [signature, finding] : baseline.findings()) {
-    options.baseline.push_back(finding.cause());
-    for (const std::string& alias : finding.aliases)
-      options.baseline.push_back(Signature::Parse(alias));
-  }
   return options;
 }
 
@@ -110,6 +105,11 @@ absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments) {
 CommandResult FuzzCommand(const FuzzArguments& arguments) {
   TS_ASSIGN_OR_RETURN(const CampaignOptions loaded, OptionsOf(arguments));
   CampaignOptions options = loaded;
+  std::optional<Store> baseline;
+  if (!arguments.baseline.empty()) {
+    TS_ASSIGN_OR_RETURN(baseline, ReadCampaign(arguments.baseline));
+    options.baseline = &baseline->catalog();
+  }
   Environment environment;
   // As the jobs will open it, so that the user hears if they count no kernels.
   EngineArguments probe = arguments.engine;
@@ -120,11 +120,17 @@ CommandResult FuzzCommand(const FuzzArguments& arguments) {
     return worker.status();
   }
   TS_ASSIGN_OR_RETURN(Store store, Store::Open(arguments.out, environment));
+  PrintWarnings(store);
+  if (baseline) {
+    for (const auto& [id, mark] : baseline->catalog().marks())
+      TS_RETURN_IF_ERROR(store.AddMark(mark));
+  }
 
   if (arguments.total)
     options.time = std::max(
-        options.time -
-            absl::Trunc(absl::Seconds(store.tally().seconds), absl::Seconds(1)),
+        options.time - absl::Trunc(absl::Seconds(store.tally().seconds +
+                                                 store.tally().triage_seconds),
+                                   absl::Seconds(1)),
         absl::ZeroDuration());
 
   std::cerr << Describe(environment) << "\n"
@@ -136,6 +142,10 @@ CommandResult FuzzCommand(const FuzzArguments& arguments) {
     std::cerr << "Running the host targets, which plan graphs and execute no "
                  "kernel\n";
 
+  if (!HasSanitizedTargets())
+    std::cerr << "The frontend is not run under ASan and UBSan, as those "
+                 "targets are not built; scripts/build adds them\n";
+
   CatchStopSignals();
   StatusPrinter progress(store, options.time);
   const CampaignEnd end = RunCampaign(
@@ -144,19 +154,19 @@ CommandResult FuzzCommand(const FuzzArguments& arguments) {
        .on_new_cause =
            [&](const Finding& finding) {
              progress.Clear();
-             std::cerr << (finding.known_as.empty() ? "new: " : "known: ")
-                       << Printable(finding.signature()) << "\n";
+             std::cerr << "new: " << Printable(finding.signature()) << "\n";
            },
        .should_stop = [] { return stop_requested != 0; }});
   progress.Clear();
 
+  const std::vector<Cause> causes = store.catalog().Causes();
   (arguments.engine.json ? std::cerr : std::cout)
-      << Summary(store, end, arguments.engine) << std::flush;
-  ExitCode exit_code =
-      store.CountNew() == 0 ? ExitCode::kClean : ExitCode::kFindings;
+      << Summary(store, causes, end, arguments.engine) << std::flush;
+  ExitCode exit_code = ExitCodeOf(causes);
   if (end.harness_errors > 0) exit_code = ExitCode::kCannot;
   if (!end.status.ok()) exit_code = Fail(end.status);
-  if (arguments.engine.json) std::cout << JsonLine(SummaryJson(store, end));
+  if (arguments.engine.json)
+    std::cout << JsonLine(SummaryJson(store, causes, end));
   return exit_code;
 }
 

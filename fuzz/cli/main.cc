@@ -191,11 +191,11 @@ void AddExport(Program& program) {
   AddCase(command, args.file);
   command.add_option("--as", args.language, "The language")
       ->required()
-      ->check(CLI::IsMember({"cpp", "python", "mlir"}));
+      ->check(CLI::IsMember({"cpp", "python", "torch", "mlir"}));
   AddOption(command, "--out", "FILE", args.out,
             "Where to (default: standard output)");
   AddCudnn(command, args.engine.worker,
-           "Ask this cuDNN for the plan's numerical notes");
+           "Run the case on this cuDNN, to see how it fails");
   AddGpuProfile(command);
   AddMlirOpt(command, args.engine.worker);
 }
@@ -263,6 +263,22 @@ void AddReport(Program& program) {
       ->required();
   AddOption(command, "--out", "FILE", args.out,
             "Where to (default: report.html in that folder)");
+}
+
+void AddMark(Program& program) {
+  auto [command, args] =
+      program.Add("mark", "Record what became of a finding",
+                  "night 3fa90c21d7 filed --rule ours.json", MarkCommand);
+  AddOption(command, "folder", "DIR", args.folder, "A campaign's folder")
+      ->required();
+  AddOption(command, "id", "ID", args.id, "A finding, or one of its variants")
+      ->required();
+  command.add_option("status", args.status, "What became of it")
+      ->required()
+      ->check(CLI::IsMember({"filed", "wontfix", "duplicate"}));
+  AddOption(command, "--link", "URL", args.link, "Where it is discussed");
+  AddOption(command, "--rule", "FILE", args.rule,
+            "Also add it to this file of known issues");
 }
 
 void AddSupport(Program& program) {
@@ -350,6 +366,13 @@ void AddBisect(Program& program) {
   AddJson(command, args.engine.json, /*by_line=*/true);
 }
 
+void AddFormat(Program& program) {
+  auto [command, args] = program.Add(
+      "format", "Print a case as plain JSON, with the format's own names",
+      "by_hand.json", FormatCommand);
+  AddCase(command, args.file);
+}
+
 void AddSchema(Program& program) {
   program.Add("schema", "Print the JSON Schema of a case", "> case.schema.json",
               SchemaCommand);
@@ -378,9 +401,10 @@ CommandResult Run(int argc, char** argv) {
       "Exit codes: 0 clean, 1 findings, 2 bad usage or a bad file, 3 this "
       "machine cannot do it.");
   for (const auto add :
-       {AddDoctor, AddFuzz, AddReplay, AddCheck, AddOracle, AddGenerate,
-        AddReduce, AddExport, AddGate, AddReport, AddSupport, AddCompile,
-        AddMerge, AddImport, AddCapture, AddErrata, AddBisect, AddSchema})
+       {AddDoctor,   AddFuzz,    AddReplay,  AddCheck,  AddOracle,
+        AddGenerate, AddReduce,  AddExport,  AddGate,   AddReport,
+        AddMark,     AddSupport, AddCompile, AddMerge,  AddImport,
+        AddCapture,  AddErrata,  AddBisect,  AddFormat, AddSchema})
     add(program);
   try {
     app.parse(argc, argv);

@@ -12,6 +12,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
+#include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/gate_summary.h"
 #include "fuzz/cli/summary.h"
@@ -19,6 +20,7 @@
 #include "fuzz/gate/shards.h"
 #include "fuzz/report/campaign_page.h"
 #include "fuzz/report/gate_reports.h"
+#include "fuzz/store/finding_files.h"
 #include "fuzz/system/stored_json.h"
 
 namespace tensorsift {
@@ -84,7 +86,8 @@ absl::Status CheckAlike(const Store& first, const Store& other) {
 
 // A merge that is cut short must not look like a whole one, so the folder gets
 // its name last.
-absl::Status WriteCampaign(const std::vector<Store>& parts, const Path& out) {
+absl::StatusOr<Store> WriteCampaign(std::vector<Store>& parts,
+                                    const Path& out) {
   const Path folder = (out / "").parent_path();
   const Path partial =
       folder.parent_path() /
@@ -94,26 +97,40 @@ absl::Status WriteCampaign(const std::vector<Store>& parts, const Path& out) {
   TS_ASSIGN_OR_RETURN(Store merged,
                       Store::Open(partial, parts.front().environment()));
   TS_RETURN_IF_ERROR(MergeCampaigns(parts, merged));
+  PrintWarnings(merged);
   TS_RETURN_IF_ERROR(WriteFile(partial / kPageName, RenderPage(merged)));
-  return rename(partial.c_str(), folder.c_str()) == 0
-             ? absl::OkStatus()
-             : SystemError("write", folder);
+  TS_RETURN_IF_ERROR(merged.Rename(folder));
+  return merged;
+}
+
+// A task that never started leaves its folder empty, and that is no stray.
+bool IsStray(const Path& folder) {
+  return Exists(folder) && !Exists(folder / kStateFile) &&
+         !IsFolder(folder / kFindingsFolder) &&
+         !ListFolder(folder).value_or(std::vector{folder}).empty();
 }
 
 CommandResult MergeCampaign(const MergeArguments& arguments) {
   ExitCode exit_code = ExitCode::kClean;
   std::vector<Store> parts;
   for (const Path& folder : arguments.folders) {
-    absl::StatusOr<Store> part = Store::Read(folder);
+    if (IsStray(folder)) {
+      std::cerr << "tensorsift: warning: " << Printable(folder.string())
+                << " is left out: it is not a campaign's folder\n";
+      continue;
+    }
+    absl::StatusOr<Store> part = ReadCampaign(folder);
     if (!part.ok()) {
       exit_code = Worse(exit_code, Fail(part.status()));
       continue;
     }
+    if (part->lost_counts() && part->findings().empty()) continue;
     TS_RETURN_IF_ERROR(
         CheckAlike(parts.empty() ? *part : parts.front(), *part));
     const Tally& tally = part->tally();
-    if ((part->environment().gpu.empty() ? tally.cases : tally.plan_runs) ==
-            0 ||
+    const int64_t checked =
+        part->environment().gpu.empty() ? tally.cases : tally.plan_runs;
+    if ((checked == 0 && !part->lost_counts()) ||
         Exists(folder / "harness_errors"))
       exit_code = Worse(
           exit_code,
@@ -121,13 +138,16 @@ CommandResult MergeCampaign(const MergeArguments& arguments) {
                                    " checked nothing, or has harness errors")));
     parts.push_back(*std::move(part));
   }
-  if (parts.empty()) return exit_code;
-  TS_RETURN_IF_ERROR(WriteCampaign(parts, arguments.out));
-  TS_ASSIGN_OR_RETURN(const Store merged, Store::Read(arguments.out));
-  (arguments.json ? std::cerr : std::cout) << Summary(merged, {}, {});
-  if (arguments.json) std::cout << JsonLine(SummaryJson(merged, {}));
-  return Worse(exit_code,
-               merged.CountNew() > 0 ? ExitCode::kFindings : ExitCode::kClean);
+  if (parts.empty())
+    return Worse(
+        exit_code,
+        Fail(absl::InvalidArgumentError("there is no campaign to merge")));
+  TS_ASSIGN_OR_RETURN(const Store merged, WriteCampaign(parts, arguments.out));
+  const std::vector<Cause> causes = merged.catalog().Causes();
+  (arguments.json ? std::cerr : std::cout)
+      << Summary(merged, causes, {}, {.json = arguments.json});
+  if (arguments.json) std::cout << JsonLine(SummaryJson(merged, causes, {}));
+  return Worse(exit_code, ExitCodeOf(causes));
 }
 
 }  // namespace

@@ -113,7 +113,8 @@ CommandResult ReduceCommand(const ReduceArguments& arguments) {
       .worker = arguments.engine.worker,
       .guard = arguments.engine.guarded ? &issues : nullptr,
       .patience = absl::Minutes(5),
-      .gather_evidence = !arguments.evidence.empty()};
+      .gather_evidence = !arguments.evidence.empty(),
+      .issues = &issues};
   TS_ASSIGN_OR_RETURN(Triaged triaged, Triage(arguments, test_case, options));
   const Finding& finding = triaged.finding;
   Case reduced = finding.failure.failing;
@@ -135,6 +136,9 @@ CommandResult ReduceCommand(const ReduceArguments& arguments) {
             << DescribeRepeats(finding)
             << "; ops: " << test_case.graph.ops.size() << " before, "
             << reduced.graph.ops.size() << " after\n";
+  if (!finding.known_issue.empty())
+    std::cerr << "  " << Printable(finding.known_as) << " ("
+              << Name(finding.match) << ")\n";
   if (arguments.engine.json) {
     nlohmann::json json = ToJson(finding);
     json["case"] = nlohmann::json::parse(text);

@@ -11,12 +11,12 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
+#include "fuzz/cli/replay_issues.h"
 #include "fuzz/cli/replay_timing.h"
 #include "fuzz/cli/terminal.h"
 #include "fuzz/gate/case_weight.h"
 #include "fuzz/judge/backend.h"
 #include "fuzz/judge/judge.h"
-#include "fuzz/judge/waiver.h"
 #include "fuzz/system/heap.h"
 #include "fuzz/system/progress.h"
 #include "fuzz/system/stored_json.h"
@@ -29,7 +29,7 @@ namespace tensorsift {
 namespace {
 
 nlohmann::json ToJson(const Path& file, const Outcome& outcome,
-                      const KnownIssue* issue, const Environment& environment) {
+                      const Environment& environment) {
   nlohmann::json plans = nlohmann::json::array();
   for (const PlanOutcome& plan : outcome.plans) {
     plans.push_back({{"name", plan.name},
@@ -49,12 +49,12 @@ nlohmann::json ToJson(const Path& file, const Outcome& outcome,
           {"sampled", false},  // What runs is compared whole.
           {"log", outcome.log},
           {"warnings", outcome.warnings},
-          {"known_issue", issue == nullptr ? "" : issue->id},
+
           {"environment", environment}};
 }
 
 void Print(const Path& file, const Case& test_case, const Outcome& outcome,
-           const KnownIssue* issue, const Platform& platform) {
+           const Explanation& explanation, const Platform& platform) {
   constexpr int kPlansListed = 8;
   std::cout << Printable(file.string()) << ": " << Paint(outcome.verdict)
             << "\n  " << Printable(outcome.reason) << "\n";
@@ -68,8 +68,7 @@ void Print(const Path& file, const Case& test_case, const Outcome& outcome,
             << DescribeSupport(test_case.graph, outcome.verdict, backend,
                                platform)
             << "\n";
-  if (issue != nullptr)
-    std::cout << "  " << Printable(issue->ToString()) << "\n";
+  std::cout << Describe(explanation);
   if (outcome.plans.empty() || !backend.has_heuristics) return;
   std::vector<std::string> failing;
   bool hits_default = false;
@@ -122,6 +121,7 @@ CommandResult ReplayCommand(const ReplayArguments& arguments) {
       .guard = arguments.engine.guarded ? &issues : nullptr,
       .vary_data = arguments.plans == "sample"};
   std::vector<Outcome> outcomes(cases.size());
+  std::vector<Explanation> explanations(cases.size());
   std::vector<nlohmann::json> times(cases.size());
   std::map<Verdict, int> counts;
   std::vector<double> weights;
@@ -136,17 +136,16 @@ CommandResult ReplayCommand(const ReplayArguments& arguments) {
     const Outcome outcome = std::move(outcomes[i]);
     ++counts[outcome.verdict];
     exit_code = Worse(exit_code, ExitCodeOf(outcome.verdict));
-    const KnownIssue* issue =
-        FindWaiver(cases[i].graph, outcome, environment, issues,
-                   EnginesFailingLike(outcome, outcome.plans));
     const auto pause = progress->Pause();
     if (arguments.engine.json) {
-      nlohmann::json line = ToJson(files[i], outcome, issue, environment);
+      nlohmann::json line = ToJson(files[i], outcome, environment);
+      AddExplanation(explanations[i], line);
       line.update(times[i]);
       if (arguments.timing) AddTimes(outcome, plan_times[i], line);
       std::cout << JsonLine(line);
     } else {
-      Print(files[i], cases[i], outcome, issue, environment.platform());
+      Print(files[i], cases[i], outcome, explanations[i],
+            environment.platform());
       std::cout << DescribeTimes(outcome, plan_times[i]);
     }
     std::cout.flush();
@@ -160,10 +159,12 @@ CommandResult ReplayCommand(const ReplayArguments& arguments) {
         own.on_progress = [&](double share) { stage.Report(i, share); };
         stage.Report(i, 0);
         outcomes[i] = Judge(engine, cases[i], own);
-        stage.Finish(i);
         times[i] = {
             {"seconds", absl::ToDoubleSeconds(absl::Now() - start)},
             {"library_seconds", engine.library_seconds() - in_libraries}};
+        explanations[i] =
+            Explain(engine, cases[i], outcomes[i], issues, options.guard);
+        stage.Finish(i);
       },
       [&](size_t i) {
         if (!arguments.timing) deliver(i);

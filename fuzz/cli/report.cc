@@ -1,16 +1,17 @@
 #include <iostream>
 
 #include "engine/graph/status_macros.h"
+#include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/report/campaign_page.h"
 
 namespace tensorsift {
 
 CommandResult ReportCommand(const ReportArguments& arguments) {
-  TS_ASSIGN_OR_RETURN(const Store store, Store::Read(arguments.folder));
+  TS_ASSIGN_OR_RETURN(const Store store, ReadCampaign(arguments.folder));
   const Path page =
       arguments.out.empty() ? arguments.folder / kPageName : arguments.out;
-  TS_RETURN_IF_ERROR(WriteFile(page, RenderPage(store)));
+  TS_RETURN_IF_ERROR(WriteFile(page, RenderPage(store, page.parent_path())));
   std::cout << page.string() << "\n";
   return ExitCode::kClean;
 }

@@ -5,9 +5,11 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
 #include "fuzz/cli/terminal.h"
 #include "fuzz/report/campaign_page.h"
+#include "fuzz/triage/title.h"
 #include "fuzz/worker/protocol.h"
 
 namespace tensorsift {
@@ -18,10 +20,19 @@ std::string Clock(absl::Duration duration) {
   return absl::FormatDuration(absl::Trunc(duration, absl::Seconds(1)));
 }
 
-int64_t CountUnfinished(const Store& store) {
-  return std::ranges::count_if(store.findings(), [](const auto& entry) {
-    return entry.second.stage != Stage::kDone;
+int64_t CountUnfinished(const std::vector<Cause>& causes) {
+  return std::ranges::count_if(causes, [](const Cause& cause) {
+    return cause.needs_attention() && cause.head->stage != Stage::kDone;
   });
+}
+
+int64_t CountMarked(const std::vector<Cause>& causes) {
+  return std::ranges::count_if(
+      causes, [](const Cause& cause) { return cause.mark != nullptr; });
+}
+
+int64_t CountVariants(const Store& store, const std::vector<Cause>& causes) {
+  return std::ssize(store.findings()) - std::ssize(causes);
 }
 
 std::string ReplayLine(const Store& store, const Finding& finding,
@@ -49,88 +60,90 @@ std::string ReplayLine(const Store& store, const Finding& finding,
       arguments.guarded ? "--guarded " : "", file);
 }
 
-std::string DescribeNew(const Store& store, const Finding& finding,
-                        const EngineArguments& arguments) {
-  constexpr size_t kReasonLength = 240;
-  const Failure& failure = finding.failure;
-  const std::string& plan = failure.failing.run.plan;
-  std::string text =
-      absl::StrFormat("\n%s  %s  (count %d)\n", finding.Id(),
-                      Printable(finding.signature()), finding.count);
-  if (!finding.what_matters.empty())
-    absl::StrAppend(&text, "  ", Printable(finding.what_matters), "\n");
-  absl::StrAppend(&text, "  ", Name(failure.diagnosis.verdict), ": ",
-                  Printable(failure.diagnosis.reason.substr(0, kReasonLength)),
-                  "\n");
-  if (!plan.empty())
-    absl::StrAppend(
-        &text, "  plan: ", plan,
-        failure.hits_default_plan ? ", the default\n" : ", not the default\n");
-  absl::StrAppend(&text, "  graph: ", DescribeSupport(finding), "\n  ",
-                  DescribeRepeats(finding), "\n");
-  return absl::StrCat(text, "  ", ReplayLine(store, finding, arguments), "\n");
+std::string Headline(const Cause& cause) {
+  const Finding& head = *cause.head;
+  std::vector<std::string> facts = {absl::StrCat("count ", cause.count)};
+  if (head.failure.hits_default_plan && !head.failure.engines.empty())
+    facts.emplace_back("default plan");
+  if (head.documented() == Documented::kYes) facts.emplace_back("documented");
+  if (head.stage != Stage::kDone) facts.emplace_back("in triage");
+  return absl::StrCat(head.Id(), "  ", Printable(TitleOf(head)), "  (",
+                      absl::StrJoin(facts, "; "), ")\n");
 }
 
-std::string FamilyTable(const Tally& tally) {
-  std::string table;
-  for (const std::vector<std::string>& row : tally.Table()) {
-    absl::StrAppendFormat(&table, "  %-30s %8s %8s %8s %12s %8s %8s %10s\n",
-                          row[0], row[1], row[2], row[3], row[4], row[5],
-                          row[6], row[7]);
-  }
-  return table;
-}
-
-}  // namespace
-
-std::string StatusLine(const Store& store, absl::Duration elapsed,
-                       absl::Duration time) {
-  const Tally& tally = store.tally();
-  return absl::StrFormat(
-      "[%s/%s] %d cases, %d plan runs (%.0f/s), %d findings (%d in triage)",
-      Clock(elapsed), Clock(time), tally.cases, tally.plan_runs,
-      static_cast<double>(tally.plan_runs) / std::max(tally.seconds, 1.0),
-      store.findings().size(), CountUnfinished(store));
-}
-
-std::string Summary(const Store& store, const CampaignEnd& end,
-                    const EngineArguments& arguments) {
-  const Tally& tally = store.tally();
-  std::string text = absl::StrCat("New findings: ", store.CountNew());
-  // Beside JSON, the summary is not on standard output.
-  if (!arguments.json)
-    text = Paint(text, store.CountNew() > 0 ? Tone::kBad : Tone::kGood);
-  text += "\n";
-  std::string known;
-  for (const Finding* finding : store.Ranked()) {
-    if (finding->known_as.empty()) {
-      text += DescribeNew(store, *finding, arguments);
-    } else {
-      absl::StrAppendFormat(&known, "  %s  %s  (count %d; %s)\n    %s\n",
-                            finding->Id(), Printable(finding->signature()),
-                            finding->count, Printable(finding->known_as),
-                            ReplayLine(store, *finding, arguments));
+// The fewer they are, the more is said of each.
+std::string ListNew(const Store& store, const std::vector<Cause>& causes,
+                    const EngineArguments& arguments, int64_t lines) {
+  constexpr size_t kReasonLength = 160;
+  const int64_t count = CountWith(causes, Standing::kNew);
+  const bool has_room = 3 * count <= lines;
+  const int64_t listed = count < lines ? count : lines - 2;
+  std::string text;
+  for (int64_t i = 0; i < listed; ++i) {
+    const Finding& head = *causes[i].head;
+    text += Headline(causes[i]);
+    if (has_room || 2 * count < lines) {
+      const std::string& words = head.what_matters.empty()
+                                     ? head.failure.diagnosis.reason
+                                     : head.what_matters;
+      absl::StrAppend(&text, "  ", Printable(words.substr(0, kReasonLength)),
+                      words.size() > kReasonLength ? "...\n" : "\n");
     }
+    if (has_room)
+      absl::StrAppend(&text, "  ", ReplayLine(store, head, arguments), "\n");
   }
-  if (!known.empty())
-    absl::StrAppend(&text, "\nKnown findings: ",
-                    std::ssize(store.findings()) - store.CountNew(), "\n",
-                    known);
-  absl::StrAppend(&text, "\n", FamilyTable(tally), "\n");
-  absl::StrAppendFormat(&text,
-                        "%s%d findings, %d of them new, from %d cases and %d "
-                        "plan runs in %s.\nReport: %s\n",
-                        end.interrupted ? "Interrupted. " : "",
-                        store.findings().size(), store.CountNew(), tally.cases,
-                        tally.plan_runs, Clock(absl::Seconds(tally.seconds)),
-                        (store.folder() / kPageName).string());
-  if (const int64_t unfinished = CountUnfinished(store); unfinished > 0)
+  if (listed < count)
+    absl::StrAppend(&text, "... and ", count - listed, " more, on the page.\n");
+  if (!has_room)
+    absl::StrAppend(&text, "To run the first: ",
+                    ReplayLine(store, *causes.front().head, arguments), "\n");
+  return text;
+}
+
+std::string CountTheRest(const std::vector<Cause>& causes) {
+  constexpr int64_t kNamed = 2;
+  std::vector<std::string> counts;
+  for (const auto& [status, words] :
+       {std::pair(Standing::kKnown, "known"),
+        {Standing::kLikely, "likely known"},
+        {Standing::kBaseline, kInTheBaseline},
+        {Standing::kInvalid, "of invalid input"},
+        {Standing::kFlaky, "that did not repeat"},
+        {Standing::kFiled, "filed"},
+        {Standing::kDuplicate, "marked as duplicates"},
+        {Standing::kWontfix, "that will not be fixed"}}) {
+    const int64_t count = CountWith(causes, status);
+    std::vector<std::string> notes;
+    int64_t unlisted = 0;
+    for (const Cause& cause : causes) {
+      if (cause.status != status) continue;
+      if (count <= kNamed && !cause.head->known_issue.empty())
+        notes.push_back(Printable(cause.head->known_as));
+      unlisted +=
+          status == Standing::kInvalid && cause.needs_attention() ? 1 : 0;
+    }
+    if (unlisted > 0)
+      notes = {absl::StrCat(unlisted, " not among the known issues")};
+    if (count > 0)
+      counts.push_back(absl::StrCat(
+          count, " ", words,
+          notes.empty() ? ""
+                        : absl::StrCat(" (", absl::StrJoin(notes, ", "), ")")));
+  }
+  return counts.empty()
+             ? ""
+             : absl::StrCat("Other findings: ", absl::StrJoin(counts, ", "),
+                            ".\n");
+}
+
+std::string Caveats(const Store& store, const std::vector<Cause>& causes,
+                    const CampaignEnd& end) {
+  const Tally& tally = store.tally();
+  std::string text;
+  if (const int64_t unfinished = CountUnfinished(causes); unfinished > 0)
     absl::StrAppend(&text, "Triage of ", unfinished,
                     " findings is not finished; a run with the same --out goes "
                     "on with it.\n");
-  if (tally.lowered_cases > 0)
-    absl::StrAppend(&text, tally.lowered_cases,
-                    " more cases were only lowered, under the sanitizers.\n");
   if (tally.failures_not_kept > 0)
     absl::StrAppend(
         &text, tally.failures_not_kept,
@@ -148,7 +161,52 @@ std::string Summary(const Store& store, const CampaignEnd& end,
   return text;
 }
 
-nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end) {
+}  // namespace
+
+std::string StatusLine(const Store& store, absl::Duration elapsed,
+                       absl::Duration time) {
+  const Tally& tally = store.tally();
+  const std::vector<Cause> causes = store.catalog().Causes();
+  return absl::StrFormat(
+      "[%s/%s] %d cases, %d plan runs (%.0f/s), %d findings (%d in triage)",
+      Clock(elapsed), Clock(time), tally.cases, tally.plan_runs,
+      static_cast<double>(tally.plan_runs) / std::max(tally.seconds, 1.0),
+      causes.size(), CountUnfinished(causes));
+}
+
+std::string Summary(const Store& store, const std::vector<Cause>& causes,
+                    const CampaignEnd& end, const EngineArguments& arguments) {
+  constexpr int64_t kLinesOfAScreen = 40;
+  const Tally& tally = store.tally();
+  const int64_t count = CountWith(causes, Standing::kNew);
+  std::string heading = absl::StrCat("New findings: ", count);
+  // Beside JSON, the summary is not on standard output.
+  if (!arguments.json)
+    heading = Paint(heading, count > 0 ? Tone::kBad : Tone::kGood);
+  const std::string rest = absl::StrCat(
+      CountTheRest(causes),
+      absl::StrFormat("%s%d findings, %d of them new, from %d cases and %d "
+                      "plan runs in %s.\nReport: %s\n",
+                      end.interrupted ? "Interrupted. " : "", causes.size(),
+                      count, tally.cases, tally.plan_runs,
+                      Clock(absl::Seconds(tally.seconds)),
+                      Printable((store.folder() / kPageName).string())),
+      Caveats(store, causes, end));
+  return absl::StrCat(
+      heading, "\n",
+      ListNew(store, causes, arguments,
+              kLinesOfAScreen - 2 - std::ranges::count(rest, '\n')),
+      "\n", rest);
+}
+
+ExitCode ExitCodeOf(const std::vector<Cause>& causes) {
+  return std::ranges::any_of(causes, &Cause::needs_attention)
+             ? ExitCode::kFindings
+             : ExitCode::kClean;
+}
+
+nlohmann::json SummaryJson(const Store& store, const std::vector<Cause>& causes,
+                           const CampaignEnd& end) {
   const Tally& tally = store.tally();
   nlohmann::json families = nlohmann::json::object();
   for (const auto& [name, family] : tally.families)
@@ -157,9 +215,16 @@ nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end) {
   return {{"cases", tally.cases},
           {"plan_runs", tally.plan_runs},
           {"distinct_plans", tally.distinct_plans.Estimate()},
-          {"findings", store.findings().size()},
-          {"new_findings", store.CountNew()},
-          {"findings_in_triage", CountUnfinished(store)},
+          {"findings", causes.size()},
+          {"new_findings", CountWith(causes, Standing::kNew)},
+          {"known_findings", CountWith(causes, Standing::kKnown) +
+                                 CountWith(causes, Standing::kBaseline)},
+          {"likely_known_findings", CountWith(causes, Standing::kLikely)},
+          {"invalid_input_findings", CountWith(causes, Standing::kInvalid)},
+          {"flaky_findings", CountWith(causes, Standing::kFlaky)},
+          {"marked_findings", CountMarked(causes)},
+          {"variants", CountVariants(store, causes)},
+          {"findings_in_triage", CountUnfinished(causes)},
           {"seconds", tally.seconds},
           {"families", families},
           {"configurations", tally.configurations.Estimate()},

@@ -1,9 +1,10 @@
 #ifndef TENSORSIFT_FUZZ_CLI_SUMMARY_H_
 #define TENSORSIFT_FUZZ_CLI_SUMMARY_H_
 
-// What `fuzz` prints.
+// What `fuzz` and `merge` print. The causes are those of the store.
 
 #include <string>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
@@ -15,10 +16,14 @@ namespace tensorsift {
 std::string StatusLine(const Store& store, absl::Duration elapsed,
                        absl::Duration time);
 
-std::string Summary(const Store& store, const CampaignEnd& end,
-                    const EngineArguments& arguments);
+// At most 40 lines.
+std::string Summary(const Store& store, const std::vector<Cause>& causes,
+                    const CampaignEnd& end, const EngineArguments& arguments);
 
-nlohmann::json SummaryJson(const Store& store, const CampaignEnd& end);
+nlohmann::json SummaryJson(const Store& store, const std::vector<Cause>& causes,
+                           const CampaignEnd& end);
+
+ExitCode ExitCodeOf(const std::vector<Cause>& causes);
 
 }  // namespace tensorsift
 

@@ -25,7 +25,7 @@ struct Answer {
 };
 
 // The first of the probe's graphs that gets a plan settles it.
-Answer Ask(Engine& engine, const Probe& probe) {
+Answer Ask(Engine& engine, const SupportProbe& probe) {
   Answer answer;
   for (const Graph& graph : probe.graphs) {
     const Outcome outcome =
@@ -42,7 +42,7 @@ Answer Ask(Engine& engine, const Probe& probe) {
   return answer;
 }
 
-void PrintTable(const std::vector<Probe>& probes,
+void PrintTable(const std::vector<SupportProbe>& probes,
                 const std::vector<Answer>& answers) {
   for (size_t first = 0, next = 0; first < probes.size(); first = next) {
     std::vector<std::string> types;
@@ -80,7 +80,7 @@ CommandResult SupportCommand(const SupportArguments& arguments) {
               ? ": planned for an H200, without the engines that need cuBLAS\n"
               : "\n");
 
-  const std::vector<Probe> probes = MakeProbes(ops);
+  const std::vector<SupportProbe> probes = MakeProbes(ops);
   std::vector<Answer> answers(probes.size());
   absl::Status status = RunOnWorkers(
       *worker, arguments.engine.worker, arguments.jobs, probes.size(),

@@ -112,16 +112,17 @@ void Retype(Graph& graph, const std::string& name, DataType type,
 
 }  // namespace
 
-std::vector<Probe> MakeProbes(const std::vector<std::string>& ops) {
+std::vector<SupportProbe> MakeProbes(const std::vector<std::string>& ops) {
   const std::vector<Graph> pool = Pool();
-  std::vector<Probe> probes;
+  std::vector<SupportProbe> probes;
   for (const std::string& op : ops) {
     const std::vector<Graph> examples = Examples(op, pool);
     const std::vector<std::string>& layouts =
         FamilyOf(FindOpSpec(op)->family).layouts;
     for (size_t layout = 0; layout < layouts.size(); ++layout) {
       for (DataType type : AllValues<DataType>()) {
-        Probe& probe = probes.emplace_back(Probe{op, layouts[layout], type});
+        SupportProbe& probe =
+            probes.emplace_back(SupportProbe{op, layouts[layout], type});
         for (size_t i = 0;
              i < examples.size() * (FormatOf(type).storage_bits <= 8 ? 2 : 1);
              ++i) {

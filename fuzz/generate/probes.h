@@ -10,7 +10,7 @@ namespace tensorsift {
 
 // A few ordinary graphs that ask whether cuDNN takes an op on one type in one
 // layout.
-struct Probe {
+struct SupportProbe {
   std::string op;
   std::string layout;
   DataType type;
@@ -19,7 +19,7 @@ struct Probe {
 };
 
 // By op, then layout, then type. They are the same on every run.
-std::vector<Probe> MakeProbes(const std::vector<std::string>& ops);
+std::vector<SupportProbe> MakeProbes(const std::vector<std::string>& ops);
 
 }  // namespace tensorsift
 

@@ -10,6 +10,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
@@ -137,6 +138,7 @@ class Execution {
   void Rule(PlanOutcome& plan, Diagnosis diagnosis) {
     TakeRefusalOfShapes(case_.graph, diagnosis);
     done_ = done_ || diagnosis.verdict == Verdict::kHarnessError ||
+            absl::Now() > options_.deadline ||
             (options_.stop_at_first_finding && IsFinding(diagnosis.verdict)) ||
             (options_.stop_at_first_death &&
              diagnosis.verdict <= Verdict::kDeviceFault);

@@ -3,6 +3,8 @@
 
 #include <functional>
 
+#include <absl/time/time.h>
+
 #include "engine/graph/case.h"
 #include "engine/graph/engine.h"
 #include "engine/rules/known_issue.h"
@@ -29,6 +31,8 @@ struct JudgeOptions {
   // Told now and then what share of the case is done, from 0 to 1. May be
   // empty.
   std::function<void(double)> on_progress;
+  // No further plan is begun after it.
+  absl::Time deadline = absl::InfiniteFuture();
 };
 
 // One case in, one verdict out. An invalid graph is planned, never executed.

@@ -25,6 +25,7 @@ struct WrongMap {
   // The output's name, and its first few wrong elements wherever they lie.
   std::string tensor;
   std::vector<WrongElement> first;
+  int64_t count = 0;  // Of all its wrong elements. 0 in older files.
 };
 
 // What became of one plan, or of a case that got no further than planning.

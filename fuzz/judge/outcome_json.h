@@ -43,7 +43,7 @@ inline void from_json(const nlohmann::json& json, Signature& signature) {
 }
 // Findings store it, and older ones lack its last keys.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(WrongMap, dim, cells, tensor,
-                                                first)
+                                                first, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Diagnosis, verdict, reason, log, signature,
                                    site, wrong)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanCheck, diagnosis, runs, bound_used,

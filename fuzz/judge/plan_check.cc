@@ -69,7 +69,7 @@ Diagnosis RuleOnOutput(const Tensor& output, const Comparison& comparison) {
   const std::string wrong =
       comparison.wrong > 0 ? DescribeWrong(output, comparison) : "";
   const WrongMap map{output.dim, comparison.marks, output.name,
-                     comparison.first_wrong};
+                     comparison.first_wrong, comparison.wrong};
   if (comparison.gap_bytes_written == 0)
     return {.verdict = Verdict::kMismatch, .reason = wrong, .wrong = map};
   return {.verdict = Verdict::kOutOfBounds,

@@ -1,2 +1,3 @@
 tensorsift_library(tensorsift_reduce
-  DEPS tensorsift_generate tensorsift_judge tensorsift_protocol)
+  DEPS tensorsift_generate tensorsift_judge tensorsift_protocol
+  EXTERNAL deps::re2)

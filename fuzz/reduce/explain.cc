@@ -110,13 +110,11 @@ const Neighbour* NearestNeighbour(const Failure& failure,
       });
 }
 
-std::string ExplainInWords(const Failure& failure,
-                           const std::vector<Neighbour>& neighbours) {
-  const Topology topology(failure.failing.graph);
-  if (const MaybeViolation violation = Validate(topology))
-    return absl::StrCat("The graph breaks the rule ", violation->ToString(),
-                        ".");
-  const std::vector<std::string> notable = NotableTraitsOf(topology);
+std::vector<std::string> NeededTraits(
+    const Failure& failure, const std::vector<Neighbour>& neighbours) {
+  if (neighbours.empty()) return {};
+  const std::vector<std::string> notable =
+      NotableTraitsOf(Topology(failure.failing.graph));
   std::vector<std::string> proved;
   for (const Neighbour& neighbour : neighbours) {
     // Where two traits went at once, either may be the one.
@@ -125,6 +123,17 @@ std::string ExplainInWords(const Failure& failure,
         (Contains(notable, lacks[0]) || TraitNamed(lacks[0]).kind() != "op"))
       proved.push_back(lacks[0]);
   }
+  return proved;
+}
+
+std::string ExplainInWords(const Failure& failure,
+                           const std::vector<Neighbour>& neighbours) {
+  const Topology topology(failure.failing.graph);
+  if (const MaybeViolation violation = Validate(topology))
+    return absl::StrCat("The graph breaks the rule ", violation->ToString(),
+                        ".");
+  const std::vector<std::string> notable = NotableTraitsOf(topology);
+  const std::vector<std::string> proved = NeededTraits(failure, neighbours);
   std::vector<std::string> unproved = notable;
   std::erase_if(unproved, [&](const std::string& trait) {
     return Contains(proved, trait) ||

@@ -13,6 +13,10 @@ namespace tensorsift {
 const Neighbour* NearestNeighbour(const Failure& failure,
                                   const std::vector<Neighbour>& neighbours);
 
+// The traits whose removal alone was seen to give a pass.
+std::vector<std::string> NeededTraits(const Failure& failure,
+                                      const std::vector<Neighbour>& neighbours);
+
 // As in "Fails only when the output has a gap between channels." It says so
 // only of traits whose removal was seen to give a pass.
 std::string ExplainInWords(const Failure& failure,

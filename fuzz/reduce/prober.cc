@@ -29,7 +29,8 @@ Prober::Prober(WorkerOptions worker, const KnownIssues* guard,
   options_.check_gpu_after_fault = false;
 }
 
-Outcome Prober::Run(const Case& test_case, const PlanChoice& plans) {
+Outcome Prober::Run(const Case& test_case, const PlanChoice& plans,
+                    absl::Time deadline) {
   if (options_.IsCancelled()) return Broken(absl::CancelledError("stopped"));
   if (detector_ == Detector::kHostSanitizers)
     return RunUnderHostSanitizers(test_case);
@@ -44,7 +45,8 @@ Outcome Prober::Run(const Case& test_case, const PlanChoice& plans) {
                {.plans = plans,
                 .guard = guard_,
                 .retry_faults_on_plain_buffers = false,
-                .stop_at_first_finding = !thorough});
+                .stop_at_first_finding = !thorough,
+                .deadline = deadline});
 }
 
 Outcome Prober::RunFresh(const Case& test_case, const PlanChoice& plans) {

@@ -19,7 +19,8 @@ class Prober {
 
   // Stops at the first plan that fails, unless `plans` asks for all or a
   // survey.
-  Outcome Run(const Case& test_case, const PlanChoice& plans);
+  Outcome Run(const Case& test_case, const PlanChoice& plans,
+              absl::Time deadline = absl::InfiniteFuture());
   // The same, in a process that has run nothing else.
   Outcome RunFresh(const Case& test_case, const PlanChoice& plans);
 

@@ -38,6 +38,11 @@ uint64_t HashOf(const Case& test_case) {
       FormatCase({.graph = test_case.graph, .data = test_case.data}));
 }
 
+bool FailsInPlanning(const Failure& failure) {
+  return failure.engines.empty() &&
+         failure.diagnosis.verdict != Verdict::kAcceptedInvalid;
+}
+
 ReductionWatcher::Listener& ThreadListener() {
   thread_local ReductionWatcher::Listener listener;
   return listener;
@@ -61,6 +66,21 @@ ReductionWatcher::ReductionWatcher(Listener listener)
     : outer_(std::exchange(ThreadListener(), std::move(listener))) {}
 
 ReductionWatcher::~ReductionWatcher() { ThreadListener() = std::move(outer_); }
+
+PlanChoice PlansLike(const Failure& failure) {
+  return {FailsInPlanning(failure) ? PlanChoice::Kind::kNone
+                                   : PlanChoice::Kind::kEngines,
+          failure.failing.run.plan, failure.engines};
+}
+
+bool IsRight(const Outcome& outcome, const Failure& failure) {
+  return outcome.verdict == Verdict::kPass ||
+         (!BackendOf(failure).has_heuristics &&
+          outcome.verdict == Verdict::kPlanned) ||
+         (FailsInPlanning(failure) &&
+          (outcome.verdict == Verdict::kPlanned ||
+           outcome.verdict == Verdict::kUnsupported));
+}
 
 std::optional<Failure> FindRepeat(const Case& test_case, const Outcome& outcome,
                                   const Failure& earlier) {
@@ -112,7 +132,9 @@ absl::StatusOr<bool> Reducer::Apply(Simplifier simplifier) {
   Candidates candidates = simplifier(failure_.failing);
   // After a success the list is made anew, and taken up where it was left: what
   // has just failed to help seldom helps a moment later.
-  for (size_t next = 0; next < candidates.size() && absl::Now() < deadline_;) {
+  for (size_t next = 0; next < candidates.size();) {
+    ran_out_of_time_ = absl::Now() >= deadline_;
+    if (ran_out_of_time_) break;
     const double halvings = HalvingsLeft(failure_.failing.graph);
     TS_ASSIGN_OR_RETURN(const bool taken, Try(candidates[next]));
     if (!taken) {
@@ -168,12 +190,7 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
   if (!tried_.insert(HashOf(candidate)).second || !IsStepForward(candidate))
     return false;
   ReportProgress();
-  const bool planning_fails =
-      failure_.engines.empty() &&
-      failure_.diagnosis.verdict != Verdict::kAcceptedInvalid;
-  const PlanChoice plans{
-      planning_fails ? PlanChoice::Kind::kNone : PlanChoice::Kind::kEngines,
-      failure_.failing.run.plan, failure_.engines};
+  const PlanChoice plans = PlansLike(failure_);
   const Outcome outcome = candidate.run.before.empty()
                               ? prober_->Run(candidate, plans)
                               : prober_->RunFresh(candidate, plans);
@@ -188,17 +205,14 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
     return true;
   }
   const Topology now(failure_.failing.graph);
-  const bool right =
-      outcome.verdict == Verdict::kPass ||
-      (!BackendOf(failure_).has_heuristics &&
-       outcome.verdict == Verdict::kPlanned) ||
-      (planning_fails && (outcome.verdict == Verdict::kPlanned ||
-                          outcome.verdict == Verdict::kUnsupported));
-  if (right && !Validate(now)) {
+  if (IsRight(outcome, failure_) && !Validate(now)) {
     Neighbour& neighbour = neighbours_.emplace_back(
         Neighbour{candidate,
                   Missing(TraitsOf(now), TraitsOf(Topology(candidate.graph)))});
-    neighbour.passing.run = {};
+    // Other engines may have faults of their own.
+    const auto passed =
+        std::ranges::find(outcome.plans, Verdict::kPass, &PlanOutcome::verdict);
+    neighbour.passing.run = {passed == outcome.plans.end() ? "" : passed->name};
     if (candidate.data.pattern != failure_.failing.data.pattern)
       neighbour.lacks.push_back(
           "data pattern " + std::string(Name(failure_.failing.data.pattern)));

@@ -54,7 +54,8 @@ class Reducer {
   absl::Status Shrink();
 
   const Failure& failure() const { return failure_; }
-  // Of the present case, as DropTraits last found them.
+  bool ran_out_of_time() const { return ran_out_of_time_; }
+  // Of the present case, as the last step found them.
   const std::vector<Neighbour>& neighbours() const { return neighbours_; }
 
  private:
@@ -70,9 +71,15 @@ class Reducer {
   absl::Time deadline_;
   ReductionWatcher::Step step_ = ReductionWatcher::Step::kDropTraits;
   double share_done_ = 0;  // Of that step.
+  bool ran_out_of_time_ = false;
   std::set<uint64_t> tried_;
   std::vector<Neighbour> neighbours_;
 };
+
+// The plans on which a case like the failing one is tried.
+PlanChoice PlansLike(const Failure& failure);
+// Whether such a case got right what the failing one got wrong.
+bool IsRight(const Outcome& outcome, const Failure& failure);
 
 // The failure in the outcome that is of the same kind as `earlier`.
 std::optional<Failure> FindRepeat(const Case& test_case, const Outcome& outcome,

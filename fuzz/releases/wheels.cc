@@ -6,16 +6,19 @@
 #include <cerrno>
 #include <cstdlib>
 #include <iostream>
+#include <optional>
 #include <system_error>
 
 #include <absl/functional/function_ref.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/releases/pip.h"
 #include "fuzz/system/scratch_folder.h"
+#include "fuzz/worker/frontends.h"
 #include "fuzz/worker/library_folder.h"
 #include "oracle/random.h"
 
@@ -115,6 +118,24 @@ absl::StatusOr<Path> FetchCudnn(const std::string& name,
       });
 }
 
+// A full one, in Python's environment or on the system. Only three parts of its
+// version can be told.
+std::optional<Path> InstalledRelease(const CudnnRelease& name) {
+  if (name.jit || name.version.empty()) return std::nullopt;
+  const std::string folders = absl::StrCat(
+      absl::NullSafeStringView(std::getenv("TENSORSIFT_LIBRARY_PATH")), ":",
+      absl::NullSafeStringView(std::getenv("LD_LIBRARY_PATH")),
+      ":/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/local/cuda/lib64");
+  for (absl::string_view entry :
+       absl::StrSplit(folders, ':', absl::SkipEmpty())) {
+    const absl::StatusOr<Path> folder = LibraryFolder(std::string(entry));
+    if (!folder.ok() || RunsJitOnly(*folder)) continue;
+    const auto release = CudnnRelease::Parse(CudnnVersionIn(*folder));
+    if (release && name.Matches(*release)) return *folder;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<CudnnRelease> CachedReleases() {
@@ -184,7 +205,9 @@ absl::StatusOr<Path> ResolveCudnn(const Path& argument) {
   std::error_code ignored;
   if (!Exists(argument)) {
     const auto release = CudnnRelease::Parse(argument.string());
-    return release ? FetchRelease(*release) : argument;
+    if (!release) return argument;
+    const std::optional<Path> installed = InstalledRelease(*release);
+    return installed ? *installed : FetchRelease(*release);
   }
   if (argument.extension() != ".whl" || IsFolder(argument)) return argument;
   // A wheel that is built again keeps its name.

@@ -5,7 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/time.h>
 
-#include "engine/graph/case_json.h"
+#include "fuzz/report/cause_entries.h"
 #include "fuzz/report/pictures.h"
 #include "fuzz/report/templates.h"
 
@@ -16,61 +16,6 @@ using Json = nlohmann::json;
 
 // Null for 0, which a template takes for false.
 Json IfAny(int64_t count) { return count > 0 ? Json(count) : Json(); }
-
-Json FindingData(const Store& store, const Finding& finding, bool open) {
-  constexpr size_t kLongestGraph = 1 << 13;
-  const Failure& failure = finding.failure;
-  Case bare{.graph = failure.failing.graph};
-  for (Tensor& tensor : bare.graph.tensors) tensor.values.clear();
-  Json data = {{"id", finding.Id()},
-               {"open", open},
-               {"signature", finding.signature()},
-               {"verdict", Name(failure.diagnosis.verdict)},
-               {"unfinished", finding.stage != Stage::kDone},
-               {"count", finding.count},
-               {"what_matters", finding.what_matters},
-               {"reason", failure.diagnosis.reason},
-               {"map", DrawWrongMap(failure.diagnosis.wrong)},
-               {"support", DescribeSupport(finding)},
-               {"repeats", DescribeRepeats(finding)},
-               {"graph", FormatCase(bare).substr(0, kLongestGraph)},
-               {"has_plans", !finding.plans.empty()},
-               {"deselection", DeselectionLines(finding)},
-               {"log", failure.diagnosis.log}};
-  if (finding.documented() == Documented::kYes)
-    data["tags"].push_back("documented");
-  if (failure.hits_default_plan && !failure.engines.empty())
-    data["tags"].push_back("default plan");
-  if (finding.flaky()) data["tags"].push_back("flaky");
-  if (!finding.known_as.empty()) data["tags"].push_back(finding.known_as);
-  for (const PlanRow& plan : finding.plans)
-    data["plans"].push_back(
-        {{"name", plan.name},
-         {"default", plan.is_default},
-         {"verdict", plan.verdict},
-         {"fails",
-          IsFinding(
-              FromName<Verdict>(plan.verdict).value_or(Verdict::kPass))}});
-  for (const char* name :
-       {"report.md", "case.json", "neighbour.json", "repro.cc", "repro.py",
-        "repro.mlir", "sanitizer.txt", "frontend.log", "backend.log"}) {
-    if (Exists(store.FolderOf(finding) / name)) data["files"].push_back(name);
-  }
-  return data;
-}
-
-Json ListData(const Store& store, bool of_new) {
-  constexpr size_t kOpenAtFirst = 2;
-  Json findings = Json::array();
-  for (const Finding* finding : store.Ranked()) {
-    if (finding->known_as.empty() == of_new)
-      findings.push_back(FindingData(store, *finding,
-                                     of_new && findings.size() < kOpenAtFirst));
-  }
-  return {{"heading", of_new ? "New findings" : "Known findings"},
-          {"count", findings.size()},
-          {"findings", std::move(findings)}};
-}
 
 Json CoverageData(const Tally& tally) {
   const auto item = [](absl::string_view name, const Reach& reach) {
@@ -102,11 +47,15 @@ Json CoverageData(const Tally& tally) {
 
 }  // namespace
 
-std::string RenderPage(const Store& store) {
+std::string RenderPage(const Store& store, const std::optional<Path>& folder) {
+  const std::vector<Cause> causes = store.catalog().Causes();
+  const int64_t new_causes = CountWith(causes, Standing::kNew);
   const Environment& found = store.environment();
   const Tally& tally = store.tally();
   Json page = {
-      {"title", absl::StrCat(store.CountNew(), " new findings")},
+      {"title", absl::StrCat(new_causes, " new findings")},
+      {"has_script", true},
+      {"jit_only", found.cudnn_config == "jit"},
       {"cudnn", found.cudnn},
       {"frontend", found.frontend},
       {"mlir", found.mlir},
@@ -114,21 +63,26 @@ std::string RenderPage(const Store& store) {
       {"duration", absl::FormatDuration(absl::Trunc(
                        absl::Seconds(tally.seconds), absl::Seconds(1)))},
       {"harness_errors", IfAny(tally.CasesWith(Verdict::kHarnessError))},
-      {"lists", {ListData(store, true), ListData(store, false)}},
+      {"causes", CauseEntries(store, causes, folder.value_or(store.folder()))},
+      {"has_causes", !causes.empty()},
       {"progress",
-       {DrawProgress(tally.progress, &Progress::cases, "Cases"),
-        DrawProgress(tally.progress, &Progress::plan_runs, "Plan runs"),
-        DrawProgress(tally.progress, &Progress::findings, "Findings")}},
+       {DrawProgress(tally.progress, &ProgressPoint::cases, "Cases"),
+        DrawProgress(tally.progress, &ProgressPoint::plan_runs, "Plan runs"),
+        DrawProgress(tally.progress, &ProgressPoint::findings, "Findings")}},
       {"time", tally.focuses.empty() ? Json() : TableData(tally.TimeTable())},
       {"families", TableData(tally.Table())},
       {"coverage", CoverageData(tally)}};
   for (const auto& [count, label] :
-       {std::pair(store.CountNew(), "new findings"),
-        {std::ssize(store.findings()) - store.CountNew(), "known findings"},
+       {std::pair(new_causes, "new findings"),
+        {std::ssize(causes) - new_causes, "other findings"},
         {tally.cases, "cases"},
         {tally.plan_runs, "plan runs checked"},
         {tally.sanitized_cases, "cases under compute-sanitizer"}})
     page["totals"].push_back({{"count", count}, {"label", label}});
+  for (Standing status : AllValues<Standing>()) {
+    if (const int64_t count = CountWith(causes, status); count > 0)
+      page["statuses"].push_back({{"name", Name(status)}, {"count", count}});
+  }
   for (const auto& [family, pairs] : tally.pairs)
     page["pairs"].push_back(DrawPairs(family, pairs));
   return Render(CampaignTemplate(), page);

@@ -71,18 +71,18 @@ nlohmann::json DrawWrongMap(const WrongMap& map) {
   return picture;
 }
 
-nlohmann::json DrawProgress(const std::vector<Progress>& points,
-                            int64_t Progress::* count, const char* title) {
+nlohmann::json DrawProgress(const std::vector<ProgressPoint>& points,
+                            int64_t ProgressPoint::* count, const char* title) {
   constexpr double kWidth = 320;
   constexpr double kHeight = 100;
   double seconds = 1;
   int64_t highest = 0;
-  for (const Progress& point : points) {
+  for (const ProgressPoint& point : points) {
     seconds = std::max(seconds, point.seconds);
     highest = std::max(highest, point.*count);
   }
   std::string line = absl::StrCat("0,", kHeight);
-  for (const Progress& point : points) {
+  for (const ProgressPoint& point : points) {
     absl::StrAppendFormat(
         &line, " %.1f,%.1f", kWidth * point.seconds / seconds,
         kHeight * (1 - static_cast<double>(point.*count) /

@@ -18,8 +18,8 @@ namespace tensorsift {
 nlohmann::json DrawWrongMap(const WrongMap& map);
 
 // One of the counts against time.
-nlohmann::json DrawProgress(const std::vector<Progress>& points,
-                            int64_t Progress::* count, const char* title);
+nlohmann::json DrawProgress(const std::vector<ProgressPoint>& points,
+                            int64_t ProgressPoint::* count, const char* title);
 
 // How far cases with some feature have got, in words.
 const char* Describe(const Reach& reach);

@@ -68,26 +68,24 @@ Statements WriteCall(const FrontendCall& call) {
 }  // namespace
 
 const Dialect& CppDialect() {
-  static constexpr Dialect kDialect = {
-      Language::kCpp,
-      CppRuntime,
-      CppListed,
-      CppLarge,
-      "  ",
-      "{",
-      "}",
-      // A braced list is built on the stack, which a long one overflows.
-      "[] { static const $0 items[] = $1; return "
-      "std::vector<$0>(std::begin(items), std::end(items)); }()",
-      "INFINITY",
-      "NAN",
-      {"false", "true"},
-      "nullptr",
-      "fe::DataType_t::$0",
-      "static_cast<float>($0)",
-      "std::vector<int$1_t>{$0}",
-      "{$0}",
-      WriteCall};
+  static constexpr Dialect kDialect = {Language::kCpp,
+                                       CppRuntime,
+                                       CppListed,
+                                       CppLarge,
+                                       "  ",
+                                       "{",
+                                       "}",
+                                       "{$0}",
+                                       "{$0}",
+                                       "INFINITY",
+                                       "NAN",
+                                       {"false", "true"},
+                                       "nullptr",
+                                       "fe::DataType_t::$0",
+                                       "static_cast<float>($0)",
+                                       "std::vector<int$1_t>{$0}",
+                                       "{$0}",
+                                       WriteCall};
   return kDialect;
 }
 

@@ -1,9 +1,12 @@
 #include "fuzz/reproducer/dialect.h"
 
+#include <cmath>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/substitute.h>
 #include <nlohmann/json.hpp>
 
@@ -70,6 +73,57 @@ absl::StatusOr<std::string> WriteGraph(const Topology& topology,
     std::ranges::move(dialect.write_call(call), std::back_inserter(statements));
   return dialect.indent +
          absl::StrJoin(statements, absl::StrCat("\n", dialect.indent));
+}
+
+std::string KeepLinesFor(const Features& features, absl::string_view text) {
+  std::vector<absl::string_view> kept;
+  for (absl::string_view line : absl::StrSplit(text, '\n')) {
+    const std::pair<absl::string_view, std::string> halves =
+        absl::StrSplit(line, " @?");
+    if (halves.second.empty() || features.contains(halves.second))
+      kept.push_back(halves.first);
+  }
+  return absl::StrJoin(kept, "\n");
+}
+
+std::string Number(double value, const Dialect& dialect) {
+  if (std::isnan(value)) return dialect.nan;
+  if (std::isinf(value))
+    return absl::StrCat(value < 0 ? "-" : "", dialect.infinity);
+  return value == std::trunc(value) && std::abs(value) < 1e9 &&
+                 (value != 0 || !std::signbit(value))
+             ? absl::StrCat(static_cast<int64_t>(value))
+             : Real(value);
+}
+
+std::string ListOf(const std::vector<std::string>& items,
+                   const Dialect& dialect) {
+  constexpr size_t kWidth = 130;
+  std::string text = dialect.open;
+  size_t line_start = 0;
+  for (const std::string& item : items) {
+    if (&item != items.data()) {
+      const bool is_full = text.size() - line_start + item.size() > kWidth;
+      if (is_full) line_start = text.size();
+      text += is_full ? ",\n            " : ", ";
+    }
+    text += item;
+  }
+  return text + dialect.close;
+}
+
+std::string Numbers(const std::vector<double>& values, const Dialect& dialect) {
+  std::vector<std::string> items;
+  items.reserve(values.size());
+  for (double value : values) items.push_back(Number(value, dialect));
+  return ListOf(items, dialect);
+}
+
+std::string Integers(const Dims& values, const Dialect& dialect) {
+  std::vector<std::string> items;
+  items.reserve(values.size());
+  for (int64_t value : values) items.push_back(absl::StrCat(value));
+  return ListOf(items, dialect);
 }
 
 std::string Quoted(absl::string_view text) {

@@ -1,6 +1,7 @@
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_DIALECT_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_DIALECT_H_
 
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,7 +27,8 @@ struct Dialect {
   const char* indent;
   const char* open;  // Of a list.
   const char* close;
-  const char* long_list;  // $0 is the type of its items and $1 the list.
+  const char* buffer;  // In these two $0 is the fields.
+  const char* tuple;
   const char* infinity;
   const char* nan;
   std::array<const char*, 2> flags;  // False and true.
@@ -49,6 +51,17 @@ absl::StatusOr<std::string> WriteGraph(const Topology& topology,
 // The C++ runtime's placeholders for how the graph is used, and their text.
 using Replacements = std::vector<std::pair<std::string, std::string>>;
 absl::StatusOr<Replacements> WriteCppUsage(const Case& test_case);
+
+// A template's line that ends in " @?NAME" is kept only for a program that
+// needs that.
+using Features = std::set<std::string>;
+std::string KeepLinesFor(const Features& features, absl::string_view text);
+
+std::string Number(double value, const Dialect& dialect);
+std::string Numbers(const std::vector<double>& values, const Dialect& dialect);
+std::string Integers(const Dims& values, const Dialect& dialect);
+std::string ListOf(const std::vector<std::string>& items,
+                   const Dialect& dialect);
 
 // Both languages read these literals alike.
 std::string Quoted(absl::string_view text);

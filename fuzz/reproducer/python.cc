@@ -35,8 +35,8 @@ Statements WriteCall(const FrontendCall& call) {
   if (call.kind != FrontendCall::Kind::kCallback) return WriteStep(call);
   Statements statements = {
       absl::StrCat("def ", Variable(CallbackId{call.tensors[0].index}),
-                   "(graph: Any, ", Variable(call.tensors[0]),
-                   ": Any) -> Any:"),
+                   "(graph: typing.Any, ", Variable(call.tensors[0]),
+                   ": typing.Any) -> typing.Any:"),
       absl::StrCat("    global ", VariablesOf(call))};
   for (const FrontendCall& step : call.body)
     statements.push_back("    " + WriteStep(step)[0]);
@@ -54,7 +54,8 @@ const Dialect& PythonDialect() {
                                        "    ",
                                        "[",
                                        "]",
-                                       "$1",
+                                       "Buffer($0)",
+                                       "($0)",
                                        "math.inf",
                                        "math.nan",
                                        {"False", "True"},

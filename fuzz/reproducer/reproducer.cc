@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <type_traits>
+#include <numeric>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -13,119 +13,120 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/lowered.h"
 #include "engine/graph/status_macros.h"
-#include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
 #include "engine/ops/ragged.h"
 #include "fuzz/reproducer/dialect.h"
+#include "fuzz/reproducer/expected_sums.h"
 #include "fuzz/reproducer/large.h"
+#include "fuzz/reproducer/seeded_data.h"
+#include "oracle/box.h"
 #include "oracle/image.h"
 #include "oracle/reference.h"
 
 namespace tensorsift {
 
+// draws.py.in, which the build turns into a string.
+const char* PythonDraws();
+
 namespace {
 
-// Values are listed up to the first, and up to the second where a program
-// cannot make them.
-constexpr Cost kGladlyListed = {5 << 20, kOracleLimit.buffer_bytes, 0x1p28};
-constexpr Cost kMostListed = {5 << 20, kOracleLimit.buffer_bytes,
-                              kOracleLimit.multiplications};
+// A program makes its data on the host up to the first, and up to the second
+// where it cannot on the GPU.
+constexpr Cost kQuickOnTheHost = {1 << 19, 1 << 27, 0x1p28};
+constexpr Cost kMostOnTheHost = {5 << 20, kOracleLimit.buffer_bytes,
+                                 kOracleLimit.multiplications};
 
-std::string Number(double value, const Dialect& dialect) {
-  if (std::isnan(value)) return dialect.nan;
-  if (std::isinf(value))
-    return absl::StrCat(value < 0 ? "-" : "", dialect.infinity);
-  return value == std::trunc(value) && std::abs(value) < 1e9 &&
-                 (value != 0 || !std::signbit(value))
-             ? absl::StrCat(static_cast<int64_t>(value))
-             : Real(value);
-}
+// What a program's template is filled with.
+struct Parts {
+  Replacements replacements;
+  Features features;
+};
 
-template <typename T, typename Write>
-std::string List(const std::vector<T>& items, const Dialect& dialect,
-                 Write write) {
-  constexpr size_t kPerLine = 12;
-  std::string text = dialect.open;
-  for (size_t i = 0; i < items.size(); ++i)
-    absl::StrAppend(&text, i == 0 ? "" : ",",
-                    i == 0 ? "" : (i % kPerLine == 0 ? "\n        " : " "),
-                    write(items[i]));
-  text += dialect.close;
-  constexpr size_t kLong = 1000;
-  return items.size() < kLong
-             ? text
-             : absl::Substitute(dialect.long_list,
-                                std::is_integral_v<T> ? "int64_t" : "double",
-                                text);
-}
-
-std::string Integers(const Dims& list, const Dialect& dialect) {
-  return List(list, dialect, [](int64_t value) { return absl::StrCat(value); });
-}
-
-// A buffer's uid, name and role.
-std::string OpenRow(const Tensor& tensor, const Topology& topology,
-                    const Dialect& dialect) {
+// Its first fields are the same in every program.
+std::string WriteRow(const Tensor& tensor, const Topology& topology,
+                     const std::string& rest, const Dialect& dialect) {
   const char* role = tensor.by_value ? "value" : "input";
-  return absl::StrCat("    ", dialect.open, UidOf(topology.IndexOf(tensor)),
-                      ", ", Quoted(tensor.name), ", ",
-                      Quoted(tensor.output ? "output" : role), ", ");
+  const std::string fields = absl::StrCat(
+      UidOf(topology.IndexOf(tensor)), ", ", Quoted(tensor.name), ", ",
+      Quoted(tensor.output ? "output" : role), ", ",
+      std::max<int64_t>(tensor.alignment, ElementBytes(tensor.type)), ", ",
+      SpanBytes(tensor), ", ", rest);
+  return absl::StrCat("    ", absl::Substitute(dialect.buffer, fields), ",\n");
 }
 
-int64_t AlignmentOf(const Tensor& tensor) {
-  return std::max<int64_t>(tensor.alignment, ElementBytes(tensor.type));
-}
-
-// One row for an input or an output, in the order of the runtime's Buffer.
-std::string WriteBuffer(const Tensor& tensor, const Topology& topology,
-                        const Bounds& values, const Dialect& dialect) {
-  const NumberFormat& format = FormatOf(tensor.type);
-  // A ragged or tiled tensor lists the elements that it has, and where they
-  // are.
-  Bounds bounds = values;
-  Dims offsets;
-  if (!tensor.ragged_offset.empty() || IsTiled(tensor)) {
-    const ImageMap map(tensor, BatchOffsets(tensor, topology));
-    bounds.clear();
-    for (int64_t i = 0; i < std::ssize(values); ++i) {
-      if (map.Offset(i) < 0) continue;
-      offsets.push_back(map.Offset(i));
-      bounds.push_back(values[i]);
+std::string WriteExpected(const Tensor& output, const Topology& topology,
+                          Bounds bounds, const Symptom& symptom,
+                          const Dialect& dialect) {
+  if (!output.ragged_offset.empty()) {
+    const ImageMap map(output, BatchOffsets(output, topology));
+    for (int64_t i = 0; i < map.size(); ++i) {
+      if (map.Offset(i) < 0) bounds[i] = Bound::Absent();
     }
   }
-  const auto integers = [&](const Dims& list) {
-    return Integers(list, dialect);
-  };
-  const auto ends = [&](double Bound::* end) {
-    return List(bounds, dialect, [&](const Bound& bound) {
-      return Number(bound.*end, dialect);
-    });
-  };
-  return absl::StrCat(
-      OpenRow(tensor, topology, dialect), format.storage_bits, ", ",
-      format.precision, ", ", format.lowest < 0 ? 1 : 0, ", ",
-      AlignmentOf(tensor), ", ", SpanBytes(tensor), ", ", integers(tensor.dim),
-      ", ", integers(tensor.stride), ", ", integers(offsets), ",\n       ",
-      ends(&Bound::low), ",\n       ",
-      !tensor.output || std::ranges::all_of(bounds, &Bound::exact)
-          ? integers({})
-          : ends(&Bound::high),
-      dialect.close, ",\n");
+  std::vector<int64_t> wrong;
+  for (const WrongElement& element : symptom.wrong) {
+    if (symptom.tensor == output.name &&
+        element.index.size() == output.dim.size() &&
+        Box::Whole(output.dim)
+            .Contains({element.index, Dims(output.rank(), 1)}))
+      wrong.push_back(
+          std::inner_product(element.index.begin(), element.index.end(),
+                             PackedStrides(output.dim).begin(), int64_t{0}));
+  }
+  // A sum of exact elements misses nothing, and a listed wrong element shows
+  // the bug anyway.
+  const bool few_do =
+      !symptom.wrong.empty() || std::ranges::all_of(bounds, &Bound::exact);
+  constexpr int64_t kPerSum = 128;
+  const int64_t count =
+      few_do || bounds.size() <= 4
+          ? 4
+          : std::clamp<int64_t>(std::ssize(bounds) / kPerSum, 4, 24);
+  std::vector<std::string> items;
+  for (const auto& [first, last, low, high] : ChooseSums(bounds, wrong, count))
+    items.push_back(absl::Substitute(
+        dialect.tuple,
+        absl::StrCat(first, ", ", last, ", ", Number(low, dialect), ", ",
+                     Number(high, dialect))));
+  return absl::StrCat(dialect.language == Language::kCpp ? "{}, " : "",
+                      ListOf(items, dialect));
 }
 
-std::string WriteBuffers(const Topology& topology, const DataSpec& data,
-                         const Numerics& numerics, const Dialect& dialect) {
-  const Inputs inputs = MakeInputs(topology, data);
-  std::vector<Bounds> tensors = Evaluate(topology, inputs, numerics);
+std::string WriteBuffers(const Case& test_case, const Numerics& numerics,
+                         const Symptom& symptom, const Dialect& dialect,
+                         Features& features) {
+  constexpr size_t kWidth = 130;
+  const Topology topology(test_case.graph);
+  const Inputs inputs = MakeInputs(topology, test_case.data);
+  const std::vector<InputRecipe> recipes =
+      MakeRecipes(topology, test_case.data);
+  const std::vector<Bounds> results = Evaluate(topology, inputs, numerics);
   std::string text;
-  for (const Tensor& tensor : topology.graph().tensors) {
+  for (const Tensor& tensor : test_case.graph.tensors) {
+    if (topology.RoleOf(tensor) == Role::kVirtual) continue;
     const int index = topology.IndexOf(tensor);
-    std::ranges::transform(inputs[index], std::back_inserter(tensors[index]),
-                           Bound::Exactly);
-    if (topology.RoleOf(tensor) != Role::kVirtual)
-      text += WriteBuffer(tensor, topology, tensors[index], dialect);
+    const NumberFormat& format = FormatOf(tensor.type);
+    if (format.precision <= 1)
+      features.insert(format.precision == 0 ? "integer" : "e8m0");
+    const std::string layout = absl::StrCat(
+        format.storage_bits, ", ", format.precision, ", ",
+        format.lowest < 0 ? 1 : 0, ", ", Integers(tensor.dim, dialect), ", ",
+        Integers(tensor.stride, dialect), ", ",
+        WriteOffsets(tensor, topology, dialect, features));
+    const std::string data =
+        tensor.output
+            ? WriteExpected(tensor, topology, results[index], symptom, dialect)
+            : WriteValues(tensor, recipes[index], inputs[index], dialect,
+                          features);
+    text += WriteRow(
+        tensor, topology,
+        absl::StrCat(
+            layout,
+            layout.size() + data.size() > kWidth ? ",\n           " : ", ",
+            data),
+        dialect);
   }
   return text;
 }
@@ -148,7 +149,7 @@ std::string NotesLeftOut(const Numerics& numerics, Language language) {
   return absl::StrJoin(notes, ", ");
 }
 
-// One row likewise, for a program that makes its own data.
+// A row for a program that makes its data on the GPU.
 std::string WriteLargeBuffer(const Tensor& tensor, const Topology& topology,
                              const InputBoxes& inputs, const Dialect& dialect) {
   Dims bytes;
@@ -159,10 +160,10 @@ std::string WriteLargeBuffer(const Tensor& tensor, const Topology& topology,
     for (char byte : ImageMap(tensor).Pack(values, Poison::kNan))
       bytes.push_back(static_cast<uint8_t>(byte));
   }
-  return absl::StrCat(OpenRow(tensor, topology, dialect), AlignmentOf(tensor),
-                      ", ", SpanBytes(tensor), ", ",
-                      Integers(tensor.dim, dialect), ", ",
-                      Integers(bytes, dialect), dialect.close, ",\n");
+  return WriteRow(tensor, topology,
+                  absl::StrCat(Integers(tensor.dim, dialect), ", ",
+                               Integers(bytes, dialect)),
+                  dialect);
 }
 
 const Dialect& DialectOf(Language language) {
@@ -170,9 +171,14 @@ const Dialect& DialectOf(Language language) {
 }
 
 // All that does not depend on the data.
-absl::StatusOr<Replacements> WriteFrame(const Case& test_case,
-                                        const Numerics& numerics,
-                                        Language language) {
+absl::StatusOr<Parts> WriteFrame(const Case& test_case,
+                                 const Numerics& numerics, Language language,
+                                 const Symptom& symptom) {
+  if (language == Language::kPython &&
+      (symptom.needs_assertions || symptom.needs_address_sanitizer))
+    return absl::InvalidArgumentError(
+        "the frontend reads out of bounds, which NVIDIA's Python binding is "
+        "built not to notice; the C++ reproducer shows it");
   const Topology topology(test_case.graph);
   const MaybeViolation violation = Validate(topology);
   if (violation && !violation->visible_to_engine)
@@ -191,8 +197,10 @@ absl::StatusOr<Replacements> WriteFrame(const Case& test_case,
   const Graph declared = DeclaredGraph(test_case.graph);
   TS_ASSIGN_OR_RETURN(const std::string graph,
                       WriteGraph(Topology(declared), DialectOf(language)));
-  const bool varies =
-      numerics.nondeterministic || WaivesDeterminism(test_case.graph);
+  const bool same_bits = !numerics.nondeterministic &&
+                         !WaivesDeterminism(test_case.graph) &&
+                         !test_case.run.plan.empty();
+  const std::string notes = violation ? "" : NotesLeftOut(numerics, language);
   // Later releases of the Python binding cannot set one.
   const bool sets_alignment =
       std::ranges::any_of(test_case.graph.tensors, [](const Tensor& tensor) {
@@ -206,26 +214,65 @@ absl::StatusOr<Replacements> WriteFrame(const Case& test_case,
        {"@IO_TYPE@", CudnnTypeName(topology.nodes().front().in[0]->type)},
        {"@INVALID@", Quoted(violation ? violation->ToString() : "")},
        {"@PLAN@", Quoted(test_case.run.plan)},
-       {"@SAME_BITS@", varies || test_case.run.plan.empty() ? "0" : "1"},
-       {"@NOTES@", violation ? "" : NotesLeftOut(numerics, language)}});
-  return replacements;
+       {"@SAME_BITS@", same_bits ? "1" : "0"},
+       {"@FLAGS@",
+        symptom.needs_address_sanitizer ? " -fsanitize=address" : ""},
+       {"@SECONDS@", NeedsLargeReproducer(test_case.graph) ? "20" : "10"},
+       {"@PLANNING_SECONDS@", "20"},
+       {"@NOTES@", notes}});
+  Parts parts{std::move(replacements)};
+  for (const auto& [needed, feature] :
+       {std::pair(!violation, "valid"),
+        {violation.has_value(), "invalid"},
+        {same_bits, "same_bits"},
+        {!notes.empty(), "notes"},
+        {symptom.may_be_the_stream, "stream"},
+        {symptom.hangs || (!violation && MayNeverFinish(topology)), "hang"}}) {
+    if (needed) parts.features.insert(feature);
+  }
+  return parts;
 }
 
-std::string Assemble(const Dialect& dialect, const char* data,
-                     const Replacements& replacements) {
-  const std::vector<std::string> parts = absl::StrSplit(data, "@SPLIT@\n");
-  return absl::StrReplaceAll(
-      absl::StrReplaceAll(dialect.runtime(), {{"@IMPORTS@\n", parts[0]},
-                                              {"@DATA@\n", parts[1]},
-                                              {"@MEMORY@\n", parts[2]}}),
-      replacements);
+absl::StatusOr<std::string> Assemble(const Dialect& dialect, const char* data,
+                                     const Parts& parts) {
+  const std::vector<std::string> pieces = absl::StrSplit(
+      absl::StrReplaceAll(data, {{"@DRAWS@\n", PythonDraws()}}), "@SPLIT@\n");
+  std::string program = absl::StrReplaceAll(
+      KeepLinesFor(
+          parts.features,
+          absl::StrReplaceAll(dialect.runtime(), {{"@IMPORTS@\n", pieces[0]},
+                                                  {"@DATA@\n", pieces[1]},
+                                                  {"@MEMORY@\n", pieces[2]}})),
+      parts.replacements);
+  if (program.size() <= kLongestReproducer) return program;
+  return absl::OutOfRangeError(
+      absl::StrCat("its program would have ", program.size() / 1000,
+                   " KB, and a bug report takes ", kLongestReproducer / 1000,
+                   "; reduce it first"));
+}
+
+absl::StatusOr<std::string> WriteSmallReproducer(
+    const Case& test_case, const Numerics& numerics, Language language,
+    const Symptom& symptom, const std::string& remark = "") {
+  TS_ASSIGN_OR_RETURN(Parts parts,
+                      WriteFrame(test_case, numerics, language, symptom));
+  const Dialect& dialect = DialectOf(language);
+  parts.replacements.emplace_back(
+      "@BUFFERS@", Validate(test_case.graph)
+                       ? ""
+                       : WriteBuffers(test_case, numerics, symptom, dialect,
+                                      parts.features));
+  parts.replacements.emplace_back(
+      "@REMARK@", (language == Language::kCpp ? "// " : "# ") + remark);
+  if (!remark.empty()) parts.features.insert("remark");
+  return Assemble(dialect, dialect.listed(), parts);
 }
 
 }  // namespace
 
 bool NeedsLargeReproducer(const Graph& graph) {
   const Topology topology(graph);
-  return !Validate(topology) && !CostOf(topology).Within(kGladlyListed);
+  return !Validate(topology) && !CostOf(topology).Within(kQuickOnTheHost);
 }
 
 absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
@@ -233,20 +280,33 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
                                             Language language,
                                             const Symptom& symptom,
                                             std::string* checks) {
-  const Topology topology(test_case.graph);
-  if (NeedsLargeReproducer(test_case.graph)) {
-    absl::StatusOr<std::string> large =
-        WriteLargeReproducer(test_case, numerics, language, symptom, checks);
-    if (large.ok() || !CostOf(topology).Within(kMostListed)) return large;
+  if (Validate(test_case.graph))
+    return WriteSmallReproducer(test_case, numerics, language, symptom);
+  const Case bare = WithoutGeneratedValues(test_case);
+  const bool is_large = NeedsLargeReproducer(bare.graph);
+  if (!is_large) {
+    absl::StatusOr<std::string> small =
+        WriteSmallReproducer(bare, numerics, language, symptom);
+    if (!absl::IsOutOfRange(small.status())) return small;
   }
-  TS_ASSIGN_OR_RETURN(Replacements replacements,
-                      WriteFrame(test_case, numerics, language));
-  const Dialect& dialect = DialectOf(language);
-  replacements.emplace_back(
-      "@BUFFERS@", Validate(topology) ? ""
-                                      : WriteBuffers(topology, test_case.data,
-                                                     numerics, dialect));
-  return Assemble(dialect, dialect.listed(), replacements);
+  // This one also derives the inputs of a backward pass.
+  absl::StatusOr<std::string> program =
+      WriteLargeReproducer(bare, numerics, language, symptom, checks);
+  if (program.ok() || !CostOf(Topology(bare.graph)).Within(kMostOnTheHost))
+    return program;
+  if (is_large) {
+    program = WriteSmallReproducer(bare, numerics, language, symptom);
+    if (!absl::IsOutOfRange(program.status())) return program;
+  }
+  const std::string remark =
+      "The case's own values were too many to list, so these come from its "
+      "seed. A bug that needs those will not show.";
+  Symptom elsewhere = symptom;
+  elsewhere.wrong.clear();
+  program = WriteSmallReproducer(WithoutLongLists(bare), numerics, language,
+                                 elsewhere, remark);
+  if (checks != nullptr) *checks = remark;
+  return program;
 }
 
 absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
@@ -258,8 +318,8 @@ absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
   if (const MaybeViolation violation = Validate(topology))
     return absl::InvalidArgumentError("an invalid graph has no data: " +
                                       violation->ToString());
-  TS_ASSIGN_OR_RETURN(Replacements replacements,
-                      WriteFrame(test_case, numerics, language));
+  TS_ASSIGN_OR_RETURN(Parts parts,
+                      WriteFrame(test_case, numerics, language, symptom));
   const InputBoxes inputs(topology, test_case.data);
   TS_RETURN_IF_ERROR(CheckLargeInputs(topology, inputs));
   TS_ASSIGN_OR_RETURN(const LargeChecks chosen,
@@ -270,11 +330,11 @@ absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
     if (topology.RoleOf(tensor) != Role::kVirtual)
       buffers += WriteLargeBuffer(tensor, topology, inputs, dialect);
   }
-  replacements.emplace_back("@BUFFERS@", buffers);
-  replacements.emplace_back("@KERNELS@",
-                            WriteKernels(topology, inputs, chosen));
+  parts.replacements.emplace_back("@BUFFERS@", buffers);
+  parts.replacements.emplace_back("@KERNELS@",
+                                  WriteKernels(topology, inputs, chosen));
   if (checks != nullptr) *checks = chosen.in_words;
-  return Assemble(dialect, dialect.large(), replacements);
+  return Assemble(dialect, dialect.large(), parts);
 }
 
 }  // namespace tensorsift

@@ -1,60 +1,74 @@
 #include "fuzz/store/merge.h"
 
 #include <algorithm>
+#include <list>
+#include <map>
+#include <string>
 #include <tuple>
 #include <utility>
 
 #include "engine/graph/status_macros.h"
+#include "fuzz/store/finding_files.h"
 
 namespace tensorsift {
 namespace {
 
-absl::StatusOr<Attachments> AttachmentsIn(const Path& folder) {
-  Attachments attachments;
-  TS_ASSIGN_OR_RETURN(const std::vector<Path> files, ListFolder(folder));
-  for (const Path& file : files) {
-    TS_ASSIGN_OR_RETURN(attachments[file.filename()], ReadFile(file));
-  }
-  return attachments;
+// Roots come before their variants, and the wider before the narrower. Of
+// twins, whichever got furthest speaks for both.
+auto MergeOrder(const StoredFinding& stored) {
+  const Finding& finding = stored.finding;
+  return std::tuple(!finding.is_cause(), !finding.variant_of.empty(),
+                    -static_cast<int>(finding.stage), finding.cause().size(),
+                    !finding.tested, -finding.repeats);
 }
 
-// The finding that another amounts to: its twin, or a cause that was reached
-// from it or, if it is not reduced, explains it.
-const Finding* HomeOf(const Finding& finding, const Store& merged) {
-  const Finding* cause = CauseOf(finding.cause(), merged);
-  if (cause != nullptr && (finding.stage == Stage::kRaw ||
-                           cause->signature() == finding.signature() ||
-                           (finding.stage == Stage::kGrouped &&
-                            cause->aliases.contains(finding.signature()))))
-    return cause;
-  const auto twin = merged.findings().find(finding.signature());
-  return twin == merged.findings().end() ? nullptr : &twin->second;
+// The finding that has its signature or, unless it is finished, was reached
+// from it.
+const Finding* TwinOf(const Finding& finding, const Catalog& merged) {
+  const Finding* twin = merged.WithSignature(finding.signature());
+  return twin != nullptr &&
+                 (twin->signature() == finding.signature() ||
+                  (finding.stage != Stage::kDone && twin->is_cause()))
+             ? twin
+             : nullptr;
 }
 
 }  // namespace
 
-absl::Status MergeCampaigns(const std::vector<Store>& parts, Store& merged) {
-  std::vector<std::pair<const Finding*, const Store*>> findings;
-  for (const Store& part : parts) {
+absl::Status MergeCampaigns(std::vector<Store>& parts, Store& merged) {
+  std::list<StoredFinding> all;
+  for (Store& part : parts) {
     TS_RETURN_IF_ERROR(merged.Absorb(part));
-    for (const auto& [signature, finding] : part.findings())
-      findings.emplace_back(&finding, &part);
-  }
-  // Whichever got furthest speaks for its cause.
-  std::ranges::sort(findings, std::greater(), [](const auto& entry) {
-    return std::tuple(entry.first->repeats > 0, entry.first->stage,
-                      entry.first->repeats, entry.second);
-  });
-  for (const auto& [finding, part] : findings) {
-    if (const Finding* home = HomeOf(*finding, merged)) {
-      CountUnder(*finding, merged.Amend(home->signature()));
-    } else {
-      TS_ASSIGN_OR_RETURN(const Attachments attachments,
-                          AttachmentsIn(part->FolderOf(*finding)));
-      TS_RETURN_IF_ERROR(merged.Put(*finding, attachments));
+    for (auto& [signature, finding] : part.TakeFindings()) {
+      Path folder = part.FolderOf(finding);
+      all.push_back({std::move(finding), std::move(folder)});
     }
   }
-  merged.tally().MarkProgress(std::ssize(merged.findings()));
+  all.sort([](const auto& a, const auto& b) {
+    return MergeOrder(a) < MergeOrder(b);
+  });
+
+  Catalog catalog;
+  std::map<std::string, Path> sources;
+  std::map<std::string, const Finding*> homes;  // By the ID that a finding had.
+  for (; !all.empty(); all.pop_front()) {
+    auto& [finding, folder] = all.front();
+    if (const Finding* twin = TwinOf(finding, catalog)) {
+      homes[finding.Id()] = twin;
+      catalog.CountUnder(finding, twin->signature());
+      continue;
+    }
+    if (const auto home = homes.find(finding.variant_of); home != homes.end()) {
+      JoinCause(*home->second, finding.match, finding);
+    } else if (!finding.is_attributed()) {
+      catalog.roots().Place(finding);
+    }
+    sources[finding.signature()] = folder;
+    const Finding& kept = catalog.Put(std::move(finding));
+    homes[kept.Id()] = &kept;
+  }
+  TS_RETURN_IF_ERROR(merged.Adopt(std::move(catalog), sources));
+  merged.tally().MarkProgress(std::ssize(merged.catalog().Causes()));
   return merged.Flush();
 }
 

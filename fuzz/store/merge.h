@@ -10,8 +10,8 @@
 namespace tensorsift {
 
 // Adds campaigns that ran side by side to `merged`, with one finding for each
-// cause.
-absl::Status MergeCampaigns(const std::vector<Store>& parts, Store& merged);
+// cause. It takes the findings out of the parts, and leaves their files alone.
+absl::Status MergeCampaigns(std::vector<Store>& parts, Store& merged);
 
 }  // namespace tensorsift
 

@@ -2,16 +2,19 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <fstream>
 #include <system_error>
-#include <tuple>
 
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
+#include "fuzz/store/finding_files.h"
+#include "fuzz/system/parallel.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/worker/protocol.h"
 #include "oracle/random.h"
@@ -23,18 +26,35 @@ namespace {
 constexpr int kCampaignFormat = 1;
 constexpr size_t kMaxCorpusFiles = 4000;
 
-absl::Status About(const Path& path, const absl::Status& status) {
-  if (status.ok()) return status;
-  return absl::InvalidArgumentError(
-      absl::StrCat(path.string(), ": ", status.message()));
+bool IsCampaign(const Path& folder) {
+  return Exists(folder / kStateFile) ||
+         (Exists(folder / ".lock") && IsFolder(folder / kFindingsFolder));
 }
 
-absl::StatusOr<Finding> LoadFinding(const Path& folder) {
-  TS_ASSIGN_OR_RETURN(const std::string finding_json,
-                      ReadFile(folder / "finding.json"));
-  TS_ASSIGN_OR_RETURN(const std::string case_json,
-                      ReadFile(folder / "case.json"));
-  return ReadFinding(finding_json, case_json);
+// Keeps what cannot be read, under a name that is free.
+absl::Status SetAside(const Path& path) {
+  Path aside = path;
+  while (Exists(aside)) aside += ".damaged";
+  return aside == path || rename(path.c_str(), aside.c_str()) == 0
+             ? absl::OkStatus()
+             : SystemError("rename", path);
+}
+
+// Links cost no room, and no file of a campaign is ever changed in place.
+// Returns the files that could be neither linked nor copied.
+std::vector<Path> LinkMissingFiles(const Path& from, const Path& to) {
+  using enum std::filesystem::copy_options;
+  std::vector<Path> lost;
+  for (const Path& file : ListFolder(from).value_or(std::vector<Path>())) {
+    const Path copy = to / file.filename();
+    if (file.filename() == kFindingFile ||
+        link(file.c_str(), copy.c_str()) == 0 || errno == EEXIST)
+      continue;
+    std::error_code error;
+    std::filesystem::copy(file, copy, recursive | copy_symlinks, error);
+    if (error) lost.push_back(file);
+  }
+  return lost;
 }
 
 }  // namespace
@@ -46,9 +66,11 @@ absl::StatusOr<Store> Store::Open(const Path& folder,
   TS_RETURN_IF_ERROR(store.Lock());
   TS_ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(folder));
   std::error_code ignored;
-  if (Exists(folder / kStateFile)) {
-    TS_RETURN_IF_ERROR(store.Load());
-    const Environment& earlier = store.environment_;
+  if (IsCampaign(folder)) {
+    TS_RETURN_IF_ERROR(store.Load(/*to_resume=*/true));
+    const Environment& earlier = store.lost_counts_ && store.findings().empty()
+                                     ? environment
+                                     : store.environment_;
     // Triage would call the earlier findings flaky, and the counts would mix.
     if (!earlier.HasCudnnOf(environment)) {
       return absl::InvalidArgumentError(absl::StrCat(
@@ -68,24 +90,25 @@ absl::StatusOr<Store> Store::Open(const Path& folder,
         absl::StrCat(folder.string(), " holds other files and no ", kStateFile,
                      "; give --out a new or empty folder"));
   }
+  if (store.lost_counts_) TS_RETURN_IF_ERROR(SetAside(folder / kStateFile));
   store.environment_ = environment;
   // The state file comes first, as it is what marks the folder as a campaign.
   TS_RETURN_IF_ERROR(store.Flush());
   std::filesystem::remove_all(store.ScratchFolder(), ignored);
   for (const Path& part :
-       {folder / "findings", folder / "corpus", store.ScratchFolder()})
+       {folder / kFindingsFolder, folder / "corpus", store.ScratchFolder()})
     TS_RETURN_IF_ERROR(MakeFolder(part));
   return store;
 }
 
 absl::StatusOr<Store> Store::Read(const Path& folder) {
-  if (!Exists(folder / kStateFile)) {
+  if (!IsCampaign(folder)) {
     return absl::InvalidArgumentError(
         absl::StrCat(folder.string(), " is not a campaign's folder: it has no ",
                      kStateFile));
   }
   Store store(folder);
-  TS_RETURN_IF_ERROR(store.Load());
+  TS_RETURN_IF_ERROR(store.Load(/*to_resume=*/false));
   return store;
 }
 
@@ -99,99 +122,170 @@ absl::Status Store::Lock() {
       absl::StrCat(folder_.string(), " is in use by another campaign"));
 }
 
-absl::Status Store::Load() {
-  TS_ASSIGN_OR_RETURN(const std::string state, ReadFile(folder_ / kStateFile));
-  TS_RETURN_IF_ERROR(About(
-      folder_ / kStateFile,
-      ReadStoredJson(
-          state, kCampaignFormat, [this](const nlohmann::json& json) {
-            json.at("environment").get_to(environment_);
-            json.at("tally").get_to(tally_);
-            // Older campaigns lack these.
-            if (json.contains("pairs")) json.at("pairs").get_to(tally_.pairs);
-            if (json.contains("configurations"))
-              json.at("configurations").get_to(tally_.configurations);
-            tally_.kernels = json.value("kernels", DistinctCount());
-            if (json.contains("focuses"))
-              json.at("focuses").get_to(tally_.focuses);
-            tally_.peer_seeds = json.value("peer_seeds", int64_t{0});
-            tally_.lowered_cases = json.value("lowered_cases", int64_t{0});
-            json.at("features").get_to(features_);
-          })));
+void Store::Warn(const Path& path, absl::string_view why) {
+  std::string warning = absl::StrCat(path.string(), " is left out: ", why);
+  if (std::ranges::count(warnings_, warning) == 0)
+    warnings_.push_back(std::move(warning));
+}
+
+absl::Status Store::LoadState() {
+  const Path file = folder_ / kStateFile;
+  const absl::StatusOr<std::string> state = ReadFile(file);
+  const absl::Status status =
+      !state.ok()
+          ? state.status()
+          : ReadStoredJson(
+                *state, kCampaignFormat, [this](const nlohmann::json& json) {
+                  json.at("environment").get_to(environment_);
+                  json.at("tally").get_to(tally_);
+                  // Older campaigns lack these.
+                  if (json.contains("pairs"))
+                    json.at("pairs").get_to(tally_.pairs);
+                  if (json.contains("configurations"))
+                    json.at("configurations").get_to(tally_.configurations);
+                  tally_.kernels = json.value("kernels", DistinctCount());
+                  if (json.contains("focuses"))
+                    json.at("focuses").get_to(tally_.focuses);
+                  tally_.peer_seeds = json.value("peer_seeds", int64_t{0});
+                  tally_.lowered_cases =
+                      json.value("lowered_cases", int64_t{0});
+                  tally_.triage_seconds = json.value("triage_seconds", 0.0);
+                  json.at("features").get_to(features_);
+                });
+  if (status.ok()) return status;
+  if (state.ok() && IsOfLaterFormat(*state, kCampaignFormat))
+    return absl::InvalidArgumentError(
+        absl::StrCat(file.string(), ": ", status.message()));
+  Warn(file, absl::StrCat(
+                 status.message(),
+                 "; the campaign's counts are lost, and its findings are not"));
+  lost_counts_ = true;
+  tally_ = {};
+  return absl::OkStatus();
+}
+
+void Store::LoadMarks() {
+  for (const Path& file :
+       ListFolder(folder_ / "marks").value_or(std::vector<Path>())) {
+    const absl::StatusOr<std::string> text = ReadFile(file);
+    const absl::StatusOr<Mark> mark =
+        text.ok() ? ParseMark(*text) : text.status();
+    if (!mark.ok()) {
+      Warn(file, mark.status().message());
+    } else if (catalog_.AddMark(*mark)) {
+      for (const std::string& signature : mark->signatures) Touch(signature);
+    }
+  }
+}
+
+bool Store::IsCorpusFile(const Path& file) {
+  const bool is_json = nlohmann::json::accept(ReadFile(file).value_or(""));
+  if (!is_json) Warn(file, "it is not a case");
+  return is_json;
+}
+
+absl::Status Store::Load(bool to_resume) {
+  TS_RETURN_IF_ERROR(LoadState());
   corpus_ = ListFolder(folder_ / "corpus").value_or(std::vector<Path>());
-  for (const Path& folder :
-       ListFolder(folder_ / "findings").value_or(std::vector<Path>())) {
-    const absl::StatusOr<Finding> finding = LoadFinding(folder);
-    // A running campaign may have merged it since the listing.
-    if (!finding.ok() && !IsFolder(folder)) continue;
-    TS_RETURN_IF_ERROR(About(folder, finding.status()));
-    findings_[finding->signature()] = *finding;
+  if (to_resume)
+    std::erase_if(corpus_,
+                  [this](const Path& file) { return !IsCorpusFile(file); });
+  LoadMarks();
+  TS_ASSIGN_OR_RETURN(std::vector<StoredFinding> stored,
+                      LoadFindings(folder_, to_resume, warnings_));
+  for (auto& [finding, folder] : stored) {
+    if (lost_counts_) environment_ = finding.environment;
+    folders_[finding.signature()] = std::move(folder);
+    catalog_.Put(std::move(finding));
   }
   return absl::OkStatus();
 }
 
-std::vector<const Finding*> Store::Ranked() const {
-  std::vector<std::tuple<bool, bool, int, Verdict, std::string, const Finding*>>
-      keyed;
-  keyed.reserve(findings_.size());
-  for (const auto& [signature, finding] : findings_) {
-    keyed.emplace_back(!finding.known_as.empty(), finding.repeats == 0,
-                       -static_cast<int>(finding.documented()),
-                       finding.failure.diagnosis.verdict, signature, &finding);
-  }
-  std::ranges::sort(keyed);
-  std::vector<const Finding*> ranked;
-  ranked.reserve(keyed.size());
-  for (const auto& key : keyed) ranked.push_back(std::get<const Finding*>(key));
-  return ranked;
+std::map<std::string, Finding> Store::TakeFindings() {
+  return std::exchange(catalog_, {}).TakeFindings();
 }
 
-int64_t Store::CountNew() const {
-  return std::ranges::count_if(findings_, [](const auto& entry) {
-    return entry.second.known_as.empty();
-  });
+// Called before and after a finding changes, as it may change its cause.
+void Store::Touch(const std::string& signature) {
+  const Finding* finding = catalog_.WithSignature(signature);
+  if (finding == nullptr) return;
+  amended_.insert(finding->signature());
+  amended_causes_.insert(CauseKeyOf(*finding));
+}
+
+absl::Status Store::MoveTo(const Path& place, const std::string& signature) {
+  Path& folder = folders_.at(signature);
+  // One that a person has renamed stays where they put it.
+  if (folder == place || folder.filename() != place.filename())
+    return absl::OkStatus();
+  TS_RETURN_IF_ERROR(MakeFolder(place.parent_path()));
+  TS_RETURN_IF_ERROR(SetAside(place));
+  if (rename(folder.c_str(), place.c_str()) != 0)
+    return SystemError("write", place);
+  folder = place;
+  amended_.insert(signature);
+  return absl::OkStatus();
 }
 
 absl::Status Store::Put(const Finding& finding,
                         const Attachments& attachments) {
   // One rename makes a new finding's files appear together. For an old one,
   // finding.json goes last, so it never claims a stage whose files are missing.
-  const bool is_new = !findings_.contains(finding.signature());
-  const Path folder =
-      is_new ? ScratchFolder() / finding.Id() : FolderOf(finding);
+  const std::string signature = finding.signature();
+  const Path folder = folders_.contains(signature)
+                          ? FolderOf(finding)
+                          : ScratchFolder() / finding.Id();
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   for (const auto& [name, text] : attachments)
     TS_RETURN_IF_ERROR(WriteFile(folder / name, text));
   TS_RETURN_IF_ERROR(
-      WriteFile(folder / "case.json", FormatCase(finding.failure.failing)));
+      WriteFile(folder / kCaseFile, FormatCase(finding.failure.failing)));
   TS_RETURN_IF_ERROR(
-      WriteFile(folder / "finding.json", JsonPage(ToJson(finding))));
-  if (is_new && rename(folder.c_str(), FolderOf(finding).c_str()) != 0)
-    return SystemError("write", FolderOf(finding));
-  amended_.erase(finding.signature());
-  findings_[finding.signature()] = finding;
+      WriteFile(folder / kFindingFile, FormatFinding(finding, {})));
+  folders_[signature] = folder;
+  Amend(finding);
+  const Cause cause = catalog_.CauseWithKey(CauseKeyOf(finding));
+  TS_RETURN_IF_ERROR(
+      MoveTo(folder_ / PlaceOf(findings().at(signature), cause), signature));
+  amended_.erase(signature);
   return absl::OkStatus();
 }
 
-absl::Status Store::Remove(const std::string& from, const Finding* to) {
-  const Path folder = FolderOf(findings_.at(from));
+absl::Status Store::Remove(const std::string& from, const Finding& to) {
+  const Path folder = folders_.at(from);
   const Path removed = ScratchFolder() / "removed";
   std::error_code ignored;
   // The link fails, as it should, where `to` has an original of its own.
-  if (to != nullptr)
+  if (to.signature() != from)
     std::filesystem::create_hard_link(folder / "original.json",
-                                      FolderOf(*to) / "original.json", ignored);
-  if (rename(folder.c_str(), removed.c_str()) != 0)
+                                      FolderOf(to) / "original.json", ignored);
+  if (rename(folder.c_str(), removed.c_str()) != 0 && errno != ENOENT)
     return SystemError("remove", folder);
   std::filesystem::remove_all(removed, ignored);
+  Touch(from);
   amended_.erase(from);
-  findings_.erase(from);
+  folders_.erase(from);
+  catalog_.Erase(from);
   return absl::OkStatus();
 }
 
-Finding& Store::Amend(const std::string& signature) {
-  amended_.insert(signature);
-  return findings_.at(signature);
+void Store::Amend(Finding finding) {
+  const std::string signature = finding.signature();
+  Touch(signature);
+  catalog_.Put(std::move(finding));
+  Touch(signature);
+}
+
+void Store::CountUnder(const Finding& from, const std::string& signature) {
+  catalog_.CountUnder(from, signature);
+  Touch(signature);
+}
+
+absl::Status Store::AddMark(const Mark& mark) {
+  if (!catalog_.AddMark(mark)) return absl::OkStatus();
+  for (const std::string& signature : mark.signatures) Touch(signature);
+  TS_RETURN_IF_ERROR(MakeFolder(folder_ / "marks"));
+  return WriteFile(folder_ / "marks" / (mark.id + ".json"), FormatMark(mark));
 }
 
 absl::Status Store::OfferToCorpus(const std::vector<uint32_t>& features,
@@ -213,18 +307,53 @@ absl::Status Store::OfferToCorpus(const std::vector<uint32_t>& features,
 absl::Status Store::Absorb(const Store& other) {
   tally_.Merge(other.tally_);
   features_.insert(other.features_.begin(), other.features_.end());
+  for (const auto& [id, mark] : other.catalog_.marks())
+    TS_RETURN_IF_ERROR(AddMark(mark));
   for (const Path& file : other.corpus_) {
     const Path copy = folder_ / "corpus" / file.filename();
     if (corpus_.size() >= kMaxCorpusFiles) break;
+    if (Exists(copy) || !IsCorpusFile(file)) continue;
     std::error_code error;
-    if (std::filesystem::copy_file(
-            file, copy, std::filesystem::copy_options::skip_existing, error))
-      corpus_.push_back(copy);
+    std::filesystem::copy_file(file, copy, error);
     if (error)
       return absl::InternalError(absl::StrCat("could not copy ", file.string(),
                                               ": ", error.message()));
+    corpus_.push_back(copy);
   }
   return absl::OkStatus();
+}
+
+absl::Status Store::Adopt(Catalog catalog,
+                          const std::map<std::string, Path>& sources) {
+  for (const auto& [id, mark] : catalog_.marks()) catalog.AddMark(mark);
+  catalog_ = std::move(catalog);
+  const std::vector<Cause> causes = catalog_.Causes();
+  std::vector<std::pair<const Finding*, const Cause*>> all;
+  for (const Cause& cause : causes) {
+    all.emplace_back(cause.head, &cause);
+    for (const Finding* variant : cause.variants)
+      all.emplace_back(variant, &cause);
+  }
+  for (const auto& [finding, cause] : all)
+    folders_[finding->signature()] = folder_ / PlaceOf(*finding, *cause);
+  std::vector<absl::Status> written(all.size());
+  std::vector<std::vector<Path>> lost(all.size());
+  ForEachInParallel(all.size(), [&](size_t i) {
+    const auto& [finding, cause] = all[i];
+    const Path& folder = FolderOf(*finding);
+    written[i] = MakeFolder(folder);
+    lost[i] = LinkMissingFiles(sources.at(finding->signature()), folder);
+    // One sync for all of them follows.
+    if (!(std::ofstream(folder / kFindingFile)
+          << FormatFinding(*finding, *cause) << std::flush))
+      written[i].Update(SystemError("write", folder / kFindingFile));
+  });
+  for (size_t i = 0; i < all.size(); ++i) {
+    TS_RETURN_IF_ERROR(written[i]);
+    for (const Path& file : lost[i]) Warn(file, "it cannot be copied");
+  }
+  return syncfs(lock_.get()) == 0 ? absl::OkStatus()
+                                  : SystemError("write", folder_);
 }
 
 absl::StatusOr<Path> Store::KeepHarnessError(const std::string& reason,
@@ -238,16 +367,40 @@ absl::StatusOr<Path> Store::KeepHarnessError(const std::string& reason,
 }
 
 absl::Status Store::SaveAmended() {
-  for (const std::string& signature : amended_) {
-    const Finding& finding = findings_.at(signature);
-    TS_RETURN_IF_ERROR(WriteFile(FolderOf(finding) / "finding.json",
-                                 JsonPage(ToJson(finding))));
+  for (const std::string& key : amended_causes_) {
+    const Cause cause = catalog_.CauseWithKey(key);
+    if (cause.head == nullptr) continue;
+    amended_.insert(cause.head->signature());
+    std::vector<const Finding*> members = cause.variants;
+    members.push_back(cause.head);
+    for (const Finding* finding : members) {
+      // A person may have taken it away while the campaign ran.
+      if (!IsFolder(FolderOf(*finding))) continue;
+      TS_RETURN_IF_ERROR(
+          MoveTo(folder_ / PlaceOf(*finding, cause), finding->signature()));
+      if (amended_.contains(finding->signature()))
+        TS_RETURN_IF_ERROR(WriteFile(FolderOf(*finding) / kFindingFile,
+                                     FormatFinding(*finding, cause)));
+    }
   }
   amended_.clear();
+  amended_causes_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status Store::Rename(const Path& folder) {
+  if (rename(folder_.c_str(), folder.c_str()) != 0)
+    return SystemError("write", folder);
+  for (auto& [signature, own] : folders_)
+    own = folder / own.lexically_relative(folder_);
+  for (Path& file : corpus_) file = folder / file.lexically_relative(folder_);
+  folder_ = folder;
   return absl::OkStatus();
 }
 
 absl::Status Store::Flush() {
+  // `mark` may have run since.
+  LoadMarks();
   TS_RETURN_IF_ERROR(SaveAmended());
   return WriteFile(folder_ / kStateFile,
                    JsonLine({{"format", kCampaignFormat},
@@ -259,33 +412,8 @@ absl::Status Store::Flush() {
                              {"focuses", tally_.focuses},
                              {"peer_seeds", tally_.peer_seeds},
                              {"lowered_cases", tally_.lowered_cases},
+                             {"triage_seconds", tally_.triage_seconds},
                              {"features", features_}}));
-}
-
-void CountUnder(const Finding& from, Finding& into) {
-  // This keeps the disk bounded, however long the night.
-  constexpr size_t kMaxAliases = 100;
-  into.count += from.count;
-  if (from.first_seen)
-    into.first_seen =
-        std::min(*from.first_seen, into.first_seen.value_or(*from.first_seen));
-  for (const std::string& alias : from.aliases) {
-    if (into.aliases.size() < kMaxAliases) into.aliases.insert(alias);
-  }
-  into.aliases.erase(into.signature());
-}
-
-const Finding* CauseOf(const Signature& signature, const Store& store) {
-  const Finding* best = nullptr;
-  for (const auto& [cause, finding] : store.findings()) {
-    if (!finding.is_cause()) continue;
-    if (cause == signature.text || finding.aliases.contains(signature.text))
-      return &finding;
-    if (finding.cause().Explains(signature) &&
-        (best == nullptr || finding.cause().size() > best->cause().size()))
-      best = &finding;
-  }
-  return best;
 }
 
 }  // namespace tensorsift

@@ -52,10 +52,11 @@ FocusTally FocusTallyOf(const CaseReport& report) {
 }
 
 // Between two points, a campaign is taken to have stood still.
-Progress ProgressAt(const std::vector<Progress>& points, double seconds) {
+ProgressPoint ProgressAt(const std::vector<ProgressPoint>& points,
+                         double seconds) {
   const auto later =
-      std::ranges::upper_bound(points, seconds, {}, &Progress::seconds);
-  return later == points.begin() ? Progress() : *(later - 1);
+      std::ranges::upper_bound(points, seconds, {}, &ProgressPoint::seconds);
+  return later == points.begin() ? ProgressPoint() : *(later - 1);
 }
 
 }  // namespace
@@ -67,11 +68,11 @@ void DistinctCount::Merge(const DistinctCount& other) {
 }
 
 void Tally::Merge(const Tally& other) {
-  std::vector<Progress> points =
+  std::vector<ProgressPoint> points =
       other.seconds > seconds ? other.progress : progress;
-  for (Progress& point : points) {
-    const Progress a = ProgressAt(progress, point.seconds);
-    const Progress b = ProgressAt(other.progress, point.seconds);
+  for (ProgressPoint& point : points) {
+    const ProgressPoint a = ProgressAt(progress, point.seconds);
+    const ProgressPoint b = ProgressAt(other.progress, point.seconds);
     // The two may have had the same findings.
     point = {point.seconds, a.cases + b.cases, a.plan_runs + b.plan_runs,
              std::max(a.findings, b.findings)};
@@ -147,7 +148,8 @@ void Tally::MarkProgress(int64_t findings) {
   progress.push_back({seconds, cases, plan_runs, findings});
   if (progress.size() <= kMaxPoints) return;
   size_t index = 0;
-  std::erase_if(progress, [&](const Progress&) { return index++ % 2 == 1; });
+  std::erase_if(progress,
+                [&](const ProgressPoint&) { return index++ % 2 == 1; });
 }
 
 std::vector<std::vector<std::string>> Tally::Table() const {

@@ -54,7 +54,7 @@ struct FocusTally {
   std::map<std::string, double> seconds;  // By activity.
 };
 
-struct Progress {
+struct ProgressPoint {
   double seconds = 0;
   int64_t cases = 0;
   int64_t plan_runs = 0;
@@ -83,7 +83,7 @@ struct Tally {
   DistinctCount distinct_plans;  // Pairs of a graph and an executed plan.
   std::map<std::string, FamilyTally> families;
   std::map<std::string, Reach> traits;
-  std::vector<Progress> progress;
+  std::vector<ProgressPoint> progress;
 
   // These are stored beside the rest.
   std::map<std::string, PairCounts> pairs;  // By main family.
@@ -91,6 +91,8 @@ struct Tally {
   DistinctCount kernels;
   std::map<std::string, FocusTally> focuses;
   int64_t peer_seeds = 0;
+  double triage_seconds =
+      0;  // By which fuzzing stopped early, to let triage finish.
   int64_t lowered_cases = 0;  // Which fuzz_frontend spared the heuristics.
 };
 
@@ -100,7 +102,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, generated, planned, executed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FamilyTally, plan_runs, verdicts, engines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FocusTally, cases, valid, planned, plan_runs,
                                    seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, seconds, cases, plan_runs,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgressPoint, seconds, cases, plan_runs,
                                    findings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, seconds, cases, plan_runs,
                                    self_test_inputs, sanitized_cases,

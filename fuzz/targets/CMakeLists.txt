@@ -5,10 +5,10 @@ tensorsift_library(tensorsift_fuzzing SANITIZED
 tensorsift_program(fuzz_differential
   SOURCES fuzz_differential.cc hooks.cc
   DEPS tensorsift_fuzzing)
-tensorsift_program(fuzz_frontend
+tensorsift_program(fuzz_frontend GROUP sanitized
   SOURCES fuzz_frontend.cc hooks.cc
   DEPS tensorsift_fuzzing_sanitized tensorsift_cudnn_sanitized)
-tensorsift_program(fuzz_case
+tensorsift_program(fuzz_case GROUP sanitized
   SOURCES fuzz_case.cc hooks.cc
   DEPS tensorsift_fuzzing_sanitized)
 tensorsift_program(fuzz_mma

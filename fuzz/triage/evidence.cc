@@ -1,14 +1,15 @@
 #include "fuzz/triage/evidence.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 
 #include "engine/graph/status_macros.h"
-#include "engine/graph/traits.h"
-#include "engine/graph/validator.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/judge/backend.h"
 #include "fuzz/reduce/prober.h"
 #include "fuzz/system/scratch_folder.h"
+#include "fuzz/triage/pytorch.h"
 
 namespace tensorsift {
 
@@ -48,10 +49,23 @@ absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
                                          Language language,
                                          std::string* checks) {
   const Diagnosis& diagnosis = failure.diagnosis;
-  return WriteReproducer(failure.failing, failure.numerics, language,
-                         {diagnosis.wrong.tensor, diagnosis.wrong.first,
-                          diagnosis.verdict == Verdict::kNondeterministic},
-                         checks);
+  const auto logs = [&](const char* words) {
+    return diagnosis.verdict == Verdict::kCrash &&
+           absl::StrContains(diagnosis.log, words);
+  };
+  return WriteReproducer(
+      failure.failing, failure.numerics, language,
+      {.tensor = diagnosis.wrong.tensor,
+       .wrong = diagnosis.wrong.first,
+       .differs_between_runs = diagnosis.verdict == Verdict::kNondeterministic,
+       .hangs = diagnosis.verdict == Verdict::kHang,
+       // A read just past a vector's end finds other memory of the heap.
+       .needs_assertions = logs("stl_vector.h") && logs("Assertion"),
+       .needs_address_sanitizer =
+           logs("AddressSanitizer: heap-") || logs("AddressSanitizer: stack-"),
+       .may_be_the_stream = !IsFinding(diagnosis.verdict) ||
+                            absl::StrContains(diagnosis.reason, "stream")},
+      checks);
 }
 
 void WriteUp(const Finding& finding, Attachments& attachments) {
@@ -63,28 +77,29 @@ void WriteUp(const Finding& finding, Attachments& attachments) {
                      : absl::StrCat("There is no such reproducer: ",
                                     program.status().message(), "\n");
   };
-  // Short of a large case, a reproducer lists every value, which is megabytes
-  // for one that has yet to be shrunk.
-  constexpr double kMostUnshrunkElements = 1 << 17;
-  const Topology topology(failure.failing.graph);
   if (BackendOf(failure).target == Target::kMlir) {
     attach("repro.mlir",
            WriteMlirReproducer(failure.failing,
                                finding.environment.mlir_shape_is_array));
-  } else if (finding.stage == Stage::kDone || Validate(topology) ||
-             CostOf(topology).elements <= kMostUnshrunkElements ||
-             NeedsLargeReproducer(failure.failing.graph)) {
+  } else {
     attach("repro.cc", ReproducerOf(failure, Language::kCpp));
     attach("repro.py", ReproducerOf(failure, Language::kPython));
+    if (const auto program = WriteTorchReproducer(failure.failing);
+        program.ok() && TorchUsesCudnnFor(failure.failing.graph))
+      attachments["repro_torch.py"] = *program;
   }
   attachments["report.md"] = MarkdownReport(finding, attachments);
 }
 
 absl::Status GatherEvidence(const WorkerOptions& worker,
-                            const KnownIssues* guard, Finding& finding,
-                            Attachments& attachments) {
+                            const KnownIssues* guard, absl::Time deadline,
+                            Finding& finding, Attachments& attachments) {
   Failure& failure = finding.failure;
-  if (BackendOf(failure).has_heuristics)
+  const auto has_time = [&] {
+    return absl::Now() + absl::Seconds(25) < deadline;
+  };
+  if (BackendOf(failure).has_heuristics &&
+      (failure.diagnosis.verdict != Verdict::kHang || has_time()))
     TS_RETURN_IF_ERROR(
         RunWithLogs(worker, guard, failure.failing, attachments));
 
@@ -100,7 +115,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
   }
   if (finding.detector == Detector::kComputeSanitizer) {
     attachments["sanitizer.txt"] = failure.diagnosis.log + "\n";
-  } else if (IsWrongKernel(failure.diagnosis.verdict) &&
+  } else if (IsWrongKernel(failure.diagnosis.verdict) && has_time() &&
              !finding.environment.gpu.empty() &&
              !IsLarge(failure.failing.graph) &&
              !FindProgram("compute-sanitizer").empty()) {
@@ -109,6 +124,8 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
     if (outcome.verdict == Verdict::kOutOfBounds && !outcome.log.empty())
       attachments["sanitizer.txt"] = outcome.log + "\n";
   }
+  if (BackendOf(failure).has_heuristics)
+    finding.pytorch = AskPytorch(finding, worker, /*may_run=*/has_time());
   if (worker.IsCancelled()) return absl::CancelledError("stopped");
 
   WriteUp(finding, attachments);

@@ -20,11 +20,12 @@ absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
 // Adds the reproducers and report.md, which takes no GPU.
 void WriteUp(const Finding& finding, Attachments& attachments);
 
-// Adds those, the logs and, unless the case is large, compute-sanitizer's
-// report, and notes in the finding what a fault does on plain buffers.
+// Adds those and the logs, and notes in the finding what a fault does on plain
+// buffers. Unless the deadline is near, it also asks compute-sanitizer and
+// PyTorch.
 absl::Status GatherEvidence(const WorkerOptions& worker,
-                            const KnownIssues* guard, Finding& finding,
-                            Attachments& attachments);
+                            const KnownIssues* guard, absl::Time deadline,
+                            Finding& finding, Attachments& attachments);
 
 // Ready to paste into a bug tracker.
 std::string MarkdownReport(const Finding& finding,

@@ -5,25 +5,88 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/outcome_json.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/triage/title.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
 
 namespace {
 
-constexpr int kFindingFormat = 1;
+constexpr const char* kKnownIssuePrefix = "known issue ";
+
+// Older findings lack these keys.
+void ReadRoot(const nlohmann::json& json, Finding& finding) {
+  const auto read = [&](const char* key, auto& value) {
+    if (json.contains(key)) json.at(key).get_to(value);
+  };
+  read("own_count", finding.count);
+  read("needs", finding.needs);
+  read("cut_short", finding.cut_short);
+  read("pytorch", finding.pytorch);
+  read("known_title", finding.known_title);
+  read("known_releases", finding.known_releases);
+  read("variant_of", finding.variant_of);
+  read("tested", finding.tested);
+  read("ruled_out", finding.ruled_out);
+  finding.keeps_folder =
+      json.value("keeps_folder", finding.stage != Stage::kRaw);
+  finding.extent = json.contains("extent") ? ReadName<Extent>(json, "extent")
+                   : IsSlight(finding.failure.diagnosis) ? Extent::kSlight
+                                                         : Extent::kUnknown;
+  if (absl::string_view id = finding.known_as;
+      absl::ConsumePrefix(&id, kKnownIssuePrefix)) {
+    finding.known_issue = std::string(id);
+    finding.match = Match::kSame;
+  }
+  if (!json.value("match", "").empty())
+    finding.match = ReadName<Match>(json, "match");
+}
 
 }  // namespace
 
-std::string Finding::Id() const {
-  return absl::StrFormat("%010x",
-                         SplitMix(StableHash(signature())).Next() >> 24);
+std::string IdOf(absl::string_view signature) {
+  return absl::StrFormat("%010x", SplitMix(StableHash(signature)).Next() >> 24);
+}
+
+void Finding::TieTo(const KnownIssue* issue, Match how) {
+  if (!known_issue.empty()) known_as.clear();
+  known_issue.clear();
+  known_title.clear();
+  known_releases.clear();
+  match = how;
+  if (issue == nullptr) return;
+  known_issue = issue->id;
+  known_as = kKnownIssuePrefix + issue->id;
+  known_title = issue->title;
+  const Backend& backend = BackendOf(issue->target);
+  std::set<std::pair<Version, bool>> releases;
+  for (const Observation& seen : issue->seen)
+    releases.emplace(seen.*backend.observed_version, seen.jit_only);
+  for (const auto& [version, jit_only] : releases)
+    known_releases.push_back(absl::StrCat(backend.name, " ",
+                                          absl::StrJoin(version, "."),
+                                          jit_only ? " JIT-only" : ""));
+}
+
+int MildnessOf(const Finding& finding) {
+  constexpr int kSteps = 4;
+  const Failure& failure = finding.failure;
+  if (Validate(failure.failing.graph)) return 3 * kSteps;
+  const Documented documented = finding.documented();
+  const int surface = documented == Documented::kYes       ? 0
+                      : documented == Documented::kUnknown ? 1
+                                                           : 2;
+  const bool is_wrong = IsWrongKernel(failure.diagnosis.verdict) &&
+                        finding.extent != Extent::kSlight;
+  return surface * kSteps + (failure.hits_default_plan ? 0 : 2) +
+         (is_wrong ? 0 : 1);
 }
 
 Documented Finding::documented() const {
@@ -123,6 +186,19 @@ nlohmann::json ToJson(const Finding& finding) {
       {"flaky", finding.flaky()},
       {"what_matters", finding.what_matters},
       {"known_as", finding.known_as},
+      {"title", TitleOf(finding)},
+      {"needs", finding.needs},
+      {"extent", Name(finding.extent)},
+      {"cut_short", finding.cut_short},
+      {"pytorch", finding.pytorch},
+      {"known_issue", finding.known_issue},
+      {"known_title", finding.known_title},
+      {"known_releases", finding.known_releases},
+      {"variant_of", finding.variant_of},
+      {"match", finding.is_attributed() ? Name(finding.match) : ""},
+      {"tested", finding.tested},
+      {"ruled_out", finding.ruled_out},
+      {"keeps_folder", finding.keeps_folder},
       {"plans", plans},
       {"environment", finding.environment}};
 }
@@ -158,6 +234,7 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
         for (const nlohmann::json& plan : json.at("plans"))
           finding.plans.push_back(
               {plan.at("name"), plan.at("verdict"), plan.at("default")});
+        ReadRoot(json, finding);
       }));
   return finding;
 }

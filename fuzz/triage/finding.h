@@ -14,6 +14,7 @@
 
 #include "engine/graph/engine.h"
 #include "fuzz/judge/backend.h"
+#include "fuzz/triage/attribution.h"
 
 namespace tensorsift {
 
@@ -33,13 +34,23 @@ template <>
 inline constexpr auto kEnumNames<Detector> = std::to_array<absl::string_view>(
     {"worker", "compute-sanitizer", "host sanitizers"});
 
+// How much of an output is wrong. A fault, or a small output, does not tell.
+enum class Extent : uint8_t { kUnknown, kSlight, kIsolated, kWidespread };
+template <>
+inline constexpr auto kEnumNames<Extent> = std::to_array<absl::string_view>(
+    {"unknown", "slight", "isolated", "widespread"});
+
+// The ID of a finding with this signature, on every night and host.
+std::string IdOf(absl::string_view signature);
+
 struct PlanRow {
   std::string name;
   std::string verdict;
   bool is_default = false;
 };
 
-// One cause of failures, with a case that shows it.
+// The failures with one signature, and a case that shows them. Findings with
+// one root are the variants of a cause.
 struct Finding {
   Failure failure;
   Environment environment;
@@ -57,17 +68,43 @@ struct Finding {
   // Seconds into the campaign at which the first of those cases failed.
   std::optional<double> first_seen;
 
+  std::vector<std::string> needs;  // It was seen to pass without each of these.
+  Extent extent = Extent::kUnknown;  // Before its sizes were shrunk.
+  bool cut_short = false;            // A reduction ended at its deadline.
+  std::string pytorch;               // Whether PyTorch reaches it, in words.
+
+  std::string known_issue;  // Its id. Empty for none.
+  std::string known_title;
+  std::vector<std::string> known_releases;
+  std::string variant_of;  // The ID that its cause goes by. Empty for its own.
+  // How surely it belongs to either, and whether an experiment was made.
+  Match match = Match::kLikely;
+  bool tested = false;
+  std::set<std::string> ruled_out;  // Known issues and causes, by experiment.
+
+  // Scripts may hold its path, from a release that had no variants.
+  bool keeps_folder = false;
+
+  // Sets all that it holds of a known issue. Takes null.
+  void TieTo(const KnownIssue* issue, Match how);
+
   const Signature& cause() const { return failure.diagnosis.signature; }
   const std::string& signature() const { return cause().text; }
-  // From the signature alone, so the same on every night and host.
-  std::string Id() const;
+  std::string Id() const { return IdOf(signature()); }
   Documented documented() const;
   bool is_cause() const { return stage != Stage::kRaw && repeats > 0; }
+  bool is_attributed() const {
+    return !known_issue.empty() || !variant_of.empty();
+  }
   bool flaky() const { return repeats < attempts; }
 };
 
 // Files that go with a finding, by name.
 using Attachments = std::map<std::string, std::string>;
+
+// From 0, for wrong values from the default plan of a documented graph, to an
+// invalid graph.
+int MildnessOf(const Finding& finding);
 
 // What NVIDIA's documentation says of the graph, in words.
 std::string DescribeSupport(const Graph& graph, Verdict verdict,
@@ -78,6 +115,8 @@ std::string DescribeRepeats(const Finding& finding);
 
 // Code that leaves out the failing engines. Empty unless others pass.
 std::string DeselectionLines(const Finding& finding);
+
+inline constexpr int kFindingFormat = 1;
 
 // finding.json, which goes with the finding's case.
 nlohmann::json ToJson(const Finding& finding);

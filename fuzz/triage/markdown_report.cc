@@ -1,10 +1,16 @@
 
+#include <sys/utsname.h>
+
+#include <ranges>
+
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/validator.h"
 #include "fuzz/judge/backend.h"
 #include "fuzz/system/markdown.h"
 #include "fuzz/triage/evidence.h"
+#include "fuzz/triage/title.h"
 
 namespace tensorsift {
 
@@ -20,28 +26,35 @@ std::string Block(absl::string_view language, const std::string& text) {
 
 std::string Versions(const Finding& finding) {
   const Environment& found = finding.environment;
-  const std::string libraries =
-      BackendOf(finding.failure).target == Target::kMlir
-          ? absl::StrCat("MLIR | ", EscapeMarkdown(found.mlir), " (",
-                         EscapeMarkdown(found.mlir_source), ")")
-          : absl::StrCat("cuDNN | ", found.cudnn, " (headers ",
-                         found.cudnn_headers, ") |\n| cudnn-frontend | ",
-                         found.frontend);
-  return absl::StrCat(
-      "| | |\n|---|---|\n| ", libraries, " |\n| CUDA | ", found.cuda,
-      " |\n| GPU | ",
-      found.gpu.empty() ? "none: planned for an H200"
-                        : absl::StrCat(EscapeMarkdown(found.gpu),
-                                       ", driver for CUDA ", found.driver),
-      " |\n| Graph | ", DescribeSupport(finding), " |\n| Confirmation | ",
-      DescribeRepeats(finding), " |\n\n");
+  std::string text;
+  const auto add = [&](const char* name, const std::string& value) {
+    absl::StrAppend(&text, "- ", name, ": ", EscapeMarkdown(value), "\n");
+  };
+  if (BackendOf(finding.failure).target == Target::kMlir) {
+    add("MLIR", absl::StrCat(found.mlir, " (", found.mlir_source, ")"));
+  } else {
+    add("cuDNN Frontend Version", found.frontend);
+    add("cuDNN Backend Version",
+        absl::StrCat(found.cudnn,
+                     found.cudnn_config == "jit" ? ", JIT-only" : "",
+                     " (headers ", found.cudnn_headers, ")"));
+  }
+  add("CUDA Toolkit/Runtime Version", found.cuda);
+  add("GPU",
+      found.gpu.empty() ? "none, as the graph was only planned" : found.gpu);
+  if (!found.gpu.empty()) add("CUDA driver", "for CUDA " + found.driver);
+  if (utsname system{}; uname(&system) == 0)
+    add("OS",
+        absl::StrCat(system.sysname, " ", system.release, " ", system.machine));
+  return text + "\n";
 }
 
 std::string PlanTable(const Finding& finding) {
+  constexpr int kMostPlans = 40;
   if (finding.plans.empty()) return "";
   std::string text =
-      "## Plans, in the heuristics' order\n\n| Plan | Verdict |\n|---|---|\n";
-  for (const PlanRow& plan : finding.plans)
+      "The plans, in the heuristics' order:\n\n| Plan | Verdict |\n|---|---|\n";
+  for (const PlanRow& plan : finding.plans | std::views::take(kMostPlans))
     absl::StrAppend(&text, "| `", plan.name, "`",
                     plan.is_default ? " (default)" : "", " | ", plan.verdict,
                     " |\n");
@@ -54,50 +67,84 @@ std::string PlanTable(const Finding& finding) {
                                       Block("cpp", lines));
 }
 
+// With the shortest program, if the report has room for it.
+std::string Steps(const Finding& finding, const Attachments& attachments,
+                  size_t room) {
+  if (!finding.failure.failing.run.before.empty())
+    return "It fails only after the other graphs in `case.json` have run in "
+           "the same process.\n\n";
+  for (const auto& [name, language] : {std::pair("repro.mlir", "mlir"),
+                                       {"repro.py", "python"},
+                                       {"repro.cc", "cpp"}}) {
+    const auto program = attachments.find(name);
+    if (program == attachments.end()) continue;
+    const bool fits = program->second.size() < room;
+    return absl::StrCat(
+        "Run `", name, fits ? "`, below" : "`, which is attached",
+        ", as its first lines say. It exits non-zero while the bug lives.\n\n",
+        fits ? Block(language, program->second) : "");
+  }
+  return "Run `tensorsift replay` on the attached `case.json`.\n\n";
+}
+
+std::string Expectation(const Finding& finding) {
+  if (const MaybeViolation violation = Validate(finding.failure.failing.graph))
+    return EscapeMarkdown(absl::StrCat("An error, since the graph is invalid (",
+                                       violation->ToString(), ")."));
+  return finding.documented() == Documented::kYes
+             ? "The result of a float64 reference, within rounding, and no "
+               "access outside the tensors."
+             : "An error that says the graph is not supported, or else the "
+               "result of a float64 reference.";
+}
+
 }  // namespace
 
+// The headings are those of cudnn-frontend's template for bugs.
 std::string MarkdownReport(const Finding& finding,
                            const Attachments& attachments) {
+  constexpr size_t kLongestText = 1 << 13;
   const Failure& failure = finding.failure;
-  std::string text = absl::StrCat(
-      "# ", EscapeMarkdown(finding.signature()), "\n\n",
-      EscapeMarkdown(finding.what_matters), "\n\n", Versions(finding),
-      "## What happens\n\n",
-      Block("", absl::StrCat(
-                    Name(failure.diagnosis.verdict),
-                    failure.failing.run.plan.empty() ? "" : " with plan ",
-                    failure.failing.run.plan, "\n", failure.diagnosis.reason)));
-  if (const auto report = attachments.find("sanitizer.txt");
-      report != attachments.end()) {
-    absl::StrAppend(&text, "compute-sanitizer reports:\n\n",
-                    Block("", report->second));
-  } else if (!failure.diagnosis.log.empty()) {
-    absl::StrAppend(&text, Block("", failure.diagnosis.log));
-  }
   Case bare{.graph = failure.failing.graph};
   for (Tensor& tensor : bare.graph.tensors) {
-    if (tensor.values.size() > 64) tensor.values.clear();
+    if (tensor.values.size() > 16) tensor.values.clear();
   }
-  absl::StrAppend(&text, "## Graph\n\nStrides are in elements.\n\n",
-                  Block("json", FormatCase(bare)), PlanTable(finding));
-  if (!failure.failing.run.before.empty())
-    absl::StrAppend(&text,
-                    "It fails only after the other graphs in `case.json` have "
-                    "run in the same process.\n\n");
-  if (const auto source = attachments.find("repro.mlir");
-      source != attachments.end())
-    absl::StrAppend(&text, "## To reproduce\n\n",
-                    Block("mlir", source->second));
-  if (attachments.contains("repro.cc")) {
-    absl::StrAppend(&text,
-                    "## To reproduce\n\n`repro.cc` needs only cudnn-frontend",
-                    attachments.contains("repro.py")
-                        ? ", and `repro.py` only its Python binding"
-                        : "",
-                    ". The first lines say how to run it. It exits non-zero "
-                    "while the bug lives.\n");
-  }
-  return text;
+  const std::string description = absl::StrCat(
+      "# [Bug]: ", EscapeMarkdown(TitleOf(finding)), "\n\n### Description\n\n",
+      EscapeMarkdown(finding.what_matters),
+      "\n\n- Graph: ", EscapeMarkdown(DescribeSupport(finding)),
+      "\n- Confirmation: ", DescribeRepeats(finding),
+      "\n- Signature: ", EscapeMarkdown(finding.signature()),
+      finding.pytorch.empty() ? "" : "\n- ", EscapeMarkdown(finding.pytorch),
+      "\n\nThe graph, with strides in elements:\n\n",
+      Block("json", FormatCase(bare).substr(0, kLongestText)),
+      "### Steps to reproduce\n\n");
+  const std::string& plan = failure.failing.run.plan;
+  const auto sanitizer = attachments.find("sanitizer.txt");
+  const std::string& log = sanitizer == attachments.end()
+                               ? failure.diagnosis.log
+                               : sanitizer->second;
+  const std::string rest = absl::StrCat(
+      "### Expected behavior\n\n", Expectation(finding),
+      "\n\n### Actual behavior\n\n",
+      Block("", absl::StrCat(Name(failure.diagnosis.verdict),
+                             plan.empty() ? "" : " with plan ", plan, "\n",
+                             failure.diagnosis.reason.substr(0, kLongestText))),
+      PlanTable(finding), "### Environment\n\n", Versions(finding),
+      "### Last known working version\n\nNot known. `tensorsift bisect "
+      "case.json` looks for it.\n\n"
+      "### Relevant logs\n\n",
+      log.empty() ? "" : Block("", log.substr(0, kLongestText)),
+      attachments.contains("backend.log")
+          ? "`frontend.log` and `backend.log` have cuDNN's own logs.\n"
+      : log.empty() ? "None.\n"
+                    : "");
+  constexpr size_t kForTheWords = 200;
+  const size_t taken = std::min(description.size() + rest.size() + kForTheWords,
+                                kLongestReproducer);
+  return absl::StrCat(description,
+                      Steps(finding, attachments, kLongestReproducer - taken),
+                      rest);
 }
 
 }  // namespace tensorsift

@@ -1,6 +1,6 @@
 #include "fuzz/triage/triage.h"
 
-#include <set>
+#include <algorithm>
 #include <utility>
 
 #include <absl/functional/function_ref.h>
@@ -11,10 +11,12 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/judge/signing.h"
 #include "fuzz/reduce/explain.h"
 #include "fuzz/reduce/reducer.h"
+#include "fuzz/reduce/trigger.h"
 #include "fuzz/triage/evidence.h"
+#include "fuzz/triage/root.h"
+#include "fuzz/triage/survey.h"
 #include "oracle/inputs.h"
 
 namespace tensorsift {
@@ -22,26 +24,45 @@ namespace tensorsift {
 namespace {
 
 constexpr int kAttempts = 3;
+constexpr const char* kNeighbourFile = "neighbour.json";
 
-absl::StatusOr<std::optional<Failure>> Repeat(const Case& test_case,
-                                              const Outcome& outcome,
-                                              const Failure& earlier) {
-  if (outcome.verdict == Verdict::kHarnessError)
-    return absl::InternalError(outcome.reason);
-  return FindRepeat(test_case, outcome, earlier);
+// With the patience that the deadline leaves. Triage repeats a hang in fresh
+// workers, so no probe needs a second deadline.
+TriageOptions Paced(TriageOptions options) {
+  constexpr absl::Duration kLeast = absl::Seconds(8);
+  options.patience = std::min(
+      options.patience, std::max((options.deadline - absl::Now()) / 3, kLeast));
+  options.worker.retries_hangs = false;
+  return options;
 }
 
-absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
-                                                   const Case& test_case,
-                                                   const Failure& earlier) {
-  using enum PlanChoice::Kind;
-  PlanChoice plans{earlier.engines.empty() ? kSample : kEngines,
-                   test_case.run.plan, earlier.engines};
-  // Each plan of a large graph may take seconds. To the judge, all plans are
-  // the one that the case names, if that is offered.
-  if (IsLarge(test_case.graph))
-    plans = {test_case.run.plan.empty() ? kFirst : kAll};
-  return Repeat(test_case, prober.RunFresh(test_case, plans), earlier);
+bool IsHang(const Failure& failure) {
+  return failure.diagnosis.verdict == Verdict::kHang;
+}
+
+auto ProbeWith(Prober& prober) {
+  return [&prober](const Case& test_case, const PlanChoice& plans) {
+    return test_case.run.before.empty() ? prober.Run(test_case, plans)
+                                        : prober.RunFresh(test_case, plans);
+  };
+}
+
+void Record(const Attribution& found, Finding& finding) {
+  finding.variant_of.clear();
+  finding.TieTo(found.issue, found.match);
+  finding.tested = true;
+  finding.ruled_out.insert(found.ruled_out.begin(), found.ruled_out.end());
+  finding.ruled_out.erase(finding.known_issue);
+}
+
+// Its case has been counted already.
+Finding SplitOff(const Finding& from, Failure failure) {
+  return {.failure = std::move(failure),
+          .environment = from.environment,
+          .detector = from.detector,
+          .count = 0,
+          .first_seen = from.first_seen,
+          .ruled_out = from.ruled_out};
 }
 
 // Looks for the least that the failure needs: nothing, the sanitizers that saw
@@ -94,96 +115,68 @@ absl::Status DropEarlierCases(Prober& prober, Failure& failure) {
   return absl::OkStatus();
 }
 
-// The failing plan, and the first of each of a few other engines for as long as
-// there is time.
-absl::Status SurveyLarge(Prober& prober, absl::Time deadline,
-                         Finding& finding) {
-  constexpr size_t kMostEngines = 6;
-  Failure& failure = finding.failure;
-  const Case& failing = failure.failing;
-  std::set<absl::string_view> engines = {EngineOf(failing.run.plan)};
-  const Outcome planned = prober.Run(failing, {PlanChoice::Kind::kNone});
-  if (planned.verdict == Verdict::kHarnessError)
-    return absl::InternalError(planned.reason);
-  std::vector<std::string> alike;
-  finding.plans.clear();
-  for (const PlanOffer& offer : planned.offers) {
-    const bool is_default = &offer == planned.offers.data() && !offer.sampled;
-    const std::string engine(EngineOf(offer.name));
-    Verdict verdict = failure.diagnosis.verdict;
-    if (offer.name != failing.run.plan) {
-      if (engines.size() >= kMostEngines || absl::Now() >= deadline ||
-          !engines.insert(EngineOf(offer.name)).second)
-        continue;
-      const Outcome outcome =
-          prober.Run(failing, {PlanChoice::Kind::kNamed, offer.name});
-      TS_ASSIGN_OR_RETURN(const std::optional<Failure> repeat,
-                          Repeat(failing, outcome, failure));
-      if (repeat) alike.push_back(engine);
-      if (repeat && is_default) failure.hits_default_plan = true;
-      verdict = outcome.verdict;
-    } else {
-      alike.push_back(engine);
-    }
-    finding.plans.push_back(
-        {offer.name, std::string(Name(verdict)), is_default});
-  }
-  if (alike.empty()) return absl::OkStatus();
-  failure.engines = alike;
-  failure.diagnosis.signature = SignatureOf(
-      Topology(failing.graph), failing.data.pattern, failure.diagnosis, alike);
-  return absl::OkStatus();
-}
-
-// Runs more plans than the reducer did, since the signature names those that
-// fail.
-absl::Status Survey(Prober& prober, PlanChoice::Kind kind,
-                    absl::Duration patience, Finding& finding) {
-  if (IsLarge(finding.failure.failing.graph))
-    return SurveyLarge(prober, absl::Now() + patience / 2, finding);
-  Case open = finding.failure.failing;
-  const PlanChoice plans{kind, std::exchange(open.run.plan, "")};
-  const Outcome outcome = open.run.before.empty()
-                              ? prober.Run(open, plans)
-                              : prober.RunFresh(open, plans);
-  TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
-                      Repeat(open, outcome, finding.failure));
-  if (repeat) finding.failure = *std::move(repeat);
-  finding.plans.clear();
-  for (const PlanOutcome& plan : outcome.plans)
-    finding.plans.push_back(
-        {plan.name, std::string(Name(plan.verdict)), plan.is_default});
-  return absl::OkStatus();
-}
-
 using Reduction = absl::FunctionRef<absl::Status(Prober&, Triaged&)>;
 
-// Each step of reducing a crash costs a worker, and the driver starts those
-// with a GPU one at a time. So a crash in planning is reduced without one, if
-// it shows there and the result shows here.
+// Empty unless the failure can be reduced in cheaper workers than the usual.
+std::optional<WorkerOptions> CheaperWorker(const Finding& finding,
+                                           WorkerOptions worker) {
+  const Failure& failure = finding.failure;
+  if (finding.detector != Detector::kWorker) return std::nullopt;
+  if (IsHang(failure) && !IsLarge(failure.failing.graph)) {
+    constexpr int kSooner = 6;
+    for (absl::Duration* deadline :
+         {&worker.plan_deadline, &worker.build_deadline,
+          &worker.execute_deadline})
+      *deadline =
+          std::max(*deadline / kSooner, std::min(*deadline, absl::Seconds(1)));
+    return worker;
+  }
+  if (failure.diagnosis.verdict != Verdict::kCrash || !failure.engines.empty())
+    return std::nullopt;
+  // Each step costs a worker, and the driver starts those with a GPU one at a
+  // time.
+  worker.variables[kVisibleDevices] = "";
+  return worker;
+}
+
+// What a cheaper worker has reduced must fail in the usual one too.
 absl::Status Reduce(Prober& prober, const TriageOptions& options,
                     Triaged& triaged, Reduction reduction) {
   const Failure& failure = triaged.finding.failure;
-  if (failure.diagnosis.verdict == Verdict::kCrash && failure.engines.empty() &&
-      prober.detector() == Detector::kWorker) {
-    WorkerOptions hidden = options.worker;
-    hidden.variables[kVisibleDevices] = "";
-    Prober planner(hidden, options.guard, Detector::kWorker);
-    TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
-                        RepeatFresh(planner, failure.failing, failure));
-    if (repeat) {
-      Triaged reduced = triaged;
-      TS_RETURN_IF_ERROR(reduction(planner, reduced));
-      TS_ASSIGN_OR_RETURN(
-          repeat,
-          RepeatFresh(prober, reduced.finding.failure.failing, failure));
-      if (repeat) {
-        triaged = std::move(reduced);
-        return absl::OkStatus();
-      }
-    }
-  }
-  return reduction(prober, triaged);
+  const std::optional<WorkerOptions> cheaper =
+      CheaperWorker(triaged.finding, options.worker);
+  if (!cheaper) return reduction(prober, triaged);
+  Prober cheap(*cheaper, options.guard, Detector::kWorker);
+  TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
+                      RepeatFresh(cheap, failure.failing, failure));
+  if (!repeat) return reduction(prober, triaged);
+  Triaged reduced = triaged;
+  TS_RETURN_IF_ERROR(reduction(cheap, reduced));
+  TS_ASSIGN_OR_RETURN(
+      repeat, RepeatFresh(prober, reduced.finding.failure.failing, failure));
+  if (!repeat) return reduction(prober, triaged);
+  reduced.finding.failure.diagnosis.reason = repeat->diagnosis.reason;
+  triaged = std::move(reduced);
+  return absl::OkStatus();
+}
+
+// A neighbour is kept only of the smallest case.
+void KeepNeighbour(const Reducer& reducer, Triaged& triaged) {
+  const Neighbour* nearest =
+      NearestNeighbour(reducer.failure(), reducer.neighbours());
+  if (nearest != nullptr && triaged.finding.stage != Stage::kRaw)
+    triaged.attachments[kNeighbourFile] = FormatCase(nearest->passing);
+}
+
+// Where no change to the graph passes, another plan may.
+void TakeAnotherPlanForNeighbour(Triaged& triaged) {
+  const Finding& finding = triaged.finding;
+  const auto passing =
+      std::ranges::find(finding.plans, Name(Verdict::kPass), &PlanRow::verdict);
+  if (passing == finding.plans.end()) return;
+  Case neighbour = finding.failure.failing;
+  neighbour.run = {passing->name};
+  triaged.attachments.try_emplace(kNeighbourFile, FormatCase(neighbour));
 }
 
 absl::Status DropTraits(Prober& prober, absl::Duration patience,
@@ -193,19 +186,109 @@ absl::Status DropTraits(Prober& prober, absl::Duration patience,
   TS_RETURN_IF_ERROR(reducer.DropTraits());
   finding.failure = reducer.failure();
   finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
-  // A neighbour is kept only of the smallest case.
-  const Neighbour* nearest =
-      NearestNeighbour(finding.failure, reducer.neighbours());
-  if (nearest != nullptr && finding.stage != Stage::kRaw)
-    triaged.attachments["neighbour.json"] = FormatCase(nearest->passing);
+  finding.needs = NeededTraits(finding.failure, reducer.neighbours());
+  finding.cut_short = reducer.ran_out_of_time();
+  KeepNeighbour(reducer, triaged);
   return absl::OkStatus();
 }
 
-absl::Status Shrink(Prober& prober, absl::Duration patience, Failure& failure) {
-  Reducer shrinker(prober, failure, absl::Now() + patience);
+absl::Status Shrink(Prober& prober, absl::Duration patience, Triaged& triaged) {
+  Reducer shrinker(prober, triaged.finding.failure, absl::Now() + patience);
   TS_RETURN_IF_ERROR(shrinker.Shrink());
-  failure = shrinker.failure();
+  triaged.finding.failure = shrinker.failure();
+  KeepNeighbour(shrinker, triaged);
   return absl::OkStatus();
+}
+
+// Finds the engines that fail on a reduced case and the issues that explain
+// them. The finding keeps those that go with its own plan.
+absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
+                                const TriageOptions& options,
+                                Triaged& triaged) {
+  Finding& finding = triaged.finding;
+  const Failure before = finding.failure;
+  // Each plan that hangs would cost a deadline.
+  if (!IsHang(before))
+    TS_RETURN_IF_ERROR(
+        Survey(prober, kind, absl::Now() + options.patience / 2, finding));
+  TS_ASSIGN_OR_RETURN(
+      std::vector<Part> parts,
+      FindIssues(finding.failure,
+                 Suspects(*options.issues, finding.environment),
+                 ProbeWith(prober), /*is_reduced=*/!finding.cut_short));
+  auto own = std::ranges::find_if(parts, [&](const Part& part) {
+    return std::ranges::count(part.failure.engines,
+                              EngineOf(before.failing.run.plan)) > 0;
+  });
+  if (own == parts.end()) own = parts.begin();
+  for (const Part& part : parts) {
+    if (&part == &*own) continue;
+    Record(part.attribution,
+           triaged.others.emplace_back(SplitOff(finding, part.failure)));
+  }
+  finding.failure = own == parts.begin() ? own->failure : before;
+  finding.failure.engines = own->failure.engines;
+  finding.failure.diagnosis.signature = own->failure.diagnosis.signature;
+  Record(own->attribution, finding);
+  return absl::OkStatus();
+}
+
+// Reduction follows one root. The original has another if it fails without
+// that one's trigger.
+absl::Status LookForSecondRoot(Prober& prober, const Failure& original,
+                               Triaged& triaged) {
+  const Finding& finding = triaged.finding;
+  const Topology topology(original.failing.graph);
+  const KnownIssue rule = RuleOf({&finding});
+  if (IsHang(original) || IsLarge(original.failing.graph) ||
+      Validate(topology) || finding.ruled_out.contains(rule.id) ||
+      rule.numerical || !Meets(topology, rule) ||
+      original.diagnosis.signature.size() <= finding.cause().size())
+    return absl::OkStatus();
+  TS_ASSIGN_OR_RETURN(std::optional<Failure> besides,
+                      FailureBesides(original, rule, ProbeWith(prober)));
+  if (besides)
+    triaged.others.emplace_back(SplitOff(finding, *std::move(besides)))
+        .ruled_out.insert(rule.id);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
+                                  const KnownIssues& causes,
+                                  const TriageOptions& options) {
+  const auto probe = ProbeWith(prober);
+  const Case& failing = finding.failure.failing;
+  // A pass without the trigger says nothing unless this worker fails with it.
+  TS_ASSIGN_OR_RETURN(
+      std::optional<Failure> repeat,
+      Repeat(failing, probe(failing, PlansLike(finding.failure)),
+             finding.failure));
+  finding.tested = true;
+  if (!repeat) return Triaged{finding};
+  const bool is_raw = finding.stage == Stage::kRaw;
+  Attribution found{.failure = finding.failure};
+  if (!finding.variant_of.empty()) {
+    KnownIssues own = causes;
+    std::erase_if(own, [&](const KnownIssue& rule) {
+      return rule.id != RuleIdOf(finding.variant_of);
+    });
+    TS_ASSIGN_OR_RETURN(
+        found,
+        FindIssue(finding.failure, Suspects(own, finding.environment), probe));
+    finding.match = found.match;
+    if (found.ruled_out.empty()) return Triaged{finding};
+    finding.ruled_out.merge(found.ruled_out);
+  }
+  TS_ASSIGN_OR_RETURN(
+      found, FindIssue(found.failure,
+                       Suspects(*options.issues, finding.environment), probe,
+                       /*is_reduced=*/!is_raw && !finding.cut_short));
+  Record(found, finding);
+  if (is_raw) {
+    finding.aliases.insert(finding.signature());
+    finding.failure = found.failure;
+  }
+  return Triaged{finding};
 }
 
 // Values in the file can be read, and outlive any generator.
@@ -220,8 +303,20 @@ void StoreValues(Case& test_case) {
 
 }  // namespace
 
-absl::StatusOr<Triaged> Group(const Finding& raw,
-                              const TriageOptions& options) {
+std::vector<absl::StatusOr<Triaged>> TestCauses(
+    const std::vector<Finding>& findings, const KnownIssues& causes,
+    const TriageOptions& options) {
+  std::vector<absl::StatusOr<Triaged>> results;
+  results.reserve(findings.size());
+  Prober prober(Paced(options).worker, options.guard,
+                findings.front().detector);
+  for (const Finding& finding : findings)
+    results.push_back(TestCause(prober, finding, causes, options));
+  return results;
+}
+
+absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
+  const TriageOptions options = Paced(given);
   Triaged triaged{raw};
   Finding& finding = triaged.finding;
   finding.attempts = finding.repeats = 0;
@@ -236,17 +331,19 @@ absl::StatusOr<Triaged> Group(const Finding& raw,
   triaged.attachments["original.json"] = FormatCase(finding.failure.failing);
   // No program has run the graphs that follow.
   finding.failure.failing.ForgetProgram();
+  const Failure original = finding.failure;
   TS_RETURN_IF_ERROR(
       Reduce(*prober, options, triaged, [&](Prober& with, Triaged& reduced) {
         // Where size is beside the point, this makes every later step cheap,
         // and keeps the traits of size out of the signature.
         if (IsLarge(reduced.finding.failure.failing.graph))
-          TS_RETURN_IF_ERROR(
-              Shrink(with, options.patience, reduced.finding.failure));
+          TS_RETURN_IF_ERROR(Shrink(with, options.patience, reduced));
         return DropTraits(with, options.patience, reduced);
       }));
+  finding.extent = ExtentOf(finding.failure.diagnosis);
   TS_RETURN_IF_ERROR(
-      Survey(*prober, PlanChoice::Kind::kSurvey, options.patience, finding));
+      SurveyAndAttribute(*prober, PlanChoice::Kind::kSurvey, options, triaged));
+  TS_RETURN_IF_ERROR(LookForSecondRoot(*prober, original, triaged));
   finding.aliases.insert(raw.signature());
   finding.stage = Stage::kGrouped;
   // A short campaign may end before the next stage.
@@ -255,18 +352,23 @@ absl::StatusOr<Triaged> Group(const Finding& raw,
 }
 
 absl::StatusOr<Triaged> Finish(const Finding& grouped,
-                               const TriageOptions& options) {
+                               const TriageOptions& given) {
+  const TriageOptions options = Paced(given);
   Triaged triaged{grouped};
   Finding& finding = triaged.finding;
   Prober prober(options.worker, options.guard, finding.detector);
   TS_RETURN_IF_ERROR(
       Reduce(prober, options, triaged, [&](Prober& with, Triaged& reduced) {
-        TS_RETURN_IF_ERROR(
-            Shrink(with, options.patience / 3, reduced.finding.failure));
+        TS_RETURN_IF_ERROR(Shrink(with, options.patience / 3, reduced));
         return DropTraits(with, options.patience / 2, reduced);
       }));
-  TS_RETURN_IF_ERROR(
-      Survey(prober, PlanChoice::Kind::kAll, options.patience, finding));
+  // All plans may mean a hundred compilations.
+  TS_RETURN_IF_ERROR(SurveyAndAttribute(prober,
+                                        options.patience < given.patience
+                                            ? PlanChoice::Kind::kSurvey
+                                            : PlanChoice::Kind::kAll,
+                                        options, triaged));
+  TakeAnotherPlanForNeighbour(triaged);
   StoreValues(finding.failure.failing);
 
   finding.attempts = kAttempts;
@@ -280,7 +382,8 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
   finding.aliases.insert(grouped.signature());
   finding.stage = Stage::kDone;
   if (options.gather_evidence)
-    TS_RETURN_IF_ERROR(GatherEvidence(options.worker, options.guard, finding,
+    TS_RETURN_IF_ERROR(GatherEvidence(options.worker, options.guard,
+                                      options.deadline, finding,
                                       triaged.attachments));
   return triaged;
 }

@@ -11,7 +11,7 @@ foreach(name ${other_frontends})
   set(parts SOURCES main.cc self_test.cc DEPS tensorsift_checker tensorsift_frontend-${name})
   # Older libraries get this one, unless the build is for a frontend of the user's.
   if(name STREQUAL "1.23.0" AND TENSORSIFT_FRONTEND_DIR STREQUAL "${wheels}/frontend")
-    tensorsift_program(${target} ${parts})
+    tensorsift_program(${target} GROUP older_frontend ${parts})
   else()
     tensorsift_program(${target} ON_REQUEST ${parts})
   endif()

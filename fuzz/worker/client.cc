@@ -341,7 +341,8 @@ absl::StatusOr<PlanCheck> WorkerClient::CheckOnce(const std::string& plan) {
 
 absl::StatusOr<PlanCheck> WorkerClient::Check(const std::string& plan) {
   absl::StatusOr<PlanCheck> checked = CheckOnce(plan);
-  if (checked.status().code() == kHung) checked = CheckOnce(plan);
+  if (options_.retries_hangs && checked.status().code() == kHung)
+    checked = CheckOnce(plan);
   if (checked.ok()) return checked;
   if (IsLastingError(checked.status().message())) EndProcess();
   return AfterFailure(checked.status());
@@ -377,7 +378,7 @@ absl::StatusOr<Message> WorkerClient::Call(
     const std::vector<std::string>& plans) {
   TS_RETURN_IF_ERROR(Restore(plans));
   absl::StatusOr<Message> reply = Exchange(request, deadline);
-  if (reply.status().code() != kHung) return reply;
+  if (reply.status().code() != kHung || !options_.retries_hangs) return reply;
   // A busy machine misses a deadline now and then, and a hang does so twice. A
   // worker that computed all along was not held up, unless it was polling the
   // GPU.

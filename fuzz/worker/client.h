@@ -43,6 +43,8 @@ struct WorkerOptions {
   // background, and lets the last one end there. The driver takes a second or
   // more for each.
   bool keeps_spare = false;
+  // Whether a missed deadline is tried again before it is called a hang.
+  bool retries_hangs = true;
   // Once another thread sets this, calls fail as cancelled.
   const std::atomic<bool>* cancelled = nullptr;
 

@@ -121,6 +121,19 @@ std::string CrashLog(absl::string_view output) {
 
 absl::Status CheckLibrariesLoaded(absl::string_view output) {
   for (absl::string_view line : absl::StrSplit(output, '\n')) {
+    if (absl::StrContains(line,
+                          "error while loading shared libraries: libcudnn"))
+      return absl::InternalError(
+          "there is no cuDNN 9 here. Run: pip install 'tensorsift[cudnn]', or "
+          "give --cudnn");
+    if (absl::StrContains(line,
+                          "error while loading shared libraries: libcudart") ||
+        absl::StrContains(line,
+                          "error while loading shared libraries: libnvrtc"))
+      return absl::InternalError(absl::StrCat(
+          "CUDA's runtime is missing. Run: pip install 'tensorsift[cuda]', or "
+          "add its folder to LD_LIBRARY_PATH (",
+          line, ")"));
     if (absl::StartsWith(line, "Invalid handle. Cannot load symbol ") ||
         absl::StartsWith(line, "Unable to load any of {") ||
         absl::StartsWith(line, "Could not load library ") ||

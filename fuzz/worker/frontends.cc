@@ -59,6 +59,10 @@ std::string FrontendNamed(const std::string& version) {
   return version == VersionsWith({}).first ? kPinnedFrontend : version;
 }
 
+std::string CudnnVersionIn(const Path& cudnn) {
+  return VersionsWith(cudnn).second;
+}
+
 std::string FrontendFor(const Path& cudnn) {
   if (const char* chosen = std::getenv(kFrontendVariable)) return chosen;
   if (!Exists(WorkerWith(kOlderFrontend))) return kPinnedFrontend;

@@ -26,6 +26,10 @@ Path WorkerWith(absl::string_view frontend);
 // one's, and otherwise `version`.
 std::string FrontendNamed(const std::string& version);
 
+// Of the cuDNN in this folder, or of the default. Empty if no worker can load
+// it.
+std::string CudnnVersionIn(const Path& cudnn);
+
 // The one that the variable names. Without it, the one that programs use with
 // the cuDNN in `cudnn`, which is empty for the default.
 std::string FrontendFor(const Path& cudnn);

@@ -2,9 +2,11 @@
 
 #include <cstdlib>
 #include <system_error>
+#include <vector>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "engine/graph/status_macros.h"
 
@@ -24,14 +26,23 @@ absl::StatusOr<Path> LibraryFolder(const Path& folder) {
 absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
     const Path& folder) {
   std::map<std::string, std::string> variables;
-  if (folder.empty()) return variables;
-  TS_ASSIGN_OR_RETURN(const Path libraries, LibraryFolder(folder));
-  std::string& path = variables["LD_LIBRARY_PATH"] = libraries;
-  if (const char* rest = std::getenv("LD_LIBRARY_PATH");
-      rest != nullptr && *rest != 0)
-    absl::StrAppend(&path, ":", rest);
+  Path libraries;
+  if (!folder.empty()) {
+    TS_ASSIGN_OR_RETURN(libraries, LibraryFolder(folder));
+  }
+  // The Python package names the folders of its environment's libraries so.
+  constexpr const char* kOfPython = "TENSORSIFT_LIBRARY_PATH";
+  std::vector<std::string> folders = {
+      libraries, std::string(absl::NullSafeStringView(std::getenv(kOfPython)))};
+  // A child's children must not put them before `folder`.
+  if (!folders.back().empty()) variables[kOfPython] = "";
+  if (folder.empty() && folders.back().empty()) return variables;
+  folders.emplace_back(
+      absl::NullSafeStringView(std::getenv("LD_LIBRARY_PATH")));
+  std::erase(folders, "");
+  variables["LD_LIBRARY_PATH"] = absl::StrJoin(folders, ":");
   // Unless it is told, cuDNN looks for the missing engines in other folders.
-  if (Exists(libraries / kJitLibraries.back()) &&
+  if (!folder.empty() && Exists(libraries / kJitLibraries.back()) &&
       !Exists(libraries / "libcudnn_engines_precompiled.so.9"))
     variables["CUDNN_LIB_CONFIG"] = "GRAPH_JIT_ONLY";
   return variables;

@@ -275,7 +275,7 @@ class BindingsTest(CommandTest):
 
     def test_the_python_reproducer_builds_the_engines_graph_or_is_refused(self):
         # The binding hands its graph to the C++ frontend late, and asks for a GPU first.
-        source = "import cudnn, json, math\nfrom typing import Any\n"
+        source = "import cudnn, json, math, typing\n"
         source += "cudnn.pygraph._backend_handle_for_lowering = lambda *_: 0\n"
         expected = []
         for path, (case, logged) in self.cases.items():

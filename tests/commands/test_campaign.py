@@ -1,9 +1,12 @@
 """Whole campaigns against the fake worker: findings, the page, and ways to be stopped."""
 
+import base64
+import hashlib
 import html.parser
 import json
 import os
 import pathlib
+import re
 import resource
 import signal
 import subprocess
@@ -159,8 +162,13 @@ class CampaignTest(CommandTest):
         parser = html.parser.HTMLParser()
         parser.handle_starttag = lambda tag, _: tags.add(tag)
         parser.handle_data = text.append
-        parser.feed((self.folder / "campaign/report.html").read_text())
-        self.assertEqual(tags & {"script", "img", "link", "svg"}, {"svg"})
+        page = (self.folder / "campaign/report.html").read_text()
+        parser.feed(page)
+        self.assertEqual(tags & {"img", "link", "svg"}, {"svg"})
+        # The page's policy lets its own script run, and no other.
+        (script,) = re.findall("<script>(.*?)</script>", page, re.S)
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        self.assertIn(f"script-src 'sha256-{digest}'", page)
         self.assertIn(hostile, text)
         self.assertIn(CAUSE, text)
         self.assertIn("sdpa: never generated", text)

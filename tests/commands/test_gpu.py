@@ -40,6 +40,23 @@ class GpuTest(CommandTest):
                 else:
                     self.assertEqual(failing["known_issue"], issue["id"], failing["reason"])
 
+    def test_variants_of_known_bugs_are_tied_to_their_issues(self):
+        folder = ROOT / "tests/data/duplicates"
+        rows = [row.split("\t") for row in (folder / "labels.tsv").read_text().splitlines()[2:]]
+        issues = json.loads(corpus("known_issues").read_text())["issues"]
+        roots = {issue["id"]: issue.get("same_root_as", issue["id"]) for issue in issues}
+        cases = [folder / f"{row[0]}.json" for row in rows]
+        replayed = lines(self.tensorsift(1, "replay", "--json", "--jobs", 8, *cases))
+        missed = []
+        for (name, _, label), line in zip(rows, replayed, strict=True):
+            wanted = {
+                roots[issue["id"]]
+                for issue in issues
+                if issue.get("failing_case", "").removesuffix(".json") in label.split()
+            }
+            missed += [name] * (roots.get(line["known_issue"]) not in wanted)
+        self.assertLessEqual(len(missed), len(rows) // 10, missed)
+
     def test_the_bundled_kernels_are_right_but_for_unsigned_operands(self):
         kernels = BUILD / "share/tensorsift/kernels"
         if not kernels.exists():

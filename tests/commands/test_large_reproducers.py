@@ -68,6 +68,12 @@ class LargeReproducerTest(CommandTest):
         program = self.force(case)
         self.assertNotIn(" and 0 at the outputs' corners", program)
         self.assertIn("OK: 1 plans are right", self.run_on_mock(0, case, program))
+        self.assert_small_passes(case)
+
+    def assert_small_passes(self, case):
+        program = self.export(0, case).stdout
+        self.assertIn("OK: 1 plans are right", self.run_on_mock(0, case, program))
+        return program
 
     def export(self, code, case):
         file = self.write("large.json", case)
@@ -83,6 +89,24 @@ class LargeReproducerTest(CommandTest):
         self.assert_passes(backward_attention(20, 20, causal=True))
         self.assert_passes(backward_attention(9, 30, diagonal="bottom_right", left_bound=5))
         self.assert_passes(backward_attention(16, 24, right_bound=3))
+
+    def test_values_that_the_seed_gives_are_not_pasted_in(self):
+        for pattern in ("integers", "random", "special"):
+            case = addition([4, 50, 64], "bf16") | {"data": {"seed": 3, "pattern": pattern}}
+            program = self.assert_small_passes(case)
+            self.assertLess(len(program), 20_000)
+            values = json.loads((self.folder / "values.json").read_text())
+            for tensor in case["tensors"][:2]:
+                tensor["values"] = values[tensor["name"]]
+            self.assertEqual(self.export(0, case).stdout, program)
+
+    def test_too_many_values_of_its_own_are_replaced_with_a_warning(self):
+        case = addition([4, 100, 64])
+        case["tensors"][0]["values"] = [i / 1024 % 2 for i in range(25600)]
+        result = self.export(0, case)
+        self.assertLess(len(result.stdout), 64_000)
+        for text in (result.stdout, result.stderr):
+            self.assertIn("too many to list", text)
 
     def test_a_long_sum_is_thinned_out(self):
         tensors = [packed("a", [1, 3, 600]), packed("b", [1, 600, 4]), packed("c", [1, 3, 4], True)]

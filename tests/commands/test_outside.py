@@ -51,6 +51,9 @@ class OutsideTest(CommandTest):
                 self.assertTrue(
                     ast.parse(result.stdout).body or re.search("'use'|binding", result.stderr), case
                 )
+                self.assertLess(len(result.stdout), 64_000, case)
+                torch = self.tensorsift(None, "export", case, "--as", "torch")
+                self.assertTrue(ast.parse(torch.stdout).body or "cannot say" in torch.stderr, case)
         program = self.tensorsift(
             0, "export", self.hostile_case("add_column", '"a"'), "--as", "python"
         )

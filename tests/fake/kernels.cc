@@ -122,6 +122,20 @@ float Sum(std::vector<float> terms, const std::string& fault) {
   return total;
 }
 
+// Channels first or last, whatever the strides say.
+void AssumePacked(View& view) {
+  Tensor& tensor = view.tensor;
+  if (SpanElements(tensor) < ElementCount(tensor.dim) || tensor.rank() < 3)
+    return;
+  AxisOrder channels_last = {0};
+  for (int axis = 2; axis < tensor.rank(); ++axis)
+    channels_last.push_back(axis);
+  channels_last.push_back(1);
+  tensor.stride = OrderOf(tensor) == channels_last
+                      ? PackedStrides(tensor.dim, channels_last)
+                      : PackedStrides(tensor.dim);
+}
+
 }  // namespace
 
 bool FakeSupports(const Topology& topology) {
@@ -154,9 +168,15 @@ void RunFakeKernel(const Topology& topology, const Bindings& bindings,
   std::ranges::transform(node.in, in.begin(), view);
   View out = view(node.out[0]);
   const int bytes = ElementBytes(out.tensor.type);
-  if (fault == "ignores_gaps" &&
+  if ((fault == "ignores_gaps" || fault == "gaps_and_dilation") &&
       SpanElements(out.tensor) > ElementCount(out.tensor.dim))
     out.tensor.stride = PackedStrides(out.tensor.dim, OrderOf(out.tensor));
+  if (fault == "assumes_packed") {
+    std::ranges::for_each(in, AssumePacked);
+    AssumePacked(out);
+  }
+  const bool is_dilated = std::ranges::any_of(
+      node.op->Get("dilation", Dims()), [](int64_t step) { return step > 1; });
   if (fault == "stuck_row") {
     in[0].memory += in[0].tensor.stride[1] * bytes;
     in[0].tensor.stride[1] = 0;
@@ -170,7 +190,8 @@ void RunFakeKernel(const Topology& topology, const Bindings& bindings,
     const std::string here = left == 0 ? fault : "";
     std::vector<float> terms = TermsOf(node, in, at);
     if (here == "dropped_term") terms.pop_back();
-    if (here == "wrong_element") terms.push_back(1);
+    if (here == "wrong_element" || (fault == "gaps_and_dilation" && is_dilated))
+      terms.push_back(1);
     if (here == "nan") terms.push_back(NAN);
     if (here != "unwritten" &&
         !(fault == "unwritten_inside" && left == 1234567))

@@ -115,9 +115,8 @@ TEST(Triage, KeepsTheEarlierCasesThatAFailureNeeds) {
 TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
   const ScratchFolder scratch;
   Store store = Store::Open(scratch.path(), {}).value();
-  TriageQueue queue(store, {FakeWorker("ignores_gaps")},
-                    {.known_as = [](const Finding&) { return ""; },
-                     .on_new_cause = [](const Finding&) {},
+  TriageQueue queue(store, {FakeWorker("ignores_gaps")}, nullptr,
+                    {.on_new_cause = [](const Finding&) {},
                      .on_harness_error =
                          [](const std::string& reason, const Case&) {
                            return absl::InternalError(reason);
@@ -134,10 +133,18 @@ TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
   ASSERT_EQ(store.Flush(), absl::OkStatus());
 
   const Store stored = Store::Read(scratch.path()).value();
-  ASSERT_EQ(stored.findings().size(), 1U);
-  const Finding& finding = stored.findings().at(kGapCause);
-  EXPECT_EQ(finding.count, 20);
+  const std::vector<Cause> causes = stored.catalog().Causes();
+  ASSERT_EQ(causes.size(), 1U);
+  const Finding& finding = *causes[0].head;
+  EXPECT_EQ(finding.signature(), kGapCause);
+  EXPECT_EQ(causes[0].count, 20);
   EXPECT_EQ(finding.first_seen, 5);
+  EXPECT_GT(causes[0].variants.size(), 3U);
+  for (const Finding* variant : causes[0].variants) {
+    EXPECT_EQ(variant->match, Match::kSame) << variant->signature();
+    EXPECT_EQ(stored.FolderOf(*variant),
+              scratch.path() / "variants" / variant->Id());
+  }
   EXPECT_EQ(finding.stage, Stage::kDone);
   EXPECT_TRUE(ReadFile(stored.FolderOf(finding) / "original.json").ok());
 }

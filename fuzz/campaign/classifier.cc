@@ -1,0 +1,69 @@
+#include "fuzz/campaign/classifier.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tensorsift {
+
+std::vector<Finding> Classifier::Split(const Finding& raw) const {
+  if (raw.tested || own_->WithSignature(raw.signature()) != nullptr ||
+      own_->roots().Explaining(raw) != nullptr)
+    return {raw};
+  std::vector<Finding> parts;
+  for (Failure& failure :
+       Suspects(*issues_, raw.environment).Split(raw.failure))
+    parts.emplace_back(raw).failure = std::move(failure);
+  return parts;
+}
+
+void Classifier::Suspect(Finding& finding) const {
+  for (const KnownIssue* issue :
+       Suspects(*issues_, finding.environment).For(finding.failure)) {
+    if (finding.ruled_out.contains(issue->id)) continue;
+    finding.tested = IsEvident(finding.failure, *issue);
+    finding.TieTo(issue, finding.tested ? Match::kSame : Match::kLikely);
+    return;
+  }
+}
+
+void Classifier::AskBaseline(Finding& finding) const {
+  if (!finding.known_issue.empty()) return;
+  finding.known_as.clear();
+  if (baseline_ == nullptr) return;
+  const bool is_raw = finding.stage == Stage::kRaw;
+  const Finding* earlier = baseline_->WithSignature(finding.signature());
+  // Until it is reduced, the best guess is that a cause that fits is its cause.
+  if (earlier == nullptr)
+    earlier = is_raw ? baseline_->roots().Explaining(finding)
+                     : baseline_->roots().RootOf(finding);
+  if (earlier == nullptr) return;
+  finding.known_as = kInTheBaseline;
+  // Marks go by signature.
+  const Cause cause = baseline_->CauseWithKey(CauseKeyOf(*earlier));
+  if (cause.mark != nullptr && !is_raw)
+    finding.aliases.insert(cause.head->signature());
+}
+
+void Classifier::Classify(Finding& finding) const {
+  if (!finding.is_attributed() && !own_->roots().Place(finding) &&
+      !finding.tested)
+    Suspect(finding);
+  AskBaseline(finding);
+}
+
+void Classifier::Reconsider(Finding& finding) const {
+  const Version version =
+      ParseVersion(finding.environment.*BackendOf(finding.failure).version)
+          .value_or(Version());
+  const auto issue =
+      std::ranges::find(*issues_, finding.known_issue, &KnownIssue::id);
+  if (issue != issues_->end() && issue->IsLiveOn(version)) {
+    finding.TieTo(&*issue, finding.match);
+  } else if (finding.variant_of.empty()) {
+    finding.TieTo(nullptr, Match::kLikely);
+    if (!own_->roots().Place(finding)) Suspect(finding);
+  }
+  AskBaseline(finding);
+}
+
+}  // namespace tensorsift

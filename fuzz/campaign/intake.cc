@@ -1,0 +1,180 @@
+#include "fuzz/campaign/intake.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+namespace {
+
+// These keep memory and disk bounded, however long the night.
+constexpr int64_t kMaxUntestedVariants = 16;
+constexpr int64_t kMaxRawVariants = 48;
+constexpr int64_t kMaxRawCauses = 1000;
+
+bool IsRaw(const Finding* finding) { return finding->stage == Stage::kRaw; }
+
+auto TiesOf(const Finding& finding) {
+  return std::tie(finding.known_as, finding.known_title, finding.known_releases,
+                  finding.variant_of, finding.match, finding.aliases);
+}
+
+}  // namespace
+
+Intake::Intake(Store& store, Classifier classifier,
+               std::function<void(const Finding&)> on_new_cause)
+    : store_(store),
+      classifier_(classifier),
+      on_new_cause_(std::move(on_new_cause)) {
+  std::vector<std::string> signatures;
+  for (const auto& [signature, finding] : store_.findings())
+    signatures.push_back(signature);
+  for (const std::string& signature : signatures) {
+    const Finding& stored = store_.findings().at(signature);
+    Finding finding = stored;
+    classifier_.Reconsider(finding);
+    if (TiesOf(finding) == TiesOf(stored)) continue;
+    store_.Amend(finding);
+    MoveVariants(finding.Id(), finding);
+  }
+}
+
+absl::Status Intake::Submit(const Finding& raw) {
+  for (Finding& part : classifier_.Split(raw))
+    TS_RETURN_IF_ERROR(SubmitPart(std::move(part)));
+  return absl::OkStatus();
+}
+
+absl::Status Intake::SubmitPart(Finding raw) {
+  const Catalog& catalog = store_.catalog();
+  if (const Finding* twin = catalog.WithSignature(raw.signature())) {
+    // A case that did not repeat may have a sibling that does.
+    constexpr int64_t kSiblingsTried = 4;
+    if (twin->stage != Stage::kDone || twin->repeats > 0 ||
+        twin->count >= kSiblingsTried || twin->signature() != raw.signature() ||
+        raw.count == 0) {
+      store_.CountUnder(raw, twin->signature());
+      return absl::OkStatus();
+    }
+    CountUnder(*twin, raw);
+    raw.keeps_folder = twin->keeps_folder;
+  }
+  classifier_.Classify(raw);
+  const Cause cause = catalog.CauseWithKey(CauseKeyOf(raw));
+  if (cause.head == nullptr || cause.head->signature() == raw.signature()) {
+    const auto waits = [](const auto& entry) {
+      return IsRaw(&entry.second) && !entry.second.is_attributed();
+    };
+    if (std::ranges::count_if(store_.findings(), waits) < kMaxRawCauses)
+      return store_.Put(raw, {});
+    ++store_.tally().failures_not_kept;
+    return absl::OkStatus();
+  }
+  const std::string head = cause.head->signature();
+  if (std::ranges::count(cause.variants, false, &Finding::tested) >=
+      kMaxUntestedVariants) {
+    store_.CountUnder(raw, head);
+    return absl::OkStatus();
+  }
+  // A tested variant makes room, so that tests go on all night.
+  const auto tested =
+      std::ranges::find_if(cause.variants, [&](const Finding* variant) {
+        return IsRaw(variant) && variant->tested &&
+               variant->signature() != raw.signature();
+      });
+  if (tested != cause.variants.end() &&
+      std::ranges::count_if(cause.variants, IsRaw) >= kMaxRawVariants) {
+    Finding leaving = **tested;
+    if (leaving.match == Match::kSame)
+      leaving.aliases.insert(leaving.signature());
+    store_.CountUnder(leaving, head);
+    TS_RETURN_IF_ERROR(store_.Remove(leaving.signature(), leaving));
+  }
+  return store_.Put(raw, {});
+}
+
+void Intake::MoveVariants(const std::string& from, const Finding& to) {
+  const Cause cause = store_.catalog().CauseWithKey(from);
+  std::vector<Finding> variants;
+  for (const Finding* variant : cause.variants) variants.push_back(*variant);
+  if (cause.head != nullptr) variants.push_back(*cause.head);
+  for (Finding& variant : variants) {
+    if (variant.variant_of.empty() || variant.signature() == to.signature())
+      continue;
+    JoinCause(to, variant.match, variant);
+    store_.Amend(std::move(variant));
+  }
+}
+
+// A new root may explain what came before it.
+void Intake::GatherUnder(const Finding& root) {
+  RootIndex only;
+  only.Add(root);
+  std::vector<Finding> gathered;
+  for (const auto& [signature, finding] : store_.findings()) {
+    if (finding.is_attributed() || finding.cause().kind != root.cause().kind)
+      continue;
+    if (Finding variant = finding; only.Place(variant))
+      gathered.push_back(std::move(variant));
+  }
+  for (const Finding& variant : gathered) {
+    store_.Amend(variant);
+    MoveVariants(variant.Id(), root);
+  }
+}
+
+absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
+  Finding& finding = triaged.finding;
+  const std::map<std::string, Finding>& findings = store_.findings();
+  // While triage ran, its finding may have been counted again, or replaced.
+  const auto old = findings.find(input.signature());
+  if (old == findings.end() || old->second.stage != input.stage)
+    return absl::OkStatus();
+  finding.count = 0;
+  CountUnder(old->second, finding);
+  // A deadline that is missed once shows a busy machine, not a bug.
+  if (IsRaw(&input) && finding.stage == Stage::kDone && finding.repeats == 0 &&
+      finding.failure.diagnosis.verdict == Verdict::kHang)
+    return store_.Remove(input.signature(), input);
+
+  const bool is_renamed = finding.signature() != input.signature();
+  const Finding* twin =
+      is_renamed ? store_.catalog().WithSignature(finding.signature())
+                 : nullptr;
+  if (twin != nullptr && twin->signature() != input.signature() &&
+      (IsRaw(&finding) || (twin->is_cause() && twin->stage >= finding.stage))) {
+    store_.CountUnder(finding, twin->signature());
+    MoveVariants(input.Id(), Finding(*twin));
+    return store_.Remove(input.signature(), *twin);
+  }
+  if (twin != nullptr && twin->signature() == finding.signature())
+    CountUnder(*twin, finding);
+  finding.count = std::max<int64_t>(finding.count, 1);
+  if (is_renamed) {
+    // It must not become a variant of what it was.
+    Finding former = old->second;
+    former.variant_of = finding.Id();
+    store_.Amend(std::move(former));
+  }
+  classifier_.Classify(finding);
+  TS_RETURN_IF_ERROR(store_.Put(finding, triaged.attachments));
+  if (is_renamed) TS_RETURN_IF_ERROR(store_.Remove(input.signature(), finding));
+  MoveVariants(input.Id(), finding);
+  MoveVariants(finding.Id(), finding);
+  GatherUnder(finding);
+  if (IsRaw(&input) && finding.is_cause() && !finding.is_attributed() &&
+      finding.known_as.empty())
+    on_new_cause_(finding);
+  return absl::OkStatus();
+}
+
+absl::Status Intake::TakeIn(const Finding& input, Triaged triaged) {
+  TS_RETURN_IF_ERROR(Keep(input, triaged));
+  for (const Finding& other : triaged.others) TS_RETURN_IF_ERROR(Submit(other));
+  return store_.SaveAmended();
+}
+
+}  // namespace tensorsift

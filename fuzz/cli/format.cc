@@ -1,0 +1,16 @@
+#include <iostream>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/status_macros.h"
+#include "fuzz/cli/case_files.h"
+#include "fuzz/cli/commands.h"
+
+namespace tensorsift {
+
+CommandResult FormatCommand(const FormatArguments& arguments) {
+  TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
+  std::cout << FormatCase(test_case);
+  return ExitCode::kClean;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,218 @@
+#include "fuzz/reduce/trigger.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/edits.h"
+#include "engine/graph/layout.h"
+#include "engine/graph/layout_traits.h"
+#include "engine/graph/validator.h"
+#include "engine/ops/family.h"
+#include "fuzz/reduce/simplify.h"
+#include "oracle/inputs.h"
+
+namespace tensorsift {
+namespace {
+
+constexpr size_t kFewTensors = 32;
+
+// The reducer has no use for these three, as they make nothing simpler.
+Candidates OtherLayouts(const Case& test_case) {
+  Candidates candidates;
+  const Topology topology(test_case.graph);
+  const int rank = topology.nodes().front().in[0]->rank();
+  for (const AxisOrder& order : UsualOrders(topology, rank)) {
+    for (Tensor& tensor : candidates.emplace_back(test_case).graph.tensors) {
+      if (tensor.rank() == rank && !IsRagged(tensor))
+        tensor.stride = PackedStrides(tensor.dim, order);
+    }
+  }
+  return candidates;
+}
+
+Candidates OtherTypes(const Case& test_case) {
+  Candidates candidates;
+  const std::vector<Tensor>& tensors = test_case.graph.tensors;
+  for (size_t i = 0; tensors.size() <= kFewTensors && i < tensors.size(); ++i) {
+    for (DataType type : {DataType::kF32, tensors.front().type}) {
+      if (tensors[i].type == type || HoldsLengths(test_case.graph, tensors[i]))
+        continue;
+      Tensor& tensor = candidates.emplace_back(test_case).graph.tensors[i];
+      tensor.type = type;
+      tensor.values.clear();
+    }
+  }
+  return candidates;
+}
+
+Candidates RounderSizes(const Case& test_case) {
+  Candidates candidates;
+  const Graph& graph = test_case.graph;
+  std::set<std::pair<int, int64_t>> tried;
+  for (int tensor = 0; tensor < std::ssize(graph.tensors); ++tensor) {
+    for (int axis = 0; axis < graph.tensors[tensor].rank(); ++axis) {
+      const int64_t size = graph.tensors[tensor].dim[axis];
+      if (!tried.emplace(axis, size).second) continue;
+      for (int64_t step : {2, 16, 128}) {
+        if (size % step == 0) continue;
+        for (Tie tie : {Tie::kNone, Tie::kSameAxis, Tie::kSameSize}) {
+          ChangeSize(candidates.emplace_back(test_case).graph, tensor, axis,
+                     size + step - size % step, tie);
+        }
+      }
+    }
+  }
+  return candidates;
+}
+
+std::set<std::string> KindsNamedBy(const KnownIssue& issue) {
+  std::set<std::string> kinds;
+  for (const Condition& condition : issue.when) {
+    for (const auto* names :
+         {&condition.all, &condition.any, &condition.none}) {
+      for (const std::string& name : *names)
+        kinds.insert(KindOf(TraitNamed(name)));
+    }
+  }
+  return kinds;
+}
+
+std::set<std::string> NotableKindsOf(const Topology& topology) {
+  std::set<std::string> kinds;
+  for (const Trait& trait : Notable(DescribeTraits(topology)))
+    kinds.insert(KindOf(trait));
+  return kinds;
+}
+
+bool HasGivenData(const Case& test_case) {
+  return std::ranges::any_of(
+      test_case.graph.tensors, [&](const Tensor& tensor) {
+        return !tensor.values.empty() && !HoldsLengths(test_case.graph, tensor);
+      });
+}
+
+std::vector<Remedy> OnData(const Case& test_case,
+                           const std::vector<Pattern>& patterns) {
+  std::vector<Remedy> remedies;
+  for (Pattern pattern : patterns) {
+    if (pattern == test_case.data.pattern && !HasGivenData(test_case)) continue;
+    Case& changed = remedies.emplace_back(Remedy{test_case}).changed;
+    changed.data.pattern = pattern;
+    for (Tensor& tensor : changed.graph.tensors) {
+      if (!HoldsLengths(changed.graph, tensor)) tensor.values.clear();
+    }
+  }
+  return remedies;
+}
+
+}  // namespace
+
+std::string KindOf(const Trait& trait) {
+  struct Kind {
+    const char* name;
+    LazyRE2 ids;
+  };
+  static const std::array<Kind, 8> kKinds = {
+      {{"strides",
+        {"(input|filter|output)_(gaps|overlaps|permuted|column_major|"
+         "odd_unit_stride)|mixed_layouts|unaligned_rows|strided_list|"
+         "stats_gaps|stats_not_row_major"}},
+       {"span", {"span_past_.*|stride_past_int32"}},
+       {"scale", {"(negative|zero)_scale"}},
+       {"band", {"causal|bottom_right|(left|right)_bound"}},
+       {"narrow type", {"type:(e4m3|e5m2|e2m1|i8|u8|i4)"}},
+       {"ReLU's options", {"clip|slope.*"}},
+       {"extremum", {"mode:(min|max|amax)"}},
+       {"comparison", {"op:cmp_.*"}}}};
+  for (const Kind& kind : kKinds) {
+    if (RE2::FullMatch(trait.id, *kind.ids)) return kind.name;
+  }
+  return trait.id;
+}
+
+std::string MainOpOf(const Topology& topology) {
+  const Family main = FamiliesIn(topology).front();
+  if (FamilyOf(main).role <= FusionRole::kMovement)
+    return std::string(Name(main));
+  return std::ranges::find(topology.nodes(), main,
+                           [](const Node& node) { return node.spec->family; })
+      ->op->name;
+}
+
+bool Meets(const Topology& topology, const KnownIssue& issue) {
+  const std::string families = FamiliesOf(topology.graph());
+  const std::vector<std::string> traits = TraitsOf(topology);
+  return std::ranges::any_of(issue.when, [&](const Condition& condition) {
+    return condition.IsMetBy(families, traits);
+  });
+}
+
+std::vector<Remedy> WithoutTrigger(const Case& test_case,
+                                   const KnownIssue& issue) {
+  const Topology topology(test_case.graph);
+  const std::string main_op = MainOpOf(topology);
+  const std::set<std::string> named = KindsNamedBy(issue);
+  const std::set<std::string> kinds = NotableKindsOf(topology);
+  const Cost cost = CostOf(topology);
+
+  std::vector<std::tuple<int, size_t, double, Case>> found;
+  std::set<std::string> texts;
+  for (Simplifier step :
+       {SimplifyUsage, SimplifyLayouts, SimplifyOps, SimplifyLengths,
+        OtherTypes, SimplifyTypes, OtherLayouts, DropOps, SimplifyRank,
+        ShrinkSizes, RounderSizes}) {
+    for (Case& candidate : step(test_case)) {
+      const Topology next(candidate.graph);
+      if (Validate(next) || MainOpOf(next) != main_op || Meets(next, issue) ||
+          MayNeverFinish(next) ||
+          CostOf(next).multiplications > 2 * cost.multiplications + 0x1p27 ||
+          CostOf(next).buffer_bytes > 2 * cost.buffer_bytes + 0x1p25 ||
+          !texts.insert(FormatCase(candidate)).second)
+        continue;
+      std::vector<std::string> changed;
+      std::ranges::set_symmetric_difference(kinds, NotableKindsOf(next),
+                                            std::back_inserter(changed));
+      std::erase_if(changed, [&](const std::string& kind) {
+        return named.contains(kind);
+      });
+      const double resized =
+          std::abs(std::log(CostOf(next).elements / cost.elements));
+      const size_t ops_lost =
+          test_case.graph.ops.size() - candidate.graph.ops.size();
+      found.emplace_back(std::ssize(changed), ops_lost, resized,
+                         std::move(candidate));
+    }
+  }
+  std::vector<size_t> order(found.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) {
+    const auto& [side_effects, ops_lost, resized, unused] = found[i];
+    return std::tuple(side_effects, ops_lost, resized, i);
+  });
+  std::vector<Remedy> remedies;
+  remedies.reserve(order.size());
+  for (size_t i : order)
+    remedies.push_back(
+        {std::move(std::get<Case>(found[i])), std::get<int>(found[i])});
+  return remedies;
+}
+
+std::vector<Remedy> OnPlainerData(const Case& test_case) {
+  return OnData(test_case, {Pattern::kIntegers, Pattern::kPositive});
+}
+
+std::vector<Remedy> OnExactData(const Case& test_case) {
+  return OnData(test_case,
+                {HasLongSums(Topology(test_case.graph)) ? Pattern::kSparse
+                                                        : Pattern::kIntegers});
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,72 @@
+#include "fuzz/reproducer/expected_sums.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "oracle/random.h"
+
+namespace tensorsift {
+namespace {
+
+// -2, -1, 1 or 2, so that errors seldom cancel and elements seldom swap unseen.
+double WeightOf(int64_t position) {
+  const auto drawn =
+      static_cast<double>(SplitMix(0).After(position).Below(4) - 2);
+  return drawn >= 0 ? drawn + 1 : drawn;
+}
+
+ExpectedSum SumOf(const Bounds& bounds, int64_t first, int64_t last) {
+  if (first == last)
+    return {first, last, bounds[first].low, bounds[first].high};
+  ExpectedSum sum{first, last, 0, 0};
+  double size = 0;
+  bool is_exact = true;
+  for (int64_t i = first; i <= last; ++i) {
+    const auto [low, high] = std::minmax(
+        {WeightOf(i) * bounds[i].low, WeightOf(i) * bounds[i].high});
+    sum.low += low;
+    sum.high += high;
+    size += std::max(-low, high);
+    is_exact = is_exact && low == high && low == std::trunc(low);
+  }
+  if (is_exact && size < 0x1p53) return sum;
+  // The program rounds as it adds, and so did this.
+  const double slack = 2 * size * static_cast<double>(last - first + 1) *
+                       std::numeric_limits<double>::epsilon();
+  return {first, last, sum.low - slack, sum.high + slack};
+}
+
+// A huge element would drown the others of its sum.
+bool CanBeSummed(const Bound& bound) {
+  return bound.finite() && std::max(-bound.low, bound.high) < 0x1p40;
+}
+
+}  // namespace
+
+std::vector<ExpectedSum> ChooseSums(const Bounds& bounds,
+                                    const std::vector<int64_t>& wrong,
+                                    int64_t count) {
+  constexpr int64_t kMostRuns = 96;
+  const auto size = std::ssize(bounds);
+  const int64_t longest = (size + count - 1) / count;
+  std::vector<ExpectedSum> runs;
+  for (int64_t first = 0, last = 0; first < size; first = ++last) {
+    if (bounds[first].undefined()) continue;
+    while (last + 1 < std::min(size, first + longest) &&
+           CanBeSummed(bounds[first]) && CanBeSummed(bounds[last + 1]))
+      ++last;
+    runs.push_back(SumOf(bounds, first, last));
+  }
+  std::vector<ExpectedSum> sums;
+  for (int64_t position : wrong) {
+    if (longest > 1 && !bounds[position].undefined())
+      sums.push_back(SumOf(bounds, position, position));
+  }
+  const int64_t kept = std::min(std::ssize(runs), std::max(kMostRuns, count));
+  for (int64_t i = 0; i < kept; ++i)
+    sums.push_back(runs[i * std::ssize(runs) / kept]);
+  return sums;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,204 @@
+#include "fuzz/reproducer/torch_ops.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+#include <absl/strings/substitute.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/reproducer/derived_inputs.h"
+
+namespace tensorsift {
+namespace {
+
+absl::Status Lacks(const Node& node, const std::string& what) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("plain PyTorch cannot say ", node.Label(), what));
+}
+
+absl::Status AllowOnly(const Node& node, const std::set<std::string>& names) {
+  for (const auto& [name, value] : node.op->attributes) {
+    if (!names.contains(name) && value != Attribute(false))
+      return Lacks(node, " with " + name);
+  }
+  return absl::OkStatus();
+}
+
+std::string List(const Dims& values) {
+  return Integers(values, PythonDialect());
+}
+
+// $0 and $1 are the operands. Empty for an op that is not here.
+std::string FormulaOf(absl::string_view name) {
+  static const auto* const kFormulas =
+      new std::map<absl::string_view, const char*>{
+          {"add", "$0 + $1"},
+          {"sub", "$0 - $1"},
+          {"mul", "$0 * $1"},
+          {"div", "$0 / $1"},
+          {"add_square", "$0 + $1 * $1"},
+          {"max", "torch.fmax($0, $1)"},
+          {"min", "torch.fmin($0, $1)"},
+          {"pow", "$0 ** $1"},
+          {"mod", "torch.fmod($0, $1)"},
+          {"identity", "$0"},
+          {"neg", "-$0"},
+          {"abs", "$0.abs()"},
+          {"ceil", "$0.ceil()"},
+          {"floor", "$0.floor()"},
+          {"cos", "$0.cos()"},
+          {"sin", "$0.sin()"},
+          {"tan", "$0.tan()"},
+          {"exp", "$0.exp()"},
+          {"log", "$0.log()"},
+          {"sqrt", "$0.sqrt()"},
+          {"rsqrt", "$0.rsqrt()"},
+          {"erf", "$0.erf()"},
+          {"reciprocal", "$0.reciprocal()"},
+          {"relu_fwd", "F.relu($0)"},
+          {"tanh_fwd", "F.tanh($0)"},
+          {"sigmoid_fwd", "F.sigmoid($0)"},
+          {"elu_fwd", "F.elu($0)"},
+          {"gelu_fwd", "F.gelu($0)"},
+          {"gelu_approx_tanh_fwd", "F.gelu($0, approximate=\"tanh\")"},
+          {"softplus_fwd", "F.softplus($0)"},
+          {"swish_fwd", "F.silu($0)"},
+          {"matmul", "$0 @ $1"}};
+  const auto found = kFormulas->find(name);
+  return found == kFormulas->end() ? "" : found->second;
+}
+
+absl::StatusOr<std::string> WriteConv(const Node& node, const Statements& in) {
+  TS_RETURN_IF_ERROR(
+      AllowOnly(node, {"padding", "post_padding", "stride", "dilation"}));
+  const Op& op = *node.op;
+  const int axes = node.in[0]->rank() - 2;
+  const Dims padding = op.Get("padding", Dims(axes, 0));
+  if (op.Get("post_padding", padding) != padding)
+    return Lacks(node, " with unequal padding");
+  if (axes < 1 || axes > 3) return Lacks(node, " of this rank");
+  const bool is_dgrad = op.name == "conv_dgrad";
+  const bool is_wgrad = op.name == "conv_wgrad";
+  const Tensor& x = is_dgrad ? *node.out[0] : *node.in[is_wgrad ? 1 : 0];
+  const Tensor& w = is_wgrad ? *node.out[0] : *node.in[1];
+  const std::string window =
+      absl::StrCat("stride=", List(op.Get("stride", Dims(axes, 1))),
+                   ", padding=", List(padding),
+                   ", dilation=", List(op.Get("dilation", Dims(axes, 1))),
+                   ", groups=", x.dim[1] / w.dim[1]);
+  if (is_dgrad)
+    return absl::Substitute("torch.nn.grad.conv$0d_input($1, $2, $3, $4)", axes,
+                            List(x.dim), in[1], in[0], window);
+  if (is_wgrad)
+    return absl::Substitute("torch.nn.grad.conv$0d_weight($1, $2, $3, $4)",
+                            axes, in[1], List(w.dim), in[0], window);
+  return absl::Substitute("F.conv$0d($1, $2, $3)", axes, in[0], in[1], window);
+}
+
+absl::StatusOr<std::string> WriteAttention(const Node& node,
+                                           const Topology& topology,
+                                           const Statements& in) {
+  TS_RETURN_IF_ERROR(AllowOnly(node, {"scale", "causal", "bias"}));
+  const Op& op = *node.op;
+  const bool is_backward = op.name == "sdpa_backward";
+  if (node.in[1]->dim[1] != node.in[2]->dim[1])
+    return Lacks(node, " with unequal heads for keys and values");
+  std::string options = Real(static_cast<float>(op.Get("scale", 1.0)));
+  if (const auto* bias = op.Find<std::string>("bias")) {
+    if (op.Get("causal", false))
+      return Lacks(node, " with both a bias and a causal mask");
+    const std::vector<Tensor>& tensors = topology.graph().tensors;
+    absl::StrAppend(
+        &options, ", bias=t",
+        std::ranges::find(tensors, *bias, &Tensor::name) - tensors.begin());
+  }
+  if (op.Get("causal", false)) options += ", causal=True";
+  if (!is_backward)
+    return absl::Substitute("attention($0, $1, $2, $3)", in[0], in[1], in[2],
+                            options);
+  const DerivedInputs derived = DerivedInputsOf(node, topology);
+  if (derived.first == nullptr || derived.second == nullptr)
+    return Lacks(
+        node,
+        " with an output or statistics that are not those of its forward pass");
+  return absl::Substitute(
+      "gradients(lambda q, k, v: attention(q, k, v, $3), [$0, $1, $2], $4)",
+      in[0], in[1], in[2], options, in[4]);
+}
+
+absl::StatusOr<std::string> WriteReduction(const Node& node,
+                                           const std::string& x) {
+  TS_RETURN_IF_ERROR(AllowOnly(node, {"mode", "deterministic"}));
+  const std::map<std::string, const char*> formulas = {
+      {"add", "$0.sum($1, True)"},
+      {"avg", "$0.mean($1, True)"},
+      {"max", "$0.amax($1, True)"},
+      {"min", "$0.amin($1, True)"},
+      {"amax", "$0.abs().amax($1, True)"},
+      {"norm1", "$0.abs().sum($1, True)"},
+      {"norm2", "torch.linalg.vector_norm($0, 2, $1, True)"}};
+  const std::string mode = node.op->Get("mode", std::string());
+  Dims axes;
+  for (int axis = 0; axis < node.out[0]->rank(); ++axis) {
+    if (node.out[0]->dim[axis] == 1) axes.push_back(axis);
+  }
+  if (!formulas.contains(mode) || axes.empty())
+    return Lacks(node, " of this kind");
+  return absl::Substitute(formulas.at(mode), x, List(axes));
+}
+
+// With constant weights along the last axes, which is all that PyTorch has.
+absl::StatusOr<std::string> WriteNorm(const Node& node, const Statements& in) {
+  TS_RETURN_IF_ERROR(AllowOnly(node, {}));
+  const Dims& dim = node.in[0]->dim;
+  const Dims& scale = node.in[1]->dim;
+  const auto first =
+      std::ranges::find_if(scale, [](int64_t size) { return size != 1; }) -
+      scale.begin();
+  const Dims shape(dim.begin() + first, dim.end());
+  if (shape.empty() || shape != Dims(scale.begin() + first, scale.end()))
+    return Lacks(node, " over these axes");
+  return node.op->name == "rmsnorm"
+             ? absl::Substitute("F.rms_norm($0, $1, eps=$3.item()) * $2", in[0],
+                                List(shape), in[1], in.back())
+             : absl::Substitute("F.layer_norm($0, $1, eps=$4.item()) * $2 + $3",
+                                in[0], List(shape), in[1], in[2], in.back());
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> WriteTorchOp(const Node& node,
+                                         const Topology& topology,
+                                         Features& features) {
+  Statements in;
+  for (const Tensor* tensor : node.in)
+    in.push_back(Variable(TensorId{topology.IndexOf(*tensor)}));
+  const std::string& name = node.op->name;
+  const bool is_conv = node.spec->family == Family::kConv;
+  const bool is_attention = name == "sdpa" || name == "sdpa_backward";
+  if ((is_conv || name == "matmul") && node.in[0]->type != node.in[1]->type)
+    return Lacks(node, " on mixed types");
+  if (is_conv) return WriteConv(node, in);
+  if (is_attention) {
+    features.insert({"attention", name == "sdpa" ? "attention" : "gradients"});
+    return WriteAttention(node, topology, in);
+  }
+  if (name == "reduction") return WriteReduction(node, in[0]);
+  if (name == "layernorm" || name == "rmsnorm") return WriteNorm(node, in);
+  TS_RETURN_IF_ERROR(AllowOnly(node, {}));
+  absl::string_view activation = name;
+  const bool is_gradient = absl::ConsumeSuffix(&activation, "_bwd");
+  const std::string formula =
+      FormulaOf(is_gradient ? absl::StrCat(activation, "_fwd") : name);
+  if (formula.empty() || (is_gradient && node.in[0]->dim != node.in[1]->dim))
+    return Lacks(node, "");
+  if (!is_gradient) return absl::Substitute(formula, in.front(), in.back());
+  features.insert("gradients");
+  return absl::StrCat("gradients(lambda x: ", absl::Substitute(formula, "x"),
+                      ", [", in[1], "], ", in[0], ")[0]");
+}
+
+}  // namespace tensorsift

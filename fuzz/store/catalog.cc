@@ -1,0 +1,198 @@
+#include "fuzz/store/catalog.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/validator.h"
+
+namespace tensorsift {
+namespace {
+
+bool IsAcceptedInvalid(const Finding& finding) {
+  return finding.failure.diagnosis.verdict == Verdict::kAcceptedInvalid;
+}
+
+// The least speaks for its cause.
+auto HeadOrder(const Finding* finding) {
+  return std::tuple(
+      !finding->variant_of.empty(), finding->match, !finding->is_cause(),
+      -static_cast<int>(finding->stage), !finding->failure.hits_default_plan,
+      finding->cause().size(), absl::string_view(finding->signature()));
+}
+
+Standing StatusOf(const Cause& cause) {
+  const Finding& head = *cause.head;
+  if (cause.mark != nullptr) return cause.mark->status;
+  if (IsAcceptedInvalid(head)) return Standing::kInvalid;
+  if (!head.known_issue.empty())
+    return head.match == Match::kSame ? Standing::kKnown : Standing::kLikely;
+  if (!head.known_as.empty()) return Standing::kBaseline;
+  return head.stage == Stage::kDone && head.repeats == 0 ? Standing::kFlaky
+                                                         : Standing::kNew;
+}
+
+}  // namespace
+
+bool Cause::needs_attention() const {
+  const auto is_known = [](const Finding* finding) {
+    return !finding->known_as.empty();
+  };
+  return mark == nullptr && !is_known(head) &&
+         (status != Standing::kInvalid ||
+          std::ranges::none_of(variants, is_known));
+}
+
+std::string CauseKeyOf(const Finding& finding) {
+  if (IsAcceptedInvalid(finding)) {
+    if (const MaybeViolation violation =
+            Validate(finding.failure.failing.graph))
+      return absl::StrCat(Name(finding.cause().target), " rule ",
+                          Name(violation->rule));
+  }
+  if (!finding.known_issue.empty()) return "issue " + finding.known_issue;
+  return finding.variant_of.empty() ? finding.Id() : finding.variant_of;
+}
+
+void CountUnder(const Finding& from, Finding& into) {
+  // This keeps the disk bounded, however long the night.
+  constexpr size_t kMaxAliases = 100;
+  into.count += from.count;
+  if (from.first_seen)
+    into.first_seen =
+        std::min(*from.first_seen, into.first_seen.value_or(*from.first_seen));
+  for (const std::string& alias : from.aliases) {
+    if (into.aliases.size() < kMaxAliases || from.keeps_folder)
+      into.aliases.insert(alias);
+  }
+  // Its ID may have been passed on, so it must go on resolving.
+  if (from.stage != Stage::kRaw) into.aliases.insert(from.signature());
+  into.aliases.erase(into.signature());
+}
+
+std::map<std::string, Finding> Catalog::TakeFindings() && {
+  return std::move(findings_);
+}
+
+const Finding* Catalog::WithSignature(const std::string& signature) const {
+  auto found = findings_.find(signature);
+  if (const auto alias = aliases_.find(signature);
+      found == findings_.end() && alias != aliases_.end())
+    found = findings_.find(alias->second);
+  return found == findings_.end() ? nullptr : &found->second;
+}
+
+const Finding* Catalog::WithId(const std::string& id) const {
+  for (const auto& [signature, finding] : findings_) {
+    if (finding.Id() == id) return &finding;
+  }
+  for (const auto& [alias, signature] : aliases_) {
+    if (IdOf(alias) == id) return WithSignature(alias);
+  }
+  return nullptr;
+}
+
+const Finding& Catalog::Put(Finding finding) {
+  const std::string signature = finding.signature();
+  Erase(signature);
+  finding.aliases.erase(signature);
+  const Finding& kept = findings_[signature] = std::move(finding);
+  for (const std::string& alias : kept.aliases) aliases_[alias] = signature;
+  causes_[CauseKeyOf(kept)].insert(signature);
+  roots_.Add(kept);
+  return kept;
+}
+
+void Catalog::Erase(const std::string& signature) {
+  const auto found = findings_.find(signature);
+  if (found == findings_.end()) return;
+  const Finding& finding = found->second;
+  roots_.Remove(finding);
+  for (const std::string& alias : finding.aliases) {
+    if (aliases_[alias] == signature) aliases_.erase(alias);
+  }
+  const auto cause = causes_.find(CauseKeyOf(finding));
+  cause->second.erase(signature);
+  if (cause->second.empty()) causes_.erase(cause);
+  findings_.erase(found);
+}
+
+void Catalog::CountUnder(const Finding& from, const std::string& signature) {
+  Finding& into = findings_.at(signature);
+  tensorsift::CountUnder(from, into);
+  for (const std::string& alias : from.aliases) {
+    if (into.aliases.contains(alias)) aliases_[alias] = signature;
+  }
+  if (into.aliases.contains(from.signature()))
+    aliases_[from.signature()] = signature;
+}
+
+bool Catalog::AddMark(const Mark& mark) {
+  const auto [kept, is_first] = marks_.try_emplace(mark.id, mark);
+  if (!is_first && kept->second.time >= mark.time) return false;
+  kept->second = mark;
+  for (const std::string& signature : mark.signatures)
+    marked_.emplace(signature, mark.id);
+  return true;
+}
+
+const Mark* Catalog::MarkOf(const Cause& cause) const {
+  const Mark* latest = nullptr;
+  const auto look_up = [&](const std::string& signature) {
+    for (auto [entry, end] = marked_.equal_range(signature); entry != end;
+         ++entry) {
+      const Mark& mark = marks_.at(entry->second);
+      if (latest == nullptr || mark.time > latest->time) latest = &mark;
+    }
+  };
+  const auto look_at = [&](const Finding* finding) {
+    look_up(finding->signature());
+    std::ranges::for_each(finding->aliases, look_up);
+  };
+  look_at(cause.head);
+  for (const Finding* variant : cause.variants) {
+    if (variant->match == Match::kSame) look_at(variant);
+  }
+  return latest;
+}
+
+Cause Catalog::CauseWithKey(const std::string& key) const {
+  Cause cause;
+  const auto signatures = causes_.find(key);
+  if (signatures == causes_.end()) return cause;
+  for (const std::string& signature : signatures->second)
+    cause.count += cause.variants.emplace_back(&findings_.at(signature))->count;
+  std::ranges::sort(cause.variants, {}, HeadOrder);
+  cause.head = cause.variants.front();
+  cause.variants.erase(cause.variants.begin());
+  cause.mark = MarkOf(cause);
+  cause.status = StatusOf(cause);
+  return cause;
+}
+
+std::vector<Cause> Catalog::Causes() const {
+  using Rank = std::tuple<Standing, bool, int, Verdict, int64_t, size_t>;
+  std::vector<Cause> causes;
+  std::vector<Rank> ranks;
+  for (const auto& [key, signatures] : causes_) {
+    const Cause& cause = causes.emplace_back(CauseWithKey(key));
+    const Finding& head = *cause.head;
+    ranks.emplace_back(cause.status, head.repeats == 0, MildnessOf(head),
+                       head.failure.diagnosis.verdict, -cause.count,
+                       ranks.size());
+  }
+  std::ranges::sort(ranks);
+  std::vector<Cause> ranked;
+  ranked.reserve(ranks.size());
+  for (const Rank& rank : ranks)
+    ranked.push_back(std::move(causes[std::get<size_t>(rank)]));
+  return ranked;
+}
+
+int64_t CountWith(const std::vector<Cause>& causes, Standing status) {
+  return std::ranges::count(causes, status, &Cause::status);
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,49 @@
+#include "fuzz/store/mark.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/system/stored_json.h"
+
+namespace tensorsift {
+namespace {
+
+constexpr int kMarkFormat = 1;
+
+}  // namespace
+
+std::string FormatMark(const Mark& mark) {
+  return JsonPage({{"format", kMarkFormat},
+                   {"id", mark.id},
+                   {"status", Name(mark.status)},
+                   {"link", mark.link},
+                   {"time", absl::FormatTime(mark.time, absl::UTCTimeZone())},
+                   {"signatures", mark.signatures}});
+}
+
+absl::StatusOr<Mark> ParseMark(absl::string_view text) {
+  Mark mark;
+  std::string time;
+  TS_RETURN_IF_ERROR(
+      ReadStoredJson(text, kMarkFormat, [&](const nlohmann::json& json) {
+        json.at("id").get_to(mark.id);
+        mark.status = ReadName<Standing>(json, "status");
+        json.at("link").get_to(mark.link);
+        json.at("time").get_to(time);
+        json.at("signatures").get_to(mark.signatures);
+      }));
+  // It becomes a file's name.
+  if (mark.id.empty() || !std::ranges::all_of(mark.id, absl::ascii_isxdigit))
+    return absl::InvalidArgumentError("its id is not a finding's");
+  if (mark.status < Standing::kFiled)
+    return absl::InvalidArgumentError(
+        "its status is not filed, duplicate or wontfix");
+  if (std::string error;
+      !absl::ParseTime(absl::RFC3339_full, time, &mark.time, &error))
+    return absl::InvalidArgumentError("its time cannot be read: " + error);
+  return mark;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,315 @@
+#include "fuzz/triage/attribution.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include <absl/strings/match.h>
+
+#include "engine/graph/status_macros.h"
+#include "engine/graph/validator.h"
+#include "fuzz/judge/backend.h"
+#include "fuzz/judge/signing.h"
+#include "fuzz/reduce/reducer.h"
+#include "fuzz/reduce/trigger.h"
+
+namespace tensorsift {
+namespace {
+
+template <typename Test>
+bool WasSeen(const KnownIssue& issue, Test test) {
+  return std::ranges::any_of(issue.seen, test, &Observation::cause);
+}
+
+bool WasSeenAs(const KnownIssue& issue, const Signature& signature) {
+  return WasSeen(issue,
+                 [&](const Signature& seen) { return seen == signature; });
+}
+
+bool SymptomAgrees(const Failure& failure, const KnownIssue& issue) {
+  const Signature& signature = failure.diagnosis.signature;
+  return WasSeen(issue, [&](const Signature& seen) {
+    return seen.kind == signature.kind && seen.site == signature.site;
+  });
+}
+
+// A bad address may also end in a failed launch, a hang or results that vary.
+// One bad input may crash in several places.
+bool SymptomIsKin(const Failure& failure, const KnownIssue& issue) {
+  const auto stage = [](std::optional<Verdict> kind) {
+    return kind == Verdict::kCrash || kind == Verdict::kCompileError ||
+                   kind == Verdict::kAcceptedInvalid
+               ? kind
+               : Verdict::kMismatch;
+  };
+  return issue.seen.empty() || WasSeen(issue, [&](const Signature& seen) {
+           return stage(seen.kind) == stage(failure.diagnosis.signature.kind);
+         });
+}
+
+bool DataFits(const Failure& failure, const KnownIssue& issue) {
+  const Diagnosis& diagnosis = failure.diagnosis;
+  const Case& failing = failure.failing;
+  if (issue.depends_on_data) {
+    // A case with values of its own may name any pattern.
+    return issue.MayShowOn(failing.data.pattern) ||
+           WasSeenAs(issue, diagnosis.signature);
+  }
+  if (!issue.numerical) return true;
+  return diagnosis.verdict == Verdict::kMismatch &&
+         std::ranges::none_of(diagnosis.wrong.first,
+                              &WrongElement::unwritten) &&
+         (IsSlight(diagnosis) || !OnExactData(failing).empty());
+}
+
+// An invalid graph has no traits for a condition to name, so its signature
+// decides.
+bool FitsInvalid(const Signature& signature, const KnownIssue& issue) {
+  return WasSeen(issue, [&](Signature seen) {
+    if (seen.kind == Verdict::kAcceptedInvalid) seen.families.clear();
+    return seen.Explains(signature);
+  });
+}
+
+// Whether a reduced case needs a trait of which the issue knows nothing.
+bool NeedsMore(const Signature& signature, const KnownIssue& issue) {
+  std::set<std::string> known;
+  for (const Observation& seen : issue.seen) {
+    for (const Trait& trait : seen.cause.traits) known.insert(KindOf(trait));
+  }
+  for (const Condition& condition : issue.when) {
+    for (const auto* names : {&condition.all, &condition.any}) {
+      for (const std::string& name : *names)
+        known.insert(KindOf(TraitNamed(name)));
+    }
+  }
+  return std::ranges::any_of(signature.traits, [&](const Trait& trait) {
+    return (trait.kind().empty() || trait.kind() == "launch" ||
+            trait.kind() == "transfer") &&
+           !known.contains(KindOf(trait));
+  });
+}
+
+struct Experiment {
+  bool tried = false;
+  bool passed = false;  // With hardly any change but the trigger's.
+  std::optional<Failure> still_failing;
+};
+
+absl::StatusOr<Experiment> Try(const std::vector<Remedy>& remedies,
+                               const Failure& failure, Probe probe) {
+  constexpr size_t kMostProbes = 4;
+  // Each of these may cost a worker.
+  constexpr int kMostFailures = 2;
+  Experiment experiment{.tried = !remedies.empty()};
+  int failures = 0;
+  for (size_t i = 0;
+       i < std::min(remedies.size(), kMostProbes) && failures < kMostFailures;
+       ++i) {
+    const auto& [changed, side_effects] = remedies[i];
+    // A bolder change might take a second trigger with it.
+    if (side_effects > 1 ||
+        (failures > 0 && side_effects > remedies.front().side_effects))
+      break;
+    const Outcome outcome = probe(changed, PlansLike(failure));
+    if (outcome.verdict == Verdict::kHarnessError)
+      return absl::InternalError(outcome.reason);
+    if (IsRight(outcome, failure)) return Experiment{true, true};
+    std::optional<Failure> repeat = FindRepeat(changed, outcome, failure);
+    if (repeat && failures++ == 0) experiment.still_failing = std::move(repeat);
+  }
+  return experiment;
+}
+
+absl::StatusOr<Experiment> TakeAway(const KnownIssue& issue,
+                                    const Failure& failure, Probe probe) {
+  const Case& failing = failure.failing;
+  if (issue.depends_on_data) return Try(OnPlainerData(failing), failure, probe);
+  if (issue.numerical) {
+    TS_ASSIGN_OR_RETURN(Experiment exact,
+                        Try(OnExactData(failing), failure, probe));
+    // Winograd and FFT round even on integers.
+    if (exact.passed ||
+        !IsSlight(exact.still_failing ? exact.still_failing->diagnosis
+                                      : failure.diagnosis))
+      return exact;
+  }
+  return Try(WithoutTrigger(failing, issue), failure, probe);
+}
+
+}  // namespace
+
+bool IsSlight(const Diagnosis& diagnosis) {
+  constexpr double kShare = 1.0 / 64;
+  const std::vector<WrongElement>& wrong = diagnosis.wrong.first;
+  return diagnosis.verdict == Verdict::kMismatch && !wrong.empty() &&
+         std::ranges::all_of(wrong, [](const WrongElement& element) {
+           const double expected = element.expected.value;
+           return !element.unwritten &&
+                  std::abs(element.actual - expected) <=
+                      kShare * std::max(std::abs(expected), 1.0);
+         });
+}
+
+bool IsEvident(const Failure& failure, const KnownIssue& issue) {
+  const Signature& signature = failure.diagnosis.signature;
+  return WasSeenAs(issue, signature) &&
+         (absl::StrContains(signature.site, "::") ||
+          Validate(failure.failing.graph));
+}
+
+std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
+  const Topology topology(failure.failing.graph);
+  const bool valid = !Validate(topology);
+  const Signature& signature = failure.diagnosis.signature;
+  const Backend& backend = BackendOf(failure);
+  const Version version =
+      ParseVersion(environment_->*backend.version).value_or(Version());
+  const std::vector<const KnownIssue*> met =
+      valid ? IssuesOf(topology, *issues_, backend.target)
+            : std::vector<const KnownIssue*>();
+
+  std::vector<const KnownIssue*> suspects;
+  for (const KnownIssue& issue : *issues_) {
+    if (!issue.IsLiveOn(version) || issue.only_jit) continue;
+    const bool fits =
+        valid
+            ? std::ranges::count(met, &issue) > 0 &&
+                  (failure.engines.empty()
+                       ? issue.engines.empty() || SymptomAgrees(failure, issue)
+                       : issue.Covers(failure.engines.front())) &&
+                  SymptomIsKin(failure, issue) && DataFits(failure, issue)
+            : FitsInvalid(signature, issue);
+    if (fits || IsEvident(failure, issue)) suspects.push_back(&issue);
+  }
+  std::ranges::sort(suspects, {}, [&](const KnownIssue* issue) {
+    const auto explains = [&](const Signature& seen) {
+      return seen.Explains(signature);
+    };
+    size_t narrowness = 0;
+    for (const Condition& condition : issue->when)
+      narrowness =
+          std::max(narrowness, condition.all.size() + !condition.any.empty());
+    return std::tuple(
+        !WasSeenAs(*issue, signature), !SymptomAgrees(failure, *issue),
+        issue->numerical && !IsSlight(failure.diagnosis),
+        issue->engines.empty(), !WasSeen(*issue, explains), ~narrowness, issue);
+  });
+  return suspects;
+}
+
+std::vector<Failure> Suspects::Split(const Failure& failure) const {
+  if (failure.engines.size() < 2 || !BackendOf(failure).has_heuristics)
+    return {failure};
+  const Topology topology(failure.failing.graph);
+  std::vector<Failure> parts;
+  std::vector<const KnownIssue*> issues;
+  Failure alone = failure;
+  for (const std::string& engine : failure.engines) {
+    alone.engines = {engine};
+    alone.diagnosis.signature =
+        SignatureOf(topology, failure.failing.data.pattern, failure.diagnosis,
+                    alone.engines);
+    const std::vector<const KnownIssue*> suspects = For(alone);
+    const KnownIssue* issue = suspects.empty() ? nullptr : suspects.front();
+    const auto same = std::ranges::find(issues, issue);
+    if (same != issues.end()) {
+      parts[same - issues.begin()].engines.push_back(engine);
+      continue;
+    }
+    issues.push_back(issue);
+    parts.push_back(alone);
+  }
+  if (parts.size() == 1) return {failure};
+  // Each is signed with its first engine, which keeps them apart.
+  const absl::string_view lead = EngineOf(failure.failing.run.plan);
+  const auto has_lead = [&](const Failure& part) {
+    return std::ranges::count(part.engines, lead) > 0;
+  };
+  if (const auto first = std::ranges::find_if(parts, has_lead);
+      first != parts.end())
+    std::iter_swap(parts.begin(), first);
+  for (size_t i = 1; i < parts.size(); ++i) {
+    parts[i].failing.run.plan.clear();
+    parts[i].hits_default_plan = false;
+  }
+  return parts;
+}
+
+absl::StatusOr<Attribution> FindIssue(const Failure& failure,
+                                      const Suspects& suspects, Probe probe,
+                                      bool is_reduced) {
+  Attribution found{.failure = failure};
+  std::set<const KnownIssue*> asked;
+  while (true) {
+    const std::vector<const KnownIssue*> fitting = suspects.For(found.failure);
+    const auto next = std::ranges::find_if(
+        fitting,
+        [&](const KnownIssue* issue) { return asked.insert(issue).second; });
+    if (next == fitting.end()) return found;
+    const KnownIssue& issue = **next;
+    const Failure& now = found.failure;
+    const Signature& signature = now.diagnosis.signature;
+
+    Experiment experiment{.passed = IsEvident(now, issue)};
+    if (!experiment.passed && !Validate(now.failing.graph)) {
+      TS_ASSIGN_OR_RETURN(experiment, TakeAway(issue, now, probe));
+    }
+    if (experiment.still_failing) {
+      found.ruled_out.insert(issue.id);
+      found.failure = *std::move(experiment.still_failing);
+      // What was only likely of the earlier case must fit this one too.
+      if (found.issue != nullptr &&
+          std::ranges::count(suspects.For(found.failure), found.issue) == 0)
+        found.issue = nullptr;
+      continue;
+    }
+    const bool agrees =
+        SymptomAgrees(now, issue) &&
+        (issue.numerical || issue.depends_on_data || !IsSlight(now.diagnosis) ||
+         WasSeenAs(issue, signature));
+    if (agrees && (experiment.passed || WasSeenAs(issue, signature))) {
+      found.issue = &issue;
+      found.match = Match::kSame;
+      return found;
+    }
+    if (is_reduced && !experiment.tried && NeedsMore(signature, issue)) {
+      found.ruled_out.insert(issue.id);
+    } else if (found.issue == nullptr) {
+      found.issue = &issue;
+    }
+  }
+}
+
+absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
+                                             const Suspects& suspects,
+                                             Probe probe, bool is_reduced) {
+  std::vector<Part> parts;
+  for (Failure& some : suspects.Split(failure)) {
+    TS_ASSIGN_OR_RETURN(Attribution found,
+                        FindIssue(some, suspects, probe, is_reduced));
+    const auto same = std::ranges::find(
+        parts, found.issue,
+        [](const Part& part) { return part.attribution.issue; });
+    if (same == parts.end()) {
+      parts.push_back({std::move(some), std::move(found)});
+      continue;
+    }
+    std::ranges::copy(some.engines, std::back_inserter(same->failure.engines));
+    same->attribution.ruled_out.merge(found.ruled_out);
+    same->attribution.match = std::max(same->attribution.match, found.match);
+  }
+  if (parts.size() == 1) parts.front().failure = failure;
+  return parts;
+}
+
+absl::StatusOr<std::optional<Failure>> FailureBesides(const Failure& failure,
+                                                      const KnownIssue& issue,
+                                                      Probe probe) {
+  if (Validate(failure.failing.graph)) return std::nullopt;
+  TS_ASSIGN_OR_RETURN(Experiment experiment, TakeAway(issue, failure, probe));
+  return std::move(experiment.still_failing);
+}
+
+}  // namespace tensorsift

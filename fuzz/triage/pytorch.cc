@@ -1,0 +1,61 @@
+#include "fuzz/triage/pytorch.h"
+
+#include <map>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/time/clock.h>
+
+#include "fuzz/reproducer/reproducer.h"
+#include "fuzz/system/scratch_folder.h"
+
+namespace tensorsift {
+namespace {
+
+// The output of the program, or nothing if it could not be started.
+std::string Run(const std::string& program, const WorkerOptions& worker) {
+  const ScratchFolder scratch;
+  const Path file = scratch.path() / "repro_torch.py";
+  if (!WriteFile(file, program).ok()) return "";
+  const auto process = Process::Start(
+      {.arguments = {FindProgram("python3"), file},
+       .variables = CudnnVariables(worker.cudnn)
+                        .value_or(std::map<std::string, std::string>())});
+  if (!process.ok()) return "";
+  // It sends nothing, so the channel closes when it ends.
+  (*process)->channel().Receive(absl::Now() + absl::Seconds(20)).IgnoreError();
+  (*process)->Stop(absl::Seconds(1));
+  return (*process)->Output();
+}
+
+}  // namespace
+
+std::string AskPytorch(const Finding& finding, const WorkerOptions& worker,
+                       bool may_run) {
+  const Case& failing = finding.failure.failing;
+  const absl::StatusOr<std::string> program = WriteTorchReproducer(failing);
+  if (!program.ok())
+    return absl::StrCat(
+        "PyTorch is not known to reach it: ", program.status().message(), ".");
+  if (!TorchUsesCudnnFor(failing.graph))
+    return "PyTorch does not reach it: it has kernels of its own for these "
+           "ops.";
+  std::string versions;
+  const std::string output =
+      may_run && !finding.environment.gpu.empty() ? Run(*program, worker) : "";
+  for (absl::string_view line : absl::StrSplit(output, '\n')) {
+    if (absl::StartsWith(line, "PyTorch ")) versions = std::string(line);
+    if (absl::StartsWith(line, "WRONG: "))
+      return absl::StrCat("PyTorch reaches it: repro_torch.py fails with ",
+                          versions, ".");
+    if (absl::StartsWith(line, "OK: "))
+      return absl::StrCat(
+          "PyTorch did not reach it: repro_torch.py passes with ", versions,
+          ".");
+  }
+  return "Whether PyTorch reaches it is open: repro_torch.py tells, and has "
+         "not run to its end.";
+}
+
+}  // namespace tensorsift

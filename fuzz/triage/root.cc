@@ -1,0 +1,209 @@
+#include "fuzz/triage/root.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/validator.h"
+#include "engine/ops/family.h"
+#include "fuzz/reduce/trigger.h"
+#include "fuzz/triage/title.h"
+
+namespace tensorsift {
+namespace {
+
+bool ShareAnEngine(const Failure& a, const Failure& b) {
+  return a.engines.empty() ? b.engines.empty()
+                           : std::ranges::find_first_of(a.engines, b.engines) !=
+                                 a.engines.end();
+}
+
+bool ExtentsAgree(Extent a, Extent b) {
+  if (a == Extent::kUnknown || b == Extent::kUnknown)
+    return a != Extent::kSlight && b != Extent::kSlight;
+  return a == b;
+}
+
+Condition ConditionOf(const Graph& graph) {
+  const Topology topology(graph);
+  Condition condition;
+  for (const Trait& trait : DescribeTraits(topology)) {
+    const bool is_main_op =
+        trait.kind() == "op" && trait.value() == MainOpOf(topology);
+    if (trait.notable || is_main_op) condition.all.push_back(trait.name);
+  }
+  const std::vector<Family> families = FamiliesIn(topology);
+  // With a trigger of its own, the op is taken to fail in fusions too.
+  if (families.size() == 1 &&
+      std::ranges::any_of(Notable(DescribeTraits(topology)), IsTelling)) {
+    condition.has = {std::string(Name(families.front()))};
+  } else {
+    condition.families = {FamiliesOf(graph)};
+  }
+  return condition;
+}
+
+void AddOnce(std::vector<std::string>& list, const std::string& item) {
+  if (std::ranges::count(list, item) == 0) list.push_back(item);
+}
+
+}  // namespace
+
+Extent ExtentOf(const Diagnosis& diagnosis) {
+  if (IsSlight(diagnosis)) return Extent::kSlight;
+  const int64_t wrong = diagnosis.wrong.count;
+  if (wrong == 0) return Extent::kUnknown;
+  const int64_t all = ElementCount(diagnosis.wrong.dim);
+  if (wrong <= 2) return all >= 16 ? Extent::kIsolated : Extent::kUnknown;
+  return wrong >= all / 8 ? Extent::kWidespread : Extent::kUnknown;
+}
+
+KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
+  const Finding& first = *findings.front();
+  const Backend& backend = BackendOf(first.failure);
+  const Pattern data = first.failure.failing.data.pattern;
+  KnownIssue issue{.id = RuleIdOf(first.Id()),
+                   .title = TitleOf(first),
+                   .target = backend.target,
+                   .numerical = first.extent == Extent::kSlight,
+                   .only_jit = first.environment.cudnn_config == "jit"};
+  // Fractions are in most data, so a guard must take them for granted.
+  issue.depends_on_data =
+      TraitOf(data) && TraitOf(data)->id != TraitOf(Pattern::kRandom)->id;
+  if (issue.depends_on_data) issue.patterns = {data};
+  for (const Finding* finding : findings) {
+    const Failure& failure = finding->failure;
+    if (!Validate(failure.failing.graph)) {
+      Condition condition = ConditionOf(failure.failing.graph);
+      for (const std::string& trait : finding->needs) {
+        if (IsTrait(trait)) AddOnce(condition.all, trait);
+      }
+      issue.when.push_back(std::move(condition));
+    }
+    for (const std::string& engine : failure.engines) {
+      if (IsEngineName(engine)) AddOnce(issue.engines, engine);
+    }
+    const Environment& found = finding->environment;
+    Observation& seen = issue.seen.emplace_back(
+        Observation{.gpu = found.gpu,
+                    .signature = finding->signature(),
+                    .frontend = found.frontend,
+                    .cause = finding->cause(),
+                    .jit_only = found.cudnn_config == "jit"});
+    seen.*backend.observed_version =
+        ParseVersion(found.*backend.version).value_or(Version());
+    // Campaigns steer away from an issue that was seen to end its worker.
+    for (Verdict verdict : AllValues<Verdict>()) {
+      if (verdict == failure.diagnosis.verdict ||
+          (!EndsWorker(verdict) &&
+           FailAlike({verdict}, {failure.diagnosis.verdict})))
+        seen.verdicts.emplace_back(Name(verdict));
+    }
+  }
+  return issue;
+}
+
+RootIndex::Root RootIndex::RootFor(const Finding& finding) {
+  const Topology topology(finding.failure.failing.graph);
+  Root root{&finding, Validate(topology) ? "" : MainOpOf(topology)};
+  for (const Trait& trait : finding.cause().traits) {
+    if (IsTelling(trait)) root.kinds.insert(KindOf(trait));
+  }
+  return root;
+}
+
+void RootIndex::Add(const Finding& finding) {
+  if (!finding.is_cause() || finding.is_attributed()) return;
+
+  Root root = RootFor(finding);
+  // One with no trigger would hide every other.
+  if (root.kinds.empty()) return;
+  // The shortest list keeps every lookup short.
+  std::vector<Root>* shortest = nullptr;
+  for (const std::string& kind : root.kinds) {
+    std::vector<Root>& list = roots_[absl::StrCat(root.main_op, " ", kind)];
+    if (shortest == nullptr || list.size() < shortest->size()) shortest = &list;
+  }
+  shortest->push_back(std::move(root));
+}
+
+void RootIndex::Remove(const Finding& finding) {
+  if (!finding.is_cause() || finding.is_attributed()) return;
+
+  const Root root = RootFor(finding);
+  for (const std::string& kind : root.kinds)
+    std::erase_if(roots_[absl::StrCat(root.main_op, " ", kind)],
+                  [&](const Root& other) { return other.finding == &finding; });
+}
+
+template <typename Test>
+const Finding* RootIndex::Narrowest(const Root& wanted, Test test) const {
+  const Finding* best = nullptr;
+  for (const std::string& kind : wanted.kinds) {
+    const auto list = roots_.find(absl::StrCat(wanted.main_op, " ", kind));
+    if (list == roots_.end()) continue;
+    for (const Root& root : list->second) {
+      if ((best == nullptr ||
+           root.finding->cause().size() > best->cause().size()) &&
+          root.finding->signature() != wanted.finding->signature() &&
+          root.finding->cause().kind == wanted.finding->cause().kind &&
+          test(root))
+        best = root.finding;
+    }
+  }
+  return best;
+}
+
+bool RootIndex::Covers(const Root& root, const Root& other) {
+  const Finding& a = *root.finding;
+  const Finding& b = *other.finding;
+  if (!ShareAnEngine(a.failure, b.failure) ||
+      a.cause().site != b.cause().site || !ExtentsAgree(a.extent, b.extent) ||
+      !std::ranges::includes(other.kinds, root.kinds))
+    return false;
+  const auto is_in_other = [&](Family family) {
+    return std::ranges::count(b.cause().families, family) > 0;
+  };
+  const auto is_trigger = [&](const std::string& trait) {
+    return root.kinds.contains(KindOf(TraitNamed(trait)));
+  };
+  return std::ranges::all_of(a.cause().families, is_in_other) &&
+         (root.kinds == other.kinds ||
+          std::ranges::any_of(b.needs, is_trigger));
+}
+
+const Finding* RootIndex::RootOf(const Finding& reduced) const {
+  const Root wanted = RootFor(reduced);
+  if (!reduced.is_cause() || wanted.main_op.empty()) return nullptr;
+  return Narrowest(wanted,
+                   [&](const Root& root) { return Covers(root, wanted); });
+}
+
+const Finding* RootIndex::Explaining(const Finding& raw) const {
+  return Narrowest(RootFor(raw), [&](const Root& root) {
+    return ShareAnEngine(root.finding->failure, raw.failure) &&
+           !raw.ruled_out.contains(RuleIdOf(root.finding->Id())) &&
+           root.finding->cause().Explains(raw.cause());
+  });
+}
+
+bool RootIndex::Place(Finding& finding) const {
+  const bool is_raw = finding.stage == Stage::kRaw;
+  const Finding* root = is_raw ? Explaining(finding) : RootOf(finding);
+  if (root == nullptr) return false;
+  JoinCause(*root, is_raw ? Match::kLikely : Match::kSame, finding);
+  finding.tested = !is_raw;
+  return true;
+}
+
+void JoinCause(const Finding& other, Match match, Finding& finding) {
+  finding.variant_of = other.is_attributed() ? other.variant_of : other.Id();
+  finding.known_issue = other.known_issue;
+  finding.known_as = other.known_as;
+  finding.known_title = other.known_title;
+  finding.known_releases = other.known_releases;
+  finding.match = other.is_attributed() ? std::max(match, other.match) : match;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,99 @@
+#include "fuzz/triage/survey.h"
+
+#include <set>
+#include <utility>
+
+#include <absl/time/clock.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/generate/large.h"
+#include "fuzz/judge/signing.h"
+#include "fuzz/reduce/reducer.h"
+
+namespace tensorsift {
+namespace {
+
+// The failing plan, and the first of each of a few other engines for as long as
+// there is time.
+absl::Status SurveyLarge(Prober& prober, absl::Time deadline,
+                         Finding& finding) {
+  constexpr size_t kMostEngines = 6;
+  Failure& failure = finding.failure;
+  const Case& failing = failure.failing;
+  std::set<absl::string_view> engines = {EngineOf(failing.run.plan)};
+  const Outcome planned = prober.Run(failing, {PlanChoice::Kind::kNone});
+  if (planned.verdict == Verdict::kHarnessError)
+    return absl::InternalError(planned.reason);
+  std::vector<std::string> alike;
+  finding.plans.clear();
+  for (const PlanOffer& offer : planned.offers) {
+    const bool is_default = &offer == planned.offers.data() && !offer.sampled;
+    const std::string engine(EngineOf(offer.name));
+    Verdict verdict = failure.diagnosis.verdict;
+    if (offer.name != failing.run.plan) {
+      if (engines.size() >= kMostEngines || absl::Now() >= deadline ||
+          !engines.insert(EngineOf(offer.name)).second)
+        continue;
+      const Outcome outcome =
+          prober.Run(failing, {PlanChoice::Kind::kNamed, offer.name});
+      TS_ASSIGN_OR_RETURN(const std::optional<Failure> repeat,
+                          Repeat(failing, outcome, failure));
+      if (repeat) alike.push_back(engine);
+      if (repeat && is_default) failure.hits_default_plan = true;
+      verdict = outcome.verdict;
+    } else {
+      alike.push_back(engine);
+    }
+    finding.plans.push_back(
+        {offer.name, std::string(Name(verdict)), is_default});
+  }
+  if (alike.empty()) return absl::OkStatus();
+  failure.engines = alike;
+  failure.diagnosis.signature = SignatureOf(
+      Topology(failing.graph), failing.data.pattern, failure.diagnosis, alike);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Failure>> Repeat(const Case& test_case,
+                                              const Outcome& outcome,
+                                              const Failure& earlier) {
+  if (outcome.verdict == Verdict::kHarnessError)
+    return absl::InternalError(outcome.reason);
+  return FindRepeat(test_case, outcome, earlier);
+}
+
+absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
+                                                   const Case& test_case,
+                                                   const Failure& earlier) {
+  using enum PlanChoice::Kind;
+  PlanChoice plans{earlier.engines.empty() ? kSample : kEngines,
+                   test_case.run.plan, earlier.engines};
+  // Each plan of a large graph may take seconds. To the judge, all plans are
+  // the one that the case names, if that is offered.
+  if (IsLarge(test_case.graph))
+    plans = {test_case.run.plan.empty() ? kFirst : kAll};
+  return Repeat(test_case, prober.RunFresh(test_case, plans), earlier);
+}
+
+absl::Status Survey(Prober& prober, PlanChoice::Kind kind, absl::Time deadline,
+                    Finding& finding) {
+  if (IsLarge(finding.failure.failing.graph))
+    return SurveyLarge(prober, deadline, finding);
+  Case open = finding.failure.failing;
+  const PlanChoice plans{kind, std::exchange(open.run.plan, "")};
+  const Outcome outcome = open.run.before.empty()
+                              ? prober.Run(open, plans, deadline)
+                              : prober.RunFresh(open, plans);
+  TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
+                      Repeat(open, outcome, finding.failure));
+  if (repeat) finding.failure = *std::move(repeat);
+  finding.plans.clear();
+  for (const PlanOutcome& plan : outcome.plans)
+    finding.plans.push_back(
+        {plan.name, std::string(Name(plan.verdict)), plan.is_default});
+  return absl::OkStatus();
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,94 @@
+#include "fuzz/triage/title.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+namespace tensorsift {
+namespace {
+
+const char* SymptomOf(const Finding& finding) {
+  const Diagnosis& diagnosis = finding.failure.diagnosis;
+  switch (diagnosis.verdict) {
+    case Verdict::kCrash:
+      return "Crash on";
+    case Verdict::kHang:
+      return "Hang in";
+    case Verdict::kDeviceFault:
+      return "Illegal memory access in";
+    case Verdict::kOutOfBounds:
+      return "Out-of-bounds access in";
+    case Verdict::kNondeterministic:
+      return "Nondeterministic results from";
+    case Verdict::kAcceptedInvalid:
+      return "No error for an invalid";
+    case Verdict::kExecuteError:
+      return "Execution fails for";
+    case Verdict::kCompileError:
+      return "Runtime compilation fails for";
+    default:
+      break;
+  }
+  const std::vector<WrongElement>& wrong = diagnosis.wrong.first;
+  if (!wrong.empty() && std::ranges::all_of(wrong, &WrongElement::unwritten))
+    return "Unwritten output of";
+  return finding.extent == Extent::kSlight ? "Inexact values from"
+                                           : "Wrong values from";
+}
+
+// The first few, each once.
+std::string Few(const std::vector<std::string>& items, size_t most,
+                const char* between) {
+  std::vector<std::string> shown;
+  for (const std::string& item : items) {
+    if (std::ranges::count(shown, item) == 0) shown.push_back(item);
+  }
+  if (shown.size() > most) {
+    const size_t more = shown.size() - most;
+    shown.resize(most);
+    shown.push_back(absl::StrCat(more, " more"));
+  }
+  return absl::StrJoin(shown, between);
+}
+
+}  // namespace
+
+std::string TitleOf(const Finding& finding) {
+  const Failure& failure = finding.failure;
+  const Graph& graph = failure.failing.graph;
+  std::vector<std::string> ops;
+  ops.reserve(graph.ops.size());
+  for (const Op& op : graph.ops) ops.push_back(op.name);
+  std::string title = absl::StrCat(SymptomOf(finding), " ", Few(ops, 3, " + "));
+  std::string type;
+  for (const Tensor& tensor : graph.tensors) {
+    if (!graph.ops.empty() && !graph.ops[0].in.empty() &&
+        tensor.name == graph.ops[0].in[0])
+      type = std::string(Name(tensor.type));
+  }
+  if (!type.empty()) absl::StrAppend(&title, " (", type, ")");
+  if (!finding.cause().site.empty()) {
+    absl::StrAppend(&title, " in ", finding.cause().site);
+  } else if (!failure.engines.empty()) {
+    absl::StrAppend(&title, " on ", Few(failure.engines, 3, ", "));
+  }
+  std::vector<std::string> traits;
+  for (const Trait& trait : finding.cause().traits) {
+    if (trait.kind() != "op" && trait.name != type)
+      traits.push_back(trait.name);
+  }
+  return traits.empty() ? title
+                        : absl::StrCat(title, ": ", Few(traits, 5, ", "));
+}
+
+std::string ReleaseOf(const Finding& finding) {
+  const Environment& found = finding.environment;
+  if (BackendOf(finding.failure).target == Target::kMlir)
+    return "MLIR " + found.mlir;
+  return absl::StrCat("cuDNN ", found.cudnn,
+                      found.cudnn_config == "jit" ? " JIT-only" : "");
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,19 @@
+#ifndef TENSORSIFT_FUZZ_TRIAGE_TITLE_H_
+#define TENSORSIFT_FUZZ_TRIAGE_TITLE_H_
+
+#include <string>
+
+#include "fuzz/triage/finding.h"
+
+namespace tensorsift {
+
+// One line in the words that a bug tracker is searched with: "Wrong values from
+// conv_fprop (f16) on eng22: groups".
+std::string TitleOf(const Finding& finding);
+
+// "cuDNN 9.29.0 JIT-only", or "MLIR 22.1.8".
+std::string ReleaseOf(const Finding& finding);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_TRIAGE_TITLE_H_

@@ -1,0 +1,187 @@
+// Findings are grouped by root, and tied to known issues, by experiment.
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/time/clock.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "engine/graph/layout.h"
+#include "fuzz/campaign/triage_queue.h"
+#include "fuzz/judge/judge.h"
+#include "fuzz/reproducer/expected_sums.h"
+#include "fuzz/system/scratch_folder.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::UnorderedElementsAre;
+
+constexpr int kInput = 0;
+constexpr int kFilter = 1;
+constexpr int kOutput = 2;
+
+Case Conv(int64_t dilation = 1) {
+  Case conv;
+  const int64_t side = 7 - dilation;
+  conv.graph.tensors = {
+      {.name = "x", .dim = {2, 4, 7, 7}},
+      {.name = "w", .dim = {4, 4, 2, 2}},
+      {.name = "y", .dim = {2, 4, side, side}, .output = true}};
+  for (Tensor& tensor : conv.graph.tensors)
+    tensor.stride = PackedStrides(tensor.dim);
+  conv.graph.ops = {{.name = "conv_fprop",
+                     .in = {"x", "w"},
+                     .out = {"y"},
+                     .attributes = {{"dilation", Dims{dilation, dilation}}}}};
+  return conv;
+}
+
+Case WithGaps(Case conv, int tensor) {
+  Dims& stride = conv.graph.tensors[tensor].stride;
+  stride[0] *= 4;
+  stride[1] *= 2;
+  return conv;
+}
+
+Case Permuted(Case conv, int index) {
+  Tensor& tensor = conv.graph.tensors[index];
+  tensor.stride = PackedStrides(tensor.dim, {1, 0, 3, 2});
+  return conv;
+}
+
+KnownIssues IssueAbout(const std::string& trait) {
+  const Observation seen{
+      .cudnn = {8, 0, 0},
+      .cause = Signature::Parse("wrong kernel: eng1, conv, " + trait)};
+  return {{.id = "known",
+           .when = {{.all = {trait}}},
+           .engines = {"eng1"},
+           .seen = {seen}}};
+}
+
+class Causes : public ::testing::Test {
+ protected:
+  std::vector<Cause> Triage(const char* fault, const std::vector<Case>& cases,
+                            const KnownIssues& issues = {}) {
+    const auto worker = WorkerClient::Open(FakeWorker(fault)).value();
+    TriageQueue queue(store_,
+                      {.worker = FakeWorker(fault),
+                       .gather_evidence = false,
+                       .issues = &issues},
+                      nullptr,
+                      {.on_new_cause = [](const Finding&) {},
+                       .on_harness_error =
+                           [](const std::string& reason, const Case&) {
+                             return absl::InternalError(reason);
+                           }});
+    for (const Case& test_case : cases) {
+      const Failure failure =
+          FailuresOf(test_case, Judge(*worker, test_case, {})).at(0);
+      raw_signatures_.insert(failure.diagnosis.signature.text);
+      EXPECT_EQ(queue.Submit({failure, worker->environment()}),
+                absl::OkStatus());
+    }
+    do {
+      absl::SleepFor(absl::Milliseconds(10));
+      EXPECT_EQ(queue.Pump(2, /*fuzzing=*/false), absl::OkStatus());
+    } while (queue.busy());
+    return store_.catalog().Causes();
+  }
+
+  const Store& store() const { return store_; }
+  const std::set<std::string>& raw_signatures() const {
+    return raw_signatures_;
+  }
+
+ private:
+  ScratchFolder scratch_;
+  Store store_ = Store::Open(scratch_.path(), {}).value();
+  std::set<std::string> raw_signatures_;
+};
+
+std::vector<std::string> SignaturesOf(const std::vector<Cause>& causes) {
+  std::vector<std::string> signatures;
+  signatures.reserve(causes.size());
+  for (const Cause& cause : causes)
+    signatures.push_back(cause.head->signature());
+  return signatures;
+}
+
+constexpr const char* kGaps = "wrong kernel: eng1, conv, output has gaps";
+constexpr const char* kDilation = "wrong kernel: eng1, conv, dilation";
+
+TEST_F(Causes, OneBugThatFiveTraitsReachIsOneFinding) {
+  const std::vector<Cause> causes = Triage(
+      "assumes_packed", {WithGaps(Conv(), kInput), WithGaps(Conv(), kFilter),
+                         WithGaps(Conv(), kOutput), Permuted(Conv(), kInput),
+                         Permuted(Conv(), kOutput)});
+  ASSERT_EQ(raw_signatures().size(), 5U);
+  ASSERT_EQ(causes.size(), 1U) << testing::PrintToString(SignaturesOf(causes));
+  EXPECT_EQ(causes[0].count, 5);
+  EXPECT_EQ(causes[0].head->stage, Stage::kDone);
+  for (const std::string& signature : raw_signatures())
+    EXPECT_NE(store().catalog().WithId(IdOf(signature)), nullptr) << signature;
+}
+
+TEST_F(Causes, TwoBugsOnOneEngineAndOpStayTwo) {
+  EXPECT_THAT(SignaturesOf(Triage("gaps_and_dilation",
+                                  {WithGaps(Conv(), kOutput), Conv(2)})),
+              UnorderedElementsAre(kGaps, kDilation));
+}
+
+TEST_F(Causes, ACaseWithTwoRootsIsSplit) {
+  EXPECT_THAT(
+      SignaturesOf(Triage("gaps_and_dilation", {WithGaps(Conv(2), kOutput)})),
+      UnorderedElementsAre(kGaps, kDilation));
+}
+
+TEST_F(Causes, AKnownIssueOfAnotherVersionIsTheSameOnceItsTriggerMatters) {
+  const std::vector<Cause> causes =
+      Triage("ignores_gaps", {WithGaps(Conv(2), kOutput)},
+             IssueAbout("output has gaps"));
+  ASSERT_EQ(causes.size(), 1U);
+  EXPECT_EQ(causes[0].status, Standing::kKnown);
+  EXPECT_FALSE(causes[0].needs_attention());
+}
+
+TEST_F(Causes, ARuleThatMerelyFitsHidesNothing) {
+  const std::vector<Cause> causes = Triage(
+      "ignores_gaps", {WithGaps(Conv(2), kOutput)}, IssueAbout("dilation"));
+  ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
+  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].head->ruled_out, std::set<std::string>{"known"});
+}
+
+TEST_F(Causes, ANewBugBehindAKnownOneIsFound) {
+  const std::vector<Cause> causes =
+      Triage("gaps_and_dilation", {WithGaps(Conv(2), kOutput)},
+             IssueAbout("dilation"));
+  ASSERT_FALSE(causes.empty());
+  EXPECT_EQ(causes[0].head->signature(), kGaps);
+  EXPECT_EQ(causes[0].status, Standing::kNew);
+}
+
+TEST(ExpectedSums, CoverEveryDefinedElementOnceAndListTheWrongOnes) {
+  Bounds bounds(1000, Bound::Exactly(3));
+  bounds[10] = Bound::Undefined();
+  bounds[500] = Bound::Exactly(HUGE_VAL);
+  const std::vector<ExpectedSum> sums = ChooseSums(bounds, {77}, 4);
+  EXPECT_EQ(sums[0].first, 77);
+  EXPECT_EQ(sums[0].last, 77);
+  std::vector<int> covered(bounds.size());
+  for (size_t i = 1; i < sums.size(); ++i) {
+    EXPECT_EQ(sums[i].low, sums[i].high);
+    for (int64_t at = sums[i].first; at <= sums[i].last; ++at) ++covered[at];
+  }
+  EXPECT_EQ(covered[10], 0);
+  EXPECT_EQ(std::ranges::count(covered, 1), 999);
+  EXPECT_LT(sums.size(), 9U);
+}
+
+}  // namespace
+}  // namespace tensorsift
