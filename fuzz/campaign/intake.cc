@@ -166,7 +166,8 @@ absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
   MoveVariants(finding.Id(), finding);
   GatherUnder(finding);
   if (IsRaw(&input) && finding.is_cause() && !finding.is_attributed() &&
-      finding.known_as.empty())
+      finding.known_as.empty() &&
+      finding.failure.diagnosis.verdict != Verdict::kAcceptedInvalid)
     on_new_cause_(finding);
   return absl::OkStatus();
 }

@@ -91,19 +91,19 @@ std::vector<TriageQueue::Waiting> TriageQueue::Unfinished() const {
 }
 
 absl::Duration TriageQueue::Backlog(int threads) const {
-  constexpr absl::Duration kStage = absl::Seconds(20);
-  constexpr absl::Duration kTest = absl::Seconds(3);
   absl::Duration all;
   absl::Duration longest;
   for (const auto& [finding, work] : Unfinished()) {
     if (work == Work::kKnown) break;
     const absl::Duration own =
-        work == Work::kTest ? kTest
-                            : kStage * (finding->stage == Stage::kRaw ? 2 : 1);
+        work == Work::kTest
+            ? test_time_
+            : stage_time_ * (finding->stage == Stage::kRaw ? 2 : 1);
     all += own;
     longest = std::max(longest, own);
   }
-  return longest + all / threads;
+  // The slowest finding takes about twice the mean.
+  return 2 * longest + all / threads;
 }
 
 bool TriageQueue::CanStart(const Finding& finding, Work work) const {
@@ -167,6 +167,11 @@ absl::Status TriageQueue::TakeInFinished() {
     }
     std::vector<absl::StatusOr<Triaged>> results = task->results.get();
     const std::vector<Finding> inputs = std::move(task->inputs);
+    if (task->work != Work::kKnown) {
+      absl::Duration& mean =
+          task->work == Work::kTest ? test_time_ : stage_time_;
+      mean += ((absl::Now() - task->start) / std::ssize(inputs) - mean) / 4;
+    }
     task = tasks_.erase(task);
     look_for_work_ = true;
     for (size_t i = 0; i < results.size(); ++i) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <absl/status/status.h>
+#include <absl/time/clock.h>
 
 #include "fuzz/campaign/intake.h"
 #include "fuzz/triage/triage.h"
@@ -63,6 +64,7 @@ class TriageQueue {
     std::vector<Finding> inputs;
     Work work;
     std::future<std::vector<absl::StatusOr<Triaged>>> results;
+    absl::Time start = absl::Now();
   };
 
   // The most urgent first, with what is running.
@@ -80,6 +82,9 @@ class TriageQueue {
   std::list<Task> tasks_;
   std::set<std::string> given_up_;  // The harness failed on these in this run.
   bool look_for_work_ = true;
+  // What one stage of a new finding, and one test, have taken of late.
+  absl::Duration stage_time_ = absl::Seconds(10);
+  absl::Duration test_time_ = absl::Seconds(2);
 };
 
 }  // namespace tensorsift

@@ -102,6 +102,7 @@ std::string InPython(const std::string& code) {
                                     {"Nonzero", "nonzero"},
                                     {"Special", "special"},
                                     {"Ragged", "ragged"},
+                                    {"Masked", "masked"},
                                     {"fabs", "abs"},
                                     {"fmin", "min"},
                                     {"fmax", "max"},

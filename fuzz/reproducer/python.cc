@@ -26,7 +26,7 @@ Statements WriteStep(const FrontendCall& call) {
   std::string statement =
       absl::StrCat(names, call.tensors.size() > 1 ? ", *_" : "", " = graph.",
                    Print(call.method, PythonDialect()));
-  if (!is_op) return {statement, names + setters};
+  if (!is_op) return {absl::StrCat(statement, "; ", names, setters)};
   return {statement.insert(statement.size() - 1, setters)};
 }
 

@@ -156,7 +156,11 @@ std::string WriteValues(const Tensor& input, const InputRecipe& recipe,
     features.insert("not_finite");
   const bool is_special =
       recipe.draws.NeedsCheckpoints() && recipe.edits.empty();
-  const Statements steps = WriteRecipe(recipe);
+  const bool is_masked = !recipe.edits.empty() &&
+                         recipe.edits.back().kind == InputEdit::Kind::kMaskRows;
+  InputRecipe unmasked = recipe;
+  if (is_masked) unmasked.edits.pop_back();
+  const Statements steps = WriteRecipe(unmasked);
   const auto is_finite = [](const std::string& step) {
     return !absl::StrContains(step, "kInf") && !absl::StrContains(step, "kNan");
   };
@@ -164,9 +168,19 @@ std::string WriteValues(const Tensor& input, const InputRecipe& recipe,
       !std::ranges::all_of(steps, is_finite) ||
       !RecipeGives(input, recipe, values))
     return Numbers(values, dialect);
-  const std::string code =
-      is_special ? WriteSpecial(recipe.draws, values.size(), dialect)
-                 : WriteFormula(steps, values.size(), dialect);
+  std::string code = is_special
+                         ? WriteSpecial(recipe.draws, values.size(), dialect)
+                         : WriteFormula(steps, values.size(), dialect);
+  if (is_masked) {
+    const InputEdit& mask = recipe.edits.back();
+    const auto spans = recipe.table.begin() + mask.first_entry;
+    code = absl::StrCat(
+        "Masked(", code, ", ", mask.columns, ", ",
+        Integers(Dims(spans, spans + 2 * std::ssize(values) / mask.columns),
+                 dialect),
+        ")");
+    features.insert("masked");
+  }
   if (is_special) features.insert("special");
   if (is_special || absl::StrContains(code, "Unit")) features.insert("unit");
   return InDialect(code, dialect);

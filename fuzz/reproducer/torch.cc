@@ -91,7 +91,7 @@ std::string WriteInputs(const Topology& topology, const DataSpec& data,
 
 bool TorchUsesCudnnFor(const Graph& graph) {
   return std::ranges::any_of(graph.ops, [](const Op& op) {
-    return op.HasOneOf("conv_fprop|conv_dgrad|conv_wgrad|sdpa|sdpa_backward");
+    return op.name.starts_with("conv_") || op.name.starts_with("sdpa");
   });
 }
 

@@ -56,7 +56,7 @@ bool DataFits(const Failure& failure, const KnownIssue& issue) {
     return issue.MayShowOn(failing.data.pattern) ||
            WasSeenAs(issue, diagnosis.signature);
   }
-  if (!issue.numerical) return true;
+  if (!issue.numerical || WasSeenAs(issue, diagnosis.signature)) return true;
   return diagnosis.verdict == Verdict::kMismatch &&
          std::ranges::none_of(diagnosis.wrong.first,
                               &WrongElement::unwritten) &&

@@ -13,7 +13,7 @@ from harness import BUILD, NO_GPU, PROGRAM, ROOT, CommandTest, corpus, setting
 SMALL = (
     "add_column:integers add_padded_output:random conv_packed:one_hot conv_f64:positive "
     "conv_i8_to_i32:extremes conv_fp8_nchw:random wgrad_bf16_fractions:random "
-    "matmul_relu:special sdpa_dropout_mask:low_logits sdpa_bias:masked "
+    "matmul_relu:special sdpa_dropout_mask:low_logits "
     "sdpa_fp8_128:random sdpa_pages_16:integers rmsnorm_statistics:random "
     "rmsnorm_backward_neg:random instancenorm_backward:integers sdpa_backward_bias:random "
     "sdpa_backward_alibi:random sdpa_backward_sink_ragged:integers"
@@ -47,7 +47,7 @@ def addition(dim, kind="f16"):
 
 def kernels_of(program):
     for node in ast.parse(program).body:
-        if isinstance(node, ast.Assign) and node.targets[0].id == "KERNELS":
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "KERNELS":
             return node.value.value
     raise AssertionError("the program has no kernels")
 
@@ -99,6 +99,11 @@ class LargeReproducerTest(CommandTest):
             for tensor in case["tensors"][:2]:
                 tensor["values"] = values[tensor["name"]]
             self.assertEqual(self.export(0, case).stdout, program)
+
+    def test_a_masked_bias_comes_from_its_seed(self):
+        case = json.loads(corpus("sdpa_bias").read_text())
+        program = self.assert_small_passes(case | {"data": {"seed": 7, "pattern": "masked"}})
+        self.assertLess(len(program), 30_000)
 
     def test_too_many_values_of_its_own_are_replaced_with_a_warning(self):
         case = addition([4, 100, 64])

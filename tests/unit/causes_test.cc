@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/strings/str_split.h>
 #include <absl/time/clock.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -12,6 +13,7 @@
 #include "engine/graph/layout.h"
 #include "fuzz/campaign/triage_queue.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/reduce/trigger.h"
 #include "fuzz/reproducer/expected_sums.h"
 #include "fuzz/system/scratch_folder.h"
 #include "tests/unit/helpers.h"
@@ -164,6 +166,67 @@ TEST_F(Causes, ANewBugBehindAKnownOneIsFound) {
   ASSERT_FALSE(causes.empty());
   EXPECT_EQ(causes[0].head->signature(), kGaps);
   EXPECT_EQ(causes[0].status, Standing::kNew);
+}
+
+Failure AsSeen(Case failing, const KnownIssue& issue,
+               const Signature& signature) {
+  std::vector<std::string> engines = {signature.engine};
+  if (signature.engine.empty()) engines = issue.engines;
+  if (engines.empty() && signature.has_several_engines) engines = {"eng1"};
+  return {std::move(failing),
+          {.verdict = signature.kind.value_or(Verdict::kPass),
+           .signature = signature},
+          false,
+          engines};
+}
+
+std::vector<std::string> SuspectsOf(const Failure& failure) {
+  const Environment environment{.cudnn = "9.19.0"};
+  std::vector<std::string> ids;
+  for (const KnownIssue* issue :
+       Suspects(BuiltInKnownIssues(), environment).For(failure))
+    ids.push_back(issue->id);
+  return ids;
+}
+
+TEST(Suspects, EachKnownIssueIsTheFirstForItsOwnCase) {
+  for (const KnownIssue& issue : BuiltInKnownIssues()) {
+    if (issue.only_jit || issue.seen.empty() ||
+        issue.seen[0].cudnn != Version{9, 19, 0})
+      continue;
+    const std::vector<std::string> ids =
+        SuspectsOf(AsSeen(CorpusCase(Path(issue.failing_case).stem()), issue,
+                          issue.seen[0].cause));
+    EXPECT_EQ(ids.empty() ? "" : ids[0], issue.id);
+  }
+}
+
+// Whether the experiment then passes is for a GPU to say.
+TEST(Suspects, OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
+  const Path folder = std::filesystem::canonical(InstallationFolder() /
+                                                 "share/tensorsift/corpus")
+                          .parent_path() /
+                      "tests/data/duplicates";
+  const std::string labels = ReadFile(folder / "labels.tsv").value();
+  int checked = 0;
+  for (absl::string_view line : absl::StrSplit(labels, '\n')) {
+    const std::vector<std::string> row = absl::StrSplit(line, '\t');
+    if (row.size() != 3 || row[0] == "case") continue;
+    const Case variant =
+        ParseCase(ReadFile(folder / (row[0] + ".json")).value()).value();
+    const std::set<std::string> roots = absl::StrSplit(row[2], ' ');
+    bool is_suspected = false;
+    for (const KnownIssue& issue : BuiltInKnownIssues()) {
+      if (!roots.contains(Path(issue.failing_case).stem())) continue;
+      const std::vector<std::string> ids =
+          SuspectsOf(AsSeen(variant, issue, Signature::Parse(row[1])));
+      EXPECT_FALSE(WithoutTrigger(variant, issue).empty()) << line;
+      is_suspected = is_suspected || std::ranges::count(ids, issue.id) > 0;
+    }
+    EXPECT_TRUE(is_suspected) << line;
+    ++checked;
+  }
+  EXPECT_EQ(checked, 13);
 }
 
 TEST(ExpectedSums, CoverEveryDefinedElementOnceAndListTheWrongOnes) {

@@ -1,0 +1,38 @@
+"""Checks, replays and gates cuDNN graphs. Every answer comes from the tensorsift program."""
+
+from tensorsift.case import Case, Op, Tensor
+from tensorsift.commands import capture, check, gate, replay
+from tensorsift.program import BadInputError, Error, MachineError
+from tensorsift.results import (
+    CapturedCase,
+    CaptureResult,
+    Change,
+    CheckResult,
+    Environment,
+    GateResult,
+    Issue,
+    Plan,
+    ReplayResult,
+)
+
+__all__ = [
+    "BadInputError",
+    "CaptureResult",
+    "CapturedCase",
+    "Case",
+    "Change",
+    "CheckResult",
+    "Environment",
+    "Error",
+    "GateResult",
+    "Issue",
+    "MachineError",
+    "Op",
+    "Plan",
+    "ReplayResult",
+    "Tensor",
+    "capture",
+    "check",
+    "gate",
+    "replay",
+]

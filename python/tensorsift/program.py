@@ -1,0 +1,54 @@
+"""Runs the tensorsift program on the cuDNN of this Python environment."""
+
+import os
+import pathlib
+import subprocess
+import sys
+from collections.abc import Sequence
+
+PATH = pathlib.Path(__file__).parent / "installation/bin/tensorsift"
+# Where NVIDIA's wheels put what a worker loads.
+WHEEL_FOLDERS = ("cudnn", "cu13", "cublas", "cuda_nvrtc", "cuda_runtime")
+
+StrPath = str | os.PathLike[str]
+
+
+class Error(Exception):
+    """The program could not do what it was asked."""
+
+
+class BadInputError(Error, ValueError):
+    """An argument or a file is wrong."""
+
+
+class MachineError(Error, RuntimeError):
+    """This machine cannot do it, as when it lacks cuDNN or a GPU."""
+
+
+def environment() -> dict[str, str]:
+    """Only workers load from these folders, so a captured program keeps its own libraries."""
+    folders = [
+        pathlib.Path(entry, "nvidia", name, "lib").absolute()
+        for entry in sys.path
+        for name in WHEEL_FOLDERS
+    ]
+    if pathlib.Path(sys.prefix, "conda-meta").is_dir():
+        folders.append(pathlib.Path(sys.prefix, "lib"))
+    found = os.pathsep.join(str(folder) for folder in folders if folder.is_dir())
+    return {"TENSORSIFT_LIBRARY_PATH": found, **os.environ}
+
+
+def run(arguments: Sequence[StrPath]) -> str:
+    """Returns the standard output. Findings are results, and so no error."""
+    result = subprocess.run(
+        [PATH, *arguments], env=environment(), capture_output=True, text=True, errors="replace"
+    )
+    if result.returncode in (0, 1):
+        return result.stdout
+    causes = [
+        line.removeprefix("tensorsift: ")
+        for line in result.stderr.splitlines()
+        if line.startswith("tensorsift: ") and not line.startswith("tensorsift: warning")
+    ]
+    kind = BadInputError if result.returncode == 2 else MachineError
+    raise kind("\n".join(causes) or (result.stderr + result.stdout).strip())

@@ -1,0 +1,118 @@
+"""The program's JSON as dataclasses. Each keeps all of it under `json`."""
+
+import dataclasses
+import pathlib
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Result:
+    json: Mapping[str, Any] = dataclasses.field(repr=False, compare=False)
+
+
+T = TypeVar("T", bound=Result)
+
+
+def read(kind: type[T], json: Mapping[str, Any], **nested: Any) -> T:
+    names = {field.name for field in dataclasses.fields(kind)}
+    return kind(**{key: json[key] for key in json.keys() & names} | nested | {"json": json})
+
+
+@dataclasses.dataclass(frozen=True)
+class Environment(Result):
+    gpu: str  # Empty without one.
+    cudnn: str
+    cudnn_config: str
+    cudnn_path: str
+    frontend: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Issue(Result):
+    id: str
+    title: str
+    exposure: Literal["used", "default", "offered", "not_offered", "unknown"]
+    remedy: str
+    link: str
+
+
+@dataclasses.dataclass(frozen=True)
+class CheckResult(Result):
+    case: str
+    verdict: Literal["valid", "invalid", "known_issue"]
+    reason: str
+    issues: list[Issue]
+    documented: str | None = None  # None for an invalid graph.
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan(Result):
+    name: str
+    verdict: str
+    reason: str
+    default: bool
+    runs: int
+    microseconds: float | None = None  # With `timing`.
+
+
+@dataclasses.dataclass(frozen=True)
+class ReplayResult(Result):
+    case: str
+    verdict: str
+    reason: str
+    signature: str  # Empty unless it is a finding.
+    plans: list[Plan]
+    environment: Environment
+    known_issue: str  # An id. Empty unless known issues explain it.
+    match: Literal["same", "likely"] | None = None
+
+    @property
+    def passed(self) -> bool:
+        """Whether it was executed and was right. One that was only planned has not passed."""
+        return self.verdict == "pass"
+
+    @property
+    def is_finding(self) -> bool:
+        return bool(self.signature)
+
+
+@dataclasses.dataclass(frozen=True)
+class Change(Result):
+    case: str
+    verdict: str
+    reason: str
+    plans: list[str]
+    why: str
+
+
+@dataclasses.dataclass(frozen=True)
+class GateResult(Result):
+    gate: Literal["green", "red"]
+    reason: str
+    cases: int
+    executed: int
+    plan_runs: int
+    new: list[Change]
+    lost: list[Change]
+    fixed: list[Change]
+    environment: Environment
+
+    @property
+    def green(self) -> bool:
+        return self.gate == "green"
+
+
+@dataclasses.dataclass(frozen=True)
+class CapturedCase(Result):
+    case: pathlib.Path
+    used: list[str]  # The plans that the program executed.
+    executions: int
+
+
+@dataclasses.dataclass(frozen=True)
+class CaptureResult(Result):
+    graphs: int
+    cases: list[CapturedCase]
+    skipped: list[Mapping[str, Any]]
+    warnings: list[str]

@@ -1,0 +1,77 @@
+"""The installed package, without a GPU."""
+
+import math
+import sys
+
+import pytest
+
+import tensorsift
+
+
+def addition(rows=2):
+    case = tensorsift.Case()
+    a = case.tensor("a", "f32", [1, 2, 2], values=[1, 2, math.inf, 4])
+    b = case.tensor("b", "f32", [1, rows, 1])
+    case.op("add", [a, b], [case.tensor("y", "f32", [1, 2, 2], output=True)])
+    return case
+
+
+def test_a_built_case_is_checked_and_survives_its_file(tmp_path):
+    valid, invalid = tensorsift.check(addition(), addition(rows=3))
+    assert (valid.verdict, invalid.verdict) == ("valid", "invalid")
+    addition().save(tmp_path / "-sum.json")
+    loaded = tensorsift.Case.load(tmp_path / "-sum.json")
+    assert loaded.tensors[0].values == [1, 2, math.inf, 4]
+    assert loaded.ops[0].inputs == ["a", "b"]
+
+
+def test_a_stored_case_loses_nothing(corpus, tmp_path):
+    for name in ("sdpa_backward_sink_ragged", "conv_dilated", "instancenorm_backward_captured"):
+        case = tensorsift.Case.load(corpus / f"{name}.json")
+        text = (corpus / f"{name}.json").read_text()
+        (tmp_path / "wide.json").write_text("// As Windows saves it.\n" + text, encoding="utf-16")
+        case.save(tmp_path / "saved.json")
+        for copy in ("wide.json", "saved.json"):
+            assert tensorsift.Case.load(tmp_path / copy) == case
+
+
+def test_check_names_known_issues(corpus):
+    (result,) = tensorsift.check(corpus / "sdpa_negative_scale.json", cudnn_version="9.19")
+    assert "attention-scale" in [issue.id for issue in result.issues]
+
+
+def test_replay_tells_passed_from_planned_and_wrong(fake_worker, monkeypatch):
+    (planned,) = tensorsift.replay(addition())
+    assert (planned.verdict, planned.passed, planned.is_finding) == ("planned", False, False)
+    assert tensorsift.replay(addition(), flags=["--worker", fake_worker])[0].passed
+    monkeypatch.setenv("FAKE_FAULT", "wrong_element")
+    (wrong,) = tensorsift.replay(addition(), flags=["--worker", fake_worker])
+    assert wrong.is_finding
+    assert [plan.name for plan in wrong.plans if plan.verdict == "mismatch"] == ["eng1_k1=1"]
+
+
+def test_a_gate_is_green_and_then_red(corpus, fake_worker, monkeypatch, tmp_path):
+    case, saved, flags = corpus / "add_column.json", tmp_path / "g.json", ["--worker", fake_worker]
+    assert tensorsift.gate(case, only=True, flags=[*flags, "--save", saved]).green
+    monkeypatch.setenv("FAKE_FAULT", "nan")
+    red = tensorsift.gate(case, only=True, baseline=saved, flags=flags)
+    assert (red.green, red.executed, red.new[0].verdict) == (False, 1, "mismatch")
+
+
+def test_capture_returns_the_graphs_of_a_program(corpus, tmp_path):
+    command = [sys.executable, "-m", "tensorsift", "replay", corpus / "conv_dilated.json"]
+    result = tensorsift.capture(command, tmp_path / "mine")
+    assert {tensorsift.Case.load(made.case).ops[0].name for made in result.cases} == {"conv_fprop"}
+
+
+def test_errors_name_their_cause(tmp_path):
+    with pytest.raises(tensorsift.BadInputError, match="absent.json"):
+        tensorsift.replay(tmp_path / "absent.json")
+    case = addition()
+    case.tensors[0].type = "f17"
+    with pytest.raises(tensorsift.BadInputError, match="f17"):
+        tensorsift.check(case)
+    with pytest.raises(tensorsift.MachineError, match="GPU"):
+        tensorsift.replay(addition(), require_gpu=True)
+    with pytest.raises(tensorsift.MachineError, match="GPU"):
+        tensorsift.gate(addition(), only=True)

@@ -1,0 +1,60 @@
+"""The installed pytest plugin, without a GPU."""
+
+import json
+import shutil
+
+import pytest
+
+GAPS = {
+    "id": "gaps",
+    "title": "Gaps",
+    "when": [{"all": ["output has gaps"]}],
+    "engines": ["eng1"],
+}
+
+
+@pytest.fixture
+def cases(pytester, corpus):
+    folder = pytester.mkdir("cases")
+    for name in ("add_column", "conv_padded_output", "sdpa_pages_16"):
+        shutil.copy(corpus / f"{name}.json", folder)
+    return folder
+
+
+def test_cases_pass_fail_and_fail_as_expected(pytester, cases, fake_worker, monkeypatch):
+    monkeypatch.setenv("FAKE_FAULT", "ignores_gaps")
+    (cases / "sdpa_pages_16.json").write_text("{")
+    flags = f"--tensorsift-flags=--worker {fake_worker}"
+    result = pytester.runpytest_subprocess("cases", flags)
+    result.assert_outcomes(passed=1, failed=2)
+    result.stdout.fnmatch_lines(["*signature: wrong kernel*", "*sdpa_pages_16.json: *"])
+    (cases / "known_issues.json").write_text(json.dumps({"format": 1, "issues": [GAPS]}))
+    known = f"{flags} --known-issues cases/known_issues.json"
+    pytester.runpytest_subprocess("cases", known).assert_outcomes(passed=1, xfailed=1, failed=1)
+
+
+def test_a_case_that_was_not_executed_is_skipped_with_its_reason(pytester, cases):
+    result = pytester.runpytest_subprocess("cases", "-rs")
+    result.assert_outcomes(skipped=3)
+    result.stdout.fnmatch_lines(["SKIPPED*planned: *"])
+
+
+def test_json_beside_python_tests_is_left_alone_unless_configured(pytester, cases):
+    pytester.makepyfile("def test_nothing(): assert True")
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)
+    pytester.makeini("[pytest]\ntensorsift_cases = cases")
+    pytester.runpytest_subprocess().assert_outcomes(passed=1, skipped=3)
+
+
+@pytest.mark.parametrize(("expected", "exit_code"), [("planned", 0), ("pass", 1)])
+def test_a_suite_is_captured_and_keeps_its_exit_code(pytester, corpus, expected, exit_code):
+    pytester.makepyfile(
+        f"""
+        import tensorsift
+        def test_model():
+            (result,) = tensorsift.replay({str(corpus / "conv_dilated.json")!r})
+            assert result.verdict == {expected!r}
+        """
+    )
+    assert pytester.runpytest_subprocess("--tensorsift-capture=mine").ret == exit_code
+    assert list(pytester.path.glob("mine/conv_fprop_*.json"))
