@@ -85,7 +85,7 @@ class CauseWatch:
         ]
 
     def has_seen_all(self) -> bool:
-        for path in self.folder.glob("findings/[!.]*/finding.json"):
+        for path in self.folder.glob("[fv]*/[!.]*/finding.json"):
             try:
                 finding = json.loads(path.read_text())
                 if finding["signature"] not in self.causes_of:

@@ -54,7 +54,9 @@ class FindingsTest(CommandTest):
         self.assertIn("1 that will not be fixed", merged.stdout)
 
     def test_bad_marks_are_refused_and_a_link_stays_text(self):
-        self.assertIn("no finding 'f00'", self.tensorsift(2, "mark", "night", "f00", "filed").stderr)
+        self.assertIn(
+            "no finding 'f00'", self.tensorsift(2, "mark", "night", "f00", "filed").stderr
+        )
         self.tensorsift(2, "mark", "night", self.id, "new")
         self.write("mine.json", "{")
         result = self.tensorsift(2, "mark", "night", self.id, "filed", "--rule", "mine.json")

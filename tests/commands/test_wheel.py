@@ -39,7 +39,14 @@ class WheelTest(CommandTest):
         fuzz = ["env/bin/tensorsift", "fuzz", "--time", "5s", "--focus", "conv", "--json"]
         self.assertGreater(lines(self.run_program(None, *fuzz, env=NO_GPU))[0]["cases"], 0)
 
-        tests = ["env/bin/pytest", "-p", "pytester", "-p", "no:cacheprovider", ROOT / "tests/python"]
+        tests = [
+            "env/bin/pytest",
+            "-p",
+            "pytester",
+            "-p",
+            "no:cacheprovider",
+            ROOT / "tests/python",
+        ]
         self.run_program(0, *tests, env=NO_GPU | {"TENSORSIFT_BUILD": str(BUILD)})
 
 
