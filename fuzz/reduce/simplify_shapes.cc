@@ -106,6 +106,30 @@ void AddHeight(Graph& graph) {
   }
 }
 
+// Gives vectors and matrices a third axis, by leading ones of size 1.
+void AddBatch(Graph& graph) {
+  const int added = 3 - graph.tensors.front().rank();
+  for (Tensor& tensor : graph.tensors) {
+    int64_t whole = 1;
+    for (int axis = 0; axis < tensor.rank(); ++axis)
+      whole = std::max(whole, tensor.dim[axis] * tensor.stride[axis]);
+    tensor.stride.insert(tensor.stride.begin(), added, whole);
+    tensor.dim.insert(tensor.dim.begin(), added, 1);
+  }
+  for (Op& op : graph.ops) {
+    if (const auto* axis = op.Find<int64_t>("axis"))
+      op.attributes["axis"] = *axis + added;
+  }
+}
+
+// The same by trailing axes, for an op whose first two axes have a meaning.
+void AddWidth(Graph& graph) {
+  for (Tensor& tensor : graph.tensors) {
+    tensor.dim.resize(4, 1);
+    tensor.stride.resize(4, 1);
+  }
+}
+
 }  // namespace
 
 Candidates SimplifyLayouts(const Case& test_case) {
@@ -174,6 +198,16 @@ Candidates SimplifyRank(const Case& test_case) {
     return candidates;
   if (HasFamilyThat(topology, &FamilySpec::has_fixed_rank)) return candidates;
   const bool matmul = HasOperands(topology, Operands::kMatrices);
+  // A low rank that is not needed would be taken for a cause of its own.
+  const auto has_usual_rank = [&](int usual) {
+    return std::ranges::any_of(topology.nodes(), [&](const Node& node) {
+      return FamilyOf(node).usual_rank == usual;
+    });
+  };
+  if (rank < 3 && !has_usual_rank(rank)) {
+    (has_usual_rank(4) ? AddWidth
+                       : AddBatch)(candidates.emplace_back(test_case).graph);
+  }
   if (rank == 3 && HasOperands(topology, Operands::kImages))
     AddHeight(candidates.emplace_back(test_case).graph);
   if (rank > (matmul ? 3 : 4)) {

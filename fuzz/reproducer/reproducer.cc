@@ -118,8 +118,8 @@ std::string WriteBuffers(const Case& test_case, const Numerics& numerics,
     const std::string data =
         tensor.output
             ? WriteExpected(tensor, topology, results[index], symptom, dialect)
-            : WriteValues(tensor, recipes[index], inputs[index], dialect,
-                          features);
+            : WriteValues(tensor, topology, recipes[index], inputs[index],
+                          dialect, features);
     text += WriteRow(
         tensor, topology,
         absl::StrCat(
@@ -201,16 +201,17 @@ absl::StatusOr<Parts> WriteFrame(const Case& test_case,
                          !WaivesDeterminism(test_case.graph) &&
                          !test_case.run.plan.empty();
   const std::string notes = violation ? "" : NotesLeftOut(numerics, language);
-  // Later releases of the Python binding cannot set one.
-  const bool sets_alignment =
+  // Later releases of the Python binding can set neither.
+  const bool needs_old_binding =
       std::ranges::any_of(test_case.graph.tensors, [](const Tensor& tensor) {
-        return tensor.alignment != kDefaultAlignment;
+        return tensor.alignment != kDefaultAlignment ||
+               tensor.vector_count != 1;
       });
   TS_ASSIGN_OR_RETURN(Replacements replacements, WriteCppUsage(test_case));
   replacements.insert(
       replacements.end(),
       {{"@GRAPH@", graph},
-       {"@PIN@", sets_alignment ? "==1.23.0" : ""},
+       {"@PIN@", needs_old_binding ? "==1.23.0" : ""},
        {"@IO_TYPE@", CudnnTypeName(topology.nodes().front().in[0]->type)},
        {"@INVALID@", Quoted(violation ? violation->ToString() : "")},
        {"@PLAN@", Quoted(test_case.run.plan)},

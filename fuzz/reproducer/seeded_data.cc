@@ -1,12 +1,15 @@
 #include "fuzz/reproducer/seeded_data.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <optional>
 
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
 #include "engine/graph/layout.h"
@@ -52,6 +55,27 @@ bool RecipeGives(const Tensor& input, const InputRecipe& recipe,
       return false;
   }
   return true;
+}
+
+// A program rounds what it lists, and skips the rows that a ragged input lacks.
+std::vector<double> Shortened(const Tensor& input, const Topology& topology,
+                              std::vector<double> values) {
+  const NumberFormat& format = FormatOf(input.type);
+  const ImageMap map(input, BatchOffsets(input, topology));
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    double& value = values[i];
+    if (map.Offset(i) < 0) value = 0;
+    if (format.precision <= 1 || value == std::trunc(value)) continue;
+    for (int digits = 1; digits <= FLT_DECIMAL_DIG; ++digits) {
+      double shorter = 0;
+      if (absl::SimpleAtod(absl::StrFormat("%.*g", digits, value), &shorter) &&
+          RoundTo(shorter, format) == value) {
+        value = shorter;
+        break;
+      }
+    }
+  }
+  return values;
 }
 
 std::string WriteSpecial(const Draws& draws, size_t count,
@@ -148,7 +172,8 @@ Case WithoutGeneratedValues(const Case& test_case) {
   return bare;
 }
 
-std::string WriteValues(const Tensor& input, const InputRecipe& recipe,
+std::string WriteValues(const Tensor& input, const Topology& topology,
+                        const InputRecipe& recipe,
                         const std::vector<double>& values,
                         const Dialect& dialect, Features& features) {
   if (!std::ranges::all_of(values,
@@ -164,10 +189,11 @@ std::string WriteValues(const Tensor& input, const InputRecipe& recipe,
   const auto is_finite = [](const std::string& step) {
     return !absl::StrContains(step, "kInf") && !absl::StrContains(step, "kNan");
   };
-  if (values.size() <= kFewValues || (steps.empty() && !is_special) ||
+  if (values.size() <= kFewValues) return Numbers(values, dialect);
+  if ((steps.empty() && !is_special) ||
       !std::ranges::all_of(steps, is_finite) ||
       !RecipeGives(input, recipe, values))
-    return Numbers(values, dialect);
+    return Numbers(Shortened(input, topology, values), dialect);
   std::string code = is_special
                          ? WriteSpecial(recipe.draws, values.size(), dialect)
                          : WriteFormula(steps, values.size(), dialect);

@@ -19,7 +19,8 @@ Case WithoutLongLists(const Case& test_case);
 
 // Code for a list of the input's values in row-major order: a formula if the
 // recipe gives them, and else the values themselves.
-std::string WriteValues(const Tensor& input, const InputRecipe& recipe,
+std::string WriteValues(const Tensor& input, const Topology& topology,
+                        const InputRecipe& recipe,
                         const std::vector<double>& values,
                         const Dialect& dialect, Features& features);
 

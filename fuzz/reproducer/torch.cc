@@ -74,7 +74,7 @@ std::string WriteInputs(const Topology& topology, const DataSpec& data,
     if (ElementCount(input->dim) <= kMostDrawnInPython) {
       std::vector<double> values(ElementCount(input->dim));
       for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = recipe.At(i);
-      code = WriteValues(*input, recipe, values, python, features);
+      code = WriteValues(*input, topology, recipe, values, python, features);
     }
     if (code.empty() || code.size() > kLongestList)
       code = absl::StrCat("torch.randint(2, ", Integers(input->dim, python),

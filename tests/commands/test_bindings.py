@@ -26,8 +26,10 @@ PYTHON_LACKS = {
     "resample", "bn_finalize", "dbn_weight", "elu_fwd alpha", "elu_bwd alpha", "softplus_fwd beta",
     "softplus_bwd beta", "reduction deterministic", "sdpa_fp8_backward bias",
     "sdpa_mxfp8 bias", "sdpa_mxfp8_backward bias", "upsample_bilinear", "upsample_nearest",
-    "vector_count", "matmul m_override", "matmul n_override", "matmul k_override",
+    "matmul m_override", "matmul n_override", "matmul k_override",
 }  # fmt: skip
+# These were last in its release 1.23, for which the reproducer asks.
+PYTHON_HAD = {"alignment", "vector_count"}
 MODIFIERS = {"score_factor", "soft_cap", "score_term", "score_causal"}
 RARE_OPS = ("sdpa_fp8", "sdpa_fp8_backward", "sdpa_mxfp8", "sdpa_mxfp8_backward")
 
@@ -189,7 +191,7 @@ class BindingsTest(CommandTest):
                 add_rare_options(case, turn)
             for path, case in sorted(drawn.items(), key=lambda entry: rank(entry[1])):
                 # What Python can set must be seen in a case that it can build.
-                in_python = not features(case) & PYTHON_LACKS and "alignment" not in features(case)
+                in_python = not features(case) & (PYTHON_LACKS | PYTHON_HAD)
                 if "use" in case or features(case) <= (cls.in_python if in_python else cls.seen):
                     continue
                 path.write_text(json.dumps(case | {"target": "cudnn"}))
@@ -284,7 +286,7 @@ class BindingsTest(CommandTest):
                 self.assertIn("NVIDIA's Python binding", result.stderr, features(case))
                 continue
             self.assertEqual(result.returncode, 0, result.stderr)
-            if "alignment" in features(case):
+            if features(case) & PYTHON_HAD:
                 self.assertIn("nvidia-cudnn-frontend==1.23.0", result.stdout)
                 continue
             (function,) = [

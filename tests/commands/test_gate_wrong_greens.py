@@ -52,7 +52,7 @@ class WrongGreenTest(FakeGateTest):
     def test_a_campaign_reports_a_plan_that_does_not_compile(self):
         flags = ["--from-scratch", "--focus", "matmul", "--time", "4s", "--jobs", 1]
         result = self.tensorsift(1, "fuzz", *FAKE, *flags, env={"FAKE_FAULT": "does_not_compile"})
-        self.assertIn("compile_error: eng1, matmul", result.stdout)
+        self.assertIn("Runtime compilation fails for matmul (f32) on eng1", result.stdout)
 
     def test_a_waiver_for_one_of_two_engines(self):
         case = self.case(like="conv_padded_output")

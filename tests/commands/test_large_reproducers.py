@@ -113,6 +113,12 @@ class LargeReproducerTest(CommandTest):
         for text in (result.stdout, result.stderr):
             self.assertIn("too many to list", text)
 
+    def test_listed_values_have_no_more_digits_than_their_type(self):
+        case = addition([2, 40, 50])
+        case["tensors"][0]["values"] = [(1024 + i * 7 % 1023) / 1024 for i in range(4000)]
+        program = self.assert_small_passes(case)
+        self.assertIn("[1, 1.007, 1.014, 1.0205,", program)
+
     def test_a_long_sum_is_thinned_out(self):
         tensors = [packed("a", [1, 3, 600]), packed("b", [1, 600, 4]), packed("c", [1, 3, 4], True)]
         product = {"op": "matmul", "in": ["a", "b"], "out": ["c"]}

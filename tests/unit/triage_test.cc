@@ -54,6 +54,14 @@ TEST(Triage, ReducesEveryCaseOfOneFaultToOneSignature) {
   }
 }
 
+TEST(Triage, ALowRankThatIsNotNeededMakesNoSecondCause) {
+  const WorkerOptions worker = FakeWorker("wrong_element");
+  const Triaged grouped =
+      Group(RawFinding(worker, CorpusCase("add_rank2")), {worker}).value();
+  EXPECT_THAT(grouped.finding.signature(), Not(HasSubstr("rank 2")));
+  EXPECT_EQ(grouped.finding.failure.failing.graph.tensors[0].rank(), 3);
+}
+
 TEST(Triage, LeavesASmallConfirmedCaseWithItsNeighbourAndEvidence) {
   const TriageOptions options{FakeWorker("ignores_gaps")};
   const Triaged done =
