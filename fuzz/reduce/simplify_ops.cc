@@ -133,6 +133,14 @@ Candidates SimplifyTypes(const Case& test_case) {
                (!heads || (!tensor.dim.empty() && tensor.dim.back() > 1));
       },
       heads ? DataType::kF16 : DataType::kF32);
+  if (heads) {
+    retype(
+        [](const Tensor& tensor) {
+          return IsHalfWidth(tensor.type) && !tensor.dim.empty() &&
+                 tensor.dim.back() == 1;
+        },
+        DataType::kF32);
+  }
   for (DataType type : types) {
     if (type == DataType::kF32 || type == DataType::kF16 || fixed(type))
       continue;

@@ -110,6 +110,10 @@ RootIndex::Root RootIndex::RootFor(const Finding& finding) {
   for (const Trait& trait : finding.cause().traits) {
     if (IsTelling(trait)) root.kinds.insert(KindOf(trait));
   }
+  // One with no trigger would hide every other. Under this kind it meets only
+  // those that have none either, such as the same graph at another rank.
+  if (root.kinds.empty() && finding.is_cause() && !root.main_op.empty())
+    root.kinds.insert("only " + FamiliesOf(topology.graph()));
   return root;
 }
 
@@ -117,7 +121,6 @@ void RootIndex::Add(const Finding& finding) {
   if (!finding.is_cause() || finding.is_attributed()) return;
 
   Root root = RootFor(finding);
-  // One with no trigger would hide every other.
   if (root.kinds.empty()) return;
   // The shortest list keeps every lookup short.
   std::vector<Root>* shortest = nullptr;

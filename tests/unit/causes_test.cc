@@ -130,6 +130,22 @@ TEST_F(Causes, OneBugThatFiveTraitsReachIsOneFinding) {
     EXPECT_NE(store().catalog().WithId(IdOf(signature)), nullptr) << signature;
 }
 
+TEST_F(Causes, ABugWithoutATriggerIsOneFindingAtEveryRank) {
+  std::vector<Case> sums;
+  for (const Dims& dim : {Dims{4, 4}, Dims{2, 4, 4}, Dims{2, 2, 4, 4}}) {
+    Case& sum = sums.emplace_back(CorpusCase("add_rank2"));
+    for (Tensor& tensor : sum.graph.tensors) {
+      tensor.dim = dim;
+      tensor.stride = PackedStrides(dim);
+      tensor.values.clear();
+    }
+  }
+  const std::vector<Cause> causes = Triage("wrong_element", sums);
+  ASSERT_EQ(raw_signatures().size(), 3U);
+  ASSERT_EQ(causes.size(), 1U) << testing::PrintToString(SignaturesOf(causes));
+  EXPECT_EQ(causes[0].count, 3);
+}
+
 TEST_F(Causes, TwoBugsOnOneEngineAndOpStayTwo) {
   EXPECT_THAT(SignaturesOf(Triage("gaps_and_dilation",
                                   {WithGaps(Conv(), kOutput), Conv(2)})),
