@@ -25,25 +25,50 @@ const char* LargeNorm();
 
 namespace {
 
-// The forward pass alone, with o and stats as its outputs.
-Graph ForwardPassOf(const Node& node) {
+// What the scalars of a backward pass come to in its forward pass.
+struct Factors {
+  double scores;
+  double soft_cap;
+  double dropout;
+  double fp8_output;
+};
+
+Factors FactorsOf(const Node& node, const InputBoxes& inputs) {
+  const AttentionConstants constants(node, {}, [&](const Tensor& scalar) {
+    return inputs.RecipeOf(scalar).At(0);
+  });
+  const Fp8Scales& fp8 = constants.fp8;
+  return {constants.scale * fp8.descale[kQ] * fp8.descale[kK],
+          constants.soft_cap, constants.dropout_scale,
+          fp8.p * fp8.p_back * fp8.descale[kV] / fp8.descale[kO]};
+}
+
+// The forward pass alone, with o and stats as its outputs. FP8's is in f32, and
+// its o is not scaled.
+Graph ForwardPassOf(const Node& node, const Factors& factors) {
+  const bool is_fp8 = IsFp8Attention(*node.op);
   Op op = *node.op;
   op.name = "sdpa";
   std::erase_if(op.attributes, [](const auto& attribute) {
-    return FindOpSpec("sdpa")->FindAttribute(attribute.first) == nullptr;
+    return FindOpSpec("sdpa")->FindAttribute(attribute.first) == nullptr ||
+           attribute.first == "scale_tensor";
   });
+  op.attributes["scale"] = factors.scores;
   op.in.resize(kV + 1);
   op.out = {node.in[kO]->name};
   op.attributes["stats"] = node.in[kStats]->name;
+  std::set<const Tensor*> used = {node.in[kQ], node.in[kK], node.in[kV],
+                                  node.in[kO], node.in[kStats]};
+  for (const auto& [name, tensor] : node.attached) {
+    if (op.attributes.contains(name)) used.insert(tensor);
+  }
   Graph graph{.ops = {op}};
   for (const Tensor* operand : OperandsOf(node)) {
-    if (operand == node.in[kDo] ||
-        std::ranges::count(graph.tensors, operand->name, &Tensor::name) > 0)
-      continue;
-    graph.tensors.push_back(*operand);
-    graph.tensors.back().ragged_offset.clear();
-    graph.tensors.back().output =
-        operand == node.in[kO] || operand == node.in[kStats];
+    if (used.erase(operand) == 0) continue;
+    Tensor& copy = graph.tensors.emplace_back(*operand);
+    copy.ragged_offset.clear();
+    copy.output = operand == node.in[kO] || operand == node.in[kStats];
+    if (is_fp8 && IsFloat(copy.type)) copy.type = DataType::kF32;
   }
   return graph;
 }
@@ -62,7 +87,7 @@ std::string Indices(const std::vector<const Tensor*>& tensors,
 }
 
 std::string WriteAttend(const Node& node, const DerivedInputs& derived,
-                        const Topology& topology) {
+                        const Topology& topology, const Factors& factors) {
   const Op& op = *node.op;
   const int64_t unbounded = KeyCount(node) + node.in[kQ]->dim[2];
   const std::vector<double> slopes = PositionSlopes(node);
@@ -71,12 +96,17 @@ std::string WriteAttend(const Node& node, const DerivedInputs& derived,
       "$1>({$2, $3, $4, $5, $6, $7});\n",
       node.in[kQ]->dim[3], node.in[kV]->dim[3],
       Indices({node.in[kQ], node.in[kK], node.in[kV], derived.first,
-               derived.second, node.Attached("bias"), node.Attached("sink"),
+               derived.second, node.Attached("score_factor"),
+               node.Attached("score_term"), node.Attached("bias"),
+               node.Attached("dropout_mask"), node.Attached("sink"),
                node.Attached("q_lengths"), node.Attached("kv_lengths")},
               topology),
-      Literal(static_cast<float>(op.Get("scale", 1.0))),
+      absl::StrCat(Literal(factors.scores), ", ", Literal(factors.soft_cap),
+                   ", ", Literal(factors.dropout * factors.fp8_output)),
       op.Get("left_bound", unbounded) - 1,
-      op.Get<int64_t>("right_bound", op.Get("causal", false) ? 0 : unbounded),
+      op.Get<int64_t>(
+          "right_bound",
+          op.Get("causal", false) || node.Has("score_causal") ? 0 : unbounded),
       op.Get<std::string>("diagonal", "") == "bottom_right",
       slopes.empty() ? "nullptr" : absl::StrCat("slopes", node.index),
       node.index,
@@ -114,15 +144,13 @@ DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology) {
 
 const char* ObstacleToDeriving(const Node& node, const Topology& topology) {
   if (node.Has("dropout")) return " draws a dropout mask";
-  return !DerivedInputsOf(node, topology).empty() &&
-                 (IsFp8Attention(*node.op) || HasScoreModifier(*node.op) ||
-                  node.op->HasOneOf("dropout_mask|scale_tensor"))
-             ? " needs a forward pass in FP8, or with dropout, a score "
-               "modifier or a scale tensor"
+  return !DerivedInputsOf(node, topology).empty() && IsMxFp8Attention(*node.op)
+             ? " needs a forward pass in MXFP8"
              : nullptr;
 }
 
-std::pair<std::string, std::string> WriteDerivations(const Topology& topology) {
+std::pair<std::string, std::string> WriteDerivations(const Topology& topology,
+                                                     const InputBoxes& inputs) {
   std::set<std::string> helpers;
   std::string sums;
   std::string statements;
@@ -131,7 +159,8 @@ std::pair<std::string, std::string> WriteDerivations(const Topology& topology) {
     if (derived.empty()) continue;
     helpers.insert(IsAttention(node) ? LargeAttention() : LargeNorm());
     if (IsAttention(node)) {
-      statements += WriteAttend(node, derived, topology);
+      statements +=
+          WriteAttend(node, derived, topology, FactorsOf(node, inputs));
       continue;
     }
     const NormParts parts = NormPartsOf(node);
@@ -174,7 +203,8 @@ Bounds InputBoxes::Drawn(const Tensor& input, const Box& box) const {
 
 std::optional<Bounds> InputBoxes::Attend(const Node& node, const Tensor& input,
                                          const Box& box) const {
-  const Graph graph = ForwardPassOf(node);
+  const Factors factors = FactorsOf(node, *this);
+  const Graph graph = ForwardPassOf(node, factors);
   const Topology forward(graph);
   if (forward.violation()) return std::nullopt;
   const std::optional<BoxPath> path =
@@ -188,7 +218,9 @@ std::optional<Bounds> InputBoxes::Attend(const Node& node, const Tensor& input,
   Bounds bounds;
   for (int64_t position : box.PositionsIn(path->box())) {
     // A row that the forward pass need not write gets 0.
-    const double value = computed[position].value;
+    double value = computed[position].value;
+    if (&input == node.in[kO])
+      value = Settled(value * factors.fp8_output, input.type);
     bounds.push_back(Bound::Exactly(std::isnan(value) ? 0 : value));
   }
   return bounds;

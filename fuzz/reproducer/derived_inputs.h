@@ -29,8 +29,6 @@ DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology);
 
 // Why a reproducer's kernels cannot do what the op's inputs need, or null.
 const char* ObstacleToDeriving(const Node& node, const Topology& topology);
-// The helpers that the kernel Derive needs, and its statements, in CUDA.
-std::pair<std::string, std::string> WriteDerivations(const Topology& topology);
 std::string Literal(double value);
 
 class InputBoxes {
@@ -55,6 +53,10 @@ class InputBoxes {
   const Topology* topology_;
   std::vector<InputRecipe> recipes_;
 };
+
+// The helpers that the kernel Derive needs, and its statements, in CUDA.
+std::pair<std::string, std::string> WriteDerivations(const Topology& topology,
+                                                     const InputBoxes& inputs);
 
 }  // namespace tensorsift
 

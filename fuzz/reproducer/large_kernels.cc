@@ -142,7 +142,7 @@ std::string WriteKernels(const Topology& topology, const InputBoxes& inputs,
     absl::SubstituteAndAppend(&expected, "    {$0, $1, $2, $3},\n",
                               element.first, element.second, Literal(bound.low),
                               Literal(bound.high));
-  const auto [helpers, derived] = WriteDerivations(topology);
+  const auto [helpers, derived] = WriteDerivations(topology, inputs);
   return absl::StrReplaceAll(
       LargeKernels(),
       {{"@CHECKS@",

@@ -13,6 +13,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/lowered.h"
 #include "engine/graph/status_macros.h"
+#include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
@@ -110,10 +111,11 @@ std::string WriteBuffers(const Case& test_case, const Numerics& numerics,
     const NumberFormat& format = FormatOf(tensor.type);
     if (format.precision <= 1)
       features.insert(format.precision == 0 ? "integer" : "e8m0");
+    const Tensor plain = Untiled(tensor, RowMajor(tensor.rank()));
     const std::string layout = absl::StrCat(
         format.storage_bits, ", ", format.precision, ", ",
-        format.lowest < 0 ? 1 : 0, ", ", Integers(tensor.dim, dialect), ", ",
-        Integers(tensor.stride, dialect), ", ",
+        format.lowest < 0 ? 1 : 0, ", ", Integers(plain.dim, dialect), ", ",
+        Integers(plain.stride, dialect), ", ",
         WriteOffsets(tensor, topology, dialect, features));
     const std::string data =
         tensor.output

@@ -214,8 +214,7 @@ std::string WriteValues(const Tensor& input, const Topology& topology,
 
 std::string WriteOffsets(const Tensor& tensor, const Topology& topology,
                          const Dialect& dialect, Features& features) {
-  if (tensor.ragged_offset.empty() && !IsTiled(tensor))
-    return Integers({}, dialect);
+  if (tensor.ragged_offset.empty()) return Integers({}, dialect);
   const ImageMap map(tensor, BatchOffsets(tensor, topology));
   Dims offsets(map.size());
   for (int64_t i = 0; i < map.size(); ++i) offsets[i] = map.Offset(i);

@@ -131,7 +131,7 @@ void Store::Warn(const Path& path, absl::string_view why) {
 absl::Status Store::LoadState() {
   const Path file = folder_ / kStateFile;
   const absl::StatusOr<std::string> state = ReadFile(file);
-  const absl::Status status =
+  absl::Status status =
       !state.ok()
           ? state.status()
           : ReadStoredJson(
@@ -231,7 +231,7 @@ absl::Status Store::Put(const Finding& finding,
                         const Attachments& attachments) {
   // One rename makes a new finding's files appear together. For an old one,
   // finding.json goes last, so it never claims a stage whose files are missing.
-  const std::string signature = finding.signature();
+  const std::string& signature = finding.signature();
   const Path folder = folders_.contains(signature)
                           ? FolderOf(finding)
                           : ScratchFolder() / finding.Id();

@@ -114,7 +114,7 @@ def gate(
     (line,) = _run("gate", cases, options)
     changes = {
         key: [read(results.Change, change) for change in line[key]]
-        for key in ("new", "lost", "fixed")
+        for key in ("new", "lost_support", "fixed")
     }
     environment = read(results.Environment, line["environment"])
     return read(results.GateResult, line, environment=environment, **changes)

@@ -94,7 +94,7 @@ class GateResult(Result):
     executed: int
     plan_runs: int
     new: list[Change]
-    lost: list[Change]
+    lost_support: list[Change]
     fixed: list[Change]
     environment: Environment
 

@@ -16,7 +16,9 @@ SMALL = (
     "matmul_relu:special sdpa_dropout_mask:low_logits "
     "sdpa_fp8_128:random sdpa_pages_16:integers rmsnorm_statistics:random "
     "rmsnorm_backward_neg:random instancenorm_backward:integers sdpa_backward_bias:random "
-    "sdpa_backward_alibi:random sdpa_backward_sink_ragged:integers"
+    "sdpa_backward_alibi:random sdpa_backward_sink_ragged:integers "
+    "sdpa_backward_dropout_mask:random sdpa_backward_score_factor:random "
+    "sdpa_backward_causal_modifier:random"
 )
 
 
@@ -89,6 +91,23 @@ class LargeReproducerTest(CommandTest):
         self.assert_passes(backward_attention(20, 20, causal=True))
         self.assert_passes(backward_attention(9, 30, diagonal="bottom_right", left_bound=5))
         self.assert_passes(backward_attention(16, 24, right_bound=3))
+
+    def test_the_forward_pass_follows_scalars_that_are_tensors(self):
+        for name, value in (("scale_tensor", 0.375), ("soft_cap", 1.5)):
+            case = backward_attention(16, 24, **{name: "scalar"})
+            case["tensors"].append(packed("scalar", [1] * 4, kind="f32") | {"values": [value]})
+            del case["ops"][0]["scale"]
+            self.assert_passes(case)
+        case = json.loads(corpus("sdpa_fp8_backward").read_text())
+        # A mean of three values can lie halfway between two of FP8's, and round to either.
+        del case["ops"][0]["causal"]
+        self.assert_passes(case | {"data": {"seed": 7, "pattern": "random"}})
+
+    def test_tiled_tensors_list_no_offsets(self):
+        case = addition([2, 256, 64], "i8")
+        case["ops"][0]["compute"] = "i32"
+        case["tensors"][0] |= {"vector_count": 4, "vector_axis": 1}
+        self.assertIn("[2, 64, 4, 64], [16384, 256, 1, 4], [],", self.export(0, case).stdout)
 
     def test_values_that_the_seed_gives_are_not_pasted_in(self):
         for pattern in ("integers", "random", "special"):

@@ -144,7 +144,9 @@ class MlirTest(CommandTest):
 
     def test_a_campaign_keeps_the_causes_apart(self):
         arguments = ["--from-scratch", "--focus", "mma", "--time", "15s", "--seed", 1, "--jobs", 2]
-        output = self.tensorsift(1, "fuzz", *arguments, env=NO_GPU).stdout
+        self.tensorsift(1, "fuzz", *arguments, env=NO_GPU)
+        stored = self.folder.glob("campaign/*/*/finding.json")
+        output = "\n".join(json.loads(cause.read_text())["signature"] for cause in stored)
         for signature in (
             "verifier, mma, long shape",
             "nvvm, mma, bf16",
