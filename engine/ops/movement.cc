@@ -203,7 +203,7 @@ std::vector<OpSpec> MovementSpecs() {
      {Required(Optional("axis", kInteger, {"set_axis({axis})", "axis={axis}", "axis", "axis"})),
       Optional("in_place", kInteger, {"set_in_place_index({in_place})", "in_place_index={in_place}", "in_place_index", "inplaceIndex"})},
      CheckConcatenate, InferConcatenate, Terms, IsDocumented,
-     {.attributes_class = "Concatenate", .cpp = "concatenate({list})", .python = "concatenate({list})",
+     {.attributes_class = "Concatenate", .cpp = "concatenate({list})", .python = "concatenate(inputs={list})",
       .frontend_log = {"CONCATENATE", "inputs Y"}, .backend_log = {"CONCAT", "inputDescs outputDesc"}, .python_sets_compute = false}},
     {"transpose", Family::kMovement, 1, 1,
      {Required(Optional("permutation", kIntegers, {"set_permutation({permutation})", "permutation={permutation}", "permutation"}))},

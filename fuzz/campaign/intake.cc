@@ -99,6 +99,7 @@ absl::Status Intake::SubmitPart(Finding raw) {
 void Intake::MoveVariants(const std::string& from, const Finding& to) {
   const Cause cause = store_.catalog().CauseWithKey(from);
   std::vector<Finding> variants;
+  variants.reserve(cause.variants.size() + 1);
   for (const Finding* variant : cause.variants) variants.push_back(*variant);
   if (cause.head != nullptr) variants.push_back(*cause.head);
   for (Finding& variant : variants) {

@@ -205,8 +205,8 @@ absl::StatusOr<Parts> WriteFrame(const Case& test_case,
   const std::string notes = violation ? "" : NotesLeftOut(numerics, language);
   // Later releases of the Python binding can set neither.
   const bool needs_old_binding =
-      std::ranges::any_of(test_case.graph.tensors, [](const Tensor& tensor) {
-        return tensor.alignment != kDefaultAlignment ||
+      std::ranges::any_of(test_case.graph.tensors, [&](const Tensor& tensor) {
+        return AsLowered(tensor, topology).alignment != kDefaultAlignment ||
                tensor.vector_count != 1;
       });
   TS_ASSIGN_OR_RETURN(Replacements replacements, WriteCppUsage(test_case));

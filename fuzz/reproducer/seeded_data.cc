@@ -37,7 +37,8 @@ bool IsSame(double a, double b) {
 // elements at one address, a program keeps the first.
 bool RecipeGives(const Tensor& input, const InputRecipe& recipe,
                  const std::vector<double>& values) {
-  if (!recipe.values.empty() || input.type == DataType::kE8m0) return false;
+  if (!recipe.values.empty()) return false;
+  const bool is_rounded = IsFloat(input.type) && input.type != DataType::kE8m0;
   const NumberFormat& format = FormatOf(input.type);
   const bool overlaps = FindOverlap(input).kind != Overlap::Kind::kNone;
   const std::vector<int64_t> offsets =
@@ -50,8 +51,7 @@ bool RecipeGives(const Tensor& input, const InputRecipe& recipe,
     for (const InputEdit& edit : recipe.edits)
       value = edit.Apply(i, value, recipe.table.data());
     if (recipe.draws.NeedsCheckpoints()) value = Settled(value, input.type);
-    if (!IsSame(IsFloat(input.type) ? RoundTo(value, format) : value,
-                values[i]))
+    if (!IsSame(is_rounded ? RoundTo(value, format) : value, values[i]))
       return false;
   }
   return true;

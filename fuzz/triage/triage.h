@@ -42,7 +42,7 @@ struct Triaged {
 // Confirms a raw finding in fresh workers and drops the traits that do not
 // matter, which gives it the signature of its cause. One that does not repeat
 // comes back unreduced, flaky and done.
-absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& options);
+absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given);
 
 // Tests by experiment whether findings belong where they were put, in one
 // worker. `causes` has the rules of those that they were taken for variants of.
@@ -53,7 +53,7 @@ std::vector<absl::StatusOr<Triaged>> TestCauses(
 
 // Shrinks a grouped finding, and gathers what a maintainer would ask for.
 absl::StatusOr<Triaged> Finish(const Finding& grouped,
-                               const TriageOptions& options);
+                               const TriageOptions& given);
 
 }  // namespace tensorsift
 

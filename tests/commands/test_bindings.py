@@ -56,6 +56,16 @@ def features(case):
     return found
 
 
+def may_need_old_binding(case):
+    """A slice has the alignment that its start leaves it."""
+    strides = {tensor["name"]: tensor["stride"] for tensor in case["tensors"]}
+    return bool(features(case) & PYTHON_HAD) or any(
+        sum(map(int.__mul__, op.get("start", []), strides.get(op["in"][0], []))) % 32
+        for op in case["ops"]
+        if op["op"] == "slice" and op["in"]
+    )
+
+
 def add_rare_options(case, turn):
     """The generators draw FP8 seldom, and its options that Hopper lacks more seldom still."""
     op = case["ops"][0]
@@ -191,7 +201,7 @@ class BindingsTest(CommandTest):
                 add_rare_options(case, turn)
             for path, case in sorted(drawn.items(), key=lambda entry: rank(entry[1])):
                 # What Python can set must be seen in a case that it can build.
-                in_python = not features(case) & (PYTHON_LACKS | PYTHON_HAD)
+                in_python = not features(case) & PYTHON_LACKS and not may_need_old_binding(case)
                 if "use" in case or features(case) <= (cls.in_python if in_python else cls.seen):
                     continue
                 path.write_text(json.dumps(case | {"target": "cudnn"}))
@@ -286,8 +296,8 @@ class BindingsTest(CommandTest):
                 self.assertIn("NVIDIA's Python binding", result.stderr, features(case))
                 continue
             self.assertEqual(result.returncode, 0, result.stderr)
-            if features(case) & PYTHON_HAD:
-                self.assertIn("nvidia-cudnn-frontend==1.23.0", result.stdout)
+            if "nvidia-cudnn-frontend==1.23.0" in result.stdout:
+                self.assertTrue(may_need_old_binding(case), features(case))
                 continue
             (function,) = [
                 node
