@@ -56,7 +56,8 @@ void AddExplanation(const Explanation& explanation, nlohmann::json& line) {
     line["known_issues"].push_back(
         {{"id", issue->id}, {"match", Name(match)}, {"engines", engines}});
     for (nlohmann::json& plan : line["plans"]) {
-      if (plan["signature"] != "" && !plan.contains("match") &&
+      if (!plan["signature"].get<std::string>().empty() &&
+          !plan.contains("match") &&
           std::ranges::count(engines,
                              EngineOf(plan["name"].get<std::string>())) > 0)
         plan.update(tie);
