@@ -170,7 +170,13 @@ def described(graph):
         if set(node.get("slice_strides", [1])) == {1}:
             node.pop("slice_strides", None)
     types = {key: value for key, value in graph["context"].items() if key.endswith("data_type")}
-    return types, nodes, graph["tensors"]
+    # The frontend names and numbers an mma's product, in each language differently.
+    products = {t["uid"] for t in graph["tensors"] if t["name"].endswith("0::C")}
+    for node in nodes if products else []:
+        for side in ("inputs", "outputs"):
+            node[side] = {port: 0 if uid in products else uid for port, uid in node[side].items()}
+    tensors = [t | {"name": "", "uid": 0} if t["uid"] in products else t for t in graph["tensors"]]
+    return types, nodes, tensors
 
 
 class BindingsTest(CommandTest):
