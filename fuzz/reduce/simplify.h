@@ -26,6 +26,11 @@ Candidates SimplifyRank(const Case& test_case);
 
 Candidates ShrinkSizes(const Case& test_case);
 
+// Whether the case lists values other than lengths.
+bool HasGivenData(const Case& test_case);
+// The case with this pattern's data in the place of such values.
+Case WithPattern(Case test_case, Pattern pattern);
+
 // How a backend's failures are reduced.
 struct Reduction {
   std::vector<Simplifier> simplifiers;

@@ -151,21 +151,28 @@ Candidates SimplifyTypes(const Case& test_case) {
   return candidates;
 }
 
-Candidates SimplifyData(const Case& test_case) {
-  Candidates candidates;
-  const bool has_values =
-      std::ranges::any_of(test_case.graph.tensors, [&](const Tensor& tensor) {
+bool HasGivenData(const Case& test_case) {
+  return std::ranges::any_of(
+      test_case.graph.tensors, [&](const Tensor& tensor) {
         return !tensor.values.empty() && !HoldsLengths(test_case.graph, tensor);
       });
+}
+
+Case WithPattern(Case test_case, Pattern pattern) {
+  test_case.data.pattern = pattern;
+  for (Tensor& tensor : test_case.graph.tensors) {
+    if (!HoldsLengths(test_case.graph, tensor)) tensor.values.clear();
+  }
+  return test_case;
+}
+
+Candidates SimplifyData(const Case& test_case) {
+  Candidates candidates;
   for (Pattern pattern : {Pattern::kIntegers, Pattern::kRandom}) {
     if (pattern >= test_case.data.pattern &&
-        !(has_values && pattern == Pattern::kIntegers))
+        !(pattern == Pattern::kIntegers && HasGivenData(test_case)))
       break;
-    Case& candidate = candidates.emplace_back(test_case);
-    candidate.data.pattern = pattern;
-    for (Tensor& tensor : candidate.graph.tensors) {
-      if (!HoldsLengths(candidate.graph, tensor)) tensor.values.clear();
-    }
+    candidates.push_back(WithPattern(test_case, pattern));
   }
   return candidates;
 }

@@ -92,23 +92,12 @@ std::set<std::string> NotableKindsOf(const Topology& topology) {
   return kinds;
 }
 
-bool HasGivenData(const Case& test_case) {
-  return std::ranges::any_of(
-      test_case.graph.tensors, [&](const Tensor& tensor) {
-        return !tensor.values.empty() && !HoldsLengths(test_case.graph, tensor);
-      });
-}
-
 std::vector<Remedy> OnData(const Case& test_case,
                            const std::vector<Pattern>& patterns) {
   std::vector<Remedy> remedies;
   for (Pattern pattern : patterns) {
     if (pattern == test_case.data.pattern && !HasGivenData(test_case)) continue;
-    Case& changed = remedies.emplace_back(Remedy{test_case}).changed;
-    changed.data.pattern = pattern;
-    for (Tensor& tensor : changed.graph.tensors) {
-      if (!HoldsLengths(changed.graph, tensor)) tensor.values.clear();
-    }
+    remedies.push_back({WithPattern(test_case, pattern)});
   }
   return remedies;
 }
@@ -172,9 +161,11 @@ std::vector<Remedy> WithoutTrigger(const Case& test_case,
     for (Case& candidate : step(test_case)) {
       const Topology next(candidate.graph);
       if (Validate(next) || MainOpOf(next) != main_op || Meets(next, issue) ||
-          MayNeverFinish(next) ||
-          CostOf(next).multiplications > 2 * cost.multiplications + 0x1p27 ||
-          CostOf(next).buffer_bytes > 2 * cost.buffer_bytes + 0x1p25 ||
+          MayNeverFinish(next))
+        continue;
+      const Cost next_cost = CostOf(next);
+      if (next_cost.multiplications > 2 * cost.multiplications + 0x1p27 ||
+          next_cost.buffer_bytes > 2 * cost.buffer_bytes + 0x1p25 ||
           !texts.insert(FormatCase(candidate)).second)
         continue;
       std::vector<std::string> changed;
@@ -184,7 +175,7 @@ std::vector<Remedy> WithoutTrigger(const Case& test_case,
         return named.contains(kind);
       });
       const double resized =
-          std::abs(std::log(CostOf(next).elements / cost.elements));
+          std::abs(std::log(next_cost.elements / cost.elements));
       const size_t ops_lost =
           test_case.graph.ops.size() - candidate.graph.ops.size();
       found.emplace_back(std::ssize(changed), ops_lost, resized,

@@ -88,8 +88,7 @@ std::string Indices(const std::vector<const Tensor*>& tensors,
 
 std::string WriteAttend(const Node& node, const DerivedInputs& derived,
                         const Topology& topology, const Factors& factors) {
-  const Op& op = *node.op;
-  const int64_t unbounded = KeyCount(node) + node.in[kQ]->dim[2];
+  const Band band = BandOf(*node.op);
   const std::vector<double> slopes = PositionSlopes(node);
   return absl::Substitute(
       "  static const double slopes$8[] = {$9};\n  if (t == 0) Attend<$0, "
@@ -103,11 +102,7 @@ std::string WriteAttend(const Node& node, const DerivedInputs& derived,
               topology),
       absl::StrCat(Literal(factors.scores), ", ", Literal(factors.soft_cap),
                    ", ", Literal(factors.dropout * factors.fp8_output)),
-      op.Get("left_bound", unbounded) - 1,
-      op.Get<int64_t>(
-          "right_bound",
-          op.Get("causal", false) || node.Has("score_causal") ? 0 : unbounded),
-      op.Get<std::string>("diagonal", "") == "bottom_right",
+      band.left - 1, band.right, band.from_bottom_right,
       slopes.empty() ? "nullptr" : absl::StrCat("slopes", node.index),
       node.index,
       slopes.empty()
