@@ -21,36 +21,26 @@ namespace tensorsift {
 namespace {
 
 // The notes of the case's plan, where a GPU can tell them.
-absl::StatusOr<Numerics> NumericsOf(const Case& test_case,
-                                    const EngineArguments& engine) {
-  if (test_case.run.plan.empty() || Validate(test_case.graph))
+Numerics NumericsOf(const Case& test_case, Engine& worker) {
+  if (test_case.run.plan.empty() || Validate(test_case.graph) ||
+      worker.environment().gpu.empty() ||
+      !worker.Plan(test_case.graph, Route::kGraphApi).ok())
     return kUsualNumerics;
-  TS_ASSIGN_OR_RETURN(const auto worker,
-                      OpenWorker(engine, /*with_mlir=*/false));
-  if (worker->environment().gpu.empty() ||
-      !worker->Plan(test_case.graph, Route::kGraphApi).ok())
-    return kUsualNumerics;
-  const absl::StatusOr<BuiltPlan> built = worker->Build(test_case.run.plan);
+  const absl::StatusOr<BuiltPlan> built = worker.Build(test_case.run.plan);
   return built.ok() ? built->numerics : kUsualNumerics;
 }
 
 // A program lists only some elements, and watches only for what it must, so the
-// case is run to see how it fails. Empty when it does not.
-absl::StatusOr<std::optional<Failure>> FindFailure(
-    const Case& test_case, const EngineArguments& engine) {
-  const bool is_large = NeedsLargeReproducer(test_case.graph);
-  const auto worker = OpenWorker(engine, /*with_mlir=*/false);
-  // A small case can do without.
-  if (!worker.ok() && !is_large) return std::nullopt;
-  TS_RETURN_IF_ERROR(worker.status());
-  const bool has_gpu = !(*worker)->environment().gpu.empty();
-  if (is_large)
+// case is run to see how it fails.
+absl::StatusOr<Failure> FindFailure(const Case& test_case, Engine& worker) {
+  const bool has_gpu = !worker.environment().gpu.empty();
+  if (NeedsLargeReproducer(test_case.graph))
     std::cerr << (has_gpu
                       ? "Running this large case to find its wrong elements.\n"
                       : "There is no GPU here to find this large case's wrong "
                         "elements.\n");
   const Outcome outcome = Judge(
-      **worker, test_case,
+      worker, test_case,
       {.plans = {has_gpu ? PlanChoice::Kind::kAll : PlanChoice::Kind::kNone},
        .retry_faults_on_plain_buffers = false,
        .stop_at_first_finding = true});
@@ -61,7 +51,8 @@ absl::StatusOr<std::optional<Failure>> FindFailure(
   if (has_gpu)
     std::cerr << "It does not fail here: its verdict is "
               << Name(outcome.verdict) << ".\n";
-  return std::nullopt;
+  return Failure{.failing = test_case,
+                 .numerics = NumericsOf(test_case, worker)};
 }
 
 absl::StatusOr<bool> ShapeIsArray(WorkerOptions options) {
@@ -78,17 +69,22 @@ CommandResult ExportCommand(const ExportArguments& arguments) {
   absl::StatusOr<std::string> program;
   if (const std::optional<Language> language =
           FromName<Language>(arguments.language)) {
-    std::optional<Failure> failure;
+    Failure failure = {.failing = test_case, .numerics = kUsualNumerics};
+    Environment environment;
     if (test_case.run.before.empty() && TargetOf(test_case) == Target::kCudnn) {
-      TS_ASSIGN_OR_RETURN(failure, FindFailure(test_case, arguments.engine));
-    }
-    if (!failure) {
-      TS_ASSIGN_OR_RETURN(const Numerics numerics,
-                          NumericsOf(test_case, arguments.engine));
-      failure = {.failing = test_case, .numerics = numerics};
+      const auto worker = OpenWorker(arguments.engine, /*with_mlir=*/false);
+      if (worker.ok()) {
+        environment = (*worker)->environment();
+        TS_ASSIGN_OR_RETURN(failure, FindFailure(test_case, **worker));
+      } else if (NeedsLargeReproducer(test_case.graph) ||
+                 (!test_case.run.plan.empty() && !Validate(test_case.graph))) {
+        // Any other case can do without its wrong elements and its plan's
+        // notes.
+        return worker.status();
+      }
     }
     std::string checks;
-    program = ReproducerOf(*failure, *language, &checks);
+    program = ReproducerOf(failure, environment, *language, &checks);
     if (!checks.empty())
       std::cerr << "The program makes its own data.\n" << checks << "\n";
   } else if (arguments.language == "torch") {

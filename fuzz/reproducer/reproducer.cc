@@ -172,6 +172,19 @@ const Dialect& DialectOf(Language language) {
   return language == Language::kCpp ? CppDialect() : PythonDialect();
 }
 
+// The release that the program asks for, or nothing if any will do.
+std::string FrontendToUse(const Topology& topology, Language language,
+                          const Symptom& symptom) {
+  // Later releases of the Python binding can set neither.
+  if (language == Language::kPython &&
+      std::ranges::any_of(topology.graph().tensors, [&](const Tensor& tensor) {
+        return AsLowered(tensor, topology).alignment != kDefaultAlignment ||
+               tensor.vector_count != 1;
+      }))
+    return "1.23.0";
+  return symptom.frontend ? absl::StrJoin(*symptom.frontend, ".") : "";
+}
+
 // All that does not depend on the data.
 absl::StatusOr<Parts> WriteFrame(const Case& test_case,
                                  const Numerics& numerics, Language language,
@@ -203,17 +216,14 @@ absl::StatusOr<Parts> WriteFrame(const Case& test_case,
                          !WaivesDeterminism(test_case.graph) &&
                          !test_case.run.plan.empty();
   const std::string notes = violation ? "" : NotesLeftOut(numerics, language);
-  // Later releases of the Python binding can set neither.
-  const bool needs_old_binding =
-      std::ranges::any_of(test_case.graph.tensors, [&](const Tensor& tensor) {
-        return AsLowered(tensor, topology).alignment != kDefaultAlignment ||
-               tensor.vector_count != 1;
-      });
+  const std::string frontend = FrontendToUse(topology, language, symptom);
   TS_ASSIGN_OR_RETURN(Replacements replacements, WriteCppUsage(test_case));
   replacements.insert(
       replacements.end(),
       {{"@GRAPH@", graph},
-       {"@PIN@", needs_old_binding ? "==1.23.0" : ""},
+       {"@PIN@", frontend.empty() ? "" : "==" + frontend},
+       {"@FRONTEND@", frontend.empty() ? "" : "-" + frontend},
+       {"@CONFIG@", symptom.jit_only ? "CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY " : ""},
        {"@IO_TYPE@", CudnnTypeName(topology.nodes().front().in[0]->type)},
        {"@INVALID@", Quoted(violation ? violation->ToString() : "")},
        {"@PLAN@", Quoted(test_case.run.plan)},

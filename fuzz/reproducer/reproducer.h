@@ -1,6 +1,7 @@
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_REPRODUCER_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_REPRODUCER_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "engine/cudnn/calls.h"
 #include "engine/graph/case.h"
 #include "engine/graph/plan.h"
+#include "engine/graph/platform.h"
 #include "oracle/compare.h"
 
 namespace tensorsift {
@@ -27,6 +29,9 @@ struct Symptom {
   bool needs_address_sanitizer = false;
   // Whether a kernel on the wrong stream may be what is wrong.
   bool may_be_the_stream = true;
+  // A later frontend may refuse the graph, and a full cuDNN has other engines.
+  std::optional<Version> frontend;
+  bool jit_only = false;
 };
 
 // Whether the graph is valid, and too large for a program to make its data on

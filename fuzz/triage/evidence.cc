@@ -46,6 +46,7 @@ absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
 }  // namespace
 
 absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
+                                         const Environment& environment,
                                          Language language,
                                          std::string* checks) {
   const Diagnosis& diagnosis = failure.diagnosis;
@@ -64,7 +65,9 @@ absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
        .needs_address_sanitizer =
            logs("AddressSanitizer: heap-") || logs("AddressSanitizer: stack-"),
        .may_be_the_stream = !IsFinding(diagnosis.verdict) ||
-                            absl::StrContains(diagnosis.reason, "stream")},
+                            absl::StrContains(diagnosis.reason, "stream"),
+       .frontend = ParseVersion(environment.frontend),
+       .jit_only = environment.cudnn_config == "jit"},
       checks);
 }
 
@@ -82,8 +85,10 @@ void WriteUp(const Finding& finding, Attachments& attachments) {
            WriteMlirReproducer(failure.failing,
                                finding.environment.mlir_shape_is_array));
   } else {
-    attach("repro.cc", ReproducerOf(failure, Language::kCpp));
-    attach("repro.py", ReproducerOf(failure, Language::kPython));
+    attach("repro.cc",
+           ReproducerOf(failure, finding.environment, Language::kCpp));
+    attach("repro.py",
+           ReproducerOf(failure, finding.environment, Language::kPython));
     if (const auto program = WriteTorchReproducer(failure.failing);
         program.ok() && TorchUsesCudnnFor(failure.failing.graph))
       attachments["repro_torch.py"] = *program;

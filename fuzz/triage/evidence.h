@@ -14,6 +14,7 @@ namespace tensorsift {
 
 // WriteReproducer's program for a failure on cuDNN.
 absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
+                                         const Environment& environment,
                                          Language language,
                                          std::string* checks = nullptr);
 

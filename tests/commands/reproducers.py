@@ -20,16 +20,22 @@ def compile_command(source):
     return ["ccache", "clang++-19", "-std=c++17", source, *flags, "-ldl"]
 
 
-def join(cases):
+def join_programs(programs):
+    """`programs` has each one's source under the name that will run it."""
     source = choice = ""
-    for case in cases:
-        command = [PROGRAM, "export", case, "--as", "cpp"]
-        program = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    for name, program in programs.items():
         includes, alias, rest = program.partition("namespace fe = ")
-        name = pathlib.Path(case).stem
         source += f"{includes}namespace of_{name} {{\n{alias}{rest}}}\n"
         choice += f'  if (argv[1] == std::string("{name}")) return of_{name}::main();\n'
     return f"{source}int main(int, char** argv) {{\n{choice}  return 2;\n}}\n"
+
+
+def join(cases):
+    def exported(case):
+        command = [PROGRAM, "export", case, "--as", "cpp"]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    return join_programs({pathlib.Path(case).stem: exported(case) for case in cases})
 
 
 if __name__ == "__main__":

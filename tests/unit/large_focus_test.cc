@@ -198,8 +198,9 @@ TEST(LargeTriage, AReproducerChecksTheElementsThatWereWrong) {
     EXPECT_LT(attachments.at(name).size(), 40000U);
   }
   wrong.first[0].index[1] = 50000;
-  EXPECT_THAT(ReproducerOf(finding.failure, Language::kCpp).status().message(),
-              HasSubstr("not those of an output"));
+  EXPECT_THAT(
+      ReproducerOf(finding.failure, {}, Language::kCpp).status().message(),
+      HasSubstr("not those of an output"));
 }
 
 // Of the fake's second plan.

@@ -243,10 +243,26 @@ TEST(Pipeline, APrecompiledPlanGetsNoCompilersDeadlineToBuild) {
 TEST(Pipeline, TheReproducerOfAPlanThatDoesNotCompileDoesNotLeaveItOut) {
   const Outcome outcome = JudgeWith(FakeWorker("does_not_compile"), Product());
   const std::string program =
-      ReproducerOf(FailuresOf(Product(), outcome).at(0), Language::kPython)
+      ReproducerOf(FailuresOf(Product(), outcome).at(0), {}, Language::kPython)
           .value();
   EXPECT_THAT(program, HasSubstr("numerical_note.FFT"));
   EXPECT_THAT(program, testing::Not(HasSubstr("numerical_note.TENSOR_CORE")));
+}
+
+TEST(Pipeline, AReproducerAsksForTheFrontendAndTheConfigurationThatFailed) {
+  Environment seen;
+  seen.frontend = "1.30.0";
+  seen.cudnn_config = "jit";
+  const Failure failure = {.failing = Product(), .numerics = kUsualNumerics};
+  EXPECT_THAT(ReproducerOf(failure, seen, Language::kPython).value(),
+              HasSubstr("nvidia-cudnn-frontend==1.30.0 && "
+                        "CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY python3 repro.py"));
+  EXPECT_THAT(ReproducerOf(failure, seen, Language::kCpp).value(),
+              HasSubstr("-I cudnn-frontend-1.30.0/include"));
+  seen.frontend = "1.30.0; rm";
+  seen.cudnn_config = "full";
+  EXPECT_THAT(ReproducerOf(failure, seen, Language::kPython).value(),
+              HasSubstr("nvidia-cudnn-frontend && python3 repro.py"));
 }
 
 TEST(Pipeline, TheMachinesFailuresAreNotFindings) {

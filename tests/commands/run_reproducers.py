@@ -1,0 +1,170 @@
+"""Runs reproducers on a GPU: each must fail, and that of its neighbour must exit 0.
+
+Usage: python3 tests/commands/run_reproducers.py CAMPAIGN|KNOWN_ISSUES --cudnn DIR --frontend DIR...
+
+Of a campaign it takes the new findings, as they were stored. Of a file of known issues it takes
+those seen on --seen-on, in Python, or in C++ where there is no Python one. A --frontend is an
+unpacked wheel of nvidia-cudnn-frontend for this Python. It needs g++, and ../include beside --cudnn.
+"""
+
+import argparse
+import collections
+import concurrent.futures
+import dataclasses
+import json
+import os
+import pathlib
+import re
+import subprocess
+import sys
+import tempfile
+
+from harness import PROGRAM
+from reproducers import join_programs
+
+FILES = {"python": "repro.py", "cpp": "repro.cc"}
+CUDA = pathlib.Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+
+
+@dataclasses.dataclass
+class Trial:
+    cause: str
+    must_fail: bool
+    case: pathlib.Path
+    languages: list  # The first that has a program is taken.
+    source: str = ""
+    language: str = ""
+    code: int | None = None
+    said: str = ""
+
+    @property
+    def name(self):
+        return re.sub(r"\W", "_", self.cause) + ("" if self.must_fail else "_neighbour")
+
+    @property
+    def is_right(self):
+        return self.code not in (None, 0, 2) if self.must_fail else self.code == 0
+
+
+def trials_of_campaign(folder):
+    for path in sorted(folder.glob("findings/*/finding.json")):
+        if json.loads(path.read_text())["status"] != "new":
+            continue
+        for language, file in FILES.items():
+            if path.with_name(file).exists():
+                cause, source = path.parent.name, path.with_name(file).read_text()
+                yield Trial(cause, True, path.with_name("case.json"), [], source, language)
+                if path.with_name("neighbour.json").exists():
+                    yield Trial(cause, False, path.with_name("neighbour.json"), [language])
+
+
+def trials_of_issues(file, release):
+    for issue in json.loads(file.read_text())["issues"]:
+        seen = [
+            entry.get("cudnn", "") + "-jit" * (entry.get("cudnn_config") == "jit")
+            for entry in issue.get("seen", [])
+        ]
+        if release in seen:
+            for key in ("failing_case", "passing_case"):
+                yield Trial(issue["id"], key == "failing_case", file.parent / issue[key], [*FILES])
+
+
+class Runner:
+    def __init__(self, cudnn, frontends, folder):
+        self.cudnn, self.folder = cudnn.resolve(), folder
+        self.frontends = {
+            next(path.glob("*.dist-info")).stem.rpartition("-")[2]: path.resolve()
+            for path in frontends
+        }
+
+    def export(self, trial):
+        for language in trial.languages:
+            command = [PROGRAM, "export", trial.case, "--as", language, "--cudnn", self.cudnn]
+            result = subprocess.run(command, capture_output=True, text=True)
+            trial.source, trial.language, trial.said = result.stdout, language, result.stderr
+            if trial.source:
+                return
+
+    def frontend_of(self, trial):
+        return self.frontends[re.search(r"cudnn-frontend(?:==|-)([\d.]+\d)", trial.source)[1]]
+
+    def run(self, trial, *command):
+        libraries = f"{self.cudnn}:{CUDA}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"
+        env = {"LD_LIBRARY_PATH": libraries, "PYTHONPATH": str(self.frontend_of(trial))}
+        env |= dict(re.findall(r"&& (CUDNN_LIB_CONFIG)=(\w+)", trial.source))
+        try:
+            result = subprocess.run(
+                command, env=os.environ | env, capture_output=True, errors="replace", timeout=60
+            )
+            trial.code, trial.said = result.returncode, result.stdout + result.stderr
+        except subprocess.TimeoutExpired:
+            trial.said = "it ran past 60 s"
+
+    def run_python(self, trial):
+        path = self.folder / f"{trial.name}.py"
+        path.write_text(trial.source)
+        self.run(trial, sys.executable, path)
+
+    def run_cpp(self, trials):
+        """They have one frontend and the same flags, and are compiled together."""
+        path = self.folder / f"{trials[0].name}.cc"
+        path.write_text(join_programs({trial.name: trial.source for trial in trials}))
+        folders = self.frontend_of(trials[0]), self.cudnn.parent, CUDA
+        command = ["g++", *flags_of(trials[0]), path, "-o", path.with_suffix("")]
+        command += [f"-I{folder}/include" for folder in folders]
+        command += [self.cudnn / "libcudnn.so.9", f"-L{CUDA}/lib64", "-lcudart", "-lnvrtc", "-ldl"]
+        built = subprocess.run(command, capture_output=True, text=True)
+        for trial in trials:
+            trial.said = built.stderr
+            if built.returncode == 0:
+                self.run(trial, path.with_suffix(""), trial.name)
+
+
+def flags_of(trial):
+    return tuple(re.search(r"g\+\+ (.*) repro\.cc", trial.source)[1].split())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=pathlib.Path)
+    parser.add_argument("--cudnn", type=pathlib.Path, required=True)
+    parser.add_argument("--frontend", type=pathlib.Path, nargs="+", required=True)
+    parser.add_argument("--seen-on", default="9.29.0-jit")
+    arguments = parser.parse_args()
+    trials = list(
+        trials_of_campaign(arguments.source)
+        if arguments.source.is_dir()
+        else trials_of_issues(arguments.source, arguments.seen_on)
+    )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool,
+    ):
+        runner = Runner(arguments.cudnn, arguments.frontend, pathlib.Path(folder))
+        list(pool.map(runner.export, trials))
+        groups = collections.defaultdict(list)
+        for trial in trials:
+            if trial.source and trial.language == "cpp":
+                groups[runner.frontend_of(trial), flags_of(trial)].append(trial)
+        jobs = [
+            pool.submit(runner.run_cpp, group[first : first + 6])
+            for group in groups.values()
+            for first in range(0, len(group), 6)
+        ]
+        jobs += [
+            pool.submit(runner.run_python, trial)
+            for trial in trials
+            if trial.source and trial.language == "python"
+        ]
+        for job in jobs:
+            job.result()
+    for trial in trials:
+        said = trial.said.strip().splitlines()[-1 if trial.is_right else -6 :]
+        print("right" if trial.is_right else "WRONG", trial.name, trial.language, end=" ")
+        print(f"{len(trial.source.splitlines())} lines, exit {trial.code}:", " | ".join(said)[:600])
+    print(f"{sum(trial.is_right for trial in trials)} of {len(trials)} programs are right")
+    return 0 if trials and all(trial.is_right for trial in trials) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
