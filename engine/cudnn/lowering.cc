@@ -8,6 +8,8 @@
 namespace tensorsift {
 namespace {
 
+constexpr int kFirstWithShapeOverrides = 92100;
+
 void MakeCall(const FrontendCall& call, FeTensors& tensors,
               fe::graph::Graph& graph) {
   static const auto kAddOp =
@@ -59,7 +61,14 @@ void LowerGraph(const Topology& topology, fe::graph::Graph& target,
   if (std::ranges::count(unset, Field::kCompute) == 0)
     target.set_compute_data_type(fe::DataType_t::FLOAT);
   const Usage& usage = topology.graph().usage;
-  if (!usage.override_shapes.empty()) target.set_override_shape_enabled(true);
+  if (!usage.override_shapes.empty()) {
+    // The frontend would drop the flag, and engines that cannot take other
+    // shapes would be offered.
+    if (CUDNN_VERSION < kFirstWithShapeOverrides)
+      throw std::invalid_argument(
+          "overridden shapes need a frontend that was built for cuDNN 9.21");
+    target.set_override_shape_enabled(true);
+  }
   if (usage.sm_count != 0)
     target.set_sm_count(static_cast<int32_t>(usage.sm_count));
   FeTensors tensors;

@@ -212,9 +212,13 @@ nlohmann::json SummaryJson(const Store& store, const std::vector<Cause>& causes,
   for (const auto& [name, family] : tally.families)
     families[name] = {{"plan_runs", family.plan_runs},
                       {"verdicts", family.verdicts}};
+  nlohmann::json family_plans = nlohmann::json::object();
+  for (const auto& [name, plans] : tally.family_plans)
+    family_plans[name] = plans.Estimate();
   return {{"cases", tally.cases},
           {"plan_runs", tally.plan_runs},
           {"distinct_plans", tally.distinct_plans.Estimate()},
+          {"distinct_plans_by_family", family_plans},
           {"findings", causes.size()},
           {"new_findings", CountWith(causes, Standing::kNew)},
           {"known_findings", CountWith(causes, Standing::kKnown) +

@@ -82,7 +82,7 @@ class AttentionSketch {
     width_ = Has(kHeadSizesDiffer) ? HeadSize() : depth_;
     if (!Has(kHeadSizesDiffer) || sketch_.tiny || rng_.Chance(0.3)) return;
     // Latent attention's keys have a part for the position that values lack.
-    width_ = rng_.Pick({64, 128, 128});
+    width_ = rng_.Pick({64, 128, 128, 128});
     depth_ = width_ * rng_.Pick({3, 4}) / 2;
     if (rng_.Chance(0.2)) std::swap(depth_, width_);
   }

@@ -12,6 +12,9 @@ AttentionFeatures::AttentionFeatures(const Sketch& sketch, const Op& op,
                                      bool keyless) {
   Rng& rng = sketch.rng();
   DrawWorkload(rng, op);
+  Set({kHeadSizesDiffer},
+      rng.Chance(sketch.documented() ? policy::kUnequalHeads
+                                     : policy::kUnequalHeadsUndocumented));
   for (int added = rng.Draw(policy::kAddedFeatures); added > 0; --added)
     features_[rng.Below(features_.size())] = true;
   for (size_t i = 0; i < features_.size(); ++i)
@@ -39,7 +42,6 @@ void AttentionFeatures::DrawWorkload(Rng& rng, const Op& op) {
                                         : rng.Draw(policy::kForwardWorkloads);
   const bool serves = workload == kPrefill || workload == kDecode;
   Set({kGroupedHeads}, rng.Chance(policy::kGqa * (serves ? 2 : 1)));
-  Set({kHeadSizesDiffer}, rng.Chance(policy::kUnequalHeads));
   Set({kCausal}, workload != kDecode && rng.Chance(0.3));
   Set({kStatistics}, !serves && rng.Chance(0.5));
   Set({kLengths}, workload != kDense);

@@ -201,6 +201,8 @@ inline constexpr auto kForwardWorkloads =
                                        {4, Workload::kDecode}});
 inline constexpr double kGqa = 0.35;
 inline constexpr double kUnequalHeads = 0.25;
+// NVIDIA documents few pairs of head sizes, and each pair has its own tiles.
+inline constexpr double kUnequalHeadsUndocumented = 0.55;
 // A server's batch has idle places.
 inline constexpr double kEmptyBatch = 0.3;
 inline constexpr double kPagedCache = 0.6;

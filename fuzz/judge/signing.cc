@@ -23,6 +23,12 @@ Signature SignatureOf(const Topology& topology, Pattern data,
     if (absl::StrContains(diagnosis.site, "::") ||
         (backend.has_heuristics && !diagnosis.site.starts_with("lib")))
       return signature.Printed();
+    // The damaged bytes set it off, whatever graph they were made from.
+    if (const Serialized damage = topology.graph().usage.damage;
+        damage != Serialized::kNone && engines.empty()) {
+      signature.traits = {TraitNamed(absl::StrCat("damage:", Name(damage)))};
+      return signature.Printed();
+    }
   } else if (engines.size() == 1) {
     signature.engine = engines.front();
   } else {

@@ -1,6 +1,7 @@
 // Simplifiers of a case's tensors: their layouts, ranks and sizes.
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <variant>
 
@@ -177,6 +178,16 @@ Candidates SimplifyLayouts(const Case& test_case) {
       Dims padded = tensor.dim;
       padded[orders.front().back()] += 8;
       add().stride = PackedStrides(padded, orders.front());
+    }
+    if (SpanElements(tensor) > ElementCount(tensor.dim) &&
+        SpanBytes(tensor) > INT32_MAX) {
+      // A near gap on the axis that has the far one.
+      Dims& stride = add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
+      const auto far =
+          std::ranges::max(std::views::iota(0, rank), {}, [&](int axis) {
+            return tensor.stride[axis] * (tensor.dim[axis] - 1);
+          });
+      stride[far] = ElementCount(tensor.dim) / tensor.dim[far] + 64;
     }
     if (tensor.alignment != kDefaultAlignment)
       add().alignment = kDefaultAlignment;

@@ -63,7 +63,7 @@ constexpr const char* kReadDamagedPlan =
 std::string DamageFunctions() {
   const std::vector<std::string> parts =
       absl::StrSplit(DamageSource(), "namespace tensorsift");
-  return "#include <random>" + parts[1].substr(2, parts[1].rfind('}') - 2);
+  return parts[1].substr(3, parts[1].rfind('}') - 3);
 }
 
 // The rehearsal is all that the program does, as it is what failed.

@@ -144,6 +144,8 @@ absl::Status Store::LoadState() {
                   if (json.contains("configurations"))
                     json.at("configurations").get_to(tally_.configurations);
                   tally_.kernels = json.value("kernels", DistinctCount());
+                  tally_.family_plans =
+                      json.value("family_plans", tally_.family_plans);
                   if (json.contains("focuses"))
                     json.at("focuses").get_to(tally_.focuses);
                   tally_.peer_seeds = json.value("peer_seeds", int64_t{0});
@@ -409,6 +411,7 @@ absl::Status Store::Flush() {
                              {"pairs", tally_.pairs},
                              {"configurations", tally_.configurations},
                              {"kernels", tally_.kernels},
+                             {"family_plans", tally_.family_plans},
                              {"focuses", tally_.focuses},
                              {"peer_seeds", tally_.peer_seeds},
                              {"lowered_cases", tally_.lowered_cases},

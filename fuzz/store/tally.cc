@@ -88,6 +88,8 @@ void Tally::Merge(const Tally& other) {
   distinct_plans.Merge(other.distinct_plans);
   configurations.Merge(other.configurations);
   kernels.Merge(other.kernels);
+  for (const auto& [name, plans] : other.family_plans)
+    family_plans[name].Merge(plans);
   for (const auto& [name, focus] : other.focuses) AddTo(focuses[name], focus);
   for (const auto& [name, family] : other.families) {
     families[name].plan_runs += family.plan_runs;
@@ -132,7 +134,9 @@ void Tally::Add(const CaseReport& report) {
     reach(family.engines[engine],
           std::ranges::count(report.executed_plans, engine, EngineOf) > 0);
   for (const std::string& plan : report.executed_plans) {
-    distinct_plans.Add(SplitMix(report.graph_hash ^ StableHash(plan)).Next());
+    const uint64_t pair = SplitMix(report.graph_hash ^ StableHash(plan)).Next();
+    distinct_plans.Add(pair);
+    family_plans[report.main_family].Add(pair);
     configurations.Add(SplitMix(StableHash(report.families + plan)).Next());
   }
   for (uint64_t kernel : report.kernels) kernels.Add(kernel);

@@ -89,6 +89,7 @@ struct Tally {
   std::map<std::string, PairCounts> pairs;  // By main family.
   DistinctCount configurations;  // Op families with an engine and its knobs.
   DistinctCount kernels;
+  std::map<std::string, DistinctCount> family_plans;  // By main family.
   std::map<std::string, FocusTally> focuses;
   int64_t peer_seeds = 0;
   double triage_seconds =

@@ -287,6 +287,12 @@ absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
                                              Probe probe, bool is_reduced) {
   std::vector<Part> parts;
   for (Failure& some : suspects.Split(failure)) {
+    // Its diagnosis is another engine's, and its own may fit an issue.
+    if (!parts.empty() && suspects.For(some).empty()) {
+      if (const std::optional<Failure> own = FindRepeat(
+              some.failing, probe(some.failing, PlansLike(some)), some))
+        some.diagnosis = own->diagnosis;
+    }
     TS_ASSIGN_OR_RETURN(Attribution found,
                         FindIssue(some, suspects, probe, is_reduced));
     const auto same = std::ranges::find(

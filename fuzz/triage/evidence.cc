@@ -108,15 +108,17 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
     TS_RETURN_IF_ERROR(
         RunWithLogs(worker, guard, failure.failing, attachments));
 
-  if (failure.diagnosis.verdict == Verdict::kDeviceFault) {
+  constexpr const char* kOnPlainBuffers = "; on plain cudaMalloc buffers: ";
+  if (failure.diagnosis.verdict == Verdict::kDeviceFault &&
+      !absl::StrContains(failure.diagnosis.reason, kOnPlainBuffers)) {
     Case plain = failure.failing;
     plain.run.placement = Placement::kPlain;
     const Outcome outcome =
         Prober(worker, guard, Detector::kWorker).Run(plain, {});
     if (outcome.verdict == Verdict::kHarnessError)
       return absl::InternalError(outcome.reason);
-    absl::StrAppend(&failure.diagnosis.reason,
-                    "; on plain cudaMalloc buffers: ", Name(outcome.verdict));
+    absl::StrAppend(&failure.diagnosis.reason, kOnPlainBuffers,
+                    Name(outcome.verdict));
   }
   if (finding.detector == Detector::kComputeSanitizer) {
     attachments["sanitizer.txt"] = failure.diagnosis.log + "\n";

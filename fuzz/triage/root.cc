@@ -25,6 +25,14 @@ bool ExtentsAgree(Extent a, Extent b) {
   return a == b;
 }
 
+// cuDNN gets an mma as a matmul.
+Family AsRunBy(const Finding& finding, Family family) {
+  return family == Family::kMma &&
+                 BackendOf(finding.failure).target == Target::kCudnn
+             ? Family::kMatmul
+             : family;
+}
+
 Condition ConditionOf(const Graph& graph) {
   const Topology topology(graph);
   Condition condition;
@@ -107,6 +115,8 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
 RootIndex::Root RootIndex::RootFor(const Finding& finding) {
   const Topology topology(finding.failure.failing.graph);
   Root root{&finding, Validate(topology) ? "" : MainOpOf(topology)};
+  if (root.main_op == Name(Family::kMma))
+    root.main_op = std::string(Name(AsRunBy(finding, Family::kMma)));
   for (const Trait& trait : finding.cause().traits) {
     if (IsTelling(trait)) root.kinds.insert(KindOf(trait));
   }
@@ -166,7 +176,9 @@ bool RootIndex::Covers(const Root& root, const Root& other) {
       !std::ranges::includes(other.kinds, root.kinds))
     return false;
   const auto is_in_other = [&](Family family) {
-    return std::ranges::count(b.cause().families, family) > 0;
+    return std::ranges::any_of(b.cause().families, [&](Family of_other) {
+      return AsRunBy(b, of_other) == AsRunBy(a, family);
+    });
   };
   const auto is_trigger = [&](const std::string& trait) {
     return root.kinds.contains(KindOf(TraitNamed(trait)));
@@ -193,10 +205,12 @@ const Finding* RootIndex::Explaining(const Finding& raw) const {
 
 bool RootIndex::Place(Finding& finding) const {
   const bool is_raw = finding.stage == Stage::kRaw;
-  const Finding* root = is_raw ? Explaining(finding) : RootOf(finding);
+  const Finding* root = is_raw ? nullptr : RootOf(finding);
+  const bool is_shown = root != nullptr;
+  if (!is_shown && (is_raw || finding.cut_short)) root = Explaining(finding);
   if (root == nullptr) return false;
-  JoinCause(*root, is_raw ? Match::kLikely : Match::kSame, finding);
-  finding.tested = !is_raw;
+  JoinCause(*root, is_shown ? Match::kSame : Match::kLikely, finding);
+  finding.tested = is_shown;
   return true;
 }
 

@@ -41,7 +41,8 @@ class RootIndex {
   // The narrowest whose every trait the failure has. Null for none.
   const Finding* Explaining(const Finding& raw) const;
   // Makes the finding a variant of whichever of these there is, and says
-  // whether there is one. A raw one is only likely so, until it is tested.
+  // whether there is one. One that is raw, or whose reduction was cut short, is
+  // only likely so until it is tested.
   bool Place(Finding& finding) const;
 
  private:

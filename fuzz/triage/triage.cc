@@ -240,9 +240,11 @@ absl::Status LookForSecondRoot(Prober& prober, const Failure& original,
   const Finding& finding = triaged.finding;
   const Topology topology(original.failing.graph);
   const KnownIssue rule = RuleOf({&finding});
-  if (IsHang(original) || IsLarge(original.failing.graph) ||
-      Validate(topology) || finding.ruled_out.contains(rule.id) ||
-      rule.numerical || !Meets(topology, rule) ||
+  // A reduction that was cut short may have kept traits that are no trigger.
+  if (finding.cut_short || IsHang(original) ||
+      IsLarge(original.failing.graph) || Validate(topology) ||
+      finding.ruled_out.contains(rule.id) || rule.numerical ||
+      !Meets(topology, rule) ||
       original.diagnosis.signature.size() <= finding.cause().size())
     return absl::OkStatus();
   TS_ASSIGN_OR_RETURN(std::optional<Failure> besides,

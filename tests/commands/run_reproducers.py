@@ -35,7 +35,6 @@ class Trial:
     source: str = ""
     language: str = ""
     code: int | None = None
-    said: str = ""
 
     @property
     def name(self):
@@ -44,6 +43,15 @@ class Trial:
     @property
     def is_right(self):
         return self.code not in (None, 0, 2) if self.must_fail else self.code == 0
+
+    def end(self, code, said):
+        self.code = code
+        last = " | ".join(said.strip().splitlines()[-1 if self.is_right else -4 :])
+        print(
+            f"{'right' if self.is_right else 'WRONG'} {self.name} {self.language} "
+            f"{len(self.source.splitlines())} lines, exit {code}: {last[:400]}",
+            flush=True,
+        )
 
 
 def trials_of_campaign(folder):
@@ -77,13 +85,17 @@ class Runner:
             for path in frontends
         }
 
-    def export(self, trial):
+    def export_and_run_python(self, trial):
         for language in trial.languages:
             command = [PROGRAM, "export", trial.case, "--as", language, "--cudnn", self.cudnn]
             result = subprocess.run(command, capture_output=True, text=True)
-            trial.source, trial.language, trial.said = result.stdout, language, result.stderr
+            trial.source, trial.language = result.stdout, language
             if trial.source:
-                return
+                break
+        if not trial.source:
+            trial.end(None, result.stderr)
+        elif trial.language == "python":
+            self.run_python(trial)
 
     def frontend_of(self, trial):
         return self.frontends[re.search(r"cudnn-frontend(?:==|-)([\d.]+\d)", trial.source)[1]]
@@ -96,9 +108,9 @@ class Runner:
             result = subprocess.run(
                 command, env=os.environ | env, capture_output=True, errors="replace", timeout=60
             )
-            trial.code, trial.said = result.returncode, result.stdout + result.stderr
+            trial.end(result.returncode, result.stdout + result.stderr)
         except subprocess.TimeoutExpired:
-            trial.said = "it ran past 60 s"
+            trial.end(None, "it ran past 60 s")
 
     def run_python(self, trial):
         path = self.folder / f"{trial.name}.py"
@@ -115,9 +127,10 @@ class Runner:
         command += [self.cudnn / "libcudnn.so.9", f"-L{CUDA}/lib64", "-lcudart", "-lnvrtc", "-ldl"]
         built = subprocess.run(command, capture_output=True, text=True)
         for trial in trials:
-            trial.said = built.stderr
             if built.returncode == 0:
                 self.run(trial, path.with_suffix(""), trial.name)
+            else:
+                trial.end(None, "\n".join(re.findall(".*(?:error|undefined).*", built.stderr)[:4]))
 
 
 def flags_of(trial):
@@ -141,27 +154,17 @@ def main():
         concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool,
     ):
         runner = Runner(arguments.cudnn, arguments.frontend, pathlib.Path(folder))
-        list(pool.map(runner.export, trials))
+        list(pool.map(runner.export_and_run_python, trials))
         groups = collections.defaultdict(list)
         for trial in trials:
             if trial.source and trial.language == "cpp":
                 groups[runner.frontend_of(trial), flags_of(trial)].append(trial)
-        jobs = [
-            pool.submit(runner.run_cpp, group[first : first + 6])
+        batches = [
+            group[first : first + 4]
             for group in groups.values()
-            for first in range(0, len(group), 6)
+            for first in range(0, len(group), 4)
         ]
-        jobs += [
-            pool.submit(runner.run_python, trial)
-            for trial in trials
-            if trial.source and trial.language == "python"
-        ]
-        for job in jobs:
-            job.result()
-    for trial in trials:
-        said = trial.said.strip().splitlines()[-1 if trial.is_right else -6 :]
-        print("right" if trial.is_right else "WRONG", trial.name, trial.language, end=" ")
-        print(f"{len(trial.source.splitlines())} lines, exit {trial.code}:", " | ".join(said)[:600])
+        list(pool.map(runner.run_cpp, batches))
     print(f"{sum(trial.is_right for trial in trials)} of {len(trials)} programs are right")
     return 0 if trials and all(trial.is_right for trial in trials) else 1
 

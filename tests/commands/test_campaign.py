@@ -61,6 +61,9 @@ class CampaignTest(CommandTest):
         summary = lines(self.tensorsift(0, *FUZZ, "--time", "6s", env={"FAKE_FAULT": "split"}))[0]
         self.assertEqual(summary["findings"], 0)
         self.assertGreater(summary["distinct_plans"], 0)
+        self.assertEqual(
+            sum(summary["distinct_plans_by_family"].values()), summary["distinct_plans"]
+        )
         self.assertGreaterEqual(summary["plan_runs"], 4 * summary["distinct_plans"])
 
     def test_a_campaign_that_executes_nothing_is_not_clean(self):

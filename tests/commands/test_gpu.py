@@ -19,7 +19,7 @@ class GpuTest(CommandTest):
         guards = [test["detail"] for test in tests if test["detector"].startswith("guard page")]
         self.assertEqual(guards, ["device_fault"] * 3)
         large = [test["result"] for test in tests if test["detector"].startswith("on the GPU")]
-        self.assertEqual(large, ["ok"] * 6)
+        self.assertEqual(large, ["ok"] * 7)
 
     def test_each_known_issue_shows_on_its_case_and_not_on_its_neighbour(self):
         if self.environment["cudnn"] != "9.19.0":
@@ -29,6 +29,9 @@ class GpuTest(CommandTest):
         }
         for issue in json.loads(corpus("known_issues").read_text())["issues"]:
             if not any(seen.get("cudnn", "9.19.0") == "9.19.0" for seen in issue.get("seen", [])):
+                continue
+            # It was seen in planning, and is refused once a GPU builds the plan.
+            if any(entry["cudnn"] == "9.19.0" for entry in issue.get("not_seen", [])):
                 continue
             with self.subTest(issue["id"]):
                 failing, passing = (

@@ -84,6 +84,13 @@ class PlatformTest(CommandTest):
         failure = self.replay(3, corpus("add_column"), "--cudnn", folder, LD_PRELOAD=foreign)
         self.assertIn(str(libraries), str(failure))
 
+    def test_a_frontend_that_would_drop_the_flag_gets_no_overridden_shapes(self):
+        case = corpus("sdpa_overridden_batch")
+        self.assertEqual(self.replay(0, case)["verdict"], "planned")
+        line = self.replay(0, case, *OLD_FRONTEND)
+        self.assertEqual(line["verdict"], "unsupported")
+        self.assertIn("cuDNN 9.21", line["reason"])
+
     def test_damage_is_read_back_and_shared_names_survive_the_json(self):
         case = json.loads(corpus("matmul_relu").read_text())
         for use in (

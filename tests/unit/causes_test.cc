@@ -13,9 +13,12 @@
 #include "engine/graph/layout.h"
 #include "fuzz/campaign/triage_queue.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/judge/signing.h"
+#include "fuzz/reduce/simplify.h"
 #include "fuzz/reduce/trigger.h"
 #include "fuzz/reproducer/expected_sums.h"
 #include "fuzz/system/scratch_folder.h"
+#include "fuzz/triage/root.h"
 #include "tests/unit/helpers.h"
 
 namespace tensorsift {
@@ -144,6 +147,53 @@ TEST_F(Causes, ABugWithoutATriggerIsOneFindingAtEveryRank) {
   ASSERT_EQ(raw_signatures().size(), 3U);
   ASSERT_EQ(causes.size(), 1U) << testing::PrintToString(SignaturesOf(causes));
   EXPECT_EQ(causes[0].count, 3);
+}
+
+TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
+  const auto reduced = [](const char* name, const std::string& signature) {
+    return Finding{
+        .failure = {.failing = CorpusCase(name),
+                    .diagnosis = {.verdict = Verdict::kCompileError,
+                                  .signature = Signature::Parse(signature)},
+                    .engines = {"eng1"}},
+        .stage = Stage::kDone,
+        .repeats = 3};
+  };
+  const Finding matmul =
+      reduced("matmul_f16", "compile_error: eng1, matmul, input has gaps");
+  RootIndex roots;
+  roots.Add(matmul);
+  EXPECT_EQ(roots.RootOf(reduced("mma_m16n8k16",
+                                 "compile_error: eng1, mma, input has gaps")),
+            &matmul);
+
+  // What a reduction had no time to drop makes no cause of its own.
+  Finding wider =
+      reduced("matmul_f16",
+              "compile_error: eng1, matmul, input has gaps, low alignment");
+  EXPECT_FALSE(roots.Place(wider));
+  wider.cut_short = true;
+  EXPECT_TRUE(roots.Place(wider));
+  EXPECT_EQ(wider.match, Match::kLikely);
+  EXPECT_FALSE(wider.tested);
+}
+
+TEST(Roots, ACrashOnADamagedPlanIsOneFindingForEveryGraph) {
+  for (const char* name : {"matmul_f16", "conv_dilated"}) {
+    Graph graph = CorpusCase(name).graph;
+    graph.usage = CorpusCase("matmul_damaged_plan").graph.usage;
+    EXPECT_EQ(SignatureOf(Topology(graph), Pattern::kIntegers,
+                          {.verdict = Verdict::kCrash, .site = "libcuda"}, {})
+                  .text,
+              "crash: libcuda, damage plan");
+  }
+}
+
+TEST(Roots, AFarGapIsTriedNearOnItsOwnAxis) {
+  std::vector<Dims> strides;
+  for (const Case& candidate : SimplifyLayouts(CorpusCase("conv_far_output")))
+    strides.push_back(candidate.graph.tensors[kOutput].stride);
+  EXPECT_THAT(strides, testing::Contains(Dims{288 + 64, 1, 144, 6}));
 }
 
 TEST_F(Causes, TwoBugsOnOneEngineAndOpStayTwo) {

@@ -253,7 +253,7 @@ TEST(Pipeline, AReproducerAsksForTheFrontendAndTheConfigurationThatFailed) {
   Environment seen;
   seen.frontend = "1.30.0";
   seen.cudnn_config = "jit";
-  const Failure failure = {.failing = Product(), .numerics = kUsualNumerics};
+  const Failure failure = {.failing = Product()};
   EXPECT_THAT(ReproducerOf(failure, seen, Language::kPython).value(),
               HasSubstr("nvidia-cudnn-frontend==1.30.0 && "
                         "CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY python3 repro.py"));

@@ -54,7 +54,9 @@ TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
     }
     EXPECT_EQ(IssuesOf(Topology(failing.graph), alone, issue.target).size(),
               1U);
-    if (!issue.depends_on_data) {
+    // A neighbour may also be the same graph on a sound engine.
+    if (!issue.depends_on_data &&
+        (passing.run.plan.empty() || issue.Covers(passing.run.plan))) {
       EXPECT_EQ(IssuesOf(Topology(passing.graph), alone, issue.target).size(),
                 0U);
     }
