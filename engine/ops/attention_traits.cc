@@ -49,6 +49,14 @@ bool HasStridedLists(const Node& node) {
   return HasStridedList(lists);
 }
 
+// 1 where it is a tensor without a value.
+double GivenScale(const Node& node) {
+  const Tensor* tensor = node.Attached("scale_tensor");
+  return tensor == nullptr || tensor->values.empty()
+             ? node.op->Get("scale", 1.0)
+             : tensor->values.front();
+}
+
 // What the forward pass writes and the backward pass reads. Null if none.
 const Tensor* StatsOf(const Node& node) {
   return IsBackward(*node.op) ? node.in[kStats] : node.Result("stats");
@@ -57,8 +65,8 @@ const Tensor* StatsOf(const Node& node) {
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
-  {16, "negative_scale", "negative scale", true, [](N n) { return n.op->Get("scale", 1.0) < 0; }},
-  {17, "zero_scale", "zero scale", true, [](N n) { return n.op->Get("scale", 1.0) == 0; }},
+  {16, "negative_scale", "negative scale", true, [](N n) { return GivenScale(n) < 0; }},
+  {17, "zero_scale", "zero scale", true, [](N n) { return GivenScale(n) == 0; }},
   {18, "causal", "causal", true, [](N n) { return n.op->Get("causal", false); }},
   {19, "bias", "bias", true, [](N n) { return n.Has("bias"); }},
   {20, "broadcast_bias", "broadcast bias", true, [](N n) { return BroadcastsOverScores(n, "bias"); }},

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "engine/graph/status_macros.h"
+#include "engine/graph/validator.h"
+#include "fuzz/reduce/trigger.h"
 
 namespace tensorsift {
 namespace {
@@ -16,6 +18,15 @@ constexpr int64_t kMaxRawVariants = 48;
 constexpr int64_t kMaxRawCauses = 1000;
 
 bool IsRaw(const Finding* finding) { return finding->stage == Stage::kRaw; }
+
+// The twin may have had this signature only before its own reduction, and for
+// the strides of another operand.
+bool IsRepeatOf(const Finding& reduced, const Finding& twin) {
+  const Topology own(reduced.failure.failing.graph);
+  const Topology other(twin.failure.failing.graph);
+  return reduced.signature() == twin.signature() || Validate(own) ||
+         Validate(other) || OddOperandsOf(own) == OddOperandsOf(other);
+}
 
 auto TiesOf(const Finding& finding) {
   return std::tie(finding.known_as, finding.known_title, finding.known_releases,
@@ -146,7 +157,8 @@ absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
       is_renamed ? store_.catalog().WithSignature(finding.signature())
                  : nullptr;
   if (twin != nullptr && twin->signature() != input.signature() &&
-      (IsRaw(&finding) || (twin->is_cause() && twin->stage >= finding.stage))) {
+      (IsRaw(&finding) || (twin->is_cause() && twin->stage >= finding.stage &&
+                           IsRepeatOf(finding, *twin)))) {
     store_.CountUnder(finding, twin->signature());
     MoveVariants(input.Id(), Finding(*twin));
     return store_.Remove(input.signature(), *twin);

@@ -11,6 +11,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/backend.h"
+#include "fuzz/reduce/trigger.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
@@ -172,6 +173,9 @@ bool Reducer::IsStepForward(const Case& candidate) const {
            broken_next->visible_to_engine;
   if (broken_now) return failure_.diagnosis.verdict == Verdict::kCrash;
   if (MayNeverFinish(next) && !MayNeverFinish(now)) return false;
+  // It would go on to reduce another bug.
+  if (!std::ranges::includes(OddOperandsOf(now), OddOperandsOf(next)))
+    return false;
   std::vector<std::string> gained =
       Missing(NotableTraitsOf(next), NotableTraitsOf(now));
   // These follow from a dropped op, axis or update, which is a step forward in

@@ -127,6 +127,16 @@ std::string KindOf(const Trait& trait) {
   return trait.id;
 }
 
+std::set<std::string> OddOperandsOf(const Topology& topology) {
+  static const LazyRE2 kIds = {
+      "unaligned_rows|strided_list|stats_gaps|stats_not_row_major"};
+  std::set<std::string> ids;
+  for (const Trait& trait : DescribeTraits(topology)) {
+    if (RE2::FullMatch(trait.id, *kIds)) ids.insert(trait.id);
+  }
+  return ids;
+}
+
 std::string MainOpOf(const Topology& topology) {
   const Family main = FamiliesIn(topology).front();
   if (FamilyOf(main).role <= FusionRole::kMovement)

@@ -3,6 +3,7 @@
 #ifndef TENSORSIFT_FUZZ_REDUCE_TRIGGER_H_
 #define TENSORSIFT_FUZZ_REDUCE_TRIGGER_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,11 @@ namespace tensorsift {
 // kernel that takes a tensor to be packed is wrong on gaps, overlaps and
 // permuted axes alike. For any other trait it is its id.
 std::string KindOf(const Trait& trait);
+
+// The ids of the traits that say which operand's strides are odd, where other
+// code reads that operand. No signature has them, and yet they tell roots
+// apart.
+std::set<std::string> OddOperandsOf(const Topology& topology);
 
 // The op whose engines a valid graph gets, as engines are numbered by op. For
 // the slight ops that share their engines it is the name of their family.

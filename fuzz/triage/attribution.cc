@@ -146,7 +146,7 @@ bool IsSlight(const Diagnosis& diagnosis) {
   return diagnosis.verdict == Verdict::kMismatch && !wrong.empty() &&
          std::ranges::all_of(wrong, [](const WrongElement& element) {
            const double expected = element.expected.value;
-           return !element.unwritten &&
+           return !element.unwritten && std::isfinite(expected) &&
                   std::abs(element.actual - expected) <=
                       kShare * std::max(std::abs(expected), 1.0);
          });

@@ -1,6 +1,7 @@
 #include "fuzz/triage/root.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include <absl/strings/str_cat.h>
 
@@ -120,6 +121,9 @@ RootIndex::Root RootIndex::RootFor(const Finding& finding) {
   for (const Trait& trait : finding.cause().traits) {
     if (IsTelling(trait)) root.kinds.insert(KindOf(trait));
   }
+  for (const std::string& trait : finding.needs)
+    root.needed.insert(KindOf(TraitNamed(trait)));
+  if (!root.main_op.empty()) root.odd_operands = OddOperandsOf(topology);
   // One with no trigger would hide every other. Under this kind it meets only
   // those that have none either, such as the same graph at another rank.
   if (root.kinds.empty() && finding.is_cause() && !root.main_op.empty())
@@ -132,9 +136,14 @@ void RootIndex::Add(const Finding& finding) {
 
   Root root = RootFor(finding);
   if (root.kinds.empty()) return;
+  // Whatever it covers has these.
+  std::vector<std::string> shared;
+  std::ranges::set_intersection(root.kinds, root.needed,
+                                std::back_inserter(shared));
+  if (shared.empty()) shared.assign(root.kinds.begin(), root.kinds.end());
   // The shortest list keeps every lookup short.
   std::vector<Root>* shortest = nullptr;
-  for (const std::string& kind : root.kinds) {
+  for (const std::string& kind : shared) {
     std::vector<Root>& list = roots_[absl::StrCat(root.main_op, " ", kind)];
     if (shortest == nullptr || list.size() < shortest->size()) shortest = &list;
   }
@@ -161,31 +170,40 @@ const Finding* RootIndex::Narrowest(const Root& wanted, Test test) const {
            root.finding->cause().size() > best->cause().size()) &&
           root.finding->signature() != wanted.finding->signature() &&
           root.finding->cause().kind == wanted.finding->cause().kind &&
-          test(root))
+          OperandsAgree(root, wanted) && test(root))
         best = root.finding;
     }
   }
   return best;
 }
 
+bool RootIndex::OperandsAgree(const Root& root, const Root& other) {
+  return root.odd_operands.empty()
+             ? other.odd_operands.empty()
+             : std::ranges::includes(other.odd_operands, root.odd_operands);
+}
+
 bool RootIndex::Covers(const Root& root, const Root& other) {
   const Finding& a = *root.finding;
   const Finding& b = *other.finding;
   if (!ShareAnEngine(a.failure, b.failure) ||
-      a.cause().site != b.cause().site || !ExtentsAgree(a.extent, b.extent) ||
-      !std::ranges::includes(other.kinds, root.kinds))
+      a.cause().site != b.cause().site || !ExtentsAgree(a.extent, b.extent))
     return false;
   const auto is_in_other = [&](Family family) {
     return std::ranges::any_of(b.cause().families, [&](Family of_other) {
       return AsRunBy(b, of_other) == AsRunBy(a, family);
     });
   };
-  const auto is_trigger = [&](const std::string& trait) {
-    return root.kinds.contains(KindOf(TraitNamed(trait)));
-  };
-  return std::ranges::all_of(a.cause().families, is_in_other) &&
-         (root.kinds == other.kinds ||
-          std::ranges::any_of(b.needs, is_trigger));
+  if (!std::ranges::all_of(a.cause().families, is_in_other)) return false;
+  const bool needs_its_trigger =
+      std::ranges::find_first_of(other.needed, root.kinds) !=
+      other.needed.end();
+  // The rest of their traits may only be what gets each graph this engine.
+  if (needs_its_trigger && root.needed == other.needed && !a.cut_short &&
+      !b.cut_short)
+    return true;
+  return std::ranges::includes(other.kinds, root.kinds) &&
+         (root.kinds == other.kinds || needs_its_trigger);
 }
 
 const Finding* RootIndex::RootOf(const Finding& reduced) const {

@@ -50,8 +50,12 @@ class RootIndex {
     const Finding* finding;
     std::string main_op;
     std::set<std::string> kinds;  // Of its traits.
+    std::set<std::string>
+        needed;  // Those of the traits that it passed without.
+    std::set<std::string> odd_operands;
   };
   static Root RootFor(const Finding& finding);
+  static bool OperandsAgree(const Root& root, const Root& other);
   static bool Covers(const Root& root, const Root& other);
   template <typename Test>
   const Finding* Narrowest(const Root& wanted, Test test) const;

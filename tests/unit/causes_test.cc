@@ -1,8 +1,10 @@
 // Findings are grouped by root, and tied to known issues, by experiment.
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/str_split.h>
@@ -149,27 +151,87 @@ TEST_F(Causes, ABugWithoutATriggerIsOneFindingAtEveryRank) {
   EXPECT_EQ(causes[0].count, 3);
 }
 
+Finding Reduced(const char* name, const std::string& signature,
+                std::vector<std::string> needs = {}) {
+  const Signature parsed = Signature::Parse(signature);
+  return {
+      .failure = {.failing = CorpusCase(name),
+                  .diagnosis = {.verdict = parsed.kind.value_or(Verdict::kPass),
+                                .signature = parsed},
+                  .engines = {parsed.engine}},
+      .stage = Stage::kDone,
+      .repeats = 3,
+      .needs = std::move(needs)};
+}
+
+TEST(Roots, TraitsThatOnlySelectTheEngineMakeNoSecondCause) {
+  const std::string start = "wrong kernel: eng2, attention, ";
+  const char* no_keys = "a batch without keys";
+  const Finding causal = Reduced(
+      "sdpa_zero_keys", start + "causal, lengths, " + no_keys, {no_keys});
+  RootIndex roots;
+  roots.Add(causal);
+  const std::string with_bias = start + "bias, lengths, " + no_keys;
+  EXPECT_EQ(roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys})),
+            &causal);
+  EXPECT_EQ(
+      roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys, "bias"})),
+      nullptr);
+}
+
+TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {
+  const std::string start = "wrong kernel: eng7, attention, op sdpa_backward, ";
+  Finding rows = Reduced("sdpa_backward_packed_stats", start + "input has gaps",
+                         {"input has gaps"});
+  Finding statistics =
+      Reduced("sdpa_backward_padded_stats", start + "causal, input has gaps",
+              {"input has gaps"});
+  for (int64_t& stride : rows.failure.failing.graph.tensors[0].stride)
+    stride = stride == 1 ? 1 : 2 * stride + 1;
+  RootIndex roots;
+  roots.Add(rows);
+  EXPECT_EQ(roots.RootOf(statistics), nullptr);
+  EXPECT_EQ(roots.Explaining(statistics), nullptr);
+  statistics.failure.failing = rows.failure.failing;
+  EXPECT_EQ(roots.RootOf(statistics), &rows);
+}
+
+TEST(Roots, ANumberInPlaceOfAnInfinityIsNoRoundingError) {
+  Diagnosis diagnosis{.verdict = Verdict::kMismatch};
+  WrongElement& wrong = diagnosis.wrong.first.emplace_back();
+  wrong.actual = 3.86;
+  wrong.expected.value = 3.85;
+  EXPECT_TRUE(IsSlight(diagnosis));
+  wrong.expected.value = -HUGE_VAL;
+  EXPECT_FALSE(IsSlight(diagnosis));
+}
+
+TEST(Suspects, ANegativeScaleCountsAsATensorToo) {
+  Case attention = CorpusCase("sdpa_negative_scale");
+  Op& op = attention.graph.ops[0];
+  op.attributes.erase("scale");
+  op.attributes["scale_tensor"] = std::string("scale");
+  attention.graph.tensors.push_back({.name = "scale",
+                                     .type = DataType::kF32,
+                                     .dim = {1, 1, 1, 1},
+                                     .stride = {1, 1, 1, 1}});
+  attention.graph.tensors.back().values = {-0.125};
+  EXPECT_THAT(TraitsOf(Topology(attention.graph)),
+              testing::Contains("negative scale"));
+}
+
 TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
-  const auto reduced = [](const char* name, const std::string& signature) {
-    return Finding{
-        .failure = {.failing = CorpusCase(name),
-                    .diagnosis = {.verdict = Verdict::kCompileError,
-                                  .signature = Signature::Parse(signature)},
-                    .engines = {"eng1"}},
-        .stage = Stage::kDone,
-        .repeats = 3};
-  };
   const Finding matmul =
-      reduced("matmul_f16", "compile_error: eng1, matmul, input has gaps");
+      Reduced("matmul_f16", "compile_error: eng1, matmul, input has gaps");
   RootIndex roots;
   roots.Add(matmul);
-  EXPECT_EQ(roots.RootOf(reduced("mma_m16n8k16",
+  EXPECT_EQ(roots.RootOf(Reduced("mma_m16n8k16",
                                  "compile_error: eng1, mma, input has gaps")),
             &matmul);
 
   // What a reduction had no time to drop makes no cause of its own.
   Finding wider =
-      reduced("matmul_f16",
+      Reduced("matmul_f16",
               "compile_error: eng1, matmul, input has gaps, low alignment");
   EXPECT_FALSE(roots.Place(wider));
   wider.cut_short = true;
