@@ -18,18 +18,34 @@ target_compile_options(tensorsift_sanitizers INTERFACE
   -O1 -fsanitize=address,undefined -fno-sanitize-recover=undefined)
 target_link_options(tensorsift_sanitizers INTERFACE -fsanitize=address,undefined)
 
-# tensorsift_library(NAME [SOURCES ...] [DEPS ...] [EXTERNAL ...] [SANITIZED] [TRACED])
+# Compiles a target's sources as one file, which takes a third of the time. Its twin is never built:
+# it gives clang-tidy and editors a command for each source.
+function(tensorsift_join target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+  if(NOT target MATCHES "_sanitized$")
+    get_target_property(sources ${target} SOURCES)
+    get_target_property(libraries ${target} LINK_LIBRARIES)
+    add_library(${target}_by_file OBJECT EXCLUDE_FROM_ALL ${sources})
+    target_link_libraries(${target}_by_file PRIVATE ${libraries})
+  endif()
+endfunction()
+
+# tensorsift_library(NAME [SOURCES ...] [DEPS ...] [EXTERNAL ...] [SANITIZED] [TRACED] [JOINED])
 #
 # Without SOURCES it has all of its folder's. DEPS are the project's libraries and EXTERNAL all others. SANITIZED adds
 # NAME_sanitized, because a program must have all of its code instrumented or
-# none. TRACED also gives that twin libFuzzer's coverage.
+# none. TRACED also gives that twin libFuzzer's coverage. JOINED compiles each as one file.
 function(tensorsift_library name)
-  cmake_parse_arguments(arg "SANITIZED;TRACED" "" "SOURCES;DEPS;EXTERNAL" ${ARGN})
+  cmake_parse_arguments(arg "SANITIZED;TRACED;JOINED" "" "SOURCES;DEPS;EXTERNAL" ${ARGN})
   if(NOT arg_SOURCES)
     file(GLOB arg_SOURCES CONFIGURE_DEPENDS *.cc)
   endif()
   add_library(${name} STATIC ${arg_SOURCES})
   target_link_libraries(${name} PUBLIC tensorsift_options ${arg_DEPS} ${arg_EXTERNAL})
+  if(arg_JOINED)
+    tensorsift_join(${name})
+  endif()
   if(NOT arg_SANITIZED AND NOT arg_TRACED)
     return()
   endif()
@@ -38,6 +54,9 @@ function(tensorsift_library name)
   target_link_libraries(${name}_sanitized PUBLIC
     tensorsift_options tensorsift_sanitizers ${arg_DEPS} ${arg_EXTERNAL})
   set_target_properties(${name}_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  if(arg_JOINED)
+    tensorsift_join(${name}_sanitized)
+  endif()
   if(arg_TRACED)
     # Comparison tracing feeds byte mutations, which cases do not get.
     target_compile_options(${name}_sanitized PRIVATE

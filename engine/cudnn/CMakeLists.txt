@@ -7,7 +7,7 @@ tensorsift_library(tensorsift_cudnn_support SANITIZED
   DEPS tensorsift_calls
   EXTERNAL deps::cudnn tensorsift_embedded)
 
-# Each family's binding becomes a file of its own, which changes only when the binding does.
+# Each family's binding becomes a file, which changes only when the binding does.
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/engine/ops ../ops/*.cc)
 foreach(file ${families})
   file(STRINGS ../ops/${file} description REGEX "DescribeFamily<Family::")
@@ -27,12 +27,14 @@ add_custom_command(OUTPUT dispatch.stamp BYPRODUCTS ${dispatch}
   DEPENDS write_dispatch VERBATIM)
 add_custom_target(dispatch DEPENDS dispatch.stamp)
 
-# Every user of cudnn_frontend.h. Those that plan and execute are compiled as one file.
-set(frontend_users executable.cc life_cycle.cc lowering.cc planned_graph.cc ${dispatch})
-set_source_files_properties(${dispatch} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Every user of cudnn_frontend.h. They are compiled as two files, as each repeats most of its code.
+set(frontend_users executable.cc life_cycle.cc lowering.cc planned_graph.cc)
+set_source_files_properties(${frontend_users} PROPERTIES UNITY_GROUP plans)
+set_source_files_properties(${dispatch} PROPERTIES UNITY_GROUP bindings)
+list(APPEND frontend_users ${dispatch})
 function(use_frontend target)
   add_dependencies(${target} dispatch)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_precompile_headers(${target} PRIVATE frontend.h)
   # A crash is named after its function, which inlining would hide.
   target_compile_options(${target} PRIVATE -O1 -fno-inline)

@@ -111,7 +111,7 @@ void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
 }
 
 const std::vector<Trait>& Catalog() {
-  static const auto* const kTraits = [] {
+  static const auto* const kCatalog = [] {
     auto* traits = new std::vector<Trait>(AllLayoutTraits());
     for (const GraphTrait& row : kGraphTraits)
       traits->push_back({row.name, row.notable, row.id});
@@ -130,7 +130,7 @@ const std::vector<Trait>& Catalog() {
                      {Trait::Of("type", type), Trait::Of("compute", type)});
     return traits;
   }();
-  return *kTraits;
+  return *kCatalog;
 }
 
 }  // namespace

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_checker
+tensorsift_library(tensorsift_checker JOINED
   DEPS tensorsift_device_oracle tensorsift_generate tensorsift_judge tensorsift_protocol tensorsift_runner)

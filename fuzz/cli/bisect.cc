@@ -167,7 +167,7 @@ nlohmann::json Report(const Path& file, const std::vector<Attempt>& attempts) {
            last != nullptr && last->behaviour == Behaviour::kFails}};
 }
 
-void Print(const nlohmann::json& report) {
+void PrintBisection(const nlohmann::json& report) {
   constexpr size_t kReasonLength = 100;
   const auto text = [](const nlohmann::json& value) {
     return Printable(value.get<std::string>());
@@ -212,7 +212,7 @@ CommandResult BisectCommand(const BisectArguments& arguments) {
     if (arguments.engine.json) {
       std::cout << JsonLine(report) << std::flush;
     } else {
-      Print(report);
+      PrintBisection(report);
     }
     if (std::ranges::none_of(*attempts, [](const Attempt& attempt) {
           return attempt.behaviour == Behaviour::kFails ||

@@ -147,7 +147,7 @@ nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
       {"issues", hits}};
 }
 
-void Print(const nlohmann::json& line) {
+void PrintCheck(const nlohmann::json& line) {
   const auto text = [](const nlohmann::json& value) {
     return Printable(value.get<std::string>());
   };
@@ -228,7 +228,7 @@ CommandResult CheckCommand(const CheckArguments& arguments) {
     if (arguments.json) {
       std::cout << JsonLine(line);
     } else {
-      Print(line);
+      PrintCheck(line);
     }
   }
   for (const std::string& sentence : untried) {

@@ -124,8 +124,8 @@ absl::Status Read(const Path& file, std::vector<CaseResult>& results,
 
 // Those that reach a plan which the program runs, and that no run has narrowed
 // down to its plans.
-void AddKnownIssues(WorkerClient& worker, const KnownIssues& issues,
-                    const CaseResult& result, Writer& writer) {
+void AddRulesOfIssues(WorkerClient& worker, const KnownIssues& issues,
+                      const CaseResult& result, Writer& writer) {
   const Topology topology(result.test_case.graph);
   if (Validate(topology)) return;
   const std::optional<Version> version =
@@ -179,7 +179,7 @@ absl::Status AddCases(const ErrataArguments& arguments,
         result.runs == 0 && !plan.empty())
       writer.Add(result, plan, /*whole_engine=*/false,
                  "the case names this plan");
-    AddKnownIssues(*worker, issues, result, writer);
+    AddRulesOfIssues(*worker, issues, result, writer);
     results.push_back(result);
   }
   return absl::OkStatus();

@@ -15,19 +15,20 @@ namespace tensorsift {
 
 namespace {
 
-using Group = std::vector<const CaseDiff*>;
+using DiffsOfCause = std::vector<const CaseDiff*>;
 
 // Those with a named case first, and then the largest.
-std::vector<Group> GroupsOf(const Results& results,
-                            const std::vector<CaseDiff>& diffs, Change change) {
-  std::map<std::string, Group> by_cause;
+std::vector<DiffsOfCause> GroupsOf(const Results& results,
+                                   const std::vector<CaseDiff>& diffs,
+                                   Change change) {
+  std::map<std::string, DiffsOfCause> by_cause;
   for (const CaseDiff& diff : diffs) {
     if (diff.change == change) by_cause[diff.cause].push_back(&diff);
   }
-  std::vector<Group> groups;
+  std::vector<DiffsOfCause> groups;
   groups.reserve(by_cause.size());
   for (auto& [cause, group] : by_cause) groups.push_back(std::move(group));
-  std::ranges::sort(groups, {}, [&](const Group& group) {
+  std::ranges::sort(groups, {}, [&](const DiffsOfCause& group) {
     return std::tuple(
         results.cases[group.front()->index].origin == Origin::kSuite,
         -std::ssize(group), group.front()->cause);
@@ -40,13 +41,13 @@ std::string Section(const Results& results, const std::vector<CaseDiff>& diffs,
   constexpr size_t kReasonLength = 160;
   // What fails the gate is listed whole. The rest would drown it.
   constexpr int kMildGroups = 8;
-  const std::vector<Group> groups = GroupsOf(results, diffs, change);
+  const std::vector<DiffsOfCause> groups = GroupsOf(results, diffs, change);
   std::string text =
       absl::StrCat(HeadingOf(change), ": ",
                    std::ranges::count(diffs, change, &CaseDiff::change), "\n");
   int shown = 0;
   int hidden = 0;
-  for (const Group& group : groups) {
+  for (const DiffsOfCause& group : groups) {
     const auto origin = [&](const CaseDiff* diff) {
       return results.cases[diff->index].origin;
     };

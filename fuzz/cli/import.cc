@@ -227,7 +227,7 @@ class Importer {
   std::map<std::string, Skipped> skipped_;  // By reason.
 };
 
-void Print(const nlohmann::json& report) {
+void PrintImport(const nlohmann::json& report) {
   const auto text = [](const nlohmann::json& value) {
     return Printable(value.get<std::string>());
   };
@@ -295,7 +295,7 @@ CommandResult ImportCommand(const ImportArguments& arguments) {
   if (arguments.json) {
     std::cout << JsonLine(report);
   } else {
-    Print(report);
+    PrintImport(report);
   }
   if (importer.empty() && exit_code == ExitCode::kClean)
     return absl::InvalidArgumentError(

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_gate
+tensorsift_library(tensorsift_gate JOINED
   DEPS tensorsift_generate tensorsift_judge tensorsift_protocol)

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_generate SANITIZED
+tensorsift_library(tensorsift_generate SANITIZED JOINED
   DEPS tensorsift_graph)

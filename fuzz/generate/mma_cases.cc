@@ -87,7 +87,7 @@ Graph DrawSingle(Rng& rng) {
   return graph;
 }
 
-void Lengthen(Rng& rng, Graph& graph) {
+void AddMmas(Rng& rng, Graph& graph) {
   const std::string name = graph.ops.back().out[0];
   const Tensor result = *FindTensor(graph, name);
   // Any result can be added to, and one in f16 is also the A of the shape [16,
@@ -208,7 +208,7 @@ Case GenerateMma(Rng& rng, bool legal) {
                           ? rng.LogBetween(1, policy::kLongestMmaChain)
                           : 0;
        more > 0; --more)
-    Lengthen(rng, drawn.graph);
+    AddMmas(rng, drawn.graph);
   if (legal) return drawn;
   Op& op = rng.Among(drawn.graph.ops);
   for (int faults = rng.Pick({1, 1, 2}); faults > 0; --faults)
@@ -221,7 +221,7 @@ Case MutateMma(Rng& rng, const Case& parent) {
       .graph = parent.graph, .data = DrawData(rng), .target = parent.target};
   if (rng.Chance(policy::kMmaChain) &&
       std::ssize(child.graph.ops) < policy::kLongestMmaChain) {
-    Lengthen(rng, child.graph);
+    AddMmas(rng, child.graph);
   } else {
     Spoil(rng, child.graph, rng.Among(child.graph.ops));
   }

@@ -25,7 +25,7 @@ namespace tensorsift {
 
 namespace {
 
-constexpr int kAttempts = 20;
+constexpr int kMutationAttempts = 20;
 
 // The innermost axis sets the width of a kernel's loads, and so is left alone.
 void ResizeOuterAxis(Rng& rng, Graph& graph) {
@@ -162,7 +162,7 @@ std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
     return AttentionSibling(rng, parent);
   const std::vector<std::string> traits =
       NotableTraitsOf(Topology(parent.graph));
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kMutationAttempts; ++attempt) {
     Case child{
         .graph = parent.graph, .data = parent.data, .target = parent.target};
     ResizeOuterAxis(rng, child.graph);
@@ -194,7 +194,7 @@ std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
   const Case bare{
       .graph = parent.graph, .data = parent.data, .target = parent.target};
   const std::string unchanged = FormatCase(bare);
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kMutationAttempts; ++attempt) {
     if (TargetOf(parent) == Target::kMlir) {
       Case child = MutateMma(rng, parent);
       if (FormatCase({child.note, child.graph, bare.data, bare.target}) ==

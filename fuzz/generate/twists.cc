@@ -12,11 +12,11 @@ namespace tensorsift {
 
 namespace {
 
-constexpr int kAttempts = 12;
+constexpr int kTwistAttempts = 12;
 
 void DrawKernelCache(Rng& rng, Graph& graph) {
   const Dims dim = FindTensor(graph, graph.ops.back().out[0])->dim;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kTwistAttempts; ++attempt) {
     const int axis = rng.Below(dim.size());
     graph.usage.kernel_cache = {
         axis, rng.Pick<int64_t>({dim[axis] * 2, dim[axis] + 1, dim[axis] + 8,
@@ -30,7 +30,7 @@ void DrawOverrideShapes(Rng& rng, Graph& graph) {
   const Dims dim = FindTensor(graph, graph.ops.back().out[0])->dim;
   const bool attends = graph.ops.front().name == "sdpa";
   if (attends) graph.ops.front().attributes["implementation"] = "unified";
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kTwistAttempts; ++attempt) {
     const int axis = attends ? rng.Pick({0, 0, 2}) : rng.Below(dim.size());
     graph.usage.override_shapes = {
         axis,
@@ -104,7 +104,7 @@ void DrawRehearsal(Rng& rng, Graph& graph) {
 
 bool Lengthen(Rng& rng, Graph& graph) {
   const auto size = rng.Pick<int64_t>({65536, 65536, 65537, 65544, 66000});
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kTwistAttempts; ++attempt) {
     Graph longer = graph;
     const Tensor& operand = *FindTensor(
         longer,
@@ -124,7 +124,7 @@ bool Lengthen(Rng& rng, Graph& graph) {
 
 bool SpreadFar(Rng& rng, Graph& graph) {
   const Topology topology(graph);
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kTwistAttempts; ++attempt) {
     Tensor& tensor = rng.Among(graph.tensors);
     const AxisOrder order = OrderOf(tensor);
     const auto outer = std::ranges::find_if(

@@ -1,4 +1,4 @@
-tensorsift_library(tensorsift_import
+tensorsift_library(tensorsift_import JOINED
   SOURCES attention_outline.cc backend_graph.cc backend_trace.cc completion.cc executions.cc
           frontend_graph.cc logged_op.cc frontend_trace.cc log_file.cc log_line.cc
           log_reader.cc plan_name.cc

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_judge SANITIZED
+tensorsift_library(tensorsift_judge SANITIZED JOINED
   DEPS tensorsift_oracle tensorsift_rules)

@@ -157,15 +157,15 @@ class Pipeline {
   Outcome outcome_;
 };
 
-std::optional<Planning> Plan(Engine& engine, const Topology& topology,
-                             const Case& test_case,
-                             const JudgeOptions& options) {
+std::optional<Planning> PlanStages(Engine& engine, const Topology& topology,
+                                   const Case& test_case,
+                                   const JudgeOptions& options) {
   return Pipeline(engine, topology, test_case, options).Run();
 }
 
 // An instruction has few traits, and its operands' types are the first of them.
-std::vector<Trait> Traits(const Topology& topology, Verdict verdict,
-                          std::optional<Pattern> data) {
+std::vector<Trait> TraitsOfMma(const Topology& topology, Verdict verdict,
+                               std::optional<Pattern> data) {
   const std::optional<FlawedMma> flawed = FindMmaFlaw(topology);
   std::set<absl::string_view> names;
   bool sparse = false;
@@ -195,8 +195,8 @@ const Backend& MlirBackend() {
       .observed_version = &Observation::mlir,
       .documented_as = "legal in the PTX ISA",
       .has_heuristics = false,
-      .plan = Plan,
-      .traits = Traits,
+      .plan = PlanStages,
+      .traits = TraitsOfMma,
       .support =
           [](const Topology& /*topology*/, const Platform& platform) {
             Support support(platform);

@@ -12,6 +12,9 @@
 
 namespace tensorsift {
 
+// Beyond so many, tensors are not changed one by one.
+inline constexpr size_t kFewTensors = 32;
+
 using Candidates = std::vector<Case>;
 using Simplifier = Candidates (*)(const Case&);
 

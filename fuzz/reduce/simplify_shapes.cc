@@ -17,8 +17,6 @@ namespace tensorsift {
 
 namespace {
 
-constexpr size_t kFewTensors = 32;
-
 // Whether sizes and strides can be reckoned with, though the graph be invalid.
 bool HasSaneTensors(const Graph& graph) {
   return std::ranges::all_of(graph.tensors, [](const Tensor& tensor) {

@@ -22,8 +22,6 @@
 namespace tensorsift {
 namespace {
 
-constexpr size_t kFewTensors = 32;
-
 // The reducer has no use for these three, as they make nothing simpler.
 Candidates OtherLayouts(const Case& test_case) {
   Candidates candidates;

@@ -1,4 +1,4 @@
-tensorsift_library(tensorsift_releases
+tensorsift_library(tensorsift_releases JOINED
   SOURCES bisection.cc pip.cc release.cc wheels.cc
   DEPS tensorsift_protocol)
 file(STRINGS ${CUDA_INCLUDE_DIR}/cuda_runtime_api.h cudart_version REGEX "#define CUDART_VERSION")

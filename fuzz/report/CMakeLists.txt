@@ -1,6 +1,6 @@
 tensorsift_texts(tensorsift_templates
   CampaignTemplate:campaign.html.mustache GateTemplate:gate.html.mustache JunitTemplate:junit.xml.mustache
   HeadTemplate:head.html.mustache TableTemplate:table.html.mustache)
-tensorsift_library(tensorsift_report
+tensorsift_library(tensorsift_report JOINED
   DEPS tensorsift_gate tensorsift_store
   EXTERNAL tensorsift_templates deps::re2)

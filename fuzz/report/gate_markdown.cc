@@ -11,7 +11,7 @@ namespace tensorsift {
 
 std::string FormatMarkdown(const GateRun& run, const Decision& decision) {
   constexpr size_t kRowsOfEach = 3;
-  constexpr size_t kLongestText = 200;
+  constexpr size_t kLongestCell = 200;
   std::string text =
       absl::StrCat("### The cuDNN gate is ", Name(decision.colour), "\n\n");
   for (const std::string& sentence : Overview(run, decision))
@@ -25,7 +25,7 @@ std::string FormatMarkdown(const GateRun& run, const Decision& decision) {
             &table, "| ",
             i == 0 ? absl::StrCat("**", heading, ": ", rows.size(), "**") : "",
             " | ", EscapeMarkdown(rows[i].name), " | ",
-            EscapeMarkdown(rows[i].text.substr(0, kLongestText)), " |\n");
+            EscapeMarkdown(rows[i].text.substr(0, kLongestCell)), " |\n");
       if (rows.size() > kRowsOfEach)
         absl::StrAppend(&table, "| | and ", rows.size() - kRowsOfEach,
                         " more | |\n");

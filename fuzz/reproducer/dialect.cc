@@ -16,7 +16,7 @@ namespace tensorsift {
 
 namespace {
 
-struct Literal {
+struct ArgumentText {
   const Dialect& dialect;
 
   std::string operator()(bool flag) const { return dialect.flags[flag]; }
@@ -156,7 +156,7 @@ std::string VariablesOf(const FrontendCall& callback) {
 
 std::string Print(const Expression& expression, const Dialect& dialect) {
   return expression.Fill([&](size_t i) {
-    return std::visit(Literal{dialect}, expression.arguments[i]);
+    return std::visit(ArgumentText{dialect}, expression.arguments[i]);
   });
 }
 

@@ -12,7 +12,7 @@ const char* PythonLarge();
 
 namespace {
 
-Statements WriteStep(const FrontendCall& call) {
+Statements WritePythonStep(const FrontendCall& call) {
   const bool is_op = call.kind == FrontendCall::Kind::kAddOp;
   std::string setters;
   for (const Expression& setter : call.setters)
@@ -31,15 +31,15 @@ Statements WriteStep(const FrontendCall& call) {
 }
 
 // A callback's tensors are global, as the backward one reads the forward one's.
-Statements WriteCall(const FrontendCall& call) {
-  if (call.kind != FrontendCall::Kind::kCallback) return WriteStep(call);
+Statements WritePythonCall(const FrontendCall& call) {
+  if (call.kind != FrontendCall::Kind::kCallback) return WritePythonStep(call);
   Statements statements = {
       absl::StrCat("def ", Variable(CallbackId{call.tensors[0].index}),
                    "(graph: typing.Any, ", Variable(call.tensors[0]),
                    ": typing.Any) -> typing.Any:"),
       absl::StrCat("    global ", VariablesOf(call))};
   for (const FrontendCall& step : call.body)
-    statements.push_back("    " + WriteStep(step)[0]);
+    statements.push_back("    " + WritePythonStep(step)[0]);
   statements.push_back("    return " + Variable(call.tensors.back()));
   return statements;
 }
@@ -64,7 +64,7 @@ const Dialect& PythonDialect() {
                                        "$0",
                                        "[$0]",
                                        "slice($0)",
-                                       WriteCall};
+                                       WritePythonCall};
   return kDialect;
 }
 

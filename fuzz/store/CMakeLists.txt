@@ -3,6 +3,6 @@ tensorsift_library(tensorsift_case_report SANITIZED
   SOURCES case_report.cc known_issue_files.cc
   DEPS tensorsift_judge tensorsift_system)
 
-tensorsift_library(tensorsift_store
+tensorsift_library(tensorsift_store JOINED
   SOURCES catalog.cc finding_files.cc known_issue_writer.cc mark.cc merge.cc store.cc tally.cc
   DEPS tensorsift_case_report tensorsift_triage)

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_system SANITIZED
+tensorsift_library(tensorsift_system SANITIZED JOINED
   DEPS tensorsift_graph)

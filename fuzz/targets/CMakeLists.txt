@@ -1,4 +1,4 @@
-tensorsift_library(tensorsift_fuzzing SANITIZED
+tensorsift_library(tensorsift_fuzzing SANITIZED JOINED
   SOURCES features.cc feedback.cc repeated_failures.cc self_check.cc session.cc shared_counts.cc steering.cc
   DEPS tensorsift_case_report tensorsift_generate tensorsift_protocol)
 

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_triage
+tensorsift_library(tensorsift_triage JOINED
   DEPS tensorsift_reduce tensorsift_reproducer)

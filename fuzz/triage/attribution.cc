@@ -35,8 +35,12 @@ bool SymptomAgrees(const Failure& failure, const KnownIssue& issue) {
 }
 
 // A bad address may also end in a failed launch, a hang or results that vary.
-// One bad input may crash in several places.
+// One bad input may crash in several places. A graph that no engine gets right
+// may not compile either.
 bool SymptomIsKin(const Failure& failure, const KnownIssue& issue) {
+  if (failure.diagnosis.signature.kind == Verdict::kCompileError &&
+      issue.engines.empty() && !issue.depends_on_data && !issue.numerical)
+    return true;
   const auto stage = [](std::optional<Verdict> kind) {
     return kind == Verdict::kCrash || kind == Verdict::kCompileError ||
                    kind == Verdict::kAcceptedInvalid

@@ -118,11 +118,18 @@ RootIndex::Root RootIndex::RootFor(const Finding& finding) {
   Root root{&finding, Validate(topology) ? "" : MainOpOf(topology)};
   if (root.main_op == Name(Family::kMma))
     root.main_op = std::string(Name(AsRunBy(finding, Family::kMma)));
+  // An engine that takes types for which it has no kernel lacks one check,
+  // whichever they are.
+  const bool lacks_kernel = finding.cause().kind == Verdict::kCompileError ||
+                            finding.cause().kind == Verdict::kExecuteError;
+  const auto kind_of = [&](const Trait& trait) {
+    return lacks_kernel && trait.kind() == "type" ? "type" : KindOf(trait);
+  };
   for (const Trait& trait : finding.cause().traits) {
-    if (IsTelling(trait)) root.kinds.insert(KindOf(trait));
+    if (IsTelling(trait)) root.kinds.insert(kind_of(trait));
   }
   for (const std::string& trait : finding.needs)
-    root.needed.insert(KindOf(TraitNamed(trait)));
+    root.needed.insert(kind_of(TraitNamed(trait)));
   if (!root.main_op.empty()) root.odd_operands = OddOperandsOf(topology);
   // One with no trigger would hide every other. Under this kind it meets only
   // those that have none either, such as the same graph at another rank.

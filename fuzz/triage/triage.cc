@@ -1,6 +1,7 @@
 #include "fuzz/triage/triage.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <absl/functional/function_ref.h>
@@ -11,6 +12,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/large.h"
+#include "fuzz/judge/backend.h"
 #include "fuzz/reduce/explain.h"
 #include "fuzz/reduce/reducer.h"
 #include "fuzz/reduce/trigger.h"
@@ -177,6 +179,27 @@ void TakeAnotherPlanForNeighbour(Triaged& triaged) {
   Case neighbour = finding.failure.failing;
   neighbour.run = {passing->name};
   triaged.attachments.try_emplace(kNeighbourFile, FormatCase(neighbour));
+}
+
+// Or the failing engine may be offered only with the trigger, and another takes
+// the graph without it.
+void TakeAnotherEngineForNeighbour(Prober& prober, Triaged& triaged) {
+  constexpr int kMostProbes = 4;
+  const Case& failing = triaged.finding.failure.failing;
+  if (triaged.attachments.contains(kNeighbourFile) || Validate(failing.graph) ||
+      !BackendOf(triaged.finding.failure).has_heuristics)
+    return;
+  std::vector<Remedy> remedies =
+      WithoutTrigger(failing, RuleOf({&triaged.finding}));
+  for (Remedy& remedy : remedies | std::views::take(kMostProbes)) {
+    Case& neighbour = remedy.changed;
+    neighbour.run = {};
+    const Outcome outcome = prober.Run(neighbour, {PlanChoice::Kind::kFirst});
+    if (outcome.verdict != Verdict::kPass) continue;
+    neighbour.run = {outcome.plans.front().name};
+    triaged.attachments[kNeighbourFile] = FormatCase(neighbour);
+    return;
+  }
 }
 
 absl::Status DropTraits(Prober& prober, absl::Duration patience,
@@ -371,6 +394,7 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
                                             : PlanChoice::Kind::kAll,
                                         options, triaged));
   TakeAnotherPlanForNeighbour(triaged);
+  TakeAnotherEngineForNeighbour(prober, triaged);
   StoreValues(finding.failure.failing);
 
   finding.attempts = kAttempts;

@@ -1,4 +1,4 @@
-tensorsift_library(tensorsift_protocol SANITIZED
+tensorsift_library(tensorsift_protocol SANITIZED JOINED
   SOURCES client.cc crash_site.cc frontends.cc gpus.cc library_folder.cc pool.cc protocol.cc server.cc
   DEPS tensorsift_graph tensorsift_system
   EXTERNAL ${CMAKE_DL_LIBS})

@@ -179,6 +179,17 @@ TEST(Roots, TraitsThatOnlySelectTheEngineMakeNoSecondCause) {
       nullptr);
 }
 
+TEST(Roots, TypesAreOneTriggerOnlyWhereNoKernelRan) {
+  for (const std::string kind : {"compile_error", "wrong kernel"}) {
+    const std::string start = kind + ": eng1, pointwise, rank 4, ";
+    const Finding wide = Reduced("add_same_shape", start + "f64", {"f64"});
+    RootIndex roots;
+    roots.Add(wide);
+    EXPECT_EQ(roots.RootOf(Reduced("add_same_shape", start + "e8m0", {"e8m0"})),
+              kind == "compile_error" ? &wide : nullptr);
+  }
+}
+
 TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {
   const std::string start = "wrong kernel: eng7, attention, op sdpa_backward, ";
   Finding rows = Reduced("sdpa_backward_packed_stats", start + "input has gaps",
@@ -327,6 +338,13 @@ TEST(Suspects, EachKnownIssueIsTheFirstForItsOwnCase) {
                           issue.seen[0].cause));
     EXPECT_EQ(ids.empty() ? "" : ids[0], issue.id);
   }
+}
+
+TEST(Suspects, AGraphThatNoEngineGetsRightMayNotCompileEither) {
+  const Signature signature =
+      Signature::Parse("compile_error: eng6, attention, mixed types");
+  EXPECT_THAT(SuspectsOf(AsSeen(CorpusCase("sdpa_f32_output"), {}, signature)),
+              testing::Contains("attention-mixed-types"));
 }
 
 // Whether the experiment then passes is for a GPU to say.
