@@ -83,6 +83,7 @@ def add_rare_options(case, turn):
     backward = op["op"].endswith("backward")
     if turn % 3 == 0 and "bias" not in op:
         attach("bias", "f32")
+        op |= {"deterministic": True} if backward else {}
     elif turn % 3 == 1 and not op.keys() & {"sink", "scale_tensor"}:
         for name in ("scale", "causal"):
             op.pop(name, None)
@@ -212,6 +213,12 @@ class BindingsTest(CommandTest):
                     continue
                 path.write_text(json.dumps(case | {"target": "cudnn"}))
                 if lines(run("check", "--json", path))[0]["verdict"] == "invalid":
+                    continue
+                # A smaller case will bring its features.
+                if focus == "attention" and any(
+                    "reduce it first" in run("export", path, "--as", language).stderr
+                    for language in ("cpp", "python")
+                ):
                     continue
                 logs = {
                     "CUDNN_FRONTEND_LOG_INFO": "1",
