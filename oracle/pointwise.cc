@@ -68,12 +68,16 @@ PointwiseFormula FormulaOf(const Op& op) {
   // A formula of several steps rounds at each, which shows in 16 bits or fewer.
   const bool coarse = compute.precision > 0 && compute.storage_bits <= 16 &&
                       ArithmeticOf(op.name) == Arithmetic::kReal;
+  // Without a clip, the frontend sets the largest value that it computes with.
+  const double upper_clip =
+      op.compute == DataType::kF64 && !op.attributes.contains("upper_clip")
+          ? DBL_MAX
+          : AsFloat(op.Get<double>("upper_clip", FLT_MAX));
   PointwiseFormula formula{
       .operands = static_cast<int>(op.in.size()),
       .operand_type = converts ? op.compute : DataType::kF32,
       .compute = op.compute,
-      .activation = {AsFloat(op.Get("lower_clip", 0.0)),
-                     AsFloat(op.Get<double>("upper_clip", FLT_MAX)),
+      .activation = {AsFloat(op.Get("lower_clip", 0.0)), upper_clip,
                      AsFloat(op.Get("lower_clip_slope", 0.0)),
                      AsFloat(op.Get("alpha", 1.0)),
                      AsFloat(op.Get("beta", 1.0))},

@@ -270,6 +270,15 @@ class OracleTest(CommandTest):
                         if theirs is not None:
                             self.assertAlmostEqual(float(ours), theirs, delta=1e-9 * size)
 
+    def test_a_relu_in_f64_does_not_clip_at_the_largest_f32(self):
+        tensors = [
+            {"name": "x", "type": "f64", "dim": [1, 1, 2], "values": [1e60, -1e60]},
+            {"name": "y", "type": "f64", "dim": [1, 1, 2], "output": True},
+        ]
+        ops = [{"op": "relu_fwd", "in": ["x"], "out": ["y"], "compute": "f64"}]
+        case = self.write("case.json", {"format": 1, "tensors": tensors, "ops": ops})
+        self.assertEqual(lines(self.tensorsift(0, "oracle", "--json", case))[0]["y"], [1e60, 0])
+
     def test_an_experts_dweight_sums_over_its_own_tokens(self):
         op = {"op": "moe_grouped_matmul_bwd", "in": ["do", "x", "firsts"], "out": ["dw"]}
         inputs = {"do": [1, 9, 4], "x": [1, 9, 3], "firsts": [12, 1, 1]}

@@ -23,7 +23,7 @@ def single(value):
 def relu(op, x):
     low, high = op.get("lower_clip", 0), op.get("upper_clip", math.inf)
     leaky = low + F.leaky_relu(x - low, op.get("lower_clip_slope", 0))
-    return torch.where(x >= high, high, leaky)
+    return torch.where(x > high, high, leaky)
 
 
 ACTIVATIONS = {
