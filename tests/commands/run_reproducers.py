@@ -4,7 +4,8 @@ Usage: python3 tests/commands/run_reproducers.py CAMPAIGN|KNOWN_ISSUES --cudnn D
 
 Of a campaign it takes the new findings, as they were stored. Of a file of known issues it takes
 those seen on --seen-on, in Python, or in C++ where there is no Python one. A --frontend is an
-unpacked wheel of nvidia-cudnn-frontend for this Python. It needs g++, and ../include beside --cudnn.
+unpacked wheel of nvidia-cudnn-frontend for this Python. It needs g++, and the headers of --cudnn
+in ../include.
 """
 
 import argparse
