@@ -30,15 +30,16 @@ class GpuTest(CommandTest):
         for issue in json.loads(corpus("known_issues").read_text())["issues"]:
             if not any(seen.get("cudnn", "9.19.0") == "9.19.0" for seen in issue.get("seen", [])):
                 continue
-            # It was seen in planning, and is refused once a GPU builds the plan.
-            if any(entry["cudnn"] == "9.19.0" for entry in issue.get("not_seen", [])):
-                continue
+            # Some were seen in planning, and are refused once a GPU builds the plan.
+            on_gpu = [entry for entry in issue.get("not_seen", []) if entry["cudnn"] == "9.19.0"]
             with self.subTest(issue["id"]):
                 failing, passing = (
                     results[str(CORPUS / issue[k])] for k in ("failing_case", "passing_case")
                 )
                 self.assertEqual(passing["verdict"], "pass")
-                if failing["verdict"] == "refused" or "no stored kernel" in failing["reason"]:
+                if on_gpu:
+                    self.assertEqual(failing["verdict"], on_gpu[0]["verdict"])
+                elif failing["verdict"] == "refused" or "no stored kernel" in failing["reason"]:
                     self.assertEqual(issue["target"], "mlir")
                 else:
                     self.assertEqual(failing["known_issue"], issue["id"], failing["reason"])
