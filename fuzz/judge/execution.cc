@@ -363,8 +363,7 @@ class Execution {
                      "it touched an unmapped page, which may lie in a tensor's "
                      "own gaps"};
       }
-      absl::StrAppend(&diagnosis.reason,
-                      "; on plain cudaMalloc buffers: ", Name(verdict));
+      absl::StrAppend(&diagnosis.reason, kOnPlainBuffers, Name(verdict));
     }
     Rule(plan, std::move(diagnosis));
   }

@@ -17,6 +17,10 @@ namespace tensorsift {
 inline constexpr Numerics kUsualNumerics = {.tensor_core = true,
                                             .narrows_inputs = true};
 
+// Comes in a fault's reason before its verdict without guard pages.
+inline constexpr const char* kOnPlainBuffers =
+    "; on plain cudaMalloc buffers: ";
+
 // Builds, runs and checks the chosen plans of the valid graph that the engine
 // has planned. There is at least one outcome.
 std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,

@@ -22,6 +22,12 @@
 namespace tensorsift {
 namespace {
 
+bool NamesAnOddOperand(const Trait& trait) {
+  static const LazyRE2 kIds = {
+      "unaligned_rows|strided_list|stats_gaps|stats_not_row_major"};
+  return RE2::FullMatch(trait.id, *kIds);
+}
+
 // The reducer has no use for these three, as they make nothing simpler.
 Candidates OtherLayouts(const Case& test_case) {
   Candidates candidates;
@@ -110,8 +116,7 @@ std::string KindOf(const Trait& trait) {
   static const std::array<Kind, 8> kKinds = {
       {{"strides",
         {"(input|filter|output)_(gaps|overlaps|permuted|column_major|"
-         "odd_unit_stride)|mixed_layouts|unaligned_rows|strided_list|"
-         "stats_gaps|stats_not_row_major"}},
+         "odd_unit_stride)|mixed_layouts"}},
        {"span", {"span_past_.*|stride_past_int32"}},
        {"scale", {"(negative|zero)_scale"}},
        {"band", {"causal|bottom_right|(left|right)_bound"}},
@@ -119,6 +124,7 @@ std::string KindOf(const Trait& trait) {
        {"ReLU's options", {"clip|slope.*"}},
        {"extremum", {"mode:(min|max|amax)"}},
        {"comparison", {"op:cmp_.*"}}}};
+  if (NamesAnOddOperand(trait)) return kKinds.front().name;
   for (const Kind& kind : kKinds) {
     if (RE2::FullMatch(trait.id, *kind.ids)) return kind.name;
   }
@@ -126,11 +132,9 @@ std::string KindOf(const Trait& trait) {
 }
 
 std::set<std::string> OddOperandsOf(const Topology& topology) {
-  static const LazyRE2 kIds = {
-      "unaligned_rows|strided_list|stats_gaps|stats_not_row_major"};
   std::set<std::string> ids;
   for (const Trait& trait : DescribeTraits(topology)) {
-    if (RE2::FullMatch(trait.id, *kIds)) ids.insert(trait.id);
+    if (NamesAnOddOperand(trait)) ids.insert(trait.id);
   }
   return ids;
 }

@@ -7,6 +7,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/judge/backend.h"
+#include "fuzz/judge/execution.h"
 #include "fuzz/reduce/prober.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/pytorch.h"
@@ -26,11 +27,11 @@ std::string Abridged(std::string log) {
 absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
                          const Case& failing, Attachments& attachments) {
   const ScratchFolder scratch;
-  worker.variables = {
-      {"CUDNN_FRONTEND_LOG_INFO", "1"},
-      {"CUDNN_FRONTEND_LOG_FILE", scratch.path() / "frontend.log"},
-      {"CUDNN_LOGLEVEL_DBG", "3"},
-      {"CUDNN_LOGDEST_DBG", scratch.path() / "backend.log"}};
+  worker.variables.insert(
+      {{"CUDNN_FRONTEND_LOG_INFO", "1"},
+       {"CUDNN_FRONTEND_LOG_FILE", scratch.path() / "frontend.log"},
+       {"CUDNN_LOGLEVEL_DBG", "3"},
+       {"CUDNN_LOGDEST_DBG", scratch.path() / "backend.log"}});
   const Outcome outcome =
       Prober(worker, guard, Detector::kWorker).Run(failing, {});
   if (outcome.verdict == Verdict::kHarnessError)
@@ -108,7 +109,6 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
     TS_RETURN_IF_ERROR(
         RunWithLogs(worker, guard, failure.failing, attachments));
 
-  constexpr const char* kOnPlainBuffers = "; on plain cudaMalloc buffers: ";
   if (failure.diagnosis.verdict == Verdict::kDeviceFault &&
       !absl::StrContains(failure.diagnosis.reason, kOnPlainBuffers)) {
     Case plain = failure.failing;

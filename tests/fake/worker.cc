@@ -24,6 +24,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/device/launcher.h"
+#include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "fuzz/checker/service.h"
@@ -66,6 +67,12 @@ bool IsUnluckyWorker() {
   return kIsUnlucky;
 }
 
+bool HasGaps(const Graph& graph) {
+  return std::ranges::any_of(graph.tensors, [](const Tensor& tensor) {
+    return tensor.output && SpanElements(tensor) > ElementCount(tensor.dim);
+  });
+}
+
 class FakeEngine : public Engine, public Launcher {
  public:
   const Environment& environment() const override { return environment_; }
@@ -83,8 +90,10 @@ class FakeEngine : public Engine, public Launcher {
       return absl::Status(kDeclined, "the fake has no such kernel");
     ++graphs_;
     std::vector<PlanOffer> offers;
-    for (const std::string& plan : Names("FAKE_PLANS", "eng0,eng1_k1=1,eng2"))
-      offers.push_back({plan});
+    for (const std::string& plan : Names("FAKE_PLANS", "eng0,eng1_k1=1,eng2")) {
+      if (fault_ != "alone_takes_gaps" || IsFaulty(plan) == HasGaps(graph_))
+        offers.push_back({plan});
+    }
     return offers;
   }
 
@@ -154,6 +163,7 @@ class FakeEngine : public Engine, public Launcher {
         (fault == "wrong_in_two_workers_of_three" && IsUnluckyWorker()) ||
         (fault == "wrong_after_another" && graphs_ > 1))
       fault = "nan";
+    if (fault == "alone_takes_gaps") fault = "ignores_gaps";
     if (FakeSupports(topology)) {
       RunFakeKernel(topology, bindings, odd_workspace_, fault);
     } else {

@@ -100,6 +100,7 @@ class Causes : public ::testing::Test {
     return store_.catalog().Causes();
   }
 
+  const Path& folder() const { return scratch_.path(); }
   const Store& store() const { return store_; }
   const std::set<std::string>& raw_signatures() const {
     return raw_signatures_;
@@ -279,6 +280,20 @@ TEST_F(Causes, ACaseWithTwoRootsIsSplit) {
   EXPECT_THAT(
       SignaturesOf(Triage("gaps_and_dilation", {WithGaps(Conv(2), kOutput)})),
       UnorderedElementsAre(kGaps, kDilation));
+}
+
+TEST_F(Causes, AnEngineThatOnlyTheTriggerGetsHasItsNeighbourOnAnother) {
+  const std::vector<Cause> causes =
+      Triage("alone_takes_gaps", {WithGaps(Conv(), kOutput)});
+  ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
+  const absl::StatusOr<std::string> text =
+      ReadFile(folder() / "findings" / causes[0].head->Id() / "neighbour.json");
+  ASSERT_EQ(text.status(), absl::OkStatus());
+  const Case neighbour = ParseCase(*text).value();
+  EXPECT_EQ(neighbour.run.plan, "eng0");
+  const auto worker =
+      WorkerClient::Open(FakeWorker("alone_takes_gaps")).value();
+  EXPECT_EQ(Judge(*worker, neighbour, {}).verdict, Verdict::kPass);
 }
 
 TEST_F(Causes, AKnownIssueOfAnotherVersionIsTheSameOnceItsTriggerMatters) {
