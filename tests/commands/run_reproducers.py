@@ -1,4 +1,4 @@
-"""Runs reproducers on a GPU: each must fail, and that of its neighbour must exit 0.
+"""Runs reproducers on a GPU: each must fail, and that of its neighbour must find its plans right.
 
 Usage: python3 tests/commands/run_reproducers.py CAMPAIGN|KNOWN_ISSUES --cudnn DIR --frontend DIR...
 
@@ -30,23 +30,29 @@ CUDA = pathlib.Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 @dataclasses.dataclass
 class Trial:
     cause: str
+    verdicts: list  # Those of the cause.
     must_fail: bool
     case: pathlib.Path
     languages: list  # The first that has a program is taken.
     source: str = ""
     language: str = ""
-    code: int | None = None
+    is_right: bool = False
 
     @property
     def name(self):
         return re.sub(r"\W", "_", self.cause) + ("" if self.must_fail else "_neighbour")
 
-    @property
-    def is_right(self):
-        return self.code not in (None, 0, 2) if self.must_fail else self.code == 0
+    def accepts(self, code, said):
+        if self.must_fail:
+            # A crowded GPU can run any program into its deadline.
+            timed_out = re.search(r"^(Timeout \(|WRONG: cuDNN hangs)", said, re.M)
+            return code not in (None, 0, 2) and (not timed_out or "hang" in self.verdicts)
+        # A refusal exits 0 too, and checks nothing. It is enough only in the place of a crash.
+        checked = re.search(r"^OK: .* (is|are) right", said, re.M)
+        return code == 0 and bool(checked or self.verdicts == ["crash"])
 
     def end(self, code, said):
-        self.code = code
+        self.is_right = self.accepts(code, said)
         last = " | ".join(said.strip().splitlines()[-1 if self.is_right else -4 :])
         print(
             f"{'right' if self.is_right else 'WRONG'} {self.name} {self.language} "
@@ -57,25 +63,30 @@ class Trial:
 
 def trials_of_campaign(folder):
     for path in sorted(folder.glob("findings/*/finding.json")):
-        if json.loads(path.read_text())["status"] != "new":
+        finding = json.loads(path.read_text())
+        if finding["status"] != "new":
             continue
+        cause = path.parent.name, [finding["verdict"]]
         for language, file in FILES.items():
             if path.with_name(file).exists():
-                cause, source = path.parent.name, path.with_name(file).read_text()
-                yield Trial(cause, True, path.with_name("case.json"), [], source, language)
+                source = path.with_name(file).read_text()
+                yield Trial(*cause, True, path.with_name("case.json"), [], source, language)
                 if path.with_name("neighbour.json").exists():
-                    yield Trial(cause, False, path.with_name("neighbour.json"), [language])
+                    yield Trial(*cause, False, path.with_name("neighbour.json"), [language])
 
 
 def trials_of_issues(file, release):
     for issue in json.loads(file.read_text())["issues"]:
-        seen = [
-            entry.get("cudnn", "") + "-jit" * (entry.get("cudnn_config") == "jit")
+        verdicts = {
+            verdict
             for entry in issue.get("seen", [])
-        ]
-        if release in seen:
+            if entry.get("cudnn", "") + "-jit" * (entry.get("cudnn_config") == "jit") == release
+            for verdict in entry["verdicts"]
+        }
+        if verdicts:
             for key in ("failing_case", "passing_case"):
-                yield Trial(issue["id"], key == "failing_case", file.parent / issue[key], [*FILES])
+                case = file.parent / issue[key]
+                yield Trial(issue["id"], [*verdicts], key == "failing_case", case, [*FILES])
 
 
 class Runner:
