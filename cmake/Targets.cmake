@@ -14,8 +14,9 @@ target_link_options(tensorsift_options INTERFACE -fuse-ld=lld -Wl,--gc-sections)
 target_link_libraries(tensorsift_options INTERFACE deps::absl)
 
 add_library(tensorsift_sanitizers INTERFACE)
+# The pattern makes a read of an uninitialized variable fail every time.
 target_compile_options(tensorsift_sanitizers INTERFACE
-  -O1 -fsanitize=address,undefined -fno-sanitize-recover=undefined)
+  -O1 -fsanitize=address,undefined -fno-sanitize-recover=undefined -ftrivial-auto-var-init=pattern)
 target_link_options(tensorsift_sanitizers INTERFACE -fsanitize=address,undefined)
 
 # Compiles a target's sources as one file, which takes a third of the time. Its twin is never built:

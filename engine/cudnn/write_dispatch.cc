@@ -64,10 +64,11 @@ std::string Function(const std::string& name) {
     const FrontendCall call = SampleCall(op);
     std::string method = Code(call.method, "call.method");
     method.insert(method.size() - 1, ", attributes");
+    // Without the braces, the frontend leaves some members uninitialized.
     absl::SubstituteAndAppend(
         &text,
         "$4if (call.op->name == \"$0\") {\n  fe::graph::$1_attributes "
-        "attributes;\n$2  return tensors.Take(call.tensors, "
+        "attributes{};\n$2  return tensors.Take(call.tensors, "
         "graph.$3);\n}\n#endif\n",
         op.name, op.binding.attributes_class, Setters(call), method,
         Since(op.binding.since));

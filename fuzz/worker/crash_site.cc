@@ -77,8 +77,8 @@ std::string LibraryOf(absl::string_view frame) {
 
 bool IsRuntime(absl::string_view function, absl::string_view library) {
   const auto prefixes = std::to_array<absl::string_view>(
-      {"std::", "__", "fuzzer::", "operator", "new", "delete", "abort", "raise",
-       "free", "malloc", "mem", "str", "pthread_", "gsignal",
+      {"std::", "nlohmann::", "__", "fuzzer::", "operator", "new", "delete",
+       "abort", "raise", "free", "malloc", "mem", "str", "pthread_", "gsignal",
        // An accessor dies of whatever null pointer its caller had.
        "cudnn_frontend::graph::Tensor_attributes::get_",
        "cudnn_frontend::BackendDescriptor::get_"});

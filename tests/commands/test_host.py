@@ -149,6 +149,11 @@ class HostTest(CommandTest):
                 result = self.run_program(None, program, corpus("concatenate_axis_4"), env=NO_GPU)
                 self.assertEqual(result.returncode == 0, target == "fuzz_case")
 
+    def test_the_frontend_gets_no_uninitialized_attribute(self):
+        case = json.loads(corpus("dequantize_packed").read_text())
+        path = self.write("case.json", case | {"use": {"transfer": "graph"}})
+        self.run_program(0, BUILD / "bin/fuzz_frontend", path, env=NO_GPU)
+
 
 if __name__ == "__main__":
     unittest.main()

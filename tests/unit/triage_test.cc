@@ -219,6 +219,9 @@ TEST(Signature, ACrashIsNamedAfterItsFirstFrameOutsideTheRuntime) {
   EXPECT_EQ(CrashSite("  #0 0x1 (/lib/libc.so.6)\n  #1 0x2 "
                       "(/opt/libcudnn_graph.so.9+0x1f)"),
             "libcudnn_graph");
+  EXPECT_EQ(CrashSite("  #0 0x1 in nlohmann::detail::to_json() (/b/fuzz+0x1)\n"
+                      "  #1 0x2 in fe::Node::serialize() (/b/fuzz+0x2)"),
+            "fe::Node::serialize");
   EXPECT_EQ(CrashSite("no stack"), "");
 }
 
