@@ -179,8 +179,7 @@ absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
   MoveVariants(finding.Id(), finding);
   GatherUnder(finding);
   if (IsRaw(&input) && finding.is_cause() && !finding.is_attributed() &&
-      finding.known_as.empty() &&
-      finding.failure.diagnosis.verdict != Verdict::kAcceptedInvalid)
+      finding.known_as.empty() && !IsOfInvalidInput(finding.failure))
     on_new_cause_(finding);
   return absl::OkStatus();
 }

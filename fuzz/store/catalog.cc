@@ -6,14 +6,10 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "engine/graph/validator.h"
+#include "fuzz/triage/attribution.h"
 
 namespace tensorsift {
 namespace {
-
-bool IsAcceptedInvalid(const Finding& finding) {
-  return finding.failure.diagnosis.verdict == Verdict::kAcceptedInvalid;
-}
 
 // The least speaks for its cause.
 auto HeadOrder(const Finding* finding) {
@@ -26,7 +22,7 @@ auto HeadOrder(const Finding* finding) {
 Standing StatusOf(const Cause& cause) {
   const Finding& head = *cause.head;
   if (cause.mark != nullptr) return cause.mark->status;
-  if (IsAcceptedInvalid(head)) return Standing::kInvalid;
+  if (IsOfInvalidInput(head.failure)) return Standing::kInvalid;
   if (!head.known_issue.empty())
     return head.match == Match::kSame ? Standing::kKnown : Standing::kLikely;
   if (!head.known_as.empty()) return Standing::kBaseline;
@@ -46,12 +42,8 @@ bool Cause::needs_attention() const {
 }
 
 std::string CauseKeyOf(const Finding& finding) {
-  if (IsAcceptedInvalid(finding)) {
-    if (const MaybeViolation violation =
-            Validate(finding.failure.failing.graph))
-      return absl::StrCat(Name(finding.cause().target), " rule ",
-                          Name(violation->rule));
-  }
+  if (const std::optional<Rule> rule = UncheckedRuleOf(finding.failure))
+    return absl::StrCat(Name(finding.cause().target), " rule ", Name(*rule));
   if (!finding.known_issue.empty()) return "issue " + finding.known_issue;
   return finding.variant_of.empty() ? finding.Id() : finding.variant_of;
 }

@@ -69,10 +69,16 @@ bool DataFits(const Failure& failure, const KnownIssue& issue) {
 
 // An invalid graph has no traits for a condition to name, so its signature
 // decides.
-bool FitsInvalid(const Signature& signature, const KnownIssue& issue) {
+bool FitsInvalid(const Failure& failure, const KnownIssue& issue) {
+  Signature accepted = failure.diagnosis.signature;
+  if (accepted.kind == Verdict::kCrash && UncheckedRuleOf(failure))
+    accepted = SignatureOf(Topology(failure.failing.graph), Pattern::kIntegers,
+                           {Verdict::kAcceptedInvalid}, failure.engines);
   return WasSeen(issue, [&](Signature seen) {
-    if (seen.kind == Verdict::kAcceptedInvalid) seen.families.clear();
-    return seen.Explains(signature);
+    if (seen.kind != Verdict::kAcceptedInvalid)
+      return seen.Explains(failure.diagnosis.signature);
+    seen.families.clear();
+    return seen.Explains(accepted);
   });
 }
 
@@ -156,6 +162,19 @@ bool IsSlight(const Diagnosis& diagnosis) {
          });
 }
 
+std::optional<Rule> UncheckedRuleOf(const Failure& failure) {
+  const Verdict verdict = failure.diagnosis.verdict;
+  if (verdict != Verdict::kAcceptedInvalid &&
+      (verdict != Verdict::kCrash ||
+       BackendOf(failure).target != Target::kCudnn))
+    return std::nullopt;
+  const MaybeViolation violation = Validate(failure.failing.graph);
+  if (!violation ||
+      (verdict == Verdict::kCrash && violation->rule != Rule::kOverflow))
+    return std::nullopt;
+  return violation->rule;
+}
+
 bool IsEvident(const Failure& failure, const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
   return WasSeenAs(issue, signature) &&
@@ -184,7 +203,7 @@ std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
                        ? issue.engines.empty() || SymptomAgrees(failure, issue)
                        : issue.Covers(failure.engines.front())) &&
                   SymptomIsKin(failure, issue) && DataFits(failure, issue)
-            : FitsInvalid(signature, issue);
+            : FitsInvalid(failure, issue);
     if (fits || IsEvident(failure, issue)) suspects.push_back(&issue);
   }
   std::ranges::sort(suspects, {}, [&](const KnownIssue* issue) {

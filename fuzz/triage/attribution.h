@@ -14,6 +14,7 @@
 #include <absl/status/statusor.h>
 
 #include "engine/graph/engine.h"
+#include "engine/graph/violation.h"
 #include "engine/rules/known_issue.h"
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/plan_choice.h"
@@ -27,6 +28,17 @@ inline constexpr auto kEnumNames<Match> =
 
 // Whether the wrong elements are near enough to come from rounding.
 bool IsSlight(const Diagnosis& diagnosis);
+
+// The validator's rule, where a failure shows only that the engine lacks it:
+// the graph was accepted, or its sizes overflowed wherever cuDNN first
+// multiplied them.
+std::optional<Rule> UncheckedRuleOf(const Failure& failure);
+
+// A stored finding may be of a graph that the validator has come to allow.
+inline bool IsOfInvalidInput(const Failure& failure) {
+  return failure.diagnosis.verdict == Verdict::kAcceptedInvalid ||
+         UncheckedRuleOf(failure);
+}
 
 // The issues that are live in a library. Both must outlive it.
 class Suspects {

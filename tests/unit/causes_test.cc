@@ -363,6 +363,33 @@ TEST(Suspects, AGraphThatNoEngineGetsRightMayNotCompileEither) {
 }
 
 // Whether the experiment then passes is for a GPU to say.
+// A crash of the frontend on a convolution with this batch.
+Finding CrashOnBatch(int64_t batch, const std::string& function) {
+  Case conv = Conv();
+  conv.graph.tensors[kInput].dim[0] = batch;
+  conv.graph.tensors[kOutput].dim[0] = batch;
+  return {.failure = {conv,
+                      {.verdict = Verdict::kCrash,
+                       .signature = Signature::Parse("crash: " + function)}}};
+}
+
+TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
+  constexpr int64_t kHuge = int64_t{1} << 62;
+  Catalog catalog;
+  catalog.Put(CrashOnBatch(kHuge, "fe::Validate"));
+  catalog.Put(CrashOnBatch(kHuge, "fe::Expand"));
+  catalog.Put(CrashOnBatch(0, "fe::Divide"));
+  const std::vector<Cause> causes = catalog.Causes();
+  ASSERT_EQ(causes.size(), 2U);
+  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].head->signature(), "crash: fe::Divide");
+  EXPECT_EQ(causes[1].status, Standing::kInvalid);
+  EXPECT_EQ(causes[1].count, 2);
+  EXPECT_THAT(SuspectsOf(causes[1].head->failure),
+              UnorderedElementsAre("accepts-overflowing-strides"));
+  EXPECT_TRUE(SuspectsOf(causes[0].head->failure).empty());
+}
+
 TEST(Suspects, OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
   const Path folder = std::filesystem::canonical(InstallationFolder() /
                                                  "share/tensorsift/corpus")
