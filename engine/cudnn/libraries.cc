@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <nvrtc.h>
 
 #include <cstddef>
 #include <cstdlib>
@@ -39,6 +40,27 @@ int CollectCudnnPath(dl_phdr_info* library, size_t /*size*/, void* paths) {
   if (absl::StartsWith(path.substr(path.rfind('/') + 1), "libcudnn"))
     static_cast<std::set<std::string>*>(paths)->emplace(path);
   return 0;
+}
+
+// NVRTC asks for its builtins by name, and the wheel of 13.0 does not look in
+// its own folder. Without them every kernel would seem not to compile.
+absl::Status LoadNvrtcBuiltins() {
+  int major = 0;
+  int minor = 0;
+  Dl_info nvrtc{};
+  if (nvrtcVersion(&major, &minor) != NVRTC_SUCCESS ||
+      dladdr(reinterpret_cast<void*>(&nvrtcVersion), &nvrtc) == 0)
+    return absl::InternalError("NVRTC did not load");
+  const std::string name =
+      absl::StrCat("libnvrtc-builtins.so.", major, ".", minor);
+  const auto beside =
+      std::filesystem::path(nvrtc.dli_fname).replace_filename(name);
+  if (dlopen(beside.c_str(), RTLD_NOW) != nullptr ||
+      dlopen(name.c_str(), RTLD_NOW) != nullptr)
+    return absl::OkStatus();
+  return absl::InternalError(
+      absl::StrCat(nvrtc.dli_fname, " can compile no kernel without ", name,
+                   "; add its folder to LD_LIBRARY_PATH"));
 }
 
 }  // namespace
@@ -85,6 +107,7 @@ absl::StatusOr<Environment> DescribeLibraries() {
         absl::StrCat("cuDNN did not load: ", cudnnGetErrorString(status)));
   }
   TS_ASSIGN_OR_RETURN(const std::string folder, LoadedCudnnFolder());
+  TS_RETURN_IF_ERROR(LoadNvrtcBuiltins());
   int cuda = 0;
   if (cudaRuntimeGetVersion(&cuda) != cudaSuccess) cuda = CUDART_VERSION;
 

@@ -3,6 +3,7 @@
 import ast
 import ctypes
 import json
+import pathlib
 import shutil
 import sys
 import unittest
@@ -167,7 +168,10 @@ class LargeReproducerTest(CommandTest):
         self.assertIn("differs between two runs", self.run_on_mock(1, case, named, "varies"))
 
     def test_a_large_case_gets_a_short_program_whose_kernels_compile(self):
-        nvrtc = ctypes.CDLL(setting("NVRTC_LIBRARY"))
+        library = pathlib.Path(setting("NVRTC_LIBRARY"))
+        for builtins in library.parent.glob("libnvrtc-builtins.so.*"):
+            ctypes.CDLL(builtins)
+        nvrtc = ctypes.CDLL(library)
         norm = json.loads(corpus("instancenorm_backward").read_text())
         for tensor in norm["tensors"]:
             tensor.pop("values", None)

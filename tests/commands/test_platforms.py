@@ -84,6 +84,17 @@ class PlatformTest(CommandTest):
         failure = self.replay(3, corpus("add_column"), "--cudnn", folder, LD_PRELOAD=foreign)
         self.assertIn(str(libraries), str(failure))
 
+    def test_nvrtc_gets_the_builtins_beside_it_and_is_no_result_without_them(self):
+        builtins = "libnvrtc-builtins.so.13.99"
+        version = "int nvrtcVersion(int* major, int* minor) { *major = 13; *minor = 99; return 0; }"
+        source = self.write("nvrtc/version.c", version)
+        nvrtc, link = source.with_name("libnvrtc.so"), ["clang-19", "-shared", "-fPIC", source]
+        self.run_program(0, *link, "-o", nvrtc)
+        case = corpus("add_column")
+        self.assertIn(builtins, str(self.replay(3, case, LD_PRELOAD=str(nvrtc))))
+        self.run_program(0, *link, "-o", source.with_name(builtins))
+        self.assertEqual(self.replay(0, case, LD_PRELOAD=str(nvrtc))["verdict"], "planned")
+
     def test_a_frontend_that_would_drop_the_flag_gets_no_overridden_shapes(self):
         case = corpus("sdpa_overridden_batch")
         self.assertEqual(self.replay(0, case)["verdict"], "planned")
