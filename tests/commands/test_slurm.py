@@ -61,6 +61,7 @@ class SlurmTest(CommandTest):
             **NO_GPU,
         }
         self.write("munge.key", os.urandom(64).hex()).chmod(0o600)
+        self.daemons = {}
         files = {"key-file": "key", "socket": "socket", "pid-file": "pid", "seed-file": "seed"}
         self.serve(
             "munged",
@@ -73,7 +74,7 @@ class SlurmTest(CommandTest):
             (self.folder / name).mkdir()
         self.serve("slurmctld", "-D")
         self.serve("slurmd", "-D")
-        wait_for(lambda: self.slurm(None, "sinfo", "-ho%T").stdout.strip() == "idle")
+        wait_for(self.is_up)
         self.addCleanup(wait_for, self.is_idle)
         self.addCleanup(self.slurm, None, "scancel", "--partition=all")
 
@@ -82,11 +83,18 @@ class SlurmTest(CommandTest):
             daemon = subprocess.Popen(
                 command, env={**os.environ, **self.env}, cwd=self.folder, stdout=log, stderr=log
             )
+        self.daemons[command[0]] = daemon
         self.addCleanup(daemon.wait)
         self.addCleanup(daemon.terminate)
 
     def slurm(self, code, *command):
         return self.run_program(code, *command, env=self.env)
+
+    def is_up(self):
+        for name, daemon in self.daemons.items():
+            if daemon.poll() is not None:
+                self.fail(f"{name} did not start:\n{(self.folder / f'{name}.log').read_text()}")
+        return self.slurm(None, "sinfo", "-ho%T").stdout.strip() == "idle"
 
     def is_idle(self):
         return not self.slurm(0, "squeue", "-h").stdout
