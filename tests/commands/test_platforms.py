@@ -1,7 +1,9 @@
 """Frontends, GPU profiles, and what is documented on each. No GPU is used."""
 
+import fcntl
 import json
 import pathlib
+import subprocess
 import unittest
 
 from harness import NO_GPU, OLD_FRONTEND, ROOT, CommandTest, corpus, lines, setting
@@ -22,6 +24,17 @@ class PlatformTest(CommandTest):
             line = self.replay(0, corpus("add_column"), *flags)
             self.assertEqual(line["environment"]["frontend"], version)
         self.assertIn("neither", self.replay(2, corpus("add_column"), "--frontend", "newest"))
+
+    def test_the_build_of_a_frontend_waits_for_another_build(self):
+        with open(ROOT / "build/.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            command = [ROOT / "scripts/frontend", "1.23.0"]
+            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as build:
+                first_line, early_exit = build.stderr.readline(), build.poll()
+                fcntl.flock(lock, fcntl.LOCK_UN)
+                rest = build.stderr.read()
+        self.assertIn("waiting for another build", first_line)
+        self.assertEqual((early_exit, build.returncode), (None, 0), rest)
 
     def test_what_the_frontend_lacks_is_unsupported(self):
         case = json.loads(corpus("sdpa_stats_one_query").read_text())
