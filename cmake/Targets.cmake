@@ -29,6 +29,10 @@ function(tensorsift_join target)
     get_target_property(libraries ${target} LINK_LIBRARIES)
     add_library(${target}_by_file OBJECT EXCLUDE_FROM_ALL ${sources})
     target_link_libraries(${target}_by_file PRIVATE ${libraries})
+    # These are read late, because the caller may still add to them.
+    foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+      set_property(TARGET ${target}_by_file PROPERTY ${property} "$<TARGET_PROPERTY:${target},${property}>")
+    endforeach()
   endif()
 endfunction()
 
