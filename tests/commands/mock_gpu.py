@@ -168,9 +168,16 @@ def execute(case, values, fault, pointers, turn):
         ctypes.memmove(address, code, len(code))
 
 
+def compile_with_builtins(_index):
+    """Like the wheel of NVRTC 13.0, it compiles only after its builtins were loaded by path."""
+    if not any("libnvrtc-builtins" in str(call) for call in ctypes.CDLL.call_args_list):
+        raise RuntimeError("CUDNN_STATUS_INTERNAL_ERROR_COMPILATION_FAILED")
+
+
 def main(reproducer, case_file, values_file, fault=""):
     case, values = (json.loads(pathlib.Path(file).read_text()) for file in (case_file, values_file))
-    cudnn = mock.MagicMock(__file__=".", __version__="", cudnnGraphNotSupportedError=LookupError)
+    cudnn = mock.MagicMock(__version__="", cudnnGraphNotSupportedError=LookupError)
+    cudnn.__file__ = str(pathlib.Path(reproducer).parent / "cudnn/__init__.py")
     graph = cudnn.pygraph.return_value
     for op in case["ops"]:
         getattr(graph, op["op"]).return_value.__iter__.return_value = [mock.Mock()] * 8
@@ -181,6 +188,8 @@ def main(reproducer, case_file, values_file, fault=""):
     graph.execute_plan_at_index = lambda pointers, *_: execute(
         case, values, fault, pointers, next(turns)
     )
+    if fault == "builtins":
+        graph.build_plan_at_index = compile_with_builtins
     sys.modules["cudnn"] = cudnn
     with mock.patch("ctypes.CDLL", return_value=Gpu()):
         runpy.run_path(reproducer, run_name="__main__")

@@ -167,6 +167,16 @@ class LargeReproducerTest(CommandTest):
         named = self.force(case | {"run": {"plan": "eng0"}})
         self.assertIn("differs between two runs", self.run_on_mock(1, case, named, "varies"))
 
+    def test_nvrtcs_builtins_are_loaded_from_the_wheel_beside_the_binding(self):
+        case = addition([2, 3, 8])
+        programs = [self.export(0, case).stdout, self.force(case)]
+        self.write("cudnn/__init__.py", "")
+        for program in programs:
+            self.assertIn("does not compile", self.run_on_mock(1, case, program, "builtins"))
+        self.write("nvidia/cu13/lib/libnvrtc-builtins.so.13.0", "")
+        for program in programs:
+            self.assertIn("OK: 1 plans are right", self.run_on_mock(0, case, program, "builtins"))
+
     def test_a_large_case_gets_a_short_program_whose_kernels_compile(self):
         library = pathlib.Path(setting("NVRTC_LIBRARY"))
         for builtins in library.parent.glob("libnvrtc-builtins.so.*"):
