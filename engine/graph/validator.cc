@@ -23,13 +23,19 @@ std::string Label(const Tensor& tensor) {
 }
 
 MaybeViolation CheckShape(const Tensor& tensor) {
+  MaybeViolation violation;
   if (tensor.rank() < 1 || tensor.rank() > kMaxRank) {
-    return Violates(Rule::kRank, Label(tensor), " has rank ", tensor.rank(),
-                    ", outside 1 to ", kMaxRank);
+    violation = Violates(Rule::kRank, Label(tensor), " has rank ",
+                         tensor.rank(), ", outside 1 to ", kMaxRank);
+  } else if (tensor.stride.size() != tensor.dim.size()) {
+    violation = Violates(Rule::kRank, Label(tensor), " has ", tensor.dim.size(),
+                         " dims but ", tensor.stride.size(), " strides");
   }
-  if (tensor.stride.size() != tensor.dim.size()) {
-    return Violates(Rule::kRank, Label(tensor), " has ", tensor.dim.size(),
-                    " dims but ", tensor.stride.size(), " strides");
+  if (violation) {
+    // The frontend takes an empty list to be unset, and may infer it.
+    violation->visible_to_engine =
+        !tensor.dim.empty() && !tensor.stride.empty();
+    return violation;
   }
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     if (tensor.dim[axis] < 1) {

@@ -207,6 +207,17 @@ TEST(Validator, DoesNotAskCudnnToRefuseAnAlignmentThatHasAMeaning) {
   EXPECT_TRUE(Validate(graph)->visible_to_engine);
 }
 
+TEST(Validator, DoesNotAskCudnnToRefuseWhatTheFrontendWouldInfer) {
+  Graph graph = CorpusCase("matmul_f16").graph;
+  Tensor& product = graph.tensors.back();
+  product.stride.pop_back();
+  EXPECT_TRUE(Validate(graph)->visible_to_engine);
+  product.stride.clear();
+  EXPECT_FALSE(Validate(graph)->visible_to_engine);
+  product.dim.clear();
+  EXPECT_FALSE(Validate(graph)->visible_to_engine);
+}
+
 TEST(Traits, FollowTheGuideOnWhatIsDocumented) {
   const auto documented = [](const char* name) {
     const Case test_case = CorpusCase(name);
