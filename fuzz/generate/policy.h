@@ -404,10 +404,15 @@ inline constexpr double kKnownDeathsKept = 0.1;
 inline constexpr int kTurnsOnEachLayout = 4;
 inline constexpr int kUntriedPlansOfALead = 3;
 inline constexpr double kLeastCompilationSeconds = 0.25;
-inline constexpr int kMostFollowUps = 12;
+inline constexpr int kMostMutants = 12;
+inline constexpr int kMostResizings = 32;
 // As a share of the time that the first size took.
-inline constexpr double kResizingTime = 1;
+inline constexpr double kResizingTime = 1.5;
 inline constexpr double kCheapShareThatPays = 0.5;
+// The share of new attention graphs that are the least tried of several draws.
+// The others keep the mix that models have.
+inline constexpr double kLeastTriedAttention = 0.6;
+inline constexpr int kDrawsForACompilation = 12;
 
 }  // namespace tensorsift::policy
 

@@ -41,7 +41,8 @@ std::vector<int> OfEngines(const std::vector<PlanOffer>& offers,
   std::vector<int> chosen;
   for (int i = 0; i < std::ssize(offers); ++i) {
     if (listed(offers[i]) &&
-        (&offers[i] == &lead || !offers[i].runtime_compiled))
+        (&offers[i] == &lead || !offers[i].runtime_compiled ||
+         std::ranges::count(choice.also, offers[i].name) > 0))
       chosen.push_back(i);
   }
   return chosen;

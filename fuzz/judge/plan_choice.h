@@ -36,6 +36,8 @@ struct PlanChoice {
   std::function<bool(absl::string_view engine)> is_owed_a_turn;
   // And leaves out the engines of which this holds. Likewise.
   std::function<bool(absl::string_view engine)> is_avoided;
+  // Further compiled plans for kEngines, each only where it is offered.
+  std::vector<std::string> also;
 };
 
 // Indices into `offers`, ascending. Empty when no plan fits.

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/layout.h"
 #include "engine/graph/layout_traits.h"
 #include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
+#include "engine/ops/attention.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/generate/policy.h"
@@ -26,14 +30,33 @@ bool IsCompiled(const PlanOutcome& plan, const Outcome& outcome) {
   return offer != outcome.offers.end() && offer->runtime_compiled;
 }
 
-// The last, so that a plan other than the default gets its turn. Empty if none.
-std::string CompiledPlanThatPassed(const Outcome& outcome) {
-  std::string found;
+std::vector<std::string> CompiledPlansThatPassed(const Outcome& outcome) {
+  std::vector<std::string> found;
   for (const PlanOutcome& plan : outcome.plans) {
     if (plan.verdict == Verdict::kPass && IsCompiled(plan, outcome))
-      found = plan.name;
+      found.push_back(plan.name);
   }
   return found;
+}
+
+// What picks the template of an attention's kernel: the op, how its sequences
+// are stored, and the tiles of its two head sizes. Empty for any other graph.
+std::string AttentionTemplateOf(const Graph& graph) {
+  const auto tiles = [](const Tensor* matrix) {
+    constexpr int64_t kTile = 64;
+    constexpr int64_t kPastTheWidestKernel = 4;
+    return std::min((matrix->dim[3] - 1) / kTile, kPastTheWidestKernel);
+  };
+  const Topology topology(graph);
+  if (Validate(topology)) return "";
+  for (const Node& node : topology.nodes()) {
+    if (node.spec->family != Family::kAttention) continue;
+    return absl::StrCat("template ", node.op->name,
+                        IsRagged(*node.in[kQ]) ? " ragged" : "",
+                        node.op->HasOneOf("k_table|v_table") ? " paged " : " ",
+                        tiles(node.in[kQ]), " ", tiles(node.in[kV]));
+  }
+  return "";
 }
 
 // With an engine's name in front, these count how often it has met each odd
@@ -53,11 +76,16 @@ std::string LargeKey(const Graph& graph, absl::string_view plan) {
 
 }  // namespace
 
+bool Feedback::Lead::IsUsedUp() const {
+  return follow_ups >= (compiled_plans.empty() ? policy::kMostMutants
+                                               : policy::kMostResizings);
+}
+
 std::optional<Case> Feedback::FollowUp(Rng& rng, Focus focus) {
-  if (lead_ && lead_->follow_ups >= policy::kMostFollowUps) lead_.reset();
+  if (lead_ && lead_->IsUsedUp()) lead_.reset();
   if (!lead_) return std::nullopt;
   std::optional<Case> child;
-  if (lead_->compiled_plan.empty()) {
+  if (lead_->compiled_plans.empty()) {
     child = Mutate(rng, lead_->origin, focus);
     if (child && child->graph.usage.knob_seed != 0)
       child->graph.usage.knob_seed = child->data.seed + 1;
@@ -68,6 +96,23 @@ std::optional<Case> Feedback::FollowUp(Rng& rng, Focus focus) {
   ++lead_->follow_ups;
   if (!child) lead_.reset();
   return child;
+}
+
+Case Feedback::LeastTried(absl::FunctionRef<Case()> draw) {
+  Case best = draw();
+  std::string best_template = AttentionTemplateOf(best.graph);
+  if (best_template.empty()) return best;
+  for (int i = 1; i < policy::kDrawsForACompilation; ++i) {
+    Case other = draw();
+    std::string other_template = AttentionTemplateOf(other.graph);
+    if (other_template.empty() ||
+        counts_.Get(other_template) >= counts_.Get(best_template))
+      continue;
+    best = std::move(other);
+    best_template = std::move(other_template);
+  }
+  counts_.Increment(best_template);
+  return best;
 }
 
 // Some engines compile their sizes in, and which do changes between releases.
@@ -81,8 +126,13 @@ bool Feedback::ResizingPays(Rng& rng) const {
 
 PlanChoice Feedback::PlansFor(const Case& test_case) const {
   if (IsResizing()) {
-    const std::string& plan = lead_->compiled_plan;
-    return {PlanChoice::Kind::kEngines, plan, {std::string(EngineOf(plan))}};
+    const std::vector<std::string>& plans = lead_->compiled_plans;
+    PlanChoice choice{.kind = PlanChoice::Kind::kEngines,
+                      .name = plans.back(),
+                      .also = plans};
+    for (const std::string& plan : plans)
+      choice.engines.emplace_back(EngineOf(plan));
+    return choice;
   }
   return {
       .kind = PlanChoice::Kind::kSample,
@@ -141,16 +191,16 @@ int Feedback::Learn(const Case& test_case, const Outcome& outcome,
     // A failure's neighbours would mostly repeat it.
     lead_.reset();
   } else if (lead_ && lead_->follow_ups > 0) {
-    const bool goes_on = lead_->compiled_plan.empty()
+    const bool goes_on = lead_->compiled_plans.empty()
                              ? fruitful || outcome.runs() == 0
                              : LearnFromResized(families, outcome, taken);
-    if (!goes_on || lead_->follow_ups >= policy::kMostFollowUps) lead_.reset();
+    if (!goes_on || lead_->IsUsedUp()) lead_.reset();
   } else if (fruitful) {
     lead_ = {.origin = test_case};
-  } else if (const std::string plan = CompiledPlanThatPassed(outcome);
-             !plan.empty() &&
+  } else if (const auto plans = CompiledPlansThatPassed(outcome);
+             !plans.empty() &&
              absl::ToDoubleSeconds(taken) >= policy::kLeastCompilationSeconds) {
-    lead_ = {.origin = test_case, .compiled_plan = plan, .cost = taken};
+    lead_ = {.origin = test_case, .compiled_plans = plans, .cost = taken};
   }
   return untried;
 }

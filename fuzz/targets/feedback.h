@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/time/time.h>
 
 #include "engine/graph/case.h"
@@ -21,7 +22,7 @@ namespace tensorsift {
 //
 // A case that reached untried plans is followed by its mutants, for as long as
 // they do too. One that cost a compilation is followed by the same graph and
-// plan at other sizes, for as long as NVRTC's cache makes those cheap. An
+// plans at other sizes, for as long as NVRTC's cache makes those cheap. An
 // engine that is too costly to compile for every graph gets a few turns on each
 // odd layout. A large graph costs seconds, so it gets few plans and no
 // follow-up.
@@ -32,9 +33,13 @@ class Feedback {
   // The next case to test, unless a new one promises more.
   std::optional<Case> FollowUp(Rng& rng, Focus focus);
 
+  // Of several draws of attention, the one whose sort of kernel has had the
+  // fewest turns. A draw costs a thousandth of a compilation.
+  Case LeastTried(absl::FunctionRef<Case()> draw);
+
   // Whether the next case shares a compilation, and so needs no further data.
   bool IsResizing() const {
-    return lead_ && lead_->follow_ups > 0 && !lead_->compiled_plan.empty();
+    return lead_ && lead_->follow_ups > 0 && !lead_->compiled_plans.empty();
   }
 
   // Before and after each case. The choice refers to the case.
@@ -50,10 +55,13 @@ class Feedback {
  private:
   struct Lead {
     Case origin;
-    std::string compiled_plan;  // Empty when its mutants are wanted.
+    // Empty when its mutants are wanted.
+    std::vector<std::string> compiled_plans;
     absl::Duration cost;
     absl::Duration spent;
     int follow_ups = 0;
+
+    bool IsUsedUp() const;
   };
 
   // Returns how many of the executed plans no job had run.

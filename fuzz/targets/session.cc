@@ -162,7 +162,7 @@ double Session::ChanceToMutate(absl::string_view parent) const {
                                                 : policy::kMutationOnGpu;
 }
 
-Case Session::Draw(Rng& rng, absl::string_view input, const Aim& aim) const {
+Case Session::Draw(Rng& rng, absl::string_view input, const Aim& aim) {
   if (!originals_.empty()) return DrawAround(rng, input);
   if (rng.Chance(ChanceToMutate(input))) {
     if (const absl::StatusOr<Case> parent = Parse(input); parent.ok()) {
@@ -170,8 +170,12 @@ Case Session::Draw(Rng& rng, absl::string_view input, const Aim& aim) const {
       if (child && Fits(*child, aim)) return *std::move(child);
     }
   }
-  return only_mlir_ ? GenerateMma(rng, aim.documented)
-                    : Generate(rng, aim.focus, aim.documented);
+  if (only_mlir_) return GenerateMma(rng, aim.documented);
+  const auto draw = [&] { return Generate(rng, aim.focus, aim.documented); };
+  return has_gpu_ && !flags_.unguided && aim.focus == Focus::kAttention &&
+                 rng.Chance(policy::kLeastTriedAttention)
+             ? feedback_.LeastTried(draw)
+             : draw();
 }
 
 bool Session::MayStopEarly(const Case& test_case,

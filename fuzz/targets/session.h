@@ -70,7 +70,7 @@ class Session {
   void Check(const std::function<void()>& check);
 
  private:
-  Case Draw(Rng& rng, absl::string_view input, const Aim& aim) const;
+  Case Draw(Rng& rng, absl::string_view input, const Aim& aim);
   double ChanceToMutate(absl::string_view parent) const;
   Case DrawAround(Rng& rng, absl::string_view input) const;
   absl::StatusOr<Case> Parse(absl::string_view text) const;

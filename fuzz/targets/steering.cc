@@ -69,6 +69,19 @@ Aim Steering::Next() {
 }
 
 double Steering::Bonus(const Aim& aim) const {
+  if (aim.focus != Focus::kAttention) return Earned(aim);
+  // It has few engines, so what the others earn would come out of its share.
+  double weighted = 0;
+  double shares = 0;
+  for (const Aim& other : aims_) {
+    if (other.focus == Focus::kAttention) continue;
+    weighted += ShareOf(other) * Earned(other);
+    shares += ShareOf(other);
+  }
+  return shares == 0 ? Earned(aim) : weighted / shares;
+}
+
+double Steering::Earned(const Aim& aim) const {
   // Its kernels hold up those of every other job on the GPU.
   if (aim.focus == Focus::kLarge) return 1;
   const auto rate = [this](const Aim& of) {

@@ -55,6 +55,8 @@ class Steering {
   void Update(absl::FunctionRef<void(const Aim&, Account&)> change);
   // By how much the aim's share is multiplied.
   double Bonus(const Aim& aim) const;
+  // The same, by what it has reached itself.
+  double Earned(const Aim& aim) const;
   double ProgressOf(const Aim& aim) const;
 
   std::vector<Aim> aims_;

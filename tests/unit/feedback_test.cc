@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <gtest/gtest.h>
 
 #include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/policy.h"
 #include "fuzz/system/scratch_folder.h"
@@ -141,9 +143,42 @@ TEST(Feedback, OtherSizesFollowACompilationOnlyWhereTheyAreCheap) {
     cheap += FollowUpsTaking(kCacheHit, cached, rng);
     costly += FollowUpsTaking(kCompilation, recompiled, rng);
   }
-  EXPECT_EQ(cheap, 500);
+  EXPECT_EQ(cheap, 800);
   EXPECT_GT(costly, 0);
   EXPECT_LT(costly, 15);
+}
+
+TEST(Feedback, OtherSizesRunEveryPlanThatWasCompiled) {
+  Rng rng(1);
+  Feedback feedback({});
+  Outcome outcome = Passed(0, 3, /*compiled=*/true);
+  outcome.plans.pop_back();
+  feedback.Learn(CorpusCase("sdpa_odd_lengths"), outcome, kCompilation);
+  const Case next = feedback.FollowUp(rng, Focus::kAttention).value_or(Case());
+  EXPECT_EQ(ChoosePlans(outcome.offers, feedback.PlansFor(next), 0),
+            (std::vector{0, 1}));
+}
+
+TEST(Feedback, TheLeastTriedOfSeveralDrawsReachesMorePairsOfHeadSizes) {
+  Rng rng(1);
+  Feedback feedback({});
+  const auto draw = [&] { return Generate(rng, Focus::kAttention, false); };
+  const auto count_sorts = [](const auto& next) {
+    std::set<std::tuple<std::string, int64_t, int64_t>> sorts;
+    for (int i = 0; i < 100; ++i) {
+      const Case drawn = next();
+      const Topology topology(drawn.graph);
+      if (Validate(topology) || topology.nodes().front().in.size() < 3)
+        continue;
+      const Node& node = topology.nodes().front();
+      sorts.emplace(node.op->name, (node.in[0]->dim[3] - 1) / 64,
+                    (node.in[2]->dim[3] - 1) / 64);
+    }
+    return sorts.size();
+  };
+  const size_t plain = count_sorts(draw);
+  EXPECT_GT(count_sorts([&] { return feedback.LeastTried(draw); }),
+            plain * 5 / 4);
 }
 
 TEST(Feedback, AttentionsSiblingsChangeOnlyWhatIsNotCompiledIn) {

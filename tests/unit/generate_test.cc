@@ -191,6 +191,22 @@ TEST(Steering, AJobStaysWithItsFocusAndSeedsAreChargedToNone) {
   EXPECT_LT(turns, 50);
 }
 
+TEST(Steering, AttentionKeepsItsShareWhateverTheOthersReach) {
+  const auto share_beside = [](int reached) {
+    Steering job({Focus::kAttention, Focus::kConv}, {});
+    constexpr int kSeconds = 5000;
+    int attention = 0;
+    for (int second = 0; second < kSeconds; ++second) {
+      const bool is_attention = job.Next().focus == Focus::kAttention;
+      job.BeginCase();
+      job.EndCase(absl::Seconds(1), is_attention ? 0 : reached);
+      attention += is_attention ? 1 : 0;
+    }
+    return static_cast<double>(attention) / kSeconds;
+  };
+  EXPECT_NEAR(share_beside(50), share_beside(0), 0.02);
+}
+
 TEST(Steering, WhatReachesMoreGetsMoreTimeAndNothingStarves) {
   const double even = ShareOfChainsReaching(1);
   EXPECT_GT(ShareOfChainsReaching(3), 1.4 * even);
