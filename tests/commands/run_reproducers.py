@@ -16,6 +16,7 @@ import json
 import os
 import pathlib
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,8 @@ from reproducers import join_programs
 
 FILES = {"python": "repro.py", "cpp": "repro.cc"}
 CUDA = pathlib.Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+FRONTEND = re.compile(r"cudnn-frontend(?:==|-)([\d.]+\d)")
+STOPPED_FROM_OUTSIDE = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGKILL)
 
 
 @dataclasses.dataclass
@@ -46,7 +49,8 @@ class Trial:
         if self.must_fail:
             # A crowded GPU can run any program into its deadline.
             timed_out = re.search(r"^(Timeout \(|WRONG: cuDNN hangs)", said, re.M)
-            return code not in (None, 0, 2) and (not timed_out or "hang" in self.verdicts)
+            failed = code not in (None, 0, 2, *STOPPED_FROM_OUTSIDE)
+            return failed and (not timed_out or "hang" in self.verdicts)
         # A refusal exits 0 too, and checks nothing. It is enough only in the place of a crash.
         checked = re.search(r"^OK: .* (is|are) right", said, re.M)
         return code == 0 and bool(checked or self.verdicts == ["crash"])
@@ -106,11 +110,14 @@ class Runner:
                 break
         if not trial.source:
             trial.end(None, result.stderr)
+        elif not FRONTEND.search(trial.source):
+            trial.end(None, "it names no frontend")
+            trial.source = ""
         elif trial.language == "python":
             self.run_python(trial)
 
     def frontend_of(self, trial):
-        return self.frontends[re.search(r"cudnn-frontend(?:==|-)([\d.]+\d)", trial.source)[1]]
+        return self.frontends[FRONTEND.search(trial.source)[1]]
 
     def run(self, trial, *command):
         libraries = f"{self.cudnn}:{CUDA}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"

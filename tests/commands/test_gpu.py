@@ -82,8 +82,12 @@ class GpuTest(CommandTest):
         self.assertFalse(any(line["sampled"] for line in results))
 
     def test_a_campaign_counts_the_kernels_that_it_launches(self):
-        flags = ["--guarded", "--focus", "conv", "--time", "5s", "--jobs", 2, "--json"]
-        summary = lines(self.tensorsift(None, "fuzz", *flags))[0]
+        flags = ["--guarded", "--focus", "conv", "--jobs", 2, "--out", "night", "--json"]
+        # On a crowded GPU, starting the workers may take all of a short run.
+        for seconds in (5, 20, 80):
+            summary = lines(self.tensorsift(None, "fuzz", *flags, "--time", f"{seconds}s"))[0]
+            if summary["plan_runs"] > 1000:
+                break
         self.assertGreater(summary["kernels"], 1)
         self.assertGreater(summary["plan_runs"], summary["kernels"])
 
