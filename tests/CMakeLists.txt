@@ -22,7 +22,8 @@ add_executable(unit_tests
   unit/families_test.cc unit/feedback_test.cc unit/gate_test.cc
   unit/generate_test.cc unit/mma_test.cc unit/oracle_test.cc unit/pipeline_test.cc unit/rules_test.cc
   unit/sample_test.cc unit/scale_test.cc unit/triage_test.cc unit/winograd_test.cc
-  unit/large_focus_test.cc unit/repeated_failures_test.cc unit/work_estimate_test.cc)
+  unit/large_focus_test.cc unit/repeated_failures_test.cc unit/work_estimate_test.cc
+  unit/attribution_test.cc unit/neighbours_test.cc unit/roots_test.cc)
 target_link_libraries(unit_tests PRIVATE
   host_device tensorsift_campaign tensorsift_fuzzing tensorsift_releases Eigen3::Eigen GTest::gmock GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)

@@ -83,6 +83,7 @@ void LowerTensor(const Tensor& tensor, const Topology& /*topology*/,
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
+  {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return HasOddLeadingStride(n.in[0]) || HasOddLeadingStride(n.in[1]); }},
   {91, "sparse", "sparse", true, [](N n) { return n.op->Get("sparse", false); }},
   {92, "m16", "mma of 16 rows", false, [](N n) { return n.in[0]->dim[0] == 16; }},
 });

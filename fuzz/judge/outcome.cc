@@ -7,6 +7,7 @@
 #include <absl/strings/str_split.h>
 
 #include "engine/graph/engine.h"
+#include "engine/ops/mma_instruction.h"
 
 namespace tensorsift {
 
@@ -71,6 +72,9 @@ std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome) {
                 EnginesFailingLike(plan, outcome.plans), plan.numerics});
     failure.failing.data = plan.data;
     failure.failing.run.plan = plan.name;
+    // It stood in as cuDNN's ops, and must do so where there is MLIR too.
+    if (TargetOf(test_case) == Target::kMlir && !IsMlirStage(plan.name))
+      failure.failing.target = Target::kCudnn;
   }
   if (failures.empty() && IsFinding(outcome.verdict))
     failures.push_back(

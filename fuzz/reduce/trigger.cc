@@ -114,7 +114,7 @@ std::string KindOf(const Trait& trait) {
     LazyRE2 ids;
   };
   static const std::array<Kind, 8> kKinds = {
-      {{"strides",
+      {{kStridesKind,
         {"(input|filter|output)_(gaps|overlaps|permuted|column_major|"
          "odd_unit_stride)|mixed_layouts"}},
        {"span", {"span_past_.*|stride_past_int32"}},
@@ -124,7 +124,7 @@ std::string KindOf(const Trait& trait) {
        {"ReLU's options", {"clip|slope.*"}},
        {"extremum", {"mode:(min|max|amax)"}},
        {"comparison", {"op:cmp_.*"}}}};
-  if (NamesAnOddOperand(trait)) return kKinds.front().name;
+  if (NamesAnOddOperand(trait)) return kStridesKind;
   for (const Kind& kind : kKinds) {
     if (RE2::FullMatch(trait.id, *kind.ids)) return kind.name;
   }
@@ -205,6 +205,28 @@ std::vector<Remedy> WithoutTrigger(const Case& test_case,
   for (size_t i : order)
     remedies.push_back(
         {std::move(std::get<Case>(found[i])), std::get<int>(found[i])});
+  return remedies;
+}
+
+std::vector<Remedy> TwoStepsAway(const Case& test_case,
+                                 const KnownIssue& issue) {
+  const Topology topology(test_case.graph);
+  const std::string main_op = MainOpOf(topology);
+  const Documented documented = IsDocumented(topology);
+  std::vector<Remedy> remedies;
+  std::set<std::string> texts;
+  for (Simplifier step : {SimplifyRank, OtherTypes}) {
+    for (const Case& first : step(test_case)) {
+      for (Case& second : step(first)) {
+        const Topology next(second.graph);
+        if (!Validate(next) && MainOpOf(next) == main_op &&
+            !MayNeverFinish(next) &&
+            (IsDocumented(next) > documented || !Meets(next, issue)) &&
+            texts.insert(FormatCase(second)).second)
+          remedies.push_back({std::move(second)});
+      }
+    }
+  }
   return remedies;
 }
 

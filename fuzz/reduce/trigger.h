@@ -16,6 +16,7 @@ namespace tensorsift {
 // kernel that takes a tensor to be packed is wrong on gaps, overlaps and
 // permuted axes alike. For any other trait it is its id.
 std::string KindOf(const Trait& trait);
+inline constexpr const char* kStridesKind = "strides";
 
 // The ids of the traits that say which operand's strides are odd, where other
 // code reads that operand. No signature has them, and yet they tell roots
@@ -39,6 +40,12 @@ struct Remedy {
 // longer meet the issue. The least changed come first.
 std::vector<Remedy> WithoutTrigger(const Case& test_case,
                                    const KnownIssue& issue);
+
+// For a case that no single step mends, such as one with two tensors of a wrong
+// type: those of a lower rank or other types that no longer meet the issue, or
+// that NVIDIA documents better.
+std::vector<Remedy> TwoStepsAway(const Case& test_case,
+                                 const KnownIssue& issue);
 
 // The same graph on data that is plainer than its own, or on which its sums are
 // exact.

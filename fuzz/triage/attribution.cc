@@ -7,6 +7,7 @@
 
 #include <absl/strings/match.h>
 
+#include "engine/graph/op_traits.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/backend.h"
@@ -25,6 +26,23 @@ bool WasSeen(const KnownIssue& issue, Test test) {
 bool WasSeenAs(const KnownIssue& issue, const Signature& signature) {
   return WasSeen(issue,
                  [&](const Signature& seen) { return seen == signature; });
+}
+
+// Such a signature says nothing of the graph.
+bool IsAFunction(const Signature& signature) {
+  return absl::StrContains(signature.site, "::");
+}
+
+// An issue without conditions is about invalid graphs. Those have no traits but
+// how they are used.
+bool HasTriggerOf(const Graph& graph, const KnownIssue& issue) {
+  const Topology topology(graph);
+  if (!Validate(topology)) return Meets(topology, issue);
+  const std::vector<std::string> traits = NamesOf(UsageTraits(graph.usage));
+  return issue.when.empty() ||
+         std::ranges::any_of(issue.when, [&](const Condition& condition) {
+           return condition.IsMetBy(FamiliesOf(graph), traits);
+         });
 }
 
 bool SymptomAgrees(const Failure& failure, const KnownIssue& issue) {
@@ -101,6 +119,24 @@ bool NeedsMore(const Signature& signature, const KnownIssue& issue) {
   });
 }
 
+// Its ops and the kinds of its triggers. Empty unless odd strides are the only
+// one, on an engine that treats its operands alike.
+std::set<std::string> StridesAloneIn(const Signature& signature) {
+  std::set<std::string> parts;
+  for (const Trait& trait : signature.traits) {
+    if (trait.kind() == "op" || KindOf(trait) == kStridesKind) {
+      parts.insert(KindOf(trait));
+    } else if (IsTelling(trait) && trait.id != TraitOf(Pattern::kRandom)->id) {
+      // A few integers may agree by chance, so fractions are no trigger.
+      return {};
+    }
+  }
+  if (!parts.contains(kStridesKind) || signature.engine.empty() ||
+      std::ranges::count(signature.families, Family::kAttention) > 0)
+    return {};
+  return parts;
+}
+
 struct Experiment {
   bool tried = false;
   bool passed = false;  // With hardly any change but the trigger's.
@@ -148,6 +184,23 @@ absl::StatusOr<Experiment> TakeAway(const KnownIssue& issue,
   return Try(WithoutTrigger(failing, issue), failure, probe);
 }
 
+// No rule fits the failure, so the experiment is on its own odd strides.
+absl::Status TieByStrides(const Suspects& suspects, Probe probe,
+                          Attribution& found) {
+  const Failure& failure = found.failure;
+  const KnownIssue* issue = suspects.OfOtherStrides(failure);
+  if (issue == nullptr || found.ruled_out.contains(issue->id))
+    return absl::OkStatus();
+  Condition odd;
+  for (const Trait& trait : failure.diagnosis.signature.traits) {
+    if (KindOf(trait) == kStridesKind) odd.any.push_back(trait.name);
+  }
+  TS_ASSIGN_OR_RETURN(const Experiment experiment,
+                      TakeAway({.when = {odd}}, failure, probe));
+  if (experiment.passed) found.issue = issue;
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 bool IsSlight(const Diagnosis& diagnosis) {
@@ -169,17 +222,42 @@ std::optional<Rule> UncheckedRuleOf(const Failure& failure) {
        BackendOf(failure).target != Target::kCudnn))
     return std::nullopt;
   const MaybeViolation violation = Validate(failure.failing.graph);
-  if (!violation ||
-      (verdict == Verdict::kCrash && violation->rule != Rule::kOverflow))
+  const bool names_a_function = verdict == Verdict::kCrash &&
+                                failure.diagnosis.signature.families.empty();
+  if (!violation || (names_a_function && violation->rule != Rule::kOverflow))
     return std::nullopt;
   return violation->rule;
 }
 
 bool IsEvident(const Failure& failure, const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
+  const Graph& graph = failure.failing.graph;
   return WasSeenAs(issue, signature) &&
-         (absl::StrContains(signature.site, "::") ||
-          Validate(failure.failing.graph));
+         (IsAFunction(signature) ? HasTriggerOf(graph, issue)
+                                 : Validate(graph).has_value());
+}
+
+bool Suspects::IsLive(const KnownIssue& issue, const Failure& failure) const {
+  const std::string& version = environment_->*BackendOf(failure).version;
+  return !issue.only_jit &&
+         issue.IsLiveOn(ParseVersion(version).value_or(Version()));
+}
+
+const KnownIssue* Suspects::OfOtherStrides(const Failure& failure) const {
+  const Signature& signature = failure.diagnosis.signature;
+  const std::set<std::string> parts = StridesAloneIn(signature);
+  if (parts.empty() || IsSlight(failure.diagnosis)) return nullptr;
+  for (const KnownIssue& issue : *issues_) {
+    const auto is_alike = [&](const Signature& seen) {
+      return seen.kind == signature.kind &&
+             seen.families == signature.families &&
+             (issue.engines.empty() ? seen.engine == signature.engine
+                                    : issue.Covers(signature.engine)) &&
+             StridesAloneIn(seen) == parts;
+    };
+    if (IsLive(issue, failure) && WasSeen(issue, is_alike)) return &issue;
+  }
+  return nullptr;
 }
 
 std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
@@ -187,15 +265,13 @@ std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
   const bool valid = !Validate(topology);
   const Signature& signature = failure.diagnosis.signature;
   const Backend& backend = BackendOf(failure);
-  const Version version =
-      ParseVersion(environment_->*backend.version).value_or(Version());
   const std::vector<const KnownIssue*> met =
       valid ? IssuesOf(topology, *issues_, backend.target)
             : std::vector<const KnownIssue*>();
 
   std::vector<const KnownIssue*> suspects;
   for (const KnownIssue& issue : *issues_) {
-    if (!issue.IsLiveOn(version) || issue.only_jit) continue;
+    if (!IsLive(issue, failure)) continue;
     const bool fits =
         valid
             ? std::ranges::count(met, &issue) > 0 &&
@@ -270,7 +346,11 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
     const auto next = std::ranges::find_if(
         fitting,
         [&](const KnownIssue* issue) { return asked.insert(issue).second; });
-    if (next == fitting.end()) return found;
+    if (next == fitting.end()) {
+      if (found.issue == nullptr)
+        TS_RETURN_IF_ERROR(TieByStrides(suspects, probe, found));
+      return found;
+    }
     const KnownIssue& issue = **next;
     const Failure& now = found.failure;
     const Signature& signature = now.diagnosis.signature;
@@ -292,7 +372,8 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
         SymptomAgrees(now, issue) &&
         (issue.numerical || issue.depends_on_data || !IsSlight(now.diagnosis) ||
          WasSeenAs(issue, signature));
-    if (agrees && (experiment.passed || WasSeenAs(issue, signature))) {
+    if (agrees && (experiment.passed ||
+                   (WasSeenAs(issue, signature) && !IsAFunction(signature)))) {
       found.issue = &issue;
       found.match = Match::kSame;
       return found;

@@ -30,8 +30,8 @@ inline constexpr auto kEnumNames<Match> =
 bool IsSlight(const Diagnosis& diagnosis);
 
 // The validator's rule, where a failure shows only that the engine lacks it:
-// the graph was accepted, or its sizes overflowed wherever cuDNN first
-// multiplied them.
+// the graph was accepted, it crashed a library without symbols, or its sizes
+// overflowed wherever cuDNN first multiplied them.
 std::optional<Rule> UncheckedRuleOf(const Failure& failure);
 
 // A stored finding may be of a graph that the validator has come to allow.
@@ -50,17 +50,24 @@ class Suspects {
   // closest first.
   std::vector<const KnownIssue*> For(const Failure& failure) const;
 
+  // One that was seen on the same engine and ops with odd strides of another
+  // sort or rank, where those are all that either needs. Null for none.
+  const KnownIssue* OfOtherStrides(const Failure& failure) const;
+
   // One failure for each set of engines that has suspects of its own. Only the
   // first keeps its plan; the others borrow its diagnosis until they are run.
   std::vector<Failure> Split(const Failure& failure) const;
 
  private:
+  bool IsLive(const KnownIssue& issue, const Failure& failure) const;
+
   const KnownIssues* issues_;
   const Environment* environment_;
 };
 
 // Whether the issue was seen to fail in this very place, which needs no
-// experiment: in one function, or on one rule that a graph of these ops breaks.
+// experiment: in one function and with its trigger, or on one rule that a graph
+// of these ops breaks.
 bool IsEvident(const Failure& failure, const KnownIssue& issue);
 
 using Probe = absl::FunctionRef<Outcome(const Case&, const PlanChoice&)>;

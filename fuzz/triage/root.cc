@@ -53,6 +53,21 @@ Condition ConditionOf(const Graph& graph) {
   return condition;
 }
 
+// Its ops and traits. Empty if NVIDIA may allow the graph, or if it has odd
+// strides, which each engine checks for itself.
+std::string RefusalOwedTo(const Finding& finding) {
+  const Topology topology(finding.failure.failing.graph);
+  const std::vector<Trait>& traits = finding.cause().traits;
+  if (finding.cut_short || finding.failure.engines.empty() ||
+      std::ranges::none_of(traits, IsTelling) ||
+      std::ranges::count(traits, kStridesKind, KindOf) > 0 ||
+      Validate(topology) || IsDocumented(topology) != Documented::kNo)
+    return "";
+  std::string owed = FamiliesOf(topology.graph());
+  for (const Trait& trait : traits) absl::StrAppend(&owed, " ", trait.id);
+  return owed;
+}
+
 void AddOnce(std::vector<std::string>& list, const std::string& item) {
   if (std::ranges::count(list, item) == 0) list.push_back(item);
 }
@@ -141,6 +156,8 @@ RootIndex::Root RootIndex::RootFor(const Finding& finding) {
 void RootIndex::Add(const Finding& finding) {
   if (!finding.is_cause() || finding.is_attributed()) return;
 
+  if (std::string owed = RefusalOwedTo(finding); !owed.empty())
+    unrefused_.emplace(std::move(owed), &finding);
   Root root = RootFor(finding);
   if (root.kinds.empty()) return;
   // Whatever it covers has these.
@@ -160,6 +177,10 @@ void RootIndex::Add(const Finding& finding) {
 void RootIndex::Remove(const Finding& finding) {
   if (!finding.is_cause() || finding.is_attributed()) return;
 
+  const auto [first, last] = unrefused_.equal_range(RefusalOwedTo(finding));
+  const auto entry = std::find_if(
+      first, last, [&](const auto& other) { return other.second == &finding; });
+  if (entry != last) unrefused_.erase(entry);
   const Root root = RootFor(finding);
   for (const std::string& kind : root.kinds)
     std::erase_if(roots_[absl::StrCat(root.main_op, " ", kind)],
@@ -228,14 +249,27 @@ const Finding* RootIndex::Explaining(const Finding& raw) const {
   });
 }
 
+const Finding* RootIndex::RefusedAlike(const Finding& reduced) const {
+  if (unrefused_.empty() || !reduced.is_cause()) return nullptr;
+  const auto [first, last] = unrefused_.equal_range(RefusalOwedTo(reduced));
+  const auto other = std::find_if(first, last, [&](const auto& entry) {
+    return entry.second->signature() != reduced.signature();
+  });
+  return other == last ? nullptr : other->second;
+}
+
 bool RootIndex::Place(Finding& finding) const {
   const bool is_raw = finding.stage == Stage::kRaw;
   const Finding* root = is_raw ? nullptr : RootOf(finding);
   const bool is_shown = root != nullptr;
   if (!is_shown && (is_raw || finding.cut_short)) root = Explaining(finding);
+  const bool needs_a_test = !is_shown && root != nullptr;
+  if (root == nullptr && !is_raw) root = RefusedAlike(finding);
   if (root == nullptr) return false;
   JoinCause(*root, is_shown ? Match::kSame : Match::kLikely, finding);
-  finding.tested = is_shown;
+  finding.tested = !needs_a_test;
+  // That experiment was on the case before its reduction.
+  if (is_shown) finding.ruled_out.erase(RuleIdOf(root->Id()));
   return true;
 }
 

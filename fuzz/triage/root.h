@@ -40,6 +40,9 @@ class RootIndex {
   const Finding* RootOf(const Finding& reduced) const;
   // The narrowest whose every trait the failure has. Null for none.
   const Finding* Explaining(const Finding& raw) const;
+  // One that fails on another engine or in another way, where both graphs have
+  // the same traits and NVIDIA allows neither. One refusal would mend both.
+  const Finding* RefusedAlike(const Finding& reduced) const;
   // Makes the finding a variant of whichever of these there is, and says
   // whether there is one. One that is raw, or whose reduction was cut short, is
   // only likely so until it is tested.
@@ -62,6 +65,8 @@ class RootIndex {
 
   // Each is filed under its main op and one of its kinds.
   std::map<std::string, std::vector<Root>> roots_;
+  // By the ops and traits for which they should have been refused.
+  std::multimap<std::string, const Finding*> unrefused_;
 };
 
 }  // namespace tensorsift

@@ -189,16 +189,18 @@ void TakeAnotherEngineForNeighbour(Prober& prober, Triaged& triaged) {
   if (triaged.attachments.contains(kNeighbourFile) || Validate(failing.graph) ||
       !BackendOf(triaged.finding.failure).has_heuristics)
     return;
-  std::vector<Remedy> remedies =
-      WithoutTrigger(failing, RuleOf({&triaged.finding}));
-  for (Remedy& remedy : remedies | std::views::take(kMostProbes)) {
-    Case& neighbour = remedy.changed;
-    neighbour.run = {};
-    const Outcome outcome = prober.Run(neighbour, {PlanChoice::Kind::kFirst});
-    if (outcome.verdict != Verdict::kPass) continue;
-    neighbour.run = {outcome.plans.front().name};
-    triaged.attachments[kNeighbourFile] = FormatCase(neighbour);
-    return;
+  const KnownIssue rule = RuleOf({&triaged.finding});
+  for (const auto search : {WithoutTrigger, TwoStepsAway}) {
+    std::vector<Remedy> remedies = search(failing, rule);
+    for (Remedy& remedy : remedies | std::views::take(kMostProbes)) {
+      Case& neighbour = remedy.changed;
+      neighbour.run = {};
+      const Outcome outcome = prober.Run(neighbour, {PlanChoice::Kind::kFirst});
+      if (outcome.verdict != Verdict::kPass) continue;
+      neighbour.run = {outcome.plans.front().name};
+      triaged.attachments[kNeighbourFile] = FormatCase(neighbour);
+      return;
+    }
   }
 }
 

@@ -9,6 +9,7 @@
 #include "engine/graph/traits.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/reproducer/expected_sums.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/evidence.h"
 #include "tests/unit/helpers.h"
@@ -293,6 +294,23 @@ TEST(Pipeline, AResultThatCannotBeCheckedIsNoPass) {
       OneOp({.name = "reduction", .attributes = {{"mode", "add"}}}, {{2}}, {1});
   sum.graph.tensors[0].values = {HUGE_VAL, -HUGE_VAL};
   EXPECT_EQ(JudgeWith(FakeWorker(""), sum).verdict, Verdict::kInconclusive);
+}
+
+TEST(ExpectedSums, CoverEveryDefinedElementOnceAndListTheWrongOnes) {
+  Bounds bounds(1000, Bound::Exactly(3));
+  bounds[10] = Bound::Undefined();
+  bounds[500] = Bound::Exactly(HUGE_VAL);
+  const std::vector<ExpectedSum> sums = ChooseSums(bounds, {77}, 4);
+  EXPECT_EQ(sums[0].first, 77);
+  EXPECT_EQ(sums[0].last, 77);
+  std::vector<int> covered(bounds.size());
+  for (size_t i = 1; i < sums.size(); ++i) {
+    EXPECT_EQ(sums[i].low, sums[i].high);
+    for (int64_t at = sums[i].first; at <= sums[i].last; ++at) ++covered[at];
+  }
+  EXPECT_EQ(covered[10], 0);
+  EXPECT_EQ(std::ranges::count(covered, 1), 999);
+  EXPECT_LT(sums.size(), 9U);
 }
 
 }  // namespace

@@ -1,0 +1,189 @@
+// Which known issue, or which rule of the validator, a failure is put down to.
+
+#include "fuzz/triage/attribution.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "fuzz/reduce/trigger.h"
+#include "fuzz/store/catalog.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::UnorderedElementsAre;
+
+TEST(Roots, ANumberInPlaceOfAnInfinityIsNoRoundingError) {
+  Diagnosis diagnosis{.verdict = Verdict::kMismatch};
+  WrongElement& wrong = diagnosis.wrong.first.emplace_back();
+  wrong.actual = 3.86;
+  wrong.expected.value = 3.85;
+  EXPECT_TRUE(IsSlight(diagnosis));
+  wrong.expected.value = -HUGE_VAL;
+  EXPECT_FALSE(IsSlight(diagnosis));
+}
+
+TEST(Suspects, ANegativeScaleCountsAsATensorToo) {
+  Case attention = CorpusCase("sdpa_negative_scale");
+  Op& op = attention.graph.ops[0];
+  op.attributes.erase("scale");
+  op.attributes["scale_tensor"] = std::string("scale");
+  attention.graph.tensors.push_back({.name = "scale",
+                                     .type = DataType::kF32,
+                                     .dim = {1, 1, 1, 1},
+                                     .stride = {1, 1, 1, 1}});
+  attention.graph.tensors.back().values = {-0.125};
+  EXPECT_THAT(TraitsOf(Topology(attention.graph)),
+              testing::Contains("negative scale"));
+}
+
+Failure AsSeen(Case failing, const KnownIssue& issue,
+               const Signature& signature) {
+  std::vector<std::string> engines = {signature.engine};
+  if (signature.engine.empty()) engines = issue.engines;
+  if (engines.empty() && signature.has_several_engines) engines = {"eng1"};
+  return {std::move(failing),
+          {.verdict = signature.kind.value_or(Verdict::kPass),
+           .signature = signature},
+          false,
+          engines};
+}
+
+std::vector<std::string> SuspectsOf(const Failure& failure) {
+  const Environment environment{.cudnn = "9.19.0"};
+  std::vector<std::string> ids;
+  for (const KnownIssue* issue :
+       Suspects(BuiltInKnownIssues(), environment).For(failure))
+    ids.push_back(issue->id);
+  return ids;
+}
+
+TEST(Suspects, EachKnownIssueIsTheFirstForItsOwnCase) {
+  for (const KnownIssue& issue : BuiltInKnownIssues()) {
+    if (issue.only_jit || issue.seen.empty() ||
+        issue.seen[0].cudnn != Version{9, 19, 0})
+      continue;
+    const std::vector<std::string> ids =
+        SuspectsOf(AsSeen(CorpusCase(Path(issue.failing_case).stem()), issue,
+                          issue.seen[0].cause));
+    EXPECT_EQ(ids.empty() ? "" : ids[0], issue.id);
+  }
+}
+
+TEST(Suspects, AGraphThatNoEngineGetsRightMayNotCompileEither) {
+  const Signature signature =
+      Signature::Parse("compile_error: eng6, attention, mixed types");
+  EXPECT_THAT(SuspectsOf(AsSeen(CorpusCase("sdpa_f32_output"), {}, signature)),
+              testing::Contains("attention-mixed-types"));
+}
+
+// "ID MATCH" for a crash of this case in the function where the issue's was.
+std::string TieOfCrashLike(const std::string& id, const Case& failing) {
+  const KnownIssue& issue =
+      *std::ranges::find(BuiltInKnownIssues(), id, &KnownIssue::id);
+  const Environment environment{.cudnn = "9.19.0"};
+  const Attribution found =
+      FindIssue(AsSeen(failing, issue, issue.seen[0].cause),
+                Suspects(BuiltInKnownIssues(), environment),
+                [](const Case&, const PlanChoice&) { return Outcome(); })
+          .value();
+  if (found.issue == nullptr) return "";
+  return absl::StrCat(found.issue->id, " ", Name(found.match));
+}
+
+TEST(Suspects, ACrashInTheSameFunctionNeedsTheTriggerToo) {
+  Case damaged = CorpusCase("matmul_damaged_json");
+  Case whole = CorpusCase("matmul_relu");
+  EXPECT_EQ(TieOfCrashLike("damaged-graph", damaged), "damaged-graph same");
+  EXPECT_EQ(TieOfCrashLike("damaged-graph", whole), "");
+  damaged.graph.tensors[0].dim[0] = whole.graph.tensors[0].dim[0] = 0;
+  EXPECT_EQ(TieOfCrashLike("damaged-graph", damaged), "damaged-graph same");
+  EXPECT_EQ(TieOfCrashLike("damaged-graph", whole), "damaged-graph likely");
+}
+
+TEST(Suspects, ACrashOnInvalidInputHidesNoneOnAValidGraph) {
+  EXPECT_EQ(TieOfCrashLike("reduction-empty", CorpusCase("reduce_empty")),
+            "reduction-empty same");
+  EXPECT_EQ(TieOfCrashLike("reduction-empty", CorpusCase("reduce_channels")),
+            "");
+}
+
+// A crash of the frontend on a convolution with this batch.
+Finding CrashOnBatch(int64_t batch, const std::string& function) {
+  Case conv = CorpusCase("conv_packed");
+  conv.graph.tensors.front().dim[0] = batch;
+  conv.graph.tensors.back().dim[0] = batch;
+  return {.failure = {conv,
+                      {.verdict = Verdict::kCrash,
+                       .signature = Signature::Parse("crash: " + function)}}};
+}
+
+TEST(Roots, CrashesOfALibraryWithoutSymbolsOnOneBrokenRuleAreOneCause) {
+  Catalog catalog;
+  catalog.Put(CrashOnBatch(0, "libcudnn_graph, conv, rule dimension"));
+  catalog.Put(CrashOnBatch(0, "libcudnn_graph, norm, rule dimension"));
+  catalog.Put(CrashOnBatch(2, "libcudnn_graph, conv"));
+  const std::vector<Cause> causes = catalog.Causes();
+  ASSERT_EQ(causes.size(), 2U);
+  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].head->signature(), "crash: libcudnn_graph, conv");
+  EXPECT_EQ(causes[1].status, Standing::kInvalid);
+}
+
+TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
+  constexpr int64_t kHuge = int64_t{1} << 62;
+  Catalog catalog;
+  catalog.Put(CrashOnBatch(kHuge, "fe::Validate"));
+  catalog.Put(CrashOnBatch(kHuge, "fe::Expand"));
+  catalog.Put(CrashOnBatch(0, "fe::Divide"));
+  const std::vector<Cause> causes = catalog.Causes();
+  ASSERT_EQ(causes.size(), 2U);
+  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].head->signature(), "crash: fe::Divide");
+  EXPECT_EQ(causes[1].status, Standing::kInvalid);
+  EXPECT_EQ(causes[1].count, 2);
+  EXPECT_THAT(SuspectsOf(causes[1].head->failure),
+              UnorderedElementsAre("accepts-overflowing-strides"));
+  EXPECT_TRUE(SuspectsOf(causes[0].head->failure).empty());
+}
+
+// Whether the experiment then passes is for a GPU to say.
+TEST(Suspects, OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
+  const Path folder = std::filesystem::canonical(InstallationFolder() /
+                                                 "share/tensorsift/corpus")
+                          .parent_path() /
+                      "tests/data/duplicates";
+  const std::string labels = ReadFile(folder / "labels.tsv").value();
+  int checked = 0;
+  for (absl::string_view line : absl::StrSplit(labels, '\n')) {
+    const std::vector<std::string> row = absl::StrSplit(line, '\t');
+    if (row.size() != 3 || row[0] == "case") continue;
+    const Case variant =
+        ParseCase(ReadFile(folder / (row[0] + ".json")).value()).value();
+    const std::set<std::string> roots = absl::StrSplit(row[2], ' ');
+    bool is_suspected = false;
+    for (const KnownIssue& issue : BuiltInKnownIssues()) {
+      if (!roots.contains(Path(issue.failing_case).stem())) continue;
+      const std::vector<std::string> ids =
+          SuspectsOf(AsSeen(variant, issue, Signature::Parse(row[1])));
+      EXPECT_FALSE(WithoutTrigger(variant, issue).empty()) << line;
+      is_suspected = is_suspected || std::ranges::count(ids, issue.id) > 0;
+    }
+    EXPECT_TRUE(is_suspected) << line;
+    ++checked;
+  }
+  EXPECT_EQ(checked, 13);
+}
+
+}  // namespace
+}  // namespace tensorsift

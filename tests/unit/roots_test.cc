@@ -1,0 +1,148 @@
+// Which findings that no known issue explains have one root.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "engine/ops/mma_instruction.h"
+#include "fuzz/judge/signing.h"
+#include "fuzz/triage/root.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::UnorderedElementsAre;
+
+Finding Reduced(const char* name, const std::string& signature,
+                std::vector<std::string> needs = {}) {
+  const Signature parsed = Signature::Parse(signature);
+  return {
+      .failure = {.failing = CorpusCase(name),
+                  .diagnosis = {.verdict = parsed.kind.value_or(Verdict::kPass),
+                                .signature = parsed},
+                  .engines = {parsed.engine}},
+      .stage = Stage::kDone,
+      .repeats = 3,
+      .needs = std::move(needs)};
+}
+
+TEST(Roots, TraitsThatOnlySelectTheEngineMakeNoSecondCause) {
+  const std::string start = "wrong kernel: eng2, attention, ";
+  const char* no_keys = "a batch without keys";
+  const Finding causal = Reduced(
+      "sdpa_zero_keys", start + "causal, lengths, " + no_keys, {no_keys});
+  RootIndex roots;
+  roots.Add(causal);
+  const std::string with_bias = start + "bias, lengths, " + no_keys;
+  EXPECT_EQ(roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys})),
+            &causal);
+  EXPECT_EQ(
+      roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys, "bias"})),
+      nullptr);
+}
+
+TEST(Roots, ACauseThatAReductionShowsIsNoLongerRuledOut) {
+  const std::string start = "wrong kernel: eng1, conv, ";
+  const Finding root = Reduced("conv_padded_output", start + "output has gaps");
+  RootIndex roots;
+  roots.Add(root);
+  Finding variant = Reduced("conv_padded_output", start + "input has gaps");
+  variant.ruled_out = {RuleIdOf(root.Id()), "other"};
+  ASSERT_TRUE(roots.Place(variant));
+  EXPECT_EQ(variant.match, Match::kSame);
+  EXPECT_THAT(variant.ruled_out, UnorderedElementsAre("other"));
+}
+
+TEST(Roots, TypesAreOneTriggerOnlyWhereNoKernelRan) {
+  for (const std::string kind : {"compile_error", "wrong kernel"}) {
+    const std::string start = kind + ": eng1, pointwise, rank 4, ";
+    const Finding wide = Reduced("add_same_shape", start + "f64", {"f64"});
+    RootIndex roots;
+    roots.Add(wide);
+    EXPECT_EQ(roots.RootOf(Reduced("add_same_shape", start + "e8m0", {"e8m0"})),
+              kind == "compile_error" ? &wide : nullptr);
+  }
+}
+
+TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
+  const std::string traits = ", matmul, pointwise, disconnected parts";
+  for (const char* name : {"matmul_beside_neg", "matmul_packed_bias"}) {
+    const Case drawn = CorpusCase(name);
+    const bool is_allowed = IsConnected(Topology(drawn.graph));
+    const Finding wrong = Reduced(name, "wrong kernel: eng7" + traits);
+    Finding uncompiled = Reduced(name, "compile_error: eng8" + traits);
+    RootIndex roots;
+    roots.Add(wrong);
+    EXPECT_EQ(roots.Place(uncompiled), !is_allowed);
+    EXPECT_EQ(uncompiled.variant_of, is_allowed ? "" : wrong.Id());
+    EXPECT_EQ(uncompiled.match, Match::kLikely);
+    roots.Remove(wrong);
+    EXPECT_EQ(roots.RefusedAlike(Reduced(name, "hang: eng1" + traits)),
+              nullptr);
+  }
+}
+
+TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {
+  const std::string start = "wrong kernel: eng7, attention, op sdpa_backward, ";
+  Finding rows = Reduced("sdpa_backward_packed_stats", start + "input has gaps",
+                         {"input has gaps"});
+  Finding statistics =
+      Reduced("sdpa_backward_padded_stats", start + "causal, input has gaps",
+              {"input has gaps"});
+  for (int64_t& stride : rows.failure.failing.graph.tensors[0].stride)
+    stride = stride == 1 ? 1 : 2 * stride + 1;
+  RootIndex roots;
+  roots.Add(rows);
+  EXPECT_EQ(roots.RootOf(statistics), nullptr);
+  EXPECT_EQ(roots.Explaining(statistics), nullptr);
+  statistics.failure.failing = rows.failure.failing;
+  EXPECT_EQ(roots.RootOf(statistics), &rows);
+}
+
+TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
+  const Finding matmul =
+      Reduced("matmul_f16", "compile_error: eng1, matmul, input has gaps");
+  RootIndex roots;
+  roots.Add(matmul);
+  EXPECT_EQ(roots.RootOf(Reduced("mma_m16n8k16",
+                                 "compile_error: eng1, mma, input has gaps")),
+            &matmul);
+
+  // What a reduction had no time to drop makes no cause of its own.
+  Finding wider =
+      Reduced("matmul_f16",
+              "compile_error: eng1, matmul, input has gaps, low alignment");
+  EXPECT_FALSE(roots.Place(wider));
+  wider.cut_short = true;
+  EXPECT_TRUE(roots.Place(wider));
+  EXPECT_EQ(wider.match, Match::kLikely);
+  EXPECT_FALSE(wider.tested);
+}
+
+TEST(Roots, ACrashOnADamagedPlanIsOneFindingForEveryGraph) {
+  for (const char* name : {"matmul_f16", "conv_dilated"}) {
+    Graph graph = CorpusCase(name).graph;
+    graph.usage = CorpusCase("matmul_damaged_plan").graph.usage;
+    EXPECT_EQ(SignatureOf(Topology(graph), Pattern::kIntegers,
+                          {.verdict = Verdict::kCrash, .site = "libcuda"}, {})
+                  .text,
+              "crash: libcuda, damage plan");
+  }
+}
+
+TEST(Roots, AnMmaThatFailedOnCudnnIsStoredForCudnn) {
+  const Case mma = OneOp({.name = "mma"}, {{16, 8}, {8, 8}, {16, 8}}, {16, 8});
+  for (const auto& [plan, target] :
+       {std::pair("eng7", Target::kCudnn), {kLlcRoute, Target::kMlir}}) {
+    Outcome outcome;
+    outcome.plans.push_back({{Verdict::kMismatch}, plan});
+    EXPECT_EQ(TargetOf(FailuresOf(mma, outcome).at(0).failing), target);
+  }
+}
+
+}  // namespace
+}  // namespace tensorsift
