@@ -9,6 +9,10 @@
 
 namespace tensorsift {
 
+bool IsAFunction(const Signature& signature) {
+  return absl::StrContains(signature.site, "::");
+}
+
 Signature SignatureOf(const Topology& topology, Pattern data,
                       const Diagnosis& diagnosis,
                       const std::vector<std::string>& engines) {
@@ -20,7 +24,7 @@ Signature SignatureOf(const Topology& topology, Pattern data,
     signature.site = diagnosis.site;
     // A function names one crash, but a library or a compiler's process holds
     // many.
-    if (absl::StrContains(diagnosis.site, "::") ||
+    if (IsAFunction(signature) ||
         (backend.has_heuristics && !diagnosis.site.starts_with("lib")))
       return signature.Printed();
     // The damaged bytes set it off, whatever graph they were made from.

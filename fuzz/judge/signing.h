@@ -12,6 +12,10 @@
 
 namespace tensorsift {
 
+// Whether a crash was in a named function. Its signature then says nothing of
+// the graph.
+bool IsAFunction(const Signature& signature);
+
 // `engines` are those that fail in this way: none when planning does.
 Signature SignatureOf(const Topology& topology, Pattern data,
                       const Diagnosis& diagnosis,

@@ -5,8 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include <absl/strings/match.h>
-
 #include "engine/graph/op_traits.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
@@ -26,11 +24,6 @@ bool WasSeen(const KnownIssue& issue, Test test) {
 bool WasSeenAs(const KnownIssue& issue, const Signature& signature) {
   return WasSeen(issue,
                  [&](const Signature& seen) { return seen == signature; });
-}
-
-// Such a signature says nothing of the graph.
-bool IsAFunction(const Signature& signature) {
-  return absl::StrContains(signature.site, "::");
 }
 
 // An issue without conditions is about invalid graphs. Those have no traits but

@@ -56,12 +56,13 @@ Condition ConditionOf(const Graph& graph) {
 // Its ops and traits. Empty if NVIDIA may allow the graph, or if it has odd
 // strides, which each engine checks for itself.
 std::string RefusalOwedTo(const Finding& finding) {
-  const Topology topology(finding.failure.failing.graph);
   const std::vector<Trait>& traits = finding.cause().traits;
   if (finding.cut_short || finding.failure.engines.empty() ||
       std::ranges::none_of(traits, IsTelling) ||
-      std::ranges::count(traits, kStridesKind, KindOf) > 0 ||
-      Validate(topology) || IsDocumented(topology) != Documented::kNo)
+      std::ranges::count(traits, kStridesKind, KindOf) > 0)
+    return "";
+  const Topology topology(finding.failure.failing.graph);
+  if (Validate(topology) || IsDocumented(topology) != Documented::kNo)
     return "";
   std::string owed = FamiliesOf(topology.graph());
   for (const Trait& trait : traits) absl::StrAppend(&owed, " ", trait.id);
@@ -260,16 +261,18 @@ const Finding* RootIndex::RefusedAlike(const Finding& reduced) const {
 
 bool RootIndex::Place(Finding& finding) const {
   const bool is_raw = finding.stage == Stage::kRaw;
-  const Finding* root = is_raw ? nullptr : RootOf(finding);
-  const bool is_shown = root != nullptr;
-  if (!is_shown && (is_raw || finding.cut_short)) root = Explaining(finding);
-  const bool needs_a_test = !is_shown && root != nullptr;
-  if (root == nullptr && !is_raw) root = RefusedAlike(finding);
+  if (const Finding* root = is_raw ? nullptr : RootOf(finding)) {
+    JoinCause(*root, Match::kSame, finding);
+    finding.tested = true;
+    // That experiment was on the case before its reduction.
+    finding.ruled_out.erase(RuleIdOf(root->Id()));
+    return true;
+  }
+  const Finding* root =
+      is_raw || finding.cut_short ? Explaining(finding) : RefusedAlike(finding);
   if (root == nullptr) return false;
-  JoinCause(*root, is_shown ? Match::kSame : Match::kLikely, finding);
-  finding.tested = !needs_a_test;
-  // That experiment was on the case before its reduction.
-  if (is_shown) finding.ruled_out.erase(RuleIdOf(root->Id()));
+  JoinCause(*root, Match::kLikely, finding);
+  finding.tested = !is_raw && !finding.cut_short;
   return true;
 }
 
