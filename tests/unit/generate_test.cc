@@ -191,20 +191,33 @@ TEST(Steering, AJobStaysWithItsFocusAndSeedsAreChargedToNone) {
   EXPECT_LT(turns, 50);
 }
 
+// The share of one job's time that a focus gets beside convolutions, given how
+// many new plans each of the two reaches in a second.
+double ShareBesideConv(Focus focus, int its_plans, int conv_plans,
+                       int seconds) {
+  Steering job({Focus::kConv, focus}, {});
+  int turns = 0;
+  for (int second = 0; second < seconds; ++second) {
+    const bool its_turn = job.Next().focus == focus;
+    job.BeginCase();
+    job.EndCase(absl::Seconds(1), its_turn ? its_plans : conv_plans);
+    turns += its_turn ? 1 : 0;
+  }
+  return static_cast<double>(turns) / seconds;
+}
+
 TEST(Steering, AttentionKeepsItsShareWhateverTheOthersReach) {
-  const auto share_beside = [](int reached) {
-    Steering job({Focus::kAttention, Focus::kConv}, {});
-    constexpr int kSeconds = 5000;
-    int attention = 0;
-    for (int second = 0; second < kSeconds; ++second) {
-      const bool is_attention = job.Next().focus == Focus::kAttention;
-      job.BeginCase();
-      job.EndCase(absl::Seconds(1), is_attention ? 0 : reached);
-      attention += is_attention ? 1 : 0;
-    }
-    return static_cast<double>(attention) / kSeconds;
+  EXPECT_NEAR(ShareBesideConv(Focus::kAttention, 0, 50, 5000),
+              ShareBesideConv(Focus::kAttention, 0, 0, 5000), 0.02);
+}
+
+TEST(Steering, LargeGraphsGetNoMoreTimeForWhatTheyReach) {
+  const double large = ShareBesideConv(Focus::kLarge, 1000, 1, 2000);
+  const auto share = [](Focus focus) {
+    return policy::kTimeShare[static_cast<size_t>(focus)];
   };
-  EXPECT_NEAR(share_beside(50), share_beside(0), 0.02);
+  EXPECT_NEAR(large / (1 - large), share(Focus::kLarge) / share(Focus::kConv),
+              0.05);
 }
 
 TEST(Steering, WhatReachesMoreGetsMoreTimeAndNothingStarves) {

@@ -14,11 +14,9 @@
 #include "fuzz/generate/around.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/generate/policy.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/reduce/simplify.h"
 #include "fuzz/targets/feedback.h"
-#include "fuzz/targets/steering.h"
 #include "fuzz/triage/evidence.h"
 #include "fuzz/triage/triage.h"
 #include "tests/unit/helpers.h"
@@ -122,23 +120,6 @@ TEST(LargeFocus, ResizingKeepsTheLayoutPast2To31Elements) {
   Tensor image{.dim = {1, 2, 4096, 4096}, .stride = {1 << 25, 1, 8192, 2}};
   Resize(image, {1, 2, 32800, 32800});
   EXPECT_EQ(image.stride, PackedStrides(image.dim, ChannelsLast(4)));
-}
-
-TEST(LargeFocus, GetsNoMoreTimeForWhatItReaches) {
-  Steering job({Focus::kConv, Focus::kLarge}, {});
-  constexpr int kSeconds = 2000;
-  double large = 0;
-  for (int second = 0; second < kSeconds; ++second) {
-    const bool is_large = job.Next().focus == Focus::kLarge;
-    job.BeginCase();
-    job.EndCase(absl::Seconds(1), is_large ? 1000 : 1);
-    large += is_large ? 1 : 0;
-  }
-  const auto share = [](Focus focus) {
-    return policy::kTimeShare[static_cast<size_t>(focus)];
-  };
-  EXPECT_NEAR(large / (kSeconds - large),
-              share(Focus::kLarge) / share(Focus::kConv), 0.05);
 }
 
 TEST(LargeFocus, EnginesTakeTurnsAndNothingIsFollowedUp) {
