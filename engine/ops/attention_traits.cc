@@ -125,6 +125,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
      return StatsOf(n) != nullptr && !IsRagged(*StatsOf(n)) && SpanElements(*StatsOf(n)) > ElementCount(StatsOf(n)->dim); }},
   {kNewTrait, "s_q_above_128", "queries over 128", false, [](N n) { return n.in[kQ]->dim[2] > 128; }},
   {kNewTrait, "d_qk_above_192", "query heads over 192", false, [](N n) { return n.in[kQ]->dim[3] > 192; }},
+  {kNewTrait, "virtual_result", "virtual result of attention", false, [](N n) { return !std::ranges::all_of(n.out, &Tensor::output); }},
 });
 // clang-format on
 

@@ -14,6 +14,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "engine/graph/layout.h"
 #include "fuzz/reduce/trigger.h"
 #include "fuzz/store/catalog.h"
 #include "tests/unit/helpers.h"
@@ -77,6 +78,30 @@ TEST(Suspects, EachKnownIssueIsTheFirstForItsOwnCase) {
         SuspectsOf(AsSeen(CorpusCase(Path(issue.failing_case).stem()), issue,
                           issue.seen[0].cause));
     EXPECT_EQ(ids.empty() ? "" : ids[0], issue.id);
+  }
+}
+
+TEST(Suspects, RopeOnAVirtualGradientIsAnOpAfterAttention) {
+  for (const bool is_real : {false, true}) {
+    Case fused = CorpusCase("sdpa_backward_packed_stats");
+    Graph& graph = fused.graph;
+    Tensor& dq =
+        *std::ranges::find(graph.tensors, graph.ops[0].out[0], &Tensor::name);
+    Tensor turned = dq;
+    turned.name = "turned";
+    dq.output = is_real;
+    const Dims dim = {dq.dim[2], 1, 1, dq.dim[3]};
+    graph.ops.push_back({"rope_backward", {dq.name, "angles"}, {"turned"}});
+    graph.tensors.push_back(turned);
+    graph.tensors.push_back({.name = "angles",
+                             .type = DataType::kF32,
+                             .dim = dim,
+                             .stride = PackedStrides(dim)});
+    const Signature signature = Signature::Parse(
+        "execute_error: eng6, attention, rope, op rope_backward");
+    EXPECT_EQ(std::ranges::count(SuspectsOf(AsSeen(fused, {}, signature)),
+                                 "attention-epilogue"),
+              is_real ? 0 : 1);
   }
 }
 
