@@ -26,6 +26,17 @@ void Classifier::Suspect(Finding& finding) const {
   }
 }
 
+// The reduction was the experiment, and no rule fits.
+void Classifier::SuspectTheSameRefusal(Finding& finding) const {
+  if (finding.is_attributed() || !finding.is_cause() || finding.cut_short ||
+      finding.documented() == Documented::kYes)
+    return;
+  const KnownIssue* issue = Suspects(*issues_, finding.environment)
+                                .WithTrigger(finding.failure, finding.needs);
+  if (issue != nullptr && !finding.ruled_out.contains(issue->id))
+    finding.TieTo(issue, Match::kLikely);
+}
+
 void Classifier::AskBaseline(Finding& finding) const {
   if (!finding.known_issue.empty()) return;
   finding.known_as.clear();
@@ -48,6 +59,7 @@ void Classifier::Classify(Finding& finding) const {
   if (!finding.is_attributed() && !own_->roots().Place(finding) &&
       !finding.tested)
     Suspect(finding);
+  SuspectTheSameRefusal(finding);
   AskBaseline(finding);
 }
 
@@ -62,6 +74,7 @@ void Classifier::Reconsider(Finding& finding) const {
   } else if (finding.variant_of.empty()) {
     finding.TieTo(nullptr, Match::kLikely);
     if (!own_->roots().Place(finding)) Suspect(finding);
+    SuspectTheSameRefusal(finding);
   }
   AskBaseline(finding);
 }

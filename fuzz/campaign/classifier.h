@@ -30,6 +30,7 @@ class Classifier {
 
  private:
   void Suspect(Finding& finding) const;
+  void SuspectTheSameRefusal(Finding& finding) const;
   void AskBaseline(Finding& finding) const;
 
   const Catalog* own_;

@@ -238,8 +238,11 @@ absl::Status Store::Put(const Finding& finding,
                           ? FolderOf(finding)
                           : ScratchFolder() / finding.Id();
   TS_RETURN_IF_ERROR(MakeFolder(folder));
-  for (const auto& [name, text] : attachments)
+  for (const auto& [name, text] : attachments) {
     TS_RETURN_IF_ERROR(WriteFile(folder / name, text));
+    std::error_code ignored;
+    std::filesystem::remove(folder / NoteInPlaceOf(name), ignored);
+  }
   TS_RETURN_IF_ERROR(
       WriteFile(folder / kCaseFile, FormatCase(finding.failure.failing)));
   TS_RETURN_IF_ERROR(

@@ -130,6 +130,16 @@ std::set<std::string> StridesAloneIn(const Signature& signature) {
   return parts;
 }
 
+// The kinds of its traits that pass the test.
+template <typename Test>
+std::set<std::string> KindsIn(const Signature& signature, Test test) {
+  std::set<std::string> kinds;
+  for (const Trait& trait : signature.traits) {
+    if (test(trait)) kinds.insert(KindOf(trait));
+  }
+  return kinds;
+}
+
 struct Experiment {
   bool tried = false;
   bool passed = false;  // With hardly any change but the trigger's.
@@ -249,6 +259,32 @@ const KnownIssue* Suspects::OfOtherStrides(const Failure& failure) const {
              StridesAloneIn(seen) == parts;
     };
     if (IsLive(issue, failure) && WasSeen(issue, is_alike)) return &issue;
+  }
+  return nullptr;
+}
+
+const KnownIssue* Suspects::WithTrigger(
+    const Failure& failure, const std::vector<std::string>& needs) const {
+  const Signature& signature = failure.diagnosis.signature;
+  const std::set<std::string> needed =
+      KindsIn(signature, [&](const Trait& trait) {
+        return IsTelling(trait) && std::ranges::count(needs, trait.name) > 0;
+      });
+  // Each engine checks strides for itself.
+  if (needed.empty() || needed.contains(kStridesKind) ||
+      IsSlight(failure.diagnosis))
+    return nullptr;
+  const auto is_op = [](const Trait& trait) { return trait.kind() == "op"; };
+  const auto is_alike = [&](const Signature& seen) {
+    return seen.kind == signature.kind && seen.site == signature.site &&
+           seen.families == signature.families &&
+           KindsIn(seen, is_op) == KindsIn(signature, is_op) &&
+           KindsIn(seen, IsTelling) == needed;
+  };
+  for (const KnownIssue& issue : *issues_) {
+    if (IsLive(issue, failure) && !issue.numerical && !issue.depends_on_data &&
+        WasSeen(issue, is_alike))
+      return &issue;
   }
   return nullptr;
 }

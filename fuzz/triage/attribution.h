@@ -54,6 +54,12 @@ class Suspects {
   // sort or rank, where those are all that either needs. Null for none.
   const KnownIssue* OfOtherStrides(const Failure& failure) const;
 
+  // One that was seen, on whatever engine, to fail in this way on the same ops
+  // with just the traits that a reduced failure `needs`. Where NVIDIA does not
+  // document those, one refusal would mend both. Null for none.
+  const KnownIssue* WithTrigger(const Failure& failure,
+                                const std::vector<std::string>& needs) const;
+
   // One failure for each set of engines that has suspects of its own. Only the
   // first keeps its plan; the others borrow its diagnosis until they are run.
   std::vector<Failure> Split(const Failure& failure) const;

@@ -76,7 +76,7 @@ void WriteUp(const Finding& finding, Attachments& attachments) {
   const Failure& failure = finding.failure;
   const auto attach = [&](const std::string& name,
                           const absl::StatusOr<std::string>& program) {
-    attachments[program.ok() ? name : name + ".txt"] =
+    attachments[program.ok() ? name : NoteInPlaceOf(name)] =
         program.ok() ? *program
                      : absl::StrCat("There is no such reproducer: ",
                                     program.status().message(), "\n");

@@ -101,6 +101,10 @@ struct Finding {
 
 // Files that go with a finding, by name.
 using Attachments = std::map<std::string, std::string>;
+// The file that says why there is none of this name.
+inline std::string NoteInPlaceOf(const std::string& name) {
+  return name + ".txt";
+}
 
 // From 0, for wrong values from the default plan of a documented graph, to an
 // invalid graph.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -17,7 +18,9 @@ const char* SymptomOf(const Finding& finding) {
     case Verdict::kHang:
       return "Hang in";
     case Verdict::kDeviceFault:
-      return "Illegal memory access in";
+      return absl::StrContains(diagnosis.reason, "ILLEGAL_INSTRUCTION")
+                 ? "Illegal instruction in"
+                 : "Illegal memory access in";
     case Verdict::kOutOfBounds:
       return "Out-of-bounds access in";
     case Verdict::kNondeterministic:

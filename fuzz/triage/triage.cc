@@ -399,9 +399,11 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
   TakeAnotherEngineForNeighbour(prober, triaged);
   StoreValues(finding.failure.failing);
 
-  finding.attempts = kAttempts;
+  // Each run of a hang holds the GPU for a whole deadline, and three have been
+  // paid by now.
+  finding.attempts = IsHang(finding.failure) ? 1 : kAttempts;
   finding.repeats = 0;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < finding.attempts; ++attempt) {
     TS_ASSIGN_OR_RETURN(
         const std::optional<Failure> repeat,
         RepeatFresh(prober, finding.failure.failing, finding.failure));

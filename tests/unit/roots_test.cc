@@ -8,8 +8,12 @@
 #include <gtest/gtest.h>
 
 #include "engine/ops/mma_instruction.h"
+#include "fuzz/campaign/classifier.h"
 #include "fuzz/judge/signing.h"
+#include "fuzz/store/store.h"
+#include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/root.h"
+#include "fuzz/triage/title.h"
 #include "tests/unit/helpers.h"
 
 namespace tensorsift {
@@ -84,6 +88,44 @@ TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
     EXPECT_EQ(roots.RefusedAlike(Reduced(name, "hang: eng1" + traits)),
               nullptr);
   }
+}
+
+// Of a finding that the built-in known issues have been held against.
+std::string IssueOf(Finding finding) {
+  finding.environment.cudnn = "9.19.0";
+  finding.tested = true;
+  const ScratchFolder scratch;
+  const Store store = Store::Open(scratch.path(), {}).value();
+  Classifier(store.catalog(), BuiltInKnownIssues(), nullptr).Classify(finding);
+  EXPECT_EQ(finding.match, Match::kLikely);
+  return finding.known_issue;
+}
+
+TEST(Roots, AKnownTriggerThatIsNotDocumentedIsLikelyItsIssueOnAnyEngine) {
+  const std::string f32 = "wrong kernel: eng1, attention, causal, f32";
+  Finding finding = Reduced("sdpa_f32", f32, {"f32"});
+  EXPECT_EQ(IssueOf(finding), "attention-f32-unmasked");
+  finding.ruled_out = {"attention-f32-unmasked"};
+  EXPECT_EQ(IssueOf(finding), "");
+  // One that needs more, or fails in another way, has another root.
+  EXPECT_EQ(IssueOf(Reduced("sdpa_f32", f32, {"f32", "causal"})), "");
+  EXPECT_EQ(IssueOf(Reduced("sdpa_f32", "hang: eng1, attention, f32", {"f32"})),
+            "");
+}
+
+TEST(Roots, AKnownTriggerOnAnotherEngineIsNewWhereItIsDocumented) {
+  EXPECT_EQ(IssueOf(Reduced("sdpa_dropout_mask",
+                            "wrong kernel: eng8, attention, dropout mask",
+                            {"dropout mask"})),
+            "");
+}
+
+TEST(Roots, TheTitleTellsAnIllegalInstructionFromAnIllegalAddress) {
+  Finding finding = Reduced("sdpa_f32", "wrong kernel: eng1, attention, f32");
+  Diagnosis& diagnosis = finding.failure.diagnosis;
+  diagnosis.verdict = Verdict::kDeviceFault;
+  diagnosis.reason = "CUDA_ERROR_ILLEGAL_INSTRUCTION";
+  EXPECT_THAT(TitleOf(finding), testing::StartsWith("Illegal instruction in"));
 }
 
 TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {

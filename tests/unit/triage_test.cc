@@ -104,6 +104,27 @@ TEST(Triage, KeepsAFailureThatDoesNotRepeatAsFlaky) {
   EXPECT_EQ(finding.stage, Stage::kDone);
 }
 
+TEST(Triage, AHangIsRepeatedOnceMoreAtTheEnd) {
+  TriageOptions options{.worker = FakeWorker("hang"), .gather_evidence = false};
+  options.worker.execute_deadline = absl::Milliseconds(300);
+  options.patience = absl::ZeroDuration();
+  const Finding raw = RawFinding(options.worker, CorpusCase("conv_packed"));
+  EXPECT_EQ(DescribeRepeats(Finish(raw, options).value().finding),
+            "repeats 1 of 1 times in a fresh worker");
+}
+
+TEST(Triage, AReproducerReplacesTheNoteThatThereWasNone) {
+  const ScratchFolder scratch;
+  Store store = Store::Open(scratch.path(), {}).value();
+  const Finding finding = GapFailures(1).front();
+  const Path folder = scratch.path() / "findings" / finding.Id();
+  ASSERT_EQ(store.Put(finding, {{"repro.py.txt", "none"}}), absl::OkStatus());
+  ASSERT_TRUE(std::filesystem::exists(folder / "repro.py.txt"));
+  ASSERT_EQ(store.Put(finding, {{"repro.py", "pass"}}), absl::OkStatus());
+  EXPECT_TRUE(std::filesystem::exists(folder / "repro.py"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "repro.py.txt"));
+}
+
 TEST(Triage, KeepsTheEarlierCasesThatAFailureNeeds) {
   const TriageOptions options{.worker = FakeWorker("wrong_after_another"),
                               .gather_evidence = false};
