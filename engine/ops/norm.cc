@@ -194,7 +194,9 @@ void Document(const Node& node, const Topology& topology, Support& support) {
     if (parts.dy != nullptr && tensor->dim == x.dim)
       support.Expect(tensor->type == x.type,
                      "the backward pass mixes no types");
-    if (tensor->dim == parts.scale->dim && tensor->dim != x.dim)
+    // A single row has the weights' shape too.
+    if (tensor == parts.bias ||
+        (tensor->dim == parts.scale->dim && tensor->dim != x.dim))
       support.Expect(tensor->type == parts.scale->type,
                      "the weights have one type");
   }

@@ -199,6 +199,20 @@ TEST(Traits, TwoGraphsInOneAreNotDocumented) {
   EXPECT_EQ(IsDocumented(Topology(graph)), Documented::kNo);
 }
 
+TEST(Traits, ANormOfOneRowHasWeightsOfOneTypeToo) {
+  Graph graph = CorpusCase("rmsnorm_f16_statistics").graph;
+  graph.tensors.back() = graph.tensors[1];
+  graph.tensors.back().name = "bias";
+  graph.ops[0].attributes = {{"bias", std::string("bias")}};
+  for (const int row : {0, 3}) {
+    graph.tensors[row].dim = graph.tensors[1].dim;
+    graph.tensors[row].stride = graph.tensors[1].stride;
+  }
+  EXPECT_EQ(IsDocumented(Topology(graph)), Documented::kYes);
+  graph.tensors.back().type = DataType::kF16;
+  EXPECT_EQ(IsDocumented(Topology(graph)), Documented::kUnknown);
+}
+
 TEST(Validator, DoesNotAskCudnnToRefuseAnAlignmentThatHasAMeaning) {
   Graph graph = CorpusCase("conv_packed").graph;
   graph.tensors[0].alignment = 24;
