@@ -13,6 +13,7 @@ WorkerClient* OpenWorker() {
   WorkerOptions options = Session::Get().flags().worker;
   options.name_kernels = true;
   options.keeps_spare = Session::Get().flags().supervised;
+  if (options.keeps_spare) options.execute_grace = options.execute_deadline;
   auto worker = WorkerClient::Open(options);
   if (!worker.ok()) GiveUp(worker.status());
   if ((*worker)->environment().gpu.empty()) {

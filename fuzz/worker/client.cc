@@ -377,7 +377,8 @@ absl::StatusOr<Message> WorkerClient::Call(
     const Message& request, absl::Duration deadline,
     const std::vector<std::string>& plans) {
   TS_RETURN_IF_ERROR(Restore(plans));
-  absl::StatusOr<Message> reply = Exchange(request, deadline);
+  absl::StatusOr<Message> reply = Exchange(
+      request, plans.empty() ? deadline : deadline + options_.execute_grace);
   if (reply.status().code() != kHung || !options_.retries_hangs) return reply;
   // A busy machine misses a deadline now and then, and a hang does so twice. A
   // worker that computed all along was not held up, unless it was polling the

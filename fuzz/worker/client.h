@@ -31,6 +31,9 @@ struct WorkerOptions {
   absl::Duration plan_deadline = absl::Seconds(30);
   absl::Duration build_deadline = absl::Seconds(120);
   absl::Duration execute_deadline = absl::Seconds(8);
+  // Added to the first of an execution's two deadlines. Other processes' faults
+  // can stall the GPU for longer than one, and a restart only prolongs that.
+  absl::Duration execute_grace;
   std::map<std::string, std::string>
       variables;  // For the worker's environment.
   // Entries of CUDA_VISIBLE_DEVICES, which workers take by turns. Without any,

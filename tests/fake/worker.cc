@@ -21,6 +21,7 @@
 #include <vector>
 
 #include <absl/strings/str_split.h>
+#include <absl/time/clock.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/device/launcher.h"
@@ -155,6 +156,7 @@ class FakeEngine : public Engine, public Launcher {
     }
     if (fault == "killed") raise(SIGKILL);
     if (fault == "hang" || (fault == "slow_once" && Tick() == 0)) pause();
+    if (fault == "stalls") absl::SleepFor(absl::Milliseconds(50));
     if (fault == "gpu_dies") Tick();
     if (fault == "device_fault" || fault == "gpu_dies")
       return {kDeviceFault, "CUDA_ERROR_ILLEGAL_ADDRESS"};

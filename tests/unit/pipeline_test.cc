@@ -223,6 +223,16 @@ TEST(Pipeline, AMissedDeadlineIsNoHangUnlessItRepeats) {
   EXPECT_EQ(JudgeWith(options, Product()).verdict, Verdict::kPass);
 }
 
+TEST(Pipeline, AStallWithinTheGraceCostsNoRestart) {
+  WorkerOptions options = FakeWorker("stalls");
+  options.execute_deadline = absl::Milliseconds(10);
+  EXPECT_EQ(JudgeWith(options, Product()).verdict, Verdict::kHang);
+  options.execute_grace = absl::Minutes(1);
+  const auto worker = WorkerClient::Open(options).value();
+  EXPECT_EQ(Judge(*worker, Product(), {}).verdict, Verdict::kPass);
+  EXPECT_EQ(worker->starts(), 1);
+}
+
 TEST(Pipeline, MappingManyPiecesGetsALongerDeadline) {
   WorkerOptions options = FakeWorker("hang");
   options.execute_deadline = absl::Milliseconds(100);
