@@ -12,6 +12,7 @@
 #include "engine/ops/family.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/reduce/simplify.h"
+#include "fuzz/reduce/trigger.h"
 
 namespace tensorsift {
 
@@ -147,12 +148,15 @@ Candidates SimplifyLayouts(const Case& test_case) {
            (tensor.stride == PackedStrides(tensor.dim, order) &&
             tensor.alignment == kDefaultAlignment && !tensor.by_value);
   };
-  for (const AxisOrder& order : orders) {
-    if (std::ranges::all_of(graph.tensors, [&](const Tensor& tensor) {
-          return plain(tensor, order);
-        }))
-      return candidates;
-  }
+  const auto is_shared = [&](const AxisOrder& order) {
+    return std::ranges::all_of(graph.tensors, [&](const Tensor& tensor) {
+      return plain(tensor, order);
+    });
+  };
+  // Statistics by token are odd even where the operands have that order too.
+  if (std::ranges::any_of(orders, is_shared) &&
+      !OddOperandsOf(topology).contains("stats_not_row_major"))
+    return candidates;
 
   for (const AxisOrder& order : orders) {
     for (Tensor& tensor : candidates.emplace_back(test_case).graph.tensors) {

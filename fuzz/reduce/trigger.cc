@@ -215,7 +215,7 @@ std::vector<Remedy> TwoStepsAway(const Case& test_case,
   const Documented documented = IsDocumented(topology);
   std::vector<Remedy> remedies;
   std::set<std::string> texts;
-  for (Simplifier step : {SimplifyRank, OtherTypes}) {
+  for (Simplifier step : {DropOps, SimplifyRank, OtherTypes}) {
     for (const Case& first : step(test_case)) {
       for (Case& second : step(first)) {
         const Topology next(second.graph);

@@ -42,8 +42,8 @@ std::vector<Remedy> WithoutTrigger(const Case& test_case,
                                    const KnownIssue& issue);
 
 // For a case that no single step mends, such as one with two tensors of a wrong
-// type: those of a lower rank or other types that no longer meet the issue, or
-// that NVIDIA documents better.
+// type: those of fewer ops, a lower rank or other types that no longer meet the
+// issue, or that NVIDIA documents better.
 std::vector<Remedy> TwoStepsAway(const Case& test_case,
                                  const KnownIssue& issue);
 

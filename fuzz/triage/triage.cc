@@ -162,11 +162,11 @@ absl::Status Reduce(Prober& prober, const TriageOptions& options,
   return absl::OkStatus();
 }
 
-// A neighbour is kept only of the smallest case.
+// That of a smaller case replaces it, but the smallest may have none.
 void KeepNeighbour(const Reducer& reducer, Triaged& triaged) {
   const Neighbour* nearest =
       NearestNeighbour(reducer.failure(), reducer.neighbours());
-  if (nearest != nullptr && triaged.finding.stage != Stage::kRaw)
+  if (nearest != nullptr)
     triaged.attachments[kNeighbourFile] = FormatCase(nearest->passing);
 }
 

@@ -1,10 +1,12 @@
 // The cases near a failing one that triage tries.
 
+#include <algorithm>
 #include <vector>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "engine/graph/layout.h"
 #include "fuzz/reduce/simplify.h"
 #include "fuzz/reduce/trigger.h"
 #include "tests/unit/helpers.h"
@@ -17,6 +19,36 @@ TEST(Roots, AFarGapIsTriedNearOnItsOwnAxis) {
   for (const Case& candidate : SimplifyLayouts(CorpusCase("conv_far_output")))
     strides.push_back(candidate.graph.tensors[2].stride);
   EXPECT_THAT(strides, testing::Contains(Dims{288 + 64, 1, 144, 6}));
+}
+
+TEST(Neighbours, HaveRowMajorStatisticsWhereAllTensorsAreByToken) {
+  Case by_token = CorpusCase("sdpa_backward_stats_by_token");
+  for (Tensor& tensor : by_token.graph.tensors)
+    tensor.stride = PackedStrides(tensor.dim, {0, 2, 1, 3});
+  ASSERT_FALSE(OddOperandsOf(Topology(by_token.graph)).empty());
+  EXPECT_TRUE(
+      std::ranges::any_of(SimplifyLayouts(by_token), [](const Case& candidate) {
+        return OddOperandsOf(Topology(candidate.graph)).empty();
+      }));
+}
+
+TEST(Neighbours, MayLackTheRopeOfBothQueriesAndKeys) {
+  const Case fused = ParseCase(R"({"format": 1, "tensors": [
+      {"name": "q", "type": "f16", "dim": [1, 1, 4, 32], "stride": [128, 128, 32, 1]},
+      {"name": "k", "type": "f16", "dim": [1, 1, 4, 32], "stride": [128, 128, 32, 1]},
+      {"name": "v", "type": "f16", "dim": [1, 1, 4, 32], "stride": [128, 128, 32, 1]},
+      {"name": "a", "type": "f16", "dim": [4, 1, 1, 32], "stride": [32, 32, 32, 1]},
+      {"name": "qa", "type": "f16", "dim": [1, 1, 4, 32], "stride": [128, 128, 32, 1], "output": true},
+      {"name": "ka", "type": "f16", "dim": [1, 1, 4, 32], "stride": [128, 128, 32, 1], "output": true},
+      {"name": "o", "type": "f16", "dim": [1, 1, 4, 32], "stride": [128, 128, 32, 1], "output": true}],
+    "ops": [{"op": "sdpa", "in": ["qa", "ka", "v"], "out": ["o"]},
+            {"op": "rope", "in": ["q", "a"], "out": ["qa"]},
+            {"op": "rope", "in": ["k", "a"], "out": ["ka"]}]})")
+                         .value();
+  const std::vector<Remedy> remedies =
+      TwoStepsAway(fused, {.when = {{.all = {"op:rope"}}}});
+  ASSERT_FALSE(remedies.empty());
+  EXPECT_EQ(FamiliesOf(remedies[0].changed.graph), "attention");
 }
 
 TEST(Neighbours, MayBeTwoRanksLower) {
@@ -40,8 +72,9 @@ TEST(Neighbours, MayMendTheTypesOfTwoTensors) {
                         .value();
   const std::vector<Remedy> remedies =
       TwoStepsAway(rope, {.when = {{.all = {"several outputs"}}}});
-  ASSERT_EQ(remedies.size(), 1U);
-  for (const Tensor& tensor : remedies[0].changed.graph.tensors)
+  ASSERT_FALSE(remedies.empty());
+  ASSERT_EQ(remedies.back().changed.graph.ops.size(), 2U);
+  for (const Tensor& tensor : remedies.back().changed.graph.tensors)
     EXPECT_EQ(tensor.type == DataType::kF32, tensor.dim[0] == 4) << tensor.name;
 }
 

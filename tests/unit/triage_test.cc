@@ -91,6 +91,16 @@ TEST(Triage, LeavesASmallConfirmedCaseWithItsNeighbourAndEvidence) {
   EXPECT_EQ(ToJson(read), ToJson(finding));
 }
 
+TEST(Triage, HasANeighbourBeforeTheCaseIsShrunk) {
+  const TriageOptions options{FakeWorker("ignores_gaps")};
+  const Triaged grouped = Group(GapFailures(1).front(), options).value();
+  const Case neighbour =
+      ParseCase(grouped.attachments.at("neighbour.json")).value();
+  EXPECT_EQ(
+      Judge(*WorkerClient::Open(options.worker).value(), neighbour, {}).verdict,
+      Verdict::kPass);
+}
+
 TEST(Triage, KeepsAFailureThatDoesNotRepeatAsFlaky) {
   const ScratchFolder scratch;
   const TriageOptions options{
