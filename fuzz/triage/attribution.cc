@@ -140,6 +140,22 @@ std::set<std::string> KindsIn(const Signature& signature, Test test) {
   return kinds;
 }
 
+// Whether a graph has a trait of each kind that one of the conditions asks for.
+// Some triggers, such as head sizes, are in no signature.
+bool HasKindsOf(const Topology& topology, const KnownIssue& issue) {
+  if (Validate(topology)) return false;
+  std::set<std::string> kinds;
+  for (const Trait& trait : DescribeTraits(topology))
+    kinds.insert(KindOf(trait));
+  const auto has = [&](const std::string& name) {
+    return kinds.contains(KindOf(TraitNamed(name)));
+  };
+  return std::ranges::any_of(issue.when, [&](const Condition& condition) {
+    return std::ranges::all_of(condition.all, has) &&
+           (condition.any.empty() || std::ranges::any_of(condition.any, has));
+  });
+}
+
 struct Experiment {
   bool tried = false;
   bool passed = false;  // With hardly any change but the trigger's.
@@ -270,20 +286,25 @@ const KnownIssue* Suspects::WithTrigger(
       KindsIn(signature, [&](const Trait& trait) {
         return IsTelling(trait) && std::ranges::count(needs, trait.name) > 0;
       });
-  // Each engine checks strides for itself.
-  if (needed.empty() || needed.contains(kStridesKind) ||
-      IsSlight(failure.diagnosis))
-    return nullptr;
+  if (needed.empty() || IsSlight(failure.diagnosis)) return nullptr;
+  const Topology topology(failure.failing.graph);
+  const std::set<std::string> triggers = KindsIn(signature, IsTelling);
   const auto is_op = [](const Trait& trait) { return trait.kind() == "op"; };
-  const auto is_alike = [&](const Signature& seen) {
-    return seen.kind == signature.kind && seen.site == signature.site &&
-           seen.families == signature.families &&
-           KindsIn(seen, is_op) == KindsIn(signature, is_op) &&
-           KindsIn(seen, IsTelling) == needed;
-  };
   for (const KnownIssue& issue : *issues_) {
+    const auto is_alike = [&](const Signature& seen) {
+      const std::set<std::string> known = KindsIn(seen, IsTelling);
+      // Each engine checks strides for itself, and each operand's apart.
+      if (known.contains(kStridesKind) &&
+          (known.size() == 1 || !issue.Covers(signature.engine)))
+        return false;
+      return seen.kind == signature.kind && seen.site == signature.site &&
+             seen.families == signature.families &&
+             KindsIn(seen, is_op) == KindsIn(signature, is_op) &&
+             std::ranges::includes(known, needed) &&
+             std::ranges::includes(triggers, known);
+    };
     if (IsLive(issue, failure) && !issue.numerical && !issue.depends_on_data &&
-        WasSeen(issue, is_alike))
+        WasSeen(issue, is_alike) && HasKindsOf(topology, issue))
       return &issue;
   }
   return nullptr;

@@ -55,8 +55,9 @@ class Suspects {
   const KnownIssue* OfOtherStrides(const Failure& failure) const;
 
   // One that was seen, on whatever engine, to fail in this way on the same ops
-  // with just the traits that a reduced failure `needs`. Where NVIDIA does not
-  // document those, one refusal would mend both. Null for none.
+  // with all the traits that a reduced failure `needs`, and none that it lacks.
+  // Where NVIDIA does not document those, one refusal would mend both. Null for
+  // none.
   const KnownIssue* WithTrigger(const Failure& failure,
                                 const std::vector<std::string>& needs) const;
 

@@ -113,6 +113,32 @@ TEST(Roots, AKnownTriggerThatIsNotDocumentedIsLikelyItsIssueOnAnyEngine) {
             "");
 }
 
+TEST(Roots, OtherOddStridesOfABiasAreLikelyThoseThatAreKnown) {
+  const std::string odd = "input has an odd stride on a size-1 axis";
+  Finding finding =
+      Reduced("sdpa_bias_transposed",
+              "wrong kernel: eng1, attention, bias, " + odd, {odd});
+  EXPECT_EQ(IssueOf(finding), "attention-permuted-bias");
+  finding.failure.diagnosis.signature =
+      Signature::Parse("wrong kernel: eng1, attention, " + odd);
+  EXPECT_EQ(IssueOf(finding), "");
+}
+
+TEST(Roots, ASignatureIsNotEnoughWhereItLeavesTheTriggerOut) {
+  const auto issue_of = [](const char* name) {
+    Finding finding = Reduced(
+        name,
+        "wrong kernel: eng7, attention, op sdpa_backward, lengths, ragged",
+        {"ragged"});
+    // NVIDIA documents no such scores.
+    finding.failure.failing.graph.ops[0].compute = DataType::kF16;
+    return IssueOf(finding);
+  };
+  EXPECT_EQ(issue_of("sdpa_backward_ragged_256_128"),
+            "attention-ragged-256-128");
+  EXPECT_EQ(issue_of("sdpa_backward_ragged_192_128"), "");
+}
+
 TEST(Roots, AKnownTriggerOnAnotherEngineIsNewWhereItIsDocumented) {
   EXPECT_EQ(IssueOf(Reduced("sdpa_dropout_mask",
                             "wrong kernel: eng8, attention, dropout mask",
