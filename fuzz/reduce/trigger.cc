@@ -90,10 +90,7 @@ std::set<std::string> KindsNamedBy(const KnownIssue& issue) {
 }
 
 std::set<std::string> NotableKindsOf(const Topology& topology) {
-  std::set<std::string> kinds;
-  for (const Trait& trait : Notable(DescribeTraits(topology)))
-    kinds.insert(KindOf(trait));
-  return kinds;
+  return KindsIn(Notable(DescribeTraits(topology)));
 }
 
 std::vector<Remedy> OnData(const Case& test_case,
@@ -129,6 +126,12 @@ std::string KindOf(const Trait& trait) {
     if (RE2::FullMatch(trait.id, *kind.ids)) return kind.name;
   }
   return trait.id;
+}
+
+std::set<std::string> KindsIn(const std::vector<Trait>& traits) {
+  std::set<std::string> kinds;
+  for (const Trait& trait : traits) kinds.insert(KindOf(trait));
+  return kinds;
 }
 
 std::set<std::string> OddOperandsOf(const Topology& topology) {

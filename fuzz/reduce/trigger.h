@@ -17,6 +17,7 @@ namespace tensorsift {
 // permuted axes alike. For any other trait it is its id.
 std::string KindOf(const Trait& trait);
 inline constexpr const char* kStridesKind = "strides";
+std::set<std::string> KindsIn(const std::vector<Trait>& traits);
 
 // The ids of the traits that say which operand's strides are odd, where other
 // code reads that operand. No signature has them, and yet they tell roots

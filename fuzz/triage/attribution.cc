@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -132,21 +133,17 @@ std::set<std::string> StridesAloneIn(const Signature& signature) {
 
 // The kinds of its traits that pass the test.
 template <typename Test>
-std::set<std::string> KindsIn(const Signature& signature, Test test) {
-  std::set<std::string> kinds;
-  for (const Trait& trait : signature.traits) {
-    if (test(trait)) kinds.insert(KindOf(trait));
-  }
-  return kinds;
+std::set<std::string> KindsWhere(const Signature& signature, Test test) {
+  std::vector<Trait> traits = signature.traits;
+  std::erase_if(traits, std::not_fn(test));
+  return KindsIn(traits);
 }
 
 // Whether a graph has a trait of each kind that one of the conditions asks for.
 // Some triggers, such as head sizes, are in no signature.
 bool HasKindsOf(const Topology& topology, const KnownIssue& issue) {
   if (Validate(topology)) return false;
-  std::set<std::string> kinds;
-  for (const Trait& trait : DescribeTraits(topology))
-    kinds.insert(KindOf(trait));
+  const std::set<std::string> kinds = KindsIn(DescribeTraits(topology));
   const auto has = [&](const std::string& name) {
     return kinds.contains(KindOf(TraitNamed(name)));
   };
@@ -283,23 +280,24 @@ const KnownIssue* Suspects::WithTrigger(
     const Failure& failure, const std::vector<std::string>& needs) const {
   const Signature& signature = failure.diagnosis.signature;
   const std::set<std::string> needed =
-      KindsIn(signature, [&](const Trait& trait) {
+      KindsWhere(signature, [&](const Trait& trait) {
         return IsTelling(trait) && std::ranges::count(needs, trait.name) > 0;
       });
   if (needed.empty() || IsSlight(failure.diagnosis)) return nullptr;
   const Topology topology(failure.failing.graph);
-  const std::set<std::string> triggers = KindsIn(signature, IsTelling);
+  const std::set<std::string> triggers = KindsWhere(signature, IsTelling);
   const auto is_op = [](const Trait& trait) { return trait.kind() == "op"; };
+  const std::set<std::string> ops = KindsWhere(signature, is_op);
   for (const KnownIssue& issue : *issues_) {
     const auto is_alike = [&](const Signature& seen) {
-      const std::set<std::string> known = KindsIn(seen, IsTelling);
+      const std::set<std::string> known = KindsWhere(seen, IsTelling);
       // Each engine checks strides for itself, and each operand's apart.
       if (known.contains(kStridesKind) &&
           (known.size() == 1 || !issue.Covers(signature.engine)))
         return false;
       return seen.kind == signature.kind && seen.site == signature.site &&
              seen.families == signature.families &&
-             KindsIn(seen, is_op) == KindsIn(signature, is_op) &&
+             KindsWhere(seen, is_op) == ops &&
              std::ranges::includes(known, needed) &&
              std::ranges::includes(triggers, known);
     };

@@ -72,7 +72,8 @@ TEST(Neighbours, MayMendTheTypesOfTwoTensors) {
                         .value();
   const std::vector<Remedy> remedies =
       TwoStepsAway(rope, {.when = {{.all = {"several outputs"}}}});
-  ASSERT_FALSE(remedies.empty());
+  // Either op alone comes first.
+  ASSERT_EQ(remedies.size(), 3U);
   ASSERT_EQ(remedies.back().changed.graph.ops.size(), 2U);
   for (const Tensor& tensor : remedies.back().changed.graph.tensors)
     EXPECT_EQ(tensor.type == DataType::kF32, tensor.dim[0] == 4) << tensor.name;
