@@ -240,8 +240,11 @@ absl::Status Store::Put(const Finding& finding,
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   for (const auto& [name, text] : attachments) {
     TS_RETURN_IF_ERROR(WriteFile(folder / name, text));
+    // A user's copy may have that name too.
+    const Path note = folder / NoteInPlaceOf(name);
     std::error_code ignored;
-    std::filesystem::remove(folder / NoteInPlaceOf(name), ignored);
+    if (ReadFile(note).value_or("").starts_with(kNoReproducer))
+      std::filesystem::remove(note, ignored);
   }
   TS_RETURN_IF_ERROR(
       WriteFile(folder / kCaseFile, FormatCase(finding.failure.failing)));

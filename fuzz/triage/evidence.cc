@@ -77,9 +77,9 @@ void WriteUp(const Finding& finding, Attachments& attachments) {
   const auto attach = [&](const std::string& name,
                           const absl::StatusOr<std::string>& program) {
     attachments[program.ok() ? name : NoteInPlaceOf(name)] =
-        program.ok() ? *program
-                     : absl::StrCat("There is no such reproducer: ",
-                                    program.status().message(), "\n");
+        program.ok()
+            ? *program
+            : absl::StrCat(kNoReproducer, program.status().message(), "\n");
   };
   if (BackendOf(failure).target == Target::kMlir) {
     attach("repro.mlir",

@@ -101,10 +101,11 @@ struct Finding {
 
 // Files that go with a finding, by name.
 using Attachments = std::map<std::string, std::string>;
-// The file that says why there is none of this name.
+// The file that says why there is none of this name, and how it starts.
 inline std::string NoteInPlaceOf(const std::string& name) {
   return name + ".txt";
 }
+inline constexpr const char* kNoReproducer = "There is no such reproducer: ";
 
 // From 0, for wrong values from the default plan of a documented graph, to an
 // invalid graph.

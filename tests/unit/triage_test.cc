@@ -128,11 +128,16 @@ TEST(Triage, AReproducerReplacesTheNoteThatThereWasNone) {
   Store store = Store::Open(scratch.path(), {}).value();
   const Finding finding = GapFailures(1).front();
   const Path folder = scratch.path() / "findings" / finding.Id();
-  ASSERT_EQ(store.Put(finding, {{"repro.py.txt", "none"}}), absl::OkStatus());
+  ASSERT_EQ(store.Put(finding, {{"repro.py.txt", kNoReproducer}}),
+            absl::OkStatus());
   ASSERT_TRUE(std::filesystem::exists(folder / "repro.py.txt"));
   ASSERT_EQ(store.Put(finding, {{"repro.py", "pass"}}), absl::OkStatus());
   EXPECT_TRUE(std::filesystem::exists(folder / "repro.py"));
   EXPECT_FALSE(std::filesystem::exists(folder / "repro.py.txt"));
+
+  ASSERT_EQ(WriteFile(folder / "repro.py.txt", "mine"), absl::OkStatus());
+  ASSERT_EQ(store.Put(finding, {{"repro.py", "pass"}}), absl::OkStatus());
+  EXPECT_EQ(ReadFile(folder / "repro.py.txt").value_or(""), "mine");
 }
 
 TEST(Triage, KeepsTheEarlierCasesThatAFailureNeeds) {
