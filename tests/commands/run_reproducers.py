@@ -124,9 +124,13 @@ class Runner:
         env = {"LD_LIBRARY_PATH": libraries, "PYTHONPATH": str(self.frontend_of(trial))}
         env |= dict(re.findall(r"&& (CUDNN_LIB_CONFIG)=(\w+)", trial.source))
         try:
-            result = subprocess.run(
-                command, env=os.environ | env, capture_output=True, errors="replace", timeout=60
-            )
+            # Beside programs that fault, the driver now and then refuses a context: exit 2.
+            for _ in range(2):
+                result = subprocess.run(
+                    command, env=os.environ | env, capture_output=True, errors="replace", timeout=60
+                )
+                if result.returncode != 2:
+                    break
             trial.end(result.returncode, result.stdout + result.stderr)
         except subprocess.TimeoutExpired:
             trial.end(None, "it ran past 60 s")
