@@ -124,6 +124,20 @@ absl::StatusOr<std::unique_ptr<WorkerClient>> WorkerClient::Open(
 }
 
 absl::Status WorkerClient::Start() {
+  // The driver now and then refuses a context beside processes that fault.
+  absl::Status status = StartOnce();
+  for (const int milliseconds : {500, 1000}) {
+    if (!absl::IsUnavailable(status)) return status;
+    const absl::Time began = absl::Now();
+    absl::SleepFor(absl::Milliseconds(milliseconds));
+    Charge(Activity::kRestarting, began);
+    status = StartOnce();
+  }
+  return absl::IsUnavailable(status) ? absl::InternalError(status.message())
+                                     : status;
+}
+
+absl::Status WorkerClient::StartOnce() {
   if (options_.IsCancelled()) return absl::CancelledError("stopped");
   TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
   const absl::Time began = absl::Now();
@@ -137,17 +151,18 @@ absl::Status WorkerClient::Start() {
   absl::StatusOr<Message> hello = Await(began + kStartDeadline);
   Charge(Activity::kRestarting, began);
   if (absl::IsUnavailable(hello.status())) hello = ExplainDeath();
-  if (hello.ok()) hello = Unwrap(*std::move(hello));
+  const bool answered = hello.ok();
+  if (answered) hello = Unwrap(*std::move(hello));
   if (!hello.ok()) {
     process_.reset();
-    return absl::InternalError(
+    return (answered ? absl::UnavailableError : absl::InternalError)(
         absl::StrCat("the worker did not start: ", hello.status().message()));
   }
 
   const Environment found = hello->header.at("value");
   absl::Status status;
   if (starts_ > 0 && found.gpu != environment_.gpu) {
-    status = absl::InternalError("the GPU has stopped answering");
+    status = absl::UnavailableError("the GPU has stopped answering");
   } else if (options_.target == Target::kCudnn && !options_.cudnn.empty() &&
              LibraryFolder(options_.cudnn).value_or("") != found.cudnn_path) {
     status = absl::InternalError(absl::StrCat("cuDNN was loaded from ",

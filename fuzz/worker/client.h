@@ -121,6 +121,8 @@ class WorkerClient : public Engine, private DeviceChecker {
   absl::Status AfterFailure(const absl::Status& status);
 
   absl::Status Start();
+  // Unavailable when the process ran and could not open its engine.
+  absl::Status StartOnce();
   void EndProcess();
   absl::StatusOr<std::vector<PlanResult>> ExecuteOnce(
       const std::vector<std::string>& plans, const std::vector<Round>& rounds);

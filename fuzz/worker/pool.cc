@@ -25,10 +25,14 @@ absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
       while (delivered < count && done[delivered]) deliver(delivered++);
     }
   };
+  const bool has_gpu = !first.environment().gpu.empty();
   std::vector<std::thread> threads;
   for (size_t i = 1; i < std::min<size_t>(jobs, count); ++i) {
     threads.emplace_back([&] {
-      const auto worker = WorkerClient::Open(options);
+      auto worker = WorkerClient::Open(options);
+      // It would only plan its share of the cases.
+      if (worker.ok() && has_gpu && (*worker)->environment().gpu.empty())
+        worker = absl::InternalError("a further worker found no GPU");
       if (worker.ok()) work(**worker);
       const std::scoped_lock lock(mutex);
       status.Update(worker.status());

@@ -24,9 +24,11 @@ class GpuTest(CommandTest):
     def test_each_known_issue_shows_on_its_case_and_not_on_its_neighbour(self):
         if self.environment["cudnn"] != "9.19.0":
             self.skipTest("the verdicts are those of cuDNN 9.19.0")
-        results = {
-            line["case"]: line for line in lines(self.tensorsift(1, "replay", "--json", CORPUS))
-        }
+        replay = self.tensorsift(None, "replay", "--json", CORPUS)
+        results = {line["case"]: line for line in lines(replay)}
+        errors = [(c, r["reason"]) for c, r in results.items() if r["verdict"] == "harness_error"]
+        with self.subTest("the harness"):
+            self.assertEqual(replay.returncode, 1, errors or replay.stderr[-3000:])
         for issue in json.loads(corpus("known_issues").read_text())["issues"]:
             if not any(seen.get("cudnn", "9.19.0") == "9.19.0" for seen in issue.get("seen", [])):
                 continue

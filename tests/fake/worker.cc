@@ -196,6 +196,8 @@ EngineOr OpenFake() {
   if (Variable("FAKE_FAULT") == "gpu_dies" &&
       ReadFile(Variable("FAKE_STATE")).ok())
     return absl::InternalError("the GPU does not answer");
+  if (Variable("FAKE_FAULT") == "opens_every_third_time" && Tick() % 3 != 2)
+    return absl::InternalError("could not open the GPU");
   return std::make_unique<FakeEngine>();
 }
 

@@ -1,5 +1,6 @@
 // Judge, worker, memory checks and oracle together, against planted faults.
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "fuzz/reproducer/expected_sums.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/evidence.h"
+#include "fuzz/worker/pool.h"
 #include "tests/unit/helpers.h"
 
 namespace tensorsift {
@@ -284,6 +286,31 @@ TEST(Pipeline, TheMachinesFailuresAreNotFindings) {
       JudgeWith(FakeWorker("gpu_dies", scratch.path() / "state"), Product());
   EXPECT_EQ(outcome.verdict, Verdict::kHarnessError);
   EXPECT_TRUE(FailuresOf(Product(), outcome).empty());
+}
+
+TEST(Pipeline, AGpuThatRefusesAWorkerIsAskedAgain) {
+  const ScratchFolder scratch;
+  const auto worker = WorkerClient::Open(
+      FakeWorker("opens_every_third_time", scratch.path() / "state"));
+  ASSERT_TRUE(worker.ok()) << worker.status();
+  (*worker)->Retire();
+  EXPECT_EQ(Judge(**worker, Product(), {}).verdict, Verdict::kPass);
+  EXPECT_EQ(ReadFile(scratch.path() / "state").value().size(), 6);
+}
+
+TEST(Pipeline, AFurtherWorkerWithoutTheGpuTakesNoCase) {
+  WorkerOptions options = FakeWorker("");
+  const auto first = WorkerClient::Open(options).value();
+  options.variables["FAKE_GPU"] = "";
+  std::atomic<int> on_first = 0;
+  const absl::Status status = RunOnWorkers(
+      *first, options, /*jobs=*/2, /*count=*/4,
+      [&](WorkerClient& worker, size_t) {
+        on_first += &worker == first.get() ? 1 : 0;
+      },
+      [](size_t) {});
+  EXPECT_THAT(status.message(), HasSubstr("found no GPU"));
+  EXPECT_EQ(on_first, 4);
 }
 
 TEST(Pipeline, AnInvalidGraphIsPlannedAndNeverExecuted) {
