@@ -74,6 +74,12 @@ class ReleasedTest(CommandTest):
             result = self.tensorsift(None, "check", *flags, ROOT / "corpus" / issue["failing_case"])
             self.assertIn(issue["id"], [met["id"] for met in lines(result)[0]["issues"]])
 
+    def test_check_only_warns_of_an_issue_that_the_data_does_not_show(self):
+        case = json.loads((ROOT / "corpus/softplus_negative_beta.json").read_text())
+        del case["tensors"][0]["values"]
+        result = self.tensorsift(0, "check", self.write("small.json", case), env=NO_GPU)
+        self.assertIn("warning: known issue softplus-negative-beta", result.stdout + result.stderr)
+
     def test_the_program_builds_on_the_installed_package_and_falls_back(self):
         self.run_program(0, "cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
         shutil.copytree(SAMPLES / "program", self.folder / "program")

@@ -81,22 +81,6 @@ TEST(Suspects, EachKnownIssueIsTheFirstForItsOwnCase) {
   }
 }
 
-TEST(Suspects, AProductOfIntegersIsLargeEnoughForSoftplusWithANegativeBeta) {
-  Case fused = OneOp({.name = "matmul"}, {{1, 2, 8}, {1, 8, 8}}, {1, 2, 8});
-  Tensor result = fused.graph.tensors.back();
-  result.name = "z";
-  fused.graph.tensors.back().output = false;
-  fused.graph.tensors.push_back(result);
-  fused.graph.ops.push_back({.name = "softplus_fwd",
-                             .in = {"y"},
-                             .out = {"z"},
-                             .attributes = {{"beta", -1.0}}});
-  fused.data.pattern = Pattern::kIntegers;
-  EXPECT_THAT(
-      SuspectsOf({fused, {.verdict = Verdict::kMismatch}, false, {"eng7"}}),
-      testing::Contains("softplus-negative-beta"));
-}
-
 TEST(Suspects, RopeOnAVirtualGradientIsAnOpAfterAttention) {
   for (const bool is_real : {false, true}) {
     Case fused = CorpusCase("sdpa_backward_packed_stats");
