@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tensorsift VERSION 0.1.0 LANGUAGES CXX)
+project(tensorsift VERSION 0.2.0 LANGUAGES CXX)
 
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "libFuzzer needs clang: configure with `cmake --preset default`.")
@@ -16,14 +16,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Dependencies.cmake)
-# CMake leaves out link paths inside the checkout, where NVIDIA's wheels are.
-foreach(library ${CUDNN_LIBRARY} ${CUDART_LIBRARY})
+# CMake leaves out the folders of libraries that are loaded at run time, and those inside the
+# checkout, where NVIDIA's wheels are.
+foreach(library ${CUDNN_LIBRARY} ${CUDART_LIBRARY} ${NVRTC_LIBRARY})
   cmake_path(GET library PARENT_PATH folder)
-  cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${folder} is_inside)
-  if(is_inside)
-    list(APPEND CMAKE_INSTALL_RPATH ${folder})
-  endif()
+  list(APPEND CMAKE_INSTALL_RPATH ${folder})
 endforeach()
+set(CMAKE_BUILD_RPATH ${CMAKE_INSTALL_RPATH})
 include(cmake/Targets.cmake)
 
 add_subdirectory(engine)

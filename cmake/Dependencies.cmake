@@ -65,7 +65,8 @@ find_library(CUDNN_LIBRARY NAMES libcudnn.so.9
 
 add_library(deps::cuda INTERFACE IMPORTED)
 target_include_directories(deps::cuda INTERFACE ${CUDA_INCLUDE_DIR})
-target_link_libraries(deps::cuda INTERFACE ${CUDART_LIBRARY} ${CMAKE_DL_LIBS})
+# The driver, the runtime and NVRTC are loaded at run time, in whichever major version the host has.
+target_link_libraries(deps::cuda INTERFACE ${CMAKE_DL_LIBS})
 
 # CUPTI is optional, and loaded at run time. Some toolkits keep its headers apart.
 if(EXISTS ${CUDA_INCLUDE_DIR}/../extras/CUPTI/include)
@@ -75,8 +76,7 @@ endif()
 add_library(deps::cudnn INTERFACE IMPORTED)
 target_include_directories(deps::cudnn INTERFACE
   ${CUDNN_INCLUDE_DIR} ${TENSORSIFT_FRONTEND_DIR}/include)
-target_link_libraries(deps::cudnn INTERFACE
-  ${CUDNN_LIBRARY} ${NVRTC_LIBRARY} deps::cuda)
+target_link_libraries(deps::cudnn INTERFACE ${CUDNN_LIBRARY} deps::cuda)
 
 # MLIR's own CMake package insists on every one of LLVM's tools, and only two libraries are needed.
 option(TENSORSIFT_WITH_MLIR "Link MLIR, where it is installed" ON)

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/cudnn/cuda_runtime.h"
 #include "engine/cudnn/libraries.h"
 #include "engine/cudnn/plans.h"
 #include "engine/graph/engine.h"
@@ -11,14 +12,18 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "engine/rules/guard.h"
+#include "engine/rules/live_issues.h"
 
 namespace tensorsift {
 
 namespace {
 
-Version LoadedVersion() {
+Platform LoadedPlatform() {
   const auto number = static_cast<int>(cudnnGetVersion());
-  return {number / 10000, number / 100 % 100, number % 100};
+  return {.sm = CurrentSm().value_or(Platform().sm),
+          .cudnn = {number / 10000, number / 100 % 100, number % 100},
+          .jit_only = IsJitOnly(),
+          .frontend = FrontendVersion()};
 }
 
 }  // namespace
@@ -52,10 +57,9 @@ absl::StatusOr<GuardedGraph> GuardedGraph::Build(Graph graph,
     TS_ASSIGN_OR_RETURN(built.plans_, MakePlans(built.graph_, route, handle));
     return built.plans_->offers();
   };
-  const KnownIssues applying = IsJitOnly() ? ForJitOnly(issues) : issues;
-  TS_ASSIGN_OR_RETURN(
-      const GuardedPlans safe,
-      PlanGuarded(topology, applying, LoadedVersion(), planner));
+  const KnownIssues applying = IssuesOn(issues, LoadedPlatform());
+  TS_ASSIGN_OR_RETURN(const GuardedPlans safe,
+                      PlanGuarded(topology, applying, planner));
   built.warnings_ = safe.warnings;
   absl::StatusOr<BuiltPlan> plan;
   for (const PlanOffer& offer : safe.offers) {

@@ -9,6 +9,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/cudnn/cuda_runtime.h"
 #include "engine/cudnn/libraries.h"
 #include "engine/cudnn/plans.h"
 #include "engine/device/gpu.h"
@@ -27,12 +28,29 @@ Result OfOneRelease(Result result) {
   return result;
 }
 
+// Plans a graph that every release supports, and builds it if there is a GPU.
+absl::Status TryControlGraph(cudnnHandle_t handle) {
+  const auto tensor = [](const char* name, bool is_output) {
+    return Tensor{.name = name,
+                  .dim = {1, 4, 8},
+                  .stride = {32, 8, 1},
+                  .output = is_output};
+  };
+  const Graph sum{{tensor("a", false), tensor("b", false), tensor("y", true)},
+                  {{.name = "add", .in = {"a", "b"}, .out = {"y"}}}};
+  TS_ASSIGN_OR_RETURN(const auto plans, PlanWithFrontend(sum, handle));
+  if (handle == nullptr) return absl::OkStatus();
+  absl::Status status;
+  for (const PlanOffer& offer : plans->offers()) {
+    status = plans->Build(offer.name).status();
+    if (status.ok()) break;
+  }
+  return status;
+}
+
 class CudnnEngine : public Engine, public Launcher {
  public:
   absl::Status Open(DeviceUse use) {
-    // Or else the frontend would take an older CUDA that is installed too.
-    setenv("CUDNN_FRONTEND_CUDART_LIB_NAME",
-           absl::StrCat("libcudart.so.", CUDART_VERSION / 1000).c_str(), 0);
     if (use != DeviceUse::kProfileOnly && ChosenGpuProfile() == nullptr) {
       absl::StatusOr<std::unique_ptr<Gpu>> gpu = Gpu::Open();
       if (gpu.ok()) {
@@ -44,6 +62,9 @@ class CudnnEngine : public Engine, public Launcher {
     TS_RETURN_IF_ERROR(EnsureDriverIsLoadable());
     TS_ASSIGN_OR_RETURN(environment_, DescribeLibraries());
     environment_.frontend = FrontendVersion();
+    // Newer frontends ask for the runtime by this name, if it is set.
+    setenv("CUDNN_FRONTEND_CUDART_LIB_NAME", Cudart().name.c_str(),
+           /*replace=*/1);
     if (gpu_ == nullptr) {
       const GpuProfile& profile = PlanningProfile();
       environment_.sm = profile.sm;
@@ -61,15 +82,16 @@ class CudnnEngine : public Engine, public Launcher {
                                               Route route) override {
     planned_.reset();
     graph_ = graph;
-    TS_ASSIGN_OR_RETURN(planned_,
-                        OfOneRelease(MakePlans(graph_, route, handle_)));
+    TS_ASSIGN_OR_RETURN(planned_, Checked(MakePlans(graph_, route, handle_)));
     return planned_->offers();
   }
 
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
     if (planned_ == nullptr || gpu_ == nullptr)
       return absl::InternalError("building needs a GPU and a planned graph");
-    return OfOneRelease(planned_->Build(plan));
+    absl::StatusOr<BuiltPlan> built = Checked(planned_->Build(plan));
+    is_known_to_work_ = is_known_to_work_ || built.ok();
+    return built;
   }
 
   absl::StatusOr<std::vector<PlanResult>> Execute(
@@ -100,7 +122,7 @@ class CudnnEngine : public Engine, public Launcher {
   absl::Status Launch(const std::string& plan, const Bindings& bindings,
                       std::set<std::string>& kernels) override {
     // An error that an earlier plan left behind would be blamed on this one.
-    cudaGetLastError();
+    Cudart().get_last_error();
     if (std::exchange(stream_, gpu_->stream()) != gpu_->stream() &&
         cudnnSetStream(handle_, stream_) != CUDNN_STATUS_SUCCESS)
       return absl::InternalError("cuDNN did not take the stream");
@@ -112,8 +134,23 @@ class CudnnEngine : public Engine, public Launcher {
   }
 
  private:
+  // A refusal counts as cuDNN's answer only from a library that is known to
+  // work. One that lacks a part, or cannot reach CUDA, refuses every graph.
+  template <typename Result>
+  Result Checked(Result result) {
+    if (result.status().code() == kDeclined && !is_known_to_work_) {
+      if (const absl::Status control = TryControlGraph(handle_); !control.ok())
+        return absl::InternalError(
+            absl::StrCat("cuDNN does not work here, since it fails a plain "
+                         "addition that every release supports (",
+                         control.message(), ")"));
+      is_known_to_work_ = true;
+    }
+    return OfOneRelease(std::move(result));
+  }
+
   void ListenForKernels() {
-    if (auto opened = KernelNames::Open(); opened.ok()) {
+    if (auto opened = KernelNames::Open(Cudart().version / 1000); opened.ok()) {
       kernel_names_ = *std::move(opened);
     } else {
       environment_.warnings.push_back(absl::StrCat(
@@ -122,6 +159,14 @@ class CudnnEngine : public Engine, public Launcher {
   }
 
   absl::Status OpenHandle() {
+    if (const cudaError_t error = Cudart().free(nullptr);
+        error != cudaSuccess) {
+      return absl::InternalError(
+          absl::StrCat("the runtime of CUDA ", environment_.cuda,
+                       " does not start on this driver, which is for CUDA ",
+                       CudaVersionText(gpu_->driver_version()), ": ",
+                       Cudart().get_error_name(error)));
+    }
     const cudnnStatus_t status = cudnnCreate(&handle_);
     if (status != CUDNN_STATUS_SUCCESS) {
       return absl::InternalError(
@@ -131,6 +176,7 @@ class CudnnEngine : public Engine, public Launcher {
     runner_ = std::make_unique<Runner>(*gpu_);
     environment_.sm = gpu_->sm();
     environment_.gpu = gpu_->name();
+    environment_.gpu_is_exclusive = gpu_->is_exclusive();
     environment_.driver = CudaVersionText(gpu_->driver_version());
     return absl::OkStatus();
   }
@@ -144,6 +190,7 @@ class CudnnEngine : public Engine, public Launcher {
   Release release_handle_;
   Graph graph_;
   std::unique_ptr<Plans> planned_;
+  bool is_known_to_work_ = false;
 };
 
 }  // namespace
@@ -154,10 +201,9 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenCudnnEngine(DeviceUse use) {
   return engine;
 }
 
-std::string FrontendAndCudnnVersions() {
-  const size_t version = cudnnGetVersion();
-  return absl::StrCat(FrontendVersion(), " ", version / 10000, ".",
-                      version / 100 % 100, ".", version % 100);
+std::string LibraryVersions() {
+  return absl::StrCat(FrontendVersion(), " ", VersionText(cudnnGetVersion()),
+                      " ", CudaMajorOfCudnn());
 }
 
 }  // namespace tensorsift

@@ -21,8 +21,9 @@ enum class DeviceUse : uint8_t {
 // Without a GPU the engine plans against the H200 profile and builds nothing.
 absl::StatusOr<std::unique_ptr<Engine>> OpenCudnnEngine(DeviceUse use);
 
-// As in "1.35.1 9.29.0". It does not touch the GPU.
-std::string FrontendAndCudnnVersions();
+// The versions of the frontend, of cuDNN and of the CUDA that cuDNN is built
+// for, as in "1.35.1 9.29.0 13". It does not touch the GPU.
+std::string LibraryVersions();
 
 }  // namespace tensorsift
 

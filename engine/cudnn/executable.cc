@@ -17,7 +17,7 @@ absl::Status CudaStep(const char* name, cudaError_t error) {
   return {error == cudaErrorMemoryAllocation
               ? absl::StatusCode::kResourceExhausted
               : kDeclined,
-          absl::StrCat(name, ": ", cudaGetErrorName(error))};
+          absl::StrCat(name, ": ", Cudart().get_error_name(error))};
 }
 
 cudaStream_t StreamOf(cudnnHandle_t handle) {
@@ -29,10 +29,11 @@ cudaStream_t StreamOf(cudnnHandle_t handle) {
 absl::Status LaunchCudaGraph(cudaGraph_t graph, cudaStream_t stream) {
   cudaGraphExec_t instance = nullptr;
   TS_RETURN_IF_ERROR(CudaStep("cudaGraphInstantiate",
-                              cudaGraphInstantiate(&instance, graph, 0)));
+                              Cudart().instantiate_graph(&instance, graph, 0)));
   // CUDA keeps it until the launch has ended.
-  const std::shared_ptr<void> release(instance, cudaGraphExecDestroy);
-  return CudaStep("cudaGraphLaunch", cudaGraphLaunch(instance, stream));
+  const std::shared_ptr<void> release(instance,
+                                      Cudart().destroy_graph_instance);
+  return CudaStep("cudaGraphLaunch", Cudart().launch_graph(instance, stream));
 }
 
 // Takes and overwrites the small blocks that have just been freed.
@@ -124,9 +125,9 @@ absl::Status Executable::PrepareDecoy(const Graph& source) {
     return {kDeclined,
             "the buffers are too large to be set up twice for an update"};
   void* memory = nullptr;
-  TS_RETURN_IF_ERROR(
-      CudaStep("cudaMalloc", cudaMalloc(&memory, std::max<int64_t>(bytes, 1))));
-  decoy_.reset(memory, cudaFree);
+  TS_RETURN_IF_ERROR(CudaStep(
+      "cudaMalloc", Cudart().allocate(&memory, std::max<int64_t>(bytes, 1))));
+  decoy_.reset(memory, Cudart().free);
   return absl::OkStatus();
 }
 
@@ -166,14 +167,14 @@ absl::Status Executable::Launch(cudnnHandle_t handle,
       launch_ == LaunchMode::kCapture
           ? Capture(handle, pointers, bindings.workspace, graph)
           : Populate(handle, pointers, bindings.workspace, graph);
-  const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> release(
-      graph, cudaGraphDestroy);
+  const std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> release(
+      graph, Cudart().destroy_graph);
   return made.ok() ? LaunchCudaGraph(graph, StreamOf(handle)) : made;
 }
 
 absl::Status Executable::Execute(cudnnHandle_t handle, Pointers pointers,
                                  void* workspace) const {
-  return Attempt("execute", [&] {
+  return AttemptLaunch("execute", [&] {
     if (index_ == kOwnChoice)
       return graph_->execute(handle, pointers, workspace);
     return graph_->execute_plan_at_index(handle, pointers, workspace, index_,
@@ -187,10 +188,10 @@ absl::Status Executable::Capture(cudnnHandle_t handle, const Pointers& pointers,
   // Relaxed, as a plan's first run may load its kernels.
   TS_RETURN_IF_ERROR(CudaStep(
       "cudaStreamBeginCapture",
-      cudaStreamBeginCapture(StreamOf(handle), cudaStreamCaptureModeRelaxed)));
+      Cudart().begin_capture(StreamOf(handle), cudaStreamCaptureModeRelaxed)));
   absl::Status status = Execute(handle, pointers, workspace);
   status.Update(CudaStep("cudaStreamEndCapture",
-                         cudaStreamEndCapture(StreamOf(handle), &captured)));
+                         Cudart().end_capture(StreamOf(handle), &captured)));
   return status;
 }
 
@@ -198,15 +199,15 @@ absl::Status Executable::Populate(cudnnHandle_t handle, Pointers pointers,
                                   void* workspace,
                                   cudaGraph_t& populated) const {
   TS_RETURN_IF_ERROR(
-      CudaStep("cudaGraphCreate", cudaGraphCreate(&populated, 0)));
+      CudaStep("cudaGraphCreate", Cudart().create_graph(&populated, 0)));
   Pointers first = pointers;
   for (int64_t uid : device_uids_) first[uid] = decoy_.get();
-  TS_RETURN_IF_ERROR(Attempt("populate_cuda_graph", [&] {
+  TS_RETURN_IF_ERROR(AttemptLaunch("populate_cuda_graph", [&] {
     return graph_->populate_cuda_graph(
         handle, first, decoy_ ? decoy_.get() : workspace, populated);
   }));
   if (decoy_ == nullptr) return absl::OkStatus();
-  return Attempt("update_cuda_graph", [&] {
+  return AttemptLaunch("update_cuda_graph", [&] {
     return graph_->update_cuda_graph(handle, pointers, workspace, populated);
   });
 }

@@ -18,7 +18,13 @@
 // The frontend's own copy of this library must not be the first one seen.
 // clang-format off
 #include <nlohmann/json.hpp>
+#include <dlfcn.h>
+#include "engine/cudnn/cuda_runtime.h"
+#define dlopen tensorsift::OpenForFrontend
+#define dlsym tensorsift::FindForFrontend
 #include <cudnn_frontend.h>
+#undef dlopen
+#undef dlsym
 // clang-format on
 
 namespace tensorsift {

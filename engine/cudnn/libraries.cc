@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <nvrtc.h>
 
 #include <cstddef>
 #include <cstdlib>
@@ -15,9 +14,9 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <cuda_runtime_api.h>
 #include <cudnn.h>
 
+#include "engine/cudnn/cuda_runtime.h"
 #include "engine/graph/status_macros.h"
 
 namespace cudnn_frontend {
@@ -30,37 +29,11 @@ namespace cudnn_frontend {
 namespace tensorsift {
 namespace {
 
-std::string CudnnVersionText(size_t version) {
-  return absl::StrCat(version / 10000, ".", version / 100 % 100, ".",
-                      version % 100);
-}
-
 int CollectCudnnPath(dl_phdr_info* library, size_t /*size*/, void* paths) {
   const absl::string_view path = library->dlpi_name;
   if (absl::StartsWith(path.substr(path.rfind('/') + 1), "libcudnn"))
     static_cast<std::set<std::string>*>(paths)->emplace(path);
   return 0;
-}
-
-// NVRTC asks for its builtins by name, and the wheel of 13.0 does not look in
-// its own folder. Without them every kernel would seem not to compile.
-absl::Status LoadNvrtcBuiltins() {
-  int major = 0;
-  int minor = 0;
-  Dl_info nvrtc{};
-  if (nvrtcVersion(&major, &minor) != NVRTC_SUCCESS ||
-      dladdr(reinterpret_cast<void*>(&nvrtcVersion), &nvrtc) == 0)
-    return absl::InternalError("NVRTC did not load");
-  const std::string name =
-      absl::StrCat("libnvrtc-builtins.so.", major, ".", minor);
-  const auto beside =
-      std::filesystem::path(nvrtc.dli_fname).replace_filename(name);
-  if (dlopen(beside.c_str(), RTLD_NOW) != nullptr ||
-      dlopen(name.c_str(), RTLD_NOW) != nullptr)
-    return absl::OkStatus();
-  return absl::InternalError(
-      absl::StrCat(nvrtc.dli_fname, " can compile no kernel without ", name,
-                   "; add its folder to LD_LIBRARY_PATH"));
 }
 
 }  // namespace
@@ -107,16 +80,15 @@ absl::StatusOr<Environment> DescribeLibraries() {
         absl::StrCat("cuDNN did not load: ", cudnnGetErrorString(status)));
   }
   TS_ASSIGN_OR_RETURN(const std::string folder, LoadedCudnnFolder());
-  TS_RETURN_IF_ERROR(LoadNvrtcBuiltins());
-  int cuda = 0;
-  if (cudaRuntimeGetVersion(&cuda) != cudaSuccess) cuda = CUDART_VERSION;
+  TS_RETURN_IF_ERROR(LoadCudaRuntime());
+  TS_RETURN_IF_ERROR(LoadNvrtc());
 
   Environment environment;
-  environment.cuda = CudaVersionText(cuda);
-  environment.cudnn = CudnnVersionText(loaded);
+  environment.cuda = CudaVersionText(Cudart().version);
+  environment.cudnn = VersionText(loaded);
   environment.cudnn_path = folder;
   environment.cudnn_config = IsJitOnly() ? "jit" : "full";
-  environment.cudnn_headers = CudnnVersionText(CUDNN_VERSION);
+  environment.cudnn_headers = VersionText(CUDNN_VERSION);
   if (loaded / 100 > CUDNN_VERSION / 100) {
     environment.warnings.push_back(
         absl::StrCat("cuDNN ", environment.cudnn, " is newer than the ",

@@ -9,7 +9,8 @@
 
 namespace tensorsift {
 // The versions of CUDA and cuDNN that this process has loaded. Fails when the
-// parts of cuDNN come from more than one folder, or NVRTC lacks its builtins.
+// parts of cuDNN come from more than one folder, or CUDA's runtime or NVRTC is
+// missing.
 absl::StatusOr<Environment> DescribeLibraries();
 
 // "13.0" for 13000.

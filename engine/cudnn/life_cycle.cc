@@ -106,6 +106,7 @@ int64_t DrawKnob(const fe::Knob& knob, uint64_t& state) {
 }  // namespace
 
 absl::StatusOr<FeGraph> NewGraph(cudnnHandle_t handle) {
+  TS_RETURN_IF_ERROR(LoadCudaRuntime());
   auto graph = std::make_shared<fe::graph::Graph>();
   if (handle != nullptr) return graph;
   static const auto* const kProfile = new auto(LoadProfile());

@@ -20,20 +20,32 @@ namespace tensorsift {
 
 using FeGraph = std::shared_ptr<fe::graph::Graph>;
 
-// Runs one of the frontend's steps. It reports some errors by exception.
+// Runs one of the frontend's steps, which reports some errors by exception. A
+// call of CUDA that fails within a launch is the plan's failure. In any other
+// step it is this machine's.
 template <typename Step>
-absl::Status Attempt(const char* name, Step step) {
+absl::Status Attempt(const char* name, Step step, bool is_launch = false) {
   try {
     const LibraryTimer timer;
     fe::error_t error = step();
-    return error.is_good() ? absl::OkStatus()
-                           : Refusal(name, error.get_message());
+    if (error.is_good()) return absl::OkStatus();
+    if (error.get_code() == fe::error_code_t::CUDA_API_FAILED && !is_launch)
+      return absl::InternalError(
+          absl::StrCat("CUDA failed in ", name, ": ", error.get_message()));
+    return Refusal(name, error.get_message());
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError(
         absl::StrCat("memory ran out in ", name));
+  } catch (const MissingCudaFunction& missing) {
+    return absl::InternalError(missing.what());
   } catch (const std::exception& exception) {
     return Refusal(name, absl::StrCat("threw ", exception.what()));
   }
+}
+
+template <typename Step>
+absl::Status AttemptLaunch(const char* name, Step step) {
+  return Attempt(name, step, /*is_launch=*/true);
 }
 
 // An empty graph for the handle's GPU, or for the planning profile when the

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <unordered_map>
 
 #include <absl/strings/str_cat.h>
 
@@ -47,6 +48,7 @@ class PlannedGraph : public Plans {
       const std::shared_ptr<fe::KernelCache>& cache) const;
   absl::Status ListPlans(const FeGraph& graph, bool sampled);
   void OfferOpenSource(const FeGraph& graph);
+  absl::Status CreateNamedPlan(const std::string& plan);
   void WarmCacheFor(const std::string& plan) const;
   static bool HasNote(const Slot& slot, fe::NumericalNote_t note);
 
@@ -140,6 +142,7 @@ absl::Status PlannedGraph::ListPlans(const FeGraph& graph, bool sampled) {
     TS_RETURN_IF_ERROR(Attempt("get_plan_name_at_index", [&] {
       return graph->get_plan_name_at_index(index, name);
     }));
+    name = CanonicalPlanName(name);
     // The heuristic modes repeat one another's plans.
     if (!slots_.emplace(name, Slot{graph, index}).second) continue;
     TS_RETURN_IF_ERROR(Attempt("get_behavior_notes", [&] {
@@ -165,6 +168,31 @@ void PlannedGraph::OfferOpenSource(const FeGraph& graph) {
       {kOpenSourcePlan, /*runtime_compiled=*/true, /*sampled=*/true});
 }
 
+// A program may run a plan that the heuristics do not list, by giving cuDNN its
+// engine and its knobs.
+absl::Status PlannedGraph::CreateNamedPlan(const std::string& plan) {
+  const std::optional<EngineConfig> config = ParsePlanName(plan);
+  if (!config) return absl::Status(kDeclined, "no plan is named " + plan);
+  std::unordered_map<fe::KnobType_t, int64_t> settings;
+  for (const auto& [number, value] : config->knobs) {
+    const fe::KnobType_t knob = fe::convert_from_backend_knob_type(
+        static_cast<cudnnBackendKnobType_t>(number));
+    if (knob == fe::KnobType_t::NOT_SET)
+      return absl::Status(
+          kDeclined, absl::StrCat("this frontend cannot set knob ", number));
+    settings[knob] = value;
+  }
+  const Graph declared = DeclaredGraph(source_);
+  TS_ASSIGN_OR_RETURN(const FeGraph graph, Lower(Topology(declared), nullptr));
+  TS_RETURN_IF_ERROR(Attempt("create_execution_plan", [&] {
+    return graph->create_execution_plan(config->engine, settings);
+  }));
+  TS_RETURN_IF_ERROR(
+      Attempt("check_support", [&] { return graph->check_support(); }));
+  slots_.emplace(plan, Slot{graph, 0});
+  return absl::OkStatus();
+}
+
 // With the same plan, or else with one of the same engine.
 void PlannedGraph::WarmCacheFor(const std::string& plan) const {
   auto found = slots_.find(plan);
@@ -182,10 +210,8 @@ void PlannedGraph::WarmCacheFor(const std::string& plan) const {
 absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
   if (const auto built = built_.find(plan); built != built_.end())
     return built->second.first;
-  const auto found = slots_.find(plan);
-  if (found == slots_.end())
-    return absl::InvalidArgumentError(absl::StrCat("no plan is named ", plan));
-  const Slot& slot = found->second;
+  if (!slots_.contains(plan)) TS_RETURN_IF_ERROR(CreateNamedPlan(plan));
+  const Slot& slot = slots_.at(plan);
   if (sibling_ != nullptr) sibling_->WarmCacheFor(plan);
   BuiltPlan built;
   const bool has_index = slot.index != Executable::kOwnChoice;

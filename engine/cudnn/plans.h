@@ -26,6 +26,7 @@ class Plans {
 
   // In the heuristics' order. There is at least one.
   virtual const std::vector<PlanOffer>& offers() const = 0;
+  // The plan need not be among the offers.
   virtual absl::StatusOr<BuiltPlan> Build(const std::string& plan) = 0;
   // Needs the plan to be built.
   virtual absl::Status Launch(const std::string& plan, cudnnHandle_t handle,

@@ -60,6 +60,7 @@ absl::Status Refusal(absl::string_view step, absl::string_view message) {
   for (const char* lack :
        {"RUNTIME_PREREQUISITE_MISSING", "SUBLIBRARY_LOADING_FAILED",
         "SUBLIBRARY_VERSION_MISMATCH", "INCOMPATIBLE_CUDA", "ALLOCATION_FAILED",
+        "CUDNN_STATUS_LICENSE_ERROR", "Unable to dlopen", "Unable to load",
         "Could not open libnvrtc"}) {
     if (absl::StrContains(message, lack)) {
       return absl::InternalError(absl::StrCat(

@@ -19,8 +19,13 @@ namespace {
 
 constexpr const char* kDriverLibrary = "libcuda.so.1";
 
-bool IsFault(CUresult result) {
+// CUDA_ERROR_TENSOR_MEMORY_LEAK, which the headers have from CUDA 12.8 on.
+constexpr int kTensorMemoryLeak = 721;
+
+bool IsFault(int result) {
   switch (result) {
+    case kTensorMemoryLeak:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
     case CUDA_ERROR_ILLEGAL_INSTRUCTION:
@@ -55,18 +60,29 @@ absl::StatusOr<Driver> LoadDriver() {
     return absl::NotFoundError("no CUDA driver is installed");
   }
   Driver driver;
+  const char* lacking = nullptr;
+  // Drivers before 12.8 have cuEventElapsedTime under its plain name alone.
+  const auto find = [&](const char* versioned, const char* plain) {
+    void* function = dlsym(library, versioned);
+    if (function == nullptr) function = dlsym(library, plain);
+    if (function == nullptr) lacking = plain;
+    return function;
+  };
 #define TS_LOAD(function)                                        \
   driver.function = reinterpret_cast<decltype(driver.function)>( \
-      dlsym(library, TS_SYMBOL(function)));                      \
-  if (driver.function == nullptr)                                \
-    return absl::InternalError(                                  \
-        "the CUDA driver is too old: it lacks " #function);
+      find(TS_SYMBOL(function), #function));
   TS_DRIVER_FUNCTIONS(TS_LOAD)
 #undef TS_LOAD
-  const CUresult result = driver.cuInit(0);
+  // Planning needs no GPU, however old the driver is.
+  const CUresult result =
+      driver.cuInit == nullptr ? CUDA_SUCCESS : driver.cuInit(0);
   if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY) {
     return absl::NotFoundError("the CUDA driver sees no GPU");
   }
+  if (lacking != nullptr)
+    return absl::InternalError(
+        absl::StrCat("the CUDA driver is too old: it lacks ", lacking));
+
   TS_RETURN_IF_ERROR(driver.Check(result, "start the CUDA driver"));
   return driver;
 }

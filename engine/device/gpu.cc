@@ -17,6 +17,21 @@ namespace {
 // Wide, so that an index far out of range does not land in another buffer.
 constexpr size_t kGuardBytes = size_t{1} << 30;
 
+// Under the Multi-Process Service, one server is the card's only process.
+bool AdmitsOneProcess(const Driver& driver, CUdevice device) {
+  // CU_DEVICE_ATTRIBUTE_MPS_ENABLED, which CUDA has from 12.3 on.
+  constexpr int kMpsEnabled = 133;
+  const auto attribute = [&](int name) {
+    int value = 0;
+    driver.cuDeviceGetAttribute(&value, static_cast<CUdevice_attribute>(name),
+                                device);
+    return value;
+  };
+  return attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) ==
+             CU_COMPUTEMODE_EXCLUSIVE_PROCESS &&
+         attribute(kMpsEnabled) != 1;
+}
+
 class GpuAllocation : public Allocation {
  public:
   std::byte* data() const override {
@@ -65,10 +80,15 @@ absl::Status Gpu::Connect() {
   TS_RETURN_IF_ERROR(check(driver_.cuDeviceGetUuid(&uuid, device_)));
   uuid_ = absl::BytesToHexString({uuid.bytes, sizeof(uuid.bytes)});
 
+  is_exclusive_ = AdmitsOneProcess(driver_, device_);
+
   // cuDNN works in the primary context.
   CUcontext context = nullptr;
-  TS_RETURN_IF_ERROR(
-      check(driver_.cuDevicePrimaryCtxRetain(&context, device_)));
+  TS_RETURN_IF_ERROR(driver_.Check(
+      driver_.cuDevicePrimaryCtxRetain(&context, device_),
+      is_exclusive_ ? "open the GPU, which is in exclusive-process mode and "
+                      "may be in use by another process"
+                    : "open the GPU"));
   release_context_ =
       Release([this] { driver_.cuDevicePrimaryCtxRelease(device_); });
   TS_RETURN_IF_ERROR(check(driver_.cuCtxSetCurrent(context)));

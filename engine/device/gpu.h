@@ -45,6 +45,8 @@ class Gpu : public Device {
   // The newest CUDA that the driver supports, as in 13000.
   int driver_version() const { return driver_version_; }
   int sm() const { return sm_; }
+  // Whether only one process at a time may use it.
+  bool is_exclusive() const { return is_exclusive_; }
   // The one that work is queued on at the moment.
   CUstream stream() const { return stream_; }
 
@@ -94,6 +96,7 @@ class Gpu : public Device {
   std::string uuid_;
   int driver_version_ = 0;
   int sm_ = 0;
+  bool is_exclusive_ = false;
   CUstream stream_ = nullptr;
   CUstream side_stream_ = nullptr;
   uint32_t holds_ = 0;  // How often the legacy stream has been held.

@@ -28,8 +28,8 @@ Function* Find(void* library, const char* name) {
   return reinterpret_cast<Function*>(dlsym(library, name));
 }
 
-void* LoadCupti() {
-  const std::string name = absl::StrCat("libcupti.so.", CUDA_VERSION / 1000);
+void* LoadCupti(int cuda_major) {
+  const std::string name = absl::StrCat("libcupti.so.", cuda_major);
   // Some toolkits keep it where the loader does not look.
   for (const char* folder : {"", "/usr/local/cuda/extras/CUPTI/lib64/"}) {
     if (void* library = dlopen((folder + name).c_str(), RTLD_NOW))
@@ -49,8 +49,8 @@ void OnDriverCall(void* listener, CUpti_CallbackDomain /*domain*/,
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open() {
-  void* library = LoadCupti();
+absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open(int cuda_major) {
+  void* library = LoadCupti(cuda_major);
   if (library == nullptr) return absl::NotFoundError("CUPTI is not installed");
   const auto subscribe =
       Find<decltype(cuptiSubscribe)>(library, "cuptiSubscribe");
@@ -85,7 +85,8 @@ absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open() {
 
 #else
 
-absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open() {
+absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open(
+    int /*cuda_major*/) {
   return absl::NotFoundError("this build found no CUPTI headers");
 }
 

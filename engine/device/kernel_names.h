@@ -18,7 +18,7 @@ namespace tensorsift {
 class KernelNames {
  public:
   // Not found when the build or the machine has no CUPTI.
-  static absl::StatusOr<std::unique_ptr<KernelNames>> Open();
+  static absl::StatusOr<std::unique_ptr<KernelNames>> Open(int cuda_major);
 
   // Calls `launch`, and adds the kernels that it launches to `names`.
   absl::Status Record(absl::FunctionRef<absl::Status()> launch,

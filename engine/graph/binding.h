@@ -60,7 +60,7 @@ struct LogBinding {
 // An op as `import` has read it.
 struct ImportedOp {
   Op& op;
-  const Graph& graph;
+  Graph& graph;
   // The node's keys and ports, with their values as JSON.
   const std::map<std::string, std::string>& logged;
   // What the log did not say, and what was taken for it.

@@ -6,6 +6,7 @@
 #include "engine/graph/json_reader.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/op_spec.h"
+#include "engine/graph/plan.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/type_names.h"
 
@@ -146,6 +147,7 @@ Usage ReadUsage(const JsonCursor& json) {
 RunSpec ReadRun(const JsonCursor& json) {
   RunSpec run;
   json.ReadIfAny("plan", run.plan, &JsonCursor::AsString);
+  run.plan = CanonicalPlanName(run.plan);
   json.ReadEnumIfAny<Placement>("placement", run.placement);
   json.ReadEnumIfAny<Poison>("poison", run.poison);
   return run;
@@ -180,6 +182,7 @@ Case ReadCase(const JsonCursor& json, bool outermost,
     parsed.run = ReadRun(*run);
   }
   json.ReadIfAny("used", parsed.used, ReadNames);
+  for (std::string& plan : parsed.used) plan = CanonicalPlanName(plan);
   json.ReadIfAny("used_on", parsed.used_on, &JsonCursor::AsString);
   if (const auto executions = json.Optional("executions")) {
     parsed.executions = executions->AsInteger();

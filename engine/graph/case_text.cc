@@ -34,6 +34,15 @@ class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
     if (!levels_.empty()) ++levels_.back().finished;
     return ++values_ <= kMostValues || Past(kMostValues, " values");
   }
+  bool RawNumber(const char* /*text*/, rapidjson::SizeType /*size*/,
+                 bool /*copy*/) {
+    return Default();
+  }
+  // Once parsed, a string or a list takes the memory of several numbers.
+  bool String(const char* /*text*/, rapidjson::SizeType /*size*/,
+              bool /*copy*/) {
+    return CountAllocation() && Default();
+  }
   bool StartObject() {
     return ++objects_ <= kMostObjects ? StartArray()
                                       : Past(kMostObjects, " ops and tensors");
@@ -42,7 +51,7 @@ class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
     if (std::ssize(levels_) == kMaxDepth)
       return Fail(absl::StrCat("nested more than ", kMaxDepth, " deep"));
     levels_.emplace_back();
-    return true;
+    return CountAllocation();
   }
   bool Key(const char* key, rapidjson::SizeType size, bool /*copy*/) {
     levels_.back().key.assign(key, size);
@@ -65,6 +74,11 @@ class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
     int64_t finished = 0;
   };
 
+  bool CountAllocation() {
+    constexpr int64_t kMost = 10 * kMostObjects;
+    return ++allocations_ <= kMost || Past(kMost, " lists and strings");
+  }
+
   bool Past(int64_t limit, const char* what) {
     status_ = absl::InvalidArgumentError(absl::StrCat(
         "the file has over ", limit, what, ", which is the limit"));
@@ -86,6 +100,7 @@ class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
   std::vector<Level> levels_;
   int64_t objects_ = 0;
   int64_t values_ = 0;
+  int64_t allocations_ = 0;
   absl::Status status_;
 };
 

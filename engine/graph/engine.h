@@ -37,6 +37,8 @@ struct Environment {
       0;  // Of the GPU or the profile. 0 in older files, which are Hopper's.
   // The profile and where its figures are from. Empty when there is a GPU.
   std::string planned_for;
+  // Whether the GPU admits one process at a time.
+  bool gpu_is_exclusive = false;
 
   // Whether their results may be counted as one. An older file names neither
   // its configuration nor its profile.
@@ -52,7 +54,8 @@ struct Environment {
   Platform platform() const {
     const Platform usual;
     return {sm == 0 ? usual.sm : sm, ParseVersion(cudnn).value_or(usual.cudnn),
-            cudnn_config == "jit"};
+            cudnn_config == "jit", frontend,
+            ParseVersion(mlir).value_or(Version())};
   }
 };
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +53,22 @@ struct Bindings {
 
 // The plan of the frontend's own engines, which have no number.
 inline constexpr const char* kOpenSourcePlan = "opensource";
+
+// An engine's number, and the values of its knobs by their numbers.
+struct EngineConfig {
+  int64_t engine = 0;
+  std::map<int64_t, int64_t> knobs;
+};
+
+// Reads a name such as "eng71_k2=1". Empty for a name of any other form.
+std::optional<EngineConfig> ParsePlanName(absl::string_view name);
+
+// The name of the plan, with its knobs in ascending order.
+std::string PlanNameOf(const EngineConfig& config);
+
+// The order of the knobs in a name depends on the frontend and on cuDNN, so
+// every name passes through this on its way in. Other forms stay as they are.
+std::string CanonicalPlanName(absl::string_view name);
 
 // "eng71" for "eng71_k2=1".
 inline absl::string_view EngineOf(absl::string_view plan_name) {

@@ -22,6 +22,11 @@ std::optional<Version> ParseVersion(absl::string_view text) {
   return version;
 }
 
+std::string VersionText(int64_t number) {
+  return absl::StrCat(number / 10000, ".", number / 100 % 100, ".",
+                      number % 100);
+}
+
 const GpuProfile* FindGpuProfile(absl::string_view name) {
   const auto* found =
       std::ranges::find_if(kGpuProfiles, [&](const GpuProfile& profile) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include <absl/strings/string_view.h>
 
@@ -16,11 +17,20 @@ using Version = std::array<int, 3>;
 // Takes "9.19" and "9.19.0".
 std::optional<Version> ParseVersion(absl::string_view text);
 
+// "9.19.0" for 91900, which is how cuDNN and its frontend number their
+// releases.
+std::string VersionText(int64_t number);
+
 // The defaults are Hopper, and the whole of the pinned release.
 struct Platform {
   int sm = 90;  // The compute capability, times ten.
   Version cudnn = {9, 29, 0};
   bool jit_only = false;
+  std::string frontend = "1.35.1";  // The release of cudnn-frontend.
+  Version mlir{};
+
+  // NVIDIA documents the B200 (sm100) and the B300 (sm103) as one.
+  bool IsDatacenterBlackwell() const { return sm / 10 == 10; }
 };
 
 // A GPU that cuDNN can plan for without having it.
@@ -47,6 +57,7 @@ inline constexpr auto kGpuProfiles = std::to_array<GpuProfile>({
   {"L40S",    "NVIDIA L40S",             false,  89, 142, 1536, 24,  99,  96,  48, 2520,  9001,  384},
   {"H100",    "NVIDIA H100 80GB HBM3",   false,  90, 132, 2048, 32, 227,  50,  80, 1980,  2619, 5120},
   {"B200",    "NVIDIA B200",             false, 100, 148, 2048, 32, 227, 126, 180, 1965,  3996, 7680},
+  {"B300",    "NVIDIA B300 SXM6 AC",     false, 103, 148, 2048, 32, 227, 126, 268, 2032,  3996, 7680},
   {"RTX5090", "NVIDIA GeForce RTX 5090", false, 120, 170, 1536, 24,  99,  96,  32, 2407, 14001,  512},
 });
 // clang-format on

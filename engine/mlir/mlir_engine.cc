@@ -107,6 +107,7 @@ class MlirEngine : public Engine {
     compiler_->Describe(environment_);
     if (gpu_ == nullptr) return;
     environment_.gpu = gpu_->name();
+    environment_.gpu_is_exclusive = gpu_->is_exclusive();
     runner_ = std::make_unique<Runner>(*gpu_);
   }
 

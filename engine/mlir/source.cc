@@ -74,11 +74,14 @@ class BodyWriter {
   }
 
   const std::string& text() const { return text_; }
+  const std::string& identity() const { return identity_; }
 
  private:
   template <typename... Pieces>
   void Line(absl::string_view format, const Pieces&... pieces) {
-    absl::StrAppend(&text_, "  ", absl::Substitute(format, pieces...), "\n");
+    const std::string line = absl::Substitute(format, pieces...);
+    for (std::string* text : {&text_, &identity_})
+      absl::StrAppend(text, "  ", line, "\n");
   }
 
   // Returns the next argument's number, and leaves this lane's address in %atN.
@@ -112,15 +115,26 @@ class BodyWriter {
     }
     const bool sparse = node.op->Get("sparse", false);
     const std::string metadata =
-        sparse
-            ? absl::StrCat(" metadata(", Operand(node, MmaPart::kMetadata), ")")
-            : "";
+        sparse ? Operand(node, MmaPart::kMetadata) : "";
     const std::string result = absl::StrCat("%d", results_.size());
     const FragmentTypes result_types = TypesOf(node, MmaPart::kD);
-    Line("$0 = nvgpu.mma$1.sync($2)$3 {$4}", result, sparse ? ".sp" : "",
-         absl::StrJoin(operands, ", "), metadata,
-         AttributesOf(node, shape_is_array_));
-    Line("    : ($0) -> $1", absl::StrJoin(types, ", "), result_types.vector);
+    const auto write = [&](absl::string_view format, std::string& text) {
+      absl::SubstituteAndAppend(
+          &text, format, result,
+          sparse ? "nvgpu.mma.sp.sync" : "nvgpu.mma.sync",
+          absl::StrJoin(operands, ", "), AttributesOf(node, shape_is_array_),
+          absl::StrJoin(types, ", "), result_types.vector,
+          sparse ? absl::StrCat(" metadata(", metadata, ")") : "");
+    };
+    write("  $0 = $1($2)$6 {$3}\n      : ($4) -> $5\n", identity_);
+    if (sparse) {
+      operands.push_back(metadata);
+      types.push_back(TypesOf(node, MmaPart::kMetadata).vector);
+    }
+    // This is MLIR's generic form. The op's own syntax changes between
+    // releases.
+    write("  $0 = \"$1\"($2) <{$3}>\n      : ($4) -> $5\n", text_);
+
     results_[node.out[0]] = result;
     if (!node.out[0]->output) return;
     const int argument = Address(result_types);
@@ -132,6 +146,7 @@ class BodyWriter {
 
   bool shape_is_array_;
   std::string text_;
+  std::string identity_;
   int arguments_ = 0;
   std::map<const Tensor*, std::string> results_;
 };
@@ -167,16 +182,21 @@ KernelSource WriteKernel(const Topology& topology, absl::string_view stage,
   std::vector<std::string> parameters(ArgumentsOf(topology).size());
   for (size_t i = 0; i < parameters.size(); ++i)
     parameters[i] = absl::StrCat("%arg", i, ": !llvm.ptr");
-  source.text =
-      absl::Substitute("llvm.func @$0($1) attributes {nvvm.kernel} {\n$2}\n",
-                       kKernelName, absl::StrJoin(parameters, ", "),
-                       BodyWriter(topology, shape_is_array).text());
-  if (source.in_gpu_module) {
-    source.text = absl::Substitute(
-        "gpu.module @kernels [#nvvm.target<chip = \"$0\", features = \"$1\">] "
-        "{\n$2}\n",
-        source.chip, source.features, source.text);
-  }
+  const auto wrap = [&](const std::string& body) {
+    const std::string function =
+        absl::Substitute("llvm.func @$0($1) attributes {nvvm.kernel} {\n$2}\n",
+                         kKernelName, absl::StrJoin(parameters, ", "), body);
+    return !source.in_gpu_module ? function
+                                 : absl::Substitute(
+                                       "gpu.module @kernels [#nvvm.target<chip "
+                                       "= \"$0\", features = \"$1\">] "
+                                       "{\n$2}\n",
+                                       source.chip, source.features, function);
+  };
+  const BodyWriter body(topology, shape_is_array);
+  source.text = wrap(body.text());
+  source.identity = wrap(body.identity());
+
   return source;
 }
 

@@ -29,6 +29,8 @@ std::vector<KernelArgument> ArgumentsOf(const Topology& topology);
 struct KernelSource {
   std::string
       text;  // The same for graphs that differ in names and values alone.
+  // A stored kernel is named after the hash of this, so its form never changes.
+  std::string identity;
   std::string chip;
   std::string features;
   bool in_gpu_module =

@@ -6,6 +6,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/edits.h"
+#include "engine/graph/layout.h"
 #include "engine/ops/attention.h"
 
 namespace tensorsift {
@@ -13,6 +15,33 @@ namespace {
 
 using enum AttributeSpec::Kind;
 using Attributes = std::vector<AttributeSpec>;
+
+// Shortens the sequences where full ones would exceed the logged total of
+// tokens, and says whether it did.
+bool FitLengths(const ImportedOp& imported, AttentionOperand operand,
+                const std::string& attribute, const char* total_name) {
+  const Op& op = imported.op;
+  const bool are_sums = op.attributes.contains("cu_" + attribute);
+  Tensor* lengths = FindTensor(
+      imported.graph,
+      op.Get<std::string>(are_sums ? "cu_" + attribute : attribute, ""));
+  const Dims& queries = FindTensor(imported.graph, op.in[kQ])->dim;
+  const Dims& rows = FindTensor(imported.graph, op.in[operand])->dim;
+  const auto total = op.Get<int64_t>(total_name, INT64_MAX);
+  constexpr int64_t kMostBatches = 1 << 24;
+  if (lengths == nullptr || queries.size() != 4 || rows.size() != 4 ||
+      queries[0] > kMostBatches || total < 0 ||
+      ElementCount({queries[0], rows[2]}) <= total)
+    return false;
+  const int64_t batches = queries[0];
+  lengths->values.assign(are_sums ? 1 : 0, 0);
+  for (int64_t batch = 0; batch < batches; ++batch) {
+    const int64_t length = total / batches + (batch < total % batches ? 1 : 0);
+    lengths->values.push_back(static_cast<double>(length) +
+                              (are_sums ? lengths->values.back() : 0));
+  }
+  return true;
+}
 
 // Gives the op one spelling, whichever frontend logged it.
 void FinishImport(const ImportedOp& imported) {
@@ -51,8 +80,18 @@ void FinishImport(const ImportedOp& imported) {
   if (imported.logged.contains("implementation"))
     imported.assumed.insert(
         "the frontend chooses attention's implementation for each cuDNN");
-  if (imported.op.HasOneOf("q_lengths|cu_q_lengths"))
-    imported.assumed.insert("every sequence has its full length");
+  // The frontend logs this for any attention, and reads it only for paged keys.
+  if (!imported.op.HasOneOf("k_table|v_table")) attributes.erase("max_keys");
+  if (imported.op.HasOneOf("q_lengths|cu_q_lengths")) {
+    const bool queries_are_cut =
+        FitLengths(imported, kQ, "q_lengths", "total_queries");
+    const bool keys_are_cut =
+        FitLengths(imported, kK, "kv_lengths", "total_keys");
+    imported.assumed.insert(
+        queries_are_cut || keys_are_cut
+            ? "the sequences share the logged total of tokens evenly"
+            : "every sequence has its full length");
+  }
   if (attributes.contains("block_mask"))
     imported.assumed.insert("the block mask is drawn at random");
   if (attributes.contains("k_table") || attributes.contains("v_table"))

@@ -19,6 +19,7 @@ bool IsPlain(const Tensor& tensor) {
 
 void DocumentHeadSizes(const Node& node, Support& support) {
   const int sm = support.platform().sm;
+  const bool is_blackwell = support.platform().IsDatacenterBlackwell();
   const bool fp8 = IsFp8Attention(*node.op);
   const bool backward = IsBackward(*node.op);
   const bool decode = !backward && node.in[kQ]->dim[2] == 1;
@@ -30,8 +31,8 @@ void DocumentHeadSizes(const Node& node, Support& support) {
                   "head sizes are multiples of 8, and in FP8 of 16");
   bool fits = std::max(depth, width) <=
               (sm == 90 || (!fp8 && !backward && !decode) ? 256 : 128);
-  if (sm >= 100) fits = fits || (is_mla && (sm == 100 || !backward));
-  if (sm == 100 && depth == 256 && width == 256)
+  if (sm >= 100) fits = fits || (is_mla && (is_blackwell || !backward));
+  if (is_blackwell && depth == 256 && width == 256)
     fits = fits || (fp8 ? !backward && support.IsAtLeast(9, 26)
                         : backward && support.IsAtLeast(9, 23));
   if (sm == 90 && fp8 && backward) fits = depth == 128 && width == 128;
@@ -53,7 +54,7 @@ void DocumentMatrices(const Node& node, Support& support) {
                   node.out.begin() + (backward ? 3 : 1));
   for (const Tensor* matrix : matrices) {
     const bool may_be_wider =
-        IsFp8(type) && support.platform().sm == 100 &&
+        IsFp8(type) && support.platform().IsDatacenterBlackwell() &&
         (matrix->output || (backward && matrix == node.in[kO]));
     support.Require(matrix->type == type ||
                         (IsFp8(type) && IsFp8(matrix->type)) ||
@@ -139,6 +140,7 @@ void DocumentMasks(const Node& node, Support& support) {
 
 void DocumentForward(const Node& node, Support& support) {
   const int sm = support.platform().sm;
+  const bool is_blackwell = support.platform().IsDatacenterBlackwell();
   support.Require(!node.Has("sink") || node.in[kQ]->dim[2] > 1,
                   "a sink needs more than one query");
   support.Require(
@@ -154,7 +156,7 @@ void DocumentForward(const Node& node, Support& support) {
       "statistics in base 2 need cuDNN 9.27");
   support.Cite(kAttentionPage);
   support.Require(
-      !node.Has("block_mask") || (sm == 100 && support.IsAtLeast(9, 26)),
+      !node.Has("block_mask") || (is_blackwell && support.IsAtLeast(9, 26)),
       "a block mask needs Blackwell and cuDNN 9.26");
   for (AttentionOperand operand : {kK, kV}) {
     const Tensor* table = TableOf(node, operand);
@@ -170,6 +172,7 @@ void DocumentForward(const Node& node, Support& support) {
 
 void DocumentBackward(const Node& node, Support& support) {
   const int sm = support.platform().sm;
+  const bool is_blackwell = support.platform().IsDatacenterBlackwell();
   const bool deterministic = node.op->Get("deterministic", false);
   const Tensor& stats = *node.in[kStats];
   support.Require(
@@ -180,7 +183,7 @@ void DocumentBackward(const Node& node, Support& support) {
           (support.IsAtLeast(9, 18, 1) && !deterministic && !IsRagged(stats)),
       "on this GPU a ragged backward pass needs cuDNN 9.18.1, padded "
       "statistics and no determinism");
-  support.Require(sm != 100 || !deterministic ||
+  support.Require(!is_blackwell || !deterministic ||
                       (support.IsAtLeast(9, 18) &&
                        !node.op->HasOneOf("dbias|dropout|dropout_mask|alibi")),
                   "on Blackwell determinism needs cuDNN 9.18, and no dBias, "
@@ -193,17 +196,18 @@ void DocumentBackward(const Node& node, Support& support) {
 void DocumentFp8(const Node& node, Support& support) {
   const Op& op = *node.op;
   const int sm = support.platform().sm;
+  const bool is_blackwell = support.platform().IsDatacenterBlackwell();
   const Band band = BandOf(op);
   support.Require(
-      sm == 100 || (sm == 90 && !IsMxFp8Attention(op)),
+      is_blackwell || (sm == 90 && !IsMxFp8Attention(op)),
       "FP8 needs Hopper or a data-center Blackwell, and MXFP8 the latter");
   support.Require(!IsMxFp8Attention(op) || support.IsAtLeast(9, 21),
                   "MXFP8 needs cuDNN 9.21");
   support.Require(
       !op.HasOneOf("bias|left_bound|right_bound") &&
-          (sm == 100 || !band.from_bottom_right),
+          (is_blackwell || !band.from_bottom_right),
       "FP8 has no bias or window, and on Hopper no bottom-right mask");
-  support.Require(sm == 100 || !IsBackward(op) || node.ragged.empty(),
+  support.Require(is_blackwell || !IsBackward(op) || node.ragged.empty(),
                   "on Hopper FP8's backward pass is not ragged");
   support.Expect(node.ragged.empty() &&
                      !op.HasOneOf("k_table|v_table|sink|max|sum_exp") &&

@@ -123,6 +123,7 @@ using N = const Node&;
 constexpr auto kTraits = std::to_array<OpTrait>({
   {54, "groups", "groups", true, [](N n) { return PartsOf(n).x.dim[1] > PartsOf(n).w.dim[1]; }},
   {kNewTrait, "odd_groups", "odd number of groups", false, [](N n) { const int64_t groups = PartsOf(n).x.dim[1] / PartsOf(n).w.dim[1]; return groups > 1 && groups % 2 == 1; }},
+  {kNewTrait, "groups_of_4", "groups of 4 channels", false, [](N n) { const auto [x, w, y] = PartsOf(n); return x.dim[1] > 4 && w.dim[1] == 4 && x.dim[1] == y.dim[1]; }},
   {55, "depthwise", "depthwise", false, [](N n) { return PartsOf(n).x.dim[1] > 1 && PartsOf(n).w.dim[1] == 1; }},
   {56, "one_channel", "one input channel", false, [](N n) { return PartsOf(n).x.dim[1] == 1; }},
   {57, "dilation", "dilation", true, [](N n) { return AnyAbove(WindowOf(n).dilation, 1); }},

@@ -32,12 +32,11 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
 
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
-                                         const Version& version,
+
                                          Planner planner, Target target) {
   GuardedPlans guarded;
   std::vector<const KnownIssue*> live;
   for (const KnownIssue* issue : IssuesOf(topology, issues, target)) {
-    if (!issue->IsLiveOn(version)) continue;
     if (issue->depends_on_data) {
       guarded.warnings.push_back(issue->ToString());
       guarded.warned_of.push_back(issue);

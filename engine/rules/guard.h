@@ -25,13 +25,13 @@ struct GuardedPlans {
 using Planner =
     absl::FunctionRef<absl::StatusOr<std::vector<PlanOffer>>(Route)>;
 
-// The plans of a valid graph that reach no known issue on this version. They
+// The plans of a valid graph that reach none of these issues. They
 // come from the planner's last call. A change of layout goes around the graph
 // API where it can: that declines most of them, and gets some of the rest
 // wrong.
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
-                                         const Version& version,
+
                                          Planner planner,
                                          Target target = Target::kCudnn);
 

@@ -72,14 +72,6 @@ const KnownIssues& BuiltInKnownIssues() {
   return *kIssues;
 }
 
-KnownIssues ForJitOnly(KnownIssues issues) {
-  for (KnownIssue& issue : issues) {
-    if (!issue.jit_engines.empty()) issue.engines = issue.jit_engines;
-    issue.only_jit = false;
-  }
-  return issues;
-}
-
 std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
                                         const KnownIssues& issues,
                                         Target target) {
@@ -91,8 +83,7 @@ std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
     return condition.IsMetBy(families, traits);
   };
   for (const KnownIssue& issue : issues) {
-    if (issue.target == target && !issue.only_jit &&
-        std::ranges::any_of(issue.when, meets))
+    if (issue.target == target && std::ranges::any_of(issue.when, meets))
       met.push_back(&issue);
   }
   return met;

@@ -29,6 +29,8 @@ struct Observation {
   std::string frontend;  // Empty for 1.23.0.
   Signature cause;       // `signature`, as it was read.
   bool jit_only = false;
+  // The engines that fail there besides those that the issue names.
+  std::vector<std::string> engines;
 };
 using Sighting = Observation;  // Its earlier name.
 
@@ -65,8 +67,7 @@ struct KnownIssue {
   std::string passing_case;
   std::string advice;
   Target target = Target::kCudnn;
-  // Where its failing case was tried and got a verdict that is no finding. That
-  // is no proof of a fix.
+  // Where its failing case was tried and got a verdict that is no finding.
   std::vector<Observation> not_seen;
   // The generated data that shows an issue that depends on the data. Empty:
   // any.
@@ -79,12 +80,14 @@ struct KnownIssue {
   // The JIT-only configuration numbers some engines otherwise. Empty if these
   // are the same as `engines`.
   std::vector<std::string> jit_engines;
-  // It applies to no graph until ForJitOnly has had it.
-  bool only_jit = false;
+  bool only_jit = false;  // It applies to the JIT-only configuration alone.
 
-  bool IsLiveOn(const Version& version) const {
-    return !fixed_in || version < *fixed_in;
-  }
+  // IssuesOn sets these two. The first says that the issue was seen on that
+  // very library. The second says that `engines` is empty only because nobody
+  // knows how that library numbers them.
+  bool is_seen_here = false;
+  bool engines_are_unknown = false;
+
   // Whether it was seen to crash, hang or fault on this release.
   bool EndsWorkerOn(const Version& cudnn) const;
   bool Covers(absl::string_view plan) const;
@@ -100,10 +103,7 @@ absl::StatusOr<KnownIssues> ParseKnownIssues(absl::string_view text);
 // corpus/known_issues.json, as it was when the library was built.
 const KnownIssues& BuiltInKnownIssues();
 
-// The same, with the engines that the JIT-only configuration has.
-KnownIssues ForJitOnly(KnownIssues issues);
-
-// Those whose conditions a valid graph meets, on whatever version.
+// Those whose conditions a valid graph meets.
 std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
                                         const KnownIssues& issues,
                                         Target target = Target::kCudnn);

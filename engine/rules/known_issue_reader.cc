@@ -59,16 +59,23 @@ Version ReadVersion(const JsonCursor& json) {
 
 Condition ReadCondition(const JsonCursor& json) {
   json.AllowKeys({"families", "all", "any", "none", "has"});
-  return {.families = ReadNames(
-              json, "families",
-              "op families in alphabetical order, joined by '+'", AreFamilies),
-          .all = ReadTraits(json, "all"),
-          .any = ReadTraits(json, "any"),
-          .none = ReadTraits(json, "none"),
-          .has = ReadNames(json, "has", "an op family",
-                           [](const std::string& name) {
-                             return FromName<Family>(name).has_value();
-                           })};
+  Condition condition{
+      .families = ReadNames(json, "families",
+                            "op families in alphabetical order, joined by '+'",
+                            AreFamilies),
+      .all = ReadTraits(json, "all"),
+      .any = ReadTraits(json, "any"),
+      .none = ReadTraits(json, "none"),
+      .has =
+          ReadNames(json, "has", "an op family", [](const std::string& name) {
+            return FromName<Family>(name).has_value();
+          })};
+  if (condition.families.empty() && condition.has.empty() &&
+      condition.all.empty() && condition.any.empty() && condition.none.empty())
+    json.Fail(
+        "this condition names no family and no trait, so it would fit every "
+        "graph");
+  return condition;
 }
 
 bool IsJitOnly(const JsonCursor& json) {
@@ -78,23 +85,25 @@ bool IsJitOnly(const JsonCursor& json) {
 
 Observation ReadObservation(const JsonCursor& json, Target target) {
   const std::string library(Name(target));
-  json.AllowKeys(
-      {library, "gpu", "verdicts", "signature", "frontend", "cudnn_config"});
+  json.AllowKeys({library, "gpu", "verdicts", "signature", "frontend",
+                  "cudnn_config", "engines"});
   json.Required("verdicts");
   const Version version = ReadVersion(json.Required(library));
-  return {.cudnn = target == Target::kCudnn ? version : Version(),
-          .gpu = ReadText(json, "gpu"),
-          .verdicts =
-              ReadNames(json, "verdicts", "a finding's verdict",
-                        [](const std::string& name) {
-                          return IsFinding(
-                              FromName<Verdict>(name).value_or(Verdict::kPass));
-                        }),
-          .signature = json.Required("signature").AsString(),
-          .mlir = target == Target::kMlir ? version : Version(),
-          .frontend = ReadText(json, "frontend"),
-          .cause = Signature::Parse(ReadText(json, "signature")),
-          .jit_only = IsJitOnly(json)};
+  return {
+      .cudnn = target == Target::kCudnn ? version : Version(),
+      .gpu = ReadText(json, "gpu"),
+      .verdicts = ReadNames(
+          json, "verdicts", "a finding's verdict",
+          [](const std::string& name) {
+            return IsFinding(FromName<Verdict>(name).value_or(Verdict::kPass));
+          }),
+      .signature = json.Required("signature").AsString(),
+      .mlir = target == Target::kMlir ? version : Version(),
+      .frontend = ReadText(json, "frontend"),
+      .cause = Signature::Parse(ReadText(json, "signature")),
+      .jit_only = IsJitOnly(json),
+      .engines =
+          ReadNames(json, "engines", "an engine such as eng71", IsEngineName)};
 }
 
 Observation ReadAbsence(const JsonCursor& json) {

@@ -13,6 +13,7 @@
 #include "fuzz/campaign/sanitizer_sample.h"
 #include "fuzz/campaign/triage_queue.h"
 #include "fuzz/report/campaign_page.h"
+#include "fuzz/system/clock.h"
 
 namespace tensorsift {
 
@@ -36,6 +37,8 @@ class Supervisor {
     const bool fuzzes = options_.time > absl::ZeroDuration();
     const int64_t earlier_cases = fuzzes ? store_.tally().cases : 0;
     const int64_t earlier_runs = fuzzes ? store_.tally().plan_runs : 0;
+    store_.set_unfinished(true);
+    if (end_.status = store_.Flush(); !end_.status.ok()) return end_;
     const TriageOptions triage{
         .worker = options_.worker,
         .guard = options_.guarded ? &options_.known_issues : nullptr,
@@ -62,13 +65,15 @@ class Supervisor {
     // needs.
     std::error_code ignored;
     std::filesystem::remove_all(store_.ScratchFolder(), ignored);
-    end_.status.Update(Save());
     const bool idle = has_gpu() ? store_.tally().plan_runs == earlier_runs
                                 : store_.tally().cases == earlier_cases;
+    store_.set_unfinished(idle || end_.interrupted || !end_.status.ok());
+    end_.status.Update(Save());
     if (idle)
       end_.status.Update(absl::InternalError(
           has_gpu() ? "no plan was executed, so nothing was checked"
                     : "no case was planned, so nothing was checked"));
+
     return end_;
   }
 
@@ -78,7 +83,7 @@ class Supervisor {
   // Whether the user has not asked to stop, and there is time left.
   bool GoesOn(absl::Time deadline) {
     end_.interrupted = observer_.should_stop();
-    return !end_.interrupted && absl::Now() < deadline;
+    return !end_.interrupted && MonotonicNow() < deadline;
   }
 
   absl::Status Fuzz() {
@@ -90,14 +95,14 @@ class Supervisor {
     while (GoesOn(start_ + options_.time - reserve_)) {
       TS_RETURN_IF_ERROR(fleet.Poll());
       store_.tally().seconds =
-          earlier_seconds_ + absl::ToDoubleSeconds(absl::Now() - start_);
+          earlier_seconds_ + absl::ToDoubleSeconds(MonotonicNow() - start_);
       // Triage is behind only early in a night, so it borrows cores and owns
       // none.
       TS_RETURN_IF_ERROR(triage_->Pump(options_.jobs, /*fuzzing=*/true));
       if (sanitizer_) TS_RETURN_IF_ERROR(TakeSanitizerResults());
       TS_RETURN_IF_ERROR(Tick());
     }
-    const absl::Duration fuzzed = absl::Now() - start_;
+    const absl::Duration fuzzed = MonotonicNow() - start_;
     store_.tally().seconds = earlier_seconds_ + absl::ToDoubleSeconds(fuzzed);
     if (!end_.interrupted && fuzzed < options_.time)
       store_.tally().triage_seconds +=
@@ -108,24 +113,26 @@ class Supervisor {
   // How long before the end fuzzing gives way, so that triage finishes in time.
   absl::Duration Reserve() const {
     const absl::Duration most = std::min(options_.time / 3, absl::Minutes(5));
-    if (absl::Now() + most + absl::Seconds(2) < start_ + options_.time)
+    if (MonotonicNow() + most + absl::Seconds(2) < start_ + options_.time)
       return absl::ZeroDuration();
     return std::min(most, triage_->Backlog(options_.jobs));
   }
 
-  // What is new comes first, and alone may run over.
+  // What decides the exit code comes first, and alone may run over: the new
+  // findings, and the experiments.
   absl::Status FinishTriage() {
     using Work = TriageQueue::Work;
-    const absl::Time now = absl::Now();
+    const absl::Time now = MonotonicNow();
     const absl::Time end =
         std::max(start_ + options_.time, now + absl::Seconds(10));
-    // A later test might leave something new with no time to reduce it.
-    const absl::Time last_test =
+    // From here on, no reduction of a known cause is started.
+    const absl::Time last_known =
         end - std::min((end - now) / 3, absl::Seconds(30));
 
     while (GoesOn(end + std::clamp(options_.time / 4, absl::Seconds(10),
                                    absl::Minutes(5)))) {
-      const Work least = absl::Now() < last_test ? Work::kKnown : Work::kNew;
+      const Work least =
+          MonotonicNow() < last_known ? Work::kKnown : Work::kTest;
       TS_RETURN_IF_ERROR(
           triage_->Pump(options_.jobs, /*fuzzing=*/false, least));
       if (!triage_->busy(least)) break;
@@ -136,7 +143,7 @@ class Supervisor {
   }
 
   absl::Status Tick() {
-    const absl::Time now = absl::Now();
+    const absl::Time now = MonotonicNow();
     if (now - ticked_ < absl::Seconds(1)) return absl::OkStatus();
     ticked_ = now;
     observer_.on_tick();
@@ -217,7 +224,7 @@ class Supervisor {
   Store& store_;
   const CampaignObserver& observer_;
   const double earlier_seconds_;
-  const absl::Time start_ = absl::Now();
+  const absl::Time start_ = MonotonicNow();
   absl::Time ticked_ = start_;
   absl::Time saved_ = start_;
   absl::Duration reserve_;

@@ -10,15 +10,13 @@ std::vector<Finding> Classifier::Split(const Finding& raw) const {
       own_->roots().Explaining(raw) != nullptr)
     return {raw};
   std::vector<Finding> parts;
-  for (Failure& failure :
-       Suspects(*issues_, raw.environment).Split(raw.failure))
+  for (Failure& failure : Suspects(*issues_).Split(raw.failure))
     parts.emplace_back(raw).failure = std::move(failure);
   return parts;
 }
 
 void Classifier::Suspect(Finding& finding) const {
-  for (const KnownIssue* issue :
-       Suspects(*issues_, finding.environment).For(finding.failure)) {
+  for (const KnownIssue* issue : Suspects(*issues_).For(finding.failure)) {
     if (finding.ruled_out.contains(issue->id)) continue;
     finding.tested = IsEvident(finding.failure, *issue);
     finding.TieTo(issue, finding.tested ? Match::kSame : Match::kLikely);
@@ -31,8 +29,8 @@ void Classifier::SuspectTheSameRefusal(Finding& finding) const {
   if (finding.is_attributed() || !finding.is_cause() || finding.cut_short ||
       finding.documented() == Documented::kYes)
     return;
-  const KnownIssue* issue = Suspects(*issues_, finding.environment)
-                                .WithTrigger(finding.failure, finding.needs);
+  const KnownIssue* issue =
+      Suspects(*issues_).WithTrigger(finding.failure, finding.needs);
   if (issue != nullptr && !finding.ruled_out.contains(issue->id))
     finding.TieTo(issue, Match::kLikely);
 }
@@ -41,6 +39,7 @@ void Classifier::AskBaseline(Finding& finding) const {
   if (!finding.known_issue.empty()) return;
   finding.known_as.clear();
   if (baseline_ == nullptr) return;
+  finding.baseline_cause.clear();
   const bool is_raw = finding.stage == Stage::kRaw;
   const Finding* earlier = baseline_->WithSignature(finding.signature());
   // Until it is reduced, the best guess is that a cause that fits is its cause.
@@ -48,11 +47,18 @@ void Classifier::AskBaseline(Finding& finding) const {
     earlier = is_raw ? baseline_->roots().Explaining(finding)
                      : baseline_->roots().RootOf(finding);
   if (earlier == nullptr) return;
-  finding.known_as = kInTheBaseline;
-  // Marks go by signature.
   const Cause cause = baseline_->CauseWithKey(CauseKeyOf(*earlier));
-  if (cause.mark != nullptr && !is_raw)
-    finding.aliases.insert(cause.head->signature());
+  Symptoms seen = cause.mark == nullptr ? Symptoms() : cause.mark->symptoms;
+  cause.AddSymptomsTo(seen);
+  seen.Add(earlier->failure.diagnosis.verdict,
+           earlier->failure.hits_default_plan);
+  if (!seen.Include(finding.failure.diagnosis.verdict,
+                    finding.failure.hits_default_plan))
+    return;
+  finding.known_as = kInTheBaseline;
+  // The baseline's mark answers only for what surely has the marked root.
+  if (earlier == cause.head || earlier->match == Match::kSame)
+    finding.baseline_cause = cause.head->signature();
 }
 
 void Classifier::Classify(Finding& finding) const {
@@ -64,12 +70,9 @@ void Classifier::Classify(Finding& finding) const {
 }
 
 void Classifier::Reconsider(Finding& finding) const {
-  const Version version =
-      ParseVersion(finding.environment.*BackendOf(finding.failure).version)
-          .value_or(Version());
   const auto issue =
       std::ranges::find(*issues_, finding.known_issue, &KnownIssue::id);
-  if (issue != issues_->end() && issue->IsLiveOn(version)) {
+  if (issue != issues_->end()) {
     finding.TieTo(&*issue, finding.match);
   } else if (finding.variant_of.empty()) {
     finding.TieTo(nullptr, Match::kLikely);

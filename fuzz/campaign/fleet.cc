@@ -6,12 +6,12 @@
 #include <utility>
 
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/reduce/prober.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/frontends.h"
 
@@ -29,7 +29,7 @@ Fleet::Fleet(const CampaignOptions& options, Store& store, Listener listener)
       listener_(std::move(listener)),
       // A resumed campaign must not repeat the cases that it began with.
       rng_(options.seed + store.tally().cases),
-      start_(absl::Now()) {}
+      start_(MonotonicNow()) {}
 
 absl::Status Fleet::Start() {
   const Path around = AroundFolder(store_.ScratchFolder());
@@ -90,7 +90,7 @@ FuzzTarget Fleet::TargetOf(int job) const {
   if (job != options_.jobs - 1 || !options_.around.empty())
     return FuzzTarget::kFrontend;
   const double turn = absl::FDivDuration(
-      absl::Now() - start_, std::min(options_.time / 10, absl::Minutes(5)));
+      MonotonicNow() - start_, std::min(options_.time / 10, absl::Minutes(5)));
   if (turn < 1) return FuzzTarget::kCase;
   return turn < 2 && has_mlir && (focuses.empty() || mma > 0)
              ? FuzzTarget::kMma
@@ -153,7 +153,7 @@ absl::Status Fleet::Poll() {
     Job& job = jobs_[i];
     if (channels[i].revents != 0) {
       const absl::StatusOr<Message> message =
-          job.channel().Receive(absl::Now() + absl::Seconds(30));
+          job.channel().Receive(MonotonicNow() + absl::Seconds(30));
       if (!message.ok()) {
         TS_RETURN_IF_ERROR(ReportEnd(job.target(), job.Collect()));
         TS_RETURN_IF_ERROR(StartJob(i));
@@ -170,7 +170,7 @@ absl::Status Fleet::Poll() {
 }
 
 absl::Status Fleet::ReportEnd(FuzzTarget target, const JobEnd& end) {
-  if (end.exit.signal == 0 && end.exit.code == 0) return absl::OkStatus();
+  if (end.exit.IsSuccess()) return absl::OkStatus();
   if (const absl::StatusOr<Case> fatal = ParseCase(end.fatal_input);
       fatal.ok() && target == FuzzTarget::kFrontend) {
     return listener_(

@@ -30,7 +30,7 @@ bool IsRepeatOf(const Finding& reduced, const Finding& twin) {
 
 auto TiesOf(const Finding& finding) {
   return std::tie(finding.known_as, finding.known_title, finding.known_releases,
-                  finding.variant_of, finding.match, finding.aliases);
+                  finding.variant_of, finding.match, finding.baseline_cause);
 }
 
 }  // namespace
@@ -102,7 +102,8 @@ absl::Status Intake::SubmitPart(Finding raw) {
     if (leaving.match == Match::kSame)
       leaving.aliases.insert(leaving.signature());
     store_.CountUnder(leaving, head);
-    TS_RETURN_IF_ERROR(store_.Remove(leaving.signature(), leaving));
+    TS_RETURN_IF_ERROR(
+        store_.Remove(leaving.signature(), store_.findings().at(head)));
   }
   return store_.Put(raw, {});
 }
@@ -147,11 +148,6 @@ absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
     return absl::OkStatus();
   finding.count = 0;
   CountUnder(old->second, finding);
-  // A deadline that is missed once shows a busy machine, not a bug.
-  if (IsRaw(&input) && finding.stage == Stage::kDone && finding.repeats == 0 &&
-      finding.failure.diagnosis.verdict == Verdict::kHang)
-    return store_.Remove(input.signature(), input);
-
   const bool is_renamed = finding.signature() != input.signature();
   const Finding* twin =
       is_renamed ? store_.catalog().WithSignature(finding.signature())
@@ -179,7 +175,8 @@ absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
   MoveVariants(finding.Id(), finding);
   GatherUnder(finding);
   if (IsRaw(&input) && finding.is_cause() && !finding.is_attributed() &&
-      finding.known_as.empty() && !IsOfInvalidInput(finding.failure))
+      store_.catalog().CauseWithKey(CauseKeyOf(finding)).status ==
+          Standing::kNew)
     on_new_cause_(finding);
   return absl::OkStatus();
 }

@@ -3,11 +3,10 @@
 #include <chrono>
 #include <utility>
 
-#include <absl/time/clock.h>
-
 #include "engine/graph/case_json.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/reduce/prober.h"
+#include "fuzz/system/clock.h"
 
 namespace tensorsift {
 
@@ -53,7 +52,7 @@ void SanitizerSample::Offer(const std::string& families,
 }
 
 SanitizerSample::Result SanitizerSample::Pump() {
-  const absl::Time now = absl::Now();
+  const absl::Time now = MonotonicNow();
   if (running_.valid()) {
     if (running_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
       return {};

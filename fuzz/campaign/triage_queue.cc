@@ -9,6 +9,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
+#include "fuzz/system/clock.h"
 
 namespace tensorsift {
 namespace {
@@ -21,7 +22,7 @@ std::optional<Work> WorkFor(const Finding& finding, const Cause& cause) {
   if (is_open && !finding.tested) return Work::kTest;
   if (finding.stage == Stage::kDone) return std::nullopt;
   if (&finding == cause.head)
-    return cause.needs_attention() ? Work::kNew : Work::kKnown;
+    return cause.is_head_cleared() ? Work::kKnown : Work::kNew;
   return is_open && finding.stage == Stage::kRaw ? std::optional(Work::kKnown)
                                                  : std::nullopt;
 }
@@ -170,7 +171,7 @@ absl::Status TriageQueue::TakeInFinished() {
     if (task->work != Work::kKnown) {
       absl::Duration& mean =
           task->work == Work::kTest ? test_time_ : stage_time_;
-      mean += ((absl::Now() - task->start) / std::ssize(inputs) - mean) / 4;
+      mean += ((MonotonicNow() - task->start) / std::ssize(inputs) - mean) / 4;
     }
     task = tasks_.erase(task);
     look_for_work_ = true;

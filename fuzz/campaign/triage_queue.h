@@ -12,9 +12,9 @@
 #include <vector>
 
 #include <absl/status/status.h>
-#include <absl/time/clock.h>
 
 #include "fuzz/campaign/intake.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/triage/triage.h"
 
 namespace tensorsift {
@@ -64,7 +64,7 @@ class TriageQueue {
     std::vector<Finding> inputs;
     Work work;
     std::future<std::vector<absl::StatusOr<Triaged>>> results;
-    absl::Time start = absl::Now();
+    absl::Time start = MonotonicNow();
   };
 
   // The most urgent first, with what is running.

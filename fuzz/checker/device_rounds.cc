@@ -5,12 +5,11 @@
 #include <cstring>
 #include <span>
 
-#include <absl/time/clock.h>
-
 #include "engine/graph/status_macros.h"
 #include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 #include "engine/ops/ragged.h"
+#include "fuzz/system/clock.h"
 #include "oracle/indexing.h"
 #include "oracle/reference.h"
 
@@ -322,11 +321,11 @@ absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan) {
   absl::Duration to_enqueue = absl::Microseconds(100);
   const auto time = [&](int64_t launches) {
     return plan.launcher.device().Time(2 * launches * to_enqueue, [&] {
-      const absl::Time start = absl::Now();
+      const absl::Time start = MonotonicNow();
       for (int64_t i = 0; i < launches; ++i)
         TS_RETURN_IF_ERROR(
             plan.launcher.Launch(plan.name, memory.bindings, kernels));
-      to_enqueue = (absl::Now() - start) / launches;
+      to_enqueue = (MonotonicNow() - start) / launches;
       return absl::OkStatus();
     });
   };

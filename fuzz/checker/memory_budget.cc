@@ -13,6 +13,7 @@
 #include <absl/time/clock.h>
 
 #include "engine/graph/status_macros.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/system/files.h"
 
 namespace tensorsift {
@@ -72,10 +73,10 @@ absl::Status MemoryBudget::Reserve(double bytes,
   TS_ASSIGN_OR_RETURN(Descriptor held, Open("held"));
   if (!Lock(turn, LOCK_EX))
     return absl::InternalError("could not lock the GPU's memory budget");
-  for (absl::Time give_up = absl::Now() + kGrace;;
+  for (absl::Time give_up = MonotonicNow() + kGrace;;
        absl::SleepFor(absl::Milliseconds(5))) {
     const bool alone = Lock(held, LOCK_EX | LOCK_NB);
-    if (!alone) give_up = absl::Now() + kGrace;
+    if (!alone) give_up = MonotonicNow() + kGrace;
     TS_ASSIGN_OR_RETURN(const DeviceMemory memory, device_->Memory());
     const double usable = Usable(memory, alone);
     absl::Status status =
@@ -85,7 +86,7 @@ absl::Status MemoryBudget::Reserve(double bytes,
       return status;
     }
     if (!absl::IsResourceExhausted(status)) return status;
-    if (absl::Now() > give_up) return TooLarge(bytes, usable);
+    if (MonotonicNow() > give_up) return TooLarge(bytes, usable);
   }
 }
 

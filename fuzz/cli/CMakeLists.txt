@@ -1,6 +1,6 @@
 tensorsift_program(tensorsift
-  SOURCES advice.cc bisect.cc capture.cc case_files.cc check.cc compile.cc doctor.cc errata.cc export.cc
-          format.cc frontend_choice.cc fuzz.cc gate.cc gate_summary.cc generate.cc import.cc main.cc mark.cc merge.cc options.cc oracle.cc
+  SOURCES account.cc advice.cc bisect.cc capture.cc case_files.cc check.cc checked_library.cc compile.cc doctor.cc errata.cc export.cc
+          format.cc frontend_choice.cc fuzz.cc gate.cc gate_summary.cc generate.cc import.cc import_logs.cc main.cc mark.cc merge.cc options.cc oracle.cc
           reduce.cc replay.cc replay_issues.cc replay_timing.cc report.cc schema.cc summary.cc support.cc terminal.cc
   DEPS tensorsift_campaign tensorsift_import tensorsift_releases CLI11::CLI11)
 tensorsift_join(tensorsift)

@@ -7,8 +7,10 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <climits>
 
 #include "engine/graph/traits.h"
+#include "fuzz/worker/frontends.h"
 
 namespace tensorsift {
 namespace {
@@ -71,6 +73,16 @@ std::string Because(const KnownIssue& issue, const Topology& topology) {
 
 }  // namespace
 
+Platform AskedPlatform::Resolved() const {
+  Platform platform{PlanningProfile().sm, cudnn.value_or(Platform().cudnn),
+                    jit_only};
+  platform.frontend =
+      frontend.empty() ? UsualFrontendOf(platform.cudnn) : frontend;
+  // What is fixed in any release of MLIR counts as fixed.
+  platform.mlir = {INT_MAX};
+  return platform;
+}
+
 bool IsGpu(const std::string& asked, const std::string& recorded) {
   return !recorded.empty() &&
          absl::StrContains(absl::AsciiStrToLower(asked),
@@ -86,11 +98,20 @@ Advice Advise(const KnownIssue& issue, const Topology& topology,
     absl::StrAppend(&remedy, remedy.empty() ? "Deselect " : ", or deselect ",
                     engines);
   return {.reach = absl::StrCat(
-              engines.empty() ? "any plan" : engines + ", where it is offered",
+              issue.engines_are_unknown
+                  ? "an engine whose number on this library is not known"
+              : engines.empty() ? "any plan"
+                                : engines + ", where it is offered",
               issue.depends_on_data ? ", on some data only" : ""),
           .because = Because(issue, topology),
           .evidence = Evidence(issue, platform),
-          .remedy = remedy.empty() ? "No way around it is known" : remedy};
+          .remedy = remedy.empty() ? "No way around it is known" : remedy,
+          .certainty = issue.is_seen_here ? "seen" : "assumed",
+          .certainty_in_words = absl::StrCat(
+              issue.is_seen_here ? "The issue was seen on this library"
+                                 : "The issue is assumed to be in this library",
+              ". This graph meets its rule and was not run; replay tells "
+              "whether it fails")};
 }
 
 std::vector<std::string> Untried(const KnownIssues& issues,

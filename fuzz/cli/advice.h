@@ -16,11 +16,10 @@ struct AskedPlatform {
   std::optional<Version> cudnn;
   std::string gpu;
   bool jit_only = false;
+  std::string frontend;  // Empty for the usual one of that cuDNN.
 
   // With the defaults for what is left open.
-  Platform Resolved() const {
-    return {PlanningProfile().sm, cudnn.value_or(Platform().cudnn), jit_only};
-  }
+  Platform Resolved() const;
 };
 
 struct Advice {
@@ -28,6 +27,9 @@ struct Advice {
   std::string because;   // The graph's traits that meet the issue.
   std::string evidence;  // Where it was seen, and whether on this platform.
   std::string remedy;
+  // "seen" if the issue was seen on this very library, and otherwise "assumed".
+  std::string certainty;
+  std::string certainty_in_words;
 };
 
 // Whether the first name holds the second: "NVIDIA H200 NVL" is an H200.

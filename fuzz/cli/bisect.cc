@@ -195,19 +195,17 @@ void PrintBisection(const nlohmann::json& report) {
 
 }  // namespace
 
-CommandResult BisectCommand(const BisectArguments& arguments) {
-  ExitCode exit_code = ExitCode::kClean;
-  const std::vector<LoadedCase> cases = LoadCases(arguments.cases, exit_code);
-  if (cases.empty()) return exit_code;
+absl::Status BisectCommand(const BisectArguments& arguments, Account& account) {
+  const std::vector<LoadedCase> cases = LoadCases(arguments.cases, account);
+  if (cases.empty()) return absl::OkStatus();
   // With two frontends, a change would not be cuDNN's.
   PreferFrontend(kPinnedFrontend);
   Bisector bisector(arguments);
-  if (const absl::Status status = bisector.ListReleases(); !status.ok())
-    return Worse(exit_code, Fail(status));
+  TS_RETURN_IF_ERROR(bisector.ListReleases());
   for (const auto& [file, test_case] : cases) {
     const absl::StatusOr<std::vector<Attempt>> attempts =
         bisector.Search(test_case);
-    if (!attempts.ok()) return Worse(exit_code, Fail(attempts.status()));
+    TS_RETURN_IF_ERROR(attempts.status());
     const nlohmann::json report = Report(file, *attempts);
     if (arguments.engine.json) {
       std::cout << JsonLine(report) << std::flush;
@@ -217,13 +215,13 @@ CommandResult BisectCommand(const BisectArguments& arguments) {
     if (std::ranges::none_of(*attempts, [](const Attempt& attempt) {
           return attempt.behaviour == Behaviour::kFails ||
                  attempt.behaviour == Behaviour::kPasses;
-        }))
-      exit_code = Worse(
-          exit_code,
-          Fail(absl::FailedPreconditionError(
-              file.string() + " neither passed nor failed on any release")));
+        })) {
+      account.NotChecked(file, "it neither passed nor failed on any release");
+    } else {
+      account.Passed(file);
+    }
   }
-  return exit_code;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

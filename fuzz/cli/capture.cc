@@ -9,6 +9,9 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
+#include "fuzz/cli/import_logs.h"
+#include "fuzz/import/case_folder.h"
+#include "fuzz/system/deferred_stop.h"
 #include "fuzz/system/process.h"
 #include "fuzz/system/scratch_folder.h"
 
@@ -19,10 +22,7 @@ namespace {
 absl::StatusOr<Exit> RunLogged(const CaptureArguments& arguments,
                                const Path& logs) {
   TS_RETURN_IF_ERROR(MakeFolder(logs));
-  TS_ASSIGN_OR_RETURN(const std::vector<Path> earlier, ListFolder(logs));
-  if (!earlier.empty())
-    return absl::InvalidArgumentError(
-        logs.string() + " is not empty; give --logs a new folder");
+
   // These names may hold no space and no %, and the user's folders may.
   const ScratchFolder links;
   const Path library =
@@ -51,25 +51,45 @@ absl::StatusOr<Exit> RunLogged(const CaptureArguments& arguments,
 
 }  // namespace
 
-CommandResult CaptureCommand(const CaptureArguments& arguments) {
+absl::Status CaptureCommand(const CaptureArguments& arguments,
+                            Account& account) {
+  if (!ListFolder(arguments.logs).value_or(std::vector<Path>()).empty())
+    return absl::InvalidArgumentError(
+        arguments.logs.string() + " is not empty; give --logs a new folder");
+  const DeferredStop deferred;
+  TS_ASSIGN_OR_RETURN(const CaptureStart start,
+                      BeginCapture(arguments.out, arguments.command.front()));
   // Logs can be far larger than the temporary folder.
-  TS_RETURN_IF_ERROR(MakeFolder(arguments.out));
   const ScratchFolder scratch(arguments.out);
   std::error_code ignored;
   const Path logs = std::filesystem::absolute(
       arguments.logs.empty() ? scratch.path() : arguments.logs, ignored);
   TS_ASSIGN_OR_RETURN(const Exit exit, RunLogged(arguments, logs));
+  if (DeferredStop::PendingSignal() != 0)
+    return absl::CancelledError("the capture was stopped");
 
-  TS_ASSIGN_OR_RETURN(const std::vector<Path> files, ListFolder(logs));
-  const ExitCode imported =
-      ExitCodeOf(ImportCommand({.logs = files,
-                                .out = arguments.out,
-                                .json = arguments.json,
-                                .logs_are_kept = !arguments.logs.empty()}));
-  if (exit.code == 0 && exit.signal == 0) return imported;
-  return Worse(imported, Fail(absl::AbortedError(absl::StrCat(
-                             arguments.command.front(), " ended with ",
-                             exit.ToString(), ", so graphs may be missing"))));
+  TS_ASSIGN_OR_RETURN(std::vector<Path> files, ListFolder(logs));
+  // A process that loads cuDNN and never calls it leaves an empty log.
+  std::erase_if(files, [&](const Path& file) {
+    return std::filesystem::is_empty(file, ignored);
+  });
+  ImportResult result = ReadLogs(files, account);
+  CapturedRun& run = result.run;
+  run.id = start.run.id;
+  run.program = start.run.program;
+  run.ended = exit.ToString();
+  if (!exit.IsSuccess()) {
+    const std::string reason = absl::StrCat(
+        run.program, " ended with ", run.ended, ", so graphs may be missing");
+    run.left_out.push_back({reason});
+    account.Report(absl::AbortedError(reason));
+  }
+  TS_RETURN_IF_ERROR(
+      StoreAndPrint(result, arguments.out, start.earlier, arguments.json));
+  return result.cases.empty() ? absl::InvalidArgumentError(
+                                    "the command built no graph of cuDNN's "
+                                    "that could be imported")
+                              : absl::OkStatus();
 }
 
 }  // namespace tensorsift

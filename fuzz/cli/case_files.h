@@ -6,7 +6,7 @@
 #include <absl/status/statusor.h>
 
 #include "engine/graph/case.h"
-#include "fuzz/cli/exit_code.h"
+#include "fuzz/cli/account.h"
 #include "fuzz/store/store.h"
 #include "fuzz/system/files.h"
 
@@ -15,23 +15,32 @@ namespace tensorsift {
 // Errors name the file, and are invalid arguments.
 absl::StatusOr<Case> LoadCase(const Path& file);
 
-// The files themselves, and the .json files below each folder. Of a finding
-// only its case counts, and of a campaign only its findings. A folder with no
-// case in it is reported, and raises `exit_code`.
-std::vector<Path> FindCases(const std::vector<Path>& paths,
-                            ExitCode& exit_code);
+struct GivenFiles {
+  std::vector<Path> cases;
+  std::vector<Path> capture_records;  // Each capture.json among them.
+};
+
+// The files themselves, and the JSON files below each folder, through links
+// too. Of a finding only its case counts, and of a campaign only its findings.
+// The account expects each case, and has an error for a folder without any.
+GivenFiles FindCases(const std::vector<Path>& paths, Account& account);
 
 struct LoadedCase {
   Path file;
   Case test_case;
 };
-// Reports each file that cannot be read, and makes `exit_code` say so.
+
+// Reports each file that cannot be read.
+std::vector<LoadedCase> LoadCases(const GivenFiles& files, Account& account);
 std::vector<LoadedCase> LoadCases(const std::vector<Path>& paths,
-                                  ExitCode& exit_code);
+                                  Account& account);
 
 // Store::Read, with its warnings printed.
 absl::StatusOr<Store> ReadCampaign(const Path& folder);
 void PrintWarnings(const Store& store);
+
+// Enters each finding that the campaign has lost as not checked.
+void ReportLostFindings(const Store& store, Account& account);
 
 }  // namespace tensorsift
 

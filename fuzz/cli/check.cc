@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <iostream>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -14,75 +15,79 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/cli/advice.h"
 #include "fuzz/cli/case_files.h"
+#include "fuzz/cli/checked_library.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
 #include "fuzz/judge/backend.h"
 #include "fuzz/judge/exposure.h"
 #include "fuzz/store/known_issue_files.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/worker/frontends.h"
 
 namespace tensorsift {
 
 namespace {
 
-// Starts cuDNN when an answer first depends on its heuristics.
-class LazyWorker {
+// Chooses the release for each case: the one that the user names, or else the
+// one that the case was captured on, or else the one that is found here.
+class LibraryChoice {
  public:
-  explicit LazyWorker(const CheckArguments& arguments)
-      : arguments_(arguments) {}
+  LibraryChoice(const CheckArguments& arguments, const KnownIssues& issues)
+      : arguments_(arguments), issues_(issues), asked_(arguments.platform) {}
 
-  absl::Status Open() {
-    WorkerOptions options = arguments_.worker;
-    options.plan_deadline = absl::Seconds(10);
-    worker_ = WorkerClient::Open(options);
-    if (!worker_->ok()) return worker_->status();
-    const Environment& found = (**worker_)->environment();
-    const AskedPlatform& asked = arguments_.platform;
-    if (asked.cudnn && asked.cudnn != ParseVersion(found.cudnn)) {
-      worker_ = absl::FailedPreconditionError(
-          absl::StrCat("the cuDNN here is ", found.cudnn, "; add --cudnn ",
-                       absl::StrJoin(*asked.cudnn, ".")));
-    } else if (!PlansFor(asked.gpu, found.gpu)) {
-      worker_ = absl::FailedPreconditionError(
-          "nothing here plans for the GPU " + asked.gpu);
-    }
+  // A library that the user names must be there.
+  absl::Status OpenNamedLibrary() {
+    if (arguments_.worker.cudnn.empty()) return absl::OkStatus();
+    TS_ASSIGN_OR_RETURN(const auto worker,
+                        WorkerClient::Open(arguments_.worker));
+    const Platform found = worker->environment().platform();
+    if (asked_.cudnn.value_or(found.cudnn) != found.cudnn)
+      return absl::OkStatus();
+    asked_ = {found.cudnn, asked_.gpu, found.jit_only, found.frontend};
     return absl::OkStatus();
   }
 
-  Engine* Get() {
-    if (!worker_) Open().IgnoreError();
-    return worker_->ok() ? (*worker_)->get() : nullptr;
+  CheckedLibrary& For(const Case& test_case) {
+    if (asked_.cudnn) return Get(asked_, "as asked", /*any_frontend=*/false);
+    AskedPlatform platform = asked_;
+    platform.cudnn = ParseVersion(test_case.used_on);
+    if (platform.cudnn)
+      return Get(platform, "which cases were captured on",
+                 /*any_frontend=*/true);
+    platform.cudnn = found_;
+
+    return Get(
+        platform,
+        platform.cudnn ? "which was found here" : "as none was found here",
+        /*any_frontend=*/false);
   }
 
-  // Empty if it was never needed.
-  std::string Note() const {
-    if (!worker_) return "";
-    if (!worker_->ok())
-      return absl::StrCat("The default plans are not known, as ",
-                          worker_->status().message(), ".");
-    const Environment& found = (**worker_)->environment();
-    return absl::StrCat(
-        "The default plans are those of cuDNN ", found.cudnn, " for ",
-        found.gpu.empty()
-            ? absl::StrCat("the ", found.planned_for, ", planned without a GPU")
-            : found.gpu,
-        ".");
-  }
+  const auto& used() const { return used_; }
 
  private:
-  static bool PlansFor(const std::string& asked, const std::string& found) {
-    if (found.empty())
-      return asked.empty() || ChosenGpuProfile() != nullptr ||
-             IsGpu(asked, "H100") || IsGpu(asked, "H200");
-    return asked.empty() || IsGpu(found, asked);
+  CheckedLibrary& Get(AskedPlatform platform, const std::string& source,
+                      bool any_frontend) {
+    if (platform.cudnn == found_)
+      platform.jit_only = platform.jit_only || is_jit_only_here_;
+    return used_
+        .try_emplace({platform.cudnn, source}, platform, source, any_frontend,
+                     issues_, arguments_.worker)
+        .first->second;
   }
 
   const CheckArguments& arguments_;
-  std::optional<absl::StatusOr<std::unique_ptr<WorkerClient>>> worker_;
+  const KnownIssues& issues_;
+  AskedPlatform asked_;
+  const std::optional<Version> found_ =
+      ParseVersion(CudnnBuildIn(arguments_.worker.cudnn).version);
+  const bool is_jit_only_here_ = RunsJitOnly(arguments_.worker.cudnn);
+  std::map<std::pair<std::optional<Version>, std::string>, CheckedLibrary>
+      used_;
 };
 
-nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
-                     const AskedPlatform& platform, LazyWorker& planner) {
+nlohmann::json Check(const Case& test_case, CheckedLibrary& library) {
+  const AskedPlatform& platform = library.platform();
+
   const Topology topology(test_case.graph);
   if (const MaybeViolation violation = Validate(topology))
     return {{"verdict", "invalid"},
@@ -94,14 +99,9 @@ nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
   std::vector<std::string> warnings;
   nlohmann::json hits = nlohmann::json::array();
   ExposureOf exposures(test_case, platform.cudnn,
-                       [&] { return planner.Get(); });
+                       [&] { return library.Planner(); });
   for (const KnownIssue* issue :
-       IssuesOf(topology, issues, TargetOf(test_case))) {
-    // Unless a version is named, what is fixed anywhere is fixed.
-    if (!issue->IsLiveOn(issue->target == Target::kCudnn && platform.cudnn
-                             ? *platform.cudnn
-                             : Version{INT_MAX}))
-      continue;
+       IssuesOf(topology, library.live_issues(), TargetOf(test_case))) {
     const Advice advice = Advise(*issue, topology, platform);
     const Exposure exposure = exposures.To(*issue);
     hits.push_back({{"id", issue->id},
@@ -109,6 +109,8 @@ nlohmann::json Check(const Case& test_case, const KnownIssues& issues,
                     {"title", issue->title},
                     {"depends_on_data", issue->depends_on_data},
                     {"reach", advice.reach},
+                    {"certainty", advice.certainty},
+                    {"certainty_in_words", advice.certainty_in_words},
                     {"because", advice.because},
                     {"evidence", advice.evidence},
                     {"remedy", advice.remedy},
@@ -182,6 +184,7 @@ void PrintCheck(const nlohmann::json& line) {
               << "\n    Hits:       "
               << kReaches.at(static_cast<size_t>(exposure))
               << "\n    Seen:       " << text(issue["evidence"])
+              << "\n    How sure:   " << text(issue["certainty_in_words"])
               << "\n    To avoid:   " << text(issue["remedy"]) << "\n";
   }
   std::vector<std::string> others;
@@ -197,47 +200,42 @@ void PrintCheck(const nlohmann::json& line) {
 
 }  // namespace
 
-CommandResult CheckCommand(const CheckArguments& arguments) {
+absl::Status CheckCommand(const CheckArguments& arguments, Account& account) {
   TS_ASSIGN_OR_RETURN(
       const KnownIssues issues,
-      LoadKnownIssues(/*built_in=*/true, arguments.known_issue_files,
-                      RunsJitOnly(arguments.worker.cudnn)));
-  LazyWorker planner(arguments);
-  AskedPlatform platform = arguments.platform;
-  if (!arguments.worker.cudnn.empty()) {
-    TS_RETURN_IF_ERROR(planner.Open());
-    if (planner.Get() != nullptr) {
-      const Platform found = planner.Get()->environment().platform();
-      platform.cudnn = found.cudnn;
-      platform.jit_only = found.jit_only;
-    }
-  }
-  const std::vector<std::string> untried = Untried(issues, platform);
-  ExitCode exit_code = ExitCode::kClean;
-  for (const Path& file : FindCases(arguments.cases, exit_code)) {
+      LoadKnownIssues(/*built_in=*/true, arguments.known_issue_files));
+  LibraryChoice libraries(arguments, issues);
+  TS_RETURN_IF_ERROR(libraries.OpenNamedLibrary());
+  for (const Path& file : FindCases(arguments.cases, account).cases) {
     const absl::StatusOr<Case> test_case = LoadCase(file);
-    if (!test_case.ok()) {
-      exit_code = Worse(exit_code, Fail(test_case.status()));
-      continue;
-    }
-    nlohmann::json line = Check(*test_case, issues, platform, planner);
+    account.Report(test_case.status());
+    if (!test_case.ok()) continue;
+    CheckedLibrary& library = libraries.For(*test_case);
+    const std::optional<Version>& cudnn = library.platform().cudnn;
+    nlohmann::json line = Check(*test_case, library);
     line["case"] = file.string();
-    line["untried"] = untried;
-    if (line["verdict"] != "valid")
-      exit_code = Worse(exit_code, ExitCode::kFindings);
+    line["cudnn"] = cudnn ? absl::StrJoin(*cudnn, ".") : "";
+    line["untried"] = library.untried();
+    if (line["verdict"] == "valid") {
+      account.Passed(file);
+    } else {
+      account.Failed(file);
+    }
     if (arguments.json) {
       std::cout << JsonLine(line);
     } else {
       PrintCheck(line);
     }
   }
-  for (const std::string& sentence : untried) {
-    if (!arguments.json)
-      std::cout << Paint(Printable(sentence), Tone::kDoubtful) << "\n";
+  for (const auto& [key, library] : libraries.used()) {
+    for (const std::string& sentence : library.untried()) {
+      if (!arguments.json)
+        std::cout << Paint(Printable(sentence), Tone::kDoubtful) << "\n";
+    }
+    (arguments.json ? std::cerr : std::cout)
+        << Printable(library.Describe()) << "\n";
   }
-  if (const std::string note = planner.Note(); !note.empty())
-    (arguments.json ? std::cerr : std::cout) << Printable(note) << "\n";
-  return exit_code;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

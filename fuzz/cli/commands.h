@@ -1,7 +1,8 @@
 #ifndef TENSORSIFT_FUZZ_CLI_COMMANDS_H_
 #define TENSORSIFT_FUZZ_CLI_COMMANDS_H_
 
-// The commands, with their arguments parsed. Each returns the exit code.
+// The commands, with their arguments parsed. Each settles in the account what
+// it was given, and returns the error that ended it, if one did.
 
 #include <cstdint>
 #include <optional>
@@ -9,8 +10,8 @@
 #include <vector>
 
 #include "fuzz/campaign/options.h"
+#include "fuzz/cli/account.h"
 #include "fuzz/cli/advice.h"
-#include "fuzz/cli/exit_code.h"
 #include "fuzz/generate/focus.h"
 #include "fuzz/store/known_issue_files.h"
 #include "fuzz/system/files.h"
@@ -28,8 +29,7 @@ struct EngineArguments {
   std::vector<Path> known_issue_files;
 
   absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in = true) const {
-    return tensorsift::LoadKnownIssues(built_in, known_issue_files,
-                                       RunsJitOnly(worker.cudnn));
+    return tensorsift::LoadKnownIssues(built_in, known_issue_files);
   }
 };
 
@@ -41,7 +41,7 @@ struct FuzzArguments {
   std::vector<Path> around;
   bool total = false;  // The time counts the folder's earlier runs too.
 };
-CommandResult FuzzCommand(const FuzzArguments& arguments);
+absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account);
 
 struct ReplayArguments {
   EngineArguments engine;
@@ -49,8 +49,9 @@ struct ReplayArguments {
   std::string plans;  // Empty means the plan that the case names, or else all.
   int jobs = 1;
   bool timing = false;
+  bool host_only = false;
 };
-CommandResult ReplayCommand(const ReplayArguments& arguments);
+absl::Status ReplayCommand(const ReplayArguments& arguments, Account& account);
 
 struct CheckArguments {
   std::vector<Path> cases;
@@ -59,14 +60,14 @@ struct CheckArguments {
   WorkerOptions worker;
   bool json = false;
 };
-CommandResult CheckCommand(const CheckArguments& arguments);
+absl::Status CheckCommand(const CheckArguments& arguments, Account& account);
 
 struct OracleArguments {
   Path file;
   bool json = false;
   bool inputs = false;
 };
-CommandResult OracleCommand(const OracleArguments& arguments);
+absl::Status OracleCommand(const OracleArguments& arguments, Account& account);
 
 struct GenerateArguments {
   int64_t count = 0;
@@ -74,7 +75,8 @@ struct GenerateArguments {
   std::vector<Focus> focuses;
   uint64_t seed = 0;
 };
-CommandResult GenerateCommand(const GenerateArguments& arguments);
+absl::Status GenerateCommand(const GenerateArguments& arguments,
+                             Account& account);
 
 struct ReduceArguments {
   EngineArguments engine;
@@ -82,7 +84,7 @@ struct ReduceArguments {
   Path out;
   Path evidence;
 };
-CommandResult ReduceCommand(const ReduceArguments& arguments);
+absl::Status ReduceCommand(const ReduceArguments& arguments, Account& account);
 
 struct ExportArguments {
   EngineArguments engine;
@@ -90,13 +92,13 @@ struct ExportArguments {
   std::string language;
   Path out;
 };
-CommandResult ExportCommand(const ExportArguments& arguments);
+absl::Status ExportCommand(const ExportArguments& arguments, Account& account);
 
 struct ReportArguments {
   Path folder;
   Path out;
 };
-CommandResult ReportCommand(const ReportArguments& arguments);
+absl::Status ReportCommand(const ReportArguments& arguments, Account& account);
 
 struct MarkArguments {
   Path folder;
@@ -105,12 +107,13 @@ struct MarkArguments {
   std::string link;
   Path rule;
 };
-CommandResult MarkCommand(const MarkArguments& arguments);
+absl::Status MarkCommand(const MarkArguments& arguments, Account& account);
 
 struct GateArguments {
   EngineArguments engine;
   std::vector<Path> cases;
   bool only = false;
+  bool allow_unchecked = false;
   bool host_only = false;
   std::optional<int64_t> suite;
   std::string plans;  // One of GatePlans, or empty.
@@ -125,21 +128,25 @@ struct GateArguments {
   int shard = 0;
   int shards = 0;  // 0 for a whole gate.
 };
-CommandResult GateCommand(const GateArguments& arguments);
+absl::Status GateCommand(const GateArguments& arguments, Account& account);
+// Makes sure that no earlier gate's files pass for this one's, however it ends.
+// The reports say "undecided" until the gate replaces them.
+absl::Status RetireEarlierResults(const GateArguments& arguments);
 
 struct SupportArguments {
   EngineArguments engine;
   std::vector<std::string> ops;  // Empty means all.
   int jobs = 1;
 };
-CommandResult SupportCommand(const SupportArguments& arguments);
+absl::Status SupportCommand(const SupportArguments& arguments,
+                            Account& account);
 
 struct MergeArguments {
   Path out;
   std::vector<Path> folders;
   bool json = false;
 };
-CommandResult MergeCommand(const MergeArguments& arguments);
+absl::Status MergeCommand(const MergeArguments& arguments, Account& account);
 
 struct CompileArguments {
   WorkerOptions worker;
@@ -147,15 +154,15 @@ struct CompileArguments {
   Path out;
   int jobs = 1;
 };
-CommandResult CompileCommand(const CompileArguments& arguments);
+absl::Status CompileCommand(const CompileArguments& arguments,
+                            Account& account);
 
 struct ImportArguments {
   std::vector<Path> logs;
   Path out;
   bool json = false;
-  bool logs_are_kept = true;  // If not, their folder is named nowhere.
 };
-CommandResult ImportCommand(const ImportArguments& arguments);
+absl::Status ImportCommand(const ImportArguments& arguments, Account& account);
 
 struct CaptureArguments {
   std::vector<std::string> command;
@@ -163,7 +170,8 @@ struct CaptureArguments {
   Path logs;  // Empty if they are not to be kept.
   bool json = false;
 };
-CommandResult CaptureCommand(const CaptureArguments& arguments);
+absl::Status CaptureCommand(const CaptureArguments& arguments,
+                            Account& account);
 
 struct ErrataArguments {
   EngineArguments engine;
@@ -171,7 +179,7 @@ struct ErrataArguments {
   Path out;
   int jobs = 1;
 };
-CommandResult ErrataCommand(const ErrataArguments& arguments);
+absl::Status ErrataCommand(const ErrataArguments& arguments, Account& account);
 
 struct BisectArguments {
   EngineArguments engine;
@@ -181,17 +189,17 @@ struct BisectArguments {
   std::string plans;  // As in ReplayArguments.
   bool host_only = false;
 };
-CommandResult BisectCommand(const BisectArguments& arguments);
+absl::Status BisectCommand(const BisectArguments& arguments, Account& account);
 
 struct FormatArguments {
   Path file;
 };
-CommandResult FormatCommand(const FormatArguments& arguments);
+absl::Status FormatCommand(const FormatArguments& arguments, Account& account);
 
 struct SchemaArguments {};
-CommandResult SchemaCommand(const SchemaArguments& arguments);
+absl::Status SchemaCommand(const SchemaArguments& arguments, Account& account);
 
-CommandResult DoctorCommand(const EngineArguments& arguments);
+absl::Status DoctorCommand(const EngineArguments& arguments, Account& account);
 
 }  // namespace tensorsift
 

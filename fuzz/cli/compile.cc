@@ -51,8 +51,8 @@ NamedCases EveryForm() {
   return cases;
 }
 
-absl::Status Compile(const CompileArguments& arguments,
-                     const NamedCases& cases) {
+absl::StatusOr<std::vector<Outcome>> Compile(const CompileArguments& arguments,
+                                             const NamedCases& cases) {
   WorkerOptions options = arguments.worker;
   options.target = Target::kMlir;
   options.keep_kernels = arguments.out;
@@ -87,26 +87,36 @@ absl::Status Compile(const CompileArguments& arguments,
   std::cout << kept << " of " << cases.size()
             << " cases have kernels from MLIR " << worker->environment().mlir
             << " in " << arguments.out.string() << "\n";
-  return kept > 0 ? absl::OkStatus()
-                  : absl::InternalError("no kernel was compiled");
+  if (kept == 0) return absl::InternalError("no kernel was compiled");
+  return outcomes;
 }
 
 }  // namespace
 
-CommandResult CompileCommand(const CompileArguments& arguments) {
-  ExitCode exit_code = ExitCode::kClean;
+absl::Status CompileCommand(const CompileArguments& arguments,
+                            Account& account) {
   NamedCases cases = EveryForm();
-  for (const Path& file : FindCases(arguments.cases, exit_code)) {
-    TS_ASSIGN_OR_RETURN(Case test_case, LoadCase(file));
+  std::vector<LoadedCase> given = LoadCases(arguments.cases, account);
+  for (auto& [file, test_case] : given) {
     test_case.target = Target::kMlir;
     test_case.run = {};
     cases.emplace_back(
         absl::StrCat("given_", cases.size(), "_", file.stem().string()),
         std::move(test_case));
   }
-  if (exit_code != ExitCode::kClean) return exit_code;
-  TS_RETURN_IF_ERROR(Compile(arguments, cases));
-  return ExitCode::kClean;
+  if (account.has_bad_input()) return absl::OkStatus();
+  TS_ASSIGN_OR_RETURN(const std::vector<Outcome> outcomes,
+                      Compile(arguments, cases));
+  for (size_t i = 0; i < given.size(); ++i) {
+    const Outcome& outcome = outcomes[cases.size() - given.size() + i];
+    if (outcome.verdict == Verdict::kPlanned) {
+      account.Passed(given[i].file);
+    } else {
+      account.NotChecked(given[i].file,
+                         "no kernel was stored: " + outcome.reason);
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

@@ -149,14 +149,13 @@ void PrintEnvironment(const Environment& environment, const Path& sanitizer) {
 
 }  // namespace
 
-CommandResult DoctorCommand(const EngineArguments& arguments) {
+absl::Status DoctorCommand(const EngineArguments& arguments, Account& account) {
   TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(arguments));
   const Environment environment = worker->environment();
   const bool has_gpu = !environment.gpu.empty();
   const Path sanitizer = FindProgram("compute-sanitizer");
   if (!arguments.json) PrintEnvironment(environment, sanitizer);
 
-  ExitCode exit_code = ExitCode::kClean;
   nlohmann::json results = nlohmann::json::array();
   const auto record = [&](const char* detector, const char* result,
                           const std::string& detail) {
@@ -173,7 +172,7 @@ CommandResult DoctorCommand(const EngineArguments& arguments) {
       record(detector, "ok", std::string(Name(expected)));
       return;
     }
-    exit_code = ExitCode::kCannot;
+    account.NotChecked(detector, "its self-test failed");
     record(detector, "failed",
            absl::StrCat("expected ", Name(expected), ", got ",
                         Name(outcome.verdict), ": ", outcome.reason));
@@ -203,7 +202,7 @@ CommandResult DoctorCommand(const EngineArguments& arguments) {
   if (arguments.json)
     std::cout << JsonLine(
         {{"environment", environment}, {"self_tests", results}});
-  return exit_code;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

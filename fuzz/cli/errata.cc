@@ -12,9 +12,11 @@
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
+#include "fuzz/gate/dropout_twins.h"
 #include "fuzz/gate/runner.h"
 #include "fuzz/judge/exposure.h"
 #include "fuzz/system/stored_json.h"
@@ -25,7 +27,8 @@ namespace {
 
 class Writer {
  public:
-  const Errata& errata() const { return errata_; }
+  nlohmann::json File() const { return errata_.ToJson(sm_); }
+  void set_sm(int sm) { sm_ = sm; }
 
   void Add(const CaseResult& result, const std::string& plan, bool whole_engine,
            const std::string& why) {
@@ -92,15 +95,19 @@ class Writer {
       "The rules name no version, as that is held against the headers that the "
       "program was built with. "
       "Engines' numbers change between releases, so write the file again after "
-      "an upgrade."};
+      "an upgrade.",
+      "PyTorch drops its built-in rules once it is given a file, so the file "
+      "has those of PyTorch 2.16 too."};
 
   Errata errata_;
+  int sm_ = 0;  // Of the GPU that the plans failed on.
   nlohmann::json not_expressed_ = nlohmann::json::array();
 };
 
 // A gate's result stands for its user's own cases, if it has any.
 absl::Status Read(const Path& file, std::vector<CaseResult>& results,
-                  std::vector<CaseResult>& cases) {
+                  std::vector<CaseResult>& cases, Writer& writer,
+                  Account& account) {
   const absl::StatusOr<Case> test_case = LoadCase(file);
   if (test_case.ok()) {
     cases.push_back({file.string(), Origin::kUser, *test_case});
@@ -114,6 +121,8 @@ absl::Status Read(const Path& file, std::vector<CaseResult>& results,
                      file.string(), " is not a result of gate --save: ",
                      saved.status().message()))
                : test_case.status();
+  account.Passed(file);
+  writer.set_sm(saved->environment.platform().sm);
   const bool has_own =
       std::ranges::count(saved->cases, Origin::kUser, &CaseResult::origin) > 0;
   for (const CaseResult& result : saved->cases) {
@@ -138,9 +147,7 @@ void AddRulesOfIssues(WorkerClient& worker, const KnownIssues& issues,
               failure.plans,
               [&](const std::string& plan) { return issue->Covers(plan); });
         });
-    if (has_shown || !issue->IsLiveOn(version.value_or(Version())) ||
-        !MayBeHit(exposures.To(*issue)))
-      continue;
+    if (has_shown || !MayBeHit(exposures.To(*issue))) continue;
     if (issue->engines.empty() && !issue->depends_on_data)
       writer.Refuse(result, "", "no plan is safe from " + issue->ToString());
     for (const std::string& engine : issue->engines)
@@ -151,12 +158,15 @@ void AddRulesOfIssues(WorkerClient& worker, const KnownIssues& issues,
 
 absl::Status AddCases(const ErrataArguments& arguments,
                       std::vector<CaseResult> cases,
-                      std::vector<CaseResult>& results, Writer& writer) {
-  TS_ASSIGN_OR_RETURN(const KnownIssues issues,
+                      std::vector<CaseResult>& results, Writer& writer,
+                      Account& account) {
+  TS_ASSIGN_OR_RETURN(const KnownIssues all_issues,
                       arguments.engine.LoadKnownIssues());
   TS_ASSIGN_OR_RETURN(const auto worker,
                       OpenWorker(arguments.engine, /*with_mlir=*/false));
   const Environment environment = worker->environment();
+  const KnownIssues issues = IssuesOn(all_issues, environment.platform());
+  writer.set_sm(environment.platform().sm);
   std::cerr
       << Describe(environment)
       << (environment.gpu.empty()
@@ -170,6 +180,7 @@ absl::Status AddCases(const ErrataArguments& arguments,
       const Results ran,
       RunCases(*worker, {arguments.engine.worker, nullptr, arguments.jobs},
                cases, AddStage(progress, "", cases, environment)));
+  const DropoutTwins twins(ran);
   for (const CaseResult& result : ran.cases) {
     if (result.verdict == Verdict::kHarnessError)
       return absl::InternalError(absl::StrCat(
@@ -181,6 +192,14 @@ absl::Status AddCases(const ErrataArguments& arguments,
                  "the case names this plan");
     AddRulesOfIssues(*worker, issues, result, writer);
     results.push_back(result);
+    const bool is_open = result.verdict == Verdict::kPlanned ||
+                         (result.verdict == Verdict::kInconclusive &&
+                          twins.TwinOf(result) == nullptr);
+    if (is_open && !environment.gpu.empty()) {
+      account.NotChecked(result.name, result.reason);
+    } else {
+      account.Passed(result.name);
+    }
   }
   return absl::OkStatus();
 }
@@ -200,6 +219,11 @@ void Print(const nlohmann::json& report, const Path& out) {
               << "\n";
   for (const nlohmann::json& limit : report["limits"])
     std::cout << text(limit) << "\n";
+  if (report["rules"] == 0) {
+    std::cout << "Rules: 0. No plan can or need be skipped, so leave "
+                 "CUDNN_ERRATA_JSON_FILE unset.\n";
+    return;
+  }
   std::error_code ignored;
   std::cout << "Rules: " << report["rules"]
             << ". Run your program with CUDNN_ERRATA_JSON_FILE="
@@ -210,31 +234,29 @@ void Print(const nlohmann::json& report, const Path& out) {
 
 }  // namespace
 
-CommandResult ErrataCommand(const ErrataArguments& arguments) {
-  ExitCode exit_code = ExitCode::kClean;
+absl::Status ErrataCommand(const ErrataArguments& arguments, Account& account) {
   std::vector<CaseResult> results;
   std::vector<CaseResult> cases;
-  for (const Path& file : FindCases(arguments.inputs, exit_code)) {
-    if (const absl::Status read = Read(file, results, cases); !read.ok())
-      exit_code = Worse(exit_code, Fail(read));
-  }
-  // Half a filter would pass for a whole one.
-  if (exit_code != ExitCode::kClean) return exit_code;
   Writer writer;
+  for (const Path& file : FindCases(arguments.inputs, account).cases)
+    account.Report(Read(file, results, cases, writer, account));
+  // Half a filter would pass for a whole one.
+  if (account.has_bad_input()) return absl::OkStatus();
+
   for (const CaseResult& result : results) writer.AddFailures(result);
-  TS_RETURN_IF_ERROR(cases.empty()
-                         ? absl::OkStatus()
-                         : AddCases(arguments, cases, results, writer));
-  const nlohmann::json report = writer.Report(results);
   TS_RETURN_IF_ERROR(
-      WriteFile(arguments.out, JsonPage(writer.errata().ToJson())));
+      cases.empty() ? absl::OkStatus()
+                    : AddCases(arguments, cases, results, writer, account));
+  const nlohmann::json report = writer.Report(results);
+  TS_RETURN_IF_ERROR(WriteFile(arguments.out, JsonPage(writer.File())));
   if (arguments.engine.json) {
     std::cout << JsonLine(report);
   } else {
     Print(report, arguments.out);
   }
-  return report["not_expressed"].empty() ? ExitCode::kClean
-                                         : ExitCode::kFindings;
+  for (const nlohmann::json& entry : report["not_expressed"])
+    account.Failed(entry["case"]);
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

@@ -64,7 +64,8 @@ absl::StatusOr<bool> ShapeIsArray(WorkerOptions options) {
 
 }  // namespace
 
-CommandResult ExportCommand(const ExportArguments& arguments) {
+absl::Status ExportCommand(const ExportArguments& arguments,
+                           Account& /*account*/) {
   TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
   absl::StatusOr<std::string> program;
   if (const std::optional<Language> language =
@@ -104,7 +105,7 @@ CommandResult ExportCommand(const ExportArguments& arguments) {
     std::cout << *program;
   else
     TS_RETURN_IF_ERROR(WriteFile(arguments.out, *program));
-  return ExitCode::kClean;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

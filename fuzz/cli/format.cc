@@ -7,10 +7,11 @@
 
 namespace tensorsift {
 
-CommandResult FormatCommand(const FormatArguments& arguments) {
+absl::Status FormatCommand(const FormatArguments& arguments,
+                           Account& /*account*/) {
   TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
   std::cout << FormatCase(test_case);
-  return ExitCode::kClean;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

@@ -30,7 +30,7 @@ absl::Status BuildWorker(const std::string& name, const Path& folder) {
   if (!folder.empty()) command.arguments.push_back(folder);
   TS_ASSIGN_OR_RETURN(const auto process, Process::Start(command));
   const Exit exit = process->Stop(absl::Hours(2));
-  if (exit.code == 0 && exit.signal == 0) return absl::OkStatus();
+  if (exit.IsSuccess()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "no worker could be built for that frontend:\n", process->Output()));
 }

@@ -4,10 +4,9 @@
 #include <iostream>
 #include <optional>
 
-#include <absl/time/clock.h>
-
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/campaign/fleet.h"
 #include "fuzz/cli/case_files.h"
@@ -15,6 +14,7 @@
 #include "fuzz/cli/summary.h"
 #include "fuzz/cli/terminal.h"
 #include "fuzz/generate/around.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/system/stored_json.h"
 
 namespace tensorsift {
@@ -28,8 +28,11 @@ volatile std::sig_atomic_t stop_requested =
 void CatchStopSignals() {
   struct sigaction action{};
   action.sa_handler = [](int) { stop_requested = 1; };
+  action.sa_flags = SA_RESTART;
+  // Programs such as `timeout` send this one twice.
+  sigaction(SIGTERM, &action, nullptr);
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  sigaction(SIGINT, &action, nullptr);
 }
 
 // Rewrites one line on a terminal, and prints ever rarer lines elsewhere.
@@ -39,7 +42,7 @@ class StatusPrinter {
       : store_(store), time_(time) {}
 
   void Tick() {
-    const absl::Duration elapsed = absl::Now() - start_;
+    const absl::Duration elapsed = MonotonicNow() - start_;
     if (live_) {
       std::cerr << "\r" << StatusLine(store_, elapsed, time_) << "\033[K"
                 << std::flush;
@@ -57,39 +60,39 @@ class StatusPrinter {
  private:
   const Store& store_;
   const absl::Duration time_;
-  const absl::Time start_ = absl::Now();
+  const absl::Time start_ = MonotonicNow();
   const bool live_ = isatty(STDERR_FILENO) != 0;
   absl::Duration next_line_ = absl::Seconds(2);
 };
 
-// Those that can be mutated. The others are listed.
-absl::StatusOr<std::vector<Path>> FindOriginals(
-    const std::vector<Path>& paths) {
-  ExitCode found = ExitCode::kClean;
+// The cases that can be mutated. The others count as not checked.
+absl::StatusOr<std::vector<Path>> FindOriginals(const std::vector<Path>& paths,
+                                                Account& account) {
   std::vector<Path> usable;
-  for (const Path& file : FindCases(paths, found)) {
-    TS_ASSIGN_OR_RETURN(const Case original, LoadCase(file));
+  for (const auto& [file, original] : LoadCases(paths, account)) {
     Rng rng(1);
     const MaybeViolation violation = Validate(original.graph);
     if (!violation && ShrinkToFit(rng, original)) {
       usable.push_back(file);
+      account.Delegated(file);
       continue;
     }
+    const std::string why =
+        violation ? violation->ToString() : "it cannot be made small enough";
     std::cerr << "tensorsift: warning: "
-              << Printable(absl::StrCat(file.string(), " is left out: ",
-                                        violation
-                                            ? violation->ToString()
-                                            : "it cannot be made small enough"))
+              << Printable(absl::StrCat(file.string(), " is left out: ", why))
               << "\n";
+    account.NotChecked(file, why);
   }
-  if (found != ExitCode::kClean || (usable.empty() && !paths.empty()))
+  if (account.has_bad_input() || (usable.empty() && !paths.empty()))
     return absl::InvalidArgumentError("--around needs valid cases to mutate");
   return usable;
 }
 
-absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments) {
+absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments,
+                                          Account& account) {
   CampaignOptions options = arguments.campaign;
-  TS_ASSIGN_OR_RETURN(options.around, FindOriginals(arguments.around));
+  TS_ASSIGN_OR_RETURN(options.around, FindOriginals(arguments.around, account));
   options.worker = arguments.engine.worker;
   options.guarded = arguments.engine.guarded;
   options.known_issue_files = arguments.engine.known_issue_files;
@@ -100,51 +103,62 @@ absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments) {
   return options;
 }
 
+// Opens a worker as the jobs will, so that the user hears if they count no
+// kernels.
+absl::StatusOr<Environment> FindEnvironment(EngineArguments arguments) {
+  arguments.worker.name_kernels = true;
+  TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(arguments));
+  if (worker->environment().gpu_is_exclusive)
+    return absl::FailedPreconditionError(
+        "the GPU is in exclusive-process mode, which admits one worker at a "
+        "time, and a campaign runs its triage beside its jobs. Use a GPU in "
+        "the default mode, or run the gate");
+  return worker->environment();
+}
+
+void Announce(const CampaignOptions& options, const Store& store) {
+  std::cerr << Describe(store.environment()) << "\n"
+            << (store.tally().cases > 0 ? "Resuming " : "Fuzzing into ")
+            << store.folder().string() << " for " << options.time
+            << " with --jobs " << options.jobs << " --seed " << options.seed
+            << "\n";
+  if (store.environment().gpu.empty())
+    std::cerr << "Running the host targets, which plan graphs and execute no "
+                 "kernel\n";
+  if (!HasSanitizedTargets())
+    std::cerr << "The frontend is not run under ASan and UBSan, as those "
+                 "targets are not built; scripts/build adds them\n";
+}
+
 }  // namespace
 
-CommandResult FuzzCommand(const FuzzArguments& arguments) {
-  TS_ASSIGN_OR_RETURN(const CampaignOptions loaded, OptionsOf(arguments));
-  CampaignOptions options = loaded;
+absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
+  if (IsSameFile(arguments.out, arguments.baseline))
+    return absl::InvalidArgumentError(
+        "--out and --baseline are the same folder, and a campaign cannot be "
+        "its own baseline");
+  TS_ASSIGN_OR_RETURN(CampaignOptions options, OptionsOf(arguments, account));
   std::optional<Store> baseline;
   if (!arguments.baseline.empty()) {
     TS_ASSIGN_OR_RETURN(baseline, ReadCampaign(arguments.baseline));
     options.baseline = &baseline->catalog();
   }
-  Environment environment;
-  // As the jobs will open it, so that the user hears if they count no kernels.
-  EngineArguments probe = arguments.engine;
-  probe.worker.name_kernels = true;
-  if (const auto worker = OpenWorker(probe); worker.ok()) {
-    environment = (*worker)->environment();
-  } else {
-    return worker.status();
-  }
+  TS_ASSIGN_OR_RETURN(const Environment environment,
+                      FindEnvironment(arguments.engine));
+  options.known_issues = IssuesOn(options.known_issues, environment.platform());
   TS_ASSIGN_OR_RETURN(Store store, Store::Open(arguments.out, environment));
   PrintWarnings(store);
   if (baseline) {
-    for (const auto& [id, mark] : baseline->catalog().marks())
+    for (const Mark& mark : baseline->catalog().MarksToCarry())
       TS_RETURN_IF_ERROR(store.AddMark(mark));
   }
-
   if (arguments.total)
     options.time = std::max(
         options.time - absl::Trunc(absl::Seconds(store.tally().seconds +
                                                  store.tally().triage_seconds),
                                    absl::Seconds(1)),
         absl::ZeroDuration());
-
-  std::cerr << Describe(environment) << "\n"
-            << (store.tally().cases > 0 ? "Resuming " : "Fuzzing into ")
-            << arguments.out.string() << " for " << options.time
-            << " with --jobs " << options.jobs << " --seed " << options.seed
-            << "\n";
-  if (environment.gpu.empty())
-    std::cerr << "Running the host targets, which plan graphs and execute no "
-                 "kernel\n";
-
-  if (!HasSanitizedTargets())
-    std::cerr << "The frontend is not run under ASan and UBSan, as those "
-                 "targets are not built; scripts/build adds them\n";
+  Announce(options, store);
 
   CatchStopSignals();
   StatusPrinter progress(store, options.time);
@@ -162,12 +176,17 @@ CommandResult FuzzCommand(const FuzzArguments& arguments) {
   const std::vector<Cause> causes = store.catalog().Causes();
   (arguments.engine.json ? std::cerr : std::cout)
       << Summary(store, causes, end, arguments.engine) << std::flush;
-  ExitCode exit_code = ExitCodeOf(causes);
-  if (end.harness_errors > 0) exit_code = ExitCode::kCannot;
-  if (!end.status.ok()) exit_code = Fail(end.status);
   if (arguments.engine.json)
     std::cout << JsonLine(SummaryJson(store, causes, end));
-  return exit_code;
+  SettleCauses(store, causes, account);
+  if (end.interrupted)
+    account.NotChecked(arguments.out,
+                       "the campaign was stopped before its time was up");
+  if (end.harness_errors > 0)
+    account.NotChecked(
+        arguments.out,
+        absl::StrCat(end.harness_errors, " cases ended in a harness error"));
+  return end.status;
 }
 
 }  // namespace tensorsift

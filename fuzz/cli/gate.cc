@@ -1,5 +1,7 @@
-#include <cmath>
+
+#include <cstdio>
 #include <iostream>
+#include <iterator>
 #include <memory>
 #include <system_error>
 
@@ -35,44 +37,36 @@ void Announce(const char* role, const Environment& environment,
 
 class Gate {
  public:
-  explicit Gate(const GateArguments& arguments)
-      : arguments_(arguments), engine_(arguments.engine) {
+  Gate(const GateArguments& arguments, Account& account)
+      : arguments_(arguments), engine_(arguments.engine), account_(account) {
     if (arguments.host_only) engine_.worker.variables[kVisibleDevices] = "";
     run_.is_shard = arguments.shards > 0;
+    run_.coverage.allows_unchecked = arguments.allow_unchecked;
     if (arguments.max_slowdown)
       run_.max_slowdown = *arguments.max_slowdown / 100;
   }
 
-  ExitCode Run() {
+  void Run() {
     run_.error = Execute();
-    const bool is_whole = run_.error.ok();
     // A bad file must not leave a CI page green either.
-    if (exit_code_ == ExitCode::kBadInput)
+    if (account_.has_bad_input())
       run_.error.Update(absl::InvalidArgumentError(
           "some of the cases given could not be read"));
     const Decision decision = Decide(run_);
-    PrintGate(run_, decision, engine_.json);
-    exit_code_ = Worse(exit_code_, ExitCodeOf(run_, decision));
-    Note(WriteGateReports(
+    account_.Report(WriteGateReports(
         run_, decision,
         {arguments_.junit, arguments_.markdown, arguments_.html}));
     // Half a result would pass for a baseline, and hide what it lacks.
-    if (!arguments_.save.empty() &&
-        (run_.is_shard ? run_.error.ok() : is_whole))
-      Note(Save(decision));
-    if (!arguments_.keep.empty()) Note(KeepFailingCases());
-    return exit_code_;
+    if (!arguments_.save.empty() && run_.error.ok())
+      account_.Report(Save(decision));
+    if (!arguments_.keep.empty()) account_.Report(KeepFailingCases());
+    PrintGate(run_, decision, engine_.json);
+    SettleGate(run_, decision, account_);
   }
 
  private:
-  void Note(const absl::Status& status) {
-    if (!status.ok()) exit_code_ = Worse(exit_code_, Fail(status));
-  }
-
   bool SavesOverBaseline() const {
-    std::error_code ignored;
-    return std::filesystem::equivalent(arguments_.baseline, arguments_.save,
-                                       ignored);
+    return IsSameFile(arguments_.baseline, arguments_.save);
   }
 
   absl::Status Save(const Decision& decision) {
@@ -94,8 +88,6 @@ class Gate {
     if (arguments_.only && arguments_.cases.empty())
       return absl::InvalidArgumentError(
           "--only runs just the cases given, and none is");
-    if (std::isnan(run_.max_slowdown.value_or(0)))
-      return absl::InvalidArgumentError("--max-slowdown is not a number");
     if (run_.is_shard && SavesOverBaseline())
       return absl::InvalidArgumentError(
           "a shard cannot be saved over its baseline");
@@ -104,6 +96,7 @@ class Gate {
 
   absl::Status Execute() {
     TS_RETURN_IF_ERROR(CheckArguments());
+    TS_RETURN_IF_ERROR(PrepareWorker(engine_.worker, engine_.gpus));
     TS_ASSIGN_OR_RETURN(const KnownIssues issues, engine_.LoadKnownIssues());
     TS_ASSIGN_OR_RETURN(const Path baseline, ResolveCudnn(arguments_.baseline));
     const bool is_library = IsFolder(baseline);
@@ -113,14 +106,17 @@ class Gate {
     if (is_library) PreferFrontend(FrontendFor(baseline));
     if (run_.baseline)
       PreferFrontend(FrontendNamed(run_.baseline->environment.frontend));
-    std::vector<CaseResult> cases = GatherCases();
+    TS_ASSIGN_OR_RETURN(std::vector<CaseResult> cases, GatherCases());
     SetPlans(FromName<GatePlans>(arguments_.plans), cases);
     if (run_.baseline)
       TS_RETURN_IF_ERROR(NarrowBaseline(cases, *run_.baseline));
     const std::vector<CaseResult> all =
         run_.is_shard ? cases : std::vector<CaseResult>();
-    if (run_.is_shard)
+    if (run_.is_shard) {
       shard_.gate = KeepShard(shard_.index, shard_.count, cases);
+      for (const CaseResult& entry : all) account_.Delegated(entry.name);
+    }
+    for (const CaseResult& entry : cases) account_.Expect(entry.name);
 
     TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(engine_));
     const Environment environment = worker->environment();
@@ -128,6 +124,7 @@ class Gate {
       return absl::FailedPreconditionError(
           "there is no GPU, so no result would be checked; --host-only gates "
           "planning alone");
+    if (run_.is_shard) shard_.library = FingerprintOf(environment);
     const GateOptions options{
         engine_.worker, engine_.guarded ? &issues : nullptr, arguments_.jobs};
     Progress progress("gate");
@@ -156,6 +153,9 @@ class Gate {
     Results* baseline = run_.baseline ? &*run_.baseline : nullptr;
     for (const KnownIssue& issue : issues)
       absl::StrAppend(&shard_.against, " ", issue.id);
+    for (const Path& file : engine_.known_issue_files)
+      absl::StrAppend(&shard_.against, ReadFile(file).value_or(""));
+    if (engine_.guarded) absl::StrAppend(&shard_.against, " guarded");
     shard_.against = absl::StrCat(StableHash(shard_.against));
     run_.diffs = CompareResults(run_.results, baseline, issues);
     TS_RETURN_IF_ERROR(CheckConclusive(run_));
@@ -197,42 +197,64 @@ class Gate {
           "the baseline and the candidate are the same library: cuDNN ",
           candidate.cudnn, " in ", candidate.cudnn_path));
     }
-    shard_.against = FingerprintOf(worker->environment());
+    if (run_.is_shard) shard_.against = FingerprintOf(worker->environment());
     Announce("Baseline:  ", worker->environment(), progress);
     TS_ASSIGN_OR_RETURN(run_.baseline,
                         RunCases(*worker, options, cases, stage));
     return worker;
   }
 
-  void AddFiles(const std::vector<Path>& paths, Origin origin,
-                std::vector<CaseResult>& cases) {
-    for (auto& [file, test_case] : LoadCases(paths, exit_code_))
-      cases.push_back({origin == Origin::kCorpus
-                           ? "corpus/" + file.filename().string()
-                           : file.string(),
-                       origin, std::move(test_case)});
+  // Reads the user's own cases, and what capture.json says of them.
+  absl::StatusOr<std::vector<CaseResult>> LoadOwnCases() {
+    const GivenFiles files = FindCases(arguments_.cases, account_);
+    std::vector<CaseResult> cases;
+    for (auto& [file, test_case] : LoadCases(files, account_))
+      cases.push_back({file.string(), Origin::kUser, std::move(test_case)});
+    for (const Path& file : files.capture_records) {
+      const absl::StatusOr<std::string> text = ReadFile(file);
+      const absl::StatusOr<CaptureRecord> record =
+          text.ok() ? ParseCaptureRecord(*text) : text.status();
+      if (!record.ok())
+        return absl::InvalidArgumentError(absl::StrCat(
+            file.string(),
+            " is not the record of a capture: ", record.status().message()));
+      run_.coverage.Add(file.parent_path(), *record, cases);
+    }
+    return cases;
   }
 
-  std::vector<CaseResult> GatherCases() {
+  // A saved baseline brings its own suite, which a later release may not
+  // generate.
+  absl::StatusOr<std::vector<CaseResult>> ChooseSuite() const {
     constexpr int64_t kDefaultSuite = 2000;
-    std::vector<CaseResult> cases;
-    AddFiles(arguments_.cases, Origin::kUser, cases);
+    if (!run_.baseline)
+      return MakeSuite(arguments_.suite.value_or(kDefaultSuite));
+    std::vector<CaseResult> suite;
+    std::ranges::copy_if(run_.baseline->cases, std::back_inserter(suite),
+                         [](const CaseResult& result) {
+                           return result.origin == Origin::kSuite;
+                         });
+    if (std::ssize(suite) < arguments_.suite.value_or(1))
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the baseline was saved with a suite of ", suite.size(),
+          " cases, and this gate needs more. Save it again, or give ",
+          suite.empty() ? "--only or " : "", "--suite ", suite.size()));
+    suite.resize(arguments_.suite.value_or(std::ssize(suite)));
+    return suite;
+  }
+
+  absl::StatusOr<std::vector<CaseResult>> GatherCases() {
+    TS_ASSIGN_OR_RETURN(std::vector<CaseResult> cases, LoadOwnCases());
     if (arguments_.only) return cases;
-    AddFiles({InstallationFolder() / "share/tensorsift/corpus"},
-             Origin::kCorpus, cases);
-    std::vector<CaseResult> suite =
-        run_.baseline ? run_.baseline->cases
-                      : MakeSuite(arguments_.suite.value_or(kDefaultSuite));
-    // A saved baseline brings its own suite, which a later release may not
-    // generate.
-    std::erase_if(suite, [](const CaseResult& result) {
-      return result.origin != Origin::kSuite;
-    });
-    if (arguments_.suite > std::ssize(suite))
-      std::cerr << "tensorsift: warning: the baseline has a suite of "
-                << suite.size() << " cases, so only those are run\n";
-    suite.resize(
-        std::min(std::ssize(suite), arguments_.suite.value_or(INT64_MAX)));
+    const std::vector<Path> corpus = {InstallationFolder() /
+                                      "share/tensorsift/corpus"};
+    for (auto& [file, test_case] : LoadCases(corpus, account_)) {
+      // It goes by a name that is the same in every installation.
+      account_.Delegated(file);
+      cases.push_back({"corpus/" + file.filename().string(), Origin::kCorpus,
+                       std::move(test_case)});
+    }
+    TS_ASSIGN_OR_RETURN(const std::vector<CaseResult> suite, ChooseSuite());
     cases.insert(cases.end(), suite.begin(), suite.end());
     return cases;
   }
@@ -252,16 +274,40 @@ class Gate {
 
   const GateArguments& arguments_;
   EngineArguments engine_;
-  ExitCode exit_code_ = ExitCode::kClean;
+  Account& account_;
   GateRun run_;
   Shard shard_{arguments_.shard, arguments_.shards};
 };
 
 }  // namespace
 
-CommandResult GateCommand(const GateArguments& arguments) {
+absl::Status GateCommand(const GateArguments& arguments, Account& account) {
   KeepFreedMemory();
-  return Gate(arguments).Run();
+  account.Report(RetireEarlierResults(arguments));
+  Gate(arguments, account).Run();
+  return absl::OkStatus();
+}
+
+absl::Status RetireEarlierResults(const GateArguments& arguments) {
+  const auto is_earlier_result = [&](const Path& file) {
+    return Exists(file) && !IsStream(file) && !IsFolder(file) &&
+           !IsSameFile(file, arguments.baseline);
+  };
+  const auto if_earlier = [&](const Path& file) {
+    return is_earlier_result(file) ? file : Path();
+  };
+  const GateRun unfinished{.error =
+                               absl::CancelledError("the gate did not finish")};
+  absl::Status status = WriteGateReports(
+      unfinished, Decide(unfinished),
+      {if_earlier(arguments.junit), if_earlier(arguments.markdown),
+       if_earlier(arguments.html)});
+  // It may be the only copy of a baseline, so it is kept under another name.
+  if (const Path saved = FollowLinks(arguments.save);
+      is_earlier_result(arguments.save) &&
+      rename(saved.c_str(), (saved.string() + ".previous").c_str()) != 0)
+    status.Update(SystemError("rename", saved));
+  return status;
 }
 
 }  // namespace tensorsift

@@ -111,6 +111,8 @@ std::string Summary(const GateRun& run, const Decision& decision,
         lists.front(),
         std::max<size_t>(kRowsOfEach, std::ranges::count(not_run, Origin::kUser,
                                                          &Row::origin)));
+  for (const RowList& list : ListsOfCoverage(run.coverage))
+    text += Section(list, list.is_shown_whole ? SIZE_MAX : kRowsOfEach);
   for (size_t i = 1; i < lists.size(); ++i) {
     if (!lists[i].rows.empty() || !decision.performance.timed.empty())
       text +=
@@ -123,9 +125,12 @@ std::string Summary(const GateRun& run, const Decision& decision,
                       Printable(absl::StrCat(result.name, ": ", warning)),
                       "\n");
   }
-  if (decision.performance.total)
-    absl::StrAppend(&text, "Your model's time in cuDNN: ",
-                    DescribeTotal(*decision.performance.total), "\n");
+  for (const std::string& sentence : DescribeProgram(run, decision))
+    absl::StrAppend(&text, sentence, "\n");
+  if (!decision.too_large.empty())
+    absl::StrAppend(&text, "Workspaces past --max-slowdown: ",
+                    decision.too_large.size(), "\n");
+
   if (!decision.too_slow.empty())
     absl::StrAppend(&text, "Past --max-slowdown: ", decision.too_slow.size(),
                     " of ", decision.performance.timed.size(),
@@ -136,7 +141,7 @@ std::string Summary(const GateRun& run, const Decision& decision,
       painted ? Paint(colour, decision.colour == Colour::kGreen ? Tone::kGood
                                                                 : Tone::kBad)
               : std::string(colour),
-      ": ", DescribeExtent(run.results), "\n");
+      ": ", DescribeExtent(run, decision), "\n");
 }
 
 nlohmann::json TimeJson(const PlanTime& time) {
@@ -178,6 +183,12 @@ nlohmann::json ToJson(const GateRun& run, const Decision& decision) {
       {"slower", PairsJson(results, performance.slower)},
       {"more_memory", PairsJson(results, performance.more_memory)},
       {"timed", PairsJson(results, performance.timed)},
+      {"coverage",
+       {{"calls", run.coverage.calls},
+        {"checked_calls", decision.checked_calls},
+        {"left_out", run.coverage.left_out},
+        {"assumed", run.coverage.assumed}}},
+      {"own_cases_still_wrong", decision.own_cases_still_wrong},
       {"environment", results.environment}};
   if (const std::optional<ModelTime>& total = performance.total)
     json["total"] = {{"before", TimeJson(total->before)},
@@ -219,12 +230,15 @@ void PrintGate(const GateRun& run, const Decision& decision, bool json) {
   if (json) std::cout << JsonLine(ToJson(run, decision));
 }
 
-ExitCode ExitCodeOf(const GateRun& run, const Decision& decision) {
-  if (!run.error.ok()) return Fail(run.error);
-  if (decision.colour == Colour::kUndecided)
-    return Fail(absl::FailedPreconditionError(decision.reason));
-  return decision.colour == Colour::kRed ? ExitCode::kFindings
-                                         : ExitCode::kClean;
+void SettleGate(const GateRun& run, const Decision& decision,
+                Account& account) {
+  account.Report(run.error);
+  // The decision answers for every case that has a result.
+  for (const CaseResult& result : run.results.cases)
+    account.Delegated(result.name);
+  if (decision.colour == Colour::kRed) account.Failed("the gate");
+  if (decision.colour == Colour::kUndecided && run.error.ok())
+    account.Report(absl::FailedPreconditionError(decision.reason));
 }
 
 }  // namespace tensorsift

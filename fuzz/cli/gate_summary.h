@@ -3,7 +3,7 @@
 
 // What `gate` and `merge` print.
 
-#include "fuzz/cli/exit_code.h"
+#include "fuzz/cli/account.h"
 #include "fuzz/gate/decision.h"
 
 namespace tensorsift {
@@ -12,8 +12,9 @@ namespace tensorsift {
 // output.
 void PrintGate(const GateRun& run, const Decision& decision, bool json);
 
-// Says why an undecided gate is so.
-ExitCode ExitCodeOf(const GateRun& run, const Decision& decision);
+// Enters the gate in the account. One regression makes it a finding, whatever
+// else was left unchecked.
+void SettleGate(const GateRun& run, const Decision& decision, Account& account);
 
 }  // namespace tensorsift
 

@@ -10,7 +10,8 @@
 
 namespace tensorsift {
 
-CommandResult GenerateCommand(const GenerateArguments& arguments) {
+absl::Status GenerateCommand(const GenerateArguments& arguments,
+                             Account& /*account*/) {
   const std::vector<Focus> focuses =
       arguments.focuses.empty() ? DefaultFocuses() : arguments.focuses;
   TS_RETURN_IF_ERROR(MakeFolder(arguments.out));
@@ -22,15 +23,15 @@ CommandResult GenerateCommand(const GenerateArguments& arguments) {
         arguments.out /
         absl::StrFormat("%s_%d_%06d.json", Name(focus), arguments.seed, i);
     if (ReadFile(file).value_or(text) != text)
-      return Fail(absl::InvalidArgumentError(absl::StrCat(
-          file.string(),
-          " already holds another case; give --out a new folder")));
+      return absl::InvalidArgumentError(
+          absl::StrCat(file.string(),
+                       " already holds another case; give --out a new folder"));
     TS_RETURN_IF_ERROR(WriteFile(file, text));
   }
   std::cout << "Wrote " << arguments.count << " cases to "
             << arguments.out.string() << " with --seed " << arguments.seed
             << "\n";
-  return ExitCode::kClean;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

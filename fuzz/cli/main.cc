@@ -1,22 +1,25 @@
 // Parses the command line. Only this file and the options include CLI11, which
 // is slow to compile.
 
+#include <cmath>
 #include <csignal>
 #include <iostream>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/frontend_choice.h"
 #include "fuzz/cli/options.h"
-#include "fuzz/releases/wheels.h"
+#include "fuzz/cli/terminal.h"
+#include "fuzz/judge/plan_choice.h"
 #include "fuzz/worker/gpus.h"
 
 namespace tensorsift {
@@ -32,14 +35,14 @@ void AddCases(CLI::App& command, std::vector<Path>& paths) {
       ->required();
 }
 
-// Finds the cuDNN and the GPUs that the options name.
-absl::Status Prepare(WorkerOptions& worker, int gpus) {
-  TS_ASSIGN_OR_RETURN(worker.cudnn, ResolveCudnn(worker.cudnn));
-  if (!worker.frontend.empty())
-    TS_RETURN_IF_ERROR(ChooseFrontend(worker.frontend));
-  if (gpus == 1) return absl::OkStatus();
-  TS_ASSIGN_OR_RETURN(worker.gpus, ChooseGpus(worker, gpus));
-  return absl::OkStatus();
+// Empty if the text is a choice of plans.
+std::string WhyNoChoiceOfPlans(const std::string& text) {
+  if (PlanChoice::Parse(text).kind != PlanChoice::Kind::kNamed ||
+      ParsePlanName(text) || IsEngineName(text))
+    return "";
+  return absl::StrCat("'", text,
+                      "' is not first, all, used or sample, and is no plan or "
+                      "engine such as eng71_k2=1 or eng71");
 }
 
 struct Program {
@@ -47,25 +50,28 @@ struct Program {
   template <typename Arguments>
   std::pair<CLI::App&, Arguments&> Add(const char* name, const char* job,
                                        const char* example,
-                                       CommandResult (*run)(const Arguments&)) {
+                                       absl::Status (*run)(const Arguments&,
+                                                           Account&)) {
     CLI::App& command = *app.add_subcommand(name, job);
     command.footer(absl::StrCat("Example: tensorsift ", name, " ", example));
     const auto args = std::make_shared<Arguments>();
     command.callback([this, run, args] {
       absl::Status status;
-      if constexpr (requires { args->engine; })
-        status = Prepare(args->engine.worker, args->engine.gpus);
+      // The gate prepares its own, as its reports must say so if that fails.
+      if constexpr (requires { args->engine; } &&
+                    !std::is_same_v<Arguments, GateArguments>)
+        status = PrepareWorker(args->engine.worker, args->engine.gpus);
       else if constexpr (requires { args->worker; })
-        status = Prepare(args->worker, 1);
-      exit_code = ExitCodeOf(status.ok() ? run(*args) : status);
+        status = PrepareWorker(args->worker, 1);
+      account.Report(status.ok() ? run(*args, account) : status);
     });
     return {command, *args};
   }
 
+  Account& account;
   CLI::App app{
       "Fuzzes cuDNN's graph API and MLIR's mma ops against an Eigen oracle.",
       "tensorsift"};
-  ExitCode exit_code = ExitCode::kClean;
 };
 
 void AddDoctor(Program& program) {
@@ -87,7 +93,8 @@ void AddFuzz(Program& program) {
   command.add_flag("--from-scratch", args.campaign.from_scratch,
                    "Use no shipped corpus and no shipped known issues");
   AddOption(command, "--baseline", "DIR", args.baseline,
-            "An earlier campaign, whose findings are not new");
+            "An earlier campaign, whose marks carry over and whose findings "
+            "are not listed as new");
   AddOption(command, "--around", "CASE|DIR", args.around,
             "Mutate these cases of your own, and generate none")
       ->excludes("--focus");
@@ -104,11 +111,13 @@ void AddReplay(Program& program) {
   auto [command, args] = program.Add("replay", "Run stored cases",
                                      "corpus/add_bias.json", ReplayCommand);
   AddCases(command, args.cases);
-  command.add_option("--plans", args.plans,
-                     "first, all, used (the first, and those in the case's "
-                     "`used`), sample (as a campaign does), or a plan's "
-                     "or an engine's name (default: "
-                     "the plan that the case names, or else all)");
+  command
+      .add_option("--plans", args.plans,
+                  "first, all, used (the first, and those in the case's "
+                  "`used`), sample (as a campaign does), or a plan's "
+                  "or an engine's name (default: "
+                  "the plan that the case names, or else all)")
+      ->check(WhyNoChoiceOfPlans);
   command.add_flag("--sanitizer", args.engine.worker.sanitizer,
                    "Run under compute-sanitizer");
   command
@@ -118,6 +127,10 @@ void AddReplay(Program& program) {
   AddJobs(command, args.jobs);
   AddGpus(command, args.engine.gpus);
   AddEngineOptions(command, args.engine);
+  command
+      .add_flag("--host-only", args.host_only,
+                "Plan and compile, and ask for no execution")
+      ->excludes("--sanitizer", "--timing", "--require-gpu");
 }
 
 void AddCheck(Program& program) {
@@ -136,11 +149,14 @@ void AddCheck(Program& program) {
     args.platform.cudnn = version;
   };
   AddOption(command, "--cudnn-version", "VERSION", read_version,
-            "Answer for this version (default: "
-            "leave out what is fixed anywhere)");
+            "Answer for this version (default: the one that a case was "
+            "captured on, or else the one that is found here)");
   const auto read_gpu = [&args](const std::string& name) {
     args.platform.gpu = name;
     ChooseGpuProfile(name);
+    for (const GpuProfile& profile : kGpuProfiles) {
+      if (IsGpu(name, profile.name)) ChooseGpuProfile(profile.name);
+    }
   };
   AddOption(command, "--gpu", "NAME", read_gpu,
             "Answer for this GPU, and say whether it was ever tried");
@@ -208,6 +224,8 @@ void AddGate(Program& program) {
             "Your own case files, or folders of them");
   command.add_flag("--only", args.only,
                    "Run just those, without the corpus and the suite");
+  command.add_flag("--allow-unchecked", args.allow_unchecked,
+                   "Accept what capture.json says was left out of the cases");
   command
       .add_option(
           "--suite", args.suite,
@@ -221,9 +239,18 @@ void AddGate(Program& program) {
       ->check(CLI::IsMember({"used", "first", "all"}));
   AddOption(command, "--baseline", "CUDNN|FILE", args.baseline,
             "Another cuDNN, as for --cudnn, or a saved result");
-  AddOption(command, "--max-slowdown", "PERCENT", args.max_slowdown,
-            "Be red if a plan is slower than the baseline's by more than this")
-      ->check(CLI::Range(0.0, 1e6).description(""))
+  const auto read_percent = [&args](const std::string& text) {
+    double percent = 0;
+    if (!absl::SimpleAtod(absl::StripSuffix(text, "%"), &percent) ||
+        !std::isfinite(percent) || percent < 0)
+      throw CLI::ValidationError(
+          "--max-slowdown",
+          absl::StrCat("'", text, "' is not a percentage such as 5 or 2.5%"));
+    args.max_slowdown = percent;
+  };
+  AddOption(command, "--max-slowdown", "PERCENT", read_percent,
+            "Be red if a plan's time or workspace exceeds the baseline's by "
+            "more than this")
       ->needs("--baseline");
   AddOption(command, "--markdown", "FILE", args.markdown,
             "Write a short table for a pull request");
@@ -271,7 +298,9 @@ void AddMark(Program& program) {
                   "night 3fa90c21d7 filed --rule ours.json", MarkCommand);
   AddOption(command, "folder", "DIR", args.folder, "A campaign's folder")
       ->required();
-  AddOption(command, "id", "ID", args.id, "A finding, or one of its variants")
+  AddOption(command, "id", "ID", args.id,
+            "A finding, one of its variants, or all for each finding that "
+            "makes the exit code 1")
       ->required();
   command.add_option("status", args.status, "What became of it")
       ->required()
@@ -357,7 +386,8 @@ void AddBisect(Program& program) {
   AddOption(command, "--to", "RELEASE", args.to,
             "The newest (default: latest). -jit after either chooses "
             "the JIT-only configuration");
-  command.add_option("--plans", args.plans, "As for replay");
+  command.add_option("--plans", args.plans, "As for replay")
+      ->check(WhyNoChoiceOfPlans);
   command.add_flag("--host-only", args.host_only,
                    "Bisect planning alone, and execute no kernel");
   AddFrontend(command, args.engine.worker);
@@ -392,48 +422,107 @@ void AddCompile(Program& program) {
   AddJobs(command, args.jobs);
 }
 
-CommandResult Run(int argc, char** argv) {
-  Program program;
+// An unset variable in a script gives an empty value, which would otherwise
+// stand for the option's default. CLI11 would even take the next word after
+// "--name=".
+absl::Status CheckForEmptyValues(const CLI::App& app,
+                                 const std::vector<std::string>& words) {
+  const std::vector<const CLI::App*> named =
+      app.get_subcommands([&](const CLI::App* command) {
+        return words.size() > 1 && command->check_name(words[1]);
+      });
+  for (size_t i = 2; !named.empty() && i < words.size() && words[i] != "--";
+       ++i) {
+    const std::string name(absl::StripSuffix(words[i], "="));
+    const bool is_empty =
+        name != words[i] || (i + 1 < words.size() && words[i + 1].empty());
+    if (is_empty && name.starts_with("--") &&
+        named.front()->get_option_no_throw(name) != nullptr)
+      return absl::InvalidArgumentError(name + " is given an empty value");
+  }
+  return absl::OkStatus();
+}
+
+// The files that a gate would have written, from a command line that could not
+// be parsed. A saved result is among them only if it is a shard's, which
+// `merge` would take.
+GateArguments OutputsOfGate(const std::vector<std::string>& words) {
+  GateArguments gate;
+  if (words.size() < 2 || words[1] != "gate") return gate;
+  const auto value_of = [&](const std::string& option) {
+    for (size_t i = 2; i < words.size(); ++i) {
+      if (words[i] == option && i + 1 < words.size()) return words[i + 1];
+      if (words[i].starts_with(option + "="))
+        return words[i].substr(option.size() + 1);
+    }
+    return std::string();
+  };
+  gate.baseline = value_of("--baseline");
+  gate.junit = value_of("--junit");
+  gate.markdown = value_of("--markdown");
+  gate.html = value_of("--html");
+  if (!value_of("--shard").empty()) gate.save = value_of("--save");
+  return gate;
+}
+
+// Runs the command. An error means that the command line could not be parsed.
+absl::Status ParseAndRun(CLI::App& app, const std::vector<std::string>& words) {
+  TS_RETURN_IF_ERROR(CheckForEmptyValues(app, words));
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend() - 1));
+  } catch (const CLI::Success& help) {
+    app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    // CLI11 would only say that a subcommand is required.
+    if (words.size() > 1 && !words[1].starts_with('-') &&
+        app.get_subcommands().empty())
+      return absl::InvalidArgumentError(absl::StrCat(
+          "there is no command '", words[1], "'; --help lists them"));
+    return absl::InvalidArgumentError(
+        absl::StrCat(error.what(), "\nRun with --help for more information."));
+  }
+  return absl::OkStatus();
+}
+
+void Run(const std::vector<std::string>& words, Account& account) {
+  Program program{account};
   CLI::App& app = program.app;
   app.set_version_flag("--version", "tensorsift " TENSORSIFT_VERSION);
   app.require_subcommand(1);
   app.footer(
       "Exit codes: 0 clean, 1 findings, 2 bad usage or a bad file, 3 this "
-      "machine cannot do it.");
+      "machine cannot do it, or something was not checked.");
   for (const auto add :
        {AddDoctor,   AddFuzz,    AddReplay,  AddCheck,  AddOracle,
         AddGenerate, AddReduce,  AddExport,  AddGate,   AddReport,
         AddMark,     AddSupport, AddCompile, AddMerge,  AddImport,
         AddCapture,  AddErrata,  AddBisect,  AddFormat, AddSchema})
     add(program);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    // CLI11 would only say that a subcommand is required.
-    if (argc > 1 && argv[1][0] != '-' && app.get_subcommands().empty())
-      return absl::InvalidArgumentError(absl::StrCat(
-          "there is no command '", argv[1], "'; --help lists them"));
-    return app.exit(error) == 0 ? ExitCode::kClean : ExitCode::kBadInput;
+  if (const absl::Status parsed = ParseAndRun(app, words); !parsed.ok()) {
+    account.Report(parsed);
+    account.Report(RetireEarlierResults(OutputsOfGate(words)));
   }
-  return program.exit_code;
 }
+
+// NOLINTNEXTLINE(*-non-const-global-variables)
+volatile std::sig_atomic_t reader_has_left = 0;
 
 }  // namespace
 
 int Main(int argc, char** argv) {
   // A file that outgrows its limit is then an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
-  ExitCode exit_code = ExitCode::kClean;
+  // A command that is piped into `head` must still write its files.
+  std::signal(SIGPIPE, [](int) { reader_has_left = 1; });
+  Account account;
   try {
-    exit_code = ExitCodeOf(Run(argc, argv));
+    Run({argv, argv + argc}, account);
   } catch (const std::exception& exception) {
-    exit_code = Fail(absl::InternalError(exception.what()));
+    account.Report(absl::InternalError(exception.what()));
   }
-  if (!std::cout.flush())
-    exit_code =
-        Worse(exit_code,
-              Fail(absl::InternalError("could not write to standard output")));
-  return static_cast<int>(exit_code);
+  if (!std::cout.flush() && reader_has_left == 0)
+    account.Report(absl::InternalError("could not write to standard output"));
+  return static_cast<int>(account.Close());
 }
 
 }  // namespace tensorsift

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <iostream>
 #include <vector>
 
@@ -35,40 +36,65 @@ absl::Status WriteRule(const Cause& cause, const Mark& mark, const Path& file) {
               << " is not reduced, so its rule fits few other cases\n";
   KnownIssue rule = RuleOf(reduced);
   rule.link = mark.link;
-  TS_RETURN_IF_ERROR(AddKnownIssue(rule, file));
+  TS_ASSIGN_OR_RETURN(const bool is_added, AddKnownIssue(rule, file));
   std::cout << Printable(file.string()) << " has the known issue " << rule.id
-            << ".\n";
+            << (is_added ? ".\n" : " already, which is left as it is.\n");
   return absl::OkStatus();
+}
+
+absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
+                       Store& store) {
+  Mark mark{.id = cause.head->Id()};
+  // A mark that no longer covers the cause may still have its ID.
+  const auto same_id = store.catalog().marks().find(mark.id);
+  const Mark* earlier =
+      same_id == store.catalog().marks().end() ? cause.mark : &same_id->second;
+  absl::Time time = absl::Now();
+  for (const Mark* other : {earlier, cause.mark}) {
+    if (other == nullptr) continue;
+    mark.signatures.insert(other->signatures.begin(), other->signatures.end());
+    mark.symptoms = other->symptoms;
+    // The earlier mark may come from a host whose clock is ahead.
+    time = std::max(time, other->time + absl::Nanoseconds(1));
+  }
+  mark.time = time;
+  mark.status = FromName<Standing>(arguments.status).value_or(Standing::kFiled);
+  mark.link = arguments.link.empty() && cause.mark != nullptr ? cause.mark->link
+                                                              : arguments.link;
+  for (const Finding* member : SureMembersOf(cause))
+    mark.signatures.insert(member->signature());
+  cause.AddSymptomsTo(mark.symptoms);
+  if (!arguments.rule.empty())
+    TS_RETURN_IF_ERROR(WriteRule(cause, mark, arguments.rule));
+  TS_RETURN_IF_ERROR(store.AddMark(mark));
+  std::cout << mark.id << " is marked: " << Name(mark.status) << ".\n";
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Cause>> CausesNamed(const std::string& id,
+                                               const Store& store) {
+  if (id == "all") {
+    std::vector<Cause> open = store.catalog().Causes();
+    std::erase_if(open, std::not_fn(&Cause::needs_attention));
+    return open;
+  }
+  const Finding* finding = store.catalog().WithId(id);
+  if (finding == nullptr)
+    return absl::InvalidArgumentError(Printable(
+        absl::StrCat(store.folder().string(), " has no finding '", id, "'")));
+  return std::vector{store.catalog().CauseWithKey(CauseKeyOf(*finding))};
 }
 
 }  // namespace
 
-CommandResult MarkCommand(const MarkArguments& arguments) {
+absl::Status MarkCommand(const MarkArguments& arguments, Account& /*account*/) {
   TS_ASSIGN_OR_RETURN(Store store, ReadCampaign(arguments.folder));
-  const Finding* finding = store.catalog().WithId(arguments.id);
-  if (finding == nullptr)
-    return absl::InvalidArgumentError(Printable(absl::StrCat(
-        arguments.folder.string(), " has no finding '", arguments.id, "'")));
-  const Cause cause = store.catalog().CauseWithKey(CauseKeyOf(*finding));
-  Mark mark{
-      .id = cause.head->Id(),
-      .status = FromName<Standing>(arguments.status).value_or(Standing::kFiled),
-      .link = arguments.link,
-      .time = absl::Now()};
-  if (cause.mark != nullptr) {
-    mark.signatures = cause.mark->signatures;
-    if (mark.link.empty()) mark.link = cause.mark->link;
-    // The earlier one may come from a host whose clock is ahead.
-    mark.time = std::max(mark.time, cause.mark->time + absl::Nanoseconds(1));
-  }
-  for (const Finding* member : SureMembersOf(cause))
-    mark.signatures.insert(member->signature());
-  if (!arguments.rule.empty())
-    TS_RETURN_IF_ERROR(WriteRule(cause, mark, arguments.rule));
-  TS_RETURN_IF_ERROR(store.AddMark(mark));
-  TS_RETURN_IF_ERROR(WriteFile(store.folder() / kPageName, RenderPage(store)));
-  std::cout << mark.id << " is marked: " << Name(mark.status) << ".\n";
-  return ExitCode::kClean;
+  TS_ASSIGN_OR_RETURN(const std::vector<Cause> causes,
+                      CausesNamed(arguments.id, store));
+  if (causes.empty()) std::cout << "No finding needs a mark.\n";
+  for (const Cause& cause : causes)
+    TS_RETURN_IF_ERROR(MarkCause(cause, arguments, store));
+  return WriteFile(store.folder() / kPageName, RenderPage(store));
 }
 
 }  // namespace tensorsift

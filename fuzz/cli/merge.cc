@@ -21,6 +21,7 @@
 #include "fuzz/report/campaign_page.h"
 #include "fuzz/report/gate_reports.h"
 #include "fuzz/store/finding_files.h"
+#include "fuzz/system/scratch_folder.h"
 #include "fuzz/system/stored_json.h"
 
 namespace tensorsift {
@@ -41,7 +42,7 @@ absl::Status CheckFolders(const MergeArguments& arguments) {
   return absl::OkStatus();
 }
 
-CommandResult MergeGate(const MergeArguments& arguments) {
+absl::Status MergeGate(const MergeArguments& arguments, Account& account) {
   std::vector<Shard> shards;
   absl::Status status;
   for (const Path& folder : arguments.folders) {
@@ -71,8 +72,8 @@ CommandResult MergeGate(const MergeArguments& arguments) {
       WriteGateReports(run, decision,
                        {arguments.out / "gate.xml", arguments.out / "gate.md",
                         arguments.out / "gate.html"}));
-  return Worse(ExitCodeOf(run, decision),
-               written.ok() ? ExitCode::kClean : Fail(written));
+  SettleGate(run, decision, account);
+  return written;
 }
 
 absl::Status CheckAlike(const Store& first, const Store& other) {
@@ -85,17 +86,17 @@ absl::Status CheckAlike(const Store& first, const Store& other) {
 }
 
 // A merge that is cut short must not look like a whole one, so the folder gets
-// its name last.
+// its name last. Of two merges into one folder, the second to get there fails.
 absl::StatusOr<Store> WriteCampaign(std::vector<Store>& parts,
-                                    const Path& out) {
-  const Path folder = (out / "").parent_path();
-  const Path partial =
-      folder.parent_path() /
-      absl::StrCat(".", folder.filename().string(), ".merging");
-  std::error_code ignored;
-  std::filesystem::remove_all(partial, ignored);
+                                    bool is_unfinished, const Path& out) {
+  const Path folder = FollowLinks((out / "").parent_path());
+  const Path parent = std::filesystem::absolute(folder).parent_path();
+  TS_RETURN_IF_ERROR(MakeFolder(parent));
+  const ScratchFolder scratch(parent);
+  const Path partial = scratch.path() / "merged";
   TS_ASSIGN_OR_RETURN(Store merged,
                       Store::Open(partial, parts.front().environment()));
+  merged.set_unfinished(is_unfinished);
   TS_RETURN_IF_ERROR(MergeCampaigns(parts, merged));
   PrintWarnings(merged);
   TS_RETURN_IF_ERROR(WriteFile(partial / kPageName, RenderPage(merged)));
@@ -110,49 +111,53 @@ bool IsStray(const Path& folder) {
          !ListFolder(folder).value_or(std::vector{folder}).empty();
 }
 
-CommandResult MergeCampaign(const MergeArguments& arguments) {
-  ExitCode exit_code = ExitCode::kClean;
+// Empty if the campaign ran to its end and checked something.
+std::string WhyIncomplete(const Store& part) {
+  const Tally& tally = part.tally();
+  if (part.lost_counts())
+    return "its campaign.json is damaged, so nothing shows that it ran to its "
+           "end";
+  if ((part.environment().gpu.empty() ? tally.cases : tally.plan_runs) == 0)
+    return "it checked nothing";
+  if (Exists(part.folder() / "harness_errors")) return "it has harness errors";
+  return part.is_unfinished()
+             ? "it is still running, or was stopped before its time was up"
+             : "";
+}
+
+absl::Status MergeCampaign(const MergeArguments& arguments, Account& account) {
   std::vector<Store> parts;
   for (const Path& folder : arguments.folders) {
     if (IsStray(folder)) {
-      std::cerr << "tensorsift: warning: " << Printable(folder.string())
-                << " is left out: it is not a campaign's folder\n";
+      account.NotChecked(folder, "it is not a campaign's folder");
       continue;
     }
     absl::StatusOr<Store> part = ReadCampaign(folder);
-    if (!part.ok()) {
-      exit_code = Worse(exit_code, Fail(part.status()));
-      continue;
-    }
+    account.Report(part.status());
+    if (!part.ok()) continue;
+    ReportLostFindings(*part, account);
+    if (const std::string why = WhyIncomplete(*part); !why.empty())
+      account.NotChecked(folder, why);
     if (part->lost_counts() && part->findings().empty()) continue;
     TS_RETURN_IF_ERROR(
         CheckAlike(parts.empty() ? *part : parts.front(), *part));
-    const Tally& tally = part->tally();
-    const int64_t checked =
-        part->environment().gpu.empty() ? tally.cases : tally.plan_runs;
-    if ((checked == 0 && !part->lost_counts()) ||
-        Exists(folder / "harness_errors"))
-      exit_code = Worse(
-          exit_code,
-          Fail(absl::InternalError(folder.string() +
-                                   " checked nothing, or has harness errors")));
     parts.push_back(*std::move(part));
   }
   if (parts.empty())
-    return Worse(
-        exit_code,
-        Fail(absl::InvalidArgumentError("there is no campaign to merge")));
-  TS_ASSIGN_OR_RETURN(const Store merged, WriteCampaign(parts, arguments.out));
+    return absl::InvalidArgumentError("there is no campaign to merge");
+  TS_ASSIGN_OR_RETURN(const Store merged,
+                      WriteCampaign(parts, account.has_gaps(), arguments.out));
   const std::vector<Cause> causes = merged.catalog().Causes();
   (arguments.json ? std::cerr : std::cout)
       << Summary(merged, causes, {}, {.json = arguments.json});
   if (arguments.json) std::cout << JsonLine(SummaryJson(merged, causes, {}));
-  return Worse(exit_code, ExitCodeOf(causes));
+  SettleCauses(merged, causes, account);
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-CommandResult MergeCommand(const MergeArguments& arguments) {
+absl::Status MergeCommand(const MergeArguments& arguments, Account& account) {
   TS_RETURN_IF_ERROR(CheckFolders(arguments));
   const auto any_has = [&](const char* name) {
     return std::ranges::any_of(arguments.folders, [&](const Path& folder) {
@@ -162,7 +167,8 @@ CommandResult MergeCommand(const MergeArguments& arguments) {
   if (any_has(kShardFile) && any_has(kStateFile))
     return absl::InvalidArgumentError(
         "campaigns and a gate's shards cannot be merged with each other");
-  return any_has(kShardFile) ? MergeGate(arguments) : MergeCampaign(arguments);
+  return any_has(kShardFile) ? MergeGate(arguments, account)
+                             : MergeCampaign(arguments, account);
 }
 
 }  // namespace tensorsift

@@ -32,7 +32,7 @@ void PrintRows(const Tensor& tensor, const std::vector<std::string>& values) {
 
 }  // namespace
 
-CommandResult OracleCommand(const OracleArguments& arguments) {
+absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
   TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
   const Topology topology(test_case.graph);
   if (const MaybeViolation violation = Validate(topology)) {
@@ -41,7 +41,8 @@ CommandResult OracleCommand(const OracleArguments& arguments) {
                                         ": an invalid graph has no result (",
                                         violation->ToString(), ")"))
               << "\n";
-    return ExitCode::kFindings;
+    account.Failed(arguments.file);
+    return absl::OkStatus();
   }
   if (!CostOf(topology).Within(kOracleLimit)) {
     return absl::ResourceExhaustedError(absl::StrCat(
@@ -70,7 +71,7 @@ CommandResult OracleCommand(const OracleArguments& arguments) {
     }
   }
   if (arguments.json) std::cout << "{" << absl::StrJoin(members, ", ") << "}\n";
-  return ExitCode::kClean;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

@@ -6,6 +6,7 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/terminal.h"
@@ -77,8 +78,8 @@ absl::StatusOr<Finding> FindFailure(const ReduceArguments& arguments,
 
 absl::StatusOr<Triaged> Triage(const ReduceArguments& arguments,
                                const Case& test_case,
-                               const TriageOptions& options) {
-  TS_ASSIGN_OR_RETURN(auto worker, OpenWorker(arguments.engine));
+                               const TriageOptions& options,
+                               std::unique_ptr<WorkerClient> worker) {
   Steps steps;
   TS_ASSIGN_OR_RETURN(
       const Finding raw,
@@ -103,19 +104,24 @@ absl::StatusOr<Triaged> Triage(const ReduceArguments& arguments,
 
 }  // namespace
 
-CommandResult ReduceCommand(const ReduceArguments& arguments) {
+absl::Status ReduceCommand(const ReduceArguments& arguments,
+                           Account& /*account*/) {
   TS_ASSIGN_OR_RETURN(Case test_case, LoadCase(arguments.file));
   // No program has executed the graphs that are made of it.
   test_case.ForgetProgram();
-  TS_ASSIGN_OR_RETURN(const KnownIssues issues,
+  TS_ASSIGN_OR_RETURN(const KnownIssues all_issues,
                       arguments.engine.LoadKnownIssues());
+  TS_ASSIGN_OR_RETURN(auto worker, OpenWorker(arguments.engine));
+  const KnownIssues issues =
+      IssuesOn(all_issues, worker->environment().platform());
   const TriageOptions options{
       .worker = arguments.engine.worker,
       .guard = arguments.engine.guarded ? &issues : nullptr,
       .patience = absl::Minutes(5),
       .gather_evidence = !arguments.evidence.empty(),
       .issues = &issues};
-  TS_ASSIGN_OR_RETURN(Triaged triaged, Triage(arguments, test_case, options));
+  TS_ASSIGN_OR_RETURN(Triaged triaged,
+                      Triage(arguments, test_case, options, std::move(worker)));
   const Finding& finding = triaged.finding;
   Case reduced = finding.failure.failing;
   reduced.note = finding.what_matters;
@@ -146,7 +152,7 @@ CommandResult ReduceCommand(const ReduceArguments& arguments) {
   } else if (arguments.out.empty()) {
     std::cout << text;
   }
-  return ExitCode::kClean;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

@@ -5,18 +5,20 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/time/clock.h>
 
 #include "engine/graph/status_macros.h"
 #include "engine/ops/mma_instruction.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/replay_issues.h"
 #include "fuzz/cli/replay_timing.h"
 #include "fuzz/cli/terminal.h"
 #include "fuzz/gate/case_weight.h"
+#include "fuzz/gate/dropout_twins.h"
 #include "fuzz/judge/backend.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/system/heap.h"
 #include "fuzz/system/progress.h"
 #include "fuzz/system/stored_json.h"
@@ -27,6 +29,29 @@
 namespace tensorsift {
 
 namespace {
+
+// Why the outcome says nothing of whether cuDNN gets the case right. Empty if
+// it does say so, or if only planning was asked for. A refusal by a cuDNN that
+// has all of its engines is an answer too.
+std::string WhyNotChecked(const CaseResult& entry, const Outcome& outcome,
+                          const Environment& environment, bool plans_only,
+                          const DropoutTwins& twins) {
+  if (outcome.verdict == Verdict::kHarnessError) return outcome.reason;
+  if (IsFinding(outcome.verdict) || plans_only) return "";
+  const bool depends_on_gpu = outcome.verdict == Verdict::kPlanned ||
+                              (outcome.verdict == Verdict::kUnsupported &&
+                               TargetOf(entry.test_case) == Target::kCudnn);
+  if (environment.gpu.empty() && depends_on_gpu)
+    return "there is no GPU; --host-only asks for planning alone";
+  for (const PlanOutcome& plan : outcome.plans) {
+    if (plan.verdict == Verdict::kPlanned ||
+        (plan.verdict == Verdict::kInconclusive &&
+         twins.TwinOf(entry) == nullptr))
+      return absl::StrCat("plan ", plan.name, " is ", Name(plan.verdict), ": ",
+                          plan.reason);
+  }
+  return "";
+}
 
 nlohmann::json ToJson(const Path& file, const Outcome& outcome,
                       const Environment& environment) {
@@ -89,27 +114,37 @@ void Print(const Path& file, const Case& test_case, const Outcome& outcome,
 
 }  // namespace
 
-CommandResult ReplayCommand(const ReplayArguments& arguments) {
+absl::Status ReplayCommand(const ReplayArguments& arguments, Account& account) {
   KeepFreedMemory();
-  TS_ASSIGN_OR_RETURN(const KnownIssues issues,
+  TS_ASSIGN_OR_RETURN(const KnownIssues all_issues,
                       arguments.engine.LoadKnownIssues());
-  ExitCode exit_code = ExitCode::kClean;
   std::vector<Path> files;
-  std::vector<Case> cases;
-  for (auto& [file, test_case] : LoadCases(arguments.cases, exit_code)) {
+  Results given;
+  for (auto& [file, test_case] : LoadCases(arguments.cases, account)) {
     if (!arguments.plans.empty()) test_case.run.plan.clear();
     files.push_back(file);
-    cases.push_back(std::move(test_case));
+    given.cases.push_back({file, Origin::kUser, std::move(test_case)});
   }
-  if (cases.empty()) return exit_code;
+  const std::vector<CaseResult>& cases = given.cases;
+  if (cases.empty()) return absl::OkStatus();
+  const DropoutTwins twins(given);
 
-  auto worker = OpenWorker(
-      arguments.engine, std::ranges::count(cases, Target::kMlir, TargetOf) > 0);
-  if (!worker.ok()) return Worse(exit_code, Fail(worker.status()));
-  const Environment environment = (*worker)->environment();
+  EngineArguments engine_arguments = arguments.engine;
+  if (arguments.host_only)
+    engine_arguments.worker.variables[kVisibleDevices] = "";
+  const bool plans_only = arguments.host_only || ChosenGpuProfile() != nullptr;
+  const bool needs_mlir =
+      std::ranges::any_of(cases, [](const CaseResult& entry) {
+        return TargetOf(entry.test_case) == Target::kMlir;
+      });
+  TS_ASSIGN_OR_RETURN(const auto worker,
+                      OpenWorker(engine_arguments, needs_mlir));
+  const Environment environment = worker->environment();
+  const KnownIssues issues = IssuesOn(all_issues, environment.platform());
   if (arguments.timing && environment.gpu.empty())
-    return Worse(exit_code, Fail(absl::FailedPreconditionError(
-                                "there is no GPU, and --timing asks for one")));
+    return absl::FailedPreconditionError(
+        "there is no GPU, and --timing asks for one");
+
   std::cerr << Describe(environment)
             << (environment.gpu.empty()
                     ? ": graphs are planned, and no kernel is executed\n"
@@ -126,8 +161,8 @@ CommandResult ReplayCommand(const ReplayArguments& arguments) {
   std::map<Verdict, int> counts;
   std::vector<double> weights;
   weights.reserve(cases.size());
-  for (const Case& test_case : cases)
-    weights.push_back(WeightOf(test_case, environment));
+  for (const CaseResult& entry : cases)
+    weights.push_back(WeightOf(entry.test_case, environment));
   std::optional<Progress> progress(std::in_place, "replay");
   const Progress::Stage stage =
       progress->AddStage("", "cases", weights, {files.begin(), files.end()});
@@ -135,35 +170,44 @@ CommandResult ReplayCommand(const ReplayArguments& arguments) {
   const auto deliver = [&](size_t i) {
     const Outcome outcome = std::move(outcomes[i]);
     ++counts[outcome.verdict];
-    exit_code = Worse(exit_code, ExitCodeOf(outcome.verdict));
+    const std::string not_checked =
+        WhyNotChecked(cases[i], outcome, environment, plans_only, twins);
+    if (!not_checked.empty()) {
+      account.NotChecked(files[i], not_checked);
+    } else if (IsFinding(outcome.verdict)) {
+      account.Failed(files[i]);
+    } else {
+      account.Passed(files[i]);
+    }
     const auto pause = progress->Pause();
     if (arguments.engine.json) {
       nlohmann::json line = ToJson(files[i], outcome, environment);
       AddExplanation(explanations[i], line);
       line.update(times[i]);
+      line["not_checked"] = not_checked;
       if (arguments.timing) AddTimes(outcome, plan_times[i], line);
       std::cout << JsonLine(line);
     } else {
-      Print(files[i], cases[i], outcome, explanations[i],
+      Print(files[i], cases[i].test_case, outcome, explanations[i],
             environment.platform());
       std::cout << DescribeTimes(outcome, plan_times[i]);
     }
     std::cout.flush();
   };
   const absl::Status ran = RunOnWorkers(
-      **worker, arguments.engine.worker, arguments.jobs, cases.size(),
+      *worker, engine_arguments.worker, arguments.jobs, cases.size(),
       [&](WorkerClient& engine, size_t i) {
-        const absl::Time start = absl::Now();
+        const absl::Time start = MonotonicNow();
         const double in_libraries = engine.library_seconds();
         JudgeOptions own = options;
         own.on_progress = [&](double share) { stage.Report(i, share); };
         stage.Report(i, 0);
-        outcomes[i] = Judge(engine, cases[i], own);
+        outcomes[i] = Judge(engine, cases[i].test_case, own);
         times[i] = {
-            {"seconds", absl::ToDoubleSeconds(absl::Now() - start)},
+            {"seconds", absl::ToDoubleSeconds(MonotonicNow() - start)},
             {"library_seconds", engine.library_seconds() - in_libraries}};
-        explanations[i] =
-            Explain(engine, cases[i], outcomes[i], issues, options.guard);
+        explanations[i] = Explain(engine, cases[i].test_case, outcomes[i],
+                                  issues, options.guard);
         stage.Finish(i);
       },
       [&](size_t i) {
@@ -175,13 +219,13 @@ CommandResult ReplayCommand(const ReplayArguments& arguments) {
         progress->AddStage("timing", "cases", weights);
     for (size_t i = 0; i < cases.size(); ++i) {
       timing.Report(i, 0);
-      plan_times[i] = TimeOutcome(**worker, cases[i], outcomes[i]);
+      plan_times[i] = TimeOutcome(*worker, cases[i].test_case, outcomes[i]);
       timing.Finish(i);
       deliver(i);
     }
   }
   progress.reset();
-  if (!ran.ok()) exit_code = Worse(exit_code, Fail(ran));
+
   if (cases.size() > 1 && !arguments.engine.json) {
     std::cout << cases.size() << " cases: "
               << absl::StrJoin(counts, ", ",
@@ -191,7 +235,7 @@ CommandResult ReplayCommand(const ReplayArguments& arguments) {
                                })
               << "\n";
   }
-  return exit_code;
+  return ran;
 }
 
 }  // namespace tensorsift

@@ -24,11 +24,10 @@ Explanation Explain(Engine& engine, const Case& test_case,
     return tried;
   };
   Explanation explanation;
-  const Environment environment = engine.environment();
+
   for (const Failure& failure : FailuresOf(test_case, outcome)) {
-    const std::vector<Part> parts =
-        FindIssues(failure, Suspects(issues, environment), probe)
-            .value_or(std::vector<Part>());
+    const std::vector<Part> parts = FindIssues(failure, Suspects(issues), probe)
+                                        .value_or(std::vector<Part>());
     if (explanation.roots.empty())
       explanation.is_known =
           !parts.empty() && std::ranges::all_of(parts, [](const Part& part) {

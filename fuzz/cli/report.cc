@@ -7,13 +7,14 @@
 
 namespace tensorsift {
 
-CommandResult ReportCommand(const ReportArguments& arguments) {
+absl::Status ReportCommand(const ReportArguments& arguments, Account& account) {
   TS_ASSIGN_OR_RETURN(const Store store, ReadCampaign(arguments.folder));
+  ReportLostFindings(store, account);
   const Path page =
       arguments.out.empty() ? arguments.folder / kPageName : arguments.out;
   TS_RETURN_IF_ERROR(WriteFile(page, RenderPage(store, page.parent_path())));
   std::cout << page.string() << "\n";
-  return ExitCode::kClean;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

@@ -147,7 +147,8 @@ Json CaseSchema() {
 
 }  // namespace
 
-CommandResult SchemaCommand(const SchemaArguments& /*arguments*/) {
+absl::Status SchemaCommand(const SchemaArguments& /*arguments*/,
+                           Account& /*account*/) {
   Json schema = {{"$schema", "https://json-schema.org/draft/2020-12/schema"},
                  {"title", "A tensorsift case"}};
   schema.update(CaseSchema());
@@ -156,7 +157,7 @@ CommandResult SchemaCommand(const SchemaArguments& /*arguments*/) {
       {"integers", ListOf(Typed("integer"))},
       {"real", {{"anyOf", {Typed("number"), Among({"nan", "inf", "-inf"})}}}}};
   std::cout << schema.dump(1) << "\n";
-  return ExitCode::kClean;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

@@ -7,6 +7,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "fuzz/cli/case_files.h"
 #include "fuzz/cli/terminal.h"
 #include "fuzz/report/campaign_page.h"
 #include "fuzz/triage/title.h"
@@ -22,7 +23,8 @@ std::string Clock(absl::Duration duration) {
 
 int64_t CountUnfinished(const std::vector<Cause>& causes) {
   return std::ranges::count_if(causes, [](const Cause& cause) {
-    return cause.needs_attention() && cause.head->stage != Stage::kDone;
+    return (!cause.is_head_cleared() && cause.head->stage != Stage::kDone) ||
+           cause.CountUntested() > 0;
   });
 }
 
@@ -136,6 +138,36 @@ std::string CountTheRest(const std::vector<Cause>& causes) {
                             ".\n");
 }
 
+// Names the findings that are not new and still make the exit code 1.
+std::string ListStillOpen(const std::vector<Cause>& causes) {
+  constexpr size_t kNamed = 5;
+  std::vector<std::string> unmarked;
+  std::vector<std::string> untested;
+  for (const Cause& cause : causes) {
+    if (!cause.needs_attention()) continue;
+    if (cause.status == Standing::kBaseline) {
+      unmarked.push_back(cause.head->Id());
+    } else if (cause.status == Standing::kLikely || cause.is_head_cleared()) {
+      untested.push_back(cause.head->Id());
+    }
+  }
+  const auto line = [&](const char* why, std::vector<std::string> ids) {
+    const size_t count = ids.size();
+    ids.resize(std::min(count, kNamed));
+    return count == 0 ? ""
+                      : absl::StrCat(count, why, absl::StrJoin(ids, ", "),
+                                     count > kNamed ? ", ...\n" : "\n");
+  };
+  return line(
+             " of the baseline's stay open until they are marked or have a "
+             "rule: ",
+             unmarked) +
+         line(
+             " stay open until an experiment shows that they are what they "
+             "look like: ",
+             untested);
+}
+
 std::string Caveats(const Store& store, const std::vector<Cause>& causes,
                     const CampaignEnd& end) {
   const Tally& tally = store.tally();
@@ -148,16 +180,16 @@ std::string Caveats(const Store& store, const std::vector<Cause>& causes,
     absl::StrAppend(
         &text, tally.failures_not_kept,
         " failures were not kept, because triage was too far behind.\n");
-  if (store.environment().gpu.empty())
-    absl::StrAppend(&text,
-                    "There is no GPU: no kernel was executed and no result was "
-                    "checked. Only planning was tested.\n");
   if (end.harness_errors > 0)
     absl::StrAppend(&text, end.harness_errors,
                     " harness errors, which are tensorsift's or this machine's "
                     "and not cuDNN's:\n");
   for (const std::string& note : end.harness_error_notes)
     absl::StrAppend(&text, "  ", Printable(note), "\n");
+  if (store.environment().gpu.empty())
+    absl::StrAppend(&text,
+                    "There is no GPU: no kernel was executed and no result was "
+                    "checked. Only planning was tested.\n");
   return text;
 }
 
@@ -184,7 +216,7 @@ std::string Summary(const Store& store, const std::vector<Cause>& causes,
   if (!arguments.json)
     heading = Paint(heading, count > 0 ? Tone::kBad : Tone::kGood);
   const std::string rest = absl::StrCat(
-      CountTheRest(causes),
+      CountTheRest(causes), ListStillOpen(causes),
       absl::StrFormat("%s%d findings, %d of them new, from %d cases and %d "
                       "plan runs in %s.\nReport: %s\n",
                       end.interrupted ? "Interrupted. " : "", causes.size(),
@@ -199,10 +231,12 @@ std::string Summary(const Store& store, const std::vector<Cause>& causes,
       "\n", rest);
 }
 
-ExitCode ExitCodeOf(const std::vector<Cause>& causes) {
-  return std::ranges::any_of(causes, &Cause::needs_attention)
-             ? ExitCode::kFindings
-             : ExitCode::kClean;
+void SettleCauses(const Store& store, const std::vector<Cause>& causes,
+                  Account& account) {
+  ReportLostFindings(store, account);
+  for (const Cause& cause : causes) {
+    if (cause.needs_attention()) account.Failed(cause.head->Id());
+  }
 }
 
 nlohmann::json SummaryJson(const Store& store, const std::vector<Cause>& causes,
@@ -215,33 +249,35 @@ nlohmann::json SummaryJson(const Store& store, const std::vector<Cause>& causes,
   nlohmann::json family_plans = nlohmann::json::object();
   for (const auto& [name, plans] : tally.family_plans)
     family_plans[name] = plans.Estimate();
-  return {{"cases", tally.cases},
-          {"plan_runs", tally.plan_runs},
-          {"distinct_plans", tally.distinct_plans.Estimate()},
-          {"distinct_plans_by_family", family_plans},
-          {"findings", causes.size()},
-          {"new_findings", CountWith(causes, Standing::kNew)},
-          {"known_findings", CountWith(causes, Standing::kKnown) +
-                                 CountWith(causes, Standing::kBaseline)},
-          {"likely_known_findings", CountWith(causes, Standing::kLikely)},
-          {"invalid_input_findings", CountWith(causes, Standing::kInvalid)},
-          {"flaky_findings", CountWith(causes, Standing::kFlaky)},
-          {"marked_findings", CountMarked(causes)},
-          {"variants", CountVariants(store, causes)},
-          {"findings_in_triage", CountUnfinished(causes)},
-          {"seconds", tally.seconds},
-          {"families", families},
-          {"configurations", tally.configurations.Estimate()},
-          {"kernels", tally.kernels.Estimate()},
-          {"focuses", tally.focuses},
-          {"peer_seeds", tally.peer_seeds},
-          {"lowered_cases", tally.lowered_cases},
-          {"self_test_inputs", tally.self_test_inputs},
-          {"sanitized_cases", tally.sanitized_cases},
-          {"worker_peak_bytes", tally.worker_peak_bytes},
-          {"harness_errors", end.harness_errors},
-          {"interrupted", end.interrupted},
-          {"environment", store.environment()}};
+  return {
+      {"cases", tally.cases},
+      {"plan_runs", tally.plan_runs},
+      {"distinct_plans", tally.distinct_plans.Estimate()},
+      {"distinct_plans_by_family", family_plans},
+      {"findings", causes.size()},
+      {"new_findings", CountWith(causes, Standing::kNew)},
+      {"known_findings", CountWith(causes, Standing::kKnown) +
+                             CountWith(causes, Standing::kBaseline)},
+      {"likely_known_findings", CountWith(causes, Standing::kLikely)},
+      {"invalid_input_findings", CountWith(causes, Standing::kInvalid)},
+      {"flaky_findings", CountWith(causes, Standing::kFlaky)},
+      {"marked_findings", CountMarked(causes)},
+      {"open_findings", std::ranges::count_if(causes, &Cause::needs_attention)},
+      {"variants", CountVariants(store, causes)},
+      {"findings_in_triage", CountUnfinished(causes)},
+      {"seconds", tally.seconds},
+      {"families", families},
+      {"configurations", tally.configurations.Estimate()},
+      {"kernels", tally.kernels.Estimate()},
+      {"focuses", tally.focuses},
+      {"peer_seeds", tally.peer_seeds},
+      {"lowered_cases", tally.lowered_cases},
+      {"self_test_inputs", tally.self_test_inputs},
+      {"sanitized_cases", tally.sanitized_cases},
+      {"worker_peak_bytes", tally.worker_peak_bytes},
+      {"harness_errors", end.harness_errors},
+      {"interrupted", end.interrupted},
+      {"environment", store.environment()}};
 }
 
 }  // namespace tensorsift

@@ -23,7 +23,9 @@ std::string Summary(const Store& store, const std::vector<Cause>& causes,
 nlohmann::json SummaryJson(const Store& store, const std::vector<Cause>& causes,
                            const CampaignEnd& end);
 
-ExitCode ExitCodeOf(const std::vector<Cause>& causes);
+// Enters each cause in the account, and each finding that was lost.
+void SettleCauses(const Store& store, const std::vector<Cause>& causes,
+                  Account& account);
 
 }  // namespace tensorsift
 

@@ -62,7 +62,8 @@ void PrintTable(const std::vector<SupportProbe>& probes,
 
 }  // namespace
 
-CommandResult SupportCommand(const SupportArguments& arguments) {
+absl::Status SupportCommand(const SupportArguments& arguments,
+                            Account& /*account*/) {
   std::vector<std::string> ops = arguments.ops;
   for (const std::string& op : ops) {
     if (FindOpSpec(op) == nullptr)
@@ -94,7 +95,7 @@ CommandResult SupportCommand(const SupportArguments& arguments) {
     std::cout << absl::StrFormat("%-24s %-14s %s\n", "op", "layout",
                                  "types that get a plan");
     PrintTable(probes, answers);
-    return ExitCode::kClean;
+    return absl::OkStatus();
   }
   for (size_t i = 0; i < probes.size(); ++i) {
     std::cout << JsonLine({{"op", probes[i].op},
@@ -105,7 +106,7 @@ CommandResult SupportCommand(const SupportArguments& arguments) {
                            {"crashed", answers[i].crashed},
                            {"reason", answers[i].reason}});
   }
-  return ExitCode::kClean;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorsift

@@ -12,6 +12,9 @@
 #include <absl/strings/str_format.h>
 
 #include "engine/graph/status_macros.h"
+#include "fuzz/cli/frontend_choice.h"
+#include "fuzz/releases/wheels.h"
+#include "fuzz/worker/gpus.h"
 
 namespace tensorsift {
 
@@ -57,6 +60,15 @@ std::string Describe(const Environment& environment) {
       environment.gpu.empty() ? "no GPU" : environment.gpu,
       environment.planned_for.empty() ? "" : ", planning for the ",
       environment.planned_for);
+}
+
+absl::Status PrepareWorker(WorkerOptions& worker, int gpus) {
+  TS_ASSIGN_OR_RETURN(worker.cudnn, ResolveCudnn(worker.cudnn));
+  if (!worker.frontend.empty())
+    TS_RETURN_IF_ERROR(ChooseFrontend(worker.frontend));
+  if (gpus == 1) return absl::OkStatus();
+  TS_ASSIGN_OR_RETURN(worker.gpus, ChooseGpus(worker, gpus));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(

@@ -28,6 +28,9 @@ std::string Paint(Verdict verdict);
 // "cuDNN 9.19.0 (/usr/lib), frontend 1.23.0, NVIDIA H200"
 std::string Describe(const Environment& environment);
 
+// Finds the cuDNN, the frontend and the GPUs that the options name.
+absl::Status PrepareWorker(WorkerOptions& worker, int gpus);
+
 // Starts a worker and prints its warnings. Obeys --require-gpu.
 absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(
     const EngineArguments& arguments, bool with_mlir = true);

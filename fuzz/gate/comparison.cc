@@ -7,6 +7,7 @@
 
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/gate/failure_judge.h"
 #include "fuzz/judge/backend.h"
 
@@ -34,7 +35,7 @@ bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
          });
 }
 
-// A known issue's title says more than a signature, on whatever version.
+// A known issue's title says more than a signature.
 std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
                     const KnownIssues& issues) {
   const Topology topology(result.test_case.graph);
@@ -96,14 +97,20 @@ void FoldCauses(std::vector<CaseDiff>& diffs) {
 
 std::vector<CaseDiff> CompareResults(const Results& candidate,
                                      const Results* baseline,
-                                     const KnownIssues& issues) {
+                                     const KnownIssues& all_issues) {
+  const KnownIssues issues =
+      IssuesOn(all_issues, candidate.environment.platform());
+  const KnownIssues baseline_issues =
+      baseline == nullptr
+          ? KnownIssues()
+          : IssuesOn(all_issues, baseline->environment.platform());
   const ResultIndex earlier(baseline);
   std::vector<CaseDiff> diffs;
   for (size_t index = 0; index < candidate.cases.size(); ++index) {
     const CaseResult& now = candidate.cases[index];
     const CaseResult* before = earlier.Find(now);
-    const FailureJudge judge{now, candidate.environment, before, baseline,
-                             issues};
+    const FailureJudge judge{now,    candidate.environment, before, baseline,
+                             issues, baseline_issues};
     for (const CaseFailure& failure : now.failures)
       CompareFailure(judge, index, now, failure, issues, diffs);
     if (before == nullptr || now.verdict == Verdict::kHarnessError) continue;
@@ -122,7 +129,7 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
       if (now.failures.empty())
         diffs.push_back(
             {RanAgain(failure, now) ? Change::kFixed : Change::kEngineAbsent,
-             index, failure.diagnosis, CauseOf(now, failure, issues),
+             index, failure.diagnosis, CauseOf(now, failure, baseline_issues),
              absl::StrCat("the verdict is now ", Name(now.verdict))});
     }
     if ((WasAccepted(before->verdict) || !before->passing_plans.empty()) &&

@@ -47,7 +47,7 @@ struct CaseDiff {
 // be null.
 std::vector<CaseDiff> CompareResults(const Results& candidate,
                                      const Results* baseline,
-                                     const KnownIssues& issues);
+                                     const KnownIssues& all_issues);
 
 }  // namespace tensorsift
 

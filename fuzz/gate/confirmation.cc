@@ -26,6 +26,20 @@ absl::Status RunAgain(WorkerClient& worker, const GateOptions& options,
       absl::StrCat("the harness failed on ", entry.name, ": ", entry.reason));
 }
 
+// A failure counts as worse than the baseline's only if it is so in every run.
+std::map<std::string, Harm> MildestHarms(const CaseFailure& failure,
+                                         const std::vector<CaseResult>& runs) {
+  std::map<std::string, Harm> harms = failure.harms;
+  for (auto& [plan, harm] : harms) {
+    for (const CaseResult& run : runs) {
+      const CaseFailure* again = run.FailureOf(plan, failure.diagnosis);
+      if (again != nullptr && harm.IsWorseThan(again->harms.at(plan)))
+        harm = again->harms.at(plan);
+    }
+  }
+  return harms;
+}
+
 // Plans that repeat more or less often than others get a failure of their own.
 absl::Status CountRepeats(WorkerClient& worker, const GateOptions& options,
                           CaseResult& now) {
@@ -44,7 +58,8 @@ absl::Status CountRepeats(WorkerClient& worker, const GateOptions& options,
       if (!plan.empty()) plans.push_back(plan);
     }
     for (const auto& [count, plans] : by_count)
-      counted.push_back({failure.diagnosis, plans, count, 1 + kReruns});
+      counted.push_back({failure.diagnosis, plans, count, 1 + kReruns,
+                         MildestHarms(failure, runs)});
   }
   now.failures = std::move(counted);
   return absl::OkStatus();

@@ -1,10 +1,13 @@
 #include "fuzz/gate/decision.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <utility>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
 #include "fuzz/gate/dropout_twins.h"
 #include "fuzz/gate/timing_run.h"
@@ -55,7 +58,8 @@ class Gaps {
     for (const CaseDiff& diff : run_.diffs) {
       if (diff.change == Change::kUndecidable)
         Add(run_.results.cases[diff.index], diff.why,
-            "the baseline does not record its default plans; save it again");
+            "the saved baseline cannot say whether some failures are new; save "
+            "it again");
     }
   }
 
@@ -90,6 +94,16 @@ class Gaps {
             MuchLess(plans_now, plans_before, "plans"));
     }
     FindOwnCasesNotGiven();
+  }
+
+  void FindInCoverage() {
+    const Coverage& coverage = run_.coverage;
+    if (coverage.left_out.empty() || coverage.allows_unchecked ||
+        !reason_.empty())
+      return;
+    reason_ =
+        "part of what the program does in cuDNN was left out of its cases; "
+        "--allow-unchecked accepts that";
   }
 
   void FindInTimes(const Performance& performance) {
@@ -150,18 +164,14 @@ class Gaps {
     return "";
   }
 
-  // A folder that is forgotten or half empty must not pass for the whole model.
+  // A folder that has lost a case must not pass for the whole model.
   void FindOwnCasesNotGiven() {
-    const auto own = [](const Results& results) {
-      return std::ranges::count(results.cases, Origin::kUser,
-                                &CaseResult::origin);
-    };
-    if (2 * own(run_.results) >= own(*run_.baseline)) return;
     const ResultIndex given(&run_.results);
     for (const CaseResult& before : run_.baseline->cases) {
       if (before.origin == Origin::kUser && given.Find(before) == nullptr)
         Add(before, "the baseline has it, and it was not given to this run",
-            MuchLess(own(run_.results), own(*run_.baseline), "own cases"));
+            "some of the baseline's own cases were not given; give them, or "
+            "save the baseline again");
     }
   }
 
@@ -172,6 +182,46 @@ class Gaps {
   std::set<const CaseResult*> listed_;
   std::string reason_;
 };
+
+// A dropout case that is inconclusive is checked through its twin.
+int64_t CountCheckedCalls(const GateRun& run,
+                          const std::vector<NotRun>& not_run) {
+  std::map<uint64_t, int64_t> uncounted = run.coverage.calls_by_case;
+  int64_t calls = 0;
+  for (const CaseResult& result : run.results.cases) {
+    if (result.origin == Origin::kUser &&
+        result.runs + std::ssize(result.failures) > 0 &&
+        std::ranges::count(not_run, result.name, &NotRun::name) == 0)
+      calls += std::exchange(uncounted[result.Key()], 0);
+  }
+  return calls;
+}
+
+int64_t CountOwnCasesStillWrong(const GateRun& run) {
+  std::set<size_t> wrong;
+  for (const CaseDiff& diff : run.diffs) {
+    if ((diff.change == Change::kKnown || diff.change == Change::kFlaky) &&
+        run.results.cases[diff.index].origin == Origin::kUser)
+      wrong.insert(diff.index);
+  }
+  return std::ssize(wrong);
+}
+
+// Empty if nothing has got worse.
+std::string WhyRed(const GateRun& run, const Decision& decision) {
+  std::vector<std::string> counts;
+  const auto add = [&](const char* what, int64_t count) {
+    if (count > 0) counts.push_back(absl::StrCat(what, ": ", count));
+  };
+  add("new failures",
+      std::ranges::count(run.diffs, Change::kNew, &CaseDiff::change));
+  add("cases that have lost support",
+      std::ranges::count(run.diffs, Change::kLostSupport, &CaseDiff::change));
+  add("plans whose time is past --max-slowdown", std::ssize(decision.too_slow));
+  add("plans whose workspace is past --max-slowdown",
+      std::ssize(decision.too_large));
+  return absl::StrJoin(counts, "; ");
+}
 
 }  // namespace
 
@@ -219,19 +269,26 @@ Decision Decide(const GateRun& run) {
     if (run.max_slowdown && pair.IsSlowerBy(*run.max_slowdown))
       decision.too_slow.push_back(pair);
   }
+  for (const PlanPair& pair : decision.performance.more_memory) {
+    if (run.max_slowdown && pair.NeedsMoreMemoryBy(*run.max_slowdown))
+      decision.too_large.push_back(pair);
+  }
   Gaps gaps(run);
   gaps.FindInOwnCases();
   gaps.FindInDiffs();
   if (run.baseline && !run.is_shard) gaps.FindLessThanBaseline();
   if (run.max_slowdown) gaps.FindInTimes(decision.performance);
+  gaps.FindInCoverage();
   decision.not_run = gaps.not_run();
+  decision.checked_calls = CountCheckedCalls(run, decision.not_run);
+  decision.own_cases_still_wrong = CountOwnCasesStillWrong(run);
 
   if (!run.error.ok()) {
     decision.colour = Colour::kUndecided;
     decision.reason = std::string(run.error.message());
-  } else if (!decision.too_slow.empty() ||
-             std::ranges::any_of(run.diffs, FailsGate, &CaseDiff::change)) {
+  } else if (std::string why = WhyRed(run, decision); !why.empty()) {
     decision.colour = Colour::kRed;
+    decision.reason = std::move(why);
   } else if (!gaps.reason().empty()) {
     decision.colour = Colour::kUndecided;
     decision.reason = gaps.reason();

@@ -10,6 +10,7 @@
 #include <absl/status/status.h>
 
 #include "fuzz/gate/comparison.h"
+#include "fuzz/gate/coverage.h"
 #include "fuzz/gate/performance.h"
 
 namespace tensorsift {
@@ -23,6 +24,7 @@ struct GateRun {
   absl::Status error;                  // Why it stopped short.
   // A shard has too few cases to judge their share, which is left to the merge.
   bool is_shard = false;
+  Coverage coverage;
 
   const Results* baseline_or_null() const {
     return baseline ? &*baseline : nullptr;
@@ -44,10 +46,15 @@ struct NotRun {
 
 struct Decision {
   Colour colour = Colour::kGreen;
-  std::string reason;  // Why it is undecided.
+  std::string reason;  // Why it is red or undecided.
   std::vector<NotRun> not_run;
   Performance performance;
   std::vector<PlanPair> too_slow;  // Those of `slower` that are past the limit.
+  // Those of `more_memory` whose workspace has grown by more than that limit.
+  std::vector<PlanPair> too_large;
+  int64_t checked_calls = 0;  // Of the program's calls.
+  // The user's own cases with a failure that is no regression.
+  int64_t own_cases_still_wrong = 0;
 };
 
 // Fails when the results are no basis for a verdict, nor for a later gate: the

@@ -24,11 +24,12 @@ bool HasEngineOf(const std::vector<std::string>& plans,
 }
 
 const KnownIssue* WaiverOn(const Environment& environment,
+                           const KnownIssues& live_issues,
                            const FailureJudge& judge,
                            const Diagnosis& diagnosis,
                            const std::string& plan) {
   return FindWaiver(
-      judge.now.test_case.graph, diagnosis, environment, judge.issues,
+      judge.now.test_case.graph, diagnosis, environment, live_issues,
       plan.empty() ? std::vector<std::string>() : std::vector{plan});
 }
 
@@ -39,13 +40,54 @@ Said WasOtherwise(const CaseResult& before) {
 
 Said ByWaiver(const FailureJudge& judge, const CaseFailure& failure,
               const std::string& plan) {
-  if (const KnownIssue* issue =
-          WaiverOn(judge.environment, judge, failure.diagnosis, plan))
+  const KnownIssue* issue =
+      WaiverOn(judge.environment, judge.issues, judge, failure.diagnosis, plan);
+  // Of the user's own cases, only the baseline can say that they were wrong
+  // before.
+  const bool may_waive =
+      judge.baseline == nullptr || judge.now.origin != Origin::kUser;
+  if (issue != nullptr && may_waive)
     return {Change::kKnown, "known issue " + issue->id};
+  if (issue != nullptr && judge.before == nullptr)
+    return {Change::kUndecidable,
+            absl::StrCat("it fails with the known issue ", issue->id,
+                         ", and the saved baseline lacks the case; save the "
+                         "baseline again")};
   if (judge.before != nullptr) return WasOtherwise(*judge.before);
   return {Change::kNew,
           absl::StrCat("no known issue was seen to fail so on this version",
                        plan.empty() ? "" : ", with ", EngineOf(plan))};
+}
+
+// The right plan that the program ran on the baseline, if it has lost that plan
+// and so gets the default one. Empty otherwise.
+std::string LostUsedPlan(const CaseResult& before, const CaseResult& now) {
+  std::string lost;
+  bool has_another = false;
+  for (const std::string& used : now.test_case.used) {
+    has_another = has_another || Has(now.passing_plans, used);
+    if (Has(before.passing_plans, used) && !now.HasBuilt(used)) lost = used;
+  }
+  // An autotuner that tried the default plan and still has another may choose
+  // as before.
+  return has_another && Has(now.test_case.used, now.default_plan) ? "" : lost;
+}
+
+// The plan's worst harm on the baseline, if it now does worse than that.
+std::optional<Harm> MilderHarmBefore(const CaseResult& before,
+                                     const CaseFailure& failure,
+                                     const std::string& plan) {
+  std::optional<Harm> milder;
+  const auto now = failure.harms.find(plan);
+  for (const CaseFailure& earlier : before.failures) {
+    const auto then = earlier.harms.find(plan);
+    if (now == failure.harms.end() || then == earlier.harms.end() ||
+        !FailAlike(earlier.diagnosis, failure.diagnosis))
+      continue;
+    if (!now->second.IsWorseThan(then->second)) return std::nullopt;
+    milder = then->second;
+  }
+  return milder;
 }
 
 // For a plan that is wrong on both: whether programs meet it only now.
@@ -55,6 +97,12 @@ Said ByExposure(const FailureJudge& judge, const Diagnosis& diagnosis,
   const Case& test_case = judge.now.test_case;
   const std::string& version = judge.baseline->environment.cudnn;
   const bool is_default = plan == judge.now.default_plan;
+  if (const std::string lost = LostUsedPlan(before, judge.now);
+      is_default && !lost.empty())
+    return {Change::kNew,
+            absl::StrCat("the program's plan ", lost,
+                         " is gone, and it falls to the default plan ", plan,
+                         ", which is wrong")};
   const bool was_used =
       Has(before.test_case.used, plan) &&
       (test_case.used_on.empty() || test_case.used_on == version);
@@ -95,6 +143,11 @@ Said ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
     return {Change::kNew,
             absl::StrCat("plan ", plan, " passed on the baseline")};
   }
+  if (const std::optional<Harm> milder =
+          MilderHarmBefore(before, failure, plan))
+    return {Change::kNew, absl::StrCat("plan ", plan, " has got worse: from ",
+                                       milder->ToString(), " to ",
+                                       failure.harms.at(plan).ToString())};
   // Other knobs of an engine that was never right are the same failure.
   if (earlier != nullptr ||
       (engine_failed && !HasEngineOf(before.passing_plans, plan)))
@@ -114,7 +167,8 @@ std::optional<std::string> ShownElsewhere(const FailureJudge& judge,
                                           const std::string& plan) {
   if (judge.baseline == nullptr) return std::nullopt;
   if (const KnownIssue* issue =
-          WaiverOn(judge.baseline->environment, judge, failure.diagnosis, plan))
+          WaiverOn(judge.baseline->environment, judge.baseline_issues, judge,
+                   failure.diagnosis, plan))
     return "the baseline's release has the known issue " + issue->id;
   const std::string families = FamiliesOf(judge.now.test_case.graph);
   for (const CaseResult& other : judge.baseline->cases) {

@@ -15,7 +15,9 @@ struct FailureJudge {
   const Environment& environment;
   const CaseResult* before;  // Null if the baseline lacks the case.
   const Results* baseline;   // May be null.
+  // Those that are live on the candidate, and on the baseline.
   const KnownIssues& issues;
+  const KnownIssues& baseline_issues;
 
   // The change, and why. `plan` is one of the failure's, or empty if it has
   // none.

@@ -1,28 +1,40 @@
 #include "fuzz/gate/libraries.h"
 
+#include <fstream>
 #include <map>
+#include <string_view>
 #include <system_error>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include "fuzz/system/files.h"
+#include "oracle/random.h"
 
 namespace tensorsift {
 
 namespace {
 
-std::map<std::string, uintmax_t> SizesOfLibraries(const Environment& found) {
-  std::map<std::string, uintmax_t> sizes;
-  for (const Path& file :
-       ListFolder(found.cudnn_path).value_or(std::vector<Path>())) {
+std::vector<Path> LibraryFiles(const Environment& found) {
+  std::vector<Path> files =
+      ListFolder(found.cudnn_path).value_or(std::vector<Path>());
+  std::erase_if(files, [](const Path& file) {
     const std::string name = file.filename();
-    if (std::error_code ignored;
-        name.starts_with("libcudnn") && name.ends_with(".so.9"))
-      sizes[name] = std::filesystem::file_size(file, ignored);
-  }
-  return sizes;
+    return !name.starts_with("libcudnn") || !name.ends_with(".so.9");
+  });
+  return files;
+}
+
+uint64_t HashOfContent(const Path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string block(1 << 20, '\0');
+  uint64_t hash = 0;
+  while (stream.read(block.data(), std::ssize(block)).gcount() > 0)
+    hash = SplitMix(hash ^
+                    std::hash<std::string_view>()(
+                        {block.data(), static_cast<size_t>(stream.gcount())}))
+               .Next();
+  return hash;
 }
 
 bool IsJit(const Environment& found) { return found.cudnn_config == "jit"; }
@@ -32,26 +44,24 @@ bool IsJit(const Environment& found) { return found.cudnn_config == "jit"; }
 bool IsSameLibrary(const Environment& a, const Environment& b) {
   if (a.cudnn_path == b.cudnn_path) return true;
   if (a.cudnn != b.cudnn) return false;
-  // Two builds of one version differ in their bytes. The engines are hundreds
-  // of megabytes, so their sizes stand for them.
-  constexpr uintmax_t kReadUpTo = 1 << 26;
-  const std::map<std::string, uintmax_t> twins = SizesOfLibraries(b);
+  // Two builds of one version differ in their bytes.
   int compared = 0;
-  for (const auto& [name, size] : SizesOfLibraries(a)) {
-    if (!twins.contains(name)) continue;
-    if (size != twins.at(name) ||
-        (size <= kReadUpTo && ReadFile(Path(a.cudnn_path) / name) !=
-                                  ReadFile(Path(b.cudnn_path) / name)))
-      return false;
+  for (const Path& file : LibraryFiles(a)) {
+    const Path twin = Path(b.cudnn_path) / file.filename();
+    if (!Exists(twin)) continue;
+    if (HashOfContent(file) != HashOfContent(twin)) return false;
     ++compared;
   }
+
   return compared > 0;
 }
 
 std::string FingerprintOf(const Environment& environment) {
-  return absl::StrCat(environment.cudnn, " ", environment.cudnn_config, " ",
-                      absl::StrJoin(SizesOfLibraries(environment), " ",
-                                    absl::PairFormatter("=")));
+  std::string fingerprint =
+      absl::StrCat(environment.cudnn, " ", environment.cudnn_config);
+  for (const Path& file : LibraryFiles(environment))
+    absl::StrAppend(&fingerprint, " ", absl::Hex(HashOfContent(file)));
+  return fingerprint;
 }
 
 absl::Status CheckComparable(const Environment& baseline,

@@ -39,11 +39,6 @@ int64_t Growth(const PlanPair& pair) {
   return pair.now.cost.workspace_bytes - pair.before.cost.workspace_bytes;
 }
 
-bool NeedsMoreMemory(const PlanPair& pair) {
-  return Growth(pair) >= 1 << 20 &&
-         Growth(pair) > pair.before.cost.workspace_bytes / 10;
-}
-
 // The noise is the weighted mean, as the clocks may drift for all graphs alike.
 void Add(const PlanTime& time, int64_t executions, PlanTime& sum) {
   const double added = time.microseconds * static_cast<double>(executions);
@@ -90,6 +85,13 @@ bool PlanPair::IsSlowerBy(double share) const {
              before.cost.time->microseconds + kLeastMicroseconds;
 }
 
+bool PlanPair::NeedsMoreMemoryBy(double share) const {
+  constexpr int64_t kLeastBytes = 1 << 20;
+  return Growth(*this) >= kLeastBytes &&
+         static_cast<double>(Growth(*this)) >
+             share * static_cast<double>(before.cost.workspace_bytes);
+}
+
 std::vector<PlanPair> PairsOf(const CaseResult& before, const CaseResult& now,
                               size_t index) {
   std::vector<std::string> named = now.test_case.used;
@@ -118,6 +120,7 @@ double ListedSlowdown(std::optional<double> max_slowdown) {
 
 Performance ComparePerformance(const Results& results, const Results& baseline,
                                std::optional<double> max_slowdown) {
+  constexpr double kListedGrowth = 0.1;
   const ResultIndex earlier(&baseline);
   const DropoutTwins twins(results);
   Performance performance;
@@ -133,7 +136,8 @@ Performance ComparePerformance(const Results& results, const Results& baseline,
            SideOf(now, now.default_plan)});
     const std::vector<PlanPair> pairs = PairsOf(*before, now, index);
     for (const PlanPair& pair : pairs) {
-      if (NeedsMoreMemory(pair)) performance.more_memory.push_back(pair);
+      if (pair.NeedsMoreMemoryBy(kListedGrowth))
+        performance.more_memory.push_back(pair);
       if (!pair.IsTimed()) continue;
       performance.timed.push_back(pair);
       if (pair.IsSlowerBy(std::max(ListedSlowdown(max_slowdown), pair.Noise())))

@@ -26,6 +26,9 @@ struct PlanPair {
   double Noise() const;
   // By more than this share, and by more than an event can resolve.
   bool IsSlowerBy(double share) const;
+  // Whether its workspace has grown by more than this share, and by 1 MiB or
+  // more.
+  bool NeedsMoreMemoryBy(double share) const;
 };
 
 // One step of the user's program: its graphs, each as often as it ran.

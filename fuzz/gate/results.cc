@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_cat.h>
+
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/judge/outcome_json.h"
@@ -15,6 +17,39 @@ namespace {
 constexpr int kResultsFormat = 1;
 
 using Names = std::vector<std::string>;
+
+Names ReadPlans(const nlohmann::json& json) {
+  Names plans = json;
+  for (std::string& plan : plans) plan = CanonicalPlanName(plan);
+  return plans;
+}
+
+CaseFailure ReadFailure(const nlohmann::json& json) {
+  CaseFailure failure{{.verdict = ReadName<Verdict>(json, "verdict"),
+                       .reason = json.at("reason"),
+                       .signature = json.at("signature"),
+                       .site = json.at("site")},
+                      ReadPlans(json.at("plans")),
+                      json.value("shown", 1),
+                      json.value("tried", 1)};
+  if (json.contains("harms")) {
+    for (const auto& [plan, harm] : json.at("harms").items())
+      failure.harms[plan] = {ReadName<Verdict>(harm, "verdict"),
+                             harm.at("wrong_elements"), harm.at("slight")};
+  } else if (!failure.plans.empty()) {
+    failure.harms[failure.plans.front()] = {failure.diagnosis.verdict};
+  }
+  return failure;
+}
+
+nlohmann::json HarmsJson(const std::map<std::string, Harm>& harms) {
+  nlohmann::json json = nlohmann::json::object();
+  for (const auto& [plan, harm] : harms)
+    json[plan] = {{"verdict", Name(harm.verdict)},
+                  {"wrong_elements", harm.wrong_elements},
+                  {"slight", harm.is_slight}};
+  return json;
+}
 
 PlanCost ReadCost(const nlohmann::json& json) {
   PlanCost cost{json.at("workspace_bytes")};
@@ -47,32 +82,40 @@ CaseResult ReadResult(const nlohmann::json& json) {
                     ReadName<Verdict>(json, "verdict"),
                     json.at("reason"),
                     json.at("runs"),
-                    json.at("passing_plans")};
+                    ReadPlans(json.at("passing_plans"))};
   result.sampled = json.value("sampled", false);
   if (json.contains("plans")) result.plans = ReadName<GatePlans>(json, "plans");
-  result.default_plan = json.value("default_plan", "");
+  result.default_plan = CanonicalPlanName(json.value("default_plan", ""));
   result.warnings = json.value("warnings", Names());
   result.has_plan_details = json.contains("costs");
   if (result.has_plan_details) {
-    json.at("inconclusive_plans").get_to(result.inconclusive_plans);
-    json.at("unexecuted_plans").get_to(result.unexecuted_plans);
+    result.inconclusive_plans = ReadPlans(json.at("inconclusive_plans"));
+    result.unexecuted_plans = ReadPlans(json.at("unexecuted_plans"));
     for (const auto& [plan, cost] : json.at("costs").items())
-      result.costs[plan] = ReadCost(cost);
+      result.costs[CanonicalPlanName(plan)] = ReadCost(cost);
   }
-  for (const nlohmann::json& failure : json.at("failures")) {
-    result.failures.push_back(
-        {{.verdict = ReadName<Verdict>(failure, "verdict"),
-          .reason = failure.at("reason"),
-          .signature = failure.at("signature"),
-          .site = failure.at("site")},
-         failure.at("plans"),
-         failure.value("shown", 1),
-         failure.value("tried", 1)});
-  }
+  for (const nlohmann::json& failure : json.at("failures"))
+    result.failures.push_back(ReadFailure(failure));
+
   return result;
 }
 
 }  // namespace
+
+bool Harm::IsWorseThan(const Harm& other) const {
+  constexpr int64_t kSpread = 16;
+  if (verdict != other.verdict)
+    return verdict == Verdict::kDeviceFault ||
+           other.verdict == Verdict::kMismatch;
+  return other.wrong_elements > 0 && !is_slight &&
+         (other.is_slight || wrong_elements >= kSpread * other.wrong_elements);
+}
+
+std::string Harm::ToString() const {
+  if (wrong_elements == 0) return std::string(Name(verdict));
+  return absl::StrCat(wrong_elements, is_slight ? " slightly" : "", " wrong",
+                      wrong_elements == 1 ? " element" : " elements");
+}
 
 void CaseResult::Record(const Outcome& outcome) {
   *this = {.name = name,
@@ -97,10 +140,24 @@ void CaseResult::Record(const Outcome& outcome) {
     CaseFailure& recorded =
         failures.emplace_back(CaseFailure{failure.diagnosis});
     for (const PlanOutcome& plan : outcome.plans) {
-      if (FailAlike(failure.diagnosis, plan))
-        recorded.plans.push_back(plan.name);
+      if (!FailAlike(failure.diagnosis, plan)) continue;
+      recorded.plans.push_back(plan.name);
+      recorded.harms[plan.name] = {plan.verdict, plan.wrong.count,
+                                   IsSlight(plan)};
     }
   }
+}
+
+bool CaseResult::HasBuilt(const std::string& plan) const {
+  const auto has = [&](const Names& names) {
+    return std::ranges::count(names, plan) > 0;
+  };
+  return has(passing_plans) || has(inconclusive_plans) ||
+         has(unexecuted_plans) ||
+         std::ranges::any_of(failures, [&](const CaseFailure& failure) {
+           return failure.diagnosis.verdict != Verdict::kCompileError &&
+                  has(failure.plans);
+         });
 }
 
 bool CaseResult::WouldRun(const std::string& plan) const {
@@ -147,14 +204,16 @@ std::string FormatResults(const Results& results) {
   nlohmann::json cases = nlohmann::json::array();
   for (const CaseResult& result : results.cases) {
     nlohmann::json failures = nlohmann::json::array();
-    for (const auto& [diagnosis, plans, shown, tried] : result.failures) {
+    for (const auto& [diagnosis, plans, shown, tried, harms] :
+         result.failures) {
       failures.push_back({{"verdict", Name(diagnosis.verdict)},
                           {"reason", diagnosis.reason},
                           {"signature", diagnosis.signature.text},
                           {"site", diagnosis.site},
                           {"plans", plans},
                           {"shown", shown},
-                          {"tried", tried}});
+                          {"tried", tried},
+                          {"harms", HarmsJson(harms)}});
     }
     cases.push_back(
         {{"name", result.name},
@@ -181,12 +240,16 @@ std::string FormatResults(const Results& results) {
 
 absl::StatusOr<Results> ParseResults(absl::string_view text) {
   Results results;
-  TS_RETURN_IF_ERROR(
-      ReadStoredJson(text, kResultsFormat, [&](const nlohmann::json& json) {
+  // Parsed whole, a large file would take ten times its size in memory.
+  TS_ASSIGN_OR_RETURN(const JsonOutline outline,
+                      OutlineOfJson(text, {"cases"}));
+  TS_RETURN_IF_ERROR(ReadStoredJson(
+      outline.text, kResultsFormat, [&](const nlohmann::json& json) {
         json.at("environment").get_to(results.environment);
         for (const nlohmann::json& result : json.at("cases"))
-          results.cases.push_back(ReadResult(result));
+          results.cases.push_back(ReadResult(outline.ParseMember(result)));
       }));
+
   return results;
 }
 

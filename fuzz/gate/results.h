@@ -31,6 +31,18 @@ template <>
 inline constexpr auto kEnumNames<GatePlans> =
     std::to_array<absl::string_view>({"used", "first", "all"});
 
+// How badly one plan fails.
+struct Harm {
+  Verdict verdict = Verdict::kMismatch;
+  int64_t wrong_elements = 0;  // 0 if they were not counted.
+  bool is_slight = false;      // The errors are the size of rounding.
+
+  // For two failures that are alike. Wrong values get worse when they become a
+  // stray write or a fault, outgrow rounding, or spread sixteenfold.
+  bool IsWorseThan(const Harm& other) const;
+  std::string ToString() const;
+};
+
 // One way in which a case fails.
 struct CaseFailure {
   Diagnosis diagnosis;
@@ -38,6 +50,8 @@ struct CaseFailure {
   // In how many of so many runs it showed.
   int shown = 1;
   int tried = 1;
+  std::map<std::string, Harm>
+      harms;  // By plan. Older files have the first plan's alone.
 
   bool ComesAndGoes() const { return shown < tried; }
 };
@@ -69,6 +83,8 @@ struct CaseResult {
   std::map<std::string, PlanCost> costs;
 
   void Record(const Outcome& outcome);
+  // Whether the plan was built, and so could be chosen by a program.
+  bool HasBuilt(const std::string& plan) const;
   // Whether it is the default, or the case names it.
   bool WouldRun(const std::string& plan) const;
   // The failure of this kind that `plan` has, or planning if that is empty.

@@ -11,6 +11,7 @@
 #include <absl/strings/str_format.h>
 
 #include "engine/graph/status_macros.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/gate/case_weight.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
@@ -50,9 +51,14 @@ Outcome RunCase(WorkerClient& worker, const CaseResult& entry,
   // In a copy, since a baseline knows the case by all of its `run`.
   Case test_case = entry.test_case;
   if (entry.plans) test_case.run.plan.clear();
+  // The baseline's library has other issues than the candidate.
+  const KnownIssues guard =
+      options.guard == nullptr
+          ? KnownIssues()
+          : IssuesOn(*options.guard, worker.environment().platform());
   return Judge(worker, test_case,
                {.plans = ChoiceFor(entry),
-                .guard = options.guard,
+                .guard = options.guard == nullptr ? nullptr : &guard,
                 .vary_data = entry.origin == Origin::kSuite,
                 .retry_faults_on_plain_buffers = false,
                 .on_progress = on_progress});

@@ -33,7 +33,8 @@ absl::Status CheckOfOneGate(const Shard& a, const Shard& b) {
   const auto key = [](const Shard& shard) {
     const Environment& found = shard.run.results.environment;
     return std::tie(shard.count, shard.gate, shard.run.max_slowdown,
-                    found.cudnn, found.cudnn_config, found.mlir, found.gpu);
+                    found.cudnn, found.cudnn_config, found.mlir, found.gpu,
+                    found.frontend);
   };
   const auto baseline = [](const Shard& shard) {
     return shard.run.baseline ? "cuDNN " + shard.run.baseline->environment.cudnn
@@ -44,6 +45,13 @@ absl::Status CheckOfOneGate(const Shard& a, const Shard& b) {
     return absl::FailedPreconditionError(
         both +
         " differ in their number, cases, plans, limit, libraries or GPU");
+  if (a.library != b.library)
+    return absl::FailedPreconditionError(
+        absl::StrCat(both, " ran on different builds of cuDNN ",
+                     a.run.results.environment.cudnn));
+  if (a.run.coverage != b.run.coverage)
+    return absl::FailedPreconditionError(absl::StrCat(
+        both, " differ in their ", kCaptureFile, " or in --allow-unchecked"));
   if (a.against != b.against ||
       a.run.baseline.has_value() != b.run.baseline.has_value())
     return absl::FailedPreconditionError(
@@ -62,6 +70,7 @@ absl::Status Join(const std::vector<Shard>& shards, GateRun& run) {
   const Shard& first = shards.front();
   run.results.environment = first.run.results.environment;
   run.max_slowdown = first.run.max_slowdown;
+  run.coverage = first.run.coverage;
   if (first.run.baseline) run.baseline = {first.run.baseline->environment};
   std::set<int> present;
   for (const Shard& shard : shards) {
@@ -133,6 +142,8 @@ std::string FormatShard(const Shard& shard) {
       {"shards", shard.count},
       {"gate", shard.gate},
       {"against", shard.against},
+      {"library", shard.library},
+      {"coverage", shard.run.coverage},
       {"remarks", diffs},
       {"results", nlohmann::json::parse(FormatResults(shard.run.results))}};
   if (shard.run.baseline)
@@ -145,20 +156,25 @@ std::string FormatShard(const Shard& shard) {
 absl::StatusOr<Shard> ParseShard(absl::string_view text) {
   Shard shard;
   GateRun& run = shard.run;
-  std::string results;
-  std::string baseline;
-  TS_RETURN_IF_ERROR(
-      ReadStoredJson(text, kShardFormat, [&](const nlohmann::json& json) {
+  absl::string_view results;
+  absl::string_view baseline;
+  TS_ASSIGN_OR_RETURN(const JsonOutline outline,
+                      OutlineOfJson(text, {"results", "baseline", "remarks"}));
+  TS_RETURN_IF_ERROR(ReadStoredJson(
+      outline.text, kShardFormat, [&](const nlohmann::json& json) {
         json.at("shard").get_to(shard.index);
         json.at("shards").get_to(shard.count);
         json.at("gate").get_to(shard.gate);
         shard.against = json.value("against", "");
-        results = json.at("results").dump();
-        if (json.contains("baseline")) baseline = json.at("baseline").dump();
+        shard.library = json.value("library", "");
+        run.coverage = json.value("coverage", Coverage());
+        results = outline.Member(json.at("results"));
+        if (json.contains("baseline"))
+          baseline = outline.Member(json.at("baseline"));
         if (json.contains("max_slowdown"))
           run.max_slowdown = json.at("max_slowdown").get<double>();
         for (const nlohmann::json& diff : json.at("remarks"))
-          run.diffs.push_back(ReadDiff(diff));
+          run.diffs.push_back(ReadDiff(outline.ParseMember(diff)));
       }));
   TS_ASSIGN_OR_RETURN(run.results, ParseResults(results));
   if (!baseline.empty()) {

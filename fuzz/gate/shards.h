@@ -24,6 +24,7 @@ struct Shard {
   // older files.
   std::string against;
   GateRun run;
+  std::string library;  // The fingerprint of its cuDNN. Empty in older files.
 };
 
 // Leaves in `cases` those of this shard, and returns the hash of all that there

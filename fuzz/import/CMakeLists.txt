@@ -1,8 +1,13 @@
+# The gate reads this record, and needs nothing else of the import.
+tensorsift_library(tensorsift_capture_record
+  SOURCES capture_record.cc
+  DEPS tensorsift_system)
+
 tensorsift_library(tensorsift_import JOINED
-  SOURCES attention_outline.cc backend_graph.cc backend_trace.cc completion.cc executions.cc
-          frontend_graph.cc logged_op.cc frontend_trace.cc log_file.cc log_line.cc
-          log_reader.cc plan_name.cc
-  DEPS tensorsift_graph tensorsift_system
+  SOURCES backend_graph.cc backend_trace.cc case_folder.cc completion.cc executions.cc
+          frontend_graph.cc frontend_trace.cc graph_outline.cc importer.cc log_file.cc log_line.cc
+          log_reader.cc logged_op.cc plan_name.cc
+  DEPS tensorsift_capture_record tensorsift_graph
   EXTERNAL deps::archive deps::re2)
 
 # It must not bring a C++ runtime into the user's program.

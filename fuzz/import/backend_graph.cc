@@ -23,7 +23,12 @@ absl::StatusOr<LoggedOp> ReadNode(Json node) {
   // Factors of 1 change nothing. A pointwise op's alpha is its ELU's.
   for (const char* key :
        {"alpha1", "alpha2", node.contains("pointwiseMode") ? "" : "alpha"}) {
-    if (node.value(key, Json()) == 1) node.erase(key);
+    const Json factor = node.value(key, Json(1));
+    const bool has_operand = key != std::string("alpha2") || node.contains("B");
+    if (factor != 1 && has_operand)
+      return Unfit("the case format has no factor ", key, " of ", factor.dump(),
+                   " in ", tag);
+    node.erase(key);
   }
   for (Json& value : node) {
     if (!value.is_array()) continue;
@@ -78,8 +83,8 @@ absl::StatusOr<Imported> ImportBackendGraph(const Json& logged) {
   try {
     if (IsAttentionTakenApart(logged))
       return Unfit(
-          "this is attention taken apart, without its scale and masks; the "
-          "frontend's log has it whole");
+          "this is attention taken apart, without its scale and masks, and no "
+          "frontend log that was read has it whole");
     const Json graph = Respell(logged);
     std::vector<LoggedOp> ops;
     for (const Json& node : logged.at("nodes")) {

@@ -8,6 +8,8 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 
+#include "engine/graph/platform.h"
+
 namespace tensorsift {
 namespace {
 
@@ -55,7 +57,11 @@ void BackendTrace::TakeGraph(const nlohmann::json& logged,
   if (!logged.contains("operationGraph")) return;
   const nlohmann::json& graph = logged.at("operationGraph");
   record_.graph = imported.ok() ? imported->Key() : "";
-  record_.attention = OutlineOfBackend(graph);
+  record_.why_not_imported = std::string(imported.status().message());
+  record_.outline = OutlineOfBackend(graph);
+  if (imported.ok() && record_.outline &&
+      record_.outline->kind == GraphOutline::Kind::kOther)
+    record_.outline.reset();
   if (record_.function != kExecuteAsJson) return;
   record_.text = Mix(0, graph.dump());
   record_.plan = PlanIn(logged);
@@ -67,6 +73,9 @@ void BackendTrace::TakeLine(absl::string_view line) {
       mark == 0 ||
       (mark != absl::string_view::npos && !absl::ascii_isalpha(line[mark - 1])))
     return TakeField(line.substr(mark + 3));
+  if (absl::StrContains(line, "w! Process=") ||
+      absl::StrContains(line, "e! Process="))
+    record_ = {};
   if (!SkipPast(line, "! CuDNN (")) return;
   const absl::string_view version = line.substr(0, line.find_first_of(" )"));
   if (!SkipPast(line, ") function ")) return;
@@ -76,8 +85,7 @@ void BackendTrace::TakeLine(absl::string_view line) {
   if (int number = 0;
       absl::StartsWith(record_.function, kExecute) &&
       absl::SimpleAtoi(absl::StripPrefix(version, "v"), &number))
-    executions_.versions.insert(absl::StrCat(
-        number / 10000, ".", number / 100 % 100, ".", number % 100));
+    executions_.versions.insert(VersionText(number));
 }
 
 void BackendTrace::TakeField(absl::string_view line) {
@@ -90,7 +98,10 @@ void BackendTrace::TakeField(absl::string_view line) {
     return;
   }
   record_.graph_depth.reset();
-  if (absl::StartsWith(field, "Process=")) {
+  if (absl::StartsWith(field, "handle:")) {
+    record_.has_arguments = true;
+  } else if (absl::StartsWith(field, "Process=")) {
+    has_whole_record_ = true;
     EndRecord(std::string(field.substr(0, field.find("; GPU="))));
   } else if (absl::EndsWith(field,
                             "CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR:")) {
@@ -118,25 +129,33 @@ void BackendTrace::EndRecord(const std::string& thread_name) {
     if (!record.graph || !text) continue;
     BackendHistory& history = executions_.backend[*text];
     history.graphs.insert(*record.graph);
-    history.attention = record.attention;
+    history.outline = record.outline;
+    history.why_not_imported = record.why_not_imported;
   }
   thread.text = record.graph ? std::nullopt : record.text;
   if (record.function != kExecute && record.function != kExecuteAsJson) return;
-  if (record.declined) thread.pending.reset();
+  if (record.declined) {
+    thread.pending.reset();
+    thread.has_unread_call = false;
+  }
   // The JSON repeats the execution that is pending.
   if (record.function == kExecute || thread_name.empty()) Settle(thread);
   if (record.text && record.plan) thread.pending = {*record.text, *record.plan};
+  if (record.has_arguments) thread.has_unread_call = true;
 }
 
 void BackendTrace::Settle(Thread& thread) {
   const std::optional<Execution> execution =
       std::exchange(thread.pending, std::nullopt);
+  if (std::exchange(thread.has_unread_call, false) && !execution)
+    ++executions_
+          .unnamed["the log does not say which graph and plan were executed"];
   if (!execution) return;
   if (const absl::StatusOr<std::string> name = NameOf(execution->plan);
       name.ok()) {
     ++executions_.backend[execution->text].executed[*name];
   } else {
-    executions_.unnamed.emplace(name.status().message());
+    ++executions_.unnamed[std::string(name.status().message())];
   }
 }
 

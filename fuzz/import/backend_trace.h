@@ -31,6 +31,11 @@ class BackendTrace {
                  const absl::StatusOr<Imported>& imported);
   void TakeLine(absl::string_view line);
   void Finish();
+  // Whether the log has stopped within a record, though its earlier records
+  // were whole.
+  bool EndsWithinRecord() const {
+    return has_whole_record_ && !record_.function.empty();
+  }
 
  private:
   struct Execution {
@@ -43,14 +48,18 @@ class BackendTrace {
     std::optional<uint64_t> text;       // The hash of its graph.
     std::optional<size_t> graph_depth;  // Set while that graph lasts.
     std::optional<std::string> graph;   // Of its JSON, as in BackendHistory.
-    std::optional<AttentionOutline> attention;
+    std::optional<GraphOutline> outline;
     std::optional<LoggedPlan> plan;
     bool declined = false;
+    bool has_arguments = false;  // A record of a status or a warning has none.
+    std::string why_not_imported;
   };
   struct Thread {
     std::optional<uint64_t> text;  // Of its last record.
     // Its status comes in a later record.
     std::optional<Execution> pending;
+    // It has made a call whose graph or plan could not be read.
+    bool has_unread_call = false;
   };
 
   void TakeField(absl::string_view line);
@@ -59,6 +68,7 @@ class BackendTrace {
 
   Executions& executions_;
   Record record_;
+  bool has_whole_record_ = false;
   std::map<std::string, Thread> threads_;
 };
 

@@ -8,11 +8,11 @@ namespace tensorsift {
 namespace {
 
 bool MayBeOneGraph(const FrontendHistory& whole, const BackendHistory& parts) {
-  return whole.attention && parts.attention &&
-         whole.attention->MayBecome(*parts.attention);
+  return whole.outline && parts.outline &&
+         whole.outline->MayBecome(*parts.outline);
 }
 
-// The whole graphs that an execution of attention in the backend stands for.
+// The whole graphs that an execution in the backend stands for.
 std::set<std::string> WholeGraphsOf(
     const BackendHistory& parts, const std::string& plan,
     const std::vector<FrontendHistory>& frontend) {
@@ -57,18 +57,45 @@ std::map<std::string, PlanCounts> Executions::PlansByGraph() const {
   return plans;
 }
 
-std::vector<std::string> Executions::Warnings() const {
-  std::vector<std::string> warnings;
-  warnings.reserve(unnamed.size() + 1);
-  for (const std::string& reason : unnamed)
-    warnings.push_back(reason + ", so no case records it as used");
-  const auto unknown = std::ranges::count_if(
-      backend, [](const auto& entry) { return entry.second.graphs.empty(); });
-  if (unknown > 0)
-    warnings.push_back(absl::StrCat(
-        "graphs that were executed, but whose creation is not in the logs: ",
-        unknown, ". Log from the program's start"));
-  return warnings;
+CallCounts Executions::Calls() const {
+  CallCounts calls{.left_out = unnamed};
+  bool backend_saw_calls = !unnamed.empty();
+  for (const auto& [text, history] : backend) {
+    for (const auto& [plan, count] : history.executed) {
+      backend_saw_calls = true;
+      std::set<std::string> graphs = WholeGraphsOf(history, plan, frontend);
+      if (graphs.empty()) graphs = history.graphs;
+      graphs.erase("");
+      if (!graphs.empty()) {
+        calls.by_graph[*graphs.begin()] += count;
+      } else if (history.graphs.empty()) {
+        calls.left_out
+            ["the logs have the execution of a graph and not its creation; log "
+             "from the program's start"] += count;
+      } else if (history.outline && HasWholeGraphOf(*history.outline)) {
+        calls.left_out
+            ["the logs do not say which of several like graphs ran the plan " +
+             plan] += count;
+      } else {
+        calls.left_out[history.why_not_imported] += count;
+      }
+    }
+  }
+  if (backend_saw_calls) return calls;
+  for (const FrontendHistory& whole : frontend) {
+    int64_t count = std::ssize(whole.likely_executed);
+    for (const auto& [plan, executions] : whole.executed) count += executions;
+    if (count == 0) continue;
+    (whole.graph.empty() ? calls.left_out[whole.why_not_imported]
+                         : calls.by_graph[whole.graph]) += count;
+  }
+  return calls;
+}
+
+bool Executions::HasWholeGraphOf(const GraphOutline& of_backend) const {
+  return std::ranges::any_of(frontend, [&](const FrontendHistory& whole) {
+    return whole.outline && whole.outline->MayBecome(of_backend);
+  });
 }
 
 }  // namespace tensorsift

@@ -30,6 +30,7 @@ void FrontendTrace::TakeGraph(const nlohmann::json& logged,
   FrontendHistory& history = executions_.frontend.emplace_back();
   if (imported.ok())
     history = {imported->Key(), OutlineOfWhole(imported->graph)};
+  history.why_not_imported = std::string(imported.status().message());
   if (logged.contains("graph_uid"))
     by_uid_[logged.at("graph_uid").dump()] = *building_;
 }
@@ -42,13 +43,13 @@ void FrontendTrace::TakeLowering(absl::string_view line, bool has_json) {
   if (std::exchange(is_lowered_, true)) {
     // Several graphs were logged before any was built, so nothing says whose
     // operations and plans these were.
-    if (history.attention) history.attention->operations.reset();
+    if (history.outline) history.outline->operations.reset();
     history.built.clear();
     building_.reset();
-  } else if (history.attention &&
+  } else if (history.outline &&
              absl::SimpleAtoi(Between(line, " has ", " ").value_or(""),
                               &operations)) {
-    history.attention->operations = operations;
+    history.outline->operations = operations;
   }
 }
 
@@ -60,7 +61,9 @@ void FrontendTrace::TakeLine(absl::string_view line) {
                  Between(line, "INFO: Executing graph_uid ", " ")) {
     // A plan that was read from a cache has no graph in the log.
     if (by_uid_.try_emplace(*uid, executions_.frontend.size()).second)
-      executions_.frontend.emplace_back();
+      executions_.frontend.push_back(
+          {.why_not_imported = "the plan was read from a cache, and its graph "
+                               "is not in the log"});
     executing_ = by_uid_.at(*uid);
   } else if (const auto executed = Between(line, "INFO: Executing ", "...")) {
     Executed(*executed);

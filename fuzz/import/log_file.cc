@@ -28,14 +28,13 @@ int64_t LogFile::bytes_read() const {
 bool LogFile::Check(int result) {
   if (result >= ARCHIVE_OK) return result == ARCHIVE_OK;
   const int cause = archive_errno(archive_.get());
-  status_ = absl::InvalidArgumentError(absl::StrCat(
-      "could not read ", path_.string(), ": ",
+  error_ =
       cause > 0 && cause != EILSEQ
           ? std::generic_category().message(cause)
           : absl::StrCat(
                 "it is cut short or damaged (",
                 absl::NullSafeStringView(archive_error_string(archive_.get())),
-                ")")));
+                ")");
   return false;
 }
 

@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <streambuf>
-
-#include <absl/status/status.h>
+#include <string>
 
 #include "fuzz/system/files.h"
 
@@ -19,8 +18,8 @@ class LogFile : public std::streambuf {
  public:
   explicit LogFile(Path path);
 
-  // Not OK if the text has ended before the file did.
-  const absl::Status& status() const { return status_; }
+  // Why the text has ended before the file did. Empty if it has not.
+  const std::string& error() const { return error_; }
   // Of the file, as it is stored.
   int64_t bytes_read() const;
 
@@ -32,7 +31,7 @@ class LogFile : public std::streambuf {
   Path path_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
   std::array<char, 1 << 16> block_{};
-  absl::Status status_;
+  std::string error_;
   bool is_open_ = false;
 };
 

@@ -13,6 +13,7 @@
 
 #include "engine/graph/case_text.h"
 #include "engine/graph/json_reader.h"
+#include "engine/graph/platform.h"
 #include "fuzz/import/backend_graph.h"
 #include "fuzz/import/backend_trace.h"
 #include "fuzz/import/frontend_graph.h"
@@ -28,26 +29,43 @@ absl::Status TooLong() {
   return Unfit("its text is over 16 MiB, which is the limit");
 }
 
-// From "I! CuDNN (v91900 56) function cudnnConvolutionForward() called:".
-std::string LegacyCallIn(absl::string_view line) {
-  constexpr absl::string_view kBefore = ") function ";
-  if (!absl::StrContains(line, "I! CuDNN (") ||
-      !absl::StrContains(line, kBefore))
-    return "";
-  line.remove_prefix(line.find(kBefore) + kBefore.size());
-  const absl::string_view name = line.substr(0, line.find('('));
-  for (const char* asks : {"cudnnGet", "cudnnFind", "cudnnSet", "cudnnCreate",
-                           "cudnnDestroy", "cudnnBackend"}) {
-    if (absl::StartsWith(name, asks)) return "";
+// A function that is not known to be harmless is taken to compute, so that the
+// calls which a later cuDNN adds are not passed over.
+bool MayCompute(absl::string_view function) {
+  if (function == "cudnnSetTensor") return true;
+  absl::ConsumePrefix(&function, "cudnn");
+  for (const char* start :
+       {"Backend", "Build", "Create", "Derive", "Destroy", "Find",
+        "GraphLibrary", "Init", "Make", "Query", "Restore"}) {
+    if (absl::StartsWith(function, start)) return false;
   }
-  for (const char* computes : {"Forward", "Backward", "CTCLoss", "AddTensor",
-                               "OpTensor", "ReduceTensor", "TransformTensor"}) {
-    if (absl::StrContains(name, computes)) return std::string(name);
-  }
-  return "";
+  return !absl::StrContains(function, "Get") &&
+         !absl::StrContains(function, "Set") &&
+         !absl::EndsWith(function, "VersionCheck");
 }
 
-using Take = absl::FunctionRef<void(int64_t, const absl::StatusOr<Imported>&)>;
+// The name in "I! CuDNN (v91900 56) function cudnnConvolutionForward()
+// called:". Empty for any other line.
+std::string FunctionCalledIn(absl::string_view line) {
+  constexpr absl::string_view kBefore = ") function ";
+  if (!absl::StrContains(line, "I! CuDNN (") ||
+      !absl::StrContains(line, kBefore) ||
+      !absl::StrContains(line, "() called"))
+    return "";
+  line.remove_prefix(line.find(kBefore) + kBefore.size());
+  return std::string(line.substr(0, line.find('(')));
+}
+
+// Whether the line may come from cuDNN or its frontend, and not from the
+// program.
+bool IsOfCudnn(absl::string_view line) {
+  return absl::StrContains(line, "i! ") ||
+         absl::StrContains(line, "! CuDNN (") ||
+         absl::StrContains(line, "[cudnn_frontend]") ||
+         absl::StrContains(line, "\"context\"");
+}
+
+using Take = absl::FunctionRef<void(const LoggedGraph&)>;
 
 // The lines of one process.
 class ProcessLog {
@@ -60,6 +78,7 @@ class ProcessLog {
 
   // `is_cut` says that only its start is given.
   void TakeLine(int64_t number, absl::string_view line, bool is_cut) {
+    is_idle_ = is_idle_ && !IsOfCudnn(line);
     constexpr absl::string_view kBackend = "apiLog: type=json; val=";
     if (const size_t json = line.find(kBackend);
         json != absl::string_view::npos) {
@@ -74,24 +93,38 @@ class ProcessLog {
     } else if (absl::StrContains(line,
                                  "[cudnn_frontend] "
                                  "CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR")) {
-      facts_.graphs_without_json += builds_begun_ > 0 ? 0 : 1;
+      ++facts_.lowered_graphs;
+      facts_.lowered_by_graph_api +=
+          builds_begun_ > 0 || has_built_nodes_ ? 1 : 0;
       frontend_.TakeLowering(line, /*has_json=*/builds_begun_ > 0);
       builds_begun_ = std::max(builds_begun_ - 1, 0);
+      has_built_nodes_ = false;
+
     } else if (absl::StrContains(line, "BUILD OP GRAPH")) {
       builds_begun_ += absl::StrContains(line, "ALL OK") ? 0 : 1;
     } else if (absl::StrContains(line, "[cudnn_frontend] ")) {
+      facts_.has_frontend_lines = true;
+      has_built_nodes_ = has_built_nodes_ || absl::StrContains(line, "Node");
       frontend_.TakeLine(line);
     } else if (!TakeIndented(number, line)) {
       backend_.TakeLine(line);
-      if (const std::string call = LegacyCallIn(line); !call.empty())
-        ++facts_.legacy_calls[call];
+      if (const std::string function = FunctionCalledIn(line);
+          !function.empty()) {
+        facts_.has_backend_lines = true;
+        is_executing_ = absl::StartsWith(function, "cudnnBackendExecute");
+        if (MayCompute(function)) ++facts_.legacy_calls[function];
+      }
     }
   }
 
   void Finish() {
     EndIndented();
+    facts_.is_cut_short = facts_.is_cut_short || backend_.EndsWithinRecord();
     backend_.Finish();
   }
+
+  // Whether it has taken only lines of the program's own.
+  bool is_idle() const { return is_idle_; }
 
  private:
   // JSON that spans lines. It may turn out to be the program's own, so a line
@@ -145,8 +178,16 @@ class ProcessLog {
       } else {
         frontend_.TakeGraph(logged, imported);
       }
-      take_(number, imported);
+      const bool has_outline = of_backend && logged.contains("operationGraph");
+      take_({number, imported,
+             has_outline ? OutlineOfBackend(logged.at("operationGraph"))
+                         : std::nullopt});
     };
+    facts_.backend_json_graphs +=
+        of_backend && !is_executing_ && !absl::StrContains(text, "\"engine\":")
+            ? 1
+            : 0;
+    facts_.frontend_json_graphs += of_backend ? 0 : 1;
     if (is_cut) return take(nullptr, TooLong());
     const absl::StatusOr<nlohmann::json> json = ParseJson(text);
     if (!json.ok())
@@ -163,13 +204,25 @@ class ProcessLog {
       take(*json, ImportBackendGraph(graph));
     } else if (json->contains("nodes")) {
       builds_begun_ = 0;
+      NoteVersions(*json);
       take(*json, ImportFrontendGraph(*json));
     } else if (json->contains("context") || number == 1) {
-      take_(number,
-            Unfit(json->contains("ops")
-                      ? "it is a case already"
-                      : "this JSON has no \"nodes\", so it is no graph"));
+      take_({number,
+             Unfit(json->contains("ops")
+                       ? "it is a case already"
+                       : "this JSON has no \"nodes\", so it is no graph")});
     }
+  }
+
+  void NoteVersions(const nlohmann::json& graph) {
+    if (const auto cudnn =
+            graph.value("cudnn_backend_version", nlohmann::json());
+        cudnn.is_string())
+      facts_.cudnn = cudnn;
+    if (const auto frontend =
+            graph.value("cudnn_frontend_version", nlohmann::json());
+        frontend.is_number_unsigned())
+      facts_.frontend = VersionText(frontend.get<int64_t>());
   }
 
   Take take_;
@@ -180,6 +233,10 @@ class ProcessLog {
   // Calls of Graph::build_operation_graph, which may nest, that have yet to log
   // their graph.
   int builds_begun_ = 0;
+  // Whether the Graph API has logged a node since the last graph was lowered.
+  bool has_built_nodes_ = false;
+  bool is_executing_ = false;  // The backend's record is of an execution.
+  bool is_idle_ = true;
 };
 
 class LogReader {
@@ -189,28 +246,42 @@ class LogReader {
 
   LogFacts Read(absl::FunctionRef<void()> on_progress) {
     constexpr int64_t kLinesPerReport = 1 << 10;
-    while (NextLine()) {
+    while (!facts_.has_too_many_processes && NextLine()) {
       if (number_ % kLinesPerReport == 0) on_progress();
       if (number_ == 0) facts_.is_utf16 = IsUtf16(line_);
       const std::string rank = RankOf(line_);
       // A progress bar ends its lines with a carriage return alone.
       for (absl::string_view part : absl::StrSplit(line_, '\r'))
         Route(rank, part);
+      // cuDNN ends each line that it writes. A line that holds JSON, or that
+      // ends a record, shows by itself whether it is whole.
+      if (log_.eof() && IsOfCudnn(line_) && !absl::StrContains(line_, "{\"") &&
+          !absl::EndsWith(line_, "."))
+        facts_.is_cut_short = true;
     }
     for (auto& [rank, process] : processes_) process.Finish();
     return facts_;
   }
 
  private:
-  // A launcher may mix the lines of its processes. A program that numbers its
-  // own lines must not get a process for each.
+  // A launcher may mix the lines of its processes.
   void Route(const std::string& rank, absl::string_view line) {
     ++number_;
-    if (processes_.contains(rank) ||
-        line.find_first_of("!{") != absl::string_view::npos ||
-        absl::StrContains(line, "[cudnn_frontend]"))
-      processes_.try_emplace(rank, executions_, take_, facts_)
-          .first->second.TakeLine(number_, line, cut_);
+    if (!processes_.contains(rank)) {
+      if (number_ > 1 && !IsOfCudnn(line) && !absl::EndsWith(line, "{")) return;
+      MakeRoomForProcess();
+    }
+    processes_.try_emplace(rank, executions_, take_, facts_)
+        .first->second.TakeLine(number_, line, cut_);
+  }
+
+  // A program that numbers its own lines seems to have a process for each.
+  void MakeRoomForProcess() {
+    constexpr size_t kMostProcesses = 1 << 15;
+    if (processes_.size() < 2 * kMostProcesses) return;
+    std::erase_if(processes_,
+                  [](const auto& entry) { return entry.second.is_idle(); });
+    facts_.has_too_many_processes = processes_.size() > kMostProcesses;
   }
 
   // Keeps the start of a line that is too long.
@@ -245,10 +316,8 @@ class LogReader {
 
 }  // namespace
 
-LogFacts ReadLog(
-    std::istream& log, Executions& executions,
-    absl::FunctionRef<void(int64_t, const absl::StatusOr<Imported>&)> take,
-    absl::FunctionRef<void()> on_progress) {
+LogFacts ReadLog(std::istream& log, Executions& executions, Take take,
+                 absl::FunctionRef<void()> on_progress) {
   return LogReader(log, executions, take).Read(on_progress);
 }
 

@@ -5,11 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "engine/graph/plan.h"
 #include "fuzz/import/imported.h"
 
 namespace tensorsift {
@@ -41,12 +39,11 @@ bool IsSet(int64_t knob, int64_t value) {
   return value != kUnset || knob == kSplitKBuf;
 }
 
-std::string Spell(int64_t engine, const std::map<int64_t, int64_t>& knobs) {
-  std::string name = absl::StrCat("eng", engine);
-  for (const auto& [knob, value] : knobs) {
-    if (IsSet(knob, value)) absl::StrAppend(&name, "_k", knob, "=", value);
-  }
-  return name;
+std::string Spell(EngineConfig config) {
+  std::erase_if(config.knobs, [](const auto& knob) {
+    return !IsSet(knob.first, knob.second);
+  });
+  return PlanNameOf(config);
 }
 
 }  // namespace
@@ -63,27 +60,14 @@ absl::StatusOr<std::string> NameOf(const LoggedPlan& plan) {
                    ", which this release does not know");
     }
   }
-  return Spell(plan.engine, numbered);
+  return Spell({plan.engine, numbered});
 }
 
 std::optional<std::string> PlanInTag(absl::string_view tag) {
-  constexpr absl::string_view kEngine = "eng";
-  const size_t start = tag.rfind(kEngine);
+  const size_t start = tag.rfind("eng");
   if (start == absl::string_view::npos) return std::nullopt;
-  const std::vector<absl::string_view> parts =
-      absl::StrSplit(tag.substr(start + kEngine.size()), "_k");
-  uint32_t engine = 0;
-  if (!absl::SimpleAtoi(parts.front(), &engine)) return std::nullopt;
-  std::map<int64_t, int64_t> knobs;
-  for (size_t i = 1; i < parts.size(); ++i) {
-    const std::pair<absl::string_view, absl::string_view> setting =
-        absl::StrSplit(parts[i], absl::MaxSplits('=', 1));
-    uint32_t knob = 0;
-    if (!absl::SimpleAtoi(setting.first, &knob) ||
-        !absl::SimpleAtoi(setting.second, &knobs[knob]))
-      return std::nullopt;
-  }
-  return Spell(engine, knobs);
+  const std::optional<EngineConfig> config = ParsePlanName(tag.substr(start));
+  return config ? std::optional(Spell(*config)) : std::nullopt;
 }
 
 }  // namespace tensorsift

@@ -46,28 +46,39 @@ bool Offers(const std::vector<PlanOffer>& offers, const std::string& plan) {
   return std::ranges::find(offers, plan, &PlanOffer::name) != offers.end();
 }
 
+// A program may set its own knobs, so a plan that it ran on this very release
+// is run here even if the heuristics do not list it. On any other release the
+// engine's number may mean something else.
+void AddUsedPlans(const Case& test_case, const Environment& environment,
+                  std::vector<PlanOffer>& offers) {
+  if (environment.gpu.empty() || test_case.used_on != environment.cudnn) return;
+  for (const std::string& plan : test_case.used) {
+    if (!Offers(offers, plan))
+      offers.push_back({plan, /*runtime_compiled=*/true, /*sampled=*/true});
+  }
+}
+
 absl::StatusOr<GuardedPlans> ListPlans(Engine& engine, const Topology& topology,
                                        const KnownIssues* guard) {
   const auto planner = [&](Route route) {
     return engine.Plan(topology.graph(), route);
   };
-  if (guard != nullptr)
-    return PlanGuarded(
-        topology, *guard,
-        ParseVersion(engine.environment().cudnn).value_or(Version()), planner);
+  if (guard != nullptr) return PlanGuarded(topology, *guard, planner);
   TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(Route::kGraphApi));
   return GuardedPlans{std::move(offers)};
 }
 
 Planning PlanValid(Engine& engine, const Topology& topology,
                    const Case& test_case, const JudgeOptions& options) {
-  const absl::StatusOr<GuardedPlans> planned =
+  absl::StatusOr<GuardedPlans> planned =
       ListPlans(engine, topology, options.guard);
   if (planned.status().code() == kKnownIssue)
     return Ended({Verdict::kRefused,
                   absl::StrCat("by the guard: ", planned.status().message())});
   if (!planned.ok())
     return Ended(Diagnosis::Of(planned.status(), Verdict::kUnsupported));
+  if (options.guard == nullptr)
+    AddUsedPlans(test_case, engine.environment(), planned->offers);
   const std::vector<PlanOffer>& offers = planned->offers;
 
   PlanChoice choice = options.plans;

@@ -10,7 +10,6 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
@@ -18,6 +17,7 @@
 #include "engine/ops/family.h"
 #include "fuzz/judge/backend.h"
 #include "fuzz/judge/trial.h"
+#include "fuzz/system/clock.h"
 #include "oracle/inputs.h"
 #include "oracle/reference.h"
 
@@ -138,7 +138,7 @@ class Execution {
   void Rule(PlanOutcome& plan, Diagnosis diagnosis) {
     TakeRefusalOfShapes(case_.graph, diagnosis);
     done_ = done_ || diagnosis.verdict == Verdict::kHarnessError ||
-            absl::Now() > options_.deadline ||
+            MonotonicNow() > options_.deadline ||
             (options_.stop_at_first_finding && IsFinding(diagnosis.verdict)) ||
             (options_.stop_at_first_death &&
              diagnosis.verdict <= Verdict::kDeviceFault);

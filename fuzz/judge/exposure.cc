@@ -29,6 +29,7 @@ Exposure ExposureOf::To(const KnownIssue& issue) {
   const auto covers = [&](const std::string& plan) {
     return !plan.empty() && issue.Covers(plan);
   };
+  if (issue.engines_are_unknown) return Exposure::kUnknown;
   if (std::ranges::any_of(case_.used, covers) || covers(case_.run.plan))
     return Exposure::kUsed;
   if (issue.engines.empty()) return Exposure::kDefault;

@@ -39,6 +39,24 @@ void Execute(Engine& engine, const Topology& topology, const Case& test_case,
   }
 }
 
+// A used plan that this release declines gives way to the default plan. If the
+// program ran it on this very release, the program has not been checked.
+void NoteUsedPlansNotBuilt(const Case& test_case,
+                           const Environment& environment, Outcome& outcome) {
+  for (PlanOutcome& plan : outcome.plans) {
+    if (plan.verdict != Verdict::kUnsupported ||
+        std::ranges::count(test_case.used, plan.name) == 0)
+      continue;
+    const std::string sentence = absl::StrCat(
+        "the program used the plan ", plan.name, ", which does not build here");
+    outcome.warnings.push_back(sentence);
+    if (test_case.used_on != environment.cudnn) continue;
+    plan.verdict = Verdict::kPlanned;
+    plan.reason =
+        absl::StrCat("not executed: ", sentence, " (", plan.reason, ")");
+  }
+}
+
 // Not found when the backend is not there, or cannot try the case.
 absl::StatusOr<Outcome> JudgeOn(const Backend& backend, Engine& engines,
                                 const Case& test_case,
@@ -62,6 +80,7 @@ absl::StatusOr<Outcome> JudgeOn(const Backend& backend, Engine& engines,
     outcome.documented =
         backend.support(topology, engine->environment().platform())
             .documented();
+  NoteUsedPlansNotBuilt(test_case, engine->environment(), outcome);
   if (!outcome.plans.empty()) {
     Sum(topology, test_case.data.pattern, outcome);
   } else if (IsFinding(outcome.verdict)) {

@@ -75,7 +75,6 @@ class Pipeline {
         planned_,
         PlanGuarded(
             topology_, options_.guard != nullptr ? *options_.guard : none,
-            ParseVersion(engine_.environment().mlir).value_or(Version()),
             [&](Route route) { return engine_.Plan(topology_.graph(), route); },
             Target::kMlir));
 

@@ -1,6 +1,7 @@
 #include "fuzz/judge/outcome.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -46,6 +47,18 @@ bool FailAlike(const Diagnosis& a, const Diagnosis& b) {
          (a.verdict == b.verdict ||
           (IsWrongKernel(a.verdict) && IsWrongKernel(b.verdict))) &&
          a.site == b.site;
+}
+
+bool IsSlight(const Diagnosis& diagnosis) {
+  constexpr double kShare = 1.0 / 64;
+  const std::vector<WrongElement>& wrong = diagnosis.wrong.first;
+  return diagnosis.verdict == Verdict::kMismatch && !wrong.empty() &&
+         std::ranges::all_of(wrong, [](const WrongElement& element) {
+           const double expected = element.expected.value;
+           return !element.unwritten && std::isfinite(expected) &&
+                  std::abs(element.actual - expected) <=
+                      kShare * std::max(std::abs(expected), 1.0);
+         });
 }
 
 std::vector<std::string> EnginesFailingLike(

@@ -45,6 +45,9 @@ struct Diagnosis {
 // Whether both are findings of one kind, and crashes in one place.
 bool FailAlike(const Diagnosis& a, const Diagnosis& b);
 
+// Whether the wrong elements are near enough to come from rounding.
+bool IsSlight(const Diagnosis& diagnosis);
+
 struct PlanOutcome : Diagnosis {
   std::string name;
   bool is_default = false;  // The plan that cuDNN picks when left to itself.

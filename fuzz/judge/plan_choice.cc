@@ -122,7 +122,7 @@ PlanChoice PlanChoice::Parse(const std::string& text) {
   if (text == "sample") return {Kind::kSample};
   if (text == "used") return {Kind::kUsed};
   return text == "first" ? PlanChoice{Kind::kFirst}
-                         : PlanChoice{Kind::kNamed, text};
+                         : PlanChoice{Kind::kNamed, CanonicalPlanName(text)};
 }
 
 std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,

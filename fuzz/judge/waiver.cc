@@ -23,7 +23,7 @@ std::set<std::string> EnginesToWaive(const Diagnosis& diagnosis,
 
 const KnownIssue* FindWaiver(const Graph& graph, const Diagnosis& diagnosis,
                              const Environment& environment,
-                             const KnownIssues& issues,
+                             const KnownIssues& live_issues,
                              const std::vector<std::string>& failing_plans) {
   const Topology topology(graph);
   const bool valid = !Validate(topology);
@@ -47,14 +47,15 @@ const KnownIssue* FindWaiver(const Graph& graph, const Diagnosis& diagnosis,
     // decides.
     return std::ranges::any_of(issue.seen, was_seen) &&
            (!valid ||
-            std::ranges::count(IssuesOf(topology, issues, issue.target),
+            std::ranges::count(IssuesOf(topology, live_issues, issue.target),
                                &issue) > 0);
   };
   const KnownIssue* first = nullptr;
   for (const std::string& engine : EnginesToWaive(diagnosis, failing_plans)) {
     const auto found = std::ranges::find_if(
-        issues, [&](const KnownIssue& issue) { return waives(issue, engine); });
-    if (found == issues.end()) return nullptr;
+        live_issues,
+        [&](const KnownIssue& issue) { return waives(issue, engine); });
+    if (found == live_issues.end()) return nullptr;
     if (first == nullptr) first = &*found;
   }
   return first;

@@ -15,7 +15,7 @@ namespace tensorsift {
 // the plans that are given, or for the engine that the signature names.
 const KnownIssue* FindWaiver(
     const Graph& graph, const Diagnosis& diagnosis,
-    const Environment& environment, const KnownIssues& issues,
+    const Environment& environment, const KnownIssues& live_issues,
     const std::vector<std::string>& failing_plans = {});
 
 }  // namespace tensorsift

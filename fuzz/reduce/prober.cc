@@ -4,10 +4,10 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "engine/graph/case_json.h"
 #include "fuzz/judge/signing.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/worker/crash_site.h"
 
@@ -70,7 +70,7 @@ Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   const auto process = Process::Start(command);
   if (!process.ok()) return Broken(process.status());
   // It reports on a case only when it has survived it.
-  if ((*process)->channel().Receive(absl::Now() + absl::Minutes(3)).ok())
+  if ((*process)->channel().Receive(MonotonicNow() + absl::Minutes(3)).ok())
     return {{Verdict::kPlanned, "the sanitizers saw nothing"}};
   const Exit exit = (*process)->Stop(absl::Seconds(5));
   return JudgeFrontendDeath(test_case, exit, (*process)->Output());

@@ -4,14 +4,13 @@
 #include <cmath>
 #include <utility>
 
-#include <absl/time/clock.h>
-
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/backend.h"
 #include "fuzz/reduce/trigger.h"
+#include "fuzz/system/clock.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
@@ -95,7 +94,7 @@ std::optional<Failure> FindRepeat(const Case& test_case, const Outcome& outcome,
 Reducer::Reducer(Prober& prober, Failure failure, absl::Time deadline)
     : prober_(&prober),
       failure_(std::move(failure)),
-      start_(absl::Now()),
+      start_(MonotonicNow()),
       deadline_(deadline) {}
 
 absl::Status Reducer::DropTraits() {
@@ -134,7 +133,7 @@ absl::StatusOr<bool> Reducer::Apply(Simplifier simplifier) {
   // After a success the list is made anew, and taken up where it was left: what
   // has just failed to help seldom helps a moment later.
   for (size_t next = 0; next < candidates.size();) {
-    ran_out_of_time_ = absl::Now() >= deadline_;
+    ran_out_of_time_ = MonotonicNow() >= deadline_;
     if (ran_out_of_time_) break;
     const double halvings = HalvingsLeft(failure_.failing.graph);
     TS_ASSIGN_OR_RETURN(const bool taken, Try(candidates[next]));
@@ -155,7 +154,7 @@ absl::StatusOr<bool> Reducer::Apply(Simplifier simplifier) {
 void Reducer::ReportProgress() const {
   if (!ThreadListener()) return;
   const double time_spent =
-      absl::FDivDuration(absl::Now() - start_, deadline_ - start_);
+      absl::FDivDuration(MonotonicNow() - start_, deadline_ - start_);
   ThreadListener()(step_, std::max(share_done_, time_spent));
 }
 

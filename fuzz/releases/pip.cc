@@ -13,21 +13,41 @@ namespace tensorsift {
 
 namespace {
 
-absl::StatusOr<std::string> RunPip(std::vector<std::string> arguments) {
-  const Path python = FindProgram("python3");
-  if (python.empty())
-    return absl::NotFoundError("there is no python3 on PATH to run pip with");
-  arguments.insert(arguments.begin(),
-                   {python, "-m", "pip", "--no-input", "--retries=1",
-                    "--disable-pip-version-check"});
-  TS_ASSIGN_OR_RETURN(const auto process,
-                      Process::Start({arguments,
-                                      {{"PIP_REQUIRE_VIRTUALENV", "0"},
-                                       {"PIP_USER", "0"},
-                                       {"PIP_ROOT_USER_ACTION", "ignore"}}}));
+// An environment that uv has made has no pip of its own.
+absl::StatusOr<std::vector<std::string>> FindPip() {
+  using Words = std::vector<std::string>;
+  for (const Words& command :
+       {Words{FindProgram("python3"), "-m", "pip"}, Words{FindProgram("pip3")},
+        Words{FindProgram("uv"), "tool", "run", "--quiet", "pip"}}) {
+    Words asked = command;
+    asked.emplace_back("--version");
+    const auto process = Process::Start({asked});
+    if (process.ok() && (*process)->Stop(absl::Minutes(2)).IsSuccess())
+      return command;
+  }
+  return absl::UnavailableError(
+      "neither pip nor uv could be run; put one of them on PATH");
+}
+
+absl::StatusOr<std::string> RunPip(const std::vector<std::string>& arguments,
+                                   const Path& temporary = {}) {
+  static const auto* const kPip = new auto(FindPip());
+  TS_RETURN_IF_ERROR(kPip->status());
+  Command command{**kPip,
+                  {{"PIP_REQUIRE_VIRTUALENV", "0"},
+                   {"PIP_USER", "0"},
+                   {"PIP_ROOT_USER_ACTION", "ignore"}}};
+  command.arguments.insert(
+      command.arguments.end(),
+      {"--no-input", "--retries=1", "--disable-pip-version-check"});
+  command.arguments.insert(command.arguments.end(), arguments.begin(),
+                           arguments.end());
+  if (!temporary.empty()) command.variables["TMPDIR"] = temporary;
+  TS_ASSIGN_OR_RETURN(const auto process, Process::Start(command));
+
   const Exit exit = process->Stop(absl::Hours(2));
   std::string output = process->Output();
-  if (exit.code == 0 && exit.signal == 0) return output;
+  if (exit.IsSuccess()) return output;
   std::vector<absl::string_view> lines =
       absl::StrSplit(output, '\n', absl::SkipWhitespace());
   std::erase_if(lines, [](absl::string_view line) {
@@ -59,7 +79,9 @@ absl::Status UnpackWheels(const std::vector<std::string>& wheels,
                                         "--no-cache-dir", "--only-binary=:all:",
                                         "--target",       into};
   arguments.insert(arguments.end(), wheels.begin(), wheels.end());
-  return RunPip(arguments).status();
+  // A pip that is killed leaves its download behind, so that goes beside the
+  // target.
+  return RunPip(arguments, into.parent_path()).status();
 }
 
 }  // namespace tensorsift

@@ -6,7 +6,9 @@
 #include <cerrno>
 #include <cstdlib>
 #include <iostream>
+#include <iterator>
 #include <optional>
+#include <set>
 #include <system_error>
 
 #include <absl/functional/function_ref.h>
@@ -17,6 +19,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/releases/pip.h"
+#include "fuzz/system/deferred_stop.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/worker/frontends.h"
 #include "fuzz/worker/library_folder.h"
@@ -28,9 +31,44 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kOwnCuda = TENSORSIFT_CUDA_MAJOR;
+std::vector<Path> FoldersIn(const char* variable) {
+  const std::vector<std::string> folders = absl::StrSplit(
+      absl::NullSafeStringView(std::getenv(variable)), ':', absl::SkipEmpty());
+  return {folders.begin(), folders.end()};
+}
 
-Path CacheFolder() {
+// In the order in which a worker looks for its libraries.
+std::vector<Path> SystemFolders() {
+  std::vector<Path> folders = FoldersIn("LD_LIBRARY_PATH");
+  folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib64",
+                                 "/usr/local/cuda/lib64"});
+  return folders;
+}
+
+// The major version of NVRTC in these folders. It is 0 unless there is just
+// one.
+int OnlyCudaIn(const std::vector<Path>& folders) {
+  std::set<int> majors;
+  for (const Path& folder : folders) {
+    for (const int major : {12, 13}) {
+      if (Exists(folder / absl::StrCat("libnvrtc.so.", major)))
+        majors.insert(major);
+    }
+  }
+  return majors.size() == 1 ? *majors.begin() : 0;
+}
+
+// The major version of the CUDA that the user's programs run on. A release of
+// cuDNN is taken in its build for that CUDA.
+int CudaOfEnvironment() {
+  if (const int major = OnlyCudaIn(FoldersIn(kPythonLibrariesVariable)))
+    return major;
+  if (const int major = CudnnBuildIn({}).cuda_major) return major;
+  if (const int major = OnlyCudaIn(SystemFolders())) return major;
+  return TENSORSIFT_CUDA_MAJOR;
+}
+
+Path CacheRoot() {
   for (const auto& [variable, inside] : {std::pair("TENSORSIFT_CACHE", ""),
                                          {"XDG_CACHE_HOME", "tensorsift"},
                                          {"HOME", ".cache/tensorsift"}}) {
@@ -39,6 +77,11 @@ Path CacheFolder() {
       return Path(folder) / inside;
   }
   return ".tensorsift";
+}
+
+// The two builds of a release have one name, so those for CUDA 12 lie apart.
+Path CacheFolder() {
+  return CudaOfEnvironment() == 12 ? CacheRoot() / "cuda12" : CacheRoot();
 }
 
 absl::Status CannotFetch(absl::string_view what, const absl::Status& cause) {
@@ -59,6 +102,7 @@ absl::StatusOr<Path> Fetch(
   std::cerr << "tensorsift: fetching " << wheel << " into " << folder.string()
             << "\n";
   TS_RETURN_IF_ERROR(MakeFolder(CacheFolder()));
+  const DeferredStop deferred;
   const ScratchFolder scratch(CacheFolder());
   const Path libraries = scratch.path() / "lib";
   TS_RETURN_IF_ERROR(MakeFolder(libraries));
@@ -109,7 +153,7 @@ absl::StatusOr<Path> FetchCudnn(const std::string& name,
         if (!LibraryFolder(libraries).ok())
           return absl::InvalidArgumentError(wheel + " holds no libcudnn.so.9");
         // The machine has NVRTC and cuBLAS for its own CUDA alone.
-        if (kOwnCuda == 12 ||
+        if (CudaOfEnvironment() == 12 ||
             !absl::StrContains(Path(wheel).filename().string(), "cu12"))
           return absl::OkStatus();
         TS_RETURN_IF_ERROR(LinkCuda12("nvidia-cuda-nvrtc-cu12", libraries));
@@ -118,21 +162,23 @@ absl::StatusOr<Path> FetchCudnn(const std::string& name,
       });
 }
 
-// A full one, in Python's environment or on the system. Only three parts of its
-// version can be told.
+// One in Python's environment or on the system, in its build for the
+// environment's CUDA. Only three parts of its version can be told.
 std::optional<Path> InstalledRelease(const CudnnRelease& name) {
-  if (name.jit || name.version.empty()) return std::nullopt;
-  const std::string folders = absl::StrCat(
-      absl::NullSafeStringView(std::getenv("TENSORSIFT_LIBRARY_PATH")), ":",
-      absl::NullSafeStringView(std::getenv("LD_LIBRARY_PATH")),
-      ":/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/local/cuda/lib64");
-  for (absl::string_view entry :
-       absl::StrSplit(folders, ':', absl::SkipEmpty())) {
-    const absl::StatusOr<Path> folder = LibraryFolder(std::string(entry));
-    if (!folder.ok() || RunsJitOnly(*folder)) continue;
-    const auto release = CudnnRelease::Parse(CudnnVersionIn(*folder));
-    if (release && name.Matches(*release)) return *folder;
+  if (name.version.empty()) return std::nullopt;
+  std::vector<Path> entries = FoldersIn(kPythonLibrariesVariable);
+  std::ranges::move(SystemFolders(), std::back_inserter(entries));
+  for (const Path& entry : entries) {
+    const absl::StatusOr<Path> folder = LibraryFolder(entry);
+    if (!folder.ok() || RunsJitOnly(*folder) != name.jit) continue;
+    const CudnnBuild build = CudnnBuildIn(*folder);
+    const auto release =
+        CudnnRelease::Parse(build.version + (name.jit ? "-jit" : ""));
+    if (release && name.Matches(*release) &&
+        build.cuda_major == CudaOfEnvironment())
+      return *folder;
   }
+
   return std::nullopt;
 }
 
@@ -153,7 +199,7 @@ std::vector<CudnnRelease> CachedReleases() {
 absl::StatusOr<Catalogue> PublishedReleases(bool jit) {
   // The first that has a release is taken. Old ones exist for CUDA 12 alone.
   std::vector<std::string> packages;
-  for (int cuda = kOwnCuda; cuda >= 12; --cuda) {
+  for (int cuda = CudaOfEnvironment(); cuda >= 12; --cuda) {
     if (jit) packages.push_back(absl::StrCat("nvidia-cudnn-jit-cu", cuda));
     packages.push_back(absl::StrCat("nvidia-cudnn-cu", cuda));
   }
@@ -203,9 +249,14 @@ absl::StatusOr<Path> FetchRelease(const CudnnRelease& name,
 
 absl::StatusOr<Path> ResolveCudnn(const Path& argument) {
   std::error_code ignored;
+  if (argument.empty()) return argument;
   if (!Exists(argument)) {
     const auto release = CudnnRelease::Parse(argument.string());
-    if (!release) return argument;
+    if (!release)
+      return absl::InvalidArgumentError(
+          absl::StrCat("there is no file or folder '", argument.string(),
+                       "', and that is no release of cuDNN either, such as "
+                       "9.19, 9.19-jit or latest"));
     const std::optional<Path> installed = InstalledRelease(*release);
     return installed ? *installed : FetchRelease(*release);
   }

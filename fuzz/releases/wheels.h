@@ -26,8 +26,8 @@ absl::StatusOr<Catalogue> PublishedReleases(bool jit);
 absl::StatusOr<Path> FetchRelease(const CudnnRelease& name,
                                   const Catalogue* published = nullptr);
 
-// The folder for a wheel's file or a release's name. Any other path comes back
-// as it is, and so does a file or folder that has a release's name.
+// The folder for a wheel's file or a release's name. Any other file or folder
+// comes back as it is, even one that has a release's name.
 absl::StatusOr<Path> ResolveCudnn(const Path& argument);
 
 }  // namespace tensorsift

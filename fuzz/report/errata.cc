@@ -1,6 +1,7 @@
 #include "fuzz/report/errata.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include <absl/strings/match.h>
@@ -29,15 +30,31 @@ std::string OperationOf(const Graph& graph) {
   return found == tags.end() ? "" : found->second;
 }
 
-// The frontend looks for each of these anywhere in the tag, so "k2=1" would
-// also block k2=10. Only the last value has nothing after it to end it with.
+// The frontend looks for each of these anywhere in the plan's tag. Any knob may
+// come last there, with nothing to end its value, so "_k2=1" also blocks k2=10.
 std::vector<std::string> KnobsOf(const std::string& plan) {
   std::vector<std::string> knobs = absl::StrSplit(plan, '_');
   knobs.erase(knobs.begin());
-  for (std::string& knob : knobs)
-    knob = absl::StrCat("_", knob, &knob == &knobs.back() ? "" : "_");
+  for (std::string& knob : knobs) knob.insert(0, "_");
   return knobs;
 }
+
+// A rule that PyTorch has built in, as of its release 2.16.
+struct PytorchRule {
+  const char* operation;
+  int engine;
+  int first_version;
+  int end_version;  // The first release without the bug, or -1.
+  int sm;           // The only architecture that PyTorch applies it to, or 0.
+};
+constexpr auto kPytorchRules = std::to_array<PytorchRule>({
+    {"ConvFwd", 23, 90800, 91500, 0},
+    {"ConvBwdData", 23, 8000, -1, 0},
+    {"ConvFwd", 5, 92301, 92400, 86},
+    {"ConvFwd", 58, 92300, -1, 120},
+    {"ConvBwdData", 63, 92300, -1, 120},
+    {"ConvBwdFilter", 63, 92300, -1, 120},
+});
 
 }  // namespace
 
@@ -72,6 +89,23 @@ absl::Status Errata::Block(const Graph& graph, const std::string& plan,
        {"description", why}});
   rules_.push_back(std::move(rule));
   return absl::OkStatus();
+}
+
+nlohmann::json Errata::ToJson(int sm) const {
+  nlohmann::json rules = rules_;
+  for (const PytorchRule& rule : kPytorchRules) {
+    if (rule.sm != 0 && rule.sm != sm) continue;
+    rules.push_back(
+        {{"rule_id",
+          absl::StrCat("pytorch_", rule.operation, "_eng", rule.engine)},
+         {"description",
+          "PyTorch's own rule, which it drops once it is given a file"},
+         {"operation", rule.operation},
+         {"engine", rule.engine},
+         {"cudnn_version_start", rule.first_version},
+         {"cudnn_version_end", rule.end_version}});
+  }
+  return {{"version", 1}, {"rules", rules}};
 }
 
 bool Errata::Blocks(const Graph& graph, const std::string& plan) const {

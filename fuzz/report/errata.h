@@ -23,7 +23,10 @@ class Errata {
   bool Blocks(const Graph& graph, const std::string& plan) const;
 
   size_t size() const { return rules_.size(); }
-  nlohmann::json ToJson() const { return {{"version", 1}, {"rules", rules_}}; }
+  // The file, for a GPU of this architecture. PyTorch applies it in place of
+  // its
+  // own rules, so it has those too.
+  nlohmann::json ToJson(int sm) const;
 
  private:
   std::vector<nlohmann::json> rules_;

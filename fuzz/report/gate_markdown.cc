@@ -17,18 +17,18 @@ std::string FormatMarkdown(const GateRun& run, const Decision& decision) {
   for (const std::string& sentence : Overview(run, decision))
     absl::StrAppend(&text, EscapeMarkdown(sentence), "\n\n");
   std::string table;
-  for (const auto& lists :
-       {ListsOfDiffs(run), ListsOfDecision(run, decision)}) {
-    for (const auto& [heading, rows] : lists) {
-      for (size_t i = 0; i < std::min(rows.size(), kRowsOfEach); ++i)
+  for (const auto& lists : {ListsOfDiffs(run), ListsOfCoverage(run.coverage),
+                            ListsOfDecision(run, decision)}) {
+    for (const auto& [heading, rows, is_shown_whole] : lists) {
+      const size_t most = is_shown_whole ? rows.size() : kRowsOfEach;
+      for (size_t i = 0; i < std::min(rows.size(), most); ++i)
         absl::StrAppend(
             &table, "| ",
             i == 0 ? absl::StrCat("**", heading, ": ", rows.size(), "**") : "",
             " | ", EscapeMarkdown(rows[i].name), " | ",
             EscapeMarkdown(rows[i].text.substr(0, kLongestCell)), " |\n");
-      if (rows.size() > kRowsOfEach)
-        absl::StrAppend(&table, "| | and ", rows.size() - kRowsOfEach,
-                        " more | |\n");
+      if (rows.size() > most)
+        absl::StrAppend(&table, "| | and ", rows.size() - most, " more | |\n");
     }
   }
   return table.empty()

@@ -78,6 +78,8 @@ std::string RenderGatePage(const GateRun& run, const Decision& decision) {
   for (; FailsGate(static_cast<Change>(change)); ++change)
     add(diffs[change], /*open=*/true);
   add(others.front(), /*open=*/true);
+  for (const RowList& list : ListsOfCoverage(run.coverage))
+    add(list, list.is_shown_whole);
   if (!decision.performance.timed.empty())
     parts.push_back({{"plot", DrawTimes(run, decision.performance)}});
   for (size_t i = 1; i < others.size(); ++i) add(others[i], i == 1);

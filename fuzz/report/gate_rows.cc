@@ -9,6 +9,10 @@ namespace tensorsift {
 
 namespace {
 
+std::string Count(int64_t count, const char* noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
 RowList OwnFirst(const RowList& list) {
   RowList sorted{list.heading};
   for (const bool own : {true, false}) {
@@ -79,6 +83,20 @@ std::vector<RowList> ListsOfDecision(const GateRun& run,
   return lists;
 }
 
+std::vector<RowList> ListsOfCoverage(const Coverage& coverage) {
+  std::vector<RowList> lists = {
+      {"Left out of the cases", {}, /*is_shown_whole=*/true}, {"Assumed"}};
+  for (const LeftOut& entry : coverage.left_out)
+    lists[0].rows.push_back({entry.calls > 0       ? Count(entry.calls, "call")
+                             : entry.first.empty() ? "the program"
+                                                   : entry.first,
+                             entry.reason, Origin::kUser});
+  for (const std::string& assumption : coverage.assumed)
+    lists[1].rows.push_back({"the logs lack it", assumption, Origin::kUser});
+  std::erase_if(lists, [](const RowList& list) { return list.rows.empty(); });
+  return lists;
+}
+
 std::string NameOfLibrary(const Environment& environment) {
   return absl::StrCat("cuDNN ", environment.cudnn,
                       environment.cudnn_config == "jit" ? " (JIT-only)" : "");
@@ -95,36 +113,63 @@ int64_t CountPlanRuns(const Results& results) {
   return runs;
 }
 
-std::string DescribeExtent(const Results& results) {
-  return absl::StrCat(
-      results.cases.size(), results.cases.size() == 1 ? " case" : " cases",
-      " on ", NameOfLibrary(results.environment), ", ",
+std::string DescribeExtent(const GateRun& run, const Decision& decision) {
+  const Results& results = run.results;
+  std::string text = absl::StrCat(
+      Count(std::ssize(results.cases), "case"), " on ",
+      NameOfLibrary(results.environment), ", ",
       results.environment.gpu.empty()
           ? "planned only. No kernel was executed."
           : absl::StrCat(CountExecuted(results), " of them executed in ",
                          CountPlanRuns(results), " plan runs."));
+  if (!run.coverage.left_out.empty())
+    absl::StrAppend(&text, " Part of the program was not checked.");
+  if (const int64_t wrong = decision.own_cases_still_wrong; wrong > 0)
+    absl::StrAppend(&text, " ", wrong, " of your cases ",
+                    wrong == 1 ? "is" : "are",
+                    run.baseline ? " wrong on both releases."
+                                 : " wrong, through a known issue.");
+  return text;
+}
+
+std::vector<std::string> DescribeProgram(const GateRun& run,
+                                         const Decision& decision) {
+  std::vector<std::string> sentences;
+  if (run.coverage.calls > 0 && !run.is_shard)
+    sentences.push_back(absl::StrCat(
+        "Your program's calls into cuDNN: ", decision.checked_calls, " of ",
+        run.coverage.calls, " were checked"));
+  if (decision.performance.total)
+    sentences.push_back(
+        absl::StrCat(run.coverage.left_out.empty()
+                         ? "Your model's time in cuDNN: "
+                         : "The time of the checked graphs alone: ",
+                     DescribeTotal(*decision.performance.total)));
+  return sentences;
 }
 
 std::vector<std::string> Overview(const GateRun& run,
                                   const Decision& decision) {
   const std::string& gpu = run.results.environment.gpu;
-  std::vector<std::string> sentences = {absl::StrCat(
-      DescribeExtent(run.results),
-      gpu.empty() ? "" : absl::StrCat(" The GPU is ", gpu, "."),
-      run.baseline ? absl::StrCat(" The baseline is ",
-                                  NameOfLibrary(run.baseline->environment), ".")
-                   : " There is no baseline.")};
-  if (!decision.reason.empty())
+  std::vector<std::string> sentences;
+  if (!run.results.cases.empty())
+    sentences.push_back(absl::StrCat(
+        DescribeExtent(run, decision),
+        gpu.empty() ? "" : absl::StrCat(" The GPU is ", gpu, "."),
+        run.baseline
+            ? absl::StrCat(" The baseline is ",
+                           NameOfLibrary(run.baseline->environment), ".")
+            : " There is no baseline."));
+  if (decision.colour == Colour::kUndecided)
     sentences.push_back(
         absl::StrCat("It is undecided because ", decision.reason, "."));
-  if (!decision.too_slow.empty())
+  if (const size_t past = decision.too_slow.size() + decision.too_large.size();
+      past > 0)
     sentences.push_back(absl::StrCat("Plans past the limit of ",
                                      FormatChange(*run.max_slowdown), ": ",
-                                     decision.too_slow.size(), "."));
-  if (decision.performance.total)
-    sentences.push_back(absl::StrCat("Your model's time in cuDNN: ",
-                                     DescribeTotal(*decision.performance.total),
-                                     "."));
+                                     past, "."));
+  for (const std::string& sentence : DescribeProgram(run, decision))
+    sentences.push_back(sentence + ".");
   return sentences;
 }
 

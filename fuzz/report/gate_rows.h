@@ -20,6 +20,7 @@ struct Row {
 struct RowList {
   std::string heading;
   std::vector<Row> rows;
+  bool is_shown_whole = false;  // Even where other lists are cut to a few rows.
 };
 
 const char* HeadingOf(Change change);
@@ -31,14 +32,25 @@ std::vector<RowList> ListsOfDiffs(const GateRun& run);
 std::vector<RowList> ListsOfDecision(const GateRun& run,
                                      const Decision& decision);
 
+// What capture.json says was left out, and what was assumed. A list that would
+// be empty is absent.
+std::vector<RowList> ListsOfCoverage(const Coverage& coverage);
+
 // "cuDNN 9.19.0" or "cuDNN 9.19.0 (JIT-only)"
 std::string NameOfLibrary(const Environment& environment);
 int64_t CountExecuted(const Results& results);
 int64_t CountPlanRuns(const Results& results);
-// Sentences on the libraries, on why it is undecided, and on the model's time.
+// Sentences on the program's calls and on its time in cuDNN, where those are
+// known.
+std::vector<std::string> DescribeProgram(const GateRun& run,
+                                         const Decision& decision);
+
+// Sentences on the libraries, on the reason for the colour, and on the program.
 std::vector<std::string> Overview(const GateRun& run, const Decision& decision);
-// "68 cases on cuDNN 9.19.0, 68 of them executed in 544 plan runs."
-std::string DescribeExtent(const Results& results);
+// "68 cases on cuDNN 9.19.0, 68 of them executed in 544 plan runs." Further
+// sentences say what the colour does not: that calls were left out, and that
+// some of the user's cases are wrong although they did not get worse.
+std::string DescribeExtent(const GateRun& run, const Decision& decision);
 
 }  // namespace tensorsift
 

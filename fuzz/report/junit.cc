@@ -12,9 +12,12 @@ namespace tensorsift {
 std::string FormatJunit(const GateRun& run, const Decision& decision) {
   const Results& results = run.results;
 
-  std::map<size_t, const PlanPair*> too_slow;
+  std::map<size_t, std::string> past_limit;
   for (const PlanPair& pair : decision.too_slow)
-    too_slow.try_emplace(pair.index, &pair);
+    past_limit.try_emplace(pair.index, "slower: " + DescribeTimes(pair));
+  for (const PlanPair& pair : decision.too_large)
+    past_limit.try_emplace(pair.index,
+                           "more memory: " + DescribeWorkspaces(pair));
   std::map<size_t, const CaseDiff*> gravest;
   for (const CaseDiff& diff : run.diffs) {
     const CaseDiff*& kept = gravest[diff.index];
@@ -38,6 +41,16 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
         {{"group", "gate"}, {"name", "the gate could be decided"}});
     mark("error", decision.reason);
   }
+  for (const LeftOut& entry : run.coverage.left_out) {
+    suite["cases"].push_back({{"group", "left_out"}, {"name", entry.reason}});
+    mark(run.coverage.allows_unchecked ? "skipped" : "error",
+         absl::StrCat("not checked; calls: ", entry.calls), entry.first);
+  }
+  if (!run.coverage.assumed.empty())
+    suite["cases"].push_back(
+        {{"group", "assumed"},
+         {"name", "what the logs did not say"},
+         {"warnings", absl::StrJoin(run.coverage.assumed, "\n")}});
   const Verdict checked =
       results.environment.gpu.empty() ? Verdict::kPlanned : Verdict::kPass;
   for (size_t index = 0; index < results.cases.size(); ++index) {
@@ -47,9 +60,9 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
         {{"group", Name(result.origin)},
          {"name", result.name},
          {"warnings", absl::StrJoin(result.warnings, "\n")}});
-    if (too_slow.contains(index) &&
+    if (past_limit.contains(index) &&
         (diff == nullptr || !FailsGate(diff->change))) {
-      mark("failure", "slower: " + DescribeTimes(*too_slow[index]));
+      mark("failure", past_limit[index]);
     } else if (diff != nullptr) {
       mark(FailsGate(diff->change) ? "failure" : "skipped",
            absl::StrCat(Name(diff->change), ": ", diff->cause),

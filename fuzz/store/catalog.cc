@@ -32,13 +32,37 @@ Standing StatusOf(const Cause& cause) {
 
 }  // namespace
 
-bool Cause::needs_attention() const {
+bool Cause::is_head_cleared() const {
   const auto is_known = [](const Finding* finding) {
-    return !finding->known_as.empty();
+    return !finding->known_issue.empty();
   };
-  return mark == nullptr && !is_known(head) &&
-         (status != Standing::kInvalid ||
-          std::ranges::none_of(variants, is_known));
+  if (mark != nullptr) return true;
+  // The key of such a cause is the validator's rule, which needs no experiment.
+  if (status == Standing::kInvalid)
+    return is_known(head) || std::ranges::any_of(variants, is_known);
+  return is_known(head) &&
+         (head->match == Match::kSame ||
+          (head->tested && head->is_cause() && !head->cut_short));
+}
+
+int64_t Cause::CountUntested() const {
+  return std::ranges::count_if(variants, [&](const Finding* variant) {
+    // A person who marked the cause on this library has answered for what it
+    // held then.
+    return variant->is_attributed() && variant->match == Match::kLikely &&
+           !variant->tested && !IsOfInvalidInput(variant->failure) &&
+           (mark == nullptr || mark->is_carried);
+  });
+}
+
+void Cause::AddSymptomsTo(Symptoms& symptoms) const {
+  symptoms.Add(head->failure.diagnosis.verdict,
+               head->failure.hits_default_plan);
+  for (const Finding* variant : variants) {
+    if (variant->match == Match::kSame)
+      symptoms.Add(variant->failure.diagnosis.verdict,
+                   variant->failure.hits_default_plan);
+  }
 }
 
 std::string CauseKeyOf(const Finding& finding) {
@@ -130,19 +154,43 @@ bool Catalog::AddMark(const Mark& mark) {
   return true;
 }
 
+std::vector<Mark> Catalog::MarksToCarry() const {
+  std::map<std::string, Mark> carried = marks_;
+  for (const Cause& cause : Causes()) {
+    if (cause.mark != nullptr)
+      cause.AddSymptomsTo(carried.at(cause.mark->id).symptoms);
+  }
+  std::vector<Mark> marks;
+  for (auto& [id, mark] : carried) {
+    mark.is_carried = true;
+    marks.push_back(std::move(mark));
+  }
+  return marks;
+}
+
 const Mark* Catalog::MarkOf(const Cause& cause) const {
   const Mark* latest = nullptr;
-  const auto look_up = [&](const std::string& signature) {
+  const auto look_up = [&](const std::string& signature, bool accepts_carried) {
+    const Failure& failure = cause.head->failure;
     for (auto [entry, end] = marked_.equal_range(signature); entry != end;
          ++entry) {
       const Mark& mark = marks_.at(entry->second);
-      if (latest == nullptr || mark.time > latest->time) latest = &mark;
+      const bool applies =
+          !mark.is_carried ||
+          (accepts_carried && mark.symptoms.Include(failure.diagnosis.verdict,
+                                                    failure.hits_default_plan));
+      if (applies && (latest == nullptr || mark.time > latest->time))
+        latest = &mark;
     }
   };
+  // On another library, a case with the marked signature may fail for a much
+  // wider reason. So a carried mark goes only by what a finding was reduced to.
   const auto look_at = [&](const Finding* finding) {
-    look_up(finding->signature());
-    std::ranges::for_each(finding->aliases, look_up);
+    look_up(finding->signature(), finding->stage != Stage::kRaw);
+    look_up(finding->baseline_cause, finding->stage != Stage::kRaw);
+    for (const std::string& alias : finding->aliases) look_up(alias, false);
   };
+
   look_at(cause.head);
   for (const Finding* variant : cause.variants) {
     if (variant->match == Match::kSame) look_at(variant);

@@ -25,8 +25,18 @@ struct Cause {
   Standing status = Standing::kNew;
   const Mark* mark = nullptr;
 
-  // Whether nobody has heard of it, which makes the exit code 1.
-  bool needs_attention() const;
+  // Whether a mark accounts for the head, or a known issue that an experiment
+  // or a whole reduction has tied to it.
+  bool is_head_cleared() const;
+  // How many variants only look like the cause, and still wait for their
+  // experiment.
+  int64_t CountUntested() const;
+  // Whether the cause makes the exit code 1.
+  bool needs_attention() const {
+    return !is_head_cleared() || CountUntested() > 0;
+  }
+  // Adds those of the head, and of the variants that surely have its root.
+  void AddSymptomsTo(Symptoms& symptoms) const;
 };
 
 // What the findings of one cause have in common.
@@ -66,6 +76,8 @@ class Catalog {
   const std::map<std::string, Mark>& marks() const { return marks_; }
   // Says whether it is later than the one that the ID had.
   bool AddMark(const Mark& mark);
+  // The marks as a later campaign takes them over.
+  std::vector<Mark> MarksToCarry() const;
 
  private:
   const Mark* MarkOf(const Cause& cause) const;

@@ -1,15 +1,19 @@
 #include "fuzz/store/finding_files.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/json_reader.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/parallel.h"
 #include "fuzz/system/stored_json.h"
+#include "oracle/random.h"
 
 namespace tensorsift {
 namespace {
@@ -43,21 +47,72 @@ absl::StatusOr<Finding> LoadFinding(const Path& folder, bool with_data) {
              : absl::DataLossError(message);
 }
 
+// Whether a folder that cannot be read once held a finding.
+bool LooksLikeFinding(const Path& folder) {
+  const std::string name = folder.filename();
+  return Exists(folder / kFindingFile) ||
+         (name.size() == IdOf("").size() &&
+          std::ranges::all_of(name, absl::ascii_isxdigit));
+}
+
+std::string HashOf(const std::string& text) {
+  return absl::StrCat(absl::Hex(StableHash(text)));
+}
+
+bool IsOwnFile(const Path& file, const Finding& finding) {
+  const auto written = finding.files.find(file.filename());
+  return written != finding.files.end() &&
+         written->second == HashOf(ReadFile(file).value_or(""));
+}
+
 }  // namespace
 
+absl::Status WriteOwnFile(const Path& folder, const std::string& name,
+                          const std::string& text, Finding& finding) {
+  const Path file = folder / name;
+  if (Exists(file) && !IsOwnFile(file, finding) &&
+      ReadFile(file).value_or("") != text)
+    TS_RETURN_IF_ERROR(
+        MoveToFreeName(file, folder / ("earlier-" + name)).status());
+  finding.files[name] = HashOf(text);
+  return WriteFile(file, text);
+}
+
+absl::Status RescueUsersFiles(const Path& folder, const Finding& finding,
+                              const Path& to) {
+  std::error_code ignored;
+  // ListFolder would pass over hidden files.
+  const std::vector<Path> files(
+      std::filesystem::directory_iterator(folder, ignored), {});
+  for (const Path& file : files) {
+    if (file.filename() == kFindingFile || IsOwnFile(file, finding)) continue;
+    TS_RETURN_IF_ERROR(MakeFolder(to));
+    TS_RETURN_IF_ERROR(MoveToFreeName(file, to / file.filename()).status());
+  }
+  return absl::OkStatus();
+}
+
 bool IsOfLaterFormat(absl::string_view text, int format) {
-  const auto json =
-      nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const auto json = ParseJson(text).value_or(nlohmann::json());
   return json.contains("format") && json["format"].is_number() &&
          json["format"] > format;
 }
 
-absl::StatusOr<std::vector<StoredFinding>> LoadFindings(
-    const Path& campaign, bool with_data, std::vector<std::string>& warnings) {
+absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
+                                            bool with_data) {
+  LoadedFindings loaded;
+  auto& [findings, warnings, losses] = loaded;
   std::vector<Path> folders;
-  for (const char* name : {kFindingsFolder, kVariantsFolder})
-    std::ranges::move(ListFolder(campaign / name).value_or(std::vector<Path>()),
-                      std::back_inserter(folders));
+  for (const Path& parent :
+       {campaign / kFindingsFolder, campaign / kVariantsFolder}) {
+    const absl::StatusOr<std::vector<Path>> listed = ListFolder(parent);
+    if (listed.ok()) {
+      folders.insert(folders.end(), listed->begin(), listed->end());
+    } else if (Exists(parent)) {
+      losses[parent] = std::string(listed.status().message());
+    }
+  }
+
   std::vector<absl::StatusOr<Finding>> read(folders.size());
   ForEachInParallel(folders.size(), [&](size_t i) {
     read[i] = LoadFinding(folders[i], with_data);
@@ -73,7 +128,6 @@ absl::StatusOr<std::vector<StoredFinding>> LoadFindings(
         folders[i].filename() == read[i]->Id())
       original = i;
   }
-  std::vector<StoredFinding> findings;
   findings.reserve(originals.size());
   for (size_t i = 0; i < read.size(); ++i) {
     const std::string name = folders[i].string();
@@ -83,9 +137,11 @@ absl::StatusOr<std::vector<StoredFinding>> LoadFindings(
           absl::StrCat(name, ": ", status.message()));
     if (!status.ok()) {
       // A running campaign may have moved it since the listing.
-      if (Exists(folders[i]))
-        warnings.push_back(
-            absl::StrCat(name, " is left out: ", status.message()));
+      if (!Exists(folders[i])) continue;
+      warnings.push_back(
+          absl::StrCat(name, " is left out: ", status.message()));
+      if (LooksLikeFinding(folders[i]))
+        losses[folders[i]] = "the finding cannot be read";
     } else if (const size_t original = originals.at(read[i]->signature());
                original != i) {
       warnings.push_back(absl::StrCat(name, " is left out: it is a copy of ",
@@ -97,7 +153,7 @@ absl::StatusOr<std::vector<StoredFinding>> LoadFindings(
       findings.push_back({*std::move(read[i]), folders[i]});
     }
   }
-  return findings;
+  return loaded;
 }
 
 Path PlaceOf(const Finding& finding, const Cause& cause) {

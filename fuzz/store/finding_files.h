@@ -3,6 +3,7 @@
 #ifndef TENSORSIFT_FUZZ_STORE_FINDING_FILES_H_
 #define TENSORSIFT_FUZZ_STORE_FINDING_FILES_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -24,10 +25,29 @@ struct StoredFinding {
   Path folder;
 };
 
-// What cannot be read costs a warning, unless a later release wrote it. Without
-// `with_data`, cases lose their long lists of values and cannot be run.
-absl::StatusOr<std::vector<StoredFinding>> LoadFindings(
-    const Path& campaign, bool with_data, std::vector<std::string>& warnings);
+struct LoadedFindings {
+  std::vector<StoredFinding> findings;
+  std::vector<std::string>
+      warnings;  // Copies, renamed folders and folders of other things.
+  std::map<Path, std::string>
+      losses;  // Why each of these findings cannot be read.
+};
+
+// A finding that a later release wrote is an error. Without `with_data`, cases
+// lose their long lists of values and cannot be run.
+absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
+                                            bool with_data);
+
+// Writes one file of a finding's folder, and records it in `finding.files`. If
+// the user has written or edited a file of that name, theirs is kept under
+// another.
+absl::Status WriteOwnFile(const Path& folder, const std::string& name,
+                          const std::string& text, Finding& finding);
+
+// Moves all that the user has added to the finding's folder, or edited there,
+// into `to`.
+absl::Status RescueUsersFiles(const Path& folder, const Finding& finding,
+                              const Path& to);
 
 // Where one of the cause's findings belongs, within a campaign's folder.
 Path PlaceOf(const Finding& finding, const Cause& cause);

@@ -5,8 +5,7 @@
 namespace tensorsift {
 
 absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in,
-                                            const std::vector<Path>& files,
-                                            bool jit_only) {
+                                            const std::vector<Path>& files) {
   KnownIssues issues = built_in ? BuiltInKnownIssues() : KnownIssues();
   for (const Path& file : files) {
     const absl::StatusOr<std::string> text = ReadFile(file);
@@ -17,7 +16,7 @@ absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in,
           absl::StrCat(file.string(), ": ", own.status().message()));
     issues.insert(issues.end(), own->begin(), own->end());
   }
-  return jit_only ? ForJitOnly(issues) : issues;
+  return issues;
 }
 
 }  // namespace tensorsift

@@ -13,8 +13,7 @@ namespace tensorsift {
 // The built-in issues, if wanted, and then the user's own. Errors name the
 // file, and are invalid arguments.
 absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in,
-                                            const std::vector<Path>& files,
-                                            bool jit_only = false);
+                                            const std::vector<Path>& files);
 
 }  // namespace tensorsift
 

@@ -1,12 +1,17 @@
 #include "fuzz/store/known_issue_writer.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/graph/case_text.h"
+#include "engine/graph/json_reader.h"
 #include "engine/graph/status_macros.h"
 
 namespace tensorsift {
@@ -53,31 +58,62 @@ Json ToJson(const KnownIssue& issue) {
   return json;
 }
 
+// Inserts the entry at the end of the list of issues. A JSON library would drop
+// the user's comments and layout, so each closing bracket is tried, from the
+// last, until the text reads as it should.
+absl::StatusOr<std::string> WithEntry(const std::string& text,
+                                      const Json& entry) {
+  const std::string lines = absl::StrReplaceAll(
+      "\n" + entry.dump(2, ' ', false, Json::error_handler_t::replace),
+      {{"\n", "\n    "}});
+  TS_ASSIGN_OR_RETURN(nlohmann::json wanted, ParseJson(text));
+  const char* comma = wanted["issues"].empty() ? "" : ",";
+  wanted["issues"].push_back(nlohmann::json::parse(lines));
+  for (size_t end = text.rfind(']'); end != std::string::npos;
+       end = text.rfind(']', end - 1)) {
+    const absl::string_view before(text.data(), end);
+    // The line break must stay if a comment ends with it.
+    for (const absl::string_view start :
+         {absl::StripTrailingAsciiWhitespace(before), before}) {
+      std::string changed =
+          absl::StrCat(start, comma, lines, "\n  ", text.substr(end));
+      if (ParseJson(changed).value_or(nlohmann::json()) == wanted)
+        return changed;
+    }
+  }
+  return absl::InvalidArgumentError("it has no list of issues");
+}
+
+// Gives the file's new text, or nothing if it has the issue already.
+absl::StatusOr<std::optional<std::string>> WithIssue(const std::string& bytes,
+                                                     const KnownIssue& issue) {
+  TS_ASSIGN_OR_RETURN(std::string text, Utf16ToUtf8(bytes));
+  if (absl::StripAsciiWhitespace(text).empty())
+    text = "{\n  \"format\": 1,\n  \"issues\": []\n}\n";
+  TS_ASSIGN_OR_RETURN(const KnownIssues issues, ParseKnownIssues(text));
+  if (std::ranges::count(issues, issue.id, &KnownIssue::id) > 0)
+    return std::nullopt;
+  TS_ASSIGN_OR_RETURN(text, WithEntry(text, ToJson(issue)));
+  TS_RETURN_IF_ERROR(ParseKnownIssues(text).status());
+  return text;
+}
+
 }  // namespace
 
-absl::Status AddKnownIssue(const KnownIssue& issue, const Path& file) {
-  const auto check = [&](const std::string& text) {
-    const absl::Status read = ParseKnownIssues(text).status();
-    return read.ok() ? read
-                     : absl::InvalidArgumentError(
-                           absl::StrCat(file.string(), ": ", read.message()));
-  };
-  std::string text;
-  if (std::error_code ignored;
-      std::filesystem::is_regular_file(file, ignored)) {
-    TS_ASSIGN_OR_RETURN(text, ReadFile(file));
+absl::StatusOr<bool> AddKnownIssue(const KnownIssue& issue, const Path& file) {
+  const Descriptor lock = LockFolder(FollowLinks(file).parent_path());
+  std::string bytes;
+  if (Exists(file) && !IsStream(file)) {
+    TS_ASSIGN_OR_RETURN(bytes, ReadFile(file));
   }
-  if (text.empty()) text = R"({"format": 1, "issues": []})";
-  TS_RETURN_IF_ERROR(check(text));
-  Json document = Json::parse(text);
-  Json& issues = document["issues"];
-  const auto same =
-      std::find_if(issues.begin(), issues.end(),
-                   [&](const Json& other) { return other["id"] == issue.id; });
-  (same == issues.end() ? issues.emplace_back() : *same) = ToJson(issue);
-  text = document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-  TS_RETURN_IF_ERROR(check(text));
-  return WriteFile(file, text);
+  const absl::StatusOr<std::optional<std::string>> text =
+      WithIssue(bytes, issue);
+  if (!text.ok())
+    return absl::InvalidArgumentError(
+        absl::StrCat(file.string(), ": ", text.status().message()));
+  if (!text->has_value()) return false;
+  TS_RETURN_IF_ERROR(WriteFile(file, **text));
+  return true;
 }
 
 }  // namespace tensorsift

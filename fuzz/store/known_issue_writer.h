@@ -2,6 +2,7 @@
 #define TENSORSIFT_FUZZ_STORE_KNOWN_ISSUE_WRITER_H_
 
 #include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include "engine/rules/known_issue.h"
 #include "fuzz/system/files.h"
@@ -9,8 +10,9 @@
 namespace tensorsift {
 
 // Adds a rule from RuleOf to a file of known issues, which it creates if need
-// be. It replaces an issue with the same id, and leaves the others as they are.
-absl::Status AddKnownIssue(const KnownIssue& issue, const Path& file);
+// be. The rest of the file's text stays as it is. Returns false, and changes
+// nothing, if the file already has an issue with that id.
+absl::StatusOr<bool> AddKnownIssue(const KnownIssue& issue, const Path& file);
 
 }  // namespace tensorsift
 

@@ -20,7 +20,10 @@ std::string FormatMark(const Mark& mark) {
                    {"status", Name(mark.status)},
                    {"link", mark.link},
                    {"time", absl::FormatTime(mark.time, absl::UTCTimeZone())},
-                   {"signatures", mark.signatures}});
+                   {"signatures", mark.signatures},
+                   {"verdicts", mark.symptoms.verdicts},
+                   {"default_plan", mark.symptoms.default_plan},
+                   {"carried", mark.is_carried}});
 }
 
 absl::StatusOr<Mark> ParseMark(absl::string_view text) {
@@ -33,6 +36,9 @@ absl::StatusOr<Mark> ParseMark(absl::string_view text) {
         json.at("link").get_to(mark.link);
         json.at("time").get_to(time);
         json.at("signatures").get_to(mark.signatures);
+        mark.symptoms = {json.value("verdicts", std::set<std::string>()),
+                         json.value("default_plan", false)};
+        mark.is_carried = json.value("carried", false);
       }));
   // It becomes a file's name.
   if (mark.id.empty() || !std::ranges::all_of(mark.id, absl::ascii_isxdigit))

@@ -9,6 +9,7 @@
 #include <absl/time/time.h>
 
 #include "engine/graph/enum_names.h"
+#include "fuzz/judge/outcome.h"
 
 namespace tensorsift {
 
@@ -30,6 +31,23 @@ inline constexpr auto kEnumNames<Standing> = std::to_array<absl::string_view>(
     {"new", "flaky", "likely", "invalid", "known", "baseline", "filed",
      "duplicate", "wontfix"});
 
+// The ways in which a cause was seen to fail. One signature covers several
+// verdicts and any place among the plans, so a later failure can have the same
+// signature and still be another bug, or a worse one.
+struct Symptoms {
+  std::set<std::string> verdicts;
+  bool default_plan = false;
+
+  void Add(Verdict verdict, bool hits_default_plan) {
+    verdicts.emplace(Name(verdict));
+    default_plan = default_plan || hits_default_plan;
+  }
+  bool Include(Verdict verdict, bool hits_default_plan) const {
+    return verdicts.contains(std::string(Name(verdict))) &&
+           (default_plan || !hits_default_plan);
+  }
+};
+
 // What a person has decided about a cause.
 struct Mark {
   std::string id;  // That of the cause when it was marked.
@@ -37,6 +55,9 @@ struct Mark {
   std::string link;
   absl::Time time;                   // Of two marks, the later holds.
   std::set<std::string> signatures;  // By which any campaign knows the cause.
+  Symptoms symptoms;
+  // Whether it came from a baseline, which may have run on another library.
+  bool is_carried = false;
 };
 
 std::string FormatMark(const Mark& mark);

@@ -33,25 +33,21 @@ bool IsCampaign(const Path& folder) {
 
 // Keeps what cannot be read, under a name that is free.
 absl::Status SetAside(const Path& path) {
-  Path aside = path;
-  while (Exists(aside)) aside += ".damaged";
-  return aside == path || rename(path.c_str(), aside.c_str()) == 0
-             ? absl::OkStatus()
-             : SystemError("rename", path);
+  return Exists(path)
+             ? MoveToFreeName(path, path.string() + ".damaged").status()
+             : absl::OkStatus();
 }
 
-// Links cost no room, and no file of a campaign is ever changed in place.
-// Returns the files that could be neither linked nor copied.
-std::vector<Path> LinkMissingFiles(const Path& from, const Path& to) {
+// The files are copied, so that an edit in one campaign leaves the other alone.
+// Returns those that could not be.
+std::vector<Path> CopyFilesOfFinding(const Path& from, const Path& to) {
   using enum std::filesystem::copy_options;
   std::vector<Path> lost;
-  for (const Path& file : ListFolder(from).value_or(std::vector<Path>())) {
-    const Path copy = to / file.filename();
-    if (file.filename() == kFindingFile ||
-        link(file.c_str(), copy.c_str()) == 0 || errno == EEXIST)
-      continue;
-    std::error_code error;
-    std::filesystem::copy(file, copy, recursive | copy_symlinks, error);
+  std::error_code error;
+  for (const Path& file : std::filesystem::directory_iterator(from, error)) {
+    if (file.filename() == kFindingFile) continue;
+    std::filesystem::copy(file, to / file.filename(), recursive | copy_symlinks,
+                          error);
     if (error) lost.push_back(file);
   }
   return lost;
@@ -152,6 +148,8 @@ absl::Status Store::LoadState() {
                   tally_.lowered_cases =
                       json.value("lowered_cases", int64_t{0});
                   tally_.triage_seconds = json.value("triage_seconds", 0.0);
+                  is_unfinished_ = json.value("unfinished", false);
+                  open_findings_ = json.value("open_findings", open_findings_);
                   json.at("features").get_to(features_);
                 });
   if (status.ok()) return status;
@@ -193,12 +191,23 @@ absl::Status Store::Load(bool to_resume) {
     std::erase_if(corpus_,
                   [this](const Path& file) { return !IsCorpusFile(file); });
   LoadMarks();
-  TS_ASSIGN_OR_RETURN(std::vector<StoredFinding> stored,
-                      LoadFindings(folder_, to_resume, warnings_));
-  for (auto& [finding, folder] : stored) {
+  TS_ASSIGN_OR_RETURN(LoadedFindings loaded, LoadFindings(folder_, to_resume));
+  warnings_.insert(warnings_.end(), loaded.warnings.begin(),
+                   loaded.warnings.end());
+  losses_ = std::move(loaded.losses);
+  for (auto& [finding, folder] : loaded.findings) {
     if (lost_counts_) environment_ = finding.environment;
     folders_[finding.signature()] = std::move(folder);
     catalog_.Put(std::move(finding));
+  }
+  // The list of an unfinished campaign may be out of date. Whoever resumes a
+  // campaign may have tidied it.
+  if (is_unfinished_ || to_resume) return absl::OkStatus();
+  for (const std::string& id : open_findings_) {
+    if (!Exists(folder_ / kFindingsFolder / id) &&
+        catalog_.WithId(id) == nullptr)
+      losses_.try_emplace(folder_ / kFindingsFolder / id,
+                          "the finding's folder is gone");
   }
   return absl::OkStatus();
 }
@@ -229,25 +238,27 @@ absl::Status Store::MoveTo(const Path& place, const std::string& signature) {
   return absl::OkStatus();
 }
 
-absl::Status Store::Put(const Finding& finding,
-                        const Attachments& attachments) {
+absl::Status Store::Put(Finding finding, const Attachments& attachments) {
   // One rename makes a new finding's files appear together. For an old one,
   // finding.json goes last, so it never claims a stage whose files are missing.
-  const std::string& signature = finding.signature();
+  const std::string signature = finding.signature();
+  finding.files.clear();
+  if (folders_.contains(signature))
+    finding.files = findings().at(signature).files;
   const Path folder = folders_.contains(signature)
                           ? FolderOf(finding)
                           : ScratchFolder() / finding.Id();
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   for (const auto& [name, text] : attachments) {
-    TS_RETURN_IF_ERROR(WriteFile(folder / name, text));
+    TS_RETURN_IF_ERROR(WriteOwnFile(folder, name, text, finding));
     // A user's copy may have that name too.
     const Path note = folder / NoteInPlaceOf(name);
     std::error_code ignored;
     if (ReadFile(note).value_or("").starts_with(kNoReproducer))
       std::filesystem::remove(note, ignored);
   }
-  TS_RETURN_IF_ERROR(
-      WriteFile(folder / kCaseFile, FormatCase(finding.failure.failing)));
+  TS_RETURN_IF_ERROR(WriteOwnFile(
+      folder, kCaseFile, FormatCase(finding.failure.failing), finding));
   TS_RETURN_IF_ERROR(
       WriteFile(folder / kFindingFile, FormatFinding(finding, {})));
   folders_[signature] = folder;
@@ -261,12 +272,21 @@ absl::Status Store::Put(const Finding& finding,
 
 absl::Status Store::Remove(const std::string& from, const Finding& to) {
   const Path folder = folders_.at(from);
+  const Path heir_folder = FolderOf(to);
   const Path removed = ScratchFolder() / "removed";
   std::error_code ignored;
-  // The link fails, as it should, where `to` has an original of its own.
-  if (to.signature() != from)
-    std::filesystem::create_hard_link(folder / "original.json",
-                                      FolderOf(to) / "original.json", ignored);
+  if (const absl::StatusOr<std::string> original =
+          ReadFile(folder / "original.json");
+      original.ok() && IsFolder(FolderOf(to)) &&
+      !Exists(FolderOf(to) / "original.json")) {
+    Finding heir = findings().at(to.signature());
+    TS_RETURN_IF_ERROR(
+        WriteOwnFile(FolderOf(heir), "original.json", *original, heir));
+    Amend(std::move(heir));
+  }
+  TS_RETURN_IF_ERROR(
+      RescueUsersFiles(folder, findings().at(from), heir_folder));
+
   if (rename(folder.c_str(), removed.c_str()) != 0 && errno != ENOENT)
     return SystemError("remove", folder);
   std::filesystem::remove_all(removed, ignored);
@@ -350,7 +370,7 @@ absl::Status Store::Adopt(Catalog catalog,
     const auto& [finding, cause] = all[i];
     const Path& folder = FolderOf(*finding);
     written[i] = MakeFolder(folder);
-    lost[i] = LinkMissingFiles(sources.at(finding->signature()), folder);
+    lost[i] = CopyFilesOfFinding(sources.at(finding->signature()), folder);
     // One sync for all of them follows.
     if (!(std::ofstream(folder / kFindingFile)
           << FormatFinding(*finding, *cause) << std::flush))
@@ -358,7 +378,7 @@ absl::Status Store::Adopt(Catalog catalog,
   });
   for (size_t i = 0; i < all.size(); ++i) {
     TS_RETURN_IF_ERROR(written[i]);
-    for (const Path& file : lost[i]) Warn(file, "it cannot be copied");
+    for (const Path& file : lost[i]) losses_[file] = "it cannot be copied";
   }
   return syncfs(lock_.get()) == 0 ? absl::OkStatus()
                                   : SystemError("write", folder_);
@@ -410,6 +430,10 @@ absl::Status Store::Flush() {
   // `mark` may have run since.
   LoadMarks();
   TS_RETURN_IF_ERROR(SaveAmended());
+  open_findings_.clear();
+  for (const Cause& cause : catalog_.Causes()) {
+    if (cause.needs_attention()) open_findings_.push_back(cause.head->Id());
+  }
   return WriteFile(folder_ / kStateFile,
                    JsonLine({{"format", kCampaignFormat},
                              {"environment", environment_},
@@ -422,6 +446,8 @@ absl::Status Store::Flush() {
                              {"peer_seeds", tally_.peer_seeds},
                              {"lowered_cases", tally_.lowered_cases},
                              {"triage_seconds", tally_.triage_seconds},
+                             {"unfinished", is_unfinished_},
+                             {"open_findings", open_findings_},
                              {"features", features_}}));
 }
 

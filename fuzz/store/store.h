@@ -34,6 +34,11 @@ class Store {
   const Path& folder() const { return folder_; }
   // One for each file or folder that was left out or renamed.
   const std::vector<std::string>& warnings() const { return warnings_; }
+  // Why each of these findings is gone or cannot be read.
+  const std::map<Path, std::string>& losses() const { return losses_; }
+  // Whether its last run is going on, or was stopped before its end.
+  bool is_unfinished() const { return is_unfinished_; }
+  void set_unfinished(bool is_unfinished) { is_unfinished_ = is_unfinished; }
   // Whether campaign.json was damaged, so that the counts start from zero.
   bool lost_counts() const { return lost_counts_; }
   const Path& FolderOf(const Finding& finding) const {
@@ -54,9 +59,10 @@ class Store {
   std::map<std::string, Finding> TakeFindings();
 
   // Adds the finding, or replaces the one with its signature.
-  absl::Status Put(const Finding& finding, const Attachments& attachments);
-  // Removes `from`, and hands its unreduced case on to `to`, if that is
-  // another.
+  absl::Status Put(Finding finding, const Attachments& attachments);
+  // Removes `from`. Its unreduced case and the user's files in its folder go to
+  // `to`.
+
   absl::Status Remove(const std::string& from, const Finding& to);
   // These two are for changes that leave the case alone, and can wait.
   void Amend(Finding finding);
@@ -106,6 +112,10 @@ class Store {
   std::set<std::string> amended_;
   std::set<std::string> amended_causes_;
   std::vector<std::string> warnings_;
+  std::map<Path, std::string> losses_;
+  // The IDs that campaign.json lists as needing attention.
+  std::vector<std::string> open_findings_;
+  bool is_unfinished_ = false;
   bool lost_counts_ = false;
   std::set<uint32_t> features_;
   std::vector<Path> corpus_;

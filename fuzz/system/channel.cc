@@ -8,9 +8,8 @@
 #include <cstdint>
 #include <utility>
 
-#include <absl/time/clock.h>
-
 #include "engine/graph/status_macros.h"
+#include "fuzz/system/clock.h"
 
 namespace tensorsift {
 
@@ -89,7 +88,7 @@ absl::Status Channel::Await(int events, absl::Time deadline) const {
   pollfd socket{.fd = fd(), .events = static_cast<int16_t>(events)};
   while (true) {
     const absl::Duration left = std::clamp(
-        deadline - absl::Now(), absl::ZeroDuration(), absl::Minutes(1));
+        deadline - MonotonicNow(), absl::ZeroDuration(), absl::Minutes(1));
     const int ready =
         poll(&socket, 1, static_cast<int>(absl::ToInt64Milliseconds(left)));
     if (ready > 0) return absl::OkStatus();

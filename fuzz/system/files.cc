@@ -1,21 +1,26 @@
 #include "fuzz/system/files.h"
 
 #include <fcntl.h>
+#include <re2/re2.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <random>
 #include <system_error>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
-#include "fuzz/system/descriptor.h"
+#include "engine/graph/status_macros.h"
 
 namespace tensorsift {
 
@@ -66,26 +71,68 @@ absl::StatusOr<std::string> ReadFile(const Path& path) {
 }
 
 absl::Status WriteFile(const Path& path, absl::string_view text) {
-  std::error_code ignored;
-  // A rename would replace a device or a pipe, such as /dev/stdout.
-  if (std::filesystem::is_other(std::filesystem::status(path, ignored))) {
-    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (IsStream(path)) {
+    const Descriptor stream(
+        open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     return stream.valid() && WriteAll(stream.get(), text)
                ? absl::OkStatus()
                : SystemError("write", path);
   }
-  const Path partial = path.parent_path() /
-                       absl::StrCat(".", path.filename().string(), ".partial");
+  const Path target = FollowLinks(path);
+  // Other processes, on other hosts too, may be writing the same file.
+  const Path partial =
+      target.parent_path() /
+      absl::StrFormat(".tensorsift-%08x.partial", std::random_device()());
   const Descriptor file(
-      open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file.valid() && WriteAll(file.get(), text) &&
-      fdatasync(file.get()) == 0 &&
-      rename(partial.c_str(), path.c_str()) == 0) {
+      open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file.valid()) return SystemError("write", path);
+  if (struct stat old{}; stat(target.c_str(), &old) == 0)
+    fchmod(file.get(), old.st_mode & ALLPERMS);
+  if (WriteAll(file.get(), text) && fdatasync(file.get()) == 0 &&
+      rename(partial.c_str(), target.c_str()) == 0)
     return absl::OkStatus();
-  }
   absl::Status status = SystemError("write", path);
   unlink(partial.c_str());
   return status;
+}
+
+bool IsStream(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(std::filesystem::status(path, ignored)) ||
+         path.string().starts_with("/dev/std") ||
+         path.string().starts_with("/dev/fd/");
+}
+
+Path FollowLinks(Path path) {
+  constexpr int kMostLinks = 40;
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code is_no_link;
+    const Path target = std::filesystem::read_symlink(path, is_no_link);
+    if (is_no_link) break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
+
+bool IsSameFile(const Path& a, const Path& b) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(a, b, ignored);
+}
+
+absl::StatusOr<Path> MoveToFreeName(const Path& from, Path to) {
+  const std::string wanted = to;
+  for (int number = 2; Exists(to); ++number)
+    to = absl::StrCat(wanted, ".", number);
+  TS_RETURN_IF_ERROR(MakeFolder(to.parent_path() / "."));
+  if (rename(from.c_str(), to.c_str()) != 0) return SystemError("move", from);
+  return to;
+}
+
+Descriptor LockFolder(const Path& folder) {
+  Descriptor lock(
+      open((folder / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock.valid()) TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX));
+  return lock;
 }
 
 bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
@@ -131,6 +178,20 @@ Path FindProgram(absl::string_view name) {
     if (access(program.c_str(), X_OK) == 0) return program;
   }
   return {};
+}
+
+std::string WithoutFolders(std::string text) {
+  // A path may hold spaces where brackets or quotes enclose it, or where it
+  // leads to a library.
+  static const LazyRE2 kEnclosed = {R"re(([("'\[])/[^()"'\[\]\n]*/)re"};
+  static const LazyRE2 kOfLibrary = {
+      R"re((?m)(^|[ \t=])/[^\s/][^():\n]*/(lib[^\s/]*\.so))re"};
+  static const LazyRE2 kBare = {
+      R"re((?m)(^|[ \t=,]|-[IL])/[^\s/]+/(?:[^\s]*/)?)re"};
+  RE2::GlobalReplace(&text, *kEnclosed, R"(\1)");
+  RE2::GlobalReplace(&text, *kOfLibrary, R"(\1\2)");
+  RE2::GlobalReplace(&text, *kBare, R"(\1)");
+  return text;
 }
 
 std::string ShellWord(absl::string_view text) {

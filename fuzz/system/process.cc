@@ -17,9 +17,13 @@
 #include <ctime>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <absl/time/clock.h>
 
+#include "fuzz/system/clock.h"
+#include "fuzz/system/deferred_stop.h"
 #include "fuzz/system/files.h"
 
 namespace tensorsift {
@@ -69,6 +73,39 @@ Exit ExitOf(int status) {
                              : Exit{.code = WEXITSTATUS(status)};
 }
 
+std::vector<pid_t> Descendants() {
+  std::multimap<pid_t, pid_t> children;
+  for (const Path& folder : ListFolder("/proc").value_or(std::vector<Path>())) {
+    pid_t pid = 0;
+    if (!absl::SimpleAtoi(folder.filename().string(), &pid)) continue;
+    // The line is "PID (NAME) STATE PARENT ...", and a name may hold anything.
+    const std::string line = ReadFile(folder / "stat").value_or("");
+    const std::vector<std::string> fields = absl::StrSplit(
+        line.substr(line.rfind(')') + 1), ' ', absl::SkipEmpty());
+    if (pid_t parent = 0;
+        fields.size() > 1 && absl::SimpleAtoi(fields[1], &parent))
+      children.emplace(parent, pid);
+  }
+  std::vector<pid_t> family = {getpid()};
+  for (size_t i = 0; i < family.size(); ++i) {
+    for (auto [child, end] = children.equal_range(family[i]); child != end;
+         ++child)
+      family.push_back(child->second);
+  }
+  return {family.begin() + 1, family.end()};
+}
+
+// Sends them the signal, and kills those that outlast a few seconds.
+void StopDescendants(int signal) {
+  for (const int sent : {signal, SIGKILL}) {
+    for (const pid_t pid : Descendants()) kill(pid, sent);
+    const absl::Time deadline = MonotonicNow() + absl::Seconds(5);
+    // It fails once no child is left.
+    while (waitpid(-1, nullptr, WNOHANG) >= 0 && MonotonicNow() < deadline)
+      absl::SleepFor(absl::Milliseconds(5));
+  }
+}
+
 bool HasEnded(pid_t pid) {
   siginfo_t info{};
   return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
@@ -98,12 +135,20 @@ absl::StatusOr<Exit> RunInForeground(const Command& command,
     std::signal(SIGINT, interrupt);
     posix_spawn_file_actions_destroy(&actions);
   };
+  // What the program starts stays below us, even if its own parent ends.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   pid_t pid = 0;
   int status = 0;
   errno = posix_spawnp(&pid, arguments.front().c_str(), &actions, nullptr,
                        Pointers(arguments).data(), Pointers(variables).data());
-  if (errno != 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) != pid)
-    return SystemError("start", arguments.front());
+  if (errno != 0) return SystemError("start", arguments.front());
+  while (waitpid(pid, &status, WNOHANG) == 0) {
+    if (const int signal = DeferredStop::PendingSignal(); signal != 0) {
+      StopDescendants(signal);
+      return Exit{.signal = signal};
+    }
+    absl::SleepFor(absl::Milliseconds(10));
+  }
   return ExitOf(status);
 }
 
@@ -148,20 +193,22 @@ void Process::Kill() const {
 Exit Process::Stop(absl::Duration grace) {
   if (pid_ == 0) return exit_;
   channel_ = Channel();
-  const auto ends_within = [this](absl::Duration wait) {
-    const absl::Time deadline = absl::Now() + wait;
+  const auto ends_within = [this](absl::Duration wait, bool heeds_stop) {
+    const absl::Time deadline = MonotonicNow() + wait;
     while (!HasEnded(pid_)) {
-      if (absl::Now() >= deadline) return false;
+      if (MonotonicNow() >= deadline ||
+          (heeds_stop && DeferredStop::PendingSignal() != 0))
+        return false;
       absl::SleepFor(absl::Milliseconds(2));
     }
     return true;
   };
-  ends_within(grace);
+  ends_within(grace, /*heeds_stop=*/true);
   Kill();
 
   // A process inside a GPU driver that has stopped answering may never end.
   exit_ = {.signal = SIGKILL};
-  if (int status = 0; ends_within(absl::Seconds(20)) &&
+  if (int status = 0; ends_within(absl::Seconds(20), /*heeds_stop=*/false) &&
                       waitpid(pid_, &status, WNOHANG) == pid_) {
     exit_ = ExitOf(status);
   }

@@ -28,12 +28,14 @@ struct Exit {
   int code = 0;
   int signal = 0;  // When one ended the process.
 
+  bool IsSuccess() const { return code == 0 && signal == 0; }
   // "SIGSEGV" or "exit code 1"
   std::string ToString() const;
 };
 
 // Runs a program that is looked up on PATH, with our terminal, and waits for
-// it. Ctrl-C stops it and not us. `output_to_error` keeps our standard output
+// it. Ctrl-C stops it and not us. A signal that a DeferredStop notes goes to it
+// and to all that it has started. `output_to_error` keeps our standard output
 // clean.
 absl::StatusOr<Exit> RunInForeground(const Command& command,
                                      bool output_to_error);

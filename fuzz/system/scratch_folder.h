@@ -1,41 +1,34 @@
 #ifndef TENSORSIFT_FUZZ_SYSTEM_SCRATCH_FOLDER_H_
 #define TENSORSIFT_FUZZ_SYSTEM_SCRATCH_FOLDER_H_
 
-#include <cstdlib>
-#include <filesystem>
-#include <string>
-#include <system_error>
+// A folder for files that a command needs only while it runs.
+
+#include "fuzz/system/descriptor.h"
+#include "fuzz/system/files.h"
 
 namespace tensorsift {
 
-// A new folder among the temporary files, which goes with the object. If it
-// could not be made, writing into it fails and says why.
+// A new hidden folder, which goes with the object. If it could not be made,
+// writing into it fails and says why.
 class ScratchFolder {
  public:
-  ScratchFolder() : ScratchFolder(Temporary()) {}
-  // For what is to be renamed within `parent`, or is too large for /tmp.
-  explicit ScratchFolder(const std::filesystem::path& parent) {
-    std::string pattern = parent / ".tensorsift-XXXXXX";
-    made_ = mkdtemp(pattern.data()) != nullptr;
-    path_ = pattern;
-  }
+  // Among the system's temporary files.
+  ScratchFolder();
+  // For what is to be renamed within `parent`, or is too large for /tmp. It
+  // also removes the scratch folders that killed commands have left there.
+  explicit ScratchFolder(const Path& parent);
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    if (made_) std::filesystem::remove_all(path_, ignored);
-  }
+  ~ScratchFolder();
 
-  const std::filesystem::path& path() const { return path_; }
+  const Path& path() const { return path_; }
 
  private:
-  static std::filesystem::path Temporary() {
-    std::error_code ignored;
-    return std::filesystem::temp_directory_path(ignored);
-  }
+  void Make(const Path& parent);
 
-  std::filesystem::path path_;
-  bool made_ = false;
+  Path path_;
+  Descriptor
+      lock_;  // It is valid if the folder was made, and marks it as in use.
 };
 
 }  // namespace tensorsift

@@ -5,9 +5,11 @@
 
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
+#include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 #include <nlohmann/json.hpp>
 
@@ -24,6 +26,23 @@ std::string JsonPage(const nlohmann::json& json);
 absl::Status ReadStoredJson(
     absl::string_view text, int format,
     absl::FunctionRef<void(const nlohmann::json&)> read);
+
+// A document whose large members have been cut out, so that they can be parsed
+// one at a time. A number stands in the place of each: its index in `members`.
+struct JsonOutline {
+  std::string text;
+  std::vector<absl::string_view> members;  // They point into the document.
+
+  // These take the number that stands for a member. Within a `read` of
+  // ReadStoredJson, they throw if it is none or cannot be parsed.
+  absl::string_view Member(const nlohmann::json& number) const;
+  nlohmann::json ParseMember(const nlohmann::json& number) const;
+};
+
+// Cuts out every object that is the value of one of these keys of the top
+// level, or that is an element of such a value.
+absl::StatusOr<JsonOutline> OutlineOfJson(absl::string_view document,
+                                          const std::vector<std::string>& keys);
 
 // For such a `read`: the enum that an object names under `key`.
 template <typename Enum>

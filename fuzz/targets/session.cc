@@ -9,13 +9,12 @@
 #include <numeric>
 #include <utility>
 
-#include <absl/time/clock.h>
-
 #include "engine/graph/case_json.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
 #include "engine/rules/guard.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/generate/around.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
@@ -23,6 +22,7 @@
 #include "fuzz/generate/policy.h"
 #include "fuzz/store/case_report.h"
 #include "fuzz/store/known_issue_files.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/system/process.h"
 #include "fuzz/worker/crash_site.h"
 #include "oracle/random.h"
@@ -77,8 +77,7 @@ Session::Session(TargetFlags flags)
       steering_(flags_.focuses, flags_.ledger),
       feedback_(flags_.shared_counts) {
   absl::StatusOr<KnownIssues> issues = LoadKnownIssues(
-      flags_.guarded || !flags_.from_scratch, flags_.known_issue_files,
-      RunsJitOnly(flags_.worker.cudnn));
+      flags_.guarded || !flags_.from_scratch, flags_.known_issue_files);
   if (!issues.ok()) GiveUp(issues.status());
   known_issues_ = *std::move(issues);
   if (!flags_.around.empty()) originals_ = LoadOriginals(flags_.around);
@@ -135,10 +134,8 @@ bool Session::IsKnownToFail(const Case& test_case) const {
   return !Validate(topology) &&
          std::ranges::any_of(
              IssuesOf(topology, known_issues_, TargetOf(test_case)),
-             [this](const KnownIssue* issue) {
-               return issue->engines.empty() && !issue->depends_on_data &&
-                      issue->IsLiveOn(issue->target == Target::kMlir ? mlir_
-                                                                     : cudnn_);
+             [](const KnownIssue* issue) {
+               return issue->engines.empty() && !issue->depends_on_data;
              });
 }
 
@@ -206,7 +203,7 @@ Outcome Session::JudgeLarge(Engine& engine, Case test_case,
   const std::vector<PlanOffer> offers =
       options.guard == nullptr
           ? plan(Route::kGraphApi).value_or(std::vector<PlanOffer>())
-          : PlanGuarded(Topology(test_case.graph), *options.guard, cudnn_, plan)
+          : PlanGuarded(Topology(test_case.graph), *options.guard, plan)
                 .value_or(GuardedPlans())
                 .offers;
   if (!offers.empty())
@@ -217,10 +214,10 @@ Outcome Session::JudgeLarge(Engine& engine, Case test_case,
 }
 
 void Session::OnlyLower(const Graph& graph) {
-  const absl::Time began = absl::Now();
+  const absl::Time began = MonotonicNow();
   const absl::Status status = lower_(graph);
   if (!status.ok() && status.code() != kDeclined) GiveUp(status);
-  const absl::Duration taken = absl::Now() - began;
+  const absl::Duration taken = MonotonicNow() - began;
   steering_.EndCase(taken);
   time_lowering_ += taken;
   if (flags_.supervised) Send(ToMessage({.only_lowered = true}));
@@ -241,7 +238,8 @@ int Session::Test(Engine& engine, absl::string_view input,
   }
   if (flags_.supervised) PrintStackOnCrash();
   cudnn_ = ParseVersion(engine.environment().cudnn).value_or(Version());
-  mlir_ = ParseVersion(engine.environment().mlir).value_or(Version());
+  if (!std::exchange(knows_its_library_, true))
+    known_issues_ = IssuesOn(known_issues_, engine.environment().platform());
   has_gpu_ = !engine.environment().gpu.empty();
   steering_.BeginCase();
   const bool may_stop = MayStopEarly(*test_case, engine.environment());
@@ -252,7 +250,7 @@ int Session::Test(Engine& engine, absl::string_view input,
     OnlyLower(test_case->graph);
     return 0;
   }
-  const absl::Time began = absl::Now();
+  const absl::Time began = MonotonicNow();
   const JudgeOptions options = {
       .plans =
           stops ? PlanChoice{PlanChoice::Kind::kNone} : PlansFor(*test_case),
@@ -266,7 +264,7 @@ int Session::Test(Engine& engine, absl::string_view input,
                          IsLarge(test_case->graph);
   const Outcome outcome = is_costly ? JudgeLarge(engine, *test_case, options)
                                     : Judge(engine, *test_case, options);
-  const absl::Duration taken = absl::Now() - began;
+  const absl::Duration taken = MonotonicNow() - began;
   if (may_stop) (stops ? time_lowering_ : time_beyond_) += taken;
   // A plan that was only planned is still untried.
   const bool learns = !flags_.unguided && has_gpu_;
@@ -329,9 +327,9 @@ void Session::KeepHistory(const Case& test_case, CaseReport& report) {
 void Session::Check(const std::function<void()>& check) {
   if (flags_.supervised) PrintStackOnCrash();
   steering_.BeginCase();
-  const absl::Time began = absl::Now();
+  const absl::Time began = MonotonicNow();
   check();
-  steering_.EndCase(absl::Now() - began);
+  steering_.EndCase(MonotonicNow() - began);
   if (flags_.supervised) Send({});
 }
 

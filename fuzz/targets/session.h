@@ -96,7 +96,7 @@ class Session {
   RepeatedFailures repeated_{flags_.shared_counts, known_issues_};
   std::vector<Case> originals_;
   Version cudnn_{};
-  Version mlir_{};
+  bool knows_its_library_ = false;  // Whether the issues are narrowed to it.
   bool has_gpu_ = false;
   bool only_mlir_ = false;
   absl::Status (*lower_)(const Graph&) = nullptr;

@@ -219,18 +219,6 @@ absl::Status TieByStrides(const Suspects& suspects, Probe probe,
 
 }  // namespace
 
-bool IsSlight(const Diagnosis& diagnosis) {
-  constexpr double kShare = 1.0 / 64;
-  const std::vector<WrongElement>& wrong = diagnosis.wrong.first;
-  return diagnosis.verdict == Verdict::kMismatch && !wrong.empty() &&
-         std::ranges::all_of(wrong, [](const WrongElement& element) {
-           const double expected = element.expected.value;
-           return !element.unwritten && std::isfinite(expected) &&
-                  std::abs(element.actual - expected) <=
-                      kShare * std::max(std::abs(expected), 1.0);
-         });
-}
-
 std::optional<Rule> UncheckedRuleOf(const Failure& failure) {
   const Verdict verdict = failure.diagnosis.verdict;
   if (verdict != Verdict::kAcceptedInvalid &&
@@ -253,12 +241,6 @@ bool IsEvident(const Failure& failure, const KnownIssue& issue) {
                                  : Validate(graph).has_value());
 }
 
-bool Suspects::IsLive(const KnownIssue& issue, const Failure& failure) const {
-  const std::string& version = environment_->*BackendOf(failure).version;
-  return !issue.only_jit &&
-         issue.IsLiveOn(ParseVersion(version).value_or(Version()));
-}
-
 const KnownIssue* Suspects::OfOtherStrides(const Failure& failure) const {
   const Signature& signature = failure.diagnosis.signature;
   const std::set<std::string> parts = StridesAloneIn(signature);
@@ -271,7 +253,7 @@ const KnownIssue* Suspects::OfOtherStrides(const Failure& failure) const {
                                     : issue.Covers(signature.engine)) &&
              StridesAloneIn(seen) == parts;
     };
-    if (IsLive(issue, failure) && WasSeen(issue, is_alike)) return &issue;
+    if (WasSeen(issue, is_alike)) return &issue;
   }
   return nullptr;
 }
@@ -301,7 +283,7 @@ const KnownIssue* Suspects::WithTrigger(
              std::ranges::includes(known, needed) &&
              std::ranges::includes(triggers, known);
     };
-    if (IsLive(issue, failure) && !issue.numerical && !issue.depends_on_data &&
+    if (!issue.numerical && !issue.depends_on_data &&
         WasSeen(issue, is_alike) && HasKindsOf(topology, issue))
       return &issue;
   }
@@ -319,7 +301,6 @@ std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
 
   std::vector<const KnownIssue*> suspects;
   for (const KnownIssue& issue : *issues_) {
-    if (!IsLive(issue, failure)) continue;
     const bool fits =
         valid
             ? std::ranges::count(met, &issue) > 0 &&

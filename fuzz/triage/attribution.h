@@ -26,9 +26,6 @@ template <>
 inline constexpr auto kEnumNames<Match> =
     std::to_array<absl::string_view>({"same", "likely"});
 
-// Whether the wrong elements are near enough to come from rounding.
-bool IsSlight(const Diagnosis& diagnosis);
-
 // The validator's rule, where a failure shows only that the engine lacks it:
 // the graph was accepted, it crashed a library without symbols, or its sizes
 // overflowed wherever cuDNN first multiplied them.
@@ -40,11 +37,11 @@ inline bool IsOfInvalidInput(const Failure& failure) {
          UncheckedRuleOf(failure);
 }
 
-// The issues that are live in a library. Both must outlive it.
+// The issues that are live in a library, as IssuesOn gives them. They must
+// outlive it.
 class Suspects {
  public:
-  Suspects(const KnownIssues& issues, const Environment& environment)
-      : issues_(&issues), environment_(&environment) {}
+  explicit Suspects(const KnownIssues& issues) : issues_(&issues) {}
 
   // Those whose rule, engines and symptom fit the failure's first engine, the
   // closest first.
@@ -66,10 +63,7 @@ class Suspects {
   std::vector<Failure> Split(const Failure& failure) const;
 
  private:
-  bool IsLive(const KnownIssue& issue, const Failure& failure) const;
-
   const KnownIssues* issues_;
-  const Environment* environment_;
 };
 
 // Whether the issue was seen to fail in this very place, which needs no

@@ -2,13 +2,13 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/judge/backend.h"
 #include "fuzz/judge/execution.h"
 #include "fuzz/reduce/prober.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/pytorch.h"
 
@@ -39,7 +39,7 @@ absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
   for (const char* name : {"frontend.log", "backend.log"}) {
     if (const absl::StatusOr<std::string> log = ReadFile(scratch.path() / name);
         log.ok())
-      attachments[name] = Abridged(*log);
+      attachments[name] = WithoutFolders(Abridged(*log));
   }
   return absl::OkStatus();
 }
@@ -102,7 +102,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
                             Finding& finding, Attachments& attachments) {
   Failure& failure = finding.failure;
   const auto has_time = [&] {
-    return absl::Now() + absl::Seconds(25) < deadline;
+    return MonotonicNow() + absl::Seconds(25) < deadline;
   };
   if (BackendOf(failure).has_heuristics &&
       (failure.diagnosis.verdict != Verdict::kHang || has_time()))
@@ -121,7 +121,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
                     Name(outcome.verdict));
   }
   if (finding.detector == Detector::kComputeSanitizer) {
-    attachments["sanitizer.txt"] = failure.diagnosis.log + "\n";
+    attachments["sanitizer.txt"] = WithoutFolders(failure.diagnosis.log) + "\n";
   } else if (IsWrongKernel(failure.diagnosis.verdict) && has_time() &&
              !finding.environment.gpu.empty() &&
              !IsLarge(failure.failing.graph) &&
@@ -129,7 +129,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
     const Outcome outcome = Prober(worker, guard, Detector::kComputeSanitizer)
                                 .Run(failure.failing, {});
     if (outcome.verdict == Verdict::kOutOfBounds && !outcome.log.empty())
-      attachments["sanitizer.txt"] = outcome.log + "\n";
+      attachments["sanitizer.txt"] = WithoutFolders(outcome.log) + "\n";
   }
   if (BackendOf(failure).has_heuristics)
     finding.pytorch = AskPytorch(finding, worker, /*may_run=*/has_time());

@@ -35,6 +35,8 @@ void ReadRoot(const nlohmann::json& json, Finding& finding) {
   read("variant_of", finding.variant_of);
   read("tested", finding.tested);
   read("ruled_out", finding.ruled_out);
+  read("baseline_cause", finding.baseline_cause);
+  read("files", finding.files);
   finding.keeps_folder =
       json.value("keeps_folder", finding.stage != Stage::kRaw);
   finding.extent = json.contains("extent") ? ReadName<Extent>(json, "extent")
@@ -199,6 +201,8 @@ nlohmann::json ToJson(const Finding& finding) {
       {"tested", finding.tested},
       {"ruled_out", finding.ruled_out},
       {"keeps_folder", finding.keeps_folder},
+      {"baseline_cause", finding.baseline_cause},
+      {"files", finding.files},
       {"plans", plans},
       {"environment", finding.environment}};
 }

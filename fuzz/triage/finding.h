@@ -85,6 +85,12 @@ struct Finding {
   // Scripts may hold its path, from a release that had no variants.
   bool keeps_folder = false;
 
+  // The signature of the baseline's cause that has the same root, if one has.
+  std::string baseline_cause;
+  // The hash of each file that tensorsift wrote into the finding's folder, by
+  // name. Any other file there is the user's.
+  std::map<std::string, std::string> files;
+
   // Sets all that it holds of a known issue. Takes null.
   void TieTo(const KnownIssue* issue, Match how);
 

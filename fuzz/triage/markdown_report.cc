@@ -8,6 +8,7 @@
 #include "engine/graph/case_json.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/backend.h"
+#include "fuzz/system/files.h"
 #include "fuzz/system/markdown.h"
 #include "fuzz/triage/evidence.h"
 #include "fuzz/triage/title.h"
@@ -28,7 +29,8 @@ std::string Versions(const Finding& finding) {
   const Environment& found = finding.environment;
   std::string text;
   const auto add = [&](const char* name, const std::string& value) {
-    absl::StrAppend(&text, "- ", name, ": ", EscapeMarkdown(value), "\n");
+    absl::StrAppend(&text, "- ", name, ": ",
+                    EscapeMarkdown(WithoutFolders(value)), "\n");
   };
   if (BackendOf(finding.failure).target == Target::kMlir) {
     add("MLIR", absl::StrCat(found.mlir, " (", found.mlir_source, ")"));
@@ -129,12 +131,13 @@ std::string MarkdownReport(const Finding& finding,
       "\n\n### Actual behavior\n\n",
       Block("", absl::StrCat(Name(failure.diagnosis.verdict),
                              plan.empty() ? "" : " with plan ", plan, "\n",
-                             failure.diagnosis.reason.substr(0, kLongestText))),
+                             WithoutFolders(failure.diagnosis.reason)
+                                 .substr(0, kLongestText))),
       PlanTable(finding), "### Environment\n\n", Versions(finding),
       "### Last known working version\n\nNot known. `tensorsift bisect "
       "case.json` looks for it.\n\n"
       "### Relevant logs\n\n",
-      log.empty() ? "" : Block("", log.substr(0, kLongestText)),
+      log.empty() ? "" : Block("", WithoutFolders(log).substr(0, kLongestText)),
       attachments.contains("backend.log")
           ? "`frontend.log` and `backend.log` have cuDNN's own logs.\n"
       : log.empty() ? "None.\n"

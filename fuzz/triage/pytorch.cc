@@ -5,9 +5,9 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
-#include <absl/time/clock.h>
 
 #include "fuzz/reproducer/reproducer.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
 
 namespace tensorsift {
@@ -18,13 +18,18 @@ std::string Run(const std::string& program, const WorkerOptions& worker) {
   const ScratchFolder scratch;
   const Path file = scratch.path() / "repro_torch.py";
   if (!WriteFile(file, program).ok()) return "";
-  const auto process = Process::Start(
-      {.arguments = {FindProgram("python3"), file},
-       .variables = CudnnVariables(worker.cudnn)
-                        .value_or(std::map<std::string, std::string>())});
+  auto variables = CudnnVariables(worker.cudnn)
+                       .value_or(std::map<std::string, std::string>());
+  // The C++ library that a worker needs may be older than PyTorch's.
+  variables.erase("LD_PRELOAD");
+  const auto process =
+      Process::Start({{FindProgram("python3"), file}, variables});
   if (!process.ok()) return "";
   // It sends nothing, so the channel closes when it ends.
-  (*process)->channel().Receive(absl::Now() + absl::Seconds(20)).IgnoreError();
+  (*process)
+      ->channel()
+      .Receive(MonotonicNow() + absl::Seconds(20))
+      .IgnoreError();
   (*process)->Stop(absl::Seconds(1));
   return (*process)->Output();
 }

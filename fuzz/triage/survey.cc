@@ -3,12 +3,11 @@
 #include <set>
 #include <utility>
 
-#include <absl/time/clock.h>
-
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/judge/signing.h"
 #include "fuzz/reduce/reducer.h"
+#include "fuzz/system/clock.h"
 
 namespace tensorsift {
 namespace {
@@ -31,7 +30,7 @@ absl::Status SurveyLarge(Prober& prober, absl::Time deadline,
     const std::string engine(EngineOf(offer.name));
     Verdict verdict = failure.diagnosis.verdict;
     if (offer.name != failing.run.plan) {
-      if (engines.size() >= kMostEngines || absl::Now() >= deadline ||
+      if (engines.size() >= kMostEngines || MonotonicNow() >= deadline ||
           !engines.insert(EngineOf(offer.name)).second)
         continue;
       const Outcome outcome =

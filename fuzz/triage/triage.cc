@@ -5,7 +5,6 @@
 #include <utility>
 
 #include <absl/functional/function_ref.h>
-#include <absl/time/clock.h>
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
@@ -16,6 +15,7 @@
 #include "fuzz/reduce/explain.h"
 #include "fuzz/reduce/reducer.h"
 #include "fuzz/reduce/trigger.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/triage/evidence.h"
 #include "fuzz/triage/root.h"
 #include "fuzz/triage/survey.h"
@@ -32,8 +32,9 @@ constexpr const char* kNeighbourFile = "neighbour.json";
 // workers, so no probe needs a second deadline.
 TriageOptions Paced(TriageOptions options) {
   constexpr absl::Duration kLeast = absl::Seconds(8);
-  options.patience = std::min(
-      options.patience, std::max((options.deadline - absl::Now()) / 3, kLeast));
+  options.patience =
+      std::min(options.patience,
+               std::max((options.deadline - MonotonicNow()) / 3, kLeast));
   options.worker.retries_hangs = false;
   return options;
 }
@@ -207,7 +208,7 @@ void TakeAnotherEngineForNeighbour(Prober& prober, Triaged& triaged) {
 absl::Status DropTraits(Prober& prober, absl::Duration patience,
                         Triaged& triaged) {
   Finding& finding = triaged.finding;
-  Reducer reducer(prober, finding.failure, absl::Now() + patience);
+  Reducer reducer(prober, finding.failure, MonotonicNow() + patience);
   TS_RETURN_IF_ERROR(reducer.DropTraits());
   finding.failure = reducer.failure();
   finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
@@ -218,7 +219,7 @@ absl::Status DropTraits(Prober& prober, absl::Duration patience,
 }
 
 absl::Status Shrink(Prober& prober, absl::Duration patience, Triaged& triaged) {
-  Reducer shrinker(prober, triaged.finding.failure, absl::Now() + patience);
+  Reducer shrinker(prober, triaged.finding.failure, MonotonicNow() + patience);
   TS_RETURN_IF_ERROR(shrinker.Shrink());
   triaged.finding.failure = shrinker.failure();
   KeepNeighbour(shrinker, triaged);
@@ -235,12 +236,11 @@ absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
   // Each plan that hangs would cost a deadline.
   if (!IsHang(before))
     TS_RETURN_IF_ERROR(
-        Survey(prober, kind, absl::Now() + options.patience / 2, finding));
+        Survey(prober, kind, MonotonicNow() + options.patience / 2, finding));
   TS_ASSIGN_OR_RETURN(
       std::vector<Part> parts,
-      FindIssues(finding.failure,
-                 Suspects(*options.issues, finding.environment),
-                 ProbeWith(prober), /*is_reduced=*/!finding.cut_short));
+      FindIssues(finding.failure, Suspects(*options.issues), ProbeWith(prober),
+                 /*is_reduced=*/!finding.cut_short));
   auto own = std::ranges::find_if(parts, [&](const Part& part) {
     return std::ranges::count(part.failure.engines,
                               EngineOf(before.failing.run.plan)) > 0;
@@ -299,17 +299,15 @@ absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
     std::erase_if(own, [&](const KnownIssue& rule) {
       return rule.id != RuleIdOf(finding.variant_of);
     });
-    TS_ASSIGN_OR_RETURN(
-        found,
-        FindIssue(finding.failure, Suspects(own, finding.environment), probe));
+    TS_ASSIGN_OR_RETURN(found,
+                        FindIssue(finding.failure, Suspects(own), probe));
     finding.match = found.match;
     if (found.ruled_out.empty()) return Triaged{finding};
     finding.ruled_out.merge(found.ruled_out);
   }
-  TS_ASSIGN_OR_RETURN(
-      found, FindIssue(found.failure,
-                       Suspects(*options.issues, finding.environment), probe,
-                       /*is_reduced=*/!is_raw && !finding.cut_short));
+  TS_ASSIGN_OR_RETURN(found,
+                      FindIssue(found.failure, Suspects(*options.issues), probe,
+                                /*is_reduced=*/!is_raw && !finding.cut_short));
   Record(found, finding);
   if (is_raw) {
     finding.aliases.insert(finding.signature());

@@ -14,6 +14,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/outcome_json.h"
+#include "fuzz/system/clock.h"
 #include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/frontends.h"
 #include "fuzz/worker/protocol.h"
@@ -26,6 +27,11 @@ namespace {
 constexpr int64_t kRetirementBytes = int64_t{1536} << 20;
 constexpr absl::Duration kStartDeadline = absl::Minutes(2);
 constexpr int kSanitizerSlowdown = 10;
+
+// On a GPU that admits one process, the clients of one thread take turns. This
+// is the one whose turn it is.
+// NOLINTNEXTLINE(*-non-const-global-variables)
+thread_local WorkerClient* exclusive_gpu_holder = nullptr;
 
 // cuDNN's fallback engines take many seconds on a real model's shapes, and that
 // is no hang. In deadlines, for one plan.
@@ -123,12 +129,16 @@ absl::StatusOr<std::unique_ptr<WorkerClient>> WorkerClient::Open(
   return client;
 }
 
+WorkerClient::~WorkerClient() {
+  if (exclusive_gpu_holder == this) exclusive_gpu_holder = nullptr;
+}
+
 absl::Status WorkerClient::Start() {
   // The driver now and then refuses a context beside processes that fault.
   absl::Status status = StartOnce();
   for (const int milliseconds : {500, 1000}) {
     if (!absl::IsUnavailable(status)) return status;
-    const absl::Time began = absl::Now();
+    const absl::Time began = MonotonicNow();
     absl::SleepFor(absl::Milliseconds(milliseconds));
     Charge(Activity::kRestarting, began);
     status = StartOnce();
@@ -140,7 +150,9 @@ absl::Status WorkerClient::Start() {
 absl::Status WorkerClient::StartOnce() {
   if (options_.IsCancelled()) return absl::CancelledError("stopped");
   TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
-  const absl::Time began = absl::Now();
+  // That client starts a new process when it is next called.
+  if (exclusive_gpu_holder != nullptr) exclusive_gpu_holder->EndProcess();
+  const absl::Time began = MonotonicNow();
   process_ = std::move(spare_);
   if (process_ == nullptr) {
     TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
@@ -173,6 +185,7 @@ absl::Status WorkerClient::StartOnce() {
     process_.reset();
     return status;
   }
+  if (found.gpu_is_exclusive) exclusive_gpu_holder = this;
   has_checker_ = hello->header.value("has_checker", false);
   if (options_.keeps_spare) {
     TS_ASSIGN_OR_RETURN(spare_, Process::Start(command));
@@ -187,7 +200,7 @@ void WorkerClient::Retire() {
 }
 
 void WorkerClient::EndProcess() {
-  const absl::Time began = absl::Now();
+  const absl::Time began = MonotonicNow();
   if (options_.keeps_spare && process_ != nullptr) {
     process_->Kill();
     std::swap(ending_, process_);
@@ -198,7 +211,7 @@ void WorkerClient::EndProcess() {
 
 void WorkerClient::Charge(Activity activity, absl::Time since) {
   time_spent_[static_cast<size_t>(activity)] +=
-      absl::ToDoubleSeconds(absl::Now() - since);
+      absl::ToDoubleSeconds(MonotonicNow() - since);
 }
 
 TimeSpent WorkerClient::TakeTimeSpent() {
@@ -406,7 +419,7 @@ absl::StatusOr<Message> WorkerClient::Call(
 absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
                                                absl::Duration deadline) {
   if (options_.sanitizer) deadline *= kSanitizerSlowdown;
-  const absl::Time began = absl::Now();
+  const absl::Time began = MonotonicNow();
   const absl::Time until = began + deadline;
   const absl::Duration computed_before = process_->CpuTime();
   process_->DiscardOutput();
@@ -424,9 +437,10 @@ absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
 }
 
 absl::StatusOr<Message> WorkerClient::Await(absl::Time deadline) {
-  while (options_.cancelled != nullptr && absl::Now() < deadline) {
+  while (options_.cancelled != nullptr && MonotonicNow() < deadline) {
     if (options_.IsCancelled()) return absl::CancelledError("stopped");
-    if (process_->channel().HasMessageBy(absl::Now() + absl::Milliseconds(100)))
+    if (process_->channel().HasMessageBy(MonotonicNow() +
+                                         absl::Milliseconds(100)))
       break;
   }
   return process_->channel().Receive(deadline);
@@ -454,7 +468,7 @@ absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {
 }
 
 absl::Status WorkerClient::ExplainDeath() {
-  const absl::Time began = absl::Now();
+  const absl::Time began = MonotonicNow();
   const Exit exit = process_->Stop(absl::Seconds(5));
   Charge(Activity::kRestarting, began);
   const std::string output = process_->Output();

@@ -78,6 +78,8 @@ class WorkerClient : public Engine, private DeviceChecker {
   static absl::StatusOr<std::unique_ptr<WorkerClient>> Open(
       const WorkerOptions& options);
 
+  ~WorkerClient() override;
+
   const Environment& environment() const override { return environment_; }
   // Starts MLIR's worker when first asked for it, and adds it to the
   // environment.

@@ -30,16 +30,22 @@ std::array<struct sigaction, NSIG>
 void PrintStack(int signal, siginfo_t* info, void* /*context*/) {
   sigaction(signal, &earlier_actions[signal], nullptr);
   dprintf(STDERR_FILENO, "%s\n", kStackHeading);
-  std::array<void*, 48> frames{};
+  std::array<void*, 64> frames{};
   const int count = backtrace(frames.data(), frames.size());
-  // The first two are this handler and the kernel's return to it.
-  for (int i = 2; i < count; ++i) {
+  // The second frame is the kernel's return from a signal handler. It appears
+  // again where a library has caught the signal first and raised it anew, and
+  // the code that faulted comes after the last such frame.
+  int first = 2;
+  for (int i = first; i < count; ++i) {
+    if (frames[i] == frames[1]) first = i + 1;
+  }
+  for (int i = first; i < count; ++i) {
     std::array<char, 512> name{};
     Dl_info library{};
     const bool named = absl::Symbolize(static_cast<char*>(frames[i]) - 1,
                                        name.data(), name.size());
     const bool placed = dladdr(frames[i], &library) != 0;
-    dprintf(STDERR_FILENO, "    #%d %p %s%s (%s)\n", i - 2, frames[i],
+    dprintf(STDERR_FILENO, "    #%d %p %s%s (%s)\n", i - first, frames[i],
             named ? "in " : "", name.data(), placed ? library.dli_fname : "?");
   }
   // A faulting instruction repeats by itself.
@@ -125,15 +131,13 @@ absl::Status CheckLibrariesLoaded(absl::string_view output) {
                           "error while loading shared libraries: libcudnn"))
       return absl::InternalError(
           "there is no cuDNN 9 here. Run: pip install 'tensorsift[cudnn]', or "
-          "give --cudnn");
-    if (absl::StrContains(line,
-                          "error while loading shared libraries: libcudart") ||
-        absl::StrContains(line,
-                          "error while loading shared libraries: libnvrtc"))
-      return absl::InternalError(absl::StrCat(
-          "CUDA's runtime is missing. Run: pip install 'tensorsift[cuda]', or "
-          "add its folder to LD_LIBRARY_PATH (",
-          line, ")"));
+          "'tensorsift[cudnn-cuda12]' beside CUDA 12, or give --cudnn");
+    if (absl::StrContains(line, "error while loading shared libraries") ||
+        absl::StrContains(line, "symbol lookup error") ||
+        absl::StrContains(line, "' not found (required by"))
+      return absl::InternalError(
+          absl::StrCat("a library could not be loaded: ", line));
+
     if (absl::StartsWith(line, "Invalid handle. Cannot load symbol ") ||
         absl::StartsWith(line, "Unable to load any of {") ||
         absl::StartsWith(line, "Could not load library ") ||

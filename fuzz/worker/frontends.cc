@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
@@ -20,9 +21,11 @@ namespace {
 constexpr const char* kOlderFrontend = "1.23.0";
 constexpr Version kFirstWithPinnedFrontend = {9, 24, 0};
 
-// Of the frontend and of cuDNN. They are empty if the worker cannot run, which
-// its real start then explains.
-using Versions = std::pair<std::string, std::string>;
+// They are empty if the worker cannot run, which its real start then explains.
+struct Versions {
+  std::string frontend;
+  CudnnBuild cudnn;
+};
 
 Versions AskWorker(const Path& cudnn) {
   const auto variables = CudnnVariables(cudnn);
@@ -33,8 +36,10 @@ Versions AskWorker(const Path& cudnn) {
   const std::string output = (*process)->Output();
   const std::vector<std::string> words =
       absl::StrSplit(output, absl::ByAnyChar(" \n"), absl::SkipEmpty());
-  if (words.size() < 2) return {};
-  return {words[words.size() - 2], words.back()};
+  int cuda_major = 0;
+  if (words.size() < 3 || !absl::SimpleAtoi(words.back(), &cuda_major))
+    return {};
+  return {words[words.size() - 3], {words[words.size() - 2], cuda_major}};
 }
 
 Versions VersionsWith(const Path& cudnn) {
@@ -56,17 +61,20 @@ Path WorkerWith(absl::string_view frontend) {
 }
 
 std::string FrontendNamed(const std::string& version) {
-  return version == VersionsWith({}).first ? kPinnedFrontend : version;
+  return version == VersionsWith({}).frontend ? kPinnedFrontend : version;
 }
 
-std::string CudnnVersionIn(const Path& cudnn) {
-  return VersionsWith(cudnn).second;
+CudnnBuild CudnnBuildIn(const Path& cudnn) { return VersionsWith(cudnn).cudnn; }
+
+std::string UsualFrontendOf(const Version& cudnn) {
+  return cudnn < kFirstWithPinnedFrontend ? kOlderFrontend
+                                          : Platform().frontend;
 }
 
 std::string FrontendFor(const Path& cudnn) {
   if (const char* chosen = std::getenv(kFrontendVariable)) return chosen;
   if (!Exists(WorkerWith(kOlderFrontend))) return kPinnedFrontend;
-  return ParseVersion(VersionsWith(cudnn).second)
+  return ParseVersion(VersionsWith(cudnn).cudnn.version)
                      .value_or(kFirstWithPinnedFrontend) <
                  kFirstWithPinnedFrontend
              ? kOlderFrontend

@@ -8,6 +8,7 @@
 
 #include <absl/strings/string_view.h>
 
+#include "engine/graph/platform.h"
 #include "fuzz/system/files.h"
 
 namespace tensorsift {
@@ -16,7 +17,8 @@ namespace tensorsift {
 // follows "tensorsift_worker-" in a worker's name.
 inline constexpr const char* kFrontendVariable = "TENSORSIFT_FRONTEND";
 inline constexpr const char* kPinnedFrontend = "pinned";
-// Makes a worker print the versions of its frontend and of cuDNN, and end.
+// Makes a worker print the versions of its frontend, of cuDNN and of CUDA, and
+// end.
 inline constexpr const char* kVersionsFlag = "--versions";
 
 // It need not exist.
@@ -26,9 +28,16 @@ Path WorkerWith(absl::string_view frontend);
 // one's, and otherwise `version`.
 std::string FrontendNamed(const std::string& version);
 
-// Of the cuDNN in this folder, or of the default. Empty if no worker can load
-// it.
-std::string CudnnVersionIn(const Path& cudnn);
+struct CudnnBuild {
+  std::string version;  // Empty if no worker can load the library.
+  int cuda_major = 0;   // The CUDA that it is built for.
+};
+
+// Describes the cuDNN in this folder, or the default one.
+CudnnBuild CudnnBuildIn(const Path& cudnn);
+
+// The version of the frontend that this release of cuDNN gets by default.
+std::string UsualFrontendOf(const Version& cudnn);
 
 // The one that the variable names. Without it, the one that programs use with
 // the cuDNN in `cudnn`, which is empty for the default.

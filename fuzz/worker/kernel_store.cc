@@ -25,17 +25,8 @@ constexpr int kKernelsFormat = 1;
 
 Path FileOf(const Path& folder, const KernelSource& source) {
   return folder /
-         absl::StrCat(absl::Hex(StableHash(source.text), absl::kZeroPad16),
+         absl::StrCat(absl::Hex(StableHash(source.identity), absl::kZeroPad16),
                       ".ptx");
-}
-
-// Several workers may store one file at once, so each writes it under a name of
-// its own.
-absl::Status Keep(const Path& file, absl::string_view text) {
-  const Path own = file.parent_path() / absl::StrCat(".", getpid());
-  TS_RETURN_IF_ERROR(WriteFile(own, text));
-  return rename(own.c_str(), file.c_str()) == 0 ? absl::OkStatus()
-                                                : SystemError("write", file);
 }
 
 class Assembler : public Compiler {
@@ -77,7 +68,8 @@ class Assembler : public Compiler {
         return absl::Status(status.code(),
                             absl::StrCat("ptxas: ", status.message()));
     }
-    if (!keep_.empty()) TS_RETURN_IF_ERROR(Keep(FileOf(keep_, source), ptx));
+    if (!keep_.empty())
+      TS_RETURN_IF_ERROR(WriteFile(FileOf(keep_, source), ptx));
     return ptx;
   }
 
@@ -139,11 +131,11 @@ CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep) {
       return absl::FailedPreconditionError(
           "kernels are found by their route llc, which is off");
     TS_RETURN_IF_ERROR(
-        Keep(keep / kKernelIndex,
-             JsonLine({{"format", kKernelsFormat},
-                       {"mlir", environment.mlir},
-                       {"shape_is_array", environment.mlir_shape_is_array},
-                       {"routes", compiler->Routes()}})));
+        WriteFile(keep / kKernelIndex,
+                  JsonLine({{"format", kKernelsFormat},
+                            {"mlir", environment.mlir},
+                            {"shape_is_array", environment.mlir_shape_is_array},
+                            {"routes", compiler->Routes()}})));
   }
   return std::make_unique<Assembler>(std::move(compiler), keep);
 }

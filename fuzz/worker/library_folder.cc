@@ -1,16 +1,58 @@
 #include "fuzz/worker/library_folder.h"
 
+#include <dlfcn.h>
+#include <link.h>
+
 #include <cstdlib>
+#include <cstring>
 #include <system_error>
 #include <vector>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "engine/graph/status_macros.h"
 
 namespace tensorsift {
+
+namespace {
+
+// A conda environment keeps a C++ runtime beside its cuDNN, which may be too
+// old for the workers. This gives the one that this process runs on, if the
+// search path would put an older one in its place. Otherwise it is empty.
+Path CppRuntimeToPreload(const std::string& search_path) {
+  constexpr const char* kName = "libstdc++.so.6";
+  std::error_code error;
+  link_map* loaded = nullptr;
+  void* library = dlopen(kName, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr ||
+      dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0)
+    return {};
+  const Path own = std::filesystem::canonical(loaded->l_name, error);
+  for (const absl::string_view folder : absl::StrSplit(search_path, ':')) {
+    const Path other =
+        std::filesystem::canonical(Path(std::string(folder)) / kName, error);
+    // The real file's name ends in its version, such as 6.0.29.
+    if (!error)
+      return strverscmp(other.filename().c_str(), own.filename().c_str()) < 0
+                 ? own
+                 : Path();
+  }
+  return {};
+}
+
+// The folder from which the loader would take cuDNN. Empty if it is in none.
+Path FirstCudnnFolder(const std::string& search_path) {
+  for (const absl::string_view folder : absl::StrSplit(search_path, ':')) {
+    if (Exists(Path(std::string(folder)) / kJitLibraries.front()))
+      return std::string(folder);
+  }
+  return {};
+}
+
+}  // namespace
 
 absl::StatusOr<Path> LibraryFolder(const Path& folder) {
   for (const char* inside : {"", "lib", "lib64"}) {
@@ -30,19 +72,26 @@ absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
   if (!folder.empty()) {
     TS_ASSIGN_OR_RETURN(libraries, LibraryFolder(folder));
   }
-  // The Python package names the folders of its environment's libraries so.
-  constexpr const char* kOfPython = "TENSORSIFT_LIBRARY_PATH";
+
   std::vector<std::string> folders = {
-      libraries, std::string(absl::NullSafeStringView(std::getenv(kOfPython)))};
+      libraries, std::string(absl::NullSafeStringView(
+                     std::getenv(kPythonLibrariesVariable)))};
   // A child's children must not put them before `folder`.
-  if (!folders.back().empty()) variables[kOfPython] = "";
+  if (!folders.back().empty()) variables[kPythonLibrariesVariable] = "";
   if (folder.empty() && folders.back().empty()) return variables;
   folders.emplace_back(
       absl::NullSafeStringView(std::getenv("LD_LIBRARY_PATH")));
   std::erase(folders, "");
   variables["LD_LIBRARY_PATH"] = absl::StrJoin(folders, ":");
+  if (const Path runtime = CppRuntimeToPreload(variables["LD_LIBRARY_PATH"]);
+      !runtime.empty())
+    variables["LD_PRELOAD"] =
+        absl::StrCat(runtime.string(), " ",
+                     absl::NullSafeStringView(std::getenv("LD_PRELOAD")));
   // Unless it is told, cuDNN looks for the missing engines in other folders.
-  if (!folder.empty() && Exists(libraries / kJitLibraries.back()) &&
+  if (folder.empty())
+    libraries = FirstCudnnFolder(variables["LD_LIBRARY_PATH"]);
+  if (!libraries.empty() && Exists(libraries / kJitLibraries.back()) &&
       !Exists(libraries / "libcudnn_engines_precompiled.so.9"))
     variables["CUDNN_LIB_CONFIG"] = "GRAPH_JIT_ONLY";
   return variables;

@@ -16,6 +16,11 @@ inline constexpr std::array kJitLibraries = {
     "libcudnn.so.9", "libcudnn_graph.so.9",
     "libcudnn_engines_runtime_compiled.so.9"};
 
+// The Python package lists the folders of its environment's libraries in this
+// variable, as LD_LIBRARY_PATH would.
+inline constexpr const char* kPythonLibrariesVariable =
+    "TENSORSIFT_LIBRARY_PATH";
+
 // Where libcudnn.so.9 really lies, given that folder or the one above it.
 absl::StatusOr<Path> LibraryFolder(const Path& folder);
 

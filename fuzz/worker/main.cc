@@ -14,7 +14,7 @@ int main(int argc, char** argv) {
   using tensorsift::DeviceUse;
   const absl::string_view argument = argc > 1 ? argv[1] : "";
   if (argument == tensorsift::kVersionsFlag) {
-    std::cout << tensorsift::FrontendAndCudnnVersions() << "\n";
+    std::cout << tensorsift::LibraryVersions() << "\n";
     return 0;
   }
   const auto defect = tensorsift::FromName<Defect>(argument);

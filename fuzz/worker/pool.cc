@@ -25,6 +25,7 @@ absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
       while (delivered < count && done[delivered]) deliver(delivered++);
     }
   };
+  if (first.environment().gpu_is_exclusive) jobs = 1;
   const bool has_gpu = !first.environment().gpu.empty();
   std::vector<std::thread> threads;
   for (size_t i = 1; i < std::min<size_t>(jobs, count); ++i) {

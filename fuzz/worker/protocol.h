@@ -16,12 +16,10 @@ namespace tensorsift {
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
 // These two are stored too, and older files lack their last keys.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Environment, gpu, driver, cuda,
-                                                cudnn, cudnn_path,
-                                                cudnn_headers, frontend,
-                                                warnings, mlir, mlir_source,
-                                                mlir_shape_is_array,
-                                                cudnn_config, sm, planned_for)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
+    Environment, gpu, driver, cuda, cudnn, cudnn_path, cudnn_headers, frontend,
+    warnings, mlir, mlir_source, mlir_shape_is_array, cudnn_config, sm,
+    planned_for, gpu_is_exclusive)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Numerics, tensor_core,
                                                 narrows_inputs, narrows_sums,
                                                 fft, winograd, nondeterministic,

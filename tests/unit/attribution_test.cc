@@ -15,6 +15,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/graph/layout.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/reduce/trigger.h"
 #include "fuzz/store/catalog.h"
 #include "tests/unit/helpers.h"
@@ -60,11 +61,15 @@ Failure AsSeen(Case failing, const KnownIssue& issue,
           engines};
 }
 
+const KnownIssues& IssuesOfOlderRelease() {
+  static const auto* const kIssues = new KnownIssues(IssuesOn(
+      BuiltInKnownIssues(), {.cudnn = {9, 19, 0}, .frontend = "1.23.0"}));
+  return *kIssues;
+}
+
 std::vector<std::string> SuspectsOf(const Failure& failure) {
-  const Environment environment{.cudnn = "9.19.0"};
   std::vector<std::string> ids;
-  for (const KnownIssue* issue :
-       Suspects(BuiltInKnownIssues(), environment).For(failure))
+  for (const KnownIssue* issue : Suspects(IssuesOfOlderRelease()).For(failure))
     ids.push_back(issue->id);
   return ids;
 }
@@ -116,10 +121,10 @@ TEST(Suspects, AGraphThatNoEngineGetsRightMayNotCompileEither) {
 std::string TieOfCrashLike(const std::string& id, const Case& failing) {
   const KnownIssue& issue =
       *std::ranges::find(BuiltInKnownIssues(), id, &KnownIssue::id);
-  const Environment environment{.cudnn = "9.19.0"};
+
   const Attribution found =
       FindIssue(AsSeen(failing, issue, issue.seen[0].cause),
-                Suspects(BuiltInKnownIssues(), environment),
+                Suspects(IssuesOfOlderRelease()),
                 [](const Case&, const PlanChoice&) { return Outcome(); })
           .value();
   if (found.issue == nullptr) return "";

@@ -40,7 +40,7 @@ Outcome Guarded(const KnownIssues& issues, const char* name,
 
 TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
   ASSERT_GE(BuiltInKnownIssues().size(), 8U);
-  for (const KnownIssue& issue : ForJitOnly(BuiltInKnownIssues())) {
+  for (const KnownIssue& issue : BuiltInKnownIssues()) {
     SCOPED_TRACE(issue.id);
     EXPECT_TRUE(!issue.seen.empty() || !issue.reported.empty());
     EXPECT_FALSE(issue.link.empty());

@@ -1,0 +1,119 @@
+#include "engine/rules/live_issues.h"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/strings/match.h>
+
+namespace tensorsift {
+
+namespace {
+
+bool HasSetupOf(const Observation& observation, const Platform& platform) {
+  return observation.jit_only == platform.jit_only &&
+         (observation.frontend.empty() ? "1.23.0" : observation.frontend) ==
+             platform.frontend;
+}
+
+// Planning alone settles nothing, nor does a run without the faulty engine, nor
+// one on a GPU with other kernels.
+bool ShowsAbsence(const Observation& absence, const Platform& platform) {
+  const auto is_its_gpu = [&](const GpuProfile& profile) {
+    return profile.sm == platform.sm &&
+           absl::StrContains(absence.gpu, profile.name);
+  };
+  return HasSetupOf(absence, platform) &&
+         absence.verdicts.front() != "planned" &&
+         absence.verdicts.front() != "engine_absent" &&
+         std::ranges::any_of(kGpuProfiles, is_its_gpu);
+}
+
+bool WasSeenOn(const KnownIssue& issue, const Version& cudnn,
+               const Platform& platform) {
+  return std::ranges::any_of(issue.seen, [&](const Observation& seen) {
+    return seen.cudnn == cudnn && HasSetupOf(seen, platform);
+  });
+}
+
+// The platform's own release if the issue was tried on it, and otherwise the
+// nearest tried release on each side.
+std::vector<Version> NearestTriedReleases(const KnownIssue& issue,
+                                          const Version& cudnn) {
+  std::set<Version> tried;
+  for (const auto* observations : {&issue.seen, &issue.not_seen}) {
+    for (const Observation& observation : *observations)
+      tried.insert(observation.cudnn);
+  }
+  if (tried.contains(cudnn)) return {cudnn};
+  std::vector<Version> nearest;
+  const auto later = tried.upper_bound(cudnn);
+  if (later != tried.begin()) nearest.push_back(*std::prev(later));
+  if (later != tried.end()) nearest.push_back(*later);
+  return nearest;
+}
+
+bool IsLiveOn(const KnownIssue& issue, const Platform& platform) {
+  if (issue.target == Target::kMlir)
+    return !issue.fixed_in || platform.mlir < *issue.fixed_in;
+  if (issue.only_jit && !platform.jit_only) return false;
+  if (WasSeenOn(issue, platform.cudnn, platform)) return true;
+  if (issue.fixed_in && platform.cudnn >= *issue.fixed_in) return false;
+  const auto lacks_it = [&](const Version& cudnn) {
+    return !WasSeenOn(issue, cudnn, platform) &&
+           std::ranges::any_of(issue.not_seen, [&](const Observation& absence) {
+             return absence.cudnn == cudnn && ShowsAbsence(absence, platform);
+           });
+  };
+  const std::vector<Version> nearest =
+      NearestTriedReleases(issue, platform.cudnn);
+  return nearest.empty() || !std::ranges::all_of(nearest, lacks_it);
+}
+
+// Attention's engines get other numbers from one release to the next, and from
+// one frontend to the next. Those of other families have kept theirs.
+bool HasUnstableEngineNumbers(const KnownIssue& issue) {
+  return std::ranges::any_of(issue.seen, [](const Observation& seen) {
+    return std::ranges::count(seen.cause.families, Family::kAttention) > 0;
+  });
+}
+
+void ChooseEngines(const Platform& platform, KnownIssue& issue) {
+  if (platform.jit_only && !issue.jit_engines.empty())
+    issue.engines = issue.jit_engines;
+  if (issue.engines.empty()) return;
+  if (!issue.is_seen_here && HasUnstableEngineNumbers(issue)) {
+    issue.engines.clear();
+    issue.engines_are_unknown = true;
+    return;
+  }
+  const std::vector<Version> nearest =
+      NearestTriedReleases(issue, platform.cudnn);
+  for (const Observation& seen : issue.seen) {
+    if (seen.jit_only != platform.jit_only ||
+        std::ranges::count(nearest, seen.cudnn) == 0 ||
+        (issue.is_seen_here && !HasSetupOf(seen, platform)))
+      continue;
+    for (const std::string& engine : seen.engines) {
+      if (!issue.Covers(engine)) issue.engines.push_back(engine);
+    }
+  }
+}
+
+}  // namespace
+
+KnownIssues IssuesOn(const KnownIssues& issues, const Platform& platform) {
+  KnownIssues live;
+  for (const KnownIssue& issue : issues) {
+    if (!IsLiveOn(issue, platform)) continue;
+    KnownIssue& kept = live.emplace_back(issue);
+    if (issue.target != Target::kCudnn) continue;
+    kept.is_seen_here = WasSeenOn(issue, platform.cudnn, platform);
+    ChooseEngines(platform, kept);
+  }
+  return live;
+}
+
+}  // namespace tensorsift

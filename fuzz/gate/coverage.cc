@@ -1,0 +1,42 @@
+#include "fuzz/gate/coverage.h"
+
+#include <system_error>
+
+#include <absl/strings/str_cat.h>
+
+namespace tensorsift {
+
+namespace {
+
+Path RealPath(const Path& file) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(file, ignored);
+}
+
+}  // namespace
+
+void Coverage::Add(const Path& folder, const CaptureRecord& record,
+                   const std::vector<CaseResult>& cases) {
+  std::map<Path, const CaseResult*> given;
+  for (const CaseResult& entry : cases) {
+    if (entry.origin == Origin::kUser) given[RealPath(entry.name)] = &entry;
+  }
+  for (const CapturedRun& run : record) {
+    calls += run.calls();
+    left_out.insert(left_out.end(), run.left_out.begin(), run.left_out.end());
+    assumed.insert(run.assumed.begin(), run.assumed.end());
+    for (const auto& [name, count] : run.cases) {
+      if (const auto found = given.find(RealPath(folder / name));
+          found != given.end()) {
+        calls_by_case[found->second->Key()] += count;
+      } else {
+        left_out.push_back(
+            {absl::StrCat("the case ", name,
+                          " was captured, and is not among those given"),
+             kCaptureFile, 1, count});
+      }
+    }
+  }
+}
+
+}  // namespace tensorsift

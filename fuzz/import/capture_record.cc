@@ -1,0 +1,70 @@
+#include "fuzz/import/capture_record.h"
+
+#include <stdexcept>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/system/stored_json.h"
+
+namespace tensorsift {
+
+namespace {
+
+constexpr int kCaptureFormat = 1;
+
+CapturedRun ReadRun(const nlohmann::json& json) {
+  CapturedRun run{.id = json.at("id"),
+                  .program = json.at("program"),
+                  .logs = json.at("logs"),
+                  .cudnn = json.at("cudnn"),
+                  .frontend = json.at("frontend"),
+                  .ended = json.at("ended"),
+                  .cases = json.at("cases"),
+                  .left_out = json.at("left_out"),
+                  .assumed = json.at("assumed")};
+  for (const auto& [name, calls] : run.cases) {
+    // A later capture moves these files, so they must lie in the folder.
+    if (!name.ends_with(".json") || name.find('/') != std::string::npos)
+      throw std::invalid_argument("'" + name +
+                                  "' is not the name of a case's file");
+  }
+  return run;
+}
+
+}  // namespace
+
+int64_t CapturedRun::calls() const {
+  int64_t total = 0;
+  for (const auto& [name, count] : cases) total += count;
+  for (const LeftOut& entry : left_out) total += entry.calls;
+  return total;
+}
+
+std::string FormatCaptureRecord(const CaptureRecord& record) {
+  nlohmann::json runs = nlohmann::json::array();
+  for (const CapturedRun& run : record) {
+    runs.push_back({{"id", run.id},
+                    {"program", run.program},
+                    {"logs", run.logs},
+                    {"cudnn", run.cudnn},
+                    {"frontend", run.frontend},
+                    {"ended", run.ended},
+                    {"calls", run.calls()},
+                    {"cases", run.cases},
+                    {"left_out", run.left_out},
+                    {"assumed", run.assumed}});
+  }
+  return JsonPage({{"format", kCaptureFormat}, {"runs", runs}});
+}
+
+absl::StatusOr<CaptureRecord> ParseCaptureRecord(absl::string_view text) {
+  CaptureRecord record;
+  TS_RETURN_IF_ERROR(
+      ReadStoredJson(text, kCaptureFormat, [&](const nlohmann::json& json) {
+        for (const nlohmann::json& run :
+             json.at("runs").get_ref<const nlohmann::json::array_t&>())
+          record.push_back(ReadRun(run));
+      }));
+  return record;
+}
+
+}  // namespace tensorsift

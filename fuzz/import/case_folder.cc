@@ -1,0 +1,184 @@
+#include "fuzz/import/case_folder.h"
+
+#include <algorithm>
+#include <optional>
+#include <random>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "engine/graph/case_json.h"
+#include "engine/graph/status_macros.h"
+
+namespace tensorsift {
+
+namespace {
+
+bool HaveSameShapes(const Graph& a, const Graph& b) {
+  const auto shape = [](const Tensor& tensor) {
+    return std::tie(tensor.type, tensor.dim, tensor.stride);
+  };
+  return std::ranges::equal(a.tensors, b.tensors, {}, shape, shape) &&
+         std::ranges::equal(a.ops, b.ops, {}, &Op::name, &Op::name);
+}
+
+// The text of an earlier case with the plans of `made` added, or nothing if it
+// has them all. With `forgets_plans` they take the place of its own. Fails with
+// the reason where that would undo or belie an edit.
+absl::StatusOr<std::optional<std::string>> WithPlansOf(const Case& made,
+                                                       const std::string& text,
+                                                       bool forgets_plans) {
+  if (made.used.empty() && !forgets_plans) return std::nullopt;
+  absl::StatusOr<Case> earlier = ParseCase(text);
+  if (!earlier.ok())
+    return Unfit("it is not a case (", earlier.status().message(), ")");
+  const bool is_as_written = FormatCase(*earlier) == text;
+  if (forgets_plans && is_as_written) earlier->ForgetProgram();
+  PlanNames used(earlier->used.begin(), earlier->used.end());
+  const bool has_plans = std::ranges::includes(used, made.used);
+  const bool has_shapes = HaveSameShapes(earlier->graph, made.graph);
+  if (has_plans && !(forgets_plans && is_as_written) &&
+      (earlier->executions >= made.executions || !has_shapes || !is_as_written))
+    return std::nullopt;
+  if (!has_shapes) return Unfit("its graph was changed");
+  if (!is_as_written) return Unfit("it has comments or a layout of its own");
+  if (!has_plans && !made.used_on.empty()) earlier->used_on = made.used_on;
+  used.insert(made.used.begin(), made.used.end());
+  earlier->used = {used.begin(), used.end()};
+  earlier->executions = std::max(earlier->executions, made.executions);
+  std::string merged = FormatCase(*earlier);
+  return merged == text ? std::nullopt : std::optional(std::move(merged));
+}
+
+std::string NewRunId() {
+  return absl::StrFormat("%08x", std::random_device()());
+}
+
+absl::StatusOr<CaptureRecord> ReadRecord(const Path& folder) {
+  const Path file = folder / kCaptureFile;
+  if (!Exists(file)) return CaptureRecord();
+  TS_ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  absl::StatusOr<CaptureRecord> record = ParseCaptureRecord(text);
+  if (record.ok()) return record;
+  return absl::InvalidArgumentError(
+      absl::StrCat(file.string(), " is not the record of a capture (",
+                   record.status().message(), "); give --out a new folder"));
+}
+
+// A folder without capture.json has only its cases' notes to show which of them
+// came from a program. They become one run for each cuDNN.
+CaptureRecord RecordFromNotes(const Path& folder) {
+  std::map<std::string, CapturedRun> by_cudnn;
+  for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
+    if (file.extension() != ".json") continue;
+    const absl::StatusOr<Case> stored = ParseCase(ReadFile(file).value_or(""));
+    if (!stored.ok() || !stored->note.starts_with("Imported from ")) continue;
+    const CapturedRun run{
+        .id = NewRunId(), .program = "unknown", .cudnn = stored->used_on};
+    by_cudnn.try_emplace(stored->used_on, run)
+        .first->second.cases[file.filename()] = stored->executions;
+  }
+  CaptureRecord record;
+  for (auto& [cudnn, run] : by_cudnn) record.push_back(std::move(run));
+  return record;
+}
+
+bool Replaces(const CapturedRun& run, const CapturedRun& other,
+              const CaptureRecord& earlier) {
+  if (run.program.empty())
+    return other.program.empty() && std::ranges::includes(run.logs, other.logs);
+  // A capture that has ended since this one began ran beside it, as the
+  // ranks of one job do.
+  return other.id == run.id ||
+         (!other.program.empty() && std::ranges::count(earlier, other) > 0 &&
+          (other.cudnn == run.cudnn || other.cudnn.empty() ||
+           run.cudnn.empty()));
+}
+
+absl::Status StoreCase(const Path& file, const Case& made, bool forgets_plans,
+                       StoredImport& stored) {
+  if (!Exists(file)) {
+    stored.changes.push_back(CaseChange::kNew);
+    return WriteFile(file, FormatCase(made));
+  }
+  // The user may have put real values in place of those assumed.
+  const absl::StatusOr<std::string> text = ReadFile(file);
+  const absl::StatusOr<std::optional<std::string>> merged =
+      text.ok() ? WithPlansOf(made, *text, forgets_plans) : text.status();
+  if (!merged.ok()) {
+    stored.warnings.push_back(absl::StrCat(
+        file.string(), " is left as it is, since ", merged.status().message(),
+        ". To record the plans, add \"used\": ",
+        nlohmann::json(made.used).dump(), " or delete it and import again"));
+  }
+  const bool is_updated = merged.ok() && merged->has_value();
+  stored.changes.push_back(is_updated ? CaseChange::kUpdated
+                                      : CaseChange::kNone);
+  return is_updated ? WriteFile(file, **merged) : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<CaptureStart> BeginCapture(const Path& folder,
+                                          const std::string& program) {
+  TS_RETURN_IF_ERROR(MakeFolder(folder));
+  const Descriptor lock = LockFolder(folder);
+  TS_ASSIGN_OR_RETURN(CaptureRecord record, ReadRecord(folder));
+  if (record.empty()) record = RecordFromNotes(folder);
+  CaptureStart start{
+      .run = {.id = NewRunId(),
+              .program = Path(program).filename(),
+              .ended = "not finished",
+              .left_out = {{"a capture into this folder did not finish"}}},
+      .earlier = record};
+  record.push_back(start.run);
+  TS_RETURN_IF_ERROR(
+      WriteFile(folder / kCaptureFile, FormatCaptureRecord(record)));
+  return start;
+}
+
+absl::StatusOr<StoredImport> StoreImport(const Path& folder,
+                                         const ImportResult& result,
+                                         const CaptureRecord& earlier) {
+  TS_RETURN_IF_ERROR(MakeFolder(folder));
+  const Descriptor lock = LockFolder(folder);
+  TS_ASSIGN_OR_RETURN(const CaptureRecord before, ReadRecord(folder));
+  CaptureRecord record;
+  std::set<std::string>
+      outdated;  // The cases that only replaced captures have.
+  for (const CapturedRun& other : before) {
+    if (!Replaces(result.run, other, earlier)) {
+      record.push_back(other);
+    } else if (!other.program.empty()) {
+      for (const auto& [name, calls] : other.cases) outdated.insert(name);
+    }
+  }
+  for (const CapturedRun& other : record)
+    std::erase_if(outdated, [&](const std::string& name) {
+      return other.cases.contains(name);
+    });
+
+  // The record comes first, so that it names every case that a failure here
+  // loses.
+  record.push_back(result.run);
+  if (record.back().id.empty()) record.back().id = NewRunId();
+  TS_RETURN_IF_ERROR(
+      WriteFile(folder / kCaptureFile, FormatCaptureRecord(record)));
+  StoredImport stored;
+  for (const ImportedCase& made : result.cases)
+    TS_RETURN_IF_ERROR(StoreCase(folder / made.file_name, made.test_case,
+                                 outdated.erase(made.file_name) > 0, stored));
+  for (const std::string& name : outdated) {
+    if (!Exists(folder / name)) continue;
+    TS_RETURN_IF_ERROR(
+        MoveToFreeName(folder / name, folder / kReplacedFolder / name)
+            .status());
+    ++stored.replaced_cases;
+  }
+  return stored;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,86 @@
+#include "fuzz/import/graph_outline.h"
+
+#include <algorithm>
+
+#include <absl/strings/match.h>
+
+#include "engine/graph/layout.h"
+#include "engine/graph/topology.h"
+#include "fuzz/import/backend_graph.h"
+#include "fuzz/import/logged_op.h"
+
+namespace tensorsift {
+namespace {
+
+GraphOutline::Kind KindOfAttention(bool is_backward) {
+  return is_backward ? GraphOutline::Kind::kBackwardAttention
+                     : GraphOutline::Kind::kForwardAttention;
+}
+
+void AddBuffer(DataType type, const Dims& dim, const Dims& stride,
+               GraphOutline& outline) {
+  GraphOutline::Buffer buffer{type, {}};
+  for (size_t axis = 0; axis < std::min(dim.size(), stride.size()); ++axis) {
+    if (dim[axis] > 1) buffer.second.emplace(dim[axis], stride[axis]);
+  }
+  // Scalars, lengths and offsets are partly assumed.
+  if (!buffer.second.empty() && type != DataType::kI32 &&
+      type != DataType::kI64)
+    outline.buffers.insert(buffer);
+}
+
+}  // namespace
+
+bool GraphOutline::MayBecome(const GraphOutline& of_backend) const {
+  // To attention the frontend adds buffers of its own, for sums in f32.
+  return kind == of_backend.kind &&
+         (!operations || operations == of_backend.operations) &&
+         (kind == Kind::kOther
+              ? of_backend.buffers == buffers
+              : std::ranges::includes(of_backend.buffers, buffers));
+}
+
+GraphOutline OutlineOfWhole(const Graph& graph) {
+  const Topology topology(graph);
+  const auto attention =
+      std::ranges::find(topology.nodes(), Family::kAttention,
+                        [](const Node& node) { return node.spec->family; });
+  GraphOutline outline;
+  if (attention != topology.nodes().end())
+    outline.kind = KindOfAttention(attention->op->name.ends_with("backward"));
+  for (const Tensor& tensor : graph.tensors) {
+    if (topology.RoleOf(tensor) != Role::kVirtual)
+      AddBuffer(tensor.type, tensor.dim, tensor.stride, outline);
+  }
+
+  return outline;
+}
+
+std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged) {
+  constexpr int kForwardProducts = 2;
+  try {
+    const nlohmann::json& nodes = logged.at("nodes");
+    const auto count = [&](const char* word) {
+      return std::count_if(
+          nodes.begin(), nodes.end(), [&](const nlohmann::json& node) {
+            return absl::StrContains(node.value("operation", ""), word);
+          });
+    };
+    GraphOutline outline{.operations = nodes.size()};
+    if (count("SDPA") > 0 || IsAttentionTakenApart(logged))
+      outline.kind = KindOfAttention(count("SDPA_BWD") > 0 ||
+                                     count("MATMUL") > kForwardProducts);
+
+    for (const nlohmann::json& tensor : logged.at("tensors")) {
+      const absl::StatusOr<DataType> type =
+          ReadLoggedType(tensor.at("dataType"));
+      if (type.ok() && tensor.at("isVirtual") == false)
+        AddBuffer(*type, tensor.at("dim"), tensor.at("stride"), outline);
+    }
+    return outline;
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;  // The import lists what is wrong with it.
+  }
+}
+
+}  // namespace tensorsift
