@@ -40,6 +40,11 @@ class Op:
         return {"op": self.name, "in": self.inputs, "out": self.outputs} | self.attributes
 
 
+def _type_name(dtype: object) -> str:
+    """The format knows the dtypes of PyTorch, NumPy and JAX by their names."""
+    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.").removesuffix("_")
+
+
 def _name_of(value: Any) -> Any:
     return value.name if isinstance(value, Tensor) else value
 
@@ -64,7 +69,7 @@ class Case:
     def tensor(
         self,
         name: str,
-        type: str,
+        type: object,
         dim: Sequence[int],
         stride: Sequence[int] | None = None,
         *,
@@ -72,11 +77,11 @@ class Case:
         values: Sequence[float | str] | None = None,
         **options: Any,
     ) -> Tensor:
-        """Adds a tensor. An option such as `ragged_offset` may be another tensor."""
+        """Adds a tensor. Its type may be a dtype, and an option may be another tensor."""
         self.tensors.append(
             Tensor(
                 name,
-                type,
+                _type_name(type),
                 list(dim),
                 None if stride is None else list(stride),
                 output,
@@ -96,6 +101,8 @@ class Case:
     ) -> Op:
         """Adds an op. An attribute such as `bias` may be a tensor."""
         named = {key: _name_of(value) for key, value in attributes.items()}
+        if "compute" in named:
+            named["compute"] = _type_name(named["compute"])
         self.ops.append(Op(name, [*map(_name_of, inputs)], [*map(_name_of, outputs)], named))
         return self.ops[-1]
 

@@ -37,7 +37,9 @@ def _run(command: str, cases: Iterable[Source], options: Sequence[StrPath]) -> l
                 case.save(paths[-1])
             else:
                 paths.append(os.path.join(".", case) if os.fspath(case).startswith("-") else case)
-        output = program.run([command, *paths, "--json", *options])
+        output = program.run(
+            [command, *paths, "--json", *options], reports_unchecked=command == "replay"
+        )
     return [json.loads(line) for line in output.split("\n") if line]
 
 
@@ -67,6 +69,7 @@ def replay(
     known_issues: Sequence[StrPath] = (),
     require_gpu: bool = False,
     timing: bool = False,
+    host_only: bool = False,
     flags: Sequence[StrPath] = (),
 ) -> list[results.ReplayResult]:
     """Runs cases against the oracle. Without a GPU they are only planned."""
@@ -77,7 +80,12 @@ def replay(
         known_issues=[*known_issues],
         require_gpu=require_gpu,
         timing=timing,
+        host_only=host_only,
     )
+    lines = _run("replay", cases, options)
+    for line in lines:
+        if line["verdict"] == "harness_error":
+            raise program.MachineError(f"{line['case']}: {line['reason']}")
     return [
         read(
             results.ReplayResult,
@@ -85,7 +93,7 @@ def replay(
             plans=[read(results.Plan, plan) for plan in line["plans"]],
             environment=read(results.Environment, line["environment"]),
         )
-        for line in _run("replay", cases, options)
+        for line in lines
     ]
 
 
@@ -97,6 +105,7 @@ def gate(
     plans: str | None = None,
     max_slowdown: float | None = None,
     host_only: bool = False,
+    allow_unchecked: bool = False,
     known_issues: Sequence[StrPath] = (),
     flags: Sequence[StrPath] = (),
 ) -> results.GateResult:
@@ -109,6 +118,7 @@ def gate(
         plans=plans,
         max_slowdown=max_slowdown,
         host_only=host_only,
+        allow_unchecked=allow_unchecked,
         known_issues=[*known_issues],
     )
     (line,) = _run("gate", cases, options)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 PATH = pathlib.Path(__file__).parent / "installation/bin/tensorsift"
 # Where NVIDIA's wheels put what a worker loads.
-WHEEL_FOLDERS = ("cudnn", "cu13", "cublas", "cuda_nvrtc", "cuda_runtime")
+WHEEL_FOLDERS = ("cudnn", "cudnn_jit", "cu13", "cublas", "cuda_cupti", "cuda_nvrtc", "cuda_runtime")
 
 StrPath = str | os.PathLike[str]
 
@@ -38,8 +38,11 @@ def environment() -> dict[str, str]:
     return {"TENSORSIFT_LIBRARY_PATH": found, **os.environ}
 
 
-def run(arguments: Sequence[StrPath]) -> str:
-    """Returns the standard output. Findings are results, and so no error."""
+def run(arguments: Sequence[StrPath], *, reports_unchecked: bool = False) -> str:
+    """Returns the standard output. Findings are results, and so no error.
+
+    With `reports_unchecked`, the output itself says what was not checked, so that is none either.
+    """
     result = subprocess.run(
         [PATH, *arguments], env=environment(), capture_output=True, text=True, errors="replace"
     )
@@ -50,5 +53,8 @@ def run(arguments: Sequence[StrPath]) -> str:
         for line in result.stderr.splitlines()
         if line.startswith("tensorsift: ") and not line.startswith("tensorsift: warning")
     ]
+    only_unchecked = bool(causes) and all(cause.startswith("not checked: ") for cause in causes)
+    if result.returncode == 3 and reports_unchecked and only_unchecked:
+        return result.stdout
     kind = BadInputError if result.returncode == 2 else MachineError
     raise kind("\n".join(causes) or (result.stderr + result.stdout).strip())

@@ -1,21 +1,23 @@
-"""Collects cases as tests, and records the cuDNN graphs that a test suite runs."""
+"""The options of the pytest plugin, and its capture of the cuDNN graphs that a test suite runs.
+
+pytest loads this module into every suite of the environment, so it must work with any release of
+pytest, and do nothing unless it is asked.
+"""
+
+from __future__ import annotations
 
 import os
 import pathlib
-import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 
 import pytest
 
-from tensorsift import commands, program
+from tensorsift import program, pytest_cases, pytest_files
 
 # In a run under `tensorsift capture`, the file that gets pytest's own exit code.
 EXIT_CODE_FILE = "TENSORSIFT_PYTEST_EXIT_CODE"
-STORED_FILES = ("finding.json", "campaign.json")
-FOLDERS = pytest.StashKey[list[pathlib.Path]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default="",
         help="options of `tensorsift replay` for each case, such as '--cudnn 9.19 --plans used'",
     )
-    parser.addini("tensorsift_cases", "folders whose JSON files are cases", type="paths")
+    parser.addini("tensorsift_cases", "folders whose JSON files are cases", type="args")
 
 
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
@@ -48,53 +50,16 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
         return int(exit_code.read() or 0) or captured.returncode
 
 
-def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
+def pytest_configure(config: pytest.Config) -> None:
+    files = pytest_files.find_cases(config)
+    if not files:
+        return
+    if int(pytest.__version__.partition(".")[0]) < 7:
+        raise pytest.UsageError("tensorsift needs pytest 7 or later to run cases as tests")
+    config.pluginmanager.register(pytest_cases.CaseRun(files), "tensorsift-cases")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session: pytest.Session) -> None:
     if session.config.getoption("tensorsift_capture") and EXIT_CODE_FILE in os.environ:
-        pathlib.Path(os.environ[EXIT_CODE_FILE]).write_text(str(int(exitstatus)))
-
-
-def pytest_sessionstart(session: pytest.Session) -> None:
-    """Besides the configured folders, what is named and holds no Python can only be cases."""
-    config = session.config
-    named = [config.invocation_params.dir / word.partition("::")[0] for word in config.args]
-    config.stash[FOLDERS] = [
-        pathlib.Path(os.path.abspath(path))
-        for path in config.getini("tensorsift_cases")
-        + [path for path in named if not any(path.rglob("*.py"))]
-    ]
-
-
-def pytest_collect_file(file_path: pathlib.Path, parent: pytest.Collector) -> "CaseFile | None":
-    if file_path.suffix != ".json" or file_path.name == "known_issues.json":
-        return None
-    if not any(file_path.is_relative_to(folder) for folder in parent.config.stash[FOLDERS]):
-        return None
-    # The other files of a finding or a campaign are not cases to run.
-    is_stored = any(file_path.with_name(name).exists() for name in STORED_FILES)
-    if is_stored and file_path.name != "case.json":
-        return None
-    return CaseFile.from_parent(parent, path=file_path)
-
-
-class CaseFile(pytest.File):
-    def collect(self) -> Iterator[pytest.Item]:
-        yield CaseTest.from_parent(self, name=self.path.stem)
-
-
-class CaseTest(pytest.Item):
-    def runtest(self) -> None:
-        flags = shlex.split(self.config.getoption("tensorsift_flags"))
-        try:
-            (result,) = commands.replay(self.path, flags=flags)
-        except program.Error as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
-        words = f"{result.verdict}: {result.reason}"
-        if result.known_issue:
-            pytest.xfail(f"known issue {result.known_issue} ({result.match}); {words}")
-        if result.is_finding:
-            pytest.fail(f"{words}\nsignature: {result.signature}", pytrace=False)
-        if not result.passed:
-            pytest.skip(words)
-
-    def reportinfo(self) -> tuple[pathlib.Path, int, str]:
-        return self.path, 0, self.name
+        pathlib.Path(os.environ[EXIT_CODE_FILE]).write_text(str(int(session.exitstatus)))

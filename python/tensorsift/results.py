@@ -33,6 +33,7 @@ class Issue(Result):
     id: str
     title: str
     exposure: Literal["used", "default", "offered", "not_offered", "unknown"]
+    certainty: Literal["seen", "assumed"]  # Whether it was seen on that very library.
     remedy: str
     link: str
 
@@ -43,6 +44,7 @@ class CheckResult(Result):
     verdict: Literal["valid", "invalid", "known_issue"]
     reason: str
     issues: list[Issue]
+    cudnn: str  # The release that the answer is for. Empty for any.
     documented: str | None = None  # None for an invalid graph.
 
 
@@ -65,6 +67,7 @@ class ReplayResult(Result):
     plans: list[Plan]
     environment: Environment
     known_issue: str  # An id. Empty unless known issues explain it.
+    not_checked: str  # Why nothing shows whether cuDNN gets it right. Empty if something does.
     match: Literal["same", "likely"] | None = None
 
     @property
@@ -97,6 +100,7 @@ class GateResult(Result):
     lost_support: list[Change]
     fixed: list[Change]
     environment: Environment
+    coverage: Mapping[str, Any]
 
     @property
     def green(self) -> bool:
