@@ -44,11 +44,12 @@ class PlannedGraph : public Plans {
 
   absl::Status PlanWith(const std::shared_ptr<fe::KernelCache>& cache);
   absl::StatusOr<FeGraph> Lower(
-      const Topology& topology,
-      const std::shared_ptr<fe::KernelCache>& cache) const;
+      const Topology& topology, const std::shared_ptr<fe::KernelCache>& cache,
+      const std::shared_ptr<fe::DeviceProperties>& device = nullptr) const;
   absl::Status ListPlans(const FeGraph& graph, bool sampled);
   void OfferOpenSource(const FeGraph& graph);
   absl::Status CreateNamedPlan(const std::string& plan);
+  absl::Status FindDevicelessPlan(const std::string& plan);
   void WarmCacheFor(const std::string& plan) const;
   static bool HasNote(const Slot& slot, fe::NumericalNote_t note);
 
@@ -106,9 +107,10 @@ absl::Status PlannedGraph::PlanWith(
 }
 
 absl::StatusOr<FeGraph> PlannedGraph::Lower(
-    const Topology& topology,
-    const std::shared_ptr<fe::KernelCache>& cache) const {
+    const Topology& topology, const std::shared_ptr<fe::KernelCache>& cache,
+    const std::shared_ptr<fe::DeviceProperties>& device) const {
   TS_ASSIGN_OR_RETURN(FeGraph graph, NewGraph(handle_));
+  if (device != nullptr) graph->set_device_properties(device);
   if (cache != nullptr)
     graph->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
   TS_RETURN_IF_ERROR(Attempt("validate", [&] {
@@ -128,10 +130,13 @@ absl::StatusOr<FeGraph> PlannedGraph::Lower(
   }
   // The frontend's JSON loses parts of some graphs, so a refusal may be its
   // doing.
-  TS_RETURN_IF_ERROR(
-      Attempt(is_read_back ? "build_operation_graph after deserialize"
-                           : "build_operation_graph",
-              [&] { return graph->build_operation_graph(handle_); }));
+  TS_RETURN_IF_ERROR(Attempt(
+      is_read_back ? "build_operation_graph after deserialize"
+                   : "build_operation_graph",
+      [&] {
+        return graph->build_operation_graph(device == nullptr ? handle_
+                                                              : nullptr);
+      }));
   return graph;
 }
 
@@ -168,6 +173,33 @@ void PlannedGraph::OfferOpenSource(const FeGraph& graph) {
       {kOpenSourcePlan, /*runtime_compiled=*/true, /*sampled=*/true});
 }
 
+// The heuristics choose other knobs when they get the GPU's properties in place
+// of a handle, which is how JAX asks them.
+absl::Status PlannedGraph::FindDevicelessPlan(const std::string& plan) {
+  const auto device = std::make_shared<fe::DeviceProperties>();
+  TS_RETURN_IF_ERROR(Attempt("DeviceProperties::build", [&] {
+    return device->set_handle(handle_).build();
+  }));
+  const Graph declared = DeclaredGraph(source_);
+  TS_ASSIGN_OR_RETURN(const FeGraph graph,
+                      Lower(Topology(declared), nullptr, device));
+  TS_RETURN_IF_ERROR(
+      Attempt("create_execution_plans", [&] { return AskHeuristics(*graph); }));
+  TS_RETURN_IF_ERROR(
+      Attempt("check_support", [&] { return graph->check_support(); }));
+  for (int64_t index = 0; index < graph->get_execution_plan_count(); ++index) {
+    if (std::string name;
+        graph->get_plan_name_at_index(index, name).is_good() &&
+        CanonicalPlanName(name) == plan) {
+      slots_.emplace(plan, Slot{graph, index});
+      return absl::OkStatus();
+    }
+  }
+  return absl::Status(
+      kDeclined,
+      "the heuristics do not offer it, and this frontend cannot set its knobs");
+}
+
 // A program may run a plan that the heuristics do not list, by giving cuDNN its
 // engine and its knobs.
 absl::Status PlannedGraph::CreateNamedPlan(const std::string& plan) {
@@ -177,9 +209,8 @@ absl::Status PlannedGraph::CreateNamedPlan(const std::string& plan) {
   for (const auto& [number, value] : config->knobs) {
     const fe::KnobType_t knob = fe::convert_from_backend_knob_type(
         static_cast<cudnnBackendKnobType_t>(number));
-    if (knob == fe::KnobType_t::NOT_SET)
-      return absl::Status(
-          kDeclined, absl::StrCat("this frontend cannot set knob ", number));
+    // Older frontends cannot set the deprecated knobs, such as SPLIT_K.
+    if (knob == fe::KnobType_t::NOT_SET) return FindDevicelessPlan(plan);
     settings[knob] = value;
   }
   const Graph declared = DeclaredGraph(source_);

@@ -88,6 +88,8 @@ std::vector<Trait> UsageTraits(const Usage& usage) {
                call == Call::kSerialize;
       }))
     traits.push_back({"early query", false, "early_query"});
+  if (std::ranges::count(usage.calls, Call::kGetEngineCount) > 0)
+    traits.push_back({"early engine count", false, "early_engine_count"});
   if (usage.damage != Serialized::kNone)
     traits.push_back(Trait::Of("damage", Name(usage.damage)));
   if (!usage.override_shapes.empty())
@@ -113,7 +115,7 @@ std::vector<Trait> AllOpAndUsageTraits() {
   add({.knob_seed = 1,
        .kernel_cache = {0, 1},
        .unset = {Field::kCompute},
-       .calls = {Call::kSerialize},
+       .calls = {Call::kGetEngineCount},
        .override_shapes = {0, 1},
        .sm_count = 1,
        .opensource = true});

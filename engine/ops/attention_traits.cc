@@ -121,6 +121,8 @@ constexpr auto kTraits = std::to_array<OpTrait>({
      return std::ranges::any_of(n.ragged, [](const Node::Ragged& r) { return r.tensor->ragged_multiplier != 1; }); }},
   {kNewTrait, "head_major", "ragged and head-major", true, [](N n) {
      return std::ranges::any_of(n.ragged, [](const Node::Ragged& r) { return r.tensor->dim[1] > 1 && r.tensor->stride[1] > r.tensor->stride[2]; }); }},
+  {kNewTrait, "stats_padded", "padded statistics of ragged queries", false, [](N n) {
+     return StatsOf(n) != nullptr && StatsOf(n)->ragged_offset.empty() && !n.in[kQ]->ragged_offset.empty(); }},
   {kNewTrait, "stats_gaps", "softmax statistics with gaps", false, [](N n) {
      return StatsOf(n) != nullptr && !IsRagged(*StatsOf(n)) && SpanElements(*StatsOf(n)) > ElementCount(StatsOf(n)->dim); }},
   {kNewTrait, "s_q_above_128", "queries over 128", false, [](N n) { return n.in[kQ]->dim[2] > 128; }},

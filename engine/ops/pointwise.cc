@@ -170,6 +170,8 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {84, "slope_and_clip", "slope with a clip", false, [](N n) { return SlopeOf(n) != 0 && HasClip(n); }},
   {85, "slope_above_1", "slope above 1", false, [](N n) { return SlopeOf(n) > 1; }},
   {86, "alpha_or_beta", "alpha or beta", true, [](N n) { return n.op->Get("alpha", 1.0) != 1 || n.op->Get("beta", 1.0) != 1; }},
+  {kNewTrait, "no_large_value", "own values below 64", false, [](N n) {
+     return !n.in.empty() && !n.in[0]->values.empty() && std::ranges::all_of(n.in[0]->values, [](double x) { return x < 64; }); }},
   {87, "negative_beta", "negative beta", false, [](N n) { return n.op->Get("beta", 1.0) < 0; }},
   {88, "batch_index", "index of the batch", false, [](N n) { return n.op->Get<int64_t>("axis", 1) == 0; }},
 });

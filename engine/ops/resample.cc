@@ -2,6 +2,7 @@
 // twice its height and width.
 
 #include <algorithm>
+#include <cmath>
 
 #include <absl/strings/ascii.h>
 
@@ -106,6 +107,8 @@ bool PadsPastWindow(const Node& node) {
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
+  {kNewTrait, "no_nan", "own values without NaN", false, [](N n) {
+     return !n.in[0]->values.empty() && std::ranges::none_of(n.in[0]->values, [](double x) { return std::isnan(x); }); }},
   {63, "padding_past_window", "padding past the window", false, PadsPastWindow},
   {64, "edge_val_pad", "edge padding", true, [](N n) { return n.op->Get<std::string>("padding_mode", "") == "edge_val"; }},
   {65, "neg_inf_pad", "infinite padding", true, [](N n) { return n.op->Get<std::string>("padding_mode", "") == "neg_inf"; }},

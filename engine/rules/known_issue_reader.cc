@@ -111,8 +111,8 @@ Observation ReadAbsence(const JsonCursor& json) {
   return {.cudnn = ReadVersion(json.Required("cudnn")),
           .gpu = ReadText(json, "gpu"),
           .verdicts = {json.Required("verdict").AsChoice(
-              "verdict",
-              {"pass", "planned", "unsupported", "refused", "engine_absent"})},
+              "verdict", {"pass", "planned", "unsupported", "refused",
+                          "inconclusive", "engine_absent"})},
           .frontend = ReadText(json, "frontend"),
           .jit_only = IsJitOnly(json)};
 }

@@ -31,6 +31,17 @@ bool ShowsAbsence(const Observation& absence, const Platform& platform) {
          std::ranges::any_of(kGpuProfiles, is_its_gpu);
 }
 
+// A frontend that declines the failing case has mended nothing in the library,
+// if another frontend shows the issue there.
+bool IsOnlyFencedOff(const KnownIssue& issue, const Observation& absence) {
+  return absence.verdicts.front() == "unsupported" &&
+         std::ranges::any_of(issue.seen, [&](const Observation& seen) {
+           return seen.cudnn == absence.cudnn &&
+                  seen.jit_only == absence.jit_only && !seen.gpu.empty() &&
+                  seen.verdicts.front() != "crash";
+         });
+}
+
 bool WasSeenOn(const KnownIssue& issue, const Version& cudnn,
                const Platform& platform) {
   return std::ranges::any_of(issue.seen, [&](const Observation& seen) {
@@ -64,7 +75,8 @@ bool IsLiveOn(const KnownIssue& issue, const Platform& platform) {
   const auto lacks_it = [&](const Version& cudnn) {
     return !WasSeenOn(issue, cudnn, platform) &&
            std::ranges::any_of(issue.not_seen, [&](const Observation& absence) {
-             return absence.cudnn == cudnn && ShowsAbsence(absence, platform);
+             return absence.cudnn == cudnn && ShowsAbsence(absence, platform) &&
+                    !IsOnlyFencedOff(issue, absence);
            });
   };
   const std::vector<Version> nearest =

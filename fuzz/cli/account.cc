@@ -41,8 +41,9 @@ ExitCode Account::Close() {
     std::cerr << "tensorsift: not checked: " << not_checked_.size() - kListed
               << " more\n";
   if (has_bad_input_) return ExitCode::kBadInput;
-  if (has_gaps()) return ExitCode::kCannot;
-  return has_findings_ ? ExitCode::kFindings : ExitCode::kClean;
+  if (has_machine_error_) return ExitCode::kCannot;
+  if (has_findings_) return ExitCode::kFindings;
+  return not_checked_.empty() ? ExitCode::kClean : ExitCode::kCannot;
 }
 
 }  // namespace tensorsift

@@ -44,7 +44,9 @@ class Account {
   }
 
   // Prints what was not checked. Where several codes apply, bad input comes
-  // first, then what could not be done or checked, and then findings.
+  // first, then an error of this machine, then findings, and then what was not
+  // checked.
+
   ExitCode Close();
 
  private:

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <iostream>
 #include <map>
 #include <memory>
@@ -85,6 +86,19 @@ class LibraryChoice {
       used_;
 };
 
+// A case's own values count as special data if some are large or not finite.
+bool MayShowOnDataOf(const KnownIssue& issue, const Case& test_case) {
+  const auto has_special_values = [](const Tensor& tensor) {
+    return IsFloat(tensor.type) &&
+           !std::ranges::all_of(tensor.values, [](double value) {
+             return std::abs(value) < 64;
+           });
+  };
+  return issue.MayShowOn(test_case.data.pattern) ||
+         (issue.MayShowOn(Pattern::kSpecial) &&
+          std::ranges::any_of(test_case.graph.tensors, has_special_values));
+}
+
 nlohmann::json Check(const Case& test_case, CheckedLibrary& library) {
   const AskedPlatform& platform = library.platform();
 
@@ -123,8 +137,7 @@ nlohmann::json Check(const Case& test_case, CheckedLibrary& library) {
             : absl::StrCat(" (only on ", absl::StrJoin(issue->engines, ", "),
                            ", where offered)"));
     if (issue->depends_on_data) warnings.push_back(text);
-    if (issue->depends_on_data && !issue->MayShowOn(test_case.data.pattern))
-      continue;
+    if (issue->depends_on_data && !MayShowOnDataOf(*issue, test_case)) continue;
     reasons.push_back(text);
     ids.push_back(issue->id);
   }

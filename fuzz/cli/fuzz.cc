@@ -65,7 +65,7 @@ class StatusPrinter {
   absl::Duration next_line_ = absl::Seconds(2);
 };
 
-// The cases that can be mutated. The others count as not checked.
+// The cases that can be mutated. The others are listed.
 absl::StatusOr<std::vector<Path>> FindOriginals(const std::vector<Path>& paths,
                                                 Account& account) {
   std::vector<Path> usable;
@@ -82,7 +82,13 @@ absl::StatusOr<std::vector<Path>> FindOriginals(const std::vector<Path>& paths,
     std::cerr << "tensorsift: warning: "
               << Printable(absl::StrCat(file.string(), " is left out: ", why))
               << "\n";
-    account.NotChecked(file, why);
+    // The validator has answered for an invalid graph, which has no neighbours
+    // to run.
+    if (violation) {
+      account.Delegated(file);
+    } else {
+      account.NotChecked(file, why);
+    }
   }
   if (account.has_bad_input() || (usable.empty() && !paths.empty()))
     return absl::InvalidArgumentError("--around needs valid cases to mutate");
@@ -183,9 +189,8 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
     account.NotChecked(arguments.out,
                        "the campaign was stopped before its time was up");
   if (end.harness_errors > 0)
-    account.NotChecked(
-        arguments.out,
-        absl::StrCat(end.harness_errors, " cases ended in a harness error"));
+    account.Report(absl::InternalError(
+        absl::StrCat(end.harness_errors, " cases ended in a harness error")));
   return end.status;
 }
 

@@ -111,18 +111,25 @@ bool IsStray(const Path& folder) {
          !ListFolder(folder).value_or(std::vector{folder}).empty();
 }
 
-// Empty if the campaign ran to its end and checked something.
-std::string WhyIncomplete(const Store& part) {
+// Enters what keeps a campaign from counting as a whole one.
+void SettlePart(const Store& part, Account& account) {
   const Tally& tally = part.tally();
-  if (part.lost_counts())
-    return "its campaign.json is damaged, so nothing shows that it ran to its "
-           "end";
-  if ((part.environment().gpu.empty() ? tally.cases : tally.plan_runs) == 0)
-    return "it checked nothing";
-  if (Exists(part.folder() / "harness_errors")) return "it has harness errors";
-  return part.is_unfinished()
-             ? "it is still running, or was stopped before its time was up"
-             : "";
+  const int64_t checked =
+      part.environment().gpu.empty() ? tally.cases : tally.plan_runs;
+  ReportLostFindings(part, account);
+  if ((checked == 0 && !part.lost_counts()) ||
+      Exists(part.folder() / "harness_errors")) {
+    account.Report(absl::InternalError(
+        part.folder().string() + " checked nothing, or has harness errors"));
+  } else if (part.lost_counts()) {
+    account.NotChecked(part.folder(),
+                       "its campaign.json is damaged, so nothing shows that it "
+                       "ran to its end");
+  } else if (part.is_unfinished()) {
+    account.NotChecked(
+        part.folder(),
+        "it is still running, or was stopped before its time was up");
+  }
 }
 
 absl::Status MergeCampaign(const MergeArguments& arguments, Account& account) {
@@ -135,9 +142,8 @@ absl::Status MergeCampaign(const MergeArguments& arguments, Account& account) {
     absl::StatusOr<Store> part = ReadCampaign(folder);
     account.Report(part.status());
     if (!part.ok()) continue;
-    ReportLostFindings(*part, account);
-    if (const std::string why = WhyIncomplete(*part); !why.empty())
-      account.NotChecked(folder, why);
+    SettlePart(*part, account);
+
     if (part->lost_counts() && part->findings().empty()) continue;
     TS_RETURN_IF_ERROR(
         CheckAlike(parts.empty() ? *part : parts.front(), *part));

@@ -172,14 +172,17 @@ absl::Status ReplayCommand(const ReplayArguments& arguments, Account& account) {
     ++counts[outcome.verdict];
     const std::string not_checked =
         WhyNotChecked(cases[i], outcome, environment, plans_only, twins);
-    if (!not_checked.empty()) {
+    const auto pause = progress->Pause();
+    if (outcome.verdict == Verdict::kHarnessError) {
+      account.Report(absl::InternalError(
+          Printable(absl::StrCat(files[i].string(), ": ", outcome.reason))));
+    } else if (!not_checked.empty()) {
       account.NotChecked(files[i], not_checked);
     } else if (IsFinding(outcome.verdict)) {
       account.Failed(files[i]);
     } else {
       account.Passed(files[i]);
     }
-    const auto pause = progress->Pause();
     if (arguments.engine.json) {
       nlohmann::json line = ToJson(files[i], outcome, environment);
       AddExplanation(explanations[i], line);

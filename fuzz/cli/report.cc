@@ -7,9 +7,10 @@
 
 namespace tensorsift {
 
-absl::Status ReportCommand(const ReportArguments& arguments, Account& account) {
+absl::Status ReportCommand(const ReportArguments& arguments,
+                           Account& /*account*/) {
   TS_ASSIGN_OR_RETURN(const Store store, ReadCampaign(arguments.folder));
-  ReportLostFindings(store, account);
+
   const Path page =
       arguments.out.empty() ? arguments.folder / kPageName : arguments.out;
   TS_RETURN_IF_ERROR(WriteFile(page, RenderPage(store, page.parent_path())));

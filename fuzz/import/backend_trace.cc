@@ -79,6 +79,11 @@ void BackendTrace::TakeLine(absl::string_view line) {
   if (!SkipPast(line, "! CuDNN (")) return;
   const absl::string_view version = line.substr(0, line.find_first_of(" )"));
   if (!SkipPast(line, ") function ")) return;
+  // cuDNN cuts a record off at 64 KiB, before its plan. The JSON that follows
+  // describes the same execution.
+  if (record_.function == kExecute && !record_.plan &&
+      absl::StartsWith(line, kExecuteAsJson))
+    record_ = {};
   // An excerpt may lack the lines that name threads.
   if (!record_.function.empty()) EndRecord("");
   record_ = {std::string(line.substr(0, line.find('(')))};

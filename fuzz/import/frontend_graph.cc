@@ -1,6 +1,7 @@
 #include "fuzz/import/frontend_graph.h"
 
 #include <map>
+#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -205,6 +206,29 @@ class Reader {
   Imported imported_;
 };
 
+// Older frontends log attention's block mask under the name of Q, so one of the
+// two tensors is described and never referred to.
+void RestoreBlockMask(const Json& tensors, Json& node) {
+  if (node.at("tag") != "SDPA" || !tensors.is_object()) return;
+  std::set<std::string> referred;
+  for (const char* side : {"inputs", "outputs"}) {
+    for (const Json& reference : node.at(side))
+      referred.insert(KeyOf(reference));
+  }
+  const auto is_mask = [](const Json& tensor) {
+    return tensor.value("data_type", Json()) == "UINT8";
+  };
+  Json& inputs = node.at("inputs");
+  const bool has_mask_as_q =
+      is_mask(tensors.value(KeyOf(inputs.value("Q", Json())), Json::object()));
+  for (const auto& [key, tensor] : tensors.items()) {
+    if (referred.contains(key) || has_mask_as_q == is_mask(tensor)) continue;
+    inputs["Block_mask"] = has_mask_as_q ? inputs["Q"] : Json(key);
+    if (has_mask_as_q) inputs["Q"] = key;
+    return;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Imported> ImportOps(const std::vector<LoggedOp>& ops,
@@ -217,6 +241,8 @@ absl::StatusOr<Imported> ImportFrontendGraph(const Json& logged) {
   try {
     std::vector<LoggedOp> ops;
     for (Json node : logged.at("nodes")) {
+      if (logged.at("nodes").size() == 1)
+        RestoreBlockMask(logged.at("tensors"), node);
       const std::string tag = node.at("tag");
       node.erase("tag");
       node.erase("name");

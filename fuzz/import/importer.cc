@@ -157,8 +157,9 @@ std::vector<LeftOut> Importer::WhatIsLeftOut(const CallCounts& calls) const {
       AddTo(left_out,
             {"a log is cut short, so later calls may be missing", name});
     for (const auto& [function, count] : facts.legacy_calls)
-      AddTo(left_out, {function + " is a legacy function, and has no graph",
-                       name, count, count});
+      AddTo(left_out,
+            {function + " belongs to the older interface, which has no graphs",
+             name, count, count});
   }
   for (const auto& [reason, alike] : skipped_) {
     for (const auto& [entry, outline] : alike) {

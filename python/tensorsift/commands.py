@@ -82,10 +82,6 @@ def replay(
         timing=timing,
         host_only=host_only,
     )
-    lines = _run("replay", cases, options)
-    for line in lines:
-        if line["verdict"] == "harness_error":
-            raise program.MachineError(f"{line['case']}: {line['reason']}")
     return [
         read(
             results.ReplayResult,
@@ -93,7 +89,7 @@ def replay(
             plans=[read(results.Plan, plan) for plan in line["plans"]],
             environment=read(results.Environment, line["environment"]),
         )
-        for line in lines
+        for line in _run("replay", cases, options)
     ]
 
 

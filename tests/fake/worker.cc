@@ -6,8 +6,11 @@
 // FAKE_PLANS lists the plans in another order or with others, FAKE_FAULTY those
 // that have the fault, and FAKE_SLOW says in percent how much longer than 100
 // us they take. FAKE_VERSION, FAKE_CONFIG and FAKE_GPU go into the environment.
+// With FAKE_EXCLUSIVE, the name of a lock file, the GPU admits one worker.
 // A pretend cuDNN is a folder whose libcudnn.so.9 holds such settings as JSON.
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -182,7 +185,8 @@ class FakeEngine : public Engine, public Launcher {
       .gpu = Variable("FAKE_GPU", "fake"),
       .cudnn = Variable("FAKE_VERSION", "9.0.0"),
       .cudnn_path = Library(),
-      .cudnn_config = Variable("FAKE_CONFIG", "full")};
+      .cudnn_config = Variable("FAKE_CONFIG", "full"),
+      .gpu_is_exclusive = !Variable("FAKE_EXCLUSIVE").empty()};
   HostDevice device_{
       {.memory_bytes = std::stoull(Variable("FAKE_MEMORY", "16000000000")),
        .wrong_kernel = Variable("FAKE_WRONG_KERNEL")}};
@@ -198,6 +202,11 @@ EngineOr OpenFake() {
     return absl::InternalError("the GPU does not answer");
   if (Variable("FAKE_FAULT") == "opens_every_third_time" && Tick() % 3 != 2)
     return absl::InternalError("could not open the GPU");
+  if (const std::string lock = Variable("FAKE_EXCLUSIVE");
+      !lock.empty() &&
+      flock(open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
+            LOCK_EX | LOCK_NB) != 0)
+    return absl::InternalError("CUDA_ERROR_DEVICE_UNAVAILABLE");
   return std::make_unique<FakeEngine>();
 }
 

@@ -9,6 +9,7 @@
 
 #include "engine/graph/validator.h"
 #include "engine/rules/guard.h"
+#include "engine/rules/live_issues.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/judge/waiver.h"
 #include "tests/unit/helpers.h"
@@ -34,8 +35,9 @@ Outcome Guarded(const KnownIssues& issues, const char* name,
                 const char* fault = "ignores_gaps") {
   WorkerOptions options = FakeWorker(fault);
   options.variables["FAKE_VERSION"] = version;
-  return Judge(*WorkerClient::Open(options).value(), CorpusCase(name),
-               {.guard = &issues});
+  const auto worker = WorkerClient::Open(options).value();
+  const KnownIssues live = IssuesOn(issues, worker->environment().platform());
+  return Judge(*worker, CorpusCase(name), {.guard = &live});
 }
 
 TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
