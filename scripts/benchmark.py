@@ -21,13 +21,13 @@ import sys
 import tempfile
 import time
 
-from campaign_timing import ROOT, Campaigns, Result, print_campaigns, with_cache
+from campaign_timing import ROOT, Campaigns, Result, has_failed, print_campaigns, with_cache
 
 
 def json_lines(command: list[str], cache: pathlib.Path) -> list[Result]:
     env = with_cache(cache)
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 1):
+    if has_failed(done.returncode, done.stderr):
         print(
             f"benchmark: {command[1]} failed:\n{done.stderr}{done.stdout[-1000:]}", file=sys.stderr
         )

@@ -34,6 +34,7 @@ ABSENCES = {
     "planned": "gets a plan",
     "unsupported": "declined",
     "refused": "refused",
+    "inconclusive": "no error shows",
     "engine_absent": "not run: its engine is absent",
 }
 
@@ -57,13 +58,13 @@ def support(issues: list[Issue]) -> dict[str, str]:
 
 
 def on_newest(issue: Issue, key: str) -> list[dict[str, Any]]:
-    """Its records of the newest release with the pinned frontend, those of a GPU first."""
+    """Its records of the newest release with the pinned frontend, the full library on a GPU first."""
     records = [
         record
         for record in issue.get(key, [])
         if (record.get("cudnn"), record.get("frontend")) == (NEWEST, PINNED_FRONTEND)
     ]
-    return sorted(records, key=lambda record: "gpu" not in record)
+    return sorted(records, key=lambda record: ("gpu" not in record, "cudnn_config" in record))
 
 
 def newest_result(issue: Issue) -> str:
@@ -77,7 +78,7 @@ def group_of(issue: Issue, documented: str) -> str:
     if library(issue) == "mlir":
         return MLIR
     # To decline a graph mends it only where NVIDIA does not promise to take it.
-    mended = ("passes", "refused") + ("declined",) * (documented != "yes")
+    mended = ("passes", "refused", "no error shows") + ("declined",) * (documented != "yes")
     if "fixed_in" in issue or newest_result(issue) in mended:
         return FIXED
     if public_report(issue):

@@ -31,6 +31,15 @@ CAUSES = (
 ACTIVITIES = ("planning", "building", "executing", "failing", "restarting", "checking")
 
 
+def has_failed(exit_code: int, errors: str) -> bool:
+    """Findings and unchecked cases are results of a measurement. Any other error ends it."""
+    messages = [line for line in errors.splitlines() if line.startswith("tensorsift: ")]
+    harmless = ("tensorsift: not checked: ", "tensorsift: warning: ")
+    return exit_code not in (0, 1) and not (
+        exit_code == 3 and all(line.startswith(harmless) for line in messages)
+    )
+
+
 def with_cache(folder: pathlib.Path) -> dict[str, str]:
     return {**os.environ, "CUDA_CACHE_PATH": str(folder), "CUDA_CACHE_MAXSIZE": str(2**32 - 1)}
 
@@ -119,9 +128,9 @@ class Campaigns:
                 time.sleep(0.5)
             process.send_signal(signal.SIGINT)
             output = process.communicate()[0]
-            if process.returncode not in (0, 1):
-                log.seek(0)
-                print(f"benchmark: fuzz failed:\n{log.read()[-2000:]}", file=sys.stderr)
+            log.seek(0)
+            if has_failed(process.returncode, errors := log.read()):
+                print(f"benchmark: fuzz failed:\n{errors[-2000:]}", file=sys.stderr)
                 sys.exit(3)
         summary: Result = json.loads(output)
         return summary

@@ -12,6 +12,8 @@ import sys
 import tempfile
 from typing import Any
 
+from campaign_timing import has_failed
+
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 FOCUSES = (
     "conv,attention,matmul,norm,chain,broadcast,reduction,resample,fusion,"
@@ -23,7 +25,7 @@ ODD_LAYOUTS = ("overlaps", "has gaps", "is permuted", "has an odd stride on a si
 def by_case(command: list[str]) -> dict[str, Any]:
     # Exit code 1 stands for findings and for invalid graphs, which are expected here.
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 1):
+    if has_failed(done.returncode, done.stderr):
         sys.exit(f"plan_rates: {command[1]} failed:\n{done.stderr}")
     return {result["case"]: result for result in map(json.loads, done.stdout.splitlines())}
 

@@ -25,7 +25,7 @@ add_executable(unit_tests
   unit/large_focus_test.cc unit/repeated_failures_test.cc unit/work_estimate_test.cc
   unit/attribution_test.cc unit/neighbours_test.cc unit/roots_test.cc)
 target_link_libraries(unit_tests PRIVATE
-  host_device tensorsift_campaign tensorsift_fuzzing tensorsift_releases Eigen3::Eigen GTest::gmock GTest::gtest_main)
+  host_device tensorsift_campaign tensorsift_device tensorsift_fuzzing tensorsift_releases Eigen3::Eigen GTest::gmock GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)
 add_dependencies(unit_tests fake_worker)
 include(GoogleTest)

@@ -1,5 +1,6 @@
 #include "engine/cudnn/cudnn_engine.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <set>
@@ -28,8 +29,12 @@ Result OfOneRelease(Result result) {
   return result;
 }
 
-// Plans a graph that every release supports, and builds it if there is a GPU.
-absl::Status TryControlGraph(cudnnHandle_t handle) {
+// How far a library has been seen to get with some graph.
+enum class Step : uint8_t { kNone, kPlan, kBuild };
+
+// Takes a graph that every release supports up to the step. Building needs a
+// GPU.
+absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
   const auto tensor = [](const char* name, bool is_output) {
     return Tensor{.name = name,
                   .dim = {1, 4, 8},
@@ -39,7 +44,7 @@ absl::Status TryControlGraph(cudnnHandle_t handle) {
   const Graph sum{{tensor("a", false), tensor("b", false), tensor("y", true)},
                   {{.name = "add", .in = {"a", "b"}, .out = {"y"}}}};
   TS_ASSIGN_OR_RETURN(const auto plans, PlanWithFrontend(sum, handle));
-  if (handle == nullptr) return absl::OkStatus();
+  if (handle == nullptr || step == Step::kPlan) return absl::OkStatus();
   absl::Status status;
   for (const PlanOffer& offer : plans->offers()) {
     status = plans->Build(offer.name).status();
@@ -82,16 +87,23 @@ class CudnnEngine : public Engine, public Launcher {
                                               Route route) override {
     planned_.reset();
     graph_ = graph;
-    TS_ASSIGN_OR_RETURN(planned_, Checked(MakePlans(graph_, route, handle_)));
+    TS_ASSIGN_OR_RETURN(
+        planned_, Checked(MakePlans(graph_, route, handle_), Step::kPlan));
     return planned_->offers();
   }
 
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
     if (planned_ == nullptr || gpu_ == nullptr)
       return absl::InternalError("building needs a GPU and a planned graph");
-    absl::StatusOr<BuiltPlan> built = Checked(planned_->Build(plan));
-    is_known_to_work_ = is_known_to_work_ || built.ok();
-    return built;
+    absl::StatusOr<BuiltPlan> built = planned_->Build(plan);
+    // Most graphs have some plan that does not build. Only when the last one
+    // fails too may the library be at fault.
+    const bool says_whether_it_works =
+        handle_ != nullptr &&
+        (built.ok() || plan == planned_->offers().back().name);
+
+    return says_whether_it_works ? Checked(std::move(built), Step::kBuild)
+                                 : OfOneRelease(std::move(built));
   }
 
   absl::StatusOr<std::vector<PlanResult>> Execute(
@@ -137,14 +149,17 @@ class CudnnEngine : public Engine, public Launcher {
   // A refusal counts as cuDNN's answer only from a library that is known to
   // work. One that lacks a part, or cannot reach CUDA, refuses every graph.
   template <typename Result>
-  Result Checked(Result result) {
-    if (result.status().code() == kDeclined && !is_known_to_work_) {
-      if (const absl::Status control = TryControlGraph(handle_); !control.ok())
+  Result Checked(Result result, Step step) {
+    if (result.ok()) known_to_reach_ = std::max(known_to_reach_, step);
+    if (result.status().code() == kDeclined && known_to_reach_ < step) {
+      if (const absl::Status control = TryControlGraph(handle_, step);
+          !control.ok())
+
         return absl::InternalError(
             absl::StrCat("cuDNN does not work here, since it fails a plain "
                          "addition that every release supports (",
                          control.message(), ")"));
-      is_known_to_work_ = true;
+      known_to_reach_ = step;
     }
     return OfOneRelease(std::move(result));
   }
@@ -190,7 +205,7 @@ class CudnnEngine : public Engine, public Launcher {
   Release release_handle_;
   Graph graph_;
   std::unique_ptr<Plans> planned_;
-  bool is_known_to_work_ = false;
+  Step known_to_reach_ = Step::kNone;
 };
 
 }  // namespace

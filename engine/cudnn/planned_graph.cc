@@ -173,13 +173,18 @@ void PlannedGraph::OfferOpenSource(const FeGraph& graph) {
       {kOpenSourcePlan, /*runtime_compiled=*/true, /*sampled=*/true});
 }
 
-// The heuristics choose other knobs when they get the GPU's properties in place
-// of a handle, which is how JAX asks them.
+// The heuristics choose other knobs when they get the GPU's serialized
+// properties in place of a handle, which is how JAX asks them.
 absl::Status PlannedGraph::FindDevicelessPlan(const std::string& plan) {
   const auto device = std::make_shared<fe::DeviceProperties>();
-  TS_RETURN_IF_ERROR(Attempt("DeviceProperties::build", [&] {
-    return device->set_handle(handle_).build();
+  TS_RETURN_IF_ERROR(Attempt("DeviceProperties", [&] {
+    fe::DeviceProperties own;
+    std::vector<uint8_t> bytes;
+    fe::error_t error = own.set_handle(handle_).build();
+    if (error.is_good()) error = own.serialize(bytes);
+    return error.is_good() ? device->deserialize(bytes) : error;
   }));
+
   const Graph declared = DeclaredGraph(source_);
   TS_ASSIGN_OR_RETURN(const FeGraph graph,
                       Lower(Topology(declared), nullptr, device));

@@ -36,6 +36,7 @@ void Classifier::SuspectTheSameRefusal(Finding& finding) const {
 }
 
 void Classifier::AskBaseline(Finding& finding) const {
+  if (baseline_ != nullptr) finding.came_after_baseline = true;
   if (!finding.known_issue.empty()) return;
   finding.known_as.clear();
   if (baseline_ == nullptr) return;
@@ -56,6 +57,8 @@ void Classifier::AskBaseline(Finding& finding) const {
                     finding.failure.hits_default_plan))
     return;
   finding.known_as = kInTheBaseline;
+  finding.came_after_baseline =
+      earlier->came_after_baseline || cause.head->came_after_baseline;
   // The baseline's mark answers only for what surely has the marked root.
   if (earlier == cause.head || earlier->match == Match::kSame)
     finding.baseline_cause = cause.head->signature();

@@ -30,7 +30,8 @@ bool IsRepeatOf(const Finding& reduced, const Finding& twin) {
 
 auto TiesOf(const Finding& finding) {
   return std::tie(finding.known_as, finding.known_title, finding.known_releases,
-                  finding.variant_of, finding.match, finding.baseline_cause);
+                  finding.variant_of, finding.match, finding.baseline_cause,
+                  finding.came_after_baseline);
 }
 
 }  // namespace

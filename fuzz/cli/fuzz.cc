@@ -145,10 +145,16 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
         "its own baseline");
   TS_ASSIGN_OR_RETURN(CampaignOptions options, OptionsOf(arguments, account));
   std::optional<Store> baseline;
-  if (!arguments.baseline.empty()) {
+  // An empty folder is a baseline that accepts nothing.
+  const Catalog nothing;
+  if (const auto entries = ListFolder(arguments.baseline);
+      entries.ok() && entries->empty()) {
+    options.baseline = &nothing;
+  } else if (!arguments.baseline.empty()) {
     TS_ASSIGN_OR_RETURN(baseline, ReadCampaign(arguments.baseline));
     options.baseline = &baseline->catalog();
   }
+
   TS_ASSIGN_OR_RETURN(const Environment environment,
                       FindEnvironment(arguments.engine));
   options.known_issues = IssuesOn(options.known_issues, environment.platform());

@@ -92,9 +92,9 @@ void AddFuzz(Program& program) {
   AddGeneratorOptions(command, args.campaign.focuses, args.campaign.seed);
   command.add_flag("--from-scratch", args.campaign.from_scratch,
                    "Use no shipped corpus and no shipped known issues");
-  AddOption(command, "--baseline", "DIR", args.baseline,
-            "An earlier campaign, whose marks carry over and whose findings "
-            "are not listed as new");
+  AddOption(
+      command, "--baseline", "DIR", args.baseline,
+      "An earlier campaign, whose findings are not new, or an empty folder");
   AddOption(command, "--around", "CASE|DIR", args.around,
             "Mutate these cases of your own, and generate none")
       ->excludes("--focus");

@@ -145,9 +145,11 @@ std::string ListStillOpen(const std::vector<Cause>& causes) {
   std::vector<std::string> untested;
   for (const Cause& cause : causes) {
     if (!cause.needs_attention()) continue;
-    if (cause.status == Standing::kBaseline) {
+    if (cause.status == Standing::kBaseline &&
+        cause.head->came_after_baseline) {
       unmarked.push_back(cause.head->Id());
-    } else if (cause.status == Standing::kLikely || cause.is_head_cleared()) {
+    } else if (cause.status == Standing::kLikely ||
+               cause.status == Standing::kBaseline || cause.is_head_cleared()) {
       untested.push_back(cause.head->Id());
     }
   }
@@ -159,8 +161,9 @@ std::string ListStillOpen(const std::vector<Cause>& causes) {
                                      count > kNamed ? ", ...\n" : "\n");
   };
   return line(
-             " of the baseline's stay open until they are marked or have a "
-             "rule: ",
+             " came on an earlier night, and stay open until they are marked "
+             "or have a rule: ",
+
              unmarked) +
          line(
              " stay open until an experiment shows that they are what they "

@@ -49,7 +49,7 @@ void NoteUsedPlansNotBuilt(const Case& test_case,
       continue;
     const std::string sentence = absl::StrCat(
         "the program used the plan ", plan.name, ", which does not build here");
-    outcome.warnings.push_back(sentence);
+    outcome.warnings.push_back(absl::StrCat(sentence, " (", plan.reason, ")"));
     if (test_case.used_on != environment.cudnn) continue;
     plan.verdict = Verdict::kPlanned;
     plan.reason =

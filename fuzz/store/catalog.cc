@@ -34,12 +34,16 @@ Standing StatusOf(const Cause& cause) {
 
 bool Cause::is_head_cleared() const {
   const auto is_known = [](const Finding* finding) {
-    return !finding->known_issue.empty();
+    return !finding->known_issue.empty() ||
+           (!finding->known_as.empty() && !finding->came_after_baseline);
   };
   if (mark != nullptr) return true;
   // The key of such a cause is the validator's rule, which needs no experiment.
   if (status == Standing::kInvalid)
     return is_known(head) || std::ranges::any_of(variants, is_known);
+  // Until it is reduced, a finding only looks like the baseline's.
+  if (status == Standing::kBaseline)
+    return is_known(head) && head->stage != Stage::kRaw;
   return is_known(head) &&
          (head->match == Match::kSame ||
           (head->tested && head->is_cause() && !head->cut_short));

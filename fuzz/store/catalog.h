@@ -25,8 +25,10 @@ struct Cause {
   Standing status = Standing::kNew;
   const Mark* mark = nullptr;
 
-  // Whether a mark accounts for the head, or a known issue that an experiment
-  // or a whole reduction has tied to it.
+  // Whether the head has a mark, is among the findings that the first baseline
+  // brought, or has a known issue that an experiment or a whole reduction has
+  // tied to it.
+
   bool is_head_cleared() const;
   // How many variants only look like the cause, and still wait for their
   // experiment.

@@ -36,6 +36,7 @@ void ReadRoot(const nlohmann::json& json, Finding& finding) {
   read("tested", finding.tested);
   read("ruled_out", finding.ruled_out);
   read("baseline_cause", finding.baseline_cause);
+  read("came_after_baseline", finding.came_after_baseline);
   read("files", finding.files);
   finding.keeps_folder =
       json.value("keeps_folder", finding.stage != Stage::kRaw);
@@ -202,6 +203,7 @@ nlohmann::json ToJson(const Finding& finding) {
       {"ruled_out", finding.ruled_out},
       {"keeps_folder", finding.keeps_folder},
       {"baseline_cause", finding.baseline_cause},
+      {"came_after_baseline", finding.came_after_baseline},
       {"files", finding.files},
       {"plans", plans},
       {"environment", finding.environment}};

@@ -87,6 +87,10 @@ struct Finding {
 
   // The signature of the baseline's cause that has the same root, if one has.
   std::string baseline_cause;
+  // Whether it first appeared in a campaign that had a baseline. Then it is no
+  // part of what the user accepted, and a later baseline that has it does not
+  // clear it.
+  bool came_after_baseline = false;
   // The hash of each file that tensorsift wrote into the finding's folder, by
   // name. Any other file there is the user's.
   std::map<std::string, std::string> files;

@@ -174,6 +174,12 @@ def compile_with_builtins(_index):
         raise RuntimeError("CUDNN_STATUS_INTERNAL_ERROR_COMPILATION_FAILED")
 
 
+def want_sized_buffers():
+    raise ValueError(
+        "one of the frontend's Python engines needs a sized buffer, and got an address"
+    )
+
+
 def main(reproducer, case_file, values_file, fault=""):
     case, values = (json.loads(pathlib.Path(file).read_text()) for file in (case_file, values_file))
     cudnn = mock.MagicMock(__version__="", cudnnGraphNotSupportedError=LookupError)
@@ -188,6 +194,10 @@ def main(reproducer, case_file, values_file, fault=""):
     graph.execute_plan_at_index = lambda pointers, *_: execute(
         case, values, fault, pointers, next(turns)
     )
+    if fault == "python_engine":
+        graph.get_execution_plan_count.return_value = 2
+        graph.get_plan_name_at_index = ["sdpa_fwd_dsl", "eng0"].__getitem__
+        graph.build_plan_at_index = lambda index: index or want_sized_buffers()
     if fault == "builtins":
         graph.build_plan_at_index = compile_with_builtins
     sys.modules["cudnn"] = cudnn

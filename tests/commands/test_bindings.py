@@ -227,7 +227,7 @@ class BindingsTest(CommandTest):
                 # The backend gets attention in parts, and logs them at length.
                 if focus != "attention":
                     logs |= {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": f"{path}.backend"}
-                run("replay", path, env=logs)
+                run("replay", "--host-only", path, env=logs)
                 log = pathlib.Path(f"{path}.frontend").read_text()
                 # The frontend refuses some pairs of options before it logs the graph.
                 if '{"context"' not in log:

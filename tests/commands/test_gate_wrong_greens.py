@@ -63,7 +63,7 @@ class WrongGreenTest(FakeGateTest):
             issue = {
                 "id": engine,
                 "title": "NaN",
-                "when": [{}],
+                "when": [{"families": ["pointwise"]}],
                 "engines": [engine],
                 "seen": [seen],
             }

@@ -1,15 +1,17 @@
-"""What only a GPU can show. The verdicts are those of cuDNN 9.19 on Hopper."""
+"""What only a GPU can show. It runs on whichever cuDNN is loaded."""
 
 import json
+import pathlib
 import unittest
 
+from agreement import disagreements
 from harness import BUILD, CORPUS, ROOT, CommandTest, corpus, lines
 
 
 class GpuTest(CommandTest):
     def setUp(self):
         super().setUp()
-        probe = self.tensorsift(0, "replay", "--json", corpus("transpose"))
+        probe = self.tensorsift(None, "replay", "--json", corpus("transpose"))
         self.environment = lines(probe)[0]["environment"]
         if not self.environment["gpu"]:
             self.skipTest("there is no GPU")
@@ -21,32 +23,17 @@ class GpuTest(CommandTest):
         large = [test["result"] for test in tests if test["detector"].startswith("on the GPU")]
         self.assertEqual(large, ["ok"] * 7)
 
-    def test_each_known_issue_shows_on_its_case_and_not_on_its_neighbour(self):
-        if self.environment["cudnn"] != "9.19.0":
-            self.skipTest("the verdicts are those of cuDNN 9.19.0")
-        replay = self.tensorsift(None, "replay", "--json", CORPUS)
-        results = {line["case"]: line for line in lines(replay)}
-        errors = [(c, r["reason"]) for c, r in results.items() if r["verdict"] == "harness_error"]
-        with self.subTest("the harness"):
-            self.assertEqual(replay.returncode, 1, errors or replay.stderr[-3000:])
-        for issue in json.loads(corpus("known_issues").read_text())["issues"]:
-            if not any(seen.get("cudnn", "9.19.0") == "9.19.0" for seen in issue.get("seen", [])):
-                continue
-            # Some were seen in planning, and are refused once a GPU builds the plan.
-            on_gpu = [entry for entry in issue.get("not_seen", []) if entry["cudnn"] == "9.19.0"]
-            with self.subTest(issue["id"]):
-                failing, passing = (
-                    results[str(CORPUS / issue[k])] for k in ("failing_case", "passing_case")
-                )
-                self.assertEqual(passing["verdict"], "pass")
-                if on_gpu:
-                    self.assertEqual(failing["verdict"], on_gpu[0]["verdict"])
-                elif failing["verdict"] == "refused" or "no stored kernel" in failing["reason"]:
-                    self.assertEqual(issue["target"], "mlir")
-                else:
-                    self.assertEqual(failing["known_issue"], issue["id"], failing["reason"])
+    def test_known_issues_check_and_the_guard_agree_with_replay_on_every_corpus_case(self):
+        def by_name(command, *flags):
+            result = self.tensorsift(None, command, "--json", CORPUS, *flags)
+            return {pathlib.Path(line["case"]).name: line for line in lines(result)}
+
+        replayed, guarded = by_name("replay"), by_name("replay", "--guarded")
+        self.assertEqual(disagreements(replayed, by_name("check"), guarded), [])
 
     def test_variants_of_known_bugs_are_tied_to_their_issues(self):
+        if self.environment["cudnn"] != "9.19.0":
+            self.skipTest("these variants were found and labelled on cuDNN 9.19.0")
         folder = ROOT / "tests/data/duplicates"
         rows = [row.split("\t") for row in (folder / "labels.tsv").read_text().splitlines()[2:]]
         issues = json.loads(corpus("known_issues").read_text())["issues"]

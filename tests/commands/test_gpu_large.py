@@ -87,7 +87,7 @@ def families(x):
 
 class PlantedFaultTest(CommandTest):
     def test_each_fault_is_caught_and_located_in_each_family(self):
-        probe = self.tensorsift(0, "replay", "--json", corpus("transpose"))
+        probe = self.tensorsift(None, "replay", "--json", corpus("transpose"))
         if not lines(probe)[0]["environment"]["gpu"]:
             self.skipTest("there is no GPU")
         offset = random.Random(os.environ.get("PLANT_SEED", "1")).randrange(2**28)

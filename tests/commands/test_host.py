@@ -24,7 +24,9 @@ class HostTest(CommandTest):
     def test_a_refusal_says_that_the_graph_was_read_back(self):
         pool = json.loads(corpus("pool_2x2").read_text())
         read_back = self.write("read_back.json", {**pool, "use": {"transfer": "graph"}})
-        result = self.tensorsift(0, "replay", "--json", corpus("pool_2x2"), read_back, env=NO_GPU)
+        result = self.tensorsift(
+            0, "replay", "--json", "--host-only", corpus("pool_2x2"), read_back
+        )
         cases = {line["case"]: line for line in lines(result)}
         self.assertEqual(cases[str(corpus("pool_2x2"))]["verdict"], "planned")
         self.assertIn("after deserialize", cases[str(read_back)]["reason"])
@@ -32,7 +34,9 @@ class HostTest(CommandTest):
     def test_the_guard_refuses_the_chain_and_plans_the_transpose(self):
         cases = [corpus("chain_60"), corpus("transpose")]
         chain, transpose = lines(
-            self.tensorsift(0, "replay", "--guarded", "--json", *cases, env=NO_GPU)
+            self.tensorsift(
+                0, "replay", "--guarded", "--json", "--host-only", *OLD_FRONTEND, *cases
+            )
         )
         self.assertIn("known issue over-50-ops", chain["reason"])
         self.assertEqual(transpose["plans"][0]["name"], "transform")
@@ -114,7 +118,7 @@ class HostTest(CommandTest):
         self.assertEqual(json.loads((crash / "finding.json").read_text())["verdict"], "crash")
         replayed = self.tensorsift(1, "replay", crash, *OLD_FRONTEND, env=NO_GPU)
         self.assertIn("crash", replayed.stdout)
-        self.tensorsift(0, "replay", crash, env=NO_GPU)
+        self.tensorsift(0, "replay", crash, "--host-only")
 
     def test_reduce_finds_the_limit_of_the_chain(self):
         flags = ["--evidence", "out", *OLD_FRONTEND]

@@ -99,7 +99,7 @@ class ImportTest(CommandTest):
         self.assertIn("older interface", self.reasons(report))
         self.assertIn("no attention", report["warnings"][0])
         planned = lines(
-            self.tensorsift(0, "replay", "mine", "--json", "--plans", "first", env=NO_GPU)
+            self.tensorsift(0, "replay", "mine", "--json", "--plans", "first", "--host-only")
         )
         self.assertEqual([line["verdict"] for line in planned], ["planned"] * len(ops))
 
@@ -127,7 +127,7 @@ class ImportTest(CommandTest):
         self.assertEqual(self.used_in(CONV3D), [[FPROP], [WGRAD]])
         self.assertEqual(
             sorted(path.name for path in (self.folder / "mine").iterdir()),
-            ["conv_fprop_5c5da23b8ecb.json", "conv_wgrad_2f1b3e4ae15c.json"],
+            ["capture.json", "conv_fprop_5c5da23b8ecb.json", "conv_wgrad_2f1b3e4ae15c.json"],
         )
         finalized = [record for record in records(CONV3D) if "Execute()" not in record]
         self.assertEqual(self.used_in("".join(finalized)), [[], []])
@@ -144,7 +144,7 @@ class ImportTest(CommandTest):
         self.take(*(LOGS / f"{name}.log" for name in ("conv3d_backend", "llama_backend")))
         self.take(LOGS / "llama_frontend.log")
         planned = lines(
-            self.tensorsift(0, "replay", "mine", "--json", "--plans", "used", env=NO_GPU)
+            self.tensorsift(0, "replay", "mine", "--json", "--plans", "used", "--host-only")
         )
         if planned[0]["environment"]["cudnn"] != "9.19.0":
             self.skipTest("the logs are of cuDNN 9.19.0")
@@ -178,11 +178,11 @@ class ImportTest(CommandTest):
             self.assertEqual(self.used_in(with_knob(knob, value))[0], [name])
         report = self.take(self.write("new.log", with_knob("NOVEL", 1)), out="other")
         self.assertEqual(report["cases"][0]["used"], [])
-        self.assertIn("CUDNN_KNOB_TYPE_NOVEL", report["warnings"][-1])
+        self.assertIn("CUDNN_KNOB_TYPE_NOVEL", self.reasons(report))
 
-    def test_an_execution_without_its_graph_is_warned_of(self):
+    def test_an_execution_without_its_graph_is_left_out(self):
         report = self.take(self.write("late.log", "".join(records(CONV3D)[2:])))
-        self.assertIn("creation is not in the logs: 1", report["warnings"][-1])
+        self.assertIn("and not its creation", self.reasons(report))
 
     def test_attention_takes_its_plan_from_either_log_in_any_order(self):
         silent = without_executions(LLAMA)
@@ -261,7 +261,9 @@ class ImportTest(CommandTest):
                 written.append((line["case"], case))
         env = {**NO_GPU, "CUDNN_FRONTEND_LOG_INFO": "1", "CUDNN_FRONTEND_LOG_FILE": "front.log"}
         env |= {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": "back.log"}
-        self.tensorsift(0, "replay", "--jobs", 1, *[name for name, _ in written], env=env)
+        self.tensorsift(
+            0, "replay", "--host-only", "--jobs", 1, *[name for name, _ in written], env=env
+        )
         originals = [shape_of(case) for _, case in written]
         for log, least in (("front", len(written)), ("back", len(written) // 3)):
             report = self.take(f"{log}.log", out=log)

@@ -177,6 +177,11 @@ class LargeReproducerTest(CommandTest):
         for program in programs:
             self.assertIn("OK: 1 plans are right", self.run_on_mock(0, case, program, "builtins"))
 
+    def test_the_frontends_own_python_engines_are_not_taken_for_cudnns(self):
+        case = addition([2, 3, 8])
+        output = self.run_on_mock(0, case, self.export(0, case).stdout, "python_engine")
+        self.assertIn("OK: 1 plans are right", output)
+
     def test_a_large_case_gets_a_short_program_whose_kernels_compile(self):
         library = pathlib.Path(setting("NVRTC_LIBRARY"))
         for builtins in library.parent.glob("libnvrtc-builtins.so.*"):

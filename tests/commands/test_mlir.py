@@ -36,7 +36,7 @@ class MlirTest(CommandTest):
         self.tools = pathlib.Path(setting("TENSORSIFT_MLIR_DIR")) / "bin"
 
     def replay(self, code, *arguments):
-        return lines(self.tensorsift(code, "replay", "--json", *arguments, env=NO_GPU))
+        return lines(self.tensorsift(code, "replay", "--json", "--host-only", *arguments))
 
     def test_the_linked_mlir_and_its_mlir_opt_agree(self):
         cases = list(map(corpus, VERDICTS))
@@ -84,7 +84,7 @@ class MlirTest(CommandTest):
         tool = self.write("mlir-opt", RESPELT.replace("REAL", repr(str(self.tools / "mlir-opt"))))
         tool.chmod(0o755)
         result = self.tensorsift(
-            0, "replay", "--mlir-opt", tool, corpus("mma_m16n8k16"), env=NO_GPU
+            0, "replay", "--host-only", "--mlir-opt", tool, corpus("mma_m16n8k16")
         )
         self.assertIn("planned", result.stdout)
         self.assertIn("the route llc is off", result.stderr)

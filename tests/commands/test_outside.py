@@ -75,7 +75,7 @@ class OutsideTest(CommandTest):
         self.assertIn("60 ops on the CPU: the last sum is 488", output)
 
         installed = self.run_program(
-            0, "prefix/bin/tensorsift", "replay", corpus("add_column"), env=NO_GPU
+            0, "prefix/bin/tensorsift", "replay", "--host-only", corpus("add_column")
         )
         self.assertIn("planned", installed.stdout)
         self.assertTrue((self.folder / "prefix/share/tensorsift/corpus/chain_60.json").exists())

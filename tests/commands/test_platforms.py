@@ -13,7 +13,9 @@ FORMS = ROOT / "tests/data/forms"
 
 class PlatformTest(CommandTest):
     def replay(self, code, *arguments, **variables):
-        result = self.tensorsift(code, "replay", "--json", *arguments, env=NO_GPU | variables)
+        result = self.tensorsift(
+            code, "replay", "--json", "--host-only", *arguments, env=NO_GPU | variables
+        )
         return lines(result)[0] if result.stdout else result.stderr
 
     def check(self, case, *flags):

@@ -74,6 +74,27 @@ class ReleasedTest(CommandTest):
             result = self.tensorsift(None, "check", *flags, ROOT / "corpus" / issue["failing_case"])
             self.assertIn(issue["id"], [met["id"] for met in lines(result)[0]["issues"]])
 
+    def test_what_the_first_version_stored_opens_whole(self):
+        samples = SAMPLES.with_name("f749732")
+        shutil.copytree(samples / "campaign", self.folder / "old")
+        stored = {path.name for path in self.folder.glob("old/[fv]*/*")}
+        self.assertEqual(self.tensorsift(0, "report", "old").stderr, "")
+        (summary,) = lines(self.tensorsift(1, "merge", "new", "old", "--json"))
+        self.assertEqual({path.name for path in self.folder.glob("new/[fv]*/*")}, stored)
+        self.assertEqual((summary["findings"], summary["marked_findings"]), (6, 1))
+
+        # These cases were captured before there was a capture.json.
+        flags = ["--host-only", "--only", samples / "captured", "--json"]
+        self.assertEqual(lines(self.tensorsift(0, "gate", *flags))[0]["cases"], 8)
+        self.tensorsift(0, "errata", samples / "gate.json", "--out", "errata.json")
+
+        issues = json.loads((samples / "known_issues.json").read_text())
+        for issue in issues["issues"]:
+            issue["id"] = "old-" + issue["id"]
+        flags = ["--known-issues", self.write("old.json", issues), "--cudnn-version", "9.19"]
+        result = self.tensorsift(1, "check", *flags, ROOT / "corpus/sdpa_negative_scale.json")
+        self.assertIn("old-attention-scale", result.stdout)
+
     def test_check_only_warns_of_an_issue_that_the_data_does_not_show(self):
         case = json.loads((ROOT / "corpus/softplus_negative_beta.json").read_text())
         del case["tensors"][0]["values"]

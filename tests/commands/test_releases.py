@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import unittest
 import zipfile
 
@@ -15,6 +16,7 @@ class ReleaseTest(CommandTest):
         super().setUp()
         self.index, self.cache = self.folder / "index", self.folder / "the cache"
         self.index.mkdir()
+        self.variables = {}
         self.wheel("nvidia_cuda_nvrtc_cu12", "12.1", {"libnvrtc.so.12": "."})
         self.wheel("nvidia_cublas_cu12", "12.1", {"libcublas.so.12": "."})
 
@@ -39,7 +41,7 @@ class ReleaseTest(CommandTest):
         )
 
     def command(self, code, *arguments):
-        env = {
+        env = self.variables | {
             "PIP_NO_INDEX": "1",
             "PIP_FIND_LINKS": str(self.index),
             "TENSORSIFT_CACHE": str(self.cache),
@@ -51,6 +53,26 @@ class ReleaseTest(CommandTest):
 
     def version(self, cudnn):
         return lines(self.replay(0, cudnn))[0]["environment"]["cudnn"]
+
+    def test_an_environment_gets_the_build_for_its_own_cuda(self):
+        for cuda in (12, 13):
+            settings = json.dumps({"FAKE_VERSION": "9.2.0", "FAKE_GPU": f"CUDA {cuda}"})
+            files = {f"{name}.so.9": "." for name in LIBRARIES} | {"libcudnn.so.9": settings}
+            self.wheel(f"nvidia_cudnn_cu{cuda}", "9.2.0.1", files)
+        for cuda in (12, 13):
+            runtime = self.write(f"cuda{cuda}/libcudart.so.{cuda}", "")
+            self.variables = {"TENSORSIFT_LIBRARY_PATH": str(runtime.parent)}
+            self.assertEqual(lines(self.replay(0, "9.2"))[0]["environment"]["gpu"], f"CUDA {cuda}")
+
+    def test_an_environment_without_pip_fetches_through_uv(self):
+        self.publish("9.2.0.1")
+        self.run_program(0, sys.executable, "-m", "venv", "--without-pip", "env")
+        # This stands in for `uv tool run --quiet pip`.
+        self.write("env/bin/uv", f'#!/bin/sh\nshift 4\nexec {sys.executable} -m pip "$@"\n').chmod(
+            0o755
+        )
+        self.variables = {"PATH": str(self.folder / "env/bin")}
+        self.assertEqual(self.version("9.2"), "9.2.0")
 
     def test_a_name_is_fetched_once_and_then_needs_no_index(self):
         for version in ("9.2.0.1", "9.2.1.5", "9.20.0.3"):

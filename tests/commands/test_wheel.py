@@ -7,6 +7,8 @@ import unittest
 
 from harness import BUILD, NO_GPU, ROOT, CommandTest, corpus, lines, setting
 
+SHOW_FOLDERS = "import tensorsift.program as p; print(p.environment()['TENSORSIFT_LIBRARY_PATH'])"
+
 
 class WheelTest(CommandTest):
     def test_the_package_and_the_plugin_work_as_installed(self):
@@ -24,7 +26,7 @@ class WheelTest(CommandTest):
             "bare", f'#!/bin/sh\nexec /lib64/ld-linux-x86-64.so.2 --inhibit-cache {worker} "$@"\n'
         )
         bare.chmod(0o755)
-        replay = ["env/bin/tensorsift", "replay", "--json", corpus("add_column")]
+        replay = ["env/bin/tensorsift", "replay", "--json", "--host-only", corpus("add_column")]
         result = self.run_program(3, *replay, "--worker", bare, env={"LD_LIBRARY_PATH": ""})
         self.assertIn("pip install 'tensorsift[cudnn]'", result.stderr)
 
@@ -39,6 +41,10 @@ class WheelTest(CommandTest):
         fuzz = ["env/bin/tensorsift", "fuzz", "--time", "5s", "--focus", "conv", "--json"]
         self.assertGreater(lines(self.run_program(None, *fuzz, env=NO_GPU))[0]["cases"], 0)
 
+        self.assertIn("sbatch", self.run_program(0, "env/bin/tensorsift-slurm", "--help").stdout)
+        released = ROOT / "tests/data/released/f749732/program/use_package.py"
+        self.run_program(0, "env/bin/python", released, env=NO_GPU)
+
         tests = [
             "env/bin/pytest",
             "-p",
@@ -48,6 +54,14 @@ class WheelTest(CommandTest):
             ROOT / "tests/python",
         ]
         self.run_program(0, *tests, env=NO_GPU | {"TENSORSIFT_BUILD": str(BUILD)})
+
+        # The JIT-only wheel has a folder of its own.
+        (packages / "nvidia/cudnn").rename(packages / "nvidia/cudnn_jit")
+        self.assertIn("cudnn_jit", self.run_program(0, "env/bin/python", "-c", SHOW_FOLDERS).stdout)
+
+        self.run_program(0, "env/bin/pip", "install", "--quiet", "pytest==6.2.5")
+        self.write("unrelated/test_a.py", "def test_a(): assert True")
+        self.run_program(0, "env/bin/pytest", "--assert=plain", "unrelated")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from harness import FAKE, NO_GPU, corpus, lines
 
 class WorkaroundTest(FakeGateTest):
     def issue(self, *engines):
-        issue = {"id": "mine", "title": "Wrong", "when": [{}], "engines": engines}
+        when = [{"has": ["pointwise", "conv", "matmul", "attention"]}]
+        issue = {"id": "mine", "title": "Wrong", "when": when, "engines": engines}
         return ["--known-issues", self.write("issues.json", {"format": 1, "issues": [issue]})]
 
     def test_check_flags_only_what_a_program_may_meet(self):

@@ -6,6 +6,7 @@
 // FAKE_PLANS lists the plans in another order or with others, FAKE_FAULTY those
 // that have the fault, and FAKE_SLOW says in percent how much longer than 100
 // us they take. FAKE_VERSION, FAKE_CONFIG and FAKE_GPU go into the environment.
+// FAKE_UNBUILT is a plan that is offered and then declined.
 // With FAKE_EXCLUSIVE, the name of a lock file, the GPU admits one worker.
 // A pretend cuDNN is a folder whose libcudnn.so.9 holds such settings as JSON.
 
@@ -71,6 +72,18 @@ bool IsUnluckyWorker() {
   return kIsUnlucky;
 }
 
+// One of cuDNN's libraries catches a crash, and hands it on in this way.
+void RaiseCrashesAgain() {
+  static struct sigaction earlier{};
+  struct sigaction own{};
+  own.sa_flags = SA_NODEFER;
+  own.sa_handler = [](int number) {
+    sigaction(number, &earlier, nullptr);
+    raise(number);
+  };
+  sigaction(SIGSEGV, &own, &earlier);
+}
+
 bool HasGaps(const Graph& graph) {
   return std::ranges::any_of(graph.tensors, [](const Tensor& tensor) {
     return tensor.output && SpanElements(tensor) > ElementCount(tensor.dim);
@@ -109,7 +122,7 @@ class FakeEngine : public Engine, public Launcher {
       for (volatile bool spinning = true; spinning;) {
       }
     }
-    if (FaultOf(plan) == "refuses_to_build")
+    if (FaultOf(plan) == "refuses_to_build" || plan == Variable("FAKE_UNBUILT"))
       return absl::Status(kDeclined, "not supported");
     return BuiltPlan{.workspace_bytes = IsFaulty(plan) ? odd_workspace_ : 100};
   }
@@ -152,7 +165,8 @@ class FakeEngine : public Engine, public Launcher {
                       std::string fault) {
     if (std::exchange(stale_error_, fault == "leaves_an_error") || stale_error_)
       return {kDeclined, "CUDNN_STATUS_EXECUTION_FAILED_CUDART"};
-    if (fault == "crash") raise(SIGSEGV);
+    if (fault == "crash_raised_again") RaiseCrashesAgain();
+    if (fault == "crash" || fault == "crash_raised_again") raise(SIGSEGV);
     if (fault == "lacks_cublas") {
       std::fputs("Invalid handle. Cannot load symbol cublasLtCreate\n", stderr);
       std::abort();

@@ -74,3 +74,30 @@ def test_errors_name_their_cause(tmp_path):
         tensorsift.replay(addition(), require_gpu=True)
     with pytest.raises(tensorsift.MachineError, match="GPU"):
         tensorsift.gate(addition(), only=True)
+
+
+def test_a_case_that_was_not_checked_is_a_result_that_says_why(corpus):
+    (result,) = tensorsift.replay(corpus / "add_column.json")
+    assert "no GPU" in result.not_checked
+    (result,) = tensorsift.replay(corpus / "add_column.json", host_only=True)
+    assert (result.verdict, result.not_checked) == ("planned", "")
+
+
+def test_a_dtype_of_pytorch_or_numpy_names_a_type():
+    class TorchDtype:
+        def __str__(self):
+            return "torch.bfloat16"
+
+    case = tensorsift.Case()
+    x = case.tensor("x", TorchDtype(), [1, 2, 8])
+    y = case.tensor("y", type("float32", (), {}), [1, 2, 8], output=True)
+    case.op("neg", [x], [y])
+    (result,) = tensorsift.check(case)
+    assert {"bf16", "f32"} <= set(result.json["traits"])
+
+
+def test_a_red_gate_has_a_reason(corpus, fake_worker, monkeypatch):
+    monkeypatch.setenv("FAKE_FAULT", "nan")
+    result = tensorsift.gate(corpus / "add_column.json", only=True, flags=["--worker", fake_worker])
+    assert not result.green
+    assert "new failure" in result.reason.lower()

@@ -37,6 +37,46 @@ def test_a_case_that_was_not_executed_is_skipped_with_its_reason(pytester, cases
     result = pytester.runpytest_subprocess("cases", "-rs")
     result.assert_outcomes(skipped=3)
     result.stdout.fnmatch_lines(["SKIPPED*planned: *"])
+    assert result.ret == 3
+    assert pytester.runpytest_subprocess("cases", "--tensorsift-flags=--host-only").ret == 0
+
+
+def test_cases_are_collected_beside_testpaths_and_python(pytester, cases, fake_worker):
+    flags = f"--tensorsift-flags=--worker {fake_worker}"
+    (cases / "sdpa_pages_16.json").unlink()
+    (cases / "add_column.json").rename(cases / "add_column.JSON")
+    (cases / "make.py").touch()
+    pytester.mkdir("tests").joinpath("test_a.py").write_text("def test_a(): assert True")
+    pytester.runpytest_subprocess("tests", "cases", flags).assert_outcomes(passed=3)
+    pytester.makeini("[pytest]\ntestpaths = tests\ntensorsift_cases = cases")
+    pytester.runpytest_subprocess(flags).assert_outcomes(passed=3)
+    pytester.runpytest_subprocess("tests", flags).assert_outcomes(passed=1)
+    pytester.makeini("[pytest]\ntensorsift_cases = caes")
+    result = pytester.runpytest_subprocess(flags)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*caes, which does not exist"])
+
+
+def test_the_json_of_an_unrelated_suite_is_left_alone(pytester):
+    pytester.mkdir("data").joinpath("config.json").write_text('{"tensors": 3}')
+    pytester.mkdir("tests").joinpath("test_a.py").write_text("def test_a(): assert True")
+    pytester.runpytest_subprocess("tests", "data").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("mishap", ["", "torn", "dangling", "FAULT=nan", "MEMORY=1", "GPU="])
+def test_any_one_loss_or_fault_makes_the_exit_code_other_than_0(
+    pytester, cases, fake_worker, monkeypatch, mishap
+):
+    case = cases / "add_column.json"
+    if mishap == "torn":
+        case.write_text(case.read_text()[:20])
+    elif mishap == "dangling":
+        case.unlink()
+        case.symlink_to("gone.json")
+    elif mishap:
+        monkeypatch.setenv(*f"FAKE_{mishap}".split("="))
+    result = pytester.runpytest_subprocess("cases", f"--tensorsift-flags=--worker {fake_worker}")
+    assert (result.ret == 0) == (not mishap)
 
 
 def test_json_beside_python_tests_is_left_alone_unless_configured(pytester, cases):

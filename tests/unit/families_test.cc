@@ -94,7 +94,7 @@ TEST(Generators, ReachEveryOpAndEveryWayOfUse) {
     return trait.starts_with("compute ") ||
            trait.starts_with("output overlaps") ||
            trait.starts_with("filter is column") || trait == "over 50 ops" ||
-           trait == "disconnected parts";
+           trait == "disconnected parts" || trait.starts_with("own values");
   });
   for (const std::string& trait : wanted)
     EXPECT_TRUE(seen.contains(trait)) << trait;

@@ -162,7 +162,8 @@ TEST(MmaSource, HasBothSpellingsAndKeepsAChainInRegisters) {
   const Topology topology(chain.graph);
   EXPECT_EQ(ArgumentsOf(topology).size(), 6U);
   EXPECT_THAT(WriteKernel(topology, kLlcRoute, false).text,
-              HasSubstr(", %d0) {mmaShape = [16, 8, 16]}"));
+              testing::AllOf(HasSubstr("\"nvgpu.mma.sync\"("),
+                             HasSubstr("mmaShape = [16, 8, 16]")));
   EXPECT_THAT(WriteKernel(topology, kLlcRoute, true).text,
               HasSubstr("mmaShape = array<i64: 16, 8, 16>"));
 }

@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "engine/device/driver.h"
 #include "engine/graph/traits.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/judge/judge.h"
@@ -216,6 +217,16 @@ TEST(Pipeline, ACrashCostsOneRestart) {
       Judge(*worker, Product(), {.plans = PlanChoice::Parse("first")}).verdict,
       Verdict::kPass);
   EXPECT_EQ(worker->starts(), 2);
+}
+
+TEST(Driver, TakesALeakOfTensorMemoryAndATimeoutForFaultsOfTheKernel) {
+  const Driver driver{.cuGetErrorName = [](CUresult, const char**) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }};
+  for (const CUresult error :
+       {CUDA_ERROR_TENSOR_MEMORY_LEAK, CUDA_ERROR_LAUNCH_TIMEOUT})
+    EXPECT_EQ(driver.Check(error, "run").code(), kDeviceFault) << error;
+  EXPECT_NE(driver.Check(CUDA_ERROR_NOT_READY, "run").code(), kDeviceFault);
 }
 
 TEST(Pipeline, AMissedDeadlineIsNoHangUnlessItRepeats) {
