@@ -58,7 +58,7 @@ def support(issues: list[Issue]) -> dict[str, str]:
 
 
 def on_newest(issue: Issue, key: str) -> list[dict[str, Any]]:
-    """Its records of the newest release with the pinned frontend, the full library on a GPU first."""
+    """Its records of the newest release with the pinned frontend. Those of a full GPU run lead."""
     records = [
         record
         for record in issue.get(key, [])

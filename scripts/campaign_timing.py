@@ -82,6 +82,7 @@ class CauseWatch:
         if not fitting or kind_of(finding["signature"]) == "crash":
             return fitting
         command = [str(self.program), "check", "--json", str(case)]
+        command += ["--cudnn-version", finding["environment"]["cudnn"]]
         line = subprocess.run(command, capture_output=True, text=True, check=False).stdout
         met = [self.issues[issue["id"]] for issue in json.loads(line).get("issues", [])]
         suspects = [issue for issue in met if may_explain(issue, finding)]

@@ -28,7 +28,7 @@ add_custom_command(OUTPUT dispatch.stamp BYPRODUCTS ${dispatch}
 add_custom_target(dispatch DEPENDS dispatch.stamp)
 
 # Every user of cudnn_frontend.h. They are compiled as two files, as each repeats most of its code.
-set(frontend_users executable.cc life_cycle.cc lowering.cc planned_graph.cc)
+set(frontend_users executable.cc life_cycle.cc lowering.cc planned_graph.cc silenced_logs.cc)
 set_source_files_properties(${frontend_users} PROPERTIES UNITY_GROUP plans)
 set_source_files_properties(${dispatch} PROPERTIES UNITY_GROUP bindings)
 list(APPEND frontend_users ${dispatch})

@@ -132,8 +132,11 @@ std::optional<int> CurrentSm() {
 absl::Status LoadNvrtc() {
   void* library =
       dlopen(VersionedName("libnvrtc", CudaMajorOfCudnn()).c_str(), RTLD_NOW);
-  void* get_version =
-      library == nullptr ? nullptr : dlsym(library, "nvrtcVersion");
+  // One that the program has linked or preloaded is the one whose functions are
+  // called.
+  void* get_version = dlsym(RTLD_DEFAULT, "nvrtcVersion");
+  if (get_version == nullptr && library != nullptr)
+    get_version = dlsym(library, "nvrtcVersion");
   int major = 0;
   int minor = 0;
   Dl_info nvrtc{};

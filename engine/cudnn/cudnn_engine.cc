@@ -13,6 +13,7 @@
 #include "engine/cudnn/cuda_runtime.h"
 #include "engine/cudnn/libraries.h"
 #include "engine/cudnn/plans.h"
+#include "engine/cudnn/silenced_logs.h"
 #include "engine/device/gpu.h"
 #include "engine/device/kernel_names.h"
 #include "engine/device/launcher.h"
@@ -43,6 +44,7 @@ absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
   };
   const Graph sum{{tensor("a", false), tensor("b", false), tensor("y", true)},
                   {{.name = "add", .in = {"a", "b"}, .out = {"y"}}}};
+  const SilencedLogs silence;
   TS_ASSIGN_OR_RETURN(const auto plans, PlanWithFrontend(sum, handle));
   if (handle == nullptr || step == Step::kPlan) return absl::OkStatus();
   absl::Status status;

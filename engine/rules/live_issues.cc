@@ -55,8 +55,12 @@ std::vector<Version> NearestTriedReleases(const KnownIssue& issue,
                                           const Version& cudnn) {
   std::set<Version> tried;
   for (const auto* observations : {&issue.seen, &issue.not_seen}) {
-    for (const Observation& observation : *observations)
-      tried.insert(observation.cudnn);
+    for (const Observation& observation : *observations) {
+      // A release that has the fix says nothing of those before it.
+      if (!issue.fixed_in || observation.cudnn < *issue.fixed_in ||
+          cudnn >= *issue.fixed_in)
+        tried.insert(observation.cudnn);
+    }
   }
   if (tried.contains(cudnn)) return {cudnn};
   std::vector<Version> nearest;

@@ -29,6 +29,15 @@ namespace tensorsift {
 
 namespace {
 
+// Only a worker of the user's own has to be started to say which cuDNN it has.
+std::optional<Version> VersionFoundBy(const WorkerOptions& options) {
+  if (options.command.empty())
+    return ParseVersion(CudnnBuildIn(options.cudnn).version);
+  const auto worker = WorkerClient::Open(options);
+  return worker.ok() ? ParseVersion((*worker)->environment().cudnn)
+                     : std::nullopt;
+}
+
 // Chooses the release for each case: the one that the user names, or else the
 // one that the case was captured on, or else the one that is found here.
 class LibraryChoice {
@@ -79,8 +88,7 @@ class LibraryChoice {
   const CheckArguments& arguments_;
   const KnownIssues& issues_;
   AskedPlatform asked_;
-  const std::optional<Version> found_ =
-      ParseVersion(CudnnBuildIn(arguments_.worker.cudnn).version);
+  const std::optional<Version> found_ = VersionFoundBy(arguments_.worker);
   const bool is_jit_only_here_ = RunsJitOnly(arguments_.worker.cudnn);
   std::map<std::pair<std::optional<Version>, std::string>, CheckedLibrary>
       used_;

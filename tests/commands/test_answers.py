@@ -27,7 +27,7 @@ class KnownIssueTest(FakeGateTest):
         # The fake engine runs a ReLU only where a reduction follows.
         case = json.loads(corpus("relu_slope_half").read_text())
         case["tensors"][1]["output"] = False
-        case["tensors"].append({"name": "sum", "type": "f32", "dim": [2, 8, 1, 1], "output": True})
+        case["tensors"].append({"name": "sum", "type": "f32", "dim": [1, 8, 1, 1], "output": True})
         case["ops"].append({"op": "reduction", "mode": "add", "in": ["y"], "out": ["sum"]})
         flags = [*FAKE, "--guarded", "--json", self.write("leaky.json", case)]
         (line,) = lines(self.tensorsift(0, "replay", *flags, env=env))

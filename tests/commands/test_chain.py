@@ -10,6 +10,26 @@ from harness import FAKE
 from logs import LEGACY_CALL, PROGRAM_THAT_LOGS, UNKNOWN_OP, logged_convolution
 
 FAULTS = ["nan", "wrong_element", "red_zone_write", "device_fault", "execute_error", "crash"]
+MISHAPS_OF_A_GATE = [
+    "legacy call",
+    "unknown op",
+    "cut log",
+    "program fails",
+    "case deleted",
+    "case and record deleted",
+    "case torn",
+    "record torn",
+    "baseline torn",
+    "wrong kernel",
+    "graphs declined",
+    "no memory",
+    "no gpu",
+    "slower",
+    "other build",
+    "rerun fails",
+    "shard deleted",
+    "shard doubled",
+]
 
 
 class ChainTest(FakeGateTest):
@@ -86,13 +106,8 @@ class ChainTest(FakeGateTest):
         return self.tensorsift(None, "merge", "all", "0", "1").returncode
 
     def test_the_chain_of_a_gate(self):
-        mishaps = (
-            "legacy call, unknown op, cut log, program fails, case deleted, case and record deleted, "
-            "case torn, record torn, baseline torn, wrong kernel, graphs declined, no memory, no gpu, "
-            "slower, other build, rerun fails, shard deleted, shard doubled"
-        )
         for seed in (1, 2):
-            for mishap in ["", *mishaps.split(", ")]:
+            for mishap in ["", *MISHAPS_OF_A_GATE]:
                 with self.subTest(mishap, seed=seed):
                     self.enter(f"{mishap}{seed}")
                     self.assertEqual(self.gate_chain(random.Random(seed), mishap) == 0, not mishap)

@@ -63,7 +63,7 @@ class WrongGreenTest(FakeGateTest):
             issue = {
                 "id": engine,
                 "title": "NaN",
-                "when": [{"families": ["pointwise"]}],
+                "when": [{"families": ["conv"]}],
                 "engines": [engine],
                 "seen": [seen],
             }

@@ -33,13 +33,14 @@ class FindingTest(FakeGateTest):
         env = {"FAKE_FAULT": "wrong_element"}
         self.tensorsift(1, *FUZZ, "--time", "4s", env=env)
         # This makes each finding one that triage has yet to reduce, under a longer signature.
-        for index, file in enumerate(self.folder.glob("campaign/findings/*/finding.json")):
+        for index, file in enumerate([*self.folder.glob("campaign/findings/*/finding.json")]):
             finding = json.loads(file.read_text())
             raw = {"stage": "raw", "signature": finding["signature"] + ", fractions", "aliases": []}
             file.write_text(json.dumps(finding | raw))
             (file.parent / "notes.txt").write_text(f"note {index}")
             (file.parent / ".hidden").write_text(f"hidden {index}")
             (file.parent / "report.md").write_text(f"edit {index}")
+            file.parent.rename(file.parent.with_name(f"raw{index}"))
         self.tensorsift(1, *FUZZ, "--time", "1s", "--total", env=env)
         self.assertNotIn(
             "fractions",

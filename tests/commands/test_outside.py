@@ -71,8 +71,8 @@ class OutsideTest(CommandTest):
         self.run_program(0, "cmake", "-G", "Ninja", "-S", "example", "-B", "out", *flags)
         self.run_program(0, "cmake", "--build", "out")
         output = self.run_program(0, "out/fallback").stdout
-        self.assertIn("falling back: known issue over-50-ops", output)
-        self.assertIn("60 ops on the CPU: the last sum is 488", output)
+        self.assertIn("falling back: known issue rank-3-broadcast", output)
+        self.assertIn("A batch of 3 on the CPU: the last sum is 41", output)
 
         installed = self.run_program(
             0, "prefix/bin/tensorsift", "replay", "--host-only", corpus("add_column")

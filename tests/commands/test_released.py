@@ -88,12 +88,10 @@ class ReleasedTest(CommandTest):
         self.assertEqual(lines(self.tensorsift(0, "gate", *flags))[0]["cases"], 8)
         self.tensorsift(0, "errata", samples / "gate.json", "--out", "errata.json")
 
-        issues = json.loads((samples / "known_issues.json").read_text())
-        for issue in issues["issues"]:
-            issue["id"] = "old-" + issue["id"]
-        flags = ["--known-issues", self.write("old.json", issues), "--cudnn-version", "9.19"]
-        result = self.tensorsift(1, "check", *flags, ROOT / "corpus/sdpa_negative_scale.json")
-        self.assertIn("old-attention-scale", result.stdout)
+        (issue,) = json.loads((samples / "known_issues.json").read_text())["issues"]
+        case = samples / "campaign/findings" / issue["id"].removeprefix("finding-")
+        result = self.tensorsift(1, "check", "--known-issues", samples / "known_issues.json", case)
+        self.assertIn(issue["id"], result.stdout)
 
     def test_check_only_warns_of_an_issue_that_the_data_does_not_show(self):
         case = json.loads((ROOT / "corpus/softplus_negative_beta.json").read_text())

@@ -60,7 +60,7 @@ class ReleaseTest(CommandTest):
             files = {f"{name}.so.9": "." for name in LIBRARIES} | {"libcudnn.so.9": settings}
             self.wheel(f"nvidia_cudnn_cu{cuda}", "9.2.0.1", files)
         for cuda in (12, 13):
-            runtime = self.write(f"cuda{cuda}/libcudart.so.{cuda}", "")
+            runtime = self.write(f"cuda{cuda}/libnvrtc.so.{cuda}", "")
             self.variables = {"TENSORSIFT_LIBRARY_PATH": str(runtime.parent)}
             self.assertEqual(lines(self.replay(0, "9.2"))[0]["environment"]["gpu"], f"CUDA {cuda}")
 

@@ -98,6 +98,7 @@ class ScaleTest(CommandTest):
         def seconds(name, case, signature, first_seen):
             self.write(f"findings/{name}/case.json", case)
             finding = {"signature": f"wrong kernel: {signature}", "first_seen": first_seen}
+            finding["environment"] = {"cudnn": "9.19.0"}
             finding["engines"] = [signature.split(", ")[0]]
             self.write(f"findings/{name}/finding.json", finding)
             watch = CauseWatch(PROGRAM, self.folder)

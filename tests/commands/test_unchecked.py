@@ -183,7 +183,7 @@ class CampaignTest(FakeGateTest):
     def test_a_campaign_that_is_stopped_is_not_clean_nor_is_its_merge(self):
         command = [str(word) for word in (PROGRAM, *FUZZ, "--time", "8h")]
         with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL) as process:
-            wait_for(lambda: list(self.folder.glob("campaign/corpus/*")))
+            wait_for(lambda: len(list(self.folder.glob("campaign/corpus/*"))) > 10)
             process.send_signal(signal.SIGTERM)
         self.assertEqual(process.returncode, 3)
         self.assertIn("stopped", self.tensorsift(3, "merge", "all", "campaign").stderr)

@@ -47,14 +47,17 @@ class WorkaroundTest(FakeGateTest):
     def test_an_issue_that_depends_on_the_data_flags_a_case_that_has_such_data(self):
         for pattern, code in (("low_logits", 1), ("integers", 0)):
             case = self.case(like="sdpa_backward_low_logits", data={"pattern": pattern})[1]
-            (line,) = lines(self.tensorsift(code, "check", "--json", case, env=NO_GPU))
+            (line,) = lines(
+                self.tensorsift(code, "check", "--json", "--cudnn-version", "9.19", case)
+            )
             self.assertEqual(line["known_issues"], ["attention-backward-low-scores"] * code)
             self.assertEqual(len(line["warnings"]), 1)
 
     def errata(self, code, *arguments, **env):
         flags = ["--out", "errata.json", "--json", *FAKE]
         result = self.tensorsift(code, "errata", *arguments, *flags, env=env)
-        return lines(result)[0], json.loads((self.folder / "errata.json").read_text())["rules"]
+        rules = json.loads((self.folder / "errata.json").read_text())["rules"]
+        return lines(result)[0], [rule for rule in rules if "pytorch" not in rule["rule_id"]]
 
     def test_a_rule_names_the_plan_and_the_shapes(self):
         plan = "eng1_k2=1_k13=0"

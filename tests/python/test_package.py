@@ -58,7 +58,8 @@ def test_a_gate_is_green_and_then_red(corpus, fake_worker, monkeypatch, tmp_path
 
 
 def test_capture_returns_the_graphs_of_a_program(corpus, tmp_path):
-    command = [sys.executable, "-m", "tensorsift", "replay", corpus / "conv_dilated.json"]
+    command = [sys.executable, "-m", "tensorsift", "replay", "--host-only"]
+    command.append(corpus / "conv_dilated.json")
     result = tensorsift.capture(command, tmp_path / "mine")
     assert {tensorsift.Case.load(made.case).ops[0].name for made in result.cases} == {"conv_fprop"}
 

@@ -63,7 +63,7 @@ def test_the_json_of_an_unrelated_suite_is_left_alone(pytester):
     pytester.runpytest_subprocess("tests", "data").assert_outcomes(passed=1)
 
 
-@pytest.mark.parametrize("mishap", ["", "torn", "dangling", "FAULT=nan", "MEMORY=1", "GPU="])
+@pytest.mark.parametrize("mishap", ["", "torn", "dangling", "FAULT=nan", "FAULT=crash", "GPU="])
 def test_any_one_loss_or_fault_makes_the_exit_code_other_than_0(
     pytester, cases, fake_worker, monkeypatch, mishap
 ):

@@ -1,0 +1,27 @@
+#ifndef TENSORSIFT_ENGINE_CUDNN_SILENCED_LOGS_H_
+#define TENSORSIFT_ENGINE_CUDNN_SILENCED_LOGS_H_
+
+// Keeps a graph of our own out of the logs that a user has turned on.
+
+#include <cudnn.h>
+
+namespace tensorsift {
+
+// While it lives, neither the frontend nor the backend logs anything.
+class SilencedLogs {
+ public:
+  SilencedLogs();
+  SilencedLogs(const SilencedLogs&) = delete;
+  SilencedLogs& operator=(const SilencedLogs&) = delete;
+  ~SilencedLogs();
+
+ private:
+  bool frontend_logs_;
+  unsigned mask_ = 0;
+  void* user_data_ = nullptr;
+  cudnnCallback_t callback_ = nullptr;
+};
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_ENGINE_CUDNN_SILENCED_LOGS_H_
