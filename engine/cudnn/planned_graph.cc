@@ -180,7 +180,7 @@ absl::Status PlannedGraph::FindDevicelessPlan(const std::string& plan) {
   TS_RETURN_IF_ERROR(Attempt("DeviceProperties", [&] {
     fe::DeviceProperties own;
     std::vector<uint8_t> bytes;
-    fe::error_t error = own.set_handle(handle_).build();
+    fe::error_t error = own.set_device_id(0).build();
     if (error.is_good()) error = own.serialize(bytes);
     return error.is_good() ? device->deserialize(bytes) : error;
   }));

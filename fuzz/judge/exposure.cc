@@ -18,6 +18,9 @@ void ExposureOf::Plan() {
 
 const std::string& ExposureOf::DefaultPlan() {
   if (default_plan_) return *default_plan_;
+  // A case that names a plan runs that one, wherever it is offered.
+  if (std::ranges::count(offers_, case_.run.plan, &PlanOffer::name) > 0)
+    return default_plan_.emplace(case_.run.plan);
   const auto first = std::ranges::find_if(offers_, [&](const PlanOffer& offer) {
     return engine_->environment().gpu.empty() ||
            engine_->Build(offer.name).status().code() != kDeclined;

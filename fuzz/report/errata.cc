@@ -30,12 +30,13 @@ std::string OperationOf(const Graph& graph) {
   return found == tags.end() ? "" : found->second;
 }
 
-// The frontend looks for each of these anywhere in the plan's tag. Any knob may
-// come last there, with nothing to end its value, so "_k2=1" also blocks k2=10.
+// The frontend looks for each of these anywhere in the tag, so "k2=1" would
+// also block k2=10. Only the last value has nothing after it to end it with.
 std::vector<std::string> KnobsOf(const std::string& plan) {
   std::vector<std::string> knobs = absl::StrSplit(plan, '_');
   knobs.erase(knobs.begin());
-  for (std::string& knob : knobs) knob.insert(0, "_");
+  for (std::string& knob : knobs)
+    knob = absl::StrCat("_", knob, &knob == &knobs.back() ? "" : "_");
   return knobs;
 }
 

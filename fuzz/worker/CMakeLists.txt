@@ -4,11 +4,11 @@ tensorsift_library(tensorsift_protocol SANITIZED JOINED
   EXTERNAL ${CMAKE_DL_LIBS})
 
 tensorsift_program(tensorsift_worker
-  SOURCES cudnn_parts.cc main.cc self_test.cc
+  SOURCES cudnn_parts.cc first_handler.cc main.cc self_test.cc
   DEPS tensorsift_checker tensorsift_cudnn)
 foreach(name ${other_frontends})
   set(target tensorsift_worker-${name})
-  set(parts SOURCES cudnn_parts.cc main.cc self_test.cc DEPS tensorsift_checker tensorsift_frontend-${name})
+  set(parts SOURCES cudnn_parts.cc first_handler.cc main.cc self_test.cc DEPS tensorsift_checker tensorsift_frontend-${name})
   # Older libraries get this one, unless the build is for a frontend of the user's.
   if(name STREQUAL "1.23.0" AND TENSORSIFT_FRONTEND_DIR STREQUAL "${wheels}/frontend")
     tensorsift_program(${target} GROUP older_frontend ${parts})

@@ -27,25 +27,23 @@ constexpr const char* kStackHeading = "tensorsift: the stack at the crash";
 std::array<struct sigaction, NSIG>
     earlier_actions;  // NOLINT(*-global-variables)
 
+// Whether PrintStack is the handler of each signal.
+std::array<bool, NSIG> is_ours{};  // NOLINT(*-non-const-global-variables)
+
 void PrintStack(int signal, siginfo_t* info, void* /*context*/) {
+  is_ours[signal] = false;
   sigaction(signal, &earlier_actions[signal], nullptr);
   dprintf(STDERR_FILENO, "%s\n", kStackHeading);
   std::array<void*, 64> frames{};
   const int count = backtrace(frames.data(), frames.size());
-  // The second frame is the kernel's return from a signal handler. It appears
-  // again where a library has caught the signal first and raised it anew, and
-  // the code that faulted comes after the last such frame.
-  int first = 2;
-  for (int i = first; i < count; ++i) {
-    if (frames[i] == frames[1]) first = i + 1;
-  }
-  for (int i = first; i < count; ++i) {
+  // The first two are this handler and the kernel's return to it.
+  for (int i = 2; i < count; ++i) {
     std::array<char, 512> name{};
     Dl_info library{};
     const bool named = absl::Symbolize(static_cast<char*>(frames[i]) - 1,
                                        name.data(), name.size());
     const bool placed = dladdr(frames[i], &library) != 0;
-    dprintf(STDERR_FILENO, "    #%d %p %s%s (%s)\n", i - first, frames[i],
+    dprintf(STDERR_FILENO, "    #%d %p %s%s (%s)\n", i - 2, frames[i],
             named ? "in " : "", name.data(), placed ? library.dli_fname : "?");
   }
   // A faulting instruction repeats by itself.
@@ -115,7 +113,16 @@ void PrintStackOnCrash() {
   action.sa_sigaction = PrintStack;
   action.sa_flags = SA_ONSTACK | SA_SIGINFO | SA_NODEFER;
   for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP})
-    sigaction(signal, &action, &earlier_actions[signal]);
+    is_ours[signal] = sigaction(signal, &action, &earlier_actions[signal]) == 0;
+}
+
+bool SetActionAfterStack(int signal, const struct sigaction* action,
+                         struct sigaction* old) {
+  if (signal <= 0 || signal >= NSIG || !is_ours[signal]) return false;
+  const struct sigaction before = earlier_actions[signal];
+  if (action != nullptr) earlier_actions[signal] = *action;
+  if (old != nullptr) *old = before;
+  return true;
 }
 
 std::string CrashLog(absl::string_view output) {

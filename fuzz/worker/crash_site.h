@@ -3,6 +3,7 @@
 
 // Naming a crash after the place where it happened.
 
+#include <csignal>
 #include <map>
 #include <string>
 
@@ -15,6 +16,11 @@ namespace tensorsift {
 
 // Makes fatal signals print this process's stack, in the sanitizers' format.
 void PrintStackOnCrash();
+
+// Does for sigaction what takes effect once the stack has been printed. Returns
+// false, and does nothing, for a signal that prints no stack.
+bool SetActionAfterStack(int signal, const struct sigaction* action,
+                         struct sigaction* old);
 
 // The innermost function on the first stack in `output` that is not part of the
 // C or C++ runtime or of a sanitizer. Code without symbols goes by its library.

@@ -36,7 +36,8 @@ def of_issue(issue, replayed):
 def of_case(replayed, checked, guarded):
     if "harness_error" in (replayed["verdict"], guarded["verdict"]):
         yield f"ended in a harness error: {replayed['reason']}; {guarded['reason']}"
-    if checked["verdict"] == "invalid":
+    # Without MLIR, cuDNN runs an mma in its place, and so cannot show MLIR's issues.
+    if checked["verdict"] == "invalid" or "there is no MLIR here" in replayed["reason"]:
         return
     wrong = [plan for plan in replayed["plans"] if plan["signature"]]
     default_is_wrong = any(plan["default"] for plan in wrong) or (

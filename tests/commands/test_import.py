@@ -411,10 +411,11 @@ class ImportTest(CommandTest):
         self.assertNotIn("ever tried", old)
         self.assertIn("no known issue hits it", check(0, "conv_dilated", "--cudnn-version", "9.19"))
         self.assertIn("Never tried on 9.16.0", check(1, "conv_dilated", "--cudnn-version", "9.16"))
-        new = check(0, "add_column", "--cudnn-version", "9.29", "--gpu", "B200")
-        self.assertIn("cuDNN 9.29.0 was never tried on a GPU", new)
+        new = check(0, "add_column", "--cudnn-version", "9.27", "--gpu", "B200")
+        self.assertIn("cuDNN 9.27.0 was never tried", new)
         self.assertIn("B200 was never tried", new)
-        self.assertIn("pass on cuDNN 9.29.0 JIT-only with frontend 1.35.1", check(1, "chain_60"))
+        older = check(1, "chain_60", "--cudnn-version", "9.19")
+        self.assertIn("pass on cuDNN 9.29.0 with frontend 1.35.1", older)
 
 
 if __name__ == "__main__":
