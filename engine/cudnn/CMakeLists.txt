@@ -3,7 +3,7 @@ tensorsift_library(tensorsift_calls TRACED
   DEPS tensorsift_graph)
 
 tensorsift_library(tensorsift_cudnn_support SANITIZED
-  SOURCES cuda_runtime.cc libraries.cc refusal.cc transform.cc
+  SOURCES convolution_plan.cc cuda_runtime.cc libraries.cc refusal.cc transform.cc
   DEPS tensorsift_calls
   EXTERNAL deps::cudnn tensorsift_embedded)
 

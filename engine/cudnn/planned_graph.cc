@@ -8,6 +8,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/cudnn/convolution_plan.h"
 #include "engine/cudnn/executable.h"
 #include "engine/cudnn/life_cycle.h"
 #include "engine/cudnn/plans.h"
@@ -32,6 +33,8 @@ class PlannedGraph : public Plans {
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override;
   absl::Status Launch(const std::string& plan, cudnnHandle_t handle,
                       const Bindings& bindings) const override {
+    if (built_in_backend_.contains(plan))
+      return built_in_backend_.at(plan).Launch(handle, bindings);
     return built_.at(plan).second.Launch(handle, bindings);
   }
 
@@ -44,12 +47,12 @@ class PlannedGraph : public Plans {
 
   absl::Status PlanWith(const std::shared_ptr<fe::KernelCache>& cache);
   absl::StatusOr<FeGraph> Lower(
-      const Topology& topology, const std::shared_ptr<fe::KernelCache>& cache,
-      const std::shared_ptr<fe::DeviceProperties>& device = nullptr) const;
+      const Topology& topology,
+      const std::shared_ptr<fe::KernelCache>& cache) const;
   absl::Status ListPlans(const FeGraph& graph, bool sampled);
   void OfferOpenSource(const FeGraph& graph);
   absl::Status CreateNamedPlan(const std::string& plan);
-  absl::Status FindDevicelessPlan(const std::string& plan);
+  absl::StatusOr<BuiltPlan> BuildInBackend(const std::string& plan);
   void WarmCacheFor(const std::string& plan) const;
   static bool HasNote(const Slot& slot, fe::NumericalNote_t note);
 
@@ -60,6 +63,7 @@ class PlannedGraph : public Plans {
   std::map<std::string, Slot> slots_;
   std::map<std::string, Numerics> numerics_of_engine_;
   std::map<std::string, std::pair<BuiltPlan, Executable>> built_;
+  std::map<std::string, ConvolutionPlan> built_in_backend_;
 };
 
 absl::Status PlannedGraph::Plan() {
@@ -107,10 +111,10 @@ absl::Status PlannedGraph::PlanWith(
 }
 
 absl::StatusOr<FeGraph> PlannedGraph::Lower(
-    const Topology& topology, const std::shared_ptr<fe::KernelCache>& cache,
-    const std::shared_ptr<fe::DeviceProperties>& device) const {
+    const Topology& topology,
+    const std::shared_ptr<fe::KernelCache>& cache) const {
   TS_ASSIGN_OR_RETURN(FeGraph graph, NewGraph(handle_));
-  if (device != nullptr) graph->set_device_properties(device);
+
   if (cache != nullptr)
     graph->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
   TS_RETURN_IF_ERROR(Attempt("validate", [&] {
@@ -130,13 +134,10 @@ absl::StatusOr<FeGraph> PlannedGraph::Lower(
   }
   // The frontend's JSON loses parts of some graphs, so a refusal may be its
   // doing.
-  TS_RETURN_IF_ERROR(Attempt(
-      is_read_back ? "build_operation_graph after deserialize"
-                   : "build_operation_graph",
-      [&] {
-        return graph->build_operation_graph(device == nullptr ? handle_
-                                                              : nullptr);
-      }));
+  TS_RETURN_IF_ERROR(
+      Attempt(is_read_back ? "build_operation_graph after deserialize"
+                           : "build_operation_graph",
+              [&] { return graph->build_operation_graph(handle_); }));
   return graph;
 }
 
@@ -173,36 +174,23 @@ void PlannedGraph::OfferOpenSource(const FeGraph& graph) {
       {kOpenSourcePlan, /*runtime_compiled=*/true, /*sampled=*/true});
 }
 
-// The heuristics choose other knobs when they get the GPU's serialized
-// properties in place of a handle, which is how JAX asks them.
-absl::Status PlannedGraph::FindDevicelessPlan(const std::string& plan) {
-  const auto device = std::make_shared<fe::DeviceProperties>();
-  TS_RETURN_IF_ERROR(Attempt("DeviceProperties", [&] {
-    fe::DeviceProperties own;
-    std::vector<uint8_t> bytes;
-    fe::error_t error = own.set_device_id(0).build();
-    if (error.is_good()) error = own.serialize(bytes);
-    return error.is_good() ? device->deserialize(bytes) : error;
-  }));
-
-  const Graph declared = DeclaredGraph(source_);
-  TS_ASSIGN_OR_RETURN(const FeGraph graph,
-                      Lower(Topology(declared), nullptr, device));
-  TS_RETURN_IF_ERROR(
-      Attempt("create_execution_plans", [&] { return AskHeuristics(*graph); }));
-  TS_RETURN_IF_ERROR(
-      Attempt("check_support", [&] { return graph->check_support(); }));
-  for (int64_t index = 0; index < graph->get_execution_plan_count(); ++index) {
-    if (std::string name;
-        graph->get_plan_name_at_index(index, name).is_good() &&
-        CanonicalPlanName(name) == plan) {
-      slots_.emplace(plan, Slot{graph, index});
-      return absl::OkStatus();
-    }
-  }
-  return absl::Status(
-      kDeclined,
-      "the heuristics do not offer it, and this frontend cannot set its knobs");
+// An engine's numerical notes are the same whatever its knobs, so they are
+// taken from a plan of it that the heuristics offer.
+absl::StatusOr<BuiltPlan> PlannedGraph::BuildInBackend(
+    const std::string& plan) {
+  const auto offered =
+      std::ranges::find_if(offers_, [&](const PlanOffer& offer) {
+        return EngineOf(offer.name) == EngineOf(plan) && Build(offer.name).ok();
+      });
+  const std::optional<EngineConfig> config = ParsePlanName(plan);
+  if (offered == offers_.end() || !config)
+    return absl::Status(kDeclined, "its engine is not offered");
+  TS_ASSIGN_OR_RETURN(BuiltPlan built, Build(offered->name));
+  TS_ASSIGN_OR_RETURN(ConvolutionPlan made,
+                      ConvolutionPlan::Build(source_, *config, handle_));
+  built.workspace_bytes = made.workspace_bytes;
+  built_in_backend_.insert_or_assign(plan, std::move(made));
+  return built;
 }
 
 // A program may run a plan that the heuristics do not list, by giving cuDNN its
@@ -214,8 +202,10 @@ absl::Status PlannedGraph::CreateNamedPlan(const std::string& plan) {
   for (const auto& [number, value] : config->knobs) {
     const fe::KnobType_t knob = fe::convert_from_backend_knob_type(
         static_cast<cudnnBackendKnobType_t>(number));
-    // Older frontends cannot set the deprecated knobs, such as SPLIT_K.
-    if (knob == fe::KnobType_t::NOT_SET) return FindDevicelessPlan(plan);
+    if (knob == fe::KnobType_t::NOT_SET)
+      return absl::Status(
+          kDeclined, absl::StrCat("this frontend cannot set knob ", number));
+
     settings[knob] = value;
   }
   const Graph declared = DeclaredGraph(source_);
@@ -246,7 +236,11 @@ void PlannedGraph::WarmCacheFor(const std::string& plan) const {
 absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
   if (const auto built = built_.find(plan); built != built_.end())
     return built->second.first;
-  if (!slots_.contains(plan)) TS_RETURN_IF_ERROR(CreateNamedPlan(plan));
+  if (!slots_.contains(plan)) {
+    const absl::Status created = CreateNamedPlan(plan);
+    if (created.code() == kDeclined) return BuildInBackend(plan);
+    TS_RETURN_IF_ERROR(created);
+  }
   const Slot& slot = slots_.at(plan);
   if (sibling_ != nullptr) sibling_->WarmCacheFor(plan);
   BuiltPlan built;
