@@ -35,7 +35,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/corpus
 install(DIRECTORY corpus DESTINATION share/tensorsift)
 install(PROGRAMS scripts/slurm DESTINATION bin RENAME tensorsift-slurm)
 install(DIRECTORY docs DESTINATION share/doc/tensorsift)
-install(FILES LICENSE README.md DESTINATION share/doc/tensorsift)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/tensorsift)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -21,11 +21,21 @@ absl::Status CheckBackend(cudnnStatus_t status) {
              : Refusal("the backend's API", cudnnGetErrorString(status));
 }
 
+// One attribute of a descriptor.
 struct Setting {
+  template <typename Value>
+  Setting(cudnnBackendAttributeName_t attribute,
+          cudnnBackendAttributeType_t type_of_values, const Value* first,
+          size_t how_many = 1)
+      : name(attribute),
+        type(type_of_values),
+        values(static_cast<const void*>(first)),
+        count(how_many) {}
+
   cudnnBackendAttributeName_t name;
   cudnnBackendAttributeType_t type;
   const void* values;
-  size_t count = 1;
+  size_t count;
 };
 
 Setting Integers(cudnnBackendAttributeName_t name, const Dims& values) {

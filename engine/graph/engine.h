@@ -26,15 +26,15 @@ struct Environment {
   std::string cudnn_headers;
   std::string frontend;
   std::vector<std::string> warnings;
-  std::string
-      mlir;  // Its version. Empty when there is none, or none was asked for.
-  std::string
-      mlir_source;  // "linked", "stored kernels" or the path of an mlir-opt.
+  // Its version. Empty when there is none, or none was asked for.
+  std::string mlir;
+  // "linked", "stored kernels" or the path of an mlir-opt.
+  std::string mlir_source;
   bool mlir_shape_is_array = false;
   // "full", or "jit" for the JIT-only configuration. Empty in older files.
   std::string cudnn_config;
-  int sm =
-      0;  // Of the GPU or the profile. 0 in older files, which are Hopper's.
+  // Of the GPU or the profile. 0 in older files, which are Hopper's.
+  int sm = 0;
   // The profile and where its figures are from. Empty when there is a GPU.
   std::string planned_for;
   // Whether the GPU admits one process at a time.
@@ -84,8 +84,8 @@ struct StrayWrite {
 };
 
 struct RoundResult {
-  std::vector<std::string>
-      outputs;  // The outputs' images, in the round's order.
+  // The outputs' images, in the round's order.
+  std::vector<std::string> outputs;
   std::vector<StrayWrite> stray_writes;
 };
 

@@ -27,14 +27,14 @@ struct KernelArgument {
 std::vector<KernelArgument> ArgumentsOf(const Topology& topology);
 
 struct KernelSource {
-  std::string
-      text;  // The same for graphs that differ in names and values alone.
+  // The same for graphs that differ in names and values alone.
+  std::string text;
   // A stored kernel is named after the hash of this, so its form never changes.
   std::string identity;
   std::string chip;
   std::string features;
-  bool in_gpu_module =
-      false;  // For gpu-module-to-binary. Otherwise it is for mlir-translate.
+  // For gpu-module-to-binary. Otherwise it is for mlir-translate.
+  bool in_gpu_module = false;
 };
 
 // Needs CanWriteInstructions. `shape_is_array` chooses array<i64: 16, 8, 16>

@@ -72,8 +72,8 @@ struct KnownIssue {
   // The generated data that shows an issue that depends on the data. Empty:
   // any.
   std::vector<Pattern> patterns;
-  std::string
-      same_root_as;  // The id of an issue with, it seems, the same root.
+  // The id of an issue with, it seems, the same root.
+  std::string same_root_as;
   // It is an error larger than the plan's numerical notes suggest, where NVIDIA
   // documents no bound.
   bool numerical = false;

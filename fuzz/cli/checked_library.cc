@@ -74,7 +74,7 @@ Engine* CheckedLibrary::Planner() {
 }
 
 std::string CheckedLibrary::Describe() const {
-  const std::string release = absl::StrCat(
+  std::string release = absl::StrCat(
       "The answers are for ",
       platform_.cudnn ? "cuDNN " + absl::StrJoin(*platform_.cudnn, ".")
                       : "any release of cuDNN",

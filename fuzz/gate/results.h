@@ -50,8 +50,8 @@ struct CaseFailure {
   // In how many of so many runs it showed.
   int shown = 1;
   int tried = 1;
-  std::map<std::string, Harm>
-      harms;  // By plan. Older files have the first plan's alone.
+  // By plan. Older files have the first plan's alone.
+  std::map<std::string, Harm> harms;
 
   bool ComesAndGoes() const { return shown < tried; }
 };

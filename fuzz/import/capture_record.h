@@ -21,8 +21,8 @@ inline constexpr const char* kCaptureFile = "capture.json";
 // Something that the program did in cuDNN, and that no case stands for.
 struct LeftOut {
   std::string reason;
-  std::string
-      first;  // Where it was first met: a log's name, and perhaps a line.
+  // Where it was first met: a log's name, and perhaps a line.
+  std::string first;
   int64_t count = 1;  // How often it was met.
   int64_t calls = 0;  // How many of the program's calls it takes in.
 

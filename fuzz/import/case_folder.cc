@@ -147,8 +147,8 @@ absl::StatusOr<StoredImport> StoreImport(const Path& folder,
   const Descriptor lock = LockFolder(folder);
   TS_ASSIGN_OR_RETURN(const CaptureRecord before, ReadRecord(folder));
   CaptureRecord record;
-  std::set<std::string>
-      outdated;  // The cases that only replaced captures have.
+  // The cases that only replaced captures have.
+  std::set<std::string> outdated;
   for (const CapturedRun& other : before) {
     if (!Replaces(result.run, other, earlier)) {
       record.push_back(other);

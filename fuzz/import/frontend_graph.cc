@@ -199,8 +199,8 @@ class Reader {
   const Json& logged_;
   Json context_;
   std::map<std::string, const Json*> logged_tensors_;
-  std::map<std::string, size_t>
-      names_;  // From a logged tensor's key to its index.
+  // From a logged tensor's key to its index.
+  std::map<std::string, size_t> names_;
   std::map<std::string, int> uses_;
   std::vector<std::pair<size_t, const Json*>> ragged_;
   Imported imported_;

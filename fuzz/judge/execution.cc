@@ -100,8 +100,8 @@ class Execution {
     const size_t batch_sets =
         options_.plans.kind == PlanChoice::Kind::kSample ? 2 : 1;
     std::vector<PlanOutcome*> batch;
-    int unbuildable =
-        0;  // How many of the first offers are known not to build.
+    // How many of the first offers are known not to build.
+    int unbuildable = 0;
     for (int index : chosen) {
       if (options_.plans.kind == PlanChoice::Kind::kUsed &&
           index > unbuildable &&

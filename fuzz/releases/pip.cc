@@ -16,9 +16,14 @@ namespace {
 // An environment that uv has made has no pip of its own.
 absl::StatusOr<std::vector<std::string>> FindPip() {
   using Words = std::vector<std::string>;
+  const Path python = FindProgram("python3");
+  Words with_uv = {FindProgram("uv"), "tool", "run", "--quiet"};
+  // Unless it is told, uv downloads a Python and leaves the environment's
+  // alone.
+  if (!python.empty()) with_uv.push_back("--python=" + python.string());
+  with_uv.emplace_back("pip");
   for (const Words& command :
-       {Words{FindProgram("python3"), "-m", "pip"}, Words{FindProgram("pip3")},
-        Words{FindProgram("uv"), "tool", "run", "--quiet", "pip"}}) {
+       {Words{python, "-m", "pip"}, Words{FindProgram("pip3")}, with_uv}) {
     Words asked = command;
     asked.emplace_back("--version");
     const auto process = Process::Start({asked});

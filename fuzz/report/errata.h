@@ -24,8 +24,7 @@ class Errata {
 
   size_t size() const { return rules_.size(); }
   // The file, for a GPU of this architecture. PyTorch applies it in place of
-  // its
-  // own rules, so it has those too.
+  // its own rules, so it has those too.
   nlohmann::json ToJson(int sm) const;
 
  private:

@@ -27,10 +27,10 @@ struct StoredFinding {
 
 struct LoadedFindings {
   std::vector<StoredFinding> findings;
-  std::vector<std::string>
-      warnings;  // Copies, renamed folders and folders of other things.
-  std::map<Path, std::string>
-      losses;  // Why each of these findings cannot be read.
+  // Copies, renamed folders and folders of other things.
+  std::vector<std::string> warnings;
+  // Why each of these findings cannot be read.
+  std::map<Path, std::string> losses;
 };
 
 // A finding that a later release wrote is an error. Without `with_data`, cases

@@ -27,8 +27,8 @@ class ScratchFolder {
   void Make(const Path& parent);
 
   Path path_;
-  Descriptor
-      lock_;  // It is valid if the folder was made, and marks it as in use.
+  // It is valid if the folder was made, and marks it as in use.
+  Descriptor lock_;
 };
 
 }  // namespace tensorsift

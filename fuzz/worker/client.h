@@ -34,8 +34,8 @@ struct WorkerOptions {
   // Added to the first of an execution's two deadlines. Other processes' faults
   // can stall the GPU for longer than one, and a restart only prolongs that.
   absl::Duration execute_grace;
-  std::map<std::string, std::string>
-      variables;  // For the worker's environment.
+  // For the worker's environment.
+  std::map<std::string, std::string> variables;
   // Entries of CUDA_VISIBLE_DEVICES, which workers take by turns. Without any,
   // they all take the first.
   std::vector<std::string> gpus;

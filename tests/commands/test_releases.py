@@ -1,12 +1,14 @@
 """Releases by name, and bisect. pip is real, and its index is a folder of pretend wheels."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 import unittest
 import zipfile
 
-from harness import FAKE, CommandTest, corpus, lines
+from harness import FAKE, PROGRAM, CommandTest, corpus, lines, wait_for
 
 LIBRARIES = ["libcudnn_graph", "libcudnn_engines_runtime_compiled", "libcudnn_engines_precompiled"]
 
@@ -40,12 +42,15 @@ class ReleaseTest(CommandTest):
             "nvidia_cudnn_cu12", version, {"libcudnn.so.9": json.dumps(settings), **files}
         )
 
-    def command(self, code, *arguments):
-        env = self.variables | {
+    def index_variables(self):
+        return {
             "PIP_NO_INDEX": "1",
             "PIP_FIND_LINKS": str(self.index),
             "TENSORSIFT_CACHE": str(self.cache),
         }
+
+    def command(self, code, *arguments):
+        env = self.variables | self.index_variables()
         return self.tensorsift(code, *arguments, *FAKE, "--json", env=env)
 
     def replay(self, code, cudnn):
@@ -67,12 +72,24 @@ class ReleaseTest(CommandTest):
     def test_an_environment_without_pip_fetches_through_uv(self):
         self.publish("9.2.0.1")
         self.run_program(0, sys.executable, "-m", "venv", "--without-pip", "env")
-        # This stands in for `uv tool run --quiet pip`.
-        self.write("env/bin/uv", f'#!/bin/sh\nshift 4\nexec {sys.executable} -m pip "$@"\n').chmod(
+        # This stands in for `uv tool run --quiet --python=PYTHON pip`.
+        self.write("env/bin/uv", f'#!/bin/sh\nshift 5\nexec {sys.executable} -m pip "$@"\n').chmod(
             0o755
         )
         self.variables = {"PATH": str(self.folder / "env/bin")}
         self.assertEqual(self.version("9.2"), "9.2.0")
+
+    def test_a_fetch_that_is_stopped_leaves_no_hidden_folder(self):
+        self.publish("9.2.0.1")
+        stall = f'case "$*" in *" install "*) touch {self.folder}/begun; exec sleep 100;; esac'
+        self.write("bin/python3", f'#!/bin/sh\n{stall}\nexec {sys.executable} "$@"\n').chmod(0o755)
+        env = os.environ | self.index_variables()
+        env["PATH"] = f"{self.folder}/bin:{env['PATH']}"
+        command = [PROGRAM, "replay", *FAKE, corpus("add_column"), "--cudnn", "9.2"]
+        with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as process:
+            wait_for((self.folder / "begun").exists)
+            process.terminate()
+        self.assertEqual([path for path in self.cache.glob(".*") if path.is_dir()], [])
 
     def test_a_name_is_fetched_once_and_then_needs_no_index(self):
         for version in ("9.2.0.1", "9.2.1.5", "9.20.0.3"):
