@@ -9,5 +9,5 @@ from tensorsift import program
 
 def main() -> NoReturn:
     # The jobs inherit the environment, which says where this installation's cuDNN is.
-    script = program.PATH.with_name("tensorsift-slurm")
+    script = str(program.PATH.with_name("tensorsift-slurm"))
     os.execve(script, [script, *sys.argv[1:]], program.environment())
