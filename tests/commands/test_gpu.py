@@ -1,11 +1,14 @@
 """What only a GPU can show. It runs on whichever cuDNN is loaded."""
 
 import json
+import os
 import pathlib
 import unittest
 
 from agreement import disagreements
-from harness import BUILD, CORPUS, ROOT, CommandTest, corpus, lines
+from harness import BUILD, CORPUS, OLD_FRONTEND, ROOT, CommandTest, corpus, lines
+
+SMALL_LIBRARY = "lib/tensorsift/no-driver/libcuda.so.1"
 
 
 class GpuTest(CommandTest):
@@ -30,6 +33,16 @@ class GpuTest(CommandTest):
 
         replayed, guarded = by_name("replay"), by_name("replay", "--guarded")
         self.assertEqual(disagreements(replayed, by_name("check"), guarded), [])
+
+    def test_the_older_frontend_works_with_both_cuda_runtimes_in_reach(self):
+        # The frontend counts the runtimes that it can load, so any library serves as the second.
+        other = 13 if self.environment["cuda"].startswith("12") else 12
+        (self.folder / "both").mkdir()
+        (self.folder / f"both/libcudart.so.{other}").symlink_to(BUILD / SMALL_LIBRARY)
+        folders = f"{os.environ.get('LD_LIBRARY_PATH', '')}:{self.folder / 'both'}"
+        flags = [*OLD_FRONTEND, "--json", corpus("sdpa_negative_scale")]
+        result = self.tensorsift(1, "replay", *flags, env={"LD_LIBRARY_PATH": folders})
+        self.assertEqual(lines(result)[0]["known_issue"], "attention-scale")
 
     def test_variants_of_known_bugs_are_tied_to_their_issues(self):
         if self.environment["cudnn"] != "9.19.0":
