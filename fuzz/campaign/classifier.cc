@@ -51,11 +51,8 @@ void Classifier::AskBaseline(Finding& finding) const {
   const Cause cause = baseline_->CauseWithKey(CauseKeyOf(*earlier));
   Symptoms seen = cause.mark == nullptr ? Symptoms() : cause.mark->symptoms;
   cause.AddSymptomsTo(seen);
-  seen.Add(earlier->failure.diagnosis.verdict,
-           earlier->failure.hits_default_plan);
-  if (!seen.Include(finding.failure.diagnosis.verdict,
-                    finding.failure.hits_default_plan))
-    return;
+  seen.Add(earlier->failure);
+  if (!seen.Include(finding.failure)) return;
   finding.known_as = kInTheBaseline;
   finding.came_after_baseline =
       earlier->came_after_baseline || cause.head->came_after_baseline;

@@ -60,12 +60,9 @@ int64_t Cause::CountUntested() const {
 }
 
 void Cause::AddSymptomsTo(Symptoms& symptoms) const {
-  symptoms.Add(head->failure.diagnosis.verdict,
-               head->failure.hits_default_plan);
+  symptoms.Add(head->failure);
   for (const Finding* variant : variants) {
-    if (variant->match == Match::kSame)
-      symptoms.Add(variant->failure.diagnosis.verdict,
-                   variant->failure.hits_default_plan);
+    if (variant->match == Match::kSame) symptoms.Add(variant->failure);
   }
 }
 
@@ -179,10 +176,8 @@ const Mark* Catalog::MarkOf(const Cause& cause) const {
     for (auto [entry, end] = marked_.equal_range(signature); entry != end;
          ++entry) {
       const Mark& mark = marks_.at(entry->second);
-      const bool applies =
-          !mark.is_carried ||
-          (accepts_carried && mark.symptoms.Include(failure.diagnosis.verdict,
-                                                    failure.hits_default_plan));
+      const bool applies = !mark.is_carried ||
+                           (accepts_carried && mark.symptoms.Include(failure));
       if (applies && (latest == nullptr || mark.time > latest->time))
         latest = &mark;
     }

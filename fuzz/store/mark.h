@@ -38,13 +38,13 @@ struct Symptoms {
   std::set<std::string> verdicts;
   bool default_plan = false;
 
-  void Add(Verdict verdict, bool hits_default_plan) {
-    verdicts.emplace(Name(verdict));
-    default_plan = default_plan || hits_default_plan;
+  void Add(const Failure& failure) {
+    verdicts.emplace(Name(failure.diagnosis.verdict));
+    default_plan = default_plan || failure.hits_default_plan;
   }
-  bool Include(Verdict verdict, bool hits_default_plan) const {
-    return verdicts.contains(std::string(Name(verdict))) &&
-           (default_plan || !hits_default_plan);
+  bool Include(const Failure& failure) const {
+    return verdicts.contains(std::string(Name(failure.diagnosis.verdict))) &&
+           (default_plan || !failure.hits_default_plan);
   }
 };
 

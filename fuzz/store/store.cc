@@ -277,11 +277,11 @@ absl::Status Store::Remove(const std::string& from, const Finding& to) {
   std::error_code ignored;
   if (const absl::StatusOr<std::string> original =
           ReadFile(folder / "original.json");
-      original.ok() && IsFolder(FolderOf(to)) &&
-      !Exists(FolderOf(to) / "original.json")) {
+      original.ok() && IsFolder(heir_folder) &&
+      !Exists(heir_folder / "original.json")) {
     Finding heir = findings().at(to.signature());
     TS_RETURN_IF_ERROR(
-        WriteOwnFile(FolderOf(heir), "original.json", *original, heir));
+        WriteOwnFile(heir_folder, "original.json", *original, heir));
     Amend(std::move(heir));
   }
   TS_RETURN_IF_ERROR(
