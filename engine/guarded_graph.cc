@@ -1,3 +1,6 @@
+// Implements GuardedGraph: it validates a graph, builds the first safe plan,
+// and checks the caller's buffers before a launch.
+
 #include "engine/guarded_graph.h"
 
 #include <utility>

@@ -1,8 +1,8 @@
-#ifndef TENSORSIFT_ENGINE_GUARDED_GRAPH_H_
-#define TENSORSIFT_ENGINE_GUARDED_GRAPH_H_
-
 // The library for applications: cuDNN's graph API behind the validator and the
 // known issues. docs/library.md shows it in use.
+
+#ifndef TENSORSIFT_ENGINE_GUARDED_GRAPH_H_
+#define TENSORSIFT_ENGINE_GUARDED_GRAPH_H_
 
 #include <cstdint>
 #include <map>
@@ -21,7 +21,8 @@ namespace tensorsift {
 
 class Plans;
 
-// A graph with a built plan that reaches no known issue. It promises no more.
+// A graph with a built plan that no known issue affects. Bugs that are not yet
+// known may still affect it.
 class GuardedGraph {
  public:
   // Takes the first safe plan in the heuristics' order. Tensors without strides
@@ -39,7 +40,8 @@ class GuardedGraph {
 
   const std::string& plan() const { return plan_; }
   int64_t workspace_bytes() const { return workspace_bytes_; }
-  // Known issues that only some data reaches.
+  // Returns a warning for each known issue that affects this plan only with
+  // certain data.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // Queues the plan on the handle's stream. `buffers` has every input and

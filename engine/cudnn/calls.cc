@@ -1,3 +1,5 @@
+// Builds a graph's list of frontend calls by filling in the binding of each op.
+
 #include "engine/cudnn/calls.h"
 
 #include <algorithm>
@@ -18,7 +20,8 @@ namespace {
 
 using Kind = AttributeSpec::Kind;
 
-// What is set of a tensor. Both languages have these methods.
+// Returns the setters that describe a tensor. The frontend's C++ and Python
+// have the same methods for this.
 std::vector<Expression> TensorSetters(const Tensor& tensor, int index,
                                       Role role, Language language,
                                       const std::vector<Field>& unset) {
@@ -49,17 +52,19 @@ std::vector<Expression> TensorSetters(const Tensor& tensor, int index,
     setters.push_back({"set_ragged_offset_multiplier({})",
                        {tensor.ragged_multiplier},
                        /*since=*/25});
-  // Last, because Python's returns nothing.
+  // The alignment is set last, because Python's set_alignment returns nothing
+  // and so ends a chain of setters.
   if (tensor.alignment != kDefaultAlignment)
     setters.push_back({"set_alignment({})", {tensor.alignment}});
   return setters;
 }
 
-// Fills in one op's binding.
+// Fills the placeholders of one op's binding with the op's tensors and
+// attributes.
 class Binder {
  public:
-  // `tensors` has the ids of the attributes that name one, and under "@NAME"
-  // those of the callbacks' arguments.
+  // `tensors` maps each attribute that names a tensor to that tensor's id. It
+  // also maps "@NAME" to the id of the argument of the callback NAME.
   Binder(const OpSpec& spec, Op op, std::vector<TensorId> in,
          std::map<std::string, TensorId> tensors)
       : spec_(spec),
@@ -75,10 +80,12 @@ class Binder {
     FrontendCall call{.kind = FrontendCall::Kind::kAddOp,
                       .method = Expand(python ? binding.python : binding.cpp),
                       .op = &spec_};
-    if (call.method.code.empty()) return Lacks(language, "has no ", spec_.name);
+    if (call.method.code.empty())
+      return MissingFromBinding(language, "has no ", spec_.name);
     const auto add = [&](const std::string& code) {
       if (code.empty()) return false;
-      // A later setter wins, but Python takes each keyword once.
+      // A later setter overrides an earlier one. The earlier one is removed
+      // where a repeat is not allowed: Python takes each keyword once.
       const Expression setter = Expand(code);
       std::erase_if(call.setters, [&](const Expression& earlier) {
         return python ? earlier.code.starts_with(
@@ -95,13 +102,14 @@ class Binder {
           {python ? "compute_data_type={}" : "set_compute_data_type({})",
            {op_.compute}});
     } else if (python && op_.compute != DataType::kF32) {
-      return Lacks(language, "cannot set the compute type of ", spec_.name);
+      return MissingFromBinding(language, "cannot set the compute type of ",
+                                spec_.name);
     }
     for (const std::string& name : Returned()) {
       size_t position = 0;
       call.tensors.push_back(
           absl::SimpleAtoi(name, &position) ? out[position] : tensors_[name]);
-      passed_on_.insert(name);
+      bound_attributes_.insert(name);
     }
     if (std::ranges::count(unset, Field::kAttributes) > 0) return call;
 
@@ -112,13 +120,13 @@ class Binder {
     for (const AttributeSpec& attribute : spec_.attributes) {
       if (IsSet(&attribute) &&
           add(python ? attribute.binding.python : attribute.binding.cpp))
-        passed_on_.insert(attribute.name);
+        bound_attributes_.insert(attribute.name);
     }
     for (const AttributeSpec& attribute : spec_.attributes) {
-      if (IsSet(&attribute) &&
-          (!passed_on_.contains(attribute.name) || attribute.name == misfit_))
-        return Lacks(language, "cannot set '", attribute.name, "' of ",
-                     spec_.name);
+      if (IsSet(&attribute) && (!bound_attributes_.contains(attribute.name) ||
+                                attribute.name == list_of_wrong_length_))
+        return MissingFromBinding(language, "cannot set '", attribute.name,
+                                  "' of ", spec_.name);
     }
     return call;
   }
@@ -149,15 +157,16 @@ class Binder {
 
  private:
   template <typename... Pieces>
-  static absl::Status Lacks(Language language, const Pieces&... what) {
+  static absl::Status MissingFromBinding(Language language,
+                                         const Pieces&... what) {
     return absl::InvalidArgumentError(absl::StrCat(
         "NVIDIA's ",
         language == Language::kPython ? "Python binding " : "C++ frontend ",
         what...));
   }
 
-  // A value of another kind than the attribute's means nothing, here as in the
-  // validator.
+  // Returns whether the op has this attribute. A value of the wrong kind counts
+  // as absent, as it does in the validator.
   bool IsSet(const AttributeSpec* attribute) const {
     if (attribute == nullptr) return false;
     const std::string& name = attribute->name;
@@ -189,7 +198,7 @@ class Binder {
 
   void AddArgument(const std::vector<std::string>& names,
                    Expression& expression) {
-    passed_on_.insert(names.begin(), names.end());
+    bound_attributes_.insert(names.begin(), names.end());
     const AttributeSpec* attribute = spec_.FindAttribute(names[0]);
     if (attribute != nullptr && attribute->kind == Kind::kChoice) {
       expression.code +=
@@ -218,7 +227,7 @@ class Binder {
     Ranges ranges(list.size());
     for (const std::string& name : names) {
       Dims part = op_.Get(name, Dims());
-      if (part.size() != list.size()) misfit_ = name;
+      if (part.size() != list.size()) list_of_wrong_length_ = name;
       part.resize(list.size());
       for (size_t axis = 0; axis < list.size(); ++axis)
         ranges[axis].push_back(part[axis]);
@@ -230,9 +239,10 @@ class Binder {
   Op op_;
   std::vector<TensorId> in_;
   std::map<std::string, TensorId> tensors_;
-  std::set<std::string> passed_on_;
-  std::string
-      misfit_;  // A list that is not as long as the others of its ranges.
+  std::set<std::string> bound_attributes_;
+  // The name of an attribute whose list has another length than the other lists
+  // of the same ranges. Empty if there is none.
+  std::string list_of_wrong_length_;
 };
 
 class CallLister {
@@ -306,7 +316,8 @@ class CallLister {
       return std::ranges::count(call.tensors, topology_.IndexOf(*result),
                                 &TensorId::index) > 0;
     };
-    // The frontend is handed the results that it does not return.
+    // A result that the op's method does not return must be created first, and
+    // is passed to the op as an attribute.
     for (const Tensor* result : node.out) {
       if (!is_returned(result)) Describe(*result, /*is_new=*/true);
     }
@@ -317,7 +328,8 @@ class CallLister {
     return absl::OkStatus();
   }
 
-  // Adds the ids of their tensors to `named`.
+  // Adds the calls that define the op's callbacks, and enters the ids of their
+  // tensors in `named`.
   absl::Status AddCallbacks(const Node& node,
                             std::map<std::string, TensorId>& named) {
     const auto describe = node.spec->binding.callback;

@@ -1,5 +1,5 @@
-// A graph as the calls that describe it to cudnn-frontend. The engine executes
-// them, and each reproducer prints them.
+// Represents a graph as the list of calls that describe it to cudnn-frontend.
+// The executor makes these calls, and each reproducer prints them.
 
 #ifndef TENSORSIFT_ENGINE_CUDNN_CALLS_H_
 #define TENSORSIFT_ENGINE_CUDNN_CALLS_H_
@@ -21,28 +21,33 @@ template <>
 inline constexpr auto kEnumNames<Language> =
     std::to_array<absl::string_view>({"cpp", "python"});
 
-// A tensor by its index in the graph. Those between an op's steps come after
-// the graph's own.
+// Identifies a tensor by its index in the graph. An op that is lowered in
+// several steps has intermediate tensors, whose indices follow those of the
+// graph's own.
 struct TensorId {
-  int index = -1;  // For none.
+  // -1 means no tensor.
+  int index = -1;
 };
-// A callback by the id of the tensor that it is called with.
+// Identifies a callback, such as attention's score modifier, by the id of the
+// tensor that is its argument.
 struct CallbackId {
   int index = -1;
 };
-// On each axis a start, a limit and perhaps a step.
+// A slice's start, limit and optional step, for each axis.
 using Ranges = std::vector<Dims>;
 using Argument = std::variant<bool, int64_t, double, std::string, DataType,
                               Dims, std::vector<int32_t>, Ranges, TensorId,
                               std::vector<TensorId>, CallbackId>;
 
-// Code with {} in the place of each argument.
+// A piece of source code with {} in the place of each argument.
 struct Expression {
   std::string code;
   std::vector<Argument> arguments;
-  int since = 0;  // The first frontend 1.N that has it.
+  // The minor version of the first frontend that has this call.
+  int since = 0;
 
-  // `write` gets the argument's position.
+  // Returns the code with each {} replaced by what `write` returns for that
+  // argument's position.
   std::string Fill(absl::FunctionRef<std::string(size_t)> write) const;
 };
 
@@ -50,32 +55,38 @@ struct FrontendCall {
   enum class Kind : uint8_t { kNewTensor, kSetTensor, kAddOp, kCallback };
 
   Kind kind;
-  // The tensor that is made or set, or all that the op returns. A callback has
-  // its argument, and then each tensor that it makes; it returns the last.
+  // The tensor that the call creates or changes, or all tensors that an op
+  // returns. For a callback it is the argument followed by each tensor that the
+  // body creates, of which the last is returned.
   std::vector<TensorId> tensors;
-  // Of the tensor, or of the op's attributes. An op's are keywords in Python.
+  // The setters of the tensor or of the op's attributes. In Python, an op's
+  // setters are keyword arguments.
   std::vector<Expression> setters;
-  // The graph's method. In C++ a new tensor has none.
+  // The method to call on the frontend's graph. It is empty for a new tensor in
+  // C++.
   Expression method;
   const OpSpec* op = nullptr;
-  std::vector<FrontendCall> body = {};  // Of a callback.
+  // The calls that a callback makes.
+  std::vector<FrontendCall> body = {};
 };
 
-// Every dim, stride and attribute is passed on as written, right or wrong, but
-// for the fields that are to be left unset. Fails on an op or an attribute that
-// the language lacks.
+// Lists the calls that describe the graph in the given language. Every dim,
+// stride and attribute is passed on as written, valid or not, except for the
+// fields in `unset`. Fails if the language's binding lacks an op or an
+// attribute.
 absl::StatusOr<std::vector<FrontendCall>> CallsOf(
     const Topology& topology, Language language,
     const std::vector<Field>& unset = {});
 
-// A C++ call with every setter that such a call can have, and blank arguments.
+// These return a C++ call with every setter that the op, or a tensor, can have.
+// The arguments are blank. write_dispatch generates its code from them.
 FrontendCall SampleCall(const OpSpec& op);
 FrontendCall SampleTensorCall();
 
-// How the variant pack names the tensor at this index of the graph.
+// Returns the uid by which cuDNN knows the tensor at this index of the graph.
 inline int64_t UidOf(int tensor_index) { return tensor_index + 1; }
 
-// The name in the frontend's DataType_t: "HALF" for f16.
+// Returns the type's name in the frontend's DataType_t, such as "HALF" for f16.
 std::string CudnnTypeName(DataType type);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Creates the backend descriptors of a convolution, its engine, its knobs and
+// its execution plan.
+
 #include "engine/cudnn/convolution_plan.h"
 
 #include <map>
@@ -21,7 +24,7 @@ absl::Status CheckBackend(cudnnStatus_t status) {
              : Refusal("the backend's API", cudnnGetErrorString(status));
 }
 
-// One attribute of a descriptor.
+// One attribute of a backend descriptor, as cudnnBackendSetAttribute takes it.
 struct Setting {
   template <typename Value>
   Setting(cudnnBackendAttributeName_t attribute,
@@ -47,7 +50,8 @@ Setting Part(cudnnBackendAttributeName_t name,
   return {name, CUDNN_TYPE_BACKEND_DESCRIPTOR, &part};
 }
 
-// Makes and finalizes a descriptor, which `owner` keeps.
+// Creates and finalizes a backend descriptor, and appends it to `owner`, which
+// keeps it alive.
 absl::StatusOr<cudnnBackendDescriptor_t> MakeDescriptor(
     cudnnBackendDescriptorType_t type, const std::vector<Setting>& settings,
     std::vector<BackendDescriptor>& owner) {
@@ -106,7 +110,8 @@ absl::StatusOr<cudnnBackendDescriptor_t> MakeWindow(
       owner);
 }
 
-// The backend's names for the parts of one direction of a convolution.
+// The backend's attribute names for one direction of a convolution: forward,
+// data gradient or weight gradient.
 struct Direction {
   cudnnBackendDescriptorType_t type;
   cudnnBackendAttributeName_t x, w, y, window, alpha, beta;

@@ -1,3 +1,6 @@
+// Finds the CUDA runtime and NVRTC, and adapts the two functions whose
+// interface differs between CUDA 12 and CUDA 13.
+
 #include "engine/cudnn/cuda_runtime.h"
 
 #include <dlfcn.h>
@@ -63,8 +66,9 @@ absl::Status FindFunctions(CudaRuntime& runtime) {
   return status;
 }
 
-// cuDNN has a runtime of its own linked in, so any runtime works beside it. One
-// that is newer than the headers would overrun the frontend's structures.
+// Opens the first usable CUDA runtime. cuDNN has its own runtime linked in, so
+// any version works beside it. A runtime that is newer than this build's
+// headers would overrun the frontend's structures, so none is tried.
 absl::StatusOr<CudaRuntime> OpenRuntime() {
   for (const int major : {std::min(CudaMajorOfCudnn(), kMajorOfHeaders),
                           kMajorOfHeaders, kOldestMajor}) {
@@ -132,8 +136,8 @@ std::optional<int> CurrentSm() {
 absl::Status LoadNvrtc() {
   void* library =
       dlopen(VersionedName("libnvrtc", CudaMajorOfCudnn()).c_str(), RTLD_NOW);
-  // One that the program has linked or preloaded is the one whose functions are
-  // called.
+  // An NVRTC that the program has linked or preloaded takes precedence, because
+  // cuDNN's calls resolve to it.
   void* get_version = dlsym(RTLD_DEFAULT, "nvrtcVersion");
   if (get_version == nullptr && library != nullptr)
     get_version = dlsym(library, "nvrtcVersion");

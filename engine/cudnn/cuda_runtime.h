@@ -1,8 +1,8 @@
+// Loads the CUDA runtime and NVRTC at run time, so that one build serves
+// machines with CUDA 12 and machines with CUDA 13.
+
 #ifndef TENSORSIFT_ENGINE_CUDNN_CUDA_RUNTIME_H_
 #define TENSORSIFT_ENGINE_CUDNN_CUDA_RUNTIME_H_
-
-// The CUDA runtime and NVRTC. They are loaded at run time, so that one build
-// serves machines with CUDA 12 and machines with CUDA 13.
 
 #include <driver_types.h>
 
@@ -43,19 +43,22 @@ struct CudaRuntime {
 // The major version of CUDA that the loaded cuDNN was built for.
 int CudaMajorOfCudnn();
 
-// Loads the runtime once. It prefers the one that cuDNN was built for.
+// Loads the CUDA runtime once, preferring the major version that cuDNN was
+// built for.
 absl::Status LoadCudaRuntime();
 
 // The loaded runtime. LoadCudaRuntime must have succeeded.
 const CudaRuntime& Cudart();
 
-// The compute capability of this thread's GPU, times ten. Empty without one.
+// Returns the compute capability of this thread's GPU, times ten, or nothing if
+// there is no GPU.
 std::optional<int> CurrentSm();
 
 // Loads the NVRTC that cuDNN compiles its kernels with, and NVRTC's builtins.
 absl::Status LoadNvrtc();
 
-// The loaded runtime lacks a function that cudnn-frontend wants to call.
+// Thrown when the loaded runtime lacks a function that cudnn-frontend wants to
+// call.
 class MissingCudaFunction : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -1,3 +1,6 @@
+// The executor for cuDNN. It owns the GPU and the cuDNN handle, and makes sure
+// that a broken installation is not mistaken for cuDNN's refusal of a graph.
+
 #include "engine/cudnn/cudnn_engine.h"
 
 #include <algorithm>
@@ -23,18 +26,19 @@
 namespace tensorsift {
 namespace {
 
-// What a mixture of two releases does says nothing about either.
+// Returns the result unchanged, unless parts of two cuDNN releases have been
+// loaded. A result from such a mixture says nothing about either release.
 template <typename Result>
-Result OfOneRelease(Result result) {
+Result FailIfReleasesAreMixed(Result result) {
   TS_RETURN_IF_ERROR(LoadedCudnnFolder().status());
   return result;
 }
 
-// How far a library has been seen to get with some graph.
+// The furthest step at which this cuDNN has succeeded with any graph.
 enum class Step : uint8_t { kNone, kPlan, kBuild };
 
-// Takes a graph that every release supports up to the step. Building needs a
-// GPU.
+// Takes a plain addition, which every release supports, as far as the given
+// step. Without a handle there is no GPU, so it is only planned.
 absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
   const auto tensor = [](const char* name, bool is_output) {
     return Tensor{.name = name,
@@ -90,7 +94,8 @@ class CudnnEngine : public Engine, public Launcher {
     planned_.reset();
     graph_ = graph;
     TS_ASSIGN_OR_RETURN(
-        planned_, Checked(MakePlans(graph_, route, handle_), Step::kPlan));
+        planned_,
+        ConfirmRefusal(MakePlans(graph_, route, handle_), Step::kPlan));
     return planned_->offers();
   }
 
@@ -98,14 +103,15 @@ class CudnnEngine : public Engine, public Launcher {
     if (planned_ == nullptr || gpu_ == nullptr)
       return absl::InternalError("building needs a GPU and a planned graph");
     absl::StatusOr<BuiltPlan> built = planned_->Build(plan);
-    // Most graphs have some plan that does not build. Only when the last one
-    // fails too may the library be at fault.
-    const bool says_whether_it_works =
+    // Most graphs have some plan that does not build, so a failure puts the
+    // installation in doubt only when the last offered plan fails too.
+    const bool tests_the_installation =
         handle_ != nullptr &&
         (built.ok() || plan == planned_->offers().back().name);
 
-    return says_whether_it_works ? Checked(std::move(built), Step::kBuild)
-                                 : OfOneRelease(std::move(built));
+    return tests_the_installation
+               ? ConfirmRefusal(std::move(built), Step::kBuild)
+               : FailIfReleasesAreMixed(std::move(built));
   }
 
   absl::StatusOr<std::vector<PlanResult>> Execute(
@@ -141,19 +147,21 @@ class CudnnEngine : public Engine, public Launcher {
         cudnnSetStream(handle_, stream_) != CUDNN_STATUS_SUCCESS)
       return absl::InternalError("cuDNN did not take the stream");
     const auto launch = [&] {
-      return OfOneRelease(planned_->Launch(plan, handle_, bindings));
+      return FailIfReleasesAreMixed(planned_->Launch(plan, handle_, bindings));
     };
     return kernel_names_ == nullptr ? launch()
                                     : kernel_names_->Record(launch, kernels);
   }
 
  private:
-  // A refusal counts as cuDNN's answer only from a library that is known to
-  // work. One that lacks a part, or cannot reach CUDA, refuses every graph.
+  // Turns a refusal into a harness error if cuDNN also fails a plain addition
+  // at this step. A cuDNN that lacks a part, or cannot reach CUDA, refuses
+  // every graph.
   template <typename Result>
-  Result Checked(Result result, Step step) {
-    if (result.ok()) known_to_reach_ = std::max(known_to_reach_, step);
-    if (result.status().code() == kDeclined && known_to_reach_ < step) {
+  Result ConfirmRefusal(Result result, Step step) {
+    if (result.ok())
+      furthest_working_step_ = std::max(furthest_working_step_, step);
+    if (result.status().code() == kDeclined && furthest_working_step_ < step) {
       if (const absl::Status control = TryControlGraph(handle_, step);
           !control.ok())
 
@@ -161,9 +169,9 @@ class CudnnEngine : public Engine, public Launcher {
             absl::StrCat("cuDNN does not work here, since it fails a plain "
                          "addition that every release supports (",
                          control.message(), ")"));
-      known_to_reach_ = step;
+      furthest_working_step_ = step;
     }
-    return OfOneRelease(std::move(result));
+    return FailIfReleasesAreMixed(std::move(result));
   }
 
   void ListenForKernels() {
@@ -200,14 +208,16 @@ class CudnnEngine : public Engine, public Launcher {
 
   Environment environment_;
   std::unique_ptr<Gpu> gpu_;
-  std::unique_ptr<KernelNames> kernel_names_;  // May be null.
+  // Null unless the names of launched kernels are recorded.
+  std::unique_ptr<KernelNames> kernel_names_;
   std::unique_ptr<Runner> runner_;
   cudnnHandle_t handle_ = nullptr;
-  CUstream stream_ = nullptr;  // The handle's.
+  // The stream that was last set on the handle.
+  CUstream stream_ = nullptr;
   Release release_handle_;
   Graph graph_;
   std::unique_ptr<Plans> planned_;
-  Step known_to_reach_ = Step::kNone;
+  Step furthest_working_step_ = Step::kNone;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
-
+// Opens the executor that plans and runs graphs on the cuDNN that this process
+// has loaded.
 
 #ifndef TENSORSIFT_ENGINE_CUDNN_CUDNN_ENGINE_H_
 #define TENSORSIFT_ENGINE_CUDNN_CUDNN_ENGINE_H_
@@ -14,15 +15,19 @@
 namespace tensorsift {
 enum class DeviceUse : uint8_t {
   kGpuIfPresent,
-  kProfileOnly,       // Plans for an H200, and never touches a GPU.
-  kGpuNamingKernels,  // As the first, and results name their kernels.
+  // Plans for the chosen GPU profile, and never touches a GPU.
+  kProfileOnly,
+  // Like kGpuIfPresent, and each result also lists the kernels that it
+  // launched.
+  kGpuNamingKernels,
 };
 
-// Without a GPU the engine plans against the H200 profile and builds nothing.
+// Without a GPU, the executor plans for the chosen GPU profile and cannot build
+// plans.
 absl::StatusOr<std::unique_ptr<Engine>> OpenCudnnEngine(DeviceUse use);
 
-// The versions of the frontend, of cuDNN and of the CUDA that cuDNN is built
-// for, as in "1.35.1 9.29.0 13". It does not touch the GPU.
+// Returns the versions of the frontend, of cuDNN and of the CUDA that cuDNN is
+// built for, as in "1.35.1 9.29.0 13". It does not touch the GPU.
 std::string LibraryVersions();
 
 }  // namespace tensorsift

@@ -1,4 +1,5 @@
-// What the code from write_dispatch defines, and what it uses.
+// Declares the functions that write_dispatch generates from the ops' bindings,
+// and the conversions that those functions use.
 
 #ifndef TENSORSIFT_ENGINE_CUDNN_DISPATCH_H_
 #define TENSORSIFT_ENGINE_CUDNN_DISPATCH_H_
@@ -18,11 +19,13 @@ using FeTensor = std::shared_ptr<fe::graph::Tensor_attributes>;
 using FeCallback =
     std::function<FeTensor(std::shared_ptr<fe::graph::Graph>, FeTensor)>;
 
-// The frontend's tensors by their ids, and arguments as it takes them. Copies
-// share their tensors, which a callback needs long after it is made.
+// Holds the frontend's tensors by their ids, and converts a call's arguments to
+// the frontend's types. Copies share the tensors, because a callback needs them
+// long after it was created.
 class FeTensors {
  public:
-  // Null for none, and for a result that an op did not return.
+  // Returns a null tensor for the id of no tensor, and for a result that an op
+  // did not return.
   FeTensor& Convert(TensorId id) { return (*tensors_)[id.index]; }
   FeCallback& Convert(CallbackId id) { return callbacks_[id.index]; }
   std::vector<FeTensor> Convert(const std::vector<TensorId>& ids);

@@ -1,3 +1,6 @@
+// Implements each way of transferring and launching a built plan with
+// cudnn-frontend and the CUDA runtime.
+
 #include "engine/cudnn/executable.h"
 
 #include <algorithm>
@@ -10,7 +13,8 @@ namespace tensorsift {
 
 namespace {
 
-// A fault surfaces when the runner next waits, so whatever fails here has
+// Converts the result of a CUDA call made while launching. A kernel's fault
+// shows only at the next synchronization, so an error here means that the plan
 // failed to launch.
 absl::Status CudaStep(const char* name, cudaError_t error) {
   if (error == cudaSuccess) return absl::OkStatus();
@@ -30,13 +34,15 @@ absl::Status LaunchCudaGraph(cudaGraph_t graph, cudaStream_t stream) {
   cudaGraphExec_t instance = nullptr;
   TS_RETURN_IF_ERROR(CudaStep("cudaGraphInstantiate",
                               Cudart().instantiate_graph(&instance, graph, 0)));
-  // CUDA keeps it until the launch has ended.
+  // The instance may be destroyed at once, since CUDA keeps it until the launch
+  // has ended.
   const std::shared_ptr<void> release(instance,
                                       Cudart().destroy_graph_instance);
   return CudaStep("cudaGraphLaunch", Cudart().launch_graph(instance, stream));
 }
 
-// Takes and overwrites the small blocks that have just been freed.
+// Allocates and overwrites small heap blocks, which are likely to be those that
+// were just freed.
 std::vector<std::string> ReuseFreedMemory() {
   std::vector<std::string> blocks;
   for (size_t bytes = 23; bytes < 256; bytes += 16)
@@ -59,20 +65,20 @@ absl::StatusOr<Executable> Executable::Make(const FeGraph& graph, int64_t index,
   made.overrides_ = OverridesOf(source);
   std::ranges::transform(made.overrides_.tensors,
                          std::back_inserter(made.override_uids_), UidOf);
-  TS_RETURN_IF_ERROR(Attempt("get_workspace_size", [&] {
-    return index == kOwnChoice
+  TS_RETURN_IF_ERROR(CallFrontend("get_workspace_size", [&] {
+    return index == kFrontendsChoice
                ? graph->get_workspace_size(made.workspace_bytes_)
                : graph->get_workspace_size_plan_at_index(index,
                                                          made.workspace_bytes_);
   }));
   if (!native && transfer != Transfer::kCopy && transfer != Transfer::kPlan)
     return made;
-  if (index == kOwnChoice || (native && !made.override_uids_.empty()))
+  if (index == kFrontendsChoice || (native && !made.override_uids_.empty()))
     return absl::Status(kDeclined,
                         "the frontend has no call for these uses together");
 
   std::vector<fe::BehaviorNote_t> notes;
-  TS_RETURN_IF_ERROR(Attempt("get_behavior_notes", [&] {
+  TS_RETURN_IF_ERROR(CallFrontend("get_behavior_notes", [&] {
     return graph->get_behavior_notes_for_plan_at_index(index, notes);
   }));
   if (native &&
@@ -81,37 +87,38 @@ absl::StatusOr<Executable> Executable::Make(const FeGraph& graph, int64_t index,
     return absl::Status(
         kDeclined,
         "the plan has no note that it supports cuDNN's CUDA graph interface");
-  // These interfaces take the plan that a graph built last, so each plan gets a
-  // graph of its own.
+  // The frontend's calls for copying, serializing and CUDA graphs use the plan
+  // that a graph built last, so each plan gets a graph of its own.
   made.graph_ = std::make_shared<fe::graph::Graph>(*graph);
-  TS_RETURN_IF_ERROR(Attempt("build_plan_at_index", [&] {
+  TS_RETURN_IF_ERROR(CallFrontend("build_plan_at_index", [&] {
     return made.graph_->build_plan_at_index(index);
   }));
   TS_RETURN_IF_ERROR(
-      Attempt("build_plans", [&] { return made.graph_->build_plans(); }));
+      CallFrontend("build_plans", [&] { return made.graph_->build_plans(); }));
   if (made.launch_ == LaunchMode::kUpdate)
-    TS_RETURN_IF_ERROR(made.PrepareDecoy(source));
-  TS_RETURN_IF_ERROR(made.Hand(transfer, handle));
+    TS_RETURN_IF_ERROR(made.AllocatePlaceholderBuffer(source));
+  TS_RETURN_IF_ERROR(made.ApplyTransfer(transfer, handle));
   return made;
 }
 
-absl::Status Executable::Hand(Transfer transfer, cudnnHandle_t handle) {
+absl::Status Executable::ApplyTransfer(Transfer transfer,
+                                       cudnnHandle_t handle) {
   if (transfer == Transfer::kCopy) {
     graph_ = std::make_shared<fe::graph::Graph>(*graph_);
     reused_memory_ = ReuseFreedMemory();
   } else if (transfer == Transfer::kPlan) {
     std::vector<uint8_t> bytes;
     TS_RETURN_IF_ERROR(
-        Attempt("serialize", [&] { return graph_->serialize(bytes); }));
+        CallFrontend("serialize", [&] { return graph_->serialize(bytes); }));
     graph_ = std::make_shared<fe::graph::Graph>();
     index_ = 0;
-    broken_ = Attempt("deserialize",
-                      [&] { return graph_->deserialize(handle, bytes); });
+    transfer_error_ = CallFrontend(
+        "deserialize", [&] { return graph_->deserialize(handle, bytes); });
   }
   return absl::OkStatus();
 }
 
-absl::Status Executable::PrepareDecoy(const Graph& source) {
+absl::Status Executable::AllocatePlaceholderBuffer(const Graph& source) {
   constexpr int64_t kLargest = int64_t{1} << 30;
   const Topology topology(source);
   int64_t bytes = graph_->get_workspace_size();
@@ -127,7 +134,7 @@ absl::Status Executable::PrepareDecoy(const Graph& source) {
   void* memory = nullptr;
   TS_RETURN_IF_ERROR(CudaStep(
       "cudaMalloc", Cudart().allocate(&memory, std::max<int64_t>(bytes, 1))));
-  decoy_.reset(memory, Cudart().free);
+  placeholder_buffer_.reset(memory, Cudart().free);
   return absl::OkStatus();
 }
 
@@ -135,11 +142,13 @@ absl::StatusOr<int64_t> Executable::WorkspaceBytes(
     [[maybe_unused]] cudnnHandle_t handle) const {
   int64_t bytes = workspace_bytes_;
 #if CUDNN_FRONTEND_MINOR_VERSION >= 24
-  // Earlier frontends and libraries cannot be asked about other shapes.
-  constexpr size_t kAnswers = 92300;
-  if (!override_uids_.empty() && index_ != kOwnChoice && broken_.ok() &&
-      cudnnGetVersion() >= kAnswers) {
-    TS_RETURN_IF_ERROR(Attempt("get_workspace_size", [&] {
+  // Only frontend 1.24 and cuDNN 9.23, or later ones, can give the workspace's
+  // size for overridden shapes.
+  constexpr size_t kFirstWithOverriddenWorkspace = 92300;
+  if (!override_uids_.empty() && index_ != kFrontendsChoice &&
+      transfer_error_.ok() &&
+      cudnnGetVersion() >= kFirstWithOverriddenWorkspace) {
+    TS_RETURN_IF_ERROR(CallFrontend("get_workspace_size", [&] {
       return graph_->get_workspace_size_plan_at_index(
           handle, index_, bytes, override_uids_, overrides_.dims,
           overrides_.strides);
@@ -151,7 +160,7 @@ absl::StatusOr<int64_t> Executable::WorkspaceBytes(
 
 absl::Status Executable::Launch(cudnnHandle_t handle,
                                 const Bindings& bindings) const {
-  TS_RETURN_IF_ERROR(broken_);
+  TS_RETURN_IF_ERROR(transfer_error_);
   Pointers pointers;
   for (int i = 0; i < std::ssize(bindings.tensors); ++i) {
     if (bindings.tensors[i] != nullptr)
@@ -174,8 +183,8 @@ absl::Status Executable::Launch(cudnnHandle_t handle,
 
 absl::Status Executable::Execute(cudnnHandle_t handle, Pointers pointers,
                                  void* workspace) const {
-  return AttemptLaunch("execute", [&] {
-    if (index_ == kOwnChoice)
+  return CallFrontendLaunch("execute", [&] {
+    if (index_ == kFrontendsChoice)
       return graph_->execute(handle, pointers, workspace);
     return graph_->execute_plan_at_index(handle, pointers, workspace, index_,
                                          override_uids_, overrides_.dims,
@@ -185,7 +194,8 @@ absl::Status Executable::Execute(cudnnHandle_t handle, Pointers pointers,
 
 absl::Status Executable::Capture(cudnnHandle_t handle, const Pointers& pointers,
                                  void* workspace, cudaGraph_t& captured) const {
-  // Relaxed, as a plan's first run may load its kernels.
+  // The capture mode is relaxed because a plan's first run may load its
+  // kernels, which the stricter modes forbid.
   TS_RETURN_IF_ERROR(CudaStep(
       "cudaStreamBeginCapture",
       Cudart().begin_capture(StreamOf(handle), cudaStreamCaptureModeRelaxed)));
@@ -201,13 +211,14 @@ absl::Status Executable::Populate(cudnnHandle_t handle, Pointers pointers,
   TS_RETURN_IF_ERROR(
       CudaStep("cudaGraphCreate", Cudart().create_graph(&populated, 0)));
   Pointers first = pointers;
-  for (int64_t uid : device_uids_) first[uid] = decoy_.get();
-  TS_RETURN_IF_ERROR(AttemptLaunch("populate_cuda_graph", [&] {
+  for (int64_t uid : device_uids_) first[uid] = placeholder_buffer_.get();
+  TS_RETURN_IF_ERROR(CallFrontendLaunch("populate_cuda_graph", [&] {
     return graph_->populate_cuda_graph(
-        handle, first, decoy_ ? decoy_.get() : workspace, populated);
+        handle, first,
+        placeholder_buffer_ ? placeholder_buffer_.get() : workspace, populated);
   }));
-  if (decoy_ == nullptr) return absl::OkStatus();
-  return AttemptLaunch("update_cuda_graph", [&] {
+  if (placeholder_buffer_ == nullptr) return absl::OkStatus();
+  return CallFrontendLaunch("update_cuda_graph", [&] {
     return graph_->update_cuda_graph(handle, pointers, workspace, populated);
   });
 }

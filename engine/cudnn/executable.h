@@ -1,7 +1,8 @@
+// Launches a built plan in the way that a case asks for: directly, twice,
+// through a CUDA graph, or after copying or serializing it.
+
 #ifndef TENSORSIFT_ENGINE_CUDNN_EXECUTABLE_H_
 #define TENSORSIFT_ENGINE_CUDNN_EXECUTABLE_H_
-
-// Only the unity build includes this.
 
 #include <memory>
 #include <string>
@@ -16,13 +17,15 @@
 
 namespace tensorsift {
 
-// A built plan, handed over and launched as a graph's usage says.
+// A built plan, together with all that its way of launching needs.
 class Executable {
  public:
-  // In place of an index: the plan that build_plans has chosen.
-  static constexpr int64_t kOwnChoice = -1;
+  // Stands for the plan that the frontend's build_plans chooses, which has no
+  // index.
+  static constexpr int64_t kFrontendsChoice = -1;
 
-  // Declines a usage that the plan does not claim to support.
+  // Returns kDeclined if the case asks for a way of use that the plan does not
+  // claim to support.
   static absl::StatusOr<Executable> Make(const FeGraph& graph, int64_t index,
                                          const Graph& source,
                                          cudnnHandle_t handle);
@@ -33,8 +36,8 @@ class Executable {
  private:
   using Pointers = std::unordered_map<int64_t, void*>;
 
-  absl::Status Hand(Transfer transfer, cudnnHandle_t handle);
-  absl::Status PrepareDecoy(const Graph& source);
+  absl::Status ApplyTransfer(Transfer transfer, cudnnHandle_t handle);
+  absl::Status AllocatePlaceholderBuffer(const Graph& source);
   absl::Status Execute(cudnnHandle_t handle, Pointers pointers,
                        void* workspace) const;
   absl::Status Capture(cudnnHandle_t handle, const Pointers& pointers,
@@ -44,15 +47,21 @@ class Executable {
 
   FeGraph graph_;
   int64_t index_ = 0;
-  int64_t workspace_bytes_ = 0;  // At the declared shapes.
+  // The workspace's size for the shapes that the plan was built with, before
+  // any override.
+  int64_t workspace_bytes_ = 0;
   ShapeOverrides overrides_;
   std::vector<int64_t> override_uids_;
   LaunchMode launch_ = LaunchMode::kDirect;
-  absl::Status broken_;  // By the transfer, after the plan was accepted.
-  // What the application has allocated since it destroyed the original.
+  // The error from reading the serialized plan back. cuDNN had accepted the
+  // plan by then, so the error is reported as a failed launch.
+  absl::Status transfer_error_;
+  // Allocations that overwrite the memory of the destroyed original graph, so
+  // that a dangling pointer in its copy shows.
   std::vector<std::string> reused_memory_;
-  std::shared_ptr<void>
-      decoy_;  // What a CUDA graph points at before its update.
+  // The GPU memory that a CUDA graph is first populated with, before it is
+  // updated to the real buffers.
+  std::shared_ptr<void> placeholder_buffer_;
   std::vector<int64_t> device_uids_;
 };
 

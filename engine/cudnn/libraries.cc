@@ -1,3 +1,6 @@
+// Inspects the loaded shared libraries to identify the cuDNN installation in
+// use.
+
 #include "engine/cudnn/libraries.h"
 
 #include <dlfcn.h>
@@ -20,8 +23,9 @@
 #include "engine/graph/status_macros.h"
 
 namespace cudnn_frontend {
-// The frontend looks its functions up here, which is the cuDNN that is linked.
-// An application that has a handle of its own keeps it.
+// The frontend looks up cuDNN's functions through this handle. RTLD_DEFAULT
+// finds the cuDNN that the program is linked with. The symbol is weak, so an
+// application may define its own.
 // NOLINTNEXTLINE(misc-use-internal-linkage)
 [[gnu::weak]] void* cudnn_dlhandle = RTLD_DEFAULT;
 }  // namespace cudnn_frontend
@@ -45,7 +49,8 @@ std::string CudaVersionText(int version) {
 absl::StatusOr<std::string> LoadedCudnnFolder() {
   std::set<std::string> paths;
   dl_iterate_phdr(CollectCudnnPath, &paths);
-  // Resolving links is the slow part, and the paths seldom change.
+  // Resolving symbolic links is slow, so it is repeated only when the set of
+  // paths changes.
   thread_local std::set<std::string> known_paths;
   thread_local std::map<std::string, std::string> by_folder;
   if (std::exchange(known_paths, paths) != paths) {

@@ -1,3 +1,5 @@
+// Reports which cuDNN and CUDA libraries this process has loaded.
+
 #ifndef TENSORSIFT_ENGINE_CUDNN_LIBRARIES_H_
 #define TENSORSIFT_ENGINE_CUDNN_LIBRARIES_H_
 
@@ -8,19 +10,21 @@
 #include "engine/graph/engine.h"
 
 namespace tensorsift {
-// The versions of CUDA and cuDNN that this process has loaded. Fails when the
-// parts of cuDNN come from more than one folder, or CUDA's runtime or NVRTC is
-// missing.
+// Returns the versions of CUDA and cuDNN that this process has loaded. Fails
+// when the parts of cuDNN come from more than one folder, or CUDA's runtime or
+// NVRTC is missing.
 absl::StatusOr<Environment> DescribeLibraries();
 
-// "13.0" for 13000.
+// Formats one of CUDA's version numbers, such as 13000 as "13.0".
 std::string CudaVersionText(int version);
 
-// The one folder that all of cuDNN's libraries have come from so far. They load
-// late and from any folder, and a mixture of two releases is an error.
+// Returns the folder from which all of cuDNN's libraries have been loaded so
+// far. cuDNN loads its parts on demand and from any folder, and this fails once
+// they come from two.
 absl::StatusOr<std::string> LoadedCudnnFolder();
 
-// Whether the loaded cuDNN has no precompiled engines and no legacy functions.
+// Returns whether the loaded cuDNN is the JIT-only configuration, which has no
+// precompiled engines and no legacy functions.
 bool IsJitOnly();
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Creates frontend graphs for a GPU or a profile, misuses throwaway graphs, and
+// samples the knobs of engines.
+
 #include "engine/cudnn/life_cycle.h"
 
 #include <unordered_map>
@@ -66,13 +69,14 @@ fe::error_t MakeCall(Call call, fe::graph::Graph& graph, cudnnHandle_t handle) {
   return {};
 }
 
-// Whatever is read back from a damaged form is lowered, and never executed.
+// Serializes the graph or its plan, and reads it back once for each seed with
+// the damage that the seed draws. Nothing that is read back is executed.
 absl::Status ReadDamaged(const Usage& usage, fe::graph::Graph& graph,
                          cudnnHandle_t handle) {
   const bool of_plan = usage.damage == Serialized::kPlan;
   nlohmann::json json;
   std::vector<uint8_t> bytes;
-  if (!Attempt("serialize", [&] {
+  if (!CallFrontend("serialize", [&] {
          if (!of_plan) {
            json = nlohmann::json::parse(graph.print());
            return fe::error_t();
@@ -84,7 +88,7 @@ absl::Status ReadDamaged(const Usage& usage, fe::graph::Graph& graph,
   for (int64_t seed = usage.damage_seeds[0]; seed <= usage.damage_seeds[1];
        ++seed) {
     TS_ASSIGN_OR_RETURN(const FeGraph copy, NewGraph(handle));
-    Attempt("deserialize", [&] {
+    CallFrontend("deserialize", [&] {
       if (of_plan) return copy->deserialize(handle, DamagedBytes(bytes, seed));
       fe::error_t error = copy->deserialize(DamagedJson(json, seed));
       if (error.is_good()) error = copy->validate();
@@ -94,7 +98,8 @@ absl::Status ReadDamaged(const Usage& usage, fe::graph::Graph& graph,
   return absl::OkStatus();
 }
 
-// Knuth's linear congruential generator.
+// Draws a value in the knob's range, with Knuth's linear congruential
+// generator.
 int64_t DrawKnob(const fe::Knob& knob, uint64_t& state) {
   state = state * 6364136223846793005 + 1442695040888963407;
   const int64_t step = std::max<int64_t>(knob.stride, 1);
@@ -115,20 +120,23 @@ absl::StatusOr<FeGraph> NewGraph(cudnnHandle_t handle) {
   return graph;
 }
 
-absl::Status Rehearse(const Topology& topology, cudnnHandle_t handle) {
+absl::Status MisuseThrowawayGraph(const Topology& topology,
+                                  cudnnHandle_t handle) {
   const Usage& usage = topology.graph().usage;
   TS_ASSIGN_OR_RETURN(const FeGraph graph, NewGraph(handle));
-  if (!Attempt("lower", [&] {
+  if (!CallFrontend("lower", [&] {
          LowerGraph(topology, *graph, usage.unset);
          return fe::error_t();
        }).ok())
     return absl::OkStatus();
   const auto make = [&](Call call) {
-    return Attempt("rehearsal", [&] { return MakeCall(call, *graph, handle); })
+    return CallFrontend("rehearsal",
+                        [&] { return MakeCall(call, *graph, handle); })
         .ok();
   };
   for (Call call : usage.calls) make(call);
-  // With no calls named, it does as a careful application would.
+  // If the case names no calls, the usual ones are made in order, up to the
+  // first that fails.
   for (Call call : {Call::kValidate, Call::kBuildOperationGraph,
                     Call::kCreateExecutionPlans, Call::kCheckSupport}) {
     if (!usage.calls.empty() || !make(call)) return absl::OkStatus();
@@ -157,14 +165,14 @@ std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,
         if (knob.type != fe::KnobType_t::NOT_SET)
           settings[knob.type] = DrawKnob(knob, state);
       }
-      // A copy each, as the frontend gives a graph's second such plan the notes
-      // of its first.
+      // Each plan gets its own copy of the graph, because the frontend gives a
+      // graph's second named plan the notes of its first.
       auto graph = std::make_shared<fe::graph::Graph>(lowered);
-      if (!Attempt(
+      if (!CallFrontend(
                "create_execution_plan",
                [&] { return graph->create_execution_plan(engine, settings); })
                .ok() ||
-          !Attempt("check_support", [&] {
+          !CallFrontend("check_support", [&] {
              return graph->check_support();
            }).ok())
         continue;

@@ -1,8 +1,8 @@
+// Helpers for the steps through which cudnn-frontend takes a graph, from
+// creating it to choosing plans.
+
 #ifndef TENSORSIFT_ENGINE_CUDNN_LIFE_CYCLE_H_
 #define TENSORSIFT_ENGINE_CUDNN_LIFE_CYCLE_H_
-
-// The steps that the frontend takes a graph through. Only the unity build
-// includes this.
 
 #include <exception>
 #include <memory>
@@ -20,11 +20,11 @@ namespace tensorsift {
 
 using FeGraph = std::shared_ptr<fe::graph::Graph>;
 
-// Runs one of the frontend's steps, which reports some errors by exception. A
-// call of CUDA that fails within a launch is the plan's failure. In any other
-// step it is this machine's.
+// Runs one call of the frontend, and turns its error code or exception into a
+// status. A CUDA call that fails during a launch counts as the plan's failure.
+// In any other step it counts as a fault of this machine.
 template <typename Step>
-absl::Status Attempt(const char* name, Step step, bool is_launch = false) {
+absl::Status CallFrontend(const char* name, Step step, bool is_launch = false) {
   try {
     const LibraryTimer timer;
     fe::error_t error = step();
@@ -44,12 +44,12 @@ absl::Status Attempt(const char* name, Step step, bool is_launch = false) {
 }
 
 template <typename Step>
-absl::Status AttemptLaunch(const char* name, Step step) {
-  return Attempt(name, step, /*is_launch=*/true);
+absl::Status CallFrontendLaunch(const char* name, Step step) {
+  return CallFrontend(name, step, /*is_launch=*/true);
 }
 
-// An empty graph for the handle's GPU, or for the planning profile when the
-// handle is null.
+// Returns an empty frontend graph for the handle's GPU, or for the chosen GPU
+// profile when the handle is null.
 absl::StatusOr<FeGraph> NewGraph(cudnnHandle_t handle);
 
 inline fe::error_t AskHeuristics(fe::graph::Graph& graph) {
@@ -57,12 +57,14 @@ inline fe::error_t AskHeuristics(fe::graph::Graph& graph) {
       {fe::HeurMode_t::A, fe::HeurMode_t::B, fe::HeurMode_t::FALLBACK});
 }
 
-// Misuses a graph of its own as the usage says. Only the harness's own failures
-// are errors.
-absl::Status Rehearse(const Topology& topology, cudnnHandle_t handle);
+// Misuses the frontend on a throwaway graph, as the case's usage asks, to see
+// whether it crashes. Errors from the frontend are expected and ignored.
+absl::Status MisuseThrowawayGraph(const Topology& topology,
+                                  cudnnHandle_t handle);
 
-// Copies of a lowered graph without plans, each with one plan that cuDNN says
-// it supports.
+// Draws knob settings for every engine. Returns one copy of the lowered graph
+// for each resulting plan that cuDNN says it supports. `lowered` must have no
+// plans yet.
 std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,
                                  uint64_t seed);
 

@@ -1,3 +1,6 @@
+// Executes a graph's list of frontend calls, through the code that
+// write_dispatch generates.
+
 #include "engine/cudnn/lowering.h"
 
 #include <stdexcept>
@@ -52,7 +55,8 @@ void LowerGraph(const Topology& topology, fe::graph::Graph& target,
   const auto calls = CallsOf(topology, Language::kCpp, unset);
   if (!calls.ok())
     throw std::invalid_argument(std::string(calls.status().message()));
-  // These reach only the tensors that the frontend makes inside an op.
+  // The graph's default types apply only to the tensors that the frontend
+  // creates inside an op, since every other tensor has its own type set.
   if (std::ranges::count(unset, Field::kInputType) == 0)
     target.set_io_data_type(
         FeTensors::Convert(topology.nodes().front().in[0]->type));
@@ -62,8 +66,8 @@ void LowerGraph(const Topology& topology, fe::graph::Graph& target,
     target.set_compute_data_type(fe::DataType_t::FLOAT);
   const Usage& usage = topology.graph().usage;
   if (!usage.override_shapes.empty()) {
-    // The frontend would drop the flag, and engines that cannot take other
-    // shapes would be offered.
+    // A frontend built for an older cuDNN would ignore the flag, and would then
+    // offer engines that cannot take other shapes.
     if (CUDNN_VERSION < kFirstWithShapeOverrides)
       throw std::invalid_argument(
           "overridden shapes need a frontend that was built for cuDNN 9.21");

@@ -1,3 +1,5 @@
+// Describes one of the project's graphs to cudnn-frontend.
+
 #ifndef TENSORSIFT_ENGINE_CUDNN_LOWERING_H_
 #define TENSORSIFT_ENGINE_CUDNN_LOWERING_H_
 
@@ -8,7 +10,8 @@
 
 namespace tensorsift {
 
-// Executes the graph's calls on `target`. It throws as the frontend does.
+// Adds the graph's tensors and ops to `target`, leaving the fields in `unset`
+// unset. Like the frontend, it reports errors by throwing.
 void LowerGraph(const Topology& topology, fe::graph::Graph& target,
                 const std::vector<Field>& unset = {});
 

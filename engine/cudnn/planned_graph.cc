@@ -1,5 +1,5 @@
-// A graph's way through the frontend: validate, lower, list the plans and build
-// them.
+// Takes a graph through cudnn-frontend: it validates the graph, lowers it to
+// cuDNN's operation graph, lists its plans and builds them.
 
 #include <algorithm>
 #include <map>
@@ -39,7 +39,7 @@ class PlannedGraph : public Plans {
   }
 
  private:
-  // A plan's place in the frontend.
+  // The frontend graph that holds a plan, and the plan's index in that graph.
   struct Slot {
     FeGraph graph;
     int64_t index = 0;
@@ -58,7 +58,9 @@ class PlannedGraph : public Plans {
 
   Graph source_;
   cudnnHandle_t handle_;
-  std::unique_ptr<PlannedGraph> sibling_;  // It fills the kernel cache first.
+  // The same graph at another size, which is built first to fill the shared
+  // kernel cache. Null unless the case asks for a kernel cache.
+  std::unique_ptr<PlannedGraph> cache_warmer_;
   std::vector<PlanOffer> offers_;
   std::map<std::string, Slot> slots_;
   std::map<std::string, Numerics> numerics_of_engine_;
@@ -70,8 +72,9 @@ absl::Status PlannedGraph::Plan() {
   if (source_.usage.kernel_cache.empty()) return PlanWith(nullptr);
   const auto cache = std::make_shared<fe::KernelCache>();
   if (std::optional<Graph> sibling = CacheSibling(source_)) {
-    sibling_ = std::make_unique<PlannedGraph>(*std::move(sibling), handle_);
-    if (!sibling_->PlanWith(cache).ok()) sibling_.reset();
+    cache_warmer_ =
+        std::make_unique<PlannedGraph>(*std::move(sibling), handle_);
+    if (!cache_warmer_->PlanWith(cache).ok()) cache_warmer_.reset();
   }
   return PlanWith(cache);
 }
@@ -83,9 +86,10 @@ absl::Status PlannedGraph::PlanWith(
   if (const MaybeViolation& broken = topology.violation())
     return absl::InvalidArgumentError(broken->ToString());
   const Usage& usage = source_.usage;
-  if (usage.HasRehearsal()) TS_RETURN_IF_ERROR(Rehearse(topology, handle_));
-  // Reading cuDNN's last error clears it, so that no old text joins a new
-  // reason.
+  if (usage.HasRehearsal())
+    TS_RETURN_IF_ERROR(MisuseThrowawayGraph(topology, handle_));
+  // Reading cuDNN's last error clears it, so that the text of an earlier error
+  // does not appear in the reason for a later refusal.
   char ignored = 0;
   cudnnGetLastErrorString(&ignored, 1);
 
@@ -95,10 +99,11 @@ absl::Status PlannedGraph::PlanWith(
   const FeGraph unplanned = usage.knob_seed == 0 && !usage.opensource
                                 ? nullptr
                                 : std::make_shared<fe::graph::Graph>(*graph);
-  absl::Status status =
-      Attempt("create_execution_plans", [&] { return AskHeuristics(*graph); });
+  absl::Status status = CallFrontend("create_execution_plans",
+                                     [&] { return AskHeuristics(*graph); });
   if (status.ok())
-    status = Attempt("check_support", [&] { return graph->check_support(); });
+    status =
+        CallFrontend("check_support", [&] { return graph->check_support(); });
   if (status.ok()) status = ListPlans(graph, /*sampled=*/false);
   if (unplanned == nullptr || !(status.ok() || absl::IsUnimplemented(status)))
     return status;
@@ -117,7 +122,7 @@ absl::StatusOr<FeGraph> PlannedGraph::Lower(
 
   if (cache != nullptr)
     graph->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
-  TS_RETURN_IF_ERROR(Attempt("validate", [&] {
+  TS_RETURN_IF_ERROR(CallFrontend("validate", [&] {
     LowerGraph(topology, *graph);
     return graph->validate();
   }));
@@ -125,19 +130,19 @@ absl::StatusOr<FeGraph> PlannedGraph::Lower(
   if (is_read_back) {
     TS_ASSIGN_OR_RETURN(const FeGraph read_back, NewGraph(handle_));
     if (cache != nullptr) read_back->set_kernel_cache(cache);
-    TS_RETURN_IF_ERROR(Attempt("deserialize", [&] {
+    TS_RETURN_IF_ERROR(CallFrontend("deserialize", [&] {
       return read_back->deserialize(nlohmann::json::parse(graph->print()));
     }));
     graph = read_back;
-    TS_RETURN_IF_ERROR(Attempt("validate after deserialize",
-                               [&] { return graph->validate(); }));
+    TS_RETURN_IF_ERROR(CallFrontend("validate after deserialize",
+                                    [&] { return graph->validate(); }));
   }
-  // The frontend's JSON loses parts of some graphs, so a refusal may be its
-  // doing.
+  // The frontend's JSON loses parts of some graphs. The step's name tells the
+  // reader that a refusal may come from that loss.
   TS_RETURN_IF_ERROR(
-      Attempt(is_read_back ? "build_operation_graph after deserialize"
-                           : "build_operation_graph",
-              [&] { return graph->build_operation_graph(handle_); }));
+      CallFrontend(is_read_back ? "build_operation_graph after deserialize"
+                                : "build_operation_graph",
+                   [&] { return graph->build_operation_graph(handle_); }));
   return graph;
 }
 
@@ -145,13 +150,13 @@ absl::Status PlannedGraph::ListPlans(const FeGraph& graph, bool sampled) {
   for (int64_t index = 0; index < graph->get_execution_plan_count(); ++index) {
     std::string name;
     std::vector<fe::BehaviorNote_t> notes;
-    TS_RETURN_IF_ERROR(Attempt("get_plan_name_at_index", [&] {
+    TS_RETURN_IF_ERROR(CallFrontend("get_plan_name_at_index", [&] {
       return graph->get_plan_name_at_index(index, name);
     }));
     name = CanonicalPlanName(name);
-    // The heuristic modes repeat one another's plans.
+    // Several heuristic modes offer the same plan, which is listed only once.
     if (!slots_.emplace(name, Slot{graph, index}).second) continue;
-    TS_RETURN_IF_ERROR(Attempt("get_behavior_notes", [&] {
+    TS_RETURN_IF_ERROR(CallFrontend("get_behavior_notes", [&] {
       return graph->get_behavior_notes_for_plan_at_index(index, notes);
     }));
     offers_.push_back(
@@ -163,19 +168,20 @@ absl::Status PlannedGraph::ListPlans(const FeGraph& graph, bool sampled) {
 }
 
 void PlannedGraph::OfferOpenSource(const FeGraph& graph) {
-  if (!Attempt(kOpenSourcePlan, [&] {
+  if (!CallFrontend(kOpenSourcePlan, [&] {
          const fe::error_t error =
              graph->create_execution_plans({fe::HeurMode_t::OPENSOURCE});
          return error.is_good() ? graph->check_support() : error;
        }).ok())
     return;
-  slots_.emplace(kOpenSourcePlan, Slot{graph, Executable::kOwnChoice});
+  slots_.emplace(kOpenSourcePlan, Slot{graph, Executable::kFrontendsChoice});
   offers_.push_back(
       {kOpenSourcePlan, /*runtime_compiled=*/true, /*sampled=*/true});
 }
 
-// An engine's numerical notes are the same whatever its knobs, so they are
-// taken from a plan of it that the heuristics offer.
+// Builds a plan whose knobs the frontend cannot set through cuDNN's backend
+// API. An engine's numerical notes do not depend on its knobs, so they are
+// taken from an offered plan of the same engine.
 absl::StatusOr<BuiltPlan> PlannedGraph::BuildInBackend(
     const std::string& plan) {
   const auto offered =
@@ -193,8 +199,8 @@ absl::StatusOr<BuiltPlan> PlannedGraph::BuildInBackend(
   return built;
 }
 
-// A program may run a plan that the heuristics do not list, by giving cuDNN its
-// engine and its knobs.
+// Creates a plan that the heuristics do not list from the engine and the knobs
+// in its name. A captured program may have run such a plan.
 absl::Status PlannedGraph::CreateNamedPlan(const std::string& plan) {
   const std::optional<EngineConfig> config = ParsePlanName(plan);
   if (!config) return absl::Status(kDeclined, "no plan is named " + plan);
@@ -210,16 +216,17 @@ absl::Status PlannedGraph::CreateNamedPlan(const std::string& plan) {
   }
   const Graph declared = DeclaredGraph(source_);
   TS_ASSIGN_OR_RETURN(const FeGraph graph, Lower(Topology(declared), nullptr));
-  TS_RETURN_IF_ERROR(Attempt("create_execution_plan", [&] {
+  TS_RETURN_IF_ERROR(CallFrontend("create_execution_plan", [&] {
     return graph->create_execution_plan(config->engine, settings);
   }));
   TS_RETURN_IF_ERROR(
-      Attempt("check_support", [&] { return graph->check_support(); }));
+      CallFrontend("check_support", [&] { return graph->check_support(); }));
   slots_.emplace(plan, Slot{graph, 0});
   return absl::OkStatus();
 }
 
-// With the same plan, or else with one of the same engine.
+// Fills the kernel cache by building the named plan, or else another plan of
+// the same engine.
 void PlannedGraph::WarmCacheFor(const std::string& plan) const {
   auto found = slots_.find(plan);
   if (found == slots_.end())
@@ -228,7 +235,7 @@ void PlannedGraph::WarmCacheFor(const std::string& plan) const {
     });
   if (found == slots_.end()) return;
   const Slot& slot = found->second;
-  Attempt("build_plan_at_index", [&] {
+  CallFrontend("build_plan_at_index", [&] {
     return slot.graph->build_plan_at_index(slot.index);
   }).IgnoreError();
 }
@@ -242,10 +249,10 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
     TS_RETURN_IF_ERROR(created);
   }
   const Slot& slot = slots_.at(plan);
-  if (sibling_ != nullptr) sibling_->WarmCacheFor(plan);
+  if (cache_warmer_ != nullptr) cache_warmer_->WarmCacheFor(plan);
   BuiltPlan built;
-  const bool has_index = slot.index != Executable::kOwnChoice;
-  TS_RETURN_IF_ERROR(Attempt("build_plan_at_index", [&] {
+  const bool has_index = slot.index != Executable::kFrontendsChoice;
+  TS_RETURN_IF_ERROR(CallFrontend("build_plan_at_index", [&] {
     return has_index ? slot.graph->build_plan_at_index(slot.index)
                      : slot.graph->build_plans();
   }));
@@ -268,8 +275,9 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
         .nondeterministic = HasNote(slot, NONDETERMINISTIC)};
   }
   built.numerics = numerics->second;
-  constexpr size_t kFillsPaddedStats = 91400;
-  built.numerics.leaves_padded_stats = cudnnGetVersion() < kFillsPaddedStats;
+  constexpr size_t kFirstThatFillsPaddedStats = 91400;
+  built.numerics.leaves_padded_stats =
+      cudnnGetVersion() < kFirstThatFillsPaddedStats;
   TS_ASSIGN_OR_RETURN(
       Executable executable,
       Executable::Make(slot.graph, slot.index, source_, handle_));
@@ -279,8 +287,9 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
   return built;
 }
 
-// The frontend filters by numerical notes but does not list them. So a copy of
-// the graph is filtered, and asked again for a plan that is already built.
+// Returns whether a built plan has the numerical note. The frontend can filter
+// plans by their notes but cannot list them, so this filters a copy of the
+// graph and sees whether the plan is still there.
 bool PlannedGraph::HasNote(const Slot& slot, fe::NumericalNote_t note) {
   fe::graph::Graph filtered = *slot.graph;
   return filtered.deselect_numeric_notes({note})

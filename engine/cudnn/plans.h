@@ -1,3 +1,7 @@
+// The interface through which the rest of the project plans and launches a
+// graph on cuDNN. It keeps cudnn-frontend's slow header out of every other
+// file.
+
 #ifndef TENSORSIFT_ENGINE_CUDNN_PLANS_H_
 #define TENSORSIFT_ENGINE_CUDNN_PLANS_H_
 
@@ -14,9 +18,8 @@
 
 namespace tensorsift {
 
-// One graph inside cuDNN, with the plans that are offered for it. This is the
-// one door to cudnn-frontend, whose header takes minutes to compile. What cuDNN
-// will not do fails as kDeclined.
+// One graph inside cuDNN, with the plans that cuDNN offers for it. A method
+// returns kDeclined when cuDNN refuses the request.
 class Plans {
  public:
   Plans() = default;
@@ -24,23 +27,27 @@ class Plans {
   Plans& operator=(const Plans&) = delete;
   virtual ~Plans() = default;
 
-  // In the heuristics' order. There is at least one.
+  // Returns the offered plans in the order of cuDNN's heuristics. There is at
+  // least one.
   virtual const std::vector<PlanOffer>& offers() const = 0;
-  // The plan need not be among the offers.
+  // Builds the named plan, which need not be among the offers.
   virtual absl::StatusOr<BuiltPlan> Build(const std::string& plan) = 0;
-  // Needs the plan to be built.
+  // Queues a plan that has been built on the handle's stream.
   virtual absl::Status Launch(const std::string& plan, cudnnHandle_t handle,
                               const Bindings& bindings) const = 0;
 };
 
 using PlansOr = absl::StatusOr<std::unique_ptr<Plans>>;
 
-// For the handle's GPU, or for the planning profile when the handle is null.
+// Plans the graph through the graph API for the handle's GPU. With a null
+// handle it plans for the chosen GPU profile.
 PlansOr PlanWithFrontend(const Graph& graph, cudnnHandle_t handle);
-// As far as the backend's operation graph, for the planning profile. The
-// heuristics take ten times as long.
+// Validates the graph and builds cuDNN's operation graph for the chosen GPU
+// profile, but lists no plans. Asking the heuristics would take ten times as
+// long.
 absl::Status LowerWithFrontend(const Graph& graph);
-// The graph must be a change of layout.
+// Makes the one plan that calls cudnnTransformTensor. The graph must be a
+// single identity op between two layouts.
 PlansOr PlanTransform(const Graph& graph);
 
 inline PlansOr MakePlans(const Graph& graph, Route route,

@@ -1,3 +1,7 @@
+// Classifies and shortens the error messages of cuDNN. The frontend passes on
+// cuDNN's status codes only as text, so this is the one place that reads that
+// text.
+
 #include "engine/cudnn/refusal.h"
 
 #include <algorithm>
@@ -18,9 +22,9 @@
 namespace tensorsift {
 namespace {
 
-// For each engine that it tried, cuDNN gives a line of JSON, the reason, and
-// then the calls that passed the reason on. This keeps the engines and their
-// reasons.
+// Shortens cuDNN's message to each engine and its reason. For every engine that
+// it tried, cuDNN prints a line of JSON, the reason, and then the calls that
+// passed the reason on.
 std::string Condense(absl::string_view message) {
   constexpr size_t kMaxLength = 1000;
   std::vector<std::string> lines;
@@ -43,7 +47,8 @@ std::string Condense(absl::string_view message) {
       explained = !engine.empty();
     }
   }
-  // Engines for other GPUs say nothing of the graph.
+  // Engines that only exist for other GPUs say nothing about the graph, so they
+  // are dropped if another engine gave a reason.
   const auto elsewhere = [](const std::string& line) {
     return absl::StrContains(line, "ARCH_MISMATCH");
   };

@@ -1,3 +1,5 @@
+// Turns an error message from cuDNN or its frontend into a status.
+
 #ifndef TENSORSIFT_ENGINE_CUDNN_REFUSAL_H_
 #define TENSORSIFT_ENGINE_CUDNN_REFUSAL_H_
 
@@ -5,8 +7,9 @@
 #include <absl/strings/string_view.h>
 
 namespace tensorsift {
-// The status for an error that the frontend returned at `step`: kDeclined with
-// cuDNN's reason, unless the message blames this machine rather than the graph.
+// Returns the status for an error that the frontend gave at `step`. That is
+// kDeclined with cuDNN's reason, unless the message says that something is
+// missing on this machine, which is a harness error.
 absl::Status Refusal(absl::string_view step, absl::string_view message);
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// Turns the logging of cuDNN and its frontend off, and restores it.
+
 #include "engine/cudnn/silenced_logs.h"
 
 #include <utility>

@@ -1,13 +1,14 @@
+// Keeps the harness's own control graph out of the cuDNN logs that a user has
+// turned on.
+
 #ifndef TENSORSIFT_ENGINE_CUDNN_SILENCED_LOGS_H_
 #define TENSORSIFT_ENGINE_CUDNN_SILENCED_LOGS_H_
-
-// Keeps a graph of our own out of the logs that a user has turned on.
 
 #include <cudnn.h>
 
 namespace tensorsift {
 
-// While it lives, neither the frontend nor the backend logs anything.
+// While this object exists, neither the frontend nor the backend logs anything.
 class SilencedLogs {
  public:
   SilencedLogs();

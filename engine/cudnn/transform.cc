@@ -1,5 +1,5 @@
-// A change of layout through cudnnTransformTensor, which NVIDIA has deprecated
-// but which takes the strides that the graph API refuses.
+// Runs a change of layout through cudnnTransformTensor. NVIDIA has deprecated
+// that function, but it takes strides that the graph API refuses.
 
 #include <algorithm>
 #include <map>
@@ -41,7 +41,8 @@ absl::StatusOr<TensorDescriptor> Describe(const Tensor& tensor) {
                    "it takes f16, bf16, f32 and f64 tensors that span under "
                    "2^31 elements");
   }
-  // It wants four axes or more, and a sensible stride on each.
+  // cudnnTransformTensor needs at least four axes, and a stride that it accepts
+  // even on an axis of size 1.
   constexpr int kLeastRank = 4;
   const auto span = static_cast<int>(SpanElements(tensor));
   std::vector<int> dim(std::max(kLeastRank - tensor.rank(), 0), 1);
@@ -80,7 +81,8 @@ class Transform : public Plans {
 
   absl::Status Launch(const std::string& /*plan*/, cudnnHandle_t handle,
                       const Bindings& bindings) const override {
-    // y = 1 x + 0 y, with factors as wide as the tensors need.
+    // This computes y = 1 * x + 0 * y. The factors are doubles for f64 tensors,
+    // and floats otherwise.
     const auto run = [&](auto one, auto zero) {
       return Check("cudnnTransformTensor",
                    cudnnTransformTensor(handle, &one, x_.descriptor.get(),
@@ -101,7 +103,8 @@ class Transform : public Plans {
 }  // namespace
 
 PlansOr PlanTransform(const Graph& graph) {
-  // Calling it would load another release's library.
+  // A JIT-only cuDNN lacks this function, and calling it would load the library
+  // of another installation.
   if (IsJitOnly())
     return Refusal("cudnnTransformTensor",
                    "the JIT-only configuration has no legacy functions");

@@ -1,6 +1,6 @@
-// write_dispatch FOLDER NAME...: prints the bindings as the C++ that executes
-// their calls, into FOLDER/NAME.cc for each family and for "tensor". So the
-// compiler checks every binding against the frontend.
+// The build step `write_dispatch FOLDER NAME...`. It prints the ops' bindings
+// as the C++ that makes their calls, into FOLDER/NAME.cc for each family and
+// for "tensor". The compiler thereby checks every binding against the frontend.
 
 #include <algorithm>
 #include <fstream>
@@ -23,19 +23,21 @@ std::string Code(const Expression& expression, const char* variable) {
   });
 }
 
-// What an older frontend lacks is left out, and throws when a graph has it.
-std::string Since(int version) {
+// Opens an #if that leaves a call out for frontends before this minor version.
+// The generated code then throws if a graph needs the call.
+std::string IfFrontendAtLeast(int version) {
   return absl::StrCat("\n#if CUDNN_FRONTEND_MINOR_VERSION >= ", version, "\n");
 }
 
 std::string Setters(const FrontendCall& call) {
   std::string text = "  for (const Expression& setter : call.setters) {\n    ";
   for (const Expression& setter : call.setters) {
-    // Overloads have one code, and differ in their arguments' types.
+    // Overloaded setters have the same code, so they are told apart by the
+    // types of their arguments.
     const bool is_overloaded =
         std::ranges::count(call.setters, setter.code, &Expression::code) > 1;
-    absl::StrAppend(&text, Since(setter.since), "if (setter.code == \"",
-                    absl::CEscape(setter.code), "\"");
+    absl::StrAppend(&text, IfFrontendAtLeast(setter.since),
+                    "if (setter.code == \"", absl::CEscape(setter.code), "\"");
     for (size_t i = 0; is_overloaded && i < setter.arguments.size(); ++i)
       absl::SubstituteAndAppend(&text, " && setter.arguments[$0].index() == $1",
                                 i, setter.arguments[i].index());
@@ -71,14 +73,15 @@ std::string Function(const std::string& name) {
         "attributes{};\n$2  return tensors.Take(call.tensors, "
         "graph.$3);\n}\n#endif\n",
         op.name, op.binding.attributes_class, Setters(call), method,
-        Since(op.binding.since));
+        IfFrontendAtLeast(op.binding.since));
   }
   return text +
          "throw std::invalid_argument(\"this frontend has no \" + "
          "call.op->name);\n}\n";
 }
 
-// A file that has not changed keeps its time, and is not compiled again.
+// Writes the file only if its text differs, so that an unchanged file is not
+// compiled again.
 bool Update(const std::string& path, const std::string& text) {
   std::ostringstream old;
   old << std::ifstream(path).rdbuf();

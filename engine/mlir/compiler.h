@@ -1,3 +1,6 @@
+// The interface to one installation of MLIR, which verifies a kernel and
+// compiles it to PTX.
+
 #ifndef TENSORSIFT_ENGINE_MLIR_COMPILER_H_
 #define TENSORSIFT_ENGINE_MLIR_COMPILER_H_
 
@@ -12,8 +15,8 @@
 
 namespace tensorsift {
 
-// One build of MLIR. A step that fails or prints an error is kDeclined, with
-// the first error as its reason.
+// One build of MLIR. A step that fails or prints an error returns kDeclined,
+// with the first error as its reason.
 class Compiler {
  public:
   Compiler() = default;
@@ -21,13 +24,13 @@ class Compiler {
   Compiler& operator=(const Compiler&) = delete;
   virtual ~Compiler() = default;
 
-  // Fills in what concerns MLIR.
+  // Fills in the fields of the environment that describe MLIR.
   virtual void Describe(Environment& environment) const = 0;
   virtual std::vector<std::string> Routes() const {
     return {kLlcRoute, kBinaryRoute};
   }
 
-  // Each of these includes the ones before it.
+  // Each of these three steps also performs the steps above it.
   virtual absl::Status Verify(const KernelSource& source) = 0;
   virtual absl::Status LowerToNvvm(const KernelSource& source) = 0;
   virtual absl::StatusOr<std::string> EmitPtx(const KernelSource& source) = 0;
@@ -35,10 +38,11 @@ class Compiler {
 
 using CompilerOr = absl::StatusOr<std::unique_ptr<Compiler>>;
 
-// The reason when the passes succeed in silence and leave the op as it was.
+// The reason that is given when MLIR's passes report success but leave the mma
+// op unchanged.
 inline constexpr const char* kLeftUnlowered = "the op is left unlowered";
 
-// The MLIR that the program is linked with.
+// Returns the compiler that uses the MLIR libraries linked into this program.
 std::unique_ptr<Compiler> OpenLinkedCompiler();
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Implements the PTX ISA's layouts of mma fragments, including the compression
+// of a sparse A.
+
 #include "engine/mlir/lanes.h"
 
 #include <algorithm>
@@ -32,7 +35,8 @@ void Put(std::string& image, int64_t index, int bits, uint64_t value) {
 
 struct Compressed {
   std::string kept;
-  std::vector<uint64_t> indices;  // Two of two bits for each chunk.
+  // For each chunk, the positions of its two kept elements, in two bits each.
+  std::vector<uint64_t> indices;
 };
 
 Compressed Compress(const Node& node, const std::string& image) {
@@ -45,7 +49,8 @@ Compressed Compress(const Node& node, const std::string& image) {
        first += units) {
     std::vector<int> kept(units);
     std::iota(kept.begin(), kept.end(), 0);
-    // Zeros go last.
+    // The nonzero elements are sorted first, so that the dropped ones are
+    // zeros.
     std::ranges::sort(kept, {}, [&](int unit) {
       return std::pair((Get(image, first + unit, bits) & ~sign) == 0, unit);
     });
@@ -55,7 +60,7 @@ Compressed Compress(const Node& node, const std::string& image) {
     for (int i = 0; i < units / 2; ++i)
       Put(compressed.kept, first / 2 + i, bits,
           Get(image, first + kept[i], bits));
-    // A tf32 element counts as its two halves.
+    // The metadata indexes a tf32 element as its two 16-bit halves.
     if (units == 2) kept = {2 * kept[0], 2 * kept[0] + 1};
     compressed.indices.push_back(kept[0] + 4 * kept[1]);
   }
@@ -73,8 +78,8 @@ std::string SpreadMetadata(const Node& node,
     const int64_t row = i / chunks;
     const int64_t chunk = i % chunks;
     const int64_t half = row / kGroups;
-    // Wide types put both of a group's rows in each lane, and narrow ones give
-    // each row lanes of its own.
+    // With types of over 8 bits, each lane holds the metadata of both of its
+    // group's rows. With narrower types, each row has lanes of its own.
     const bool wide = FormatOf(a.type).storage_bits > 8;
     const int64_t lane = wide ? chunk / 4 : half + 2 * (chunk / kChunksInLane);
     const int64_t slot = wide ? 4 * half + chunk % 4 : chunk % kChunksInLane;

@@ -1,8 +1,9 @@
+// Spreads an mma's matrices over the 32 lanes of a warp, as the PTX ISA
+// specifies, and gathers the result. An image here is the bytes of a packed
+// row-major matrix. Every node must be an mma that the ISA has.
+
 #ifndef TENSORSIFT_ENGINE_MLIR_LANES_H_
 #define TENSORSIFT_ENGINE_MLIR_LANES_H_
-
-// How the PTX ISA spreads an mma's matrices over the 32 lanes of a warp. Images
-// are those of packed row-major matrices, and nodes are legal.
 
 #include <string>
 #include <vector>
@@ -11,15 +12,17 @@
 
 namespace tensorsift {
 
-// For each element that the lanes hold, lane after lane, its place in the
-// matrix. A sparse A counts without its dropped half.
+// Returns the row-major index in the matrix of each element that the lanes
+// hold, lane after lane. A sparse A is indexed without the half of its elements
+// that is dropped.
 std::vector<int> LaneOrder(const Node& node, MmaPart part);
 
-// The fragments of all lanes. Lanes whose metadata the selector leaves out get
-// other indices than the right ones.
+// Returns the fragments that the lanes hold of one operand, lane after lane.
+// Lanes whose sparse metadata the selector should ignore get wrong indices on
+// purpose, so that using them shows.
 std::string Spread(const Node& node, MmaPart part, const std::string& image);
 
-// The image of D.
+// Reassembles the result matrix D from the fragments of all lanes.
 std::string Gather(const Node& node, const std::string& fragments);
 
 }  // namespace tensorsift

@@ -1,4 +1,5 @@
-// The only file that includes MLIR.
+// The compiler that calls MLIR's libraries in this process. This is the only
+// file that includes MLIR's headers.
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
@@ -57,7 +58,7 @@ class LinkedCompiler : public Compiler {
           if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
             NoteError(diagnostic.str());
         });
-    // As kNvvmPipeline.
+    // These are the passes that kNvvmPipeline names.
     to_nvvm_.addPass(mlir::createConvertNVGPUToNVVMPass());
     to_nvvm_.addPass(mlir::createReconcileUnrealizedCastsPass());
     mlir::GpuModuleToBinaryPassOptions options;
@@ -115,8 +116,8 @@ class LinkedCompiler : public Compiler {
     return ptx;
   }
 
-  // What mlir-translate and llc do. LLVM's C interface stays the same from
-  // version to version.
+  // Translates the module to PTX, as mlir-translate and llc would. It uses
+  // LLVM's C interface, which stays the same from version to version.
   absl::StatusOr<std::string> Translate(const KernelSource& source) {
     llvm::LLVMContext context;
     LLVMContextSetDiagnosticHandler(
@@ -156,7 +157,9 @@ class LinkedCompiler : public Compiler {
   mlir::PassManager to_nvvm_{&context_};
   mlir::PassManager to_binary_{&context_};
   mlir::OwningOpRef<mlir::ModuleOp> module_;
-  std::string verified_;  // The text of `module_`, until it is lowered.
+  // The source text of the verified module. It is cleared when the module is
+  // lowered.
+  std::string verified_;
   std::string error_;
 };
 

@@ -1,3 +1,6 @@
+// The executor for MLIR. It writes a graph of mma ops as a kernel, compiles it,
+// and runs it on guarded memory.
+
 #include "engine/mlir/mlir_engine.h"
 
 #include <map>
@@ -17,7 +20,8 @@
 namespace tensorsift {
 namespace {
 
-// Why a valid graph is more than a row of instructions can express.
+// Returns kDeclined, with the reason, if a valid graph cannot be written as a
+// plain sequence of mma instructions.
 absl::Status CheckExpressible(const Topology& topology) {
   if (topology.graph().usage != Usage())
     return {kDeclined, "the ways of use are cuDNN's alone"};
@@ -46,7 +50,8 @@ absl::Status CheckExpressible(const Topology& topology) {
   return absl::OkStatus();
 }
 
-// The kernel's arguments as a graph of their own, which the runner can guard.
+// Presents the kernel's per-lane arguments as a graph of byte tensors, so that
+// they get guard pages like any other buffer.
 class LaneBuffers {
  public:
   LaneBuffers(const Topology& topology, const std::vector<Round>& rounds)
@@ -55,7 +60,8 @@ class LaneBuffers {
     for (const Round& round : rounds) {
       Round& spread =
           rounds_.emplace_back(Round{round.placement, round.workspace_poison});
-      // In the round's order, so that the outputs come back in it too.
+      // The buffers keep the round's order, so that the outputs come back in
+      // that order too.
       for (const BufferImage& buffer : round.buffers) {
         for (int i = 0; i < std::ssize(arguments_); ++i) {
           if (MatrixIndex(i) != buffer.tensor) continue;
@@ -74,7 +80,7 @@ class LaneBuffers {
   const Graph& graph() const { return graph_; }
   const std::vector<Round>& rounds() const { return rounds_; }
 
-  // Makes a result speak of the matrices.
+  // Converts a result from per-lane arguments back to the graph's matrices.
   void Restore(RoundResult& result) const {
     auto output = result.outputs.begin();
     for (const BufferImage& buffer : rounds_.front().buffers) {

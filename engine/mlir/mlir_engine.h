@@ -1,3 +1,5 @@
+// Opens the executor that compiles graphs of mma ops with MLIR, and runs them.
+
 #ifndef TENSORSIFT_ENGINE_MLIR_MLIR_ENGINE_H_
 #define TENSORSIFT_ENGINE_MLIR_MLIR_ENGINE_H_
 
@@ -10,9 +12,9 @@
 
 namespace tensorsift {
 
-// Plan parses and verifies a graph of mma ops, and offers the routes to PTX.
-// Build takes kNvvmStage or a route, and needs no GPU. Execute runs the kernel
-// on one warp.
+// In the returned executor, Plan parses and verifies the kernel, and offers
+// each way of compiling it to PTX as a plan. Build takes such a plan or
+// kNvvmStage, and needs no GPU. Execute runs the kernel on one warp.
 absl::StatusOr<std::unique_ptr<Engine>> OpenMlirEngine(
     std::unique_ptr<Compiler> compiler);
 

@@ -1,3 +1,6 @@
+// Prints the MLIR text of a kernel that loads fragments, runs nvgpu's mma ops
+// and stores the results.
+
 #include "engine/mlir/source.h"
 
 #include <map>
@@ -10,7 +13,8 @@
 namespace tensorsift {
 namespace {
 
-// As nvgpu takes it, and as the LLVM dialect holds it.
+// Returns the element type's name in the nvgpu dialect, and its name in the
+// LLVM dialect.
 std::pair<const char*, const char*> ElementTypes(DataType type) {
   constexpr auto kTypes =
       std::to_array<std::pair<const char*, const char*>>({{"f16", "f16"},
@@ -33,7 +37,9 @@ std::pair<const char*, const char*> ElementTypes(DataType type) {
 
 struct FragmentTypes {
   std::string vector;
-  std::string lowered;  // Arrays around a vector of rank 1.
+  // The same type in the LLVM dialect, which nests a one-dimensional vector in
+  // arrays.
+  std::string lowered;
 };
 
 FragmentTypes TypesOf(const Node& node, MmaPart part) {
@@ -169,7 +175,8 @@ std::vector<KernelArgument> ArgumentsOf(const Topology& topology) {
 
 KernelSource WriteKernel(const Topology& topology, absl::string_view stage,
                          bool shape_is_array) {
-  // The oldest chip that has the instructions, so that most GPUs can run them.
+  // sm_80 is the oldest chip that has these instructions, so most GPUs can run
+  // the kernel.
   KernelSource source{.chip = "sm_80",
                       .features = "+ptx80",
                       .in_gpu_module = stage == kBinaryRoute};

@@ -1,8 +1,8 @@
+// Writes a graph of mma ops as a kernel in MLIR's text. Each lane of a warp
+// loads its fragments, runs the ops, and stores its share of the outputs.
+
 #ifndef TENSORSIFT_ENGINE_MLIR_SOURCE_H_
 #define TENSORSIFT_ENGINE_MLIR_SOURCE_H_
-
-// A graph of mma ops as a kernel in MLIR's text. Each of a warp's lanes loads
-// its fragments, runs the ops, and stores its share of the outputs.
 
 #include <string>
 #include <vector>
@@ -17,28 +17,34 @@ inline constexpr const char* kKernelName = "mma";
 inline constexpr const char* kNvvmPipeline =
     "builtin.module(convert-nvgpu-to-nvvm,reconcile-unrealized-casts)";
 
-// A pointer to the 32 fragments of one part of an op, lane after lane.
+// One argument of the kernel: a pointer to the 32 fragments of one operand of
+// an op, lane after lane.
 struct KernelArgument {
   const Node* node;
   MmaPart part;
 };
 
-// What one op hands to another stays in registers, and has none.
+// Lists the kernel's arguments. A result that only feeds another op stays in
+// registers, and has no argument.
 std::vector<KernelArgument> ArgumentsOf(const Topology& topology);
 
 struct KernelSource {
-  // The same for graphs that differ in names and values alone.
+  // The kernel's MLIR text. Graphs that differ only in names and values have
+  // the same text.
   std::string text;
-  // A stored kernel is named after the hash of this, so its form never changes.
+  // The text whose hash names a stored kernel. Its form must never change, or
+  // stored kernels would no longer be found.
   std::string identity;
   std::string chip;
   std::string features;
-  // For gpu-module-to-binary. Otherwise it is for mlir-translate.
+  // Whether the kernel is wrapped in a gpu.module for the pass
+  // gpu-module-to-binary. Otherwise it is written for mlir-translate.
   bool in_gpu_module = false;
 };
 
-// Needs CanWriteInstructions. `shape_is_array` chooses array<i64: 16, 8, 16>
-// over [16, 8, 16].
+// Writes the kernel for the given stage. CanWriteInstructions must hold for the
+// graph. `shape_is_array` spells the shape as array<i64: 16, 8, 16> rather than
+// [16, 8, 16].
 KernelSource WriteKernel(const Topology& topology, absl::string_view stage,
                          bool shape_is_array);
 
