@@ -19,11 +19,10 @@ target_compile_options(tensorsift_sanitizers INTERFACE
   -O1 -fsanitize=address,undefined -fno-sanitize-recover=undefined -ftrivial-auto-var-init=pattern)
 target_link_options(tensorsift_sanitizers INTERFACE -fsanitize=address,undefined)
 
-# Compiles a target's sources as one file, which takes a third of the time. Its twin is never built:
-# it gives clang-tidy and editors a command for each source.
+# Compiles a target's sources as one unit, which takes a third of the time. It also declares
+# TARGET_by_file, which is never built, so that editors get a compile command for each source.
 function(tensorsift_join target)
-  set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   if(NOT target MATCHES "_sanitized$")
     get_target_property(sources ${target} SOURCES)
     get_target_property(libraries ${target} LINK_LIBRARIES)
@@ -40,7 +39,7 @@ endfunction()
 #
 # Without SOURCES it has all of its folder's. DEPS are the project's libraries and EXTERNAL all others. SANITIZED adds
 # NAME_sanitized, because a program must have all of its code instrumented or
-# none. TRACED also gives that twin libFuzzer's coverage. JOINED compiles each as one file.
+# none. TRACED also gives NAME_sanitized libFuzzer's coverage. JOINED compiles each as one unit.
 function(tensorsift_library name)
   cmake_parse_arguments(arg "SANITIZED;TRACED;JOINED" "" "SOURCES;DEPS;EXTERNAL" ${ARGN})
   if(NOT arg_SOURCES)

@@ -45,7 +45,6 @@ def describe(kind: str, lines: list[Result], folder: pathlib.Path) -> str:
     if kind != "first":
         lines = json.loads(saved.read_text())["cases"] if saved.exists() else []
     counts = collections.Counter(line["verdict"] for line in lines)
-    counts["sampled"] = sum(line.get("sampled", False) for line in lines)
     return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
 
 

@@ -2,7 +2,7 @@ tensorsift_library(tensorsift_calls TRACED
   SOURCES calls.cc
   DEPS tensorsift_graph)
 
-tensorsift_library(tensorsift_cudnn_support SANITIZED
+tensorsift_library(tensorsift_cudnn_support SANITIZED JOINED
   SOURCES convolution_plan.cc cuda_runtime.cc libraries.cc refusal.cc transform.cc
   DEPS tensorsift_calls
   EXTERNAL deps::cudnn tensorsift_embedded)
@@ -27,15 +27,12 @@ add_custom_command(OUTPUT dispatch.stamp BYPRODUCTS ${dispatch}
   DEPENDS write_dispatch VERBATIM)
 add_custom_target(dispatch DEPENDS dispatch.stamp)
 
-# Every user of cudnn_frontend.h. They are compiled as two files, as each repeats most of its code.
-set(frontend_users executable.cc life_cycle.cc lowering.cc planned_graph.cc silenced_logs.cc)
-set_source_files_properties(${frontend_users} PROPERTIES UNITY_GROUP plans)
-set_source_files_properties(${dispatch} PROPERTIES UNITY_GROUP bindings)
-list(APPEND frontend_users ${dispatch})
+# These are all users of cudnn_frontend.h. They are compiled as one unit, because parsing and
+# compiling the frontend's own code is most of the work for each.
+set(frontend_users executable.cc life_cycle.cc lowering.cc planned_graph.cc silenced_logs.cc ${dispatch})
 function(use_frontend target)
   add_dependencies(${target} dispatch)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  target_precompile_headers(${target} PRIVATE frontend.h)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # A crash is named after its function, which inlining would hide.
   target_compile_options(${target} PRIVATE -O1 -fno-inline)
 endfunction()
