@@ -20,12 +20,7 @@ install(TARGETS ${archives} DESTINATION lib/tensorsift COMPONENT library)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tensorsiftConfig.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/tensorsiftConfigVersion.cmake
         DESTINATION lib/cmake/tensorsift COMPONENT library)
+# Only the library's interface is installed: its one header, and those that declare a graph.
 install(FILES guarded_graph.h DESTINATION include/tensorsift/engine COMPONENT library)
-install(DIRECTORY graph ops rules DESTINATION include/tensorsift/engine COMPONENT library
-        FILES_MATCHING PATTERN "*.h" PATTERN json_reader.h EXCLUDE)
-# These were released in engine/graph.
-foreach(name attention block_scale conv mma mma_instruction norm op_rules pointwise ragged)
-  file(CONFIGURE OUTPUT moved/${name}.h CONTENT "#include \"engine/ops/@name@.h\"\n" @ONLY)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/moved/${name}.h
-          DESTINATION include/tensorsift/engine/graph COMPONENT library)
-endforeach()
+install(FILES graph/data_type.h graph/enum_names.h graph/graph.h graph/usage.h
+        DESTINATION include/tensorsift/engine/graph COMPONENT library)

@@ -3,6 +3,8 @@
 
 #include "engine/guarded_graph.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -21,12 +23,19 @@ namespace tensorsift {
 
 namespace {
 
-Platform LoadedPlatform() {
-  const auto number = static_cast<int>(cudnnGetVersion());
-  return {.sm = CurrentSm().value_or(Platform().sm),
-          .cudnn = {number / 10000, number / 100 % 100, number % 100},
-          .jit_only = IsJitOnly(),
-          .frontend = FrontendVersion()};
+// Returns the built-in issues and the caller's own that affect the cuDNN, the
+// frontend and the GPU in use.
+absl::StatusOr<KnownIssues> LiveIssues(absl::string_view own_issues) {
+  const Platform platform{
+      .sm = CurrentSm().value_or(Platform().sm),
+      .cudnn = *ParseVersion(VersionText(cudnnGetVersion())),
+      .jit_only = IsJitOnly(),
+      .frontend = FrontendVersion()};
+  KnownIssues live = IssuesOn(BuiltInKnownIssues(), platform);
+  if (own_issues.empty()) return live;
+  TS_ASSIGN_OR_RETURN(const KnownIssues own, ParseKnownIssues(own_issues));
+  std::ranges::move(IssuesOn(own, platform), std::back_inserter(live));
+  return live;
 }
 
 }  // namespace
@@ -38,7 +47,7 @@ GuardedGraph::~GuardedGraph() = default;
 
 absl::StatusOr<GuardedGraph> GuardedGraph::Build(Graph graph,
                                                  cudnnHandle_t handle,
-                                                 const KnownIssues& issues) {
+                                                 absl::string_view own_issues) {
   GuardedGraph built;
   built.graph_ = std::move(graph);
   for (Tensor& tensor : built.graph_.tensors) {
@@ -60,7 +69,7 @@ absl::StatusOr<GuardedGraph> GuardedGraph::Build(Graph graph,
     TS_ASSIGN_OR_RETURN(built.plans_, MakePlans(built.graph_, route, handle));
     return built.plans_->offers();
   };
-  const KnownIssues applying = IssuesOn(issues, LoadedPlatform());
+  TS_ASSIGN_OR_RETURN(const KnownIssues applying, LiveIssues(own_issues));
   TS_ASSIGN_OR_RETURN(const GuardedPlans safe,
                       PlanGuarded(topology, applying, planner));
   built.warnings_ = safe.warnings;

@@ -12,10 +12,10 @@
 
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
 #include <cudnn.h>
 
 #include "engine/graph/graph.h"
-#include "engine/rules/known_issue.h"
 
 namespace tensorsift {
 
@@ -26,13 +26,14 @@ class Plans;
 class GuardedGraph {
  public:
   // Takes the first safe plan in the heuristics' order. Tensors without strides
-  // are packed. The errors that a caller can fall back from are:
-  //   invalid argument:    the graph breaks a rule of the validator
+  // are packed. `own_issues` may hold the text of a file of known issues, which
+  // then apply beside the built-in ones. The errors that a caller can fall back
+  // from are:
+  //   invalid argument:    the graph is invalid, or `own_issues` is malformed
   //   failed precondition: every plan reaches a known issue
   //   unimplemented:       cuDNN has no plan for the graph
-  static absl::StatusOr<GuardedGraph> Build(
-      Graph graph, cudnnHandle_t handle,
-      const KnownIssues& issues = BuiltInKnownIssues());
+  static absl::StatusOr<GuardedGraph> Build(Graph graph, cudnnHandle_t handle,
+                                            absl::string_view own_issues = {});
 
   GuardedGraph(GuardedGraph&& other) noexcept;
   GuardedGraph& operator=(GuardedGraph&& other) noexcept;

@@ -14,34 +14,55 @@ target_link_libraries(planting_worker PRIVATE tensorsift_checker tensorsift_cudn
 add_executable(reference_tests unit/device_reference_test.cc)
 target_link_libraries(reference_tests PRIVATE host_device tensorsift_device GTest::gmock GTest::gtest_main)
 
+# The library for applications, with a fake frontend in place of NVIDIA's.
+add_executable(library_tests unit/guarded_graph_test.cc ../engine/guarded_graph.cc)
+target_link_libraries(library_tests PRIVATE
+  tensorsift_cudnn_support tensorsift_rules GTest::gmock GTest::gtest_main)
+
 add_executable(write_large_reproducer commands/write_large_reproducer.cc)
 target_link_libraries(write_large_reproducer PRIVATE tensorsift_reproducer)
 
-add_executable(unit_tests
-  unit/bisection_test.cc unit/causes_test.cc unit/case_test.cc unit/device_trial_test.cc unit/gate_property_test.cc
-  unit/families_test.cc unit/feedback_test.cc unit/gate_test.cc
-  unit/generate_test.cc unit/mma_test.cc unit/oracle_test.cc unit/pipeline_test.cc unit/rules_test.cc
-  unit/sample_test.cc unit/scale_test.cc unit/triage_test.cc unit/winograd_test.cc
-  unit/large_focus_test.cc unit/repeated_failures_test.cc unit/work_estimate_test.cc
-  unit/attribution_test.cc unit/neighbours_test.cc unit/roots_test.cc)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cc)
+list(FILTER unit_tests EXCLUDE REGEX "/(device_reference|guarded_graph)_test[.]cc$")
+add_executable(unit_tests ${unit_tests})
 target_link_libraries(unit_tests PRIVATE
   host_device tensorsift_campaign tensorsift_device tensorsift_fuzzing tensorsift_releases Eigen3::Eigen GTest::gmock GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)
 add_dependencies(unit_tests fake_worker)
 include(GoogleTest)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
-gtest_discover_tests(reference_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+foreach(program unit_tests reference_tests library_tests)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+endforeach()
+
+# Registers each test method of a Python file as the test FILE.CLASS.METHOD, so that CTest can
+# run them side by side and report each one's result. A class with a setUpClass is one test,
+# FILE.CLASS, because its methods share that set-up.
+function(add_python_tests file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(STRINGS ${file} declarations REGEX "^class |^    def (test_|setUpClass)")
+  foreach(declaration ${declarations})
+    if(declaration MATCHES "^class ([A-Za-z0-9]+)")
+      set(class ${CMAKE_MATCH_1})
+    elseif(declaration MATCHES "def setUpClass")
+      list(APPEND tests ${class})
+    elseif(NOT class IN_LIST tests AND declaration MATCHES "def (test_[A-Za-z0-9_]+)")
+      list(APPEND tests ${class}.${CMAKE_MATCH_1})
+    endif()
+  endforeach()
+  cmake_path(GET file STEM module)
+  if(NOT tests)
+    message(FATAL_ERROR "${file} has no test.")
+  endif()
+  foreach(test ${tests})
+    add_test(NAME ${module}.${test} COMMAND ${Python3_EXECUTABLE} -B ${file} --verbose ${test})
+    set_tests_properties(${module}.${test} PROPERTIES
+      ENVIRONMENT TENSORSIFT_BUILD=${PROJECT_BINARY_DIR}
+      SKIP_REGULAR_EXPRESSION "\nOK [(]skipped=")
+  endforeach()
+endfunction()
 
 # These drive the programs as a user would.
 file(GLOB command_tests CONFIGURE_DEPENDS commands/test_*.py)
-foreach(test ${command_tests})
-  cmake_path(GET test STEM name)
-  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B ${test} --verbose)
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT TENSORSIFT_BUILD=${PROJECT_BINARY_DIR})
+foreach(file ${command_tests})
+  add_python_tests(${file})
 endforeach()
-# Both run the build, which must not be done twice at once.
-set_tests_properties(test_outside test_wheel PROPERTIES RESOURCE_LOCK build)
-set_tests_properties(test_gpu test_gpu_large PROPERTIES SKIP_REGULAR_EXPRESSION "skipped 'there is no GPU")
-set_tests_properties(test_mlir PROPERTIES SKIP_REGULAR_EXPRESSION "skipped 'there is no MLIR")
-set_tests_properties(test_slurm PROPERTIES SKIP_REGULAR_EXPRESSION "skipped 'there is no Slurm")

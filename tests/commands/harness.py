@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -63,6 +64,16 @@ class CommandTest(unittest.TestCase):
 
     def tensorsift(self, code, *arguments, **options):
         return self.run_program(code, PROGRAM, *arguments, **options)
+
+    def build_on_the_library(self, project):
+        """Installs into `prefix`, builds a CMake project against it, and returns its build folder."""
+        self.run_program(0, "cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
+        shutil.copytree(project, self.folder / "project")
+        flags = [f"-DCMAKE_PREFIX_PATH={self.folder}/prefix", "-DCMAKE_CXX_COMPILER=clang++-19"]
+        flags.append("-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
+        self.run_program(0, "cmake", "-G", "Ninja", "-S", "project", "-B", "out", *flags)
+        self.run_program(0, "cmake", "--build", "out", env={"CCACHE_BASEDIR": str(self.folder)})
+        return self.folder / "out"
 
     def pretend_cudnn(self, name, **settings):
         """A folder that makes the fake worker play a release, with FAKE_ before each setting."""

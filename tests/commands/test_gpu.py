@@ -81,7 +81,6 @@ class GpuTest(CommandTest):
             op = json.loads((self.folder / line["case"]).read_text())["ops"][0]
             unknown_mask = "dropout" in op and "mask_dump" not in op
             self.assertEqual(line["verdict"], "inconclusive" if unknown_mask else "pass", line)
-        self.assertFalse(any(line["sampled"] for line in results))
 
     def test_a_campaign_counts_the_kernels_that_it_launches(self):
         flags = ["--guarded", "--focus", "conv", "--jobs", 2, "--out", "night", "--json"]

@@ -141,17 +141,14 @@ class ImportTest(CommandTest):
         self.assertEqual(self.used_in(prefixed), [[FPROP], [WGRAD]])
 
     def test_the_used_plans_are_among_those_offered(self):
-        self.take(*(LOGS / f"{name}.log" for name in ("conv3d_backend", "llama_backend")))
-        self.take(LOGS / "llama_frontend.log")
+        # Convolutions keep their engines and knobs between releases, and attention does not.
+        self.take(LOGS / "conv3d_backend.log")
         planned = lines(
             self.tensorsift(0, "replay", "mine", "--json", "--plans", "used", "--host-only")
         )
-        if planned[0]["environment"]["cudnn"] != "9.19.0":
-            self.skipTest("the logs are of cuDNN 9.19.0")
-        self.assertEqual(
-            [([plan["name"] for plan in line["plans"]], line["warnings"]) for line in planned],
-            [([name], []) for name in (FPROP, WGRAD, *FORWARD, *BACKWARD)],
-        )
+        for line, used in zip(planned, (FPROP, WGRAD), strict=True):
+            self.assertIn(used, [plan["name"] for plan in line["plans"]])
+            self.assertEqual(line["warnings"], [])
 
     def test_repeats_merge_their_plans_and_graphs_keep_their_own(self):
         other = CONV3D.replace("engine_id: type=int; val=62;", "engine_id: type=int; val=7;")
@@ -383,7 +380,7 @@ class ImportTest(CommandTest):
         ):
             command = ["replay", "big.json", "--json", "--plans", "eng1", *FAKE]
             (line,) = lines(self.tensorsift(None, *command, env={"FAKE_FAULT": fault}))
-            self.assertEqual((line["verdict"], line["sampled"]), (verdict, False), line["reason"])
+            self.assertEqual(line["verdict"], verdict, line["reason"])
             self.assertIn(words, line["reason"])
 
     def test_a_campaign_around_the_cases_keeps_to_their_family(self):

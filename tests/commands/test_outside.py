@@ -2,12 +2,10 @@
 
 import ast
 import json
-import re
-import shutil
 import unittest
 
 import reproducers
-from harness import BUILD, CORPUS, NO_GPU, OLD_FRONTEND, ROOT, CommandTest, corpus, lines
+from harness import CORPUS, NO_GPU, OLD_FRONTEND, ROOT, CommandTest, corpus, lines
 
 HOSTILE = '"); system("boom"); // \\ ??/ @GRAPH@ \n'
 VARIED = (
@@ -43,17 +41,29 @@ class OutsideTest(CommandTest):
         self.run_program(2, "prlimit", "--stack=524288", "./a.out", "wide", env=NO_GPU)
         self.run_program(2, "./a.out", "large", env=NO_GPU)
 
-    def test_python_reproducers_parse_and_names_stay_strings(self):
+    def exported(self, case, language, reasons):
+        """Returns the reproducer, or None if it was refused for one of the documented reasons."""
+        result = self.tensorsift(None, "export", case, "--as", language, env=NO_GPU)
+        if result.returncode == 2:
+            self.assertRegex(result.stderr, reasons, case)
+            return None
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertTrue(ast.parse(result.stdout).body, case)
+        self.assertLess(len(result.stdout), 64_000, case)
+        return result.stdout
+
+    def test_python_reproducers_of_the_corpus_parse(self):
         checks = lines(self.tensorsift(1, "check", "--json", CORPUS))
-        for case in [c["case"] for c in checks if c["verdict"] != "invalid"]:
-            if "65536" not in case and "sdpa_f32.json" not in case:
-                result = self.tensorsift(None, "export", case, "--as", "python")
-                self.assertTrue(
-                    ast.parse(result.stdout).body or re.search("'use'|binding", result.stderr), case
-                )
-                self.assertLess(len(result.stdout), 64_000, case)
-                torch = self.tensorsift(None, "export", case, "--as", "torch")
-                self.assertTrue(ast.parse(torch.stdout).body or "cannot say" in torch.stderr, case)
+        cases = [check["case"] for check in checks if check["verdict"] != "invalid"]
+        cases = [case for case in cases if "65536" not in case and "sdpa_f32.json" not in case]
+        for language, reasons, least in (
+            ("python", "'use'|binding", 150),
+            ("torch", "cannot say", 50),
+        ):
+            programs = [self.exported(case, language, reasons) for case in cases]
+            self.assertGreater(len(list(filter(None, programs))), least, language)
+
+    def test_names_stay_strings_in_a_python_reproducer(self):
         program = self.tensorsift(
             0, "export", self.hostile_case("add_column", '"a"'), "--as", "python"
         )
@@ -65,14 +75,14 @@ class OutsideTest(CommandTest):
         )
 
     def test_the_example_builds_on_the_installed_package_and_falls_back(self):
-        self.run_program(0, "cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
-        shutil.copytree(ROOT / "examples/fallback", self.folder / "example")
-        flags = [f"-DCMAKE_PREFIX_PATH={self.folder}/prefix", "-DCMAKE_CXX_COMPILER=clang++-19"]
-        self.run_program(0, "cmake", "-G", "Ninja", "-S", "example", "-B", "out", *flags)
-        self.run_program(0, "cmake", "--build", "out")
-        output = self.run_program(0, "out/fallback").stdout
+        fallback = self.build_on_the_library(ROOT / "examples/fallback") / "fallback"
+        output = self.run_program(0, fallback).stdout
         self.assertIn("falling back: known issue rank-3-broadcast", output)
         self.assertIn("A batch of 3 on the CPU: the last sum is 41", output)
+        self.assertEqual(
+            {header.name for header in self.folder.glob("prefix/include/**/*.h")},
+            {"guarded_graph.h", "graph.h", "data_type.h", "enum_names.h", "usage.h"},
+        )
 
         installed = self.run_program(
             0, "prefix/bin/tensorsift", "replay", "--host-only", corpus("add_column")

@@ -4,28 +4,9 @@ import json
 import shutil
 import unittest
 
-from harness import BUILD, NO_GPU, ROOT, CommandTest, lines
+from harness import NO_GPU, ROOT, CommandTest, lines
 
 SAMPLES = ROOT / "tests/data/released/b56012b"
-HEADERS = (
-    "attention block_scale case case_json case_text conv data_type engine enum_names graph layout "
-    "layout_traits lowered mma mma_instruction norm op_rules op_spec op_traits plan pointwise "
-    "ragged status_macros topology traits type_names usage validator violation"
-)
-NAMES = """
-#include "engine/rules/guard.h"
-#include "engine/rules/known_issue.h"
-using namespace tensorsift;
-int main() {
-  const Sighting seen = BuiltInKnownIssues().front().seen.front();
-  const Trait trait{"grouped heads", true};
-  const AttributeSpec attribute{"flip", AttributeSpec::Kind::kFlag, false, {}, {}};
-  const bool holds = !seen.signature.empty() && IsTrait(trait.name) && !MoeSpecs().empty() &&
-                     ConvSpecs()[0].FindAttribute(attribute.name) && !LayoutTraitNames().empty() &&
-                     !OpAndUsageTraitNames().empty() && CheckLimits("{}").ok() && !IsUtf16("{}");
-  return holds ? 0 : 1;
-}
-"""
 
 
 def findings_in(folder):
@@ -100,22 +81,9 @@ class ReleasedTest(CommandTest):
         self.assertIn("warning: known issue softplus-negative-beta", result.stdout + result.stderr)
 
     def test_the_program_builds_on_the_installed_package_and_falls_back(self):
-        self.run_program(0, "cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
-        shutil.copytree(SAMPLES / "program", self.folder / "program")
-        self.write(
-            "program/names.cc",
-            "".join(f'#include "engine/graph/{name}.h"\n' for name in HEADERS.split()) + NAMES,
-        )
-        with open(self.folder / "program/CMakeLists.txt", "a") as more:
-            more.write(
-                "add_executable(names names.cc)\ntarget_link_libraries(names tensorsift::engine)\n"
-            )
-        flags = [f"-DCMAKE_PREFIX_PATH={self.folder}/prefix", "-DCMAKE_CXX_COMPILER=clang++-19"]
-        self.run_program(0, "cmake", "-G", "Ninja", "-S", "program", "-B", "out", *flags)
-        self.run_program(0, "cmake", "--build", "out")
-        self.run_program(0, "out/names")
+        fallback = self.build_on_the_library(SAMPLES / "program") / "fallback"
         self.assertIn(
-            "60 ops on the CPU: the last sum is 488", self.run_program(0, "out/fallback").stdout
+            "60 ops on the CPU: the last sum is 488", self.run_program(0, fallback).stdout
         )
 
 
