@@ -1,3 +1,6 @@
+// Implements the search over releases: it tries the oldest and the newest
+// first, and then halves the widest gap that matters.
+
 #include "fuzz/releases/bisection.h"
 
 #include <algorithm>
@@ -6,8 +9,11 @@ namespace tensorsift {
 
 std::optional<size_t> NextToTry(const std::vector<Behaviour>& releases) {
   const bool has_failure = std::ranges::count(releases, Behaviour::kFails) > 0;
+  // The longest run of untried releases that may hide a start or end of
+  // failure.
   std::vector<size_t> widest;
-  std::vector<size_t> untried;  // Since the last release that told something.
+  // The untried releases since the last one that failed, passed or declined.
+  std::vector<size_t> untried;
   std::optional<Behaviour> last;
   for (size_t i = 0; i < releases.size(); ++i) {
     if (releases[i] == Behaviour::kUntestable) continue;

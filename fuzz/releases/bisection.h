@@ -1,3 +1,6 @@
+// Chooses which release to try next when searching for the releases in which a
+// failure starts and ends.
+
 #ifndef TENSORSIFT_FUZZ_RELEASES_BISECTION_H_
 #define TENSORSIFT_FUZZ_RELEASES_BISECTION_H_
 
@@ -11,16 +14,16 @@ namespace tensorsift {
 // What a case does on one release.
 enum class Behaviour : uint8_t {
   kUntried,
-  kUntestable,  // The release did not run here, or left the case open.
+  kUntestable,  // The release did not run here, or gave no clear verdict.
   kFails,
   kPasses,
-  kDeclined
+  kDeclined  // The release does not support the case's graph.
 };
 
-// Given what is known of each release in order, the one to try next. Empty once
-// every start and end of a failure lies between two neighbours, or has only
-// untestable releases in between. Until a failure is found, it goes on to try
-// them all.
+// Returns the index of the release to try next, given what is known of each
+// release from oldest to newest. Returns nothing once every start and end of a
+// failure lies between two adjacent releases, or has only untestable releases
+// in between. As long as no failure has been found, every release is tried.
 std::optional<size_t> NextToTry(const std::vector<Behaviour>& releases);
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// Finds a working pip, runs it as a child process and reads its output.
+
 #include "fuzz/releases/pip.h"
 
 #include <absl/strings/match.h>
@@ -13,13 +15,14 @@ namespace tensorsift {
 
 namespace {
 
-// An environment that uv has made has no pip of its own.
+// Returns the command that runs pip. The last resort is uv, because an
+// environment that uv has made has no pip of its own.
 absl::StatusOr<std::vector<std::string>> FindPip() {
   using Words = std::vector<std::string>;
   const Path python = FindProgram("python3");
   Words with_uv = {FindProgram("uv"), "tool", "run", "--quiet"};
-  // Unless it is told, uv downloads a Python and leaves the environment's
-  // alone.
+  // Without --python, uv would download a Python instead of using the
+  // environment's.
   if (!python.empty()) with_uv.push_back("--python=" + python.string());
   with_uv.emplace_back("pip");
   for (const Words& command :
@@ -34,6 +37,8 @@ absl::StatusOr<std::vector<std::string>> FindPip() {
       "neither pip nor uv could be run; put one of them on PATH");
 }
 
+// Runs pip and returns what it printed. If pip fails, the error quotes its last
+// lines. `temporary`, if given, is the folder for pip's temporary files.
 absl::StatusOr<std::string> RunPip(const std::vector<std::string>& arguments,
                                    const Path& temporary = {}) {
   static const auto* const kPip = new auto(FindPip());
@@ -84,8 +89,8 @@ absl::Status UnpackWheels(const std::vector<std::string>& wheels,
                                         "--no-cache-dir", "--only-binary=:all:",
                                         "--target",       into};
   arguments.insert(arguments.end(), wheels.begin(), wheels.end());
-  // A pip that is killed leaves its download behind, so that goes beside the
-  // target.
+  // A pip that is killed leaves its download behind. The download therefore
+  // goes beside `into`, where the caller cleans up, and not into /tmp.
   return RunPip(arguments, into.parent_path()).status();
 }
 

@@ -1,7 +1,8 @@
+// Lists and downloads Python packages by running the user's pip, which knows
+// their index, proxy and credentials.
+
 #ifndef TENSORSIFT_FUZZ_RELEASES_PIP_H_
 #define TENSORSIFT_FUZZ_RELEASES_PIP_H_
-
-// The user's pip, which knows their index, proxy and credentials.
 
 #include <string>
 #include <vector>
@@ -13,11 +14,13 @@
 
 namespace tensorsift {
 
-// The newest first. Fails with pip's own words if the package has none.
+// Returns the versions of `package` that pip's index has, newest first. Fails
+// with pip's own message if there are none.
 absl::StatusOr<std::vector<std::string>> ListVersions(
     const std::string& package);
 
-// Unpacks requirements or wheels' files, without what they depend on.
+// Unpacks each wheel into the folder `into`, without its dependencies. A wheel
+// is given as a requirement, such as "name==1.2", or as the path of its file.
 absl::Status UnpackWheels(const std::vector<std::string>& wheels,
                           const Path& into);
 

@@ -1,3 +1,5 @@
+// Parses, prints and matches the names of cuDNN releases.
+
 #include "fuzz/releases/release.h"
 
 #include <algorithm>
@@ -31,9 +33,9 @@ std::string CudnnRelease::Name() const {
   return VersionText() + (jit ? "-jit" : "");
 }
 
-bool CudnnRelease::Matches(const CudnnRelease& whole) const {
-  return jit == whole.jit &&
-         std::ranges::mismatch(version, whole.version).in1 == version.end();
+bool CudnnRelease::Matches(const CudnnRelease& complete) const {
+  return jit == complete.jit &&
+         std::ranges::mismatch(version, complete.version).in1 == version.end();
 }
 
 }  // namespace tensorsift

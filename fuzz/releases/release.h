@@ -1,3 +1,5 @@
+// The name of a cuDNN release as users write it, such as "9.19" or "9.27-jit".
+
 #ifndef TENSORSIFT_FUZZ_RELEASES_RELEASE_H_
 #define TENSORSIFT_FUZZ_RELEASES_RELEASE_H_
 
@@ -10,17 +12,22 @@
 
 namespace tensorsift {
 
-// As a wheel has it, such as 9.19.0.56, or its first parts alone.
+// A release of cuDNN. The version is either complete, as in a wheel's
+// 9.19.0.56, or only its leading numbers, and then stands for every release
+// that starts so.
 struct CudnnRelease {
   std::vector<int> version;  // Empty for the latest.
-  bool jit = false;
+  bool jit = false;  // Whether only the JIT-only configuration is meant.
 
-  // From "9.27", "9.27.0.42" or "latest", each with "-jit" or without.
+  // Parses "9.27", "9.27.0.42" or "latest", each with or without "-jit".
+  // Returns nothing for text of any other form.
   static std::optional<CudnnRelease> Parse(absl::string_view name);
+  // Returns "9.27" or "latest", without the "-jit".
   std::string VersionText() const;
+  // Returns the text that Parse reads back as this release.
   std::string Name() const;
-  // Whether `whole` is one of the versions that this may stand for.
-  bool Matches(const CudnnRelease& whole) const;
+  // Whether the release `complete` is one of those that this name stands for.
+  bool Matches(const CudnnRelease& complete) const;
 
   auto operator<=>(const CudnnRelease&) const = default;
 };

@@ -1,10 +1,12 @@
+// Manages the cache of cuDNN releases: where it lies, which CUDA it is for, and
+// how a wheel's libraries get into it.
+
 #include "fuzz/releases/wheels.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <iostream>
 #include <iterator>
 #include <optional>
@@ -15,7 +17,6 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_split.h>
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/releases/pip.h"
@@ -31,23 +32,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<Path> FoldersIn(const char* variable) {
-  const std::vector<std::string> folders = absl::StrSplit(
-      absl::NullSafeStringView(std::getenv(variable)), ':', absl::SkipEmpty());
-  return {folders.begin(), folders.end()};
-}
-
-// In the order in which a worker looks for its libraries.
+// Returns the system's library folders, in the order in which a worker searches
+// them.
 std::vector<Path> SystemFolders() {
-  std::vector<Path> folders = FoldersIn("LD_LIBRARY_PATH");
+  std::vector<Path> folders = FoldersInVariable("LD_LIBRARY_PATH");
   folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib64",
                                  "/usr/local/cuda/lib64"});
   return folders;
 }
 
-// The major version of NVRTC in these folders. It is 0 unless there is just
-// one.
-int OnlyCudaIn(const std::vector<Path>& folders) {
+// Returns the major version of the NVRTC in these folders, or 0 if they have no
+// version or several.
+int SoleCudaMajorIn(const std::vector<Path>& folders) {
   std::set<int> majors;
   for (const Path& folder : folders) {
     for (const int major : {12, 13}) {
@@ -58,13 +54,14 @@ int OnlyCudaIn(const std::vector<Path>& folders) {
   return majors.size() == 1 ? *majors.begin() : 0;
 }
 
-// The major version of the CUDA that the user's programs run on. A release of
-// cuDNN is taken in its build for that CUDA.
+// Returns the major version of the CUDA that the user's programs run on.
+// Releases of cuDNN are fetched in their build for that CUDA.
 int CudaOfEnvironment() {
-  if (const int major = OnlyCudaIn(FoldersIn(kPythonLibrariesVariable)))
+  if (const int major =
+          SoleCudaMajorIn(FoldersInVariable(kPythonLibrariesVariable)))
     return major;
   if (const int major = CudnnBuildIn({}).cuda_major) return major;
-  if (const int major = OnlyCudaIn(SystemFolders())) return major;
+  if (const int major = SoleCudaMajorIn(SystemFolders())) return major;
   return TENSORSIFT_CUDA_MAJOR;
 }
 
@@ -72,14 +69,14 @@ Path CacheRoot() {
   for (const auto& [variable, inside] : {std::pair("TENSORSIFT_CACHE", ""),
                                          {"XDG_CACHE_HOME", "tensorsift"},
                                          {"HOME", ".cache/tensorsift"}}) {
-    if (const char* folder = std::getenv(variable);
-        folder != nullptr && *folder != 0)
+    if (const std::string folder = GetVariable(variable); !folder.empty())
       return Path(folder) / inside;
   }
   return ".tensorsift";
 }
 
-// The two builds of a release have one name, so those for CUDA 12 lie apart.
+// A release's builds for CUDA 12 and CUDA 13 have the same name, so the builds
+// for CUDA 12 are cached in a subfolder.
 Path CacheFolder() {
   return CudaOfEnvironment() == 12 ? CacheRoot() / "cuda12" : CacheRoot();
 }
@@ -90,9 +87,10 @@ absl::Status CannotFetch(absl::string_view what, const absl::Status& cause) {
                    ", and could not be fetched: ", cause.message()));
 }
 
-// Fills the cache's folder `name` with the wheel's libraries that `keep` takes,
-// and `finish` adds to it. It appears whole or not at all, whoever else
-// fetches.
+// Returns the cache's folder `name`, and first creates it from `wheel` if it is
+// missing. `keep` chooses the wheel's libraries by file name, and `finish` may
+// check the new folder or add to it. The folder appears complete or not at all,
+// even while other processes fetch the same wheel.
 absl::StatusOr<Path> Fetch(
     const std::string& name, const std::string& wheel,
     absl::FunctionRef<bool(const std::string&)> keep,
@@ -125,7 +123,8 @@ absl::StatusOr<Path> Fetch(
   return folder;
 }
 
-// With relative links, so that the cache can be copied to a host without
+// Fetches a package of CUDA 12 and links its libraries into `libraries`. The
+// links are relative, so that the cache can be copied to a host without
 // network.
 absl::Status LinkCuda12(const std::string& package, const Path& libraries) {
   TS_ASSIGN_OR_RETURN(
@@ -152,7 +151,8 @@ absl::StatusOr<Path> FetchCudnn(const std::string& name,
       [&](const Path& libraries) {
         if (!LibraryFolder(libraries).ok())
           return absl::InvalidArgumentError(wheel + " holds no libcudnn.so.9");
-        // The machine has NVRTC and cuBLAS for its own CUDA alone.
+        // A wheel for CUDA 12 needs that CUDA's NVRTC and cuBLAS, which a
+        // machine with another CUDA lacks.
         if (CudaOfEnvironment() == 12 ||
             !absl::StrContains(Path(wheel).filename().string(), "cu12"))
           return absl::OkStatus();
@@ -162,11 +162,12 @@ absl::StatusOr<Path> FetchCudnn(const std::string& name,
       });
 }
 
-// One in Python's environment or on the system, in its build for the
-// environment's CUDA. Only three parts of its version can be told.
+// Returns the folder of a cuDNN in Python's environment or on the system that
+// matches `name` and is built for the environment's CUDA. An installed cuDNN
+// reports only three numbers of its version, so a name with four never matches.
 std::optional<Path> InstalledRelease(const CudnnRelease& name) {
   if (name.version.empty()) return std::nullopt;
-  std::vector<Path> entries = FoldersIn(kPythonLibrariesVariable);
+  std::vector<Path> entries = FoldersInVariable(kPythonLibrariesVariable);
   std::ranges::move(SystemFolders(), std::back_inserter(entries));
   for (const Path& entry : entries) {
     const absl::StatusOr<Path> folder = LibraryFolder(entry);
@@ -197,7 +198,8 @@ std::vector<CudnnRelease> CachedReleases() {
 }
 
 absl::StatusOr<Catalogue> PublishedReleases(bool jit) {
-  // The first that has a release is taken. Old ones exist for CUDA 12 alone.
+  // The packages are in order of preference: a release comes from the first
+  // that has it. Old releases exist only for CUDA 12.
   std::vector<std::string> packages;
   for (int cuda = CudaOfEnvironment(); cuda >= 12; --cuda) {
     if (jit) packages.push_back(absl::StrCat("nvidia-cudnn-jit-cu", cuda));
@@ -261,7 +263,8 @@ absl::StatusOr<Path> ResolveCudnn(const Path& argument) {
     return installed ? *installed : FetchRelease(*release);
   }
   if (argument.extension() != ".whl" || IsFolder(argument)) return argument;
-  // A wheel that is built again keeps its name.
+  // A wheel that is rebuilt keeps its file name, so its folder in the cache is
+  // also named after its size and time.
   const uint64_t build = StableHash(absl::StrCat(
       fs::file_size(argument, ignored), " ",
       fs::last_write_time(argument, ignored).time_since_epoch().count()));

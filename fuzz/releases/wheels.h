@@ -1,7 +1,8 @@
+// Gets releases of cuDNN from NVIDIA's Python wheels. Each wheel is unpacked
+// once, into a cache folder.
+
 #ifndef TENSORSIFT_FUZZ_RELEASES_WHEELS_H_
 #define TENSORSIFT_FUZZ_RELEASES_WHEELS_H_
-
-// cuDNN from NVIDIA's wheels, each unpacked once into a cache.
 
 #include <map>
 #include <string>
@@ -17,17 +18,22 @@ namespace tensorsift {
 // The releases of cuDNN 9 that the cache holds, the oldest first.
 std::vector<CudnnRelease> CachedReleases();
 
-// Those that pip's index has, each with the package to take it from.
+// The releases that pip's index has, each with the package that provides it.
 using Catalogue = std::map<CudnnRelease, std::string>;
+// Asks pip's index for the releases of cuDNN 9. With `jit`, the releases are
+// listed in their JIT-only configuration.
 absl::StatusOr<Catalogue> PublishedReleases(bool jit);
 
-// The folder of the newest release that has this name, in the cache if it has
-// one. `published` spares asking the index again, and may be null.
+// Returns the folder of the newest release that `name` stands for. A match in
+// the cache is preferred to a download, except for "latest". `published` saves
+// asking the index again, and may be null.
 absl::StatusOr<Path> FetchRelease(const CudnnRelease& name,
                                   const Catalogue* published = nullptr);
 
-// The folder for a wheel's file or a release's name. Any other file or folder
-// comes back as it is, even one that has a release's name.
+// Turns a user's choice of cuDNN into a folder of libraries. A wheel's file is
+// unpacked, and a release's name is looked up among the installed releases or
+// else fetched. Any other existing file or folder is returned unchanged, even
+// if its name looks like a release.
 absl::StatusOr<Path> ResolveCudnn(const Path& argument);
 
 }  // namespace tensorsift

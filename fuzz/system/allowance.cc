@@ -1,10 +1,12 @@
+// Reads the limits on cores and memory from the CPU affinity, control groups
+// and Slurm's environment variables.
+
 #include "fuzz/system/allowance.h"
 
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -15,11 +17,7 @@
 namespace tensorsift {
 namespace {
 
-constexpr std::array kSlurmVariables = {
-    "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "SLURM_MEM_PER_NODE",
-    "SLURM_MEM_PER_CPU"};
-
-// "max", -1 and 0 all stand for no limit.
+// Parses a limit. Returns nothing for "max", -1 and 0, which all mean no limit.
 std::optional<int64_t> Limit(absl::string_view text) {
   int64_t limit = 0;
   return absl::SimpleAtoi(text, &limit) && limit > 0 ? std::optional(limit)
@@ -36,7 +34,8 @@ void NarrowMemory(Allowance& allowance, std::optional<int64_t> bytes) {
       std::min(allowance.memory_bytes, bytes.value_or(INT64_MAX));
 }
 
-// Versions 1 and 2 name their files apart, so both are looked for.
+// Applies the limits of the control group in the folder `group`. Versions 1 and
+// 2 of cgroups use different file names, so both sets of files are tried.
 void NarrowToGroup(Allowance& allowance, const Path& group) {
   const auto read = [&](const char* name) {
     return ReadFile(group / name).value_or("");
@@ -55,19 +54,20 @@ void NarrowToGroup(Allowance& allowance, const Path& group) {
 }  // namespace
 
 int Allowance::Jobs() const {
-  // A job's worker and a triage worker, each at the size at which it is
-  // replaced.
+  // A job needs memory for its own worker and for a triage worker. Each may
+  // grow to 1.5 GiB before it is restarted.
   constexpr int64_t kJobBytes = int64_t{3} << 30;
   return static_cast<int>(
       std::clamp<int64_t>(memory_bytes / kJobBytes, 1, cores));
 }
 
-Allowance Narrow(Allowance machine, const Path& root,
-                 const std::map<std::string, std::string>& variables) {
+Allowance WithinLimits(
+    Allowance machine, const Path& root,
+    absl::FunctionRef<std::string(const char*)> get_variable) {
   const std::string groups = ReadFile(root / "proc/self/cgroup").value_or("");
   for (absl::string_view line : absl::StrSplit(groups, '\n')) {
-    // "4:memory:/a/b", or "0::/a/b" in version 2. A group is bound by those
-    // above it.
+    // A line is "4:memory:/a/b", or "0::/a/b" in version 2 of cgroups. The
+    // limits of a group's ancestors apply too.
     const std::vector<std::string> fields =
         absl::StrSplit(line, absl::MaxSplits(':', 2));
     if (fields.size() != 3) continue;
@@ -76,14 +76,11 @@ Allowance Narrow(Allowance machine, const Path& root,
     for (const Path& step : Path(fields[2]).relative_path())
       NarrowToGroup(machine, group /= step);
   }
-  const auto limit = [&](const char* name) {
-    return variables.contains(name) ? Limit(variables.at(name)) : std::nullopt;
-  };
-  NarrowCores(machine, limit("SLURM_CPUS_ON_NODE"));
-  NarrowCores(machine, limit("SLURM_CPUS_PER_TASK"));
+  NarrowCores(machine, Limit(get_variable("SLURM_CPUS_ON_NODE")));
+  NarrowCores(machine, Limit(get_variable("SLURM_CPUS_PER_TASK")));
   for (const auto& [name, shares] : {std::pair("SLURM_MEM_PER_NODE", 1),
                                      {"SLURM_MEM_PER_CPU", machine.cores}}) {
-    if (const auto mebibytes = limit(name))
+    if (const auto mebibytes = Limit(get_variable(name)))
       NarrowMemory(machine,
                    (std::min<int64_t>(*mebibytes, INT32_MAX) << 20) * shares);
   }
@@ -95,11 +92,7 @@ Allowance OwnAllowance() {
   const Allowance machine{
       sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1,
       sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
-  std::map<std::string, std::string> variables;
-  for (const char* name : kSlurmVariables) {
-    if (const char* value = std::getenv(name)) variables[name] = value;
-  }
-  return Narrow(machine, "/", variables);
+  return WithinLimits(machine, "/", GetVariable);
 }
 
 }  // namespace tensorsift

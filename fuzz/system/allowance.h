@@ -1,30 +1,37 @@
+// Finds out how many cores and how much memory this process may use, which a
+// container or Slurm may limit to less than the machine has.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_ALLOWANCE_H_
 #define TENSORSIFT_FUZZ_SYSTEM_ALLOWANCE_H_
 
-// How much of the machine this process may really use.
-
 #include <cstdint>
-#include <map>
 #include <string>
+
+#include <absl/functional/function_ref.h>
 
 #include "fuzz/system/files.h"
 
 namespace tensorsift {
 
+// The cores and the memory that a process may use.
 struct Allowance {
   int cores = 1;
   int64_t memory_bytes = 0;
 
-  // One a core, as far as memory goes round.
+  // Returns how many jobs to run at once: one for each core, or fewer if the
+  // memory would not suffice, and at least one.
   int Jobs() const;
 };
 
-// Narrows `machine` to the limits of the control groups in the file system at
-// `root`, and to a Slurm task's allocation, which Slurm does not always
-// enforce.
-Allowance Narrow(Allowance machine, const Path& root,
-                 const std::map<std::string, std::string>& variables);
+// Returns `machine` reduced to the limits of this process's control groups and
+// of its Slurm allocation, which Slurm does not always enforce. The control
+// groups are read from the file system at `root`, and the allocation from the
+// environment variables that `get_variable` returns.
+Allowance WithinLimits(
+    Allowance machine, const Path& root,
+    absl::FunctionRef<std::string(const char*)> get_variable);
 
+// Returns what this process may use of the machine that it runs on.
 Allowance OwnAllowance();
 
 }  // namespace tensorsift

@@ -1,3 +1,8 @@
+// Implements a channel's wire format. A frame is its total length followed by
+// its parts, each preceded by its own length. The first part is the header,
+// encoded as MessagePack because that, unlike JSON, can hold text that is not
+// UTF-8.
+
 #include "fuzz/system/channel.h"
 
 #include <poll.h>
@@ -13,12 +18,11 @@
 
 namespace tensorsift {
 
-// A frame is its length and then parts, each after its own length. The first
-// part is the header, in MessagePack, which takes text that is not UTF-8.
 namespace {
 
 constexpr uint64_t kMaxFrameBytes = uint64_t{1} << 32;
-// From this size on, a copy costs more than a system call.
+// A blob of at least this size is written directly, because copying it into the
+// frame would cost more than another system call.
 constexpr size_t kLargeBytes = 1 << 16;
 
 void AppendLength(uint64_t length, std::string& frame) {

@@ -1,3 +1,6 @@
+// Sends and receives messages between two processes over a socket, with
+// deadlines.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_CHANNEL_H_
 #define TENSORSIFT_FUZZ_SYSTEM_CHANNEL_H_
 
@@ -14,13 +17,16 @@
 
 namespace tensorsift {
 
+// One message: structured data, followed by any number of byte strings.
 struct Message {
   nlohmann::json header;
-  std::vector<std::string> blobs;  // Sent as they are, however large.
+  std::vector<std::string>
+      blobs;  // Raw bytes, which are sent without encoding.
 };
 
-// One end of a socket that carries whole messages. Calls fail as unavailable
-// when the other end is gone, and as deadline exceeded when it is too slow.
+// One end of a socket that carries whole messages. A call fails as unavailable
+// when the other end is closed, and as deadline exceeded when the other end is
+// too slow. Deadlines are times of MonotonicNow.
 class Channel {
  public:
   Channel() = default;
@@ -32,10 +38,12 @@ class Channel {
                     absl::Time deadline = absl::InfiniteFuture());
   absl::StatusOr<Message> Receive(absl::Time deadline = absl::InfiniteFuture());
 
-  // Whether Receive would find something, or the end, by then.
+  // Waits until a message starts to arrive or the other end closes. Returns
+  // false if neither has happened by `deadline`.
   bool HasMessageBy(absl::Time deadline) const;
 
  private:
+  // Waits until one of these poll() events occurs on the socket.
   absl::Status Await(int events, absl::Time deadline) const;
   absl::Status Write(const std::string& bytes, absl::Time deadline) const;
   absl::Status Read(void* to, size_t bytes, absl::Time deadline) const;

@@ -1,7 +1,7 @@
+// The clock by which deadlines and elapsed times are measured.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_CLOCK_H_
 #define TENSORSIFT_FUZZ_SYSTEM_CLOCK_H_
-
-// The clock for every deadline and every elapsed time.
 
 #include <chrono>
 
@@ -9,8 +9,8 @@
 
 namespace tensorsift {
 
-// Unlike absl::Now, it does not jump when the system's date is set. Only the
-// difference between two of its values means anything.
+// Returns the time of a clock that, unlike absl::Now, does not jump when the
+// system's date is set. Only the difference between two values has a meaning.
 inline absl::Time MonotonicNow() {
   return absl::UnixEpoch() +
          absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());

@@ -1,3 +1,5 @@
+// Installs and removes the signal handlers that postpone a stop.
+
 #include "fuzz/system/deferred_stop.h"
 
 #include <cstddef>

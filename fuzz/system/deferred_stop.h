@@ -1,16 +1,17 @@
+// Lets a command clean up before a signal ends it.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_DEFERRED_STOP_H_
 #define TENSORSIFT_FUZZ_SYSTEM_DEFERRED_STOP_H_
-
-// Lets a command clean up before a signal ends it.
 
 #include <array>
 #include <csignal>
 
 namespace tensorsift {
 
-// While it lives, SIGINT, SIGTERM and SIGHUP are only noted, and what waits for
-// a child process stops that child. Its destructor then ends this process with
-// the signal. So declare it before the objects that must be destroyed first.
+// While this object exists, SIGINT, SIGTERM and SIGHUP are recorded instead of
+// ending the process, and code that is waiting for a child process stops that
+// child. The destructor then raises the recorded signal. Declare the object
+// before those whose destructors must run first.
 class DeferredStop {
  public:
   DeferredStop();
@@ -18,12 +19,13 @@ class DeferredStop {
   DeferredStop& operator=(const DeferredStop&) = delete;
   ~DeferredStop();
 
-  // The signal that has been noted, or 0.
+  // Returns the signal that has been recorded, or 0 if there is none.
   static int PendingSignal();
 
  private:
   static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
 
+  // The action that each of kSignals had before, for the destructor to restore.
   std::array<struct sigaction, kSignals.size()> earlier_{};
 };
 

@@ -1,3 +1,5 @@
+// A file descriptor that closes itself.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_DESCRIPTOR_H_
 #define TENSORSIFT_FUZZ_SYSTEM_DESCRIPTOR_H_
 
@@ -7,7 +9,7 @@
 
 namespace tensorsift {
 
-// Owns a file descriptor.
+// Owns a file descriptor, and closes it when destroyed.
 class Descriptor {
  public:
   Descriptor() = default;

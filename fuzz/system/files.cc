@@ -1,3 +1,6 @@
+// Implements the file helpers on POSIX calls and std::filesystem, without
+// exceptions.
+
 #include "fuzz/system/files.h"
 
 #include <fcntl.h>
@@ -26,8 +29,8 @@ namespace tensorsift {
 
 namespace {
 
-absl::Status Failure(absl::string_view action, const Path& path,
-                     const std::error_code& error) {
+absl::Status FileError(absl::string_view action, const Path& path,
+                       const std::error_code& error) {
   return absl::InternalError(absl::StrCat(
       "could not ", action, " ", path.string(), ": ", error.message()));
 }
@@ -44,7 +47,7 @@ bool WriteAll(int fd, absl::string_view text) {
 }  // namespace
 
 absl::Status SystemError(absl::string_view action, const Path& path) {
-  return Failure(action, path, {errno, std::generic_category()});
+  return FileError(action, path, {errno, std::generic_category()});
 }
 
 absl::StatusOr<std::string> ReadFile(const Path& path) {
@@ -78,18 +81,19 @@ absl::Status WriteFile(const Path& path, absl::string_view text) {
                ? absl::OkStatus()
                : SystemError("write", path);
   }
-  const Path target = FollowLinks(path);
-  // Other processes, on other hosts too, may be writing the same file.
+  const Path destination = FollowLinks(path);
+  // The temporary name is random because other processes, possibly on other
+  // hosts, may be writing the same file.
   const Path partial =
-      target.parent_path() /
+      destination.parent_path() /
       absl::StrFormat(".tensorsift-%08x.partial", std::random_device()());
   const Descriptor file(
       open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file.valid()) return SystemError("write", path);
-  if (struct stat old{}; stat(target.c_str(), &old) == 0)
+  if (struct stat old{}; stat(destination.c_str(), &old) == 0)
     fchmod(file.get(), old.st_mode & ALLPERMS);
   if (WriteAll(file.get(), text) && fdatasync(file.get()) == 0 &&
-      rename(partial.c_str(), target.c_str()) == 0)
+      rename(partial.c_str(), destination.c_str()) == 0)
     return absl::OkStatus();
   absl::Status status = SystemError("write", path);
   unlink(partial.c_str());
@@ -107,9 +111,9 @@ Path FollowLinks(Path path) {
   constexpr int kMostLinks = 40;
   for (int links = 0; links < kMostLinks; ++links) {
     std::error_code is_no_link;
-    const Path target = std::filesystem::read_symlink(path, is_no_link);
+    const Path destination = std::filesystem::read_symlink(path, is_no_link);
     if (is_no_link) break;
-    path = path.parent_path() / target;
+    path = path.parent_path() / destination;
   }
   return path;
 }
@@ -145,7 +149,7 @@ bool IsFolder(const Path& path) {
 absl::Status MakeFolder(const Path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
-  return error ? Failure("create the folder", path, error) : absl::OkStatus();
+  return error ? FileError("create the folder", path, error) : absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Path>> ListFolder(const Path& path) {
@@ -156,7 +160,7 @@ absl::StatusOr<std::vector<Path>> ListFolder(const Path& path) {
     if (!entry->path().filename().string().starts_with('.'))
       entries.push_back(entry->path());
   }
-  if (error) return Failure("list", path, error);
+  if (error) return FileError("list", path, error);
   std::ranges::sort(entries);
   return entries;
 }
@@ -168,21 +172,29 @@ Path InstallationFolder() {
       .parent_path();
 }
 
+std::string GetVariable(const char* name) {
+  return std::string(absl::NullSafeStringView(std::getenv(name)));
+}
+
+std::vector<Path> FoldersInVariable(const char* name) {
+  const std::vector<std::string> folders =
+      absl::StrSplit(GetVariable(name), ':', absl::SkipEmpty());
+  return {folders.begin(), folders.end()};
+}
+
 Path FindProgram(absl::string_view name) {
-  const char* path = std::getenv("PATH");
-  const std::string folders =
-      absl::StrCat(path == nullptr ? "" : path, ":/usr/local/cuda/bin");
-  for (absl::string_view folder :
-       absl::StrSplit(folders, ':', absl::SkipEmpty())) {
-    Path program = absl::StrCat(folder, "/", name);
+  std::vector<Path> folders = FoldersInVariable("PATH");
+  folders.emplace_back("/usr/local/cuda/bin");
+  for (const Path& folder : folders) {
+    Path program = absl::StrCat(folder.string(), "/", name);
     if (access(program.c_str(), X_OK) == 0) return program;
   }
   return {};
 }
 
 std::string WithoutFolders(std::string text) {
-  // A path may hold spaces where brackets or quotes enclose it, or where it
-  // leads to a library.
+  // A path is taken to include spaces only if brackets or quotes enclose it, or
+  // if it ends in a shared library. Any other path ends at the first space.
   static const LazyRE2 kEnclosed = {R"re(([("'\[])/[^()"'\[\]\n]*/)re"};
   static const LazyRE2 kOfLibrary = {
       R"re((?m)(^|[ \t=])/[^\s/][^():\n]*/(lib[^\s/]*\.so))re"};

@@ -1,3 +1,5 @@
+// Tunes glibc's allocator for processes that run the oracle.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_HEAP_H_
 #define TENSORSIFT_FUZZ_SYSTEM_HEAP_H_
 
@@ -5,9 +7,9 @@
 
 namespace tensorsift {
 
-// For a process that runs the oracle, before it starts threads. glibc would
-// hand each case's arrays back to the kernel, and faulting them in again took
-// 40% of the oracle's time.
+// Makes malloc keep freed memory for reuse. Call this before starting threads.
+// By default glibc returns each case's arrays to the kernel, and faulting them
+// in again took 40% of the oracle's time.
 inline void KeepFreedMemory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);

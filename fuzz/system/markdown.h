@@ -1,3 +1,5 @@
+// Escapes text for the reports that are written in Markdown.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_MARKDOWN_H_
 #define TENSORSIFT_FUZZ_SYSTEM_MARKDOWN_H_
 
@@ -8,7 +10,8 @@
 
 namespace tensorsift {
 
-// Text for one line or one cell of Markdown.
+// Returns the text escaped so that it shows literally within one line or one
+// table cell of Markdown.
 inline std::string EscapeMarkdown(absl::string_view text) {
   return absl::StrReplaceAll(text, {{"\\", "\\\\"},
                                     {"<", "&lt;"},

@@ -1,3 +1,6 @@
+// Implements child processes with fork, exec and posix_spawn, and makes sure
+// that none is left running.
+
 #include "fuzz/system/process.h"
 
 #include <fcntl.h>
@@ -30,7 +33,8 @@ namespace tensorsift {
 
 namespace {
 
-std::vector<std::string> Variables(const Command& command) {
+// Returns the child's whole environment, as "NAME=value" strings.
+std::vector<std::string> EnvironmentOf(const Command& command) {
   std::vector<std::string> variables;
   for (char** inherited = environ; *inherited != nullptr; ++inherited) {
     const std::string variable = *inherited;
@@ -42,6 +46,7 @@ std::vector<std::string> Variables(const Command& command) {
   return variables;
 }
 
+// Returns the null-terminated array of pointers that exec takes.
 std::vector<char*> Pointers(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
@@ -50,14 +55,15 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// Other threads may hold locks at the fork, so this only makes system calls.
+// Sets up the child after the fork, and executes the program. Other threads may
+// have held locks at the fork, so this function makes only system calls.
 [[noreturn]] void BecomeChild(pid_t parent, int socket, int output,
                               char** arguments, char** variables) {
   constexpr int kCouldNotRun = 127;
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(kCouldNotRun);
-  // Crashes are routine here, and their cores would fill the disk.
+  // Crashes are routine in a fuzzer, and their core dumps would fill the disk.
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   const int inherited = fcntl(socket, F_DUPFD_CLOEXEC, kChannelFd + 1);
@@ -73,6 +79,7 @@ Exit ExitOf(int status) {
                              : Exit{.code = WEXITSTATUS(status)};
 }
 
+// Returns every process below this one: children, grandchildren and so on.
 std::vector<pid_t> Descendants() {
   std::multimap<pid_t, pid_t> children;
   for (const Path& folder : ListFolder("/proc").value_or(std::vector<Path>())) {
@@ -95,12 +102,13 @@ std::vector<pid_t> Descendants() {
   return {family.begin() + 1, family.end()};
 }
 
-// Sends them the signal, and kills those that outlast a few seconds.
+// Sends `signal` to every descendant, and kills those that are still running
+// five seconds later.
 void StopDescendants(int signal) {
   for (const int sent : {signal, SIGKILL}) {
     for (const pid_t pid : Descendants()) kill(pid, sent);
     const absl::Time deadline = MonotonicNow() + absl::Seconds(5);
-    // It fails once no child is left.
+    // waitpid fails once no child is left.
     while (waitpid(-1, nullptr, WNOHANG) >= 0 && MonotonicNow() < deadline)
       absl::SleepFor(absl::Milliseconds(5));
   }
@@ -124,18 +132,19 @@ std::string Exit::ToString() const {
 absl::StatusOr<Exit> RunInForeground(const Command& command,
                                      bool output_to_error) {
   std::vector<std::string> arguments = command.arguments;
-  std::vector<std::string> variables = Variables(command);
+  std::vector<std::string> variables = EnvironmentOf(command);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   if (output_to_error)
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  // Unlike an ignored signal, a handler is not inherited.
+  // Survive Ctrl-C with an empty handler. SIG_IGN would be inherited, and would
+  // make the program ignore Ctrl-C too.
   const auto interrupt = std::signal(SIGINT, [](int) {});
   const absl::Cleanup restore = [&] {
     std::signal(SIGINT, interrupt);
     posix_spawn_file_actions_destroy(&actions);
   };
-  // What the program starts stays below us, even if its own parent ends.
+  // Adopt orphaned descendants, so that StopDescendants still finds them.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   pid_t pid = 0;
   int status = 0;
@@ -164,13 +173,14 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(
   process->channel_ = Channel(Descriptor(ends[0]));
   const Descriptor far_end(ends[1]);
   process->output_ = Descriptor(memfd_create("output", MFD_CLOEXEC));
-  // Appending lets us empty the file under the child.
+  // With O_APPEND, DiscardOutput can truncate the file while the child has it
+  // open.
   if (!process->output_.valid() ||
       fcntl(process->output_.get(), F_SETFL, O_APPEND) != 0)
     return SystemError("start", program);
 
   std::vector<std::string> arguments = command.arguments;
-  std::vector<std::string> variables = Variables(command);
+  std::vector<std::string> variables = EnvironmentOf(command);
   std::vector<char*> argument_pointers = Pointers(arguments);
   std::vector<char*> variable_pointers = Pointers(variables);
   const pid_t parent = getpid();
@@ -206,7 +216,8 @@ Exit Process::Stop(absl::Duration grace) {
   ends_within(grace, /*heeds_stop=*/true);
   Kill();
 
-  // A process inside a GPU driver that has stopped answering may never end.
+  // The wait is limited because a process that is stuck inside a GPU driver may
+  // never end, even after SIGKILL.
   exit_ = {.signal = SIGKILL};
   if (int status = 0; ends_within(absl::Seconds(20), /*heeds_stop=*/false) &&
                       waitpid(pid_, &status, WNOHANG) == pid_) {

@@ -1,3 +1,5 @@
+// Starts, watches and stops child processes.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_PROCESS_H_
 #define TENSORSIFT_FUZZ_SYSTEM_PROCESS_H_
 
@@ -16,32 +18,36 @@
 
 namespace tensorsift {
 
-// Where a child finds its end of the channel.
+// The file descriptor at which a child of Process finds its end of the channel.
 inline constexpr int kChannelFd = 3;
 
+// A program to run, with its arguments and environment.
 struct Command {
   std::vector<std::string> arguments;  // The first is the program's path.
-  std::map<std::string, std::string> variables;  // Set on top of our own.
+  // Environment variables that add to or replace those of this process.
+  std::map<std::string, std::string> variables;
 };
 
+// How a process ended.
 struct Exit {
   int code = 0;
-  int signal = 0;  // When one ended the process.
+  int signal = 0;  // The signal that ended the process, or 0.
 
   bool IsSuccess() const { return code == 0 && signal == 0; }
-  // "SIGSEGV" or "exit code 1"
+  // Returns text such as "SIGSEGV" or "exit code 1".
   std::string ToString() const;
 };
 
-// Runs a program that is looked up on PATH, with our terminal, and waits for
-// it. Ctrl-C stops it and not us. A signal that a DeferredStop notes goes to it
-// and to all that it has started. `output_to_error` keeps our standard output
-// clean.
+// Runs a program from PATH on this process's terminal, and waits for it to end.
+// Ctrl-C stops the program but not this process. A signal that a DeferredStop
+// records is passed on to the program and all its descendants. With
+// `output_to_error`, the program's standard output goes to standard error.
 absl::StatusOr<Exit> RunInForeground(const Command& command,
                                      bool output_to_error);
 
-// A child with a channel to it. It dies with this object, and with the thread
-// that started it, even under kill -9. Ctrl-C does not reach it.
+// A child process with a channel to it, whose output is captured. The child is
+// killed when this object is destroyed or the thread that started it ends, even
+// if that is by kill -9. Ctrl-C does not reach the child.
 class Process {
  public:
   static absl::StatusOr<std::unique_ptr<Process>> Start(const Command& command);
@@ -54,23 +60,25 @@ class Process {
   // Closes the channel, waits for the child to end, and kills it after `grace`.
   Exit Stop(absl::Duration grace);
 
-  // Kills the child, and does not wait.
+  // Kills the child and its process group, without waiting for them to end.
   void Kill() const;
 
-  // The last of what it has written to its standard output and error.
+  // Returns the last 64 KiB of the child's standard output and error.
   std::string Output() const;
+  // Forgets the output so far, so that Output returns only what follows.
   void DiscardOutput();
 
-  // How long its threads have computed, together. Zero if it has ended.
+  // Returns the CPU time of all the child's threads, or zero once it is
+  // stopped.
   absl::Duration CpuTime() const;
 
  private:
   Process() = default;
 
-  pid_t pid_ = 0;
+  pid_t pid_ = 0;  // 0 once the child has been stopped.
   Exit exit_;
   Channel channel_;
-  Descriptor output_;
+  Descriptor output_;  // A file in memory that the child's output goes to.
 };
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// Formats the line of progress, and draws it from a background thread.
+
 #include "fuzz/system/progress.h"
 
 #include <sys/ioctl.h>
@@ -5,7 +7,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <iostream>
 #include <optional>
 #include <utility>
@@ -16,17 +17,18 @@
 #include <absl/strings/str_join.h>
 #include <absl/time/clock.h>
 
+#include "fuzz/system/files.h"
+
 namespace tensorsift {
 namespace {
 
-constexpr absl::Duration kFirstBar = absl::Seconds(1);
-constexpr absl::Duration kBetweenBars = absl::Milliseconds(200);
-constexpr absl::Duration kFirstLine = absl::Seconds(5);
+constexpr absl::Duration kDelayOfFirstBar = absl::Seconds(1);
+constexpr absl::Duration kDelayBetweenBars = absl::Milliseconds(200);
+constexpr absl::Duration kDelayOfFirstLine = absl::Seconds(5);
 constexpr int kBarCells = 16;
 
 bool CanRedraw() {
-  return isatty(STDERR_FILENO) != 0 &&
-         absl::NullSafeStringView(std::getenv("TERM")) != "dumb";
+  return isatty(STDERR_FILENO) != 0 && GetVariable("TERM") != "dumb";
 }
 
 size_t Columns() {
@@ -36,8 +38,8 @@ size_t Columns() {
   return known && size.ws_col > 0 ? size.ws_col : kUsual;
 }
 
-// "8s", "2m05s" or "1h10m".
-std::string Brief(absl::Duration time) {
+// Formats a duration as "8s", "2m05s" or "1h10m".
+std::string ShortDuration(absl::Duration time) {
   const int64_t seconds = absl::ToInt64Seconds(time);
   if (seconds < 60) return absl::StrCat(seconds, "s");
   if (seconds < 3600)
@@ -63,21 +65,21 @@ void Progress::Stage::Finish(size_t task) const {
   tasks.running_since.erase(task);
 }
 
-std::string Progress::Tasks::Longest(absl::Duration now) const {
+std::string Progress::Tasks::DescribeSlowTask(absl::Duration now) const {
   constexpr absl::Duration kLong = absl::Seconds(20);
   const auto oldest = std::ranges::min_element(
       running_since, {}, [](const auto& task) { return task.second; });
   if (labels.empty() || oldest == running_since.end() ||
       now - oldest->second < kLong)
     return "";
-  return absl::StrCat(Brief(now - oldest->second), " on ",
+  return absl::StrCat(ShortDuration(now - oldest->second), " on ",
                       absl::Utf8SafeCHexEscape(labels[oldest->first]));
 }
 
 Progress::Progress(std::string title)
     : title_(std::move(title)),
-      live_(CanRedraw()),
-      ticker_([this] { Tick(); }) {}
+      can_redraw_(CanRedraw()),
+      ticker_([this] { ShowUntilStopped(); }) {}
 
 Progress::~Progress() {
   {
@@ -112,18 +114,16 @@ std::unique_lock<std::mutex> Progress::Pause() {
   return lock;
 }
 
-absl::Duration Progress::Elapsed() const {
-  return absl::FromChrono(std::chrono::steady_clock::now() - start_);
-}
+absl::Duration Progress::Elapsed() const { return MonotonicNow() - start_; }
 
-void Progress::Tick() {
+void Progress::ShowUntilStopped() {
   std::unique_lock lock(screen_mutex_);
-  absl::Duration wait = live_ ? kFirstBar : kFirstLine;
+  absl::Duration wait = can_redraw_ ? kDelayOfFirstBar : kDelayOfFirstLine;
   while (!stopped_.wait_for(lock, absl::ToChronoMilliseconds(wait),
                             [this] { return stopping_; })) {
-    if (live_) {
+    if (can_redraw_) {
       Draw();
-      wait = kBetweenBars;
+      wait = kDelayBetweenBars;
     } else {
       std::cerr << Line() + "\n";
       wait = std::clamp(Elapsed() / 4, absl::Seconds(10), absl::Minutes(5));
@@ -131,21 +131,22 @@ void Progress::Tick() {
   }
 }
 
-// What matters most comes first, as a narrow terminal cuts the end off.
+// The most important parts of the line come first, because a narrow terminal
+// cuts off its end.
 std::string Progress::Line() {
   const std::scoped_lock lock(state_mutex_);
   const absl::Duration elapsed = Elapsed();
   std::string line = title_ + ": ";
   if (const std::optional<double> done = estimate_.ShareDone()) {
     const int cells = static_cast<int>(*done * kBarCells);
-    if (live_)
+    if (can_redraw_)
       absl::StrAppend(&line, "[", std::string(cells, '#'),
                       std::string(kBarCells - cells, '-'), "] ");
     absl::StrAppend(&line, static_cast<int>(*done * 100), "% in ");
   }
-  line += Brief(elapsed);
+  line += ShortDuration(elapsed);
   if (const std::optional<absl::Duration> left = estimate_.TimeLeft(elapsed))
-    absl::StrAppend(&line, ", about ", Brief(*left + absl::Seconds(1)),
+    absl::StrAppend(&line, ", about ", ShortDuration(*left + absl::Seconds(1)),
                     " left");
   if (stages_.empty()) return line;
   const Tasks& tasks = stages_[current_];
@@ -154,16 +155,18 @@ std::string Progress::Line() {
       tasks.units.empty()
           ? ""
           : absl::StrCat(tasks.finished, " of ", tasks.count, " ", tasks.units),
-      note_, tasks.Longest(elapsed)};
+      note_, tasks.DescribeSlowTask(elapsed)};
   std::erase(parts, "");
   return absl::StrCat(line, " (", absl::StrJoin(parts, ", "), ")");
 }
 
 void Progress::Draw() {
-  // What went into a pipe, as to `tee`, reaches the terminal a moment later.
+  // Output that went into a pipe, for example to `tee`, reaches the terminal a
+  // moment later. Wait for it, so that it does not land inside the bar.
   if (std::exchange(printed_, false) && isatty(STDOUT_FILENO) == 0)
     absl::SleepFor(absl::Milliseconds(5));
-  // A line that wraps could not be drawn over.
+  // The line is cut to the terminal's width, because "\r" cannot return to the
+  // start of a line that has wrapped.
   std::cerr << absl::StrCat("\r", Line().substr(0, Columns() - 1), "\033[K");
   drawn_ = true;
 }

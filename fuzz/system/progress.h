@@ -1,7 +1,8 @@
+// Shows the progress of a long command on standard error.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_PROGRESS_H_
 #define TENSORSIFT_FUZZ_SYSTEM_PROGRESS_H_
 
-#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <map>
@@ -12,19 +13,22 @@
 
 #include <absl/time/time.h>
 
+#include "fuzz/system/clock.h"
 #include "fuzz/system/work_estimate.h"
 
 namespace tensorsift {
 
-// Shows on standard error how far a command is, for as long as it lives: a bar
-// on a terminal, and ever rarer lines elsewhere. A short run shows nothing. It
-// has a thread of its own, and any thread may call it.
+// Shows a command's progress for as long as the object exists: as a bar on a
+// terminal, and otherwise as lines at growing intervals. A short run shows
+// nothing. The object draws from a thread of its own, and is thread-safe.
 class Progress {
  public:
-  // A list of tasks. It must not outlive its Progress.
+  // A handle for reporting on the tasks of one stage. It must not outlive the
+  // Progress that it came from.
   class Stage {
    public:
-    // The first call marks the task's start.
+    // Records that the fraction `share` of a task is done. The first call for a
+    // task marks its start.
     void Report(size_t task, double share) const;
     void Finish(size_t task) const;
 
@@ -42,55 +46,62 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  // Shown as "name, 3 of 68 units"; either may be empty. The estimate covers
-  // all stages that were added, whose weights are as in WorkEstimate. Where the
-  // tasks have labels, one that takes long is named.
+  // Adds a stage with one task for each weight, which is the task's expected
+  // cost as in WorkEstimate. The stage is shown as "name, 3 of 68 units", and
+  // `name` or `units` may be empty. The time estimate covers all stages added
+  // so far. If the tasks have `labels`, a task that takes long is shown by its
+  // label.
   Stage AddStage(std::string name, std::string units,
                  const std::vector<double>& weights,
                  std::vector<std::string> labels = {});
-  // A few words to show after the stage.
+  // Sets a few words that are shown after the stage.
   void Annotate(std::string note);
 
-  // Takes the bar away while the result is held. Whoever prints must hold it,
-  // and flush whole lines.
+  // Erases the bar, and keeps it away until the returned lock is released.
+  // Other code must hold this lock while it prints, and must flush whole lines.
   [[nodiscard]] std::unique_lock<std::mutex> Pause();
 
  private:
+  // The state of one stage.
   struct Tasks {
     std::string name;
     std::string units;
-    size_t first = 0;  // In the estimate.
+    size_t first = 0;  // The number of its first task in `estimate_`.
     size_t count = 0;
     std::vector<std::string> labels;
     size_t finished = 0;
-    std::map<size_t, absl::Duration> running_since;
+    std::map<size_t, absl::Duration> running_since;  // The start of each task.
 
-    std::string Longest(absl::Duration now) const;
+    // Returns text such as "45s on LABEL" for the task that has been running
+    // longest, or "" if no labelled task has been running for long.
+    std::string DescribeSlowTask(absl::Duration now) const;
   };
 
   absl::Duration Elapsed() const;
-  void Tick();
+  // The body of `ticker_`, which shows the progress until `stopping_` is set.
+  void ShowUntilStopped();
   std::string Line();
   void Draw();
   void Erase();
 
   const std::string title_;
-  const bool live_;
-  const std::chrono::steady_clock::time_point start_ =
-      std::chrono::steady_clock::now();
+  const bool can_redraw_;  // Whether a bar is shown rather than lines.
+  const absl::Time start_ = MonotonicNow();
 
-  // Apart from the screen's, so that a stalled reader stalls no task.
+  // Guards the four members below. It is separate from `screen_mutex_`, so that
+  // a blocked write to standard error does not block the tasks that report.
   std::mutex state_mutex_;
   WorkEstimate estimate_;
   std::vector<Tasks> stages_;
-  size_t current_ = 0;
+  size_t current_ = 0;  // The stage that reported last.
   std::string note_;
 
+  // Guards standard error and the three flags below.
   std::mutex screen_mutex_;
   std::condition_variable stopped_;
   bool stopping_ = false;
   bool drawn_ = false;
-  bool printed_ = false;  // By others, since the bar was last drawn.
+  bool printed_ = false;  // Whether other code has printed since the last bar.
 
   std::thread ticker_;
 };

@@ -1,3 +1,6 @@
+// Creates scratch folders, and removes those whose owner has died, which shows
+// by their lock being free.
+
 #include "fuzz/system/scratch_folder.h"
 
 #include <fcntl.h>
@@ -16,8 +19,9 @@ namespace tensorsift {
 
 namespace {
 
-// Another host's lock on a shared file system may not be seen here, so each
-// host removes only its own folders.
+// Returns the start of the names of this host's scratch folders. Another host's
+// lock on a shared file system may not be visible here, so each host removes
+// only its own folders.
 std::string PrefixOfThisHost() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), host.size() - 1);
@@ -47,7 +51,8 @@ ScratchFolder::ScratchFolder() {
 }
 
 ScratchFolder::ScratchFolder(const Path& parent) {
-  // Without this, a folder could be removed before its maker has locked it.
+  // Without the lock on `parent`, another command could take the new folder for
+  // abandoned between its creation and its locking.
   const Descriptor turn = LockFolder(parent);
   RemoveAbandonedFolders(parent);
   Make(parent);

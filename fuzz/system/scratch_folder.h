@@ -1,21 +1,22 @@
+// A temporary folder for files that a command needs only while it runs.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_SCRATCH_FOLDER_H_
 #define TENSORSIFT_FUZZ_SYSTEM_SCRATCH_FOLDER_H_
-
-// A folder for files that a command needs only while it runs.
 
 #include "fuzz/system/descriptor.h"
 #include "fuzz/system/files.h"
 
 namespace tensorsift {
 
-// A new hidden folder, which goes with the object. If it could not be made,
-// writing into it fails and says why.
+// A new hidden folder that is removed when the object is destroyed. A failure
+// to create it is not reported here: writing into it then fails, and says why.
 class ScratchFolder {
  public:
-  // Among the system's temporary files.
+  // Creates the folder among the system's temporary files.
   ScratchFolder();
-  // For what is to be renamed within `parent`, or is too large for /tmp. It
-  // also removes the scratch folders that killed commands have left there.
+  // Creates the folder inside `parent`, for files that will be renamed within
+  // `parent` or are too large for /tmp. It also removes the scratch folders
+  // that killed commands have left there.
   explicit ScratchFolder(const Path& parent);
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
@@ -27,7 +28,8 @@ class ScratchFolder {
   void Make(const Path& parent);
 
   Path path_;
-  // It is valid if the folder was made, and marks it as in use.
+  // A lock on the folder, which tells other commands that it is in use. It is
+  // invalid if the folder could not be created.
   Descriptor lock_;
 };
 

@@ -1,3 +1,6 @@
+// Implements the reading and writing of stored JSON. Outlines come from
+// RapidJSON's streaming parser, which needs no tree of the whole document.
+
 #include "fuzz/system/stored_json.h"
 
 #include <algorithm>
@@ -15,7 +18,8 @@ namespace tensorsift {
 
 namespace {
 
-// It keeps the offsets of the members that an outline leaves out.
+// A RapidJSON handler that records where each object that an outline cuts out
+// begins and ends.
 class MemberFinder
     : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, MemberFinder> {
  public:
@@ -47,9 +51,9 @@ class MemberFinder
   const rapidjson::MemoryStream& input_;
   const std::vector<std::string>& keys_;
   std::vector<std::pair<size_t, size_t>> spans_;
-  int depth_ = 0;   // How many objects are open.
-  int arrays_ = 0;  // How many arrays are open.
-  bool is_wanted_ = false;
+  int depth_ = 0;           // How many objects are open.
+  int arrays_ = 0;          // How many arrays are open.
+  bool is_wanted_ = false;  // Whether the current top-level key is in `keys_`.
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
+// Writes and reads the JSON files that the program stores, such as findings and
+// gate results.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_STORED_JSON_H_
 #define TENSORSIFT_FUZZ_SYSTEM_STORED_JSON_H_
-
-// JSON that the program writes, and later reads back.
 
 #include <stdexcept>
 #include <string>
@@ -17,34 +18,42 @@
 
 namespace tensorsift {
 
-// Bytes that are not UTF-8, which logs and paths may hold, become U+FFFD.
+// These return the JSON as text that ends in a newline: on a single line, or
+// indented. Bytes that are not UTF-8, which logs and paths may hold, become
+// U+FFFD.
 std::string JsonLine(const nlohmann::json& json);
 std::string JsonPage(const nlohmann::json& json);
 
-// Checks the document's "format" and hands it to `read`. What `read` throws, as
-// for a missing key or a wrong type, becomes an invalid-argument error.
+// Parses the text, checks that its "format" is the given number, and passes the
+// document to `read`. An exception from `read`, as for a missing key or a wrong
+// type, becomes an invalid-argument error.
 absl::Status ReadStoredJson(
     absl::string_view text, int format,
     absl::FunctionRef<void(const nlohmann::json&)> read);
 
-// A document whose large members have been cut out, so that they can be parsed
-// one at a time. A number stands in the place of each: its index in `members`.
+// A JSON document whose large objects have been cut out, so that they can be
+// parsed one at a time.
 struct JsonOutline {
+  // The document, with each such object replaced by its index in `members`.
   std::string text;
-  std::vector<absl::string_view> members;  // They point into the document.
+  // The text of each object. The views point into the original document.
+  std::vector<absl::string_view> members;
 
-  // These take the number that stands for a member. Within a `read` of
-  // ReadStoredJson, they throw if it is none or cannot be parsed.
+  // These take the number that replaced an object, and return the object's text
+  // or its parsed value. They throw if there is no such object or it cannot be
+  // parsed, so call them within the `read` of ReadStoredJson.
   absl::string_view Member(const nlohmann::json& number) const;
   nlohmann::json ParseMember(const nlohmann::json& number) const;
 };
 
-// Cuts out every object that is the value of one of these keys of the top
-// level, or that is an element of such a value.
+// Returns the outline of `document`. Under each of the top-level `keys`, it
+// cuts out the value if that is an object, or the objects in it if it is an
+// array.
 absl::StatusOr<JsonOutline> OutlineOfJson(absl::string_view document,
                                           const std::vector<std::string>& keys);
 
-// For such a `read`: the enum that an object names under `key`.
+// Returns the enum value that an object names under `key`. It throws for an
+// unknown name, so call it within the `read` of ReadStoredJson.
 template <typename Enum>
 Enum ReadName(const nlohmann::json& json, const std::string& key) {
   const std::string name = json.at(key);

@@ -1,3 +1,5 @@
+// Extrapolates the time that is left from the pace of the work so far.
+
 #include "fuzz/system/work_estimate.h"
 
 #include <algorithm>
@@ -36,15 +38,16 @@ std::optional<double> WorkEstimate::ShareDone() const {
 }
 
 std::optional<absl::Duration> WorkEstimate::TimeLeft(absl::Duration now) const {
-  constexpr double kEnoughOfAll = 0.002;
-  // A task's first steps, such as planning, say little of its pace.
-  constexpr double kEnoughOfOne = 0.1;
+  constexpr double kMinShareOfAll = 0.002;
+  // A task's first steps, such as planning, say little about its pace.
+  constexpr double kMinShareOfTask = 0.1;
   const double done = ShareDone().value_or(0);
-  if (done < kEnoughOfAll) return std::nullopt;
+  if (done < kMinShareOfAll) return std::nullopt;
   absl::Duration left = now * ((1 - done) / done);
-  // Idle workers cannot help with a long task at the end.
+  // The work lasts at least as long as its slowest running task, because idle
+  // workers cannot help with that task.
   for (const auto& [task, running] : running_) {
-    if (running.share >= kEnoughOfOne)
+    if (running.share >= kMinShareOfTask)
       left = std::max(
           left, (now - running.start) * ((1 - running.share) / running.share));
   }

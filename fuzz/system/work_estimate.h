@@ -1,3 +1,6 @@
+// Estimates how much of a command's work is done and how long the rest will
+// take.
+
 #ifndef TENSORSIFT_FUZZ_SYSTEM_WORK_ESTIMATE_H_
 #define TENSORSIFT_FUZZ_SYSTEM_WORK_ESTIMATE_H_
 
@@ -10,22 +13,26 @@
 
 namespace tensorsift {
 
-// How much of some tasks is done, and how long the rest will take. Tasks may
-// run side by side. Times count from the start of the work.
+// Tracks a list of weighted tasks, which may run in parallel. Every `now` is
+// the time since the start of the work.
 class WorkEstimate {
  public:
-  // A weight is the task's expected cost in any one unit, or 0 if that is not
-  // known. Tasks are numbered from 0.
+  // Adds a task. `weight` is its expected cost, in a unit common to all tasks,
+  // or 0 if the cost is unknown. Tasks are numbered from 0 in the order of
+  // adding.
   void Add(double weight);
-  // The first call marks the task's start. A share never falls, and stays short
-  // of 1 until the task is finished.
+  // Records that the fraction `share` of a task is done. The first call marks
+  // the task's start. The recorded share never falls, and stays below 1 until
+  // Finish is called.
   void Report(size_t task, double share, absl::Duration now);
-  // Whether it was unfinished.
+  // Marks the task as finished. Returns false if it already was.
   bool Finish(size_t task);
 
-  // From 0 to 1. Both are empty while a task of unknown cost runs.
+  // Returns the fraction of all the work that is done, from 0 to 1. Returns
+  // nothing while a task of unknown cost is running.
   std::optional<double> ShareDone() const;
-  // Also empty while too little is done to tell.
+  // Returns the expected time until all tasks are finished. Returns nothing
+  // when ShareDone does, or while too little is done to extrapolate from.
   std::optional<absl::Duration> TimeLeft(absl::Duration now) const;
 
  private:

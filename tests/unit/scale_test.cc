@@ -1,3 +1,7 @@
+// Tests what a campaign needs on a large machine or a cluster: the number of
+// jobs under cgroup and Slurm limits, and the merging of counts.
+
+#include <map>
 #include <string>
 
 #include <gtest/gtest.h>
@@ -13,6 +17,8 @@ namespace {
 constexpr int64_t kGibibyte = int64_t{1} << 30;
 constexpr Allowance kMachine = {64, 512 * kGibibyte};
 
+// Returns the number of jobs for kMachine, given these files below the root of
+// the file system and these environment variables.
 int JobsWith(const std::map<std::string, std::string>& files,
              const std::map<std::string, std::string>& variables = {}) {
   const ScratchFolder root;
@@ -20,7 +26,10 @@ int JobsWith(const std::map<std::string, std::string>& files,
     EXPECT_TRUE(MakeFolder((root.path() / name).parent_path()).ok());
     EXPECT_TRUE(WriteFile(root.path() / name, text).ok());
   }
-  return Narrow(kMachine, root.path(), variables).Jobs();
+  const auto get_variable = [&](const char* name) {
+    return variables.contains(name) ? variables.at(name) : "";
+  };
+  return WithinLimits(kMachine, root.path(), get_variable).Jobs();
 }
 
 TEST(Allowance, FollowsTheTightestControlGroupAbove) {
