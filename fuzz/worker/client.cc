@@ -1,3 +1,7 @@
+// Implements the worker's client: the command that starts a worker, the
+// deadline of each call, restarts and retries, and the diagnosis of a worker's
+// death.
+
 #include "fuzz/worker/client.h"
 
 #include <algorithm>
@@ -23,28 +27,31 @@ namespace tensorsift {
 
 namespace {
 
-// cuDNN keeps every kernel that it has loaded or compiled.
-constexpr int64_t kRetirementBytes = int64_t{1536} << 20;
+// A worker whose memory has grown to this size is replaced before the next
+// graph, because cuDNN never frees a kernel that it has loaded or compiled.
+constexpr int64_t kMaxWorkerBytes = int64_t{1536} << 20;
 constexpr absl::Duration kStartDeadline = absl::Minutes(2);
 constexpr int kSanitizerSlowdown = 10;
 
-// On a GPU that admits one process, the clients of one thread take turns. This
-// is the one whose turn it is.
+// The client of this thread whose worker holds a GPU in exclusive-process mode.
+// Such a GPU admits one process, so the thread's clients take turns.
 // NOLINTNEXTLINE(*-non-const-global-variables)
 thread_local WorkerClient* exclusive_gpu_holder = nullptr;
 
-// cuDNN's fallback engines take many seconds on a real model's shapes, and that
-// is no hang. In deadlines, for one plan.
-double SlownessOf(const Graph& graph) {
+// Returns how many times the usual deadline one plan of this graph may need.
+// cuDNN's fallback engines take many seconds on a real model's shapes, which
+// must not count as a hang.
+double DeadlineFactorOf(const Graph& graph) {
   const Topology topology(graph);
   if (Validate(topology)) return 0;
   const Cost cost = CostOf(topology);
   constexpr double kMost = 200;
-  double slowness = cost.multiplications / 0x1p32 + cost.buffer_bytes / 0x1p27;
-  // Each piece that we map waits in the driver for all other workers' calls.
+  double factor = cost.multiplications / 0x1p32 + cost.buffer_bytes / 0x1p27;
+  // A tensor with huge gaps is mapped in several pieces, and mapping each piece
+  // waits in the driver for the calls of all other workers.
   for (const Tensor& tensor : graph.tensors)
-    slowness += static_cast<double>(PiecesOf(tensor).size() - 1) / 8;
-  return std::min(slowness, kMost);
+    factor += static_cast<double>(PiecesOf(tensor).size() - 1) / 8;
+  return std::min(factor, kMost);
 }
 
 bool CompilesWhilePlanning(const Usage& usage) {
@@ -52,13 +59,13 @@ bool CompilesWhilePlanning(const Usage& usage) {
          std::ranges::count(usage.calls, Call::kBuildPlans) > 0;
 }
 
-// A failed launch can stay behind as the last error of the CUDA runtime that is
-// linked into cuDNN. Nothing outside can clear it, and the next plan fails on
-// it.
+// Whether this error may outlast the plan that caused it. A failed launch can
+// remain as the last error of the CUDA runtime that is linked into cuDNN.
+// Nothing outside cuDNN can clear it, and the next plan would fail with it.
 bool IsLastingError(absl::string_view error) {
   return absl::StrContains(error, "CUDNN_STATUS_EXECUTION_FAILED");
 }
-bool MayLeaveAnError(const PlanResult& result) {
+bool HasLastingError(const PlanResult& result) {
   return IsLastingError(result.error);
 }
 
@@ -134,13 +141,14 @@ WorkerClient::~WorkerClient() {
 }
 
 absl::Status WorkerClient::Start() {
-  // The driver now and then refuses a context beside processes that fault.
+  // The driver sometimes refuses to create a context while other processes are
+  // faulting, so a failed start is retried.
   absl::Status status = StartOnce();
   for (const int milliseconds : {500, 1000}) {
     if (!absl::IsUnavailable(status)) return status;
     const absl::Time began = MonotonicNow();
     absl::SleepFor(absl::Milliseconds(milliseconds));
-    Charge(Activity::kRestarting, began);
+    RecordTime(Activity::kRestarting, began);
     status = StartOnce();
   }
   return absl::IsUnavailable(status) ? absl::InternalError(status.message())
@@ -150,7 +158,7 @@ absl::Status WorkerClient::Start() {
 absl::Status WorkerClient::StartOnce() {
   if (options_.IsCancelled()) return absl::CancelledError("stopped");
   TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
-  // That client starts a new process when it is next called.
+  // Free an exclusive GPU. Its holder starts a new worker on its next call.
   if (exclusive_gpu_holder != nullptr) exclusive_gpu_holder->EndProcess();
   const absl::Time began = MonotonicNow();
   process_ = std::move(spare_);
@@ -161,10 +169,10 @@ absl::Status WorkerClient::StartOnce() {
   is_loaded_ = false;
   earlier_library_seconds_ += std::exchange(library_seconds_, 0);
   absl::StatusOr<Message> hello = Await(began + kStartDeadline);
-  Charge(Activity::kRestarting, began);
+  RecordTime(Activity::kRestarting, began);
   if (absl::IsUnavailable(hello.status())) hello = ExplainDeath();
   const bool answered = hello.ok();
-  if (answered) hello = Unwrap(*std::move(hello));
+  if (answered) hello = HandleReply(*std::move(hello));
   if (!hello.ok()) {
     process_.reset();
     return (answered ? absl::UnavailableError : absl::InternalError)(
@@ -203,13 +211,13 @@ void WorkerClient::EndProcess() {
   const absl::Time began = MonotonicNow();
   if (options_.keeps_spare && process_ != nullptr) {
     process_->Kill();
-    std::swap(ending_, process_);
+    std::swap(exiting_, process_);
   }
   process_.reset();
-  Charge(Activity::kRestarting, began);
+  RecordTime(Activity::kRestarting, began);
 }
 
-void WorkerClient::Charge(Activity activity, absl::Time since) {
+void WorkerClient::RecordTime(Activity activity, absl::Time since) {
   time_spent_[static_cast<size_t>(activity)] +=
       absl::ToDoubleSeconds(MonotonicNow() - since);
 }
@@ -242,7 +250,7 @@ absl::StatusOr<Engine*> WorkerClient::For(Target target) {
 
 absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
                                                           Route route) {
-  if (resident_bytes_ > kRetirementBytes) EndProcess();
+  if (resident_bytes_ > kMaxWorkerBytes) EndProcess();
   plan_request_.reset();
   built_.clear();
   Message request = PlanRequest(graph, route);
@@ -253,7 +261,7 @@ absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
                                               : options_.plan_deadline,
            {}));
   plan_request_ = std::move(request);
-  slowness_ = SlownessOf(graph);
+  deadline_factor_ = DeadlineFactorOf(graph);
   auto offers = reply.header.at("value").get<std::vector<PlanOffer>>();
   precompiled_.clear();
   for (const PlanOffer& offer : offers) {
@@ -263,7 +271,7 @@ absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
 }
 
 absl::StatusOr<BuiltPlan> WorkerClient::Build(const std::string& plan) {
-  // Only a compiler needs the long deadline.
+  // Only a plan that is compiled at run time needs the long deadline.
   const absl::Duration deadline = precompiled_.contains(plan)
                                       ? options_.plan_deadline
                                       : options_.build_deadline;
@@ -277,10 +285,11 @@ absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
   TS_ASSIGN_OR_RETURN(std::vector<PlanResult> results,
                       ExecuteOnce(plans, rounds));
-  if (std::ranges::count_if(results, MayLeaveAnError) < 2) return results;
-  // One of them may have met only what another left.
+  if (std::ranges::count_if(results, HasLastingError) < 2) return results;
+  // A plan may have failed only on the error that an earlier plan left behind,
+  // so each of them runs again alone.
   for (size_t i = 0; i < results.size(); ++i) {
-    if (!MayLeaveAnError(results[i])) continue;
+    if (!HasLastingError(results[i])) continue;
     TS_ASSIGN_OR_RETURN(std::vector<PlanResult> alone,
                         ExecuteOnce({plans.at(i)}, rounds));
     results[i] = std::move(alone.at(0));
@@ -290,17 +299,17 @@ absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
 
 absl::StatusOr<std::vector<PlanResult>> WorkerClient::ExecuteOnce(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
-  absl::StatusOr<Message> reply =
-      Call(ExecuteRequest(plans, rounds),
-           options_.execute_deadline *
-               std::max(slowness_ * static_cast<double>(plans.size()), 1.0),
-           plans);
+  absl::StatusOr<Message> reply = Call(
+      ExecuteRequest(plans, rounds),
+      options_.execute_deadline *
+          std::max(deadline_factor_ * static_cast<double>(plans.size()), 1.0),
+      plans);
   if (reply.ok()) {
     std::vector<PlanResult> results = TakeResults(*reply);
-    if (std::ranges::any_of(results, MayLeaveAnError)) EndProcess();
+    if (std::ranges::any_of(results, HasLastingError)) EndProcess();
     return results;
   }
-  return AfterFailure(reply.status());
+  return StatusAfterGpuCheck(reply.status());
 }
 
 void WorkerClient::Load(const Case& test_case) {
@@ -311,16 +320,18 @@ void WorkerClient::Load(const Case& test_case) {
 void WorkerClient::Unload() {
   load_request_.reset();
   is_loaded_ = false;
-  // A process that does not answer is ended, which frees its memory too.
+  // An error can be ignored: a worker that does not answer is ended, which also
+  // frees its memory.
   if (process_ != nullptr)
     Exchange({{{"call", "unload"}}}, options_.plan_deadline).IgnoreError();
 }
 
 absl::Status WorkerClient::Prepare(const std::string& plan, bool to_time,
                                    bool may_wait) {
-  // Most of it may be spent waiting for other jobs to free their memory.
+  // The deadline is long because the worker may have to wait for other jobs to
+  // free GPU memory.
   constexpr absl::Duration kDeadline = absl::Hours(2);
-  TS_RETURN_IF_ERROR(Restore({plan}));
+  TS_RETURN_IF_ERROR(RestoreState({plan}));
   absl::StatusOr<Message> reply = Message();
   if (!std::exchange(is_loaded_, true))
     reply = Exchange(load_request_.value(), kDeadline);
@@ -330,7 +341,8 @@ absl::Status WorkerClient::Prepare(const std::string& plan, bool to_time,
                        {"to_time", to_time},
                        {"may_wait", may_wait}}},
                      kDeadline);
-  // None of the plan's code has run, so nothing here is a finding.
+  // None of the plan's code has run yet, so a crash or a hang here is a harness
+  // error and not the library's.
   if (absl::IsInternal(reply.status()) || absl::IsCancelled(reply.status()))
     return reply.status();
   if (!reply.ok())
@@ -343,11 +355,11 @@ absl::Status WorkerClient::Prepare(const std::string& plan, bool to_time,
 
 absl::StatusOr<Message> WorkerClient::RunPrepared(const char* call,
                                                   const std::string& plan) {
-  // Other jobs' large graphs take turns with this one.
-  constexpr int kSharing = 4;
-  return Exchange(
-      {{{"call", call}, {"plan", plan}}},
-      options_.execute_deadline * kSharing * std::max(slowness_, 1.0));
+  // The deadline allows for other jobs' large graphs, which share the GPU.
+  constexpr int kSharedGpuSlowdown = 4;
+  return Exchange({{{"call", call}, {"plan", plan}}},
+                  options_.execute_deadline * kSharedGpuSlowdown *
+                      std::max(deadline_factor_, 1.0));
 }
 
 absl::StatusOr<double> WorkerClient::Time(const std::string& plan,
@@ -373,17 +385,17 @@ absl::StatusOr<PlanCheck> WorkerClient::Check(const std::string& plan) {
     checked = CheckOnce(plan);
   if (checked.ok()) return checked;
   if (IsLastingError(checked.status().message())) EndProcess();
-  return AfterFailure(checked.status());
+  return StatusAfterGpuCheck(checked.status());
 }
 
-absl::Status WorkerClient::AfterFailure(const absl::Status& status) {
+absl::Status WorkerClient::StatusAfterGpuCheck(const absl::Status& status) {
   const absl::StatusCode code = status.code();
   if (options_.check_gpu_after_fault && (code == kDeviceFault || code == kHung))
-    TS_RETURN_IF_ERROR(Restore({}));
+    TS_RETURN_IF_ERROR(RestoreState({}));
   return status;
 }
 
-absl::Status WorkerClient::Restore(const std::vector<std::string>& plans) {
+absl::Status WorkerClient::RestoreState(const std::vector<std::string>& plans) {
   absl::Status status;
   if (process_ == nullptr) {
     TS_RETURN_IF_ERROR(Start());
@@ -404,15 +416,16 @@ absl::Status WorkerClient::Restore(const std::vector<std::string>& plans) {
 absl::StatusOr<Message> WorkerClient::Call(
     const Message& request, absl::Duration deadline,
     const std::vector<std::string>& plans) {
-  TS_RETURN_IF_ERROR(Restore(plans));
+  TS_RETURN_IF_ERROR(RestoreState(plans));
   absl::StatusOr<Message> reply = Exchange(
       request, plans.empty() ? deadline : deadline + options_.execute_grace);
   if (reply.status().code() != kHung || !options_.retries_hangs) return reply;
-  // A busy machine misses a deadline now and then, and a hang does so twice. A
-  // worker that computed all along was not held up, unless it was polling the
-  // GPU.
-  if (hung_computing_ && plans.empty()) return reply;
-  TS_RETURN_IF_ERROR(Restore(plans));
+  // A busy machine sometimes misses a deadline once, while a real hang misses
+  // it twice. No retry is needed if the worker used the CPU all the time, since
+  // it was then not starved. That does not hold for an execution, in which the
+  // worker uses the CPU to poll the GPU.
+  if (was_busy_at_hang_ && plans.empty()) return reply;
+  TS_RETURN_IF_ERROR(RestoreState(plans));
   return Exchange(request, deadline);
 }
 
@@ -425,10 +438,10 @@ absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
   process_->DiscardOutput();
   const absl::Status sent = process_->channel().Send(request, until);
   absl::StatusOr<Message> reply = sent.ok() ? Await(until) : sent;
-  Charge(ActivityOf(request, reply), began);
-  if (reply.ok()) return Unwrap(*std::move(reply));
+  RecordTime(ActivityOf(request, reply), began);
+  if (reply.ok()) return HandleReply(*std::move(reply));
   if (absl::IsUnavailable(reply.status())) return ExplainDeath();
-  hung_computing_ = process_->CpuTime() - computed_before > 0.8 * deadline;
+  was_busy_at_hang_ = process_->CpuTime() - computed_before > 0.8 * deadline;
   EndProcess();
   if (reply.status().code() != kHung) return reply;
   return absl::Status(
@@ -446,7 +459,7 @@ absl::StatusOr<Message> WorkerClient::Await(absl::Time deadline) {
   return process_->channel().Receive(deadline);
 }
 
-absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {
+absl::StatusOr<Message> WorkerClient::HandleReply(Message reply) {
   resident_bytes_ = reply.header.value("peak_bytes", int64_t{0});
   library_seconds_ = reply.header.value("library_seconds", 0.0);
   peak_bytes_ = std::max(peak_bytes_, resident_bytes_);
@@ -455,7 +468,8 @@ absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {
   if (status.ok()) return reply;
   if (status.code() == kDeclined || absl::IsNotFound(status)) return status;
   if (options_.sanitizer) {
-    // The sanitizer prints from a process of its own, which must finish first.
+    // The sanitizer prints its report from a process of its own, which must
+    // finish before the output is read.
     process_->Stop(absl::Seconds(20));
     const std::string output = process_->Output();
     if (const size_t report = output.find("========= Invalid");
@@ -470,10 +484,11 @@ absl::StatusOr<Message> WorkerClient::Unwrap(Message reply) {
 absl::Status WorkerClient::ExplainDeath() {
   const absl::Time began = MonotonicNow();
   const Exit exit = process_->Stop(absl::Seconds(5));
-  Charge(Activity::kRestarting, began);
+  RecordTime(Activity::kRestarting, began);
   const std::string output = process_->Output();
   EndProcess();
-  // No bug sends these: they come from the kernel or from a person.
+  // A bug in the library does not raise these signals. They come from the
+  // kernel or from a user.
   if (exit.signal == SIGKILL || exit.signal == SIGTERM ||
       exit.signal == SIGINT || exit.signal == SIGHUP ||
       exit.signal == SIGXFSZ) {
@@ -484,9 +499,7 @@ absl::Status WorkerClient::ExplainDeath() {
   if (absl::StrContains(output, "std::bad_alloc"))
     return absl::InternalError("the worker ran out of memory");
   TS_RETURN_IF_ERROR(CheckLibrariesLoaded(output));
-  const std::string site = CrashSite(output);
-  return {kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
-                                 exit.ToString(), "\n", CrashLog(output))};
+  return CrashStatus(CrashSite(output), exit, output);
 }
 
 }  // namespace tensorsift

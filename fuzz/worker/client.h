@@ -1,3 +1,6 @@
+// The parent's side of a worker: an executor that forwards each call to a child
+// process, and replaces that process after a crash, a GPU fault or a hang.
+
 #ifndef TENSORSIFT_FUZZ_WORKER_CLIENT_H_
 #define TENSORSIFT_FUZZ_WORKER_CLIENT_H_
 
@@ -22,57 +25,66 @@
 
 namespace tensorsift {
 
+// Which worker to start, and how patiently to treat it.
 struct WorkerOptions {
-  // The program and its arguments. Empty means this installation's worker.
+  // The program and its arguments. If empty, the worker of this installation
+  // that suits the other options is used.
   std::vector<std::string> command;
-  Path cudnn;  // A folder with another cuDNN.
-  bool sanitizer = false;
-  bool name_kernels = false;  // Not beside the sanitizer.
+  Path cudnn;  // A folder with the cuDNN to load. Empty for the default.
+  bool sanitizer = false;  // Whether to run under compute-sanitizer.
+  // Whether results list the names of the kernels that each plan launched. This
+  // is ignored under compute-sanitizer.
+  bool name_kernels = false;
   absl::Duration plan_deadline = absl::Seconds(30);
   absl::Duration build_deadline = absl::Seconds(120);
   absl::Duration execute_deadline = absl::Seconds(8);
-  // Added to the first of an execution's two deadlines. Other processes' faults
-  // can stall the GPU for longer than one, and a restart only prolongs that.
+  // Extra time for the first attempt at an execution; the retry gets none.
+  // Faults in other processes can stall the GPU for longer than the deadline,
+  // and restarting the worker would only prolong the stall.
   absl::Duration execute_grace;
-  // For the worker's environment.
+  // Variables to add to the worker's environment.
   std::map<std::string, std::string> variables;
-  // Entries of CUDA_VISIBLE_DEVICES, which workers take by turns. Without any,
-  // they all take the first.
+  // Entries of CUDA_VISIBLE_DEVICES, which are dealt to new clients in
+  // rotation. If there are none, every worker uses the first visible GPU.
   std::vector<std::string> gpus;
-  // Restarts at once after a fault or a hang. If that fails, the GPU is to
-  // blame and not the plan, and the call fails as the harness's.
+  // Whether to restart the worker right after a GPU fault or a hang. If the
+  // restart fails, the GPU is to blame rather than the plan, and the call fails
+  // as a harness error.
   bool check_gpu_after_fault = true;
-  // Keeps the next process starting in the
-  // background, and lets the last one end there. The driver takes a second or
-  // more for each.
+  // Whether to keep a spare process started in the background, and to let a
+  // killed process exit there. The driver takes a second or more for each start
+  // and each exit.
   bool keeps_spare = false;
-  // Whether a missed deadline is tried again before it is called a hang.
+  // Whether a call that misses its deadline is tried once more before it counts
+  // as a hang.
   bool retries_hangs = true;
-  // Once another thread sets this, calls fail as cancelled.
+  // Once another thread sets this flag, calls fail as cancelled. May be null.
   const std::atomic<bool>* cancelled = nullptr;
 
   Target target = Target::kCudnn;
-  // Without either of these, MLIR is the one that the build found, or else the
-  // installation's stored kernels.
+  // Where MLIR's kernels come from: an mlir-opt to run, or a folder of stored
+  // kernels. If both are empty, the MLIR that the build found is used, or else
+  // the stored kernels of the installation.
   Path mlir_opt;
   Path kernels;
   Path keep_kernels;  // A folder that gets each kernel that is compiled.
 
-  std::string frontend;  // As --frontend was given it.
+  std::string frontend;  // The value of the option --frontend.
 
   bool IsCancelled() const { return cancelled != nullptr && *cancelled; }
 };
 
 inline constexpr const char* kVisibleDevices = "CUDA_VISIBLE_DEVICES";
 
-// Marks a folder of stored kernels.
+// The file that describes a folder of stored kernels, and marks it as one.
 inline constexpr const char* kKernelIndex = "kernels.index";
-// Environment::mlir_source for them.
+// The value of Environment::mlir_source when stored kernels replace MLIR.
 inline constexpr const char* kStoredKernels = "stored kernels";
 
-// An engine in another process. When that process dies or its GPU context is
-// ruined, the call fails and the next one starts a new process in the same
-// state. Use it on the thread that opened it.
+// An executor that runs in a worker process. When that process dies or its GPU
+// context is ruined, the current call fails. The next call starts a new
+// process, and plans and builds the current graph there again. Use a client
+// only on the thread that opened it, because the worker dies with that thread.
 class WorkerClient : public Engine, private DeviceChecker {
  public:
   static absl::StatusOr<std::unique_ptr<WorkerClient>> Open(
@@ -81,8 +93,8 @@ class WorkerClient : public Engine, private DeviceChecker {
   ~WorkerClient() override;
 
   const Environment& environment() const override { return environment_; }
-  // Starts MLIR's worker when first asked for it, and adds it to the
-  // environment.
+  // The first request for MLIR starts a second worker, and adds MLIR's version
+  // and warnings to environment().
   absl::StatusOr<Engine*> For(Target target) override;
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
                                               Route route) override;
@@ -92,17 +104,19 @@ class WorkerClient : public Engine, private DeviceChecker {
       const std::vector<Round>& rounds) override;
   DeviceChecker* checker() override { return has_checker_ ? this : nullptr; }
 
-  // Makes the next call start a process that has seen no other graph.
+  // Ends the worker, so that the next call runs in a process that has seen no
+  // other graph.
   void Retire();
 
-  // How long it has waited for its processes since the last such call.
+  // Returns the time spent waiting for workers since this was last called.
   TimeSpent TakeTimeSpent();
 
+  // How many worker processes have been started.
   int64_t starts() const { return starts_; }
-  // The most memory that any of its processes has had resident.
+  // The most memory that any of this client's workers has had resident.
   int64_t peak_bytes() const { return peak_bytes_; }
-  // What they have spent inside cuDNN, NVRTC and CUDA. A call that kills one
-  // goes uncounted.
+  // The time that this client's workers have spent inside cuDNN, NVRTC and
+  // CUDA. A call during which the worker dies is not counted.
   double library_seconds() const {
     return earlier_library_seconds_ + library_seconds_;
   }
@@ -114,53 +128,75 @@ class WorkerClient : public Engine, private DeviceChecker {
   absl::StatusOr<PlanCheck> Check(const std::string& plan) override;
   absl::StatusOr<double> Time(const std::string& plan, bool may_wait) override;
   void Unload() override;
+  // Has the worker allocate the loaded case's tensors on the GPU and, unless
+  // `to_time` is set, compute the reference. Fails as resource exhausted if
+  // they do not fit.
   absl::Status Prepare(const std::string& plan, bool to_time, bool may_wait);
-  // Calls "check" or "time".
+  // Sends the call "check" or "time" for a plan that Prepare has prepared.
   absl::StatusOr<Message> RunPrepared(const char* call,
                                       const std::string& plan);
   absl::StatusOr<PlanCheck> CheckOnce(const std::string& plan);
-  // What a plan that failed in this way is to be told.
-  absl::Status AfterFailure(const absl::Status& status);
+  // Returns the status to report for a plan that failed with `status`. That is
+  // `status` itself, unless it is a fault or a hang after which no worker
+  // starts.
+  absl::Status StatusAfterGpuCheck(const absl::Status& status);
 
+  // Starts a worker, with up to three attempts.
   absl::Status Start();
-  // Unavailable when the process ran and could not open its engine.
+  // Makes one attempt to start a worker. Fails as unavailable, which is worth a
+  // retry, if the process ran but could not open its executor or the GPU.
   absl::Status StartOnce();
   void EndProcess();
   absl::StatusOr<std::vector<PlanResult>> ExecuteOnce(
       const std::vector<std::string>& plans, const std::vector<Round>& rounds);
-  // Brings a process to where `plans` of the current graph are built.
-  absl::Status Restore(const std::vector<std::string>& plans);
+  // Makes sure that a worker is running, has planned the current graph and has
+  // built `plans`.
+  absl::Status RestoreState(const std::vector<std::string>& plans);
+  // Calls RestoreState and then Exchange, and may repeat both once after a
+  // hang. `plans` are those that the request executes, if any.
   absl::StatusOr<Message> Call(const Message& request, absl::Duration deadline,
                                const std::vector<std::string>& plans);
+  // Sends one request to the running worker, and waits for the reply. A worker
+  // that misses the deadline is ended.
   absl::StatusOr<Message> Exchange(const Message& request,
                                    absl::Duration deadline);
+  // Receives a message, checking for cancellation while it waits.
   absl::StatusOr<Message> Await(absl::Time deadline);
-  absl::StatusOr<Message> Unwrap(Message reply);
+  // Records the resource use that a reply reports, and returns the reply or the
+  // error in it. An error that may have damaged the worker also ends it.
+  absl::StatusOr<Message> HandleReply(Message reply);
+  // Collects a worker that has died, and returns kCrashed with its stack, or a
+  // harness error if the library is not to blame.
   absl::Status ExplainDeath();
-  void Charge(Activity activity, absl::Time since);
+  // Adds the time from `since` until now to the total of an activity.
+  void RecordTime(Activity activity, absl::Time since);
 
   WorkerOptions options_;
   Environment environment_;
-  std::unique_ptr<Process> process_;
+  std::unique_ptr<Process> process_;  // Null while no worker is running.
+  // With `keeps_spare`, the next worker and the killed one that is exiting.
   std::unique_ptr<Process> spare_;
-  std::unique_ptr<Process> ending_;
+  std::unique_ptr<Process> exiting_;
   std::unique_ptr<WorkerClient> mlir_;
-  std::optional<Message> plan_request_;  // Of the current graph.
-  // Of the current graph: how many deadlines one plan may need.
-  double slowness_ = 0;
-  std::set<std::string> precompiled_;  // Of the current graph's plans.
-  std::set<std::string> built_;        // In the current process.
-  // Whether the process had a core to itself while it last missed a deadline.
-  bool hung_computing_ = false;
+  // The request that planned the current graph, to repeat in a new worker.
+  std::optional<Message> plan_request_;
+  // How many times `execute_deadline` one plan of the current graph may need.
+  double deadline_factor_ = 0;
+  // The current graph's plans that need no compiler at run time.
+  std::set<std::string> precompiled_;
+  std::set<std::string> built_;  // The plans that the running worker has built.
+  // Whether the worker used the CPU for most of the last deadline that it
+  // missed, which shows that other processes did not starve it.
+  bool was_busy_at_hang_ = false;
   bool has_checker_ = false;
   std::optional<Message> load_request_;
-  bool is_loaded_ = false;  // In the current process.
+  bool is_loaded_ = false;  // Whether the running worker got `load_request_`.
   int64_t starts_ = 0;
   int64_t resident_bytes_ = 0;
   int64_t peak_bytes_ = 0;
   TimeSpent time_spent_{};
-  double library_seconds_ = 0;
-  double earlier_library_seconds_ = 0;
+  double library_seconds_ = 0;          // Of the running worker.
+  double earlier_library_seconds_ = 0;  // Of the workers before it.
 };
 
 }  // namespace tensorsift

@@ -1,7 +1,8 @@
+// The ways of compiling MLIR to PTX that need other programs or stored files,
+// and the choice among them that MLIR's workers make.
+
 #ifndef TENSORSIFT_FUZZ_WORKER_COMPILERS_H_
 #define TENSORSIFT_FUZZ_WORKER_COMPILERS_H_
-
-// The ways to PTX that need other programs or files.
 
 #include <memory>
 #include <string>
@@ -14,24 +15,19 @@
 
 namespace tensorsift {
 
-// Runs this mlir-opt as a child, with the mlir-translate and llc that lie
-// beside it.
+// Returns a compiler that runs this mlir-opt as a child process, and also the
+// mlir-translate and llc in the same folder if they exist.
 CompilerOr OpenToolCompiler(const Path& mlir_opt);
 
-// Has ptxas accept what `compiler` emits. Unless `keep` is empty, that PTX is
-// stored there.
-CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep);
-
-// Serves what was stored in this folder. Any other kernel is not found.
-CompilerOr OpenStoredKernels(const Path& folder);
-
-// Fails as kCrashed when a signal ends the program, and as kDeclined when it
-// prints an error or exits with one. Returns what it printed.
+// Runs a compiler tool and returns what it printed. Fails as kCrashed if a
+// signal ends the tool, and as kDeclined if it prints an error or exits with
+// one.
 absl::StatusOr<std::string> RunTool(const std::vector<std::string>& arguments);
 
-// Reads a worker's flags: --mlir-opt=FILE, --kernels=DIR and --keep=DIR.
-// Without either of the first two, it takes `linked`.
-absl::StatusOr<std::unique_ptr<Engine>> OpenMlirEngineFor(
+// Opens MLIR's executor with the compiler that a worker's flags choose:
+// --mlir-opt=FILE or --kernels=DIR, and otherwise the one that `linked` opens.
+// With --keep=DIR, each compiled kernel is also stored in that folder.
+absl::StatusOr<std::unique_ptr<Engine>> OpenMlirExecutorFromFlags(
     const std::vector<std::string>& flags,
     std::unique_ptr<Compiler> (*linked)());
 

@@ -1,3 +1,6 @@
+// Implements the handler for fatal signals, and the parsing of the stacks that
+// it and the sanitizers print.
+
 #include "fuzz/worker/crash_site.h"
 
 #include <dlfcn.h>
@@ -17,26 +20,29 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "engine/graph/engine.h"
+
 namespace tensorsift {
 
 namespace {
 
 constexpr const char* kStackHeading = "tensorsift: the stack at the crash";
 
-// Whoever had each signal before: libFuzzer, ASan or nobody.
+// The action to take for each signal after the stack is printed: the handler of
+// libFuzzer, ASan or a library, or the default action.
 std::array<struct sigaction, NSIG>
     earlier_actions;  // NOLINT(*-global-variables)
 
 // Whether PrintStack is the handler of each signal.
-std::array<bool, NSIG> is_ours{};  // NOLINT(*-non-const-global-variables)
+std::array<bool, NSIG> prints_stack{};  // NOLINT(*-non-const-global-variables)
 
 void PrintStack(int signal, siginfo_t* info, void* /*context*/) {
-  is_ours[signal] = false;
+  prints_stack[signal] = false;
   sigaction(signal, &earlier_actions[signal], nullptr);
   dprintf(STDERR_FILENO, "%s\n", kStackHeading);
   std::array<void*, 64> frames{};
   const int count = backtrace(frames.data(), frames.size());
-  // The first two are this handler and the kernel's return to it.
+  // Skip two frames: this handler, and the kernel's signal trampoline.
   for (int i = 2; i < count; ++i) {
     std::array<char, 512> name{};
     Dl_info library{};
@@ -46,12 +52,14 @@ void PrintStack(int signal, siginfo_t* info, void* /*context*/) {
     dprintf(STDERR_FILENO, "    #%d %p %s%s (%s)\n", i - 2, frames[i],
             named ? "in " : "", name.data(), placed ? library.dli_fname : "?");
   }
-  // A faulting instruction repeats by itself.
+  // Pass the signal on to the restored action. A faulting instruction needs no
+  // help, because it runs again when this handler returns.
   if (info->si_code <= 0 || signal == SIGTRAP) raise(signal);
 }
 
-// "a::B<c>::d(e) const file:1" becomes "a::B::d".
-std::string BareName(absl::string_view function) {
+// Returns a function's name without template arguments and parameters, such as
+// "a::B::d" for "a::B<c>::d(e) const file:1".
+std::string PlainFunctionName(absl::string_view function) {
   constexpr absl::string_view kAnonymous = "(anonymous namespace)::";
   std::string name;
   int depth = 0;
@@ -67,23 +75,26 @@ std::string BareName(absl::string_view function) {
       name += letter;
     }
   }
-  // What comes before a space is the type that a template returns.
+  // A function template is printed with its return type, which ends at a space.
   const absl::string_view stripped = absl::StripAsciiWhitespace(name);
   return std::string(stripped.substr(stripped.rfind(' ') + 1));
 }
 
-// "libcudnn_graph" for a frame that ends in "(/lib/libcudnn_graph.so.9+0x1f)".
-std::string LibraryOf(absl::string_view frame) {
+// Returns the name of the shared library of a frame, such as "libcudnn_graph"
+// for one that ends in "(/lib/libcudnn_graph.so.9+0x1f)".
+std::string SharedLibraryOf(absl::string_view frame) {
   frame = frame.substr(0, frame.find(" (BuildId"));
   frame.remove_prefix(frame.rfind('/') + 1);
   return std::string(frame.substr(0, frame.find_first_of(".+):")));
 }
 
+// Whether a frame is in general-purpose code, after which no crash is named.
 bool IsRuntime(absl::string_view function, absl::string_view library) {
   const auto prefixes = std::to_array<absl::string_view>(
       {"std::", "nlohmann::", "__", "fuzzer::", "operator", "new", "delete",
        "abort", "raise", "free", "malloc", "mem", "str", "pthread_", "gsignal",
-       // An accessor dies of whatever null pointer its caller had.
+       // These accessors crash only on a null pointer that their caller passed,
+       // so the caller is the better name for the crash.
        "cudnn_frontend::graph::Tensor_attributes::get_",
        "cudnn_frontend::BackendDescriptor::get_"});
   const auto libraries =
@@ -100,10 +111,12 @@ void PrintStackOnCrash() {
   static bool installed = false;
   if (std::exchange(installed, true)) return;
   absl::InitializeSymbolizer("/proc/self/exe");
-  // The first call loads the unwinder, which a handler could not do safely.
+  // The first call of backtrace loads the unwinder, which would not be safe
+  // inside a signal handler.
   void* frame = nullptr;
   backtrace(&frame, 1);
-  // An overflowed stack has no room for the handler.
+  // The handler gets a stack of its own, so that it runs after a stack
+  // overflow.
   static std::array<char, 1 << 18> spare_stack;
   const stack_t stack{.ss_sp = spare_stack.data(),
                       .ss_size = spare_stack.size()};
@@ -113,12 +126,13 @@ void PrintStackOnCrash() {
   action.sa_sigaction = PrintStack;
   action.sa_flags = SA_ONSTACK | SA_SIGINFO | SA_NODEFER;
   for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP})
-    is_ours[signal] = sigaction(signal, &action, &earlier_actions[signal]) == 0;
+    prints_stack[signal] =
+        sigaction(signal, &action, &earlier_actions[signal]) == 0;
 }
 
 bool SetActionAfterStack(int signal, const struct sigaction* action,
                          struct sigaction* old) {
-  if (signal <= 0 || signal >= NSIG || !is_ours[signal]) return false;
+  if (signal <= 0 || signal >= NSIG || !prints_stack[signal]) return false;
   const struct sigaction before = earlier_actions[signal];
   if (action != nullptr) earlier_actions[signal] = *action;
   if (old != nullptr) *old = before;
@@ -127,9 +141,16 @@ bool SetActionAfterStack(int signal, const struct sigaction* action,
 
 std::string CrashLog(absl::string_view output) {
   constexpr size_t kKept = 8000;
-  // What libFuzzer adds is about its own run.
+  // Drop libFuzzer's own report, which is about its run and not about the
+  // crash.
   output = output.substr(0, output.find("ERROR: libFuzzer: deadly signal"));
   return std::string(absl::StripAsciiWhitespace(output.substr(0, kKept)));
+}
+
+absl::Status CrashStatus(const std::string& site, const Exit& exit,
+                         absl::string_view output) {
+  return {kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
+                                 exit.ToString(), "\n", CrashLog(output))};
 }
 
 absl::Status CheckLibrariesLoaded(absl::string_view output) {
@@ -168,23 +189,24 @@ std::string DescribeDeath(const Exit& exit, absl::string_view output) {
 }
 
 std::string CrashSite(absl::string_view output) {
-  // Our own stack has the same names on every host, with a symbolizer or
-  // without.
+  // Prefer the stack from PrintStack to a sanitizer's, because its names are
+  // the same on every host, whether or not a symbolizer is installed.
   if (const size_t own = output.find(kStackHeading);
       own != absl::string_view::npos)
     output.remove_prefix(own);
   for (absl::string_view line : absl::StrSplit(output, '\n')) {
-    // "#3 0x55d0 in function file", or "#3 0x55d0 (library+0x1f)"
+    // A frame is "#3 0x55d0 in function file" or "#3 0x55d0 (library+0x1f)".
     const std::vector<absl::string_view> parts = absl::StrSplit(
         absl::StripAsciiWhitespace(line), absl::MaxSplits(' ', 2));
     if (parts.size() != 3 || !absl::StartsWith(parts[0], "#") ||
         !absl::StartsWith(parts[1], "0x"))
       continue;
     absl::string_view rest = parts[2];
-    const std::string library = LibraryOf(rest);
-    const std::string function = absl::ConsumePrefix(&rest, "in ")
-                                     ? BareName(rest.substr(0, rest.find(" /")))
-                                     : "";
+    const std::string library = SharedLibraryOf(rest);
+    const std::string function =
+        absl::ConsumePrefix(&rest, "in ")
+            ? PlainFunctionName(rest.substr(0, rest.find(" /")))
+            : "";
     if (!IsRuntime(function, library))
       return function.empty() ? library : function;
   }

@@ -1,10 +1,11 @@
-// Keeps a worker on the one cuDNN that was chosen for it.
+// Replaces dlopen in the worker, so that all of cuDNN's sublibraries come from
+// the one cuDNN that was chosen.
 //
-// cuDNN first looks for its parts by their full versions, as in
-// "libcudnn_graph.so.9.14.0", and its wheels have only "libcudnn_graph.so.9".
+// cuDNN first looks for a sublibrary by its full version, as in
+// "libcudnn_graph.so.9.14.0", but its wheels have only "libcudnn_graph.so.9".
 // If the system has the same release, perhaps built for another CUDA, a wheel's
-// libcudnn would get the system's parts. So the worker's dlopen shortens those
-// names, and the search then finds the chosen folder first.
+// libcudnn would load the system's sublibraries. This dlopen shortens such
+// names, so that the search finds the chosen folder first.
 
 #include <dlfcn.h>
 
@@ -28,13 +29,13 @@ const char* WithoutMinorVersion(const char* file) noexcept {
 
 }  // namespace
 
-// It has a name of its own in C++, where dlopen is noexcept and so could make
-// no tail call.
+// The symbol is dlopen, but the function has another name in C++. There dlopen
+// is declared noexcept, which would rule out the tail call below.
 extern "C" void* OpenLibrary(const char* file, int mode) asm("dlopen");
 void* OpenLibrary(const char* file, int mode) {
   static const auto kOpen =
       reinterpret_cast<void* (*)(const char*, int)>(dlsym(RTLD_NEXT, "dlopen"));
-  // The loader takes the search path from whoever called, so this function must
-  // leave no frame.
+  // The dynamic loader takes the search path from the library that called
+  // dlopen, so this function must not leave a frame on the stack.
   [[clang::musttail]] return kOpen(WithoutMinorVersion(file), mode);
 }

@@ -1,9 +1,10 @@
-// Keeps the worker's own handler the first to see a crash.
+// Replaces sigaction in the worker, so that the handler which prints the stack
+// is always the first to see a crash.
 //
-// libcudnn_engines_tensor_ir installs a handler that raises the signal again,
-// and no unwinder gets past its frame, so every later crash would be named
-// after that library. With this sigaction, a library's handler runs after the
-// stack has been printed.
+// libcudnn_engines_tensor_ir installs a handler that raises the signal again.
+// No unwinder gets past that handler's frame, so every later crash would be
+// named after that library. With this sigaction, a library's handler runs only
+// after the stack has been printed.
 
 #include <dlfcn.h>
 

@@ -1,3 +1,5 @@
+// Finds the usable GPUs by starting a worker on each and asking for its model.
+
 #include "fuzz/worker/gpus.h"
 
 #include <cstdlib>
@@ -25,7 +27,7 @@ absl::StatusOr<std::vector<std::string>> ChooseGpus(WorkerOptions options,
     options.variables[kVisibleDevices] = entry;
     TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(options));
     const std::string& found = worker->environment().gpu;
-    // CUDA too ends the list at the first entry that names no GPU.
+    // Stop at the first entry that names no GPU, as CUDA itself does.
     if (found.empty()) break;
     if (!chosen.empty() && found != model)
       return absl::FailedPreconditionError(absl::StrCat(

@@ -1,3 +1,5 @@
+// Chooses the GPUs over which the option --gpus spreads the workers.
+
 #ifndef TENSORSIFT_FUZZ_WORKER_GPUS_H_
 #define TENSORSIFT_FUZZ_WORKER_GPUS_H_
 
@@ -10,11 +12,12 @@
 
 namespace tensorsift {
 
+// The `count` that asks ChooseGpus for every visible GPU.
 inline constexpr int kAllGpus = 0;
 
-// The first `count` GPUs that this process may see, as entries of
-// CUDA_VISIBLE_DEVICES. A worker is started on each. They must be of one model,
-// or a finding from one might not repeat on another.
+// Returns the first `count` GPUs that this process may see, as entries of
+// CUDA_VISIBLE_DEVICES. Fails if there are fewer, or if they are not all of one
+// model, since a finding from one model might not repeat on another.
 absl::StatusOr<std::vector<std::string>> ChooseGpus(WorkerOptions options,
                                                     int count);
 

@@ -1,4 +1,5 @@
-// PTX that ptxas accepts, kept on disk for hosts without MLIR.
+// Checks compiled PTX with ptxas, stores it on disk, and serves stored PTX on
+// hosts without MLIR. It also picks the compiler that a worker's flags ask for.
 
 #include <unistd.h>
 
@@ -29,11 +30,14 @@ Path FileOf(const Path& folder, const KernelSource& source) {
                       ".ptx");
 }
 
+// Wraps a compiler, and has ptxas assemble each kernel that it emits. Unless
+// `keep` is empty, the accepted PTX is stored in that folder.
 class Assembler : public Compiler {
  public:
   Assembler(std::unique_ptr<Compiler> inner, Path keep)
       : inner_(std::move(inner)), keep_(std::move(keep)) {
-    // The build links the one that the set-up fetched.
+    // Fall back on the ptxas that scripts/setup fetched, which the build links
+    // into the installation.
     const Path own = InstallationFolder() / "lib/tensorsift/ptxas";
     if (ptxas_.empty() && Exists(own)) ptxas_ = own;
   }
@@ -54,8 +58,7 @@ class Assembler : public Compiler {
 
   absl::StatusOr<std::string> EmitPtx(const KernelSource& source) override {
     TS_ASSIGN_OR_RETURN(std::string ptx, inner_->EmitPtx(source));
-    // MLIR 19 keeps the NUL that the driver wants at the end, and ptxas does
-    // not.
+    // MLIR 19 ends the PTX with a NUL for the driver, and ptxas rejects that.
     if (ptx.ends_with('\0')) ptx.pop_back();
     if (!ptxas_.empty()) {
       const ScratchFolder scratch;
@@ -79,6 +82,8 @@ class Assembler : public Compiler {
   Path ptxas_ = FindProgram("ptxas");
 };
 
+// A compiler that only looks up the PTX that an Assembler stored in `folder`.
+// Any other kernel fails as not found.
 class StoredKernels : public Compiler {
  public:
   explicit StoredKernels(Path folder) : folder_(std::move(folder)) {}
@@ -121,8 +126,8 @@ class StoredKernels : public Compiler {
   std::vector<std::string> routes_;
 };
 
-}  // namespace
-
+// Wraps the compiler in an Assembler, and writes the index of the folder `keep`
+// if one is given.
 CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep) {
   if (!keep.empty()) {
     Environment environment;
@@ -140,13 +145,9 @@ CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep) {
   return std::make_unique<Assembler>(std::move(compiler), keep);
 }
 
-CompilerOr OpenStoredKernels(const Path& folder) {
-  auto kernels = std::make_unique<StoredKernels>(folder);
-  TS_RETURN_IF_ERROR(kernels->Open());
-  return kernels;
-}
+}  // namespace
 
-absl::StatusOr<std::unique_ptr<Engine>> OpenMlirEngineFor(
+absl::StatusOr<std::unique_ptr<Engine>> OpenMlirExecutorFromFlags(
     const std::vector<std::string>& flags,
     std::unique_ptr<Compiler> (*linked)()) {
   const auto value_of = [&](absl::string_view prefix) {
@@ -155,11 +156,12 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenMlirEngineFor(
     }
     return Path();
   };
-  std::unique_ptr<Compiler> compiler;
   if (const Path folder = value_of("--kernels="); !folder.empty()) {
-    TS_ASSIGN_OR_RETURN(compiler, OpenStoredKernels(folder));
-    return OpenMlirEngine(std::move(compiler));
+    auto kernels = std::make_unique<StoredKernels>(folder);
+    TS_RETURN_IF_ERROR(kernels->Open());
+    return OpenMlirEngine(std::move(kernels));
   }
+  std::unique_ptr<Compiler> compiler;
   if (const Path tool = value_of("--mlir-opt=");
       !tool.empty() || linked == nullptr) {
     TS_ASSIGN_OR_RETURN(compiler, OpenToolCompiler(tool));

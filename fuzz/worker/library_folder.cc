@@ -1,9 +1,11 @@
+// Builds the library search path, and the related variables, for a chosen
+// cuDNN.
+
 #include "fuzz/worker/library_folder.h"
 
 #include <dlfcn.h>
 #include <link.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <system_error>
 #include <vector>
@@ -19,9 +21,18 @@ namespace tensorsift {
 
 namespace {
 
-// A conda environment keeps a C++ runtime beside its cuDNN, which may be too
-// old for the workers. This gives the one that this process runs on, if the
-// search path would put an older one in its place. Otherwise it is empty.
+// Returns the file of this name in the first folder of `search_path` that has
+// one, as the dynamic loader would, or an empty path.
+Path FindLibrary(const std::string& search_path, const char* name) {
+  for (const absl::string_view folder : absl::StrSplit(search_path, ':')) {
+    if (Path file = Path(std::string(folder)) / name; Exists(file)) return file;
+  }
+  return {};
+}
+
+// Returns the libstdc++ that this process runs on if `search_path` would put an
+// older one in its place, and otherwise an empty path. A conda environment
+// keeps a C++ runtime beside its cuDNN, and it may be too old for the workers.
 Path CppRuntimeToPreload(const std::string& search_path) {
   constexpr const char* kName = "libstdc++.so.6";
   std::error_code error;
@@ -31,25 +42,12 @@ Path CppRuntimeToPreload(const std::string& search_path) {
       dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0)
     return {};
   const Path own = std::filesystem::canonical(loaded->l_name, error);
-  for (const absl::string_view folder : absl::StrSplit(search_path, ':')) {
-    const Path other =
-        std::filesystem::canonical(Path(std::string(folder)) / kName, error);
-    // The real file's name ends in its version, such as 6.0.29.
-    if (!error)
-      return strverscmp(other.filename().c_str(), own.filename().c_str()) < 0
-                 ? own
-                 : Path();
-  }
-  return {};
-}
-
-// The folder from which the loader would take cuDNN. Empty if it is in none.
-Path FirstCudnnFolder(const std::string& search_path) {
-  for (const absl::string_view folder : absl::StrSplit(search_path, ':')) {
-    if (Exists(Path(std::string(folder)) / kJitLibraries.front()))
-      return std::string(folder);
-  }
-  return {};
+  const Path other =
+      std::filesystem::canonical(FindLibrary(search_path, kName), error);
+  // The name of the file behind the link ends in its version, such as 6.0.29.
+  const bool is_older = !error && strverscmp(other.filename().c_str(),
+                                             own.filename().c_str()) < 0;
+  return is_older ? own : Path();
 }
 
 }  // namespace
@@ -73,24 +71,24 @@ absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
     TS_ASSIGN_OR_RETURN(libraries, LibraryFolder(folder));
   }
 
-  std::vector<std::string> folders = {
-      libraries, std::string(absl::NullSafeStringView(
-                     std::getenv(kPythonLibrariesVariable)))};
-  // A child's children must not put them before `folder`.
+  std::vector<std::string> folders = {libraries,
+                                      GetVariable(kPythonLibrariesVariable)};
+  // Clear the variable, so that a tensorsift which the child starts does not
+  // put Python's folders before `folder` again.
   if (!folders.back().empty()) variables[kPythonLibrariesVariable] = "";
   if (folder.empty() && folders.back().empty()) return variables;
-  folders.emplace_back(
-      absl::NullSafeStringView(std::getenv("LD_LIBRARY_PATH")));
+  folders.push_back(GetVariable("LD_LIBRARY_PATH"));
   std::erase(folders, "");
   variables["LD_LIBRARY_PATH"] = absl::StrJoin(folders, ":");
   if (const Path runtime = CppRuntimeToPreload(variables["LD_LIBRARY_PATH"]);
       !runtime.empty())
     variables["LD_PRELOAD"] =
-        absl::StrCat(runtime.string(), " ",
-                     absl::NullSafeStringView(std::getenv("LD_PRELOAD")));
-  // Unless it is told, cuDNN looks for the missing engines in other folders.
+        absl::StrCat(runtime.string(), " ", GetVariable("LD_PRELOAD"));
+  // A JIT-only cuDNN must be told that it is one. Otherwise it looks for the
+  // missing engine libraries in other folders.
   if (folder.empty())
-    libraries = FirstCudnnFolder(variables["LD_LIBRARY_PATH"]);
+    libraries = FindLibrary(variables["LD_LIBRARY_PATH"], kJitLibraries.front())
+                    .parent_path();
   if (!libraries.empty() && Exists(libraries / kJitLibraries.back()) &&
       !Exists(libraries / "libcudnn_engines_precompiled.so.9"))
     variables["CUDNN_LIB_CONFIG"] = "GRAPH_JIT_ONLY";
@@ -100,8 +98,7 @@ absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
 bool RunsJitOnly(const Path& folder) {
   const auto variables = CudnnVariables(folder);
   return (variables.ok() && variables->contains("CUDNN_LIB_CONFIG")) ||
-         absl::StrContains(
-             absl::NullSafeStringView(std::getenv("CUDNN_LIB_CONFIG")), "JIT");
+         absl::StrContains(GetVariable("CUDNN_LIB_CONFIG"), "JIT");
 }
 
 }  // namespace tensorsift

@@ -1,5 +1,6 @@
-// tensorsift_worker [--name-kernels|--versions|DEFECT]: holds cuDNN, or a
-// self-test's kernel.
+// The program tensorsift_worker, which runs cuDNN for a WorkerClient. Its one
+// optional argument is --name-kernels, --versions, or the name of a Defect,
+// with which it runs that self-test instead of cuDNN.
 
 #include <iostream>
 
@@ -22,7 +23,7 @@ int main(int argc, char** argv) {
                             ? DeviceUse::kGpuNamingKernels
                             : DeviceUse::kGpuIfPresent;
   return tensorsift::ServeWithChecker([&] {
-    return defect ? tensorsift::OpenSelfTestEngine(*defect)
+    return defect ? tensorsift::OpenSelfTestExecutor(*defect)
                   : tensorsift::OpenCudnnEngine(use);
   });
 }

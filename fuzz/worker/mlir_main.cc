@@ -1,11 +1,13 @@
-// tensorsift_mlir_worker [--keep=DIR]: holds the MLIR that the build found.
+// The program tensorsift_mlir_worker, which runs the MLIR that it is linked
+// with for a WorkerClient. With --keep=DIR it stores the kernels that it
+// compiles.
 
 #include "fuzz/worker/compilers.h"
 #include "fuzz/worker/server.h"
 
 int main(int argc, char** argv) {
   return tensorsift::Serve([&] {
-    return tensorsift::OpenMlirEngineFor({argv + 1, argv + argc},
-                                         tensorsift::OpenLinkedCompiler);
+    return tensorsift::OpenMlirExecutorFromFlags(
+        {argv + 1, argv + argc}, tensorsift::OpenLinkedCompiler);
   });
 }

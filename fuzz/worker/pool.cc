@@ -1,3 +1,5 @@
+// Implements the pool of workers, with one thread for each worker.
+
 #include "fuzz/worker/pool.h"
 
 #include <algorithm>
@@ -31,7 +33,8 @@ absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
   for (size_t i = 1; i < std::min<size_t>(jobs, count); ++i) {
     threads.emplace_back([&] {
       auto worker = WorkerClient::Open(options);
-      // It would only plan its share of the cases.
+      // A worker without the GPU would only plan its cases, and not execute
+      // them.
       if (worker.ok() && has_gpu && (*worker)->environment().gpu.empty())
         worker = absl::InternalError("a further worker found no GPU");
       if (worker.ok()) work(**worker);

@@ -1,3 +1,6 @@
+// Runs a list of tasks on several workers at once, and delivers their results
+// in order.
+
 #ifndef TENSORSIFT_FUZZ_WORKER_POOL_H_
 #define TENSORSIFT_FUZZ_WORKER_POOL_H_
 
@@ -10,10 +13,11 @@
 
 namespace tensorsift {
 
-// Calls `run` for each index below `count`, on up to `jobs` workers at once, of
-// which `first` is one. A GPU in exclusive-process mode gets that one alone.
-// `deliver` follows for each index in order, one at a time. Fails when a
-// further worker would not start; the others then do its share.
+// Calls `run` for each index below `count`, on up to `jobs` workers at once.
+// One of them is `first`, and the others are opened with `options`, except on a
+// GPU in exclusive-process mode. `deliver` is called for each finished index in
+// ascending order, never concurrently. If a further worker does not start, the
+// others do its share and the error is returned at the end.
 absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
                           int jobs, size_t count,
                           absl::FunctionRef<void(WorkerClient&, size_t)> run,

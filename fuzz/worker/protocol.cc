@@ -1,3 +1,6 @@
+// Encodes and decodes the worker's messages. The contents of tensors travel as
+// blobs beside the header.
+
 #include "fuzz/worker/protocol.h"
 
 #include <utility>

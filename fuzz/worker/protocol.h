@@ -1,8 +1,8 @@
+// The messages between a WorkerClient and its worker. The worker first sends
+// its Environment, and then answers one request at a time.
+
 #ifndef TENSORSIFT_FUZZ_WORKER_PROTOCOL_H_
 #define TENSORSIFT_FUZZ_WORKER_PROTOCOL_H_
-
-// What the client and the worker say to each other. The worker speaks first,
-// with its environment, and then answers one request at a time.
 
 #include <string>
 #include <vector>
@@ -15,7 +15,8 @@
 namespace tensorsift {
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
-// These two are stored too, and older files lack their last keys.
+// Environment and Numerics are also stored in files. Older files lack their
+// newest keys, which therefore get default values.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
     Environment, gpu, driver, cuda, cudnn, cudnn_path, cudnn_headers, frontend,
     warnings, mlir, mlir_source, mlir_shape_is_array, cudnn_config, sm,
@@ -32,24 +33,32 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
 
 inline constexpr const char* kNameKernelsFlag = "--name-kernels";
 
-// A request's header has "call"; a reply's has "code", "error", "value",
-// "peak_bytes" and "library_seconds".
+// These make the requests for the executor's Plan, Build and Execute. The
+// header of a request names its "call". The header of a reply has "code",
+// "error", "value", "peak_bytes" and "library_seconds".
 Message PlanRequest(const Graph& graph, Route route);
 Message BuildRequest(const std::string& plan);
 Message ExecuteRequest(const std::vector<std::string>& plans,
                        const std::vector<Round>& rounds);
 
-// A graph whose tensors stay on the GPU has five more calls. "load" brings the
-// case, with its values. "prepare" makes the inputs and the reference for a
-// plan, and gives why they do not fit, or "". "check" runs the plan, and gives
-// null if both must be called again. "time" gives the microseconds of one
-// launch, and its "prepare" leaves out the reference. "unload" frees the
-// memory.
+// Makes the request "load", the first of five calls for a graph whose tensors
+// stay on the GPU:
+//   load     sends the case, with its values.
+//   prepare  makes the inputs and the reference for a plan. It returns why they
+//            do not fit in memory, or "".
+//   check    runs the plan and returns a PlanCheck, or null if "prepare" and
+//            "check" must be called again.
+//   time     returns the microseconds of one launch. The "prepare" before it
+//            leaves out the reference.
+//   unload   frees the GPU's memory.
 Message LoadRequest(const Case& test_case);
 
+// Returns the rounds of an ExecuteRequest, moving their buffers out of it.
 std::vector<Round> TakeRounds(Message& request);
 
+// Makes the reply to an ExecuteRequest.
 Message ResultsReply(std::vector<PlanResult> results);
+// Returns the results in a ResultsReply, moving their outputs out of it.
 std::vector<PlanResult> TakeResults(Message& reply);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Implements the self-test's executor, which makes each defect out of plain
+// copies on the GPU.
+
 #include "fuzz/worker/self_test.h"
 
 #include <unistd.h>
@@ -17,9 +20,9 @@ namespace tensorsift {
 
 namespace {
 
-class SelfTestEngine : public Engine, public Launcher {
+class SelfTestExecutor : public Engine, public Launcher {
  public:
-  SelfTestEngine(Defect defect, std::unique_ptr<Gpu> gpu)
+  SelfTestExecutor(Defect defect, std::unique_ptr<Gpu> gpu)
       : defect_(defect), gpu_(std::move(gpu)) {
     if (gpu_ == nullptr) return;
     environment_.gpu = gpu_->name();
@@ -62,25 +65,28 @@ class SelfTestEngine : public Engine, public Launcher {
  private:
   absl::Status Copy(float* x, float* y) {
     const int64_t count = graph_.tensors[0].dim[0];
-    // The copy overwrites what these two read, so only a guard page sees them.
+    // The real copy overwrites the result of these two stray reads, so only a
+    // guard page can detect them.
     if (defect_ == Defect::kReadPastEnd)
       TS_RETURN_IF_ERROR(gpu_->CopyElement(x + count, y));
     if (defect_ == Defect::kReadBeforeStart)
       TS_RETURN_IF_ERROR(gpu_->CopyElement(x - 1, y));
-    const int64_t odd = SelfTestElement(count);
+    const int64_t spoilt = SelfTestElement(count);
     const int64_t next =
         defect_ == Defect::kUnwrittenElement || defect_ == Defect::kWrongStream
-            ? odd + 1
-            : odd;
-    TS_RETURN_IF_ERROR(gpu_->Copy(y, x, odd * sizeof(float)));
+            ? spoilt + 1
+            : spoilt;
+    TS_RETURN_IF_ERROR(gpu_->Copy(y, x, spoilt * sizeof(float)));
     TS_RETURN_IF_ERROR(
         gpu_->Copy(y + next, x + next, (count - next) * sizeof(float)));
     if (defect_ == Defect::kWritePastEnd)
       return gpu_->CopyElement(x, y + count);
     if (defect_ == Defect::kWrongStream)
-      return gpu_->CopyElement(x + odd, y + odd, /*on_legacy_stream=*/true);
+      return gpu_->CopyElement(x + spoilt, y + spoilt,
+                               /*on_legacy_stream=*/true);
     if (defect_ == Defect::kWriteToInput) return gpu_->CopyElement(x, x + 1);
-    if (defect_ == Defect::kWrongElement) return gpu_->CopyElement(x, y + odd);
+    if (defect_ == Defect::kWrongElement)
+      return gpu_->CopyElement(x, y + spoilt);
     return absl::OkStatus();
   }
 
@@ -93,12 +99,12 @@ class SelfTestEngine : public Engine, public Launcher {
 
 }  // namespace
 
-EngineOr OpenSelfTestEngine(Defect defect) {
+EngineOr OpenSelfTestExecutor(Defect defect) {
   std::unique_ptr<Gpu> gpu;
-  if (defect < Defect::kCrash) {
+  if (defect != Defect::kCrash && defect != Defect::kHang) {
     TS_ASSIGN_OR_RETURN(gpu, Gpu::Open());
   }
-  return std::make_unique<SelfTestEngine>(defect, std::move(gpu));
+  return std::make_unique<SelfTestExecutor>(defect, std::move(gpu));
 }
 
 }  // namespace tensorsift

@@ -1,8 +1,8 @@
+// An executor with one deliberate bug in place of cuDNN. `tensorsift doctor`
+// runs it to prove that each kind of bug is detected on this machine.
+
 #ifndef TENSORSIFT_FUZZ_WORKER_SELF_TEST_H_
 #define TENSORSIFT_FUZZ_WORKER_SELF_TEST_H_
-
-// Kernels of our own with one bug each, to prove that the detectors work on
-// this machine. `doctor` runs them.
 
 #include <array>
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace tensorsift {
 
-// What goes wrong while an f32 vector is copied.
+// The bug that the self-test has, while it copies a vector of f32.
 enum class Defect : uint8_t {
   kNone,
   kReadPastEnd,
@@ -33,13 +33,15 @@ inline constexpr auto kEnumNames<Defect> = std::to_array<absl::string_view>(
      "write_to_input", "wrong_element", "unwritten_element", "wrong_stream",
      "crash", "hang"});
 
-// The element that is wrong or unwritten, of so many. A wrong one gets the
-// value of the first.
+// Returns the index of the element that a defect gets wrong or leaves
+// unwritten, in a vector of `count`. kWrongElement gives it the value of
+// element 0.
 inline int64_t SelfTestElement(int64_t count) { return count * 5 / 8; }
 
-// Takes graphs whose first tensor is copied to their second. The last two
-// defects need no GPU.
-EngineOr OpenSelfTestEngine(Defect defect);
+// Opens an executor with this defect. It takes graphs whose first tensor is to
+// be copied to their second. kCrash and kHang strike in planning and need no
+// GPU.
+EngineOr OpenSelfTestExecutor(Defect defect);
 
 }  // namespace tensorsift
 

@@ -1,3 +1,6 @@
+// Dispatches each request to the executor, and replies with its result or error
+// and with the worker's use of memory and time.
+
 #include "fuzz/worker/server.h"
 
 #include <fcntl.h>
@@ -22,28 +25,28 @@ Message ValueReply(nlohmann::json value) {
   return {{{"value", std::move(value)}}, {}};
 }
 
-absl::StatusOr<Message> Answer(Engine& engine, Message& request,
-                               const MoreCalls& more) {
+absl::StatusOr<Message> Answer(Engine& executor, Message& request,
+                               const ExtraCalls& extra) {
   const std::string call = request.header.at("call");
   if (call == "plan") {
     TS_ASSIGN_OR_RETURN(const Case bare, ParseCase(request.blobs.at(0)));
     TS_ASSIGN_OR_RETURN(const auto offers,
-                        engine.Plan(bare.graph, request.header.at("route")));
+                        executor.Plan(bare.graph, request.header.at("route")));
     return ValueReply(offers);
   }
   if (call == "build") {
     TS_ASSIGN_OR_RETURN(const BuiltPlan built,
-                        engine.Build(request.header.at("plan")));
+                        executor.Build(request.header.at("plan")));
     return ValueReply(built);
   }
   if (call != "execute") {
-    if (!more.answer)
+    if (!extra.answer)
       return absl::InternalError("this worker has no call " + call);
-    TS_ASSIGN_OR_RETURN(nlohmann::json value, more.answer(engine, request));
+    TS_ASSIGN_OR_RETURN(nlohmann::json value, extra.answer(executor, request));
     return ValueReply(std::move(value));
   }
-  TS_ASSIGN_OR_RETURN(auto results, engine.Execute(request.header.at("plans"),
-                                                   TakeRounds(request)));
+  TS_ASSIGN_OR_RETURN(auto results, executor.Execute(request.header.at("plans"),
+                                                     TakeRounds(request)));
   return ResultsReply(std::move(results));
 }
 
@@ -61,30 +64,32 @@ absl::Status Reply(Channel& channel, absl::StatusOr<Message> answer) {
 
 }  // namespace
 
-int Serve(absl::FunctionRef<EngineOr()> open_engine, const MoreCalls& more) {
+int Serve(absl::FunctionRef<EngineOr()> open_executor,
+          const ExtraCalls& extra) {
   if (fcntl(kChannelFd, F_SETFD, FD_CLOEXEC) != 0) {
     std::fputs("This program is started by tensorsift, not by hand.\n", stderr);
     return 2;
   }
   Channel channel{Descriptor(kChannelFd)};
   PrintStackOnCrash();
-  const EngineOr engine = [&] {
+  const EngineOr executor = [&] {
     const LibraryTimer timer;
-    return open_engine();
+    return open_executor();
   }();
-  if (!engine.ok()) {
-    Reply(channel, engine.status()).IgnoreError();
+  if (!executor.ok()) {
+    Reply(channel, executor.status()).IgnoreError();
     return 3;
   }
-  Message hello = ValueReply((*engine)->environment());
-  hello.header["has_checker"] = more.answer && (*engine)->launcher() != nullptr;
+  Message hello = ValueReply((*executor)->environment());
+  hello.header["has_checker"] =
+      extra.answer && (*executor)->launcher() != nullptr;
   absl::Status sent = Reply(channel, std::move(hello));
   while (sent.ok()) {
     absl::StatusOr<Message> request = channel.Receive();
     if (!request.ok()) break;
-    sent = Reply(channel, Answer(**engine, *request, more));
+    sent = Reply(channel, Answer(**executor, *request, extra));
   }
-  if (more.finish) more.finish();
+  if (extra.finish) extra.finish();
   return 0;
 }
 

@@ -1,3 +1,6 @@
+// The child's side of a worker: the loop that answers a WorkerClient's requests
+// with an executor.
+
 #ifndef TENSORSIFT_FUZZ_WORKER_SERVER_H_
 #define TENSORSIFT_FUZZ_WORKER_SERVER_H_
 
@@ -14,16 +17,18 @@ namespace tensorsift {
 
 using EngineOr = absl::StatusOr<std::unique_ptr<Engine>>;
 
-// Answers the calls that are not Engine's own.
-struct MoreCalls {
+// Lets a worker answer calls other than "plan", "build" and "execute".
+struct ExtraCalls {
+  // Returns the "value" of the reply to such a request.
   std::function<absl::StatusOr<nlohmann::json>(Engine&, const Message&)> answer;
-  std::function<void()> finish;  // Called while the engine is still open.
+  // Called after the last request, while the executor is still open.
+  std::function<void()> finish;
 };
 
-// A worker's whole life: opens the engine, and answers the process that started
-// this one until it hangs up. Returns the exit code.
-int Serve(absl::FunctionRef<EngineOr()> open_engine,
-          const MoreCalls& more = {});
+// The main function of a worker. It opens the executor, and answers the parent
+// process until that closes the channel. Returns the exit code.
+int Serve(absl::FunctionRef<EngineOr()> open_executor,
+          const ExtraCalls& extra = {});
 
 }  // namespace tensorsift
 

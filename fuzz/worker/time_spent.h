@@ -1,3 +1,5 @@
+// The activities into which a campaign's time is divided for its reports.
+
 #ifndef TENSORSIFT_FUZZ_WORKER_TIME_SPENT_H_
 #define TENSORSIFT_FUZZ_WORKER_TIME_SPENT_H_
 
@@ -10,21 +12,21 @@
 
 namespace tensorsift {
 
-// What a case's time goes on. All but the last are spent waiting for a worker,
-// and so is that one for a large graph.
+// What the time for a case is spent on. All activities but kChecking consist of
+// waiting for a worker, and for a large graph kChecking does too.
 enum class Activity : uint8_t {
   kPlanning,
   kBuilding,
   kExecuting,
-  kFailing,     // In a call that crashes, faults or hangs.
+  kFailing,     // A call that ends in a crash, a fault or a hang.
   kRestarting,  // Ending a worker, and starting the next.
-  kChecking,    // The data, the oracle and the comparison.
+  kChecking,    // Making the data, running the oracle and comparing.
 };
 template <>
 inline constexpr auto kEnumNames<Activity> = std::to_array<absl::string_view>(
     {"planning", "building", "executing", "failing", "restarting", "checking"});
 
-// Seconds, by activity.
+// The seconds spent on each activity, indexed by Activity.
 using TimeSpent = std::array<double, kEnumNames<Activity>.size()>;
 
 }  // namespace tensorsift

@@ -1,4 +1,5 @@
-// MLIR as child processes, for a build that tensorsift is not linked with.
+// Compiles MLIR by running mlir-opt, mlir-translate and llc as child processes,
+// so that a build of MLIR can be tested without linking tensorsift with it.
 
 #include <csignal>
 #include <string>
@@ -20,10 +21,11 @@
 namespace tensorsift {
 namespace {
 
-// LLVM's "4  libMLIR.so 0x7f16 name() + 72" as the "#4 0x7f16 in name()
-// (/libMLIR.so)" that CrashSite reads. The frames before the C library's are
-// those of LLVM's signal handler.
-std::string SiteOfDump(absl::string_view output) {
+// Returns the crash site in the stack dump of an LLVM tool. A line such as "4
+// libMLIR.so 0x7f16 name() + 72" is rewritten in the form that CrashSite reads.
+// The frames before the first one in libc belong to LLVM's signal handler, and
+// are skipped.
+std::string CrashSiteOfLlvmDump(absl::string_view output) {
   std::string stack;
   bool handled = false;
   for (absl::string_view line : absl::StrSplit(output, '\n')) {
@@ -40,9 +42,10 @@ std::string SiteOfDump(absl::string_view output) {
   return CrashSite(stack);
 }
 
+// Returns the first error message in a tool's output, or "" if there is none.
 std::string FirstError(absl::string_view output) {
   for (absl::string_view line : absl::StrSplit(output, '\n')) {
-    // As MLIR, LLVM and ptxas begin one.
+    // These are the ways in which MLIR, LLVM and ptxas begin an error message.
     for (absl::string_view mark :
          {"error: ", "LLVM ERROR: ", "error   : ", "fatal   : "}) {
       if (const size_t at = line.find(mark); at != absl::string_view::npos)
@@ -52,7 +55,8 @@ std::string FirstError(absl::string_view output) {
   return "";
 }
 
-// The text of `assembly = "..."`, in which MLIR writes \\ and \XX.
+// Returns the PTX in the module's attribute `assembly = "..."`, with MLIR's
+// escapes \\ and \XX decoded.
 std::string AssemblyIn(absl::string_view module) {
   const std::pair<absl::string_view, absl::string_view> halves =
       absl::StrSplit(module, absl::MaxSplits("assembly = \"", 1));
@@ -86,7 +90,7 @@ class ToolCompiler : public Compiler {
     if (version_.empty())
       return absl::InternalError(
           absl::StrCat(opt_, " --version names no LLVM version"));
-    return FindSpelling();
+    return DetectShapeSpelling();
   }
 
   void Describe(Environment& environment) const override {
@@ -105,7 +109,7 @@ class ToolCompiler : public Compiler {
   }
 
   absl::Status Verify(const KernelSource& source) override {
-    return Pipe(source.text, {opt_}).status();
+    return RunOnText(source.text, {opt_}).status();
   }
 
   absl::Status LowerToNvvm(const KernelSource& source) override {
@@ -117,20 +121,21 @@ class ToolCompiler : public Compiler {
     if (source.in_gpu_module) {
       TS_ASSIGN_OR_RETURN(
           const std::string binary,
-          Pipe(lowered, {opt_, "--gpu-module-to-binary=format=isa"}));
+          RunOnText(lowered, {opt_, "--gpu-module-to-binary=format=isa"}));
       return AssemblyIn(binary);
     }
     TS_ASSIGN_OR_RETURN(
         const std::string translated,
-        Pipe(lowered, {folder_ / "mlir-translate", "--mlir-to-llvmir"}));
-    return Pipe(translated,
-                {folder_ / "llc", "-mtriple=nvptx64-nvidia-cuda",
-                 "-mcpu=" + source.chip, "-mattr=" + source.features});
+        RunOnText(lowered, {folder_ / "mlir-translate", "--mlir-to-llvmir"}));
+    return RunOnText(translated,
+                     {folder_ / "llc", "-mtriple=nvptx64-nvidia-cuda",
+                      "-mcpu=" + source.chip, "-mattr=" + source.features});
   }
 
  private:
-  static absl::StatusOr<std::string> Pipe(const std::string& input,
-                                          std::vector<std::string> command) {
+  // Runs `command` on a file with `input`, and returns the file that it writes.
+  static absl::StatusOr<std::string> RunOnText(
+      const std::string& input, std::vector<std::string> command) {
     const ScratchFolder scratch;
     TS_RETURN_IF_ERROR(WriteFile(scratch.path() / "in", input));
     command.insert(command.end(),
@@ -142,14 +147,16 @@ class ToolCompiler : public Compiler {
   absl::StatusOr<std::string> Lower(const KernelSource& source) const {
     TS_ASSIGN_OR_RETURN(
         std::string lowered,
-        Pipe(source.text,
-             {opt_, absl::StrCat("--pass-pipeline=", kNvvmPipeline)}));
+        RunOnText(source.text,
+                  {opt_, absl::StrCat("--pass-pipeline=", kNvvmPipeline)}));
     if (absl::StrContains(lowered, "nvgpu.mma"))
       return absl::Status(kDeclined, kLeftUnlowered);
     return lowered;
   }
 
-  absl::Status FindSpelling() {
+  // Finds out whether this MLIR spells mmaShape as a list or as an array, by
+  // verifying a legal mma in both spellings.
+  absl::Status DetectShapeSpelling() {
     const auto matrix = [](const char* name, int64_t rows) {
       return Tensor{.name = name,
                     .type = DataType::kF16,
@@ -174,7 +181,8 @@ class ToolCompiler : public Compiler {
   }
 
   std::string opt_;
-  Path folder_;  // Empty unless it has the tools of the route llc.
+  // The folder with mlir-translate and llc. Empty if either is missing.
+  Path folder_;
   std::string version_;
   bool shape_is_array_ = false;
 };
@@ -182,24 +190,21 @@ class ToolCompiler : public Compiler {
 }  // namespace
 
 absl::StatusOr<std::string> RunTool(const std::vector<std::string>& arguments) {
-  // Symbolizing takes seconds, and names functions otherwise than the workers
-  // do.
+  // LLVM's symbolizer takes seconds, and would name functions differently from
+  // a worker that is linked with MLIR.
   TS_ASSIGN_OR_RETURN(
       const auto process,
       Process::Start({arguments, {{"LLVM_DISABLE_SYMBOLIZATION", "1"}}}));
-  // The channel ends with the program. The worker's client keeps the deadline.
+  // Wait for the tool to exit, which closes the channel. There is no deadline
+  // here, because the worker's client enforces one.
   process->channel().Receive().IgnoreError();
   const Exit exit = process->Stop(absl::InfiniteDuration());
   std::string output = process->Output();
   if (exit.signal == SIGKILL || exit.signal == SIGTERM || exit.code == 127)
     return absl::InternalError(
         absl::StrCat(arguments.front(), " ", DescribeDeath(exit, output)));
-  if (exit.signal != 0) {
-    const std::string site = SiteOfDump(output);
-    return absl::Status(
-        kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
-                               exit.ToString(), "\n", CrashLog(output)));
-  }
+  if (exit.signal != 0)
+    return CrashStatus(CrashSiteOfLlvmDump(output), exit, output);
   const std::string error = FirstError(output);
   if (error.empty() && exit.code == 0) return output;
   return absl::Status(kDeclined,
