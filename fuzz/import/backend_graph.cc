@@ -1,3 +1,6 @@
+// Translates a graph of the backend's log into the frontend's spelling, so that
+// one reader serves both logs.
+
 #include "fuzz/import/backend_graph.h"
 
 #include <algorithm>
@@ -20,16 +23,18 @@ absl::StatusOr<LoggedOp> ReadNode(Json node) {
       "_DESCRIPTOR"));
   for (const char* key : {"operation", "nbSpatialDims", "nanOpt"})
     node.erase(key);
-  // Factors of 1 change nothing. A pointwise op's alpha is its ELU's.
+  // The scale factors must be 1, which changes nothing. On a pointwise op,
+  // "alpha" is not such a factor but the parameter of ELU.
   for (const char* key :
        {"alpha1", "alpha2", node.contains("pointwiseMode") ? "" : "alpha"}) {
     const Json factor = node.value(key, Json(1));
     const bool has_operand = key != std::string("alpha2") || node.contains("B");
     if (factor != 1 && has_operand)
-      return Unfit("the case format has no factor ", key, " of ", factor.dump(),
-                   " in ", tag);
+      return CannotImport("the case format has no factor ", key, " of ",
+                          factor.dump(), " in ", tag);
     node.erase(key);
   }
+  // Turn each list of fractions whose denominators are all 1 into integers.
   for (Json& value : node) {
     if (!value.is_array()) continue;
     const auto is_whole = [](const Json& fraction) {
@@ -58,8 +63,8 @@ void AddTensor(const Json& logged, Json& tensors) {
     tensors.back()["reordering_type"] = order;
 }
 
-// The context and the tensors, as the frontend would log them.
-Json Respell(const Json& logged) {
+// Returns the graph's context and tensors as the frontend would log them.
+Json InFrontendSpelling(const Json& logged) {
   Json graph = {{"context",
                  {{"compute_data_type", "FLOAT"},
                   {"is_override_shape_enabled",
@@ -81,22 +86,22 @@ Json Respell(const Json& logged) {
 
 absl::StatusOr<Imported> ImportBackendGraph(const Json& logged) {
   try {
-    if (IsAttentionTakenApart(logged))
-      return Unfit(
+    if (IsLoweredAttention(logged))
+      return CannotImport(
           "this is attention taken apart, without its scale and masks, and no "
           "frontend log that was read has it whole");
-    const Json graph = Respell(logged);
+    const Json graph = InFrontendSpelling(logged);
     std::vector<LoggedOp> ops;
     for (const Json& node : logged.at("nodes")) {
       TS_ASSIGN_OR_RETURN(ops.emplace_back(), ReadNode(node));
     }
     return ImportOps(ops, graph);
   } catch (const Json::exception& error) {
-    return Unfit("this is not a graph as cuDNN logs it: ", error.what());
+    return CannotImport("this is not a graph as cuDNN logs it: ", error.what());
   }
 }
 
-bool IsAttentionTakenApart(const Json& logged) {
+bool IsLoweredAttention(const Json& logged) {
   if (!logged.contains("nodes")) return false;
   const auto count = [&](const char* key, const char* value) {
     return std::count_if(logged.at("nodes").begin(), logged.at("nodes").end(),
@@ -104,7 +109,8 @@ bool IsAttentionTakenApart(const Json& logged) {
                            return node.contains(key) && node.at(key) == value;
                          });
   };
-  // Newer cuDNNs keep one node, and hang its softmax and masks on it.
+  // Newer releases of cuDNN keep attention as one node, with its softmax and
+  // masks attached to it.
   const bool has_parts =
       std::any_of(logged.at("nodes").begin(), logged.at("nodes").end(),
                   [](const Json& node) { return node.contains("softmax"); });

@@ -1,3 +1,6 @@
+// Splits the backend's log into records, and links each execution to its graph
+// and plan.
+
 #include "fuzz/import/backend_trace.h"
 
 #include <string_view>
@@ -14,17 +17,19 @@ namespace tensorsift {
 namespace {
 
 constexpr absl::string_view kExecute = "cudnnBackendExecute";
-// Logged within that call by the engines that are compiled at run time.
+// The engines that are compiled at run time also log this record, as JSON,
+// during a call of kExecute.
 constexpr absl::string_view kExecuteAsJson =
     "cudnnBackendExecuteGraphVisualize";
 
-uint64_t Mix(uint64_t hash, absl::string_view line) {
+uint64_t HashInto(uint64_t hash, absl::string_view line) {
   constexpr uint64_t kPrime = 0x100000001b3;
   return hash * kPrime +
          std::hash<std::string_view>()({line.data(), line.size()});
 }
 
-// Drops what ends with `mark`, such as a launcher's prefix, if the line has it.
+// Removes everything up to the end of the first `mark`, such as a launcher's
+// prefix. Returns false, and leaves the line alone, if it has no `mark`.
 bool SkipPast(absl::string_view& line, absl::string_view mark) {
   const size_t start = line.find(mark);
   if (start == absl::string_view::npos) return false;
@@ -32,7 +37,7 @@ bool SkipPast(absl::string_view& line, absl::string_view mark) {
   return true;
 }
 
-// From "engine_id: type=int; val=62;".
+// Returns the value of a field such as "engine_id: type=int; val=62;".
 std::optional<int64_t> IntegerIn(absl::string_view field) {
   int64_t value = 0;
   if (SkipPast(field, "val=") && absl::ConsumeSuffix(&field, ";") &&
@@ -53,22 +58,22 @@ std::optional<LoggedPlan> PlanIn(const nlohmann::json& logged) {
 }  // namespace
 
 void BackendTrace::TakeGraph(const nlohmann::json& logged,
-                             const absl::StatusOr<Imported>& imported) {
+                             const absl::StatusOr<Imported>& imported,
+                             const std::optional<GraphOutline>& outline) {
   if (!logged.contains("operationGraph")) return;
-  const nlohmann::json& graph = logged.at("operationGraph");
   record_.graph = imported.ok() ? imported->Key() : "";
   record_.why_not_imported = std::string(imported.status().message());
-  record_.outline = OutlineOfBackend(graph);
-  if (imported.ok() && record_.outline &&
-      record_.outline->kind == GraphOutline::Kind::kOther)
-    record_.outline.reset();
+  const bool is_fully_described =
+      imported.ok() && outline && outline->kind == GraphOutline::Kind::kOther;
+  record_.outline = is_fully_described ? std::nullopt : outline;
   if (record_.function != kExecuteAsJson) return;
-  record_.text = Mix(0, graph.dump());
+  record_.text_hash = HashInto(0, logged.at("operationGraph").dump());
   record_.plan = PlanIn(logged);
 }
 
 void BackendTrace::TakeLine(absl::string_view line) {
-  // The program's own "Hi! " is no field.
+  // A field starts with "i! ". A letter before that means that the line is the
+  // program's own output, such as "Hi! ".
   if (const size_t mark = line.find("i! ");
       mark == 0 ||
       (mark != absl::string_view::npos && !absl::ascii_isalpha(line[mark - 1])))
@@ -79,12 +84,14 @@ void BackendTrace::TakeLine(absl::string_view line) {
   if (!SkipPast(line, "! CuDNN (")) return;
   const absl::string_view version = line.substr(0, line.find_first_of(" )"));
   if (!SkipPast(line, ") function ")) return;
-  // cuDNN cuts a record off at 64 KiB, before its plan. The JSON that follows
-  // describes the same execution.
+  // cuDNN cuts a record off at 64 KiB, which may be before its plan. Such a
+  // record is dropped, because the JSON that follows describes the same
+  // execution.
   if (record_.function == kExecute && !record_.plan &&
       absl::StartsWith(line, kExecuteAsJson))
     record_ = {};
-  // An excerpt may lack the lines that name threads.
+  // End the previous record here if the line that names its thread is missing,
+  // as in an excerpt of a log.
   if (!record_.function.empty()) EndRecord("");
   record_ = {std::string(line.substr(0, line.find('(')))};
   if (int number = 0;
@@ -97,9 +104,10 @@ void BackendTrace::TakeField(absl::string_view line) {
   const absl::string_view field = absl::StripLeadingAsciiWhitespace(line);
   const size_t depth = line.size() - field.size();
   if (record_.graph_depth && depth > *record_.graph_depth) {
-    // Scalars get their values at execution.
+    // The values of scalars are left out of the hash, because they are set only
+    // at execution.
     if (!absl::StartsWith(field, "value:"))
-      record_.text = Mix(record_.text.value_or(0), field);
+      record_.text_hash = HashInto(record_.text_hash.value_or(0), field);
     return;
   }
   record_.graph_depth.reset();
@@ -121,7 +129,7 @@ void BackendTrace::TakeField(absl::string_view line) {
       record_.plan.reset();
     }
   } else if (absl::StartsWith(field, "status:")) {
-    // Any other failure comes from a plan that did run.
+    // Only these two statuses mean that the plan did not run.
     record_.declined = absl::StrContains(field, "CUDNN_STATUS_NOT_SUPPORTED") ||
                        absl::StrContains(field, "CUDNN_STATUS_BAD_PARAM");
   }
@@ -130,45 +138,50 @@ void BackendTrace::TakeField(absl::string_view line) {
 void BackendTrace::EndRecord(const std::string& thread_name) {
   const Record record = std::exchange(record_, {});
   Thread& thread = threads_[thread_name];
-  for (const std::optional<uint64_t>& text : {thread.text, record.text}) {
-    if (!record.graph || !text) continue;
-    BackendHistory& history = executions_.backend[*text];
+  for (const std::optional<uint64_t>& hash :
+       {thread.text_hash, record.text_hash}) {
+    if (!record.graph || !hash) continue;
+    BackendHistory& history = executions_.backend[*hash];
     history.graphs.insert(*record.graph);
     history.outline = record.outline;
     history.why_not_imported = record.why_not_imported;
   }
-  thread.text = record.graph ? std::nullopt : record.text;
+  thread.text_hash = record.graph ? std::nullopt : record.text_hash;
   if (record.function != kExecute && record.function != kExecuteAsJson) return;
   if (record.declined) {
     thread.pending.reset();
-    thread.has_unread_call = false;
+    thread.has_uncounted_call = false;
   }
-  // The JSON repeats the execution that is pending.
-  if (record.function == kExecute || thread_name.empty()) Settle(thread);
-  if (record.text && record.plan) thread.pending = {*record.text, *record.plan};
-  if (record.has_arguments) thread.has_unread_call = true;
+  // A record of kExecuteAsJson repeats the pending execution, so it replaces
+  // that execution instead of counting as another.
+  if (record.function == kExecute || thread_name.empty()) CountPending(thread);
+  if (record.text_hash && record.plan)
+    thread.pending = {*record.text_hash, *record.plan};
+  if (record.has_arguments) thread.has_uncounted_call = true;
 }
 
-void BackendTrace::Settle(Thread& thread) {
+void BackendTrace::CountPending(Thread& thread) {
   const std::optional<Execution> execution =
       std::exchange(thread.pending, std::nullopt);
-  if (std::exchange(thread.has_unread_call, false) && !execution)
+  if (std::exchange(thread.has_uncounted_call, false) && !execution)
     ++executions_
           .unnamed["the log does not say which graph and plan were executed"];
   if (!execution) return;
-  if (const absl::StatusOr<std::string> name = NameOf(execution->plan);
+  if (const absl::StatusOr<std::string> name =
+          NameOfLoggedPlan(execution->plan);
       name.ok()) {
-    ++executions_.backend[execution->text].executed[*name];
+    ++executions_.backend[execution->text_hash].executed[*name];
   } else {
     ++executions_.unnamed[std::string(name.status().message())];
   }
 }
 
 void BackendTrace::Finish() {
-  // A record that is cut short may lack knobs, but a line of JSON is whole.
+  // An unfinished record is used only if it has JSON. A line of JSON is
+  // complete, while indented text that is cut short may lack some knobs.
   if (record_.graph) EndRecord("");
-  // The program may have died in these.
-  for (auto& [name, thread] : threads_) Settle(thread);
+  // Each thread's last execution counts too, even if the program died in it.
+  for (auto& [name, thread] : threads_) CountPending(thread);
 }
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Follows a backend log to learn which plans the program executed on which
+// graphs.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_BACKEND_TRACE_H_
 #define TENSORSIFT_FUZZ_IMPORT_BACKEND_TRACE_H_
 
@@ -17,54 +20,70 @@
 
 namespace tensorsift {
 
-// Follows one backend log for the plans that were executed.
+// Reads the backend's log of one process, and adds what was executed to an
+// Executions.
 //
-// An execution spells its graph as indented text, and most have no JSON. But
-// the same text is logged when the graph is finalized, and the next record of
-// that thread is its JSON. So the text is only hashed, and never parsed.
+// The record of an execution describes its graph as indented text, and usually
+// has no JSON. But the same text is logged when the graph is finalized, and the
+// next record of that thread is the graph's JSON. So the text is never parsed:
+// its hash is enough to link an execution to the JSON.
 class BackendTrace {
  public:
   explicit BackendTrace(Executions& executions) : executions_(executions) {}
 
-  // Takes the whole JSON of an "apiLog" line.
+  // Takes the whole JSON of an "apiLog" line, the result of importing its
+  // graph, and that graph's outline.
   void TakeGraph(const nlohmann::json& logged,
-                 const absl::StatusOr<Imported>& imported);
+                 const absl::StatusOr<Imported>& imported,
+                 const std::optional<GraphOutline>& outline);
+  // Takes any other line of the log.
   void TakeLine(absl::string_view line);
+  // Call this at the end of the log, to count the executions that are pending.
   void Finish();
-  // Whether the log has stopped within a record, though its earlier records
-  // were whole.
+  // Whether the log stops in the middle of a record. A log in which no record
+  // has its last line is taken for an excerpt, and gives false.
   bool EndsWithinRecord() const {
     return has_whole_record_ && !record_.function.empty();
   }
 
  private:
   struct Execution {
-    uint64_t text;
+    uint64_t text_hash;
     LoggedPlan plan;
   };
-  // From "I! CuDNN (v91900 56) function" to the line that names the thread.
+  // What the log says of one call: the lines from "I! CuDNN (v91900 56)
+  // function" to the one that names the process and the thread.
   struct Record {
     std::string function;
-    std::optional<uint64_t> text;       // The hash of its graph.
-    std::optional<size_t> graph_depth;  // Set while that graph lasts.
-    std::optional<std::string> graph;   // Of its JSON, as in BackendHistory.
+    // The hash of the indented text that describes the call's graph.
+    std::optional<uint64_t> text_hash;
+    // The indentation of that text's heading, while the text is being read.
+    std::optional<size_t> graph_depth;
+    // Imported::Key of the record's JSON, or "" if that could not be imported.
+    std::optional<std::string> graph;
     std::optional<GraphOutline> outline;
     std::optional<LoggedPlan> plan;
-    bool declined = false;
-    bool has_arguments = false;  // A record of a status or a warning has none.
+    bool declined = false;  // Whether cuDNN refused to run the plan.
+    // False for a record that only reports a status or a warning.
+    bool has_arguments = false;
     std::string why_not_imported;
   };
   struct Thread {
-    std::optional<uint64_t> text;  // Of its last record.
-    // Its status comes in a later record.
+    // The `text_hash` of the thread's previous record.
+    std::optional<uint64_t> text_hash;
+    // An execution that is not yet counted, because a later record may report
+    // that cuDNN refused it.
     std::optional<Execution> pending;
-    // It has made a call whose graph or plan could not be read.
-    bool has_unread_call = false;
+    // Whether the thread has made a call to execute that is not yet counted,
+    // even one whose graph or plan could not be read.
+    bool has_uncounted_call = false;
   };
 
+  // Takes a line from inside a record, without its prefix "i! ".
   void TakeField(absl::string_view line);
   void EndRecord(const std::string& thread_name);
-  void Settle(Thread& thread);
+  // Adds the thread's pending execution to `executions_`.
+  void CountPending(Thread& thread);
 
   Executions& executions_;
   Record record_;

@@ -1,3 +1,5 @@
+// Converts the record of a folder's captures and imports to and from JSON.
+
 #include "fuzz/import/capture_record.h"
 
 #include <stdexcept>
@@ -12,17 +14,10 @@ namespace {
 constexpr int kCaptureFormat = 1;
 
 CapturedRun ReadRun(const nlohmann::json& json) {
-  CapturedRun run{.id = json.at("id"),
-                  .program = json.at("program"),
-                  .logs = json.at("logs"),
-                  .cudnn = json.at("cudnn"),
-                  .frontend = json.at("frontend"),
-                  .ended = json.at("ended"),
-                  .cases = json.at("cases"),
-                  .left_out = json.at("left_out"),
-                  .assumed = json.at("assumed")};
+  CapturedRun run = json.get<CapturedRun>();
   for (const auto& [name, calls] : run.cases) {
-    // A later capture moves these files, so they must lie in the folder.
+    // A later capture may move these files, so a name must not lead out of the
+    // folder.
     if (!name.ends_with(".json") || name.find('/') != std::string::npos)
       throw std::invalid_argument("'" + name +
                                   "' is not the name of a case's file");
@@ -42,16 +37,8 @@ int64_t CapturedRun::calls() const {
 std::string FormatCaptureRecord(const CaptureRecord& record) {
   nlohmann::json runs = nlohmann::json::array();
   for (const CapturedRun& run : record) {
-    runs.push_back({{"id", run.id},
-                    {"program", run.program},
-                    {"logs", run.logs},
-                    {"cudnn", run.cudnn},
-                    {"frontend", run.frontend},
-                    {"ended", run.ended},
-                    {"calls", run.calls()},
-                    {"cases", run.cases},
-                    {"left_out", run.left_out},
-                    {"assumed", run.assumed}});
+    runs.push_back(run);
+    runs.back()["calls"] = run.calls();
   }
   return JsonPage({{"format", kCaptureFormat}, {"runs", runs}});
 }

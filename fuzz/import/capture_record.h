@@ -1,8 +1,9 @@
+// The file capture.json, which lies beside the cases that `capture` and
+// `import` write. It records how many of the program's calls those cases cover,
+// and what they leave out.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_CAPTURE_RECORD_H_
 #define TENSORSIFT_FUZZ_IMPORT_CAPTURE_RECORD_H_
-
-// capture.json, which lies beside the cases that `capture` and `import` write.
-// It says how much of the program those cases stand for.
 
 #include <cstdint>
 #include <map>
@@ -18,13 +19,13 @@ namespace tensorsift {
 
 inline constexpr const char* kCaptureFile = "capture.json";
 
-// Something that the program did in cuDNN, and that no case stands for.
+// Something that the program did in cuDNN and that no case covers.
 struct LeftOut {
   std::string reason;
-  // Where it was first met: a log's name, and perhaps a line.
+  // Where it first appeared: a log's name, perhaps with a line number.
   std::string first;
-  int64_t count = 1;  // How often it was met.
-  int64_t calls = 0;  // How many of the program's calls it takes in.
+  int64_t count = 1;  // How often it appeared in the logs.
+  int64_t calls = 0;  // How many of the program's calls it accounts for.
 
   bool operator==(const LeftOut&) const = default;
 };
@@ -32,30 +33,38 @@ struct LeftOut {
 // One run of `capture`, or one of `import`.
 struct CapturedRun {
   std::string id;
-  std::string program;  // Its file's name. Empty for an import.
+  std::string program;  // The program's file name. Empty for an import.
   // For an import, the name and the size of each log that could be read.
   std::set<std::string> logs;
-  // The versions are empty where no log names them.
+  // The versions of cuDNN and of the frontend. Each is empty if no log names
+  // it.
   std::string cudnn;
   std::string frontend;
-  std::string ended;  // Such as "exit code 0". Empty for an import.
-  // The file name of each case, and how many calls it stands for.
+  // How the program ended, such as "exit code 0". Empty for an import.
+  std::string ended;
+  // The file name of each case, and how many of the program's calls it covers.
   std::map<std::string, int64_t> cases;
   std::vector<LeftOut> left_out;
+  // What the logs did not say, and what was assumed in its place.
   std::set<std::string> assumed;
 
-  // The executions of graphs and the calls of legacy functions that were seen.
+  // Returns the number of calls that the logs showed, covered or not:
+  // executions of graphs, and calls of legacy functions.
   int64_t calls() const;
   bool operator==(const CapturedRun&) const = default;
 };
 
+// The contents of capture.json.
 using CaptureRecord = std::vector<CapturedRun>;
 
 std::string FormatCaptureRecord(const CaptureRecord& record);
 absl::StatusOr<CaptureRecord> ParseCaptureRecord(absl::string_view text);
 
-// NOLINTNEXTLINE(readability-identifier-naming): the library fixes these names.
+// NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeftOut, reason, first, count, calls)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CapturedRun, id, program, logs, cudnn,
+                                   frontend, ended, cases, left_out, assumed)
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace tensorsift
 

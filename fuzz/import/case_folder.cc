@@ -1,3 +1,6 @@
+// Merges an import into a folder that may already hold cases and records,
+// without losing a user's edits.
+
 #include "fuzz/import/case_folder.h"
 
 #include <algorithm>
@@ -25,16 +28,18 @@ bool HaveSameShapes(const Graph& a, const Graph& b) {
          std::ranges::equal(a.ops, b.ops, {}, &Op::name, &Op::name);
 }
 
-// The text of an earlier case with the plans of `made` added, or nothing if it
-// has them all. With `forgets_plans` they take the place of its own. Fails with
-// the reason where that would undo or belie an edit.
+// Returns the `text` of a stored case with the plans that `made` used added to
+// it, or nothing if the text needs no change. With `forgets_plans`, those plans
+// replace the stored ones. Fails with the reason if the user has edited the
+// file, so that rewriting it would lose the edit or credit the plans to another
+// graph.
 absl::StatusOr<std::optional<std::string>> WithPlansOf(const Case& made,
                                                        const std::string& text,
                                                        bool forgets_plans) {
   if (made.used.empty() && !forgets_plans) return std::nullopt;
   absl::StatusOr<Case> earlier = ParseCase(text);
   if (!earlier.ok())
-    return Unfit("it is not a case (", earlier.status().message(), ")");
+    return CannotImport("it is not a case (", earlier.status().message(), ")");
   const bool is_as_written = FormatCase(*earlier) == text;
   if (forgets_plans && is_as_written) earlier->ForgetProgram();
   PlanNames used(earlier->used.begin(), earlier->used.end());
@@ -43,8 +48,9 @@ absl::StatusOr<std::optional<std::string>> WithPlansOf(const Case& made,
   if (has_plans && !(forgets_plans && is_as_written) &&
       (earlier->executions >= made.executions || !has_shapes || !is_as_written))
     return std::nullopt;
-  if (!has_shapes) return Unfit("its graph was changed");
-  if (!is_as_written) return Unfit("it has comments or a layout of its own");
+  if (!has_shapes) return CannotImport("its graph was changed");
+  if (!is_as_written)
+    return CannotImport("it has comments or a layout of its own");
   if (!has_plans && !made.used_on.empty()) earlier->used_on = made.used_on;
   used.insert(made.used.begin(), made.used.end());
   earlier->used = {used.begin(), used.end()};
@@ -68,8 +74,9 @@ absl::StatusOr<CaptureRecord> ReadRecord(const Path& folder) {
                    record.status().message(), "); give --out a new folder"));
 }
 
-// A folder without capture.json has only its cases' notes to show which of them
-// came from a program. They become one run for each cuDNN.
+// Reconstructs the record of a folder that has no capture.json. Only the note
+// of a case then shows that it was imported. Those cases become one run for
+// each version of cuDNN.
 CaptureRecord RecordFromNotes(const Path& folder) {
   std::map<std::string, CapturedRun> by_cudnn;
   for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
@@ -86,12 +93,13 @@ CaptureRecord RecordFromNotes(const Path& folder) {
   return record;
 }
 
+// Whether the new `run` supersedes the run `other` in the folder's record.
 bool Replaces(const CapturedRun& run, const CapturedRun& other,
               const CaptureRecord& earlier) {
   if (run.program.empty())
     return other.program.empty() && std::ranges::includes(run.logs, other.logs);
-  // A capture that has ended since this one began ran beside it, as the
-  // ranks of one job do.
+  // Only runs that were in `earlier` are replaced. A capture that has ended
+  // since this one began ran at the same time, as the ranks of one job do.
   return other.id == run.id ||
          (!other.program.empty() && std::ranges::count(earlier, other) > 0 &&
           (other.cudnn == run.cudnn || other.cudnn.empty() ||
@@ -104,7 +112,8 @@ absl::Status StoreCase(const Path& file, const Case& made, bool forgets_plans,
     stored.changes.push_back(CaseChange::kNew);
     return WriteFile(file, FormatCase(made));
   }
-  // The user may have put real values in place of those assumed.
+  // An existing file is merged rather than overwritten, because the user may
+  // have put real values in place of the assumed ones.
   const absl::StatusOr<std::string> text = ReadFile(file);
   const absl::StatusOr<std::optional<std::string>> merged =
       text.ok() ? WithPlansOf(made, *text, forgets_plans) : text.status();
@@ -147,7 +156,7 @@ absl::StatusOr<StoredImport> StoreImport(const Path& folder,
   const Descriptor lock = LockFolder(folder);
   TS_ASSIGN_OR_RETURN(const CaptureRecord before, ReadRecord(folder));
   CaptureRecord record;
-  // The cases that only replaced captures have.
+  // The cases that belong to replaced captures and to no run that stays.
   std::set<std::string> outdated;
   for (const CapturedRun& other : before) {
     if (!Replaces(result.run, other, earlier)) {
@@ -161,8 +170,8 @@ absl::StatusOr<StoredImport> StoreImport(const Path& folder,
       return other.cases.contains(name);
     });
 
-  // The record comes first, so that it names every case that a failure here
-  // loses.
+  // The record is written before the cases, so that it names every case that
+  // would be missing if writing them fails.
   record.push_back(result.run);
   if (record.back().id.empty()) record.back().id = NewRunId();
   TS_RETURN_IF_ERROR(

@@ -1,7 +1,8 @@
+// Writes imported cases into a folder, and keeps that folder's capture.json up
+// to date.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_CASE_FOLDER_H_
 #define TENSORSIFT_FUZZ_IMPORT_CASE_FOLDER_H_
-
-// The folder that imported cases go into, and the capture.json in it.
 
 #include <string>
 #include <vector>
@@ -14,32 +15,35 @@
 
 namespace tensorsift {
 
-// Within the folder, it gets the cases of a capture that a later one replaces.
-// Commands pass over hidden folders.
+// The subfolder that receives a capture's cases when a later capture replaces
+// it. It is hidden, so that commands skip it.
 inline constexpr const char* kReplacedFolder = ".replaced";
 
+// What storing a case did to its file.
 enum class CaseChange : uint8_t { kNew, kUpdated, kNone };
 
+// What StoreImport changed in the folder.
 struct StoredImport {
   std::vector<CaseChange> changes;  // One for each case of the import.
-  int64_t replaced_cases = 0;
+  int64_t replaced_cases = 0;       // How many went to kReplacedFolder.
   std::vector<std::string> warnings;
 };
 
-// A capture that has begun.
+// A capture that BeginCapture has recorded as running.
 struct CaptureStart {
   CapturedRun run;
-  CaptureRecord earlier;  // The runs that the folder had.
+  CaptureRecord earlier;  // The runs that the folder had before.
 };
 
-// Records that a capture is running. Whatever stops it, the cases that are in
-// the folder then no longer pass for the whole program.
+// Records in capture.json that a capture is running. If the capture never
+// finishes, the record says so, and the cases in the folder are not mistaken
+// for the whole program.
 absl::StatusOr<CaptureStart> BeginCapture(const Path& folder,
                                           const std::string& program);
 
 // Writes the cases, and adds the run to capture.json. An import replaces only
-// the record of an import of the same logs. A capture replaces the `earlier`
-// captures on the same cuDNN, and their cases.
+// the records of earlier imports whose logs it has all read again. A capture
+// replaces the `earlier` captures on the same cuDNN, and their cases.
 absl::StatusOr<StoredImport> StoreImport(const Path& folder,
                                          const ImportResult& result,
                                          const CaptureRecord& earlier);

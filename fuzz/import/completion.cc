@@ -1,3 +1,5 @@
+// Completes an imported graph op by op, with each op's own shape inference.
+
 #include "fuzz/import/completion.h"
 
 #include <algorithm>
@@ -12,11 +14,13 @@ namespace tensorsift {
 namespace {
 
 absl::Status Invalid(const Violation& violation) {
-  return Unfit("as logged, the graph is invalid: ", violation.ToString());
+  return CannotImport("as logged, the graph is invalid: ",
+                      violation.ToString());
 }
 
-// An optional result that nothing reads goes, and any other becomes an output.
-void SettleUnreadResults(Imported& imported) {
+// Handles the virtual results that no op reads: an optional result is removed,
+// and any other becomes an output.
+void ResolveUnreadResults(Imported& imported) {
   Graph& graph = imported.graph;
   std::set<std::string> read;
   std::set<std::string> dropped;
@@ -51,6 +55,8 @@ void SettleUnreadResults(Imported& imported) {
   }
 }
 
+// Returns the order of axes to assume for a result whose strides are not
+// logged.
 AxisOrder UsualOrder(const Node& node, const Tensor& result) {
   const Operands operands = FamilyOf(node).operands;
   if (operands == Operands::kImages) return ChannelsLast(result.rank());
@@ -70,7 +76,7 @@ class Completer {
     for (const Node& node : topology_.nodes()) {
       TS_RETURN_IF_ERROR(FitOperands(node));
       TS_RETURN_IF_ERROR(InferResults(node));
-      NoteValues(node);
+      NoteGeneratedScalars(node);
     }
     if (const MaybeViolation violation = Validate(topology_))
       return Invalid(*violation);
@@ -82,7 +88,8 @@ class Completer {
     return imported_.graph.tensors[topology_.IndexOf(*tensor)];
   }
 
-  // The frontend gives a scalar the rank of its op.
+  // Checks each operand of the node. A scalar that is passed by value first
+  // gets the rank of the op's inputs, as the frontend would give it.
   absl::Status FitOperands(const Node& node) {
     int rank = 0;
     for (const Tensor* operand : node.in)
@@ -92,16 +99,17 @@ class Completer {
           std::ranges::count(operand->dim, 1) == operand->rank() &&
           operand->rank() < rank)
         Edit(operand).dim = Edit(operand).stride = Dims(rank, 1);
-      TS_RETURN_IF_ERROR(CheckAlone(*operand));
+      TS_RETURN_IF_ERROR(ValidateTensor(*operand));
     }
     return absl::OkStatus();
   }
 
-  // An op's rules may be asked only about sound tensors.
-  static absl::Status CheckAlone(const Tensor& tensor) {
+  // Validates one tensor by itself, as the input of an identity op. An op's
+  // constraints may be checked only on tensors that pass this.
+  static absl::Status ValidateTensor(const Tensor& tensor) {
     if (tensor.dim.empty() || tensor.stride.empty())
-      return Unfit("the log has no shape or no strides for '", tensor.name,
-                   "'");
+      return CannotImport("the log has no shape or no strides for '",
+                          tensor.name, "'");
     Graph alone{{tensor,
                  {.name = "",
                   .dim = tensor.dim,
@@ -117,15 +125,17 @@ class Completer {
 
   absl::Status InferResults(const Node& node) {
     std::vector<Tensor> logged;
-    // The op's rules need stand-ins for what is missing.
+    // Checking the op's constraints needs complete results, so a missing shape
+    // or stride gets a placeholder first.
     for (const Tensor* result : node.out) {
       logged.push_back(*result);
       if (result->dim.empty() && !node.spec->binding.infers_shape)
-        return Unfit("the log has no shape for the result of ", node.op->name);
+        return CannotImport("the log has no shape for the result of ",
+                            node.op->name);
       if (result->dim.empty()) Edit(result).dim = node.in[0]->dim;
       if (result->stride.empty())
         Edit(result).stride = PackedStrides(result->dim);
-      TS_RETURN_IF_ERROR(CheckAlone(*result));
+      TS_RETURN_IF_ERROR(ValidateTensor(*result));
     }
     if (const MaybeViolation violation = node.spec->check(node))
       return Invalid(*violation);
@@ -142,7 +152,7 @@ class Completer {
     return absl::OkStatus();
   }
 
-  void NoteValues(const Node& node) {
+  void NoteGeneratedScalars(const Node& node) {
     std::set<std::string>& assumed = imported_.assumed;
     for (const Tensor* operand : node.Operands()) {
       if (topology_.RoleOf(*operand) == Role::kInput &&
@@ -159,7 +169,7 @@ class Completer {
 }  // namespace
 
 absl::Status Complete(Imported& imported) {
-  SettleUnreadResults(imported);
+  ResolveUnreadResults(imported);
   return Completer(imported).Run();
 }
 

@@ -1,3 +1,6 @@
+// Fills in what a log does not say about a graph, so that it becomes a valid
+// case.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_COMPLETION_H_
 #define TENSORSIFT_FUZZ_IMPORT_COMPLETION_H_
 
@@ -5,9 +8,10 @@
 
 namespace tensorsift {
 
-// The frontend logs a graph before it infers shapes and strides, and no log has
-// the contents of tensors. This fills in the first, notes where the second
-// matter, and fails unless the result is valid.
+// Infers the shapes and strides that are missing, since the frontend logs a
+// graph before it infers them. No log has the contents of tensors, so each
+// scalar input without a value is noted in `assumed`. Fails unless the
+// resulting graph is valid.
 absl::Status Complete(Imported& imported);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Matches the backend's executions with the frontend's graphs, and counts them
+// without counting any twice.
+
 #include "fuzz/import/executions.h"
 
 #include <algorithm>
@@ -7,49 +10,54 @@
 namespace tensorsift {
 namespace {
 
-bool MayBeOneGraph(const FrontendHistory& whole, const BackendHistory& parts) {
-  return whole.outline && parts.outline &&
-         whole.outline->MayBecome(*parts.outline);
+bool MayBeOneGraph(const FrontendHistory& of_frontend,
+                   const BackendHistory& of_backend) {
+  return of_frontend.outline && of_backend.outline &&
+         of_frontend.outline->MayLowerTo(*of_backend.outline);
 }
 
-// The whole graphs that an execution in the backend stands for.
-std::set<std::string> WholeGraphsOf(
-    const BackendHistory& parts, const std::string& plan,
+// Returns the keys of the frontend graphs that an execution of `plan` on the
+// backend graph `of_backend` may belong to. They are the matching graphs that
+// built this plan, or else the only matching graph that built no plan.
+std::set<std::string> FrontendGraphsOf(
+    const BackendHistory& of_backend, const std::string& plan,
     const std::vector<FrontendHistory>& frontend) {
   std::set<std::string> builders;
-  std::set<std::string> bare;  // Such as a graph's JSON alone.
-  for (const FrontendHistory& whole : frontend) {
-    if (!MayBeOneGraph(whole, parts)) continue;
-    if (whole.built.contains(plan)) builders.insert(whole.graph);
-    if (whole.built.empty()) bare.insert(whole.graph);
+  // The matching graphs with no logged plan, such as one from a file of JSON.
+  std::set<std::string> planless;
+  for (const FrontendHistory& of_frontend : frontend) {
+    if (!MayBeOneGraph(of_frontend, of_backend)) continue;
+    if (of_frontend.built.contains(plan)) builders.insert(of_frontend.graph);
+    if (of_frontend.built.empty()) planless.insert(of_frontend.graph);
   }
-  return builders.empty() && bare.size() == 1 ? bare : builders;
+  return builders.empty() && planless.size() == 1 ? planless : builders;
 }
 
 }  // namespace
 
 std::map<std::string, PlanCounts> Executions::PlansByGraph() const {
   std::map<std::string, PlanCounts> plans;
-  for (const FrontendHistory& whole : frontend) {
-    PlanCounts& own = plans[whole.graph];
-    for (const auto& [plan, count] : whole.executed) own[plan] += count;
-    // The backend's log knows better, where it has the graph.
+  for (const FrontendHistory& of_frontend : frontend) {
+    PlanCounts& own = plans[of_frontend.graph];
+    for (const auto& [plan, count] : of_frontend.executed) own[plan] += count;
+    // The guesses in `likely_executed` are not needed if the backend's log has
+    // the graph.
     if (std::ranges::any_of(backend, [&](const auto& entry) {
-          return MayBeOneGraph(whole, entry.second);
+          return MayBeOneGraph(of_frontend, entry.second);
         }))
       continue;
-    for (const std::string& plan : whole.likely_executed) ++own[plan];
+    for (const std::string& plan : of_frontend.likely_executed) ++own[plan];
   }
   std::map<std::pair<std::string, std::string>, int64_t> in_backend;
   for (const auto& [text, history] : backend) {
     for (const auto& [plan, count] : history.executed) {
-      std::set<std::string> graphs = WholeGraphsOf(history, plan, frontend);
+      std::set<std::string> graphs = FrontendGraphsOf(history, plan, frontend);
       graphs.insert(history.graphs.begin(), history.graphs.end());
       for (const std::string& graph : graphs)
         in_backend[{graph, plan}] += count;
     }
   }
-  // Both logs tell of the same executions.
+  // Both logs describe the same executions, so their counts are not added.
   for (const auto& [key, count] : in_backend) {
     int64_t& most = plans[key.first][key.second];
     most = std::max(most, count);
@@ -63,7 +71,7 @@ CallCounts Executions::Calls() const {
   for (const auto& [text, history] : backend) {
     for (const auto& [plan, count] : history.executed) {
       backend_saw_calls = true;
-      std::set<std::string> graphs = WholeGraphsOf(history, plan, frontend);
+      std::set<std::string> graphs = FrontendGraphsOf(history, plan, frontend);
       if (graphs.empty()) graphs = history.graphs;
       graphs.erase("");
       if (!graphs.empty()) {
@@ -72,7 +80,7 @@ CallCounts Executions::Calls() const {
         calls.left_out
             ["the logs have the execution of a graph and not its creation; log "
              "from the program's start"] += count;
-      } else if (history.outline && HasWholeGraphOf(*history.outline)) {
+      } else if (history.outline && HasFrontendGraphOf(*history.outline)) {
         calls.left_out
             ["the logs do not say which of several like graphs ran the plan " +
              plan] += count;
@@ -82,19 +90,20 @@ CallCounts Executions::Calls() const {
     }
   }
   if (backend_saw_calls) return calls;
-  for (const FrontendHistory& whole : frontend) {
-    int64_t count = std::ssize(whole.likely_executed);
-    for (const auto& [plan, executions] : whole.executed) count += executions;
+  for (const FrontendHistory& of_frontend : frontend) {
+    int64_t count = std::ssize(of_frontend.likely_executed);
+    for (const auto& [plan, executions] : of_frontend.executed)
+      count += executions;
     if (count == 0) continue;
-    (whole.graph.empty() ? calls.left_out[whole.why_not_imported]
-                         : calls.by_graph[whole.graph]) += count;
+    (of_frontend.graph.empty() ? calls.left_out[of_frontend.why_not_imported]
+                               : calls.by_graph[of_frontend.graph]) += count;
   }
   return calls;
 }
 
-bool Executions::HasWholeGraphOf(const GraphOutline& of_backend) const {
-  return std::ranges::any_of(frontend, [&](const FrontendHistory& whole) {
-    return whole.outline && whole.outline->MayBecome(of_backend);
+bool Executions::HasFrontendGraphOf(const GraphOutline& of_backend) const {
+  return std::ranges::any_of(frontend, [&](const FrontendHistory& of_frontend) {
+    return of_frontend.outline && of_frontend.outline->MayLowerTo(of_backend);
   });
 }
 

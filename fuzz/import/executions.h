@@ -1,8 +1,9 @@
+// Collects what the logs say about the plans that a program executed. A graph
+// and its executions may be in different logs, so they are matched only after
+// all logs are read.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_EXECUTIONS_H_
 #define TENSORSIFT_FUZZ_IMPORT_EXECUTIONS_H_
-
-// What all the logs say of the plans that a program executed. A graph and its
-// execution may be in different logs, so they are paired at the end.
 
 #include <cstdint>
 #include <map>
@@ -19,24 +20,26 @@ using PlanNames = std::set<std::string>;
 // How often each plan ran.
 using PlanCounts = std::map<std::string, int64_t>;
 
-// One of the frontend's graphs. `graph` is as Imported::Key gives it, and empty
-// for one that could not be imported.
+// What the frontend's log says about one graph.
 struct FrontendHistory {
+  // The graph's Imported::Key, or "" if it could not be imported.
   std::string graph;
   std::optional<GraphOutline> outline;
-  PlanNames built;
+  PlanNames built;  // The plans that were built for the graph.
   PlanCounts executed;
-  // Executed next after this graph built them, though another has them too.
+  // Plans that this graph probably executed: the log does not say which graph
+  // ran them, but this was the only one that had built and not yet run them.
   PlanNames likely_executed;
   std::string why_not_imported;
 };
 
-// One of the backend's graphs.
+// What the backend's log says about one graph.
 struct BackendHistory {
-  // Empty as long as its JSON has not been seen.
+  // The Imported::Key of each JSON that was logged for the graph, with "" for
+  // one that could not be imported. Empty until such a JSON has been seen.
   std::set<std::string> graphs;
-  // Set if the graph is attention or could not be imported. Only then may the
-  // frontend's log say more of it.
+  // Set only if the graph is attention or could not be imported, since only
+  // then may the frontend's log describe it better.
   std::optional<GraphOutline> outline;
   PlanCounts executed;
   std::string why_not_imported;
@@ -44,22 +47,30 @@ struct BackendHistory {
 
 // How often the program executed each graph. Each execution is counted once.
 struct CallCounts {
-  std::map<std::string, int64_t> by_graph;
-  std::map<std::string, int64_t> left_out;  // By the reason.
+  std::map<std::string, int64_t> by_graph;  // By Imported::Key.
+  // The executions that no imported graph covers, by the reason.
+  std::map<std::string, int64_t> left_out;
 };
 
+// The histories of all graphs in all logs.
 struct Executions {
   std::vector<FrontendHistory> frontend;
-  // By a hash of the text in which an execution spells its graph.
+  // Keyed by the hash of the text with which the log describes the graph.
   std::map<uint64_t, BackendHistory> backend;
-  // Executions whose plan is not known, by the reason.
+  // The number of executions whose plan is not known, by the reason.
   std::map<std::string, int64_t> unnamed;
-  std::set<std::string> versions;  // Of the cuDNNs that executed a plan.
+  // The versions of cuDNN that executed a plan.
+  std::set<std::string> versions;
 
+  // Returns how often each plan ran on each graph, by the graph's
+  // Imported::Key.
   std::map<std::string, PlanCounts> PlansByGraph() const;
+  // Counts executions from the backend's logs, or from the frontend's if the
+  // backend's show none.
   CallCounts Calls() const;
-  // Whether a graph that was imported from the frontend's log has this outline.
-  bool HasWholeGraphOf(const GraphOutline& of_backend) const;
+  // Whether the frontend's log has an imported graph that may have been lowered
+  // to the backend graph with this outline.
+  bool HasFrontendGraphOf(const GraphOutline& of_backend) const;
 };
 
 }  // namespace tensorsift

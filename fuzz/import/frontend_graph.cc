@@ -1,3 +1,6 @@
+// Builds a case's graph from logged ops and tensors, and works around the
+// quirks of older frontends.
+
 #include "fuzz/import/frontend_graph.h"
 
 #include <map>
@@ -16,15 +19,17 @@ namespace {
 
 using Json = nlohmann::json;
 
-// A node names a tensor by its uid or, in older frontends, by its name.
+// Returns the key in `logged_tensors_` for a node's reference to a tensor. The
+// reference is a uid or, in older frontends, a name.
 std::string KeyOf(const Json& reference) {
   return reference.is_string() ? reference.get<std::string>()
                                : reference.dump();
 }
 
-class Reader {
+// Builds one graph. A tensor is added when an op first refers to it.
+class GraphReader {
  public:
-  explicit Reader(const Json& logged)
+  explicit GraphReader(const Json& logged)
       : logged_(logged), context_(logged.value("context", Json::object())) {
     for (const auto& [key, tensor] : logged.at("tensors").items())
       logged_tensors_[logged.at("tensors").is_array() ? KeyOf(tensor.at("uid"))
@@ -35,7 +40,8 @@ class Reader {
     for (const LoggedOp& op : ops) TS_RETURN_IF_ERROR(AddOp(op));
     for (const auto& [index, tensor] : ragged_)
       TS_RETURN_IF_ERROR(AddOffsets(index, *tensor));
-    // Frontends that list their tensors log an alignment unless it is 16.
+    // Frontends that log their tensors as a list also log any alignment other
+    // than 16. Those that log them as an object log no alignments.
     if (logged_.at("tensors").is_object())
       imported_.assumed.insert("every tensor is aligned to 16 bytes");
     if (context_.value("is_dynamic_shape_enabled", false))
@@ -60,9 +66,10 @@ class Reader {
   absl::StatusOr<const Json*> Find(const Json& reference) const {
     const auto found = logged_tensors_.find(KeyOf(reference));
     if (found == logged_tensors_.end())
-      return Unfit("the log does not describe the tensor ", reference.dump());
+      return CannotImport("the log does not describe the tensor ",
+                          reference.dump());
     if (found->first.empty())
-      return Unfit(
+      return CannotImport(
           "tensors with neither a name nor a uid cannot be told apart");
     return found->second;
   }
@@ -73,11 +80,12 @@ class Reader {
     return uses == 1 ? name : absl::StrCat(name, ".", uses);
   }
 
-  // Returns its name.
+  // Adds the tensor unless the graph already has it, and returns its name.
+  // `written` says whether the port is one of the op's results.
   absl::StatusOr<std::string> AddTensor(const Json& reference,
                                         const std::string& port, bool written) {
-    if (const auto known = names_.find(KeyOf(reference));
-        known != names_.end()) {
+    if (const auto known = tensor_indices_.find(KeyOf(reference));
+        known != tensor_indices_.end()) {
       if (written)
         imported_.graph.tensors[known->second].output =
             !logged_tensors_.at(known->first)->value("is_virtual", false);
@@ -85,12 +93,13 @@ class Reader {
     }
     TS_ASSIGN_OR_RETURN(const Json* logged, Find(reference));
     if (logged->value("has_compile_time_constant", false))
-      return Unfit("the case format has no constant that is compiled in");
+      return CannotImport(
+          "the case format has no constant that is compiled in");
     const Json order = logged->value("reordering_type", Json());
     if (!IsUnset(order) &&
         !absl::EndsWith(order.get<std::string>(), "F8_128x4"))
-      return Unfit("the case format has no tensor with reordering_type ",
-                   order.dump());
+      return CannotImport("the case format has no tensor with reordering_type ",
+                          order.dump());
     const bool is_virtual = logged->value("is_virtual", false);
     Tensor tensor{.name = NewName(port),
                   .dim = logged->at("dim"),
@@ -119,22 +128,24 @@ class Reader {
     std::vector<Tensor>& tensors = imported_.graph.tensors;
     if (logged->contains("ragged_offset_uid"))
       ragged_.emplace_back(tensors.size(), logged);
-    names_[KeyOf(reference)] = tensors.size();
+    tensor_indices_[KeyOf(reference)] = tensors.size();
     return tensors.emplace_back(std::move(tensor)).name;
   }
 
+  // Gives the ragged tensor at `index` its tensor of offsets. Offsets that the
+  // log does not describe are assumed to be i32.
   absl::Status AddOffsets(size_t index, const Json& ragged) {
     const Json& uid = ragged.at("ragged_offset_uid");
-    // Older frontends give the uid 0 to all that have none yet.
+    // Older frontends log the uid 0 for every tensor that has no uid yet.
     const std::string key =
         uid == 0 && !ragged.value("ragged_offset_name", "").empty()
             ? ragged.at("ragged_offset_name").get<std::string>()
             : KeyOf(uid);
     std::vector<Tensor>& tensors = imported_.graph.tensors;
     const std::string port = tensors[index].name + "_offsets";
-    if (!logged_tensors_.contains(key) && !names_.contains(key) &&
+    if (!logged_tensors_.contains(key) && !tensor_indices_.contains(key) &&
         !tensors[index].dim.empty()) {
-      names_[key] = tensors.size();
+      tensor_indices_[key] = tensors.size();
       const Dims dim = {std::min<int64_t>(tensors[index].dim[0], INT32_MAX) + 1,
                         1, 1, 1};
       tensors.push_back({.name = NewName(port),
@@ -181,9 +192,10 @@ class Reader {
     }
     for (const LoggedPort& port : logged.attributes)
       TS_RETURN_IF_ERROR(AddAttribute(port, op));
-    // A node may have its result's shape among its own keys.
+    // The shape of the first result may be logged among the node's own keys.
     Tensor& result =
-        imported_.graph.tensors[names_.at(KeyOf(logged.out[0].reference))];
+        imported_.graph
+            .tensors[tensor_indices_.at(KeyOf(logged.out[0].reference))];
     if (logged.logged.contains("dim")) {
       if (result.dim.empty())
         Json::parse(logged.logged.at("dim")).get_to(result.dim);
@@ -199,15 +211,18 @@ class Reader {
   const Json& logged_;
   Json context_;
   std::map<std::string, const Json*> logged_tensors_;
-  // From a logged tensor's key to its index.
-  std::map<std::string, size_t> names_;
-  std::map<std::string, int> uses_;
+  // The index in the graph of each tensor that has been added, by its logged
+  // key.
+  std::map<std::string, size_t> tensor_indices_;
+  std::map<std::string, int> uses_;  // How many tensors each port has named.
+  // The index and the JSON of each ragged tensor, for AddOffsets.
   std::vector<std::pair<size_t, const Json*>> ragged_;
   Imported imported_;
 };
 
-// Older frontends log attention's block mask under the name of Q, so one of the
-// two tensors is described and never referred to.
+// Repairs a bug of older frontends, which log attention's block mask under the
+// port Q. Of Q and the mask, one is then described among the tensors but never
+// referred to by the node.
 void RestoreBlockMask(const Json& tensors, Json& node) {
   if (node.at("tag") != "SDPA" || !tensors.is_object()) return;
   std::set<std::string> referred;
@@ -233,8 +248,8 @@ void RestoreBlockMask(const Json& tensors, Json& node) {
 
 absl::StatusOr<Imported> ImportOps(const std::vector<LoggedOp>& ops,
                                    const Json& logged) {
-  if (ops.empty()) return Unfit("the graph has no ops");
-  return Reader(logged).Read(ops);
+  if (ops.empty()) return CannotImport("the graph has no ops");
+  return GraphReader(logged).Read(ops);
 }
 
 absl::StatusOr<Imported> ImportFrontendGraph(const Json& logged) {
@@ -251,8 +266,8 @@ absl::StatusOr<Imported> ImportFrontendGraph(const Json& logged) {
     }
     return ImportOps(ops, logged);
   } catch (const Json::exception& error) {
-    return Unfit("this is not a graph as the frontend writes it: ",
-                 error.what());
+    return CannotImport("this is not a graph as the frontend writes it: ",
+                        error.what());
   }
 }
 

@@ -1,3 +1,5 @@
+// Imports a graph from the JSON that cudnn-frontend logs or serializes.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_FRONTEND_GRAPH_H_
 #define TENSORSIFT_FUZZ_IMPORT_FRONTEND_GRAPH_H_
 
@@ -9,13 +11,14 @@
 
 namespace tensorsift {
 
-// Takes the JSON of cudnn-frontend's Graph. The result is valid. Anything that
-// the case format cannot say is an error, as a graph without it would be
-// another graph.
+// Imports the JSON of cudnn-frontend's Graph. The result is valid. Anything
+// that the case format cannot express is an error, because leaving it out would
+// give a different graph.
 absl::StatusOr<Imported> ImportFrontendGraph(const nlohmann::json& logged);
 
-// `logged` has the ops' context and tensors, as the frontend logs them. It may
-// throw what nlohmann::json does.
+// Builds a valid graph from `ops`. `logged` holds their "context" and
+// "tensors", as the frontend logs them. It may throw nlohmann::json's
+// exceptions.
 absl::StatusOr<Imported> ImportOps(const std::vector<LoggedOp>& ops,
                                    const nlohmann::json& logged);
 

@@ -1,3 +1,5 @@
+// Computes and compares the outlines of frontend and backend graphs.
+
 #include "fuzz/import/graph_outline.h"
 
 #include <algorithm>
@@ -23,7 +25,8 @@ void AddBuffer(DataType type, const Dims& dim, const Dims& stride,
   for (size_t axis = 0; axis < std::min(dim.size(), stride.size()); ++axis) {
     if (dim[axis] > 1) buffer.second.emplace(dim[axis], stride[axis]);
   }
-  // Scalars, lengths and offsets are partly assumed.
+  // Scalars, sequence lengths and ragged offsets are left out, because the
+  // import may have assumed their shapes or types.
   if (!buffer.second.empty() && type != DataType::kI32 &&
       type != DataType::kI64)
     outline.buffers.insert(buffer);
@@ -31,8 +34,9 @@ void AddBuffer(DataType type, const Dims& dim, const Dims& stride,
 
 }  // namespace
 
-bool GraphOutline::MayBecome(const GraphOutline& of_backend) const {
-  // To attention the frontend adds buffers of its own, for sums in f32.
+bool GraphOutline::MayLowerTo(const GraphOutline& of_backend) const {
+  // Lowered attention may have more buffers, because the frontend adds its own
+  // for sums in f32.
   return kind == of_backend.kind &&
          (!operations || operations == of_backend.operations) &&
          (kind == Kind::kOther
@@ -40,7 +44,7 @@ bool GraphOutline::MayBecome(const GraphOutline& of_backend) const {
               : std::ranges::includes(of_backend.buffers, buffers));
 }
 
-GraphOutline OutlineOfWhole(const Graph& graph) {
+GraphOutline OutlineOfFrontend(const Graph& graph) {
   const Topology topology(graph);
   const auto attention =
       std::ranges::find(topology.nodes(), Family::kAttention,
@@ -67,7 +71,7 @@ std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged) {
           });
     };
     GraphOutline outline{.operations = nodes.size()};
-    if (count("SDPA") > 0 || IsAttentionTakenApart(logged))
+    if (count("SDPA") > 0 || IsLoweredAttention(logged))
       outline.kind = KindOfAttention(count("SDPA_BWD") > 0 ||
                                      count("MATMUL") > kForwardProducts);
 
@@ -79,7 +83,8 @@ std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged) {
     }
     return outline;
   } catch (const nlohmann::json::exception&) {
-    return std::nullopt;  // The import lists what is wrong with it.
+    // ImportBackendGraph reports what is wrong with the graph.
+    return std::nullopt;
   }
 }
 

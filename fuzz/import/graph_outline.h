@@ -1,3 +1,6 @@
+// Summarises a graph by properties that survive lowering, so that a graph in
+// the backend's log can be matched with the frontend graph that it came from.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_GRAPH_OUTLINE_H_
 #define TENSORSIFT_FUZZ_IMPORT_GRAPH_OUTLINE_H_
 
@@ -12,10 +15,11 @@
 
 namespace tensorsift {
 
-// What a graph keeps when the frontend takes it apart, by which the backend's
-// graph is matched with the whole one.
+// The properties that a graph keeps when the frontend lowers it to the
+// backend's operations.
 struct GraphOutline {
-  // A type, and each axis's size and stride in no order, as K is transposed.
+  // A tensor in memory: its type, and the size and stride of each axis. The
+  // axes are unordered because lowering transposes attention's K.
   using Buffer =
       std::pair<DataType, std::multiset<std::pair<int64_t, int64_t>>>;
 
@@ -23,17 +27,20 @@ struct GraphOutline {
 
   Kind kind = Kind::kOther;
   std::multiset<Buffer> buffers;
-  // How many operations the backend got, where the log says. It tells masks
-  // and dropout apart.
+  // The number of operations after lowering, if the log gives it. It separates
+  // graphs that differ only in their masks or dropout.
   std::optional<int64_t> operations;
 
-  // Whether the frontend may have made the backend's graph of this one.
-  bool MayBecome(const GraphOutline& of_backend) const;
+  // Whether the frontend may have lowered this graph to the backend's graph
+  // with the outline `of_backend`.
+  bool MayLowerTo(const GraphOutline& of_backend) const;
   bool operator==(const GraphOutline&) const = default;
 };
 
-GraphOutline OutlineOfWhole(const Graph& graph);
-// Takes the backend's "operationGraph". Empty if that cannot be read.
+// Returns the outline of a graph that was imported from the frontend's log.
+GraphOutline OutlineOfFrontend(const Graph& graph);
+// Returns the outline of an "operationGraph" of the backend's log, or nothing
+// if it is malformed.
 std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged);
 
 }  // namespace tensorsift

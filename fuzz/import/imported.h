@@ -1,3 +1,6 @@
+// The result of importing one graph from a log, and the error for a graph that
+// cannot be imported.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_IMPORTED_H_
 #define TENSORSIFT_FUZZ_IMPORT_IMPORTED_H_
 
@@ -12,20 +15,21 @@
 
 namespace tensorsift {
 
-// A graph from a log. Its tensors are named after the ports that they first
-// meet, so two logs of one graph give the same.
+// A graph from a log. Each tensor is named after the first port of an op that
+// refers to it, so two logs of the same graph give the same names.
 struct Imported {
   Graph graph;
-  std::set<std::string>
-      assumed;  // What the log did not say, and what was taken for it.
+  // What the log did not say, and what was assumed in its place.
+  std::set<std::string> assumed;
 
-  // The same for the same graph. A case's file is named after its hash.
+  // Returns text that is equal exactly for equal graphs. A case's file is named
+  // after the hash of this text.
   std::string Key() const { return FormatCase({.graph = graph}); }
 };
 
-// Why a graph cannot be imported.
+// Returns the error that says why a graph cannot be imported.
 template <typename... Pieces>
-absl::Status Unfit(const Pieces&... reason) {
+absl::Status CannotImport(const Pieces&... reason) {
   return absl::UnimplementedError(absl::StrCat(reason...));
 }
 

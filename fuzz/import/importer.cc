@@ -1,3 +1,6 @@
+// Removes repeats among the logged graphs, gives each its executed plans, and
+// accounts for the calls that no case covers.
+
 #include "fuzz/import/importer.h"
 
 #include <algorithm>
@@ -18,8 +21,10 @@ namespace tensorsift {
 
 namespace {
 
-// Attention with seeded dropout can be compared only through the mask that
-// cuDNN drew.
+// For attention with seeded dropout, returns a copy that also outputs the
+// dropout mask, since the results can be checked only against the mask that
+// cuDNN drew. Returns nothing for any other graph, or if the mask is already an
+// output.
 std::optional<Imported> WithMaskDumped(Imported imported) {
   Graph& graph = imported.graph;
   if (graph.ops.size() > 1 || graph.ops[0].Get("dropout", 0.0) == 0 ||
@@ -37,8 +42,8 @@ std::optional<Imported> WithMaskDumped(Imported imported) {
   return imported;
 }
 
-// Why nothing can be taken from a log that was read to its end. Empty if
-// something can.
+// Returns why a log that was read to its end is of no use, or "" if it is
+// usable.
 std::string WhyUnreadable(const LogFacts& facts, int64_t bytes,
                           bool has_graphs) {
   if (facts.is_utf16) return "it is UTF-16; save it as UTF-8";
@@ -53,7 +58,7 @@ std::string WhyUnreadable(const LogFacts& facts, int64_t bytes,
                       "be packed with gzip or xz";
 }
 
-// Entries with one reason become one.
+// Adds the entry to the list, merging it into one that has the same reason.
 void AddTo(std::vector<LeftOut>& list, const LeftOut& entry) {
   const auto same = std::ranges::find(list, entry.reason, &LeftOut::reason);
   if (same == list.end()) return list.push_back(entry);
@@ -61,8 +66,9 @@ void AddTo(std::vector<LeftOut>& list, const LeftOut& entry) {
   same->calls += entry.calls;
 }
 
-// The backend logs every graph as JSON. So a graph that the frontend logged
-// without is lost only if the backend's logs have too few.
+// Adds to `left_out` the graphs that the frontend lowered without logging their
+// JSON. The backend logs every graph as JSON, so such a graph is lost only if
+// the backend's logs have fewer graphs than the frontend lowered.
 void AddGraphsWithoutJson(
     const std::vector<std::pair<std::string, LogFacts>>& logs,
     std::vector<LeftOut>& left_out) {
@@ -124,8 +130,9 @@ void Importer::Take(const std::string& place, const LoggedGraph& graph) {
   ++graphs_;
   if (graph.imported.ok()) {
     Keep(place, *graph.imported, *graph.imported);
-    if (const std::optional<Imported> twin = WithMaskDumped(*graph.imported))
-      Keep(place, *twin, *graph.imported);
+    if (const std::optional<Imported> with_mask =
+            WithMaskDumped(*graph.imported))
+      Keep(place, *with_mask, *graph.imported);
     return;
   }
   const std::string reason(graph.imported.status().message());
@@ -138,7 +145,6 @@ void Importer::Take(const std::string& place, const LoggedGraph& graph) {
   }
 }
 
-// A twin is there to check the plans of the logged graph, so it has them too.
 void Importer::Keep(const std::string& place, const Imported& imported,
                     const Imported& logged) {
   const std::string file_name =
@@ -163,7 +169,7 @@ std::vector<LeftOut> Importer::WhatIsLeftOut(const CallCounts& calls) const {
   }
   for (const auto& [reason, alike] : skipped_) {
     for (const auto& [entry, outline] : alike) {
-      if (!outline || !executions_.HasWholeGraphOf(*outline))
+      if (!outline || !executions_.HasFrontendGraphOf(*outline))
         AddTo(left_out, entry);
     }
   }
@@ -206,7 +212,8 @@ ImportResult Importer::Finish() const {
                                    imported.assumed.empty() ? "" : " Assumed: ",
                                    absl::StrJoin(imported.assumed, "; ")),
               .graph = imported.graph};
-    // The other plans of a program that autotunes ran only to be timed.
+    // The case's number of executions is that of its most used plan. A program
+    // that autotunes ran the other plans only to time them.
     for (const auto& [plan, count] : counts) {
       made.used.push_back(plan);
       made.executions = std::max(made.executions, count);

@@ -1,8 +1,8 @@
+// Turns a program's logs into cases, and reports which of the program's calls
+// those cases leave out.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_IMPORTER_H_
 #define TENSORSIFT_FUZZ_IMPORT_IMPORTER_H_
-
-// Reads a program's logs, and says which cases they make and what those leave
-// out.
 
 #include <cstdint>
 #include <map>
@@ -24,42 +24,51 @@ namespace tensorsift {
 
 struct ImportedCase {
   std::string file_name;
-  std::string place;  // A log's name and a line.
+  std::string place;  // Where the graph was first logged, as "LOG:LINE".
   Case test_case;
   std::set<std::string> assumed;
 };
 
 struct ImportResult {
-  int64_t graphs = 0;  // Those read, with their repeats.
+  int64_t graphs = 0;  // How many graphs were read, including repeats.
   bool has_attention = false;
   std::vector<ImportedCase> cases;
   CapturedRun run;
 };
 
+// Reads any number of logs, and makes one case for each distinct graph in them.
 class Importer {
  public:
-  // A log that cannot be read is an error, and is also among what is left out.
-  // `on_progress` is told how many of the file's bytes have been read.
+  // Reads one log. A log that cannot be read is an error, and is also listed in
+  // the result as left out. `on_progress` gets the number of the file's bytes
+  // that have been read.
   absl::Status Read(const Path& file,
                     absl::FunctionRef<void(int64_t)> on_progress);
 
-  // Call it after the last log, as any of them may say more of a graph.
+  // Returns the cases. Call it after the last log, because any log may add to
+  // what is known of a graph.
   ImportResult Finish() const;
 
  private:
+  // A distinct graph that will become a case.
   struct Found {
     std::string file_name;
     std::string place;
     Imported imported;
-    std::set<std::string> logged_as;  // The graphs whose plans it takes.
+    // The keys of the logged graphs whose executed plans the case gets.
+    std::set<std::string> logged_as;
   };
-  // A graph that could not be imported from the log that it was met in.
+  // A graph that could not be imported from the log in which it appeared. The
+  // outline shows whether the frontend's log has it after all.
   struct Skipped {
     LeftOut entry;
     std::optional<GraphOutline> outline;
   };
 
   void Take(const std::string& place, const LoggedGraph& graph);
+  // Adds a case for `imported` unless it has one. The case gets the executed
+  // plans of `logged`, which is the same graph or the one that it was derived
+  // from.
   void Keep(const std::string& place, const Imported& imported,
             const Imported& logged);
   std::vector<LeftOut> WhatIsLeftOut(const CallCounts& calls) const;
@@ -67,7 +76,7 @@ class Importer {
   int64_t graphs_ = 0;
   Executions executions_;
   std::vector<std::pair<std::string, LogFacts>> logs_;  // Each with its name.
-  std::set<std::string> readable_logs_;  // As CapturedRun::logs has them.
+  std::set<std::string> readable_logs_;  // The value for CapturedRun::logs.
   std::vector<LeftOut> unreadable_logs_;
   std::vector<Found> found_;
   std::map<std::string, size_t> indices_;  // Into `found_`, by file name.

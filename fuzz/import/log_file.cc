@@ -1,22 +1,23 @@
+// Decompresses a log with libarchive, a block at a time.
+
 #include "fuzz/import/log_file.h"
 
 #include <archive.h>
 
 #include <cerrno>
-#include <utility>
 
 #include <absl/strings/str_cat.h>
 
 namespace tensorsift {
 
-LogFile::LogFile(Path path)
-    : path_(std::move(path)), archive_(archive_read_new(), archive_read_free) {
+LogFile::LogFile(const Path& path)
+    : archive_(archive_read_new(), archive_read_free) {
   archive_read_support_filter_gzip(archive_.get());
   archive_read_support_filter_xz(archive_.get());
   archive_read_support_format_raw(archive_.get());
   archive_read_support_format_empty(archive_.get());
   archive_entry* entry = nullptr;
-  is_open_ = Check(archive_read_open_filename(archive_.get(), path_.c_str(),
+  is_open_ = Check(archive_read_open_filename(archive_.get(), path.c_str(),
                                               block_.size())) &&
              Check(archive_read_next_header(archive_.get(), &entry));
 }

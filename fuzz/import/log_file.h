@@ -1,3 +1,5 @@
+// Reads a log file as a stream, whether or not it is compressed.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_LOG_FILE_H_
 #define TENSORSIFT_FUZZ_IMPORT_LOG_FILE_H_
 
@@ -13,22 +15,23 @@ struct archive;
 
 namespace tensorsift {
 
-// The text of a file that is plain, or packed with gzip or xz.
+// A stream buffer with the text of a file that is plain, or compressed with
+// gzip or xz.
 class LogFile : public std::streambuf {
  public:
-  explicit LogFile(Path path);
+  explicit LogFile(const Path& path);
 
-  // Why the text has ended before the file did. Empty if it has not.
+  // Returns why the text ended before the end of the file, or "" if it did not.
   const std::string& error() const { return error_; }
-  // Of the file, as it is stored.
+  // Returns how many of the file's bytes have been read, before decompression.
   int64_t bytes_read() const;
 
  private:
   int_type underflow() override;
-  // Whether more can be read after this result of libarchive.
+  // Takes a return code of libarchive, and records the error if it is one.
+  // Returns whether reading can go on.
   bool Check(int result);
 
-  Path path_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
   std::array<char, 1 << 16> block_{};
   std::string error_;

@@ -1,3 +1,6 @@
+// Recognises escape sequences, launchers' prefixes and fragments of JSON in a
+// line, with regular expressions.
+
 #include "fuzz/import/log_line.h"
 
 #include <re2/re2.h>
@@ -14,11 +17,21 @@ std::string WithoutColours(absl::string_view line) {
   return plain;
 }
 
+std::optional<std::string> TextBetween(absl::string_view line,
+                                       absl::string_view before,
+                                       absl::string_view after) {
+  const size_t start = line.find(before);
+  if (start == absl::string_view::npos) return std::nullopt;
+  line.remove_prefix(start + before.size());
+  return std::string(line.substr(0, line.find(after)));
+}
+
 std::string RankOf(absl::string_view line) {
   constexpr size_t kLongestPrefix = 200;
   static const LazyRE2 kRank = {
-      // torchrun, mpirun and kubectl; Ray and vLLM; srun and Docker Compose,
-      // after a CI system's time or without.
+      // The alternatives are the bracketed prefixes of torchrun, mpirun and
+      // kubectl; the "pid=" of Ray and vLLM; and the prefixes of srun and
+      // Docker Compose, which may follow a CI system's timestamp.
       R"((\[(?:[A-Za-z_]* ?\d+(?:,\d+)?|pod/[^\]]+)\]|pid=\d+)|^(?:\S+Z )? *(\d+: ?|[\w.-]+ +\|))",
       RE2::Latin1};
   line = line.substr(0, kLongestPrefix);

@@ -1,6 +1,7 @@
-// Preloaded into the programs that `capture` runs. cuDNN's backend can put the
-// process's number into its log's name. The frontend cannot, and each process
-// would overwrite the log of the others.
+// A library that `capture` preloads into the user's program, to give each of
+// its processes a frontend log of its own. cuDNN's backend can put the process
+// ID into its log's name, but the frontend cannot, so the processes would
+// overwrite each other's log.
 
 #include <pthread.h>
 #include <unistd.h>
@@ -14,8 +15,8 @@
 
 namespace {
 
-// The environment points into the first, so a child can change it after a fork
-// without taking a lock.
+// The environment points directly at this buffer, so a forked child can change
+// the variable without taking a lock.
 std::array<char, PATH_MAX + 64> variable;
 const char* folder = nullptr;
 
@@ -27,7 +28,8 @@ void NameTheLog() {
 __attribute__((constructor)) void Start() {
   folder = std::getenv("TENSORSIFT_LOGS");
   if (folder == nullptr) return;
-  // Some programs reuse the memory of their environment for their title.
+  // Copy the value, because some programs overwrite the memory of their
+  // environment to set their process title.
   folder = strdup(folder);
   NameTheLog();
   putenv(variable.data());

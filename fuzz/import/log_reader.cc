@@ -1,3 +1,6 @@
+// Splits a log by the process that wrote each line, finds the JSON of graphs in
+// it, and passes the other lines to the frontend's or the backend's trace.
+
 #include "fuzz/import/log_reader.h"
 
 #include <algorithm>
@@ -26,11 +29,12 @@ namespace {
 constexpr size_t kLongestGraph = 16 << 20;
 
 absl::Status TooLong() {
-  return Unfit("its text is over 16 MiB, which is the limit");
+  return CannotImport("its text is over 16 MiB, which is the limit");
 }
 
-// A function that is not known to be harmless is taken to compute, so that the
-// calls which a later cuDNN adds are not passed over.
+// Whether a function of cuDNN may compute something without a graph. Any
+// function that is not known to be harmless counts, so that functions which a
+// later cuDNN adds are not missed.
 bool MayCompute(absl::string_view function) {
   if (function == "cudnnSetTensor") return true;
   absl::ConsumePrefix(&function, "cudnn");
@@ -44,20 +48,17 @@ bool MayCompute(absl::string_view function) {
          !absl::EndsWith(function, "VersionCheck");
 }
 
-// The name in "I! CuDNN (v91900 56) function cudnnConvolutionForward()
-// called:". Empty for any other line.
+// Returns the function's name in a line such as "I! CuDNN (v91900 56) function
+// cudnnConvolutionForward() called:", or "" for any other line.
 std::string FunctionCalledIn(absl::string_view line) {
-  constexpr absl::string_view kBefore = ") function ";
   if (!absl::StrContains(line, "I! CuDNN (") ||
-      !absl::StrContains(line, kBefore) ||
       !absl::StrContains(line, "() called"))
     return "";
-  line.remove_prefix(line.find(kBefore) + kBefore.size());
-  return std::string(line.substr(0, line.find('(')));
+  return TextBetween(line, ") function ", "(").value_or("");
 }
 
-// Whether the line may come from cuDNN or its frontend, and not from the
-// program.
+// Whether the line may come from cuDNN or its frontend rather than from the
+// program itself.
 bool IsOfCudnn(absl::string_view line) {
   return absl::StrContains(line, "i! ") ||
          absl::StrContains(line, "! CuDNN (") ||
@@ -65,20 +66,21 @@ bool IsOfCudnn(absl::string_view line) {
          absl::StrContains(line, "\"context\"");
 }
 
-using Take = absl::FunctionRef<void(const LoggedGraph&)>;
+using GraphCallback = absl::FunctionRef<void(const LoggedGraph&)>;
 
-// The lines of one process.
+// Reads the lines that one process wrote to a log.
 class ProcessLog {
  public:
-  ProcessLog(Executions& executions, Take take, LogFacts& facts)
+  ProcessLog(Executions& executions, GraphCallback take, LogFacts& facts)
       : take_(take),
         facts_(facts),
         backend_(executions),
         frontend_(executions) {}
 
-  // `is_cut` says that only its start is given.
+  // Takes the line with this number. `is_cut` says that the line was too long,
+  // and only its start is given.
   void TakeLine(int64_t number, absl::string_view line, bool is_cut) {
-    is_idle_ = is_idle_ && !IsOfCudnn(line);
+    has_only_own_output_ = has_only_own_output_ && !IsOfCudnn(line);
     constexpr absl::string_view kBackend = "apiLog: type=json; val=";
     if (const size_t json = line.find(kBackend);
         json != absl::string_view::npos) {
@@ -123,15 +125,16 @@ class ProcessLog {
     backend_.Finish();
   }
 
-  // Whether it has taken only lines of the program's own.
-  bool is_idle() const { return is_idle_; }
+  // Whether all lines so far were the program's own output, and none cuDNN's.
+  bool has_only_own_output() const { return has_only_own_output_; }
 
  private:
-  // JSON that spans lines. It may turn out to be the program's own, so a line
-  // that does not fit it is never taken.
+  // JSON that spans several lines, while it is being collected. It may turn out
+  // to be the program's own output, so a line that does not look like JSON is
+  // never added to it.
   struct Indented {
     int64_t first_line = 0;
-    size_t prefix_length = 0;
+    size_t prefix_length = 0;  // Of a launcher's prefix on each line.
     std::string text = "{";
   };
 
@@ -140,6 +143,8 @@ class ProcessLog {
            absl::StrContains(text, "\"nodes\"");
   }
 
+  // Takes the line if it starts or continues indented JSON, and returns whether
+  // it did.
   bool TakeIndented(int64_t number, absl::string_view line) {
     if (indented_ && line.size() > indented_->prefix_length) {
       const absl::string_view body = line.substr(indented_->prefix_length);
@@ -168,20 +173,21 @@ class ProcessLog {
 
   void TakeGraph(int64_t number, absl::string_view text, bool is_cut,
                  bool of_backend) {
-    // A file that starts as JSON is told why it is no graph.
+    // JSON that is no graph is ignored, unless it starts the file. The user
+    // then meant it as a graph, and should learn why it is none.
     const bool starts_file = number == 1 && absl::StrContains(text, '"');
     if (!of_backend && !starts_file && !MayBeGraph(text)) return;
     const auto take = [&](const nlohmann::json& logged,
                           const absl::StatusOr<Imported>& imported) {
+      std::optional<GraphOutline> outline;
       if (of_backend) {
-        backend_.TakeGraph(logged, imported);
+        if (logged.contains("operationGraph"))
+          outline = OutlineOfBackend(logged.at("operationGraph"));
+        backend_.TakeGraph(logged, imported, outline);
       } else {
         frontend_.TakeGraph(logged, imported);
       }
-      const bool has_outline = of_backend && logged.contains("operationGraph");
-      take_({number, imported,
-             has_outline ? OutlineOfBackend(logged.at("operationGraph"))
-                         : std::nullopt});
+      take_({number, imported, outline});
     };
     facts_.backend_json_graphs +=
         of_backend && !is_executing_ && !absl::StrContains(text, "\"engine\":")
@@ -191,26 +197,26 @@ class ProcessLog {
     if (is_cut) return take(nullptr, TooLong());
     const absl::StatusOr<nlohmann::json> json = ParseJson(text);
     if (!json.ok())
-      return take(nullptr, Unfit("its JSON is cut short or garbled: ",
-                                 json.status().message()));
+      return take(nullptr, CannotImport("its JSON is cut short or garbled: ",
+                                        json.status().message()));
     facts_.has_attention =
         facts_.has_attention || absl::StrContains(text, "SDPA");
     if (of_backend) {
       const nlohmann::json graph = json->contains("operationGraph")
                                        ? json->at("operationGraph")
                                        : nlohmann::json();
-      facts_.has_attention =
-          facts_.has_attention || IsAttentionTakenApart(graph);
+      facts_.has_attention = facts_.has_attention || IsLoweredAttention(graph);
       take(*json, ImportBackendGraph(graph));
     } else if (json->contains("nodes")) {
       builds_begun_ = 0;
       NoteVersions(*json);
       take(*json, ImportFrontendGraph(*json));
     } else if (json->contains("context") || number == 1) {
-      take_({number,
-             Unfit(json->contains("ops")
-                       ? "it is a case already"
-                       : "this JSON has no \"nodes\", so it is no graph")});
+      take_(
+          {number, CannotImport(
+                       json->contains("ops")
+                           ? "it is a case already"
+                           : "this JSON has no \"nodes\", so it is no graph")});
     }
   }
 
@@ -225,23 +231,26 @@ class ProcessLog {
       facts_.frontend = VersionText(frontend.get<int64_t>());
   }
 
-  Take take_;
+  GraphCallback take_;
   LogFacts& facts_;
   BackendTrace backend_;
   FrontendTrace frontend_;
   std::optional<Indented> indented_;
-  // Calls of Graph::build_operation_graph, which may nest, that have yet to log
-  // their graph.
+  // The number of calls of Graph::build_operation_graph that have begun and
+  // have not yet logged their graph. Such calls may nest.
   int builds_begun_ = 0;
   // Whether the Graph API has logged a node since the last graph was lowered.
   bool has_built_nodes_ = false;
-  bool is_executing_ = false;  // The backend's record is of an execution.
-  bool is_idle_ = true;
+  // Whether the backend's current record is that of an execution.
+  bool is_executing_ = false;
+  bool has_only_own_output_ = true;
 };
 
+// Reads a log's lines, and passes each to the ProcessLog of the process that
+// wrote it.
 class LogReader {
  public:
-  LogReader(std::istream& log, Executions& executions, Take take)
+  LogReader(std::istream& log, Executions& executions, GraphCallback take)
       : log_(log), executions_(executions), take_(take) {}
 
   LogFacts Read(absl::FunctionRef<void()> on_progress) {
@@ -250,11 +259,12 @@ class LogReader {
       if (number_ % kLinesPerReport == 0) on_progress();
       if (number_ == 0) facts_.is_utf16 = IsUtf16(line_);
       const std::string rank = RankOf(line_);
-      // A progress bar ends its lines with a carriage return alone.
+      // A progress bar ends its lines with only a carriage return.
       for (absl::string_view part : absl::StrSplit(line_, '\r'))
-        Route(rank, part);
-      // cuDNN ends each line that it writes. A line that holds JSON, or that
-      // ends a record, shows by itself whether it is whole.
+        Dispatch(rank, part);
+      // cuDNN ends each line with a newline, so a last line without one shows
+      // that the log is cut short. The exceptions are a line of JSON, whose
+      // parsing shows whether it is complete, and the final line of a record.
       if (log_.eof() && IsOfCudnn(line_) && !absl::StrContains(line_, "{\"") &&
           !absl::EndsWith(line_, "."))
         facts_.is_cut_short = true;
@@ -264,8 +274,9 @@ class LogReader {
   }
 
  private:
-  // A launcher may mix the lines of its processes.
-  void Route(const std::string& rank, absl::string_view line) {
+  // Passes a line to the log of its process, since a launcher may interleave
+  // the lines of several.
+  void Dispatch(const std::string& rank, absl::string_view line) {
     ++number_;
     if (!processes_.contains(rank)) {
       if (number_ > 1 && !IsOfCudnn(line) && !absl::EndsWith(line, "{")) return;
@@ -275,16 +286,19 @@ class LogReader {
         .first->second.TakeLine(number_, line, cut_);
   }
 
-  // A program that numbers its own lines seems to have a process for each.
+  // Limits the number of processes by forgetting those with no line of cuDNN's.
+  // A program that numbers its own lines seems to have a process for each line.
   void MakeRoomForProcess() {
     constexpr size_t kMostProcesses = 1 << 15;
     if (processes_.size() < 2 * kMostProcesses) return;
-    std::erase_if(processes_,
-                  [](const auto& entry) { return entry.second.is_idle(); });
+    std::erase_if(processes_, [](const auto& entry) {
+      return entry.second.has_only_own_output();
+    });
     facts_.has_too_many_processes = processes_.size() > kMostProcesses;
   }
 
-  // Keeps the start of a line that is too long.
+  // Reads the next line into `line_`, and returns false at the end of the log.
+  // Of a line that is too long, only the start is kept and `cut_` is set.
   bool NextLine() {
     log_.getline(buffer_.data(), std::ssize(buffer_));
     if (log_.gcount() == 0) return false;
@@ -304,7 +318,7 @@ class LogReader {
 
   std::istream& log_;
   Executions& executions_;
-  Take take_;
+  GraphCallback take_;
   std::map<std::string, ProcessLog> processes_;  // By rank.
   std::vector<char> buffer_ = std::vector<char>(kLongestGraph + 1);
   std::string without_colours_;
@@ -316,7 +330,7 @@ class LogReader {
 
 }  // namespace
 
-LogFacts ReadLog(std::istream& log, Executions& executions, Take take,
+LogFacts ReadLog(std::istream& log, Executions& executions, GraphCallback take,
                  absl::FunctionRef<void()> on_progress) {
   return LogReader(log, executions, take).Read(on_progress);
 }

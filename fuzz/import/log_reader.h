@@ -1,3 +1,5 @@
+// Reads one log of any kind, and finds the graphs and the executions in it.
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_LOG_READER_H_
 #define TENSORSIFT_FUZZ_IMPORT_LOG_READER_H_
 
@@ -16,38 +18,40 @@ namespace tensorsift {
 
 // What a log shows besides its graphs.
 struct LogFacts {
-  bool has_attention = false;  // Whole or taken apart.
+  bool has_attention = false;  // As one op, or lowered to several.
   bool is_utf16 = false;
   bool is_cut_short = false;
-  bool has_too_many_processes = false;  // Reading has stopped there.
+  bool has_too_many_processes = false;  // If set, reading stopped early.
   bool has_backend_lines = false;
   bool has_frontend_lines = false;
 
-  // The graphs that the frontend handed to the backend, and how many of them
-  // went through its Graph API. Its older interface logs no JSON.
+  // How many graphs the frontend lowered to the backend, and how many of those
+  // were built through its Graph API. Its older interface logs no JSON.
   int64_t lowered_graphs = 0;
   int64_t lowered_by_graph_api = 0;
+  // How many graphs the frontend and the backend each logged as JSON.
   int64_t frontend_json_graphs = 0;
   int64_t backend_json_graphs = 0;
 
-  // The calls of functions that compute without a graph, by their name.
+  // How often each legacy function, which computes without a graph, was called.
   std::map<std::string, int64_t> legacy_calls;
-  // The versions that the frontend's JSON names. They may be empty.
+  // The versions of cuDNN and the frontend that the frontend's JSON names, if
+  // any.
   std::string cudnn;
   std::string frontend;
 };
 
 // One graph of a log.
 struct LoggedGraph {
-  int64_t line = 0;  // Where it starts.
+  int64_t line = 0;  // The number of the line on which it starts.
   absl::StatusOr<Imported> imported;
-  // Set for a graph of the backend's log, which the frontend's may have too.
+  // Set for a graph of the backend's log, to match it with the frontend's log.
   std::optional<GraphOutline> outline;
 };
 
 // Reads a frontend log, a backend log or a graph's JSON, a line at a time. Each
-// graph goes to `take`, and what became of it to `executions`. `on_progress` is
-// called now and then.
+// graph is passed to `take`, and the plans that were built and executed are
+// added to `executions`. `on_progress` is called about every thousand lines.
 LogFacts ReadLog(std::istream& log, Executions& executions,
                  absl::FunctionRef<void(const LoggedGraph&)> take,
                  absl::FunctionRef<void()> on_progress);

@@ -1,3 +1,6 @@
+// Finds the op that a logged node stands for, and reads its ports and
+// attributes as the op's binding spells them.
+
 #include "fuzz/import/logged_op.h"
 
 #include <algorithm>
@@ -18,7 +21,8 @@ namespace {
 
 using Json = nlohmann::json;
 using Kind = AttributeSpec::Kind;
-// A key, and the value that it must have, if any.
+// One word of a binding, "KEY" or "KEY=VALUE": a key, and the value that it
+// must have, which is empty if any will do.
 using Word = std::pair<std::string, std::string>;
 
 std::vector<Word> WordsOf(absl::string_view list) {
@@ -34,6 +38,7 @@ std::string TextOf(const Json& value) {
                            : value.dump();
 }
 
+// Whether the node has the word's key, with the word's value if it names one.
 bool Holds(const Json& node, const Word& word) {
   return node.contains(word.first) &&
          (word.second.empty() || TextOf(node.at(word.first)) == word.second);
@@ -44,7 +49,8 @@ const LogBinding& BindingOf(const OpSpec& spec, Log log) {
                                : spec.binding.backend_log;
 }
 
-// Of the ops with this tag, the one that asks most of the node.
+// Returns the op with this tag whose required words the node has. If several
+// match, the one with the longest requirement is the most specific, and wins.
 absl::StatusOr<const OpSpec*> FindOp(Log log, const std::string& tag,
                                      const Json& node) {
   const OpSpec* best = nullptr;
@@ -63,16 +69,19 @@ absl::StatusOr<const OpSpec*> FindOp(Log log, const std::string& tag,
       best = &spec;
     }
   }
-  if (best == nullptr) return Unfit("the case format has no op ", tag, detail);
+  if (best == nullptr)
+    return CannotImport("the case format has no op ", tag, detail);
   return best;
 }
 
-// Takes what it knows out of a node, until only the unknown is left.
+// Reads one node. It removes each key and port that the binding knows, so that
+// whatever is left at the end is unknown.
 class OpReader {
  public:
   OpReader(Log log, const OpSpec& spec, Json node)
       : log_(log), spec_(spec), keys_(std::move(node)) {
-    // The frontend keeps its ports apart, and a list of inputs by number.
+    // The frontend logs a node's ports under "inputs" and "outputs", while the
+    // backend has them among its other keys.
     for (const char* side : {"inputs", "outputs"}) {
       if (log == Log::kFrontend)
         frontend_ports_.update(Take(keys_, side).value_or(Json::object()));
@@ -93,8 +102,8 @@ class OpReader {
                                           : attribute.binding.backend_log))
         TS_RETURN_IF_ERROR(ReadAttribute(attribute, word));
     }
-    // A case's file is named after its text, which has the tensors in this
-    // order.
+    // This order becomes the order of the case's tensors. It must stay the
+    // same, because a case's file is named after the hash of its text.
     std::ranges::sort(read_.attributes, {}, [](const LoggedPort& port) {
       return std::pair(port.attribute->kind,
                        port.attribute->binding.frontend_log);
@@ -107,12 +116,12 @@ class OpReader {
       if (Holds(keys_, word)) keys_.erase(word.first);
     }
     if (!frontend_ports_.empty())
-      return Unfit("the case format has no ", frontend_ports_.begin().key(),
-                   " in ", spec_.name);
+      return CannotImport("the case format has no ",
+                          frontend_ports_.begin().key(), " in ", spec_.name);
     for (const auto& [key, value] : keys_.items()) {
       if (!IsUnset(value))
-        return Unfit("the case format has no ", key, " ", value.dump(), " in ",
-                     spec_.name);
+        return CannotImport("the case format has no ", key, " ", value.dump(),
+                            " in ", spec_.name);
     }
     return std::move(read_);
   }
@@ -125,6 +134,8 @@ class OpReader {
     return value;
   }
 
+  // Removes and returns the first port that exists among `names`, such as
+  // "A|B".
   std::optional<Json> TakePort(absl::string_view names) {
     for (absl::string_view name : absl::StrSplit(names, '|')) {
       if (auto port = Take(log_ == Log::kFrontend ? frontend_ports_ : keys_,
@@ -148,8 +159,8 @@ class OpReader {
     for (size_t i = takes_list ? 1 : 0; i < ports.size(); ++i) {
       const std::optional<Json> reference = TakePort(ports[i].first);
       if (!reference)
-        return Unfit("the case format has no ", spec_.name, " without ",
-                     names[i].first);
+        return CannotImport("the case format has no ", spec_.name, " without ",
+                            names[i].first);
       (i + spec_.outputs < ports.size() ? read_.in : read_.out)
           .push_back(
               {names[i].first.substr(0, names[i].first.find('|')), *reference});
@@ -160,7 +171,7 @@ class OpReader {
   absl::Status ReadAttribute(const AttributeSpec& attribute, const Word& word) {
     absl::string_view name = word.first;
     if (absl::ConsumePrefix(&name, "&")) {
-      // The port stays, for the attribute that takes its value.
+      // The port is not removed, because another attribute reads its value.
       const Json& ports = log_ == Log::kFrontend ? frontend_ports_ : keys_;
       if (const auto port = ports.find(std::string(name)); port != ports.end())
         read_.attributes.push_back(
@@ -202,14 +213,15 @@ class OpReader {
                               {{"{}", absl::AsciiStrToUpper(choice)}}))
         return Attribute(choice);
     }
-    return Unfit("the case format has no ", attribute.name, " ", value.dump());
+    return CannotImport("the case format has no ", attribute.name, " ",
+                        value.dump());
   }
 
   Log log_;
   const OpSpec& spec_;
   Json keys_;
   Json frontend_ports_ = Json::object();
-  std::vector<std::string> used_;
+  std::vector<std::string> used_;  // The keys that attributes have read.
   LoggedOp read_;
 };
 
@@ -225,16 +237,17 @@ absl::StatusOr<double> ReadLoggedReal(const Json& value) {
   if (value.is_number()) return value.get<double>();
   uint32_t bits = 0;
   if (!absl::SimpleHexAtoi(value.get<std::string>(), &bits))
-    return Unfit(value.dump(), " is not a float's bits");
+    return CannotImport(value.dump(), " is not a float's bits");
   return std::bit_cast<float>(bits);
 }
 
 absl::StatusOr<DataType> ReadLoggedType(const Json& name) {
   if (name.is_null())
-    return Unfit("a type is set neither on the tensor or op nor on the graph");
+    return CannotImport(
+        "a type is set neither on the tensor or op nor on the graph");
   if (const std::optional<DataType> type = TypeSpelt(name.get<std::string>()))
     return *type;
-  return Unfit("the case format has no type ", name.dump());
+  return CannotImport("the case format has no type ", name.dump());
 }
 
 bool IsUnset(const Json& value) {

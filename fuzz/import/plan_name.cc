@@ -1,3 +1,6 @@
+// Maps the names of cuDNN's knobs to their numbers, and drops the knobs that a
+// logged plan leaves unset.
+
 #include "fuzz/import/plan_name.h"
 
 #include <algorithm>
@@ -13,8 +16,9 @@
 namespace tensorsift {
 namespace {
 
-// cudnnBackendKnobType_t of cuDNN 9.29, by value. A log may come from a newer
-// cuDNN than the headers that are here.
+// The names in cudnnBackendKnobType_t of cuDNN 9.29, indexed by their value.
+// They are listed here because a log may come from a newer cuDNN than the
+// headers that tensorsift is built with.
 // clang-format off
 constexpr auto kKnobs = std::to_array<absl::string_view>({
     /*  0 */ "SPLIT_K", "SWIZZLE", "TILE_SIZE", "USE_TEX", "EDGE",
@@ -32,8 +36,8 @@ constexpr auto kKnobs = std::to_array<absl::string_view>({
 
 constexpr int64_t kUnset = -1;
 
-// The logs give -1 to knobs that were never set, which a plan's name leaves
-// out. Only for SPLIT_K_BUF is it a value that the heuristics choose.
+// Whether a knob belongs in the plan's name. The logs show -1 for a knob that
+// was never set. Only for SPLIT_K_BUF is -1 a value that the heuristics choose.
 bool IsSet(int64_t knob, int64_t value) {
   constexpr int64_t kSplitKBuf = 12;
   return value != kUnset || knob == kSplitKBuf;
@@ -48,7 +52,7 @@ std::string Spell(EngineConfig config) {
 
 }  // namespace
 
-absl::StatusOr<std::string> NameOf(const LoggedPlan& plan) {
+absl::StatusOr<std::string> NameOfLoggedPlan(const LoggedPlan& plan) {
   std::map<int64_t, int64_t> numbered;
   for (const auto& [knob, value] : plan.knobs) {
     const auto* found =
@@ -56,8 +60,8 @@ absl::StatusOr<std::string> NameOf(const LoggedPlan& plan) {
     if (found != kKnobs.end()) {
       numbered[found - kKnobs.begin()] = value;
     } else if (value != kUnset) {
-      return Unfit("a plan of eng", plan.engine, " has the knob ", knob,
-                   ", which this release does not know");
+      return CannotImport("a plan of eng", plan.engine, " has the knob ", knob,
+                          ", which this release does not know");
     }
   }
   return Spell({plan.engine, numbered});

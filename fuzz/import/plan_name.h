@@ -1,7 +1,8 @@
+// Converts a plan, as either log spells it, to the name that tensorsift uses
+// for it, such as "eng71_k2=1".
+
 #ifndef TENSORSIFT_FUZZ_IMPORT_PLAN_NAME_H_
 #define TENSORSIFT_FUZZ_IMPORT_PLAN_NAME_H_
-
-// The logs' two spellings of a plan, as the name under which it is offered.
 
 #include <cstdint>
 #include <map>
@@ -16,13 +17,15 @@ namespace tensorsift {
 // A plan as the backend logs it.
 struct LoggedPlan {
   int64_t engine = 0;
-  std::map<std::string, int64_t> knobs;  // By "CUDNN_KNOB_TYPE_TILE_SIZE".
+  // Each knob's value, by a name such as "CUDNN_KNOB_TYPE_TILE_SIZE".
+  std::map<std::string, int64_t> knobs;
 };
 
-// "eng71_k2=1". Fails for a knob whose number is not known.
-absl::StatusOr<std::string> NameOf(const LoggedPlan& plan);
+// Returns the plan's name. Fails if it sets a knob whose number is not known.
+absl::StatusOr<std::string> NameOfLoggedPlan(const LoggedPlan& plan);
 
-// The same from the frontend's tag, as in "ConvFwd_eng71_k2=1".
+// Returns the plan's name in a tag of the frontend, such as
+// "ConvFwd_eng71_k2=1". Returns nothing if the tag has none.
 std::optional<std::string> PlanInTag(absl::string_view tag);
 
 }  // namespace tensorsift
