@@ -1,9 +1,11 @@
+// Collects a campaign's totals, findings and coverage as the data for
+// campaign.html.mustache.
+
 #include "fuzz/report/campaign_page.h"
 
 #include <map>
 
 #include <absl/strings/str_cat.h>
-#include <absl/time/time.h>
 
 #include "fuzz/report/cause_entries.h"
 #include "fuzz/report/pictures.h"
@@ -14,14 +16,17 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Null for 0, which a template takes for false.
-Json IfAny(int64_t count) { return count > 0 ? Json(count) : Json(); }
+// Returns the count, or null for 0, because a template treats only null and not
+// 0 as false.
+Json NullIfZero(int64_t count) { return count > 0 ? Json(count) : Json(); }
 
+// Returns the page's groups of traits and engines, each item with how far its
+// cases got.
 Json CoverageData(const Tally& tally) {
   const auto item = [](absl::string_view name, const Reach& reach) {
     return Json{{"name", name},
-                {"executed", IfAny(reach.executed)},
-                {"reach", Describe(reach)}};
+                {"executed", NullIfZero(reach.executed)},
+                {"reach", DescribeReach(reach)}};
   };
   Json groups = {{{"heading", "Ops"}},
                  {{"heading", "Types"}},
@@ -60,9 +65,8 @@ std::string RenderPage(const Store& store, const std::optional<Path>& folder) {
       {"frontend", found.frontend},
       {"mlir", found.mlir},
       {"gpu", found.gpu},
-      {"duration", absl::FormatDuration(absl::Trunc(
-                       absl::Seconds(tally.seconds), absl::Seconds(1)))},
-      {"harness_errors", IfAny(tally.CasesWith(Verdict::kHarnessError))},
+      {"duration", FormatWholeSeconds(tally.seconds)},
+      {"harness_errors", NullIfZero(tally.CasesWith(Verdict::kHarnessError))},
       {"causes", CauseEntries(store, causes, folder.value_or(store.folder()))},
       {"has_causes", !causes.empty()},
       {"progress",

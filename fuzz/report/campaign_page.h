@@ -1,3 +1,5 @@
+// Renders a campaign as its HTML report.
+
 #ifndef TENSORSIFT_FUZZ_REPORT_CAMPAIGN_PAGE_H_
 #define TENSORSIFT_FUZZ_REPORT_CAMPAIGN_PAGE_H_
 
@@ -10,8 +12,9 @@ namespace tensorsift {
 
 inline constexpr const char* kPageName = "report.html";
 
-// The campaign as one HTML page that loads nothing. Its links work from
-// `folder`, or from the campaign's own.
+// Returns the campaign as one HTML page that loads no other resource. Its links
+// to the findings' files are relative to `folder`, which defaults to the
+// campaign's own folder.
 std::string RenderPage(const Store& store,
                        const std::optional<Path>& folder = std::nullopt);
 

@@ -1,3 +1,6 @@
+// Builds each cause's entry on the campaign's page: its title, tags, evidence,
+// variants and links to its files.
+
 #include "fuzz/report/cause_entries.h"
 
 #include <algorithm>
@@ -17,11 +20,12 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t kWithEvidence = 100;
+constexpr size_t kMostCausesWithEvidence = 100;
 constexpr size_t kLongestText = 1 << 12;
 constexpr size_t kLongestLine = 160;
 
-// A folder's name must not be read as a scheme, a query or a fragment.
+// Returns the path as a relative URL. It is percent-encoded, so that no
+// folder's name is read as a scheme, a query or a fragment.
 std::string LinkTo(const Path& path) {
   std::string link;
   for (char letter : path.string()) {
@@ -111,7 +115,7 @@ Json CauseEntries(const Store& store, const std::vector<Cause>& causes,
                 ? "link"
                 : "reference"] = link;
     }
-    if (entries.size() < kWithEvidence)
+    if (entries.size() < kMostCausesWithEvidence)
       entry["evidence"] = Evidence(head, store.FolderOf(head));
     if (!cause.variants.empty()) entry["variant_count"] = cause.variants.size();
     for (const Finding* variant : cause.variants)

@@ -1,3 +1,5 @@
+// Describes a campaign's causes for the list of findings on its page.
+
 #ifndef TENSORSIFT_FUZZ_REPORT_CAUSE_ENTRIES_H_
 #define TENSORSIFT_FUZZ_REPORT_CAUSE_ENTRIES_H_
 
@@ -9,8 +11,9 @@
 
 namespace tensorsift {
 
-// The causes as data for the template of a page in `folder`. Only the first
-// hundred have their evidence on the page.
+// Returns one entry for each cause, as data for campaign.html.mustache. Links
+// are relative to `folder`. Only the first hundred entries include their
+// evidence, to limit the size of the page.
 nlohmann::json CauseEntries(const Store& store,
                             const std::vector<Cause>& causes,
                             const Path& folder);

@@ -1,3 +1,6 @@
+// Translates a failing graph and plan into a rule of the frontend's errata
+// format, and lists the rules that PyTorch has built in.
+
 #include "fuzz/report/errata.h"
 
 #include <algorithm>
@@ -5,10 +8,8 @@
 #include <map>
 
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 
 #include "engine/graph/plan.h"
 #include "engine/graph/topology.h"
@@ -19,7 +20,8 @@ namespace tensorsift {
 
 namespace {
 
-// As it starts the frontend's tag of a plan. Empty if there is no telling.
+// Returns the operation's name with which the frontend starts a plan's tag.
+// Returns "" unless the graph is a single convolution.
 std::string OperationOf(const Graph& graph) {
   const std::map<std::string, std::string> tags = {
       {"conv_fprop", "ConvFwd"},
@@ -30,8 +32,10 @@ std::string OperationOf(const Graph& graph) {
   return found == tags.end() ? "" : found->second;
 }
 
-// The frontend looks for each of these anywhere in the tag, so "k2=1" would
-// also block k2=10. Only the last value has nothing after it to end it with.
+// Returns the plan's knobs as strings for an errata rule, such as "_k2=1_". The
+// frontend looks for each string anywhere in a plan's tag, so without the final
+// "_" it would also block k2=10. The last knob cannot have that "_", because it
+// ends the tag.
 std::vector<std::string> KnobsOf(const std::string& plan) {
   std::vector<std::string> knobs = absl::StrSplit(plan, '_');
   knobs.erase(knobs.begin());
@@ -65,9 +69,8 @@ absl::Status Errata::Block(const Graph& graph, const std::string& plan,
     return absl::UnimplementedError(
         "it fails in planning, before a plan is chosen");
   const Topology topology(graph);
-  int engine = 0;
-  if (Validate(topology) ||
-      !absl::SimpleAtoi(absl::StripPrefix(EngineOf(plan), "eng"), &engine))
+  const std::optional<EngineConfig> config = ParsePlanName(EngineOf(plan));
+  if (Validate(topology) || !config)
     return absl::UnimplementedError(
         "a rule names an engine of cuDNN, for a valid graph");
   const std::string operation = OperationOf(graph);
@@ -77,7 +80,7 @@ absl::Status Errata::Block(const Graph& graph, const std::string& plan,
                      "API, which PyTorch's attention uses, "
                      "does not read the file; there, call deselect_engines({\"",
                      plan, "\"})"));
-  nlohmann::json rule = {{"operation", operation}, {"engine", engine}};
+  nlohmann::json rule = {{"operation", operation}, {"engine", config->engine}};
   if (!whole_engine && plan != EngineOf(plan)) rule["knob"] = KnobsOf(plan);
   if (const ConvParts parts = PartsOf(topology.nodes().front());
       parts.x.rank() == 4)

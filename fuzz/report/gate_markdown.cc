@@ -1,3 +1,4 @@
+// Formats a gate's result as a short Markdown comment for a pull request.
 
 #include <algorithm>
 
@@ -10,7 +11,7 @@
 namespace tensorsift {
 
 std::string FormatMarkdown(const GateRun& run, const Decision& decision) {
-  constexpr size_t kRowsOfEach = 3;
+  constexpr size_t kMostRowsPerList = 3;
   constexpr size_t kLongestCell = 200;
   std::string text =
       absl::StrCat("### The cuDNN gate is ", Name(decision.colour), "\n\n");
@@ -20,7 +21,7 @@ std::string FormatMarkdown(const GateRun& run, const Decision& decision) {
   for (const auto& lists : {ListsOfDiffs(run), ListsOfCoverage(run.coverage),
                             ListsOfDecision(run, decision)}) {
     for (const auto& [heading, rows, is_shown_whole] : lists) {
-      const size_t most = is_shown_whole ? rows.size() : kRowsOfEach;
+      const size_t most = is_shown_whole ? rows.size() : kMostRowsPerList;
       for (size_t i = 0; i < std::min(rows.size(), most); ++i)
         absl::StrAppend(
             &table, "| ",

@@ -1,3 +1,6 @@
+// Collects a gate's lists and its plot of times as the data for
+// gate.html.mustache.
+
 #include <algorithm>
 #include <cmath>
 
@@ -12,12 +15,14 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Both axes have one logarithmic scale, so a plan that is as fast as before
-// lies on the diagonal.
+// Returns the data of a scatter plot of each plan's time on the candidate
+// against its time on the baseline. Both axes have the same logarithmic scale,
+// so a plan that is as fast as before lies on the diagonal.
 Json DrawTimes(const GateRun& run, const Performance& performance) {
   constexpr int kSize = 480;
   constexpr double kMargin = 0.1;
-  double low = HUGE_VAL;  // These two are powers of ten.
+  // The ends of the axes, as base-10 logarithms of microseconds.
+  double low = HUGE_VAL;
   double high = -HUGE_VAL;
   for (const PlanPair& pair : performance.timed) {
     for (const PlanPair::Side* side : {&pair.before, &pair.now}) {
@@ -74,6 +79,8 @@ std::string RenderGatePage(const GateRun& run, const Decision& decision) {
   };
   const std::vector<RowList> diffs = ListsOfDiffs(run);
   const std::vector<RowList> others = ListsOfDecision(run, decision);
+  // The lists that fail the gate come first, and are open. They are at the
+  // start of `diffs`, which is in the order of Change.
   size_t change = 0;
   for (; FailsGate(static_cast<Change>(change)); ++change)
     add(diffs[change], /*open=*/true);

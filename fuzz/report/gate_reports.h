@@ -1,3 +1,5 @@
+// The files in which a gate reports its result: JUnit XML, Markdown and HTML.
+
 #ifndef TENSORSIFT_FUZZ_REPORT_GATE_REPORTS_H_
 #define TENSORSIFT_FUZZ_REPORT_GATE_REPORTS_H_
 
@@ -8,19 +10,21 @@
 
 namespace tensorsift {
 
-// One test for each case.
+// Returns JUnit XML with one test for each case, and further tests for what the
+// gate could not check.
 std::string FormatJunit(const GateRun& run, const Decision& decision);
-// The verdict and one short table, for a pull request.
+// Returns the gate's verdict and one short table, for a pull request.
 std::string FormatMarkdown(const GateRun& run, const Decision& decision);
-// One HTML page that loads nothing and has no script.
+// Returns one HTML page that loads no other resource and has no script.
 std::string RenderGatePage(const GateRun& run, const Decision& decision);
 
-// A file whose path is empty is not written.
+// Where to write each report. A report whose path is empty is not written.
 struct GateReportFiles {
   Path junit;
   Path markdown;
   Path html;
 };
+// Writes each report even if another fails, and returns the first error.
 inline absl::Status WriteGateReports(const GateRun& run,
                                      const Decision& decision,
                                      const GateReportFiles& files) {

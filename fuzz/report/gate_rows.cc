@@ -1,3 +1,5 @@
+// Words the rows and the sentences of a gate's reports.
+
 #include "fuzz/report/gate_rows.h"
 
 #include <algorithm>
@@ -9,11 +11,13 @@ namespace tensorsift {
 
 namespace {
 
+// Returns text such as "1 case" or "2 cases".
 std::string Count(int64_t count, const char* noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
-RowList OwnFirst(const RowList& list) {
+// Returns the list with the user's own cases first, and otherwise in its order.
+RowList UserCasesFirst(const RowList& list) {
   RowList sorted{list.heading};
   for (const bool own : {true, false}) {
     for (const Row& row : list.rows) {
@@ -54,7 +58,7 @@ std::vector<RowList> ListsOfDiffs(const GateRun& run) {
                                         diff.cause, "); ", diff.why),
                            result.origin});
     }
-    lists.push_back(OwnFirst(list));
+    lists.push_back(UserCasesFirst(list));
   }
   return lists;
 }
@@ -74,7 +78,7 @@ std::vector<RowList> ListsOfDecision(const GateRun& run,
       const CaseResult& result = run.results.cases[pair.index];
       list.rows.push_back({result.name, describe(pair), result.origin});
     }
-    lists.push_back(OwnFirst(list));
+    lists.push_back(UserCasesFirst(list));
   };
   add("Slower", decision.performance.slower, DescribeTimes);
   add("More memory", decision.performance.more_memory, DescribeWorkspaces);

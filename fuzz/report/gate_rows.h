@@ -1,7 +1,8 @@
+// Puts a gate's results into the rows and sentences that the terminal, the
+// Markdown report and the HTML page share.
+
 #ifndef TENSORSIFT_FUZZ_REPORT_GATE_ROWS_H_
 #define TENSORSIFT_FUZZ_REPORT_GATE_ROWS_H_
-
-// A gate's lists in words, which the terminal, Markdown and the page share.
 
 #include <string>
 #include <vector>
@@ -10,46 +11,54 @@
 
 namespace tensorsift {
 
+// One line of a list: a case and what happened to it.
 struct Row {
-  std::string name;  // The case's.
+  std::string name;  // Usually the name of a case.
   std::string text;
   Origin origin;
 };
 
-// The user's own cases come first.
+// A list under a heading, such as "New failures".
 struct RowList {
   std::string heading;
   std::vector<Row> rows;
-  bool is_shown_whole = false;  // Even where other lists are cut to a few rows.
+  // Whether to show every row even where other lists are cut to a few.
+  bool is_shown_whole = false;
 };
 
 const char* HeadingOf(Change change);
 
-// One list for each change but the undecidable, which are among those not run.
+// Returns one list for each kind of Change, in that enum's order and with the
+// user's own cases first. Undecidable cases have no list, because they count as
+// not run, and the list for absent engines is left out if it is empty.
 std::vector<RowList> ListsOfDiffs(const GateRun& run);
-// What was not run, and then the changes of time, memory and default plan. The
-// last three need a baseline.
+// Returns the list of cases that were not run. With a baseline, three more
+// follow: slower plans, plans that need more memory, and changed default plans.
 std::vector<RowList> ListsOfDecision(const GateRun& run,
                                      const Decision& decision);
 
-// What capture.json says was left out, and what was assumed. A list that would
-// be empty is absent.
+// Returns the lists of what, according to capture.json, the cases leave out and
+// assume. An empty list is not returned.
 std::vector<RowList> ListsOfCoverage(const Coverage& coverage);
 
-// "cuDNN 9.19.0" or "cuDNN 9.19.0 (JIT-only)"
+// Returns text such as "cuDNN 9.19.0" or "cuDNN 9.19.0 (JIT-only)".
 std::string NameOfLibrary(const Environment& environment);
+// Returns the number of cases of which at least one plan was executed.
 int64_t CountExecuted(const Results& results);
 int64_t CountPlanRuns(const Results& results);
-// Sentences on the program's calls and on its time in cuDNN, where those are
-// known.
+// Returns a sentence on how many of the user's program's calls were checked,
+// and one on its time in cuDNN. Each is left out if that is not known.
 std::vector<std::string> DescribeProgram(const GateRun& run,
                                          const Decision& decision);
 
-// Sentences on the libraries, on the reason for the colour, and on the program.
+// Returns the sentences that open a report: what ran on which libraries, why
+// the gate is undecided, how many plans exceed the limit, and
+// DescribeProgram's.
 std::vector<std::string> Overview(const GateRun& run, const Decision& decision);
-// "68 cases on cuDNN 9.19.0, 68 of them executed in 544 plan runs." Further
-// sentences say what the colour does not: that calls were left out, and that
-// some of the user's cases are wrong although they did not get worse.
+// Returns text such as "68 cases on cuDNN 9.19.0, 68 of them executed in 544
+// plan runs." Where it applies, it adds what a green gate would hide: that
+// calls were left out, or that some of the user's cases are wrong without
+// having got worse.
 std::string DescribeExtent(const GateRun& run, const Decision& decision);
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// Formats a gate's result as JUnit XML, which CI systems show as a list of
+// tests.
 
 #include <map>
 
@@ -18,9 +20,10 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
   for (const PlanPair& pair : decision.too_large)
     past_limit.try_emplace(pair.index,
                            "more memory: " + DescribeWorkspaces(pair));
-  std::map<size_t, const CaseDiff*> gravest;
+  // The most serious change of each case that concerns the candidate's results.
+  std::map<size_t, const CaseDiff*> most_serious;
   for (const CaseDiff& diff : run.diffs) {
-    const CaseDiff*& kept = gravest[diff.index];
+    const CaseDiff*& kept = most_serious[diff.index];
     if (!IsOfThePast(diff.change) &&
         (kept == nullptr || diff.change < kept->change))
       kept = &diff;
@@ -55,7 +58,7 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
       results.environment.gpu.empty() ? Verdict::kPlanned : Verdict::kPass;
   for (size_t index = 0; index < results.cases.size(); ++index) {
     const CaseResult& result = results.cases[index];
-    const CaseDiff* diff = gravest[index];
+    const CaseDiff* diff = most_serious[index];
     suite["cases"].push_back(
         {{"group", Name(result.origin)},
          {"name", result.name},

@@ -1,3 +1,5 @@
+// Computes the coordinates and the SVG paths of the campaign page's pictures.
+
 #include "fuzz/report/pictures.h"
 
 #include <algorithm>
@@ -14,13 +16,17 @@ namespace tensorsift {
 
 namespace {
 
-// A style of the page, and its meaning.
-constexpr auto kReaches = std::to_array<std::pair<const char*, const char*>>(
-    {{"executed", "executed"},
-     {"planned", "only planned"},
-     {"declined", "never given a plan"},
-     {"undrawn", "never generated"}});
+// The CSS class and the description of each level that cases can reach, from
+// the furthest down.
+constexpr auto kReachLevels =
+    std::to_array<std::pair<const char*, const char*>>(
+        {{"executed", "executed"},
+         {"planned", "only planned"},
+         {"declined", "never given a plan"},
+         {"undrawn", "never generated"}});
 
+// Returns the index in kReachLevels of the furthest level that any case
+// reached.
 size_t IndexOf(const Reach& reach) {
   if (reach.executed > 0) return 0;
   if (reach.planned > 0) return 1;
@@ -35,11 +41,13 @@ nlohmann::json DrawWrongMap(const WrongMap& map) {
   constexpr int64_t kHeight = 200;
   if (map.cells.empty() || map.dim.empty() || std::ranges::min(map.dim) < 1)
     return nullptr;
-  // Short rows of a tall tensor are laid side by side, a whole axis at a time.
+  // If the picture would be tall and narrow, further axes join the row, a whole
+  // axis at a time.
   int64_t columns = map.dim.back();
   const int64_t count = std::ssize(map.cells);
   for (auto size = map.dim.rbegin() + 1; size != map.dim.rend(); ++size) {
-    // One column would be a line, so a long axis is then wrapped.
+    // An axis too long for the row is still taken if there is only one column
+    // so far. The row then wraps at kWidest.
     if (count / columns <= std::max<int64_t>(2 * columns, 16) ||
         (columns > 1 && *size > kWidest / columns))
       break;
@@ -91,12 +99,16 @@ nlohmann::json DrawProgress(const std::vector<ProgressPoint>& points,
   return {{"label", title},
           {"points", line},
           {"highest", highest},
-          {"duration", absl::FormatDuration(absl::Trunc(absl::Seconds(seconds),
-                                                        absl::Seconds(1)))}};
+          {"duration", FormatWholeSeconds(seconds)}};
 }
 
-const char* Describe(const Reach& reach) {
-  return kReaches[IndexOf(reach)].second;
+std::string FormatWholeSeconds(double seconds) {
+  return absl::FormatDuration(
+      absl::Trunc(absl::Seconds(seconds), absl::Seconds(1)));
+}
+
+const char* DescribeReach(const Reach& reach) {
+  return kReachLevels[IndexOf(reach)].second;
 }
 
 nlohmann::json DrawPairs(const std::string& family, const PairCounts& pairs) {
@@ -105,9 +117,10 @@ nlohmann::json DrawPairs(const std::string& family, const PairCounts& pairs) {
     features.insert(first);
     for (const auto& [second, reach] : seconds) features.insert(second);
   }
-  std::array<int, kReaches.size()> counts{};
+  std::array<int, kReachLevels.size()> counts{};
   nlohmann::json picture = {{"family", family}, {"rows", nullptr}};
-  // Each row ends in its feature's name, which so heads that feature's column.
+  // The grid is a triangle. Each row ends in its feature's name, which
+  // therefore stands at the top of that feature's column.
   for (auto row = features.begin(); row != features.end(); ++row) {
     nlohmann::json cells;
     for (auto column = features.begin(); column != row; ++column) {
@@ -116,14 +129,15 @@ nlohmann::json DrawPairs(const std::string& family, const PairCounts& pairs) {
       const size_t index =
           IndexOf(drawn ? pairs.at(*column).at(*row) : Reach());
       ++counts[index];
-      cells.push_back({{"style", kReaches[index].first}, {"column", *column}});
+      cells.push_back(
+          {{"style", kReachLevels[index].first}, {"column", *column}});
     }
     picture["rows"].push_back({{"row", *row}, {"cells", cells}});
   }
   for (size_t i = 0; i < counts.size(); ++i)
-    picture["key"].push_back({{"style", kReaches[i].first},
+    picture["key"].push_back({{"style", kReachLevels[i].first},
                               {"count", counts[i]},
-                              {"reach", kReaches[i].second}});
+                              {"reach", kReachLevels[i].second}});
   return picture;
 }
 

@@ -1,7 +1,7 @@
+// Lays out the pictures on a campaign's page, as data for its template.
+
 #ifndef TENSORSIFT_FUZZ_REPORT_PICTURES_H_
 #define TENSORSIFT_FUZZ_REPORT_PICTURES_H_
-
-// The pictures of a campaign's page, as data for its template.
 
 #include <cstdint>
 #include <vector>
@@ -13,18 +13,23 @@
 
 namespace tensorsift {
 
-// A grid of the output's elements, with its last axis across. Null without a
-// map.
+// Returns a grid that shows which elements of an output are right, wrong or
+// unwritten, with the last axis running across. Returns null if the map is
+// empty.
 nlohmann::json DrawWrongMap(const WrongMap& map);
 
-// One of the counts against time.
+// Returns a line chart of the member `count` of the points against time.
 nlohmann::json DrawProgress(const std::vector<ProgressPoint>& points,
                             int64_t ProgressPoint::* count, const char* title);
 
-// How far cases with some feature have got, in words.
-const char* Describe(const Reach& reach);
+// Returns how far the cases with some feature got, such as "only planned".
+const char* DescribeReach(const Reach& reach);
 
-// A grid of which pairs of a family's features were executed together.
+// Returns a duration as text without fractions of a second, such as "2m5s".
+std::string FormatWholeSeconds(double seconds);
+
+// Returns a triangular grid with a cell for each pair of a family's features.
+// The cell shows how far the cases that have both features got.
 nlohmann::json DrawPairs(const std::string& family, const PairCounts& pairs);
 
 }  // namespace tensorsift

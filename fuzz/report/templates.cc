@@ -1,3 +1,6 @@
+// Converts JSON to the Mustache library's data, and renders a template with the
+// shared partials.
+
 #include "fuzz/report/templates.h"
 
 #include <re2/re2.h>
@@ -39,7 +42,7 @@ mustache::data DataOf(const nlohmann::json& json) {
 }  // namespace
 
 std::string Render(const char* text, const nlohmann::json& data) {
-  // Writing JSON replaces what is not UTF-8.
+  // The round trip through JSON text replaces bytes that are not UTF-8.
   mustache::data root = DataOf(nlohmann::json::parse(JsonLine(data)));
   root.set("head", mustache::partial(HeadTemplate));
   root.set("table", mustache::partial(TableTemplate));

@@ -1,3 +1,6 @@
+// Tests that the search over cuDNN's releases finds where a failure starts and
+// ends.
+
 #include "fuzz/releases/bisection.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The case format, the validator and the traits.
+// Tests the case format, the validator and the traits.
 
 #include <functional>
 #include <set>
@@ -68,16 +68,17 @@ TEST(CaseFormat, ErrorsNameThePlaceAndTheCause) {
   }
 }
 
-struct Breach {
-  const char* base;
+// An edit that makes a valid case of the corpus violate one constraint.
+struct InvalidEdit {
+  const char* base;  // The name of the corpus case.
   std::function<void(Graph&)> edit;
   Rule rule;
-  const char* names;
+  const char* names;  // Text that the violation's detail must contain.
 };
 
 TEST(Validator, NamesEachRuleAndItsTensorOrOp) {
   using G = Graph&;
-  const std::vector<Breach> breaches = {
+  const std::vector<InvalidEdit> edits = {
       {"add_rank2", [](G g) { g.ops.clear(); }, Rule::kEmptyGraph, "no ops"},
       {"add_rank2", [](G g) { g.tensors[1].name = "a"; }, Rule::kDuplicateName,
        "'a'"},
@@ -121,15 +122,15 @@ TEST(Validator, NamesEachRuleAndItsTensorOrOp) {
       {"sdpa_odd_lengths", [](G g) { g.tensors[0].ragged_offset = "k"; },
        Rule::kIndex, "'q'"}};
   std::set<Rule> covered;
-  for (const Breach& breach : breaches) {
-    Graph graph = CorpusCase(breach.base).graph;
+  for (const InvalidEdit& invalid : edits) {
+    Graph graph = CorpusCase(invalid.base).graph;
     ASSERT_FALSE(Validate(graph));
-    breach.edit(graph);
+    invalid.edit(graph);
     const MaybeViolation violation = Validate(graph);
-    ASSERT_TRUE(violation) << Name(breach.rule);
-    EXPECT_EQ(Name(violation->rule), Name(breach.rule));
-    EXPECT_THAT(violation->detail, HasSubstr(breach.names));
-    covered.insert(breach.rule);
+    ASSERT_TRUE(violation) << Name(invalid.rule);
+    EXPECT_EQ(Name(violation->rule), Name(invalid.rule));
+    EXPECT_THAT(violation->detail, HasSubstr(invalid.names));
+    covered.insert(invalid.rule);
   }
   EXPECT_EQ(covered.size(), kEnumNames<Rule>.size());
 }
@@ -171,7 +172,8 @@ TEST(Traits, TellTheCorpusCausesApart) {
   EXPECT_THAT(notable(CorpusCase("chain_50")),
               testing::Not(Contains("over 50 ops")));
 
-  // Channels-last but for the stride of its width, which is 1.
+  // Every tensor is channels-last, except for the filter's stride along its
+  // width, an axis of size 1.
   Case conv = OneOp({.name = "conv_fprop"}, {{1, 15, 3, 8}, {32, 15, 2, 1}},
                     {1, 32, 2, 8});
   for (Tensor& tensor : conv.graph.tensors)

@@ -1,3 +1,5 @@
+// Cases and fake workers that several unit tests share.
+
 #ifndef TENSORSIFT_TESTS_UNIT_HELPERS_H_
 #define TENSORSIFT_TESTS_UNIT_HELPERS_H_
 
@@ -19,12 +21,14 @@ inline Path CorpusFolder() {
   return InstallationFolder() / "share/tensorsift/corpus";
 }
 
-// These end the test program when the file or the text is bad.
+// Returns the corpus case with this name. It aborts the test program if the
+// file is missing or malformed.
 inline Case CorpusCase(const std::string& name) {
   return ParseCase(ReadFile(CorpusFolder() / (name + ".json")).value()).value();
 }
 
-// One op from inputs x0, x1, ... to the output y, all packed f32.
+// Returns a case with one op from the inputs x0, x1, ... to the output y. All
+// tensors are packed f32.
 inline Case OneOp(Op op, const std::vector<Dims>& inputs, const Dims& output) {
   Case made;
   for (const Dims& dim : inputs) {
@@ -41,14 +45,16 @@ inline Case OneOp(Op op, const std::vector<Dims>& inputs, const Dims& output) {
   return made;
 }
 
+// Returns the options for the worker in tests/fake, which pretends to be cuDNN
+// on a GPU and has the named fault.
 inline WorkerOptions FakeWorker(const std::string& fault,
                                 const Path& state = {}) {
   return {.command = {InstallationFolder() / "bin/fake_worker"},
           .variables = {{"FAKE_FAULT", fault}, {"FAKE_STATE", state}}};
 }
 
-// Its plan eng1_k1=1 then has its tensors stay on the pretend GPU, as those of
-// a large graph do.
+// Makes the fake worker's plan eng1_k1=1 need so much workspace that it is
+// checked as a large graph is, with its tensors kept on the fake GPU.
 inline WorkerOptions OnDevice(WorkerOptions fake) {
   fake.variables["FAKE_WORKSPACE"] = "3000000000";
   return fake;

@@ -1,5 +1,6 @@
-// The rules of the instruction, its lanes and its arithmetic.
-// commands/test_mlir.py runs MLIR itself.
+// Tests the mma op without MLIR: its constraints, the layout of its operands in
+// a warp's lanes, its oracle and its generator. tests/commands/test_mlir.py
+// runs MLIR itself.
 
 #include <algorithm>
 #include <cstring>
@@ -24,6 +25,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using enum DataType;
 
+// Returns a legal mma whose A has this type and the shape 16 x k.
 Case Legal(DataType type, int64_t k, bool sparse = false) {
   return *std::ranges::find_if(LegalMmas(), [&](const Case& mma) {
     return mma.graph.tensors[0].type == type &&
@@ -32,6 +34,8 @@ Case Legal(DataType type, int64_t k, bool sparse = false) {
   });
 }
 
+// Returns the name of the flaw that setting this attribute gives the mma, or ""
+// if it stays legal.
 std::string FlawWith(Case mma, const std::string& name,
                      const Attribute& value) {
   mma.graph.ops[0].attributes[name] = value;
@@ -40,7 +44,8 @@ std::string FlawWith(Case mma, const std::string& name,
   return flawed ? std::string(Name(flawed->flaw)) : "";
 }
 
-std::vector<int> OfLane(const Case& mma, MmaPart part, int lane) {
+// Returns the indices of the operand's elements that one lane holds.
+std::vector<int> ElementsOfLane(const Case& mma, MmaPart part, int lane) {
   const Topology topology(mma.graph);
   const std::vector<int> order = LaneOrder(topology.nodes()[0], part);
   const auto each = std::ssize(order) / kWarpLanes;
@@ -97,16 +102,18 @@ TEST(MmaRules, GeneratedSparseDataIsSparseEnoughAndDenseDataIsNot) {
   }
 }
 
-// Lane 5 is thread 1 of group 1 in the PTX ISA's formulas.
+// In the terms of the PTX ISA's formulas, lane 5 is thread 1 of group 1.
 TEST(Lanes, HoldWhatThePtxIsaSays) {
   const Case half = Legal(kF16, 16);
-  EXPECT_THAT(OfLane(half, MmaPart::kA, 5),
+  EXPECT_THAT(ElementsOfLane(half, MmaPart::kA, 5),
               ElementsAre(18, 19, 146, 147, 26, 27, 154, 155));
-  EXPECT_THAT(OfLane(half, MmaPart::kB, 5), ElementsAre(17, 25, 81, 89));
-  EXPECT_THAT(OfLane(half, MmaPart::kD, 5), ElementsAre(10, 11, 74, 75));
-  EXPECT_THAT(OfLane(Legal(kF32, 8), MmaPart::kA, 5),
+  EXPECT_THAT(ElementsOfLane(half, MmaPart::kB, 5),
+              ElementsAre(17, 25, 81, 89));
+  EXPECT_THAT(ElementsOfLane(half, MmaPart::kD, 5),
+              ElementsAre(10, 11, 74, 75));
+  EXPECT_THAT(ElementsOfLane(Legal(kF32, 8), MmaPart::kA, 5),
               ElementsAre(9, 73, 13, 77));
-  EXPECT_THAT(OfLane(Legal(kI8, 16), MmaPart::kB, 5),
+  EXPECT_THAT(ElementsOfLane(Legal(kI8, 16), MmaPart::kB, 5),
               ElementsAre(33, 41, 49, 57));
 }
 
@@ -124,7 +131,8 @@ TEST(Lanes, GatherUndoesSpread) {
 TEST(Lanes, OnlyTheSelectedOnesHoldTheRightMetadata) {
   Case mma = Legal(kI8, 32, true);
   mma.graph.ops[0].attributes["selector"] = int64_t{1};
-  // Columns 5 and 7 of row 8: the second chunk, in the second lane of the pair.
+  // The nonzeros are columns 5 and 7 of row 8. They lie in the row's second
+  // chunk, whose metadata the second lane of the selected pair holds.
   std::string image(size_t{16} * 32, '\0');
   image[8 * 32 + 5] = image[8 * 32 + 7] = 1;
   EXPECT_EQ(MetadataOfLane(mma, image, 3), 0x444444d4U);

@@ -1,4 +1,5 @@
-// Known issues, the guard and waivers.
+// Tests known issues: their parsing and matching, the guard that avoids them,
+// and the waivers that they give.
 
 #include <string>
 #include <vector>
@@ -25,11 +26,14 @@ constexpr const char* kGapIssue =
   "when": [{"families": ["conv"], "all": ["output has gaps"]}], "engines": ["eng1"], "fixed_in": "9.5",
   "seen": [{"cudnn": "9.0.0", "verdicts": ["out_of_bounds"], "signature": "wrong kernel: eng1, conv, output has gaps"}]}]})";
 
+// Returns kGapIssue, parsed after replacing the text `from` with `to`.
 KnownIssues GapIssue(const std::string& from = "@",
                      const std::string& to = "") {
   return ParseKnownIssues(absl::StrReplaceAll(kGapIssue, {{from, to}})).value();
 }
 
+// Judges a corpus case on a fake worker of this cuDNN version and fault, with
+// the guard avoiding `issues`.
 Outcome Guarded(const KnownIssues& issues, const char* name,
                 const char* version = "9.0.0",
                 const char* fault = "ignores_gaps") {
@@ -56,7 +60,8 @@ TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
     }
     EXPECT_EQ(IssuesOf(Topology(failing.graph), alone, issue.target).size(),
               1U);
-    // A neighbour may also be the same graph on a sound engine.
+    // The passing case may be the same graph on an engine without the bug, and
+    // the issue's rule then matches that graph too.
     if (!issue.depends_on_data &&
         (passing.run.plan.empty() || issue.Covers(passing.run.plan))) {
       EXPECT_EQ(IssuesOf(Topology(passing.graph), alone, issue.target).size(),

@@ -1,4 +1,4 @@
-// The estimate behind the progress that commands show.
+// Tests the estimate of the time left, which commands show with their progress.
 
 #include "fuzz/system/work_estimate.h"
 
