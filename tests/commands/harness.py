@@ -66,7 +66,7 @@ class CommandTest(unittest.TestCase):
         return self.run_program(code, PROGRAM, *arguments, **options)
 
     def build_on_the_library(self, project):
-        """Installs into `prefix`, builds a CMake project against it, and returns its build folder."""
+        """Installs into `prefix`, builds a CMake project on it, and returns the build folder."""
         self.run_program(0, "cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
         shutil.copytree(project, self.folder / "project")
         flags = [f"-DCMAKE_PREFIX_PATH={self.folder}/prefix", "-DCMAKE_CXX_COMPILER=clang++-19"]
