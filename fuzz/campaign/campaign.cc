@@ -1,3 +1,7 @@
+// Implements the campaign's supervisor, whose loop passes reports from the
+// libFuzzer processes to the store and to triage, and saves the campaign
+// regularly.
+
 #include "fuzz/campaign/campaign.h"
 
 #include <algorithm>
@@ -19,7 +23,8 @@ namespace tensorsift {
 
 namespace {
 
-// So many in a row mean that the machine, and not a case, is at fault.
+// This many harness errors in a row mean that the machine is at fault rather
+// than a case, and end the campaign.
 constexpr int kMaxHarnessErrorsInARow = 10;
 
 class Supervisor {
@@ -32,8 +37,8 @@ class Supervisor {
         earlier_seconds_(store.tally().seconds) {}
 
   CampaignEnd Run() {
-    // With no time left, it is the earlier runs that must have checked
-    // something.
+    // A run must check something to succeed. If it has no time to fuzz, the
+    // work of earlier runs in the folder counts instead.
     const bool fuzzes = options_.time > absl::ZeroDuration();
     const int64_t earlier_cases = fuzzes ? store_.tally().cases : 0;
     const int64_t earlier_runs = fuzzes ? store_.tally().plan_runs : 0;
@@ -61,8 +66,7 @@ class Supervisor {
     sanitizer_.reset();
     if (end_.status.ok()) end_.status = FinishTriage();
     triage_.reset();
-    // The scratch folder goes first, as it may free the room that the rest
-    // needs.
+    // The scratch folder is removed before saving, in case the disk is full.
     std::error_code ignored;
     std::filesystem::remove_all(store_.ScratchFolder(), ignored);
     const bool idle = has_gpu() ? store_.tally().plan_runs == earlier_runs
@@ -80,7 +84,7 @@ class Supervisor {
  private:
   bool has_gpu() const { return !store_.environment().gpu.empty(); }
 
-  // Whether the user has not asked to stop, and there is time left.
+  // Returns whether there is time left and the user has not asked to stop.
   bool GoesOn(absl::Time deadline) {
     end_.interrupted = observer_.should_stop();
     return !end_.interrupted && MonotonicNow() < deadline;
@@ -96,8 +100,8 @@ class Supervisor {
       TS_RETURN_IF_ERROR(fleet.Poll());
       store_.tally().seconds =
           earlier_seconds_ + absl::ToDoubleSeconds(MonotonicNow() - start_);
-      // Triage is behind only early in a night, so it borrows cores and owns
-      // none.
+      // Triage has much to do only early in a campaign, so it shares the jobs'
+      // cores and has none reserved.
       TS_RETURN_IF_ERROR(triage_->Pump(options_.jobs, /*fuzzing=*/true));
       if (sanitizer_) TS_RETURN_IF_ERROR(TakeSanitizerResults());
       TS_RETURN_IF_ERROR(Tick());
@@ -110,7 +114,8 @@ class Supervisor {
     return absl::OkStatus();
   }
 
-  // How long before the end fuzzing gives way, so that triage finishes in time.
+  // Returns how long before the end fuzzing must stop for triage to finish in
+  // time.
   absl::Duration Reserve() const {
     const absl::Duration most = std::min(options_.time / 3, absl::Minutes(5));
     if (MonotonicNow() + most + absl::Seconds(2) < start_ + options_.time)
@@ -118,14 +123,15 @@ class Supervisor {
     return std::min(most, triage_->Backlog(options_.jobs));
   }
 
-  // What decides the exit code comes first, and alone may run over: the new
-  // findings, and the experiments.
+  // Runs triage after fuzzing has stopped. The work that decides the exit code,
+  // which is new findings and experiments, comes first, and only that work may
+  // exceed the campaign's time.
   absl::Status FinishTriage() {
     using Work = TriageQueue::Work;
     const absl::Time now = MonotonicNow();
     const absl::Time end =
         std::max(start_ + options_.time, now + absl::Seconds(10));
-    // From here on, no reduction of a known cause is started.
+    // After this time, no reduction of a known cause is started.
     const absl::Time last_known =
         end - std::min((end - now) / 3, absl::Seconds(30));
 
@@ -171,8 +177,9 @@ class Supervisor {
   absl::Status HandleReport(const CaseReport& report, FuzzTarget target) {
     if (report.verdict == Verdict::kHarnessError)
       TS_RETURN_IF_ERROR(HandleHarnessError(report.reason, report.case_text));
-    // Beside a GPU, planning alone has no say: building may yet refuse the
-    // graph.
+    // fuzz_frontend only plans. When there is a GPU, an invalid graph that got
+    // a plan there is no finding, because building the plan may still refuse
+    // it.
     const bool undecided = has_gpu() && target == FuzzTarget::kFrontend &&
                            report.verdict == Verdict::kAcceptedInvalid;
     if (undecided ||
@@ -190,9 +197,11 @@ class Supervisor {
           {failure, store_.environment(),
            sanitized ? Detector::kHostSanitizers : Detector::kWorker}));
     }
-    // A seed that ends the worker would do so at every start.
+    // A case that ends the worker is kept out of the corpus, since as a seed it
+    // would end the worker at every start.
     if (report.verdict <= Verdict::kDeviceFault) return absl::OkStatus();
-    // Refusals go on without a GPU, so they do not show that it still works.
+    // cuDNN can refuse graphs with a broken GPU, so only an executed plan shows
+    // that the GPU still works.
     if (!has_gpu() || report.plan_runs > 0) harness_errors_in_a_row_ = 0;
     if (sanitizer_ && report.verdict == Verdict::kPass &&
         !report.case_text.empty())
@@ -227,6 +236,7 @@ class Supervisor {
   const absl::Time start_ = MonotonicNow();
   absl::Time ticked_ = start_;
   absl::Time saved_ = start_;
+  // The latest result of TimeNeededForTriage.
   absl::Duration reserve_;
   std::optional<TriageQueue> triage_;
   std::optional<SanitizerSample> sanitizer_;

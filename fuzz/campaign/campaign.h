@@ -1,3 +1,5 @@
+// Runs a fuzzing campaign from its start to its final report.
+
 #ifndef TENSORSIFT_FUZZ_CAMPAIGN_CAMPAIGN_H_
 #define TENSORSIFT_FUZZ_CAMPAIGN_CAMPAIGN_H_
 
@@ -12,23 +14,29 @@
 
 namespace tensorsift {
 
-// What this run, as opposed to earlier ones in the folder, came to.
+// How one run of a campaign ended. Earlier runs in the same folder are not
+// included.
 struct CampaignEnd {
-  absl::Status status;  // Why it could not go on, or checked nothing.
+  // An error if the run could not continue, or checked nothing.
+  absl::Status status;
   bool interrupted = false;
   int64_t harness_errors = 0;
-  std::vector<std::string> harness_error_notes;  // The first few.
+  // The messages of the first few distinct harness errors.
+  std::vector<std::string> harness_error_notes;
 };
 
+// Callbacks through which the caller follows a campaign and stops it.
 struct CampaignObserver {
-  std::function<void()> on_tick;  // About once a second.
+  // Called about once a second.
+  std::function<void()> on_tick;
   std::function<void(const Finding&)> on_new_cause;
   std::function<bool()> should_stop;
 };
 
-// Fuzzes, and stops early by as much as triage needs to finish in time. If it
-// is still behind with what is new, it gets a little longer. With no GPU in the
-// store's environment it runs the host targets.
+// Fuzzes for `options.time`, but stops early by as much as triage needs to
+// finish within that time. Triage of new findings may run a little longer if it
+// is still behind. If the store's environment has no GPU, only work that needs
+// none is done.
 CampaignEnd RunCampaign(const CampaignOptions& options, Store& store,
                         const CampaignObserver& observer);
 

@@ -1,3 +1,6 @@
+// Looks a finding up among the campaign's causes, the known issues and the
+// baseline's causes, and records what fits.
+
 #include "fuzz/campaign/classifier.h"
 
 #include <algorithm>
@@ -24,7 +27,6 @@ void Classifier::Suspect(Finding& finding) const {
   }
 }
 
-// The reduction was the experiment, and no rule fits.
 void Classifier::SuspectTheSameRefusal(Finding& finding) const {
   if (finding.is_attributed() || !finding.is_cause() || finding.cut_short ||
       finding.documented() == Documented::kYes)
@@ -43,7 +45,8 @@ void Classifier::AskBaseline(Finding& finding) const {
   finding.baseline_cause.clear();
   const bool is_raw = finding.stage == Stage::kRaw;
   const Finding* earlier = baseline_->WithSignature(finding.signature());
-  // Until it is reduced, the best guess is that a cause that fits is its cause.
+  // For an unreduced finding, the best guess is a cause whose traits it all
+  // has.
   if (earlier == nullptr)
     earlier = is_raw ? baseline_->roots().Explaining(finding)
                      : baseline_->roots().RootOf(finding);
@@ -56,7 +59,8 @@ void Classifier::AskBaseline(Finding& finding) const {
   finding.known_as = kInTheBaseline;
   finding.came_after_baseline =
       earlier->came_after_baseline || cause.head->came_after_baseline;
-  // The baseline's mark answers only for what surely has the marked root.
+  // A mark in the baseline applies only to findings that are certainly the
+  // marked bug.
   if (earlier == cause.head || earlier->match == Match::kSame)
     finding.baseline_cause = cause.head->signature();
 }

@@ -1,4 +1,5 @@
-// What can be said of a finding's cause without running anything.
+// Attributes a finding to a cause, a known issue or the baseline, as far as
+// that is possible without running anything.
 
 #ifndef TENSORSIFT_FUZZ_CAMPAIGN_CLASSIFIER_H_
 #define TENSORSIFT_FUZZ_CAMPAIGN_CLASSIFIER_H_
@@ -10,7 +11,8 @@
 
 namespace tensorsift {
 
-// All that it is given must outlive it.
+// Compares findings with the campaign's own catalog, the known issues and the
+// baseline. All three must outlive this object.
 class Classifier {
  public:
   // `baseline` may be null.
@@ -18,19 +20,27 @@ class Classifier {
              const Catalog* baseline)
       : own_(&own), issues_(&issues), baseline_(baseline) {}
 
-  // A failure that has just come in, as one finding for each likely root.
+  // Splits a newly reported failure into one finding for each bug that its
+  // engines are likely to have.
   std::vector<Finding> Split(const Finding& raw) const;
 
-  // Gives a finding that has no cause the likeliest: one of this campaign, or a
-  // known issue that no experiment has ruled out. Then it asks the baseline.
+  // If the finding is unattributed, gives it the likeliest explanation: a cause
+  // of this campaign, or else a known issue that no experiment has ruled out.
+  // Then it compares the finding with the baseline.
   void Classify(Finding& finding) const;
-  // The same for a stored one, as the known issues and the baseline may differ
-  // from the last run's.
+  // Like Classify, for a finding that an earlier run stored. The known issues
+  // and the baseline may have changed since then.
   void Reconsider(Finding& finding) const;
 
  private:
+  // Attributes the finding to the closest known issue whose rule fits and that
+  // is not ruled out.
   void Suspect(Finding& finding) const;
+  // Attributes a reduced finding that no rule fits, and whose graph is not
+  // documented, to a known issue with the same trigger. The reduction serves as
+  // the experiment.
   void SuspectTheSameRefusal(Finding& finding) const;
+  // Records whether the baseline has the finding's bug, with the same symptoms.
   void AskBaseline(Finding& finding) const;
 
   const Catalog* own_;

@@ -1,3 +1,6 @@
+// Chooses the libFuzzer target and the seed cases of each job, and polls the
+// jobs for their reports.
+
 #include "fuzz/campaign/fleet.h"
 
 #include <poll.h>
@@ -27,7 +30,8 @@ Fleet::Fleet(const CampaignOptions& options, Store& store, Listener listener)
     : options_(options),
       store_(store),
       listener_(std::move(listener)),
-      // A resumed campaign must not repeat the cases that it began with.
+      // The count of cases is added so that a resumed campaign does not repeat
+      // its first cases.
       rng_(options.seed + store.tally().cases),
       start_(MonotonicNow()) {}
 
@@ -42,7 +46,8 @@ absl::Status Fleet::Start() {
     shipped_ =
         InFocusOnly(ListFolder(InstallationFolder() / "share/tensorsift/corpus")
                         .value_or(std::vector<Path>()));
-  // A restart that a GPU would pay for tells nothing new on this release.
+  // A shipped case that is known to end the worker on this release is left out.
+  // It would show nothing new, and restarting a worker with a GPU is slow.
   for (const KnownIssue& issue : options_.known_issues) {
     if (has_gpu() && issue.EndsWorkerOn(store_.environment().platform().cudnn))
       std::erase_if(shipped_, [&](const Path& file) {
@@ -78,8 +83,9 @@ FuzzTarget Fleet::TargetOf(int job) const {
       !found.mlir.empty() && (has_gpu() || found.mlir_source != kStoredKernels);
   if (has_mlir && mma > 0 && mma == std::ssize(focuses))
     return FuzzTarget::kMma;
-  // fuzz_frontend holds the pinned frontend, and triage could not confirm its
-  // findings on another.
+  // fuzz_frontend is compiled with the pinned frontend, so it is not used when
+  // the workers have another one, on which triage could not confirm its
+  // findings.
   if (!HasSanitizedTargets() ||
       (options_.worker.command.empty() &&
        FrontendFor(options_.worker.cudnn) != kPinnedFrontend))
@@ -97,7 +103,8 @@ FuzzTarget Fleet::TargetOf(int job) const {
              : FuzzTarget::kFrontend;
 }
 
-// Of one peer at a time, as listing is slow on a shared file system.
+// Only one peer's corpus is listed, because listing is slow on a shared file
+// system.
 std::vector<Path> Fleet::DrawFromPeer(int count) {
   std::vector<Path> peers =
       ListFolder(options_.peers).value_or(std::vector<Path>());
@@ -126,12 +133,14 @@ absl::Status Fleet::StartJob(int job) {
     ++store_.tally().peer_seeds;
   }
   if (options_.unguided) seeds.clear();
-  // Seeds run at every start of every job, and no focus is charged for them.
+  // Large graphs are not used as seeds, because seeds run at every start of
+  // every job and their time is charged to no focus.
   std::erase_if(seeds, [](const Path& file) {
     const absl::StatusOr<Case> seed = ParseCase(ReadFile(file).value_or(""));
     return seed.ok() && IsLarge(seed->graph);
   });
-  // Each is dealt once, because some of them end the process that runs them.
+  // Each shipped case goes to one job once, because some of them end the
+  // process that runs them.
   if (target == TargetOf(0) && target != FuzzTarget::kCase) {
     for (size_t share = shipped_.size() / std::max(options_.jobs - job - 1, 1);
          share > 0; --share) {

@@ -1,3 +1,5 @@
+// Manages the libFuzzer processes of a campaign.
+
 #ifndef TENSORSIFT_FUZZ_CAMPAIGN_FLEET_H_
 #define TENSORSIFT_FUZZ_CAMPAIGN_FLEET_H_
 
@@ -15,7 +17,8 @@
 
 namespace tensorsift {
 
-// A campaign's libFuzzer processes. It restarts those that end.
+// Starts a libFuzzer process for each job, passes their reports to a listener,
+// and restarts the processes that end.
 class Fleet {
  public:
   using Listener = std::function<absl::Status(const CaseReport&, FuzzTarget)>;
@@ -23,14 +26,18 @@ class Fleet {
   Fleet(const CampaignOptions& options, Store& store, Listener listener);
 
   absl::Status Start();
-  // Waits a moment for reports, and passes them on. A process that dies is
-  // reported as its last case.
+  // Waits briefly for reports and passes them to the listener. A process that
+  // has died is reported as a failure of its last case, or as a harness error.
   absl::Status Poll();
 
  private:
   bool has_gpu() const { return !store_.environment().gpu.empty(); }
+  // Returns the libFuzzer target that the job should be running at this time.
   FuzzTarget TargetOf(int job) const;
+  // Returns the files that hold cases within the campaign's focuses.
   std::vector<Path> InFocusOnly(std::vector<Path> files) const;
+  // Returns up to `count` random corpus files of another campaign that runs
+  // beside this one.
   std::vector<Path> DrawFromPeer(int count);
   absl::Status StartJob(int job);
   absl::Status ReportEnd(FuzzTarget target, const JobEnd& end);
@@ -41,11 +48,12 @@ class Fleet {
   Rng rng_;
   absl::Time start_;
   std::vector<Job> jobs_;
-  std::vector<Path> shipped_;  // Seeds that no job has been given yet.
+  // The cases of the installed corpus that no job has been given as seeds yet.
+  std::vector<Path> shipped_;
 };
 
-// A first short campaign from source starts without them, as they take long to
-// build.
+// Returns whether the libFuzzer targets with ASan and UBSan are installed. They
+// take long to build, so a first short campaign from source runs without them.
 bool HasSanitizedTargets();
 
 }  // namespace tensorsift

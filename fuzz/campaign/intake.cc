@@ -1,3 +1,6 @@
+// Folds duplicate findings together, moves variants between causes, and limits
+// how many unreduced findings a campaign keeps.
+
 #include "fuzz/campaign/intake.h"
 
 #include <algorithm>
@@ -12,15 +15,17 @@
 namespace tensorsift {
 namespace {
 
-// These keep memory and disk bounded, however long the night.
+// These limits keep memory and disk bounded however long the campaign runs. The
+// first two apply to each cause.
 constexpr int64_t kMaxUntestedVariants = 16;
 constexpr int64_t kMaxRawVariants = 48;
 constexpr int64_t kMaxRawCauses = 1000;
 
 bool IsRaw(const Finding* finding) { return finding->stage == Stage::kRaw; }
 
-// The twin may have had this signature only before its own reduction, and for
-// the strides of another operand.
+// Returns whether `reduced` duplicates `existing`, which has its signature or
+// has that as an alias. An alias is not enough if the two have unusual strides
+// on different operands.
 bool IsRepeatOf(const Finding& reduced, const Finding& twin) {
   const Topology own(reduced.failure.failing.graph);
   const Topology other(twin.failure.failing.graph);
@@ -63,7 +68,9 @@ absl::Status Intake::Submit(const Finding& raw) {
 absl::Status Intake::SubmitPart(Finding raw) {
   const Catalog& catalog = store_.catalog();
   if (const Finding* twin = catalog.WithSignature(raw.signature())) {
-    // A case that did not repeat may have a sibling that does.
+    // A failure with a stored signature is only counted. The exception is a
+    // finding that did not repeat: the next few cases with its signature
+    // replace it, since one of them may repeat.
     constexpr int64_t kSiblingsTried = 4;
     if (twin->stage != Stage::kDone || twin->repeats > 0 ||
         twin->count >= kSiblingsTried || twin->signature() != raw.signature() ||
@@ -91,7 +98,8 @@ absl::Status Intake::SubmitPart(Finding raw) {
     store_.CountUnder(raw, head);
     return absl::OkStatus();
   }
-  // A tested variant makes room, so that tests go on all night.
+  // At the limit, a variant that has been tested is folded into the head to
+  // make room, so that new variants are tested throughout the campaign.
   const auto tested =
       std::ranges::find_if(cause.variants, [&](const Finding* variant) {
         return IsRaw(variant) && variant->tested &&
@@ -123,7 +131,6 @@ void Intake::MoveVariants(const std::string& from, const Finding& to) {
   }
 }
 
-// A new root may explain what came before it.
 void Intake::GatherUnder(const Finding& root) {
   RootIndex only;
   only.Add(root);
@@ -143,7 +150,8 @@ void Intake::GatherUnder(const Finding& root) {
 absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
   Finding& finding = triaged.finding;
   const std::map<std::string, Finding>& findings = store_.findings();
-  // While triage ran, its finding may have been counted again, or replaced.
+  // While triage ran, the stored finding may have got a higher count, or been
+  // replaced.
   const auto old = findings.find(input.signature());
   if (old == findings.end() || old->second.stage != input.stage)
     return absl::OkStatus();
@@ -164,7 +172,8 @@ absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
     CountUnder(*twin, finding);
   finding.count = std::max<int64_t>(finding.count, 1);
   if (is_renamed) {
-    // It must not become a variant of what it was.
+    // The finding's earlier form is taken out of the index of roots, so that
+    // the reduced finding does not become a variant of it.
     Finding former = old->second;
     former.variant_of = finding.Id();
     store_.Amend(std::move(former));

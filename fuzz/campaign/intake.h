@@ -1,3 +1,6 @@
+// Stores a campaign's failures, and the results of their triage, under the
+// right causes.
+
 #ifndef TENSORSIFT_FUZZ_CAMPAIGN_INTAKE_H_
 #define TENSORSIFT_FUZZ_CAMPAIGN_INTAKE_H_
 
@@ -12,20 +15,27 @@
 
 namespace tensorsift {
 
-// Files failures, and what triage makes of them, under their causes.
+// Decides whether each failure becomes a new finding, a variant, or only a
+// count, and keeps the causes consistent as triage changes signatures.
 class Intake {
  public:
-  // It reconsiders what the store holds already.
+  // Classifies again the findings that the store already holds.
   Intake(Store& store, Classifier classifier,
          std::function<void(const Finding&)> on_new_cause);
 
+  // Stores or counts a failure that has not been triaged.
   absl::Status Submit(const Finding& raw);
+  // Replaces the finding `input` with the result of its triage, and submits any
+  // further failures that triage found.
   absl::Status TakeIn(const Finding& input, Triaged triaged);
 
  private:
   absl::Status SubmitPart(Finding raw);
   absl::Status Keep(const Finding& input, Triaged& triaged);
+  // Moves the variants of the finding with the ID `from` to the cause of `to`.
   void MoveVariants(const std::string& from, const Finding& to);
+  // Makes each earlier, unattributed finding that `root` explains a variant of
+  // it.
   void GatherUnder(const Finding& root);
 
   Store& store_;

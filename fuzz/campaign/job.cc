@@ -1,3 +1,5 @@
+// Builds the command line, environment and seed corpus of a libFuzzer process.
+
 #include "fuzz/campaign/job.h"
 
 #include <algorithm>
@@ -31,14 +33,16 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
           (folder_.parent_path() / std::string(Name(target))).string()),
       absl::StrCat("--shared-counts=",
                    (folder_.parent_path() / "counts").string()),
-      // To libFuzzer, 0 means the time of day.
+      // The seed must not be 0, for which libFuzzer would use the time of day.
       absl::StrCat("-seed=", seed % INT32_MAX + 1),
       absl::StrCat("-exact_artifact_path=", (folder_ / "fatal").string()),
       absl::StrCat("-artifact_prefix=", folder_.string(), "/"),
-      // A fresh process now and then keeps memory and the corpus bounded.
+      // Restarting the process every ten minutes keeps its memory and its
+      // corpus bounded.
       "-max_total_time=600", "-verbosity=0", "-report_slow_units=100000",
       "-rss_limit_mb=4096",
-      // The worker has deadlines of its own.
+      // Targets that use a worker need no timeout, as the worker has its own
+      // deadlines.
       target == FuzzTarget::kDifferential || target == FuzzTarget::kMma
           ? "-timeout=0"
           : "-timeout=120",
@@ -71,11 +75,13 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
 std::vector<Focus> Job::FocusesFor(FuzzTarget target) const {
   std::vector<Focus> focuses =
       options_->focuses.empty() ? CampaignFocuses() : options_->focuses;
-  // MLIR needs a worker of its own, and the driver starts one at a time.
+  // By default only the first job draws mma cases, because MLIR needs a further
+  // worker and the driver starts workers one at a time.
   if (target == FuzzTarget::kDifferential && slot_ > 0 &&
       options_->focuses.empty())
     std::erase(focuses, Focus::kMma);
-  // Large graphs side by side would take the GPU from the small ones.
+  // By default only some of each GPU's jobs draw large graphs, which would
+  // otherwise leave the small ones no time on the GPU.
   const auto gpus = std::max<int64_t>(std::ssize(options_->worker.gpus), 1);
   if (target == FuzzTarget::kDifferential && options_->focuses.empty() &&
       slot_ / gpus % policy::kJobsPerLargeJob != 0)

@@ -1,3 +1,5 @@
+// Starts and collects one of a campaign's libFuzzer processes.
+
 #ifndef TENSORSIFT_FUZZ_CAMPAIGN_JOB_H_
 #define TENSORSIFT_FUZZ_CAMPAIGN_JOB_H_
 
@@ -17,27 +19,30 @@ template <>
 inline constexpr auto kEnumNames<FuzzTarget> = std::to_array<absl::string_view>(
     {"fuzz_differential", "fuzz_frontend", "fuzz_case", "fuzz_mma"});
 
-// Where a campaign keeps its copies of the user's cases, beside the jobs'
-// folders.
+// Returns the folder, beside the jobs' folders, in which a campaign keeps its
+// copies of the cases given with --around.
 inline Path AroundFolder(const Path& scratch) { return scratch / "around"; }
 
 // How a libFuzzer process ended.
 struct JobEnd {
   Exit exit;
   std::string output;
-  std::string fatal_input;  // Empty unless one ended it.
+  // The input on which the process died, or empty if there is none.
+  std::string fatal_input;
 };
 
-// One slot of a campaign, which holds one libFuzzer process after another.
+// One of a campaign's parallel jobs. It runs one libFuzzer process at a time,
+// and `slot` is its index among the jobs.
 class Job {
  public:
   Job(const CampaignOptions& options, Path folder, int slot)
       : options_(&options), folder_(std::move(folder)), slot_(slot) {}
 
-  // libFuzzer runs all of `seeds` before it mutates, so they should be few.
+  // Replaces the job's process with a new one. libFuzzer runs all of `seeds`
+  // before it mutates any, so there should be few.
   absl::Status Start(FuzzTarget target, uint64_t seed,
                      const std::vector<Path>& seeds, bool has_gpu);
-  // For a process that has hung up.
+  // Waits for a process that has closed its channel, and returns how it ended.
   JobEnd Collect();
 
   FuzzTarget target() const { return target_; }

@@ -1,3 +1,6 @@
+// Defines the settings of a campaign, which mirror the flags of `tensorsift
+// fuzz`.
+
 #ifndef TENSORSIFT_FUZZ_CAMPAIGN_OPTIONS_H_
 #define TENSORSIFT_FUZZ_CAMPAIGN_OPTIONS_H_
 
@@ -17,20 +20,33 @@ namespace tensorsift {
 struct CampaignOptions {
   absl::Duration time = absl::Hours(8);
   int jobs = 1;
-  std::vector<Focus> focuses;  // Empty means all.
+  // The kinds of graph to draw. Empty means all.
+  std::vector<Focus> focuses;
+  // The user's case files. If there are any, the campaign only mutates these.
   std::vector<Path>
-      around;  // Case files. If there are any, only they are mutated.
+      around;
   uint64_t seed = 0;
+  // Whether to start without the installed corpus and the built-in known
+  // issues.
   bool from_scratch = false;
+  // Whether the guard keeps graphs away from the plans that known issues
+  // affect.
   bool guarded = false;
+  // Whether every case is drawn anew, without regard to what earlier cases
+  // covered.
   bool unguided =
-      false;   // Every case is drawn anew, whatever earlier ones reached.
-  Path peers;  // Holds the folders of campaigns that run beside this one.
+      false;
+  // A folder that holds the folders of the campaigns that run beside this one.
+  Path peers;
   WorkerOptions worker;
-  // The libFuzzer processes read the files; the supervisor has what they hold.
+  // The user's files of known issues, which the libFuzzer processes read for
+  // themselves.
   std::vector<Path> known_issue_files;
+  // The known issues that the supervisor uses, including the ones in those
+  // files.
   KnownIssues known_issues;
-  const Catalog* baseline = nullptr;  // An earlier campaign's findings.
+  // The findings of an earlier campaign to compare with, or null.
+  const Catalog* baseline = nullptr;
 };
 
 }  // namespace tensorsift

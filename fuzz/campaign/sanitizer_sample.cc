@@ -1,3 +1,6 @@
+// Runs each batch of sampled cases under compute-sanitizer, and rests between
+// batches to limit the time that this takes.
+
 #include "fuzz/campaign/sanitizer_sample.h"
 
 #include <chrono>
@@ -22,7 +25,8 @@ SanitizerSample::Result Check(const std::map<std::string, std::string>& cases,
     const Outcome outcome = prober.Run(*passing, {PlanChoice::Kind::kSample});
     result.checked += outcome.runs() > 0 ? 1 : 0;
     for (Failure& failure : FailuresOf(*passing, outcome)) {
-      // Anything but a report of its own may be the sanitizer's doing.
+      // Only the sanitizer's own reports count, since it may itself be the
+      // cause of any other failure.
       if (failure.diagnosis.verdict == Verdict::kOutOfBounds &&
           !failure.diagnosis.log.empty())
         result.failures.push_back(std::move(failure));

@@ -1,3 +1,6 @@
+// Checks a sample of a campaign's passing cases under compute-sanitizer, which
+// is the only way to see an overrun of shared memory.
+
 #ifndef TENSORSIFT_FUZZ_CAMPAIGN_SANITIZER_SAMPLE_H_
 #define TENSORSIFT_FUZZ_CAMPAIGN_SANITIZER_SAMPLE_H_
 
@@ -14,8 +17,8 @@
 
 namespace tensorsift {
 
-// Runs some of a campaign's passing cases again under compute-sanitizer, on a
-// thread of its own. Nothing else sees an overrun of shared memory.
+// Runs batches of passing cases under compute-sanitizer, on a thread of its
+// own.
 class SanitizerSample {
  public:
   struct Result {
@@ -23,22 +26,26 @@ class SanitizerSample {
     std::vector<Failure> failures;
   };
 
-  // It takes about `share` of one core.
+  // `share` is the fraction of the time for which a batch may be running.
   SanitizerSample(TriageOptions options, double share);
   SanitizerSample(const SanitizerSample&) = delete;
   SanitizerSample& operator=(const SanitizerSample&) = delete;
   ~SanitizerSample();
 
+  // Queues a passing case for the next batch, in place of any waiting case with
+  // the same op families.
   void Offer(const std::string& families, const std::string& passing_case);
 
-  // What has finished since the last call.
+  // Returns the result of a batch that has finished since the last call, or
+  // starts the next batch if one is due. It does not block.
   Result Pump();
 
  private:
   TriageOptions options_;
   double share_;
   std::atomic<bool> cancelled_ = false;
-  // The latest of each kind, so that cheap families do not crowd out the rest.
+  // The latest case for each combination of families, so that quick families do
+  // not crowd out the rest.
   std::map<std::string, std::string> waiting_;
   std::future<Result> running_;
   absl::Time started_;

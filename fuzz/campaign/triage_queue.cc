@@ -1,3 +1,6 @@
+// Ranks the findings that need triage, runs their tasks on threads, and stores
+// the results.
+
 #include "fuzz/campaign/triage_queue.h"
 
 #include <algorithm>
@@ -16,6 +19,7 @@ namespace {
 
 using Work = TriageQueue::Work;
 
+// Returns the work that the finding needs next, or nothing if it needs none.
 std::optional<Work> WorkFor(const Finding& finding, const Cause& cause) {
   const bool is_open =
       finding.is_attributed() && finding.match == Match::kLikely;
@@ -31,7 +35,8 @@ bool IsLargeCase(const Finding& finding) {
   return IsLarge(finding.failure.failing.graph);
 }
 
-// Each probe of such a finding stalls the GPU for all processes.
+// Returns whether each run of the finding's case stalls the GPU for all
+// processes.
 bool Stalls(const Finding& finding) {
   const Verdict verdict = finding.failure.diagnosis.verdict;
   return verdict == Verdict::kHang || verdict == Verdict::kDeviceFault;
@@ -68,8 +73,9 @@ absl::Status TriageQueue::Submit(Finding raw) {
 }
 
 std::vector<TriageQueue::Waiting> TriageQueue::Unfinished() const {
-  // Grouping comes before polish, plain cases first as they explain the most.
-  // Causes take turns with their variants.
+  // Within one kind of work, raw findings come before grouped ones, and causes
+  // take turns so that one with many variants cannot delay the others. Short
+  // signatures come first, as they explain the most other findings.
   using Urgency = std::tuple<Work, bool, size_t, bool, size_t>;
   std::multimap<Urgency, Waiting> waiting;
   for (const Cause& cause : store_.catalog().Causes()) {
@@ -108,7 +114,8 @@ absl::Duration TriageQueue::Backlog(int threads) const {
 }
 
 bool TriageQueue::CanStart(const Finding& finding, Work work) const {
-  // More would only wait for each other's memory, and use up their patience.
+  // More large tasks would only wait for each other's GPU memory, and use up
+  // their time limits.
   constexpr int kMostLargeTasks = 3;
   int large = 0;
   for (const Task& task : tasks_) {
@@ -135,7 +142,8 @@ void TriageQueue::StartTriage(const Finding& finding, Work work) {
 
 void TriageQueue::StartTests(const Finding& first,
                              const std::vector<Waiting>& waiting) {
-  // A worker takes longer to start than most tests take.
+  // Experiments share a worker, because a worker takes longer to start than
+  // most experiments take to run.
   constexpr size_t kPerWorker = 6;
   const auto is_quick = [](const Finding& finding) {
     return !IsLargeCase(finding) && !Stalls(finding) &&

@@ -1,3 +1,5 @@
+// Schedules the triage of a campaign's findings.
+
 #ifndef TENSORSIFT_FUZZ_CAMPAIGN_TRIAGE_QUEUE_H_
 #define TENSORSIFT_FUZZ_CAMPAIGN_TRIAGE_QUEUE_H_
 
@@ -19,15 +21,20 @@
 
 namespace tensorsift {
 
-// Decides which of a campaign's findings to triage when. The work is done on
-// other threads; only the caller's thread touches the store.
+// Decides which findings to triage in which order. The triage runs on other
+// threads, and only the caller's thread touches the store.
 class TriageQueue {
  public:
-  // From the most urgent.
+  // The kinds of work, with the most urgent first.
   enum class Work : uint8_t {
-    kNew,    // Confirms, reduces and writes up what has no known cause.
-    kTest,   // Tests whether a finding has the cause that fits it.
-    kKnown,  // Reduces what is known, or what a test left open.
+    // Confirming, reducing and writing up a finding that nothing explains.
+    kNew,
+    // Testing by experiment whether a finding belongs to the cause or known
+    // issue that fits it.
+    kTest,
+    // Reducing a finding that is already explained, or whose experiment decided
+    // nothing.
+    kKnown,
   };
 
   struct Hooks {
@@ -41,18 +48,22 @@ class TriageQueue {
               Hooks hooks);
   TriageQueue(const TriageQueue&) = delete;
   TriageQueue& operator=(const TriageQueue&) = delete;
-  // Cancels what is running. Its findings stay at the stage that they had.
+  // Cancels the running tasks. Their findings stay at the stage that they had.
   ~TriageQueue();
 
+  // Stores or counts a newly reported failure. A later Pump starts its triage.
   absl::Status Submit(Finding raw);
 
-  // Takes in finished work, and keeps up to `threads` busy with work no less
-  // urgent than `least`. Beside `fuzzing` it takes five eighths of them.
+  // Stores the results of finished tasks, and keeps up to `threads` threads
+  // busy with work that is at least as urgent as `least`. While `fuzzing` is
+  // set, it uses only five eighths of them. It does not block.
   absl::Status Pump(int threads, bool fuzzing, Work least = Work::kKnown);
 
-  // As of the last Pump.
+  // Returns whether the last Pump left a task running that is at least as
+  // urgent as `least`.
   bool busy(Work least = Work::kKnown) const;
-  // A guess at how long so many threads need for what is new or untested.
+  // Returns an estimate of how long `threads` threads need for the findings
+  // that are new or untested.
   absl::Duration Backlog(int threads) const;
 
  private:
@@ -67,10 +78,15 @@ class TriageQueue {
     absl::Time start = MonotonicNow();
   };
 
-  // The most urgent first, with what is running.
+  // Returns the findings that need work, including those being worked on, with
+  // the most urgent first.
   std::vector<Waiting> Unfinished() const;
+  // Returns false if the finding is being worked on, if a running reduction may
+  // explain it, or if it is large and too many large cases are running.
   bool CanStart(const Finding& finding, Work work) const;
   void StartTriage(const Finding& finding, Work work);
+  // Starts the experiment of `first`, and those of a few other waiting findings
+  // in the same worker.
   void StartTests(const Finding& first, const std::vector<Waiting>& waiting);
   absl::Status TakeInFinished();
 
@@ -80,9 +96,12 @@ class TriageQueue {
   Intake intake_;
   std::atomic<bool> cancelled_ = false;
   std::list<Task> tasks_;
-  std::set<std::string> given_up_;  // The harness failed on these in this run.
+  // The signatures of the findings whose triage ended in a harness error. This
+  // run does not try them again.
+  std::set<std::string> given_up_;
   bool look_for_work_ = true;
-  // What one stage of a new finding, and one test, have taken of late.
+  // Moving averages of the time for one stage of a new finding, and for one
+  // experiment.
   absl::Duration stage_time_ = absl::Seconds(10);
   absl::Duration test_time_ = absl::Seconds(2);
 };

@@ -1,3 +1,6 @@
+// Compares a failing case with its passing neighbours, and phrases the traits
+// that differ as English sentences.
+
 #include "fuzz/reduce/explain.h"
 
 #include <algorithm>
@@ -16,7 +19,8 @@ namespace tensorsift {
 
 namespace {
 
-// "between channels", for the innermost gap of the first such tensor with one.
+// Returns a phrase such as "between channels" for the innermost gap in the
+// first tensor of this role that has a gap.
 std::string PlaceOfGap(const Topology& topology, Role role) {
   for (const Tensor* tensor : topology.TensorsWith(role)) {
     const AxisOrder order = OrderOf(*tensor);
@@ -35,6 +39,8 @@ std::string PlaceOfGap(const Topology& topology, Role role) {
   return "";
 }
 
+// Returns a clause that says that the case has the named trait, to follow
+// "Fails only when".
 std::string Phrase(const Topology& topology, const std::string& name) {
   const std::map<absl::string_view, absl::string_view> phrases = {
       {"broadcast", "an operand is broadcast"},
@@ -59,7 +65,8 @@ std::string Phrase(const Topology& topology, const std::string& name) {
       {"d_qk_not_d_v", "the head sizes differ"},
       {"depthwise", "the convolution is depthwise"}};
   const Trait* trait = FindTrait(name);
-  // A neighbour may also differ in its data.
+  // A name that is no trait of a graph describes the data, in which a neighbour
+  // may also differ.
   if (trait == nullptr) return "the case has the " + name;
   const std::string& id = trait->id;
   if (phrases.contains(id)) return std::string(phrases.at(id));
@@ -82,7 +89,8 @@ bool Contains(const std::vector<std::string>& list, const std::string& item) {
   return std::ranges::count(list, item) > 0;
 }
 
-// The notable traits that a neighbour lacks, or else the others.
+// Returns the notable traits that the neighbour lacks or, if it lacks none of
+// those, all the traits that it lacks.
 std::vector<std::string> Difference(const Neighbour& neighbour,
                                     const std::vector<std::string>& notable) {
   std::vector<std::string> lacks = neighbour.lacks;
@@ -117,7 +125,8 @@ std::vector<std::string> NeededTraits(
       NotableTraitsOf(Topology(failure.failing.graph));
   std::vector<std::string> proved;
   for (const Neighbour& neighbour : neighbours) {
-    // Where two traits went at once, either may be the one.
+    // A neighbour that lacks two traits proves neither, since either may be the
+    // trigger.
     const std::vector<std::string> lacks = Difference(neighbour, notable);
     if (lacks.size() == 1 && !Contains(proved, lacks[0]) &&
         (Contains(notable, lacks[0]) || TraitNamed(lacks[0]).kind() != "op"))

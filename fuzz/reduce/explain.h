@@ -1,3 +1,6 @@
+// Works out which traits a reduced failure depends on, from the passing cases
+// that the reducer saw.
+
 #ifndef TENSORSIFT_FUZZ_REDUCE_EXPLAIN_H_
 #define TENSORSIFT_FUZZ_REDUCE_EXPLAIN_H_
 
@@ -9,16 +12,19 @@
 
 namespace tensorsift {
 
-// The neighbour that differs least, and in a trait if any does. Null for none.
+// Returns the neighbour that differs least from the failing case, preferring
+// one that lacks a notable trait. Returns null if there are no neighbours.
 const Neighbour* NearestNeighbour(const Failure& failure,
                                   const std::vector<Neighbour>& neighbours);
 
-// The traits whose removal alone was seen to give a pass.
+// Returns the failure's triggers: each trait whose removal alone was seen to
+// make the case pass.
 std::vector<std::string> NeededTraits(const Failure& failure,
                                       const std::vector<Neighbour>& neighbours);
 
-// As in "Fails only when the output has a gap between channels." It says so
-// only of traits whose removal was seen to give a pass.
+// Returns sentences such as "Fails only when the output has a gap between
+// channels." The words "only when" are used just for traits whose removal was
+// seen to make the case pass.
 std::string ExplainInWords(const Failure& failure,
                            const std::vector<Neighbour>& neighbours);
 

@@ -1,3 +1,6 @@
+// Runs a case in a worker, or in the fuzz_frontend program when only ASan and
+// UBSan can see its failure.
+
 #include "fuzz/reduce/prober.h"
 
 #include <utility>
@@ -25,7 +28,8 @@ Prober::Prober(WorkerOptions worker, const KnownIssues* guard,
                Detector detector)
     : options_(std::move(worker)), guard_(guard), detector_(detector) {
   options_.sanitizer = detector == Detector::kComputeSanitizer;
-  // Each probe starts a worker anyway, which shows that the GPU answers.
+  // The next case after a fault starts a new worker anyway, which shows whether
+  // the GPU still answers.
   options_.check_gpu_after_fault = false;
 }
 
@@ -69,7 +73,7 @@ Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   command.variables["ASAN_OPTIONS"] += ":malloc_context_size=30";
   const auto process = Process::Start(command);
   if (!process.ok()) return Broken(process.status());
-  // It reports on a case only when it has survived it.
+  // fuzz_frontend sends its report only after it has survived the case.
   if ((*process)->channel().Receive(MonotonicNow() + absl::Minutes(3)).ok())
     return {{Verdict::kPlanned, "the sanitizers saw nothing"}};
   const Exit exit = (*process)->Stop(absl::Seconds(5));

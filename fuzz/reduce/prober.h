@@ -1,3 +1,5 @@
+// Runs the many trial cases that reduction and triage need.
+
 #ifndef TENSORSIFT_FUZZ_REDUCE_PROBER_H_
 #define TENSORSIFT_FUZZ_REDUCE_PROBER_H_
 
@@ -9,19 +11,21 @@
 
 namespace tensorsift {
 
-// Runs cases under one detector, starting processes as they are needed.
+// Runs cases under one detector, and starts worker processes as they are
+// needed.
 class Prober {
  public:
-  // `guard` is as in JudgeOptions.
+  // `guard` holds the known issues whose plans are not to be run, and may be
+  // null.
   Prober(WorkerOptions worker, const KnownIssues* guard, Detector detector);
 
   Detector detector() const { return detector_; }
 
-  // Stops at the first plan that fails, unless `plans` asks for all or a
-  // survey.
+  // Runs the case and returns its outcome. It stops at the first plan that
+  // fails, unless the kind of `plans` is kAll or kSurvey.
   Outcome Run(const Case& test_case, const PlanChoice& plans,
               absl::Time deadline = absl::InfiniteFuture());
-  // The same, in a process that has run nothing else.
+  // Like Run, but in a process that has run nothing else.
   Outcome RunFresh(const Case& test_case, const PlanChoice& plans);
 
  private:
@@ -33,8 +37,9 @@ class Prober {
   std::unique_ptr<WorkerClient> worker_;
 };
 
-// The finding that the output of a dead fuzz_frontend amounts to, or a harness
-// error when our own code or a lack of memory ended it.
+// Returns the outcome of a case on which the fuzz_frontend process died, judged
+// from its output. That is a crash or a hang, or a harness error if
+// tensorsift's own code or a lack of memory ended the process.
 Outcome JudgeFrontendDeath(const Case& test_case, const Exit& exit,
                            const std::string& output);
 

@@ -1,3 +1,6 @@
+// Implements the greedy search of the reducer: it tries each simplifier's
+// candidates in turn, and keeps any that still fails.
+
 #include "fuzz/reduce/reducer.h"
 
 #include <algorithm>
@@ -17,6 +20,7 @@ namespace tensorsift {
 
 namespace {
 
+// Returns the traits of `wanted` that are not in `present`.
 std::vector<std::string> Missing(const std::vector<std::string>& wanted,
                                  const std::vector<std::string>& present) {
   std::vector<std::string> missing = wanted;
@@ -48,7 +52,8 @@ ReductionWatcher::Listener& ThreadListener() {
   return listener;
 }
 
-// How often the axes of the largest tensor can be halved, plus one.
+// Returns one more than the number of times that the largest tensor can be
+// halved. Progress in shrinking is measured by this.
 double HalvingsLeft(const Graph& graph) {
   double most = 0;
   for (const Tensor& tensor : graph.tensors) {
@@ -105,7 +110,9 @@ absl::Status Reducer::DropTraits() {
   share_done_ = 0;
   for (bool simpler = true; simpler;) {
     simpler = false;
-    // Passes go on until one finds nothing, and each is shorter than the last.
+    // Passes repeat until one changes nothing, so their number is unknown. For
+    // the estimate of progress, each pass is taken to do this share of the
+    // remaining work.
     constexpr double kShareOfAPass = 0.7;
     const double gain = (1 - share_done_) * kShareOfAPass /
                         static_cast<double>(simplifiers.size());
@@ -130,8 +137,9 @@ absl::Status Reducer::Shrink() {
 absl::StatusOr<bool> Reducer::Apply(Simplifier simplifier) {
   bool simpler = false;
   Candidates candidates = simplifier(failure_.failing);
-  // After a success the list is made anew, and taken up where it was left: what
-  // has just failed to help seldom helps a moment later.
+  // After each success the list of candidates is made anew. Shrinking resumes
+  // near where it was, because a size that just failed to help seldom helps a
+  // moment later.
   for (size_t next = 0; next < candidates.size();) {
     ran_out_of_time_ = MonotonicNow() >= deadline_;
     if (ran_out_of_time_) break;
@@ -166,19 +174,22 @@ bool Reducer::IsStepForward(const Case& candidate) const {
   if (const auto own_rule = ReductionOf(failure_).is_step_forward) {
     if (const auto answer = own_rule(failure_, candidate.graph)) return *answer;
   }
-  // A valid graph that crashes is a better finding than an invalid one.
+  // An invalid graph may only replace one that violates the same constraint. A
+  // valid graph may replace an invalid one that crashes, as that makes a better
+  // finding.
   if (broken_next)
     return broken_now && broken_now->rule == broken_next->rule &&
            broken_next->visible_to_engine;
   if (broken_now) return failure_.diagnosis.verdict == Verdict::kCrash;
   if (MayNeverFinish(next) && !MayNeverFinish(now)) return false;
-  // It would go on to reduce another bug.
+  // Unusual strides on a further operand could lead the reduction to another
+  // bug.
   if (!std::ranges::includes(OddOperandsOf(now), OddOperandsOf(next)))
     return false;
   std::vector<std::string> gained =
       Missing(NotableTraitsOf(next), NotableTraitsOf(now));
-  // These follow from a dropped op, axis or update, which is a step forward in
-  // itself.
+  // A few new traits are allowed, because they follow from dropping an op, an
+  // axis or a CUDA graph's update, which is itself a simplification.
   const bool fewer_ops =
       candidate.graph.ops.size() < failure_.failing.graph.ops.size();
   std::erase_if(gained, [&](const std::string& name) {
@@ -212,7 +223,8 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
     Neighbour& neighbour = neighbours_.emplace_back(
         Neighbour{candidate,
                   Missing(TraitsOf(now), TraitsOf(Topology(candidate.graph)))});
-    // Other engines may have faults of their own.
+    // The neighbour names the plan that passed, since other engines may have
+    // bugs of their own.
     const auto passed =
         std::ranges::find(outcome.plans, Verdict::kPass, &PlanOutcome::verdict);
     neighbour.passing.run = {passed == outcome.plans.end() ? "" : passed->name};

@@ -1,3 +1,6 @@
+// Reduces a failing case to a simpler one with the same bug, and records the
+// nearby cases that pass.
+
 #ifndef TENSORSIFT_FUZZ_REDUCE_REDUCER_H_
 #define TENSORSIFT_FUZZ_REDUCE_REDUCER_H_
 
@@ -17,20 +20,22 @@
 
 namespace tensorsift {
 
-// A valid case, one step from a failing one, that cuDNN gets right. Where
-// planning is what fails, it only has to survive that.
+// A valid case, one simplification away from a failing one, that the library
+// gets right. If the failure is in planning, the neighbour only has to get
+// through planning.
 struct Neighbour {
   Case passing;
-  std::vector<std::string> lacks;  // Traits of the failing case.
+  // The traits of the failing case that `passing` does not have.
+  std::vector<std::string> lacks;
 };
 
-// While it lives, it hears from every Reducer on its thread, however deep in
-// triage that runs.
+// Reports progress. While a watcher exists, every Reducer on the same thread
+// calls its listener, so the listener need not be passed down through triage.
 class ReductionWatcher {
  public:
   enum class Step : uint8_t { kDropTraits, kShrink };
-  // Called before each candidate is run, with a guess at the share of the step
-  // that is done.
+  // Called before each candidate is run, with an estimate from 0 to 1 of how
+  // much of the step is done.
   using Listener = std::function<void(Step, double share)>;
 
   explicit ReductionWatcher(Listener listener);
@@ -39,29 +44,38 @@ class ReductionWatcher {
   ~ReductionWatcher();
 
  private:
+  // The thread's previous listener, which the destructor restores.
   Listener outer_;
 };
 
-// Makes a failing case simpler for as long as it stays the same bug: the same
-// kind of failure, on an engine that had it before, with no notable trait that
-// is new.
+// Makes a failing case simpler for as long as it shows the same bug: the same
+// kind of failure, on an engine that failed before, with no new notable trait.
 class Reducer {
  public:
   Reducer(Prober& prober, Failure failure, absl::Time deadline);
 
-  // Takes away ops, layouts, attributes, types and data that do not matter.
+  // Removes the ops, layouts, attributes, types and data that the failure does
+  // not need.
   absl::Status DropTraits();
+  // Makes the tensors' sizes as small as the failure allows.
   absl::Status Shrink();
 
+  // Returns the failure of the simplest case so far.
   const Failure& failure() const { return failure_; }
   bool ran_out_of_time() const { return ran_out_of_time_; }
-  // Of the present case, as the last step found them.
+  // Returns the passing neighbours of the current case that the last step
+  // found.
   const std::vector<Neighbour>& neighbours() const { return neighbours_; }
 
  private:
-  // Whether the case became simpler.
+  // Tries the simplifier's candidates, and returns whether the case became
+  // simpler.
   absl::StatusOr<bool> Apply(Simplifier simplifier);
+  // Runs a candidate. If it fails in the same way, it becomes the current case
+  // and the result is true. If it passes, it is recorded as a neighbour.
   absl::StatusOr<bool> Try(const Case& candidate);
+  // Returns whether the candidate is worth running, which it is not if it could
+  // lead to a different bug.
   bool IsStepForward(const Case& candidate) const;
   void ReportProgress() const;
 
@@ -70,18 +84,24 @@ class Reducer {
   absl::Time start_;
   absl::Time deadline_;
   ReductionWatcher::Step step_ = ReductionWatcher::Step::kDropTraits;
-  double share_done_ = 0;  // Of that step.
+  // An estimate from 0 to 1 of how much of `step_` is done.
+  double share_done_ = 0;
   bool ran_out_of_time_ = false;
+  // The hashes of the cases that have been considered.
   std::set<uint64_t> tried_;
   std::vector<Neighbour> neighbours_;
 };
 
-// The plans on which a case like the failing one is tried.
+// Returns the plans on which to try a case that is derived from the failing
+// one.
 PlanChoice PlansLike(const Failure& failure);
-// Whether such a case got right what the failing one got wrong.
+// Returns whether the outcome of such a derived case shows that the bug is
+// gone. Only a pass does for a failure in execution, while getting through
+// planning is enough for a failure in planning.
 bool IsRight(const Outcome& outcome, const Failure& failure);
 
-// The failure in the outcome that is of the same kind as `earlier`.
+// Returns the failure in `outcome` that is of the same kind as `earlier`, if
+// there is one.
 std::optional<Failure> FindRepeat(const Case& test_case, const Outcome& outcome,
                                   const Failure& earlier);
 

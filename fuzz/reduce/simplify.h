@@ -1,9 +1,9 @@
+// Declares the simplifiers. Each returns simpler candidates for a case, with
+// the largest change first. A simplifier accepts any graph whose ops refer to
+// existing tensors, and may return graphs that are invalid.
+
 #ifndef TENSORSIFT_FUZZ_REDUCE_SIMPLIFY_H_
 #define TENSORSIFT_FUZZ_REDUCE_SIMPLIFY_H_
-
-// The ways in which a case can be made simpler. Each gives candidates, the
-// boldest first. They take any well-wired graph, and may give graphs that are
-// not valid.
 
 #include <optional>
 #include <vector>
@@ -12,34 +12,47 @@
 
 namespace tensorsift {
 
-// Beyond so many, tensors are not changed one by one.
+// In a graph with more tensors than this, simplifiers do not change the tensors
+// one at a time.
 inline constexpr size_t kFewTensors = 32;
 
 using Candidates = std::vector<Case>;
 using Simplifier = Candidates (*)(const Case&);
 
+// Removes ops, and outputs that are not needed.
 Candidates DropOps(const Case& test_case);
+// Resets how the graph is built and launched to the defaults.
 Candidates SimplifyUsage(const Case& test_case);
+// Makes the listed sequence lengths full, or at least not zero.
 Candidates SimplifyLengths(const Case& test_case);
+// Replaces the data with a plainer pattern.
 Candidates SimplifyData(const Case& test_case);
+// Gives tensors packed strides and the default alignment.
 Candidates SimplifyLayouts(const Case& test_case);
+// Removes attributes, and applies the simplifications of each op's family.
 Candidates SimplifyOps(const Case& test_case);
+// Changes types to f32 or f16.
 Candidates SimplifyTypes(const Case& test_case);
+// Moves the tensors' rank towards the usual one for their ops.
 Candidates SimplifyRank(const Case& test_case);
 
+// Makes one axis smaller, together with the axes that must match it.
 Candidates ShrinkSizes(const Case& test_case);
 
-// Whether the case lists values other than lengths.
+// Returns whether any tensor lists its own values, not counting sequence
+// lengths.
 bool HasGivenData(const Case& test_case);
-// The case with this pattern's data in the place of such values.
+// Returns the case with generated data of this pattern. Listed values are
+// dropped, except for sequence lengths.
 Case WithPattern(Case test_case, Pattern pattern);
 
-// How a backend's failures are reduced.
+// The simplifiers with which one library's failures are reduced.
 struct Reduction {
   std::vector<Simplifier> simplifiers;
-  Simplifier shrink = nullptr;  // May be null.
-  // Whether a candidate is worth a try, where the common rules would not do.
-  // May be null.
+  // The simplifier that shrinks sizes, or null if there are none to shrink.
+  Simplifier shrink = nullptr;
+  // Decides whether a candidate graph is worth running, or returns nothing to
+  // leave that to the Reducer. May be null.
   std::optional<bool> (*is_step_forward)(const Failure&,
                                          const Graph&) = nullptr;
 };

@@ -1,4 +1,5 @@
-// The simplifier of cases that fail on MLIR.
+// Simplifies the mma cases that fail on MLIR, by repairing an op or replacing
+// it with a plainer one.
 
 #include <algorithm>
 #include <string>
@@ -13,7 +14,7 @@
 namespace tensorsift {
 namespace {
 
-// The legal ops that come before this one, or the first few before a chain.
+// Adds each legal mma op that comes before the case's op in LegalMmas.
 void AddPlainerForms(const Case& test_case, Candidates& candidates) {
   const Topology topology(test_case.graph);
   const Node& node = topology.nodes().front();
@@ -30,7 +31,8 @@ void AddPlainerForms(const Case& test_case, Candidates& candidates) {
   }
 }
 
-// Each of these mends one thing about the op.
+// Adds candidates that each remove one attribute of the op, or correct its
+// shape or one of its types.
 void AddRepairs(const Case& test_case, size_t index, Candidates& candidates) {
   const Op& op = test_case.graph.ops[index];
   const auto add = [&]() -> Graph& {
@@ -83,7 +85,8 @@ std::optional<bool> IsStepForward(const Failure& failure,
            (flawed_now->flaw == flawed_next->flaw ||
             failure.diagnosis.verdict == Verdict::kCrash);
   }
-  // Each type of operand has a lowering of its own, with faults of its own.
+  // MLIR lowers each operand type separately, so a change to another type than
+  // f16 could lead to another bug.
   const DataType operands = next.nodes().front().in[0]->type;
   if (!Validate(now) && operands != DataType::kF16 &&
       candidate.ops.size() == now.nodes().size() &&
@@ -94,7 +97,7 @@ std::optional<bool> IsStepForward(const Failure& failure,
 
 }  // namespace
 
-// An instruction has no sizes but those of its shape.
+// Nothing is shrunk, because an mma instruction's shape fixes all of its sizes.
 Reduction MlirReduction() {
   return {{DropOps, SimplifyData, SimplifyMma}, nullptr, IsStepForward};
 }

@@ -1,4 +1,4 @@
-// Simplifiers of what a case computes: its ops, their attributes, types and
+// Simplifies what a case computes: its ops, their attributes, its types and its
 // data.
 
 #include <algorithm>
@@ -14,7 +14,8 @@ namespace tensorsift {
 
 namespace {
 
-// Longer graphs get each change on all of their ops at once, or not at all.
+// In a graph with more ops than this, a change is tried only on all ops at
+// once.
 constexpr size_t kFewOps = 8;
 
 // Adds a candidate that has `edit` on every op, and then one for each op alone.
@@ -40,8 +41,9 @@ void DropAttribute(Graph& graph, Op& op, const std::string& name) {
   }
 }
 
-// Without its groups or its broadcast, a large graph may take a thousand times
-// as long.
+// Returns whether the candidate is a large graph that needs far more memory or
+// arithmetic than `graph`. Without its groups or its broadcast, a large graph
+// may take a thousand times as long.
 bool Outgrows(const Graph& candidate, const Graph& graph) {
   constexpr Demand kSlight = {.bytes = 0x1p30, .multiplications = 0x1p36};
   if (!IsLarge(candidate) || Validate(graph)) return false;
@@ -58,7 +60,8 @@ Candidates DropOps(const Case& test_case) {
   const auto count = static_cast<int>(test_case.graph.ops.size());
   const bool valid = !Validate(test_case.graph);
   Candidates candidates;
-  // Cutting from the ends needs few tries for a limit on length, or one bad op.
+  // Cutting ever shorter runs of ops from both ends takes few tries to find a
+  // limit on the graph's length, or a single bad op.
   for (int cut = count / 2; cut > 0; cut /= 2) {
     CutOps(candidates.emplace_back(test_case).graph, count - cut, cut);
     CutOps(candidates.emplace_back(test_case).graph, 0, cut);
@@ -119,9 +122,9 @@ Candidates SimplifyTypes(const Case& test_case) {
   for (const Tensor& tensor : test_case.graph.tensors)
     types.insert(tensor.type);
   const Topology topology(test_case.graph);
-  // Kernels over heads take no f32 but for their statistics.
+  // Attention kernels accept f32 only for their statistics.
   const bool heads = HasOperands(topology, Operands::kHeads);
-  // Counts and indices have the types that their ops demand.
+  // Counts and indices must keep the integer types that their ops require.
   const bool counts = HasFamilyThat(topology, &FamilySpec::has_indices) ||
                       HasFamilyThat(topology, &FamilySpec::has_statistics);
   const auto fixed = [&](DataType type) {

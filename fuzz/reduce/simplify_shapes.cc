@@ -1,4 +1,4 @@
-// Simplifiers of a case's tensors: their layouts, ranks and sizes.
+// Simplifies a case's tensors: their layouts, ranks and sizes.
 
 #include <algorithm>
 #include <ranges>
@@ -18,7 +18,8 @@ namespace tensorsift {
 
 namespace {
 
-// Whether sizes and strides can be reckoned with, though the graph be invalid.
+// Returns whether the sizes and strides are safe to compute with, even if the
+// graph is invalid.
 bool HasSaneTensors(const Graph& graph) {
   return std::ranges::all_of(graph.tensors, [](const Tensor& tensor) {
     return !tensor.dim.empty() && tensor.dim.size() == tensor.stride.size() &&
@@ -38,7 +39,7 @@ void Pack(Tensor& tensor, const AxisOrder& order) {
   tensor.by_value = false;
 }
 
-// Whether the tensor has the one layout that its op takes.
+// Returns whether the tensor already has the only layout that its op accepts.
 bool IsSettled(const Topology& topology, const Tensor& tensor) {
   if (tensor.reordering != Reordering::kNone) return true;
   if (tensor.by_value)
@@ -59,7 +60,8 @@ bool IsSettled(const Topology& topology, const Tensor& tensor) {
          tensor.stride == PackedStrides(tensor.dim);
 }
 
-// The usual orders, with those that more of the graph's tensors follow first.
+// Returns the usual axis orders, beginning with the one that most of the
+// graph's tensors follow.
 std::vector<AxisOrder> LikelyOrders(const Topology& topology, int rank) {
   std::vector<AxisOrder> orders = UsualOrders(topology, rank);
   const auto followers = [&](const AxisOrder& order) {
@@ -106,7 +108,7 @@ void AddHeight(Graph& graph) {
   }
 }
 
-// Gives vectors and matrices a third axis, by leading ones of size 1.
+// Raises vectors and matrices to rank 3 by adding leading axes of size 1.
 void AddBatch(Graph& graph) {
   const int added = 3 - graph.tensors.front().rank();
   for (Tensor& tensor : graph.tensors) {
@@ -122,7 +124,8 @@ void AddBatch(Graph& graph) {
   }
 }
 
-// The same by trailing axes, for an op whose first two axes have a meaning.
+// Raises tensors to rank 4 by adding trailing axes of size 1, for an op whose
+// first two axes have a fixed meaning.
 void AddWidth(Graph& graph) {
   for (Tensor& tensor : graph.tensors) {
     tensor.dim.resize(4, 1);
@@ -153,7 +156,9 @@ Candidates SimplifyLayouts(const Case& test_case) {
       return plain(tensor, order);
     });
   };
-  // Statistics by token are odd even where the operands have that order too.
+  // Nothing is left to simplify if all tensors are packed in one order. The
+  // exception is attention's statistics, which are unusual in token-major order
+  // even when the operands have that order too.
   if (std::ranges::any_of(orders, is_shared) &&
       !OddOperandsOf(topology).contains("stats_not_row_major"))
     return candidates;
@@ -171,19 +176,21 @@ Candidates SimplifyLayouts(const Case& test_case) {
       return candidates.emplace_back(test_case).graph.tensors[i];
     };
     Pack(add(), orders.front());
-    // These each take away one oddity, where there are two.
+    // For a tensor that is unusual in two ways, each candidate below removes
+    // only one of them.
     if (SpanElements(tensor) != ElementCount(tensor.dim))
       add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
     if (SpanElements(tensor) > ElementCount(tensor.dim) &&
         (SpanBytes(tensor) > INT32_MAX || !Follows(tensor, orders.front()))) {
-      // One plain gap, in place of a far one or one in another order.
+      // Tries one small gap in the usual axis order, in place of a gap that
+      // spans over 2 GiB or is in another order.
       Dims padded = tensor.dim;
       padded[orders.front().back()] += 8;
       add().stride = PackedStrides(padded, orders.front());
     }
     if (SpanElements(tensor) > ElementCount(tensor.dim) &&
         SpanBytes(tensor) > INT32_MAX) {
-      // A near gap on the axis that has the far one.
+      // Tries a small gap on the same axis that has the huge one.
       Dims& stride = add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
       const auto far =
           std::ranges::max(std::views::iota(0, rank), {}, [&](int axis) {
@@ -211,7 +218,8 @@ Candidates SimplifyRank(const Case& test_case) {
     return candidates;
   if (HasFamilyThat(topology, &FamilySpec::has_fixed_rank)) return candidates;
   const bool matmul = HasOperands(topology, Operands::kMatrices);
-  // A low rank that is not needed would be taken for a cause of its own.
+  // An unusually low rank is raised, because it would stay in the signature and
+  // make the finding look like a separate cause.
   const auto has_usual_rank = [&](int usual) {
     return std::ranges::any_of(topology.nodes(), [&](const Node& node) {
       return FamilyOf(node).usual_rank == usual;
@@ -241,7 +249,7 @@ Candidates ShrinkSizes(const Case& test_case) {
       const int64_t old_size = graph.tensors[tensor].dim[axis];
       if (!tried.emplace(axis, old_size).second) continue;
       std::set<int64_t> sizes = {1, 2, 8, old_size / 2};
-      // Halving alone would take many steps of seconds each.
+      // A large graph takes seconds to run, so halving alone would be too slow.
       if (is_large) sizes.insert({256, old_size / 16});
       for (int64_t size : sizes) {
         if (size < 1 || size >= old_size) continue;

@@ -1,4 +1,5 @@
-// Simplifiers of how a graph is used, and of attention's lengths.
+// Simplifies how a graph is built and launched, and attention's sequence
+// lengths.
 
 #include <algorithm>
 #include <numeric>
@@ -53,7 +54,8 @@ Candidates SimplifyLengths(const Case& test_case) {
     Graph& full = candidates.emplace_back(test_case).graph;
     full.tensors[i].values.clear();
     InferShapes(full);
-    // Sums of lengths start at 0.
+    // Zeros are replaced only in a list with one length for each batch.
+    // Cumulative lengths have one more entry, and must start at 0.
     if (std::ranges::count(lengths.values, 0) == 0 ||
         lengths.dim[0] != test_case.graph.tensors[0].dim[0])
       continue;

@@ -1,3 +1,6 @@
+// Groups traits into trigger kinds, and searches the edits of a case for those
+// that remove a trigger while changing little else.
+
 #include "fuzz/reduce/trigger.h"
 
 #include <re2/re2.h>
@@ -28,7 +31,8 @@ bool NamesAnOddOperand(const Trait& trait) {
   return RE2::FullMatch(trait.id, *kIds);
 }
 
-// The reducer has no use for these three, as they make nothing simpler.
+// OtherLayouts, OtherTypes and RounderSizes can remove a trigger but make
+// nothing simpler, so the reducer does not use them.
 Candidates OtherLayouts(const Case& test_case) {
   Candidates candidates;
   const Topology topology(test_case.graph);

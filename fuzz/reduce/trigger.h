@@ -1,4 +1,5 @@
-// What sets a bug off, and how to take it away from a case.
+// Classifies the traits that can trigger a bug, and derives from a failing case
+// the cases that lack a given trigger.
 
 #ifndef TENSORSIFT_FUZZ_REDUCE_TRIGGER_H_
 #define TENSORSIFT_FUZZ_REDUCE_TRIGGER_H_
@@ -12,45 +13,55 @@
 
 namespace tensorsift {
 
-// One name for the traits that a single mistake in a kernel answers to: a
-// kernel that takes a tensor to be packed is wrong on gaps, overlaps and
-// permuted axes alike. For any other trait it is its id.
+// Returns a name that is shared by the traits which one mistake in a kernel
+// makes fail. For example, a kernel that assumes a packed tensor is wrong on
+// gaps, overlaps and permuted axes alike. A trait in no such group has its own
+// id as its kind.
 std::string KindOf(const Trait& trait);
+// The trigger kind of all the traits that describe unusual strides.
 inline constexpr const char* kStridesKind = "strides";
 std::set<std::string> KindsIn(const std::vector<Trait>& traits);
 
-// The ids of the traits that say which operand's strides are odd, where other
-// code reads that operand. No signature has them, and yet they tell roots
-// apart.
+// Returns the ids of the traits that say which operand has unusual strides,
+// such as attention's statistics. Kernels read each such operand with separate
+// code, so these traits tell bugs apart although no signature has them.
 std::set<std::string> OddOperandsOf(const Topology& topology);
 
-// The op whose engines a valid graph gets, as engines are numbered by op. For
-// the slight ops that share their engines it is the name of their family.
+// Returns the name of the op that decides which engines a valid graph gets, as
+// cuDNN numbers its engines by op. Ops that only map or move elements share
+// their engines, so for them it returns the name of their family.
 std::string MainOpOf(const Topology& topology);
 
-// Whether a valid graph meets one of the issue's conditions.
+// Returns whether a valid graph meets one of the issue's conditions.
 bool Meets(const Topology& topology, const KnownIssue& issue);
 
+// The control of an experiment: a failing case that has been changed to remove
+// a suspected trigger.
 struct Remedy {
   Case changed;
-  // The notable traits that went or came besides those that the issue is about.
+  // How many kinds of notable trait were added or removed besides the ones that
+  // the issue names.
   int side_effects = 0;
 };
 
-// Valid cases with the same main op, one step from this valid one, that no
-// longer meet the issue. The least changed come first.
+// Returns valid cases with the same main op, each one edit away from the valid
+// `test_case`, that do not meet the issue's conditions. The least changed come
+// first.
 std::vector<Remedy> WithoutTrigger(const Case& test_case,
                                    const KnownIssue& issue);
 
-// For a case that no single step mends, such as one with two tensors of a wrong
-// type: those of fewer ops, a lower rank or other types that no longer meet the
-// issue, or that NVIDIA documents better.
+// Like WithoutTrigger, for a case that needs two edits, such as one with two
+// tensors of a wrong type. The results have fewer ops, a lower rank or other
+// types. Each either does not meet the issue's conditions or is better
+// documented by NVIDIA.
 std::vector<Remedy> TwoStepsAway(const Case& test_case,
                                  const KnownIssue& issue);
 
-// The same graph on data that is plainer than its own, or on which its sums are
-// exact.
+// Returns the same graph with integers, and with positive values, in place of
+// its own data.
 std::vector<Remedy> OnPlainerData(const Case& test_case);
+// Returns the same graph with data on which its sums do not round. The result
+// is empty if the case already has such data.
 std::vector<Remedy> OnExactData(const Case& test_case);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Summarises a case's outcome as a CaseReport, and converts that to and from a
+// message between processes.
+
 #include "fuzz/store/case_report.h"
 
 #include "engine/graph/case_json.h"

@@ -1,3 +1,6 @@
+// Keeps the catalog's indices up to date, and works out each cause's
+// representative finding, mark and status.
+
 #include "fuzz/store/catalog.h"
 
 #include <algorithm>
@@ -11,7 +14,9 @@
 namespace tensorsift {
 namespace {
 
-// The least speaks for its cause.
+// Returns a sort key. The finding with the smallest key represents its cause:
+// preferably one that is no variant, is matched with certainty, has been
+// triaged furthest, fails on the default plan and has a short signature.
 auto HeadOrder(const Finding* finding) {
   return std::tuple(
       !finding->variant_of.empty(), finding->match, !finding->is_cause(),
@@ -38,10 +43,12 @@ bool Cause::is_head_cleared() const {
            (!finding->known_as.empty() && !finding->came_after_baseline);
   };
   if (mark != nullptr) return true;
-  // The key of such a cause is the validator's rule, which needs no experiment.
+  // These findings are grouped by the constraint that they violate, which needs
+  // no experiment, so one known finding accounts for them all.
   if (status == Standing::kInvalid)
     return is_known(head) || std::ranges::any_of(variants, is_known);
-  // Until it is reduced, a finding only looks like the baseline's.
+  // Until a finding is reduced, its likeness to the baseline's finding is only
+  // a guess.
   if (status == Standing::kBaseline)
     return is_known(head) && head->stage != Stage::kRaw;
   return is_known(head) &&
@@ -51,8 +58,8 @@ bool Cause::is_head_cleared() const {
 
 int64_t Cause::CountUntested() const {
   return std::ranges::count_if(variants, [&](const Finding* variant) {
-    // A person who marked the cause on this library has answered for what it
-    // held then.
+    // A mark that was made in this campaign covers the untested variants too. A
+    // mark that was carried over from a baseline does not.
     return variant->is_attributed() && variant->match == Match::kLikely &&
            !variant->tested && !IsOfInvalidInput(variant->failure) &&
            (mark == nullptr || mark->is_carried);
@@ -74,7 +81,8 @@ std::string CauseKeyOf(const Finding& finding) {
 }
 
 void CountUnder(const Finding& from, Finding& into) {
-  // This keeps the disk bounded, however long the night.
+  // The limit keeps finding.json small however long the campaign runs. It does
+  // not apply to a pinned finding, whose IDs must all stay valid.
   constexpr size_t kMaxAliases = 100;
   into.count += from.count;
   if (from.first_seen)
@@ -84,7 +92,8 @@ void CountUnder(const Finding& from, Finding& into) {
     if (into.aliases.size() < kMaxAliases || from.keeps_folder)
       into.aliases.insert(alias);
   }
-  // Its ID may have been passed on, so it must go on resolving.
+  // A user may have quoted the ID of a triaged finding, so that ID must stay
+  // valid.
   if (from.stage != Stage::kRaw) into.aliases.insert(from.signature());
   into.aliases.erase(into.signature());
 }
@@ -182,8 +191,9 @@ const Mark* Catalog::MarkOf(const Cause& cause) const {
         latest = &mark;
     }
   };
-  // On another library, a case with the marked signature may fail for a much
-  // wider reason. So a carried mark goes only by what a finding was reduced to.
+  // On another release, an unreduced case with the marked signature may fail
+  // for a much wider reason. So a carried mark applies only to the signature of
+  // a reduced finding, and never to an alias.
   const auto look_at = [&](const Finding* finding) {
     look_up(finding->signature(), finding->stage != Stage::kRaw);
     look_up(finding->baseline_cause, finding->stage != Stage::kRaw);

@@ -1,4 +1,5 @@
-// A campaign's findings in memory, and the causes that they add up to.
+// Holds a campaign's findings and marks in memory, and groups the findings into
+// causes.
 
 #ifndef TENSORSIFT_FUZZ_STORE_CATALOG_H_
 #define TENSORSIFT_FUZZ_STORE_CATALOG_H_
@@ -15,83 +16,104 @@
 
 namespace tensorsift {
 
+// The value of Finding::known_as for a finding that the baseline campaign also
+// has.
 inline constexpr const char* kInTheBaseline = "in the baseline";
 
-// The findings with one root. It lasts until its catalog changes.
+// A group of findings that come from one bug. Its pointers are valid until the
+// catalog changes.
 struct Cause {
-  const Finding* head = nullptr;  // The one that speaks for it.
+  // The finding that represents the cause in reports.
+  const Finding* head = nullptr;
+  // The cause's other findings.
   std::vector<const Finding*> variants;
-  int64_t count = 0;  // Of failing cases, over all of them.
+  // The number of failing cases over all of the cause's findings.
+  int64_t count = 0;
   Standing status = Standing::kNew;
+  // The latest mark that applies to the cause, or null.
   const Mark* mark = nullptr;
 
-  // Whether the head has a mark, is among the findings that the first baseline
-  // brought, or has a known issue that an experiment or a whole reduction has
-  // tied to it.
-
+  // Returns whether the head is accounted for: the cause has a mark, or the
+  // head is among the findings that the user accepted as the first baseline, or
+  // an experiment or a complete reduction has tied it to a known issue.
   bool is_head_cleared() const;
-  // How many variants only look like the cause, and still wait for their
+  // Returns how many variants only look like the cause and still wait for their
   // experiment.
   int64_t CountUntested() const;
-  // Whether the cause makes the exit code 1.
+  // Returns whether the cause makes the exit code 1.
   bool needs_attention() const {
     return !is_head_cleared() || CountUntested() > 0;
   }
-  // Adds those of the head, and of the variants that surely have its root.
+  // Adds the symptoms of the head, and of the variants that are certainly the
+  // same bug.
   void AddSymptomsTo(Symptoms& symptoms) const;
 };
 
-// What the findings of one cause have in common.
+// Returns the key that all findings of one cause share. It names the violated
+// constraint, the known issue, or the finding that the others are variants of.
 std::string CauseKeyOf(const Finding& finding);
 
-// Puts one finding's failures down to another.
+// Adds the count, the aliases and the time of `from` to `into`, for a finding
+// that is being folded into another.
 void CountUnder(const Finding& from, Finding& into);
 
+// A campaign's findings and marks, indexed by signature, by cause and by
+// trigger.
 class Catalog {
  public:
   Catalog() = default;
-  // The indices point into the findings.
+  // A catalog cannot be copied, because its indices point into its findings.
   Catalog(Catalog&&) = default;
   Catalog& operator=(Catalog&&) = default;
   ~Catalog() = default;
 
-  // By signature.
+  // Returns all findings, by signature.
   const std::map<std::string, Finding>& findings() const { return findings_; }
   std::map<std::string, Finding> TakeFindings() &&;
-  // The one that has this signature, or was reduced from it. Null for none.
+  // Returns the finding that has this signature, or has it as an alias. Returns
+  // null if there is none.
   const Finding* WithSignature(const std::string& signature) const;
-  // Likewise for the ID of that signature.
+  // Like WithSignature, but takes the signature's ID.
   const Finding* WithId(const std::string& id) const;
   const RootIndex& roots() const { return roots_; }
 
   // Adds the finding, or replaces the one with its signature.
   const Finding& Put(Finding finding);
   void Erase(const std::string& signature);
+  // Folds the counts and aliases of `from` into the finding with this
+  // signature.
   void CountUnder(const Finding& from, const std::string& signature);
 
-  // Its head is null if no finding has the key.
+  // Returns the cause with this result of CauseKeyOf. Its head is null if no
+  // finding has the key.
   Cause CauseWithKey(const std::string& key) const;
-  // By status, and then the worst first.
+  // Returns all causes, sorted by status and then with the most severe first.
   std::vector<Cause> Causes() const;
 
-  // By ID.
+  // Returns the marks, by the ID of the marked cause.
   const std::map<std::string, Mark>& marks() const { return marks_; }
-  // Says whether it is later than the one that the ID had.
+  // Keeps the mark unless its ID already has one that is at least as recent.
+  // Returns whether the mark was kept.
   bool AddMark(const Mark& mark);
-  // The marks as a later campaign takes them over.
+  // Returns the marks for a campaign that uses this one as its baseline. Each
+  // is flagged as carried, and lists the symptoms that its cause had here.
   std::vector<Mark> MarksToCarry() const;
 
  private:
   const Mark* MarkOf(const Cause& cause) const;
 
   std::map<std::string, Finding> findings_;
+  // The signature of the finding that each alias leads to.
   std::map<std::string, std::string> aliases_;
-  std::map<std::string, std::set<std::string>> causes_;  // Signatures, by key.
+  // The signatures of each cause's findings, by the cause's key.
+  std::map<std::string, std::set<std::string>> causes_;
   RootIndex roots_;
   std::map<std::string, Mark> marks_;
-  std::multimap<std::string, std::string> marked_;  // IDs, by signature.
+  // The IDs of the marks that list each signature.
+  std::multimap<std::string, std::string> marked_;
 };
 
+// Returns how many of the causes have this status.
 int64_t CountWith(const std::vector<Cause>& causes, Standing status);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Loads a campaign's findings in parallel, tolerating damaged and copied
+// folders, and tells tensorsift's files from the user's by their hashes.
+
 #include "fuzz/store/finding_files.h"
 
 #include <algorithm>
@@ -47,7 +50,7 @@ absl::StatusOr<Finding> LoadFinding(const Path& folder, bool with_data) {
              : absl::DataLossError(message);
 }
 
-// Whether a folder that cannot be read once held a finding.
+// Returns whether a folder that cannot be read seems to have held a finding.
 bool LooksLikeFinding(const Path& folder) {
   const std::string name = folder.filename();
   return Exists(folder / kFindingFile) ||
@@ -59,6 +62,7 @@ std::string HashOf(const std::string& text) {
   return absl::StrCat(absl::Hex(StableHash(text)));
 }
 
+// Returns whether tensorsift wrote the file and nobody has edited it since.
 bool IsOwnFile(const Path& file, const Finding& finding) {
   const auto written = finding.files.find(file.filename());
   return written != finding.files.end() &&
@@ -81,7 +85,7 @@ absl::Status WriteOwnFile(const Path& folder, const std::string& name,
 absl::Status RescueUsersFiles(const Path& folder, const Finding& finding,
                               const Path& to) {
   std::error_code ignored;
-  // ListFolder would pass over hidden files.
+  // ListFolder is not used here, because it skips hidden files.
   const std::vector<Path> files(
       std::filesystem::directory_iterator(folder, ignored), {});
   for (const Path& file : files) {
@@ -118,7 +122,8 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
     read[i] = LoadFinding(folders[i], with_data);
   });
 
-  // Of several with one signature, the one under its own ID is the original.
+  // If several folders have the same signature, the one that is named after its
+  // ID is the original and the others are copies.
   std::map<std::string, size_t> originals;
   for (size_t i = 0; i < read.size(); ++i) {
     if (!read[i].ok()) continue;
@@ -136,7 +141,7 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
       return absl::InvalidArgumentError(
           absl::StrCat(name, ": ", status.message()));
     if (!status.ok()) {
-      // A running campaign may have moved it since the listing.
+      // A running campaign may have moved the folder since it was listed.
       if (!Exists(folders[i])) continue;
       warnings.push_back(
           absl::StrCat(name, " is left out: ", status.message()));
@@ -170,6 +175,8 @@ std::string FormatFinding(const Finding& finding, const Cause& cause) {
   std::vector<std::string> variants;
   for (const Finding* variant : cause.variants) {
     variants.push_back(variant->Id());
+    // A pinned variant is in findings/ with its own count. Leaving it out here
+    // keeps the sum of the counts in findings/ right.
     if (!variant->keeps_folder) count += variant->count;
     if (variant->first_seen && variant->match == Match::kSame &&
         (json["first_seen"].is_null() ||

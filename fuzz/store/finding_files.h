@@ -1,4 +1,5 @@
-// The folders of a campaign's findings, which people may have tidied.
+// Reads and writes the folder of each finding in a campaign. Users may rename,
+// copy or add to these folders, and their files are never lost.
 
 #ifndef TENSORSIFT_FUZZ_STORE_FINDING_FILES_H_
 #define TENSORSIFT_FUZZ_STORE_FINDING_FILES_H_
@@ -14,7 +15,8 @@
 
 namespace tensorsift {
 
-// The first holds a folder for each cause.
+// findings/ holds a folder for the head of each cause, and variants/ holds the
+// folders of the other findings.
 inline constexpr const char* kFindingsFolder = "findings";
 inline constexpr const char* kVariantsFolder = "variants";
 inline constexpr const char* kFindingFile = "finding.json";
@@ -27,34 +29,38 @@ struct StoredFinding {
 
 struct LoadedFindings {
   std::vector<StoredFinding> findings;
-  // Copies, renamed folders and folders of other things.
+  // One message for each folder that is a copy, was renamed, or holds no
+  // readable finding.
   std::vector<std::string> warnings;
-  // Why each of these findings cannot be read.
+  // The folders whose findings cannot be read, each with the reason.
   std::map<Path, std::string> losses;
 };
 
-// A finding that a later release wrote is an error. Without `with_data`, cases
-// lose their long lists of values and cannot be run.
+// Reads all findings of a campaign. A finding in a later release's format is an
+// error. Unless `with_data` is set, cases lose their long lists of values to
+// save memory, and must not be run.
 absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
                                             bool with_data);
 
-// Writes one file of a finding's folder, and records it in `finding.files`. If
-// the user has written or edited a file of that name, theirs is kept under
-// another.
+// Writes one file of a finding's folder, and records its hash in
+// `finding.files`. If the user has written or edited a file of that name, the
+// user's file is kept as earlier-NAME.
 absl::Status WriteOwnFile(const Path& folder, const std::string& name,
                           const std::string& text, Finding& finding);
 
-// Moves all that the user has added to the finding's folder, or edited there,
-// into `to`.
+// Moves every file that the user has added to the finding's folder, or edited
+// there, into the folder `to`.
 absl::Status RescueUsersFiles(const Path& folder, const Finding& finding,
                               const Path& to);
 
-// Where one of the cause's findings belongs, within a campaign's folder.
+// Returns the folder in which one of the cause's findings belongs, relative to
+// the campaign's folder.
 Path PlaceOf(const Finding& finding, const Cause& cause);
-// Its finding.json. That of the head also counts and lists the variants.
+// Returns the text of the finding's finding.json. For the head of a cause, the
+// text also has the cause's status, its variants and their counts.
 std::string FormatFinding(const Finding& finding, const Cause& cause);
 
-// Whether the text is JSON with a "format" above this one.
+// Returns whether the text is JSON whose "format" is greater than `format`.
 bool IsOfLaterFormat(absl::string_view text, int format);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Reads and parses files of known issues, and appends them to the built-in
+// list.
+
 #include "fuzz/store/known_issue_files.h"
 
 #include <absl/strings/str_cat.h>

@@ -1,3 +1,5 @@
+// Loads the known issues from the files that the user names.
+
 #ifndef TENSORSIFT_FUZZ_STORE_KNOWN_ISSUE_FILES_H_
 #define TENSORSIFT_FUZZ_STORE_KNOWN_ISSUE_FILES_H_
 
@@ -10,8 +12,8 @@
 
 namespace tensorsift {
 
-// The built-in issues, if wanted, and then the user's own. Errors name the
-// file, and are invalid arguments.
+// Returns the built-in issues if `built_in` is set, followed by the issues in
+// `files`. Any error is an invalid-argument error that names the file.
 absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in,
                                             const std::vector<Path>& files);
 

@@ -1,3 +1,6 @@
+// Prints a known issue as JSON and splices it into an existing file without
+// disturbing the user's comments or layout.
+
 #include "fuzz/store/known_issue_writer.h"
 
 #include <algorithm>
@@ -59,8 +62,8 @@ Json ToJson(const KnownIssue& issue) {
 }
 
 // Inserts the entry at the end of the list of issues. A JSON library would drop
-// the user's comments and layout, so each closing bracket is tried, from the
-// last, until the text reads as it should.
+// the user's comments and layout, so the entry is tried before each closing
+// bracket, from the last, until the text parses to the wanted document.
 absl::StatusOr<std::string> WithEntry(const std::string& text,
                                       const Json& entry) {
   const std::string lines = absl::StrReplaceAll(
@@ -72,7 +75,8 @@ absl::StatusOr<std::string> WithEntry(const std::string& text,
   for (size_t end = text.rfind(']'); end != std::string::npos;
        end = text.rfind(']', end - 1)) {
     const absl::string_view before(text.data(), end);
-    // The line break must stay if a comment ends with it.
+    // The whitespace before the bracket is kept if a // comment needs its line
+    // break.
     for (const absl::string_view start :
          {absl::StripTrailingAsciiWhitespace(before), before}) {
       std::string changed =
@@ -84,7 +88,7 @@ absl::StatusOr<std::string> WithEntry(const std::string& text,
   return absl::InvalidArgumentError("it has no list of issues");
 }
 
-// Gives the file's new text, or nothing if it has the issue already.
+// Returns the file's new text, or nothing if the file already has the issue.
 absl::StatusOr<std::optional<std::string>> WithIssue(const std::string& bytes,
                                                      const KnownIssue& issue) {
   TS_ASSIGN_OR_RETURN(std::string text, Utf16ToUtf8(bytes));

@@ -1,3 +1,5 @@
+// Adds an issue to a user's file of known issues, for `tensorsift mark --rule`.
+
 #ifndef TENSORSIFT_FUZZ_STORE_KNOWN_ISSUE_WRITER_H_
 #define TENSORSIFT_FUZZ_STORE_KNOWN_ISSUE_WRITER_H_
 
@@ -9,9 +11,10 @@
 
 namespace tensorsift {
 
-// Adds a rule from RuleOf to a file of known issues, which it creates if need
-// be. The rest of the file's text stays as it is. Returns false, and changes
-// nothing, if the file already has an issue with that id.
+// Appends an issue that was derived from a finding to the file, and creates the
+// file if it does not exist. The rest of the file's text stays as it is.
+// Returns false, and changes nothing, if the file already has an issue with
+// that id.
 absl::StatusOr<bool> AddKnownIssue(const KnownIssue& issue, const Path& file);
 
 }  // namespace tensorsift

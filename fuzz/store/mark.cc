@@ -1,3 +1,5 @@
+// Converts a mark to and from its JSON file in a campaign's marks/ folder.
+
 #include "fuzz/store/mark.h"
 
 #include <algorithm>
@@ -40,7 +42,7 @@ absl::StatusOr<Mark> ParseMark(absl::string_view text) {
                          json.value("default_plan", false)};
         mark.is_carried = json.value("carried", false);
       }));
-  // It becomes a file's name.
+  // The id becomes a file name, so it must not be able to name another path.
   if (mark.id.empty() || !std::ranges::all_of(mark.id, absl::ascii_isxdigit))
     return absl::InvalidArgumentError("its id is not a finding's");
   if (mark.status < Standing::kFiled)

@@ -1,3 +1,6 @@
+// Defines the status of a cause, and the mark with which a user records that a
+// cause is filed, a duplicate, or will not be fixed.
+
 #ifndef TENSORSIFT_FUZZ_STORE_MARK_H_
 #define TENSORSIFT_FUZZ_STORE_MARK_H_
 
@@ -13,14 +16,20 @@
 
 namespace tensorsift {
 
-// Where a cause stands, in the order of a page. A person gives it the last
-// three.
+// The status of a cause, in the order in which reports list them. The last
+// three come from a user's mark.
 enum class Standing : uint8_t {
+  // Nothing explains the failure.
   kNew,
-  kFlaky,    // It did not repeat.
-  kLikely,   // A known issue fits it, and no experiment has settled that.
-  kInvalid,  // An invalid graph that was accepted.
+  // The failure did not repeat in a fresh worker.
+  kFlaky,
+  // A known issue fits, but no experiment has confirmed it.
+  kLikely,
+  // The library accepted an invalid graph, or crashed on one.
+  kInvalid,
+  // The failure is certainly a known issue.
   kKnown,
+  // The baseline campaign has the same bug.
   kBaseline,
   kFiled,
   kDuplicate,
@@ -31,9 +40,9 @@ inline constexpr auto kEnumNames<Standing> = std::to_array<absl::string_view>(
     {"new", "flaky", "likely", "invalid", "known", "baseline", "filed",
      "duplicate", "wontfix"});
 
-// The ways in which a cause was seen to fail. One signature covers several
-// verdicts and any place among the plans, so a later failure can have the same
-// signature and still be another bug, or a worse one.
+// The ways in which a cause was seen to fail. A signature does not distinguish
+// some verdicts, nor say whether the default plan fails, so a later failure can
+// have the same signature and still be another bug, or a worse one.
 struct Symptoms {
   std::set<std::string> verdicts;
   bool default_plan = false;
@@ -42,21 +51,26 @@ struct Symptoms {
     verdicts.emplace(Name(failure.diagnosis.verdict));
     default_plan = default_plan || failure.hits_default_plan;
   }
+  // Returns whether the failure shows nothing beyond these symptoms.
   bool Include(const Failure& failure) const {
     return verdicts.contains(std::string(Name(failure.diagnosis.verdict))) &&
            (default_plan || !failure.hits_default_plan);
   }
 };
 
-// What a person has decided about a cause.
+// A user's decision about a cause.
 struct Mark {
-  std::string id;  // That of the cause when it was marked.
+  // The ID that the cause had when it was marked.
+  std::string id;
   Standing status = Standing::kFiled;
   std::string link;
-  absl::Time time;                   // Of two marks, the later holds.
-  std::set<std::string> signatures;  // By which any campaign knows the cause.
+  // When the mark was made. If two marks apply, the later one holds.
+  absl::Time time;
+  // The signatures by which any campaign recognises the cause.
+  std::set<std::string> signatures;
   Symptoms symptoms;
-  // Whether it came from a baseline, which may have run on another library.
+  // Whether the mark was copied from a baseline campaign, which may have tested
+  // another release.
   bool is_carried = false;
 };
 

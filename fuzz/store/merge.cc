@@ -1,3 +1,6 @@
+// Merges the findings of several campaigns, folding duplicates together and
+// attaching variants to causes from other campaigns.
+
 #include "fuzz/store/merge.h"
 
 #include <algorithm>
@@ -13,8 +16,10 @@
 namespace tensorsift {
 namespace {
 
-// Roots come before their variants, and the wider before the narrower. Of
-// twins, whichever got furthest speaks for both.
+// Returns the sort key for the order in which findings are merged. A cause's
+// finding comes before its variants, and a shorter signature before a longer
+// one. Of two duplicates, the one that was triaged further comes first and is
+// kept.
 auto MergeOrder(const StoredFinding& stored) {
   const Finding& finding = stored.finding;
   return std::tuple(!finding.is_cause(), !finding.variant_of.empty(),
@@ -22,8 +27,9 @@ auto MergeOrder(const StoredFinding& stored) {
                     !finding.tested, -finding.repeats);
 }
 
-// The finding that has its signature or, unless it is finished, was reached
-// from it.
+// Returns the merged finding that this one duplicates, or null. That is the one
+// with the same signature or, if this finding's triage is unfinished, a reduced
+// one that has its signature as an alias.
 const Finding* TwinOf(const Finding& finding, const Catalog& merged) {
   const Finding* twin = merged.WithSignature(finding.signature());
   return twin != nullptr &&
@@ -50,7 +56,8 @@ absl::Status MergeCampaigns(std::vector<Store>& parts, Store& merged) {
 
   Catalog catalog;
   std::map<std::string, Path> sources;
-  std::map<std::string, const Finding*> homes;  // By the ID that a finding had.
+  // For the ID of each finding so far, the merged finding that it became.
+  std::map<std::string, const Finding*> homes;
   for (; !all.empty(); all.pop_front()) {
     auto& [finding, folder] = all.front();
     if (const Finding* twin = TwinOf(finding, catalog)) {

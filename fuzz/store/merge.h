@@ -1,3 +1,5 @@
+// Combines campaigns that ran side by side into one.
+
 #ifndef TENSORSIFT_FUZZ_STORE_MERGE_H_
 #define TENSORSIFT_FUZZ_STORE_MERGE_H_
 
@@ -9,8 +11,9 @@
 
 namespace tensorsift {
 
-// Adds campaigns that ran side by side to `merged`, with one finding for each
-// cause. It takes the findings out of the parts, and leaves their files alone.
+// Adds the counts, corpora, marks and findings of `parts` to `merged`, and
+// groups the findings into causes across the parts. The findings are moved out
+// of the objects in `parts`, whose files are not changed.
 absl::Status MergeCampaigns(std::vector<Store>& parts, Store& merged);
 
 }  // namespace tensorsift

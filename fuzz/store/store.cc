@@ -1,3 +1,6 @@
+// Creates, locks, loads and saves a campaign's folder, in an order that leaves
+// it readable if the process is killed at any point.
+
 #include "fuzz/store/store.h"
 
 #include <fcntl.h>
@@ -31,15 +34,17 @@ bool IsCampaign(const Path& folder) {
          (Exists(folder / ".lock") && IsFolder(folder / kFindingsFolder));
 }
 
-// Keeps what cannot be read, under a name that is free.
+// Renames a damaged file or folder, if it exists, so that it is kept but out of
+// the way.
 absl::Status SetAside(const Path& path) {
   return Exists(path)
              ? MoveToFreeName(path, path.string() + ".damaged").status()
              : absl::OkStatus();
 }
 
-// The files are copied, so that an edit in one campaign leaves the other alone.
-// Returns those that could not be.
+// Copies a finding's files except finding.json, and returns the ones that could
+// not be copied. They are not linked, so that an edit in one campaign leaves
+// the other alone.
 std::vector<Path> CopyFilesOfFinding(const Path& from, const Path& to) {
   using enum std::filesystem::copy_options;
   std::vector<Path> lost;
@@ -67,7 +72,8 @@ absl::StatusOr<Store> Store::Open(const Path& folder,
     const Environment& earlier = store.lost_counts_ && store.findings().empty()
                                      ? environment
                                      : store.environment_;
-    // Triage would call the earlier findings flaky, and the counts would mix.
+    // A campaign cannot resume on another library, because triage would call
+    // the earlier findings flaky and the counts would mix.
     if (!earlier.HasCudnnOf(environment)) {
       return absl::InvalidArgumentError(absl::StrCat(
           folder.string(), " is a campaign on cuDNN ", earlier.cudnn,
@@ -88,7 +94,8 @@ absl::StatusOr<Store> Store::Open(const Path& folder,
   }
   if (store.lost_counts_) TS_RETURN_IF_ERROR(SetAside(folder / kStateFile));
   store.environment_ = environment;
-  // The state file comes first, as it is what marks the folder as a campaign.
+  // campaign.json is written first, because it identifies the folder as a
+  // campaign's.
   TS_RETURN_IF_ERROR(store.Flush());
   std::filesystem::remove_all(store.ScratchFolder(), ignored);
   for (const Path& part :
@@ -200,8 +207,9 @@ absl::Status Store::Load(bool to_resume) {
     folders_[finding.signature()] = std::move(folder);
     catalog_.Put(std::move(finding));
   }
-  // The list of an unfinished campaign may be out of date. Whoever resumes a
-  // campaign may have tidied it.
+  // Findings that campaign.json lists but that are gone count as losses. That
+  // check is skipped for an unfinished campaign, whose list may be out of date,
+  // and on resuming, since the user may have deleted them on purpose.
   if (is_unfinished_ || to_resume) return absl::OkStatus();
   for (const std::string& id : open_findings_) {
     if (!Exists(folder_ / kFindingsFolder / id) &&
@@ -216,7 +224,6 @@ std::map<std::string, Finding> Store::TakeFindings() {
   return std::exchange(catalog_, {}).TakeFindings();
 }
 
-// Called before and after a finding changes, as it may change its cause.
 void Store::Touch(const std::string& signature) {
   const Finding* finding = catalog_.WithSignature(signature);
   if (finding == nullptr) return;
@@ -226,7 +233,7 @@ void Store::Touch(const std::string& signature) {
 
 absl::Status Store::MoveTo(const Path& place, const std::string& signature) {
   Path& folder = folders_.at(signature);
-  // One that a person has renamed stays where they put it.
+  // A folder that the user has renamed stays where it is.
   if (folder == place || folder.filename() != place.filename())
     return absl::OkStatus();
   TS_RETURN_IF_ERROR(MakeFolder(place.parent_path()));
@@ -239,8 +246,9 @@ absl::Status Store::MoveTo(const Path& place, const std::string& signature) {
 }
 
 absl::Status Store::Put(Finding finding, const Attachments& attachments) {
-  // One rename makes a new finding's files appear together. For an old one,
-  // finding.json goes last, so it never claims a stage whose files are missing.
+  // A new finding is written in the scratch folder and then renamed, so its
+  // files appear together. For an existing finding, finding.json is written
+  // last, so it never claims a stage whose files are missing.
   const std::string signature = finding.signature();
   finding.files.clear();
   if (folders_.contains(signature))
@@ -251,7 +259,9 @@ absl::Status Store::Put(Finding finding, const Attachments& attachments) {
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   for (const auto& [name, text] : attachments) {
     TS_RETURN_IF_ERROR(WriteOwnFile(folder, name, text, finding));
-    // A user's copy may have that name too.
+    // A note that this file could not be written is out of date, and is
+    // removed. Its text is checked first, because a user's file may have the
+    // same name.
     const Path note = folder / NoteInPlaceOf(name);
     std::error_code ignored;
     if (ReadFile(note).value_or("").starts_with(kNoReproducer))
@@ -371,7 +381,7 @@ absl::Status Store::Adopt(Catalog catalog,
     const Path& folder = FolderOf(*finding);
     written[i] = MakeFolder(folder);
     lost[i] = CopyFilesOfFinding(sources.at(finding->signature()), folder);
-    // One sync for all of them follows.
+    // WriteFile would sync each file. One syncfs below covers them all.
     if (!(std::ofstream(folder / kFindingFile)
           << FormatFinding(*finding, *cause) << std::flush))
       written[i].Update(SystemError("write", folder / kFindingFile));
@@ -402,7 +412,7 @@ absl::Status Store::SaveAmended() {
     std::vector<const Finding*> members = cause.variants;
     members.push_back(cause.head);
     for (const Finding* finding : members) {
-      // A person may have taken it away while the campaign ran.
+      // The user may have removed the folder while the campaign ran.
       if (!IsFolder(FolderOf(*finding))) continue;
       TS_RETURN_IF_ERROR(
           MoveTo(folder_ / PlaceOf(*finding, cause), finding->signature()));
@@ -427,7 +437,7 @@ absl::Status Store::Rename(const Path& folder) {
 }
 
 absl::Status Store::Flush() {
-  // `mark` may have run since.
+  // `tensorsift mark` may have added marks while the campaign ran.
   LoadMarks();
   TS_RETURN_IF_ERROR(SaveAmended());
   open_findings_.clear();

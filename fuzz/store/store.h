@@ -1,3 +1,5 @@
+// Keeps a campaign in its folder: its counts, corpus, findings and marks.
+
 #ifndef TENSORSIFT_FUZZ_STORE_STORE_H_
 #define TENSORSIFT_FUZZ_STORE_STORE_H_
 
@@ -17,34 +19,41 @@
 
 namespace tensorsift {
 
-// Marks a folder as a campaign's.
+// The file with a campaign's environment and counts. Its presence identifies a
+// folder as a campaign's.
 inline constexpr const char* kStateFile = "campaign.json";
 
-// A campaign's folder. Whatever stops the process, what was stored stays whole.
-// A folder that cannot serve is an invalid-argument error.
+// A campaign's folder, together with its contents in memory. What has been
+// stored stays whole however the process is stopped. A folder that cannot be
+// used for the campaign gives an invalid-argument error.
 class Store {
  public:
-  // Creates the folder or resumes it, and locks it against other campaigns.
+  // Creates the campaign or resumes it, and locks the folder against other
+  // campaigns.
   static absl::StatusOr<Store> Open(const Path& folder,
                                     const Environment& environment);
-  // Only for looking, which is safe while a campaign runs. Its cases lack their
-  // data.
+  // Loads a campaign without locking it, which is safe while the campaign runs.
+  // The findings' cases lack their long lists of values, and must not be run.
   static absl::StatusOr<Store> Read(const Path& folder);
 
   const Path& folder() const { return folder_; }
-  // One for each file or folder that was left out or renamed.
+  // Returns a message for each file or folder that loading left out or found
+  // renamed.
   const std::vector<std::string>& warnings() const { return warnings_; }
-  // Why each of these findings is gone or cannot be read.
+  // Returns the paths of findings that are gone or cannot be read or copied,
+  // each with the reason.
   const std::map<Path, std::string>& losses() const { return losses_; }
-  // Whether its last run is going on, or was stopped before its end.
+  // Returns whether the campaign's latest run is still going, or was stopped
+  // before its end.
   bool is_unfinished() const { return is_unfinished_; }
   void set_unfinished(bool is_unfinished) { is_unfinished_ = is_unfinished; }
-  // Whether campaign.json was damaged, so that the counts start from zero.
+  // Returns whether campaign.json was damaged, so that the counts start from
+  // zero.
   bool lost_counts() const { return lost_counts_; }
   const Path& FolderOf(const Finding& finding) const {
     return folders_.at(finding.signature());
   }
-  // Emptied at every start.
+  // Returns the folder for temporary files, which Open empties.
   Path ScratchFolder() const { return folder_ / ".scratch"; }
   const Environment& environment() const { return environment_; }
 
@@ -55,41 +64,50 @@ class Store {
   const std::map<std::string, Finding>& findings() const {
     return catalog_.findings();
   }
-  // Leaves it with its folders and counts, but no findings.
+  // Moves the findings out and empties the catalog. FolderOf and the counts
+  // still work afterwards.
   std::map<std::string, Finding> TakeFindings();
 
   // Adds the finding, or replaces the one with its signature.
   absl::Status Put(Finding finding, const Attachments& attachments);
-  // Removes `from`. Its unreduced case and the user's files in its folder go to
-  // `to`.
-
+  // Deletes the finding with the signature `from`. The user's files in its
+  // folder move to the folder of `to`, and so does its original.json if `to`
+  // has none.
   absl::Status Remove(const std::string& from, const Finding& to);
-  // These two are for changes that leave the case alone, and can wait.
+  // Replaces a finding, for a change that leaves its case alone. The change
+  // stays in memory until SaveChanges.
   void Amend(Finding finding);
+  // Folds the counts and aliases of `from` into the finding with this
+  // signature. The change stays in memory until SaveChanges.
   void CountUnder(const Finding& from, const std::string& signature);
-  // Writes such changes now, and moves folders to where they belong.
+  // Writes the changed findings, and moves folders between findings/ and
+  // variants/ where a cause has a new head.
   absl::Status SaveAmended();
 
-  // Keeps it unless the cause has a later one.
+  // Stores the mark, unless its cause has a later one.
   absl::Status AddMark(const Mark& mark);
 
-  // Keeps the case if it is the first to reach one of these features.
+  // Adds the case to the corpus if it is the first to reach one of these
+  // coverage features, and if the corpus has room for it.
   absl::Status OfferToCorpus(const std::vector<uint32_t>& features,
                              const std::string& case_text);
   const std::vector<Path>& corpus() const { return corpus_; }
 
   // Adds another campaign's counts, corpus and marks, but not its findings.
   absl::Status Absorb(const Store& other);
-  // Fills a new campaign with findings whose files are in other folders, which
-  // are given by signature.
+  // Fills a new campaign with the catalog's findings. `sources` gives, by
+  // signature, the folder from which each finding's files are copied.
   absl::Status Adopt(Catalog catalog,
                      const std::map<std::string, Path>& sources);
 
-  // Returns where the case was put.
+  // Saves a case that gave a harness error, and returns its path. Only a
+  // bounded number are kept, so it may replace an earlier one.
   absl::StatusOr<Path> KeepHarnessError(const std::string& reason,
                                         const std::string& case_text);
 
+  // Writes campaign.json and all changed findings, after loading any new marks.
   absl::Status Flush();
+  // Moves the whole campaign to another folder.
   absl::Status Rename(const Path& folder);
 
  private:
@@ -100,6 +118,9 @@ class Store {
   void LoadMarks();
   void Warn(const Path& path, absl::string_view why);
   bool IsCorpusFile(const Path& file);
+  // Records that the finding and its cause have to be saved. It is called both
+  // before and after a change, because the change may move the finding to
+  // another cause.
   void Touch(const std::string& signature);
   absl::Status MoveTo(const Path& place, const std::string& signature);
 
@@ -108,8 +129,11 @@ class Store {
   Environment environment_;
   Tally tally_;
   Catalog catalog_;
-  std::map<std::string, Path> folders_;  // By signature.
+  // The folder of each finding, by signature.
+  std::map<std::string, Path> folders_;
+  // The signatures of the findings that have unsaved changes.
   std::set<std::string> amended_;
+  // The keys of the causes that have unsaved changes.
   std::set<std::string> amended_causes_;
   std::vector<std::string> warnings_;
   std::map<Path, std::string> losses_;
@@ -117,6 +141,7 @@ class Store {
   std::vector<std::string> open_findings_;
   bool is_unfinished_ = false;
   bool lost_counts_ = false;
+  // The libFuzzer coverage features that the campaign has reached.
   std::set<uint32_t> features_;
   std::vector<Path> corpus_;
 };

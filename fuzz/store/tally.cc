@@ -1,3 +1,6 @@
+// Adds case reports and other campaigns to a campaign's statistics, and lays
+// those out as tables.
+
 #include "fuzz/store/tally.h"
 
 #include <algorithm>
@@ -37,7 +40,8 @@ void AddTo(FocusTally& sum, const FocusTally& more) {
 }
 
 FocusTally FocusTallyOf(const CaseReport& report) {
-  // A graph that crashes the planning was neither given a plan nor declined.
+  // A graph that crashes in planning neither got a plan nor was declined, so it
+  // is left out of the valid cases.
   const bool valid =
       !report.traits.empty() &&
       (!report.engines.empty() || report.verdict == Verdict::kUnsupported);
@@ -51,7 +55,7 @@ FocusTally FocusTallyOf(const CaseReport& report) {
   return one;
 }
 
-// Between two points, a campaign is taken to have stood still.
+// Returns the last point at or before `seconds`, without interpolating.
 ProgressPoint ProgressAt(const std::vector<ProgressPoint>& points,
                          double seconds) {
   const auto later =
@@ -73,7 +77,8 @@ void Tally::Merge(const Tally& other) {
   for (ProgressPoint& point : points) {
     const ProgressPoint a = ProgressAt(progress, point.seconds);
     const ProgressPoint b = ProgressAt(other.progress, point.seconds);
-    // The two may have had the same findings.
+    // The findings are not summed, because both campaigns may have had the same
+    // ones.
     point = {point.seconds, a.cases + b.cases, a.plan_runs + b.plan_runs,
              std::max(a.findings, b.findings)};
   }
@@ -145,7 +150,9 @@ void Tally::Add(const CaseReport& report) {
 
 void Tally::MarkProgress(int64_t findings) {
   constexpr size_t kMaxPoints = 400;
-  // Points thin out as time passes, and the last is always the latest.
+  // The points are spaced more widely as time passes. The last point is
+  // replaced if it is too close to the one before it, so the list always ends
+  // with the latest totals.
   if (progress.size() > 1 && seconds - progress[progress.size() - 2].seconds <
                                  2 * seconds / kMaxPoints)
     progress.pop_back();

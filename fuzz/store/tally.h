@@ -1,3 +1,6 @@
+// Defines the statistics of a campaign: how many cases it ran, with which
+// verdicts, and what they covered.
+
 #ifndef TENSORSIFT_FUZZ_STORE_TALLY_H_
 #define TENSORSIFT_FUZZ_STORE_TALLY_H_
 
@@ -24,36 +27,42 @@ struct DistinctCount {
     return static_cast<int64_t>(sample.size()) << shift;
   }
 
-  int shift = 0;  // The sample holds the hashes with this many low bits clear.
+  // The sample holds only the hashes whose lowest `shift` bits are zero.
+  int shift = 0;
   std::set<uint64_t> sample;
 };
 
-// How far the cases with some trait or engine got. Each count includes the
-// next.
+// How many cases with some trait or engine were generated, how many of those
+// got a plan, and how many of those were executed.
 struct Reach {
   int64_t generated = 0;
   int64_t planned = 0;
   int64_t executed = 0;
 };
 
-// By the first feature and the second, in alphabetical order.
+// The counts for each pair of a graph's features, by the alphabetically first
+// feature and then the second.
 using PairCounts = std::map<std::string, std::map<std::string, Reach>>;
 
+// The counts for the cases with one combination of op families.
 struct FamilyTally {
   int64_t plan_runs = 0;
   std::map<std::string, int64_t> verdicts;
   std::map<std::string, Reach> engines;
 };
 
-// Of the jobs that use a worker.
+// The counts for one focus. Only the jobs that use a worker contribute.
 struct FocusTally {
   int64_t cases = 0;
   int64_t valid = 0;
-  int64_t planned = 0;  // Of the valid.
+  // How many of the valid cases got a plan.
+  int64_t planned = 0;
   int64_t plan_runs = 0;
-  std::map<std::string, double> seconds;  // By activity.
+  // The time spent, by the name of the Activity.
+  std::map<std::string, double> seconds;
 };
 
+// The campaign's totals at one moment, for the chart of its progress.
 struct ProgressPoint {
   double seconds = 0;
   int64_t cases = 0;
@@ -61,40 +70,59 @@ struct ProgressPoint {
   int64_t findings = 0;
 };
 
-// What a campaign has done, over all of its runs.
+// The counts of a campaign, summed over all of its runs.
 struct Tally {
   void Add(const CaseReport& report);
-  // Adds a campaign that ran at the same time.
+  // Adds the counts of a campaign that ran at the same time, so `seconds`
+  // becomes the longer of the two and not their sum.
   void Merge(const Tally& other);
+  // Appends the current totals to `progress`, which is thinned to a bounded
+  // length.
   void MarkProgress(int64_t findings);
   int64_t CasesWith(Verdict verdict) const;
-  // Cases by ops and verdict, with the headings as the first row.
+  // Returns a table of the number of cases by op families and verdict. The
+  // first row has the headings.
   std::vector<std::vector<std::string>> Table() const;
-  // Likewise where each focus's time went.
+  // Returns a table of how each focus spent its time. The first row has the
+  // headings.
   std::vector<std::vector<std::string>> TimeTable() const;
 
   double seconds = 0;
   int64_t cases = 0;
   int64_t plan_runs = 0;
-  int64_t self_test_inputs = 0;  // Those of fuzz_case, which cuDNN never sees.
+  // The inputs run by fuzz_case, which tests tensorsift's own code and never
+  // calls cuDNN.
+  int64_t self_test_inputs = 0;
+  // The passing cases that were run again under compute-sanitizer.
   int64_t sanitized_cases = 0;
-  int64_t failures_not_kept = 0;  // While triage was too far behind.
+  // The failures that were dropped because too many findings were waiting for
+  // triage.
+  int64_t failures_not_kept = 0;
   int64_t worker_peak_bytes = 0;
-  DistinctCount distinct_plans;  // Pairs of a graph and an executed plan.
+  // The distinct pairs of a graph and a plan that was executed for it.
+  DistinctCount distinct_plans;
   std::map<std::string, FamilyTally> families;
   std::map<std::string, Reach> traits;
   std::vector<ProgressPoint> progress;
 
-  // These are stored beside the rest.
-  std::map<std::string, PairCounts> pairs;  // By main family.
-  DistinctCount configurations;  // Op families with an engine and its knobs.
+  // The counts of feature pairs, by main family. In campaign.json this field
+  // and the following ones are top-level keys, and the ones above are under
+  // "tally".
+  std::map<std::string, PairCounts> pairs;
+  // The distinct pairs of op families and an executed plan.
+  DistinctCount configurations;
   DistinctCount kernels;
-  std::map<std::string, DistinctCount> family_plans;  // By main family.
+  // Like `distinct_plans`, by main family.
+  std::map<std::string, DistinctCount> family_plans;
   std::map<std::string, FocusTally> focuses;
+  // The seed cases that were taken from the corpora of other campaigns.
   int64_t peer_seeds = 0;
+  // The seconds by which fuzzing stopped early to let triage finish.
   double triage_seconds =
-      0;  // By which fuzzing stopped early, to let triage finish.
-  int64_t lowered_cases = 0;  // Which fuzz_frontend spared the heuristics.
+      0;
+  // The cases that fuzz_frontend only passed through the frontend, without
+  // asking cuDNN's heuristics for plans.
+  int64_t lowered_cases = 0;
 };
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.

@@ -1,3 +1,6 @@
+// Compares a failure with the recorded observations of known issues, and runs
+// the experiments that confirm an issue or rule it out.
+
 #include "fuzz/triage/attribution.h"
 
 #include <algorithm>
@@ -17,6 +20,7 @@
 namespace tensorsift {
 namespace {
 
+// Returns whether `test` holds for any signature with which the issue was seen.
 template <typename Test>
 bool WasSeen(const KnownIssue& issue, Test test) {
   return std::ranges::any_of(issue.seen, test, &Observation::cause);
@@ -27,8 +31,9 @@ bool WasSeenAs(const KnownIssue& issue, const Signature& signature) {
                  [&](const Signature& seen) { return seen == signature; });
 }
 
-// An issue without conditions is about invalid graphs. Those have no traits but
-// how they are used.
+// Returns whether the graph meets one of the issue's conditions. An invalid
+// graph has only the traits of how it is used, and it also matches an issue
+// without conditions, since such an issue is about invalid graphs.
 bool HasTriggerOf(const Graph& graph, const KnownIssue& issue) {
   const Topology topology(graph);
   if (!Validate(topology)) return Meets(topology, issue);
@@ -39,6 +44,8 @@ bool HasTriggerOf(const Graph& graph, const KnownIssue& issue) {
          });
 }
 
+// Returns whether the issue was seen with the same kind of failure and the same
+// crash site.
 bool SymptomAgrees(const Failure& failure, const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
   return WasSeen(issue, [&](const Signature& seen) {
@@ -46,9 +53,10 @@ bool SymptomAgrees(const Failure& failure, const KnownIssue& issue) {
   });
 }
 
-// A bad address may also end in a failed launch, a hang or results that vary.
-// One bad input may crash in several places. A graph that no engine gets right
-// may not compile either.
+// Returns whether the issue's bug could also show as this failure. A bad
+// address may give a wrong value, a failed launch, a hang or results that vary,
+// so these count as alike. One bad input may crash in several places. A graph
+// that no engine gets right may also fail to compile.
 bool SymptomIsKin(const Failure& failure, const KnownIssue& issue) {
   if (failure.diagnosis.signature.kind == Verdict::kCompileError &&
       issue.engines.empty() && !issue.depends_on_data && !issue.numerical)
@@ -64,11 +72,15 @@ bool SymptomIsKin(const Failure& failure, const KnownIssue& issue) {
          });
 }
 
+// Returns whether the case's data and wrong elements are consistent with an
+// issue that depends on the data or is a rounding problem. Any other issue
+// passes this test.
 bool DataFits(const Failure& failure, const KnownIssue& issue) {
   const Diagnosis& diagnosis = failure.diagnosis;
   const Case& failing = failure.failing;
   if (issue.depends_on_data) {
-    // A case with values of its own may name any pattern.
+    // A case that lists its own values may name any pattern, so an identical
+    // signature counts too.
     return issue.MayShowOn(failing.data.pattern) ||
            WasSeenAs(issue, diagnosis.signature);
   }
@@ -79,8 +91,8 @@ bool DataFits(const Failure& failure, const KnownIssue& issue) {
          (IsSlight(diagnosis) || !OnExactData(failing).empty());
 }
 
-// An invalid graph has no traits for a condition to name, so its signature
-// decides.
+// Returns whether the failure of an invalid graph fits the issue. Such a graph
+// has no traits for a condition to name, so the signatures are compared.
 bool FitsInvalid(const Failure& failure, const KnownIssue& issue) {
   Signature accepted = failure.diagnosis.signature;
   if (accepted.kind == Verdict::kCrash && UncheckedRuleOf(failure))
@@ -94,7 +106,8 @@ bool FitsInvalid(const Failure& failure, const KnownIssue& issue) {
   });
 }
 
-// Whether a reduced case needs a trait of which the issue knows nothing.
+// Returns whether a reduced case has a trait that neither the issue's
+// conditions nor its observations mention.
 bool NeedsMore(const Signature& signature, const KnownIssue& issue) {
   std::set<std::string> known;
   for (const Observation& seen : issue.seen) {
@@ -113,15 +126,17 @@ bool NeedsMore(const Signature& signature, const KnownIssue& issue) {
   });
 }
 
-// Its ops and the kinds of its triggers. Empty unless odd strides are the only
-// one, on an engine that treats its operands alike.
+// Returns the signature's ops together with kStridesKind, if unusual strides
+// are its only trigger and it names one engine. Returns an empty set otherwise,
+// and also for attention, whose engines treat each operand differently.
 std::set<std::string> StridesAloneIn(const Signature& signature) {
   std::set<std::string> parts;
   for (const Trait& trait : signature.traits) {
     if (trait.kind() == "op" || KindOf(trait) == kStridesKind) {
       parts.insert(KindOf(trait));
     } else if (IsTelling(trait) && trait.id != TraitOf(Pattern::kRandom)->id) {
-      // A few integers may agree by chance, so fractions are no trigger.
+      // The pattern kRandom is not counted as a trigger, because a wrong kernel
+      // may get a few integers right by chance.
       return {};
     }
   }
@@ -131,7 +146,7 @@ std::set<std::string> StridesAloneIn(const Signature& signature) {
   return parts;
 }
 
-// The kinds of its traits that pass the test.
+// Returns the trigger kinds of the signature's traits for which `test` holds.
 template <typename Test>
 std::set<std::string> KindsWhere(const Signature& signature, Test test) {
   std::vector<Trait> traits = signature.traits;
@@ -139,8 +154,9 @@ std::set<std::string> KindsWhere(const Signature& signature, Test test) {
   return KindsIn(traits);
 }
 
-// Whether a graph has a trait of each kind that one of the conditions asks for.
-// Some triggers, such as head sizes, are in no signature.
+// Returns whether the graph has a trait of each trigger kind that one of the
+// issue's conditions asks for. The graph is examined because some triggers,
+// such as head sizes, appear in no signature.
 bool HasKindsOf(const Topology& topology, const KnownIssue& issue) {
   if (Validate(topology)) return false;
   const std::set<std::string> kinds = KindsIn(DescribeTraits(topology));
@@ -153,16 +169,22 @@ bool HasKindsOf(const Topology& topology, const KnownIssue& issue) {
   });
 }
 
+// The result of running a failing case without a suspected trigger.
 struct Experiment {
+  // Whether there was any way to remove the trigger.
   bool tried = false;
-  bool passed = false;  // With hardly any change but the trigger's.
+  // Whether the case passed with the trigger removed and little else changed.
+  bool passed = false;
+  // The first failure that remained without the trigger, if none of the cases
+  // passed.
   std::optional<Failure> still_failing;
 };
 
+// Runs the first few control cases, until one passes.
 absl::StatusOr<Experiment> Try(const std::vector<Remedy>& remedies,
                                const Failure& failure, Probe probe) {
   constexpr size_t kMostProbes = 4;
-  // Each of these may cost a worker.
+  // Each failure may end the worker, and restarting a worker is slow.
   constexpr int kMostFailures = 2;
   Experiment experiment{.tried = !remedies.empty()};
   int failures = 0;
@@ -170,7 +192,7 @@ absl::StatusOr<Experiment> Try(const std::vector<Remedy>& remedies,
        i < std::min(remedies.size(), kMostProbes) && failures < kMostFailures;
        ++i) {
     const auto& [changed, side_effects] = remedies[i];
-    // A bolder change might take a second trigger with it.
+    // A larger change might remove a second trigger as well.
     if (side_effects > 1 ||
         (failures > 0 && side_effects > remedies.front().side_effects))
       break;
@@ -184,6 +206,8 @@ absl::StatusOr<Experiment> Try(const std::vector<Remedy>& remedies,
   return experiment;
 }
 
+// Runs the case without the issue's trigger. For an issue that depends on the
+// data or on rounding, the data is what is changed.
 absl::StatusOr<Experiment> TakeAway(const KnownIssue& issue,
                                     const Failure& failure, Probe probe) {
   const Case& failing = failure.failing;
@@ -191,7 +215,8 @@ absl::StatusOr<Experiment> TakeAway(const KnownIssue& issue,
   if (issue.numerical) {
     TS_ASSIGN_OR_RETURN(Experiment exact,
                         Try(OnExactData(failing), failure, probe));
-    // Winograd and FFT round even on integers.
+    // Winograd and FFT plans round even on integers, so a slight error that
+    // remains on exact data decides nothing.
     if (exact.passed ||
         !IsSlight(exact.still_failing ? exact.still_failing->diagnosis
                                       : failure.diagnosis))
@@ -200,7 +225,9 @@ absl::StatusOr<Experiment> TakeAway(const KnownIssue& issue,
   return Try(WithoutTrigger(failing, issue), failure, probe);
 }
 
-// No rule fits the failure, so the experiment is on its own odd strides.
+// Handles a failure that no rule fits. If an issue was seen with other unusual
+// strides, and the case passes without its own unusual strides, sets that issue
+// in `found`.
 absl::Status TieByStrides(const Suspects& suspects, Probe probe,
                           Attribution& found) {
   const Failure& failure = found.failure;
@@ -273,7 +300,8 @@ const KnownIssue* Suspects::WithTrigger(
   for (const KnownIssue& issue : *issues_) {
     const auto is_alike = [&](const Signature& seen) {
       const std::set<std::string> known = KindsWhere(seen, IsTelling);
-      // Each engine checks strides for itself, and each operand's apart.
+      // Each engine checks the strides of each operand separately, so an issue
+      // about strides says nothing of other engines or operands.
       if (known.contains(kStridesKind) &&
           (known.size() == 1 || !issue.Covers(signature.engine)))
         return false;
@@ -350,7 +378,8 @@ std::vector<Failure> Suspects::Split(const Failure& failure) const {
     parts.push_back(alone);
   }
   if (parts.size() == 1) return {failure};
-  // Each is signed with its first engine, which keeps them apart.
+  // Each part has the signature of its first engine, so the signatures differ.
+  // The part that contains the case's own plan is moved to the front.
   const absl::string_view lead = EngineOf(failure.failing.run.plan);
   const auto has_lead = [&](const Failure& part) {
     return std::ranges::count(part.engines, lead) > 0;
@@ -391,7 +420,8 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
     if (experiment.still_failing) {
       found.ruled_out.insert(issue.id);
       found.failure = *std::move(experiment.still_failing);
-      // What was only likely of the earlier case must fit this one too.
+      // An issue that was only likely for the earlier case must also fit the
+      // changed case.
       if (found.issue != nullptr &&
           std::ranges::count(suspects.For(found.failure), found.issue) == 0)
         found.issue = nullptr;
@@ -420,7 +450,8 @@ absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
                                              Probe probe, bool is_reduced) {
   std::vector<Part> parts;
   for (Failure& some : suspects.Split(failure)) {
-    // Its diagnosis is another engine's, and its own may fit an issue.
+    // This part carries another engine's diagnosis. Its own diagnosis may fit
+    // an issue, so the part is run.
     if (!parts.empty() && suspects.For(some).empty()) {
       if (const std::optional<Failure> own = FindRepeat(
               some.failing, probe(some.failing, PlansLike(some)), some))

@@ -1,5 +1,6 @@
-// Whether a failure is a known issue. A rule that fits only makes that likely:
-// it is the same if the case passes once the issue's trigger is taken away.
+// Decides whether a failure is a known issue. A rule that fits the failure only
+// makes that likely. The two are the same bug if the case passes once the
+// issue's trigger is removed.
 
 #ifndef TENSORSIFT_FUZZ_TRIAGE_ATTRIBUTION_H_
 #define TENSORSIFT_FUZZ_TRIAGE_ATTRIBUTION_H_
@@ -21,83 +22,106 @@
 
 namespace tensorsift {
 
+// How surely a failure belongs to a known issue or to a cause. kSame means that
+// an experiment or an identical symptom has shown it, and kLikely that the two
+// only look alike.
 enum class Match : uint8_t { kSame, kLikely };
 template <>
 inline constexpr auto kEnumNames<Match> =
     std::to_array<absl::string_view>({"same", "likely"});
 
-// The validator's rule, where a failure shows only that the engine lacks it:
-// the graph was accepted, it crashed a library without symbols, or its sizes
-// overflowed wherever cuDNN first multiplied them.
+// Returns the constraint that the failing graph violates, if the failure shows
+// only that the library does not check that constraint: the graph was accepted,
+// it crashed a cuDNN library without symbols, or its sizes overflowed wherever
+// cuDNN first multiplied them.
 std::optional<Rule> UncheckedRuleOf(const Failure& failure);
 
-// A stored finding may be of a graph that the validator has come to allow.
+// Returns whether the failure is due to an invalid graph. The verdict is tested
+// too, because a later validator may allow the graph of a stored finding.
 inline bool IsOfInvalidInput(const Failure& failure) {
   return failure.diagnosis.verdict == Verdict::kAcceptedInvalid ||
          UncheckedRuleOf(failure);
 }
 
-// The issues that are live in a library, as IssuesOn gives them. They must
-// outlive it.
+// Lists the known issues that might explain a failure, without running
+// anything. `issues` are the ones that apply to the library under test, as
+// IssuesOn returns them, and must outlive this object.
 class Suspects {
  public:
   explicit Suspects(const KnownIssues& issues) : issues_(&issues) {}
 
-  // Those whose rule, engines and symptom fit the failure's first engine, the
-  // closest first.
+  // Returns the issues whose rule and symptom fit the failure on its first
+  // engine, with the closest fit first.
   std::vector<const KnownIssue*> For(const Failure& failure) const;
 
-  // One that was seen on the same engine and ops with odd strides of another
-  // sort or rank, where those are all that either needs. Null for none.
+  // Returns an issue that was seen on the same engine and ops with other
+  // unusual strides or at another rank, provided that unusual strides are the
+  // only trigger of both the issue and the failure. Returns null if there is
+  // none.
   const KnownIssue* OfOtherStrides(const Failure& failure) const;
 
-  // One that was seen, on whatever engine, to fail in this way on the same ops
-  // with all the traits that a reduced failure `needs`, and none that it lacks.
-  // Where NVIDIA does not document those, one refusal would mend both. Null for
-  // none.
+  // Returns an issue that was seen, on any engine, to fail in the same way on
+  // the same ops, or null. `needs` are the triggers of the reduced failure. The
+  // issue's case must have had all of them, and no possible trigger that the
+  // failure lacks. If NVIDIA does not document such graphs, one missing check
+  // explains both.
   const KnownIssue* WithTrigger(const Failure& failure,
                                 const std::vector<std::string>& needs) const;
 
-  // One failure for each set of engines that has suspects of its own. Only the
-  // first keeps its plan; the others borrow its diagnosis until they are run.
+  // Splits a failure on several engines into one failure for each group of
+  // engines with the same closest issue. Only the first result names a plan.
+  // The others carry that plan's diagnosis until they are run themselves.
   std::vector<Failure> Split(const Failure& failure) const;
 
  private:
   const KnownIssues* issues_;
 };
 
-// Whether the issue was seen to fail in this very place, which needs no
-// experiment: in one function and with its trigger, or on one rule that a graph
-// of these ops breaks.
+// Returns whether the failure is certainly the issue, so that no experiment is
+// needed. The issue must have been seen with the same signature, and the
+// failure must be either a crash in a named function on a graph with the
+// issue's trigger, or a failure of an invalid graph.
 bool IsEvident(const Failure& failure, const KnownIssue& issue);
 
+// Runs a case on the chosen plans and returns the outcome.
 using Probe = absl::FunctionRef<Outcome(const Case&, const PlanChoice&)>;
 
+// The result of testing a failure against the known issues.
 struct Attribution {
-  const KnownIssue* issue = nullptr;  // Null when none explains the failure.
+  // The issue that explains the failure, or null if none does.
+  const KnownIssue* issue = nullptr;
   Match match = Match::kLikely;
-  std::set<std::string> ruled_out;  // The case failed without their triggers.
-  Failure failure;                  // The case without those.
+  // The ids of issues that fit but do not explain the failure, usually because
+  // the case still failed without their triggers.
+  std::set<std::string> ruled_out;
+  // The failure that remains once the triggers of the ruled-out issues are
+  // removed.
+  Failure failure;
 };
 
-// `is_reduced` says that the case has no trait that it does not need.
+// Finds the known issue behind a failure, by running the case without the
+// trigger of each issue that fits. `is_reduced` says that the case has only the
+// traits that it needs in order to fail.
 absl::StatusOr<Attribution> FindIssue(const Failure& failure,
                                       const Suspects& suspects, Probe probe,
                                       bool is_reduced = false);
 
-// The engines of a failure that one issue explains, or that none does.
+// A failure restricted to the engines that one known issue explains, or to the
+// engines that no issue explains.
 struct Part {
   Failure failure;
   Attribution attribution;
 };
-// The first part has the failure's own plan.
+// Like FindIssue, but allows each failing engine to have a different issue. The
+// first part has the failure's own plan.
 absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
                                              const Suspects& suspects,
                                              Probe probe,
                                              bool is_reduced = false);
 
-// What is left of a failure without the issue's trigger: a second root. Empty
-// if that passes, or cannot be tried.
+// Runs the case without the issue's trigger. Returns the failure that remains,
+// which points to a second bug, or nothing if that case passes or the trigger
+// cannot be removed.
 absl::StatusOr<std::optional<Failure>> FailureBesides(const Failure& failure,
                                                       const KnownIssue& issue,
                                                       Probe probe);

@@ -1,3 +1,6 @@
+// Runs a finding's case again with logging, on plain buffers and under
+// compute-sanitizer, and attaches the results and the reproducers.
+
 #include "fuzz/triage/evidence.h"
 
 #include <absl/strings/match.h>
@@ -16,7 +19,7 @@ namespace tensorsift {
 
 namespace {
 
-// Both ends of a log tell more than its middle.
+// Cuts the middle out of a long log, since its start and its end say the most.
 std::string Abridged(std::string log) {
   constexpr size_t kEachEnd = 1 << 17;
   if (log.size() > 2 * kEachEnd)
@@ -61,7 +64,8 @@ absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
        .wrong = diagnosis.wrong.first,
        .differs_between_runs = diagnosis.verdict == Verdict::kNondeterministic,
        .hangs = diagnosis.verdict == Verdict::kHang,
-       // A read just past a vector's end finds other memory of the heap.
+       // Without libstdc++'s assertions, a read just past a vector's end finds
+       // other heap memory and does not crash.
        .needs_assertions = logs("stl_vector.h") && logs("Assertion"),
        .needs_address_sanitizer =
            logs("AddressSanitizer: heap-") || logs("AddressSanitizer: stack-"),

@@ -1,3 +1,6 @@
+// Collects what a bug report needs besides the case: reproducers, the library's
+// logs, compute-sanitizer's report and report.md.
+
 #ifndef TENSORSIFT_FUZZ_TRIAGE_EVIDENCE_H_
 #define TENSORSIFT_FUZZ_TRIAGE_EVIDENCE_H_
 
@@ -12,23 +15,25 @@
 
 namespace tensorsift {
 
-// WriteReproducer's program for a failure on cuDNN.
+// Returns a program that reproduces a failure on cuDNN. `checks` is passed on
+// to WriteReproducer.
 absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
                                          const Environment& environment,
                                          Language language,
                                          std::string* checks = nullptr);
 
-// Adds the reproducers and report.md, which takes no GPU.
+// Adds the reproducers and report.md to `attachments`. This needs no GPU.
 void WriteUp(const Finding& finding, Attachments& attachments);
 
-// Adds those and the logs, and notes in the finding what a fault does on plain
-// buffers. Unless the deadline is near, it also asks compute-sanitizer and
-// PyTorch.
+// Adds the reproducers, report.md and cuDNN's logs to `attachments`. For a
+// device fault, it also appends to the finding's reason what happens without
+// guard pages. Unless the deadline is near, it also runs the case under
+// compute-sanitizer and in PyTorch.
 absl::Status GatherEvidence(const WorkerOptions& worker,
                             const KnownIssues* guard, absl::Time deadline,
                             Finding& finding, Attachments& attachments);
 
-// Ready to paste into a bug tracker.
+// Returns the text of report.md, which is ready to paste into a bug tracker.
 std::string MarkdownReport(const Finding& finding,
                            const Attachments& attachments);
 

@@ -1,3 +1,6 @@
+// Computes a finding's ID and rank, describes it in words, and converts it to
+// and from finding.json.
+
 #include "fuzz/triage/finding.h"
 
 #include <algorithm>
@@ -143,7 +146,8 @@ std::string DeselectionLines(const Finding& finding) {
     if (std::ranges::count(engines, engine) == 0) {
       others_pass = others_pass || plan.verdict == Name(Verdict::kPass);
     } else {
-      // The frontend matches any part of a name, so "eng7" would bar eng71 too.
+      // The frontend matches any part of a plan's name, so "eng7" would
+      // deselect eng71 too. The underscore before the knobs prevents that.
       names.insert(
           absl::StrCat("\"", engine, engine == plan.name ? "\"" : "_\""));
     }

@@ -1,3 +1,6 @@
+// Defines a finding, which is a stored failure together with all that triage
+// has learned about it, and its form in finding.json.
+
 #ifndef TENSORSIFT_FUZZ_TRIAGE_FINDING_H_
 #define TENSORSIFT_FUZZ_TRIAGE_FINDING_H_
 
@@ -18,11 +21,15 @@
 
 namespace tensorsift {
 
-// How far triage has got with a finding.
+// How far triage has progressed with a finding.
 enum class Stage : uint8_t {
-  kRaw,      // As the fuzzer met it.
-  kGrouped,  // Confirmed, and rid of the traits that do not matter.
-  kDone,     // Small, and with all of its evidence.
+  // The case is still as the fuzzer generated it.
+  kRaw,
+  // The failure has repeated, and the traits that do not matter are removed.
+  kGrouped,
+  // Triage has ended: the case is shrunk and has its evidence, or else the
+  // failure did not repeat.
+  kDone,
 };
 template <>
 inline constexpr auto kEnumNames<Stage> =
@@ -34,107 +41,147 @@ template <>
 inline constexpr auto kEnumNames<Detector> = std::to_array<absl::string_view>(
     {"worker", "compute-sanitizer", "host sanitizers"});
 
-// How much of an output is wrong. A fault, or a small output, does not tell.
+// How wrong an output is: by errors the size of rounding, in one or two
+// elements, or in at least an eighth of them. The extent is unknown for a
+// fault, a small output, or a count in between.
 enum class Extent : uint8_t { kUnknown, kSlight, kIsolated, kWidespread };
 template <>
 inline constexpr auto kEnumNames<Extent> = std::to_array<absl::string_view>(
     {"unknown", "slight", "isolated", "widespread"});
 
-// The ID of a finding with this signature, on every night and host.
+// Returns the ID of the finding with this signature. The ID is a hash, and so
+// is the same in every campaign and on every host.
 std::string IdOf(absl::string_view signature);
 
+// One row of a finding's table of plans: the verdict that a plan got on the
+// finding's case.
 struct PlanRow {
   std::string name;
   std::string verdict;
   bool is_default = false;
 };
 
-// The failures with one signature, and a case that shows them. Findings with
-// one root are the variants of a cause.
+// The failures that share one signature, with one case that shows them.
+// Findings that come from the same bug form a cause.
 struct Finding {
   Failure failure;
   Environment environment;
   Detector detector = Detector::kWorker;
   Stage stage = Stage::kRaw;
-  int64_t count = 1;  // The failing cases that were put down to it.
-  // The signatures of unreduced cases that were reduced to this one.
+  // The number of failing cases that were counted under this finding.
+  int64_t count = 1;
+  // Other signatures that lead to this finding, such as those that its cases
+  // had before reduction.
   std::set<std::string> aliases;
-  // In fresh workers.
+  // How often the case was run again in a fresh worker.
   int attempts = 0;
+  // How many of those attempts failed in the same way.
   int repeats = 0;
-  std::string known_as;        // Why it is not new. Empty when it is.
-  std::string what_matters;    // In words.
-  std::vector<PlanRow> plans;  // In the heuristics' order.
-  // Seconds into the campaign at which the first of those cases failed.
+  // Why the finding is not new, as it is shown to the user: "known issue ID" or
+  // "in the baseline". Empty for a new finding.
+  std::string known_as;
+  // Sentences for the report that say which traits the failure depends on.
+  std::string what_matters;
+  // The plans that were tried on the case, in the heuristics' order.
+  std::vector<PlanRow> plans;
+  // The seconds into the campaign at which the first of the counted cases
+  // failed.
   std::optional<double> first_seen;
 
-  std::vector<std::string> needs;  // It was seen to pass without each of these.
-  Extent extent = Extent::kUnknown;  // Before its sizes were shrunk.
-  bool cut_short = false;            // A reduction ended at its deadline.
-  std::string pytorch;               // Whether PyTorch reaches it, in words.
+  // The triggers: traits without each of which the case was seen to pass.
+  std::vector<std::string> needs;
+  // How wrong the output was before the case's sizes were shrunk.
+  Extent extent = Extent::kUnknown;
+  // Whether a reduction reached its deadline before it had finished.
+  bool cut_short = false;
+  // A sentence for the report that says whether PyTorch reaches the bug.
+  std::string pytorch;
 
-  std::string known_issue;  // Its id. Empty for none.
+  // The id of the known issue that explains the finding, or empty.
+  std::string known_issue;
+  // The title of that known issue.
   std::string known_title;
+  // The releases on which that known issue was seen, such as "cuDNN 9.19.0".
   std::vector<std::string> known_releases;
-  std::string variant_of;  // The ID that its cause goes by. Empty for its own.
-  // How surely it belongs to either, and whether an experiment was made.
+  // The ID of the finding that this one is a variant of, or empty.
+  std::string variant_of;
+  // How surely the finding belongs to `known_issue` or `variant_of`.
   Match match = Match::kLikely;
+  // Whether `match` needs no further experiment.
   bool tested = false;
-  std::set<std::string> ruled_out;  // Known issues and causes, by experiment.
+  // The ids of the known issues, and of the rules of other causes, that were
+  // shown not to explain the finding.
+  std::set<std::string> ruled_out;
 
-  // Scripts may hold its path, from a release that had no variants.
+  // Whether the finding's folder stays in findings/ even while the finding is a
+  // variant, because users' scripts may hold that path.
   bool keeps_folder = false;
 
-  // The signature of the baseline's cause that has the same root, if one has.
+  // The signature of the baseline's cause that comes from the same bug, or
+  // empty.
   std::string baseline_cause;
-  // Whether it first appeared in a campaign that had a baseline. Then it is no
-  // part of what the user accepted, and a later baseline that has it does not
-  // clear it.
+  // Whether the finding first appeared in a campaign that had a baseline. The
+  // user never accepted such a finding, so it still needs attention when a
+  // later baseline contains it.
   bool came_after_baseline = false;
   // The hash of each file that tensorsift wrote into the finding's folder, by
   // name. Any other file there is the user's.
   std::map<std::string, std::string> files;
 
-  // Sets all that it holds of a known issue. Takes null.
+  // Attributes the finding to `issue`, by setting `match` and the known_*
+  // fields. A null `issue` removes the attribution.
   void TieTo(const KnownIssue* issue, Match how);
 
+  // Returns the signature in its parts, where signature() returns its text.
   const Signature& cause() const { return failure.diagnosis.signature; }
   const std::string& signature() const { return cause().text; }
   std::string Id() const { return IdOf(signature()); }
+  // Returns whether the library's documentation lists the graph as supported.
   Documented documented() const;
+  // Returns whether the failure has repeated and has been reduced, so that the
+  // signature describes a bug.
   bool is_cause() const { return stage != Stage::kRaw && repeats > 0; }
+  // Returns whether a known issue or another finding explains this finding.
   bool is_attributed() const {
     return !known_issue.empty() || !variant_of.empty();
   }
   bool flaky() const { return repeats < attempts; }
 };
 
-// Files that go with a finding, by name.
+// The contents of the files that go with a finding, by file name.
 using Attachments = std::map<std::string, std::string>;
-// The file that says why there is none of this name, and how it starts.
+// Returns the name of the note that explains why the reproducer `name` could
+// not be written.
 inline std::string NoteInPlaceOf(const std::string& name) {
   return name + ".txt";
 }
+// The text with which such a note begins.
 inline constexpr const char* kNoReproducer = "There is no such reproducer: ";
 
-// From 0, for wrong values from the default plan of a documented graph, to an
-// invalid graph.
+// Returns a rank for sorting findings, where lower is more severe. Wrong values
+// from the default plan of a documented graph have rank 0, and an invalid graph
+// has the highest rank.
 int MildnessOf(const Finding& finding);
 
-// What NVIDIA's documentation says of the graph, in words.
+// Returns a phrase that says whether the library's documentation lists the
+// graph as supported.
 std::string DescribeSupport(const Graph& graph, Verdict verdict,
                             const Backend& backend, const Platform& platform);
 std::string DescribeSupport(const Finding& finding);
-// "repeats 3 of 3 times in a fresh worker"
+// Returns a phrase such as "repeats 3 of 3 times in a fresh worker".
 std::string DescribeRepeats(const Finding& finding);
 
-// Code that leaves out the failing engines. Empty unless others pass.
+// Returns C++ and Python lines that make cudnn-frontend skip the failing
+// engines. The result is empty unless another engine passes.
 std::string DeselectionLines(const Finding& finding);
 
 inline constexpr int kFindingFormat = 1;
 
-// finding.json, which goes with the finding's case.
+// Returns the contents of finding.json. The case is stored separately, in
+// case.json.
 nlohmann::json ToJson(const Finding& finding);
+// Parses the texts of finding.json and case.json, as this or any earlier
+// release wrote them.
 absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
                                     absl::string_view case_json);
 

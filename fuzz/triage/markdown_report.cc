@@ -1,3 +1,5 @@
+// Writes a finding's report.md, in the form of cudnn-frontend's template for
+// bug reports.
 
 #include <sys/utsname.h>
 
@@ -17,7 +19,8 @@ namespace tensorsift {
 
 namespace {
 
-// A fence that nothing in the text can close.
+// Returns the text as a fenced code block, with a fence so long that nothing in
+// the text can close it.
 std::string Block(absl::string_view language, const std::string& text) {
   std::string fence = "```";
   while (text.find(fence) != std::string::npos) fence += '`';
@@ -69,7 +72,8 @@ std::string PlanTable(const Finding& finding) {
                                       Block("cpp", lines));
 }
 
-// With the shortest program, if the report has room for it.
+// Returns the steps to reproduce the failure. They name the shortest
+// reproducer, and quote it if it has fewer than `room` bytes.
 std::string Steps(const Finding& finding, const Attachments& attachments,
                   size_t room) {
   if (!finding.failure.failing.run.before.empty())
@@ -102,7 +106,6 @@ std::string Expectation(const Finding& finding) {
 
 }  // namespace
 
-// The headings are those of cudnn-frontend's template for bugs.
 std::string MarkdownReport(const Finding& finding,
                            const Attachments& attachments) {
   constexpr size_t kLongestText = 1 << 13;

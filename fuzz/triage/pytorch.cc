@@ -1,3 +1,6 @@
+// Runs a finding's PyTorch reproducer and turns its output into a sentence for
+// the report.
+
 #include "fuzz/triage/pytorch.h"
 
 #include <map>
@@ -13,19 +16,21 @@
 namespace tensorsift {
 namespace {
 
-// The output of the program, or nothing if it could not be started.
+// Runs a Python program and returns its output, or an empty string if it could
+// not be started.
 std::string Run(const std::string& program, const WorkerOptions& worker) {
   const ScratchFolder scratch;
   const Path file = scratch.path() / "repro_torch.py";
   if (!WriteFile(file, program).ok()) return "";
   auto variables = CudnnVariables(worker.cudnn)
                        .value_or(std::map<std::string, std::string>());
-  // The C++ library that a worker needs may be older than PyTorch's.
+  // The C++ runtime that is preloaded for a worker may be too old for PyTorch.
   variables.erase("LD_PRELOAD");
   const auto process =
       Process::Start({{FindProgram("python3"), file}, variables});
   if (!process.ok()) return "";
-  // It sends nothing, so the channel closes when it ends.
+  // The program sends no message, so this waits until it exits or the time is
+  // up.
   (*process)
       ->channel()
       .Receive(MonotonicNow() + absl::Seconds(20))

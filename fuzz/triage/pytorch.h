@@ -1,3 +1,5 @@
+// Finds out whether a PyTorch user would meet a finding's bug.
+
 #ifndef TENSORSIFT_FUZZ_TRIAGE_PYTORCH_H_
 #define TENSORSIFT_FUZZ_TRIAGE_PYTORCH_H_
 
@@ -8,8 +10,9 @@
 
 namespace tensorsift {
 
-// Whether PyTorch reaches the bug, in a sentence or two. It says so only after
-// the python3 on PATH has run the graph, on the worker's cuDNN.
+// Returns a sentence that says whether PyTorch reaches the bug. The answer is
+// yes only if repro_torch.py failed under the python3 on PATH, with the
+// worker's cuDNN. That program is not run unless `may_run` is set.
 std::string AskPytorch(const Finding& finding, const WorkerOptions& worker,
                        bool may_run);
 

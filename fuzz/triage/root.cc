@@ -1,3 +1,6 @@
+// Compares reduced findings by their triggers to group them into causes, and
+// derives a known issue's rule from a cause.
+
 #include "fuzz/triage/root.h"
 
 #include <algorithm>
@@ -26,7 +29,8 @@ bool ExtentsAgree(Extent a, Extent b) {
   return a == b;
 }
 
-// cuDNN gets an mma as a matmul.
+// Returns the family as the finding's library sees it: cuDNN runs an mma op as
+// a matmul.
 Family AsRunBy(const Finding& finding, Family family) {
   return family == Family::kMma &&
                  BackendOf(finding.failure).target == Target::kCudnn
@@ -34,6 +38,8 @@ Family AsRunBy(const Finding& finding, Family family) {
              : family;
 }
 
+// Returns a known issue's condition that asks for this graph's families, main
+// op and notable traits.
 Condition ConditionOf(const Graph& graph) {
   const Topology topology(graph);
   Condition condition;
@@ -43,7 +49,8 @@ Condition ConditionOf(const Graph& graph) {
     if (trait.notable || is_main_op) condition.all.push_back(trait.name);
   }
   const std::vector<Family> families = FamiliesIn(topology);
-  // With a trigger of its own, the op is taken to fail in fusions too.
+  // A single family that fails with a trigger is assumed to fail in fusions
+  // too.
   if (families.size() == 1 &&
       std::ranges::any_of(Notable(DescribeTraits(topology)), IsTelling)) {
     condition.has = {std::string(Name(families.front()))};
@@ -53,8 +60,10 @@ Condition ConditionOf(const Graph& graph) {
   return condition;
 }
 
-// Its ops and traits. Empty if NVIDIA may allow the graph, or if it has odd
-// strides, which each engine checks for itself.
+// Returns the families and traits of a fully reduced finding whose graph NVIDIA
+// documents as unsupported. Findings with equal keys are put down to one
+// missing check. The key is empty if NVIDIA may allow the graph, or if the
+// graph has unusual strides, which each engine checks for itself.
 std::string RefusalOwedTo(const Finding& finding) {
   const std::vector<Trait>& traits = finding.cause().traits;
   if (finding.cut_short || finding.failure.engines.empty() ||
@@ -93,7 +102,8 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
                    .target = backend.target,
                    .numerical = first.extent == Extent::kSlight,
                    .only_jit = first.environment.cudnn_config == "jit"};
-  // Fractions are in most data, so a guard must take them for granted.
+  // Most real data has fractions, as kRandom does, so a guard must assume that
+  // an issue which needs only those will show.
   issue.depends_on_data =
       TraitOf(data) && TraitOf(data)->id != TraitOf(Pattern::kRandom)->id;
   if (issue.depends_on_data) issue.patterns = {data};
@@ -118,7 +128,9 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
                     .jit_only = found.cudnn_config == "jit"});
     seen.*backend.observed_version =
         ParseVersion(found.*backend.version).value_or(Version());
-    // Campaigns steer away from an issue that was seen to end its worker.
+    // Verdicts of the same kind are listed too, but not one that ends the
+    // worker unless it was seen, because campaigns steer away from an issue
+    // with such a verdict.
     for (Verdict verdict : AllValues<Verdict>()) {
       if (verdict == failure.diagnosis.verdict ||
           (!EndsWorker(verdict) &&
@@ -134,8 +146,8 @@ RootIndex::Root RootIndex::RootFor(const Finding& finding) {
   Root root{&finding, Validate(topology) ? "" : MainOpOf(topology)};
   if (root.main_op == Name(Family::kMma))
     root.main_op = std::string(Name(AsRunBy(finding, Family::kMma)));
-  // An engine that takes types for which it has no kernel lacks one check,
-  // whichever they are.
+  // An engine that accepts types for which it has no kernel lacks a single
+  // check, so all types count as one trigger.
   const bool lacks_kernel = finding.cause().kind == Verdict::kCompileError ||
                             finding.cause().kind == Verdict::kExecuteError;
   const auto kind_of = [&](const Trait& trait) {
@@ -147,8 +159,9 @@ RootIndex::Root RootIndex::RootFor(const Finding& finding) {
   for (const std::string& trait : finding.needs)
     root.needed.insert(kind_of(TraitNamed(trait)));
   if (!root.main_op.empty()) root.odd_operands = OddOperandsOf(topology);
-  // One with no trigger would hide every other. Under this kind it meets only
-  // those that have none either, such as the same graph at another rank.
+  // A finding with no trigger would explain every other finding of its op. This
+  // made-up kind matches only findings that have no trigger either, such as the
+  // same graph at another rank.
   if (root.kinds.empty() && finding.is_cause() && !root.main_op.empty())
     root.kinds.insert("only " + FamiliesOf(topology.graph()));
   return root;
@@ -161,12 +174,13 @@ void RootIndex::Add(const Finding& finding) {
     unrefused_.emplace(std::move(owed), &finding);
   Root root = RootFor(finding);
   if (root.kinds.empty()) return;
-  // Whatever it covers has these.
+  // Every finding that this one can explain has all of these kinds, so any of
+  // them can serve as the key.
   std::vector<std::string> shared;
   std::ranges::set_intersection(root.kinds, root.needed,
                                 std::back_inserter(shared));
   if (shared.empty()) shared.assign(root.kinds.begin(), root.kinds.end());
-  // The shortest list keeps every lookup short.
+  // Choosing the shortest list keeps lookups fast.
   std::vector<Root>* shortest = nullptr;
   for (const std::string& kind : shared) {
     std::vector<Root>& list = roots_[absl::StrCat(root.main_op, " ", kind)];
@@ -227,7 +241,8 @@ bool RootIndex::Covers(const Root& root, const Root& other) {
   const bool needs_its_trigger =
       std::ranges::find_first_of(other.needed, root.kinds) !=
       other.needed.end();
-  // The rest of their traits may only be what gets each graph this engine.
+  // Two findings with the same triggers are one bug. Their other traits may
+  // only be what makes cuDNN offer this engine for each graph.
   if (needs_its_trigger && root.needed == other.needed && !a.cut_short &&
       !b.cut_short)
     return true;
@@ -264,7 +279,8 @@ bool RootIndex::Place(Finding& finding) const {
   if (const Finding* root = is_raw ? nullptr : RootOf(finding)) {
     JoinCause(*root, Match::kSame, finding);
     finding.tested = true;
-    // That experiment was on the case before its reduction.
+    // The experiment that ruled this cause out was made on the case before its
+    // reduction, so it does not hold any more.
     finding.ruled_out.erase(RuleIdOf(root->Id()));
     return true;
   }

@@ -1,4 +1,6 @@
-// Whether findings that no known issue explains have one root.
+// Decides which findings come from the same bug when no known issue explains
+// them. The root of a finding is the reduced finding that first showed that
+// bug.
 
 #ifndef TENSORSIFT_FUZZ_TRIAGE_ROOT_H_
 #define TENSORSIFT_FUZZ_TRIAGE_ROOT_H_
@@ -13,59 +15,76 @@
 
 namespace tensorsift {
 
-// How much of its output a failure gets wrong.
+// Returns how much of the output the failure gets wrong.
 Extent ExtentOf(const Diagnosis& diagnosis);
 
-// The id of the rule for the cause with this ID.
+// Returns the id of the known issue that is derived from the finding with this
+// ID.
 inline std::string RuleIdOf(const std::string& id) { return "finding-" + id; }
 
-// The known issue that reduced findings with one root amount to. The first
-// gives it its id and its title.
+// Returns a known issue whose rule covers these reduced findings, which all
+// come from one bug. The first finding gives the issue its id and its title.
 KnownIssue RuleOf(const std::vector<const Finding*>& findings);
 
-// Puts a finding under the cause that another has, or is.
+// Makes `finding` a variant in the cause that `other` represents or belongs to.
 void JoinCause(const Finding& other, Match match, Finding& finding);
 
-// Reduced findings, by what sets them off. It points to them.
+// An index of reduced findings by their main op and their triggers. It holds
+// pointers, so a finding must be removed before it is changed or destroyed.
 class RootIndex {
  public:
-  // These two leave a finding alone unless it is reduced, repeats, and belongs
-  // to no other cause.
+  // Add and Remove ignore a finding unless it is reduced, has repeated, and is
+  // explained by no known issue or other finding.
   void Add(const Finding& finding);
   void Remove(const Finding& finding);
 
-  // The narrowest that has the other's root, as far as their reductions show:
-  // the other passes without a trigger of the same kind, on the same op and
-  // engine, and its wrong elements are alike. Null for none.
+  // Returns the most specific indexed finding that the two reductions show to
+  // be the same bug as `reduced`, or null. Both must have triggers of the same
+  // kind, on the same op and engine, and their wrong elements must be alike.
   const Finding* RootOf(const Finding& reduced) const;
-  // The narrowest whose every trait the failure has. Null for none.
+  // Returns the most specific indexed finding whose traits the unreduced
+  // failure all has, or null. Only an experiment can confirm this guess.
   const Finding* Explaining(const Finding& raw) const;
-  // One that fails on another engine or in another way, where both graphs have
-  // the same traits and NVIDIA allows neither. One refusal would mend both.
+  // Returns an indexed finding whose graph has the same ops and traits, if
+  // NVIDIA documents both graphs as unsupported, or null. The two may fail on
+  // different engines or in different ways, since one missing check explains
+  // both.
   const Finding* RefusedAlike(const Finding& reduced) const;
-  // Makes the finding a variant of whichever of these there is, and says
-  // whether there is one. One that is raw, or whose reduction was cut short, is
-  // only likely so until it is tested.
+  // Makes the finding a variant of whatever the three lookups above find, and
+  // returns whether they found anything. For a finding that is raw, or whose
+  // reduction was cut short, the match is only likely until it is tested.
   bool Place(Finding& finding) const;
 
  private:
+  // A finding together with the properties by which it is compared.
   struct Root {
     const Finding* finding;
+    // Empty for an invalid graph.
     std::string main_op;
-    std::set<std::string> kinds;  // Of its traits.
+    // The trigger kinds of the signature's traits.
+    std::set<std::string> kinds;
+    // The trigger kinds of the traits without which the case was seen to pass.
     std::set<std::string>
-        needed;  // Those of the traits that it passed without.
+        needed;
     std::set<std::string> odd_operands;
   };
   static Root RootFor(const Finding& finding);
+  // Returns whether `other` has unusual strides on each operand that `root` has
+  // them on. If `root` has no such operand, `other` must have none.
   static bool OperandsAgree(const Root& root, const Root& other);
+  // Returns whether the bug of `root` also accounts for the reduced finding
+  // `other`.
   static bool Covers(const Root& root, const Root& other);
+  // Returns the finding with the longest signature among those that have the
+  // main op and kind of failure of `wanted` and that pass `test`, or null.
   template <typename Test>
   const Finding* Narrowest(const Root& wanted, Test test) const;
 
-  // Each is filed under its main op and one of its kinds.
+  // The indexed findings. Each is in one list, whose key is its main op and one
+  // of its trigger kinds.
   std::map<std::string, std::vector<Root>> roots_;
-  // By the ops and traits for which they should have been refused.
+  // The findings whose graphs cuDNN should have refused, by their ops and
+  // traits.
   std::multimap<std::string, const Finding*> unrefused_;
 };
 

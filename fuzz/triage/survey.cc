@@ -1,3 +1,6 @@
+// Repeats failures in fresh workers and fills in a finding's table of plans,
+// with fewer plans for a large graph.
+
 #include "fuzz/triage/survey.h"
 
 #include <set>
@@ -12,8 +15,8 @@
 namespace tensorsift {
 namespace {
 
-// The failing plan, and the first of each of a few other engines for as long as
-// there is time.
+// Surveys a large graph. The table gets the failing plan, and the first plan of
+// each of a few other engines for as long as there is time.
 absl::Status SurveyLarge(Prober& prober, absl::Time deadline,
                          Finding& finding) {
   constexpr size_t kMostEngines = 6;
@@ -69,8 +72,8 @@ absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
   using enum PlanChoice::Kind;
   PlanChoice plans{earlier.engines.empty() ? kSample : kEngines,
                    test_case.run.plan, earlier.engines};
-  // Each plan of a large graph may take seconds. To the judge, all plans are
-  // the one that the case names, if that is offered.
+  // Each plan of a large graph may take seconds, so only one is run. When the
+  // case names a plan that is offered, kAll makes the judge run only that plan.
   if (IsLarge(test_case.graph))
     plans = {test_case.run.plan.empty() ? kFirst : kAll};
   return Repeat(test_case, prober.RunFresh(test_case, plans), earlier);

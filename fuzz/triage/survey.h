@@ -1,4 +1,5 @@
-// Runs a failing case again, to see whether it repeats and on which plans.
+// Runs a failing case again, to see whether the failure repeats and on which
+// plans.
 
 #ifndef TENSORSIFT_FUZZ_TRIAGE_SURVEY_H_
 #define TENSORSIFT_FUZZ_TRIAGE_SURVEY_H_
@@ -12,16 +13,20 @@
 
 namespace tensorsift {
 
-// The outcome's failure that is like the earlier one, or its harness error.
+// Returns the failure in `outcome` that is of the same kind as `earlier`, if
+// there is one. A harness error is returned as an error.
 absl::StatusOr<std::optional<Failure>> Repeat(const Case& test_case,
                                               const Outcome& outcome,
                                               const Failure& earlier);
+// Runs the case in a fresh worker, and returns its failure if that is of the
+// same kind as `earlier`.
 absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
                                                    const Case& test_case,
                                                    const Failure& earlier);
 
-// Runs more plans than the reducer did, since the signature names those that
-// fail.
+// Runs the finding's case on the plans that `kind` selects, and updates the
+// finding's table of plans, failing engines and signature. The reducer runs
+// only a few plans, but the signature depends on all the engines that fail.
 absl::Status Survey(Prober& prober, PlanChoice::Kind kind, absl::Time deadline,
                     Finding& finding);
 

@@ -1,3 +1,5 @@
+// Builds a finding's title from its symptom, ops, type, engines and traits.
+
 #include "fuzz/triage/title.h"
 
 #include <algorithm>
@@ -41,7 +43,7 @@ const char* SymptomOf(const Finding& finding) {
                                            : "Wrong values from";
 }
 
-// The first few, each once.
+// Joins the first `most` distinct items, and then says how many more there are.
 std::string Few(const std::vector<std::string>& items, size_t most,
                 const char* between) {
   std::vector<std::string> shown;

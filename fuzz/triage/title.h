@@ -1,3 +1,5 @@
+// Describes a finding in one line, for lists and bug reports.
+
 #ifndef TENSORSIFT_FUZZ_TRIAGE_TITLE_H_
 #define TENSORSIFT_FUZZ_TRIAGE_TITLE_H_
 
@@ -7,11 +9,12 @@
 
 namespace tensorsift {
 
-// One line in the words that a bug tracker is searched with: "Wrong values from
-// conv_fprop (f16) on eng22: groups".
+// Returns a title in the words that people search a bug tracker with, such as
+// "Wrong values from conv_fprop (f16) on eng22: groups".
 std::string TitleOf(const Finding& finding);
 
-// "cuDNN 9.29.0 JIT-only", or "MLIR 22.1.8".
+// Returns the release on which the finding was seen, such as "cuDNN 9.29.0
+// JIT-only" or "MLIR 22.1.8".
 std::string ReleaseOf(const Finding& finding);
 
 }  // namespace tensorsift

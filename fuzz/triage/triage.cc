@@ -1,3 +1,6 @@
+// Implements the stages of triage: confirming a failure, reducing it,
+// attributing it to known issues, and finding a passing neighbour.
+
 #include "fuzz/triage/triage.h"
 
 #include <algorithm>
@@ -28,8 +31,9 @@ namespace {
 constexpr int kAttempts = 3;
 constexpr const char* kNeighbourFile = "neighbour.json";
 
-// With the patience that the deadline leaves. Triage repeats a hang in fresh
-// workers, so no probe needs a second deadline.
+// Returns the options with the reduction's time limit cut to fit the deadline.
+// It also turns off the worker's second try after a hang, because triage
+// repeats a hang in fresh workers anyway.
 TriageOptions Paced(TriageOptions options) {
   constexpr absl::Duration kLeast = absl::Seconds(8);
   options.patience =
@@ -58,7 +62,8 @@ void Record(const Attribution& found, Finding& finding) {
   finding.ruled_out.erase(finding.known_issue);
 }
 
-// Its case has been counted already.
+// Returns a raw finding for another failure of the same case. Its count is 0,
+// because the case was already counted under `from`.
 Finding SplitOff(const Finding& from, Failure failure) {
   return {.failure = std::move(failure),
           .environment = from.environment,
@@ -68,9 +73,10 @@ Finding SplitOff(const Finding& from, Failure failure) {
           .ruled_out = from.ruled_out};
 }
 
-// Looks for the least that the failure needs: nothing, the sanitizers that saw
-// it, or the cases before it. Updates the finding, and returns the prober in
-// which it repeated, if it did.
+// Tries to repeat the failure in the simplest setting that shows it: a plain
+// worker, the sanitizer that first saw it, or a worker that runs the earlier
+// cases first. Updates the finding, and returns the prober in which the failure
+// repeated, if it did.
 absl::StatusOr<std::optional<Prober>> Confirm(Finding& finding,
                                               const TriageOptions& options) {
   Case alone = finding.failure.failing;
@@ -84,7 +90,8 @@ absl::StatusOr<std::optional<Prober>> Confirm(Finding& finding,
     ways.back().first = finding.detector;
   if (!finding.failure.failing.run.before.empty())
     ways.emplace_back(ways.front().first, finding.failure.failing);
-  // The sanitizer also reports the faults that a guard page shows by itself.
+  // compute-sanitizer also reports faults that a guard page would show without
+  // it, so a plain worker is tried first.
   if (finding.detector == Detector::kComputeSanitizer)
     ways.front().first = Detector::kWorker;
 
@@ -97,7 +104,8 @@ absl::StatusOr<std::optional<Prober>> Confirm(Finding& finding,
     if (!finding.failure.engines.empty())
       repeat->engines = finding.failure.engines;
     finding.failure = *std::move(repeat);
-    // What the plain worker could not see was no failure to repeat.
+    // Attempts with a detector that cannot see this failure do not count as
+    // failures to repeat.
     if (detector != ways.front().first) finding.attempts = 1;
     finding.detector = detector;
     ++finding.repeats;
@@ -106,6 +114,7 @@ absl::StatusOr<std::optional<Prober>> Confirm(Finding& finding,
   return std::nullopt;
 }
 
+// Removes from `run.before` each earlier case that the failure does not need.
 absl::Status DropEarlierCases(Prober& prober, Failure& failure) {
   for (size_t i = failure.failing.run.before.size(); i-- > 0;) {
     Case candidate = failure.failing;
@@ -120,7 +129,9 @@ absl::Status DropEarlierCases(Prober& prober, Failure& failure) {
 
 using Reduction = absl::FunctionRef<absl::Status(Prober&, Triaged&)>;
 
-// Empty unless the failure can be reduced in cheaper workers than the usual.
+// Returns options for a worker in which this failure is quicker to reduce, if
+// there are any: shorter deadlines for a hang, and no GPU for a crash in
+// planning.
 std::optional<WorkerOptions> CheaperWorker(const Finding& finding,
                                            WorkerOptions worker) {
   const Failure& failure = finding.failure;
@@ -136,13 +147,15 @@ std::optional<WorkerOptions> CheaperWorker(const Finding& finding,
   }
   if (failure.diagnosis.verdict != Verdict::kCrash || !failure.engines.empty())
     return std::nullopt;
-  // Each step costs a worker, and the driver starts those with a GPU one at a
-  // time.
+  // Each crash costs a restart of the worker, and the driver starts workers
+  // that use a GPU one at a time.
   worker.variables[kVisibleDevices] = "";
   return worker;
 }
 
-// What a cheaper worker has reduced must fail in the usual one too.
+// Runs `reduction` in a cheaper worker if there is one. If the case before or
+// after that reduction does not fail in both workers, the reduction is made in
+// the usual worker instead.
 absl::Status Reduce(Prober& prober, const TriageOptions& options,
                     Triaged& triaged, Reduction reduction) {
   const Failure& failure = triaged.finding.failure;
@@ -163,7 +176,8 @@ absl::Status Reduce(Prober& prober, const TriageOptions& options,
   return absl::OkStatus();
 }
 
-// That of a smaller case replaces it, but the smallest may have none.
+// Attaches the reducer's nearest passing case as neighbour.json. If this
+// reducer found none, the neighbour of an earlier, larger case stays.
 void KeepNeighbour(const Reducer& reducer, Triaged& triaged) {
   const Neighbour* nearest =
       NearestNeighbour(reducer.failure(), reducer.neighbours());
@@ -171,7 +185,8 @@ void KeepNeighbour(const Reducer& reducer, Triaged& triaged) {
     triaged.attachments[kNeighbourFile] = FormatCase(nearest->passing);
 }
 
-// Where no change to the graph passes, another plan may.
+// If no change to the graph gave a neighbour, uses the same graph on a plan
+// that passes.
 void TakeAnotherPlanForNeighbour(Triaged& triaged) {
   const Finding& finding = triaged.finding;
   const auto passing =
@@ -182,8 +197,9 @@ void TakeAnotherPlanForNeighbour(Triaged& triaged) {
   triaged.attachments.try_emplace(kNeighbourFile, FormatCase(neighbour));
 }
 
-// Or the failing engine may be offered only with the trigger, and another takes
-// the graph without it.
+// If there is still no neighbour, looks for one on any engine. The failing
+// engine may be offered only for graphs with the trigger, and then another
+// engine runs the graph without it.
 void TakeAnotherEngineForNeighbour(Prober& prober, Triaged& triaged) {
   constexpr int kMostProbes = 4;
   const Case& failing = triaged.finding.failure.failing;
@@ -226,14 +242,16 @@ absl::Status Shrink(Prober& prober, absl::Duration patience, Triaged& triaged) {
   return absl::OkStatus();
 }
 
-// Finds the engines that fail on a reduced case and the issues that explain
-// them. The finding keeps those that go with its own plan.
+// Finds the engines that fail on a reduced case and the known issues that
+// explain them. The finding keeps the engines that have the same explanation as
+// its own plan, and the rest go to `triaged.others`.
 absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
                                 const TriageOptions& options,
                                 Triaged& triaged) {
   Finding& finding = triaged.finding;
   const Failure before = finding.failure;
-  // Each plan that hangs would cost a deadline.
+  // A hang is not surveyed, because each plan that hangs would take a whole
+  // deadline.
   if (!IsHang(before))
     TS_RETURN_IF_ERROR(
         Survey(prober, kind, MonotonicNow() + options.patience / 2, finding));
@@ -258,8 +276,9 @@ absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
   return absl::OkStatus();
 }
 
-// Reduction follows one root. The original has another if it fails without
-// that one's trigger.
+// A reduction follows only one bug. If the original case still fails without
+// that bug's trigger, it shows a second bug, which is added to
+// `triaged.others`.
 absl::Status LookForSecondRoot(Prober& prober, const Failure& original,
                                Triaged& triaged) {
   const Finding& finding = triaged.finding;
@@ -280,12 +299,14 @@ absl::Status LookForSecondRoot(Prober& prober, const Failure& original,
   return absl::OkStatus();
 }
 
+// Makes the experiments of TestCauses for one finding.
 absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
                                   const KnownIssues& causes,
                                   const TriageOptions& options) {
   const auto probe = ProbeWith(prober);
   const Case& failing = finding.failure.failing;
-  // A pass without the trigger says nothing unless this worker fails with it.
+  // A pass without the trigger proves nothing unless the case fails in this
+  // worker with the trigger.
   TS_ASSIGN_OR_RETURN(
       std::optional<Failure> repeat,
       Repeat(failing, probe(failing, PlansLike(finding.failure)),
@@ -316,7 +337,8 @@ absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
   return Triaged{finding};
 }
 
-// Values in the file can be read, and outlive any generator.
+// Writes a small case's input values into the case, so that a person can read
+// them and they do not depend on the generator of data.
 void StoreValues(Case& test_case) {
   constexpr double kMostElements = 1 << 16;
   const Topology topology(test_case.graph);
@@ -354,13 +376,15 @@ absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
   }
   TS_RETURN_IF_ERROR(DropEarlierCases(*prober, finding.failure));
   triaged.attachments["original.json"] = FormatCase(finding.failure.failing);
-  // No program has run the graphs that follow.
+  // The reduced graphs are not the ones that the user's program ran, so what
+  // was recorded of that program is dropped.
   finding.failure.failing.ForgetProgram();
   const Failure original = finding.failure;
   TS_RETURN_IF_ERROR(
       Reduce(*prober, options, triaged, [&](Prober& with, Triaged& reduced) {
-        // Where size is beside the point, this makes every later step cheap,
-        // and keeps the traits of size out of the signature.
+        // A large graph is shrunk first. If its size does not matter, that
+        // makes every later step cheap and keeps the traits of size out of the
+        // signature.
         if (IsLarge(reduced.finding.failure.failing.graph))
           TS_RETURN_IF_ERROR(Shrink(with, options.patience, reduced));
         return DropTraits(with, options.patience, reduced);
@@ -371,7 +395,8 @@ absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
   TS_RETURN_IF_ERROR(LookForSecondRoot(*prober, original, triaged));
   finding.aliases.insert(raw.signature());
   finding.stage = Stage::kGrouped;
-  // A short campaign may end before the next stage.
+  // The report is written already, because a short campaign may end before the
+  // next stage.
   WriteUp(finding, triaged.attachments);
   return triaged;
 }
@@ -387,7 +412,8 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
         TS_RETURN_IF_ERROR(Shrink(with, options.patience / 3, reduced));
         return DropTraits(with, options.patience / 2, reduced);
       }));
-  // All plans may mean a hundred compilations.
+  // Running all plans may take a hundred compilations, so fewer are run when
+  // time is short.
   TS_RETURN_IF_ERROR(SurveyAndAttribute(prober,
                                         options.patience < given.patience
                                             ? PlanChoice::Kind::kSurvey
@@ -397,8 +423,8 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
   TakeAnotherEngineForNeighbour(prober, triaged);
   StoreValues(finding.failure.failing);
 
-  // Each run of a hang holds the GPU for a whole deadline, and three have been
-  // paid by now.
+  // A hang is repeated only once here. Each run holds the GPU for a whole
+  // deadline, and the earlier steps have already seen three such runs.
   finding.attempts = IsHang(finding.failure) ? 1 : kAttempts;
   finding.repeats = 0;
   for (int attempt = 0; attempt < finding.attempts; ++attempt) {

@@ -1,8 +1,9 @@
+// Takes a finding from one stage of triage to the next. An error from these
+// functions means that the harness failed or was cancelled, and says nothing
+// about the finding.
+
 #ifndef TENSORSIFT_FUZZ_TRIAGE_TRIAGE_H_
 #define TENSORSIFT_FUZZ_TRIAGE_TRIAGE_H_
-
-// Takes a finding from one stage to the next. An error means that the harness
-// failed or was cancelled, and says nothing about the finding.
 
 #include <vector>
 
@@ -22,36 +23,44 @@ inline const KnownIssues& NoIssues() {
 
 struct TriageOptions {
   WorkerOptions worker;
+  // The known issues whose plans are not to be run, or null to run all plans.
   const KnownIssues* guard = nullptr;
-  // For each stage's reduction, which then keeps what it has reached.
+  // The time limit for the reduction in each stage. A reduction that reaches
+  // the limit keeps the simplest case so far.
   absl::Duration patience = absl::Seconds(45);
   bool gather_evidence = true;
+  // The known issues that findings are tested against.
   const KnownIssues* issues =
-      &NoIssues();  // What a finding may turn out to be.
-  // As this draws near, each step takes less time and less evidence is
-  // gathered.
+      &NoIssues();
+  // When all triage should be over. As this time draws near, each step gets
+  // less time and less evidence is gathered.
   absl::Time deadline = absl::InfiniteFuture();
 };
 
+// The result of one stage of triage.
 struct Triaged {
   Finding finding;
   Attachments attachments;
-  std::vector<Finding> others;  // Raw, for further roots of the same case.
+  // Raw findings for any further bugs that the same case shows.
+  std::vector<Finding> others;
 };
 
-// Confirms a raw finding in fresh workers and drops the traits that do not
-// matter, which gives it the signature of its cause. One that does not repeat
-// comes back unreduced, flaky and done.
+// Takes a raw finding to Stage::kGrouped: confirms it in fresh workers and
+// drops the traits that do not matter, which gives it the signature of its
+// cause. A failure that does not repeat is returned unreduced, as flaky and at
+// Stage::kDone.
 absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given);
 
-// Tests by experiment whether findings belong where they were put, in one
-// worker. `causes` has the rules of those that they were taken for variants of.
-// One that fails without the trigger comes back as that case, with no cause.
+// Tests by experiment, in one worker, whether each finding belongs to the known
+// issue or cause that it was attributed to. `causes` holds the rules of those
+// causes. A raw finding that still fails without the trigger is returned with
+// that changed case, and no longer has that attribution.
 std::vector<absl::StatusOr<Triaged>> TestCauses(
     const std::vector<Finding>& findings, const KnownIssues& causes,
     const TriageOptions& options);
 
-// Shrinks a grouped finding, and gathers what a maintainer would ask for.
+// Takes a grouped finding to Stage::kDone: shrinks its sizes, and gathers the
+// evidence that a maintainer would ask for.
 absl::StatusOr<Triaged> Finish(const Finding& grouped,
                                const TriageOptions& given);
 

@@ -1,4 +1,5 @@
-// Which known issue, or which rule of the validator, a failure is put down to.
+// Tests which known issue, or which of the validator's constraints, a failure
+// is attributed to.
 
 #include "fuzz/triage/attribution.h"
 
@@ -49,6 +50,8 @@ TEST(Suspects, ANegativeScaleCountsAsATensorToo) {
               testing::Contains("negative scale"));
 }
 
+// Returns a failure of the case with this signature, on an engine that the
+// signature or the issue names.
 Failure AsSeen(Case failing, const KnownIssue& issue,
                const Signature& signature) {
   std::vector<std::string> engines = {signature.engine};
@@ -117,7 +120,9 @@ TEST(Suspects, AGraphThatNoEngineGetsRightMayNotCompileEither) {
               testing::Contains("attention-mixed-types"));
 }
 
-// "ID MATCH" for a crash of this case in the function where the issue's was.
+// Attributes a crash of the case in the function in which the issue `id`
+// crashed. Returns the issue that is found and its match, as in "damaged-graph
+// same", or an empty string.
 std::string TieOfCrashLike(const std::string& id, const Case& failing) {
   const KnownIssue& issue =
       *std::ranges::find(BuiltInKnownIssues(), id, &KnownIssue::id);
@@ -148,7 +153,8 @@ TEST(Suspects, ACrashOnInvalidInputHidesNoneOnAValidGraph) {
             "");
 }
 
-// A crash of the frontend on a convolution with this batch.
+// Returns a finding for a crash in `function`, on a convolution with this batch
+// size.
 Finding CrashOnBatch(int64_t batch, const std::string& function) {
   Case conv = CorpusCase("conv_packed");
   conv.graph.tensors.front().dim[0] = batch;
@@ -187,7 +193,8 @@ TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
   EXPECT_TRUE(SuspectsOf(causes[0].head->failure).empty());
 }
 
-// Whether the experiment then passes is for a GPU to say.
+// This checks only that the experiment can be set up. Its result would need a
+// GPU.
 TEST(Suspects, OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
   const Path folder = std::filesystem::canonical(InstallationFolder() /
                                                  "share/tensorsift/corpus")

@@ -1,4 +1,5 @@
-// Triage groups the failures of a fake worker by experiment.
+// Tests that triage groups failures into causes by experiment, with a fake
+// worker that has planted bugs.
 
 #include <set>
 #include <string>

@@ -1,4 +1,5 @@
-// The cases near a failing one that triage tries.
+// Tests which cases near a failing one are tried in the search for a passing
+// neighbour.
 
 #include <algorithm>
 #include <vector>
@@ -72,7 +73,7 @@ TEST(Neighbours, MayMendTheTypesOfTwoTensors) {
                         .value();
   const std::vector<Remedy> remedies =
       TwoStepsAway(rope, {.when = {{.all = {"several outputs"}}}});
-  // Either op alone comes first.
+  // The first two results each keep only one of the ops.
   ASSERT_EQ(remedies.size(), 3U);
   ASSERT_EQ(remedies.back().changed.graph.ops.size(), 2U);
   for (const Tensor& tensor : remedies.back().changed.graph.tensors)

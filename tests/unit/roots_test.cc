@@ -1,4 +1,5 @@
-// Which findings that no known issue explains have one root.
+// Tests which reduced findings are taken for the same bug, or for a known issue
+// whose rule does not fit them.
 
 #include <string>
 #include <utility>
@@ -21,6 +22,8 @@ namespace {
 
 using ::testing::UnorderedElementsAre;
 
+// Returns a fully triaged finding of the named corpus case, with this signature
+// and these triggers.
 Finding Reduced(const char* name, const std::string& signature,
                 std::vector<std::string> needs = {}) {
   const Signature parsed = Signature::Parse(signature);
@@ -90,7 +93,8 @@ TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
   }
 }
 
-// Of a finding that the built-in known issues have been held against.
+// Classifies the finding against the built-in known issues, and returns the id
+// of the one that it is attributed to.
 std::string IssueOf(Finding finding) {
   finding.environment.cudnn = "9.19.0";
   finding.tested = true;
@@ -107,7 +111,8 @@ TEST(Roots, AKnownTriggerThatIsNotDocumentedIsLikelyItsIssueOnAnyEngine) {
   EXPECT_EQ(IssueOf(finding), "attention-f32-unmasked");
   finding.ruled_out = {"attention-f32-unmasked"};
   EXPECT_EQ(IssueOf(finding), "");
-  // One that needs more, or fails in another way, has another root.
+  // A finding that needs a further trigger, or fails in another way, is another
+  // bug.
   EXPECT_EQ(IssueOf(Reduced("sdpa_f32", f32, {"f32", "causal"})), "");
   EXPECT_EQ(IssueOf(Reduced("sdpa_f32", "hang: eng1, attention, f32", {"f32"})),
             "");
@@ -130,7 +135,7 @@ TEST(Roots, ASignatureIsNotEnoughWhereItLeavesTheTriggerOut) {
         name,
         "wrong kernel: eng7, attention, op sdpa_backward, lengths, ragged",
         {"ragged"});
-    // NVIDIA documents no such scores.
+    // Computing the scores in f16 makes the graph undocumented.
     finding.failure.failing.graph.ops[0].compute = DataType::kF16;
     return IssueOf(finding);
   };
@@ -180,7 +185,8 @@ TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
                                  "compile_error: eng1, mma, input has gaps")),
             &matmul);
 
-  // What a reduction had no time to drop makes no cause of its own.
+  // A trait that remains only because the reduction ran out of time does not
+  // make a separate cause.
   Finding wider =
       Reduced("matmul_f16",
               "compile_error: eng1, matmul, input has gaps, low alignment");

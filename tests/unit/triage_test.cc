@@ -1,3 +1,6 @@
+// Tests the stages of triage on a fake worker with planted bugs, and the
+// signatures, stored files and reports of findings.
+
 #include <string>
 
 #include <absl/time/clock.h>
@@ -28,8 +31,8 @@ Finding RawFinding(const WorkerOptions& options, const Case& test_case) {
           worker->environment()};
 }
 
-// Generated convolutions that meet the planted fault, with all their other
-// traits.
+// Returns failures of generated convolutions whose output has gaps. The cases
+// also have whatever other traits were drawn.
 std::vector<Finding> GapFailures(size_t count) {
   const auto worker = WorkerClient::Open(FakeWorker("ignores_gaps")).value();
   Rng rng(5);
