@@ -29,7 +29,7 @@ constexpr int kMaxHarnessErrorsInARow = 10;
 
 class Supervisor {
  public:
-  Supervisor(const CampaignOptions& options, Store& store,
+  Supervisor(const CampaignOptions& options, CampaignStore& store,
              const CampaignObserver& observer)
       : options_(options),
         store_(store),
@@ -85,7 +85,7 @@ class Supervisor {
   bool has_gpu() const { return !store_.environment().gpu.empty(); }
 
   // Returns whether there is time left and the user has not asked to stop.
-  bool GoesOn(absl::Time deadline) {
+  bool ShouldContinue(absl::Time deadline) {
     end_.interrupted = observer_.should_stop();
     return !end_.interrupted && MonotonicNow() < deadline;
   }
@@ -96,7 +96,7 @@ class Supervisor {
                   return HandleReport(report, target);
                 });
     TS_RETURN_IF_ERROR(fleet.Start());
-    while (GoesOn(start_ + options_.time - reserve_)) {
+    while (ShouldContinue(start_ + options_.time - time_for_triage_)) {
       TS_RETURN_IF_ERROR(fleet.Poll());
       store_.tally().seconds =
           earlier_seconds_ + absl::ToDoubleSeconds(MonotonicNow() - start_);
@@ -116,7 +116,7 @@ class Supervisor {
 
   // Returns how long before the end fuzzing must stop for triage to finish in
   // time.
-  absl::Duration Reserve() const {
+  absl::Duration TimeNeededForTriage() const {
     const absl::Duration most = std::min(options_.time / 3, absl::Minutes(5));
     if (MonotonicNow() + most + absl::Seconds(2) < start_ + options_.time)
       return absl::ZeroDuration();
@@ -135,8 +135,8 @@ class Supervisor {
     const absl::Time last_known =
         end - std::min((end - now) / 3, absl::Seconds(30));
 
-    while (GoesOn(end + std::clamp(options_.time / 4, absl::Seconds(10),
-                                   absl::Minutes(5)))) {
+    while (ShouldContinue(end + std::clamp(options_.time / 4, absl::Seconds(10),
+                                           absl::Minutes(5)))) {
       const Work least =
           MonotonicNow() < last_known ? Work::kKnown : Work::kTest;
       TS_RETURN_IF_ERROR(
@@ -153,14 +153,14 @@ class Supervisor {
     if (now - ticked_ < absl::Seconds(1)) return absl::OkStatus();
     ticked_ = now;
     observer_.on_tick();
-    reserve_ = Reserve();
+    time_for_triage_ = TimeNeededForTriage();
     if (now - saved_ < absl::Seconds(10)) return absl::OkStatus();
     saved_ = now;
     return Save();
   }
 
   absl::Status Save() {
-    store_.tally().MarkProgress(std::ssize(store_.catalog().Causes()));
+    store_.tally().RecordProgress(std::ssize(store_.catalog().Causes()));
     TS_RETURN_IF_ERROR(store_.Flush());
     return WriteFile(store_.folder() / kPageName, RenderPage(store_));
   }
@@ -230,14 +230,14 @@ class Supervisor {
   }
 
   const CampaignOptions& options_;
-  Store& store_;
+  CampaignStore& store_;
   const CampaignObserver& observer_;
   const double earlier_seconds_;
   const absl::Time start_ = MonotonicNow();
   absl::Time ticked_ = start_;
   absl::Time saved_ = start_;
   // The latest result of TimeNeededForTriage.
-  absl::Duration reserve_;
+  absl::Duration time_for_triage_;
   std::optional<TriageQueue> triage_;
   std::optional<SanitizerSample> sanitizer_;
   int harness_errors_in_a_row_ = 0;
@@ -246,7 +246,7 @@ class Supervisor {
 
 }  // namespace
 
-CampaignEnd RunCampaign(const CampaignOptions& options, Store& store,
+CampaignEnd RunCampaign(const CampaignOptions& options, CampaignStore& store,
                         const CampaignObserver& observer) {
   return Supervisor(options, store, observer).Run();
 }

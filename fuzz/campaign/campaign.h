@@ -37,7 +37,7 @@ struct CampaignObserver {
 // finish within that time. Triage of new findings may run a little longer if it
 // is still behind. If the store's environment has no GPU, only work that needs
 // none is done.
-CampaignEnd RunCampaign(const CampaignOptions& options, Store& store,
+CampaignEnd RunCampaign(const CampaignOptions& options, CampaignStore& store,
                         const CampaignObserver& observer);
 
 }  // namespace tensorsift

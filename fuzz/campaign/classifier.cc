@@ -10,7 +10,7 @@ namespace tensorsift {
 
 std::vector<Finding> Classifier::Split(const Finding& raw) const {
   if (raw.tested || own_->WithSignature(raw.signature()) != nullptr ||
-      own_->roots().Explaining(raw) != nullptr)
+      own_->roots().LikelyRootOf(raw) != nullptr)
     return {raw};
   std::vector<Finding> parts;
   for (Failure& failure : Suspects(*issues_).Split(raw.failure))
@@ -18,26 +18,27 @@ std::vector<Finding> Classifier::Split(const Finding& raw) const {
   return parts;
 }
 
-void Classifier::Suspect(Finding& finding) const {
+void Classifier::AttributeByRule(Finding& finding) const {
   for (const KnownIssue* issue : Suspects(*issues_).For(finding.failure)) {
     if (finding.ruled_out.contains(issue->id)) continue;
-    finding.tested = IsEvident(finding.failure, *issue);
-    finding.TieTo(issue, finding.tested ? Match::kSame : Match::kLikely);
+    finding.tested = MatchesWithoutExperiment(finding.failure, *issue);
+    finding.SetKnownIssue(issue,
+                          finding.tested ? Match::kSame : Match::kLikely);
     return;
   }
 }
 
-void Classifier::SuspectTheSameRefusal(Finding& finding) const {
+void Classifier::AttributeByTrigger(Finding& finding) const {
   if (finding.is_attributed() || !finding.is_cause() || finding.cut_short ||
       finding.documented() == Documented::kYes)
     return;
   const KnownIssue* issue =
-      Suspects(*issues_).WithTrigger(finding.failure, finding.needs);
+      Suspects(*issues_).FindWithSameTrigger(finding.failure, finding.needs);
   if (issue != nullptr && !finding.ruled_out.contains(issue->id))
-    finding.TieTo(issue, Match::kLikely);
+    finding.SetKnownIssue(issue, Match::kLikely);
 }
 
-void Classifier::AskBaseline(Finding& finding) const {
+void Classifier::CompareWithBaseline(Finding& finding) const {
   if (baseline_ != nullptr) finding.came_after_baseline = true;
   if (!finding.known_issue.empty()) return;
   finding.known_as.clear();
@@ -48,14 +49,14 @@ void Classifier::AskBaseline(Finding& finding) const {
   // For an unreduced finding, the best guess is a cause whose traits it all
   // has.
   if (earlier == nullptr)
-    earlier = is_raw ? baseline_->roots().Explaining(finding)
+    earlier = is_raw ? baseline_->roots().LikelyRootOf(finding)
                      : baseline_->roots().RootOf(finding);
   if (earlier == nullptr) return;
   const Cause cause = baseline_->CauseWithKey(CauseKeyOf(*earlier));
   Symptoms seen = cause.mark == nullptr ? Symptoms() : cause.mark->symptoms;
   cause.AddSymptomsTo(seen);
   seen.Add(earlier->failure);
-  if (!seen.Include(finding.failure)) return;
+  if (!seen.Cover(finding.failure)) return;
   finding.known_as = kInTheBaseline;
   finding.came_after_baseline =
       earlier->came_after_baseline || cause.head->came_after_baseline;
@@ -66,24 +67,24 @@ void Classifier::AskBaseline(Finding& finding) const {
 }
 
 void Classifier::Classify(Finding& finding) const {
-  if (!finding.is_attributed() && !own_->roots().Place(finding) &&
+  if (!finding.is_attributed() && !own_->roots().AssignToCause(finding) &&
       !finding.tested)
-    Suspect(finding);
-  SuspectTheSameRefusal(finding);
-  AskBaseline(finding);
+    AttributeByRule(finding);
+  AttributeByTrigger(finding);
+  CompareWithBaseline(finding);
 }
 
-void Classifier::Reconsider(Finding& finding) const {
+void Classifier::Reclassify(Finding& finding) const {
   const auto issue =
       std::ranges::find(*issues_, finding.known_issue, &KnownIssue::id);
   if (issue != issues_->end()) {
-    finding.TieTo(&*issue, finding.match);
+    finding.SetKnownIssue(&*issue, finding.match);
   } else if (finding.variant_of.empty()) {
-    finding.TieTo(nullptr, Match::kLikely);
-    if (!own_->roots().Place(finding)) Suspect(finding);
-    SuspectTheSameRefusal(finding);
+    finding.SetKnownIssue(nullptr, Match::kLikely);
+    if (!own_->roots().AssignToCause(finding)) AttributeByRule(finding);
+    AttributeByTrigger(finding);
   }
-  AskBaseline(finding);
+  CompareWithBaseline(finding);
 }
 
 }  // namespace tensorsift

@@ -30,18 +30,18 @@ class Classifier {
   void Classify(Finding& finding) const;
   // Like Classify, for a finding that an earlier run stored. The known issues
   // and the baseline may have changed since then.
-  void Reconsider(Finding& finding) const;
+  void Reclassify(Finding& finding) const;
 
  private:
   // Attributes the finding to the closest known issue whose rule fits and that
   // is not ruled out.
-  void Suspect(Finding& finding) const;
+  void AttributeByRule(Finding& finding) const;
   // Attributes a reduced finding that no rule fits, and whose graph is not
   // documented, to a known issue with the same trigger. The reduction serves as
   // the experiment.
-  void SuspectTheSameRefusal(Finding& finding) const;
+  void AttributeByTrigger(Finding& finding) const;
   // Records whether the baseline has the finding's bug, with the same symptoms.
-  void AskBaseline(Finding& finding) const;
+  void CompareWithBaseline(Finding& finding) const;
 
   const Catalog* own_;
   const KnownIssues* issues_;

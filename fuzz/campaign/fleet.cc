@@ -26,7 +26,8 @@ bool HasSanitizedTargets() {
   return kHasThem;
 }
 
-Fleet::Fleet(const CampaignOptions& options, Store& store, Listener listener)
+Fleet::Fleet(const CampaignOptions& options, CampaignStore& store,
+             Listener listener)
     : options_(options),
       store_(store),
       listener_(std::move(listener)),
@@ -43,14 +44,14 @@ absl::Status Fleet::Start() {
     TS_RETURN_IF_ERROR(WriteFile(around / absl::StrCat(i, ".json"), text));
   }
   if (!options_.from_scratch && options_.around.empty())
-    shipped_ =
+    unused_shipped_seeds_ =
         InFocusOnly(ListFolder(InstallationFolder() / "share/tensorsift/corpus")
                         .value_or(std::vector<Path>()));
   // A shipped case that is known to end the worker on this release is left out.
   // It would show nothing new, and restarting a worker with a GPU is slow.
   for (const KnownIssue& issue : options_.known_issues) {
     if (has_gpu() && issue.EndsWorkerOn(store_.environment().platform().cudnn))
-      std::erase_if(shipped_, [&](const Path& file) {
+      std::erase_if(unused_shipped_seeds_, [&](const Path& file) {
         return file.filename() == issue.failing_case;
       });
   }
@@ -74,8 +75,8 @@ std::vector<Path> Fleet::InFocusOnly(std::vector<Path> files) const {
   return files;
 }
 
-FuzzTarget Fleet::TargetOf(int job) const {
-  constexpr int kJobsThatSpareOne = 8;
+FuzzTarget Fleet::FuzzTargetFor(int job) const {
+  constexpr int kJobsForOneFrontendJob = 8;
   const Environment& found = store_.environment();
   const std::vector<Focus>& focuses = options_.focuses;
   const auto mma = std::ranges::count(focuses, Focus::kMma);
@@ -91,8 +92,8 @@ FuzzTarget Fleet::TargetOf(int job) const {
        FrontendFor(options_.worker.cudnn) != kPinnedFrontend))
     return FuzzTarget::kDifferential;
   if (has_gpu())
-    return job == kJobsThatSpareOne - 1 ? FuzzTarget::kFrontend
-                                        : FuzzTarget::kDifferential;
+    return job == kJobsForOneFrontendJob - 1 ? FuzzTarget::kFrontend
+                                             : FuzzTarget::kDifferential;
   if (job != options_.jobs - 1 || !options_.around.empty())
     return FuzzTarget::kFrontend;
   const double turn = absl::FDivDuration(
@@ -123,7 +124,7 @@ std::vector<Path> Fleet::DrawFromPeer(int count) {
 
 absl::Status Fleet::StartJob(int job) {
   constexpr int kSeedsAtStart = 8;
-  const FuzzTarget target = TargetOf(job);
+  const FuzzTarget target = FuzzTargetFor(job);
   std::vector<Path> seeds;
   for (int i = 0; i < kSeedsAtStart && !store_.corpus().empty(); ++i)
     seeds.push_back(rng_.Among(store_.corpus()));
@@ -141,11 +142,12 @@ absl::Status Fleet::StartJob(int job) {
   });
   // Each shipped case goes to one job once, because some of them end the
   // process that runs them.
-  if (target == TargetOf(0) && target != FuzzTarget::kCase) {
-    for (size_t share = shipped_.size() / std::max(options_.jobs - job - 1, 1);
+  if (target == FuzzTargetFor(0) && target != FuzzTarget::kCase) {
+    for (size_t share = unused_shipped_seeds_.size() /
+                        std::max(options_.jobs - job - 1, 1);
          share > 0; --share) {
-      seeds.push_back(shipped_.back());
-      shipped_.pop_back();
+      seeds.push_back(unused_shipped_seeds_.back());
+      unused_shipped_seeds_.pop_back();
     }
   }
   return jobs_[job].Start(target, rng_.Between(0, INT32_MAX), seeds, has_gpu());
@@ -173,7 +175,7 @@ absl::Status Fleet::Poll() {
         TS_RETURN_IF_ERROR(listener_(report, job.target()));
       }
     }
-    if (job.target() != TargetOf(i)) TS_RETURN_IF_ERROR(StartJob(i));
+    if (job.target() != FuzzTargetFor(i)) TS_RETURN_IF_ERROR(StartJob(i));
   }
   return absl::OkStatus();
 }

@@ -23,7 +23,8 @@ class Fleet {
  public:
   using Listener = std::function<absl::Status(const CaseReport&, FuzzTarget)>;
 
-  Fleet(const CampaignOptions& options, Store& store, Listener listener);
+  Fleet(const CampaignOptions& options, CampaignStore& store,
+        Listener listener);
 
   absl::Status Start();
   // Waits briefly for reports and passes them to the listener. A process that
@@ -33,7 +34,7 @@ class Fleet {
  private:
   bool has_gpu() const { return !store_.environment().gpu.empty(); }
   // Returns the libFuzzer target that the job should be running at this time.
-  FuzzTarget TargetOf(int job) const;
+  FuzzTarget FuzzTargetFor(int job) const;
   // Returns the files that hold cases within the campaign's focuses.
   std::vector<Path> InFocusOnly(std::vector<Path> files) const;
   // Returns up to `count` random corpus files of another campaign that runs
@@ -43,13 +44,13 @@ class Fleet {
   absl::Status ReportEnd(FuzzTarget target, const JobEnd& end);
 
   const CampaignOptions& options_;
-  Store& store_;
+  CampaignStore& store_;
   Listener listener_;
   Rng rng_;
   absl::Time start_;
   std::vector<Job> jobs_;
   // The cases of the installed corpus that no job has been given as seeds yet.
-  std::vector<Path> shipped_;
+  std::vector<Path> unused_shipped_seeds_;
 };
 
 // Returns whether the libFuzzer targets with ASan and UBSan are installed. They

@@ -26,14 +26,15 @@ bool IsRaw(const Finding* finding) { return finding->stage == Stage::kRaw; }
 // Returns whether `reduced` duplicates `existing`, which has its signature or
 // has that as an alias. An alias is not enough if the two have unusual strides
 // on different operands.
-bool IsRepeatOf(const Finding& reduced, const Finding& twin) {
+bool IsDuplicateOf(const Finding& reduced, const Finding& existing) {
   const Topology own(reduced.failure.failing.graph);
-  const Topology other(twin.failure.failing.graph);
-  return reduced.signature() == twin.signature() || Validate(own) ||
-         Validate(other) || OddOperandsOf(own) == OddOperandsOf(other);
+  const Topology other(existing.failure.failing.graph);
+  return reduced.signature() == existing.signature() || Validate(own) ||
+         Validate(other) ||
+         OperandStrideTraitsOf(own) == OperandStrideTraitsOf(other);
 }
 
-auto TiesOf(const Finding& finding) {
+auto AttributionFieldsOf(const Finding& finding) {
   return std::tie(finding.known_as, finding.known_title, finding.known_releases,
                   finding.variant_of, finding.match, finding.baseline_cause,
                   finding.came_after_baseline);
@@ -41,7 +42,7 @@ auto TiesOf(const Finding& finding) {
 
 }  // namespace
 
-Intake::Intake(Store& store, Classifier classifier,
+Intake::Intake(CampaignStore& store, Classifier classifier,
                std::function<void(const Finding&)> on_new_cause)
     : store_(store),
       classifier_(classifier),
@@ -52,9 +53,9 @@ Intake::Intake(Store& store, Classifier classifier,
   for (const std::string& signature : signatures) {
     const Finding& stored = store_.findings().at(signature);
     Finding finding = stored;
-    classifier_.Reconsider(finding);
-    if (TiesOf(finding) == TiesOf(stored)) continue;
-    store_.Amend(finding);
+    classifier_.Reclassify(finding);
+    if (AttributionFieldsOf(finding) == AttributionFieldsOf(stored)) continue;
+    store_.UpdateInMemory(finding);
     MoveVariants(finding.Id(), finding);
   }
 }
@@ -67,19 +68,19 @@ absl::Status Intake::Submit(const Finding& raw) {
 
 absl::Status Intake::SubmitPart(Finding raw) {
   const Catalog& catalog = store_.catalog();
-  if (const Finding* twin = catalog.WithSignature(raw.signature())) {
+  if (const Finding* existing = catalog.WithSignature(raw.signature())) {
     // A failure with a stored signature is only counted. The exception is a
     // finding that did not repeat: the next few cases with its signature
     // replace it, since one of them may repeat.
-    constexpr int64_t kSiblingsTried = 4;
-    if (twin->stage != Stage::kDone || twin->repeats > 0 ||
-        twin->count >= kSiblingsTried || twin->signature() != raw.signature() ||
-        raw.count == 0) {
-      store_.CountUnder(raw, twin->signature());
+    constexpr int64_t kMostFlakyCasesTried = 4;
+    if (existing->stage != Stage::kDone || existing->repeats > 0 ||
+        existing->count >= kMostFlakyCasesTried ||
+        existing->signature() != raw.signature() || raw.count == 0) {
+      store_.FoldCounts(raw, existing->signature());
       return absl::OkStatus();
     }
-    CountUnder(*twin, raw);
-    raw.keeps_folder = twin->keeps_folder;
+    FoldCounts(*existing, raw);
+    raw.pinned_in_findings_folder = existing->pinned_in_findings_folder;
   }
   classifier_.Classify(raw);
   const Cause cause = catalog.CauseWithKey(CauseKeyOf(raw));
@@ -95,7 +96,7 @@ absl::Status Intake::SubmitPart(Finding raw) {
   const std::string head = cause.head->signature();
   if (std::ranges::count(cause.variants, false, &Finding::tested) >=
       kMaxUntestedVariants) {
-    store_.CountUnder(raw, head);
+    store_.FoldCounts(raw, head);
     return absl::OkStatus();
   }
   // At the limit, a variant that has been tested is folded into the head to
@@ -110,7 +111,7 @@ absl::Status Intake::SubmitPart(Finding raw) {
     Finding leaving = **tested;
     if (leaving.match == Match::kSame)
       leaving.aliases.insert(leaving.signature());
-    store_.CountUnder(leaving, head);
+    store_.FoldCounts(leaving, head);
     TS_RETURN_IF_ERROR(
         store_.Remove(leaving.signature(), store_.findings().at(head)));
   }
@@ -118,36 +119,37 @@ absl::Status Intake::SubmitPart(Finding raw) {
 }
 
 void Intake::MoveVariants(const std::string& from, const Finding& to) {
-  const Cause cause = store_.catalog().CauseWithKey(from);
+  // The findings are copied, because each change invalidates the cause.
   std::vector<Finding> variants;
-  variants.reserve(cause.variants.size() + 1);
-  for (const Finding* variant : cause.variants) variants.push_back(*variant);
-  if (cause.head != nullptr) variants.push_back(*cause.head);
+  for (const Finding* member : store_.catalog().CauseWithKey(from).Members())
+    variants.push_back(*member);
   for (Finding& variant : variants) {
     if (variant.variant_of.empty() || variant.signature() == to.signature())
       continue;
     JoinCause(to, variant.match, variant);
-    store_.Amend(std::move(variant));
+    store_.UpdateInMemory(std::move(variant));
   }
 }
 
-void Intake::GatherUnder(const Finding& root) {
+void Intake::AttachExplainedFindings(const Finding& root) {
   RootIndex only;
   only.Add(root);
   std::vector<Finding> gathered;
   for (const auto& [signature, finding] : store_.findings()) {
-    if (finding.is_attributed() || finding.cause().kind != root.cause().kind)
+    if (finding.is_attributed() ||
+        finding.parsed_signature().kind != root.parsed_signature().kind)
       continue;
-    if (Finding variant = finding; only.Place(variant))
+    if (Finding variant = finding; only.AssignToCause(variant))
       gathered.push_back(std::move(variant));
   }
   for (const Finding& variant : gathered) {
-    store_.Amend(variant);
+    store_.UpdateInMemory(variant);
     MoveVariants(variant.Id(), root);
   }
 }
 
-absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
+absl::Status Intake::ReplaceWithTriaged(const Finding& input,
+                                        Triaged& triaged) {
   Finding& finding = triaged.finding;
   const std::map<std::string, Finding>& findings = store_.findings();
   // While triage ran, the stored finding may have got a higher count, or been
@@ -156,34 +158,35 @@ absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
   if (old == findings.end() || old->second.stage != input.stage)
     return absl::OkStatus();
   finding.count = 0;
-  CountUnder(old->second, finding);
+  FoldCounts(old->second, finding);
   const bool is_renamed = finding.signature() != input.signature();
-  const Finding* twin =
+  const Finding* existing =
       is_renamed ? store_.catalog().WithSignature(finding.signature())
                  : nullptr;
-  if (twin != nullptr && twin->signature() != input.signature() &&
-      (IsRaw(&finding) || (twin->is_cause() && twin->stage >= finding.stage &&
-                           IsRepeatOf(finding, *twin)))) {
-    store_.CountUnder(finding, twin->signature());
-    MoveVariants(input.Id(), Finding(*twin));
-    return store_.Remove(input.signature(), *twin);
+  if (existing != nullptr && existing->signature() != input.signature() &&
+      (IsRaw(&finding) ||
+       (existing->is_cause() && existing->stage >= finding.stage &&
+        IsDuplicateOf(finding, *existing)))) {
+    store_.FoldCounts(finding, existing->signature());
+    MoveVariants(input.Id(), Finding(*existing));
+    return store_.Remove(input.signature(), *existing);
   }
-  if (twin != nullptr && twin->signature() == finding.signature())
-    CountUnder(*twin, finding);
+  if (existing != nullptr && existing->signature() == finding.signature())
+    FoldCounts(*existing, finding);
   finding.count = std::max<int64_t>(finding.count, 1);
   if (is_renamed) {
     // The finding's earlier form is taken out of the index of roots, so that
     // the reduced finding does not become a variant of it.
     Finding former = old->second;
     former.variant_of = finding.Id();
-    store_.Amend(std::move(former));
+    store_.UpdateInMemory(std::move(former));
   }
   classifier_.Classify(finding);
   TS_RETURN_IF_ERROR(store_.Put(finding, triaged.attachments));
   if (is_renamed) TS_RETURN_IF_ERROR(store_.Remove(input.signature(), finding));
   MoveVariants(input.Id(), finding);
   MoveVariants(finding.Id(), finding);
-  GatherUnder(finding);
+  AttachExplainedFindings(finding);
   if (IsRaw(&input) && finding.is_cause() && !finding.is_attributed() &&
       store_.catalog().CauseWithKey(CauseKeyOf(finding)).status ==
           Standing::kNew)
@@ -191,10 +194,10 @@ absl::Status Intake::Keep(const Finding& input, Triaged& triaged) {
   return absl::OkStatus();
 }
 
-absl::Status Intake::TakeIn(const Finding& input, Triaged triaged) {
-  TS_RETURN_IF_ERROR(Keep(input, triaged));
+absl::Status Intake::StoreTriageResult(const Finding& input, Triaged triaged) {
+  TS_RETURN_IF_ERROR(ReplaceWithTriaged(input, triaged));
   for (const Finding& other : triaged.others) TS_RETURN_IF_ERROR(Submit(other));
-  return store_.SaveAmended();
+  return store_.SaveChanges();
 }
 
 }  // namespace tensorsift

@@ -20,25 +20,25 @@ namespace tensorsift {
 class Intake {
  public:
   // Classifies again the findings that the store already holds.
-  Intake(Store& store, Classifier classifier,
+  Intake(CampaignStore& store, Classifier classifier,
          std::function<void(const Finding&)> on_new_cause);
 
   // Stores or counts a failure that has not been triaged.
   absl::Status Submit(const Finding& raw);
   // Replaces the finding `input` with the result of its triage, and submits any
   // further failures that triage found.
-  absl::Status TakeIn(const Finding& input, Triaged triaged);
+  absl::Status StoreTriageResult(const Finding& input, Triaged triaged);
 
  private:
   absl::Status SubmitPart(Finding raw);
-  absl::Status Keep(const Finding& input, Triaged& triaged);
+  absl::Status ReplaceWithTriaged(const Finding& input, Triaged& triaged);
   // Moves the variants of the finding with the ID `from` to the cause of `to`.
   void MoveVariants(const std::string& from, const Finding& to);
   // Makes each earlier, unattributed finding that `root` explains a variant of
   // it.
-  void GatherUnder(const Finding& root);
+  void AttachExplainedFindings(const Finding& root);
 
-  Store& store_;
+  CampaignStore& store_;
   Classifier classifier_;
   std::function<void(const Finding&)> on_new_cause_;
 };

@@ -15,8 +15,9 @@ namespace tensorsift {
 
 namespace {
 
-SanitizerSample::Result Check(const std::map<std::string, std::string>& cases,
-                              const TriageOptions& options) {
+SanitizerSample::Result RunBatch(
+    const std::map<std::string, std::string>& cases,
+    const TriageOptions& options) {
   SanitizerSample::Result result;
   Prober prober(options.worker, options.guard, Detector::kComputeSanitizer);
   for (const auto& [families, text] : cases) {
@@ -65,7 +66,7 @@ SanitizerSample::Result SanitizerSample::Pump() {
   }
   if (!waiting_.empty() && now >= rests_until_) {
     started_ = now;
-    running_ = std::async(std::launch::async, Check,
+    running_ = std::async(std::launch::async, RunBatch,
                           std::exchange(waiting_, {}), options_);
   }
   return {};

@@ -5,8 +5,8 @@
 #define TENSORSIFT_FUZZ_CAMPAIGN_SANITIZER_SAMPLE_H_
 
 #include <atomic>
-#include <deque>
 #include <future>
+#include <map>
 #include <string>
 #include <vector>
 

@@ -37,14 +37,14 @@ bool IsLargeCase(const Finding& finding) {
 
 // Returns whether each run of the finding's case stalls the GPU for all
 // processes.
-bool Stalls(const Finding& finding) {
+bool StallsGpu(const Finding& finding) {
   const Verdict verdict = finding.failure.diagnosis.verdict;
   return verdict == Verdict::kHang || verdict == Verdict::kDeviceFault;
 }
 
 }  // namespace
 
-TriageQueue::TriageQueue(Store& store, TriageOptions options,
+TriageQueue::TriageQueue(CampaignStore& store, TriageOptions options,
                          const Catalog* baseline, Hooks hooks)
     : store_(store),
       options_(std::move(options)),
@@ -84,8 +84,8 @@ std::vector<TriageQueue::Waiting> TriageQueue::Unfinished() const {
       const std::optional<Work> work = WorkFor(*finding, cause);
       if (!work || given_up_.contains(finding->signature())) return;
       const bool is_raw = finding->stage == Stage::kRaw;
-      waiting.emplace(Urgency(*work, !is_raw, turn++, Stalls(*finding),
-                              is_raw ? finding->cause().size() : 0),
+      waiting.emplace(Urgency(*work, !is_raw, turn++, StallsGpu(*finding),
+                              is_raw ? finding->parsed_signature().size() : 0),
                       Waiting{finding, *work});
     };
     add(cause.head);
@@ -121,10 +121,10 @@ bool TriageQueue::CanStart(const Finding& finding, Work work) const {
   for (const Task& task : tasks_) {
     large += IsLargeCase(task.inputs.front()) && task.work <= work ? 1 : 0;
     for (const Finding& input : task.inputs) {
-      const bool may_explain_it = task.work == work && work != Work::kTest &&
-                                  input.stage == Stage::kRaw &&
-                                  finding.stage == Stage::kRaw &&
-                                  input.cause().Explains(finding.cause());
+      const bool may_explain_it =
+          task.work == work && work != Work::kTest &&
+          input.stage == Stage::kRaw && finding.stage == Stage::kRaw &&
+          input.parsed_signature().Explains(finding.parsed_signature());
       if (may_explain_it || input.signature() == finding.signature())
         return false;
     }
@@ -146,7 +146,7 @@ void TriageQueue::StartTests(const Finding& first,
   // most experiments take to run.
   constexpr size_t kPerWorker = 6;
   const auto is_quick = [](const Finding& finding) {
-    return !IsLargeCase(finding) && !Stalls(finding) &&
+    return !IsLargeCase(finding) && !StallsGpu(finding) &&
            finding.detector == Detector::kWorker;
   };
   std::vector<Finding> inputs = {first};
@@ -167,7 +167,7 @@ void TriageQueue::StartTests(const Finding& first,
        std::async(std::launch::async, TestCauses, inputs, causes, options_)});
 }
 
-absl::Status TriageQueue::TakeInFinished() {
+absl::Status TriageQueue::StoreFinishedTasks() {
   for (auto task = tasks_.begin(); task != tasks_.end();) {
     if (task->results.wait_for(std::chrono::seconds(0)) !=
         std::future_status::ready) {
@@ -185,7 +185,8 @@ absl::Status TriageQueue::TakeInFinished() {
     look_for_work_ = true;
     for (size_t i = 0; i < results.size(); ++i) {
       if (results[i].ok()) {
-        TS_RETURN_IF_ERROR(intake_.TakeIn(inputs[i], *std::move(results[i])));
+        TS_RETURN_IF_ERROR(
+            intake_.StoreTriageResult(inputs[i], *std::move(results[i])));
         continue;
       }
       given_up_.insert(inputs[i].signature());
@@ -198,7 +199,7 @@ absl::Status TriageQueue::TakeInFinished() {
 }
 
 absl::Status TriageQueue::Pump(int threads, bool fuzzing, Work least) {
-  TS_RETURN_IF_ERROR(TakeInFinished());
+  TS_RETURN_IF_ERROR(StoreFinishedTasks());
   const auto share = [&](int eighths, int at_least) {
     return fuzzing
                ? std::max(threads * eighths / 8, std::min(threads, at_least))

@@ -44,8 +44,8 @@ class TriageQueue {
   };
 
   // `baseline` may be null.
-  TriageQueue(Store& store, TriageOptions options, const Catalog* baseline,
-              Hooks hooks);
+  TriageQueue(CampaignStore& store, TriageOptions options,
+              const Catalog* baseline, Hooks hooks);
   TriageQueue(const TriageQueue&) = delete;
   TriageQueue& operator=(const TriageQueue&) = delete;
   // Cancels the running tasks. Their findings stay at the stage that they had.
@@ -88,9 +88,9 @@ class TriageQueue {
   // Starts the experiment of `first`, and those of a few other waiting findings
   // in the same worker.
   void StartTests(const Finding& first, const std::vector<Waiting>& waiting);
-  absl::Status TakeInFinished();
+  absl::Status StoreFinishedTasks();
 
-  Store& store_;
+  CampaignStore& store_;
   TriageOptions options_;
   Hooks hooks_;
   Intake intake_;

@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -85,17 +86,13 @@ std::string Phrase(const Topology& topology, const std::string& name) {
              : "the graph has " + name;
 }
 
-bool Contains(const std::vector<std::string>& list, const std::string& item) {
-  return std::ranges::count(list, item) > 0;
-}
-
 // Returns the notable traits that the neighbour lacks or, if it lacks none of
 // those, all the traits that it lacks.
 std::vector<std::string> Difference(const Neighbour& neighbour,
                                     const std::vector<std::string>& notable) {
   std::vector<std::string> lacks = neighbour.lacks;
   std::erase_if(lacks, [&](const std::string& trait) {
-    return !Contains(notable, trait);
+    return !absl::c_linear_search(notable, trait);
   });
   return lacks.empty() ? neighbour.lacks : lacks;
 }
@@ -109,10 +106,11 @@ const Neighbour* NearestNeighbour(const Failure& failure,
   const std::vector<std::string> notable = NotableTraitsOf(Topology(graph));
   return &*std::ranges::min_element(
       neighbours, {}, [&](const Neighbour& neighbour) {
-        const bool telling = std::ranges::any_of(
-            neighbour.lacks,
-            [&](const std::string& trait) { return Contains(notable, trait); });
-        return std::tuple(!telling,
+        const bool lacks_notable_trait =
+            std::ranges::any_of(neighbour.lacks, [&](const std::string& trait) {
+              return absl::c_linear_search(notable, trait);
+            });
+        return std::tuple(!lacks_notable_trait,
                           graph.ops.size() - neighbour.passing.graph.ops.size(),
                           neighbour.lacks.size());
       });
@@ -128,8 +126,9 @@ std::vector<std::string> NeededTraits(
     // A neighbour that lacks two traits proves neither, since either may be the
     // trigger.
     const std::vector<std::string> lacks = Difference(neighbour, notable);
-    if (lacks.size() == 1 && !Contains(proved, lacks[0]) &&
-        (Contains(notable, lacks[0]) || TraitNamed(lacks[0]).kind() != "op"))
+    if (lacks.size() == 1 && !absl::c_linear_search(proved, lacks[0]) &&
+        (absl::c_linear_search(notable, lacks[0]) ||
+         TraitNamed(lacks[0]).kind() != "op"))
       proved.push_back(lacks[0]);
   }
   return proved;
@@ -145,7 +144,7 @@ std::string ExplainInWords(const Failure& failure,
   const std::vector<std::string> proved = NeededTraits(failure, neighbours);
   std::vector<std::string> unproved = notable;
   std::erase_if(unproved, [&](const std::string& trait) {
-    return Contains(proved, trait) ||
+    return absl::c_linear_search(proved, trait) ||
            (TraitNamed(trait).kind() == "rank" && notable.size() > 1);
   });
   const auto phrase = [&](std::string* out, const std::string& trait) {

@@ -18,7 +18,7 @@ namespace tensorsift {
 
 namespace {
 
-Outcome Broken(const absl::Status& status) {
+Outcome HarnessErrorOutcome(const absl::Status& status) {
   return {{Verdict::kHarnessError, std::string(status.message())}};
 }
 
@@ -35,12 +35,13 @@ Prober::Prober(WorkerOptions worker, const KnownIssues* guard,
 
 Outcome Prober::Run(const Case& test_case, const PlanChoice& plans,
                     absl::Time deadline) {
-  if (options_.IsCancelled()) return Broken(absl::CancelledError("stopped"));
+  if (options_.IsCancelled())
+    return HarnessErrorOutcome(absl::CancelledError("stopped"));
   if (detector_ == Detector::kHostSanitizers)
     return RunUnderHostSanitizers(test_case);
   if (worker_ == nullptr) {
     auto opened = WorkerClient::Open(options_);
-    if (!opened.ok()) return Broken(opened.status());
+    if (!opened.ok()) return HarnessErrorOutcome(opened.status());
     worker_ = *std::move(opened);
   }
   const bool thorough = plans.kind == PlanChoice::Kind::kAll ||
@@ -58,12 +59,18 @@ Outcome Prober::RunFresh(const Case& test_case, const PlanChoice& plans) {
   return Run(test_case, plans);
 }
 
+Outcome Prober::RunFreshIfNeeded(const Case& test_case, const PlanChoice& plans,
+                                 absl::Time deadline) {
+  return test_case.run.before.empty() ? Run(test_case, plans, deadline)
+                                      : RunFresh(test_case, plans);
+}
+
 Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   const ScratchFolder scratch;
   const Path file = scratch.path() / "case.json";
   if (const absl::Status written = WriteFile(file, FormatCase(test_case));
       !written.ok())
-    return Broken(written);
+    return HarnessErrorOutcome(written);
   Command command{
       .arguments = {InstallationFolder() / "bin/fuzz_frontend", "--supervised",
                     "-timeout=120", file},
@@ -72,7 +79,7 @@ Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   command.variables.merge(SanitizerVariables());
   command.variables["ASAN_OPTIONS"] += ":malloc_context_size=30";
   const auto process = Process::Start(command);
-  if (!process.ok()) return Broken(process.status());
+  if (!process.ok()) return HarnessErrorOutcome(process.status());
   // fuzz_frontend sends its report only after it has survived the case.
   if ((*process)->channel().Receive(MonotonicNow() + absl::Minutes(3)).ok())
     return {{Verdict::kPlanned, "the sanitizers saw nothing"}};
@@ -80,10 +87,16 @@ Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   return JudgeFrontendDeath(test_case, exit, (*process)->Output());
 }
 
+absl::Status HarnessStatusOf(const Outcome& outcome) {
+  return outcome.verdict == Verdict::kHarnessError
+             ? absl::InternalError(outcome.reason)
+             : absl::OkStatus();
+}
+
 Outcome JudgeFrontendDeath(const Case& test_case, const Exit& exit,
                            const std::string& output) {
   if (const absl::Status loaded = CheckLibrariesLoaded(output); !loaded.ok())
-    return Broken(loaded);
+    return HarnessErrorOutcome(loaded);
   const std::string site = CrashSite(output);
   Outcome outcome;
   if (absl::StrContains(output, "ERROR: libFuzzer: timeout")) {

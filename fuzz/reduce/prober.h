@@ -4,9 +4,13 @@
 #define TENSORSIFT_FUZZ_REDUCE_PROBER_H_
 
 #include <memory>
+#include <string>
+
+#include <absl/status/status.h>
+#include <absl/time/time.h>
 
 #include "fuzz/judge/judge.h"
-#include "fuzz/triage/finding.h"
+#include "fuzz/reduce/detector.h"
 #include "fuzz/worker/client.h"
 
 namespace tensorsift {
@@ -27,6 +31,10 @@ class Prober {
               absl::Time deadline = absl::InfiniteFuture());
   // Like Run, but in a process that has run nothing else.
   Outcome RunFresh(const Case& test_case, const PlanChoice& plans);
+  // Calls RunFresh for a case with `run.before`, whose result depends on what
+  // its process has run, and Run for any other case.
+  Outcome RunFreshIfNeeded(const Case& test_case, const PlanChoice& plans,
+                           absl::Time deadline = absl::InfiniteFuture());
 
  private:
   Outcome RunUnderHostSanitizers(const Case& test_case) const;
@@ -36,6 +44,10 @@ class Prober {
   Detector detector_;
   std::unique_ptr<WorkerClient> worker_;
 };
+
+// Returns an internal error if the outcome is a harness error, and OK for any
+// verdict on the library.
+absl::Status HarnessStatusOf(const Outcome& outcome);
 
 // Returns the outcome of a case on which the fuzz_frontend process died, judged
 // from its output. That is a crash or a hang, or a harness error if

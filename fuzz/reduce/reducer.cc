@@ -21,8 +21,9 @@ namespace tensorsift {
 namespace {
 
 // Returns the traits of `wanted` that are not in `present`.
-std::vector<std::string> Missing(const std::vector<std::string>& wanted,
-                                 const std::vector<std::string>& present) {
+std::vector<std::string> MissingTraits(
+    const std::vector<std::string>& wanted,
+    const std::vector<std::string>& present) {
   std::vector<std::string> missing = wanted;
   std::erase_if(missing, [&](const std::string& trait) {
     return std::ranges::count(present, trait) > 0;
@@ -30,8 +31,9 @@ std::vector<std::string> Missing(const std::vector<std::string>& wanted,
   return missing;
 }
 
-Reduction ReductionOf(const Failure& failure) {
-  if (BackendOf(failure).target == Target::kMlir) return MlirReduction();
+ReductionStrategy ReductionStrategyFor(const Failure& failure) {
+  if (BackendOf(failure).target == Target::kMlir)
+    return MlirReductionStrategy();
   return {{SimplifyUsage, DropOps, SimplifyData, SimplifyLayouts, SimplifyOps,
            SimplifyLengths, SimplifyTypes, SimplifyRank},
           ShrinkSizes};
@@ -78,7 +80,7 @@ PlanChoice PlansLike(const Failure& failure) {
           failure.failing.run.plan, failure.engines};
 }
 
-bool IsRight(const Outcome& outcome, const Failure& failure) {
+bool ShowsBugIsGone(const Outcome& outcome, const Failure& failure) {
   return outcome.verdict == Verdict::kPass ||
          (!BackendOf(failure).has_heuristics &&
           outcome.verdict == Verdict::kPlanned) ||
@@ -103,7 +105,8 @@ Reducer::Reducer(Prober& prober, Failure failure, absl::Time deadline)
       deadline_(deadline) {}
 
 absl::Status Reducer::DropTraits() {
-  const std::vector<Simplifier> simplifiers = ReductionOf(failure_).simplifiers;
+  const std::vector<Simplifier> simplifiers =
+      ReductionStrategyFor(failure_).simplifiers;
   tried_ = {HashOf(failure_.failing)};
   neighbours_.clear();
   step_ = ReductionWatcher::Step::kDropTraits;
@@ -113,8 +116,8 @@ absl::Status Reducer::DropTraits() {
     // Passes repeat until one changes nothing, so their number is unknown. For
     // the estimate of progress, each pass is taken to do this share of the
     // remaining work.
-    constexpr double kShareOfAPass = 0.7;
-    const double gain = (1 - share_done_) * kShareOfAPass /
+    constexpr double kShareDonePerPass = 0.7;
+    const double gain = (1 - share_done_) * kShareDonePerPass /
                         static_cast<double>(simplifiers.size());
     for (Simplifier simplifier : simplifiers) {
       TS_ASSIGN_OR_RETURN(const bool applied, Apply(simplifier));
@@ -126,7 +129,7 @@ absl::Status Reducer::DropTraits() {
 }
 
 absl::Status Reducer::Shrink() {
-  const Simplifier shrink = ReductionOf(failure_).shrink;
+  const Simplifier shrink = ReductionStrategyFor(failure_).shrink;
   absl::StatusOr<bool> smaller = shrink != nullptr;
   step_ = ReductionWatcher::Step::kShrink;
   share_done_ = 0;
@@ -166,28 +169,31 @@ void Reducer::ReportProgress() const {
   ThreadListener()(step_, std::max(share_done_, time_spent));
 }
 
-bool Reducer::IsStepForward(const Case& candidate) const {
+bool Reducer::IsWorthTrying(const Case& candidate) const {
   const Topology now(failure_.failing.graph);
   const Topology next(candidate.graph);
-  const MaybeViolation broken_now = Validate(now);
-  const MaybeViolation broken_next = Validate(next);
-  if (const auto own_rule = ReductionOf(failure_).is_step_forward) {
-    if (const auto answer = own_rule(failure_, candidate.graph)) return *answer;
+  const MaybeViolation violation_now = Validate(now);
+  const MaybeViolation violation_next = Validate(next);
+  if (const auto library_filter =
+          ReductionStrategyFor(failure_).is_worth_trying) {
+    if (const auto answer = library_filter(failure_, candidate.graph))
+      return *answer;
   }
   // An invalid graph may only replace one that violates the same constraint. A
   // valid graph may replace an invalid one that crashes, as that makes a better
   // finding.
-  if (broken_next)
-    return broken_now && broken_now->rule == broken_next->rule &&
-           broken_next->visible_to_engine;
-  if (broken_now) return failure_.diagnosis.verdict == Verdict::kCrash;
+  if (violation_next)
+    return violation_now && violation_now->rule == violation_next->rule &&
+           violation_next->visible_to_engine;
+  if (violation_now) return failure_.diagnosis.verdict == Verdict::kCrash;
   if (MayNeverFinish(next) && !MayNeverFinish(now)) return false;
   // Unusual strides on a further operand could lead the reduction to another
   // bug.
-  if (!std::ranges::includes(OddOperandsOf(now), OddOperandsOf(next)))
+  if (!std::ranges::includes(OperandStrideTraitsOf(now),
+                             OperandStrideTraitsOf(next)))
     return false;
   std::vector<std::string> gained =
-      Missing(NotableTraitsOf(next), NotableTraitsOf(now));
+      MissingTraits(NotableTraitsOf(next), NotableTraitsOf(now));
   // A few new traits are allowed, because they follow from dropping an op, an
   // axis or a CUDA graph's update, which is itself a simplification.
   const bool fewer_ops =
@@ -201,15 +207,12 @@ bool Reducer::IsStepForward(const Case& candidate) const {
 }
 
 absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
-  if (!tried_.insert(HashOf(candidate)).second || !IsStepForward(candidate))
+  if (!tried_.insert(HashOf(candidate)).second || !IsWorthTrying(candidate))
     return false;
   ReportProgress();
-  const PlanChoice plans = PlansLike(failure_);
-  const Outcome outcome = candidate.run.before.empty()
-                              ? prober_->Run(candidate, plans)
-                              : prober_->RunFresh(candidate, plans);
-  if (outcome.verdict == Verdict::kHarnessError)
-    return absl::InternalError(outcome.reason);
+  const Outcome outcome =
+      prober_->RunFreshIfNeeded(candidate, PlansLike(failure_));
+  TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
 
   if (std::optional<Failure> repeat =
           FindRepeat(candidate, outcome, failure_)) {
@@ -219,10 +222,10 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
     return true;
   }
   const Topology now(failure_.failing.graph);
-  if (IsRight(outcome, failure_) && !Validate(now)) {
-    Neighbour& neighbour = neighbours_.emplace_back(
-        Neighbour{candidate,
-                  Missing(TraitsOf(now), TraitsOf(Topology(candidate.graph)))});
+  if (ShowsBugIsGone(outcome, failure_) && !Validate(now)) {
+    Neighbour& neighbour = neighbours_.emplace_back(Neighbour{
+        candidate,
+        MissingTraits(TraitsOf(now), TraitsOf(Topology(candidate.graph)))});
     // The neighbour names the plan that passed, since other engines may have
     // bugs of their own.
     const auto passed =

@@ -76,7 +76,7 @@ class Reducer {
   absl::StatusOr<bool> Try(const Case& candidate);
   // Returns whether the candidate is worth running, which it is not if it could
   // lead to a different bug.
-  bool IsStepForward(const Case& candidate) const;
+  bool IsWorthTrying(const Case& candidate) const;
   void ReportProgress() const;
 
   Prober* prober_;
@@ -98,7 +98,7 @@ PlanChoice PlansLike(const Failure& failure);
 // Returns whether the outcome of such a derived case shows that the bug is
 // gone. Only a pass does for a failure in execution, while getting through
 // planning is enough for a failure in planning.
-bool IsRight(const Outcome& outcome, const Failure& failure);
+bool ShowsBugIsGone(const Outcome& outcome, const Failure& failure);
 
 // Returns the failure in `outcome` that is of the same kind as `earlier`, if
 // there is one.

@@ -41,22 +41,22 @@ Candidates ShrinkSizes(const Case& test_case);
 
 // Returns whether any tensor lists its own values, not counting sequence
 // lengths.
-bool HasGivenData(const Case& test_case);
+bool HasListedValues(const Case& test_case);
 // Returns the case with generated data of this pattern. Listed values are
 // dropped, except for sequence lengths.
 Case WithPattern(Case test_case, Pattern pattern);
 
 // The simplifiers with which one library's failures are reduced.
-struct Reduction {
+struct ReductionStrategy {
   std::vector<Simplifier> simplifiers;
   // The simplifier that shrinks sizes, or null if there are none to shrink.
   Simplifier shrink = nullptr;
   // Decides whether a candidate graph is worth running, or returns nothing to
   // leave that to the Reducer. May be null.
-  std::optional<bool> (*is_step_forward)(const Failure&,
+  std::optional<bool> (*is_worth_trying)(const Failure&,
                                          const Graph&) = nullptr;
 };
-Reduction MlirReduction();
+ReductionStrategy MlirReductionStrategy();
 
 }  // namespace tensorsift
 

@@ -15,7 +15,7 @@ namespace tensorsift {
 namespace {
 
 // Adds each legal mma op that comes before the case's op in LegalMmas.
-void AddPlainerForms(const Case& test_case, Candidates& candidates) {
+void AddPlainerMmas(const Case& test_case, Candidates& candidates) {
   const Topology topology(test_case.graph);
   const Node& node = topology.nodes().front();
   for (const Case& legal : LegalMmas()) {
@@ -70,11 +70,11 @@ Candidates SimplifyMma(const Case& test_case) {
   for (size_t i = 0; i < test_case.graph.ops.size(); ++i)
     AddRepairs(test_case, i, candidates);
   if (!Validate(test_case.graph) && test_case.graph.ops.size() == 1)
-    AddPlainerForms(test_case, candidates);
+    AddPlainerMmas(test_case, candidates);
   return candidates;
 }
 
-std::optional<bool> IsStepForward(const Failure& failure,
+std::optional<bool> IsWorthTrying(const Failure& failure,
                                   const Graph& candidate) {
   const Topology now(failure.failing.graph);
   const Topology next(candidate);
@@ -98,8 +98,8 @@ std::optional<bool> IsStepForward(const Failure& failure,
 }  // namespace
 
 // Nothing is shrunk, because an mma instruction's shape fixes all of its sizes.
-Reduction MlirReduction() {
-  return {{DropOps, SimplifyData, SimplifyMma}, nullptr, IsStepForward};
+ReductionStrategy MlirReductionStrategy() {
+  return {{DropOps, SimplifyData, SimplifyMma}, nullptr, IsWorthTrying};
 }
 
 }  // namespace tensorsift

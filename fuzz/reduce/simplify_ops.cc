@@ -44,7 +44,7 @@ void DropAttribute(Graph& graph, Op& op, const std::string& name) {
 // Returns whether the candidate is a large graph that needs far more memory or
 // arithmetic than `graph`. Without its groups or its broadcast, a large graph
 // may take a thousand times as long.
-bool Outgrows(const Graph& candidate, const Graph& graph) {
+bool IsMuchCostlier(const Graph& candidate, const Graph& graph) {
   constexpr Demand kSlight = {.bytes = 0x1p30, .multiplications = 0x1p36};
   if (!IsLarge(candidate) || Validate(graph)) return false;
   const Demand before = DemandOf(Topology(graph));
@@ -102,7 +102,7 @@ Candidates SimplifyOps(const Case& test_case) {
         [&](Graph& graph, Op& op) { DropAttribute(graph, op, name); },
         candidates);
   std::erase_if(candidates, [&](const Case& candidate) {
-    return Outgrows(candidate.graph, test_case.graph);
+    return IsMuchCostlier(candidate.graph, test_case.graph);
   });
   return candidates;
 }
@@ -154,7 +154,7 @@ Candidates SimplifyTypes(const Case& test_case) {
   return candidates;
 }
 
-bool HasGivenData(const Case& test_case) {
+bool HasListedValues(const Case& test_case) {
   return std::ranges::any_of(
       test_case.graph.tensors, [&](const Tensor& tensor) {
         return !tensor.values.empty() && !HoldsLengths(test_case.graph, tensor);
@@ -173,7 +173,7 @@ Candidates SimplifyData(const Case& test_case) {
   Candidates candidates;
   for (Pattern pattern : {Pattern::kIntegers, Pattern::kRandom}) {
     if (pattern >= test_case.data.pattern &&
-        !(pattern == Pattern::kIntegers && HasGivenData(test_case)))
+        !(pattern == Pattern::kIntegers && HasListedValues(test_case)))
       break;
     candidates.push_back(WithPattern(test_case, pattern));
   }

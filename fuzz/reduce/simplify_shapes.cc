@@ -30,6 +30,12 @@ bool HasSaneTensors(const Graph& graph) {
   });
 }
 
+bool AllTensorsHaveRank(const Graph& graph, int rank) {
+  return std::ranges::all_of(graph.tensors, [&](const Tensor& tensor) {
+    return tensor.rank() == rank;
+  });
+}
+
 void Pack(Tensor& tensor, const AxisOrder& order) {
   const bool by_token = IsRagged(tensor) && tensor.rank() == 4;
   tensor.stride =
@@ -40,7 +46,7 @@ void Pack(Tensor& tensor, const AxisOrder& order) {
 }
 
 // Returns whether the tensor already has the only layout that its op accepts.
-bool IsSettled(const Topology& topology, const Tensor& tensor) {
+bool HasOnlyAcceptedLayout(const Topology& topology, const Tensor& tensor) {
   if (tensor.reordering != Reordering::kNone) return true;
   if (tensor.by_value)
     return HasFamilyThat(topology, &FamilySpec::has_statistics);
@@ -141,13 +147,10 @@ Candidates SimplifyLayouts(const Case& test_case) {
   if (!HasSaneTensors(graph)) return candidates;
   const Topology topology(graph);
   const int rank = graph.tensors.front().rank();
-  if (std::ranges::any_of(graph.tensors, [&](const Tensor& tensor) {
-        return tensor.rank() != rank;
-      }))
-    return candidates;
+  if (!AllTensorsHaveRank(graph, rank)) return candidates;
   const std::vector<AxisOrder> orders = LikelyOrders(topology, rank);
   const auto plain = [&](const Tensor& tensor, const AxisOrder& order) {
-    return IsSettled(topology, tensor) ||
+    return HasOnlyAcceptedLayout(topology, tensor) ||
            (tensor.stride == PackedStrides(tensor.dim, order) &&
             tensor.alignment == kDefaultAlignment && !tensor.by_value);
   };
@@ -160,7 +163,7 @@ Candidates SimplifyLayouts(const Case& test_case) {
   // exception is attention's statistics, which are unusual in token-major order
   // even when the operands have that order too.
   if (std::ranges::any_of(orders, is_shared) &&
-      !OddOperandsOf(topology).contains("stats_not_row_major"))
+      !OperandStrideTraitsOf(topology).contains("stats_not_row_major"))
     return candidates;
 
   for (const AxisOrder& order : orders) {
@@ -212,10 +215,7 @@ Candidates SimplifyRank(const Case& test_case) {
   const Topology topology(test_case.graph);
   if (Validate(topology) || !HasSaneTensors(test_case.graph)) return candidates;
   const int rank = test_case.graph.tensors.front().rank();
-  if (std::ranges::any_of(test_case.graph.tensors, [&](const Tensor& tensor) {
-        return tensor.rank() != rank;
-      }))
-    return candidates;
+  if (!AllTensorsHaveRank(test_case.graph, rank)) return candidates;
   if (HasFamilyThat(topology, &FamilySpec::has_fixed_rank)) return candidates;
   const bool matmul = HasOperands(topology, Operands::kMatrices);
   // An unusually low rank is raised, because it would stay in the signature and

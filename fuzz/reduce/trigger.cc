@@ -25,7 +25,7 @@
 namespace tensorsift {
 namespace {
 
-bool NamesAnOddOperand(const Trait& trait) {
+bool IsOperandStrideTrait(const Trait& trait) {
   static const LazyRE2 kIds = {
       "unaligned_rows|strided_list|stats_gaps|stats_not_row_major"};
   return RE2::FullMatch(trait.id, *kIds);
@@ -87,29 +87,30 @@ std::set<std::string> KindsNamedBy(const KnownIssue& issue) {
     for (const auto* names :
          {&condition.all, &condition.any, &condition.none}) {
       for (const std::string& name : *names)
-        kinds.insert(KindOf(TraitNamed(name)));
+        kinds.insert(TriggerKindOf(TraitNamed(name)));
     }
   }
   return kinds;
 }
 
 std::set<std::string> NotableKindsOf(const Topology& topology) {
-  return KindsIn(Notable(DescribeTraits(topology)));
+  return TriggerKindsOf(Notable(DescribeTraits(topology)));
 }
 
-std::vector<Remedy> OnData(const Case& test_case,
-                           const std::vector<Pattern>& patterns) {
-  std::vector<Remedy> remedies;
+std::vector<ControlCase> WithEachPattern(const Case& test_case,
+                                         const std::vector<Pattern>& patterns) {
+  std::vector<ControlCase> controls;
   for (Pattern pattern : patterns) {
-    if (pattern == test_case.data.pattern && !HasGivenData(test_case)) continue;
-    remedies.push_back({WithPattern(test_case, pattern)});
+    if (pattern == test_case.data.pattern && !HasListedValues(test_case))
+      continue;
+    controls.push_back({WithPattern(test_case, pattern)});
   }
-  return remedies;
+  return controls;
 }
 
 }  // namespace
 
-std::string KindOf(const Trait& trait) {
+std::string TriggerKindOf(const Trait& trait) {
   struct Kind {
     const char* name;
     LazyRE2 ids;
@@ -125,23 +126,23 @@ std::string KindOf(const Trait& trait) {
        {"ReLU's options", {"clip|slope.*"}},
        {"extremum", {"mode:(min|max|amax)"}},
        {"comparison", {"op:cmp_.*"}}}};
-  if (NamesAnOddOperand(trait)) return kStridesKind;
+  if (IsOperandStrideTrait(trait)) return kStridesKind;
   for (const Kind& kind : kKinds) {
     if (RE2::FullMatch(trait.id, *kind.ids)) return kind.name;
   }
   return trait.id;
 }
 
-std::set<std::string> KindsIn(const std::vector<Trait>& traits) {
+std::set<std::string> TriggerKindsOf(const std::vector<Trait>& traits) {
   std::set<std::string> kinds;
-  for (const Trait& trait : traits) kinds.insert(KindOf(trait));
+  for (const Trait& trait : traits) kinds.insert(TriggerKindOf(trait));
   return kinds;
 }
 
-std::set<std::string> OddOperandsOf(const Topology& topology) {
+std::set<std::string> OperandStrideTraitsOf(const Topology& topology) {
   std::set<std::string> ids;
   for (const Trait& trait : DescribeTraits(topology)) {
-    if (NamesAnOddOperand(trait)) ids.insert(trait.id);
+    if (IsOperandStrideTrait(trait)) ids.insert(trait.id);
   }
   return ids;
 }
@@ -155,7 +156,7 @@ std::string MainOpOf(const Topology& topology) {
       ->op->name;
 }
 
-bool Meets(const Topology& topology, const KnownIssue& issue) {
+bool MeetsConditionOf(const Topology& topology, const KnownIssue& issue) {
   const std::string families = FamiliesOf(topology.graph());
   const std::vector<std::string> traits = TraitsOf(topology);
   return std::ranges::any_of(issue.when, [&](const Condition& condition) {
@@ -163,8 +164,8 @@ bool Meets(const Topology& topology, const KnownIssue& issue) {
   });
 }
 
-std::vector<Remedy> WithoutTrigger(const Case& test_case,
-                                   const KnownIssue& issue) {
+std::vector<ControlCase> WithoutTrigger(const Case& test_case,
+                                        const KnownIssue& issue) {
   const Topology topology(test_case.graph);
   const std::string main_op = MainOpOf(topology);
   const std::set<std::string> named = KindsNamedBy(issue);
@@ -179,8 +180,8 @@ std::vector<Remedy> WithoutTrigger(const Case& test_case,
         ShrinkSizes, RounderSizes}) {
     for (Case& candidate : step(test_case)) {
       const Topology next(candidate.graph);
-      if (Validate(next) || MainOpOf(next) != main_op || Meets(next, issue) ||
-          MayNeverFinish(next))
+      if (Validate(next) || MainOpOf(next) != main_op ||
+          MeetsConditionOf(next, issue) || MayNeverFinish(next))
         continue;
       const Cost next_cost = CostOf(next);
       if (next_cost.multiplications > 2 * cost.multiplications + 0x1p27 ||
@@ -207,20 +208,20 @@ std::vector<Remedy> WithoutTrigger(const Case& test_case,
     const auto& [side_effects, ops_lost, resized, unused] = found[i];
     return std::tuple(side_effects, ops_lost, resized, i);
   });
-  std::vector<Remedy> remedies;
-  remedies.reserve(order.size());
+  std::vector<ControlCase> controls;
+  controls.reserve(order.size());
   for (size_t i : order)
-    remedies.push_back(
+    controls.push_back(
         {std::move(std::get<Case>(found[i])), std::get<int>(found[i])});
-  return remedies;
+  return controls;
 }
 
-std::vector<Remedy> TwoStepsAway(const Case& test_case,
-                                 const KnownIssue& issue) {
+std::vector<ControlCase> WithoutTriggerInTwoEdits(const Case& test_case,
+                                                  const KnownIssue& issue) {
   const Topology topology(test_case.graph);
   const std::string main_op = MainOpOf(topology);
   const Documented documented = IsDocumented(topology);
-  std::vector<Remedy> remedies;
+  std::vector<ControlCase> controls;
   std::set<std::string> texts;
   for (Simplifier step : {DropOps, SimplifyRank, OtherTypes}) {
     for (const Case& first : step(test_case)) {
@@ -228,23 +229,24 @@ std::vector<Remedy> TwoStepsAway(const Case& test_case,
         const Topology next(second.graph);
         if (!Validate(next) && MainOpOf(next) == main_op &&
             !MayNeverFinish(next) &&
-            (IsDocumented(next) > documented || !Meets(next, issue)) &&
+            (IsDocumented(next) > documented ||
+             !MeetsConditionOf(next, issue)) &&
             texts.insert(FormatCase(second)).second)
-          remedies.push_back({std::move(second)});
+          controls.push_back({std::move(second)});
       }
     }
   }
-  return remedies;
+  return controls;
 }
 
-std::vector<Remedy> OnPlainerData(const Case& test_case) {
-  return OnData(test_case, {Pattern::kIntegers, Pattern::kPositive});
+std::vector<ControlCase> OnPlainerData(const Case& test_case) {
+  return WithEachPattern(test_case, {Pattern::kIntegers, Pattern::kPositive});
 }
 
-std::vector<Remedy> OnExactData(const Case& test_case) {
-  return OnData(test_case,
-                {HasLongSums(Topology(test_case.graph)) ? Pattern::kSparse
-                                                        : Pattern::kIntegers});
+std::vector<ControlCase> OnExactData(const Case& test_case) {
+  return WithEachPattern(
+      test_case, {HasLongSums(Topology(test_case.graph)) ? Pattern::kSparse
+                                                         : Pattern::kIntegers});
 }
 
 }  // namespace tensorsift

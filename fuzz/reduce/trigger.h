@@ -17,15 +17,15 @@ namespace tensorsift {
 // makes fail. For example, a kernel that assumes a packed tensor is wrong on
 // gaps, overlaps and permuted axes alike. A trait in no such group has its own
 // id as its kind.
-std::string KindOf(const Trait& trait);
+std::string TriggerKindOf(const Trait& trait);
 // The trigger kind of all the traits that describe unusual strides.
 inline constexpr const char* kStridesKind = "strides";
-std::set<std::string> KindsIn(const std::vector<Trait>& traits);
+std::set<std::string> TriggerKindsOf(const std::vector<Trait>& traits);
 
 // Returns the ids of the traits that say which operand has unusual strides,
 // such as attention's statistics. Kernels read each such operand with separate
 // code, so these traits tell bugs apart although no signature has them.
-std::set<std::string> OddOperandsOf(const Topology& topology);
+std::set<std::string> OperandStrideTraitsOf(const Topology& topology);
 
 // Returns the name of the op that decides which engines a valid graph gets, as
 // cuDNN numbers its engines by op. Ops that only map or move elements share
@@ -33,11 +33,11 @@ std::set<std::string> OddOperandsOf(const Topology& topology);
 std::string MainOpOf(const Topology& topology);
 
 // Returns whether a valid graph meets one of the issue's conditions.
-bool Meets(const Topology& topology, const KnownIssue& issue);
+bool MeetsConditionOf(const Topology& topology, const KnownIssue& issue);
 
 // The control of an experiment: a failing case that has been changed to remove
 // a suspected trigger.
-struct Remedy {
+struct ControlCase {
   Case changed;
   // How many kinds of notable trait were added or removed besides the ones that
   // the issue names.
@@ -47,22 +47,22 @@ struct Remedy {
 // Returns valid cases with the same main op, each one edit away from the valid
 // `test_case`, that do not meet the issue's conditions. The least changed come
 // first.
-std::vector<Remedy> WithoutTrigger(const Case& test_case,
-                                   const KnownIssue& issue);
+std::vector<ControlCase> WithoutTrigger(const Case& test_case,
+                                        const KnownIssue& issue);
 
 // Like WithoutTrigger, for a case that needs two edits, such as one with two
 // tensors of a wrong type. The results have fewer ops, a lower rank or other
 // types. Each either does not meet the issue's conditions or is better
 // documented by NVIDIA.
-std::vector<Remedy> TwoStepsAway(const Case& test_case,
-                                 const KnownIssue& issue);
+std::vector<ControlCase> WithoutTriggerInTwoEdits(const Case& test_case,
+                                                  const KnownIssue& issue);
 
 // Returns the same graph with integers, and with positive values, in place of
 // its own data.
-std::vector<Remedy> OnPlainerData(const Case& test_case);
+std::vector<ControlCase> OnPlainerData(const Case& test_case);
 // Returns the same graph with data on which its sums do not round. The result
 // is empty if the case already has such data.
-std::vector<Remedy> OnExactData(const Case& test_case);
+std::vector<ControlCase> OnExactData(const Case& test_case);
 
 }  // namespace tensorsift
 

@@ -17,11 +17,12 @@ namespace {
 // Returns a sort key. The finding with the smallest key represents its cause:
 // preferably one that is no variant, is matched with certainty, has been
 // triaged furthest, fails on the default plan and has a short signature.
-auto HeadOrder(const Finding* finding) {
-  return std::tuple(
-      !finding->variant_of.empty(), finding->match, !finding->is_cause(),
-      -static_cast<int>(finding->stage), !finding->failure.hits_default_plan,
-      finding->cause().size(), absl::string_view(finding->signature()));
+auto HeadPreference(const Finding* finding) {
+  return std::tuple(!finding->variant_of.empty(), finding->match,
+                    !finding->is_cause(), -static_cast<int>(finding->stage),
+                    !finding->failure.hits_default_plan,
+                    finding->parsed_signature().size(),
+                    absl::string_view(finding->signature()));
 }
 
 Standing StatusOf(const Cause& cause) {
@@ -36,6 +37,12 @@ Standing StatusOf(const Cause& cause) {
 }
 
 }  // namespace
+
+std::vector<const Finding*> Cause::Members() const {
+  std::vector<const Finding*> members = variants;
+  if (head != nullptr) members.push_back(head);
+  return members;
+}
 
 bool Cause::is_head_cleared() const {
   const auto is_known = [](const Finding* finding) {
@@ -74,13 +81,14 @@ void Cause::AddSymptomsTo(Symptoms& symptoms) const {
 }
 
 std::string CauseKeyOf(const Finding& finding) {
-  if (const std::optional<Rule> rule = UncheckedRuleOf(finding.failure))
-    return absl::StrCat(Name(finding.cause().target), " rule ", Name(*rule));
+  if (const std::optional<Rule> rule = UncheckedConstraintOf(finding.failure))
+    return absl::StrCat(Name(finding.parsed_signature().target), " rule ",
+                        Name(*rule));
   if (!finding.known_issue.empty()) return "issue " + finding.known_issue;
   return finding.variant_of.empty() ? finding.Id() : finding.variant_of;
 }
 
-void CountUnder(const Finding& from, Finding& into) {
+void FoldCounts(const Finding& from, Finding& into) {
   // The limit keeps finding.json small however long the campaign runs. It does
   // not apply to a pinned finding, whose IDs must all stay valid.
   constexpr size_t kMaxAliases = 100;
@@ -89,7 +97,7 @@ void CountUnder(const Finding& from, Finding& into) {
     into.first_seen =
         std::min(*from.first_seen, into.first_seen.value_or(*from.first_seen));
   for (const std::string& alias : from.aliases) {
-    if (into.aliases.size() < kMaxAliases || from.keeps_folder)
+    if (into.aliases.size() < kMaxAliases || from.pinned_in_findings_folder)
       into.aliases.insert(alias);
   }
   // A user may have quoted the ID of a triaged finding, so that ID must stay
@@ -145,9 +153,9 @@ void Catalog::Erase(const std::string& signature) {
   findings_.erase(found);
 }
 
-void Catalog::CountUnder(const Finding& from, const std::string& signature) {
+void Catalog::FoldCounts(const Finding& from, const std::string& signature) {
   Finding& into = findings_.at(signature);
-  tensorsift::CountUnder(from, into);
+  tensorsift::FoldCounts(from, into);
   for (const std::string& alias : from.aliases) {
     if (into.aliases.contains(alias)) aliases_[alias] = signature;
   }
@@ -185,8 +193,8 @@ const Mark* Catalog::MarkOf(const Cause& cause) const {
     for (auto [entry, end] = marked_.equal_range(signature); entry != end;
          ++entry) {
       const Mark& mark = marks_.at(entry->second);
-      const bool applies = !mark.is_carried ||
-                           (accepts_carried && mark.symptoms.Include(failure));
+      const bool applies =
+          !mark.is_carried || (accepts_carried && mark.symptoms.Cover(failure));
       if (applies && (latest == nullptr || mark.time > latest->time))
         latest = &mark;
     }
@@ -213,7 +221,7 @@ Cause Catalog::CauseWithKey(const std::string& key) const {
   if (signatures == causes_.end()) return cause;
   for (const std::string& signature : signatures->second)
     cause.count += cause.variants.emplace_back(&findings_.at(signature))->count;
-  std::ranges::sort(cause.variants, {}, HeadOrder);
+  std::ranges::sort(cause.variants, {}, HeadPreference);
   cause.head = cause.variants.front();
   cause.variants.erase(cause.variants.begin());
   cause.mark = MarkOf(cause);
@@ -228,7 +236,7 @@ std::vector<Cause> Catalog::Causes() const {
   for (const auto& [key, signatures] : causes_) {
     const Cause& cause = causes.emplace_back(CauseWithKey(key));
     const Finding& head = *cause.head;
-    ranks.emplace_back(cause.status, head.repeats == 0, MildnessOf(head),
+    ranks.emplace_back(cause.status, head.repeats == 0, SeverityRankOf(head),
                        head.failure.diagnosis.verdict, -cause.count,
                        ranks.size());
   }

@@ -33,6 +33,8 @@ struct Cause {
   // The latest mark that applies to the cause, or null.
   const Mark* mark = nullptr;
 
+  // Returns the variants, followed by the head if there is one.
+  std::vector<const Finding*> Members() const;
   // Returns whether the head is accounted for: the cause has a mark, or the
   // head is among the findings that the user accepted as the first baseline, or
   // an experiment or a complete reduction has tied it to a known issue.
@@ -55,7 +57,7 @@ std::string CauseKeyOf(const Finding& finding);
 
 // Adds the count, the aliases and the time of `from` to `into`, for a finding
 // that is being folded into another.
-void CountUnder(const Finding& from, Finding& into);
+void FoldCounts(const Finding& from, Finding& into);
 
 // A campaign's findings and marks, indexed by signature, by cause and by
 // trigger.
@@ -82,7 +84,7 @@ class Catalog {
   void Erase(const std::string& signature);
   // Folds the counts and aliases of `from` into the finding with this
   // signature.
-  void CountUnder(const Finding& from, const std::string& signature);
+  void FoldCounts(const Finding& from, const std::string& signature);
 
   // Returns the cause with this result of CauseKeyOf. Its head is null if no
   // finding has the key.

@@ -21,7 +21,7 @@
 namespace tensorsift {
 namespace {
 
-void DropData(Case& test_case) {
+void DropLongValueLists(Case& test_case) {
   constexpr size_t kFewValues = 16;
   test_case.run.before.resize(std::min<size_t>(test_case.run.before.size(), 1));
   for (Tensor& tensor : test_case.graph.tensors) {
@@ -39,7 +39,7 @@ absl::StatusOr<Finding> LoadFinding(const Path& folder, bool with_data) {
                       ReadFile(folder / kCaseFile));
   absl::StatusOr<Finding> finding = ReadFinding(finding_json, case_json);
   if (finding.ok()) {
-    if (!with_data) DropData(finding->failure.failing);
+    if (!with_data) DropLongValueLists(finding->failure.failing);
     return finding;
   }
   const std::string message =
@@ -63,7 +63,7 @@ std::string HashOf(const std::string& text) {
 }
 
 // Returns whether tensorsift wrote the file and nobody has edited it since.
-bool IsOwnFile(const Path& file, const Finding& finding) {
+bool IsUneditedTrackedFile(const Path& file, const Finding& finding) {
   const auto written = finding.files.find(file.filename());
   return written != finding.files.end() &&
          written->second == HashOf(ReadFile(file).value_or(""));
@@ -71,10 +71,10 @@ bool IsOwnFile(const Path& file, const Finding& finding) {
 
 }  // namespace
 
-absl::Status WriteOwnFile(const Path& folder, const std::string& name,
-                          const std::string& text, Finding& finding) {
+absl::Status WriteTrackedFile(const Path& folder, const std::string& name,
+                              const std::string& text, Finding& finding) {
   const Path file = folder / name;
-  if (Exists(file) && !IsOwnFile(file, finding) &&
+  if (Exists(file) && !IsUneditedTrackedFile(file, finding) &&
       ReadFile(file).value_or("") != text)
     TS_RETURN_IF_ERROR(
         MoveToFreeName(file, folder / ("earlier-" + name)).status());
@@ -89,7 +89,8 @@ absl::Status RescueUsersFiles(const Path& folder, const Finding& finding,
   const std::vector<Path> files(
       std::filesystem::directory_iterator(folder, ignored), {});
   for (const Path& file : files) {
-    if (file.filename() == kFindingFile || IsOwnFile(file, finding)) continue;
+    if (file.filename() == kFindingFile || IsUneditedTrackedFile(file, finding))
+      continue;
     TS_RETURN_IF_ERROR(MakeFolder(to));
     TS_RETURN_IF_ERROR(MoveToFreeName(file, to / file.filename()).status());
   }
@@ -161,8 +162,8 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
   return loaded;
 }
 
-Path PlaceOf(const Finding& finding, const Cause& cause) {
-  return Path(&finding == cause.head || finding.keeps_folder
+Path RelativeFolderOf(const Finding& finding, const Cause& cause) {
+  return Path(&finding == cause.head || finding.pinned_in_findings_folder
                   ? kFindingsFolder
                   : kVariantsFolder) /
          finding.Id();
@@ -177,7 +178,7 @@ std::string FormatFinding(const Finding& finding, const Cause& cause) {
     variants.push_back(variant->Id());
     // A pinned variant is in findings/ with its own count. Leaving it out here
     // keeps the sum of the counts in findings/ right.
-    if (!variant->keeps_folder) count += variant->count;
+    if (!variant->pinned_in_findings_folder) count += variant->count;
     if (variant->first_seen && variant->match == Match::kSame &&
         (json["first_seen"].is_null() ||
          json["first_seen"] > *variant->first_seen))

@@ -45,8 +45,8 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
 // Writes one file of a finding's folder, and records its hash in
 // `finding.files`. If the user has written or edited a file of that name, the
 // user's file is kept as earlier-NAME.
-absl::Status WriteOwnFile(const Path& folder, const std::string& name,
-                          const std::string& text, Finding& finding);
+absl::Status WriteTrackedFile(const Path& folder, const std::string& name,
+                              const std::string& text, Finding& finding);
 
 // Moves every file that the user has added to the finding's folder, or edited
 // there, into the folder `to`.
@@ -55,7 +55,7 @@ absl::Status RescueUsersFiles(const Path& folder, const Finding& finding,
 
 // Returns the folder in which one of the cause's findings belongs, relative to
 // the campaign's folder.
-Path PlaceOf(const Finding& finding, const Cause& cause);
+Path RelativeFolderOf(const Finding& finding, const Cause& cause);
 // Returns the text of the finding's finding.json. For the head of a cause, the
 // text also has the cause's status, its variants and their counts.
 std::string FormatFinding(const Finding& finding, const Cause& cause);

@@ -14,6 +14,15 @@ namespace {
 
 constexpr int kMarkFormat = 1;
 
+// Returns a mark of any earlier release in the form that this release writes,
+// by adding the keys that it lacks.
+nlohmann::json UpgradeMarkJson(nlohmann::json json) {
+  json.emplace("verdicts", nlohmann::json::array());
+  json.emplace("default_plan", false);
+  json.emplace("carried", false);
+  return json;
+}
+
 }  // namespace
 
 std::string FormatMark(const Mark& mark) {
@@ -32,15 +41,16 @@ absl::StatusOr<Mark> ParseMark(absl::string_view text) {
   Mark mark;
   std::string time;
   TS_RETURN_IF_ERROR(
-      ReadStoredJson(text, kMarkFormat, [&](const nlohmann::json& json) {
+      ReadStoredJson(text, kMarkFormat, [&](const nlohmann::json& stored) {
+        const nlohmann::json json = UpgradeMarkJson(stored);
         json.at("id").get_to(mark.id);
         mark.status = ReadName<Standing>(json, "status");
         json.at("link").get_to(mark.link);
         json.at("time").get_to(time);
         json.at("signatures").get_to(mark.signatures);
-        mark.symptoms = {json.value("verdicts", std::set<std::string>()),
-                         json.value("default_plan", false)};
-        mark.is_carried = json.value("carried", false);
+        json.at("verdicts").get_to(mark.symptoms.verdicts);
+        json.at("default_plan").get_to(mark.symptoms.default_plan);
+        json.at("carried").get_to(mark.is_carried);
       }));
   // The id becomes a file name, so it must not be able to name another path.
   if (mark.id.empty() || !std::ranges::all_of(mark.id, absl::ascii_isxdigit))

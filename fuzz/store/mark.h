@@ -52,7 +52,7 @@ struct Symptoms {
     default_plan = default_plan || failure.hits_default_plan;
   }
   // Returns whether the failure shows nothing beyond these symptoms.
-  bool Include(const Failure& failure) const {
+  bool Cover(const Failure& failure) const {
     return verdicts.contains(std::string(Name(failure.diagnosis.verdict))) &&
            (default_plan || !failure.hits_default_plan);
   }

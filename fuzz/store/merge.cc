@@ -23,28 +23,30 @@ namespace {
 auto MergeOrder(const StoredFinding& stored) {
   const Finding& finding = stored.finding;
   return std::tuple(!finding.is_cause(), !finding.variant_of.empty(),
-                    -static_cast<int>(finding.stage), finding.cause().size(),
-                    !finding.tested, -finding.repeats);
+                    -static_cast<int>(finding.stage),
+                    finding.parsed_signature().size(), !finding.tested,
+                    -finding.repeats);
 }
 
 // Returns the merged finding that this one duplicates, or null. That is the one
 // with the same signature or, if this finding's triage is unfinished, a reduced
 // one that has its signature as an alias.
-const Finding* TwinOf(const Finding& finding, const Catalog& merged) {
-  const Finding* twin = merged.WithSignature(finding.signature());
-  return twin != nullptr &&
-                 (twin->signature() == finding.signature() ||
-                  (finding.stage != Stage::kDone && twin->is_cause()))
-             ? twin
+const Finding* FindDuplicate(const Finding& finding, const Catalog& merged) {
+  const Finding* existing = merged.WithSignature(finding.signature());
+  return existing != nullptr &&
+                 (existing->signature() == finding.signature() ||
+                  (finding.stage != Stage::kDone && existing->is_cause()))
+             ? existing
              : nullptr;
 }
 
 }  // namespace
 
-absl::Status MergeCampaigns(std::vector<Store>& parts, Store& merged) {
+absl::Status MergeCampaigns(std::vector<CampaignStore>& parts,
+                            CampaignStore& merged) {
   std::list<StoredFinding> all;
-  for (Store& part : parts) {
-    TS_RETURN_IF_ERROR(merged.Absorb(part));
+  for (CampaignStore& part : parts) {
+    TS_RETURN_IF_ERROR(merged.MergeAllButFindings(part));
     for (auto& [signature, finding] : part.TakeFindings()) {
       Path folder = part.FolderOf(finding);
       all.push_back({std::move(finding), std::move(folder)});
@@ -57,25 +59,26 @@ absl::Status MergeCampaigns(std::vector<Store>& parts, Store& merged) {
   Catalog catalog;
   std::map<std::string, Path> sources;
   // For the ID of each finding so far, the merged finding that it became.
-  std::map<std::string, const Finding*> homes;
+  std::map<std::string, const Finding*> merged_by_id;
   for (; !all.empty(); all.pop_front()) {
     auto& [finding, folder] = all.front();
-    if (const Finding* twin = TwinOf(finding, catalog)) {
-      homes[finding.Id()] = twin;
-      catalog.CountUnder(finding, twin->signature());
+    if (const Finding* existing = FindDuplicate(finding, catalog)) {
+      merged_by_id[finding.Id()] = existing;
+      catalog.FoldCounts(finding, existing->signature());
       continue;
     }
-    if (const auto home = homes.find(finding.variant_of); home != homes.end()) {
+    if (const auto home = merged_by_id.find(finding.variant_of);
+        home != merged_by_id.end()) {
       JoinCause(*home->second, finding.match, finding);
     } else if (!finding.is_attributed()) {
-      catalog.roots().Place(finding);
+      catalog.roots().AssignToCause(finding);
     }
     sources[finding.signature()] = folder;
     const Finding& kept = catalog.Put(std::move(finding));
-    homes[kept.Id()] = &kept;
+    merged_by_id[kept.Id()] = &kept;
   }
-  TS_RETURN_IF_ERROR(merged.Adopt(std::move(catalog), sources));
-  merged.tally().MarkProgress(std::ssize(merged.catalog().Causes()));
+  TS_RETURN_IF_ERROR(merged.ImportFindings(std::move(catalog), sources));
+  merged.tally().RecordProgress(std::ssize(merged.catalog().Causes()));
   return merged.Flush();
 }
 

@@ -14,7 +14,8 @@ namespace tensorsift {
 // Adds the counts, corpora, marks and findings of `parts` to `merged`, and
 // groups the findings into causes across the parts. The findings are moved out
 // of the objects in `parts`, whose files are not changed.
-absl::Status MergeCampaigns(std::vector<Store>& parts, Store& merged);
+absl::Status MergeCampaigns(std::vector<CampaignStore>& parts,
+                            CampaignStore& merged);
 
 }  // namespace tensorsift
 

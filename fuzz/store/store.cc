@@ -29,6 +29,32 @@ namespace {
 constexpr int kCampaignFormat = 1;
 constexpr size_t kMaxCorpusFiles = 4000;
 
+// Calls `visit(key, field)` for each field of the tally that campaign.json has
+// at its top level rather than under "tally".
+template <typename Visit>
+void ForEachTopLevelCount(Tally& tally, Visit visit) {
+  visit("pairs", tally.pairs);
+  visit("configurations", tally.configurations);
+  visit("kernels", tally.kernels);
+  visit("family_plans", tally.family_plans);
+  visit("focuses", tally.focuses);
+  visit("peer_seeds", tally.peer_seeds);
+  visit("lowered_cases", tally.lowered_cases);
+  visit("triage_seconds", tally.triage_seconds);
+}
+
+// Returns a campaign.json of any earlier release in the form that this release
+// writes, by adding the keys that it lacks.
+nlohmann::json UpgradeCampaignJson(nlohmann::json json) {
+  Tally empty;
+  ForEachTopLevelCount(empty, [&](const char* key, const auto& zero) {
+    json.emplace(key, zero);
+  });
+  json.emplace("unfinished", false);
+  json.emplace("open_findings", nlohmann::json::array());
+  return json;
+}
+
 bool IsCampaign(const Path& folder) {
   return Exists(folder / kStateFile) ||
          (Exists(folder / ".lock") && IsFolder(folder / kFindingsFolder));
@@ -36,7 +62,7 @@ bool IsCampaign(const Path& folder) {
 
 // Renames a damaged file or folder, if it exists, so that it is kept but out of
 // the way.
-absl::Status SetAside(const Path& path) {
+absl::Status RenameAsDamaged(const Path& path) {
   return Exists(path)
              ? MoveToFreeName(path, path.string() + ".damaged").status()
              : absl::OkStatus();
@@ -60,9 +86,9 @@ std::vector<Path> CopyFilesOfFinding(const Path& from, const Path& to) {
 
 }  // namespace
 
-absl::StatusOr<Store> Store::Open(const Path& folder,
-                                  const Environment& environment) {
-  Store store(folder);
+absl::StatusOr<CampaignStore> CampaignStore::Open(
+    const Path& folder, const Environment& environment) {
+  CampaignStore store(folder);
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   TS_RETURN_IF_ERROR(store.Lock());
   TS_ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(folder));
@@ -92,7 +118,8 @@ absl::StatusOr<Store> Store::Open(const Path& folder,
         absl::StrCat(folder.string(), " holds other files and no ", kStateFile,
                      "; give --out a new or empty folder"));
   }
-  if (store.lost_counts_) TS_RETURN_IF_ERROR(SetAside(folder / kStateFile));
+  if (store.lost_counts_)
+    TS_RETURN_IF_ERROR(RenameAsDamaged(folder / kStateFile));
   store.environment_ = environment;
   // campaign.json is written first, because it identifies the folder as a
   // campaign's.
@@ -104,18 +131,18 @@ absl::StatusOr<Store> Store::Open(const Path& folder,
   return store;
 }
 
-absl::StatusOr<Store> Store::Read(const Path& folder) {
+absl::StatusOr<CampaignStore> CampaignStore::Read(const Path& folder) {
   if (!IsCampaign(folder)) {
     return absl::InvalidArgumentError(
         absl::StrCat(folder.string(), " is not a campaign's folder: it has no ",
                      kStateFile));
   }
-  Store store(folder);
+  CampaignStore store(folder);
   TS_RETURN_IF_ERROR(store.Load(/*to_resume=*/false));
   return store;
 }
 
-absl::Status Store::Lock() {
+absl::Status CampaignStore::Lock() {
   const Path path = folder_ / ".lock";
   lock_ = Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   if (lock_.valid() && flock(lock_.get(), LOCK_EX | LOCK_NB) == 0)
@@ -125,40 +152,29 @@ absl::Status Store::Lock() {
       absl::StrCat(folder_.string(), " is in use by another campaign"));
 }
 
-void Store::Warn(const Path& path, absl::string_view why) {
+void CampaignStore::Warn(const Path& path, absl::string_view why) {
   std::string warning = absl::StrCat(path.string(), " is left out: ", why);
   if (std::ranges::count(warnings_, warning) == 0)
     warnings_.push_back(std::move(warning));
 }
 
-absl::Status Store::LoadState() {
+absl::Status CampaignStore::LoadState() {
   const Path file = folder_ / kStateFile;
   const absl::StatusOr<std::string> state = ReadFile(file);
-  absl::Status status =
-      !state.ok()
-          ? state.status()
-          : ReadStoredJson(
-                *state, kCampaignFormat, [this](const nlohmann::json& json) {
-                  json.at("environment").get_to(environment_);
-                  json.at("tally").get_to(tally_);
-                  // Older campaigns lack these.
-                  if (json.contains("pairs"))
-                    json.at("pairs").get_to(tally_.pairs);
-                  if (json.contains("configurations"))
-                    json.at("configurations").get_to(tally_.configurations);
-                  tally_.kernels = json.value("kernels", DistinctCount());
-                  tally_.family_plans =
-                      json.value("family_plans", tally_.family_plans);
-                  if (json.contains("focuses"))
-                    json.at("focuses").get_to(tally_.focuses);
-                  tally_.peer_seeds = json.value("peer_seeds", int64_t{0});
-                  tally_.lowered_cases =
-                      json.value("lowered_cases", int64_t{0});
-                  tally_.triage_seconds = json.value("triage_seconds", 0.0);
-                  is_unfinished_ = json.value("unfinished", false);
-                  open_findings_ = json.value("open_findings", open_findings_);
-                  json.at("features").get_to(features_);
-                });
+  const auto read = [this](const nlohmann::json& stored) {
+    const nlohmann::json json = UpgradeCampaignJson(stored);
+    json.at("environment").get_to(environment_);
+    json.at("tally").get_to(tally_);
+    ForEachTopLevelCount(tally_, [&](const char* key, auto& count) {
+      json.at(key).get_to(count);
+    });
+    json.at("unfinished").get_to(is_unfinished_);
+    json.at("open_findings").get_to(open_findings_);
+    json.at("features").get_to(features_);
+  };
+  absl::Status status = state.ok()
+                            ? ReadStoredJson(*state, kCampaignFormat, read)
+                            : state.status();
   if (status.ok()) return status;
   if (state.ok() && IsOfLaterFormat(*state, kCampaignFormat))
     return absl::InvalidArgumentError(
@@ -171,7 +187,7 @@ absl::Status Store::LoadState() {
   return absl::OkStatus();
 }
 
-void Store::LoadMarks() {
+void CampaignStore::LoadMarks() {
   for (const Path& file :
        ListFolder(folder_ / "marks").value_or(std::vector<Path>())) {
     const absl::StatusOr<std::string> text = ReadFile(file);
@@ -180,18 +196,19 @@ void Store::LoadMarks() {
     if (!mark.ok()) {
       Warn(file, mark.status().message());
     } else if (catalog_.AddMark(*mark)) {
-      for (const std::string& signature : mark->signatures) Touch(signature);
+      for (const std::string& signature : mark->signatures)
+        NoteChange(signature);
     }
   }
 }
 
-bool Store::IsCorpusFile(const Path& file) {
+bool CampaignStore::IsCorpusFile(const Path& file) {
   const bool is_json = nlohmann::json::accept(ReadFile(file).value_or(""));
   if (!is_json) Warn(file, "it is not a case");
   return is_json;
 }
 
-absl::Status Store::Load(bool to_resume) {
+absl::Status CampaignStore::Load(bool to_resume) {
   TS_RETURN_IF_ERROR(LoadState());
   corpus_ = ListFolder(folder_ / "corpus").value_or(std::vector<Path>());
   if (to_resume)
@@ -220,32 +237,34 @@ absl::Status Store::Load(bool to_resume) {
   return absl::OkStatus();
 }
 
-std::map<std::string, Finding> Store::TakeFindings() {
+std::map<std::string, Finding> CampaignStore::TakeFindings() {
   return std::exchange(catalog_, {}).TakeFindings();
 }
 
-void Store::Touch(const std::string& signature) {
+void CampaignStore::NoteChange(const std::string& signature) {
   const Finding* finding = catalog_.WithSignature(signature);
   if (finding == nullptr) return;
-  amended_.insert(finding->signature());
-  amended_causes_.insert(CauseKeyOf(*finding));
+  changed_findings_.insert(finding->signature());
+  changed_causes_.insert(CauseKeyOf(*finding));
 }
 
-absl::Status Store::MoveTo(const Path& place, const std::string& signature) {
+absl::Status CampaignStore::MoveTo(const Path& place,
+                                   const std::string& signature) {
   Path& folder = folders_.at(signature);
   // A folder that the user has renamed stays where it is.
   if (folder == place || folder.filename() != place.filename())
     return absl::OkStatus();
   TS_RETURN_IF_ERROR(MakeFolder(place.parent_path()));
-  TS_RETURN_IF_ERROR(SetAside(place));
+  TS_RETURN_IF_ERROR(RenameAsDamaged(place));
   if (rename(folder.c_str(), place.c_str()) != 0)
     return SystemError("write", place);
   folder = place;
-  amended_.insert(signature);
+  changed_findings_.insert(signature);
   return absl::OkStatus();
 }
 
-absl::Status Store::Put(Finding finding, const Attachments& attachments) {
+absl::Status CampaignStore::Put(Finding finding,
+                                const Attachments& attachments) {
   // A new finding is written in the scratch folder and then renamed, so its
   // files appear together. For an existing finding, finding.json is written
   // last, so it never claims a stage whose files are missing.
@@ -258,76 +277,77 @@ absl::Status Store::Put(Finding finding, const Attachments& attachments) {
                           : ScratchFolder() / finding.Id();
   TS_RETURN_IF_ERROR(MakeFolder(folder));
   for (const auto& [name, text] : attachments) {
-    TS_RETURN_IF_ERROR(WriteOwnFile(folder, name, text, finding));
+    TS_RETURN_IF_ERROR(WriteTrackedFile(folder, name, text, finding));
     // A note that this file could not be written is out of date, and is
     // removed. Its text is checked first, because a user's file may have the
     // same name.
-    const Path note = folder / NoteInPlaceOf(name);
+    const Path note = folder / MissingFileNoteName(name);
     std::error_code ignored;
     if (ReadFile(note).value_or("").starts_with(kNoReproducer))
       std::filesystem::remove(note, ignored);
   }
-  TS_RETURN_IF_ERROR(WriteOwnFile(
+  TS_RETURN_IF_ERROR(WriteTrackedFile(
       folder, kCaseFile, FormatCase(finding.failure.failing), finding));
   TS_RETURN_IF_ERROR(
       WriteFile(folder / kFindingFile, FormatFinding(finding, {})));
   folders_[signature] = folder;
-  Amend(finding);
+  UpdateInMemory(finding);
   const Cause cause = catalog_.CauseWithKey(CauseKeyOf(finding));
-  TS_RETURN_IF_ERROR(
-      MoveTo(folder_ / PlaceOf(findings().at(signature), cause), signature));
-  amended_.erase(signature);
+  TS_RETURN_IF_ERROR(MoveTo(
+      folder_ / RelativeFolderOf(findings().at(signature), cause), signature));
+  changed_findings_.erase(signature);
   return absl::OkStatus();
 }
 
-absl::Status Store::Remove(const std::string& from, const Finding& to) {
+absl::Status CampaignStore::Remove(const std::string& from, const Finding& to) {
   const Path folder = folders_.at(from);
-  const Path heir_folder = FolderOf(to);
+  const Path successor_folder = FolderOf(to);
   const Path removed = ScratchFolder() / "removed";
   std::error_code ignored;
   if (const absl::StatusOr<std::string> original =
           ReadFile(folder / "original.json");
-      original.ok() && IsFolder(heir_folder) &&
-      !Exists(heir_folder / "original.json")) {
-    Finding heir = findings().at(to.signature());
-    TS_RETURN_IF_ERROR(
-        WriteOwnFile(heir_folder, "original.json", *original, heir));
-    Amend(std::move(heir));
+      original.ok() && IsFolder(successor_folder) &&
+      !Exists(successor_folder / "original.json")) {
+    Finding successor = findings().at(to.signature());
+    TS_RETURN_IF_ERROR(WriteTrackedFile(successor_folder, "original.json",
+                                        *original, successor));
+    UpdateInMemory(std::move(successor));
   }
   TS_RETURN_IF_ERROR(
-      RescueUsersFiles(folder, findings().at(from), heir_folder));
+      RescueUsersFiles(folder, findings().at(from), successor_folder));
 
   if (rename(folder.c_str(), removed.c_str()) != 0 && errno != ENOENT)
     return SystemError("remove", folder);
   std::filesystem::remove_all(removed, ignored);
-  Touch(from);
-  amended_.erase(from);
+  NoteChange(from);
+  changed_findings_.erase(from);
   folders_.erase(from);
   catalog_.Erase(from);
   return absl::OkStatus();
 }
 
-void Store::Amend(Finding finding) {
+void CampaignStore::UpdateInMemory(Finding finding) {
   const std::string signature = finding.signature();
-  Touch(signature);
+  NoteChange(signature);
   catalog_.Put(std::move(finding));
-  Touch(signature);
+  NoteChange(signature);
 }
 
-void Store::CountUnder(const Finding& from, const std::string& signature) {
-  catalog_.CountUnder(from, signature);
-  Touch(signature);
+void CampaignStore::FoldCounts(const Finding& from,
+                               const std::string& signature) {
+  catalog_.FoldCounts(from, signature);
+  NoteChange(signature);
 }
 
-absl::Status Store::AddMark(const Mark& mark) {
+absl::Status CampaignStore::AddMark(const Mark& mark) {
   if (!catalog_.AddMark(mark)) return absl::OkStatus();
-  for (const std::string& signature : mark.signatures) Touch(signature);
+  for (const std::string& signature : mark.signatures) NoteChange(signature);
   TS_RETURN_IF_ERROR(MakeFolder(folder_ / "marks"));
   return WriteFile(folder_ / "marks" / (mark.id + ".json"), FormatMark(mark));
 }
 
-absl::Status Store::OfferToCorpus(const std::vector<uint32_t>& features,
-                                  const std::string& case_text) {
+absl::Status CampaignStore::OfferToCorpus(const std::vector<uint32_t>& features,
+                                          const std::string& case_text) {
   constexpr size_t kMaxBytes = 1 << 14;
   const size_t known = features_.size();
   features_.insert(features.begin(), features.end());
@@ -342,7 +362,7 @@ absl::Status Store::OfferToCorpus(const std::vector<uint32_t>& features,
   return absl::OkStatus();
 }
 
-absl::Status Store::Absorb(const Store& other) {
+absl::Status CampaignStore::MergeAllButFindings(const CampaignStore& other) {
   tally_.Merge(other.tally_);
   features_.insert(other.features_.begin(), other.features_.end());
   for (const auto& [id, mark] : other.catalog_.marks())
@@ -361,19 +381,19 @@ absl::Status Store::Absorb(const Store& other) {
   return absl::OkStatus();
 }
 
-absl::Status Store::Adopt(Catalog catalog,
-                          const std::map<std::string, Path>& sources) {
+absl::Status CampaignStore::ImportFindings(
+    Catalog catalog, const std::map<std::string, Path>& sources) {
   for (const auto& [id, mark] : catalog_.marks()) catalog.AddMark(mark);
   catalog_ = std::move(catalog);
   const std::vector<Cause> causes = catalog_.Causes();
   std::vector<std::pair<const Finding*, const Cause*>> all;
   for (const Cause& cause : causes) {
-    all.emplace_back(cause.head, &cause);
-    for (const Finding* variant : cause.variants)
-      all.emplace_back(variant, &cause);
+    for (const Finding* finding : cause.Members())
+      all.emplace_back(finding, &cause);
   }
   for (const auto& [finding, cause] : all)
-    folders_[finding->signature()] = folder_ / PlaceOf(*finding, *cause);
+    folders_[finding->signature()] =
+        folder_ / RelativeFolderOf(*finding, *cause);
   std::vector<absl::Status> written(all.size());
   std::vector<std::vector<Path>> lost(all.size());
   ForEachInParallel(all.size(), [&](size_t i) {
@@ -394,8 +414,8 @@ absl::Status Store::Adopt(Catalog catalog,
                                   : SystemError("write", folder_);
 }
 
-absl::StatusOr<Path> Store::KeepHarnessError(const std::string& reason,
-                                             const std::string& case_text) {
+absl::StatusOr<Path> CampaignStore::KeepHarnessError(
+    const std::string& reason, const std::string& case_text) {
   constexpr uint64_t kMaxFiles = 64;
   const Path folder = folder_ / "harness_errors";
   Path path = folder / absl::StrCat(StableHash(reason) % kMaxFiles, ".json");
@@ -404,29 +424,27 @@ absl::StatusOr<Path> Store::KeepHarnessError(const std::string& reason,
   return path;
 }
 
-absl::Status Store::SaveAmended() {
-  for (const std::string& key : amended_causes_) {
+absl::Status CampaignStore::SaveChanges() {
+  for (const std::string& key : changed_causes_) {
     const Cause cause = catalog_.CauseWithKey(key);
     if (cause.head == nullptr) continue;
-    amended_.insert(cause.head->signature());
-    std::vector<const Finding*> members = cause.variants;
-    members.push_back(cause.head);
-    for (const Finding* finding : members) {
+    changed_findings_.insert(cause.head->signature());
+    for (const Finding* finding : cause.Members()) {
       // The user may have removed the folder while the campaign ran.
       if (!IsFolder(FolderOf(*finding))) continue;
-      TS_RETURN_IF_ERROR(
-          MoveTo(folder_ / PlaceOf(*finding, cause), finding->signature()));
-      if (amended_.contains(finding->signature()))
+      TS_RETURN_IF_ERROR(MoveTo(folder_ / RelativeFolderOf(*finding, cause),
+                                finding->signature()));
+      if (changed_findings_.contains(finding->signature()))
         TS_RETURN_IF_ERROR(WriteFile(FolderOf(*finding) / kFindingFile,
                                      FormatFinding(*finding, cause)));
     }
   }
-  amended_.clear();
-  amended_causes_.clear();
+  changed_findings_.clear();
+  changed_causes_.clear();
   return absl::OkStatus();
 }
 
-absl::Status Store::Rename(const Path& folder) {
+absl::Status CampaignStore::Rename(const Path& folder) {
   if (rename(folder_.c_str(), folder.c_str()) != 0)
     return SystemError("write", folder);
   for (auto& [signature, own] : folders_)
@@ -436,29 +454,23 @@ absl::Status Store::Rename(const Path& folder) {
   return absl::OkStatus();
 }
 
-absl::Status Store::Flush() {
+absl::Status CampaignStore::Flush() {
   // `tensorsift mark` may have added marks while the campaign ran.
   LoadMarks();
-  TS_RETURN_IF_ERROR(SaveAmended());
+  TS_RETURN_IF_ERROR(SaveChanges());
   open_findings_.clear();
   for (const Cause& cause : catalog_.Causes()) {
     if (cause.needs_attention()) open_findings_.push_back(cause.head->Id());
   }
-  return WriteFile(folder_ / kStateFile,
-                   JsonLine({{"format", kCampaignFormat},
-                             {"environment", environment_},
-                             {"tally", tally_},
-                             {"pairs", tally_.pairs},
-                             {"configurations", tally_.configurations},
-                             {"kernels", tally_.kernels},
-                             {"family_plans", tally_.family_plans},
-                             {"focuses", tally_.focuses},
-                             {"peer_seeds", tally_.peer_seeds},
-                             {"lowered_cases", tally_.lowered_cases},
-                             {"triage_seconds", tally_.triage_seconds},
-                             {"unfinished", is_unfinished_},
-                             {"open_findings", open_findings_},
-                             {"features", features_}}));
+  nlohmann::json json = {{"format", kCampaignFormat},
+                         {"environment", environment_},
+                         {"tally", tally_},
+                         {"unfinished", is_unfinished_},
+                         {"open_findings", open_findings_},
+                         {"features", features_}};
+  ForEachTopLevelCount(
+      tally_, [&](const char* key, const auto& count) { json[key] = count; });
+  return WriteFile(folder_ / kStateFile, JsonLine(json));
 }
 
 }  // namespace tensorsift

@@ -26,15 +26,15 @@ inline constexpr const char* kStateFile = "campaign.json";
 // A campaign's folder, together with its contents in memory. What has been
 // stored stays whole however the process is stopped. A folder that cannot be
 // used for the campaign gives an invalid-argument error.
-class Store {
+class CampaignStore {
  public:
   // Creates the campaign or resumes it, and locks the folder against other
   // campaigns.
-  static absl::StatusOr<Store> Open(const Path& folder,
-                                    const Environment& environment);
+  static absl::StatusOr<CampaignStore> Open(const Path& folder,
+                                            const Environment& environment);
   // Loads a campaign without locking it, which is safe while the campaign runs.
   // The findings' cases lack their long lists of values, and must not be run.
-  static absl::StatusOr<Store> Read(const Path& folder);
+  static absl::StatusOr<CampaignStore> Read(const Path& folder);
 
   const Path& folder() const { return folder_; }
   // Returns a message for each file or folder that loading left out or found
@@ -76,13 +76,13 @@ class Store {
   absl::Status Remove(const std::string& from, const Finding& to);
   // Replaces a finding, for a change that leaves its case alone. The change
   // stays in memory until SaveChanges.
-  void Amend(Finding finding);
+  void UpdateInMemory(Finding finding);
   // Folds the counts and aliases of `from` into the finding with this
   // signature. The change stays in memory until SaveChanges.
-  void CountUnder(const Finding& from, const std::string& signature);
+  void FoldCounts(const Finding& from, const std::string& signature);
   // Writes the changed findings, and moves folders between findings/ and
   // variants/ where a cause has a new head.
-  absl::Status SaveAmended();
+  absl::Status SaveChanges();
 
   // Stores the mark, unless its cause has a later one.
   absl::Status AddMark(const Mark& mark);
@@ -94,11 +94,11 @@ class Store {
   const std::vector<Path>& corpus() const { return corpus_; }
 
   // Adds another campaign's counts, corpus and marks, but not its findings.
-  absl::Status Absorb(const Store& other);
+  absl::Status MergeAllButFindings(const CampaignStore& other);
   // Fills a new campaign with the catalog's findings. `sources` gives, by
   // signature, the folder from which each finding's files are copied.
-  absl::Status Adopt(Catalog catalog,
-                     const std::map<std::string, Path>& sources);
+  absl::Status ImportFindings(Catalog catalog,
+                              const std::map<std::string, Path>& sources);
 
   // Saves a case that gave a harness error, and returns its path. Only a
   // bounded number are kept, so it may replace an earlier one.
@@ -111,7 +111,7 @@ class Store {
   absl::Status Rename(const Path& folder);
 
  private:
-  explicit Store(Path folder) : folder_(std::move(folder)) {}
+  explicit CampaignStore(Path folder) : folder_(std::move(folder)) {}
   absl::Status Lock();
   absl::Status Load(bool to_resume);
   absl::Status LoadState();
@@ -121,7 +121,7 @@ class Store {
   // Records that the finding and its cause have to be saved. It is called both
   // before and after a change, because the change may move the finding to
   // another cause.
-  void Touch(const std::string& signature);
+  void NoteChange(const std::string& signature);
   absl::Status MoveTo(const Path& place, const std::string& signature);
 
   Path folder_;
@@ -132,9 +132,9 @@ class Store {
   // The folder of each finding, by signature.
   std::map<std::string, Path> folders_;
   // The signatures of the findings that have unsaved changes.
-  std::set<std::string> amended_;
+  std::set<std::string> changed_findings_;
   // The keys of the causes that have unsaved changes.
-  std::set<std::string> amended_causes_;
+  std::set<std::string> changed_causes_;
   std::vector<std::string> warnings_;
   std::map<Path, std::string> losses_;
   // The IDs that campaign.json lists as needing attention.
@@ -145,6 +145,8 @@ class Store {
   std::set<uint32_t> features_;
   std::vector<Path> corpus_;
 };
+
+using Store = CampaignStore;
 
 }  // namespace tensorsift
 

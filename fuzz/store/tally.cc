@@ -148,7 +148,7 @@ void Tally::Add(const CaseReport& report) {
   if (!report.focus.empty()) AddTo(focuses[report.focus], FocusTallyOf(report));
 }
 
-void Tally::MarkProgress(int64_t findings) {
+void Tally::RecordProgress(int64_t findings) {
   constexpr size_t kMaxPoints = 400;
   // The points are spaced more widely as time passes. The last point is
   // replaced if it is too close to the one before it, so the list always ends

@@ -78,7 +78,7 @@ struct Tally {
   void Merge(const Tally& other);
   // Appends the current totals to `progress`, which is thinned to a bounded
   // length.
-  void MarkProgress(int64_t findings);
+  void RecordProgress(int64_t findings);
   int64_t CasesWith(Verdict verdict) const;
   // Returns a table of the number of cases by op families and verdict. The
   // first row has the headings.
@@ -118,8 +118,7 @@ struct Tally {
   // The seed cases that were taken from the corpora of other campaigns.
   int64_t peer_seeds = 0;
   // The seconds by which fuzzing stopped early to let triage finish.
-  double triage_seconds =
-      0;
+  double triage_seconds = 0;
   // The cases that fuzz_frontend only passed through the frontend, without
   // asking cuDNN's heuristics for plans.
   int64_t lowered_cases = 0;

@@ -26,7 +26,7 @@ bool WasSeen(const KnownIssue& issue, Test test) {
   return std::ranges::any_of(issue.seen, test, &Observation::cause);
 }
 
-bool WasSeenAs(const KnownIssue& issue, const Signature& signature) {
+bool WasSeenWithSignature(const KnownIssue& issue, const Signature& signature) {
   return WasSeen(issue,
                  [&](const Signature& seen) { return seen == signature; });
 }
@@ -36,7 +36,7 @@ bool WasSeenAs(const KnownIssue& issue, const Signature& signature) {
 // without conditions, since such an issue is about invalid graphs.
 bool HasTriggerOf(const Graph& graph, const KnownIssue& issue) {
   const Topology topology(graph);
-  if (!Validate(topology)) return Meets(topology, issue);
+  if (!Validate(topology)) return MeetsConditionOf(topology, issue);
   const std::vector<std::string> traits = NamesOf(UsageTraits(graph.usage));
   return issue.when.empty() ||
          std::ranges::any_of(issue.when, [&](const Condition& condition) {
@@ -46,7 +46,7 @@ bool HasTriggerOf(const Graph& graph, const KnownIssue& issue) {
 
 // Returns whether the issue was seen with the same kind of failure and the same
 // crash site.
-bool SymptomAgrees(const Failure& failure, const KnownIssue& issue) {
+bool WasSeenWithSymptom(const Failure& failure, const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
   return WasSeen(issue, [&](const Signature& seen) {
     return seen.kind == signature.kind && seen.site == signature.site;
@@ -57,7 +57,7 @@ bool SymptomAgrees(const Failure& failure, const KnownIssue& issue) {
 // address may give a wrong value, a failed launch, a hang or results that vary,
 // so these count as alike. One bad input may crash in several places. A graph
 // that no engine gets right may also fail to compile.
-bool SymptomIsKin(const Failure& failure, const KnownIssue& issue) {
+bool SymptomIsCompatible(const Failure& failure, const KnownIssue& issue) {
   if (failure.diagnosis.signature.kind == Verdict::kCompileError &&
       issue.engines.empty() && !issue.depends_on_data && !issue.numerical)
     return true;
@@ -75,16 +75,17 @@ bool SymptomIsKin(const Failure& failure, const KnownIssue& issue) {
 // Returns whether the case's data and wrong elements are consistent with an
 // issue that depends on the data or is a rounding problem. Any other issue
 // passes this test.
-bool DataFits(const Failure& failure, const KnownIssue& issue) {
+bool DataIsCompatible(const Failure& failure, const KnownIssue& issue) {
   const Diagnosis& diagnosis = failure.diagnosis;
   const Case& failing = failure.failing;
   if (issue.depends_on_data) {
     // A case that lists its own values may name any pattern, so an identical
     // signature counts too.
     return issue.MayShowOn(failing.data.pattern) ||
-           WasSeenAs(issue, diagnosis.signature);
+           WasSeenWithSignature(issue, diagnosis.signature);
   }
-  if (!issue.numerical || WasSeenAs(issue, diagnosis.signature)) return true;
+  if (!issue.numerical || WasSeenWithSignature(issue, diagnosis.signature))
+    return true;
   return diagnosis.verdict == Verdict::kMismatch &&
          std::ranges::none_of(diagnosis.wrong.first,
                               &WrongElement::unwritten) &&
@@ -93,9 +94,9 @@ bool DataFits(const Failure& failure, const KnownIssue& issue) {
 
 // Returns whether the failure of an invalid graph fits the issue. Such a graph
 // has no traits for a condition to name, so the signatures are compared.
-bool FitsInvalid(const Failure& failure, const KnownIssue& issue) {
+bool InvalidGraphFitsIssue(const Failure& failure, const KnownIssue& issue) {
   Signature accepted = failure.diagnosis.signature;
-  if (accepted.kind == Verdict::kCrash && UncheckedRuleOf(failure))
+  if (accepted.kind == Verdict::kCrash && UncheckedConstraintOf(failure))
     accepted = SignatureOf(Topology(failure.failing.graph), Pattern::kIntegers,
                            {Verdict::kAcceptedInvalid}, failure.engines);
   return WasSeen(issue, [&](Signature seen) {
@@ -108,32 +109,34 @@ bool FitsInvalid(const Failure& failure, const KnownIssue& issue) {
 
 // Returns whether a reduced case has a trait that neither the issue's
 // conditions nor its observations mention.
-bool NeedsMore(const Signature& signature, const KnownIssue& issue) {
+bool NeedsTraitUnknownToIssue(const Signature& signature,
+                              const KnownIssue& issue) {
   std::set<std::string> known;
   for (const Observation& seen : issue.seen) {
-    for (const Trait& trait : seen.cause.traits) known.insert(KindOf(trait));
+    for (const Trait& trait : seen.cause.traits)
+      known.insert(TriggerKindOf(trait));
   }
   for (const Condition& condition : issue.when) {
     for (const auto* names : {&condition.all, &condition.any}) {
       for (const std::string& name : *names)
-        known.insert(KindOf(TraitNamed(name)));
+        known.insert(TriggerKindOf(TraitNamed(name)));
     }
   }
   return std::ranges::any_of(signature.traits, [&](const Trait& trait) {
     return (trait.kind().empty() || trait.kind() == "launch" ||
             trait.kind() == "transfer") &&
-           !known.contains(KindOf(trait));
+           !known.contains(TriggerKindOf(trait));
   });
 }
 
 // Returns the signature's ops together with kStridesKind, if unusual strides
 // are its only trigger and it names one engine. Returns an empty set otherwise,
 // and also for attention, whose engines treat each operand differently.
-std::set<std::string> StridesAloneIn(const Signature& signature) {
+std::set<std::string> OpsIfStridesAreOnlyTrigger(const Signature& signature) {
   std::set<std::string> parts;
   for (const Trait& trait : signature.traits) {
-    if (trait.kind() == "op" || KindOf(trait) == kStridesKind) {
-      parts.insert(KindOf(trait));
+    if (trait.kind() == "op" || TriggerKindOf(trait) == kStridesKind) {
+      parts.insert(TriggerKindOf(trait));
     } else if (IsTelling(trait) && trait.id != TraitOf(Pattern::kRandom)->id) {
       // The pattern kRandom is not counted as a trigger, because a wrong kernel
       // may get a few integers right by chance.
@@ -148,20 +151,20 @@ std::set<std::string> StridesAloneIn(const Signature& signature) {
 
 // Returns the trigger kinds of the signature's traits for which `test` holds.
 template <typename Test>
-std::set<std::string> KindsWhere(const Signature& signature, Test test) {
+std::set<std::string> TriggerKindsWhere(const Signature& signature, Test test) {
   std::vector<Trait> traits = signature.traits;
   std::erase_if(traits, std::not_fn(test));
-  return KindsIn(traits);
+  return TriggerKindsOf(traits);
 }
 
 // Returns whether the graph has a trait of each trigger kind that one of the
 // issue's conditions asks for. The graph is examined because some triggers,
 // such as head sizes, appear in no signature.
-bool HasKindsOf(const Topology& topology, const KnownIssue& issue) {
+bool HasTriggerKindsOf(const Topology& topology, const KnownIssue& issue) {
   if (Validate(topology)) return false;
-  const std::set<std::string> kinds = KindsIn(DescribeTraits(topology));
+  const std::set<std::string> kinds = TriggerKindsOf(DescribeTraits(topology));
   const auto has = [&](const std::string& name) {
-    return kinds.contains(KindOf(TraitNamed(name)));
+    return kinds.contains(TriggerKindOf(TraitNamed(name)));
   };
   return std::ranges::any_of(issue.when, [&](const Condition& condition) {
     return std::ranges::all_of(condition.all, has) &&
@@ -181,25 +184,25 @@ struct Experiment {
 };
 
 // Runs the first few control cases, until one passes.
-absl::StatusOr<Experiment> Try(const std::vector<Remedy>& remedies,
-                               const Failure& failure, Probe probe) {
+absl::StatusOr<Experiment> RunExperiment(
+    const std::vector<ControlCase>& controls, const Failure& failure,
+    Probe probe) {
   constexpr size_t kMostProbes = 4;
   // Each failure may end the worker, and restarting a worker is slow.
   constexpr int kMostFailures = 2;
-  Experiment experiment{.tried = !remedies.empty()};
+  Experiment experiment{.tried = !controls.empty()};
   int failures = 0;
   for (size_t i = 0;
-       i < std::min(remedies.size(), kMostProbes) && failures < kMostFailures;
+       i < std::min(controls.size(), kMostProbes) && failures < kMostFailures;
        ++i) {
-    const auto& [changed, side_effects] = remedies[i];
+    const auto& [changed, side_effects] = controls[i];
     // A larger change might remove a second trigger as well.
     if (side_effects > 1 ||
-        (failures > 0 && side_effects > remedies.front().side_effects))
+        (failures > 0 && side_effects > controls.front().side_effects))
       break;
     const Outcome outcome = probe(changed, PlansLike(failure));
-    if (outcome.verdict == Verdict::kHarnessError)
-      return absl::InternalError(outcome.reason);
-    if (IsRight(outcome, failure)) return Experiment{true, true};
+    TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
+    if (ShowsBugIsGone(outcome, failure)) return Experiment{true, true};
     std::optional<Failure> repeat = FindRepeat(changed, outcome, failure);
     if (repeat && failures++ == 0) experiment.still_failing = std::move(repeat);
   }
@@ -208,13 +211,15 @@ absl::StatusOr<Experiment> Try(const std::vector<Remedy>& remedies,
 
 // Runs the case without the issue's trigger. For an issue that depends on the
 // data or on rounding, the data is what is changed.
-absl::StatusOr<Experiment> TakeAway(const KnownIssue& issue,
-                                    const Failure& failure, Probe probe) {
+absl::StatusOr<Experiment> RunWithoutTrigger(const KnownIssue& issue,
+                                             const Failure& failure,
+                                             Probe probe) {
   const Case& failing = failure.failing;
-  if (issue.depends_on_data) return Try(OnPlainerData(failing), failure, probe);
+  if (issue.depends_on_data)
+    return RunExperiment(OnPlainerData(failing), failure, probe);
   if (issue.numerical) {
     TS_ASSIGN_OR_RETURN(Experiment exact,
-                        Try(OnExactData(failing), failure, probe));
+                        RunExperiment(OnExactData(failing), failure, probe));
     // Winograd and FFT plans round even on integers, so a slight error that
     // remains on exact data decides nothing.
     if (exact.passed ||
@@ -222,31 +227,31 @@ absl::StatusOr<Experiment> TakeAway(const KnownIssue& issue,
                                       : failure.diagnosis))
       return exact;
   }
-  return Try(WithoutTrigger(failing, issue), failure, probe);
+  return RunExperiment(WithoutTrigger(failing, issue), failure, probe);
 }
 
 // Handles a failure that no rule fits. If an issue was seen with other unusual
 // strides, and the case passes without its own unusual strides, sets that issue
 // in `found`.
-absl::Status TieByStrides(const Suspects& suspects, Probe probe,
-                          Attribution& found) {
+absl::Status AttributeByStrides(const Suspects& suspects, Probe probe,
+                                Attribution& found) {
   const Failure& failure = found.failure;
-  const KnownIssue* issue = suspects.OfOtherStrides(failure);
+  const KnownIssue* issue = suspects.FindWithOtherStrides(failure);
   if (issue == nullptr || found.ruled_out.contains(issue->id))
     return absl::OkStatus();
   Condition odd;
   for (const Trait& trait : failure.diagnosis.signature.traits) {
-    if (KindOf(trait) == kStridesKind) odd.any.push_back(trait.name);
+    if (TriggerKindOf(trait) == kStridesKind) odd.any.push_back(trait.name);
   }
   TS_ASSIGN_OR_RETURN(const Experiment experiment,
-                      TakeAway({.when = {odd}}, failure, probe));
+                      RunWithoutTrigger({.when = {odd}}, failure, probe));
   if (experiment.passed) found.issue = issue;
   return absl::OkStatus();
 }
 
 }  // namespace
 
-std::optional<Rule> UncheckedRuleOf(const Failure& failure) {
+std::optional<Rule> UncheckedConstraintOf(const Failure& failure) {
   const Verdict verdict = failure.diagnosis.verdict;
   if (verdict != Verdict::kAcceptedInvalid &&
       (verdict != Verdict::kCrash ||
@@ -260,17 +265,17 @@ std::optional<Rule> UncheckedRuleOf(const Failure& failure) {
   return violation->rule;
 }
 
-bool IsEvident(const Failure& failure, const KnownIssue& issue) {
+bool MatchesWithoutExperiment(const Failure& failure, const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
   const Graph& graph = failure.failing.graph;
-  return WasSeenAs(issue, signature) &&
+  return WasSeenWithSignature(issue, signature) &&
          (IsAFunction(signature) ? HasTriggerOf(graph, issue)
                                  : Validate(graph).has_value());
 }
 
-const KnownIssue* Suspects::OfOtherStrides(const Failure& failure) const {
+const KnownIssue* Suspects::FindWithOtherStrides(const Failure& failure) const {
   const Signature& signature = failure.diagnosis.signature;
-  const std::set<std::string> parts = StridesAloneIn(signature);
+  const std::set<std::string> parts = OpsIfStridesAreOnlyTrigger(signature);
   if (parts.empty() || IsSlight(failure.diagnosis)) return nullptr;
   for (const KnownIssue& issue : *issues_) {
     const auto is_alike = [&](const Signature& seen) {
@@ -278,28 +283,29 @@ const KnownIssue* Suspects::OfOtherStrides(const Failure& failure) const {
              seen.families == signature.families &&
              (issue.engines.empty() ? seen.engine == signature.engine
                                     : issue.Covers(signature.engine)) &&
-             StridesAloneIn(seen) == parts;
+             OpsIfStridesAreOnlyTrigger(seen) == parts;
     };
     if (WasSeen(issue, is_alike)) return &issue;
   }
   return nullptr;
 }
 
-const KnownIssue* Suspects::WithTrigger(
+const KnownIssue* Suspects::FindWithSameTrigger(
     const Failure& failure, const std::vector<std::string>& needs) const {
   const Signature& signature = failure.diagnosis.signature;
   const std::set<std::string> needed =
-      KindsWhere(signature, [&](const Trait& trait) {
+      TriggerKindsWhere(signature, [&](const Trait& trait) {
         return IsTelling(trait) && std::ranges::count(needs, trait.name) > 0;
       });
   if (needed.empty() || IsSlight(failure.diagnosis)) return nullptr;
   const Topology topology(failure.failing.graph);
-  const std::set<std::string> triggers = KindsWhere(signature, IsTelling);
+  const std::set<std::string> triggers =
+      TriggerKindsWhere(signature, IsTelling);
   const auto is_op = [](const Trait& trait) { return trait.kind() == "op"; };
-  const std::set<std::string> ops = KindsWhere(signature, is_op);
+  const std::set<std::string> ops = TriggerKindsWhere(signature, is_op);
   for (const KnownIssue& issue : *issues_) {
     const auto is_alike = [&](const Signature& seen) {
-      const std::set<std::string> known = KindsWhere(seen, IsTelling);
+      const std::set<std::string> known = TriggerKindsWhere(seen, IsTelling);
       // Each engine checks the strides of each operand separately, so an issue
       // about strides says nothing of other engines or operands.
       if (known.contains(kStridesKind) &&
@@ -307,12 +313,12 @@ const KnownIssue* Suspects::WithTrigger(
         return false;
       return seen.kind == signature.kind && seen.site == signature.site &&
              seen.families == signature.families &&
-             KindsWhere(seen, is_op) == ops &&
+             TriggerKindsWhere(seen, is_op) == ops &&
              std::ranges::includes(known, needed) &&
              std::ranges::includes(triggers, known);
     };
     if (!issue.numerical && !issue.depends_on_data &&
-        WasSeen(issue, is_alike) && HasKindsOf(topology, issue))
+        WasSeen(issue, is_alike) && HasTriggerKindsOf(topology, issue))
       return &issue;
   }
   return nullptr;
@@ -329,15 +335,17 @@ std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
 
   std::vector<const KnownIssue*> suspects;
   for (const KnownIssue& issue : *issues_) {
-    const bool fits =
-        valid
-            ? std::ranges::count(met, &issue) > 0 &&
-                  (failure.engines.empty()
-                       ? issue.engines.empty() || SymptomAgrees(failure, issue)
-                       : issue.Covers(failure.engines.front())) &&
-                  SymptomIsKin(failure, issue) && DataFits(failure, issue)
-            : FitsInvalid(failure, issue);
-    if (fits || IsEvident(failure, issue)) suspects.push_back(&issue);
+    const bool fits = valid
+                          ? std::ranges::count(met, &issue) > 0 &&
+                                (failure.engines.empty()
+                                     ? issue.engines.empty() ||
+                                           WasSeenWithSymptom(failure, issue)
+                                     : issue.Covers(failure.engines.front())) &&
+                                SymptomIsCompatible(failure, issue) &&
+                                DataIsCompatible(failure, issue)
+                          : InvalidGraphFitsIssue(failure, issue);
+    if (fits || MatchesWithoutExperiment(failure, issue))
+      suspects.push_back(&issue);
   }
   std::ranges::sort(suspects, {}, [&](const KnownIssue* issue) {
     const auto explains = [&](const Signature& seen) {
@@ -347,10 +355,11 @@ std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
     for (const Condition& condition : issue->when)
       narrowness =
           std::max(narrowness, condition.all.size() + !condition.any.empty());
-    return std::tuple(
-        !WasSeenAs(*issue, signature), !SymptomAgrees(failure, *issue),
-        issue->numerical && !IsSlight(failure.diagnosis),
-        issue->engines.empty(), !WasSeen(*issue, explains), ~narrowness, issue);
+    return std::tuple(!WasSeenWithSignature(*issue, signature),
+                      !WasSeenWithSymptom(failure, *issue),
+                      issue->numerical && !IsSlight(failure.diagnosis),
+                      issue->engines.empty(), !WasSeen(*issue, explains),
+                      ~narrowness, issue);
   });
   return suspects;
 }
@@ -380,11 +389,11 @@ std::vector<Failure> Suspects::Split(const Failure& failure) const {
   if (parts.size() == 1) return {failure};
   // Each part has the signature of its first engine, so the signatures differ.
   // The part that contains the case's own plan is moved to the front.
-  const absl::string_view lead = EngineOf(failure.failing.run.plan);
-  const auto has_lead = [&](const Failure& part) {
-    return std::ranges::count(part.engines, lead) > 0;
+  const absl::string_view own_engine = EngineOf(failure.failing.run.plan);
+  const auto has_own_engine = [&](const Failure& part) {
+    return std::ranges::count(part.engines, own_engine) > 0;
   };
-  if (const auto first = std::ranges::find_if(parts, has_lead);
+  if (const auto first = std::ranges::find_if(parts, has_own_engine);
       first != parts.end())
     std::iter_swap(parts.begin(), first);
   for (size_t i = 1; i < parts.size(); ++i) {
@@ -406,16 +415,16 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
         [&](const KnownIssue* issue) { return asked.insert(issue).second; });
     if (next == fitting.end()) {
       if (found.issue == nullptr)
-        TS_RETURN_IF_ERROR(TieByStrides(suspects, probe, found));
+        TS_RETURN_IF_ERROR(AttributeByStrides(suspects, probe, found));
       return found;
     }
     const KnownIssue& issue = **next;
-    const Failure& now = found.failure;
-    const Signature& signature = now.diagnosis.signature;
+    const Failure& current = found.failure;
+    const Signature& signature = current.diagnosis.signature;
 
-    Experiment experiment{.passed = IsEvident(now, issue)};
-    if (!experiment.passed && !Validate(now.failing.graph)) {
-      TS_ASSIGN_OR_RETURN(experiment, TakeAway(issue, now, probe));
+    Experiment experiment{.passed = MatchesWithoutExperiment(current, issue)};
+    if (!experiment.passed && !Validate(current.failing.graph)) {
+      TS_ASSIGN_OR_RETURN(experiment, RunWithoutTrigger(issue, current, probe));
     }
     if (experiment.still_failing) {
       found.ruled_out.insert(issue.id);
@@ -427,17 +436,19 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
         found.issue = nullptr;
       continue;
     }
-    const bool agrees =
-        SymptomAgrees(now, issue) &&
-        (issue.numerical || issue.depends_on_data || !IsSlight(now.diagnosis) ||
-         WasSeenAs(issue, signature));
-    if (agrees && (experiment.passed ||
-                   (WasSeenAs(issue, signature) && !IsAFunction(signature)))) {
+    const bool agrees = WasSeenWithSymptom(current, issue) &&
+                        (issue.numerical || issue.depends_on_data ||
+                         !IsSlight(current.diagnosis) ||
+                         WasSeenWithSignature(issue, signature));
+    if (agrees &&
+        (experiment.passed ||
+         (WasSeenWithSignature(issue, signature) && !IsAFunction(signature)))) {
       found.issue = &issue;
       found.match = Match::kSame;
       return found;
     }
-    if (is_reduced && !experiment.tried && NeedsMore(signature, issue)) {
+    if (is_reduced && !experiment.tried &&
+        NeedsTraitUnknownToIssue(signature, issue)) {
       found.ruled_out.insert(issue.id);
     } else if (found.issue == nullptr) {
       found.issue = &issue;
@@ -474,11 +485,11 @@ absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
   return parts;
 }
 
-absl::StatusOr<std::optional<Failure>> FailureBesides(const Failure& failure,
-                                                      const KnownIssue& issue,
-                                                      Probe probe) {
+absl::StatusOr<std::optional<Failure>> FailureWithoutTrigger(
+    const Failure& failure, const KnownIssue& issue, Probe probe) {
   if (Validate(failure.failing.graph)) return std::nullopt;
-  TS_ASSIGN_OR_RETURN(Experiment experiment, TakeAway(issue, failure, probe));
+  TS_ASSIGN_OR_RETURN(Experiment experiment,
+                      RunWithoutTrigger(issue, failure, probe));
   return std::move(experiment.still_failing);
 }
 

@@ -34,13 +34,13 @@ inline constexpr auto kEnumNames<Match> =
 // only that the library does not check that constraint: the graph was accepted,
 // it crashed a cuDNN library without symbols, or its sizes overflowed wherever
 // cuDNN first multiplied them.
-std::optional<Rule> UncheckedRuleOf(const Failure& failure);
+std::optional<Rule> UncheckedConstraintOf(const Failure& failure);
 
 // Returns whether the failure is due to an invalid graph. The verdict is tested
 // too, because a later validator may allow the graph of a stored finding.
 inline bool IsOfInvalidInput(const Failure& failure) {
   return failure.diagnosis.verdict == Verdict::kAcceptedInvalid ||
-         UncheckedRuleOf(failure);
+         UncheckedConstraintOf(failure);
 }
 
 // Lists the known issues that might explain a failure, without running
@@ -58,15 +58,15 @@ class Suspects {
   // unusual strides or at another rank, provided that unusual strides are the
   // only trigger of both the issue and the failure. Returns null if there is
   // none.
-  const KnownIssue* OfOtherStrides(const Failure& failure) const;
+  const KnownIssue* FindWithOtherStrides(const Failure& failure) const;
 
   // Returns an issue that was seen, on any engine, to fail in the same way on
   // the same ops, or null. `needs` are the triggers of the reduced failure. The
   // issue's case must have had all of them, and no possible trigger that the
   // failure lacks. If NVIDIA does not document such graphs, one missing check
   // explains both.
-  const KnownIssue* WithTrigger(const Failure& failure,
-                                const std::vector<std::string>& needs) const;
+  const KnownIssue* FindWithSameTrigger(
+      const Failure& failure, const std::vector<std::string>& needs) const;
 
   // Splits a failure on several engines into one failure for each group of
   // engines with the same closest issue. Only the first result names a plan.
@@ -81,7 +81,7 @@ class Suspects {
 // needed. The issue must have been seen with the same signature, and the
 // failure must be either a crash in a named function on a graph with the
 // issue's trigger, or a failure of an invalid graph.
-bool IsEvident(const Failure& failure, const KnownIssue& issue);
+bool MatchesWithoutExperiment(const Failure& failure, const KnownIssue& issue);
 
 // Runs a case on the chosen plans and returns the outcome.
 using Probe = absl::FunctionRef<Outcome(const Case&, const PlanChoice&)>;
@@ -122,9 +122,8 @@ absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
 // Runs the case without the issue's trigger. Returns the failure that remains,
 // which points to a second bug, or nothing if that case passes or the trigger
 // cannot be removed.
-absl::StatusOr<std::optional<Failure>> FailureBesides(const Failure& failure,
-                                                      const KnownIssue& issue,
-                                                      Probe probe);
+absl::StatusOr<std::optional<Failure>> FailureWithoutTrigger(
+    const Failure& failure, const KnownIssue& issue, Probe probe);
 
 }  // namespace tensorsift
 

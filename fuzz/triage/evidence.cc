@@ -37,8 +37,7 @@ absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
        {"CUDNN_LOGDEST_DBG", scratch.path() / "backend.log"}});
   const Outcome outcome =
       Prober(worker, guard, Detector::kWorker).Run(failing, {});
-  if (outcome.verdict == Verdict::kHarnessError)
-    return absl::InternalError(outcome.reason);
+  TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
   for (const char* name : {"frontend.log", "backend.log"}) {
     if (const absl::StatusOr<std::string> log = ReadFile(scratch.path() / name);
         log.ok())
@@ -80,7 +79,7 @@ void WriteUp(const Finding& finding, Attachments& attachments) {
   const Failure& failure = finding.failure;
   const auto attach = [&](const std::string& name,
                           const absl::StatusOr<std::string>& program) {
-    attachments[program.ok() ? name : NoteInPlaceOf(name)] =
+    attachments[program.ok() ? name : MissingFileNoteName(name)] =
         program.ok()
             ? *program
             : absl::StrCat(kNoReproducer, program.status().message(), "\n");
@@ -119,8 +118,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
     plain.run.placement = Placement::kPlain;
     const Outcome outcome =
         Prober(worker, guard, Detector::kWorker).Run(plain, {});
-    if (outcome.verdict == Verdict::kHarnessError)
-      return absl::InternalError(outcome.reason);
+    TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
     absl::StrAppend(&failure.diagnosis.reason, kOnPlainBuffers,
                     Name(outcome.verdict));
   }
@@ -136,7 +134,8 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
       attachments["sanitizer.txt"] = WithoutFolders(outcome.log) + "\n";
   }
   if (BackendOf(failure).has_heuristics)
-    finding.pytorch = AskPytorch(finding, worker, /*may_run=*/has_time());
+    finding.pytorch =
+        DescribePytorchResult(finding, worker, /*may_run=*/has_time());
   if (worker.IsCancelled()) return absl::CancelledError("stopped");
 
   WriteUp(finding, attachments);

@@ -24,35 +24,49 @@ namespace {
 
 constexpr const char* kKnownIssuePrefix = "known issue ";
 
-// Older findings lack these keys.
-void ReadRoot(const nlohmann::json& json, Finding& finding) {
-  const auto read = [&](const char* key, auto& value) {
-    if (json.contains(key)) json.at(key).get_to(value);
-  };
-  read("own_count", finding.count);
-  read("needs", finding.needs);
-  read("cut_short", finding.cut_short);
-  read("pytorch", finding.pytorch);
-  read("known_title", finding.known_title);
-  read("known_releases", finding.known_releases);
-  read("variant_of", finding.variant_of);
-  read("tested", finding.tested);
-  read("ruled_out", finding.ruled_out);
-  read("baseline_cause", finding.baseline_cause);
-  read("came_after_baseline", finding.came_after_baseline);
-  read("files", finding.files);
-  finding.keeps_folder =
-      json.value("keeps_folder", finding.stage != Stage::kRaw);
-  finding.extent = json.contains("extent") ? ReadName<Extent>(json, "extent")
-                   : IsSlight(finding.failure.diagnosis) ? Extent::kSlight
-                                                         : Extent::kUnknown;
-  if (absl::string_view id = finding.known_as;
-      absl::ConsumePrefix(&id, kKnownIssuePrefix)) {
-    finding.known_issue = std::string(id);
-    finding.match = Match::kSame;
+// Returns a finding.json of any earlier release in the form that this release
+// writes, by adding the keys that it lacks.
+nlohmann::json UpgradeFindingJson(nlohmann::json json) {
+  for (const char* key : {"needs", "known_releases", "ruled_out"})
+    json.emplace(key, nlohmann::json::array());
+  for (const char* key :
+       {"pytorch", "known_title", "variant_of", "baseline_cause"})
+    json.emplace(key, "");
+  for (const char* key : {"cut_short", "tested", "came_after_baseline"})
+    json.emplace(key, false);
+  json.emplace("files", nlohmann::json::object());
+  json.emplace("first_seen", nullptr);
+  // Releases without variants/ never moved a triaged finding out of
+  // findings/.
+  json.emplace("keeps_folder", ReadName<Stage>(json, "stage") != Stage::kRaw);
+  if (!json.contains("extent")) {
+    const bool is_slight =
+        IsSlight({.verdict = ReadName<Verdict>(json, "verdict"),
+                  .wrong = json.at("wrong_elements")});
+    json["extent"] = Name(is_slight ? Extent::kSlight : Extent::kUnknown);
   }
-  if (!json.value("match", "").empty())
-    finding.match = ReadName<Match>(json, "match");
+  // Those releases named a known issue only in the words of "known_as".
+  const std::string known_as = json.at("known_as");
+  absl::string_view issue = known_as;
+  const bool is_known = absl::ConsumePrefix(&issue, kKnownIssuePrefix);
+  json.emplace("known_issue", is_known ? issue : "");
+  json.emplace("match", is_known ? Name(Match::kSame) : "");
+  return json;
+}
+
+// Reads the keys that say which known issue or cause explains the finding.
+void ReadAttribution(const nlohmann::json& json, Finding& finding) {
+  json.at("known_as").get_to(finding.known_as);
+  json.at("known_issue").get_to(finding.known_issue);
+  json.at("known_title").get_to(finding.known_title);
+  json.at("known_releases").get_to(finding.known_releases);
+  json.at("variant_of").get_to(finding.variant_of);
+  json.at("tested").get_to(finding.tested);
+  json.at("ruled_out").get_to(finding.ruled_out);
+  json.at("baseline_cause").get_to(finding.baseline_cause);
+  json.at("came_after_baseline").get_to(finding.came_after_baseline);
+  // An unattributed finding has an empty match.
+  if (json.at("match") != "") finding.match = ReadName<Match>(json, "match");
 }
 
 }  // namespace
@@ -61,7 +75,7 @@ std::string IdOf(absl::string_view signature) {
   return absl::StrFormat("%010x", SplitMix(StableHash(signature)).Next() >> 24);
 }
 
-void Finding::TieTo(const KnownIssue* issue, Match how) {
+void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
   if (!known_issue.empty()) known_as.clear();
   known_issue.clear();
   known_title.clear();
@@ -81,7 +95,7 @@ void Finding::TieTo(const KnownIssue* issue, Match how) {
                                           jit_only ? " JIT-only" : ""));
 }
 
-int MildnessOf(const Finding& finding) {
+int SeverityRankOf(const Finding& finding) {
   constexpr int kSteps = 4;
   const Failure& failure = finding.failure;
   if (Validate(failure.failing.graph)) return 3 * kSteps;
@@ -205,7 +219,7 @@ nlohmann::json ToJson(const Finding& finding) {
       {"match", finding.is_attributed() ? Name(finding.match) : ""},
       {"tested", finding.tested},
       {"ruled_out", finding.ruled_out},
-      {"keeps_folder", finding.keeps_folder},
+      {"keeps_folder", finding.pinned_in_findings_folder},
       {"baseline_cause", finding.baseline_cause},
       {"came_after_baseline", finding.came_after_baseline},
       {"files", finding.files},
@@ -219,7 +233,8 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
   Failure& failure = finding.failure;
   TS_ASSIGN_OR_RETURN(failure.failing, ParseCase(case_json));
   TS_RETURN_IF_ERROR(ReadStoredJson(
-      finding_json, kFindingFormat, [&](const nlohmann::json& json) {
+      finding_json, kFindingFormat, [&](const nlohmann::json& stored) {
+        const nlohmann::json json = UpgradeFindingJson(stored);
         failure.diagnosis = {.reason = json.at("reason"),
                              .log = json.at("log"),
                              .signature = json.at("signature"),
@@ -232,19 +247,26 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
         json.at("engines").get_to(failure.engines);
         json.at("numerical_notes").get_to(failure.numerics);
         json.at("count").get_to(finding.count);
-        if (const auto seconds = json.value("first_seen", nlohmann::json());
+        // In the head of a cause, "count" includes the variants' cases.
+        finding.count = json.value("own_count", finding.count);
+        if (const nlohmann::json& seconds = json.at("first_seen");
             !seconds.is_null())
           finding.first_seen = seconds.get<double>();
         json.at("aliases").get_to(finding.aliases);
         json.at("attempts").get_to(finding.attempts);
         json.at("repeats").get_to(finding.repeats);
         json.at("what_matters").get_to(finding.what_matters);
-        json.at("known_as").get_to(finding.known_as);
+        json.at("needs").get_to(finding.needs);
+        finding.extent = ReadName<Extent>(json, "extent");
+        json.at("cut_short").get_to(finding.cut_short);
+        json.at("pytorch").get_to(finding.pytorch);
+        json.at("keeps_folder").get_to(finding.pinned_in_findings_folder);
+        json.at("files").get_to(finding.files);
         json.at("environment").get_to(finding.environment);
         for (const nlohmann::json& plan : json.at("plans"))
           finding.plans.push_back(
               {plan.at("name"), plan.at("verdict"), plan.at("default")});
-        ReadRoot(json, finding);
+        ReadAttribution(json, finding);
       }));
   return finding;
 }

@@ -17,6 +17,7 @@
 
 #include "engine/graph/engine.h"
 #include "fuzz/judge/backend.h"
+#include "fuzz/reduce/detector.h"
 #include "fuzz/triage/attribution.h"
 
 namespace tensorsift {
@@ -34,12 +35,6 @@ enum class Stage : uint8_t {
 template <>
 inline constexpr auto kEnumNames<Stage> =
     std::to_array<absl::string_view>({"raw", "grouped", "done"});
-
-// What it takes to see a failure.
-enum class Detector : uint8_t { kWorker, kComputeSanitizer, kHostSanitizers };
-template <>
-inline constexpr auto kEnumNames<Detector> = std::to_array<absl::string_view>(
-    {"worker", "compute-sanitizer", "host sanitizers"});
 
 // How wrong an output is: by errors the size of rounding, in one or two
 // elements, or in at least an eighth of them. The extent is unknown for a
@@ -115,7 +110,7 @@ struct Finding {
 
   // Whether the finding's folder stays in findings/ even while the finding is a
   // variant, because users' scripts may hold that path.
-  bool keeps_folder = false;
+  bool pinned_in_findings_folder = false;
 
   // The signature of the baseline's cause that comes from the same bug, or
   // empty.
@@ -130,11 +125,13 @@ struct Finding {
 
   // Attributes the finding to `issue`, by setting `match` and the known_*
   // fields. A null `issue` removes the attribution.
-  void TieTo(const KnownIssue* issue, Match how);
+  void SetKnownIssue(const KnownIssue* issue, Match how);
 
   // Returns the signature in its parts, where signature() returns its text.
-  const Signature& cause() const { return failure.diagnosis.signature; }
-  const std::string& signature() const { return cause().text; }
+  const Signature& parsed_signature() const {
+    return failure.diagnosis.signature;
+  }
+  const std::string& signature() const { return parsed_signature().text; }
   std::string Id() const { return IdOf(signature()); }
   // Returns whether the library's documentation lists the graph as supported.
   Documented documented() const;
@@ -152,7 +149,7 @@ struct Finding {
 using Attachments = std::map<std::string, std::string>;
 // Returns the name of the note that explains why the reproducer `name` could
 // not be written.
-inline std::string NoteInPlaceOf(const std::string& name) {
+inline std::string MissingFileNoteName(const std::string& name) {
   return name + ".txt";
 }
 // The text with which such a note begins.
@@ -161,7 +158,7 @@ inline constexpr const char* kNoReproducer = "There is no such reproducer: ";
 // Returns a rank for sorting findings, where lower is more severe. Wrong values
 // from the default plan of a documented graph have rank 0, and an invalid graph
 // has the highest rank.
-int MildnessOf(const Finding& finding);
+int SeverityRankOf(const Finding& finding);
 
 // Returns a phrase that says whether the library's documentation lists the
 // graph as supported.

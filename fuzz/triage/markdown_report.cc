@@ -21,7 +21,7 @@ namespace {
 
 // Returns the text as a fenced code block, with a fence so long that nothing in
 // the text can close it.
-std::string Block(absl::string_view language, const std::string& text) {
+std::string CodeBlock(absl::string_view language, const std::string& text) {
   std::string fence = "```";
   while (text.find(fence) != std::string::npos) fence += '`';
   return absl::StrCat(fence, language, "\n", text,
@@ -69,13 +69,13 @@ std::string PlanTable(const Finding& finding) {
                        : absl::StrCat(text,
                                       "Other engines get it right. To leave "
                                       "out those that fail:\n\n",
-                                      Block("cpp", lines));
+                                      CodeBlock("cpp", lines));
 }
 
 // Returns the steps to reproduce the failure. They name the shortest
 // reproducer, and quote it if it has fewer than `room` bytes.
-std::string Steps(const Finding& finding, const Attachments& attachments,
-                  size_t room) {
+std::string StepsToReproduce(const Finding& finding,
+                             const Attachments& attachments, size_t room) {
   if (!finding.failure.failing.run.before.empty())
     return "It fails only after the other graphs in `case.json` have run in "
            "the same process.\n\n";
@@ -88,7 +88,7 @@ std::string Steps(const Finding& finding, const Attachments& attachments,
     return absl::StrCat(
         "Run `", name, fits ? "`, below" : "`, which is attached",
         ", as its first lines say. It exits non-zero while the bug lives.\n\n",
-        fits ? Block(language, program->second) : "");
+        fits ? CodeBlock(language, program->second) : "");
   }
   return "Run `tensorsift replay` on the attached `case.json`.\n\n";
 }
@@ -122,7 +122,7 @@ std::string MarkdownReport(const Finding& finding,
       "\n- Signature: ", EscapeMarkdown(finding.signature()),
       finding.pytorch.empty() ? "" : "\n- ", EscapeMarkdown(finding.pytorch),
       "\n\nThe graph, with strides in elements:\n\n",
-      Block("json", FormatCase(bare).substr(0, kLongestText)),
+      CodeBlock("json", FormatCase(bare).substr(0, kLongestText)),
       "### Steps to reproduce\n\n");
   const std::string& plan = failure.failing.run.plan;
   const auto sanitizer = attachments.find("sanitizer.txt");
@@ -132,25 +132,27 @@ std::string MarkdownReport(const Finding& finding,
   const std::string rest = absl::StrCat(
       "### Expected behavior\n\n", Expectation(finding),
       "\n\n### Actual behavior\n\n",
-      Block("", absl::StrCat(Name(failure.diagnosis.verdict),
-                             plan.empty() ? "" : " with plan ", plan, "\n",
-                             WithoutFolders(failure.diagnosis.reason)
-                                 .substr(0, kLongestText))),
+      CodeBlock("", absl::StrCat(Name(failure.diagnosis.verdict),
+                                 plan.empty() ? "" : " with plan ", plan, "\n",
+                                 WithoutFolders(failure.diagnosis.reason)
+                                     .substr(0, kLongestText))),
       PlanTable(finding), "### Environment\n\n", Versions(finding),
       "### Last known working version\n\nNot known. `tensorsift bisect "
       "case.json` looks for it.\n\n"
       "### Relevant logs\n\n",
-      log.empty() ? "" : Block("", WithoutFolders(log).substr(0, kLongestText)),
+      log.empty() ? ""
+                  : CodeBlock("", WithoutFolders(log).substr(0, kLongestText)),
       attachments.contains("backend.log")
           ? "`frontend.log` and `backend.log` have cuDNN's own logs.\n"
       : log.empty() ? "None.\n"
                     : "");
-  constexpr size_t kForTheWords = 200;
-  const size_t taken = std::min(description.size() + rest.size() + kForTheWords,
-                                kLongestReproducer);
-  return absl::StrCat(description,
-                      Steps(finding, attachments, kLongestReproducer - taken),
-                      rest);
+  constexpr size_t kRoomForInstructions = 200;
+  const size_t taken =
+      std::min(description.size() + rest.size() + kRoomForInstructions,
+               kLongestReproducer);
+  return absl::StrCat(
+      description,
+      StepsToReproduce(finding, attachments, kLongestReproducer - taken), rest);
 }
 
 }  // namespace tensorsift

@@ -18,7 +18,7 @@ namespace {
 
 // Runs a Python program and returns its output, or an empty string if it could
 // not be started.
-std::string Run(const std::string& program, const WorkerOptions& worker) {
+std::string RunPython(const std::string& program, const WorkerOptions& worker) {
   const ScratchFolder scratch;
   const Path file = scratch.path() / "repro_torch.py";
   if (!WriteFile(file, program).ok()) return "";
@@ -41,8 +41,8 @@ std::string Run(const std::string& program, const WorkerOptions& worker) {
 
 }  // namespace
 
-std::string AskPytorch(const Finding& finding, const WorkerOptions& worker,
-                       bool may_run) {
+std::string DescribePytorchResult(const Finding& finding,
+                                  const WorkerOptions& worker, bool may_run) {
   const Case& failing = finding.failure.failing;
   const absl::StatusOr<std::string> program = WriteTorchReproducer(failing);
   if (!program.ok())
@@ -52,8 +52,9 @@ std::string AskPytorch(const Finding& finding, const WorkerOptions& worker,
     return "PyTorch does not reach it: it has kernels of its own for these "
            "ops.";
   std::string versions;
-  const std::string output =
-      may_run && !finding.environment.gpu.empty() ? Run(*program, worker) : "";
+  const std::string output = may_run && !finding.environment.gpu.empty()
+                                 ? RunPython(*program, worker)
+                                 : "";
   for (absl::string_view line : absl::StrSplit(output, '\n')) {
     if (absl::StartsWith(line, "PyTorch ")) versions = std::string(line);
     if (absl::StartsWith(line, "WRONG: "))

@@ -13,8 +13,8 @@ namespace tensorsift {
 // Returns a sentence that says whether PyTorch reaches the bug. The answer is
 // yes only if repro_torch.py failed under the python3 on PATH, with the
 // worker's cuDNN. That program is not run unless `may_run` is set.
-std::string AskPytorch(const Finding& finding, const WorkerOptions& worker,
-                       bool may_run);
+std::string DescribePytorchResult(const Finding& finding,
+                                  const WorkerOptions& worker, bool may_run);
 
 }  // namespace tensorsift
 

@@ -31,7 +31,7 @@ bool ExtentsAgree(Extent a, Extent b) {
 
 // Returns the family as the finding's library sees it: cuDNN runs an mma op as
 // a matmul.
-Family AsRunBy(const Finding& finding, Family family) {
+Family FamilyAsRunBy(const Finding& finding, Family family) {
   return family == Family::kMma &&
                  BackendOf(finding.failure).target == Target::kCudnn
              ? Family::kMatmul
@@ -64,18 +64,18 @@ Condition ConditionOf(const Graph& graph) {
 // documents as unsupported. Findings with equal keys are put down to one
 // missing check. The key is empty if NVIDIA may allow the graph, or if the
 // graph has unusual strides, which each engine checks for itself.
-std::string RefusalOwedTo(const Finding& finding) {
-  const std::vector<Trait>& traits = finding.cause().traits;
+std::string UnsupportedGraphKeyOf(const Finding& finding) {
+  const std::vector<Trait>& traits = finding.parsed_signature().traits;
   if (finding.cut_short || finding.failure.engines.empty() ||
       std::ranges::none_of(traits, IsTelling) ||
-      std::ranges::count(traits, kStridesKind, KindOf) > 0)
+      std::ranges::count(traits, kStridesKind, TriggerKindOf) > 0)
     return "";
   const Topology topology(finding.failure.failing.graph);
   if (Validate(topology) || IsDocumented(topology) != Documented::kNo)
     return "";
-  std::string owed = FamiliesOf(topology.graph());
-  for (const Trait& trait : traits) absl::StrAppend(&owed, " ", trait.id);
-  return owed;
+  std::string key = FamiliesOf(topology.graph());
+  for (const Trait& trait : traits) absl::StrAppend(&key, " ", trait.id);
+  return key;
 }
 
 void AddOnce(std::vector<std::string>& list, const std::string& item) {
@@ -124,7 +124,7 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
         Observation{.gpu = found.gpu,
                     .signature = finding->signature(),
                     .frontend = found.frontend,
-                    .cause = finding->cause(),
+                    .cause = finding->parsed_signature(),
                     .jit_only = found.cudnn_config == "jit"});
     seen.*backend.observed_version =
         ParseVersion(found.*backend.version).value_or(Version());
@@ -141,24 +141,27 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
   return issue;
 }
 
-RootIndex::Root RootIndex::RootFor(const Finding& finding) {
+RootIndex::Entry RootIndex::EntryFor(const Finding& finding) {
   const Topology topology(finding.failure.failing.graph);
-  Root root{&finding, Validate(topology) ? "" : MainOpOf(topology)};
+  Entry root{&finding, Validate(topology) ? "" : MainOpOf(topology)};
   if (root.main_op == Name(Family::kMma))
-    root.main_op = std::string(Name(AsRunBy(finding, Family::kMma)));
+    root.main_op = std::string(Name(FamilyAsRunBy(finding, Family::kMma)));
   // An engine that accepts types for which it has no kernel lacks a single
   // check, so all types count as one trigger.
-  const bool lacks_kernel = finding.cause().kind == Verdict::kCompileError ||
-                            finding.cause().kind == Verdict::kExecuteError;
+  const bool lacks_kernel =
+      finding.parsed_signature().kind == Verdict::kCompileError ||
+      finding.parsed_signature().kind == Verdict::kExecuteError;
   const auto kind_of = [&](const Trait& trait) {
-    return lacks_kernel && trait.kind() == "type" ? "type" : KindOf(trait);
+    return lacks_kernel && trait.kind() == "type" ? "type"
+                                                  : TriggerKindOf(trait);
   };
-  for (const Trait& trait : finding.cause().traits) {
+  for (const Trait& trait : finding.parsed_signature().traits) {
     if (IsTelling(trait)) root.kinds.insert(kind_of(trait));
   }
   for (const std::string& trait : finding.needs)
     root.needed.insert(kind_of(TraitNamed(trait)));
-  if (!root.main_op.empty()) root.odd_operands = OddOperandsOf(topology);
+  if (!root.main_op.empty())
+    root.operand_stride_traits = OperandStrideTraitsOf(topology);
   // A finding with no trigger would explain every other finding of its op. This
   // made-up kind matches only findings that have no trigger either, such as the
   // same graph at another rank.
@@ -170,9 +173,9 @@ RootIndex::Root RootIndex::RootFor(const Finding& finding) {
 void RootIndex::Add(const Finding& finding) {
   if (!finding.is_cause() || finding.is_attributed()) return;
 
-  if (std::string owed = RefusalOwedTo(finding); !owed.empty())
-    unrefused_.emplace(std::move(owed), &finding);
-  Root root = RootFor(finding);
+  if (std::string key = UnsupportedGraphKeyOf(finding); !key.empty())
+    by_unsupported_graph_.emplace(std::move(key), &finding);
+  Entry root = EntryFor(finding);
   if (root.kinds.empty()) return;
   // Every finding that this one can explain has all of these kinds, so any of
   // them can serve as the key.
@@ -181,9 +184,9 @@ void RootIndex::Add(const Finding& finding) {
                                 std::back_inserter(shared));
   if (shared.empty()) shared.assign(root.kinds.begin(), root.kinds.end());
   // Choosing the shortest list keeps lookups fast.
-  std::vector<Root>* shortest = nullptr;
+  std::vector<Entry>* shortest = nullptr;
   for (const std::string& kind : shared) {
-    std::vector<Root>& list = roots_[absl::StrCat(root.main_op, " ", kind)];
+    std::vector<Entry>& list = roots_[absl::StrCat(root.main_op, " ", kind)];
     if (shortest == nullptr || list.size() < shortest->size()) shortest = &list;
   }
   shortest->push_back(std::move(root));
@@ -192,52 +195,60 @@ void RootIndex::Add(const Finding& finding) {
 void RootIndex::Remove(const Finding& finding) {
   if (!finding.is_cause() || finding.is_attributed()) return;
 
-  const auto [first, last] = unrefused_.equal_range(RefusalOwedTo(finding));
+  const auto [first, last] =
+      by_unsupported_graph_.equal_range(UnsupportedGraphKeyOf(finding));
   const auto entry = std::find_if(
       first, last, [&](const auto& other) { return other.second == &finding; });
-  if (entry != last) unrefused_.erase(entry);
-  const Root root = RootFor(finding);
+  if (entry != last) by_unsupported_graph_.erase(entry);
+  const Entry root = EntryFor(finding);
   for (const std::string& kind : root.kinds)
-    std::erase_if(roots_[absl::StrCat(root.main_op, " ", kind)],
-                  [&](const Root& other) { return other.finding == &finding; });
+    std::erase_if(
+        roots_[absl::StrCat(root.main_op, " ", kind)],
+        [&](const Entry& other) { return other.finding == &finding; });
 }
 
 template <typename Test>
-const Finding* RootIndex::Narrowest(const Root& wanted, Test test) const {
+const Finding* RootIndex::FindMostSpecific(const Entry& wanted,
+                                           Test test) const {
   const Finding* best = nullptr;
   for (const std::string& kind : wanted.kinds) {
     const auto list = roots_.find(absl::StrCat(wanted.main_op, " ", kind));
     if (list == roots_.end()) continue;
-    for (const Root& root : list->second) {
-      if ((best == nullptr ||
-           root.finding->cause().size() > best->cause().size()) &&
+    for (const Entry& root : list->second) {
+      if ((best == nullptr || root.finding->parsed_signature().size() >
+                                  best->parsed_signature().size()) &&
           root.finding->signature() != wanted.finding->signature() &&
-          root.finding->cause().kind == wanted.finding->cause().kind &&
-          OperandsAgree(root, wanted) && test(root))
+          root.finding->parsed_signature().kind ==
+              wanted.finding->parsed_signature().kind &&
+          OperandStridesAgree(root, wanted) && test(root))
         best = root.finding;
     }
   }
   return best;
 }
 
-bool RootIndex::OperandsAgree(const Root& root, const Root& other) {
-  return root.odd_operands.empty()
-             ? other.odd_operands.empty()
-             : std::ranges::includes(other.odd_operands, root.odd_operands);
+bool RootIndex::OperandStridesAgree(const Entry& root, const Entry& other) {
+  return root.operand_stride_traits.empty()
+             ? other.operand_stride_traits.empty()
+             : std::ranges::includes(other.operand_stride_traits,
+                                     root.operand_stride_traits);
 }
 
-bool RootIndex::Covers(const Root& root, const Root& other) {
+bool RootIndex::IsRootOf(const Entry& root, const Entry& other) {
   const Finding& a = *root.finding;
   const Finding& b = *other.finding;
   if (!ShareAnEngine(a.failure, b.failure) ||
-      a.cause().site != b.cause().site || !ExtentsAgree(a.extent, b.extent))
+      a.parsed_signature().site != b.parsed_signature().site ||
+      !ExtentsAgree(a.extent, b.extent))
     return false;
   const auto is_in_other = [&](Family family) {
-    return std::ranges::any_of(b.cause().families, [&](Family of_other) {
-      return AsRunBy(b, of_other) == AsRunBy(a, family);
-    });
+    return std::ranges::any_of(
+        b.parsed_signature().families, [&](Family of_other) {
+          return FamilyAsRunBy(b, of_other) == FamilyAsRunBy(a, family);
+        });
   };
-  if (!std::ranges::all_of(a.cause().families, is_in_other)) return false;
+  if (!std::ranges::all_of(a.parsed_signature().families, is_in_other))
+    return false;
   const bool needs_its_trigger =
       std::ranges::find_first_of(other.needed, root.kinds) !=
       other.needed.end();
@@ -251,30 +262,32 @@ bool RootIndex::Covers(const Root& root, const Root& other) {
 }
 
 const Finding* RootIndex::RootOf(const Finding& reduced) const {
-  const Root wanted = RootFor(reduced);
+  const Entry wanted = EntryFor(reduced);
   if (!reduced.is_cause() || wanted.main_op.empty()) return nullptr;
-  return Narrowest(wanted,
-                   [&](const Root& root) { return Covers(root, wanted); });
+  return FindMostSpecific(
+      wanted, [&](const Entry& root) { return IsRootOf(root, wanted); });
 }
 
-const Finding* RootIndex::Explaining(const Finding& raw) const {
-  return Narrowest(RootFor(raw), [&](const Root& root) {
+const Finding* RootIndex::LikelyRootOf(const Finding& raw) const {
+  return FindMostSpecific(EntryFor(raw), [&](const Entry& root) {
     return ShareAnEngine(root.finding->failure, raw.failure) &&
            !raw.ruled_out.contains(RuleIdOf(root.finding->Id())) &&
-           root.finding->cause().Explains(raw.cause());
+           root.finding->parsed_signature().Explains(raw.parsed_signature());
   });
 }
 
-const Finding* RootIndex::RefusedAlike(const Finding& reduced) const {
-  if (unrefused_.empty() || !reduced.is_cause()) return nullptr;
-  const auto [first, last] = unrefused_.equal_range(RefusalOwedTo(reduced));
+const Finding* RootIndex::FindWithSameUnsupportedGraph(
+    const Finding& reduced) const {
+  if (by_unsupported_graph_.empty() || !reduced.is_cause()) return nullptr;
+  const auto [first, last] =
+      by_unsupported_graph_.equal_range(UnsupportedGraphKeyOf(reduced));
   const auto other = std::find_if(first, last, [&](const auto& entry) {
     return entry.second->signature() != reduced.signature();
   });
   return other == last ? nullptr : other->second;
 }
 
-bool RootIndex::Place(Finding& finding) const {
+bool RootIndex::AssignToCause(Finding& finding) const {
   const bool is_raw = finding.stage == Stage::kRaw;
   if (const Finding* root = is_raw ? nullptr : RootOf(finding)) {
     JoinCause(*root, Match::kSame, finding);
@@ -284,8 +297,9 @@ bool RootIndex::Place(Finding& finding) const {
     finding.ruled_out.erase(RuleIdOf(root->Id()));
     return true;
   }
-  const Finding* root =
-      is_raw || finding.cut_short ? Explaining(finding) : RefusedAlike(finding);
+  const Finding* root = is_raw || finding.cut_short
+                            ? LikelyRootOf(finding)
+                            : FindWithSameUnsupportedGraph(finding);
   if (root == nullptr) return false;
   JoinCause(*root, Match::kLikely, finding);
   finding.tested = !is_raw && !finding.cut_short;

@@ -1,6 +1,5 @@
 // Decides which findings come from the same bug when no known issue explains
-// them. The root of a finding is the reduced finding that first showed that
-// bug.
+// them. The root of a finding is the reduced finding that it is a variant of.
 
 #ifndef TENSORSIFT_FUZZ_TRIAGE_ROOT_H_
 #define TENSORSIFT_FUZZ_TRIAGE_ROOT_H_
@@ -30,7 +29,7 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings);
 void JoinCause(const Finding& other, Match match, Finding& finding);
 
 // An index of reduced findings by their main op and their triggers. It holds
-// pointers, so a finding must be removed before it is changed or destroyed.
+// pointers, so a finding must be removed before it is replaced or destroyed.
 class RootIndex {
  public:
   // Add and Remove ignore a finding unless it is reduced, has repeated, and is
@@ -44,48 +43,47 @@ class RootIndex {
   const Finding* RootOf(const Finding& reduced) const;
   // Returns the most specific indexed finding whose traits the unreduced
   // failure all has, or null. Only an experiment can confirm this guess.
-  const Finding* Explaining(const Finding& raw) const;
+  const Finding* LikelyRootOf(const Finding& raw) const;
   // Returns an indexed finding whose graph has the same ops and traits, if
   // NVIDIA documents both graphs as unsupported, or null. The two may fail on
   // different engines or in different ways, since one missing check explains
   // both.
-  const Finding* RefusedAlike(const Finding& reduced) const;
+  const Finding* FindWithSameUnsupportedGraph(const Finding& reduced) const;
   // Makes the finding a variant of whatever the three lookups above find, and
   // returns whether they found anything. For a finding that is raw, or whose
   // reduction was cut short, the match is only likely until it is tested.
-  bool Place(Finding& finding) const;
+  bool AssignToCause(Finding& finding) const;
 
  private:
   // A finding together with the properties by which it is compared.
-  struct Root {
+  struct Entry {
     const Finding* finding;
     // Empty for an invalid graph.
     std::string main_op;
     // The trigger kinds of the signature's traits.
     std::set<std::string> kinds;
     // The trigger kinds of the traits without which the case was seen to pass.
-    std::set<std::string>
-        needed;
-    std::set<std::string> odd_operands;
+    std::set<std::string> needed;
+    std::set<std::string> operand_stride_traits;
   };
-  static Root RootFor(const Finding& finding);
+  static Entry EntryFor(const Finding& finding);
   // Returns whether `other` has unusual strides on each operand that `root` has
   // them on. If `root` has no such operand, `other` must have none.
-  static bool OperandsAgree(const Root& root, const Root& other);
+  static bool OperandStridesAgree(const Entry& root, const Entry& other);
   // Returns whether the bug of `root` also accounts for the reduced finding
   // `other`.
-  static bool Covers(const Root& root, const Root& other);
+  static bool IsRootOf(const Entry& root, const Entry& other);
   // Returns the finding with the longest signature among those that have the
   // main op and kind of failure of `wanted` and that pass `test`, or null.
   template <typename Test>
-  const Finding* Narrowest(const Root& wanted, Test test) const;
+  const Finding* FindMostSpecific(const Entry& wanted, Test test) const;
 
   // The indexed findings. Each is in one list, whose key is its main op and one
   // of its trigger kinds.
-  std::map<std::string, std::vector<Root>> roots_;
+  std::map<std::string, std::vector<Entry>> roots_;
   // The findings whose graphs cuDNN should have refused, by their ops and
   // traits.
-  std::multimap<std::string, const Finding*> unrefused_;
+  std::multimap<std::string, const Finding*> by_unsupported_graph_;
 };
 
 }  // namespace tensorsift

@@ -24,8 +24,7 @@ absl::Status SurveyLarge(Prober& prober, absl::Time deadline,
   const Case& failing = failure.failing;
   std::set<absl::string_view> engines = {EngineOf(failing.run.plan)};
   const Outcome planned = prober.Run(failing, {PlanChoice::Kind::kNone});
-  if (planned.verdict == Verdict::kHarnessError)
-    return absl::InternalError(planned.reason);
+  TS_RETURN_IF_ERROR(HarnessStatusOf(planned));
   std::vector<std::string> alike;
   finding.plans.clear();
   for (const PlanOffer& offer : planned.offers) {
@@ -39,7 +38,7 @@ absl::Status SurveyLarge(Prober& prober, absl::Time deadline,
       const Outcome outcome =
           prober.Run(failing, {PlanChoice::Kind::kNamed, offer.name});
       TS_ASSIGN_OR_RETURN(const std::optional<Failure> repeat,
-                          Repeat(failing, outcome, failure));
+                          FindRepeatOrError(failing, outcome, failure));
       if (repeat) alike.push_back(engine);
       if (repeat && is_default) failure.hits_default_plan = true;
       verdict = outcome.verdict;
@@ -58,17 +57,14 @@ absl::Status SurveyLarge(Prober& prober, absl::Time deadline,
 
 }  // namespace
 
-absl::StatusOr<std::optional<Failure>> Repeat(const Case& test_case,
-                                              const Outcome& outcome,
-                                              const Failure& earlier) {
-  if (outcome.verdict == Verdict::kHarnessError)
-    return absl::InternalError(outcome.reason);
+absl::StatusOr<std::optional<Failure>> FindRepeatOrError(
+    const Case& test_case, const Outcome& outcome, const Failure& earlier) {
+  TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
   return FindRepeat(test_case, outcome, earlier);
 }
 
-absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
-                                                   const Case& test_case,
-                                                   const Failure& earlier) {
+absl::StatusOr<std::optional<Failure>> RepeatInFreshWorker(
+    Prober& prober, const Case& test_case, const Failure& earlier) {
   using enum PlanChoice::Kind;
   PlanChoice plans{earlier.engines.empty() ? kSample : kEngines,
                    test_case.run.plan, earlier.engines};
@@ -76,20 +72,19 @@ absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
   // case names a plan that is offered, kAll makes the judge run only that plan.
   if (IsLarge(test_case.graph))
     plans = {test_case.run.plan.empty() ? kFirst : kAll};
-  return Repeat(test_case, prober.RunFresh(test_case, plans), earlier);
+  return FindRepeatOrError(test_case, prober.RunFresh(test_case, plans),
+                           earlier);
 }
 
-absl::Status Survey(Prober& prober, PlanChoice::Kind kind, absl::Time deadline,
-                    Finding& finding) {
+absl::Status SurveyPlans(Prober& prober, PlanChoice::Kind kind,
+                         absl::Time deadline, Finding& finding) {
   if (IsLarge(finding.failure.failing.graph))
     return SurveyLarge(prober, deadline, finding);
-  Case open = finding.failure.failing;
-  const PlanChoice plans{kind, std::exchange(open.run.plan, "")};
-  const Outcome outcome = open.run.before.empty()
-                              ? prober.Run(open, plans, deadline)
-                              : prober.RunFresh(open, plans);
+  Case any_plan = finding.failure.failing;
+  const PlanChoice plans{kind, std::exchange(any_plan.run.plan, "")};
+  const Outcome outcome = prober.RunFreshIfNeeded(any_plan, plans, deadline);
   TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
-                      Repeat(open, outcome, finding.failure));
+                      FindRepeatOrError(any_plan, outcome, finding.failure));
   if (repeat) finding.failure = *std::move(repeat);
   finding.plans.clear();
   for (const PlanOutcome& plan : outcome.plans)

@@ -10,25 +10,24 @@
 #include <absl/time/time.h>
 
 #include "fuzz/reduce/prober.h"
+#include "fuzz/triage/finding.h"
 
 namespace tensorsift {
 
 // Returns the failure in `outcome` that is of the same kind as `earlier`, if
 // there is one. A harness error is returned as an error.
-absl::StatusOr<std::optional<Failure>> Repeat(const Case& test_case,
-                                              const Outcome& outcome,
-                                              const Failure& earlier);
+absl::StatusOr<std::optional<Failure>> FindRepeatOrError(
+    const Case& test_case, const Outcome& outcome, const Failure& earlier);
 // Runs the case in a fresh worker, and returns its failure if that is of the
 // same kind as `earlier`.
-absl::StatusOr<std::optional<Failure>> RepeatFresh(Prober& prober,
-                                                   const Case& test_case,
-                                                   const Failure& earlier);
+absl::StatusOr<std::optional<Failure>> RepeatInFreshWorker(
+    Prober& prober, const Case& test_case, const Failure& earlier);
 
 // Runs the finding's case on the plans that `kind` selects, and updates the
 // finding's table of plans, failing engines and signature. The reducer runs
 // only a few plans, but the signature depends on all the engines that fail.
-absl::Status Survey(Prober& prober, PlanChoice::Kind kind, absl::Time deadline,
-                    Finding& finding);
+absl::Status SurveyPlans(Prober& prober, PlanChoice::Kind kind,
+                         absl::Time deadline, Finding& finding);
 
 }  // namespace tensorsift
 

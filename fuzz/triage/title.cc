@@ -44,8 +44,8 @@ const char* SymptomOf(const Finding& finding) {
 }
 
 // Joins the first `most` distinct items, and then says how many more there are.
-std::string Few(const std::vector<std::string>& items, size_t most,
-                const char* between) {
+std::string JoinFirstFew(const std::vector<std::string>& items, size_t most,
+                         const char* between) {
   std::vector<std::string> shown;
   for (const std::string& item : items) {
     if (std::ranges::count(shown, item) == 0) shown.push_back(item);
@@ -66,7 +66,8 @@ std::string TitleOf(const Finding& finding) {
   std::vector<std::string> ops;
   ops.reserve(graph.ops.size());
   for (const Op& op : graph.ops) ops.push_back(op.name);
-  std::string title = absl::StrCat(SymptomOf(finding), " ", Few(ops, 3, " + "));
+  std::string title =
+      absl::StrCat(SymptomOf(finding), " ", JoinFirstFew(ops, 3, " + "));
   std::string type;
   for (const Tensor& tensor : graph.tensors) {
     if (!graph.ops.empty() && !graph.ops[0].in.empty() &&
@@ -74,18 +75,19 @@ std::string TitleOf(const Finding& finding) {
       type = std::string(Name(tensor.type));
   }
   if (!type.empty()) absl::StrAppend(&title, " (", type, ")");
-  if (!finding.cause().site.empty()) {
-    absl::StrAppend(&title, " in ", finding.cause().site);
+  if (!finding.parsed_signature().site.empty()) {
+    absl::StrAppend(&title, " in ", finding.parsed_signature().site);
   } else if (!failure.engines.empty()) {
-    absl::StrAppend(&title, " on ", Few(failure.engines, 3, ", "));
+    absl::StrAppend(&title, " on ", JoinFirstFew(failure.engines, 3, ", "));
   }
   std::vector<std::string> traits;
-  for (const Trait& trait : finding.cause().traits) {
+  for (const Trait& trait : finding.parsed_signature().traits) {
     if (trait.kind() != "op" && trait.name != type)
       traits.push_back(trait.name);
   }
-  return traits.empty() ? title
-                        : absl::StrCat(title, ": ", Few(traits, 5, ", "));
+  return traits.empty()
+             ? title
+             : absl::StrCat(title, ": ", JoinFirstFew(traits, 5, ", "));
 }
 
 std::string ReleaseOf(const Finding& finding) {

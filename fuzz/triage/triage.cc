@@ -34,7 +34,7 @@ constexpr const char* kNeighbourFile = "neighbour.json";
 // Returns the options with the reduction's time limit cut to fit the deadline.
 // It also turns off the worker's second try after a hang, because triage
 // repeats a hang in fresh workers anyway.
-TriageOptions Paced(TriageOptions options) {
+TriageOptions FitToDeadline(TriageOptions options) {
   constexpr absl::Duration kLeast = absl::Seconds(8);
   options.patience =
       std::min(options.patience,
@@ -49,14 +49,13 @@ bool IsHang(const Failure& failure) {
 
 auto ProbeWith(Prober& prober) {
   return [&prober](const Case& test_case, const PlanChoice& plans) {
-    return test_case.run.before.empty() ? prober.Run(test_case, plans)
-                                        : prober.RunFresh(test_case, plans);
+    return prober.RunFreshIfNeeded(test_case, plans);
   };
 }
 
-void Record(const Attribution& found, Finding& finding) {
+void RecordAttribution(const Attribution& found, Finding& finding) {
   finding.variant_of.clear();
-  finding.TieTo(found.issue, found.match);
+  finding.SetKnownIssue(found.issue, found.match);
   finding.tested = true;
   finding.ruled_out.insert(found.ruled_out.begin(), found.ruled_out.end());
   finding.ruled_out.erase(finding.known_issue);
@@ -64,7 +63,7 @@ void Record(const Attribution& found, Finding& finding) {
 
 // Returns a raw finding for another failure of the same case. Its count is 0,
 // because the case was already counted under `from`.
-Finding SplitOff(const Finding& from, Failure failure) {
+Finding FindingSplitFrom(const Finding& from, Failure failure) {
   return {.failure = std::move(failure),
           .environment = from.environment,
           .detector = from.detector,
@@ -77,28 +76,29 @@ Finding SplitOff(const Finding& from, Failure failure) {
 // worker, the sanitizer that first saw it, or a worker that runs the earlier
 // cases first. Updates the finding, and returns the prober in which the failure
 // repeated, if it did.
-absl::StatusOr<std::optional<Prober>> Confirm(Finding& finding,
-                                              const TriageOptions& options) {
+absl::StatusOr<std::optional<Prober>> ConfirmFailure(
+    Finding& finding, const TriageOptions& options) {
   Case alone = finding.failure.failing;
   alone.run.before.clear();
-  std::vector<std::pair<Detector, Case>> ways(
+  std::vector<std::pair<Detector, Case>> setups(
       kAttempts,
       {finding.detector == Detector::kComputeSanitizer ? finding.detector
                                                        : Detector::kWorker,
        alone});
   if (finding.detector == Detector::kHostSanitizers)
-    ways.back().first = finding.detector;
+    setups.back().first = finding.detector;
   if (!finding.failure.failing.run.before.empty())
-    ways.emplace_back(ways.front().first, finding.failure.failing);
+    setups.emplace_back(setups.front().first, finding.failure.failing);
   // compute-sanitizer also reports faults that a guard page would show without
   // it, so a plain worker is tried first.
   if (finding.detector == Detector::kComputeSanitizer)
-    ways.front().first = Detector::kWorker;
+    setups.front().first = Detector::kWorker;
 
-  for (const auto& [detector, test_case] : ways) {
+  for (const auto& [detector, test_case] : setups) {
     Prober prober(options.worker, options.guard, detector);
-    TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
-                        RepeatFresh(prober, test_case, finding.failure));
+    TS_ASSIGN_OR_RETURN(
+        std::optional<Failure> repeat,
+        RepeatInFreshWorker(prober, test_case, finding.failure));
     ++finding.attempts;
     if (!repeat) continue;
     if (!finding.failure.engines.empty())
@@ -106,7 +106,7 @@ absl::StatusOr<std::optional<Prober>> Confirm(Finding& finding,
     finding.failure = *std::move(repeat);
     // Attempts with a detector that cannot see this failure do not count as
     // failures to repeat.
-    if (detector != ways.front().first) finding.attempts = 1;
+    if (detector != setups.front().first) finding.attempts = 1;
     finding.detector = detector;
     ++finding.repeats;
     return prober;
@@ -121,13 +121,13 @@ absl::Status DropEarlierCases(Prober& prober, Failure& failure) {
     candidate.run.before.erase(candidate.run.before.begin() +
                                static_cast<int>(i));
     TS_ASSIGN_OR_RETURN(const std::optional<Failure> repeat,
-                        RepeatFresh(prober, candidate, failure));
+                        RepeatInFreshWorker(prober, candidate, failure));
     if (repeat) failure.failing = candidate;
   }
   return absl::OkStatus();
 }
 
-using Reduction = absl::FunctionRef<absl::Status(Prober&, Triaged&)>;
+using ReductionPass = absl::FunctionRef<absl::Status(Prober&, Triaged&)>;
 
 // Returns options for a worker in which this failure is quicker to reduce, if
 // there are any: shorter deadlines for a hang, and no GPU for a crash in
@@ -137,12 +137,12 @@ std::optional<WorkerOptions> CheaperWorker(const Finding& finding,
   const Failure& failure = finding.failure;
   if (finding.detector != Detector::kWorker) return std::nullopt;
   if (IsHang(failure) && !IsLarge(failure.failing.graph)) {
-    constexpr int kSooner = 6;
+    constexpr int kDeadlineDivisor = 6;
     for (absl::Duration* deadline :
          {&worker.plan_deadline, &worker.build_deadline,
           &worker.execute_deadline})
-      *deadline =
-          std::max(*deadline / kSooner, std::min(*deadline, absl::Seconds(1)));
+      *deadline = std::max(*deadline / kDeadlineDivisor,
+                           std::min(*deadline, absl::Seconds(1)));
     return worker;
   }
   if (failure.diagnosis.verdict != Verdict::kCrash || !failure.engines.empty())
@@ -157,19 +157,20 @@ std::optional<WorkerOptions> CheaperWorker(const Finding& finding,
 // after that reduction does not fail in both workers, the reduction is made in
 // the usual worker instead.
 absl::Status Reduce(Prober& prober, const TriageOptions& options,
-                    Triaged& triaged, Reduction reduction) {
+                    Triaged& triaged, ReductionPass reduction) {
   const Failure& failure = triaged.finding.failure;
   const std::optional<WorkerOptions> cheaper =
       CheaperWorker(triaged.finding, options.worker);
   if (!cheaper) return reduction(prober, triaged);
   Prober cheap(*cheaper, options.guard, Detector::kWorker);
   TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
-                      RepeatFresh(cheap, failure.failing, failure));
+                      RepeatInFreshWorker(cheap, failure.failing, failure));
   if (!repeat) return reduction(prober, triaged);
   Triaged reduced = triaged;
   TS_RETURN_IF_ERROR(reduction(cheap, reduced));
   TS_ASSIGN_OR_RETURN(
-      repeat, RepeatFresh(prober, reduced.finding.failure.failing, failure));
+      repeat,
+      RepeatInFreshWorker(prober, reduced.finding.failure.failing, failure));
   if (!repeat) return reduction(prober, triaged);
   reduced.finding.failure.diagnosis.reason = repeat->diagnosis.reason;
   triaged = std::move(reduced);
@@ -187,7 +188,7 @@ void KeepNeighbour(const Reducer& reducer, Triaged& triaged) {
 
 // If no change to the graph gave a neighbour, uses the same graph on a plan
 // that passes.
-void TakeAnotherPlanForNeighbour(Triaged& triaged) {
+void FindNeighbourOnAnotherPlan(Triaged& triaged) {
   const Finding& finding = triaged.finding;
   const auto passing =
       std::ranges::find(finding.plans, Name(Verdict::kPass), &PlanRow::verdict);
@@ -200,17 +201,17 @@ void TakeAnotherPlanForNeighbour(Triaged& triaged) {
 // If there is still no neighbour, looks for one on any engine. The failing
 // engine may be offered only for graphs with the trigger, and then another
 // engine runs the graph without it.
-void TakeAnotherEngineForNeighbour(Prober& prober, Triaged& triaged) {
+void FindNeighbourOnAnotherEngine(Prober& prober, Triaged& triaged) {
   constexpr int kMostProbes = 4;
   const Case& failing = triaged.finding.failure.failing;
   if (triaged.attachments.contains(kNeighbourFile) || Validate(failing.graph) ||
       !BackendOf(triaged.finding.failure).has_heuristics)
     return;
   const KnownIssue rule = RuleOf({&triaged.finding});
-  for (const auto search : {WithoutTrigger, TwoStepsAway}) {
-    std::vector<Remedy> remedies = search(failing, rule);
-    for (Remedy& remedy : remedies | std::views::take(kMostProbes)) {
-      Case& neighbour = remedy.changed;
+  for (const auto search : {WithoutTrigger, WithoutTriggerInTwoEdits}) {
+    std::vector<ControlCase> controls = search(failing, rule);
+    for (ControlCase& control : controls | std::views::take(kMostProbes)) {
+      Case& neighbour = control.changed;
       neighbour.run = {};
       const Outcome outcome = prober.Run(neighbour, {PlanChoice::Kind::kFirst});
       if (outcome.verdict != Verdict::kPass) continue;
@@ -253,8 +254,8 @@ absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
   // A hang is not surveyed, because each plan that hangs would take a whole
   // deadline.
   if (!IsHang(before))
-    TS_RETURN_IF_ERROR(
-        Survey(prober, kind, MonotonicNow() + options.patience / 2, finding));
+    TS_RETURN_IF_ERROR(SurveyPlans(
+        prober, kind, MonotonicNow() + options.patience / 2, finding));
   TS_ASSIGN_OR_RETURN(
       std::vector<Part> parts,
       FindIssues(finding.failure, Suspects(*options.issues), ProbeWith(prober),
@@ -266,21 +267,22 @@ absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
   if (own == parts.end()) own = parts.begin();
   for (const Part& part : parts) {
     if (&part == &*own) continue;
-    Record(part.attribution,
-           triaged.others.emplace_back(SplitOff(finding, part.failure)));
+    RecordAttribution(
+        part.attribution,
+        triaged.others.emplace_back(FindingSplitFrom(finding, part.failure)));
   }
   finding.failure = own == parts.begin() ? own->failure : before;
   finding.failure.engines = own->failure.engines;
   finding.failure.diagnosis.signature = own->failure.diagnosis.signature;
-  Record(own->attribution, finding);
+  RecordAttribution(own->attribution, finding);
   return absl::OkStatus();
 }
 
 // A reduction follows only one bug. If the original case still fails without
 // that bug's trigger, it shows a second bug, which is added to
 // `triaged.others`.
-absl::Status LookForSecondRoot(Prober& prober, const Failure& original,
-                               Triaged& triaged) {
+absl::Status LookForSecondBug(Prober& prober, const Failure& original,
+                              Triaged& triaged) {
   const Finding& finding = triaged.finding;
   const Topology topology(original.failing.graph);
   const KnownIssue rule = RuleOf({&finding});
@@ -288,13 +290,13 @@ absl::Status LookForSecondRoot(Prober& prober, const Failure& original,
   if (finding.cut_short || IsHang(original) ||
       IsLarge(original.failing.graph) || Validate(topology) ||
       finding.ruled_out.contains(rule.id) || rule.numerical ||
-      !Meets(topology, rule) ||
-      original.diagnosis.signature.size() <= finding.cause().size())
+      !MeetsConditionOf(topology, rule) ||
+      original.diagnosis.signature.size() <= finding.parsed_signature().size())
     return absl::OkStatus();
   TS_ASSIGN_OR_RETURN(std::optional<Failure> besides,
-                      FailureBesides(original, rule, ProbeWith(prober)));
+                      FailureWithoutTrigger(original, rule, ProbeWith(prober)));
   if (besides)
-    triaged.others.emplace_back(SplitOff(finding, *std::move(besides)))
+    triaged.others.emplace_back(FindingSplitFrom(finding, *std::move(besides)))
         .ruled_out.insert(rule.id);
   return absl::OkStatus();
 }
@@ -309,8 +311,8 @@ absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
   // worker with the trigger.
   TS_ASSIGN_OR_RETURN(
       std::optional<Failure> repeat,
-      Repeat(failing, probe(failing, PlansLike(finding.failure)),
-             finding.failure));
+      FindRepeatOrError(failing, probe(failing, PlansLike(finding.failure)),
+                        finding.failure));
   finding.tested = true;
   if (!repeat) return Triaged{finding};
   const bool is_raw = finding.stage == Stage::kRaw;
@@ -329,7 +331,7 @@ absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
   TS_ASSIGN_OR_RETURN(found,
                       FindIssue(found.failure, Suspects(*options.issues), probe,
                                 /*is_reduced=*/!is_raw && !finding.cut_short));
-  Record(found, finding);
+  RecordAttribution(found, finding);
   if (is_raw) {
     finding.aliases.insert(finding.signature());
     finding.failure = found.failure;
@@ -355,7 +357,7 @@ std::vector<absl::StatusOr<Triaged>> TestCauses(
     const TriageOptions& options) {
   std::vector<absl::StatusOr<Triaged>> results;
   results.reserve(findings.size());
-  Prober prober(Paced(options).worker, options.guard,
+  Prober prober(FitToDeadline(options).worker, options.guard,
                 findings.front().detector);
   for (const Finding& finding : findings)
     results.push_back(TestCause(prober, finding, causes, options));
@@ -363,11 +365,12 @@ std::vector<absl::StatusOr<Triaged>> TestCauses(
 }
 
 absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
-  const TriageOptions options = Paced(given);
+  const TriageOptions options = FitToDeadline(given);
   Triaged triaged{raw};
   Finding& finding = triaged.finding;
   finding.attempts = finding.repeats = 0;
-  TS_ASSIGN_OR_RETURN(std::optional<Prober> prober, Confirm(finding, options));
+  TS_ASSIGN_OR_RETURN(std::optional<Prober> prober,
+                      ConfirmFailure(finding, options));
   if (!prober) {
     finding.stage = Stage::kDone;
     finding.what_matters = "It did not repeat, so it was not reduced.";
@@ -392,7 +395,7 @@ absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
   finding.extent = ExtentOf(finding.failure.diagnosis);
   TS_RETURN_IF_ERROR(
       SurveyAndAttribute(*prober, PlanChoice::Kind::kSurvey, options, triaged));
-  TS_RETURN_IF_ERROR(LookForSecondRoot(*prober, original, triaged));
+  TS_RETURN_IF_ERROR(LookForSecondBug(*prober, original, triaged));
   finding.aliases.insert(raw.signature());
   finding.stage = Stage::kGrouped;
   // The report is written already, because a short campaign may end before the
@@ -403,7 +406,7 @@ absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
 
 absl::StatusOr<Triaged> Finish(const Finding& grouped,
                                const TriageOptions& given) {
-  const TriageOptions options = Paced(given);
+  const TriageOptions options = FitToDeadline(given);
   Triaged triaged{grouped};
   Finding& finding = triaged.finding;
   Prober prober(options.worker, options.guard, finding.detector);
@@ -419,8 +422,8 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
                                             ? PlanChoice::Kind::kSurvey
                                             : PlanChoice::Kind::kAll,
                                         options, triaged));
-  TakeAnotherPlanForNeighbour(triaged);
-  TakeAnotherEngineForNeighbour(prober, triaged);
+  FindNeighbourOnAnotherPlan(triaged);
+  FindNeighbourOnAnotherEngine(prober, triaged);
   StoreValues(finding.failure.failing);
 
   // A hang is repeated only once here. Each run holds the GPU for a whole
@@ -430,7 +433,7 @@ absl::StatusOr<Triaged> Finish(const Finding& grouped,
   for (int attempt = 0; attempt < finding.attempts; ++attempt) {
     TS_ASSIGN_OR_RETURN(
         const std::optional<Failure> repeat,
-        RepeatFresh(prober, finding.failure.failing, finding.failure));
+        RepeatInFreshWorker(prober, finding.failure.failing, finding.failure));
     finding.repeats += repeat ? 1 : 0;
   }
   finding.aliases.insert(grouped.signature());

@@ -52,8 +52,8 @@ TEST(Suspects, ANegativeScaleCountsAsATensorToo) {
 
 // Returns a failure of the case with this signature, on an engine that the
 // signature or the issue names.
-Failure AsSeen(Case failing, const KnownIssue& issue,
-               const Signature& signature) {
+Failure FailureWithSignature(Case failing, const KnownIssue& issue,
+                             const Signature& signature) {
   std::vector<std::string> engines = {signature.engine};
   if (signature.engine.empty()) engines = issue.engines;
   if (engines.empty() && signature.has_several_engines) engines = {"eng1"};
@@ -82,9 +82,9 @@ TEST(Suspects, EachKnownIssueIsTheFirstForItsOwnCase) {
     if (issue.only_jit || issue.seen.empty() ||
         issue.seen[0].cudnn != Version{9, 19, 0})
       continue;
-    const std::vector<std::string> ids =
-        SuspectsOf(AsSeen(CorpusCase(Path(issue.failing_case).stem()), issue,
-                          issue.seen[0].cause));
+    const std::vector<std::string> ids = SuspectsOf(
+        FailureWithSignature(CorpusCase(Path(issue.failing_case).stem()), issue,
+                             issue.seen[0].cause));
     EXPECT_EQ(ids.empty() ? "" : ids[0], issue.id);
   }
 }
@@ -107,8 +107,9 @@ TEST(Suspects, RopeOnAVirtualGradientIsAnOpAfterAttention) {
                              .stride = PackedStrides(dim)});
     const Signature signature = Signature::Parse(
         "execute_error: eng6, attention, rope, op rope_backward");
-    EXPECT_EQ(std::ranges::count(SuspectsOf(AsSeen(fused, {}, signature)),
-                                 "attention-epilogue"),
+    EXPECT_EQ(std::ranges::count(
+                  SuspectsOf(FailureWithSignature(fused, {}, signature)),
+                  "attention-epilogue"),
               is_real ? 0 : 1);
   }
 }
@@ -116,19 +117,20 @@ TEST(Suspects, RopeOnAVirtualGradientIsAnOpAfterAttention) {
 TEST(Suspects, AGraphThatNoEngineGetsRightMayNotCompileEither) {
   const Signature signature =
       Signature::Parse("compile_error: eng6, attention, mixed types");
-  EXPECT_THAT(SuspectsOf(AsSeen(CorpusCase("sdpa_f32_output"), {}, signature)),
+  EXPECT_THAT(SuspectsOf(FailureWithSignature(CorpusCase("sdpa_f32_output"), {},
+                                              signature)),
               testing::Contains("attention-mixed-types"));
 }
 
 // Attributes a crash of the case in the function in which the issue `id`
 // crashed. Returns the issue that is found and its match, as in "damaged-graph
 // same", or an empty string.
-std::string TieOfCrashLike(const std::string& id, const Case& failing) {
+std::string AttributeCrashLike(const std::string& id, const Case& failing) {
   const KnownIssue& issue =
       *std::ranges::find(BuiltInKnownIssues(), id, &KnownIssue::id);
 
   const Attribution found =
-      FindIssue(AsSeen(failing, issue, issue.seen[0].cause),
+      FindIssue(FailureWithSignature(failing, issue, issue.seen[0].cause),
                 Suspects(IssuesOfOlderRelease()),
                 [](const Case&, const PlanChoice&) { return Outcome(); })
           .value();
@@ -139,18 +141,18 @@ std::string TieOfCrashLike(const std::string& id, const Case& failing) {
 TEST(Suspects, ACrashInTheSameFunctionNeedsTheTriggerToo) {
   Case damaged = CorpusCase("matmul_damaged_json");
   Case whole = CorpusCase("matmul_relu");
-  EXPECT_EQ(TieOfCrashLike("damaged-graph", damaged), "damaged-graph same");
-  EXPECT_EQ(TieOfCrashLike("damaged-graph", whole), "");
+  EXPECT_EQ(AttributeCrashLike("damaged-graph", damaged), "damaged-graph same");
+  EXPECT_EQ(AttributeCrashLike("damaged-graph", whole), "");
   damaged.graph.tensors[0].dim[0] = whole.graph.tensors[0].dim[0] = 0;
-  EXPECT_EQ(TieOfCrashLike("damaged-graph", damaged), "damaged-graph same");
-  EXPECT_EQ(TieOfCrashLike("damaged-graph", whole), "damaged-graph likely");
+  EXPECT_EQ(AttributeCrashLike("damaged-graph", damaged), "damaged-graph same");
+  EXPECT_EQ(AttributeCrashLike("damaged-graph", whole), "damaged-graph likely");
 }
 
 TEST(Suspects, ACrashOnInvalidInputHidesNoneOnAValidGraph) {
-  EXPECT_EQ(TieOfCrashLike("reduction-empty", CorpusCase("reduce_empty")),
+  EXPECT_EQ(AttributeCrashLike("reduction-empty", CorpusCase("reduce_empty")),
             "reduction-empty same");
-  EXPECT_EQ(TieOfCrashLike("reduction-empty", CorpusCase("reduce_channels")),
-            "");
+  EXPECT_EQ(
+      AttributeCrashLike("reduction-empty", CorpusCase("reduce_channels")), "");
 }
 
 // Returns a finding for a crash in `function`, on a convolution with this batch
@@ -211,8 +213,8 @@ TEST(Suspects, OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
     bool is_suspected = false;
     for (const KnownIssue& issue : BuiltInKnownIssues()) {
       if (!roots.contains(Path(issue.failing_case).stem())) continue;
-      const std::vector<std::string> ids =
-          SuspectsOf(AsSeen(variant, issue, Signature::Parse(row[1])));
+      const std::vector<std::string> ids = SuspectsOf(
+          FailureWithSignature(variant, issue, Signature::Parse(row[1])));
       EXPECT_FALSE(WithoutTrigger(variant, issue).empty()) << line;
       is_suspected = is_suspected || std::ranges::count(ids, issue.id) > 0;
     }

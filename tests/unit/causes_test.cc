@@ -93,14 +93,14 @@ class Causes : public ::testing::Test {
   }
 
   const Path& folder() const { return scratch_.path(); }
-  const Store& store() const { return store_; }
+  const CampaignStore& store() const { return store_; }
   const std::set<std::string>& raw_signatures() const {
     return raw_signatures_;
   }
 
  private:
   ScratchFolder scratch_;
-  Store store_ = Store::Open(scratch_.path(), {}).value();
+  CampaignStore store_ = CampaignStore::Open(scratch_.path(), {}).value();
   std::set<std::string> raw_signatures_;
 };
 

@@ -26,10 +26,10 @@ TEST(Neighbours, HaveRowMajorStatisticsWhereAllTensorsAreByToken) {
   Case by_token = CorpusCase("sdpa_backward_stats_by_token");
   for (Tensor& tensor : by_token.graph.tensors)
     tensor.stride = PackedStrides(tensor.dim, {0, 2, 1, 3});
-  ASSERT_FALSE(OddOperandsOf(Topology(by_token.graph)).empty());
+  ASSERT_FALSE(OperandStrideTraitsOf(Topology(by_token.graph)).empty());
   EXPECT_TRUE(
       std::ranges::any_of(SimplifyLayouts(by_token), [](const Case& candidate) {
-        return OddOperandsOf(Topology(candidate.graph)).empty();
+        return OperandStrideTraitsOf(Topology(candidate.graph)).empty();
       }));
 }
 
@@ -46,19 +46,19 @@ TEST(Neighbours, MayLackTheRopeOfBothQueriesAndKeys) {
             {"op": "rope", "in": ["q", "a"], "out": ["qa"]},
             {"op": "rope", "in": ["k", "a"], "out": ["ka"]}]})")
                          .value();
-  const std::vector<Remedy> remedies =
-      TwoStepsAway(fused, {.when = {{.all = {"op:rope"}}}});
-  ASSERT_FALSE(remedies.empty());
-  EXPECT_EQ(FamiliesOf(remedies[0].changed.graph), "attention");
+  const std::vector<ControlCase> controls =
+      WithoutTriggerInTwoEdits(fused, {.when = {{.all = {"op:rope"}}}});
+  ASSERT_FALSE(controls.empty());
+  EXPECT_EQ(FamiliesOf(controls[0].changed.graph), "attention");
 }
 
 TEST(Neighbours, MayBeTwoRanksLower) {
   const Case matmul = OneOp(
       {.name = "matmul"}, {{3, 1, 1, 2, 4}, {1, 1, 1, 4, 8}}, {3, 1, 1, 2, 8});
-  const std::vector<Remedy> remedies =
-      TwoStepsAway(matmul, {.when = {{.all = {"rank 5"}}}});
-  ASSERT_FALSE(remedies.empty());
-  EXPECT_EQ(remedies[0].changed.graph.tensors[0].rank(), 3);
+  const std::vector<ControlCase> controls =
+      WithoutTriggerInTwoEdits(matmul, {.when = {{.all = {"rank 5"}}}});
+  ASSERT_FALSE(controls.empty());
+  EXPECT_EQ(controls[0].changed.graph.tensors[0].rank(), 3);
 }
 
 TEST(Neighbours, MayMendTheTypesOfTwoTensors) {
@@ -71,12 +71,12 @@ TEST(Neighbours, MayMendTheTypesOfTwoTensors) {
     "ops": [{"op": "rope", "in": ["q", "a"], "out": ["qa"]},
             {"op": "rope", "in": ["q", "b"], "out": ["qb"]}]})")
                         .value();
-  const std::vector<Remedy> remedies =
-      TwoStepsAway(rope, {.when = {{.all = {"several outputs"}}}});
+  const std::vector<ControlCase> controls =
+      WithoutTriggerInTwoEdits(rope, {.when = {{.all = {"several outputs"}}}});
   // The first two results each keep only one of the ops.
-  ASSERT_EQ(remedies.size(), 3U);
-  ASSERT_EQ(remedies.back().changed.graph.ops.size(), 2U);
-  for (const Tensor& tensor : remedies.back().changed.graph.tensors)
+  ASSERT_EQ(controls.size(), 3U);
+  ASSERT_EQ(controls.back().changed.graph.ops.size(), 2U);
+  for (const Tensor& tensor : controls.back().changed.graph.tensors)
     EXPECT_EQ(tensor.type == DataType::kF32, tensor.dim[0] == 4) << tensor.name;
 }
 

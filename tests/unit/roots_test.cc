@@ -59,7 +59,7 @@ TEST(Roots, ACauseThatAReductionShowsIsNoLongerRuledOut) {
   roots.Add(root);
   Finding variant = Reduced("conv_padded_output", start + "input has gaps");
   variant.ruled_out = {RuleIdOf(root.Id()), "other"};
-  ASSERT_TRUE(roots.Place(variant));
+  ASSERT_TRUE(roots.AssignToCause(variant));
   EXPECT_EQ(variant.match, Match::kSame);
   EXPECT_THAT(variant.ruled_out, UnorderedElementsAre("other"));
 }
@@ -84,11 +84,12 @@ TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
     Finding uncompiled = Reduced(name, "compile_error: eng8" + traits);
     RootIndex roots;
     roots.Add(wrong);
-    EXPECT_EQ(roots.Place(uncompiled), !is_allowed);
+    EXPECT_EQ(roots.AssignToCause(uncompiled), !is_allowed);
     EXPECT_EQ(uncompiled.variant_of, is_allowed ? "" : wrong.Id());
     EXPECT_EQ(uncompiled.match, Match::kLikely);
     roots.Remove(wrong);
-    EXPECT_EQ(roots.RefusedAlike(Reduced(name, "hang: eng1" + traits)),
+    EXPECT_EQ(roots.FindWithSameUnsupportedGraph(
+                  Reduced(name, "hang: eng1" + traits)),
               nullptr);
   }
 }
@@ -99,7 +100,7 @@ std::string IssueOf(Finding finding) {
   finding.environment.cudnn = "9.19.0";
   finding.tested = true;
   const ScratchFolder scratch;
-  const Store store = Store::Open(scratch.path(), {}).value();
+  const CampaignStore store = CampaignStore::Open(scratch.path(), {}).value();
   Classifier(store.catalog(), BuiltInKnownIssues(), nullptr).Classify(finding);
   EXPECT_EQ(finding.match, Match::kLikely);
   return finding.known_issue;
@@ -171,7 +172,7 @@ TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {
   RootIndex roots;
   roots.Add(rows);
   EXPECT_EQ(roots.RootOf(statistics), nullptr);
-  EXPECT_EQ(roots.Explaining(statistics), nullptr);
+  EXPECT_EQ(roots.LikelyRootOf(statistics), nullptr);
   statistics.failure.failing = rows.failure.failing;
   EXPECT_EQ(roots.RootOf(statistics), &rows);
 }
@@ -190,9 +191,9 @@ TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
   Finding wider =
       Reduced("matmul_f16",
               "compile_error: eng1, matmul, input has gaps, low alignment");
-  EXPECT_FALSE(roots.Place(wider));
+  EXPECT_FALSE(roots.AssignToCause(wider));
   wider.cut_short = true;
-  EXPECT_TRUE(roots.Place(wider));
+  EXPECT_TRUE(roots.AssignToCause(wider));
   EXPECT_EQ(wider.match, Match::kLikely);
   EXPECT_FALSE(wider.tested);
 }

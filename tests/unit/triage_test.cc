@@ -128,7 +128,7 @@ TEST(Triage, AHangIsRepeatedOnceMoreAtTheEnd) {
 
 TEST(Triage, AReproducerReplacesTheNoteThatThereWasNone) {
   const ScratchFolder scratch;
-  Store store = Store::Open(scratch.path(), {}).value();
+  CampaignStore store = CampaignStore::Open(scratch.path(), {}).value();
   const Finding finding = GapFailures(1).front();
   const Path folder = scratch.path() / "findings" / finding.Id();
   ASSERT_EQ(store.Put(finding, {{"repro.py.txt", kNoReproducer}}),
@@ -161,7 +161,7 @@ TEST(Triage, KeepsTheEarlierCasesThatAFailureNeeds) {
 
 TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
   const ScratchFolder scratch;
-  Store store = Store::Open(scratch.path(), {}).value();
+  CampaignStore store = CampaignStore::Open(scratch.path(), {}).value();
   TriageQueue queue(store, {FakeWorker("ignores_gaps")}, nullptr,
                     {.on_new_cause = [](const Finding&) {},
                      .on_harness_error =
@@ -179,7 +179,7 @@ TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
   } while (queue.busy());
   ASSERT_EQ(store.Flush(), absl::OkStatus());
 
-  const Store stored = Store::Read(scratch.path()).value();
+  const CampaignStore stored = CampaignStore::Read(scratch.path()).value();
   const std::vector<Cause> causes = stored.catalog().Causes();
   ASSERT_EQ(causes.size(), 1U);
   const Finding& finding = *causes[0].head;
@@ -194,6 +194,24 @@ TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
   }
   EXPECT_EQ(finding.stage, Stage::kDone);
   EXPECT_TRUE(ReadFile(stored.FolderOf(finding) / "original.json").ok());
+}
+
+TEST(Triage, AFindingOfTheFirstReleaseIsUpgradedOnLoading) {
+  Finding finding{{CorpusCase("add_column"), {Verdict::kMismatch}}};
+  finding.stage = Stage::kDone;
+  finding.known_as = "known issue some";
+  nlohmann::json json = ToJson(finding);
+  for (const char* key :
+       {"needs", "extent", "cut_short", "pytorch", "known_issue", "known_title",
+        "known_releases", "variant_of", "match", "tested", "ruled_out",
+        "keeps_folder", "baseline_cause", "came_after_baseline", "files"})
+    ASSERT_EQ(json.erase(key), 1U) << key;
+  const absl::StatusOr<Finding> read =
+      ReadFinding(json.dump(), FormatCase(finding.failure.failing));
+  ASSERT_EQ(read.status(), absl::OkStatus());
+  EXPECT_EQ(read->known_issue, "some");
+  EXPECT_EQ(read->match, Match::kSame);
+  EXPECT_TRUE(read->pinned_in_findings_folder);
 }
 
 bool Explains(const char* cause, const char* failure) {
