@@ -66,7 +66,8 @@ void ReadAttribution(const nlohmann::json& json, Finding& finding) {
   json.at("baseline_cause").get_to(finding.baseline_cause);
   json.at("came_after_baseline").get_to(finding.came_after_baseline);
   // An unattributed finding has an empty match.
-  if (json.at("match") != "") finding.match = ReadName<Match>(json, "match");
+  if (!json.at("match").get<std::string>().empty())
+    finding.match = ReadName<Match>(json, "match");
 }
 
 }  // namespace
