@@ -1,9 +1,13 @@
+// Compares a failing case with its passing neighbours, and phrases the traits
+// that differ as English sentences.
+
 #include "fuzz/reduce/explain.h"
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -16,7 +20,8 @@ namespace tensorsift {
 
 namespace {
 
-// "between channels", for the innermost gap of the first such tensor with one.
+// Returns a phrase such as "between channels" for the innermost gap in the
+// first tensor of this role that has a gap.
 std::string PlaceOfGap(const Topology& topology, Role role) {
   for (const Tensor* tensor : topology.TensorsWith(role)) {
     const AxisOrder order = OrderOf(*tensor);
@@ -35,6 +40,8 @@ std::string PlaceOfGap(const Topology& topology, Role role) {
   return "";
 }
 
+// Returns a clause that says that the case has the named trait, to follow
+// "Fails only when".
 std::string Phrase(const Topology& topology, const std::string& name) {
   const std::map<absl::string_view, absl::string_view> phrases = {
       {"broadcast", "an operand is broadcast"},
@@ -59,7 +66,8 @@ std::string Phrase(const Topology& topology, const std::string& name) {
       {"d_qk_not_d_v", "the head sizes differ"},
       {"depthwise", "the convolution is depthwise"}};
   const Trait* trait = FindTrait(name);
-  // A neighbour may also differ in its data.
+  // A name that is no trait of a graph describes the data, in which a neighbour
+  // may also differ.
   if (trait == nullptr) return "the case has the " + name;
   const std::string& id = trait->id;
   if (phrases.contains(id)) return std::string(phrases.at(id));
@@ -78,16 +86,13 @@ std::string Phrase(const Topology& topology, const std::string& name) {
              : "the graph has " + name;
 }
 
-bool Contains(const std::vector<std::string>& list, const std::string& item) {
-  return std::ranges::count(list, item) > 0;
-}
-
-// The notable traits that a neighbour lacks, or else the others.
+// Returns the notable traits that the neighbour lacks or, if it lacks none of
+// those, all the traits that it lacks.
 std::vector<std::string> Difference(const Neighbour& neighbour,
                                     const std::vector<std::string>& notable) {
   std::vector<std::string> lacks = neighbour.lacks;
   std::erase_if(lacks, [&](const std::string& trait) {
-    return !Contains(notable, trait);
+    return !absl::c_linear_search(notable, trait);
   });
   return lacks.empty() ? neighbour.lacks : lacks;
 }
@@ -101,10 +106,11 @@ const Neighbour* NearestNeighbour(const Failure& failure,
   const std::vector<std::string> notable = NotableTraitsOf(Topology(graph));
   return &*std::ranges::min_element(
       neighbours, {}, [&](const Neighbour& neighbour) {
-        const bool telling = std::ranges::any_of(
-            neighbour.lacks,
-            [&](const std::string& trait) { return Contains(notable, trait); });
-        return std::tuple(!telling,
+        const bool lacks_notable_trait =
+            std::ranges::any_of(neighbour.lacks, [&](const std::string& trait) {
+              return absl::c_linear_search(notable, trait);
+            });
+        return std::tuple(!lacks_notable_trait,
                           graph.ops.size() - neighbour.passing.graph.ops.size(),
                           neighbour.lacks.size());
       });
@@ -117,10 +123,12 @@ std::vector<std::string> NeededTraits(
       NotableTraitsOf(Topology(failure.failing.graph));
   std::vector<std::string> proved;
   for (const Neighbour& neighbour : neighbours) {
-    // Where two traits went at once, either may be the one.
+    // A neighbour that lacks two traits proves neither, since either may be the
+    // trigger.
     const std::vector<std::string> lacks = Difference(neighbour, notable);
-    if (lacks.size() == 1 && !Contains(proved, lacks[0]) &&
-        (Contains(notable, lacks[0]) || TraitNamed(lacks[0]).kind() != "op"))
+    if (lacks.size() == 1 && !absl::c_linear_search(proved, lacks[0]) &&
+        (absl::c_linear_search(notable, lacks[0]) ||
+         TraitNamed(lacks[0]).kind() != "op"))
       proved.push_back(lacks[0]);
   }
   return proved;
@@ -136,7 +144,7 @@ std::string ExplainInWords(const Failure& failure,
   const std::vector<std::string> proved = NeededTraits(failure, neighbours);
   std::vector<std::string> unproved = notable;
   std::erase_if(unproved, [&](const std::string& trait) {
-    return Contains(proved, trait) ||
+    return absl::c_linear_search(proved, trait) ||
            (TraitNamed(trait).kind() == "rank" && notable.size() > 1);
   });
   const auto phrase = [&](std::string* out, const std::string& trait) {

@@ -1,3 +1,6 @@
+// Runs a case in a worker, or in the fuzz_frontend program when only ASan and
+// UBSan can see its failure.
+
 #include "fuzz/reduce/prober.h"
 
 #include <utility>
@@ -15,7 +18,7 @@ namespace tensorsift {
 
 namespace {
 
-Outcome Broken(const absl::Status& status) {
+Outcome HarnessErrorOutcome(const absl::Status& status) {
   return {{Verdict::kHarnessError, std::string(status.message())}};
 }
 
@@ -25,18 +28,20 @@ Prober::Prober(WorkerOptions worker, const KnownIssues* guard,
                Detector detector)
     : options_(std::move(worker)), guard_(guard), detector_(detector) {
   options_.sanitizer = detector == Detector::kComputeSanitizer;
-  // Each probe starts a worker anyway, which shows that the GPU answers.
+  // The next case after a fault starts a new worker anyway, which shows whether
+  // the GPU still answers.
   options_.check_gpu_after_fault = false;
 }
 
 Outcome Prober::Run(const Case& test_case, const PlanChoice& plans,
                     absl::Time deadline) {
-  if (options_.IsCancelled()) return Broken(absl::CancelledError("stopped"));
+  if (options_.IsCancelled())
+    return HarnessErrorOutcome(absl::CancelledError("stopped"));
   if (detector_ == Detector::kHostSanitizers)
     return RunUnderHostSanitizers(test_case);
   if (worker_ == nullptr) {
     auto opened = WorkerClient::Open(options_);
-    if (!opened.ok()) return Broken(opened.status());
+    if (!opened.ok()) return HarnessErrorOutcome(opened.status());
     worker_ = *std::move(opened);
   }
   const bool thorough = plans.kind == PlanChoice::Kind::kAll ||
@@ -54,12 +59,18 @@ Outcome Prober::RunFresh(const Case& test_case, const PlanChoice& plans) {
   return Run(test_case, plans);
 }
 
+Outcome Prober::RunFreshIfNeeded(const Case& test_case, const PlanChoice& plans,
+                                 absl::Time deadline) {
+  return test_case.run.before.empty() ? Run(test_case, plans, deadline)
+                                      : RunFresh(test_case, plans);
+}
+
 Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   const ScratchFolder scratch;
   const Path file = scratch.path() / "case.json";
   if (const absl::Status written = WriteFile(file, FormatCase(test_case));
       !written.ok())
-    return Broken(written);
+    return HarnessErrorOutcome(written);
   Command command{
       .arguments = {InstallationFolder() / "bin/fuzz_frontend", "--supervised",
                     "-timeout=120", file},
@@ -68,18 +79,24 @@ Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   command.variables.merge(SanitizerVariables());
   command.variables["ASAN_OPTIONS"] += ":malloc_context_size=30";
   const auto process = Process::Start(command);
-  if (!process.ok()) return Broken(process.status());
-  // It reports on a case only when it has survived it.
+  if (!process.ok()) return HarnessErrorOutcome(process.status());
+  // fuzz_frontend sends its report only after it has survived the case.
   if ((*process)->channel().Receive(MonotonicNow() + absl::Minutes(3)).ok())
     return {{Verdict::kPlanned, "the sanitizers saw nothing"}};
   const Exit exit = (*process)->Stop(absl::Seconds(5));
   return JudgeFrontendDeath(test_case, exit, (*process)->Output());
 }
 
+absl::Status HarnessStatusOf(const Outcome& outcome) {
+  return outcome.verdict == Verdict::kHarnessError
+             ? absl::InternalError(outcome.reason)
+             : absl::OkStatus();
+}
+
 Outcome JudgeFrontendDeath(const Case& test_case, const Exit& exit,
                            const std::string& output) {
   if (const absl::Status loaded = CheckLibrariesLoaded(output); !loaded.ok())
-    return Broken(loaded);
+    return HarnessErrorOutcome(loaded);
   const std::string site = CrashSite(output);
   Outcome outcome;
   if (absl::StrContains(output, "ERROR: libFuzzer: timeout")) {

@@ -1,4 +1,4 @@
-// Simplifiers of what a case computes: its ops, their attributes, types and
+// Simplifies what a case computes: its ops, their attributes, its types and its
 // data.
 
 #include <algorithm>
@@ -14,7 +14,8 @@ namespace tensorsift {
 
 namespace {
 
-// Longer graphs get each change on all of their ops at once, or not at all.
+// In a graph with more ops than this, a change is tried only on all ops at
+// once.
 constexpr size_t kFewOps = 8;
 
 // Adds a candidate that has `edit` on every op, and then one for each op alone.
@@ -40,9 +41,10 @@ void DropAttribute(Graph& graph, Op& op, const std::string& name) {
   }
 }
 
-// Without its groups or its broadcast, a large graph may take a thousand times
-// as long.
-bool Outgrows(const Graph& candidate, const Graph& graph) {
+// Returns whether the candidate is a large graph that needs far more memory or
+// arithmetic than `graph`. Without its groups or its broadcast, a large graph
+// may take a thousand times as long.
+bool IsMuchCostlier(const Graph& candidate, const Graph& graph) {
   constexpr Demand kSlight = {.bytes = 0x1p30, .multiplications = 0x1p36};
   if (!IsLarge(candidate) || Validate(graph)) return false;
   const Demand before = DemandOf(Topology(graph));
@@ -58,7 +60,8 @@ Candidates DropOps(const Case& test_case) {
   const auto count = static_cast<int>(test_case.graph.ops.size());
   const bool valid = !Validate(test_case.graph);
   Candidates candidates;
-  // Cutting from the ends needs few tries for a limit on length, or one bad op.
+  // Cutting ever shorter runs of ops from both ends takes few tries to find a
+  // limit on the graph's length, or a single bad op.
   for (int cut = count / 2; cut > 0; cut /= 2) {
     CutOps(candidates.emplace_back(test_case).graph, count - cut, cut);
     CutOps(candidates.emplace_back(test_case).graph, 0, cut);
@@ -99,7 +102,7 @@ Candidates SimplifyOps(const Case& test_case) {
         [&](Graph& graph, Op& op) { DropAttribute(graph, op, name); },
         candidates);
   std::erase_if(candidates, [&](const Case& candidate) {
-    return Outgrows(candidate.graph, test_case.graph);
+    return IsMuchCostlier(candidate.graph, test_case.graph);
   });
   return candidates;
 }
@@ -119,9 +122,9 @@ Candidates SimplifyTypes(const Case& test_case) {
   for (const Tensor& tensor : test_case.graph.tensors)
     types.insert(tensor.type);
   const Topology topology(test_case.graph);
-  // Kernels over heads take no f32 but for their statistics.
+  // Attention kernels accept f32 only for their statistics.
   const bool heads = HasOperands(topology, Operands::kHeads);
-  // Counts and indices have the types that their ops demand.
+  // Counts and indices must keep the integer types that their ops require.
   const bool counts = HasFamilyThat(topology, &FamilySpec::has_indices) ||
                       HasFamilyThat(topology, &FamilySpec::has_statistics);
   const auto fixed = [&](DataType type) {
@@ -151,7 +154,7 @@ Candidates SimplifyTypes(const Case& test_case) {
   return candidates;
 }
 
-bool HasGivenData(const Case& test_case) {
+bool HasListedValues(const Case& test_case) {
   return std::ranges::any_of(
       test_case.graph.tensors, [&](const Tensor& tensor) {
         return !tensor.values.empty() && !HoldsLengths(test_case.graph, tensor);
@@ -170,7 +173,7 @@ Candidates SimplifyData(const Case& test_case) {
   Candidates candidates;
   for (Pattern pattern : {Pattern::kIntegers, Pattern::kRandom}) {
     if (pattern >= test_case.data.pattern &&
-        !(pattern == Pattern::kIntegers && HasGivenData(test_case)))
+        !(pattern == Pattern::kIntegers && HasListedValues(test_case)))
       break;
     candidates.push_back(WithPattern(test_case, pattern));
   }

@@ -1,4 +1,4 @@
-// Simplifiers of a case's tensors: their layouts, ranks and sizes.
+// Simplifies a case's tensors: their layouts, ranks and sizes.
 
 #include <algorithm>
 #include <ranges>
@@ -18,7 +18,8 @@ namespace tensorsift {
 
 namespace {
 
-// Whether sizes and strides can be reckoned with, though the graph be invalid.
+// Returns whether the sizes and strides are safe to compute with, even if the
+// graph is invalid.
 bool HasSaneTensors(const Graph& graph) {
   return std::ranges::all_of(graph.tensors, [](const Tensor& tensor) {
     return !tensor.dim.empty() && tensor.dim.size() == tensor.stride.size() &&
@@ -26,6 +27,12 @@ bool HasSaneTensors(const Graph& graph) {
            std::ranges::min(tensor.stride) >= 0 &&
            SpanElements(tensor) < int64_t{1} << 40 &&
            ElementCount(tensor.dim) < int64_t{1} << 40;
+  });
+}
+
+bool AllTensorsHaveRank(const Graph& graph, int rank) {
+  return std::ranges::all_of(graph.tensors, [&](const Tensor& tensor) {
+    return tensor.rank() == rank;
   });
 }
 
@@ -38,8 +45,8 @@ void Pack(Tensor& tensor, const AxisOrder& order) {
   tensor.by_value = false;
 }
 
-// Whether the tensor has the one layout that its op takes.
-bool IsSettled(const Topology& topology, const Tensor& tensor) {
+// Returns whether the tensor already has the only layout that its op accepts.
+bool HasOnlyAcceptedLayout(const Topology& topology, const Tensor& tensor) {
   if (tensor.reordering != Reordering::kNone) return true;
   if (tensor.by_value)
     return HasFamilyThat(topology, &FamilySpec::has_statistics);
@@ -59,7 +66,8 @@ bool IsSettled(const Topology& topology, const Tensor& tensor) {
          tensor.stride == PackedStrides(tensor.dim);
 }
 
-// The usual orders, with those that more of the graph's tensors follow first.
+// Returns the usual axis orders, beginning with the one that most of the
+// graph's tensors follow.
 std::vector<AxisOrder> LikelyOrders(const Topology& topology, int rank) {
   std::vector<AxisOrder> orders = UsualOrders(topology, rank);
   const auto followers = [&](const AxisOrder& order) {
@@ -106,7 +114,7 @@ void AddHeight(Graph& graph) {
   }
 }
 
-// Gives vectors and matrices a third axis, by leading ones of size 1.
+// Raises vectors and matrices to rank 3 by adding leading axes of size 1.
 void AddBatch(Graph& graph) {
   const int added = 3 - graph.tensors.front().rank();
   for (Tensor& tensor : graph.tensors) {
@@ -122,7 +130,8 @@ void AddBatch(Graph& graph) {
   }
 }
 
-// The same by trailing axes, for an op whose first two axes have a meaning.
+// Raises tensors to rank 4 by adding trailing axes of size 1, for an op whose
+// first two axes have a fixed meaning.
 void AddWidth(Graph& graph) {
   for (Tensor& tensor : graph.tensors) {
     tensor.dim.resize(4, 1);
@@ -138,13 +147,10 @@ Candidates SimplifyLayouts(const Case& test_case) {
   if (!HasSaneTensors(graph)) return candidates;
   const Topology topology(graph);
   const int rank = graph.tensors.front().rank();
-  if (std::ranges::any_of(graph.tensors, [&](const Tensor& tensor) {
-        return tensor.rank() != rank;
-      }))
-    return candidates;
+  if (!AllTensorsHaveRank(graph, rank)) return candidates;
   const std::vector<AxisOrder> orders = LikelyOrders(topology, rank);
   const auto plain = [&](const Tensor& tensor, const AxisOrder& order) {
-    return IsSettled(topology, tensor) ||
+    return HasOnlyAcceptedLayout(topology, tensor) ||
            (tensor.stride == PackedStrides(tensor.dim, order) &&
             tensor.alignment == kDefaultAlignment && !tensor.by_value);
   };
@@ -153,9 +159,11 @@ Candidates SimplifyLayouts(const Case& test_case) {
       return plain(tensor, order);
     });
   };
-  // Statistics by token are odd even where the operands have that order too.
+  // Nothing is left to simplify if all tensors are packed in one order. The
+  // exception is attention's statistics, which are unusual in token-major order
+  // even when the operands have that order too.
   if (std::ranges::any_of(orders, is_shared) &&
-      !OddOperandsOf(topology).contains("stats_not_row_major"))
+      !OperandStrideTraitsOf(topology).contains("stats_not_row_major"))
     return candidates;
 
   for (const AxisOrder& order : orders) {
@@ -171,19 +179,21 @@ Candidates SimplifyLayouts(const Case& test_case) {
       return candidates.emplace_back(test_case).graph.tensors[i];
     };
     Pack(add(), orders.front());
-    // These each take away one oddity, where there are two.
+    // For a tensor that is unusual in two ways, each candidate below removes
+    // only one of them.
     if (SpanElements(tensor) != ElementCount(tensor.dim))
       add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
     if (SpanElements(tensor) > ElementCount(tensor.dim) &&
         (SpanBytes(tensor) > INT32_MAX || !Follows(tensor, orders.front()))) {
-      // One plain gap, in place of a far one or one in another order.
+      // Tries one small gap in the usual axis order, in place of a gap that
+      // spans over 2 GiB or is in another order.
       Dims padded = tensor.dim;
       padded[orders.front().back()] += 8;
       add().stride = PackedStrides(padded, orders.front());
     }
     if (SpanElements(tensor) > ElementCount(tensor.dim) &&
         SpanBytes(tensor) > INT32_MAX) {
-      // A near gap on the axis that has the far one.
+      // Tries a small gap on the same axis that has the huge one.
       Dims& stride = add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
       const auto far =
           std::ranges::max(std::views::iota(0, rank), {}, [&](int axis) {
@@ -205,13 +215,11 @@ Candidates SimplifyRank(const Case& test_case) {
   const Topology topology(test_case.graph);
   if (Validate(topology) || !HasSaneTensors(test_case.graph)) return candidates;
   const int rank = test_case.graph.tensors.front().rank();
-  if (std::ranges::any_of(test_case.graph.tensors, [&](const Tensor& tensor) {
-        return tensor.rank() != rank;
-      }))
-    return candidates;
+  if (!AllTensorsHaveRank(test_case.graph, rank)) return candidates;
   if (HasFamilyThat(topology, &FamilySpec::has_fixed_rank)) return candidates;
   const bool matmul = HasOperands(topology, Operands::kMatrices);
-  // A low rank that is not needed would be taken for a cause of its own.
+  // An unusually low rank is raised, because it would stay in the signature and
+  // make the finding look like a separate cause.
   const auto has_usual_rank = [&](int usual) {
     return std::ranges::any_of(topology.nodes(), [&](const Node& node) {
       return FamilyOf(node).usual_rank == usual;
@@ -241,7 +249,7 @@ Candidates ShrinkSizes(const Case& test_case) {
       const int64_t old_size = graph.tensors[tensor].dim[axis];
       if (!tried.emplace(axis, old_size).second) continue;
       std::set<int64_t> sizes = {1, 2, 8, old_size / 2};
-      // Halving alone would take many steps of seconds each.
+      // A large graph takes seconds to run, so halving alone would be too slow.
       if (is_large) sizes.insert({256, old_size / 16});
       for (int64_t size : sizes) {
         if (size < 1 || size >= old_size) continue;

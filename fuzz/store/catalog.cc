@@ -1,3 +1,6 @@
+// Keeps the catalog's indices up to date, and works out each cause's
+// representative finding, mark and status.
+
 #include "fuzz/store/catalog.h"
 
 #include <algorithm>
@@ -11,12 +14,15 @@
 namespace tensorsift {
 namespace {
 
-// The least speaks for its cause.
-auto HeadOrder(const Finding* finding) {
-  return std::tuple(
-      !finding->variant_of.empty(), finding->match, !finding->is_cause(),
-      -static_cast<int>(finding->stage), !finding->failure.hits_default_plan,
-      finding->cause().size(), absl::string_view(finding->signature()));
+// Returns a sort key. The finding with the smallest key represents its cause:
+// preferably one that is no variant, is matched with certainty, has been
+// triaged furthest, fails on the default plan and has a short signature.
+auto HeadPreference(const Finding* finding) {
+  return std::tuple(!finding->variant_of.empty(), finding->match,
+                    !finding->is_cause(), -static_cast<int>(finding->stage),
+                    !finding->failure.hits_default_plan,
+                    finding->parsed_signature().size(),
+                    absl::string_view(finding->signature()));
 }
 
 Standing StatusOf(const Cause& cause) {
@@ -32,16 +38,24 @@ Standing StatusOf(const Cause& cause) {
 
 }  // namespace
 
+std::vector<const Finding*> Cause::Members() const {
+  std::vector<const Finding*> members = variants;
+  if (head != nullptr) members.push_back(head);
+  return members;
+}
+
 bool Cause::is_head_cleared() const {
   const auto is_known = [](const Finding* finding) {
     return !finding->known_issue.empty() ||
            (!finding->known_as.empty() && !finding->came_after_baseline);
   };
   if (mark != nullptr) return true;
-  // The key of such a cause is the validator's rule, which needs no experiment.
+  // These findings are grouped by the constraint that they violate, which needs
+  // no experiment, so one known finding accounts for them all.
   if (status == Standing::kInvalid)
     return is_known(head) || std::ranges::any_of(variants, is_known);
-  // Until it is reduced, a finding only looks like the baseline's.
+  // Until a finding is reduced, its likeness to the baseline's finding is only
+  // a guess.
   if (status == Standing::kBaseline)
     return is_known(head) && head->stage != Stage::kRaw;
   return is_known(head) &&
@@ -51,8 +65,8 @@ bool Cause::is_head_cleared() const {
 
 int64_t Cause::CountUntested() const {
   return std::ranges::count_if(variants, [&](const Finding* variant) {
-    // A person who marked the cause on this library has answered for what it
-    // held then.
+    // A mark that was made in this campaign covers the untested variants too. A
+    // mark that was carried over from a baseline does not.
     return variant->is_attributed() && variant->match == Match::kLikely &&
            !variant->tested && !IsOfInvalidInput(variant->failure) &&
            (mark == nullptr || mark->is_carried);
@@ -67,24 +81,27 @@ void Cause::AddSymptomsTo(Symptoms& symptoms) const {
 }
 
 std::string CauseKeyOf(const Finding& finding) {
-  if (const std::optional<Rule> rule = UncheckedRuleOf(finding.failure))
-    return absl::StrCat(Name(finding.cause().target), " rule ", Name(*rule));
+  if (const std::optional<Rule> rule = UncheckedConstraintOf(finding.failure))
+    return absl::StrCat(Name(finding.parsed_signature().target), " rule ",
+                        Name(*rule));
   if (!finding.known_issue.empty()) return "issue " + finding.known_issue;
   return finding.variant_of.empty() ? finding.Id() : finding.variant_of;
 }
 
-void CountUnder(const Finding& from, Finding& into) {
-  // This keeps the disk bounded, however long the night.
+void FoldCounts(const Finding& from, Finding& into) {
+  // The limit keeps finding.json small however long the campaign runs. It does
+  // not apply to a pinned finding, whose IDs must all stay valid.
   constexpr size_t kMaxAliases = 100;
   into.count += from.count;
   if (from.first_seen)
     into.first_seen =
         std::min(*from.first_seen, into.first_seen.value_or(*from.first_seen));
   for (const std::string& alias : from.aliases) {
-    if (into.aliases.size() < kMaxAliases || from.keeps_folder)
+    if (into.aliases.size() < kMaxAliases || from.pinned_in_findings_folder)
       into.aliases.insert(alias);
   }
-  // Its ID may have been passed on, so it must go on resolving.
+  // A user may have quoted the ID of a triaged finding, so that ID must stay
+  // valid.
   if (from.stage != Stage::kRaw) into.aliases.insert(from.signature());
   into.aliases.erase(into.signature());
 }
@@ -136,9 +153,9 @@ void Catalog::Erase(const std::string& signature) {
   findings_.erase(found);
 }
 
-void Catalog::CountUnder(const Finding& from, const std::string& signature) {
+void Catalog::FoldCounts(const Finding& from, const std::string& signature) {
   Finding& into = findings_.at(signature);
-  tensorsift::CountUnder(from, into);
+  tensorsift::FoldCounts(from, into);
   for (const std::string& alias : from.aliases) {
     if (into.aliases.contains(alias)) aliases_[alias] = signature;
   }
@@ -176,14 +193,15 @@ const Mark* Catalog::MarkOf(const Cause& cause) const {
     for (auto [entry, end] = marked_.equal_range(signature); entry != end;
          ++entry) {
       const Mark& mark = marks_.at(entry->second);
-      const bool applies = !mark.is_carried ||
-                           (accepts_carried && mark.symptoms.Include(failure));
+      const bool applies =
+          !mark.is_carried || (accepts_carried && mark.symptoms.Cover(failure));
       if (applies && (latest == nullptr || mark.time > latest->time))
         latest = &mark;
     }
   };
-  // On another library, a case with the marked signature may fail for a much
-  // wider reason. So a carried mark goes only by what a finding was reduced to.
+  // On another release, an unreduced case with the marked signature may fail
+  // for a much wider reason. So a carried mark applies only to the signature of
+  // a reduced finding, and never to an alias.
   const auto look_at = [&](const Finding* finding) {
     look_up(finding->signature(), finding->stage != Stage::kRaw);
     look_up(finding->baseline_cause, finding->stage != Stage::kRaw);
@@ -203,7 +221,7 @@ Cause Catalog::CauseWithKey(const std::string& key) const {
   if (signatures == causes_.end()) return cause;
   for (const std::string& signature : signatures->second)
     cause.count += cause.variants.emplace_back(&findings_.at(signature))->count;
-  std::ranges::sort(cause.variants, {}, HeadOrder);
+  std::ranges::sort(cause.variants, {}, HeadPreference);
   cause.head = cause.variants.front();
   cause.variants.erase(cause.variants.begin());
   cause.mark = MarkOf(cause);
@@ -218,7 +236,7 @@ std::vector<Cause> Catalog::Causes() const {
   for (const auto& [key, signatures] : causes_) {
     const Cause& cause = causes.emplace_back(CauseWithKey(key));
     const Finding& head = *cause.head;
-    ranks.emplace_back(cause.status, head.repeats == 0, MildnessOf(head),
+    ranks.emplace_back(cause.status, head.repeats == 0, SeverityRankOf(head),
                        head.failure.diagnosis.verdict, -cause.count,
                        ranks.size());
   }

@@ -1,3 +1,6 @@
+// Loads a campaign's findings in parallel, tolerating damaged and copied
+// folders, and tells tensorsift's files from the user's by their hashes.
+
 #include "fuzz/store/finding_files.h"
 
 #include <algorithm>
@@ -18,7 +21,7 @@
 namespace tensorsift {
 namespace {
 
-void DropData(Case& test_case) {
+void DropLongValueLists(Case& test_case) {
   constexpr size_t kFewValues = 16;
   test_case.run.before.resize(std::min<size_t>(test_case.run.before.size(), 1));
   for (Tensor& tensor : test_case.graph.tensors) {
@@ -36,7 +39,7 @@ absl::StatusOr<Finding> LoadFinding(const Path& folder, bool with_data) {
                       ReadFile(folder / kCaseFile));
   absl::StatusOr<Finding> finding = ReadFinding(finding_json, case_json);
   if (finding.ok()) {
-    if (!with_data) DropData(finding->failure.failing);
+    if (!with_data) DropLongValueLists(finding->failure.failing);
     return finding;
   }
   const std::string message =
@@ -47,7 +50,7 @@ absl::StatusOr<Finding> LoadFinding(const Path& folder, bool with_data) {
              : absl::DataLossError(message);
 }
 
-// Whether a folder that cannot be read once held a finding.
+// Returns whether a folder that cannot be read seems to have held a finding.
 bool LooksLikeFinding(const Path& folder) {
   const std::string name = folder.filename();
   return Exists(folder / kFindingFile) ||
@@ -59,7 +62,8 @@ std::string HashOf(const std::string& text) {
   return absl::StrCat(absl::Hex(StableHash(text)));
 }
 
-bool IsOwnFile(const Path& file, const Finding& finding) {
+// Returns whether tensorsift wrote the file and nobody has edited it since.
+bool IsUneditedTrackedFile(const Path& file, const Finding& finding) {
   const auto written = finding.files.find(file.filename());
   return written != finding.files.end() &&
          written->second == HashOf(ReadFile(file).value_or(""));
@@ -67,10 +71,10 @@ bool IsOwnFile(const Path& file, const Finding& finding) {
 
 }  // namespace
 
-absl::Status WriteOwnFile(const Path& folder, const std::string& name,
-                          const std::string& text, Finding& finding) {
+absl::Status WriteTrackedFile(const Path& folder, const std::string& name,
+                              const std::string& text, Finding& finding) {
   const Path file = folder / name;
-  if (Exists(file) && !IsOwnFile(file, finding) &&
+  if (Exists(file) && !IsUneditedTrackedFile(file, finding) &&
       ReadFile(file).value_or("") != text)
     TS_RETURN_IF_ERROR(
         MoveToFreeName(file, folder / ("earlier-" + name)).status());
@@ -81,11 +85,12 @@ absl::Status WriteOwnFile(const Path& folder, const std::string& name,
 absl::Status RescueUsersFiles(const Path& folder, const Finding& finding,
                               const Path& to) {
   std::error_code ignored;
-  // ListFolder would pass over hidden files.
+  // ListFolder is not used here, because it skips hidden files.
   const std::vector<Path> files(
       std::filesystem::directory_iterator(folder, ignored), {});
   for (const Path& file : files) {
-    if (file.filename() == kFindingFile || IsOwnFile(file, finding)) continue;
+    if (file.filename() == kFindingFile || IsUneditedTrackedFile(file, finding))
+      continue;
     TS_RETURN_IF_ERROR(MakeFolder(to));
     TS_RETURN_IF_ERROR(MoveToFreeName(file, to / file.filename()).status());
   }
@@ -118,7 +123,8 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
     read[i] = LoadFinding(folders[i], with_data);
   });
 
-  // Of several with one signature, the one under its own ID is the original.
+  // If several folders have the same signature, the one that is named after its
+  // ID is the original and the others are copies.
   std::map<std::string, size_t> originals;
   for (size_t i = 0; i < read.size(); ++i) {
     if (!read[i].ok()) continue;
@@ -136,7 +142,7 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
       return absl::InvalidArgumentError(
           absl::StrCat(name, ": ", status.message()));
     if (!status.ok()) {
-      // A running campaign may have moved it since the listing.
+      // A running campaign may have moved the folder since it was listed.
       if (!Exists(folders[i])) continue;
       warnings.push_back(
           absl::StrCat(name, " is left out: ", status.message()));
@@ -156,8 +162,8 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
   return loaded;
 }
 
-Path PlaceOf(const Finding& finding, const Cause& cause) {
-  return Path(&finding == cause.head || finding.keeps_folder
+Path RelativeFolderOf(const Finding& finding, const Cause& cause) {
+  return Path(&finding == cause.head || finding.pinned_in_findings_folder
                   ? kFindingsFolder
                   : kVariantsFolder) /
          finding.Id();
@@ -170,7 +176,9 @@ std::string FormatFinding(const Finding& finding, const Cause& cause) {
   std::vector<std::string> variants;
   for (const Finding* variant : cause.variants) {
     variants.push_back(variant->Id());
-    if (!variant->keeps_folder) count += variant->count;
+    // A pinned variant is in findings/ with its own count. Leaving it out here
+    // keeps the sum of the counts in findings/ right.
+    if (!variant->pinned_in_findings_folder) count += variant->count;
     if (variant->first_seen && variant->match == Match::kSame &&
         (json["first_seen"].is_null() ||
          json["first_seen"] > *variant->first_seen))

@@ -1,3 +1,6 @@
+// Runs a finding's case again with logging, on plain buffers and under
+// compute-sanitizer, and attaches the results and the reproducers.
+
 #include "fuzz/triage/evidence.h"
 
 #include <absl/strings/match.h>
@@ -16,7 +19,7 @@ namespace tensorsift {
 
 namespace {
 
-// Both ends of a log tell more than its middle.
+// Cuts the middle out of a long log, since its start and its end say the most.
 std::string Abridged(std::string log) {
   constexpr size_t kEachEnd = 1 << 17;
   if (log.size() > 2 * kEachEnd)
@@ -34,8 +37,7 @@ absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
        {"CUDNN_LOGDEST_DBG", scratch.path() / "backend.log"}});
   const Outcome outcome =
       Prober(worker, guard, Detector::kWorker).Run(failing, {});
-  if (outcome.verdict == Verdict::kHarnessError)
-    return absl::InternalError(outcome.reason);
+  TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
   for (const char* name : {"frontend.log", "backend.log"}) {
     if (const absl::StatusOr<std::string> log = ReadFile(scratch.path() / name);
         log.ok())
@@ -61,7 +63,8 @@ absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
        .wrong = diagnosis.wrong.first,
        .differs_between_runs = diagnosis.verdict == Verdict::kNondeterministic,
        .hangs = diagnosis.verdict == Verdict::kHang,
-       // A read just past a vector's end finds other memory of the heap.
+       // Without libstdc++'s assertions, a read just past a vector's end finds
+       // other heap memory and does not crash.
        .needs_assertions = logs("stl_vector.h") && logs("Assertion"),
        .needs_address_sanitizer =
            logs("AddressSanitizer: heap-") || logs("AddressSanitizer: stack-"),
@@ -76,7 +79,7 @@ void WriteUp(const Finding& finding, Attachments& attachments) {
   const Failure& failure = finding.failure;
   const auto attach = [&](const std::string& name,
                           const absl::StatusOr<std::string>& program) {
-    attachments[program.ok() ? name : NoteInPlaceOf(name)] =
+    attachments[program.ok() ? name : MissingFileNoteName(name)] =
         program.ok()
             ? *program
             : absl::StrCat(kNoReproducer, program.status().message(), "\n");
@@ -115,8 +118,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
     plain.run.placement = Placement::kPlain;
     const Outcome outcome =
         Prober(worker, guard, Detector::kWorker).Run(plain, {});
-    if (outcome.verdict == Verdict::kHarnessError)
-      return absl::InternalError(outcome.reason);
+    TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
     absl::StrAppend(&failure.diagnosis.reason, kOnPlainBuffers,
                     Name(outcome.verdict));
   }
@@ -132,7 +134,8 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
       attachments["sanitizer.txt"] = WithoutFolders(outcome.log) + "\n";
   }
   if (BackendOf(failure).has_heuristics)
-    finding.pytorch = AskPytorch(finding, worker, /*may_run=*/has_time());
+    finding.pytorch =
+        DescribePytorchResult(finding, worker, /*may_run=*/has_time());
   if (worker.IsCancelled()) return absl::CancelledError("stopped");
 
   WriteUp(finding, attachments);

@@ -1,3 +1,6 @@
+// Runs a finding's PyTorch reproducer and turns its output into a sentence for
+// the report.
+
 #include "fuzz/triage/pytorch.h"
 
 #include <map>
@@ -13,19 +16,21 @@
 namespace tensorsift {
 namespace {
 
-// The output of the program, or nothing if it could not be started.
-std::string Run(const std::string& program, const WorkerOptions& worker) {
+// Runs a Python program and returns its output, or an empty string if it could
+// not be started.
+std::string RunPython(const std::string& program, const WorkerOptions& worker) {
   const ScratchFolder scratch;
   const Path file = scratch.path() / "repro_torch.py";
   if (!WriteFile(file, program).ok()) return "";
   auto variables = CudnnVariables(worker.cudnn)
                        .value_or(std::map<std::string, std::string>());
-  // The C++ library that a worker needs may be older than PyTorch's.
+  // The C++ runtime that is preloaded for a worker may be too old for PyTorch.
   variables.erase("LD_PRELOAD");
   const auto process =
       Process::Start({{FindProgram("python3"), file}, variables});
   if (!process.ok()) return "";
-  // It sends nothing, so the channel closes when it ends.
+  // The program sends no message, so this waits until it exits or the time is
+  // up.
   (*process)
       ->channel()
       .Receive(MonotonicNow() + absl::Seconds(20))
@@ -36,8 +41,8 @@ std::string Run(const std::string& program, const WorkerOptions& worker) {
 
 }  // namespace
 
-std::string AskPytorch(const Finding& finding, const WorkerOptions& worker,
-                       bool may_run) {
+std::string DescribePytorchResult(const Finding& finding,
+                                  const WorkerOptions& worker, bool may_run) {
   const Case& failing = finding.failure.failing;
   const absl::StatusOr<std::string> program = WriteTorchReproducer(failing);
   if (!program.ok())
@@ -47,8 +52,9 @@ std::string AskPytorch(const Finding& finding, const WorkerOptions& worker,
     return "PyTorch does not reach it: it has kernels of its own for these "
            "ops.";
   std::string versions;
-  const std::string output =
-      may_run && !finding.environment.gpu.empty() ? Run(*program, worker) : "";
+  const std::string output = may_run && !finding.environment.gpu.empty()
+                                 ? RunPython(*program, worker)
+                                 : "";
   for (absl::string_view line : absl::StrSplit(output, '\n')) {
     if (absl::StartsWith(line, "PyTorch ")) versions = std::string(line);
     if (absl::StartsWith(line, "WRONG: "))

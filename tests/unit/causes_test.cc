@@ -1,4 +1,5 @@
-// Triage groups the failures of a fake worker by experiment.
+// Tests that triage groups failures into causes by experiment, with a fake
+// worker that has planted bugs.
 
 #include <set>
 #include <string>
@@ -92,14 +93,14 @@ class Causes : public ::testing::Test {
   }
 
   const Path& folder() const { return scratch_.path(); }
-  const Store& store() const { return store_; }
+  const CampaignStore& store() const { return store_; }
   const std::set<std::string>& raw_signatures() const {
     return raw_signatures_;
   }
 
  private:
   ScratchFolder scratch_;
-  Store store_ = Store::Open(scratch_.path(), {}).value();
+  CampaignStore store_ = CampaignStore::Open(scratch_.path(), {}).value();
   std::set<std::string> raw_signatures_;
 };
 

@@ -1,4 +1,5 @@
-// Which findings that no known issue explains have one root.
+// Tests which reduced findings are taken for the same bug, or for a known issue
+// whose rule does not fit them.
 
 #include <string>
 #include <utility>
@@ -21,6 +22,8 @@ namespace {
 
 using ::testing::UnorderedElementsAre;
 
+// Returns a fully triaged finding of the named corpus case, with this signature
+// and these triggers.
 Finding Reduced(const char* name, const std::string& signature,
                 std::vector<std::string> needs = {}) {
   const Signature parsed = Signature::Parse(signature);
@@ -56,7 +59,7 @@ TEST(Roots, ACauseThatAReductionShowsIsNoLongerRuledOut) {
   roots.Add(root);
   Finding variant = Reduced("conv_padded_output", start + "input has gaps");
   variant.ruled_out = {RuleIdOf(root.Id()), "other"};
-  ASSERT_TRUE(roots.Place(variant));
+  ASSERT_TRUE(roots.AssignToCause(variant));
   EXPECT_EQ(variant.match, Match::kSame);
   EXPECT_THAT(variant.ruled_out, UnorderedElementsAre("other"));
 }
@@ -81,21 +84,23 @@ TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
     Finding uncompiled = Reduced(name, "compile_error: eng8" + traits);
     RootIndex roots;
     roots.Add(wrong);
-    EXPECT_EQ(roots.Place(uncompiled), !is_allowed);
+    EXPECT_EQ(roots.AssignToCause(uncompiled), !is_allowed);
     EXPECT_EQ(uncompiled.variant_of, is_allowed ? "" : wrong.Id());
     EXPECT_EQ(uncompiled.match, Match::kLikely);
     roots.Remove(wrong);
-    EXPECT_EQ(roots.RefusedAlike(Reduced(name, "hang: eng1" + traits)),
+    EXPECT_EQ(roots.FindWithSameUnsupportedGraph(
+                  Reduced(name, "hang: eng1" + traits)),
               nullptr);
   }
 }
 
-// Of a finding that the built-in known issues have been held against.
+// Classifies the finding against the built-in known issues, and returns the id
+// of the one that it is attributed to.
 std::string IssueOf(Finding finding) {
   finding.environment.cudnn = "9.19.0";
   finding.tested = true;
   const ScratchFolder scratch;
-  const Store store = Store::Open(scratch.path(), {}).value();
+  const CampaignStore store = CampaignStore::Open(scratch.path(), {}).value();
   Classifier(store.catalog(), BuiltInKnownIssues(), nullptr).Classify(finding);
   EXPECT_EQ(finding.match, Match::kLikely);
   return finding.known_issue;
@@ -107,7 +112,8 @@ TEST(Roots, AKnownTriggerThatIsNotDocumentedIsLikelyItsIssueOnAnyEngine) {
   EXPECT_EQ(IssueOf(finding), "attention-f32-unmasked");
   finding.ruled_out = {"attention-f32-unmasked"};
   EXPECT_EQ(IssueOf(finding), "");
-  // One that needs more, or fails in another way, has another root.
+  // A finding that needs a further trigger, or fails in another way, is another
+  // bug.
   EXPECT_EQ(IssueOf(Reduced("sdpa_f32", f32, {"f32", "causal"})), "");
   EXPECT_EQ(IssueOf(Reduced("sdpa_f32", "hang: eng1, attention, f32", {"f32"})),
             "");
@@ -130,7 +136,7 @@ TEST(Roots, ASignatureIsNotEnoughWhereItLeavesTheTriggerOut) {
         name,
         "wrong kernel: eng7, attention, op sdpa_backward, lengths, ragged",
         {"ragged"});
-    // NVIDIA documents no such scores.
+    // Computing the scores in f16 makes the graph undocumented.
     finding.failure.failing.graph.ops[0].compute = DataType::kF16;
     return IssueOf(finding);
   };
@@ -166,7 +172,7 @@ TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {
   RootIndex roots;
   roots.Add(rows);
   EXPECT_EQ(roots.RootOf(statistics), nullptr);
-  EXPECT_EQ(roots.Explaining(statistics), nullptr);
+  EXPECT_EQ(roots.LikelyRootOf(statistics), nullptr);
   statistics.failure.failing = rows.failure.failing;
   EXPECT_EQ(roots.RootOf(statistics), &rows);
 }
@@ -180,13 +186,14 @@ TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
                                  "compile_error: eng1, mma, input has gaps")),
             &matmul);
 
-  // What a reduction had no time to drop makes no cause of its own.
+  // A trait that remains only because the reduction ran out of time does not
+  // make a separate cause.
   Finding wider =
       Reduced("matmul_f16",
               "compile_error: eng1, matmul, input has gaps, low alignment");
-  EXPECT_FALSE(roots.Place(wider));
+  EXPECT_FALSE(roots.AssignToCause(wider));
   wider.cut_short = true;
-  EXPECT_TRUE(roots.Place(wider));
+  EXPECT_TRUE(roots.AssignToCause(wider));
   EXPECT_EQ(wider.match, Match::kLikely);
   EXPECT_FALSE(wider.tested);
 }
