@@ -1,3 +1,6 @@
+// Works out from an op's types and a plan's numerical notes how precisely the
+// plan must multiply and accumulate.
+
 #include "oracle/accumulator.h"
 
 #include <algorithm>
@@ -10,15 +13,16 @@ namespace tensorsift {
 namespace {
 
 constexpr NumberFormat kTf32 = {32, 11, -126, -FLT_MAX, FLT_MAX, true};
-// Hopper's FP8 tensor cores keep about 14 bits of a sum.
+// Hopper's FP8 tensor cores keep only about 14 bits of a running sum, whatever
+// the compute type. The oracle relies on 13.
 constexpr int kFp8SumPrecision = 13;
 
-// Multiples of a unit in the last place. docs/oracle.md says how they were
-// measured.
+// The errors allowed to FFT and Winograd convolutions, in multiples of
+// 2^-precision. docs/oracle.md says how they were measured.
 constexpr double kFftError = 32;
 constexpr double kWinogradError = 256;
-// A filter wider than 3 takes tiles of 13, whose interpolation is
-// ill-conditioned.
+// Winograd plans use tiles of 13 pixels for a filter that is wider than 3, and
+// interpolation through 13 points is ill-conditioned.
 constexpr double kWideWinogradError = 0x1p19;
 
 }  // namespace
@@ -48,7 +52,9 @@ void Accumulator::NarrowTo(DataType type) {
   const NumberFormat& format = FormatOf(type);
   precision_ = std::min(precision_, format.precision);
   highest_ = std::min(highest_, format.highest);
-  // Types with the range of f32 may flush subnormals; the others round them.
+  // A type with f32's exponent range may flush subnormals to zero, which loses
+  // up to its smallest normal number. A narrower type rounds them, which loses
+  // at most its smallest subnormal.
   const int smallest = format.min_exponent <= -126
                            ? format.min_exponent
                            : format.min_exponent - format.precision + 1;
@@ -58,7 +64,8 @@ void Accumulator::NarrowTo(DataType type) {
 Narrowing::Narrowing(const Node& node, const Numerics& numerics, int operand,
                      DataType compute) {
   const DataType own = node.in[operand]->type;
-  // Operands of two types are converted to one of them, or to the compute type.
+  // When the two operands differ in type, a plan may convert both to either
+  // type or to the compute type.
   formats_[count_++] = FormatOf(compute);
   if (const DataType other = node.in[operand == 0 ? 1 : 0]->type;
       other != own && IsFloat(other)) {
@@ -73,7 +80,8 @@ Narrowing::Narrowing(const Node& node, const Numerics& numerics, int operand,
 
 double TransformErrorFactor(const Node& node, const Numerics& numerics) {
   if (!numerics.fft && !numerics.winograd) return 0;
-  // Transformed data is stored in the type of the input.
+  // A plan stores transformed data in the type of its input, or with f16's
+  // precision if it uses tensor cores or narrows its inputs.
   int precision = FormatOf(node.in[0]->type).precision;
   if (numerics.tensor_core || numerics.narrows_inputs)
     precision = std::min(precision, FormatOf(DataType::kF16).precision);

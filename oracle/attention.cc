@@ -1,4 +1,5 @@
-// Puts the heads' results together.
+// The oracle for attention. It evaluates one head at a time, and assembles the
+// heads' results into the op's result tensors.
 
 #include <algorithm>
 #include <cmath>
@@ -11,6 +12,8 @@ namespace tensorsift {
 
 namespace {
 
+// Collects the bounds of all result tensors of one attention op as its heads
+// are evaluated.
 class Results {
  public:
   explicit Results(const AttentionSetting& setting)
@@ -63,6 +66,8 @@ class Results {
   }
 
  private:
+  // Adds one head's contribution to `tensor`. Several heads contribute to the
+  // same element when they share keys, values, a bias or a sink.
   void AddShare(const Head& head, const Tensor* tensor,
                 const IntervalMatrix& share, const ShareRounding& rounding) {
     Bounds& total = results_[tensor];
@@ -75,13 +80,16 @@ class Results {
     }
   }
 
+  // Includes a head's probabilities, or the gradient of its scores, in the
+  // largest magnitude that FP8 attention reports for them.
   void AddInner(const IntervalMatrix& inner) {
     for (int64_t i = 0; i < inner.center.size(); ++i)
       largest_inner_.Add(
           Bound::Around(inner.center.data()[i], inner.radius.data()[i]));
   }
 
-  // Kernels skip masked scores, and dump nothing for them.
+  // Fills in the head's part of the dumped dropout mask. cuDNN's kernels skip
+  // masked scores and dump nothing for them, so those elements stay absent.
   void AddMask(const Head& head) {
     const Tensor* dump = node_.Result("mask_dump");
     if (dump == nullptr) return;
@@ -98,8 +106,9 @@ class Results {
     }
   }
 
-  // A mask that keeps far too many or too few is expected to hold its
-  // probability, which no element can.
+  // Makes the comparison fail if the dumped dropout mask keeps implausibly many
+  // or few weights. Each element is then expected to equal the probability of
+  // being kept, which neither 0 nor 1 does.
   void CheckKeptShare(Bounds& mask) const {
     const double keep = 1 - node_.op->Get("dropout", 0.0);
     const auto count =
@@ -110,7 +119,8 @@ class Results {
     std::ranges::replace_if(mask, &Bound::exact, Bound::Exactly(keep));
   }
 
-  // Each amax is taken before the results are scaled.
+  // Computes the amax (largest magnitude) of each FP8 result, and then
+  // multiplies the result by its scale. An amax is of the unscaled values.
   void FinishFp8() {
     const bool backward = IsBackward(*node_.op);
     for (size_t i = 0; i < (backward ? 3 : 1); ++i) {
@@ -131,7 +141,9 @@ class Results {
   const AttentionSetting& setting_;
   const Node& node_;
   std::map<const Tensor*, Bounds> results_;
-  Amax largest_inner_;  // Of the probabilities, or of the scores' gradient.
+  // The largest magnitude among the probabilities or, in a backward pass, in
+  // the gradient of the scores.
+  Amax largest_inner_;
 };
 
 std::vector<Bounds> EvaluateAttention(const Evaluation& evaluation) {

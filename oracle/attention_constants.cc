@@ -1,3 +1,6 @@
+// Reads an attention op's scales from its attributes and operands, and derives
+// from its types how coarsely it may round.
+
 #include "oracle/attention_constants.h"
 
 #include <bit>
@@ -61,10 +64,11 @@ AttentionConstants::AttentionConstants(
   }
 }
 
-// Query heads that share a key head may round their shares before adding them.
+// Query heads that share one key head may each round their contribution to its
+// gradient before the contributions are added.
 ShareRounding AttentionConstants::GradientRounding(const Node& node,
                                                    size_t result) const {
-  // A subnormal is rounded by up to this, however small it is.
+  // Rounding to a subnormal f16 may lose this much, however small the value is.
   constexpr double kSmallestF16 = 0x1p-24;
   const Tensor& gradient = *node.out[result];
   if (gradient.dim[1] == node.in[kQ]->dim[1]) return {};
@@ -84,9 +88,10 @@ Bound AttentionConstants::PaddingOf(const Node& node,
   return is_gradient ? Bound::Exactly(0) : Bound::Absent();
 }
 
-// From "Train Short, Test Long" (Press, Smith and Lewis): a geometric sequence
-// for the largest power of two of heads, and every other term of the next such
-// sequence for the rest.
+// The slopes come from "Train Short, Test Long" (Press, Smith and Lewis). With
+// n the largest power of two that is at most the number of heads, the first n
+// heads get 2^(-8/n), 2^(-16/n) and so on. The remaining heads get every other
+// term of the sequence for 2n heads.
 std::vector<double> PositionSlopes(const Node& node) {
   if (!node.op->Get("alibi", false)) return {};
   std::vector<double> slopes(node.in[kQ]->dim[1]);

@@ -1,5 +1,5 @@
-// What Eigen's attention and the GPU's share: the constants of an op, and the
-// errors of its scalar steps.
+// The constants of an attention op and the error formulas of its scalar steps.
+// The Eigen oracle and the GPU reference share them.
 
 #ifndef TENSORSIFT_ORACLE_ATTENTION_CONSTANTS_H_
 #define TENSORSIFT_ORACLE_ATTENTION_CONSTANTS_H_
@@ -15,26 +15,37 @@
 
 namespace tensorsift {
 
-// Scaling a score, adding its bias and taking its exponential, relative to the
-// sizes involved.
+// The relative error allowed for each scalar f32 step of attention, such as
+// scaling a score, adding a bias or taking an exponential. It is four units in
+// the last place of f32.
 inline constexpr double kScoreError = 0x1p-21;
 
-// What FP8 attention multiplies by. They are all 1 in other attention.
+// The scale factors that FP8 attention is given as operands. They are all 1 in
+// other kinds of attention.
 struct Fp8Scales {
-  std::array<double, 5> descale = {1, 1, 1, 1, 1};  // Of q, k, v, o and do.
-  double p =
-      1;  // Probabilities are rounded after this, and multiplied by `p_back`.
+  // The factors that turn the stored q, k, v, o and do into their real values.
+  std::array<double, 5> descale = {1, 1, 1, 1, 1};
+  // The probabilities are multiplied by `p`, rounded to FP8, and then
+  // multiplied by `p_back`.
+  double p = 1;
   double p_back = 1;
-  double slope = 1;  // The same for the gradient of the scores.
+  // The gradient of the scores is multiplied by `slope`, rounded to FP8, and
+  // then multiplied by `slope_back`.
+  double slope = 1;
   double slope_back = 1;
+  // The factors applied to o, or to dq, dk and dv, before they are stored.
   std::array<double, 3> result = {1, 1, 1};
 };
 
-// How one head's share of a result may be rounded before it is added.
+// The rounding error that a plan may make in one head's contribution (its
+// share) to a result, before it adds the contributions of several heads.
 struct ShareRounding {
   double relative = 0;
+  // An absolute error, for shares that are subnormal.
   double underflow = 0;
 
+  // Returns `sum` plus a share of `value` +/- `radius`, widened by the share's
+  // rounding. An absent `sum` counts as 0.
   Bound Add(Bound sum, double value, double radius) const {
     if (sum.absent()) sum = Bound::Exactly(0);
     return Bound::Around(sum.value + value,
@@ -42,52 +53,72 @@ struct ShareRounding {
                              relative * (std::abs(value) + radius) + underflow);
   }
 };
-// Of the gradients of a bias and a sink.
+// The rounding of each head's contribution to the gradient of a bias or of a
+// sink.
 inline constexpr ShareRounding kSumRounding = {0x1p-20};
 
+// The scales and rounding errors of one attention op, which are the same for
+// all of its heads.
 struct AttentionConstants {
-  // `scalar` gives the one element of an operand.
+  // `scalar` must return the value of an operand that has a single element.
   AttentionConstants(const Node& node, const Numerics& numerics,
                      absl::FunctionRef<double(const Tensor&)> scalar);
 
-  // Of dq, dk or dv.
+  // Returns how each head's contribution to dq, dk or dv may be rounded.
+  // `result` is that gradient's position among the op's results.
   ShareRounding GradientRounding(const Node& node, size_t result) const;
-  // What a result holds past its batch's length. NVIDIA's tests demand zeros of
-  // the gradients and minus infinity of the statistics, unless they are ragged.
+  // Returns what `result` must hold in the rows past a batch's sequence length.
+  // NVIDIA's tests demand zeros in dq, dk and dv and minus infinity in the
+  // statistics. Other results, ragged ones and FP8's may hold anything there.
   Bound PaddingOf(const Node& node, const Tensor& result) const;
-  // FP8's largest probability, from the largest of those that count. A kernel
-  // may give a row without keys, or past its length, the whole weight.
+  // Returns the bound of FP8's amax of the probabilities, given the `largest`
+  // probability in the rows that have keys. cuDNN may give a probability of 1
+  // to a row that has no keys or lies past its batch's length.
   Bound AmaxOfWeights(Bound largest) const {
     if (has_idle_rows)
       largest.high = std::max(largest.high, 1 + 4 * kScoreError);
     return largest;
   }
-  // With 16 bits the sum of the weights may be taken after they are rounded.
-  // FP8's graph fixes it.
+  // How many roundings of the probabilities reach o. With 16-bit operands a
+  // kernel may also normalise by the sum of the rounded weights, which is a
+  // second one. FP8's graph prescribes a single rounding.
   int forward_roundings() const { return is_fp8 ? 1 : 2; }
 
+  // The factor on the product of q and k.
   double scale;
   Accumulator accumulator;
   bool is_fp8;
   Fp8Scales fp8;
+  // The factor on the probabilities that dropout keeps.
   double dropout_scale;
-  double soft_cap = 0;     // For none.
-  double stats_scale = 1;  // log2(e) for statistics in base 2.
-  double mean_scale = 1;   // Of a row of do times the same row of o.
-  // Of the type that probabilities and their gradients are rounded to for the
-  // next product.
+  // Scores become cap * tanh(score / cap). 0 means that there is no cap.
+  double soft_cap = 0;
+  // The factor on the statistics: log2(e) if they are in base 2.
+  double stats_scale = 1;
+  // The factor on the dot product of a row of do with the same row of o, which
+  // the backward pass subtracts from the probabilities' gradient.
+  double mean_scale = 1;
+  // These three describe the type to which probabilities and their gradients
+  // are rounded for the next matrix product: the relative error of a rounding,
+  // the absolute error on a subnormal, and the largest finite value.
   double rounding = 0;
   double underflow = 0;
   double highest = HUGE_VAL;
+  // Whether some row may have no keys, or lie past its batch's length.
   bool has_idle_rows = false;
+  // Whether the plan may leave the statistics undefined past a batch's length.
   bool leaves_padded_stats = false;
 };
 
-// Marks the op of a cut whose result is ragged in the whole graph.
+// An attribute that CutAttention sets on the smaller op when the result is
+// ragged in the original graph, so that PaddingOf treats both ops alike.
 inline constexpr const char* kIsCutFromRagged = "is_cut_from_ragged";
 
-// A score after the modifier's factor and soft cap, with its derivative.
+// An attention score after the score modifier has multiplied it by a factor and
+// applied the soft cap, together with the modifier's derivative (`slope`).
 struct ModifiedScore {
+  // `radius` and `factor_radius` are the errors of `score` and `factor`. A
+  // `cap` of 0 means that there is no soft cap.
   static ModifiedScore Of(double score, double radius, double factor,
                           double factor_radius, double cap) {
     constexpr double kTanhError = 0x1p-10;
@@ -97,6 +128,8 @@ struct ModifiedScore {
              2 * kScoreError * std::abs(center);
     if (cap == 0) return {center, radius, factor, factor_radius};
     const double tanh = std::tanh(center / cap);
+    // The slope of tanh is at most 1, so it does not enlarge its argument's
+    // error. The derivative 1 - tanh^2 moves by at most twice tanh's error.
     const double error = radius / std::abs(cap) + kTanhError;
     return {cap * tanh, std::abs(cap) * error, factor * (1 - tanh * tanh),
             2 * error * largest + factor_radius};
@@ -108,18 +141,22 @@ struct ModifiedScore {
   double slope_radius;
 };
 
-// What each head adds to a score for each step from its row to its key, as
-// ALiBi does. Empty when positions do not count.
+// Returns ALiBi's slope for each head. A head adds its slope times (key index -
+// row index) to each score. The list is empty if the op does not use ALiBi.
 std::vector<double> PositionSlopes(const Node& node);
 
-// The softmax of a row. One with neither a key nor a sink has the output 0, the
-// sum 0, and minus infinity for its maximum and its statistics.
+// The normalisation of one row of a softmax, with its error. A row with neither
+// a key nor a sink has the output 0, the sum 0, and minus infinity for its
+// maximum and its statistics.
 struct SoftmaxRow {
-  // `drift` is the largest error of a score.
+  // `top` is the row's largest score, `sum` is the sum of exp(score - top), and
+  // `drift` is the largest absolute error of any score.
   static SoftmaxRow Of(double top, double sum, double drift, int64_t keys) {
     if (top == -HUGE_VAL) return {top, 0, 0, 0};
     drift += kScoreError * (1 + std::abs(top));
-    // A score's error moves its own weight and the sum of all weights.
+    // Score errors of up to `drift` change a weight's numerator and its
+    // denominator by a factor of up to exp(drift) each. Every addition in the
+    // f32 sum adds up to 2^-23, and 8 more such units cover the other steps.
     return {top, sum, drift,
             std::expm1(2 * drift) + static_cast<double>(keys + 8) * 0x1p-23};
   }
@@ -128,6 +165,8 @@ struct SoftmaxRow {
     return is_empty() ? Bound::Exactly(top) : Bound::Around(top, drift);
   }
   Bound SumExp() const { return Bound::Around(sum, sum * relative); }
+  // Returns the bound of the row's log-sum-exp times `scale`. A relative error
+  // in the sum is an absolute error in its logarithm.
   Bound Stats(double scale) const {
     if (is_empty()) return Max();
     const double stats = top + std::log(sum);
@@ -139,10 +178,10 @@ struct SoftmaxRow {
   double top;
   double sum;
   double drift;
-  double relative;  // The error of each weight.
+  double relative;  // The relative error of each normalised weight.
 };
 
-// A bound on the largest magnitude among some elements.
+// Accumulates the bound of the largest magnitude (amax) among some elements.
 class Amax {
  public:
   void Add(const Bound& bound) {
@@ -168,7 +207,8 @@ class Amax {
   Bound bound_;
 };
 
-// An element of an FP8 result, after its scale.
+// Returns the bound of an element of an FP8 result after it is multiplied by
+// the result's `scale`.
 inline Bound ScaledResult(const Bound& bound, double scale) {
   if (bound.absent()) return bound;
   return Bound::Around(
@@ -176,7 +216,9 @@ inline Bound ScaledResult(const Bound& bound, double scale) {
       (bound.radius() + kScoreError * std::abs(bound.value)) * std::abs(scale));
 }
 
-// Whether dropout may have kept so many of `count` weights.
+// Whether it is plausible that dropout kept `kept` of `count` weights, each
+// with probability `keep`. It allows 8 standard deviations, of at most
+// sqrt(count) / 2 each, and a probability that is quantised in steps of 1/256.
 inline bool IsPlausibleShare(double kept, double count, double keep) {
   constexpr double kDeviations = 8;
   constexpr double kThresholdStep = 1.0 / 256;

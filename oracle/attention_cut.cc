@@ -1,4 +1,5 @@
-// Attention on one group of heads, and on some of its rows or keys.
+// Reduces a large attention op to one batch, one group of heads and some of
+// their rows or keys, so that Eigen can compute a box of one result.
 
 #include <algorithm>
 #include <array>
@@ -11,8 +12,9 @@
 namespace tensorsift {
 namespace {
 
-// The query heads that share keys or values. Slopes depend on the count
-// of heads.
+// Returns how many consecutive query heads a cut must keep together: those that
+// share keys or values. With position slopes it must keep all heads, because
+// the slopes depend on the number of heads.
 int64_t GroupSize(const Node& node) {
   const int64_t heads = node.in[kQ]->dim[1];
   return !PositionSlopes(node).empty()
@@ -20,14 +22,17 @@ int64_t GroupSize(const Node& node) {
              : heads / std::gcd(node.in[kK]->dim[1], node.in[kV]->dim[1]);
 }
 
-// Whether each head and row has elements of its own in this result.
+// Whether `result` has separate elements for each batch, head and query row,
+// rather than being summed over some of them.
 bool IsByRow(const Node& node, const Tensor& result) {
   return std::equal(result.dim.begin(), result.dim.begin() + 3,
                     node.in[kQ]->dim.begin());
 }
 
-// `frame` is a box of the scores, and `axes` says which of its axes the
-// tensor's rows and columns follow: 0 for none.
+// Restricts `box`, which starts as a whole tensor, to the part that `frame`
+// needs. `frame` is a box of the scores [batch, head, row, key]. `axes` names
+// the axis of the scores that the tensor's rows, and then its columns, run
+// along; 0 leaves them whole.
 void Narrow(const Node& node, const Box& frame, std::array<size_t, 2> axes,
             Box& box) {
   const int64_t heads = node.in[kQ]->dim[1];
@@ -41,7 +46,8 @@ void Narrow(const Node& node, const Box& frame, std::array<size_t, 2> axes,
   }
 }
 
-// Keeps the band of keys and the lengths what they were for the frame.
+// Rewrites the cut's sequence lengths and its left and right bounds relative to
+// the corner of `frame`, so that it masks the same scores as the whole op.
 void MoveDiagonal(const Node& node, const Box& frame, Cut& cut) {
   const int64_t queries = QueryLength(node, frame.first[0]);
   const int64_t keys = KeyLength(node, frame.first[0]);
@@ -84,8 +90,10 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
       wanted.box.first[1] * (frame.size[1] / result.dim[1]) / size;
   frame.Set(0, wanted.box.first[0], wanted.box.first[0] + 1);
   frame.Set(1, group * size, (group + 1) * size);
-  // The backward pass is given its statistics, so one key does not need
-  // another. Slopes and blocks need the places that rows and keys really have.
+  // The backward pass is given its softmax statistics, so it can be cut by keys
+  // as well as by rows. Position slopes, block masks and MXFP8's block scales
+  // depend on the absolute row and key indices, so with those all rows and keys
+  // stay.
   const bool mx = IsMxFp8Attention(*node.op);
   if (PositionSlopes(node).empty() && !node.Has("block_mask") && !mx)
     frame.CopyAxis(of_keys ? 3 : 2, wanted.box, 2);

@@ -1,3 +1,6 @@
+// Extracts one head's matrices from attention's operands, and computes its
+// scores with their modifiers, biases and masks.
+
 #include "oracle/attention_head.h"
 
 #include <cmath>
@@ -10,6 +13,7 @@
 namespace tensorsift {
 namespace {
 
+// Multiplies `values`, the elements of an MXFP8 operand, by their block scales.
 void Dequantize(const Evaluation& evaluation, AttentionOperand operand,
                 Bounds& values) {
   const OperandScales scales = ScalesOf(evaluation.node, operand);

@@ -1,8 +1,9 @@
+// Presents attention's operands to the oracle one head at a time, with page
+// tables resolved and the rows past a batch's length left out. It also declares
+// the passes over one head and attention's other entry points.
+
 #ifndef TENSORSIFT_ORACLE_ATTENTION_HEAD_H_
 #define TENSORSIFT_ORACLE_ATTENTION_HEAD_H_
-
-// Attention's operands as the oracle sees them: one head at a time, with pages
-// resolved and with the rows past a batch's length left out.
 
 #include <array>
 #include <cstdint>
@@ -15,17 +16,21 @@
 
 namespace tensorsift {
 
-// What all heads share.
+// The constants and operands that all heads of one attention op share.
 struct AttentionSetting : AttentionConstants {
   explicit AttentionSetting(const Evaluation& of);
 
+  // The number of query heads in all batches together.
   int64_t heads() const { return node.in[kQ]->dim[0] * node.in[kQ]->dim[1]; }
 
   const Evaluation& evaluation;
   const Node& node;
+  // Indexed by AttentionOperand. The bounds cover any conversion that the plan
+  // may make, and include MXFP8's block scales.
   std::vector<Bounds> operands;
 };
 
+// One query head of one batch.
 class Head {
  public:
   Head(const AttentionSetting& setting, int64_t index);
@@ -34,23 +39,29 @@ class Head {
   int64_t rows() const { return rows_; }
   int64_t keys() const { return keys_; }
 
-  // Where this head's element lies in a tensor that is broadcast over, or
-  // shared among, heads.
+  // Returns the row-major position of this head's element (row, column) in
+  // `tensor`, which may be broadcast over any axis or shared among heads.
   int64_t Position(const Tensor& tensor, int64_t row, int64_t column) const;
 
-  // As stored, but for MXFP8's scales: FP8's are not applied.
+  // Returns this head's matrix of an operand. MXFP8's block scales are applied
+  // to it, but FP8's per-tensor descales are not.
   IntervalMatrix Of(AttentionOperand operand) const;
-  // Masked scores are -infinity, with no error.
-  // `slopes` gets the score modifier's derivative, if there is one.
+  // Returns the scores as softmax receives them, a row for each query. A masked
+  // score is minus infinity with no error. If the op has a score modifier,
+  // `slopes` receives its derivative at each score.
   IntervalMatrix Scores(IntervalMatrix* slopes = nullptr) const;
-  // What dropout leaves of each probability, before its scale. A mask that has
-  // yet to be drawn may be anything from 0 to 1.
+  // Returns the dropout mask, without dropout's scale: 1 where a probability is
+  // kept and 0 where it is dropped. An element that the plan draws at random
+  // and has not dumped may be anything from 0 to 1.
   IntervalMatrix Mask() const;
-  // -infinity when there is none.
+  // Returns the head's attention sink, an extra score that joins each row's
+  // softmax. It is minus infinity if the op has no sink.
   Bound Sink() const;
 
  private:
+  // Returns this head's part of `tensor`, expanded to the shape of the scores.
   IntervalMatrix Broadcast(const Tensor& tensor) const;
+  // Applies the score modifier's factor and soft cap.
   void Modify(IntervalMatrix& scores, IntervalMatrix* slopes) const;
   void MaskBlocks(const Tensor& mask, IntervalMatrix& scores) const;
   void AddBias(const Tensor& bias, IntervalMatrix& scores) const;
@@ -64,17 +75,21 @@ class Head {
   int64_t keys_;
 };
 
+// The results of the forward pass for one head.
 struct Forward {
-  IntervalMatrix o;  // With FP8's descales, but not the scale of the result.
+  // The output, with FP8's descales applied but not yet the scale of the
+  // result.
+  IntervalMatrix o;
   IntervalMatrix weights;  // The probabilities, before dropout.
-  Bounds max;              // These are by row.
+  Bounds max;              // These three have one element for each query row.
   Bounds sum_exp;
   Bounds stats;
 };
 Forward Attend(const Head& head);
 
-// The head's shares of the gradients. They take o and stats as given, as the
-// kernel must.
+// One head's contributions to the gradients of q, k and v, of the bias and of
+// the sink. They are computed from the o and the statistics that the op is
+// given, as cuDNN's kernel must do, and not from a new forward pass.
 struct Backward {
   std::array<IntervalMatrix, 3> qkv;
   IntervalMatrix bias;
@@ -82,6 +97,7 @@ struct Backward {
 };
 Backward Differentiate(const Head& head);
 
+// Attention's `shape_inputs`, `derive_inputs` and `cut`. See FamilyOracle.
 void ShapeAttentionInputs(const Node& node, const Draft& draft);
 void DeriveAttentionInputs(const Node& node, const Draft& draft);
 

@@ -1,4 +1,5 @@
-// Fits generated values to attention. docs/oracle.md specifies the result.
+// Adjusts generated input values so that they are valid for attention and
+// likely to expose its faults. docs/oracle.md specifies the result.
 
 #include <algorithm>
 #include <cmath>
@@ -14,6 +15,8 @@ namespace {
 
 using Kind = InputEdit::Kind;
 
+// Sets the scale, q and k so that the scores have the size that the data
+// pattern asks for.
 void ShapeScores(const Node& node, const Draft& draft) {
   constexpr double kExtremeScore = 120;
   const Pattern pattern = draft.data.pattern;
@@ -36,16 +39,17 @@ void ShapeScores(const Node& node, const Draft& draft) {
                                      static_cast<double>(node.in[kQ]->dim[3])));
       draft.Edit(node.in[operand], {Kind::kNear, opposed ? -size : size});
     } else if (pattern == Pattern::kIntegers) {
-      // With larger scores one key would take all the weight, and hide the
-      // rest.
+      // Small values keep the scores close together. With larger scores one key
+      // would take all the weight, and hide errors in the other keys.
       const double limit = operand == kQ ? 2 : 1;
       draft.Edit(node.in[operand], {Kind::kClamp, limit});
     }
   }
 }
 
-// Each row loses its first keys, its last, all of them or none: a softmax that
-// works a tile at a time must survive a first tile with nothing in it.
+// Sets parts of the bias to minus infinity, so that each row loses its first
+// keys, its last keys, all of them or none. A softmax that works one tile at a
+// time must cope with a first tile that is masked entirely.
 void MaskByBias(const Tensor& bias, const Draft& draft) {
   if (!FormatOf(bias.type).has_infinity) return;
   SplitMix stream = draft.StreamOf(bias);
@@ -60,7 +64,8 @@ void MaskByBias(const Tensor& bias, const Draft& draft) {
   draft.Edit(&bias, {.kind = Kind::kMaskRows, .columns = keys}, masked);
 }
 
-// Every page once, in a shuffled order, and then again if the table is longer.
+// Fills a page table with every page number once, in shuffled order. The order
+// repeats if the table has more entries than there are pages.
 void DealPages(const Tensor& table, int64_t pages, const Draft& draft) {
   std::vector<double> order(pages);
   std::iota(order.begin(), order.end(), 0);
@@ -70,7 +75,9 @@ void DealPages(const Tensor& table, int64_t pages, const Draft& draft) {
   draft.Rewrite(&table, [&](int64_t i, double) { return order[i % pages]; });
 }
 
-// FP8 rounds so coarsely that a sum which cancels would prove nothing.
+// Gives FP8 attention scales that are powers of two, and operands whose sums do
+// not cancel. FP8 rounds so coarsely that the bound of a sum that cancels would
+// be too wide to detect anything.
 void ShapeFp8(const Node& node, const Draft& draft) {
   const bool backward = IsBackward(*node.op);
   const std::vector<double> scales =
@@ -88,7 +95,7 @@ void ShapeFp8(const Node& node, const Draft& draft) {
   draft.Edit(node.in[kV],
              {.kind = Kind::kAlternateSigns, .columns = node.in[kV]->dim[3]});
   if (!backward) return;
-  // One row in each column of a head.
+  // Within each head, only one row of each column keeps a nonzero value.
   for (AttentionOperand operand : {kQ, kK, kDo, kQt, kKt, kDot, kWideDo}) {
     if (Resolved(node, operand) != operand) continue;
     const Dims& dim = node.in[operand]->dim;
@@ -142,7 +149,8 @@ void ShapeAttentionInputs(const Node& node, const Draft& draft) {
     draft.Edit(node.Attached(name), {Kind::kMagnitude, 0, 4});
 }
 
-// The backward pass is given the forward pass's output and statistics.
+// Computes the o and the statistics that a backward pass takes as inputs, by
+// running the forward pass on its other inputs.
 void DeriveAttentionInputs(const Node& node, const Draft& draft) {
   if (!IsBackward(*node.op)) return;
   const std::optional<std::vector<Bounds>> tensors = draft.Operands(node);

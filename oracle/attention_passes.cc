@@ -1,4 +1,5 @@
-// The forward and backward passes of one head, with their errors.
+// Computes attention's forward and backward passes for one head in Eigen, and
+// carries an error radius through every step.
 
 #include <algorithm>
 #include <cmath>
@@ -9,19 +10,22 @@ namespace tensorsift {
 
 namespace {
 
-// Eigen's vectorised exponential does not reach 0 for a masked score.
+// The elementwise exponential, with exactly 0 for minus infinity. Eigen's
+// vectorised exponential does not reach 0 there, as a masked score needs.
 Matrix Exp(const Matrix& x) {
   return (x.array() == -HUGE_VAL).select(0, x.array().exp());
 }
 
+// The elementwise product of two matrices of intervals.
 IntervalMatrix Times(const IntervalMatrix& a, const IntervalMatrix& b) {
   return {a.center.cwiseProduct(b.center),
           a.radius.cwiseProduct(b.center.cwiseAbs() + b.radius) +
               a.center.cwiseAbs().cwiseProduct(b.radius)};
 }
 
-// After `roundings` conversions to the operands' type, made while multiplied by
-// `scale`.
+// Widens `intervals` by the error of `roundings` conversions to the operands'
+// type, made while the values are multiplied by `scale`. If any element may
+// overflow that type, the whole matrix becomes undefined.
 IntervalMatrix Narrowed(IntervalMatrix intervals, int roundings, double scale,
                         const AttentionSetting& setting) {
   const Matrix size = intervals.center.cwiseAbs() + intervals.radius;
@@ -33,23 +37,26 @@ IntervalMatrix Narrowed(IntervalMatrix intervals, int roundings, double scale,
   return intervals;
 }
 
-// The probabilities as the next product gets them.
+// Returns the probabilities as they enter the product with v or do: after
+// dropout, and rounded `roundings` times to the operands' type.
 IntervalMatrix Kept(const Head& head, const IntervalMatrix& weights,
                     int roundings) {
   const AttentionSetting& setting = head.setting();
   const double scale = setting.dropout_scale;
-  // Dropout's scale comes before or after the rounding.
+  // A kernel may apply dropout's scale before or after it rounds, so a
+  // subnormal's rounding error is allowed at both points.
   IntervalMatrix kept =
       Narrowed(Times(weights, head.Mask()), roundings, setting.fp8.p, setting)
           .Scaled(scale);
   kept.radius.array() += scale == 1 ? 0 : setting.underflow;
-  // A kernel rounds the weights before it divides them by their sum, when the
-  // largest is 1.
+  // A kernel rounds the weights before it divides them by their sum. The
+  // largest weight is then 1, so a scale beyond the type's range overflows.
   if (setting.fp8.p > setting.highest) kept.radius.setConstant(HUGE_VAL);
   return kept.Scaled(setting.fp8.p * setting.fp8.p_back);
 }
 
-// Each row of do times the same row of o.
+// Returns a column with the dot product of each row of do and the same row of
+// o.
 IntervalMatrix RowProducts(const IntervalMatrix& d_o, const IntervalMatrix& o,
                            const Accumulator& accumulator) {
   IntervalMatrix products{Matrix(o.center.rows(), 1),
@@ -65,19 +72,24 @@ IntervalMatrix RowProducts(const IntervalMatrix& d_o, const IntervalMatrix& o,
   return products;
 }
 
-// exp(scores - stats), row by row.
+// Recomputes the probabilities as exp(score - the row's statistic), as the
+// backward pass does. An error d in the exponent is a relative error of exp(d)
+// - 1, and a subnormal result may be flushed to zero.
 IntervalMatrix WeightsGiven(const IntervalMatrix& scores,
                             const Eigen::VectorXd& stats) {
   IntervalMatrix weights{Exp(scores.center.colwise() - stats), {}};
   const Matrix drift =
       scores.radius.array().colwise() + kScoreError * (1 + stats.array().abs());
   weights.radius = weights.center.array() * drift.array().expm1() + 0x1p-126;
-  // The statistics of a row without keys are minus infinity too.
+  // A masked score gets the weight 0 explicitly. In a row without keys the
+  // statistic is minus infinity too, and the difference would be NaN.
   const auto masked = scores.center.array() == -HUGE_VAL;
   return {masked.select(0, weights.center),
           masked.select(0x1p-126, weights.radius)};
 }
 
+// Returns the gradient of the head's sink: minus the sum, over all rows, of the
+// sink's probability times the row's dot product of do and o.
 Bound SinkGradient(const Head& head, const Eigen::VectorXd& stats,
                    const IntervalMatrix& means) {
   const Bound sink = head.Sink();
@@ -138,6 +150,8 @@ Backward Differentiate(const Head& head) {
 
   const double dropout_scale = setting.dropout_scale;
   const IntervalMatrix shift = means.Scaled(setting.mean_scale);
+  // The scores' gradient is weights * (do v^T - dot(do, o)). `slope` is the
+  // second factor.
   IntervalMatrix slope =
       Times(Product(d_o, head.Of(kV).Transposed(), accumulator), head.Mask())
           .Scaled(dropout_scale * fp8.descale[kDo] * fp8.descale[kV]);
@@ -154,14 +168,15 @@ Backward Differentiate(const Head& head) {
     d_s = Narrowed(backward.bias.Scaled(setting.scale), 1, fp8.slope, setting)
               .Scaled(fp8.slope * fp8.slope_back);
   } else {
-    // The weights may have been rounded, and the gradient is, before or after
-    // it is scaled.
+    // A kernel may round the weights to the operands' type, and may round the
+    // scores' gradient both before and after it multiplies it by the scale.
     backward.bias =
         Narrowed(Times(Narrowed(weights, 1, 1, setting), slope), 1, 1, setting);
     d_s = modifier.center.size() == 0 ? backward.bias
                                       : Times(backward.bias, modifier);
     d_s = Narrowed(d_s.Scaled(setting.scale), 1, 1, setting);
-    // So the bias may get it back from its scaled form.
+    // A kernel may also recover the bias's gradient from the scaled and rounded
+    // gradient, by dividing by the scale.
     if (setting.scale != 0)
       backward.bias = Narrowed(backward.bias, 1, setting.scale, setting);
   }

@@ -1,3 +1,6 @@
+// The oracle for block_scale_quantize and block_scale_dequantize, in which each
+// block of elements shares one scale.
+
 #include "engine/ops/block_scale.h"
 
 #include "engine/graph/layout.h"
@@ -9,7 +12,8 @@ namespace tensorsift {
 
 namespace {
 
-// For each element of the first input, the position of its scale.
+// Returns, for each element of the op's first input, the row-major position of
+// its block's scale in `scales`.
 std::vector<int64_t> ScalePositions(const Node& node, const Tensor& scales) {
   const Dims& dim = node.in[0]->dim;
   const Dims block = BlockOf(node);
@@ -56,7 +60,8 @@ std::vector<Bounds> EvaluateBlockScale(const Evaluation& evaluation) {
   return {Dequantize(evaluation)};
 }
 
-// Powers of two, which every type of scale holds and which keep products exact.
+// Makes the scales of a dequantization powers of two. Every scale type holds
+// those, and multiplying by them is exact.
 void ShapeInputs(const Node& node, const Draft& draft) {
   if (node.in.size() == 1) return;
   draft.Edit(node.in[1], {.kind = InputEdit::Kind::kPowerOfTwo,

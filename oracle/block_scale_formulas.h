@@ -1,4 +1,5 @@
-// One element of block scaling. The GPU compiles this too.
+// The bounds of single elements and scales in block-scaled quantization and
+// dequantization. This header is also compiled for the GPU.
 
 #ifndef TENSORSIFT_ORACLE_BLOCK_SCALE_FORMULAS_H_
 #define TENSORSIFT_ORACLE_BLOCK_SCALE_FORMULAS_H_
@@ -21,14 +22,17 @@ Bound AtCorners(const Bound& a, const Bound& b, Function function) {
   return {function(a.value, b.value), low, high};
 }
 
-// A product may scale each block's sum in place of its terms. It then rounds
-// the sum to this op's compute type, before the scale and after.
+// Returns the extra relative error of a dequantized tensor that only feeds
+// later ops and has a 16-bit compute type, and otherwise 0. A fused product may
+// apply the scale to each block's sum instead of its terms. It then rounds that
+// sum to the compute type twice, before and after scaling.
 inline double DequantizeDrift(const Node& node) {
   return IsHalfWidth(node.op->compute) && !node.out[0]->output
              ? std::ldexp(2.0, -FormatOf(node.op->compute).precision)
              : 0;
 }
 
+// Returns the bound of x * scale. `drift` comes from DequantizeRelativeError.
 inline Bound Dequantized(const Bound& x, const Bound& scale, DataType compute,
                          double drift) {
   const Bound scaled =
@@ -38,13 +42,15 @@ inline Bound Dequantized(const Bound& x, const Bound& scale, DataType compute,
                        scaled.radius() + drift * std::abs(scaled.value));
 }
 
+// Returns the bound of max(amax, |x|).
 inline Bound LargerAmax(const Bound& amax, const Bound& x) {
   return AtCorners(amax, Bound::Around(std::abs(x.value), x.radius()),
                    [](double a, double b) { return std::max(a, b); });
 }
 
-// A block's scale is its largest magnitude over the largest number of the
-// result's type, rounded up.
+// Returns the bound of a block's scale: the block's largest magnitude `amax`
+// divided by the largest number of the `result` type. An 8-bit scale must be
+// rounded up, and a wider one may be rounded either way.
 inline Bound BlockScale(const Bound& amax, DataType result, DataType scale) {
   const double highest = FormatOf(result).highest;
   const Bound exact = Bound::Around(
@@ -57,6 +63,8 @@ inline Bound BlockScale(const Bound& amax, DataType result, DataType scale) {
   return {up(exact.value), up(exact.low), either.high};
 }
 
+// Returns the bound of x / scale, clamped to the range of the `result` type but
+// not yet rounded to it. It is undefined if the scale may be 0.
 inline Bound Quantized(const Bound& x, const Bound& scale, DataType result) {
   if (!(scale.low > 0)) return Bound::Undefined();
   const double highest = FormatOf(result).highest;

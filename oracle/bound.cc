@@ -1,3 +1,6 @@
+// Rounds numbers and bounds to the float and integer formats that tensors and
+// registers have.
+
 #include "oracle/bound.h"
 
 #include <bit>
@@ -14,7 +17,8 @@ double PowerOfTwo(int exponent) {
                                << kDoubleFraction);
 }
 
-// Rounds to a float format narrower than double, with no upper limit.
+// Rounds `value` to the precision of a float format that is narrower than
+// double, in the direction of `to_integer`. Overflow is left to the caller.
 template <typename ToInteger>
 double RoundWith(double value, const NumberFormat& format,
                  ToInteger to_integer) {
@@ -36,7 +40,8 @@ double RoundDown(double value, const NumberFormat& format) {
 }
 
 double RoundUp(double value, const NumberFormat& format) {
-  // A format without a sign has no mirror image to round down in.
+  // Rounding up is rounding the negated value down, except in an unsigned
+  // format such as e8m0, which cannot hold the negated value.
   return format.lowest > 0
              ? RoundWith(value, format, [](double x) { return std::ceil(x); })
              : -RoundDown(-value, format);
@@ -46,7 +51,8 @@ bool IsDouble(const NumberFormat& format) {
   return format.precision > kDoubleFraction;
 }
 
-// Kernels may flush to zero what is subnormal in f32.
+// Extends a bound to 0 if its nearer end is subnormal in f32, because kernels
+// may flush such values to zero.
 Bound AllowFlush(Bound bound, const NumberFormat& format) {
   constexpr double kSmallestNormal = 0x1p-126;
   if (IsDouble(format) || format.lowest > 0) return bound;
@@ -55,14 +61,16 @@ Bound AllowFlush(Bound bound, const NumberFormat& format) {
   return bound;
 }
 
-// cuDNN does not say how a fraction becomes an integer, nor whether a value out
-// of range saturates, wraps or becomes NaN in an integer or an 8-bit float.
+// Whether the bound leaves the range of an integer type or an 8-bit float.
+// cuDNN does not say whether such a value saturates, wraps or becomes NaN.
 bool LeavesRange(const Bound& bound, const NumberFormat& format) {
   const bool inside =
       bound.low >= format.lowest && bound.high <= format.highest;
   return !inside && (format.storage_bits <= 8 || format.precision == 0);
 }
 
+// Admits both neighbouring integers, because cuDNN does not say how it rounds a
+// fraction to an integer.
 Bound AsInteger(const Bound& bound) {
   return {std::nearbyint(bound.value), std::floor(bound.low),
           std::ceil(bound.high)};
@@ -89,8 +97,8 @@ Bound Stored(const Bound& bound, DataType type) {
   const NumberFormat& format = FormatOf(type);
   if (LeavesRange(bound, format)) return Bound::Undefined(bound.value);
   if (format.precision == 0) return AsInteger(bound);
-  // The hardware converts to it upwards or towards zero, and never to the
-  // nearest.
+  // The hardware converts to e8m0 by rounding up or towards zero, never to
+  // nearest, so both neighbouring powers of two are admitted.
   if (type == DataType::kE8m0) {
     Bound either = Held(bound, format);
     either.value = RoundTo(bound.value, format);
@@ -110,8 +118,9 @@ Bound Held(const Bound& bound, const NumberFormat& format) {
                        RoundUp(bound.high, format)},
                       format);
   }
-  // The oracle's own doubles may have rounded, unless they hold a small
-  // integer.
+  // The oracle computes in double itself, so its own result may have been
+  // rounded. Unless that is an integer below 2^52, each end moves out by one
+  // unit in the last place.
   const bool proved = bound.exact() && bound.low == std::trunc(bound.low) &&
                       std::abs(bound.low) < 0x1p52;
   if (proved || !bound.finite()) return bound;

@@ -1,3 +1,6 @@
+// Defines Bound, the interval in which one element of a tensor must lie, and
+// says how conversions between number formats change it.
+
 #ifndef TENSORSIFT_ORACLE_BOUND_H_
 #define TENSORSIFT_ORACLE_BOUND_H_
 
@@ -11,29 +14,33 @@
 #include "engine/graph/data_type.h"
 
 namespace tensorsift {
-// What one element may be. The ends are kept apart, rather than as one radius,
-// because rounding each of them leaves an exact result exact.
+// The values that one element may have. The two ends are stored separately,
+// rather than as a radius, so that each can be rounded to a tensor's type and
+// an exact result stays exact.
 struct Bound {
-  // A NaN that arithmetic does not make.
+  // The bits of `value` that mark an absent element: a NaN with a payload that
+  // arithmetic does not produce.
   static constexpr uint64_t kAbsentBits = 0x7ffc000000000000;
 
-  double value = 0;  // What exact arithmetic gives, rounded at each tensor.
+  // The nominal value: the result of exact arithmetic, rounded to the type of
+  // each tensor on the way.
+  double value = 0;
   double low = 0;
   double high = 0;
 
   static Bound Exactly(double value) { return {value, value, value}; }
-  // Anything passes, NaN included.
+  // A bound that admits every value, including NaN.
   static Bound Undefined(
       double value = std::numeric_limits<double>::quiet_NaN()) {
     return {value, -HUGE_VAL, HUGE_VAL};
   }
-  // No part of the result, such as a row of padding. Anything passes, and it
-  // does not count against
-  // the check as an undefined element does.
+  // The bound of an element that is no part of the result, such as one in a row
+  // of padding. It admits every value, but unlike an undefined element it does
+  // not make the check inconclusive.
   static Bound Absent() {
     return Undefined(std::bit_cast<double>(kAbsentBits));
   }
-  // Undefined unless both are finite.
+  // Returns value +/- radius, or an undefined bound if either is not finite.
   static Bound Around(double value, double radius) {
     return std::isfinite(value) && std::isfinite(radius)
                ? Bound{value, value - radius, value + radius}
@@ -50,30 +57,37 @@ struct Bound {
   }
   bool Contains(double x) const { return low <= x && x <= high; }
 
+  // Whether `x` is a correct value. Unlike Contains, this accepts a NaN where
+  // one is expected or the bound is undefined.
   bool Admits(double x) const {
     return std::isnan(x) ? must_be_nan() || undefined() : Contains(x);
   }
 };
 
-// A tensor's elements in row-major order.
+// The bounds of a tensor's elements, in row-major order.
 using Bounds = std::vector<Bound>;
 
-// Admits what either does, and keeps the value of the first.
+// Returns the smallest bound that admits all that `a` or `b` admits. Its
+// nominal value is that of `a`.
 Bound Hull(const Bound& a, const Bound& b);
 
-// To nearest, ties to even. A float that overflows becomes infinite.
+// Rounds `value` to the nearest number of `format`, with ties to even. In a
+// float format, a value that overflows becomes infinite.
 double RoundTo(double value, const NumberFormat& format);
 
-// After conversion to a tensor of this type.
+// Returns the bound of an element after it is written to a tensor of `type`.
+// Floats round to nearest; integers and e8m0 may round either way.
 Bound Stored(const Bound& bound, DataType type);
 
-// As the next op gets it: a fused kernel may pass a result on without rounding
-// it to its type.
+// Returns the bound of an element as the next op receives it. That covers both
+// the rounded and the unrounded value, because a fused kernel may pass a result
+// on without converting it to its tensor's `type`.
 inline Bound PassedOn(const Bound& bound, DataType type) {
   return Hull(Stored(bound, type), bound);
 }
 
-// In a register of this format or a wider one, however it was rounded.
+// Rounds the low end down and the high end up to `format`. The result covers
+// the value in a register of that format or a wider one, in any rounding mode.
 Bound Held(const Bound& bound, const NumberFormat& format);
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// Combines boxes of a tensor, and lists the positions of their elements.
+
 #include "oracle/box.h"
 
 #include <algorithm>

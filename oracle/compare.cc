@@ -1,3 +1,6 @@
+// Finds the wrong elements and stray writes in an output's bytes, and measures
+// how tight its bounds are.
+
 #include "oracle/compare.h"
 
 #include <algorithm>
@@ -54,8 +57,8 @@ Comparison Compare(const ImageMap& map, const Bounds& expected,
 }
 
 double TypicalSize(const Bounds& expected) {
-  // The median, so that a few huge elements do not vouch for the bounds of all
-  // the others.
+  // The median is used so that a few huge elements cannot make the wide bounds
+  // of all the others look tight.
   std::vector<double> sizes;
   for (const Bound& bound : expected) {
     if (bound.finite() && bound.value != 0)

@@ -1,3 +1,6 @@
+// The oracle for convolutions: fprop, dgrad and wgrad. It unfolds the image
+// into patches (im2col) and computes each of them as a matrix product.
+
 #include "engine/ops/conv.h"
 
 #include <algorithm>
@@ -14,17 +17,20 @@
 namespace tensorsift {
 namespace {
 
+// Stands for a pixel position where a filter tap falls outside the image.
 constexpr int64_t kInPadding = -1;
-// Output pixels are taken in runs, to bound the memory for their patches.
+// The size to aim at for one matrix of patches. A convolution is computed in
+// several pieces to limit the memory that patches take.
 constexpr int64_t kPatchElements = 1 << 18;
 
 Dims SpatialOf(const Tensor& tensor) {
   return {tensor.dim.begin() + 2, tensor.dim.end()};
 }
 
-// For each filter tap, the pixel of x that it meets at each of `count` pixels
-// of y from `first` on. `backward` swaps the two: the pixel of y that each
-// pixel of x went into.
+// Returns, for each filter tap and then for each of the `count` pixels of y
+// from `first` on, the position of the pixel of x that the tap reads, or
+// kInPadding. `backward` swaps x and y: for each pixel of x it gives the pixel
+// of y to which the tap contributed that pixel.
 std::vector<int64_t> PixelsMet(const Node& node, bool backward, int64_t first,
                                int64_t count) {
   const ConvWindow window = WindowOf(node);
@@ -61,8 +67,9 @@ std::vector<int64_t> PixelsMet(const Node& node, bool backward, int64_t first,
   return met;
 }
 
-// One column for each output pixel, from the `channels` rows of `x` from `row`
-// on.
+// Builds the patch matrix for fprop or dgrad: a column for each of `count`
+// output pixels, and a row for each pair of a channel and a tap. The channels
+// are the `channels` rows of `x` from `row` on. `met` is from SourcePixels.
 Matrix Patches(const Matrix& x, int64_t row, int64_t channels,
                const std::vector<int64_t>& met, int64_t count) {
   Matrix patches(channels * std::ssize(met) / count, count);
@@ -74,8 +81,9 @@ Matrix Patches(const Matrix& x, int64_t row, int64_t channels,
   return patches;
 }
 
-// One row for each output pixel of each image, and one column for each of
-// `count` pairs of a channel and a tap from `first` on.
+// Builds the patch matrix for wgrad: a row for each output pixel of each image,
+// and a column for each of `count` weights from `first` on. A weight is a pair
+// of a channel and a tap. `met` is from SourcePixels.
 Matrix WeightPatches(const Matrix& x, int64_t batch,
                      const std::vector<int64_t>& met, int64_t pixels,
                      int64_t first, int64_t count) {
@@ -93,6 +101,8 @@ Matrix WeightPatches(const Matrix& x, int64_t batch,
   return by_weight.transpose();
 }
 
+// Returns the absolute error that an FFT or Winograd plan may add to every
+// element, or 0 for another plan. See TransformErrorFactor.
 double TransformError(const Evaluation& evaluation, const IntervalMatrix& x,
                       const IntervalMatrix& w) {
   const double factor =
@@ -102,7 +112,8 @@ double TransformError(const Evaluation& evaluation, const IntervalMatrix& x,
          w.center.rowwise().norm().maxCoeff();
 }
 
-// One row for each channel of each image.
+// Returns an operand as a matrix with a row for each channel of each image, and
+// a column for each pixel.
 IntervalMatrix Channels(const Evaluation& evaluation, int operand) {
   const Tensor& tensor = *evaluation.node.in[operand];
   return IntervalMatrix::From(
@@ -110,8 +121,8 @@ IntervalMatrix Channels(const Evaluation& evaluation, int operand) {
       tensor.dim[0] * tensor.dim[1], ElementCount(SpatialOf(tensor)));
 }
 
-// The second operand with one row for each channel of the result, in the order
-// of its patches.
+// Returns the filters as a matrix with a row for each channel of the result.
+// Its columns are in the order of the rows that Patches builds.
 IntervalMatrix Filters(const Evaluation& evaluation, int64_t groups,
                        bool backward) {
   const Dims& dim = evaluation.node.in[1]->dim;
@@ -128,7 +139,7 @@ IntervalMatrix Filters(const Evaluation& evaluation, int64_t groups,
   return IntervalMatrix::From(swapped, 0, groups * dim[1], filters * taps);
 }
 
-// Fprop or dgrad.
+// Computes the bounds of fprop or, with `backward`, of dgrad.
 Bounds Convolve(const Evaluation& evaluation, int64_t groups, bool backward) {
   const Node& node = evaluation.node;
   const int64_t channels = node.in[0]->dim[1] / groups;
@@ -138,8 +149,8 @@ Bounds Convolve(const Evaluation& evaluation, int64_t groups, bool backward) {
   const IntervalMatrix w = Filters(evaluation, groups, backward);
   const int64_t terms = w.center.cols();
   Bounds result(ElementCount(node.out[0]->dim), Bound::Undefined());
-  // Engines multiply by the zeros of padding and of tiles, so a NaN or an
-  // infinity may turn up anywhere.
+  // Engines also multiply by the zeros that pad images and tiles, so a NaN or
+  // an infinity in an operand may make any element of the result NaN.
   if (x.center.hasNaN() || w.center.hasNaN()) return result;
 
   const double transform_error = TransformError(evaluation, x, w);
@@ -169,6 +180,7 @@ Bounds Convolve(const Evaluation& evaluation, int64_t groups, bool backward) {
   return result;
 }
 
+// Computes the bounds of wgrad.
 Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
   const Node& node = evaluation.node;
   const auto [image, filter, result] = PartsOf(node);
@@ -181,7 +193,8 @@ Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
   Bounds gradient(ElementCount(filter.dim), Bound::Undefined());
   if (x.center.hasNaN() || by_image.center.hasNaN()) return gradient;
 
-  // The images side by side, so that one product sums over all of them.
+  // Lays the images of a batch side by side, so that one matrix product sums
+  // over all of them.
   const auto join = [&](const Matrix& images) {
     Matrix joined(filter.dim[0], batch * pixels);
     for (int64_t n = 0; n < batch; ++n)
@@ -194,8 +207,9 @@ Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
   Accumulator accumulator = AccumulatorOf(evaluation, node.op->compute);
   if (transform_error > 0) accumulator.RuleOutExactness();
   const std::vector<int64_t> met = PixelsMet(node, false, 0, pixels);
-  // A filter's weights are taken in runs, to bound the memory for their
-  // patches. Each product scans dy, so a run is no smaller than that.
+  // The weights are computed `run` at a time, to limit the memory for their
+  // patches. Each product reads all of a group's dy, so a run is long enough
+  // for its patches to be at least that large.
   const int64_t weights = filter.dim[1] * taps;
   const int64_t run = std::max(kPatchElements / (batch * pixels), filters);
   const bool x_exact = x.radius.isZero(0);
@@ -237,7 +251,8 @@ std::vector<Bounds> EvaluateConv(const Evaluation& evaluation) {
   return OneResult(std::move(result));
 }
 
-// One 1 in each filter copies elements of x, with all of their bits.
+// With the pattern one_hot, gives each filter of an fprop a single 1. The
+// result then copies elements of x, which shows any lost mantissa bit.
 void ShapeInputs(const Node& node, const Draft& draft) {
   if (draft.data.pattern != Pattern::kOneHot || node.op->name != "conv_fprop")
     return;
@@ -246,6 +261,8 @@ void ShapeInputs(const Node& node, const Draft& draft) {
                           .seed = draft.StreamOf(*node.in[1]).state()});
 }
 
+// Keeps the images, channels and pixels that the wanted box depends on. A
+// grouped convolution keeps whole groups, and a wgrad keeps all pixels.
 std::optional<Cut> CutConv(const Wanted& wanted) {
   const Node& node = wanted.node;
   const ConvParts parts = PartsOf(node);

@@ -1,3 +1,6 @@
+// Narrows the boxes of a Cut, and turns it into a graph of one op that the
+// oracle can evaluate.
+
 #include "oracle/cut.h"
 
 #include <algorithm>
@@ -39,7 +42,8 @@ void Cut::FitWindow(const Node& node, const Dims& taps, Box& x, Box& y,
     const int64_t last = read.size[axis] - 1;
     read.Set(axis, std::clamp<int64_t>(lowest, 0, last),
              std::clamp<int64_t>(highest, 0, last) + 1);
-    // It may be negative, which no valid graph has and the oracle takes.
+    // The new padding may be negative. No valid graph has that, but the oracle
+    // computes it correctly.
     padding[i] += x.first[axis] - y.first[axis] * step;
   }
   op.attributes["padding"] = padding;

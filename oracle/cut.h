@@ -1,3 +1,6 @@
+// Defines Cut, which reduces one op of a large graph to a size that the Eigen
+// oracle can evaluate.
+
 #ifndef TENSORSIFT_ORACLE_CUT_H_
 #define TENSORSIFT_ORACLE_CUT_H_
 
@@ -10,32 +13,35 @@
 
 namespace tensorsift {
 
-// A smaller op that gives a box of one result of a large one, from boxes of its
-// operands. Its other results may mean nothing.
+// A smaller version of a large op. From boxes of the op's operands it computes
+// a box of one of its results. The cut's other results may be meaningless.
 struct Cut {
-  // At first it is the whole op.
+  // Starts as the whole op, with boxes that cover each tensor entirely.
   explicit Cut(const Node& node);
 
-  // Every tensor follows the frame.
+  // Restricts every operand and result to the ranges of `frame`, except on the
+  // axes over which it is broadcast.
   void Follow(const Box& frame);
-  // For a convolution or a pooling, whose x and y have been given their boxes:
-  // narrows the one that is read to the pixels that the other meets, and moves
-  // the padding to match.
+  // For a convolution or a pooling with a window of size `taps`, shrinks the
+  // input's box to the pixels that the result's box depends on, and adjusts the
+  // op's padding to match. The input is `x`, or `y` if `reads_y` is set.
   void FitWindow(const Node& node, const Dims& taps, Box& x, Box& y,
                  bool reads_y);
 
-  // The op alone. Its tensors are the operands and then the results, which are
-  // all outputs.
+  // Returns a graph that holds only the smaller op. Its tensors are the
+  // operands and then the results, and all results are outputs.
   Graph AsGraph(const Node& node) const;
 
   Op op;
-  std::vector<Box> operands;  // As OperandsOf lists them.
+  std::vector<Box> operands;  // In the order of OperandsOf.
   std::vector<Box> results;
-  std::map<std::string, std::vector<double>>
-      values;  // Of attached tensors, by attribute.
+  // Values that replace those of attached tensors, such as sequence lengths, by
+  // the name of the attribute.
+  std::map<std::string, std::vector<double>> values;
 };
 
-// Node::in and then Node::attached. The oracle has no use for ragged offsets.
+// Returns the tensors of Node::in and then those of Node::attached. Ragged
+// offsets are left out, as the oracle does not read them.
 std::vector<const Tensor*> OperandsOf(const Node& node);
 
 }  // namespace tensorsift

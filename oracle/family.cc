@@ -1,3 +1,6 @@
+// Implements the edits that op families make to generated inputs, and the table
+// of all families' oracles.
+
 #include "oracle/family.h"
 
 #include <cstddef>
@@ -38,7 +41,8 @@ void Draft::Edit(const Tensor* tensor, InputEdit edit,
   ApplyToAll(edit, recipe.table, inputs[topology.IndexOf(*tensor)]);
 }
 
-// By name, so that a tensor keeps its values when others come and go.
+// The seed depends on the tensor's name and not its index, so a tensor keeps
+// its values when other tensors are added to the case or removed.
 SplitMix Draft::StreamOf(const Tensor& tensor) const {
   return SplitMix(SplitMix(data.seed).Next() ^ StableHash(tensor.name));
 }

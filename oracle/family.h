@@ -1,4 +1,5 @@
-// What each op family gives the oracle.
+// The interface that each op family implements for the Eigen oracle: how to
+// evaluate an op, prepare its inputs and cut it down to size.
 
 #ifndef TENSORSIFT_ORACLE_FAMILY_H_
 #define TENSORSIFT_ORACLE_FAMILY_H_
@@ -15,14 +16,17 @@
 #include "oracle/random.h"
 
 namespace tensorsift {
-// One op's operands, and the plan that it is to be judged for.
+// All that is needed to evaluate one op: its operands' bounds, and the
+// numerical notes of the plan that will be compared with the result.
 struct Evaluation {
   const Node& node;
   const Numerics& numerics;
   const Topology& topology;
+  // The bounds of the graph's tensors, by their index in the graph.
   const std::vector<Bounds>& tensors;
-  // False for a cut whose own operands may be integers, though the whole op's
-  // are not.
+  // If false, sums of products get a rounding error even when all operands are
+  // integers. A cut needs this when its own part of an operand holds only
+  // integers, but the whole operand does not.
   bool products_may_be_exact = true;
 
   const Bounds& Of(const Tensor& tensor) const {
@@ -31,27 +35,34 @@ struct Evaluation {
   const Bounds& In(int operand) const { return Of(*node.in[operand]); }
 };
 
-// A braced list would copy it twice.
+// Wraps the bounds of an op's only result in a list. Writing `{result}` would
+// copy them.
 inline std::vector<Bounds> OneResult(Bounds result) {
   std::vector<Bounds> results;
   results.push_back(std::move(result));
   return results;
 }
 
-// Inputs on their way to being final.
+// A graph's inputs while they are being generated. Each op's family adjusts the
+// values through this view.
 struct Draft {
   const Topology& topology;
   const DataSpec& data;
   Inputs& inputs;
-  std::vector<InputRecipe>& recipes;  // For the inputs that are still empty.
+  // How to generate each input whose entry in `inputs` is still empty.
+  std::vector<InputRecipe>& recipes;
 
-  // Null unless the tensor is an input whose values are generated. It makes
-  // them all, so a tensor that may be large takes edits instead.
+  // Returns a generated input's values for editing, or null if `tensor` is not
+  // a generated input. This creates all values in memory, so use Edit for a
+  // tensor that may be large.
   std::vector<double>* Generated(const Tensor& tensor) const;
+  // Returns a new random stream that depends only on the case's seed and the
+  // tensor's name.
   SplitMix StreamOf(const Tensor& tensor) const;
 
-  // These three change generated values only, and take null for a tensor that
-  // an op lacks.
+  // Edit, Rewrite and Fill change the values of a generated input. They do
+  // nothing if the case gives the values, or if `tensor` is null, so an
+  // optional operand needs no check.
   void Edit(const Tensor* tensor, InputEdit edit,
             const std::vector<uint64_t>& table = {}) const;
   template <typename Function>
@@ -65,13 +76,15 @@ struct Draft {
     Edit(tensor, {InputEdit::Kind::kFill, value});
   }
 
+  // Returns the current values of `input` as exact bounds.
   Bounds Exactly(const Tensor& input) const;
-  // By tensor. Empty when another op computes one of them, which is then not
-  // known yet.
+  // Returns exact bounds for the node's operands, by their index in the graph.
+  // Returns nothing if another op computes an operand, which is not known yet.
   std::optional<std::vector<Bounds>> Operands(const Node& node) const;
 };
 
-// A box of one of a node's results.
+// Asks a family for a Cut that computes `box` of the node's result number
+// `result`.
 struct Wanted {
   const Node& node;
   const Topology& topology;
@@ -79,23 +92,30 @@ struct Wanted {
   const Box& box;
 };
 
+// The functions and settings through which the oracle handles one op family.
 struct FamilyOracle {
-  // The op's results, before they are converted to their tensors' types.
+  // Computes the bounds of the op's results, before they are converted to their
+  // tensors' types.
   std::vector<Bounds> (*evaluate)(const Evaluation&);
-  // Fits generated values to the op, before they are rounded. May be null.
+  // Adjusts generated input values to suit the op, before they are rounded to
+  // their types. May be null.
   void (*shape_inputs)(const Node&, const Draft&) = nullptr;
-  // Computes inputs that must agree with the final others. May be null.
+  // Computes the inputs that must be consistent with the final values of the
+  // others, such as the statistics of a backward pass. May be null.
   void (*derive_inputs)(const Node&, const Draft&) = nullptr;
-  // For a large graph: a cut that gives the box, or one near it. Null means the
-  // whole op.
+  // Returns a smaller op that computes the requested box, or a box near it. If
+  // this is null, the whole op is evaluated.
   std::optional<Cut> (*cut)(const Wanted&) = nullptr;
-  // Beside integers and fractions, the data that finds faults in its kernels.
+  // The data patterns, besides `integers` and `random`, that are worth running
+  // on this family's ops.
   std::vector<Pattern> patterns = {Pattern::kPositive, Pattern::kSpecial};
-  // For an op that no data makes exact: its longest sum. May be null.
+  // Returns the number of terms in the longest sum of an op whose result is not
+  // exact on any data, such as attention. May be null.
   int64_t (*inexact_terms)(const Node&) = nullptr;
 };
 
-// Each family's file specialises this.
+// Returns a family's oracle. Each family's source file specialises this
+// template.
 template <Family>
 FamilyOracle MakeOracle();
 const FamilyOracle& OracleOf(Family family);

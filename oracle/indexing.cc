@@ -1,3 +1,6 @@
+// Builds the tables of offsets through which the Eigen oracle reads strided and
+// broadcast tensors.
+
 #include "oracle/indexing.h"
 
 #include <cstddef>

@@ -1,3 +1,6 @@
+// Converts between row-major positions, indices and strided offsets for the
+// Eigen oracle.
+
 #ifndef TENSORSIFT_ORACLE_INDEXING_H_
 #define TENSORSIFT_ORACLE_INDEXING_H_
 
@@ -7,13 +10,15 @@
 #include "engine/graph/graph.h"
 
 namespace tensorsift {
-// For each index of `dim` in row-major order, its dot product with `stride`.
+// Returns the offset under `stride` of each element of a tensor of shape `dim`,
+// in row-major order.
 std::vector<int64_t> Offsets(const Dims& dim, const Dims& stride);
 
-// For each element of `whole`, the element of `part` that is broadcast over it.
+// Returns, for each element of a tensor of shape `whole`, the row-major
+// position of the element of shape `part` that is broadcast to it.
 std::vector<int64_t> BroadcastIndices(const Dims& part, const Dims& whole);
 
-// The index of the element at this row-major position.
+// Returns the index on each axis of the element at a row-major `position`.
 Dims Unravel(int64_t position, const Dims& dim);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Computes one weight of a large wgrad as a dot product of x and dy, in pieces
+// that fit in memory.
+
 #include "oracle/long_wgrad.h"
 
 #include <algorithm>
@@ -15,7 +18,8 @@ namespace {
 constexpr int64_t kMostTerms = 1 << 26;
 constexpr int64_t kSlabTerms = 1 << 20;
 
-// The sum over a box of dy. Its pixel p meets pixel p * step + shift of x.
+// Returns the part of a weight's sum that comes from the box `dy`. On each
+// axis, index p of dy is multiplied with index p * step + shift of x.
 double SumOver(const ConvParts& parts, const Box& dy, const Dims& step,
                const Dims& shift, BoxReader read) {
   Box x = dy;
@@ -63,7 +67,8 @@ std::optional<double> SumOneWeight(const Topology& topology,
                             : index[axis];
     step[axis] = window.stride[axis - 2];
     shift.push_back(tap * window.dilation[axis - 2] - window.padding[axis - 2]);
-    // The pixels whose tap lies in the image.
+    // Returns the first index of dy at which this tap reads `pixel` of x or a
+    // later one. The sum covers the indices at which the tap is inside x.
     const auto reaching = [&](int64_t pixel) {
       return (std::max<int64_t>(pixel - shift[axis], 0) + step[axis] - 1) /
              step[axis];

@@ -1,3 +1,6 @@
+// The oracle for batched matrix multiplication, including broadcast batches and
+// sizes that are overridden for each batch.
+
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -56,7 +59,9 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
   return OneResult(std::move(result));
 }
 
-// One 1 in each column of B copies elements of A, with all of their bits.
+// Draws each overridden size from 1 to the full size. With the pattern one_hot
+// it also gives each column of B a single 1, so that the result copies elements
+// of A and shows any lost mantissa bit.
 void ShapeInputs(const Node& node, const Draft& draft) {
   const Tensor& b = *node.in[1];
   for (const auto& [name, full] :

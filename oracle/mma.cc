@@ -1,3 +1,6 @@
+// The oracle for mma, the tensor core operation D = A * B + C that the MLIR
+// cases test.
+
 #include "engine/ops/mma.h"
 
 #include <algorithm>
@@ -27,13 +30,15 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
   const IntervalMatrix b =
       IntervalMatrix::From(Multiplicand(evaluation, 1, compute), 0, k, n);
   const IntervalMatrix c = IntervalMatrix::From(evaluation.In(2), 0, m, n);
-  // An instruction's own error is added below, for all of its terms at once.
+  // For a hardware instruction the product is taken in double here. Its
+  // rounding error is added below, for the products and C together.
   IntervalMatrix d =
       Product(a, b, instruction ? Accumulator(DataType::kF64) : accumulator);
   d.center += c.center;
   d.radius += c.radius;
   if (instruction) {
-    // C is one more term, and a large one costs the products their last bits.
+    // The instruction adds C as one more term of the sum, so a large C costs
+    // the products their low bits.
     const Matrix magnitude =
         a.center.cwiseAbs() * b.center.cwiseAbs() + c.center.cwiseAbs();
     for (int64_t i = 0; i < magnitude.size(); ++i) {
@@ -53,8 +58,8 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
   return OneResult(std::move(result));
 }
 
-// A sparse A is zero in two of every four columns, one of two for tf32, and two
-// of four pairs for i4.
+// Gives a sparse A the zeros that structured sparsity demands: two in every
+// four columns, one in every two for tf32, and two in every four pairs for i4.
 void ShapeInputs(const Node& node, const Draft& draft) {
   const Tensor& a = *node.in[0];
   std::vector<double>* values = draft.Generated(a);

@@ -1,3 +1,7 @@
+// The oracle for the grouped matmul of a mixture of experts (MoE) and its
+// backward pass. The tokens are divided into runs of consecutive rows, and each
+// run is multiplied by one expert's weights.
+
 #include "engine/ops/moe.h"
 
 #include <algorithm>
@@ -11,7 +15,8 @@ namespace tensorsift {
 
 namespace {
 
-// The first token of each run, and then the end of the last.
+// Returns the first row of each run of tokens, followed by the end of the last
+// run.
 Dims RunsOf(const Evaluation& evaluation, int64_t rows) {
   Dims firsts;
   for (const Bound& first : evaluation.In(2))
@@ -20,7 +25,8 @@ Dims RunsOf(const Evaluation& evaluation, int64_t rows) {
   return firsts;
 }
 
-// An expert's dweight is its tokens, transposed, times their doutput.
+// Computes the gradient of each expert's weights: the transpose of its tokens
+// times the same rows of the output's gradient.
 std::vector<Bounds> EvaluateBackward(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const Dims& dim = node.out[0]->dim;
@@ -84,7 +90,8 @@ std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
   return OneResult(std::move(scattered));
 }
 
-// The rows go to their places in a shuffled order.
+// Fills token_index and token_ks so that together they send the result's rows
+// to a random permutation of the rows.
 void Scatter(const Node& node, const Draft& draft, SplitMix& stream) {
   Dims places(node.in[0]->dim[1]);
   std::iota(places.begin(), places.end(), 0);
@@ -100,7 +107,8 @@ void Scatter(const Node& node, const Draft& draft, SplitMix& stream) {
   });
 }
 
-// Runs of any length, empty ones among them.
+// Draws sorted starting rows for the runs, so that runs have any length and
+// some are empty. It also draws token indices that are in range.
 void ShapeInputs(const Node& node, const Draft& draft) {
   SplitMix stream = draft.StreamOf(*node.in[2]);
   const int64_t rows =

@@ -1,3 +1,6 @@
+// The oracle for the ops that only move elements: reshape, slice, concatenate
+// and transpose.
+
 #include "engine/graph/layout.h"
 #include "oracle/family.h"
 #include "oracle/indexing.h"
@@ -14,7 +17,8 @@ Bounds Gather(const Bounds& from, const std::vector<int64_t>& positions,
   return gathered;
 }
 
-// Unless it is logical, each element stays at its address.
+// A logical reshape keeps the elements' row-major order. Any other reshape
+// keeps each element at its address, and reads it through the new strides.
 Bounds Reshape(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   if (node.op->Get("logical", false)) return evaluation.In(0);
@@ -39,7 +43,8 @@ Bounds Slice(const Evaluation& evaluation) {
   return Gather(evaluation.In(0), Offsets(node.out[0]->dim, stride), first);
 }
 
-// An operand that is in place is the application's to put there.
+// The part of the result that belongs to the `in_place` operand stays absent,
+// because the application writes it and cuDNN does not.
 Bounds Concatenate(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const auto axis = node.op->Get<int64_t>("axis", 0);

@@ -1,3 +1,6 @@
+// The oracle for normalisations (batch, layer, instance and RMS norms), their
+// gradients, and the ops that compute batch norm in steps.
+
 #include "engine/ops/norm.h"
 
 #include <cmath>
@@ -12,8 +15,11 @@ namespace tensorsift {
 
 namespace {
 
-constexpr double kCount = 64;  // Of the elements behind generated sums.
+// The element count that bn_finalize is given with its generated sums.
+constexpr double kCount = 64;
 
+// Evaluates one op of the norm family. A group is a set of elements of x that
+// share one mean and one variance.
 class Norm {
  public:
   explicit Norm(const Evaluation& evaluation)
@@ -46,6 +52,7 @@ class Norm {
   }
 
  private:
+  // Returns the mean and the variance of each group of x.
   std::vector<Moments> Measure() const {
     std::vector<IntervalSum> sums(groups_);
     std::vector<IntervalSum> squares(groups_);
@@ -66,13 +73,15 @@ class Norm {
     return static_cast<double>(elements()) / static_cast<double>(groups_);
   }
 
-  // 0 for a tensor that the op lacks.
+  // Returns an operand's element in the compute type, or 0 if `tensor` is null
+  // because the op lacks that operand.
   Interval At(const Tensor* tensor, int64_t index) const {
     if (tensor == nullptr) return {};
     return NormOperand(evaluation_.Of(*tensor)[index], node_.op->compute);
   }
 
-  // Appends to a result, if the op has it.
+  // Appends the next element to a result. Does nothing if `tensor` is null
+  // because the op lacks that result.
   void Give(const Tensor* tensor, const Interval& interval) {
     if (tensor != nullptr) results_[tensor].push_back(interval.bound());
   }
@@ -102,6 +111,7 @@ class Norm {
     }
   }
 
+  // Appends a group's next running mean and variance, if the op keeps them.
   void UpdateRunning(int64_t group, const Moments& moments, double count) {
     if (node_.Attached("momentum") == nullptr) return;
     const Interval momentum = At(node_.Attached("momentum"), 0);
@@ -113,6 +123,7 @@ class Norm {
                      count, momentum));
   }
 
+  // Evaluates genstats: the sum and the sum of squares of each channel.
   void SumByChannel() {
     std::vector<IntervalSum> sums(groups_);
     std::vector<IntervalSum> squares(groups_);
@@ -124,6 +135,8 @@ class Norm {
     for (const IntervalSum& sum : squares) Give(node_.out[1], sum.Total());
   }
 
+  // Evaluates bn_finalize, which turns each channel's sums into statistics and
+  // into the scale and bias that normalise the channel.
   void FinalizeSums() {
     const double count = At(parts_.count, 0).value;
     for (int64_t group = 0; group < groups_; ++group) {
@@ -139,7 +152,8 @@ class Norm {
     }
   }
 
-  // The statistics are taken as given, as the kernel must.
+  // Evaluates a backward pass. It uses the mean and inverse deviation that the
+  // op is given, as cuDNN's kernel must, and does not recompute them from x.
   void Differentiate() {
     const auto standardised = [&](int64_t i) {
       return Standardised(At(parts_.x, i), At(parts_.mean, group_of_[i]),
@@ -183,9 +197,11 @@ class Norm {
   const Evaluation& evaluation_;
   const Node& node_;
   NormParts parts_;
-  std::vector<int64_t> group_of_;  // By element of x.
+  // For each element of x, its group and its position in the scale tensor.
+  std::vector<int64_t> group_of_;
   std::vector<int64_t> scale_of_;
   int64_t groups_;
+  // Whether the mean is subtracted, which it is in all but RMS norms.
   bool centres_;
   std::map<const Tensor*, Bounds> results_;
 };
@@ -202,17 +218,20 @@ void ShapeInputs(const Node& node, const Draft& draft) {
   for (const Tensor* tensor :
        {node.Attached("running_variance"), parts.inv_variance})
     draft.Edit(tensor, {InputEdit::Kind::kMagnitude, 0, 1});
-  // Enough for the variance to be positive.
+  // A sum of squares this large keeps the variance that bn_finalize derives
+  // from it positive.
   draft.Edit(parts.squares, {InputEdit::Kind::kMagnitude, 1, 8});
 }
 
-// A backward pass is given the statistics of its x.
+// Computes the mean and inverse deviation that a backward pass takes as inputs
+// from the values of its x.
 void DeriveInputs(const Node& node, const Draft& draft) {
   const NormParts parts = NormPartsOf(node);
   if (parts.dy == nullptr ||
       draft.inputs[draft.topology.IndexOf(*parts.x)].empty())
     return;
-  // In plain doubles, as x may be too large for bounds.
+  // The sums are plain doubles, because x may be too large to hold a Bound for
+  // each element.
   const Dims shape = StatisticsShape(node);
   std::vector<double> sums(ElementCount(shape));
   std::vector<double> squares(sums.size());
@@ -235,8 +254,9 @@ void DeriveInputs(const Node& node, const Draft& draft) {
   });
 }
 
-// A scale's gradient needs all that shares its elements. Any other result needs
-// all that is normalised together.
+// An element of the scale's or the bias's gradient depends on all elements of x
+// that share that scale. Any other result depends on whole groups of elements
+// that are normalised together.
 std::optional<Cut> CutNorm(const Wanted& wanted) {
   const Node& node = wanted.node;
   const NormParts parts = NormPartsOf(node);

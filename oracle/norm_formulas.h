@@ -1,4 +1,5 @@
-// The steps of norms and their gradients. The GPU compiles this too.
+// The scalar steps of norms and their gradients, with their error bounds. This
+// header is also compiled for the GPU.
 
 #ifndef TENSORSIFT_ORACLE_NORM_FORMULAS_H_
 #define TENSORSIFT_ORACLE_NORM_FORMULAS_H_
@@ -9,12 +10,14 @@
 
 namespace tensorsift {
 
-// That of generated data.
+// The epsilon that a norm is given when its inputs are generated.
 inline constexpr double kNormEpsilon = 0x1p-10;
 
+// Converts an element of a norm's operand to the compute type. A huge element
+// becomes undefined.
 inline Interval NormOperand(const Bound& bound, DataType compute) {
-  // Kernels multiply up to three operands in an order of their own, which past
-  // this may overflow f32.
+  // A kernel multiplies up to three operands in an order of its own choosing.
+  // Three factors above 2^42 may overflow f32.
   constexpr double kLargestFactor = 0x1p42;
   Interval interval = Interval::From(bound, compute);
   if (interval.size() > kLargestFactor) interval.radius = HUGE_VAL;
@@ -26,7 +29,10 @@ struct Moments {
   Interval variance;
 };
 
-// Of the usual formulas, the mean square less the squared mean errs most.
+// Returns a group's mean and variance from the sums of its elements and their
+// squares. The variance is the mean square less the squared mean, which has the
+// largest error of the usual formulas, so its bound covers the others. Without
+// `centres`, as in an RMS norm, the mean is 0.
 inline Moments MomentsOf(const IntervalSum& sum, const IntervalSum& squares,
                          bool centres) {
   const Interval mean = centres ? sum.Mean() : Interval();
@@ -38,7 +44,9 @@ inline Moments MomentsOf(const Interval& sum, const Interval& squares,
   return {mean, squares / count - mean * mean};
 }
 
-// A kernel may multiply x and the mean apart, and subtract afterwards.
+// Returns (x - mean) * inverse. A kernel may compute x * inverse - mean *
+// inverse instead, so the error grows with the magnitudes of x and the mean,
+// and not just with their difference.
 inline Interval Standardised(const Interval& x, const Interval& mean,
                              const Interval& inverse) {
   Interval centred = x - mean;
@@ -46,7 +54,8 @@ inline Interval Standardised(const Interval& x, const Interval& mean,
   return centred * inverse;
 }
 
-// The next value of a running statistic.
+// Returns the next value of a running statistic: (1 - momentum) * before +
+// momentum * now.
 inline Interval Blended(const Interval& before, const Interval& now,
                         const Interval& momentum) {
   Interval blended = (Interval{1} - momentum) * before + momentum * now;
@@ -54,7 +63,9 @@ inline Interval Blended(const Interval& before, const Interval& now,
   return blended;
 }
 
-// The running variance is the unbiased one, which one element does not have.
+// Returns the next running variance, which is updated with the unbiased
+// variance of `count` elements. A single element has none, so the result is
+// then absent.
 inline Bound NextVariance(const Interval& before, const Moments& moments,
                           double count, const Interval& momentum) {
   return count > 1 ? Blended(before, moments.variance / ((count - 1) / count),
@@ -63,8 +74,9 @@ inline Bound NextVariance(const Interval& before, const Moments& moments,
                    : Bound::Absent();
 }
 
-// dbn_weight gives dx as a * dy + b * x + c. `shift` is the mean of dy times
-// the scale, and `stretch` that of the same times the standardised x.
+// Returns the factors a, b and c with which dbn_weight expresses dx as a * dy +
+// b * x + c. `shift` is the group's mean of dy * scale, and `stretch` is its
+// mean of dy * scale * the standardised x.
 inline std::array<Interval, 3> DxFactors(const Interval& mean,
                                          const Interval& inverse,
                                          const Interval& scale,

@@ -1,3 +1,6 @@
+// The oracle for pointwise ops. It chooses an op's formula from its name and
+// attributes, and applies that to each element of the broadcast operands.
+
 #include "engine/ops/pointwise.h"
 
 #include <algorithm>
@@ -16,6 +19,7 @@ namespace {
 
 double AsFloat(double value) { return static_cast<float>(value); }
 
+// Evaluates gen_index, which gives each element its index along one axis.
 Bounds Indices(const Node& node) {
   const Dims& shape = node.out[0]->dim;
   Dims along(shape.size());
@@ -61,14 +65,17 @@ std::optional<Cut> CutPointwise(const Wanted& wanted) {
 
 PointwiseFormula FormulaOf(const Op& op) {
   using Kind = PointwiseFormula::Kind;
-  // Logic in bool asks of any number only whether it is zero.
+  // A logical op that computes in bool only tests its operands for zero, so
+  // they are not converted to bool first.
   const bool converts = op.compute != DataType::kBool ||
                         ArithmeticOf(op.name) != Arithmetic::kLogic;
   const NumberFormat& compute = FormatOf(op.compute);
-  // A formula of several steps rounds at each, which shows in 16 bits or fewer.
+  // A function of several steps rounds at each of them, which is noticeable in
+  // a compute type of 16 bits or fewer.
   const bool coarse = compute.precision > 0 && compute.storage_bits <= 16 &&
                       ArithmeticOf(op.name) == Arithmetic::kReal;
-  // Without a clip, the frontend sets the largest value that it computes with.
+  // If the op has no upper clip, cuDNN's frontend sets it to the largest f32,
+  // or to the largest f64 when the op computes in f64.
   const double upper_clip =
       op.compute == DataType::kF64 && !op.attributes.contains("upper_clip")
           ? DBL_MAX

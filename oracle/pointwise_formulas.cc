@@ -1,3 +1,7 @@
+// Bounds the results of arithmetic, comparisons and logic on intervals, and
+// dispatches a PointwiseFormula to its function. This file is also compiled for
+// the GPU.
+
 #include "oracle/pointwise_formulas.h"
 
 #include <algorithm>
@@ -8,11 +12,13 @@ namespace tensorsift {
 
 namespace {
 
-constexpr double kDivisionError = 0x1p-21;  // Relative.
-constexpr double kPowerError =
-    0x1p-20;  // Relative, times 1 + |log2 of the result|.
+constexpr double kDivisionError = 0x1p-21;  // The relative error of a division.
+// The relative error of pow, which Power multiplies by a factor that grows with
+// the exponent and with |log2| of the result.
+constexpr double kPowerError = 0x1p-20;
 
-// For a function that is monotonic in each operand.
+// Bounds a function that is monotonic in each operand. Unlike AtCorners, it
+// accepts infinite operands if both operands are exact.
 template <typename Function>
 Bound OverCorners(const Bound& x, const Bound& y, Function function) {
   const double value = function(x.value, y.value);
@@ -24,6 +30,7 @@ Bound OverCorners(const Bound& x, const Bound& y, Function function) {
   return {value, low, high};
 }
 
+// Bounds +, -, * or / without its rounding. A NaN operand gives a NaN.
 template <typename Function>
 Bound Arithmetical(const Bound& x, const Bound& y) {
   if (x.must_be_nan()) return x;
@@ -37,7 +44,8 @@ Bound WithError(const Bound& bound, double relative, double absolute = 0) {
 }
 
 Bound Divide(const Bound& x, const Bound& y) {
-  // The fast division that GPUs use gives up above this.
+  // A GPU's fast division returns 0 for a divisor above 2^126, so the result is
+  // left undefined there.
   const bool huge = y.finite() && std::max(-y.low, y.high) > 0x1p126;
   if (y.Contains(0) || huge) return Bound::Undefined(x.value / y.value);
   return WithError(Arithmetical<std::divides<>>(x, y), kDivisionError);
@@ -53,6 +61,8 @@ Bound Remainder(const Bound& x, const Bound& y) {
     return Bound::Exactly(value);
   const Bound quotient = Divide(x, y);
   const double slack = kDivisionError * std::max(-x.low, x.high);
+  // If the quotient may truncate to either of two integers, the remainder may
+  // be anything smaller in magnitude than the divisor.
   if (std::trunc(quotient.low) != std::trunc(quotient.high)) {
     const double largest = std::max(-y.low, y.high);
     return {value, -largest - slack, largest + slack};
@@ -76,13 +86,15 @@ Bound Power(const Bound& x, const Bound& y) {
   const Bound result = OverCorners(x, y, power);
   const double octaves = std::max(std::abs(std::log2(std::abs(result.low))),
                                   std::abs(std::log2(std::abs(result.high))));
-  // The logarithm's own error is absolute near a base of 1.
+  // A GPU computes pow as exp2(y * log2(x)). Near x = 1 the logarithm's error
+  // is absolute and not relative, and the exponent y multiplies it.
   const double exponent = std::max(-y.low, y.high);
   return WithError(result,
                    kPowerError * (1 + std::min(octaves, 256.0) + exponent));
 }
 
-// Which operand wins against a NaN is not documented.
+// As OverCorners, but undefined if an operand is NaN. cuDNN does not document
+// what min, max and the comparisons give for a NaN.
 template <typename Function>
 Bound Choosing(const Bound& x, const Bound& y, Function function) {
   const double value = function(x.value, y.value);
@@ -90,6 +102,8 @@ Bound Choosing(const Bound& x, const Bound& y, Function function) {
                                             : OverCorners(x, y, function);
 }
 
+// Bounds a comparison: 1 if it holds, 0 if not, and both if the intervals leave
+// it open.
 template <typename Relation>
 Bound Ordered(const Bound& x, const Bound& y) {
   return Choosing(
@@ -109,7 +123,9 @@ Bound Equal(const Bound& x, const Bound& y) {
               Ordered<std::greater_equal<>>(x, y));
 }
 
-// cuDNN does not say whether a fraction is true. Its kernels round it first.
+// Returns the bound of x as a truth value, 0 or 1. cuDNN does not say whether a
+// fraction is true, and its kernels round it first, so a value between -1 and 1
+// may also count as false.
 Bound Truth(const Bound& x) {
   Bound truth = Not(Equal(x, Bound::Exactly(0)));
   if (!truth.undefined() && x.low < 1 && x.high > -1) truth.low = 0;

@@ -1,4 +1,5 @@
-// One element of a pointwise op. The GPU compiles this too.
+// Computes the bound of one element of a pointwise op from the bounds of its
+// operands. This header is also compiled for the GPU.
 
 #ifndef TENSORSIFT_ORACLE_POINTWISE_FORMULAS_H_
 #define TENSORSIFT_ORACLE_POINTWISE_FORMULAS_H_
@@ -15,6 +16,8 @@
 
 namespace tensorsift {
 
+// The name of a pointwise op with two operands, and the function that gives its
+// bound.
 struct BinaryMode {
   absl::string_view mode;
   Bound (*apply)(const Bound&, const Bound&);
@@ -24,11 +27,14 @@ std::span<const BinaryMode> BinaryModes();
 
 using PointwiseOperands = std::array<Bound, 3>;
 
-// It names its function by index, as a pointer would mean nothing on the GPU.
+// All that is needed to evaluate a pointwise op on one element. The struct is
+// copied to the GPU, so it names its function by an index and not a pointer.
 struct PointwiseFormula {
   enum class Kind : uint8_t {
     kUnary,
-    kBackward,  // Its operands are the gradient and the forward input.
+    // An activation's backward op, whose operands are the incoming gradient and
+    // the forward pass's input.
+    kBackward,
     kBinary,
     kNot,
     kSelect,
@@ -36,17 +42,19 @@ struct PointwiseFormula {
   };
 
   Kind kind = Kind::kUnary;
-  int index = 0;  // In UnaryFunctions or BinaryModes.
+  int index = 0;  // The function's index in UnaryFunctions() or BinaryModes().
   int operands = 0;
   DataType operand_type = DataType::kF32;
   DataType compute = DataType::kF32;
   Activation activation{};
+  // The extra error, both relative and absolute, of a unary function that is
+  // evaluated in a compute type of 16 bits or fewer.
   double step_error = 0;
 
   Bound operator()(PointwiseOperands in) const;
 };
 
-// For any pointwise op but gen_index.
+// Returns the formula of `op`, which may be any pointwise op except gen_index.
 PointwiseFormula FormulaOf(const Op& op);
 
 }  // namespace tensorsift

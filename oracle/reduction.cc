@@ -1,3 +1,6 @@
+// The oracle for reductions, which fold some axes of a tensor with a sum, a
+// product, a minimum, a maximum or a norm.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -24,8 +27,9 @@ Bound Sum(const Bounds& terms, const Accumulator& accumulator) {
 
 Bound Fold(ReductionMode mode, Bounds& terms, const Accumulator& accumulator,
            const NumberFormat& format) {
-  // Whether a NaN wins is not documented, nor the value that an extreme starts
-  // from, and the order of a sum decides what its infinities make.
+  // A NaN or an infinity makes the result undefined. cuDNN documents neither
+  // how min and max treat a NaN nor their starting value, and a sum with
+  // infinities depends on its order.
   if (!std::ranges::all_of(terms, &Bound::finite)) return Bound::Undefined();
   for (Bound& term : terms)
     term = ReductionTerm(mode, term, static_cast<double>(terms.size()));
@@ -51,7 +55,8 @@ std::vector<Bounds> EvaluateReduction(const Evaluation& evaluation) {
 
   const NumberFormat& compute = FormatOf(node.op->compute);
   Accumulator accumulator(node.op->compute);
-  // Blocks add their shares into the output itself.
+  // Thread blocks may add their partial sums directly into the output, so the
+  // sum may have only the precision of the output's type.
   accumulator.NarrowTo(node.out[0]->type);
   const ReductionMode mode =
       *FromName<ReductionMode>(node.op->Get<std::string>("mode", ""));

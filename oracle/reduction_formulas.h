@@ -1,4 +1,5 @@
-// The terms and results of reductions. The GPU compiles this too.
+// The modes of a reduction, and the bounds of its terms and its result in each
+// mode. This header is also compiled for the GPU.
 
 #ifndef TENSORSIFT_ORACLE_REDUCTION_FORMULAS_H_
 #define TENSORSIFT_ORACLE_REDUCTION_FORMULAS_H_
@@ -30,19 +31,21 @@ inline constexpr auto kEnumNames<ReductionMode> =
     std::to_array<absl::string_view>({"min", "max", "amax", "add", "avg",
                                       "norm1", "norm2", "mul", "mul_no_zeros"});
 
-// The modes that do neither add.
+// A mode that is neither a minimum or maximum nor a product is a sum.
 inline bool Picks(ReductionMode mode) { return mode <= ReductionMode::kAmax; }
 inline bool Multiplies(ReductionMode mode) {
   return mode >= ReductionMode::kMul;
 }
 
-// Of avg's division and norm2's root.
+// The relative error of the division in avg and of the square root in norm2.
 inline constexpr double kFinalStepError = 0x1p-21;
 
-// What is picked, added or multiplied for x, one of `count` finite elements.
+// Returns the term that the element `x` contributes to a reduction of `count`
+// finite elements, such as |x| for norm1 or x / count for avg.
 inline Bound ReductionTerm(ReductionMode mode, const Bound& x, double count) {
   using enum ReductionMode;
-  // The division may come before the sum, whose terms are then no integers.
+  // A kernel may divide each element before it sums. The terms are then no
+  // longer integers, so an average is never taken to be exact.
   if (mode == kAvg)
     return Bound::Around(
         x.value / count,
@@ -63,6 +66,8 @@ inline Bound Picked(ReductionMode mode, const Bound& a, const Bound& b) {
   return {pick(a.value, b.value), pick(a.low, b.low), pick(a.high, b.high)};
 }
 
+// Returns the reduction's result from the sum of its terms: the square root for
+// norm2, and otherwise the sum itself.
 inline Bound ResultOfSum(ReductionMode mode, const Bound& sum) {
   if (mode != ReductionMode::kNorm2 || !sum.finite()) return sum;
   return {std::sqrt(sum.value),
@@ -70,14 +75,21 @@ inline Bound ResultOfSum(ReductionMode mode, const Bound& sum) {
           std::sqrt(sum.high) * (1 + kFinalStepError)};
 }
 
-// A product in any order.
+// Accumulates a product of bounds, with an error bound that holds for any order
+// of the multiplications.
 struct Factors {
   double value = 1;
-  double outer = 1;     // The product of the factors at their largest.
-  double largest = 1;   // The largest partial product in any order.
-  double smallest = 1;  // And the smallest that is not zero.
+  // The product of the factors' largest magnitudes. It exceeds |value| by at
+  // least the error that the factors' radii can cause.
+  double outer = 1;
+  // The largest magnitude that a partial product can have in any order.
+  double largest = 1;
+  // The smallest nonzero magnitude of a partial product, to detect underflow.
+  double smallest = 1;
   bool integers = true;
-  bool known = true;  // False if it is open whether a factor is skipped.
+  // False if mul_no_zeros met a factor that may or may not be zero, so that it
+  // is unknown whether the factor is skipped.
+  bool known = true;
 
   void Add(ReductionMode mode, const Bound& term) {
     if (mode == ReductionMode::kMulNoZeros && term.Contains(0)) {
@@ -94,6 +106,8 @@ struct Factors {
              largest * other.largest,    smallest * other.smallest,
              integers && other.integers, known && other.known};
   }
+  // Returns the bound of the product of `terms` factors. It is undefined if
+  // some order of the multiplications overflows or underflows.
   Bound Result(int64_t terms, const Accumulator& accumulator,
                const NumberFormat& format) const {
     if (!known) return Bound::Undefined();

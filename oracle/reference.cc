@@ -1,3 +1,6 @@
+// Evaluates a graph op by op with each family's Eigen oracle, and converts the
+// results to their tensors' types.
+
 #include "oracle/reference.h"
 
 #include <algorithm>
@@ -19,7 +22,8 @@ std::vector<const Tensor*> DrawnOutputs(const Topology& topology) {
 
 Numerics NotesThatMatter(const Topology& topology, Numerics numerics) {
   numerics.nondeterministic = false;
-  // Otherwise these two speak of operands of 32 bits alone.
+  // Without FFT or Winograd, `tensor_core` and `narrows_inputs` matter only if
+  // an operand has at least 32 bits, or a convolution has an f32 result.
   const bool is_wide =
       std::ranges::any_of(topology.nodes(), [](const Node& node) {
         return std::ranges::any_of(

@@ -1,3 +1,6 @@
+// The Eigen oracle's entry point: it computes the bounds of a whole graph's
+// outputs on the CPU.
+
 #ifndef TENSORSIFT_ORACLE_REFERENCE_H_
 #define TENSORSIFT_ORACLE_REFERENCE_H_
 
@@ -10,22 +13,23 @@
 #include "oracle/inputs.h"
 
 namespace tensorsift {
-// The largest graph that the oracle takes on.
+// The cost of the largest graph that Evaluate may be given.
 inline constexpr Cost kOracleLimit = {
     .elements = 0x1p24, .buffer_bytes = 0x1p27, .multiplications = 0x1p32};
 
-// Outputs that a plan draws at random, such as a dropout mask. What it drew may
-// be given among the inputs. The other outputs are then held to it, and
-// otherwise to whatever could be drawn.
+// Returns the outputs that a plan draws at random, such as a dumped dropout
+// mask. The values that it drew may be passed to Evaluate among the inputs. The
+// other outputs' bounds then follow from those values; otherwise they cover
+// every possible draw.
 std::vector<const Tensor*> DrawnOutputs(const Topology& topology);
 
-// The notes without those that leave this graph's bounds as they are, so that
-// more plans share one reference.
+// Returns `numerics` without the notes that cannot change this graph's bounds,
+// so that more plans can share one evaluation.
 Numerics NotesThatMatter(const Topology& topology, Numerics numerics);
 
-// What a correct plan with these numerical notes may write to each output, by
-// the tensor's index in the graph. The graph must be valid and within the
-// limit.
+// Returns the bounds of what a correct plan with these numerical notes may
+// write to each output, by the tensor's index in the graph. The graph must be
+// valid and within kOracleLimit. Evaluation describes `products_may_be_exact`.
 std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
                              const Numerics& numerics,
                              bool products_may_be_exact = true);

@@ -1,3 +1,5 @@
+// The oracle for max pooling, average pooling and twofold upsampling.
+
 #include <algorithm>
 
 #include "engine/graph/layout.h"
@@ -11,8 +13,8 @@ namespace tensorsift {
 
 namespace {
 
-// What a window holds at one place, in row-major order. Padding that counts for
-// nothing is absent.
+// Returns the elements in the pooling window of the output element at `place`,
+// in row-major order. Padding that the mode ignores is absent.
 Bounds Window(const Evaluation& evaluation, const ConvWindow& window,
               const Dims& place) {
   const Op& op = *evaluation.node.op;
@@ -45,7 +47,8 @@ Bounds Window(const Evaluation& evaluation, const ConvWindow& window,
   return held;
 }
 
-// The maximum, and the position of its first occurrence.
+// Returns the bounds of a window's maximum and of the position of its first
+// occurrence. If an element is inexact, any position is admitted.
 std::pair<Bound, Bound> Largest(const Bounds& held) {
   Bound best = Bound::Exactly(-HUGE_VAL);
   double position = 0;

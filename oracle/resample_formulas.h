@@ -1,4 +1,5 @@
-// Single elements of pooling and upsampling. The GPU compiles this too.
+// The bounds of single elements in pooling and upsampling. This header is also
+// compiled for the GPU.
 
 #ifndef TENSORSIFT_ORACLE_RESAMPLE_FORMULAS_H_
 #define TENSORSIFT_ORACLE_RESAMPLE_FORMULAS_H_
@@ -10,23 +11,27 @@
 
 namespace tensorsift {
 
-// The frontend always asks pooling to pass a NaN on. A maximum orders the
-// infinities, and an average of them is left open.
+// Whether the element `tap` makes its pooling window's result undefined, as any
+// element that is not finite does, except an exact infinity in max pooling.
+// Callers handle a NaN first: cuDNN's frontend always asks pooling to propagate
+// it.
 inline bool EndsPooling(const Bound& tap, bool is_max) {
   return !tap.finite() && !(is_max && tap.exact());
 }
 
-// The maximum of padding alone, which a kernel may start from the lowest
-// number.
+// Returns the bound of max pooling over a window that holds only padding. A
+// kernel may start its maximum from minus infinity or from the type's lowest
+// finite number.
 inline Bound MaximumOfNothing(DataType type) {
   return FormatOf(type).has_infinity
              ? Bound{-HUGE_VAL, -HUGE_VAL, FormatOf(type).lowest}
              : Bound::Absent();
 }
 
-// Twofold. With cuDNN's window and padding, place j of the result lies at j /
-// 2: on a pixel, or halfway to the next. It takes the pixels at or before the
-// place and at or after it, along both axes.
+// Returns an element of a twofold bilinear upsampling: the mean of four
+// `pixels`. With cuDNN's window and padding, index j of the result lies at j /
+// 2 in the input, on a pixel or halfway to the next. The four are the pixels at
+// or before and at or after that point, along both axes.
 inline Bound Interpolated(const std::array<Bound, 4>& pixels,
                           DataType compute) {
   IntervalSum sum;

@@ -1,3 +1,6 @@
+// The oracle for rotary position embedding (RoPE) and its backward pass, which
+// rotate pairs of columns by an angle that depends on the row.
+
 #include "engine/graph/layout.h"
 #include "oracle/family.h"
 #include "oracle/rope_formulas.h"
@@ -27,7 +30,8 @@ std::vector<Bounds> EvaluateRope(const Evaluation& evaluation) {
   return OneResult(std::move(y));
 }
 
-// Both columns of a pair get one angle, as models' tables have it.
+// Copies the first half of each row of angles to its second half, so that both
+// columns of a pair have the same angle, as in real models.
 void ShapeInputs(const Node& node, const Draft& draft) {
   std::vector<double>* angles = draft.Generated(*node.in[1]);
   const int64_t half = node.in[1]->dim[3] / 2;

@@ -1,4 +1,5 @@
-// Single elements of RoPE. The GPU compiles this too.
+// The bounds of single elements in rotary position embedding (RoPE). This
+// header is also compiled for the GPU.
 
 #ifndef TENSORSIFT_ORACLE_ROPE_FORMULAS_H_
 #define TENSORSIFT_ORACLE_ROPE_FORMULAS_H_
@@ -10,6 +11,7 @@
 
 namespace tensorsift {
 
+// Computes elements of one RoPE op, forward or backward.
 class Rotation {
  public:
   explicit Rotation(const Op& op)
@@ -17,12 +19,14 @@ class Rotation {
         compute_(op.compute),
         is_backward_(op.name == "rope_backward") {}
 
+  // Returns the result in a column that is not rotated, only scaled.
   Bound Scaled(const Bound& x) const {
     return (Interval::From(x, compute_) * scale_).bound();
   }
 
-  // One of a pair. NVIDIA's formula has one angle for both, so `angle` should
-  // admit that of either column.
+  // Returns the result for `x`, which is rotated together with `other`.
+  // `is_first` says whether x is the first of the pair. NVIDIA's formula has
+  // one angle for both columns, so `angle` should cover the entries of both.
   Bound Turned(const Bound& x, const Bound& other, bool is_first,
                const Bound& angle) const {
     constexpr double kSineError = 0x1p-20;

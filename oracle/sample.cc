@@ -1,3 +1,6 @@
+// Chooses boxes of a large graph's outputs, traces each back to the inputs that
+// it depends on, and evaluates it with the Eigen oracle.
+
 #include "oracle/sample.h"
 
 #include <algorithm>
@@ -9,10 +12,13 @@ namespace tensorsift {
 
 namespace {
 
-// Eigen takes up to a second and a gigabyte for this.
+// The cost of the most expensive path that is evaluated. Eigen takes up to a
+// second and a gigabyte for it.
 constexpr Cost kPathLimit = {0x1p23, HUGE_VAL, 0x1p26};
 
-// CostOf takes attention to have as many rows as keys, and a cut has far fewer.
+// Returns the cost of a cut's graph with its multiplications counted exactly.
+// CostOf assumes that attention has as many rows as keys, but a cut has far
+// fewer.
 Cost CostOfCut(const Topology& alone) {
   Cost cost = CostOf(alone);
   const Node& node = alone.nodes().front();
@@ -21,7 +27,9 @@ Cost CostOfCut(const Topology& alone) {
   return cost;
 }
 
-// The last corner, the first, and then edges and places at random.
+// Returns the element around which box number `box` grows: the tensor's last
+// element for box 0, its first for box 1, and after that a random one that is
+// often on an edge.
 Dims AnchorOf(int box, const Dims& dim, SplitMix& stream) {
   Dims anchor;
   for (int64_t size : dim) {
@@ -31,10 +39,12 @@ Dims AnchorOf(int box, const Dims& dim, SplitMix& stream) {
   return anchor;
 }
 
-// Doubles each axis by turns, around the anchor.
+// Enlarges the path's box around `anchor` by doubling each axis in turn, for as
+// long as the cost stays within `budget`.
 BoxPath Grow(const Topology& topology, BoxPath path, const Dims& anchor,
              const Cost& budget) {
-  // What costs little more than one element is worth having.
+  // Even if one element exceeds the budget, the box may grow while it costs at
+  // most this many times as much as that element.
   constexpr double kLeastGrowth = 1.25;
   const Tensor& output = path.output();
   const Cost most = {
@@ -117,7 +127,8 @@ Bounds BoxPath::Evaluate(BoxReader read, const Numerics& numerics,
                             : Bounds());
     Graph graph = cut.AsGraph(*node);
     const Topology alone(graph);
-    // A result that is only passed on may have other bounds than an output.
+    // AsGraph made every result an output. The original flag is restored
+    // because an intermediate result may have other bounds than an output.
     graph.tensors[alone.IndexOf(*alone.nodes().front().out[result])].output =
         node->out[result]->output;
     Bounds bounds =

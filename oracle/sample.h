@@ -1,4 +1,5 @@
-// Eigen's bounds for boxes of the outputs of a graph that is too large for it.
+// Computes Eigen's bounds for small boxes of the outputs of a graph that is too
+// large to evaluate whole. They serve to spot-check the GPU reference.
 
 #ifndef TENSORSIFT_ORACLE_SAMPLE_H_
 #define TENSORSIFT_ORACLE_SAMPLE_H_
@@ -13,15 +14,17 @@
 
 namespace tensorsift {
 
-// Gives a box of an input in row-major order. For a dropout mask that a plan
-// dumps, it gives what was drawn, or nothing.
+// A callback that returns a box of an input, in row-major order. For a dumped
+// dropout mask it returns what the plan drew, or nothing if that is unknown.
 using BoxReader = absl::FunctionRef<Bounds(const Tensor&, const Box&)>;
 
-// The cuts of ops that lead from the inputs to one box of one output.
+// The sequence of cut-down ops that computes one box of one output from boxes
+// of the graph's inputs.
 class BoxPath {
  public:
-  // To a box that holds this one's first element, and mostly all of it. Empty
-  // when that is too much work.
+  // Works back from `box` of `output` to the inputs. The path's own box
+  // contains the first element of `box`, and usually all of it. Returns nothing
+  // if evaluating the path would be too much work.
   static std::optional<BoxPath> Trace(const Topology& topology,
                                       const Tensor& output, const Box& box);
 
@@ -33,8 +36,9 @@ class BoxPath {
   }
   const Cost& cost() const { return cost_; }
 
-  // In row-major order. A few rules look at a whole operand, such as the error
-  // of a transform, and for those the whole graph's bounds may be wider.
+  // Returns the bounds of box(), in row-major order. A few error terms, such as
+  // that of an FFT, depend on a whole operand, so the whole graph's bounds may
+  // be wider than these.
   Bounds Evaluate(BoxReader read, const Numerics& numerics,
                   bool products_may_be_exact = true) const;
 
@@ -45,16 +49,18 @@ class BoxPath {
     Cut cut;
   };
 
-  std::vector<Step> steps_;  // The last gives the box.
+  // The ops in the order of evaluation. The last one computes box().
+  std::vector<Step> steps_;
   Cost cost_;
 };
 
-// What one box grows to.
+// The cost up to which ChooseBoxes enlarges each box by default.
 inline constexpr Cost kBoxBudget = {
     .elements = 0x1p16, .buffer_bytes = HUGE_VAL, .multiplications = 0x1p21};
 
-// A box in each corner and, where they are cheap, two at edges and places that
-// the stream picks. None when even one element is too much work.
+// Chooses boxes of `output` to check: one at its last element, one at its first
+// and, if they are within `budget`, two at edges or places that `stream` picks.
+// Returns none if even a single element is too much work.
 std::vector<BoxPath> ChooseBoxes(const Topology& topology, const Tensor& output,
                                  SplitMix& stream,
                                  const Cost& budget = kBoxBudget);

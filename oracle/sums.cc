@@ -1,3 +1,6 @@
+// Multiplies matrices of intervals with Eigen, and converts between them and
+// lists of bounds.
+
 #include "oracle/sums.h"
 
 #include <limits>
@@ -6,7 +9,8 @@ namespace tensorsift {
 namespace {
 
 bool AreExactIntegers(const IntervalMatrix& intervals) {
-  // Adding 2^52 drops a fraction, and unlike floor it is vectorised everywhere.
+  // Adding and subtracting 2^52 rounds a double to an integer. Unlike floor,
+  // this is vectorised on every CPU.
   const auto size = intervals.center.array().abs();
   return (intervals.radius.array() == 0).all() &&
          ((size + 0x1p52) - 0x1p52 == size).all();
@@ -51,8 +55,8 @@ IntervalMatrix Product(const IntervalMatrix& a, const IntervalMatrix& b,
   IntervalMatrix product{a.center * b.center,
                          Matrix::Zero(a.center.rows(), b.center.cols())};
   const bool integers = AreExactIntegers(a) && AreExactIntegers(b);
-  // Where even the largest sum that these could make is exact, a second product
-  // would show nothing.
+  // If even the largest sum that these integers could make is exact, every
+  // radius is 0, and the product of the magnitudes below can be skipped.
   if (integers && a.center.size() > 0 && b.center.size() > 0) {
     const double most = a.center.cwiseAbs().maxCoeff() *
                         b.center.cwiseAbs().maxCoeff() *
@@ -60,6 +64,7 @@ IntervalMatrix Product(const IntervalMatrix& a, const IntervalMatrix& b,
     if (accumulator.Error(most, most, a.center.cols(), integers) == 0)
       return product;
   }
+  // With radii ra and rb, a term is off by at most ra (|b| + rb) + |a| rb.
   const Matrix size_a = a.center.cwiseAbs();
   const Matrix size_b = b.center.cwiseAbs();
   if (!a.radius.isZero(0))

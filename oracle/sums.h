@@ -1,4 +1,5 @@
-// The error of sums of products, which every op that accumulates shares.
+// Matrix products of intervals in Eigen, with the error of their sums. Every op
+// that accumulates products uses them.
 
 #ifndef TENSORSIFT_ORACLE_SUMS_H_
 #define TENSORSIFT_ORACLE_SUMS_H_
@@ -16,14 +17,17 @@ namespace tensorsift {
 using Matrix =
     Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-// A matrix of values, each with a radius. An undefined value is NaN.
+// A matrix whose elements are center +/- radius. An undefined element has the
+// center NaN.
 struct IntervalMatrix {
   Matrix center;
   Matrix radius;
 
-  // `count` rows of `columns`, starting at element `first`.
+  // Builds a matrix of `count` rows and `columns` columns from consecutive
+  // elements of `bounds`, starting at `first`.
   static IntervalMatrix From(const Bounds& bounds, int64_t first, int64_t count,
                              int64_t columns);
+  // Writes the elements to `bounds` in row-major order, starting at `first`.
   void WriteTo(Bounds& bounds, int64_t first) const;
   IntervalMatrix Scaled(double factor) const {
     return {center * factor, radius * std::abs(factor)};
@@ -37,13 +41,17 @@ struct IntervalMatrix {
   }
 };
 
-// As the op's compute type and the plan's notes allow.
+// Returns the least precise accumulator that the `compute` type and the plan's
+// numerical notes permit for the op.
 Accumulator AccumulatorOf(const Evaluation& evaluation, DataType compute);
 
-// The first or second operand of a product, as the plan may narrow it.
+// Returns the bounds of an operand of a product, widened to cover any
+// conversion to a narrower type that the plan may make.
 Bounds Multiplicand(const Evaluation& evaluation, int operand,
                     DataType compute);
 
+// Returns the matrix product of `a` and `b`. Each radius covers the operands'
+// radii and the rounding of the sum in `accumulator`.
 IntervalMatrix Product(const IntervalMatrix& a, const IntervalMatrix& b,
                        const Accumulator& accumulator);
 

@@ -1,3 +1,6 @@
+// Lists each unary function with its formula and its allowed error, and bounds
+// a function over an interval. This file is also compiled for the GPU.
+
 #include "oracle/unary.h"
 
 #include <algorithm>
@@ -13,12 +16,14 @@ using Shape = UnaryFunction::Shape;
 using A = const Activation&;
 using std::abs;
 
-// The errors of the GPU's special function unit. docs/oracle.md says how they
-// were measured and how much of each cuDNN uses.
-constexpr double kRootError = 0x1p-21;  // Relative.
-constexpr double kExpError = 0x1p-21;   // Relative, times 1 + |x|.
-constexpr double kLogError = 0x1p-20;   // Times 1 + |y|.
-constexpr double kSineError = 0x1p-20;  // Times 1 + |x|.
+// The errors allowed to the GPU's fast approximations. docs/oracle.md says how
+// they were measured, and how much of each cuDNN uses.
+constexpr double kRootError = 0x1p-21;  // Relative to the result.
+// Relative to the result, and multiplied by 1 + |x|.
+constexpr double kExpError = 0x1p-21;
+// Absolute, and multiplied by 1 + |result|.
+constexpr double kLogError = 0x1p-20;
+constexpr double kSineError = 0x1p-20;
 constexpr double kErfError = 0x1p-20;
 constexpr double kTanhError = 0x1p-10;
 
@@ -132,7 +137,8 @@ Bound At(const UnaryFunction& function, const Activation& activation,
   return Bound::Around(y, function.error(x, y, activation));
 }
 
-// Whether the argument, which may be off by the sine's error, reaches a pole.
+// Whether `x` may contain a pole of tan, once it is widened by the error that
+// the GPU's sine and cosine may have.
 bool ReachesTangentPole(const Bound& x) {
   const auto branch = [](double at) {
     return std::floor(at / std::numbers::pi + 0.5);
@@ -141,8 +147,8 @@ bool ReachesTangentPole(const Bound& x) {
   return branch(x.low - slack) != branch(x.high + slack);
 }
 
-// Whether a step of the formula, such as beta x or the cube of x, may overflow
-// f32 although the result does not.
+// Whether an intermediate value of the function's formula, such as beta * x or
+// the cube of x, may overflow f32 although the result does not.
 bool FormulaOverflows(Shape shape, const Activation& activation,
                       const Bound& x) {
   const double size = std::max(-x.low, x.high);
@@ -154,7 +160,8 @@ bool IsUndefined(Shape shape, const Bound& x) {
   if (!x.finite())
     return !x.exact() ||
            (shape != Shape::kPlain && shape != Shape::kPoleAtZero);
-  // The sign of a zero, and so of the infinity, is not tracked.
+  // Bounds do not track the sign of a zero, so at a pole the result could be
+  // either infinity.
   if (shape == Shape::kPoleAtZero) return x.Contains(0);
   return shape == Shape::kTangent && ReachesTangentPole(x);
 }
@@ -166,12 +173,13 @@ std::span<const UnaryFunction> UnaryFunctions() { return kFunctions; }
 Bound Apply(const UnaryFunction& function, const Activation& activation,
             const Bound& x) {
   const double value = function.value(x.value, activation);
-  // Only the functions that are one instruction are sure to pass a NaN on.
+  // Only the exact functions, such as abs and neg, which are one instruction,
+  // are sure to propagate a NaN.
   if (x.must_be_nan() && function.shape == Shape::kPlain &&
       function.error == nullptr)
     return x;
-  // The frontend asks ReLU to pass a NaN on. It clips at the largest f32 unless
-  // it is told otherwise.
+  // cuDNN's frontend asks ReLU to propagate a NaN. Without an upper clip it
+  // clips at the largest f32, so infinity may become that number or stay.
   if (function.shape == Shape::kClipped && x.must_be_nan()) return x;
   if (function.shape == Shape::kClipped && x.low == HUGE_VAL)
     return activation.upper_clip < FLT_MAX ? Bound::Exactly(value)
@@ -194,13 +202,15 @@ Bound Apply(const UnaryFunction& function, const Activation& activation,
     }
   }
   if (function.shape == Shape::kCurved) {
-    // A curve leaves its chord by at most |f''| width^2 / 8.
+    // Between two points a curve departs from its chord by at most |f''| *
+    // width^2 / 8, and |f''| <= 1 + beta^2 for every kCurved function.
     const double curvature = 1 + activation.beta * activation.beta;
     const double sag = curvature * (x.high - x.low) * (x.high - x.low) / 8;
     y.low -= sag;
     y.high += sag;
   }
-  // The header's formula for softplus takes exp(beta x), which overflows f32.
+  // cudnn_graph.h defines softplus through exp(beta * x), which overflows f32
+  // above this exponent. An infinite result is then admitted too.
   constexpr double kLargestExponent = 88.7;
   if (function.shape == Shape::kExponential &&
       std::max(activation.beta * x.low, activation.beta * x.high) >

@@ -1,4 +1,5 @@
-// Functions of one variable, with the error that a GPU's version may have.
+// The pointwise functions of one variable, such as exp and the activations,
+// with the error that a GPU's implementation of each may have.
 
 #ifndef TENSORSIFT_ORACLE_UNARY_H_
 #define TENSORSIFT_ORACLE_UNARY_H_
@@ -11,7 +12,8 @@
 #include "oracle/bound.h"
 
 namespace tensorsift {
-// The attributes of a pointwise op, as the f32 numbers that cuDNN is given.
+// The attributes of an activation, rounded to the f32 numbers that cuDNN is
+// given.
 struct Activation {
   double lower_clip;
   double upper_clip;
@@ -20,30 +22,39 @@ struct Activation {
   double beta;
 };
 
+// One function of one variable. `mode` is the name of its pointwise op.
 struct UnaryFunction {
-  // Where a function is more than smooth and monotonic on each side of 0.
+  // The special cases that matter when the function is bounded over an
+  // interval. Apart from those, it is monotonic on each side of 0.
   enum class Shape : uint8_t {
-    kPlain,        // Defined for infinities too.
-    kFinite,       // Its formula need not survive an infinity.
-    kCurved,       // As kFinite, with turning points away from 0.
-    kStepped,      // As kFinite, and jumps at 0 or at a clip.
-    kClipped,      // As kFinite, and passes a NaN on.
-    kExponential,  // As kFinite, and its formula may overflow early.
+    kPlain,    // No special case, and infinite arguments have a defined result.
+    kFinite,   // An infinite argument makes the result undefined.
+    kCurved,   // As kFinite, and the function has turning points away from 0.
+    kStepped,  // As kFinite, and the function jumps at 0 or at a clip.
+    kClipped,  // ReLU, which propagates a NaN and clips plus infinity.
+    // As kFinite, and an exponential in the formula may overflow although the
+    // result does not.
+    kExponential,
+    // The result is undefined if the argument may be 0.
     kPoleAtZero,
+    // As kFinite, and the result is undefined near each pole of tan.
     kTangent,
   };
 
   absl::string_view mode;
   Shape shape;
   double (*value)(double x, const Activation&);
-  // The absolute error allowed at x, where the value is y. Null for none.
+  // Returns the absolute error allowed at x, where the function's value is y.
+  // Null for a function that is exact.
   double (*error)(double x, double y, const Activation&);
 };
 
-// The functions of the pointwise modes with one input, and the derivatives that
-// the `_bwd` modes multiply by.
+// Returns the functions of all pointwise ops with one input. The entry of a
+// `_bwd` op is the derivative by which that op multiplies its gradient.
 std::span<const UnaryFunction> UnaryFunctions();
 
+// Returns a bound that covers the function's value, with its error, at every
+// point of `x`.
 Bound Apply(const UnaryFunction& function, const Activation& activation,
             const Bound& x);
 

@@ -1,3 +1,6 @@
+// Reads bounds back from the GPU reference, and compares them with the Eigen
+// oracle's for boxes, single elements or a whole graph.
+
 #include "oracle/device/agreement.h"
 
 #include <algorithm>
@@ -18,8 +21,9 @@ namespace tensorsift {
 
 namespace {
 
-// How far an end of an interval may move because sums were taken in another
-// order, and it was then rounded to the output's type.
+// Returns how far the ends of Eigen's and the GPU's bounds may differ. They sum
+// in different orders, which is allowed a quarter of the radius, and then round
+// to the output's type, which is allowed one unit in the last place.
 double SlackOf(const Bound& eigen, const Bound& gpu, DataType type) {
   if (!eigen.finite() || (eigen.exact() && gpu.exact())) return 0;
   const NumberFormat& format = FormatOf(type);
@@ -44,10 +48,13 @@ absl::Status Disagreement(const Tensor& output, const Dims& index,
       ToString(index), output.name, gpu.low, gpu.high, eigen.low, eigen.high));
 }
 
-// A narrower bound than Eigen's could raise a false alarm, and a wider one hide
-// a bug. Eigen takes the sums of each box or batch to be exact if its own
-// operands are integers, and the GPU only if the whole op's are. So `inexact`
-// gives Eigen's bounds without that, for the rare element that needs them.
+// Checks that the GPU's bounds for `box` match `eigen`. A narrower bound could
+// raise a false alarm, and a wider one could hide a bug.
+//
+// Eigen treats the sums of a box or batch as exact if its own operands are
+// integers, but the GPU does so only if the whole op's are. For the rare
+// element whose GPU bound is wider, `inexact` supplies Eigen's bounds without
+// that assumption.
 absl::Status CheckBounds(const DeviceReference& reference, const Tensor& output,
                          const Box& box, const Bounds& eigen,
                          absl::FunctionRef<Bounds()> inexact) {
@@ -62,7 +69,9 @@ absl::Status CheckBounds(const DeviceReference& reference, const Tensor& output,
     bool agrees =
         Covers(gpu[i], eigen[i], SlackOf(eigen[i], gpu[i], output.type));
     if (reference.is_widened()) {
-      // Where a NaN is about, Eigen's maximum depends on the order of elements.
+      // The GPU's bounds are allowed to be wider here. Eigen's may also be
+      // undefined where the GPU's are not, because with a NaN among the
+      // elements Eigen's maximum depends on their order.
       agrees = agrees || eigen[i].undefined();
     } else if (agrees && !is_within(eigen[i])) {
       if (widest.empty()) widest = inexact();
@@ -77,6 +86,8 @@ absl::Status CheckBounds(const DeviceReference& reference, const Tensor& output,
   return absl::OkStatus();
 }
 
+// Returns a BoxReader that downloads inputs and drawn dropout masks from the
+// GPU.
 auto ReaderOf(const DeviceReference& reference) {
   return [&reference](const Tensor& tensor, const Box& box) {
     const bool is_input = reference.topology().RoleOf(tensor) == Role::kInput;
@@ -91,8 +102,8 @@ Bounds EvaluateBox(const DeviceReference& reference, const BoxPath& path,
   return path.Evaluate(ReaderOf(reference), reference.numerics(), may_be_exact);
 }
 
-// Where a wgrad's sums are too long for a box, a weight's value is still
-// affordable.
+// Checks that the GPU's bound for one weight of a wgrad admits the value that
+// the host sums. This is affordable even when a box of the wgrad is not.
 absl::Status CheckWeight(const DeviceReference& reference, const Tensor& output,
                          const Dims& index) {
   const std::optional<double> value =
@@ -106,6 +117,8 @@ absl::Status CheckWeight(const DeviceReference& reference, const Tensor& output,
   return Disagreement(output, index, gpu, eigen);
 }
 
+// Whether `input` is something that a forward pass saves for a backward pass,
+// and so is computed from other inputs.
 bool IsDerived(const Topology& topology, const Tensor& input) {
   return std::ranges::any_of(topology.nodes(), [&](const Node& node) {
     const auto saved = FamilyOf(node).saved_inputs;
@@ -113,8 +126,9 @@ bool IsDerived(const Topology& topology, const Tensor& input) {
   });
 }
 
-// Inputs that are derived from others may round the other way, as their sums
-// were taken in another order. Eigen then goes on from the GPU's.
+// Checks that the GPU generated the same inputs as the host, and replaces
+// `inputs` with the GPU's values. A derived input may differ by one unit in the
+// last place, as the GPU takes its sums in another order.
 absl::Status AdoptInputs(const DeviceReference& reference, Inputs& inputs) {
   const Topology& topology = reference.topology();
   for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
@@ -168,7 +182,8 @@ absl::Status ConfirmWrong(const DeviceReference& reference,
   const Box element = {wrong.index, Dims(output.rank(), 1)};
   const std::optional<BoxPath> path =
       BoxPath::Trace(reference.topology(), output, element);
-  // A mask that keeps the wrong share is wrong only as a whole.
+  // A dropout mask that keeps an implausible share of the weights is wrong only
+  // as a whole, so Eigen cannot confirm that from one element.
   if (!path || (reference.is_widened() && reference.Of(output).drawn))
     return absl::OkStatus();
   const Bound eigen =
@@ -182,6 +197,7 @@ absl::Status CheckWhole(Device& device, const Topology& topology,
                         const DataSpec& data, const Numerics& numerics,
                         int64_t slab_elements) {
   const std::vector<InputRecipe> recipes = MakeRecipes(topology, data);
+  // A dry run without a device measures how much memory the reference needs.
   Queue rehearsal;
   rehearsal.slab_elements = slab_elements;
   DeviceReference(rehearsal, topology, recipes).Compute(numerics);

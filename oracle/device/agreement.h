@@ -1,5 +1,6 @@
-// Holds the GPU's reference to Eigen, which is the authority. A disagreement is
-// an internal error that names the first element.
+// Checks the GPU reference against the Eigen oracle, which is the authority.
+// Each function reports a disagreement as an internal error that names the
+// first element on which the two differ.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_AGREEMENT_H_
 #define TENSORSIFT_ORACLE_DEVICE_AGREEMENT_H_
@@ -15,16 +16,19 @@
 
 namespace tensorsift {
 
-// On a few boxes of each output, from the inputs that the GPU holds. Gives the
-// outputs of which even one element's bounds are too much work.
+// Compares the reference with Eigen on a few boxes of each output, starting
+// from the inputs that the GPU holds. Returns the outputs that could not be
+// checked so, because even one element is too much work for Eigen.
 absl::StatusOr<std::vector<const Tensor*>> CheckBoxes(
     const DeviceReference& reference, uint64_t seed);
 
-// That Eigen too calls this element wrong, unless that is too much work.
+// Checks that Eigen also rejects an element that the reference found wrong. It
+// succeeds without checking if that element is too much work for Eigen.
 absl::Status ConfirmWrong(const DeviceReference& reference,
                           const Tensor& output, const WrongElement& wrong);
 
-// On every input and every output, of a graph within the oracle's limit.
+// Computes the reference on `device`, and compares every input and every output
+// with the host's. The graph must be within kOracleLimit.
 absl::Status CheckWhole(Device& device, const Topology& topology,
                         const DataSpec& data, const Numerics& numerics,
                         int64_t slab_elements = Queue().slab_elements);

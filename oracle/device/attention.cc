@@ -1,4 +1,5 @@
-// Attention on the GPU, a chunk of heads and rows at a time.
+// Launches the kernels of the GPU reference for attention. It works on one
+// chunk of heads and query rows at a time, so that the scores fit in memory.
 
 #include "engine/ops/attention.h"
 
@@ -16,13 +17,15 @@ namespace {
 
 using Extent = AddSharesKernel::Extent;
 
-// One matrix for each head of a chunk.
+// A GPU buffer with one row-major matrix of intervals for each head of a chunk.
 struct Matrices {
   DeviceBuffer buffer;
   int64_t columns = 0;
   OperandFacts facts = {.has_fraction = true};
 
   MidRad* data() const { return buffer.get<MidRad>(); }
+  // Describes the matrices as an operand of a product that sums along each row.
+  // ByColumns describes one that sums along each column.
   ProductOperand ByRows(int64_t heads, int64_t rows) const {
     return {.values = {{Store::Kind::kIntervals, DataType::kF64, data()}},
             .facts = facts,
@@ -37,9 +40,11 @@ struct Matrices {
   }
 };
 
+// Computes the bounds of one attention op, forward or backward, on the GPU.
 class DeviceAttention {
  public:
-  // With `derives` it writes the o and stats that a backward pass is given.
+  // If `derives` is set, it runs the forward pass of a backward op, and writes
+  // the o and the statistics that the op takes as inputs.
   DeviceAttention(const DeviceEvaluation& evaluation, bool derives)
       : evaluation_(evaluation),
         queue_(evaluation.queue),
@@ -53,7 +58,8 @@ class DeviceAttention {
                                     [&](const Tensor& tensor) {
                                       return evaluation.Read(tensor)[0].value;
                                     })} {
-    // The most elements in one matrix of a chunk, unless one row has more.
+    // `room` is the most elements that one matrix of a chunk may have. A chunk
+    // exceeds it only if a single row, or a single head's k or v, does.
     const int64_t room = queue_.slab_elements / 2;
     const int64_t longest = std::max({keys(), depth_, width_});
     most_rows_ = std::clamp<int64_t>(room / longest, 1, shape_[2]);
@@ -72,7 +78,8 @@ class DeviceAttention {
     if (!IsPlausibleShare(static_cast<double>(found.kept),
                           static_cast<double>(found.dumped), keep))
       context_.implausible_keep = keep;
-    // Both change elements that were written before they came to light.
+    // An overflow or an implausible dropout mask also changes bounds that were
+    // written before it was found, so the pass is then run a second time.
     if (found.overflows == 0 && context_.implausible_keep < 0) return;
     evaluation_.is_widened = true;
     Pass();
@@ -89,7 +96,7 @@ class DeviceAttention {
   const Matrices& Of(AttentionOperand operand) const {
     return operands_[Resolved(node_, operand)];
   }
-  // The chunk's heads, with all of these rows.
+  // Returns the current chunk's heads with the rows from 0 to `rows`.
   HeadChunk WithRows(int64_t rows) const {
     HeadChunk whole = chunk();
     whole.first_row = 0;
@@ -153,6 +160,7 @@ class DeviceAttention {
     sums_[kV] = queue_.Allocate<ProductSum>(most_heads_ * keys() * width_);
   }
 
+  // Fills in `context_`, and uploads the tables that it points to.
   void Describe() {
     const Op& op = *node_.op;
     std::vector<std::array<int64_t, 2>> lengths(shape_[0]);
@@ -184,6 +192,8 @@ class DeviceAttention {
     context_.totals = totals_.get<AttentionTotals>();
   }
 
+  // Returns the dropout mask that a plan has dumped, or an empty array if there
+  // is none yet.
   Store Drawn() const {
     const Tensor* dump = node_.Result("mask_dump");
     return dump == nullptr
@@ -194,6 +204,7 @@ class DeviceAttention {
     return !operands_[a].facts.has_fraction && !operands_[b].facts.has_fraction;
   }
 
+  // Computes all results once, chunk by chunk.
   void Pass() {
     queue_.Clear(totals_, sizeof(AttentionTotals));
     if (!derives_) StartSharedResults();
@@ -224,6 +235,7 @@ class DeviceAttention {
     if (!derives_) PublishSharedResults();
   }
 
+  // Copies the part of an operand that `part` covers into its matrices.
   void Gather(AttentionOperand operand, const HeadChunk& part) {
     if (!Uses(operand)) return;
     const Matrices& to = operands_[operand];
@@ -243,13 +255,15 @@ class DeviceAttention {
         {.size = {chunk().heads, size(a.outer), size(b.outer)}},
         sums.get<ProductSum>(), accumulates);
   }
-  // Each row of one operand times each row of k or v.
+  // Writes to `sums` the dot product of each row of operand `a` with each row
+  // of `b`, which is k or v.
   void MultiplyByKeys(AttentionOperand a, AttentionOperand b,
                       const DeviceBuffer& sums) {
     Multiply(operands_[a].ByRows(chunk().heads, chunk().rows),
              operands_[b].ByRows(chunk().heads, keys()), sums);
   }
-  // The first result's rows, from a matrix of the scores' shape and k or v.
+  // Multiplies `weights`, which has the shape of the scores, by v or k. That
+  // gives the chunk's rows of the op's first result, o or dq.
   void SumOverKeys(const Matrices& weights, AttentionOperand operand) {
     Multiply(weights.ByRows(chunk().heads, chunk().rows),
              Of(operand == kK ? kKt : operand).ByColumns(chunk().heads, keys()),
@@ -319,6 +333,8 @@ class DeviceAttention {
     FoldInnerAmax();
   }
 
+  // Includes the chunk's `inner_` in the amax that FP8 attention reports for
+  // the probabilities or for the gradient of the scores.
   void FoldInnerAmax() {
     const Tensor* amax = InnerAmaxOf(node_);
     if (amax == nullptr) return;
@@ -330,7 +346,9 @@ class DeviceAttention {
     queue_.Fold(fold, 1, chunk_rows() * keys());
   }
 
-  // What sums over all rows of a head.
+  // Writes the chunk's contributions to dk, dv and the sink's gradient. These
+  // sum over all query rows of a head, so they are complete only after its last
+  // rows.
   void FinishHeads() {
     const AttentionConstants& constants = context_.constants;
     for (AttentionOperand operand : {kK, kV})
@@ -354,6 +372,8 @@ class DeviceAttention {
                        .rounding = kSumRounding});
   }
 
+  // Completes `kernel` with the layout of `result`, and runs it on the elements
+  // to which the chunk contributes.
   void AddShares(const Tensor& result, AddSharesKernel kernel) {
     const Dims& dim = result.dim;
     std::ranges::copy(dim, kernel.dim.begin());
@@ -376,8 +396,9 @@ class DeviceAttention {
                            (dim[3] == 1 ? 1 : kernel.columns));
   }
 
-  // Those that several chunks may add to, and FP8's, which are scaled
-  // afterwards.
+  // Gives a buffer of running totals, all absent at first, to each result that
+  // cannot be written directly. Those are the results that several chunks may
+  // add to, and FP8's, which are scaled at the end.
   void StartSharedResults() {
     std::vector<const Tensor*> results = {node_.Result("dsink")};
     if (const Tensor* dbias = node_.Result("dbias");
@@ -399,6 +420,7 @@ class DeviceAttention {
     }
   }
 
+  // Writes the running totals to their results, and computes FP8's amaxes.
   void PublishSharedResults() {
     const AttentionConstants& constants = context_.constants;
     for (const auto& [result, totals] : shared_) {
@@ -409,7 +431,7 @@ class DeviceAttention {
                                      is_scaled ? constants.fp8.result[i] : 1,
                                      evaluation_.To(result)},
                  count);
-      // Each amax is taken before the results are scaled.
+      // The amax of an FP8 result is of its values before they are scaled.
       if (is_scaled)
         queue_.Fold(AmaxFold{.bounds = totals.get<Bound>(),
                              .result = evaluation_.To(AmaxOf(node_, i))},
@@ -422,17 +444,24 @@ class DeviceAttention {
   const Node& node_;
   bool derives_;
   bool backward_;
-  Dims shape_;  // Of the scores.
+  Dims shape_;  // The shape of the scores: [batch, head, row, key].
+  // The number of columns of q and k, and then of v.
   int64_t depth_;
   int64_t width_;
-  int64_t most_heads_ = 0;  // In a chunk.
+  // The largest numbers of heads and of query rows in a chunk.
+  int64_t most_heads_ = 0;
   int64_t most_rows_ = 0;
   ScoreContext context_;
   std::array<Matrices, kDot + 1> operands_;
+  // The probabilities after dropout and rounding.
   Matrices kept_;
   Matrices d_scores_;
-  Matrices inner_;  // The probabilities, or the scores' gradient.
-  std::array<DeviceBuffer, 3> sums_;  // Of o or dq, of dk and of dv.
+  // The probabilities before dropout or, in a backward pass, the scores'
+  // gradient before it is scaled.
+  Matrices inner_;
+  // The sums of products for o or dq, for dk and for dv.
+  std::array<DeviceBuffer, 3> sums_;
+  // The sums of q times k, and then of do times v.
   DeviceBuffer products_;
   DeviceBuffer slopes_;
   DeviceBuffer softmax_;
@@ -443,6 +472,7 @@ class DeviceAttention {
   DeviceBuffer position_slopes_;
   DeviceBuffer overflows_;
   DeviceBuffer totals_;
+  // The running totals that StartSharedResults allocates, by result.
   std::map<const Tensor*, DeviceBuffer> shared_;
 };
 

@@ -1,4 +1,5 @@
-// The steps of attention's backward pass between its products.
+// The GPU kernels for the steps of attention's backward pass that lie between
+// its matrix products.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_ATTENTION_BACKWARD_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_ATTENTION_BACKWARD_KERNELS_H_
@@ -10,9 +11,12 @@
 
 namespace tensorsift {
 
-// exp(score - stats)
+// Recomputes a probability as exp(score - the row's statistic). An error d in
+// the exponent is a relative error of exp(d) - 1, and a subnormal result may be
+// flushed to zero.
 inline MidRad WeightGiven(const MidRad& score, const Bound& given_stats) {
-  // The statistics of a row without keys are minus infinity too.
+  // A masked score gets the weight 0 explicitly. In a row without keys the
+  // statistic is minus infinity too, and the difference would be NaN.
   if (score.center == -HUGE_VAL) return {0, 0x1p-126};
   const double stats = MidRad::From(given_stats).center;
   const double weight = std::exp(score.center - stats);
@@ -21,7 +25,8 @@ inline MidRad WeightGiven(const MidRad& score, const Bound& given_stats) {
                       0x1p-126};
 }
 
-// Each row of do times the same row of o, for all rows of the chunk's heads.
+// A fold that computes the dot product of each row of do with the same row of
+// o, for all rows of the chunk's heads.
 struct RowMeans {
   struct Partial {
     ProductSum sum;
@@ -57,7 +62,9 @@ struct RowMeans {
 };
 using RowMeansKernel = FoldKernel<RowMeans>;
 
-// One share for each head. Its chunk has all rows.
+// A fold that computes each head's contribution to the sink's gradient: minus
+// the sum, over its rows, of the sink's probability times dot(do, o). Its
+// `chunk` must cover all rows of the heads.
 struct SinkGradient : ScoreContext {
   using Partial = ProductSum;
 
@@ -86,17 +93,20 @@ struct SinkGradient : ScoreContext {
 };
 using SinkGradientKernel = FoldKernel<SinkGradient>;
 
+// Computes, for each score of a chunk, the operands of the products that give
+// dv (`kept`) and dq and dk (`d_scores`), and the bias's gradient.
 struct ScoreGradientKernel : ScoreContext {
   ByHead<Store> stats;
   const MidRad* means;
   int64_t all_rows;
-  const ProductSum* slopes;  // do times v.
+  // The dot products of the rows of do with the rows of v.
+  const ProductSum* slopes;
   int64_t width;
   bool slopes_are_integers;
 
   MidRad* kept;
   MidRad* d_scores;
-  MidRad* d_bias;  // May be null.
+  MidRad* d_bias;  // Null if the op needs no unscaled gradient.
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -109,6 +119,8 @@ struct ScoreGradientKernel : ScoreContext {
     }
   }
 
+  // Returns do v^T - dot(do, o) at one score, with dropout applied. Multiplied
+  // by the probability, this is the score's gradient.
   MidRad Slope(const HeadElement& at, const ProductSum& product) const {
     const double dropout_scale = constants.dropout_scale;
     const double error = dropout_scale == 1 ? 0 : kScoreError;
@@ -125,6 +137,7 @@ struct ScoreGradientKernel : ScoreContext {
                 (shift.radius + error * std::abs(shift.center))};
   }
 
+  // Returns one element each of `kept`, `d_scores` and `d_bias`.
   std::array<MidRad, 3> Gradients(const HeadElement& at,
                                   const ProductSum& product) const {
     MidRad modifier{1};
@@ -141,8 +154,9 @@ struct ScoreGradientKernel : ScoreContext {
               .Scaled(fp8.slope * fp8.slope_back),
           gradient};
     }
-    // The weights may have been rounded, and the gradient is, before or after
-    // it is scaled. So the bias may get it back from its scaled form.
+    // A kernel may round the weights to the operands' type, and may round the
+    // gradient both before and after it scales it. It may also recover the
+    // bias's gradient from the scaled and rounded one.
     const MidRad gradient =
         Converted(Converted(weight, 1, 1, kWeights, at).Times(slope), 1, 1,
                   kGradient, at);

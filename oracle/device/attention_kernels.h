@@ -1,6 +1,6 @@
-// The steps of attention's forward pass between its products. They work on a
-// chunk: some heads, and some rows of each. What lies past a batch's lengths is
-// zero.
+// The GPU kernels for the steps of attention's forward pass that lie between
+// its matrix products. They work on a chunk, which is a range of heads and a
+// range of rows in each. Elements past a batch's sequence lengths are zero.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_ATTENTION_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_ATTENTION_KERNELS_H_
@@ -18,28 +18,35 @@
 
 namespace tensorsift {
 
-// An element of one of a chunk's matrices.
+// The coordinates of one element in a chunk's matrices.
 struct HeadElement {
-  int64_t chunk_row;  // Counted through all heads of the chunk.
-  int64_t flat_head;  // Counted through all batches.
+  // The row's number when the rows of all heads of the chunk are counted
+  // together.
+  int64_t chunk_row;
+  // The head's number when the heads of all batches are counted together.
+  int64_t flat_head;
   int64_t batch;
   int64_t head;
   int64_t row;
   int64_t column;
-  int64_t queries;  // The batch's lengths.
+  int64_t queries;  // The sequence lengths of the element's batch.
   int64_t keys;
 
   bool is_score() const { return row < queries && column < keys; }
 };
 
+// A range of heads, counted through all batches, and a range of rows in each.
 struct HeadChunk {
   int64_t heads_per_batch = 1;
-  const std::array<int64_t, 2>* lengths = nullptr;  // By batch.
+  // The number of queries and the number of keys of each batch.
+  const std::array<int64_t, 2>* lengths = nullptr;
   int64_t first_head = 0;
   int64_t heads = 0;
   int64_t first_row = 0;
   int64_t rows = 0;
 
+  // Returns the coordinates of element number `item` in the chunk's row-major
+  // matrices, which have `columns` columns.
   HeadElement At(int64_t item, int64_t columns) const {
     HeadElement at{};
     at.column = TakeDigit(item, columns);
@@ -53,7 +60,9 @@ struct HeadChunk {
   }
 };
 
-// A tensor that may be broadcast over any axis, or shared among heads.
+// Addresses a tensor by batch, head, row and column. The tensor may be
+// broadcast over any axis, and `group` consecutive query heads share one of its
+// heads.
 template <typename Array>
 struct ByHead {
   Array tensor;
@@ -70,7 +79,8 @@ struct ByHead {
   }
 };
 
-// Copies q, k, v or do, with pages resolved and MXFP8's scales applied.
+// Copies a chunk of q, k, v or do into dense matrices of intervals. It resolves
+// page tables and applies MXFP8's block scales.
 struct GatherHeadsKernel {
   HeadChunk chunk;
   int64_t columns;
@@ -100,18 +110,24 @@ struct GatherHeadsKernel {
   }
 };
 
-// What a whole pass finds, and may have to be repeated for.
+// Counts that accumulate over all chunks of a pass. The host reads them to
+// decide whether the pass must be repeated.
 struct AttentionTotals {
+  // Nonzero if some conversion to the operands' type may overflow.
   uint64_t overflows;
+  // How many elements of the dumped dropout mask count, and how many are 1.
   uint64_t dumped;
   uint64_t kept;
-  Amax inner;  // Of the probabilities, or of the scores' gradient.
+  // The largest magnitude among the probabilities or, in a backward pass, in
+  // the gradient of the scores.
+  Amax inner;
 };
 
-// What the kernels on scores share.
+// The operands and formulas that all kernels on attention's scores share.
 struct ScoreContext {
-  // The conversions to a narrow type. An overflow in one leaves all that
-  // follows from it undefined, for the whole head.
+  // The points at which a plan converts values to the operands' narrow type. An
+  // overflow at one of them leaves everything computed from it undefined, for
+  // the whole head.
   enum Conversion : uint8_t {
     kKept,
     kWeights,
@@ -122,10 +138,13 @@ struct ScoreContext {
 
   AttentionConstants constants;
   HeadChunk chunk;
-  int64_t keys = 0;                      // Columns of a chunk's scores.
-  const ProductSum* products = nullptr;  // Of q and k.
+  int64_t keys = 0;  // The number of columns in a chunk's scores.
+  // The dot products of q and k, each of `depth` terms. `integers` says that
+  // both operands hold only integers.
+  const ProductSum* products = nullptr;
   int64_t depth = 0;
   bool integers = false;
+  // Each head's entry of PositionSlopes, or null if the op has none.
   const double* slopes = nullptr;
   ByHead<Store> bias;
   ByHead<Store> sink;
@@ -133,14 +152,20 @@ struct ScoreContext {
   ByHead<Store> term;
   ByHead<Store> block_mask;
   Band band;
+  // Whether the plan draws the dropout mask at random.
   bool draws_mask = false;
-  ByHead<Store> mask;  // As given, or as a plan drew it.
+  // The dropout mask that the op is given, or that a plan has dumped.
+  ByHead<Store> mask;
   ByHead<Sink> mask_dump;
-  double implausible_keep =
-      -1;  // Set when the drawn mask keeps the wrong share.
-  uint32_t* overflows = nullptr;  // By head, a bit for each conversion.
+  // The probability of keeping a weight if the dumped mask keeps an implausible
+  // share, and otherwise -1. Each element of the mask is then expected to equal
+  // this probability, so that the comparison fails.
+  double implausible_keep = -1;
+  // For each head, a bit for each Conversion that may overflow.
+  uint32_t* overflows = nullptr;
   AttentionTotals* totals = nullptr;
 
+  // As MidRad::From, but minus infinity, which masks a score, stays as it is.
   static MidRad Known(const Bound& bound) {
     return bound.high == -HUGE_VAL ? MidRad{bound.value} : MidRad::From(bound);
   }
@@ -174,8 +199,9 @@ struct ScoreContext {
 
   bool IsModified() const { return factor.tensor || constants.soft_cap != 0; }
 
-  // A masked score is minus infinity, with no error. `modifier` gets the score
-  // modifier's derivative.
+  // Returns a score as softmax receives it. A masked score is minus infinity
+  // with no error. If the op has a score modifier, `modifier` receives its
+  // derivative.
   MidRad Score(const HeadElement& at, MidRad* modifier = nullptr) const {
     if (IsMasked(at)) return {-HUGE_VAL};
     const Fp8Scales& fp8 = constants.fp8;
@@ -201,13 +227,18 @@ struct ScoreContext {
     return WithBias(WithBias(score, term, at), bias, at);
   }
 
-  // A mask that has yet to be drawn may be anything from 0 to 1.
+  // Returns the dropout mask's element: 1 to keep a probability and 0 to drop
+  // it. An element that the plan draws at random and has not dumped may be
+  // anything from 0 to 1.
   MidRad Mask(const HeadElement& at) const {
     if (!mask.tensor) return draws_mask ? MidRad{0.5, 0.5} : MidRad{1};
     const MidRad given = Known(mask.Get(at));
     return draws_mask && given.center < 0 ? MidRad{0.5, 0.5} : given;
   }
 
+  // Widens `x` by the error of `roundings` conversions to the operands' type,
+  // made while it is multiplied by `scale`. A possible overflow is recorded,
+  // and from then on makes this conversion undefined in the whole head.
   MidRad Converted(MidRad x, int roundings, double scale, Conversion conversion,
                    const HeadElement& at) const {
     const double size = std::abs(x.center) + x.radius;
@@ -223,7 +254,8 @@ struct ScoreContext {
     return x;
   }
 
-  // A probability as the next product gets it.
+  // Returns a probability as it enters the product with v or do: after dropout,
+  // and rounded `roundings` times to the operands' type.
   MidRad Kept(const MidRad& weight, int roundings,
               const HeadElement& at) const {
     const Fp8Scales& fp8 = constants.fp8;
@@ -235,7 +267,9 @@ struct ScoreContext {
   }
 };
 
-// Kernels skip masked scores, and dump nothing for them.
+// Writes the bounds of the dumped dropout mask, and counts the weights that it
+// keeps. cuDNN's kernels skip masked scores and dump nothing for them, so those
+// elements are absent.
 struct DumpMaskKernel : ScoreContext {
   bool is_drawn;
 
@@ -259,17 +293,23 @@ struct DumpMaskKernel : ScoreContext {
   }
 };
 
+// A fold that finds the maximum and the sum of exponentials of each row of
+// scores, and writes the row's statistics.
 struct Softmax : ScoreContext {
   struct Partial {
     double top = -HUGE_VAL;
-    double sum = 0;  // Of exp(score - top).
+    double sum = 0;  // The sum of exp(score - top).
+    // The largest error of a score.
     double drift = 0;
   };
 
   SoftmaxRow* rows;
 
-  std::array<ByHead<Sink>, 3> results;  // stats, max and sum_exp.
+  // The op's results stats, max and sum_exp.
+  std::array<ByHead<Sink>, 3> results;
+  // The backward op's input to which the statistics go, when it is derived.
   ByHead<Store> derived_stats;
+  // The bound of the statistics in rows past a batch's length.
   Bound padded_stats;
 
   void Add(int64_t row, Items columns, Partial& partial) const {
@@ -311,10 +351,12 @@ struct Softmax : ScoreContext {
 };
 using SoftmaxKernel = FoldKernel<Softmax>;
 
+// Computes a chunk's probabilities from its scores and their rows' sums. `kept`
+// receives them after dropout and rounding.
 struct ProbabilitiesKernel : ScoreContext {
   const SoftmaxRow* rows;
   MidRad* kept;
-  MidRad* weights;  // May be null.
+  MidRad* weights;  // Receives the probabilities before dropout. May be null.
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -333,7 +375,7 @@ struct ProbabilitiesKernel : ScoreContext {
   }
 };
 
-// Writes o to the input of a backward pass.
+// Writes the forward pass's output to the input o of a backward op.
 struct DeriveOutputKernel {
   HeadChunk chunk;
   int64_t columns;

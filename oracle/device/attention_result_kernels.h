@@ -1,4 +1,5 @@
-// From the chunks of attention to its results, which several heads may share.
+// The GPU kernels that combine the contributions (shares) of attention's heads
+// into its results. Several heads may contribute to one element.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_ATTENTION_RESULT_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_ATTENTION_RESULT_KERNELS_H_
@@ -12,17 +13,20 @@
 
 namespace tensorsift {
 
-// Adds a chunk's shares to a result. Its items are the elements of the result
-// that the chunk may reach.
+// Adds the shares of a chunk's heads to one result. Each item is an element of
+// the result to which the chunk may contribute.
 struct AddSharesKernel {
+  // Which of a batch's sequence lengths limits an axis of the shares, if any.
   enum class Extent : uint8_t { kQueries, kKeys, kAll };
 
-  HeadChunk chunk;  // With the rows of the shares.
+  // The heads that contribute, and the range of rows in their shares.
+  HeadChunk chunk;
   int64_t columns = 1;
   Extent row_extent = Extent::kAll;
   Extent column_extent = Extent::kAll;
 
-  // The shares are one of these two.
+  // Exactly one of these two holds the shares: `shares` as finished intervals,
+  // or `sums` as sums of products that still need their error and `factor`.
   const MidRad* shares = nullptr;
   const ProductSum* sums = nullptr;
   Accumulator accumulator;
@@ -30,9 +34,14 @@ struct AddSharesKernel {
   ShareRounding rounding;
   std::array<int64_t, 4> dim{};
   std::array<int64_t, 4> stride{};
-  int64_t first_own_head = 0;  // Of the result, counted through its batches.
-  Bound* totals = nullptr;     // Null where each element has one share.
-  Bound padding = Bound::Absent();  // For an element that no share reaches.
+  // The first head of the result that the chunk contributes to, counted through
+  // the result's batches.
+  int64_t first_own_head = 0;
+  // Running totals that receive the sums instead of `result`. Null if the
+  // elements are final after this launch.
+  Bound* totals = nullptr;
+  // The bound of an element to which no head contributes.
+  Bound padding = Bound::Absent();
   Sink result;
 
   static bool Reaches(Extent extent, int64_t index, const HeadElement& at) {
@@ -95,6 +104,8 @@ struct AddSharesKernel {
   }
 };
 
+// Writes a result's running totals to the result, times FP8's scale if
+// `is_scaled` is set.
 struct PublishSharesKernel {
   const Bound* totals;
   bool is_scaled;
@@ -107,15 +118,18 @@ struct PublishSharesKernel {
   }
 };
 
-// Of bounds, or else of intervals times a factor.
+// A fold that finds the largest magnitude (amax) in `bounds` or, if that is
+// null, in `intervals` times `factor`.
 struct AmaxFold {
   using Partial = Amax;
 
   const Bound* bounds = nullptr;
   const MidRad* intervals = nullptr;
   double factor = 1;
-  Amax* so_far = nullptr;                        // May be null.
-  std::optional<AttentionConstants> of_weights;  // For the probabilities.
+  // The amax of earlier chunks, which is included and updated. May be null.
+  Amax* so_far = nullptr;
+  // Set if the elements are probabilities, for which AmaxOfWeights applies.
+  std::optional<AttentionConstants> of_weights;
   Sink result;
 
   void Add(int64_t /*group*/, Items elements, Amax& amax) const {

@@ -1,5 +1,5 @@
-// Kernels on the buffers that a plan is given: they write its inputs, and check
-// them and its outputs afterwards.
+// The GPU kernels that work on the buffers that a plan is given. They write its
+// inputs and poison its outputs before a round, and check both afterwards.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_BUFFER_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_BUFFER_KERNELS_H_
@@ -16,19 +16,23 @@
 
 namespace tensorsift {
 
-// A tensor at its own strides. Its items are in dense order.
+// A tensor in a plan's buffer, laid out with the case's own strides. Kernels
+// number its elements (items) in the order of DenseStrides.
 struct PlacedTensor {
   static constexpr int64_t kNowhere = -1;
 
   uint8_t* start = nullptr;
   int bits = 0;
-  Walk<3>
-      walk;  // To the offset and, in a ragged tensor, the batch and the row.
+  // Maps an item to its offset and, for a ragged tensor, to its batch and row.
+  Walk<3> walk;
+  // The offset at which each batch of a ragged tensor starts, and the end of
+  // the last. Null if the tensor is not ragged.
   const int64_t* batch_offsets = nullptr;
   int64_t batch_stride = 0;
   int64_t row_stride = 0;
 
-  // kNowhere for a row that a ragged tensor lacks.
+  // Returns the item's offset from `start` in elements, or kNowhere if its row
+  // lies past the end of its batch in a ragged tensor.
   int64_t Offset(int64_t item) const {
     const auto [offset, batch, row] = walk(item);
     if (batch_offsets == nullptr) return offset;
@@ -45,7 +49,8 @@ struct PlacedTensor {
   void Write(int64_t offset, uint64_t value) const {
     if (offset == kNowhere) return;
     if (bits >= 8) return StoreBits(start, bits / 8, offset, value);
-    // Other threads write the rest of the word.
+    // An element smaller than a byte is written atomically, because other
+    // threads write the other bits of the same word.
     uint8_t* byte = start + offset * bits / 8;
     const uintptr_t in_word = reinterpret_cast<uintptr_t>(byte) % 4;
     auto* word = reinterpret_cast<uint32_t*>(byte - in_word);
@@ -56,13 +61,16 @@ struct PlacedTensor {
   }
 };
 
-// An input's values, or an output's poison.
+// What a buffer holds before a round: an input's values, or an output's poison.
+// `store` has the input's values or the output's bounds.
 struct BufferContent {
   PlacedTensor placed;
   Store store;
   uint64_t poison = 0;
 
-  // No integer's poison is already right.
+  // Returns the item's bits before the round. If an integer output's poison
+  // would pass as correct, its top bit is flipped, so that a missing write
+  // shows.
   uint64_t Initial(int64_t item) const {
     if (store.kind == Store::Kind::kValues) return store.Bits(item);
     const uint64_t bits = poison & LowBits(placed.bits);
@@ -73,14 +81,16 @@ struct BufferContent {
   }
 };
 
+// Writes each element's initial bits to the buffer.
 struct PlaceKernel : BufferContent {
   void operator()(Items items) const {
     for (int64_t i : items) placed.Write(placed.Offset(i), Initial(i));
   }
 };
 
+// Counts the bytes of an input that a plan has changed, and finds the first.
 struct CheckInputKernel : BufferContent {
-  Damage* damage;  // With offsets from the tensor's start.
+  Damage* damage;  // Receives the result, with offsets from the tensor's start.
 
   void operator()(Items items) const {
     uint64_t bytes = 0;
@@ -99,8 +109,9 @@ struct CheckInputKernel : BufferContent {
   }
 };
 
-// Gives the bytes of all elements the red zones' poison, after they have been
-// checked. Whatever differs from it then was written in a gap.
+// Overwrites every element with the red zones' poison, once the elements have
+// been checked. Any byte of the buffer that then differs from that poison is a
+// stray write into a gap between elements.
 struct WipeKernel {
   PlacedTensor placed;
   uint64_t red_zone;
@@ -117,7 +128,8 @@ struct WipeKernel {
   }
 };
 
-// A dropout mask as a plan drew it: 0, 1, or -1 for anything else.
+// Copies the dropout mask that a plan dumped into `drawn`, as 0, 1, or -1 for
+// any other value. `changes` counts the elements that differ from before.
 struct AdoptMaskKernel : BufferContent {
   Store drawn;
   uint64_t* changes;
@@ -134,8 +146,9 @@ struct AdoptMaskKernel : BufferContent {
   }
 };
 
-// What one run left in one output. It starts as zeros, so positions are
-// inverted, for a maximum to find the first.
+// The result of comparing one output after one round. The struct starts as all
+// zeros, so positions are stored with their bits inverted, and an atomic
+// maximum then finds the first position.
 struct OutputTally {
   struct Wrong {
     Bound expected;
@@ -147,13 +160,18 @@ struct OutputTally {
   uint64_t unwritten;
   std::array<uint64_t, Comparison::kListed> inverted_first;
   std::array<Wrong, Comparison::kListed> first_wrong;
+  // The bits of the double Comparison::bound_used.
   uint64_t bound_used_bits;
+  // The first element that differs between two rounds, and its bits in each.
   uint64_t inverted_first_varying;
   std::array<uint64_t, 2> varying_bits;
   std::array<char, Comparison::kMarked> marks;
 };
 
+// The arguments that the two kernels which check an output share.
 struct OutputCheck : BufferContent {
+  // The round's part in the check for determinism: none, saving the output's
+  // bits in `first_bits`, or comparing them with those saved.
   enum class Repeat : uint8_t { kNothing, kKeepBits, kCompareBits };
 
   Repeat repeat = Repeat::kNothing;
@@ -161,6 +179,7 @@ struct OutputCheck : BufferContent {
   OutputTally* tally = nullptr;
 };
 
+// Compares each element of an output with its bound, and updates the tally.
 struct CompareKernel : OutputCheck {
   Walk<1> position_of;
 
@@ -175,6 +194,7 @@ struct CompareKernel : OutputCheck {
           store.Get(i).finite())
         AtomicMax(&tally->inverted_first_varying,
                   ~static_cast<uint64_t>(position_of(i)[0]));
+      // An element whose bits equal both ends of its bound needs no decoding.
       if (bits == store.Bits(3 * i) && bits == store.Bits(3 * i + 1)) continue;
       const Bound bound = store.Get(i);
       const double actual = ValueOf(bits, store.type);
@@ -183,7 +203,8 @@ struct CompareKernel : OutputCheck {
       if (bound.Admits(actual)) continue;
       ++wrong;
       unwritten += bits == Initial(i) ? 1 : 0;
-      // Each slot keeps the larger number, and hands the other on.
+      // This inserts the position into a sorted list without a lock: each slot
+      // keeps the larger number, and passes the smaller one to the next slot.
       uint64_t inverted = ~static_cast<uint64_t>(position_of(i)[0]);
       for (uint64_t& slot : tally->inverted_first)
         inverted = std::min(inverted, AtomicMax(&slot, inverted));
@@ -194,7 +215,9 @@ struct CompareKernel : OutputCheck {
   }
 };
 
-// Fills in the rest of the tally. Its items are the first positions.
+// Runs after CompareKernel, and fills in the tally's `first_wrong`,
+// `varying_bits` and `marks`. Its items are the output's first row-major
+// positions.
 struct DescribeKernel : OutputCheck {
   Walk<1> dense_of;
 

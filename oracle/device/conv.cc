@@ -1,3 +1,6 @@
+// The GPU reference for convolutions. It describes fprop, dgrad and wgrad as
+// matrix products whose first operand is read through a sliding window.
+
 #include "engine/ops/conv.h"
 
 #include "oracle/device/product.h"
@@ -8,8 +11,8 @@ namespace {
 
 using Axis = Contraction::Axis;
 
-// The first operand of the product is the image that windows slide over: dy in
-// dgrad, and otherwise x.
+// Adds the axes of the pixels and the filter taps to `product`. Its first
+// operand is the image that the window slides over: dy in dgrad, otherwise x.
 void AddSpatialAxes(const Node& node, Contraction& product) {
   const auto [x, w, y] = PartsOf(node);
   const bool dgrad = &x == node.out[0];
@@ -34,7 +37,8 @@ void AddSpatialAxes(const Node& node, Contraction& product) {
                 .scale = step,
                 .shift = -window.padding[i]};
     if (dgrad) {
-      // The pixel of y is (the pixel of x + padding - the tap's place) / step.
+      // In dgrad a tap reads pixel (pixel of x + padding - the tap's offset) /
+      // step of dy, and contributes only if that division leaves no remainder.
       pixels = {.size = x.dim[axis],
                 .stride = taps.stride,
                 .spatial = i,
@@ -55,6 +59,8 @@ void AddSpatialAxes(const Node& node, Contraction& product) {
   }
 }
 
+// Adds the axes of the groups, images, channels and filters to `product`. The
+// three branches are fprop, dgrad and wgrad.
 void AddOtherAxes(const Node& node, Contraction& product) {
   const ConvParts parts = PartsOf(node);
   const Dims x = DenseStrides(parts.x);
@@ -91,8 +97,8 @@ void EvaluateOnDevice<Family::kConv>(const DeviceEvaluation& evaluation) {
   Contraction product(evaluation, image, 1 - image);
   AddOtherAxes(node, product);
   AddSpatialAxes(node, product);
-  // Engines multiply by the zeros of padding and of tiles, so a NaN or an
-  // infinity may turn up anywhere.
+  // Engines also multiply by the zeros that pad images and tiles, so a NaN or
+  // an infinity in an operand may make any element of the result NaN.
   Contraction::Options options{
       .may_round_to_f16 = MayRoundResultToF16(node, evaluation.numerics),
       .is_undefined = product.a().facts.has_nan || product.b().facts.has_nan};

@@ -1,5 +1,5 @@
-// The ops that give each element from a few others: pointwise ops,
-// resampling, block scaling and RoPE.
+// The GPU kernels of the ops that compute each element from a few others:
+// pointwise ops, resampling, block scaling and RoPE.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_ELEMENT_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_ELEMENT_KERNELS_H_
@@ -20,7 +20,8 @@ namespace tensorsift {
 
 struct PointwiseKernel {
   PointwiseFormula formula;
-  bool gives_index = false;  // gen_index, whose walk leads to the index.
+  // True for gen_index. The walk's first offset is then the index to output.
+  bool gives_index = false;
   std::array<Store, 3> operands;
   Walk<3> walk;
   Sink result;
@@ -39,10 +40,11 @@ struct PointwiseKernel {
   }
 };
 
+// Computes max or average pooling. Each item is an element of y.
 struct PoolingKernel {
   enum class Padding : uint8_t { kLeftOut, kZero, kEdge, kUndefined };
   struct Axis {
-    int64_t size = 1;  // Of x.
+    int64_t size = 1;  // The size of x along this axis.
     int64_t stride = 0;
     int64_t window = 1;
     int64_t step = 1;
@@ -51,7 +53,8 @@ struct PoolingKernel {
   static constexpr int kAxes = kMaxRank - 2;
 
   Store x;
-  // To the image in x, to the index's element, and to the place on each axis.
+  // Maps an item to the start of its channel in x, its offset in `index`, and
+  // its coordinate on each spatial axis of y.
   Walk<2 + kAxes> walk;
   int rank = 0;
   std::array<Axis, kAxes> axes;
@@ -72,6 +75,8 @@ struct PoolingKernel {
     }
   }
 
+  // Returns element number `tap` of the window at `place`. Padding that the
+  // mode ignores is absent.
   Bound Tap(const Walk<2 + kAxes>::Offsets& place, int64_t tap) const {
     int64_t nearest = place[0];
     bool inside = true;
@@ -87,7 +92,8 @@ struct PoolingKernel {
     return padding == Padding::kZero ? Bound::Exactly(0) : Bound::Undefined();
   }
 
-  // The result, and the position of the first maximum.
+  // Returns the bounds of the window's result and of the position of its first
+  // maximum.
   std::array<Bound, 2> Pool(const Walk<2 + kAxes>::Offsets& place) const {
     Bound best = Bound::Exactly(-HUGE_VAL);
     double position = 0;
@@ -120,9 +126,12 @@ struct PoolingKernel {
   }
 };
 
+// Computes twofold nearest or bilinear upsampling. Each item is an element of
+// y.
 struct UpsamplingKernel {
   Store x;
-  Walk<3> walk;  // To the image in x, and to the row and the column in y.
+  // Maps an item to the start of its channel in x, and its row and column in y.
+  Walk<3> walk;
   std::array<int64_t, 2> size;
   std::array<int64_t, 2> stride;
   bool is_nearest;
@@ -151,10 +160,12 @@ struct RopeKernel {
   Rotation rotation;
   Store x;
   Store angles;
-  Walk<3> walk;  // To the row in x, to the row of angles, and to the column.
+  // Maps an item to the start of its row in x, the start of its row of angles,
+  // and its column.
+  Walk<3> walk;
   int64_t x_stride;
   int64_t angle_stride;
-  int64_t kept;  // Columns that are not turned.
+  int64_t kept;  // The number of leading columns that are not rotated.
   int64_t pairs;
   Sink y;
 
@@ -177,7 +188,8 @@ struct RopeKernel {
   }
 };
 
-// Its items are the blocks, and it visits each one's elements.
+// Quantizes or dequantizes a tensor by blocks. Each item is one block, and one
+// thread visits all of its elements.
 struct BlockScaleKernel {
   struct Axis {
     int64_t size = 1;
@@ -191,7 +203,8 @@ struct BlockScaleKernel {
   std::array<Axis, kMaxRank> axes;
   int64_t block_elements = 1;
   Store x;
-  Store given_scales;  // To dequantize.
+  // The scales to dequantize with. Empty when the op quantizes.
+  Store given_scales;
   DataType compute = DataType::kF32;
   double drift = 0;
   DataType y_type = DataType::kF32;
@@ -222,7 +235,8 @@ struct BlockScaleKernel {
     }
   }
 
-  // In x, y and the scales. Negative past the end of a short block.
+  // Returns the offsets in x, y and the scales of one element of a block. They
+  // are -1 if the element lies past the tensor's end, in a partial block.
   std::array<int64_t, 3> Offsets(int64_t block, int64_t element) const {
     std::array<int64_t, 3> offsets{};
     for (int i = rank - 1; i >= 0; --i) {

@@ -1,4 +1,5 @@
-// Pointwise ops, resampling, block scaling and RoPE on the GPU.
+// Sets up and launches the GPU reference's kernels for pointwise ops,
+// resampling, block scaling and RoPE.
 
 #include <algorithm>
 #include <array>

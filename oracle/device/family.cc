@@ -1,3 +1,6 @@
+// Implements the helpers that the GPU reference's op families share:
+// downloading a box of a tensor, and describing a reduction's shape.
+
 #include "oracle/device/family.h"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// What each op family is given to compute its reference on the GPU.
+// The interface that each op family implements to compute its bounds in the GPU
+// reference.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_FAMILY_H_
 #define TENSORSIFT_ORACLE_DEVICE_FAMILY_H_
@@ -13,30 +14,38 @@
 
 namespace tensorsift {
 
-// The arrays of one tensor. It has those that its role needs.
+// The GPU arrays of one tensor. Those that its role does not need are empty.
 struct DeviceTensor {
-  Store operand;   // An input's values, or what its op passes on.
-  Store expected;  // Of an output.
-  Store drawn;     // Of a dropout mask that a plan has dumped.
+  // What ops read: an input's values, or the bounds that its producer passes
+  // on.
+  Store operand;
+  Store expected;  // An output's bounds.
+  Store drawn;     // The values of a dropout mask, once a plan has dumped them.
 };
 
-// A box of the tensor's elements in one of its arrays, in row-major order.
+// Downloads a box of `tensor` from `store`, which is one of its arrays, and
+// returns it in row-major order.
 Bounds ReadBox(Queue& queue, const Store& store, const Tensor& tensor,
                const Box& box);
 
-// One op's operands and results, and the plan that it is to be judged for.
+// All that is needed to evaluate one op on the GPU: its tensors' arrays, and
+// the numerical notes of the plan that will be compared with the result.
 struct DeviceEvaluation {
   Queue& queue;
   const Node& node;
   const Numerics& numerics;
   const Topology& topology;
   const std::vector<DeviceTensor>& tensors;
-  // Set by a rule that widens bounds for what it saw in a whole operand.
+  // An op sets this when it widens bounds because of a property of a whole
+  // operand, such as a NaN anywhere in it, which Eigen cannot see from a box.
   bool& is_widened;
-  // For a family with saved inputs: compute those, and not the results.
+  // If true, the op computes the inputs that a forward pass would have saved
+  // for it, such as statistics, instead of its results.
   bool derives_inputs = false;
 
-  // These three take null for a tensor that the op lacks.
+  // Of, To and Derived accept null for a tensor that the op lacks, and then
+  // return an empty value. Of gives the array from which to read an operand,
+  // and To gives the place to write a result.
   Store Of(const Tensor* tensor) const {
     return tensor == nullptr ? Store()
                              : tensors[topology.IndexOf(*tensor)].operand;
@@ -46,23 +55,26 @@ struct DeviceEvaluation {
                ? Sink()
                : Sink{Of(result), tensors[topology.IndexOf(*result)].expected};
   }
-  // Of an input that is derived from others, unless the case gives its values.
+  // Returns the array to which a derived input is written. It is empty if the
+  // case gives the input's values itself.
   Store Derived(const Tensor* input) const {
     return input != nullptr && IsGenerated(topology, *input) ? Of(input)
                                                              : Store();
   }
-  // All of a small operand, on the host.
+  // Downloads all of an operand to the host. The operand should be small.
   Bounds Read(const Tensor& tensor) const {
     return ReadBox(queue, Of(&tensor), tensor, Box::Whole(tensor.dim));
   }
 };
 
-// Each family's file specialises this.
+// Queues the kernels that compute one op's bounds. Each family's source file
+// specialises this template.
 template <Family>
 void EvaluateOnDevice(const DeviceEvaluation& evaluation);
 
-// For a fold of `x` down to the shape `kept`: the shape of each group's terms,
-// and whether those rather than the groups are neighbours in memory.
+// Describes a reduction of `x` to the shape `kept`. `folded` is the shape of
+// the terms behind each result. `terms_are_adjacent` says whether the axis that
+// is fastest in memory is a reduced one.
 struct FoldShape {
   FoldShape(const Tensor& x, const Dims& kept);
 

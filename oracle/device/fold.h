@@ -1,4 +1,5 @@
-// Folds many terms into each of many groups, in an order that never varies.
+// A generic parallel reduction (a fold) of many terms in each of many groups.
+// The order of the operations is fixed, so the results are reproducible.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_FOLD_H_
 #define TENSORSIFT_ORACLE_DEVICE_FOLD_H_
@@ -9,13 +10,13 @@
 
 namespace tensorsift {
 
-// A fold has these members:
-//   Partial, which is empty when default-constructed;
-//   Add(group, terms, partial), for the Items `terms` of one group;
-//   Merge(partial, other);
-//   Finish(group, partial).
-// One launch takes a group from `terms` terms or partials to `parts` partials,
-// and finishes it if that is one.
+// One launch of a fold. It reduces each group's `terms` terms, or partial
+// results, to `parts` partial results, and finishes the group if `parts` is 1.
+// Queue::Fold repeats launches until then. The type `Fold` must provide:
+// - Partial, a partial result, which is empty when default-constructed;
+// - Add(group, terms, partial), which adds the Items `terms` of one group;
+// - Merge(partial, other), which adds another partial result;
+// - Finish(group, partial), which writes the group's result.
 template <typename Fold>
 struct FoldKernel {
   using Partial = typename Fold::Partial;
@@ -24,8 +25,11 @@ struct FoldKernel {
   int64_t groups;
   int64_t terms;
   int64_t parts;
-  bool terms_are_adjacent;  // In memory, rather than the groups.
-  const Partial* from;      // Null in the first launch.
+  // True if a group's terms are neighbours in memory, and false if the groups
+  // are. Neighbouring threads then read neighbouring elements.
+  bool terms_are_adjacent;
+  // The previous launch's partial results. Null in the first launch.
+  const Partial* from;
   Partial* to;
 
   void operator()(Items items) const {

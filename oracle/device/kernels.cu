@@ -1,5 +1,6 @@
-// The reference's kernels for the GPU. clang compiles this as plain C++ for
-// nvptx, so the oracle's formulas need no annotations.
+// Defines a GPU entry point for each kernel of the reference. clang compiles
+// this file as plain C++ for nvptx, so the oracle's formulas need no CUDA
+// annotations.
 
 #include "engine/graph/data_type.cc"
 #include "oracle/bound.cc"
@@ -9,7 +10,8 @@
 #include "oracle/pointwise_formulas.cc"
 #include "oracle/unary.cc"
 
-// The C library's functions, from CUDA's libdevice.
+// These macros define the C library's math functions as calls to CUDA's
+// libdevice.
 #define TS_MATH(name, parameters, arguments) \
   extern "C" double __nv_##name parameters;  \
   extern "C" double name parameters noexcept { return __nv_##name arguments; }
@@ -36,7 +38,8 @@ namespace tensorsift {
     return *reinterpret_cast<T*>((uint64_t*)words);
   }
 
-  // An argument whose address is taken would be copied by every thread.
+  // Copies a kernel's argument to shared memory, once for the block. If its
+  // address were taken in place, every thread would make a copy of its own.
   template <typename Call>
   [[gnu::always_inline]] inline const Call& SharedCopy(const Call& call) {
     static_assert(sizeof(Call) % 8 == 0 && sizeof(Call) <= 4096);
@@ -50,6 +53,8 @@ namespace tensorsift {
     return copy;
   }
 
+  // A thread block as ProductKernel sees it: Each runs a step on every thread,
+  // and then waits for all of them. `state` is the thread's own.
   template <typename State>
   struct GpuBlock {
     template <typename Step>

@@ -1,5 +1,5 @@
-// Every kernel of the reference. Each is a struct that is copied to the GPU and
-// called there, so the tests can call it on the host.
+// Lists every kernel of the GPU reference. A kernel is a plain struct that is
+// copied to the GPU and called there, so tests can also call it on the host.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_KERNELS_H_
@@ -19,7 +19,7 @@
 namespace tensorsift {
 
 // clang-format off
-// A thread takes some items.
+// The kernels that are called with Items, the share of the work for one thread.
 #define TS_ITEM_KERNELS(X) \
   X(ZeroKernel) X(DigestKernel) X(FirstAtAddressKernel) \
   X(GenerateKernel) X(ShareAddressesKernel) X(CopyKernel) \
@@ -35,16 +35,17 @@ namespace tensorsift {
   X(PublishSharesKernel) X(AmaxKernel) X(PlaceKernel) \
   X(CheckInputKernel) X(WipeKernel) X(AdoptMaskKernel) \
   X(CompareKernel) X(DescribeKernel)
-// A block takes some tiles.
+// The kernels that are called with a tile, which a whole thread block computes.
 #define TS_TILE_KERNELS(X) X(ExactProductKernel) X(IntervalProductKernel)
 // clang-format on
 
 template <typename Kernel>
 struct KernelCall {
   Kernel kernel;
-  int64_t count;  // Of items or tiles.
+  int64_t count;  // The number of items, or of tiles, to process.
 };
 
+// The name of a kernel's entry point in the compiled GPU code.
 template <typename Kernel>
 inline constexpr const char* kKernelNameOf = nullptr;
 #define TS_NAME(Kernel) \

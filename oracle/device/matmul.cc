@@ -1,3 +1,6 @@
+// The GPU reference for batched matrix multiplication and for the grouped
+// matmul of a mixture of experts. Both are described as Contractions.
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -8,20 +11,22 @@
 namespace tensorsift {
 namespace {
 
-// A matrix within a tensor, with the strides of its rows and its columns.
+// A matrix within a tensor's dense array: the offset of its first element, and
+// the strides of its rows and columns.
 struct Block {
   int64_t first;
   int64_t row;
   int64_t column;
 };
 
-// The product of two blocks of the inputs at the positions `from`.
+// Writes the bounds of a * b to the matrix `c` of the result. `a` and `b` lie
+// in the op's inputs at the positions `from`, and `mnk` holds the sizes.
 void EvaluateBlock(const DeviceEvaluation& evaluation, std::array<int, 2> from,
                    Block a, Block b, const Block& c,
                    std::array<int64_t, 3> mnk) {
   if (mnk[0] == 0 || mnk[1] == 0) return;
   Contraction product(evaluation, from[0], from[1]);
-  // An empty sum gets the one term 0 times 0.
+  // A product needs at least one term, so an empty sum is computed as 0 * 0.
   const DeviceBuffer zero = evaluation.queue.Zeros<uint64_t>(1);
   if (mnk[2] == 0) {
     product.a() =
@@ -36,6 +41,7 @@ void EvaluateBlock(const DeviceEvaluation& evaluation, std::array<int, 2> from,
   product.Evaluate({.result_first = c.first});
 }
 
+// Marks every element of the result as absent, before parts of it are written.
 void LeaveOutResult(const DeviceEvaluation& evaluation) {
   const int64_t count = ElementCount(evaluation.node.out[0]->dim);
   evaluation.queue.Run(CopyKernel{.to = evaluation.To(evaluation.node.out[0]),
@@ -50,7 +56,8 @@ Dims ReadIntegers(const DeviceEvaluation& evaluation, const Tensor& list) {
   return integers;
 }
 
-// Each batch has sizes of its own.
+// Evaluates a matmul whose m, n or k is overridden for each batch, one batch at
+// a time.
 void EvaluateOverridden(const DeviceEvaluation& evaluation) {
   const Node& node = evaluation.node;
   Dims batches = node.out[0]->dim;
@@ -98,7 +105,7 @@ void EvaluateOnDevice<Family::kMatmul>(const DeviceEvaluation& evaluation) {
   product.Evaluate({});
 }
 
-// One product for each run of tokens.
+// The grouped matmul is computed as one matrix product for each run of tokens.
 template <>
 void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
   const Node& node = evaluation.node;
@@ -110,7 +117,8 @@ void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
   const Dims a = DenseStrides(*node.in[0]);
   const Dims b = DenseStrides(*node.in[1]);
   const Dims c = DenseStrides(*node.out[0]);
-  // An expert's dweight is its tokens, transposed, times their doutput.
+  // The gradient of an expert's weights is the transpose of its tokens times
+  // the same rows of the output's gradient.
   for (int64_t run = 0; backward && run + 1 < std::ssize(firsts); ++run)
     EvaluateBlock(evaluation, {1, 0}, {firsts[run] * b[1], b[2], b[1]},
                   {firsts[run] * a[1], a[1], a[2]}, {run * c[0], c[1], c[2]},
@@ -128,7 +136,8 @@ void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
   const DeviceBuffer scatter = evaluation.queue.Upload(places);
 
   Contraction product(evaluation, 0, 1);
-  // The axis serves to index both the tokens and the result.
+  // This axis indexes both the tokens and the result, so it takes the larger of
+  // their row counts.
   product.AddRows({std::max(rows, node.in[0]->dim[1]), a[1]}, c[1]);
   product.AddColumns(weights[2], b[2], c[2]);
   product.AddTerms({weights[1], a[2]}, b[1]);
@@ -145,7 +154,8 @@ void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
   }
 }
 
-// An instruction is never large.
+// An mma is a single instruction and never large, so the GPU reference does not
+// compute it.
 template <>
 void EvaluateOnDevice<Family::kMma>(const DeviceEvaluation& /*evaluation*/) {}
 

@@ -1,3 +1,5 @@
+// The GPU reference for reshape, slice, concatenate and transpose. Each is a
+// copy with one walk over its input and another over its result.
 
 #include "oracle/device/family.h"
 
@@ -5,12 +7,13 @@ namespace tensorsift {
 
 namespace {
 
-// Counts through memory in the order that it has.
+// Returns a walk that visits the tensor's dense array in memory order.
 Walk<1> InOrder(const Tensor& tensor) {
   return {tensor.dim, OrderOf(tensor), {DenseStrides(tensor)}};
 }
 
-// An operand that is in place is the application's to put there.
+// The part of the result that belongs to the `in_place` operand is marked
+// absent, because the application writes it and cuDNN does not.
 void Concatenate(const DeviceEvaluation& evaluation) {
   const Node& node = evaluation.node;
   const auto axis = node.op->Get<int64_t>("axis", 0);
@@ -38,7 +41,8 @@ void EvaluateOnDevice<Family::kMovement>(const DeviceEvaluation& evaluation) {
   if (op.name == "concatenate") return Concatenate(evaluation);
   const Tensor& x = *evaluation.node.in[0];
   const Tensor& y = *evaluation.node.out[0];
-  // A reshape that is not logical leaves each element at its address.
+  // By default both tensors are visited in memory order. That is right for a
+  // reshape that is not logical, which leaves each element at its address.
   CopyKernel copy{.from = evaluation.Of(&x),
                   .from_walk = InOrder(x),
                   .to = evaluation.To(&y),

@@ -1,3 +1,6 @@
+// Sets up and launches the GPU reference's kernels for norms and their
+// gradients.
+
 #include "engine/ops/norm.h"
 
 #include "oracle/device/family.h"
@@ -6,6 +9,8 @@ namespace tensorsift {
 
 namespace {
 
+// Computes the bounds of one op of the norm family on the GPU. A group is a set
+// of elements of x that share one mean and one variance.
 class DeviceNorm {
  public:
   explicit DeviceNorm(const DeviceEvaluation& evaluation)
@@ -65,7 +70,8 @@ class DeviceNorm {
         ElementCount(y.dim));
   }
 
-  // The statistics are taken as given, as the kernel must.
+  // Evaluates a backward pass. It uses the mean and inverse deviation that the
+  // op is given, as cuDNN's kernel must, and does not recompute them from x.
   void Differentiate() const {
     const NormGradientInputs inputs = {In(parts_.dy), In(parts_.scale),
                                        In(parts_.mean),
@@ -94,6 +100,7 @@ class DeviceNorm {
         ElementCount(dx.dim));
   }
 
+  // Computes from x the statistics that a backward op takes as inputs.
   void DeriveStatistics() const {
     const NormSums sums = SumsBy(shape_);
     NormInputStatistics statistics{sums.kept,
@@ -104,7 +111,8 @@ class DeviceNorm {
                                    {In(parts_.mean), In(parts_.inv_variance)}};
     statistics.derived[0].store = evaluation_.Derived(parts_.mean);
     statistics.derived[1].store = evaluation_.Derived(parts_.inv_variance);
-    // Where the host's order of sums is affordable, it gives the host's bits.
+    // A small group is summed by one thread in row-major order, as on the host,
+    // so that the statistics have the same bits as the host's.
     statistics.is_serial = group_size() <= 0x1p16;
     if (!statistics.is_serial) return Fold(statistics, shape_);
     statistics.folded = WalkOver(FoldShape(*parts_.x, shape_).folded,
@@ -152,7 +160,8 @@ class DeviceNorm {
   const DeviceEvaluation& evaluation_;
   const Node& node_;
   NormParts parts_;
-  Dims shape_;  // Of the statistics.
+  // The shape of the statistics, which have one element for each group.
+  Dims shape_;
   int64_t groups_;
   bool centres_;
   DeviceBuffer values_;

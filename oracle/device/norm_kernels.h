@@ -1,5 +1,6 @@
-// The kernels of norms. Groups of elements that are normalised together, and
-// the elements of the scale, are numbered in row-major order.
+// The GPU kernels of norms and their gradients. A group is a set of elements
+// that are normalised together. Groups and the scale's elements are numbered in
+// row-major order.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_NORM_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_NORM_KERNELS_H_
@@ -14,8 +15,8 @@
 
 namespace tensorsift {
 
-// These two take row-major positions, and stand for a tensor that the op may
-// lack.
+// Reads an operand of a norm, by row-major position or, through Dense, by its
+// index in the array. An operand that the op lacks reads as 0.
 struct NormInput {
   Store store;
   Walk<1> dense;
@@ -28,6 +29,8 @@ struct NormInput {
     return Dense(dense(position)[0]);
   }
 };
+// Writes a result of a norm by row-major position. Writes to a result that the
+// op lacks are ignored.
 struct NormResult {
   Sink sink;
   Walk<1> dense;
@@ -40,15 +43,17 @@ struct NormResult {
   }
 };
 
-// To an element's index in x and in dy, its group, and its element of the
-// scale.
+// A walk that gives an element's index in x, its index in dy, its group, and
+// its position in the scale.
 using NormWalk = Walk<4>;
 
-// What every element of a group needs: the mean and the inverse deviation, or
-// in a backward pass the means of dy's shift and stretch.
+// The two values that every element of a group needs. In a forward pass they
+// are the mean and the inverse deviation. In a backward pass they are the means
+// of dy * scale and of dy * scale * the standardised x.
 using GroupValues = std::array<Interval, 2>;
 
-// A fold of two sums for each group.
+// The base of the folds that take two sums for each group. `kept` walks to a
+// group's first element, and `folded` from there to each of its elements.
 struct NormSums {
   using Partial = std::array<IntervalSum, 2>;
 
@@ -62,23 +67,32 @@ struct NormSums {
   }
 };
 
-// The statistics of a forward pass. It has no terms where they are given.
+// A fold that computes each group's statistics in a forward pass, and writes
+// the results that have one element a group. If the statistics or the sums are
+// operands, it is run with no terms.
 struct NormStatistics : NormSums {
+  // Where the statistics come from: measured from x, given as operands
+  // (inference), or computed from given sums (bn_finalize). With kOnlySums
+  // (genstats) the sums themselves are the results.
   enum class Source : uint8_t { kMeasured, kGiven, kSums, kOnlySums };
 
   Source source = Source::kMeasured;
   bool centres = true;
   double group_size = 1;
   NormInput epsilon;
-  // The mean and the inverse deviation, or bn_finalize's squares and count.
+  // With kGiven, the mean and the inverse deviation. With kSums, the sums of
+  // squares and the element count.
   std::array<NormInput, 2> given;
   NormInput scale;
   NormInput bias;
   NormInput momentum;
+  // Each of these three pairs holds a mean and then a variance or, in `saved`,
+  // an inverse deviation.
   std::array<NormInput, 2> running;
   std::array<NormResult, 2> saved;
   std::array<NormResult, 2> next;
-  std::array<NormResult, 2> to_apply;  // bn_finalize's scale and bias.
+  // The scale and bias that bn_finalize outputs.
+  std::array<NormResult, 2> to_apply;
   GroupValues* groups = nullptr;
 
   void Add(int64_t group, Items terms, Partial& sums) const {
@@ -120,6 +134,7 @@ struct NormStatistics : NormSums {
 };
 using NormStatisticsKernel = FoldKernel<NormStatistics>;
 
+// Computes y = (x - mean) * inverse deviation * scale + bias for each element.
 struct NormaliseKernel {
   NormWalk walk;
   NormInput x;
@@ -146,13 +161,15 @@ struct NormGradientInputs {
   NormInput inverse;
 };
 
-// By group, or by element of the scale for dscale and dbias.
+// A fold for the sums of a backward pass. With `by_group` it computes each
+// group's GroupValues. Otherwise it sums over the elements that share one
+// element of the scale, which gives dscale and dbias.
 struct NormGradientSums : NormSums, NormGradientInputs {
   bool by_group = false;
   bool gives_dx = true;
   bool centres = true;
-  std::array<NormResult, 3>
-      results;  // dscale and dbias, or dbn_weight's factors.
+  // dscale and dbias or, with `by_group`, dbn_weight's three factors.
+  std::array<NormResult, 3> results;
   GroupValues* groups = nullptr;
 
   void Add(int64_t group, Items terms, Partial& sums) const {
@@ -183,6 +200,7 @@ struct NormGradientSums : NormSums, NormGradientInputs {
 };
 using NormGradientSumsKernel = FoldKernel<NormGradientSums>;
 
+// Computes each element of dx from its group's GroupValues.
 struct NormDxKernel : NormGradientInputs {
   NormWalk walk;
   NormInput x;
@@ -202,7 +220,8 @@ struct NormDxKernel : NormGradientInputs {
   }
 };
 
-// Writes the statistics of x to the inputs of a backward pass.
+// A fold that computes the mean and inverse deviation of x, and writes them to
+// the inputs of a backward op.
 struct NormInputStatistics {
   using Partial = std::array<double, 2>;
 
@@ -211,9 +230,11 @@ struct NormInputStatistics {
   NormInput x;
   double group_size;
   bool centres;
-  std::array<NormInput, 2> derived;  // Without a store where they are given.
+  // The two inputs to write. One whose values the case gives has no array here.
+  std::array<NormInput, 2> derived;
 
-  // With this, the fold has one term, which stands for all of them in order.
+  // If true, the fold is run with a single term, and one thread adds all of a
+  // group's elements in order.
   bool is_serial = false;
 
   void Add(int64_t group, Items terms, Partial& sums) const {

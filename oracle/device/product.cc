@@ -1,3 +1,6 @@
+// Divides a matrix product into slabs that fit in memory and into work for the
+// whole GPU, and chooses between the exact and the interval kernel.
+
 #include "oracle/device/product.h"
 
 #include <algorithm>
@@ -15,7 +18,8 @@ int64_t Ceiling(int64_t count, int64_t step) {
 
 template <typename Kernel>
 void MultiplyWith(Queue& queue, const ProductWork& work) {
-  // A long sum of few tiles is split until there is work for the whole GPU.
+  // A product with few tiles and long sums is split along its terms, until
+  // there are enough thread blocks to occupy the GPU.
   constexpr int64_t kEnoughTiles = 512;
   constexpr int64_t kLeastTerms = 4 * Kernel::kTermPlaces;
   constexpr int64_t kMostBlocks = 1 << 20;
@@ -42,13 +46,15 @@ void MultiplyWith(Queue& queue, const ProductWork& work) {
         box.elements());
 }
 
-// How far one step of the index moves in memory.
+// Returns the distance in memory between indices 0 and 1, or INT64_MAX if the
+// fastest axis has size 1.
 int64_t FirstStep(const OperandAxes& axes) {
   const OperandAxes::Axis& axis = axes.axes[0];
   return axis.size == 1 ? INT64_MAX : axis.stride * std::abs(axis.scale);
 }
 
-// As much of the result as has its sums in memory at once, in whole tiles.
+// Returns the batches, rows and columns of a slab: a part of a result of `size`
+// with at most `room` elements, made of whole tiles where possible.
 std::array<int64_t, 3> SlabOf(const std::array<int64_t, 3>& size,
                               int64_t room) {
   constexpr int64_t kTile = ExactProductKernel::kTile;
@@ -124,7 +130,8 @@ void Contraction::Add(Index index, const Axis& in_a, int64_t b_stride,
   sizes_[index] *= in_a.size;
   axes_[index].push_back(
       {in_a, Axis{in_a.size, b_stride}, Axis{in_a.size, result_stride}});
-  // Neighbours in the index are then neighbours in a's memory, or in b's.
+  // The axes are sorted by stride, so that consecutive indices are neighbours
+  // in a's memory or, for the axes that a lacks, in b's.
   std::ranges::sort(axes_[index], {}, [](const Axes& axes) {
     return std::tuple(axes[0].size == 1, axes[0].stride, axes[1].stride);
   });
@@ -176,7 +183,8 @@ void Contraction::Evaluate(const Options& options) {
   std::array<int64_t, 3> size = {sizes_[kBatch],
                                  options.rows < 0 ? sizes_[kRow] : options.rows,
                                  sizes_[kColumn]};
-  // The columns are written side by side.
+  // Neighbouring threads write neighbouring columns. If the result's rows are
+  // closer together in memory, the transposed product is computed instead.
   if (FirstStep(finish.axes[1]) < FirstStep(finish.axes[2])) {
     std::swap(product.a, product.b);
     std::swap(finish.axes[1], finish.axes[2]);

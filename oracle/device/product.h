@@ -1,4 +1,5 @@
-// Products of matrices on the GPU, which every op that accumulates shares.
+// Launches matrix products of intervals on the GPU. The reference for matmuls,
+// convolutions and attention is built on them.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_PRODUCT_H_
 #define TENSORSIFT_ORACLE_DEVICE_PRODUCT_H_
@@ -11,6 +12,7 @@
 
 namespace tensorsift {
 
+// The two operands of a matrix product, and the number of terms in each sum.
 struct DeviceProduct {
   ProductOperand a;
   ProductOperand b;
@@ -21,22 +23,26 @@ struct DeviceProduct {
   }
 };
 
-// The node's operand as the plan may narrow it.
+// Returns a reader for an operand of the op that covers any conversion to a
+// narrower type that the plan may make.
 Multiplicands MultiplicandsOf(const DeviceEvaluation& evaluation, int operand);
-// Waits for a scan of the whole operand.
+// Scans a whole operand on the GPU, waits, and returns what the scan found.
 OperandFacts FactsOf(const DeviceEvaluation& evaluation, int operand);
 
-// Writes the box's sums in row-major order, or adds them to what is there.
+// Computes the sums of products for `box` of the result, and writes them to
+// `sums` in row-major order. With `accumulates` it adds them to what is there.
 void Multiply(Queue& queue, const DeviceProduct& product,
               const Accumulator& accumulator, const ProductBox& box,
               ProductSum* sums, bool accumulates = false);
 
-// A matmul or a convolution, described an axis at a time.
+// A matmul or a convolution, expressed as a batched matrix product. The caller
+// assigns each tensor axis to the batch, the rows, the columns or the terms of
+// the sums, and then calls Evaluate.
 class Contraction {
  public:
   using Axis = OperandAxes::Axis;
 
-  // `a` and `b` are positions among the node's inputs.
+  // `a` and `b` are the positions of the two operands among the op's inputs.
   Contraction(const DeviceEvaluation& evaluation, int a, int b);
 
   void AddBatch(int64_t size, int64_t a_stride, int64_t b_stride,
@@ -48,25 +54,31 @@ class Contraction {
   ProductOperand& a() { return product_.a; }
   ProductOperand& b() { return product_.b; }
 
-  // Of b, for the error of a transform. It waits.
+  // Returns the largest Euclidean norm of a column of b, which the error of an
+  // FFT or Winograd plan depends on. It waits for the GPU.
   double LargestColumnNorm();
 
   struct Options {
+    // An absolute error that is added to every element.
     double transform_error = 0;
     bool may_round_to_f16 = false;
+    // If true, nothing is multiplied and every element is undefined.
     bool is_undefined = false;
-    // To give these rows alone.
+    // The range of rows to compute. A negative count means all rows.
     int64_t first_row = 0;
     int64_t rows = -1;
+    // The offset of the product's first element in the result's array.
     int64_t result_first = 0;
-    const int64_t* result_rows = nullptr;  // Where each row goes. May be null.
+    // For each row of the product, the row of the result that it is written to.
+    // Null keeps the rows in place.
+    const int64_t* result_rows = nullptr;
   };
-  // Writes the bounds of the node's result.
+  // Writes the bounds of the op's result.
   void Evaluate(const Options& options);
 
  private:
   enum Index : uint8_t { kBatch, kRow, kColumn, kTerm };
-  // An axis in a, in b and in the result.
+  // One axis as it appears in a, in b and in the result.
   using Axes = std::array<Axis, 3>;
 
   void Add(Index index, const Axis& in_a, int64_t b_stride,
@@ -76,7 +88,8 @@ class Contraction {
 
   const DeviceEvaluation& evaluation_;
   DeviceProduct product_;
-  std::array<std::vector<Axes>, 4> axes_;  // By index, the fastest first.
+  // The axes that make up each Index, with the fastest-varying one first.
+  std::array<std::vector<Axes>, 4> axes_;
   std::array<int64_t, 4> sizes_ = {1, 1, 1, 1};
 };
 

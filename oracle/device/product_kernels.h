@@ -1,4 +1,5 @@
-// Batched products of matrices, whose elements may be patches of an image.
+// The GPU kernels for batched matrix products of intervals. An operand may be
+// read through a convolution's window, without being unfolded in memory.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_PRODUCT_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_PRODUCT_KERNELS_H_
@@ -16,32 +17,39 @@ namespace tensorsift {
 
 inline constexpr int kMostSpatialAxes = 3;
 
-// What one index of a product adds to the place of an operand's element.
+// The contribution of one index of a product (batch, row, column or term) to
+// the location of an operand's element. The contributions are added up.
 struct ElementPlace {
   int64_t offset;
+  // The coordinates in the image, which show whether the element is padding.
   std::array<int64_t, kMostSpatialAxes> pixel;
-  // In dgrad, what the strides leave over. A tap meets a pixel only if the two
-  // cancel.
+  // In dgrad, the remainders of dividing by the convolution's strides, packed
+  // into one number. A tap contributes to a pixel only if their two cancel.
   int64_t remainder;
 };
 
-// One index of a product, as axes of an operand.
+// Maps one index of a product to a location in an operand. The index may run
+// over several of the operand's axes.
 struct OperandAxes {
   struct Axis {
     int64_t size = 1;
     int64_t stride = 0;
-    // An axis of an image's pixels or of a filter's taps moves the pixel by
-    // sign * (scale * index + shift) / step.
+    // For an axis of an image's pixels or a filter's taps, `spatial` is the
+    // image's spatial axis, and otherwise -1. Index i moves the pixel along
+    // that axis by sign * ((scale * i + shift) / step).
     int16_t spatial = -1;
     int16_t sign = 1;
     int64_t scale = 1;
     int64_t shift = 0;
     int64_t step = 1;
+    // The factor with which this axis's remainder enters
+    // ElementPlace::remainder.
     int64_t remainder_weight = 0;
   };
 
   int rank = 0;
-  std::array<Axis, kMaxRank - 2> axes{};  // The fastest first.
+  // The fastest-varying axis comes first.
+  std::array<Axis, kMaxRank - 2> axes{};
 
   [[gnu::noinline]] ElementPlace operator()(int64_t index) const {
     ElementPlace place{};
@@ -59,14 +67,17 @@ struct OperandAxes {
   }
 };
 
-// What a scan of a whole operand finds, after the plan has narrowed it.
+// A summary of all elements of an operand, after any conversion that the plan
+// may make. It decides which product kernel can be used.
 struct OperandFacts {
   double largest = 0;
   bool has_nan = false;
-  bool has_fraction = false;  // Or a radius.
+  bool has_fraction = false;  // True if some element is not an exact integer.
   bool has_radius = false;
 };
 
+// Reads an operand's elements as intervals that cover any conversion to a
+// narrower type that the plan may make.
 struct Multiplicands {
   Store store;
   Narrowing narrowing;
@@ -76,17 +87,23 @@ struct Multiplicands {
   }
 };
 
+// One operand of a batched matrix product, and how to find its elements.
 struct ProductOperand {
   Multiplicands values;
   OperandFacts facts;
   int64_t first = 0;
   OperandAxes batch;
-  OperandAxes outer;  // The rows of a, or the columns of b.
+  // The index that is not summed over: the rows of a, or the columns of b.
+  OperandAxes outer;
   OperandAxes terms;
   bool terms_are_adjacent = false;
+  // True if the operand is a convolution's image of size `pixels`, which reads
+  // as 0 outside that size.
   bool is_image = false;
   std::array<int64_t, kMostSpatialAxes> pixels = {1, 1, 1};
-  Store outer_index;  // Where there is one, it says which row each row is.
+  // If not empty, a table that gives the operand's row for each row of the
+  // product. It gathers the tokens of a grouped matmul.
+  Store outer_index;
 
   ElementPlace Outer(int64_t of_batch, int64_t index) const {
     ElementPlace place = outer(
@@ -94,6 +111,8 @@ struct ProductOperand {
     place.offset += first + batch(of_batch).offset;
     return place;
   }
+  // Whether the sum of two contributions is a pixel of the image, and not
+  // padding or a point between pixels.
   bool IsInside(const ElementPlace& a, const ElementPlace& b) const {
     bool inside = a.remainder + b.remainder == 0;
     for (int axis = 0; axis < kMostSpatialAxes; ++axis)
@@ -103,7 +122,9 @@ struct ProductOperand {
   }
 };
 
-// A sum of products, before the error of adding them up.
+// A sum of products of intervals, without the rounding error of the additions.
+// `magnitude` is the sum of the terms' absolute values, from which Total
+// computes that error.
 struct ProductSum {
   double center = 0;
   double radius = 0;
@@ -125,7 +146,7 @@ struct ProductSum {
   }
 };
 
-// Batches, rows and columns of a product's result.
+// A part of a product's result: a range of batches, of rows and of columns.
 struct ProductBox {
   std::array<int64_t, 3> first{};
   std::array<int64_t, 3> size{};
@@ -133,25 +154,31 @@ struct ProductBox {
   int64_t elements() const { return size[0] * size[1] * size[2]; }
 };
 
+// The arguments of a ProductKernel. Each sum may be split into ranges of
+// `terms_per_split` terms, which different thread blocks compute.
 struct ProductWork {
   ProductOperand a;
   ProductOperand b;
   ProductBox box;
   int64_t terms = 0;
   int64_t terms_per_split = 0;
-  ProductSum* sums =
-      nullptr;  // The box in row-major order, once for each split.
+  // Receives the box's sums in row-major order, once for each split.
+  ProductSum* sums = nullptr;
   bool accumulates = false;
 };
 
-// Each block computes a square tile, from slices of the operands that it
-// shares. With kExact the sums are of integers and fit an f32, which is much
-// faster.
+// A tiled matrix product. Each thread block computes one square tile of the
+// result, from slices of the operands that it loads into shared memory. kExact
+// is for sums of integers that are exact in f32, and is much faster.
 template <bool kExact>
 struct ProductKernel : ProductWork {
-  static constexpr int kSide = 16;  // Of the block's square of threads.
+  // A block's threads form a square of kSide by kSide, and each thread computes
+  // kEach by kEach sums.
+  static constexpr int kSide = 16;
   static constexpr int kEach = kExact ? 8 : 4;
   static constexpr int kTile = kSide * kEach;
+  // How many terms are loaded at once, and how many have their locations
+  // computed at once.
   static constexpr int kSlice = 16;
   static constexpr int kTermPlaces = 64;
   using Number = std::conditional_t<kExact, float, double>;
@@ -159,7 +186,7 @@ struct ProductKernel : ProductWork {
       std::array<std::array<Number, kTile + 16 / sizeof(Number)>, kSlice>;
 
   struct Shared {
-    // By operand.
+    // In each of these arrays, index 0 is for operand a and index 1 for b.
     alignas(16) std::array<Slice, 2> centers;
     alignas(16) std::array<Slice, kExact ? 0 : 2> radii;
     std::array<std::array<ElementPlace, kTile>, 2> outer;
@@ -173,7 +200,8 @@ struct ProductKernel : ProductWork {
 
   static int64_t TilesOver(int64_t size) { return (size + kTile - 1) / kTile; }
 
-  // `block.Each(f)` calls f(thread, state) on every thread, and waits for all.
+  // Computes one tile of one split. `block.Each(f)` calls f(thread, state) on
+  // every thread of the block, and waits for all of them.
   template <typename Block>
   void operator()(Block& block, Shared& shared, int64_t tile) const {
     const int64_t column = TakeDigit(tile, TilesOver(box.size[2])) * kTile;
@@ -224,7 +252,8 @@ struct ProductKernel : ProductWork {
   }
 
  private:
-  // One thread's part in loading a slice.
+  // Tells one thread which slice to load: the operand (`side`), how many of the
+  // tile's rows or columns exist (`outer`), and the range of terms.
   struct Part {
     int thread;
     int side;
@@ -235,8 +264,8 @@ struct ProductKernel : ProductWork {
 
   const ProductOperand& Operand(int side) const { return side == 0 ? a : b; }
 
-  // The type is looked at once, so that a thread's loads are in flight
-  // together.
+  // Loads a slice into shared memory. It branches on the operand's type once,
+  // outside the loop, so that a thread's loads can be in flight together.
   void Load(Shared& shared, const Part& part) const {
     const ProductOperand& operand = Operand(part.side);
     const Store& store = operand.values.store;
@@ -294,8 +323,8 @@ struct ProductKernel : ProductWork {
           shared.terms[part.side][part.first_term + term_of(n)];
       const bool inside = outer_of(n) < part.outer && term_of(n) < part.terms &&
                           (!operand.is_image || operand.IsInside(outer, term));
-      // Something is read in any case, as a branch would wait for the last
-      // load.
+      // An element outside the operand reads offset 0 and discards it, because
+      // a branch around the load would wait for the previous load.
       const Element element = read(inside ? outer.offset + term.offset : 0);
       elements[n] = inside ? element : Element();
     }
@@ -314,7 +343,8 @@ struct ProductKernel : ProductWork {
     }
   }
 
-  // Rows and columns past the result hold anything, and are never written.
+  // Adds the products of one slice to the thread's sums. Sums for rows and
+  // columns past the result's edge hold garbage, and Write skips them.
   [[gnu::always_inline]] static void Multiply(const Shared& shared, int thread,
                                               Thread& own) {
 #pragma clang fp contract(fast)
@@ -369,6 +399,7 @@ struct ProductKernel : ProductWork {
 using ExactProductKernel = ProductKernel<true>;
 using IntervalProductKernel = ProductKernel<false>;
 
+// Adds up the partial sums of a product that was split along its terms.
 struct JoinSplitsKernel {
   const ProductSum* splits;
   int64_t split_count;
@@ -385,9 +416,10 @@ struct JoinSplitsKernel {
   }
 };
 
-// Turns the sums of a matmul or a convolution into bounds.
+// Adds the rounding error to the sums of a matmul or a convolution, and writes
+// them to the result as bounds.
 struct FinishProductKernel {
-  const ProductSum* sums;  // Null when every element is undefined.
+  const ProductSum* sums;  // Null if every element of the result is undefined.
   ProductBox box;
   Accumulator accumulator;
   int64_t terms;
@@ -395,10 +427,12 @@ struct FinishProductKernel {
   double transform_error;
   bool may_round_to_f16;
   Sink result;
-  std::array<OperandAxes, 3>
-      axes;  // Of batches, rows and columns in the result.
+  // Where the batches, the rows and the columns lie in the result.
+  std::array<OperandAxes, 3> axes;
   int64_t result_first;
-  std::array<const int64_t*, 3> places;  // Null, or where each index goes.
+  // For batches, rows and columns, an optional table that maps each index of
+  // the product to an index of the result.
+  std::array<const int64_t*, 3> places;
 
   void operator()(Items items) const {
     for (const int64_t i : items) {
@@ -421,6 +455,7 @@ struct FinishProductKernel {
   }
 };
 
+// A fold that computes the OperandFacts of a whole operand.
 struct OperandScan {
   using Partial = OperandFacts;
 
@@ -446,7 +481,8 @@ struct OperandScan {
 };
 using OperandScanKernel = FoldKernel<OperandScan>;
 
-// The largest norm of a column, in any batch.
+// A fold that finds the largest Euclidean norm of an operand's columns, over
+// all batches. `largest_bits` receives the bits of that double.
 struct ColumnNorms {
   using Partial = double;
 

@@ -1,10 +1,14 @@
+// Implements Queue's memory allocator, and launches kernels from the GPU code
+// that the build embeds.
+
 #include "oracle/device/queue.h"
 
 #include "engine/device/placement.h"
 
 namespace tensorsift {
 
-// The build makes these of kernels.cu.
+// The build compiles kernels.cu, and generates these two functions to return
+// the result.
 const char* ReferenceMachineCode();
 const char* ReferencePtx();
 
@@ -13,10 +17,11 @@ absl::Status Queue::Finish() {
   return status_;
 }
 
-// The first gap that is large enough.
+// Allocates from the first gap between live buffers that is large enough.
 Queue::Buffer Queue::Take(double bytes) {
   constexpr size_t kAlignment = 256;
-  // No GPU has this much, and sums of such sizes do not overflow.
+  // Requests are capped at a size that no GPU has, so that they still fail but
+  // adding them up cannot overflow.
   constexpr double kTooLarge = 0x1p46;
   const size_t size = RoundUp(
       static_cast<size_t>(std::clamp(bytes, 1.0, kTooLarge)), kAlignment);

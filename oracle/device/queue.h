@@ -1,3 +1,6 @@
+// Defines Queue, through which the GPU reference allocates memory, launches its
+// kernels and reads results back.
+
 #ifndef TENSORSIFT_ORACLE_DEVICE_QUEUE_H_
 #define TENSORSIFT_ORACLE_DEVICE_QUEUE_H_
 
@@ -18,12 +21,15 @@
 
 namespace tensorsift {
 
-// Queues the reference's kernels, and hands out parts of one allocation. After
-// the first error it does nothing, and what is read back stays as it was.
+// Launches the reference's kernels in order, and allocates buffers within one
+// block of GPU memory. After the first error it launches and copies nothing
+// more, so downloads leave their destination unchanged. Finish returns that
+// error.
 class Queue {
  public:
-  // It may be freed while kernels that use it are still queued, as they run in
-  // order.
+  // Owns a part of the queue's memory. A buffer may be destroyed while kernels
+  // that use it are still queued, because any kernel that reuses the memory
+  // runs after them.
   class Buffer {
    public:
     Buffer() = default;
@@ -38,7 +44,7 @@ class Queue {
       if (queue_ != nullptr) queue_->taken_.erase(offset_);
     }
 
-    // Null for an empty one.
+    // Returns the buffer's GPU address, or null if the buffer is empty.
     template <typename T = void>
     T* get() const {
       return queue_ == nullptr ? nullptr
@@ -50,11 +56,12 @@ class Queue {
     size_t offset_ = 0;
   };
 
-  // For the partial results of one call.
+  // The size of the scratch buffer, which holds the intermediate results of one
+  // operation at a time.
   static constexpr size_t kScratchBytes = size_t{96} << 20;
 
-  // Without a device and memory it runs nothing, and serves to learn how much
-  // memory the same calls need.
+  // A queue without a device and memory runs nothing. Such a dry run measures,
+  // in needed_bytes(), how much memory the same calls need on a real device.
   explicit Queue(Device* device = nullptr, const Allocation* memory = nullptr)
       : device_(device),
         base_(memory == nullptr ? kPageBytes
@@ -64,14 +71,15 @@ class Queue {
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
-  // With a page to spare, for small buffers that depend on the data.
+  // Returns the most memory that was allocated at once, plus a spare page for
+  // the small buffers whose size depends on the data.
   size_t needed_bytes() const { return peak_bytes_ + kPageBytes; }
   bool is_running() const { return device_ != nullptr && status_.ok(); }
-  // How many sums or scores are held at once. Tests make it small, to split
-  // small graphs as large ones are split.
+  // The most sums or attention scores that are held in memory at once. Tests
+  // lower it, so that small graphs are split into pieces as large ones are.
   int64_t slab_elements = 1 << 24;
 
-  // Waits for all that is queued.
+  // Waits for all queued kernels, and returns the first error so far.
   absl::Status Finish();
 
   template <typename T = std::byte>
@@ -97,7 +105,7 @@ class Queue {
           device_->Copy(buffer.get(), values.data(), values.size() * sizeof(T));
     return buffer;
   }
-  // These two wait.
+  // Both forms of Download wait for all queued kernels before they copy.
   template <typename T>
   void Download(const T* from, std::span<T> to) {
     if (Finish().ok() && is_running())
@@ -110,12 +118,14 @@ class Queue {
     return value;
   }
 
+  // Queues `kernel` on the items from 0 to `items`, spread over many threads.
   template <typename Kernel>
   void Run(const Kernel& kernel, int64_t items) {
     RunBlocks(
         kernel, items,
         std::min((items + kBlockThreads - 1) / kBlockThreads, kMostBlocks));
   }
+  // Queues `kernel` on `count` items or tiles, with `blocks` thread blocks.
   template <typename Kernel>
   void RunBlocks(const Kernel& kernel, int64_t count, int64_t blocks) {
     static_assert(kKernelNameOf<Kernel> != nullptr &&
@@ -124,7 +134,8 @@ class Queue {
     if (count > 0) Launch(kKernelNameOf<Kernel>, blocks, &call);
   }
 
-  // See fold.h.
+  // Reduces `terms` terms in each of `groups` groups, in as many launches as
+  // that takes. FoldKernel says what `fold` must provide.
   template <typename Op>
   void Fold(const Op& fold, int64_t groups, int64_t terms,
             bool terms_are_adjacent = true) {
@@ -167,7 +178,8 @@ class Queue {
   size_t bytes_;
   size_t peak_bytes_ = 0;
   absl::Status status_;
-  std::map<size_t, size_t> taken_;  // From the start of each buffer to its end.
+  // Maps the start offset of each live buffer to its end offset.
+  std::map<size_t, size_t> taken_;
   Buffer scratch_;
 };
 

@@ -1,3 +1,5 @@
+// Sets up and launches the GPU reference's kernel for reductions.
+
 #include <string>
 
 #include "oracle/device/family.h"
@@ -19,7 +21,8 @@ void EvaluateOnDevice<Family::kReduction>(const DeviceEvaluation& evaluation) {
       {shape.folded, OrderOf(x), {DenseStrides(x)}},
       ElementCount(shape.folded),
       evaluation.To(&y)};
-  // Blocks add their shares into the output itself.
+  // Thread blocks may add their partial sums directly into the output, so the
+  // sum may have only the precision of the output's type.
   reduction.accumulator.NarrowTo(y.type);
   evaluation.queue.Fold(reduction, ElementCount(y.dim), reduction.count,
                         shape.terms_are_adjacent);

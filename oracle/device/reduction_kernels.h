@@ -1,4 +1,4 @@
-// The kernel of reductions.
+// The GPU kernel that computes the bounds of a reduction, in any of its modes.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_REDUCTION_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_REDUCTION_KERNELS_H_
@@ -11,6 +11,7 @@
 
 namespace tensorsift {
 
+// A fold with one group for each element of a reduction's result.
 struct Reduction {
   struct Partial {
     bool has_terms = false;
@@ -25,7 +26,9 @@ struct Reduction {
   DataType compute;
   Accumulator accumulator;
   Store x;
-  Walk<1> kept;  // In the result's dense order.
+  // `kept` maps an element of the result, in dense order, to its first term in
+  // x. `folded` gives each of its `count` terms' offsets from there.
+  Walk<1> kept;
   Walk<1> folded;
   int64_t count;
   Sink result;
@@ -48,7 +51,7 @@ struct Reduction {
       partial.has_terms = true;
     }
   }
-  // No part is without terms.
+  // `more` always has terms, because a fold never makes an empty part.
   void Merge(Partial& partial, const Partial& more) const {
     partial.picked = partial.has_terms
                          ? Picked(mode, partial.picked, more.picked)

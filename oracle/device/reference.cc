@@ -1,3 +1,6 @@
+// Lays out a graph's tensors on the GPU, generates its inputs there, and runs
+// each op's reference kernels in order.
+
 #include "oracle/device/reference.h"
 
 #include <algorithm>
@@ -19,7 +22,8 @@ void EvaluateNode(const DeviceEvaluation& evaluation) {
   kFamilies[static_cast<size_t>(evaluation.node.spec->family)](evaluation);
 }
 
-// A pointwise op reads each element just before it writes the same one.
+// Whether the op's result can reuse the buffer of `operand`. A pointwise op
+// with the same shape and layout reads each element just before it writes it.
 bool CanOverwrite(const Node& node, const Tensor& operand) {
   return IsElementwise(*node.op) && operand.dim == node.out[0]->dim &&
          DenseStrides(operand) == DenseStrides(*node.out[0]);
@@ -65,8 +69,10 @@ void DeviceReference::Allocate() {
                              static_cast<uintptr_t>(std::min(offset, 0x1p59)));
 }
 
-// Sets the walk from a dense index to a position and an address. An axis of
-// stride 0 needs no more than that; any other overlap needs the table.
+// Prepares to give all elements of `input` that share an address the value of
+// the first of them. It sets `walk` to map a dense index to a row-major
+// position and an address, which alone handles axes of stride 0. For any other
+// overlap it returns a table of the first position at each address.
 DeviceBuffer DeviceReference::FirstAtAddresses(const Tensor& input,
                                                Walk<2>& walk) const {
   Dims positions = RowMajorStrides(input.dim);
@@ -98,6 +104,8 @@ void DeviceReference::Generate(const Tensor& input, const InputRecipe& recipe) {
   queue_->Run(kernel, ElementCount(input.dim));
 }
 
+// Computes the inputs that a backward op takes from its forward pass, and then
+// makes elements that share an address equal again.
 void DeviceReference::Derive(const Node& node) {
   if (FamilyOf(node).saved_inputs == nullptr) return;
   EvaluateNode({*queue_, node, numerics_, *topology_, tensors_, is_widened_,
@@ -124,7 +132,8 @@ void DeviceReference::Compute(const Numerics& numerics) {
   }
   std::vector<DeviceBuffer> passed_on(tensors_.size());
   for (const Node& node : topology_->nodes()) {
-    // The operands that nothing needs after this op.
+    // `spent` takes the buffers of the operands that no later op reads. They
+    // are reused for the result or freed after this op.
     std::vector<std::pair<const Tensor*, DeviceBuffer>> spent;
     for (const Tensor* operand : node.Operands()) {
       const int index = topology_->IndexOf(*operand);
@@ -163,7 +172,8 @@ bool DeviceReference::IsConclusive() const {
       present += counts.present;
       return 2 * counts.tight >= counts.present;
     };
-    // Most outputs need no median.
+    // Most outputs are tight enough even at the smallest scale, which spares
+    // computing their median.
     if (has_enough(kSmallestScale)) continue;
     Bounds sample(std::min(elements, kSampleSize));
     queue_->Run(

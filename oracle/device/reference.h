@@ -1,3 +1,6 @@
+// The GPU reference's entry point: it generates a graph's inputs and computes
+// its outputs' bounds without holding any large tensor on the host.
+
 #ifndef TENSORSIFT_ORACLE_DEVICE_REFERENCE_H_
 #define TENSORSIFT_ORACLE_DEVICE_REFERENCE_H_
 
@@ -10,11 +13,13 @@
 
 namespace tensorsift {
 
-// A valid graph's inputs and the bounds of its outputs, on the GPU. It is the
-// oracle's second implementation, for every op but mma. Errors are the queue's.
+// Holds a valid graph's inputs and the bounds of its outputs on the GPU. It is
+// a second implementation of the oracle, for every op except mma. Its methods
+// return no errors; Queue::Finish reports them.
 class DeviceReference {
  public:
-  // Makes the inputs. The queue and the topology must outlive it.
+  // Generates the inputs from `recipes`. The queue and the topology must
+  // outlive this object.
   DeviceReference(Queue& queue, const Topology& topology,
                   const std::vector<InputRecipe>& recipes);
 
@@ -25,19 +30,23 @@ class DeviceReference {
     return tensors_[topology_->IndexOf(tensor)];
   }
 
-  // As Evaluate, for a plan with these notes.
+  // Computes the outputs' bounds for a plan with these numerical notes, as
+  // Evaluate does on the host.
   void Compute(const Numerics& numerics);
-  // Whether a rule that looks at a whole operand has widened the bounds.
+  // Whether Compute widened some bounds because of a property of a whole
+  // operand, such as a NaN anywhere in it, which Eigen cannot see from a box.
   bool is_widened() const { return is_widened_; }
-  // As the function of that name, of all outputs. Of one with over 2^16
-  // elements it takes the median size from that many.
+  // Whether every output satisfies IsConclusive of oracle/compare.h, and some
+  // element is not absent. The median magnitude of an output of over 2^16
+  // elements is estimated from a sample of that many.
   bool IsConclusive() const;
 
-  // Where the dropout mask that a plan drew is to be written. From now on the
-  // bounds depend on it.
+  // Returns the array into which the caller must copy the dropout mask that a
+  // plan dumped to `dump`. Later calls of Compute use that mask.
   Store AdoptDraws(const Tensor& dump);
 
-  // Adds a hash of the inputs and the bounds to what is at `digest`.
+  // Adds a hash of the inputs and the bounds to the GPU word at `digest`, so
+  // that the caller can tell whether a stray write has damaged them.
   void Digest(uint64_t* digest) const;
 
  private:
@@ -51,8 +60,11 @@ class DeviceReference {
   Numerics numerics_;
   bool is_widened_ = false;
   std::vector<DeviceTensor> tensors_;
-  std::vector<Store> draws_;  // By tensor, whether or not they are adopted.
-  DeviceBuffer memory_;       // Of all that lasts.
+  // The array for each dumped dropout mask, by tensor index. It is allocated
+  // from the start, but used only after AdoptDraws.
+  std::vector<Store> draws_;
+  // One buffer of `words_` 64-bit words for all inputs, bounds and masks.
+  DeviceBuffer memory_;
   int64_t words_ = 0;
 };
 

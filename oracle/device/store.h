@@ -1,4 +1,5 @@
-// Tensors as the GPU's reference keeps them.
+// The arrays in which the GPU reference keeps values and bounds, and the
+// functions through which its kernels read and write them.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_STORE_H_
 #define TENSORSIFT_ORACLE_DEVICE_STORE_H_
@@ -13,7 +14,7 @@
 
 namespace tensorsift {
 
-// An undefined value has the center NaN.
+// An interval in midpoint-radius form. An undefined value has the center NaN.
 struct MidRad {
   double center = 0;
   double radius = 0;
@@ -34,7 +35,8 @@ struct MidRad {
   }
 };
 
-// Decode, with a short way for the types of most large tensors.
+// Returns the same as Decode, with a fast path for f16 and bf16, the types of
+// most large tensors.
 inline double ValueOf(uint64_t bits, DataType type) {
   if (type == DataType::kBf16)
     return std::bit_cast<float>(static_cast<uint32_t>(bits) << 16);
@@ -63,15 +65,16 @@ inline void StoreBits(void* data, int bytes, int64_t index, uint64_t bits) {
   }
 }
 
-// A dense array in the GPU's memory. Elements of under a byte take a whole one.
+// A view of a dense array in GPU memory, with one entry for each element of a
+// tensor. An element smaller than a byte takes a whole byte.
 struct Store {
   enum class Kind : uint8_t {
-    kValues,  // Of the type: an input.
-    // Low, high and value, each of the type: an output's bounds. Low is above
-    // high where anything passes.
+    kValues,  // An input's values, each encoded in `type`.
+    // An output's bounds: low, high and value, each encoded in `type`. An
+    // undefined or absent element is marked by low > high.
     kExpected,
-    kBounds,     // What one op passes on to another.
-    kIntervals,  // An operand of a product, ready to be multiplied.
+    kBounds,     // Bound structs, which one op passes on to the next.
+    kIntervals,  // MidRad structs, ready to be an operand of a product.
   };
 
   Store() = default;
@@ -97,7 +100,7 @@ struct Store {
     SetBits(index, Encode(value, type));
   }
 
-  // Not for intervals.
+  // Returns an element's bound. The kind must not be kIntervals.
   Bound Get(int64_t index) const {
     if (kind == Kind::kValues) return Bound::Exactly(Value(index));
     if (kind == Kind::kBounds) return static_cast<const Bound*>(data)[index];
@@ -107,7 +110,8 @@ struct Store {
     return bound.value == bound.low ? Bound::Absent() : Bound::Undefined();
   }
 
-  // The bound must be as Stored leaves it.
+  // Writes an element of a kExpected array. `bound` must have been through
+  // Stored, so that `type` can represent its ends.
   void SetExpected(int64_t index, Bound bound) const {
     if (bound.undefined()) {
       const NumberFormat& format = FormatOf(type);
@@ -127,7 +131,8 @@ struct Store {
   void* data = nullptr;
 };
 
-// Where an op's result goes: to later ops, to the comparison, both or neither.
+// Writes an op's result to the arrays that need it: `passed_on` for later ops,
+// and `expected` for the comparison. Either or both may be empty.
 struct Sink {
   Store passed_on;
   Store expected;
@@ -143,7 +148,7 @@ struct Sink {
 inline void AtomicAdd(uint64_t* total, uint64_t more) {
   if (more != 0) __atomic_fetch_add(total, more, __ATOMIC_RELAXED);
 }
-// Returns what it was.
+// Atomically raises `*largest` to `candidate`, and returns its earlier value.
 inline uint64_t AtomicMax(uint64_t* largest, uint64_t candidate) {
   const uint64_t seen = __atomic_load_n(largest, __ATOMIC_RELAXED);
   return candidate <= seen

@@ -1,4 +1,5 @@
-// How kernels turn the number of an item into places in tensors.
+// Index arithmetic for the GPU reference. A kernel's work is a range of
+// numbered items, and these types map an item's number to offsets in tensors.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_WALK_H_
 #define TENSORSIFT_ORACLE_DEVICE_WALK_H_
@@ -14,7 +15,8 @@ namespace tensorsift {
 
 inline constexpr int kBlockThreads = 256;
 
-// One thread's share of a kernel's items.
+// The items that one thread processes: first, first + step and so on, below
+// `count`.
 struct Items {
   struct Iterator {
     int64_t item;
@@ -33,7 +35,8 @@ struct Items {
   int64_t end() const { return count; }
 };
 
-// Takes the next digit off an index. The GPU divides unsigned numbers faster.
+// Returns index % size, and divides `index` by `size`. Both must be
+// non-negative, as it uses unsigned division, which is faster on the GPU.
 inline int64_t TakeDigit(int64_t& index, int64_t size) {
   const auto rest = static_cast<int64_t>(static_cast<uint64_t>(index) /
                                          static_cast<uint64_t>(size));
@@ -42,7 +45,10 @@ inline int64_t TakeDigit(int64_t& index, int64_t size) {
   return digit;
 }
 
-// Counts through a shape, and gives each index's offsets in N tensors.
+// Maps the number of an element of a shape to its offsets in N tensors. The
+// elements are numbered with the axes in `order`, and each tensor has its own
+// strides. Axes that are contiguous in all tensors are merged, to save
+// divisions.
 template <size_t N>
 class Walk {
  public:
@@ -86,17 +92,18 @@ class Walk {
   };
 
   int rank_ = 0;
-  std::array<Axis, kMaxRank> axes_{};  // The fastest first.
+  std::array<Axis, kMaxRank> axes_{};  // The fastest-varying axis comes first.
 };
 
-// Strides with which a walk gives the index on one axis.
+// Returns the strides with which a Walk's offset is the index on `axis`.
 inline Dims UnitStride(int rank, int axis) {
   Dims stride(rank);
   if (axis < rank) stride[axis] = 1;
   return stride;
 }
 
-// Strides that broadcast over any size where `dim` has 1.
+// Returns `stride` with 0 on each axis where `dim` is 1, so that the tensor is
+// broadcast along those axes.
 inline Dims Broadcast(const Dims& dim, Dims stride) {
   for (size_t axis = 0; axis < dim.size(); ++axis) {
     if (dim[axis] == 1) stride[axis] = 0;
@@ -104,7 +111,8 @@ inline Dims Broadcast(const Dims& dim, Dims stride) {
   return stride;
 }
 
-// The reference keeps a tensor without gaps, in the order of its own strides.
+// Returns the strides of the reference's own array for `tensor`. That array has
+// no gaps, and its axes are in the order of the tensor's strides.
 inline Dims DenseStrides(const Tensor& tensor) {
   return Broadcast(tensor.dim, PackedStrides(tensor.dim, OrderOf(tensor)));
 }
@@ -112,7 +120,8 @@ inline Dims RowMajorStrides(const Dims& dim) {
   return Broadcast(dim, PackedStrides(dim));
 }
 
-// From an element's row-major position to its dense one, and back.
+// These two map an element's row-major position to its index in the reference's
+// dense array, and that index back to the position.
 inline Walk<1> DenseOfPosition(const Tensor& tensor) {
   return {tensor.dim, RowMajor(tensor.rank()), {DenseStrides(tensor)}};
 }

@@ -1,5 +1,7 @@
-// The GPU's reference against Eigen. REFERENCE_SEED and REFERENCE_CASES choose
-// other generated cases than the usual 64 of each focus.
+// Tests the GPU reference against the Eigen oracle on generated cases, with its
+// kernels run on the host and, if there is one, on a GPU. The environment
+// variables REFERENCE_SEED and REFERENCE_CASES replace the default seed and the
+// default of 64 cases for each focus.
 
 #include <cstdlib>
 #include <memory>
@@ -25,7 +27,8 @@ using ::testing::HasSubstr;
 
 enum class Where : uint8_t { kHost, kGpu };
 
-// Null where there is no GPU.
+// Returns the device that runs the kernels, or null if a GPU is asked for and
+// there is none.
 Device* DeviceFor(Where where) {
   static HostDevice host({});
   if (where == Where::kHost) return &host;
@@ -41,7 +44,8 @@ int Setting(const char* name, int fallback) {
 class ReferenceOf : public ::testing::TestWithParam<std::tuple<Where, Focus>> {
 };
 
-// Every input has the host's bits, and every output Eigen's bounds.
+// The reference must generate the same inputs as the host, and compute the same
+// bounds as Eigen for every output.
 TEST_P(ReferenceOf, AgreesWithTheWholeOracle) {
   const auto [where, focus] = GetParam();
   if (DeviceFor(where) == nullptr) GTEST_SKIP() << "there is no GPU";

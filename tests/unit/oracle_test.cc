@@ -1,4 +1,5 @@
-// Data, bounds and encodings. commands/test_oracle.py checks the arithmetic.
+// Tests the oracle's generated data, the width of its bounds and its number
+// encodings. tests/commands/test_oracle.py checks the values that it computes.
 
 #include <cfloat>
 #include <cmath>
@@ -17,6 +18,7 @@ namespace {
 
 using ::testing::ElementsAre;
 
+// Returns the bounds of the case's last tensor, which must be an output.
 Bounds Result(const Case& test_case, const Numerics& numerics = {}) {
   const Topology topology(test_case.graph);
   return Evaluate(topology, MakeInputs(topology, test_case.data), numerics)
@@ -24,7 +26,8 @@ Bounds Result(const Case& test_case, const Numerics& numerics = {}) {
 }
 
 TEST(Data, ComesFromThePublishedGenerators) {
-  // The first outputs of the reference SplitMix64 and FNV-1a.
+  // The expected numbers are the published test vectors of SplitMix64 and
+  // FNV-1a.
   SplitMix random(0);
   EXPECT_EQ(random.Next(), 0xe220a8397b1dcdafU);
   EXPECT_EQ(random.Next(), 0x6e789e6aa1b965f4U);
@@ -46,8 +49,8 @@ TEST(Data, SparseKeepsALongSumExactInAnyAccumulator) {
 }
 
 TEST(Bounds, HeadsThatShareAKeyMayEachRoundASubnormal) {
-  // In steps of the smallest f16, each head's share of dV is 1.25. Rounded,
-  // they add up to 4 and not 5.
+  // Each of the four heads contributes 1.25 times the smallest f16 to dV. If
+  // each contribution is rounded first, they add up to 4 times that, not 5.
   Case shared = ParseCase(R"({"format": 1, "tensors": [
     {"name": "q", "type": "f16", "dim": [1, 4, 1, 1], "values": [0, 0, 0, 0]},
     {"name": "k", "type": "f16", "dim": [1, 1, 4, 1]},
@@ -86,7 +89,8 @@ TEST(Bounds, APowerOfTwoMayLieOnEitherSide) {
 }
 
 TEST(Bounds, AScaleComputedInF16MayRoundItsBlocksSum) {
-  // Two terms of one block, whose sum 1 + 2^-12 is 1 in f16.
+  // The product's two terms lie in one block. Their sum, 1 + 2^-12, rounds to 1
+  // in f16.
   Case product = ParseCase(R"({"format": 1, "tensors": [
     {"name": "a", "type": "f16", "dim": [1, 1, 2], "values": [1, 1]},
     {"name": "q", "type": "f16", "dim": [1, 2, 1], "values": [1, 0.000244140625]},

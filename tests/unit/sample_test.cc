@@ -1,3 +1,7 @@
+// Tests that boxes and single weights of an output get the same values as when
+// the oracle evaluates the whole graph. It also tests shrinking a real shape to
+// a size that can be fuzzed.
+
 #include "oracle/sample.h"
 
 #include <gmock/gmock.h>
@@ -17,7 +21,8 @@ namespace {
 
 using ::testing::Contains;
 
-// So small that the boxes of a generated case are much less than the whole.
+// This budget is so small that the boxes of a generated case cover much less
+// than its whole outputs.
 constexpr Cost kTinyBudget = {64, HUGE_VAL, 256};
 
 bool Agree(double a, double b, double slack) {
@@ -35,7 +40,8 @@ auto ReaderOf(const Topology& topology, const Inputs& inputs) {
   };
 }
 
-// The whole oracle is the reference. Says whether the boxes are less than all.
+// Expects the chosen boxes of each output to agree with an evaluation of the
+// whole graph. Returns whether the boxes left some element uncovered.
 bool ExpectBoxesAgree(const Case& test_case) {
   const Topology topology(test_case.graph);
   const Inputs inputs = MakeInputs(topology, test_case.data);
@@ -56,8 +62,8 @@ bool ExpectBoxesAgree(const Case& test_case) {
       for (size_t i = 0; i < elements.size(); ++i) {
         const Bound& full = all[elements[i]];
         const Bound& part = parts[i];
-        // Sums in another order may round to the next number of the output's
-        // type.
+        // A box sums in another order, so its value may round to the
+        // neighbouring number of the output's type.
         const double slack =
             full.finite()
                 ? full.radius() / 8 +
@@ -65,7 +71,8 @@ bool ExpectBoxesAgree(const Case& test_case) {
                                  1 - FormatOf(output->type).precision) *
                           (full.exact() ? 0 : 1)
                 : 0;
-        // A narrower bound could raise a false alarm.
+        // A box's bound must not be much narrower than the whole graph's, or it
+        // could raise a false alarm.
         const bool as_wide =
             !part.finite() ||
             (full.finite() && part.radius() + slack >= full.radius() * 0.75);
@@ -110,7 +117,7 @@ INSTANTIATE_TEST_SUITE_P(
                       Focus::kNorm, Focus::kResample, Focus::kMovement),
     [](const auto& tested) { return std::string(Name(tested.param)); });
 
-// A box of dk or dv takes all rows, and only its own keys.
+// A box of dk or dv depends on all query rows, but only on its own keys.
 TEST(Sample, GivesTheKeysGradientsOfALongSequence) {
   const Dims q = {1, 2, 1600, 2};
   const Dims k = {1, 2, 1700, 2};

@@ -1,4 +1,5 @@
-// The bounds for Winograd plans, against the method itself computed in f32.
+// Tests that the bounds for Winograd convolutions fit the error of the textbook
+// algorithm, computed here in f32.
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +18,8 @@ namespace {
 
 using Square = Eigen::Matrix<double, -1, -1, Eigen::RowMajor>;
 
-// Evaluates a polynomial of this many terms at each point, and at infinity.
+// Returns the Vandermonde matrix that evaluates a polynomial with `terms`
+// coefficients at each of the `points`, and at infinity.
 Eigen::MatrixXd Powers(const std::vector<double>& points, int64_t terms) {
   const int64_t count = std::ssize(points);
   Eigen::MatrixXd powers = Eigen::MatrixXd::Zero(count + 1, terms);
@@ -29,7 +31,8 @@ Eigen::MatrixXd Powers(const std::vector<double>& points, int64_t terms) {
   return powers;
 }
 
-// One tile by Toom and Cook's construction.
+// Convolves one tile `x` with the filter `w` in f32, by the Toom-Cook
+// construction with these interpolation points.
 Square Winograd(const std::vector<double>& points, const Square& x,
                 const Square& w) {
   const Eigen::MatrixXf a =
@@ -42,7 +45,8 @@ Square Winograd(const std::vector<double>& points, const Square& x,
   return y.cast<double>();
 }
 
-// The largest share of its bound that the method uses, over 200 tiles.
+// Returns the largest ratio of the algorithm's error to the radius of the
+// oracle's bound, over 200 random tiles.
 double ShareUsed(const std::vector<double>& points, int64_t taps) {
   const int64_t tile = std::ssize(points) + 1;
   const int64_t side = tile - taps + 1;
