@@ -77,7 +77,7 @@ class Narrowing {
     if (bound.exact() && std::abs(bound.low) <= 7 &&
         bound.low == static_cast<int>(bound.low))
       return bound;
-    for (int i = 0; i < count_; ++i) bound = Held(bound, formats_[i]);
+    for (int i = 0; i < count_; ++i) bound = RoundedOutward(bound, formats_[i]);
     return bound;
   }
 

@@ -14,17 +14,17 @@ namespace {
 
 // Collects the bounds of all result tensors of one attention op as its heads
 // are evaluated.
-class Results {
+class AttentionResults {
  public:
-  explicit Results(const AttentionSetting& setting)
+  explicit AttentionResults(const AttentionSetting& setting)
       : setting_(setting), node_(setting.node) {
     for (const Tensor* tensor : node_.out)
       results_[tensor].assign(ElementCount(tensor->dim),
                               setting.PaddingOf(node_, *tensor));
   }
 
-  void AddForward(const Head& head) {
-    const Forward forward = Attend(head);
+  void AddForward(const AttentionHead& head) {
+    const HeadForward forward = ForwardPass(head);
     AddShare(head, node_.out[0], forward.o, {});
     for (int64_t row = 0; row < head.rows(); ++row) {
       for (const auto& [name, values] : {std::pair("stats", &forward.stats),
@@ -34,23 +34,23 @@ class Results {
           results_[tensor][head.Position(*tensor, row, 0)] = (*values)[row];
       }
     }
-    if (setting_.is_fp8) AddInner(forward.weights);
+    if (setting_.is_fp8) AddToInnerAmax(forward.weights);
     AddMask(head);
   }
 
-  void AddBackward(const Head& head) {
-    const Backward backward = Differentiate(head);
+  void AddBackward(const AttentionHead& head) {
+    const HeadGradients backward = BackwardPass(head);
     for (size_t i = 0; i < backward.qkv.size(); ++i)
       AddShare(head, node_.out[i], backward.qkv[i],
                setting_.GradientRounding(node_, i));
     if (const Tensor* dbias = node_.Result("dbias"))
-      AddShare(head, dbias, backward.bias, kSumRounding);
+      AddShare(head, dbias, backward.bias, kBiasShareRounding);
     if (const Tensor* dsink = node_.Result("dsink"))
       AddShare(head, dsink,
                {Matrix::Constant(1, 1, backward.sink.value),
                 Matrix::Constant(1, 1, backward.sink.radius())},
-               kSumRounding);
-    if (setting_.is_fp8) AddInner(backward.bias.Scaled(setting_.scale));
+               kBiasShareRounding);
+    if (setting_.is_fp8) AddToInnerAmax(backward.bias.Scaled(setting_.scale));
     AddMask(head);
   }
 
@@ -68,7 +68,7 @@ class Results {
  private:
   // Adds one head's contribution to `tensor`. Several heads contribute to the
   // same element when they share keys, values, a bias or a sink.
-  void AddShare(const Head& head, const Tensor* tensor,
+  void AddShare(const AttentionHead& head, const Tensor* tensor,
                 const IntervalMatrix& share, const ShareRounding& rounding) {
     Bounds& total = results_[tensor];
     for (int64_t row = 0; row < share.center.rows(); ++row) {
@@ -82,7 +82,7 @@ class Results {
 
   // Includes a head's probabilities, or the gradient of its scores, in the
   // largest magnitude that FP8 attention reports for them.
-  void AddInner(const IntervalMatrix& inner) {
+  void AddToInnerAmax(const IntervalMatrix& inner) {
     for (int64_t i = 0; i < inner.center.size(); ++i)
       largest_inner_.Add(
           Bound::Around(inner.center.data()[i], inner.radius.data()[i]));
@@ -90,7 +90,7 @@ class Results {
 
   // Fills in the head's part of the dumped dropout mask. cuDNN's kernels skip
   // masked scores and dump nothing for them, so those elements stay absent.
-  void AddMask(const Head& head) {
+  void AddMask(const AttentionHead& head) {
     const Tensor* dump = node_.Result("mask_dump");
     if (dump == nullptr) return;
     const Matrix scores = head.Scores().center;
@@ -148,9 +148,9 @@ class Results {
 
 std::vector<Bounds> EvaluateAttention(const Evaluation& evaluation) {
   const AttentionSetting setting(evaluation);
-  Results results(setting);
+  AttentionResults results(setting);
   for (int64_t index = 0; index < setting.heads(); ++index) {
-    const Head head(setting, index);
+    const AttentionHead head(setting, index);
     if (IsBackward(*evaluation.node.op)) {
       results.AddBackward(head);
     } else {

@@ -44,12 +44,12 @@ AttentionConstants::AttentionConstants(
     scale = scalar(*given);
   if (const Tensor* cap = node.Attached("soft_cap")) soft_cap = scalar(*cap);
   if (node.op->Get("stats_log2", false)) stats_scale = std::numbers::log2e;
-  has_idle_rows = LengthsOf(node, kQ) != nullptr || HasRowsWithoutKeys(node);
+  has_empty_rows = LengthsOf(node, kQ) != nullptr || HasRowsWithoutKeys(node);
   leaves_padded_stats = numerics.leaves_padded_stats;
   if (const Tensor* given = node.Attached("dropout_scale"))
     dropout_scale = scalar(*given);
   if (const Tensor* inverse = node.Attached("dropout_scale_inv"))
-    mean_scale = dropout_scale * scalar(*inverse);
+    row_dot_scale = dropout_scale * scalar(*inverse);
   for (const Tensor* tensor :
        {node.in[kQ], node.in[kV],
         node.in[IsBackward(*node.op) && is_fp8 ? kDo : kV]}) {

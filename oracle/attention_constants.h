@@ -12,6 +12,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "oracle/accumulator.h"
+#include "oracle/unary.h"
 
 namespace tensorsift {
 
@@ -55,7 +56,7 @@ struct ShareRounding {
 };
 // The rounding of each head's contribution to the gradient of a bias or of a
 // sink.
-inline constexpr ShareRounding kSumRounding = {0x1p-20};
+inline constexpr ShareRounding kBiasShareRounding = {0x1p-20};
 
 // The scales and rounding errors of one attention op, which are the same for
 // all of its heads.
@@ -75,7 +76,7 @@ struct AttentionConstants {
   // probability in the rows that have keys. cuDNN may give a probability of 1
   // to a row that has no keys or lies past its batch's length.
   Bound AmaxOfWeights(Bound largest) const {
-    if (has_idle_rows)
+    if (has_empty_rows)
       largest.high = std::max(largest.high, 1 + 4 * kScoreError);
     return largest;
   }
@@ -97,7 +98,7 @@ struct AttentionConstants {
   double stats_scale = 1;
   // The factor on the dot product of a row of do with the same row of o, which
   // the backward pass subtracts from the probabilities' gradient.
-  double mean_scale = 1;
+  double row_dot_scale = 1;
   // These three describe the type to which probabilities and their gradients
   // are rounded for the next matrix product: the relative error of a rounding,
   // the absolute error on a subnormal, and the largest finite value.
@@ -105,7 +106,7 @@ struct AttentionConstants {
   double underflow = 0;
   double highest = HUGE_VAL;
   // Whether some row may have no keys, or lie past its batch's length.
-  bool has_idle_rows = false;
+  bool has_empty_rows = false;
   // Whether the plan may leave the statistics undefined past a batch's length.
   bool leaves_padded_stats = false;
 };
@@ -121,7 +122,6 @@ struct ModifiedScore {
   // `cap` of 0 means that there is no soft cap.
   static ModifiedScore Of(double score, double radius, double factor,
                           double factor_radius, double cap) {
-    constexpr double kTanhError = 0x1p-10;
     const double largest = std::abs(factor) + factor_radius;
     const double center = score * factor;
     radius = radius * largest + std::abs(score) * factor_radius +
@@ -150,19 +150,22 @@ std::vector<double> PositionSlopes(const Node& node);
 // maximum and its statistics.
 struct SoftmaxRow {
   // `top` is the row's largest score, `sum` is the sum of exp(score - top), and
-  // `drift` is the largest absolute error of any score.
-  static SoftmaxRow Of(double top, double sum, double drift, int64_t keys) {
+  // `score_error` is the largest absolute error of any score.
+  static SoftmaxRow Of(double top, double sum, double score_error,
+                       int64_t keys) {
     if (top == -HUGE_VAL) return {top, 0, 0, 0};
-    drift += kScoreError * (1 + std::abs(top));
-    // Score errors of up to `drift` change a weight's numerator and its
-    // denominator by a factor of up to exp(drift) each. Every addition in the
-    // f32 sum adds up to 2^-23, and 8 more such units cover the other steps.
-    return {top, sum, drift,
-            std::expm1(2 * drift) + static_cast<double>(keys + 8) * 0x1p-23};
+    score_error += kScoreError * (1 + std::abs(top));
+    // Score errors of up to `score_error` change a weight's numerator and its
+    // denominator by a factor of up to exp(score_error) each. Every addition in
+    // the f32 sum adds up to 2^-23, and 8 more such units cover the other
+    // steps.
+    return {
+        top, sum, score_error,
+        std::expm1(2 * score_error) + static_cast<double>(keys + 8) * 0x1p-23};
   }
   bool is_empty() const { return top == -HUGE_VAL; }
   Bound Max() const {
-    return is_empty() ? Bound::Exactly(top) : Bound::Around(top, drift);
+    return is_empty() ? Bound::Exactly(top) : Bound::Around(top, score_error);
   }
   Bound SumExp() const { return Bound::Around(sum, sum * relative); }
   // Returns the bound of the row's log-sum-exp times `scale`. A relative error
@@ -177,7 +180,7 @@ struct SoftmaxRow {
 
   double top;
   double sum;
-  double drift;
+  double score_error;
   double relative;  // The relative error of each normalised weight.
 };
 

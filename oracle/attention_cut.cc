@@ -24,7 +24,7 @@ int64_t GroupSize(const Node& node) {
 
 // Whether `result` has separate elements for each batch, head and query row,
 // rather than being summed over some of them.
-bool IsByRow(const Node& node, const Tensor& result) {
+bool HasElementsPerRow(const Node& node, const Tensor& result) {
   return std::equal(result.dim.begin(), result.dim.begin() + 3,
                     node.in[kQ]->dim.begin());
 }
@@ -33,8 +33,8 @@ bool IsByRow(const Node& node, const Tensor& result) {
 // needs. `frame` is a box of the scores [batch, head, row, key]. `axes` names
 // the axis of the scores that the tensor's rows, and then its columns, run
 // along; 0 leaves them whole.
-void Narrow(const Node& node, const Box& frame, std::array<size_t, 2> axes,
-            Box& box) {
+void RestrictToFrame(const Node& node, const Box& frame,
+                     std::array<size_t, 2> axes, Box& box) {
   const int64_t heads = node.in[kQ]->dim[1];
   const int64_t own = box.size[1];
   box.Follow(frame, 1);
@@ -48,7 +48,7 @@ void Narrow(const Node& node, const Box& frame, std::array<size_t, 2> axes,
 
 // Rewrites the cut's sequence lengths and its left and right bounds relative to
 // the corner of `frame`, so that it masks the same scores as the whole op.
-void MoveDiagonal(const Node& node, const Box& frame, Cut& cut) {
+void ShiftMaskToFrame(const Node& node, const Box& frame, Cut& cut) {
   const int64_t queries = QueryLength(node, frame.first[0]);
   const int64_t keys = KeyLength(node, frame.first[0]);
   for (const auto& [name, length, axis] :
@@ -71,7 +71,7 @@ void MoveDiagonal(const Node& node, const Box& frame, Cut& cut) {
 
 }  // namespace
 
-std::optional<Cut> CutAttention(const Wanted& wanted) {
+Cut CutAttention(const CutRequest& wanted) {
   constexpr std::array<size_t, 2> kByQuery = {2, 0};
   constexpr std::array<size_t, 2> kByKey = {3, 0};
   constexpr std::array<size_t, 2> kByScore = {2, 3};
@@ -82,7 +82,7 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
   Cut cut(node);
   if (IsRagged(result)) cut.op.attributes[kIsCutFromRagged] = true;
   const bool of_keys = backward && (wanted.result == kK || wanted.result == kV);
-  if (!of_keys && !IsByRow(node, result)) return cut;
+  if (!of_keys && !HasElementsPerRow(node, result)) return cut;
 
   const int64_t size = GroupSize(node);
   Box frame = Box::Whole(ScoresShape(node));
@@ -104,32 +104,32 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
     const bool paged =
         has_keys &&
         TableOf(node, static_cast<AttentionOperand>(next)) != nullptr;
-    Narrow(node, frame,
-           paged || mx ? kWhole
-           : has_keys  ? kByKey
-                       : kByQuery,
-           cut.operands[next]);
+    RestrictToFrame(node, frame,
+                    paged || mx ? kWhole
+                    : has_keys  ? kByKey
+                                : kByQuery,
+                    cut.operands[next]);
     if (paged) cut.operands[next].Set(0, 0, node.in[next]->dim[0]);
   }
   for (const auto& [attribute, tensor] : node.attached) {
     Box& box = cut.operands[next++];
-    Narrow(node, frame,
-           attribute.ends_with("_table") || attribute == "block_mask"
-               ? kWhole
-               : kByScore,
-           box);
+    RestrictToFrame(node, frame,
+                    attribute.ends_with("_table") || attribute == "block_mask"
+                        ? kWhole
+                        : kByScore,
+                    box);
     if (attribute.starts_with("cu_"))
       box.Set(0, frame.first[0], frame.first[0] + 2);
   }
   for (size_t i = 0; i < cut.results.size(); ++i) {
     const bool has_keys = backward && (i == kK || i == kV);
-    Narrow(node, frame,
-           i == 0     ? kByQuery
-           : has_keys ? kByKey
-                      : kByScore,
-           cut.results[i]);
+    RestrictToFrame(node, frame,
+                    i == 0     ? kByQuery
+                    : has_keys ? kByKey
+                               : kByScore,
+                    cut.results[i]);
   }
-  MoveDiagonal(node, frame, cut);
+  ShiftMaskToFrame(node, frame, cut);
   return cut;
 }
 

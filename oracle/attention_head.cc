@@ -7,15 +7,14 @@
 #include <numeric>
 
 #include "engine/graph/layout.h"
-#include "oracle/block_scale_formulas.h"
 #include "oracle/indexing.h"
 
 namespace tensorsift {
 namespace {
 
 // Multiplies `values`, the elements of an MXFP8 operand, by their block scales.
-void Dequantize(const Evaluation& evaluation, AttentionOperand operand,
-                Bounds& values) {
+void ApplyBlockScales(const Evaluation& evaluation, AttentionOperand operand,
+                      Bounds& values) {
   const OperandScales scales = ScalesOf(evaluation.node, operand);
   if (scales.tensor == nullptr) return;
   const Dims stride = PackedStrides(scales.tensor->dim);
@@ -35,7 +34,8 @@ AttentionSetting::AttentionSetting(const Evaluation& of)
           of.node, of.numerics,
           [&](const Tensor& tensor) { return of.Of(tensor)[0].value; }),
       evaluation(of),
-      node(of.node) {
+      node(of.node),
+      position_slopes(PositionSlopes(of.node)) {
   if (!of.products_may_be_exact) accumulator.RuleOutExactness();
   const bool backward = IsBackward(*node.op);
   for (int i = 0; i <= (backward ? kDo : kV); ++i)
@@ -45,10 +45,10 @@ AttentionSetting::AttentionSetting(const Evaluation& of)
   for (int i = kQt; backward && i <= kWideDo; ++i)
     operands.push_back(Multiplicand(of, i, node.op->compute));
   for (size_t i = 0; i < operands.size(); ++i)
-    Dequantize(of, static_cast<AttentionOperand>(i), operands[i]);
+    ApplyBlockScales(of, static_cast<AttentionOperand>(i), operands[i]);
 }
 
-Head::Head(const AttentionSetting& setting, int64_t index)
+AttentionHead::AttentionHead(const AttentionSetting& setting, int64_t index)
     : setting_(setting),
       node_(setting.node),
       batch_(index / node_.in[kQ]->dim[1]),
@@ -56,8 +56,8 @@ Head::Head(const AttentionSetting& setting, int64_t index)
       rows_(QueryLength(node_, batch_)),
       keys_(KeyLength(node_, batch_)) {}
 
-int64_t Head::Position(const Tensor& tensor, int64_t row,
-                       int64_t column) const {
+int64_t AttentionHead::Position(const Tensor& tensor, int64_t row,
+                                int64_t column) const {
   const Dims& dim = tensor.dim;
   const int64_t head = (dim[0] == 1 ? 0 : batch_) * dim[1] +
                        head_ / (node_.in[kQ]->dim[1] / dim[1]);
@@ -65,7 +65,7 @@ int64_t Head::Position(const Tensor& tensor, int64_t row,
          (dim[3] == 1 ? 0 : column);
 }
 
-IntervalMatrix Head::Of(AttentionOperand operand) const {
+IntervalMatrix AttentionHead::Of(AttentionOperand operand) const {
   operand = Resolved(node_, operand);
   const Tensor& tensor = *node_.in[operand];
   const Dims& dim = tensor.dim;
@@ -89,7 +89,7 @@ IntervalMatrix Head::Of(AttentionOperand operand) const {
   return IntervalMatrix::From(gathered, 0, count, dim[3]);
 }
 
-IntervalMatrix Head::Broadcast(const Tensor& tensor) const {
+IntervalMatrix AttentionHead::Broadcast(const Tensor& tensor) const {
   const Bounds& values = setting_.evaluation.Of(tensor);
   IntervalMatrix intervals{Matrix(rows_, keys_), Matrix(rows_, keys_)};
   for (int64_t row = 0; row < rows_; ++row) {
@@ -104,7 +104,7 @@ IntervalMatrix Head::Broadcast(const Tensor& tensor) const {
   return intervals;
 }
 
-void Head::AddBias(const Tensor& bias, IntervalMatrix& scores) const {
+void AttentionHead::AddBias(const Tensor& bias, IntervalMatrix& scores) const {
   const IntervalMatrix added = Broadcast(bias);
   scores.center += added.center;
   scores.radius = (added.center.array() == -HUGE_VAL)
@@ -112,7 +112,9 @@ void Head::AddBias(const Tensor& bias, IntervalMatrix& scores) const {
                                      kScoreError * added.center.cwiseAbs());
 }
 
-void Head::AddSlope(double slope, IntervalMatrix& scores) const {
+void AttentionHead::AddPositionBias(IntervalMatrix& scores) const {
+  if (setting_.position_slopes.empty()) return;
+  const double slope = setting_.position_slopes[head_];
   for (int64_t row = 0; row < rows_; ++row) {
     for (int64_t key = 0; key < keys_; ++key) {
       scores.center(row, key) += slope * static_cast<double>(key - row);
@@ -122,7 +124,8 @@ void Head::AddSlope(double slope, IntervalMatrix& scores) const {
   }
 }
 
-void Head::Modify(IntervalMatrix& scores, IntervalMatrix* slopes) const {
+void AttentionHead::ApplyScoreModifier(IntervalMatrix& scores,
+                                       IntervalMatrix* slopes) const {
   const Tensor* factor = node_.Attached("score_factor");
   if (factor == nullptr && setting_.soft_cap == 0) return;
   IntervalMatrix factors = factor != nullptr
@@ -141,7 +144,8 @@ void Head::Modify(IntervalMatrix& scores, IntervalMatrix* slopes) const {
   if (slopes != nullptr) *slopes = std::move(factors);
 }
 
-void Head::MaskBlocks(const Tensor& mask, IntervalMatrix& scores) const {
+void AttentionHead::MaskBlocks(const Tensor& mask,
+                               IntervalMatrix& scores) const {
   for (int64_t row = 0; row < rows_; ++row) {
     for (int64_t key = 0; key < keys_; ++key) {
       const int64_t block = key / kMaskBlock;
@@ -156,15 +160,14 @@ void Head::MaskBlocks(const Tensor& mask, IntervalMatrix& scores) const {
   }
 }
 
-IntervalMatrix Head::Scores(IntervalMatrix* slopes) const {
+IntervalMatrix AttentionHead::Scores(IntervalMatrix* slopes) const {
   IntervalMatrix scores =
       Product(Of(kQ), Of(kK).Transposed(), setting_.accumulator)
           .Scaled(setting_.scale * setting_.fp8.descale[kQ] *
                   setting_.fp8.descale[kK]);
   scores.radius += kScoreError * scores.center.cwiseAbs();
-  Modify(scores, slopes);
-  if (const auto alibi = PositionSlopes(node_); !alibi.empty())
-    AddSlope(alibi[head_], scores);
+  ApplyScoreModifier(scores, slopes);
+  AddPositionBias(scores);
   for (const char* name : {"score_term", "bias"}) {
     if (const Tensor* bias = node_.Attached(name)) AddBias(*bias, scores);
   }
@@ -182,7 +185,7 @@ IntervalMatrix Head::Scores(IntervalMatrix* slopes) const {
   return scores;
 }
 
-IntervalMatrix Head::Mask() const {
+IntervalMatrix AttentionHead::Mask() const {
   if (const Tensor* given = node_.Attached("dropout_mask"))
     return Broadcast(*given);
   if (node_.op->Get("dropout", 0.0) == 0)
@@ -196,7 +199,7 @@ IntervalMatrix Head::Mask() const {
   return {written.select(drawn, mask.center), written.select(0, mask.radius)};
 }
 
-Bound Head::Sink() const {
+Bound AttentionHead::SinkScore() const {
   const Tensor* sink = node_.Attached("sink");
   return sink == nullptr ? Bound::Exactly(-HUGE_VAL)
                          : setting_.evaluation.Of(*sink)[Position(*sink, 0, 0)];

@@ -28,12 +28,14 @@ struct AttentionSetting : AttentionConstants {
   // Indexed by AttentionOperand. The bounds cover any conversion that the plan
   // may make, and include MXFP8's block scales.
   std::vector<Bounds> operands;
+  // The op's PositionSlopes, indexed by head.
+  std::vector<double> position_slopes;
 };
 
 // One query head of one batch.
-class Head {
+class AttentionHead {
  public:
-  Head(const AttentionSetting& setting, int64_t index);
+  AttentionHead(const AttentionSetting& setting, int64_t index);
 
   const AttentionSetting& setting() const { return setting_; }
   int64_t rows() const { return rows_; }
@@ -56,16 +58,16 @@ class Head {
   IntervalMatrix Mask() const;
   // Returns the head's attention sink, an extra score that joins each row's
   // softmax. It is minus infinity if the op has no sink.
-  Bound Sink() const;
+  Bound SinkScore() const;
 
  private:
   // Returns this head's part of `tensor`, expanded to the shape of the scores.
   IntervalMatrix Broadcast(const Tensor& tensor) const;
   // Applies the score modifier's factor and soft cap.
-  void Modify(IntervalMatrix& scores, IntervalMatrix* slopes) const;
+  void ApplyScoreModifier(IntervalMatrix& scores, IntervalMatrix* slopes) const;
   void MaskBlocks(const Tensor& mask, IntervalMatrix& scores) const;
   void AddBias(const Tensor& bias, IntervalMatrix& scores) const;
-  void AddSlope(double slope, IntervalMatrix& scores) const;
+  void AddPositionBias(IntervalMatrix& scores) const;
 
   const AttentionSetting& setting_;
   const Node& node_;
@@ -76,7 +78,7 @@ class Head {
 };
 
 // The results of the forward pass for one head.
-struct Forward {
+struct HeadForward {
   // The output, with FP8's descales applied but not yet the scale of the
   // result.
   IntervalMatrix o;
@@ -85,23 +87,23 @@ struct Forward {
   Bounds sum_exp;
   Bounds stats;
 };
-Forward Attend(const Head& head);
+HeadForward ForwardPass(const AttentionHead& head);
 
 // One head's contributions to the gradients of q, k and v, of the bias and of
 // the sink. They are computed from the o and the statistics that the op is
 // given, as cuDNN's kernel must do, and not from a new forward pass.
-struct Backward {
+struct HeadGradients {
   std::array<IntervalMatrix, 3> qkv;
   IntervalMatrix bias;
   Bound sink;
 };
-Backward Differentiate(const Head& head);
+HeadGradients BackwardPass(const AttentionHead& head);
 
 // Attention's `shape_inputs`, `derive_inputs` and `cut`. See FamilyOracle.
 void ShapeAttentionInputs(const Node& node, const Draft& draft);
 void DeriveAttentionInputs(const Node& node, const Draft& draft);
 
-std::optional<Cut> CutAttention(const Wanted& wanted);
+Cut CutAttention(const CutRequest& wanted);
 
 }  // namespace tensorsift
 

@@ -3,17 +3,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/graph/layout.h"
 #include "engine/ops/ragged.h"
 #include "oracle/attention_head.h"
+#include "oracle/indexing.h"
 
 namespace tensorsift {
 
 namespace {
 
-using Kind = InputEdit::Kind;
+using EditKind = InputEdit::Kind;
 
 // Sets the scale, q and k so that the scores have the size that the data
 // pattern asks for.
@@ -37,12 +37,12 @@ void ShapeScores(const Node& node, const Draft& draft) {
       const double size =
           std::sqrt(kExtremeScore / (std::abs(scale) *
                                      static_cast<double>(node.in[kQ]->dim[3])));
-      draft.Edit(node.in[operand], {Kind::kNear, opposed ? -size : size});
+      draft.Edit(node.in[operand], {EditKind::kNear, opposed ? -size : size});
     } else if (pattern == Pattern::kIntegers) {
       // Small values keep the scores close together. With larger scores one key
       // would take all the weight, and hide errors in the other keys.
       const double limit = operand == kQ ? 2 : 1;
-      draft.Edit(node.in[operand], {Kind::kClamp, limit});
+      draft.Edit(node.in[operand], {EditKind::kClamp, limit});
     }
   }
 }
@@ -61,18 +61,17 @@ void MaskByBias(const Tensor& bias, const Draft& draft) {
     masked.push_back(kind < 4 ? 0 : keys - count);
     masked.push_back(masked.back() + (kind < 6 ? count : 0));
   }
-  draft.Edit(&bias, {.kind = Kind::kMaskRows, .columns = keys}, masked);
+  draft.Edit(&bias, {.kind = EditKind::kMaskRows, .columns = keys}, masked);
 }
 
 // Fills a page table with every page number once, in shuffled order. The order
 // repeats if the table has more entries than there are pages.
-void DealPages(const Tensor& table, int64_t pages, const Draft& draft) {
-  std::vector<double> order(pages);
-  std::iota(order.begin(), order.end(), 0);
+void FillPageTable(const Tensor& table, int64_t pages, const Draft& draft) {
   SplitMix stream = draft.StreamOf(table);
-  for (int64_t i = pages; i > 1; --i)
-    std::swap(order[i - 1], order[stream.Below(i)]);
-  draft.Rewrite(&table, [&](int64_t i, double) { return order[i % pages]; });
+  const Dims order = RandomPermutation(pages, stream);
+  draft.Rewrite(&table, [&](int64_t i, double) {
+    return static_cast<double>(order[i % pages]);
+  });
 }
 
 // Gives FP8 attention scales that are powers of two, and operands whose sums do
@@ -87,19 +86,19 @@ void ShapeFp8(const Node& node, const Draft& draft) {
   const bool mx = IsMxFp8Attention(*node.op);
   for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
     if (const Tensor* of_blocks = ScalesOf(node, operand).tensor)
-      draft.Edit(of_blocks, {.kind = Kind::kPowerOfTwo,
+      draft.Edit(of_blocks, {.kind = EditKind::kPowerOfTwo,
                              .seed = draft.StreamOf(*of_blocks).state()});
   }
   for (size_t i = 0; !mx && i < scales.size(); ++i)
     draft.Fill(node.in[node.in.size() - scales.size() + i], scales[i]);
-  draft.Edit(node.in[kV],
-             {.kind = Kind::kAlternateSigns, .columns = node.in[kV]->dim[3]});
+  draft.Edit(node.in[kV], {.kind = EditKind::kAlternateSigns,
+                           .columns = node.in[kV]->dim[3]});
   if (!backward) return;
   // Within each head, only one row of each column keeps a nonzero value.
   for (AttentionOperand operand : {kQ, kK, kDo, kQt, kKt, kDot, kWideDo}) {
     if (Resolved(node, operand) != operand) continue;
     const Dims& dim = node.in[operand]->dim;
-    draft.Edit(node.in[operand], {.kind = Kind::kOneInEachColumn,
+    draft.Edit(node.in[operand], {.kind = EditKind::kOneInEachColumn,
                                   .rows = dim[2],
                                   .columns = dim[3],
                                   .seed = draft.data.seed + operand});
@@ -123,7 +122,7 @@ void ShapeAttentionInputs(const Node& node, const Draft& draft) {
     draft.Rewrite(node.Attached(name), [&](int64_t i, double) {
       return static_cast<double>(i * full);
     });
-  draft.Edit(node.Attached("score_factor"), {Kind::kClamp, 1});
+  draft.Edit(node.Attached("score_factor"), {EditKind::kClamp, 1});
   draft.Fill(node.Attached("soft_cap"), 4);
   draft.Fill(node.Attached("score_causal"), -HUGE_VAL);
   if (const Tensor* mask = node.Attached("block_mask")) {
@@ -140,13 +139,13 @@ void ShapeAttentionInputs(const Node& node, const Draft& draft) {
   }
   for (AttentionOperand operand : {kK, kV}) {
     if (const Tensor* table = TableOf(node, operand))
-      DealPages(*table, node.in[operand]->dim[0], draft);
+      FillPageTable(*table, node.in[operand]->dim[0], draft);
   }
-  draft.Edit(node.Attached("dropout_mask"), {Kind::kIsPositive});
+  draft.Edit(node.Attached("dropout_mask"), {EditKind::kIsPositive});
   draft.Fill(node.Attached("dropout_scale"), 2);
   draft.Fill(node.Attached("dropout_scale_inv"), 0.5);
   for (const char* name : {"seed", "offset"})
-    draft.Edit(node.Attached(name), {Kind::kMagnitude, 0, 4});
+    draft.Edit(node.Attached(name), {EditKind::kMagnitude, 0, 4});
 }
 
 // Computes the o and the statistics that a backward pass takes as inputs, by
@@ -161,8 +160,8 @@ void DeriveAttentionInputs(const Node& node, const Draft& draft) {
   std::vector<double>* o = draft.Generated(*node.in[kO]);
   std::vector<double>* stats = draft.Generated(*node.in[kStats]);
   for (int64_t index = 0; index < setting.heads(); ++index) {
-    const Head head(setting, index);
-    const Forward forward = Attend(head);
+    const AttentionHead head(setting, index);
+    const HeadForward forward = ForwardPass(head);
     const Matrix stored = forward.o.center / setting.fp8.descale[kO];
     if (o != nullptr)
       std::copy_n(stored.data(), stored.size(),

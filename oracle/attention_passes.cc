@@ -39,8 +39,8 @@ IntervalMatrix Narrowed(IntervalMatrix intervals, int roundings, double scale,
 
 // Returns the probabilities as they enter the product with v or do: after
 // dropout, and rounded `roundings` times to the operands' type.
-IntervalMatrix Kept(const Head& head, const IntervalMatrix& weights,
-                    int roundings) {
+IntervalMatrix AfterDropout(const AttentionHead& head,
+                            const IntervalMatrix& weights, int roundings) {
   const AttentionSetting& setting = head.setting();
   const double scale = setting.dropout_scale;
   // A kernel may apply dropout's scale before or after it rounds, so a
@@ -57,8 +57,9 @@ IntervalMatrix Kept(const Head& head, const IntervalMatrix& weights,
 
 // Returns a column with the dot product of each row of do and the same row of
 // o.
-IntervalMatrix RowProducts(const IntervalMatrix& d_o, const IntervalMatrix& o,
-                           const Accumulator& accumulator) {
+IntervalMatrix RowDotProducts(const IntervalMatrix& d_o,
+                              const IntervalMatrix& o,
+                              const Accumulator& accumulator) {
   IntervalMatrix products{Matrix(o.center.rows(), 1),
                           Matrix(o.center.rows(), 1)};
   for (int64_t row = 0; row < o.center.rows(); ++row) {
@@ -75,12 +76,13 @@ IntervalMatrix RowProducts(const IntervalMatrix& d_o, const IntervalMatrix& o,
 // Recomputes the probabilities as exp(score - the row's statistic), as the
 // backward pass does. An error d in the exponent is a relative error of exp(d)
 // - 1, and a subnormal result may be flushed to zero.
-IntervalMatrix WeightsGiven(const IntervalMatrix& scores,
-                            const Eigen::VectorXd& stats) {
+IntervalMatrix WeightsFromStats(const IntervalMatrix& scores,
+                                const Eigen::VectorXd& stats) {
   IntervalMatrix weights{Exp(scores.center.colwise() - stats), {}};
-  const Matrix drift =
+  const Matrix score_error =
       scores.radius.array().colwise() + kScoreError * (1 + stats.array().abs());
-  weights.radius = weights.center.array() * drift.array().expm1() + 0x1p-126;
+  weights.radius =
+      weights.center.array() * score_error.array().expm1() + 0x1p-126;
   // A masked score gets the weight 0 explicitly. In a row without keys the
   // statistic is minus infinity too, and the difference would be NaN.
   const auto masked = scores.center.array() == -HUGE_VAL;
@@ -90,39 +92,41 @@ IntervalMatrix WeightsGiven(const IntervalMatrix& scores,
 
 // Returns the gradient of the head's sink: minus the sum, over all rows, of the
 // sink's probability times the row's dot product of do and o.
-Bound SinkGradient(const Head& head, const Eigen::VectorXd& stats,
-                   const IntervalMatrix& means) {
-  const Bound sink = head.Sink();
+Bound GradientOfSink(const AttentionHead& head, const Eigen::VectorXd& stats,
+                     const IntervalMatrix& row_dots) {
+  const Bound sink = head.SinkScore();
   const IntervalMatrix scores = {
       Matrix::Constant(head.rows(), 1, sink.value),
       Matrix::Constant(head.rows(), 1,
                        sink.radius() + kScoreError * std::abs(sink.value))};
-  const IntervalMatrix sum = Product(WeightsGiven(scores, stats).Transposed(),
-                                     means, head.setting().accumulator);
+  const IntervalMatrix sum =
+      Product(WeightsFromStats(scores, stats).Transposed(), row_dots,
+              head.setting().accumulator);
   return Bound::Around(-sum.center(0, 0), sum.radius(0, 0));
 }
 
 }  // namespace
 
-Forward Attend(const Head& head) {
+HeadForward ForwardPass(const AttentionHead& head) {
   const AttentionSetting& setting = head.setting();
   const IntervalMatrix scores = head.Scores();
-  const Bound sink = head.Sink();
-  Forward forward;
+  const Bound sink = head.SinkScore();
+  HeadForward forward;
   forward.weights = {Matrix::Zero(head.rows(), head.keys()),
                      Matrix::Zero(head.rows(), head.keys())};
   forward.max = forward.sum_exp = forward.stats = Bounds(head.rows());
   for (int64_t row = 0; row < head.rows(); ++row) {
     double top = sink.value;
-    double drift = sink.radius();
+    double score_error = sink.radius();
     for (int64_t key = 0; key < head.keys(); ++key) {
       const double score = scores.center(row, key);
       top = score > top || std::isnan(score) ? score : top;
-      drift = std::max(drift, scores.radius(row, key));
+      score_error = std::max(score_error, scores.radius(row, key));
     }
     const Matrix weights = Exp(scores.center.row(row).array() - top);
     const double sum = weights.sum() + std::exp(sink.value - top);
-    const SoftmaxRow softmax = SoftmaxRow::Of(top, sum, drift, head.keys());
+    const SoftmaxRow softmax =
+        SoftmaxRow::Of(top, sum, score_error, head.keys());
     forward.max[row] = softmax.Max();
     forward.sum_exp[row] = softmax.SumExp();
     forward.stats[row] = softmax.Stats(setting.stats_scale);
@@ -130,26 +134,28 @@ Forward Attend(const Head& head) {
     forward.weights.center.row(row) = weights / sum;
     forward.weights.radius.row(row) = weights / sum * softmax.relative;
   }
-  forward.o = Product(Kept(head, forward.weights, setting.forward_roundings()),
-                      head.Of(kV), setting.accumulator)
-                  .Scaled(setting.fp8.descale[kV]);
+  forward.o =
+      Product(AfterDropout(head, forward.weights, setting.forward_roundings()),
+              head.Of(kV), setting.accumulator)
+          .Scaled(setting.fp8.descale[kV]);
   return forward;
 }
 
-Backward Differentiate(const Head& head) {
+HeadGradients BackwardPass(const AttentionHead& head) {
   const AttentionSetting& setting = head.setting();
   const Fp8Scales& fp8 = setting.fp8;
   const Accumulator& accumulator = setting.accumulator;
   const Eigen::VectorXd stats = head.Of(kStats).center;
   IntervalMatrix modifier;
-  const IntervalMatrix weights = WeightsGiven(head.Scores(&modifier), stats);
+  const IntervalMatrix weights =
+      WeightsFromStats(head.Scores(&modifier), stats);
   const IntervalMatrix d_o = head.Of(kDo);
-  const IntervalMatrix means =
-      RowProducts(head.Of(kWideDo), head.Of(kO), accumulator)
+  const IntervalMatrix row_dots =
+      RowDotProducts(head.Of(kWideDo), head.Of(kO), accumulator)
           .Scaled(fp8.descale[kDo] * fp8.descale[kO]);
 
   const double dropout_scale = setting.dropout_scale;
-  const IntervalMatrix shift = means.Scaled(setting.mean_scale);
+  const IntervalMatrix shift = row_dots.Scaled(setting.row_dot_scale);
   // The scores' gradient is weights * (do v^T - dot(do, o)). `slope` is the
   // second factor.
   IntervalMatrix slope =
@@ -161,7 +167,7 @@ Backward Differentiate(const Head& head) {
       shift.radius.col(0) +
       (dropout_scale == 1 ? 0 : kScoreError) * shift.center.col(0).cwiseAbs();
 
-  Backward backward;
+  HeadGradients backward;
   IntervalMatrix d_s;
   if (setting.is_fp8) {
     backward.bias = Times(weights, slope);
@@ -184,10 +190,11 @@ Backward Differentiate(const Head& head) {
       Product(d_s, head.Of(kKt), accumulator).Scaled(fp8.descale[kK]),
       Product(d_s.Transposed(), head.Of(kQt), accumulator)
           .Scaled(fp8.descale[kQ]),
-      Product(Kept(head, weights, 1).Transposed(), head.Of(kDot), accumulator)
+      Product(AfterDropout(head, weights, 1).Transposed(), head.Of(kDot),
+              accumulator)
           .Scaled(fp8.descale[kDo])};
   if (setting.node.Result("dsink") != nullptr)
-    backward.sink = SinkGradient(head, stats, means);
+    backward.sink = GradientOfSink(head, stats, row_dots);
   return backward;
 }
 

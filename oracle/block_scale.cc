@@ -30,12 +30,12 @@ std::vector<int64_t> ScalePositions(const Node& node, const Tensor& scales) {
 Bounds Dequantize(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const std::vector<int64_t> scale_of = ScalePositions(node, *node.in[1]);
-  const double drift = DequantizeDrift(node);
+  const double relative_error = DequantizeRelativeError(node);
   Bounds result;
   for (size_t i = 0; i < scale_of.size(); ++i)
     result.push_back(Dequantized(evaluation.In(0)[i],
                                  evaluation.In(1)[scale_of[i]],
-                                 node.op->compute, drift));
+                                 node.op->compute, relative_error));
   return result;
 }
 
@@ -62,7 +62,7 @@ std::vector<Bounds> EvaluateBlockScale(const Evaluation& evaluation) {
 
 // Makes the scales of a dequantization powers of two. Every scale type holds
 // those, and multiplying by them is exact.
-void ShapeInputs(const Node& node, const Draft& draft) {
+void ShapeBlockScaleInputs(const Node& node, const Draft& draft) {
   if (node.in.size() == 1) return;
   draft.Edit(node.in[1], {.kind = InputEdit::Kind::kPowerOfTwo,
                           .seed = draft.StreamOf(*node.in[1]).state()});
@@ -72,7 +72,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
 
 template <>
 FamilyOracle MakeOracle<Family::kBlockScale>() {
-  return {EvaluateBlockScale, ShapeInputs};
+  return {EvaluateBlockScale, ShapeBlockScaleInputs};
 }
 
 }  // namespace tensorsift

@@ -13,33 +13,25 @@
 
 namespace tensorsift {
 
-template <typename Function>
-Bound AtCorners(const Bound& a, const Bound& b, Function function) {
-  if (!a.finite() || !b.finite()) return Bound::Undefined();
-  const auto [low, high] =
-      std::minmax({function(a.low, b.low), function(a.low, b.high),
-                   function(a.high, b.low), function(a.high, b.high)});
-  return {function(a.value, b.value), low, high};
-}
-
 // Returns the extra relative error of a dequantized tensor that only feeds
 // later ops and has a 16-bit compute type, and otherwise 0. A fused product may
 // apply the scale to each block's sum instead of its terms. It then rounds that
 // sum to the compute type twice, before and after scaling.
-inline double DequantizeDrift(const Node& node) {
+inline double DequantizeRelativeError(const Node& node) {
   return IsHalfWidth(node.op->compute) && !node.out[0]->output
              ? std::ldexp(2.0, -FormatOf(node.op->compute).precision)
              : 0;
 }
 
-// Returns the bound of x * scale. `drift` comes from DequantizeRelativeError.
+// Returns the bound of x * scale. `relative_error` comes from
+// DequantizeRelativeError.
 inline Bound Dequantized(const Bound& x, const Bound& scale, DataType compute,
-                         double drift) {
+                         double relative_error) {
   const Bound scaled =
-      Held(AtCorners(x, scale, std::multiplies()), FormatOf(compute));
-  if (drift == 0 || !scaled.finite()) return scaled;
-  return Bound::Around(scaled.value,
-                       scaled.radius() + drift * std::abs(scaled.value));
+      RoundedOutward(AtCorners(x, scale, std::multiplies()), FormatOf(compute));
+  if (relative_error == 0 || !scaled.finite()) return scaled;
+  return Bound::Around(
+      scaled.value, scaled.radius() + relative_error * std::abs(scaled.value));
 }
 
 // Returns the bound of max(amax, |x|).
@@ -55,10 +47,10 @@ inline Bound BlockScale(const Bound& amax, DataType result, DataType scale) {
   const double highest = FormatOf(result).highest;
   const Bound exact = Bound::Around(
       amax.value / highest, (amax.radius() + 0x1p-21 * amax.high) / highest);
-  const Bound either = Held(exact, FormatOf(scale));
+  const Bound either = RoundedOutward(exact, FormatOf(scale));
   if (!either.finite() || FormatOf(scale).storage_bits > 8) return either;
   const auto up = [&](double x) {
-    return Held(Bound::Exactly(x), FormatOf(scale)).high;
+    return RoundedOutward(Bound::Exactly(x), FormatOf(scale)).high;
   };
   return {up(exact.value), up(exact.low), either.high};
 }

@@ -100,7 +100,7 @@ Bound Stored(const Bound& bound, DataType type) {
   // The hardware converts to e8m0 by rounding up or towards zero, never to
   // nearest, so both neighbouring powers of two are admitted.
   if (type == DataType::kE8m0) {
-    Bound either = Held(bound, format);
+    Bound either = RoundedOutward(bound, format);
     either.value = RoundTo(bound.value, format);
     return either;
   }
@@ -110,7 +110,7 @@ Bound Stored(const Bound& bound, DataType type) {
       {value, RoundTo(bound.low, format), RoundTo(bound.high, format)}, format);
 }
 
-Bound Held(const Bound& bound, const NumberFormat& format) {
+Bound RoundedOutward(const Bound& bound, const NumberFormat& format) {
   if (LeavesRange(bound, format)) return Bound::Undefined(bound.value);
   if (format.precision == 0) return AsInteger(bound);
   if (!IsDouble(format)) {

@@ -71,6 +71,18 @@ using Bounds = std::vector<Bound>;
 // nominal value is that of `a`.
 Bound Hull(const Bound& a, const Bound& b);
 
+// Bounds `function(a, b)` by its values at the four pairs of ends, which is
+// right if the function is monotonic in each operand. The result is undefined
+// unless both operands are finite.
+template <typename Function>
+Bound AtCorners(const Bound& a, const Bound& b, Function function) {
+  if (!a.finite() || !b.finite()) return Bound::Undefined();
+  const auto [low, high] =
+      std::minmax({function(a.low, b.low), function(a.low, b.high),
+                   function(a.high, b.low), function(a.high, b.high)});
+  return {function(a.value, b.value), low, high};
+}
+
 // Rounds `value` to the nearest number of `format`, with ties to even. In a
 // float format, a value that overflows becomes infinite.
 double RoundTo(double value, const NumberFormat& format);
@@ -82,13 +94,13 @@ Bound Stored(const Bound& bound, DataType type);
 // Returns the bound of an element as the next op receives it. That covers both
 // the rounded and the unrounded value, because a fused kernel may pass a result
 // on without converting it to its tensor's `type`.
-inline Bound PassedOn(const Bound& bound, DataType type) {
+inline Bound AsIntermediate(const Bound& bound, DataType type) {
   return Hull(Stored(bound, type), bound);
 }
 
 // Rounds the low end down and the high end up to `format`. The result covers
 // the value in a register of that format or a wider one, in any rounding mode.
-Bound Held(const Bound& bound, const NumberFormat& format);
+Bound RoundedOutward(const Bound& bound, const NumberFormat& format);
 
 }  // namespace tensorsift
 

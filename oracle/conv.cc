@@ -31,24 +31,24 @@ Dims SpatialOf(const Tensor& tensor) {
 // from `first` on, the position of the pixel of x that the tap reads, or
 // kInPadding. `backward` swaps x and y: for each pixel of x it gives the pixel
 // of y to which the tap contributed that pixel.
-std::vector<int64_t> PixelsMet(const Node& node, bool backward, int64_t first,
-                               int64_t count) {
+std::vector<int64_t> SourcePixels(const Node& node, bool backward,
+                                  int64_t first, int64_t count) {
   const ConvWindow window = WindowOf(node);
   const auto [x, w, y] = PartsOf(node);
   const Dims source = SpatialOf(backward ? y : x);
   const Dims filter = SpatialOf(w);
-  const Dims target = SpatialOf(backward ? x : y);
+  const Dims destination = SpatialOf(backward ? x : y);
   const Dims source_stride = PackedStrides(source);
   const Dims filter_stride = PackedStrides(filter);
-  const Dims target_stride = PackedStrides(target);
+  const Dims destination_stride = PackedStrides(destination);
   const int64_t taps = ElementCount(filter);
   const bool flip = node.op->Get("flip", false);
-  std::vector<int64_t> met(taps * count);
+  std::vector<int64_t> sources(taps * count);
   std::vector<int64_t> place(count);
   for (size_t axis = 0; axis < source.size(); ++axis) {
     const int64_t step = window.stride[axis];
     for (int64_t i = 0; i < count; ++i)
-      place[i] = (first + i) / target_stride[axis] % target[axis];
+      place[i] = (first + i) / destination_stride[axis] % destination[axis];
     for (int64_t tap = 0; tap < taps; ++tap) {
       const int64_t shift = (flip ? taps - 1 - tap : tap) /
                                 filter_stride[axis] % filter[axis] *
@@ -58,43 +58,44 @@ std::vector<int64_t> PixelsMet(const Node& node, bool backward, int64_t first,
         int64_t at = place[i] * step + shift;
         if (backward)
           at = (place[i] - shift) % step == 0 ? (place[i] - shift) / step : -1;
-        int64_t& pixel = met[tap * count + i];
+        int64_t& pixel = sources[tap * count + i];
         const bool inside = pixel != kInPadding && at >= 0 && at < source[axis];
         pixel = inside ? pixel + at * source_stride[axis] : kInPadding;
       }
     }
   }
-  return met;
+  return sources;
 }
 
 // Builds the patch matrix for fprop or dgrad: a column for each of `count`
 // output pixels, and a row for each pair of a channel and a tap. The channels
-// are the `channels` rows of `x` from `row` on. `met` is from SourcePixels.
+// are the `channels` rows of `x` from `row` on. `sources` is from SourcePixels.
 Matrix Patches(const Matrix& x, int64_t row, int64_t channels,
-               const std::vector<int64_t>& met, int64_t count) {
-  Matrix patches(channels * std::ssize(met) / count, count);
+               const std::vector<int64_t>& sources, int64_t count) {
+  Matrix patches(channels * std::ssize(sources) / count, count);
   double* next = patches.data();
   for (int64_t channel = row; channel < row + channels; ++channel) {
     const double* pixels = &x(channel, 0);
-    for (int64_t pixel : met) *next++ = pixel == kInPadding ? 0 : pixels[pixel];
+    for (int64_t pixel : sources)
+      *next++ = pixel == kInPadding ? 0 : pixels[pixel];
   }
   return patches;
 }
 
 // Builds the patch matrix for wgrad: a row for each output pixel of each image,
 // and a column for each of `count` weights from `first` on. A weight is a pair
-// of a channel and a tap. `met` is from SourcePixels.
+// of a channel and a tap. `sources` is from SourcePixels.
 Matrix WeightPatches(const Matrix& x, int64_t batch,
-                     const std::vector<int64_t>& met, int64_t pixels,
+                     const std::vector<int64_t>& sources, int64_t pixels,
                      int64_t first, int64_t count) {
-  const int64_t taps = std::ssize(met) / pixels;
+  const int64_t taps = std::ssize(sources) / pixels;
   Matrix by_weight(count, batch * pixels);
   double* next = by_weight.data();
   for (int64_t weight = first; weight < first + count; ++weight) {
     for (int64_t n = 0; n < batch; ++n) {
       const double* channel = &x(n * (x.rows() / batch) + weight / taps, 0);
       for (int64_t pixel :
-           std::span(met).subspan(weight % taps * pixels, pixels))
+           std::span(sources).subspan(weight % taps * pixels, pixels))
         *next++ = pixel == kInPadding ? 0 : channel[pixel];
     }
   }
@@ -160,13 +161,15 @@ Bounds Convolve(const Evaluation& evaluation, int64_t groups, bool backward) {
   const int64_t run = std::max<int64_t>(kPatchElements / terms, 1);
   for (int64_t first = 0; first < pixels; first += run) {
     const int64_t count = std::min(run, pixels - first);
-    const std::vector<int64_t> met = PixelsMet(node, backward, first, count);
+    const std::vector<int64_t> sources =
+        SourcePixels(node, backward, first, count);
     for (int64_t slice = 0; slice < node.in[0]->dim[0] * groups; ++slice) {
       const int64_t filter = slice % groups * filters;
       const IntervalMatrix patches = {
-          Patches(x.center, slice * channels, channels, met, count),
-          x_exact ? Matrix::Zero(terms, count)
-                  : Patches(x.radius, slice * channels, channels, met, count)};
+          Patches(x.center, slice * channels, channels, sources, count),
+          x_exact
+              ? Matrix::Zero(terms, count)
+              : Patches(x.radius, slice * channels, channels, sources, count)};
       const IntervalMatrix y = Product({w.center.middleRows(filter, filters),
                                         w.radius.middleRows(filter, filters)},
                                        patches, accumulator);
@@ -206,7 +209,7 @@ Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
   const double transform_error = TransformError(evaluation, x, dy);
   Accumulator accumulator = AccumulatorOf(evaluation, node.op->compute);
   if (transform_error > 0) accumulator.RuleOutExactness();
-  const std::vector<int64_t> met = PixelsMet(node, false, 0, pixels);
+  const std::vector<int64_t> sources = SourcePixels(node, false, 0, pixels);
   // The weights are computed `run` at a time, to limit the memory for their
   // patches. Each product reads all of a group's dy, so a run is long enough
   // for its patches to be at least that large.
@@ -214,17 +217,17 @@ Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
   const int64_t run = std::max(kPatchElements / (batch * pixels), filters);
   const bool x_exact = x.radius.isZero(0);
   for (int64_t group = 0; group < groups; ++group) {
-    const IntervalMatrix slopes = {
+    const IntervalMatrix group_dy = {
         dy.center.middleRows(group * filters, filters),
         dy.radius.middleRows(group * filters, filters)};
     for (int64_t first = 0; first < weights; first += run) {
       const int64_t count = std::min(run, weights - first);
       const auto patches = [&](const Matrix& from) {
-        return WeightPatches(from, batch, met, pixels, group * weights + first,
-                             count);
+        return WeightPatches(from, batch, sources, pixels,
+                             group * weights + first, count);
       };
       const IntervalMatrix sums = Product(
-          slopes,
+          group_dy,
           {patches(x.center),
            x_exact ? Matrix::Zero(batch * pixels, count) : patches(x.radius)},
           accumulator);
@@ -246,14 +249,15 @@ std::vector<Bounds> EvaluateConv(const Evaluation& evaluation) {
                       ? FilterGradient(evaluation, groups)
                       : Convolve(evaluation, groups, name == "conv_dgrad");
   if (MayRoundResultToF16(evaluation.node, evaluation.numerics)) {
-    for (Bound& bound : result) bound = Held(bound, FormatOf(DataType::kF16));
+    for (Bound& bound : result)
+      bound = RoundedOutward(bound, FormatOf(DataType::kF16));
   }
   return OneResult(std::move(result));
 }
 
 // With the pattern one_hot, gives each filter of an fprop a single 1. The
 // result then copies elements of x, which shows any lost mantissa bit.
-void ShapeInputs(const Node& node, const Draft& draft) {
+void ShapeConvInputs(const Node& node, const Draft& draft) {
   if (draft.data.pattern != Pattern::kOneHot || node.op->name != "conv_fprop")
     return;
   draft.Edit(node.in[1], {.kind = InputEdit::Kind::kOneHot,
@@ -263,7 +267,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
 
 // Keeps the images, channels and pixels that the wanted box depends on. A
 // grouped convolution keeps whole groups, and a wgrad keeps all pixels.
-std::optional<Cut> CutConv(const Wanted& wanted) {
+Cut CutConv(const CutRequest& wanted) {
   const Node& node = wanted.node;
   const ConvParts parts = PartsOf(node);
   const bool of_image = node.op->name == "conv_dgrad";
@@ -302,7 +306,7 @@ std::optional<Cut> CutConv(const Wanted& wanted) {
 template <>
 FamilyOracle MakeOracle<Family::kConv>() {
   return {.evaluate = EvaluateConv,
-          .shape_inputs = ShapeInputs,
+          .shape_inputs = ShapeConvInputs,
           .cut = CutConv,
           .patterns = {Pattern::kPositive, Pattern::kOneHot}};
 }

@@ -85,9 +85,8 @@ struct Draft {
 
 // Asks a family for a Cut that computes `box` of the node's result number
 // `result`.
-struct Wanted {
+struct CutRequest {
   const Node& node;
-  const Topology& topology;
   size_t result;
   const Box& box;
 };
@@ -105,7 +104,7 @@ struct FamilyOracle {
   void (*derive_inputs)(const Node&, const Draft&) = nullptr;
   // Returns a smaller op that computes the requested box, or a box near it. If
   // this is null, the whole op is evaluated.
-  std::optional<Cut> (*cut)(const Wanted&) = nullptr;
+  Cut (*cut)(const CutRequest&) = nullptr;
   // The data patterns, besides `integers` and `random`, that are worth running
   // on this family's ops.
   std::vector<Pattern> patterns = {Pattern::kPositive, Pattern::kSpecial};

@@ -4,6 +4,8 @@
 #include "oracle/indexing.h"
 
 #include <cstddef>
+#include <numeric>
+#include <utility>
 
 #include "engine/graph/layout.h"
 
@@ -24,6 +26,14 @@ std::vector<int64_t> BroadcastIndices(const Dims& part, const Dims& whole) {
     if (part[axis] == 1) stride[axis] = 0;
   }
   return Offsets(whole, stride);
+}
+
+Dims RandomPermutation(int64_t count, SplitMix& stream) {
+  Dims order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (int64_t i = count; i > 1; --i)
+    std::swap(order[i - 1], order[stream.Below(i)]);
+  return order;
 }
 
 Dims Unravel(int64_t position, const Dims& dim) {

@@ -24,7 +24,7 @@ struct Interval {
   // value NaN, which makes all that is computed from it undefined.
   static Interval From(const Bound& bound, DataType compute) {
     const double unit = std::ldexp(1.0, 2 - FormatOf(compute).precision);
-    const Bound held = Held(bound, FormatOf(compute));
+    const Bound held = RoundedOutward(bound, FormatOf(compute));
     return held.finite()
                ? Interval{held.value, held.radius(), unit}
                : Interval{std::numeric_limits<double>::quiet_NaN(), 0, unit};
@@ -105,20 +105,20 @@ class IntervalSum {
   // magnitudes is small enough for the compute type.
   Interval Total() const {
     if (integers_ && magnitude_ * sum_.unit <= 1) return sum_;
-    return Unordered().Rounded();
+    return SumInAnyOrder().Rounded();
   }
   // Returns the mean of the terms. It is not exact even on integers, because a
   // kernel that keeps a running mean rounds at every step.
-  Interval Mean() const { return Unordered() / terms_; }
+  Interval Mean() const { return SumInAnyOrder() / terms_; }
   // Returns the sum with the larger error that it has if a kernel computes the
   // mean first, and multiplies that by the number of terms.
-  Interval TotalOfMean() const { return Mean() * Interval{terms_}; }
+  Interval TotalViaMean() const { return Mean() * Interval{terms_}; }
 
  private:
   // Each addition may lose one unit in the last place of a partial sum, which
   // is at most `magnitude_`. If that is near f32's limit the sum is undefined,
   // since terms that cancel in the end may overflow on the way.
-  Interval Unordered() const {
+  Interval SumInAnyOrder() const {
     return {sum_.value,
             magnitude_ < 0x1p127
                 ? sum_.radius + terms_ * sum_.unit / 2 * magnitude_

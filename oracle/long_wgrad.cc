@@ -15,7 +15,7 @@ namespace tensorsift {
 
 namespace {
 
-constexpr int64_t kMostTerms = 1 << 26;
+constexpr int64_t kMaxTerms = 1 << 26;
 constexpr int64_t kSlabTerms = 1 << 20;
 
 // Returns the part of a weight's sum that comes from the box `dy`. On each
@@ -28,14 +28,14 @@ double SumOver(const ConvParts& parts, const Box& dy, const Dims& step,
           (dy.end(axis) - 1) * step[axis] + shift[axis] + 1);
   Dims stride = PackedStrides(x.size);
   for (size_t axis = 0; axis < step.size(); ++axis) stride[axis] *= step[axis];
-  const Bounds slopes = read(parts.y, dy);
+  const Bounds dy_values = read(parts.y, dy);
   const Bounds pixels = read(parts.x, x);
-  const std::vector<int64_t> met = Offsets(dy.size, stride);
-  const auto count = std::ssize(met);
+  const std::vector<int64_t> x_positions = Offsets(dy.size, stride);
+  const auto count = std::ssize(x_positions);
   return Eigen::VectorXd::NullaryExpr(
-             count, [&](Eigen::Index i) { return slopes[i].value; })
+             count, [&](Eigen::Index i) { return dy_values[i].value; })
       .dot(Eigen::VectorXd::NullaryExpr(
-          count, [&](Eigen::Index i) { return pixels[met[i]].value; }));
+          count, [&](Eigen::Index i) { return pixels[x_positions[i]].value; }));
 }
 
 }  // namespace
@@ -52,8 +52,8 @@ std::optional<double> SumOneWeight(const Topology& topology,
       }))
     return std::nullopt;
   const ConvParts parts = PartsOf(*node);
-  if (ElementCount(parts.x.dim) / parts.x.dim[1] > kMostTerms ||
-      node->spec->terms(*node) > kMostTerms)
+  if (ElementCount(parts.x.dim) / parts.x.dim[1] > kMaxTerms ||
+      node->spec->terms(*node) > kMaxTerms)
     return std::nullopt;
   const ConvWindow window = WindowOf(*node);
   const int64_t filters = output.dim[0] / (parts.x.dim[1] / output.dim[1]);

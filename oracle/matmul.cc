@@ -62,7 +62,7 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
 // Draws each overridden size from 1 to the full size. With the pattern one_hot
 // it also gives each column of B a single 1, so that the result copies elements
 // of A and shows any lost mantissa bit.
-void ShapeInputs(const Node& node, const Draft& draft) {
+void ShapeMatmulInputs(const Node& node, const Draft& draft) {
   const Tensor& b = *node.in[1];
   for (const auto& [name, full] :
        {std::pair("m_override", node.in[0]->dim[b.rank() - 2]),
@@ -81,7 +81,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
                   .seed = draft.StreamOf(b).state()});
 }
 
-std::optional<Cut> CutMatmul(const Wanted& wanted) {
+Cut CutMatmul(const CutRequest& wanted) {
   Cut cut(wanted.node);
   if (!wanted.node.attached.empty()) return cut;
   const size_t rows = wanted.box.size.size() - 2;
@@ -98,7 +98,7 @@ std::optional<Cut> CutMatmul(const Wanted& wanted) {
 template <>
 FamilyOracle MakeOracle<Family::kMatmul>() {
   return {.evaluate = EvaluateMatmul,
-          .shape_inputs = ShapeInputs,
+          .shape_inputs = ShapeMatmulInputs,
           .cut = CutMatmul,
           .patterns = {Pattern::kPositive, Pattern::kOneHot}};
 }

@@ -54,13 +54,13 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
     d.center = d.center.cwiseMax(format.lowest).cwiseMin(format.highest);
   Bounds result(m * n);
   d.WriteTo(result, 0);
-  for (Bound& bound : result) bound = Held(bound, format);
+  for (Bound& bound : result) bound = RoundedOutward(bound, format);
   return OneResult(std::move(result));
 }
 
 // Gives a sparse A the zeros that structured sparsity demands: two in every
 // four columns, one in every two for tf32, and two in every four pairs for i4.
-void ShapeInputs(const Node& node, const Draft& draft) {
+void ShapeMmaInputs(const Node& node, const Draft& draft) {
   const Tensor& a = *node.in[0];
   std::vector<double>* values = draft.Generated(a);
   if (!node.op->Get("sparse", false) || values == nullptr) return;
@@ -81,7 +81,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
 
 template <>
 FamilyOracle MakeOracle<Family::kMma>() {
-  return {EvaluateMma, ShapeInputs};
+  return {EvaluateMma, ShapeMmaInputs};
 }
 
 }  // namespace tensorsift

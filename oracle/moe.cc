@@ -5,10 +5,10 @@
 #include "engine/ops/moe.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/graph/layout.h"
 #include "oracle/family.h"
+#include "oracle/indexing.h"
 #include "oracle/sums.h"
 
 namespace tensorsift {
@@ -17,7 +17,7 @@ namespace {
 
 // Returns the first row of each run of tokens, followed by the end of the last
 // run.
-Dims RunsOf(const Evaluation& evaluation, int64_t rows) {
+Dims RunBoundaries(const Evaluation& evaluation, int64_t rows) {
   Dims firsts;
   for (const Bound& first : evaluation.In(2))
     firsts.push_back(static_cast<int64_t>(first.value));
@@ -27,12 +27,12 @@ Dims RunsOf(const Evaluation& evaluation, int64_t rows) {
 
 // Computes the gradient of each expert's weights: the transpose of its tokens
 // times the same rows of the output's gradient.
-std::vector<Bounds> EvaluateBackward(const Evaluation& evaluation) {
+std::vector<Bounds> EvaluateMoeBackward(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const Dims& dim = node.out[0]->dim;
   const Bounds doutput = Multiplicand(evaluation, 0, node.op->compute);
   const Bounds tokens = Multiplicand(evaluation, 1, node.op->compute);
-  const Dims firsts = RunsOf(evaluation, node.in[0]->dim[1]);
+  const Dims firsts = RunBoundaries(evaluation, node.in[0]->dim[1]);
   Bounds result(ElementCount(dim));
   for (int64_t expert = 0; expert < dim[0]; ++expert) {
     const int64_t begin = firsts[expert];
@@ -48,7 +48,7 @@ std::vector<Bounds> EvaluateBackward(const Evaluation& evaluation) {
 
 std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
-  if (node.op->name.ends_with("_bwd")) return EvaluateBackward(evaluation);
+  if (node.op->name.ends_with("_bwd")) return EvaluateMoeBackward(evaluation);
   const Dims& weights_dim = node.in[1]->dim;
   const int64_t depth = weights_dim[1];
   const int64_t width = weights_dim[2];
@@ -66,7 +66,7 @@ std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
   }
   const Bounds weights = Multiplicand(evaluation, 1, node.op->compute);
   const Accumulator accumulator = AccumulatorOf(evaluation, node.op->compute);
-  const Dims firsts = RunsOf(evaluation, node.out[0]->dim[1]);
+  const Dims firsts = RunBoundaries(evaluation, node.out[0]->dim[1]);
   Bounds result(ElementCount(node.out[0]->dim), Bound::Absent());
   for (int64_t run = 0; run + 1 < std::ssize(firsts); ++run) {
     const int64_t begin = firsts[run];
@@ -92,11 +92,9 @@ std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
 
 // Fills token_index and token_ks so that together they send the result's rows
 // to a random permutation of the rows.
-void Scatter(const Node& node, const Draft& draft, SplitMix& stream) {
-  Dims places(node.in[0]->dim[1]);
-  std::iota(places.begin(), places.end(), 0);
-  for (int64_t i = std::ssize(places); i > 1; --i)
-    std::swap(places[i - 1], places[stream.Below(i)]);
+void DrawScatterIndices(const Node& node, const Draft& draft,
+                        SplitMix& stream) {
+  const Dims places = RandomPermutation(node.in[0]->dim[1], stream);
   const auto top_k = node.op->Get<int64_t>("top_k", 1);
   draft.Rewrite(node.Attached("token_index"), [&](int64_t row, double) {
     return std::floor(static_cast<double>(places[row]) /
@@ -109,7 +107,7 @@ void Scatter(const Node& node, const Draft& draft, SplitMix& stream) {
 
 // Draws sorted starting rows for the runs, so that runs have any length and
 // some are empty. It also draws token indices that are in range.
-void ShapeInputs(const Node& node, const Draft& draft) {
+void ShapeMoeInputs(const Node& node, const Draft& draft) {
   SplitMix stream = draft.StreamOf(*node.in[2]);
   const int64_t rows =
       (node.op->name.ends_with("_bwd") ? node.in[0] : node.out[0])->dim[1];
@@ -122,7 +120,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
     std::ranges::sort(*firsts);
     if (ListsEndOfRuns(node)) firsts->back() = static_cast<double>(rows);
   }
-  if (node.Has("token_ks")) return Scatter(node, draft, stream);
+  if (node.Has("token_ks")) return DrawScatterIndices(node, draft, stream);
   draft.Rewrite(node.Attached("token_index"), [&](int64_t, double) {
     return static_cast<double>(stream.Below(node.in[0]->dim[1]));
   });
@@ -132,7 +130,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
 
 template <>
 FamilyOracle MakeOracle<Family::kMoe>() {
-  return {EvaluateMoe, ShapeInputs};
+  return {EvaluateMoe, ShapeMoeInputs};
 }
 
 }  // namespace tensorsift

@@ -16,13 +16,13 @@ namespace tensorsift {
 namespace {
 
 // The element count that bn_finalize is given with its generated sums.
-constexpr double kCount = 64;
+constexpr double kGeneratedCount = 64;
 
 // Evaluates one op of the norm family. A group is a set of elements of x that
 // share one mean and one variance.
-class Norm {
+class NormEvaluator {
  public:
-  explicit Norm(const Evaluation& evaluation)
+  explicit NormEvaluator(const Evaluation& evaluation)
       : evaluation_(evaluation),
         node_(evaluation.node),
         parts_(NormPartsOf(node_)),
@@ -52,19 +52,28 @@ class Norm {
   }
 
  private:
-  // Returns the mean and the variance of each group of x.
-  std::vector<Moments> Measure() const {
-    std::vector<IntervalSum> sums(groups_);
-    std::vector<IntervalSum> squares(groups_);
+  // The sum of one group's elements, and the sum of their squares.
+  struct GroupSums {
+    IntervalSum sum;
+    IntervalSum squares;
+  };
+
+  std::vector<GroupSums> SumGroups() const {
+    std::vector<GroupSums> groups(groups_);
     for (int64_t i = 0; i < elements(); ++i) {
       const Interval x = At(parts_.x, i);
-      sums[group_of_[i]].Add(x);
-      squares[group_of_[i]].Add(x * x);
+      groups[group_of_[i]].sum.Add(x);
+      groups[group_of_[i]].squares.Add(x * x);
     }
+    return groups;
+  }
+
+  // Returns the mean and the variance of each group of x.
+  std::vector<Moments> MeasureMoments() const {
     std::vector<Moments> moments;
     moments.reserve(groups_);
-    for (int64_t group = 0; group < groups_; ++group)
-      moments.push_back(MomentsOf(sums[group], squares[group], centres_));
+    for (const auto& [sum, squares] : SumGroups())
+      moments.push_back(MomentsOf(sum, squares, centres_));
     return moments;
   }
 
@@ -82,7 +91,7 @@ class Norm {
 
   // Appends the next element to a result. Does nothing if `tensor` is null
   // because the op lacks that result.
-  void Give(const Tensor* tensor, const Interval& interval) {
+  void Append(const Tensor* tensor, const Interval& interval) {
     if (tensor != nullptr) results_[tensor].push_back(interval.bound());
   }
 
@@ -90,7 +99,7 @@ class Norm {
     const bool given = parts_.inv_variance != nullptr;
     const bool always_saves = node_.spec->outputs > 1;
     const std::vector<Moments> moments =
-        given ? std::vector<Moments>() : Measure();
+        given ? std::vector<Moments>() : MeasureMoments();
     std::vector<Interval> means;
     std::vector<Interval> inverses;
     for (int64_t group = 0; group < groups_; ++group) {
@@ -98,16 +107,16 @@ class Norm {
       inverses.push_back(
           given ? At(parts_.inv_variance, group)
                 : InverseRoot(moments[group].variance + At(parts_.epsilon, 0)));
-      Give(always_saves ? node_.out[1] : node_.Result("mean"), means.back());
-      Give(always_saves ? node_.out[2] : node_.Result("inv_variance"),
-           inverses.back());
+      Append(always_saves ? node_.out[1] : node_.Result("mean"), means.back());
+      Append(always_saves ? node_.out[2] : node_.Result("inv_variance"),
+             inverses.back());
       if (!given) UpdateRunning(group, moments[group], group_size());
     }
     for (int64_t i = 0; i < elements(); ++i) {
-      Give(node_.out[0], Standardised(At(parts_.x, i), means[group_of_[i]],
-                                      inverses[group_of_[i]]) *
-                                 At(parts_.scale, scale_of_[i]) +
-                             At(parts_.bias, scale_of_[i]));
+      Append(node_.out[0], Standardised(At(parts_.x, i), means[group_of_[i]],
+                                        inverses[group_of_[i]]) *
+                                   At(parts_.scale, scale_of_[i]) +
+                               At(parts_.bias, scale_of_[i]));
     }
   }
 
@@ -115,9 +124,9 @@ class Norm {
   void UpdateRunning(int64_t group, const Moments& moments, double count) {
     if (node_.Attached("momentum") == nullptr) return;
     const Interval momentum = At(node_.Attached("momentum"), 0);
-    Give(node_.Result("next_mean"),
-         Blended(At(node_.Attached("running_mean"), group), moments.mean,
-                 momentum));
+    Append(node_.Result("next_mean"),
+           RunningAverage(At(node_.Attached("running_mean"), group),
+                          moments.mean, momentum));
     results_[node_.Result("next_variance")].push_back(
         NextVariance(At(node_.Attached("running_variance"), group), moments,
                      count, momentum));
@@ -125,14 +134,10 @@ class Norm {
 
   // Evaluates genstats: the sum and the sum of squares of each channel.
   void SumByChannel() {
-    std::vector<IntervalSum> sums(groups_);
-    std::vector<IntervalSum> squares(groups_);
-    for (int64_t i = 0; i < elements(); ++i) {
-      sums[group_of_[i]].Add(At(parts_.x, i));
-      squares[group_of_[i]].Add(At(parts_.x, i) * At(parts_.x, i));
+    for (const auto& [sum, squares] : SumGroups()) {
+      Append(node_.out[0], sum.Total());
+      Append(node_.out[1], squares.Total());
     }
-    for (const IntervalSum& sum : sums) Give(node_.out[0], sum.Total());
-    for (const IntervalSum& sum : squares) Give(node_.out[1], sum.Total());
   }
 
   // Evaluates bn_finalize, which turns each channel's sums into statistics and
@@ -144,10 +149,10 @@ class Norm {
           MomentsOf(At(parts_.x, group), At(parts_.squares, group), count);
       const Interval inverse = InverseRoot(variance + At(parts_.epsilon, 0));
       const Interval scale = At(parts_.scale, group) * inverse;
-      Give(node_.out[0], scale);
-      Give(node_.out[1], At(parts_.bias, group) - mean * scale);
-      Give(node_.out[2], mean);
-      Give(node_.out[3], inverse);
+      Append(node_.out[0], scale);
+      Append(node_.out[1], At(parts_.bias, group) - mean * scale);
+      Append(node_.out[2], mean);
+      Append(node_.out[3], inverse);
       UpdateRunning(group, {mean, variance}, count);
     }
   }
@@ -175,22 +180,22 @@ class Norm {
     const bool gives_dx = node_.op->name != "dbn_weight";
     const size_t first = gives_dx ? 1 : 0;
     for (const IntervalSum& sum : dscale)
-      Give(node_.out[first], sum.TotalOfMean());
+      Append(node_.out[first], sum.TotalViaMean());
     for (const IntervalSum& sum : dbias)
-      Give(first + 1 < node_.out.size() ? node_.out[first + 1] : nullptr,
-           sum.TotalOfMean());
+      Append(first + 1 < node_.out.size() ? node_.out[first + 1] : nullptr,
+             sum.TotalViaMean());
     for (int64_t i = 0; gives_dx && i < elements(); ++i) {
       const int64_t group = group_of_[i];
-      Give(node_.out[0], At(parts_.inv_variance, group) *
-                             (scaled(i) - shift[group].Mean() -
-                              standardised(i) * stretch[group].Mean()));
+      Append(node_.out[0], At(parts_.inv_variance, group) *
+                               (scaled(i) - shift[group].Mean() -
+                                standardised(i) * stretch[group].Mean()));
     }
     for (int64_t group = 0; !gives_dx && group < groups_; ++group) {
-      const std::array<Interval, 3> factors = DxFactors(
+      const std::array<Interval, 3> factors = DxCoefficients(
           At(parts_.mean, group), At(parts_.inv_variance, group),
           At(parts_.scale, group), shift[group].Mean(), stretch[group].Mean());
       for (size_t i = 0; i < factors.size(); ++i)
-        Give(node_.out[2 + i], factors[i]);
+        Append(node_.out[2 + i], factors[i]);
     }
   }
 
@@ -207,13 +212,13 @@ class Norm {
 };
 
 std::vector<Bounds> EvaluateNorm(const Evaluation& evaluation) {
-  return Norm(evaluation).Evaluate();
+  return NormEvaluator(evaluation).Evaluate();
 }
 
-void ShapeInputs(const Node& node, const Draft& draft) {
+void ShapeNormInputs(const Node& node, const Draft& draft) {
   const NormParts parts = NormPartsOf(node);
   draft.Fill(parts.epsilon, kNormEpsilon);
-  draft.Fill(parts.count, kCount);
+  draft.Fill(parts.count, kGeneratedCount);
   draft.Fill(node.Attached("momentum"), 0.25);
   for (const Tensor* tensor :
        {node.Attached("running_variance"), parts.inv_variance})
@@ -225,7 +230,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
 
 // Computes the mean and inverse deviation that a backward pass takes as inputs
 // from the values of its x.
-void DeriveInputs(const Node& node, const Draft& draft) {
+void DeriveNormInputs(const Node& node, const Draft& draft) {
   const NormParts parts = NormPartsOf(node);
   if (parts.dy == nullptr ||
       draft.inputs[draft.topology.IndexOf(*parts.x)].empty())
@@ -257,7 +262,7 @@ void DeriveInputs(const Node& node, const Draft& draft) {
 // An element of the scale's or the bias's gradient depends on all elements of x
 // that share that scale. Any other result depends on whole groups of elements
 // that are normalised together.
-std::optional<Cut> CutNorm(const Wanted& wanted) {
+Cut CutNorm(const CutRequest& wanted) {
   const Node& node = wanted.node;
   const NormParts parts = NormPartsOf(node);
   const Dims kept = parts.dy != nullptr && wanted.result > 0
@@ -276,7 +281,7 @@ std::optional<Cut> CutNorm(const Wanted& wanted) {
 
 template <>
 FamilyOracle MakeOracle<Family::kNorm>() {
-  return {EvaluateNorm, ShapeInputs, DeriveInputs, CutNorm};
+  return {EvaluateNorm, ShapeNormInputs, DeriveNormInputs, CutNorm};
 }
 
 }  // namespace tensorsift

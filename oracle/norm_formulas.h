@@ -56,8 +56,8 @@ inline Interval Standardised(const Interval& x, const Interval& mean,
 
 // Returns the next value of a running statistic: (1 - momentum) * before +
 // momentum * now.
-inline Interval Blended(const Interval& before, const Interval& now,
-                        const Interval& momentum) {
+inline Interval RunningAverage(const Interval& before, const Interval& now,
+                               const Interval& momentum) {
   Interval blended = (Interval{1} - momentum) * before + momentum * now;
   blended.radius += before.unit * before.size();
   return blended;
@@ -68,20 +68,21 @@ inline Interval Blended(const Interval& before, const Interval& now,
 // then absent.
 inline Bound NextVariance(const Interval& before, const Moments& moments,
                           double count, const Interval& momentum) {
-  return count > 1 ? Blended(before, moments.variance / ((count - 1) / count),
-                             momentum)
-                         .bound()
-                   : Bound::Absent();
+  return count > 1
+             ? RunningAverage(before, moments.variance / ((count - 1) / count),
+                              momentum)
+                   .bound()
+             : Bound::Absent();
 }
 
 // Returns the factors a, b and c with which dbn_weight expresses dx as a * dy +
 // b * x + c. `shift` is the group's mean of dy * scale, and `stretch` is its
 // mean of dy * scale * the standardised x.
-inline std::array<Interval, 3> DxFactors(const Interval& mean,
-                                         const Interval& inverse,
-                                         const Interval& scale,
-                                         const Interval& shift,
-                                         const Interval& stretch) {
+inline std::array<Interval, 3> DxCoefficients(const Interval& mean,
+                                              const Interval& inverse,
+                                              const Interval& scale,
+                                              const Interval& shift,
+                                              const Interval& stretch) {
   const Interval b = -(inverse * inverse * stretch);
   return {inverse * scale, b, -(b * mean) - inverse * shift};
 }

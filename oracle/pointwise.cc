@@ -26,8 +26,8 @@ Bounds Indices(const Node& node) {
   along[node.op->Get<int64_t>("axis", 0)] = 1;
   Bounds indices;
   for (int64_t index : Offsets(shape, along)) {
-    indices.push_back(Held(Bound::Exactly(static_cast<double>(index)),
-                           FormatOf(node.op->compute)));
+    indices.push_back(RoundedOutward(Bound::Exactly(static_cast<double>(index)),
+                                     FormatOf(node.op->compute)));
   }
   return indices;
 }
@@ -52,7 +52,7 @@ std::vector<Bounds> EvaluatePointwise(const Evaluation& evaluation) {
   return OneResult(std::move(result));
 }
 
-std::optional<Cut> CutPointwise(const Wanted& wanted) {
+Cut CutPointwise(const CutRequest& wanted) {
   Box frame = wanted.box;
   if (const auto* axis = wanted.node.op->Find<int64_t>("axis"))
     frame.Set(*axis, 0, frame.end(*axis));

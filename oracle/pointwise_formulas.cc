@@ -24,15 +24,12 @@ Bound OverCorners(const Bound& x, const Bound& y, Function function) {
   const double value = function(x.value, y.value);
   if (x.exact() && y.exact()) return Bound::Exactly(value);
   if (!x.finite() || !y.finite()) return Bound::Undefined(value);
-  const auto [low, high] =
-      std::minmax({function(x.low, y.low), function(x.low, y.high),
-                   function(x.high, y.low), function(x.high, y.high)});
-  return {value, low, high};
+  return AtCorners(x, y, function);
 }
 
 // Bounds +, -, * or / without its rounding. A NaN operand gives a NaN.
 template <typename Function>
-Bound Arithmetical(const Bound& x, const Bound& y) {
+Bound ApplyOperator(const Bound& x, const Bound& y) {
   if (x.must_be_nan()) return x;
   return y.must_be_nan() ? y : OverCorners(x, y, Function());
 }
@@ -48,16 +45,18 @@ Bound Divide(const Bound& x, const Bound& y) {
   // left undefined there.
   const bool huge = y.finite() && std::max(-y.low, y.high) > 0x1p126;
   if (y.Contains(0) || huge) return Bound::Undefined(x.value / y.value);
-  return WithError(Arithmetical<std::divides<>>(x, y), kDivisionError);
+  return WithError(ApplyOperator<std::divides<>>(x, y), kDivisionError);
 }
 
-bool IsWhole(const Bound& x) { return x.exact() && x.low == std::trunc(x.low); }
+bool IsExactInteger(const Bound& x) {
+  return x.exact() && x.low == std::trunc(x.low);
+}
 
 Bound Remainder(const Bound& x, const Bound& y) {
   const double value = std::fmod(x.value, y.value);
   if (!x.finite() || !y.finite() || y.Contains(0))
     return Bound::Undefined(value);
-  if (IsWhole(x) && IsWhole(y) && std::abs(x.low) <= 0x1p20)
+  if (IsExactInteger(x) && IsExactInteger(y) && std::abs(x.low) <= 0x1p20)
     return Bound::Exactly(value);
   const Bound quotient = Divide(x, y);
   const double slack = kDivisionError * std::max(-x.low, x.high);
@@ -79,7 +78,8 @@ Bound Power(const Bound& x, const Bound& y) {
     return std::pow(base, exponent);
   };
   const bool points = x.exact() && y.exact();
-  const bool monotonic = x.low > 0 || (x.high < 0 && (points || IsWhole(y))) ||
+  const bool monotonic = x.low > 0 ||
+                         (x.high < 0 && (points || IsExactInteger(y))) ||
                          (points && y.low >= 0);
   if (!x.finite() || !y.finite() || !monotonic)
     return Bound::Undefined(power(x.value, y.value));
@@ -96,7 +96,7 @@ Bound Power(const Bound& x, const Bound& y) {
 // As OverCorners, but undefined if an operand is NaN. cuDNN does not document
 // what min, max and the comparisons give for a NaN.
 template <typename Function>
-Bound Choosing(const Bound& x, const Bound& y, Function function) {
+Bound OverCornersUnlessNan(const Bound& x, const Bound& y, Function function) {
   const double value = function(x.value, y.value);
   return x.must_be_nan() || y.must_be_nan() ? Bound::Undefined(value)
                                             : OverCorners(x, y, function);
@@ -105,60 +105,60 @@ Bound Choosing(const Bound& x, const Bound& y, Function function) {
 // Bounds a comparison: 1 if it holds, 0 if not, and both if the intervals leave
 // it open.
 template <typename Relation>
-Bound Ordered(const Bound& x, const Bound& y) {
-  return Choosing(
+Bound CompareWith(const Bound& x, const Bound& y) {
+  return OverCornersUnlessNan(
       x, y, [](double a, double b) { return Relation()(a, b) ? 1.0 : 0.0; });
 }
 
-Bound Both(const Bound& x, const Bound& y) {
+Bound LogicalAnd(const Bound& x, const Bound& y) {
   return OverCorners(x, y, std::multiplies<>());
 }
 
-Bound Not(const Bound& truth) {
+Bound LogicalNot(const Bound& truth) {
   return {1 - truth.value, 1 - truth.high, 1 - truth.low};
 }
 
 Bound Equal(const Bound& x, const Bound& y) {
-  return Both(Ordered<std::less_equal<>>(x, y),
-              Ordered<std::greater_equal<>>(x, y));
+  return LogicalAnd(CompareWith<std::less_equal<>>(x, y),
+                    CompareWith<std::greater_equal<>>(x, y));
 }
 
 // Returns the bound of x as a truth value, 0 or 1. cuDNN does not say whether a
 // fraction is true, and its kernels round it first, so a value between -1 and 1
 // may also count as false.
-Bound Truth(const Bound& x) {
-  Bound truth = Not(Equal(x, Bound::Exactly(0)));
+Bound TruthValue(const Bound& x) {
+  Bound truth = LogicalNot(Equal(x, Bound::Exactly(0)));
   if (!truth.undefined() && x.low < 1 && x.high > -1) truth.low = 0;
   return truth;
 }
 
 Bound Select(const Bound& x, const Bound& y, const Bound& predicate) {
-  const Bound truth = Truth(predicate);
+  const Bound truth = TruthValue(predicate);
   if (truth.undefined()) return truth;
   const Bound& chosen = truth.value != 0 ? x : y;
   return truth.exact() ? chosen : Hull(chosen, Hull(x, y));
 }
 
-using B = const Bound&;
+using BoundRef = const Bound&;
 
 // clang-format off
 constexpr auto kBinaryModes = std::to_array<BinaryMode>({
-  {"add", Arithmetical<std::plus<>>},
-  {"sub", Arithmetical<std::minus<>>},
-  {"mul", Arithmetical<std::multiplies<>>},
+  {"add", ApplyOperator<std::plus<>>},
+  {"sub", ApplyOperator<std::minus<>>},
+  {"mul", ApplyOperator<std::multiplies<>>},
   {"div", Divide},
   {"mod", Remainder},
   {"pow", Power},
-  {"max", [](B x, B y) { return Choosing(x, y, [](double a, double b) { return std::max(a, b); }); }},
-  {"min", [](B x, B y) { return Choosing(x, y, [](double a, double b) { return std::min(a, b); }); }},
+  {"max", [](BoundRef x, BoundRef y) { return OverCornersUnlessNan(x, y, [](double a, double b) { return std::max(a, b); }); }},
+  {"min", [](BoundRef x, BoundRef y) { return OverCornersUnlessNan(x, y, [](double a, double b) { return std::min(a, b); }); }},
   {"cmp_eq", Equal},
-  {"cmp_neq", [](B x, B y) { return Not(Equal(x, y)); }},
-  {"cmp_gt", Ordered<std::greater<>>},
-  {"cmp_ge", Ordered<std::greater_equal<>>},
-  {"cmp_lt", Ordered<std::less<>>},
-  {"cmp_le", Ordered<std::less_equal<>>},
-  {"logical_and", [](B x, B y) { return Both(Truth(x), Truth(y)); }},
-  {"logical_or", [](B x, B y) { return Not(Both(Not(Truth(x)), Not(Truth(y)))); }},
+  {"cmp_neq", [](BoundRef x, BoundRef y) { return LogicalNot(Equal(x, y)); }},
+  {"cmp_gt", CompareWith<std::greater<>>},
+  {"cmp_ge", CompareWith<std::greater_equal<>>},
+  {"cmp_lt", CompareWith<std::less<>>},
+  {"cmp_le", CompareWith<std::less_equal<>>},
+  {"logical_and", [](BoundRef x, BoundRef y) { return LogicalAnd(TruthValue(x), TruthValue(y)); }},
+  {"logical_or", [](BoundRef x, BoundRef y) { return LogicalNot(LogicalAnd(LogicalNot(TruthValue(x)), LogicalNot(TruthValue(y)))); }},
 });
 // clang-format on
 
@@ -177,17 +177,18 @@ Bound Result(const PointwiseFormula& formula, const PointwiseOperands& in) {
     case Kind::kBinary:
       return kBinaryModes[formula.index].apply(in[0], in[1]);
     case Kind::kNot:
-      return Not(Truth(in[0]));
+      return LogicalNot(TruthValue(in[0]));
     case Kind::kSelect:
       return Select(in[0], in[1], in[2]);
     case Kind::kAddSquare:
-      return Arithmetical<std::plus<>>(
-          in[0], Held(Arithmetical<std::multiplies<>>(in[1], in[1]), compute));
+      return ApplyOperator<std::plus<>>(
+          in[0], RoundedOutward(ApplyOperator<std::multiplies<>>(in[1], in[1]),
+                                compute));
     case Kind::kBackward:
       break;
   }
-  const Bound slope = Held(UnaryResult(formula, in[1]), compute);
-  return in[0].finite() ? Arithmetical<std::multiplies<>>(in[0], slope)
+  const Bound slope = RoundedOutward(UnaryResult(formula, in[1]), compute);
+  return in[0].finite() ? ApplyOperator<std::multiplies<>>(in[0], slope)
                         : Bound::Undefined(in[0].value * slope.value);
 }
 
@@ -197,8 +198,8 @@ std::span<const BinaryMode> BinaryModes() { return kBinaryModes; }
 
 Bound PointwiseFormula::operator()(PointwiseOperands in) const {
   for (int i = 0; i < operands; ++i)
-    in[i] = Held(in[i], FormatOf(operand_type));
-  return Held(Result(*this, in), FormatOf(compute));
+    in[i] = RoundedOutward(in[i], FormatOf(operand_type));
+  return RoundedOutward(Result(*this, in), FormatOf(compute));
 }
 
 }  // namespace tensorsift

@@ -25,21 +25,21 @@ Bound Sum(const Bounds& terms, const Accumulator& accumulator) {
   return Bound::Around(sum.center(0, 0), sum.radius(0, 0));
 }
 
-Bound Fold(ReductionMode mode, Bounds& terms, const Accumulator& accumulator,
-           const NumberFormat& format) {
+Bound ReduceTerms(ReductionMode mode, Bounds& terms,
+                  const Accumulator& accumulator, const NumberFormat& format) {
   // A NaN or an infinity makes the result undefined. cuDNN documents neither
   // how min and max treat a NaN nor their starting value, and a sum with
   // infinities depends on its order.
   if (!std::ranges::all_of(terms, &Bound::finite)) return Bound::Undefined();
   for (Bound& term : terms)
     term = ReductionTerm(mode, term, static_cast<double>(terms.size()));
-  if (Picks(mode)) {
+  if (IsMinOrMax(mode)) {
     Bound best = terms[0];
-    for (const Bound& term : terms) best = Picked(mode, best, term);
+    for (const Bound& term : terms) best = MinOrMax(mode, best, term);
     return best;
   }
-  if (!Multiplies(mode)) return ResultOfSum(mode, Sum(terms, accumulator));
-  Factors factors;
+  if (!IsProductMode(mode)) return ResultOfSum(mode, Sum(terms, accumulator));
+  RunningProduct factors;
   for (const Bound& term : terms) factors.Add(mode, term);
   return factors.Result(std::ssize(terms), accumulator, format);
 }
@@ -64,13 +64,14 @@ std::vector<Bounds> EvaluateReduction(const Evaluation& evaluation) {
   Bounds terms(steps.size());
   for (int64_t first : Offsets(kept, stride)) {
     for (size_t i = 0; i < steps.size(); ++i)
-      terms[i] = Held(evaluation.In(0)[first + steps[i]], compute);
-    result.push_back(Held(Fold(mode, terms, accumulator, compute), compute));
+      terms[i] = RoundedOutward(evaluation.In(0)[first + steps[i]], compute);
+    result.push_back(RoundedOutward(
+        ReduceTerms(mode, terms, accumulator, compute), compute));
   }
   return OneResult(std::move(result));
 }
 
-std::optional<Cut> CutReduction(const Wanted& wanted) {
+Cut CutReduction(const CutRequest& wanted) {
   Cut cut(wanted.node);
   for (size_t axis = 0; axis < wanted.box.size.size(); ++axis) {
     if (cut.results[0].size[axis] > 1)

@@ -32,8 +32,10 @@ inline constexpr auto kEnumNames<ReductionMode> =
                                       "norm1", "norm2", "mul", "mul_no_zeros"});
 
 // A mode that is neither a minimum or maximum nor a product is a sum.
-inline bool Picks(ReductionMode mode) { return mode <= ReductionMode::kAmax; }
-inline bool Multiplies(ReductionMode mode) {
+inline bool IsMinOrMax(ReductionMode mode) {
+  return mode <= ReductionMode::kAmax;
+}
+inline bool IsProductMode(ReductionMode mode) {
   return mode >= ReductionMode::kMul;
 }
 
@@ -59,7 +61,7 @@ inline Bound ReductionTerm(ReductionMode mode, const Bound& x, double count) {
   return {size.value * size.value, size.low * size.low, size.high * size.high};
 }
 
-inline Bound Picked(ReductionMode mode, const Bound& a, const Bound& b) {
+inline Bound MinOrMax(ReductionMode mode, const Bound& a, const Bound& b) {
   const auto pick = [mode](double x, double y) {
     return mode == ReductionMode::kMin ? std::min(x, y) : std::max(x, y);
   };
@@ -77,7 +79,7 @@ inline Bound ResultOfSum(ReductionMode mode, const Bound& sum) {
 
 // Accumulates a product of bounds, with an error bound that holds for any order
 // of the multiplications.
-struct Factors {
+struct RunningProduct {
   double value = 1;
   // The product of the factors' largest magnitudes. It exceeds |value| by at
   // least the error that the factors' radii can cause.
@@ -101,7 +103,7 @@ struct Factors {
            size == 0 ? 1 : std::min(size, 1.0),
            term.exact() && term.value == std::trunc(term.value)});
   }
-  void Merge(const Factors& other) {
+  void Merge(const RunningProduct& other) {
     *this = {value * other.value,        outer * other.outer,
              largest * other.largest,    smallest * other.smallest,
              integers && other.integers, known && other.known};

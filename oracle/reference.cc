@@ -60,7 +60,7 @@ std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
       if (!last) {
         tensors[index] = results[i];
         for (Bound& bound : tensors[index])
-          bound = PassedOn(bound, tensor.type);
+          bound = AsIntermediate(bound, tensor.type);
       }
       if (!tensor.output) continue;
       for (Bound& bound : results[i]) bound = Stored(bound, tensor.type);

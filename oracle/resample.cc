@@ -15,14 +15,14 @@ namespace {
 
 // Returns the elements in the pooling window of the output element at `place`,
 // in row-major order. Padding that the mode ignores is absent.
-Bounds Window(const Evaluation& evaluation, const ConvWindow& window,
-              const Dims& place) {
+Bounds WindowElements(const Evaluation& evaluation, const ConvWindow& window,
+                      const Dims& place) {
   const Op& op = *evaluation.node.op;
   const Dims& dim = evaluation.node.in[0]->dim;
   const Dims taps = op.Get("window", Dims());
   const auto mode = op.Get<std::string>("mode", "");
   const auto padding = op.Get<std::string>("padding_mode", "zero");
-  Bounds held;
+  Bounds elements;
   for (int64_t tap = 0; tap < ElementCount(taps); ++tap) {
     const Dims shift = Unravel(tap, taps);
     int64_t nearest = place[0] * dim[1] + place[1];
@@ -36,44 +36,44 @@ Bounds Window(const Evaluation& evaluation, const ConvWindow& window,
     }
     if (!inside && (mode == "avgpool_exclude_padding" ||
                     (mode == "maxpool" && padding == "neg_inf"))) {
-      held.push_back(Bound::Absent());
+      elements.push_back(Bound::Absent());
     } else if (inside || padding == "edge_val") {
-      held.push_back(evaluation.In(0)[nearest]);
+      elements.push_back(evaluation.In(0)[nearest]);
     } else {
-      held.push_back(padding == "zero" ? Bound::Exactly(0)
-                                       : Bound::Undefined());
+      elements.push_back(padding == "zero" ? Bound::Exactly(0)
+                                           : Bound::Undefined());
     }
   }
-  return held;
+  return elements;
 }
 
 // Returns the bounds of a window's maximum and of the position of its first
 // occurrence. If an element is inexact, any position is admitted.
-std::pair<Bound, Bound> Largest(const Bounds& held) {
+std::pair<Bound, Bound> MaxAndPosition(const Bounds& elements) {
   Bound best = Bound::Exactly(-HUGE_VAL);
   double position = 0;
   bool exact = true;
-  for (size_t tap = 0; tap < held.size(); ++tap) {
-    const Bound& bound = held[tap];
+  for (size_t tap = 0; tap < elements.size(); ++tap) {
+    const Bound& bound = elements[tap];
     if (bound.absent()) continue;
     if (bound.value > best.value) position = static_cast<double>(tap);
     best = {std::max(best.value, bound.value), std::max(best.low, bound.low),
             std::max(best.high, bound.high)};
     exact = exact && bound.exact();
   }
-  return {best, exact
-                    ? Bound::Exactly(position)
-                    : Bound{position, 0, static_cast<double>(held.size() - 1)}};
+  return {best,
+          exact ? Bound::Exactly(position)
+                : Bound{position, 0, static_cast<double>(elements.size() - 1)}};
 }
 
-Bound Average(const Bounds& held, DataType compute) {
+Bound Average(const Bounds& elements, DataType compute) {
   IntervalSum sum;
-  for (const Bound& bound : held) {
+  for (const Bound& bound : elements) {
     if (!bound.absent())
       sum.Add(
           Interval::From(bound, IsFloat(compute) ? compute : DataType::kF32));
   }
-  return Held(sum.Mean().bound(), FormatOf(compute));
+  return RoundedOutward(sum.Mean().bound(), FormatOf(compute));
 }
 
 Bounds Upsample(const Evaluation& evaluation) {
@@ -93,8 +93,8 @@ Bounds Upsample(const Evaluation& evaluation) {
     };
     result.push_back(
         node.op->name == "upsample_nearest"
-            ? Held(pixel(false, false), FormatOf(node.op->compute))
-            : Interpolated({pixel(false, false), pixel(false, true),
+            ? RoundedOutward(pixel(false, false), FormatOf(node.op->compute))
+            : BilinearMean({pixel(false, false), pixel(false, true),
                             pixel(true, false), pixel(true, true)},
                            node.op->compute));
   }
@@ -109,26 +109,27 @@ std::vector<Bounds> EvaluateResample(const Evaluation& evaluation) {
   const bool max = node.op->Get<std::string>("mode", "") == "maxpool";
   std::vector<Bounds> results(2);
   for (int64_t i = 0; i < ElementCount(dim); ++i) {
-    Bounds held = Window(evaluation, window, Unravel(i, dim));
+    Bounds elements = WindowElements(evaluation, window, Unravel(i, dim));
     std::pair pooled(Bound::Undefined(), Bound::Undefined());
     const auto ends = [&](const Bound& bound) {
-      return !bound.absent() && EndsPooling(bound, max);
+      return !bound.absent() && MakesPoolingUndefined(bound, max);
     };
-    if (const auto nan = std::ranges::find_if(held, &Bound::must_be_nan);
-        nan != held.end()) {
+    if (const auto nan = std::ranges::find_if(elements, &Bound::must_be_nan);
+        nan != elements.end()) {
       pooled.first = *nan;
-    } else if (std::ranges::none_of(held, ends)) {
-      for (Bound& bound : held)
-        bound =
-            bound.absent() ? bound : Held(bound, FormatOf(node.op->compute));
+    } else if (std::ranges::none_of(elements, ends)) {
+      for (Bound& bound : elements)
+        bound = bound.absent()
+                    ? bound
+                    : RoundedOutward(bound, FormatOf(node.op->compute));
       if (max) {
-        pooled = Largest(held);
+        pooled = MaxAndPosition(elements);
         if (pooled.first.high == -HUGE_VAL)
-          pooled = {MaximumOfNothing(node.out[0]->type), Bound::Absent()};
+          pooled = {MaxOfEmptyWindow(node.out[0]->type), Bound::Absent()};
       } else {
-        pooled.first = std::ranges::all_of(held, &Bound::absent)
+        pooled.first = std::ranges::all_of(elements, &Bound::absent)
                            ? Bound::Absent()
-                           : Average(held, node.op->compute);
+                           : Average(elements, node.op->compute);
       }
     }
     results[0].push_back(pooled.first);
@@ -138,7 +139,7 @@ std::vector<Bounds> EvaluateResample(const Evaluation& evaluation) {
   return results;
 }
 
-std::optional<Cut> CutResample(const Wanted& wanted) {
+Cut CutResample(const CutRequest& wanted) {
   Cut cut(wanted.node);
   cut.operands[0].Follow(wanted.box, 2);
   if (wanted.node.op->name != "resample") {

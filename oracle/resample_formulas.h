@@ -15,14 +15,14 @@ namespace tensorsift {
 // element that is not finite does, except an exact infinity in max pooling.
 // Callers handle a NaN first: cuDNN's frontend always asks pooling to propagate
 // it.
-inline bool EndsPooling(const Bound& tap, bool is_max) {
+inline bool MakesPoolingUndefined(const Bound& tap, bool is_max) {
   return !tap.finite() && !(is_max && tap.exact());
 }
 
 // Returns the bound of max pooling over a window that holds only padding. A
 // kernel may start its maximum from minus infinity or from the type's lowest
 // finite number.
-inline Bound MaximumOfNothing(DataType type) {
+inline Bound MaxOfEmptyWindow(DataType type) {
   return FormatOf(type).has_infinity
              ? Bound{-HUGE_VAL, -HUGE_VAL, FormatOf(type).lowest}
              : Bound::Absent();
@@ -32,7 +32,7 @@ inline Bound MaximumOfNothing(DataType type) {
 // `pixels`. With cuDNN's window and padding, index j of the result lies at j /
 // 2 in the input, on a pixel or halfway to the next. The four are the pixels at
 // or before and at or after that point, along both axes.
-inline Bound Interpolated(const std::array<Bound, 4>& pixels,
+inline Bound BilinearMean(const std::array<Bound, 4>& pixels,
                           DataType compute) {
   IntervalSum sum;
   for (const Bound& pixel : pixels)

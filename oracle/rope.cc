@@ -20,11 +20,11 @@ std::vector<Bounds> EvaluateRope(const Evaluation& evaluation) {
     for (int64_t pair = 0; pair < half; ++pair) {
       const int64_t first = (row + 1) * dim[3] - turned + pair;
       const Bound* angle = &evaluation.In(1)[row % dim[2] * turned + pair];
-      y[first] = rotation.Turned(x[first], x[first + half], /*is_first=*/true,
-                                 Hull(angle[0], angle[half]));
+      y[first] = rotation.Rotated(x[first], x[first + half], /*is_first=*/true,
+                                  Hull(angle[0], angle[half]));
       y[first + half] =
-          rotation.Turned(x[first + half], x[first], /*is_first=*/false,
-                          Hull(angle[half], angle[0]));
+          rotation.Rotated(x[first + half], x[first], /*is_first=*/false,
+                           Hull(angle[half], angle[0]));
     }
   }
   return OneResult(std::move(y));
@@ -32,7 +32,7 @@ std::vector<Bounds> EvaluateRope(const Evaluation& evaluation) {
 
 // Copies the first half of each row of angles to its second half, so that both
 // columns of a pair have the same angle, as in real models.
-void ShapeInputs(const Node& node, const Draft& draft) {
+void ShapeRopeInputs(const Node& node, const Draft& draft) {
   std::vector<double>* angles = draft.Generated(*node.in[1]);
   const int64_t half = node.in[1]->dim[3] / 2;
   for (int64_t i = 0; angles != nullptr && i < std::ssize(*angles); ++i) {
@@ -40,7 +40,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
   }
 }
 
-std::optional<Cut> CutRope(const Wanted& wanted) {
+Cut CutRope(const CutRequest& wanted) {
   Cut cut(wanted.node);
   cut.operands[0].Follow(wanted.box, 3);
   cut.results[0].Follow(wanted.box, 3);
@@ -53,7 +53,7 @@ std::optional<Cut> CutRope(const Wanted& wanted) {
 template <>
 FamilyOracle MakeOracle<Family::kRope>() {
   return {.evaluate = EvaluateRope,
-          .shape_inputs = ShapeInputs,
+          .shape_inputs = ShapeRopeInputs,
           .cut = CutRope,
           .patterns = {Pattern::kPositive}};
 }

@@ -8,6 +8,7 @@
 
 #include "engine/graph/graph.h"
 #include "oracle/interval.h"
+#include "oracle/unary.h"
 
 namespace tensorsift {
 
@@ -27,9 +28,8 @@ class Rotation {
   // Returns the result for `x`, which is rotated together with `other`.
   // `is_first` says whether x is the first of the pair. NVIDIA's formula has
   // one angle for both columns, so `angle` should cover the entries of both.
-  Bound Turned(const Bound& x, const Bound& other, bool is_first,
-               const Bound& angle) const {
-    constexpr double kSineError = 0x1p-20;
+  Bound Rotated(const Bound& x, const Bound& other, bool is_first,
+                const Bound& angle) const {
     const Interval theta = Interval::From(angle, compute_);
     const double error =
         theta.radius + kSineError * (1 + std::abs(theta.value));

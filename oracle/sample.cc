@@ -45,12 +45,13 @@ BoxPath Grow(const Topology& topology, BoxPath path, const Dims& anchor,
              const Cost& budget) {
   // Even if one element exceeds the budget, the box may grow while it costs at
   // most this many times as much as that element.
-  constexpr double kLeastGrowth = 1.25;
+  constexpr double kAlwaysAllowedGrowth = 1.25;
   const Tensor& output = path.output();
   const Cost most = {
-      std::max(budget.elements, kLeastGrowth * path.cost().elements), HUGE_VAL,
+      std::max(budget.elements, kAlwaysAllowedGrowth * path.cost().elements),
+      HUGE_VAL,
       std::max(budget.multiplications,
-               kLeastGrowth * path.cost().multiplications)};
+               kAlwaysAllowedGrowth * path.cost().multiplications)};
   Box box = {anchor, Dims(anchor.size(), 1)};
   for (bool grew = true; std::exchange(grew, false);) {
     for (int axis = output.rank() - 1; axis >= 0; --axis) {
@@ -84,22 +85,21 @@ std::optional<BoxPath> BoxPath::Trace(const Topology& topology,
       const auto wanted = needed.find(node.out[result]);
       if (wanted == needed.end()) continue;
       const auto narrow = OracleOf(node.spec->family).cut;
-      std::optional<Cut> cut =
-          narrow == nullptr ? Cut(node)
-                            : narrow({node, topology, result, wanted->second});
-      if (!cut || (wanted->first != &output &&
-                   !cut->results[result].Contains(wanted->second)))
+      Cut cut = narrow == nullptr ? Cut(node)
+                                  : narrow({node, result, wanted->second});
+      if (wanted->first != &output &&
+          !cut.results[result].Contains(wanted->second))
         return std::nullopt;
       const std::vector<const Tensor*> operands = OperandsOf(node);
       for (size_t i = 0; i < operands.size(); ++i)
-        needed.try_emplace(operands[i], cut->operands[i])
-            .first->second.Add(cut->operands[i]);
-      const Graph graph = cut->AsGraph(node);
+        needed.try_emplace(operands[i], cut.operands[i])
+            .first->second.Add(cut.operands[i]);
+      const Graph graph = cut.AsGraph(node);
       const Cost cost = CostOfCut(Topology(graph));
       path.cost_.elements += cost.elements;
       path.cost_.multiplications += cost.multiplications;
       if (!path.cost_.Within(kPathLimit)) return std::nullopt;
-      path.steps_.push_back({&node, result, *std::move(cut)});
+      path.steps_.push_back({&node, result, std::move(cut)});
     }
   }
   std::ranges::reverse(path.steps_);
@@ -138,7 +138,7 @@ Bounds BoxPath::Evaluate(BoxReader read, const Numerics& numerics,
     const Tensor* tensor = node->out[result];
     for (Bound& bound : bounds)
       bound = tensor == &output() ? Stored(bound, tensor->type)
-                                  : PassedOn(bound, tensor->type);
+                                  : AsIntermediate(bound, tensor->type);
     computed[tensor] = {cut.results[result], std::move(bounds)};
   }
   return std::move(computed[&output()].second);

@@ -12,6 +12,12 @@
 #include "oracle/bound.h"
 
 namespace tensorsift {
+// The absolute error allowed to the GPU's sine and cosine of x is this times
+// 1 + |x|.
+inline constexpr double kSineError = 0x1p-20;
+// The absolute error allowed to the GPU's fast tanh.
+inline constexpr double kTanhError = 0x1p-10;
+
 // The attributes of an activation, rounded to the f32 numbers that cuDNN is
 // given.
 struct Activation {

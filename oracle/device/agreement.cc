@@ -24,7 +24,7 @@ namespace {
 // Returns how far the ends of Eigen's and the GPU's bounds may differ. They sum
 // in different orders, which is allowed a quarter of the radius, and then round
 // to the output's type, which is allowed one unit in the last place.
-double SlackOf(const Bound& eigen, const Bound& gpu, DataType type) {
+double AllowedDifference(const Bound& eigen, const Bound& gpu, DataType type) {
   if (!eigen.finite() || (eigen.exact() && gpu.exact())) return 0;
   const NumberFormat& format = FormatOf(type);
   const double size =
@@ -64,10 +64,11 @@ absl::Status CheckBounds(const DeviceReference& reference, const Tensor& output,
   Bounds widest;
   for (int64_t i = 0; i < std::ssize(gpu); ++i) {
     const auto is_within = [&](const Bound& limit) {
-      return Covers(limit, gpu[i], SlackOf(limit, gpu[i], output.type));
+      return Covers(limit, gpu[i],
+                    AllowedDifference(limit, gpu[i], output.type));
     };
-    bool agrees =
-        Covers(gpu[i], eigen[i], SlackOf(eigen[i], gpu[i], output.type));
+    bool agrees = Covers(gpu[i], eigen[i],
+                         AllowedDifference(eigen[i], gpu[i], output.type));
     if (reference.is_widened()) {
       // The GPU's bounds are allowed to be wider here. Eigen's may also be
       // undefined where the GPU's are not, because with a NaN among the
@@ -129,7 +130,8 @@ bool IsDerived(const Topology& topology, const Tensor& input) {
 // Checks that the GPU generated the same inputs as the host, and replaces
 // `inputs` with the GPU's values. A derived input may differ by one unit in the
 // last place, as the GPU takes its sums in another order.
-absl::Status AdoptInputs(const DeviceReference& reference, Inputs& inputs) {
+absl::Status CheckAndCopyInputs(const DeviceReference& reference,
+                                Inputs& inputs) {
   const Topology& topology = reference.topology();
   for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
     const int index = topology.IndexOf(*input);
@@ -208,7 +210,7 @@ absl::Status CheckWhole(Device& device, const Topology& topology,
   DeviceReference reference(queue, topology, recipes);
   reference.Compute(numerics);
   Inputs inputs = MakeInputs(topology, data);
-  TS_RETURN_IF_ERROR(AdoptInputs(reference, inputs));
+  TS_RETURN_IF_ERROR(CheckAndCopyInputs(reference, inputs));
   const std::vector<Bounds> eigen = Evaluate(topology, inputs, numerics);
   for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
     const int index = topology.IndexOf(*output);

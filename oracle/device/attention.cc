@@ -15,8 +15,6 @@ namespace tensorsift {
 
 namespace {
 
-using Extent = AddSharesKernel::Extent;
-
 // A GPU buffer with one row-major matrix of intervals for each head of a chunk.
 struct Matrices {
   DeviceBuffer buffer;
@@ -62,16 +60,16 @@ class DeviceAttention {
     // exceeds it only if a single row, or a single head's k or v, does.
     const int64_t room = queue_.slab_elements / 2;
     const int64_t longest = std::max({keys(), depth_, width_});
-    most_rows_ = std::clamp<int64_t>(room / longest, 1, shape_[2]);
-    most_heads_ = std::clamp<int64_t>(
+    max_rows_ = std::clamp<int64_t>(room / longest, 1, shape_[2]);
+    max_heads_ = std::clamp<int64_t>(
         room / std::max(shape_[2] * longest, keys() * std::max(depth_, width_)),
         1, heads());
     AllocateMatrices();
-    Describe();
+    FillContext();
   }
 
   void Run() {
-    Pass();
+    ComputeAllChunks();
     if (derives_) return;
     const auto found = queue_.Download<AttentionTotals>(totals_);
     const double keep = 1 - node_.op->Get("dropout", 0.0);
@@ -82,7 +80,7 @@ class DeviceAttention {
     // written before it was found, so the pass is then run a second time.
     if (found.overflows == 0 && context_.implausible_keep < 0) return;
     evaluation_.is_widened = true;
-    Pass();
+    ComputeAllChunks();
   }
 
  private:
@@ -128,14 +126,14 @@ class DeviceAttention {
   }
 
   void AllocateMatrices() {
-    const int64_t rows = most_heads_ * most_rows_;
+    const int64_t rows = max_heads_ * max_rows_;
     const auto matrices = [&](int64_t count, int64_t columns) {
       return Matrices{queue_.Allocate<MidRad>(count * columns), columns};
     };
     for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
       if (!Uses(operand)) continue;
       operands_[operand] =
-          matrices(IsKeyed(operand) ? most_heads_ * keys() : rows,
+          matrices(IsKeyed(operand) ? max_heads_ * keys() : rows,
                    node_.in[operand]->dim[3]);
       if (!IsMxFp8Attention(*node_.op))
         operands_[operand].facts = FactsOf(evaluation_, operand);
@@ -154,14 +152,14 @@ class DeviceAttention {
     slopes_ = queue_.Allocate<ProductSum>(rows * keys());
     d_scores_ = matrices(rows, keys());
 
-    means_ = queue_.Allocate<MidRad>(most_heads_ * shape_[2]);
-    sink_shares_ = queue_.Allocate<MidRad>(most_heads_);
-    sums_[kK] = queue_.Allocate<ProductSum>(most_heads_ * keys() * depth_);
-    sums_[kV] = queue_.Allocate<ProductSum>(most_heads_ * keys() * width_);
+    row_dots_ = queue_.Allocate<MidRad>(max_heads_ * shape_[2]);
+    sink_shares_ = queue_.Allocate<MidRad>(max_heads_);
+    sums_[kK] = queue_.Allocate<ProductSum>(max_heads_ * keys() * depth_);
+    sums_[kV] = queue_.Allocate<ProductSum>(max_heads_ * keys() * width_);
   }
 
   // Fills in `context_`, and uploads the tables that it points to.
-  void Describe() {
+  void FillContext() {
     const Op& op = *node_.op;
     std::vector<std::array<int64_t, 2>> lengths(shape_[0]);
     for (int64_t batch = 0; batch < shape_[0]; ++batch)
@@ -187,14 +185,14 @@ class DeviceAttention {
     context_.draws_mask = !context_.mask.tensor && op.Get("dropout", 0.0) != 0;
     const Tensor* dump = node_.Result("mask_dump");
     context_.mask_dump = Out(dump);
-    if (context_.draws_mask) context_.mask = Indexed(dump, Drawn());
+    if (context_.draws_mask) context_.mask = Indexed(dump, DumpedMask());
     context_.overflows = overflows_.get<uint32_t>();
     context_.totals = totals_.get<AttentionTotals>();
   }
 
   // Returns the dropout mask that a plan has dumped, or an empty array if there
   // is none yet.
-  Store Drawn() const {
+  Store DumpedMask() const {
     const Tensor* dump = node_.Result("mask_dump");
     return dump == nullptr
                ? Store()
@@ -205,30 +203,30 @@ class DeviceAttention {
   }
 
   // Computes all results once, chunk by chunk.
-  void Pass() {
+  void ComputeAllChunks() {
     queue_.Clear(totals_, sizeof(AttentionTotals));
     if (!derives_) StartSharedResults();
     HeadChunk& part = context_.chunk;
     for (part.first_head = 0; part.first_head < heads() && queue_.is_running();
-         part.first_head += most_heads_) {
-      part.heads = std::min(most_heads_, heads() - part.first_head);
+         part.first_head += max_heads_) {
+      part.heads = std::min(max_heads_, heads() - part.first_head);
       for (AttentionOperand operand : {kK, kV, kKt})
         Gather(operand, WithRows(keys()));
       if (backward_)
-        queue_.Fold(RowMeans{context_.constants, WithRows(shape_[2]), width_,
-                             Narrowed(Resolved(node_, kWideDo)), Narrowed(kO),
-                             means_.get<MidRad>()},
+        queue_.Fold(RowDots{context_.constants, WithRows(shape_[2]), width_,
+                            Narrowed(Resolved(node_, kWideDo)), Narrowed(kO),
+                            row_dots_.get<MidRad>()},
                     part.heads * shape_[2], width_);
       for (part.first_row = 0; part.first_row < shape_[2];
-           part.first_row += most_rows_) {
-        part.rows = std::min(most_rows_, shape_[2] - part.first_row);
+           part.first_row += max_rows_) {
+        part.rows = std::min(max_rows_, shape_[2] - part.first_row);
         for (AttentionOperand operand : {kQ, kDo, kQt, kDot})
           Gather(operand, part);
         MultiplyByKeys(kQ, kK, products_);
         if (!derives_ && node_.Result("mask_dump") != nullptr)
-          queue_.Run(DumpMaskKernel{context_, static_cast<bool>(Drawn())},
+          queue_.Run(DumpMaskKernel{context_, static_cast<bool>(DumpedMask())},
                      chunk_rows() * keys());
-        backward_ ? Differentiate() : Attend();
+        backward_ ? BackwardPass() : ForwardPass();
       }
       if (backward_) FinishHeads();
     }
@@ -279,14 +277,14 @@ class DeviceAttention {
     }
     AddShares(*node_.out[0], {.chunk = chunk(),
                               .columns = columns,
-                              .row_extent = Extent::kQueries,
+                              .row_extent = ShareExtent::kQueries,
 
                               .sums = sums_[kQ].get<ProductSum>(),
                               .accumulator = context_.constants.accumulator,
                               .factor = fp8.descale[operand]});
   }
 
-  void Attend() {
+  void ForwardPass() {
     auto* rows = softmax_.get<SoftmaxRow>();
     const Tensor* stats = node_.Result("stats");
     queue_.Fold(
@@ -304,13 +302,13 @@ class DeviceAttention {
     SumOverKeys(kept_, kV);
   }
 
-  void Differentiate() {
+  void BackwardPass() {
     const HeadChunk& part = chunk();
 
     MultiplyByKeys(kDo, kV, slopes_);
 
     queue_.Run(ScoreGradientKernel{context_, In(node_.in[kStats]),
-                                   means_.get<MidRad>(), shape_[2],
+                                   row_dots_.get<MidRad>(), shape_[2],
                                    slopes_.get<ProductSum>(), width_,
                                    AreIntegers(kDo, kV), kept_.data(),
                                    d_scores_.data(), inner_.data()},
@@ -325,11 +323,11 @@ class DeviceAttention {
     if (const Tensor* dbias = node_.Result("dbias"))
       AddShares(*dbias, {.chunk = part,
                          .columns = keys(),
-                         .row_extent = Extent::kQueries,
-                         .column_extent = Extent::kKeys,
+                         .row_extent = ShareExtent::kQueries,
+                         .column_extent = ShareExtent::kKeys,
                          .shares = inner_.data(),
                          .accumulator = context_.constants.accumulator,
-                         .rounding = kSumRounding});
+                         .rounding = kBiasShareRounding});
     FoldInnerAmax();
   }
 
@@ -355,21 +353,21 @@ class DeviceAttention {
       AddShares(*node_.out[operand],
                 {.chunk = WithRows(keys()),
                  .columns = operands_[operand].columns,
-                 .row_extent = Extent::kKeys,
+                 .row_extent = ShareExtent::kKeys,
                  .sums = sums_[operand].get<ProductSum>(),
                  .accumulator = constants.accumulator,
                  .factor = constants.fp8.descale[operand == kK ? kQ : kDo],
                  .rounding = constants.GradientRounding(node_, operand)});
     const Tensor* dsink = node_.Result("dsink");
     if (dsink == nullptr) return;
-    SinkGradient gradient{context_, In(node_.in[kStats]), means_.get<MidRad>(),
-                          sink_shares_.get<MidRad>()};
+    SinkGradient gradient{context_, In(node_.in[kStats]),
+                          row_dots_.get<MidRad>(), sink_shares_.get<MidRad>()};
     gradient.chunk = WithRows(shape_[2]);
     queue_.Fold(gradient, chunk().heads, shape_[2]);
     AddShares(*dsink, {.chunk = WithRows(1),
                        .shares = gradient.shares,
                        .accumulator = constants.accumulator,
-                       .rounding = kSumRounding});
+                       .rounding = kBiasShareRounding});
   }
 
   // Completes `kernel` with the layout of `result`, and runs it on the elements
@@ -449,8 +447,8 @@ class DeviceAttention {
   int64_t depth_;
   int64_t width_;
   // The largest numbers of heads and of query rows in a chunk.
-  int64_t most_heads_ = 0;
-  int64_t most_rows_ = 0;
+  int64_t max_heads_ = 0;
+  int64_t max_rows_ = 0;
   ScoreContext context_;
   std::array<Matrices, kDot + 1> operands_;
   // The probabilities after dropout and rounding.
@@ -466,7 +464,7 @@ class DeviceAttention {
   DeviceBuffer slopes_;
   DeviceBuffer softmax_;
 
-  DeviceBuffer means_;
+  DeviceBuffer row_dots_;
   DeviceBuffer sink_shares_;
   DeviceBuffer lengths_;
   DeviceBuffer position_slopes_;
@@ -476,7 +474,7 @@ class DeviceAttention {
   std::map<const Tensor*, DeviceBuffer> shared_;
 };
 
-void DeriveInputs(const DeviceEvaluation& evaluation) {
+void DeriveOutputAndStats(const DeviceEvaluation& evaluation) {
   const auto is_input = [&](const Tensor* tensor) {
     return evaluation.topology.RoleOf(*tensor) == Role::kInput;
   };
@@ -489,7 +487,7 @@ void DeriveInputs(const DeviceEvaluation& evaluation) {
 
 template <>
 void EvaluateOnDevice<Family::kAttention>(const DeviceEvaluation& evaluation) {
-  if (evaluation.derives_inputs) return DeriveInputs(evaluation);
+  if (evaluation.derives_inputs) return DeriveOutputAndStats(evaluation);
   DeviceAttention(evaluation, /*derives=*/false).Run();
 }
 

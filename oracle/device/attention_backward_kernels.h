@@ -14,7 +14,7 @@ namespace tensorsift {
 // Recomputes a probability as exp(score - the row's statistic). An error d in
 // the exponent is a relative error of exp(d) - 1, and a subnormal result may be
 // flushed to zero.
-inline MidRad WeightGiven(const MidRad& score, const Bound& given_stats) {
+inline MidRad WeightFromStats(const MidRad& score, const Bound& given_stats) {
   // A masked score gets the weight 0 explicitly. In a row without keys the
   // statistic is minus infinity too, and the difference would be NaN.
   if (score.center == -HUGE_VAL) return {0, 0x1p-126};
@@ -27,7 +27,7 @@ inline MidRad WeightGiven(const MidRad& score, const Bound& given_stats) {
 
 // A fold that computes the dot product of each row of do with the same row of
 // o, for all rows of the chunk's heads.
-struct RowMeans {
+struct RowDots {
   struct Partial {
     ProductSum sum;
     bool integers = true;
@@ -38,7 +38,7 @@ struct RowMeans {
   int64_t columns;
   ByHead<Multiplicands> d_o;
   ByHead<Multiplicands> o;
-  MidRad* means;
+  MidRad* row_dots;
 
   void Add(int64_t row, Items terms, Partial& partial) const {
     HeadElement at = chunk.At(row, 1);
@@ -55,12 +55,12 @@ struct RowMeans {
     partial.integers = partial.integers && more.integers;
   }
   void Finish(int64_t row, const Partial& all) const {
-    means[row] =
+    row_dots[row] =
         all.sum.Total(constants.accumulator, columns, all.integers)
             .Scaled(constants.fp8.descale[4] * constants.fp8.descale[3]);
   }
 };
-using RowMeansKernel = FoldKernel<RowMeans>;
+using RowDotsKernel = FoldKernel<RowDots>;
 
 // A fold that computes each head's contribution to the sink's gradient: minus
 // the sum, over its rows, of the sink's probability times dot(do, o). Its
@@ -69,7 +69,7 @@ struct SinkGradient : ScoreContext {
   using Partial = ProductSum;
 
   ByHead<Store> stats;
-  const MidRad* means;
+  const MidRad* row_dots;
   MidRad* shares;
 
   void Add(int64_t head, Items rows, ProductSum& sum) const {
@@ -77,11 +77,11 @@ struct SinkGradient : ScoreContext {
       const HeadElement at = chunk.At(head * chunk.rows + row, 1);
       if (row >= at.queries) return;
       const Bound score = SinkOf(at);
-      sum.Add(
-          WeightGiven({score.value,
-                       score.radius() + kScoreError * std::abs(score.value)},
-                      stats.Get(at)),
-          means[at.chunk_row]);
+      sum.Add(WeightFromStats(
+                  {score.value,
+                   score.radius() + kScoreError * std::abs(score.value)},
+                  stats.Get(at)),
+              row_dots[at.chunk_row]);
     }
   }
   static void Merge(ProductSum& sum, const ProductSum& more) { sum.Add(more); }
@@ -97,7 +97,7 @@ using SinkGradientKernel = FoldKernel<SinkGradient>;
 // dv (`kept`) and dq and dk (`d_scores`), and the bias's gradient.
 struct ScoreGradientKernel : ScoreContext {
   ByHead<Store> stats;
-  const MidRad* means;
+  const MidRad* row_dots;
   int64_t all_rows;
   // The dot products of the rows of do with the rows of v.
   const ProductSum* slopes;
@@ -125,8 +125,8 @@ struct ScoreGradientKernel : ScoreContext {
     const double dropout_scale = constants.dropout_scale;
     const double error = dropout_scale == 1 ? 0 : kScoreError;
     const MidRad shift =
-        means[(at.flat_head - chunk.first_head) * all_rows + at.row].Scaled(
-            constants.mean_scale);
+        row_dots[(at.flat_head - chunk.first_head) * all_rows + at.row].Scaled(
+            constants.row_dot_scale);
     const MidRad slope =
         product.Total(constants.accumulator, width, slopes_are_integers)
             .Times(Mask(at))
@@ -142,14 +142,14 @@ struct ScoreGradientKernel : ScoreContext {
                                   const ProductSum& product) const {
     MidRad modifier{1};
     const MidRad score = Score(at, &modifier);
-    const MidRad weight = WeightGiven(score, stats.Get(at));
+    const MidRad weight = WeightFromStats(score, stats.Get(at));
     const MidRad slope = Slope(at, product);
     const Fp8Scales& fp8 = constants.fp8;
     const double scale = constants.scale;
     if (constants.is_fp8) {
       const MidRad gradient = weight.Times(slope);
       return {
-          Kept(weight, 1, at),
+          AfterDropout(weight, 1, at),
           Converted(gradient.Scaled(scale), 1, fp8.slope, kScaledGradient, at)
               .Scaled(fp8.slope * fp8.slope_back),
           gradient};
@@ -160,7 +160,7 @@ struct ScoreGradientKernel : ScoreContext {
     const MidRad gradient =
         Converted(Converted(weight, 1, 1, kWeights, at).Times(slope), 1, 1,
                   kGradient, at);
-    return {Kept(weight, 1, at),
+    return {AfterDropout(weight, 1, at),
             Converted(gradient.Times(modifier).Scaled(scale), 1, 1,
                       kScaledGradient, at),
             scale == 0 || d_bias == nullptr

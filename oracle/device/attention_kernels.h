@@ -166,7 +166,7 @@ struct ScoreContext {
   AttentionTotals* totals = nullptr;
 
   // As MidRad::From, but minus infinity, which masks a score, stays as it is.
-  static MidRad Known(const Bound& bound) {
+  static MidRad ToMidRad(const Bound& bound) {
     return bound.high == -HUGE_VAL ? MidRad{bound.value} : MidRad::From(bound);
   }
 
@@ -189,7 +189,7 @@ struct ScoreContext {
   static MidRad WithBias(const MidRad& score, const ByHead<Store>& of,
                          const HeadElement& at) {
     if (!of.tensor) return score;
-    const MidRad added = Known(of.Get(at));
+    const MidRad added = ToMidRad(of.Get(at));
     return {score.center + added.center,
             added.center == -HUGE_VAL
                 ? 0
@@ -211,7 +211,7 @@ struct ScoreContext {
             .Scaled(constants.scale * fp8.descale[0] * fp8.descale[1]);
     score.radius += kScoreError * std::abs(score.center);
     if (IsModified()) {
-      const MidRad by = factor.tensor ? Known(factor.Get(at)) : MidRad{1};
+      const MidRad by = factor.tensor ? ToMidRad(factor.Get(at)) : MidRad{1};
       const auto modified = ModifiedScore::Of(
           score.center, score.radius, by.center, by.radius, constants.soft_cap);
       score = {modified.center, modified.radius};
@@ -232,7 +232,7 @@ struct ScoreContext {
   // anything from 0 to 1.
   MidRad Mask(const HeadElement& at) const {
     if (!mask.tensor) return draws_mask ? MidRad{0.5, 0.5} : MidRad{1};
-    const MidRad given = Known(mask.Get(at));
+    const MidRad given = ToMidRad(mask.Get(at));
     return draws_mask && given.center < 0 ? MidRad{0.5, 0.5} : given;
   }
 
@@ -256,8 +256,8 @@ struct ScoreContext {
 
   // Returns a probability as it enters the product with v or do: after dropout,
   // and rounded `roundings` times to the operands' type.
-  MidRad Kept(const MidRad& weight, int roundings,
-              const HeadElement& at) const {
+  MidRad AfterDropout(const MidRad& weight, int roundings,
+                      const HeadElement& at) const {
     const Fp8Scales& fp8 = constants.fp8;
     MidRad kept = Converted(weight.Times(Mask(at)), roundings, fp8.p, kKept, at)
                       .Scaled(constants.dropout_scale);
@@ -300,7 +300,7 @@ struct Softmax : ScoreContext {
     double top = -HUGE_VAL;
     double sum = 0;  // The sum of exp(score - top).
     // The largest error of a score.
-    double drift = 0;
+    double score_error = 0;
   };
 
   SoftmaxRow* rows;
@@ -322,7 +322,7 @@ struct Softmax : ScoreContext {
     }
   }
   static void Merge(Partial& partial, const Partial& more) {
-    partial.drift = std::max(partial.drift, more.drift);
+    partial.score_error = std::max(partial.score_error, more.score_error);
     if (more.top == -HUGE_VAL) return;
     if (more.top > partial.top || std::isnan(more.top)) {
       partial.sum = partial.sum * std::exp(partial.top - more.top) + more.sum;
@@ -337,7 +337,7 @@ struct Softmax : ScoreContext {
     Merge(all, {of_sink.value, 1, of_sink.radius()});
     if (all.top == HUGE_VAL) all.sum = std::numeric_limits<double>::quiet_NaN();
     const SoftmaxRow softmax = rows[row] =
-        SoftmaxRow::Of(all.top, all.sum, all.drift, at.keys);
+        SoftmaxRow::Of(all.top, all.sum, all.score_error, at.keys);
     const bool present = at.row < at.queries;
     results[0].Put(
         at, present ? softmax.Stats(constants.stats_scale) : padded_stats);
@@ -370,7 +370,7 @@ struct ProbabilitiesKernel : ScoreContext {
         weight.radius = weight.center * row.relative;
       }
       if (weights != nullptr) weights[i] = weight;
-      kept[i] = Kept(weight, constants.forward_roundings(), at);
+      kept[i] = AfterDropout(weight, constants.forward_roundings(), at);
     }
   }
 };

@@ -13,17 +13,17 @@
 
 namespace tensorsift {
 
+// Which of a batch's sequence lengths limits an axis of the shares, if any.
+enum class ShareExtent : uint8_t { kQueries, kKeys, kAll };
+
 // Adds the shares of a chunk's heads to one result. Each item is an element of
 // the result to which the chunk may contribute.
 struct AddSharesKernel {
-  // Which of a batch's sequence lengths limits an axis of the shares, if any.
-  enum class Extent : uint8_t { kQueries, kKeys, kAll };
-
   // The heads that contribute, and the range of rows in their shares.
   HeadChunk chunk;
   int64_t columns = 1;
-  Extent row_extent = Extent::kAll;
-  Extent column_extent = Extent::kAll;
+  ShareExtent row_extent = ShareExtent::kAll;
+  ShareExtent column_extent = ShareExtent::kAll;
 
   // Exactly one of these two holds the shares: `shares` as finished intervals,
   // or `sums` as sums of products that still need their error and `factor`.
@@ -44,9 +44,10 @@ struct AddSharesKernel {
   Bound padding = Bound::Absent();
   Sink result;
 
-  static bool Reaches(Extent extent, int64_t index, const HeadElement& at) {
-    return extent == Extent::kAll ||
-           index < (extent == Extent::kKeys ? at.keys : at.queries);
+  static bool Reaches(ShareExtent extent, int64_t index,
+                      const HeadElement& at) {
+    return extent == ShareExtent::kAll ||
+           index < (extent == ShareExtent::kKeys ? at.keys : at.queries);
   }
 
   void operator()(Items items) const {
@@ -95,7 +96,8 @@ struct AddSharesKernel {
                 ? shares[i]
                 : sums[i]
                       .Total(accumulator,
-                             row_extent == Extent::kKeys ? at.queries : at.keys,
+                             row_extent == ShareExtent::kKeys ? at.queries
+                                                              : at.keys,
                              false)
                       .Scaled(factor);
         sum = rounding.Add(sum, share.center, share.radius);

@@ -9,8 +9,6 @@ namespace tensorsift {
 
 namespace {
 
-using Axis = Contraction::Axis;
-
 // Adds the axes of the pixels and the filter taps to `product`. Its first
 // operand is the image that the window slides over: dy in dgrad, otherwise x.
 void AddSpatialAxes(const Node& node, Contraction& product) {
@@ -26,16 +24,16 @@ void AddSpatialAxes(const Node& node, Contraction& product) {
     const int64_t step = window.stride[i];
     const int64_t dilation = window.dilation[i];
     product.a().pixels[i] = image.dim[axis];
-    Axis taps{.size = w.dim[axis],
-              .stride = DenseStrides(image)[axis],
-              .spatial = i,
-              .scale = flip ? -dilation : dilation,
-              .shift = flip ? (w.dim[axis] - 1) * dilation : 0};
-    Axis pixels{.size = y.dim[axis],
-                .stride = taps.stride,
-                .spatial = i,
-                .scale = step,
-                .shift = -window.padding[i]};
+    Contraction::Axis taps{.size = w.dim[axis],
+                           .stride = DenseStrides(image)[axis],
+                           .spatial = i,
+                           .scale = flip ? -dilation : dilation,
+                           .shift = flip ? (w.dim[axis] - 1) * dilation : 0};
+    Contraction::Axis pixels{.size = y.dim[axis],
+                             .stride = taps.stride,
+                             .spatial = i,
+                             .scale = step,
+                             .shift = -window.padding[i]};
     if (dgrad) {
       // In dgrad a tap reads pixel (pixel of x + padding - the tap's offset) /
       // step of dy, and contributes only if that division leaves no remainder.

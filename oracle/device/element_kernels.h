@@ -33,8 +33,9 @@ struct PointwiseKernel {
       for (int j = 0; j < formula.operands; ++j)
         in[j] = operands[j].Get(offsets[j]);
       result.Put(i, gives_index
-                        ? Held(Bound::Exactly(static_cast<double>(offsets[0])),
-                               FormatOf(formula.compute))
+                        ? RoundedOutward(
+                              Bound::Exactly(static_cast<double>(offsets[0])),
+                              FormatOf(formula.compute))
                         : formula(in));
     }
   }
@@ -105,8 +106,8 @@ struct PoolingKernel {
       Bound held = Tap(place, tap);
       if (held.absent()) continue;
       if (held.must_be_nan()) return {held, Bound::Undefined()};
-      is_open = is_open || EndsPooling(held, is_max);
-      held = Held(held, FormatOf(compute));
+      is_open = is_open || MakesPoolingUndefined(held, is_max);
+      held = RoundedOutward(held, FormatOf(compute));
       empty = false;
       exact = exact && held.exact();
       if (held.value > best.value) position = static_cast<double>(tap);
@@ -118,9 +119,10 @@ struct PoolingKernel {
     }
     if (is_open) return {Bound::Undefined(), Bound::Undefined()};
     if (is_max && best.high == -HUGE_VAL)
-      return {MaximumOfNothing(y_type), Bound::Absent()};
+      return {MaxOfEmptyWindow(y_type), Bound::Absent()};
     if (empty) return {Bound::Absent(), Bound::Absent()};
-    if (!is_max) return {Held(sum.Mean().bound(), FormatOf(compute)), Bound()};
+    if (!is_max)
+      return {RoundedOutward(sum.Mean().bound(), FormatOf(compute)), Bound()};
     return {best, exact ? Bound::Exactly(position)
                         : Bound{position, 0, static_cast<double>(taps - 1)}};
   }
@@ -150,8 +152,8 @@ struct UpsamplingKernel {
         }
         pixels[corner] = x.Get(offset);
       }
-      y.Put(i, is_nearest ? Held(pixels[0], FormatOf(compute))
-                          : Interpolated(pixels, compute));
+      y.Put(i, is_nearest ? RoundedOutward(pixels[0], FormatOf(compute))
+                          : BilinearMean(pixels, compute));
     }
   }
 };
@@ -180,7 +182,7 @@ struct RopeKernel {
       const bool is_first = column < kept + pairs;
       const int64_t other = is_first ? column + pairs : column - pairs;
       y.Put(i,
-            rotation.Turned(
+            rotation.Rotated(
                 own, x.Get(row + other * x_stride), is_first,
                 Hull(angles.Get(of_angles + (column - kept) * angle_stride),
                      angles.Get(of_angles + (other - kept) * angle_stride))));
@@ -206,7 +208,7 @@ struct BlockScaleKernel {
   // The scales to dequantize with. Empty when the op quantizes.
   Store given_scales;
   DataType compute = DataType::kF32;
-  double drift = 0;
+  double relative_error = 0;
   DataType y_type = DataType::kF32;
   DataType scale_type = DataType::kF32;
   Sink y;
@@ -229,8 +231,9 @@ struct BlockScaleKernel {
       for (int64_t i = 0; i < block_elements; ++i) {
         const auto [from, to, ignored] = Offsets(block, i);
         if (from < 0) continue;
-        y.Put(to, given_scales ? Dequantized(x.Get(from), scale, compute, drift)
-                               : Quantized(x.Get(from), scale, y_type));
+        y.Put(to, given_scales
+                      ? Dequantized(x.Get(from), scale, compute, relative_error)
+                      : Quantized(x.Get(from), scale, y_type));
       }
     }
   }

@@ -98,7 +98,7 @@ void EvaluateOnDevice<Family::kBlockScale>(const DeviceEvaluation& evaluation) {
       .x = evaluation.Of(&x),
       .given_scales = evaluation.Of(quantizes ? nullptr : &scales),
       .compute = node.op->compute,
-      .drift = DequantizeDrift(node),
+      .relative_error = DequantizeRelativeError(node),
       .y_type = y.type,
       .scale_type = scales.type,
       .y = evaluation.To(&y),

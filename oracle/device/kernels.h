@@ -30,7 +30,7 @@ namespace tensorsift {
   X(ReductionKernel) X(NormStatisticsKernel) X(NormaliseKernel) \
   X(NormGradientSumsKernel) X(NormDxKernel) X(NormInputStatisticsKernel) \
   X(GatherHeadsKernel) X(DumpMaskKernel) X(SoftmaxKernel) \
-  X(ProbabilitiesKernel) X(DeriveOutputKernel) X(RowMeansKernel) \
+  X(ProbabilitiesKernel) X(DeriveOutputKernel) X(RowDotsKernel) \
   X(SinkGradientKernel) X(ScoreGradientKernel) X(AddSharesKernel) \
   X(PublishSharesKernel) X(AmaxKernel) X(PlaceKernel) \
   X(CheckInputKernel) X(WipeKernel) X(AdoptMaskKernel) \

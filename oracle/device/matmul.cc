@@ -13,7 +13,7 @@ namespace {
 
 // A matrix within a tensor's dense array: the offset of its first element, and
 // the strides of its rows and columns.
-struct Block {
+struct SubMatrix {
   int64_t first;
   int64_t row;
   int64_t column;
@@ -22,7 +22,7 @@ struct Block {
 // Writes the bounds of a * b to the matrix `c` of the result. `a` and `b` lie
 // in the op's inputs at the positions `from`, and `mnk` holds the sizes.
 void EvaluateBlock(const DeviceEvaluation& evaluation, std::array<int, 2> from,
-                   Block a, Block b, const Block& c,
+                   SubMatrix a, SubMatrix b, const SubMatrix& c,
                    std::array<int64_t, 3> mnk) {
   if (mnk[0] == 0 || mnk[1] == 0) return;
   Contraction product(evaluation, from[0], from[1]);
@@ -42,7 +42,7 @@ void EvaluateBlock(const DeviceEvaluation& evaluation, std::array<int, 2> from,
 }
 
 // Marks every element of the result as absent, before parts of it are written.
-void LeaveOutResult(const DeviceEvaluation& evaluation) {
+void MarkResultAbsent(const DeviceEvaluation& evaluation) {
   const int64_t count = ElementCount(evaluation.node.out[0]->dim);
   evaluation.queue.Run(CopyKernel{.to = evaluation.To(evaluation.node.out[0]),
                                   .to_walk = {{count}, {0}, {Dims{1}}}},
@@ -70,11 +70,11 @@ void EvaluateOverridden(const DeviceEvaluation& evaluation) {
   };
   const std::array mnk = {sizes("m_override", m), sizes("n_override", n),
                           sizes("k_override", node.in[0]->dim.back())};
-  LeaveOutResult(evaluation);
+  MarkResultAbsent(evaluation);
   for (int64_t batch = 0; batch < ElementCount(batches); ++batch) {
     const auto block = [&](const Tensor* tensor) {
       const Dims stride = DenseStrides(*tensor);
-      return Block{
+      return SubMatrix{
           Walk<1>(batches, RowMajor(tensor->rank()), {stride})(batch)[0],
           stride[row], stride[row + 1]};
     };
@@ -125,7 +125,7 @@ void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
                   {node.in[1]->dim[2], node.in[0]->dim[2],
                    firsts[run + 1] - firsts[run]});
   if (backward) return;
-  if (firsts.back() < rows) LeaveOutResult(evaluation);
+  if (firsts.back() < rows) MarkResultAbsent(evaluation);
   Dims places;
   if (const Tensor* ks = node.Attached("token_ks")) {
     places = ReadIntegers(evaluation, *ks);

@@ -8,7 +8,7 @@ namespace tensorsift {
 namespace {
 
 // Returns a walk that visits the tensor's dense array in memory order.
-Walk<1> InOrder(const Tensor& tensor) {
+Walk<1> InMemoryOrder(const Tensor& tensor) {
   return {tensor.dim, OrderOf(tensor), {DenseStrides(tensor)}};
 }
 
@@ -24,7 +24,7 @@ void Concatenate(const DeviceEvaluation& evaluation) {
     const bool in_place = operand == node.op->Get<int64_t>("in_place", -1);
     evaluation.queue.Run(
         CopyKernel{.from = evaluation.Of(in_place ? nullptr : &part),
-                   .from_walk = InOrder(part),
+                   .from_walk = InMemoryOrder(part),
                    .to = evaluation.To(node.out[0]),
                    .to_walk = {part.dim, OrderOf(part), {stride}},
                    .to_first = first},
@@ -44,9 +44,9 @@ void EvaluateOnDevice<Family::kMovement>(const DeviceEvaluation& evaluation) {
   // By default both tensors are visited in memory order. That is right for a
   // reshape that is not logical, which leaves each element at its address.
   CopyKernel copy{.from = evaluation.Of(&x),
-                  .from_walk = InOrder(x),
+                  .from_walk = InMemoryOrder(x),
                   .to = evaluation.To(&y),
-                  .to_walk = InOrder(y)};
+                  .to_walk = InMemoryOrder(y)};
   Dims stride = DenseStrides(x);
   if (op.name == "slice") {
     const Dims start = op.Get("start", Dims());

@@ -167,7 +167,7 @@ class DeviceNorm {
   DeviceBuffer values_;
 };
 
-void DeriveInputs(const DeviceEvaluation& evaluation) {
+void DeriveNormStatistics(const DeviceEvaluation& evaluation) {
   const NormParts parts = NormPartsOf(evaluation.node);
   if (parts.dy != nullptr &&
       evaluation.topology.RoleOf(*parts.x) == Role::kInput)
@@ -178,7 +178,7 @@ void DeriveInputs(const DeviceEvaluation& evaluation) {
 
 template <>
 void EvaluateOnDevice<Family::kNorm>(const DeviceEvaluation& evaluation) {
-  if (evaluation.derives_inputs) return DeriveInputs(evaluation);
+  if (evaluation.derives_inputs) return DeriveNormStatistics(evaluation);
   if (NormPartsOf(evaluation.node).dy != nullptr) {
     DeviceNorm(evaluation).Differentiate();
   } else {

@@ -127,7 +127,8 @@ struct NormStatistics : NormSums {
       to_apply[1].Put(group, bias(group) - moments.mean * factor);
     }
     if (!momentum.store) return;
-    next[0].Put(group, Blended(running[0](group), moments.mean, momentum(0)));
+    next[0].Put(group,
+                RunningAverage(running[0](group), moments.mean, momentum(0)));
     next[1].Put(group,
                 NextVariance(running[1](group), moments, count, momentum(0)));
   }
@@ -186,15 +187,15 @@ struct NormGradientSums : NormSums, NormGradientInputs {
   }
   void Finish(int64_t group, const Partial& sums) const {
     if (!by_group) {
-      results[0].Put(group, sums[1].TotalOfMean());
-      results[1].Put(group, sums[0].TotalOfMean());
+      results[0].Put(group, sums[1].TotalViaMean());
+      results[1].Put(group, sums[0].TotalViaMean());
       return;
     }
     groups[group] = {sums[0].Mean(), sums[1].Mean()};
     if (gives_dx) return;
     const std::array<Interval, 3> factors =
-        DxFactors(mean(group), inverse(group), scale(group), groups[group][0],
-                  groups[group][1]);
+        DxCoefficients(mean(group), inverse(group), scale(group),
+                       groups[group][0], groups[group][1]);
     for (int i = 0; i < 3; ++i) results[i].Put(group, factors[i]);
   }
 };

@@ -12,7 +12,7 @@ namespace tensorsift {
 
 namespace {
 
-int64_t Ceiling(int64_t count, int64_t step) {
+int64_t DivideRoundingUp(int64_t count, int64_t step) {
   return (count + step - 1) / step;
 }
 
@@ -21,25 +21,25 @@ void MultiplyWith(Queue& queue, const ProductWork& work) {
   // A product with few tiles and long sums is split along its terms, until
   // there are enough thread blocks to occupy the GPU.
   constexpr int64_t kEnoughTiles = 512;
-  constexpr int64_t kLeastTerms = 4 * Kernel::kTermPlaces;
-  constexpr int64_t kMostBlocks = 1 << 20;
+  constexpr int64_t kMinTerms = 4 * Kernel::kTermPlaces;
+  constexpr int64_t kMaxBlocks = 1 << 20;
   const ProductBox& box = work.box;
   const int64_t tiles = box.size[0] * Kernel::TilesOver(box.size[1]) *
                         Kernel::TilesOver(box.size[2]);
   const int64_t room =
       Queue::kScratchBytes / sizeof(ProductSum) / box.elements();
   const int64_t wanted = std::max<int64_t>(
-      std::min({kEnoughTiles / tiles, work.terms / kLeastTerms, room}), 1);
+      std::min({kEnoughTiles / tiles, work.terms / kMinTerms, room}), 1);
   Kernel kernel{work};
   kernel.terms_per_split =
-      Ceiling(Ceiling(work.terms, wanted), Kernel::kSlice) * Kernel::kSlice;
-  const int64_t splits = Ceiling(work.terms, kernel.terms_per_split);
+      DivideRoundingUp(DivideRoundingUp(work.terms, wanted), Kernel::kSlice) *
+      Kernel::kSlice;
+  const int64_t splits = DivideRoundingUp(work.terms, kernel.terms_per_split);
   if (splits > 1) {
     kernel.sums = queue.scratch<ProductSum>();
     kernel.accumulates = false;
   }
-  queue.RunBlocks(kernel, tiles * splits,
-                  std::min(tiles * splits, kMostBlocks));
+  queue.RunBlocks(kernel, tiles * splits, std::min(tiles * splits, kMaxBlocks));
   if (splits > 1)
     queue.Run(
         JoinSplitsKernel{kernel.sums, splits, work.sums, work.accumulates},
@@ -197,13 +197,15 @@ void Contraction::Evaluate(const Options& options) {
   if (!queue.is_running()) return;
   if (!options.is_undefined) finish.sums = sums.get<ProductSum>();
   const std::array<int64_t, 3> slab = SlabOf(size, queue.slab_elements);
-  const int64_t slabs = Ceiling(size[0], slab[0]) * Ceiling(size[1], slab[1]) *
-                        Ceiling(size[2], slab[2]);
+  const int64_t slabs = DivideRoundingUp(size[0], slab[0]) *
+                        DivideRoundingUp(size[1], slab[1]) *
+                        DivideRoundingUp(size[2], slab[2]);
   for (int64_t i = 0; i < slabs; ++i) {
     int64_t rest = i;
     for (int axis = 2; axis >= 0; --axis) {
       const int64_t start =
-          TakeDigit(rest, Ceiling(size[axis], slab[axis])) * slab[axis];
+          TakeDigit(rest, DivideRoundingUp(size[axis], slab[axis])) *
+          slab[axis];
       finish.box.first[axis] = first[axis] + start;
       finish.box.size[axis] = std::min(slab[axis], size[axis] - start);
     }

@@ -15,14 +15,14 @@
 
 namespace tensorsift {
 
-inline constexpr int kMostSpatialAxes = 3;
+inline constexpr int kMaxSpatialAxes = 3;
 
 // The contribution of one index of a product (batch, row, column or term) to
 // the location of an operand's element. The contributions are added up.
 struct ElementPlace {
   int64_t offset;
   // The coordinates in the image, which show whether the element is padding.
-  std::array<int64_t, kMostSpatialAxes> pixel;
+  std::array<int64_t, kMaxSpatialAxes> pixel;
   // In dgrad, the remainders of dividing by the convolution's strides, packed
   // into one number. A tap contributes to a pixel only if their two cancel.
   int64_t remainder;
@@ -60,7 +60,7 @@ struct OperandAxes {
         place.remainder +=
             axis.sign * TakeDigit(at, axis.step) * axis.remainder_weight;
       place.offset += axis.sign * at * axis.stride;
-      for (int spatial = 0; spatial < kMostSpatialAxes; ++spatial)
+      for (int spatial = 0; spatial < kMaxSpatialAxes; ++spatial)
         place.pixel[spatial] += spatial == axis.spatial ? axis.sign * at : 0;
     }
     return place;
@@ -100,7 +100,7 @@ struct ProductOperand {
   // True if the operand is a convolution's image of size `pixels`, which reads
   // as 0 outside that size.
   bool is_image = false;
-  std::array<int64_t, kMostSpatialAxes> pixels = {1, 1, 1};
+  std::array<int64_t, kMaxSpatialAxes> pixels = {1, 1, 1};
   // If not empty, a table that gives the operand's row for each row of the
   // product. It gathers the tokens of a grouped matmul.
   Store outer_index;
@@ -115,7 +115,7 @@ struct ProductOperand {
   // padding or a point between pixels.
   bool IsInside(const ElementPlace& a, const ElementPlace& b) const {
     bool inside = a.remainder + b.remainder == 0;
-    for (int axis = 0; axis < kMostSpatialAxes; ++axis)
+    for (int axis = 0; axis < kMaxSpatialAxes; ++axis)
       inside &= static_cast<uint64_t>(a.pixel[axis] + b.pixel[axis]) <
                 static_cast<uint64_t>(pixels[axis]);
     return inside;
@@ -441,7 +441,8 @@ struct FinishProductKernel {
         const MidRad sum = sums[i].Total(accumulator, terms, integers);
         bound = Bound::Around(sum.center, sum.radius + transform_error);
       }
-      if (may_round_to_f16) bound = Held(bound, FormatOf(DataType::kF16));
+      if (may_round_to_f16)
+        bound = RoundedOutward(bound, FormatOf(DataType::kF16));
       int64_t offset = result_first;
       int64_t rest = i;
       for (int axis = 2; axis >= 0; --axis) {

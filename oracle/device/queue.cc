@@ -18,7 +18,7 @@ absl::Status Queue::Finish() {
 }
 
 // Allocates from the first gap between live buffers that is large enough.
-Queue::Buffer Queue::Take(double bytes) {
+Queue::Buffer Queue::AllocateBytes(double bytes) {
   constexpr size_t kAlignment = 256;
   // Requests are capped at a size that no GPU has, so that they still fail but
   // adding them up cannot overflow.

@@ -67,7 +67,7 @@ class Queue {
         base_(memory == nullptr ? kPageBytes
                                 : std::bit_cast<uintptr_t>(memory->data())),
         bytes_(memory == nullptr ? SIZE_MAX : memory->size()),
-        scratch_(Take(kScratchBytes)) {}
+        scratch_(AllocateBytes(kScratchBytes)) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
@@ -84,7 +84,7 @@ class Queue {
 
   template <typename T = std::byte>
   Buffer Allocate(int64_t count) {
-    return Take(static_cast<double>(count) * sizeof(T));
+    return AllocateBytes(static_cast<double>(count) * sizeof(T));
   }
   template <typename T>
   Buffer Zeros(int64_t count) {
@@ -123,7 +123,7 @@ class Queue {
   void Run(const Kernel& kernel, int64_t items) {
     RunBlocks(
         kernel, items,
-        std::min((items + kBlockThreads - 1) / kBlockThreads, kMostBlocks));
+        std::min((items + kBlockThreads - 1) / kBlockThreads, kMaxBlocks));
   }
   // Queues `kernel` on `count` items or tiles, with `blocks` thread blocks.
   template <typename Kernel>
@@ -140,9 +140,9 @@ class Queue {
   void Fold(const Op& fold, int64_t groups, int64_t terms,
             bool terms_are_adjacent = true) {
     using Partial = typename Op::Partial;
-    constexpr int64_t kMostPartials = 1 << 18;
-    constexpr int64_t kLeastTerms = 32;
-    static_assert(2 * kMostPartials * sizeof(Partial) <= kScratchBytes);
+    constexpr int64_t kMaxPartials = 1 << 18;
+    constexpr int64_t kMinTerms = 32;
+    static_assert(2 * kMaxPartials * sizeof(Partial) <= kScratchBytes);
     FoldKernel<Op> pass{fold,
                         groups,
                         terms,
@@ -150,10 +150,10 @@ class Queue {
                         terms_are_adjacent,
                         nullptr,
                         scratch<Partial>()};
-    Partial* spare = pass.to + kMostPartials;
+    Partial* spare = pass.to + kMaxPartials;
     while (pass.parts != 1) {
       pass.parts = std::max<int64_t>(
-          std::min(pass.terms / kLeastTerms, kMostPartials / groups), 1);
+          std::min(pass.terms / kMinTerms, kMaxPartials / groups), 1);
       Run(pass, groups * pass.parts);
       pass.terms = pass.parts;
       pass.terms_are_adjacent = true;
@@ -168,9 +168,9 @@ class Queue {
   }
 
  private:
-  static constexpr int64_t kMostBlocks = 4096;
+  static constexpr int64_t kMaxBlocks = 4096;
 
-  Buffer Take(double bytes);
+  Buffer AllocateBytes(double bytes);
   void Launch(const char* kernel, int64_t blocks, const void* call);
 
   Device* device_;

@@ -12,7 +12,7 @@ void EvaluateOnDevice<Family::kReduction>(const DeviceEvaluation& evaluation) {
   const Tensor& x = *node.in[0];
   const Tensor& y = *node.out[0];
   const FoldShape shape(x, y.dim);
-  Reduction reduction{
+  ReductionFold reduction{
       *FromName<ReductionMode>(node.op->Get<std::string>("mode", "")),
       node.op->compute,
       Accumulator(node.op->compute),

@@ -12,14 +12,14 @@
 namespace tensorsift {
 
 // A fold with one group for each element of a reduction's result.
-struct Reduction {
+struct ReductionFold {
   struct Partial {
     bool has_terms = false;
     bool finite = true;
     bool integers = true;
     Bound picked;
     ProductSum sum;
-    Factors factors;
+    RunningProduct factors;
   };
 
   ReductionMode mode;
@@ -36,13 +36,14 @@ struct Reduction {
   void Add(int64_t group, Items terms, Partial& partial) const {
     const int64_t first = kept(group)[0];
     for (int64_t i : terms) {
-      const Bound held = Held(x.Get(first + folded(i)[0]), FormatOf(compute));
+      const Bound held =
+          RoundedOutward(x.Get(first + folded(i)[0]), FormatOf(compute));
       partial.finite = partial.finite && held.finite();
       const Bound term = ReductionTerm(mode, held, static_cast<double>(count));
-      if (Picks(mode)) {
+      if (IsMinOrMax(mode)) {
         partial.picked =
-            partial.has_terms ? Picked(mode, partial.picked, term) : term;
-      } else if (Multiplies(mode)) {
+            partial.has_terms ? MinOrMax(mode, partial.picked, term) : term;
+      } else if (IsProductMode(mode)) {
         partial.factors.Add(mode, term);
       } else {
         partial.integers = partial.integers && MidRad::From(term).IsInteger();
@@ -54,7 +55,7 @@ struct Reduction {
   // `more` always has terms, because a fold never makes an empty part.
   void Merge(Partial& partial, const Partial& more) const {
     partial.picked = partial.has_terms
-                         ? Picked(mode, partial.picked, more.picked)
+                         ? MinOrMax(mode, partial.picked, more.picked)
                          : more.picked;
     partial.has_terms = true;
     partial.finite = partial.finite && more.finite;
@@ -66,16 +67,16 @@ struct Reduction {
     Bound bound = all.picked;
     if (!all.finite) {
       bound = Bound::Undefined();
-    } else if (Multiplies(mode)) {
+    } else if (IsProductMode(mode)) {
       bound = all.factors.Result(count, accumulator, FormatOf(compute));
-    } else if (!Picks(mode)) {
+    } else if (!IsMinOrMax(mode)) {
       bound = ResultOfSum(
           mode, all.sum.Total(accumulator, count, all.integers).bound());
     }
-    result.Put(group, Held(bound, FormatOf(compute)));
+    result.Put(group, RoundedOutward(bound, FormatOf(compute)));
   }
 };
-using ReductionKernel = FoldKernel<Reduction>;
+using ReductionKernel = FoldKernel<ReductionFold>;
 
 }  // namespace tensorsift
 

@@ -140,7 +140,7 @@ struct Sink {
   [[gnu::noinline]] void Put(int64_t index, Bound bound) const {
     if (passed_on)
       static_cast<Bound*>(passed_on.data)[index] =
-          PassedOn(bound, passed_on.type);
+          AsIntermediate(bound, passed_on.type);
     if (expected) expected.SetExpected(index, Stored(bound, expected.type));
   }
 };
