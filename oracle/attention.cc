@@ -1,4 +1,5 @@
-// Puts the heads' results together.
+// The oracle for attention. It evaluates one head at a time, and assembles the
+// heads' results into the op's result tensors.
 
 #include <algorithm>
 #include <cmath>
@@ -11,17 +12,19 @@ namespace tensorsift {
 
 namespace {
 
-class Results {
+// Collects the bounds of all result tensors of one attention op as its heads
+// are evaluated.
+class AttentionResults {
  public:
-  explicit Results(const AttentionSetting& setting)
+  explicit AttentionResults(const AttentionSetting& setting)
       : setting_(setting), node_(setting.node) {
     for (const Tensor* tensor : node_.out)
       results_[tensor].assign(ElementCount(tensor->dim),
                               setting.PaddingOf(node_, *tensor));
   }
 
-  void AddForward(const Head& head) {
-    const Forward forward = Attend(head);
+  void AddForward(const AttentionHead& head) {
+    const HeadForward forward = ForwardPass(head);
     AddShare(head, node_.out[0], forward.o, {});
     for (int64_t row = 0; row < head.rows(); ++row) {
       for (const auto& [name, values] : {std::pair("stats", &forward.stats),
@@ -31,23 +34,23 @@ class Results {
           results_[tensor][head.Position(*tensor, row, 0)] = (*values)[row];
       }
     }
-    if (setting_.is_fp8) AddInner(forward.weights);
+    if (setting_.is_fp8) AddToInnerAmax(forward.weights);
     AddMask(head);
   }
 
-  void AddBackward(const Head& head) {
-    const Backward backward = Differentiate(head);
+  void AddBackward(const AttentionHead& head) {
+    const HeadGradients backward = BackwardPass(head);
     for (size_t i = 0; i < backward.qkv.size(); ++i)
       AddShare(head, node_.out[i], backward.qkv[i],
                setting_.GradientRounding(node_, i));
     if (const Tensor* dbias = node_.Result("dbias"))
-      AddShare(head, dbias, backward.bias, kSumRounding);
+      AddShare(head, dbias, backward.bias, kBiasShareRounding);
     if (const Tensor* dsink = node_.Result("dsink"))
       AddShare(head, dsink,
                {Matrix::Constant(1, 1, backward.sink.value),
                 Matrix::Constant(1, 1, backward.sink.radius())},
-               kSumRounding);
-    if (setting_.is_fp8) AddInner(backward.bias.Scaled(setting_.scale));
+               kBiasShareRounding);
+    if (setting_.is_fp8) AddToInnerAmax(backward.bias.Scaled(setting_.scale));
     AddMask(head);
   }
 
@@ -63,7 +66,9 @@ class Results {
   }
 
  private:
-  void AddShare(const Head& head, const Tensor* tensor,
+  // Adds one head's contribution to `tensor`. Several heads contribute to the
+  // same element when they share keys, values, a bias or a sink.
+  void AddShare(const AttentionHead& head, const Tensor* tensor,
                 const IntervalMatrix& share, const ShareRounding& rounding) {
     Bounds& total = results_[tensor];
     for (int64_t row = 0; row < share.center.rows(); ++row) {
@@ -75,14 +80,17 @@ class Results {
     }
   }
 
-  void AddInner(const IntervalMatrix& inner) {
+  // Includes a head's probabilities, or the gradient of its scores, in the
+  // largest magnitude that FP8 attention reports for them.
+  void AddToInnerAmax(const IntervalMatrix& inner) {
     for (int64_t i = 0; i < inner.center.size(); ++i)
       largest_inner_.Add(
           Bound::Around(inner.center.data()[i], inner.radius.data()[i]));
   }
 
-  // Kernels skip masked scores, and dump nothing for them.
-  void AddMask(const Head& head) {
+  // Fills in the head's part of the dumped dropout mask. cuDNN's kernels skip
+  // masked scores and dump nothing for them, so those elements stay absent.
+  void AddMask(const AttentionHead& head) {
     const Tensor* dump = node_.Result("mask_dump");
     if (dump == nullptr) return;
     const Matrix scores = head.Scores().center;
@@ -98,8 +106,9 @@ class Results {
     }
   }
 
-  // A mask that keeps far too many or too few is expected to hold its
-  // probability, which no element can.
+  // Makes the comparison fail if the dumped dropout mask keeps implausibly many
+  // or few weights. Each element is then expected to equal the probability of
+  // being kept, which neither 0 nor 1 does.
   void CheckKeptShare(Bounds& mask) const {
     const double keep = 1 - node_.op->Get("dropout", 0.0);
     const auto count =
@@ -110,7 +119,8 @@ class Results {
     std::ranges::replace_if(mask, &Bound::exact, Bound::Exactly(keep));
   }
 
-  // Each amax is taken before the results are scaled.
+  // Computes the amax (largest magnitude) of each FP8 result, and then
+  // multiplies the result by its scale. An amax is of the unscaled values.
   void FinishFp8() {
     const bool backward = IsBackward(*node_.op);
     for (size_t i = 0; i < (backward ? 3 : 1); ++i) {
@@ -131,14 +141,16 @@ class Results {
   const AttentionSetting& setting_;
   const Node& node_;
   std::map<const Tensor*, Bounds> results_;
-  Amax largest_inner_;  // Of the probabilities, or of the scores' gradient.
+  // The largest magnitude among the probabilities or, in a backward pass, in
+  // the gradient of the scores.
+  Amax largest_inner_;
 };
 
 std::vector<Bounds> EvaluateAttention(const Evaluation& evaluation) {
   const AttentionSetting setting(evaluation);
-  Results results(setting);
+  AttentionResults results(setting);
   for (int64_t index = 0; index < setting.heads(); ++index) {
-    const Head head(setting, index);
+    const AttentionHead head(setting, index);
     if (IsBackward(*evaluation.node.op)) {
       results.AddBackward(head);
     } else {

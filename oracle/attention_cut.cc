@@ -1,4 +1,5 @@
-// Attention on one group of heads, and on some of its rows or keys.
+// Reduces a large attention op to one batch, one group of heads and some of
+// their rows or keys, so that Eigen can compute a box of one result.
 
 #include <algorithm>
 #include <array>
@@ -11,8 +12,9 @@
 namespace tensorsift {
 namespace {
 
-// The query heads that share keys or values. Slopes depend on the count
-// of heads.
+// Returns how many consecutive query heads a cut must keep together: those that
+// share keys or values. With position slopes it must keep all heads, because
+// the slopes depend on the number of heads.
 int64_t GroupSize(const Node& node) {
   const int64_t heads = node.in[kQ]->dim[1];
   return !PositionSlopes(node).empty()
@@ -20,16 +22,19 @@ int64_t GroupSize(const Node& node) {
              : heads / std::gcd(node.in[kK]->dim[1], node.in[kV]->dim[1]);
 }
 
-// Whether each head and row has elements of its own in this result.
-bool IsByRow(const Node& node, const Tensor& result) {
+// Whether `result` has separate elements for each batch, head and query row,
+// rather than being summed over some of them.
+bool HasElementsPerRow(const Node& node, const Tensor& result) {
   return std::equal(result.dim.begin(), result.dim.begin() + 3,
                     node.in[kQ]->dim.begin());
 }
 
-// `frame` is a box of the scores, and `axes` says which of its axes the
-// tensor's rows and columns follow: 0 for none.
-void Narrow(const Node& node, const Box& frame, std::array<size_t, 2> axes,
-            Box& box) {
+// Restricts `box`, which starts as a whole tensor, to the part that `frame`
+// needs. `frame` is a box of the scores [batch, head, row, key]. `axes` names
+// the axis of the scores that the tensor's rows, and then its columns, run
+// along; 0 leaves them whole.
+void RestrictToFrame(const Node& node, const Box& frame,
+                     std::array<size_t, 2> axes, Box& box) {
   const int64_t heads = node.in[kQ]->dim[1];
   const int64_t own = box.size[1];
   box.Follow(frame, 1);
@@ -41,8 +46,9 @@ void Narrow(const Node& node, const Box& frame, std::array<size_t, 2> axes,
   }
 }
 
-// Keeps the band of keys and the lengths what they were for the frame.
-void MoveDiagonal(const Node& node, const Box& frame, Cut& cut) {
+// Rewrites the cut's sequence lengths and its left and right bounds relative to
+// the corner of `frame`, so that it masks the same scores as the whole op.
+void ShiftMaskToFrame(const Node& node, const Box& frame, Cut& cut) {
   const int64_t queries = QueryLength(node, frame.first[0]);
   const int64_t keys = KeyLength(node, frame.first[0]);
   for (const auto& [name, length, axis] :
@@ -65,7 +71,7 @@ void MoveDiagonal(const Node& node, const Box& frame, Cut& cut) {
 
 }  // namespace
 
-std::optional<Cut> CutAttention(const Wanted& wanted) {
+Cut CutAttention(const CutRequest& wanted) {
   constexpr std::array<size_t, 2> kByQuery = {2, 0};
   constexpr std::array<size_t, 2> kByKey = {3, 0};
   constexpr std::array<size_t, 2> kByScore = {2, 3};
@@ -76,7 +82,7 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
   Cut cut(node);
   if (IsRagged(result)) cut.op.attributes[kIsCutFromRagged] = true;
   const bool of_keys = backward && (wanted.result == kK || wanted.result == kV);
-  if (!of_keys && !IsByRow(node, result)) return cut;
+  if (!of_keys && !HasElementsPerRow(node, result)) return cut;
 
   const int64_t size = GroupSize(node);
   Box frame = Box::Whole(ScoresShape(node));
@@ -84,8 +90,10 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
       wanted.box.first[1] * (frame.size[1] / result.dim[1]) / size;
   frame.Set(0, wanted.box.first[0], wanted.box.first[0] + 1);
   frame.Set(1, group * size, (group + 1) * size);
-  // The backward pass is given its statistics, so one key does not need
-  // another. Slopes and blocks need the places that rows and keys really have.
+  // The backward pass is given its softmax statistics, so it can be cut by keys
+  // as well as by rows. Position slopes, block masks and MXFP8's block scales
+  // depend on the absolute row and key indices, so with those all rows and keys
+  // stay.
   const bool mx = IsMxFp8Attention(*node.op);
   if (PositionSlopes(node).empty() && !node.Has("block_mask") && !mx)
     frame.CopyAxis(of_keys ? 3 : 2, wanted.box, 2);
@@ -96,32 +104,32 @@ std::optional<Cut> CutAttention(const Wanted& wanted) {
     const bool paged =
         has_keys &&
         TableOf(node, static_cast<AttentionOperand>(next)) != nullptr;
-    Narrow(node, frame,
-           paged || mx ? kWhole
-           : has_keys  ? kByKey
-                       : kByQuery,
-           cut.operands[next]);
+    RestrictToFrame(node, frame,
+                    paged || mx ? kWhole
+                    : has_keys  ? kByKey
+                                : kByQuery,
+                    cut.operands[next]);
     if (paged) cut.operands[next].Set(0, 0, node.in[next]->dim[0]);
   }
   for (const auto& [attribute, tensor] : node.attached) {
     Box& box = cut.operands[next++];
-    Narrow(node, frame,
-           attribute.ends_with("_table") || attribute == "block_mask"
-               ? kWhole
-               : kByScore,
-           box);
+    RestrictToFrame(node, frame,
+                    attribute.ends_with("_table") || attribute == "block_mask"
+                        ? kWhole
+                        : kByScore,
+                    box);
     if (attribute.starts_with("cu_"))
       box.Set(0, frame.first[0], frame.first[0] + 2);
   }
   for (size_t i = 0; i < cut.results.size(); ++i) {
     const bool has_keys = backward && (i == kK || i == kV);
-    Narrow(node, frame,
-           i == 0     ? kByQuery
-           : has_keys ? kByKey
-                      : kByScore,
-           cut.results[i]);
+    RestrictToFrame(node, frame,
+                    i == 0     ? kByQuery
+                    : has_keys ? kByKey
+                               : kByScore,
+                    cut.results[i]);
   }
-  MoveDiagonal(node, frame, cut);
+  ShiftMaskToFrame(node, frame, cut);
   return cut;
 }
 

@@ -1,4 +1,5 @@
-// The forward and backward passes of one head, with their errors.
+// Computes attention's forward and backward passes for one head in Eigen, and
+// carries an error radius through every step.
 
 #include <algorithm>
 #include <cmath>
@@ -9,19 +10,22 @@ namespace tensorsift {
 
 namespace {
 
-// Eigen's vectorised exponential does not reach 0 for a masked score.
+// The elementwise exponential, with exactly 0 for minus infinity. Eigen's
+// vectorised exponential does not reach 0 there, as a masked score needs.
 Matrix Exp(const Matrix& x) {
   return (x.array() == -HUGE_VAL).select(0, x.array().exp());
 }
 
+// The elementwise product of two matrices of intervals.
 IntervalMatrix Times(const IntervalMatrix& a, const IntervalMatrix& b) {
   return {a.center.cwiseProduct(b.center),
           a.radius.cwiseProduct(b.center.cwiseAbs() + b.radius) +
               a.center.cwiseAbs().cwiseProduct(b.radius)};
 }
 
-// After `roundings` conversions to the operands' type, made while multiplied by
-// `scale`.
+// Widens `intervals` by the error of `roundings` conversions to the operands'
+// type, made while the values are multiplied by `scale`. If any element may
+// overflow that type, the whole matrix becomes undefined.
 IntervalMatrix Narrowed(IntervalMatrix intervals, int roundings, double scale,
                         const AttentionSetting& setting) {
   const Matrix size = intervals.center.cwiseAbs() + intervals.radius;
@@ -33,25 +37,29 @@ IntervalMatrix Narrowed(IntervalMatrix intervals, int roundings, double scale,
   return intervals;
 }
 
-// The probabilities as the next product gets them.
-IntervalMatrix Kept(const Head& head, const IntervalMatrix& weights,
-                    int roundings) {
+// Returns the probabilities as they enter the product with v or do: after
+// dropout, and rounded `roundings` times to the operands' type.
+IntervalMatrix AfterDropout(const AttentionHead& head,
+                            const IntervalMatrix& weights, int roundings) {
   const AttentionSetting& setting = head.setting();
   const double scale = setting.dropout_scale;
-  // Dropout's scale comes before or after the rounding.
+  // A kernel may apply dropout's scale before or after it rounds, so a
+  // subnormal's rounding error is allowed at both points.
   IntervalMatrix kept =
       Narrowed(Times(weights, head.Mask()), roundings, setting.fp8.p, setting)
           .Scaled(scale);
   kept.radius.array() += scale == 1 ? 0 : setting.underflow;
-  // A kernel rounds the weights before it divides them by their sum, when the
-  // largest is 1.
+  // A kernel rounds the weights before it divides them by their sum. The
+  // largest weight is then 1, so a scale beyond the type's range overflows.
   if (setting.fp8.p > setting.highest) kept.radius.setConstant(HUGE_VAL);
   return kept.Scaled(setting.fp8.p * setting.fp8.p_back);
 }
 
-// Each row of do times the same row of o.
-IntervalMatrix RowProducts(const IntervalMatrix& d_o, const IntervalMatrix& o,
-                           const Accumulator& accumulator) {
+// Returns a column with the dot product of each row of do and the same row of
+// o.
+IntervalMatrix RowDotProducts(const IntervalMatrix& d_o,
+                              const IntervalMatrix& o,
+                              const Accumulator& accumulator) {
   IntervalMatrix products{Matrix(o.center.rows(), 1),
                           Matrix(o.center.rows(), 1)};
   for (int64_t row = 0; row < o.center.rows(); ++row) {
@@ -65,52 +73,60 @@ IntervalMatrix RowProducts(const IntervalMatrix& d_o, const IntervalMatrix& o,
   return products;
 }
 
-// exp(scores - stats), row by row.
-IntervalMatrix WeightsGiven(const IntervalMatrix& scores,
-                            const Eigen::VectorXd& stats) {
+// Recomputes the probabilities as exp(score - the row's statistic), as the
+// backward pass does. An error d in the exponent is a relative error of exp(d)
+// - 1, and a subnormal result may be flushed to zero.
+IntervalMatrix WeightsFromStats(const IntervalMatrix& scores,
+                                const Eigen::VectorXd& stats) {
   IntervalMatrix weights{Exp(scores.center.colwise() - stats), {}};
-  const Matrix drift =
+  const Matrix score_error =
       scores.radius.array().colwise() + kScoreError * (1 + stats.array().abs());
-  weights.radius = weights.center.array() * drift.array().expm1() + 0x1p-126;
-  // The statistics of a row without keys are minus infinity too.
+  weights.radius =
+      weights.center.array() * score_error.array().expm1() + 0x1p-126;
+  // A masked score gets the weight 0 explicitly. In a row without keys the
+  // statistic is minus infinity too, and the difference would be NaN.
   const auto masked = scores.center.array() == -HUGE_VAL;
   return {masked.select(0, weights.center),
           masked.select(0x1p-126, weights.radius)};
 }
 
-Bound SinkGradient(const Head& head, const Eigen::VectorXd& stats,
-                   const IntervalMatrix& means) {
-  const Bound sink = head.Sink();
+// Returns the gradient of the head's sink: minus the sum, over all rows, of the
+// sink's probability times the row's dot product of do and o.
+Bound GradientOfSink(const AttentionHead& head, const Eigen::VectorXd& stats,
+                     const IntervalMatrix& row_dots) {
+  const Bound sink = head.SinkScore();
   const IntervalMatrix scores = {
       Matrix::Constant(head.rows(), 1, sink.value),
       Matrix::Constant(head.rows(), 1,
                        sink.radius() + kScoreError * std::abs(sink.value))};
-  const IntervalMatrix sum = Product(WeightsGiven(scores, stats).Transposed(),
-                                     means, head.setting().accumulator);
+  const IntervalMatrix sum =
+      Product(WeightsFromStats(scores, stats).Transposed(), row_dots,
+              head.setting().accumulator);
   return Bound::Around(-sum.center(0, 0), sum.radius(0, 0));
 }
 
 }  // namespace
 
-Forward Attend(const Head& head) {
+HeadForward ForwardPass(const AttentionHead& head) {
   const AttentionSetting& setting = head.setting();
   const IntervalMatrix scores = head.Scores();
-  const Bound sink = head.Sink();
-  Forward forward;
+  const Bound sink = head.SinkScore();
+  HeadForward forward;
   forward.weights = {Matrix::Zero(head.rows(), head.keys()),
                      Matrix::Zero(head.rows(), head.keys())};
   forward.max = forward.sum_exp = forward.stats = Bounds(head.rows());
   for (int64_t row = 0; row < head.rows(); ++row) {
     double top = sink.value;
-    double drift = sink.radius();
+    double score_error = sink.radius();
     for (int64_t key = 0; key < head.keys(); ++key) {
       const double score = scores.center(row, key);
       top = score > top || std::isnan(score) ? score : top;
-      drift = std::max(drift, scores.radius(row, key));
+      score_error = std::max(score_error, scores.radius(row, key));
     }
     const Matrix weights = Exp(scores.center.row(row).array() - top);
     const double sum = weights.sum() + std::exp(sink.value - top);
-    const SoftmaxRow softmax = SoftmaxRow::Of(top, sum, drift, head.keys());
+    const SoftmaxRow softmax =
+        SoftmaxRow::Of(top, sum, score_error, head.keys());
     forward.max[row] = softmax.Max();
     forward.sum_exp[row] = softmax.SumExp();
     forward.stats[row] = softmax.Stats(setting.stats_scale);
@@ -118,26 +134,30 @@ Forward Attend(const Head& head) {
     forward.weights.center.row(row) = weights / sum;
     forward.weights.radius.row(row) = weights / sum * softmax.relative;
   }
-  forward.o = Product(Kept(head, forward.weights, setting.forward_roundings()),
-                      head.Of(kV), setting.accumulator)
-                  .Scaled(setting.fp8.descale[kV]);
+  forward.o =
+      Product(AfterDropout(head, forward.weights, setting.forward_roundings()),
+              head.Of(kV), setting.accumulator)
+          .Scaled(setting.fp8.descale[kV]);
   return forward;
 }
 
-Backward Differentiate(const Head& head) {
+HeadGradients BackwardPass(const AttentionHead& head) {
   const AttentionSetting& setting = head.setting();
   const Fp8Scales& fp8 = setting.fp8;
   const Accumulator& accumulator = setting.accumulator;
   const Eigen::VectorXd stats = head.Of(kStats).center;
   IntervalMatrix modifier;
-  const IntervalMatrix weights = WeightsGiven(head.Scores(&modifier), stats);
+  const IntervalMatrix weights =
+      WeightsFromStats(head.Scores(&modifier), stats);
   const IntervalMatrix d_o = head.Of(kDo);
-  const IntervalMatrix means =
-      RowProducts(head.Of(kWideDo), head.Of(kO), accumulator)
+  const IntervalMatrix row_dots =
+      RowDotProducts(head.Of(kWideDo), head.Of(kO), accumulator)
           .Scaled(fp8.descale[kDo] * fp8.descale[kO]);
 
   const double dropout_scale = setting.dropout_scale;
-  const IntervalMatrix shift = means.Scaled(setting.mean_scale);
+  const IntervalMatrix shift = row_dots.Scaled(setting.row_dot_scale);
+  // The scores' gradient is weights * (do v^T - dot(do, o)). `slope` is the
+  // second factor.
   IntervalMatrix slope =
       Times(Product(d_o, head.Of(kV).Transposed(), accumulator), head.Mask())
           .Scaled(dropout_scale * fp8.descale[kDo] * fp8.descale[kV]);
@@ -147,21 +167,22 @@ Backward Differentiate(const Head& head) {
       shift.radius.col(0) +
       (dropout_scale == 1 ? 0 : kScoreError) * shift.center.col(0).cwiseAbs();
 
-  Backward backward;
+  HeadGradients backward;
   IntervalMatrix d_s;
   if (setting.is_fp8) {
     backward.bias = Times(weights, slope);
     d_s = Narrowed(backward.bias.Scaled(setting.scale), 1, fp8.slope, setting)
               .Scaled(fp8.slope * fp8.slope_back);
   } else {
-    // The weights may have been rounded, and the gradient is, before or after
-    // it is scaled.
+    // A kernel may round the weights to the operands' type, and may round the
+    // scores' gradient both before and after it multiplies it by the scale.
     backward.bias =
         Narrowed(Times(Narrowed(weights, 1, 1, setting), slope), 1, 1, setting);
     d_s = modifier.center.size() == 0 ? backward.bias
                                       : Times(backward.bias, modifier);
     d_s = Narrowed(d_s.Scaled(setting.scale), 1, 1, setting);
-    // So the bias may get it back from its scaled form.
+    // A kernel may also recover the bias's gradient from the scaled and rounded
+    // gradient, by dividing by the scale.
     if (setting.scale != 0)
       backward.bias = Narrowed(backward.bias, 1, setting.scale, setting);
   }
@@ -169,10 +190,11 @@ Backward Differentiate(const Head& head) {
       Product(d_s, head.Of(kKt), accumulator).Scaled(fp8.descale[kK]),
       Product(d_s.Transposed(), head.Of(kQt), accumulator)
           .Scaled(fp8.descale[kQ]),
-      Product(Kept(head, weights, 1).Transposed(), head.Of(kDot), accumulator)
+      Product(AfterDropout(head, weights, 1).Transposed(), head.Of(kDot),
+              accumulator)
           .Scaled(fp8.descale[kDo])};
   if (setting.node.Result("dsink") != nullptr)
-    backward.sink = SinkGradient(head, stats, means);
+    backward.sink = GradientOfSink(head, stats, row_dots);
   return backward;
 }
 

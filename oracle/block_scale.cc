@@ -1,3 +1,6 @@
+// The oracle for block_scale_quantize and block_scale_dequantize, in which each
+// block of elements shares one scale.
+
 #include "engine/ops/block_scale.h"
 
 #include "engine/graph/layout.h"
@@ -9,7 +12,8 @@ namespace tensorsift {
 
 namespace {
 
-// For each element of the first input, the position of its scale.
+// Returns, for each element of the op's first input, the row-major position of
+// its block's scale in `scales`.
 std::vector<int64_t> ScalePositions(const Node& node, const Tensor& scales) {
   const Dims& dim = node.in[0]->dim;
   const Dims block = BlockOf(node);
@@ -26,12 +30,12 @@ std::vector<int64_t> ScalePositions(const Node& node, const Tensor& scales) {
 Bounds Dequantize(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const std::vector<int64_t> scale_of = ScalePositions(node, *node.in[1]);
-  const double drift = DequantizeDrift(node);
+  const double relative_error = DequantizeRelativeError(node);
   Bounds result;
   for (size_t i = 0; i < scale_of.size(); ++i)
     result.push_back(Dequantized(evaluation.In(0)[i],
                                  evaluation.In(1)[scale_of[i]],
-                                 node.op->compute, drift));
+                                 node.op->compute, relative_error));
   return result;
 }
 
@@ -56,8 +60,9 @@ std::vector<Bounds> EvaluateBlockScale(const Evaluation& evaluation) {
   return {Dequantize(evaluation)};
 }
 
-// Powers of two, which every type of scale holds and which keep products exact.
-void ShapeInputs(const Node& node, const Draft& draft) {
+// Makes the scales of a dequantization powers of two. Every scale type holds
+// those, and multiplying by them is exact.
+void ShapeBlockScaleInputs(const Node& node, const Draft& draft) {
   if (node.in.size() == 1) return;
   draft.Edit(node.in[1], {.kind = InputEdit::Kind::kPowerOfTwo,
                           .seed = draft.StreamOf(*node.in[1]).state()});
@@ -67,7 +72,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
 
 template <>
 FamilyOracle MakeOracle<Family::kBlockScale>() {
-  return {EvaluateBlockScale, ShapeInputs};
+  return {EvaluateBlockScale, ShapeBlockScaleInputs};
 }
 
 }  // namespace tensorsift

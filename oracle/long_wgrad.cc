@@ -1,3 +1,6 @@
+// Computes one weight of a large wgrad as a dot product of x and dy, in pieces
+// that fit in memory.
+
 #include "oracle/long_wgrad.h"
 
 #include <algorithm>
@@ -12,10 +15,11 @@ namespace tensorsift {
 
 namespace {
 
-constexpr int64_t kMostTerms = 1 << 26;
+constexpr int64_t kMaxTerms = 1 << 26;
 constexpr int64_t kSlabTerms = 1 << 20;
 
-// The sum over a box of dy. Its pixel p meets pixel p * step + shift of x.
+// Returns the part of a weight's sum that comes from the box `dy`. On each
+// axis, index p of dy is multiplied with index p * step + shift of x.
 double SumOver(const ConvParts& parts, const Box& dy, const Dims& step,
                const Dims& shift, BoxReader read) {
   Box x = dy;
@@ -24,14 +28,14 @@ double SumOver(const ConvParts& parts, const Box& dy, const Dims& step,
           (dy.end(axis) - 1) * step[axis] + shift[axis] + 1);
   Dims stride = PackedStrides(x.size);
   for (size_t axis = 0; axis < step.size(); ++axis) stride[axis] *= step[axis];
-  const Bounds slopes = read(parts.y, dy);
+  const Bounds dy_values = read(parts.y, dy);
   const Bounds pixels = read(parts.x, x);
-  const std::vector<int64_t> met = Offsets(dy.size, stride);
-  const auto count = std::ssize(met);
+  const std::vector<int64_t> x_positions = Offsets(dy.size, stride);
+  const auto count = std::ssize(x_positions);
   return Eigen::VectorXd::NullaryExpr(
-             count, [&](Eigen::Index i) { return slopes[i].value; })
+             count, [&](Eigen::Index i) { return dy_values[i].value; })
       .dot(Eigen::VectorXd::NullaryExpr(
-          count, [&](Eigen::Index i) { return pixels[met[i]].value; }));
+          count, [&](Eigen::Index i) { return pixels[x_positions[i]].value; }));
 }
 
 }  // namespace
@@ -48,8 +52,8 @@ std::optional<double> SumOneWeight(const Topology& topology,
       }))
     return std::nullopt;
   const ConvParts parts = PartsOf(*node);
-  if (ElementCount(parts.x.dim) / parts.x.dim[1] > kMostTerms ||
-      node->spec->terms(*node) > kMostTerms)
+  if (ElementCount(parts.x.dim) / parts.x.dim[1] > kMaxTerms ||
+      node->spec->terms(*node) > kMaxTerms)
     return std::nullopt;
   const ConvWindow window = WindowOf(*node);
   const int64_t filters = output.dim[0] / (parts.x.dim[1] / output.dim[1]);
@@ -63,7 +67,8 @@ std::optional<double> SumOneWeight(const Topology& topology,
                             : index[axis];
     step[axis] = window.stride[axis - 2];
     shift.push_back(tap * window.dilation[axis - 2] - window.padding[axis - 2]);
-    // The pixels whose tap lies in the image.
+    // Returns the first index of dy at which this tap reads `pixel` of x or a
+    // later one. The sum covers the indices at which the tap is inside x.
     const auto reaching = [&](int64_t pixel) {
       return (std::max<int64_t>(pixel - shift[axis], 0) + step[axis] - 1) /
              step[axis];

@@ -1,3 +1,6 @@
+// The oracle for mma, the tensor core operation D = A * B + C that the MLIR
+// cases test.
+
 #include "engine/ops/mma.h"
 
 #include <algorithm>
@@ -27,13 +30,15 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
   const IntervalMatrix b =
       IntervalMatrix::From(Multiplicand(evaluation, 1, compute), 0, k, n);
   const IntervalMatrix c = IntervalMatrix::From(evaluation.In(2), 0, m, n);
-  // An instruction's own error is added below, for all of its terms at once.
+  // For a hardware instruction the product is taken in double here. Its
+  // rounding error is added below, for the products and C together.
   IntervalMatrix d =
       Product(a, b, instruction ? Accumulator(DataType::kF64) : accumulator);
   d.center += c.center;
   d.radius += c.radius;
   if (instruction) {
-    // C is one more term, and a large one costs the products their last bits.
+    // The instruction adds C as one more term of the sum, so a large C costs
+    // the products their low bits.
     const Matrix magnitude =
         a.center.cwiseAbs() * b.center.cwiseAbs() + c.center.cwiseAbs();
     for (int64_t i = 0; i < magnitude.size(); ++i) {
@@ -49,13 +54,13 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
     d.center = d.center.cwiseMax(format.lowest).cwiseMin(format.highest);
   Bounds result(m * n);
   d.WriteTo(result, 0);
-  for (Bound& bound : result) bound = Held(bound, format);
+  for (Bound& bound : result) bound = RoundedOutward(bound, format);
   return OneResult(std::move(result));
 }
 
-// A sparse A is zero in two of every four columns, one of two for tf32, and two
-// of four pairs for i4.
-void ShapeInputs(const Node& node, const Draft& draft) {
+// Gives a sparse A the zeros that structured sparsity demands: two in every
+// four columns, one in every two for tf32, and two in every four pairs for i4.
+void ShapeMmaInputs(const Node& node, const Draft& draft) {
   const Tensor& a = *node.in[0];
   std::vector<double>* values = draft.Generated(a);
   if (!node.op->Get("sparse", false) || values == nullptr) return;
@@ -76,7 +81,7 @@ void ShapeInputs(const Node& node, const Draft& draft) {
 
 template <>
 FamilyOracle MakeOracle<Family::kMma>() {
-  return {EvaluateMma, ShapeInputs};
+  return {EvaluateMma, ShapeMmaInputs};
 }
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// The oracle for normalisations (batch, layer, instance and RMS norms), their
+// gradients, and the ops that compute batch norm in steps.
+
 #include "engine/ops/norm.h"
 
 #include <cmath>
@@ -12,11 +15,14 @@ namespace tensorsift {
 
 namespace {
 
-constexpr double kCount = 64;  // Of the elements behind generated sums.
+// The element count that bn_finalize is given with its generated sums.
+constexpr double kGeneratedCount = 64;
 
-class Norm {
+// Evaluates one op of the norm family. A group is a set of elements of x that
+// share one mean and one variance.
+class NormEvaluator {
  public:
-  explicit Norm(const Evaluation& evaluation)
+  explicit NormEvaluator(const Evaluation& evaluation)
       : evaluation_(evaluation),
         node_(evaluation.node),
         parts_(NormPartsOf(node_)),
@@ -46,18 +52,28 @@ class Norm {
   }
 
  private:
-  std::vector<Moments> Measure() const {
-    std::vector<IntervalSum> sums(groups_);
-    std::vector<IntervalSum> squares(groups_);
+  // The sum of one group's elements, and the sum of their squares.
+  struct GroupSums {
+    IntervalSum sum;
+    IntervalSum squares;
+  };
+
+  std::vector<GroupSums> SumGroups() const {
+    std::vector<GroupSums> groups(groups_);
     for (int64_t i = 0; i < elements(); ++i) {
       const Interval x = At(parts_.x, i);
-      sums[group_of_[i]].Add(x);
-      squares[group_of_[i]].Add(x * x);
+      groups[group_of_[i]].sum.Add(x);
+      groups[group_of_[i]].squares.Add(x * x);
     }
+    return groups;
+  }
+
+  // Returns the mean and the variance of each group of x.
+  std::vector<Moments> MeasureMoments() const {
     std::vector<Moments> moments;
     moments.reserve(groups_);
-    for (int64_t group = 0; group < groups_; ++group)
-      moments.push_back(MomentsOf(sums[group], squares[group], centres_));
+    for (const auto& [sum, squares] : SumGroups())
+      moments.push_back(MomentsOf(sum, squares, centres_));
     return moments;
   }
 
@@ -66,14 +82,16 @@ class Norm {
     return static_cast<double>(elements()) / static_cast<double>(groups_);
   }
 
-  // 0 for a tensor that the op lacks.
+  // Returns an operand's element in the compute type, or 0 if `tensor` is null
+  // because the op lacks that operand.
   Interval At(const Tensor* tensor, int64_t index) const {
     if (tensor == nullptr) return {};
     return NormOperand(evaluation_.Of(*tensor)[index], node_.op->compute);
   }
 
-  // Appends to a result, if the op has it.
-  void Give(const Tensor* tensor, const Interval& interval) {
+  // Appends the next element to a result. Does nothing if `tensor` is null
+  // because the op lacks that result.
+  void Append(const Tensor* tensor, const Interval& interval) {
     if (tensor != nullptr) results_[tensor].push_back(interval.bound());
   }
 
@@ -81,7 +99,7 @@ class Norm {
     const bool given = parts_.inv_variance != nullptr;
     const bool always_saves = node_.spec->outputs > 1;
     const std::vector<Moments> moments =
-        given ? std::vector<Moments>() : Measure();
+        given ? std::vector<Moments>() : MeasureMoments();
     std::vector<Interval> means;
     std::vector<Interval> inverses;
     for (int64_t group = 0; group < groups_; ++group) {
@@ -89,41 +107,41 @@ class Norm {
       inverses.push_back(
           given ? At(parts_.inv_variance, group)
                 : InverseRoot(moments[group].variance + At(parts_.epsilon, 0)));
-      Give(always_saves ? node_.out[1] : node_.Result("mean"), means.back());
-      Give(always_saves ? node_.out[2] : node_.Result("inv_variance"),
-           inverses.back());
+      Append(always_saves ? node_.out[1] : node_.Result("mean"), means.back());
+      Append(always_saves ? node_.out[2] : node_.Result("inv_variance"),
+             inverses.back());
       if (!given) UpdateRunning(group, moments[group], group_size());
     }
     for (int64_t i = 0; i < elements(); ++i) {
-      Give(node_.out[0], Standardised(At(parts_.x, i), means[group_of_[i]],
-                                      inverses[group_of_[i]]) *
-                                 At(parts_.scale, scale_of_[i]) +
-                             At(parts_.bias, scale_of_[i]));
+      Append(node_.out[0], Standardised(At(parts_.x, i), means[group_of_[i]],
+                                        inverses[group_of_[i]]) *
+                                   At(parts_.scale, scale_of_[i]) +
+                               At(parts_.bias, scale_of_[i]));
     }
   }
 
+  // Appends a group's next running mean and variance, if the op keeps them.
   void UpdateRunning(int64_t group, const Moments& moments, double count) {
     if (node_.Attached("momentum") == nullptr) return;
     const Interval momentum = At(node_.Attached("momentum"), 0);
-    Give(node_.Result("next_mean"),
-         Blended(At(node_.Attached("running_mean"), group), moments.mean,
-                 momentum));
+    Append(node_.Result("next_mean"),
+           RunningAverage(At(node_.Attached("running_mean"), group),
+                          moments.mean, momentum));
     results_[node_.Result("next_variance")].push_back(
         NextVariance(At(node_.Attached("running_variance"), group), moments,
                      count, momentum));
   }
 
+  // Evaluates genstats: the sum and the sum of squares of each channel.
   void SumByChannel() {
-    std::vector<IntervalSum> sums(groups_);
-    std::vector<IntervalSum> squares(groups_);
-    for (int64_t i = 0; i < elements(); ++i) {
-      sums[group_of_[i]].Add(At(parts_.x, i));
-      squares[group_of_[i]].Add(At(parts_.x, i) * At(parts_.x, i));
+    for (const auto& [sum, squares] : SumGroups()) {
+      Append(node_.out[0], sum.Total());
+      Append(node_.out[1], squares.Total());
     }
-    for (const IntervalSum& sum : sums) Give(node_.out[0], sum.Total());
-    for (const IntervalSum& sum : squares) Give(node_.out[1], sum.Total());
   }
 
+  // Evaluates bn_finalize, which turns each channel's sums into statistics and
+  // into the scale and bias that normalise the channel.
   void FinalizeSums() {
     const double count = At(parts_.count, 0).value;
     for (int64_t group = 0; group < groups_; ++group) {
@@ -131,15 +149,16 @@ class Norm {
           MomentsOf(At(parts_.x, group), At(parts_.squares, group), count);
       const Interval inverse = InverseRoot(variance + At(parts_.epsilon, 0));
       const Interval scale = At(parts_.scale, group) * inverse;
-      Give(node_.out[0], scale);
-      Give(node_.out[1], At(parts_.bias, group) - mean * scale);
-      Give(node_.out[2], mean);
-      Give(node_.out[3], inverse);
+      Append(node_.out[0], scale);
+      Append(node_.out[1], At(parts_.bias, group) - mean * scale);
+      Append(node_.out[2], mean);
+      Append(node_.out[3], inverse);
       UpdateRunning(group, {mean, variance}, count);
     }
   }
 
-  // The statistics are taken as given, as the kernel must.
+  // Evaluates a backward pass. It uses the mean and inverse deviation that the
+  // op is given, as cuDNN's kernel must, and does not recompute them from x.
   void Differentiate() {
     const auto standardised = [&](int64_t i) {
       return Standardised(At(parts_.x, i), At(parts_.mean, group_of_[i]),
@@ -161,58 +180,63 @@ class Norm {
     const bool gives_dx = node_.op->name != "dbn_weight";
     const size_t first = gives_dx ? 1 : 0;
     for (const IntervalSum& sum : dscale)
-      Give(node_.out[first], sum.TotalOfMean());
+      Append(node_.out[first], sum.TotalViaMean());
     for (const IntervalSum& sum : dbias)
-      Give(first + 1 < node_.out.size() ? node_.out[first + 1] : nullptr,
-           sum.TotalOfMean());
+      Append(first + 1 < node_.out.size() ? node_.out[first + 1] : nullptr,
+             sum.TotalViaMean());
     for (int64_t i = 0; gives_dx && i < elements(); ++i) {
       const int64_t group = group_of_[i];
-      Give(node_.out[0], At(parts_.inv_variance, group) *
-                             (scaled(i) - shift[group].Mean() -
-                              standardised(i) * stretch[group].Mean()));
+      Append(node_.out[0], At(parts_.inv_variance, group) *
+                               (scaled(i) - shift[group].Mean() -
+                                standardised(i) * stretch[group].Mean()));
     }
     for (int64_t group = 0; !gives_dx && group < groups_; ++group) {
-      const std::array<Interval, 3> factors = DxFactors(
+      const std::array<Interval, 3> factors = DxCoefficients(
           At(parts_.mean, group), At(parts_.inv_variance, group),
           At(parts_.scale, group), shift[group].Mean(), stretch[group].Mean());
       for (size_t i = 0; i < factors.size(); ++i)
-        Give(node_.out[2 + i], factors[i]);
+        Append(node_.out[2 + i], factors[i]);
     }
   }
 
   const Evaluation& evaluation_;
   const Node& node_;
   NormParts parts_;
-  std::vector<int64_t> group_of_;  // By element of x.
+  // For each element of x, its group and its position in the scale tensor.
+  std::vector<int64_t> group_of_;
   std::vector<int64_t> scale_of_;
   int64_t groups_;
+  // Whether the mean is subtracted, which it is in all but RMS norms.
   bool centres_;
   std::map<const Tensor*, Bounds> results_;
 };
 
 std::vector<Bounds> EvaluateNorm(const Evaluation& evaluation) {
-  return Norm(evaluation).Evaluate();
+  return NormEvaluator(evaluation).Evaluate();
 }
 
-void ShapeInputs(const Node& node, const Draft& draft) {
+void ShapeNormInputs(const Node& node, const Draft& draft) {
   const NormParts parts = NormPartsOf(node);
   draft.Fill(parts.epsilon, kNormEpsilon);
-  draft.Fill(parts.count, kCount);
+  draft.Fill(parts.count, kGeneratedCount);
   draft.Fill(node.Attached("momentum"), 0.25);
   for (const Tensor* tensor :
        {node.Attached("running_variance"), parts.inv_variance})
     draft.Edit(tensor, {InputEdit::Kind::kMagnitude, 0, 1});
-  // Enough for the variance to be positive.
+  // A sum of squares this large keeps the variance that bn_finalize derives
+  // from it positive.
   draft.Edit(parts.squares, {InputEdit::Kind::kMagnitude, 1, 8});
 }
 
-// A backward pass is given the statistics of its x.
-void DeriveInputs(const Node& node, const Draft& draft) {
+// Computes the mean and inverse deviation that a backward pass takes as inputs
+// from the values of its x.
+void DeriveNormInputs(const Node& node, const Draft& draft) {
   const NormParts parts = NormPartsOf(node);
   if (parts.dy == nullptr ||
       draft.inputs[draft.topology.IndexOf(*parts.x)].empty())
     return;
-  // In plain doubles, as x may be too large for bounds.
+  // The sums are plain doubles, because x may be too large to hold a Bound for
+  // each element.
   const Dims shape = StatisticsShape(node);
   std::vector<double> sums(ElementCount(shape));
   std::vector<double> squares(sums.size());
@@ -235,9 +259,10 @@ void DeriveInputs(const Node& node, const Draft& draft) {
   });
 }
 
-// A scale's gradient needs all that shares its elements. Any other result needs
-// all that is normalised together.
-std::optional<Cut> CutNorm(const Wanted& wanted) {
+// An element of the scale's or the bias's gradient depends on all elements of x
+// that share that scale. Any other result depends on whole groups of elements
+// that are normalised together.
+Cut CutNorm(const CutRequest& wanted) {
   const Node& node = wanted.node;
   const NormParts parts = NormPartsOf(node);
   const Dims kept = parts.dy != nullptr && wanted.result > 0
@@ -256,7 +281,7 @@ std::optional<Cut> CutNorm(const Wanted& wanted) {
 
 template <>
 FamilyOracle MakeOracle<Family::kNorm>() {
-  return {EvaluateNorm, ShapeInputs, DeriveInputs, CutNorm};
+  return {EvaluateNorm, ShapeNormInputs, DeriveNormInputs, CutNorm};
 }
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Chooses boxes of a large graph's outputs, traces each back to the inputs that
+// it depends on, and evaluates it with the Eigen oracle.
+
 #include "oracle/sample.h"
 
 #include <algorithm>
@@ -9,10 +12,13 @@ namespace tensorsift {
 
 namespace {
 
-// Eigen takes up to a second and a gigabyte for this.
+// The cost of the most expensive path that is evaluated. Eigen takes up to a
+// second and a gigabyte for it.
 constexpr Cost kPathLimit = {0x1p23, HUGE_VAL, 0x1p26};
 
-// CostOf takes attention to have as many rows as keys, and a cut has far fewer.
+// Returns the cost of a cut's graph with its multiplications counted exactly.
+// CostOf assumes that attention has as many rows as keys, but a cut has far
+// fewer.
 Cost CostOfCut(const Topology& alone) {
   Cost cost = CostOf(alone);
   const Node& node = alone.nodes().front();
@@ -21,7 +27,9 @@ Cost CostOfCut(const Topology& alone) {
   return cost;
 }
 
-// The last corner, the first, and then edges and places at random.
+// Returns the element around which box number `box` grows: the tensor's last
+// element for box 0, its first for box 1, and after that a random one that is
+// often on an edge.
 Dims AnchorOf(int box, const Dims& dim, SplitMix& stream) {
   Dims anchor;
   for (int64_t size : dim) {
@@ -31,16 +39,19 @@ Dims AnchorOf(int box, const Dims& dim, SplitMix& stream) {
   return anchor;
 }
 
-// Doubles each axis by turns, around the anchor.
+// Enlarges the path's box around `anchor` by doubling each axis in turn, for as
+// long as the cost stays within `budget`.
 BoxPath Grow(const Topology& topology, BoxPath path, const Dims& anchor,
              const Cost& budget) {
-  // What costs little more than one element is worth having.
-  constexpr double kLeastGrowth = 1.25;
+  // Even if one element exceeds the budget, the box may grow while it costs at
+  // most this many times as much as that element.
+  constexpr double kAlwaysAllowedGrowth = 1.25;
   const Tensor& output = path.output();
   const Cost most = {
-      std::max(budget.elements, kLeastGrowth * path.cost().elements), HUGE_VAL,
+      std::max(budget.elements, kAlwaysAllowedGrowth * path.cost().elements),
+      HUGE_VAL,
       std::max(budget.multiplications,
-               kLeastGrowth * path.cost().multiplications)};
+               kAlwaysAllowedGrowth * path.cost().multiplications)};
   Box box = {anchor, Dims(anchor.size(), 1)};
   for (bool grew = true; std::exchange(grew, false);) {
     for (int axis = output.rank() - 1; axis >= 0; --axis) {
@@ -74,22 +85,21 @@ std::optional<BoxPath> BoxPath::Trace(const Topology& topology,
       const auto wanted = needed.find(node.out[result]);
       if (wanted == needed.end()) continue;
       const auto narrow = OracleOf(node.spec->family).cut;
-      std::optional<Cut> cut =
-          narrow == nullptr ? Cut(node)
-                            : narrow({node, topology, result, wanted->second});
-      if (!cut || (wanted->first != &output &&
-                   !cut->results[result].Contains(wanted->second)))
+      Cut cut = narrow == nullptr ? Cut(node)
+                                  : narrow({node, result, wanted->second});
+      if (wanted->first != &output &&
+          !cut.results[result].Contains(wanted->second))
         return std::nullopt;
       const std::vector<const Tensor*> operands = OperandsOf(node);
       for (size_t i = 0; i < operands.size(); ++i)
-        needed.try_emplace(operands[i], cut->operands[i])
-            .first->second.Add(cut->operands[i]);
-      const Graph graph = cut->AsGraph(node);
+        needed.try_emplace(operands[i], cut.operands[i])
+            .first->second.Add(cut.operands[i]);
+      const Graph graph = cut.AsGraph(node);
       const Cost cost = CostOfCut(Topology(graph));
       path.cost_.elements += cost.elements;
       path.cost_.multiplications += cost.multiplications;
       if (!path.cost_.Within(kPathLimit)) return std::nullopt;
-      path.steps_.push_back({&node, result, *std::move(cut)});
+      path.steps_.push_back({&node, result, std::move(cut)});
     }
   }
   std::ranges::reverse(path.steps_);
@@ -117,7 +127,8 @@ Bounds BoxPath::Evaluate(BoxReader read, const Numerics& numerics,
                             : Bounds());
     Graph graph = cut.AsGraph(*node);
     const Topology alone(graph);
-    // A result that is only passed on may have other bounds than an output.
+    // AsGraph made every result an output. The original flag is restored
+    // because an intermediate result may have other bounds than an output.
     graph.tensors[alone.IndexOf(*alone.nodes().front().out[result])].output =
         node->out[result]->output;
     Bounds bounds =
@@ -127,7 +138,7 @@ Bounds BoxPath::Evaluate(BoxReader read, const Numerics& numerics,
     const Tensor* tensor = node->out[result];
     for (Bound& bound : bounds)
       bound = tensor == &output() ? Stored(bound, tensor->type)
-                                  : PassedOn(bound, tensor->type);
+                                  : AsIntermediate(bound, tensor->type);
     computed[tensor] = {cut.results[result], std::move(bounds)};
   }
   return std::move(computed[&output()].second);

@@ -1,4 +1,5 @@
-// Attention on the GPU, a chunk of heads and rows at a time.
+// Launches the kernels of the GPU reference for attention. It works on one
+// chunk of heads and query rows at a time, so that the scores fit in memory.
 
 #include "engine/ops/attention.h"
 
@@ -14,15 +15,15 @@ namespace tensorsift {
 
 namespace {
 
-using Extent = AddSharesKernel::Extent;
-
-// One matrix for each head of a chunk.
+// A GPU buffer with one row-major matrix of intervals for each head of a chunk.
 struct Matrices {
   DeviceBuffer buffer;
   int64_t columns = 0;
   OperandFacts facts = {.has_fraction = true};
 
   MidRad* data() const { return buffer.get<MidRad>(); }
+  // Describes the matrices as an operand of a product that sums along each row.
+  // ByColumns describes one that sums along each column.
   ProductOperand ByRows(int64_t heads, int64_t rows) const {
     return {.values = {{Store::Kind::kIntervals, DataType::kF64, data()}},
             .facts = facts,
@@ -37,9 +38,11 @@ struct Matrices {
   }
 };
 
+// Computes the bounds of one attention op, forward or backward, on the GPU.
 class DeviceAttention {
  public:
-  // With `derives` it writes the o and stats that a backward pass is given.
+  // If `derives` is set, it runs the forward pass of a backward op, and writes
+  // the o and the statistics that the op takes as inputs.
   DeviceAttention(const DeviceEvaluation& evaluation, bool derives)
       : evaluation_(evaluation),
         queue_(evaluation.queue),
@@ -53,29 +56,31 @@ class DeviceAttention {
                                     [&](const Tensor& tensor) {
                                       return evaluation.Read(tensor)[0].value;
                                     })} {
-    // The most elements in one matrix of a chunk, unless one row has more.
+    // `room` is the most elements that one matrix of a chunk may have. A chunk
+    // exceeds it only if a single row, or a single head's k or v, does.
     const int64_t room = queue_.slab_elements / 2;
     const int64_t longest = std::max({keys(), depth_, width_});
-    most_rows_ = std::clamp<int64_t>(room / longest, 1, shape_[2]);
-    most_heads_ = std::clamp<int64_t>(
+    max_rows_ = std::clamp<int64_t>(room / longest, 1, shape_[2]);
+    max_heads_ = std::clamp<int64_t>(
         room / std::max(shape_[2] * longest, keys() * std::max(depth_, width_)),
         1, heads());
     AllocateMatrices();
-    Describe();
+    FillContext();
   }
 
   void Run() {
-    Pass();
+    ComputeAllChunks();
     if (derives_) return;
     const auto found = queue_.Download<AttentionTotals>(totals_);
     const double keep = 1 - node_.op->Get("dropout", 0.0);
     if (!IsPlausibleShare(static_cast<double>(found.kept),
                           static_cast<double>(found.dumped), keep))
       context_.implausible_keep = keep;
-    // Both change elements that were written before they came to light.
+    // An overflow or an implausible dropout mask also changes bounds that were
+    // written before it was found, so the pass is then run a second time.
     if (found.overflows == 0 && context_.implausible_keep < 0) return;
     evaluation_.is_widened = true;
-    Pass();
+    ComputeAllChunks();
   }
 
  private:
@@ -89,7 +94,7 @@ class DeviceAttention {
   const Matrices& Of(AttentionOperand operand) const {
     return operands_[Resolved(node_, operand)];
   }
-  // The chunk's heads, with all of these rows.
+  // Returns the current chunk's heads with the rows from 0 to `rows`.
   HeadChunk WithRows(int64_t rows) const {
     HeadChunk whole = chunk();
     whole.first_row = 0;
@@ -121,14 +126,14 @@ class DeviceAttention {
   }
 
   void AllocateMatrices() {
-    const int64_t rows = most_heads_ * most_rows_;
+    const int64_t rows = max_heads_ * max_rows_;
     const auto matrices = [&](int64_t count, int64_t columns) {
       return Matrices{queue_.Allocate<MidRad>(count * columns), columns};
     };
     for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
       if (!Uses(operand)) continue;
       operands_[operand] =
-          matrices(IsKeyed(operand) ? most_heads_ * keys() : rows,
+          matrices(IsKeyed(operand) ? max_heads_ * keys() : rows,
                    node_.in[operand]->dim[3]);
       if (!IsMxFp8Attention(*node_.op))
         operands_[operand].facts = FactsOf(evaluation_, operand);
@@ -147,13 +152,14 @@ class DeviceAttention {
     slopes_ = queue_.Allocate<ProductSum>(rows * keys());
     d_scores_ = matrices(rows, keys());
 
-    means_ = queue_.Allocate<MidRad>(most_heads_ * shape_[2]);
-    sink_shares_ = queue_.Allocate<MidRad>(most_heads_);
-    sums_[kK] = queue_.Allocate<ProductSum>(most_heads_ * keys() * depth_);
-    sums_[kV] = queue_.Allocate<ProductSum>(most_heads_ * keys() * width_);
+    row_dots_ = queue_.Allocate<MidRad>(max_heads_ * shape_[2]);
+    sink_shares_ = queue_.Allocate<MidRad>(max_heads_);
+    sums_[kK] = queue_.Allocate<ProductSum>(max_heads_ * keys() * depth_);
+    sums_[kV] = queue_.Allocate<ProductSum>(max_heads_ * keys() * width_);
   }
 
-  void Describe() {
+  // Fills in `context_`, and uploads the tables that it points to.
+  void FillContext() {
     const Op& op = *node_.op;
     std::vector<std::array<int64_t, 2>> lengths(shape_[0]);
     for (int64_t batch = 0; batch < shape_[0]; ++batch)
@@ -179,12 +185,14 @@ class DeviceAttention {
     context_.draws_mask = !context_.mask.tensor && op.Get("dropout", 0.0) != 0;
     const Tensor* dump = node_.Result("mask_dump");
     context_.mask_dump = Out(dump);
-    if (context_.draws_mask) context_.mask = Indexed(dump, Drawn());
+    if (context_.draws_mask) context_.mask = Indexed(dump, DumpedMask());
     context_.overflows = overflows_.get<uint32_t>();
     context_.totals = totals_.get<AttentionTotals>();
   }
 
-  Store Drawn() const {
+  // Returns the dropout mask that a plan has dumped, or an empty array if there
+  // is none yet.
+  Store DumpedMask() const {
     const Tensor* dump = node_.Result("mask_dump");
     return dump == nullptr
                ? Store()
@@ -194,36 +202,38 @@ class DeviceAttention {
     return !operands_[a].facts.has_fraction && !operands_[b].facts.has_fraction;
   }
 
-  void Pass() {
+  // Computes all results once, chunk by chunk.
+  void ComputeAllChunks() {
     queue_.Clear(totals_, sizeof(AttentionTotals));
     if (!derives_) StartSharedResults();
     HeadChunk& part = context_.chunk;
     for (part.first_head = 0; part.first_head < heads() && queue_.is_running();
-         part.first_head += most_heads_) {
-      part.heads = std::min(most_heads_, heads() - part.first_head);
+         part.first_head += max_heads_) {
+      part.heads = std::min(max_heads_, heads() - part.first_head);
       for (AttentionOperand operand : {kK, kV, kKt})
         Gather(operand, WithRows(keys()));
       if (backward_)
-        queue_.Fold(RowMeans{context_.constants, WithRows(shape_[2]), width_,
-                             Narrowed(Resolved(node_, kWideDo)), Narrowed(kO),
-                             means_.get<MidRad>()},
+        queue_.Fold(RowDots{context_.constants, WithRows(shape_[2]), width_,
+                            Narrowed(Resolved(node_, kWideDo)), Narrowed(kO),
+                            row_dots_.get<MidRad>()},
                     part.heads * shape_[2], width_);
       for (part.first_row = 0; part.first_row < shape_[2];
-           part.first_row += most_rows_) {
-        part.rows = std::min(most_rows_, shape_[2] - part.first_row);
+           part.first_row += max_rows_) {
+        part.rows = std::min(max_rows_, shape_[2] - part.first_row);
         for (AttentionOperand operand : {kQ, kDo, kQt, kDot})
           Gather(operand, part);
         MultiplyByKeys(kQ, kK, products_);
         if (!derives_ && node_.Result("mask_dump") != nullptr)
-          queue_.Run(DumpMaskKernel{context_, static_cast<bool>(Drawn())},
+          queue_.Run(DumpMaskKernel{context_, static_cast<bool>(DumpedMask())},
                      chunk_rows() * keys());
-        backward_ ? Differentiate() : Attend();
+        backward_ ? BackwardPass() : ForwardPass();
       }
       if (backward_) FinishHeads();
     }
     if (!derives_) PublishSharedResults();
   }
 
+  // Copies the part of an operand that `part` covers into its matrices.
   void Gather(AttentionOperand operand, const HeadChunk& part) {
     if (!Uses(operand)) return;
     const Matrices& to = operands_[operand];
@@ -243,13 +253,15 @@ class DeviceAttention {
         {.size = {chunk().heads, size(a.outer), size(b.outer)}},
         sums.get<ProductSum>(), accumulates);
   }
-  // Each row of one operand times each row of k or v.
+  // Writes to `sums` the dot product of each row of operand `a` with each row
+  // of `b`, which is k or v.
   void MultiplyByKeys(AttentionOperand a, AttentionOperand b,
                       const DeviceBuffer& sums) {
     Multiply(operands_[a].ByRows(chunk().heads, chunk().rows),
              operands_[b].ByRows(chunk().heads, keys()), sums);
   }
-  // The first result's rows, from a matrix of the scores' shape and k or v.
+  // Multiplies `weights`, which has the shape of the scores, by v or k. That
+  // gives the chunk's rows of the op's first result, o or dq.
   void SumOverKeys(const Matrices& weights, AttentionOperand operand) {
     Multiply(weights.ByRows(chunk().heads, chunk().rows),
              Of(operand == kK ? kKt : operand).ByColumns(chunk().heads, keys()),
@@ -265,14 +277,14 @@ class DeviceAttention {
     }
     AddShares(*node_.out[0], {.chunk = chunk(),
                               .columns = columns,
-                              .row_extent = Extent::kQueries,
+                              .row_extent = ShareExtent::kQueries,
 
                               .sums = sums_[kQ].get<ProductSum>(),
                               .accumulator = context_.constants.accumulator,
                               .factor = fp8.descale[operand]});
   }
 
-  void Attend() {
+  void ForwardPass() {
     auto* rows = softmax_.get<SoftmaxRow>();
     const Tensor* stats = node_.Result("stats");
     queue_.Fold(
@@ -290,13 +302,13 @@ class DeviceAttention {
     SumOverKeys(kept_, kV);
   }
 
-  void Differentiate() {
+  void BackwardPass() {
     const HeadChunk& part = chunk();
 
     MultiplyByKeys(kDo, kV, slopes_);
 
     queue_.Run(ScoreGradientKernel{context_, In(node_.in[kStats]),
-                                   means_.get<MidRad>(), shape_[2],
+                                   row_dots_.get<MidRad>(), shape_[2],
                                    slopes_.get<ProductSum>(), width_,
                                    AreIntegers(kDo, kV), kept_.data(),
                                    d_scores_.data(), inner_.data()},
@@ -311,14 +323,16 @@ class DeviceAttention {
     if (const Tensor* dbias = node_.Result("dbias"))
       AddShares(*dbias, {.chunk = part,
                          .columns = keys(),
-                         .row_extent = Extent::kQueries,
-                         .column_extent = Extent::kKeys,
+                         .row_extent = ShareExtent::kQueries,
+                         .column_extent = ShareExtent::kKeys,
                          .shares = inner_.data(),
                          .accumulator = context_.constants.accumulator,
-                         .rounding = kSumRounding});
+                         .rounding = kBiasShareRounding});
     FoldInnerAmax();
   }
 
+  // Includes the chunk's `inner_` in the amax that FP8 attention reports for
+  // the probabilities or for the gradient of the scores.
   void FoldInnerAmax() {
     const Tensor* amax = InnerAmaxOf(node_);
     if (amax == nullptr) return;
@@ -330,30 +344,34 @@ class DeviceAttention {
     queue_.Fold(fold, 1, chunk_rows() * keys());
   }
 
-  // What sums over all rows of a head.
+  // Writes the chunk's contributions to dk, dv and the sink's gradient. These
+  // sum over all query rows of a head, so they are complete only after its last
+  // rows.
   void FinishHeads() {
     const AttentionConstants& constants = context_.constants;
     for (AttentionOperand operand : {kK, kV})
       AddShares(*node_.out[operand],
                 {.chunk = WithRows(keys()),
                  .columns = operands_[operand].columns,
-                 .row_extent = Extent::kKeys,
+                 .row_extent = ShareExtent::kKeys,
                  .sums = sums_[operand].get<ProductSum>(),
                  .accumulator = constants.accumulator,
                  .factor = constants.fp8.descale[operand == kK ? kQ : kDo],
                  .rounding = constants.GradientRounding(node_, operand)});
     const Tensor* dsink = node_.Result("dsink");
     if (dsink == nullptr) return;
-    SinkGradient gradient{context_, In(node_.in[kStats]), means_.get<MidRad>(),
-                          sink_shares_.get<MidRad>()};
+    SinkGradient gradient{context_, In(node_.in[kStats]),
+                          row_dots_.get<MidRad>(), sink_shares_.get<MidRad>()};
     gradient.chunk = WithRows(shape_[2]);
     queue_.Fold(gradient, chunk().heads, shape_[2]);
     AddShares(*dsink, {.chunk = WithRows(1),
                        .shares = gradient.shares,
                        .accumulator = constants.accumulator,
-                       .rounding = kSumRounding});
+                       .rounding = kBiasShareRounding});
   }
 
+  // Completes `kernel` with the layout of `result`, and runs it on the elements
+  // to which the chunk contributes.
   void AddShares(const Tensor& result, AddSharesKernel kernel) {
     const Dims& dim = result.dim;
     std::ranges::copy(dim, kernel.dim.begin());
@@ -376,8 +394,9 @@ class DeviceAttention {
                            (dim[3] == 1 ? 1 : kernel.columns));
   }
 
-  // Those that several chunks may add to, and FP8's, which are scaled
-  // afterwards.
+  // Gives a buffer of running totals, all absent at first, to each result that
+  // cannot be written directly. Those are the results that several chunks may
+  // add to, and FP8's, which are scaled at the end.
   void StartSharedResults() {
     std::vector<const Tensor*> results = {node_.Result("dsink")};
     if (const Tensor* dbias = node_.Result("dbias");
@@ -399,6 +418,7 @@ class DeviceAttention {
     }
   }
 
+  // Writes the running totals to their results, and computes FP8's amaxes.
   void PublishSharedResults() {
     const AttentionConstants& constants = context_.constants;
     for (const auto& [result, totals] : shared_) {
@@ -409,7 +429,7 @@ class DeviceAttention {
                                      is_scaled ? constants.fp8.result[i] : 1,
                                      evaluation_.To(result)},
                  count);
-      // Each amax is taken before the results are scaled.
+      // The amax of an FP8 result is of its values before they are scaled.
       if (is_scaled)
         queue_.Fold(AmaxFold{.bounds = totals.get<Bound>(),
                              .result = evaluation_.To(AmaxOf(node_, i))},
@@ -422,31 +442,39 @@ class DeviceAttention {
   const Node& node_;
   bool derives_;
   bool backward_;
-  Dims shape_;  // Of the scores.
+  Dims shape_;  // The shape of the scores: [batch, head, row, key].
+  // The number of columns of q and k, and then of v.
   int64_t depth_;
   int64_t width_;
-  int64_t most_heads_ = 0;  // In a chunk.
-  int64_t most_rows_ = 0;
+  // The largest numbers of heads and of query rows in a chunk.
+  int64_t max_heads_ = 0;
+  int64_t max_rows_ = 0;
   ScoreContext context_;
   std::array<Matrices, kDot + 1> operands_;
+  // The probabilities after dropout and rounding.
   Matrices kept_;
   Matrices d_scores_;
-  Matrices inner_;  // The probabilities, or the scores' gradient.
-  std::array<DeviceBuffer, 3> sums_;  // Of o or dq, of dk and of dv.
+  // The probabilities before dropout or, in a backward pass, the scores'
+  // gradient before it is scaled.
+  Matrices inner_;
+  // The sums of products for o or dq, for dk and for dv.
+  std::array<DeviceBuffer, 3> sums_;
+  // The sums of q times k, and then of do times v.
   DeviceBuffer products_;
   DeviceBuffer slopes_;
   DeviceBuffer softmax_;
 
-  DeviceBuffer means_;
+  DeviceBuffer row_dots_;
   DeviceBuffer sink_shares_;
   DeviceBuffer lengths_;
   DeviceBuffer position_slopes_;
   DeviceBuffer overflows_;
   DeviceBuffer totals_;
+  // The running totals that StartSharedResults allocates, by result.
   std::map<const Tensor*, DeviceBuffer> shared_;
 };
 
-void DeriveInputs(const DeviceEvaluation& evaluation) {
+void DeriveOutputAndStats(const DeviceEvaluation& evaluation) {
   const auto is_input = [&](const Tensor* tensor) {
     return evaluation.topology.RoleOf(*tensor) == Role::kInput;
   };
@@ -459,7 +487,7 @@ void DeriveInputs(const DeviceEvaluation& evaluation) {
 
 template <>
 void EvaluateOnDevice<Family::kAttention>(const DeviceEvaluation& evaluation) {
-  if (evaluation.derives_inputs) return DeriveInputs(evaluation);
+  if (evaluation.derives_inputs) return DeriveOutputAndStats(evaluation);
   DeviceAttention(evaluation, /*derives=*/false).Run();
 }
 

@@ -1,4 +1,5 @@
-// The steps of attention's backward pass between its products.
+// The GPU kernels for the steps of attention's backward pass that lie between
+// its matrix products.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_ATTENTION_BACKWARD_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_ATTENTION_BACKWARD_KERNELS_H_
@@ -10,9 +11,12 @@
 
 namespace tensorsift {
 
-// exp(score - stats)
-inline MidRad WeightGiven(const MidRad& score, const Bound& given_stats) {
-  // The statistics of a row without keys are minus infinity too.
+// Recomputes a probability as exp(score - the row's statistic). An error d in
+// the exponent is a relative error of exp(d) - 1, and a subnormal result may be
+// flushed to zero.
+inline MidRad WeightFromStats(const MidRad& score, const Bound& given_stats) {
+  // A masked score gets the weight 0 explicitly. In a row without keys the
+  // statistic is minus infinity too, and the difference would be NaN.
   if (score.center == -HUGE_VAL) return {0, 0x1p-126};
   const double stats = MidRad::From(given_stats).center;
   const double weight = std::exp(score.center - stats);
@@ -21,8 +25,9 @@ inline MidRad WeightGiven(const MidRad& score, const Bound& given_stats) {
                       0x1p-126};
 }
 
-// Each row of do times the same row of o, for all rows of the chunk's heads.
-struct RowMeans {
+// A fold that computes the dot product of each row of do with the same row of
+// o, for all rows of the chunk's heads.
+struct RowDots {
   struct Partial {
     ProductSum sum;
     bool integers = true;
@@ -33,7 +38,7 @@ struct RowMeans {
   int64_t columns;
   ByHead<Multiplicands> d_o;
   ByHead<Multiplicands> o;
-  MidRad* means;
+  MidRad* row_dots;
 
   void Add(int64_t row, Items terms, Partial& partial) const {
     HeadElement at = chunk.At(row, 1);
@@ -50,19 +55,21 @@ struct RowMeans {
     partial.integers = partial.integers && more.integers;
   }
   void Finish(int64_t row, const Partial& all) const {
-    means[row] =
+    row_dots[row] =
         all.sum.Total(constants.accumulator, columns, all.integers)
             .Scaled(constants.fp8.descale[4] * constants.fp8.descale[3]);
   }
 };
-using RowMeansKernel = FoldKernel<RowMeans>;
+using RowDotsKernel = FoldKernel<RowDots>;
 
-// One share for each head. Its chunk has all rows.
+// A fold that computes each head's contribution to the sink's gradient: minus
+// the sum, over its rows, of the sink's probability times dot(do, o). Its
+// `chunk` must cover all rows of the heads.
 struct SinkGradient : ScoreContext {
   using Partial = ProductSum;
 
   ByHead<Store> stats;
-  const MidRad* means;
+  const MidRad* row_dots;
   MidRad* shares;
 
   void Add(int64_t head, Items rows, ProductSum& sum) const {
@@ -70,11 +77,11 @@ struct SinkGradient : ScoreContext {
       const HeadElement at = chunk.At(head * chunk.rows + row, 1);
       if (row >= at.queries) return;
       const Bound score = SinkOf(at);
-      sum.Add(
-          WeightGiven({score.value,
-                       score.radius() + kScoreError * std::abs(score.value)},
-                      stats.Get(at)),
-          means[at.chunk_row]);
+      sum.Add(WeightFromStats(
+                  {score.value,
+                   score.radius() + kScoreError * std::abs(score.value)},
+                  stats.Get(at)),
+              row_dots[at.chunk_row]);
     }
   }
   static void Merge(ProductSum& sum, const ProductSum& more) { sum.Add(more); }
@@ -86,17 +93,20 @@ struct SinkGradient : ScoreContext {
 };
 using SinkGradientKernel = FoldKernel<SinkGradient>;
 
+// Computes, for each score of a chunk, the operands of the products that give
+// dv (`kept`) and dq and dk (`d_scores`), and the bias's gradient.
 struct ScoreGradientKernel : ScoreContext {
   ByHead<Store> stats;
-  const MidRad* means;
+  const MidRad* row_dots;
   int64_t all_rows;
-  const ProductSum* slopes;  // do times v.
+  // The dot products of the rows of do with the rows of v.
+  const ProductSum* slopes;
   int64_t width;
   bool slopes_are_integers;
 
   MidRad* kept;
   MidRad* d_scores;
-  MidRad* d_bias;  // May be null.
+  MidRad* d_bias;  // Null if the op needs no unscaled gradient.
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -109,12 +119,14 @@ struct ScoreGradientKernel : ScoreContext {
     }
   }
 
+  // Returns do v^T - dot(do, o) at one score, with dropout applied. Multiplied
+  // by the probability, this is the score's gradient.
   MidRad Slope(const HeadElement& at, const ProductSum& product) const {
     const double dropout_scale = constants.dropout_scale;
     const double error = dropout_scale == 1 ? 0 : kScoreError;
     const MidRad shift =
-        means[(at.flat_head - chunk.first_head) * all_rows + at.row].Scaled(
-            constants.mean_scale);
+        row_dots[(at.flat_head - chunk.first_head) * all_rows + at.row].Scaled(
+            constants.row_dot_scale);
     const MidRad slope =
         product.Total(constants.accumulator, width, slopes_are_integers)
             .Times(Mask(at))
@@ -125,28 +137,30 @@ struct ScoreGradientKernel : ScoreContext {
                 (shift.radius + error * std::abs(shift.center))};
   }
 
+  // Returns one element each of `kept`, `d_scores` and `d_bias`.
   std::array<MidRad, 3> Gradients(const HeadElement& at,
                                   const ProductSum& product) const {
     MidRad modifier{1};
     const MidRad score = Score(at, &modifier);
-    const MidRad weight = WeightGiven(score, stats.Get(at));
+    const MidRad weight = WeightFromStats(score, stats.Get(at));
     const MidRad slope = Slope(at, product);
     const Fp8Scales& fp8 = constants.fp8;
     const double scale = constants.scale;
     if (constants.is_fp8) {
       const MidRad gradient = weight.Times(slope);
       return {
-          Kept(weight, 1, at),
+          AfterDropout(weight, 1, at),
           Converted(gradient.Scaled(scale), 1, fp8.slope, kScaledGradient, at)
               .Scaled(fp8.slope * fp8.slope_back),
           gradient};
     }
-    // The weights may have been rounded, and the gradient is, before or after
-    // it is scaled. So the bias may get it back from its scaled form.
+    // A kernel may round the weights to the operands' type, and may round the
+    // gradient both before and after it scales it. It may also recover the
+    // bias's gradient from the scaled and rounded one.
     const MidRad gradient =
         Converted(Converted(weight, 1, 1, kWeights, at).Times(slope), 1, 1,
                   kGradient, at);
-    return {Kept(weight, 1, at),
+    return {AfterDropout(weight, 1, at),
             Converted(gradient.Times(modifier).Scaled(scale), 1, 1,
                       kScaledGradient, at),
             scale == 0 || d_bias == nullptr

@@ -1,3 +1,5 @@
+// The GPU reference for reshape, slice, concatenate and transpose. Each is a
+// copy with one walk over its input and another over its result.
 
 #include "oracle/device/family.h"
 
@@ -5,12 +7,13 @@ namespace tensorsift {
 
 namespace {
 
-// Counts through memory in the order that it has.
-Walk<1> InOrder(const Tensor& tensor) {
+// Returns a walk that visits the tensor's dense array in memory order.
+Walk<1> InMemoryOrder(const Tensor& tensor) {
   return {tensor.dim, OrderOf(tensor), {DenseStrides(tensor)}};
 }
 
-// An operand that is in place is the application's to put there.
+// The part of the result that belongs to the `in_place` operand is marked
+// absent, because the application writes it and cuDNN does not.
 void Concatenate(const DeviceEvaluation& evaluation) {
   const Node& node = evaluation.node;
   const auto axis = node.op->Get<int64_t>("axis", 0);
@@ -21,7 +24,7 @@ void Concatenate(const DeviceEvaluation& evaluation) {
     const bool in_place = operand == node.op->Get<int64_t>("in_place", -1);
     evaluation.queue.Run(
         CopyKernel{.from = evaluation.Of(in_place ? nullptr : &part),
-                   .from_walk = InOrder(part),
+                   .from_walk = InMemoryOrder(part),
                    .to = evaluation.To(node.out[0]),
                    .to_walk = {part.dim, OrderOf(part), {stride}},
                    .to_first = first},
@@ -38,11 +41,12 @@ void EvaluateOnDevice<Family::kMovement>(const DeviceEvaluation& evaluation) {
   if (op.name == "concatenate") return Concatenate(evaluation);
   const Tensor& x = *evaluation.node.in[0];
   const Tensor& y = *evaluation.node.out[0];
-  // A reshape that is not logical leaves each element at its address.
+  // By default both tensors are visited in memory order. That is right for a
+  // reshape that is not logical, which leaves each element at its address.
   CopyKernel copy{.from = evaluation.Of(&x),
-                  .from_walk = InOrder(x),
+                  .from_walk = InMemoryOrder(x),
                   .to = evaluation.To(&y),
-                  .to_walk = InOrder(y)};
+                  .to_walk = InMemoryOrder(y)};
   Dims stride = DenseStrides(x);
   if (op.name == "slice") {
     const Dims start = op.Get("start", Dims());

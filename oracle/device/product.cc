@@ -1,3 +1,6 @@
+// Divides a matrix product into slabs that fit in memory and into work for the
+// whole GPU, and chooses between the exact and the interval kernel.
+
 #include "oracle/device/product.h"
 
 #include <algorithm>
@@ -9,46 +12,49 @@ namespace tensorsift {
 
 namespace {
 
-int64_t Ceiling(int64_t count, int64_t step) {
+int64_t DivideRoundingUp(int64_t count, int64_t step) {
   return (count + step - 1) / step;
 }
 
 template <typename Kernel>
 void MultiplyWith(Queue& queue, const ProductWork& work) {
-  // A long sum of few tiles is split until there is work for the whole GPU.
+  // A product with few tiles and long sums is split along its terms, until
+  // there are enough thread blocks to occupy the GPU.
   constexpr int64_t kEnoughTiles = 512;
-  constexpr int64_t kLeastTerms = 4 * Kernel::kTermPlaces;
-  constexpr int64_t kMostBlocks = 1 << 20;
+  constexpr int64_t kMinTerms = 4 * Kernel::kTermPlaces;
+  constexpr int64_t kMaxBlocks = 1 << 20;
   const ProductBox& box = work.box;
   const int64_t tiles = box.size[0] * Kernel::TilesOver(box.size[1]) *
                         Kernel::TilesOver(box.size[2]);
   const int64_t room =
       Queue::kScratchBytes / sizeof(ProductSum) / box.elements();
   const int64_t wanted = std::max<int64_t>(
-      std::min({kEnoughTiles / tiles, work.terms / kLeastTerms, room}), 1);
+      std::min({kEnoughTiles / tiles, work.terms / kMinTerms, room}), 1);
   Kernel kernel{work};
   kernel.terms_per_split =
-      Ceiling(Ceiling(work.terms, wanted), Kernel::kSlice) * Kernel::kSlice;
-  const int64_t splits = Ceiling(work.terms, kernel.terms_per_split);
+      DivideRoundingUp(DivideRoundingUp(work.terms, wanted), Kernel::kSlice) *
+      Kernel::kSlice;
+  const int64_t splits = DivideRoundingUp(work.terms, kernel.terms_per_split);
   if (splits > 1) {
     kernel.sums = queue.scratch<ProductSum>();
     kernel.accumulates = false;
   }
-  queue.RunBlocks(kernel, tiles * splits,
-                  std::min(tiles * splits, kMostBlocks));
+  queue.RunBlocks(kernel, tiles * splits, std::min(tiles * splits, kMaxBlocks));
   if (splits > 1)
     queue.Run(
         JoinSplitsKernel{kernel.sums, splits, work.sums, work.accumulates},
         box.elements());
 }
 
-// How far one step of the index moves in memory.
+// Returns the distance in memory between indices 0 and 1, or INT64_MAX if the
+// fastest axis has size 1.
 int64_t FirstStep(const OperandAxes& axes) {
   const OperandAxes::Axis& axis = axes.axes[0];
   return axis.size == 1 ? INT64_MAX : axis.stride * std::abs(axis.scale);
 }
 
-// As much of the result as has its sums in memory at once, in whole tiles.
+// Returns the batches, rows and columns of a slab: a part of a result of `size`
+// with at most `room` elements, made of whole tiles where possible.
 std::array<int64_t, 3> SlabOf(const std::array<int64_t, 3>& size,
                               int64_t room) {
   constexpr int64_t kTile = ExactProductKernel::kTile;
@@ -124,7 +130,8 @@ void Contraction::Add(Index index, const Axis& in_a, int64_t b_stride,
   sizes_[index] *= in_a.size;
   axes_[index].push_back(
       {in_a, Axis{in_a.size, b_stride}, Axis{in_a.size, result_stride}});
-  // Neighbours in the index are then neighbours in a's memory, or in b's.
+  // The axes are sorted by stride, so that consecutive indices are neighbours
+  // in a's memory or, for the axes that a lacks, in b's.
   std::ranges::sort(axes_[index], {}, [](const Axes& axes) {
     return std::tuple(axes[0].size == 1, axes[0].stride, axes[1].stride);
   });
@@ -176,7 +183,8 @@ void Contraction::Evaluate(const Options& options) {
   std::array<int64_t, 3> size = {sizes_[kBatch],
                                  options.rows < 0 ? sizes_[kRow] : options.rows,
                                  sizes_[kColumn]};
-  // The columns are written side by side.
+  // Neighbouring threads write neighbouring columns. If the result's rows are
+  // closer together in memory, the transposed product is computed instead.
   if (FirstStep(finish.axes[1]) < FirstStep(finish.axes[2])) {
     std::swap(product.a, product.b);
     std::swap(finish.axes[1], finish.axes[2]);
@@ -189,13 +197,15 @@ void Contraction::Evaluate(const Options& options) {
   if (!queue.is_running()) return;
   if (!options.is_undefined) finish.sums = sums.get<ProductSum>();
   const std::array<int64_t, 3> slab = SlabOf(size, queue.slab_elements);
-  const int64_t slabs = Ceiling(size[0], slab[0]) * Ceiling(size[1], slab[1]) *
-                        Ceiling(size[2], slab[2]);
+  const int64_t slabs = DivideRoundingUp(size[0], slab[0]) *
+                        DivideRoundingUp(size[1], slab[1]) *
+                        DivideRoundingUp(size[2], slab[2]);
   for (int64_t i = 0; i < slabs; ++i) {
     int64_t rest = i;
     for (int axis = 2; axis >= 0; --axis) {
       const int64_t start =
-          TakeDigit(rest, Ceiling(size[axis], slab[axis])) * slab[axis];
+          TakeDigit(rest, DivideRoundingUp(size[axis], slab[axis])) *
+          slab[axis];
       finish.box.first[axis] = first[axis] + start;
       finish.box.size[axis] = std::min(slab[axis], size[axis] - start);
     }

@@ -1,4 +1,4 @@
-// The kernel of reductions.
+// The GPU kernel that computes the bounds of a reduction, in any of its modes.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_REDUCTION_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_REDUCTION_KERNELS_H_
@@ -11,21 +11,24 @@
 
 namespace tensorsift {
 
-struct Reduction {
+// A fold with one group for each element of a reduction's result.
+struct ReductionFold {
   struct Partial {
     bool has_terms = false;
     bool finite = true;
     bool integers = true;
     Bound picked;
     ProductSum sum;
-    Factors factors;
+    RunningProduct factors;
   };
 
   ReductionMode mode;
   DataType compute;
   Accumulator accumulator;
   Store x;
-  Walk<1> kept;  // In the result's dense order.
+  // `kept` maps an element of the result, in dense order, to its first term in
+  // x. `folded` gives each of its `count` terms' offsets from there.
+  Walk<1> kept;
   Walk<1> folded;
   int64_t count;
   Sink result;
@@ -33,13 +36,14 @@ struct Reduction {
   void Add(int64_t group, Items terms, Partial& partial) const {
     const int64_t first = kept(group)[0];
     for (int64_t i : terms) {
-      const Bound held = Held(x.Get(first + folded(i)[0]), FormatOf(compute));
+      const Bound held =
+          RoundedOutward(x.Get(first + folded(i)[0]), FormatOf(compute));
       partial.finite = partial.finite && held.finite();
       const Bound term = ReductionTerm(mode, held, static_cast<double>(count));
-      if (Picks(mode)) {
+      if (IsMinOrMax(mode)) {
         partial.picked =
-            partial.has_terms ? Picked(mode, partial.picked, term) : term;
-      } else if (Multiplies(mode)) {
+            partial.has_terms ? MinOrMax(mode, partial.picked, term) : term;
+      } else if (IsProductMode(mode)) {
         partial.factors.Add(mode, term);
       } else {
         partial.integers = partial.integers && MidRad::From(term).IsInteger();
@@ -48,10 +52,10 @@ struct Reduction {
       partial.has_terms = true;
     }
   }
-  // No part is without terms.
+  // `more` always has terms, because a fold never makes an empty part.
   void Merge(Partial& partial, const Partial& more) const {
     partial.picked = partial.has_terms
-                         ? Picked(mode, partial.picked, more.picked)
+                         ? MinOrMax(mode, partial.picked, more.picked)
                          : more.picked;
     partial.has_terms = true;
     partial.finite = partial.finite && more.finite;
@@ -63,16 +67,16 @@ struct Reduction {
     Bound bound = all.picked;
     if (!all.finite) {
       bound = Bound::Undefined();
-    } else if (Multiplies(mode)) {
+    } else if (IsProductMode(mode)) {
       bound = all.factors.Result(count, accumulator, FormatOf(compute));
-    } else if (!Picks(mode)) {
+    } else if (!IsMinOrMax(mode)) {
       bound = ResultOfSum(
           mode, all.sum.Total(accumulator, count, all.integers).bound());
     }
-    result.Put(group, Held(bound, FormatOf(compute)));
+    result.Put(group, RoundedOutward(bound, FormatOf(compute)));
   }
 };
-using ReductionKernel = FoldKernel<Reduction>;
+using ReductionKernel = FoldKernel<ReductionFold>;
 
 }  // namespace tensorsift
 
