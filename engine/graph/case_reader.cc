@@ -14,16 +14,11 @@ namespace tensorsift {
 namespace {
 
 Dims ReadIntegers(const JsonCursor& json) {
-  Dims integers;
-  for (const JsonCursor& item : json.AsList())
-    integers.push_back(item.AsInteger());
-  return integers;
+  return json.AsListOf(&JsonCursor::AsInteger);
 }
 
 std::vector<std::string> ReadNames(const JsonCursor& json) {
-  std::vector<std::string> names;
-  for (const JsonCursor& item : json.AsList()) names.push_back(item.AsString());
-  return names;
+  return json.AsListOf(&JsonCursor::AsString);
 }
 
 DataType ReadType(const JsonCursor& json) {
@@ -114,14 +109,6 @@ DataSpec ReadData(const JsonCursor& json) {
   return data;
 }
 
-template <typename Enum>
-std::vector<Enum> ReadEnums(const JsonCursor& json, absl::string_view what) {
-  std::vector<Enum> values;
-  for (const JsonCursor& item : json.AsList())
-    values.push_back(item.AsEnum<Enum>(what));
-  return values;
-}
-
 Usage ReadUsage(const JsonCursor& json) {
   json.AllowKeys({"knob_seed", "transfer", "launch", "kernel_cache", "unset",
                   "calls", "damage", "damage_seeds", "override_shapes",
@@ -132,9 +119,9 @@ Usage ReadUsage(const JsonCursor& json) {
   json.ReadEnumIfAny<LaunchMode>("launch", usage.launch);
   json.ReadIfAny("kernel_cache", usage.kernel_cache, ReadIntegers);
   if (const auto unset = json.Optional("unset"))
-    usage.unset = ReadEnums<Field>(*unset, "field");
+    usage.unset = unset->AsEnums<Field>("field");
   if (const auto calls = json.Optional("calls"))
-    usage.calls = ReadEnums<Call>(*calls, "call");
+    usage.calls = calls->AsEnums<Call>("call");
   json.ReadEnumIfAny<Serialized>("damage", usage.damage);
   json.ReadIfAny("damage_seeds", usage.damage_seeds, ReadIntegers);
   json.ReadIfAny("override_shapes", usage.override_shapes, ReadIntegers);
@@ -171,7 +158,7 @@ Case ReadCase(const JsonCursor& json, bool outermost,
   for (const JsonCursor& op : json.Required("ops").AsList()) {
     if (status.ok()) parsed.graph.ops.push_back(ReadOp(op));
   }
-  WidenScalars(parsed.graph);
+  ExpandScalarRanks(parsed.graph);
   json.ReadIfAny("use", parsed.graph.usage, ReadUsage);
   json.ReadIfAny("data", parsed.data, ReadData);
   json.ReadEnumIfAny<Target>("target", parsed.target);

@@ -1,5 +1,6 @@
 #include "engine/graph/case_text.h"
 
+#include <cstdint>
 #include <vector>
 
 #include <absl/container/flat_hash_set.h>
@@ -15,12 +16,16 @@
 namespace tensorsift {
 namespace {
 
+// The limits of a file. Nearly all JSON objects in a case are ops and tensors.
+constexpr int64_t kMaxObjects = 500'000;
+constexpr int64_t kMaxValues = 20'000'000;
+
 using Unicode = rapidjson::AutoUTF<unsigned>;
 using Decoder =
     rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>;
 
 // RapidJSON ends a comment at a line feed only.
-struct Lines : Decoder {
+struct LineFeedDecoder : Decoder {
   using Decoder::Decoder;
   Ch Take() {
     const Ch letter = Decoder::Take();
@@ -28,11 +33,12 @@ struct Lines : Decoder {
   }
 };
 
-class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
+class LimitChecker
+    : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, LimitChecker> {
  public:
   bool Default() {
-    if (!levels_.empty()) ++levels_.back().finished;
-    return ++values_ <= kMostValues || Past(kMostValues, " values");
+    if (!levels_.empty()) ++levels_.back().finished_items;
+    return ++values_ <= kMaxValues || FailOverLimit(kMaxValues, " values");
   }
   bool RawNumber(const char* /*text*/, rapidjson::SizeType /*size*/,
                  bool /*copy*/) {
@@ -44,8 +50,9 @@ class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
     return CountAllocation() && Default();
   }
   bool StartObject() {
-    return ++objects_ <= kMostObjects ? StartArray()
-                                      : Past(kMostObjects, " ops and tensors");
+    return ++objects_ <= kMaxObjects
+               ? StartArray()
+               : FailOverLimit(kMaxObjects, " ops and tensors");
   }
   bool StartArray() {
     if (std::ssize(levels_) == kMaxDepth)
@@ -71,15 +78,16 @@ class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
   struct Level {
     absl::flat_hash_set<std::string> keys;
     std::string key;
-    int64_t finished = 0;
+    int64_t finished_items = 0;
   };
 
   bool CountAllocation() {
-    constexpr int64_t kMost = 10 * kMostObjects;
-    return ++allocations_ <= kMost || Past(kMost, " lists and strings");
+    constexpr int64_t kMaxAllocations = 10 * kMaxObjects;
+    return ++allocations_ <= kMaxAllocations ||
+           FailOverLimit(kMaxAllocations, " lists and strings");
   }
 
-  bool Past(int64_t limit, const char* what) {
+  bool FailOverLimit(int64_t limit, const char* what) {
     status_ = absl::InvalidArgumentError(absl::StrCat(
         "the file has over ", limit, what, ", which is the limit"));
     return false;
@@ -88,9 +96,9 @@ class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
   bool Fail(absl::string_view cause) {
     std::string path;
     for (const Level& level : levels_) {
-      path += level.keys.empty()
-                  ? absl::StrCat("[", level.finished, "]")
-                  : (path.empty() ? "" : ".") + level.key.substr(0, kMaxQuoted);
+      path += level.keys.empty() ? absl::StrCat("[", level.finished_items, "]")
+                                 : (path.empty() ? "" : ".") +
+                                       level.key.substr(0, kMaxQuotedLength);
     }
     status_ = absl::InvalidArgumentError(
         absl::StrCat(path.empty() ? "top level" : path, ": ", cause));
@@ -103,6 +111,18 @@ class Limits : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Limits> {
   int64_t allocations_ = 0;
   absl::Status status_;
 };
+
+// Refuses text that exceeds the limits or repeats a key, in a fraction of the
+// time that parsing it takes. Syntax errors are left for the parser to report.
+absl::Status CheckLimits(absl::string_view text) {
+  rapidjson::MemoryStream memory(text.data(), text.size());
+  LineFeedDecoder input(memory);
+  LimitChecker limits;
+  rapidjson::GenericReader<Unicode, rapidjson::UTF8<>>()
+      .Parse<rapidjson::kParseCommentsFlag |
+             rapidjson::kParseNumbersAsStringsFlag>(input, limits);
+  return limits.status();
+}
 
 }  // namespace
 
@@ -126,16 +146,6 @@ absl::StatusOr<std::string> Utf16ToUtf8(absl::string_view bytes) {
                        memory.Tell()));
   }
   return std::string(text.GetString(), text.GetSize());
-}
-
-absl::Status CheckLimits(absl::string_view text) {
-  rapidjson::MemoryStream memory(text.data(), text.size());
-  Lines input(memory);
-  Limits limits;
-  rapidjson::GenericReader<Unicode, rapidjson::UTF8<>>()
-      .Parse<rapidjson::kParseCommentsFlag |
-             rapidjson::kParseNumbersAsStringsFlag>(input, limits);
-  return limits.status();
 }
 
 }  // namespace tensorsift

@@ -28,12 +28,12 @@ std::string Join(const std::vector<T>& items, absl::string_view separator,
 }
 
 template <typename T, typename Format>
-std::string List(const std::vector<T>& items, Format format) {
+std::string InlineList(const std::vector<T>& items, Format format) {
   return absl::StrCat("[", Join(items, ", ", format), "]");
 }
 
 template <typename T, typename Format>
-std::string Lines(const std::vector<T>& items, Format format) {
+std::string MultilineList(const std::vector<T>& items, Format format) {
   return absl::StrCat("[\n    ", Join(items, ",\n    ", format), "\n  ]");
 }
 
@@ -76,7 +76,7 @@ std::string FormatTensor(const Tensor& tensor) {
   if (tensor.reordering != Reordering::kNone)
     members.Add("reordering", Quoted(Name(tensor.reordering)));
   if (!tensor.values.empty())
-    members.Add("values", List(tensor.values, FormatValue));
+    members.Add("values", InlineList(tensor.values, FormatValue));
   return members.OnOneLine();
 }
 
@@ -95,8 +95,8 @@ struct AttributeFormatter {
 std::string FormatOp(const Op& op) {
   Members members;
   members.Add("op", Quoted(op.name));
-  members.Add("in", List(op.in, Quoted));
-  members.Add("out", List(op.out, Quoted));
+  members.Add("in", InlineList(op.in, Quoted));
+  members.Add("out", InlineList(op.out, Quoted));
   if (op.compute != DataType::kF32)
     members.Add("compute", Quoted(Name(op.compute)));
   for (const auto& [name, value] : op.attributes)
@@ -115,8 +115,10 @@ std::string FormatUsage(const Usage& usage) {
     members.Add("launch", named(usage.launch));
   if (!usage.kernel_cache.empty())
     members.Add("kernel_cache", ToString(usage.kernel_cache));
-  if (!usage.unset.empty()) members.Add("unset", List(usage.unset, named));
-  if (!usage.calls.empty()) members.Add("calls", List(usage.calls, named));
+  if (!usage.unset.empty())
+    members.Add("unset", InlineList(usage.unset, named));
+  if (!usage.calls.empty())
+    members.Add("calls", InlineList(usage.calls, named));
   if (usage.damage != Serialized::kNone)
     members.Add("damage", named(usage.damage));
   if (!usage.damage_seeds.empty())
@@ -147,8 +149,8 @@ std::string FormatCase(const Case& test_case) {
   Members members;
   members.Add("format", absl::StrCat(kCaseFormat));
   if (!test_case.note.empty()) members.Add("note", Quoted(test_case.note));
-  members.Add("tensors", Lines(test_case.graph.tensors, FormatTensor));
-  members.Add("ops", Lines(test_case.graph.ops, FormatOp));
+  members.Add("tensors", MultilineList(test_case.graph.tensors, FormatTensor));
+  members.Add("ops", MultilineList(test_case.graph.ops, FormatOp));
   if (test_case.graph.usage != Usage())
     members.Add("use", FormatUsage(test_case.graph.usage));
   if (test_case.data != DataSpec()) {
@@ -165,10 +167,10 @@ std::string FormatCase(const Case& test_case) {
   if (test_case.run.poison)
     run.Add("poison", Quoted(Name(*test_case.run.poison)));
   if (!test_case.run.before.empty())
-    run.Add("before", List(test_case.run.before, FormatCase));
+    run.Add("before", InlineList(test_case.run.before, FormatCase));
   if (!run.empty()) members.Add("run", run.OnOneLine());
   if (!test_case.used.empty())
-    members.Add("used", List(test_case.used, Quoted));
+    members.Add("used", InlineList(test_case.used, Quoted));
   if (!test_case.used_on.empty())
     members.Add("used_on", Quoted(test_case.used_on));
   if (test_case.executions > 0)

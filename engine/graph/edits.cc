@@ -13,17 +13,22 @@ namespace tensorsift {
 
 namespace {
 
-// The places where the op names a tensor that it reads.
-std::vector<std::string*> OperandNames(Op& op) {
+// Returns pointers to `direct`, which is the op's `in` or its `out`, and to the
+// values of the op's attributes of this kind.
+std::vector<std::string*> TensorNames(Op& op, std::vector<std::string>& direct,
+                                      AttributeSpec::Kind kind) {
   std::vector<std::string*> names;
-  names.reserve(op.in.size());
-  for (std::string& name : op.in) names.push_back(&name);
+  names.reserve(direct.size());
+  for (std::string& name : direct) names.push_back(&name);
   for (auto& [key, value] : op.attributes) {
-    if (FindOpSpec(op.name)->FindAttribute(key)->kind ==
-        AttributeSpec::Kind::kTensor)
+    if (FindOpSpec(op.name)->FindAttribute(key)->kind == kind)
       names.push_back(&std::get<std::string>(value));
   }
   return names;
+}
+
+std::vector<std::string*> OperandNames(Op& op) {
+  return TensorNames(op, op.in, AttributeSpec::Kind::kTensor);
 }
 
 }  // namespace
@@ -105,7 +110,7 @@ bool HoldsLengths(const Graph& graph, const Tensor& tensor) {
   });
 }
 
-void WidenScalars(Graph& graph) {
+void ExpandScalarRanks(Graph& graph) {
   const auto is_narrow = [](const Tensor& tensor) {
     return tensor.by_value && tensor.dim == Dims{1} &&
            tensor.stride.size() == 1;
@@ -122,8 +127,8 @@ void WidenScalars(Graph& graph) {
   }
 }
 
-void MatchChannels(Graph& graph, const std::vector<std::string>& tensors,
-                   size_t model) {
+void EqualizeAxisOne(Graph& graph, const std::vector<std::string>& tensors,
+                     size_t model) {
   for (const std::string& name : tensors) {
     Dims dim = FindTensor(graph, name)->dim;
     dim[1] = FindTensor(graph, tensors[model])->dim[1];
@@ -148,12 +153,9 @@ void Prune(Graph& graph) {
   std::set<std::string> written;
   for (Op& op : graph.ops) {
     for (const std::string* name : OperandNames(op)) read.insert(*name);
-    written.insert(op.out.begin(), op.out.end());
-    for (const auto& [key, value] : op.attributes) {
-      if (FindOpSpec(op.name)->FindAttribute(key)->kind ==
-          AttributeSpec::Kind::kResult)
-        written.insert(std::get<std::string>(value));
-    }
+    for (const std::string* name :
+         TensorNames(op, op.out, AttributeSpec::Kind::kResult))
+      written.insert(*name);
   }
   for (const Tensor& tensor : graph.tensors) {
     if (!tensor.ragged_offset.empty() &&

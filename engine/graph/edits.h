@@ -32,15 +32,15 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie);
 bool HoldsLengths(const Graph& graph, const Tensor& tensor);
 
 // Gives the tensors the size that one of them has on axis 1.
-void MatchChannels(Graph& graph, const std::vector<std::string>& tensors,
-                   size_t model);
+void EqualizeAxisOne(Graph& graph, const std::vector<std::string>& tensors,
+                     size_t model);
 
 // With the attributes that need it. Says whether the op had it.
 bool EraseAttribute(Op& op, const std::string& name);
 
 // Gives each scalar of shape [1] that is passed by value the rank of the op
 // that reads it, as the frontend does.
-void WidenScalars(Graph& graph);
+void ExpandScalarRanks(Graph& graph);
 
 // Drops unread inputs, and makes outputs of unread results.
 void Prune(Graph& graph);

@@ -21,10 +21,12 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string Quote(const Json& value) {
+std::string DescribeValue(const Json& value) {
   if (value.is_structured()) return value.is_array() ? "a list" : "an object";
   std::string text = value.dump(-1, ' ', /*ensure_ascii=*/true);
-  return text.size() <= kMaxQuoted ? text : text.substr(0, kMaxQuoted) + "...";
+  return text.size() <= kMaxQuotedLength
+             ? text
+             : text.substr(0, kMaxQuotedLength) + "...";
 }
 
 size_t EditDistance(absl::string_view a, absl::string_view b) {
@@ -41,13 +43,15 @@ size_t EditDistance(absl::string_view a, absl::string_view b) {
   return row.back();
 }
 
-std::string Unknown(absl::string_view what, const std::string& word,
-                    const std::vector<std::string>& known) {
-  const std::string lower = absl::AsciiStrToLower(word.substr(0, kMaxQuoted));
+std::string UnknownNameMessage(absl::string_view what, const std::string& word,
+                               const std::vector<std::string>& known) {
+  const std::string lower =
+      absl::AsciiStrToLower(word.substr(0, kMaxQuotedLength));
   const std::string& nearest = *std::ranges::min_element(
       known, {},
       [&](const std::string& name) { return EditDistance(lower, name); });
-  const std::string start = absl::StrCat("unknown ", what, " ", Quote(word));
+  const std::string start =
+      absl::StrCat("unknown ", what, " ", DescribeValue(word));
   if (EditDistance(lower, nearest) <= (lower.size() + 2) / 4) {
     return absl::StrCat(start, "; did you mean \"", nearest, "\"?");
   }
@@ -137,7 +141,7 @@ std::string JsonCursor::AsChoice(
   if (std::ranges::find(choices, choice) != choices.end()) return choice;
   std::string lower = absl::AsciiStrToLower(choice);
   if (std::ranges::find(choices, lower) == choices.end())
-    Fail(Unknown(what, choice, choices));
+    Fail(UnknownNameMessage(what, choice, choices));
   return lower;
 }
 
@@ -152,7 +156,7 @@ void JsonCursor::AllowKeys(const std::vector<std::string>& keys) const {
   if (!Expect(value_->is_object(), "an object")) return;
   for (const auto& item : value_->items()) {
     if (std::ranges::find(keys, item.key()) == keys.end()) {
-      Fail(Unknown("key", item.key(), keys));
+      Fail(UnknownNameMessage("key", item.key(), keys));
       return;
     }
   }
@@ -185,7 +189,8 @@ JsonCursor JsonCursor::Child(const Json& value, std::string path) const {
 
 bool JsonCursor::Expect(bool holds, absl::string_view expected) const {
   if (!holds)
-    Fail(absl::StrCat("expected ", expected, ", found ", Quote(*value_)));
+    Fail(absl::StrCat("expected ", expected, ", found ",
+                      DescribeValue(*value_)));
   return holds;
 }
 

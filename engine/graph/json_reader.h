@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include <absl/status/status.h>
@@ -18,7 +19,7 @@
 
 namespace tensorsift {
 inline constexpr int kMaxDepth = 32;
-inline constexpr size_t kMaxQuoted = 60;  // Letters of a key or a value.
+inline constexpr size_t kMaxQuotedLength = 60;  // Letters of a key or a value.
 
 // For what people write: in any of Unicode's encodings, with comments, within
 // CheckLimits.
@@ -44,6 +45,20 @@ class JsonCursor {
   std::vector<double> AsReals() const;
   std::string AsString() const;
   std::vector<JsonCursor> AsList() const;
+  // Reads a list, and returns the result of calling `read` on each item.
+  template <typename Read>
+  auto AsListOf(Read read) const {
+    std::vector<std::invoke_result_t<Read, const JsonCursor&>> values;
+    for (const JsonCursor& item : AsList())
+      values.push_back(std::invoke(read, item));
+    return values;
+  }
+  // Reads a list of an enum's names. `what` names the enum in the error.
+  template <typename Enum>
+  std::vector<Enum> AsEnums(absl::string_view what) const {
+    return AsListOf(
+        [&](const JsonCursor& item) { return item.AsEnum<Enum>(what); });
+  }
   // A string among `choices`, in any case. `what` names their kind in the
   // error.
   std::string AsChoice(absl::string_view what,

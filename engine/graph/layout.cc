@@ -130,6 +130,13 @@ Dims PackedStrides(const Dims& dim) {
   return PackedStrides(dim, RowMajor(static_cast<int>(dim.size())));
 }
 
+Tensor RepackedWithSize(Tensor tensor, int64_t axis, int64_t size) {
+  const AxisOrder order = OrderOf(tensor);
+  tensor.dim[axis] = size;
+  tensor.stride = PackedStrides(tensor.dim, order);
+  return tensor;
+}
+
 int64_t ElementCount(const Dims& dim) {
   return std::accumulate(dim.begin(), dim.end(), int64_t{1},
                          SaturatingMultiply);
@@ -158,7 +165,7 @@ int64_t SpanBytes(const Tensor& tensor) {
 
 std::vector<Piece> PiecesOf(const Tensor& tensor) {
   constexpr int64_t kFarBytes = int64_t{1} << 26;
-  constexpr size_t kMostPieces = 64;
+  constexpr size_t kMaxPieces = 64;
   std::vector<Piece> whole = {{0, SpanBytes(tensor)}};
   if (whole[0].bytes <= kFarBytes || !tensor.ragged_offset.empty() ||
       FormatOf(tensor.type).storage_bits < 8)
@@ -172,7 +179,7 @@ std::vector<Piece> PiecesOf(const Tensor& tensor) {
     near.dim[axis] = 1;
     for (size_t i = 0, count = starts.size();
          i < count * (tensor.dim[axis] - 1); ++i) {
-      if (starts.size() == kMostPieces) return whole;
+      if (starts.size() == kMaxPieces) return whole;
       starts.push_back(starts[i] + step);
     }
   }

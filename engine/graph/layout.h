@@ -25,6 +25,10 @@ AxisOrder OrderOf(const Tensor& tensor);
 Dims PackedStrides(const Dims& dim, const AxisOrder& order);
 Dims PackedStrides(const Dims& dim);
 
+// Returns the tensor with another size on one axis, packed in the order of axes
+// that it had.
+Tensor RepackedWithSize(Tensor tensor, int64_t axis, int64_t size);
+
 // engine/ops/ragged.h says what the strides of such a tensor mean.
 inline bool IsRagged(const Tensor& tensor) {
   return !tensor.ragged_offset.empty() && tensor.rank() == 4;

@@ -16,17 +16,24 @@ namespace {
 enum Part : uint8_t { kInput, kFilter, kOutput };
 constexpr std::array kParts = {"input", "filter", "output"};
 
-enum Quirk : uint8_t { kOverlaps, kGaps, kPermuted, kColumnMajor, kUnitStride };
-constexpr std::array kQuirks = {"overlaps", "has gaps", "is permuted",
-                                "is column-major",
-                                "has an odd stride on a size-1 axis"};
+enum Irregularity : uint8_t {
+  kOverlaps,
+  kGaps,
+  kPermuted,
+  kColumnMajor,
+  kOddUnitAxisStride
+};
+constexpr std::array kIrregularityNames = {
+    "overlaps", "has gaps", "is permuted", "is column-major",
+    "has an odd stride on a size-1 axis"};
 
-constexpr std::array kQuirkIds = {"overlaps", "gaps", "permuted",
-                                  "column_major", "odd_unit_stride"};
+constexpr std::array kIrregularityIds = {"overlaps", "gaps", "permuted",
+                                         "column_major", "odd_unit_stride"};
 
-Trait QuirkTrait(size_t part, size_t quirk, bool notable = true) {
-  return {absl::StrCat(kParts[part], " ", kQuirks[quirk]), notable,
-          absl::StrCat(kParts[part], "_", kQuirkIds[quirk])};
+Trait IrregularityTrait(size_t part, size_t irregularity, bool notable = true) {
+  return {absl::StrCat(kParts[part], " ", kIrregularityNames[irregularity]),
+          notable,
+          absl::StrCat(kParts[part], "_", kIrregularityIds[irregularity])};
 }
 
 enum Property : uint8_t {
@@ -59,26 +66,29 @@ Part PartOf(const Topology& topology, const Tensor& tensor) {
   return is_filter ? kFilter : kInput;
 }
 
-std::vector<Quirk> QuirksOf(const Tensor& tensor,
-                            const std::vector<AxisOrder>& usual,
-                            bool matrices) {
+std::vector<Irregularity> IrregularitiesOf(const Tensor& tensor,
+                                           const std::vector<AxisOrder>& usual,
+                                           bool matrices) {
   // Where elements share addresses, there is no order of axes to speak of.
   if (FindOverlap(tensor).kind != Overlap::Kind::kNone) return {kOverlaps};
-  std::vector<Quirk> quirks;
-  if (SpanElements(tensor) > ElementCount(tensor.dim)) quirks.push_back(kGaps);
+  std::vector<Irregularity> irregularities;
+  if (SpanElements(tensor) > ElementCount(tensor.dim))
+    irregularities.push_back(kGaps);
   const auto follows = [&](const AxisOrder& order) {
     return Follows(tensor, order);
   };
   if (std::ranges::none_of(usual, follows)) {
-    quirks.push_back(kPermuted);
-    return quirks;
+    irregularities.push_back(kPermuted);
+    return irregularities;
   }
   const bool plain = std::ranges::any_of(usual, [&](const AxisOrder& order) {
     return tensor.stride == PackedStrides(tensor.dim, order);
   });
-  if (quirks.empty() && !plain) quirks.push_back(kUnitStride);
-  if (matrices && !follows(usual.front())) quirks.push_back(kColumnMajor);
-  return quirks;
+  if (irregularities.empty() && !plain)
+    irregularities.push_back(kOddUnitAxisStride);
+  if (matrices && !follows(usual.front()))
+    irregularities.push_back(kColumnMajor);
+  return irregularities;
 }
 
 bool HoldsMatrices(const Topology& topology, int rank) {
@@ -110,9 +120,9 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
   const int rank = topology.nodes().front().in[0]->rank();
   const bool matrices = HoldsMatrices(topology, rank);
   const std::vector<AxisOrder> usual = UsualOrders(topology, rank);
-  std::set<std::pair<Part, Quirk>> found;
-  bool only_first = false;
-  bool only_later = false;
+  std::set<std::pair<Part, Irregularity>> found;
+  bool has_first_order_only = false;
+  bool has_last_order_only = false;
   bool low_alignment = false;
   bool by_value = false;
   int64_t span = 0;
@@ -122,27 +132,34 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
     const std::vector<AxisOrder> orders =
         tensor.rank() == rank ? usual : UsualOrders(topology, tensor.rank());
     span = std::max(span, SpanBytes(tensor));
-    const std::vector<Quirk> quirks = QuirksOf(tensor, orders, matrices);
-    for (Quirk quirk : quirks) found.emplace(PartOf(topology, tensor), quirk);
+    const std::vector<Irregularity> irregularities =
+        IrregularitiesOf(tensor, orders, matrices);
+    for (Irregularity irregularity : irregularities)
+      found.emplace(PartOf(topology, tensor), irregularity);
     low_alignment = low_alignment || tensor.alignment < kDefaultAlignment;
-    if (std::ranges::count(quirks, kOverlaps) > 0) continue;
-    only_first = only_first || (Follows(tensor, orders.front()) &&
-                                !Follows(tensor, orders.back()));
-    only_later = only_later || (Follows(tensor, orders.back()) &&
-                                !Follows(tensor, orders.front()));
+    if (std::ranges::count(irregularities, kOverlaps) > 0) continue;
+    has_first_order_only =
+        has_first_order_only ||
+        (Follows(tensor, orders.front()) && !Follows(tensor, orders.back()));
+    has_last_order_only =
+        has_last_order_only ||
+        (Follows(tensor, orders.back()) && !Follows(tensor, orders.front()));
   }
 
   std::vector<Trait> traits;
   traits.reserve(found.size());
-  for (const auto& [part, quirk] : found) {
+  for (const auto& [part, irregularity] : found) {
     // A matmul takes transposed operands as a matter of course.
-    traits.push_back(QuirkTrait(
-        part, quirk,
-        quirk != kColumnMajor || !HasOperands(topology, Operands::kMatrices)));
-  }
-  if (!matrices && !HasOperands(topology, Operands::kHeads) && only_later)
     traits.push_back(
-        TraitOf(only_first ? kLayoutsDiffer : kChannelsLast, only_first));
+        IrregularityTrait(part, irregularity,
+                          irregularity != kColumnMajor ||
+                              !HasOperands(topology, Operands::kMatrices)));
+  }
+  if (!matrices && !HasOperands(topology, Operands::kHeads) &&
+      has_last_order_only)
+    traits.push_back(
+        TraitOf(has_first_order_only ? kLayoutsDiffer : kChannelsLast,
+                has_first_order_only));
   if (low_alignment) traits.push_back(TraitOf(kLowAlignment));
   if (by_value)
     traits.push_back(TraitOf(
@@ -154,18 +171,16 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
 
 std::vector<Trait> AllLayoutTraits() {
   std::vector<Trait> traits;
-  traits.reserve(kProperties.size() + kParts.size() * kQuirks.size());
+  traits.reserve(kProperties.size() +
+                 kParts.size() * kIrregularityNames.size());
   for (size_t property = 0; property < kProperties.size(); ++property)
     traits.push_back(TraitOf(static_cast<Property>(property)));
   for (size_t part = 0; part < kParts.size(); ++part) {
-    for (size_t quirk = 0; quirk < kQuirks.size(); ++quirk)
-      traits.push_back(QuirkTrait(part, quirk));
+    for (size_t irregularity = 0; irregularity < kIrregularityNames.size();
+         ++irregularity)
+      traits.push_back(IrregularityTrait(part, irregularity));
   }
   return traits;
-}
-
-std::vector<std::string> LayoutTraitNames() {
-  return NamesOf(AllLayoutTraits());
 }
 
 }  // namespace tensorsift

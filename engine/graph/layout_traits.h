@@ -1,7 +1,6 @@
 #ifndef TENSORSIFT_ENGINE_GRAPH_LAYOUT_TRAITS_H_
 #define TENSORSIFT_ENGINE_GRAPH_LAYOUT_TRAITS_H_
 
-#include <string>
 #include <vector>
 
 #include "engine/graph/layout.h"
@@ -20,7 +19,6 @@ bool Follows(const Tensor& tensor, const AxisOrder& order);
 // The traits of where a valid graph's elements lie in memory.
 std::vector<Trait> LayoutTraits(const Topology& topology);
 std::vector<Trait> AllLayoutTraits();
-std::vector<std::string> LayoutTraitNames();
 
 }  // namespace tensorsift
 

@@ -11,24 +11,23 @@ namespace {
 
 // Takes an axis and a size, for every tensor that is as long there as the
 // result.
-std::optional<Graph> Resized(const Graph& graph, const Dims& change) {
-  if (change.empty()) return std::nullopt;
+std::optional<Graph> WithResizedAxis(const Graph& graph,
+                                     const Dims& axis_and_size) {
+  if (axis_and_size.empty()) return std::nullopt;
   const Topology topology(graph);
   if (Validate(topology)) return std::nullopt;
-  const int64_t axis = change[0];
+  const int64_t axis = axis_and_size[0];
   const Tensor& result = *topology.nodes().back().out[0];
   if (axis >= result.rank()) return std::nullopt;
-  Graph sibling{.tensors = graph.tensors, .ops = graph.ops};
-  for (Tensor& tensor : sibling.tensors) {
+  Graph resized{.tensors = graph.tensors, .ops = graph.ops};
+  for (Tensor& tensor : resized.tensors) {
     tensor.values.clear();
     if (axis >= tensor.rank() || tensor.dim[axis] != result.dim[axis] ||
         tensor.by_value)
       continue;
-    const AxisOrder order = OrderOf(tensor);
-    tensor.dim[axis] = change[1];
-    tensor.stride = PackedStrides(tensor.dim, order);
+    tensor = RepackedWithSize(tensor, axis, axis_and_size[1]);
   }
-  return sibling;
+  return resized;
 }
 
 }  // namespace
@@ -43,12 +42,14 @@ Tensor AsLowered(const Tensor& tensor, const Topology& topology) {
 }
 
 std::optional<Graph> CacheSibling(const Graph& graph) {
-  std::optional<Graph> sibling = Resized(graph, graph.usage.kernel_cache);
-  return sibling && !Validate(*sibling) ? sibling : std::nullopt;
+  std::optional<Graph> resized =
+      WithResizedAxis(graph, graph.usage.kernel_cache);
+  return resized && !Validate(*resized) ? resized : std::nullopt;
 }
 
 Graph DeclaredGraph(const Graph& graph) {
-  std::optional<Graph> declared = Resized(graph, graph.usage.override_shapes);
+  std::optional<Graph> declared =
+      WithResizedAxis(graph, graph.usage.override_shapes);
   if (!declared) return graph;
   InferShapes(*declared);
   declared->usage = graph.usage;

@@ -15,6 +15,7 @@ bool Op::HasOneOf(absl::string_view names) const {
     return attributes.contains(one);
   });
 }
+
 const Tensor* Node::Attached(const std::string& attribute) const {
   const auto it = attached.find(attribute);
   return it == attached.end() ? nullptr : it->second;
@@ -44,9 +45,8 @@ std::string Node::Label() const {
 }
 
 const AttributeSpec* OpSpec::FindAttribute(absl::string_view attribute) const {
-  const auto it = std::find_if(
-      attributes.begin(), attributes.end(),
-      [&](const AttributeSpec& spec) { return spec.name == attribute; });
+  const auto it =
+      std::ranges::find(attributes, attribute, &AttributeSpec::name);
   return it == attributes.end() ? nullptr : &*it;
 }
 

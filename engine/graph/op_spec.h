@@ -72,7 +72,6 @@ inline AttributeSpec Needing(AttributeSpec spec,
 }
 
 struct OpSpec;
-class Topology;
 
 // An op with its names resolved.
 struct Node {
@@ -120,7 +119,6 @@ struct OpSpec {
   std::vector<Dims> (*infer)(const Node&);
   // How many terms make one element of a result. Needs a valid graph.
   int64_t (*terms)(const Node&);
-  Documented (*documented)(const Node&, const Topology&);
   OpBinding binding = {};
 
   const AttributeSpec* FindAttribute(absl::string_view attribute) const;
@@ -130,18 +128,9 @@ const std::vector<OpSpec>& AllOpSpecs();
 // Null for an unknown op.
 const OpSpec* FindOpSpec(absl::string_view name);
 
-// The families' entries in that table.
+// The specs of the two families whose ops the generators enumerate.
 std::vector<OpSpec> PointwiseSpecs();
-std::vector<OpSpec> ReductionSpecs();
-std::vector<OpSpec> MatmulSpecs();
-std::vector<OpSpec> ConvSpecs();
-std::vector<OpSpec> AttentionSpecs();
-std::vector<OpSpec> MmaSpecs();
 std::vector<OpSpec> NormSpecs();
-std::vector<OpSpec> ResampleSpecs();
-std::vector<OpSpec> MovementSpecs();
-std::vector<OpSpec> BlockScaleSpecs();
-std::vector<OpSpec> MoeSpecs();
 
 }  // namespace tensorsift
 

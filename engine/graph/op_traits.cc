@@ -9,7 +9,7 @@
 namespace tensorsift {
 namespace {
 
-bool ConvertsOddNarrowRows(const Node& node) {
+bool ReadsUnalignedNarrowRows(const Node& node) {
   const FusionRole role = FamilyOf(node).role;
   return (role == FusionRole::kElementwise ||
           role == FusionRole::kConversion) &&
@@ -17,7 +17,7 @@ bool ConvertsOddNarrowRows(const Node& node) {
            return in->rank() >= 2 && ElementCount(in->dim) > 1 &&
                   in->type != DataType::kE8m0 &&
                   FormatOf(in->type).storage_bits <= 8 &&
-                  HasOddLeadingStride(in);
+                  HasUnalignedLeadingStride(in);
          });
 }
 
@@ -25,7 +25,7 @@ bool ConvertsOddNarrowRows(const Node& node) {
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
-  {78, "odd_narrow_rows", "narrow rows off a multiple of 16", false, ConvertsOddNarrowRows},
+  {78, "odd_narrow_rows", "narrow rows off a multiple of 16", false, ReadsUnalignedNarrowRows},
   {89, "deterministic", "deterministic", true, [](N n) { return n.op->Get("deterministic", false); }},
   {90, "f32_operands", "f32 operands", false, [](N n) { return FamilyOf(n).role != FusionRole::kElementwise && n.in[0]->type == DataType::kF32; }},
   {93, "batched", "first axis above 1", false, [](N n) { return n.out[0]->dim[0] > 1; }},
@@ -42,7 +42,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
 // clang-format on
 
 // In the order of signatures, each once.
-std::vector<Trait> Listed(std::vector<const OpTrait*> rows) {
+std::vector<Trait> InSignatureOrder(std::vector<const OpTrait*> rows) {
   const auto key = [](const OpTrait* row) {
     return std::pair(row->order, absl::string_view(row->id));
   };
@@ -67,7 +67,7 @@ std::vector<Trait> OpTraits(const Topology& topology) {
   for (const OpTrait& row : kTraits) {
     if (std::ranges::any_of(topology.nodes(), row.holds)) rows.push_back(&row);
   }
-  return Listed(std::move(rows));
+  return InSignatureOrder(std::move(rows));
 }
 
 std::vector<Trait> UsageTraits(const Usage& usage) {
@@ -108,7 +108,7 @@ std::vector<Trait> AllOpAndUsageTraits() {
     for (const OpTrait& row : FamilyOf(family).traits) rows.push_back(&row);
   }
   for (const OpTrait& row : kTraits) rows.push_back(&row);
-  std::vector<Trait> traits = Listed(std::move(rows));
+  std::vector<Trait> traits = InSignatureOrder(std::move(rows));
   const auto add = [&](const Usage& usage) {
     std::ranges::move(UsageTraits(usage), std::back_inserter(traits));
   };
@@ -124,10 +124,6 @@ std::vector<Trait> AllOpAndUsageTraits() {
   for (Transfer transfer : AllValues<Transfer>()) add({.transfer = transfer});
   for (LaunchMode launch : AllValues<LaunchMode>()) add({.launch = launch});
   return traits;
-}
-
-std::vector<std::string> OpAndUsageTraitNames() {
-  return NamesOf(AllOpAndUsageTraits());
 }
 
 }  // namespace tensorsift

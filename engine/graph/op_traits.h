@@ -1,7 +1,6 @@
 #ifndef TENSORSIFT_ENGINE_GRAPH_OP_TRAITS_H_
 #define TENSORSIFT_ENGINE_GRAPH_OP_TRAITS_H_
 
-#include <string>
 #include <vector>
 
 #include "engine/graph/traits.h"
@@ -14,7 +13,6 @@ std::vector<Trait> OpTraits(const Topology& topology);
 std::vector<Trait> UsageTraits(const Usage& usage);
 // All that those two give.
 std::vector<Trait> AllOpAndUsageTraits();
-std::vector<std::string> OpAndUsageTraitNames();
 
 }  // namespace tensorsift
 

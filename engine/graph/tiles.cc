@@ -16,9 +16,9 @@ constexpr int64_t kTileColumns = 4;
 constexpr int64_t kTileLines = 32;
 
 // Sizes and strides, the slowest first.
-using Digits = std::vector<std::pair<int64_t, int64_t>>;
+using SubAxes = std::vector<std::pair<int64_t, int64_t>>;
 
-Digits DigitsOf(const Tensor& tensor, int axis) {
+SubAxes SubAxesOf(const Tensor& tensor, int axis) {
   const int64_t size = tensor.dim[axis];
   if (const int64_t count = tensor.vector_count; count != 1) {
     const int64_t stride = InVectors(tensor).stride[axis] * count;
@@ -40,13 +40,6 @@ bool HasVectorAxis(const Tensor& tensor) {
          tensor.stride.size() == tensor.dim.size();
 }
 
-Tensor WithSize(Tensor tensor, int64_t size) {
-  const AxisOrder order = OrderOf(tensor);
-  tensor.dim[tensor.vector_axis] = size;
-  tensor.stride = PackedStrides(tensor.dim, order);
-  return tensor;
-}
-
 bool FillsTiles(const Tensor& tensor) {
   if (tensor.rank() < 2 || tensor.rank() + 3 > kMaxRank) return false;
   int rows = tensor.rank() - 2;
@@ -66,17 +59,17 @@ MaybeViolation CheckTiles(const Tensor& tensor) {
   if (!IsPacked(tensor, OrderOf(tensor)) || !tensor.ragged_offset.empty() ||
       tensor.by_value ||
       (is_vectorized && tensor.reordering != Reordering::kNone))
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kStride, "tensor '", tensor.name,
         "' is vectorized or reordered, so it must be packed, and not both");
   if (is_vectorized &&
       (!HasVectorAxis(tensor) || tensor.rank() == kMaxRank ||
        tensor.dim[tensor.vector_axis] % tensor.vector_count != 0))
-    return ViolatesUnseen(Rule::kDimension, "axis ", tensor.vector_axis,
-                          " of tensor '", tensor.name,
-                          "' is not made of vectors of ", tensor.vector_count);
+    return ViolatesInvisibly(
+        Rule::kDimension, "axis ", tensor.vector_axis, " of tensor '",
+        tensor.name, "' is not made of vectors of ", tensor.vector_count);
   if (!is_vectorized && !FillsTiles(tensor))
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kDimension, "the last two axes of tensor '", tensor.name,
         "' are not made of tiles of 128 rows and 4 adjacent columns");
   return std::nullopt;
@@ -85,7 +78,7 @@ MaybeViolation CheckTiles(const Tensor& tensor) {
 Tensor Untiled(const Tensor& tensor, const AxisOrder& order) {
   Tensor view{.name = tensor.name, .type = tensor.type};
   for (int axis : order) {
-    for (const auto& [size, stride] : DigitsOf(tensor, axis)) {
+    for (const auto& [size, stride] : SubAxesOf(tensor, axis)) {
       view.dim.push_back(size);
       view.stride.push_back(stride);
     }
@@ -95,14 +88,16 @@ Tensor Untiled(const Tensor& tensor, const AxisOrder& order) {
 
 Tensor InVectors(Tensor tensor) {
   if (!HasVectorAxis(tensor)) return tensor;
-  return WithSize(tensor, tensor.dim[tensor.vector_axis] / tensor.vector_count);
+  return RepackedWithSize(tensor, tensor.vector_axis,
+                          tensor.dim[tensor.vector_axis] / tensor.vector_count);
 }
 
 Tensor InElements(Tensor tensor) {
   if (!HasVectorAxis(tensor) || tensor.dim[tensor.vector_axis] < 1)
     return tensor;
-  return WithSize(tensor, ElementCount({tensor.dim[tensor.vector_axis],
-                                        tensor.vector_count}));
+  return RepackedWithSize(
+      tensor, tensor.vector_axis,
+      ElementCount({tensor.dim[tensor.vector_axis], tensor.vector_count}));
 }
 
 }  // namespace tensorsift

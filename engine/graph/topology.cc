@@ -22,38 +22,38 @@ MaybeViolation CheckArity(const Node& node) {
                              ? std::max<int64_t>(std::ssize(op.in), 1)
                              : node.spec->inputs;
   if (std::ssize(op.in) != inputs || std::ssize(op.out) != node.spec->outputs) {
-    return ViolatesUnseen(Rule::kArity, node.Label(), " takes ", inputs,
-                          " in and ", node.spec->outputs, " out, but has ",
-                          op.in.size(), " and ", op.out.size());
+    return ViolatesInvisibly(Rule::kArity, node.Label(), " takes ", inputs,
+                             " in and ", node.spec->outputs, " out, but has ",
+                             op.in.size(), " and ", op.out.size());
   }
   for (const AttributeSpec& attribute : node.spec->attributes) {
     if (!op.attributes.contains(attribute.name)) {
       if (attribute.required)
-        return ViolatesUnseen(Rule::kAttribute, node.Label(), " needs '",
-                              attribute.name, "'");
+        return ViolatesInvisibly(Rule::kAttribute, node.Label(), " needs '",
+                                 attribute.name, "'");
       continue;
     }
     for (const std::string& needed : attribute.needs) {
       if (!op.HasOneOf(needed))
-        return ViolatesUnseen(Rule::kAttribute, node.Label(), " has '",
-                              attribute.name, "', so it needs '",
-                              absl::StrReplaceAll(needed, {{"|", "' or '"}}),
-                              "'");
+        return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has '",
+                                 attribute.name, "', so it needs '",
+                                 absl::StrReplaceAll(needed, {{"|", "' or '"}}),
+                                 "'");
     }
   }
   return std::nullopt;
 }
 
 MaybeViolation Resolve(const TensorsByName& tensors, Node& node) {
-  TS_CHECK_RULE(CheckArity(node));
+  TS_RETURN_IF_VIOLATION(CheckArity(node));
   const Op& op = *node.op;
   MaybeViolation dangling;
   const auto find = [&](const std::string& name) -> const Tensor* {
     if (const auto it = tensors.find(name); it != tensors.end())
       return it->second;
     dangling =
-        ViolatesUnseen(Rule::kDanglingName, node.Label(), " names tensor '",
-                       name, "', which is not declared");
+        ViolatesInvisibly(Rule::kDanglingName, node.Label(), " names tensor '",
+                          name, "', which is not declared");
     return nullptr;
   };
   for (const std::string& name : op.in) node.in.push_back(find(name));
@@ -96,12 +96,12 @@ std::vector<const Tensor*> Topology::TensorsWith(Role role) const {
 
 MaybeViolation Topology::ResolveNames() {
   if (graph_->ops.empty())
-    return ViolatesUnseen(Rule::kEmptyGraph, "the graph has no ops");
+    return ViolatesInvisibly(Rule::kEmptyGraph, "the graph has no ops");
   TensorsByName tensors;
   for (const Tensor& tensor : graph_->tensors) {
     if (!tensors.emplace(tensor.name, &tensor).second) {
-      return ViolatesUnseen(Rule::kDuplicateName, "tensor '", tensor.name,
-                            "' is declared twice");
+      return ViolatesInvisibly(Rule::kDuplicateName, "tensor '", tensor.name,
+                               "' is declared twice");
     }
   }
   for (const Op& op : graph_->ops) {
@@ -109,10 +109,10 @@ MaybeViolation Topology::ResolveNames() {
               .op = &op,
               .spec = FindOpSpec(op.name)};
     if (node.spec == nullptr) {
-      return ViolatesUnseen(Rule::kDanglingName, node.Label(),
-                            " is not a known op");
+      return ViolatesInvisibly(Rule::kDanglingName, node.Label(),
+                               " is not a known op");
     }
-    TS_CHECK_RULE(Resolve(tensors, node));
+    TS_RETURN_IF_VIOLATION(Resolve(tensors, node));
     families_.set(static_cast<size_t>(node.spec->family));
     nodes_.push_back(std::move(node));
   }
@@ -124,9 +124,9 @@ MaybeViolation Topology::AssignRoles() {
   for (const Node& node : nodes_) {
     for (const Tensor* tensor : node.out) {
       if (RoleOf(*tensor) != Role::kInput) {
-        return ViolatesUnseen(Rule::kTwoProducers, node.Label(),
-                              " writes tensor '", tensor->name,
-                              "', which is already written");
+        return ViolatesInvisibly(Rule::kTwoProducers, node.Label(),
+                                 " writes tensor '", tensor->name,
+                                 "', which is already written");
       }
       roles_[IndexOf(*tensor)] =
           tensor->output ? Role::kOutput : Role::kVirtual;
@@ -159,20 +159,20 @@ MaybeViolation Topology::SortNodes() {
   }
   for (const Node& node : nodes_) {
     if (waiting[node.index] > 0) {
-      return ViolatesUnseen(Rule::kCycle, node.Label(),
-                            " waits for a result that depends on itself");
+      return ViolatesInvisibly(Rule::kCycle, node.Label(),
+                               " waits for a result that depends on itself");
     }
   }
   nodes_ = std::move(sorted);
 
   for (const Tensor& tensor : graph_->tensors) {
     if (tensor.output && RoleOf(tensor) == Role::kInput) {
-      return ViolatesUnseen(Rule::kDanglingName, "no op writes output '",
-                            tensor.name, "'");
+      return ViolatesInvisibly(Rule::kDanglingName, "no op writes output '",
+                               tensor.name, "'");
     }
     if (!tensor.output && readers[IndexOf(tensor)].empty()) {
-      return ViolatesUnseen(Rule::kDanglingName, "no op reads tensor '",
-                            tensor.name, "', and it is not an output");
+      return ViolatesInvisibly(Rule::kDanglingName, "no op reads tensor '",
+                               tensor.name, "', and it is not an output");
     }
   }
   return std::nullopt;

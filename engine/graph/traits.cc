@@ -14,6 +14,7 @@
 #include "engine/graph/op_traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
+#include "engine/ops/op_rules.h"
 
 namespace tensorsift {
 
@@ -29,7 +30,7 @@ bool HasPrologue(const Topology& topology) {
   });
 }
 
-bool PassesOpLimit(const Topology& topology) {
+bool ExceedsFrontendOpLimit(const Topology& topology) {
   constexpr int kFrontendLimit = 50;
   int ops = 0;
   for (const Node& node : topology.nodes()) {
@@ -71,16 +72,17 @@ constexpr auto kGraphTraits = std::to_array<GraphTrait>({
   {"disconnected", "disconnected parts", true, [](T t) { return !IsConnected(t); }},
   {"prologue", "prologue", false, HasPrologue},
   {"undocumented", "undocumented form", false, [](T t) { return IsDocumented(t) == Documented::kNo; }},
-  {"over_50_ops", "over 50 ops", true, PassesOpLimit},
+  {"over_50_ops", "over 50 ops", true, ExceedsFrontendOpLimit},
 });
 // clang-format on
 
 // A reduced case has the plainest op of its family, unless another matters.
-void AddOps(const Topology& topology, std::vector<Trait>& traits) {
+void AddOpTraits(const Topology& topology, std::vector<Trait>& traits) {
   std::map<std::string, Trait> ops;
   for (const Node& node : topology.nodes()) {
     const auto add = [&](Trait trait) {
-      trait.notable = std::ranges::count(FamilyOf(node).plain, trait.id) == 0;
+      trait.notable =
+          std::ranges::count(FamilyOf(node).common_traits, trait.id) == 0;
       ops[trait.id] = trait;
     };
     add(Trait::Of("op", node.op->name));
@@ -90,7 +92,7 @@ void AddOps(const Topology& topology, std::vector<Trait>& traits) {
   for (auto& [id, trait] : ops) traits.push_back(std::move(trait));
 }
 
-void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
+void AddTypeTraits(const Topology& topology, std::vector<Trait>& traits) {
   std::set<DataType> stored;
   std::set<DataType> computed;
   for (const Node& node : topology.nodes()) {
@@ -110,7 +112,7 @@ void AddTypes(const Topology& topology, std::vector<Trait>& traits) {
     traits.push_back(Trait::Of("compute", Name(type), type != DataType::kF32));
 }
 
-const std::vector<Trait>& Catalog() {
+const std::vector<Trait>& TraitCatalog() {
   static const auto* const kCatalog = [] {
     auto* traits = new std::vector<Trait>(AllLayoutTraits());
     for (const GraphTrait& row : kGraphTraits)
@@ -175,8 +177,7 @@ bool IsConnected(const Topology& topology) {
   };
   size_t parts = leader.size();
   for (const Node& node : topology.nodes()) {
-    std::vector<const Tensor*> tensors = node.Operands();
-    tensors.insert(tensors.end(), node.out.begin(), node.out.end());
+    const std::vector<const Tensor*> tensors = TensorsOf(node);
     for (const Tensor* tensor : tensors) {
       const int a = root(topology.IndexOf(*tensor));
       const int b = root(topology.IndexOf(*tensors.front()));
@@ -231,10 +232,10 @@ std::vector<Trait> DescribeTraits(const Topology& topology) {
       [&](const Node& node) { return FamilyOf(node).usual_rank == rank; });
   std::vector<Trait> traits = {
       Trait::Of("rank", absl::StrCat(rank), !is_usual)};
-  AddOps(topology, traits);
+  AddOpTraits(topology, traits);
   std::ranges::move(OpTraits(topology), std::back_inserter(traits));
   std::ranges::move(LayoutTraits(topology), std::back_inserter(traits));
-  AddTypes(topology, traits);
+  AddTypeTraits(topology, traits);
   for (const GraphTrait& row : kGraphTraits) {
     if (row.holds(topology)) traits.push_back({row.name, row.notable, row.id});
   }
@@ -251,13 +252,14 @@ std::vector<std::string> NotableTraitsOf(const Topology& topology) {
   return NamesOf(Notable(DescribeTraits(topology)));
 }
 
-std::vector<std::string> AllTraits() { return NamesOf(Catalog()); }
+std::vector<std::string> AllTraits() { return NamesOf(TraitCatalog()); }
 
 const Trait* FindTrait(absl::string_view name) {
-  const auto found = std::ranges::find_if(Catalog(), [&](const Trait& trait) {
-    return trait.id == name || trait.name == name;
-  });
-  return found == Catalog().end() ? nullptr : &*found;
+  const auto found =
+      std::ranges::find_if(TraitCatalog(), [&](const Trait& trait) {
+        return trait.id == name || trait.name == name;
+      });
+  return found == TraitCatalog().end() ? nullptr : &*found;
 }
 
 bool IsTrait(absl::string_view name) { return FindTrait(name) != nullptr; }

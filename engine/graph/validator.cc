@@ -82,14 +82,14 @@ MaybeViolation CheckMemory(const Tensor& tensor) {
                     " at one address");
   }
   if (overlap.kind == Overlap::Kind::kUndecided) {
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kOverlap, "output '", tensor.name,
         "' has strides too tangled to prove that no elements overlap");
   }
   return std::nullopt;
 }
 
-MaybeViolation CheckSharedValues(const Tensor& tensor) {
+MaybeViolation CheckOverlappingValuesAgree(const Tensor& tensor) {
   if (FindOverlap(tensor).kind == Overlap::Kind::kNone) return std::nullopt;
   absl::flat_hash_map<int64_t, size_t> first_at;
   for (size_t i = 0; i < tensor.values.size(); ++i) {
@@ -102,15 +102,15 @@ MaybeViolation CheckSharedValues(const Tensor& tensor) {
     const double a = tensor.values[first];
     const double b = tensor.values[i];
     if (a != b && !(std::isnan(a) && std::isnan(b))) {
-      return ViolatesUnseen(Rule::kValues, Label(tensor), " gives values ",
-                            first, " and ", i, ", which share an address, as ",
-                            a, " and ", b);
+      return ViolatesInvisibly(Rule::kValues, Label(tensor), " gives values ",
+                               first, " and ", i,
+                               ", which share an address, as ", a, " and ", b);
     }
   }
   return std::nullopt;
 }
 
-bool Holds(DataType type, double value) {
+bool CanRepresent(DataType type, double value) {
   const NumberFormat& format = FormatOf(type);
   if (std::isnan(value)) return format.has_nan();
   if (std::isinf(value)) return format.has_infinity;
@@ -121,32 +121,33 @@ bool Holds(DataType type, double value) {
 MaybeViolation CheckValues(const Tensor& tensor, Role role) {
   if (tensor.values.empty()) return std::nullopt;
   if (role != Role::kInput) {
-    return ViolatesUnseen(Rule::kValues, Label(tensor),
-                          " has values, but an op writes it");
+    return ViolatesInvisibly(Rule::kValues, Label(tensor),
+                             " has values, but an op writes it");
   }
   if (std::ssize(tensor.values) != ElementCount(tensor.dim)) {
-    return ViolatesUnseen(Rule::kValues, Label(tensor), " has ",
-                          ElementCount(tensor.dim), " elements but ",
-                          tensor.values.size(), " values");
+    return ViolatesInvisibly(Rule::kValues, Label(tensor), " has ",
+                             ElementCount(tensor.dim), " elements but ",
+                             tensor.values.size(), " values");
   }
   for (double value : tensor.values) {
-    if (!Holds(tensor.type, value)) {
-      return ViolatesUnseen(Rule::kValues, Label(tensor), " is ",
-                            Name(tensor.type), ", which cannot hold ", value);
+    if (!CanRepresent(tensor.type, value)) {
+      return ViolatesInvisibly(Rule::kValues, Label(tensor), " is ",
+                               Name(tensor.type), ", which cannot hold ",
+                               value);
     }
   }
-  return CheckSharedValues(tensor);
+  return CheckOverlappingValuesAgree(tensor);
 }
 
 MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
-  TS_CHECK_RULE(CheckShape(tensor));
+  TS_RETURN_IF_VIOLATION(CheckShape(tensor));
   if (role != Role::kVirtual) {
-    TS_CHECK_RULE(CheckMemory(tensor));
-    TS_CHECK_RULE(CheckTiles(tensor));
+    TS_RETURN_IF_VIOLATION(CheckMemory(tensor));
+    TS_RETURN_IF_VIOLATION(CheckTiles(tensor));
   }
   if (tensor.ragged_multiplier < 1 ||
       tensor.ragged_multiplier > (tensor.ragged_offset.empty() ? 1 : INT32_MAX))
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kIndex, Label(tensor), " has a ragged_multiplier of ",
         tensor.ragged_multiplier, ", which needs a ragged_offset and 31 bits");
   if (tensor.by_value &&
@@ -158,7 +159,7 @@ MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
 }
 
 MaybeViolation CheckNode(const Node& node) {
-  TS_CHECK_RULE(node.spec->check(node));
+  TS_RETURN_IF_VIOLATION(node.spec->check(node));
   const std::vector<Dims> shapes = node.spec->infer(node);
   for (size_t i = 0; i < shapes.size(); ++i) {
     if (node.out[i]->dim != shapes[i]) {
@@ -185,33 +186,34 @@ MaybeViolation CheckIndicesAreInputs(const Node& node,
         tensor->type == DataType::kI32 || tensor->type == DataType::kI64;
     if (counts && (topology.RoleOf(*tensor) != Role::kInput ||
                    std::ranges::count(node.in, tensor) > 1))
-      return ViolatesUnseen(Rule::kIndex, node.Label(), " needs '",
-                            tensor->name, "' to be an input with one use");
+      return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '",
+                               tensor->name, "' to be an input with one use");
   }
   return std::nullopt;
 }
 
 MaybeViolation CheckUsage(const Usage& usage) {
-  constexpr int64_t kMostSeeds = 1000;
+  constexpr int64_t kMaxSeeds = 1000;
   for (const auto& [name, list] :
        {std::pair("kernel_cache", usage.kernel_cache),
         {"override_shapes", usage.override_shapes}}) {
     if (!list.empty() && (list.size() != 2 || list[0] < 0 || list[1] < 1))
-      return ViolatesUnseen(Rule::kAttribute, name, " is ", ToString(list),
-                            ", not an axis and a size");
+      return ViolatesInvisibly(Rule::kAttribute, name, " is ", ToString(list),
+                               ", not an axis and a size");
   }
   if (const Dims& seeds = usage.damage_seeds;
       usage.damage == Serialized::kNone
           ? !seeds.empty()
           : seeds.size() != 2 || seeds[0] < 0 || seeds[1] < seeds[0] ||
-                seeds[1] > INT32_MAX || seeds[1] - seeds[0] >= kMostSeeds)
-    return ViolatesUnseen(Rule::kAttribute,
-                          "damage and damage_seeds go together, and those are "
-                          "the first and the last of at most ",
-                          kMostSeeds);
+                seeds[1] > INT32_MAX || seeds[1] - seeds[0] >= kMaxSeeds)
+    return ViolatesInvisibly(
+        Rule::kAttribute,
+        "damage and damage_seeds go together, and those are "
+        "the first and the last of at most ",
+        kMaxSeeds);
   if (usage.sm_count < 0 || usage.sm_count > INT32_MAX)
-    return ViolatesUnseen(Rule::kAttribute, "sm_count is ", usage.sm_count,
-                          ", which is no count");
+    return ViolatesInvisibly(Rule::kAttribute, "sm_count is ", usage.sm_count,
+                             ", which is no count");
   return std::nullopt;
 }
 
@@ -223,24 +225,24 @@ MaybeViolation CheckOverrides(const Topology& topology) {
     if (node.op->name == "slice" ||
         (node.spec->family == Family::kAttention &&
          node.op->Get<std::string>("implementation", "") != "unified"))
-      return ViolatesUnseen(Rule::kAttribute,
-                            "override_shapes cannot describe the tensors of ",
-                            node.Label(),
-                            ": it takes no slice, and attention only in the "
-                            "unified implementation");
+      return ViolatesInvisibly(
+          Rule::kAttribute, "override_shapes cannot describe the tensors of ",
+          node.Label(),
+          ": it takes no slice, and attention only in the "
+          "unified implementation");
   }
   return std::nullopt;
 }
 
-MaybeViolation FindViolation(const Topology& topology) {
-  TS_CHECK_RULE(CheckOverrides(topology));
-  TS_CHECK_RULE(CheckUsage(topology.graph().usage));
+MaybeViolation CheckTensorsAndOps(const Topology& topology) {
+  TS_RETURN_IF_VIOLATION(CheckOverrides(topology));
+  TS_RETURN_IF_VIOLATION(CheckUsage(topology.graph().usage));
   for (const Tensor& tensor : topology.graph().tensors)
-    TS_CHECK_RULE(CheckTensor(tensor, topology.RoleOf(tensor)));
+    TS_RETURN_IF_VIOLATION(CheckTensor(tensor, topology.RoleOf(tensor)));
   for (const Node& node : topology.nodes()) {
-    TS_CHECK_RULE(CheckNode(node));
-    TS_CHECK_RULE(CheckIndicesAreInputs(node, topology));
-    TS_CHECK_RULE(CheckRagged(node, topology));
+    TS_RETURN_IF_VIOLATION(CheckNode(node));
+    TS_RETURN_IF_VIOLATION(CheckIndicesAreInputs(node, topology));
+    TS_RETURN_IF_VIOLATION(CheckRagged(node, topology));
   }
   return std::nullopt;
 }
@@ -249,7 +251,7 @@ MaybeViolation FindViolation(const Topology& topology) {
 
 MaybeViolation Validate(const Topology& topology) {
   if (topology.violation()) return topology.violation();
-  MaybeViolation violation = FindViolation(topology);
+  MaybeViolation violation = CheckTensorsAndOps(topology);
   // cuDNN has no mma. It would be shown a matmul and an add, and those may be
   // well defined when the mma is not.
   if (violation && HasFamilyThat(topology, &FamilySpec::is_instruction))

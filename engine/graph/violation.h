@@ -59,7 +59,7 @@ struct Violation {
 using MaybeViolation = std::optional<Violation>;
 
 // Returns the violation that `check` finds, if any.
-#define TS_CHECK_RULE(check)                                        \
+#define TS_RETURN_IF_VIOLATION(check)                               \
   do {                                                              \
     if (MaybeViolation ts_violation = (check)) return ts_violation; \
   } while (false)
@@ -71,8 +71,14 @@ Violation Violates(Rule rule, const Pieces&... detail) {
 
 // A violation that only the validator can refuse.
 template <typename... Pieces>
-Violation ViolatesUnseen(Rule rule, const Pieces&... detail) {
+Violation ViolatesInvisibly(Rule rule, const Pieces&... detail) {
   return {rule, absl::StrCat(detail...), false};
+}
+
+// Returns the same violation, if any, marked as not visible to the library.
+inline MaybeViolation AsInvisible(MaybeViolation violation) {
+  if (violation) violation->visible_to_engine = false;
+  return violation;
 }
 
 }  // namespace tensorsift

@@ -23,16 +23,17 @@ Dims StatsShape(const Node& node) {
 }
 
 // Of o, do, the statistics and MXFP8's copies.
-Dims UnscaledShape(const Node& node, int position) {
+Dims BackwardInputShape(const Node& node, int position) {
   if (position == kQt || position == kKt) return node.in[position - kQt]->dim;
   return position == kStats ? StatsShape(node) : OutputShape(node);
 }
 
 // Negative for an operand that has no scales.
 int ScalesPosition(const Node& node, AttentionOperand operand) {
-  constexpr std::array kOfBackward = {10, 11, 12, -1, 13, -1, 14, 15, 16, -1};
+  constexpr std::array kBackwardPositions = {10, 11, 12, -1, 13,
+                                             -1, 14, 15, 16, -1};
   if (!IsMxFp8Attention(*node.op)) return -1;
-  if (IsBackward(*node.op)) return kOfBackward[operand];
+  if (IsBackward(*node.op)) return kBackwardPositions[operand];
   return operand <= kV ? kO + operand : -1;
 }
 
@@ -42,8 +43,8 @@ OperandScales ScalesAt(const Node& node, int position, Dims* shape) {
     const OperandScales scales = ScalesOf(node, operand);
     if (scales.tensor == nullptr || ScalesPosition(node, operand) != position)
       continue;
-    *shape =
-        operand < kO ? node.in[operand]->dim : UnscaledShape(node, operand);
+    *shape = operand < kO ? node.in[operand]->dim
+                          : BackwardInputShape(node, operand);
     (*shape)[scales.axis] =
         ((*shape)[scales.axis] - 1) / OperandScales::kBlock + 1;
     return scales;
@@ -61,7 +62,7 @@ MaybeViolation CheckKeysAndValues(const Node& node) {
       shape[2] = KeyCount(node);
     }
     if (operand == kK) shape[3] = q[3];
-    TS_CHECK_RULE(CheckShapeIs(node, tensor, shape));
+    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, tensor, shape));
     if (q[1] % shape[1] != 0) {
       return Violates(Rule::kShape, node.Label(), " cannot share the ",
                       shape[1], " heads of '", tensor.name, "' among ", q[1],
@@ -72,9 +73,9 @@ MaybeViolation CheckKeysAndValues(const Node& node) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 4, 4));
-  TS_CHECK_RULE(CheckKeysAndValues(node));
-  TS_CHECK_RULE(CheckRealsAreFinite(node));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 4, 4));
+  TS_RETURN_IF_VIOLATION(CheckKeysAndValues(node));
+  TS_RETURN_IF_VIOLATION(CheckRealsAreFinite(node));
   for (int i = kO; i < std::ssize(node.in); ++i) {
     Dims shape = ShapeOfInput(node, i);
     if (const OperandScales scales = ScalesAt(node, i, &shape);
@@ -82,9 +83,9 @@ MaybeViolation Check(const Node& node) {
       for (int axis : {2, 3})
         shape[axis] = std::max(shape[axis], scales.tensor->dim[axis]);
     }
-    TS_CHECK_RULE(CheckShapeIs(node, *node.in[i], shape));
+    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *node.in[i], shape));
   }
-  TS_CHECK_RULE(CheckAttentionOptions(node));
+  TS_RETURN_IF_VIOLATION(CheckAttentionOptions(node));
   return CheckFloats(node);
 }
 
@@ -113,8 +114,8 @@ int64_t Terms(const Node& node) {
   return ElementCount({KeyCount(node), 1 + (depth + width - 1) / width});
 }
 
-int64_t LengthOf(const Node& node, AttentionOperand operand, int64_t batch,
-                 int64_t full) {
+int64_t SequenceLength(const Node& node, AttentionOperand operand,
+                       int64_t batch, int64_t full) {
   const Tensor* lengths = LengthsOf(node, operand);
   if (lengths == nullptr || lengths->values.empty()) return full;
   const std::vector<double>& values = lengths->values;
@@ -123,26 +124,9 @@ int64_t LengthOf(const Node& node, AttentionOperand operand, int64_t batch,
                                   : values[batch]);
 }
 
-// The most ops that the frontend makes of it.
-int BackendOps(const Op& op) {
-  int ops = IsBackward(op) ? 24 : 12;
-  if (IsFp8Attention(op)) ops += ops * 3 / 4;
-  for (const auto& [name, count] : {std::pair("q_lengths", 6),
-                                    {"alibi", 5},
-                                    {"causal", 4},
-                                    {"right_bound", 5},
-                                    {"left_bound", 5},
-                                    {"diagonal", 4},
-                                    {"dropout", 3},
-                                    {"dropout_mask", 2},
-                                    {"soft_cap", 4},
-                                    {"score_causal", 4},
-                                    {IsBackward(op) ? "dsink" : "sink", 4}})
-    ops += op.attributes.contains(name) ? count : 0;
-  return std::max(ops, 24);
+bool MayLeaveUnwritten(const Node& node) {
+  return LengthsOf(node, kQ) != nullptr;
 }
-
-bool MayLeaveOut(const Node& node) { return LengthsOf(node, kQ) != nullptr; }
 
 double Multiplications(const Node& node) {
   return static_cast<double>(ElementCount(ScoresShape(node))) *
@@ -153,6 +137,19 @@ double Multiplications(const Node& node) {
 std::array<const Tensor*, 2> SavedInputs(const Node& node) {
   if (!IsBackward(*node.op)) return {};
   return {node.in[kO], node.in[kStats]};
+}
+
+std::vector<OpSpec> AttentionSpecs() {
+  std::vector<OpSpec> specs;
+  for (const char* name :
+       {"sdpa", "sdpa_backward", "sdpa_fp8", "sdpa_fp8_backward", "sdpa_mxfp8",
+        "sdpa_mxfp8_backward"}) {
+    OpSpec& spec = specs.emplace_back(AttentionSpecWithBinding(name));
+    spec.check = Check;
+    spec.infer = Infer;
+    spec.terms = Terms;
+  }
+  return specs;
 }
 
 }  // namespace
@@ -169,8 +166,21 @@ Dims ShapeOfInput(const Node& node, int position) {
     return shape;
   const int matrices = IsMxFp8Attention(*node.op) ? kWideDo : kStats;
   return IsBackward(*node.op) && position <= matrices
-             ? UnscaledShape(node, position)
+             ? BackwardInputShape(node, position)
              : shape;
+}
+
+std::vector<const Tensor*> MainMatricesOf(const Node& node) {
+  const bool backward = IsBackward(*node.op);
+  std::vector<const Tensor*> matrices(
+      node.in.begin(), node.in.begin() + (backward ? kStats : kO));
+  matrices.insert(matrices.end(), node.out.begin(),
+                  node.out.begin() + (backward ? 3 : 1));
+  return matrices;
+}
+
+const Tensor* SoftmaxStatsOf(const Node& node) {
+  return IsBackward(*node.op) ? node.in[kStats] : node.Result("stats");
 }
 
 OperandScales ScalesOf(const Node& node, AttentionOperand operand) {
@@ -236,11 +246,11 @@ Dims ScoresShape(const Node& node) {
 }
 
 int64_t QueryLength(const Node& node, int64_t batch) {
-  return LengthOf(node, kQ, batch, node.in[kQ]->dim[2]);
+  return SequenceLength(node, kQ, batch, node.in[kQ]->dim[2]);
 }
 
 int64_t KeyLength(const Node& node, int64_t batch) {
-  return LengthOf(node, kK, batch, KeyCount(node));
+  return SequenceLength(node, kK, batch, KeyCount(node));
 }
 
 bool HasKeyRows(const Node& node, const Tensor& tensor) {
@@ -297,26 +307,12 @@ bool HasRowsWithoutKeys(const Node& node) {
   return false;
 }
 
-std::vector<OpSpec> AttentionSpecs() {
-  std::vector<OpSpec> specs;
-  for (const char* name :
-       {"sdpa", "sdpa_backward", "sdpa_fp8", "sdpa_fp8_backward", "sdpa_mxfp8",
-        "sdpa_mxfp8_backward"}) {
-    OpSpec& spec = specs.emplace_back(AttentionBinding(name));
-    spec.check = Check;
-    spec.infer = Infer;
-    spec.terms = Terms;
-    spec.documented = IsAttentionDocumented;
-  }
-  return specs;
-}
-
 template <>
 FamilySpec DescribeFamily<Family::kAttention>() {
   return {
       .ops = AttentionSpecs(),
       .traits = AttentionTraits(),
-      .plain = {"op:sdpa"},
+      .common_traits = {"op:sdpa"},
       .simplifications = AttentionSimplifications(),
       .precedence = 10,
       .operands = Operands::kHeads,
@@ -328,18 +324,18 @@ FamilySpec DescribeFamily<Family::kAttention>() {
       .mixes_types = MixesAttentionTypes,
       .is_unusual_in_f32 =
           [](const Node& node) { return node.op->name == "sdpa"; },
-      .backend_ops = BackendOps,
+      .backend_ops = AttentionBackendOpCount,
       .multiplications = Multiplications,
       // FP8 on Hopper is reported to hang when a tile of queries has no keys.
       .may_never_finish =
           [](const Node& node) {
             return IsFp8Attention(*node.op) && HasRowsWithoutKeys(node);
           },
-      .may_leave_out = MayLeaveOut,
+      .may_leave_out = MayLeaveUnwritten,
       .saved_inputs = SavedInputs,
       .fit_operands = FitAttentionOperands,
       .drop_attribute = DropAttentionAttribute,
-      .document = DocumentAttention};
+      .assess_support = AssessAttentionSupport};
 }
 
 }  // namespace tensorsift

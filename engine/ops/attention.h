@@ -47,6 +47,18 @@ AttentionOperand Resolved(const Node& node, AttentionOperand operand);
 // scales may be padded beyond it.
 Dims ShapeOfInput(const Node& node, int position);
 
+// Returns q, k, v and o and, for a backward pass, their four gradients: first
+// those that are inputs, then those that are results.
+std::vector<const Tensor*> MainMatricesOf(const Node& node);
+// Returns the softmax statistics, which the forward pass writes and the
+// backward pass reads. Returns null for a forward pass that writes none.
+const Tensor* SoftmaxStatsOf(const Node& node);
+// Whether a [batch, head, row, column] tensor has several heads, and a larger
+// stride between heads than between rows.
+inline bool IsHeadMajor(const Tensor& tensor) {
+  return tensor.dim[1] > 1 && tensor.stride[1] > tensor.stride[2];
+}
+
 // MXFP8 has a scale for each 32 elements of an operand, along this axis.
 struct OperandScales {
   static constexpr int64_t kBlock = 32;
@@ -104,19 +116,19 @@ bool HasRowsWithoutKeys(const Node& node);
 // The rules of lengths, windows, pages, biases and dropout. q, k and v must
 // have rank 4.
 MaybeViolation CheckAttentionOptions(const Node& node);
-Documented IsAttentionDocumented(const Node& node, const Topology& topology);
 
 // The attributes and the binding of the op with this name.
-OpSpec AttentionBinding(const std::string& name);
+OpSpec AttentionSpecWithBinding(const std::string& name);
 inline bool HasScoreModifier(const Op& op) {
   return op.HasOneOf("score_factor|soft_cap|score_term|score_causal");
 }
 
 // These are parts of its FamilySpec.
-void DocumentAttention(const Node& node, const Topology& topology,
-                       Support& support);
+void AssessAttentionSupport(const Node& node, const Topology& topology,
+                            Support& support);
 std::vector<OpTrait> AttentionTraits();
 bool MixesAttentionTypes(const Node& node);
+int AttentionBackendOpCount(const Op& op);
 void FitAttentionOperands(Graph& graph, const Node& node);
 std::vector<OpEdit> AttentionSimplifications();
 void DropAttentionAttribute(Graph& graph, Op& op, const std::string& name);

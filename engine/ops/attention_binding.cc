@@ -18,27 +18,27 @@ using Attributes = std::vector<AttributeSpec>;
 
 // Shortens the sequences where full ones would exceed the logged total of
 // tokens, and says whether it did.
-bool FitLengths(const ImportedOp& imported, AttentionOperand operand,
-                const std::string& attribute, const char* total_name) {
+bool FitLengthsToTotal(const ImportedOp& imported, AttentionOperand operand,
+                       const std::string& attribute, const char* total_name) {
   const Op& op = imported.op;
-  const bool are_sums = op.attributes.contains("cu_" + attribute);
+  const bool are_cumulative = op.attributes.contains("cu_" + attribute);
   Tensor* lengths = FindTensor(
       imported.graph,
-      op.Get<std::string>(are_sums ? "cu_" + attribute : attribute, ""));
+      op.Get<std::string>(are_cumulative ? "cu_" + attribute : attribute, ""));
   const Dims& queries = FindTensor(imported.graph, op.in[kQ])->dim;
   const Dims& rows = FindTensor(imported.graph, op.in[operand])->dim;
   const auto total = op.Get<int64_t>(total_name, INT64_MAX);
-  constexpr int64_t kMostBatches = 1 << 24;
+  constexpr int64_t kMaxBatches = 1 << 24;
   if (lengths == nullptr || queries.size() != 4 || rows.size() != 4 ||
-      queries[0] > kMostBatches || total < 0 ||
+      queries[0] > kMaxBatches || total < 0 ||
       ElementCount({queries[0], rows[2]}) <= total)
     return false;
   const int64_t batches = queries[0];
-  lengths->values.assign(are_sums ? 1 : 0, 0);
+  lengths->values.assign(are_cumulative ? 1 : 0, 0);
   for (int64_t batch = 0; batch < batches; ++batch) {
     const int64_t length = total / batches + (batch < total % batches ? 1 : 0);
     lengths->values.push_back(static_cast<double>(length) +
-                              (are_sums ? lengths->values.back() : 0));
+                              (are_cumulative ? lengths->values.back() : 0));
   }
   return true;
 }
@@ -66,9 +66,7 @@ void FinishImport(const ImportedOp& imported) {
   if (!imported.op.HasOneOf("scale|scale_tensor") &&
       (imported.logged.contains("Attn_scale") ||
        imported.logged.contains("scale"))) {
-    const Dims& q = std::ranges::find(imported.graph.tensors,
-                                      imported.op.in[kQ], &Tensor::name)
-                        ->dim;
+    const Dims& q = FindTensor(imported.graph, imported.op.in[kQ])->dim;
     const double scale =
         q.empty() ? 1 : 1 / std::sqrt(static_cast<double>(q.back()));
     attributes["scale"] = scale;
@@ -84,9 +82,9 @@ void FinishImport(const ImportedOp& imported) {
   if (!imported.op.HasOneOf("k_table|v_table")) attributes.erase("max_keys");
   if (imported.op.HasOneOf("q_lengths|cu_q_lengths")) {
     const bool queries_are_cut =
-        FitLengths(imported, kQ, "q_lengths", "total_queries");
+        FitLengthsToTotal(imported, kQ, "q_lengths", "total_queries");
     const bool keys_are_cut =
-        FitLengths(imported, kK, "kv_lengths", "total_keys");
+        FitLengthsToTotal(imported, kK, "kv_lengths", "total_keys");
     imported.assumed.insert(
         queries_are_cut || keys_are_cut
             ? "the sequences share the logged total of tokens evenly"
@@ -94,12 +92,12 @@ void FinishImport(const ImportedOp& imported) {
   }
   if (attributes.contains("block_mask"))
     imported.assumed.insert("the block mask is drawn at random");
-  if (attributes.contains("k_table") || attributes.contains("v_table"))
+  if (imported.op.HasOneOf("k_table|v_table"))
     imported.assumed.insert("the pages are in a shuffled order");
 }
 
 // The score modifier, and its derivative.
-std::vector<Op> ModifierOps(const Op& op, const std::string& function) {
+std::vector<Op> ScoreModifierOps(const Op& op, const std::string& function) {
   std::vector<Op> ops;
   std::string last;
   const auto add = [&](const char* mode, std::vector<std::string> in,
@@ -145,7 +143,7 @@ constexpr const char* kQueryLengths = "q_lengths|cu_q_lengths";
 constexpr const char* kKeyLengths = "kv_lengths|cu_kv_lengths";
 
 // Those of every form.
-Attributes Masks(const Op& op) {
+Attributes CommonAttributes(const Op& op) {
   const bool backward = IsBackward(op);
   const bool fp8 = IsFp8Attention(op);
   const bool mx = IsMxFp8Attention(op);
@@ -181,7 +179,7 @@ void AddDropoutAndModifiers(bool backward, Attributes& attributes) {
                    Needing(Optional("dropout_scale", kTensor, {"", "", "Dropout_scale"}), given_mask)});
   if (backward) Add(attributes, {Needing(Optional("dropout_scale_inv", kTensor, {"", "", "Dropout_scale_inv"}), given_mask)});
   const AttributeBinding modifier = {"set_score_mod({@forward})", "score_mod={@forward}"};
-  const AttributeBinding with_slope = !backward ? modifier : AttributeBinding{
+  const AttributeBinding modifier_with_gradient = !backward ? modifier : AttributeBinding{
     "set_score_mod({@forward}).set_score_mod_bprop({@backward})", "score_mod={@forward}, score_mod_bprop={@backward}"};
   Add(attributes, {
     Optional("alibi", kFlag, {"set_alibi_mask(true)", "use_alibi_mask=True", "alibi_mask"}),
@@ -192,12 +190,12 @@ void AddDropoutAndModifiers(bool backward, Attributes& attributes) {
     Needing(Optional("mask_dump", kResult, {"set_rng_dump({mask_dump})", "rng_dump={mask_dump}", "RNG_DUMP"}), {"dropout"}),
     // Neither log has these. Python keeps the last, so those with a slope end.
     Optional("score_term", kTensor, modifier), Optional("score_causal", kTensor, modifier),
-    Optional("score_factor", kTensor, with_slope), Optional("soft_cap", kTensor, with_slope),
+    Optional("score_factor", kTensor, modifier_with_gradient), Optional("soft_cap", kTensor, modifier_with_gradient),
     backward ? Needing(Optional("dbias", kResult, {"set_dbias({dbias})", "dBias={dbias}", "dBias"}), {"bias"})
              : Optional("block_mask", kTensor, {"set_block_mask({block_mask})", "block_mask={block_mask}", "Block_mask", "blockMask"})});
 }
 
-void AddForward(bool mx, Attributes& attributes) {
+void AddForwardAttributes(bool mx, Attributes& attributes) {
   Add(attributes, {
     Needing(Optional("cu_q_lengths", kTensor,
       {"set_padding_mask(true).set_cu_seq_len_q({cu_q_lengths})", "use_padding_mask=True, cu_seq_len_q={cu_q_lengths}", "CU_SEQ_LEN_Q", "cuSeqLenQ", 25}), {kKeyLengths}),
@@ -219,7 +217,7 @@ void AddForward(bool mx, Attributes& attributes) {
       {"set_paged_attention_max_seq_len_kv({max_keys})", "paged_attention_max_seq_len_kv={max_keys}", "max_seq_len_kv"}), {"k_table|v_table"})});
 }
 
-struct Form {
+struct AttentionVariant {
   const char* name;
   int inputs;
   int outputs;
@@ -227,7 +225,7 @@ struct Form {
   const char* ports;
   const char* arguments = "({inputs})";
 };
-constexpr auto kForms = std::to_array<Form>({
+constexpr auto kVariants = std::to_array<AttentionVariant>({
   {"sdpa", 3, 1, "SDPA SDPA_FWD", "Q K V O"},
   {"sdpa_backward", 6, 3, "SDPA_BWD", "Q K V O dO Stats dQ dK dV"},
   {"sdpa_fp8", 9, 3, "SDPA_FP8_FWD", "Q K V Descale_Q Descale_K Descale_V Descale_S Scale_S Scale_O O Amax_S Amax_O"},
@@ -243,15 +241,15 @@ constexpr auto kForms = std::to_array<Form>({
 
 }  // namespace
 
-OpSpec AttentionBinding(const std::string& name) {
-  const Form& form = *std::ranges::find_if(kForms, [&](const Form& one) { return name == one.name; });
+OpSpec AttentionSpecWithBinding(const std::string& name) {
+  const AttentionVariant& variant = *std::ranges::find_if(kVariants, [&](const AttentionVariant& one) { return name == one.name; });
   const Op op{name};
   // C++ tells MXFP8 by its count of arguments.
   const std::string cpp = IsMxFp8Attention(op) ? "sdpa_" + name.substr(7) : name;
-  OpSpec spec{name, Family::kAttention, form.inputs, form.outputs, Masks(op)};
-  spec.binding = {.attributes_class = "SDPA" + cpp.substr(4), .cpp = cpp + form.arguments, .python = name + form.arguments,
-                  .frontend_log = {form.tags, form.ports, "", "generate_stats mma_core_mode implementation padding_mask is_mxfp8"},
-                  .finish_import = FinishImport, .callback = ModifierOps};
+  OpSpec spec{name, Family::kAttention, variant.inputs, variant.outputs, CommonAttributes(op)};
+  spec.binding = {.attributes_class = "SDPA" + cpp.substr(4), .cpp = cpp + variant.arguments, .python = name + variant.arguments,
+                  .frontend_log = {variant.tags, variant.ports, "", "generate_stats mma_core_mode implementation padding_mask is_mxfp8"},
+                  .finish_import = FinishImport, .callback = ScoreModifierOps};
   if (!IsFp8Attention(op)) AddDropoutAndModifiers(IsBackward(op), spec.attributes);
   // They are for ragged tensors, which MXFP8 does not have.
   std::erase_if(spec.attributes, [&](const AttributeSpec& attribute) { return IsMxFp8Attention(op) && attribute.name.starts_with("total_"); });
@@ -259,13 +257,31 @@ OpSpec AttentionBinding(const std::string& name) {
     Add(spec.attributes, {Needing(Optional("dsink", kResult, {"set_dsink_token({dsink})", "dSink_token={dsink}", "DSINK_TOKEN"}), {"sink"})});
     return spec;
   }
-  AddForward(IsMxFp8Attention(op), spec.attributes);
+  AddForwardAttributes(IsMxFp8Attention(op), spec.attributes);
   spec.binding.setters = {{"set_generate_stats(false)", "generate_stats=False", "stats"}};
-  if (name == "sdpa") spec.binding.backend_log = {"SDPA_FWD", form.ports};
+  if (name == "sdpa") spec.binding.backend_log = {"SDPA_FWD", variant.ports};
   if (name == "sdpa_fp8") spec.binding.returns = {"0", "stats", "1", "2"};
   if (name == "sdpa_mxfp8") spec.binding.returns = {"0", "stats", "1"};
   return spec;
 }
 // clang-format on
+
+int AttentionBackendOpCount(const Op& op) {
+  int ops = IsBackward(op) ? 24 : 12;
+  if (IsFp8Attention(op)) ops += ops * 3 / 4;
+  for (const auto& [name, count] : {std::pair("q_lengths", 6),
+                                    {"alibi", 5},
+                                    {"causal", 4},
+                                    {"right_bound", 5},
+                                    {"left_bound", 5},
+                                    {"diagonal", 4},
+                                    {"dropout", 3},
+                                    {"dropout_mask", 2},
+                                    {"soft_cap", 4},
+                                    {"score_causal", 4},
+                                    {IsBackward(op) ? "dsink" : "sink", 4}})
+    ops += op.attributes.contains(name) ? count : 0;
+  return std::max(ops, 24);
+}
 
 }  // namespace tensorsift

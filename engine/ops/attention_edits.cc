@@ -11,16 +11,22 @@ namespace tensorsift {
 
 namespace {
 
-void FitLengths(Tensor& lengths, bool are_sums, int64_t batches, int64_t full) {
+// A softmax scale that gives a graph no trait. The reducer puts it in place of
+// a negative or zero scale, or of a scale tensor.
+constexpr double kOrdinaryScale = 0.125;
+
+void FitLengths(Tensor& lengths, bool are_cumulative, int64_t batches,
+                int64_t full) {
   std::vector<double> values = lengths.values;
-  Resize(lengths, {batches + (are_sums ? 1 : 0), 1, 1, 1});
+  Resize(lengths, {batches + (are_cumulative ? 1 : 0), 1, 1, 1});
   if (values.empty()) return;
-  if (are_sums)
+  if (are_cumulative)
     std::adjacent_difference(values.begin(), values.end(), values.begin());
   values.resize(lengths.dim[0], static_cast<double>(full));
   for (double& value : values)
     value = std::min(value, static_cast<double>(full));
-  if (are_sums) std::partial_sum(values.begin(), values.end(), values.begin());
+  if (are_cumulative)
+    std::partial_sum(values.begin(), values.end(), values.begin());
   lengths.values = std::move(values);
 }
 
@@ -58,9 +64,7 @@ void MakeUnragged(Graph& graph, Op& op) {
 // The plainest ragged layout, with offsets of its own units.
 void MakeTokenMajor(Graph& graph, Op& /*op*/) {
   for (Tensor& tensor : graph.tensors) {
-    if (!IsRagged(tensor) || tensor.dim[1] == 1 ||
-        tensor.stride[1] <= tensor.stride[2])
-      continue;
+    if (!IsRagged(tensor) || !IsHeadMajor(tensor)) continue;
     tensor.stride = PackedStrides(tensor.dim, {0, 2, 1, 3});
     FindTensor(graph, tensor.ragged_offset)->values.clear();
   }
@@ -73,7 +77,7 @@ void DropMultipliers(Graph& graph, Op& /*op*/) {
   }
 }
 
-void MakeLengthsPlain(Graph& graph, Op& op) {
+void MakeLengthsNonCumulative(Graph& graph, Op& op) {
   for (const std::string name : {"q_lengths", "kv_lengths"}) {
     auto sums = op.attributes.extract("cu_" + name);
     if (sums.empty()) continue;
@@ -87,8 +91,7 @@ void MakeLengthsPlain(Graph& graph, Op& op) {
 }
 
 void MakeUnpaged(Graph& graph, Op& op) {
-  if (!op.attributes.contains("k_table") && !op.attributes.contains("v_table"))
-    return;
+  if (!op.HasOneOf("k_table|v_table")) return;
   const Topology topology(graph);
   if (topology.violation()) return;
   const Node& node = *std::ranges::find(topology.nodes(), &op, &Node::op);
@@ -105,7 +108,8 @@ void MakeUnpaged(Graph& graph, Op& op) {
 void DropOptions(Graph& graph, Op& op) {
   MakeUnpaged(graph, op);
   MakeUnragged(graph, op);
-  if (op.attributes.contains("scale_tensor")) op.attributes["scale"] = 0.125;
+  if (op.attributes.contains("scale_tensor"))
+    op.attributes["scale"] = kOrdinaryScale;
   std::erase_if(op.attributes, [](const auto& attribute) {
     return attribute.first != "scale";
   });
@@ -122,11 +126,11 @@ void ExpandBroadcasts(Graph& graph, Op& op) {
 }
 
 // These two take GQA away.
-void KeepOneQueryHead(Graph& graph, Op& op) {
-  MatchChannels(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kK);
+void KeepOneQueryHeadPerGroup(Graph& graph, Op& op) {
+  EqualizeAxisOne(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kK);
 }
-void Ungroup(Graph& graph, Op& op) {
-  MatchChannels(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kQ);
+void GiveEachQueryHeadItsOwnKeys(Graph& graph, Op& op) {
+  EqualizeAxisOne(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kQ);
 }
 
 }  // namespace
@@ -169,7 +173,7 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
   }
   for (const auto& [tensor, offsets] : node.ragged) {
     // Each head holds the rows of all batches.
-    if (tensor->dim[1] > 1 && tensor->stride[1] > tensor->stride[2])
+    if (IsHeadMajor(*tensor))
       edit(tensor).stride[1] = ElementCount(
           {scores[0], HasKeyRows(node, *tensor) ? scores[3] : scores[2],
            tensor->stride[2]});
@@ -181,18 +185,24 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
 }
 
 std::vector<OpEdit> AttentionSimplifications() {
-  return {DropOptions,      MakeUnragged,     MakeUnpaged,
-          ExpandBroadcasts, KeepOneQueryHead, Ungroup,
-          MakeTokenMajor,   DropMultipliers,  MakeLengthsPlain};
+  return {DropOptions,
+          MakeUnragged,
+          MakeUnpaged,
+          ExpandBroadcasts,
+          KeepOneQueryHeadPerGroup,
+          GiveEachQueryHeadItsOwnKeys,
+          MakeTokenMajor,
+          DropMultipliers,
+          MakeLengthsNonCumulative};
 }
 
 // A usual scale is no trait, and an odd one gives way to it.
 void DropAttentionAttribute(Graph& /*graph*/, Op& op, const std::string& name) {
   if (name != "scale") {
     EraseAttribute(op, name);
-    if (name == "scale_tensor") op.attributes["scale"] = 0.125;
+    if (name == "scale_tensor") op.attributes["scale"] = kOrdinaryScale;
   } else if (op.Get(name, 1.0) <= 0) {
-    op.attributes[name] = 0.125;
+    op.attributes[name] = kOrdinaryScale;
   }
 }
 

@@ -30,34 +30,40 @@ MaybeViolation CheckLengths(const Node& node, AttentionOperand operand,
   const Tensor* lengths = LengthsOf(node, operand);
   if (lengths == nullptr) return std::nullopt;
   const std::string name = operand == kQ ? "q_lengths" : "kv_lengths";
-  const bool are_sums = node.Has("cu_" + name);
-  if (are_sums && node.Has(name))
-    return ViolatesUnseen(Rule::kAttribute, node.Label(), " has both ", name,
-                          " and cu_", name);
+  const bool are_cumulative = node.Has("cu_" + name);
+  if (are_cumulative && node.Has(name))
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has both ", name,
+                             " and cu_", name);
   const int64_t batches = node.in[kQ]->dim[0];
   const int64_t most = ElementCount({batches, full});
-  TS_CHECK_RULE(CheckShapeIs(
+  TS_RETURN_IF_VIOLATION(CheckShapeIs(
       node, *lengths,
-      {are_sums ? std::min(batches, INT64_MAX - 1) + 1 : batches, 1, 1, 1}));
-  TS_CHECK_RULE(CheckIndices(node, *lengths, are_sums ? most : full));
+      {are_cumulative ? std::min(batches, INT64_MAX - 1) + 1 : batches, 1, 1,
+       1}));
+  TS_RETURN_IF_VIOLATION(
+      CheckIndices(node, *lengths, are_cumulative ? most : full));
   int64_t tokens = lengths->values.empty() ? most : 0;
   for (int64_t batch = 0; !lengths->values.empty() && batch < batches;
        ++batch) {
     const int64_t length =
         (operand == kQ ? QueryLength : KeyLength)(node, batch);
-    if (length < 0 || length > full || (are_sums && lengths->values[0] != 0))
-      return ViolatesUnseen(Rule::kIndex, node.Label(), " needs '",
-                            lengths->name,
-                            "' to rise from 0 in steps of at most ", full);
+    if (length < 0 || length > full ||
+        (are_cumulative && lengths->values[0] != 0))
+      return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '",
+                               lengths->name,
+                               "' to rise from 0 in steps of at most ", full);
     tokens += length;
   }
-  if (are_sums && static_cast<double>(tokens) > FormatOf(lengths->type).highest)
-    return ViolatesUnseen(Rule::kIndex, node.Label(), " has more tokens than '",
-                          lengths->name, "' can count");
+  if (are_cumulative &&
+      static_cast<double>(tokens) > FormatOf(lengths->type).highest)
+    return ViolatesInvisibly(Rule::kIndex, node.Label(),
+                             " has more tokens than '", lengths->name,
+                             "' can count");
   const char* total_name = operand == kQ ? "total_queries" : "total_keys";
   if (const auto total = node.op->Get(total_name, tokens); total < tokens) {
-    return ViolatesUnseen(Rule::kIndex, node.Label(), " has ", total_name, " ",
-                          total, ", below the sum of '", lengths->name, "'");
+    return ViolatesInvisibly(Rule::kIndex, node.Label(), " has ", total_name,
+                             " ", total, ", below the sum of '", lengths->name,
+                             "'");
   }
   return std::nullopt;
 }
@@ -66,13 +72,13 @@ MaybeViolation CheckPages(const Node& node, AttentionOperand operand) {
   const Tensor* table = TableOf(node, operand);
   if (table == nullptr) return std::nullopt;
   const Dims& pages = node.in[operand]->dim;
-  TS_CHECK_RULE(
+  TS_RETURN_IF_VIOLATION(
       CheckShapeIs(node, *table, {node.in[kQ]->dim[0], 1, table->dim[2], 1}));
   // Shorter lengths would stay within the table, so cuDNN may accept it.
   if (ElementCount({table->dim[2], pages[2]}) < KeyCount(node)) {
-    return ViolatesUnseen(Rule::kShape, node.Label(), " has ", KeyCount(node),
-                          " keys, more than the pages of '", table->name,
-                          "' hold");
+    return ViolatesInvisibly(Rule::kShape, node.Label(), " has ",
+                             KeyCount(node), " keys, more than the pages of '",
+                             table->name, "' hold");
   }
   // An entry past a batch's length is never read, and may hold anything.
   Tensor used = *table;
@@ -83,48 +89,50 @@ MaybeViolation CheckPages(const Node& node, AttentionOperand operand) {
   return CheckIndices(node, used, pages[0] - 1);
 }
 
-MaybeViolation CheckNumbers(const Node& node) {
-  constexpr int64_t kWidest = 1 << 30;
+MaybeViolation CheckAttributeValues(const Node& node) {
+  constexpr int64_t kMaxBound = 1 << 30;
   const Op& op = *node.op;
   for (const auto& [name, lowest] :
        {std::pair<const char*, int64_t>("left_bound",
-                                        IsBackward(op) ? 1 : -kWidest),
+                                        IsBackward(op) ? 1 : -kMaxBound),
         {"right_bound", 0},
         {"max_keys", 1},
         {"total_queries", 1},
         {"total_keys", 1}}) {
     if (const auto value = op.Get<int64_t>(name, lowest);
-        value < lowest || value > kWidest)
-      return ViolatesUnseen(Rule::kAttribute, node.Label(), " has ", name, " ",
-                            value, ", outside ", lowest, " to ", kWidest);
+        value < lowest || value > kMaxBound)
+      return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has ", name,
+                               " ", value, ", outside ", lowest, " to ",
+                               kMaxBound);
   }
   if (op.Get("causal", false) && op.attributes.contains("right_bound"))
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kAttribute, node.Label(),
         " is causal, which is a right_bound of 0, and has another");
   if (op.attributes.contains("score_causal") &&
       (op.Get("causal", false) || op.HasOneOf("right_bound|diagonal")))
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kAttribute, node.Label(),
         " has score_causal, and another right bound or diagonal");
   if (op.attributes.contains("scale") && op.attributes.contains("scale_tensor"))
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " has both a scale and a scale_tensor");
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " has both a scale and a scale_tensor");
   if (op.Get("max_keys", KeyCount(node)) != KeyCount(node))
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " has a max_keys other than its ", KeyCount(node),
-                          " keys");
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " has a max_keys other than its ", KeyCount(node),
+                             " keys");
   const double dropout = op.Get("dropout", 0.0);
   if (dropout < 0 || static_cast<float>(dropout) >= 1)
     return Violates(Rule::kAttribute, node.Label(), " has dropout ", dropout,
                     ", which is not from 0 to below 1");
   if (op.attributes.contains("dropout") &&
       op.attributes.contains("dropout_mask"))
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " has both a dropout and a dropout_mask");
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " has both a dropout and a dropout_mask");
   if (dropout == 0 && op.attributes.contains("mask_dump"))
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " has a mask_dump, but a dropout of 0 draws no mask");
+    return ViolatesInvisibly(
+        Rule::kAttribute, node.Label(),
+        " has a mask_dump, but a dropout of 0 draws no mask");
   return std::nullopt;
 }
 
@@ -133,7 +141,7 @@ MaybeViolation CheckScalars(const Node& node) {
   for (const char* name : {"scale_tensor", "soft_cap", "score_causal"}) {
     const Tensor* scalar = node.Attached(name);
     if (scalar == nullptr) continue;
-    TS_CHECK_RULE(CheckShapeIs(node, *scalar, {1, 1, 1, 1}));
+    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *scalar, {1, 1, 1, 1}));
     const bool masks = scalar == node.Attached("score_causal");
     const auto is_wrong = [&](double value) {
       return masks ? value != -HUGE_VAL
@@ -142,7 +150,7 @@ MaybeViolation CheckScalars(const Node& node) {
     };
     if (!FormatOf(scalar->type).has_infinity ||
         std::ranges::any_of(scalar->values, is_wrong))
-      return ViolatesUnseen(
+      return ViolatesInvisibly(
           Rule::kValues, node.Label(), " needs ", name, " '", scalar->name,
           "' to be a float of 16 bits or more, and ",
           masks ? "minus infinity" : "finite, and a soft cap other than 0");
@@ -154,29 +162,29 @@ MaybeViolation CheckBlockMask(const Node& node) {
   const Tensor* mask = node.Attached("block_mask");
   if (mask == nullptr) return std::nullopt;
   if (mask->type != DataType::kU8 || mask->dim != BlockMaskShape(node))
-    return ViolatesUnseen(Rule::kShape, node.Label(), " needs '", mask->name,
-                          "' to be u8 and ", ToString(BlockMaskShape(node)));
+    return ViolatesInvisibly(Rule::kShape, node.Label(), " needs '", mask->name,
+                             "' to be u8 and ", ToString(BlockMaskShape(node)));
   return std::nullopt;
 }
 
 }  // namespace
 
 MaybeViolation CheckAttentionOptions(const Node& node) {
-  TS_CHECK_RULE(CheckNumbers(node));
+  TS_RETURN_IF_VIOLATION(CheckAttributeValues(node));
   const Dims scores = ScoresShape(node);
   for (const char* name :
        {"bias", "dropout_mask", "score_factor", "score_term"})
-    TS_CHECK_RULE(CheckBroadcasts(node, name, scores));
-  TS_CHECK_RULE(CheckBroadcasts(node, "sink", {1, scores[1], 1, 1}));
+    TS_RETURN_IF_VIOLATION(CheckBroadcasts(node, name, scores));
+  TS_RETURN_IF_VIOLATION(CheckBroadcasts(node, "sink", {1, scores[1], 1, 1}));
   for (const char* name :
        {"dropout_scale", "dropout_scale_inv", "seed", "offset"}) {
-    TS_CHECK_RULE(CheckBroadcasts(node, name, {1, 1, 1, 1}));
+    TS_RETURN_IF_VIOLATION(CheckBroadcasts(node, name, {1, 1, 1, 1}));
   }
-  TS_CHECK_RULE(CheckScalars(node));
-  TS_CHECK_RULE(CheckBlockMask(node));
-  TS_CHECK_RULE(CheckLengths(node, kQ, scores[2]));
-  TS_CHECK_RULE(CheckLengths(node, kK, scores[3]));
-  TS_CHECK_RULE(CheckPages(node, kK));
+  TS_RETURN_IF_VIOLATION(CheckScalars(node));
+  TS_RETURN_IF_VIOLATION(CheckBlockMask(node));
+  TS_RETURN_IF_VIOLATION(CheckLengths(node, kQ, scores[2]));
+  TS_RETURN_IF_VIOLATION(CheckLengths(node, kK, scores[3]));
+  TS_RETURN_IF_VIOLATION(CheckPages(node, kK));
   return CheckPages(node, kV);
 }
 

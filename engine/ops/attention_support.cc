@@ -12,12 +12,12 @@ namespace {
 
 using enum DataType;
 
-bool IsPlain(const Tensor& tensor) {
+bool IsPackedOrRagged(const Tensor& tensor) {
   return IsRagged(tensor) ||
-         DocumentedLayout(tensor, RowMajor(4)) == Documented::kYes;
+         LayoutSupport(tensor, RowMajor(4)) == Documented::kYes;
 }
 
-void DocumentHeadSizes(const Node& node, Support& support) {
+void AssessHeadSizes(const Node& node, Support& support) {
   const int sm = support.platform().sm;
   const bool is_blackwell = support.platform().IsDatacenterBlackwell();
   const bool fp8 = IsFp8Attention(*node.op);
@@ -45,13 +45,10 @@ void DocumentHeadSizes(const Node& node, Support& support) {
                   "Hopper's only unequal head sizes are 192 and 128");
 }
 
-void DocumentMatrices(const Node& node, Support& support) {
+void AssessMatrices(const Node& node, Support& support) {
   const bool backward = IsBackward(*node.op);
   const DataType type = node.in[kQ]->type;
-  std::vector<const Tensor*> matrices(
-      node.in.begin(), node.in.begin() + (backward ? kStats : kO));
-  matrices.insert(matrices.end(), node.out.begin(),
-                  node.out.begin() + (backward ? 3 : 1));
+  const std::vector<const Tensor*> matrices = MainMatricesOf(node);
   for (const Tensor* matrix : matrices) {
     const bool may_be_wider =
         IsFp8(type) && support.platform().IsDatacenterBlackwell() &&
@@ -86,8 +83,8 @@ void DocumentMatrices(const Node& node, Support& support) {
   }
 }
 
-void DocumentSideTensor(const Node& node, const std::string& name,
-                        const Tensor& tensor, Support& support) {
+void AssessAuxiliaryTensor(const Node& node, const std::string& name,
+                           const Tensor& tensor, Support& support) {
   const Dims scores = ScoresShape(node);
   bool listed = tensor.type == kF32;
   if (name == "bias" || name == "dbias" || name == "dropout_mask" ||
@@ -107,12 +104,13 @@ void DocumentSideTensor(const Node& node, const std::string& name,
   }
   // Going back, other strides of statistics are taken from 9.26 on.
   support.Expect(
-      listed && (IsPlain(tensor) || (name == "stats" && IsBackward(*node.op))),
+      listed && (IsPackedOrRagged(tensor) ||
+                 (name == "stats" && IsBackward(*node.op))),
       "a further tensor is packed, with the type and the shape in the table of "
       "tensors");
 }
 
-void DocumentMasks(const Node& node, Support& support) {
+void AssessMasks(const Node& node, Support& support) {
   const Op& op = *node.op;
   const Band band = BandOf(op);
   const bool has_lengths = LengthsOf(node, kQ) != nullptr;
@@ -138,7 +136,7 @@ void DocumentMasks(const Node& node, Support& support) {
   support.Expect(band.left > 0, "a left bound is shown only above 0");
 }
 
-void DocumentForward(const Node& node, Support& support) {
+void AssessForward(const Node& node, Support& support) {
   const int sm = support.platform().sm;
   const bool is_blackwell = support.platform().IsDatacenterBlackwell();
   support.Require(!node.Has("sink") || node.in[kQ]->dim[2] > 1,
@@ -170,13 +168,13 @@ void DocumentForward(const Node& node, Support& support) {
   }
 }
 
-void DocumentBackward(const Node& node, Support& support) {
+void AssessBackward(const Node& node, Support& support) {
   const int sm = support.platform().sm;
   const bool is_blackwell = support.platform().IsDatacenterBlackwell();
   const bool deterministic = node.op->Get("deterministic", false);
   const Tensor& stats = *node.in[kStats];
   support.Require(
-      IsPlain(stats) || support.IsAtLeast(9, 26),
+      IsPackedOrRagged(stats) || support.IsAtLeast(9, 26),
       "statistics that are neither packed nor ragged need cuDNN 9.26");
   support.Require(
       node.ragged.empty() || (sm >= 90 && sm < 120) ||
@@ -193,7 +191,7 @@ void DocumentBackward(const Node& node, Support& support) {
                   "the backward pass has more than one key");
 }
 
-void DocumentFp8(const Node& node, Support& support) {
+void AssessFp8(const Node& node, Support& support) {
   const Op& op = *node.op;
   const int sm = support.platform().sm;
   const bool is_blackwell = support.platform().IsDatacenterBlackwell();
@@ -218,8 +216,8 @@ void DocumentFp8(const Node& node, Support& support) {
 
 }  // namespace
 
-void DocumentAttention(const Node& node, const Topology& topology,
-                       Support& support) {
+void AssessAttentionSupport(const Node& node, const Topology& topology,
+                            Support& support) {
   const Op& op = *node.op;
   const bool backward = IsBackward(op);
   const DataType type = node.in[kQ]->type;
@@ -234,27 +232,23 @@ void DocumentAttention(const Node& node, const Topology& topology,
                                                    Family::kRope;
                                       }),
                   "only RoPE shares a graph with attention");
-  DocumentHeadSizes(node, support);
-  if (IsFp8Attention(op)) DocumentFp8(node, support);
-  if (backward) DocumentSideTensor(node, "stats", *node.in[kStats], support);
+  AssessHeadSizes(node, support);
+  if (IsFp8Attention(op)) AssessFp8(node, support);
+  if (backward) AssessAuxiliaryTensor(node, "stats", *node.in[kStats], support);
   for (size_t i = backward ? kStats + 1 : kO;
        i < node.in.size() && !IsMxFp8Attention(op); ++i)
-    DocumentSideTensor(node, "", *node.in[i], support);
+    AssessAuxiliaryTensor(node, "", *node.in[i], support);
   for (int i = backward ? 3 : 1; i < node.spec->outputs; ++i)
-    DocumentSideTensor(node, "", *node.out[i], support);
+    AssessAuxiliaryTensor(node, "", *node.out[i], support);
   for (const auto* named : {&node.attached, &node.results}) {
     for (const auto& [name, tensor] : *named)
-      DocumentSideTensor(node, name, *tensor, support);
+      AssessAuxiliaryTensor(node, name, *tensor, support);
   }
   for (const auto& [tensor, offsets] : node.ragged)
-    support.Expect(IsPlain(*offsets), "ragged offsets are packed");
-  DocumentMatrices(node, support);
-  DocumentMasks(node, support);
-  (backward ? DocumentBackward : DocumentForward)(node, support);
-}
-
-Documented IsAttentionDocumented(const Node& node, const Topology& topology) {
-  return IsDocumented(node, topology);
+    support.Expect(IsPackedOrRagged(*offsets), "ragged offsets are packed");
+  AssessMatrices(node, support);
+  AssessMasks(node, support);
+  (backward ? AssessBackward : AssessForward)(node, support);
 }
 
 }  // namespace tensorsift

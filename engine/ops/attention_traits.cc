@@ -57,11 +57,6 @@ double GivenScale(const Node& node) {
              : tensor->values.front();
 }
 
-// What the forward pass writes and the backward pass reads. Null if none.
-const Tensor* StatsOf(const Node& node) {
-  return IsBackward(*node.op) ? node.in[kStats] : node.Result("stats");
-}
-
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
@@ -97,9 +92,9 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {43, "dsink", "sink gradient", true, [](N n) { return n.Has("dsink"); }},
   {44, "dbias", "bias gradient", true, [](N n) { return n.Has("dbias"); }},
   {45, "stats", "statistics", true, [](N n) { return n.Has("stats"); }},
-  {46, "stats_not_f32", "softmax statistics not in f32", false, [](N n) { return StatsOf(n) != nullptr && StatsOf(n)->type != DataType::kF32; }},
+  {46, "stats_not_f32", "softmax statistics not in f32", false, [](N n) { return SoftmaxStatsOf(n) != nullptr && SoftmaxStatsOf(n)->type != DataType::kF32; }},
   {47, "stats_not_row_major", "softmax statistics not row-major", false, [](N n) {
-     return StatsOf(n) != nullptr && StatsOf(n)->ragged_offset.empty() && !Follows(*StatsOf(n), RowMajor(4)); }},
+     return SoftmaxStatsOf(n) != nullptr && SoftmaxStatsOf(n)->ragged_offset.empty() && !Follows(*SoftmaxStatsOf(n), RowMajor(4)); }},
   {48, "max_or_sum_exp", "max or sum of scores", true, [](N n) { return n.Has("max") || n.Has("sum_exp"); }},
   {49, "dropout", "dropout", true, [](N n) { return n.Has("dropout"); }},
   {50, "dropout_mask", "dropout mask", true, [](N n) { return n.Has("dropout_mask"); }},
@@ -120,11 +115,11 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {kNewTrait, "ragged_multiplier", "ragged multiplier", true, [](N n) {
      return std::ranges::any_of(n.ragged, [](const Node::Ragged& r) { return r.tensor->ragged_multiplier != 1; }); }},
   {kNewTrait, "head_major", "ragged and head-major", true, [](N n) {
-     return std::ranges::any_of(n.ragged, [](const Node::Ragged& r) { return r.tensor->dim[1] > 1 && r.tensor->stride[1] > r.tensor->stride[2]; }); }},
+     return std::ranges::any_of(n.ragged, [](const Node::Ragged& r) { return IsHeadMajor(*r.tensor); }); }},
   {kNewTrait, "stats_padded", "padded statistics of ragged queries", false, [](N n) {
-     return StatsOf(n) != nullptr && StatsOf(n)->ragged_offset.empty() && !n.in[kQ]->ragged_offset.empty(); }},
+     return SoftmaxStatsOf(n) != nullptr && SoftmaxStatsOf(n)->ragged_offset.empty() && !n.in[kQ]->ragged_offset.empty(); }},
   {kNewTrait, "stats_gaps", "softmax statistics with gaps", false, [](N n) {
-     return StatsOf(n) != nullptr && !IsRagged(*StatsOf(n)) && SpanElements(*StatsOf(n)) > ElementCount(StatsOf(n)->dim); }},
+     return SoftmaxStatsOf(n) != nullptr && !IsRagged(*SoftmaxStatsOf(n)) && SpanElements(*SoftmaxStatsOf(n)) > ElementCount(SoftmaxStatsOf(n)->dim); }},
   {kNewTrait, "s_q_above_128", "queries over 128", false, [](N n) { return n.in[kQ]->dim[2] > 128; }},
   {kNewTrait, "d_qk_above_192", "query heads over 192", false, [](N n) { return n.in[kQ]->dim[3] > 192; }},
   {kNewTrait, "virtual_result", "virtual result of attention", false, [](N n) { return !std::ranges::all_of(n.out, &Tensor::output); }},
@@ -139,16 +134,12 @@ std::vector<OpTrait> AttentionTraits() {
 
 // Stats in f32 are no mixture.
 bool MixesAttentionTypes(const Node& node) {
-  const bool backward = IsBackward(*node.op);
   if (IsMxFp8Attention(*node.op)) return false;
   const auto differs = [&](const Tensor* tensor) {
     return tensor->type != node.in[kQ]->type;
   };
-  return std::any_of(node.in.begin(),
-                     node.in.begin() + (backward ? kStats : kO), differs) ||
-         std::any_of(node.out.begin(), node.out.begin() + (backward ? 3 : 1),
-                     differs) ||
-         (backward && node.in[kStats]->type != DataType::kF32);
+  return std::ranges::any_of(MainMatricesOf(node), differs) ||
+         (IsBackward(*node.op) && node.in[kStats]->type != DataType::kF32);
 }
 
 }  // namespace tensorsift

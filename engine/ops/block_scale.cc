@@ -21,24 +21,23 @@ Dims ScalesShape(const Node& node) {
 }
 
 MaybeViolation CheckQuantize(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 1, kMaxRank));
-  TS_CHECK_RULE(CheckList(node, "block_size",
-                          {node.op->Get<int64_t>("block_size", 0)}, 1, 1));
-  TS_CHECK_RULE(CheckAxis(node));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckList(
+      node, "block_size", {node.op->Get<int64_t>("block_size", 0)}, 1, 1));
+  TS_RETURN_IF_VIOLATION(CheckAxis(node));
   return CheckFloats(node);
 }
 
 MaybeViolation CheckDequantize(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 1, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
   const Dims block = node.op->Get("block_size", Dims());
   const auto axes = static_cast<int>(
       std::clamp<int64_t>(std::ssize(block), 1, node.in[0]->rank()));
-  TS_CHECK_RULE(CheckList(node, "block_size", block, axes, 1));
-  if (auto violation = CheckShapeIs(node, *node.in[1], ScalesShape(node))) {
-    // cuDNN has layouts of scales that are padded, and may broadcast one.
-    violation->visible_to_engine = false;
-    return violation;
-  }
+  TS_RETURN_IF_VIOLATION(CheckList(node, "block_size", block, axes, 1));
+  // cuDNN also has padded layouts of scales and may broadcast a scale, so it
+  // need not refuse another shape.
+  TS_RETURN_IF_VIOLATION(
+      AsInvisible(CheckShapeIs(node, *node.in[1], ScalesShape(node))));
   return CheckAccumulator(node);
 }
 
@@ -48,15 +47,31 @@ std::vector<Dims> Infer(const Node& node) {
   return shapes;
 }
 
-int64_t Terms(const Node& /*node*/) { return 1; }
-
-void Document(const Node& /*node*/, const Topology& /*topology*/,
-              Support& support) {
+void AssessSupport(const Node& /*node*/, const Topology& /*topology*/,
+                   Support& support) {
   support.Cite(kFrontendSamples);
   support.Expect(
       false,
       "block scales are shown by samples, and are on no support surface");
 }
+
+// clang-format off
+std::vector<OpSpec> BlockScaleSpecs() {
+  using enum AttributeSpec::Kind;
+  return {
+    {"block_scale_quantize", Family::kBlockScale, 1, 2,
+     {Required(Optional("block_size", kInteger, {"set_block_size({block_size})", "block_size={block_size}", "block_size", "block_size"})),
+      Optional("axis", kInteger, {"set_axis({axis})", "axis={axis}", "axis"})},
+     CheckQuantize, Infer, FixedTerms<1>,
+     {.attributes_class = "Block_scale_quantize", .cpp = "block_scale_quantize({0})", .python = "block_scale_quantize({0})",
+      .frontend_log = {"BLOCK_SCALE_QUANTIZE", "X Y scale"}, .backend_log = {"BLOCK_SCALE_QUANTIZE", "X Y scale"}}},
+    {"block_scale_dequantize", Family::kBlockScale, 2, 1,
+     {Required(Optional("block_size", kIntegers, {"set_block_size({block_size:int32})", "block_size={block_size}", "block_size", "block_size"}))},
+     CheckDequantize, Infer, FixedTerms<1>,
+     {.attributes_class = "Block_scale_dequantize", .cpp = "block_scale_dequantize({inputs})", .python = "block_scale_dequantize({inputs})",
+      .frontend_log = {"BLOCK_SCALE_DEQUANTIZE", "X scale Y"}, .backend_log = {"BLOCK_SCALE_DEQUANTIZE", "X scale Y"}}}};
+}
+// clang-format on
 
 }  // namespace
 
@@ -70,24 +85,6 @@ Dims BlockOf(const Node& node) {
   return block;
 }
 
-// clang-format off
-std::vector<OpSpec> BlockScaleSpecs() {
-  using enum AttributeSpec::Kind;
-  return {
-    {"block_scale_quantize", Family::kBlockScale, 1, 2,
-     {Required(Optional("block_size", kInteger, {"set_block_size({block_size})", "block_size={block_size}", "block_size", "block_size"})),
-      Optional("axis", kInteger, {"set_axis({axis})", "axis={axis}", "axis"})},
-     CheckQuantize, Infer, Terms, IsDocumented,
-     {.attributes_class = "Block_scale_quantize", .cpp = "block_scale_quantize({0})", .python = "block_scale_quantize({0})",
-      .frontend_log = {"BLOCK_SCALE_QUANTIZE", "X Y scale"}, .backend_log = {"BLOCK_SCALE_QUANTIZE", "X Y scale"}}},
-    {"block_scale_dequantize", Family::kBlockScale, 2, 1,
-     {Required(Optional("block_size", kIntegers, {"set_block_size({block_size:int32})", "block_size={block_size}", "block_size", "block_size"}))},
-     CheckDequantize, Infer, Terms, IsDocumented,
-     {.attributes_class = "Block_scale_dequantize", .cpp = "block_scale_dequantize({inputs})", .python = "block_scale_dequantize({inputs})",
-      .frontend_log = {"BLOCK_SCALE_DEQUANTIZE", "X scale Y"}, .backend_log = {"BLOCK_SCALE_DEQUANTIZE", "X scale Y"}}}};
-}
-// clang-format on
-
 template <>
 FamilySpec DescribeFamily<Family::kBlockScale>() {
   return {.ops = BlockScaleSpecs(),
@@ -95,7 +92,7 @@ FamilySpec DescribeFamily<Family::kBlockScale>() {
           .precedence = 3,
           .has_fixed_rank = true,
           .may_need_fusion = true,
-          .document = Document};
+          .assess_support = AssessSupport};
 }
 
 }  // namespace tensorsift

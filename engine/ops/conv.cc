@@ -16,22 +16,31 @@ namespace tensorsift {
 namespace {
 
 // Sizes are compared in 128 bits, where no attribute can overflow them.
-__extension__ using Wide = __int128;
+__extension__ using Int128 = __int128;
 
-Wide Reach(const ConvWindow& window, size_t axis, int64_t taps) {
-  return Wide{taps - 1} * window.dilation[axis] + 1;
+Int128 DilatedExtent(const ConvWindow& window, size_t axis, int64_t taps) {
+  return Int128{taps - 1} * window.dilation[axis] + 1;
 }
-Wide Padding(const ConvWindow& window, size_t axis) {
-  return Wide{window.padding[axis]} + window.post_padding[axis];
+Int128 TotalPadding(const ConvWindow& window, size_t axis) {
+  return Int128{window.padding[axis]} + window.post_padding[axis];
 }
 
 // How many places the filter fits along a spatial axis; 0 when it does not.
-Wide Places(const ConvWindow& window, size_t axis, int64_t size, int64_t taps) {
-  const Wide room = size + Padding(window, axis) - Reach(window, axis, taps);
+Int128 PositionCount(const ConvWindow& window, size_t axis, int64_t size,
+                     int64_t taps) {
+  const Int128 room =
+      size + TotalPadding(window, axis) - DilatedExtent(window, axis, taps);
   return room < 0 ? 0 : room / window.stride[axis] + 1;
 }
 
-Dims TapsOf(const Tensor& w) { return {w.dim.begin() + 2, w.dim.end()}; }
+Dims FilterSizeOf(const Tensor& w) { return {w.dim.begin() + 2, w.dim.end()}; }
+
+// Returns the shape of the convolution of `x` with the filter `w`.
+Dims ForwardShape(const Node& node, const Tensor& x, const Tensor& w) {
+  Dims shape = WindowPositions(node, x, FilterSizeOf(w));
+  shape.insert(shape.begin(), {x.dim[0], w.dim[0]});
+  return shape;
+}
 
 bool SplitsIntoGroups(int64_t channels, int64_t width, int64_t filters) {
   return channels % width == 0 && filters % (channels / width) == 0;
@@ -48,17 +57,18 @@ Dims GradientShape(const Node& node) {
   Dims shape = is_dgrad ? Dims{y.dim[0], grouped ? x.dim[1] : w.dim[1]}
                         : Dims{y.dim[1], grouped ? w.dim[1] : x.dim[1]};
   for (size_t axis = 0; axis < window.stride.size(); ++axis) {
-    const Wide travel = Wide{y.dim[axis + 2] - 1} * window.stride[axis];
-    Wide size = node.out[0]->dim[axis + 2];
-    if (Places(window, axis, x.dim[axis + 2], w.dim[axis + 2]) !=
+    const Int128 travel = Int128{y.dim[axis + 2] - 1} * window.stride[axis];
+    Int128 size = node.out[0]->dim[axis + 2];
+    if (PositionCount(window, axis, x.dim[axis + 2], w.dim[axis + 2]) !=
         y.dim[axis + 2]) {
-      size = is_dgrad ? travel + Reach(window, axis, w.dim[axis + 2]) -
-                            Padding(window, axis)
-                      : (x.dim[axis + 2] + Padding(window, axis) - travel - 1) /
-                                window.dilation[axis] +
+      size = is_dgrad ? travel + DilatedExtent(window, axis, w.dim[axis + 2]) -
+                            TotalPadding(window, axis)
+                      : (x.dim[axis + 2] + TotalPadding(window, axis) - travel -
+                         1) / window.dilation[axis] +
                             1;
     }
-    shape.push_back(static_cast<int64_t>(std::clamp<Wide>(size, 1, INT64_MAX)));
+    shape.push_back(
+        static_cast<int64_t>(std::clamp<Int128>(size, 1, INT64_MAX)));
   }
   return shape;
 }
@@ -66,13 +76,11 @@ Dims GradientShape(const Node& node) {
 MaybeViolation CheckGradient(const Node& node) {
   Tensor fitted = *node.out[0];
   fitted.dim = GradientShape(node);
-  Node mended = node;
-  mended.out[0] = &fitted;
-  const auto [x, w, y] = PartsOf(mended);
-  TS_CHECK_RULE(CheckWindowFits(node, x, TapsOf(w)));
-  Dims shape = WindowPlaces(node, x, TapsOf(w));
-  shape.insert(shape.begin(), {x.dim[0], w.dim[0]});
-  return CheckShapeIs(node, y, shape);
+  Node fitted_node = node;
+  fitted_node.out[0] = &fitted;
+  const auto [x, w, y] = PartsOf(fitted_node);
+  TS_RETURN_IF_VIOLATION(CheckWindowFits(node, x, FilterSizeOf(w)));
+  return CheckShapeIs(node, y, ForwardShape(node, x, w));
 }
 
 MaybeViolation CheckForward(const Node& node) {
@@ -82,22 +90,20 @@ MaybeViolation CheckForward(const Node& node) {
                     " channels of '", x.name, "' into groups for '", w.name,
                     "' ", ToString(w.dim));
   }
-  return CheckWindowFits(node, x, TapsOf(w));
+  return CheckWindowFits(node, x, FilterSizeOf(w));
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 3, 5));
-  TS_CHECK_RULE(CheckWindow(node));
-  TS_CHECK_RULE(node.op->name == "conv_fprop" ? CheckForward(node)
-                                              : CheckGradient(node));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 3, 5));
+  TS_RETURN_IF_VIOLATION(CheckWindow(node));
+  TS_RETURN_IF_VIOLATION(node.op->name == "conv_fprop" ? CheckForward(node)
+                                                       : CheckGradient(node));
   return CheckAccumulator(node);
 }
 
 std::vector<Dims> Infer(const Node& node) {
   if (node.op->name != "conv_fprop") return {GradientShape(node)};
-  Dims shape = WindowPlaces(node, *node.in[0], TapsOf(*node.in[1]));
-  shape.insert(shape.begin(), {node.in[0]->dim[0], node.in[1]->dim[0]});
-  return {shape};
+  return {ForwardShape(node, *node.in[0], *node.in[1])};
 }
 
 int64_t Terms(const Node& node) {
@@ -111,7 +117,7 @@ bool NeedsPostPadding(const Node& node) {
   const ConvWindow window = WindowOf(node);
   const auto [x, w, y] = PartsOf(node);
   for (size_t axis = 0; axis < window.padding.size(); ++axis) {
-    if (Reach(window, axis, w.dim[axis + 2]) >
+    if (DilatedExtent(window, axis, w.dim[axis + 2]) >
         x.dim[axis + 2] + 2 * window.padding[axis])
       return true;
   }
@@ -147,7 +153,7 @@ OpSpec Spec(const std::string& pass, const char* frontend_ports, const LogBindin
      Optional("post_padding", kIntegers, {"set_post_padding({post_padding})", "post_padding={post_padding}", "post_padding", "pad_upper"}),
      Optional("flip", kFlag, {"set_convolution_mode(fe::ConvolutionMode_t::CONVOLUTION)", "convolution_mode=cudnn._compiled_module.convolution_mode.CONVOLUTION",
                               "math_mode=CONVOLUTION", "mode=CONVOLUTION"})},
-    Check, Infer, Terms, IsDocumented,
+    Check, Infer, Terms,
     {.attributes_class = "Conv_" + pass, .cpp = name + "({inputs})", .python = name + (pass == "wgrad" ? "({1}, {0})" : "({inputs})"),
      .frontend_log = {absl::AsciiStrToUpper(name), frontend_ports, "", "math_mode=CROSS_CORRELATION"},
      .backend_log = {backend_log.tags, backend_log.ports, "", "mode=CROSS_CORRELATION groupCount"},
@@ -156,15 +162,15 @@ OpSpec Spec(const std::string& pass, const char* frontend_ports, const LogBindin
 // clang-format on
 
 // x, and then w.
-std::vector<std::string> GroupedTensors(const Op& op) {
+std::vector<std::string> DataAndFilterNames(const Op& op) {
   if (op.name == "conv_dgrad") return {op.out[0], op.in[1]};
   return op.name == "conv_wgrad" ? std::vector{op.in[1], op.out[0]} : op.in;
 }
 void KeepOneGroup(Graph& graph, Op& op) {
-  MatchChannels(graph, GroupedTensors(op), 1);
+  EqualizeAxisOne(graph, DataAndFilterNames(op), 1);
 }
-void Ungroup(Graph& graph, Op& op) {
-  MatchChannels(graph, GroupedTensors(op), 0);
+void MakeUngrouped(Graph& graph, Op& op) {
+  EqualizeAxisOne(graph, DataAndFilterNames(op), 0);
 }
 
 // x takes the place of its padding, so that the result keeps its shape.
@@ -193,6 +199,12 @@ void DropAttribute(Graph& graph, Op& op, const std::string& name) {
   Resize(x, dim);
 }
 
+std::vector<OpSpec> ConvSpecs() {
+  return {Spec("fprop", "X W Y", {"CONVOLUTION_FORWARD", "X W Y"}),
+          Spec("dgrad", "DY W DX", {"CONVOLUTION_BACKWARD_DATA", "dY W dX"}),
+          Spec("wgrad", "DY X DW", {"CONVOLUTION_BACKWARD_FILTER", "dY X dW"})};
+}
+
 }  // namespace
 
 ConvWindow WindowOf(const Node& node) {
@@ -214,9 +226,10 @@ ConvParts PartsOf(const Node& node) {
 MaybeViolation CheckWindow(const Node& node) {
   const ConvWindow window = WindowOf(node);
   const int axes = node.in[0]->rank() - 2;
-  TS_CHECK_RULE(CheckList(node, "padding", window.padding, axes, 0));
-  TS_CHECK_RULE(CheckList(node, "post_padding", window.post_padding, axes, 0));
-  TS_CHECK_RULE(CheckList(node, "stride", window.stride, axes, 1));
+  TS_RETURN_IF_VIOLATION(CheckList(node, "padding", window.padding, axes, 0));
+  TS_RETURN_IF_VIOLATION(
+      CheckList(node, "post_padding", window.post_padding, axes, 0));
+  TS_RETURN_IF_VIOLATION(CheckList(node, "stride", window.stride, axes, 1));
   return CheckList(node, "dilation", window.dilation, axes, 1);
 }
 
@@ -224,7 +237,8 @@ MaybeViolation CheckWindowFits(const Node& node, const Tensor& x,
                                const Dims& taps) {
   const ConvWindow window = WindowOf(node);
   for (size_t axis = 0; axis < taps.size(); ++axis) {
-    const Wide places = Places(window, axis, x.dim[axis + 2], taps[axis]);
+    const Int128 places =
+        PositionCount(window, axis, x.dim[axis + 2], taps[axis]);
     if (places == 0) {
       return Violates(Rule::kShape, node.Label(),
                       " has a window larger than padded '", x.name,
@@ -238,16 +252,16 @@ MaybeViolation CheckWindowFits(const Node& node, const Tensor& x,
   return std::nullopt;
 }
 
-Dims WindowPlaces(const Node& node, const Tensor& x, const Dims& taps) {
+Dims WindowPositions(const Node& node, const Tensor& x, const Dims& taps) {
   const ConvWindow window = WindowOf(node);
   Dims places;
   for (size_t axis = 0; axis < taps.size(); ++axis)
     places.push_back(static_cast<int64_t>(
-        Places(window, axis, x.dim[axis + 2], taps[axis])));
+        PositionCount(window, axis, x.dim[axis + 2], taps[axis])));
   return places;
 }
 
-std::vector<OpTrait> WindowTraitsAnd(std::vector<OpTrait> traits) {
+std::vector<OpTrait> WithWindowTraits(std::vector<OpTrait> traits) {
   traits.insert(traits.end(), kWindowTraits.begin(), kWindowTraits.end());
   return traits;
 }
@@ -266,18 +280,12 @@ void FinishWindowImport(const ImportedOp& imported) {
     op.attributes.erase("post_padding");
 }
 
-std::vector<OpSpec> ConvSpecs() {
-  return {Spec("fprop", "X W Y", {"CONVOLUTION_FORWARD", "X W Y"}),
-          Spec("dgrad", "DY W DX", {"CONVOLUTION_BACKWARD_DATA", "dY W dX"}),
-          Spec("wgrad", "DY X DW", {"CONVOLUTION_BACKWARD_FILTER", "dY X dW"})};
-}
-
 template <>
 FamilySpec DescribeFamily<Family::kConv>() {
   return {.ops = ConvSpecs(),
-          .traits = WindowTraitsAnd({kTraits.begin(), kTraits.end()}),
-          .plain = {"op:conv_fprop"},
-          .simplifications = {KeepOneGroup, Ungroup, AbsorbPadding},
+          .traits = WithWindowTraits({kTraits.begin(), kTraits.end()}),
+          .common_traits = {"op:conv_fprop"},
+          .simplifications = {KeepOneGroup, MakeUngrouped, AbsorbPadding},
           .precedence = 9,
           .operands = Operands::kImages,
           .usual_rank = 4,

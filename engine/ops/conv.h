@@ -29,10 +29,10 @@ MaybeViolation CheckWindow(const Node& node);
 MaybeViolation CheckWindowFits(const Node& node, const Tensor& x,
                                const Dims& taps);
 // How many places the window has along each spatial axis of `x`.
-Dims WindowPlaces(const Node& node, const Tensor& x, const Dims& taps);
+Dims WindowPositions(const Node& node, const Tensor& x, const Dims& taps);
 
 // The traits of a window, and then these.
-std::vector<OpTrait> WindowTraitsAnd(std::vector<OpTrait> traits);
+std::vector<OpTrait> WithWindowTraits(std::vector<OpTrait> traits);
 // For the binding of an op with a window.
 void SetWindowDefaults(const Node& node, Op& op);
 void FinishWindowImport(const ImportedOp& imported);

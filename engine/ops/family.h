@@ -49,7 +49,7 @@ struct FamilySpec {
   std::vector<OpSpec> ops;
   std::vector<OpTrait> traits;
   // The traits of its plainest ops and modes, which are not notable.
-  std::vector<std::string> plain;
+  std::vector<std::string> common_traits;
   // The reducer tries these in turn.
   std::vector<OpEdit> simplifications;
 
@@ -99,7 +99,7 @@ struct FamilySpec {
   // Takes an attribute away in a reduction, where erasing it is not enough.
   void (*drop_attribute)(Graph&, Op&, const std::string&) = nullptr;
   // Holds the op against NVIDIA's documents.
-  void (*document)(const Node&, const Topology&, Support&) = nullptr;
+  void (*assess_support)(const Node&, const Topology&, Support&) = nullptr;
 };
 
 // Each family's file specialises this.
@@ -126,6 +126,12 @@ bool HasFamilyThat(const Topology& topology, bool FamilySpec::* property);
 bool HasOperands(const Topology& topology, Operands operands);
 inline bool IsElementwise(const Op& op) {
   return FamilyOf(op).role == FusionRole::kElementwise;
+}
+
+// An OpSpec::terms for an op whose count does not depend on the shapes.
+template <int64_t kTerms>
+int64_t FixedTerms(const Node& /*node*/) {
+  return kTerms;
 }
 
 // For the families' tables.

@@ -19,44 +19,45 @@ namespace {
 using enum DataType;
 using Patterns = std::vector<absl::string_view>;
 
-enum class Main : uint8_t { kNone, kMatmul, kFprop, kDgrad, kWgrad };
+enum class MainOp : uint8_t { kNone, kMatmul, kFprop, kDgrad, kWgrad };
 
 struct Fusion {
   explicit Fusion(const Topology& of)
-      : topology(of), feeds(of.graph().tensors.size()) {
+      : topology(of), fed_operands(of.graph().tensors.size()) {
     for (const Node& node : of.nodes()) {
       if (node.spec->family != Family::kMatmul &&
           node.spec->family != Family::kConv)
         continue;
-      ++mains;
+      ++main_count;
       main = &node;
     }
     if (main == nullptr) return;
     const std::string& name = main->op->name;
-    kind = name == "matmul"       ? Main::kMatmul
-           : name == "conv_fprop" ? Main::kFprop
-           : name == "conv_dgrad" ? Main::kDgrad
-                                  : Main::kWgrad;
-    if (kind != Main::kMatmul)
+    kind = name == "matmul"       ? MainOp::kMatmul
+           : name == "conv_fprop" ? MainOp::kFprop
+           : name == "conv_dgrad" ? MainOp::kDgrad
+                                  : MainOp::kWgrad;
+    if (kind != MainOp::kMatmul)
       groups = PartsOf(*main).x.dim[1] / PartsOf(*main).w.dim[1];
     for (int operand : {0, 1})
-      feeds[of.IndexOf(*main->in[operand])] |= 1 << operand;
+      fed_operands[of.IndexOf(*main->in[operand])] |= 1 << operand;
     for (auto node = of.nodes().rbegin(); node != of.nodes().rend(); ++node) {
-      for (const Tensor* in : node->in) feeds[of.IndexOf(*in)] |= Feeds(*node);
+      for (const Tensor* in : node->in)
+        fed_operands[of.IndexOf(*in)] |= OperandsFedBy(*node);
     }
   }
 
   // A bit for each operand of the main op that comes of it. 0 in the epilogue.
-  int Feeds(const Node& node) const {
-    return feeds[topology.IndexOf(*node.out[0])];
+  int OperandsFedBy(const Node& node) const {
+    return fed_operands[topology.IndexOf(*node.out[0])];
   }
-  bool IsConv() const { return kind > Main::kMatmul; }
+  bool IsConv() const { return kind > MainOp::kMatmul; }
 
   const Topology& topology;
-  std::vector<int> feeds;  // By tensor.
+  std::vector<int> fed_operands;  // By tensor.
   const Node* main = nullptr;
-  int mains = 0;
-  Main kind = Main::kNone;
+  int main_count = 0;
+  MainOp kind = MainOp::kNone;
   int64_t groups = 1;
 };
 
@@ -75,20 +76,20 @@ int64_t RowAlignment(const Tensor& tensor, int fastest, int64_t groups) {
   return alignment;
 }
 
-class Surface {
+class SurfaceChecker {
  public:
-  Surface(int level, const Fusion& fusion, const Platform& platform)
+  SurfaceChecker(int level, const Fusion& fusion, const Platform& platform)
       : level_(level),
         fusion_(fusion),
         topology_(fusion.topology),
         support_(platform),
         rank_(topology_.nodes().back().out[0]->rank()) {}
 
-  Support Judge() && {
+  Support Assess() && {
     support_.Cite(level_ == 90   ? kSurface90
                   : level_ == 80 ? kSurface80
                                  : kSurface70);
-    support_.Require(fusion_.mains <= 1,
+    support_.Require(fusion_.main_count <= 1,
                      "a graph has at most one matmul or convolution");
     support_.Require(
         fusion_.main == nullptr
@@ -97,35 +98,36 @@ class Surface {
         "a matmul has rank 3, a convolution 4 or 5, and other ops one of "
         "those");
     if (support_.documented() == Documented::kNo) return support_;
-    if (fusion_.main != nullptr) JudgeMain(*fusion_.main);
+    if (fusion_.main != nullptr) AssessMainOp(*fusion_.main);
     for (const Node& node : topology_.nodes()) {
-      if (node.spec->family == Family::kPointwise) JudgePointwise(node);
-      if (node.spec->family == Family::kReduction) JudgeReduction(node);
+      if (node.spec->family == Family::kPointwise) AssessPointwise(node);
+      if (node.spec->family == Family::kReduction) AssessReduction(node);
       if (node.op->name == "genstats")
         support_.Require(level_ == 70,
                          "genstats is in surface 70's epilogue alone");
-      if (fusion_.Feeds(node) != 0) JudgePrologue(node);
+      if (fusion_.OperandsFedBy(node) != 0) AssessPrologue(node);
     }
-    JudgeTypes();
-    JudgeLayouts();
+    AssessTypes();
+    AssessLayouts();
     return support_;
   }
 
  private:
-  bool Is(Main kind) const { return fusion_.kind == kind; }
+  bool MainOpIs(MainOp kind) const { return fusion_.kind == kind; }
   bool HasEpilogue() const { return &topology_.nodes().back() != fusion_.main; }
   bool Reduces() const { return topology_.Has(Family::kReduction); }
 
-  void JudgeMain(const Node& node) {
-    const bool is_gradient = Is(Main::kDgrad) || Is(Main::kWgrad);
+  void AssessMainOp(const Node& node) {
+    const bool is_gradient =
+        MainOpIs(MainOp::kDgrad) || MainOpIs(MainOp::kWgrad);
     support_.Require(level_ != 80 || !is_gradient,
                      "surface 80 has no dgrad or wgrad");
-    support_.Require(level_ != 90 || !Is(Main::kDgrad) ||
+    support_.Require(level_ != 90 || !MainOpIs(MainOp::kDgrad) ||
                          !AnyAbove(WindowOf(node).stride, 1),
                      "surface 90 has no strided dgrad");
     support_.Require(
-        fusion_.groups == 1 ||
-            (level_ > 70 && !Reduces() && !(Is(Main::kDgrad) && HasEpilogue())),
+        fusion_.groups == 1 || (level_ > 70 && !Reduces() &&
+                                !(MainOpIs(MainOp::kDgrad) && HasEpilogue())),
         "groups need surface 80 or 90, no reduction, and no epilogue after "
         "dgrad");
     const DataType type = node.in[0]->type;
@@ -141,12 +143,12 @@ class Surface {
         "in i32; FP8 needs surface 90, or Ada");
     support_.Expect(node.in[1]->type == type,
                     "operands of two types are shown only with a cast");
-    support_.Require(level_ > 70 || !Is(Main::kMatmul) ||
+    support_.Require(level_ > 70 || !MainOpIs(MainOp::kMatmul) ||
                          node.in[0]->dim[0] == node.in[1]->dim[0],
                      "surface 70 broadcasts no batch");
   }
 
-  void JudgePrologue(const Node& node) {
+  void AssessPrologue(const Node& node) {
     support_.Require(!node.out[0]->output,
                      "the tensors within a prologue are virtual");
     if (node.spec->family != Family::kPointwise) {
@@ -154,53 +156,54 @@ class Surface {
                        "a reduction comes last");
       return;
     }
-    const int operand = Is(Main::kWgrad) ? 2 : 1;
+    const int operand = MainOpIs(MainOp::kWgrad) ? 2 : 1;
     support_.Require(
-        fusion_.Feeds(node) == operand || (Is(Main::kMatmul) && level_ > 70),
+        fusion_.OperandsFedBy(node) == operand ||
+            (MainOpIs(MainOp::kMatmul) && level_ > 70),
         "a prologue is on the data, and only a matmul's on both operands");
     if (level_ > 70) {
-      support_.Require(!Is(Main::kWgrad),
+      support_.Require(!MainOpIs(MainOp::kWgrad),
                        "surface 90 has no prologue of wgrad");
       return;
     }
     std::vector<std::string> names;
     for (const Node& other : topology_.nodes()) {
-      if (fusion_.Feeds(other) != 0) names.push_back(other.op->name);
+      if (fusion_.OperandsFedBy(other) != 0) names.push_back(other.op->name);
     }
     support_.Require(
         std::ranges::all_of(node.in,
                             [&](const Tensor* in) {
                               return in->type == kF16 ||
-                                     (Is(Main::kMatmul) &&
+                                     (MainOpIs(MainOp::kMatmul) &&
                                       in->dim != node.out[0]->dim);
                             }) &&
-            (Is(Main::kMatmul) ||
-             (!Is(Main::kDgrad) &&
+            (MainOpIs(MainOp::kMatmul) ||
+             (!MainOpIs(MainOp::kDgrad) &&
               names == std::vector<std::string>{"mul", "add", "relu_fwd"})),
         "surface 70's prologue is in f16, and before fprop or wgrad it is mul, "
         "add and relu");
   }
 
   // Empty when any will do.
-  Patterns Shapes(bool of_prologue, bool of_reduction) const {
+  Patterns AllowedShapes(bool of_prologue, bool of_reduction) const {
     if (rank_ == 3)
       return level_ > 70 ? Patterns() : Patterns{"1", "xx1", "x1x"};
     if (of_prologue)
       return level_ == 70         ? Patterns{"1x1"}
              : fusion_.groups > 1 ? Patterns{"1"}
                                   : Patterns{"1", "1x1"};
-    if (Is(Main::kWgrad)) return {"1", "1x", "x1"};
+    if (MainOpIs(MainOp::kWgrad)) return {"1", "1x", "x1"};
     Patterns shapes = {"1", "x1x", "1x1"};
-    if (Is(Main::kNone)) shapes.insert(shapes.end(), {"1x", "x1"});
+    if (MainOpIs(MainOp::kNone)) shapes.insert(shapes.end(), {"1x", "x1"});
     if (of_reduction && level_ > 70) shapes.emplace_back("x1");
     if (of_reduction && level_ == 90) shapes.emplace_back("xx1");
     return shapes;
   }
 
-  void JudgePointwise(const Node& node) {
+  void AssessPointwise(const Node& node) {
     const Dims& whole = node.out[0]->dim;
-    const bool of_prologue = fusion_.Feeds(node) != 0;
-    const Patterns shapes = Shapes(of_prologue, /*of_reduction=*/false);
+    const bool of_prologue = fusion_.OperandsFedBy(node) != 0;
+    const Patterns shapes = AllowedShapes(of_prologue, /*of_reduction=*/false);
     support_.Require(of_prologue || fusion_.main == nullptr ||
                          whole == fusion_.main->out[0]->dim,
                      "an epilogue keeps the shape of the product");
@@ -211,7 +214,7 @@ class Surface {
       support_.Require(node.in.size() < 3,
                        "an op with three inputs does not broadcast");
       support_.Require(
-          shapes.empty() || MatchesPattern(in->dim, whole, shapes),
+          shapes.empty() || MatchesShapePattern(in->dim, whole, shapes),
           "a broadcast operand has one of the shapes in the surface's table");
       support_.Expect(!node.op->name.ends_with("_bwd"),
                       "broadcasts are shown only going forward");
@@ -231,7 +234,7 @@ class Surface {
         "in i32 or, on surface 70, in bool");
   }
 
-  void JudgeReduction(const Node& node) {
+  void AssessReduction(const Node& node) {
     const Tensor& y = *node.out[0];
     const auto mode = node.op->Get<std::string>("mode", "");
     support_.Require((mode == "add" || mode == "min" || mode == "max") &&
@@ -245,16 +248,16 @@ class Surface {
                          }),
                      "there is one reduction, and it comes last");
     const Patterns shapes =
-        Shapes(/*of_prologue=*/false, /*of_reduction=*/true);
-    support_.Require(rank_ > 3 || !Is(Main::kNone),
+        AllowedShapes(/*of_prologue=*/false, /*of_reduction=*/true);
+    support_.Require(rank_ > 3 || !MainOpIs(MainOp::kNone),
                      "a reduction of rank 3 follows a matmul");
     support_.Require(
         shapes.empty() ? y.dim != node.in[0]->dim
-                       : MatchesPattern(y.dim, node.in[0]->dim, shapes),
+                       : MatchesShapePattern(y.dim, node.in[0]->dim, shapes),
         "a reduction's result has one of the shapes in the surface's table");
   }
 
-  void JudgeTypes() {
+  void AssessTypes() {
     const int sm = support_.platform().sm;
     for (const Tensor& tensor : topology_.graph().tensors) {
       const Role role = topology_.RoleOf(tensor);
@@ -270,18 +273,18 @@ class Surface {
             "also i64 and u8");
       }
       support_.Require(
-          !IsFp8(type) || (level_ == 70 ? Is(Main::kNone) : sm >= 89),
+          !IsFp8(type) || (level_ == 70 ? MainOpIs(MainOp::kNone) : sm >= 89),
           "FP8 around a product needs surface 80 or 90, and Ada or later");
     }
   }
 
-  Documented Layout(const Tensor& tensor, const AxisOrder& order,
-                    int64_t alignment, int64_t groups) const {
+  Documented TensorLayoutSupport(const Tensor& tensor, const AxisOrder& order,
+                                 int64_t alignment, int64_t groups) const {
     const int fastest = order.back();
     const bool is_packed = IsPacked(tensor, order);
     const bool may_have_gaps =
         level_ > 70 &&
-        !(Reduces() && fusion_.feeds[topology_.IndexOf(tensor)] == 0);
+        !(Reduces() && fusion_.fed_operands[topology_.IndexOf(tensor)] == 0);
     if (!is_packed &&
         !(may_have_gaps && Follows(tensor, order) &&
           (tensor.dim[fastest] == 1 || tensor.stride[fastest] == 1) &&
@@ -296,10 +299,11 @@ class Surface {
   }
 
   int64_t NeededAlignment(const Tensor& tensor) const {
-    const bool is_operand = fusion_.feeds[topology_.IndexOf(tensor)] != 0;
+    const bool is_operand =
+        fusion_.fed_operands[topology_.IndexOf(tensor)] != 0;
     if (level_ == 90) return is_operand ? 16 : 1;
     if (level_ == 80)
-      return is_operand && !(Is(Main::kFprop) &&
+      return is_operand && !(MainOpIs(MainOp::kFprop) &&
                              &topology_.nodes().front() == fusion_.main)
                  ? 4
                  : 1;
@@ -310,28 +314,29 @@ class Surface {
   }
 
   // The epilogue has one order of axes, and so has each operand's prologue.
-  void JudgeLayouts() {
+  void AssessLayouts() {
     for (int part : {0, 1, 2, 3}) {
       std::vector<AxisOrder> orders = {rank_ == 3 ? RowMajor(3)
                                                   : ChannelsLast(rank_)};
       if (rank_ == 3 && !(part == 0 && Reduces()))
         orders.push_back(ColumnMajor(3));
-      if (level_ == 70 && Is(Main::kMatmul) && part != 0 &&
+      if (level_ == 70 && MainOpIs(MainOp::kMatmul) && part != 0 &&
           fusion_.main->in[0]->type == kI8)
         orders = {part == 1 ? RowMajor(3) : ColumnMajor(3)};
       Documented best = Documented::kNo;
       for (const AxisOrder& order : orders) {
         Documented documented = Documented::kYes;
         for (const Tensor& tensor : topology_.graph().tensors) {
-          if (fusion_.feeds[topology_.IndexOf(tensor)] != part ||
+          if (fusion_.fed_operands[topology_.IndexOf(tensor)] != part ||
               topology_.RoleOf(tensor) == Role::kVirtual ||
               tensor.rank() != rank_)
             continue;
           const bool is_filter =
               fusion_.IsConv() && &tensor == &PartsOf(*fusion_.main).w;
-          documented = std::min(documented,
-                                Layout(tensor, order, NeededAlignment(tensor),
-                                       is_filter ? 1 : fusion_.groups));
+          documented = std::min(
+              documented,
+              TensorLayoutSupport(tensor, order, NeededAlignment(tensor),
+                                  is_filter ? 1 : fusion_.groups));
         }
         best = std::max(best, documented);
       }
@@ -354,20 +359,20 @@ class Surface {
 // It is said to be like the legacy function, which takes NCHW too and leaves
 // other strides to each algorithm. JIT-only is said to lose only low
 // alignments.
-Support LoneConv(const Node& node, const Topology& topology,
-                 const Platform& platform) {
+Support SingleConvSupport(const Node& node, const Topology& topology,
+                          const Platform& platform) {
   Support support(platform);
   const int rank = node.in[0]->rank();
   const DataType type = node.in[0]->type;
   support.Cite(kSingleOps);
   support.Expect(rank > 3 && node.in[1]->type == type &&
                      node.out[0]->type == type &&
-                     DocumentedTypes(node) == Documented::kYes,
+                     TypeSupport(node) == Documented::kYes,
                  "other ranks and types than 4 or 5 of f32, f16 or bf16 are "
                  "left to the legacy functions' tables");
   support.Expect(
-      std::max(DocumentedLayout(node, topology, ChannelsLast(rank)),
-               DocumentedLayout(node, topology, RowMajor(rank))) ==
+      std::max(LayoutSupport(node, topology, ChannelsLast(rank)),
+               LayoutSupport(node, topology, RowMajor(rank))) ==
           Documented::kYes,
       "other layouts than packed NCHW or NHWC are left to each algorithm");
   support.Cite(kJitSection);
@@ -379,11 +384,12 @@ Support LoneConv(const Node& node, const Topology& topology,
 }
 
 // fprop, then an addend, a bias and an activation.
-Support ConvBiasActivation(const Fusion& fusion, const Platform& platform) {
+Support ConvBiasActivationSupport(const Fusion& fusion,
+                                  const Platform& platform) {
   const std::vector<Node>& nodes = fusion.topology.nodes();
   Support support(platform);
   support.Cite(kPrecompiledFusions);
-  support.Require(fusion.kind == Main::kFprop &&
+  support.Require(fusion.kind == MainOp::kFprop &&
                       &nodes.front() == fusion.main && nodes.size() <= 4 &&
                       !platform.jit_only &&
                       fusion.topology.TensorsWith(Role::kOutput).size() == 1,
@@ -394,12 +400,12 @@ Support ConvBiasActivation(const Fusion& fusion, const Platform& platform) {
     support.Require(
         &node == fusion.main ||
             (name == "add" && node.in[0]->dim == whole &&
-             MatchesPattern(node.in[1]->dim, whole, {"x", "1x1"})) ||
+             MatchesShapePattern(node.in[1]->dim, whole, {"x", "1x1"})) ||
             (name == "relu_fwd" && &node == &nodes.back()),
         "it is a convolution with a bias and an activation");
-    support.Limit(std::min(DocumentedLayout(node, fusion.topology,
-                                            RowMajor(node.out[0]->rank())),
-                           DocumentedTypes(node)),
+    support.Limit(std::min(LayoutSupport(node, fusion.topology,
+                                         RowMajor(node.out[0]->rank())),
+                           TypeSupport(node)),
                   "its sample is packed NCHW");
   }
   support.Expect(nodes.size() == 4 && nodes.back().op->name == "relu_fwd",
@@ -407,7 +413,7 @@ Support ConvBiasActivation(const Fusion& fusion, const Platform& platform) {
   return support;
 }
 
-Support LoneMatmul(const Node& node, const Platform& platform) {
+Support SingleMatmulSupport(const Node& node, const Platform& platform) {
   Support support(platform);
   support.Cite(kBackendReference);
   support.Require(
@@ -425,35 +431,36 @@ Support LoneMatmul(const Node& node, const Platform& platform) {
 
 }  // namespace
 
-void DocumentFusion(const Topology& topology, Support& support) {
+void AssessFusionSupport(const Topology& topology, Support& support) {
   const Fusion fusion(topology);
   const Platform& platform = support.platform();
   // Of equal answers the first is given, so the most lenient surface leads.
   std::vector<Support> answers;
   for (int level : {80, 90, 70}) {
     const bool is_gradient =
-        fusion.kind == Main::kDgrad || fusion.kind == Main::kWgrad;
+        fusion.kind == MainOp::kDgrad || fusion.kind == MainOp::kWgrad;
     if (level <= platform.sm && (level == 70 || fusion.main != nullptr) &&
         !(level == 80 && is_gradient))
-      answers.push_back(Surface(level, fusion, platform).Judge());
+      answers.push_back(SurfaceChecker(level, fusion, platform).Assess());
   }
   if (topology.nodes().size() > 1) {
-    answers.push_back(ConvBiasActivation(fusion, platform));
+    answers.push_back(ConvBiasActivationSupport(fusion, platform));
   } else if (fusion.main != nullptr) {
     answers.push_back(fusion.IsConv()
-                          ? LoneConv(*fusion.main, topology, platform)
-                          : LoneMatmul(*fusion.main, platform));
+                          ? SingleConvSupport(*fusion.main, topology, platform)
+                          : SingleMatmulSupport(*fusion.main, platform));
   }
   const Support& best =
       *std::ranges::max_element(answers, {}, &Support::documented);
   support.Cite(best.source());
   // Blackwell has further engines for ops that only move memory, and no list of
   // them.
-  const bool has_more =
+  const bool has_unlisted_engines =
       fusion.main == nullptr && platform.sm >= 100 && support.IsAtLeast(9, 22);
-  support.Limit(std::max(best.documented(),
-                         has_more ? Documented::kUnknown : Documented::kNo),
-                best.rule());
+  support.Limit(
+      std::max(best.documented(),
+               has_unlisted_engines ? Documented::kUnknown : Documented::kNo),
+      best.rule());
 }
 
 }  // namespace tensorsift

@@ -10,11 +10,18 @@
 namespace tensorsift {
 namespace {
 
+// Returns the shape of a tensor that overrides M, N or K: one entry a batch.
+Dims OverrideShape(const Node& node) {
+  Dims shape = BroadcastShape(node);
+  shape.back() = shape[shape.size() - 2] = 1;
+  return shape;
+}
+
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 2, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 2, kMaxRank));
   const Tensor& a = *node.in[0];
   const Tensor& b = *node.in[1];
-  TS_CHECK_RULE(CheckBroadcast(node, a.rank() - 2));
+  TS_RETURN_IF_VIOLATION(CheckBroadcast(node, a.rank() - 2));
   if (a.dim.back() != b.dim[b.rank() - 2]) {
     return Violates(Rule::kShape, node.Label(), " multiplies '", a.name,
                     "' of ", a.dim.back(), " columns by '", b.name, "' of ",
@@ -22,17 +29,15 @@ MaybeViolation Check(const Node& node) {
   }
   if (node.op->Get("fast_accumulation", false) &&
       !(IsFp8(a.type) && IsFp8(b.type) && node.op->compute == DataType::kF32))
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kType, node.Label(),
         " has fast_accumulation, which is for sums of FP8 in f32");
-  Dims batches = BroadcastShape(node);
-  batches.back() = batches[a.rank() - 2] = 1;
   for (const auto& [name, full] : {std::pair("m_override", a.dim[a.rank() - 2]),
                                    {"n_override", b.dim.back()},
                                    {"k_override", a.dim.back()}}) {
     if (const Tensor* sizes = node.Attached(name)) {
-      TS_CHECK_RULE(CheckShapeIs(node, *sizes, batches));
-      TS_CHECK_RULE(CheckIndices(node, *sizes, full));
+      TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *sizes, OverrideShape(node)));
+      TS_RETURN_IF_VIOLATION(CheckIndices(node, *sizes, full));
     }
   }
   return CheckAccumulator(node);
@@ -48,8 +53,8 @@ std::vector<Dims> Infer(const Node& node) {
 
 int64_t Terms(const Node& node) { return node.in[0]->dim.back(); }
 
-void Document(const Node& node, const Topology& /*topology*/,
-              Support& support) {
+void AssessSupport(const Node& node, const Topology& /*topology*/,
+                   Support& support) {
   support.Cite(kBackendReference);
   support.Require(node.attached.empty(),
                   "a matmul's sizes are overridden only inside attention");
@@ -59,10 +64,9 @@ void Document(const Node& node, const Topology& /*topology*/,
 void FitOperands(Graph& graph, const Node& node) {
   const int rank = node.in[0]->rank();
   if (node.attached.empty() || rank < 2 || node.in[1]->rank() != rank) return;
-  Dims batches = BroadcastShape(node);
-  batches.back() = batches[rank - 2] = 1;
+  const Dims shape = OverrideShape(node);
   for (const auto& [name, sizes] : node.attached)
-    Resize(*FindTensor(graph, sizes->name), batches);
+    Resize(*FindTensor(graph, sizes->name), shape);
 }
 
 void FinishImport(const ImportedOp& imported) {
@@ -73,17 +77,13 @@ void FinishImport(const ImportedOp& imported) {
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
-  {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return std::ranges::any_of(n.in, HasOddLeadingStride); }},
+  {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return std::ranges::any_of(n.in, HasUnalignedLeadingStride); }},
   {kNewTrait, "fast_accumulation", "fast accumulation", true, [](N n) { return n.op->Get("fast_accumulation", false); }},
   {kNewTrait, "size_override", "overridden sizes", true, [](N n) { return !n.attached.empty(); }},
   {kNewTrait, "one_row", "product of one row", false, [](N n) { return n.in[0]->dim.rbegin()[1] == 1; }},
   {kNewTrait, "one_column", "product of one column", false, [](N n) { return n.in[1]->dim.back() == 1; }},
 });
-// clang-format on
 
-}  // namespace
-
-// clang-format off
 std::vector<OpSpec> MatmulSpecs() {
   return {{"matmul", Family::kMatmul, 2, 1,
     {Optional("fast_accumulation", AttributeSpec::Kind::kFlag,
@@ -92,18 +92,20 @@ std::vector<OpSpec> MatmulSpecs() {
      Optional("m_override", AttributeSpec::Kind::kTensor, {"set_m_override({m_override})", "", "M_override", "mOverride"}),
      Optional("n_override", AttributeSpec::Kind::kTensor, {"set_n_override({n_override})", "", "N_override", "nOverride"}),
      Optional("k_override", AttributeSpec::Kind::kTensor, {"set_k_override({k_override})", "", "K_override", "kOverride"})},
-    Check, Infer, Terms, IsDocumented,
+    Check, Infer, Terms,
     {.attributes_class = "Matmul", .cpp = "matmul({inputs})", .python = "matmul({inputs})",
      .frontend_log = {"MATMUL", "A B C"}, .backend_log = {"MATMUL", "matA matB matC"}, .finish_import = FinishImport}}};
 }
 // clang-format on
+
+}  // namespace
 
 template <>
 FamilySpec DescribeFamily<Family::kMatmul>() {
   return {
       .ops = MatmulSpecs(),
       .traits = {kTraits.begin(), kTraits.end()},
-      .plain = {"op:matmul"},
+      .common_traits = {"op:matmul"},
       .precedence = 7,
       .operands = Operands::kMatrices,
       .usual_rank = 3,
@@ -113,7 +115,7 @@ FamilySpec DescribeFamily<Family::kMatmul>() {
       .mixes_types = FirstTwoTypesDiffer,
       .may_leave_out = [](const Node& node) { return !node.attached.empty(); },
       .fit_operands = FitOperands,
-      .document = Document};
+      .assess_support = AssessSupport};
 }
 
 }  // namespace tensorsift

@@ -52,7 +52,7 @@ MaybeViolation CheckSparsity(const Node& node) {
 MaybeViolation Check(const Node& node) {
   const std::optional<FlawedMma> flawed = CheckInstruction(node);
   if (flawed && flawed->flaw <= MmaFlaw::kShape) return flawed->violation;
-  TS_CHECK_RULE(CheckMatrices(node));
+  TS_RETURN_IF_VIOLATION(CheckMatrices(node));
   if (flawed) return flawed->violation;
   return node.op->Get("sparse", false) ? CheckSparsity(node) : std::nullopt;
 }
@@ -62,14 +62,15 @@ std::vector<Dims> Infer(const Node& node) { return {node.in[2]->dim}; }
 int64_t Terms(const Node& node) { return node.in[0]->dim[1] + 1; }
 
 // As the matmul and the add that cuDNN is given.
-void Document(const Node& node, const Topology& topology, Support& support) {
+void AssessSupport(const Node& node, const Topology& topology,
+                   Support& support) {
   support.Cite(kSurface80);
-  support.Expect(std::min(DocumentedTypes(node),
-                          DocumentedLayout(node, topology, RowMajor(2))) ==
-                         Documented::kYes &&
-                     topology.nodes().size() == 1,
-                 "only one packed product of f32, f16 or bf16 is held against "
-                 "the surfaces");
+  support.Expect(
+      std::min(TypeSupport(node), LayoutSupport(node, topology, RowMajor(2))) ==
+              Documented::kYes &&
+          topology.nodes().size() == 1,
+      "only one packed product of f32, f16 or bf16 is held against "
+      "the surfaces");
 }
 
 // A matrix gets the batch axis that cuDNN's matmul is documented with.
@@ -83,11 +84,35 @@ void LowerTensor(const Tensor& tensor, const Topology& /*topology*/,
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
-  {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return HasOddLeadingStride(n.in[0]) || HasOddLeadingStride(n.in[1]); }},
+  {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return HasUnalignedLeadingStride(n.in[0]) || HasUnalignedLeadingStride(n.in[1]); }},
   {91, "sparse", "sparse", true, [](N n) { return n.op->Get("sparse", false); }},
   {92, "m16", "mma of 16 rows", false, [](N n) { return n.in[0]->dim[0] == 16; }},
 });
 // clang-format on
+
+std::vector<OpSpec> MmaSpecs() {
+  using Kind = AttributeSpec::Kind;
+  std::vector<AttributeSpec> attributes = {
+      {"shape", Kind::kIntegers, true},
+      {"sparse", Kind::kFlag},
+      {"tf32", Kind::kFlag},
+      Needing({"selector", Kind::kInteger}, {"sparse"}),
+      Needing({"descending", Kind::kFlag}, {"sparse"})};
+  for (absl::string_view fragment : kEnumNames<MmaPart>)
+    attributes.push_back({std::string(fragment), Kind::kIntegers});
+  return {{"mma",
+           Family::kMma,
+           3,
+           1,
+           attributes,
+           Check,
+           Infer,
+           Terms,
+           {.steps = {"matmul", "add"},
+            .set_defaults = [](const Node& node, Op& op) {
+              op.compute = MmaComputeType(node);
+            }}}};
+}
 
 }  // namespace
 
@@ -117,43 +142,18 @@ DataType MmaComputeType(const Node& node) {
   return accumulator == DataType::kF16 ? DataType::kF32 : accumulator;
 }
 
-std::vector<OpSpec> MmaSpecs() {
-  using Kind = AttributeSpec::Kind;
-  std::vector<AttributeSpec> attributes = {
-      {"shape", Kind::kIntegers, true},
-      {"sparse", Kind::kFlag},
-      {"tf32", Kind::kFlag},
-      Needing({"selector", Kind::kInteger}, {"sparse"}),
-      Needing({"descending", Kind::kFlag}, {"sparse"})};
-  for (absl::string_view fragment : kEnumNames<MmaPart>)
-    attributes.push_back({std::string(fragment), Kind::kIntegers});
-  return {{"mma",
-           Family::kMma,
-           3,
-           1,
-           attributes,
-           Check,
-           Infer,
-           Terms,
-           IsDocumented,
-           {.steps = {"matmul", "add"},
-            .set_defaults = [](const Node& node, Op& op) {
-              op.compute = MmaComputeType(node);
-            }}}};
-}
-
 template <>
 FamilySpec DescribeFamily<Family::kMma>() {
   return {.ops = MmaSpecs(),
           .traits = {kTraits.begin(), kTraits.end()},
-          .plain = {"op:mma"},
+          .common_traits = {"op:mma"},
           .precedence = 6,
           .usual_rank = 2,
           .layouts = {"row_major", "column_major"},
           .is_instruction = true,
           .backend_ops = [](const Op& /*op*/) { return 2; },
           .lower_tensor = LowerTensor,
-          .document = Document};
+          .assess_support = AssessSupport};
 }
 
 }  // namespace tensorsift

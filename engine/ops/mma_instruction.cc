@@ -20,7 +20,7 @@ bool Contains(const std::vector<T>& list, const T& value) {
 }
 
 // What one lane holds of a matrix with this many elements.
-Dims LaneShare(const Node& node, MmaPart part, int64_t elements) {
+Dims LaneFragmentShape(const Node& node, MmaPart part, int64_t elements) {
   if (part == MmaPart::kMetadata) return {2};
   const int bits = FormatOf(MatrixOf(node, part).type).storage_bits;
   const int64_t each = part >= MmaPart::kC ? 2 : std::max(32 / bits, 1);
@@ -70,7 +70,7 @@ std::optional<FlawedMma> CheckFragments(const Node& node, const Dims& shape) {
         (part == MmaPart::kMetadata && !node.op->Get("sparse", false)))
       continue;
     const Dims right =
-        LaneShare(node, part, elements[static_cast<size_t>(part)]);
+        LaneFragmentShape(node, part, elements[static_cast<size_t>(part)]);
     if (FragmentOf(node, part) == right) continue;
     return {{part == MmaPart::kD ? kResultFragment : kFragment,
              Violates(Rule::kAttribute, node.Label(), " has ", Name(part), " ",
@@ -90,7 +90,7 @@ const Tensor& MatrixOf(const Node& node, MmaPart part) {
 Dims FragmentOf(const Node& node, MmaPart part) {
   return node.op->Get(
       std::string(Name(part)),
-      LaneShare(node, part, ElementCount(MatrixOf(node, part).dim)));
+      LaneFragmentShape(node, part, ElementCount(MatrixOf(node, part).dim)));
 }
 
 bool UsesTf32(const Node& node) {

@@ -15,30 +15,35 @@ namespace tensorsift {
 
 namespace {
 
+constexpr Source kMoePage = {
+    "MoE Grouped Matmul",
+    "https://docs.nvidia.com/cudnn/operations/MoeGroupedMatmul.md"};
+
 int64_t RowCount(const Node& node) {
   const Tensor* index = node.Attached("token_index");
   return (index != nullptr ? index : node.in[0])->dim[1];
 }
 
-MaybeViolation CheckRuns(const Node& node, int64_t runs) {
-  const Tensor& firsts = *node.in[2];
-  if (firsts.dim != Dims{runs, 1, 1})
-    return ViolatesUnseen(Rule::kShape, node.Label(), " needs '", firsts.name,
-                          "' to be ", ToString({runs, 1, 1}), ", not ",
-                          ToString(firsts.dim));
-  TS_CHECK_RULE(CheckIndices(node, firsts, RowCount(node)));
-  if (!firsts.values.empty() &&
-      (firsts.values[0] != 0 || !std::ranges::is_sorted(firsts.values)))
-    return ViolatesUnseen(Rule::kIndex, node.Label(), " needs '", firsts.name,
-                          "' to start at 0 and never fall");
+MaybeViolation CheckTokenOffsets(const Node& node, int64_t runs) {
+  const Tensor& first_tokens = *node.in[2];
+  TS_RETURN_IF_VIOLATION(
+      AsInvisible(CheckShapeIs(node, first_tokens, {runs, 1, 1})));
+  TS_RETURN_IF_VIOLATION(CheckIndices(node, first_tokens, RowCount(node)));
+  if (!first_tokens.values.empty() &&
+      (first_tokens.values[0] != 0 ||
+       !std::ranges::is_sorted(first_tokens.values)))
+    return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '",
+                             first_tokens.name,
+                             "' to start at 0 and never fall");
   return std::nullopt;
 }
 
 MaybeViolation CheckBackward(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 3, 3));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 3, 3));
   for (const Tensor* rows : {node.in[0], node.in[1]})
-    TS_CHECK_RULE(CheckShapeIs(node, *rows, {1, RowCount(node), rows->dim[2]}));
-  TS_CHECK_RULE(CheckRuns(node, node.in[2]->dim[0]));
+    TS_RETURN_IF_VIOLATION(
+        CheckShapeIs(node, *rows, {1, RowCount(node), rows->dim[2]}));
+  TS_RETURN_IF_VIOLATION(CheckTokenOffsets(node, node.in[2]->dim[0]));
   return CheckAccumulator(node);
 }
 
@@ -56,38 +61,40 @@ MaybeViolation CheckScatter(const Node& node) {
   const int64_t rows = node.in[0]->dim[1];
   const auto top_k = node.op->Get<int64_t>("top_k", 0);
   if (top_k < 1 || top_k > INT32_MAX || rows % top_k != 0)
-    return ViolatesUnseen(Rule::kAttribute, node.Label(), " has top_k ", top_k,
-                          ", which does not divide its ", rows, " rows");
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has top_k ",
+                             top_k, ", which does not divide its ", rows,
+                             " rows");
   for (const Tensor* list : {&index, &ks})
-    TS_CHECK_RULE(CheckShapeIs(node, *list, {1, rows, 1}));
-  TS_CHECK_RULE(CheckIndices(node, index, rows / top_k - 1));
-  TS_CHECK_RULE(CheckIndices(node, ks, top_k - 1));
+    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *list, {1, rows, 1}));
+  TS_RETURN_IF_VIOLATION(CheckIndices(node, index, rows / top_k - 1));
+  TS_RETURN_IF_VIOLATION(CheckIndices(node, ks, top_k - 1));
   std::set<std::pair<double, double>> places;
   for (size_t i = 0; i < std::min(index.values.size(), ks.values.size()); ++i)
     places.emplace(index.values[i], ks.values[i]);
   if (&index == &ks ||
       places.size() != std::max(index.values.size(), ks.values.size()))
-    return ViolatesUnseen(Rule::kIndex, node.Label(), " needs '", index.name,
-                          "' and '", ks.name,
-                          "' to give each row a place of its own");
+    return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '", index.name,
+                             "' and '", ks.name,
+                             "' to give each row a place of its own");
   return std::nullopt;
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 3, 3));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 3, 3));
   const Tensor& tokens = *node.in[0];
   const Dims& weights = node.in[1]->dim;
-  TS_CHECK_RULE(CheckShapeIs(node, tokens, {1, tokens.dim[1], weights[1]}));
+  TS_RETURN_IF_VIOLATION(
+      CheckShapeIs(node, tokens, {1, tokens.dim[1], weights[1]}));
   // The experts take the runs in turn, once or several times over.
   const int64_t runs =
       std::max<int64_t>(node.in[2]->dim[0] / weights[0], 1) * weights[0];
-  TS_CHECK_RULE(
-      CheckRuns(node, node.in[2]->dim[0] == runs + 1 ? runs + 1 : runs));
+  TS_RETURN_IF_VIOLATION(CheckTokenOffsets(
+      node, node.in[2]->dim[0] == runs + 1 ? runs + 1 : runs));
   if (const Tensor* index = node.Attached("token_index")) {
-    TS_CHECK_RULE(CheckShapeIs(node, *index, {1, index->dim[1], 1}));
-    TS_CHECK_RULE(CheckIndices(node, *index, tokens.dim[1] - 1));
+    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *index, {1, index->dim[1], 1}));
+    TS_RETURN_IF_VIOLATION(CheckIndices(node, *index, tokens.dim[1] - 1));
   }
-  if (node.Has("token_ks")) TS_CHECK_RULE(CheckScatter(node));
+  if (node.Has("token_ks")) TS_RETURN_IF_VIOLATION(CheckScatter(node));
   return CheckAccumulator(node);
 }
 
@@ -97,7 +104,8 @@ std::vector<Dims> Infer(const Node& node) {
 
 int64_t Terms(const Node& node) { return node.in[0]->dim[2]; }
 
-void Document(const Node& node, const Topology& topology, Support& support) {
+void AssessSupport(const Node& node, const Topology& topology,
+                   Support& support) {
   const bool backward = node.op->name.ends_with("_bwd");
   const DataType type = node.in[0]->type;
   const Tensor& weights = backward ? *node.out[0] : *node.in[1];
@@ -125,8 +133,8 @@ void Document(const Node& node, const Topology& topology, Support& support) {
     support.Require(!is_list || tensor->type == DataType::kI32,
                     "offsets and indices are i32");
     support.Expect(
-        DocumentedLayout(*tensor,
-                         tensor == &weights ? ColumnMajor(3) : RowMajor(3)) ==
+        LayoutSupport(*tensor,
+                      tensor == &weights ? ColumnMajor(3) : RowMajor(3)) ==
             Documented::kYes,
         "the examples have packed, row-major tokens and column-major weights");
   }
@@ -147,11 +155,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {kNewTrait, "scatter", "scattered tokens", true, [](N n) { return n.Has("token_ks"); }},
   {kNewTrait, "run_ends", "list with the last run's end", false, ListsEndOfRuns},
 });
-// clang-format on
 
-}  // namespace
-
-// clang-format off
 std::vector<OpSpec> MoeSpecs() {
   return {{"moe_grouped_matmul", Family::kMoe, 3, 1,
     {Optional("token_index", AttributeSpec::Kind::kTensor,
@@ -159,7 +163,7 @@ std::vector<OpSpec> MoeSpecs() {
      Needing(Optional("token_ks", AttributeSpec::Kind::kTensor,
        {"set_mode(fe::MoeGroupedMatmulMode_t::SCATTER)", "mode=cudnn.moe_grouped_matmul_mode.SCATTER", "TokenKs", "tokenKs"}), {"token_index", "top_k"}),
      Needing(Optional("top_k", AttributeSpec::Kind::kInteger, {"set_top_k({top_k})", "top_k={top_k}", "top_k", "topK"}), {"token_ks"})},
-    Check, Infer, Terms, IsDocumented,
+    Check, Infer, Terms,
     {.attributes_class = "Moe_grouped_matmul",
      .cpp = "moe_grouped_matmul({inputs}, {token_index}, {token_ks})",
      .python = "moe_grouped_matmul({inputs}, {token_index}, {token_ks})",
@@ -169,17 +173,18 @@ std::vector<OpSpec> MoeSpecs() {
                      "mode=MOE_GROUPED_MATMUL_MODE_NONE mode=MOE_GROUPED_MATMUL_MODE_GATHER mode=MOE_GROUPED_MATMUL_MODE_SCATTER"},
      .finish_import = FinishImport}},
     {"moe_grouped_matmul_bwd", Family::kMoe, 3, 1, {}, CheckBackward, InferBackward, RowCount,
-     IsDocumented,
      {.attributes_class = "Moe_grouped_matmul_bwd", .cpp = "moe_grouped_matmul_bwd({inputs})", .python = "moe_grouped_matmul_bwd({inputs})",
       .frontend_log = {"MOE_GROUPED_MATMUL_BWD", "DOutput Token FirstTokenOffset DWeight"}, .finish_import = FinishImport}}};
 }
 // clang-format on
 
+}  // namespace
+
 template <>
 FamilySpec DescribeFamily<Family::kMoe>() {
   return {.ops = MoeSpecs(),
           .traits = {kTraits.begin(), kTraits.end()},
-          .plain = {"op:moe_grouped_matmul"},
+          .common_traits = {"op:moe_grouped_matmul"},
           .precedence = 8,
           .operands = Operands::kMatrices,
           .usual_rank = 3,
@@ -191,7 +196,7 @@ FamilySpec DescribeFamily<Family::kMoe>() {
           .mixes_types = FirstTwoTypesDiffer,
           .may_leave_out =
               [](const Node& node) { return !node.in[2]->values.empty(); },
-          .document = Document};
+          .assess_support = AssessSupport};
 }
 
 }  // namespace tensorsift

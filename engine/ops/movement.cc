@@ -21,9 +21,9 @@ MaybeViolation CheckReshape(const Node& node) {
                     ToString(y.dim), " of ", ToString(x.dim));
   for (const Tensor* tensor : {&x, &y}) {
     if (!node.op->Get("logical", false) && !IsPacked(*tensor, OrderOf(*tensor)))
-      return ViolatesUnseen(Rule::kStride, node.Label(),
-                            " views one memory in two shapes, so '",
-                            tensor->name, "' must be packed");
+      return ViolatesInvisibly(Rule::kStride, node.Label(),
+                               " views one memory in two shapes, so '",
+                               tensor->name, "' must be packed");
   }
   return std::nullopt;
 }
@@ -31,17 +31,17 @@ MaybeViolation CheckReshape(const Node& node) {
 std::vector<Dims> InferReshape(const Node& node) { return {node.out[0]->dim}; }
 
 MaybeViolation CheckSlice(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 1, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
   const Tensor& x = *node.in[0];
   const Dims start = node.op->Get("start", Dims());
   const Dims limit = node.op->Get("limit", Dims());
   // The frontend takes the two as pairs.
   if (start.size() != limit.size())
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " has a start and a limit of different lengths");
-  TS_CHECK_RULE(CheckList(node, "start", start, x.rank(), 0));
-  TS_CHECK_RULE(CheckList(node, "step", node.op->Get("step", Dims(x.rank(), 1)),
-                          x.rank(), 1));
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " has a start and a limit of different lengths");
+  TS_RETURN_IF_VIOLATION(CheckList(node, "start", start, x.rank(), 0));
+  TS_RETURN_IF_VIOLATION(CheckList(
+      node, "step", node.op->Get("step", Dims(x.rank(), 1)), x.rank(), 1));
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (limit[axis] <= start[axis] || limit[axis] > x.dim[axis])
       return Violates(Rule::kAttribute, node.Label(), " takes ", start[axis],
@@ -61,8 +61,8 @@ std::vector<Dims> InferSlice(const Node& node) {
 }
 
 MaybeViolation CheckConcatenate(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 1, kMaxRank));
-  TS_CHECK_RULE(CheckAxis(node));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckAxis(node));
   const auto axis = node.op->Get<int64_t>("axis", 0);
   if (const auto in_place = node.op->Get<int64_t>("in_place", 0);
       in_place < 0 || in_place >= std::ssize(node.in))
@@ -71,7 +71,7 @@ MaybeViolation CheckConcatenate(const Node& node) {
   for (const Tensor* part : node.in) {
     Dims shape = node.in[0]->dim;
     shape[axis] = std::min<int64_t>(part->dim[axis], INT32_MAX);
-    TS_CHECK_RULE(CheckShapeIs(node, *part, shape));
+    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *part, shape));
   }
   return std::nullopt;
 }
@@ -85,7 +85,7 @@ std::vector<Dims> InferConcatenate(const Node& node) {
 }
 
 MaybeViolation CheckTranspose(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 1, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
   const Dims permutation = node.op->Get("permutation", Dims());
   if (std::ranges::is_permutation(permutation, RowMajor(node.in[0]->rank())))
     return std::nullopt;
@@ -100,10 +100,9 @@ std::vector<Dims> InferTranspose(const Node& node) {
   return {shape};
 }
 
-int64_t Terms(const Node& /*node*/) { return 1; }
-
 // No support surface has these, and samples show a few uses.
-void Document(const Node& node, const Topology& topology, Support& support) {
+void AssessSupport(const Node& node, const Topology& topology,
+                   Support& support) {
   const std::string& name = node.op->name;
   const Node& first = topology.nodes().front();
   support.Cite(kFrontendChecks);
@@ -128,8 +127,8 @@ void Document(const Node& node, const Topology& topology, Support& support) {
   support.Cite(kFrontendSamples);
   support.Expect(
       (before_matmul || after_conv) &&
-          DocumentedLayout(node, topology,
-                           after_conv ? ChannelsLast(rank) : RowMajor(rank)) ==
+          LayoutSupport(node, topology,
+                        after_conv ? ChannelsLast(rank) : RowMajor(rank)) ==
               Documented::kYes,
       "the samples have a slice before a matmul, and a concatenation in place "
       "after a convolution");
@@ -177,17 +176,13 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {75, "first_in_place", "first operand in place", false, [](N n) { return n.op->Get<int64_t>("in_place", -1) == 0; }},
   {79, "three_parts", "three or more parts", false, [](N n) { return n.in.size() > 2; }},
 });
-// clang-format on
 
-}  // namespace
-
-// clang-format off
 std::vector<OpSpec> MovementSpecs() {
   using enum AttributeSpec::Kind;
   return {
     {"reshape", Family::kMovement, 1, 1,
      {Optional("logical", kFlag, {"set_reshape_mode(fe::ReshapeMode_t::LOGICAL)", "reshape_mode=cudnn.reshape_mode.LOGICAL", "reshape_mode=LOGICAL"})},
-     CheckReshape, InferReshape, Terms, IsDocumented,
+     CheckReshape, InferReshape, FixedTerms<1>,
      {.attributes_class = "Reshape", .cpp = "reshape({0})", .python = "reshape({0})",
       .frontend_log = {"RESHAPE", "X Y", "", "reshape_mode dim stride"}, .backend_log = {"RESHAPE", "X Y"},
       .python_sets_compute = false, .infers_shape = false}},
@@ -195,22 +190,24 @@ std::vector<OpSpec> MovementSpecs() {
      {Required(Optional("start", kIntegers, {"", "", "slices[0]", "startIndices"})),
       Required(Optional("limit", kIntegers, {"", "", "slices[1]", "limitIndices"})),
       Optional("step", kIntegers, {"set_strides({step})", "slices={start:limit:step}", "slice_strides", "strides"})},
-     CheckSlice, InferSlice, Terms, IsDocumented,
+     CheckSlice, InferSlice, FixedTerms<1>,
      {.attributes_class = "Slice", .cpp = "slice({0})", .python = "slice({0})",
       .setters = {{"set_slices({start:limit})"}, {"", "slices={start:limit}", "step"}},
       .frontend_log = {"SLICE", "X Y"}, .backend_log = {"SLICE", "X Y"}, .finish_import = FinishSliceImport}},
     {"concatenate", Family::kMovement, OpSpec::kOneOrMore, 1,
      {Required(Optional("axis", kInteger, {"set_axis({axis})", "axis={axis}", "axis", "axis"})),
       Optional("in_place", kInteger, {"set_in_place_index({in_place})", "in_place_index={in_place}", "in_place_index", "inplaceIndex"})},
-     CheckConcatenate, InferConcatenate, Terms, IsDocumented,
+     CheckConcatenate, InferConcatenate, FixedTerms<1>,
      {.attributes_class = "Concatenate", .cpp = "concatenate({list})", .python = "concatenate(inputs={list})",
       .frontend_log = {"CONCATENATE", "inputs Y"}, .backend_log = {"CONCAT", "inputDescs outputDesc"}, .python_sets_compute = false}},
     {"transpose", Family::kMovement, 1, 1,
      {Required(Optional("permutation", kIntegers, {"set_permutation({permutation})", "permutation={permutation}", "permutation"}))},
-     CheckTranspose, InferTranspose, Terms, IsDocumented,
+     CheckTranspose, InferTranspose, FixedTerms<1>,
      {.attributes_class = "Transpose", .cpp = "transpose({0})", .python = "transpose({0})", .frontend_log = {"TRANSPOSE", "X Y"}}}};
 }
 // clang-format on
+
+}  // namespace
 
 template <>
 FamilySpec DescribeFamily<Family::kMovement>() {
@@ -222,7 +219,7 @@ FamilySpec DescribeFamily<Family::kMovement>() {
           .may_need_fusion = true,
           .may_leave_out = [](N n) { return n.Has("in_place"); },
           .lower_tensor = LowerTensor,
-          .document = Document};
+          .assess_support = AssessSupport};
 }
 
 }  // namespace tensorsift

@@ -19,7 +19,7 @@ namespace tensorsift {
 
 namespace {
 
-enum class Axes : uint8_t {
+enum class NormalisedAxes : uint8_t {
   kOfScale,           // Those on which the scale is not 1.
   kOfScalePerSample,  // The same, but the scale may also differ by sample.
   kSpatial,
@@ -28,7 +28,7 @@ enum class Axes : uint8_t {
 
 struct NormOp {
   const char* name;
-  Axes axes;
+  NormalisedAxes axes;
   absl::string_view in;  // These two are letters, as in NormLetters.
   absl::string_view out;
   const char* attributes_class;
@@ -41,22 +41,22 @@ constexpr const char* kGradientPorts =
     "DY X SCALE MEAN INV_VARIANCE DX DSCALE DBIAS";
 // clang-format off
 constexpr auto kNormOps = std::to_array<NormOp>({
-  {"layernorm", Axes::kOfScale, "xsbe", "x", "Layernorm", "LAYER_NORM", "X SCALE BIAS EPSILON Y", "LAYER_NORM"},
-  {"rmsnorm", Axes::kOfScale, "xse", "x", "Rmsnorm", "RMS_NORM", "X SCALE EPSILON Y", "RMS_NORM"},
-  {"adalayernorm", Axes::kOfScalePerSample, "xse", "x", "AdaLayernorm", "ADA_LAYER_NORM", "X SCALE EPSILON Y", "ADA_LAYER_NORM"},
-  {"instancenorm", Axes::kSpatial, "xsbe", "x", "Instancenorm", "INSTANCE_NORM", "X SCALE BIAS EPSILON Y", "INSTANCE_NORM"},
-  {"batchnorm", Axes::kAllButChannels, "xsbe", "xmi", "Batchnorm", "BATCHNORM", "X SCALE BIAS EPSILON Y MEAN INV_VARIANCE", "BATCH_NORM"},
-  {"batchnorm_inference", Axes::kAllButChannels, "xmisb", "x", "Batchnorm_inference", "BATCHNORM_INFERENCE",
+  {"layernorm", NormalisedAxes::kOfScale, "xsbe", "x", "Layernorm", "LAYER_NORM", "X SCALE BIAS EPSILON Y", "LAYER_NORM"},
+  {"rmsnorm", NormalisedAxes::kOfScale, "xse", "x", "Rmsnorm", "RMS_NORM", "X SCALE EPSILON Y", "RMS_NORM"},
+  {"adalayernorm", NormalisedAxes::kOfScalePerSample, "xse", "x", "AdaLayernorm", "ADA_LAYER_NORM", "X SCALE EPSILON Y", "ADA_LAYER_NORM"},
+  {"instancenorm", NormalisedAxes::kSpatial, "xsbe", "x", "Instancenorm", "INSTANCE_NORM", "X SCALE BIAS EPSILON Y", "INSTANCE_NORM"},
+  {"batchnorm", NormalisedAxes::kAllButChannels, "xsbe", "xmi", "Batchnorm", "BATCHNORM", "X SCALE BIAS EPSILON Y MEAN INV_VARIANCE", "BATCH_NORM"},
+  {"batchnorm_inference", NormalisedAxes::kAllButChannels, "xmisb", "x", "Batchnorm_inference", "BATCHNORM_INFERENCE",
    "X MEAN INV_VARIANCE SCALE BIAS Y", "BATCH_NORM fmode=NORM_FWD_INFERENCE"},
-  {"layernorm_backward", Axes::kOfScale, "dxsmi", "xss", "Layernorm_backward", "LAYER_NORM_BPROP", kGradientPorts, "LAYER_NORM"},
-  {"rmsnorm_backward", Axes::kOfScale, "dxsi", "xs", "Rmsnorm_backward", "RMS_NORM_BPROP", "DY X SCALE INV_VARIANCE DX DSCALE", "RMS_NORM"},
-  {"adalayernorm_backward", Axes::kOfScalePerSample, "dxsmi", "xss", "AdaLayernorm_backward", "ADA_LAYER_NORM_BPROP", kGradientPorts, "ADA_LAYER_NORM"},
-  {"instancenorm_backward", Axes::kSpatial, "dxsmi", "xss", "Instancenorm_backward", "INSTANCE_NORM_BPROP", kGradientPorts, "INSTANCE_NORM"},
-  {"batchnorm_backward", Axes::kAllButChannels, "dxsmi", "xss", "Batchnorm_backward", "DBN", kGradientPorts, "BATCH_NORM"},
-  {"genstats", Axes::kAllButChannels, "x", "mm", "Genstats", "GENSTATS", "X SUM SQ_SUM"},
-  {"bn_finalize", Axes::kAllButChannels, "xqsben", "ssmi", "BN_finalize", "BN_FINALIZE",
+  {"layernorm_backward", NormalisedAxes::kOfScale, "dxsmi", "xss", "Layernorm_backward", "LAYER_NORM_BPROP", kGradientPorts, "LAYER_NORM"},
+  {"rmsnorm_backward", NormalisedAxes::kOfScale, "dxsi", "xs", "Rmsnorm_backward", "RMS_NORM_BPROP", "DY X SCALE INV_VARIANCE DX DSCALE", "RMS_NORM"},
+  {"adalayernorm_backward", NormalisedAxes::kOfScalePerSample, "dxsmi", "xss", "AdaLayernorm_backward", "ADA_LAYER_NORM_BPROP", kGradientPorts, "ADA_LAYER_NORM"},
+  {"instancenorm_backward", NormalisedAxes::kSpatial, "dxsmi", "xss", "Instancenorm_backward", "INSTANCE_NORM_BPROP", kGradientPorts, "INSTANCE_NORM"},
+  {"batchnorm_backward", NormalisedAxes::kAllButChannels, "dxsmi", "xss", "Batchnorm_backward", "DBN", kGradientPorts, "BATCH_NORM"},
+  {"genstats", NormalisedAxes::kAllButChannels, "x", "mm", "Genstats", "GENSTATS", "X SUM SQ_SUM"},
+  {"bn_finalize", NormalisedAxes::kAllButChannels, "xqsben", "ssmi", "BN_finalize", "BN_FINALIZE",
    "SUM SQ_SUM SCALE BIAS EPSILON ACCUM_COUNT EQ_SCALE EQ_BIAS MEAN INV_VARIANCE"},
-  {"dbn_weight", Axes::kAllButChannels, "dxmis", "sssss", "DBN_weight", "DBN_WEIGHT",
+  {"dbn_weight", NormalisedAxes::kAllButChannels, "dxmis", "sssss", "DBN_weight", "DBN_WEIGHT",
    "DY X MEAN INV_VARIANCE SCALE DSCALE DBIAS EQ_SCALE_DY EQ_SCALE_X EQ_BIAS"},
 });
 // clang-format on
@@ -70,7 +70,7 @@ const NormOp& NormOpOf(const Node& node) { return NormOpNamed(node.op->name); }
 Dims ScaleShape(const Node& node) {
   const NormParts parts = NormPartsOf(node);
   Dims shape = parts.x->dim;
-  const bool by_channel = NormOpOf(node).axes >= Axes::kSpatial;
+  const bool by_channel = NormOpOf(node).axes >= NormalisedAxes::kSpatial;
   for (int axis = 0; axis < parts.x->rank(); ++axis) {
     if (by_channel ? axis != 1 : parts.scale->dim[axis] == 1) shape[axis] = 1;
   }
@@ -94,7 +94,8 @@ std::vector<Dims> Infer(const Node& node) {
   return shapes;
 }
 
-MaybeViolation CheckPart(const Node& node, const Tensor& tensor, char letter) {
+MaybeViolation CheckInputShape(const Node& node, const Tensor& tensor,
+                               char letter) {
   MaybeViolation violation = CheckShapeIs(node, tensor, ShapeOf(letter, node));
   // What broadcasts over x could still be given a meaning, so cuDNN is not
   // wrong to accept it.
@@ -107,25 +108,22 @@ MaybeViolation CheckPart(const Node& node, const Tensor& tensor, char letter) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 2, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 2, kMaxRank));
   const absl::string_view letters = NormOpOf(node).in;
   for (size_t i = 0; i < letters.size(); ++i) {
     // Sums are statistics already.
     const char letter =
         node.op->name == "bn_finalize" && i == 0 ? 'm' : letters[i];
-    TS_CHECK_RULE(CheckPart(node, *node.in[i], letter));
+    TS_RETURN_IF_VIOLATION(CheckInputShape(node, *node.in[i], letter));
   }
   for (const auto& [name, tensor] : node.attached)
-    TS_CHECK_RULE(CheckPart(node, *tensor, NormLetterOf(name)));
+    TS_RETURN_IF_VIOLATION(CheckInputShape(node, *tensor, NormLetterOf(name)));
   // The frontend does not hand a norm's compute type on.
   if (!IsFloat(node.op->compute))
-    return ViolatesUnseen(Rule::kType, node.Label(), " cannot be computed in ",
-                          Name(node.op->compute));
+    return ViolatesInvisibly(Rule::kType, node.Label(),
+                             " cannot be computed in ", Name(node.op->compute));
   return std::nullopt;
 }
-
-// Each element is visited a few times, whatever the size of its group.
-int64_t Terms(const Node& /*node*/) { return 2; }
 
 // The first axes are kept, and the others normalised over.
 bool NormalisesLastAxes(const Node& node) {
@@ -136,10 +134,24 @@ bool NormalisesLastAxes(const Node& node) {
                      [](int64_t size) { return size == 1; });
 }
 
-bool HasOddStatistics(const Node& node);
+// Epsilon and momentum count as statistics here.
+bool HasNonF32Statistics(const Node& node) {
+  bool odd = false;
+  const auto note = [&](const Tensor* tensor, char letter) {
+    odd = odd ||
+          (absl::StrContains("miqe", letter) && tensor->type != DataType::kF32);
+  };
+  const NormOp& op = NormOpOf(node);
+  for (size_t i = 0; i < op.in.size(); ++i) note(node.in[i], op.in[i]);
+  for (size_t i = 0; i < op.out.size(); ++i) note(node.out[i], op.out[i]);
+  for (const auto* named : {&node.attached, &node.results}) {
+    for (const auto& [name, tensor] : *named) note(tensor, NormLetterOf(name));
+  }
+  return odd;
+}
 
-void DocumentByChannel(const Node& node, const Topology& topology,
-                       Support& support) {
+void AssessPerChannelNorm(const Node& node, const Topology& topology,
+                          Support& support) {
   const NormParts parts = NormPartsOf(node);
   const Tensor& x = *parts.x;
   const std::string& name = node.op->name;
@@ -154,7 +166,7 @@ void DocumentByChannel(const Node& node, const Topology& topology,
                  "only training is listed");
   support.Expect((x.rank() == 4 || x.rank() == 5) &&
                      x.dim[1] * ElementBytes(x.type) % 16 == 0 &&
-                     DocumentedLayout(node, topology, ChannelsLast(x.rank())) ==
+                     LayoutSupport(node, topology, ChannelsLast(x.rank())) ==
                          Documented::kYes,
                  "the data is packed NHWC, with channels that fill 16 bytes");
   for (const Tensor* tensor : TensorsOf(node)) {
@@ -168,18 +180,21 @@ void DocumentByChannel(const Node& node, const Topology& topology,
   }
 }
 
-void Document(const Node& node, const Topology& topology, Support& support) {
-  if (NormOpOf(node).axes >= Axes::kSpatial)
-    return DocumentByChannel(node, topology, support);
+void AssessSupport(const Node& node, const Topology& topology,
+                   Support& support) {
+  if (NormOpOf(node).axes >= NormalisedAxes::kSpatial)
+    return AssessPerChannelNorm(node, topology, support);
   const NormParts parts = NormPartsOf(node);
   const Tensor& x = *parts.x;
-  const bool adaptive = NormOpOf(node).axes == Axes::kOfScalePerSample;
+  const bool adaptive =
+      NormOpOf(node).axes == NormalisedAxes::kOfScalePerSample;
   support.Cite(kNormsSection);
   support.Require(
       x.rank() <= 5 && (!adaptive || x.rank() == 3) && NormalisesLastAxes(node),
       "a norm has rank 2 to 5, an adaptive one 3, and folds its last axes");
-  support.Require(!HasOddStatistics(node) && node.op->compute == DataType::kF32,
-                  "a norm's arithmetic and statistics are f32");
+  support.Require(
+      !HasNonF32Statistics(node) && node.op->compute == DataType::kF32,
+      "a norm's arithmetic and statistics are f32");
   support.Expect(ElementCount(ScaleShape(node)) > 1 &&
                      (parts.epsilon == nullptr || parts.epsilon->by_value),
                  "a norm folds several elements, and takes epsilon by value");
@@ -207,8 +222,8 @@ void Document(const Node& node, const Topology& topology, Support& support) {
           return topology.RoleOf(*tensor) == Role::kVirtual ||
                  Follows(*tensor, order);
         }))
-      layout = std::max({layout, Documented::kUnknown,
-                         DocumentedLayout(node, topology, order)});
+      layout = std::max(
+          {layout, Documented::kUnknown, LayoutSupport(node, topology, order)});
   }
   support.Limit(layout,
                 "all of a norm's tensors are packed in one order of axes");
@@ -217,7 +232,7 @@ void Document(const Node& node, const Topology& topology, Support& support) {
     support.Expect(
         &other == &node ||
             (IsElementwise(*other.op) &&
-             DocumentedTypes(other) == Documented::kYes &&
+             TypeSupport(other) == Documented::kYes &&
              std::ranges::all_of(TensorsOf(other),
                                  [&](const Tensor* tensor) {
                                    return tensor->dim == x.dim &&
@@ -303,22 +318,6 @@ bool NormalisesOuterAxes(const Node& node) {
   return false;
 }
 
-// Epsilon and momentum count as statistics here.
-bool HasOddStatistics(const Node& node) {
-  bool odd = false;
-  const auto note = [&](const Tensor* tensor, char letter) {
-    odd = odd ||
-          (absl::StrContains("miqe", letter) && tensor->type != DataType::kF32);
-  };
-  const NormOp& op = NormOpOf(node);
-  for (size_t i = 0; i < op.in.size(); ++i) note(node.in[i], op.in[i]);
-  for (size_t i = 0; i < op.out.size(); ++i) note(node.out[i], op.out[i]);
-  for (const auto* named : {&node.attached, &node.results}) {
-    for (const auto& [name, tensor] : *named) note(tensor, NormLetterOf(name));
-  }
-  return odd;
-}
-
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
@@ -326,7 +325,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {44, "dbias", "bias gradient", true, [](N n) { return n.Has("dbias"); }},
   {45, "stats", "statistics", true, [](N n) { return n.Has("inv_variance"); }},
   {67, "running_stats", "running statistics", true, [](N n) { return n.Has("momentum"); }},
-  {68, "norm_stats_not_f32", "statistics not in f32", true, HasOddStatistics},
+  {68, "norm_stats_not_f32", "statistics not in f32", true, HasNonF32Statistics},
   {69, "norm_of_one", "norm of one element", false, [](N n) { return StatisticsShape(n) == NormPartsOf(n).x->dim; }},
   {70, "norm_outer_axes", "norm over outer axes", false, NormalisesOuterAxes},
 });
@@ -363,13 +362,14 @@ char NormLetterOf(const std::string& attribute) {
 
 Dims StatisticsShape(const Node& node) {
   const NormParts parts = NormPartsOf(node);
-  const Axes axes = NormOpOf(node).axes;
+  const NormalisedAxes axes = NormOpOf(node).axes;
   Dims shape = parts.x->dim;
   for (int axis = 0; axis < parts.x->rank(); ++axis) {
-    const bool kept =
-        axis == 0 ? axes == Axes::kOfScalePerSample || axes == Axes::kSpatial
-                  : axis == 1 && axes >= Axes::kSpatial;
-    if (!kept && (axes >= Axes::kSpatial || parts.scale->dim[axis] != 1))
+    const bool kept = axis == 0 ? axes == NormalisedAxes::kOfScalePerSample ||
+                                      axes == NormalisedAxes::kSpatial
+                                : axis == 1 && axes >= NormalisedAxes::kSpatial;
+    if (!kept &&
+        (axes >= NormalisedAxes::kSpatial || parts.scale->dim[axis] != 1))
       shape[axis] = 1;
   }
   return shape;
@@ -379,9 +379,11 @@ std::vector<OpSpec> NormSpecs() {
   std::vector<OpSpec> specs;
   specs.reserve(kNormOps.size());
   for (const NormOp& op : kNormOps) {
+    // A norm counts as two terms, since it visits each element a few times
+    // whatever the size of the group that is normalised together.
     specs.push_back({op.name, Family::kNorm, static_cast<int>(op.in.size()),
                      static_cast<int>(op.out.size()), AttributesOf(op.name),
-                     Check, Infer, Terms, IsDocumented, BindingOf(op)});
+                     Check, Infer, FixedTerms<2>, BindingOf(op)});
   }
   return specs;
 }
@@ -393,10 +395,9 @@ FamilySpec DescribeFamily<Family::kNorm>() {
           .precedence = 5,
           .usual_rank = 4,
           .has_statistics = true,
-
           .may_need_fusion = true,
           .saved_inputs = SavedInputs,
-          .document = Document};
+          .assess_support = AssessSupport};
 }
 
 }  // namespace tensorsift

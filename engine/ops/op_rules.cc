@@ -22,8 +22,8 @@ MaybeViolation CheckRanks(const Node& node, int lowest, int highest) {
   for (const Tensor* tensor : TensorsOf(node)) {
     // The frontend widens it, as a case's reader does.
     if (tensor->by_value && tensor->rank() == 1 && node.out[0]->rank() != 1)
-      return ViolatesUnseen(Rule::kRank, "the scalar '", tensor->name,
-                            "' must have the rank of ", node.Label());
+      return ViolatesInvisibly(Rule::kRank, "the scalar '", tensor->name,
+                               "' must have the rank of ", node.Label());
     if (tensor->rank() < lowest || tensor->rank() > highest) {
       return Violates(Rule::kRank, node.Label(), " takes ranks ", lowest,
                       " to ", highest, ", but '", tensor->name, "' has rank ",
@@ -80,8 +80,8 @@ MaybeViolation CheckList(const Node& node, const char* name, const Dims& list,
                     ToString(list), ", below ", lowest);
   }
   if (std::ranges::max(list) > INT32_MAX) {
-    return ViolatesUnseen(Rule::kOverflow, node.Label(), " has ", name, " ",
-                          ToString(list), ", past 31 bits");
+    return ViolatesInvisibly(Rule::kOverflow, node.Label(), " has ", name, " ",
+                             ToString(list), ", past 31 bits");
   }
   return std::nullopt;
 }
@@ -91,14 +91,15 @@ MaybeViolation CheckIndices(const Node& node, const Tensor& tensor,
   // Other integers could count too, so cuDNN is not wrong to accept them.
   if ((tensor.type != DataType::kI32 && tensor.type != DataType::kI64) ||
       FindOverlap(tensor).kind != Overlap::Kind::kNone) {
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kIndex, node.Label(), " needs '", tensor.name,
         "' to be i32 or i64, with an address for each element");
   }
   for (double value : tensor.values) {
     if (value < 0 || value > static_cast<double>(highest))
-      return ViolatesUnseen(Rule::kIndex, node.Label(), " has ", value, " in '",
-                            tensor.name, "', outside 0 to ", highest);
+      return ViolatesInvisibly(Rule::kIndex, node.Label(), " has ", value,
+                               " in '", tensor.name, "', outside 0 to ",
+                               highest);
   }
   return std::nullopt;
 }
@@ -140,32 +141,32 @@ MaybeViolation CheckRealsAreFinite(const Node& node) {
   for (const auto& [name, attribute] : node.op->attributes) {
     const auto* real = std::get_if<double>(&attribute);
     if (real != nullptr && !(std::abs(*real) <= FLT_MAX)) {
-      return ViolatesUnseen(Rule::kAttribute, node.Label(), " has ", name, " ",
-                            *real, ", which is not a finite f32");
+      return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has ", name,
+                               " ", *real, ", which is not a finite f32");
     }
   }
   return std::nullopt;
 }
 
-Documented DocumentedLayout(const Tensor& tensor, const AxisOrder& order) {
+Documented LayoutSupport(const Tensor& tensor, const AxisOrder& order) {
   if (!IsPacked(tensor, order)) return Documented::kNo;
   const bool plain = tensor.stride == PackedStrides(tensor.dim, order) &&
                      tensor.alignment >= kDefaultAlignment;
   return plain ? Documented::kYes : Documented::kUnknown;
 }
 
-Documented DocumentedLayout(const Node& node, const Topology& topology,
-                            const AxisOrder& order) {
+Documented LayoutSupport(const Node& node, const Topology& topology,
+                         const AxisOrder& order) {
   Documented documented = Documented::kYes;
   for (const Tensor* tensor : TensorsOf(node)) {
     if (topology.RoleOf(*tensor) != Role::kVirtual) {
-      documented = std::min(documented, DocumentedLayout(*tensor, order));
+      documented = std::min(documented, LayoutSupport(*tensor, order));
     }
   }
   return documented;
 }
 
-Documented DocumentedTypes(const Node& node) {
+Documented TypeSupport(const Node& node) {
   const bool common =
       std::ranges::all_of(TensorsOf(node), [](const Tensor* tensor) {
         return IsHalfWidth(tensor->type) || tensor->type == DataType::kF32;
@@ -174,8 +175,8 @@ Documented DocumentedTypes(const Node& node) {
                                                       : Documented::kUnknown;
 }
 
-bool MatchesPattern(const Dims& part, const Dims& whole,
-                    const std::vector<absl::string_view>& patterns) {
+bool MatchesShapePattern(const Dims& part, const Dims& whole,
+                         const std::vector<absl::string_view>& patterns) {
   return std::ranges::any_of(patterns, [&](absl::string_view pattern) {
     for (size_t axis = 0; axis < whole.size(); ++axis) {
       const bool kept = pattern[std::min(axis, pattern.size() - 1)] == 'x';
@@ -196,7 +197,7 @@ bool HasStridedList(const std::vector<const Tensor*>& lists) {
   });
 }
 
-bool HasOddLeadingStride(const Tensor* matrix) {
+bool HasUnalignedLeadingStride(const Tensor* matrix) {
   return std::max(matrix->stride[matrix->rank() - 2], matrix->stride.back()) %
              16 !=
          0;

@@ -46,17 +46,17 @@ MaybeViolation CheckRealsAreFinite(const Node& node);
 
 // What NVIDIA's guide says of memory: yes when every tensor of the node that
 // has any is packed in `order`. It does not cover strides on axes of size 1.
-Documented DocumentedLayout(const Node& node, const Topology& topology,
-                            const AxisOrder& order);
-Documented DocumentedLayout(const Tensor& tensor, const AxisOrder& order);
+Documented LayoutSupport(const Node& node, const Topology& topology,
+                         const AxisOrder& order);
+Documented LayoutSupport(const Tensor& tensor, const AxisOrder& order);
 
 // Yes for the types that the guide lists everywhere, with f32 arithmetic.
-Documented DocumentedTypes(const Node& node);
+Documented TypeSupport(const Node& node);
 
 // Whether `part` keeps the axes of `whole` that one of the patterns marks with
 // 'x', and has size 1 on the others. A pattern's last mark covers further axes.
-bool MatchesPattern(const Dims& part, const Dims& whole,
-                    const std::vector<absl::string_view>& patterns);
+bool MatchesShapePattern(const Dims& part, const Dims& whole,
+                         const std::vector<absl::string_view>& patterns);
 
 bool AnyAbove(const Dims& list, int64_t limit);
 // Whether one of these short lists, which kernels index directly, is not
@@ -64,7 +64,7 @@ bool AnyAbove(const Dims& list, int64_t limit);
 bool HasStridedList(const std::vector<const Tensor*>& lists);
 // Whether its rows or columns, whichever are contiguous, start off a multiple
 // of 16 elements.
-bool HasOddLeadingStride(const Tensor* matrix);
+bool HasUnalignedLeadingStride(const Tensor* matrix);
 bool FirstTwoTypesDiffer(const Node& node);
 
 }  // namespace tensorsift

@@ -101,25 +101,25 @@ OpBinding BindingOf(absl::string_view mode, int inputs) {
 }
 
 MaybeViolation CheckAttributes(const Node& node) {
-  TS_CHECK_RULE(CheckRealsAreFinite(node));
+  TS_RETURN_IF_VIOLATION(CheckRealsAreFinite(node));
   const Op& op = *node.op;
-  TS_CHECK_RULE(CheckAxis(node));
+  TS_RETURN_IF_VIOLATION(CheckAxis(node));
   // These two depend on the values alone, and cuDNN promises no check of them.
   if (op.Get("lower_clip", 0.0) > op.Get<double>("upper_clip", FLT_MAX)) {
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " has lower_clip above upper_clip");
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " has lower_clip above upper_clip");
   }
   if (absl::StartsWith(op.name, "softplus_") &&
       static_cast<float>(op.Get("beta", 1.0)) == 0) {
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " divides by a beta of 0");
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " divides by a beta of 0");
   }
   return std::nullopt;
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 1, kMaxRank));
-  TS_CHECK_RULE(CheckBroadcast(node, node.in[0]->rank()));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckBroadcast(node, node.in[0]->rank()));
   const DataType compute = node.op->compute;
   const Arithmetic needed = ArithmeticOf(node.op->name);
   if ((needed == Arithmetic::kReal && !IsFloat(compute)) ||
@@ -131,8 +131,6 @@ MaybeViolation Check(const Node& node) {
 }
 
 std::vector<Dims> Infer(const Node& node) { return {BroadcastShape(node)}; }
-
-int64_t Terms(const Node& /*node*/) { return 1; }
 
 bool IsGradient(const Op& op) { return op.name.ends_with("_bwd"); }
 
@@ -190,12 +188,12 @@ void ExpandBroadcasts(Graph& graph, Op& op) {
   }
 }
 
-void MakePlain(Graph& /*graph*/, Op& op) {
+void ReplaceWithNegOrAdd(Graph& /*graph*/, Op& op) {
   op.in.resize(std::min<size_t>(op.in.size(), 2));
   op = {.name = op.in.size() == 1 ? "neg" : "add", .in = op.in, .out = op.out};
 }
 
-void MakePlainGradient(Graph& /*graph*/, Op& op) {
+void ReplaceWithTanhBackward(Graph& /*graph*/, Op& op) {
   if (IsGradient(op)) op = {.name = "tanh_bwd", .in = op.in, .out = op.out};
 }
 
@@ -214,7 +212,7 @@ std::vector<OpSpec> PointwiseSpecs() {
   for (const ModeGroup& group : ModeGroups()) {
     for (absl::string_view mode : group.modes) {
       specs.push_back({std::string(mode), Family::kPointwise, group.inputs, 1,
-                       AttributesOf(mode), Check, Infer, Terms, IsDocumented,
+                       AttributesOf(mode), Check, Infer, FixedTerms<1>,
                        BindingOf(mode, group.inputs)});
     }
   }
@@ -225,8 +223,9 @@ template <>
 FamilySpec DescribeFamily<Family::kPointwise>() {
   return {.ops = PointwiseSpecs(),
           .traits = {kTraits.begin(), kTraits.end()},
-          .plain = {"op:add", "op:neg", "op:tanh_bwd"},
-          .simplifications = {ExpandBroadcasts, MakePlain, MakePlainGradient},
+          .common_traits = {"op:add", "op:neg", "op:tanh_bwd"},
+          .simplifications = {ExpandBroadcasts, ReplaceWithNegOrAdd,
+                              ReplaceWithTanhBackward},
           .role = FusionRole::kElementwise,
           .has_generic_fusions = true};
 }

@@ -19,14 +19,8 @@ bool MayBeRagged(const Node& node, const Tensor& tensor) {
       return false;
     if (&tensor == TableOf(node, operand)) return true;
   }
-  const bool backward = IsBackward(*node.op);
-  const auto among_first = [&](const std::vector<const Tensor*>& list,
-                               int count) {
-    return std::count(list.begin(), list.begin() + count, &tensor) > 0;
-  };
-  return among_first(node.in, backward ? 6 : 3) ||
-         among_first(node.out, backward ? 3 : 1) ||
-         &tensor == node.Result("stats") || &tensor == node.Result("max") ||
+  return std::ranges::count(MainMatricesOf(node), &tensor) > 0 ||
+         &tensor == SoftmaxStatsOf(node) || &tensor == node.Result("max") ||
          &tensor == node.Result("sum_exp");
 }
 
@@ -48,18 +42,18 @@ MaybeViolation CheckOffsets(const Node& node, const Tensor& tensor,
          (offsets[batch] > SpanElements(tensor) - SpanElements(part) ||
           (is_head_major &&
            offsets[batch] > tensor.stride[1] - room * step)))) {
-      return ViolatesUnseen(Rule::kIndex, "the offsets of ragged tensor '",
-                            tensor.name,
-                            "' leave no room in its buffer for the ", rows,
-                            " rows of batch ", batch);
+      return ViolatesInvisibly(Rule::kIndex, "the offsets of ragged tensor '",
+                               tensor.name,
+                               "' leave no room in its buffer for the ", rows,
+                               " rows of batch ", batch);
     }
     // The total counts the gaps between batches too.
     if (const auto total = node.op->Get<int64_t>(total_name, INT64_MAX);
         rows > 0 && !IsPageTable(node, tensor) &&
         offsets[batch] / step + rows > total)
-      return ViolatesUnseen(Rule::kIndex, node.Label(), " has ", total_name,
-                            " ", total, ", and batch ", batch, " of '",
-                            tensor.name, "' ends after that");
+      return ViolatesInvisibly(Rule::kIndex, node.Label(), " has ", total_name,
+                               " ", total, ", and batch ", batch, " of '",
+                               tensor.name, "' ends after that");
   }
   return std::nullopt;
 }
@@ -67,36 +61,38 @@ MaybeViolation CheckOffsets(const Node& node, const Tensor& tensor,
 }  // namespace
 
 MaybeViolation CheckRagged(const Node& node, const Topology& topology) {
-  constexpr int64_t kMostBatches = 1 << 24;
+  constexpr int64_t kMaxBatches = 1 << 24;
   for (const auto& [tensor, offsets] : node.ragged) {
     if (!MayBeRagged(node, *tensor) ||
         topology.RoleOf(*tensor) == Role::kVirtual ||
         topology.nodes().size() > 1) {
-      return ViolatesUnseen(
+      return ViolatesInvisibly(
           Rule::kIndex, "tensor '", tensor->name,
           "' is ragged, but not a matrix of one attention op with lengths");
     }
-    TS_CHECK_RULE(CheckShapeIs(
-        node, *offsets, {std::min(tensor->dim[0], kMostBatches) + 1, 1, 1, 1}));
-    TS_CHECK_RULE(CheckIndices(node, *offsets, INT64_MAX));
+    TS_RETURN_IF_VIOLATION(CheckShapeIs(
+        node, *offsets, {std::min(tensor->dim[0], kMaxBatches) + 1, 1, 1, 1}));
+    TS_RETURN_IF_VIOLATION(CheckIndices(node, *offsets, INT64_MAX));
     const Tensor row{.dim = {tensor->dim[3]}, .stride = {tensor->stride[3]}};
     if (tensor->stride[2] < SpanElements(row) ||
         ElementCount({tensor->dim[0], tensor->dim[2], tensor->stride[2]}) >=
             int64_t{1} << 60 ||
         (offsets->values.empty() &&
          tensor->stride[2] % tensor->ragged_multiplier != 0)) {
-      return ViolatesUnseen(Rule::kStride, "ragged tensor '", tensor->name,
-                            "' must have its rows outside its columns, and a "
-                            "multiple of its ragged_multiplier apart");
+      return ViolatesInvisibly(
+          Rule::kStride, "ragged tensor '", tensor->name,
+          "' must have its rows outside its columns, and a "
+          "multiple of its ragged_multiplier apart");
     }
   }
   for (const auto& [tensor, offsets] : node.ragged) {
     if (static_cast<double>(RaggedOffsets(*offsets, topology).back()) >
         FormatOf(offsets->type).highest)
-      return ViolatesUnseen(Rule::kIndex, "the offsets of ragged tensor '",
-                            tensor->name, "' are more than '", offsets->name,
-                            "' can hold");
-    TS_CHECK_RULE(CheckOffsets(node, *tensor, BatchOffsets(*tensor, topology)));
+      return ViolatesInvisibly(Rule::kIndex, "the offsets of ragged tensor '",
+                               tensor->name, "' are more than '", offsets->name,
+                               "' can hold");
+    TS_RETURN_IF_VIOLATION(
+        CheckOffsets(node, *tensor, BatchOffsets(*tensor, topology)));
   }
   return std::nullopt;
 }

@@ -10,7 +10,7 @@ namespace tensorsift {
 namespace {
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 1, kMaxRank));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
   return CheckAccumulator(node);
 }
 
@@ -26,24 +26,24 @@ int64_t Terms(const Node& node) {
   return ElementCount(node.in[0]->dim) / ElementCount(node.out[0]->dim);
 }
 
-}  // namespace
-
 // clang-format off
 std::vector<OpSpec> ReductionSpecs() {
   return {{"reduction", Family::kReduction, 1, 1,
     {Required(Choice("mode", {"add", "mul", "min", "max", "amax", "avg", "norm1", "norm2", "mul_no_zeros"},
        {"set_mode(fe::ReductionMode_t::{mode})", "mode=cudnn.reduction_mode.{mode}", "mode", "reductionOp=REDUCE_TENSOR_{}"})),
      Optional("deterministic", AttributeSpec::Kind::kFlag, {"set_is_deterministic(true)", "", "is_deterministic", "isDeterministic"})},
-    Check, Infer, Terms, IsDocumented,
+    Check, Infer, Terms,
     {.attributes_class = "Reduction", .cpp = "reduction({0})", .python = "reduction({0})",
      .frontend_log = {"REDUCTION", "X Y"}, .backend_log = {"REDUCTION", "X Y"}, .infers_shape = false}}};
 }
 // clang-format on
 
+}  // namespace
+
 template <>
 FamilySpec DescribeFamily<Family::kReduction>() {
   return {.ops = ReductionSpecs(),
-          .plain = {"op:reduction", "mode:add"},
+          .common_traits = {"op:reduction", "mode:add"},
           .simplifications = {[](Graph& /*graph*/, Op& op) {
             op.attributes["mode"] = "add";
           }},

@@ -14,32 +14,33 @@ namespace tensorsift {
 
 namespace {
 
-Dims TapsOf(const Node& node) { return node.op->Get("window", Dims()); }
+Dims WindowSizeOf(const Node& node) { return node.op->Get("window", Dims()); }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 3, 5));
-  TS_CHECK_RULE(CheckWindow(node));
-  TS_CHECK_RULE(
-      CheckList(node, "window", TapsOf(node), node.in[0]->rank() - 2, 1));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 3, 5));
+  TS_RETURN_IF_VIOLATION(CheckWindow(node));
+  TS_RETURN_IF_VIOLATION(
+      CheckList(node, "window", WindowSizeOf(node), node.in[0]->rank() - 2, 1));
   if (node.Result("index") != nullptr &&
       node.op->Get<std::string>("mode", "") != "maxpool")
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " has an index, which only maxpool gives");
-  TS_CHECK_RULE(CheckWindowFits(node, *node.in[0], TapsOf(node)));
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " has an index, which only maxpool gives");
+  TS_RETURN_IF_VIOLATION(
+      CheckWindowFits(node, *node.in[0], WindowSizeOf(node)));
   return CheckAccumulator(node);
 }
 
 std::vector<Dims> Infer(const Node& node) {
   const Tensor& x = *node.in[0];
-  Dims shape = WindowPlaces(node, x, TapsOf(node));
+  Dims shape = WindowPositions(node, x, WindowSizeOf(node));
   shape.insert(shape.begin(), {x.dim[0], x.dim[1]});
   return std::vector<Dims>(node.out.size(), shape);
 }
 
-int64_t Terms(const Node& node) { return ElementCount(TapsOf(node)); }
+int64_t Terms(const Node& node) { return ElementCount(WindowSizeOf(node)); }
 
 MaybeViolation CheckUpsampling(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 4, 4));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 4, 4));
   return CheckFloats(node);
 }
 
@@ -50,7 +51,8 @@ std::vector<Dims> InferUpsampling(const Node& node) {
 
 bool IsPooling(const Node& node) { return node.op->name == "resample"; }
 
-void Document(const Node& node, const Topology& topology, Support& support) {
+void AssessSupport(const Node& node, const Topology& topology,
+                   Support& support) {
   const Tensor& x = *node.in[0];
   const Tensor* index = node.Result("index");
   support.Cite(kOpConstraints);
@@ -64,7 +66,7 @@ void Document(const Node& node, const Topology& topology, Support& support) {
   support.Expect(node.out[0]->type == x.type && topology.nodes().size() == 1,
                  "conversions and epilogues are not spelt out for resampling");
   const Documented channels_last =
-      DocumentedLayout(node, topology, ChannelsLast(x.rank()));
+      LayoutSupport(node, topology, ChannelsLast(x.rank()));
   if (!IsPooling(node)) {
     support.Require(node.op->name == "upsample_bilinear" &&
                         x.type == DataType::kF32 &&
@@ -88,15 +90,15 @@ void Document(const Node& node, const Topology& topology, Support& support) {
   const bool may_be_nchw = window.padding == window.post_padding &&
                            (index == nullptr || index->type != DataType::kI64);
   support.Limit(
-      std::max(channels_last, may_be_nchw ? DocumentedLayout(node, topology,
-                                                             RowMajor(x.rank()))
-                                          : Documented::kNo),
+      std::max(channels_last,
+               may_be_nchw ? LayoutSupport(node, topology, RowMajor(x.rank()))
+                           : Documented::kNo),
       "all tensors are packed NHWC, or packed NCHW with symmetric padding");
 }
 
 bool PadsPastWindow(const Node& node) {
   const ConvWindow window = WindowOf(node);
-  const Dims taps = TapsOf(node);
+  const Dims taps = WindowSizeOf(node);
   for (size_t axis = 0; axis < taps.size(); ++axis) {
     if (std::max(window.padding[axis], window.post_padding[axis]) >= taps[axis])
       return true;
@@ -115,11 +117,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
   {66, "argmax", "index of the maximum", true, [](N n) { return n.Has("index"); }},
   {kNewTrait, "window_of_one", "window of one element", false, [](N n) { return IsPooling(n) && Terms(n) == 1; }},
 });
-// clang-format on
 
-}  // namespace
-
-// clang-format off
 std::vector<OpSpec> ResampleSpecs() {
   using enum AttributeSpec::Kind;
   std::vector<OpSpec> specs = {{"resample", Family::kResample, 1, 1,
@@ -132,7 +130,7 @@ std::vector<OpSpec> ResampleSpecs() {
      Choice("padding_mode", {"zero", "neg_inf", "edge_val"},
        {"set_padding_mode(fe::PaddingMode_t::{padding_mode}_PAD)", "", "padding_mode={}_PAD", "paddingMode={}_PAD"}),
      Optional("index", kResult, {"set_generate_index(true)", "", "Index", "Idx"})},
-    Check, Infer, Terms, IsDocumented,
+    Check, Infer, Terms,
     {.attributes_class = "Resample", .cpp = "resample({0})",
      .setters = {{"set_generate_index(false)", "", "index"}, {"set_padding_mode(fe::PaddingMode_t::ZERO_PAD)", "", "padding_mode"}},
      .frontend_log = {"RESAMPLE", "X Y", "", "generate_index"}, .backend_log = {"RESAMPLE_FWD", "X Y"},
@@ -140,7 +138,7 @@ std::vector<OpSpec> ResampleSpecs() {
   for (const std::string mode : {"BILINEAR", "NEAREST"}) {
     // Windows of 2 at steps of a half, as NVIDIA's guide gives them. The frontend logs numerators alone.
     specs.push_back({"upsample_" + absl::AsciiStrToLower(mode), Family::kResample, 1, 1, {},
-      CheckUpsampling, InferUpsampling, [](const Node&) { return int64_t{4}; }, IsDocumented,
+      CheckUpsampling, InferUpsampling, FixedTerms<4>,
       {.attributes_class = "Resample", .cpp = "resample({0})",
        .setters = {{"set_resampling_mode(fe::ResampleMode_t::" + mode + ")"}, {"set_padding_mode(fe::PaddingMode_t::EDGE_VAL_PAD)"},
                    {"set_generate_index(false)"}, {"set_window(std::vector<int64_t>{2, 2})"}, {"set_post_padding(std::vector<int64_t>{1, 1})"},
@@ -155,18 +153,20 @@ std::vector<OpSpec> ResampleSpecs() {
 }
 // clang-format on
 
+}  // namespace
+
 template <>
 FamilySpec DescribeFamily<Family::kResample>() {
   return {.ops = ResampleSpecs(),
-          .traits = WindowTraitsAnd({kTraits.begin(), kTraits.end()}),
-          .plain = {"op:resample"},
+          .traits = WithWindowTraits({kTraits.begin(), kTraits.end()}),
+          .common_traits = {"op:resample"},
           .precedence = 4,
           .operands = Operands::kImages,
           .usual_rank = 4,
           .layouts = {"row_major", "channels_last"},
           .may_need_fusion = true,
           .may_leave_out = PadsPastWindow,
-          .document = Document};
+          .assess_support = AssessSupport};
 }
 
 }  // namespace tensorsift

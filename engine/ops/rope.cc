@@ -11,33 +11,34 @@
 namespace tensorsift {
 namespace {
 
+constexpr Source kRopePage = {
+    "RoPE", "https://docs.nvidia.com/cudnn/operations/RoPE.md"};
+
 // To the frontend, 0 means the whole head.
-int64_t TurnedColumns(const Node& node) {
+int64_t RotatedColumns(const Node& node) {
   const auto columns = node.op->Get<int64_t>("rope_dim", 0);
   return columns == 0 ? node.in[0]->dim[3] : columns;
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 4, 4));
-  TS_CHECK_RULE(CheckRealsAreFinite(node));
+  TS_RETURN_IF_VIOLATION(CheckRanks(node, 4, 4));
+  TS_RETURN_IF_VIOLATION(CheckRealsAreFinite(node));
   const Dims& x = node.in[0]->dim;
   const Tensor& angles = *node.in[1];
-  const int64_t turned = TurnedColumns(node);
-  if (turned < 0 || turned > x[3] || turned % 2 != 0)
-    return Violates(Rule::kAttribute, node.Label(), " cannot turn ", turned,
+  const int64_t rotated = RotatedColumns(node);
+  if (rotated < 0 || rotated > x[3] || rotated % 2 != 0)
+    return Violates(Rule::kAttribute, node.Label(), " cannot turn ", rotated,
                     " of ", x[3], " columns in pairs");
   // A table for longer sequences serves too.
-  TS_CHECK_RULE(CheckShapeIs(node, angles,
-                             {std::max(x[2], angles.dim[0]), 1, 1, turned}));
+  TS_RETURN_IF_VIOLATION(CheckShapeIs(
+      node, angles, {std::max(x[2], angles.dim[0]), 1, 1, rotated}));
   return CheckFloats(node);
 }
 
 std::vector<Dims> Infer(const Node& node) { return {node.in[0]->dim}; }
 
-int64_t Terms(const Node& /*node*/) { return 2; }
-
 void FitOperands(Graph& graph, const Node& node) {
-  if (node.in[0]->rank() != 4 || TurnedColumns(node) < 1) return;
+  if (node.in[0]->rank() != 4 || RotatedColumns(node) < 1) return;
   // q and k may share the table.
   int64_t rows = 1;
   for (const Op& op : graph.ops) {
@@ -46,10 +47,11 @@ void FitOperands(Graph& graph, const Node& node) {
       rows = std::max(rows, FindTensor(graph, op.in[0])->dim[2]);
   }
   Resize(*FindTensor(graph, node.in[1]->name),
-         {rows, 1, 1, TurnedColumns(node)});
+         {rows, 1, 1, RotatedColumns(node)});
 }
 
-void Document(const Node& node, const Topology& topology, Support& support) {
+void AssessSupport(const Node& node, const Topology& topology,
+                   Support& support) {
   const DataType type = node.in[0]->type;
   support.Cite(kRopePage);
   support.Require(support.IsAtLeast(9, 24), "RoPE needs cuDNN 9.24");
@@ -72,9 +74,8 @@ void Document(const Node& node, const Topology& topology, Support& support) {
                                               other.in[1] == node.in[1];
                                      }),
                  "q and k are shown with one table of angles");
-  support.Expect(
-      DocumentedLayout(node, topology, RowMajor(4)) == Documented::kYes,
-      "RoPE is shown in packed BHSD");
+  support.Expect(LayoutSupport(node, topology, RowMajor(4)) == Documented::kYes,
+                 "RoPE is shown in packed BHSD");
 }
 
 void FinishImport(const ImportedOp& imported) {
@@ -87,7 +88,7 @@ void FinishImport(const ImportedOp& imported) {
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
-  {kNewTrait, "partial_rope", "partial rotation", true, [](N n) { return TurnedColumns(n) < n.in[0]->dim[3]; }},
+  {kNewTrait, "partial_rope", "partial rotation", true, [](N n) { return RotatedColumns(n) < n.in[0]->dim[3]; }},
   {kNewTrait, "output_scale", "output scale", true, [](N n) { return n.op->Get("output_scale", 1.0) != 1; }},
 });
 
@@ -96,7 +97,7 @@ OpSpec Spec(const std::string& name, const char* tag, const char* ports, const c
   return {name, Family::kRope, 2, 1,
     {Optional("output_scale", kReal, {"set_output_scale({output_scale})", "output_scale={output_scale}", "output_scale", "outputScale"}),
      Optional("rope_dim", kInteger, {"set_rope_dim({rope_dim})", "rope_dim={rope_dim}", "rope_dim", "ropeDim"})},
-    Check, Infer, Terms, IsDocumented,
+    Check, Infer, FixedTerms<2>,
     {.attributes_class = "RoPE" + name.substr(4), .cpp = name + "({inputs})", .python = name + "({inputs})",
      .frontend_log = {tag, ports}, .backend_log = {backend_tag, backend_ports}, .finish_import = FinishImport, .since = 24}};
 }
@@ -111,7 +112,7 @@ FamilySpec DescribeFamily<Family::kRope>() {
                   Spec("rope_backward", "ROPE_BWD", "DY FREQS DX", "ROPE_BWD",
                        "dY Freqs dX")},
           .traits = {kTraits.begin(), kTraits.end()},
-          .plain = {"op:rope"},
+          .common_traits = {"op:rope"},
           .role = FusionRole::kConversion,
           .precedence = 9,
           .operands = Operands::kHeads,
@@ -119,7 +120,7 @@ FamilySpec DescribeFamily<Family::kRope>() {
           .layouts = {"bhsd", "bshd"},
           .has_fixed_rank = true,
           .fit_operands = FitOperands,
-          .document = Document};
+          .assess_support = AssessSupport};
 }
 
 }  // namespace tensorsift

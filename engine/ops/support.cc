@@ -11,7 +11,7 @@
 namespace tensorsift {
 namespace {
 
-void DocumentMemory(const Topology& topology, Support& support) {
+void AssessMemory(const Topology& topology, Support& support) {
   support.Cite(kBackendReference);
   for (const Tensor& tensor : topology.graph().tensors) {
     if (topology.RoleOf(tensor) == Role::kVirtual) continue;
@@ -29,7 +29,7 @@ void DocumentMemory(const Topology& topology, Support& support) {
 }
 
 // Within the declared shapes, and on the grid of tiles.
-bool IsListedOverride(const Topology& topology) {
+bool IsDocumentedOverride(const Topology& topology) {
   const Graph declared = DeclaredGraph(topology.graph());
   const Node& node = topology.nodes().front();
   if (topology.nodes().size() > 1 || node.op->name != "sdpa") return false;
@@ -42,7 +42,7 @@ bool IsListedOverride(const Topology& topology) {
   });
 }
 
-void DocumentUsage(const Topology& topology, Support& support) {
+void AssessUsage(const Topology& topology, Support& support) {
   const Usage& usage = topology.graph().usage;
   support.Cite(kFrontendDocs);
   support.Require(!usage.HasRehearsal(),
@@ -68,7 +68,7 @@ void DocumentUsage(const Topology& topology, Support& support) {
   support.Require(support.IsAtLeast(9, 21),
                   "overriding shapes needs cuDNN 9.21");
   support.Cite(kAttentionPage);
-  support.Expect(IsListedOverride(topology),
+  support.Expect(IsDocumentedOverride(topology),
                  "shapes are overridden in attention's forward pass, within "
                  "the declared ones and by whole tiles");
 }
@@ -78,20 +78,16 @@ void DocumentUsage(const Topology& topology, Support& support) {
 Support SupportOf(const Topology& topology, const Platform& platform) {
   Support support(platform);
   if (FamilyOf(FamiliesIn(topology).front()).has_generic_fusions)
-    DocumentFusion(topology, support);
+    AssessFusionSupport(topology, support);
   for (const Node& node : topology.nodes()) {
-    if (const auto document = FamilyOf(node).document)
-      document(node, topology, support);
+    if (const auto assess = FamilyOf(node).assess_support)
+      assess(node, topology, support);
   }
   support.Cite(kSurface70);
   support.Require(IsConnected(topology), "a graph is one connected pattern");
-  DocumentMemory(topology, support);
-  DocumentUsage(topology, support);
+  AssessMemory(topology, support);
+  AssessUsage(topology, support);
   return support;
-}
-
-Documented IsDocumented(const Node& /*node*/, const Topology& topology) {
-  return SupportOf(topology, {}).documented();
 }
 
 }  // namespace tensorsift

@@ -31,8 +31,6 @@ inline constexpr Source kNormsSection = {"Graphs, Normalizations", kGraphsGuide}
 inline constexpr Source kBatchNormSection = {"Graphs, Specialized Runtime Fusion Engines", kGraphsGuide};
 inline constexpr Source kJitSection = {"Graphs, cuDNN JIT", kGraphsGuide};
 inline constexpr Source kAttentionPage = {"Attention", "https://docs.nvidia.com/cudnn/latest/operations/Attention.md"};
-inline constexpr Source kMoePage = {"MoE Grouped Matmul", "https://docs.nvidia.com/cudnn/operations/MoeGroupedMatmul.md"};
-inline constexpr Source kRopePage = {"RoPE", "https://docs.nvidia.com/cudnn/operations/RoPE.md"};
 inline constexpr Source kBackendReference = {"the backend's API reference", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html"};
 inline constexpr Source kReleaseNotes = {"the release notes", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/release-notes.html"};
 inline constexpr Source kFrontendChecks = {"the support checks of cudnn-frontend 1.35.1", kFrontendRepository};
@@ -55,44 +53,40 @@ class Support {
     cited_ = source;
     if (source_.title == nullptr) source_ = source;
   }
-  void Limit(Documented most, const char* rule) {
+  void Limit(Documented most, const char* requirement) {
     if (most >= documented_) return;
     documented_ = most;
-    rule_ = rule;
+    requirement_ = requirement;
     source_ = cited_;
   }
   // The source excludes a graph that breaks this rule.
-  void Require(bool holds, const char* rule) {
-    Limit(holds ? Documented::kYes : Documented::kNo, rule);
+  void Require(bool holds, const char* requirement) {
+    Limit(holds ? Documented::kYes : Documented::kNo, requirement);
   }
   // The source lists only graphs that keep it, or two sources disagree.
-  void Expect(bool holds, const char* rule) {
-    Limit(holds ? Documented::kYes : Documented::kUnknown, rule);
+  void Expect(bool holds, const char* requirement) {
+    Limit(holds ? Documented::kYes : Documented::kUnknown, requirement);
   }
 
   Documented documented() const { return documented_; }
   // Empty for a yes, whose source is the first that was cited.
-  const char* rule() const { return rule_; }
+  const char* rule() const { return requirement_; }
   const Source& source() const { return source_; }
 
  private:
   Platform platform_;
   Source cited_{};
   Documented documented_ = Documented::kYes;
-  const char* rule_ = "";
+  const char* requirement_ = "";
   Source source_{};
 };
 
 // Needs a valid graph.
 Support SupportOf(const Topology& topology, const Platform& platform);
 
-// For OpSpec::documented: the answer for the node's whole graph, on the default
-// platform.
-Documented IsDocumented(const Node& node, const Topology& topology);
-
 // The best answer that any one of the runtime fusion engines' surfaces, or a
 // precompiled pattern, gives for the whole graph.
-void DocumentFusion(const Topology& topology, Support& support);
+void AssessFusionSupport(const Topology& topology, Support& support);
 
 // The types that every surface takes as inputs.
 inline bool IsGraphInputType(DataType type) {

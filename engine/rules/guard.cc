@@ -32,7 +32,6 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
 
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
-
                                          Planner planner, Target target) {
   GuardedPlans guarded;
   std::vector<const KnownIssue*> live;

@@ -31,7 +31,6 @@ using Planner =
 // wrong.
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
-
                                          Planner planner,
                                          Target target = Target::kCudnn);
 

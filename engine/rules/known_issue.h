@@ -32,7 +32,6 @@ struct Observation {
   // The engines that fail there besides those that the issue names.
   std::vector<std::string> engines;
 };
-using Sighting = Observation;  // Its earlier name.
 
 // Whether it is an engine of cuDNN, such as eng71, or a stage of MLIR.
 bool IsEngineName(absl::string_view name);

@@ -15,16 +15,16 @@ namespace {
 
 constexpr int kKnownIssuesFormat = 1;
 
-std::string ReadText(const JsonCursor& json, const std::string& key) {
+std::string ReadOptionalString(const JsonCursor& json, const std::string& key) {
   const auto value = json.Optional(key);
   return value ? value->AsString() : "";
 }
 
 // A misspelt name would make a rule that never applies, so each one is checked.
 template <typename IsKnown>
-std::vector<std::string> ReadNames(const JsonCursor& json,
-                                   const std::string& key, const char* what,
-                                   IsKnown is_known) {
+std::vector<std::string> ReadCheckedNames(const JsonCursor& json,
+                                          const std::string& key,
+                                          const char* what, IsKnown is_known) {
   std::vector<std::string> names;
   const auto list = json.Optional(key);
   if (!list) return names;
@@ -36,17 +36,20 @@ std::vector<std::string> ReadNames(const JsonCursor& json,
   return names;
 }
 
-bool AreFamilies(const std::string& text) {
+bool IsFamilyName(const std::string& name) {
+  return FromName<Family>(name).has_value();
+}
+
+bool IsFamilyCombination(const std::string& text) {
   const std::vector<std::string> names = absl::StrSplit(text, '+');
   return std::ranges::is_sorted(names) &&
-         std::ranges::all_of(names, [](const std::string& name) {
-           return FromName<Family>(name).has_value();
-         });
+         std::ranges::all_of(names, IsFamilyName);
 }
 
 std::vector<std::string> ReadTraits(const JsonCursor& json,
                                     const std::string& key) {
-  std::vector<std::string> names = ReadNames(json, key, "a trait", IsTrait);
+  std::vector<std::string> names =
+      ReadCheckedNames(json, key, "a trait", IsTrait);
   for (std::string& name : names) name = TraitNamed(name).name;
   return names;
 }
@@ -60,16 +63,13 @@ Version ReadVersion(const JsonCursor& json) {
 Condition ReadCondition(const JsonCursor& json) {
   json.AllowKeys({"families", "all", "any", "none", "has"});
   Condition condition{
-      .families = ReadNames(json, "families",
-                            "op families in alphabetical order, joined by '+'",
-                            AreFamilies),
+      .families = ReadCheckedNames(
+          json, "families", "op families in alphabetical order, joined by '+'",
+          IsFamilyCombination),
       .all = ReadTraits(json, "all"),
       .any = ReadTraits(json, "any"),
       .none = ReadTraits(json, "none"),
-      .has =
-          ReadNames(json, "has", "an op family", [](const std::string& name) {
-            return FromName<Family>(name).has_value();
-          })};
+      .has = ReadCheckedNames(json, "has", "an op family", IsFamilyName)};
   if (condition.families.empty() && condition.has.empty() &&
       condition.all.empty() && condition.any.empty() && condition.none.empty())
     json.Fail(
@@ -91,29 +91,29 @@ Observation ReadObservation(const JsonCursor& json, Target target) {
   const Version version = ReadVersion(json.Required(library));
   return {
       .cudnn = target == Target::kCudnn ? version : Version(),
-      .gpu = ReadText(json, "gpu"),
-      .verdicts = ReadNames(
+      .gpu = ReadOptionalString(json, "gpu"),
+      .verdicts = ReadCheckedNames(
           json, "verdicts", "a finding's verdict",
           [](const std::string& name) {
             return IsFinding(FromName<Verdict>(name).value_or(Verdict::kPass));
           }),
       .signature = json.Required("signature").AsString(),
       .mlir = target == Target::kMlir ? version : Version(),
-      .frontend = ReadText(json, "frontend"),
-      .cause = Signature::Parse(ReadText(json, "signature")),
+      .frontend = ReadOptionalString(json, "frontend"),
+      .cause = Signature::Parse(ReadOptionalString(json, "signature")),
       .jit_only = IsJitOnly(json),
-      .engines =
-          ReadNames(json, "engines", "an engine such as eng71", IsEngineName)};
+      .engines = ReadCheckedNames(json, "engines", "an engine such as eng71",
+                                  IsEngineName)};
 }
 
-Observation ReadAbsence(const JsonCursor& json) {
+Observation ReadNotSeenEntry(const JsonCursor& json) {
   json.AllowKeys({"cudnn", "frontend", "gpu", "verdict", "cudnn_config"});
   return {.cudnn = ReadVersion(json.Required("cudnn")),
-          .gpu = ReadText(json, "gpu"),
+          .gpu = ReadOptionalString(json, "gpu"),
           .verdicts = {json.Required("verdict").AsChoice(
               "verdict", {"pass", "planned", "unsupported", "refused",
                           "inconclusive", "engine_absent"})},
-          .frontend = ReadText(json, "frontend"),
+          .frontend = ReadOptionalString(json, "frontend"),
           .jit_only = IsJitOnly(json)};
 }
 
@@ -125,38 +125,46 @@ KnownIssue ReadIssue(const JsonCursor& json) {
   KnownIssue issue{
       .id = json.Required("id").AsString(),
       .title = json.Required("title").AsString(),
-      .engines =
-          ReadNames(json, "engines", "an engine such as eng71", IsEngineName),
-      .reported = ReadText(json, "reported"),
-      .link = ReadText(json, "link"),
-      .failing_case = ReadText(json, "failing_case"),
-      .passing_case = ReadText(json, "passing_case"),
-      .advice = ReadText(json, "advice")};
+      .engines = ReadCheckedNames(json, "engines", "an engine such as eng71",
+                                  IsEngineName),
+      .reported = ReadOptionalString(json, "reported"),
+      .link = ReadOptionalString(json, "link"),
+      .failing_case = ReadOptionalString(json, "failing_case"),
+      .passing_case = ReadOptionalString(json, "passing_case"),
+      .advice = ReadOptionalString(json, "advice")};
   json.ReadEnumIfAny<Target>("target", issue.target);
-  for (const JsonCursor& condition : json.Required("when").AsList())
-    issue.when.push_back(ReadCondition(condition));
+  issue.when = json.Required("when").AsListOf(ReadCondition);
   json.ReadIfAny("depends_on_data", issue.depends_on_data, &JsonCursor::AsBool);
   if (const auto patterns = json.Optional("patterns")) {
     if (!issue.depends_on_data)
       patterns->Fail("only an issue with \"depends_on_data\" has patterns");
-    for (const JsonCursor& pattern : patterns->AsList())
-      issue.patterns.push_back(pattern.AsEnum<Pattern>("pattern"));
+    issue.patterns = patterns->AsEnums<Pattern>("pattern");
   }
-  issue.jit_engines =
-      ReadNames(json, "jit_engines", "an engine such as eng7", IsEngineName);
+  issue.jit_engines = ReadCheckedNames(json, "jit_engines",
+                                       "an engine such as eng7", IsEngineName);
   json.ReadIfAny("only_jit", issue.only_jit, &JsonCursor::AsBool);
-  issue.same_root_as = ReadText(json, "same_root_as");
+  issue.same_root_as = ReadOptionalString(json, "same_root_as");
   json.ReadIfAny("numerical", issue.numerical, &JsonCursor::AsBool);
   json.ReadIfAny("fixed_in", issue.fixed_in, ReadVersion);
   if (const auto seen = json.Optional("seen")) {
     for (const JsonCursor& observation : seen->AsList())
       issue.seen.push_back(ReadObservation(observation, issue.target));
   }
-  if (const auto not_seen = json.Optional("not_seen")) {
-    for (const JsonCursor& absence : not_seen->AsList())
-      issue.not_seen.push_back(ReadAbsence(absence));
-  }
+  if (const auto not_seen = json.Optional("not_seen"))
+    issue.not_seen = not_seen->AsListOf(ReadNotSeenEntry);
   return issue;
+}
+
+// Fills in what files from earlier releases leave out, so that no other code
+// has to know of their forms. An observation of cuDNN that names no frontend
+// was made with the only one that those releases used.
+void UpgradeOlderIssue(KnownIssue& issue) {
+  if (issue.target != Target::kCudnn) return;
+  for (auto* observations : {&issue.seen, &issue.not_seen}) {
+    for (Observation& observation : *observations) {
+      if (observation.frontend.empty()) observation.frontend = "1.23.0";
+    }
+  }
 }
 
 }  // namespace
@@ -171,6 +179,7 @@ absl::StatusOr<KnownIssues> ParseKnownIssues(absl::string_view text) {
   std::set<std::string> ids;
   for (const JsonCursor& issue : json.Required("issues").AsList()) {
     issues.push_back(ReadIssue(issue));
+    UpgradeOlderIssue(issues.back());
     if (!ids.insert(issues.back().id).second)
       issue.Fail(absl::StrCat("the id '", issues.back().id, "' is used twice"));
   }

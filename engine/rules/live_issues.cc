@@ -12,28 +12,29 @@ namespace tensorsift {
 
 namespace {
 
-bool HasSetupOf(const Observation& observation, const Platform& platform) {
+bool HasSameFrontendAndConfig(const Observation& observation,
+                              const Platform& platform) {
   return observation.jit_only == platform.jit_only &&
-         (observation.frontend.empty() ? "1.23.0" : observation.frontend) ==
-             platform.frontend;
+         observation.frontend == platform.frontend;
 }
 
 // Planning alone settles nothing, nor does a run without the faulty engine, nor
 // one on a GPU with other kernels.
-bool ShowsAbsence(const Observation& absence, const Platform& platform) {
-  const auto is_its_gpu = [&](const GpuProfile& profile) {
+bool ProvesIssueAbsent(const Observation& absence, const Platform& platform) {
+  const auto is_same_architecture = [&](const GpuProfile& profile) {
     return profile.sm == platform.sm &&
            absl::StrContains(absence.gpu, profile.name);
   };
-  return HasSetupOf(absence, platform) &&
+  return HasSameFrontendAndConfig(absence, platform) &&
          absence.verdicts.front() != "planned" &&
          absence.verdicts.front() != "engine_absent" &&
-         std::ranges::any_of(kGpuProfiles, is_its_gpu);
+         std::ranges::any_of(kGpuProfiles, is_same_architecture);
 }
 
 // A frontend that declines the failing case has mended nothing in the library,
 // if another frontend shows the issue there.
-bool IsOnlyFencedOff(const KnownIssue& issue, const Observation& absence) {
+bool IsOnlyDeclinedByFrontend(const KnownIssue& issue,
+                              const Observation& absence) {
   return absence.verdicts.front() == "unsupported" &&
          std::ranges::any_of(issue.seen, [&](const Observation& seen) {
            return seen.cudnn == absence.cudnn &&
@@ -45,7 +46,7 @@ bool IsOnlyFencedOff(const KnownIssue& issue, const Observation& absence) {
 bool WasSeenOn(const KnownIssue& issue, const Version& cudnn,
                const Platform& platform) {
   return std::ranges::any_of(issue.seen, [&](const Observation& seen) {
-    return seen.cudnn == cudnn && HasSetupOf(seen, platform);
+    return seen.cudnn == cudnn && HasSameFrontendAndConfig(seen, platform);
   });
 }
 
@@ -76,16 +77,17 @@ bool IsLiveOn(const KnownIssue& issue, const Platform& platform) {
   if (issue.only_jit && !platform.jit_only) return false;
   if (WasSeenOn(issue, platform.cudnn, platform)) return true;
   if (issue.fixed_in && platform.cudnn >= *issue.fixed_in) return false;
-  const auto lacks_it = [&](const Version& cudnn) {
+  const auto is_free_of_issue = [&](const Version& cudnn) {
     return !WasSeenOn(issue, cudnn, platform) &&
            std::ranges::any_of(issue.not_seen, [&](const Observation& absence) {
-             return absence.cudnn == cudnn && ShowsAbsence(absence, platform) &&
-                    !IsOnlyFencedOff(issue, absence);
+             return absence.cudnn == cudnn &&
+                    ProvesIssueAbsent(absence, platform) &&
+                    !IsOnlyDeclinedByFrontend(issue, absence);
            });
   };
   const std::vector<Version> nearest =
       NearestTriedReleases(issue, platform.cudnn);
-  return nearest.empty() || !std::ranges::all_of(nearest, lacks_it);
+  return nearest.empty() || !std::ranges::all_of(nearest, is_free_of_issue);
 }
 
 // Attention's engines get other numbers from one release to the next, and from
@@ -110,7 +112,7 @@ void ChooseEngines(const Platform& platform, KnownIssue& issue) {
   for (const Observation& seen : issue.seen) {
     if (seen.jit_only != platform.jit_only ||
         std::ranges::count(nearest, seen.cudnn) == 0 ||
-        (issue.is_seen_here && !HasSetupOf(seen, platform)))
+        (issue.is_seen_here && !HasSameFrontendAndConfig(seen, platform)))
       continue;
     for (const std::string& engine : seen.engines) {
       if (!issue.Covers(engine)) issue.engines.push_back(engine);
