@@ -33,67 +33,89 @@ namespace tensorsift {
 
 struct Node;
 
-// An empty `cpp` or `python` means that another call names the attribute, or
-// else that the language cannot set it, which is an error.
+// How one attribute is set in the frontend's C++ and Python, and how it appears
+// in each log. If `cpp` or `python` is empty, either another call's placeholder
+// passes the attribute, or that language cannot set it and using it there is an
+// error.
 struct AttributeBinding {
   std::string cpp;     // A setter of the op's attributes class.
   std::string python;  // A keyword argument.
   std::string frontend_log;
   std::string backend_log;
-  int since = 0;  // The first frontend 1.N that has it.
+  int since = 0;  // Needs cudnn-frontend 1.N for this N, or later.
 };
 
-// A setter and a keyword that no attribute asks for.
+// A C++ setter call and a Python keyword argument that an op always gets,
+// without any attribute asking for them.
 struct FixedSetter {
   std::string cpp;
   std::string python;
-  std::string unless;  // An attribute that takes its place. May be empty.
+  // If the op has the attribute of this name, the setter is omitted. May be
+  // empty.
+  std::string unless;
 };
 
+// How an op appears in the frontend's log or in cuDNN's backend log. Each field
+// is a list of words with spaces between them.
 struct LogBinding {
-  std::string tags;      // The op's names there.
-  std::string ports;     // Its inputs and then its outputs. A|B is either.
-  std::string required;  // Words that tell it from other ops with its tag.
-  std::string ignored;   // Words that say nothing that the rest does not.
+  std::string tags;  // The op's names in that log.
+  // The log's names for the op's inputs and then its outputs. A|B accepts
+  // either name.
+  std::string ports;
+  // Words that must be logged. They distinguish ops that share a tag.
+  std::string required;
+  // Words that `import` skips, because they add no information.
+  std::string ignored;
 };
 
-// An op as `import` has read it.
+// An op that `import` has just read from a log, as OpBinding::finish_import
+// receives it.
 struct ImportedOp {
   Op& op;
   Graph& graph;
-  // The node's keys and ports, with their values as JSON.
+  // The keys and ports of the logged op, with their values as JSON text.
   const std::map<std::string, std::string>& logged;
-  // What the log did not say, and what was taken for it.
+  // Collects a sentence for each assumption that was made where the log is
+  // silent.
   std::set<std::string>& assumed;
 };
 
+// How one op is added to a graph in the frontend's C++ and Python, and how it
+// appears in each log.
 struct OpBinding {
   std::string attributes_class;  // "SDPA" for SDPA_attributes.
-  // The graph's method with its positional arguments. Python may have none.
+  // The frontend Graph's method that adds the op, with its positional
+  // arguments. `python` is empty if Python has no such method.
   std::string cpp;
   std::string python;
   std::vector<FixedSetter> setters;
   LogBinding frontend_log;
   LogBinding backend_log;
 
-  // What the method returns, as outputs' positions and attributes' names. If
-  // empty: the outputs, and then the results that no setter is handed.
+  // The tensors that the method returns, in order, each as a position in
+  // Op::out or the name of a result attribute. If the list is empty, the method
+  // returns the outputs and then each optional result that is not passed to a
+  // setter.
   std::vector<std::string> returns;
+  // Whether the Python method takes a compute type.
   bool python_sets_compute = true;
-  // Whether the frontend can give the result its shape.
+  // Whether the frontend can infer the shape of the op's result.
   bool infers_shape = true;
-  // For an op that cuDNN lacks: ops that compute it. Each takes the result of
-  // the one before, and then the next of the inputs.
+  // For an op that cuDNN lacks, the names of the ops that compute it. Each step
+  // takes the result of the step before, and then the next unused input.
   std::vector<std::string> steps;
-  // Fills in the defaults that the frontend lacks. May be null.
+  // Writes into a copy of the op the default values that the frontend would not
+  // supply itself. May be null.
   void (*set_defaults)(const Node&, Op&) = nullptr;
-  // Gives an imported op its one spelling, and notes what is assumed. May be
-  // null.
+  // Normalises an imported op so that equivalent logs give equal attributes,
+  // and records any assumptions. May be null.
   void (*finish_import)(const ImportedOp&) = nullptr;
-  int since = 0;  // The first frontend 1.N that has it.
-  // The pointwise ops of a function that the frontend calls with one tensor,
-  // which they name "". They may name the op's further inputs by attribute, and
-  // the results of an earlier function's ops. The last result is returned.
+  int since = 0;  // Needs cudnn-frontend 1.N for this N, or later.
+  // Returns the body of the named callback, such as attention's score modifier,
+  // as pointwise ops. The frontend calls the callback with one tensor, which
+  // the ops name "". The ops may also read the main op's optional inputs, by
+  // attribute name, and the results of an earlier callback. The callback
+  // returns the last op's result.
   std::vector<Op> (*callback)(const Op&, const std::string& name) = nullptr;
 };
 

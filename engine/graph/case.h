@@ -1,3 +1,6 @@
+// A test case: a graph, how its input data is generated, and how it is to be
+// run. docs/cases.md describes the same fields as JSON.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_CASE_H_
 #define TENSORSIFT_ENGINE_GRAPH_CASE_H_
 
@@ -13,6 +16,7 @@
 #include "engine/graph/graph.h"
 
 namespace tensorsift {
+// The value of "format" in the case files that this release reads and writes.
 inline constexpr int kCaseFormat = 1;
 
 // How inputs without `values` are filled. docs/oracle.md specifies each one.
@@ -34,6 +38,7 @@ inline constexpr auto kEnumNames<Pattern> = std::to_array<absl::string_view>(
     {"integers", "random", "positive", "special", "one_hot", "low_logits",
      "high_logits", "masked", "extremes", "sparse"});
 
+// Determines the generated values of a case's inputs.
 struct DataSpec {
   uint64_t seed = 0;
   Pattern pattern = Pattern::kIntegers;
@@ -41,17 +46,18 @@ struct DataSpec {
   bool operator==(const DataSpec&) const = default;
 };
 
+// The library under test.
 enum class Target : uint8_t { kCudnn, kMlir };
 
 template <>
 inline constexpr auto kEnumNames<Target> =
     std::to_array<absl::string_view>({"cudnn", "mlir"});
 
-// Where a buffer lies in its mapping.
+// Where a buffer lies relative to the unmapped guard pages around it.
 enum class Placement : uint8_t {
-  kEnd,  // Against the guard page after it, as closely as its alignment allows.
-  kStart,  // Against the guard page before it.
-  kInset,  // At an address that has the declared alignment and no more.
+  kEnd,  // Just before the trailing guard page, as closely as alignment allows.
+  kStart,  // Just after the leading guard page.
+  kInset,  // At an address that has the declared alignment and no larger one.
   kPlain,  // In a cudaMalloc allocation, as an application would have it.
 };
 
@@ -68,13 +74,14 @@ inline constexpr auto kEnumNames<Poison> =
 
 struct Case;
 
-// Narrows how a case is run. What is absent is tried in every way.
+// Restricts how a case is run. Where a field is empty, the judge chooses the
+// plans, placements or poisons to try.
 struct RunSpec {
   std::string plan;  // An engine and its knobs, as in "eng71_k2=1".
   std::optional<Placement> placement;
   std::optional<Poison> poison;
-  // Run first in the same worker, for a failure that depends on what came
-  // before.
+  // Cases to run first in the same worker, to reproduce a failure that depends
+  // on earlier work.
   std::vector<Case> before;
 };
 
@@ -82,14 +89,20 @@ struct Case {
   std::string note;
   Graph graph;
   DataSpec data;
+  // The library to test. If absent, LibraryOf chooses one from the ops.
   std::optional<Target> target;
   RunSpec run;
-  // The plans that the program executed from whose log the case was imported.
+  // For a case imported from a program's log, the plans that the program
+  // executed.
   std::vector<std::string> used;
-  std::string used_on;     // The version of that program's cuDNN. May be empty.
-  int64_t executions = 0;  // Of the plan that it ran most. 0 if not known.
+  // The cuDNN version of the imported program. May be empty.
+  std::string used_on;
+  // How often the imported program ran its most used plan, or 0 if that is not
+  // known.
+  int64_t executions = 0;
 
-  // For a case that is made of this one, which no program has run.
+  // Clears the record of how the imported program used the graph. Call this on
+  // a case derived from an imported one, which that program never ran.
   void ForgetProgram() {
     used.clear();
     used_on.clear();

@@ -1,4 +1,5 @@
-// The case format, which docs/cases.md describes.
+// Converts between a Case and its JSON text. docs/cases.md describes the
+// format.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_CASE_JSON_H_
 #define TENSORSIFT_ENGINE_GRAPH_CASE_JSON_H_
@@ -11,14 +12,16 @@
 #include "engine/graph/case.h"
 
 namespace tensorsift {
-// Fails with the place and the cause when the text is not in the format. A
-// well-formed case that describes a wrong graph is no error.
+// Parses a case. If the text is not in the format, the error gives the place
+// and the cause. A well-formed case parses even if its graph is invalid.
 absl::StatusOr<Case> ParseCase(absl::string_view text);
 
-// One line a tensor and an op, with defaults left out.
+// Returns the case as JSON, with one line for each tensor and op. Fields that
+// have their default values are omitted.
 std::string FormatCase(const Case& test_case);
 
-// A number as the format spells it: whole numbers bare, "nan" and "inf" quoted.
+// Returns a number as a case file writes it: a whole number without a decimal
+// point, and "nan", "inf" and "-inf" as strings.
 std::string FormatValue(double value);
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// Parses the JSON text of a case, and refuses unknown keys, ops and types.
+
 #include <string>
 #include <vector>
 
@@ -140,11 +142,12 @@ RunSpec ReadRun(const JsonCursor& json) {
   return run;
 }
 
-// Everything but the cases to run first, which only the outermost case may
-// have.
+// Reads all of a case except "run.before", which only the outermost case may
+// have and which ParseCase reads.
 Case ReadCase(const JsonCursor& json, bool outermost,
               const absl::Status& status) {
-  // A misspelt "format" is told as such.
+  // A missing "format" is reported after AllowKeys, so that a misspelling of it
+  // gets a suggestion.
   if (json.Optional("format")) json.RequireFormat(kCaseFormat);
   json.AllowKeys({"format", "note", "tensors", "ops", "use", "data", "target",
                   "run", "used", "used_on", "executions", "$schema"});

@@ -1,3 +1,6 @@
+// Scans JSON text with RapidJSON's streaming reader, which checks the limits
+// without building a document, and transcodes the text to UTF-8.
+
 #include "engine/graph/case_text.h"
 
 #include <cstdint>
@@ -24,7 +27,8 @@ using Unicode = rapidjson::AutoUTF<unsigned>;
 using Decoder =
     rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>;
 
-// RapidJSON ends a comment at a line feed only.
+// An input stream that turns carriage returns into line feeds, because
+// RapidJSON ends a comment only at a line feed.
 struct LineFeedDecoder : Decoder {
   using Decoder::Decoder;
   Ch Take() {
@@ -33,6 +37,8 @@ struct LineFeedDecoder : Decoder {
   }
 };
 
+// A RapidJSON handler that stops the parse at the first exceeded limit or
+// repeated key.
 class LimitChecker
     : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, LimitChecker> {
  public:
@@ -44,7 +50,8 @@ class LimitChecker
                  bool /*copy*/) {
     return Default();
   }
-  // Once parsed, a string or a list takes the memory of several numbers.
+  // Strings and lists have a limit of their own, because each takes the memory
+  // of several numbers once it is parsed.
   bool String(const char* /*text*/, rapidjson::SizeType /*size*/,
               bool /*copy*/) {
     return CountAllocation() && Default();
@@ -75,6 +82,7 @@ class LimitChecker
   const absl::Status& status() const { return status_; }
 
  private:
+  // A list or object that is still open.
   struct Level {
     absl::flat_hash_set<std::string> keys;
     std::string key;
@@ -135,7 +143,8 @@ absl::StatusOr<std::string> Utf16ToUtf8(absl::string_view bytes) {
   TS_RETURN_IF_ERROR(CheckLimits(bytes));
   rapidjson::MemoryStream memory(bytes.data(), bytes.size());
   Decoder input(memory);
-  // Its comments may be in any encoding that keeps ASCII.
+  // UTF-8 text is returned without validation, so that its comments may be in
+  // any encoding that is a superset of ASCII.
   if (input.GetType() == rapidjson::kUTF8) return std::string(bytes);
   rapidjson::StringBuffer text;
   while (input.Peek() != 0 || memory.Tell() < bytes.size()) {

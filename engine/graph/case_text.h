@@ -1,4 +1,5 @@
-// What is done to a file's bytes before they are parsed as JSON.
+// Prepares a file's bytes for the JSON parser: checks their size and nesting,
+// and converts them to UTF-8.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_CASE_TEXT_H_
 #define TENSORSIFT_ENGINE_GRAPH_CASE_TEXT_H_
@@ -10,11 +11,12 @@
 
 namespace tensorsift {
 
-// Whether it starts with the byte order mark of UTF-16, as what PowerShell
-// redirects does.
+// Whether the bytes start with a UTF-16 byte order mark, as output redirected
+// by PowerShell does.
 bool IsUtf16(absl::string_view bytes);
 
-// UTF-8, from any of Unicode's encodings. Refuses what CheckLimits would.
+// Converts JSON text from UTF-8, UTF-16 or UTF-32 to UTF-8. Fails if the text
+// is too large, is nested too deeply or repeats a key within an object.
 absl::StatusOr<std::string> Utf16ToUtf8(absl::string_view bytes);
 
 }  // namespace tensorsift

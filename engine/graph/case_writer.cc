@@ -1,3 +1,5 @@
+// Formats a case as JSON text that is compact enough to read and to diff.
+
 #include <cmath>
 #include <cstdint>
 #include <string>

@@ -1,3 +1,5 @@
+// The table of each data type's width, precision and range.
+
 #include "engine/graph/data_type.h"
 
 #include <array>
@@ -18,11 +20,11 @@ const NumberFormat& FormatOf(DataType type) {
       {8, 0, 0, -128, 127, false},
       {8, 0, 0, 0, 255, false},
       {32, 0, 0, INT32_MIN, INT32_MAX, false},
-      // Values are held in doubles, which are exact only this far.
+      // i64 is limited to 2^53, because values are held in doubles.
       {64, 0, 0, -0x1p53, 0x1p53, false},
       {1, 0, 0, 0, 1, false},
       {4, 2, 0, -6, 6, false},
-      // A power of two, with no sign and no zero.
+      // e8m0 holds a power of two, with no sign and no zero.
       {8, 1, -127, 0x1p-127, 0x1p127, false},
   });
   static_assert(kFormats.size() == kEnumNames<DataType>.size());

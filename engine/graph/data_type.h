@@ -1,3 +1,5 @@
+// The element types of tensors, and the range and precision of each.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_DATA_TYPE_H_
 #define TENSORSIFT_ENGINE_GRAPH_DATA_TYPE_H_
 
@@ -35,7 +37,7 @@ inline constexpr auto kEnumNames<DataType> = std::to_array<absl::string_view>(
 struct NumberFormat {
   int storage_bits;  // cuDNN packs i4, e2m1 and bool, low bits first.
   int precision;     // Significant bits; 0 for integers and bool.
-  int min_exponent;  // Of the smallest normal number.
+  int min_exponent;  // The exponent of the smallest normal number.
   double lowest;
   double highest;
   bool has_infinity;
@@ -51,11 +53,13 @@ inline bool IsFp8(DataType type) {
   return type == DataType::kE4m3 || type == DataType::kE5m2;
 }
 
+// Whether the type is f16 or bf16.
 inline bool IsHalfWidth(DataType type) {
   return type == DataType::kF16 || type == DataType::kBf16;
 }
 
-// The bytes of one element, rounded up.
+// Returns the size of one element in bytes. A type narrower than a byte counts
+// as 1.
 inline int ElementBytes(DataType type) {
   return (FormatOf(type).storage_bits + 7) / 8;
 }

@@ -1,3 +1,6 @@
+// Implements the edits of a graph: resizing tensors, removing ops and
+// attributes, and inferring shapes afterwards.
+
 #include "engine/graph/edits.h"
 
 #include <algorithm>
@@ -41,8 +44,9 @@ Tensor* FindTensor(Graph& graph, const std::string& name) {
 void Resize(Tensor& tensor, const Dims& dim) {
   if (dim == tensor.dim) return;
   tensor.values.clear();
-  // Only a tensor that is large already keeps its layout past 2^31 elements.
-  // The cases of the small focuses depend on that, seed for seed.
+  // A tensor that grows past 2^31 elements is repacked row-major, unless it was
+  // already large. Changing this limit would change the cases that the small
+  // focuses generate for a seed.
   const bool is_large =
       static_cast<double>(ElementCount(tensor.dim)) > kLargeElements;
   const int64_t most = is_large ? int64_t{1} << 36 : INT32_MAX;
@@ -60,7 +64,8 @@ void Resize(Tensor& tensor, const Dims& dim) {
     const int64_t old_stride = tensor.stride[axis];
     const bool spreads = tensor.dim[axis] > 1;
     if (spreads && old_stride == 0) continue;
-    // The stride of an axis that stays at 1 may be anything, and is kept.
+    // An axis whose size stays 1 may have any stride, so an unusual one is
+    // kept.
     if (!spreads && dim[axis] == 1 && old_stride != old_extent) continue;
     const int64_t gap = spreads ? old_stride - old_extent : 0;
     tensor.stride[axis] = std::max<int64_t>(new_extent + gap, 1);
@@ -87,7 +92,8 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie) {
   const int64_t old_size = graph.tensors[tensor].dim[axis];
   for (Tensor& other : graph.tensors) {
     if (tie == Tie::kNone && &other != &graph.tensors[tensor]) continue;
-    // A scalar stays one, and lengths keep their values.
+    // A by-value scalar must keep one element, and resizing sequence lengths
+    // would discard their values.
     if ((other.by_value && ElementCount(other.dim) == 1) ||
         HoldsLengths(graph, other))
       continue;

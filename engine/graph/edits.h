@@ -1,8 +1,8 @@
+// Edits that keep a graph's tensors and ops consistent with each other. The
+// mutators use them to vary graphs, and the reducer to shrink them.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_EDITS_H_
 #define TENSORSIFT_ENGINE_GRAPH_EDITS_H_
-
-// Changes to a graph that keep its parts consistent. Mutators grow graphs with
-// them, and the reducer shrinks graphs.
 
 #include <cstdint>
 #include <string>
@@ -11,43 +11,54 @@
 
 namespace tensorsift {
 
-// A graph with more is large, and its tensors stay on the GPU.
+// A graph with more elements than this is large, and its tensors stay on the
+// GPU.
 inline constexpr double kLargeElements = 0x1p23;
 
-// Null when there is none.
+// Returns the tensor with this name, or null if there is none.
 Tensor* FindTensor(Graph& graph, const std::string& name);
 
-// Gives a valid tensor other sizes, and keeps its order of axes, its gaps and
-// its zero strides. Its values go.
+// Changes a valid tensor's sizes, keeping its order of axes, its gaps and its
+// zero strides. The tensor's explicit values are discarded.
 void Resize(Tensor& tensor, const Dims& dim);
 
-// Resizes each op's results to what its operands now give, as far as it can.
+// Resizes each op's results to the shapes that its operands imply. Stops at the
+// first op that violates a constraint.
 void InferShapes(Graph& graph);
 
-// Which sizes change together with the one that is named.
+// Which other axes ChangeSize changes, among those that had the same size: the
+// same axis of every tensor, any axis of every tensor, or none.
 enum class Tie : uint8_t { kSameAxis, kSameSize, kNone };
+// Sets one axis of the tensor with this index to `size`, changes the other axes
+// that `tie` selects, and then infers the shapes of all results.
 void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie);
 
-// Whether the tensor has sequence lengths or their sums, which edits keep.
+// Whether some op reads the tensor as sequence lengths, plain or cumulative.
+// ChangeSize skips such a tensor, so that it keeps its values.
 bool HoldsLengths(const Graph& graph, const Tensor& tensor);
 
-// Gives the tensors the size that one of them has on axis 1.
+// Resizes axis 1 (channels or heads) of each named tensor to the size that it
+// has in `tensors[model]`.
 void EqualizeAxisOne(Graph& graph, const std::vector<std::string>& tensors,
                      size_t model);
 
-// With the attributes that need it. Says whether the op had it.
+// Erases an attribute, and every other attribute that depends on it. Returns
+// whether the op had the attribute.
 bool EraseAttribute(Op& op, const std::string& name);
 
 // Gives each scalar of shape [1] that is passed by value the rank of the op
 // that reads it, as the frontend does.
 void ExpandScalarRanks(Graph& graph);
 
-// Drops unread inputs, and makes outputs of unread results.
+// Removes the tensors that no op reads or writes, and marks each result that no
+// op reads as an output.
 void Prune(Graph& graph);
 
-// Removes an op. Those that read its result read this operand of it instead.
+// Removes the op with this index. Ops that read its result are rewired to read
+// its input at position `operand`.
 void BypassOp(Graph& graph, int op, int operand);
-// Removes ops. Their results that are still read become inputs.
+// Removes `count` ops, starting at index `first`. Any of their results that a
+// remaining op reads becomes an input of the graph.
 void CutOps(Graph& graph, int first, int count);
 
 }  // namespace tensorsift

@@ -1,4 +1,5 @@
-// The contract between the judge and whatever plans and runs graphs.
+// The executor's interface, through which the judge plans, builds and runs
+// graphs in a library, and the data that passes through it.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_ENGINE_H_
 #define TENSORSIFT_ENGINE_GRAPH_ENGINE_H_
@@ -16,32 +17,38 @@
 #include "engine/graph/platform.h"
 
 namespace tensorsift {
-// What results are recorded with.
+// The GPU and the software versions that produced a result.
 struct Environment {
-  std::string gpu;  // Empty when there is none.
+  std::string gpu;  // The GPU's name, or empty without a GPU.
   std::string driver;
   std::string cuda;
-  std::string cudnn;  // The library that is really loaded.
+  std::string cudnn;  // The version of the cuDNN that is loaded.
   std::string cudnn_path;
   std::string cudnn_headers;
   std::string frontend;
   std::vector<std::string> warnings;
-  // Its version. Empty when there is none, or none was asked for.
+  // MLIR's version. Empty if MLIR is missing or was not requested.
   std::string mlir;
-  // "linked", "stored kernels" or the path of an mlir-opt.
+  // Where MLIR's output comes from: "linked", "stored kernels" or the path of
+  // an mlir-opt.
   std::string mlir_source;
+  // Whether this MLIR writes an mma's shape as array<i64: ...> and not as a
+  // plain list.
   bool mlir_shape_is_array = false;
-  // "full", or "jit" for the JIT-only configuration. Empty in older files.
+  // cuDNN's configuration: "full", or "jit" for JIT-only. Empty in older files.
   std::string cudnn_config;
-  // Of the GPU or the profile. 0 in older files, which are Hopper's.
+  // The compute capability of the GPU or GPU profile, times ten. Older files
+  // have 0, which stands for Hopper.
   int sm = 0;
-  // The profile and where its figures are from. Empty when there is a GPU.
+  // The GPU profile that cuDNN planned for, and the source of its figures.
+  // Empty when a real GPU was used.
   std::string planned_for;
   // Whether the GPU admits one process at a time.
   bool gpu_is_exclusive = false;
 
-  // Whether their results may be counted as one. An older file names neither
-  // its configuration nor its profile.
+  // Whether results from the two environments may be merged, because both used
+  // the same cuDNN in the same way. Older files name no configuration or
+  // profile, so an empty one matches any.
   bool HasCudnnOf(const Environment& other) const {
     const auto agree = [](const std::string& a, const std::string& b) {
       return a == b || a.empty() || b.empty();
@@ -59,14 +66,15 @@ struct Environment {
   }
 };
 
-// The bytes that a tensor's memory holds before a plan runs.
+// The bytes that a tensor's buffer holds before a plan runs.
 struct BufferImage {
-  int tensor = 0;       // Its index in the graph.
-  std::string bytes;    // Its pieces, one after another: see PiecesOf.
-  uint64_t poison = 0;  // Repeats through its red zones.
+  int tensor = 0;  // The tensor's index in the graph.
+  // The contents of each run of bytes that PiecesOf lists, concatenated.
+  std::string bytes;
+  uint64_t poison = 0;  // The pattern that fills the buffer's red zones.
 };
 
-// One way of laying out one set of data.
+// The inputs, buffer placement and poison of one execution of a plan.
 struct Round {
   Placement placement = Placement::kEnd;
   uint64_t workspace_poison = 0;
@@ -74,8 +82,9 @@ struct Round {
   bool on_side_stream = false;       // See Device::OnSideStream.
 };
 
-// Bytes that changed in an input or a red zone.
+// A range of bytes in an input or a red zone that a plan wrongly changed.
 struct StrayWrite {
+  // The value of `tensor` for a write next to the workspace.
   static constexpr int kWorkspace = -1;
 
   int tensor = 0;
@@ -84,34 +93,38 @@ struct StrayWrite {
 };
 
 struct RoundResult {
-  // The outputs' images, in the round's order.
+  // The bytes of each output, in the order of Round::buffers.
   std::vector<std::string> outputs;
   std::vector<StrayWrite> stray_writes;
 };
 
 struct PlanResult {
-  std::string error;  // Why the plan would not launch; `rounds` is empty then.
+  // Why the plan failed to launch. If this is set, `rounds` is empty.
+  std::string error;
   std::vector<RoundResult> rounds;
-  // The names of those that it launched, each once, if the engine can tell.
+  // The distinct names of the kernels that the plan launched, if the executor
+  // can observe them.
   std::vector<std::string> kernels;
 };
 
-// An engine fails in these ways. Any other status is the harness's own failure.
+// The status codes with which an executor reports that the library declined a
+// graph or failed. Any other code means that the harness itself failed. The
+// first line of a kCrashed message says where the crash happened.
 inline constexpr auto kDeclined = absl::StatusCode::kUnimplemented;
-inline constexpr auto kCrashed =
-    absl::StatusCode::kAborted;  // First line: where.
+inline constexpr auto kCrashed = absl::StatusCode::kAborted;
 inline constexpr auto kHung = absl::StatusCode::kDeadlineExceeded;
 inline constexpr auto kDeviceFault = absl::StatusCode::kDataLoss;
 inline constexpr auto kSanitizerReport = absl::StatusCode::kOutOfRange;
 
-// Starts the message of a kDeclined from a plan that cuDNN had accepted, and
-// then failed to compile.
+// The start of the kDeclined message for a plan that cuDNN accepted and then
+// failed to compile.
 inline constexpr const char* kDidNotCompile = "its kernel did not compile";
 
 class DeviceChecker;
 class Launcher;
 
-// Holds one graph at a time.
+// An executor plans, builds and runs graphs for one library. It holds one graph
+// at a time: Build and Execute refer to the graph last given to Plan.
 class Engine {
  public:
   Engine() = default;
@@ -121,18 +134,20 @@ class Engine {
 
   virtual const Environment& environment() const = 0;
 
-  // The engine that takes this target's cases. Not found when there is none.
+  // Returns the executor for this library, or a NotFound error if there is
+  // none.
   virtual absl::StatusOr<Engine*> For(Target target) {
     if (target == Target::kCudnn) return this;
     return absl::NotFoundError("there is no MLIR here");
   }
 
-  // Takes a graph, which may be invalid in any way that is visible to an
-  // engine, and lists its plans in the order of the heuristics: at least one.
+  // Makes this the current graph and lists its plans, at least one, in the
+  // order of the library's heuristics. The graph may have any violation that is
+  // visible to the library.
   virtual absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
                                                       Route route) = 0;
 
-  // Needs a GPU.
+  // Builds the named plan of the current graph. Needs a GPU.
   virtual absl::StatusOr<BuiltPlan> Build(const std::string& plan) = 0;
 
   // Runs each of these built plans on every round. The graph must be valid.
@@ -140,8 +155,9 @@ class Engine {
       const std::vector<std::string>& plans,
       const std::vector<Round>& rounds) = 0;
 
-  // These two serve graphs whose tensors stay on the GPU. An engine in the
-  // GPU's own process has a launcher, and its client a checker. May be null.
+  // The interfaces for large graphs, whose tensors stay on the GPU. An executor
+  // in the process that owns the GPU has a launcher, and the client of that
+  // process has a checker. Either may be null.
   virtual Launcher* launcher() { return nullptr; }
   virtual DeviceChecker* checker() { return nullptr; }
 };

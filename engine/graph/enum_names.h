@@ -1,3 +1,6 @@
+// Converts between enum values and the names that they have in files and
+// messages.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_ENUM_NAMES_H_
 #define TENSORSIFT_ENGINE_GRAPH_ENUM_NAMES_H_
 
@@ -10,7 +13,8 @@
 #include <absl/strings/string_view.h>
 
 namespace tensorsift {
-// Specialise this with the names of an enum's values, in their order.
+// The names of an enum's values, in the order of the values. Each enum that has
+// names specialises this.
 template <typename Enum>
 inline constexpr std::array<absl::string_view, 0> kEnumNames{};
 
@@ -34,6 +38,7 @@ std::optional<Enum> FromName(absl::string_view name) {
   return std::nullopt;
 }
 
+// Returns all of the enum's names, separated by commas.
 template <typename Enum>
 std::string AllNames() {
   return absl::StrJoin(kEnumNames<Enum>, ", ");

@@ -1,4 +1,5 @@
-// A graph as its author wrote it. Nothing here needs it to be valid.
+// A graph of tensors and ops, exactly as a user or a generator wrote it. These
+// types can hold an invalid graph as well as a valid one.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_GRAPH_H_
 #define TENSORSIFT_ENGINE_GRAPH_GRAPH_H_
@@ -17,7 +18,8 @@ using Dims = std::vector<int64_t>;
 
 inline constexpr int64_t kDefaultAlignment = 16;
 
-// An order of elements that no strides give. engine/graph/tiles.h has them.
+// A tiled order of elements, which strides cannot express. See
+// engine/graph/tiles.h.
 enum class Reordering : uint8_t { kNone, kTiles128x4 };
 template <>
 inline constexpr auto kEnumNames<Reordering> =
@@ -30,11 +32,17 @@ struct Tensor {
   Dims stride;  // In elements.
   bool output = false;
   int64_t alignment = kDefaultAlignment;  // In bytes.
+  // Whether the tensor is a host scalar that is passed to cuDNN by value.
   bool by_value = false;
-  std::vector<double> values;  // Row-major; generated when empty.
-  std::string ragged_offset;   // The tensor that says where each batch starts.
-  int64_t ragged_multiplier = 1;  // The unit of those offsets, in elements.
-  // So many neighbours along the axis lie side by side, as in NC/32HW32.
+  // An input's values in row-major order. If empty, they are generated.
+  std::vector<double> values;
+  // For a ragged tensor, the name of the tensor that holds the offset of each
+  // batch.
+  std::string ragged_offset;
+  // The unit of the ragged offsets, in elements.
+  int64_t ragged_multiplier = 1;
+  // In a vectorized tensor such as NC/32HW32, `vector_count` consecutive
+  // elements along `vector_axis` are adjacent in memory.
   int64_t vector_count = 1;
   int64_t vector_axis = 1;
   Reordering reordering = Reordering::kNone;
@@ -44,6 +52,8 @@ struct Tensor {
 
 using Attribute = std::variant<bool, int64_t, double, std::string, Dims>;
 
+// One operation. `name` is its kind, such as "matmul", and `in` and `out` hold
+// names of tensors.
 struct Op {
   std::string name;
   std::vector<std::string> in;
@@ -51,10 +61,10 @@ struct Op {
   DataType compute = DataType::kF32;
   std::map<std::string, Attribute> attributes;
 
-  // Takes a name, or several with | between them.
+  // Whether the op has any of these attributes, given as in "bias|dropout".
   bool HasOneOf(absl::string_view names) const;
 
-  // Null when the attribute is absent.
+  // Returns the attribute's value, or null if it is absent or has another type.
   template <typename T>
   const T* Find(const std::string& key) const {
     const auto it = attributes.find(key);

@@ -1,3 +1,6 @@
+// Implements JsonCursor and its error messages, which suggest the nearest known
+// name for a misspelt one.
+
 #include "engine/graph/json_reader.h"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// Strict reading of JSON, with errors that say where.
+// Strict reading of JSON files, with errors that give the path of the offending
+// value.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_JSON_READER_H_
 #define TENSORSIFT_ENGINE_GRAPH_JSON_READER_H_
@@ -18,14 +19,17 @@
 #include "engine/graph/enum_names.h"
 
 namespace tensorsift {
+// The deepest nesting of lists and objects that a file may have.
 inline constexpr int kMaxDepth = 32;
-inline constexpr size_t kMaxQuotedLength = 60;  // Letters of a key or a value.
+// How many characters of a key or value an error message quotes.
+inline constexpr size_t kMaxQuotedLength = 60;
 
-// For what people write: in any of Unicode's encodings, with comments, within
-// CheckLimits.
+// Parses JSON that a person may have edited: in any Unicode encoding, and with
+// comments. Fails on text that is too large or repeats a key.
 absl::StatusOr<nlohmann::json> ParseJson(absl::string_view bytes);
 
-// The library's message, without its number.
+// Returns the text of nlohmann's exception, without its leading error ID and
+// cut to a readable length.
 std::string MessageOf(const nlohmann::json::exception& error);
 
 // A value in a document. A read that fails returns a blank value and records
@@ -39,9 +43,10 @@ class JsonCursor {
   bool AsBool() const;
   int64_t AsInteger() const;
   uint64_t AsUnsigned() const;
-  // Takes "nan", "inf" and "-inf" too.
+  // Reads a number, or one of the strings "nan", "inf" and "-inf".
   double AsReal() const;
-  // Without the cursor that AsList would make for each of millions.
+  // Reads a list of reals. Unlike AsList, this makes no cursor for each item,
+  // as there may be millions.
   std::vector<double> AsReals() const;
   std::string AsString() const;
   std::vector<JsonCursor> AsList() const;
@@ -59,8 +64,8 @@ class JsonCursor {
     return AsListOf(
         [&](const JsonCursor& item) { return item.AsEnum<Enum>(what); });
   }
-  // A string among `choices`, in any case. `what` names their kind in the
-  // error.
+  // Reads a string that must be one of `choices`, ignoring case. `what` names
+  // the kind of choice in the error.
   std::string AsChoice(absl::string_view what,
                        const std::vector<std::string>& choices) const;
 
@@ -71,28 +76,31 @@ class JsonCursor {
     return FromName<Enum>(AsChoice(what, names)).value_or(Enum{});
   }
 
-  // The value must be an object whose "format" is this. Ask it first, as a
-  // newer file's keys are not misspellings.
+  // Fails unless the value is an object whose "format" is this number. Call
+  // this before AllowKeys, so that a newer file's keys are not reported as
+  // misspellings.
   void RequireFormat(int format) const;
-  // The value must be an object with no other keys than these.
+  // Fails unless the value is an object with no other keys than these.
   void AllowKeys(const std::vector<std::string>& keys) const;
   std::optional<JsonCursor> Optional(const std::string& key) const;
   JsonCursor Required(const std::string& key) const;
-  // If the key is there, gives `value` what `read` makes of it.
+  // If the object has this key, assigns `read(child)` to `value`.
   template <typename Value, typename Read>
   void ReadIfAny(const std::string& key, Value& value, Read read) const {
     if (const auto child = Optional(key)) value = std::invoke(read, *child);
   }
-  // The same for an enum, which errors call by its key.
+  // Like ReadIfAny, for an enum. An error calls the enum by the key.
   template <typename Enum, typename Value>
   void ReadEnumIfAny(const std::string& key, Value& value) const {
     if (const auto child = Optional(key)) value = child->AsEnum<Enum>(key);
   }
 
+  // Records an error at this value's path, unless the document already has one.
   void Fail(absl::string_view cause) const;
 
  private:
   JsonCursor Child(const nlohmann::json& value, std::string path) const;
+  // Records "expected ..., found ..." unless `holds` is true. Returns `holds`.
   bool Expect(bool holds, absl::string_view expected) const;
 
   const nlohmann::json* value_;

@@ -1,3 +1,6 @@
+// Computes strides, spans and orders of axes, and searches for elements that
+// share an address.
+
 #include "engine/graph/layout.h"
 
 #include <algorithm>
@@ -25,7 +28,8 @@ int64_t SaturatingAdd(int64_t a, int64_t b) {
   return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
 }
 
-// Looks for a step between two indices that moves the address by nothing.
+// Searches for a nonzero difference between two indices whose dot product with
+// the strides is zero. Those two elements share an address.
 class OverlapSearch {
  public:
   explicit OverlapSearch(const Tensor& tensor)
@@ -61,8 +65,9 @@ class OverlapSearch {
       step_[axis] = 1;
       return true;
     }
-    // Only steps that the faster axes can still undo. By symmetry the first
-    // step that is not zero is positive.
+    // Try only those steps along this axis that the axes with smaller strides
+    // can still cancel. By symmetry, the first nonzero step can be taken as
+    // positive.
     int64_t low = 0;
     int64_t high = 0;
     if (stride != 0) {
@@ -83,7 +88,9 @@ class OverlapSearch {
   const Tensor& tensor_;
   AxisOrder axes_;
   Dims step_;
-  Dims reach_;  // How far the axes from this depth on can move the address.
+  // For each depth, the largest offset that the axes from that depth on can
+  // add.
+  Dims reach_;
   int64_t budget_ = 1 << 22;
 };
 
@@ -109,7 +116,8 @@ AxisOrder ChannelsLast(int rank) {
 
 AxisOrder OrderOf(const Tensor& tensor) {
   AxisOrder order = RowMajor(tensor.rank());
-  // Of two axes with one stride, a packed layout has the longer one outside.
+  // If two axes have the same stride, one of size 1 goes inside the other, as
+  // in a packed layout.
   std::ranges::sort(order, std::greater<>(), [&](int axis) {
     return std::tuple(tensor.stride[axis], tensor.dim[axis] > 1, -axis);
   });
@@ -186,7 +194,8 @@ std::vector<Piece> PiecesOf(const Tensor& tensor) {
   std::ranges::sort(starts);
   std::vector<Piece> pieces;
   for (int64_t start : starts) {
-    // Each piece gets pages of its own.
+    // Each piece is mapped on pages of its own, so parts that lie close
+    // together are merged.
     if (pieces.empty() ||
         start - pieces.back().offset - pieces.back().bytes > kFarBytes / 4)
       pieces.push_back({start, 0});
@@ -204,7 +213,8 @@ bool IsPacked(const Tensor& tensor, const AxisOrder& order) {
 
 Overlap FindOverlap(const Tensor& tensor) {
   if (!IsRagged(tensor)) return OverlapSearch(tensor).Run();
-  // The offsets keep the batches apart, and a head's rows from the next head's.
+  // Only one batch is searched, because the ragged offsets keep the batches
+  // apart. They also keep a head's rows from reaching the next head's.
   Tensor batch{.dim = tensor.dim, .stride = tensor.stride};
   batch.dim[0] = 1;
   if (batch.dim[1] > 1 && batch.stride[2] > 0 &&

@@ -10,18 +10,22 @@
 #include "engine/graph/graph.h"
 
 namespace tensorsift {
-// Axes from the slowest to the fastest.
+// A tensor's axes, from the one with the largest stride to the one with the
+// smallest.
 using AxisOrder = std::vector<int>;
 
 AxisOrder RowMajor(int rank);
-// The last two axes swapped.
+// Returns row-major order with the last two axes swapped.
 AxisOrder ColumnMajor(int rank);
-// Axis 1 fastest: NHWC and its kin.
+// Returns the order in which axis 1 has the smallest stride, such as NHWC or
+// NDHWC.
 AxisOrder ChannelsLast(int rank);
-// The order of the tensor's own strides.
+// Returns the tensor's axes, sorted by descending stride.
 AxisOrder OrderOf(const Tensor& tensor);
 
-// Takes any dims: sizes below 1 count as 1, and overflow saturates.
+// Returns the strides of a tensor without gaps, in this order of axes or else
+// row-major. Any dims are accepted: sizes below 1 count as 1, and overflow
+// saturates.
 Dims PackedStrides(const Dims& dim, const AxisOrder& order);
 Dims PackedStrides(const Dims& dim);
 
@@ -29,14 +33,17 @@ Dims PackedStrides(const Dims& dim);
 // that it had.
 Tensor RepackedWithSize(Tensor tensor, int64_t axis, int64_t size);
 
-// engine/ops/ragged.h says what the strides of such a tensor mean.
+// Whether each batch of the tensor starts at an offset of its own.
+// engine/ops/ragged.h says what the strides mean then.
 inline bool IsRagged(const Tensor& tensor) {
   return !tensor.ragged_offset.empty() && tensor.rank() == 4;
 }
 
-// These saturate at INT64_MAX, and need positive dims and one stride an axis.
+// ElementCount and the two spans saturate at INT64_MAX. They need positive
+// dims, and the spans need one stride for each axis.
 int64_t ElementCount(const Dims& dim);
-// From the first element to the last, gaps included.
+// A span is the extent of memory from the first element to the last, gaps
+// included.
 int64_t SpanElements(const Tensor& tensor);
 int64_t SpanBytes(const Tensor& tensor);
 
@@ -45,27 +52,29 @@ struct Piece {
   int64_t offset = 0;
   int64_t bytes = 0;
 };
-// The runs that hold its elements, in order. That is the whole span, unless a
-// few strides set parts of the tensor 64 MiB or more apart. Needs a valid
-// tensor.
+// Returns the runs of bytes that hold a valid tensor's elements, in address
+// order. There is one run, the whole span, unless strides of 64 MiB or more
+// split the tensor into a few distant parts.
 std::vector<Piece> PiecesOf(const Tensor& tensor);
 
 // Whether the tensor is packed in this order. Axes of size 1 are ignored.
 bool IsPacked(const Tensor& tensor, const AxisOrder& order);
 
+// Whether two elements of a tensor share an address.
 struct Overlap {
   enum class Kind : uint8_t { kNone, kFound, kUndecided };
   Kind kind = Kind::kNone;
-  // Two indices with one address, when found.
+  // For kFound, the indices of two elements that share an address.
   Dims first;
   Dims second;
 };
 
-// Exact, interleaved axes included, unless the search outgrows its budget.
-// Needs a span that does not overflow.
+// Searches for two elements that share an address. The answer is exact, even
+// for interleaved axes, or kUndecided if the search takes too many steps. The
+// tensor's span must not overflow.
 Overlap FindOverlap(const Tensor& tensor);
 
-// "[2, 3, 4]"
+// Formats dims as in "[2, 3, 4]".
 std::string ToString(const Dims& dims);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Compares each tensor's strides with the layouts that applications usually
+// use, and turns the differences into traits.
+
 #include "engine/graph/layout_traits.h"
 
 #include <algorithm>
@@ -13,9 +16,11 @@ namespace tensorsift {
 
 namespace {
 
+// The kind of tensor that a layout trait is about.
 enum Part : uint8_t { kInput, kFilter, kOutput };
 constexpr std::array kParts = {"input", "filter", "output"};
 
+// A way in which one tensor's layout differs from a usual packed one.
 enum Irregularity : uint8_t {
   kOverlaps,
   kGaps,
@@ -36,6 +41,7 @@ Trait IrregularityTrait(size_t part, size_t irregularity, bool notable = true) {
           absl::StrCat(kParts[part], "_", kIrregularityIds[irregularity])};
 }
 
+// The layout traits that describe the graph as a whole.
 enum Property : uint8_t {
   kLayoutsDiffer,
   kLowAlignment,
@@ -69,7 +75,8 @@ Part PartOf(const Topology& topology, const Tensor& tensor) {
 std::vector<Irregularity> IrregularitiesOf(const Tensor& tensor,
                                            const std::vector<AxisOrder>& usual,
                                            bool matrices) {
-  // Where elements share addresses, there is no order of axes to speak of.
+  // A tensor whose elements share addresses has no meaningful order of axes, so
+  // nothing else is reported for it.
   if (FindOverlap(tensor).kind != Overlap::Kind::kNone) return {kOverlaps};
   std::vector<Irregularity> irregularities;
   if (SpanElements(tensor) > ElementCount(tensor.dim))
@@ -149,7 +156,8 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
   std::vector<Trait> traits;
   traits.reserve(found.size());
   for (const auto& [part, irregularity] : found) {
-    // A matmul takes transposed operands as a matter of course.
+    // Column-major operands are common in a matmul, so that trait is not
+    // notable there.
     traits.push_back(
         IrregularityTrait(part, irregularity,
                           irregularity != kColumnMajor ||

@@ -1,3 +1,6 @@
+// The traits that describe how a graph's tensors lie in memory, and the orders
+// of axes that count as usual.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_LAYOUT_TRAITS_H_
 #define TENSORSIFT_ENGINE_GRAPH_LAYOUT_TRAITS_H_
 
@@ -9,15 +12,17 @@
 
 namespace tensorsift {
 
-// The orders of axes that applications use for this graph's tensors of this
-// rank, the commonest first.
+// Returns the orders of axes that applications use for tensors of this rank in
+// such a graph, the most common first.
 std::vector<AxisOrder> UsualOrders(const Topology& topology, int rank);
 
-// Whether the strides fall along `order`, gaps or not.
+// Whether the tensor's strides never increase along `order`. Gaps are allowed,
+// and axes of size 1 are ignored.
 bool Follows(const Tensor& tensor, const AxisOrder& order);
 
-// The traits of where a valid graph's elements lie in memory.
+// Returns the layout traits of a valid graph, such as "output has gaps".
 std::vector<Trait> LayoutTraits(const Topology& topology);
+// Returns every trait that LayoutTraits can return.
 std::vector<Trait> AllLayoutTraits();
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Measures the time that a thread spends inside NVIDIA's libraries. That time
+// is a lower bound on the run time of any harness.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_LIBRARY_TIMER_H_
 #define TENSORSIFT_ENGINE_GRAPH_LIBRARY_TIMER_H_
 
@@ -5,8 +8,8 @@
 
 namespace tensorsift {
 
-// Adds its lifetime to the thread's time inside NVIDIA's libraries: the floor
-// that no harness can go below.
+// Adds its own lifetime to the calling thread's total. Put one in the scope of
+// each library call. Nested timers count once.
 class LibraryTimer {
  public:
   LibraryTimer() { ++depth; }

@@ -1,3 +1,6 @@
+// Converts tensors to the form that the frontend takes, and resizes graphs for
+// kernel caches and overridden shapes.
+
 #include "engine/graph/lowered.h"
 
 #include "engine/graph/edits.h"
@@ -9,8 +12,9 @@
 namespace tensorsift {
 namespace {
 
-// Takes an axis and a size, for every tensor that is as long there as the
-// result.
+// Returns a copy of the graph with a new size on one axis, in every tensor that
+// has the last result's size on that axis. Returns nothing if no axis is given,
+// the result lacks that axis, or the graph is invalid.
 std::optional<Graph> WithResizedAxis(const Graph& graph,
                                      const Dims& axis_and_size) {
   if (axis_and_size.empty()) return std::nullopt;

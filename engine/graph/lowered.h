@@ -1,7 +1,8 @@
+// Derives the tensors and graphs that cuDNN is actually given, where they
+// differ from the graph as written.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_LOWERED_H_
 #define TENSORSIFT_ENGINE_GRAPH_LOWERED_H_
-
-// What cuDNN is given, where that differs from the graph as written.
 
 #include <optional>
 
@@ -9,21 +10,25 @@
 
 namespace tensorsift {
 
-// An empty stride is left to the frontend.
+// Returns the tensor as it is declared to the frontend. If the returned stride
+// is empty, the frontend is to infer it.
 Tensor AsLowered(const Tensor& tensor, const Topology& topology);
 
-// The graph that fills the kernel cache first. On the usage's axis, every
-// tensor that has the size of the last result has the usage's size instead.
-// Empty when that is no valid graph.
+// Returns the graph that is built first to fill the kernel cache. It is `graph`
+// with the axis in Usage::kernel_cache resized, in each tensor that has the
+// last result's size there. Returns nothing if the graph uses no kernel cache,
+// or the resized graph is invalid.
 std::optional<Graph> CacheSibling(const Graph& graph);
 
-// The graph that cuDNN builds its plans for. That is the graph itself, unless
-// its shapes are overridden and it is valid at the other size.
+// Returns the graph that cuDNN builds its plans for: `graph` resized as
+// Usage::override_shapes says. Returns `graph` itself if no shapes are
+// overridden, or the resized graph is invalid.
 Graph DeclaredGraph(const Graph& graph);
 
-// What a plan is told when it is executed. Empty unless shapes are overridden.
+// The real shapes that are passed at execution to a plan that was built for
+// DeclaredGraph. The lists are empty unless shapes are overridden.
 struct ShapeOverrides {
-  std::vector<int> tensors;  // Their indices.
+  std::vector<int> tensors;  // Indices into Graph::tensors.
   std::vector<Dims> dims;
   std::vector<Dims> strides;
 };

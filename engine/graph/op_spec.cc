@@ -1,3 +1,5 @@
+// Implements the lookups of attributes and tensors on Op, Node and OpSpec.
+
 #include "engine/graph/op_spec.h"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// What the project knows about each op, apart from its arithmetic.
+// The description of each op, apart from its arithmetic: its operands,
+// attributes, constraints, result shapes and binding.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_OP_SPEC_H_
 #define TENSORSIFT_ENGINE_GRAPH_OP_SPEC_H_
@@ -17,7 +18,8 @@
 #include "engine/graph/violation.h"
 
 namespace tensorsift {
-// Each family has a file of its name in engine/ops, oracle and fuzz/generate.
+// The groups of ops. Each family has a file of its name in engine/ops, oracle
+// and fuzz/generate.
 enum class Family : uint8_t {
   kPointwise,
   kReduction,
@@ -38,7 +40,8 @@ inline constexpr auto kEnumNames<Family> = std::to_array<absl::string_view>(
     {"pointwise", "reduction", "matmul", "conv", "attention", "mma", "norm",
      "resample", "movement", "block_scale", "moe", "rope"});
 
-// Whether NVIDIA documents a graph as supported, from the weakest answer up.
+// Whether NVIDIA documents a graph as supported. The values are ordered, so
+// std::min gives the weaker of two answers.
 enum class Documented : uint8_t { kNo, kUnknown, kYes };
 
 template <>
@@ -52,19 +55,21 @@ struct AttributeSpec {
     kReal,
     kIntegers,
     kChoice,
-    kTensor,  // Names a further input.
-    kResult,  // Names a further result.
+    kTensor,  // The name of an optional input tensor.
+    kResult,  // The name of an optional result tensor.
   };
 
   std::string name;
   Kind kind;
   bool required = false;
   std::vector<std::string> choices = {};
-  // Attributes that it means nothing without. A|B is either.
+  // Other attributes that the op must have if it has this one. An entry "A|B"
+  // is met by either.
   std::vector<std::string> needs = {};
   AttributeBinding binding = {};
 };
 
+// Returns `spec` with its `needs` set.
 inline AttributeSpec Needing(AttributeSpec spec,
                              std::vector<std::string> needs) {
   spec.needs = std::move(needs);
@@ -73,17 +78,20 @@ inline AttributeSpec Needing(AttributeSpec spec,
 
 struct OpSpec;
 
-// An op with its names resolved.
+// An op whose spec and tensor names have been resolved to pointers.
 struct Node {
-  int index = 0;  // In Graph::ops.
+  int index = 0;  // The op's index in Graph::ops.
   const Op* op = nullptr;
   const OpSpec* spec = nullptr;
   std::vector<const Tensor*> in;
-  std::vector<const Tensor*> out;  // Op::out, then the further results.
-  // Further inputs, by the attribute that names them.
+  // The tensors of Op::out, and then the optional results.
+  std::vector<const Tensor*> out;
+  // The optional inputs, keyed by the attribute that names each.
   std::map<std::string, const Tensor*> attached;
-  // Further results likewise, in the order that they have in `out`.
+  // The optional results, keyed by attribute. The map's order is their order in
+  // `out`.
   std::map<std::string, const Tensor*> results;
+  // A ragged tensor of the op, and the tensor that holds its batch offsets.
   struct Ragged {
     const Tensor* tensor;
     const Tensor* offsets;
@@ -93,17 +101,21 @@ struct Node {
   bool Has(const std::string& attribute) const {
     return op->attributes.contains(attribute);
   }
-  // These two are null when the attribute is absent.
+  // Attached and Result return the optional input or result that an attribute
+  // names, or null if the op lacks that attribute.
   const Tensor* Attached(const std::string& attribute) const;
   const Tensor* Result(const std::string& attribute) const;
+  // Returns the keys of `results`.
   std::vector<std::string> ResultNames() const;
-  // `in`, then `attached`, then the offsets of `ragged`.
+  // Returns every tensor that the op reads: `in`, then `attached`, then the
+  // offsets of `ragged`.
   std::vector<const Tensor*> Operands() const;
-  // "op 3 (add)"
+  // Returns the op's name in messages, such as "op 3 (add)".
   std::string Label() const;
 };
 
 struct OpSpec {
+  // The value of `inputs` for an op that takes any positive number of them.
   static constexpr int kOneOrMore = -1;
 
   std::string name;
@@ -112,12 +124,13 @@ struct OpSpec {
   int outputs;
   std::vector<AttributeSpec> attributes;
 
-  // The op's own rules, but for the shapes of its results. The node's tensors
-  // have passed the rules for tensors.
+  // Checks the op's own constraints, except for the shapes of its results. Each
+  // of the node's tensors must already be valid by itself.
   MaybeViolation (*check)(const Node&);
-  // The shapes that the results must have. Needs `check` to have passed.
+  // Returns the shapes that the results must have. `check` must have passed.
   std::vector<Dims> (*infer)(const Node&);
-  // How many terms make one element of a result. Needs a valid graph.
+  // Returns how many terms are combined into one element of a result, such as a
+  // matmul's K. The graph must be valid.
   int64_t (*terms)(const Node&);
   OpBinding binding = {};
 
@@ -125,7 +138,7 @@ struct OpSpec {
 };
 
 const std::vector<OpSpec>& AllOpSpecs();
-// Null for an unknown op.
+// Returns the spec of the op with this name, or null for an unknown op.
 const OpSpec* FindOpSpec(absl::string_view name);
 
 // The specs of the two families whose ops the generators enumerate.

@@ -1,3 +1,6 @@
+// Collects the traits of a graph's ops from their families' tables, and defines
+// the traits of a Usage and those that any op can have.
+
 #include "engine/graph/op_traits.h"
 
 #include <algorithm>
@@ -21,7 +24,7 @@ bool ReadsUnalignedNarrowRows(const Node& node) {
          });
 }
 
-// Those of any family.
+// The traits that an op of any family can have.
 using N = const Node&;
 // clang-format off
 constexpr auto kTraits = std::to_array<OpTrait>({
@@ -41,7 +44,8 @@ constexpr auto kTraits = std::to_array<OpTrait>({
 });
 // clang-format on
 
-// In the order of signatures, each once.
+// Converts rows of the tables to traits, in the order of signatures and without
+// duplicates.
 std::vector<Trait> InSignatureOrder(std::vector<const OpTrait*> rows) {
   const auto key = [](const OpTrait* row) {
     return std::pair(row->order, absl::string_view(row->id));

@@ -1,3 +1,5 @@
+// The traits that a graph gets from its individual ops and from its Usage.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_OP_TRAITS_H_
 #define TENSORSIFT_ENGINE_GRAPH_OP_TRAITS_H_
 
@@ -7,11 +9,12 @@
 
 namespace tensorsift {
 
-// The traits that a valid graph has because one of its ops does, or by how it
-// is used.
+// Returns each trait that some op of a valid graph has, in the order of
+// signatures.
 std::vector<Trait> OpTraits(const Topology& topology);
+// Returns a trait for each way in which the usage differs from the default.
 std::vector<Trait> UsageTraits(const Usage& usage);
-// All that those two give.
+// Returns every trait that OpTraits or UsageTraits can return.
 std::vector<Trait> AllOpAndUsageTraits();
 
 }  // namespace tensorsift

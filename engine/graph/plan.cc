@@ -1,3 +1,5 @@
+// Parses and formats plan names such as "eng71_k2=1".
+
 #include "engine/graph/plan.h"
 
 #include <utility>

@@ -1,4 +1,5 @@
-// What an engine says about the ways in which it can run a graph.
+// What an executor reports about the plans of a graph, and the format of plan
+// names.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_PLAN_H_
 #define TENSORSIFT_ENGINE_GRAPH_PLAN_H_
@@ -14,27 +15,33 @@
 #include <absl/strings/string_view.h>
 
 namespace tensorsift {
-// A plan's numerical notes. They choose the oracle's error bound.
+// A plan's numerical notes, which determine the oracle's error bound.
 struct Numerics {
   bool tensor_core = false;
+  // The plan may convert its inputs to a narrower type.
   bool narrows_inputs = false;
+  // The plan may accumulate in a narrower type than the compute type.
   bool narrows_sums = false;
   bool fft = false;
   bool winograd = false;
   bool nondeterministic = false;
-  // An mma is one instruction: its sum starts from C, is held in the type of C,
-  // and saturates if that is an integer.
+  // The plan runs an mma as one instruction: the sum starts from C, is held in
+  // the type of C, and saturates if that type is an integer.
   bool mma_instruction = false;
-  // Before 9.14, attention's statistics past a batch's length are undefined.
+  // Attention's statistics are undefined for rows past a batch's length, as in
+  // cuDNN before 9.14.
   bool leaves_padded_stats = false;
 
   auto operator<=>(const Numerics&) const = default;
 };
 
+// A plan that the library offers for a graph, before it is built.
 struct PlanOffer {
   std::string name;  // The engine and its knobs, as in "eng71_k2=1".
   bool runtime_compiled = false;
-  bool sampled = false;  // Beyond what the heuristics offer.
+  // Whether the plan was made by sampling knobs, and not offered by the
+  // heuristics.
+  bool sampled = false;
 };
 
 struct BuiltPlan {
@@ -42,35 +49,39 @@ struct BuiltPlan {
   int64_t workspace_bytes = 0;
 };
 
-// Which of cuDNN's interfaces a graph goes through.
+// The cuDNN API that runs a graph: the graph API or cudnnTransformTensor.
 enum class Route : uint8_t { kGraphApi, kTransform };
 
-// The memory that one launch of a plan is given.
+// The addresses that one launch of a plan is given.
 struct Bindings {
   std::vector<void*> tensors;  // By index in the graph; null for virtual ones.
   void* workspace = nullptr;
 };
 
-// The plan of the frontend's own engines, which have no number.
+// The plan name of the frontend's own open-source engines, which have no
+// number.
 inline constexpr const char* kOpenSourcePlan = "opensource";
 
-// An engine's number, and the values of its knobs by their numbers.
+// An engine's number, and the value of each knob, keyed by the knob's number.
 struct EngineConfig {
   int64_t engine = 0;
   std::map<int64_t, int64_t> knobs;
 };
 
-// Reads a name such as "eng71_k2=1". Empty for a name of any other form.
+// Parses a plan name such as "eng71_k2=1". Returns nothing for a name of any
+// other form.
 std::optional<EngineConfig> ParsePlanName(absl::string_view name);
 
-// The name of the plan, with its knobs in ascending order.
+// Returns the plan's name, with its knobs in ascending order.
 std::string PlanNameOf(const EngineConfig& config);
 
-// The order of the knobs in a name depends on the frontend and on cuDNN, so
-// every name passes through this on its way in. Other forms stay as they are.
+// Returns the plan name with its knobs in ascending order. The order in which
+// they are reported depends on the frontend and on cuDNN, so every incoming
+// name must pass through this function. Names of other forms are returned
+// unchanged.
 std::string CanonicalPlanName(absl::string_view name);
 
-// "eng71" for "eng71_k2=1".
+// Returns the engine part of a plan name: "eng71" for "eng71_k2=1".
 inline absl::string_view EngineOf(absl::string_view plan_name) {
   return plan_name.substr(0, plan_name.find('_'));
 }

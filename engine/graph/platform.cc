@@ -1,3 +1,5 @@
+// Parses and formats versions, and selects the GPU profile of a process.
+
 #include "engine/graph/platform.h"
 
 #include <algorithm>

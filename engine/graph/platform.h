@@ -1,4 +1,5 @@
-// The GPU and the cuDNN that a graph is meant for.
+// Describes the GPU and the library versions that a graph is meant for, and
+// lists the GPU profiles that cuDNN can plan for without a GPU.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_PLATFORM_H_
 #define TENSORSIFT_ENGINE_GRAPH_PLATFORM_H_
@@ -12,32 +13,38 @@
 
 namespace tensorsift {
 
-// Major, minor and patch.
+// A release's major, minor and patch numbers.
 using Version = std::array<int, 3>;
-// Takes "9.19" and "9.19.0".
+// Parses a version such as "9.19" or "9.19.0".
 std::optional<Version> ParseVersion(absl::string_view text);
 
-// "9.19.0" for 91900, which is how cuDNN and its frontend number their
-// releases.
+// Formats a version number of cuDNN or its frontend: "9.19.0" for 91900.
 std::string VersionText(int64_t number);
 
-// The defaults are Hopper, and the whole of the pinned release.
+// A GPU architecture and a set of library versions. The defaults are Hopper,
+// and the pinned cuDNN in its full configuration.
 struct Platform {
   int sm = 90;  // The compute capability, times ten.
   Version cudnn = {9, 29, 0};
+  // Whether cuDNN is in its JIT-only configuration, without precompiled
+  // engines.
   bool jit_only = false;
   std::string frontend = "1.35.1";  // The release of cudnn-frontend.
   Version mlir{};
 
-  // NVIDIA documents the B200 (sm100) and the B300 (sm103) as one.
+  // Whether the GPU is a B200 (sm100) or a B300 (sm103), which NVIDIA's
+  // documents treat alike.
   bool IsDatacenterBlackwell() const { return sm / 10 == 10; }
 };
 
-// A GPU that cuDNN can plan for without having it.
+// The properties of a GPU model, with which cuDNN can plan for that model on a
+// host that lacks it.
 struct GpuProfile {
   const char* name;
   const char* device;
-  bool is_measured;  // Or else its figures are NVIDIA's published ones.
+  // True if the figures were read from a device, and false if they are NVIDIA's
+  // published ones.
+  bool is_measured;
   int sm;
   int multiprocessors;
   int threads_per_multiprocessor;
@@ -62,17 +69,19 @@ inline constexpr auto kGpuProfiles = std::to_array<GpuProfile>({
 });
 // clang-format on
 
-// By its name in any case, or by its architecture, as in "sm120". May be null.
+// Finds a profile by its name or its architecture, such as "sm120", ignoring
+// case. Returns null if there is none.
 const GpuProfile* FindGpuProfile(absl::string_view name);
 
-// Names the profile for a process and all that it starts. They then leave any
-// GPU alone.
+// The environment variable that selects a profile for a process and its
+// children. While it names one, they do not use any real GPU.
 inline constexpr const char* kGpuProfileVariable = "TENSORSIFT_GPU_PROFILE";
-// Sets that variable, if there is such a profile.
+// Sets kGpuProfileVariable. Returns false if there is no such profile.
 bool ChooseGpuProfile(absl::string_view name);
-// Null unless that variable names one.
+// Returns the profile that kGpuProfileVariable names, or null.
 const GpuProfile* ChosenGpuProfile();
-// That one, or else the first.
+// Returns the profile that kGpuProfileVariable names, or else the first of
+// kGpuProfiles.
 const GpuProfile& PlanningProfile();
 
 }  // namespace tensorsift

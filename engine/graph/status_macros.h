@@ -1,3 +1,5 @@
+// Macros that return early from a function when an absl::Status is an error.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_STATUS_MACROS_H_
 #define TENSORSIFT_ENGINE_GRAPH_STATUS_MACROS_H_
 

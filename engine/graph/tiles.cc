@@ -1,3 +1,6 @@
+// Checks vectorized and reordered tensors, and expresses their layouts with
+// ordinary strides.
+
 #include "engine/graph/tiles.h"
 
 #include <algorithm>
@@ -9,13 +12,14 @@
 namespace tensorsift {
 namespace {
 
-// F8_128x4 keeps 128 rows of 4 scales together, as 32 lines of 16 bytes. Line i
-// has the rows i, i + 32, i + 64 and i + 96.
+// An F8_128x4 tile holds 128 rows of 4 scales, stored as 32 lines of 16 bytes.
+// Line i holds the rows i, i + 32, i + 64 and i + 96.
 constexpr int64_t kTileRows = 128;
 constexpr int64_t kTileColumns = 4;
 constexpr int64_t kTileLines = 32;
 
-// Sizes and strides, the slowest first.
+// The size and stride of each part that an axis splits into, the outermost
+// first.
 using SubAxes = std::vector<std::pair<int64_t, int64_t>>;
 
 SubAxes SubAxesOf(const Tensor& tensor, int axis) {

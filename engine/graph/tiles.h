@@ -1,6 +1,7 @@
-// Tensors that are vectorized or reordered. Such a tensor is packed, and its
-// strides say only which axis is slower than which. So it spans what it would
-// without tiles, and differs in where each element lies.
+// Tiled tensors, which are those that are vectorized or reordered. A tiled
+// tensor is packed, and its strides give only the order of its axes. It spans
+// the same memory as it would without tiles, but its elements are arranged
+// differently there.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_TILES_H_
 #define TENSORSIFT_ENGINE_GRAPH_TILES_H_
@@ -14,15 +15,18 @@ inline bool IsTiled(const Tensor& tensor) {
   return tensor.vector_count != 1 || tensor.reordering != Reordering::kNone;
 }
 
-// Needs the tensor to have passed the rules of shapes and memory.
+// Checks that a tiled tensor is packed and consists of whole tiles. The tensor
+// must already meet the constraints on shapes and memory.
 MaybeViolation CheckTiles(const Tensor& tensor);
 
-// The same memory by plain strides, with each tiled axis split in two or three.
-// Its elements, row-major, are those of a valid `tensor` in this order of axes.
+// Returns a view of a valid tensor's memory that uses only strides, by
+// splitting each tiled axis into two or three. Visiting the view row-major
+// visits the elements of `tensor` with its axes in `order`.
 Tensor Untiled(const Tensor& tensor, const AxisOrder& order);
 
-// cuDNN counts a vectorized tensor's dims and strides in vectors. These two go
-// to that and back, and take any tensor.
+// cuDNN counts a vectorized tensor's dims and strides in vectors, and a case
+// counts them in elements. InVectors and InElements convert between the two,
+// and return any other tensor unchanged.
 Tensor InVectors(Tensor tensor);
 Tensor InElements(Tensor tensor);
 

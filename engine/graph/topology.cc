@@ -1,3 +1,6 @@
+// Builds a Topology, and reports the violations that prevent it: wrong numbers
+// of operands, missing attributes, unknown or repeated names, and cycles.
+
 #include "engine/graph/topology.h"
 
 #include <algorithm>
@@ -138,7 +141,8 @@ MaybeViolation Topology::AssignRoles() {
 MaybeViolation Topology::SortNodes() {
   std::vector<std::vector<int>> readers(roles_.size());
   std::vector<int> waiting(nodes_.size());
-  // The lowest index first, so that ops already in order stay so.
+  // The ready op with the lowest index goes first, so that ops that are already
+  // sorted keep their order.
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
   for (const Node& node : nodes_) {
     for (const Tensor* tensor : node.Operands()) {

@@ -1,3 +1,6 @@
+// Resolves the names in a graph, classifies its tensors, and sorts its ops into
+// an order in which they can run.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_TOPOLOGY_H_
 #define TENSORSIFT_ENGINE_GRAPH_TOPOLOGY_H_
 
@@ -10,17 +13,20 @@
 #include "engine/graph/violation.h"
 
 namespace tensorsift {
+// A tensor's place in a graph. A virtual tensor is an intermediate result,
+// which has no buffer.
 enum class Role : uint8_t { kInput, kVirtual, kOutput };
 
-// A graph's ops in an order that they can run in, with their names resolved.
-// It points into the graph, which must outlive it and keep its tensors and ops
-// where they are.
+// A graph's ops in an order that they can run in, with their names resolved. A
+// Topology points into the graph, so the graph must outlive it and must not
+// move its tensors or ops.
 class Topology {
  public:
   explicit Topology(const Graph& graph);
   explicit Topology(Graph&&) = delete;
 
-  // Set when the wiring is broken. Nothing else here may be used then.
+  // Returns the violation if the ops and tensors are not properly connected. In
+  // that case no other method may be called.
   const MaybeViolation& violation() const { return violation_; }
 
   const Graph& graph() const { return *graph_; }
@@ -29,7 +35,7 @@ class Topology {
     return static_cast<int>(&tensor - graph_->tensors.data());
   }
   Role RoleOf(const Tensor& tensor) const { return roles_[IndexOf(tensor)]; }
-  // In the graph's order.
+  // Returns the tensors that have this role, in the graph's order.
   std::vector<const Tensor*> TensorsWith(Role role) const;
   bool Has(Family family) const {
     return families_[static_cast<size_t>(family)];

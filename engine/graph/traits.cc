@@ -1,3 +1,6 @@
+// Assembles a graph's traits from its rank, ops, layouts, types and usage, and
+// keeps the catalog of all traits.
+
 #include "engine/graph/traits.h"
 
 #include <algorithm>
@@ -20,7 +23,7 @@ namespace tensorsift {
 
 namespace {
 
-// Whether an op that is not pointwise reads what another has made.
+// Whether an op that is not pointwise reads the result of another op.
 bool HasPrologue(const Topology& topology) {
   return std::ranges::any_of(topology.nodes(), [&](const Node& node) {
     return FamilyOf(node).role != FusionRole::kElementwise &&
@@ -56,6 +59,7 @@ bool MultipliesSeveralTypes(const Topology& topology) {
   return types.size() > 1;
 }
 
+// A trait that depends on the graph as a whole, and not on one op.
 struct GraphTrait {
   const char* id;
   const char* name;
@@ -76,7 +80,9 @@ constexpr auto kGraphTraits = std::to_array<GraphTrait>({
 });
 // clang-format on
 
-// A reduced case has the plainest op of its family, unless another matters.
+// Adds a trait for each op and mode. The simplest ops of a family are not
+// notable, because the reducer replaces an op with one of those unless the op
+// matters to the failure.
 void AddOpTraits(const Topology& topology, std::vector<Trait>& traits) {
   std::map<std::string, Trait> ops;
   for (const Node& node : topology.nodes()) {
@@ -269,7 +275,8 @@ Cost CostOf(const Topology& topology) {
   for (const Tensor& tensor : topology.graph().tensors) {
     cost.elements += static_cast<double>(ElementCount(tensor.dim));
     if (topology.RoleOf(tensor) == Role::kVirtual) continue;
-    // Address space runs out too.
+    // A longer span counts as unaffordable even if little of it is mapped,
+    // because address space is limited too.
     constexpr int64_t kLongestSpan = int64_t{1} << 36;
     if (SpanBytes(tensor) > kLongestSpan) cost.buffer_bytes = HUGE_VAL;
     for (const Piece& piece : PiecesOf(tensor))

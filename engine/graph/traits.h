@@ -1,8 +1,9 @@
+// Traits and other summaries of a whole graph. Signatures, known issues and
+// coverage all use the same traits, which docs/known-issues.md lists. Every
+// function here that takes a Topology needs a valid graph.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_TRAITS_H_
 #define TENSORSIFT_ENGINE_GRAPH_TRAITS_H_
-
-// One vocabulary for what is notable about a graph. Signatures, known issues
-// and coverage all use it, and docs/known-issues.md lists it.
 
 #include <string>
 #include <vector>
@@ -14,65 +15,78 @@
 
 namespace tensorsift {
 
-// The functions that take a Topology need a valid graph.
-
 // Whether NVIDIA lists the graph as supported on the default platform.
-// SupportOf answers for any, and says why.
+// SupportOf answers for any platform, and gives the reason.
 Documented IsDocumented(const Topology& topology);
 
 // Whether every op is joined to every other through the tensors that they
 // share.
 bool IsConnected(const Topology& topology);
 
-// The op families, as in "matmul+pointwise". Takes any graph.
+// Returns the graph's op families, as in "matmul+pointwise". The graph may be
+// invalid.
 std::string FamiliesOf(const Graph& graph);
 
-// The length of the graph in coarse steps, as in "2-8 ops". Takes any graph.
+// Returns the number of ops as a coarse range, such as "2-8 ops". The graph may
+// be invalid.
 std::string LengthOf(const Graph& graph);
 
-// Reductions and the backward pass of attention have a switch for determinism.
-// While it is off they promise none, whatever the plan's notes say.
+// Whether some op has a `deterministic` attribute that is off. Reductions and
+// attention's backward pass have one, and while it is off their results may
+// vary between runs, whatever the plan's numerical notes say.
 bool WaivesDeterminism(const Graph& graph);
 
-// Whether the graph is of a kind that is reported to hold the GPU for ever.
+// Whether the graph is of a kind that is reported to hang the GPU.
 bool MayNeverFinish(const Topology& topology);
 
-// One identity between two tensors of one type.
+// Whether the graph only copies a tensor into another layout: it is a single
+// identity op that converts no type, with the default usage.
 bool IsLayoutChange(const Topology& topology);
-// The name of the one plan of Route::kTransform, which takes only those.
+// The name of the only plan of cudnnTransformTensor, which runs only graphs for
+// which IsLayoutChange holds.
 inline constexpr absl::string_view kTransformPlan = "transform";
 
+// A named property of a graph that may matter to a bug.
 struct Trait {
-  // As it is printed: "rank 3" or "output has gaps". It has no comma.
+  // The name that is printed, such as "rank 3" or "output has gaps". It has no
+  // comma, because commas separate a signature's parts.
   std::string name;
-  // Whether it tells causes apart. The others are too common for that.
+  // Whether the trait is rare enough to help distinguish one cause from
+  // another.
   bool notable = false;
-  // As code and rule files know it: "rank:3" or "output_gaps".
+  // The identifier that code and known issues' rules use, such as "rank:3" or
+  // "output_gaps".
   std::string id;
 
-  // One of a kind, such as the ranks or the ops.
+  // Makes a trait that has a value, such as the kind "rank" with the value "3".
   static Trait Of(absl::string_view kind, absl::string_view value,
                   bool notable = true);
-  // "rank" and "3". The kind is empty for a trait that stands alone.
+  // The two parts of the id: "rank" and "3" for "rank:3". The kind is empty if
+  // the id has no colon.
   absl::string_view kind() const;
   absl::string_view value() const;
 };
 
 std::vector<std::string> NamesOf(std::vector<Trait> traits);
+// Returns only those of the traits that are notable.
 std::vector<Trait> Notable(std::vector<Trait> traits);
 
-// Every trait that holds, in a fixed order.
+// Returns every trait of the graph, in a fixed order.
 std::vector<Trait> DescribeTraits(const Topology& topology);
+// TraitsOf returns the names of all the graph's traits, and NotableTraitsOf the
+// names of the notable ones.
 std::vector<std::string> TraitsOf(const Topology& topology);
 std::vector<std::string> NotableTraitsOf(const Topology& topology);
 
-// Every trait that some graph has.
+// Returns the name of every trait that a graph can have.
 std::vector<std::string> AllTraits();
-// These two take an id or a name. The first is null for neither.
+// FindTrait and IsTrait accept a trait's id or its name. FindTrait returns null
+// for an unknown one.
 const Trait* FindTrait(absl::string_view name);
 bool IsTrait(absl::string_view name);
 
-// What the oracle and the engine must get through to execute the graph.
+// An estimate of the memory and arithmetic that computing a graph takes, in the
+// oracle or in the library.
 struct Cost {
   double elements = 0;
   double buffer_bytes = 0;

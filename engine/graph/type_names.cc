@@ -1,3 +1,5 @@
+// The table of the other names that each data type goes by.
+
 #include "engine/graph/type_names.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// The names that cuDNN, its frontend, PyTorch and NumPy use for each data type.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_TYPE_NAMES_H_
 #define TENSORSIFT_ENGINE_GRAPH_TYPE_NAMES_H_
 
@@ -11,11 +13,12 @@
 
 namespace tensorsift {
 
-// The type's own name, the frontend's, and then those of PyTorch and NumPy, in
-// lower case.
+// Returns the type's names in lower case: the case format's, the frontend's,
+// and then those of PyTorch and NumPy.
 std::vector<std::string> SpellingsOf(DataType type);
 
-// Takes any of those in any case, also after "CUDNN_DATA_" or "torch.".
+// Parses any name that SpellingsOf lists, ignoring case and a prefix of
+// "CUDNN_DATA_" or "torch.".
 std::optional<DataType> TypeSpelt(absl::string_view text);
 
 }  // namespace tensorsift

@@ -1,8 +1,8 @@
+// The ways in which an application can use the frontend to build and launch a
+// graph. None of them changes what the graph computes.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_USAGE_H_
 #define TENSORSIFT_ENGINE_GRAPH_USAGE_H_
-
-// How an application handles a graph on its way to the GPU. None of it changes
-// what the graph means.
 
 #include <array>
 #include <cstdint>
@@ -12,29 +12,32 @@
 
 namespace tensorsift {
 
-// What is executed in place of the graph that was built.
+// Whether the frontend graph that was built is executed itself, or is first
+// copied or serialized.
 enum class Transfer : uint8_t {
   kNone,
-  kCopy,   // A copy, after the original is destroyed.
-  kGraph,  // One read back from the graph's JSON.
-  kPlan,   // One read back from the serialized plan.
+  kCopy,   // Executes a copy, after the original is destroyed.
+  kGraph,  // Executes a graph read back from the original's JSON.
+  kPlan,   // Executes a graph read back from the serialized plan.
 };
 template <>
 inline constexpr auto kEnumNames<Transfer> =
     std::to_array<absl::string_view>({"none", "copy", "graph", "plan"});
 
+// How a built plan is launched.
 enum class LaunchMode : uint8_t {
   kDirect,
-  kTwice,    // The second run meets the outputs and the workspace of the first.
-  kCapture,  // Captured from the stream into a CUDA graph.
-  kPopulate,  // Through cuDNN's own CUDA graph interface.
-  kUpdate,    // The same, populated for other buffers and then updated.
+  // Runs twice, reusing the outputs and the workspace of the first run.
+  kTwice,
+  kCapture,   // Runs as a CUDA graph that is captured from the stream.
+  kPopulate,  // Runs as a CUDA graph that cuDNN populates.
+  kUpdate,  // Like kPopulate, but populated for other buffers and then updated.
 };
 template <>
 inline constexpr auto kEnumNames<LaunchMode> = std::to_array<absl::string_view>(
     {"direct", "twice", "capture", "populate", "update"});
 
-// The frontend's functions of these names.
+// The methods of the frontend's Graph that Usage::calls can list.
 enum class Call : uint8_t {
   kValidate,
   kBuildOperationGraph,
@@ -54,6 +57,7 @@ inline constexpr auto kEnumNames<Call> = std::to_array<absl::string_view>(
      "check_support", "build_plans", "get_workspace_size", "get_plan_name",
      "get_behavior_notes", "get_engine_count", "serialize", "key"});
 
+// The properties of tensors and ops that Usage::unset can list.
 enum class Field : uint8_t {
   kInputType,
   kInputDim,
@@ -69,7 +73,8 @@ inline constexpr auto kEnumNames<Field> = std::to_array<absl::string_view>(
     {"input_type", "input_dim", "input_stride", "result_type", "result_dim",
      "result_stride", "compute", "attributes"});
 
-// What the frontend is told that the tensors are called.
+// The names that tensors are given in the frontend: each its own, one name for
+// all, or none.
 enum class Naming : uint8_t { kOwn, kShared, kEmpty };
 template <>
 inline constexpr auto kEnumNames<Naming> =
@@ -81,33 +86,40 @@ template <>
 inline constexpr auto kEnumNames<Serialized> =
     std::to_array<absl::string_view>({"none", "graph", "plan"});
 
+// How a graph is built and launched. A case file has this under "use".
 struct Usage {
-  // Unless 0, every engine is offered too, with knob settings drawn from this.
+  // If not 0, every engine is offered besides the heuristics' plans, with knob
+  // settings drawn from this seed.
   uint64_t knob_seed = 0;
   Transfer transfer = Transfer::kNone;
   LaunchMode launch = LaunchMode::kDirect;
-  // An axis and a size. Shapes are dynamic, and the graph shares a kernel cache
-  // with one that is built before it and has that size: see CacheSibling.
+  // If not empty, an axis and a size. The graph then has dynamic shapes, and
+  // shares a kernel cache with a graph of that size that is built first. See
+  // CacheSibling.
   std::vector<int64_t> kernel_cache;
 
-  // A rehearsal on a graph that is then thrown away: these fields are left
-  // unset, and these calls are made whatever they return. Any error is fine,
-  // and a crash is a finding.
+  // Misuse of the frontend, which is tried first on a throwaway graph. The
+  // fields in `unset` are left unset, and the methods in `calls` are called in
+  // order, whatever they return. Any error is acceptable, and a crash is a
+  // finding.
   std::vector<Field> unset;
   std::vector<Call> calls;
 
-  // Likewise a rehearsal: this form is read back once for each seed from the
-  // first to the last, with the damage that the seed draws.
+  // Another test on a throwaway graph. This serialized form is corrupted and
+  // read back, once for each seed from `damage_seeds[0]` to `damage_seeds[1]`.
   Serialized damage = Serialized::kNone;
   std::vector<int64_t> damage_seeds;
 
-  // An axis and a size. The plan is built for a graph of that size, and is
-  // given this graph's shapes when it is executed: see DeclaredGraph.
+  // If not empty, an axis and a size. The plan is then built for a graph of
+  // that size, and is given this graph's shapes when it is executed. See
+  // DeclaredGraph.
   std::vector<int64_t> override_shapes;
-  int64_t sm_count = 0;     // Unless 0, a plan may use so many.
-  bool opensource = false;  // The frontend's own engine is offered too.
+  int64_t sm_count = 0;  // If not 0, the number of SMs that a plan may use.
+  // Whether the frontend's open-source engine is offered too.
+  bool opensource = false;
   Naming names = Naming::kOwn;
 
+  // Whether misuse or corruption is tried first, on a throwaway graph.
   bool HasRehearsal() const {
     return !unset.empty() || !calls.empty() || damage != Serialized::kNone;
   }

@@ -1,3 +1,6 @@
+// Checks a graph's constraints in order: its usage, then each tensor, and then
+// each op through its OpSpec.
+
 #include "engine/graph/validator.h"
 
 #include <bit>
@@ -32,7 +35,8 @@ MaybeViolation CheckShape(const Tensor& tensor) {
                          " dims but ", tensor.stride.size(), " strides");
   }
   if (violation) {
-    // The frontend takes an empty list to be unset, and may infer it.
+    // The frontend treats an empty list as unset and may infer it, so it need
+    // not refuse one.
     violation->visible_to_engine =
         !tensor.dim.empty() && !tensor.stride.empty();
     return violation;
@@ -50,7 +54,8 @@ MaybeViolation CheckShape(const Tensor& tensor) {
   return std::nullopt;
 }
 
-// A virtual tensor has no memory, so none of this applies to it.
+// Checks the strides, span, alignment and overlap of a tensor that has a
+// buffer. A virtual tensor has none, and is not checked.
 MaybeViolation CheckMemory(const Tensor& tensor) {
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     if (tensor.dim[axis] > 1 && tensor.stride[axis] < 0) {
@@ -59,7 +64,8 @@ MaybeViolation CheckMemory(const Tensor& tensor) {
                       ", which leads out of its buffer");
     }
   }
-  // 60 bits leave room to add and subtract offsets.
+  // A span is limited to 60 bits, so that offsets can be added and subtracted
+  // without overflow.
   if (SpanElements(tensor) >= int64_t{1} << 60 ||
       SpanBytes(tensor) == INT64_MAX) {
     return Violates(Rule::kOverflow, Label(tensor),
@@ -70,7 +76,8 @@ MaybeViolation CheckMemory(const Tensor& tensor) {
     Violation violation =
         Violates(Rule::kAlignment, Label(tensor), " has alignment ",
                  tensor.alignment, ", which is not a power of two");
-    // A multiple of 24 is still an address, so cuDNN is not wrong to accept it.
+    // An address can be a multiple of any positive number, such as 24, so cuDNN
+    // is not wrong to accept such an alignment.
     violation.visible_to_engine = tensor.alignment < 1;
     return violation;
   }
@@ -171,12 +178,14 @@ MaybeViolation CheckNode(const Node& node) {
   return std::nullopt;
 }
 
-// Lengths, offsets and pages are checked by their values, which no op's result
-// has yet.
+// Checks that the op's lengths, offsets and page tables are inputs of the
+// graph. The validator has to inspect their values, which it cannot know for
+// another op's result.
 MaybeViolation CheckIndicesAreInputs(const Node& node,
                                      const Topology& topology) {
   std::vector<const Tensor*> operands = node.Operands();
-  // A product's own operands may be integers, and its further ones are sizes.
+  // The main operands of a matmul or convolution may be ordinary integer data.
+  // Only its optional inputs hold sizes.
   if (!FamilyOf(node).has_indices) {
     if (!FamilyOf(node).sums_products) return std::nullopt;
     operands.erase(operands.begin(), operands.begin() + std::ssize(node.in));
@@ -217,8 +226,9 @@ MaybeViolation CheckUsage(const Usage& usage) {
   return std::nullopt;
 }
 
-// The frontend hands cuDNN other shapes than the application's for a slice, and
-// for k and v in every attention but the unified forward pass.
+// Refuses overridden shapes where the frontend passes cuDNN other shapes than
+// the application's. It does so for a slice, and for k and v in any attention
+// other than the unified forward pass.
 MaybeViolation CheckOverrides(const Topology& topology) {
   if (topology.graph().usage.override_shapes.empty()) return std::nullopt;
   for (const Node& node : topology.nodes()) {
@@ -252,8 +262,8 @@ MaybeViolation CheckTensorsAndOps(const Topology& topology) {
 MaybeViolation Validate(const Topology& topology) {
   if (topology.violation()) return topology.violation();
   MaybeViolation violation = CheckTensorsAndOps(topology);
-  // cuDNN has no mma. It would be shown a matmul and an add, and those may be
-  // well defined when the mma is not.
+  // cuDNN has no mma op. It would be given a matmul and an add, and those may
+  // be well defined when the mma is not.
   if (violation && HasFamilyThat(topology, &FamilySpec::is_instruction))
     violation->visible_to_engine = false;
   return violation;

@@ -1,3 +1,5 @@
+// Decides whether a graph is valid, without asking the library under test.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_VALIDATOR_H_
 #define TENSORSIFT_ENGINE_GRAPH_VALIDATOR_H_
 
@@ -8,8 +10,9 @@
 namespace tensorsift {
 inline constexpr int kMaxRank = 8;
 
-// The first rule that the graph breaks. A graph that breaks none is
-// mathematically defined, whether or not cuDNN supports it.
+// Returns the first constraint that the graph violates, or nothing for a valid
+// graph. A valid graph is mathematically defined, whether or not cuDNN supports
+// it.
 MaybeViolation Validate(const Topology& topology);
 MaybeViolation Validate(const Graph& graph);
 

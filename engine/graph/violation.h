@@ -1,3 +1,5 @@
+// The constraints that a valid graph meets, and the report of a violated one.
+
 #ifndef TENSORSIFT_ENGINE_GRAPH_VIOLATION_H_
 #define TENSORSIFT_ENGINE_GRAPH_VIOLATION_H_
 
@@ -12,7 +14,7 @@
 #include "engine/graph/enum_names.h"
 
 namespace tensorsift {
-// The rules of a valid graph. docs/cases.md says what each one demands.
+// The constraints of a valid graph. docs/cases.md says what each one demands.
 enum class Rule : uint8_t {
   kEmptyGraph,
   kDuplicateName,
@@ -46,9 +48,10 @@ inline constexpr auto kEnumNames<Rule> = std::to_array<absl::string_view>(
 
 struct Violation {
   Rule rule;
-  std::string detail;  // Names the tensor or the op.
-  // False when cuDNN cannot be shown the fault, so cannot be asked to refuse
-  // it.
+  std::string detail;  // A message that names the tensor or the op.
+  // Whether the library is expected to refuse the graph. This is false when the
+  // fault cannot be expressed through cuDNN's API, or when cuDNN could
+  // reasonably accept the graph.
   bool visible_to_engine = true;
 
   std::string ToString() const {
@@ -58,18 +61,19 @@ struct Violation {
 
 using MaybeViolation = std::optional<Violation>;
 
-// Returns the violation that `check` finds, if any.
+// Returns from the calling function if `check` yields a violation.
 #define TS_RETURN_IF_VIOLATION(check)                               \
   do {                                                              \
     if (MaybeViolation ts_violation = (check)) return ts_violation; \
   } while (false)
 
+// Makes a violation whose message is the concatenation of `detail`.
 template <typename... Pieces>
 Violation Violates(Rule rule, const Pieces&... detail) {
   return {rule, absl::StrCat(detail...)};
 }
 
-// A violation that only the validator can refuse.
+// Like Violates, for a violation that the library is not expected to refuse.
 template <typename... Pieces>
 Violation ViolatesInvisibly(Rule rule, const Pieces&... detail) {
   return {rule, absl::StrCat(detail...), false};

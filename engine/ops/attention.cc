@@ -1,4 +1,5 @@
-// softmax(scale * q k' + bias) v and its gradients.
+// The attention family, which computes softmax(scale * q k' + bias) v and its
+// gradients: its shapes, its main constraints and the queries in attention.h.
 
 #include "engine/ops/attention.h"
 
@@ -22,13 +23,15 @@ Dims StatsShape(const Node& node) {
   return {q[0], q[1], q[2], 1};
 }
 
-// Of o, do, the statistics and MXFP8's copies.
+// Returns the shape of an input of the backward pass that holds no scales: o,
+// do, the statistics or one of MXFP8's copies.
 Dims BackwardInputShape(const Node& node, int position) {
   if (position == kQt || position == kKt) return node.in[position - kQt]->dim;
   return position == kStats ? StatsShape(node) : OutputShape(node);
 }
 
-// Negative for an operand that has no scales.
+// Returns the position in Node::in of the operand's MXFP8 scales, or -1 if it
+// has none.
 int ScalesPosition(const Node& node, AttentionOperand operand) {
   constexpr std::array kBackwardPositions = {10, 11, 12, -1, 13,
                                              -1, 14, 15, 16, -1};
@@ -37,7 +40,9 @@ int ScalesPosition(const Node& node, AttentionOperand operand) {
   return operand <= kV ? kO + operand : -1;
 }
 
-// If the input at this position holds scales: those, and their least shape.
+// If the input at this position holds MXFP8 scales, returns them and sets
+// `shape` to the smallest shape that they may have. Otherwise returns scales
+// with a null tensor.
 OperandScales ScalesAt(const Node& node, int position, Dims* shape) {
   for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
     const OperandScales scales = ScalesOf(node, operand);
@@ -93,7 +98,7 @@ std::vector<Dims> Infer(const Node& node) {
   std::vector<Dims> shapes = {OutputShape(node)};
   if (IsBackward(*node.op))
     shapes = {node.in[kQ]->dim, node.in[kK]->dim, node.in[kV]->dim};
-  // FP8's amax outputs.
+  // Any remaining outputs are FP8's amax scalars.
   shapes.resize(node.spec->outputs, {1, 1, 1, 1});
   for (const std::string& result : node.ResultNames()) {
     if (result == "mask_dump") {
@@ -110,7 +115,8 @@ std::vector<Dims> Infer(const Node& node) {
 int64_t Terms(const Node& node) {
   const int64_t depth = node.in[kQ]->dim[3];
   const int64_t width = node.in[kV]->dim[3];
-  // Each row of the result needs a whole row of scores.
+  // Each row of the result needs a whole row of scores, whose cost is shared
+  // among that row's elements.
   return ElementCount({KeyCount(node), 1 + (depth + width - 1) / width});
 }
 
@@ -186,7 +192,7 @@ const Tensor* SoftmaxStatsOf(const Node& node) {
 OperandScales ScalesOf(const Node& node, AttentionOperand operand) {
   const int position = ScalesPosition(node, operand);
   if (position < 0) return {};
-  // Each runs along the sum of the product that its operand enters.
+  // An operand's blocks run along the axis that its matrix product sums over.
   return {node.in[position],
           operand >= kQt || (operand == kV && !IsBackward(*node.op)) ? 2 : 3};
 }
@@ -232,7 +238,8 @@ int64_t KeyCount(const Node& node) {
     if (table == nullptr) return rows;
     capacity = std::min(capacity, ElementCount({table->dim[2], rows}));
   }
-  // As the frontend does, it goes by a tensor with a column for each key.
+  // With both k and v paged, the frontend takes the count from any tensor that
+  // has a column for each key.
   for (const Tensor* scores :
        {node.Result("mask_dump"), node.Attached("bias")}) {
     if (scores != nullptr && scores->dim[3] > 1) capacity = scores->dim[3];
@@ -291,14 +298,15 @@ KeyRange KeysOfRow(const Node& node, int64_t batch, int64_t row) {
 }
 
 bool HasRowsWithoutKeys(const Node& node) {
-  // Without given lengths all batches are alike, however many they are.
+  // Without explicit lengths all batches are alike, so checking one is enough.
   int64_t batches = 1;
   for (const Tensor* lengths : {LengthsOf(node, kQ), LengthsOf(node, kK)}) {
     if (lengths != nullptr && !lengths->values.empty())
       batches = node.in[kQ]->dim[0];
   }
   for (int64_t batch = 0; batch < batches; ++batch) {
-    // A band that misses a row misses the first or the last.
+    // If the band leaves any row without keys, it leaves the first or the last
+    // row without keys.
     const int64_t rows = QueryLength(node, batch);
     if (rows > 0 && (KeysOfRow(node, batch, 0).empty() ||
                      KeysOfRow(node, batch, rows - 1).empty()))
@@ -319,7 +327,8 @@ FamilySpec DescribeFamily<Family::kAttention>() {
       .usual_rank = 4,
       .layouts = {"bhsd", "bshd", "sbhd"},
       .has_indices = true,
-      // Its reference multiplies intervals, and the others mostly integers.
+      // Attention's reference multiplies intervals, whereas the other families'
+      // mostly multiply integers.
       .reference_cost = 32,
       .mixes_types = MixesAttentionTypes,
       .is_unusual_in_f32 =

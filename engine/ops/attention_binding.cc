@@ -1,4 +1,5 @@
-// How attention is spelled in the frontend and in the logs.
+// How the frontend takes attention: each op's attributes, their spellings in
+// C++, Python and the logs, and how many backend ops they expand into.
 
 #include <algorithm>
 #include <cmath>
@@ -16,8 +17,8 @@ namespace {
 using enum AttributeSpec::Kind;
 using Attributes = std::vector<AttributeSpec>;
 
-// Shortens the sequences where full ones would exceed the logged total of
-// tokens, and says whether it did.
+// If sequences of full length would exceed the logged total of tokens, shares
+// that total evenly among them. Returns whether the lengths were changed.
 bool FitLengthsToTotal(const ImportedOp& imported, AttentionOperand operand,
                        const std::string& attribute, const char* total_name) {
   const Op& op = imported.op;
@@ -43,7 +44,8 @@ bool FitLengthsToTotal(const ImportedOp& imported, AttentionOperand operand,
   return true;
 }
 
-// Gives the op one spelling, whichever frontend logged it.
+// Normalises the op's attributes, which different frontends log differently,
+// and records the assumptions made for what the log omits.
 void FinishImport(const ImportedOp& imported) {
   auto& attributes = imported.op.attributes;
   const auto is = [&](const char* key, const char* value) {
@@ -57,7 +59,7 @@ void FinishImport(const ImportedOp& imported) {
     attributes.erase("right_bound");
     attributes["causal"] = true;
   }
-  // The frontend ignores lengths without this switch.
+  // The frontend ignores sequence lengths unless padding_mask is on.
   if (is("padding_mask", "false"))
     std::erase_if(attributes, [](const auto& entry) {
       return entry.first.ends_with("_lengths");
@@ -74,11 +76,13 @@ void FinishImport(const ImportedOp& imported) {
         absl::StrCat("attention's scale is ", FormatValue(scale),
                      ", one over the root of the head size"));
   }
-  // The log has the frontend's choice, and not what it was asked for.
+  // The log has the implementation that the frontend chose, and not the one
+  // that the program asked for.
   if (imported.logged.contains("implementation"))
     imported.assumed.insert(
         "the frontend chooses attention's implementation for each cuDNN");
-  // The frontend logs this for any attention, and reads it only for paged keys.
+  // The frontend logs max_keys for every attention op, but uses it only with a
+  // page table.
   if (!imported.op.HasOneOf("k_table|v_table")) attributes.erase("max_keys");
   if (imported.op.HasOneOf("q_lengths|cu_q_lengths")) {
     const bool queries_are_cut =
@@ -96,7 +100,8 @@ void FinishImport(const ImportedOp& imported) {
     imported.assumed.insert("the pages are in a shuffled order");
 }
 
-// The score modifier, and its derivative.
+// Returns the pointwise ops of the score modifier or, if `function` is
+// "backward", of its derivative.
 std::vector<Op> ScoreModifierOps(const Op& op, const std::string& function) {
   std::vector<Op> ops;
   std::string last;
@@ -142,7 +147,7 @@ void Add(Attributes& attributes, std::initializer_list<AttributeSpec> more) {
 constexpr const char* kQueryLengths = "q_lengths|cu_q_lengths";
 constexpr const char* kKeyLengths = "kv_lengths|cu_kv_lengths";
 
-// Those of every form.
+// Returns the attributes that all variants of attention start from.
 Attributes CommonAttributes(const Op& op) {
   const bool backward = IsBackward(op);
   const bool fp8 = IsFp8Attention(op);
@@ -170,7 +175,7 @@ Attributes CommonAttributes(const Op& op) {
       {"set_max_total_seq_len_kv({total_keys})", "max_total_seq_len_kv={total_keys}", "max_total_seq_len_kv", "", totals_since}), {backward ? "kv_lengths" : kKeyLengths})};
 }
 
-// Those of 16 bits, in either pass.
+// Adds the attributes that only 16-bit attention has, in either pass.
 void AddDropoutAndModifiers(bool backward, Attributes& attributes) {
   std::vector<std::string> given_mask = {"dropout_mask", "dropout_scale"};
   if (backward) given_mask.emplace_back("dropout_scale_inv");
@@ -188,7 +193,9 @@ void AddDropoutAndModifiers(bool backward, Attributes& attributes) {
     Needing(Optional("seed", kTensor, {"", "", "Seed"}), {"dropout"}),
     Needing(Optional("offset", kTensor, {"", "", "Offset"}), {"dropout"}),
     Needing(Optional("mask_dump", kResult, {"set_rng_dump({mask_dump})", "rng_dump={mask_dump}", "RNG_DUMP"}), {"dropout"}),
-    // Neither log has these. Python keeps the last, so those with a slope end.
+    // The score modifiers appear in neither log. Python keeps only the last
+    // value of a keyword, so the two modifiers that also set a gradient
+    // callback come last.
     Optional("score_term", kTensor, modifier), Optional("score_causal", kTensor, modifier),
     Optional("score_factor", kTensor, modifier_with_gradient), Optional("soft_cap", kTensor, modifier_with_gradient),
     backward ? Needing(Optional("dbias", kResult, {"set_dbias({dbias})", "dBias={dbias}", "dBias"}), {"bias"})
@@ -244,14 +251,15 @@ constexpr auto kVariants = std::to_array<AttentionVariant>({
 OpSpec AttentionSpecWithBinding(const std::string& name) {
   const AttentionVariant& variant = *std::ranges::find_if(kVariants, [&](const AttentionVariant& one) { return name == one.name; });
   const Op op{name};
-  // C++ tells MXFP8 by its count of arguments.
+  // In C++, MXFP8 is an overload of the FP8 method with another number of
+  // arguments.
   const std::string cpp = IsMxFp8Attention(op) ? "sdpa_" + name.substr(7) : name;
   OpSpec spec{name, Family::kAttention, variant.inputs, variant.outputs, CommonAttributes(op)};
   spec.binding = {.attributes_class = "SDPA" + cpp.substr(4), .cpp = cpp + variant.arguments, .python = name + variant.arguments,
                   .frontend_log = {variant.tags, variant.ports, "", "generate_stats mma_core_mode implementation padding_mask is_mxfp8"},
                   .finish_import = FinishImport, .callback = ScoreModifierOps};
   if (!IsFp8Attention(op)) AddDropoutAndModifiers(IsBackward(op), spec.attributes);
-  // They are for ragged tensors, which MXFP8 does not have.
+  // The token totals are for ragged tensors, which MXFP8 does not have.
   std::erase_if(spec.attributes, [&](const AttributeSpec& attribute) { return IsMxFp8Attention(op) && attribute.name.starts_with("total_"); });
   if (IsBackward(op)) {
     Add(spec.attributes, {Needing(Optional("dsink", kResult, {"set_dsink_token({dsink})", "dSink_token={dsink}", "DSINK_TOKEN"}), {"sink"})});

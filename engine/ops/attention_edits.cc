@@ -1,4 +1,5 @@
-// Changes to attention that keep its many tensors consistent.
+// Edits of an attention op that keep its many tensors consistent: refitting
+// them after a resize, and the reducer's simplifications.
 
 #include <algorithm>
 #include <numeric>
@@ -30,7 +31,8 @@ void FitLengths(Tensor& lengths, bool are_cumulative, int64_t batches,
   lengths.values = std::move(values);
 }
 
-// Whole tiles, with the blocks along the fastest axis.
+// Resizes a reordered tensor of scales to `shape`, padded to whole 128x4 tiles.
+// `axis`, along which the blocks run, gets stride 1.
 void FitScales(Tensor& scales, Dims shape, int axis) {
   for (int padded : {2, 3}) {
     const int64_t tile = padded == axis ? 4 : 128;
@@ -61,7 +63,8 @@ void MakeUnragged(Graph& graph, Op& op) {
   op.attributes.erase("total_keys");
 }
 
-// The plainest ragged layout, with offsets of its own units.
+// Converts head-major ragged tensors to the simplest ragged layout, in which
+// each row holds all heads. Their old offsets no longer apply, and are cleared.
 void MakeTokenMajor(Graph& graph, Op& /*op*/) {
   for (Tensor& tensor : graph.tensors) {
     if (!IsRagged(tensor) || !IsHeadMajor(tensor)) continue;
@@ -104,7 +107,8 @@ void MakeUnpaged(Graph& graph, Op& op) {
     op.attributes.erase(name);
 }
 
-// Most options are beside the point, and each try costs a compilation.
+// Removes every option but the scale in one step. Most options do not matter to
+// a failure, and trying each separately costs a compilation.
 void DropOptions(Graph& graph, Op& op) {
   MakeUnpaged(graph, op);
   MakeUnragged(graph, op);
@@ -125,7 +129,8 @@ void ExpandBroadcasts(Graph& graph, Op& op) {
   }
 }
 
-// These two take GQA away.
+// This edit and the next remove grouped-query attention, by giving q, k and v
+// the same number of heads.
 void KeepOneQueryHeadPerGroup(Graph& graph, Op& op) {
   EqualizeAxisOne(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kK);
 }
@@ -172,7 +177,7 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
     }
   }
   for (const auto& [tensor, offsets] : node.ragged) {
-    // Each head holds the rows of all batches.
+    // In a head-major tensor, each head holds the rows of all batches.
     if (IsHeadMajor(*tensor))
       edit(tensor).stride[1] = ElementCount(
           {scores[0], HasKeyRows(node, *tensor) ? scores[3] : scores[2],
@@ -196,7 +201,9 @@ std::vector<OpEdit> AttentionSimplifications() {
           MakeLengthsNonCumulative};
 }
 
-// A usual scale is no trait, and an odd one gives way to it.
+// Removes an attribute for the reducer, except that a scale is never removed. A
+// positive scale is kept, as it gives no trait. Any other scale, or a scale
+// tensor, is replaced with an ordinary scale.
 void DropAttentionAttribute(Graph& /*graph*/, Op& op, const std::string& name) {
   if (name != "scale") {
     EraseAttribute(op, name);

@@ -1,4 +1,4 @@
-// The rules of attention's optional parts.
+// Checks the constraints on attention's optional inputs and attributes.
 
 #include <algorithm>
 #include <cmath>
@@ -74,7 +74,8 @@ MaybeViolation CheckPages(const Node& node, AttentionOperand operand) {
   const Dims& pages = node.in[operand]->dim;
   TS_RETURN_IF_VIOLATION(
       CheckShapeIs(node, *table, {node.in[kQ]->dim[0], 1, table->dim[2], 1}));
-  // Shorter lengths would stay within the table, so cuDNN may accept it.
+  // With shorter sequence lengths every access would stay within the table, so
+  // cuDNN may accept such a graph.
   if (ElementCount({table->dim[2], pages[2]}) < KeyCount(node)) {
     return ViolatesInvisibly(Rule::kShape, node.Label(), " has ",
                              KeyCount(node), " keys, more than the pages of '",
@@ -136,7 +137,7 @@ MaybeViolation CheckAttributeValues(const Node& node) {
   return std::nullopt;
 }
 
-// The oracle takes these scalars as constants.
+// Checks the scalar tensors that the oracle treats as constants.
 MaybeViolation CheckScalars(const Node& node) {
   for (const char* name : {"scale_tensor", "soft_cap", "score_causal"}) {
     const Tensor* scalar = node.Attached(name);

@@ -1,4 +1,5 @@
-// Which attention NVIDIA documents, by GPU and by version.
+// Checks an attention op against the requirements that NVIDIA documents for
+// each GPU and cuDNN version.
 
 #include <algorithm>
 #include <bit>
@@ -39,7 +40,8 @@ void AssessHeadSizes(const Node& node, Support& support) {
   support.Require(
       fits,
       "the head sizes are within the support matrix's for this GPU and pass");
-  // The footnote that says so marks the row of prefill alone.
+  // In NVIDIA's support matrix, the footnote with this limit is attached only
+  // to prefill, so the answer for other passes is unknown.
   if (sm == 90 && depth != width && !is_mla)
     support.Limit(backward || decode ? Documented::kUnknown : Documented::kNo,
                   "Hopper's only unequal head sizes are 192 and 128");
@@ -102,7 +104,8 @@ void AssessAuxiliaryTensor(const Node& node, const std::string& name,
   } else {
     support.Require(listed, "statistics, scales and amaxes are f32");
   }
-  // Going back, other strides of statistics are taken from 9.26 on.
+  // The backward pass takes statistics with other strides from cuDNN 9.26 on,
+  // which AssessBackward checks.
   support.Expect(
       listed && (IsPackedOrRagged(tensor) ||
                  (name == "stats" && IsBackward(*node.op))),

@@ -1,4 +1,4 @@
-// What is notable about attention.
+// The traits of attention ops.
 
 #include <algorithm>
 #include <ranges>
@@ -10,7 +10,8 @@
 namespace tensorsift {
 namespace {
 
-// Whether some row may start off a multiple of 16 bytes.
+// Whether some row of the tensor may start at an address that is not a multiple
+// of 16 bytes.
 bool HasUnalignedRows(const Tensor* tensor) {
   bool unaligned = tensor->alignment < kDefaultAlignment;
   for (int axis = IsRagged(*tensor) ? 1 : 0; axis + 1 < tensor->rank();
@@ -49,7 +50,8 @@ bool HasStridedLists(const Node& node) {
   return HasStridedList(lists);
 }
 
-// 1 where it is a tensor without a value.
+// Returns the op's softmax scale. Returns 1 if it has none, or if its scale
+// tensor has no explicit value.
 double GivenScale(const Node& node) {
   const Tensor* tensor = node.Attached("scale_tensor");
   return tensor == nullptr || tensor->values.empty()
@@ -132,7 +134,8 @@ std::vector<OpTrait> AttentionTraits() {
   return {kTraits.begin(), kTraits.end()};
 }
 
-// Stats in f32 are no mixture.
+// Statistics are normally f32 whatever q is, so only statistics of another type
+// count as mixed.
 bool MixesAttentionTypes(const Node& node) {
   if (IsMxFp8Attention(*node.op)) return false;
   const auto differs = [&](const Tensor* tensor) {

@@ -1,4 +1,5 @@
-// Narrow numbers with one scale for each block of them.
+// The block-scale family: ops that quantize to and dequantize from narrow
+// types, with one scale for each block of elements.
 
 #include "engine/ops/block_scale.h"
 
@@ -77,7 +78,8 @@ std::vector<OpSpec> BlockScaleSpecs() {
 
 Dims BlockOf(const Node& node) {
   const int rank = node.in[0]->rank();
-  // A list covers the last axes.
+  // Dequantize gives block sizes for the last axes as a list. Quantize gives
+  // one size, for the axis that `axis` names.
   Dims block = node.op->Get("block_size", Dims());
   block.insert(block.begin(), rank - block.size(), 1);
   if (const auto* size = node.op->Find<int64_t>("block_size"))

@@ -1,3 +1,5 @@
+// The block size of the ops that quantize and dequantize with block scales.
+
 #ifndef TENSORSIFT_ENGINE_OPS_BLOCK_SCALE_H_
 #define TENSORSIFT_ENGINE_OPS_BLOCK_SCALE_H_
 
@@ -5,8 +7,8 @@
 
 namespace tensorsift {
 
-// How many elements share a scale along each axis of the first input. The node
-// must be valid.
+// Returns how many elements share a scale along each axis of the first input.
+// The node must be valid.
 Dims BlockOf(const Node& node);
 
 }  // namespace tensorsift

@@ -1,5 +1,5 @@
-// Cross-correlation of x [N, C, ...] with w [K, C / groups, ...], and its
-// gradients.
+// The convolution family: the cross-correlation of x [N, C, ...] with w [K, C /
+// groups, ...], and its gradients.
 
 #include "engine/ops/conv.h"
 
@@ -15,7 +15,8 @@ namespace tensorsift {
 
 namespace {
 
-// Sizes are compared in 128 bits, where no attribute can overflow them.
+// Window sizes are computed in 128 bits, so that no attribute can overflow
+// them.
 __extension__ using Int128 = __int128;
 
 Int128 DilatedExtent(const ConvWindow& window, size_t axis, int64_t taps) {
@@ -25,7 +26,8 @@ Int128 TotalPadding(const ConvWindow& window, size_t axis) {
   return Int128{window.padding[axis]} + window.post_padding[axis];
 }
 
-// How many places the filter fits along a spatial axis; 0 when it does not.
+// Returns how many positions the filter takes along a spatial axis, or 0 if it
+// does not fit.
 Int128 PositionCount(const ConvWindow& window, size_t axis, int64_t size,
                      int64_t taps) {
   const Int128 room =
@@ -46,9 +48,9 @@ bool SplitsIntoGroups(int64_t channels, int64_t width, int64_t filters) {
   return channels % width == 0 && filters % (channels / width) == 0;
 }
 
-// The shape of a dgrad or a wgrad does not follow from its operands, as several
-// sizes of x or w give one y. So the declared shape stands if it fits, and else
-// the nearest that does.
+// Returns the result shape of a dgrad or a wgrad. The operands do not determine
+// it, because several sizes of x or w give the same y. So the declared shape is
+// kept if it is consistent, and is otherwise replaced with a consistent one.
 Dims GradientShape(const Node& node) {
   const auto [x, w, y] = PartsOf(node);
   const ConvWindow window = WindowOf(node);
@@ -112,7 +114,8 @@ int64_t Terms(const Node& node) {
   return ElementCount(w.dim) / (&x == node.out[0] ? x.dim[1] : w.dim[0]);
 }
 
-// Whether the filter would not fit if the padding after were as that before.
+// Whether the filter fits only because the padding after the data is larger
+// than the padding before it.
 bool NeedsPostPadding(const Node& node) {
   const ConvWindow window = WindowOf(node);
   const auto [x, w, y] = PartsOf(node);
@@ -142,7 +145,9 @@ constexpr auto kWindowTraits = std::to_array<OpTrait>({
   {61, "strided", "strided window", false, [](N n) { return AnyAbove(WindowOf(n).stride, 1); }},
 });
 
-// Python's signatures name convolution_mode, but the package does not export it.
+// Returns the spec of one convolution pass. The Python binding of `flip` uses
+// cudnn._compiled_module, because the cudnn package does not export
+// convolution_mode.
 OpSpec Spec(const std::string& pass, const char* frontend_ports, const LogBinding& backend_log) {
   using enum AttributeSpec::Kind;
   const std::string name = "conv_" + pass;
@@ -161,7 +166,7 @@ OpSpec Spec(const std::string& pass, const char* frontend_ports, const LogBindin
 }
 // clang-format on
 
-// x, and then w.
+// Returns the names of the op's x and w tensors, in that order.
 std::vector<std::string> DataAndFilterNames(const Op& op) {
   if (op.name == "conv_dgrad") return {op.out[0], op.in[1]};
   return op.name == "conv_wgrad" ? std::vector{op.in[1], op.out[0]} : op.in;
@@ -173,7 +178,8 @@ void MakeUngrouped(Graph& graph, Op& op) {
   EqualizeAxisOne(graph, DataAndFilterNames(op), 0);
 }
 
-// x takes the place of its padding, so that the result keeps its shape.
+// Removes a forward convolution's padding and enlarges x by as much, so that
+// the result keeps its shape.
 void AbsorbPadding(Graph& graph, Op& op) {
   if (op.name != "conv_fprop") return;
   Tensor& x = *FindTensor(graph, op.in[0]);
@@ -187,7 +193,8 @@ void AbsorbPadding(Graph& graph, Op& op) {
   op.attributes.erase("post_padding");
 }
 
-// x grows if the filter no longer fits.
+// Erases an attribute, and enlarges a forward convolution's x if the filter
+// would no longer fit.
 void DropAttribute(Graph& graph, Op& op, const std::string& name) {
   if (!EraseAttribute(op, name) || op.name != "conv_fprop") return;
   Tensor& x = *FindTensor(graph, op.in[0]);

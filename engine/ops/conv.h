@@ -1,3 +1,6 @@
+// The tensors of a convolution, and the sliding window that convolution and
+// pooling have in common.
+
 #ifndef TENSORSIFT_ENGINE_OPS_CONV_H_
 #define TENSORSIFT_ENGINE_OPS_CONV_H_
 
@@ -5,8 +8,8 @@
 
 namespace tensorsift {
 
-// The attributes of a convolution or a resampling, one entry a spatial axis,
-// defaults filled in.
+// The window attributes of a convolution or a pooling, with defaults filled in.
+// Each has one entry for each spatial axis.
 struct ConvWindow {
   Dims padding;
   Dims stride;
@@ -15,7 +18,8 @@ struct ConvWindow {
 };
 ConvWindow WindowOf(const Node& node);
 
-// The three tensors of fprop, whichever of them the op computes.
+// The data, filter and result of the forward convolution. In dgrad `x` is the
+// op's result, and in wgrad `w` is.
 struct ConvParts {
   const Tensor& x;
   const Tensor& w;
@@ -23,17 +27,21 @@ struct ConvParts {
 };
 ConvParts PartsOf(const Node& node);
 
-// Rules that resampling shares. `taps` has the window's size on each spatial
-// axis.
+// Checks that the padding, stride and dilation each have one entry, within
+// range, for each spatial axis.
 MaybeViolation CheckWindow(const Node& node);
+// Checks that the window fits into padded `x`. `taps` has the window's size on
+// each spatial axis.
 MaybeViolation CheckWindowFits(const Node& node, const Tensor& x,
                                const Dims& taps);
-// How many places the window has along each spatial axis of `x`.
+// Returns how many positions the window takes along each spatial axis of `x`,
+// which are the result's spatial sizes.
 Dims WindowPositions(const Node& node, const Tensor& x, const Dims& taps);
 
-// The traits of a window, and then these.
+// Returns these traits together with those of a window's padding and stride.
 std::vector<OpTrait> WithWindowTraits(std::vector<OpTrait> traits);
-// For the binding of an op with a window.
+// The OpBinding::set_defaults and OpBinding::finish_import of an op with a
+// window.
 void SetWindowDefaults(const Node& node, Op& op);
 void FinishWindowImport(const ImportedOp& imported);
 

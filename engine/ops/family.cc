@@ -1,3 +1,6 @@
+// Builds the tables of all families and all ops, and answers which families a
+// graph contains.
+
 #include "engine/ops/family.h"
 
 #include <algorithm>

@@ -1,7 +1,8 @@
-// The three support surfaces of the runtime fusion engines, and the precompiled
-// patterns beside them. One of them must admit the whole graph: a prologue, at
-// most one matmul or convolution, and an epilogue. The guide's lists end at
-// Hopper and its summary says "9.0 and later", so later GPUs are taken as that.
+// Checks a graph against the three support surfaces of cuDNN's runtime fusion
+// engines, and against the precompiled patterns. One of them must admit the
+// whole graph: a prologue, at most one matmul or convolution, and an epilogue.
+// NVIDIA's lists end at Hopper and its summary says "9.0 and later", so later
+// GPUs are treated as Hopper.
 
 #include <algorithm>
 #include <numeric>
@@ -21,6 +22,8 @@ using Patterns = std::vector<absl::string_view>;
 
 enum class MainOp : uint8_t { kNone, kMatmul, kFprop, kDgrad, kWgrad };
 
+// A graph divided into its main op (a matmul or convolution), the prologue that
+// computes that op's operands, and the epilogue.
 struct Fusion {
   explicit Fusion(const Topology& of)
       : topology(of), fed_operands(of.graph().tensors.size()) {
@@ -47,22 +50,25 @@ struct Fusion {
     }
   }
 
-  // A bit for each operand of the main op that comes of it. 0 in the epilogue.
+  // Returns a mask in which bit i is set if operand i of the main op depends on
+  // this node. The mask is 0 for a node of the epilogue.
   int OperandsFedBy(const Node& node) const {
     return fed_operands[topology.IndexOf(*node.out[0])];
   }
   bool IsConv() const { return kind > MainOp::kMatmul; }
 
   const Topology& topology;
-  std::vector<int> fed_operands;  // By tensor.
+  // The mask that OperandsFedBy describes, for each tensor by its index.
+  std::vector<int> fed_operands;
   const Node* main = nullptr;
   int main_count = 0;
   MainOp kind = MainOp::kNone;
   int64_t groups = 1;
 };
 
-// The guide gives alignments for each group, so they are taken to hold of every
-// row, and not of the pointer alone.
+// Returns the alignment in bytes that every row of the tensor has. NVIDIA's
+// guide gives alignments for each convolution group, so they are taken to apply
+// to every row, and not only to the pointer.
 int64_t RowAlignment(const Tensor& tensor, int fastest, int64_t groups) {
   const int64_t bytes = ElementBytes(tensor.type);
   if (ElementCount(tensor.dim) == 1) return tensor.alignment;
@@ -76,6 +82,8 @@ int64_t RowAlignment(const Tensor& tensor, int fastest, int64_t groups) {
   return alignment;
 }
 
+// Checks a fusion against one support surface. `level` is the surface's number
+// in NVIDIA's guide: 70, 80 or 90.
 class SurfaceChecker {
  public:
   SurfaceChecker(int level, const Fusion& fusion, const Platform& platform)
@@ -184,7 +192,9 @@ class SurfaceChecker {
         "add and relu");
   }
 
-  // Empty when any will do.
+  // Returns the shapes that the surface allows for a broadcast operand or a
+  // reduction's result, as patterns for MatchesShapePattern. An empty list
+  // allows any shape.
   Patterns AllowedShapes(bool of_prologue, bool of_reduction) const {
     if (rank_ == 3)
       return level_ > 70 ? Patterns() : Patterns{"1", "xx1", "x1x"};
@@ -292,7 +302,7 @@ class SurfaceChecker {
       return Documented::kNo;
     if (RowAlignment(tensor, fastest, groups) < alignment)
       return Documented::kNo;
-    // Nothing is said of the stride of an axis of size 1.
+    // NVIDIA's guide says nothing about the stride of an axis of size 1.
     return is_packed && tensor.stride != PackedStrides(tensor.dim, order)
                ? Documented::kUnknown
                : Documented::kYes;
@@ -313,7 +323,8 @@ class SurfaceChecker {
     return is_of_pointwise || ElementCount(tensor.dim) == 1 ? 1 : 4;
   }
 
-  // The epilogue has one order of axes, and so has each operand's prologue.
+  // Checks that the epilogue's tensors share one allowed order of axes, and
+  // that the tensors of each operand's prologue do.
   void AssessLayouts() {
     for (int part : {0, 1, 2, 3}) {
       std::vector<AxisOrder> orders = {rank_ == 3 ? RowMajor(3)
@@ -356,9 +367,10 @@ class SurfaceChecker {
   int rank_;
 };
 
-// It is said to be like the legacy function, which takes NCHW too and leaves
-// other strides to each algorithm. JIT-only is said to lose only low
-// alignments.
+// Checks a graph that is a single convolution. NVIDIA's guide says that its
+// support is like that of the legacy functions, which also take NCHW and leave
+// other strides to each algorithm. The guide says that the JIT-only
+// configuration loses only low alignments.
 Support SingleConvSupport(const Node& node, const Topology& topology,
                           const Platform& platform) {
   Support support(platform);
@@ -383,7 +395,8 @@ Support SingleConvSupport(const Node& node, const Topology& topology,
   return support;
 }
 
-// fprop, then an addend, a bias and an activation.
+// Checks the precompiled pattern of a forward convolution followed by an
+// addend, a bias and an activation.
 Support ConvBiasActivationSupport(const Fusion& fusion,
                                   const Platform& platform) {
   const std::vector<Node>& nodes = fusion.topology.nodes();
@@ -434,7 +447,8 @@ Support SingleMatmulSupport(const Node& node, const Platform& platform) {
 void AssessFusionSupport(const Topology& topology, Support& support) {
   const Fusion fusion(topology);
   const Platform& platform = support.platform();
-  // Of equal answers the first is given, so the most lenient surface leads.
+  // The first of several equally good answers is the one reported, so the most
+  // lenient surface comes first.
   std::vector<Support> answers;
   for (int level : {80, 90, 70}) {
     const bool is_gradient =
@@ -453,8 +467,8 @@ void AssessFusionSupport(const Topology& topology, Support& support) {
   const Support& best =
       *std::ranges::max_element(answers, {}, &Support::documented);
   support.Cite(best.source());
-  // Blackwell has further engines for ops that only move memory, and no list of
-  // them.
+  // Blackwell has more engines for memory-bound graphs, and NVIDIA does not
+  // list what they support.
   const bool has_unlisted_engines =
       fusion.main == nullptr && platform.sm >= 100 && support.IsAtLeast(9, 22);
   support.Limit(

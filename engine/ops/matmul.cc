@@ -1,4 +1,5 @@
-// [..., M, K] by [..., K, N], with the leading axes broadcast.
+// The matmul family: the product of [..., M, K] and [..., K, N], with the
+// leading axes broadcast.
 
 #include <algorithm>
 
@@ -60,7 +61,7 @@ void AssessSupport(const Node& node, const Topology& /*topology*/,
                   "a matmul's sizes are overridden only inside attention");
 }
 
-// The overrides have an entry for each batch.
+// Resizes the tensors that override M, N and K to one entry for each batch.
 void FitOperands(Graph& graph, const Node& node) {
   const int rank = node.in[0]->rank();
   if (node.attached.empty() || rank < 2 || node.in[1]->rank() != rank) return;

@@ -1,4 +1,5 @@
-// D = A B + C on logical matrices, in a shape that tensor cores have.
+// The mma family: D = A B + C on whole matrices, in one of the shapes that
+// tensor cores support.
 
 #include "engine/ops/mma.h"
 
@@ -61,7 +62,7 @@ std::vector<Dims> Infer(const Node& node) { return {node.in[2]->dim}; }
 
 int64_t Terms(const Node& node) { return node.in[0]->dim[1] + 1; }
 
-// As the matmul and the add that cuDNN is given.
+// Assesses the mma as the matmul and the add that cuDNN is given in its place.
 void AssessSupport(const Node& node, const Topology& topology,
                    Support& support) {
   support.Cite(kSurface80);
@@ -73,7 +74,8 @@ void AssessSupport(const Node& node, const Topology& topology,
       "the surfaces");
 }
 
-// A matrix gets the batch axis that cuDNN's matmul is documented with.
+// Gives a matrix a leading batch axis, because cuDNN documents its matmul for
+// rank 3.
 void LowerTensor(const Tensor& tensor, const Topology& /*topology*/,
                  Tensor& lowered) {
   if (tensor.rank() != 2) return;
@@ -118,7 +120,8 @@ std::vector<OpSpec> MmaSpecs() {
 
 const std::vector<MmaForm>& MmaForms() {
   using enum DataType;
-  // f32 operands stand for tf32. The single-bit forms do not multiply.
+  // An f32 operand stands for tf32. The single-bit forms are left out, because
+  // they do not multiply.
   static const auto* const kForms = new std::vector<MmaForm>{
       {false, {kF16}, {kF16, kF32}, {{8, 8, 4}, {16, 8, 8}, {16, 8, 16}}},
       {false, {kBf16}, {kF32}, {{16, 8, 8}, {16, 8, 16}}},

@@ -1,3 +1,6 @@
+// The combinations of types and shapes that tensor cores' mma instructions
+// support.
+
 #ifndef TENSORSIFT_ENGINE_OPS_MMA_H_
 #define TENSORSIFT_ENGINE_OPS_MMA_H_
 
@@ -11,14 +14,14 @@ namespace tensorsift {
 // One row of the PTX ISA's table of mma.sync and mma.sp.sync.
 struct MmaForm {
   bool sparse;
-  std::vector<DataType> operands;  // A and B each take any of these.
+  std::vector<DataType> operands;  // The types that A and B may each have.
   std::vector<DataType> accumulators;
-  std::vector<Dims> shapes;  // M, N, K.
+  std::vector<Dims> shapes;  // Each shape is {M, N, K}.
 };
 
 const std::vector<MmaForm>& MmaForms();
 
-// The type in which a legal mma's product is summed when it runs as a matmul.
+// Returns the compute type with which a legal mma runs as a cuDNN matmul.
 DataType MmaComputeType(const Node& node);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Checks an mma op against the PTX ISA, and computes the fragments that each
+// lane holds.
+
 #include "engine/ops/mma_instruction.h"
 
 #include <algorithm>
@@ -19,7 +22,8 @@ bool Contains(const std::vector<T>& list, const T& value) {
   return std::ranges::find(list, value) != list.end();
 }
 
-// What one lane holds of a matrix with this many elements.
+// Returns the correct fragment of a matrix with this many elements, as
+// {registers, elements in each}.
 Dims LaneFragmentShape(const Node& node, MmaPart part, int64_t elements) {
   if (part == MmaPart::kMetadata) return {2};
   const int bits = FormatOf(MatrixOf(node, part).type).storage_bits;
@@ -101,7 +105,8 @@ int SparseChunk(DataType type) {
   return type == DataType::kF32 ? 2 : 4 * SparseUnit(type);
 }
 
-// The four lanes of a group have room for 16 chunks of each of their two rows.
+// The metadata in a group of four lanes has room for 16 chunks of each of the
+// group's two rows. The selector chooses which part of that room is used.
 int SelectorCount(DataType type, int64_t k) {
   return static_cast<int>(int64_t{16} * SparseChunk(type) / k);
 }
@@ -133,7 +138,8 @@ std::optional<FlawedMma> CheckInstruction(const Node& node) {
 }
 
 bool CanWriteInstructions(const Topology& topology) {
-  // A vector of millions would take MLIR long to unpack, which is no bug.
+  // Sizes are limited because MLIR would take very long to unpack a vector of
+  // millions, and that would be no bug.
   const auto is_sane = [](const Dims& sizes, int64_t lowest, int64_t highest) {
     return std::ranges::all_of(
         sizes, [=](int64_t size) { return size >= lowest && size <= highest; });

@@ -1,9 +1,9 @@
+// An mma op as one warp-level instruction, which is all that MLIR sees of it:
+// its attributes, and the vector of each matrix that one lane holds. The
+// constraints are those of the PTX ISA.
+
 #ifndef TENSORSIFT_ENGINE_OPS_MMA_INSTRUCTION_H_
 #define TENSORSIFT_ENGINE_OPS_MMA_INSTRUCTION_H_
-
-// An mma as one instruction of a warp, which is all that MLIR is shown of it:
-// its attributes, and the vectors that one lane holds. The rules are those of
-// the PTX ISA.
 
 #include <cstdint>
 #include <optional>
@@ -16,27 +16,33 @@ namespace tensorsift {
 
 inline constexpr int kWarpLanes = 32;
 
+// The operands and result of D = A B + C, and the metadata that says which
+// elements of a sparse A are kept.
 enum class MmaPart : uint8_t { kA, kB, kC, kD, kMetadata };
-// The attributes that give a part another vector than its matrix asks for.
+// Each name is the attribute that overrides the shape of the part's fragment,
+// which otherwise follows from its matrix.
 template <>
 inline constexpr auto kEnumNames<MmaPart> =
     std::to_array<absl::string_view>({"a_fragment", "b_fragment", "c_fragment",
                                       "d_fragment", "metadata_fragment"});
 
-// The metadata's matrix is A.
+// Returns the part's tensor. For the metadata that is A.
 const Tensor& MatrixOf(const Node& node, MmaPart part);
-// Registers, and elements in each. The matrix must have rank 2.
+// Returns the shape of the vector that one lane holds of the part, as
+// {registers, elements in each}. The part's matrix must have rank 2.
 Dims FragmentOf(const Node& node, MmaPart part);
 bool UsesTf32(const Node& node);
 
-// A sparse A keeps half of each chunk of this many columns.
+// Returns the number of columns in a chunk of a sparse A. Half of each chunk is
+// kept.
 int SparseChunk(DataType type);
-// The columns that are kept or dropped together.
+// Returns how many adjacent columns of a sparse A are kept or dropped together.
 inline int SparseUnit(DataType type) { return type == DataType::kI4 ? 2 : 1; }
-// How many selectors a legal sparse mma has.
+// Returns how many values the sparsity selector of a legal sparse mma can take.
 int SelectorCount(DataType type, int64_t k);
 
-// In the order in which they are looked for.
+// The ways in which an mma can be illegal, in the order in which they are
+// checked.
 enum class MmaFlaw : uint8_t {
   kEmptyShape,
   kShortShape,
@@ -58,25 +64,29 @@ inline constexpr auto kEnumNames<MmaFlaw> = std::to_array<absl::string_view>(
      "illegal selector", "illegal operand fragment", "illegal result fragment",
      "tf32 without f32", "f32 without tf32"});
 
+// Why an mma is illegal, both as a category and as the validator's violation.
 struct FlawedMma {
   MmaFlaw flaw;
   Violation violation;
 };
 
-// The node's tensors must have passed the rules for tensors.
+// Returns the instruction's first flaw, or nothing if it is legal. Each of the
+// node's tensors must already be valid by itself.
 std::optional<FlawedMma> CheckInstruction(const Node& node);
 
-// Whether every op is an mma on matrices and vectors of sane sizes, valid or
-// not.
+// Whether the graph can be written as MLIR: every op is an mma, legal or not,
+// whose matrices and fragments have moderate sizes.
 bool CanWriteInstructions(const Topology& topology);
-// That of the first op with one. Empty also when the graph cannot be written.
+// Returns the flaw of the first illegal op. Returns nothing if all ops are
+// legal, or if CanWriteInstructions is false.
 std::optional<FlawedMma> FindMmaFlaw(const Topology& topology);
 
-// As the case says, or else MLIR for a graph of mma ops alone.
+// Returns the library that the case names. If it names none, returns MLIR for a
+// graph of only mma ops, and otherwise cuDNN.
 Target TargetOf(const Case& test_case);
 
-// What MLIR takes an op through. The last two are routes to PTX, and the plans
-// of a legal op.
+// The stages through which MLIR compiles an op. The last two are alternative
+// ways to produce PTX, and serve as the plans of a legal op.
 inline constexpr const char* kVerifierStage = "verifier";
 inline constexpr const char* kNvvmStage = "nvvm";
 inline constexpr const char* kLlcRoute = "llc";

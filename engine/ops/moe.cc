@@ -1,5 +1,6 @@
-// Grouped matmul: runs of the tokens [1, T, K] each meet one expert of the
-// weights [E, K, N]. Its backward pass takes doutput [1, T, N] and the tokens,
+// The grouped matmul of a mixture of experts: the tokens [1, T, K] are split
+// into consecutive runs, and each run is multiplied by one expert of the
+// weights [E, K, N]. The backward pass takes doutput [1, T, N] and the tokens,
 // and gives dweight.
 
 #include "engine/ops/moe.h"
@@ -48,13 +49,14 @@ MaybeViolation CheckBackward(const Node& node) {
 }
 
 std::vector<Dims> InferBackward(const Node& node) {
-  // The list may end with the end of the last run.
+  // The list of offsets may have one extra entry, for the end of the last run.
   const int64_t entries = node.in[2]->dim[0];
   return {{node.out[0]->dim[0] + 1 == entries ? entries - 1 : entries,
            node.in[1]->dim[2], node.in[0]->dim[2]}};
 }
 
-// Row r of the product goes to row token_index[r] top_k + token_ks[r].
+// Checks a scatter, which writes row r of the product to row token_index[r] *
+// top_k + token_ks[r] of the result.
 MaybeViolation CheckScatter(const Node& node) {
   const Tensor& index = *node.Attached("token_index");
   const Tensor& ks = *node.Attached("token_ks");
@@ -85,7 +87,8 @@ MaybeViolation Check(const Node& node) {
   const Dims& weights = node.in[1]->dim;
   TS_RETURN_IF_VIOLATION(
       CheckShapeIs(node, tokens, {1, tokens.dim[1], weights[1]}));
-  // The experts take the runs in turn, once or several times over.
+  // Runs are assigned to the experts cyclically, so the number of runs is a
+  // multiple of the number of experts.
   const int64_t runs =
       std::max<int64_t>(node.in[2]->dim[0] / weights[0], 1) * weights[0];
   TS_RETURN_IF_VIOLATION(CheckTokenOffsets(
@@ -141,7 +144,7 @@ void AssessSupport(const Node& node, const Topology& topology,
 }
 
 void FinishImport(const ImportedOp& imported) {
-  // It means something only to a scatter.
+  // top_k is used only by a scatter, which has token_ks.
   if (!imported.op.attributes.contains("token_ks"))
     imported.op.attributes.erase("top_k");
   imported.assumed.insert("the tokens are routed to the experts at random");

@@ -1,3 +1,5 @@
+// How the grouped matmul's list of token offsets is interpreted.
+
 #ifndef TENSORSIFT_ENGINE_OPS_MOE_H_
 #define TENSORSIFT_ENGINE_OPS_MOE_H_
 
@@ -5,9 +7,10 @@
 
 namespace tensorsift {
 
-// Whether the list of the runs' first tokens goes on to the end of the last
-// run, as it may from cuDNN 9.28 on. With one expert, any list of two or more
-// is read so. Rows past that end are no part of the result.
+// Whether the list of each run's first token has one more entry, for the end of
+// the last run, as it may from cuDNN 9.28 on. With one expert, any list of two
+// or more entries is read that way. Rows past that end are not part of the
+// result.
 inline bool ListsEndOfRuns(const Node& node) {
   const int64_t entries = node.in[2]->dim[0];
   const int64_t experts =

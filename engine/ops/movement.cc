@@ -1,5 +1,5 @@
-// Ops that move elements and compute nothing: reshape, slice, concatenate and
-// transpose.
+// The movement family, whose ops move elements and compute nothing: reshape,
+// slice, concatenate and transpose.
 
 #include <algorithm>
 #include <numeric>
@@ -35,7 +35,8 @@ MaybeViolation CheckSlice(const Node& node) {
   const Tensor& x = *node.in[0];
   const Dims start = node.op->Get("start", Dims());
   const Dims limit = node.op->Get("limit", Dims());
-  // The frontend takes the two as pairs.
+  // The frontend takes starts and limits as pairs, so it cannot be given lists
+  // of different lengths.
   if (start.size() != limit.size())
     return ViolatesInvisibly(Rule::kAttribute, node.Label(),
                              " has a start and a limit of different lengths");
@@ -100,7 +101,8 @@ std::vector<Dims> InferTranspose(const Node& node) {
   return {shape};
 }
 
-// No support surface has these, and samples show a few uses.
+// No support surface lists the movement ops, so only the few uses that NVIDIA's
+// samples show count as documented.
 void AssessSupport(const Node& node, const Topology& topology,
                    Support& support) {
   const std::string& name = node.op->name;
@@ -134,7 +136,8 @@ void AssessSupport(const Node& node, const Topology& topology,
       "after a convolution");
 }
 
-// In bytes. Unsigned, because an invalid graph may overflow.
+// Returns the byte offset of a slice's first element in its operand. The
+// arithmetic is unsigned because an invalid graph may overflow.
 uint64_t StartOfSlice(const Node& node) {
   const Dims start = node.op->Get("start", Dims());
   uint64_t offset = 0;
@@ -144,8 +147,9 @@ uint64_t StartOfSlice(const Node& node) {
   return offset * ElementBytes(node.in[0]->type);
 }
 
-// Before 9.22 a slice is a pointer into its operand, with the alignment that
-// this leaves it.
+// Before cuDNN 9.22, a virtual slice is only a pointer into its operand. So its
+// strides are left to the frontend, and its alignment is lowered to that of the
+// pointer.
 void LowerTensor(const Tensor& tensor, const Topology& topology,
                  Tensor& lowered) {
   for (const Node& node : topology.nodes()) {

@@ -1,5 +1,5 @@
-// Layer, RMS, adaptive, instance and batch norms, their gradients, and batch
-// norm's helpers.
+// The norm family: layer, RMS, adaptive layer, instance and batch norms, their
+// gradients, and batch norm's helper ops.
 
 #include "engine/ops/norm.h"
 
@@ -19,9 +19,11 @@ namespace tensorsift {
 
 namespace {
 
+// The axes over which a norm computes its statistics.
 enum class NormalisedAxes : uint8_t {
-  kOfScale,           // Those on which the scale is not 1.
-  kOfScalePerSample,  // The same, but the scale may also differ by sample.
+  kOfScale,  // The axes on which the scale's size is not 1.
+  // Like kOfScale, but never axis 0, as each sample may have its own scale.
+  kOfScalePerSample,
   kSpatial,
   kAllButChannels,
 };
@@ -29,12 +31,15 @@ enum class NormalisedAxes : uint8_t {
 struct NormOp {
   const char* name;
   NormalisedAxes axes;
-  absl::string_view in;  // These two are letters, as in NormLetters.
+  // `in` and `out` have a letter for each tensor, as in NormLetters.
+  absl::string_view in;
   absl::string_view out;
   const char* attributes_class;
   const char* frontend_tag;
   const char* frontend_ports;
-  const char* backend_mode;  // Of NORM_FORWARD or NORM_BACKWARD.
+  // The "mode" in the backend log's NORM_FORWARD or NORM_BACKWARD. Null for an
+  // op that is logged as neither.
+  const char* backend_mode;
 };
 
 constexpr const char* kGradientPorts =
@@ -97,8 +102,8 @@ std::vector<Dims> Infer(const Node& node) {
 MaybeViolation CheckInputShape(const Node& node, const Tensor& tensor,
                                char letter) {
   MaybeViolation violation = CheckShapeIs(node, tensor, ShapeOf(letter, node));
-  // What broadcasts over x could still be given a meaning, so cuDNN is not
-  // wrong to accept it.
+  // A shape that broadcasts over x could still be given a meaning, so cuDNN is
+  // not wrong to accept it.
   if (violation && std::ranges::equal(tensor.dim, NormPartsOf(node).x->dim,
                                       [](int64_t part, int64_t whole) {
                                         return part == 1 || part == whole;
@@ -111,21 +116,23 @@ MaybeViolation Check(const Node& node) {
   TS_RETURN_IF_VIOLATION(CheckRanks(node, 2, kMaxRank));
   const absl::string_view letters = NormOpOf(node).in;
   for (size_t i = 0; i < letters.size(); ++i) {
-    // Sums are statistics already.
+    // The first input of bn_finalize holds sums, which have the shape of the
+    // statistics.
     const char letter =
         node.op->name == "bn_finalize" && i == 0 ? 'm' : letters[i];
     TS_RETURN_IF_VIOLATION(CheckInputShape(node, *node.in[i], letter));
   }
   for (const auto& [name, tensor] : node.attached)
     TS_RETURN_IF_VIOLATION(CheckInputShape(node, *tensor, NormLetterOf(name)));
-  // The frontend does not hand a norm's compute type on.
+  // The frontend does not pass a norm's compute type to cuDNN, so cuDNN cannot
+  // refuse it.
   if (!IsFloat(node.op->compute))
     return ViolatesInvisibly(Rule::kType, node.Label(),
                              " cannot be computed in ", Name(node.op->compute));
   return std::nullopt;
 }
 
-// The first axes are kept, and the others normalised over.
+// Whether the norm keeps some leading axes and normalises over all the rest.
 bool NormalisesLastAxes(const Node& node) {
   const Dims statistics = StatisticsShape(node);
   const auto first =
@@ -134,7 +141,8 @@ bool NormalisesLastAxes(const Node& node) {
                      [](int64_t size) { return size == 1; });
 }
 
-// Epsilon and momentum count as statistics here.
+// Whether any tensor of statistics is not f32. Epsilon and momentum count as
+// statistics here.
 bool HasNonF32Statistics(const Node& node) {
   bool odd = false;
   const auto note = [&](const Tensor* tensor, char letter) {
@@ -209,7 +217,8 @@ void AssessSupport(const Node& node, const Topology& topology,
     if (parts.dy != nullptr && tensor->dim == x.dim)
       support.Expect(tensor->type == x.type,
                      "the backward pass mixes no types");
-    // A single row has the weights' shape too.
+    // If x is a single row, the data has the scale's shape too, and must not be
+    // mistaken for a weight.
     if (tensor == parts.bias ||
         (tensor->dim == parts.scale->dim && tensor->dim != x.dim))
       support.Expect(tensor->type == parts.scale->type,
@@ -227,7 +236,7 @@ void AssessSupport(const Node& node, const Topology& topology,
   }
   support.Limit(layout,
                 "all of a norm's tensors are packed in one order of axes");
-  // A chain of pointwise ops may come before it and after it.
+  // NVIDIA's guide allows a chain of pointwise ops before and after the norm.
   for (const Node& other : topology.nodes()) {
     support.Expect(
         &other == &node ||
@@ -279,7 +288,8 @@ LogBinding BackendLogOf(const NormOp& op) {
           absl::StrCat("mode=", op.backend_mode), "fmode"};
 }
 
-// To the frontend's C++, epsilon and saved statistics are attributes.
+// Returns a norm's binding. The frontend's C++ takes epsilon and the saved
+// statistics through setters, and not as arguments.
 OpBinding BindingOf(const NormOp& op) {
   const std::string name = op.name;
   OpBinding binding{.attributes_class = op.attributes_class, .cpp = name + "({inputs})", .python = name + "({inputs})",
@@ -306,7 +316,8 @@ OpBinding BindingOf(const NormOp& op) {
 }
 // clang-format on
 
-// Whether an axis that is normalised over lies outside one that is not.
+// Whether an axis that is normalised over has a larger stride than an axis that
+// is kept.
 bool NormalisesOuterAxes(const Node& node) {
   const Tensor& x = *NormPartsOf(node).x;
   const Dims statistics = StatisticsShape(node);

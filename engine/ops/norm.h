@@ -1,3 +1,6 @@
+// Identifies the tensors of the normalisation ops, each of which takes them in
+// a different order.
+
 #ifndef TENSORSIFT_ENGINE_OPS_NORM_H_
 #define TENSORSIFT_ENGINE_OPS_NORM_H_
 
@@ -5,10 +8,10 @@
 
 namespace tensorsift {
 
-// A norm's inputs by what they are, wherever the op takes them. Those that it
-// lacks are null.
+// A norm's inputs by meaning, whatever their positions. An input that the op
+// lacks is null.
 struct NormParts {
-  const Tensor* x = nullptr;  // The sums, for bn_finalize.
+  const Tensor* x = nullptr;  // The data, or for bn_finalize its sums.
   const Tensor* dy = nullptr;
   const Tensor* scale = nullptr;
   const Tensor* bias = nullptr;
@@ -20,19 +23,21 @@ struct NormParts {
 };
 NormParts NormPartsOf(const Node& node);
 
-// A letter for each of an op's tensors: d for dy, x, s for scale, b for bias, e
-// for epsilon, m for mean, i for inv_variance, q for the sum of squares and n
-// for the count. A result has the shape of the input with its letter.
+// The meaning of each of an op's inputs and outputs, as one letter a tensor: d
+// for dy, x for the data, s for scale, b for bias, e for epsilon, m for mean, i
+// for inv_variance, q for the sum of squares and n for the count. An output has
+// the shape that its letter has as an input.
 struct NormLetters {
   absl::string_view in;
   absl::string_view out;
 };
 NormLetters NormLettersOf(const std::string& op);
-// The letter of an optional input or result.
+// Returns the NormLetters letter that gives the shape of the optional input or
+// result with this attribute name.
 char NormLetterOf(const std::string& attribute);
 
-// The shape of x, with 1 on each axis that is normalised over. The node's
-// tensors need one rank.
+// Returns the shape of x, with 1 on each axis that is normalised over. The
+// node's tensors must all have the same rank.
 Dims StatisticsShape(const Node& node);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Implements the checks of ranks, shapes, attributes and types that the op
+// families have in common.
+
 #include "engine/ops/op_rules.h"
 
 #include <algorithm>
@@ -20,7 +23,8 @@ std::vector<const Tensor*> TensorsOf(const Node& node) {
 MaybeViolation CheckRanks(const Node& node, int lowest, int highest) {
   const Tensor& first = *node.in[0];
   for (const Tensor* tensor : TensorsOf(node)) {
-    // The frontend widens it, as a case's reader does.
+    // The frontend raises a by-value scalar to the op's rank, as ParseCase
+    // does, so cuDNN never sees this mismatch.
     if (tensor->by_value && tensor->rank() == 1 && node.out[0]->rank() != 1)
       return ViolatesInvisibly(Rule::kRank, "the scalar '", tensor->name,
                                "' must have the rank of ", node.Label());
@@ -88,7 +92,8 @@ MaybeViolation CheckList(const Node& node, const char* name, const Dims& list,
 
 MaybeViolation CheckIndices(const Node& node, const Tensor& tensor,
                             int64_t highest) {
-  // Other integers could count too, so cuDNN is not wrong to accept them.
+  // Other integer types could hold indices too, so cuDNN is not wrong to accept
+  // them.
   if ((tensor.type != DataType::kI32 && tensor.type != DataType::kI64) ||
       FindOverlap(tensor).kind != Overlap::Kind::kNone) {
     return ViolatesInvisibly(

@@ -1,4 +1,5 @@
-// Rules that several op families share.
+// Constraints, support checks and trait predicates that several op families
+// share.
 
 #ifndef TENSORSIFT_ENGINE_OPS_OP_RULES_H_
 #define TENSORSIFT_ENGINE_OPS_OP_RULES_H_
@@ -11,59 +12,68 @@
 #include "engine/graph/violation.h"
 
 namespace tensorsift {
-// Its operands, and then its results.
+// Returns the node's operands and then its results.
 std::vector<const Tensor*> TensorsOf(const Node& node);
 
-// All of the node's tensors have one rank, from `lowest` to `highest`.
+// Checks that all of the node's tensors have the same rank, and that it is from
+// `lowest` to `highest`.
 MaybeViolation CheckRanks(const Node& node, int lowest, int highest);
 
-// On each of the first `axes` axes, the inputs' sizes are equal or 1.
+// Checks that on each of the first `axes` axes, the inputs' sizes are equal or
+// 1.
 MaybeViolation CheckBroadcast(const Node& node, int axes);
 
-// The largest size of the inputs on each axis.
+// Returns the largest size that an input has on each axis.
 Dims BroadcastShape(const Node& node);
 
 MaybeViolation CheckShapeIs(const Node& node, const Tensor& tensor,
                             const Dims& shape);
-// A list attribute has `length` entries, from `lowest` to 31 bits.
+// Checks that a list attribute has `length` entries, each from `lowest` to
+// INT32_MAX.
 MaybeViolation CheckList(const Node& node, const char* name, const Dims& list,
                          int length, int64_t lowest);
-// A tensor of lengths, offsets or pages is of i32 or i64, with values from 0 to
-// `highest`.
+// Checks that a tensor of lengths, offsets or page numbers is i32 or i64, does
+// not overlap itself, and has values from 0 to `highest`.
 MaybeViolation CheckIndices(const Node& node, const Tensor& tensor,
                             int64_t highest);
 
-// An `axis` attribute, if there is one, is an axis of the first input.
+// Checks that the `axis` attribute, if present, is an axis of the first input.
 MaybeViolation CheckAxis(const Node& node);
 
-// The inputs are floats, and so is the compute type.
+// Checks that the inputs and the compute type are floating-point.
 MaybeViolation CheckFloats(const Node& node);
-// The compute type can accumulate the inputs.
+// Checks that the compute type can accumulate the inputs: it is not bool, and
+// it is floating-point if any input is.
 MaybeViolation CheckAccumulator(const Node& node);
 
-// The node's real attributes are finite.
+// Checks that each real attribute of the node is finite as an f32.
 MaybeViolation CheckRealsAreFinite(const Node& node);
 
-// What NVIDIA's guide says of memory: yes when every tensor of the node that
-// has any is packed in `order`. It does not cover strides on axes of size 1.
+// Returns whether NVIDIA's guide covers the layout of a tensor, or of all of a
+// node's tensors that have buffers. The answer is no unless they are packed in
+// `order`. It is unknown for an alignment below 16 bytes or an unusual stride
+// on an axis of size 1, which the guide does not mention.
 Documented LayoutSupport(const Node& node, const Topology& topology,
                          const AxisOrder& order);
 Documented LayoutSupport(const Tensor& tensor, const AxisOrder& order);
 
-// Yes for the types that the guide lists everywhere, with f32 arithmetic.
+// Returns yes if the node computes in f32 on tensors of f16, bf16 or f32, which
+// NVIDIA's guide lists everywhere. Otherwise returns unknown.
 Documented TypeSupport(const Node& node);
 
-// Whether `part` keeps the axes of `whole` that one of the patterns marks with
-// 'x', and has size 1 on the others. A pattern's last mark covers further axes.
+// Whether the shape `part` matches one of the patterns. A pattern has a
+// character for each axis: 'x' for the size of `whole` and '1' for size 1. Its
+// last character also applies to any further axes.
 bool MatchesShapePattern(const Dims& part, const Dims& whole,
                          const std::vector<absl::string_view>& patterns);
 
 bool AnyAbove(const Dims& list, int64_t limit);
-// Whether one of these short lists, which kernels index directly, is not
-// packed. Some may be null.
+// Whether any of these one-dimensional tensors is not packed. They are short
+// lists, such as lengths, which kernels index directly. Null entries are
+// skipped.
 bool HasStridedList(const std::vector<const Tensor*>& lists);
-// Whether its rows or columns, whichever are contiguous, start off a multiple
-// of 16 elements.
+// Whether the larger of the matrix's last two strides is not a multiple of 16
+// elements.
 bool HasUnalignedLeadingStride(const Tensor* matrix);
 bool FirstTwoTypesDiffer(const Node& node);
 

@@ -1,3 +1,5 @@
+// The pointwise family, with one op for each of cuDNN's pointwise modes.
+
 #include "engine/ops/pointwise.h"
 
 #include <algorithm>
@@ -16,6 +18,8 @@
 namespace tensorsift {
 namespace {
 
+// Pointwise ops that take the same number of inputs and need the same
+// arithmetic.
 struct ModeGroup {
   int inputs;
   Arithmetic arithmetic;
@@ -67,7 +71,8 @@ std::vector<AttributeSpec> AttributesOf(absl::string_view mode) {
 }
 // clang-format on
 
-// The backend logs ReLU's defaults, which a case leaves out.
+// Removes ReLU attributes that have their default values. The backend log
+// prints those, but a case omits them.
 void FinishImport(const ImportedOp& imported) {
   if (!imported.logged.contains("pointwiseMode")) return;
   std::erase_if(imported.op.attributes, [](const auto& attribute) {
@@ -83,7 +88,8 @@ OpBinding BindingOf(absl::string_view mode, int inputs) {
                                          "IN_0 IN_1 IN_2 OUT_0"};
   constexpr std::array kBackendPorts = {"X Y", "dY|X X|B dX|Y", "X B T Y"};
   const std::string upper = absl::AsciiStrToUpper(mode);
-  // A node logs the attributes of every mode, and only its own count.
+  // A logged pointwise op lists the attributes of every mode, so those of other
+  // modes are ignored.
   return {.attributes_class = "Pointwise",
           .cpp = "pointwise({inputs})",
           .python =
@@ -104,7 +110,8 @@ MaybeViolation CheckAttributes(const Node& node) {
   TS_RETURN_IF_VIOLATION(CheckRealsAreFinite(node));
   const Op& op = *node.op;
   TS_RETURN_IF_VIOLATION(CheckAxis(node));
-  // These two depend on the values alone, and cuDNN promises no check of them.
+  // The next two constraints are only about attribute values, which cuDNN does
+  // not promise to check.
   if (op.Get("lower_clip", 0.0) > op.Get<double>("upper_clip", FLT_MAX)) {
     return ViolatesInvisibly(Rule::kAttribute, node.Label(),
                              " has lower_clip above upper_clip");
@@ -134,7 +141,8 @@ std::vector<Dims> Infer(const Node& node) { return {BroadcastShape(node)}; }
 
 bool IsGradient(const Op& op) { return op.name.ends_with("_bwd"); }
 
-// Whether an operand is broadcast, and `pattern` holds of its shape.
+// Whether some operand is broadcast and its shape satisfies the predicate
+// `pattern`.
 template <typename Pattern>
 bool Broadcasts(const Node& node, Pattern pattern) {
   return std::ranges::any_of(node.in, [&](const Tensor* in) {

@@ -1,3 +1,5 @@
+// Classifies the pointwise ops by the arithmetic that they need.
+
 #ifndef TENSORSIFT_ENGINE_OPS_POINTWISE_H_
 #define TENSORSIFT_ENGINE_OPS_POINTWISE_H_
 
@@ -6,10 +8,10 @@
 #include <absl/strings/string_view.h>
 
 namespace tensorsift {
-// The least that a pointwise mode's compute type must be able to do.
+// The kind of arithmetic that a pointwise op needs from its compute type.
 enum class Arithmetic : uint8_t { kAny, kLogic, kInteger, kReal };
 
-// `mode` must be a pointwise op.
+// Returns the arithmetic that the pointwise op with this name needs.
 Arithmetic ArithmeticOf(absl::string_view mode);
 
 }  // namespace tensorsift

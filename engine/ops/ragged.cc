@@ -1,3 +1,6 @@
+// Checks that ragged tensors' offsets keep every batch inside its buffer, and
+// computes those offsets where a case omits them.
+
 #include "engine/ops/ragged.h"
 
 #include <algorithm>
@@ -47,7 +50,8 @@ MaybeViolation CheckOffsets(const Node& node, const Tensor& tensor,
                                "' leave no room in its buffer for the ", rows,
                                " rows of batch ", batch);
     }
-    // The total counts the gaps between batches too.
+    // The total of tokens includes the gaps between batches, so every batch
+    // must end within it.
     if (const auto total = node.op->Get<int64_t>(total_name, INT64_MAX);
         rows > 0 && !IsPageTable(node, tensor) &&
         offsets[batch] / step + rows > total)
@@ -106,7 +110,8 @@ Dims RaggedOffsets(const Tensor& offsets, const Topology& topology) {
   const Tensor& first =
       *std::ranges::find(node.ragged, &offsets, &Node::Ragged::offsets)->tensor;
   starts.push_back(0);
-  // Sums of lengths may serve as offsets too.
+  // A tensor of cumulative lengths may also serve as the offsets, and then it
+  // counts rows.
   const bool counts_rows =
       &offsets == LengthsOf(node, kQ) || &offsets == LengthsOf(node, kK);
   for (int64_t rows : RowsByBatch(node, first))

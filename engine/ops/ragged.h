@@ -1,24 +1,25 @@
+// Ragged attention tensors, in which each batch starts at its own offset and
+// the stride of axis 0 is not used for addressing. A batch has only the rows
+// that fit before the next batch, and either each row holds all heads or each
+// head holds the rows of all batches. The buffer is sized from the dims and
+// strides, with room for every row of every batch.
+
 #ifndef TENSORSIFT_ENGINE_OPS_RAGGED_H_
 #define TENSORSIFT_ENGINE_OPS_RAGGED_H_
-
-// A ragged tensor's batches start at offsets of their own, in place of the
-// stride of axis 0. Each has only the rows that fit before the next. A row
-// holds all of its heads, or each head holds the rows of all batches. The
-// buffer is that of the dims and strides, with room for every row of every
-// batch.
 
 #include "engine/graph/topology.h"
 
 namespace tensorsift {
 
-// Needs the node to have passed its own rules.
+// Checks the node's ragged tensors and their offsets. The node must already
+// meet its op's own constraints.
 MaybeViolation CheckRagged(const Node& node, const Topology& topology);
 
-// What a tensor of offsets holds: its values, or else the batches one after
-// another.
+// Returns the contents of a tensor of ragged offsets: its explicit values, or
+// else offsets that place the batches directly after one another.
 Dims RaggedOffsets(const Tensor& offsets, const Topology& topology);
-// The elements at which each batch of the tensor starts, and at which the last
-// ends. Empty unless it is ragged.
+// Returns the element offset at which each batch of the tensor starts, followed
+// by the end of the last batch. The list is empty unless the tensor is ragged.
 Dims BatchOffsets(const Tensor& tensor, const Topology& topology);
 
 }  // namespace tensorsift

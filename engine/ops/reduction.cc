@@ -1,4 +1,5 @@
-// A reduction folds every axis on which its output has size 1.
+// The reduction family. A reduction combines the elements along every axis on
+// which its output has size 1.
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
-// Pooling of x [N, C, ...] over a window, and upsampling of x [N, C, H, W] to
-// twice its height and width.
+// The resample family: pooling of x [N, C, ...] over a window, and upsampling
+// of x [N, C, H, W] to twice its height and width.
 
 #include <algorithm>
 #include <cmath>
@@ -136,7 +136,8 @@ std::vector<OpSpec> ResampleSpecs() {
      .frontend_log = {"RESAMPLE", "X Y", "", "generate_index"}, .backend_log = {"RESAMPLE_FWD", "X Y"},
      .set_defaults = SetWindowDefaults, .finish_import = FinishWindowImport}}};
   for (const std::string mode : {"BILINEAR", "NEAREST"}) {
-    // Windows of 2 at steps of a half, as NVIDIA's guide gives them. The frontend logs numerators alone.
+    // NVIDIA's guide expresses upsampling as a window of 2 with a stride of
+    // 1/2. The frontend logs only the numerators of such fractions.
     specs.push_back({"upsample_" + absl::AsciiStrToLower(mode), Family::kResample, 1, 1, {},
       CheckUpsampling, InferUpsampling, FixedTerms<4>,
       {.attributes_class = "Resample", .cpp = "resample({0})",

@@ -1,6 +1,7 @@
-// Rotary position embedding of x [batch, head, row, column], by the angles
-// [row, 1, 1, rope_dim]. The last rope_dim columns are turned, their first half
-// paired with their second. The backward pass turns dy back.
+// The RoPE family: rotary position embedding of x [batch, head, row, column] by
+// the angles [row, 1, 1, rope_dim]. The last rope_dim columns are rotated in
+// pairs, with one column of a pair from each half. The backward pass applies
+// the inverse rotation to dy.
 
 #include <algorithm>
 
@@ -14,7 +15,8 @@ namespace {
 constexpr Source kRopePage = {
     "RoPE", "https://docs.nvidia.com/cudnn/operations/RoPE.md"};
 
-// To the frontend, 0 means the whole head.
+// Returns how many columns are rotated. As in the frontend, a rope_dim of 0
+// means all of them.
 int64_t RotatedColumns(const Node& node) {
   const auto columns = node.op->Get<int64_t>("rope_dim", 0);
   return columns == 0 ? node.in[0]->dim[3] : columns;
@@ -29,7 +31,7 @@ MaybeViolation Check(const Node& node) {
   if (rotated < 0 || rotated > x[3] || rotated % 2 != 0)
     return Violates(Rule::kAttribute, node.Label(), " cannot turn ", rotated,
                     " of ", x[3], " columns in pairs");
-  // A table for longer sequences serves too.
+  // The table of angles may have more rows than x has.
   TS_RETURN_IF_VIOLATION(CheckShapeIs(
       node, angles, {std::max(x[2], angles.dim[0]), 1, 1, rotated}));
   return CheckFloats(node);
@@ -39,7 +41,8 @@ std::vector<Dims> Infer(const Node& node) { return {node.in[0]->dim}; }
 
 void FitOperands(Graph& graph, const Node& node) {
   if (node.in[0]->rank() != 4 || RotatedColumns(node) < 1) return;
-  // q and k may share the table.
+  // Several RoPE ops, such as those of q and k, may share the table of angles,
+  // so it gets the rows of the longest.
   int64_t rows = 1;
   for (const Op& op : graph.ops) {
     if (op.name.starts_with("rope") && op.in[1] == node.in[1]->name &&

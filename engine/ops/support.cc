@@ -1,3 +1,6 @@
+// Combines the families' support checks with the requirements that apply to any
+// graph: those on its memory, its connectivity and its usage.
+
 #include "engine/ops/support.h"
 
 #include <algorithm>
@@ -15,7 +18,8 @@ void AssessMemory(const Topology& topology, Support& support) {
   support.Cite(kBackendReference);
   for (const Tensor& tensor : topology.graph().tensors) {
     if (topology.RoleOf(tensor) == Role::kVirtual) continue;
-    // PyTorch sends attention strides of 0 all the same.
+    // PyTorch passes strides of 0 to attention despite this requirement, so the
+    // answer there is unknown.
     if (std::ranges::min(tensor.stride) < 1)
       support.Limit(topology.Has(Family::kAttention) ? Documented::kUnknown
                                                      : Documented::kNo,
@@ -28,7 +32,9 @@ void AssessMemory(const Topology& topology, Support& support) {
   }
 }
 
-// Within the declared shapes, and on the grid of tiles.
+// Whether the override is of the kind that NVIDIA documents: a single forward
+// attention whose batch shrinks, or whose sequences shrink by whole tiles of
+// 128.
 bool IsDocumentedOverride(const Topology& topology) {
   const Graph declared = DeclaredGraph(topology.graph());
   const Node& node = topology.nodes().front();

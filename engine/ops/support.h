@@ -1,5 +1,5 @@
-// Whether NVIDIA documents a graph as supported, and which rule says that it is
-// not.
+// Decides whether NVIDIA documents a graph as supported and, if not, names the
+// requirement that the graph misses and the document that states it.
 
 #ifndef TENSORSIFT_ENGINE_OPS_SUPPORT_H_
 #define TENSORSIFT_ENGINE_OPS_SUPPORT_H_
@@ -10,6 +10,7 @@
 
 namespace tensorsift {
 
+// One of NVIDIA's documents, or a section of one.
 struct Source {
   const char* title;
   const char* link;
@@ -38,38 +39,45 @@ inline constexpr Source kFrontendSamples = {"the samples of cudnn-frontend", kFr
 inline constexpr Source kFrontendDocs = {"docs/developer and docs/utilities of cudnn-frontend", kFrontendRepository};
 // clang-format on
 
-// Keeps the weakest answer that any rule gives, with the first rule to give it.
+// Accumulates the answer for one graph as its requirements are checked. Keeps
+// the weakest answer so far, with the first requirement that gave it.
 class Support {
  public:
   explicit Support(const Platform& platform) : platform_(platform) {}
 
   const Platform& platform() const { return platform_; }
+  // Whether the platform's cuDNN is this version or a later one.
   bool IsAtLeast(int major, int minor, int patch = 0) const {
     return platform_.cudnn >= Version{major, minor, patch};
   }
 
-  // Names the source of the rules that follow.
+  // Names the document that states the requirements checked after this call.
   void Cite(const Source& source) {
     cited_ = source;
     if (source_.title == nullptr) source_ = source;
   }
+  // Lowers the answer to `most` if it is higher, with `requirement` as the
+  // reason.
   void Limit(Documented most, const char* requirement) {
     if (most >= documented_) return;
     documented_ = most;
     requirement_ = requirement;
     source_ = cited_;
   }
-  // The source excludes a graph that breaks this rule.
+  // Checks a requirement that the document states outright. If it does not
+  // hold, the answer is no.
   void Require(bool holds, const char* requirement) {
     Limit(holds ? Documented::kYes : Documented::kNo, requirement);
   }
-  // The source lists only graphs that keep it, or two sources disagree.
+  // Checks a requirement that the document only implies, or on which two
+  // documents disagree. If it does not hold, the answer is at best unknown.
   void Expect(bool holds, const char* requirement) {
     Limit(holds ? Documented::kYes : Documented::kUnknown, requirement);
   }
 
   Documented documented() const { return documented_; }
-  // Empty for a yes, whose source is the first that was cited.
+  // The requirement that decided the answer, and its document. For a yes, the
+  // text is empty and the document is the first that was cited.
   const char* rule() const { return requirement_; }
   const Source& source() const { return source_; }
 
@@ -81,14 +89,15 @@ class Support {
   Source source_{};
 };
 
-// Needs a valid graph.
+// Checks a valid graph against all that NVIDIA documents for this platform.
 Support SupportOf(const Topology& topology, const Platform& platform);
 
-// The best answer that any one of the runtime fusion engines' surfaces, or a
-// precompiled pattern, gives for the whole graph.
+// Limits `support` to the best answer that any one support surface of the
+// runtime fusion engines, or any precompiled pattern, gives for the whole
+// graph.
 void AssessFusionSupport(const Topology& topology, Support& support);
 
-// The types that every surface takes as inputs.
+// Whether every support surface lists this type for a graph's inputs.
 inline bool IsGraphInputType(DataType type) {
   return IsHalfWidth(type) || IsFp8(type) || type == DataType::kF32 ||
          type == DataType::kI32 || type == DataType::kI8;

@@ -1,3 +1,5 @@
+// Filters a graph's plans by the known issues that the graph matches.
+
 #include "engine/rules/guard.h"
 
 #include "engine/graph/engine.h"
@@ -12,7 +14,8 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
     Route route, const std::vector<const KnownIssue*>& issues,
     Planner planner) {
   for (const KnownIssue* issue : issues) {
-    // Planning itself may be what crashes.
+    // An issue that lists no engine may crash in planning, so the planner is
+    // not even called.
     if (route == Route::kGraphApi && issue->engines.empty())
       return absl::Status(kKnownIssue, issue->ToString());
   }

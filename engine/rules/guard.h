@@ -1,3 +1,5 @@
+// The guard, which keeps a graph away from the plans that known issues affect.
+
 #ifndef TENSORSIFT_ENGINE_RULES_GUARD_H_
 #define TENSORSIFT_ENGINE_RULES_GUARD_H_
 
@@ -13,22 +15,27 @@
 
 namespace tensorsift {
 
-// The guard's error for a valid graph that it will not let through.
+// The status code with which the guard refuses a valid graph that has no safe
+// plan.
 inline constexpr auto kKnownIssue = absl::StatusCode::kFailedPrecondition;
 
 struct GuardedPlans {
-  std::vector<PlanOffer> offers;             // At least one.
-  std::vector<std::string> warnings;         // Issues that depend on the data.
-  std::vector<const KnownIssue*> warned_of;  // The same issues.
+  std::vector<PlanOffer> offers;  // The safe plans; never empty.
+  // A message for each matching issue that depends on the data. The guard
+  // removes no plan for such an issue.
+  std::vector<std::string> warnings;
+  // The issues that `warnings` describes.
+  std::vector<const KnownIssue*> warned_of;
 };
 
+// Lists the graph's plans through one of cuDNN's APIs.
 using Planner =
     absl::FunctionRef<absl::StatusOr<std::vector<PlanOffer>>(Route)>;
 
-// The plans of a valid graph that reach none of these issues. They
-// come from the planner's last call. A change of layout goes around the graph
-// API where it can: that declines most of them, and gets some of the rest
-// wrong.
+// Returns the plans of a valid graph that none of these issues affects. They
+// come from the last call of `planner`. A mere change of layout uses
+// cudnnTransformTensor where possible, because the graph API declines most of
+// those and computes some of the rest wrongly.
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
                                          Planner planner,

@@ -1,3 +1,6 @@
+// Matches graphs and plans against the rules of known issues, and holds the
+// built-in issues.
+
 #include "engine/rules/known_issue.h"
 
 #include <algorithm>
@@ -14,7 +17,8 @@
 
 namespace tensorsift {
 
-// corpus/known_issues.json, which the build turns into a string.
+// Returns the text of corpus/known_issues.json. The build generates this
+// function.
 const char* KnownIssuesText();
 
 bool IsEngineName(absl::string_view name) {
@@ -51,7 +55,8 @@ bool KnownIssue::EndsWorkerOn(const Version& cudnn) const {
 }
 
 bool KnownIssue::Covers(absl::string_view plan) const {
-  // An issue of the graph API says nothing about the route around it.
+  // An issue without engines affects every plan of the graph API, but not
+  // cudnnTransformTensor.
   return engines.empty() ? plan != kTransformPlan
                          : std::ranges::count(engines, EngineOf(plan)) > 0;
 }
@@ -66,7 +71,7 @@ std::string KnownIssue::ToString() const {
 }
 
 const KnownIssues& BuiltInKnownIssues() {
-  // A test holds the file to the format.
+  // A unit test checks that the built-in file parses, so value() is safe.
   static const auto* const kIssues =
       new KnownIssues(ParseKnownIssues(KnownIssuesText()).value());
   return *kIssues;

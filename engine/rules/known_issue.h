@@ -1,8 +1,8 @@
+// Known issues: recorded bugs, each with a rule that says which graphs and
+// engines it affects. docs/known-issues.md describes their file format.
+
 #ifndef TENSORSIFT_ENGINE_RULES_KNOWN_ISSUE_H_
 #define TENSORSIFT_ENGINE_RULES_KNOWN_ISSUE_H_
-
-// Which graphs and plans a given cuDNN gets wrong. docs/known-issues.md has the
-// file's format.
 
 #include <array>
 #include <optional>
@@ -19,35 +19,38 @@
 
 namespace tensorsift {
 
-// Where and how an issue was seen to fail.
+// The result of trying an issue's failing case on one setup.
 struct Observation {
   Version cudnn{};
   std::string gpu;
   std::vector<std::string> verdicts;
   std::string signature;
-  Version mlir{};        // In place of `cudnn`, for an issue of MLIR.
-  std::string frontend;  // Empty for 1.23.0.
-  Signature cause;       // `signature`, as it was read.
+  Version mlir{};        // MLIR's version, for an issue of MLIR.
+  std::string frontend;  // The version of cudnn-frontend.
+  Signature cause;       // The parsed form of `signature`.
   bool jit_only = false;
-  // The engines that fail there besides those that the issue names.
+  // The engines that fail on this setup, in addition to KnownIssue::engines.
   std::vector<std::string> engines;
 };
 
-// Whether it is an engine of cuDNN, such as eng71, or a stage of MLIR.
+// Whether a rule may list this name under "engines": a cuDNN engine such as
+// "eng71", a plan that has no engine number, or a stage of MLIR.
 bool IsEngineName(absl::string_view name);
 
-// A graph meets it when it has every trait of `all`, one of `any` if that lists
-// some, and none of `none`.
+// One alternative of a known issue's rule. A graph meets the condition if it
+// matches `families` and `has`, and has every trait in `all`, at least one in
+// `any` unless that is empty, and no trait in `none`.
 struct Condition {
-  std::vector<std::string> families;  // As FamiliesOf gives them. Empty: any.
+  // If not empty, FamiliesOf(graph) must be one of these.
+  std::vector<std::string> families;
   std::vector<std::string> all;
   std::vector<std::string> any;
   std::vector<std::string> none;
-  // Families, of which the graph has one, alone or fused. Empty: any.
+  // If not empty, the graph must have an op from one of these families.
   std::vector<std::string> has;
 
-  // As FamiliesOf and TraitsOf give them. So the traits above are names, though
-  // a file may have ids.
+  // Takes the results of FamiliesOf and TraitsOf for a graph. The lists above
+  // therefore hold trait names; the reader converts any ids in the file.
   bool IsMetBy(const std::string& graph_families,
                const std::vector<std::string>& traits) const;
 };
@@ -55,43 +58,52 @@ struct Condition {
 struct KnownIssue {
   std::string id;
   std::string title;
-  std::vector<Condition> when;       // One is enough.
-  std::vector<std::string> engines;  // Empty when no plan is safe.
+  // The issue applies to a graph that meets any of these conditions.
+  std::vector<Condition> when;
+  // The affected engines. If the list is empty, no plan is safe.
+  std::vector<std::string> engines;
+  // Whether only certain input values show the bug. The guard then only warns.
   bool depends_on_data = false;
   std::optional<Version> fixed_in;
   std::vector<Observation> seen;
-  std::string reported;  // By others, where it was not seen.
+  // What other people have reported, for an issue that was not reproduced.
+  std::string reported;
   std::string link;
   std::string failing_case;
   std::string passing_case;
   std::string advice;
   Target target = Target::kCudnn;
-  // Where its failing case was tried and got a verdict that is no finding.
+  // The setups on which the failing case was tried and did not fail.
   std::vector<Observation> not_seen;
-  // The generated data that shows an issue that depends on the data. Empty:
-  // any.
+  // For an issue that depends on the data, the patterns that show it. If the
+  // list is empty, any pattern may.
   std::vector<Pattern> patterns;
-  // The id of an issue with, it seems, the same root.
+  // The id of another issue that probably comes from the same bug.
   std::string same_root_as;
-  // It is an error larger than the plan's numerical notes suggest, where NVIDIA
-  // documents no bound.
+  // Whether the issue is only an error larger than the plan's numerical notes
+  // suggest, where NVIDIA documents no bound.
   bool numerical = false;
-  // The JIT-only configuration numbers some engines otherwise. Empty if these
-  // are the same as `engines`.
+  // The affected engines in the JIT-only configuration, which numbers some
+  // engines differently. If the list is empty, `engines` applies there too.
   std::vector<std::string> jit_engines;
-  bool only_jit = false;  // It applies to the JIT-only configuration alone.
+  // Whether only the JIT-only configuration has the issue.
+  bool only_jit = false;
 
-  // IssuesOn sets these two. The first says that the issue was seen on that
-  // very library. The second says that `engines` is empty only because nobody
-  // knows how that library numbers them.
+  // IssuesOn sets these two for a platform. `is_seen_here` means that the issue
+  // was observed with the same cuDNN, configuration and frontend.
+  // `engines_are_unknown` means that `engines` is empty only because the
+  // engines' numbers on that platform are not known.
   bool is_seen_here = false;
   bool engines_are_unknown = false;
 
-  // Whether it was seen to crash, hang or fault on this release.
+  // Whether the issue was seen on this release with a verdict that ends the
+  // worker, such as a crash or a hang.
   bool EndsWorkerOn(const Version& cudnn) const;
+  // Whether the issue affects this plan, or this engine.
   bool Covers(absl::string_view plan) const;
+  // Whether data of this pattern may show the issue.
   bool MayShowOn(Pattern data) const;
-  // "known issue ID: title. advice"
+  // Returns "known issue ID: title. advice".
   std::string ToString() const;
 };
 
@@ -99,10 +111,10 @@ using KnownIssues = std::vector<KnownIssue>;
 
 absl::StatusOr<KnownIssues> ParseKnownIssues(absl::string_view text);
 
-// corpus/known_issues.json, as it was when the library was built.
+// Returns the issues that corpus/known_issues.json had at build time.
 const KnownIssues& BuiltInKnownIssues();
 
-// Those whose conditions a valid graph meets.
+// Returns the issues of this library whose conditions a valid graph meets.
 std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
                                         const KnownIssues& issues,
                                         Target target = Target::kCudnn);

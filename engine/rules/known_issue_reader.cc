@@ -1,3 +1,6 @@
+// Parses a file of known issues, checks every name in it, and upgrades entries
+// that earlier releases wrote.
+
 #include <algorithm>
 #include <set>
 
@@ -20,7 +23,8 @@ std::string ReadOptionalString(const JsonCursor& json, const std::string& key) {
   return value ? value->AsString() : "";
 }
 
-// A misspelt name would make a rule that never applies, so each one is checked.
+// Reads an optional list of names, and fails on one that `is_known` rejects. A
+// misspelt name would otherwise make a rule that never applies.
 template <typename IsKnown>
 std::vector<std::string> ReadCheckedNames(const JsonCursor& json,
                                           const std::string& key,

@@ -1,3 +1,6 @@
+// Infers from each known issue's observations whether a platform has the issue,
+// and which engine numbers it affects there.
+
 #include "engine/rules/live_issues.h"
 
 #include <algorithm>
@@ -18,8 +21,9 @@ bool HasSameFrontendAndConfig(const Observation& observation,
          observation.frontend == platform.frontend;
 }
 
-// Planning alone settles nothing, nor does a run without the faulty engine, nor
-// one on a GPU with other kernels.
+// Whether a "not_seen" entry shows that the platform lacks the issue. The entry
+// shows nothing if the case was only planned, if the faulty engine did not run,
+// or if the GPU was of another architecture.
 bool ProvesIssueAbsent(const Observation& absence, const Platform& platform) {
   const auto is_same_architecture = [&](const GpuProfile& profile) {
     return profile.sm == platform.sm &&
@@ -31,8 +35,8 @@ bool ProvesIssueAbsent(const Observation& absence, const Platform& platform) {
          std::ranges::any_of(kGpuProfiles, is_same_architecture);
 }
 
-// A frontend that declines the failing case has mended nothing in the library,
-// if another frontend shows the issue there.
+// Whether a "not_seen" entry only means that one frontend declined the failing
+// case, while another frontend shows that the same cuDNN still has the bug.
 bool IsOnlyDeclinedByFrontend(const KnownIssue& issue,
                               const Observation& absence) {
   return absence.verdicts.front() == "unsupported" &&
@@ -50,14 +54,15 @@ bool WasSeenOn(const KnownIssue& issue, const Version& cudnn,
   });
 }
 
-// The platform's own release if the issue was tried on it, and otherwise the
-// nearest tried release on each side.
+// Returns `cudnn` itself if the issue was tried on that release, and otherwise
+// the nearest tried release on each side of it.
 std::vector<Version> NearestTriedReleases(const KnownIssue& issue,
                                           const Version& cudnn) {
   std::set<Version> tried;
   for (const auto* observations : {&issue.seen, &issue.not_seen}) {
     for (const Observation& observation : *observations) {
-      // A release that has the fix says nothing of those before it.
+      // A release that has the fix is no evidence about the releases before the
+      // fix.
       if (!issue.fixed_in || observation.cudnn < *issue.fixed_in ||
           cudnn >= *issue.fixed_in)
         tried.insert(observation.cudnn);
@@ -90,14 +95,16 @@ bool IsLiveOn(const KnownIssue& issue, const Platform& platform) {
   return nearest.empty() || !std::ranges::all_of(nearest, is_free_of_issue);
 }
 
-// Attention's engines get other numbers from one release to the next, and from
-// one frontend to the next. Those of other families have kept theirs.
+// Whether the issue is in attention, whose engines are renumbered between
+// releases of cuDNN and of the frontend. The engines of other families have
+// kept their numbers.
 bool HasUnstableEngineNumbers(const KnownIssue& issue) {
   return std::ranges::any_of(issue.seen, [](const Observation& seen) {
     return std::ranges::count(seen.cause.families, Family::kAttention) > 0;
   });
 }
 
+// Sets `issue.engines` to the engines that the issue affects on the platform.
 void ChooseEngines(const Platform& platform, KnownIssue& issue) {
   if (platform.jit_only && !issue.jit_engines.empty())
     issue.engines = issue.jit_engines;

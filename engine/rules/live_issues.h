@@ -1,19 +1,20 @@
+// Selects the known issues that apply to a given platform, and the engines that
+// each affects there.
+
 #ifndef TENSORSIFT_ENGINE_RULES_LIVE_ISSUES_H_
 #define TENSORSIFT_ENGINE_RULES_LIVE_ISSUES_H_
-
-// Which known issues one library has, and on which of its engines.
 
 #include "engine/graph/platform.h"
 #include "engine/rules/known_issue.h"
 
 namespace tensorsift {
 
-// The issues that are live on the platform, each with the engines that it has
-// there. Guards, causes and waivers all take their issues from here.
+// Returns the issues that apply on the platform, each with its engine numbers
+// there. The guard, causes and waivers all take their issues from here.
 //
-// An issue is left out where NVIDIA has fixed it, and where its failing case
-// was run with this very configuration and frontend and did not fail. A release
-// on which it was never tried has the issue if the nearest tried release on
+// An issue is left out if NVIDIA has fixed it, or if its failing case was run
+// with this same configuration and frontend and did not fail. A release on
+// which the case was never tried has the issue if the nearest tried release on
 // either side has it.
 KnownIssues IssuesOn(const KnownIssues& issues, const Platform& platform);
 

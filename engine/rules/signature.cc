@@ -1,3 +1,6 @@
+// Parses and prints signatures, and decides whether a cause's signature
+// explains a failure's.
+
 #include "engine/rules/signature.h"
 
 #include <algorithm>
@@ -18,7 +21,8 @@ constexpr absl::string_view kSeveralEngines = "several engines";
 
 bool IsTelling(const Trait& trait) {
   if (trait.kind() == "rank") return trait.value() < "3";
-  // Other ops have kernels of their own, with room for many faults.
+  // An op counts only if it is pointwise or moves data. Any other op has
+  // kernels of its own, which may hold many unrelated bugs.
   return trait.kind() != "op" ||
          FamilyOf(FindOpSpec(trait.value())->family).role <=
              FusionRole::kMovement;
@@ -68,7 +72,8 @@ Signature Signature::Parse(absl::string_view text) {
     if (const auto target = FromName<Target>(part)) {
       signature.target = *target;
     } else if (signature.kind == Verdict::kCrash && signature.site.empty()) {
-      // A function's name may have commas of its own.
+      // A function's name may contain commas, so it takes all of the remaining
+      // text.
       const bool is_function =
           signature.target == Target::kCudnn &&
           (!absl::StartsWith(part, "lib") || absl::StrContains(part, "::"));

@@ -1,5 +1,6 @@
-// What findings are grouped by. It holds no size, address or version, so it is
-// the same on every host. That of a reduced case names a cause.
+// A failure's signature, by which findings are grouped. A signature holds no
+// size, address or version, so it is the same on every host. The signature of a
+// reduced case identifies a cause.
 
 #ifndef TENSORSIFT_ENGINE_RULES_SIGNATURE_H_
 #define TENSORSIFT_ENGINE_RULES_SIGNATURE_H_
@@ -15,40 +16,47 @@
 namespace tensorsift {
 
 struct Signature {
-  // kMismatch stands for the three verdicts that one wrong address may give.
+  // The failure's verdict. kMismatch stands for every verdict for which
+  // IsWrongKernel holds.
   std::optional<Verdict> kind;
   Target target = Target::kCudnn;
-  // Of a crash: a function, which needs no more, or a library without symbols.
+  // Where a crash happened: a function, which identifies the crash by itself,
+  // or else a shared library that has no symbols.
   std::string site;
   std::string engine;  // Empty when planning fails, or several engines do.
   bool has_several_engines = false;
   std::vector<Family> families;
   std::vector<Trait> traits;
-  // "kind: part, part, ...", as it is shown and stored, and as a finding's ID
-  // is made from. Empty for what is no finding.
+  // The signature as "kind: part, part, ...". This text is shown, stored, and
+  // hashed into a finding's ID. It is empty if the verdict shows no bug.
   std::string text;
 
-  // For stored text, which it keeps. A part that this release does not know
-  // becomes a trait of that name.
+  // Parses a stored signature, and keeps its `text` unchanged. A part that this
+  // release does not know becomes a trait of that name.
   static Signature Parse(absl::string_view text);
-  // With the text that its other members give.
+  // Returns a copy whose `text` is generated from the other members.
   Signature Printed() const;
 
-  // Whether the failure has all that this cause needs. A cause with nothing but
-  // an engine and ops to go by explains only itself, or it would hide every
-  // other.
+  // Whether this signature, taken as a cause, accounts for `failure`: the
+  // failure has the same kind and every part of this one. A cause without a
+  // distinctive trait explains only an identical signature, since otherwise it
+  // would hide every other bug of its engine and ops.
   bool Explains(const Signature& failure) const;
-  // How many parts it has. A cause with more is narrower.
+  // Returns the number of parts. A cause with more parts is more specific.
   size_t size() const;
 
   bool operator==(const Signature& other) const { return text == other.text; }
 };
 
-// A trait of a graph, of data, or else one whose name is its id.
+// Returns the trait of a graph or of a data pattern that has this name. For an
+// unknown name, makes a trait whose id is "other:NAME".
 Trait TraitNamed(absl::string_view name);
-// Whether the trait says more than what kind of graph it is.
+// Whether the trait is specific enough to point to one bug. Ranks from 3 up are
+// not, and neither are ops other than pointwise and movement ops, since they
+// say only what kind of graph failed.
 bool IsTelling(const Trait& trait);
-// Empty for integers, which are the plainest data.
+// Returns the trait that describes a data pattern. The integer patterns are the
+// simplest data, and have no trait.
 std::optional<Trait> TraitOf(Pattern data);
 
 }  // namespace tensorsift

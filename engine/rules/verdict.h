@@ -1,3 +1,5 @@
+// The verdicts that a plan or a case can get, and predicates that group them.
+
 #ifndef TENSORSIFT_ENGINE_RULES_VERDICT_H_
 #define TENSORSIFT_ENGINE_RULES_VERDICT_H_
 
@@ -10,7 +12,8 @@
 
 namespace tensorsift {
 
-// From the worst to the mildest. docs/findings.md says what each one means.
+// The verdicts, from the worst to the mildest. docs/findings.md says what each
+// one means.
 enum class Verdict : uint8_t {
   kHarnessError,
   kCrash,
@@ -35,16 +38,20 @@ inline constexpr auto kEnumNames<Verdict> = std::to_array<absl::string_view>(
      "compile_error", "inconclusive", "pass", "planned", "unsupported",
      "refused"});
 
+// Whether the verdict shows a bug in the library under test.
 inline bool IsFinding(Verdict verdict) {
   return verdict >= Verdict::kCrash && verdict <= Verdict::kCompileError;
 }
 
-// One wrong address shows as any of these, by what happens to lie there.
+// Whether the verdict is a device fault, an out-of-bounds access or a mismatch.
+// A kernel that computes a wrong address can give any of the three, depending
+// on what lies at that address.
 inline bool IsWrongKernel(Verdict verdict) {
   return verdict >= Verdict::kDeviceFault && verdict <= Verdict::kMismatch;
 }
 
-// A failed launch does too, as it leaves an error that nothing can clear.
+// Whether the worker must be restarted after this verdict. That includes a
+// failed launch, which can leave an error in cuDNN that nothing clears.
 constexpr bool EndsWorker(Verdict verdict) {
   return verdict <= Verdict::kDeviceFault || verdict == Verdict::kExecuteError;
 }
