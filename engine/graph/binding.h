@@ -1,7 +1,7 @@
 // How an op is spelled in cudnn-frontend's C++ and Python and in the two logs.
-// The engine, both reproducers and `import` all work from this.
+// The executor, both reproducers and `import` all work from these bindings.
 //
-// Code is written as it is called, with placeholders in braces:
+// A C++ or Python spelling is source text, with placeholders in braces:
 //   {0}, {1}      an input
 //   {inputs}      all of the inputs, with commas between them
 //   {list}        all of the inputs, as one list
@@ -10,10 +10,10 @@
 //   {NAME:int32}  a list of 32-bit integers
 //   {A:B}         lists as ranges: pairs in C++, and slices in Python
 //   {@NAME}       the function that OpBinding::callback makes of this name
-//   {1, 2}        itself: a comma marks braces that belong to the code
+//   {1, 2}        literal text: braces around a comma are no placeholder
 //
-// A log's spelling is a list of words, each of which may be in the log:
-//   KEY           a key or a port
+// A log's spelling is a list of words, each of which matches a logged item:
+//   KEY           a key, or a port (the log's name for an operand)
 //   KEY=VALUE     a key with this value. For a choice, {} stands for its name
 //   KEY[N]        the Nth entry of each pair in a list
 //   @PORT         a tensor whose one value is the attribute
@@ -38,7 +38,7 @@ struct Node;
 // passes the attribute, or that language cannot set it and using it there is an
 // error.
 struct AttributeBinding {
-  std::string cpp;     // A setter of the op's attributes class.
+  std::string cpp;     // A call to a setter of the op's attributes class.
   std::string python;  // A keyword argument.
   std::string frontend_log;
   std::string backend_log;
@@ -83,7 +83,8 @@ struct ImportedOp {
 // How one op is added to a graph in the frontend's C++ and Python, and how it
 // appears in each log.
 struct OpBinding {
-  std::string attributes_class;  // "SDPA" for SDPA_attributes.
+  // The frontend's attributes class: "SDPA" for SDPA_attributes.
+  std::string attributes_class;
   // The frontend Graph's method that adds the op, with its positional
   // arguments. `python` is empty if Python has no such method.
   std::string cpp;

@@ -19,7 +19,8 @@
 namespace tensorsift {
 namespace {
 
-// The limits of a file. Nearly all JSON objects in a case are ops and tensors.
+// The most objects and values that a file may have. Nearly all JSON objects in
+// a case are ops and tensors.
 constexpr int64_t kMaxObjects = 500'000;
 constexpr int64_t kMaxValues = 20'000'000;
 

@@ -43,7 +43,8 @@ struct Environment {
   // The GPU profile that cuDNN planned for, and the source of its figures.
   // Empty when a real GPU was used.
   std::string planned_for;
-  // Whether the GPU admits one process at a time.
+  // Whether the GPU is in a compute mode that admits only one process at a
+  // time.
   bool gpu_is_exclusive = false;
 
   // Whether results from the two environments may be merged, because both used
@@ -79,7 +80,8 @@ struct Round {
   Placement placement = Placement::kEnd;
   uint64_t workspace_poison = 0;
   std::vector<BufferImage> buffers;  // Every input and output.
-  bool on_side_stream = false;       // See Device::OnSideStream.
+  // Whether the round runs on a separate stream. See Device::OnSideStream.
+  bool on_side_stream = false;
 };
 
 // A range of bytes in an input or a red zone that a plan wrongly changed.

@@ -32,9 +32,9 @@ absl::StatusOr<nlohmann::json> ParseJson(absl::string_view bytes);
 // cut to a readable length.
 std::string MessageOf(const nlohmann::json::exception& error);
 
-// A value in a document. A read that fails returns a blank value and records
-// the first error in the status that all cursors of the document share, so a
-// caller checks once, at the end.
+// A position in a JSON document. A read that fails returns a blank value and
+// records the first error in a status that all cursors of the document share,
+// so the caller checks that status once, at the end.
 class JsonCursor {
  public:
   JsonCursor(const nlohmann::json& value, absl::Status& status)

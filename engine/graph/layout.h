@@ -1,4 +1,5 @@
-// Facts about where a tensor's elements lie in memory.
+// Where a tensor's elements lie in memory: orders of axes, strides, spans and
+// overlap.
 
 #ifndef TENSORSIFT_ENGINE_GRAPH_LAYOUT_H_
 #define TENSORSIFT_ENGINE_GRAPH_LAYOUT_H_

@@ -54,7 +54,8 @@ enum class Route : uint8_t { kGraphApi, kTransform };
 
 // The addresses that one launch of a plan is given.
 struct Bindings {
-  std::vector<void*> tensors;  // By index in the graph; null for virtual ones.
+  // Indexed like Graph::tensors; null for a virtual tensor.
+  std::vector<void*> tensors;
   void* workspace = nullptr;
 };
 

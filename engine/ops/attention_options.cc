@@ -81,7 +81,7 @@ MaybeViolation CheckPages(const Node& node, AttentionOperand operand) {
                              KeyCount(node), " keys, more than the pages of '",
                              table->name, "' hold");
   }
-  // An entry past a batch's length is never read, and may hold anything.
+  // A table entry past a batch's length is never read, and may hold anything.
   Tensor used = *table;
   const Dims counts = used.values.empty() ? Dims() : RowsByBatch(node, *table);
   for (int64_t i = 0; i < std::ssize(used.values); ++i) {

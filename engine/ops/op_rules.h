@@ -68,8 +68,8 @@ bool MatchesShapePattern(const Dims& part, const Dims& whole,
                          const std::vector<absl::string_view>& patterns);
 
 bool AnyAbove(const Dims& list, int64_t limit);
-// Whether any of these one-dimensional tensors is not packed. They are short
-// lists, such as lengths, which kernels index directly. Null entries are
+// Whether any of these tensors is not packed. Each is a short list, such as
+// sequence lengths, that kernels index without strides. Null entries are
 // skipped.
 bool HasStridedList(const std::vector<const Tensor*>& lists);
 // Whether the larger of the matrix's last two strides is not a multiple of 16

@@ -160,8 +160,8 @@ KnownIssue ReadIssue(const JsonCursor& json) {
 }
 
 // Fills in what files from earlier releases leave out, so that no other code
-// has to know of their forms. An observation of cuDNN that names no frontend
-// was made with the only one that those releases used.
+// has to know their forms. Those releases used only cudnn-frontend 1.23.0, and
+// did not record it in an observation.
 void UpgradeOlderIssue(KnownIssue& issue) {
   if (issue.target != Target::kCudnn) return;
   for (auto* observations : {&issue.seen, &issue.not_seen}) {

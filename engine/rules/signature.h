@@ -23,7 +23,8 @@ struct Signature {
   // Where a crash happened: a function, which identifies the crash by itself,
   // or else a shared library that has no symbols.
   std::string site;
-  std::string engine;  // Empty when planning fails, or several engines do.
+  // The failing engine. Empty if planning failed, or if several engines did.
+  std::string engine;
   bool has_several_engines = false;
   std::vector<Family> families;
   std::vector<Trait> traits;
