@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -11,39 +13,63 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/graph/case_json.h"
-#include "engine/graph/layout.h"
 
 namespace tensorsift {
 namespace {
 
-std::string Quoted(absl::string_view text) {
+// The overloads of JsonText format each type of field that a case has.
+std::string JsonText(absl::string_view text) {
   return nlohmann::json(std::string(text))
       .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
+std::string JsonText(bool flag) { return flag ? "true" : "false"; }
+std::string JsonText(int64_t integer) { return absl::StrCat(integer); }
+std::string JsonText(uint64_t integer) { return absl::StrCat(integer); }
+std::string JsonText(double real) { return FormatValue(real); }
+std::string JsonText(const Case& test_case) { return FormatCase(test_case); }
+std::string JsonText(const Tensor& tensor);
+std::string JsonText(const Op& op);
 
-template <typename T, typename Format>
-std::string Join(const std::vector<T>& items, absl::string_view separator,
-                 Format format) {
-  return absl::StrJoin(items, separator, [&](std::string* out, const T& item) {
-    out->append(format(item));
+template <typename Enum>
+  requires std::is_enum_v<Enum>
+std::string JsonText(Enum value) {
+  return JsonText(Name(value));
+}
+
+template <typename T>
+std::string JsonText(const std::optional<T>& value) {
+  return JsonText(*value);
+}
+
+template <typename T>
+std::string Join(const std::vector<T>& items, absl::string_view separator) {
+  return absl::StrJoin(items, separator, [](std::string* out, const T& item) {
+    out->append(JsonText(item));
   });
 }
 
-template <typename T, typename Format>
-std::string InlineList(const std::vector<T>& items, Format format) {
-  return absl::StrCat("[", Join(items, ", ", format), "]");
+template <typename T>
+std::string JsonText(const std::vector<T>& items) {
+  return absl::StrCat("[", Join(items, ", "), "]");
 }
 
-template <typename T, typename Format>
-std::string MultilineList(const std::vector<T>& items, Format format) {
-  return absl::StrCat("[\n    ", Join(items, ",\n    ", format), "\n  ]");
+template <typename T>
+std::string MultilineList(const std::vector<T>& items) {
+  return absl::StrCat("[\n    ", Join(items, ",\n    "), "\n  ]");
 }
 
-// The members of one JSON object, with their values already formatted.
+// Collects the members of one JSON object.
 class Members {
  public:
-  void Add(absl::string_view key, absl::string_view value) {
-    members_.push_back(absl::StrCat("\"", key, "\": ", value));
+  // Adds a member whose value is already JSON text.
+  void Add(absl::string_view key, absl::string_view json) {
+    members_.push_back(absl::StrCat("\"", key, "\": ", json));
+  }
+  // Adds a member unless it has the value that the reader assumes without it.
+  template <typename T>
+  void AddUnlessDefault(absl::string_view key, const T& value,
+                        const std::type_identity_t<T>& default_value = T()) {
+    if (value != default_value) Add(key, JsonText(value));
   }
   bool empty() const { return members_.empty(); }
   std::string OnOneLine() const {
@@ -57,80 +83,50 @@ class Members {
   std::vector<std::string> members_;
 };
 
-std::string FormatTensor(const Tensor& tensor) {
+std::string JsonText(const Tensor& tensor) {
   Members members;
-  members.Add("name", Quoted(tensor.name));
-  members.Add("type", Quoted(Name(tensor.type)));
-  members.Add("dim", ToString(tensor.dim));
-  members.Add("stride", ToString(tensor.stride));
-  if (tensor.output) members.Add("output", "true");
-  if (tensor.alignment != kDefaultAlignment)
-    members.Add("alignment", absl::StrCat(tensor.alignment));
-  if (tensor.by_value) members.Add("by_value", "true");
-  if (!tensor.ragged_offset.empty())
-    members.Add("ragged_offset", Quoted(tensor.ragged_offset));
-  for (const auto& [key, value] :
-       {std::pair("ragged_multiplier", tensor.ragged_multiplier),
-        {"vector_count", tensor.vector_count},
-        {"vector_axis", tensor.vector_axis}}) {
-    if (value != 1) members.Add(key, absl::StrCat(value));
-  }
-  if (tensor.reordering != Reordering::kNone)
-    members.Add("reordering", Quoted(Name(tensor.reordering)));
-  if (!tensor.values.empty())
-    members.Add("values", InlineList(tensor.values, FormatValue));
+  members.Add("name", JsonText(tensor.name));
+  members.Add("type", JsonText(tensor.type));
+  members.Add("dim", JsonText(tensor.dim));
+  members.Add("stride", JsonText(tensor.stride));
+  members.AddUnlessDefault("output", tensor.output);
+  members.AddUnlessDefault("alignment", tensor.alignment, kDefaultAlignment);
+  members.AddUnlessDefault("by_value", tensor.by_value);
+  members.AddUnlessDefault("ragged_offset", tensor.ragged_offset);
+  members.AddUnlessDefault("ragged_multiplier", tensor.ragged_multiplier, 1);
+  members.AddUnlessDefault("vector_count", tensor.vector_count, 1);
+  members.AddUnlessDefault("vector_axis", tensor.vector_axis, 1);
+  members.AddUnlessDefault("reordering", tensor.reordering);
+  members.AddUnlessDefault("values", tensor.values);
   return members.OnOneLine();
 }
 
-struct AttributeFormatter {
-  std::string operator()(bool flag) const { return flag ? "true" : "false"; }
-  std::string operator()(int64_t integer) const {
-    return absl::StrCat(integer);
-  }
-  std::string operator()(double real) const { return FormatValue(real); }
-  std::string operator()(const std::string& text) const { return Quoted(text); }
-  std::string operator()(const Dims& integers) const {
-    return ToString(integers);
-  }
-};
-
-std::string FormatOp(const Op& op) {
+std::string JsonText(const Op& op) {
   Members members;
-  members.Add("op", Quoted(op.name));
-  members.Add("in", InlineList(op.in, Quoted));
-  members.Add("out", InlineList(op.out, Quoted));
-  if (op.compute != DataType::kF32)
-    members.Add("compute", Quoted(Name(op.compute)));
-  for (const auto& [name, value] : op.attributes)
-    members.Add(name, std::visit(AttributeFormatter(), value));
+  members.Add("op", JsonText(op.name));
+  members.Add("in", JsonText(op.in));
+  members.Add("out", JsonText(op.out));
+  members.AddUnlessDefault("compute", op.compute, DataType::kF32);
+  const auto to_json = [](const auto& value) { return JsonText(value); };
+  for (const auto& [name, attribute] : op.attributes)
+    members.Add(name, std::visit(to_json, attribute));
   return members.OnOneLine();
 }
 
-std::string FormatUsage(const Usage& usage) {
-  const auto named = [](auto value) { return Quoted(Name(value)); };
+std::string JsonText(const Usage& usage) {
   Members members;
-  if (usage.knob_seed != 0)
-    members.Add("knob_seed", absl::StrCat(usage.knob_seed));
-  if (usage.transfer != Transfer::kNone)
-    members.Add("transfer", named(usage.transfer));
-  if (usage.launch != LaunchMode::kDirect)
-    members.Add("launch", named(usage.launch));
-  if (!usage.kernel_cache.empty())
-    members.Add("kernel_cache", ToString(usage.kernel_cache));
-  if (!usage.unset.empty())
-    members.Add("unset", InlineList(usage.unset, named));
-  if (!usage.calls.empty())
-    members.Add("calls", InlineList(usage.calls, named));
-  if (usage.damage != Serialized::kNone)
-    members.Add("damage", named(usage.damage));
-  if (!usage.damage_seeds.empty())
-    members.Add("damage_seeds", ToString(usage.damage_seeds));
-  if (!usage.override_shapes.empty())
-    members.Add("override_shapes", ToString(usage.override_shapes));
-  if (usage.sm_count != 0)
-    members.Add("sm_count", absl::StrCat(usage.sm_count));
-  if (usage.opensource) members.Add("opensource", "true");
-  if (usage.names != Naming::kOwn) members.Add("names", named(usage.names));
+  members.AddUnlessDefault("knob_seed", usage.knob_seed);
+  members.AddUnlessDefault("transfer", usage.transfer);
+  members.AddUnlessDefault("launch", usage.launch);
+  members.AddUnlessDefault("kernel_cache", usage.kernel_cache);
+  members.AddUnlessDefault("unset", usage.unset);
+  members.AddUnlessDefault("calls", usage.calls);
+  members.AddUnlessDefault("damage", usage.damage);
+  members.AddUnlessDefault("damage_seeds", usage.damage_seeds);
+  members.AddUnlessDefault("override_shapes", usage.override_shapes);
+  members.AddUnlessDefault("sm_count", usage.sm_count);
+  members.AddUnlessDefault("opensource", usage.opensource);
+  members.AddUnlessDefault("names", usage.names);
   return members.OnOneLine();
 }
 
@@ -150,33 +146,29 @@ std::string FormatValue(double value) {
 std::string FormatCase(const Case& test_case) {
   Members members;
   members.Add("format", absl::StrCat(kCaseFormat));
-  if (!test_case.note.empty()) members.Add("note", Quoted(test_case.note));
-  members.Add("tensors", MultilineList(test_case.graph.tensors, FormatTensor));
-  members.Add("ops", MultilineList(test_case.graph.ops, FormatOp));
+  members.AddUnlessDefault("note", test_case.note);
+  members.Add("tensors", MultilineList(test_case.graph.tensors));
+  members.Add("ops", MultilineList(test_case.graph.ops));
   if (test_case.graph.usage != Usage())
-    members.Add("use", FormatUsage(test_case.graph.usage));
+    members.Add("use", JsonText(test_case.graph.usage));
   if (test_case.data != DataSpec()) {
     Members data;
-    data.Add("seed", absl::StrCat(test_case.data.seed));
-    data.Add("pattern", Quoted(Name(test_case.data.pattern)));
+    data.Add("seed", JsonText(test_case.data.seed));
+    data.Add("pattern", JsonText(test_case.data.pattern));
     members.Add("data", data.OnOneLine());
   }
-  if (test_case.target) members.Add("target", Quoted(Name(*test_case.target)));
+  members.AddUnlessDefault("target", test_case.target);
   Members run;
-  if (!test_case.run.plan.empty()) run.Add("plan", Quoted(test_case.run.plan));
-  if (test_case.run.placement)
-    run.Add("placement", Quoted(Name(*test_case.run.placement)));
-  if (test_case.run.poison)
-    run.Add("poison", Quoted(Name(*test_case.run.poison)));
+  run.AddUnlessDefault("plan", test_case.run.plan);
+  run.AddUnlessDefault("placement", test_case.run.placement);
+  run.AddUnlessDefault("poison", test_case.run.poison);
   if (!test_case.run.before.empty())
-    run.Add("before", InlineList(test_case.run.before, FormatCase));
+    run.Add("before", JsonText(test_case.run.before));
   if (!run.empty()) members.Add("run", run.OnOneLine());
-  if (!test_case.used.empty())
-    members.Add("used", InlineList(test_case.used, Quoted));
-  if (!test_case.used_on.empty())
-    members.Add("used_on", Quoted(test_case.used_on));
+  members.AddUnlessDefault("used", test_case.used);
+  members.AddUnlessDefault("used_on", test_case.used_on);
   if (test_case.executions > 0)
-    members.Add("executions", absl::StrCat(test_case.executions));
+    members.Add("executions", JsonText(test_case.executions));
   return members.OnLines();
 }
 

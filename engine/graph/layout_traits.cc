@@ -21,24 +21,23 @@ enum Part : uint8_t { kInput, kFilter, kOutput };
 constexpr std::array kParts = {"input", "filter", "output"};
 
 // A way in which one tensor's layout differs from a usual packed one.
-enum Irregularity : uint8_t {
+enum Oddity : uint8_t {
   kOverlaps,
   kGaps,
   kPermuted,
   kColumnMajor,
   kOddUnitAxisStride
 };
-constexpr std::array kIrregularityNames = {
-    "overlaps", "has gaps", "is permuted", "is column-major",
-    "has an odd stride on a size-1 axis"};
+constexpr std::array kOddityNames = {"overlaps", "has gaps", "is permuted",
+                                     "is column-major",
+                                     "has an odd stride on a size-1 axis"};
 
-constexpr std::array kIrregularityIds = {"overlaps", "gaps", "permuted",
-                                         "column_major", "odd_unit_stride"};
+constexpr std::array kOddityIds = {"overlaps", "gaps", "permuted",
+                                   "column_major", "odd_unit_stride"};
 
-Trait IrregularityTrait(size_t part, size_t irregularity, bool notable = true) {
-  return {absl::StrCat(kParts[part], " ", kIrregularityNames[irregularity]),
-          notable,
-          absl::StrCat(kParts[part], "_", kIrregularityIds[irregularity])};
+Trait OddityTrait(size_t part, size_t oddity, bool notable = true) {
+  return {absl::StrCat(kParts[part], " ", kOddityNames[oddity]), notable,
+          absl::StrCat(kParts[part], "_", kOddityIds[oddity])};
 }
 
 // The layout traits that describe the graph as a whole.
@@ -72,30 +71,28 @@ Part PartOf(const Topology& topology, const Tensor& tensor) {
   return is_filter ? kFilter : kInput;
 }
 
-std::vector<Irregularity> IrregularitiesOf(const Tensor& tensor,
-                                           const std::vector<AxisOrder>& usual,
-                                           bool matrices) {
+std::vector<Oddity> OdditiesOf(const Tensor& tensor,
+                               const std::vector<AxisOrder>& usual,
+                               bool matrices) {
   // A tensor whose elements share addresses has no meaningful order of axes, so
   // nothing else is reported for it.
   if (FindOverlap(tensor).kind != Overlap::Kind::kNone) return {kOverlaps};
-  std::vector<Irregularity> irregularities;
+  std::vector<Oddity> oddities;
   if (SpanElements(tensor) > ElementCount(tensor.dim))
-    irregularities.push_back(kGaps);
+    oddities.push_back(kGaps);
   const auto follows = [&](const AxisOrder& order) {
     return Follows(tensor, order);
   };
   if (std::ranges::none_of(usual, follows)) {
-    irregularities.push_back(kPermuted);
-    return irregularities;
+    oddities.push_back(kPermuted);
+    return oddities;
   }
   const bool plain = std::ranges::any_of(usual, [&](const AxisOrder& order) {
     return tensor.stride == PackedStrides(tensor.dim, order);
   });
-  if (irregularities.empty() && !plain)
-    irregularities.push_back(kOddUnitAxisStride);
-  if (matrices && !follows(usual.front()))
-    irregularities.push_back(kColumnMajor);
-  return irregularities;
+  if (oddities.empty() && !plain) oddities.push_back(kOddUnitAxisStride);
+  if (matrices && !follows(usual.front())) oddities.push_back(kColumnMajor);
+  return oddities;
 }
 
 bool HoldsMatrices(const Topology& topology, int rank) {
@@ -127,7 +124,7 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
   const int rank = topology.nodes().front().in[0]->rank();
   const bool matrices = HoldsMatrices(topology, rank);
   const std::vector<AxisOrder> usual = UsualOrders(topology, rank);
-  std::set<std::pair<Part, Irregularity>> found;
+  std::set<std::pair<Part, Oddity>> found;
   bool has_first_order_only = false;
   bool has_last_order_only = false;
   bool low_alignment = false;
@@ -139,12 +136,11 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
     const std::vector<AxisOrder> orders =
         tensor.rank() == rank ? usual : UsualOrders(topology, tensor.rank());
     span = std::max(span, SpanBytes(tensor));
-    const std::vector<Irregularity> irregularities =
-        IrregularitiesOf(tensor, orders, matrices);
-    for (Irregularity irregularity : irregularities)
-      found.emplace(PartOf(topology, tensor), irregularity);
+    const std::vector<Oddity> oddities = OdditiesOf(tensor, orders, matrices);
+    for (Oddity oddity : oddities)
+      found.emplace(PartOf(topology, tensor), oddity);
     low_alignment = low_alignment || tensor.alignment < kDefaultAlignment;
-    if (std::ranges::count(irregularities, kOverlaps) > 0) continue;
+    if (std::ranges::count(oddities, kOverlaps) > 0) continue;
     has_first_order_only =
         has_first_order_only ||
         (Follows(tensor, orders.front()) && !Follows(tensor, orders.back()));
@@ -155,13 +151,12 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
 
   std::vector<Trait> traits;
   traits.reserve(found.size());
-  for (const auto& [part, irregularity] : found) {
+  for (const auto& [part, oddity] : found) {
     // Column-major operands are common in a matmul, so that trait is not
     // notable there.
-    traits.push_back(
-        IrregularityTrait(part, irregularity,
-                          irregularity != kColumnMajor ||
-                              !HasOperands(topology, Operands::kMatrices)));
+    traits.push_back(OddityTrait(
+        part, oddity,
+        oddity != kColumnMajor || !HasOperands(topology, Operands::kMatrices)));
   }
   if (!matrices && !HasOperands(topology, Operands::kHeads) &&
       has_last_order_only)
@@ -179,14 +174,12 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
 
 std::vector<Trait> AllLayoutTraits() {
   std::vector<Trait> traits;
-  traits.reserve(kProperties.size() +
-                 kParts.size() * kIrregularityNames.size());
+  traits.reserve(kProperties.size() + kParts.size() * kOddityNames.size());
   for (size_t property = 0; property < kProperties.size(); ++property)
     traits.push_back(TraitOf(static_cast<Property>(property)));
   for (size_t part = 0; part < kParts.size(); ++part) {
-    for (size_t irregularity = 0; irregularity < kIrregularityNames.size();
-         ++irregularity)
-      traits.push_back(IrregularityTrait(part, irregularity));
+    for (size_t oddity = 0; oddity < kOddityNames.size(); ++oddity)
+      traits.push_back(OddityTrait(part, oddity));
   }
   return traits;
 }

@@ -48,7 +48,7 @@ MaybeViolation CheckArity(const Node& node) {
 }
 
 MaybeViolation Resolve(const TensorsByName& tensors, Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckArity(node));
+  TS_ENFORCE(CheckArity(node));
   const Op& op = *node.op;
   MaybeViolation dangling;
   const auto find = [&](const std::string& name) -> const Tensor* {
@@ -115,7 +115,7 @@ MaybeViolation Topology::ResolveNames() {
       return ViolatesInvisibly(Rule::kDanglingName, node.Label(),
                                " is not a known op");
     }
-    TS_RETURN_IF_VIOLATION(Resolve(tensors, node));
+    TS_ENFORCE(Resolve(tensors, node));
     families_.set(static_cast<size_t>(node.spec->family));
     nodes_.push_back(std::move(node));
   }

@@ -147,10 +147,10 @@ MaybeViolation CheckValues(const Tensor& tensor, Role role) {
 }
 
 MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
-  TS_RETURN_IF_VIOLATION(CheckShape(tensor));
+  TS_ENFORCE(CheckShape(tensor));
   if (role != Role::kVirtual) {
-    TS_RETURN_IF_VIOLATION(CheckMemory(tensor));
-    TS_RETURN_IF_VIOLATION(CheckTiles(tensor));
+    TS_ENFORCE(CheckMemory(tensor));
+    TS_ENFORCE(CheckTiles(tensor));
   }
   if (tensor.ragged_multiplier < 1 ||
       tensor.ragged_multiplier > (tensor.ragged_offset.empty() ? 1 : INT32_MAX))
@@ -166,7 +166,7 @@ MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
 }
 
 MaybeViolation CheckNode(const Node& node) {
-  TS_RETURN_IF_VIOLATION(node.spec->check(node));
+  TS_ENFORCE(node.spec->check(node));
   const std::vector<Dims> shapes = node.spec->infer(node);
   for (size_t i = 0; i < shapes.size(); ++i) {
     if (node.out[i]->dim != shapes[i]) {
@@ -245,14 +245,14 @@ MaybeViolation CheckOverrides(const Topology& topology) {
 }
 
 MaybeViolation CheckTensorsAndOps(const Topology& topology) {
-  TS_RETURN_IF_VIOLATION(CheckOverrides(topology));
-  TS_RETURN_IF_VIOLATION(CheckUsage(topology.graph().usage));
+  TS_ENFORCE(CheckOverrides(topology));
+  TS_ENFORCE(CheckUsage(topology.graph().usage));
   for (const Tensor& tensor : topology.graph().tensors)
-    TS_RETURN_IF_VIOLATION(CheckTensor(tensor, topology.RoleOf(tensor)));
+    TS_ENFORCE(CheckTensor(tensor, topology.RoleOf(tensor)));
   for (const Node& node : topology.nodes()) {
-    TS_RETURN_IF_VIOLATION(CheckNode(node));
-    TS_RETURN_IF_VIOLATION(CheckIndicesAreInputs(node, topology));
-    TS_RETURN_IF_VIOLATION(CheckRagged(node, topology));
+    TS_ENFORCE(CheckNode(node));
+    TS_ENFORCE(CheckIndicesAreInputs(node, topology));
+    TS_ENFORCE(CheckRagged(node, topology));
   }
   return std::nullopt;
 }

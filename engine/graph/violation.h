@@ -62,7 +62,7 @@ struct Violation {
 using MaybeViolation = std::optional<Violation>;
 
 // Returns from the calling function if `check` yields a violation.
-#define TS_RETURN_IF_VIOLATION(check)                               \
+#define TS_ENFORCE(check)                                           \
   do {                                                              \
     if (MaybeViolation ts_violation = (check)) return ts_violation; \
   } while (false)

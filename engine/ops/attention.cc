@@ -67,7 +67,7 @@ MaybeViolation CheckKeysAndValues(const Node& node) {
       shape[2] = KeyCount(node);
     }
     if (operand == kK) shape[3] = q[3];
-    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, tensor, shape));
+    TS_ENFORCE(CheckShapeIs(node, tensor, shape));
     if (q[1] % shape[1] != 0) {
       return Violates(Rule::kShape, node.Label(), " cannot share the ",
                       shape[1], " heads of '", tensor.name, "' among ", q[1],
@@ -78,9 +78,9 @@ MaybeViolation CheckKeysAndValues(const Node& node) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 4, 4));
-  TS_RETURN_IF_VIOLATION(CheckKeysAndValues(node));
-  TS_RETURN_IF_VIOLATION(CheckRealsAreFinite(node));
+  TS_ENFORCE(CheckRanks(node, 4, 4));
+  TS_ENFORCE(CheckKeysAndValues(node));
+  TS_ENFORCE(CheckRealsAreFinite(node));
   for (int i = kO; i < std::ssize(node.in); ++i) {
     Dims shape = ShapeOfInput(node, i);
     if (const OperandScales scales = ScalesAt(node, i, &shape);
@@ -88,9 +88,9 @@ MaybeViolation Check(const Node& node) {
       for (int axis : {2, 3})
         shape[axis] = std::max(shape[axis], scales.tensor->dim[axis]);
     }
-    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *node.in[i], shape));
+    TS_ENFORCE(CheckShapeIs(node, *node.in[i], shape));
   }
-  TS_RETURN_IF_VIOLATION(CheckAttentionOptions(node));
+  TS_ENFORCE(CheckAttentionOptions(node));
   return CheckFloats(node);
 }
 

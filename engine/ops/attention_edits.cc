@@ -80,7 +80,8 @@ void DropMultipliers(Graph& graph, Op& /*op*/) {
   }
 }
 
-void MakeLengthsNonCumulative(Graph& graph, Op& op) {
+// Replaces cumulative sequence lengths with one length for each batch.
+void MakeLengthsPlain(Graph& graph, Op& op) {
   for (const std::string name : {"q_lengths", "kv_lengths"}) {
     auto sums = op.attributes.extract("cu_" + name);
     if (sums.empty()) continue;
@@ -131,10 +132,10 @@ void ExpandBroadcasts(Graph& graph, Op& op) {
 
 // This edit and the next remove grouped-query attention, by giving q, k and v
 // the same number of heads.
-void KeepOneQueryHeadPerGroup(Graph& graph, Op& op) {
+void ShrinkHeadGroups(Graph& graph, Op& op) {
   EqualizeAxisOne(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kK);
 }
-void GiveEachQueryHeadItsOwnKeys(Graph& graph, Op& op) {
+void UngroupHeads(Graph& graph, Op& op) {
   EqualizeAxisOne(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kQ);
 }
 
@@ -190,15 +191,9 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
 }
 
 std::vector<OpEdit> AttentionSimplifications() {
-  return {DropOptions,
-          MakeUnragged,
-          MakeUnpaged,
-          ExpandBroadcasts,
-          KeepOneQueryHeadPerGroup,
-          GiveEachQueryHeadItsOwnKeys,
-          MakeTokenMajor,
-          DropMultipliers,
-          MakeLengthsNonCumulative};
+  return {DropOptions,      MakeUnragged,     MakeUnpaged,
+          ExpandBroadcasts, ShrinkHeadGroups, UngroupHeads,
+          MakeTokenMajor,   DropMultipliers,  MakeLengthsPlain};
 }
 
 // Removes an attribute for the reducer, except that a scale is never removed. A

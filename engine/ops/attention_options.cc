@@ -36,12 +36,11 @@ MaybeViolation CheckLengths(const Node& node, AttentionOperand operand,
                              " and cu_", name);
   const int64_t batches = node.in[kQ]->dim[0];
   const int64_t most = ElementCount({batches, full});
-  TS_RETURN_IF_VIOLATION(CheckShapeIs(
+  TS_ENFORCE(CheckShapeIs(
       node, *lengths,
       {are_cumulative ? std::min(batches, INT64_MAX - 1) + 1 : batches, 1, 1,
        1}));
-  TS_RETURN_IF_VIOLATION(
-      CheckIndices(node, *lengths, are_cumulative ? most : full));
+  TS_ENFORCE(CheckIndices(node, *lengths, are_cumulative ? most : full));
   int64_t tokens = lengths->values.empty() ? most : 0;
   for (int64_t batch = 0; !lengths->values.empty() && batch < batches;
        ++batch) {
@@ -72,7 +71,7 @@ MaybeViolation CheckPages(const Node& node, AttentionOperand operand) {
   const Tensor* table = TableOf(node, operand);
   if (table == nullptr) return std::nullopt;
   const Dims& pages = node.in[operand]->dim;
-  TS_RETURN_IF_VIOLATION(
+  TS_ENFORCE(
       CheckShapeIs(node, *table, {node.in[kQ]->dim[0], 1, table->dim[2], 1}));
   // With shorter sequence lengths every access would stay within the table, so
   // cuDNN may accept such a graph.
@@ -142,7 +141,7 @@ MaybeViolation CheckScalars(const Node& node) {
   for (const char* name : {"scale_tensor", "soft_cap", "score_causal"}) {
     const Tensor* scalar = node.Attached(name);
     if (scalar == nullptr) continue;
-    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *scalar, {1, 1, 1, 1}));
+    TS_ENFORCE(CheckShapeIs(node, *scalar, {1, 1, 1, 1}));
     const bool masks = scalar == node.Attached("score_causal");
     const auto is_wrong = [&](double value) {
       return masks ? value != -HUGE_VAL
@@ -171,21 +170,21 @@ MaybeViolation CheckBlockMask(const Node& node) {
 }  // namespace
 
 MaybeViolation CheckAttentionOptions(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckAttributeValues(node));
+  TS_ENFORCE(CheckAttributeValues(node));
   const Dims scores = ScoresShape(node);
   for (const char* name :
        {"bias", "dropout_mask", "score_factor", "score_term"})
-    TS_RETURN_IF_VIOLATION(CheckBroadcasts(node, name, scores));
-  TS_RETURN_IF_VIOLATION(CheckBroadcasts(node, "sink", {1, scores[1], 1, 1}));
+    TS_ENFORCE(CheckBroadcasts(node, name, scores));
+  TS_ENFORCE(CheckBroadcasts(node, "sink", {1, scores[1], 1, 1}));
   for (const char* name :
        {"dropout_scale", "dropout_scale_inv", "seed", "offset"}) {
-    TS_RETURN_IF_VIOLATION(CheckBroadcasts(node, name, {1, 1, 1, 1}));
+    TS_ENFORCE(CheckBroadcasts(node, name, {1, 1, 1, 1}));
   }
-  TS_RETURN_IF_VIOLATION(CheckScalars(node));
-  TS_RETURN_IF_VIOLATION(CheckBlockMask(node));
-  TS_RETURN_IF_VIOLATION(CheckLengths(node, kQ, scores[2]));
-  TS_RETURN_IF_VIOLATION(CheckLengths(node, kK, scores[3]));
-  TS_RETURN_IF_VIOLATION(CheckPages(node, kK));
+  TS_ENFORCE(CheckScalars(node));
+  TS_ENFORCE(CheckBlockMask(node));
+  TS_ENFORCE(CheckLengths(node, kQ, scores[2]));
+  TS_ENFORCE(CheckLengths(node, kK, scores[3]));
+  TS_ENFORCE(CheckPages(node, kK));
   return CheckPages(node, kV);
 }
 

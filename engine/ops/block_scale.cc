@@ -22,23 +22,22 @@ Dims ScalesShape(const Node& node) {
 }
 
 MaybeViolation CheckQuantize(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
-  TS_RETURN_IF_VIOLATION(CheckList(
-      node, "block_size", {node.op->Get<int64_t>("block_size", 0)}, 1, 1));
-  TS_RETURN_IF_VIOLATION(CheckAxis(node));
+  TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
+  TS_ENFORCE(CheckList(node, "block_size",
+                       {node.op->Get<int64_t>("block_size", 0)}, 1, 1));
+  TS_ENFORCE(CheckAxis(node));
   return CheckFloats(node);
 }
 
 MaybeViolation CheckDequantize(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
+  TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
   const Dims block = node.op->Get("block_size", Dims());
   const auto axes = static_cast<int>(
       std::clamp<int64_t>(std::ssize(block), 1, node.in[0]->rank()));
-  TS_RETURN_IF_VIOLATION(CheckList(node, "block_size", block, axes, 1));
+  TS_ENFORCE(CheckList(node, "block_size", block, axes, 1));
   // cuDNN also has padded layouts of scales and may broadcast a scale, so it
   // need not refuse another shape.
-  TS_RETURN_IF_VIOLATION(
-      AsInvisible(CheckShapeIs(node, *node.in[1], ScalesShape(node))));
+  TS_ENFORCE(AsInvisible(CheckShapeIs(node, *node.in[1], ScalesShape(node))));
   return CheckAccumulator(node);
 }
 

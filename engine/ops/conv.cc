@@ -81,7 +81,7 @@ MaybeViolation CheckGradient(const Node& node) {
   Node fitted_node = node;
   fitted_node.out[0] = &fitted;
   const auto [x, w, y] = PartsOf(fitted_node);
-  TS_RETURN_IF_VIOLATION(CheckWindowFits(node, x, FilterSizeOf(w)));
+  TS_ENFORCE(CheckWindowFits(node, x, FilterSizeOf(w)));
   return CheckShapeIs(node, y, ForwardShape(node, x, w));
 }
 
@@ -96,10 +96,10 @@ MaybeViolation CheckForward(const Node& node) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 3, 5));
-  TS_RETURN_IF_VIOLATION(CheckWindow(node));
-  TS_RETURN_IF_VIOLATION(node.op->name == "conv_fprop" ? CheckForward(node)
-                                                       : CheckGradient(node));
+  TS_ENFORCE(CheckRanks(node, 3, 5));
+  TS_ENFORCE(CheckWindow(node));
+  TS_ENFORCE(node.op->name == "conv_fprop" ? CheckForward(node)
+                                           : CheckGradient(node));
   return CheckAccumulator(node);
 }
 
@@ -233,10 +233,9 @@ ConvParts PartsOf(const Node& node) {
 MaybeViolation CheckWindow(const Node& node) {
   const ConvWindow window = WindowOf(node);
   const int axes = node.in[0]->rank() - 2;
-  TS_RETURN_IF_VIOLATION(CheckList(node, "padding", window.padding, axes, 0));
-  TS_RETURN_IF_VIOLATION(
-      CheckList(node, "post_padding", window.post_padding, axes, 0));
-  TS_RETURN_IF_VIOLATION(CheckList(node, "stride", window.stride, axes, 1));
+  TS_ENFORCE(CheckList(node, "padding", window.padding, axes, 0));
+  TS_ENFORCE(CheckList(node, "post_padding", window.post_padding, axes, 0));
+  TS_ENFORCE(CheckList(node, "stride", window.stride, axes, 1));
   return CheckList(node, "dilation", window.dilation, axes, 1);
 }
 

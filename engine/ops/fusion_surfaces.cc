@@ -51,9 +51,15 @@ struct Fusion {
   }
 
   // Returns a mask in which bit i is set if operand i of the main op depends on
-  // this node. The mask is 0 for a node of the epilogue.
+  // this tensor or node. The mask is 0 in the epilogue.
+  int OperandsFedBy(const Tensor& tensor) const {
+    return fed_operands[topology.IndexOf(tensor)];
+  }
   int OperandsFedBy(const Node& node) const {
-    return fed_operands[topology.IndexOf(*node.out[0])];
+    return OperandsFedBy(*node.out[0]);
+  }
+  bool IsGradient() const {
+    return kind == MainOp::kDgrad || kind == MainOp::kWgrad;
   }
   bool IsConv() const { return kind > MainOp::kMatmul; }
 
@@ -126,9 +132,7 @@ class SurfaceChecker {
   bool Reduces() const { return topology_.Has(Family::kReduction); }
 
   void AssessMainOp(const Node& node) {
-    const bool is_gradient =
-        MainOpIs(MainOp::kDgrad) || MainOpIs(MainOp::kWgrad);
-    support_.Require(level_ != 80 || !is_gradient,
+    support_.Require(level_ != 80 || !fusion_.IsGradient(),
                      "surface 80 has no dgrad or wgrad");
     support_.Require(level_ != 90 || !MainOpIs(MainOp::kDgrad) ||
                          !AnyAbove(WindowOf(node).stride, 1),
@@ -142,10 +146,10 @@ class SurfaceChecker {
     const DataType compute = node.op->compute;
     const int sm = support_.platform().sm;
     support_.Require(
-        type == kI8 ? compute == kI32 && !(level_ == 70 && is_gradient)
+        type == kI8 ? compute == kI32 && !(level_ == 70 && fusion_.IsGradient())
         : IsFp8(type)
             ? compute == kF32 && (level_ == 90 || (level_ == 80 && sm == 89))
-            : (IsHalfWidth(type) || type == kF32) &&
+            : IsCommonFloat(type) &&
                   (compute == kF32 || (compute == kF16 && type == kF16)),
         "a product sums f32, f16, bf16 or FP8 in f32, f16 also in f16, and i8 "
         "in i32; FP8 needs surface 90, or Ada");
@@ -293,8 +297,7 @@ class SurfaceChecker {
     const int fastest = order.back();
     const bool is_packed = IsPacked(tensor, order);
     const bool may_have_gaps =
-        level_ > 70 &&
-        !(Reduces() && fusion_.fed_operands[topology_.IndexOf(tensor)] == 0);
+        level_ > 70 && !(Reduces() && fusion_.OperandsFedBy(tensor) == 0);
     if (!is_packed &&
         !(may_have_gaps && Follows(tensor, order) &&
           (tensor.dim[fastest] == 1 || tensor.stride[fastest] == 1) &&
@@ -309,8 +312,7 @@ class SurfaceChecker {
   }
 
   int64_t NeededAlignment(const Tensor& tensor) const {
-    const bool is_operand =
-        fusion_.fed_operands[topology_.IndexOf(tensor)] != 0;
+    const bool is_operand = fusion_.OperandsFedBy(tensor) != 0;
     if (level_ == 90) return is_operand ? 16 : 1;
     if (level_ == 80)
       return is_operand && !(MainOpIs(MainOp::kFprop) &&
@@ -338,7 +340,7 @@ class SurfaceChecker {
       for (const AxisOrder& order : orders) {
         Documented documented = Documented::kYes;
         for (const Tensor& tensor : topology_.graph().tensors) {
-          if (fusion_.fed_operands[topology_.IndexOf(tensor)] != part ||
+          if (fusion_.OperandsFedBy(tensor) != part ||
               topology_.RoleOf(tensor) == Role::kVirtual ||
               tensor.rank() != rank_)
             continue;
@@ -451,10 +453,8 @@ void AssessFusionSupport(const Topology& topology, Support& support) {
   // lenient surface comes first.
   std::vector<Support> answers;
   for (int level : {80, 90, 70}) {
-    const bool is_gradient =
-        fusion.kind == MainOp::kDgrad || fusion.kind == MainOp::kWgrad;
     if (level <= platform.sm && (level == 70 || fusion.main != nullptr) &&
-        !(level == 80 && is_gradient))
+        !(level == 80 && fusion.IsGradient()))
       answers.push_back(SurfaceChecker(level, fusion, platform).Assess());
   }
   if (topology.nodes().size() > 1) {

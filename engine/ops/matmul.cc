@@ -19,10 +19,10 @@ Dims OverrideShape(const Node& node) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 2, kMaxRank));
+  TS_ENFORCE(CheckRanks(node, 2, kMaxRank));
   const Tensor& a = *node.in[0];
   const Tensor& b = *node.in[1];
-  TS_RETURN_IF_VIOLATION(CheckBroadcast(node, a.rank() - 2));
+  TS_ENFORCE(CheckBroadcast(node, a.rank() - 2));
   if (a.dim.back() != b.dim[b.rank() - 2]) {
     return Violates(Rule::kShape, node.Label(), " multiplies '", a.name,
                     "' of ", a.dim.back(), " columns by '", b.name, "' of ",
@@ -37,8 +37,8 @@ MaybeViolation Check(const Node& node) {
                                    {"n_override", b.dim.back()},
                                    {"k_override", a.dim.back()}}) {
     if (const Tensor* sizes = node.Attached(name)) {
-      TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *sizes, OverrideShape(node)));
-      TS_RETURN_IF_VIOLATION(CheckIndices(node, *sizes, full));
+      TS_ENFORCE(CheckShapeIs(node, *sizes, OverrideShape(node)));
+      TS_ENFORCE(CheckIndices(node, *sizes, full));
     }
   }
   return CheckAccumulator(node);

@@ -53,7 +53,7 @@ MaybeViolation CheckSparsity(const Node& node) {
 MaybeViolation Check(const Node& node) {
   const std::optional<FlawedMma> flawed = CheckInstruction(node);
   if (flawed && flawed->flaw <= MmaFlaw::kShape) return flawed->violation;
-  TS_RETURN_IF_VIOLATION(CheckMatrices(node));
+  TS_ENFORCE(CheckMatrices(node));
   if (flawed) return flawed->violation;
   return node.op->Get("sparse", false) ? CheckSparsity(node) : std::nullopt;
 }

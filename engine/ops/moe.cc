@@ -27,9 +27,8 @@ int64_t RowCount(const Node& node) {
 
 MaybeViolation CheckTokenOffsets(const Node& node, int64_t runs) {
   const Tensor& first_tokens = *node.in[2];
-  TS_RETURN_IF_VIOLATION(
-      AsInvisible(CheckShapeIs(node, first_tokens, {runs, 1, 1})));
-  TS_RETURN_IF_VIOLATION(CheckIndices(node, first_tokens, RowCount(node)));
+  TS_ENFORCE(AsInvisible(CheckShapeIs(node, first_tokens, {runs, 1, 1})));
+  TS_ENFORCE(CheckIndices(node, first_tokens, RowCount(node)));
   if (!first_tokens.values.empty() &&
       (first_tokens.values[0] != 0 ||
        !std::ranges::is_sorted(first_tokens.values)))
@@ -40,11 +39,10 @@ MaybeViolation CheckTokenOffsets(const Node& node, int64_t runs) {
 }
 
 MaybeViolation CheckBackward(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 3, 3));
+  TS_ENFORCE(CheckRanks(node, 3, 3));
   for (const Tensor* rows : {node.in[0], node.in[1]})
-    TS_RETURN_IF_VIOLATION(
-        CheckShapeIs(node, *rows, {1, RowCount(node), rows->dim[2]}));
-  TS_RETURN_IF_VIOLATION(CheckTokenOffsets(node, node.in[2]->dim[0]));
+    TS_ENFORCE(CheckShapeIs(node, *rows, {1, RowCount(node), rows->dim[2]}));
+  TS_ENFORCE(CheckTokenOffsets(node, node.in[2]->dim[0]));
   return CheckAccumulator(node);
 }
 
@@ -67,9 +65,9 @@ MaybeViolation CheckScatter(const Node& node) {
                              top_k, ", which does not divide its ", rows,
                              " rows");
   for (const Tensor* list : {&index, &ks})
-    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *list, {1, rows, 1}));
-  TS_RETURN_IF_VIOLATION(CheckIndices(node, index, rows / top_k - 1));
-  TS_RETURN_IF_VIOLATION(CheckIndices(node, ks, top_k - 1));
+    TS_ENFORCE(CheckShapeIs(node, *list, {1, rows, 1}));
+  TS_ENFORCE(CheckIndices(node, index, rows / top_k - 1));
+  TS_ENFORCE(CheckIndices(node, ks, top_k - 1));
   std::set<std::pair<double, double>> places;
   for (size_t i = 0; i < std::min(index.values.size(), ks.values.size()); ++i)
     places.emplace(index.values[i], ks.values[i]);
@@ -82,22 +80,21 @@ MaybeViolation CheckScatter(const Node& node) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 3, 3));
+  TS_ENFORCE(CheckRanks(node, 3, 3));
   const Tensor& tokens = *node.in[0];
   const Dims& weights = node.in[1]->dim;
-  TS_RETURN_IF_VIOLATION(
-      CheckShapeIs(node, tokens, {1, tokens.dim[1], weights[1]}));
+  TS_ENFORCE(CheckShapeIs(node, tokens, {1, tokens.dim[1], weights[1]}));
   // Runs are assigned to the experts cyclically, so the number of runs is a
   // multiple of the number of experts.
   const int64_t runs =
       std::max<int64_t>(node.in[2]->dim[0] / weights[0], 1) * weights[0];
-  TS_RETURN_IF_VIOLATION(CheckTokenOffsets(
+  TS_ENFORCE(CheckTokenOffsets(
       node, node.in[2]->dim[0] == runs + 1 ? runs + 1 : runs));
   if (const Tensor* index = node.Attached("token_index")) {
-    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *index, {1, index->dim[1], 1}));
-    TS_RETURN_IF_VIOLATION(CheckIndices(node, *index, tokens.dim[1] - 1));
+    TS_ENFORCE(CheckShapeIs(node, *index, {1, index->dim[1], 1}));
+    TS_ENFORCE(CheckIndices(node, *index, tokens.dim[1] - 1));
   }
-  if (node.Has("token_ks")) TS_RETURN_IF_VIOLATION(CheckScatter(node));
+  if (node.Has("token_ks")) TS_ENFORCE(CheckScatter(node));
   return CheckAccumulator(node);
 }
 

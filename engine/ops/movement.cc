@@ -31,7 +31,7 @@ MaybeViolation CheckReshape(const Node& node) {
 std::vector<Dims> InferReshape(const Node& node) { return {node.out[0]->dim}; }
 
 MaybeViolation CheckSlice(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
+  TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
   const Tensor& x = *node.in[0];
   const Dims start = node.op->Get("start", Dims());
   const Dims limit = node.op->Get("limit", Dims());
@@ -40,9 +40,9 @@ MaybeViolation CheckSlice(const Node& node) {
   if (start.size() != limit.size())
     return ViolatesInvisibly(Rule::kAttribute, node.Label(),
                              " has a start and a limit of different lengths");
-  TS_RETURN_IF_VIOLATION(CheckList(node, "start", start, x.rank(), 0));
-  TS_RETURN_IF_VIOLATION(CheckList(
-      node, "step", node.op->Get("step", Dims(x.rank(), 1)), x.rank(), 1));
+  TS_ENFORCE(CheckList(node, "start", start, x.rank(), 0));
+  TS_ENFORCE(CheckList(node, "step", node.op->Get("step", Dims(x.rank(), 1)),
+                       x.rank(), 1));
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (limit[axis] <= start[axis] || limit[axis] > x.dim[axis])
       return Violates(Rule::kAttribute, node.Label(), " takes ", start[axis],
@@ -62,8 +62,8 @@ std::vector<Dims> InferSlice(const Node& node) {
 }
 
 MaybeViolation CheckConcatenate(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
-  TS_RETURN_IF_VIOLATION(CheckAxis(node));
+  TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
+  TS_ENFORCE(CheckAxis(node));
   const auto axis = node.op->Get<int64_t>("axis", 0);
   if (const auto in_place = node.op->Get<int64_t>("in_place", 0);
       in_place < 0 || in_place >= std::ssize(node.in))
@@ -72,7 +72,7 @@ MaybeViolation CheckConcatenate(const Node& node) {
   for (const Tensor* part : node.in) {
     Dims shape = node.in[0]->dim;
     shape[axis] = std::min<int64_t>(part->dim[axis], INT32_MAX);
-    TS_RETURN_IF_VIOLATION(CheckShapeIs(node, *part, shape));
+    TS_ENFORCE(CheckShapeIs(node, *part, shape));
   }
   return std::nullopt;
 }
@@ -86,7 +86,7 @@ std::vector<Dims> InferConcatenate(const Node& node) {
 }
 
 MaybeViolation CheckTranspose(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
+  TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
   const Dims permutation = node.op->Get("permutation", Dims());
   if (std::ranges::is_permutation(permutation, RowMajor(node.in[0]->rank())))
     return std::nullopt;

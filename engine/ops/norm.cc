@@ -113,17 +113,17 @@ MaybeViolation CheckInputShape(const Node& node, const Tensor& tensor,
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 2, kMaxRank));
+  TS_ENFORCE(CheckRanks(node, 2, kMaxRank));
   const absl::string_view letters = NormOpOf(node).in;
   for (size_t i = 0; i < letters.size(); ++i) {
     // The first input of bn_finalize holds sums, which have the shape of the
     // statistics.
     const char letter =
         node.op->name == "bn_finalize" && i == 0 ? 'm' : letters[i];
-    TS_RETURN_IF_VIOLATION(CheckInputShape(node, *node.in[i], letter));
+    TS_ENFORCE(CheckInputShape(node, *node.in[i], letter));
   }
   for (const auto& [name, tensor] : node.attached)
-    TS_RETURN_IF_VIOLATION(CheckInputShape(node, *tensor, NormLetterOf(name)));
+    TS_ENFORCE(CheckInputShape(node, *tensor, NormLetterOf(name)));
   // The frontend does not pass a norm's compute type to cuDNN, so cuDNN cannot
   // refuse it.
   if (!IsFloat(node.op->compute))
@@ -180,10 +180,8 @@ void AssessPerChannelNorm(const Node& node, const Topology& topology,
   for (const Tensor* tensor : TensorsOf(node)) {
     const bool is_data = tensor == &x || tensor == parts.dy ||
                          (tensor == node.out[0] && name != "genstats");
-    support.Expect(is_data
-                       ? tensor->type == x.type &&
-                             (IsHalfWidth(x.type) || x.type == DataType::kF32)
-                       : tensor->type == DataType::kF32,
+    support.Expect(is_data ? tensor->type == x.type && IsCommonFloat(x.type)
+                           : tensor->type == DataType::kF32,
                    "the data is of one type, and the rest is f32");
   }
 }
@@ -207,8 +205,7 @@ void AssessSupport(const Node& node, const Topology& topology,
                      (parts.epsilon == nullptr || parts.epsilon->by_value),
                  "a norm folds several elements, and takes epsilon by value");
   for (const Tensor* tensor : TensorsOf(node)) {
-    support.Require(IsHalfWidth(tensor->type) ||
-                        tensor->type == DataType::kF32 ||
+    support.Require(IsCommonFloat(tensor->type) ||
                         (IsFp8(tensor->type) && tensor == node.out[0] &&
                          parts.dy == nullptr),
                     "the types are f32, f16 and bf16, and for y also FP8");

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "engine/graph/topology.h"
+#include "engine/ops/support.h"
 
 namespace tensorsift {
 
@@ -172,10 +172,9 @@ Documented LayoutSupport(const Node& node, const Topology& topology,
 }
 
 Documented TypeSupport(const Node& node) {
-  const bool common =
-      std::ranges::all_of(TensorsOf(node), [](const Tensor* tensor) {
-        return IsHalfWidth(tensor->type) || tensor->type == DataType::kF32;
-      });
+  const bool common = std::ranges::all_of(
+      TensorsOf(node),
+      [](const Tensor* tensor) { return IsCommonFloat(tensor->type); });
   return common && node.op->compute == DataType::kF32 ? Documented::kYes
                                                       : Documented::kUnknown;
 }

@@ -9,6 +9,7 @@
 #include "engine/graph/graph.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/op_spec.h"
+#include "engine/graph/topology.h"
 #include "engine/graph/violation.h"
 
 namespace tensorsift {

@@ -107,9 +107,9 @@ OpBinding BindingOf(absl::string_view mode, int inputs) {
 }
 
 MaybeViolation CheckAttributes(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRealsAreFinite(node));
+  TS_ENFORCE(CheckRealsAreFinite(node));
   const Op& op = *node.op;
-  TS_RETURN_IF_VIOLATION(CheckAxis(node));
+  TS_ENFORCE(CheckAxis(node));
   // The next two constraints are only about attribute values, which cuDNN does
   // not promise to check.
   if (op.Get("lower_clip", 0.0) > op.Get<double>("upper_clip", FLT_MAX)) {
@@ -125,8 +125,8 @@ MaybeViolation CheckAttributes(const Node& node) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
-  TS_RETURN_IF_VIOLATION(CheckBroadcast(node, node.in[0]->rank()));
+  TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
+  TS_ENFORCE(CheckBroadcast(node, node.in[0]->rank()));
   const DataType compute = node.op->compute;
   const Arithmetic needed = ArithmeticOf(node.op->name);
   if ((needed == Arithmetic::kReal && !IsFloat(compute)) ||

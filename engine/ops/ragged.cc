@@ -74,9 +74,9 @@ MaybeViolation CheckRagged(const Node& node, const Topology& topology) {
           Rule::kIndex, "tensor '", tensor->name,
           "' is ragged, but not a matrix of one attention op with lengths");
     }
-    TS_RETURN_IF_VIOLATION(CheckShapeIs(
+    TS_ENFORCE(CheckShapeIs(
         node, *offsets, {std::min(tensor->dim[0], kMaxBatches) + 1, 1, 1, 1}));
-    TS_RETURN_IF_VIOLATION(CheckIndices(node, *offsets, INT64_MAX));
+    TS_ENFORCE(CheckIndices(node, *offsets, INT64_MAX));
     const Tensor row{.dim = {tensor->dim[3]}, .stride = {tensor->stride[3]}};
     if (tensor->stride[2] < SpanElements(row) ||
         ElementCount({tensor->dim[0], tensor->dim[2], tensor->stride[2]}) >=
@@ -95,8 +95,7 @@ MaybeViolation CheckRagged(const Node& node, const Topology& topology) {
       return ViolatesInvisibly(Rule::kIndex, "the offsets of ragged tensor '",
                                tensor->name, "' are more than '", offsets->name,
                                "' can hold");
-    TS_RETURN_IF_VIOLATION(
-        CheckOffsets(node, *tensor, BatchOffsets(*tensor, topology)));
+    TS_ENFORCE(CheckOffsets(node, *tensor, BatchOffsets(*tensor, topology)));
   }
   return std::nullopt;
 }

@@ -11,7 +11,7 @@ namespace tensorsift {
 namespace {
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 1, kMaxRank));
+  TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
   return CheckAccumulator(node);
 }
 

@@ -17,16 +17,15 @@ namespace {
 Dims WindowSizeOf(const Node& node) { return node.op->Get("window", Dims()); }
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 3, 5));
-  TS_RETURN_IF_VIOLATION(CheckWindow(node));
-  TS_RETURN_IF_VIOLATION(
+  TS_ENFORCE(CheckRanks(node, 3, 5));
+  TS_ENFORCE(CheckWindow(node));
+  TS_ENFORCE(
       CheckList(node, "window", WindowSizeOf(node), node.in[0]->rank() - 2, 1));
   if (node.Result("index") != nullptr &&
       node.op->Get<std::string>("mode", "") != "maxpool")
     return ViolatesInvisibly(Rule::kAttribute, node.Label(),
                              " has an index, which only maxpool gives");
-  TS_RETURN_IF_VIOLATION(
-      CheckWindowFits(node, *node.in[0], WindowSizeOf(node)));
+  TS_ENFORCE(CheckWindowFits(node, *node.in[0], WindowSizeOf(node)));
   return CheckAccumulator(node);
 }
 
@@ -40,7 +39,7 @@ std::vector<Dims> Infer(const Node& node) {
 int64_t Terms(const Node& node) { return ElementCount(WindowSizeOf(node)); }
 
 MaybeViolation CheckUpsampling(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 4, 4));
+  TS_ENFORCE(CheckRanks(node, 4, 4));
   return CheckFloats(node);
 }
 

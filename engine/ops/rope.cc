@@ -23,8 +23,8 @@ int64_t RotatedColumns(const Node& node) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_RETURN_IF_VIOLATION(CheckRanks(node, 4, 4));
-  TS_RETURN_IF_VIOLATION(CheckRealsAreFinite(node));
+  TS_ENFORCE(CheckRanks(node, 4, 4));
+  TS_ENFORCE(CheckRealsAreFinite(node));
   const Dims& x = node.in[0]->dim;
   const Tensor& angles = *node.in[1];
   const int64_t rotated = RotatedColumns(node);
@@ -32,8 +32,8 @@ MaybeViolation Check(const Node& node) {
     return Violates(Rule::kAttribute, node.Label(), " cannot turn ", rotated,
                     " of ", x[3], " columns in pairs");
   // The table of angles may have more rows than x has.
-  TS_RETURN_IF_VIOLATION(CheckShapeIs(
-      node, angles, {std::max(x[2], angles.dim[0]), 1, 1, rotated}));
+  TS_ENFORCE(CheckShapeIs(node, angles,
+                          {std::max(x[2], angles.dim[0]), 1, 1, rotated}));
   return CheckFloats(node);
 }
 

@@ -97,10 +97,15 @@ Support SupportOf(const Topology& topology, const Platform& platform);
 // graph.
 void AssessFusionSupport(const Topology& topology, Support& support);
 
+// Whether the type is f32, f16 or bf16, which NVIDIA lists for nearly every op.
+inline bool IsCommonFloat(DataType type) {
+  return IsHalfWidth(type) || type == DataType::kF32;
+}
+
 // Whether every support surface lists this type for a graph's inputs.
 inline bool IsGraphInputType(DataType type) {
-  return IsHalfWidth(type) || IsFp8(type) || type == DataType::kF32 ||
-         type == DataType::kI32 || type == DataType::kI8;
+  return IsCommonFloat(type) || IsFp8(type) || type == DataType::kI32 ||
+         type == DataType::kI8;
 }
 
 }  // namespace tensorsift
