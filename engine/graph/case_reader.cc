@@ -1,3 +1,5 @@
+// Parses the JSON text of a case, and refuses unknown keys, ops and types.
+
 #include <string>
 #include <vector>
 
@@ -14,16 +16,11 @@ namespace tensorsift {
 namespace {
 
 Dims ReadIntegers(const JsonCursor& json) {
-  Dims integers;
-  for (const JsonCursor& item : json.AsList())
-    integers.push_back(item.AsInteger());
-  return integers;
+  return json.AsListOf(&JsonCursor::AsInteger);
 }
 
 std::vector<std::string> ReadNames(const JsonCursor& json) {
-  std::vector<std::string> names;
-  for (const JsonCursor& item : json.AsList()) names.push_back(item.AsString());
-  return names;
+  return json.AsListOf(&JsonCursor::AsString);
 }
 
 DataType ReadType(const JsonCursor& json) {
@@ -114,14 +111,6 @@ DataSpec ReadData(const JsonCursor& json) {
   return data;
 }
 
-template <typename Enum>
-std::vector<Enum> ReadEnums(const JsonCursor& json, absl::string_view what) {
-  std::vector<Enum> values;
-  for (const JsonCursor& item : json.AsList())
-    values.push_back(item.AsEnum<Enum>(what));
-  return values;
-}
-
 Usage ReadUsage(const JsonCursor& json) {
   json.AllowKeys({"knob_seed", "transfer", "launch", "kernel_cache", "unset",
                   "calls", "damage", "damage_seeds", "override_shapes",
@@ -132,9 +121,9 @@ Usage ReadUsage(const JsonCursor& json) {
   json.ReadEnumIfAny<LaunchMode>("launch", usage.launch);
   json.ReadIfAny("kernel_cache", usage.kernel_cache, ReadIntegers);
   if (const auto unset = json.Optional("unset"))
-    usage.unset = ReadEnums<Field>(*unset, "field");
+    usage.unset = unset->AsEnums<Field>("field");
   if (const auto calls = json.Optional("calls"))
-    usage.calls = ReadEnums<Call>(*calls, "call");
+    usage.calls = calls->AsEnums<Call>("call");
   json.ReadEnumIfAny<Serialized>("damage", usage.damage);
   json.ReadIfAny("damage_seeds", usage.damage_seeds, ReadIntegers);
   json.ReadIfAny("override_shapes", usage.override_shapes, ReadIntegers);
@@ -153,11 +142,12 @@ RunSpec ReadRun(const JsonCursor& json) {
   return run;
 }
 
-// Everything but the cases to run first, which only the outermost case may
-// have.
+// Reads all of a case except "run.before", which only the outermost case may
+// have and which ParseCase reads.
 Case ReadCase(const JsonCursor& json, bool outermost,
               const absl::Status& status) {
-  // A misspelt "format" is told as such.
+  // A missing "format" is reported after AllowKeys, so that a misspelling of it
+  // gets a suggestion.
   if (json.Optional("format")) json.RequireFormat(kCaseFormat);
   json.AllowKeys({"format", "note", "tensors", "ops", "use", "data", "target",
                   "run", "used", "used_on", "executions", "$schema"});
@@ -171,7 +161,7 @@ Case ReadCase(const JsonCursor& json, bool outermost,
   for (const JsonCursor& op : json.Required("ops").AsList()) {
     if (status.ok()) parsed.graph.ops.push_back(ReadOp(op));
   }
-  WidenScalars(parsed.graph);
+  ExpandScalarRanks(parsed.graph);
   json.ReadIfAny("use", parsed.graph.usage, ReadUsage);
   json.ReadIfAny("data", parsed.data, ReadData);
   json.ReadEnumIfAny<Target>("target", parsed.target);

@@ -1,3 +1,6 @@
+// Implements the edits of a graph: resizing tensors, removing ops and
+// attributes, and inferring shapes afterwards.
+
 #include "engine/graph/edits.h"
 
 #include <algorithm>
@@ -13,17 +16,22 @@ namespace tensorsift {
 
 namespace {
 
-// The places where the op names a tensor that it reads.
-std::vector<std::string*> OperandNames(Op& op) {
+// Returns pointers to `direct`, which is the op's `in` or its `out`, and to the
+// values of the op's attributes of this kind.
+std::vector<std::string*> TensorNames(Op& op, std::vector<std::string>& direct,
+                                      AttributeSpec::Kind kind) {
   std::vector<std::string*> names;
-  names.reserve(op.in.size());
-  for (std::string& name : op.in) names.push_back(&name);
+  names.reserve(direct.size());
+  for (std::string& name : direct) names.push_back(&name);
   for (auto& [key, value] : op.attributes) {
-    if (FindOpSpec(op.name)->FindAttribute(key)->kind ==
-        AttributeSpec::Kind::kTensor)
+    if (FindOpSpec(op.name)->FindAttribute(key)->kind == kind)
       names.push_back(&std::get<std::string>(value));
   }
   return names;
+}
+
+std::vector<std::string*> OperandNames(Op& op) {
+  return TensorNames(op, op.in, AttributeSpec::Kind::kTensor);
 }
 
 }  // namespace
@@ -36,8 +44,9 @@ Tensor* FindTensor(Graph& graph, const std::string& name) {
 void Resize(Tensor& tensor, const Dims& dim) {
   if (dim == tensor.dim) return;
   tensor.values.clear();
-  // Only a tensor that is large already keeps its layout past 2^31 elements.
-  // The cases of the small focuses depend on that, seed for seed.
+  // A tensor that grows past 2^31 elements is repacked row-major, unless it was
+  // already large. Changing this limit would change the cases that the small
+  // focuses generate for a seed.
   const bool is_large =
       static_cast<double>(ElementCount(tensor.dim)) > kLargeElements;
   const int64_t most = is_large ? int64_t{1} << 36 : INT32_MAX;
@@ -55,7 +64,8 @@ void Resize(Tensor& tensor, const Dims& dim) {
     const int64_t old_stride = tensor.stride[axis];
     const bool spreads = tensor.dim[axis] > 1;
     if (spreads && old_stride == 0) continue;
-    // The stride of an axis that stays at 1 may be anything, and is kept.
+    // An axis whose size stays 1 may have any stride, so an unusual one is
+    // kept.
     if (!spreads && dim[axis] == 1 && old_stride != old_extent) continue;
     const int64_t gap = spreads ? old_stride - old_extent : 0;
     tensor.stride[axis] = std::max<int64_t>(new_extent + gap, 1);
@@ -82,7 +92,8 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie) {
   const int64_t old_size = graph.tensors[tensor].dim[axis];
   for (Tensor& other : graph.tensors) {
     if (tie == Tie::kNone && &other != &graph.tensors[tensor]) continue;
-    // A scalar stays one, and lengths keep their values.
+    // A by-value scalar must keep one element, and resizing sequence lengths
+    // would discard their values.
     if ((other.by_value && ElementCount(other.dim) == 1) ||
         HoldsLengths(graph, other))
       continue;
@@ -105,7 +116,7 @@ bool HoldsLengths(const Graph& graph, const Tensor& tensor) {
   });
 }
 
-void WidenScalars(Graph& graph) {
+void ExpandScalarRanks(Graph& graph) {
   const auto is_narrow = [](const Tensor& tensor) {
     return tensor.by_value && tensor.dim == Dims{1} &&
            tensor.stride.size() == 1;
@@ -122,8 +133,8 @@ void WidenScalars(Graph& graph) {
   }
 }
 
-void MatchChannels(Graph& graph, const std::vector<std::string>& tensors,
-                   size_t model) {
+void EqualizeAxisOne(Graph& graph, const std::vector<std::string>& tensors,
+                     size_t model) {
   for (const std::string& name : tensors) {
     Dims dim = FindTensor(graph, name)->dim;
     dim[1] = FindTensor(graph, tensors[model])->dim[1];
@@ -148,12 +159,9 @@ void Prune(Graph& graph) {
   std::set<std::string> written;
   for (Op& op : graph.ops) {
     for (const std::string* name : OperandNames(op)) read.insert(*name);
-    written.insert(op.out.begin(), op.out.end());
-    for (const auto& [key, value] : op.attributes) {
-      if (FindOpSpec(op.name)->FindAttribute(key)->kind ==
-          AttributeSpec::Kind::kResult)
-        written.insert(std::get<std::string>(value));
-    }
+    for (const std::string* name :
+         TensorNames(op, op.out, AttributeSpec::Kind::kResult))
+      written.insert(*name);
   }
   for (const Tensor& tensor : graph.tensors) {
     if (!tensor.ragged_offset.empty() &&

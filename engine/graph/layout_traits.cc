@@ -1,3 +1,6 @@
+// Compares each tensor's strides with the layouts that applications usually
+// use, and turns the differences into traits.
+
 #include "engine/graph/layout_traits.h"
 
 #include <algorithm>
@@ -13,22 +16,31 @@ namespace tensorsift {
 
 namespace {
 
+// The kind of tensor that a layout trait is about.
 enum Part : uint8_t { kInput, kFilter, kOutput };
 constexpr std::array kParts = {"input", "filter", "output"};
 
-enum Quirk : uint8_t { kOverlaps, kGaps, kPermuted, kColumnMajor, kUnitStride };
-constexpr std::array kQuirks = {"overlaps", "has gaps", "is permuted",
-                                "is column-major",
-                                "has an odd stride on a size-1 axis"};
+// A way in which one tensor's layout differs from a usual packed one.
+enum Oddity : uint8_t {
+  kOverlaps,
+  kGaps,
+  kPermuted,
+  kColumnMajor,
+  kOddUnitAxisStride
+};
+constexpr std::array kOddityNames = {"overlaps", "has gaps", "is permuted",
+                                     "is column-major",
+                                     "has an odd stride on a size-1 axis"};
 
-constexpr std::array kQuirkIds = {"overlaps", "gaps", "permuted",
-                                  "column_major", "odd_unit_stride"};
+constexpr std::array kOddityIds = {"overlaps", "gaps", "permuted",
+                                   "column_major", "odd_unit_stride"};
 
-Trait QuirkTrait(size_t part, size_t quirk, bool notable = true) {
-  return {absl::StrCat(kParts[part], " ", kQuirks[quirk]), notable,
-          absl::StrCat(kParts[part], "_", kQuirkIds[quirk])};
+Trait OddityTrait(size_t part, size_t oddity, bool notable = true) {
+  return {absl::StrCat(kParts[part], " ", kOddityNames[oddity]), notable,
+          absl::StrCat(kParts[part], "_", kOddityIds[oddity])};
 }
 
+// The layout traits that describe the graph as a whole.
 enum Property : uint8_t {
   kLayoutsDiffer,
   kLowAlignment,
@@ -59,26 +71,28 @@ Part PartOf(const Topology& topology, const Tensor& tensor) {
   return is_filter ? kFilter : kInput;
 }
 
-std::vector<Quirk> QuirksOf(const Tensor& tensor,
-                            const std::vector<AxisOrder>& usual,
-                            bool matrices) {
-  // Where elements share addresses, there is no order of axes to speak of.
+std::vector<Oddity> OdditiesOf(const Tensor& tensor,
+                               const std::vector<AxisOrder>& usual,
+                               bool matrices) {
+  // A tensor whose elements share addresses has no meaningful order of axes, so
+  // nothing else is reported for it.
   if (FindOverlap(tensor).kind != Overlap::Kind::kNone) return {kOverlaps};
-  std::vector<Quirk> quirks;
-  if (SpanElements(tensor) > ElementCount(tensor.dim)) quirks.push_back(kGaps);
+  std::vector<Oddity> oddities;
+  if (SpanElements(tensor) > ElementCount(tensor.dim))
+    oddities.push_back(kGaps);
   const auto follows = [&](const AxisOrder& order) {
     return Follows(tensor, order);
   };
   if (std::ranges::none_of(usual, follows)) {
-    quirks.push_back(kPermuted);
-    return quirks;
+    oddities.push_back(kPermuted);
+    return oddities;
   }
   const bool plain = std::ranges::any_of(usual, [&](const AxisOrder& order) {
     return tensor.stride == PackedStrides(tensor.dim, order);
   });
-  if (quirks.empty() && !plain) quirks.push_back(kUnitStride);
-  if (matrices && !follows(usual.front())) quirks.push_back(kColumnMajor);
-  return quirks;
+  if (oddities.empty() && !plain) oddities.push_back(kOddUnitAxisStride);
+  if (matrices && !follows(usual.front())) oddities.push_back(kColumnMajor);
+  return oddities;
 }
 
 bool HoldsMatrices(const Topology& topology, int rank) {
@@ -110,9 +124,9 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
   const int rank = topology.nodes().front().in[0]->rank();
   const bool matrices = HoldsMatrices(topology, rank);
   const std::vector<AxisOrder> usual = UsualOrders(topology, rank);
-  std::set<std::pair<Part, Quirk>> found;
-  bool only_first = false;
-  bool only_later = false;
+  std::set<std::pair<Part, Oddity>> found;
+  bool has_first_order_only = false;
+  bool has_last_order_only = false;
   bool low_alignment = false;
   bool by_value = false;
   int64_t span = 0;
@@ -122,27 +136,33 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
     const std::vector<AxisOrder> orders =
         tensor.rank() == rank ? usual : UsualOrders(topology, tensor.rank());
     span = std::max(span, SpanBytes(tensor));
-    const std::vector<Quirk> quirks = QuirksOf(tensor, orders, matrices);
-    for (Quirk quirk : quirks) found.emplace(PartOf(topology, tensor), quirk);
+    const std::vector<Oddity> oddities = OdditiesOf(tensor, orders, matrices);
+    for (Oddity oddity : oddities)
+      found.emplace(PartOf(topology, tensor), oddity);
     low_alignment = low_alignment || tensor.alignment < kDefaultAlignment;
-    if (std::ranges::count(quirks, kOverlaps) > 0) continue;
-    only_first = only_first || (Follows(tensor, orders.front()) &&
-                                !Follows(tensor, orders.back()));
-    only_later = only_later || (Follows(tensor, orders.back()) &&
-                                !Follows(tensor, orders.front()));
+    if (std::ranges::count(oddities, kOverlaps) > 0) continue;
+    has_first_order_only =
+        has_first_order_only ||
+        (Follows(tensor, orders.front()) && !Follows(tensor, orders.back()));
+    has_last_order_only =
+        has_last_order_only ||
+        (Follows(tensor, orders.back()) && !Follows(tensor, orders.front()));
   }
 
   std::vector<Trait> traits;
   traits.reserve(found.size());
-  for (const auto& [part, quirk] : found) {
-    // A matmul takes transposed operands as a matter of course.
-    traits.push_back(QuirkTrait(
-        part, quirk,
-        quirk != kColumnMajor || !HasOperands(topology, Operands::kMatrices)));
+  for (const auto& [part, oddity] : found) {
+    // Column-major operands are common in a matmul, so that trait is not
+    // notable there.
+    traits.push_back(OddityTrait(
+        part, oddity,
+        oddity != kColumnMajor || !HasOperands(topology, Operands::kMatrices)));
   }
-  if (!matrices && !HasOperands(topology, Operands::kHeads) && only_later)
+  if (!matrices && !HasOperands(topology, Operands::kHeads) &&
+      has_last_order_only)
     traits.push_back(
-        TraitOf(only_first ? kLayoutsDiffer : kChannelsLast, only_first));
+        TraitOf(has_first_order_only ? kLayoutsDiffer : kChannelsLast,
+                has_first_order_only));
   if (low_alignment) traits.push_back(TraitOf(kLowAlignment));
   if (by_value)
     traits.push_back(TraitOf(
@@ -154,18 +174,14 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
 
 std::vector<Trait> AllLayoutTraits() {
   std::vector<Trait> traits;
-  traits.reserve(kProperties.size() + kParts.size() * kQuirks.size());
+  traits.reserve(kProperties.size() + kParts.size() * kOddityNames.size());
   for (size_t property = 0; property < kProperties.size(); ++property)
     traits.push_back(TraitOf(static_cast<Property>(property)));
   for (size_t part = 0; part < kParts.size(); ++part) {
-    for (size_t quirk = 0; quirk < kQuirks.size(); ++quirk)
-      traits.push_back(QuirkTrait(part, quirk));
+    for (size_t oddity = 0; oddity < kOddityNames.size(); ++oddity)
+      traits.push_back(OddityTrait(part, oddity));
   }
   return traits;
-}
-
-std::vector<std::string> LayoutTraitNames() {
-  return NamesOf(AllLayoutTraits());
 }
 
 }  // namespace tensorsift

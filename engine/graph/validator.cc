@@ -1,3 +1,6 @@
+// Checks a graph's constraints in order: its usage, then each tensor, and then
+// each op through its OpSpec.
+
 #include "engine/graph/validator.h"
 
 #include <bit>
@@ -32,7 +35,8 @@ MaybeViolation CheckShape(const Tensor& tensor) {
                          " dims but ", tensor.stride.size(), " strides");
   }
   if (violation) {
-    // The frontend takes an empty list to be unset, and may infer it.
+    // The frontend treats an empty list as unset and may infer it, so it need
+    // not refuse one.
     violation->visible_to_engine =
         !tensor.dim.empty() && !tensor.stride.empty();
     return violation;
@@ -50,7 +54,8 @@ MaybeViolation CheckShape(const Tensor& tensor) {
   return std::nullopt;
 }
 
-// A virtual tensor has no memory, so none of this applies to it.
+// Checks the strides, span, alignment and overlap of a tensor that has a
+// buffer. A virtual tensor has none, and is not checked.
 MaybeViolation CheckMemory(const Tensor& tensor) {
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     if (tensor.dim[axis] > 1 && tensor.stride[axis] < 0) {
@@ -59,7 +64,8 @@ MaybeViolation CheckMemory(const Tensor& tensor) {
                       ", which leads out of its buffer");
     }
   }
-  // 60 bits leave room to add and subtract offsets.
+  // A span is limited to 60 bits, so that offsets can be added and subtracted
+  // without overflow.
   if (SpanElements(tensor) >= int64_t{1} << 60 ||
       SpanBytes(tensor) == INT64_MAX) {
     return Violates(Rule::kOverflow, Label(tensor),
@@ -70,7 +76,8 @@ MaybeViolation CheckMemory(const Tensor& tensor) {
     Violation violation =
         Violates(Rule::kAlignment, Label(tensor), " has alignment ",
                  tensor.alignment, ", which is not a power of two");
-    // A multiple of 24 is still an address, so cuDNN is not wrong to accept it.
+    // An address can be a multiple of any positive number, such as 24, so cuDNN
+    // is not wrong to accept such an alignment.
     violation.visible_to_engine = tensor.alignment < 1;
     return violation;
   }
@@ -82,14 +89,14 @@ MaybeViolation CheckMemory(const Tensor& tensor) {
                     " at one address");
   }
   if (overlap.kind == Overlap::Kind::kUndecided) {
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kOverlap, "output '", tensor.name,
         "' has strides too tangled to prove that no elements overlap");
   }
   return std::nullopt;
 }
 
-MaybeViolation CheckSharedValues(const Tensor& tensor) {
+MaybeViolation CheckOverlappingValuesAgree(const Tensor& tensor) {
   if (FindOverlap(tensor).kind == Overlap::Kind::kNone) return std::nullopt;
   absl::flat_hash_map<int64_t, size_t> first_at;
   for (size_t i = 0; i < tensor.values.size(); ++i) {
@@ -102,15 +109,15 @@ MaybeViolation CheckSharedValues(const Tensor& tensor) {
     const double a = tensor.values[first];
     const double b = tensor.values[i];
     if (a != b && !(std::isnan(a) && std::isnan(b))) {
-      return ViolatesUnseen(Rule::kValues, Label(tensor), " gives values ",
-                            first, " and ", i, ", which share an address, as ",
-                            a, " and ", b);
+      return ViolatesInvisibly(Rule::kValues, Label(tensor), " gives values ",
+                               first, " and ", i,
+                               ", which share an address, as ", a, " and ", b);
     }
   }
   return std::nullopt;
 }
 
-bool Holds(DataType type, double value) {
+bool CanRepresent(DataType type, double value) {
   const NumberFormat& format = FormatOf(type);
   if (std::isnan(value)) return format.has_nan();
   if (std::isinf(value)) return format.has_infinity;
@@ -121,32 +128,33 @@ bool Holds(DataType type, double value) {
 MaybeViolation CheckValues(const Tensor& tensor, Role role) {
   if (tensor.values.empty()) return std::nullopt;
   if (role != Role::kInput) {
-    return ViolatesUnseen(Rule::kValues, Label(tensor),
-                          " has values, but an op writes it");
+    return ViolatesInvisibly(Rule::kValues, Label(tensor),
+                             " has values, but an op writes it");
   }
   if (std::ssize(tensor.values) != ElementCount(tensor.dim)) {
-    return ViolatesUnseen(Rule::kValues, Label(tensor), " has ",
-                          ElementCount(tensor.dim), " elements but ",
-                          tensor.values.size(), " values");
+    return ViolatesInvisibly(Rule::kValues, Label(tensor), " has ",
+                             ElementCount(tensor.dim), " elements but ",
+                             tensor.values.size(), " values");
   }
   for (double value : tensor.values) {
-    if (!Holds(tensor.type, value)) {
-      return ViolatesUnseen(Rule::kValues, Label(tensor), " is ",
-                            Name(tensor.type), ", which cannot hold ", value);
+    if (!CanRepresent(tensor.type, value)) {
+      return ViolatesInvisibly(Rule::kValues, Label(tensor), " is ",
+                               Name(tensor.type), ", which cannot hold ",
+                               value);
     }
   }
-  return CheckSharedValues(tensor);
+  return CheckOverlappingValuesAgree(tensor);
 }
 
 MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
-  TS_CHECK_RULE(CheckShape(tensor));
+  TS_ENFORCE(CheckShape(tensor));
   if (role != Role::kVirtual) {
-    TS_CHECK_RULE(CheckMemory(tensor));
-    TS_CHECK_RULE(CheckTiles(tensor));
+    TS_ENFORCE(CheckMemory(tensor));
+    TS_ENFORCE(CheckTiles(tensor));
   }
   if (tensor.ragged_multiplier < 1 ||
       tensor.ragged_multiplier > (tensor.ragged_offset.empty() ? 1 : INT32_MAX))
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kIndex, Label(tensor), " has a ragged_multiplier of ",
         tensor.ragged_multiplier, ", which needs a ragged_offset and 31 bits");
   if (tensor.by_value &&
@@ -158,7 +166,7 @@ MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
 }
 
 MaybeViolation CheckNode(const Node& node) {
-  TS_CHECK_RULE(node.spec->check(node));
+  TS_ENFORCE(node.spec->check(node));
   const std::vector<Dims> shapes = node.spec->infer(node);
   for (size_t i = 0; i < shapes.size(); ++i) {
     if (node.out[i]->dim != shapes[i]) {
@@ -170,12 +178,14 @@ MaybeViolation CheckNode(const Node& node) {
   return std::nullopt;
 }
 
-// Lengths, offsets and pages are checked by their values, which no op's result
-// has yet.
+// Checks that the op's lengths, offsets and page tables are inputs of the
+// graph. The validator has to inspect their values, which it cannot know for
+// another op's result.
 MaybeViolation CheckIndicesAreInputs(const Node& node,
                                      const Topology& topology) {
   std::vector<const Tensor*> operands = node.Operands();
-  // A product's own operands may be integers, and its further ones are sizes.
+  // The main operands of a matmul or convolution may be ordinary integer data.
+  // Only its optional inputs hold sizes.
   if (!FamilyOf(node).has_indices) {
     if (!FamilyOf(node).sums_products) return std::nullopt;
     operands.erase(operands.begin(), operands.begin() + std::ssize(node.in));
@@ -185,62 +195,64 @@ MaybeViolation CheckIndicesAreInputs(const Node& node,
         tensor->type == DataType::kI32 || tensor->type == DataType::kI64;
     if (counts && (topology.RoleOf(*tensor) != Role::kInput ||
                    std::ranges::count(node.in, tensor) > 1))
-      return ViolatesUnseen(Rule::kIndex, node.Label(), " needs '",
-                            tensor->name, "' to be an input with one use");
+      return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '",
+                               tensor->name, "' to be an input with one use");
   }
   return std::nullopt;
 }
 
 MaybeViolation CheckUsage(const Usage& usage) {
-  constexpr int64_t kMostSeeds = 1000;
+  constexpr int64_t kMaxSeeds = 1000;
   for (const auto& [name, list] :
        {std::pair("kernel_cache", usage.kernel_cache),
         {"override_shapes", usage.override_shapes}}) {
     if (!list.empty() && (list.size() != 2 || list[0] < 0 || list[1] < 1))
-      return ViolatesUnseen(Rule::kAttribute, name, " is ", ToString(list),
-                            ", not an axis and a size");
+      return ViolatesInvisibly(Rule::kAttribute, name, " is ", ToString(list),
+                               ", not an axis and a size");
   }
   if (const Dims& seeds = usage.damage_seeds;
       usage.damage == Serialized::kNone
           ? !seeds.empty()
           : seeds.size() != 2 || seeds[0] < 0 || seeds[1] < seeds[0] ||
-                seeds[1] > INT32_MAX || seeds[1] - seeds[0] >= kMostSeeds)
-    return ViolatesUnseen(Rule::kAttribute,
-                          "damage and damage_seeds go together, and those are "
-                          "the first and the last of at most ",
-                          kMostSeeds);
+                seeds[1] > INT32_MAX || seeds[1] - seeds[0] >= kMaxSeeds)
+    return ViolatesInvisibly(
+        Rule::kAttribute,
+        "damage and damage_seeds go together, and those are "
+        "the first and the last of at most ",
+        kMaxSeeds);
   if (usage.sm_count < 0 || usage.sm_count > INT32_MAX)
-    return ViolatesUnseen(Rule::kAttribute, "sm_count is ", usage.sm_count,
-                          ", which is no count");
+    return ViolatesInvisibly(Rule::kAttribute, "sm_count is ", usage.sm_count,
+                             ", which is no count");
   return std::nullopt;
 }
 
-// The frontend hands cuDNN other shapes than the application's for a slice, and
-// for k and v in every attention but the unified forward pass.
+// Refuses overridden shapes where the frontend passes cuDNN other shapes than
+// the application's. It does so for a slice, and for k and v in any attention
+// other than the unified forward pass.
 MaybeViolation CheckOverrides(const Topology& topology) {
   if (topology.graph().usage.override_shapes.empty()) return std::nullopt;
   for (const Node& node : topology.nodes()) {
     if (node.op->name == "slice" ||
         (node.spec->family == Family::kAttention &&
          node.op->Get<std::string>("implementation", "") != "unified"))
-      return ViolatesUnseen(Rule::kAttribute,
-                            "override_shapes cannot describe the tensors of ",
-                            node.Label(),
-                            ": it takes no slice, and attention only in the "
-                            "unified implementation");
+      return ViolatesInvisibly(
+          Rule::kAttribute, "override_shapes cannot describe the tensors of ",
+          node.Label(),
+          ": it takes no slice, and attention only in the "
+          "unified implementation");
   }
   return std::nullopt;
 }
 
-MaybeViolation FindViolation(const Topology& topology) {
-  TS_CHECK_RULE(CheckOverrides(topology));
-  TS_CHECK_RULE(CheckUsage(topology.graph().usage));
+MaybeViolation CheckTensorsAndOps(const Topology& topology) {
+  TS_ENFORCE(CheckOverrides(topology));
+  TS_ENFORCE(CheckUsage(topology.graph().usage));
   for (const Tensor& tensor : topology.graph().tensors)
-    TS_CHECK_RULE(CheckTensor(tensor, topology.RoleOf(tensor)));
+    TS_ENFORCE(CheckTensor(tensor, topology.RoleOf(tensor)));
   for (const Node& node : topology.nodes()) {
-    TS_CHECK_RULE(CheckNode(node));
-    TS_CHECK_RULE(CheckIndicesAreInputs(node, topology));
-    TS_CHECK_RULE(CheckRagged(node, topology));
+    TS_ENFORCE(CheckNode(node));
+    TS_ENFORCE(CheckIndicesAreInputs(node, topology));
+    TS_ENFORCE(CheckRagged(node, topology));
   }
   return std::nullopt;
 }
@@ -249,9 +261,9 @@ MaybeViolation FindViolation(const Topology& topology) {
 
 MaybeViolation Validate(const Topology& topology) {
   if (topology.violation()) return topology.violation();
-  MaybeViolation violation = FindViolation(topology);
-  // cuDNN has no mma. It would be shown a matmul and an add, and those may be
-  // well defined when the mma is not.
+  MaybeViolation violation = CheckTensorsAndOps(topology);
+  // cuDNN has no mma op. It would be given a matmul and an add, and those may
+  // be well defined when the mma is not.
   if (violation && HasFamilyThat(topology, &FamilySpec::is_instruction))
     violation->visible_to_engine = false;
   return violation;

@@ -1,4 +1,5 @@
-// softmax(scale * q k' + bias) v and its gradients.
+// The attention family, which computes softmax(scale * q k' + bias) v and its
+// gradients: its shapes, its main constraints and the queries in attention.h.
 
 #include "engine/ops/attention.h"
 
@@ -22,28 +23,33 @@ Dims StatsShape(const Node& node) {
   return {q[0], q[1], q[2], 1};
 }
 
-// Of o, do, the statistics and MXFP8's copies.
-Dims UnscaledShape(const Node& node, int position) {
+// Returns the shape of an input of the backward pass that holds no scales: o,
+// do, the statistics or one of MXFP8's copies.
+Dims BackwardInputShape(const Node& node, int position) {
   if (position == kQt || position == kKt) return node.in[position - kQt]->dim;
   return position == kStats ? StatsShape(node) : OutputShape(node);
 }
 
-// Negative for an operand that has no scales.
+// Returns the position in Node::in of the operand's MXFP8 scales, or -1 if it
+// has none.
 int ScalesPosition(const Node& node, AttentionOperand operand) {
-  constexpr std::array kOfBackward = {10, 11, 12, -1, 13, -1, 14, 15, 16, -1};
+  constexpr std::array kBackwardPositions = {10, 11, 12, -1, 13,
+                                             -1, 14, 15, 16, -1};
   if (!IsMxFp8Attention(*node.op)) return -1;
-  if (IsBackward(*node.op)) return kOfBackward[operand];
+  if (IsBackward(*node.op)) return kBackwardPositions[operand];
   return operand <= kV ? kO + operand : -1;
 }
 
-// If the input at this position holds scales: those, and their least shape.
+// If the input at this position holds MXFP8 scales, returns them and sets
+// `shape` to the smallest shape that they may have. Otherwise returns scales
+// with a null tensor.
 OperandScales ScalesAt(const Node& node, int position, Dims* shape) {
   for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
     const OperandScales scales = ScalesOf(node, operand);
     if (scales.tensor == nullptr || ScalesPosition(node, operand) != position)
       continue;
-    *shape =
-        operand < kO ? node.in[operand]->dim : UnscaledShape(node, operand);
+    *shape = operand < kO ? node.in[operand]->dim
+                          : BackwardInputShape(node, operand);
     (*shape)[scales.axis] =
         ((*shape)[scales.axis] - 1) / OperandScales::kBlock + 1;
     return scales;
@@ -61,7 +67,7 @@ MaybeViolation CheckKeysAndValues(const Node& node) {
       shape[2] = KeyCount(node);
     }
     if (operand == kK) shape[3] = q[3];
-    TS_CHECK_RULE(CheckShapeIs(node, tensor, shape));
+    TS_ENFORCE(CheckShapeIs(node, tensor, shape));
     if (q[1] % shape[1] != 0) {
       return Violates(Rule::kShape, node.Label(), " cannot share the ",
                       shape[1], " heads of '", tensor.name, "' among ", q[1],
@@ -72,9 +78,9 @@ MaybeViolation CheckKeysAndValues(const Node& node) {
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 4, 4));
-  TS_CHECK_RULE(CheckKeysAndValues(node));
-  TS_CHECK_RULE(CheckRealsAreFinite(node));
+  TS_ENFORCE(CheckRanks(node, 4, 4));
+  TS_ENFORCE(CheckKeysAndValues(node));
+  TS_ENFORCE(CheckRealsAreFinite(node));
   for (int i = kO; i < std::ssize(node.in); ++i) {
     Dims shape = ShapeOfInput(node, i);
     if (const OperandScales scales = ScalesAt(node, i, &shape);
@@ -82,9 +88,9 @@ MaybeViolation Check(const Node& node) {
       for (int axis : {2, 3})
         shape[axis] = std::max(shape[axis], scales.tensor->dim[axis]);
     }
-    TS_CHECK_RULE(CheckShapeIs(node, *node.in[i], shape));
+    TS_ENFORCE(CheckShapeIs(node, *node.in[i], shape));
   }
-  TS_CHECK_RULE(CheckAttentionOptions(node));
+  TS_ENFORCE(CheckAttentionOptions(node));
   return CheckFloats(node);
 }
 
@@ -92,7 +98,7 @@ std::vector<Dims> Infer(const Node& node) {
   std::vector<Dims> shapes = {OutputShape(node)};
   if (IsBackward(*node.op))
     shapes = {node.in[kQ]->dim, node.in[kK]->dim, node.in[kV]->dim};
-  // FP8's amax outputs.
+  // Any remaining outputs are FP8's amax scalars.
   shapes.resize(node.spec->outputs, {1, 1, 1, 1});
   for (const std::string& result : node.ResultNames()) {
     if (result == "mask_dump") {
@@ -109,12 +115,13 @@ std::vector<Dims> Infer(const Node& node) {
 int64_t Terms(const Node& node) {
   const int64_t depth = node.in[kQ]->dim[3];
   const int64_t width = node.in[kV]->dim[3];
-  // Each row of the result needs a whole row of scores.
+  // Each row of the result needs a whole row of scores, whose cost is shared
+  // among that row's elements.
   return ElementCount({KeyCount(node), 1 + (depth + width - 1) / width});
 }
 
-int64_t LengthOf(const Node& node, AttentionOperand operand, int64_t batch,
-                 int64_t full) {
+int64_t SequenceLength(const Node& node, AttentionOperand operand,
+                       int64_t batch, int64_t full) {
   const Tensor* lengths = LengthsOf(node, operand);
   if (lengths == nullptr || lengths->values.empty()) return full;
   const std::vector<double>& values = lengths->values;
@@ -123,26 +130,9 @@ int64_t LengthOf(const Node& node, AttentionOperand operand, int64_t batch,
                                   : values[batch]);
 }
 
-// The most ops that the frontend makes of it.
-int BackendOps(const Op& op) {
-  int ops = IsBackward(op) ? 24 : 12;
-  if (IsFp8Attention(op)) ops += ops * 3 / 4;
-  for (const auto& [name, count] : {std::pair("q_lengths", 6),
-                                    {"alibi", 5},
-                                    {"causal", 4},
-                                    {"right_bound", 5},
-                                    {"left_bound", 5},
-                                    {"diagonal", 4},
-                                    {"dropout", 3},
-                                    {"dropout_mask", 2},
-                                    {"soft_cap", 4},
-                                    {"score_causal", 4},
-                                    {IsBackward(op) ? "dsink" : "sink", 4}})
-    ops += op.attributes.contains(name) ? count : 0;
-  return std::max(ops, 24);
+bool MayLeaveUnwritten(const Node& node) {
+  return LengthsOf(node, kQ) != nullptr;
 }
-
-bool MayLeaveOut(const Node& node) { return LengthsOf(node, kQ) != nullptr; }
 
 double Multiplications(const Node& node) {
   return static_cast<double>(ElementCount(ScoresShape(node))) *
@@ -153,6 +143,19 @@ double Multiplications(const Node& node) {
 std::array<const Tensor*, 2> SavedInputs(const Node& node) {
   if (!IsBackward(*node.op)) return {};
   return {node.in[kO], node.in[kStats]};
+}
+
+std::vector<OpSpec> AttentionSpecs() {
+  std::vector<OpSpec> specs;
+  for (const char* name :
+       {"sdpa", "sdpa_backward", "sdpa_fp8", "sdpa_fp8_backward", "sdpa_mxfp8",
+        "sdpa_mxfp8_backward"}) {
+    OpSpec& spec = specs.emplace_back(AttentionSpecWithBinding(name));
+    spec.check = Check;
+    spec.infer = Infer;
+    spec.terms = Terms;
+  }
+  return specs;
 }
 
 }  // namespace
@@ -169,14 +172,27 @@ Dims ShapeOfInput(const Node& node, int position) {
     return shape;
   const int matrices = IsMxFp8Attention(*node.op) ? kWideDo : kStats;
   return IsBackward(*node.op) && position <= matrices
-             ? UnscaledShape(node, position)
+             ? BackwardInputShape(node, position)
              : shape;
+}
+
+std::vector<const Tensor*> MainMatricesOf(const Node& node) {
+  const bool backward = IsBackward(*node.op);
+  std::vector<const Tensor*> matrices(
+      node.in.begin(), node.in.begin() + (backward ? kStats : kO));
+  matrices.insert(matrices.end(), node.out.begin(),
+                  node.out.begin() + (backward ? 3 : 1));
+  return matrices;
+}
+
+const Tensor* SoftmaxStatsOf(const Node& node) {
+  return IsBackward(*node.op) ? node.in[kStats] : node.Result("stats");
 }
 
 OperandScales ScalesOf(const Node& node, AttentionOperand operand) {
   const int position = ScalesPosition(node, operand);
   if (position < 0) return {};
-  // Each runs along the sum of the product that its operand enters.
+  // An operand's blocks run along the axis that its matrix product sums over.
   return {node.in[position],
           operand >= kQt || (operand == kV && !IsBackward(*node.op)) ? 2 : 3};
 }
@@ -222,7 +238,8 @@ int64_t KeyCount(const Node& node) {
     if (table == nullptr) return rows;
     capacity = std::min(capacity, ElementCount({table->dim[2], rows}));
   }
-  // As the frontend does, it goes by a tensor with a column for each key.
+  // With both k and v paged, the frontend takes the count from any tensor that
+  // has a column for each key.
   for (const Tensor* scores :
        {node.Result("mask_dump"), node.Attached("bias")}) {
     if (scores != nullptr && scores->dim[3] > 1) capacity = scores->dim[3];
@@ -236,11 +253,11 @@ Dims ScoresShape(const Node& node) {
 }
 
 int64_t QueryLength(const Node& node, int64_t batch) {
-  return LengthOf(node, kQ, batch, node.in[kQ]->dim[2]);
+  return SequenceLength(node, kQ, batch, node.in[kQ]->dim[2]);
 }
 
 int64_t KeyLength(const Node& node, int64_t batch) {
-  return LengthOf(node, kK, batch, KeyCount(node));
+  return SequenceLength(node, kK, batch, KeyCount(node));
 }
 
 bool HasKeyRows(const Node& node, const Tensor& tensor) {
@@ -281,14 +298,15 @@ KeyRange KeysOfRow(const Node& node, int64_t batch, int64_t row) {
 }
 
 bool HasRowsWithoutKeys(const Node& node) {
-  // Without given lengths all batches are alike, however many they are.
+  // Without explicit lengths all batches are alike, so checking one is enough.
   int64_t batches = 1;
   for (const Tensor* lengths : {LengthsOf(node, kQ), LengthsOf(node, kK)}) {
     if (lengths != nullptr && !lengths->values.empty())
       batches = node.in[kQ]->dim[0];
   }
   for (int64_t batch = 0; batch < batches; ++batch) {
-    // A band that misses a row misses the first or the last.
+    // If the band leaves any row without keys, it leaves the first or the last
+    // row without keys.
     const int64_t rows = QueryLength(node, batch);
     if (rows > 0 && (KeysOfRow(node, batch, 0).empty() ||
                      KeysOfRow(node, batch, rows - 1).empty()))
@@ -297,49 +315,36 @@ bool HasRowsWithoutKeys(const Node& node) {
   return false;
 }
 
-std::vector<OpSpec> AttentionSpecs() {
-  std::vector<OpSpec> specs;
-  for (const char* name :
-       {"sdpa", "sdpa_backward", "sdpa_fp8", "sdpa_fp8_backward", "sdpa_mxfp8",
-        "sdpa_mxfp8_backward"}) {
-    OpSpec& spec = specs.emplace_back(AttentionBinding(name));
-    spec.check = Check;
-    spec.infer = Infer;
-    spec.terms = Terms;
-    spec.documented = IsAttentionDocumented;
-  }
-  return specs;
-}
-
 template <>
 FamilySpec DescribeFamily<Family::kAttention>() {
   return {
       .ops = AttentionSpecs(),
       .traits = AttentionTraits(),
-      .plain = {"op:sdpa"},
+      .common_traits = {"op:sdpa"},
       .simplifications = AttentionSimplifications(),
       .precedence = 10,
       .operands = Operands::kHeads,
       .usual_rank = 4,
       .layouts = {"bhsd", "bshd", "sbhd"},
       .has_indices = true,
-      // Its reference multiplies intervals, and the others mostly integers.
+      // Attention's reference multiplies intervals, whereas the other families'
+      // mostly multiply integers.
       .reference_cost = 32,
       .mixes_types = MixesAttentionTypes,
       .is_unusual_in_f32 =
           [](const Node& node) { return node.op->name == "sdpa"; },
-      .backend_ops = BackendOps,
+      .backend_ops = AttentionBackendOpCount,
       .multiplications = Multiplications,
       // FP8 on Hopper is reported to hang when a tile of queries has no keys.
       .may_never_finish =
           [](const Node& node) {
             return IsFp8Attention(*node.op) && HasRowsWithoutKeys(node);
           },
-      .may_leave_out = MayLeaveOut,
+      .may_leave_out = MayLeaveUnwritten,
       .saved_inputs = SavedInputs,
       .fit_operands = FitAttentionOperands,
       .drop_attribute = DropAttentionAttribute,
-      .document = DocumentAttention};
+      .assess_support = AssessAttentionSupport};
 }
 
 }  // namespace tensorsift

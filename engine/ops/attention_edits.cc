@@ -1,4 +1,5 @@
-// Changes to attention that keep its many tensors consistent.
+// Edits of an attention op that keep its many tensors consistent: refitting
+// them after a resize, and the reducer's simplifications.
 
 #include <algorithm>
 #include <numeric>
@@ -11,20 +12,27 @@ namespace tensorsift {
 
 namespace {
 
-void FitLengths(Tensor& lengths, bool are_sums, int64_t batches, int64_t full) {
+// A softmax scale that gives a graph no trait. The reducer puts it in place of
+// a negative or zero scale, or of a scale tensor.
+constexpr double kOrdinaryScale = 0.125;
+
+void FitLengths(Tensor& lengths, bool are_cumulative, int64_t batches,
+                int64_t full) {
   std::vector<double> values = lengths.values;
-  Resize(lengths, {batches + (are_sums ? 1 : 0), 1, 1, 1});
+  Resize(lengths, {batches + (are_cumulative ? 1 : 0), 1, 1, 1});
   if (values.empty()) return;
-  if (are_sums)
+  if (are_cumulative)
     std::adjacent_difference(values.begin(), values.end(), values.begin());
   values.resize(lengths.dim[0], static_cast<double>(full));
   for (double& value : values)
     value = std::min(value, static_cast<double>(full));
-  if (are_sums) std::partial_sum(values.begin(), values.end(), values.begin());
+  if (are_cumulative)
+    std::partial_sum(values.begin(), values.end(), values.begin());
   lengths.values = std::move(values);
 }
 
-// Whole tiles, with the blocks along the fastest axis.
+// Resizes a reordered tensor of scales to `shape`, padded to whole 128x4 tiles.
+// `axis`, along which the blocks run, gets stride 1.
 void FitScales(Tensor& scales, Dims shape, int axis) {
   for (int padded : {2, 3}) {
     const int64_t tile = padded == axis ? 4 : 128;
@@ -55,12 +63,11 @@ void MakeUnragged(Graph& graph, Op& op) {
   op.attributes.erase("total_keys");
 }
 
-// The plainest ragged layout, with offsets of its own units.
+// Converts head-major ragged tensors to the simplest ragged layout, in which
+// each row holds all heads. Their old offsets no longer apply, and are cleared.
 void MakeTokenMajor(Graph& graph, Op& /*op*/) {
   for (Tensor& tensor : graph.tensors) {
-    if (!IsRagged(tensor) || tensor.dim[1] == 1 ||
-        tensor.stride[1] <= tensor.stride[2])
-      continue;
+    if (!IsRagged(tensor) || !IsHeadMajor(tensor)) continue;
     tensor.stride = PackedStrides(tensor.dim, {0, 2, 1, 3});
     FindTensor(graph, tensor.ragged_offset)->values.clear();
   }
@@ -73,6 +80,7 @@ void DropMultipliers(Graph& graph, Op& /*op*/) {
   }
 }
 
+// Replaces cumulative sequence lengths with one length for each batch.
 void MakeLengthsPlain(Graph& graph, Op& op) {
   for (const std::string name : {"q_lengths", "kv_lengths"}) {
     auto sums = op.attributes.extract("cu_" + name);
@@ -87,8 +95,7 @@ void MakeLengthsPlain(Graph& graph, Op& op) {
 }
 
 void MakeUnpaged(Graph& graph, Op& op) {
-  if (!op.attributes.contains("k_table") && !op.attributes.contains("v_table"))
-    return;
+  if (!op.HasOneOf("k_table|v_table")) return;
   const Topology topology(graph);
   if (topology.violation()) return;
   const Node& node = *std::ranges::find(topology.nodes(), &op, &Node::op);
@@ -101,11 +108,13 @@ void MakeUnpaged(Graph& graph, Op& op) {
     op.attributes.erase(name);
 }
 
-// Most options are beside the point, and each try costs a compilation.
+// Removes every option but the scale in one step. Most options do not matter to
+// a failure, and trying each separately costs a compilation.
 void DropOptions(Graph& graph, Op& op) {
   MakeUnpaged(graph, op);
   MakeUnragged(graph, op);
-  if (op.attributes.contains("scale_tensor")) op.attributes["scale"] = 0.125;
+  if (op.attributes.contains("scale_tensor"))
+    op.attributes["scale"] = kOrdinaryScale;
   std::erase_if(op.attributes, [](const auto& attribute) {
     return attribute.first != "scale";
   });
@@ -121,12 +130,13 @@ void ExpandBroadcasts(Graph& graph, Op& op) {
   }
 }
 
-// These two take GQA away.
-void KeepOneQueryHead(Graph& graph, Op& op) {
-  MatchChannels(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kK);
+// This edit and the next remove grouped-query attention, by giving q, k and v
+// the same number of heads.
+void ShrinkHeadGroups(Graph& graph, Op& op) {
+  EqualizeAxisOne(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kK);
 }
-void Ungroup(Graph& graph, Op& op) {
-  MatchChannels(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kQ);
+void UngroupHeads(Graph& graph, Op& op) {
+  EqualizeAxisOne(graph, {op.in[kQ], op.in[kK], op.in[kV]}, kQ);
 }
 
 }  // namespace
@@ -168,8 +178,8 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
     }
   }
   for (const auto& [tensor, offsets] : node.ragged) {
-    // Each head holds the rows of all batches.
-    if (tensor->dim[1] > 1 && tensor->stride[1] > tensor->stride[2])
+    // In a head-major tensor, each head holds the rows of all batches.
+    if (IsHeadMajor(*tensor))
       edit(tensor).stride[1] = ElementCount(
           {scores[0], HasKeyRows(node, *tensor) ? scores[3] : scores[2],
            tensor->stride[2]});
@@ -182,17 +192,19 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
 
 std::vector<OpEdit> AttentionSimplifications() {
   return {DropOptions,      MakeUnragged,     MakeUnpaged,
-          ExpandBroadcasts, KeepOneQueryHead, Ungroup,
+          ExpandBroadcasts, ShrinkHeadGroups, UngroupHeads,
           MakeTokenMajor,   DropMultipliers,  MakeLengthsPlain};
 }
 
-// A usual scale is no trait, and an odd one gives way to it.
+// Removes an attribute for the reducer, except that a scale is never removed. A
+// positive scale is kept, as it gives no trait. Any other scale, or a scale
+// tensor, is replaced with an ordinary scale.
 void DropAttentionAttribute(Graph& /*graph*/, Op& op, const std::string& name) {
   if (name != "scale") {
     EraseAttribute(op, name);
-    if (name == "scale_tensor") op.attributes["scale"] = 0.125;
+    if (name == "scale_tensor") op.attributes["scale"] = kOrdinaryScale;
   } else if (op.Get(name, 1.0) <= 0) {
-    op.attributes[name] = 0.125;
+    op.attributes[name] = kOrdinaryScale;
   }
 }
 

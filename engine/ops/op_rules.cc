@@ -1,3 +1,6 @@
+// Implements the checks of ranks, shapes, attributes and types that the op
+// families have in common.
+
 #include "engine/ops/op_rules.h"
 
 #include <algorithm>
@@ -7,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "engine/graph/topology.h"
+#include "engine/ops/support.h"
 
 namespace tensorsift {
 
@@ -20,10 +23,11 @@ std::vector<const Tensor*> TensorsOf(const Node& node) {
 MaybeViolation CheckRanks(const Node& node, int lowest, int highest) {
   const Tensor& first = *node.in[0];
   for (const Tensor* tensor : TensorsOf(node)) {
-    // The frontend widens it, as a case's reader does.
+    // The frontend raises a by-value scalar to the op's rank, as ParseCase
+    // does, so cuDNN never sees this mismatch.
     if (tensor->by_value && tensor->rank() == 1 && node.out[0]->rank() != 1)
-      return ViolatesUnseen(Rule::kRank, "the scalar '", tensor->name,
-                            "' must have the rank of ", node.Label());
+      return ViolatesInvisibly(Rule::kRank, "the scalar '", tensor->name,
+                               "' must have the rank of ", node.Label());
     if (tensor->rank() < lowest || tensor->rank() > highest) {
       return Violates(Rule::kRank, node.Label(), " takes ranks ", lowest,
                       " to ", highest, ", but '", tensor->name, "' has rank ",
@@ -80,25 +84,27 @@ MaybeViolation CheckList(const Node& node, const char* name, const Dims& list,
                     ToString(list), ", below ", lowest);
   }
   if (std::ranges::max(list) > INT32_MAX) {
-    return ViolatesUnseen(Rule::kOverflow, node.Label(), " has ", name, " ",
-                          ToString(list), ", past 31 bits");
+    return ViolatesInvisibly(Rule::kOverflow, node.Label(), " has ", name, " ",
+                             ToString(list), ", past 31 bits");
   }
   return std::nullopt;
 }
 
 MaybeViolation CheckIndices(const Node& node, const Tensor& tensor,
                             int64_t highest) {
-  // Other integers could count too, so cuDNN is not wrong to accept them.
+  // Other integer types could hold indices too, so cuDNN is not wrong to accept
+  // them.
   if ((tensor.type != DataType::kI32 && tensor.type != DataType::kI64) ||
       FindOverlap(tensor).kind != Overlap::Kind::kNone) {
-    return ViolatesUnseen(
+    return ViolatesInvisibly(
         Rule::kIndex, node.Label(), " needs '", tensor.name,
         "' to be i32 or i64, with an address for each element");
   }
   for (double value : tensor.values) {
     if (value < 0 || value > static_cast<double>(highest))
-      return ViolatesUnseen(Rule::kIndex, node.Label(), " has ", value, " in '",
-                            tensor.name, "', outside 0 to ", highest);
+      return ViolatesInvisibly(Rule::kIndex, node.Label(), " has ", value,
+                               " in '", tensor.name, "', outside 0 to ",
+                               highest);
   }
   return std::nullopt;
 }
@@ -140,42 +146,41 @@ MaybeViolation CheckRealsAreFinite(const Node& node) {
   for (const auto& [name, attribute] : node.op->attributes) {
     const auto* real = std::get_if<double>(&attribute);
     if (real != nullptr && !(std::abs(*real) <= FLT_MAX)) {
-      return ViolatesUnseen(Rule::kAttribute, node.Label(), " has ", name, " ",
-                            *real, ", which is not a finite f32");
+      return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has ", name,
+                               " ", *real, ", which is not a finite f32");
     }
   }
   return std::nullopt;
 }
 
-Documented DocumentedLayout(const Tensor& tensor, const AxisOrder& order) {
+Documented LayoutSupport(const Tensor& tensor, const AxisOrder& order) {
   if (!IsPacked(tensor, order)) return Documented::kNo;
   const bool plain = tensor.stride == PackedStrides(tensor.dim, order) &&
                      tensor.alignment >= kDefaultAlignment;
   return plain ? Documented::kYes : Documented::kUnknown;
 }
 
-Documented DocumentedLayout(const Node& node, const Topology& topology,
-                            const AxisOrder& order) {
+Documented LayoutSupport(const Node& node, const Topology& topology,
+                         const AxisOrder& order) {
   Documented documented = Documented::kYes;
   for (const Tensor* tensor : TensorsOf(node)) {
     if (topology.RoleOf(*tensor) != Role::kVirtual) {
-      documented = std::min(documented, DocumentedLayout(*tensor, order));
+      documented = std::min(documented, LayoutSupport(*tensor, order));
     }
   }
   return documented;
 }
 
-Documented DocumentedTypes(const Node& node) {
-  const bool common =
-      std::ranges::all_of(TensorsOf(node), [](const Tensor* tensor) {
-        return IsHalfWidth(tensor->type) || tensor->type == DataType::kF32;
-      });
+Documented TypeSupport(const Node& node) {
+  const bool common = std::ranges::all_of(
+      TensorsOf(node),
+      [](const Tensor* tensor) { return IsCommonFloat(tensor->type); });
   return common && node.op->compute == DataType::kF32 ? Documented::kYes
                                                       : Documented::kUnknown;
 }
 
-bool MatchesPattern(const Dims& part, const Dims& whole,
-                    const std::vector<absl::string_view>& patterns) {
+bool MatchesShapePattern(const Dims& part, const Dims& whole,
+                         const std::vector<absl::string_view>& patterns) {
   return std::ranges::any_of(patterns, [&](absl::string_view pattern) {
     for (size_t axis = 0; axis < whole.size(); ++axis) {
       const bool kept = pattern[std::min(axis, pattern.size() - 1)] == 'x';
@@ -196,7 +201,7 @@ bool HasStridedList(const std::vector<const Tensor*>& lists) {
   });
 }
 
-bool HasOddLeadingStride(const Tensor* matrix) {
+bool HasUnalignedLeadingStride(const Tensor* matrix) {
   return std::max(matrix->stride[matrix->rank() - 2], matrix->stride.back()) %
              16 !=
          0;

@@ -1,3 +1,5 @@
+// The pointwise family, with one op for each of cuDNN's pointwise modes.
+
 #include "engine/ops/pointwise.h"
 
 #include <algorithm>
@@ -16,6 +18,8 @@
 namespace tensorsift {
 namespace {
 
+// Pointwise ops that take the same number of inputs and need the same
+// arithmetic.
 struct ModeGroup {
   int inputs;
   Arithmetic arithmetic;
@@ -67,7 +71,8 @@ std::vector<AttributeSpec> AttributesOf(absl::string_view mode) {
 }
 // clang-format on
 
-// The backend logs ReLU's defaults, which a case leaves out.
+// Removes ReLU attributes that have their default values. The backend log
+// prints those, but a case omits them.
 void FinishImport(const ImportedOp& imported) {
   if (!imported.logged.contains("pointwiseMode")) return;
   std::erase_if(imported.op.attributes, [](const auto& attribute) {
@@ -83,7 +88,8 @@ OpBinding BindingOf(absl::string_view mode, int inputs) {
                                          "IN_0 IN_1 IN_2 OUT_0"};
   constexpr std::array kBackendPorts = {"X Y", "dY|X X|B dX|Y", "X B T Y"};
   const std::string upper = absl::AsciiStrToUpper(mode);
-  // A node logs the attributes of every mode, and only its own count.
+  // A logged pointwise op lists the attributes of every mode, so those of other
+  // modes are ignored.
   return {.attributes_class = "Pointwise",
           .cpp = "pointwise({inputs})",
           .python =
@@ -101,25 +107,26 @@ OpBinding BindingOf(absl::string_view mode, int inputs) {
 }
 
 MaybeViolation CheckAttributes(const Node& node) {
-  TS_CHECK_RULE(CheckRealsAreFinite(node));
+  TS_ENFORCE(CheckRealsAreFinite(node));
   const Op& op = *node.op;
-  TS_CHECK_RULE(CheckAxis(node));
-  // These two depend on the values alone, and cuDNN promises no check of them.
+  TS_ENFORCE(CheckAxis(node));
+  // The next two constraints are only about attribute values, which cuDNN does
+  // not promise to check.
   if (op.Get("lower_clip", 0.0) > op.Get<double>("upper_clip", FLT_MAX)) {
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " has lower_clip above upper_clip");
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " has lower_clip above upper_clip");
   }
   if (absl::StartsWith(op.name, "softplus_") &&
       static_cast<float>(op.Get("beta", 1.0)) == 0) {
-    return ViolatesUnseen(Rule::kAttribute, node.Label(),
-                          " divides by a beta of 0");
+    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+                             " divides by a beta of 0");
   }
   return std::nullopt;
 }
 
 MaybeViolation Check(const Node& node) {
-  TS_CHECK_RULE(CheckRanks(node, 1, kMaxRank));
-  TS_CHECK_RULE(CheckBroadcast(node, node.in[0]->rank()));
+  TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
+  TS_ENFORCE(CheckBroadcast(node, node.in[0]->rank()));
   const DataType compute = node.op->compute;
   const Arithmetic needed = ArithmeticOf(node.op->name);
   if ((needed == Arithmetic::kReal && !IsFloat(compute)) ||
@@ -132,11 +139,10 @@ MaybeViolation Check(const Node& node) {
 
 std::vector<Dims> Infer(const Node& node) { return {BroadcastShape(node)}; }
 
-int64_t Terms(const Node& /*node*/) { return 1; }
-
 bool IsGradient(const Op& op) { return op.name.ends_with("_bwd"); }
 
-// Whether an operand is broadcast, and `pattern` holds of its shape.
+// Whether some operand is broadcast and its shape satisfies the predicate
+// `pattern`.
 template <typename Pattern>
 bool Broadcasts(const Node& node, Pattern pattern) {
   return std::ranges::any_of(node.in, [&](const Tensor* in) {
@@ -190,12 +196,12 @@ void ExpandBroadcasts(Graph& graph, Op& op) {
   }
 }
 
-void MakePlain(Graph& /*graph*/, Op& op) {
+void ReplaceWithNegOrAdd(Graph& /*graph*/, Op& op) {
   op.in.resize(std::min<size_t>(op.in.size(), 2));
   op = {.name = op.in.size() == 1 ? "neg" : "add", .in = op.in, .out = op.out};
 }
 
-void MakePlainGradient(Graph& /*graph*/, Op& op) {
+void ReplaceWithTanhBackward(Graph& /*graph*/, Op& op) {
   if (IsGradient(op)) op = {.name = "tanh_bwd", .in = op.in, .out = op.out};
 }
 
@@ -214,7 +220,7 @@ std::vector<OpSpec> PointwiseSpecs() {
   for (const ModeGroup& group : ModeGroups()) {
     for (absl::string_view mode : group.modes) {
       specs.push_back({std::string(mode), Family::kPointwise, group.inputs, 1,
-                       AttributesOf(mode), Check, Infer, Terms, IsDocumented,
+                       AttributesOf(mode), Check, Infer, FixedTerms<1>,
                        BindingOf(mode, group.inputs)});
     }
   }
@@ -225,8 +231,9 @@ template <>
 FamilySpec DescribeFamily<Family::kPointwise>() {
   return {.ops = PointwiseSpecs(),
           .traits = {kTraits.begin(), kTraits.end()},
-          .plain = {"op:add", "op:neg", "op:tanh_bwd"},
-          .simplifications = {ExpandBroadcasts, MakePlain, MakePlainGradient},
+          .common_traits = {"op:add", "op:neg", "op:tanh_bwd"},
+          .simplifications = {ExpandBroadcasts, ReplaceWithNegOrAdd,
+                              ReplaceWithTanhBackward},
           .role = FusionRole::kElementwise,
           .has_generic_fusions = true};
 }

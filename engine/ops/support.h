@@ -1,5 +1,5 @@
-// Whether NVIDIA documents a graph as supported, and which rule says that it is
-// not.
+// Decides whether NVIDIA documents a graph as supported and, if not, names the
+// requirement that the graph misses and the document that states it.
 
 #ifndef TENSORSIFT_ENGINE_OPS_SUPPORT_H_
 #define TENSORSIFT_ENGINE_OPS_SUPPORT_H_
@@ -10,6 +10,7 @@
 
 namespace tensorsift {
 
+// One of NVIDIA's documents, or a section of one.
 struct Source {
   const char* title;
   const char* link;
@@ -31,8 +32,6 @@ inline constexpr Source kNormsSection = {"Graphs, Normalizations", kGraphsGuide}
 inline constexpr Source kBatchNormSection = {"Graphs, Specialized Runtime Fusion Engines", kGraphsGuide};
 inline constexpr Source kJitSection = {"Graphs, cuDNN JIT", kGraphsGuide};
 inline constexpr Source kAttentionPage = {"Attention", "https://docs.nvidia.com/cudnn/latest/operations/Attention.md"};
-inline constexpr Source kMoePage = {"MoE Grouped Matmul", "https://docs.nvidia.com/cudnn/operations/MoeGroupedMatmul.md"};
-inline constexpr Source kRopePage = {"RoPE", "https://docs.nvidia.com/cudnn/operations/RoPE.md"};
 inline constexpr Source kBackendReference = {"the backend's API reference", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html"};
 inline constexpr Source kReleaseNotes = {"the release notes", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/release-notes.html"};
 inline constexpr Source kFrontendChecks = {"the support checks of cudnn-frontend 1.35.1", kFrontendRepository};
@@ -40,64 +39,73 @@ inline constexpr Source kFrontendSamples = {"the samples of cudnn-frontend", kFr
 inline constexpr Source kFrontendDocs = {"docs/developer and docs/utilities of cudnn-frontend", kFrontendRepository};
 // clang-format on
 
-// Keeps the weakest answer that any rule gives, with the first rule to give it.
+// Accumulates the answer for one graph as its requirements are checked. Keeps
+// the weakest answer so far, with the first requirement that gave it.
 class Support {
  public:
   explicit Support(const Platform& platform) : platform_(platform) {}
 
   const Platform& platform() const { return platform_; }
+  // Whether the platform's cuDNN is this version or a later one.
   bool IsAtLeast(int major, int minor, int patch = 0) const {
     return platform_.cudnn >= Version{major, minor, patch};
   }
 
-  // Names the source of the rules that follow.
+  // Names the document that states the requirements checked after this call.
   void Cite(const Source& source) {
     cited_ = source;
     if (source_.title == nullptr) source_ = source;
   }
-  void Limit(Documented most, const char* rule) {
+  // Lowers the answer to `most` if it is higher, with `requirement` as the
+  // reason.
+  void Limit(Documented most, const char* requirement) {
     if (most >= documented_) return;
     documented_ = most;
-    rule_ = rule;
+    requirement_ = requirement;
     source_ = cited_;
   }
-  // The source excludes a graph that breaks this rule.
-  void Require(bool holds, const char* rule) {
-    Limit(holds ? Documented::kYes : Documented::kNo, rule);
+  // Checks a requirement that the document states outright. If it does not
+  // hold, the answer is no.
+  void Require(bool holds, const char* requirement) {
+    Limit(holds ? Documented::kYes : Documented::kNo, requirement);
   }
-  // The source lists only graphs that keep it, or two sources disagree.
-  void Expect(bool holds, const char* rule) {
-    Limit(holds ? Documented::kYes : Documented::kUnknown, rule);
+  // Checks a requirement that the document only implies, or on which two
+  // documents disagree. If it does not hold, the answer is at best unknown.
+  void Expect(bool holds, const char* requirement) {
+    Limit(holds ? Documented::kYes : Documented::kUnknown, requirement);
   }
 
   Documented documented() const { return documented_; }
-  // Empty for a yes, whose source is the first that was cited.
-  const char* rule() const { return rule_; }
+  // The requirement that decided the answer, and its document. For a yes, the
+  // text is empty and the document is the first that was cited.
+  const char* rule() const { return requirement_; }
   const Source& source() const { return source_; }
 
  private:
   Platform platform_;
   Source cited_{};
   Documented documented_ = Documented::kYes;
-  const char* rule_ = "";
+  const char* requirement_ = "";
   Source source_{};
 };
 
-// Needs a valid graph.
+// Checks a valid graph against all that NVIDIA documents for this platform.
 Support SupportOf(const Topology& topology, const Platform& platform);
 
-// For OpSpec::documented: the answer for the node's whole graph, on the default
-// platform.
-Documented IsDocumented(const Node& node, const Topology& topology);
+// Limits `support` to the best answer that any one support surface of the
+// runtime fusion engines, or any precompiled pattern, gives for the whole
+// graph.
+void AssessFusionSupport(const Topology& topology, Support& support);
 
-// The best answer that any one of the runtime fusion engines' surfaces, or a
-// precompiled pattern, gives for the whole graph.
-void DocumentFusion(const Topology& topology, Support& support);
+// Whether the type is f32, f16 or bf16, which NVIDIA lists for nearly every op.
+inline bool IsCommonFloat(DataType type) {
+  return IsHalfWidth(type) || type == DataType::kF32;
+}
 
-// The types that every surface takes as inputs.
+// Whether every support surface lists this type for a graph's inputs.
 inline bool IsGraphInputType(DataType type) {
-  return IsHalfWidth(type) || IsFp8(type) || type == DataType::kF32 ||
-         type == DataType::kI32 || type == DataType::kI8;
+  return IsCommonFloat(type) || IsFp8(type) || type == DataType::kI32 ||
+         type == DataType::kI8;
 }
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// Filters a graph's plans by the known issues that the graph matches.
+
 #include "engine/rules/guard.h"
 
 #include "engine/graph/engine.h"
@@ -12,7 +14,8 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
     Route route, const std::vector<const KnownIssue*>& issues,
     Planner planner) {
   for (const KnownIssue* issue : issues) {
-    // Planning itself may be what crashes.
+    // An issue that lists no engine may crash in planning, so the planner is
+    // not even called.
     if (route == Route::kGraphApi && issue->engines.empty())
       return absl::Status(kKnownIssue, issue->ToString());
   }
@@ -32,7 +35,6 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
 
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
-
                                          Planner planner, Target target) {
   GuardedPlans guarded;
   std::vector<const KnownIssue*> live;
