@@ -1,3 +1,6 @@
+// Shrinks a user's graph to a size that can be fuzzed, and mutates it in
+// whichever focuses it belongs to.
+
 #include "fuzz/generate/around.h"
 
 #include <algorithm>
@@ -5,29 +8,29 @@
 #include "engine/graph/edits.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
-#include "fuzz/generate/policy.h"
 
 namespace tensorsift {
 namespace {
 
-// How many times too large a valid graph is, summed so that a gain in any
-// measure counts.
-double Excess(const Graph& graph) {
+// Returns a valid graph's cost relative to the limit. The ratios of the three
+// measures are summed, so that shrinking any one of them counts as progress.
+double RelativeCost(const Graph& graph) {
   const Cost cost = CostOf(Topology(graph));
-  const Cost& most = policy::kLargestCase;
+  const Cost& most = kLargestCaseCost;
   return cost.elements / most.elements +
          std::min(cost.buffer_bytes, 0x1p62) / most.buffer_bytes +
          cost.multiplications / most.multiplications;
 }
 
-// Channels and head sizes choose the kernel, so the batch goes first, and then
-// whatever is longest.
+// Halves one size, mostly the batch or the longest axis. Channels and head
+// sizes are spared where possible, because they decide which kernel runs.
 void HalveOneSize(Rng& rng, Graph& graph) {
   const int tensor = rng.Below(graph.tensors.size());
   const Dims& dim = graph.tensors[tensor].dim;
   int axis = rng.Below(dim.size());
-  if (rng.Chance(policy::kLongestAxisShrinks))
+  if (rng.Chance(0.85))
     axis = dim[0] > 2 && rng.Chance(0.5)
                ? 0
                : static_cast<int>(std::ranges::max_element(dim) - dim.begin());
@@ -46,7 +49,8 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
     if (IsFitToFuzz(original.graph)) return original;
     Graph smaller = original.graph;
     HalveOneSize(rng, smaller);
-    if (!Validate(smaller) && Excess(smaller) < Excess(original.graph))
+    if (!Validate(smaller) &&
+        RelativeCost(smaller) < RelativeCost(original.graph))
       original.graph = std::move(smaller);
   }
   return std::nullopt;
@@ -54,10 +58,9 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
 
 Case MutateAround(Rng& rng, Case parent) {
   parent.ForgetProgram();
-  parent.data = {static_cast<uint64_t>(rng.Between(0, 999999)),
-                 rng.Draw(policy::kPatterns)};
-  for (int64_t left = rng.Between(0, policy::kMostMutationsAround);
-       left > 0 && IsFitToFuzz(parent.graph); --left) {
+  parent.data = DrawData(rng);
+  for (int64_t left = rng.Between(0, 3); left > 0 && IsFitToFuzz(parent.graph);
+       --left) {
     std::vector<Focus> focuses = DefaultFocuses();
     std::erase_if(focuses,
                   [&](Focus focus) { return !InFocus(parent.graph, focus); });

@@ -1,4 +1,5 @@
-// Cases in the neighbourhood of a user's own graphs.
+// Makes cases that resemble a user's own graphs, for `tensorsift fuzz
+// --around`.
 
 #ifndef TENSORSIFT_FUZZ_GENERATE_AROUND_H_
 #define TENSORSIFT_FUZZ_GENERATE_AROUND_H_
@@ -10,11 +11,12 @@
 
 namespace tensorsift {
 
-// The valid case with sizes halved until it is fit to fuzz. Empty when it
-// cannot be made so.
+// Halves sizes of the valid case until it is fit to fuzz. Returns nothing if
+// that does not succeed.
 std::optional<Case> ShrinkToFit(Rng& rng, Case original);
 
-// A case that is fit to fuzz, after a few mutations or none.
+// Returns `parent`, which must be fit to fuzz, with new data and up to three
+// mutations.
 Case MutateAround(Rng& rng, Case parent);
 
 }  // namespace tensorsift

@@ -1,3 +1,7 @@
+// Generates attention graphs: forward and backward, in 16 bits, FP8 and MXFP8.
+// AttentionFeatures chooses the features, and this file draws the sizes,
+// tensors and attributes for them.
+
 #include "engine/ops/attention.h"
 
 #include <cmath>
@@ -5,18 +9,16 @@
 
 #include "engine/graph/layout.h"
 #include "fuzz/generate/attention_features.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
 
 namespace {
 
-using enum policy::AttentionFeature;
-using policy::AttentionFeature;
+using enum AttentionFeature;
 
-AxisOrder RowsFirst(int /*rank*/) { return {2, 0, 1, 3}; }
-
+// Adds one attention op and its tensors to a sketch.
 class AttentionSketch {
  public:
   AttentionSketch(Sketch& sketch, const std::string& name, bool keyless)
@@ -28,22 +30,23 @@ class AttentionSketch {
         features_(sketch, op_, keyless) {}
 
   int Draw() {
+    features_.SetFlags(op_);
     ChooseSizes();
-    DrawMasks();
-    DrawModifiers();
-    DrawExtras();
+    DrawScaleAndMasks();
+    DrawScoreModifiers();
+    DrawOtherOptions();
     return AddOp();
   }
 
  private:
   bool Has(AttentionFeature feature) const { return features_.Has(feature); }
-  bool Takes(const char* attribute) const {
+  bool OpHasAttribute(const char* attribute) const {
     return FindOpSpec(op_.name)->FindAttribute(attribute) != nullptr;
   }
 
-  int64_t HeadSize() {
+  int64_t DrawHeadSize() {
     if (!sketch_.documented() && rng_.Chance(0.1)) return sketch_.Size(264);
-    // The one size that Hopper has for it.
+    // On Hopper, the FP8 backward pass supports only a head size of 128.
     if (fp8_ && backward_ && rng_.Chance(0.9)) return 128;
     if (sketch_.tiny) return fp8_ ? 16 : 8;
     if (IsMxFp8Attention(op_)) return rng_.Pick({64, 128, 128});
@@ -55,11 +58,12 @@ class AttentionSketch {
                             : step * rng_.LogBetween(1, 128 / step);
   }
 
-  // Up to `most`, and mostly at the edge of a tile.
-  int64_t Length(int64_t most) {
+  // Draws a length up to `most`, mostly at or next to a multiple of the tile
+  // size. Whole tiles get kernels of their own, which are the ones that models
+  // use.
+  int64_t DrawLength(int64_t most) {
     const int64_t edge = DrawTileEdge(rng_);
-    return edge <= most && !sketch_.tiny &&
-                   rng_.Chance(policy::kLengthAtTileEdge)
+    return edge <= most && !sketch_.tiny && rng_.Chance(0.65)
                ? edge
                : sketch_.Size(most);
   }
@@ -68,35 +72,38 @@ class AttentionSketch {
     constexpr int64_t kLongest = 260;
     batch_ = Has(kEmptyBatch) ? rng_.Between(2, 3) : sketch_.Size(3);
     key_heads_ = sketch_.Size(3);
-    heads_ = key_heads_ * (Has(kGroupedHeads) || Has(kValueHeads)
+    heads_ = key_heads_ * (Has(kGroupedHeads) || Has(kOwnValueHeadCount)
                                ? rng_.Between(2, sketch_.tiny ? 2 : 4)
                                : 1);
-    rows_ = Has(kOneQuery) ? 1 : Length(kLongest);
-    keys_ = rng_.Chance(0.3) && rows_ > 1 ? rows_ : Length(kLongest);
+    rows_ = Has(kOneQuery) ? 1 : DrawLength(kLongest);
+    keys_ = rng_.Chance(0.3) && rows_ > 1 ? rows_ : DrawLength(kLongest);
     if (backward_ && rows_ == 1 && keys_ == 1) keys_ = 2;
     if ((Has(kLeftBound) || Has(kBottomRight)) && !Has(kLengths) &&
         rows_ > keys_)
       std::swap(rows_, keys_);
     if (Has(kBias) && rng_.Chance(0.5)) keys_ = (keys_ + 7) / 8 * 8;
-    depth_ = HeadSize();
-    width_ = Has(kHeadSizesDiffer) ? HeadSize() : depth_;
+    key_size_ = DrawHeadSize();
+    value_size_ = Has(kHeadSizesDiffer) ? DrawHeadSize() : key_size_;
     if (!Has(kHeadSizesDiffer) || sketch_.tiny || rng_.Chance(0.3)) return;
-    // Latent attention's keys have a part for the position that values lack.
-    width_ = rng_.Pick({64, 128, 128, 128});
-    depth_ = width_ * rng_.Pick({3, 4}) / 2;
-    if (rng_.Chance(0.2)) std::swap(depth_, width_);
+    // These are the sizes of multi-head latent attention, whose keys have a
+    // positional part that its values lack.
+    value_size_ = rng_.Pick({64, 128, 128, 128});
+    key_size_ = value_size_ * rng_.Pick({3, 4}) / 2;
+    if (rng_.Chance(0.2)) std::swap(key_size_, value_size_);
   }
 
-  int Side(const Dims& dim, DataType type, bool result = false) {
+  // Adds a row-major input or result, such as a bias, a scale or a list of
+  // lengths.
+  int AddAuxiliary(const Dims& dim, DataType type, bool result = false) {
     sketch_.order = RowMajor;
-    const int tensor = result ? sketch_.Result(dim) : sketch_.Input(dim);
-    sketch_[tensor].type = type;
-    return tensor;
+    return result ? sketch_.Result(dim, type) : sketch_.Input(dim, type);
   }
+
+  // Adds an auxiliary tensor, and names it in the op's attribute `name`.
   int Attach(const char* name, const Dims& dim, DataType type) {
     const bool result = FindOpSpec(op_.name)->FindAttribute(name)->kind ==
                         AttributeSpec::Kind::kResult;
-    const int tensor = Side(dim, type, result);
+    const int tensor = AddAuxiliary(dim, type, result);
     op_.attributes[name] = sketch_[tensor].name;
     return tensor;
   }
@@ -107,24 +114,26 @@ class AttentionSketch {
     sketch_[scalar].by_value = rng_.Chance(0.5);
   }
 
-  void DrawLengths(const std::string& name, int64_t full, bool empties) {
+  // Attaches the length of each sequence, or their running sums, as the
+  // attribute `name`. With `has_empty`, one of the lengths is 0.
+  void DrawLengths(const std::string& name, int64_t full, bool has_empty) {
     std::vector<double> values(batch_);
     for (double& length : values)
-      length = static_cast<double>(DrawLength(sketch_, full));
-    if (empties) rng_.Among(values) = 0;
-    const bool sums = Has(kCumulativeLengths) && rng_.Chance(0.9);
-    if (sums) {
+      length = static_cast<double>(DrawSequenceLength(sketch_, full));
+    if (has_empty) rng_.Among(values) = 0;
+    const bool cumulative = Has(kCumulativeLengths) && rng_.Chance(0.9);
+    if (cumulative) {
       values.insert(values.begin(), 0);
       std::partial_sum(values.begin(), values.end(), values.begin());
     }
-    sketch_[Attach((sums ? "cu_" + name : name).c_str(),
+    sketch_[Attach((cumulative ? "cu_" + name : name).c_str(),
                    {std::ssize(values), 1, 1, 1}, DataType::kI32)]
         .values = values;
   }
 
-  void DrawMasks() {
-    const double usual = 1 / std::sqrt(static_cast<double>(depth_));
-    const double scale = Has(kOddScale)
+  void DrawScaleAndMasks() {
+    const double usual = 1 / std::sqrt(static_cast<double>(key_size_));
+    const double scale = Has(kZeroOrNegativeScale)
                              ? rng_.Pick({0.0, -usual, -usual})
                              : rng_.Pick({usual, usual, usual, usual, 0.125,
                                           fp8_ ? usual : 1.0, 0x1p-12});
@@ -133,28 +142,28 @@ class AttentionSketch {
     } else if (scale != 1) {
       op_.attributes["scale"] = static_cast<double>(static_cast<float>(scale));
     }
-    if (Has(kCausal)) op_.attributes["causal"] = true;
     if (Has(kBottomRight)) op_.attributes["diagonal"] = "bottom_right";
-    if (Has(kLeftBound)) op_.attributes["left_bound"] = Length(keys_ + 1);
+    if (Has(kLeftBound)) op_.attributes["left_bound"] = DrawLength(keys_ + 1);
     if (Has(kRightBound) && !Has(kCausal))
-      op_.attributes["right_bound"] = Length(keys_ + 1);
-    if (Has(kAlibi)) op_.attributes["alibi"] = true;
+      op_.attributes["right_bound"] = DrawLength(keys_ + 1);
     if (!Has(kLengths)) return;
+    // Bit 0 gives a sequence no queries, and bit 1 gives a sequence no keys.
     const int empty = Has(kEmptyBatch) ? rng_.Pick({1, 2, 2, 3}) : 0;
     DrawLengths("q_lengths", rows_, (empty & 1) != 0);
     DrawLengths("kv_lengths", keys_, (empty & 2) != 0);
   }
 
-  Dims BroadcastScores() {
+  // Draws the sizes of a tensor that is broadcast to the matrix of scores.
+  Dims DrawScoreOperandShape() {
     Dims dim = {batch_, heads_, rows_, keys_};
     for (int axis = 0;
          axis < (sketch_.documented() || rng_.Chance(0.6) ? 2 : 4); ++axis) {
-      if (rng_.Chance(policy::kBroadcastAxis)) dim[axis] = 1;
+      if (rng_.Chance(kBroadcastAxisChance)) dim[axis] = 1;
     }
     return dim;
   }
 
-  void DrawModifiers() {
+  void DrawScoreModifiers() {
     if (Has(kSoftCap))
       AttachScalar("soft_cap", rng_.Pick({2.0, 4.0, 30.0, 50.0}));
     if (Has(kBlockMask))
@@ -165,16 +174,17 @@ class AttentionSketch {
     if (!Has(kScoreModifier)) return;
     const int64_t parts = rng_.Between(1, 7);
     if ((parts & 1) != 0)
-      Attach("score_factor", BroadcastScores(), sketch_.type);
-    if ((parts & 2) != 0) Attach("score_term", BroadcastScores(), sketch_.type);
+      Attach("score_factor", DrawScoreOperandShape(), sketch_.type);
+    if ((parts & 2) != 0)
+      Attach("score_term", DrawScoreOperandShape(), sketch_.type);
     if ((parts & 4) != 0 && !op_.HasOneOf("causal|right_bound|diagonal"))
       AttachScalar("score_causal", -HUGE_VAL);
   }
 
-  void DrawExtras() {
+  void DrawOtherOptions() {
     const Dims scalar = {1, 1, 1, 1};
     if (Has(kBias)) {
-      const Dims dim = BroadcastScores();
+      const Dims dim = DrawScoreOperandShape();
       Attach("bias", dim, sketch_.type);
       if (Has(kBiasGradient) && backward_) Attach("dbias", dim, sketch_.type);
     }
@@ -190,23 +200,25 @@ class AttentionSketch {
       Attach("mask_dump", {batch_, heads_, rows_, keys_}, DataType::kF32);
     }
     if (Has(kDropoutMask)) {
-      Attach("dropout_mask", BroadcastScores(), sketch_.type);
+      Attach("dropout_mask", DrawScoreOperandShape(), sketch_.type);
       Attach("dropout_scale", scalar, DataType::kF32);
       if (backward_) Attach("dropout_scale_inv", scalar, DataType::kF32);
     }
-    if (Has(kOtherForm) && backward_) op_.attributes["deterministic"] = true;
-    if (Has(kOtherForm) && Takes("implementation"))
+    if (Has(kOtherImplementation) && backward_)
+      op_.attributes["deterministic"] = true;
+    if (Has(kOtherImplementation) && OpHasAttribute("implementation"))
       op_.attributes["implementation"] = "composite";
-    if (Has(kUnfusedFma)) op_.attributes["unfuse_fma"] = true;
-    // Only the backward pass in 16 bits has them in every frontend.
+    // Every frontend release has the token totals for the 16-bit backward pass.
+    // The other ops have them only in some releases.
     if (Has(kRagged) && rng_.Chance(backward_ && !fp8_ ? 0.5 : 0.1)) {
       op_.attributes["total_queries"] = batch_ * rows_;
       op_.attributes["total_keys"] = batch_ * keys_;
     }
   }
 
+  // Makes the tensor ragged, and adds the tensor of its offsets.
   void MakeRagged(int index, bool head_major = false) {
-    const int offsets = Side({batch_ + 1, 1, 1, 1}, offset_type_);
+    const int offsets = AddAuxiliary({batch_ + 1, 1, 1, 1}, offset_type_);
     Tensor& tensor = sketch_[index];
     tensor.stride = PackedStrides(
         tensor.dim, head_major ? AxisOrder{1, 0, 2, 3} : RowsBeforeHeads(4));
@@ -217,13 +229,16 @@ class AttentionSketch {
       tensor.ragged_multiplier = tensor.stride[2];
       return;
     }
-    // Each sequence starts where it would if all were full.
+    // These offsets leave gaps: each sequence starts where it would if all
+    // sequences had the full length.
     for (int64_t batch = 0; batch <= batch_; ++batch)
       sketch_[offsets].values.push_back(
           static_cast<double>(batch * tensor.dim[2] * tensor.stride[2]));
   }
 
-  int Matrix(const Dims& dim, bool result = false, bool ragged = true) {
+  // Adds a [batch, head, row, column] tensor. Its layout is mostly that of the
+  // previous matrix.
+  int AddMatrix(const Dims& dim, bool result = false, bool ragged = true) {
     if (rng_.Chance(Has(kMixedLayouts) ? 0.8 : 0.03))
       layout_ =
           rng_.Pick<Sketch::Order>({RowMajor, RowsBeforeHeads, RowsFirst});
@@ -233,7 +248,8 @@ class AttentionSketch {
     return tensor;
   }
 
-  // Gives q, k, v or a gradient the strides that it has as a third of a row.
+  // Gives q, k, v or a gradient the strides that it would have as one third of
+  // a tensor that holds all three.
   void Interleave(int index) {
     Tensor& tensor = sketch_[index];
     if (!Has(kInterleaved) || Has(kPaged) || Has(kOddOffsets)) return;
@@ -243,27 +259,33 @@ class AttentionSketch {
     sketch_.KeepLayout(index);
   }
 
-  int Cache(const char* table, int64_t heads, int64_t columns) {
+  // Adds k or v, either as a plain matrix or as a paged cache whose page table
+  // is the attribute `table`.
+  int AddKeysOrValues(const char* table, int64_t heads, int64_t columns) {
     if (!Has(kPaged) || rng_.Chance(0.15))
-      return Matrix({batch_, heads, keys_, columns});
-    if (page_ == 0 || rng_.Chance(0.2))
-      page_ = !sketch_.documented() && rng_.Chance(0.2)
-                  ? sketch_.Size(48)
-                  : int64_t{1} << rng_.Between(0, 7);
-    const int64_t pages = (keys_ + page_ - 1) / page_;
+      return AddMatrix({batch_, heads, keys_, columns});
+    if (page_size_ == 0 || rng_.Chance(0.2))
+      page_size_ = !sketch_.documented() && rng_.Chance(0.2)
+                       ? sketch_.Size(48)
+                       : int64_t{1} << rng_.Between(0, 7);
+    const int64_t pages = (keys_ + page_size_ - 1) / page_size_;
     const int entries = Attach(table, {batch_, 1, pages, 1}, DataType::kI32);
     if (Has(kRagged) && ragged_tables_) MakeRagged(entries);
-    return Matrix({batch_ * pages + rng_.Between(0, 1), heads, page_, columns},
-                  /*result=*/false, /*ragged=*/false);
+    return AddMatrix(
+        {batch_ * pages + rng_.Between(0, 1), heads, page_size_, columns},
+        /*result=*/false, /*ragged=*/false);
   }
 
-  int Statistics(const char* name) {
+  // Adds a tensor with one f32 for each query. `name` is its attribute, or null
+  // for the operand of the backward pass.
+  int AddStatistics(const char* name) {
     const Dims dim = {batch_, heads_, rows_, 1};
-    const int tensor = name == nullptr ? Side(dim, DataType::kF32)
+    const int tensor = name == nullptr ? AddAuxiliary(dim, DataType::kF32)
                                        : Attach(name, dim, DataType::kF32);
     if (Has(kRagged) && ragged_statistics_) {
       MakeRagged(tensor, head_major_statistics_);
-    } else if (rng_.Chance(policy::kPaddedStatistics)) {
+    } else if (rng_.Chance(0.2)) {
+      // Frameworks round the rows of their statistics up to a tile.
       const int64_t tile = rng_.Pick({8, 32, 128});
       sketch_[tensor].stride =
           PackedStrides({batch_, heads_, (rows_ / tile + 1) * tile, 1},
@@ -273,8 +295,10 @@ class AttentionSketch {
     return tensor;
   }
 
-  // A descale times the scale beside it is 1, as a framework would have it.
-  void Calibrate(const std::vector<int>& scalars) {
+  // Gives the FP8 scales values that are not powers of two, as calibration
+  // does. Where a scale has a matching descale, their product is 1, as in a
+  // framework.
+  void SetCalibratedScales(const std::vector<int>& scalars) {
     const auto factor = [&] {
       return static_cast<double>(rng_.Between(12, 23)) / 16;
     };
@@ -294,8 +318,9 @@ class AttentionSketch {
       sketch_[scalars[i]].values = {static_cast<float>(values[i])};
   }
 
-  // One for each 32 elements along the axis, in whole tiles.
-  int BlockScales(int operand, int axis) {
+  // Adds the operand's MXFP8 scales: one for each 32 elements along the axis,
+  // padded to whole tiles.
+  int AddBlockScales(int operand, int axis) {
     Dims dim = sketch_[operand].dim;
     const auto round_up = [](int64_t size, int64_t tile) {
       return (size + tile - 1) / tile * tile;
@@ -303,7 +328,7 @@ class AttentionSketch {
     dim[axis] =
         round_up(dim[axis], 4 * OperandScales::kBlock) / OperandScales::kBlock;
     dim[5 - axis] = round_up(dim[5 - axis], 128);
-    const int scales = Side(dim, DataType::kE8m0);
+    const int scales = AddAuxiliary(dim, DataType::kE8m0);
     sketch_[scales].stride =
         PackedStrides(dim, axis == 3 ? RowMajor(4) : ColumnMajor(4));
     sketch_[scales].reordering = Reordering::kTiles128x4;
@@ -311,59 +336,66 @@ class AttentionSketch {
     return scales;
   }
 
+  // Adds the block scales, and for the backward pass the further copies of q, k
+  // and dO, to the op's inputs. Also gives the results a 16-bit type.
   void AddMxFp8Parts(std::vector<int>& in, const std::vector<int>& out) {
     const DataType wide = rng_.Pick({DataType::kBf16, DataType::kF16});
     for (int result : out) sketch_[result].type = wide;
     if (!backward_) {
       for (AttentionOperand operand : {kQ, kK, kV})
-        in.push_back(BlockScales(in[operand], operand == kV ? 2 : 3));
+        in.push_back(AddBlockScales(in[operand], operand == kV ? 2 : 3));
       return;
     }
     for (AttentionOperand operand : {kQ, kK, kDo, kDo})
-      in.push_back(Matrix(Dims(sketch_[in[operand]].dim)));
+      in.push_back(AddMatrix(Dims(sketch_[in[operand]].dim)));
     sketch_[in[kO]].type = sketch_[in[kWideDo]].type = wide;
     for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot})
-      in.push_back(BlockScales(in[operand], operand >= kQt ? 2 : 3));
+      in.push_back(AddBlockScales(in[operand], operand >= kQt ? 2 : 3));
   }
 
+  // Adds the scales that an FP8 op reads and the amax values that it writes.
   void AddFp8Parts(std::vector<int>& in, std::vector<int>& out) {
     if (IsMxFp8Attention(op_)) AddMxFp8Parts(in, out);
     const OpSpec& spec = *FindOpSpec(op_.name);
     std::vector<int> scalars(spec.inputs - in.size());
-    for (int& scalar : scalars) scalar = Side({1, 1, 1, 1}, DataType::kF32);
-    if (!scalars.empty() && rng_.Chance(policy::kCalibratedScales))
-      Calibrate(scalars);
+    for (int& scalar : scalars)
+      scalar = AddAuxiliary({1, 1, 1, 1}, DataType::kF32);
+    if (!scalars.empty() && rng_.Chance(0.5)) SetCalibratedScales(scalars);
     in.insert(in.end(), scalars.begin(), scalars.end());
     while (std::ssize(out) < spec.outputs)
-      out.push_back(Side({1, 1, 1, 1}, DataType::kF32, /*result=*/true));
+      out.push_back(
+          AddAuxiliary({1, 1, 1, 1}, DataType::kF32, /*result=*/true));
   }
 
   int AddOp() {
-    const Dims o = {batch_, heads_, rows_, width_};
-    std::vector<int> in = {
-        Matrix({batch_, heads_, rows_, depth_}),
-        Cache("k_table", key_heads_, depth_),
-        Cache("v_table",
-              Has(kValueHeads) ? rng_.Pick<int64_t>({1, heads_}) : key_heads_,
-              width_)};
+    const Dims o = {batch_, heads_, rows_, value_size_};
+    std::vector<int> in = {AddMatrix({batch_, heads_, rows_, key_size_}),
+                           AddKeysOrValues("k_table", key_heads_, key_size_),
+                           AddKeysOrValues("v_table",
+                                           Has(kOwnValueHeadCount)
+                                               ? rng_.Pick<int64_t>({1, heads_})
+                                               : key_heads_,
+                                           value_size_)};
     if (op_.attributes.contains("k_table") &&
         op_.attributes.contains("v_table"))
       op_.attributes["max_keys"] = keys_;
     for (int operand : in) Interleave(operand);
     std::vector<int> out;
     if (backward_) {
-      in.insert(in.end(), {Matrix(o), Matrix(o), Statistics(nullptr)});
+      in.insert(in.end(), {AddMatrix(o), AddMatrix(o), AddStatistics(nullptr)});
       for (AttentionOperand operand : {kQ, kK, kV})
-        out.push_back(Matrix(Dims(sketch_[in[operand]].dim), /*result=*/true));
+        out.push_back(
+            AddMatrix(Dims(sketch_[in[operand]].dim), /*result=*/true));
       for (int gradient : out) Interleave(gradient);
     } else {
-      out.push_back(Matrix(o, /*result=*/true));
+      out.push_back(AddMatrix(o, /*result=*/true));
       const bool scores = Has(kScoreOutputs);
-      if (Has(kStatistics) && (!scores || Has(kBaseTwo) || rng_.Chance(0.2)))
-        Statistics("stats");
-      if (Has(kBaseTwo)) op_.attributes["stats_log2"] = true;
+      if (Has(kStatistics) &&
+          (!scores || Has(kBaseTwoStatistics) || rng_.Chance(0.2)))
+        AddStatistics("stats");
+      if (Has(kBaseTwoStatistics)) op_.attributes["stats_log2"] = true;
       for (const char* name : {"max", "sum_exp"}) {
-        if (scores && rng_.Chance(0.95)) Statistics(name);
+        if (scores && rng_.Chance(0.95)) AddStatistics(name);
       }
     }
     if (fp8_) AddFp8Parts(in, out);
@@ -383,19 +415,21 @@ class AttentionSketch {
   bool head_major_statistics_ = rng_.Chance(0.3);
   bool ragged_tables_ = rng_.Chance(0.4);
   bool offsets_count_rows_ = rng_.Chance(0.5);
+  // q is [batch_, heads_, rows_, key_size_] and k is [batch_, key_heads_,
+  // keys_, key_size_]. The last size of v and of the result is value_size_.
   int64_t batch_ = 0;
   int64_t heads_ = 0;
   int64_t key_heads_ = 0;
   int64_t rows_ = 0;
   int64_t keys_ = 0;
-  int64_t depth_ = 0;
-  int64_t width_ = 0;
-  int64_t page_ = 0;
+  int64_t key_size_ = 0;
+  int64_t value_size_ = 0;
+  int64_t page_size_ = 0;
 };
 
 }  // namespace
 
-int64_t DrawLength(const Sketch& sketch, int64_t full) {
+int64_t DrawSequenceLength(const Sketch& sketch, int64_t full) {
   Rng& rng = sketch.rng();
   const int64_t edge = DrawTileEdge(rng);
   return rng.Pick<int64_t>({1, full, full, std::min(edge, full),
@@ -404,18 +438,24 @@ int64_t DrawLength(const Sketch& sketch, int64_t full) {
 
 int DrawAttention(Sketch& sketch) {
   Rng& rng = sketch.rng();
-  if (!sketch.fused && rng.Chance(policy::kRopeAlone)) return DrawRope(sketch);
-  const std::string name = rng.Draw(policy::kAttentionOps);
+  if (!sketch.fused && rng.Chance(0.01)) return DrawRope(sketch);
+  const std::string name =
+      rng.Draw<const char*>({{9, "sdpa"},
+                             {10, "sdpa_backward"},
+                             {2, "sdpa_fp8"},
+                             {1, "sdpa_fp8_backward"},
+                             {0.3, "sdpa_mxfp8"},
+                             {0.2, "sdpa_mxfp8_backward"}});
   if (IsFp8Attention({name})) {
     sketch.type = rng.Chance(0.85) ? DataType::kE4m3 : DataType::kE5m2;
   } else if (sketch.documented() || rng.Chance(0.9)) {
     sketch.type = rng.Pick({DataType::kF16, DataType::kBf16});
   }
-  const bool turns = !IsFp8Attention({name}) && !sketch.fused &&
-                     rng.Chance(policy::kRopeBesideAttention);
-  sketch.fused = sketch.fused || turns;
+  const bool has_rope =
+      !IsFp8Attention({name}) && !sketch.fused && rng.Chance(0.04);
+  sketch.fused = sketch.fused || has_rope;
   const int result = AttentionSketch(sketch, name, /*keyless=*/false).Draw();
-  if (turns) AddRope(sketch);
+  if (has_rope) AddRope(sketch);
   return result;
 }
 

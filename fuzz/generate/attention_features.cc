@@ -1,32 +1,42 @@
+// Draws a workload and further features for an attention op, and then makes the
+// set of features consistent.
+
 #include "fuzz/generate/attention_features.h"
 
 #include <utility>
 
 #include "engine/ops/attention.h"
+#include "fuzz/generate/common.h"
 
 namespace tensorsift {
 
-using enum policy::AttentionFeature;
+using enum AttentionFeature;
 
 AttentionFeatures::AttentionFeatures(const Sketch& sketch, const Op& op,
                                      bool keyless) {
   Rng& rng = sketch.rng();
   DrawWorkload(rng, op);
-  Set({kHeadSizesDiffer},
-      rng.Chance(sketch.documented() ? policy::kUnequalHeads
-                                     : policy::kUnequalHeadsUndocumented));
-  for (int added = rng.Draw(policy::kAddedFeatures); added > 0; --added)
+  // NVIDIA documents few pairs of head sizes and each pair has its own tiles,
+  // so undocumented graphs get unequal sizes more often.
+  Set({kHeadSizesDiffer}, rng.Chance(sketch.documented() ? 0.25 : 0.55));
+  for (int added = rng.Draw<int>({{3, 0}, {3, 1}, {4, 2}}); added > 0; --added)
     features_[rng.Below(features_.size())] = true;
   for (size_t i = 0; i < features_.size(); ++i)
-    features_[i] = features_[i] || rng.Chance(policy::kFurtherFeature);
+    features_[i] = features_[i] || rng.Chance(0.015);
   if (Has(kOddOffsets)) Set({kRagged});
-  if (Has(kBlockMask) && !rng.Chance(4 * policy::kEngineless))
-    Clear({kBlockMask});
+  if (Has(kBlockMask) && !rng.Chance(4 * kNoEngineChance)) Clear({kBlockMask});
   if (sketch.fused) Clear({kRagged, kInterleaved});
-  DropWhatItLacks(op);
-  if (rng.Chance(policy::kOnlyUsualFeatures)) PartRefusedPairs(op);
+  DropFeaturesTheOpLacks(op);
+  // Most graphs avoid the combinations of features that cudnn-frontend refuses.
+  if (rng.Chance(0.8)) DropRefusedCombinations(op);
   if (keyless) Set({kEmptyBatch});
-  AddWhatTheyNeed();
+  ResolveDependencies();
+}
+
+void AttentionFeatures::SetFlags(Op& op) const {
+  if (Has(kCausal)) op.attributes["causal"] = true;
+  if (Has(kAlibi)) op.attributes["alibi"] = true;
+  if (Has(kUnfusedFma)) op.attributes["unfuse_fma"] = true;
 }
 
 void AttentionFeatures::Set(std::initializer_list<Feature> features,
@@ -36,23 +46,36 @@ void AttentionFeatures::Set(std::initializer_list<Feature> features,
 }
 
 void AttentionFeatures::DrawWorkload(Rng& rng, const Op& op) {
-  using enum policy::Workload;
-  const policy::Workload workload = IsBackward(op)
-                                        ? rng.Draw(policy::kTrainingWorkloads)
-                                        : rng.Draw(policy::kForwardWorkloads);
-  const bool serves = workload == kPrefill || workload == kDecode;
-  Set({kGroupedHeads}, rng.Chance(policy::kGqa * (serves ? 2 : 1)));
+  // The ways in which models use attention.
+  enum Workload : uint8_t {
+    kDense,    // All sequences have the same length.
+    kPadded,   // Sequences are padded to the longest one.
+    kPacked,   // Sequences lie one after another, in ragged tensors.
+    kPrefill,  // New queries attend to a cache that ends with them.
+    kDecode,   // One query attends to a cache.
+  };
+  const Workload workload =
+      IsBackward(op)
+          ? rng.Draw<Workload>({{9, kDense}, {4, kPadded}, {7, kPacked}})
+          : rng.Draw<Workload>({{5, kDense},
+                                {5, kPadded},
+                                {4, kPacked},
+                                {2, kPrefill},
+                                {4, kDecode}});
+  const bool is_inference = workload == kPrefill || workload == kDecode;
+  Set({kGroupedHeads}, rng.Chance(is_inference ? 0.7 : 0.35));
   Set({kCausal}, workload != kDecode && rng.Chance(0.3));
-  Set({kStatistics}, !serves && rng.Chance(0.5));
+  Set({kStatistics}, !is_inference && rng.Chance(0.5));
   Set({kLengths}, workload != kDense);
-  Set({kEmptyBatch}, workload != kDense && rng.Chance(policy::kEmptyBatch));
-  Set({kRagged}, workload == kPacked || (serves && rng.Chance(0.25)));
-  Set({kPaged}, serves && rng.Chance(policy::kPagedCache));
+  // A server's batch has idle slots, which are sequences of length 0.
+  Set({kEmptyBatch}, workload != kDense && rng.Chance(0.3));
+  Set({kRagged}, workload == kPacked || (is_inference && rng.Chance(0.25)));
+  Set({kPaged}, is_inference && rng.Chance(0.6));
   Set({kBottomRight}, workload == kPrefill);
   Set({kOneQuery}, workload == kDecode);
 }
 
-void AttentionFeatures::DropWhatItLacks(const Op& op) {
+void AttentionFeatures::DropFeaturesTheOpLacks(const Op& op) {
   for (const auto& [feature, attribute] : {std::pair(kPaged, "k_table"),
                                            {kAlibi, "alibi"},
                                            {kDropout, "dropout"},
@@ -61,7 +84,7 @@ void AttentionFeatures::DropWhatItLacks(const Op& op) {
                                            {kSoftCap, "soft_cap"},
                                            {kScoreModifier, "score_term"},
                                            {kCumulativeLengths, "cu_q_lengths"},
-                                           {kBaseTwo, "stats_log2"},
+                                           {kBaseTwoStatistics, "stats_log2"},
                                            {kBlockMask, "block_mask"},
                                            {kUnfusedFma, "unfuse_fma"},
                                            {kScoreOutputs, "max"}}) {
@@ -71,7 +94,7 @@ void AttentionFeatures::DropWhatItLacks(const Op& op) {
   if (IsMxFp8Attention(op)) Clear({kRagged});
 }
 
-void AttentionFeatures::PartRefusedPairs(const Op& op) {
+void AttentionFeatures::DropRefusedCombinations(const Op& op) {
   if (IsFp8Attention(op)) Clear({kBottomRight, kOneQuery, kBias});
   if (IsFp8Attention(op) && IsBackward(op)) Clear({kRagged, kHeadSizesDiffer});
   if (Has(kSink)) Clear({kOneQuery});
@@ -82,10 +105,10 @@ void AttentionFeatures::PartRefusedPairs(const Op& op) {
            kEmptyBatch, kRagged, kPaged, kCumulativeLengths});
 }
 
-void AttentionFeatures::AddWhatTheyNeed() {
+void AttentionFeatures::ResolveDependencies() {
   if (Has(kDropout)) Clear({kDropoutMask});
   if (Has(kBiasGradient)) Set({kBias});
-  if (Has(kBaseTwo)) Set({kStatistics});
+  if (Has(kBaseTwoStatistics)) Set({kStatistics});
   if (Has(kRagged) || Has(kPaged) || Has(kEmptyBatch) ||
       Has(kCumulativeLengths))
     Set({kLengths});

@@ -1,4 +1,5 @@
-#include "fuzz/generate/breakers.h"
+// The breakers: random edits that each try to make a graph violate one kind of
+// constraint.
 
 #include <algorithm>
 #include <array>
@@ -9,13 +10,14 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/sketch.h"
+#include "fuzz/generate/variations.h"
 
 namespace tensorsift {
 
 namespace {
 
 // What a breaker works on: one op of the graph, an operand and a result of it.
-struct BreakTarget {
+struct BreakSite {
   Rng& rng;
   Graph& graph;
   Op& op;
@@ -25,127 +27,132 @@ struct BreakTarget {
 
 void Repack(Tensor& tensor) { tensor.stride = PackedStrides(tensor.dim); }
 
-void BreakDimension(const BreakTarget& v) {
-  Tensor& tensor = v.rng.Chance(0.5) ? v.in : v.out;
-  const int axis = v.rng.Below(tensor.dim.size());
+void BreakDimension(const BreakSite& site) {
+  Tensor& tensor = site.rng.Chance(0.5) ? site.in : site.out;
+  const int axis = site.rng.Below(tensor.dim.size());
   const int64_t old_size = tensor.dim[axis];
-  const auto size = v.rng.Pick<int64_t>({0, -1, -old_size});
-  // When all tensors agree, no other rule gives the graph away.
-  const bool everywhere = v.rng.Chance(0.6);
-  for (Tensor& other : v.graph.tensors) {
+  const auto size = site.rng.Pick<int64_t>({0, -1, -old_size});
+  // If every tensor gets the same bad size, the shapes still agree, so only a
+  // check of the size itself can catch it.
+  const bool everywhere = site.rng.Chance(0.6);
+  for (Tensor& other : site.graph.tensors) {
     if ((everywhere || &other == &tensor) && axis < other.rank() &&
         other.dim[axis] == old_size)
       other.dim[axis] = size;
   }
 }
 
-void BreakShape(const BreakTarget& v) {
-  Tensor& tensor = v.rng.Chance(0.5) ? v.in : v.out;
+void BreakShape(const BreakSite& site) {
+  Tensor& tensor = site.rng.Chance(0.5) ? site.in : site.out;
   Dims dim = tensor.dim;
-  int64_t& size = v.rng.Among(dim);
-  size = v.rng.Pick<int64_t>({size + 1, size * 2, size + 8,
-                              std::max<int64_t>(size - 1, 1),
-                              std::max<int64_t>(size / 2, 1)});
+  int64_t& size = site.rng.Among(dim);
+  size = site.rng.Pick<int64_t>({size + 1, size * 2, size + 8,
+                                 std::max<int64_t>(size - 1, 1),
+                                 std::max<int64_t>(size / 2, 1)});
   Resize(tensor, dim);
 }
 
-void BreakRank(const BreakTarget& v) {
-  if (v.rng.Chance(0.3)) {
-    v.in.stride.pop_back();
-  } else if (v.rng.Chance(0.5)) {
-    v.in.dim.push_back(v.rng.Between(2, 3));
-    Repack(v.in);
+void BreakRank(const BreakSite& site) {
+  if (site.rng.Chance(0.3)) {
+    site.in.stride.pop_back();
+  } else if (site.rng.Chance(0.5)) {
+    site.in.dim.push_back(site.rng.Between(2, 3));
+    Repack(site.in);
   } else {
-    for (Tensor& tensor : v.graph.tensors) {
+    for (Tensor& tensor : site.graph.tensors) {
       tensor.dim.resize(kMaxRank + 1, 1);
       Repack(tensor);
     }
   }
 }
 
-void BreakStride(const BreakTarget& v) {
-  int64_t& stride = v.rng.Among(v.rng.Chance(0.5) ? v.in.stride : v.out.stride);
+void BreakStride(const BreakSite& site) {
+  int64_t& stride =
+      site.rng.Among(site.rng.Chance(0.5) ? site.in.stride : site.out.stride);
   stride = -stride;
 }
 
-void BreakOverflow(const BreakTarget& v) {
-  const int axis = v.rng.Below(v.in.dim.size());
+void BreakOverflow(const BreakSite& site) {
+  const int axis = site.rng.Below(site.in.dim.size());
   const int64_t huge =
-      v.rng.Pick<int64_t>({int64_t{1} << 61, int64_t{1} << 62, INT64_MAX});
-  if (v.rng.Chance(0.5)) {
-    v.in.stride[axis] = huge;
+      site.rng.Pick<int64_t>({int64_t{1} << 61, int64_t{1} << 62, INT64_MAX});
+  if (site.rng.Chance(0.5)) {
+    site.in.stride[axis] = huge;
     return;
   }
-  for (Tensor& tensor : v.graph.tensors) {
+  for (Tensor& tensor : site.graph.tensors) {
     if (axis < tensor.rank()) tensor.dim[axis] = huge;
   }
 }
 
-void BreakOverlap(const BreakTarget& v) {
-  int64_t& stride = v.rng.Among(v.out.stride);
-  stride = v.rng.Pick<int64_t>({0, 1, stride - 1, stride / 2});
+void BreakOverlap(const BreakSite& site) {
+  int64_t& stride = site.rng.Among(site.out.stride);
+  stride = site.rng.Pick<int64_t>({0, 1, stride - 1, stride / 2});
 }
 
-void BreakType(const BreakTarget& v) {
-  v.op.compute = v.rng.Pick(
+void BreakType(const BreakSite& site) {
+  site.op.compute = site.rng.Pick(
       {DataType::kBool, DataType::kI8, DataType::kI32, DataType::kI64});
 }
 
-void BreakAttribute(const BreakTarget& v) {
-  for (auto& [name, value] : v.op.attributes) {
-    if (!v.rng.Chance(0.5)) continue;
+void BreakAttribute(const BreakSite& site) {
+  for (auto& [name, value] : site.op.attributes) {
+    if (!site.rng.Chance(0.5)) continue;
     if (auto* list = std::get_if<Dims>(&value)) {
-      *list = DrawMmaShape(v.rng, *list);
+      *list = CorruptList(site.rng, *list);
     } else if (auto* axis = std::get_if<int64_t>(&value)) {
-      *axis = v.rng.Pick<int64_t>({-2, v.in.rank(), 1000});
+      *axis = site.rng.Pick<int64_t>({-2, site.in.rank(), 1000});
     }
     return;
   }
 }
 
-void BreakAlignment(const BreakTarget& v) {
-  v.in.alignment = v.rng.Pick({0, -16, 3, 24});
+void BreakAlignment(const BreakSite& site) {
+  site.in.alignment = site.rng.Pick({0, -16, 3, 24});
 }
 
-void BreakByValue(const BreakTarget& v) {
-  (v.rng.Chance(0.7) ? v.in : v.out).by_value = true;
+void BreakByValue(const BreakSite& site) {
+  (site.rng.Chance(0.7) ? site.in : site.out).by_value = true;
 }
 
-void BreakIndex(const BreakTarget& v) {
-  Tensor& tensor = v.rng.Among(v.graph.tensors);
+void BreakIndex(const BreakSite& site) {
+  Tensor& tensor = site.rng.Among(site.graph.tensors);
   if (tensor.type == DataType::kI32)
-    tensor.values.assign(ElementCount(tensor.dim), v.rng.Pick({-1, 1 << 20}));
+    tensor.values.assign(ElementCount(tensor.dim),
+                         site.rng.Pick({-1, 1 << 20}));
 }
 
-// The frontend's interface cannot express these, so they test the validator.
-void BreakWiring(const BreakTarget& v) {
-  switch (v.rng.Below(5)) {
+// Connects ops and tensors wrongly. cudnn-frontend's interface cannot express
+// such graphs, so they test our validator.
+void BreakWiring(const BreakSite& site) {
+  switch (site.rng.Below(5)) {
     case 0:
-      v.op.in[0] = v.out.name;
+      site.op.in[0] = site.out.name;
       break;
     case 1:
-      v.op.in[0] = "missing";
+      site.op.in[0] = "missing";
       break;
     case 2:
-      v.op.in.pop_back();
+      site.op.in.pop_back();
       break;
     case 3:
-      v.graph.ops.push_back(Op(v.op));
+      site.graph.ops.push_back(Op(site.op));
       break;
     default:
-      v.graph.tensors.push_back(Tensor(v.in));
+      site.graph.tensors.push_back(Tensor(site.in));
   }
 }
 
 }  // namespace
 
-void BreakOneRule(Rng& rng, Graph& graph) {
+void MakeInvalid(Rng& rng, Graph& graph) {
   constexpr std::array kBreakers = {
       BreakDimension, BreakShape,   BreakShape,     BreakShape,
       BreakRank,      BreakStride,  BreakOverflow,  BreakOverlap,
       BreakOverlap,   BreakType,    BreakAttribute, BreakAttribute,
       BreakAlignment, BreakByValue, BreakIndex,     BreakWiring};
-  // A change may happen to leave the graph valid. Wiring never does.
+  // An edit may happen to leave the graph valid. The loop ends because
+  // BreakWiring never does.
   while (true) {
     Graph broken = graph;
     Op& op = rng.Among(broken.ops);

@@ -1,31 +1,52 @@
-#include <algorithm>
-#include <tuple>
+// Generates convolutions and their two gradients, with groups, padding, strides
+// and dilation.
 
-#include "fuzz/generate/policy.h"
+#include <algorithm>
+#include <utility>
+
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
 
+const char* DrawConvName(const Sketch& sketch) {
+  // Few engines fuse a gradient with anything.
+  return sketch.rng().Draw<const char*>(
+      {{sketch.fused ? 8.0 : 2.0, "conv_fprop"},
+       {1, "conv_dgrad"},
+       {1, "conv_wgrad"}});
+}
+
+int ApplyConv(Sketch& sketch, Op op, const Dims& x, const Dims& w,
+              const Dims& y) {
+  // A gradient's first input is dy, which has the sizes of y. Its result has
+  // the sizes of x for dgrad, and of w for wgrad.
+  const bool dgrad = op.name == "conv_dgrad";
+  const bool wgrad = op.name == "conv_wgrad";
+  const int first = sketch.Input(dgrad || wgrad ? y : x);
+  const int second = sketch.Input(wgrad ? x : w);
+  return sketch.Apply(std::move(op), {first, second},
+                      dgrad ? x : (wgrad ? w : y));
+}
+
 int DrawConv(Sketch& sketch) {
-  return DrawConvOp(sketch,
-                    sketch.rng().Draw(sketch.fused ? policy::kFusedConvOps
-                                                   : policy::kConvOps));
+  return DrawConvOp(sketch, DrawConvName(sketch));
 }
 
 int DrawConvOp(Sketch& sketch, const std::string& name) {
   Rng& rng = sketch.rng();
   int axes = sketch.documented() ? rng.Pick({2, 2, 2, 3})
                                  : rng.Pick({1, 2, 2, 2, 2, 2, 2, 3});
-  // Hopper fuses no sequences, and volumes only going forward.
+  // On Hopper, cuDNN fuses no 1-D convolution, and a 3-D one only in the
+  // forward pass.
   if (sketch.fused && (axes == 1 || name != "conv_fprop") &&
-      !rng.Chance(4 * policy::kEngineless))
+      !rng.Chance(4 * kNoEngineChance))
     axes = 2;
   sketch.order = sketch.fused || rng.Chance(0.5) ? ChannelsLast : RowMajor;
 
-  const int64_t groups =
-      rng.Chance(policy::kGroupedConv / (sketch.fused ? 5 : 1))
-          ? sketch.Size(33)
-          : 1;
+  const int64_t groups = rng.Chance(kGroupedConvChance / (sketch.fused ? 5 : 1))
+                             ? sketch.Size(33)
+                             : 1;
   const int64_t widest = std::max<int64_t>(65 / groups, 1);
   const bool depthwise = groups > 1 && rng.Chance(0.5);
   const auto width = [&] {
@@ -41,26 +62,27 @@ int DrawConvOp(Sketch& sketch, const std::string& name) {
   Dims post_padding;
   Dims stride;
   Dims dilation;
-  int64_t pixels = std::max<int64_t>(
-      policy::kConvElements / (x[0] * std::max(x[1], y[1])), 1);
+  int64_t pixels =
+      std::max<int64_t>(kMostImageElements / (x[0] * std::max(x[1], y[1])), 1);
   // Winograd and other special kernels take only square windows.
   const bool square = rng.Chance(0.5);
-  const bool asymmetric = rng.Chance(policy::kAsymmetricPadding);
+  const bool asymmetric = rng.Chance(kAsymmetricPaddingChance);
   for (int axis = 0; axis < axes; ++axis) {
-    const bool plain = rng.Chance(policy::kPlainWindowAxis);
-    const bool repeat = square && axis > 0;
-    const int64_t taps =
-        repeat ? w.back()
-               : rng.Pick<int64_t>({1, 1, 2, 3, 3, 3, 4, 5, axes == 3 ? 1 : 7});
-    const int64_t step = plain ? 1 : rng.Between(1, 4);
-    const int64_t spread = plain ? 1 : rng.Pick({1, 1, 2, 3});
-    stride.push_back(repeat ? stride.back() : step);
-    dilation.push_back(repeat ? dilation.back() : spread);
-    const int64_t window = (taps - 1) * dilation.back() + 1;
+    const bool unit_steps = rng.Chance(0.5);
+    const bool same_as_last_axis = square && axis > 0;
+    const int64_t filter_size =
+        same_as_last_axis
+            ? w.back()
+            : rng.Pick<int64_t>({1, 1, 2, 3, 3, 3, 4, 5, axes == 3 ? 1 : 7});
+    const int64_t drawn_stride = unit_steps ? 1 : rng.Between(1, 4);
+    const int64_t drawn_dilation = unit_steps ? 1 : rng.Pick({1, 1, 2, 3});
+    stride.push_back(same_as_last_axis ? stride.back() : drawn_stride);
+    dilation.push_back(same_as_last_axis ? dilation.back() : drawn_dilation);
+    const int64_t window = (filter_size - 1) * dilation.back() + 1;
     const auto pad =
         rng.Pick<int64_t>({0, 0, window / 2, window / 2, window - 1,
                            rng.Between(0, std::min<int64_t>(window + 1, 4))});
-    padding.push_back(repeat ? padding.back() : pad);
+    padding.push_back(same_as_last_axis ? padding.back() : pad);
     post_padding.push_back(asymmetric
                                ? rng.Between(0, std::min<int64_t>(window, 3))
                                : padding.back());
@@ -70,7 +92,7 @@ int DrawConvOp(Sketch& sketch, const std::string& name) {
         sketch.Size(std::clamp<int64_t>(pixels >> (axes - axis - 1), 1, 66));
     const int64_t size = std::max(drawn, window - padded + rng.Between(0, 2));
     x.push_back(size);
-    w.push_back(taps);
+    w.push_back(filter_size);
     y.push_back((size + padded - window) / stride.back() + 1);
     pixels = std::max<int64_t>(pixels / std::max(size, y.back()), 1);
   }
@@ -78,14 +100,8 @@ int DrawConvOp(Sketch& sketch, const std::string& name) {
         .attributes = {
             {"padding", padding}, {"stride", stride}, {"dilation", dilation}}};
   if (post_padding != padding) op.attributes["post_padding"] = post_padding;
-  if (rng.Chance(policy::kFlippedFilter / (sketch.fused ? 8 : 1)))
-    op.attributes["flip"] = true;
-  // A gradient takes dy in place of what it is the gradient of.
-  if (name == "conv_dgrad") std::swap(x, y);
-  if (name == "conv_wgrad") std::tie(x, w, y) = std::tuple(y, x, w);
-  const int first = sketch.Input(x);
-  const int second = sketch.Input(w);
-  return sketch.Apply(op, {first, second}, y);
+  if (rng.Chance(sketch.fused ? 0.0125 : 0.1)) op.attributes["flip"] = true;
+  return ApplyConv(sketch, op, x, w, y);
 }
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// Combines two cases into one, for libFuzzer's crossover.
+
 #include <algorithm>
 #include <map>
 #include <string>
@@ -9,15 +11,16 @@
 #include "engine/graph/topology.h"
 #include "engine/graph/traits.h"
 #include "engine/ops/family.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
-#include "fuzz/generate/policy.h"
 
 namespace tensorsift {
 
 namespace {
 
-// Runs the donor's pointwise ops on the graph's last result.
-void Splice(const Graph& donor, Graph& graph) {
+// Appends the donor's pointwise ops to the graph, so that they read its last
+// result.
+void AppendDonorOps(const Graph& donor, Graph& graph) {
   Tensor result = *FindTensor(graph, graph.ops.back().out[0]);
   FindTensor(graph, result.name)->output = false;
   result.output = false;
@@ -40,8 +43,7 @@ void Splice(const Graph& donor, Graph& graph) {
     return entry->second;
   };
   for (const Node& node : topology.nodes()) {
-    if (!IsElementwise(*node.op) ||
-        std::ssize(graph.ops) >= policy::kLongestChain)
+    if (!IsElementwise(*node.op) || std::ssize(graph.ops) >= kLongestChain)
       continue;
     if (renamed.empty()) renamed[node.in[0]] = result.name;
     Op op = *node.op;
@@ -53,8 +55,9 @@ void Splice(const Graph& donor, Graph& graph) {
   InferShapes(graph);
 }
 
-// Tensor by tensor, takes the donor's types or its orders of axes.
-void Borrow(Rng& rng, const Graph& donor, Graph& graph) {
+// Gives each tensor the type, or else the order of axes, of the donor's tensor
+// at the same position.
+void CopyTypesOrLayouts(Rng& rng, const Graph& donor, Graph& graph) {
   const bool types = rng.Chance(0.5);
   for (size_t i = 0; i < graph.tensors.size(); ++i) {
     Tensor& tensor = graph.tensors[i];
@@ -74,7 +77,8 @@ bool MayCrossInto(const Graph& first, Focus focus) {
   switch (focus) {
     case Focus::kChain:
       return FamiliesOf(first) == "pointwise";
-    // A donor's ops, types or strides can bring any graph into these.
+    // The second case's ops, types or strides can bring any graph into these
+    // three focuses.
     case Focus::kFusion:
     case Focus::kPrecision:
     case Focus::kExtent:
@@ -92,9 +96,9 @@ std::optional<Case> CrossOver(Rng& rng, const Case& first, const Case& second,
     return std::nullopt;
   Case child{.graph = first.graph, .data = second.data, .target = first.target};
   if (focus == Focus::kChain || focus == Focus::kFusion) {
-    Splice(second.graph, child.graph);
+    AppendDonorOps(second.graph, child.graph);
   } else {
-    Borrow(rng, second.graph, child.graph);
+    CopyTypesOrLayouts(rng, second.graph, child.graph);
   }
   if (!InFocus(child.graph, focus) || !IsFitToFuzz(child.graph))
     return std::nullopt;

@@ -1,15 +1,18 @@
+// Generates the focus `dtype`: ordinary graphs whose tensors and ops get random
+// types.
+
 #include "engine/graph/data_type.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
 
 int DrawDtype(Sketch& sketch) {
+  constexpr double kRetypeChance = 0.35;
   Rng& rng = sketch.rng();
   const auto draw_type = [&] {
     constexpr auto kTypes = AllValues<DataType>();
-    return sketch.documented() ? rng.Draw(policy::kCommonTypes)
-                               : rng.Among(kTypes);
+    return sketch.documented() ? DrawCommonType(rng) : rng.Among(kTypes);
   };
   // Shapes and layouts stay documented, so that a refusal is about the types.
   Sketch plain(rng, /*documented=*/true);
@@ -19,10 +22,10 @@ int DrawDtype(Sketch& sketch) {
                           DrawAttention, DrawNorm, DrawResample})(plain);
 
   for (Tensor& tensor : plain.graph().tensors) {
-    if (rng.Chance(policy::kRetypedPosition)) tensor.type = draw_type();
+    if (rng.Chance(kRetypeChance)) tensor.type = draw_type();
   }
   for (Op& op : plain.graph().ops) {
-    if (sketch.documented() || !rng.Chance(policy::kRetypedPosition)) continue;
+    if (sketch.documented() || !rng.Chance(kRetypeChance)) continue;
     op.compute = rng.Pick(
         {draw_type(), IsFloat(plain.type) ? plain.type : DataType::kI32});
   }

@@ -1,3 +1,5 @@
+// The focuses: the kinds of graph that the generators can be asked for.
+
 #ifndef TENSORSIFT_FUZZ_GENERATE_FOCUS_H_
 #define TENSORSIFT_FUZZ_GENERATE_FOCUS_H_
 
@@ -12,7 +14,6 @@
 
 namespace tensorsift {
 
-// A family of generated graphs.
 enum class Focus : uint8_t {
   kBroadcast,
   kChain,
@@ -42,14 +43,20 @@ inline constexpr auto kEnumNames<Focus> = std::to_array<absl::string_view>(
      "resample",  "movement",  "precision", "block_scale", "moe",
      "usage",     "lifecycle", "extent",    "fp8_keyless", "large"});
 
-// All whose graphs are small, but the one that may hold the GPU for ever.
-// `generate` and the gate's suite take them by turns, so a change to this list
-// changes the cases of every seed.
+// Returns every focus except `large`, and except `fp8_keyless`, whose graphs
+// may hang the GPU. `generate` and the gate's suite cycle through this list, so
+// a change to it changes the cases of every seed.
 std::vector<Focus> DefaultFocuses();
-// A campaign's default mix: those, and `large`.
+// Returns the focuses of a campaign that names none: the default ones and
+// `large`.
 std::vector<Focus> CampaignFocuses();
 
-// Whether the focus's generator makes graphs of this kind.
+// Returns the focus's relative share of a campaign's time. Shares are of time
+// and not of cases, because a convolution costs milliseconds and a compiled
+// kernel most of a second.
+double TimeShareOf(Focus focus);
+
+// Whether the graph is of the kind that the focus's generator makes.
 bool InFocus(const Graph& graph, Focus focus);
 
 }  // namespace tensorsift

@@ -1,11 +1,15 @@
-#include "fuzz/generate/policy.h"
+// Generates fusions: a main op with pointwise ops before or after it and
+// perhaps a reduction, and the fixed patterns for which cuDNN has special
+// engines.
+
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
 
 namespace {
 
-// Puts an op between the last op and one of its inputs.
+// Inserts a pointwise op between the last op and one of its inputs.
 void InsertPrologue(Sketch& sketch, int input) {
   const auto reader = static_cast<int>(sketch.graph().ops.size()) - 1;
   const int y = AppendPointwise(sketch, input, /*exact=*/true);
@@ -14,32 +18,28 @@ void InsertPrologue(Sketch& sketch, int input) {
   sketch.Reroute(reader, input, y);
 }
 
+// Applies the binary op `mode` to `x` and a new input of `type` that has one
+// value for each channel.
 int AppendPerChannel(Sketch& sketch, const char* mode, int x, DataType type) {
-  const Dims whole = sketch[x].dim;
-  Dims dim(whole.size(), 1);
-  dim[1] = whole[1];
-  const int operand = sketch.Input(dim);
-  sketch[operand].type = type;
-  const int y = sketch.Apply({.name = mode}, {x, operand}, whole);
+  const int operand = sketch.Input(VectorAlong(sketch[x].dim, 1), type);
+  const int y = sketch.ApplyPointwise(mode, {x, operand});
   sketch[y].type = DataType::kF32;
   return y;
 }
 
-// Batch norm's scale, bias and ReLU, put before an input of the first op.
+// Inserts a batch norm's scale, bias and ReLU between the first op and one of
+// its inputs.
 void InsertBatchNorm(Sketch& sketch, int input) {
   const int shifted = AppendPerChannel(
       sketch, "add", AppendPerChannel(sketch, "mul", input, sketch.type),
       sketch.type);
-  const int y =
-      sketch.Apply({.name = "relu_fwd"}, {shifted}, Dims(sketch[input].dim));
-  sketch.Reroute(0, input, y);
+  sketch.Reroute(0, input, sketch.ApplyPointwise("relu_fwd", {shifted}));
 }
 
-// The engines that fuse ops before a convolution, or a batch norm's around one,
-// take little else.
+// Mostly chooses f16. The engines that fuse ops before a convolution, or parts
+// of a batch norm around one, accept few other types.
 void PreferF16(Sketch& sketch) {
-  if (!sketch.rng().Chance(2 * policy::kEngineless))
-    sketch.type = DataType::kF16;
+  if (!sketch.rng().Chance(2 * kNoEngineChance)) sketch.type = DataType::kF16;
 }
 
 int DrawConvWithStatistics(Sketch& sketch) {
@@ -56,8 +56,8 @@ int DrawFilterGradientOfBatchNorm(Sketch& sketch) {
   return dw;
 }
 
-// The gradient goes back through a convolution, a ReLU and half of a batch
-// norm.
+// Draws the backward pass through a convolution, a ReLU and the part of a batch
+// norm that gives the gradients of its weights.
 int DrawBatchNormWeightGradient(Sketch& sketch) {
   PreferF16(sketch);
   const int dx = DrawConvOp(sketch, "conv_dgrad");
@@ -79,11 +79,11 @@ int DrawBatchNormWeightGradient(Sketch& sketch) {
   return out[0];
 }
 
-// The gradient goes back through a ReLU, whose input is worked out again, and a
-// batch norm.
+// Draws the backward pass through a ReLU and a batch norm. The ReLU's input is
+// recomputed in the graph.
 int DrawBatchNormGradientOfRelu(Sketch& sketch) {
   sketch.order = ChannelsLast;
-  const Dims dim = sketch.Shape(4, policy::kPointwiseElements);
+  const Dims dim = sketch.Shape(4, kMostPointwiseElements);
   const int x = sketch.Input(dim);
   const int y = AppendNorm(sketch, "batchnorm_inference", x);
   sketch[y].type = DataType::kF32;
@@ -101,12 +101,13 @@ int DrawBatchNormGradientOfRelu(Sketch& sketch) {
   return dx;
 }
 
-// Logical ops have engines only for masks that stay inside a kernel.
+// Draws comparisons, a logical op on them, and a select by the resulting mask.
+// cuDNN has engines for logical ops only where the masks stay inside a kernel.
 int DrawMaskedSelect(Sketch& sketch) {
   Rng& rng = sketch.rng();
   const int x = rng.Chance(0.5)
                     ? DrawMatmul(sketch)
-                    : DrawPointwiseInput(sketch, policy::kPointwiseElements);
+                    : DrawPointwiseInput(sketch, kMostPointwiseElements);
   const Dims dim = sketch[x].dim;
   const auto as_mask = [&](int tensor) {
     sketch[tensor].type = DataType::kBool;
@@ -126,14 +127,16 @@ int DrawMaskedSelect(Sketch& sketch) {
 
 int DrawNormWithActivation(Sketch& sketch) {
   Rng& rng = sketch.rng();
-  int y = rng.Chance(policy::kFusedNormIsByChannel)
+  // Norms other than these two have almost no engine that fuses an activation
+  // after them.
+  int y = rng.Chance(0.85)
               ? DrawNormOp(sketch,
                            rng.Pick({"batchnorm", "batchnorm", "instancenorm"}))
               : DrawNorm(sketch);
   if (rng.Chance(0.7)) sketch[y].type = DataType::kF32;
   if (rng.Chance(0.15)) y = AppendPointwise(sketch, y, /*exact=*/true);
-  return sketch.Apply({.name = rng.Pick({"relu_fwd", "relu_fwd", "swish_fwd"})},
-                      {y}, Dims(sketch[y].dim));
+  return sketch.ApplyPointwise(rng.Pick({"relu_fwd", "relu_fwd", "swish_fwd"}),
+                               {y});
 }
 
 int DrawPooling(Sketch& sketch) {
@@ -148,54 +151,55 @@ int DrawPointwiseToReduce(Sketch& sketch) {
                          /*exact=*/sketch.rng().Chance(0.5));
 }
 
-constexpr auto kNamedFusions = std::to_array<Weighted<int (*)(Sketch&)>>(
-    {{1, DrawConvWithStatistics},
-     {2 * policy::kEngineless, DrawFilterGradientOfBatchNorm},
-     {0.7, DrawBatchNormWeightGradient},
-     {1, DrawBatchNormGradientOfRelu},
-     {1, DrawMaskedSelect},
-     {1.5, DrawNormWithActivation},
-     {1, DrawPooling}});
+// Draws one of the fusions that have a fixed structure.
+int DrawFixedPattern(Sketch& sketch) {
+  Rng& rng = sketch.rng();
+  if (rng.Chance(0.8))
+    sketch.type = rng.Pick({DataType::kF16, DataType::kF16, DataType::kBf16});
+  return rng.Draw<int (*)(Sketch&)>(
+      {{1, DrawConvWithStatistics},
+       {2 * kNoEngineChance, DrawFilterGradientOfBatchNorm},
+       {0.7, DrawBatchNormWeightGradient},
+       {1, DrawBatchNormGradientOfRelu},
+       {1, DrawMaskedSelect},
+       {1.5, DrawNormWithActivation},
+       {1, DrawPooling}})(sketch);
+}
 
 }  // namespace
 
 int DrawFusion(Sketch& sketch) {
   Rng& rng = sketch.rng();
   sketch.fused = true;
-  if (rng.Chance(policy::kNamedFusion)) {
-    if (rng.Chance(0.8))
-      sketch.type = rng.Pick({DataType::kF16, DataType::kF16, DataType::kBf16});
-    return rng.Draw(kNamedFusions)(sketch);
-  }
-  const auto core =
+  if (rng.Chance(0.3)) return DrawFixedPattern(sketch);
+  const auto draw_main_op =
       rng.Pick({DrawMatmul, DrawMatmul, DrawMatmul, DrawConv, DrawConv,
                 DrawPointwiseToReduce,
                 sketch.documented() ? DrawMatmul : DrawAttention});
-  const bool prologue = core != DrawAttention &&
-                        core != DrawPointwiseToReduce &&
-                        rng.Chance(policy::kPrologue);
-  if (prologue && core == DrawConv) PreferF16(sketch);
-  int y = core(sketch);
+  const bool prologue = draw_main_op != DrawAttention &&
+                        draw_main_op != DrawPointwiseToReduce &&
+                        rng.Chance(0.25);
+  if (prologue && draw_main_op == DrawConv) PreferF16(sketch);
+  int y = draw_main_op(sketch);
   if (prologue)
     InsertPrologue(
         sketch,
-        rng.Chance(core == DrawConv ? policy::kEngineless : 0.33) ? 1 : 0);
+        rng.Chance(draw_main_op == DrawConv ? kNoEngineChance : 0.33) ? 1 : 0);
 
   const bool reduces =
-      core == DrawPointwiseToReduce ||
-      rng.Chance(core == DrawAttention ? policy::kEngineless
-                                       : policy::kReductionEpilogue);
-  const auto hand_on = [&] {
-    sketch[y].output = rng.Chance(policy::kExtraOutput);
-    if (!sketch[y].output && rng.Chance(policy::kF32Intermediate))
+      draw_main_op == DrawPointwiseToReduce ||
+      rng.Chance(draw_main_op == DrawAttention ? kNoEngineChance : 0.25);
+  const auto make_intermediate = [&] {
+    sketch[y].output = rng.Chance(kExtraOutputChance);
+    if (!sketch[y].output && rng.Chance(kF32IntermediateChance))
       sketch[y].type = DataType::kF32;
   };
   for (int64_t ops = rng.Between(reduces ? 0 : 1, 3); ops > 0; --ops) {
-    hand_on();
+    make_intermediate();
     y = AppendPointwise(sketch, y, /*exact=*/rng.Chance(0.6));
   }
   if (!reduces) return y;
-  hand_on();
+  make_intermediate();
   return AppendReduction(sketch, y);
 }
 

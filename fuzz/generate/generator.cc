@@ -1,23 +1,28 @@
+// Chooses the generator of a focus, and draws graphs with it until one is fit
+// to fuzz. Also says which graphs belong to a focus, and how much time each
+// focus gets.
+
 #include "fuzz/generate/generator.h"
 
 #include <algorithm>
+#include <array>
 
 #include <absl/strings/match.h>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
-#include "fuzz/generate/breakers.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/generate/mma_cases.h"
-#include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
-#include "fuzz/generate/twists.h"
+#include "fuzz/generate/variations.h"
 
 namespace tensorsift {
 
 namespace {
 
+// Whether some size does not fit in 16 bits.
 bool HasLongExtent(const Graph& graph) {
   return std::ranges::any_of(graph.tensors, [](const Tensor& tensor) {
     return std::ranges::any_of(tensor.dim,
@@ -30,65 +35,82 @@ bool MayHang(const Graph& graph) {
   return !Validate(topology) && MayNeverFinish(topology);
 }
 
-// The frontends' own engines take these two.
-bool SuitsOpenSource(const Graph& graph) {
+// Whether the graph is one of the two kinds that cudnn-frontend's own
+// open-source engines accept.
+bool SuitsOpenSourceEngine(const Graph& graph) {
   const Op& first = graph.ops.front();
   return (first.name == "rmsnorm" && graph.ops.back().name == "swish_fwd") ||
          (first.attributes.contains("max") && first.Get("causal", false));
 }
 
-int DrawAny(Sketch& sketch) {
+int DrawAnyFamily(Sketch& sketch) {
   return sketch.rng().Pick(
       {DrawBroadcast, DrawMatmul, DrawMatmul, DrawConv, DrawConv, DrawReduction,
        DrawAttention, DrawAttention, DrawAttention, DrawFusion, DrawFusion,
        DrawNorm, DrawNorm, DrawResample, DrawMovement})(sketch);
 }
 
-// Empty when the graph turns out unfit.
+// A focus's generator, and its relative share of a campaign's time.
+struct FocusSpec {
+  Focus focus;
+  int (*draw)(Sketch&);
+  double time_share;
+};
+
+const FocusSpec& SpecOf(Focus focus) {
+  static constexpr auto kSpecs = std::to_array<FocusSpec>({
+      {Focus::kBroadcast, DrawBroadcast, 4},
+      {Focus::kChain, DrawChain, 1},
+      {Focus::kDtype, DrawDtype, 1},
+      {Focus::kMma, DrawMma, 0.3},
+      {Focus::kMatmul, DrawMatmul, 1.2},
+      {Focus::kConv, DrawConv, 4},
+      {Focus::kReduction, DrawReduction, 2.5},
+      {Focus::kAttention, DrawAttention, 30},
+      {Focus::kFusion, DrawFusion, 2.5},
+      {Focus::kNorm, DrawNorm, 2.5},
+      {Focus::kResample, DrawResample, 0.8},
+      {Focus::kMovement, DrawMovement, 0.8},
+      {Focus::kPrecision, DrawPrecision, 1.5},
+      {Focus::kBlockScale, DrawBlockScale, 0.4},
+      {Focus::kMoe, DrawMoe, 0.4},
+      {Focus::kUsage, DrawAnyFamily, 2},
+      {Focus::kLifecycle, DrawAnyFamily, 0.3},
+      {Focus::kExtent, DrawAnyFamily, 1},
+      {Focus::kFp8Keyless, DrawKeylessFp8Attention, 1},
+      {Focus::kLarge, nullptr, 1.5},  // GenerateLarge draws these graphs.
+  });
+  static_assert(
+      std::ranges::equal(kSpecs, AllValues<Focus>(), {}, &FocusSpec::focus));
+  return kSpecs[static_cast<size_t>(focus)];
+}
+
+// Makes one attempt at a graph, and returns nothing if it cannot be used.
+// `long_extent` asks for a size past 65,535.
 std::optional<Graph> DrawGraph(Rng& rng, Focus focus, bool documented,
                                bool long_extent) {
-  constexpr std::array kGenerators = {DrawBroadcast,
-                                      DrawChain,
-                                      DrawDtype,
-                                      DrawMma,
-                                      DrawMatmul,
-                                      DrawConv,
-                                      DrawReduction,
-                                      DrawAttention,
-                                      DrawFusion,
-                                      DrawNorm,
-                                      DrawResample,
-                                      DrawMovement,
-                                      DrawPrecision,
-                                      DrawBlockScale,
-                                      DrawMoe,
-                                      DrawAny,
-                                      DrawAny,
-                                      DrawAny,
-                                      DrawKeylessFp8Attention};
-  static_assert(kGenerators.size() == static_cast<size_t>(Focus::kLarge));
   Sketch sketch(rng, documented);
   sketch.tiny = long_extent;
-  kGenerators[static_cast<size_t>(focus)](sketch);
+  SpecOf(focus).draw(sketch);
   Graph graph = sketch.Finish();
-  // Illegal types and mma shapes are their generators' purpose.
+  // Three focuses keep the graphs that come out invalid: illegal types and mma
+  // shapes are part of what their generators test.
   if (Validate(graph))
     return focus == Focus::kDtype || focus == Focus::kMma ||
                    focus == Focus::kBroadcast
                ? std::optional(graph)
                : std::nullopt;
-  if (!IsFitToFuzz(graph) || (long_extent && !Lengthen(rng, graph)))
+  if (!IsFitToFuzz(graph) || (long_extent && !MakeOneSizeLong(rng, graph)))
     return std::nullopt;
-  const bool far =
-      !long_extent && (focus == Focus::kExtent ||
-                       (!documented && rng.Chance(policy::kFarStride)));
-  if (far && !SpreadFar(rng, graph)) return std::nullopt;
+  const bool huge_stride = !long_extent && (focus == Focus::kExtent ||
+                                            (!documented && rng.Chance(0.02)));
+  if (huge_stride && !MakeOneStrideHuge(rng, graph)) return std::nullopt;
   if (MayHang(graph) != (focus == Focus::kFp8Keyless)) return std::nullopt;
-  if (focus == Focus::kUsage || rng.Chance(policy::kUsage))
-    DrawUsage(rng, graph);
-  if (SuitsOpenSource(graph) && rng.Chance(0.3)) graph.usage.opensource = true;
-  if (focus == Focus::kLifecycle) DrawRehearsal(rng, graph);
-  if (rng.Chance(policy::kInvalid)) BreakOneRule(rng, graph);
+  if (focus == Focus::kUsage || rng.Chance(kUsageChance)) DrawUsage(rng, graph);
+  if (SuitsOpenSourceEngine(graph) && rng.Chance(0.3))
+    graph.usage.opensource = true;
+  if (focus == Focus::kLifecycle) DrawApiMisuse(rng, graph);
+  if (rng.Chance(kInvalidChance)) MakeInvalid(rng, graph);
   return graph;
 }
 
@@ -107,6 +129,8 @@ std::vector<Focus> CampaignFocuses() {
   focuses.push_back(Focus::kLarge);
   return focuses;
 }
+
+double TimeShareOf(Focus focus) { return SpecOf(focus).time_share; }
 
 bool InFocus(const Graph& graph, Focus focus) {
   if (graph.usage.HasRehearsal() != (focus == Focus::kLifecycle) ||
@@ -155,27 +179,34 @@ bool InFocus(const Graph& graph, Focus focus) {
 }
 
 bool IsFitToFuzz(const Graph& graph) {
+  // A graph with a size past 65,535 needs more room, and takes seconds.
+  constexpr Cost kLargestLongCaseCost = {.elements = 0x1p22 * 1.1,
+                                         .buffer_bytes = 0x1p24,
+                                         .multiplications = 0x1p25};
   const Topology topology(graph);
   return !Validate(topology) &&
-         CostOf(topology).Within(HasLongExtent(graph) ? policy::kLargestLongCase
-                                                      : policy::kLargestCase);
+         CostOf(topology).Within(HasLongExtent(graph) ? kLargestLongCaseCost
+                                                      : kLargestCaseCost);
 }
 
 Case Generate(Rng& rng, Focus focus) {
-  return Generate(rng, focus, rng.Chance(policy::kDocumented));
+  // About half of the valid graphs are documented, because a wrong answer
+  // matters most where NVIDIA promises a right one.
+  return Generate(rng, focus, rng.Chance(0.56));
 }
 
 Case Generate(Rng& rng, Focus focus, bool documented) {
   if (focus == Focus::kLarge) return GenerateLarge(rng, documented);
-  if (focus == Focus::kMma && !rng.Chance(policy::kMmaOnCudnn))
+  // Most mma cases are for MLIR, and the rest for cuDNN.
+  if (focus == Focus::kMma && !rng.Chance(0.15))
     return GenerateMma(rng, documented);
-  Case drawn;
-  drawn.data = {static_cast<uint64_t>(rng.Between(0, 999999)),
-                rng.Draw(policy::kPatterns)};
+  Case drawn{.data = DrawData(rng)};
   if (focus == Focus::kMma) drawn.target = Target::kCudnn;
-  // Decided once, or the long graphs that fail to come about would lower their
-  // own share.
-  const bool long_extent = rng.Chance(policy::LongExtentShare(focus));
+  // This choice is made outside the loop. Attempts at a long graph fail more
+  // often, so choosing anew each time would lower their share.
+  const double chance_in_other_focuses = focus == Focus::kAttention ? 0.02 : 0;
+  const bool long_extent =
+      rng.Chance(focus == Focus::kExtent ? 0.4 : chance_in_other_focuses);
   while (true) {
     if (std::optional<Graph> graph =
             DrawGraph(rng, focus, documented, long_extent)) {

@@ -1,3 +1,6 @@
+// The entry points that make cases: generating one from nothing, mutating one,
+// and combining two.
+
 #ifndef TENSORSIFT_FUZZ_GENERATE_GENERATOR_H_
 #define TENSORSIFT_FUZZ_GENERATE_GENERATOR_H_
 
@@ -9,28 +12,36 @@
 
 namespace tensorsift {
 
-// A new case: mostly valid, and sometimes with one rule broken on purpose.
+// Returns a new random case of the focus. Most cases are valid, and some
+// violate a constraint on purpose.
 Case Generate(Rng& rng, Focus focus);
-// The same, aimed inside or outside of what NVIDIA documents.
+// Like the function above, but `documented` says whether to try for a graph
+// that NVIDIA lists as supported, or for one outside that list.
 Case Generate(Rng& rng, Focus focus, bool documented);
 
-// A neighbour of a valid case, in the same focus. Empty when none was found.
+// Returns a valid case with one small change that keeps it in the focus. Some
+// children are made invalid on purpose. Returns nothing if the parent is
+// outside the focus or unfit to fuzz, or if no change was found.
 std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus);
 
-// A valid case with one or two outer axes resized, and the same notable traits.
-// It may well run the same compiled kernel. Empty when none was found.
+// Returns the valid case at other sizes, which are likely to run the same
+// compiled kernel. One or two outer axes are resized and the notable traits
+// stay; for attention see AttentionAtOtherSizes. Returns nothing if no such
+// sizes were found.
 std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent);
 
-// The first case with a part of the second: its pointwise ops as an epilogue,
-// or its types and layouts.
+// Returns the first case with a part of the second: its pointwise ops as an
+// epilogue, or its types or layouts. Returns nothing if the result is outside
+// the focus or unfit to fuzz.
 std::optional<Case> CrossOver(Rng& rng, const Case& first, const Case& second,
                               Focus focus);
 
-// False when CrossOver would fail with any second case, which then need not be
-// read.
+// Returns false when CrossOver would fail whatever the second case is, so that
+// the caller need not parse that case.
 bool MayCrossInto(const Graph& first, Focus focus);
 
-// Valid, and small enough to run many of.
+// Whether the graph is valid, and small enough that a campaign can run many
+// like it.
 bool IsFitToFuzz(const Graph& graph);
 
 }  // namespace tensorsift

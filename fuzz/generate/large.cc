@@ -1,22 +1,25 @@
+// Draws large graphs until one fits the GPU, estimates what checking a graph
+// costs, and chooses data that suits long sums.
+
 #include "fuzz/generate/large.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 
+#include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/layers.h"
-#include "fuzz/generate/policy.h"
-#include "fuzz/generate/twists.h"
+#include "fuzz/generate/variations.h"
 
 namespace tensorsift {
 
 namespace {
-
-using policy::Edge;
 
 double MultiplicationsOf(const Node& node) {
   if (const auto count = FamilyOf(node).multiplications) return count(node);
@@ -24,47 +27,51 @@ double MultiplicationsOf(const Node& node) {
          static_cast<double>(node.spec->terms(node));
 }
 
-// Makes one tensor a view of a buffer that passes 2^31 or 2^32.
+// Raises the outermost stride of a random input or output, so that it spans
+// about 2^31 or 2^32 elements or bytes. Returns whether the stride grew.
 bool StretchOuterStride(Rng& rng, Graph& graph) {
   Tensor& tensor = rng.Among(graph.tensors);
-  const AxisOrder order = OrderOf(tensor);
-  const auto outer = std::ranges::find_if(
-      order, [&](int axis) { return tensor.dim[axis] > 1; });
-  if (Topology(graph).RoleOf(tensor) == Role::kVirtual ||
-      outer == order.end() || tensor.stride[*outer] == 1)
+  const std::optional<int> outer = OutermostAxis(tensor);
+  if (Topology(graph).RoleOf(tensor) == Role::kVirtual || !outer ||
+      tensor.stride[*outer] == 1)
     return false;
   constexpr int64_t kAlignment = 256;
   const int64_t step =
-      DrawOverflow(rng, tensor.type) / (tensor.dim[*outer] - 1);
+      DrawOverflowCount(rng, tensor.type) / (tensor.dim[*outer] - 1);
   const int64_t stride = (step / kAlignment + rng.Between(0, 1)) * kAlignment;
   return stride > std::exchange(tensor.stride[*outer], stride);
 }
 
-std::optional<Graph> DrawGraph(Rng& rng, bool documented, Layer layer,
-                               Edge edge) {
+std::optional<Graph> DrawLargeGraph(Rng& rng, bool documented,
+                                    LayerGenerator layer, SizeLimit limit) {
   Sketch sketch(rng, documented);
-  sketch.type = rng.Draw(policy::kLargeTypes);
-  sketch.odd_tensors = policy::kOddLargeTensors;
-  layer(sketch, edge);
+  sketch.type = rng.Draw<DataType>(
+      {{4, DataType::kF16}, {4, DataType::kBf16}, {2, DataType::kF32}});
+  sketch.odd_tensors = 0.5;
+  layer(sketch, limit);
   Graph graph = sketch.Finish();
   if (Validate(graph) ||
-      (edge == Edge::kStride && !StretchOuterStride(rng, graph)) ||
+      (limit == SizeLimit::kStride && !StretchOuterStride(rng, graph)) ||
       !IsFitToFuzzLarge(graph))
     return std::nullopt;
-  if (rng.Chance(policy::kUsage)) DrawUsage(rng, graph);
+  if (rng.Chance(kUsageChance)) DrawUsage(rng, graph);
   return graph;
 }
 
 }  // namespace
 
 bool IsLarge(const Graph& graph) {
+  constexpr Cost kLargestSmallCost = {.elements = kLargeElements,
+                                      .buffer_bytes = HUGE_VAL,
+                                      .multiplications = 0x1p28};
   const Topology topology(graph);
-  return !Validate(topology) && !CostOf(topology).Within(policy::kLargeFrom);
+  return !Validate(topology) && !CostOf(topology).Within(kLargestSmallCost);
 }
 
 Demand DemandOf(const Topology& topology) {
-  // Each buffer has copies for its checks, and may have one more in the
-  // workspace, in another layout. A virtual element has its bounds.
+  // Each buffer is copied for its checks, and cuDNN may keep one more copy in
+  // another layout in the workspace. For an element of a virtual tensor, the
+  // reference stores its bound.
   constexpr double kCopiesOfInput = 3;
   constexpr double kCopiesOfOutput = 6;
   constexpr double kBytesOfVirtualElement = 24;
@@ -84,39 +91,52 @@ Demand DemandOf(const Topology& topology) {
 }
 
 bool IsFitToFuzzLarge(const Graph& graph) {
+  // These limits are three quarters of a GPU with 80 GB, and about half a
+  // second of the reference's kernels.
+  constexpr double kMostBytes = 60e9;
+  constexpr double kMostMultiplications = 0x1p41;
   if (!IsLarge(graph)) return false;
   const Demand demand = DemandOf(Topology(graph));
-  // An element of an overlapping input depends on all those before it.
-  return demand.bytes <= policy::kMostLargeBytes &&
-         demand.multiplications <= policy::kMostLargeMultiplications &&
+  // Overlapping tensors are left out, because the value of each of their
+  // elements depends on all the elements before it.
+  return demand.bytes <= kMostBytes &&
+         demand.multiplications <= kMostMultiplications &&
          std::ranges::all_of(graph.tensors, [](const Tensor& tensor) {
            return FindOverlap(tensor).kind == Overlap::Kind::kNone;
          });
 }
 
 DataSpec DrawLargeData(Rng& rng, const Graph& graph) {
-  const auto seed = static_cast<uint64_t>(rng.Between(0, 999999));
+  // Sums with more terms than these get integers, and then sparse integers.
+  // Otherwise their error bounds would admit any result.
+  constexpr int64_t kLongestInexactSum = 1 << 10;
+  constexpr int64_t kLongestDenseSum = 1 << 20;
+  const uint64_t seed = DrawDataSeed(rng);
   const Topology topology(graph);
   int64_t terms = 1;
   for (const Node& node : topology.nodes())
     terms = std::max(terms, node.spec->terms(node));
-  if (terms <= policy::kLongestInexactSum)
-    return {seed, rng.Draw(policy::kLargePatterns)};
+  if (terms <= kLongestInexactSum)
+    return {seed, rng.Draw<Pattern>(
+                      {{3, Pattern::kIntegers}, {1, Pattern::kRandom}})};
   const bool multiplies = HasFamilyThat(topology, &FamilySpec::sums_products);
-  return {seed, multiplies && terms > policy::kLongestDenseSum
-                    ? Pattern::kSparse
-                    : Pattern::kIntegers};
+  return {seed, multiplies && terms > kLongestDenseSum ? Pattern::kSparse
+                                                       : Pattern::kIntegers};
 }
 
 Case GenerateLarge(Rng& rng, bool documented) {
   constexpr int kAttempts = 100;
-  // Both are kept for many attempts, or those that seldom fit the card would
-  // lower their own share.
-  const Layer layer = DrawLayer(rng);
+  // The layer and the limit are kept over many attempts. Otherwise the ones
+  // that seldom fit the GPU would get less than their share.
+  const LayerGenerator layer = DrawLayer(rng);
   while (true) {
-    const Edge edge = rng.Draw(policy::kEdges);
+    const auto limit = rng.Draw<SizeLimit>({{4, SizeLimit::kNone},
+                                            {2, SizeLimit::kGrid},
+                                            {3, SizeLimit::kIndex},
+                                            {1, SizeLimit::kStride}});
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      if (std::optional<Graph> graph = DrawGraph(rng, documented, layer, edge))
+      if (std::optional<Graph> graph =
+              DrawLargeGraph(rng, documented, layer, limit))
         return {.graph = *graph, .data = DrawLargeData(rng, *graph)};
     }
   }

@@ -1,3 +1,6 @@
+// Draws convolutions, matrix products, attention, norms, pooling, reductions
+// and pointwise ops at the sizes that real models have.
+
 #include "fuzz/generate/layers.h"
 
 #include <algorithm>
@@ -8,25 +11,26 @@
 #include <vector>
 
 #include "engine/graph/layout.h"
+#include "fuzz/generate/common.h"
 
 namespace tensorsift {
 
 namespace {
 
-using policy::Edge;
-
-// A layer's free size. Each step of it adds `unit` elements to the largest
-// tensor, and models have it between `low` and `high`.
-int64_t FreeSize(Sketch& sketch, Edge edge, int64_t unit, int64_t low,
-                 int64_t high) {
+// Draws a layer's free size so that it reaches `limit`. Adding 1 to the size
+// adds `unit` elements to the largest tensor. Real models have the size between
+// `low` and `high`.
+int64_t DrawFreeSize(Sketch& sketch, SizeLimit limit, int64_t unit, int64_t low,
+                     int64_t high) {
   Rng& rng = sketch.rng();
-  if (edge == Edge::kGrid) {
-    // A block takes one step or a tile of them, and a grid has 65,535 blocks.
+  if (limit == SizeLimit::kGrid) {
+    // A thread block handles one index of the axis or a tile of them, and a
+    // grid has at most 65,535 blocks in its second and third dimensions.
     const auto tile = rng.Pick<int64_t>({1, 1, 1, 1, 8, 32, 64, 128});
     return 65536 * tile + rng.Pick<int64_t>({-tile, 0, 0, 1, 8, 464});
   }
-  if (edge == Edge::kIndex) {
-    const int64_t last = DrawOverflow(rng, sketch.type) / unit;
+  if (limit == SizeLimit::kIndex) {
+    const int64_t last = DrawOverflowCount(rng, sketch.type) / unit;
     return std::max<int64_t>(
         last + rng.Pick<int64_t>({-1, 0, 1, 1, 8, last / 16 + 1}), 1);
   }
@@ -34,13 +38,14 @@ int64_t FreeSize(Sketch& sketch, Edge edge, int64_t unit, int64_t low,
   return size >= 16 && rng.Chance(0.7) ? size / 8 * 8 : size;
 }
 
-int64_t HiddenSize(Rng& rng) {
+int64_t DrawHiddenSize(Rng& rng) {
   return rng.Pick({64, 128, 256, 512, 768, 1024, 1280, 2048, 3072, 4096, 4096,
                    5120, 7168, 8192});
 }
 
-// Images or videos with one axis still at 1: the batch, or else the rows or
-// frames of a sample.
+// The sizes of a batch of images or videos. The free axis stays at 1 until
+// WithFreeSize draws it. That axis is the batch, or else the rows or frames of
+// a sample.
 struct Activations {
   Activations(Sketch& sketch, int axes, int64_t channels) {
     Rng& rng = sketch.rng();
@@ -55,12 +60,14 @@ struct Activations {
     if (axes == 2) dim[3] = rng.Pick({64, 1024, 2048, 4096, 8192, 32800});
   }
 
-  // `widest` is the most channels that any tensor has for each of these pixels.
-  Dims Grown(Sketch& sketch, Edge edge, int64_t widest) {
+  // Draws the free size, and returns all sizes. `widest` is the largest number
+  // of channels that any tensor of the layer has for each of these pixels.
+  Dims WithFreeSize(Sketch& sketch, SizeLimit limit, int64_t widest) {
     const int64_t unit = ElementCount(dim) / dim[1] * widest;
-    dim[free_axis] = free_axis == 0 ? FreeSize(sketch, edge, unit, 1, 1024)
-                                    : FreeSize(sketch, edge, unit, 8,
-                                               dim.size() == 5 ? 160 : 8192);
+    dim[free_axis] = free_axis == 0
+                         ? DrawFreeSize(sketch, limit, unit, 1, 1024)
+                         : DrawFreeSize(sketch, limit, unit, 8,
+                                        dim.size() == 5 ? 160 : 8192);
     return dim;
   }
 
@@ -68,26 +75,28 @@ struct Activations {
   int free_axis = 0;
 };
 
-Dims DrawActivations(Sketch& sketch, Edge edge) {
+Dims DrawActivations(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
   const int64_t channels = int64_t{8} << rng.Between(0, 7);
   return Activations(sketch, rng.Pick({2, 2, 2, 3}), channels)
-      .Grown(sketch, edge, channels);
+      .WithFreeSize(sketch, limit, channels);
 }
 
-// [batch, tokens, hidden]
-Dims DrawTokens(Sketch& sketch, Edge edge) {
+// Draws the sizes [batch, tokens, hidden] of a transformer's activations.
+Dims DrawTokens(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
-  const int64_t hidden = HiddenSize(rng);
+  const int64_t hidden = DrawHiddenSize(rng);
   if (rng.Chance(0.3)) {
     const auto tokens = rng.Pick<int64_t>({1, 16, 77, 197, 512, 2048});
-    return {FreeSize(sketch, edge, tokens * hidden, 8, 1024), tokens, hidden};
+    return {DrawFreeSize(sketch, limit, tokens * hidden, 8, 1024), tokens,
+            hidden};
   }
   const auto batch = rng.Pick<int64_t>({1, 1, 2, 8});
-  return {batch, FreeSize(sketch, edge, batch * hidden, 1024, 65536), hidden};
+  return {batch, DrawFreeSize(sketch, limit, batch * hidden, 1024, 65536),
+          hidden};
 }
 
-int AddConv(Sketch& sketch, Edge edge, const std::string& name) {
+int AddConv(Sketch& sketch, SizeLimit limit, const std::string& name) {
   Rng& rng = sketch.rng();
   const int axes = sketch.fused ? 2 : rng.Pick({2, 2, 3});
   sketch.order = sketch.fused || rng.Chance(0.6) ? ChannelsLast : RowMajor;
@@ -99,7 +108,8 @@ int AddConv(Sketch& sketch, Edge edge, const std::string& name) {
   int64_t spread = taps == 3 && step == 1 ? rng.Pick({1, 1, 1, 1, 2}) : 1;
   int64_t groups = 1;
   if (!sketch.fused && rng.Chance(0.15)) {
-    // A stem, or the patches of a vision transformer.
+    // This is a network's first convolution on RGB images, or the patch
+    // embedding of a vision transformer.
     channels = 3;
     spread = 1;
     std::tie(taps, step) = rng.Pick<std::pair<int64_t, int64_t>>(
@@ -108,16 +118,16 @@ int AddConv(Sketch& sketch, Edge edge, const std::string& name) {
          {7, 2},
          {4, 4},
          {axes == 2 ? 16 : 2, axes == 2 ? 16 : 2}});
-  } else if (!sketch.fused && rng.Chance(policy::kGroupedConv)) {
+  } else if (!sketch.fused && rng.Chance(kGroupedConvChance)) {
     filters = channels = rng.Pick<int64_t>({channels, channels, channels, 2});
     groups = channels >= 128 && rng.Chance(0.4) ? 32 : channels;
     taps = rng.Pick({3, 3, 3, axes == 2 ? 7 : 3, 5});
   }
   const int64_t pad =
       taps == step || rng.Chance(0.15) ? 0 : spread * (taps / 2);
-  Dims x =
-      Activations(sketch, axes, channels)
-          .Grown(sketch, edge, std::max(channels, filters / (step * step)));
+  Dims x = Activations(sketch, axes, channels)
+               .WithFreeSize(sketch, limit,
+                             std::max(channels, filters / (step * step)));
   Dims w = {filters, channels / groups};
   Dims y = {x[0], filters};
   Dims padding(axes, pad);
@@ -133,37 +143,36 @@ int AddConv(Sketch& sketch, Edge edge, const std::string& name) {
     x[axis + 2] = std::max(x[axis + 2], window);
     y.push_back((x[axis + 2] + 2 * padding[axis] - window) / stride[axis] + 1);
   }
-  if (name == "conv_dgrad") std::swap(x, y);
-  if (name == "conv_wgrad") std::tie(x, w, y) = std::tuple(y, x, w);
-  const int first = sketch.Input(x);
-  const int second = sketch.Input(w);
-  return sketch.Apply({.name = name,
-                       .attributes = {{"padding", padding},
-                                      {"stride", stride},
-                                      {"dilation", Dims(axes, spread)}}},
-                      {first, second}, y);
+  return ApplyConv(sketch,
+                   {.name = name,
+                    .attributes = {{"padding", padding},
+                                   {"stride", stride},
+                                   {"dilation", Dims(axes, spread)}}},
+                   x, w, y);
 }
 
-int AddMatmul(Sketch& sketch, Edge edge) {
+int AddMatmul(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
   int64_t batch = 1;
   int64_t m = 0;
-  int64_t k = HiddenSize(rng);
-  int64_t n = HiddenSize(rng);
+  int64_t k = DrawHiddenSize(rng);
+  int64_t n = DrawHiddenSize(rng);
   const bool batched = rng.Chance(0.3);
   if (batched) {
-    // Batched, as the products of attention's heads are.
+    // These sizes are those of the products within attention heads.
     m = rng.Pick({8, 16, 64, 197, 256, 1024, 2048});
     k = rng.Pick({16, 64, 128});
     n = rng.Pick({16, 64, 128, 256, 1024, 2048});
     if (rng.Chance(0.3)) std::swap(k, n);
-    batch = FreeSize(sketch, edge, std::max({m * n, m * k, k * n}), 8, 4096);
+    batch =
+        DrawFreeSize(sketch, limit, std::max({m * n, m * k, k * n}), 8, 4096);
   } else {
     if (rng.Chance(0.4))
       n = rng.Pick({11008, 14336, 28672, 32000, 50257, 50304, 65536, 128256,
                     151936, 256000, 262144});
-    m = FreeSize(sketch, edge, std::max(n, k), 256, 65536);
-    // The gradients of a linear layer sum over its outputs, and its tokens.
+    m = DrawFreeSize(sketch, limit, std::max(n, k), 256, 65536);
+    // A linear layer's two gradients sum over its outputs and over its tokens,
+    // so those sizes take the place of k.
     if (!sketch.fused && rng.Chance(0.4)) std::swap(k, rng.Chance(0.5) ? n : m);
   }
   sketch.order = !sketch.fused && rng.Chance(0.2) ? ColumnMajor : RowMajor;
@@ -174,14 +183,14 @@ int AddMatmul(Sketch& sketch, Edge edge) {
   return sketch.Apply({.name = "matmul"}, {a, b}, {batch, m, n});
 }
 
-void ConvLayer(Sketch& sketch, Edge edge) {
-  AddConv(sketch, edge, sketch.rng().Draw(policy::kConvOps));
+void ConvLayer(Sketch& sketch, SizeLimit limit) {
+  AddConv(sketch, limit, DrawConvName(sketch));
 }
 
-void MatmulLayer(Sketch& sketch, Edge edge) { AddMatmul(sketch, edge); }
+void MatmulLayer(Sketch& sketch, SizeLimit limit) { AddMatmul(sketch, limit); }
 
-// [batch, head, row, column] of q and of k.
-std::pair<Dims, Dims> DrawAttentionShapes(Sketch& sketch, Edge edge,
+// Draws the sizes [batch, head, row, column] of q and of k.
+std::pair<Dims, Dims> DrawAttentionShapes(Sketch& sketch, SizeLimit limit,
                                           bool backward) {
   Rng& rng = sketch.rng();
   const auto depth = rng.Pick<int64_t>({64, 64, 128, 128, 128, 80, 256});
@@ -193,29 +202,31 @@ std::pair<Dims, Dims> DrawAttentionShapes(Sketch& sketch, Edge edge,
   switch (rng.Below(4)) {
     case 0:  // Many short sequences.
       rows = keys = rng.Pick({16, 49, 64, 128, 197, 512, 1024});
-      batch = FreeSize(sketch, edge, heads * rows * depth, 8, 1024);
+      batch = DrawFreeSize(sketch, limit, heads * rows * depth, 8, 1024);
       break;
     case 1:  // A few tokens against a long cache.
       rows = rng.Pick({backward ? 64 : 1, backward ? 128 : 1, 16, 128});
-      keys = FreeSize(sketch, edge, batch * key_heads * depth, 8192, 1 << 18);
+      keys =
+          DrawFreeSize(sketch, limit, batch * key_heads * depth, 8192, 1 << 18);
       break;
     case 2:  // The pixels of a video against a prompt.
       keys = rng.Pick({64, 77, 128, 256, 512});
-      rows = FreeSize(sketch, edge, batch * heads * depth, 4096, 1 << 17);
+      rows = DrawFreeSize(sketch, limit, batch * heads * depth, 4096, 1 << 17);
       break;
-    default:  // A long context. Its scores reach the edge, and no tensor does.
+    default:  // A long context: only the matrix of scores reaches the limit.
       rows = keys =
-          edge == Edge::kIndex
+          limit == SizeLimit::kIndex
               ? rng.Pick({46336, 46341, 46464, 65536})
-              : FreeSize(sketch, edge, batch * heads * depth, 1024, 32768);
+              : DrawFreeSize(sketch, limit, batch * heads * depth, 1024, 32768);
   }
   return {{batch, heads, rows, depth}, {batch, key_heads, keys, depth}};
 }
 
-void AddAttention(Sketch& sketch, Edge edge, bool backward) {
+void AttentionLayer(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
+  const bool backward = rng.Chance(0.5);
   sketch.type = rng.Pick({DataType::kF16, DataType::kBf16});
-  const auto [q, k] = DrawAttentionShapes(sketch, edge, backward);
+  const auto [q, k] = DrawAttentionShapes(sketch, limit, backward);
   Op op{.name = backward ? "sdpa_backward" : "sdpa"};
   op.attributes["scale"] = static_cast<double>(
       static_cast<float>(1 / std::sqrt(static_cast<double>(q[3]))));
@@ -240,7 +251,8 @@ void AddAttention(Sketch& sketch, Edge edge, bool backward) {
   } else if (rng.Chance(0.5)) {
     op.attributes["stats"] = sketch[sketch.Result(stats)].name;
   }
-  // A padded batch. The case lists every length, and has to stay short.
+  // Sometimes each sequence gets its own length. The case's JSON lists every
+  // length, so only small batches get them.
   constexpr int64_t kMostLengths = 64;
   if (q[0] <= kMostLengths && !op.attributes.contains("diagonal") &&
       !op.attributes.contains("left_bound") && rng.Chance(0.2)) {
@@ -257,31 +269,27 @@ void AddAttention(Sketch& sketch, Edge edge, bool backward) {
   sketch.Connect(op, in, out);
 }
 
-void AttentionLayer(Sketch& sketch, Edge edge) {
-  AddAttention(sketch, edge, /*backward=*/sketch.rng().Chance(0.5));
-}
-
-void NormLayer(Sketch& sketch, Edge edge) {
+void NormLayer(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
   const std::string pass = rng.Chance(0.35) ? "_backward" : "";
   if (rng.Chance(0.3)) {
     sketch.order = ChannelsLast;
     const std::string name = rng.Pick({"batchnorm", "instancenorm"});
     AppendNorm(sketch, name + pass,
-               sketch.Input(DrawActivations(sketch, edge)));
+               sketch.Input(DrawActivations(sketch, limit)));
     return;
   }
   const std::string name = rng.Pick({"layernorm", "rmsnorm"});
-  Dims x = DrawTokens(sketch, edge);
+  Dims x = DrawTokens(sketch, limit);
   if (rng.Chance(0.6)) x = {x[0] * x[1], x[2], 1, 1};
   AppendNorm(sketch, name + pass, sketch.Input(x));
 }
 
-void PoolingLayer(Sketch& sketch, Edge edge) {
+void PoolingLayer(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
   sketch.order =
       sketch.documented() || rng.Chance(0.5) ? ChannelsLast : RowMajor;
-  Dims dim = DrawActivations(sketch, edge);
+  Dims dim = DrawActivations(sketch, limit);
   const int x = sketch.Input(dim);
   const size_t axes = dim.size() - 2;
   const auto taps = rng.Pick<int64_t>({2, 3});
@@ -300,93 +308,94 @@ void PoolingLayer(Sketch& sketch, Edge edge) {
   sketch.Apply(op, {x}, dim);
 }
 
-void ReductionLayer(Sketch& sketch, Edge edge) {
+void ReductionLayer(Sketch& sketch, SizeLimit limit) {
   sketch.order = ChannelsLast;
-  const int x = sketch.Input(DrawActivations(sketch, edge));
+  const int x = sketch.Input(DrawActivations(sketch, limit));
   sketch.PreferPacked(x);
   AppendReduction(sketch, x);
 }
 
-// A bias or a scale, along the axis that is fastest in memory.
-int AddVector(Sketch& sketch, const char* mode, int x) {
+// Applies a bias or a scale: a vector along the axis that varies fastest in
+// memory.
+int ApplyWithVector(Sketch& sketch, const char* mode, int x) {
   const Dims whole = sketch[x].dim;
   const int axis = sketch.order(static_cast<int>(whole.size())).back();
-  Dims dim(whole.size(), 1);
-  dim[axis] = whole[axis];
-  return sketch.Apply({.name = mode}, {x, sketch.Input(dim)}, whole);
+  return sketch.ApplyPointwise(mode,
+                               {x, sketch.Input(VectorAlong(whole, axis))});
 }
 
-// A residual, a gate or an activation's gradient.
-int AddSecond(Sketch& sketch, const char* mode, int x) {
-  const Dims dim = sketch[x].dim;
-  return sketch.Apply({.name = mode}, {x, sketch.Input(dim)}, dim);
+// Applies a binary op to `x` and a new input of the same sizes: a residual, a
+// gate or an activation's gradient.
+int ApplyWithFullOperand(Sketch& sketch, const char* mode, int x) {
+  return sketch.ApplyPointwise(mode, {x, sketch.Input(Dims(sketch[x].dim))});
 }
 
 int AddActivation(Sketch& sketch, int x) {
-  return sketch.Apply(
-      {.name = sketch.rng().Pick({"relu_fwd", "relu_fwd", "gelu_fwd",
-                                  "gelu_approx_tanh_fwd", "swish_fwd"})},
-      {x}, Dims(sketch[x].dim));
+  return sketch.ApplyPointwise(
+      sketch.rng().Pick({"relu_fwd", "relu_fwd", "gelu_fwd",
+                         "gelu_approx_tanh_fwd", "swish_fwd"}),
+      {x});
 }
 
-void PointwiseLayer(Sketch& sketch, Edge edge) {
+void PointwiseLayer(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
   const bool images = rng.Chance(0.6);
   if (images) sketch.order = ChannelsLast;
-  const int x = sketch.Input(images ? DrawActivations(sketch, edge)
-                                    : DrawTokens(sketch, edge));
+  const int x = sketch.Input(images ? DrawActivations(sketch, limit)
+                                    : DrawTokens(sketch, limit));
   switch (rng.Below(4)) {
     case 0:
       AddActivation(sketch, x);
       break;
     case 1:
-      AddVector(sketch, rng.Pick({"add", "mul"}), x);
+      ApplyWithVector(sketch, rng.Pick({"add", "mul"}), x);
       break;
     case 2:
-      AddSecond(sketch, rng.Pick({"add", "add", "mul", "relu_bwd"}), x);
+      ApplyWithFullOperand(sketch, rng.Pick({"add", "add", "mul", "relu_bwd"}),
+                           x);
       break;
     default:  // A gated unit, as in SwiGLU.
       const int gate = AddActivation(sketch, x);
       sketch[gate].type = DataType::kF32;
-      AddSecond(sketch, "mul", gate);
+      ApplyWithFullOperand(sketch, "mul", gate);
   }
 }
 
-// A product with a bias, a residual or an activation behind it.
-void FusedLayer(Sketch& sketch, Edge edge) {
+// Draws a matrix product or a convolution, followed by a bias, a residual or an
+// activation.
+void FusedLayer(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
   sketch.fused = true;
-  int y = rng.Chance(0.5) ? AddMatmul(sketch, edge)
-                          : AddConv(sketch, edge, "conv_fprop");
-  const auto hand_on = [&] {
+  int y = rng.Chance(0.5) ? AddMatmul(sketch, limit)
+                          : AddConv(sketch, limit, "conv_fprop");
+  const auto as_intermediate = [&] {
     sketch[y].type = DataType::kF32;
     return y;
   };
   const bool activates = rng.Chance(0.6);
-  if (!activates || rng.Chance(0.6)) y = AddVector(sketch, "add", hand_on());
-  if (rng.Chance(0.2)) y = AddSecond(sketch, "add", hand_on());
-  if (activates) AddActivation(sketch, hand_on());
+  if (!activates || rng.Chance(0.6))
+    y = ApplyWithVector(sketch, "add", as_intermediate());
+  if (rng.Chance(0.2))
+    y = ApplyWithFullOperand(sketch, "add", as_intermediate());
+  if (activates) AddActivation(sketch, as_intermediate());
 }
 
 }  // namespace
 
-Layer DrawLayer(Rng& rng) {
-  constexpr auto kLayers =
-      std::to_array<Weighted<Layer>>({{6, ConvLayer},
-                                      {2.5, MatmulLayer},
-                                      {5, AttentionLayer},
-                                      {2, NormLayer},
-                                      {1, PoolingLayer},
-                                      {1, ReductionLayer},
-                                      {1.5, PointwiseLayer},
-                                      {2, FusedLayer}});
-  return rng.Draw(kLayers);
+LayerGenerator DrawLayer(Rng& rng) {
+  return rng.Draw<LayerGenerator>({{6, ConvLayer},
+                                   {2.5, MatmulLayer},
+                                   {5, AttentionLayer},
+                                   {2, NormLayer},
+                                   {1, PoolingLayer},
+                                   {1, ReductionLayer},
+                                   {1.5, PointwiseLayer},
+                                   {2, FusedLayer}});
 }
 
-int64_t DrawOverflow(Rng& rng, DataType type) {
-  const int64_t edge = int64_t{1} << rng.Pick({31, 31, 32});
-  return rng.Chance(policy::kOverflowInBytes) ? edge / ElementBytes(type)
-                                              : edge;
+int64_t DrawOverflowCount(Rng& rng, DataType type) {
+  const int64_t count = int64_t{1} << rng.Pick({31, 31, 32});
+  return rng.Chance(0.35) ? count / ElementBytes(type) : count;
 }
 
 }  // namespace tensorsift

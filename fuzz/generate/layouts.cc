@@ -1,19 +1,27 @@
-#include "fuzz/generate/layouts.h"
+// The ways in which a packed layout is made odd, and how often each is chosen.
 
 #include <algorithm>
 
 #include "engine/graph/layout.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/variations.h"
 
 namespace tensorsift {
 
 namespace {
 
-using policy::Oddity;
+enum class LayoutChange : uint8_t {
+  kPermuted,
+  kPadded,
+  kZeroStride,
+  kOverlapping,
+  kUnitStrides,
+  kAlignment
+};
 
 void Permute(Rng& rng, Tensor& tensor) {
   AxisOrder order = OrderOf(tensor);
-  // One swap is the commonest accident: a transposed view.
+  // Swapping two adjacent axes is favoured, because a transposed view is the
+  // commonest permuted layout in practice.
   if (order.size() > 1 && rng.Chance(0.6)) {
     const int axis =
         rng.Chance(0.6) ? tensor.rank() - 2 : rng.Below(order.size() - 1);
@@ -24,7 +32,7 @@ void Permute(Rng& rng, Tensor& tensor) {
   tensor.stride = PackedStrides(tensor.dim, order);
 }
 
-// As if the tensor were a slice of a larger one.
+// Leaves gaps in the tensor, as if it were a slice of a larger one.
 void Pad(Rng& rng, Tensor& tensor) {
   const AxisOrder order = OrderOf(tensor);
   const int padded = rng.Below(order.size());
@@ -40,6 +48,7 @@ void Pad(Rng& rng, Tensor& tensor) {
   }
 }
 
+// Gives arbitrary strides to axes of size 1, whose strides should not matter.
 void ScrambleUnitStrides(Rng& rng, Tensor& tensor) {
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     if (tensor.dim[axis] == 1 && rng.Chance(0.7)) {
@@ -50,25 +59,25 @@ void ScrambleUnitStrides(Rng& rng, Tensor& tensor) {
   }
 }
 
-void Apply(Oddity oddity, Rng& rng, Tensor& tensor) {
-  if (tensor.output &&
-      (oddity == Oddity::kZeroStride || oddity == Oddity::kOverlapping))
-    oddity = Oddity::kPadded;
+void ChangeLayout(LayoutChange change, Rng& rng, Tensor& tensor) {
+  if (tensor.output && (change == LayoutChange::kZeroStride ||
+                        change == LayoutChange::kOverlapping))
+    change = LayoutChange::kPadded;
   int64_t& stride = rng.Among(tensor.stride);
-  switch (oddity) {
-    case Oddity::kPermuted:
+  switch (change) {
+    case LayoutChange::kPermuted:
       return Permute(rng, tensor);
-    case Oddity::kPadded:
+    case LayoutChange::kPadded:
       return Pad(rng, tensor);
-    case Oddity::kUnitStrides:
+    case LayoutChange::kUnitStrides:
       return ScrambleUnitStrides(rng, tensor);
-    case Oddity::kZeroStride:
+    case LayoutChange::kZeroStride:
       stride = 0;
       return;
-    case Oddity::kOverlapping:
+    case LayoutChange::kOverlapping:
       stride = rng.Between(1, std::max<int64_t>(stride - 1, 1));
       return;
-    case Oddity::kAlignment:
+    case LayoutChange::kAlignment:
       tensor.alignment = std::max<int64_t>(ElementBytes(tensor.type),
                                            rng.Pick({1, 2, 4, 8, 32, 128}));
       return;
@@ -79,8 +88,15 @@ void Apply(Oddity oddity, Rng& rng, Tensor& tensor) {
 
 void MakeLayoutOdd(Rng& rng, Tensor& tensor) {
   do {
-    Apply(rng.Draw(policy::kOddities), rng, tensor);
-  } while (rng.Chance(policy::kSecondOddity));
+    using enum LayoutChange;
+    const auto change = rng.Draw<LayoutChange>({{4, kPermuted},
+                                                {4, kPadded},
+                                                {1, kZeroStride},
+                                                {1, kOverlapping},
+                                                {2, kUnitStrides},
+                                                {0.7, kAlignment}});
+    ChangeLayout(change, rng, tensor);
+  } while (rng.Chance(0.15));
 }
 
 }  // namespace tensorsift

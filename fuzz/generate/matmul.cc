@@ -1,5 +1,7 @@
+// Generates matrix products, with broadcast batches, transposed operands and
+// overridden sizes.
 
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
@@ -7,10 +9,12 @@ namespace tensorsift {
 int DrawMatmul(Sketch& sketch) {
   constexpr int64_t kLargest = 260;
   Rng& rng = sketch.rng();
-  // Only cuBLAS takes the other ranks, and it fuses little.
+  // Only cuDNN's cuBLAS engines accept a rank other than 3, and they fuse few
+  // ops.
   const bool any_rank = !sketch.documented() &&
-                        (!sketch.fused || rng.Chance(4 * policy::kEngineless));
-  const int rank = any_rank ? rng.Draw(policy::kMatmulRanks) : 3;
+                        (!sketch.fused || rng.Chance(4 * kNoEngineChance));
+  const int rank =
+      any_rank ? rng.Draw<int>({{1, 2}, {8, 3}, {1, 4}, {0.6, 5}}) : 3;
   Dims a;
   Dims b;
   Dims c;
@@ -19,8 +23,7 @@ int DrawMatmul(Sketch& sketch) {
     a.push_back(batch);
     b.push_back(batch);
     c.push_back(batch);
-    if (rng.Chance(policy::kBatchBroadcast))
-      (rng.Chance(0.7) ? b : a).back() = 1;
+    if (rng.Chance(0.3)) (rng.Chance(0.7) ? b : a).back() = 1;
   }
   const int64_t m = sketch.Size(kLargest);
   const int64_t n = sketch.VectorSize(kLargest);
@@ -35,12 +38,11 @@ int DrawMatmul(Sketch& sketch) {
   const int right = sketch.Input(b);
   sketch.order = rng.Chance(0.15) ? ColumnMajor : RowMajor;
   Op op{.name = "matmul"};
-  if (!sketch.documented() && rng.Chance(policy::kEngineless)) {
+  if (!sketch.documented() && rng.Chance(kNoEngineChance)) {
     Dims batches = c;
     batches[rank - 2] = batches[rank - 1] = 1;
     do {
-      const int sizes = sketch.Input(batches);
-      sketch[sizes].type = DataType::kI32;
+      const int sizes = sketch.Input(batches, DataType::kI32);
       op.attributes[rng.Pick({"m_override", "n_override", "k_override"})] =
           sketch[sizes].name;
     } while (rng.Chance(0.3));

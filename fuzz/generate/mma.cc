@@ -1,24 +1,26 @@
+// Generates one tensor-core matrix multiply-accumulate (mma) as a graph for
+// cuDNN, often with an illegal shape.
+
 #include "engine/ops/mma.h"
 
 #include <cstdint>
 
-#include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
 
-Dims DrawMmaShape(Rng& rng, Dims legal) {
+Dims CorruptList(Rng& rng, Dims list) {
   const auto entry = [&] {
     return rng.Pick<int64_t>({0, -1, -16, 1, 4, 7, 8, 16, 32, 64,
                               int64_t{1} << 31, INT64_MAX, INT64_MIN});
   };
   if (rng.Chance(0.5)) {
-    legal.resize(rng.Between(0, 5), entry());
-  } else if (!legal.empty()) {
+    list.resize(rng.Between(0, 5), entry());
+  } else if (!list.empty()) {
     const int64_t wrong = entry();
-    rng.Among(legal) = wrong;
+    rng.Among(list) = wrong;
   }
-  return legal;
+  return list;
 }
 
 int DrawMma(Sketch& sketch) {
@@ -26,9 +28,8 @@ int DrawMma(Sketch& sketch) {
   const MmaForm& form = rng.Among(MmaForms());
   const Dims& shape = rng.Among(form.shapes);
   Op op{.name = "mma",
-        .attributes = {{"shape", rng.Chance(policy::kIllegalMma)
-                                     ? DrawMmaShape(rng, shape)
-                                     : shape}}};
+        .attributes = {
+            {"shape", rng.Chance(0.6) ? CorruptList(rng, shape) : shape}}};
   if (form.sparse) op.attributes["sparse"] = true;
 
   sketch.type = rng.Among(form.operands);

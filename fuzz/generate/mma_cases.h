@@ -1,8 +1,8 @@
+// Generates cases for MLIR: single mma instructions and chains of them. These
+// cases get none of the layouts and ways of use that cuDNN's cases get.
+
 #ifndef TENSORSIFT_FUZZ_GENERATE_MMA_CASES_H_
 #define TENSORSIFT_FUZZ_GENERATE_MMA_CASES_H_
-
-// Cases for MLIR: instructions and chains of them, with none of the layouts and
-// ways of use that cuDNN's get.
 
 #include <vector>
 
@@ -11,15 +11,19 @@
 
 namespace tensorsift {
 
-// One op in every form, mix of types and selector of the PTX ISA, the plainest
-// first.
+// Returns one single-op case for each form, mix of types and sparsity selector
+// of mma in the PTX ISA. The plainest cases come first.
 const std::vector<Case>& LegalMmas();
 
-// The same op twice, the second adding to the result of the first.
+// Returns a case that runs the single op twice, with the first result as the
+// accumulator of the second op.
 Case Doubled(const Case& single);
 
+// Returns a random mma or a chain of them. Unless `legal` is set, one op gets
+// one or two edits that are meant to make it illegal.
 Case GenerateMma(Rng& rng, bool legal);
-// The parent must be valid.
+// Returns the parent, which must be valid, with new data and with either one
+// more op or an edit that is meant to make an op illegal.
 Case MutateMma(Rng& rng, const Case& parent);
 
 }  // namespace tensorsift

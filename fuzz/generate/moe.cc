@@ -1,3 +1,6 @@
+// Generates the grouped matmul of a mixture of experts (MoE), and its backward
+// pass.
+
 #include "engine/graph/layout.h"
 #include "fuzz/generate/sketch.h"
 
@@ -16,36 +19,33 @@ int DrawMoe(Sketch& sketch) {
   const int tokens = sketch.Input({1, rows, depth});
   if (!sketch.fused && rng.Chance(0.15)) {
     const int doutput = sketch.Input({1, rows, width});
-    const int firsts = sketch.Input({experts, 1, 1});
-    sketch[firsts].type = kI32;
+    const int first_token_offsets = sketch.Input({experts, 1, 1}, kI32);
     sketch.order = ColumnMajor;
     return sketch.Apply({.name = "moe_grouped_matmul_bwd"},
-                        {doutput, tokens, firsts}, {experts, depth, width});
+                        {doutput, tokens, first_token_offsets},
+                        {experts, depth, width});
   }
   sketch.order =
       sketch.documented() || rng.Chance(0.7) ? ColumnMajor : RowMajor;
   const int weights = sketch.Input({experts, depth, width});
   sketch.order = RowMajor;
-  const int firsts = sketch.Input(
+  const int first_token_offsets = sketch.Input(
       {experts * rng.Pick({1, 1, 2}) + (experts > 1 && rng.Chance(0.1) ? 1 : 0),
-       1, 1});
-  sketch[firsts].type = kI32;
+       1, 1},
+      kI32);
   Op op{.name = "moe_grouped_matmul"};
   const int64_t top_k = rng.Pick({1, 2, 4});
   if (rows % top_k == 0 && rng.Chance(0.3)) {
     op.attributes["top_k"] = top_k;
-    for (const char* name : {"token_index", "token_ks"}) {
-      const int list = sketch.Input({1, rows, 1});
-      sketch[list].type = kI32;
-      op.attributes[name] = sketch[list].name;
-    }
+    for (const char* name : {"token_index", "token_ks"})
+      op.attributes[name] = sketch[sketch.Input({1, rows, 1}, kI32)].name;
   } else if (rng.Chance(0.3)) {
     rows *= rng.Between(1, 2);
-    const int index = sketch.Input({1, rows, 1});
-    sketch[index].type = kI32;
-    op.attributes["token_index"] = sketch[index].name;
+    op.attributes["token_index"] =
+        sketch[sketch.Input({1, rows, 1}, kI32)].name;
   }
-  return sketch.Apply(op, {tokens, weights, firsts}, {1, rows, width});
+  return sketch.Apply(op, {tokens, weights, first_token_offsets},
+                      {1, rows, width});
 }
 
 }  // namespace tensorsift

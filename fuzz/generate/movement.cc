@@ -1,20 +1,21 @@
-// cuDNN runs most of these only inside a fusion, so they are drawn next to
-// another op.
+// Generates the ops that only move data: slice, reshape, transpose and
+// concatenate. cuDNN runs most of them only inside a fusion, so each is drawn
+// next to another op.
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "engine/graph/layout.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
 
 namespace {
 
-// Each of these three makes `input` the result of an op, and gives that op an
-// input of its own.
+// SliceInto, ReshapeInto and TransposeInto each turn the graph's input `input`
+// into the result of a new op, which reads a new input.
 
 void SliceInto(Sketch& sketch, int input) {
   Rng& rng = sketch.rng();
@@ -37,7 +38,7 @@ void SliceInto(Sketch& sketch, int input) {
   if (std::ranges::max(step) > 1) op.attributes["step"] = step;
   const int source = sketch.Input(whole);
   sketch[source].stride = PackedStrides(whole, order);
-  sketch.Produce(op, source, input);
+  sketch.Connect(op, {source}, {input});
 }
 
 void ReshapeInto(Sketch& sketch, int input) {
@@ -45,7 +46,7 @@ void ReshapeInto(Sketch& sketch, int input) {
   Dims dim = sketch[input].dim;
   AxisOrder order = OrderOf(sketch[input]);
   Op op{.name = "reshape"};
-  // Two axes change places, or become one.
+  // The reshape either swaps two axes or splits one axis into two.
   const int axis = rng.Below(dim.size());
   const int other = rng.Below(dim.size());
   if (rng.Chance(0.5)) {
@@ -59,7 +60,7 @@ void ReshapeInto(Sketch& sketch, int input) {
   const int source = sketch.Input(dim);
   sketch[source].stride = PackedStrides(dim, order);
   sketch.KeepLayout(source);
-  sketch.Produce(op, source, input);
+  sketch.Connect(op, {source}, {input});
 }
 
 void TransposeInto(Sketch& sketch, int input) {
@@ -69,9 +70,9 @@ void TransposeInto(Sketch& sketch, int input) {
   Dims dim(permutation.size());
   for (size_t axis = 0; axis < dim.size(); ++axis)
     dim[permutation[axis]] = sketch[input].dim[axis];
-  sketch.Produce(
+  sketch.Connect(
       {.name = "transpose", .attributes = {{"permutation", permutation}}},
-      sketch.Input(dim), input);
+      {sketch.Input(dim)}, {input});
 }
 
 int AppendConcatenate(Sketch& sketch, int x) {
@@ -103,9 +104,9 @@ int DrawMovement(Sketch& sketch) {
   Rng& rng = sketch.rng();
   sketch.fused = true;
   if (rng.Chance(0.2)) {
-    const int x = rng.Chance(1 - policy::kEngineless)
+    const int x = rng.Chance(1 - kNoEngineChance)
                       ? DrawConvForward(sketch)
-                      : DrawPointwiseInput(sketch, policy::kPointwiseElements);
+                      : DrawPointwiseInput(sketch, kMostPointwiseElements);
     return AppendConcatenate(
         sketch,
         rng.Chance(0.5) ? AppendPointwise(sketch, x, /*exact=*/true) : x);
@@ -113,11 +114,10 @@ int DrawMovement(Sketch& sketch) {
   const int y =
       rng.Pick({DrawMatmul, DrawMatmul, DrawMatmul, DrawMatmul, DrawConvForward,
                 DrawConvForward, DrawBroadcast})(sketch);
-  constexpr auto kMoves = std::to_array<Weighted<void (*)(Sketch&, int)>>(
-      {{1, SliceInto},
-       {policy::kEngineless, ReshapeInto},
-       {policy::kEngineless, TransposeInto}});
-  rng.Draw(kMoves)(sketch, 0);
+  rng.Draw<void (*)(Sketch&, int)>({{1, SliceInto},
+                                    {kNoEngineChance, ReshapeInto},
+                                    {kNoEngineChance, TransposeInto}})(sketch,
+                                                                       0);
   return rng.Chance(0.3) ? AppendPointwise(sketch, y, /*exact=*/true) : y;
 }
 

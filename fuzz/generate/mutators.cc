@@ -1,3 +1,6 @@
+// The mutators: small random changes to a case's sizes, layouts, types, ops,
+// attributes and way of use.
+
 #include <algorithm>
 #include <array>
 #include <string>
@@ -11,15 +14,13 @@
 #include "engine/graph/traits.h"
 #include "engine/ops/family.h"
 #include "engine/ops/mma_instruction.h"
-#include "fuzz/generate/attention_siblings.h"
-#include "fuzz/generate/breakers.h"
+#include "fuzz/generate/attention_resize.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/generate/layouts.h"
 #include "fuzz/generate/mma_cases.h"
-#include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
-#include "fuzz/generate/twists.h"
+#include "fuzz/generate/variations.h"
 
 namespace tensorsift {
 
@@ -27,14 +28,15 @@ namespace {
 
 constexpr int kMutationAttempts = 20;
 
-// The innermost axis sets the width of a kernel's loads, and so is left alone.
+// Resizes a random axis of a main operand, unless it is the innermost one. That
+// axis sets the width of a kernel's loads, so changing it would need another
+// kernel.
 void ResizeOuterAxis(Rng& rng, Graph& graph) {
-  const Op& op = graph.ops.front();
-  const Tensor& operand =
-      *FindTensor(graph, op.in[rng.Below(std::min<size_t>(op.in.size(), 2))]);
+  const int index = DrawMainOperand(rng, graph);
+  const Tensor& operand = graph.tensors[index];
   const int axis = rng.Below(operand.dim.size());
   if (operand.stride[axis] == 1) return;
-  ChangeSize(graph, static_cast<int>(&operand - graph.tensors.data()), axis,
+  ChangeSize(graph, index, axis,
              rng.Chance(0.6) ? DrawTileEdge(rng) : Sketch(rng, false).Size(300),
              rng.Pick({Tie::kSameAxis, Tie::kSameAxis, Tie::kNone}));
 }
@@ -56,14 +58,15 @@ void MutateLayout(Rng& rng, Case& child) {
   Tensor& tensor = rng.Among(child.graph.tensors);
   tensor.values.clear();
   tensor.stride = PackedStrides(tensor.dim, OrderOf(tensor));
-  // Without the way back, a corpus would drift out of the documented surface.
+  // Half of the time the tensor stays packed. Otherwise repeated mutation would
+  // leave a corpus with hardly any documented graphs.
   if (rng.Chance(0.5)) MakeLayoutOdd(rng, tensor);
 }
 
 void MutateType(Rng& rng, Case& child) {
   constexpr auto kTypes = AllValues<DataType>();
   const DataType type =
-      rng.Chance(0.8) ? rng.Draw(policy::kCommonTypes) : rng.Among(kTypes);
+      rng.Chance(0.8) ? DrawCommonType(rng) : rng.Among(kTypes);
   const Tensor& chosen = rng.Among(child.graph.tensors);
   const DataType old_type = chosen.type;
   const bool everywhere = rng.Chance(0.7);
@@ -75,7 +78,7 @@ void MutateType(Rng& rng, Case& child) {
   }
 }
 
-void MutateMode(Rng& rng, Case& child) {
+void ReplacePointwiseOp(Rng& rng, Case& child) {
   Op& op = rng.Among(child.graph.ops);
   const OpSpec& spec = rng.Among(AllOpSpecs());
   if (!IsElementwise(op) || FindOpSpec(op.name)->family != spec.family ||
@@ -114,7 +117,7 @@ void MutateAttribute(Rng& rng, Case& child) {
   InferShapes(child.graph);
 }
 
-// Repeats a pointwise op on its own result, up to many times.
+// Applies a pointwise op repeatedly to its own result, up to 32 more times.
 void RepeatOp(Rng& rng, Case& child) {
   Graph& graph = child.graph;
   const int original = rng.Below(graph.ops.size());
@@ -123,7 +126,7 @@ void RepeatOp(Rng& rng, Case& child) {
   Tensor between = *FindTensor(graph, op.out[0]);
   between.output = false;
   for (int64_t copies = rng.LogBetween(1, 32);
-       copies > 0 && std::ssize(graph.ops) < policy::kLongestChain; --copies) {
+       copies > 0 && std::ssize(graph.ops) < kLongestChain; --copies) {
     between.name = absl::StrCat("r", graph.tensors.size());
     graph.tensors.push_back(between);
     op.out = {between.name};
@@ -139,9 +142,9 @@ void RemoveOp(Rng& rng, Case& child) {
 }
 
 void MutateUsage(Rng& rng, Case& child) {
-  const bool rehearses = std::exchange(child.graph.usage, {}).HasRehearsal();
-  if (rehearses) {
-    DrawRehearsal(rng, child.graph);
+  const bool misuses_api = std::exchange(child.graph.usage, {}).HasRehearsal();
+  if (misuses_api) {
+    DrawApiMisuse(rng, child.graph);
   } else if (rng.Chance(0.5)) {
     DrawUsage(rng, child.graph);
   }
@@ -159,7 +162,7 @@ std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
   if (!IsFitToFuzz(parent.graph) || TargetOf(parent) == Target::kMlir)
     return std::nullopt;
   if (FamiliesOf(parent.graph) == "attention")
-    return AttentionSibling(rng, parent);
+    return AttentionAtOtherSizes(rng, parent);
   const std::vector<std::string> traits =
       NotableTraitsOf(Topology(parent.graph));
   for (int attempt = 0; attempt < kMutationAttempts; ++attempt) {
@@ -183,10 +186,10 @@ std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
 }
 
 std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
-  constexpr std::array kMutators = {MutateSize,   MutateSize,      MutateSize,
-                                    MutateLayout, MutateType,      MutateMode,
-                                    MutateMode,   MutateAttribute, RepeatOp,
-                                    RemoveOp,     ToggleOutput,    MutateUsage};
+  constexpr std::array kMutators = {
+      MutateSize, MutateSize,         MutateSize,         MutateLayout,
+      MutateType, ReplacePointwiseOp, ReplacePointwiseOp, MutateAttribute,
+      RepeatOp,   RemoveOp,           ToggleOutput,       MutateUsage};
   const auto is_fit = focus == Focus::kLarge ? IsFitToFuzzLarge : IsFitToFuzz;
   if (!InFocus(parent.graph, focus) || !is_fit(parent.graph))
     return std::nullopt;
@@ -211,10 +214,10 @@ std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
       child.data = DrawLargeData(rng, child.graph);
       return child;
     }
-    // The seed also picks the sample of plans.
-    child.data = {static_cast<uint64_t>(rng.Between(0, 999999)),
-                  rng.Draw(policy::kPatterns)};
-    if (rng.Chance(policy::kInvalid)) BreakOneRule(rng, child.graph);
+    // The child gets a new seed, since the data's seed also picks the sample of
+    // plans.
+    child.data = DrawData(rng);
+    if (rng.Chance(kInvalidChance)) MakeInvalid(rng, child.graph);
     return child;
   }
   return std::nullopt;

@@ -1,9 +1,12 @@
+// Generates the normalization ops (batch, instance, layer and RMS norm), their
+// backward passes and their helper ops.
+
 #include "engine/ops/norm.h"
 
 #include <algorithm>
 
 #include "engine/graph/layout.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
@@ -16,7 +19,9 @@ struct NormShapes {
   Dims statistics;
 };
 
-bool IsByChannel(const std::string& name) {
+// Whether the norm has one scale for each channel, as batch and instance norms
+// do. Layer and RMS norms scale along the axes that they normalize.
+bool ScalesByChannel(const std::string& name) {
   return name.find("layernorm") == std::string::npos &&
          !name.starts_with("rmsnorm");
 }
@@ -26,18 +31,18 @@ NormShapes ShapesFor(Sketch& sketch, const std::string& name, const Dims& x) {
   NormShapes shapes{x, x, x};
   const auto rank = static_cast<int>(x.size());
   const int first = rank == 3 ? 2 : 1;
-  const bool scattered = !sketch.documented() && rng.Chance(0.25);
+  const bool random_axes = !sketch.documented() && rng.Chance(0.25);
   for (int axis = 0; axis < rank; ++axis) {
-    const bool scaled = IsByChannel(name)
+    const bool scaled = ScalesByChannel(name)
                             ? axis == 1
-                            : (scattered ? rng.Chance(0.5) : axis >= first);
+                            : (random_axes ? rng.Chance(0.5) : axis >= first);
     const bool per_sample = axis == 0 && name.starts_with("ada");
     if (!scaled && !per_sample) shapes.scale[axis] = 1;
-    const bool folded =
-        IsByChannel(name)
+    const bool reduced =
+        ScalesByChannel(name)
             ? axis > 1 || (axis == 0 && !name.starts_with("instance"))
             : scaled && !per_sample;
-    if (folded) shapes.statistics[axis] = 1;
+    if (reduced) shapes.statistics[axis] = 1;
   }
   return shapes;
 }
@@ -45,35 +50,37 @@ NormShapes ShapesFor(Sketch& sketch, const std::string& name, const Dims& x) {
 Dims DrawNormInput(Sketch& sketch, const std::string& name) {
   Rng& rng = sketch.rng();
   if (name == "bn_finalize") return {1, sketch.VectorSize(300), 1, 1};
-  if (IsByChannel(name)) {
+  if (ScalesByChannel(name)) {
     sketch.order =
         sketch.documented() || rng.Chance(0.8) ? ChannelsLast : RowMajor;
     const int rank = sketch.documented() ? rng.Pick({4, 4, 4, 5})
                                          : rng.Pick({2, 3, 4, 4, 4, 5});
-    return sketch.Shape(rank, policy::kPointwiseElements);
+    return sketch.Shape(rank, kMostPointwiseElements);
   }
-  // Kernels change at hidden sizes far above those of other axes.
+  // The hidden size can be much larger than other axes, because the norm
+  // kernels change their behaviour at sizes in the thousands.
   const int64_t hidden =
       sketch.tiny || rng.Chance(0.7)
           ? sketch.VectorSize(300)
           : rng.Pick<int64_t>({512, 768, 1024, 4096, 8 * rng.Between(40, 512),
                                rng.Between(300, 4100)});
-  const int64_t rows = sketch.Size(
-      std::clamp<int64_t>(policy::kPointwiseElements / hidden, 1, 300));
+  const int64_t rows =
+      sketch.Size(std::clamp<int64_t>(kMostPointwiseElements / hidden, 1, 300));
   if (name.starts_with("ada") || rng.Chance(0.3))
     return {sketch.Size(4), rows, hidden};
   if (rng.Chance(0.6)) return {rows, hidden, 1, 1};
   if (!sketch.documented() && rng.Chance(0.4)) sketch.order = ChannelsLast;
   return sketch.Shape(sketch.documented() ? 4 : rng.Pick({2, 4, 4, 5}),
-                      policy::kPointwiseElements);
+                      kMostPointwiseElements);
 }
 
 }  // namespace
 
-int AppendNorm(Sketch& sketch, const std::string& name, int data) {
+int AppendNorm(Sketch& sketch, const std::string& name, int x) {
   Rng& rng = sketch.rng();
-  const NormShapes shapes = ShapesFor(sketch, name, Dims(sketch[data].dim));
-  const bool narrow_scale = !IsByChannel(name) && rng.Chance(0.3);
+  const NormShapes shapes = ShapesFor(sketch, name, Dims(sketch[x].dim));
+  const bool narrow_scale = !ScalesByChannel(name) && rng.Chance(0.3);
+  // Adds the tensor that the letter stands for (see NormLetters).
   const auto add = [&](char letter, bool result) {
     const bool whole = letter == 'x' || letter == 'd';
     const bool affine = letter == 's' || letter == 'b';
@@ -90,8 +97,8 @@ int AppendNorm(Sketch& sketch, const std::string& name, int data) {
     return tensor;
   };
   const NormLetters letters = NormLettersOf(name);
-  sketch.PreferPacked(data);
-  std::vector<int> in = {data};
+  sketch.PreferPacked(x);
+  std::vector<int> in = {x};
   std::vector<int> out;
   for (char letter : letters.in.substr(1)) in.push_back(add(letter, false));
   for (char letter : letters.out) out.push_back(add(letter, true));
@@ -113,11 +120,11 @@ int DrawNorm(Sketch& sketch) {
   static const auto* const kSpecs = new std::vector<OpSpec>(NormSpecs());
   while (true) {
     const std::string& name = sketch.rng().Among(*kSpecs).name;
-    // These have engines only within the fusions that have generators of their
-    // own.
+    // These three ops have engines only within fusions, which fusion.cc
+    // generates, so they are seldom drawn alone.
     const bool engineless = name == "genstats" || name == "dbn_weight" ||
                             name == "batchnorm_inference";
-    if (!engineless || sketch.rng().Chance(2 * policy::kEngineless))
+    if (!engineless || sketch.rng().Chance(2 * kNoEngineChance))
       return DrawNormOp(sketch, name);
   }
 }

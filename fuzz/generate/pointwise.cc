@@ -1,3 +1,6 @@
+// Generates pointwise graphs: a single op with broadcast operands, and chains
+// of up to a thousand ops.
+
 #include "engine/ops/pointwise.h"
 
 #include <algorithm>
@@ -5,51 +8,48 @@
 #include <vector>
 
 #include "engine/graph/op_spec.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
 
 namespace {
 
-std::string DrawMode(Rng& rng, bool exact) {
+std::string DrawPointwiseName(Rng& rng, bool exact) {
   if (exact)
     return rng.Pick({"add", "add", "sub", "neg", "abs", "max", "min",
                      "relu_fwd", "identity"});
   static const auto* const kSpecs = new std::vector<OpSpec>(PointwiseSpecs());
   const std::string& mode = rng.Among(*kSpecs).name;
-  // These have engines only within a fusion that has a generator of its own.
+  // A logical op is mostly redrawn, because it has engines only within a fusion
+  // that fusion.cc generates.
   return ArithmeticOf(mode) == Arithmetic::kLogic && rng.Chance(0.6)
              ? rng.Among(*kSpecs).name
              : mode;
 }
 
-// The shape of an operand that is broadcast to `whole`.
-Dims DrawOperandShape(Sketch& sketch, Dims whole) {
+// Draws the sizes of an operand that is broadcast to `whole`.
+Dims DrawOperandShape(Sketch& sketch, const Dims& whole) {
   Rng& rng = sketch.rng();
-  if (!rng.Chance(policy::kBroadcastOperand)) return whole;
-  // The guide's patterns: 'x' keeps an axis, and the last mark covers the rest.
+  if (!rng.Chance(0.6)) return whole;
+  // These are the patterns of broadcasting that NVIDIA documents.
   const std::string kept = whole.size() == 3 ? rng.Pick({"1", "xx1", "x1x"})
                                              : rng.Pick({"1", "1x1", "x1x"});
-  for (size_t axis = 0; axis < whole.size(); ++axis) {
-    const bool broadcast = sketch.documented()
-                               ? kept[std::min(axis, kept.size() - 1)] == '1'
-                               : rng.Chance(policy::kBroadcastAxis);
-    if (broadcast) whole[axis] = 1;
-  }
-  return whole;
+  return CollapseAxes(rng, whole, sketch.documented() ? kept : "");
 }
 
 int DrawOperand(Sketch& sketch, const Dims& whole) {
   const int operand = sketch.Input(DrawOperandShape(sketch, whole));
-  sketch[operand].by_value = ElementCount(sketch[operand].dim) == 1 &&
-                             sketch.rng().Chance(policy::kByValueScalar);
+  sketch[operand].by_value =
+      ElementCount(sketch[operand].dim) == 1 && sketch.rng().Chance(0.3);
   return operand;
 }
 
-// `others` are tensors of x's shape that may be read again.
-int Append(Sketch& sketch, int x, const std::string& mode,
-           const std::vector<int>& others) {
+// Applies the op `mode` to `x`. Its further operands are drawn from `others`,
+// which are existing tensors that fit x's shape, or are new inputs if that list
+// is empty.
+int AppendNamedPointwise(Sketch& sketch, int x, const std::string& mode,
+                         const std::vector<int>& others) {
   Rng& rng = sketch.rng();
   const Dims whole = sketch[x].dim;
   Op op = DrawPointwiseOp(rng, mode, sketch[x].rank());
@@ -71,7 +71,7 @@ Op DrawPointwiseOp(Rng& rng, const std::string& mode, int rank) {
   for (const AttributeSpec& attribute : FindOpSpec(mode)->attributes) {
     if (attribute.name == "axis") {
       op.attributes["axis"] = rng.Between(0, rank - 1);
-    } else if (!rng.Chance(policy::kOptionalAttribute)) {
+    } else if (!rng.Chance(0.4)) {
       continue;
     } else if (attribute.name == "lower_clip") {
       op.attributes[attribute.name] = rng.Pick({-2.0, -0.5, 0.0, 1.0});
@@ -86,31 +86,41 @@ Op DrawPointwiseOp(Rng& rng, const std::string& mode, int rank) {
 
 int DrawPointwiseInput(Sketch& sketch, int64_t most_elements) {
   Rng& rng = sketch.rng();
-  const int rank = sketch.documented() ? rng.Draw(policy::kDocumentedRanks)
-                                       : rng.Draw(policy::kOddRanks);
-  if (rank == 3 && rng.Chance(policy::kEngineless)) sketch.order = ColumnMajor;
-  if (rank > 3 && (sketch.documented() || !rng.Chance(policy::kChannelsFirst)))
+  const int rank = sketch.documented() ? rng.Draw<int>({{4, 3}, {4, 4}, {2, 5}})
+                                       : rng.Draw<int>({{0.4, 1},
+                                                        {7, 2},
+                                                        {14, 3},
+                                                        {3, 4},
+                                                        {1.5, 5},
+                                                        {0.7, 6},
+                                                        {0.5, 7},
+                                                        {0.5, 8}});
+  if (rank == 3 && rng.Chance(kNoEngineChance)) sketch.order = ColumnMajor;
+  if (rank > 3 && (sketch.documented() || !rng.Chance(kChannelsFirstChance)))
     sketch.order = ChannelsLast;
-  sketch.odd_tensors =
-      rank == 3 ? policy::kOddWhereTaken : policy::kOddWhereDeclined;
+  sketch.odd_tensors = rank == 3 ? kManyOddTensors : kFewOddTensors;
   return sketch.Input(sketch.Shape(rank, most_elements));
 }
 
 int AppendPointwise(Sketch& sketch, int x, bool exact) {
-  return Append(sketch, x, DrawMode(sketch.rng(), exact), {});
+  return AppendNamedPointwise(sketch, x, DrawPointwiseName(sketch.rng(), exact),
+                              {});
 }
 
 int DrawBroadcast(Sketch& sketch) {
   Rng& rng = sketch.rng();
-  const int x = DrawPointwiseInput(sketch, policy::kPointwiseElements);
-  // Layouts are best seen through an op that hides no element.
+  const int x = DrawPointwiseInput(sketch, kMostPointwiseElements);
+  // add, sub and mul are favoured because every input element affects their
+  // result, so an element read from the wrong place shows.
   const bool plain = rng.Chance(sketch.documented() ? 0.2 : 0.6);
-  const int y = Append(
-      sketch, x, plain ? rng.Pick({"add", "sub", "mul"}) : DrawMode(rng, false),
+  const int y = AppendNamedPointwise(
+      sketch, x,
+      plain ? rng.Pick({"add", "sub", "mul"}) : DrawPointwiseName(rng, false),
       {});
   if (!sketch.documented() && sketch.graph().ops[0].in.size() > 1 &&
       rng.Chance(0.1)) {
-    // Both operands are broadcast, each on axes that the other has.
+    // Sometimes `x` is broadcast as well, along axes on which the other operand
+    // has its full size.
     for (int axis = 0; axis < sketch[x].rank(); ++axis) {
       if (sketch[x + 1].dim[axis] > 1 && rng.Chance(0.5))
         sketch[x].dim[axis] = 1;
@@ -122,32 +132,34 @@ int DrawBroadcast(Sketch& sketch) {
 }
 
 int DrawChain(Sketch& sketch) {
+  constexpr double kBranchChance = 0.3;
   Rng& rng = sketch.rng();
-  const int64_t length = rng.LogBetween(1, policy::kLongestChain);
-  const bool diamonds = rng.Chance(0.4);
+  const int64_t length = rng.LogBetween(1, kLongestChain);
+  const bool rereads_results = rng.Chance(0.4);
   const bool fans_out = rng.Chance(0.4);
-  const bool wide = rng.Chance(policy::kF32Intermediate);
+  const bool wide = rng.Chance(kF32IntermediateChance);
   const DataType stored = sketch.type;
 
-  std::vector<int> made = {DrawPointwiseInput(sketch, policy::kChainElements)};
-  std::vector<int>
-      shared;  // Most of a long graph's operands are read many times.
+  std::vector<int> made = {DrawPointwiseInput(sketch, /*most_elements=*/256)};
+  // The inputs that ops have added. Once there are four, later ops reuse them.
+  std::vector<int> shared;
   for (int64_t i = 0; i < length; ++i) {
-    const int from = fans_out && rng.Chance(policy::kBranchInChain)
-                         ? rng.Among(made)
-                         : made.back();
+    const int from =
+        fans_out && rng.Chance(kBranchChance) ? rng.Among(made) : made.back();
     std::vector<int> others;
-    if (diamonds && rng.Chance(policy::kBranchInChain)) {
+    if (rereads_results && rng.Chance(kBranchChance)) {
       others = made;
     } else if (shared.size() > 3) {
       others = shared;
     }
     const auto first_new = static_cast<int>(sketch.graph().tensors.size());
-    const bool exact =
-        !rng.Chance(policy::kInexactOpsInChain / static_cast<double>(length));
-    const int y = Append(sketch, from, DrawMode(rng, exact), others);
+    // A chain has 0.7 inexact ops on average, whatever its length. With more,
+    // its error bounds would grow too wide to be useful.
+    const bool exact = !rng.Chance(0.7 / static_cast<double>(length));
+    const int y = AppendNamedPointwise(sketch, from,
+                                       DrawPointwiseName(rng, exact), others);
     for (int input = first_new; input < y; ++input) shared.push_back(input);
-    sketch[y].output = fans_out && rng.Chance(policy::kExtraOutput);
+    sketch[y].output = fans_out && rng.Chance(kExtraOutputChance);
     sketch[y].type =
         wide && !sketch[y].output && i + 1 < length ? DataType::kF32 : stored;
     made.push_back(y);

@@ -1,8 +1,9 @@
-// Products in narrow, wide and mixed types, and with block scales.
+// Generates matrix products and convolutions in narrow, wide and mixed types,
+// and products whose operands have block scales.
 
 #include "engine/graph/layout.h"
 #include "engine/graph/tiles.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
@@ -11,8 +12,9 @@ namespace {
 
 using enum DataType;
 
-// Makes the [..., K, N] or [..., M, K] input `operand` of a product narrow,
-// with scales along K.
+// Turns a product's input `operand` into the result of dequantizing a new input
+// of the type `narrow`, with block scales along K. The operand is [..., K, N]
+// if `second` is set, and otherwise [..., M, K].
 void Dequantize(Sketch& sketch, int operand, bool second, DataType narrow,
                 DataType scale_type) {
   const Dims dim = sketch[operand].dim;
@@ -25,19 +27,18 @@ void Dequantize(Sketch& sketch, int operand, bool second, DataType narrow,
   std::vector<int> in;
   for (const auto& [shape, type] :
        {std::pair(dim, narrow), {scales_dim, scale_type}}) {
-    in.push_back(sketch.Input(shape));
-    sketch[in.back()].type = type;
+    in.push_back(sketch.Input(shape, type));
     sketch[in.back()].stride = PackedStrides(shape, order);
   }
   if (Tensor& scales = sketch[in.back()]; scale_type != sketch.type &&
                                           scale_type != kF32 &&
                                           sketch.rng().Chance(0.3)) {
-    // Blackwell reads them in whole tiles.
+    // Blackwell GPUs read the scales in whole tiles of 128 by 4.
     scales.reordering = Reordering::kTiles128x4;
     if (CheckTiles(scales)) scales.reordering = Reordering::kNone;
   }
   const bool narrow_compute =
-      sketch.rng().Chance(sketch.type == kF16 ? 0.33 : policy::kEngineless);
+      sketch.rng().Chance(sketch.type == kF16 ? 0.33 : kNoEngineChance);
   const Op op{
       .name = "block_scale_dequantize",
       .compute = narrow_compute ? sketch.type : kF32,
@@ -51,19 +52,18 @@ int AppendQuantize(Sketch& sketch, int x) {
   const int64_t block = narrow == kE2m1 ? 16 : 32;
   const int64_t axis = OrderOf(sketch[x]).back();
   Dims dim = sketch[x].dim;
-  const int y = sketch.Result(dim);
+  const int y = sketch.Result(dim, narrow);
   dim[axis] = (dim[axis] + block - 1) / block;
-  const int scales = sketch.Result(dim);
-  sketch[y].type = narrow;
-  sketch[scales].type =
-      narrow == kE2m1 ? kE4m3 : rng.Pick({kE8m0, kE8m0, kF32});
+  const int scales = sketch.Result(
+      dim, narrow == kE2m1 ? kE4m3 : rng.Pick({kE8m0, kE8m0, kF32}));
   sketch.Connect({.name = "block_scale_quantize",
                   .attributes = {{"block_size", block}, {"axis", axis}}},
                  {x}, {y, scales});
   return y;
 }
 
-// Narrow products are documented with both operands packed along the sum.
+// Mostly makes K the innermost axis of both operands of a matmul, which is the
+// layout that NVIDIA documents for narrow types.
 void PackAlongSum(Sketch& sketch) {
   if (sketch.graph().ops.back().name != "matmul" || sketch.rng().Chance(0.15))
     return;
@@ -72,8 +72,9 @@ void PackAlongSum(Sketch& sketch) {
       PackedStrides(sketch[1].dim, ColumnMajor(sketch[1].rank()));
 }
 
-// A layer in FP8 as training has it: both descales, perhaps a bias and a ReLU,
-// the amax, and the scale that fits the result into FP8 again.
+// Draws an FP8 layer as it is used in training: a product, the descales of both
+// operands, perhaps a bias and a ReLU, the amax, and the scale that brings the
+// result back into FP8.
 int DrawScaledFp8(Sketch& sketch) {
   Rng& rng = sketch.rng();
   sketch.fused = true;
@@ -90,9 +91,7 @@ int DrawScaledFp8(Sketch& sketch) {
   const auto apply = [&](const char* mode, const Dims& operand) {
     y = sketch.Apply({.name = mode}, {y, sketch.Input(operand)}, dim);
   };
-  Dims columns = scalar;
-  const size_t axis = is_matmul ? dim.size() - 1 : 1;
-  columns[axis] = dim[axis];
+  const Dims columns = VectorAlong(dim, is_matmul ? dim.size() - 1 : 1);
   apply("mul", scalar);
   apply("mul", rng.Chance(0.25) ? columns : scalar);
   if (rng.Chance(0.3)) apply("add", columns);
@@ -108,33 +107,58 @@ int DrawScaledFp8(Sketch& sketch) {
   return y;
 }
 
-// An int8 convolution in NC/4HW4 or NC/32HW32.
+// Draws an int8 convolution in the vectorized layout NC/4HW4 or NC/32HW32.
 int DrawVectorized(Sketch& sketch) {
-  sketch.vector = sketch.rng().Pick({4, 4, 32});
+  sketch.vector_width = sketch.rng().Pick({4, 4, 32});
   sketch.fused = true;
   sketch.type = kI8;
   const int y = DrawConvForward(sketch);
   sketch.graph().ops.back().compute = kI32;
   for (int tensor = 0; tensor <= y; ++tensor) {
     sketch[tensor].stride = PackedStrides(sketch[tensor].dim);
-    sketch[tensor].vector_count = sketch.vector;
+    sketch[tensor].vector_count = sketch.vector_width;
     sketch.KeepLayout(tensor);
   }
   return y;
+}
+
+// The types of a product's two operands, of its sums and of its result.
+struct ProductTypes {
+  DataType first;
+  DataType second;
+  DataType compute;
+  DataType result;
+};
+
+ProductTypes DrawProductTypes(Rng& rng) {
+  return rng.Draw<ProductTypes>({{3, {kI8, kI8, kI32, kI32}},
+                                 {3, {kI8, kI8, kI32, kF32}},
+                                 {3, {kI8, kI8, kI32, kI8}},
+                                 {0.5, {kU8, kI8, kI32, kI32}},
+                                 {3, {kE4m3, kE4m3, kF32, kF32}},
+                                 {3, {kE4m3, kE4m3, kF32, kBf16}},
+                                 {3, {kE4m3, kE4m3, kF32, kE4m3}},
+                                 {2, {kE5m2, kE5m2, kF32, kF16}},
+                                 {2, {kE5m2, kE4m3, kF32, kF32}},
+                                 {1, {kF64, kF64, kF64, kF64}},
+                                 {1, {kI8, kBf16, kF32, kBf16}},
+                                 {1, {kE4m3, kF16, kF32, kF16}},
+                                 {0.5, {kF32, kF16, kF32, kF32}},
+                                 {2, {kF16, kF16, kF16, kF16}}});
 }
 
 }  // namespace
 
 int DrawPrecision(Sketch& sketch) {
   Rng& rng = sketch.rng();
-  sketch.vector = 16;
-  if (rng.Chance(policy::kScaledFp8)) return DrawScaledFp8(sketch);
-  if (rng.Chance(policy::kVectorized)) return DrawVectorized(sketch);
-  const policy::ProductTypes types = rng.Draw(policy::kProductTypes);
-  sketch.fused = rng.Chance(types.first == kF64 ? policy::kEngineless : 0.7);
-  // Hopper has no dgrad or wgrad in 8 bits.
-  const bool forward = FormatOf(types.first).storage_bits == 8 &&
-                       !rng.Chance(policy::kEngineless);
+  sketch.vector_width = 16;
+  if (rng.Chance(0.3)) return DrawScaledFp8(sketch);
+  if (rng.Chance(0.08)) return DrawVectorized(sketch);
+  const ProductTypes types = DrawProductTypes(rng);
+  sketch.fused = rng.Chance(types.first == kF64 ? kNoEngineChance : 0.7);
+  // On Hopper, cuDNN has no engine for a convolution's gradients in 8 bits.
+  const bool forward =
+      FormatOf(types.first).storage_bits == 8 && !rng.Chance(kNoEngineChance);
   const int y =
       rng.Pick({DrawMatmul, forward ? DrawConvForward : DrawConv})(sketch);
   sketch[0].type = types.first;
@@ -147,30 +171,32 @@ int DrawPrecision(Sketch& sketch) {
     op.attributes["fast_accumulation"] = true;
   PackAlongSum(sketch);
   if (types.first != types.second && rng.Chance(0.8)) {
-    // The cast is spelt out.
+    // An explicit identity op converts the first operand to the type of the
+    // second.
     sketch.type = types.first;
     const int source = sketch.Input(Dims(sketch[0].dim));
     sketch[source].stride = sketch[0].stride;
     sketch[0].type = types.second;
-    sketch.Produce({.name = "identity"}, source, 0);
+    sketch.Connect({.name = "identity"}, {source}, {0});
   }
   if (!sketch.fused || rng.Chance(0.5)) return y;
-  // A descale, as narrow products have in practice.
+  // The result is multiplied by a scalar descale, as narrow products are in
+  // practice.
   sketch[y].type = types.compute;
-  sketch.type = kF32;
-  const int scale = sketch.Input(Dims(sketch[y].rank(), 1));
+  const int scale = sketch.Input(Dims(sketch[y].rank(), 1), kF32);
   sketch.type = types.result;
-  return sketch.Apply({.name = "mul"}, {y, scale}, Dims(sketch[y].dim));
+  return sketch.ApplyPointwise("mul", {y, scale});
 }
 
 int DrawBlockScale(Sketch& sketch) {
   Rng& rng = sketch.rng();
-  sketch.vector = 32;
+  sketch.vector_width = 32;
   sketch.fused = true;
   sketch.type = rng.Pick({kF16, kBf16});
-  // Hopper runs none of these.
-  if (rng.Chance(policy::kEngineless)) {
-    // Scales of rank 3 need a layout that only Blackwell has.
+  // Graphs that quantize are rare, because Hopper has no engine for them.
+  if (rng.Chance(kNoEngineChance)) {
+    // The quantized tensor has rank 2, because scales of rank 3 need a layout
+    // that only Blackwell has.
     const Dims dim = {sketch.VectorSize(64), sketch.VectorSize(256)};
     if (rng.Chance(0.3)) return AppendQuantize(sketch, sketch.Input(dim));
     const int normed = AppendNorm(sketch, rng.Pick({"layernorm", "rmsnorm"}),
@@ -180,13 +206,13 @@ int DrawBlockScale(Sketch& sketch) {
   }
   const int y = rng.Chance(0.3) ? DrawMoe(sketch) : DrawMatmul(sketch);
   if (rng.Chance(0.6)) {
-    // Narrow weights alone, as inference has them.
+    // Only the weights are quantized, as is usual in inference.
     Dequantize(sketch, 1, /*second=*/true, rng.Pick({kI4, kI8, kE4m3}),
                sketch.type);
     return y;
   }
   const DataType narrow =
-      rng.Chance(2 * policy::kEngineless) ? kE2m1 : rng.Pick({kE4m3, kE5m2});
+      rng.Chance(2 * kNoEngineChance) ? kE2m1 : rng.Pick({kE4m3, kE5m2});
   for (int operand : {0, 1})
     Dequantize(sketch, operand, operand == 1, narrow,
                narrow == kE2m1 ? kE4m3 : rng.Pick({kE8m0, kF32}));

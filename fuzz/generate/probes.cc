@@ -1,3 +1,6 @@
+// Picks the plainest generated graphs for each op, and rewrites them in each
+// layout and type.
+
 #include "fuzz/generate/probes.h"
 
 #include <algorithm>
@@ -16,10 +19,10 @@ namespace tensorsift {
 
 namespace {
 
-// The generators' plainest graphs around the op. Some ops run only in a fusion,
-// so both kinds.
-std::vector<Graph> Examples(const std::string& op,
-                            const std::vector<Graph>& pool) {
+// Returns the plainest graphs in the pool that contain the op. Some ops run
+// only in a fusion, so the result can have both single ops and fusions.
+std::vector<Graph> PlainestGraphsWith(const std::string& op,
+                                      const std::vector<Graph>& pool) {
   constexpr size_t kOfEachKind = 2;
   std::vector<std::tuple<bool, size_t, const Graph*>> ranked;
   for (const Graph& graph : pool) {
@@ -47,13 +50,14 @@ std::vector<Graph> Examples(const std::string& op,
   for (const auto& [fused, oddness, graph] : ranked) {
     if (taken[fused]++ < kOfEachKind) examples.push_back(*graph);
   }
-  // These need no neighbour, which would only bring in limits of its own.
+  // Where the op runs alone, fusions are dropped, because their other ops would
+  // bring restrictions of their own.
   if (!FamilyOf(FindOpSpec(op)->family).may_need_fusion)
     examples.resize(std::min({examples.size(), taken[false], kOfEachKind}));
   return examples;
 }
 
-std::vector<Graph> Pool() {
+std::vector<Graph> GenerateGraphPool() {
   constexpr int kDraws = 1500;
   Rng rng(1);
   std::vector<Graph> pool;
@@ -70,10 +74,11 @@ std::vector<Graph> Pool() {
   return pool;
 }
 
-// Column-major is for a product's second operand, and the others for all of a
-// graph's data. Transposed is channels last from rank 4 up, and column-major
-// below.
-void LayOut(Graph& graph, const std::string& op, size_t layout) {
+// Gives the graph the layout with this index in the op's FamilySpec::layouts.
+// "column_major" applies only to a product's second operand, and the other
+// layouts to all tensors. "transposed" means channels last from rank 4 up, and
+// column-major below that.
+void SetProbeLayout(Graph& graph, const std::string& op, size_t layout) {
   const Topology topology(graph);
   const Node& node = *std::ranges::find(
       topology.nodes(), op, [](const Node& of) { return of.op->name; });
@@ -91,9 +96,10 @@ void LayOut(Graph& graph, const std::string& op, size_t layout) {
   }
 }
 
-// The op's data gets the type. Its scales, statistics and indices keep theirs.
-void Retype(Graph& graph, const std::string& name, DataType type,
-            bool wide_result) {
+// Gives `type` to the op's data, while scales, statistics and indices keep
+// their types. With `wide_result`, the outputs get a 32-bit type instead.
+void SetProbeType(Graph& graph, const std::string& name, DataType type,
+                  bool wide_result) {
   Op& op = *std::ranges::find(graph.ops, name, &Op::name);
   const Tensor first = *FindTensor(graph, op.in[0]);
   const bool only_full_size = FamilyOf(op).has_statistics;
@@ -113,10 +119,10 @@ void Retype(Graph& graph, const std::string& name, DataType type,
 }  // namespace
 
 std::vector<SupportProbe> MakeProbes(const std::vector<std::string>& ops) {
-  const std::vector<Graph> pool = Pool();
+  const std::vector<Graph> pool = GenerateGraphPool();
   std::vector<SupportProbe> probes;
   for (const std::string& op : ops) {
-    const std::vector<Graph> examples = Examples(op, pool);
+    const std::vector<Graph> examples = PlainestGraphsWith(op, pool);
     const std::vector<std::string>& layouts =
         FamilyOf(FindOpSpec(op)->family).layouts;
     for (size_t layout = 0; layout < layouts.size(); ++layout) {
@@ -127,8 +133,8 @@ std::vector<SupportProbe> MakeProbes(const std::vector<std::string>& ops) {
              i < examples.size() * (FormatOf(type).storage_bits <= 8 ? 2 : 1);
              ++i) {
           Graph graph = examples[i % examples.size()];
-          LayOut(graph, op, layout);
-          Retype(graph, op, type, /*wide_result=*/i >= examples.size());
+          SetProbeLayout(graph, op, layout);
+          SetProbeType(graph, op, type, /*wide_result=*/i >= examples.size());
           if (!Validate(graph)) probe.graphs.push_back(std::move(graph));
         }
       }

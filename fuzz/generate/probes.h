@@ -1,3 +1,6 @@
+// Makes the graphs with which `tensorsift support` finds out which ops, types
+// and layouts cuDNN accepts.
+
 #ifndef TENSORSIFT_FUZZ_GENERATE_PROBES_H_
 #define TENSORSIFT_FUZZ_GENERATE_PROBES_H_
 
@@ -8,17 +11,19 @@
 
 namespace tensorsift {
 
-// A few ordinary graphs that ask whether cuDNN takes an op on one type in one
-// layout.
+// A few ordinary graphs that test whether cuDNN accepts one op with one type in
+// one layout.
 struct SupportProbe {
   std::string op;
   std::string layout;
   DataType type;
-  std::vector<Graph>
-      graphs;  // All valid. None when the op has no meaning on the type.
+  // All of these graphs are valid. The list is empty if the op is not defined
+  // for the type.
+  std::vector<Graph> graphs;
 };
 
-// By op, then layout, then type. They are the same on every run.
+// Returns the probes of the ops, ordered by op, then layout, then type. The
+// probes are the same on every run.
 std::vector<SupportProbe> MakeProbes(const std::vector<std::string>& ops);
 
 }  // namespace tensorsift

@@ -1,7 +1,9 @@
+// Generates pooling and upsampling.
+
 #include <algorithm>
 
 #include "engine/graph/layout.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
@@ -21,7 +23,7 @@ int AppendResample(Sketch& sketch, int x) {
     stride.push_back(rng.Pick<int64_t>({1, 2, taps.back(), rng.Between(1, 5)}));
     before.push_back(rng.Pick<int64_t>(
         {0, 0, taps.back() / 2, rng.Between(0, taps.back())}));
-    after.push_back(rng.Chance(policy::kAsymmetricPadding)
+    after.push_back(rng.Chance(kAsymmetricPaddingChance)
                         ? rng.Between(0, taps.back())
                         : before.back());
     taps.back() =
@@ -36,41 +38,39 @@ int AppendResample(Sketch& sketch, int x) {
                        {"stride", stride},
                        {"padding", before}}};
   if (after != before) op.attributes["post_padding"] = after;
-  if (!sketch.documented() && rng.Chance(policy::kEngineless)) {
+  if (!sketch.documented() && rng.Chance(kNoEngineChance)) {
     op.attributes["padding_mode"] =
         max ? rng.Pick({"zero", "edge_val"}) : "edge_val";
   } else if (max) {
     op.attributes["padding_mode"] = "neg_inf";
   }
-  if (max && rng.Chance(0.5)) {
-    const int index = sketch.Result(dim);
-    sketch[index].type = DataType::kI8;
-    op.attributes["index"] = sketch[index].name;
-  }
+  if (max && rng.Chance(0.5))
+    op.attributes["index"] = sketch[sketch.Result(dim, DataType::kI8)].name;
   return sketch.Apply(op, {x}, dim);
 }
 
 int DrawResample(Sketch& sketch) {
   Rng& rng = sketch.rng();
-  if (rng.Chance(policy::kUpsampling)) {
+  if (rng.Chance(0.12)) {
     const bool usual = sketch.documented() || rng.Chance(0.5);
     if (usual) sketch.type = DataType::kF32;
     sketch.order = ChannelsLast;
-    const Dims dim = sketch.Shape(4, policy::kConvElements);
+    const Dims dim = sketch.Shape(4, kMostImageElements);
     return sketch.Apply({.name = usual || rng.Chance(0.5) ? "upsample_bilinear"
                                                           : "upsample_nearest"},
                         {sketch.Input(dim)},
                         {dim[0], dim[1], 2 * dim[2], 2 * dim[3]});
   }
-  const bool channels_first = !sketch.documented() && !sketch.fused &&
-                              rng.Chance(policy::kPoolsChannelsFirst);
+  // Channels first is common here, because only the pooling engines for that
+  // order accept odd strides.
+  const bool channels_first =
+      !sketch.documented() && !sketch.fused && rng.Chance(0.6);
   sketch.order = channels_first ? RowMajor : ChannelsLast;
-  sketch.odd_tensors =
-      channels_first ? policy::kOddWhereTaken : policy::kOddWhereDeclined;
+  sketch.odd_tensors = channels_first ? kManyOddTensors : kFewOddTensors;
   const int rank =
       sketch.documented() ? rng.Pick({4, 4, 5}) : rng.Pick({3, 4, 4, 4, 5});
-  return AppendResample(
-      sketch, sketch.Input(sketch.Shape(rank, policy::kConvElements)));
+  return AppendResample(sketch,
+                        sketch.Input(sketch.Shape(rank, kMostImageElements)));
 }
 
 }  // namespace tensorsift

@@ -1,3 +1,5 @@
+// The source of all random choices in generators and mutators.
+
 #ifndef TENSORSIFT_FUZZ_GENERATE_RNG_H_
 #define TENSORSIFT_FUZZ_GENERATE_RNG_H_
 
@@ -8,30 +10,36 @@
 #include <iterator>
 #include <utility>
 
+#include <absl/functional/function_ref.h>
+
 #include "oracle/random.h"
 
 namespace tensorsift {
 
+// One of the choices of Rng::Draw. Weights are relative, and need not sum to 1.
 template <typename T>
 struct Weighted {
   double weight;
   T value;
 };
 
-// Random choices that are the same on every host, unlike those of <random>.
+// Makes random choices that a seed determines on every host. The distributions
+// of <random> differ between standard libraries.
 class Rng {
  public:
   explicit Rng(uint64_t seed) : stream_(seed) {}
 
+  // Returns true with the given probability.
   bool Chance(double probability) { return stream_.Unit() < probability; }
+  // Returns a number from 0 to count - 1.
   int Below(size_t count) {
     return static_cast<int>(stream_.Below(static_cast<int64_t>(count)));
   }
-  // These two include both ends.
+  // Returns a number from `low` to `high`, both included.
   int64_t Between(int64_t low, int64_t high) {
     return low + stream_.Below(high - low + 1);
   }
-  // Each doubling is as likely as the next.
+  // Like Between, but log-uniform: 10 to 20 is as likely as 100 to 200.
   int64_t LogBetween(int64_t low, int64_t high) {
     const double ratio =
         static_cast<double>(high + 1) / static_cast<double>(low);
@@ -39,17 +47,20 @@ class Rng {
                                 std::pow(ratio, stream_.Unit()));
   }
 
+  // Returns a reference to a random element of the container.
   template <typename List>
   auto& Among(List& list) {
     return list[Below(std::size(list))];
   }
+  // Returns one of the listed values. Repeat a value to make it more likely.
   template <typename T>
   T Pick(std::initializer_list<T> list) {
     return list.begin()[Below(list.size())];
   }
 
-  template <typename List>
-  auto Draw(const List& choices) {
+  // Returns one of the values, each with a chance in proportion to its weight.
+  template <typename T>
+  T Draw(std::initializer_list<Weighted<T>> choices) {
     double total = 0;
     for (const auto& choice : choices) total += choice.weight;
     double left = stream_.Unit() * total;
@@ -57,7 +68,13 @@ class Rng {
       left -= choice.weight;
       if (left < 0) return choice.value;
     }
-    return std::begin(choices)->value;
+    return choices.begin()->value;
+  }
+
+  // Runs one of the actions, each with a chance in proportion to its weight.
+  void RunOneOf(
+      std::initializer_list<Weighted<absl::FunctionRef<void()>>> actions) {
+    Draw(actions)();
   }
 
   template <typename List>

@@ -1,3 +1,6 @@
+// Generates rotary position embedding (RoPE), alone or applied to the q and k
+// of attention.
+
 #include <algorithm>
 
 #include "engine/graph/edits.h"
@@ -7,21 +10,21 @@
 namespace tensorsift {
 namespace {
 
+// Adds the input that holds each row's angles, for all of the columns or for
+// only some of them.
 int DrawAngles(Sketch& sketch, int64_t rows, int64_t columns) {
   sketch.order = RowMajor;
-  const int64_t turned =
+  const int64_t rotated =
       std::max<int64_t>(columns / sketch.rng().Pick({2, 2, 2, 4, 8}), 1) * 2;
-  const int angles = sketch.Input({rows, 1, 1, turned});
-  sketch[angles].type = DataType::kF32;
-  return angles;
+  return sketch.Input({rows, 1, 1, rotated}, DataType::kF32);
 }
 
-int Turn(Sketch& sketch, const char* name, int x, int angles) {
+int ApplyRope(Sketch& sketch, const char* name, int x, int angles) {
   Rng& rng = sketch.rng();
   const Dims dim = sketch[x].dim;
   Op op{.name = name};
-  if (const int64_t turned = sketch[angles].dim[3]; turned != dim[3])
-    op.attributes["rope_dim"] = turned;
+  if (const int64_t rotated = sketch[angles].dim[3]; rotated != dim[3])
+    op.attributes["rope_dim"] = rotated;
   if (rng.Chance(0.25))
     op.attributes["output_scale"] = rng.Pick({0.125, 0.5, 2.0});
   const int y = sketch.Apply(op, {x, angles}, dim);
@@ -41,8 +44,8 @@ int DrawRope(Sketch& sketch) {
       rng.Pick<int64_t>({32, 64, 128, 192, 2 * sketch.Size(128)});
   const int x =
       sketch.Input({sketch.Size(3), sketch.Size(5), sketch.Size(260), columns});
-  return Turn(sketch, rng.Pick({"rope", "rope_backward"}), x,
-              DrawAngles(sketch, sketch[x].dim[2], columns));
+  return ApplyRope(sketch, rng.Pick({"rope", "rope_backward"}), x,
+                   DrawAngles(sketch, sketch[x].dim[2], columns));
 }
 
 void AddRope(Sketch& sketch) {
@@ -61,9 +64,9 @@ void AddRope(Sketch& sketch) {
   for (int x : {q, k}) {
     if (backward) {
       sketch[x].output = sketch.documented() || sketch.rng().Chance(0.7);
-      Turn(sketch, "rope_backward", x, angles);
+      ApplyRope(sketch, "rope_backward", x, angles);
     } else {
-      sketch.Reroute(0, x, Turn(sketch, "rope", x, angles));
+      sketch.Reroute(0, x, ApplyRope(sketch, "rope", x, angles));
     }
     if (x == q && !sketch.documented() && sketch.rng().Chance(0.2))
       angles = DrawAngles(sketch, rows, sketch[q].dim[3]);

@@ -1,3 +1,6 @@
+// Draws sizes and shapes, adds tensors and ops to a sketch, and chooses the
+// tensors that get an odd layout.
+
 #include "fuzz/generate/sketch.h"
 
 #include <algorithm>
@@ -5,47 +8,46 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "fuzz/generate/layouts.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/common.h"
+#include "fuzz/generate/variations.h"
 
 namespace tensorsift {
 
 Sketch::Sketch(Rng& rng, bool documented)
-    : type(rng.Draw(policy::kCommonTypes)),
-      odd_tensors(policy::kOddTensors),
-      rng_(&rng),
-      documented_(documented) {}
+    : type(DrawCommonType(rng)), rng_(&rng), documented_(documented) {}
 
 int64_t DrawTileEdge(Rng& rng) {
   const int64_t tiles = rng.Between(1, 4);
-  return 64 * tiles + rng.Draw(policy::kOffTileEdge);
+  return 64 * tiles + rng.Draw<int>({{1, -1}, {3, 0}, {1, 1}});
+}
+
+Dims VectorAlong(const Dims& whole, size_t axis) {
+  Dims dim(whole.size(), 1);
+  dim[axis] = whole[axis];
+  return dim;
 }
 
 int64_t Sketch::Size(int64_t largest) const {
   Rng& rng = *rng_;
   if (tiny) return std::min<int64_t>(largest, rng.Pick({1, 1, 2}));
-  int64_t size = 1;
-  switch (rng.Draw(policy::kSizes)) {
-    case policy::Size::kOne:
-      break;
-    case policy::Size::kSmall:
-      size = rng.Between(2, 7);
-      break;
-    case policy::Size::kVector:
-      size = 8 * rng.LogBetween(1, std::max<int64_t>(largest / 8, 1));
-      break;
-    case policy::Size::kTileEdge:
-      size = int64_t{1} << rng.Between(3, 8);
-      size += rng.Between(-1, 1);
-      break;
-  }
+  int64_t size = 0;
+  const int64_t most_vectors = std::max<int64_t>(largest / 8, 1);
+  const auto near_power_of_two = [&] {
+    size = int64_t{1} << rng.Between(3, 8);
+    size += rng.Between(-1, 1);
+  };
+  rng.RunOneOf({{1.5, [&] { size = 1; }},
+                {3, [&] { size = rng.Between(2, 7); }},
+                {3, [&] { size = 8 * rng.LogBetween(1, most_vectors); }},
+                {2.5, near_power_of_two}});
   return size <= largest ? size : rng.Between(1, largest);
 }
 
 int64_t Sketch::VectorSize(int64_t largest) const {
   const int64_t size = Size(largest);
-  return largest >= vector && rng_->Chance(vector > 8 || fused ? 0.9 : 0.7)
-             ? std::max<int64_t>(size / vector, 1) * vector
+  return largest >= vector_width &&
+                 rng_->Chance(vector_width > 8 || fused ? 0.9 : 0.7)
+             ? std::max<int64_t>(size / vector_width, 1) * vector_width
              : size;
 }
 
@@ -60,7 +62,7 @@ Dims Sketch::Shape(int rank, int64_t most_elements) const {
   int left = rank - 1;
   for (int axis : axes) {
     if (axis == fastest) continue;
-    // Each axis leaves those after it room to be more than 1.
+    // The limit leaves room for each remaining axis to be longer than 1.
     dim[axis] = Size(std::clamp<int64_t>(most_elements >> --left,
                                          std::min<int64_t>(most_elements, 2),
                                          kLargest));
@@ -69,27 +71,36 @@ Dims Sketch::Shape(int rank, int64_t most_elements) const {
   return dim;
 }
 
-int Sketch::Add(char prefix, const Dims& dim) {
+int Sketch::Add(char prefix, const Dims& dim, DataType element_type) {
   const auto index = static_cast<int>(graph_.tensors.size());
   graph_.tensors.push_back(
       {.name = absl::StrCat(std::string(1, prefix), index),
-       .type = type,
+       .type = element_type,
        .dim = dim,
        .stride = PackedStrides(dim, order(static_cast<int>(dim.size())))});
   is_input_.push_back(prefix == 'x');
   is_read_.push_back(false);
-  oddness_.push_back(1);
+  odd_layout_weights_.push_back(1);
   return index;
 }
 
-int Sketch::Input(const Dims& dim) { return Add('x', dim); }
+int Sketch::Input(const Dims& dim, std::optional<DataType> element_type) {
+  return Add('x', dim, element_type.value_or(type));
+}
 
-int Sketch::Result(const Dims& dim) { return Add('y', dim); }
+int Sketch::Result(const Dims& dim, std::optional<DataType> element_type) {
+  return Add('y', dim, element_type.value_or(type));
+}
 
 int Sketch::Apply(Op op, const std::vector<int>& in, const Dims& result) {
   const int out = Result(result);
   Connect(std::move(op), in, {out});
   return out;
+}
+
+int Sketch::ApplyPointwise(const std::string& name,
+                           const std::vector<int>& in) {
+  return Apply({.name = name}, in, Dims(graph_.tensors[in[0]].dim));
 }
 
 void Sketch::Connect(Op op, const std::vector<int>& in,
@@ -111,16 +122,15 @@ void Sketch::Reroute(int op, int from, int to) {
   is_read_[to] = true;
 }
 
-void Sketch::PreferPacked(int tensor) {
-  oddness_[tensor] *= policy::kOddWherePackedIsAsked;
-}
+void Sketch::PreferPacked(int tensor) { odd_layout_weights_[tensor] *= 0.2; }
 
 void Sketch::MakeOdd(int tensor, const std::vector<int>& buffers) {
   Tensor& odd = graph_.tensors[tensor];
   const Dims before = odd.stride;
   MakeLayoutOdd(*rng_, odd);
-  if (!rng_->Chance(policy::kOddAlike) ||
-      FindOverlap(odd).kind != Overlap::Kind::kNone)
+  // Sometimes all tensors of the same sizes and layout get the same odd
+  // strides, as views of one buffer would.
+  if (!rng_->Chance(0.3) || FindOverlap(odd).kind != Overlap::Kind::kNone)
     return;
   for (int buffer : buffers) {
     Tensor& other = graph_.tensors[buffer];
@@ -136,13 +146,14 @@ Graph Sketch::Finish() {
     Tensor& tensor = graph_.tensors[i];
     if (!is_input_[i] && !is_read_[i]) tensor.output = true;
     if ((is_input_[i] || tensor.output) && !tensor.by_value &&
-        oddness_[i] > 0) {
+        odd_layout_weights_[i] > 0) {
       buffers.push_back(i);
-      total += oddness_[i];
+      total += odd_layout_weights_[i];
     }
   }
   for (int tensor : buffers) {
-    if (!documented_ && rng_->Chance(odd_tensors * oddness_[tensor] / total))
+    if (!documented_ &&
+        rng_->Chance(odd_tensors * odd_layout_weights_[tensor] / total))
       MakeOdd(tensor, buffers);
   }
   return std::move(graph_);

@@ -1,3 +1,6 @@
+// Hashes combinations of a graph's properties and its outcome into feature
+// numbers.
+
 #include "fuzz/targets/features.h"
 
 #include <set>
@@ -42,7 +45,8 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   }
 
   if (outcome.verdict == Verdict::kUnsupported) {
-    // Sizes and indices in a reason would make each one new.
+    // Digits are removed, or the sizes and indices in a reason would make every
+    // refusal a new feature.
     std::string reason = outcome.reason;
     std::erase_if(reason, absl::ascii_isdigit);
     add(families, reason);

@@ -1,3 +1,5 @@
+// Turns the outcome of a case into coverage features for libFuzzer.
+
 #ifndef TENSORSIFT_FUZZ_TARGETS_FEATURES_H_
 #define TENSORSIFT_FUZZ_TARGETS_FEATURES_H_
 
@@ -12,9 +14,10 @@ namespace tensorsift {
 
 inline constexpr size_t kFeatureCount = 1 << 17;
 
-// cuDNN is closed, so its coverage is what can be seen from outside: engines,
-// knobs, reasons for refusal and verdicts, against the graph's ops, types and
-// traits. Each is a number below kFeatureCount.
+// Returns the coverage features of a judged case, each a number below
+// kFeatureCount. cuDNN's source is closed, so coverage is what can be seen from
+// outside: engines, knobs, kernels, reasons for refusal and verdicts, combined
+// with the graph's ops, types and traits.
 std::vector<uint32_t> FeaturesOf(const Case& test_case, const Outcome& outcome);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Counts the plans, kernels and layouts that a campaign's jobs have run, and
+// chooses plans and follow-up cases from those counts.
+
 #include "fuzz/targets/feedback.h"
 
 #include <algorithm>
@@ -13,34 +16,30 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/attention.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/generate/policy.h"
 
 namespace tensorsift {
 
 namespace {
 
+// Suffixes for keys of the shared counts.
 constexpr const char* kResized = " resized";
 constexpr const char* kResizedCheaply = " resized cheaply";
-
-bool IsCompiled(const PlanOutcome& plan, const Outcome& outcome) {
-  const auto offer =
-      std::ranges::find(outcome.offers, plan.name, &PlanOffer::name);
-  return offer != outcome.offers.end() && offer->runtime_compiled;
-}
 
 std::vector<std::string> CompiledPlansThatPassed(const Outcome& outcome) {
   std::vector<std::string> found;
   for (const PlanOutcome& plan : outcome.plans) {
-    if (plan.verdict == Verdict::kPass && IsCompiled(plan, outcome))
+    if (plan.verdict == Verdict::kPass && IsRuntimeCompiled(plan, outcome))
       found.push_back(plan.name);
   }
   return found;
 }
 
-// What picks the template of an attention's kernel: the op, how its sequences
-// are stored, and the tiles of its two head sizes. Empty for any other graph.
+// Returns a key for what decides the template of an attention kernel: the op,
+// how its sequences are stored, and the number of tiles in its two head sizes.
+// The key is empty unless the graph is valid and has attention.
 std::string AttentionTemplateOf(const Graph& graph) {
   const auto tiles = [](const Tensor* matrix) {
     constexpr int64_t kTile = 64;
@@ -59,8 +58,8 @@ std::string AttentionTemplateOf(const Graph& graph) {
   return "";
 }
 
-// With an engine's name in front, these count how often it has met each odd
-// layout of a valid graph.
+// Returns a key for each odd layout in a valid graph. With an engine's name in
+// front, the key counts how often that engine has run on that layout.
 std::vector<std::string> OddLayoutKeys(const Graph& graph) {
   std::vector<std::string> keys;
   for (const Trait& trait : LayoutTraits(Topology(graph))) {
@@ -70,39 +69,49 @@ std::vector<std::string> OddLayoutKeys(const Graph& graph) {
   return keys;
 }
 
-std::string LargeKey(const Graph& graph, absl::string_view plan) {
+// Returns the key that counts how often the plan's engine has run large graphs
+// with this first op.
+std::string LargeGraphKey(const Graph& graph, absl::string_view plan) {
   return absl::StrCat("large ", graph.ops.front().name, EngineOf(plan));
 }
 
 }  // namespace
 
-bool Feedback::Lead::IsUsedUp() const {
-  return follow_ups >= (compiled_plans.empty() ? policy::kMostMutants
-                                               : policy::kMostResizings);
+bool IsRuntimeCompiled(const PlanOutcome& plan, const Outcome& outcome) {
+  const auto offer =
+      std::ranges::find(outcome.offers, plan.name, &PlanOffer::name);
+  return offer != outcome.offers.end() && offer->runtime_compiled;
+}
+
+bool Feedback::FollowedCase::IsUsedUp() const {
+  constexpr int kMostMutants = 12;
+  constexpr int kMostResizings = 32;
+  return follow_ups >= (compiled_plans.empty() ? kMostMutants : kMostResizings);
 }
 
 std::optional<Case> Feedback::FollowUp(Rng& rng, Focus focus) {
-  if (lead_ && lead_->IsUsedUp()) lead_.reset();
-  if (!lead_) return std::nullopt;
+  if (followed_ && followed_->IsUsedUp()) followed_.reset();
+  if (!followed_) return std::nullopt;
   std::optional<Case> child;
-  if (lead_->compiled_plans.empty()) {
-    child = Mutate(rng, lead_->origin, focus);
+  if (followed_->compiled_plans.empty()) {
+    child = Mutate(rng, followed_->origin, focus);
     if (child && child->graph.usage.knob_seed != 0)
       child->graph.usage.knob_seed = child->data.seed + 1;
-  } else if (lead_->follow_ups > 0 || ResizingPays(rng)) {
-    child = AtOtherSizes(rng, lead_->origin);
-    if (child) child->data.pattern = rng.Draw(policy::kPatterns);
+  } else if (followed_->follow_ups > 0 || ShouldTryResizing(rng)) {
+    child = AtOtherSizes(rng, followed_->origin);
+    if (child) child->data.pattern = DrawPattern(rng);
   }
-  ++lead_->follow_ups;
-  if (!child) lead_.reset();
+  ++followed_->follow_ups;
+  if (!child) followed_.reset();
   return child;
 }
 
 Case Feedback::LeastTried(absl::FunctionRef<Case()> draw) {
+  constexpr int kDraws = 12;
   Case best = draw();
   std::string best_template = AttentionTemplateOf(best.graph);
   if (best_template.empty()) return best;
-  for (int i = 1; i < policy::kDrawsForACompilation; ++i) {
+  for (int i = 1; i < kDraws; ++i) {
     Case other = draw();
     std::string other_template = AttentionTemplateOf(other.graph);
     if (other_template.empty() ||
@@ -115,18 +124,21 @@ Case Feedback::LeastTried(absl::FunctionRef<Case()> draw) {
   return best;
 }
 
-// Some engines compile their sizes in, and which do changes between releases.
-bool Feedback::ResizingPays(Rng& rng) const {
-  const std::string families = FamiliesOf(lead_->origin.graph);
+// Some engines compile the sizes into their kernels, so that resizing saves
+// nothing. Which engines do so changes between releases, so it is measured.
+bool Feedback::ShouldTryResizing(Rng& rng) const {
+  const std::string families = FamiliesOf(followed_->origin.graph);
   const double share = (counts_.Get(families + kResizedCheaply) + 1.0) /
                        (counts_.Get(families + kResized) + 1.0);
-  const double promise = std::min(share / policy::kCheapShareThatPays, 1.0);
+  // Resizing is always tried where at least half of the earlier tries were
+  // cheap.
+  const double promise = std::min(share / 0.5, 1.0);
   return rng.Chance(promise * promise);
 }
 
 PlanChoice Feedback::PlansFor(const Case& test_case) const {
   if (IsResizing()) {
-    const std::vector<std::string>& plans = lead_->compiled_plans;
+    const std::vector<std::string>& plans = followed_->compiled_plans;
     PlanChoice choice{.kind = PlanChoice::Kind::kEngines,
                       .name = plans.back(),
                       .also = plans};
@@ -141,36 +153,40 @@ PlanChoice Feedback::PlansFor(const Case& test_case) const {
            families = FamiliesOf(test_case.graph)](const std::string& plan) {
             return counts_.Get(families + plan) == 0;
           },
-      // Asked only of a valid graph, so the keys wait for the first call.
+      // The keys are computed on the first call, because they need a valid
+      // graph and this function is called only for one.
       .is_owed_a_turn =
           [this, &test_case, keys = std::optional<std::vector<std::string>>()](
               absl::string_view engine) mutable {
             if (!keys) keys = OddLayoutKeys(test_case.graph);
             return std::ranges::any_of(*keys, [&](const std::string& key) {
               return counts_.Get(absl::StrCat(engine, key)) <
-                     policy::kTurnsOnEachLayout;
+                     kTurnsOnEachLayout;
             });
           }};
 }
 
 std::vector<std::string> Feedback::FurtherPlans(
     const Case& test_case, const std::vector<PlanOffer>& offers) const {
+  constexpr int kFurtherPlans = 3;
+  constexpr int kBestOffers = 8;
   const Graph& graph = test_case.graph;
   std::vector<PlanOffer> candidates = offers;
-  if (DemandOf(Topology(graph)).multiplications >
-          policy::kMostMultiplicationsOfAnyPlan &&
-      candidates.size() > policy::kFavouredOffers)
-    candidates.resize(policy::kFavouredOffers);
+  // The costliest graphs run only the heuristics' best offers, because a
+  // fallback engine would take many seconds.
+  if (DemandOf(Topology(graph)).multiplications > 0x1p37 &&
+      candidates.size() > kBestOffers)
+    candidates.resize(kBestOffers);
   Rng(test_case.data.seed).Shuffle(candidates);
   // Other jobs change the counts, so each is read once.
   std::multimap<uint32_t, const PlanOffer*> by_turns;
   for (const PlanOffer& offer : candidates)
-    by_turns.emplace(counts_.Get(LargeKey(graph, offer.name)), &offer);
+    by_turns.emplace(counts_.Get(LargeGraphKey(graph, offer.name)), &offer);
 
   std::set<absl::string_view> engines = {EngineOf(offers.front().name)};
   std::vector<std::string> plans;
   for (const auto& [turns, offer] : by_turns) {
-    if (std::ssize(plans) < policy::kFurtherLargePlans &&
+    if (std::ssize(plans) < kFurtherPlans &&
         engines.insert(EngineOf(offer->name)).second)
       plans.push_back(offer->name);
   }
@@ -179,28 +195,31 @@ std::vector<std::string> Feedback::FurtherPlans(
 
 int Feedback::Learn(const Case& test_case, const Outcome& outcome,
                     absl::Duration taken) {
+  // A case that took less time than this is assumed not to have compiled a
+  // kernel.
+  constexpr absl::Duration kShortestCompilation = absl::Milliseconds(250);
   const std::string families = FamiliesOf(test_case.graph);
   const int untried = CountPlans(families, outcome) + CountKernels(outcome);
   if (outcome.documented) CountLayouts(test_case.graph, outcome);
-  const bool fruitful = untried >= policy::kUntriedPlansOfALead;
+  const bool fruitful = untried >= 3;
   if (IsLarge(test_case.graph)) {
     for (const PlanOutcome& plan : outcome.plans)
-      counts_.Increment(LargeKey(test_case.graph, plan.name));
-    lead_.reset();
+      counts_.Increment(LargeGraphKey(test_case.graph, plan.name));
+    followed_.reset();
   } else if (outcome.verdict < Verdict::kInconclusive) {
-    // A failure's neighbours would mostly repeat it.
-    lead_.reset();
-  } else if (lead_ && lead_->follow_ups > 0) {
-    const bool goes_on = lead_->compiled_plans.empty()
+    // A failing case is not followed up, because its mutants would mostly
+    // repeat the failure.
+    followed_.reset();
+  } else if (followed_ && followed_->follow_ups > 0) {
+    const bool goes_on = followed_->compiled_plans.empty()
                              ? fruitful || outcome.runs() == 0
                              : LearnFromResized(families, outcome, taken);
-    if (!goes_on || lead_->IsUsedUp()) lead_.reset();
+    if (!goes_on || followed_->IsUsedUp()) followed_.reset();
   } else if (fruitful) {
-    lead_ = {.origin = test_case};
+    followed_ = {.origin = test_case};
   } else if (const auto plans = CompiledPlansThatPassed(outcome);
-             !plans.empty() &&
-             absl::ToDoubleSeconds(taken) >= policy::kLeastCompilationSeconds) {
-    lead_ = {.origin = test_case, .compiled_plans = plans, .cost = taken};
+             !plans.empty() && taken >= kShortestCompilation) {
+    followed_ = {.origin = test_case, .compiled_plans = plans, .cost = taken};
   }
   return untried;
 }
@@ -208,7 +227,8 @@ int Feedback::Learn(const Case& test_case, const Outcome& outcome,
 void Feedback::CountLayouts(const Graph& graph, const Outcome& outcome) {
   std::vector<absl::string_view> engines;
   for (const PlanOutcome& plan : outcome.plans) {
-    if (IsCompiled(plan, outcome)) engines.push_back(EngineOf(plan.name));
+    if (IsRuntimeCompiled(plan, outcome))
+      engines.push_back(EngineOf(plan.name));
   }
   if (engines.empty()) return;
   for (const std::string& key : OddLayoutKeys(graph)) {
@@ -230,7 +250,7 @@ int Feedback::CountKernels(const Outcome& outcome) {
 int Feedback::CountPlans(const std::string& families, const Outcome& outcome) {
   int untried = 0;
   for (const PlanOutcome& plan : outcome.plans) {
-    // One that does not build has been tried too, and was no gain.
+    // A plan that did not build is counted as tried, but not as a gain.
     if (counts_.Increment(families + plan.name) == 0 && plan.runs > 0)
       ++untried;
   }
@@ -239,15 +259,16 @@ int Feedback::CountPlans(const std::string& families, const Outcome& outcome) {
 
 bool Feedback::LearnFromResized(const std::string& families,
                                 const Outcome& outcome, absl::Duration taken) {
-  lead_->spent += taken;
-  // Other sizes of a graph that checks nothing would mostly check nothing.
+  followed_->spent += taken;
+  // If the result was inconclusive, further sizes would mostly be inconclusive
+  // too.
   if (outcome.verdict == Verdict::kInconclusive) return false;
   if (outcome.runs() > 0) {
     counts_.Increment(families + kResized);
-    if (taken > lead_->cost / 2) return false;
+    if (taken > followed_->cost / 2) return false;
     counts_.Increment(families + kResizedCheaply);
   }
-  return lead_->spent < lead_->cost * policy::kResizingTime;
+  return followed_->spent < followed_->cost * 1.5;
 }
 
 }  // namespace tensorsift

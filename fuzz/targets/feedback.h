@@ -1,3 +1,6 @@
+// Decides which plans a job runs and which cases it follows up, from what all
+// jobs of the campaign have run so far.
+
 #ifndef TENSORSIFT_FUZZ_TARGETS_FEEDBACK_H_
 #define TENSORSIFT_FUZZ_TARGETS_FEEDBACK_H_
 
@@ -17,64 +20,86 @@
 
 namespace tensorsift {
 
-// The feedback that libFuzzer's counters cannot give: which plans and kernels
+// How often a compiled engine is run on each odd layout of each op before it
+// loses its priority for that layout.
+inline constexpr int kTurnsOnEachLayout = 4;
+
+// Whether cuDNN compiles the plan, one of the outcome's, at run time.
+bool IsRuntimeCompiled(const PlanOutcome& plan, const Outcome& outcome);
+
+// Gives the feedback that libFuzzer's counters cannot: which plans and kernels
 // no job has run yet, and which case is worth following up at once.
 //
 // A case that reached untried plans is followed by its mutants, for as long as
-// they do too. One that cost a compilation is followed by the same graph and
-// plans at other sizes, for as long as NVRTC's cache makes those cheap. An
-// engine that is too costly to compile for every graph gets a few turns on each
-// odd layout. A large graph costs seconds, so it gets few plans and no
-// follow-up.
+// the mutants reach untried plans too. A case that cost a compilation is
+// followed by the same graph and plans at other sizes, for as long as NVRTC's
+// cache makes those cheap. An engine that is too costly to compile for every
+// graph is run a few times on each odd layout. A large graph costs seconds, so
+// it gets few plans and no follow-up.
 class Feedback {
  public:
   explicit Feedback(const Path& shared_counts) : counts_(shared_counts) {}
 
-  // The next case to test, unless a new one promises more.
+  // Returns a variation of the case that is being followed up. Returns nothing
+  // when there is no such case, or when a new case promises more.
   std::optional<Case> FollowUp(Rng& rng, Focus focus);
 
-  // Of several draws of attention, the one whose sort of kernel has had the
-  // fewest turns. A draw costs a thousandth of a compilation.
+  // Calls `draw` several times, and returns the attention case whose kernel
+  // template has been chosen least often. A draw costs a thousandth of a
+  // compilation. If the first draw is not valid attention, it is returned at
+  // once.
   Case LeastTried(absl::FunctionRef<Case()> draw);
 
-  // Whether the next case shares a compilation, and so needs no further data.
+  // Whether the current follow-up is a compiled graph at other sizes. Such a
+  // case reuses the compilation, so it needs no further sets of data to repay
+  // it.
   bool IsResizing() const {
-    return lead_ && lead_->follow_ups > 0 && !lead_->compiled_plans.empty();
+    return followed_ && followed_->follow_ups > 0 &&
+           !followed_->compiled_plans.empty();
   }
 
-  // Before and after each case. The choice refers to the case.
+  // Returns the plans to run for the case. The result keeps references to the
+  // case and to this object.
   PlanChoice PlansFor(const Case& test_case) const;
-  // For a large graph: those to run beside the default, each of an engine of
-  // its own. Engines that have met the fewest large graphs come first.
+  // Returns the plans to run on a large graph beside the default plan, each of
+  // a different engine. The engines that have run the fewest large graphs come
+  // first.
   std::vector<std::string> FurtherPlans(
       const Case& test_case, const std::vector<PlanOffer>& offers) const;
-  // Returns how many of its executed plans and kernels no job had run.
+  // Records a judged case and the time it took. Returns how many of its
+  // executed plans and kernels no job had run before.
   int Learn(const Case& test_case, const Outcome& outcome,
             absl::Duration taken);
 
  private:
-  struct Lead {
+  // The case that is being followed up, and how far that has gone.
+  struct FollowedCase {
     Case origin;
-    // Empty when its mutants are wanted.
+    // The plans to run again at other sizes. If empty, the follow-ups are
+    // mutants of `origin`.
     std::vector<std::string> compiled_plans;
-    absl::Duration cost;
-    absl::Duration spent;
+    absl::Duration cost;   // The time that `origin` took.
+    absl::Duration spent;  // The time that its other sizes have taken.
     int follow_ups = 0;
 
     bool IsUsedUp() const;
   };
 
-  // Returns how many of the executed plans no job had run.
+  // These functions update the shared counts. The first two return how many of
+  // the executed plans or kernels no job had run before.
   int CountPlans(const std::string& families, const Outcome& outcome);
   int CountKernels(const Outcome& outcome);
   void CountLayouts(const Graph& graph, const Outcome& outcome);
-  bool ResizingPays(Rng& rng) const;
-  // Whether to go on after this case at another size.
+  // Decides at random whether to start resizing, by how often that has been
+  // cheap for these op families.
+  bool ShouldTryResizing(Rng& rng) const;
+  // Records a case that was run at other sizes, and returns whether to try
+  // further sizes.
   bool LearnFromResized(const std::string& families, const Outcome& outcome,
                         absl::Duration taken);
 
   SharedCounts counts_;
-  std::optional<Lead> lead_;
+  std::optional<FollowedCase> followed_;
 };
 
 }  // namespace tensorsift

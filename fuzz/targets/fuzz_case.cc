@@ -1,4 +1,5 @@
-// Our own parser, validator and oracle under ASan and UBSan.
+// The libFuzzer target that tests tensorsift's own parser, validator and oracle
+// under ASan and UBSan.
 
 #include <cstdlib>
 #include <iostream>
@@ -12,7 +13,7 @@ namespace tensorsift {
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  Session::Get().Check([&] {
+  Session::Get().RunSelfCheck([&] {
     if (const absl::Status status = CheckOwnCode(AsText(data, size));
         !status.ok()) {
       std::cerr << "tensorsift: " << status.message() << "\n";
@@ -22,7 +23,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return 0;
 }
 
-// The parser also needs text that no generator would write.
+// Half of the mutations are libFuzzer's own on bytes, because the parser must
+// also meet text that no generator would write.
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
                                           size_t max_size, unsigned seed) {
   return seed % 2 == 0 ? LLVMFuzzerMutate(data, size, max_size)

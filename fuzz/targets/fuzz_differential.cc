@@ -1,4 +1,5 @@
-// cuDNN on the GPU, in a worker, against the oracle.
+// The libFuzzer target that runs cases through cuDNN on the GPU, in a worker,
+// and compares the results with the oracle's.
 
 #include <iostream>
 
@@ -15,11 +16,11 @@ WorkerClient* OpenWorker() {
   options.keeps_spare = Session::Get().flags().supervised;
   if (options.keeps_spare) options.execute_grace = options.execute_deadline;
   auto worker = WorkerClient::Open(options);
-  if (!worker.ok()) GiveUp(worker.status());
+  if (!worker.ok()) ExitWithError(worker.status());
   if ((*worker)->environment().gpu.empty()) {
-    // The campaign has seen one.
+    // The campaign sets this flag when it found a GPU at its start.
     if (Session::Get().flags().needs_gpu)
-      GiveUp(absl::InternalError("the GPU has stopped answering"));
+      ExitWithError(absl::InternalError("the GPU has stopped answering"));
     std::cerr << "tensorsift: there is no GPU, so graphs are planned and no "
                  "kernel is executed\n";
   }

@@ -1,5 +1,6 @@
-// cudnn-frontend under ASan and UBSan, in this process, with the real backend
-// planning for an H200. It needs no GPU and executes no kernel.
+// The libFuzzer target that runs cudnn-frontend in this process under ASan and
+// UBSan, with the real cuDNN backend planning for an H200. It needs no GPU and
+// executes no kernel.
 
 #include "engine/cudnn/cudnn_engine.h"
 #include "engine/cudnn/plans.h"
@@ -12,11 +13,11 @@ namespace {
 
 Engine* OpenEngine() {
   if (!Session::Get().flags().worker.cudnn.empty())
-    GiveUp(absl::InvalidArgumentError(
+    ExitWithError(absl::InvalidArgumentError(
         "this target holds cuDNN itself: choose another with LD_LIBRARY_PATH"));
   auto engine = OpenCudnnEngine(DeviceUse::kProfileOnly);
-  if (!engine.ok()) GiveUp(engine.status());
-  Session::Get().StopMostAt(LowerWithFrontend);
+  if (!engine.ok()) ExitWithError(engine.status());
+  Session::Get().OnlyLowerMostGraphsWith(LowerWithFrontend);
   return engine->release();
 }
 

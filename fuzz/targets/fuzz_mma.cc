@@ -1,5 +1,5 @@
-// MLIR's mma ops, in a worker: verified and lowered, and on a GPU run against
-// the oracle.
+// The libFuzzer target for MLIR's mma ops. A worker verifies and lowers each
+// case and, where there is a GPU, runs it for comparison with the oracle.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,8 +14,8 @@ WorkerClient* OpenWorker() {
   WorkerOptions options = Session::Get().flags().worker;
   options.target = Target::kMlir;
   auto worker = WorkerClient::Open(options);
-  if (!worker.ok()) GiveUp(worker.status());
-  Session::Get().KeepToMlir();
+  if (!worker.ok()) ExitWithError(worker.status());
+  Session::Get().GenerateOnlyMlirCases();
   return worker->release();
 }
 

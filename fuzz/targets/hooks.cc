@@ -1,4 +1,5 @@
-// The functions that libFuzzer and the sanitizers look for by name.
+// Defines the functions that libFuzzer and the sanitizers look up by name:
+// initialization with our flags, mutation, crossover and default options.
 
 #include "fuzz/targets/hooks.h"
 
@@ -23,7 +24,7 @@ namespace {
 
 Session* session = nullptr;  // NOLINT(*-non-const-global-variables)
 
-[[noreturn]] void BadFlag(absl::string_view flag) {
+[[noreturn]] void ExitOnBadFlag(absl::string_view flag) {
   std::cerr
       << "tensorsift: " << flag
       << " is not understood. Beside libFuzzer's flags (-help=1) there are:\n"
@@ -43,7 +44,7 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
   if (absl::ConsumePrefix(&value, "--focus=")) {
     for (absl::string_view name : absl::StrSplit(value, ',')) {
       const std::optional<Focus> focus = FromName<Focus>(name);
-      if (!focus) BadFlag(flag);
+      if (!focus) ExitOnBadFlag(flag);
       flags.focuses.push_back(*focus);
     }
   } else if (absl::ConsumePrefix(&value, "--cudnn=")) {
@@ -73,11 +74,12 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
   } else if (flag == "--supervised") {
     flags.supervised = true;
   } else if (absl::StartsWith(flag, "--")) {
-    BadFlag(flag);
+    ExitOnBadFlag(flag);
   }
 }
 
-// Returns the size written, which is 0 when there is no case or no room.
+// Writes the case's JSON to `out` and returns its size. Returns 0 when there is
+// no case or it does not fit.
 size_t WriteCase(const std::optional<Case>& child, uint8_t* out,
                  size_t max_size) {
   const std::string text = child ? FormatCase(*child) : "";
@@ -92,16 +94,17 @@ Session& Session::Get() { return *session; }
 
 size_t MutateCase(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
   Rng rng(seed);
-  return WriteCase(session->Breed(rng, AsText(data, size), std::nullopt), data,
-                   max_size);
+  return WriteCase(session->MakeNextCase(rng, AsText(data, size), std::nullopt),
+                   data, max_size);
 }
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
-  // Defaults that suit cases. Flags that the user gives come later, and win.
+  // These libFuzzer flags suit cases better than libFuzzer's defaults. The
+  // user's flags come after them, and so override them.
   static auto* const kArguments = new std::vector<const char*>{
       (*argv)[0], "-max_len=1048576", "-reload=0", "-detect_leaks=0",
-      // With the frontend's 100,000 features, this schedule took half of the
-      // time.
+      // With the frontend's 100,000 features, the entropic schedule takes half
+      // of the fuzzer's time.
       "-entropic=0",
       // A shorter text is not a simpler case.
       "-reduce_inputs=0",
@@ -121,7 +124,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   return 0;
 }
 
-// A target may have its own.
+// This definition is weak so that a target can supply its own mutator.
 extern "C" [[gnu::weak]] size_t LLVMFuzzerCustomMutator(uint8_t* data,
                                                         size_t size,
                                                         size_t max_size,
@@ -135,14 +138,15 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first,
                                             size_t second_size, uint8_t* out,
                                             size_t max_size, unsigned seed) {
   Rng rng(seed);
-  return WriteCase(session->Breed(rng, AsText(first, first_size),
-                                  AsText(second, second_size)),
+  return WriteCase(session->MakeNextCase(rng, AsText(first, first_size),
+                                         AsText(second, second_size)),
                    out, max_size);
 }
 
 // NOLINTBEGIN(*-reserved-identifier,*-identifier-naming)
-// CUDA maps memory where ASan would keep a gap. Recording the stack of every
-// allocation is slow, and triage asks for them again.
+// ASan's shadow gap is left unprotected because CUDA maps memory there. The
+// stacks of allocations are not recorded, because that is slow and triage
+// records them when it reruns a case.
 extern "C" const char* __asan_default_options() {
   return "protect_shadow_gap=0:detect_leaks=0:quarantine_size_mb=64:malloc_"
          "context_size=0";

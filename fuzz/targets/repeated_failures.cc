@@ -1,3 +1,6 @@
+// Counts each engine's runs and failures by the traits of the graph, and turns
+// those counts into the chance that the engine runs such a graph again.
+
 #include "fuzz/targets/repeated_failures.h"
 
 #include <algorithm>
@@ -9,36 +12,46 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/targets/feedback.h"
 #include "oracle/random.h"
 
 namespace tensorsift {
 namespace {
 
+// The number of worker deaths from which an engine starts to be avoided.
+constexpr uint32_t kFewestDeathsToAvoid = 2;
+// An avoided engine still gets this share of the graphs, because one bug may
+// hide another.
+constexpr double kLeastShareToRun = 0.02;
+
+// Suffixes for keys of the shared counts.
 constexpr const char* kFailed = " failed";
 constexpr const char* kTried = " tried";
 constexpr const char* kDied = " died";
 constexpr const char* kWrong = " wrong";
 
-// The sets of graphs that this one belongs to.
-std::vector<std::string> KindsOf(const Graph& graph) {
+// Returns the keys under which the graph is counted: each trait and each pair
+// of notable traits, or the violated constraint if the graph is invalid.
+std::vector<std::string> TraitKeysOf(const Graph& graph) {
   const Topology topology(graph);
   if (const MaybeViolation violation = Validate(topology))
     return {absl::StrCat(" rule ", Name(violation->rule))};
   const std::vector<Trait> traits = DescribeTraits(topology);
-  std::vector<std::string> kinds;
+  std::vector<std::string> trait_keys;
   for (const Trait& trait : traits) {
-    kinds.push_back(" " + trait.id);
+    trait_keys.push_back(" " + trait.id);
     for (const Trait& other : traits) {
       if ((trait.notable || trait.id.starts_with("op:")) && other.notable &&
           trait.id != other.id)
-        kinds.push_back(absl::StrCat(" ", trait.id, " ", other.id));
+        trait_keys.push_back(absl::StrCat(" ", trait.id, " ", other.id));
     }
   }
-  return kinds;
+  return trait_keys;
 }
 
-std::string SubjectOf(const Graph& graph, absl::string_view engine) {
+// Returns the start of the keys for this engine on graphs of the same families
+// and first op.
+std::string EngineKeyOf(const Graph& graph, absl::string_view engine) {
   return absl::StrCat(FamiliesOf(graph), " ",
                       graph.ops.empty() ? "" : graph.ops.front().name, " ",
                       engine);
@@ -46,11 +59,14 @@ std::string SubjectOf(const Graph& graph, absl::string_view engine) {
 
 }  // namespace
 
-double RepeatedFailures::ShareKept(
-    const std::string& subject, const std::vector<std::string>& kinds) const {
+double RepeatedFailures::ShareToRun(
+    const std::string& engine_key,
+    const std::vector<std::string>& trait_keys) const {
   double kept = 1;
-  for (const std::string& kind : kinds) {
-    const std::string key = subject + kind;
+  for (const std::string& trait_key : trait_keys) {
+    const std::string key = engine_key + trait_key;
+    // Lowers the share once the counter `how` shows at least `least` failures,
+    // and they make up at least `least_rate` of the runs.
     const auto weigh = [&](const char* how, uint32_t least, double least_rate) {
       const double failures = counts_.Get(key + how);
       if (failures < least) return;
@@ -59,16 +75,18 @@ double RepeatedFailures::ShareKept(
       const double repeats = rate * failures * 2 / least;
       if (rate >= least_rate) kept = std::min(kept, 1 / (repeats * repeats));
     };
-    weigh(kDied, policy::kDeathsThatBlame, policy::kDeathRateThatBlames);
-    weigh(kWrong, policy::kWrongResultsThatBlame, policy::kWrongRateThatBlames);
+    weigh(kDied, kFewestDeathsToAvoid, /*least_rate=*/0.25);
+    weigh(kWrong, /*least=*/6, /*least_rate=*/0.8);
   }
-  return std::max(kept, policy::kLeastKept);
+  return std::max(kept, kLeastShareToRun);
 }
 
 std::function<bool(absl::string_view)> RepeatedFailures::Avoids(
     const Case& test_case, const Version& cudnn) const {
   const Graph& graph = test_case.graph;
-  const double luck =
+  // This number from 0 to 1 depends only on the case, so every question about
+  // one case gets a consistent answer.
+  const double roll =
       SplitMix(test_case.data.seed ^ graph.tensors.size()).Unit();
   std::vector<const KnownIssue*> fatal;
   if (const Topology topology(graph); !Validate(topology))
@@ -76,49 +94,50 @@ std::function<bool(absl::string_view)> RepeatedFailures::Avoids(
   std::erase_if(fatal, [&](const KnownIssue* issue) {
     return issue->depends_on_data || !issue->EndsWorkerOn(cudnn);
   });
-  return [this, &graph, luck, fatal,
-          kinds = std::optional<std::vector<std::string>>()](
+  return [this, &graph, roll, fatal,
+          trait_keys = std::optional<std::vector<std::string>>()](
              absl::string_view engine) mutable {
     for (const KnownIssue* issue : fatal) {
+      // An issue that names no engines has a wide rule, so a larger share of
+      // its graphs is still run.
       if (issue->engines.empty()
-              ? engine.empty() && luck >= policy::kKnownDeathsKept
-              : issue->Covers(engine) && luck >= policy::kLeastKept)
+              ? engine.empty() && roll >= 0.1
+              : issue->Covers(engine) && roll >= kLeastShareToRun)
         return true;
     }
-    const std::string subject = SubjectOf(graph, engine);
-    if (counts_.Get(subject + kFailed) < policy::kDeathsThatBlame) return false;
-    if (!kinds) kinds = KindsOf(graph);
-    return luck >= ShareKept(subject, *kinds);
+    const std::string engine_key = EngineKeyOf(graph, engine);
+    if (counts_.Get(engine_key + kFailed) < kFewestDeathsToAvoid) return false;
+    if (!trait_keys) trait_keys = TraitKeysOf(graph);
+    return roll >= ShareToRun(engine_key, *trait_keys);
   };
 }
 
 void RepeatedFailures::Learn(const Case& test_case, const Outcome& outcome) {
   if (outcome.verdict == Verdict::kHarnessError) return;
-  // How each engine that was tried has failed, or null.
+  // Maps each engine that was tried to the way it failed, or to null if it did
+  // not fail.
   std::map<absl::string_view, const char*> engines = {
       {"",
        outcome.plans.empty() && EndsWorker(outcome.verdict) ? kDied : nullptr}};
   for (const PlanOutcome& plan : outcome.plans) {
     if (plan.runs == 0 && !IsFinding(plan.verdict)) continue;
     const char*& how = engines[EngineOf(plan.name)];
-    const auto offer =
-        std::ranges::find(outcome.offers, plan.name, &PlanOffer::name);
     if (EndsWorker(plan.verdict)) {
       how = kDied;
     } else if (how == nullptr && IsFinding(plan.verdict) &&
-               offer != outcome.offers.end() && offer->runtime_compiled) {
+               IsRuntimeCompiled(plan, outcome)) {
       how = kWrong;
     }
   }
-  std::vector<std::string> kinds;
+  std::vector<std::string> trait_keys;
   for (const auto& [engine, how] : engines) {
-    const std::string subject = SubjectOf(test_case.graph, engine);
-    if (how != nullptr) counts_.Increment(subject + kFailed);
-    if (counts_.Get(subject + kFailed) == 0) continue;
-    if (kinds.empty()) kinds = KindsOf(test_case.graph);
-    for (const std::string& kind : kinds) {
-      counts_.Increment(subject + kind + kTried);
-      if (how != nullptr) counts_.Increment(subject + kind + how);
+    const std::string engine_key = EngineKeyOf(test_case.graph, engine);
+    if (how != nullptr) counts_.Increment(engine_key + kFailed);
+    if (counts_.Get(engine_key + kFailed) == 0) continue;
+    if (trait_keys.empty()) trait_keys = TraitKeysOf(test_case.graph);
+    for (const std::string& trait_key : trait_keys) {
+      counts_.Increment(engine_key + trait_key + kTried);
+      if (how != nullptr) counts_.Increment(engine_key + trait_key + how);
     }
   }
 }

@@ -1,3 +1,6 @@
+// Checks that a case survives being written and read again, and that the oracle
+// accepts its own results.
+
 #include "fuzz/targets/self_check.h"
 
 #include <algorithm>
@@ -17,7 +20,8 @@ namespace tensorsift {
 
 namespace {
 
-// Each end of a bound must be a value that the tensor can hold, and must pass.
+// Checks that both ends of each bound are values that the tensor can hold, and
+// that the comparison accepts them.
 absl::Status CheckBoundsAdmitTheirEnds(const Tensor& tensor,
                                        const Bounds& bounds) {
   const ImageMap map(tensor);
@@ -57,7 +61,8 @@ absl::Status CheckOwnCode(absl::string_view text) {
 
   const Topology topology(parsed->graph);
   if (Validate(topology)) return absl::OkStatus();
-  // These have no wrong answer to look for, only sanitizers to satisfy.
+  // The results of these two calls are unused. They run only so that the
+  // sanitizers see them.
   TraitsOf(topology);
   IsDocumented(topology);
   if (!CostOf(topology).Within(kQuick)) return absl::OkStatus();

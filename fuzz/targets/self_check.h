@@ -1,3 +1,5 @@
+// The check with which the target fuzz_case tests tensorsift's own code.
+
 #ifndef TENSORSIFT_FUZZ_TARGETS_SELF_CHECK_H_
 #define TENSORSIFT_FUZZ_TARGETS_SELF_CHECK_H_
 
@@ -6,8 +8,9 @@
 
 namespace tensorsift {
 
-// Takes any text through the parser, the validator and the oracle, and fails
-// when they contradict themselves.
+// Runs any text through the parser, the validator and the oracle. Returns an
+// error if they contradict themselves; text that is not a valid case is no
+// error.
 absl::Status CheckOwnCode(absl::string_view text);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Chooses each next case of a libFuzzer process, judges it, feeds the outcome
+// back into coverage and steering, and reports it to the campaign.
+
 #include "fuzz/targets/session.h"
 
 #include <fcntl.h>
@@ -19,7 +22,6 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/generate/mma_cases.h"
-#include "fuzz/generate/policy.h"
 #include "fuzz/store/case_report.h"
 #include "fuzz/store/known_issue_files.h"
 #include "fuzz/system/clock.h"
@@ -31,7 +33,8 @@ namespace tensorsift {
 
 namespace {
 
-// libFuzzer finds these by their section, and clears them before each input.
+// The coverage counters. libFuzzer finds them by their section, and clears them
+// before each input.
 __attribute__((used, retain, section("__libfuzzer_extra_counters"),
                aligned(64))) uint8_t counters[kFeatureCount];  // NOLINT
 
@@ -43,28 +46,34 @@ std::vector<Case> LoadOriginals(const Path& folder) {
         ParseCase(ReadFile(file).value_or(""));
     if (!original.ok() || Validate(original->graph) ||
         !ShrinkToFit(rng, *original))
-      GiveUp(absl::InvalidArgumentError(
+      ExitWithError(absl::InvalidArgumentError(
           file.string() +
           " is not a valid case that can be made small enough"));
     originals.push_back(*original);
   }
   if (originals.empty())
-    GiveUp(absl::InvalidArgumentError(folder.string() + " holds no cases"));
+    ExitWithError(
+        absl::InvalidArgumentError(folder.string() + " holds no cases"));
   return originals;
 }
 
-bool Fits(const Case& child, const Aim& aim) {
+// Whether a mutant is on the wanted side of what is documented. For MLIR,
+// documented means valid. For cuDNN, an invalid graph fits either side.
+bool FitsCategory(const Case& child, const GraphCategory& category) {
   const Topology topology(child.graph);
   if (TargetOf(child) == Target::kMlir)
-    return Validate(topology).has_value() != aim.documented;
+    return Validate(topology).has_value() != category.documented;
   return Validate(topology) ||
-         (IsDocumented(topology) == Documented::kYes) == aim.documented;
+         (IsDocumented(topology) == Documented::kYes) == category.documented;
 }
 
+// Splits the time that a case took by activity. Time not spent waiting for the
+// worker counts as checking.
 TimeSpent TimeOfCase(WorkerClient& worker, absl::Duration taken) {
   TimeSpent spent = worker.TakeTimeSpent();
   const double waited = std::reduce(spent.begin(), spent.end());
-  // The first worker was started before any case.
+  // The difference can be negative, because the first worker was started before
+  // any case.
   spent[static_cast<size_t>(Activity::kChecking)] +=
       std::max(absl::ToDoubleSeconds(taken) - waited, 0.0);
   return spent;
@@ -78,7 +87,7 @@ Session::Session(TargetFlags flags)
       feedback_(flags_.shared_counts) {
   absl::StatusOr<KnownIssues> issues = LoadKnownIssues(
       flags_.guarded || !flags_.from_scratch, flags_.known_issue_files);
-  if (!issues.ok()) GiveUp(issues.status());
+  if (!issues.ok()) ExitWithError(issues.status());
   known_issues_ = *std::move(issues);
   if (!flags_.around.empty()) originals_ = LoadOriginals(flags_.around);
   if (!flags_.supervised) return;
@@ -86,14 +95,15 @@ Session::Session(TargetFlags flags)
   supervisor_ = Channel(Descriptor(kChannelFd));
 }
 
-void Session::KeepToMlir() {
+void Session::GenerateOnlyMlirCases() {
   only_mlir_ = true;
   steering_ = Steering({Focus::kMma}, flags_.ledger);
 }
 
-std::optional<Case> Session::Breed(Rng& rng, absl::string_view input,
-                                   std::optional<absl::string_view> mate) {
-  if (const std::optional<Aim>& last = steering_.current();
+std::optional<Case> Session::MakeNextCase(
+    Rng& rng, absl::string_view input,
+    std::optional<absl::string_view> second_input) {
+  if (const std::optional<GraphCategory>& last = steering_.current();
       last && originals_.empty()) {
     while (std::optional<Case> next = feedback_.FollowUp(rng, last->focus)) {
       if (!repeated_.Avoids(*next, cudnn_)(
@@ -102,35 +112,39 @@ std::optional<Case> Session::Breed(Rng& rng, absl::string_view input,
         return next;
     }
   }
-  const Aim aim = steering_.Next();
-  if (mate) {
-    if (flags_.unguided || !originals_.empty() || aim.focus == Focus::kMma ||
-        !rng.Chance(policy::kCrossover))
+  const GraphCategory category = steering_.Next();
+  if (second_input) {
+    if (flags_.unguided || !originals_.empty() ||
+        category.focus == Focus::kMma || !rng.Chance(0.15))
       return std::nullopt;
     const absl::StatusOr<Case> first = Parse(input);
-    if (!first.ok() || !MayCrossInto(first->graph, aim.focus))
+    if (!first.ok() || !MayCrossInto(first->graph, category.focus))
       return std::nullopt;
-    const absl::StatusOr<Case> second = ParseCase(*mate);
-    return second.ok() ? CrossOver(rng, *first, *second, aim.focus)
+    const absl::StatusOr<Case> second = ParseCase(*second_input);
+    return second.ok() ? CrossOver(rng, *first, *second, category.focus)
                        : std::nullopt;
   }
-  Case child = Draw(rng, input, aim);
-  if (IsKnownToFail(child) && !rng.Chance(policy::kKnownIssueKept))
-    child = Draw(rng, input, aim);
+  Case child = Draw(rng, input, category);
+  // A case with a known issue is mostly redrawn once. Some are kept, because a
+  // known issue may hide another bug.
+  if (IsKnownToFail(child) && !rng.Chance(0.25))
+    child = Draw(rng, input, category);
   constexpr int kRedraws = 3;
   for (int i = 0; i < kRedraws && repeated_.Avoids(child, cudnn_)(""); ++i)
-    child = Draw(rng, input, aim);
+    child = Draw(rng, input, category);
   return child;
 }
 
-// A parent is most often the case that was just tested.
+// Skips parsing for the case that was just tested, which is most often the
+// parent.
 absl::StatusOr<Case> Session::Parse(absl::string_view text) const {
   return text == last_text_ ? last_case_ : ParseCase(text);
 }
 
 bool Session::IsKnownToFail(const Case& test_case) const {
   const Topology topology(test_case.graph);
-  // Where only some engines fail, the others are still worth the case.
+  // An issue of only some engines does not count, because the case is still
+  // worth running on the other engines.
   return !Validate(topology) &&
          std::ranges::any_of(
              IssuesOf(topology, known_issues_, TargetOf(test_case)),
@@ -140,7 +154,9 @@ bool Session::IsKnownToFail(const Case& test_case) const {
 }
 
 Case Session::DrawAround(Rng& rng, absl::string_view input) const {
-  if (!flags_.unguided && !rng.Chance(policy::kBackToTheOriginal)) {
+  // Most cases start again from one of the user's graphs, and the rest from an
+  // earlier case.
+  if (!flags_.unguided && !rng.Chance(0.6)) {
     if (const absl::StatusOr<Case> parent = Parse(input);
         parent.ok() && IsFitToFuzz(parent->graph))
       return MutateAround(rng, *parent);
@@ -154,29 +170,35 @@ Case Session::DrawAround(Rng& rng, absl::string_view input) const {
 
 double Session::ChanceToMutate(absl::string_view parent) const {
   if (flags_.unguided) return 0;
-  if (!has_gpu_) return policy::kMutation;
-  return declined_.contains(StableHash(parent)) ? policy::kMutationOfDeclined
-                                                : policy::kMutationOnGpu;
+  if (!has_gpu_) return 0.6;
+  // On a GPU, a mutant costs the same compilation as a new graph and reaches
+  // less. Most mutants of a graph that cuDNN declined would be declined too.
+  return declined_.contains(StableHash(parent)) ? 0.1 : 0.3;
 }
 
-Case Session::Draw(Rng& rng, absl::string_view input, const Aim& aim) {
+Case Session::Draw(Rng& rng, absl::string_view input,
+                   const GraphCategory& category) {
   if (!originals_.empty()) return DrawAround(rng, input);
   if (rng.Chance(ChanceToMutate(input))) {
     if (const absl::StatusOr<Case> parent = Parse(input); parent.ok()) {
-      std::optional<Case> child = Mutate(rng, *parent, aim.focus);
-      if (child && Fits(*child, aim)) return *std::move(child);
+      std::optional<Case> child = Mutate(rng, *parent, category.focus);
+      if (child && FitsCategory(*child, category)) return *std::move(child);
     }
   }
-  if (only_mlir_) return GenerateMma(rng, aim.documented);
-  const auto draw = [&] { return Generate(rng, aim.focus, aim.documented); };
-  return has_gpu_ && !flags_.unguided && aim.focus == Focus::kAttention &&
-                 rng.Chance(policy::kLeastTriedAttention)
+  if (only_mlir_) return GenerateMma(rng, category.documented);
+  const auto draw = [&] {
+    return Generate(rng, category.focus, category.documented);
+  };
+  // Most new attention graphs are the least tried of several draws. The others
+  // keep the mix that models have.
+  return has_gpu_ && !flags_.unguided && category.focus == Focus::kAttention &&
+                 rng.Chance(0.6)
              ? feedback_.LeastTried(draw)
              : draw();
 }
 
-bool Session::MayStopEarly(const Case& test_case,
-                           const Environment& environment) const {
+bool Session::MayStopAfterLowering(const Case& test_case,
+                                   const Environment& environment) const {
   if (!test_case.run.plan.empty()) return false;
   if (only_mlir_) return environment.mlir_source != kStoredKernels;
   return lower_ != nullptr && !test_case.graph.usage.HasRehearsal() &&
@@ -186,7 +208,8 @@ bool Session::MayStopEarly(const Case& test_case,
 }
 
 PlanChoice Session::PlansFor(const Case& test_case) const {
-  // A saved finding names its plan, and must meet it again.
+  // A saved finding names its plan, and that plan must run again when the
+  // finding is the input.
   if (!test_case.run.plan.empty()) return {PlanChoice::Kind::kAll};
   if (flags_.unguided) return {PlanChoice::Kind::kSample};
   PlanChoice choice = feedback_.PlansFor(test_case);
@@ -199,7 +222,8 @@ Outcome Session::JudgeLarge(Engine& engine, Case test_case,
   const auto plan = [&](Route route) {
     return engine.Plan(test_case.graph, route);
   };
-  // Where planning fails, the judge meets that failure again and rules on it.
+  // A failure of planning is ignored here, because Judge meets it again and
+  // gives the verdict.
   const std::vector<PlanOffer> offers =
       options.guard == nullptr
           ? plan(Route::kGraphApi).value_or(std::vector<PlanOffer>())
@@ -216,7 +240,7 @@ Outcome Session::JudgeLarge(Engine& engine, Case test_case,
 void Session::OnlyLower(const Graph& graph) {
   const absl::Time began = MonotonicNow();
   const absl::Status status = lower_(graph);
-  if (!status.ok() && status.code() != kDeclined) GiveUp(status);
+  if (!status.ok() && status.code() != kDeclined) ExitWithError(status);
   const absl::Duration taken = MonotonicNow() - began;
   steering_.EndCase(taken);
   time_lowering_ += taken;
@@ -238,14 +262,14 @@ int Session::Test(Engine& engine, absl::string_view input,
   }
   if (flags_.supervised) PrintStackOnCrash();
   cudnn_ = ParseVersion(engine.environment().cudnn).value_or(Version());
-  if (!std::exchange(knows_its_library_, true))
+  if (!std::exchange(issues_are_narrowed_, true))
     known_issues_ = IssuesOn(known_issues_, engine.environment().platform());
   has_gpu_ = !engine.environment().gpu.empty();
   steering_.BeginCase();
-  const bool may_stop = MayStopEarly(*test_case, engine.environment());
-  // The later stages cost ten to a hundred times as much, so they get a sixth
-  // of these cases' time.
-  const bool stops = may_stop && 5 * time_beyond_ > time_lowering_;
+  const bool may_stop = MayStopAfterLowering(*test_case, engine.environment());
+  // The stages after lowering cost ten to a hundred times as much, so they get
+  // only a sixth of the time of the cases that may stop early.
+  const bool stops = may_stop && 5 * time_past_lowering_ > time_lowering_;
   if (stops && !only_mlir_) {
     OnlyLower(test_case->graph);
     return 0;
@@ -265,8 +289,9 @@ int Session::Test(Engine& engine, absl::string_view input,
   const Outcome outcome = is_costly ? JudgeLarge(engine, *test_case, options)
                                     : Judge(engine, *test_case, options);
   const absl::Duration taken = MonotonicNow() - began;
-  if (may_stop) (stops ? time_lowering_ : time_beyond_) += taken;
-  // A plan that was only planned is still untried.
+  if (may_stop) (stops ? time_lowering_ : time_past_lowering_) += taken;
+  // Feedback needs a GPU, because a plan that was not executed is still
+  // untried.
   const bool learns = !flags_.unguided && has_gpu_;
   steering_.EndCase(taken,
                     learns ? feedback_.Learn(*test_case, outcome, taken) : 0);
@@ -290,13 +315,13 @@ int Session::Test(Engine& engine, absl::string_view input,
     KeepHistory(*test_case, report);
     if (worker != nullptr) {
       report.worker_bytes = worker->peak_bytes();
-      const std::optional<Aim>& aim = steering_.current();
-      report.focus = aim ? std::string(Name(aim->focus)) : "seeds";
+      const std::optional<GraphCategory>& category = steering_.current();
+      report.focus = category ? std::string(Name(category->focus)) : "seeds";
       report.time_spent = TimeOfCase(*worker, taken);
     }
     Send(ToMessage(report));
   } else if (outcome.verdict == Verdict::kHarnessError) {
-    GiveUp(absl::InternalError(outcome.reason));
+    ExitWithError(absl::InternalError(outcome.reason));
   } else if (IsFinding(outcome.verdict)) {
     std::cerr << "tensorsift: " << Name(outcome.verdict) << ": "
               << outcome.reason << "\nsignature: " << outcome.signature.text
@@ -313,18 +338,19 @@ void Session::KeepHistory(const Case& test_case, CaseReport& report) {
     if (signatures_.insert(failure.diagnosis.signature.text).second)
       failure.failing.run.before.assign(history_.begin(), history_.end());
   }
-  // These end the worker, and with it whatever earlier cases left behind.
+  // These verdicts end the worker, and with it any state that earlier cases
+  // left behind.
   if (report.verdict <= Verdict::kDeviceFault) {
     history_.clear();
   } else if (!report.engines.empty() && TargetOf(test_case) == Target::kCudnn &&
              !IsLarge(test_case.graph)) {
-    // Triage runs these again and again, which a large one would not allow.
+    // Large cases are left out, because triage runs the history many times.
     history_.push_back({.graph = test_case.graph, .data = test_case.data});
     if (history_.size() > kCasesKept) history_.pop_front();
   }
 }
 
-void Session::Check(const std::function<void()>& check) {
+void Session::RunSelfCheck(const std::function<void()>& check) {
   if (flags_.supervised) PrintStackOnCrash();
   steering_.BeginCase();
   const absl::Time began = MonotonicNow();
@@ -337,7 +363,7 @@ void Session::Send(const Message& message) {
   if (!supervisor_.Send(message).ok()) _exit(0);
 }
 
-void GiveUp(const absl::Status& status) {
+void ExitWithError(const absl::Status& status) {
   std::cerr << "tensorsift: " << status.message() << "\n";
   _exit(3);
 }

@@ -1,7 +1,8 @@
+// The state and the main loop body that the libFuzzer targets share: making the
+// next case, judging it, and reporting the result.
+
 #ifndef TENSORSIFT_FUZZ_TARGETS_SESSION_H_
 #define TENSORSIFT_FUZZ_TARGETS_SESSION_H_
-
-// What the libFuzzer targets share.
 
 #include <bitset>
 #include <cstdint>
@@ -27,7 +28,8 @@
 
 namespace tensorsift {
 
-// Our flags have two dashes, which makes libFuzzer leave them alone.
+// tensorsift's own flags of a libFuzzer target. They begin with two dashes,
+// which makes libFuzzer ignore them.
 struct TargetFlags {
   std::vector<Focus> focuses;
   WorkerOptions worker;
@@ -36,55 +38,71 @@ struct TargetFlags {
   bool unguided = false;
   std::vector<Path> known_issue_files;
   bool needs_gpu = false;
-  bool supervised = false;  // By a campaign, which hears of every case.
-  Path ledger;
-  Path shared_counts;
-  Path around;  // A folder of valid cases, which are then all that is mutated.
+  // Whether a campaign started this process, and gets a report of every case.
+  bool supervised = false;
+  Path ledger;  // The file in which all jobs record their time (see Steering).
+  Path shared_counts;  // The file behind SharedCounts.
+  // A folder of valid cases. If set, every new case derives from one of them.
+  Path around;
 };
 
+// Everything that one libFuzzer process keeps between cases.
 class Session {
  public:
-  // The process's own. libFuzzer's entry points have no other place for state.
+  // Returns the process's one session. It is global because libFuzzer's entry
+  // points have no other place for state.
   static Session& Get();
 
   explicit Session(TargetFlags flags);
 
   const TargetFlags& flags() const { return flags_; }
 
-  // For a target whose engine is MLIR's: it breeds no other cases.
-  void KeepToMlir();
-  // For a target that holds the frontend: most valid graphs get this in place
-  // of a verdict.
-  void StopMostAt(absl::Status (*lower)(const Graph&)) { lower_ = lower; }
+  // Restricts new cases to mma ops for MLIR, for the target that tests that
+  // library.
+  void GenerateOnlyMlirCases();
+  // Makes Test pass most valid graphs only to `lower`, without judging them.
+  // This is for the target that has cudnn-frontend in its own process.
+  void OnlyLowerMostGraphsWith(absl::Status (*lower)(const Graph&)) {
+    lower_ = lower;
+  }
 
-  // A child of the input, or a new case. `mate` is for crossover.
-  std::optional<Case> Breed(Rng& rng, absl::string_view input,
-                            std::optional<absl::string_view> mate);
+  // Returns the next case to test: a follow-up, a mutant of `input`, or a new
+  // case. With `second_input`, it tries a crossover of the two inputs instead
+  // of a mutant or a new case, and may return nothing.
+  std::optional<Case> MakeNextCase(
+      Rng& rng, absl::string_view input,
+      std::optional<absl::string_view> second_input);
 
-  // Judges the input and reports on it. Without a supervisor a finding aborts,
-  // so that libFuzzer saves the case. `worker` is the engine, if that is in
-  // another process. Returns what libFuzzer expects.
+  // Judges the input and reports the result. Without a supervising campaign, a
+  // failure aborts the process so that libFuzzer saves the case. `worker` is
+  // the same object as the executor if that runs in another process, and null
+  // otherwise. Returns the value for LLVMFuzzerTestOneInput.
   int Test(Engine& engine, absl::string_view input, WorkerClient* worker);
 
-  // For a target that judges nothing: runs `check` as one case.
-  void Check(const std::function<void()>& check);
+  // Runs `check`, and accounts for it as one case. This is for the target that
+  // tests no library.
+  void RunSelfCheck(const std::function<void()>& check);
 
  private:
-  Case Draw(Rng& rng, absl::string_view input, const Aim& aim);
+  // Returns a mutant of `input` or a new case, in the category.
+  Case Draw(Rng& rng, absl::string_view input, const GraphCategory& category);
   double ChanceToMutate(absl::string_view parent) const;
+  // Returns a mutant of one of the user's cases, or of `input`.
   Case DrawAround(Rng& rng, absl::string_view input) const;
   absl::StatusOr<Case> Parse(absl::string_view text) const;
+  // Whether a known issue affects the case on every engine and with any data.
   bool IsKnownToFail(const Case& test_case) const;
-  // Whether lowering the case, and no more, would do.
-  bool MayStopEarly(const Case& test_case,
-                    const Environment& environment) const;
+  // Whether it is enough to lower the case, without planning or running it.
+  bool MayStopAfterLowering(const Case& test_case,
+                            const Environment& environment) const;
   PlanChoice PlansFor(const Case& test_case) const;
   // Judges a large graph on its default plan and a few others.
   Outcome JudgeLarge(Engine& engine, Case test_case,
                      JudgeOptions options) const;
   void OnlyLower(const Graph& graph);
-  // Adds the cases before it to a failure of a new kind, and remembers this
-  // one.
+  // Attaches the recently run cases to each failure whose signature is new,
+  // since the failure may depend on them. Then updates that history with this
+  // case.
   void KeepHistory(const Case& test_case, CaseReport& report);
   void Send(const Message& message);
 
@@ -94,24 +112,29 @@ class Session {
   Channel supervisor_;
   KnownIssues known_issues_;
   RepeatedFailures repeated_{flags_.shared_counts, known_issues_};
+  // The user's cases from the folder `flags_.around`.
   std::vector<Case> originals_;
   Version cudnn_{};
-  bool knows_its_library_ = false;  // Whether the issues are narrowed to it.
+  // Whether known_issues_ has been narrowed to the platform under test.
+  bool issues_are_narrowed_ = false;
   bool has_gpu_ = false;
   bool only_mlir_ = false;
   absl::Status (*lower_)(const Graph&) = nullptr;
+  // The time spent on cases that could stop after lowering: on those that did,
+  // and on those that went further.
   absl::Duration time_lowering_;
-  absl::Duration time_beyond_;
+  absl::Duration time_past_lowering_;
   std::bitset<kFeatureCount> reached_;
   std::string last_text_;
   absl::StatusOr<Case> last_case_;
   std::deque<Case> history_;
   std::set<std::string> signatures_;
-  std::set<uint64_t> declined_;  // Hashes of inputs.
+  // Hashes of the inputs that the library did not support.
+  std::set<uint64_t> declined_;
 };
 
-// Ends the process with exit code 3.
-[[noreturn]] void GiveUp(const absl::Status& status);
+// Prints the status's message, and ends the process with exit code 3.
+[[noreturn]] void ExitWithError(const absl::Status& status);
 
 inline absl::string_view AsText(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};

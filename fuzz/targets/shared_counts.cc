@@ -1,3 +1,5 @@
+// Stores each count in a sparse file, at an offset that is a hash of its name.
+
 #include "fuzz/targets/shared_counts.h"
 
 #include <fcntl.h>
@@ -11,13 +13,13 @@ namespace tensorsift {
 
 namespace {
 
-off_t PlaceOf(absl::string_view name) {
+off_t FileOffsetOf(absl::string_view name) {
   constexpr uint64_t kPlaces = 1 << 22;
   return static_cast<off_t>(SplitMix(StableHash(name)).Next() % kPlaces *
                             sizeof(uint32_t));
 }
 
-rlim_t LargestFile() {
+rlim_t FileSizeLimit() {
   rlimit limit{};
   getrlimit(RLIMIT_FSIZE, &limit);
   return limit.rlim_cur;
@@ -32,7 +34,7 @@ SharedCounts::SharedCounts(const Path& file)
 
 uint32_t SharedCounts::Get(absl::string_view name) const {
   uint32_t count = 0;
-  return pread(file_.get(), &count, sizeof(count), PlaceOf(name)) ==
+  return pread(file_.get(), &count, sizeof(count), FileOffsetOf(name)) ==
                  sizeof(count)
              ? count
              : 0;
@@ -41,9 +43,10 @@ uint32_t SharedCounts::Get(absl::string_view name) const {
 uint32_t SharedCounts::Increment(absl::string_view name) {
   const uint32_t count = Get(name) + 1;
   // A write past `ulimit -f` would end the process with a signal.
-  static const rlim_t kLargestFile = LargestFile();
-  if (const off_t place = PlaceOf(name); place + sizeof(count) <= kLargestFile)
-    std::ignore = pwrite(file_.get(), &count, sizeof(count), place);
+  static const rlim_t kLargestFile = FileSizeLimit();
+  if (const off_t offset = FileOffsetOf(name);
+      offset + sizeof(count) <= kLargestFile)
+    std::ignore = pwrite(file_.get(), &count, sizeof(count), offset);
   return count - 1;
 }
 

@@ -1,3 +1,5 @@
+// Counters that all jobs of a campaign share through a file.
+
 #ifndef TENSORSIFT_FUZZ_TARGETS_SHARED_COUNTS_H_
 #define TENSORSIFT_FUZZ_TARGETS_SHARED_COUNTS_H_
 
@@ -10,16 +12,16 @@
 
 namespace tensorsift {
 
-// Counts by name, in a file that all jobs of a campaign share. They only steer,
-// so a count that is lost to a race, a full disk or a colliding name is no
-// error.
+// Counters that are looked up by name, in a file that all jobs of a campaign
+// share. The counts only steer the fuzzer, so it is no error when one is lost
+// to a race, a full disk or a collision of names.
 class SharedCounts {
  public:
-  // Without a file, the counts are this object's own.
+  // With an empty path, the counts are private to this object.
   explicit SharedCounts(const Path& file);
 
   uint32_t Get(absl::string_view name) const;
-  // Returns the count before.
+  // Adds 1 to the count, and returns its previous value.
   uint32_t Increment(absl::string_view name);
 
  private:

@@ -1,3 +1,6 @@
+// Keeps the ledger of the time that each category of graph has used, and picks
+// the category that is furthest behind.
+
 #include "fuzz/targets/steering.h"
 
 #include <fcntl.h>
@@ -6,21 +9,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fuzz/generate/policy.h"
-
 namespace tensorsift {
 
 namespace {
 
-// Charged in advance, which also keeps all jobs from taking one aim at once.
+// The time of a restart. It is charged when a case begins and refunded when it
+// ends, which also keeps all jobs from choosing the same category at once.
 constexpr double kRestartSeconds = 1.5;
 
-size_t SlotOf(const Aim& aim) {
-  return 2 * static_cast<size_t>(aim.focus) + (aim.documented ? 1 : 0);
-}
-
-double ShareOf(const Aim& aim) {
-  return policy::kTimeShare[static_cast<size_t>(aim.focus)];
+size_t SlotOf(const GraphCategory& category) {
+  return 2 * static_cast<size_t>(category.focus) +
+         (category.documented ? 1 : 0);
 }
 
 }  // namespace
@@ -31,85 +30,92 @@ Steering::Steering(const std::vector<Focus>& focuses, const Path& ledger)
       focuses.empty() ? CampaignFocuses() : focuses;
   for (Focus focus : AllValues<Focus>()) {
     if (std::ranges::count(wanted, focus) > 0)
-      aims_.insert(aims_.end(), {{focus, true}, {focus, false}});
+      categories_.insert(categories_.end(), {{focus, true}, {focus, false}});
   }
 }
 
-void Steering::Read() {
+void Steering::ReadLedger() {
   if (ledger_.valid())
     std::ignore = pread(ledger_.get(), accounts_.data(), sizeof(accounts_), 0);
 }
 
-void Steering::Update(absl::FunctionRef<void(const Aim&, Account&)> change) {
+void Steering::Update(
+    absl::FunctionRef<void(const GraphCategory&, TimeAccount&)> change) {
   if (!current_) return;
-  const Aim aim = *current_;
-  Read();
-  Account& account = accounts_[SlotOf(aim)];
-  change(aim, account);
-  const auto place = static_cast<off_t>(SlotOf(aim) * sizeof(account));
+  const GraphCategory category = *current_;
+  ReadLedger();
+  TimeAccount& account = accounts_[SlotOf(category)];
+  change(category, account);
+  const auto place = static_cast<off_t>(SlotOf(category) * sizeof(account));
   if (ledger_.valid() &&
       pwrite(ledger_.get(), &account, sizeof(account), place) < 0)
     ledger_ = Descriptor();
 }
 
-double Steering::ProgressOf(const Aim& aim) const {
-  return accounts_[SlotOf(aim)].charged / ShareOf(aim);
+double Steering::ProgressOf(const GraphCategory& category) const {
+  return accounts_[SlotOf(category)].charged / TimeShareOf(category.focus);
 }
 
-Aim Steering::Next() {
-  Read();
-  const Aim next = std::ranges::min(aims_, {}, [this](const Aim& aim) {
-    const double progress = ProgressOf(aim);
-    if (!current_ || current_->focus != aim.focus) return progress;
-    return progress -
-           std::min(progress * policy::kLeadOfLastFocus, policy::kLongestLead);
-  });
+GraphCategory Steering::Next() {
+  ReadLedger();
+  const GraphCategory next =
+      std::ranges::min(categories_, {}, [this](const GraphCategory& category) {
+        const double progress = ProgressOf(category);
+        if (!current_ || current_->focus != category.focus) return progress;
+        // The current focus may get ahead by 30% of its time so far, and by at
+        // most 4 seconds for each unit of its share.
+        return progress - std::min(progress * 0.3, 4.0);
+      });
   current_ = next;
   return next;
 }
 
-double Steering::Bonus(const Aim& aim) const {
-  if (aim.focus != Focus::kAttention) return Earned(aim);
-  // It has few engines, so what the others earn would come out of its share.
+double Steering::Bonus(const GraphCategory& category) const {
+  if (category.focus != Focus::kAttention) return EarnedBonus(category);
+  // Attention has few engines, so it earns little, and the others' bonuses
+  // would come out of its share. It therefore gets their average bonus.
   double weighted = 0;
   double shares = 0;
-  for (const Aim& other : aims_) {
+  for (const GraphCategory& other : categories_) {
     if (other.focus == Focus::kAttention) continue;
-    weighted += ShareOf(other) * Earned(other);
-    shares += ShareOf(other);
+    weighted += TimeShareOf(other.focus) * EarnedBonus(other);
+    shares += TimeShareOf(other.focus);
   }
-  return shares == 0 ? Earned(aim) : weighted / shares;
+  return shares == 0 ? EarnedBonus(category) : weighted / shares;
 }
 
-double Steering::Earned(const Aim& aim) const {
-  // Its kernels hold up those of every other job on the GPU.
-  if (aim.focus == Focus::kLarge) return 1;
-  const auto rate = [this](const Aim& of) {
-    const Account& account = accounts_[SlotOf(of)];
+double Steering::EarnedBonus(const GraphCategory& category) const {
+  // Large graphs earn no bonus, because their kernels delay those of every
+  // other job on the GPU.
+  if (category.focus == Focus::kLarge) return 1;
+  const auto rate = [this](const GraphCategory& of) {
+    const TimeAccount& account = accounts_[SlotOf(of)];
     return account.reached / (account.seconds + 1);
   };
   double weighted = 0;
   double shares = 0;
-  for (const Aim& other : aims_) {
-    weighted += ShareOf(other) * rate(other);
-    shares += ShareOf(other);
+  for (const GraphCategory& other : categories_) {
+    weighted += TimeShareOf(other.focus) * rate(other);
+    shares += TimeShareOf(other.focus);
   }
   if (weighted == 0) return 1;
-  return std::clamp(rate(aim) * shares / weighted, 1.0, policy::kLargestBonus);
+  return std::clamp(rate(category) * shares / weighted, 1.0, kLargestTimeBonus);
 }
 
 void Steering::BeginCase() {
-  Update(
-      [](const Aim&, Account& account) { account.charged += kRestartSeconds; });
+  Update([](const GraphCategory&, TimeAccount& account) {
+    account.charged += kRestartSeconds;
+  });
 }
 
 void Steering::EndCase(absl::Duration taken, int newly_reached) {
+  constexpr double kHalfLifeSeconds = 60;
   const double seconds = absl::ToDoubleSeconds(taken);
-  Update([&](const Aim& aim, Account& account) {
-    const double kept = std::exp2(-seconds / policy::kHalfLifeOfGains);
+  Update([&](const GraphCategory& category, TimeAccount& account) {
+    const double kept = std::exp2(-seconds / kHalfLifeSeconds);
     account.seconds = account.seconds * kept + seconds;
     account.reached = account.reached * kept + newly_reached;
-    account.charged += seconds / Bonus(aim) - kRestartSeconds;
+    account.charged += seconds / Bonus(category) - kRestartSeconds;
   });
 }
 

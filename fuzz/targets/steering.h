@@ -1,3 +1,5 @@
+// Divides a campaign's time among the focuses.
+
 #ifndef TENSORSIFT_FUZZ_TARGETS_STEERING_H_
 #define TENSORSIFT_FUZZ_TARGETS_STEERING_H_
 
@@ -14,55 +16,72 @@
 
 namespace tensorsift {
 
-struct Aim {
+// What the generators are asked for: a focus, and whether the graph should be
+// one that NVIDIA documents as supported.
+struct GraphCategory {
   Focus focus;
   bool documented;
 };
 
-// Gives each focus its share of the time, so that one whose cases are slow or
-// keep crashing does not starve the others. Half of each share goes outside the
-// documented surface: cuDNN refuses most graphs there at once, so an equal
-// count would leave it little. An aim that has lately reached more that is new
-// in a second than the others gets a few times its share, unless its graphs are
-// large.
+// The largest factor by which reaching new plans and kernels multiplies a
+// category's share of the time.
+inline constexpr double kLargestTimeBonus = 3;
+
+// Gives each focus its share of the time, so that a focus whose cases are slow
+// or keep crashing does not starve the others. Half of each share goes to
+// undocumented graphs: cuDNN refuses most of those at once, so an equal count
+// of cases would leave them little time. A category that has lately reached
+// more new plans and kernels per second than the others gets up to
+// kLargestTimeBonus times its share, unless its graphs are large.
 class Steering {
  public:
-  // No focuses means all. The ledger, if there is one, is kept by all jobs
-  // together: one slow case can be more than a single job owes to its aim in
-  // minutes. It only steers, so an entry that is lost to a race is no error.
+  // An empty `focuses` means CampaignFocuses(). `ledger`, if not empty, is a
+  // file in which all jobs record their time together, because one slow case
+  // can exceed what a single job should spend on its category in minutes. The
+  // ledger only steers, so an entry that is lost to a race is no error.
   Steering(const std::vector<Focus>& focuses, const Path& ledger);
 
-  // The aim that is furthest behind, or one of the last focus while that is not
-  // far ahead: a worker takes seconds to load a family's libraries.
-  Aim Next();
-  // The one that it last gave, to which time is charged. The seeds that run
-  // before the first are charged to none.
-  const std::optional<Aim>& current() const { return current_; }
+  // Returns the category that is furthest behind its share. The previous focus
+  // is preferred until it is well ahead, because a worker takes seconds to load
+  // another family's libraries.
+  GraphCategory Next();
+  // The category that Next last returned, to which time is charged. The seed
+  // inputs that run before the first call of Next are charged to none.
+  const std::optional<GraphCategory>& current() const { return current_; }
 
-  // Around each case. One that never ends is charged as a restart.
+  // Call these before and after each case. A case that ends the process before
+  // EndCase is charged the time of a restart.
   void BeginCase();
   void EndCase(absl::Duration taken, int newly_reached = 0);
 
  private:
-  struct Account {
-    double charged = 0;  // Seconds, less those that its gains have earned.
-    // These two fade.
+  // What one category has used and gained.
+  struct TimeAccount {
+    // The seconds used, each divided by the bonus that applied at the time.
+    double charged = 0;
+    // Recent seconds, and the new plans and kernels reached in them. Both decay
+    // exponentially.
     double seconds = 0;
     double reached = 0;
   };
 
-  void Read();
-  void Update(absl::FunctionRef<void(const Aim&, Account&)> change);
-  // By how much the aim's share is multiplied.
-  double Bonus(const Aim& aim) const;
-  // The same, by what it has reached itself.
-  double Earned(const Aim& aim) const;
-  double ProgressOf(const Aim& aim) const;
+  void ReadLedger();
+  // Applies `change` to the current category's account, and writes that to the
+  // ledger.
+  void Update(
+      absl::FunctionRef<void(const GraphCategory&, TimeAccount&)> change);
+  // Returns the factor by which the category's share is multiplied.
+  double Bonus(const GraphCategory& category) const;
+  // Returns the factor that the category's own rate of new plans and kernels
+  // earns.
+  double EarnedBonus(const GraphCategory& category) const;
+  // Returns the time charged to the category, divided by its share.
+  double ProgressOf(const GraphCategory& category) const;
 
-  std::vector<Aim> aims_;
+  std::vector<GraphCategory> categories_;
   Descriptor ledger_;
-  std::array<Account, 2 * kEnumNames<Focus>.size()> accounts_{};
-  std::optional<Aim> current_;
+  std::array<TimeAccount, 2 * kEnumNames<Focus>.size()> accounts_{};
+  std::optional<GraphCategory> current_;
 };
 
 }  // namespace tensorsift

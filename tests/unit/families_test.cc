@@ -1,4 +1,7 @@
-// What holds of every op family, on generated cases.
+// Tests properties that every op family must have, mostly on generated cases:
+// the judge catches a wrong element, the generators reach every trait, and the
+// reducer can remove each option. Also tests attention's ragged tensors and
+// dropout, and huge strides.
 
 #include <map>
 #include <set>
@@ -35,7 +38,7 @@ bool Has(const Case& test_case, const std::string& trait) {
          std::ranges::count(TraitsOf(topology), trait) > 0;
 }
 
-// The first generated case that has the trait and few elements.
+// Returns the first generated case that has the trait and few elements.
 Case SmallCaseWith(Focus focus, const std::string& trait) {
   Rng rng(4);
   while (true) {
@@ -65,7 +68,8 @@ TEST_P(EachFamily, PassesWhenRightAndFailsOnOneWrongElement) {
     caught +=
         Judge(*wrong, drawn, options).verdict == Verdict::kMismatch ? 1 : 0;
   }
-  // An output of zeros, or of padding, has no sign to turn.
+  // The fake worker flips the sign of one element, which goes unseen if that
+  // element is zero or padding.
   EXPECT_GE(caught, 17);
 }
 
@@ -247,8 +251,8 @@ TEST(Usage, TheCachesFirstGraphDiffersInOneSize) {
   EXPECT_THAT(sibling.tensors[2].stride, ElementsAre(10, 2, 1));
 }
 
-// Whether some candidate is valid and lacks the trait.
-bool CanLose(const Case& test_case, const std::string& trait) {
+// Whether some simplifier offers a valid case that lacks the trait.
+bool CanSimplifyAway(const Case& test_case, const std::string& trait) {
   for (Simplifier simplifier :
        {SimplifyUsage, SimplifyOps, SimplifyLengths, SimplifyLayouts}) {
     for (const Case& candidate : simplifier(test_case)) {
@@ -274,7 +278,7 @@ TEST(Simplifiers, CanTakeAwayEachOption) {
       {Focus::kLifecycle, {"unset fields", "calls out of order"}}};
   for (const auto& [focus, traits] : options) {
     for (const std::string& trait : traits)
-      EXPECT_TRUE(CanLose(SmallCaseWith(focus, trait), trait)) << trait;
+      EXPECT_TRUE(CanSimplifyAway(SmallCaseWith(focus, trait), trait)) << trait;
   }
 }
 

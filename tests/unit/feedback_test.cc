@@ -1,3 +1,6 @@
+// Tests how Feedback chooses plans and follow-up cases, and the resizing of
+// graphs that it relies on.
+
 #include "fuzz/targets/feedback.h"
 
 #include <algorithm>
@@ -11,7 +14,6 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/generator.h"
-#include "fuzz/generate/policy.h"
 #include "fuzz/system/scratch_folder.h"
 #include "tests/unit/helpers.h"
 
@@ -21,7 +23,8 @@ namespace {
 constexpr absl::Duration kCompilation = absl::Seconds(1);
 constexpr absl::Duration kCacheHit = absl::Milliseconds(200);
 
-// Plans eng1_k2=FIRST and so on, which all passed.
+// Returns an outcome in which `count` plans passed, named eng1_k2=N for N from
+// `first` up.
 Outcome Passed(int first, int count, bool compiled = false) {
   Outcome outcome;
   for (int knob = first; knob < first + count; ++knob) {
@@ -32,7 +35,8 @@ Outcome Passed(int first, int count, bool compiled = false) {
   return outcome;
 }
 
-// How many follow-ups one compilation gets, when each takes this long.
+// Returns how many follow-ups one compilation gets when every follow-up takes
+// the time `each`.
 int FollowUpsTaking(absl::Duration each, Feedback& feedback, Rng& rng) {
   const Outcome outcome = Passed(0, 1, /*compiled=*/true);
   feedback.Learn(CorpusCase("sdpa_odd_lengths"), outcome, kCompilation);
@@ -87,7 +91,7 @@ TEST(Feedback, ACompiledEngineGetsItsTurnsOnEachOddLayout) {
   outcome.plans.push_back({.name = "eng71", .runs = 4});
   // A failure is not followed up, so the next case gets a sample too.
   outcome.verdict = Verdict::kMismatch;
-  for (int turn = 0; turn < policy::kTurnsOnEachLayout; ++turn) {
+  for (int turn = 0; turn < kTurnsOnEachLayout; ++turn) {
     EXPECT_EQ(turns(padded), 100);
     feedback.Learn(padded, outcome, kCompilation);
   }
@@ -181,7 +185,7 @@ TEST(Feedback, TheLeastTriedOfSeveralDrawsReachesMorePairsOfHeadSizes) {
             plain * 5 / 4);
 }
 
-TEST(Feedback, AttentionsSiblingsChangeOnlyWhatIsNotCompiledIn) {
+TEST(Feedback, OtherSizesOfAttentionChangeOnlyWhatIsNotCompiledIn) {
   Rng rng(1);
   const Case origin = CorpusCase("sdpa_backward_bias");
   const Dims& first = origin.graph.tensors[1].dim;

@@ -1,4 +1,8 @@
+// Tests what the generators reach and what a seed gives, the mutators and
+// crossover, and how Steering divides a campaign's time.
+
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string>
 
@@ -8,10 +12,10 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/generator.h"
-#include "fuzz/generate/policy.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/targets/self_check.h"
 #include "fuzz/targets/steering.h"
+#include "oracle/random.h"
 #include "tests/unit/helpers.h"
 
 namespace tensorsift {
@@ -19,8 +23,9 @@ namespace {
 
 using ::testing::IsSupersetOf;
 
-// What some of the focus's cases have, valid or not.
-std::multiset<std::string> Census(Focus focus, int count) {
+// Generates `count` cases of the focus. Returns labels for them: whether each
+// is valid, and its traits or its violated constraint.
+std::multiset<std::string> LabelsOfCases(Focus focus, int count) {
   Rng rng(1);
   std::multiset<std::string> seen;
   for (int i = 0; i < count; ++i) {
@@ -38,8 +43,8 @@ std::multiset<std::string> Census(Focus focus, int count) {
   return seen;
 }
 
-std::set<std::string> Kinds(const std::multiset<std::string>& census) {
-  return {census.begin(), census.end()};
+std::set<std::string> Distinct(const std::multiset<std::string>& labels) {
+  return {labels.begin(), labels.end()};
 }
 
 TEST(Generators, BroadcastReachesEveryModeRankAndLayout) {
@@ -56,48 +61,87 @@ TEST(Generators, BroadcastReachesEveryModeRankAndLayout) {
   ASSERT_EQ(PointwiseSpecs().size(), 50U);
   for (const OpSpec& spec : PointwiseSpecs())
     wanted.push_back("op " + spec.name);
-  EXPECT_THAT(Kinds(Census(Focus::kBroadcast, 2000)), IsSupersetOf(wanted));
+  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kBroadcast, 2000)),
+              IsSupersetOf(wanted));
 }
 
 TEST(Generators, EachFocusReachesItsEdges) {
-  EXPECT_THAT(Kinds(Census(Focus::kChain, 100)),
+  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kChain, 100)),
               IsSupersetOf({"over 500 ops", "several outputs"}));
-  EXPECT_THAT(Kinds(Census(Focus::kMma, 200)),
+  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kMma, 200)),
               IsSupersetOf({"rule mma_shape", "sparse", "valid"}));
-  EXPECT_THAT(Kinds(Census(Focus::kAttention, 300)),
+  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kAttention, 300)),
               IsSupersetOf({"negative scale", "zero scale", "causal", "bias",
                             "grouped heads", "one query"}));
-  EXPECT_THAT(Kinds(Census(Focus::kConv, 500)),
+  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kConv, 500)),
               IsSupersetOf({"rank 3", "rank 5", "groups", "dilation",
                             "output has gaps", "filter is permuted"}));
-  EXPECT_THAT(Kinds(Census(Focus::kReduction, 500)),
+  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kReduction, 500)),
               IsSupersetOf({"mode mul_no_zeros", "mode norm2",
                             "input is column-major", "deterministic"}));
   std::vector<std::string> types(kEnumNames<DataType>.begin(),
                                  kEnumNames<DataType>.end());
   types.insert(types.end(), {"mixed types", "rule type"});
-  EXPECT_THAT(Kinds(Census(Focus::kDtype, 500)), IsSupersetOf(types));
+  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kDtype, 500)), IsSupersetOf(types));
 }
 
 TEST(Generators, AboutHalfOfTheValidGraphsAreDocumented) {
   size_t valid = 0;
   size_t documented = 0;
   for (Focus focus : DefaultFocuses()) {
-    const std::multiset<std::string> census = Census(focus, 150);
-    EXPECT_GT(census.count("invalid"), 0U) << Name(focus);
-    valid += census.count("valid");
-    documented += census.count("documented yes");
+    const std::multiset<std::string> labels = LabelsOfCases(focus, 150);
+    EXPECT_GT(labels.count("invalid"), 0U) << Name(focus);
+    valid += labels.count("valid");
+    documented += labels.count("documented yes");
   }
   EXPECT_NEAR(static_cast<double>(documented) / static_cast<double>(valid), 0.5,
               0.12);
 }
 
-TEST(Generators, TheSameSeedGivesTheSameCases) {
-  Rng first(7);
-  Rng second(7);
-  for (Focus focus : AllValues<Focus>())
-    EXPECT_EQ(FormatCase(Generate(first, focus)),
-              FormatCase(Generate(second, focus)));
+// Returns the text of the first cases that a seed gives, and of their mutants.
+std::string CasesOfSeed(uint64_t seed, Focus focus, int count) {
+  Rng rng(seed);
+  std::string text;
+  for (int i = 0; i < count; ++i) {
+    const Case drawn = Generate(rng, focus);
+    absl::StrAppend(&text, FormatCase(drawn),
+                    FormatCase(Mutate(rng, drawn, focus).value_or(Case())));
+  }
+  return text;
+}
+
+// Users reproduce cases from a seed, so a seed's cases must not change by
+// accident. If you changed a generator, a mutator or the case format on
+// purpose, copy the digests that this test prints into the table, and say in
+// CHANGELOG.md that the seeds of those focuses give other cases.
+TEST(Generators, ASeedGivesThePinnedCases) {
+  const std::map<absl::string_view, uint64_t> pinned = {
+      {"broadcast", 0x349a58ce1772023c},   {"chain", 0x79545e7eab03394a},
+      {"dtype", 0x1b302b89c0d5490e},       {"mma", 0x9a78ef995b0927b2},
+      {"matmul", 0x5767cd57d40655be},      {"conv", 0xdf2faa9a0a8d2902},
+      {"reduction", 0x675420309563d00b},   {"attention", 0xfaade684a9679903},
+      {"fusion", 0xe01ec93bdd81dcbf},      {"norm", 0x20581a74f451a028},
+      {"resample", 0xefa5a6bd5ac4bbe2},    {"movement", 0x55aa86850c70bab3},
+      {"precision", 0x4568852abda0c5ec},   {"block_scale", 0xc4d40c3dbb083264},
+      {"moe", 0x3d06acc45ec41b7e},         {"usage", 0xff47c9487920692b},
+      {"lifecycle", 0x40cc0064efb65c64},   {"extent", 0xc3022ca9fbb42361},
+      {"fp8_keyless", 0x3dac9a18e40a9fd7}, {"large", 0xe64f269dc2c7de50}};
+  for (Focus focus : AllValues<Focus>()) {
+    const uint64_t digest =
+        StableHash(CasesOfSeed(1, focus, 25) + CasesOfSeed(7, focus, 25));
+    EXPECT_EQ(digest, pinned.at(Name(focus)))
+        << Name(focus) << " has the digest 0x" << std::hex << digest;
+  }
+}
+
+TEST(Generators, DifferentSeedsGiveDifferentCases) {
+  constexpr size_t kSeeds = 10;
+  for (Focus focus : AllValues<Focus>()) {
+    std::set<std::string> texts;
+    for (uint64_t seed = 0; seed < kSeeds; ++seed)
+      texts.insert(CasesOfSeed(seed, focus, 1));
+    EXPECT_EQ(texts.size(), kSeeds) << Name(focus);
+  }
 }
 
 TEST(Mutators, ChildrenDifferAndOurOwnCodeTakesThem) {
@@ -145,7 +189,7 @@ TEST(Mutators, OnlyHopelessCrossoversAreSkipped) {
   EXPECT_GT(skipped, 1000);
 }
 
-TEST(Steering, TurnsFromAnAimThatEndedTheLastProcess) {
+TEST(Steering, LeavesACategoryThatEndedTheLastProcess) {
   const ScratchFolder scratch;
   const std::vector<Focus> focuses = {Focus::kChain, Focus::kConv};
   Steering dying(focuses, scratch.path() / "ledger");
@@ -155,8 +199,8 @@ TEST(Steering, TurnsFromAnAimThatEndedTheLastProcess) {
   EXPECT_FALSE(Steering(focuses, scratch.path() / "ledger").Next().documented);
 }
 
-// The share of the time that chains get, beside convolutions that reach one new
-// plan a second. Two jobs take turns.
+// Returns the share of the time that chains get when they reach `each_second`
+// new plans a second, beside convolutions that reach one. Two jobs take turns.
 double ShareOfChainsReaching(int each_second) {
   const ScratchFolder scratch;
   const std::vector<Focus> focuses = {Focus::kChain, Focus::kConv};
@@ -191,8 +235,8 @@ TEST(Steering, AJobStaysWithItsFocusAndSeedsAreChargedToNone) {
   EXPECT_LT(turns, 50);
 }
 
-// The share of one job's time that a focus gets beside convolutions, given how
-// many new plans each of the two reaches in a second.
+// Returns the share of one job's time that a focus gets beside convolutions,
+// given how many new plans each of the two reaches in a second.
 double ShareBesideConv(Focus focus, int its_plans, int conv_plans,
                        int seconds) {
   Steering job({Focus::kConv, focus}, {});
@@ -213,18 +257,15 @@ TEST(Steering, AttentionKeepsItsShareWhateverTheOthersReach) {
 
 TEST(Steering, LargeGraphsGetNoMoreTimeForWhatTheyReach) {
   const double large = ShareBesideConv(Focus::kLarge, 1000, 1, 2000);
-  const auto share = [](Focus focus) {
-    return policy::kTimeShare[static_cast<size_t>(focus)];
-  };
-  EXPECT_NEAR(large / (1 - large), share(Focus::kLarge) / share(Focus::kConv),
-              0.05);
+  EXPECT_NEAR(large / (1 - large),
+              TimeShareOf(Focus::kLarge) / TimeShareOf(Focus::kConv), 0.05);
 }
 
 TEST(Steering, WhatReachesMoreGetsMoreTimeAndNothingStarves) {
   const double even = ShareOfChainsReaching(1);
   EXPECT_GT(ShareOfChainsReaching(3), 1.4 * even);
-  EXPECT_LT(ShareOfChainsReaching(1000), policy::kLargestBonus * even);
-  EXPECT_GT(ShareOfChainsReaching(0), even / policy::kLargestBonus);
+  EXPECT_LT(ShareOfChainsReaching(1000), kLargestTimeBonus * even);
+  EXPECT_GT(ShareOfChainsReaching(0), even / kLargestTimeBonus);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// The focus `large`, and what campaigns and triage do with its graphs.
+// Tests the generator of the focus `large`, and what campaigns and triage do
+// with its graphs.
 
 #include <algorithm>
 #include <set>
@@ -30,7 +31,7 @@ using ::testing::HasSubstr;
 using ::testing::IsSupersetOf;
 using ::testing::Not;
 
-Case Product(int64_t size) {
+Case SquareMatmul(int64_t size) {
   const Dims dim = {1, size, size};
   return OneOp({.name = "matmul"}, {dim, dim}, dim);
 }
@@ -125,7 +126,7 @@ TEST(LargeFocus, ResizingKeepsTheLayoutPast2To31Elements) {
 TEST(LargeFocus, EnginesTakeTurnsAndNothingIsFollowedUp) {
   Feedback feedback({});
   Rng rng(1);
-  const Case large = Product(2048);
+  const Case large = SquareMatmul(2048);
   const std::vector<PlanOffer> offers = TwoPlansOfEachEngine(10);
   std::set<std::string> engines;
   for (int turn = 0; turn < 3; ++turn) {
@@ -145,7 +146,7 @@ TEST(LargeFocus, EnginesTakeTurnsAndNothingIsFollowedUp) {
 TEST(LargeFocus, TheCostliestGraphsKeepToTheFirstOffers) {
   std::set<std::string> engines;
   for (const std::string& plan :
-       Feedback({}).FurtherPlans(Product(8192), TwoPlansOfEachEngine(30)))
+       Feedback({}).FurtherPlans(SquareMatmul(8192), TwoPlansOfEachEngine(30)))
     engines.emplace(EngineOf(plan));
   EXPECT_THAT(engines, ElementsAre("eng1", "eng2", "eng3"));
 }
@@ -167,7 +168,7 @@ TEST(LargeTriage, NoSimplificationMultipliesTheWork) {
 
 TEST(LargeTriage, AReproducerChecksTheElementsThatWereWrong) {
   Finding finding{.stage = Stage::kGrouped};
-  finding.failure.failing = Product(50000);
+  finding.failure.failing = SquareMatmul(50000);
   finding.failure.diagnosis = {.verdict = Verdict::kMismatch};
   WrongMap& wrong = finding.failure.diagnosis.wrong;
   wrong.tensor = "y";
@@ -184,7 +185,8 @@ TEST(LargeTriage, AReproducerChecksTheElementsThatWereWrong) {
       HasSubstr("not those of an output"));
 }
 
-// Of the fake's second plan.
+// Returns a finding that is not yet triaged: a large graph that fails on engine
+// 1 of the fake worker.
 Finding RawLargeFinding(const WorkerOptions& options) {
   const Dims dim = {1, 1, 9 << 20};
   Case large = OneOp({.name = "neg"}, {dim}, dim);

@@ -1,3 +1,6 @@
+// Tests that jobs run an engine less often on the graphs on which it keeps
+// failing, and only on those.
+
 #include "fuzz/targets/repeated_failures.h"
 
 #include <gtest/gtest.h>
@@ -12,6 +15,7 @@ namespace {
 constexpr Version kCudnn = {9, 19, 0};
 constexpr int kSeeds = 400;
 
+// Returns an outcome in which engine 1 got the verdict and engine 2 passed.
 Outcome WithEng1(Verdict verdict, bool compiled = false) {
   return {{verdict},
           Documented::kYes,
@@ -20,24 +24,27 @@ Outcome WithEng1(Verdict verdict, bool compiled = false) {
            {{Verdict::kPass}, "eng2", false, 4}}};
 }
 
-// On how many of kSeeds seeds the engine gets the case.
-int Turns(const RepeatedFailures& failures, Case test_case, const char* engine,
-          const Version& cudnn = kCudnn) {
-  int turns = 0;
+// Returns for how many of kSeeds data seeds the engine is allowed to run the
+// case.
+int CountRuns(const RepeatedFailures& failures, Case test_case,
+              const char* engine, const Version& cudnn = kCudnn) {
+  int runs = 0;
   for (test_case.data.seed = 0; test_case.data.seed < kSeeds;
        ++test_case.data.seed)
-    turns += failures.Avoids(test_case, cudnn)(engine) ? 0 : 1;
-  return turns;
+    runs += failures.Avoids(test_case, cudnn)(engine) ? 0 : 1;
+  return runs;
 }
 
 class RepeatedFailuresTest : public testing::Test {
  protected:
-  void Teach(Verdict verdict, bool compiled = false) {
-    RepeatedFailures teacher(scratch_.path() / "counts", none_);
+  // Records, as another job would, that engine 1 gets the verdict on the padded
+  // convolution and passes the packed one.
+  void RecordFailures(Verdict verdict, bool compiled = false) {
+    RepeatedFailures job(scratch_.path() / "counts", none_);
     for (int round = 0; round < 8; ++round) {
-      teacher.Learn(padded_, WithEng1(verdict, compiled));
+      job.Learn(padded_, WithEng1(verdict, compiled));
       for (int i = 0; i < 6; ++i)
-        teacher.Learn(packed_, WithEng1(Verdict::kPass, compiled));
+        job.Learn(packed_, WithEng1(Verdict::kPass, compiled));
     }
   }
 
@@ -49,23 +56,24 @@ class RepeatedFailuresTest : public testing::Test {
 };
 
 TEST_F(RepeatedFailuresTest, AnEngineGetsFewOfTheGraphsThatEndItsWorker) {
-  Teach(Verdict::kDeviceFault);
-  EXPECT_LT(Turns(other_job_, padded_, "eng1"), kSeeds / 10);
-  EXPECT_GT(Turns(other_job_, padded_, "eng1"), 0);
-  EXPECT_EQ(Turns(other_job_, padded_, "eng2"), kSeeds);
-  EXPECT_EQ(Turns(other_job_, packed_, "eng1"), kSeeds);
+  RecordFailures(Verdict::kDeviceFault);
+  EXPECT_LT(CountRuns(other_job_, padded_, "eng1"), kSeeds / 10);
+  EXPECT_GT(CountRuns(other_job_, padded_, "eng1"), 0);
+  EXPECT_EQ(CountRuns(other_job_, padded_, "eng2"), kSeeds);
+  EXPECT_EQ(CountRuns(other_job_, packed_, "eng1"), kSeeds);
 }
 
 TEST_F(RepeatedFailuresTest, OneDeathSteersNothing) {
   other_job_.Learn(padded_, WithEng1(Verdict::kCrash));
-  EXPECT_EQ(Turns(other_job_, padded_, "eng1"), kSeeds);
+  EXPECT_EQ(CountRuns(other_job_, padded_, "eng1"), kSeeds);
 }
 
 TEST_F(RepeatedFailuresTest, AWrongResultCountsOnlyWhereItCostsACompilation) {
-  Teach(Verdict::kMismatch);
-  EXPECT_EQ(Turns(other_job_, padded_, "eng1"), kSeeds);
-  for (int i = 0; i < 5; ++i) Teach(Verdict::kMismatch, /*compiled=*/true);
-  EXPECT_LT(Turns(other_job_, padded_, "eng1"), kSeeds / 10);
+  RecordFailures(Verdict::kMismatch);
+  EXPECT_EQ(CountRuns(other_job_, padded_, "eng1"), kSeeds);
+  for (int i = 0; i < 5; ++i)
+    RecordFailures(Verdict::kMismatch, /*compiled=*/true);
+  EXPECT_LT(CountRuns(other_job_, padded_, "eng1"), kSeeds / 10);
 }
 
 TEST_F(RepeatedFailuresTest, AKnownDeathSteersOnTheReleaseWhereItWasSeen) {
@@ -75,9 +83,9 @@ TEST_F(RepeatedFailuresTest, AKnownDeathSteersOnTheReleaseWhereItWasSeen) {
        .engines = {"eng1"},
        .seen = {{.cudnn = kCudnn, .verdicts = {"device_fault"}}}}};
   const RepeatedFailures failures({}, issues);
-  EXPECT_LT(Turns(failures, padded_, "eng1"), kSeeds / 10);
-  EXPECT_EQ(Turns(failures, padded_, "eng1", {9, 29, 0}), kSeeds);
-  EXPECT_EQ(Turns(failures, padded_, "eng2"), kSeeds);
+  EXPECT_LT(CountRuns(failures, padded_, "eng1"), kSeeds / 10);
+  EXPECT_EQ(CountRuns(failures, padded_, "eng1", {9, 29, 0}), kSeeds);
+  EXPECT_EQ(CountRuns(failures, padded_, "eng2"), kSeeds);
 }
 
 TEST(Sample, LeavesOutAnAvoidedEngineEvenAsTheDefault) {

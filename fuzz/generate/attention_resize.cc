@@ -1,4 +1,7 @@
-#include "fuzz/generate/attention_siblings.h"
+// Random edits to the batch, heads, lengths, strides and scale of an attention
+// op.
+
+#include "fuzz/generate/attention_resize.h"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +11,8 @@
 #include "engine/graph/traits.h"
 #include "engine/ops/attention.h"
 #include "engine/ops/op_rules.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
-#include "fuzz/generate/policy.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift {
@@ -17,16 +20,19 @@ namespace {
 
 constexpr int64_t kTile = 128;
 
-// Edits the graph of a valid node, which stays in place.
-class Editor {
+// Edits the tensors and attributes of a valid attention node in place. No
+// tensor is added or removed, so the node's pointers stay valid.
+class AttentionEditor {
  public:
-  Editor(Rng& rng, Graph& graph, const Node& node)
+  AttentionEditor(Rng& rng, Graph& graph, const Node& node)
       : rng_(rng), graph_(graph), node_(node) {}
 
-  void ChangeRows() { SetAxis({kQ}, 2, LengthLike(node_.in[kQ]->dim[2])); }
+  void ChangeRows() {
+    SetAxis({kQ}, 2, DrawSimilarLength(node_.in[kQ]->dim[2]));
+  }
 
   void ChangeKeys() {
-    if (!IsPaged()) SetAxis({kK, kV}, 2, LengthLike(KeyCount(node_)));
+    if (!IsPaged()) SetAxis({kK, kV}, 2, DrawSimilarLength(KeyCount(node_)));
   }
 
   void ChangeBatch() {
@@ -46,10 +52,9 @@ class Editor {
       if (lengths == nullptr) return;
       std::vector<double> values(node_.in[kQ]->dim[0]);
       for (double& value : values)
-        value = static_cast<double>(
-            DrawLength(sizes, ScoresShape(node_)[operand == kQ ? 2 : 3]));
-      if (values.size() > 1 && rng_.Chance(policy::kEmptyBatch / 2))
-        rng_.Among(values) = 0;
+        value = static_cast<double>(DrawSequenceLength(
+            sizes, ScoresShape(node_)[operand == kQ ? 2 : 3]));
+      if (values.size() > 1 && rng_.Chance(0.15)) rng_.Among(values) = 0;
       if (lengths->dim[0] > std::ssize(values)) {
         values.insert(values.begin(), 0);
         std::partial_sum(values.begin(), values.end(), values.begin());
@@ -58,7 +63,8 @@ class Editor {
     }
   }
 
-  // Of one matrix or of the statistics, with whole vectors of padding.
+  // Changes the layout of one matrix or of the statistics. Padding is added in
+  // whole vectors.
   void ChangeLayout() {
     std::vector<const Tensor*> matrices = TensorsOf(node_);
     std::erase_if(matrices, [&](const Tensor* tensor) {
@@ -74,9 +80,8 @@ class Editor {
     if (rng_.Chance(0.6))
       padded[rng_.Between(1, tensor.dim[3] == 1 ? 2 : 3)] += 16;
     tensor.stride = PackedStrides(
-        padded,
-        rng_.Pick<AxisOrder>(
-            {RowMajor(4), RowMajor(4), RowsBeforeHeads(4), {2, 0, 1, 3}}));
+        padded, rng_.Pick<AxisOrder>({RowMajor(4), RowMajor(4),
+                                      RowsBeforeHeads(4), RowsFirst(4)}));
   }
 
   void ChangeScale() {
@@ -91,7 +96,9 @@ class Editor {
   }
   bool IsPaged() const { return node_.op->HasOneOf("k_table|v_table"); }
 
-  int64_t LengthLike(int64_t length) {
+  // Draws a length that is 1 if `length` is, and that fills whole tiles exactly
+  // when `length` does.
+  int64_t DrawSimilarLength(int64_t length) {
     if (length == 1) return 1;
     if (length % kTile == 0) return kTile * rng_.Between(1, 3);
     const int64_t drawn = rng_.Pick(
@@ -113,7 +120,7 @@ class Editor {
   const Node& node_;
 };
 
-void FitTotals(Graph& graph) {
+void UpdateTokenTotals(Graph& graph) {
   Op& op = graph.ops.front();
   for (const auto& [name, operand] :
        {std::pair("total_queries", kQ), {"total_keys", kK}}) {
@@ -124,25 +131,26 @@ void FitTotals(Graph& graph) {
 
 }  // namespace
 
-std::optional<Case> AttentionSibling(Rng& rng, const Case& parent) {
+std::optional<Case> AttentionAtOtherSizes(Rng& rng, const Case& parent) {
   constexpr int kAttempts = 20;
-  constexpr std::array kEdits = {&Editor::ChangeRows,   &Editor::ChangeKeys,
-                                 &Editor::ChangeBatch,  &Editor::ChangeHeads,
-                                 &Editor::ChangeLayout, &Editor::ChangeScale};
+  constexpr std::array kEdits = {
+      &AttentionEditor::ChangeRows,   &AttentionEditor::ChangeKeys,
+      &AttentionEditor::ChangeBatch,  &AttentionEditor::ChangeHeads,
+      &AttentionEditor::ChangeLayout, &AttentionEditor::ChangeScale};
   if (parent.graph.ops.size() > 1) return std::nullopt;
   const bool may_hang = MayNeverFinish(Topology(parent.graph));
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     Case child{.graph = parent.graph,
-               .data = {static_cast<uint64_t>(rng.Between(0, 999999)),
-                        parent.data.pattern},
+               .data = {DrawDataSeed(rng), parent.data.pattern},
                .target = parent.target};
     const Topology topology(child.graph);
-    Editor editor(rng, child.graph, topology.nodes().front());
+    AttentionEditor editor(rng, child.graph, topology.nodes().front());
     for (const auto edit : kEdits) {
       if (rng.Chance(0.5)) (editor.*edit)();
     }
-    FitTotals(child.graph);
-    // A sum of lengths may be past a total until they are drawn anew.
+    UpdateTokenTotals(child.graph);
+    // The old lengths may add up to more than a new token total, so shapes are
+    // inferred again once the lengths are redrawn.
     InferShapes(child.graph);
     editor.ChangeLengths();
     InferShapes(child.graph);

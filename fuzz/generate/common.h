@@ -1,0 +1,77 @@
+// The limits, probabilities and small random choices that several generators
+// share. A number that only one generator uses is written in that generator.
+
+#ifndef TENSORSIFT_FUZZ_GENERATE_COMMON_H_
+#define TENSORSIFT_FUZZ_GENERATE_COMMON_H_
+
+#include <cstdint>
+#include <optional>
+
+#include <absl/strings/string_view.h>
+
+#include "engine/graph/case.h"
+#include "engine/graph/traits.h"
+#include "fuzz/generate/rng.h"
+
+namespace tensorsift {
+
+// The most that an ordinary generated case may cost. This limit keeps the
+// oracle to some tens of milliseconds.
+inline constexpr Cost kLargestCaseCost = {
+    .elements = 0x1p19, .buffer_bytes = 0x1p22, .multiplications = 0x1p25};
+// Roughly the most elements in the data of a pointwise op, norm or reduction.
+inline constexpr int64_t kMostPointwiseElements = 1 << 14;
+// Roughly the most elements in the image of a convolution or a resampling op.
+inline constexpr int64_t kMostImageElements = 1 << 13;
+// The most ops in a chain of pointwise ops.
+inline constexpr int64_t kLongestChain = 1000;
+
+// The chance that a generated or mutated graph is made invalid on purpose.
+inline constexpr double kInvalidChance = 0.1;
+// The chance that a graph gets a way of use (see DrawUsage).
+inline constexpr double kUsageChance = 0.1;
+// The chance of drawing a form of graph for which cuDNN has no engine on
+// Hopper. It is above 0 because another release or GPU may accept the form, and
+// because cuDNN can also crash while it refuses a graph.
+inline constexpr double kNoEngineChance = 0.06;
+// The chance that an undocumented pointwise op or reduction has channels-first
+// tensors instead of channels-last ones. cuDNN accepts few such graphs.
+inline constexpr double kChannelsFirstChance = 0.1;
+// The chance that an axis gets size 1, where broadcast or reduced axes are
+// drawn one by one.
+inline constexpr double kBroadcastAxisChance = 0.45;
+// The chance that a result which only other ops read has the type f32.
+inline constexpr double kF32IntermediateChance = 0.7;
+// The chance that a result which other ops read is an output as well.
+inline constexpr double kExtraOutputChance = 0.15;
+inline constexpr double kGroupedConvChance = 0.25;
+inline constexpr double kAsymmetricPaddingChance = 0.15;
+
+// Values of Sketch::odd_tensors for a family in which cuDNN on Hopper accepts
+// odd strides in some forms of graph (many), and declines them in others (few).
+inline constexpr double kManyOddTensors = 1.8;
+inline constexpr double kFewOddTensors = 0.6;
+
+// Returns f16, bf16 or f32.
+DataType DrawCommonType(Rng& rng);
+
+// These functions draw how the inputs of a case are filled.
+uint64_t DrawDataSeed(Rng& rng);
+Pattern DrawPattern(Rng& rng);
+DataSpec DrawData(Rng& rng);
+
+// Returns `dim` with size 1 on the axes that are to be broadcast or reduced.
+// `pattern` has a character for each axis: 'x' keeps its size and '1' collapses
+// it, and the last character also covers all further axes. With an empty
+// pattern, each axis is collapsed at random.
+Dims CollapseAxes(Rng& rng, Dims dim, absl::string_view pattern);
+
+// Returns the index in `graph.tensors` of the first op's first or second input.
+int DrawMainOperand(Rng& rng, Graph& graph);
+
+// Returns the axis that varies slowest in memory, among those longer than 1.
+std::optional<int> OutermostAxis(const Tensor& tensor);
+
+}  // namespace tensorsift
+
+#endif  // TENSORSIFT_FUZZ_GENERATE_COMMON_H_
