@@ -1,6 +1,6 @@
-# The memory checks themselves need no CUDA, so the tests can run them too.
+# Placing, poisoning and inspecting buffers needs no CUDA, so the tests can link it with a fake device.
 tensorsift_library(tensorsift_runner SANITIZED
-  SOURCES runner.cc
+  SOURCES guarded_buffer.cc round_memory.cc runner.cc
   DEPS tensorsift_graph)
 
 set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)
@@ -17,7 +17,7 @@ tensorsift_library(tensorsift_device SANITIZED
   DEPS tensorsift_runner
   EXTERNAL tensorsift_embedded deps::cuda)
 
-# Stands in for libcuda.so.1 on a host without one: see EnsureDriverIsLoadable.
+# This library replaces libcuda.so.1 on a host that has no driver: see EnsureDriverIsLoadable.
 # NVIDIA's wheels lack the toolkit's stub, so this one is made from cuda.h.
 file(READ ${CUDA_INCLUDE_DIR}/cuda.h cuda_header)
 string(REGEX MATCHALL "[ (\n]cu[A-Z][A-Za-z0-9_]*" driver_functions "${cuda_header}")

@@ -1,3 +1,6 @@
+// The interface to a GPU's memory and streams. Gpu implements it with the CUDA
+// driver, and the tests implement it on the host.
+
 #ifndef TENSORSIFT_ENGINE_DEVICE_DEVICE_H_
 #define TENSORSIFT_ENGINE_DEVICE_DEVICE_H_
 
@@ -15,10 +18,10 @@
 #include "engine/graph/layout.h"
 
 namespace tensorsift {
-// The unit of a GPU's mappings.
+// The granularity in which GPU memory is mapped.
 inline constexpr size_t kPageBytes = size_t{2} << 20;
 
-// Memory that is released with the object. It starts on 256 bytes or more.
+// Memory that is freed with the object. Its address is a multiple of 256.
 class Allocation {
  public:
   Allocation() = default;
@@ -27,27 +30,28 @@ class Allocation {
   virtual ~Allocation() = default;
 
   virtual std::byte* data() const = 0;
-  // At least what was asked for.
+  // Returns the size in bytes, which may be more than was asked for.
   virtual size_t size() const = 0;
 };
 
 using AllocationOr = absl::StatusOr<std::unique_ptr<Allocation>>;
 
-// Kernels that were compiled ahead of time. A GPU that the machine code does
-// not fit compiles the PTX.
+// Kernels that were compiled ahead of time. On a GPU that cannot run the
+// machine code, the driver compiles the PTX.
 struct KernelLibrary {
   const char* machine_code;
   const char* ptx;
 };
 
+// A GPU's memory, in bytes.
 struct DeviceMemory {
   size_t free = 0;
   size_t total = 0;
 };
 
-// What the runner and the reference need of a GPU. Work is queued in order, and
-// a fault may surface, as kDeviceFault, in any later call. An allocation may
-// fail as resource exhausted.
+// The operations that the runner and the reference need from a GPU. Work is
+// queued in order, and a kernel's fault may be returned, as kDeviceFault, by
+// any later call. An allocation that does not fit fails as resource exhausted.
 class Device {
  public:
   Device() = default;
@@ -55,38 +59,43 @@ class Device {
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
-  // With unmapped pages on both sides.
-  virtual AllocationOr AllocateGuarded(size_t bytes) = 0;
-  // The same, but only the pages that hold these pieces of it are mapped.
-  virtual AllocationOr AllocateSparse(size_t bytes,
-                                      const std::vector<Piece>& pieces) = 0;
+  // Reserves `bytes` of addresses with guard pages on both sides, and maps only
+  // the pages that hold the pieces.
+  virtual AllocationOr AllocateGuarded(size_t bytes,
+                                       const std::vector<Piece>& pieces) = 0;
+  // Allocates as cudaMalloc does, without guard pages.
   virtual AllocationOr AllocatePlain(size_t bytes) = 0;
-  // Host memory that copies can use without waiting.
+  // Allocates page-locked host memory, which Copy can use asynchronously.
   virtual AllocationOr AllocatePinned(size_t bytes) = 0;
 
   virtual absl::Status Copy(void* to, const void* from, size_t bytes) = 0;
-  // `regions` is in device memory.
+  // Fill writes each region's poison and image. Inspect counts the bytes that
+  // have wrongly changed since, and copies out the results. For both, `regions`
+  // is in device memory.
   virtual absl::Status Fill(const Region* regions, size_t count) = 0;
   virtual absl::Status Inspect(const Region* regions, size_t count) = 0;
-  // Queues blocks of 256 threads, with one argument. Every call must name the
-  // same library.
+  // Queues the named kernel with `blocks` blocks of 256 threads and one
+  // argument. Every call must name the same library.
   virtual absl::Status Compute(const KernelLibrary& library, const char* kernel,
                                int64_t blocks, const void* argument) = 0;
-  // Queues the work of `enqueue` on a stream that does not block, and holds
-  // back the legacy default stream until that is done, for a few milliseconds
-  // at most. So a kernel that is launched on the wrong stream comes too late.
+  // Queues the work of `enqueue` on a non-blocking stream, and stalls the
+  // legacy default stream until that work is done, for at most 10 ms. A kernel
+  // that is wrongly launched on the default stream therefore runs after its
+  // output has been checked.
   virtual absl::Status OnSideStream(absl::FunctionRef<absl::Status()> enqueue) {
     return enqueue();
   }
   virtual absl::Status Synchronize() = 0;
-  // How long the GPU takes for the work that `enqueue` gives it. It first idles
-  // for `head_start`, so that the host's time to enqueue does not count.
+  // Returns how long the GPU takes for the work that `enqueue` queues. The GPU
+  // first idles for `head_start`, so that the host's time to queue the work
+  // does not count.
   virtual absl::StatusOr<absl::Duration> Time(
       absl::Duration head_start, absl::FunctionRef<absl::Status()> enqueue) = 0;
 
-  // What all processes together have left.
+  // Returns the GPU's total memory, and how much of it no process is using.
   virtual absl::StatusOr<DeviceMemory> Memory() = 0;
-  // The same in every process that uses this GPU, and fit for a file's name.
+  // Returns a name for this GPU that is the same in every process and can be
+  // part of a file name.
   virtual std::string Identity() const = 0;
 };
 

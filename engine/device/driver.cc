@@ -1,3 +1,6 @@
+// Finds the driver's functions with dlopen, and sorts the driver's errors into
+// kernels' faults and the harness's failures.
+
 #include "engine/device/driver.h"
 
 #include <dlfcn.h>
@@ -22,6 +25,7 @@ constexpr const char* kDriverLibrary = "libcuda.so.1";
 // CUDA_ERROR_TENSOR_MEMORY_LEAK, which the headers have from CUDA 12.8 on.
 constexpr int kTensorMemoryLeak = 721;
 
+// Returns whether the error comes from a kernel that went wrong on the GPU.
 bool IsFault(int result) {
   switch (result) {
     case kTensorMemoryLeak:
@@ -73,7 +77,8 @@ absl::StatusOr<Driver> LoadDriver() {
       find(TS_SYMBOL(function), #function));
   TS_DRIVER_FUNCTIONS(TS_LOAD)
 #undef TS_LOAD
-  // Planning needs no GPU, however old the driver is.
+  // A missing GPU is reported before a missing function, so that planning
+  // without a GPU works however old the driver is.
   const CUresult result =
       driver.cuInit == nullptr ? CUDA_SUCCESS : driver.cuInit(0);
   if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY) {
@@ -95,7 +100,7 @@ absl::Status EnsureDriverIsLoadable() {
           .parent_path()
           .parent_path() /
       "lib/tensorsift/no-driver" / kDriverLibrary;
-  // Once it is loaded, cuDNN's own dlopen finds it by its soname.
+  // Once the stand-in is loaded, cuDNN's own dlopen finds it by its soname.
   if (dlopen(stand_in.c_str(), RTLD_NOW) != nullptr) return absl::OkStatus();
   return absl::InternalError(absl::StrCat(
       "there is no CUDA driver, and no stand-in at ", stand_in.string()));

@@ -1,3 +1,6 @@
+// Loads the CUDA driver at run time, so that the programs start on a host
+// without one.
+
 #ifndef TENSORSIFT_ENGINE_DEVICE_DRIVER_H_
 #define TENSORSIFT_ENGINE_DEVICE_DRIVER_H_
 
@@ -30,23 +33,25 @@
 // clang-format on
 
 namespace tensorsift {
-// The CUDA driver, loaded at run time so that programs start without one.
+// Pointers to the driver's functions, under the functions' own names.
 struct Driver {
   // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define TS_DECLARE(function) decltype(&::function) function = nullptr;
   TS_DRIVER_FUNCTIONS(TS_DECLARE)
 #undef TS_DECLARE
 
-  // A kernel's fault is kDeviceFault; other errors are the harness's.
+  // Converts a driver call's result. A kernel's fault becomes kDeviceFault, and
+  // any other error reads "could not `action`" and is the harness's own.
   absl::Status Check(CUresult result, absl::string_view action) const;
 };
 
-// Not found when there is no driver or no GPU. A GPU that is there but does not
-// work is another error.
+// Loads and initialises the driver. Fails as not found when there is no driver
+// or no GPU, and with another code when a GPU is there but does not work.
 absl::StatusOr<Driver> LoadDriver();
 
 // cuDNN offers its runtime-compiled engines only when a driver can be loaded,
-// even to plan without one. This loads an empty stand-in where there is none.
+// even to plan without one. On a host that has no driver, this function loads
+// a library whose functions all fail.
 absl::Status EnsureDriverIsLoadable();
 
 }  // namespace tensorsift

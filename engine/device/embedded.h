@@ -1,14 +1,14 @@
-// Files that the build turns into strings.
+// Declares the files of this folder that the build embeds as strings.
 
 #ifndef TENSORSIFT_ENGINE_DEVICE_EMBEDDED_H_
 #define TENSORSIFT_ENGINE_DEVICE_EMBEDDED_H_
 
 namespace tensorsift {
-// kernels.cu, compiled.
+// Returns kernels.cu, compiled to PTX.
 const char* KernelsPtx();
 
-// h200.json: the device that cuDNN plans for when there is no GPU. The other
-// profiles replace some of its figures.
+// Returns h200.json, the properties of the device that cuDNN plans for when
+// there is no GPU. The other device profiles replace some of its figures.
 const char* H200Profile();
 
 }  // namespace tensorsift

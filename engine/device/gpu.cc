@@ -1,3 +1,6 @@
+// Opens the GPU, maps memory between guard pages, and launches the harness's
+// kernels, all through the CUDA driver API.
+
 #include "engine/device/gpu.h"
 
 #include <algorithm>
@@ -8,16 +11,21 @@
 #include <absl/strings/escaping.h>
 
 #include "engine/device/embedded.h"
+#include "engine/device/placement.h"
 #include "engine/graph/library_timer.h"
 #include "engine/graph/status_macros.h"
 
 namespace tensorsift {
 namespace {
 
-// Wide, so that an index far out of range does not land in another buffer.
+// The unmapped range on each side of a guarded allocation. It is wide so that
+// an index far out of range does not land in another buffer.
 constexpr size_t kGuardBytes = size_t{1} << 30;
+constexpr int64_t kThreadsPerBlock = 256;
 
-// Under the Multi-Process Service, one server is the card's only process.
+// Returns whether only one process at a time can use the GPU. Under the
+// Multi-Process Service many can even in exclusive mode, as they share a
+// server.
 bool AdmitsOneProcess(const Driver& driver, CUdevice device) {
   // CU_DEVICE_ATTRIBUTE_MPS_ENABLED, which CUDA has from 12.3 on.
   constexpr int kMpsEnabled = 133;
@@ -34,17 +42,24 @@ bool AdmitsOneProcess(const Driver& driver, CUdevice device) {
 
 class GpuAllocation : public Allocation {
  public:
-  std::byte* data() const override {
-    return std::bit_cast<std::byte*>(address);
-  }
-  size_t size() const override { return bytes; }
+  GpuAllocation(CUdeviceptr start, size_t length, std::function<void()> free)
+      : address_(start), bytes_(length), free_(std::move(free)) {}
 
-  CUdeviceptr address = 0;
-  size_t bytes = 0;
-  // Released from the last to the first.
-  Release reservation;
-  Release memory;
-  std::vector<Release> mappings;
+  std::byte* data() const override {
+    return std::bit_cast<std::byte*>(address_);
+  }
+  size_t size() const override { return bytes_; }
+
+  void AddMapping(std::function<void()> unmap) {
+    mappings_.emplace_back(std::move(unmap));
+  }
+
+ private:
+  CUdeviceptr address_;
+  size_t bytes_;
+  Release free_;
+  std::vector<Release>
+      mappings_;  // Last, so that they are undone before free_.
 };
 
 }  // namespace
@@ -54,7 +69,8 @@ absl::StatusOr<std::unique_ptr<Gpu>> Gpu::Open() {
   std::unique_ptr<Gpu> gpu(new Gpu(driver));
   TS_RETURN_IF_ERROR(gpu->Connect());
   TS_RETURN_IF_ERROR(gpu->LoadKernels());
-  // A GPU that no longer answers must fail here, and not in some case.
+  // A GPU that no longer answers must fail here, so that no case gets the
+  // blame.
   TS_RETURN_IF_ERROR(gpu->Synchronize());
   return gpu;
 }
@@ -116,20 +132,16 @@ absl::Status Gpu::LoadKernels() {
   for (const auto& [function, name] : {std::pair(&fill_, "FillRegions"),
                                        {&inspect_, "InspectRegions"},
                                        {&idle_, "Idle"},
-                                       {&hold_, "Hold"},
-                                       {&let_go_, "LetGo"},
+                                       {&stall_stream_, "StallStream"},
+                                       {&resume_stream_, "ResumeStream"},
                                        {&copy_element_, "CopyElement"}})
     TS_RETURN_IF_ERROR(
         check(driver_.cuModuleGetFunction(function, module, name)));
   return absl::OkStatus();
 }
 
-AllocationOr Gpu::AllocateGuarded(size_t bytes) {
-  return AllocateSparse(bytes, {{0, static_cast<int64_t>(bytes)}});
-}
-
-AllocationOr Gpu::AllocateSparse(size_t bytes,
-                                 const std::vector<Piece>& pieces) {
+AllocationOr Gpu::AllocateGuarded(size_t bytes,
+                                  const std::vector<Piece>& pieces) {
   const LibraryTimer timer;
   const auto check = [this](CUresult result) {
     return driver_.Check(result, "map GPU memory");
@@ -144,33 +156,28 @@ AllocationOr Gpu::AllocateSparse(size_t bytes,
   TS_RETURN_IF_ERROR(check(driver_.cuMemGetAllocationGranularity(
       &page, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM)));
   page = std::max(page, kPageBytes);
-  const auto round_up = [page](size_t size) {
-    return (size + page - 1) / page * page;
-  };
-  const size_t reserved = round_up(bytes) + 2 * kGuardBytes;
+  const size_t size = RoundUp(bytes, page);
+  const size_t reserved = size + 2 * kGuardBytes;
 
-  auto allocation = std::make_unique<GpuAllocation>();
   CUdeviceptr range = 0;
   TS_RETURN_IF_ERROR(
       check(driver_.cuMemAddressReserve(&range, reserved, page, 0, 0)));
-  allocation->reservation =
-      Release([=, this] { driver_.cuMemAddressFree(range, reserved); });
-  allocation->address = range + kGuardBytes;
-  allocation->bytes = round_up(bytes);
+  auto allocation = std::make_unique<GpuAllocation>(
+      range + kGuardBytes, size,
+      [=, this] { driver_.cuMemAddressFree(range, reserved); });
   for (const Piece& piece : pieces) {
     const size_t begin = piece.offset / page * page;
-    const size_t size = round_up(piece.offset + piece.bytes) - begin;
-    const CUdeviceptr address = allocation->address + begin;
+    const size_t length = RoundUp(piece.offset + piece.bytes, page) - begin;
+    const CUdeviceptr address = range + kGuardBytes + begin;
     CUmemGenericAllocationHandle memory = 0;
     TS_RETURN_IF_ERROR(
-        check(driver_.cuMemCreate(&memory, size, &properties, 0)));
-    // The mapping keeps the memory alive.
+        check(driver_.cuMemCreate(&memory, length, &properties, 0)));
+    // The mapping keeps the memory alive after its handle is released.
     const Release handle([=, this] { driver_.cuMemRelease(memory); });
-    TS_RETURN_IF_ERROR(check(driver_.cuMemMap(address, size, 0, memory, 0)));
-    allocation->mappings.emplace_back(
-        [=, this] { driver_.cuMemUnmap(address, size); });
+    TS_RETURN_IF_ERROR(check(driver_.cuMemMap(address, length, 0, memory, 0)));
+    allocation->AddMapping([=, this] { driver_.cuMemUnmap(address, length); });
     TS_RETURN_IF_ERROR(
-        check(driver_.cuMemSetAccess(address, size, &access, 1)));
+        check(driver_.cuMemSetAccess(address, length, &access, 1)));
   }
   return allocation;
 }
@@ -180,11 +187,8 @@ AllocationOr Gpu::AllocatePlain(size_t bytes) {
   CUdeviceptr address = 0;
   TS_RETURN_IF_ERROR(driver_.Check(driver_.cuMemAlloc(&address, bytes),
                                    "allocate GPU memory"));
-  auto allocation = std::make_unique<GpuAllocation>();
-  allocation->memory = Release([=, this] { driver_.cuMemFree(address); });
-  allocation->address = address;
-  allocation->bytes = bytes;
-  return allocation;
+  return std::make_unique<GpuAllocation>(
+      address, bytes, [=, this] { driver_.cuMemFree(address); });
 }
 
 AllocationOr Gpu::AllocatePinned(size_t bytes) {
@@ -192,11 +196,9 @@ AllocationOr Gpu::AllocatePinned(size_t bytes) {
   void* address = nullptr;
   TS_RETURN_IF_ERROR(driver_.Check(driver_.cuMemAllocHost(&address, bytes),
                                    "allocate pinned memory"));
-  auto allocation = std::make_unique<GpuAllocation>();
-  allocation->memory = Release([=, this] { driver_.cuMemFreeHost(address); });
-  allocation->address = std::bit_cast<CUdeviceptr>(address);
-  allocation->bytes = bytes;
-  return allocation;
+  return std::make_unique<GpuAllocation>(
+      std::bit_cast<CUdeviceptr>(address), bytes,
+      [=, this] { driver_.cuMemFreeHost(address); });
 }
 
 absl::Status Gpu::Copy(void* to, const void* from, size_t bytes) {
@@ -218,35 +220,38 @@ absl::Status Gpu::Inspect(const Region* regions, size_t count) {
 absl::Status Gpu::Sweep(CUfunction kernel, const Region* regions,
                         size_t count) {
   const LibraryTimer timer;
-  constexpr unsigned kBlocks = 256;
-  constexpr unsigned kThreads = 256;
-  std::array<void*, 1> arguments = {static_cast<void*>(&regions)};
+  constexpr int64_t kBlocksPerRegion = 256;
+  return Enqueue("launch a checking kernel", kernel, stream_,
+                 {static_cast<void*>(&regions)},
+                 {kThreadsPerBlock, kBlocksPerRegion, count});
+}
+
+absl::Status Gpu::Enqueue(const char* action, CUfunction kernel,
+                          CUstream stream, std::vector<const void*> arguments,
+                          Grid grid) {
   return driver_.Check(
-      driver_.cuLaunchKernel(kernel, kBlocks, count, 1, kThreads, 1, 1, 0,
-                             stream_, arguments.data(), nullptr),
-      "launch a checking kernel");
+      driver_.cuLaunchKernel(kernel, grid.columns, grid.rows, 1, grid.threads,
+                             1, 1, 0, stream,
+                             const_cast<void**>(arguments.data()), nullptr),
+      action);
 }
 
 absl::Status Gpu::Compute(const KernelLibrary& library, const char* kernel,
                           int64_t blocks, const void* argument) {
   const LibraryTimer timer;
-  constexpr unsigned kThreads = 256;
-  const auto check = [this](CUresult result) {
-    return driver_.Check(result, "run a reference kernel");
-  };
+  constexpr const char* kAction = "run a reference kernel";
   if (library_ == nullptr) {
     CUresult loaded = driver_.cuModuleLoadData(&library_, library.machine_code);
     if (loaded != CUDA_SUCCESS)
       loaded = driver_.cuModuleLoadData(&library_, library.ptx);
-    TS_RETURN_IF_ERROR(check(loaded));
+    TS_RETURN_IF_ERROR(driver_.Check(loaded, kAction));
     release_library_ = Release([this] { driver_.cuModuleUnload(library_); });
   }
   CUfunction function = nullptr;
-  TS_RETURN_IF_ERROR(
-      check(driver_.cuModuleGetFunction(&function, library_, kernel)));
-  std::array<void*, 1> arguments = {const_cast<void*>(argument)};
-  return check(driver_.cuLaunchKernel(function, blocks, 1, 1, kThreads, 1, 1, 0,
-                                      stream_, arguments.data(), nullptr));
+  TS_RETURN_IF_ERROR(driver_.Check(
+      driver_.cuModuleGetFunction(&function, library_, kernel), kAction));
+  return Enqueue(kAction, function, stream_, {argument},
+                 {kThreadsPerBlock, blocks});
 }
 
 absl::StatusOr<DeviceMemory> Gpu::Memory() {
@@ -265,21 +270,16 @@ absl::Status Gpu::Join(CUstream from, CUstream to) {
 }
 
 absl::Status Gpu::OnSideStream(absl::FunctionRef<absl::Status()> enqueue) {
-  ++holds_;
-  std::array<void*, 1> arguments = {&holds_};
-  const auto run = [&](CUfunction kernel, CUstream stream) {
-    return driver_.Check(
-        driver_.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream,
-                               arguments.data(), nullptr),
-        "hold back the default stream");
-  };
+  constexpr const char* kAction = "hold back the default stream";
+  ++stalls_;
   TS_RETURN_IF_ERROR(Join(stream_, side_stream_));
-  // The usual stream blocks, so it takes turns with this one by itself.
-  TS_RETURN_IF_ERROR(run(hold_, CU_STREAM_LEGACY));
+  // stream_ is a blocking stream, so CUDA itself orders it with the legacy one.
+  TS_RETURN_IF_ERROR(
+      Enqueue(kAction, stall_stream_, CU_STREAM_LEGACY, {&stalls_}, {}));
   std::swap(stream_, side_stream_);
   absl::Status status = enqueue();
   std::swap(stream_, side_stream_);
-  status.Update(run(let_go_, side_stream_));
+  status.Update(Enqueue(kAction, resume_stream_, side_stream_, {&stalls_}, {}));
   status.Update(Join(side_stream_, stream_));
   return status;
 }
@@ -302,10 +302,9 @@ absl::StatusOr<absl::Duration> Gpu::Time(
     TS_RETURN_IF_ERROR(check(driver_.cuEventCreate(&event, CU_EVENT_DEFAULT)));
     releases.emplace_back([this, event] { driver_.cuEventDestroy(event); });
   }
-  int64_t nanoseconds = absl::ToInt64Nanoseconds(head_start);
-  std::array<void*, 1> arguments = {&nanoseconds};
-  TS_RETURN_IF_ERROR(check(driver_.cuLaunchKernel(
-      idle_, 1, 1, 1, 1, 1, 1, 0, stream_, arguments.data(), nullptr)));
+  const int64_t nanoseconds = absl::ToInt64Nanoseconds(head_start);
+  TS_RETURN_IF_ERROR(
+      Enqueue("time a plan", idle_, stream_, {&nanoseconds}, {}));
   TS_RETURN_IF_ERROR(check(driver_.cuEventRecord(events[0], stream_)));
   TS_RETURN_IF_ERROR(enqueue());
   TS_RETURN_IF_ERROR(check(driver_.cuEventRecord(events[1], stream_)));
@@ -334,25 +333,19 @@ absl::StatusOr<Gpu::Kernel> Gpu::LoadKernel(const std::string& ptx,
 absl::Status Gpu::Launch(const Kernel& kernel, int threads,
                          std::vector<void*> pointers) {
   const LibraryTimer timer;
-  std::vector<void*> arguments;
+  std::vector<const void*> arguments;
   arguments.reserve(pointers.size());
   for (void*& pointer : pointers)
     arguments.push_back(static_cast<void*>(&pointer));
-  return driver_.Check(
-      driver_.cuLaunchKernel(kernel.function, 1, 1, 1, threads, 1, 1, 0,
-                             stream_, arguments.data(), nullptr),
-      "launch a kernel");
+  return Enqueue("launch a kernel", kernel.function, stream_,
+                 std::move(arguments), {threads});
 }
 
 absl::Status Gpu::CopyElement(const void* from, void* to,
                               bool on_legacy_stream) {
-  std::array<void*, 2> arguments = {static_cast<void*>(&from),
-                                    static_cast<void*>(&to)};
-  return driver_.Check(
-      driver_.cuLaunchKernel(copy_element_, 1, 1, 1, 1, 1, 1, 0,
-                             on_legacy_stream ? CU_STREAM_LEGACY : stream_,
-                             arguments.data(), nullptr),
-      "launch the self-test's kernel");
+  return Enqueue("launch the self-test's kernel", copy_element_,
+                 on_legacy_stream ? CU_STREAM_LEGACY : stream_,
+                 {static_cast<void*>(&from), static_cast<void*>(&to)}, {});
 }
 
 }  // namespace tensorsift

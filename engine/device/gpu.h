@@ -1,3 +1,5 @@
+// The real GPU, as a Device that calls the CUDA driver.
+
 #ifndef TENSORSIFT_ENGINE_DEVICE_GPU_H_
 #define TENSORSIFT_ENGINE_DEVICE_GPU_H_
 
@@ -15,7 +17,7 @@
 #include "engine/device/driver.h"
 
 namespace tensorsift {
-// Gives back a CUDA handle when it goes out of scope.
+// Calls a function on destruction, to free a CUDA handle.
 class Release {
  public:
   Release() = default;
@@ -35,24 +37,25 @@ class Release {
   std::function<void()> release_;
 };
 
-// The first visible GPU. It must outlive its allocations.
+// The first visible GPU. The object must outlive its allocations.
 class Gpu : public Device {
  public:
-  // Not found when there is none.
+  // Fails as not found when there is no GPU.
   static absl::StatusOr<std::unique_ptr<Gpu>> Open();
 
   const std::string& name() const { return name_; }
-  // The newest CUDA that the driver supports, as in 13000.
+  // Returns the newest CUDA version that the driver supports, as in 13000.
   int driver_version() const { return driver_version_; }
+  // Returns the compute capability, as in 90.
   int sm() const { return sm_; }
-  // Whether only one process at a time may use it.
+  // Returns whether only one process at a time may use the GPU.
   bool is_exclusive() const { return is_exclusive_; }
-  // The one that work is queued on at the moment.
+  // Returns the stream that work is queued on, which is the side stream during
+  // OnSideStream.
   CUstream stream() const { return stream_; }
 
-  AllocationOr AllocateGuarded(size_t bytes) override;
-  AllocationOr AllocateSparse(size_t bytes,
-                              const std::vector<Piece>& pieces) override;
+  AllocationOr AllocateGuarded(size_t bytes,
+                               const std::vector<Piece>& pieces) override;
   AllocationOr AllocatePlain(size_t bytes) override;
   AllocationOr AllocatePinned(size_t bytes) override;
   absl::Status Copy(void* to, const void* from, size_t bytes) override;
@@ -68,27 +71,39 @@ class Gpu : public Device {
   absl::StatusOr<DeviceMemory> Memory() override;
   std::string Identity() const override { return uuid_; }
 
+  // A kernel that was loaded from PTX, and stays loaded while this lives.
   struct Kernel {
     CUfunction function = nullptr;
     Release release_module;
   };
   absl::StatusOr<Kernel> LoadKernel(const std::string& ptx, const char* name);
-  // Queues one block.
+  // Queues one block of the kernel, with the pointers as its arguments.
   absl::Status Launch(const Kernel& kernel, int threads,
                       std::vector<void*> pointers);
 
-  // Queues a kernel that copies four bytes, wherever they are.
+  // Queues a kernel that copies four bytes, without checking either address.
   absl::Status CopyElement(const void* from, void* to,
                            bool on_legacy_stream = false);
 
  private:
+  struct Grid {
+    int64_t threads = 1;  // In each block.
+    int64_t columns = 1;
+    size_t rows = 1;
+  };
+
   explicit Gpu(const Driver& driver) : driver_(driver) {}
 
   absl::Status Connect();
   absl::Status LoadKernels();
-  // Makes one stream wait for what the other has so far.
+  // Makes the stream `to` wait for all that has been queued on `from`.
   absl::Status Join(CUstream from, CUstream to);
+  // Queues FillRegions or InspectRegions.
   absl::Status Sweep(CUfunction kernel, const Region* regions, size_t count);
+  // Queues a kernel. `arguments` points to the value of each of its arguments,
+  // and `action` is for the message of an error.
+  absl::Status Enqueue(const char* action, CUfunction kernel, CUstream stream,
+                       std::vector<const void*> arguments, Grid grid);
 
   Driver driver_;
   CUdevice device_ = 0;
@@ -99,13 +114,13 @@ class Gpu : public Device {
   bool is_exclusive_ = false;
   CUstream stream_ = nullptr;
   CUstream side_stream_ = nullptr;
-  uint32_t holds_ = 0;  // How often the legacy stream has been held.
+  uint32_t stalls_ = 0;  // How often the legacy stream has been stalled.
   CUevent done_ = nullptr;
   CUfunction fill_ = nullptr;
   CUfunction inspect_ = nullptr;
   CUfunction idle_ = nullptr;
-  CUfunction hold_ = nullptr;
-  CUfunction let_go_ = nullptr;
+  CUfunction stall_stream_ = nullptr;
+  CUfunction resume_stream_ = nullptr;
   CUfunction copy_element_ = nullptr;
   CUmodule library_ = nullptr;  // Loaded by the first Compute.
   Release release_context_;

@@ -1,3 +1,6 @@
+// Loads CUPTI at run time and subscribes to the driver's launch calls. A build
+// without CUPTI's headers gets a version that never opens.
+
 #include "engine/device/kernel_names.h"
 
 #include <dlfcn.h>
@@ -30,7 +33,7 @@ Function* Find(void* library, const char* name) {
 
 void* LoadCupti(int cuda_major) {
   const std::string name = absl::StrCat("libcupti.so.", cuda_major);
-  // Some toolkits keep it where the loader does not look.
+  // Some toolkits keep CUPTI where the loader does not look.
   for (const char* folder : {"", "/usr/local/cuda/extras/CUPTI/lib64/"}) {
     if (void* library = dlopen((folder + name).c_str(), RTLD_NOW))
       return library;

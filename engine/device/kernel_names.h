@@ -1,3 +1,5 @@
+// Records the names of the kernels that a library launches.
+
 #ifndef TENSORSIFT_ENGINE_DEVICE_KERNEL_NAMES_H_
 #define TENSORSIFT_ENGINE_DEVICE_KERNEL_NAMES_H_
 
@@ -13,11 +15,11 @@
 
 namespace tensorsift {
 
-// Hears from CUPTI which kernels a library launches. A process has room for one
-// such listener, so it cannot be used beside a profiler or compute-sanitizer.
+// A CUPTI subscriber. A process can have only one, so this class cannot be used
+// together with a profiler or compute-sanitizer.
 class KernelNames {
  public:
-  // Not found when the build or the machine has no CUPTI.
+  // Fails as not found when the build or the machine has no CUPTI.
   static absl::StatusOr<std::unique_ptr<KernelNames>> Open(int cuda_major);
 
   // Calls `launch`, and adds the kernels that it launches to `names`.

@@ -1,4 +1,6 @@
-// Compiled to PTX by clang, without the CUDA headers, so no nvcc is needed.
+// The harness's own small kernels, which poison and inspect memory and delay
+// streams. clang compiles them to PTX without the CUDA headers, so no nvcc is
+// needed.
 
 #include "engine/device/region.h"
 
@@ -23,11 +25,11 @@ __attribute__((device)) int64_t Nanoseconds() {
   return now;
 }
 
-__attribute__((device)) volatile uint32_t last_let_go = 0;
+__attribute__((device)) volatile uint32_t last_resumed_ticket = 0;
 
 }  // namespace
 
-// These two take one row of the grid for each region.
+// In FillRegions and InspectRegions, a block's y index chooses the region.
 
 TS_KERNEL void FillRegions(const tensorsift::Region* regions) {
   const tensorsift::Region region = regions[__nvvm_read_ptx_sreg_ctaid_y()];
@@ -49,14 +51,15 @@ TS_KERNEL void Idle(int64_t nanoseconds) {
   }
 }
 
-// It gives up in the end, as a plan may rightly wait for the whole GPU.
-TS_KERNEL void Hold(uint32_t turn) {
+// Stalls its stream until ResumeStream runs with the same ticket. The stall
+// ends after 10 ms in any case, as a correct plan may wait for the whole GPU.
+TS_KERNEL void StallStream(uint32_t ticket) {
   const int64_t end = Nanoseconds() + 10'000'000;
-  while (last_let_go != turn && Nanoseconds() < end) {
+  while (last_resumed_ticket != ticket && Nanoseconds() < end) {
   }
 }
 
-TS_KERNEL void LetGo(uint32_t turn) { last_let_go = turn; }
+TS_KERNEL void ResumeStream(uint32_t ticket) { last_resumed_ticket = ticket; }
 
-// A kernel with a bug to order, for the self-test.
+// Copies one word. The self-test gives it bad addresses to imitate a bug.
 TS_KERNEL void CopyElement(const uint32_t* from, uint32_t* to) { *to = *from; }

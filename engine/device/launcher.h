@@ -1,3 +1,6 @@
+// The interface through which an executor launches its plans on GPU memory that
+// the caller owns.
+
 #ifndef TENSORSIFT_ENGINE_DEVICE_LAUNCHER_H_
 #define TENSORSIFT_ENGINE_DEVICE_LAUNCHER_H_
 
@@ -12,7 +15,6 @@
 
 namespace tensorsift {
 
-// Runs an engine's built plans on memory that the caller has on its GPU.
 class Launcher {
  public:
   Launcher() = default;
@@ -21,10 +23,10 @@ class Launcher {
   virtual ~Launcher() = default;
 
   virtual Device& device() = 0;
-  // The one that the engine runs small graphs with.
+  // Returns the runner that the executor uses for small graphs.
   virtual Runner& runner() = 0;
-  // Queues the plan's kernels, and adds their names if the engine can tell.
-  // kDeclined means that it would not launch.
+  // Queues a built plan's kernels, and adds their names to `kernels` if the
+  // executor knows them. kDeclined means that the plan would not launch.
   virtual absl::Status Launch(const std::string& plan, const Bindings& bindings,
                               std::set<std::string>& kernels) = 0;
 };

@@ -1,3 +1,6 @@
+// The arithmetic of placements: at which offset in its allocation a buffer
+// lies.
+
 #ifndef TENSORSIFT_ENGINE_DEVICE_PLACEMENT_H_
 #define TENSORSIFT_ENGINE_DEVICE_PLACEMENT_H_
 
@@ -13,7 +16,8 @@ inline size_t RoundUp(size_t value, size_t step) {
   return (value + step - 1) / step * step;
 }
 
-// Where a buffer starts in its allocation.
+// Returns where a buffer of `bytes` starts in an allocation of `room` bytes at
+// the address `base`, as an offset from that address.
 inline size_t Place(size_t base, size_t room, size_t bytes, size_t alignment,
                     Placement placement) {
   if (placement == Placement::kEnd)

@@ -1,5 +1,6 @@
-// How memory is poisoned before a plan and inspected after it. The GPU kernels
-// are loops around these functions, so they include no host headers.
+// Poisons memory before a plan runs and inspects it afterwards, one 64-bit word
+// at a time. The GPU kernels are loops around these functions, so this file
+// includes no C++ library headers.
 
 #ifndef TENSORSIFT_ENGINE_DEVICE_REGION_H_
 #define TENSORSIFT_ENGINE_DEVICE_REGION_H_
@@ -13,23 +14,26 @@
 #endif
 
 namespace tensorsift {
-// Starts as zeros.
+// Counts the bytes that changed though they should not have. Both fields start
+// at zero.
 struct Damage {
   uint64_t bytes;
-  uint64_t inverted_first;  // ~offset, so that a maximum finds the first.
+  // The bitwise complement of the first such byte's offset, so that an atomic
+  // maximum finds the lowest offset.
+  uint64_t inverted_first;
 };
 
-// A buffer with the red zones around it.
+// A buffer, or one piece of it, together with the red zones around it.
 struct Region {
   uint64_t* words;
   uint64_t word_count;
-  uint64_t poison;
-  // The buffer's bytes within the region.
+  uint64_t poison;  // Repeated through all that the image does not cover.
+  // The byte offsets in `words` at which the buffer begins and ends.
   uint64_t begin;
   uint64_t end;
-  const uint8_t* image;  // What the buffer starts with; null for poison.
-  uint8_t* result;       // Where it is copied afterwards; may be null.
-  bool writable;
+  const uint8_t* image;  // The buffer's initial bytes, or null for poison.
+  uint8_t* result;       // Receives a writable buffer's bytes. May be null.
+  bool writable;         // Whether a change inside the buffer is allowed.
   Damage* damage;
 };
 
@@ -37,6 +41,7 @@ TS_ANYWHERE inline bool InBuffer(const Region& region, uint64_t offset) {
   return offset >= region.begin && offset < region.end;
 }
 
+// Returns what the region's word at `index` holds before the plan runs.
 TS_ANYWHERE inline uint64_t InitialWord(const Region& region, uint64_t index) {
   const uint64_t start = index * 8;
   uint64_t word = region.poison;
@@ -51,6 +56,8 @@ TS_ANYWHERE inline uint64_t InitialWord(const Region& region, uint64_t index) {
   return word;
 }
 
+// Copies the word's bytes that lie in a writable buffer to the result, and
+// counts any other byte that has changed as damage.
 TS_ANYWHERE inline void InspectWord(const Region& region, uint64_t index) {
   const uint64_t start = index * 8;
   const bool outside = start + 8 <= region.begin || start >= region.end;

@@ -1,3 +1,6 @@
+// Runs a batch of a small graph's plans on tensors that come from the host, and
+// brings the outputs back to be compared there.
+
 #ifndef TENSORSIFT_ENGINE_DEVICE_RUNNER_H_
 #define TENSORSIFT_ENGINE_DEVICE_RUNNER_H_
 
@@ -27,25 +30,29 @@ class Runner {
 
   explicit Runner(Device& device) : device_(&device) {}
 
-  // There is one plan for each entry of `workspace_bytes`.
+  // Runs every plan in every round, and returns one result for each plan. The
+  // plans are numbered as the entries of `workspace_bytes`.
   absl::StatusOr<std::vector<PlanResult>> Run(
       const Graph& graph, const std::vector<int64_t>& workspace_bytes,
       const std::vector<Round>& rounds, Launch launch);
 
-  // Gives back the memory that is kept from one call to the next.
-  void Release();
+  // Frees the guarded mappings that are kept from one call of Run to the next.
+  void FreeMappings();
 
  private:
   class Batch;
 
-  // The `index`th guarded mapping of the size class that holds `bytes`.
-  absl::StatusOr<Allocation*> Mapping(size_t bytes, size_t index);
+  // Returns the `index`th kept mapping of this size, and maps it if need be.
+  absl::StatusOr<std::shared_ptr<Allocation>> Mapping(size_t bytes,
+                                                      size_t index);
+  // Makes both staging buffers hold at least `bytes`.
   absl::Status ReserveStaging(size_t bytes);
 
   Device* device_;
-  // Mapping is slow, so mappings are kept from case to case.
-  std::map<size_t, std::vector<std::unique_ptr<Allocation>>> mappings_;
+  // The guarded mappings, by size. Mapping is slow, so they outlive a case.
+  std::map<size_t, std::vector<std::shared_ptr<Allocation>>> mappings_;
   size_t mapped_bytes_ = 0;
+  // The two ends of a batch's one upload and one download.
   std::unique_ptr<Allocation> host_staging_;
   std::unique_ptr<Allocation> device_staging_;
 };

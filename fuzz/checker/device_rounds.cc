@@ -1,13 +1,16 @@
+// Writes the reference's inputs into a plan's buffers, queues the kernels that
+// compare its outputs, and reads their counts back as a diagnosis.
+
 #include "fuzz/checker/device_rounds.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <iterator>
 #include <span>
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/tiles.h"
-#include "engine/graph/traits.h"
 #include "engine/ops/ragged.h"
 #include "fuzz/system/clock.h"
 #include "oracle/indexing.h"
@@ -17,19 +20,17 @@ namespace tensorsift {
 
 namespace {
 
+constexpr size_t kDigestBytes = sizeof(uint64_t);
+
+// Returns whether the tensor's span may hold bits that belong to no element.
 bool HasGaps(const Tensor& tensor) {
   return !tensor.ragged_offset.empty() ||
          FormatOf(tensor.type).storage_bits < 8 ||
          !IsPacked(tensor, OrderOf(tensor));
 }
 
-template <typename T>
-T Read(const std::vector<std::byte>& report, size_t offset) {
-  T value;
-  std::memcpy(&value, &report[offset], sizeof(T));
-  return value;
-}
-
+// Converts what the GPU counted in an output to the form that the host's
+// comparison has. The bytes that were written in gaps are left at zero.
 Comparison ComparisonOf(const Tensor& output, const OutputTally& tally) {
   Comparison comparison{
       .wrong = static_cast<int64_t>(tally.wrong),
@@ -51,42 +52,32 @@ Comparison ComparisonOf(const Tensor& output, const OutputTally& tally) {
 
 }  // namespace
 
-struct DeviceRounds::RoundMemory {
-  // What a count of damaged bytes belongs to, and where its offsets start.
-  struct Watched {
-    int tensor;
-    int64_t origin;
-  };
-
-  Bindings bindings;
-  std::vector<BufferContent> contents;  // As the tensors.
-  std::vector<Watched> watched;  // The tensors' elements, and then the regions.
-  DeviceBuffer regions;
-  size_t region_count = 0;
-};
-
 DeviceRounds::DeviceRounds(DeviceReference& reference,
                            const std::vector<PlanTensor>& tensors,
                            const RunSpec& run)
     : reference_(reference),
+      topology_(reference.topology()),
       queue_(reference.queue()),
       tensors_(tensors),
       rounds_(RoundsOf(run)),
-      scalars_(reference.topology().graph().tensors.size()),
-      damages_per_round_(tensors.size() + 1) {
-  const Topology& topology = reference.topology();
+      scalars_(topology_.graph().tensors.size()) {
+  // Each tensor has a counter for its elements, and the workspace is one
+  // region.
+  size_t damages = tensors.size() + 1;
   for (const auto& [tensor, buffer] : tensors) {
-    batch_offsets_.push_back(queue_.Upload(BatchOffsets(*tensor, topology)));
-    damages_per_round_ += PiecesOf(*tensor).size();
+    batch_offsets_.push_back(queue_.Upload(BatchOffsets(*tensor, topology_)));
+    damages += PiecesOf(*tensor).size();
     if (!tensor->output) continue;
     first_bits_.push_back(queue_.Allocate(
         ElementCount({ElementCount(tensor->dim), ElementBytes(tensor->type)})));
-    ++outputs_;
   }
-  report_ = queue_.Allocate(static_cast<int64_t>(DamageAt(rounds_.size(), 0)));
-  for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
+  round_report_bytes_ =
+      first_bits_.size() * sizeof(OutputTally) + damages * sizeof(Damage);
+  report_ =
+      queue_.Allocate(kDigestBytes + rounds_.size() * round_report_bytes_);
+  for (const Tensor* input : topology_.TensorsWith(Role::kInput)) {
     if (input->by_value)
-      scalars_[topology.IndexOf(*input)] =
+      scalars_[topology_.IndexOf(*input)] =
           Encode(ReadBox(queue_, reference.Of(*input).operand, *input,
                          Box::Whole(input->dim))[0]
                      .value,
@@ -94,151 +85,142 @@ DeviceRounds::DeviceRounds(DeviceReference& reference,
   }
 }
 
-size_t DeviceRounds::TallyAt(size_t round, size_t output) const {
-  return sizeof(uint64_t) + (round * outputs_ + output) * sizeof(OutputTally);
-}
-
-size_t DeviceRounds::DamageAt(size_t round, size_t index) const {
-  return TallyAt(rounds_.size(), 0) +
-         (round * damages_per_round_ + index) * sizeof(Damage);
+DeviceRounds::RoundReport DeviceRounds::PartOf(std::byte* report,
+                                               size_t round) const {
+  auto* tallies = reinterpret_cast<OutputTally*>(report + kDigestBytes +
+                                                 round * round_report_bytes_);
+  auto* damages = reinterpret_cast<Damage*>(tallies + first_bits_.size());
+  return {tallies, damages, damages + tensors_.size()};
 }
 
 void DeviceRounds::SealReference() {
-  queue_.Clear(report_, sizeof(uint64_t));
+  queue_.Clear(report_, kDigestBytes);
   reference_.Digest(report_.get<uint64_t>());
-  digest_ = queue_.Download<uint64_t>(report_);
+  sealed_digest_ = queue_.Download<uint64_t>(report_);
 }
 
-DeviceRounds::RoundMemory DeviceRounds::LayOut(const Plan& plan, size_t round) {
-  const Poison poison = rounds_[round].poison;
-  const Topology& topology = reference_.topology();
-  RoundMemory memory{.bindings = {std::vector<void*>(scalars_.size())}};
-  for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
-    if (input->by_value)
-      memory.bindings.tensors[topology.IndexOf(*input)] =
-          &scalars_[topology.IndexOf(*input)];
+RoundMemory DeviceRounds::LayOut(const Plan& plan, size_t round) {
+  const RoundSetup& setup = rounds_[round];
+  RoundMemory memory{setup.placement, {std::vector<void*>(scalars_.size())}};
+  for (size_t i = 0; i < scalars_.size(); ++i) {
+    if (topology_.graph().tensors[i].by_value)
+      memory.bindings.tensors[i] = &scalars_[i];
   }
-  for (const PlanTensor& entry : tensors_)
-    memory.watched.push_back({topology.IndexOf(*entry.tensor), 0});
-  std::vector<Region> regions;
-  // `exempt` leaves the buffer itself out of the search for stray writes.
-  const auto place = [&](int tensor, const GuardedBuffer& buffer, int64_t bytes,
-                         uint64_t word, bool exempt) {
-    std::byte* start = buffer.Start(rounds_[round].placement, bytes);
-    for (Region region : buffer.Regions(rounds_[round].placement, bytes)) {
-      region.poison = word;
-      region.writable = exempt;
-      region.damage = InReport<Damage>(DamageAt(round, memory.watched.size()));
-      memory.watched.push_back(
-          {tensor, reinterpret_cast<std::byte*>(region.words) - start});
-      regions.push_back(region);
-    }
-    return start;
-  };
-  for (size_t i = 0; i < tensors_.size(); ++i) {
-    const Tensor& tensor = *tensors_[i].tensor;
-    const int index = topology.IndexOf(tensor);
-    void* start = memory.bindings.tensors[index] =
-        place(index, tensors_[i].buffer, tensors_[i].buffer.span(),
-              RedZoneWord(poison, tensor.output), !HasGaps(tensor));
-    PlacedTensor placed{static_cast<uint8_t*>(start),
-                        FormatOf(tensor.type).storage_bits};
-    std::array<Dims, 3> strides = {tensor.stride, Dims(tensor.rank()),
-                                   Dims(tensor.rank())};
-    if (placed.batch_offsets = batch_offsets_[i].get<int64_t>();
-        placed.batch_offsets != nullptr) {
-      strides[1][0] = strides[2][2] = 1;
-      placed.batch_stride = tensor.stride[0];
-      placed.row_stride = tensor.stride[2];
-    }
-    placed.walk = {tensor.dim, OrderOf(tensor), strides};
-    if (IsTiled(tensor)) {
-      const Tensor view = Untiled(tensor, OrderOf(tensor));
-      placed.walk = {view.dim,
-                     RowMajor(view.rank()),
-                     {view.stride, Dims(view.rank()), Dims(view.rank())}};
-    }
-    memory.contents.push_back({placed,
-                               tensor.output ? reference_.Of(tensor).expected
-                                             : reference_.Of(tensor).operand,
-                               PoisonWord(poison)});
-  }
-  memory.bindings.workspace =
-      place(StrayWrite::kWorkspace, plan.workspace, plan.built.workspace_bytes,
-            PoisonWord(poison), true);
-  memory.regions = queue_.Upload(regions);
-  memory.region_count = regions.size();
+  // CheckTensors checks the elements, so the search for stray writes can skip a
+  // buffer that holds nothing else. Marking the buffer writable has that
+  // effect.
+  for (const auto& [tensor, buffer] : tensors_)
+    memory.Add(
+        topology_.IndexOf(*tensor), buffer, buffer.span(),
+        {.poison = setup.RedZoneWord(*tensor), .writable = !HasGaps(*tensor)});
+  memory.Add(StrayWrite::kWorkspace, plan.workspace, plan.built.workspace_bytes,
+             {.poison = setup.poison_word(), .writable = true});
+  Damage* damage = PartOf(report_.get<std::byte>(), round).region_damages;
+  for (Region& region : memory.regions) region.damage = damage++;
   return memory;
 }
 
-absl::Status DeviceRounds::Launch(const Plan& plan, const RoundMemory& memory,
-                                  std::set<std::string>& kernels) {
-  if (!queue_.is_running()) return queue_.Finish();
-  TS_RETURN_IF_ERROR(plan.launcher.device().Fill(memory.regions.get<Region>(),
-                                                 memory.region_count));
-  for (size_t i = 0; i < tensors_.size(); ++i)
-    queue_.Run(PlaceKernel{memory.contents[i]},
-               ElementCount(tensors_[i].tensor->dim));
-  absl::Status launched =
-      plan.launcher.Launch(plan.name, memory.bindings, kernels);
-  // A launch also fails when an earlier kernel has faulted.
-  if (!launched.ok()) TS_RETURN_IF_ERROR(queue_.Finish());
-  return launched;
+BufferContent DeviceRounds::ContentOf(size_t i, size_t round,
+                                      const RoundMemory& memory) const {
+  const Tensor& tensor = *tensors_[i].tensor;
+  PlacedTensor placed{.start = static_cast<uint8_t*>(
+                          memory.bindings.tensors[topology_.IndexOf(tensor)]),
+                      .bits = FormatOf(tensor.type).storage_bits,
+                      .batch_offsets = batch_offsets_[i].get<int64_t>()};
+  // These map an element to its offset and, if ragged, to its batch and its
+  // row.
+  std::array<Dims, 3> strides = {tensor.stride, Dims(tensor.rank()),
+                                 Dims(tensor.rank())};
+  if (placed.batch_offsets != nullptr) {
+    strides[1][0] = strides[2][2] = 1;
+    placed.batch_stride = tensor.stride[0];
+    placed.row_stride = tensor.stride[2];
+  }
+  placed.walk = {tensor.dim, OrderOf(tensor), strides};
+  if (IsTiled(tensor)) {
+    const Tensor view = Untiled(tensor, OrderOf(tensor));
+    placed.walk = {view.dim,
+                   RowMajor(view.rank()),
+                   {view.stride, Dims(view.rank()), Dims(view.rank())}};
+  }
+  const DeviceTensor& values = reference_.Of(tensor);
+  return {placed, tensor.output ? values.expected : values.operand,
+          rounds_[round].poison_word()};
 }
 
-absl::Status DeviceRounds::Inspect(const Plan& plan, size_t round,
-                                   const RoundMemory& memory) {
+absl::Status DeviceRounds::Run(const Plan& plan, size_t round,
+                               const RoundMemory& memory, bool check,
+                               std::set<std::string>& kernels) {
+  const DeviceBuffer regions = queue_.Upload(memory.regions);
+  if (!queue_.is_running()) return queue_.Finish();
+  RoundSteps steps{.on_side_stream = rounds_[round].on_side_stream};
+  steps.write_tensors = [&] {
+    for (size_t i = 0; i < tensors_.size(); ++i)
+      queue_.Run(PlaceKernel{ContentOf(i, round, memory)},
+                 ElementCount(tensors_[i].tensor->dim));
+  };
+  steps.launch = [&] {
+    return plan.launcher.Launch(plan.name, memory.bindings, kernels);
+  };
+  steps.check_tensors = [&] { CheckTensors(plan, round, memory); };
+  if (!check) steps.check_tensors = nullptr;
+  return memory.Run(plan.launcher.device(), regions.get<Region>(), steps);
+}
+
+void DeviceRounds::CheckTensors(const Plan& plan, size_t round,
+                                const RoundMemory& memory) {
   using enum OutputCheck::Repeat;
-  const bool must_repeat = !plan.built.numerics.nondeterministic &&
-                           !WaivesDeterminism(reference_.topology().graph());
+  const bool must_repeat =
+      MustRepeatBits(topology_.graph(), plan.built.numerics);
   const auto repeat = !must_repeat || round > 1 ? kNothing
                       : round == 0              ? kKeepBits
                                                 : kCompareBits;
+  const RoundReport report = PartOf(report_.get<std::byte>(), round);
   for (size_t i = 0; i < tensors_.size(); ++i) {
     const Tensor& tensor = *tensors_[i].tensor;
     const int64_t elements = ElementCount(tensor.dim);
+    const BufferContent content = ContentOf(i, round, memory);
     if (tensor.output) {
       const OutputCheck check{
-          memory.contents[i],
+          content,
           repeat,
           {Store::Kind::kValues, tensor.type, first_bits_[i].get()},
-          InReport<OutputTally>(TallyAt(round, i))};
+          report.tallies + i};
       queue_.Run(CompareKernel{check, PositionOfDense(tensor)}, elements);
       queue_.Run(DescribeKernel{check, DenseOfPosition(tensor)},
                  std::min<int64_t>(elements, Comparison::kMarked));
     } else {
-      queue_.Run(CheckInputKernel{memory.contents[i],
-                                  InReport<Damage>(DamageAt(round, i))},
-                 elements);
+      queue_.Run(CheckInputKernel{content, report.input_damages + i}, elements);
     }
+    // Once the elements are poison again, any other byte is a write to a gap.
     if (HasGaps(tensor))
-      queue_.Run(WipeKernel{memory.contents[i].placed,
-                            RedZoneWord(rounds_[round].poison, tensor.output)},
+      queue_.Run(WipeKernel{content.placed, rounds_[round].RedZoneWord(tensor)},
                  elements);
   }
-  return plan.launcher.device().Inspect(memory.regions.get<Region>(),
-                                        memory.region_count);
 }
 
-void DeviceRounds::Rule(size_t round, const RoundMemory& memory,
-                        const std::vector<std::byte>& report,
-                        PlanCheck& checked) const {
+void DeviceRounds::Diagnose(size_t round, const RoundMemory& memory,
+                            const RoundReport& report,
+                            PlanCheck& checked) const {
   std::vector<StrayWrite> writes;
-  for (size_t i = 0; i < memory.watched.size(); ++i) {
-    if (const auto damage = Read<Damage>(report, DamageAt(round, i));
-        damage.bytes > 0)
-      writes.push_back({memory.watched[i].tensor,
-                        memory.watched[i].origin +
-                            static_cast<int64_t>(~damage.inverted_first),
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    if (const Damage& damage = report.input_damages[i]; damage.bytes > 0)
+      writes.push_back({topology_.IndexOf(*tensors_[i].tensor),
+                        static_cast<int64_t>(~damage.inverted_first),
                         static_cast<int64_t>(damage.bytes)});
   }
-  for (size_t i = 0; i < outputs_; ++i) {
+  std::ranges::copy(memory.StrayWrites(report.region_damages),
+                    std::back_inserter(writes));
+  std::vector<Comparison> comparisons;
+  Diagnosis varying;
+  for (size_t i = 0; i < first_bits_.size(); ++i) {
     const Tensor& output = *tensors_[i].tensor;
-    const auto tally = Read<OutputTally>(report, TallyAt(round, i));
-    Comparison comparison = ComparisonOf(output, tally);
+    const OutputTally& tally = report.tallies[i];
+    Comparison& comparison =
+        comparisons.emplace_back(ComparisonOf(output, tally));
     const auto in_gap =
         std::ranges::find_if(writes, [&](const StrayWrite& write) {
-          return write.tensor == memory.watched[i].tensor &&
+          return write.tensor == topology_.IndexOf(output) &&
                  write.first_offset >= 0 &&
                  write.first_offset < SpanBytes(output);
         });
@@ -246,64 +228,59 @@ void DeviceRounds::Rule(size_t round, const RoundMemory& memory,
       comparison.gap_bytes_written = in_gap->bytes;
       comparison.first_gap_written = in_gap->first_offset;
     }
-    checked.bound_used = std::max(checked.bound_used, comparison.bound_used);
-    KeepWorseRound(rounds_[round], RuleOnOutput(output, comparison),
-                   checked.diagnosis);
     if (tally.inverted_first_varying != 0)
       KeepWorse(VaryingBits(output,
                             static_cast<int64_t>(~tally.inverted_first_varying),
                             tally.varying_bits[0], tally.varying_bits[1]),
-                checked.diagnosis);
+                varying);
   }
-  KeepWorse(RuleOnStrayWrites(reference_.topology().graph(), writes),
-            checked.diagnosis);
+  checked.AddRound(topology_, rounds_[round], comparisons, writes);
+  KeepWorse(varying, checked.diagnosis);
 }
 
 absl::StatusOr<PlanCheck> DeviceRounds::Check(const Plan& plan) {
-  std::vector<std::byte> report(DamageAt(rounds_.size(), 0));
+  std::vector<std::byte> report(kDigestBytes +
+                                rounds_.size() * round_report_bytes_);
   queue_.Clear(report_, report.size());
   std::vector<RoundMemory> memories;
   std::set<std::string> kernels;
   for (size_t round = 0; round < rounds_.size(); ++round) {
     memories.push_back(LayOut(plan, round));
-    const auto run = [&] {
-      TS_RETURN_IF_ERROR(Launch(plan, memories.back(), kernels));
-      return Inspect(plan, round, memories.back());
-    };
-    TS_RETURN_IF_ERROR(rounds_[round].on_side_stream
-                           ? plan.launcher.device().OnSideStream(run)
-                           : run());
-    memories.back().regions = {};
+    TS_RETURN_IF_ERROR(
+        Run(plan, round, memories.back(), /*check=*/true, kernels));
   }
   reference_.Digest(report_.get<uint64_t>());
   queue_.Download(report_.get<std::byte>(), std::span(report));
   TS_RETURN_IF_ERROR(queue_.Finish());
 
-  PlanCheck checked{.runs = static_cast<int>(rounds_.size()),
-                    .kernels = {kernels.begin(), kernels.end()}};
-  is_reference_damaged_ = Read<uint64_t>(report, 0) != digest_;
+  PlanCheck checked{.kernels = {kernels.begin(), kernels.end()}};
+  is_reference_damaged_ =
+      std::memcmp(report.data(), &sealed_digest_, kDigestBytes) != 0;
   if (is_reference_damaged_) {
+    checked.runs = static_cast<int>(rounds_.size());
     checked.diagnosis = {Verdict::kOutOfBounds,
                          "it wrote far outside its buffers, into the reference "
                          "that it is compared with"};
     return checked;
   }
   for (size_t round = 0; round < rounds_.size(); ++round)
-    Rule(round, memories[round], report, checked);
+    Diagnose(round, memories[round], PartOf(report.data(), round), checked);
   return checked;
 }
 
-absl::StatusOr<bool> DeviceRounds::AdoptDraws(const Plan& plan) {
+absl::StatusOr<bool> DeviceRounds::AdoptDropoutMasks(const Plan& plan) {
   const RoundMemory memory = LayOut(plan, 0);
   std::set<std::string> kernels;
-  TS_RETURN_IF_ERROR(Launch(plan, memory, kernels));
-  queue_.Clear(report_, sizeof(uint64_t));
-  for (const Tensor* dump : DrawnOutputs(reference_.topology())) {
+  TS_RETURN_IF_ERROR(Run(plan, 0, memory, /*check=*/false, kernels));
+  // The digest's word of the report counts the elements that change.
+  queue_.Clear(report_, kDigestBytes);
+  for (const Tensor* dump : DrawnOutputs(topology_)) {
     const auto i = std::ranges::find(tensors_, dump, &PlanTensor::tensor) -
                    tensors_.begin();
-    queue_.Run(AdoptMaskKernel{memory.contents[i], reference_.AdoptDraws(*dump),
-                               report_.get<uint64_t>()},
-               ElementCount(dump->dim));
+    queue_.Run(
+        AdoptMaskKernel{ContentOf(i, 0, memory), reference_.AdoptDraws(*dump),
+                        report_.get<uint64_t>()},
+        ElementCount(dump->dim));
   }
   const auto changes = queue_.Download<uint64_t>(report_);
   TS_RETURN_IF_ERROR(queue_.Finish());
@@ -311,13 +288,14 @@ absl::StatusOr<bool> DeviceRounds::AdoptDraws(const Plan& plan) {
 }
 
 absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan) {
-  // An event's time is good to about a microsecond.
+  // CUDA events are accurate to about a microsecond, so short plans are
+  // launched repeatedly until they take this long.
   constexpr absl::Duration kLongEnough = absl::Microseconds(500);
   constexpr int64_t kMostLaunches = 32;
   const RoundMemory memory = LayOut(plan, 0);
   std::set<std::string> kernels;
   // The first launch loads the kernels and warms the caches.
-  TS_RETURN_IF_ERROR(Launch(plan, memory, kernels));
+  TS_RETURN_IF_ERROR(Run(plan, 0, memory, /*check=*/false, kernels));
   absl::Duration to_enqueue = absl::Microseconds(100);
   const auto time = [&](int64_t launches) {
     return plan.launcher.device().Time(2 * launches * to_enqueue, [&] {

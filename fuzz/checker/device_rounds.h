@@ -1,3 +1,6 @@
+// Runs the rounds of a plan whose tensors stay on the GPU, and compares its
+// outputs there.
+
 #ifndef TENSORSIFT_FUZZ_CHECKER_DEVICE_ROUNDS_H_
 #define TENSORSIFT_FUZZ_CHECKER_DEVICE_ROUNDS_H_
 
@@ -9,13 +12,13 @@
 #include <absl/status/statusor.h>
 
 #include "engine/device/launcher.h"
-#include "fuzz/checker/guarded_buffer.h"
+#include "engine/device/round_memory.h"
 #include "fuzz/judge/plan_check.h"
 #include "oracle/device/reference.h"
 
 namespace tensorsift {
 
-// An input or an output, in the memory that plans are given.
+// An input or output of the graph, and the buffer in which plans are given it.
 struct PlanTensor {
   const Tensor* tensor;
   GuardedBuffer buffer;
@@ -25,10 +28,12 @@ struct PlanTensor {
 // the reference. Only counts and the first wrong elements leave the GPU.
 class DeviceRounds {
  public:
-  // The tensors are all outputs, and then all inputs but those passed by value.
+  // `tensors` lists all outputs, and then all inputs that are not passed by
+  // value. The reference and the list must outlive this object.
   DeviceRounds(DeviceReference& reference,
                const std::vector<PlanTensor>& tensors, const RunSpec& run);
 
+  // A built plan, and what is needed to launch it.
   struct Plan {
     Launcher& launcher;
     const std::string& name;
@@ -36,52 +41,64 @@ class DeviceRounds {
     const GuardedBuffer& workspace;
   };
 
-  // Call it whenever the reference has been computed.
+  // Takes a digest of the reference, by which Check sees whether a plan has
+  // overwritten it. Call this whenever the reference has been computed.
   void SealReference();
-  // The diagnosis is a pass unless something is wrong. kDeclined means that the
-  // plan would not launch.
+  // Runs the plan in every round. kDeclined means that it would not launch.
   absl::StatusOr<PlanCheck> Check(const Plan& plan);
-  // Whether the last check found the inputs or the bounds changed.
+  // Returns whether the last Check found the reference's inputs or bounds
+  // changed.
   bool is_reference_damaged() const { return is_reference_damaged_; }
 
-  // Runs the plan once, for the reference to adopt the dropout mask that it
-  // draws. Says whether the mask is new.
-  absl::StatusOr<bool> AdoptDraws(const Plan& plan);
+  // Runs the plan once, and gives the reference the dropout masks that the plan
+  // wrote. Returns whether they differ from those that the reference had.
+  absl::StatusOr<bool> AdoptDropoutMasks(const Plan& plan);
 
-  // Of one launch, as the mean of a few that follow one another.
+  // Returns the time of one launch, as the mean of a few consecutive launches.
   absl::StatusOr<absl::Duration> Time(const Plan& plan);
 
  private:
-  struct RoundMemory;
-
-  // Where things lie in the report.
-  size_t TallyAt(size_t round, size_t output) const;
-  size_t DamageAt(size_t round, size_t index) const;
-  template <typename T>
-  T* InReport(size_t offset) const {
-    return std::bit_cast<T*>(report_.get<std::byte>() + offset);
-  }
+  // One round's part of the report.
+  struct RoundReport {
+    OutputTally* tallies;   // One for each output.
+    Damage* input_damages;  // For changed elements, indexed as `tensors_`.
+    Damage* region_damages;
+  };
+  // Returns the round's part of the report that starts at `report`, which is on
+  // the GPU or is a copy on the host.
+  RoundReport PartOf(std::byte* report, size_t round) const;
 
   RoundMemory LayOut(const Plan& plan, size_t round);
-  absl::Status Launch(const Plan& plan, const RoundMemory& memory,
-                      std::set<std::string>& kernels);
-  absl::Status Inspect(const Plan& plan, size_t round,
-                       const RoundMemory& memory);
-  void Rule(size_t round, const RoundMemory& memory,
-            const std::vector<std::byte>& report, PlanCheck& checked) const;
+  // Describes where the elements of `tensors_[i]` lie in a round, and what they
+  // hold before it.
+  BufferContent ContentOf(size_t i, size_t round,
+                          const RoundMemory& memory) const;
+  // Queues a round. Without `check`, nothing that the plan wrote is inspected.
+  absl::Status Run(const Plan& plan, size_t round, const RoundMemory& memory,
+                   bool check, std::set<std::string>& kernels);
+  // Queues the kernels that compare the outputs and the inputs with the
+  // reference.
+  void CheckTensors(const Plan& plan, size_t round, const RoundMemory& memory);
+  // Adds a round to `checked`, from its part of the downloaded report.
+  void Diagnose(size_t round, const RoundMemory& memory,
+                const RoundReport& report, PlanCheck& checked) const;
 
   DeviceReference& reference_;
+  const Topology& topology_;
   Queue& queue_;
   const std::vector<PlanTensor>& tensors_;
   std::vector<RoundSetup> rounds_;
-  std::vector<uint64_t> scalars_;            // By index in the graph.
-  std::vector<DeviceBuffer> batch_offsets_;  // These two as `tensors_`.
+  // The inputs that are passed by value, by index in the graph.
+  std::vector<uint64_t> scalars_;
+  // Where each batch of a ragged tensor starts, indexed as `tensors_`.
+  std::vector<DeviceBuffer> batch_offsets_;
+  // For each output, the bits that it had after the first round.
   std::vector<DeviceBuffer> first_bits_;
-  // Holds a digest, the outputs' tallies and the damage counts.
+  // All that a Check downloads: the reference's digest, and then a part of
+  // `round_report_bytes_` for each round.
   DeviceBuffer report_;
-  size_t outputs_ = 0;
-  size_t damages_per_round_ = 0;
-  uint64_t digest_ = 0;
+  size_t round_report_bytes_ = 0;
+  uint64_t sealed_digest_ = 0;
   bool is_reference_damaged_ = false;
 };
 

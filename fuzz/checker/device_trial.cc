@@ -1,3 +1,7 @@
+// Sizes and allocates the memory of a graph that is checked on the GPU,
+// computes its reference, and has the oracle confirm both the reference and
+// each mismatch.
+
 #include "fuzz/checker/device_trial.h"
 
 #include <algorithm>
@@ -12,7 +16,7 @@
 
 namespace tensorsift {
 
-DeviceTrial::Resident::Resident(DeviceTrial& trial, Device* device,
+DeviceTrial::GpuState::GpuState(DeviceTrial& trial, Device* device,
                                 const Allocation* memory)
     : queue(device, memory),
       reference(queue, trial.topology_, trial.recipes_),
@@ -23,26 +27,31 @@ DeviceTrial::DeviceTrial(Launcher& launcher, Case test_case)
       budget_(launcher.device()),
       case_(std::move(test_case)),
       topology_(case_.graph),
-      workspace_(0, is_plain()) {
+      only_placement_(case_.run.placement == Placement::kPlain
+                          ? case_.run.placement
+                          : std::nullopt),
+      workspace_(0, only_placement_) {
   for (Role role : {Role::kOutput, Role::kInput}) {
     for (const Tensor* tensor : topology_.TensorsWith(role)) {
-      if (!tensor->by_value)
-        tensors_.push_back({tensor, {*tensor, is_plain()}});
+      if (tensor->by_value) continue;
+      tensors_.push_back({tensor, {*tensor, only_placement_}});
+      if (only_placement_) tensors_.back().buffer.JoinPieces();
     }
   }
-  // The real recipes take time in step with the size, which may be absurd.
+  // Making the recipes takes time in proportion to the graph's size, so empty
+  // ones are used until the graph is known to fit the GPU.
   recipes_.resize(case_.graph.tensors.size());
 }
 
-bool DeviceTrial::MustDraw(const std::string& plan) const {
-  return drawn_by_ != plan && !DrawnOutputs(topology_).empty();
+bool DeviceTrial::NeedsDropoutMask(const std::string& plan) const {
+  return mask_plan_ != plan && !DrawnOutputs(topology_).empty();
 }
 
 void DeviceTrial::Free() {
   launcher_.device().Synchronize().IgnoreError();
-  resident_.reset();
+  gpu_state_.reset();
   computed_for_.reset();
-  drawn_by_.clear();
+  mask_plan_.clear();
   reference_memory_.reset();
   for (PlanTensor& tensor : tensors_) tensor.buffer.Free();
   workspace_.Free();
@@ -59,14 +68,15 @@ absl::Status DeviceTrial::AllocateAll() {
 }
 
 absl::Status DeviceTrial::Reserve(int64_t workspace_bytes, bool may_wait) {
-  // A little more at first spares most graphs a second mapping.
+  // With a workspace of at least this size, most graphs need only one mapping
+  // for all their plans.
   constexpr int64_t kLeastWorkspace = int64_t{64} << 20;
-  constexpr int64_t kMostUnused = int64_t{1} << 30;
-  if (resident_ && workspace_bytes <= workspace_.span() &&
-      workspace_.span() - workspace_bytes <= kMostUnused)
+  constexpr int64_t kMostUnusedWorkspace = int64_t{1} << 30;
+  if (gpu_state_ && workspace_bytes <= workspace_.span() &&
+      workspace_.span() - workspace_bytes <= kMostUnusedWorkspace)
     return absl::OkStatus();
   GuardedBuffer workspace(std::max(workspace_bytes, kLeastWorkspace),
-                          is_plain());
+                          only_placement_);
   const auto total = [&] {
     double bytes =
         static_cast<double>(reference_bytes_) + workspace.memory_bytes();
@@ -74,28 +84,29 @@ absl::Status DeviceTrial::Reserve(int64_t workspace_bytes, bool may_wait) {
       bytes += tensor.buffer.memory_bytes();
     return bytes;
   };
-  const auto rehearse = [&] {
-    Resident rehearsal(*this, nullptr, nullptr);
-    rehearsal.reference.Compute({});
-    reference_bytes_ = rehearsal.queue.needed_bytes();
+  const auto measure_reference = [&] {
+    GpuState dry_run(*this, nullptr, nullptr);
+    dry_run.reference.Compute({});
+    reference_bytes_ = dry_run.queue.needed_bytes();
   };
-  if (reference_bytes_ == 0) rehearse();
+  if (reference_bytes_ == 0) measure_reference();
   TS_RETURN_IF_ERROR(budget_.CheckPossible(total()));
   if (!std::exchange(has_recipes_, true)) {
     recipes_ = MakeRecipes(topology_, case_.data);
-    rehearse();
+    measure_reference();
   }
   const double bytes = total();
   workspace_ = std::move(workspace);
-  if (resident_ &&
+  if (gpu_state_ &&
       budget_
           .TryReserve(workspace_.memory_bytes(),
                       [&] { return workspace_.Allocate(launcher_.device()); })
           .ok())
     return absl::OkStatus();
-  // Two workers that each held memory and waited for more would wait for ever.
+  // Free everything before waiting. Two workers that each held memory and
+  // waited for more would deadlock.
   Free();
-  launcher_.runner().Release();
+  launcher_.runner().FreeMappings();
   const auto allocate = [&] {
     absl::Status status = AllocateAll();
     if (!status.ok()) Free();
@@ -103,29 +114,30 @@ absl::Status DeviceTrial::Reserve(int64_t workspace_bytes, bool may_wait) {
   };
   TS_RETURN_IF_ERROR(may_wait ? budget_.Reserve(bytes, allocate)
                               : budget_.TryReserve(bytes, allocate));
-  resident_.emplace(*this, &launcher_.device(), reference_memory_.get());
-  return resident_->queue.Finish();
+  gpu_state_.emplace(*this, &launcher_.device(), reference_memory_.get());
+  return gpu_state_->queue.Finish();
 }
 
 absl::Status DeviceTrial::ComputeReference(const Numerics& numerics) {
-  DeviceReference& reference = resident_->reference;
+  DeviceReference& reference = gpu_state_->reference;
   reference.Compute(numerics);
-  resident_->rounds.SealReference();
-  doubt_ = reference.IsConclusive() ? Diagnosis() : Inconclusive();
+  gpu_state_->rounds.SealReference();
+  best_diagnosis_ = reference.IsConclusive() ? Diagnosis() : Inconclusive();
   confirmed_.clear();
-  TS_RETURN_IF_ERROR(resident_->queue.Finish());
+  TS_RETURN_IF_ERROR(gpu_state_->queue.Finish());
   TS_ASSIGN_OR_RETURN(const std::vector<const Tensor*> unchecked,
                       CheckBoxes(reference, case_.data.seed));
   if (unchecked.empty()) return absl::OkStatus();
-  // Eigen cannot afford one element of these, so it checks the same kernels on
-  // the same graph with smaller sizes.
+  // Even one element of these outputs is too much work for the oracle, so it
+  // checks the reference's kernels on the same graph with smaller sizes.
   Rng rng(case_.data.seed);
   if (const std::optional<Case> smaller = ShrinkToFit(rng, case_))
     return CheckWhole(launcher_.device(), Topology(smaller->graph), case_.data,
                       numerics);
-  doubt_ = {Verdict::kInconclusive,
-            absl::StrCat("Eigen could not check the GPU's reference for '",
-                         unchecked.front()->name, "'")};
+  best_diagnosis_ = {
+      Verdict::kInconclusive,
+      absl::StrCat("Eigen could not check the GPU's reference for '",
+                   unchecked.front()->name, "'")};
   return absl::OkStatus();
 }
 
@@ -133,45 +145,46 @@ absl::Status DeviceTrial::Prepare(const std::string& plan,
                                   const BuiltPlan& built) {
   TS_RETURN_IF_ERROR(Reserve(built.workspace_bytes, /*may_wait=*/true));
   const Numerics numerics = NotesThatMatter(topology_, built.numerics);
-  if (computed_for_ != numerics && !MustDraw(plan)) {
+  if (computed_for_ != numerics && !NeedsDropoutMask(plan)) {
     computed_for_.reset();
     TS_RETURN_IF_ERROR(ComputeReference(numerics));
     computed_for_ = numerics;
   }
-  return resident_->queue.Finish();
+  return gpu_state_->queue.Finish();
 }
 
-absl::Status DeviceTrial::ConfirmWithEigen(const WrongMap& wrong) {
+absl::Status DeviceTrial::ConfirmWithOracle(const WrongMap& wrong) {
   if (wrong.first.empty()) return absl::OkStatus();
   const std::string element = wrong.tensor + wrong.first[0].ToString();
   if (std::exchange(confirmed_, element) == element) return absl::OkStatus();
   return ConfirmWrong(
-      resident_->reference,
+      gpu_state_->reference,
       *std::ranges::find(case_.graph.tensors, wrong.tensor, &Tensor::name),
       wrong.first[0]);
 }
 
 absl::StatusOr<std::optional<PlanCheck>> DeviceTrial::Check(
     const std::string& plan, const BuiltPlan& built) {
-  if (!resident_) return absl::InternalError("a check needs a prepared graph");
+  if (!gpu_state_) return absl::InternalError("a check needs a prepared graph");
   const DeviceRounds::Plan run{launcher_, plan, built, workspace_};
-  if (MustDraw(plan)) {
-    TS_ASSIGN_OR_RETURN(const bool is_new, resident_->rounds.AdoptDraws(run));
+  if (NeedsDropoutMask(plan)) {
+    TS_ASSIGN_OR_RETURN(const bool is_new,
+                        gpu_state_->rounds.AdoptDropoutMasks(run));
     if (is_new) computed_for_.reset();
-    drawn_by_ = plan;
+    mask_plan_ = plan;
     return std::nullopt;
   }
-  TS_ASSIGN_OR_RETURN(PlanCheck checked, resident_->rounds.Check(run));
-  if (resident_->rounds.is_reference_damaged()) Free();
-  TS_RETURN_IF_ERROR(ConfirmWithEigen(checked.diagnosis.wrong));
-  KeepWorse(doubt_, checked.diagnosis);
+  TS_ASSIGN_OR_RETURN(PlanCheck checked, gpu_state_->rounds.Check(run));
+  if (gpu_state_->rounds.is_reference_damaged()) Free();
+  TS_RETURN_IF_ERROR(ConfirmWithOracle(checked.diagnosis.wrong));
+  KeepWorse(best_diagnosis_, checked.diagnosis);
   return checked;
 }
 
 absl::StatusOr<absl::Duration> DeviceTrial::Time(const std::string& plan,
                                                  const BuiltPlan& built) {
-  if (!resident_) return absl::InternalError("timing needs a prepared graph");
-  return resident_->rounds.Time({launcher_, plan, built, workspace_});
+  if (!gpu_state_) return absl::InternalError("timing needs a prepared graph");
+  return gpu_state_->rounds.Time({launcher_, plan, built, workspace_});
 }
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Owns the GPU memory and the reference with which a worker checks plans on
+// tensors that stay on the GPU.
+
 #ifndef TENSORSIFT_FUZZ_CHECKER_DEVICE_TRIAL_H_
 #define TENSORSIFT_FUZZ_CHECKER_DEVICE_TRIAL_H_
 
@@ -13,8 +16,9 @@
 
 namespace tensorsift {
 
-// One set of data for a valid graph, in the worker. Its inputs are made on the
-// GPU once, and its reference once for each kind of plan.
+// One set of data for a valid graph. The inputs are made on the GPU once, and
+// the reference is computed again whenever a plan's numerical notes call for
+// other bounds.
 class DeviceTrial {
  public:
   DeviceTrial(Launcher& launcher, Case test_case);
@@ -22,51 +26,63 @@ class DeviceTrial {
   DeviceTrial& operator=(const DeviceTrial&) = delete;
   ~DeviceTrial() { Free(); }
 
-  // Does all that the plan needs, and runs none of its code. It may wait for
-  // memory, and fails as resource exhausted if the GPU cannot have enough.
+  // Allocates the memory and computes the reference for a plan, without running
+  // any of the plan's code. May wait for memory, and fails as resource
+  // exhausted if the GPU cannot provide enough.
   absl::Status Prepare(const std::string& plan, const BuiltPlan& built);
-  // Empty when the plan has only drawn its dropout mask. Both calls are then to
-  // be made again.
+  // Runs and checks a prepared plan. Returns nothing when the plan was run only
+  // to learn its dropout mask; the caller must then repeat Prepare and Check.
   absl::StatusOr<std::optional<PlanCheck>> Check(const std::string& plan,
                                                  const BuiltPlan& built);
 
-  // The part of Prepare that Time needs: the memory, and the inputs.
+  // Allocates the memory and makes the inputs, which is all of Prepare that
+  // Time needs.
   absl::Status Reserve(int64_t workspace_bytes, bool may_wait);
+  // Returns the time of one launch of the plan.
   absl::StatusOr<absl::Duration> Time(const std::string& plan,
                                       const BuiltPlan& built);
 
  private:
-  // What lives in the reference's memory.
-  struct Resident {
-    Resident(DeviceTrial& trial, Device* device, const Allocation* memory);
+  // The objects that use `reference_memory_`. Without a device and memory they
+  // run nothing, and only measure how much memory they would need.
+  struct GpuState {
+    GpuState(DeviceTrial& trial, Device* device, const Allocation* memory);
 
     Queue queue;
     DeviceReference reference;
     DeviceRounds rounds;
   };
 
-  bool is_plain() const { return case_.run.placement == Placement::kPlain; }
-  bool MustDraw(const std::string& plan) const;
+  // Returns whether the graph has dropout, and the reference lacks this plan's
+  // mask.
+  bool NeedsDropoutMask(const std::string& plan) const;
   absl::Status AllocateAll();
   void Free();
   absl::Status ComputeReference(const Numerics& numerics);
-  absl::Status ConfirmWithEigen(const WrongMap& wrong);
+  // Fails unless the oracle agrees that the first wrong element is wrong, or
+  // the element is too much work for it.
+  absl::Status ConfirmWithOracle(const WrongMap& wrong);
 
   Launcher& launcher_;
   MemoryBudget budget_;
   const Case case_;
   const Topology topology_;
+  // Plain buffers serve no other placement. Guarded ones serve all the others.
+  const std::optional<Placement> only_placement_;
   std::vector<InputRecipe> recipes_;
   bool has_recipes_ = false;
   std::vector<PlanTensor> tensors_;
   GuardedBuffer workspace_;
   size_t reference_bytes_ = 0;
   std::unique_ptr<Allocation> reference_memory_;
-  std::optional<Resident> resident_;
+  std::optional<GpuState> gpu_state_;
+  // The numerical notes that the reference's bounds are for. Empty if it has
+  // none.
   std::optional<Numerics> computed_for_;
-  Diagnosis doubt_;        // What a plan gets at best with this reference.
-  std::string drawn_by_;   // The last plan whose mask was adopted.
-  std::string confirmed_;  // The last wrong element that Eigen has seen.
+  // The best that a plan can get with this reference: a pass or inconclusive.
+  Diagnosis best_diagnosis_;
+  std::string mask_plan_;  // The plan whose dropout mask the reference has.
+  std::string confirmed_;  // The last wrong element that the oracle confirmed.
 };
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Makes workers queue for GPU memory, with two lock files in the temporary
+// folder.
+
 #include "fuzz/checker/memory_budget.h"
 
 #include <fcntl.h>
@@ -20,14 +23,15 @@ namespace tensorsift {
 
 namespace {
 
-// What stays free for small graphs, and for the kernels that cuDNN loads. A
-// graph that has the GPU to itself leaves less.
-double Usable(const DeviceMemory& memory, bool alone) {
+// Returns how many bytes a graph may take. The rest stays free for small graphs
+// and for the kernels that cuDNN loads. Less is held back when no other worker
+// holds memory.
+double UsableBytes(const DeviceMemory& memory, bool alone) {
   return static_cast<double>(memory.free) -
          static_cast<double>(memory.total) / (alone ? 16 : 8);
 }
 
-absl::Status TooLarge(double bytes, double usable) {
+absl::Status DoesNotFit(double bytes, double usable) {
   return absl::ResourceExhaustedError(absl::StrFormat(
       "it needs %.1f GiB of GPU memory, and %.1f GiB can be had",
       bytes / 0x1p30, std::max(usable, 0.0) / 0x1p30));
@@ -39,7 +43,7 @@ bool Lock(const Descriptor& file, int how) {
 
 }  // namespace
 
-absl::StatusOr<Descriptor> MemoryBudget::Open(const char* name) const {
+absl::StatusOr<Descriptor> MemoryBudget::OpenLockFile(const char* name) const {
   std::error_code ignored;
   const Path path = std::filesystem::temp_directory_path(ignored) /
                     absl::StrCat("tensorsift-", getuid(), "-",
@@ -53,24 +57,24 @@ absl::StatusOr<Descriptor> MemoryBudget::Open(const char* name) const {
 
 absl::Status MemoryBudget::CheckPossible(double bytes) const {
   TS_ASSIGN_OR_RETURN(const DeviceMemory memory, device_->Memory());
-  const double most = Usable({memory.total, memory.total}, /*alone=*/true);
-  return bytes <= most ? absl::OkStatus() : TooLarge(bytes, most);
+  const double most = UsableBytes({memory.total, memory.total}, /*alone=*/true);
+  return bytes <= most ? absl::OkStatus() : DoesNotFit(bytes, most);
 }
 
 absl::Status MemoryBudget::TryReserve(
     double bytes, absl::FunctionRef<absl::Status()> allocate) {
   TS_ASSIGN_OR_RETURN(const DeviceMemory memory, device_->Memory());
-  const double usable = Usable(memory, /*alone=*/false);
-  return bytes <= usable ? allocate() : TooLarge(bytes, usable);
+  const double usable = UsableBytes(memory, /*alone=*/false);
+  return bytes <= usable ? allocate() : DoesNotFit(bytes, usable);
 }
 
 absl::Status MemoryBudget::Reserve(double bytes,
                                    absl::FunctionRef<absl::Status()> allocate) {
-  // The driver frees a dead worker's memory a little after its locks.
+  // The driver frees a dead worker's memory a little after its locks are gone.
   constexpr absl::Duration kGrace = absl::Seconds(3);
   TS_RETURN_IF_ERROR(CheckPossible(bytes));
-  TS_ASSIGN_OR_RETURN(const Descriptor turn, Open("turn"));
-  TS_ASSIGN_OR_RETURN(Descriptor held, Open("held"));
+  TS_ASSIGN_OR_RETURN(const Descriptor turn, OpenLockFile("turn"));
+  TS_ASSIGN_OR_RETURN(Descriptor held, OpenLockFile("held"));
   if (!Lock(turn, LOCK_EX))
     return absl::InternalError("could not lock the GPU's memory budget");
   for (absl::Time give_up = MonotonicNow() + kGrace;;
@@ -78,15 +82,15 @@ absl::Status MemoryBudget::Reserve(double bytes,
     const bool alone = Lock(held, LOCK_EX | LOCK_NB);
     if (!alone) give_up = MonotonicNow() + kGrace;
     TS_ASSIGN_OR_RETURN(const DeviceMemory memory, device_->Memory());
-    const double usable = Usable(memory, alone);
+    const double usable = UsableBytes(memory, alone);
     absl::Status status =
-        bytes <= usable ? allocate() : TooLarge(bytes, usable);
+        bytes <= usable ? allocate() : DoesNotFit(bytes, usable);
     if (status.ok()) {
       if (Lock(held, LOCK_SH)) held_ = std::move(held);
       return status;
     }
     if (!absl::IsResourceExhausted(status)) return status;
-    if (MonotonicNow() > give_up) return TooLarge(bytes, usable);
+    if (MonotonicNow() > give_up) return DoesNotFit(bytes, usable);
   }
 }
 

@@ -1,3 +1,5 @@
+// Shares one GPU's memory among the workers of all of a user's commands.
+
 #ifndef TENSORSIFT_FUZZ_CHECKER_MEMORY_BUDGET_H_
 #define TENSORSIFT_FUZZ_CHECKER_MEMORY_BUDGET_H_
 
@@ -12,32 +14,33 @@
 
 namespace tensorsift {
 
-// Shares one GPU's memory among the workers of all of this user's commands. The
-// driver's count of free memory is the ledger, so other programs count too, and
-// a worker that dies owes nothing. Two lock files say whose turn it is, and
-// whether anybody holds memory that is worth waiting for.
+// One worker's share of the memory. Nothing records who holds how much: the
+// driver's count of free memory decides, so other programs count too, and a
+// dead worker's share needs no cleaning up. One lock file says whose turn it is
+// to allocate, and another whether any worker holds memory that it will free.
 class MemoryBudget {
  public:
   explicit MemoryBudget(Device& device) : device_(&device) {}
 
-  // Calls `allocate` once so many bytes are free, first come first served. The
-  // caller must hold nothing. Fails as resource exhausted, and says how much is
-  // needed, when waiting would not help.
+  // Waits for its turn and for `bytes` to be free, and then calls `allocate`.
+  // The caller must hold no memory from this budget. Fails as resource
+  // exhausted, and says how much is needed, when waiting would not help.
   absl::Status Reserve(double bytes,
                        absl::FunctionRef<absl::Status()> allocate);
-  // For a caller that holds memory, and so may not wait.
+  // Calls `allocate` if `bytes` are free, and otherwise fails at once. This is
+  // for a caller that already holds memory, and so must not wait.
   absl::Status TryReserve(double bytes,
                           absl::FunctionRef<absl::Status()> allocate);
-  // Fails as Reserve does if not even an empty GPU has so much.
+  // Fails as resource exhausted if `bytes` would not fit even on an idle GPU.
   absl::Status CheckPossible(double bytes) const;
-  // After everything has been freed.
+  // Tells waiting workers that this one holds no memory. Call it after freeing.
   void Release() { held_ = Descriptor(); }
 
  private:
-  absl::StatusOr<Descriptor> Open(const char* name) const;
+  absl::StatusOr<Descriptor> OpenLockFile(const char* name) const;
 
   Device* device_;
-  Descriptor held_;
+  Descriptor held_;  // Has a shared lock while this worker holds memory.
 };
 
 }  // namespace tensorsift

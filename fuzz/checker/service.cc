@@ -1,3 +1,6 @@
+// Answers the calls "load", "prepare", "check", "time" and "unload", which
+// fuzz/worker/protocol.h describes.
+
 #include "fuzz/checker/service.h"
 
 #include <memory>
@@ -51,7 +54,8 @@ absl::StatusOr<nlohmann::json> Answer(Engine& engine, const Message& request,
 
 int ServeWithChecker(absl::FunctionRef<EngineOr()> open_engine) {
   std::unique_ptr<DeviceTrial> trial;
-  // It must go before the engine's GPU does.
+  // The second function frees the trial's memory before the executor closes the
+  // GPU.
   return Serve(open_engine, {[&](Engine& engine, const Message& request) {
                                return Answer(engine, request, trial);
                              },

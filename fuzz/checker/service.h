@@ -1,3 +1,6 @@
+// The entry point of a worker that can also check plans on tensors that stay on
+// its GPU.
+
 #ifndef TENSORSIFT_FUZZ_CHECKER_SERVICE_H_
 #define TENSORSIFT_FUZZ_CHECKER_SERVICE_H_
 
@@ -7,7 +10,7 @@
 
 namespace tensorsift {
 
-// Serve, for a worker that also checks plans on tensors that stay on its GPU.
+// Runs the worker's request loop as Serve does, with the checker's calls added.
 int ServeWithChecker(absl::FunctionRef<EngineOr()> open_engine);
 
 }  // namespace tensorsift

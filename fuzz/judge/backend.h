@@ -1,4 +1,5 @@
-// What differs between cuDNN and MLIR, for the one judge that tries both.
+// Describes what differs between the libraries under test, cuDNN and MLIR, so
+// that one judge can serve both.
 
 #ifndef TENSORSIFT_FUZZ_JUDGE_BACKEND_H_
 #define TENSORSIFT_FUZZ_JUDGE_BACKEND_H_
@@ -14,35 +15,43 @@
 
 namespace tensorsift {
 
-// How far a case got before any kernel ran.
+// The result of planning a case, before any kernel has run.
 struct Planning {
-  // Its verdict counts only when it has no plans, and none is chosen.
+  // The outcome so far. Its own verdict becomes the case's only if it lists no
+  // plans and `chosen` is empty.
   Outcome outcome;
   GuardedPlans planned;
-  std::vector<int> chosen;  // Among the offers.
-  // Why they are not to be executed, even on a GPU. May be null.
+  std::vector<int> chosen;  // The plans to try, as indices of the offers.
+  // Why the chosen plans must not be executed even on a GPU, or null if they
+  // may.
   const char* obstacle = nullptr;
 };
 
+// The facts and functions that are particular to one library.
 struct Backend {
   Target target;
   const char* name;
+  // The fields that hold this library's version.
   std::string Environment::* version;
   Version Observation::* observed_version;
-  const char* documented_as;  // What Documented::kYes means here.
-  // Its plans are engines that heuristics rank, which can be logged, timed and
-  // deselected. Otherwise they are a compiler's stages.
+  const char* documented_as;  // Documented::kYes, in this library's words.
+  // Whether the library's plans are engines that heuristics rank, and that can
+  // be logged, timed and deselected. Otherwise the plans are a compiler's
+  // stages.
   bool has_heuristics;
 
-  // Empty when this engine cannot try the case at all.
+  // Plans a case and chooses which plans to try. Returns nothing when the
+  // executor cannot try the case at all.
   std::optional<Planning> (*plan)(Engine&, const Topology&, const Case&,
                                   const JudgeOptions&);
-  // Those of a signature. `data` is empty when no plan ran.
+  // Returns the traits that go into a failure's signature. `data` is empty when
+  // no plan ran.
   std::vector<Trait> (*traits)(const Topology&, Verdict,
                                std::optional<Pattern> data);
-  // These two need a valid graph. The second gives further data for a plan that
-  // had to be compiled.
+  // Returns what the library's documents say about a valid graph.
   Support (*support)(const Topology&, const Platform&);
+  // Returns the data patterns that JudgeOptions::vary_data tries on a valid
+  // graph.
   std::vector<Pattern> (*patterns)(const Topology&);
 };
 
@@ -53,7 +62,8 @@ inline const Backend& BackendOf(Target target) {
   return target == Target::kMlir ? MlirBackend() : CudnnBackend();
 }
 const Backend& BackendOf(const Case& test_case);
-// The one that has these plans or engines. cuDNN for none.
+// Returns the library that these plans or engines belong to, or cuDNN if the
+// list is empty.
 const Backend& BackendOf(const std::vector<std::string>& plans);
 inline const Backend& BackendOf(const Failure& failure) {
   return BackendOf(failure.engines);

@@ -1,3 +1,6 @@
+// Plans a case on cuDNN, directly or through the guard, and chooses which of
+// the offered plans to try.
+
 #include <algorithm>
 
 #include <absl/strings/str_cat.h>
@@ -10,9 +13,11 @@
 namespace tensorsift {
 namespace {
 
-Planning Ended(Diagnosis diagnosis) { return {{std::move(diagnosis)}}; }
+// Returns the planning of a case that gets this diagnosis and runs no plan.
+Planning EndedWith(Diagnosis diagnosis) { return {{std::move(diagnosis)}}; }
 
-// The frontend accepts some graphs that it then cannot build a plan for.
+// Diagnoses whether cuDNN refuses an invalid graph. The frontend accepts some
+// graphs for which it then builds no plan, so with a GPU a few plans are built.
 Diagnosis PlanInvalid(Engine& engine, const Graph& graph,
                       const Violation& violation) {
   constexpr size_t kPlansTried = 3;
@@ -41,19 +46,19 @@ Diagnosis PlanInvalid(Engine& engine, const Graph& graph,
   return diagnosis;
 }
 
-// Whether the plan that a stored case names is among these.
-bool Offers(const std::vector<PlanOffer>& offers, const std::string& plan) {
+bool OffersPlan(const std::vector<PlanOffer>& offers, const std::string& plan) {
   return std::ranges::find(offers, plan, &PlanOffer::name) != offers.end();
 }
 
-// A program may set its own knobs, so a plan that it ran on this very release
-// is run here even if the heuristics do not list it. On any other release the
-// engine's number may mean something else.
+// Adds the plans that the captured program used to the offers. A program may
+// set its own knobs, so the heuristics need not list them. They are added only
+// on the release that the program ran on, as an engine's number may mean
+// something else on another.
 void AddUsedPlans(const Case& test_case, const Environment& environment,
                   std::vector<PlanOffer>& offers) {
   if (environment.gpu.empty() || test_case.used_on != environment.cudnn) return;
   for (const std::string& plan : test_case.used) {
-    if (!Offers(offers, plan))
+    if (!OffersPlan(offers, plan))
       offers.push_back({plan, /*runtime_compiled=*/true, /*sampled=*/true});
   }
 }
@@ -73,18 +78,20 @@ Planning PlanValid(Engine& engine, const Topology& topology,
   absl::StatusOr<GuardedPlans> planned =
       ListPlans(engine, topology, options.guard);
   if (planned.status().code() == kKnownIssue)
-    return Ended({Verdict::kRefused,
-                  absl::StrCat("by the guard: ", planned.status().message())});
+    return EndedWith(
+        {Verdict::kRefused,
+         absl::StrCat("by the guard: ", planned.status().message())});
   if (!planned.ok())
-    return Ended(Diagnosis::Of(planned.status(), Verdict::kUnsupported));
+    return EndedWith(Diagnosis::Of(planned.status(), Verdict::kUnsupported));
   if (options.guard == nullptr)
     AddUsedPlans(test_case, engine.environment(), planned->offers);
   const std::vector<PlanOffer>& offers = planned->offers;
 
   PlanChoice choice = options.plans;
-  // Another cuDNN may lack the plan, and is then tried on all that it has.
+  // A case that names a plan runs only that plan. A release that does not offer
+  // it runs all of its plans instead.
   if (choice.kind == PlanChoice::Kind::kAll &&
-      Offers(offers, test_case.run.plan))
+      OffersPlan(offers, test_case.run.plan))
     choice = {PlanChoice::Kind::kNamed, test_case.run.plan};
   Planning planning{.planned = *planned,
                     .chosen = ChoosePlans(offers, choice, test_case.data.seed)};
@@ -93,15 +100,16 @@ Planning PlanValid(Engine& engine, const Topology& topology,
     planning.obstacle = "its engines keep failing on such graphs";
   }
   if (planning.chosen.empty()) {
-    return Ended(choice.kind == PlanChoice::Kind::kNamed
-                     ? Diagnosis{Verdict::kHarnessError,
-                                 absl::StrCat("no plan named ", choice.name,
-                                              " is offered for this graph")}
-                     : Diagnosis{Verdict::kUnsupported,
-                                 "none of the engines asked for is offered"});
+    return EndedWith(
+        choice.kind == PlanChoice::Kind::kNamed
+            ? Diagnosis{Verdict::kHarnessError,
+                        absl::StrCat("no plan named ", choice.name,
+                                     " is offered for this graph")}
+            : Diagnosis{Verdict::kUnsupported,
+                        "none of the engines asked for is offered"});
   }
   for (const std::string& plan : test_case.used) {
-    if (choice.kind == PlanChoice::Kind::kUsed && !Offers(offers, plan))
+    if (choice.kind == PlanChoice::Kind::kUsed && !OffersPlan(offers, plan))
       planning.outcome.warnings.push_back(absl::StrCat(
           "the program used the plan ", plan, ", which is not offered here"));
   }
@@ -122,13 +130,14 @@ std::optional<Planning> Plan(Engine& engine, const Topology& topology,
   const MaybeViolation violation = Validate(topology);
   if (!violation) return PlanValid(engine, topology, test_case, options);
   if (options.guard != nullptr || !violation->visible_to_engine)
-    return Ended(
+    return EndedWith(
         {Verdict::kRefused, "by the validator: " + violation->ToString()});
-  return Ended(PlanInvalid(engine, test_case.graph, *violation));
+  return EndedWith(PlanInvalid(engine, test_case.graph, *violation));
 }
 
-std::vector<Trait> Traits(const Topology& topology, Verdict /*verdict*/,
-                          std::optional<Pattern> data) {
+std::vector<Trait> SignatureTraits(const Topology& topology,
+                                   Verdict /*verdict*/,
+                                   std::optional<Pattern> data) {
   if (const MaybeViolation violation = Validate(topology))
     return {TraitNamed(absl::StrCat("rule ", Name(violation->rule)))};
   std::vector<Trait> traits = Notable(DescribeTraits(topology));
@@ -137,7 +146,7 @@ std::vector<Trait> Traits(const Topology& topology, Verdict /*verdict*/,
   return traits;
 }
 
-std::vector<Pattern> Patterns(const Topology& topology) {
+std::vector<Pattern> DataPatterns(const Topology& topology) {
   std::vector<Pattern> patterns =
       OracleOf(FamiliesIn(topology).front()).patterns;
   // Only a bias can be masked.
@@ -158,9 +167,9 @@ const Backend& CudnnBackend() {
       .documented_as = "documented as supported",
       .has_heuristics = true,
       .plan = Plan,
-      .traits = Traits,
+      .traits = SignatureTraits,
       .support = SupportOf,
-      .patterns = Patterns};
+      .patterns = DataPatterns};
   return kBackend;
 }
 

@@ -1,3 +1,7 @@
+// Decides which plans run together, on which data, and whether they are
+// compared on the host or on the GPU. When a run fails, it retries plans until
+// the right one is blamed.
+
 #include "fuzz/judge/execution.h"
 
 #include <algorithm>
@@ -11,6 +15,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "engine/device/size_class.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
@@ -25,13 +30,15 @@ namespace tensorsift {
 
 namespace {
 
-// Up to these, sending tensors to the worker costs less than computing their
-// reference there. No generated case but a `large` one is past them.
-constexpr Cost kLargestOnHost = {.elements = 0x1p22 * 1.125,
-                                 .buffer_bytes = 0x1p25,
-                                 .multiplications = 0x1p27};
-constexpr int64_t kLargestWorkspaceOnHost = int64_t{2} << 30;
+using Batch = std::vector<PlanOutcome*>;
 
+// Identifies a set of data and its rounds within one case.
+using TrialKey = std::pair<Pattern, std::optional<Placement>>;
+
+// Where a plan's outputs are compared with what is expected.
+enum class CompareOn : uint8_t { kHost, kGpu };
+
+// Returns the executor's checker, or null if the GPU cannot check this graph.
 // The GPU has a reference for every op but mma.
 DeviceChecker* CheckerFor(Engine& engine, const Topology& topology) {
   return HasFamilyThat(topology, &FamilySpec::is_instruction)
@@ -39,7 +46,13 @@ DeviceChecker* CheckerFor(Engine& engine, const Topology& topology) {
              : engine.checker();
 }
 
-// How many plans share one sending of the inputs. Each brings its outputs back.
+bool KillsWorker(Verdict verdict) {
+  return verdict == Verdict::kCrash || verdict == Verdict::kHang ||
+         verdict == Verdict::kDeviceFault;
+}
+
+// Returns how many plans may share one upload of the inputs. The limit is the
+// size of the outputs, which each plan sends back.
 size_t BatchSize(const Topology& topology) {
   constexpr int64_t kMostBytes = int64_t{1} << 25;
   int64_t bytes = 1;
@@ -49,28 +62,29 @@ size_t BatchSize(const Topology& topology) {
   return std::max<int64_t>(kMostBytes / bytes, 1);
 }
 
-// Overridden shapes are given at execution, so that is where cuDNN declines
-// them.
-void TakeRefusalOfShapes(const Graph& graph, Diagnosis& diagnosis) {
+// Turns a failed launch into `unsupported` if cuDNN declined overridden shapes.
+// cuDNN first sees those shapes at execution, so it cannot decline them
+// earlier.
+void ReclassifyDeclinedShapes(const Graph& graph, Diagnosis& diagnosis) {
   if (diagnosis.verdict == Verdict::kExecuteError &&
       !graph.usage.override_shapes.empty() &&
       absl::StrContains(diagnosis.reason, "CUDNN_STATUS_NOT_SUPPORTED"))
     diagnosis.verdict = Verdict::kUnsupported;
 }
 
-// The case's own data first, then others that catch other faults.
+// Returns the case's own data pattern, followed by others that catch other
+// bugs.
 std::vector<Pattern> VariedPatterns(const Topology& topology,
                                     const Case& test_case) {
   const Pattern own = test_case.data.pattern;
-  // A large graph costs more to check than to compile.
-  constexpr double kMostElements = 0x1p20;
-  if (CostOf(topology).elements > kMostElements) return {own};
+  if (CostOf(topology).elements > kMostElementsForExtraData) return {own};
   std::vector<Pattern> patterns = BackendOf(test_case).patterns(topology);
   std::erase(patterns, own);
   patterns.insert(patterns.begin(), own);
   return patterns;
 }
 
+// The state of one call of ExecutePlans.
 class Execution {
  public:
   Execution(Engine& engine, const Topology& topology, const Case& test_case,
@@ -80,8 +94,9 @@ class Execution {
         case_(test_case),
         options_(options),
         checker_(CheckerFor(engine, topology)),
-        is_large_(!CostOf(topology).Within(
-            checker_ != nullptr ? kLargestOnHost : kOracleLimit)) {}
+        fits_host_(checker_ != nullptr
+                       ? SizeClassOf(topology) == SizeClass::kSmall
+                       : CostOf(topology).Within(kOracleLimit)) {}
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   ~Execution() {
@@ -92,14 +107,15 @@ class Execution {
                                const std::vector<int>& chosen) {
     const std::vector<PlanOffer>& offers = planned.offers;
     if (options_.heed_warnings) warnings_ = planned.warned_of;
-    const size_t batch_size = is_large_ ? SIZE_MAX : BatchSize(topology_);
+    const size_t batch_size = fits_host_ ? BatchSize(topology_) : SIZE_MAX;
     const bool all_chosen = options_.plans.kind != PlanChoice::Kind::kFirst &&
                             options_.plans.kind != PlanChoice::Kind::kUsed;
     expected_plans_ = all_chosen ? chosen.size() : 1;
-    // Precompiled plans are many, and cheap to meet again on another graph.
+    // Precompiled plans get few sets of data, because they are many and cost
+    // little to run again on another graph.
     const size_t batch_sets =
         options_.plans.kind == PlanChoice::Kind::kSample ? 2 : 1;
-    std::vector<PlanOutcome*> batch;
+    Batch batch;
     // How many of the first offers are known not to build.
     int unbuildable = 0;
     for (int index : chosen) {
@@ -118,7 +134,8 @@ class Execution {
         ++unbuildable;
       }
       if (runnable && offers[index].runtime_compiled) {
-        // Alone, so that another plan's fault does not cost a compilation.
+        // A compiled plan runs alone. In a batch, another plan's fault would
+        // restart the worker, and this plan would have to be compiled again.
         RunPlans({&plan}, SIZE_MAX);
       } else if (runnable) {
         batch.push_back(&plan);
@@ -135,127 +152,178 @@ class Execution {
   }
 
  private:
-  void Rule(PlanOutcome& plan, Diagnosis diagnosis) {
-    TakeRefusalOfShapes(case_.graph, diagnosis);
+  // Sets the plan's diagnosis, and decides whether to stop after it.
+  void SetDiagnosis(PlanOutcome& plan, Diagnosis diagnosis) {
+    ReclassifyDeclinedShapes(case_.graph, diagnosis);
     done_ = done_ || diagnosis.verdict == Verdict::kHarnessError ||
             MonotonicNow() > options_.deadline ||
             (options_.stop_at_first_finding && IsFinding(diagnosis.verdict)) ||
-            (options_.stop_at_first_death &&
-             diagnosis.verdict <= Verdict::kDeviceFault);
+            (options_.stop_at_first_death && KillsWorker(diagnosis.verdict));
     static_cast<Diagnosis&>(plan) = std::move(diagnosis);
   }
 
-  // Whether the plan can now be run.
+  // Builds the plan, and returns whether it can be run.
   bool Build(PlanOutcome& plan) {
     const absl::StatusOr<BuiltPlan> built = engine_.Build(plan.name);
     if (!built.ok()) {
       plan.numerics = kUsualNumerics;
-      Rule(plan, Diagnosis::Of(
-                     built.status(),
-                     absl::StartsWith(built.status().message(), kDidNotCompile)
-                         ? Verdict::kCompileError
-                         : Verdict::kUnsupported));
+      SetDiagnosis(
+          plan, Diagnosis::Of(
+                    built.status(),
+                    absl::StartsWith(built.status().message(), kDidNotCompile)
+                        ? Verdict::kCompileError
+                        : Verdict::kUnsupported));
       return false;
     }
     plan.numerics = built->numerics;
     if (built->workspace_bytes < 0) {
-      Rule(plan, {Verdict::kExecuteError,
-                  absl::StrCat("it asks for a workspace of ",
-                               built->workspace_bytes, " bytes")});
+      SetDiagnosis(plan, {Verdict::kExecuteError,
+                          absl::StrCat("it asks for a workspace of ",
+                                       built->workspace_bytes, " bytes")});
       return false;
     }
     plan.workspace_bytes = built->workspace_bytes;
-    const bool can_run = checker_ != nullptr || !NeedsDevice(plan);
-    Rule(plan, {Verdict::kPlanned,
-                can_run ? "not executed"
-                        : "not executed: it is too large for the host, and has "
-                          "no reference on the GPU"});
+    const bool can_run =
+        checker_ != nullptr || WhereToCompare(plan) == CompareOn::kHost;
+    SetDiagnosis(
+        plan, {Verdict::kPlanned,
+               can_run ? "not executed"
+                       : "not executed: it is too large for the host, and has "
+                         "no reference on the GPU"});
     return can_run;
   }
 
-  bool NeedsDevice(const PlanOutcome& plan) const {
-    return is_large_ || plan.workspace_bytes > kLargestWorkspaceOnHost;
+  CompareOn WhereToCompare(const PlanOutcome& plan) const {
+    return fits_host_ && plan.workspace_bytes <= kMostWorkspaceBytesInBatch
+               ? CompareOn::kHost
+               : CompareOn::kGpu;
   }
 
-  // Runs the plans on the first `most_sets` sets of data, each until it fails.
-  void RunPlans(std::vector<PlanOutcome*> plans, size_t most_sets) {
+  // Runs the plans on up to `most_sets` sets of data. A plan that has failed
+  // gets no further set.
+  void RunPlans(Batch plans, size_t most_sets) {
     const std::vector<Pattern> sets = options_.vary_data
                                           ? VariedPatterns(topology_, case_)
                                           : std::vector{case_.data.pattern};
     for (size_t set = 0; set < std::min(sets.size(), most_sets); ++set) {
-      // The first set runs what has been built, even after another's finding.
+      // Plans that have been built run on the first set even if another plan's
+      // finding has ended the case.
       if (set > 0 && done_) return;
-      RunOn(plans, sets[set]);
+      RunOnData(plans, sets[set]);
     }
-    // Data that a user has chosen is not replaced.
+    // Long sums that were inconclusive are tried again on sparse data, unless
+    // the user has chosen the data.
     if (done_ || !HasLongSums(topology_) ||
         (!options_.vary_data && case_.data.pattern != Pattern::kIntegers))
       return;
     std::erase_if(plans, [](const PlanOutcome* plan) {
       return plan->verdict != Verdict::kInconclusive;
     });
-    RunOn(plans, Pattern::kSparse);
+    RunOnData(plans, Pattern::kSparse);
   }
 
-  void RunOn(std::vector<PlanOutcome*> plans, Pattern data) {
+  void RunOnData(Batch plans, Pattern data) {
     std::erase_if(plans, [&](PlanOutcome* plan) {
-      const KnownIssue* warning = WarningOf(plan->name, data);
+      const KnownIssue* warning = IssueWithholding(plan->name, data);
       if (warning != nullptr && plan->verdict == Verdict::kPlanned)
         plan->reason = "not executed: " + warning->ToString();
       return warning != nullptr || IsFinding(plan->verdict);
     });
-    std::vector<PlanOutcome*> on_host;
-    std::vector<PlanOutcome*> on_device;
+    Batch on_host;
+    Batch on_gpu;
     for (PlanOutcome* plan : plans)
-      (NeedsDevice(*plan) ? on_device : on_host).push_back(plan);
-    const DataSpec spec{case_.data.seed, data};
-    if (!on_host.empty())
-      RunBatch(
-          on_host,
-          trials_.try_emplace(data, topology_, spec, case_.run).first->second);
-    RunOnDevice(on_device, spec);
+      (WhereToCompare(*plan) == CompareOn::kHost ? on_host : on_gpu)
+          .push_back(plan);
+    if (!on_host.empty()) RunWithRetries(on_host, CompareOn::kHost, data);
+    RunEachOnGpu(on_gpu, data);
   }
 
-  void RunOnDevice(std::vector<PlanOutcome*> plans, const DataSpec& data) {
-    // The GPU holds one reference at a time.
+  void RunEachOnGpu(Batch plans, Pattern data) {
+    // The GPU holds one reference at a time, so plans that share one run in a
+    // row.
     std::ranges::sort(plans, {}, [&](const PlanOutcome* plan) {
       return std::tuple(NotesThatMatter(topology_, plan->numerics),
                         plan->workspace_bytes, plan->name);
     });
     for (PlanOutcome* plan : plans) {
-      if (const absl::Status status = TryOnDevice(*plan, data, case_.run);
-          !status.ok())
-        Blame(*plan, status, data);
+      RunWithRetries({plan}, CompareOn::kGpu, data);
       if (done_) return;
     }
   }
 
-  absl::Status TryOnDevice(PlanOutcome& plan, const DataSpec& data,
-                           const RunSpec& run) {
-    if (const std::pair wanted(data, run.placement); loaded_ != wanted) {
-      checker_->Load(
-          {.graph = case_.graph,
-           .data = data,
-           .run = {.placement = run.placement, .poison = run.poison}});
-      loaded_ = wanted;
+  // Runs a batch, and after a failure as many more runs as are needed to blame
+  // the right plan.
+  void RunWithRetries(const Batch& batch, CompareOn where, Pattern data) {
+    const absl::Status status = RunOnce(batch, where, data, case_.run);
+    if (status.ok()) return;
+    // Other jobs' large graphs hold the memory, and the checker can wait for
+    // it.
+    if (where == CompareOn::kHost && LacksMemory(status))
+      return RunEachOnGpu(batch, data);
+    const Diagnosis diagnosis = Diagnosis::Of(status, Verdict::kExecuteError);
+    if (batch.size() == 1 || diagnosis.verdict == Verdict::kHarnessError)
+      return Blame(*batch.front(), status, data);
+    // The worker has been restarted, so a plan that fails alone is at fault.
+    bool blamed = false;
+    for (PlanOutcome* plan : batch) {
+      if (done_) return;
+      if (const absl::Status alone = RunOnce({plan}, where, data, case_.run);
+          !alone.ok()) {
+        Blame(*plan, alone, data);
+        blamed = true;
+      }
     }
-    TS_ASSIGN_OR_RETURN(PlanCheck checked, checker_->Check(plan.name));
-    Record(std::move(checked), data, plan);
+    if (blamed) return;
+    // No plan failed alone, but the batch did, so the case must not pass.
+    PlanOutcome& whole = plans_.emplace_back();
+    whole.name = "several plans";
+    whole.data = DataOf(data);
+    SetDiagnosis(whole, diagnosis);
+    absl::StrAppend(&whole.reason,
+                    ", in a batch whose plans did not repeat it alone");
+  }
+
+  // Runs a batch in every round and records each plan's result. An error means
+  // that nothing was recorded. A batch that is compared on the GPU has one
+  // plan.
+  absl::Status RunOnce(const Batch& batch, CompareOn where, Pattern data,
+                       const RunSpec& run) {
+    const TrialKey key(data, run.placement);
+    if (where == CompareOn::kGpu) {
+      if (std::exchange(loaded_, key) != key)
+        checker_->Load(
+            {.graph = case_.graph,
+             .data = DataOf(data),
+             .run = {.placement = run.placement, .poison = run.poison}});
+      TS_ASSIGN_OR_RETURN(PlanCheck checked,
+                          checker_->Check(batch.front()->name));
+      Record(std::move(checked), data, *batch.front());
+      return absl::OkStatus();
+    }
+    if (std::exchange(loaded_, std::nullopt)) checker_->Unload();
+    HostTrial& trial =
+        trials_.try_emplace(key, topology_, DataOf(data), run).first->second;
+    std::vector<std::string> names;
+    names.reserve(batch.size());
+    for (const PlanOutcome* plan : batch) names.push_back(plan->name);
+    TS_ASSIGN_OR_RETURN(const std::vector<PlanResult> results,
+                        engine_.Execute(names, trial.rounds()));
+    for (size_t i = 0; i < batch.size(); ++i)
+      Record(trial.Check(batch[i]->numerics, results.at(i)), data, *batch[i]);
     return absl::OkStatus();
   }
 
-  // Raises `plan` to the worst that it has shown, and counts its runs.
-  void Record(PlanCheck checked, const DataSpec& data, PlanOutcome& plan) {
-    TakeRefusalOfShapes(case_.graph, checked.diagnosis);
-    // One conclusive set of data makes a pass, whatever the others could not
-    // tell.
+  // Adds the result of one set of data to the plan's outcome.
+  void Record(PlanCheck checked, Pattern data, PlanOutcome& plan) {
+    ReclassifyDeclinedShapes(case_.graph, checked.diagnosis);
+    // A pass on one set of data outweighs inconclusive results on the others.
     const bool first = plan.runs == 0;
     const Verdict verdict = checked.diagnosis.verdict;
     if (verdict == Verdict::kInconclusive
             ? first
             : (verdict != Verdict::kPass || !IsFinding(plan.verdict))) {
       static_cast<Diagnosis&>(plan) = std::move(checked.diagnosis);
-      plan.data = data;
+      plan.data = DataOf(data);
     }
     plan.kernels.insert(checked.kernels.begin(), checked.kernels.end());
     plan.runs += checked.runs;
@@ -266,8 +334,10 @@ class Execution {
                                     1.0));
   }
 
-  // The issue that keeps this data from the plan, if one does.
-  const KnownIssue* WarningOf(const std::string& plan, Pattern data) const {
+  // Returns the known issue because of which this plan must not get this data,
+  // or null.
+  const KnownIssue* IssueWithholding(const std::string& plan,
+                                     Pattern data) const {
     const auto found =
         std::ranges::find_if(warnings_, [&](const KnownIssue* issue) {
           return issue->Covers(plan) && issue->MayShowOn(data);
@@ -275,51 +345,8 @@ class Execution {
     return found == warnings_.end() ? nullptr : *found;
   }
 
-  void RunBatch(const std::vector<PlanOutcome*>& batch, Trial& trial) {
-    const absl::Status status = TryBatch(batch, trial);
-    if (status.ok()) return;
-    // Large graphs of other jobs have the memory, and there it is waited for.
-    if (absl::IsResourceExhausted(status) && checker_ != nullptr)
-      return RunOnDevice(batch, trial.data());
-    const Diagnosis diagnosis = Diagnosis::Of(status, Verdict::kExecuteError);
-    if (batch.size() == 1 || diagnosis.verdict == Verdict::kHarnessError) {
-      Blame(*batch.front(), status, trial.data());
-      return;
-    }
-    // The engine has started afresh, so each plan now answers for itself.
-    bool blamed = false;
-    for (PlanOutcome* plan : batch) {
-      if (done_) return;
-      if (const absl::Status alone = TryBatch({plan}, trial); !alone.ok()) {
-        Blame(*plan, alone, trial.data());
-        blamed = true;
-      }
-    }
-    if (blamed) return;
-    // It happened all the same, and must not be reported as a pass.
-    PlanOutcome& whole = plans_.emplace_back();
-    whole.name = "several plans";
-    whole.data = trial.data();
-    Rule(whole, diagnosis);
-    absl::StrAppend(&whole.reason,
-                    ", in a batch whose plans did not repeat it alone");
-  }
-
-  absl::Status TryBatch(const std::vector<PlanOutcome*>& batch, Trial& trial) {
-    if (std::exchange(loaded_, std::nullopt)) checker_->Unload();
-    std::vector<std::string> names;
-    names.reserve(batch.size());
-    for (const PlanOutcome* plan : batch) names.push_back(plan->name);
-    TS_ASSIGN_OR_RETURN(const std::vector<PlanResult> results,
-                        engine_.Execute(names, trial.rounds()));
-    for (size_t i = 0; i < batch.size(); ++i)
-      Record(trial.Check(batch[i]->numerics, results.at(i)), trial.data(),
-             *batch[i]);
-    return absl::OkStatus();
-  }
-
-  // A kernel may read a tensor's gaps, and those between far pieces are not
-  // mapped.
+  // Returns whether some tensor has gaps so wide that they are not mapped. A
+  // correct kernel may read a tensor's gaps, and would then fault.
   bool HasUnmappedGaps() const {
     return std::ranges::any_of(
         topology_.graph().tensors, [&](const Tensor& tensor) {
@@ -328,32 +355,34 @@ class Execution {
         });
   }
 
+  // Returns whether a run failed only for lack of GPU memory, which is no error
+  // where there is a checker.
+  bool LacksMemory(const absl::Status& status) const {
+    return absl::IsResourceExhausted(status) && checker_ != nullptr;
+  }
+
   Diagnosis DiagnosisOf(const absl::Status& status) const {
-    if (absl::IsResourceExhausted(status) && checker_ != nullptr)
+    if (LacksMemory(status))
       return {Verdict::kPlanned,
               absl::StrCat("not executed: ", status.message())};
     return Diagnosis::Of(status, Verdict::kExecuteError);
   }
 
-  Verdict VerdictOnPlainBuffers(PlanOutcome plan, const DataSpec& data) {
-    const RunSpec run{.placement = Placement::kPlain};
+  // Runs a copy of the plan without guard pages, and returns its verdict.
+  Verdict VerdictOnPlainBuffers(PlanOutcome plan, Pattern data) {
     plan.runs = 0;
-    absl::Status status;
-    if (NeedsDevice(plan)) {
-      status = TryOnDevice(plan, data, run);
-    } else {
-      Trial plain(topology_, data, run);
-      status = TryBatch({&plan}, plain);
-    }
+    const absl::Status status = RunOnce({&plan}, WhereToCompare(plan), data,
+                                        {.placement = Placement::kPlain});
     return status.ok() ? plan.verdict : DiagnosisOf(status).verdict;
   }
 
-  void Blame(PlanOutcome& plan, const absl::Status& status,
-             const DataSpec& data) {
+  // Records a failed run as the plan's result. After a device fault, the plan
+  // may first be retried without guard pages.
+  void Blame(PlanOutcome& plan, const absl::Status& status, Pattern data) {
     Diagnosis diagnosis = DiagnosisOf(status);
-    // What an earlier set of data showed still stands.
+    // A lack of memory does not replace the result of an earlier set of data.
     if (diagnosis.verdict == Verdict::kPlanned && plan.runs > 0) return;
-    plan.data = data;
+    plan.data = DataOf(data);
     if (diagnosis.verdict == Verdict::kDeviceFault &&
         (options_.retry_faults_on_plain_buffers || HasUnmappedGaps()) &&
         case_.run.placement != Placement::kPlain) {
@@ -365,22 +394,25 @@ class Execution {
       }
       absl::StrAppend(&diagnosis.reason, kOnPlainBuffers, Name(verdict));
     }
-    Rule(plan, std::move(diagnosis));
+    SetDiagnosis(plan, std::move(diagnosis));
   }
+
+  DataSpec DataOf(Pattern pattern) const { return {case_.data.seed, pattern}; }
 
   Engine& engine_;
   const Topology& topology_;
   const Case& case_;
   const JudgeOptions& options_;
   DeviceChecker* checker_;  // May be null.
-  bool is_large_;
-  std::vector<const KnownIssue*> warnings_;  // Those to heed.
-  std::deque<PlanOutcome> plans_;            // Batches point into it.
-  std::map<Pattern, Trial> trials_;
-  std::optional<std::pair<DataSpec, std::optional<Placement>>> loaded_;
+  bool fits_host_;  // Whether the graph's outputs can be compared on the host.
+  std::vector<const KnownIssue*> warnings_;  // Issues whose data is withheld.
+  std::deque<PlanOutcome> plans_;  // A deque, because batches point into it.
+  std::map<TrialKey, HostTrial> trials_;
+  std::optional<TrialKey> loaded_;  // What the checker holds on the GPU.
+  // These two are for reporting progress.
   size_t expected_plans_ = 1;
   size_t checked_plans_ = 0;
-  bool done_ = false;  // Nothing more is to be tried.
+  bool done_ = false;  // Whether no further plan is to be tried.
 };
 
 }  // namespace

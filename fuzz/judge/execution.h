@@ -1,3 +1,5 @@
+// Builds, runs and checks the chosen plans of one case.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_EXECUTION_H_
 #define TENSORSIFT_FUZZ_JUDGE_EXECUTION_H_
 
@@ -12,17 +14,19 @@
 
 namespace tensorsift {
 
-// Those of most plans. They stand in where a plan has not been built, since a
-// reproducer leaves out every plan with a note that it was not told of.
+// The numerical notes that most plans have. They are assumed for a plan that
+// did not build, because a reproducer deselects every plan that has a note
+// which the failure does not record.
 inline constexpr Numerics kUsualNumerics = {.tensor_core = true,
                                             .narrows_inputs = true};
 
-// Comes in a fault's reason before its verdict without guard pages.
+// In the reason of a device fault, this text is followed by the verdict that
+// the plan got when it was retried without guard pages.
 inline constexpr const char* kOnPlainBuffers =
     "; on plain cudaMalloc buffers: ";
 
-// Builds, runs and checks the chosen plans of the valid graph that the engine
-// has planned. There is at least one outcome.
+// The executor must have planned the case's graph, which must be valid.
+// `chosen` holds indices of `planned.offers`. Returns at least one outcome.
 std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
                                       const Case& test_case,
                                       const GuardedPlans& planned,

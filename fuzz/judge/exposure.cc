@@ -1,24 +1,28 @@
+// Works out a case's exposure from the plans that its program used and, if need
+// be, from those that cuDNN offers.
+
 #include "fuzz/judge/exposure.h"
 
 #include <algorithm>
 
 namespace tensorsift {
 
-void ExposureOf::Plan() {
+void ExposureOf::PlanOnce() {
   if (!open_) return;
   engine_ = std::exchange(open_, nullptr)();
   if (engine_ == nullptr) return;
   const absl::StatusOr<std::vector<PlanOffer>> offers =
       engine_->Plan(case_.graph, Route::kGraphApi);
   offers_ = offers.value_or(std::vector<PlanOffer>());
-  // Some engines are offered only where there is a GPU.
+  // A refusal without a GPU proves nothing, as some engines are offered only
+  // with one.
   is_declined_ = offers.status().code() == kDeclined &&
                  !engine_->environment().gpu.empty();
 }
 
 const std::string& ExposureOf::DefaultPlan() {
   if (default_plan_) return *default_plan_;
-  // A case that names a plan runs that one, wherever it is offered.
+  // A case that names a plan runs that plan, if cuDNN offers it.
   if (std::ranges::count(offers_, case_.run.plan, &PlanOffer::name) > 0)
     return default_plan_.emplace(case_.run.plan);
   const auto first = std::ranges::find_if(offers_, [&](const PlanOffer& offer) {
@@ -37,10 +41,11 @@ Exposure ExposureOf::To(const KnownIssue& issue) {
     return Exposure::kUsed;
   if (issue.engines.empty()) return Exposure::kDefault;
   if (issue.target != Target::kCudnn) return Exposure::kUnknown;
-  Plan();
+  PlanOnce();
   if (is_declined_) return Exposure::kNotOffered;
   if (offers_.empty()) {
-    // The log of this very version shows that the program ran other plans.
+    // Without the offers, only a log from the release in question can show that
+    // the program runs other plans.
     const bool is_logged = !case_.used.empty() && version_ &&
                            ParseVersion(case_.used_on) == version_;
     return is_logged ? Exposure::kOffered : Exposure::kUnknown;

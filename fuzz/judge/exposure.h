@@ -1,3 +1,6 @@
+// Tells whether a program's graph would run on an engine that a known issue
+// affects.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_EXPOSURE_H_
 #define TENSORSIFT_FUZZ_JUDGE_EXPOSURE_H_
 
@@ -15,27 +18,29 @@
 
 namespace tensorsift {
 
-// How near a known issue's engines come to the plan that a program runs.
+// Whether a known issue's engines include the plan that a program runs.
 enum class Exposure : uint8_t {
-  kUsed,
-  kDefault,
-  kUnknown,
-  kOffered,
-  kNotOffered
+  kUsed,     // The case names a plan of theirs, or its program used one.
+  kDefault,  // They include the default plan, or the issue is in every engine.
+  kUnknown,  // The issue's engines or the graph's plans are not known.
+  kOffered,  // They may be offered, but the program runs another plan.
+  kNotOffered,  // cuDNN offers none of them for this graph.
 };
 template <>
 inline constexpr auto kEnumNames<Exposure> = std::to_array<absl::string_view>(
     {"used", "default", "unknown", "offered", "not_offered"});
 
+// Returns whether a program with this exposure may run into the issue.
 inline bool MayBeHit(Exposure exposure) {
-  return exposure <= Exposure::kUnknown;
+  return exposure != Exposure::kOffered && exposure != Exposure::kNotOffered;
 }
 
-// Answers for one valid case. It plans the graph once, and only if it has to.
+// Finds one valid case's exposure to any number of issues. The graph is planned
+// at most once, and only if an answer depends on its plans.
 class ExposureOf {
  public:
-  // `open` gives an engine of the cuDNN that is asked about, or null. That is
-  // `version`, or else the one at hand.
+  // `version` is the cuDNN release in question, if one was named. `open`
+  // returns an executor for that release, or null if there is none.
   ExposureOf(const Case& test_case, std::optional<Version> version,
              std::function<Engine*()> open)
       : case_(test_case), version_(version), open_(std::move(open)) {}
@@ -43,15 +48,16 @@ class ExposureOf {
   Exposure To(const KnownIssue& issue);
 
  private:
-  void Plan();
+  void PlanOnce();
+  // Returns the plan that the case would run, or "" if no plan builds.
   const std::string& DefaultPlan();
 
   const Case& case_;
   std::optional<Version> version_;
   std::function<Engine*()> open_;  // Empty once it has been called.
   Engine* engine_ = nullptr;
-  std::vector<PlanOffer> offers_;  // Empty if they are not known.
-  bool is_declined_ = false;
+  std::vector<PlanOffer> offers_;  // Empty if the plans are not known.
+  bool is_declined_ = false;  // Whether cuDNN, with a GPU, refused the graph.
   std::optional<std::string> default_plan_;
 };
 

@@ -1,3 +1,6 @@
+// Chooses the library for a case, has the case planned and executed there, and
+// assembles its outcome.
+
 #include "fuzz/judge/judge.h"
 
 #include <algorithm>
@@ -17,6 +20,8 @@ namespace tensorsift {
 
 namespace {
 
+// Adds the chosen plans' outcomes to the planning. Plans that cannot be
+// executed here get the verdict `planned`.
 void Execute(Engine& engine, const Topology& topology, const Case& test_case,
              const JudgeOptions& options, Planning& planning) {
   std::vector<PlanOutcome>& plans = planning.outcome.plans;
@@ -39,8 +44,10 @@ void Execute(Engine& engine, const Topology& topology, const Case& test_case,
   }
 }
 
-// A used plan that this release declines gives way to the default plan. If the
-// program ran it on this very release, the program has not been checked.
+// Warns about each plan that the captured program used and that does not build.
+// On another release the program would fall back to the default plan. On the
+// release that it ran on, the plan is marked as not executed, because what the
+// program runs has not been checked.
 void NoteUsedPlansNotBuilt(const Case& test_case,
                            const Environment& environment, Outcome& outcome) {
   for (PlanOutcome& plan : outcome.plans) {
@@ -57,7 +64,8 @@ void NoteUsedPlansNotBuilt(const Case& test_case,
   }
 }
 
-// Not found when the backend is not there, or cannot try the case.
+// Judges the case on one library. Fails as not found when that library is not
+// available or cannot try the case.
 absl::StatusOr<Outcome> JudgeOn(const Backend& backend, Engine& engines,
                                 const Case& test_case,
                                 const JudgeOptions& options) {
@@ -92,12 +100,13 @@ absl::StatusOr<Outcome> JudgeOn(const Backend& backend, Engine& engines,
 
 }  // namespace
 
-// NOLINTNEXTLINE(misc-no-recursion): the cases to run first have none of their
-// own.
+// The recursion is one level deep, as a case in `before` has no `before`
+// itself. NOLINTNEXTLINE(misc-no-recursion)
 Outcome Judge(Engine& engine, const Case& test_case,
               const JudgeOptions& options) {
   for (const Case& earlier : test_case.run.before) {
-    // As a campaign ran them. Only the state that they leave behind matters.
+    // Earlier cases run with a campaign's options. Their verdicts are ignored,
+    // as only the state that they leave in the worker matters.
     Outcome outcome = Judge(engine, earlier,
                             {.plans = {PlanChoice::Kind::kSample},
                              .guard = options.guard,
@@ -117,7 +126,8 @@ Outcome Judge(Engine& engine, const Case& test_case,
     return {{Verdict::kHarnessError,
              absl::StrCat("the case is for the target ", Name(backend.target),
                           ", and ", lacking)}};
-  // A case that names no target may stand in as cuDNN's ops.
+  // Without MLIR, an mma case that names no library runs on cuDNN, as a matmul
+  // and an add.
   outcome = JudgeOn(CudnnBackend(), engine, test_case, options);
   if (!outcome.ok()) return {{Verdict::kUnsupported, lacking}};
   absl::StrAppend(

@@ -1,3 +1,5 @@
+// The judge, which takes one case through a library and gives it a verdict.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_JUDGE_H_
 #define TENSORSIFT_FUZZ_JUDGE_JUDGE_H_
 
@@ -15,27 +17,29 @@ namespace tensorsift {
 
 struct JudgeOptions {
   PlanChoice plans;
-  // Guarded mode, with these issues. Null lets every graph through to cuDNN.
+  // The known issues for the guard. When null, every graph reaches the library.
   const KnownIssues* guard = nullptr;
-  // Gives further sets of data to a plan that had to be compiled, and one to
-  // the others of a sample.
+  // Runs a plan that was compiled at run time on further data patterns. In a
+  // sample of plans, each precompiled plan also gets one further pattern.
   bool vary_data = false;
-  // Records whether a fault also happens without guard pages.
+  // Runs a plan that faulted again without guard pages, and records the result.
   bool retry_faults_on_plain_buffers = true;
-  // Spares the restarts and compilations that further plans would cost.
+  // Tries no further plan after a finding, to save restarts and compilations.
   bool stop_at_first_finding = false;
-  // The same, but only for a finding that costs the worker.
+  // Tries no further plan after a crash, a hang or a device fault.
   bool stop_at_first_death = false;
-  // With a guard: gives no plan the data that the guard warns of.
+  // With a guard, does not run a plan on data that the guard warns about for
+  // it.
   bool heed_warnings = false;
-  // Told now and then what share of the case is done, from 0 to 1. May be
-  // empty.
+  // Called after each plan's first run with the share of the case that is done,
+  // from 0 to 1. May be empty.
   std::function<void(double)> on_progress;
-  // No further plan is begun after it.
+  // No further plan is started after this time.
   absl::Time deadline = absl::InfiniteFuture();
 };
 
-// One case in, one verdict out. An invalid graph is planned, never executed.
+// Plans, runs and checks a case. An invalid graph is only planned, to see
+// whether the library refuses it.
 Outcome Judge(Engine& engine, const Case& test_case,
               const JudgeOptions& options);
 

@@ -1,6 +1,6 @@
-// Takes a case through MLIR's stages, of which each that fails or reaches PTX
-// stands as a plan. An illegal op goes as far as it gets, and is never
-// executed.
+// Takes a case through MLIR's stages. Each stage that fails or that produces
+// PTX is reported as a plan. An illegal op is lowered as far as MLIR allows,
+// but is never executed.
 
 #include <algorithm>
 #include <set>
@@ -16,18 +16,20 @@
 namespace tensorsift {
 namespace {
 
-// A verifier that reads on past a short shape dies, or finds fault with a
-// matrix by what it read, as the heap has it. Both are one finding.
+// Returns whether the verifier read past the end of an mmaShape that is too
+// short. Depending on what the heap holds there, the verifier crashes or
+// complains about a matrix's shape. Both are the same bug.
 bool ReadPastShape(const Diagnosis& verified) {
   return verified.verdict == Verdict::kCrash ||
          absl::StrContains(verified.reason, "warp-wide") ||
          absl::StrContains(verified.reason, "to be shaped");
 }
 
-class Pipeline {
+// Verifies and lowers one case, and records how each stage went.
+class MlirPipeline {
  public:
-  Pipeline(Engine& engine, const Topology& topology, const Case& test_case,
-           const JudgeOptions& options)
+  MlirPipeline(Engine& engine, const Topology& topology, const Case& test_case,
+               const JudgeOptions& options)
       : engine_(engine),
         topology_(topology),
         case_(test_case),
@@ -59,10 +61,12 @@ class Pipeline {
   bool Has(MmaFlaw flaw) const { return flawed_ && flawed_->flaw == flaw; }
 
   void AddStage(const std::string& stage, Diagnosis diagnosis) {
-    // A failure to reach NVVM is not one to reach PTX.
+    // The site keeps a failure to lower to NVVM apart from a failure to emit
+    // PTX.
     if (diagnosis.verdict == Verdict::kExecuteError)
       diagnosis.site = stage == kNvvmStage ? stage : "ptx";
-    // The code generator dies of a broken graph wherever it next touches it.
+    // LLVM's code generator crashes in whichever function next touches its
+    // broken graph, so the function's name does not identify the bug.
     if (diagnosis.site.starts_with("llvm::")) diagnosis.site = "libLLVM";
     outcome_.plans.push_back(
         {std::move(diagnosis), stage, /*is_default=*/stage != kBinaryRoute});
@@ -77,7 +81,6 @@ class Pipeline {
             topology_, options_.guard != nullptr ? *options_.guard : none,
             [&](Route route) { return engine_.Plan(topology_.graph(), route); },
             Target::kMlir));
-
     return absl::OkStatus();
   }
 
@@ -89,10 +92,11 @@ class Pipeline {
               absl::StrCat("it read past the end of mmaShape, and then: ",
                            diagnosis.reason),
               diagnosis.log};
-    return AsRefusal(std::move(diagnosis));
+    return ExplainRefusal(std::move(diagnosis));
   }
 
-  Diagnosis AsRefusal(Diagnosis diagnosis) const {
+  // Adds the validator's view of the graph to the reason, if MLIR refused it.
+  Diagnosis ExplainRefusal(Diagnosis diagnosis) const {
     if (diagnosis.verdict == Verdict::kRefused)
       diagnosis.reason =
           absl::StrCat("by MLIR (", diagnosis.reason, "); the validator says ",
@@ -100,16 +104,17 @@ class Pipeline {
     return diagnosis;
   }
 
-  // Whether the stage succeeded.
+  // Runs a stage and returns whether it succeeded. A failure is recorded.
   bool Build(const std::string& stage) {
     const absl::Status status = engine_.Build(stage).status();
     if (!status.ok())
-      AddStage(stage, AsRefusal(Diagnosis::Of(
+      AddStage(stage, ExplainRefusal(Diagnosis::Of(
                           status, flawed_ ? Verdict::kRefused
                                           : Verdict::kExecuteError)));
     return status.ok();
   }
 
+  // Returns which of the offered ways from NVVM to a kernel are to be tried.
   std::vector<int> ChooseRoutes() const {
     PlanChoice choice = options_.plans;
     if (choice.kind == PlanChoice::Kind::kNone) return {};
@@ -122,8 +127,8 @@ class Pipeline {
 
   void Lower() {
     const bool lowered = Build(kNvvmStage);
-    // MLIR has a rewrite that turns tf32 on, so f32 without it is wrong only
-    // once it is lowered.
+    // MLIR has a rewrite that turns tf32 on, so accepting an f32 op without
+    // tf32 is a bug only if the op is also lowered.
     if (flawed_ && (lowered || !Has(MmaFlaw::kNoTf32))) {
       AddStage(kVerifierStage,
                {Verdict::kAcceptedInvalid, "MLIR accepted it in spite of " +
@@ -150,7 +155,7 @@ class Pipeline {
   const Topology& topology_;
   const Case& case_;
   const JudgeOptions& options_;
-  std::optional<FlawedMma> flawed_;
+  std::optional<FlawedMma> flawed_;  // Set if the op is illegal.
   GuardedPlans planned_;
   std::vector<int> routes_;
   Outcome outcome_;
@@ -159,10 +164,11 @@ class Pipeline {
 std::optional<Planning> PlanStages(Engine& engine, const Topology& topology,
                                    const Case& test_case,
                                    const JudgeOptions& options) {
-  return Pipeline(engine, topology, test_case, options).Run();
+  return MlirPipeline(engine, topology, test_case, options).Run();
 }
 
-// An instruction has few traits, and its operands' types are the first of them.
+// Returns the traits of an mma's signature: the types of A and B, or the flaw
+// of an illegal op, and then sparsity and the data pattern where they matter.
 std::vector<Trait> TraitsOfMma(const Topology& topology, Verdict verdict,
                                std::optional<Pattern> data) {
   const std::optional<FlawedMma> flawed = FindMmaFlaw(topology);
@@ -175,7 +181,8 @@ std::vector<Trait> TraitsOfMma(const Topology& topology, Verdict verdict,
   if (flawed) names = {Name(flawed->flaw)};
   std::vector<Trait> traits;
   std::ranges::transform(names, std::back_inserter(traits), TraitNamed);
-  // Dense and sparse ops share their verifier.
+  // Dense and sparse ops share their verifier, so for an illegal op sparsity
+  // matters only to a crash.
   if (sparse && (!flawed || verdict == Verdict::kCrash))
     traits.push_back(TraitNamed("sparse"));
   if (const auto trait = TraitOf(data.value_or(Pattern::kIntegers));

@@ -1,3 +1,6 @@
+// Turns an executor's errors into diagnoses, and groups a case's failing plans
+// into failures.
+
 #include "fuzz/judge/outcome.h"
 
 #include <algorithm>
@@ -85,14 +88,15 @@ std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome) {
                 EnginesFailingLike(plan, outcome.plans), plan.numerics});
     failure.failing.data = plan.data;
     failure.failing.run.plan = plan.name;
-    // It stood in as cuDNN's ops, and must do so where there is MLIR too.
+    // This mma case ran on cuDNN for lack of MLIR. Naming cuDNN makes it
+    // reproduce on a host that has MLIR too.
     if (TargetOf(test_case) == Target::kMlir && !IsMlirStage(plan.name))
       failure.failing.target = Target::kCudnn;
   }
   if (failures.empty() && IsFinding(outcome.verdict))
     failures.push_back(
         {test_case, static_cast<const Diagnosis&>(outcome), true});
-  std::ranges::sort(failures, {}, [](const Failure& failure) {
+  std::ranges::sort(failures, IsWorse, [](const Failure& failure) {
     return failure.diagnosis.verdict;
   });
   return failures;

@@ -1,3 +1,6 @@
+// The judge's results: the diagnosis of a plan, the outcome of a case, and the
+// failures that an outcome holds.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_OUTCOME_H_
 #define TENSORSIFT_FUZZ_JUDGE_OUTCOME_H_
 
@@ -18,71 +21,88 @@
 
 namespace tensorsift {
 
-// Which of an output's first elements are wrong, in row-major order.
+// Where one output is wrong.
 struct WrongMap {
   Dims dim;
-  std::string cells;  // '.' right, 'x' wrong, 'u' unwritten.
-  // The output's name, and its first few wrong elements wherever they lie.
-  std::string tensor;
+  // One character for each of the output's first elements, in row-major order:
+  // '.' right, 'x' wrong, 'u' unwritten.
+  std::string cells;
+  std::string tensor;  // The output's name.
+  // The first few wrong elements, which may lie beyond `cells`.
   std::vector<WrongElement> first;
-  int64_t count = 0;  // Of all its wrong elements. 0 in older files.
+  int64_t count = 0;  // The number of wrong elements. 0 in older files.
 };
 
-// What became of one plan, or of a case that got no further than planning.
+// A verdict with its explanation, for one plan or for a whole case.
 struct Diagnosis {
   Verdict verdict = Verdict::kPass;
   std::string reason;   // One line.
   std::string log;      // A stack, or a sanitizer's report.
   Signature signature;  // Set for findings.
-  std::string site;     // Of a crash.
+  std::string site;     // Where a crash happened, or which MLIR stage failed.
   WrongMap wrong;
 
-  // For the status of an engine's call. `declined` is what a refusal means
-  // there.
+  // Converts the error of an executor's call. `declined` is the verdict to give
+  // if the library refused the call.
   static Diagnosis Of(const absl::Status& status, Verdict declined);
 };
 
-// Whether both are findings of one kind, and crashes in one place.
+// Returns whether `a` comes before `b` in Verdict's order from worst to
+// mildest.
+inline bool IsWorse(Verdict a, Verdict b) { return a < b; }
+
+// Returns whether both are findings of the same kind and have the same site. A
+// device fault, an out-of-bounds access and a mismatch count as one kind.
 bool FailAlike(const Diagnosis& a, const Diagnosis& b);
 
-// Whether the wrong elements are near enough to come from rounding.
+// Returns whether this is a mismatch whose listed elements are all so near
+// their expected values that rounding may be the cause.
 bool IsSlight(const Diagnosis& diagnosis);
 
+// The diagnosis of one plan, with what else was learnt by building and running
+// it.
 struct PlanOutcome : Diagnosis {
   std::string name;
-  bool is_default = false;  // The plan that cuDNN picks when left to itself.
-  int runs = 0;             // Executed and checked.
-  double bound_used = 0;    // See Comparison.
-  DataSpec data;            // That which the diagnosis is about.
+  bool is_default = false;  // Whether this is the default plan.
+  int runs = 0;             // The number of rounds that were checked.
+  double bound_used = 0;    // The largest Comparison::bound_used.
+  DataSpec data;            // The data on which the plan got its diagnosis.
   Numerics numerics;
   int64_t workspace_bytes = 0;
-  std::set<std::string> kernels;  // Launched, where the engine names them.
+  std::set<std::string> kernels;  // The launched kernels' names, if known.
 };
 
-// In the heuristics' order, each once.
+// Returns the engines of the plans that fail as `diagnosis` does, each once and
+// in the order of `plans`.
 std::vector<std::string> EnginesFailingLike(
     const Diagnosis& diagnosis, const std::vector<PlanOutcome>& plans);
 
-// The diagnosis is that of the worst plan.
+// The result of judging a case. Its diagnosis is that of its worst plan, or
+// that of planning if no plan was tried.
 struct Outcome : Diagnosis {
   std::optional<Documented> documented;  // Set for valid graphs.
   std::vector<PlanOffer> offers;
-  std::vector<PlanOutcome> plans;  // Those tried, in the heuristics' order.
+  // The plans that were tried, in the heuristics' order.
+  std::vector<PlanOutcome> plans;
   std::vector<std::string> warnings;
 
+  // Returns the number of rounds that were checked, over all plans.
   int64_t runs() const;
 };
 
-// A finding as a case that shows it again.
+// One way in which a case fails, with all that is needed to reproduce it.
 struct Failure {
-  Case failing;  // It names the first plan that fails in this way.
+  // The case, set to the first plan that fails in this way and to that plan's
+  // data.
+  Case failing;
   Diagnosis diagnosis;
   bool hits_default_plan = false;
-  std::vector<std::string> engines;  // All that do. None when planning fails.
+  // All engines that fail in this way. Empty when planning itself fails.
+  std::vector<std::string> engines;
   Numerics numerics;
 };
 
-// One for each signature in the outcome, the worst first.
+// Returns one failure for each signature in the outcome, the worst first.
 std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome);
 
 }  // namespace tensorsift

@@ -1,7 +1,8 @@
+// Converts the judge's results to and from JSON, to pass them between processes
+// and to store them.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_OUTCOME_JSON_H_
 #define TENSORSIFT_FUZZ_JUDGE_OUTCOME_JSON_H_
-
-// How the judge's results travel between processes.
 
 #include <cstdlib>
 #include <string>
@@ -16,7 +17,7 @@
 namespace tensorsift {
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
-// As text, because JSON has no NaN and no infinity.
+// The numbers are written as text, because JSON has no NaN and no infinity.
 inline void to_json(nlohmann::json& json, const WrongElement& wrong) {
   const auto text = [](double x) { return absl::StrFormat("%.17g", x); };
   json = {{"index", wrong.index},
@@ -41,14 +42,14 @@ inline void to_json(nlohmann::json& json, const Signature& signature) {
 inline void from_json(const nlohmann::json& json, Signature& signature) {
   signature = Signature::Parse(json.get<std::string>());
 }
-// Findings store it, and older ones lack its last keys.
+// Findings store a WrongMap, and older findings lack its last keys.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(WrongMap, dim, cells, tensor,
                                                 first, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Diagnosis, verdict, reason, log, signature,
                                    site, wrong)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanCheck, diagnosis, runs, bound_used,
                                    kernels)
-// The case goes beside it, as text.
+// A Failure's case is left out here. Callers send or store it separately.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, diagnosis, hits_default_plan,
                                    engines, numerics)
 // NOLINTEND(readability-identifier-naming)

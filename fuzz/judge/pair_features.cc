@@ -1,3 +1,5 @@
+// Selects the traits of a graph that count as features for pairwise coverage.
+
 #include "fuzz/judge/pair_features.h"
 
 #include <algorithm>
@@ -13,7 +15,8 @@ Family MainFamilyOf(const Topology& topology) {
 }
 
 std::vector<std::string> PairFeaturesOf(const Topology& topology) {
-  const std::set<std::string> edges = {
+  // These traits count as features whether or not they are notable.
+  const std::set<std::string> also_counted = {
       "decode",        "s_kv_1",      "s_q_above_s_kv",
       "d_qk_not_d_v",  "d_above_128", "fully_masked_rows",
       "depthwise",     "padding",     "strided",
@@ -21,7 +24,7 @@ std::vector<std::string> PairFeaturesOf(const Topology& topology) {
   std::vector<std::string> features;
   for (const Trait& trait : DescribeTraits(topology)) {
     if (trait.kind() == "op" ? !IsElementwise({std::string(trait.value())})
-                             : trait.notable || edges.contains(trait.id))
+                             : trait.notable || also_counted.contains(trait.id))
       features.push_back(trait.name);
   }
   if (topology.nodes().size() > 1) features.emplace_back("fused");

@@ -1,7 +1,8 @@
+// Lists the features of a graph that coverage counts in pairs, because most
+// bugs need two features at once.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_PAIR_FEATURES_H_
 #define TENSORSIFT_FUZZ_JUDGE_PAIR_FEATURES_H_
-
-// Most bugs need two features at once, so coverage counts them in pairs.
 
 #include <string>
 #include <vector>
@@ -10,11 +11,12 @@
 
 namespace tensorsift {
 
-// These need a valid graph.
-// That of the op which the others are fused around.
+// Returns the family of the op that a valid graph's other ops are fused around.
 Family MainFamilyOf(const Topology& topology);
-// Sorted: the notable traits, the main ops and the edges of their sizes.
-// Pointwise modes are too many.
+
+// Returns a valid graph's features, sorted: its notable traits, a few common
+// ones, its ops, and "fused" if it has several ops. Elementwise ops are left
+// out, as they would make too many pairs.
 std::vector<std::string> PairFeaturesOf(const Topology& topology);
 
 }  // namespace tensorsift

@@ -1,11 +1,16 @@
+// Defines the schedule of rounds and their poison, and words the reason for
+// each way in which a round can fail.
+
 #include "fuzz/judge/plan_check.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/traits.h"
 #include "oracle/indexing.h"
 
 namespace tensorsift {
@@ -26,45 +31,7 @@ std::string DescribeWrong(const Tensor& output, const Comparison& comparison) {
                     }));
 }
 
-}  // namespace
-
-std::vector<RoundSetup> RoundsOf(const RunSpec& run) {
-  const Placement first = run.placement.value_or(Placement::kEnd);
-  const Poison nan = run.poison.value_or(Poison::kNan);
-  const Poison finite = run.poison.value_or(Poison::kFinite);
-  if (run.placement)
-    return {{first, nan}, {first, finite, /*on_side_stream=*/true}};
-  return {{first, nan},
-          {first, finite},
-          {Placement::kStart, finite},
-          {Placement::kInset, nan, /*on_side_stream=*/true}};
-}
-
-void KeepWorseRound(const RoundSetup& round, Diagnosis candidate,
-                    Diagnosis& worst) {
-  if (round.on_side_stream && candidate.verdict == Verdict::kMismatch &&
-      !IsFinding(worst.verdict))
-    absl::StrAppend(&candidate.reason,
-                    "; only in the last run, whose stream does not block");
-  KeepWorse(std::move(candidate), worst);
-}
-
-uint64_t PoisonWord(Poison poison) {
-  return uint64_t{static_cast<uint8_t>(PoisonByte(poison))} *
-         0x0101010101010101;
-}
-
-// A kernel that copies past the end of one buffer into the red zone of another
-// would go unseen if both held the same poison. These bits keep a NaN a NaN.
-uint64_t RedZoneWord(Poison poison, bool writable) {
-  return PoisonWord(poison) ^ (writable ? 0x0001000100010001 : 0);
-}
-
-void KeepWorse(Diagnosis candidate, Diagnosis& worst) {
-  if (candidate.verdict < worst.verdict) worst = std::move(candidate);
-}
-
-Diagnosis RuleOnOutput(const Tensor& output, const Comparison& comparison) {
+Diagnosis DiagnoseOutput(const Tensor& output, const Comparison& comparison) {
   if (comparison.wrong == 0 && comparison.gap_bytes_written == 0) return {};
   const std::string wrong =
       comparison.wrong > 0 ? DescribeWrong(output, comparison) : "";
@@ -81,8 +48,8 @@ Diagnosis RuleOnOutput(const Tensor& output, const Comparison& comparison) {
           .wrong = map};
 }
 
-Diagnosis RuleOnStrayWrites(const Graph& graph,
-                            const std::vector<StrayWrite>& writes) {
+Diagnosis DiagnoseStrayWrites(const Graph& graph,
+                              const std::vector<StrayWrite>& writes) {
   if (writes.empty()) return {};
   const StrayWrite& write = writes.front();
   std::string where = "outside the workspace";
@@ -98,6 +65,57 @@ Diagnosis RuleOnStrayWrites(const Graph& graph,
   return {Verdict::kOutOfBounds,
           absl::StrCat(write.bytes, " bytes were written ", where,
                        ", from byte ", write.first_offset)};
+}
+
+}  // namespace
+
+uint64_t RoundSetup::poison_word() const {
+  return uint64_t{static_cast<uint8_t>(PoisonByte(poison))} *
+         0x0101010101010101;
+}
+
+uint64_t RoundSetup::RedZoneWord(const Tensor& tensor) const {
+  // A kernel that copies from an input's red zone into an output's would go
+  // unseen if both held the same poison. Flipping these bits keeps a NaN a NaN.
+  return poison_word() ^ (tensor.output ? 0x0001000100010001 : 0);
+}
+
+std::vector<RoundSetup> RoundsOf(const RunSpec& run) {
+  const Placement first = run.placement.value_or(Placement::kEnd);
+  const Poison nan = run.poison.value_or(Poison::kNan);
+  const Poison finite = run.poison.value_or(Poison::kFinite);
+  if (run.placement)
+    return {{first, nan}, {first, finite, /*on_side_stream=*/true}};
+  return {{first, nan},
+          {first, finite},
+          {Placement::kStart, finite},
+          {Placement::kInset, nan, /*on_side_stream=*/true}};
+}
+
+bool MustRepeatBits(const Graph& graph, const Numerics& numerics) {
+  return !numerics.nondeterministic && !WaivesDeterminism(graph);
+}
+
+void PlanCheck::AddRound(const Topology& topology, const RoundSetup& round,
+                         const std::vector<Comparison>& outputs,
+                         const std::vector<StrayWrite>& stray_writes) {
+  ++runs;
+  Diagnosis worst;
+  auto comparison = outputs.begin();
+  for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
+    bound_used = std::max(bound_used, comparison->bound_used);
+    KeepWorse(DiagnoseOutput(*output, *comparison++), worst);
+  }
+  KeepWorse(DiagnoseStrayWrites(topology.graph(), stray_writes), worst);
+  if (round.on_side_stream && worst.verdict == Verdict::kMismatch &&
+      !IsFinding(diagnosis.verdict))
+    absl::StrAppend(&worst.reason,
+                    "; only in the last run, whose stream does not block");
+  KeepWorse(std::move(worst), diagnosis);
+}
+
+void KeepWorse(Diagnosis candidate, Diagnosis& worst) {
+  if (IsWorse(candidate.verdict, worst.verdict)) worst = std::move(candidate);
 }
 
 Diagnosis VaryingBits(const Tensor& output, int64_t position, uint64_t first,

@@ -1,5 +1,6 @@
-// How a plan is run on one set of data and what is said of the result, on the
-// host or on the GPU.
+// Says in which rounds a plan runs and with what poison, and turns what the
+// rounds leave behind into a diagnosis. Checks on the host and on the GPU share
+// all of this.
 
 #ifndef TENSORSIFT_FUZZ_JUDGE_PLAN_CHECK_H_
 #define TENSORSIFT_FUZZ_JUDGE_PLAN_CHECK_H_
@@ -9,19 +10,58 @@
 #include <vector>
 
 #include "engine/graph/engine.h"
+#include "engine/graph/topology.h"
 #include "fuzz/judge/outcome.h"
 #include "oracle/compare.h"
 
 namespace tensorsift {
 
-struct PlanCheck {
-  Diagnosis diagnosis;  // The worst that any run shows.
-  int runs = 0;
-  double bound_used = 0;
-  std::vector<std::string> kernels;
+// How one round is run.
+struct RoundSetup {
+  // Returns the poison for a workspace, and for all of a tensor's buffer that
+  // holds no input value.
+  uint64_t poison_word() const;
+  // Returns the poison for the red zones of this input or output.
+  uint64_t RedZoneWord(const Tensor& tensor) const;
+
+  Placement placement;
+  Poison poison;
+  bool on_side_stream = false;  // See Device::OnSideStream.
 };
 
-// Checks plans on tensors that never leave the GPU.
+// Returns the rounds of one plan on one set of data. The first two have the
+// same placement, so that their outputs can be compared bit for bit. The last
+// runs on the side stream, because by then the plan has loaded its kernels.
+std::vector<RoundSetup> RoundsOf(const RunSpec& run);
+
+// Returns whether the first two rounds must give the same bits.
+bool MustRepeatBits(const Graph& graph, const Numerics& numerics);
+
+// The result of running one plan on one set of data.
+struct PlanCheck {
+  // Counts one more round and diagnoses it. Rounds must be added in order.
+  // `outputs` has an entry for each of the graph's outputs, in their order.
+  void AddRound(const Topology& topology, const RoundSetup& round,
+                const std::vector<Comparison>& outputs,
+                const std::vector<StrayWrite>& stray_writes);
+
+  Diagnosis diagnosis;    // The worst of any round.
+  int runs = 0;           // The number of rounds that were checked.
+  double bound_used = 0;  // The largest Comparison::bound_used of any round.
+  std::vector<std::string> kernels;  // The names of the launched kernels.
+};
+
+// Replaces `worst` with `candidate` if the candidate's verdict is worse.
+void KeepWorse(Diagnosis candidate, Diagnosis& worst);
+
+// Returns the diagnosis for an output element whose bits differ between the
+// first two rounds. `position` is the element's row-major index.
+Diagnosis VaryingBits(const Tensor& output, int64_t position, uint64_t first,
+                      uint64_t second);
+// Returns the diagnosis for bounds that are too wide to show a wrong result.
+Diagnosis Inconclusive();
+
+// Checks and times plans on tensors that never leave the GPU.
 class DeviceChecker {
  public:
   DeviceChecker() = default;
@@ -29,45 +69,19 @@ class DeviceChecker {
   DeviceChecker& operator=(const DeviceChecker&) = delete;
   virtual ~DeviceChecker() = default;
 
-  // Names the data and the rounds for the graph that has been planned.
+  // Sets the data and the rounds for later calls. The case's graph must be the
+  // one that the executor has planned.
   virtual void Load(const Case& test_case) = 0;
-  // Fails as Engine::Execute does, and as resource exhausted when the graph and
-  // the built plan's workspace cannot fit the GPU.
+  // Runs a built plan in every round. Fails as Executor::Execute does, and as
+  // resource exhausted when the tensors and the workspace cannot fit the GPU.
   virtual absl::StatusOr<PlanCheck> Check(const std::string& plan) = 0;
-  // One sample of the time of one launch, in microseconds. A caller that holds
-  // memory elsewhere may not wait for more.
+  // Returns one sample of the time of one launch, in microseconds. A caller
+  // that holds GPU memory through another checker must not wait for more.
   virtual absl::StatusOr<double> Time(const std::string& plan,
                                       bool may_wait) = 0;
-  // Gives the GPU's memory back, for which other jobs may be waiting.
+  // Frees the GPU memory, for which other jobs may be waiting.
   virtual void Unload() = 0;
 };
-
-struct RoundSetup {
-  Placement placement;
-  Poison poison;
-  bool on_side_stream = false;  // See Device::OnSideStream.
-};
-// The first two share their addresses, so that their bits can be compared. The
-// last is on the side stream, when the plan has long since loaded its kernels.
-std::vector<RoundSetup> RoundsOf(const RunSpec& run);
-
-uint64_t PoisonWord(Poison poison);
-uint64_t RedZoneWord(Poison poison, bool writable);
-
-void KeepWorse(Diagnosis candidate, Diagnosis& worst);
-
-// KeepWorse for one round's result, after those of all earlier rounds.
-void KeepWorseRound(const RoundSetup& round, Diagnosis candidate,
-                    Diagnosis& worst);
-
-// These two give a pass when nothing is wrong.
-Diagnosis RuleOnOutput(const Tensor& output, const Comparison& comparison);
-Diagnosis RuleOnStrayWrites(const Graph& graph,
-                            const std::vector<StrayWrite>& writes);
-
-Diagnosis VaryingBits(const Tensor& output, int64_t position, uint64_t first,
-                      uint64_t second);
-Diagnosis Inconclusive();
 
 }  // namespace tensorsift
 

@@ -1,3 +1,6 @@
+// Implements each kind of PlanChoice, among them the random sample with which a
+// campaign balances precompiled plans against costly compilations.
+
 #include "fuzz/judge/plan_choice.h"
 
 #include <algorithm>
@@ -12,8 +15,8 @@ namespace tensorsift {
 
 namespace {
 
-std::vector<int> Survey(const std::vector<PlanOffer>& offers,
-                        const std::string& named) {
+std::vector<int> ChooseSurvey(const std::vector<PlanOffer>& offers,
+                              const std::string& named) {
   std::set<absl::string_view> engines;
   if (std::ranges::count(offers, named, &PlanOffer::name) > 0)
     engines.insert(EngineOf(named));
@@ -27,8 +30,8 @@ std::vector<int> Survey(const std::vector<PlanOffer>& offers,
   return chosen;
 }
 
-std::vector<int> OfEngines(const std::vector<PlanOffer>& offers,
-                           const PlanChoice& choice) {
+std::vector<int> ChooseFromEngines(const std::vector<PlanOffer>& offers,
+                                   const PlanChoice& choice) {
   const auto listed = [&](const PlanOffer& offer) {
     return std::ranges::count(choice.engines, EngineOf(offer.name)) > 0;
   };
@@ -37,25 +40,27 @@ std::vector<int> OfEngines(const std::vector<PlanOffer>& offers,
                       EngineOf(offer.name) == EngineOf(choice.name),
                       listed(offer), !offer.runtime_compiled);
   };
-  const PlanOffer& lead = *std::ranges::max_element(offers, {}, likeness);
+  const PlanOffer& closest = *std::ranges::max_element(offers, {}, likeness);
   std::vector<int> chosen;
   for (int i = 0; i < std::ssize(offers); ++i) {
     if (listed(offers[i]) &&
-        (&offers[i] == &lead || !offers[i].runtime_compiled ||
+        (&offers[i] == &closest || !offers[i].runtime_compiled ||
          std::ranges::count(choice.also, offers[i].name) > 0))
       chosen.push_back(i);
   }
   return chosen;
 }
 
-std::vector<int> Sample(const std::vector<PlanOffer>& offers,
-                        const PlanChoice& choice, uint64_t seed) {
-  constexpr int kPrecompiled = 32;
-  constexpr int kFewPrecompiled = 4;
+std::vector<int> ChooseSample(const std::vector<PlanOffer>& offers,
+                              const PlanChoice& choice, uint64_t seed) {
+  constexpr int kMostPrecompiled = 32;
+  // A graph with fewer precompiled plans than this always gets a compiled one.
+  constexpr int kEnoughPrecompiled = 4;
   // One compilation costs as much as about this many cases of precompiled
   // plans, so the two kinds of engine get the same time.
   constexpr int kCasesPerCompilation = 12;
-  // A new graph finds more than a second compiled plan of the same one.
+  // A second plan is compiled in only one of this many cases, because a new
+  // graph finds more bugs than a second plan of the same graph.
   constexpr int kCasesPerSecondCompilation = 3;
 
   Rng rng(seed);
@@ -66,7 +71,8 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers,
     std::ranges::partition(shuffled, [&](int index) {
       return choice.is_untried(offers[index].name);
     });
-  // A case that asks for sampled knobs is there for those plans.
+  // A case that asks for sampled knobs exists to try them, so its other plans
+  // are left out.
   const bool has_sampled = std::ranges::any_of(offers, &PlanOffer::sampled);
   if (has_sampled)
     std::erase_if(shuffled, [&](int index) { return !offers[index].sampled; });
@@ -83,12 +89,12 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers,
 
   const bool has_cheap_plans =
       std::ranges::count(offers, false, &PlanOffer::runtime_compiled) >=
-      kFewPrecompiled;
+      kEnoughPrecompiled;
   int compiled = has_cheap_plans ? 0 : 1;
   if (rng.Below(has_cheap_plans ? kCasesPerCompilation
                                 : kCasesPerSecondCompilation) == 0)
     ++compiled;
-  int precompiled = kPrecompiled;
+  int precompiled = kMostPrecompiled;
   std::set<int> chosen;
   std::set<absl::string_view> engines;
   const auto take = [&](int index) {
@@ -97,14 +103,14 @@ std::vector<int> Sample(const std::vector<PlanOffer>& offers,
     --left;
     engines.insert(EngineOf(offers[index].name));
   };
-  const auto owed = std::ranges::find_if(shuffled, [&](int index) {
+  const auto due = std::ranges::find_if(shuffled, [&](int index) {
     return has_cheap_plans && offers[index].runtime_compiled &&
            choice.is_owed_a_turn &&
            choice.is_owed_a_turn(EngineOf(offers[index].name));
   });
-  if (owed != shuffled.end()) {
+  if (due != shuffled.end()) {
     compiled = 1;
-    take(*owed);
+    take(*due);
   }
   if (std::ranges::count(shuffled, 0) > 0 && !has_sampled) take(0);
   for (int index : shuffled) {
@@ -128,9 +134,9 @@ PlanChoice PlanChoice::Parse(const std::string& text) {
 std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
                              const PlanChoice& choice, uint64_t seed) {
   using enum PlanChoice::Kind;
-  if (choice.kind == kSample) return Sample(offers, choice, seed);
-  if (choice.kind == kEngines) return OfEngines(offers, choice);
-  if (choice.kind == kSurvey) return Survey(offers, choice.name);
+  if (choice.kind == kSample) return ChooseSample(offers, choice, seed);
+  if (choice.kind == kEngines) return ChooseFromEngines(offers, choice);
+  if (choice.kind == kSurvey) return ChooseSurvey(offers, choice.name);
   std::vector<int> chosen;
   for (int i = 0; i < std::ssize(offers); ++i) {
     if (choice.kind != kNamed || offers[i].name == choice.name ||

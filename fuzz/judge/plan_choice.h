@@ -1,3 +1,5 @@
+// Chooses which of the plans that a library offers are tried.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_PLAN_CHOICE_H_
 #define TENSORSIFT_FUZZ_JUDGE_PLAN_CHOICE_H_
 
@@ -10,37 +12,45 @@
 
 namespace tensorsift {
 
-// Which of the offered plans to try.
 struct PlanChoice {
   enum class Kind : uint8_t {
     kAll,
-    kFirst,    // The first that builds, which is cuDNN's default.
-    kNamed,    // One plan, or every plan of one engine.
-    kSample,   // The first, and as many different engines as are cheap to run.
-    kSurvey,   // Every precompiled plan, and one of each other engine.
-    kEngines,  // The named plan or its like, then the precompiled ones of
-               // `engines`.
-    kNone,     // The graph is only planned.
-    kUsed,     // The first that builds, and those in the case's `used`.
+    kFirst,  // The default plan, which is the first that builds.
+    kNamed,  // The plan `name`, or every plan of the engine `name`.
+    // A random sample: the first plan, and as many different engines as are
+    // cheap to run.
+    kSample,
+    // Every precompiled plan, and one run-time compiled plan of each engine.
+    // For the engine of `name`, that is `name` itself.
+    kSurvey,
+    // Among the plans of `engines`: the one most like `name`, all precompiled
+    // ones, and those in `also`.
+    kEngines,
+    kNone,  // No plan is run, and the graph is only planned.
+    kUsed,  // The default plan, and the plans in the case's `used`.
   };
 
-  // From "all", "first", "used", "sample" or a name.
+  // Reads "all", "first", "used", "sample", or the name of a plan or an engine.
   static PlanChoice Parse(const std::string& text);
 
   Kind kind = Kind::kAll;
   std::string name;
   std::vector<std::string> engines;
-  // A sample prefers the plans of which this holds. May be empty.
+  // The next three functions steer kSample, and each may be empty. The sample
+  // prefers plans for which this one is true.
   std::function<bool(const std::string&)> is_untried;
-  // And pays for one compilation of an engine of which this holds. Likewise.
+  // The sample compiles one plan of an engine for which this is true, even when
+  // there are enough precompiled plans.
   std::function<bool(absl::string_view engine)> is_owed_a_turn;
-  // And leaves out the engines of which this holds. Likewise.
+  // The sample leaves out the engines for which this is true.
   std::function<bool(absl::string_view engine)> is_avoided;
-  // Further compiled plans for kEngines, each only where it is offered.
+  // Further run-time compiled plans for kEngines to run, if they are offered.
   std::vector<std::string> also;
 };
 
-// Indices into `offers`, ascending. Empty when no plan fits.
+// Returns ascending indices into `offers`, or none if no plan fits the choice.
+// For kFirst, kUsed and kNone it returns all of them, and the caller narrows
+// them down.
 std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
                              const PlanChoice& choice, uint64_t seed);
 

@@ -1,3 +1,6 @@
+// Decides what goes into the signature of each kind of failure, and words the
+// reason of a case that has plans.
+
 #include "fuzz/judge/signing.h"
 
 #include <algorithm>
@@ -8,6 +11,23 @@
 #include "fuzz/judge/backend.h"
 
 namespace tensorsift {
+
+namespace {
+
+// Gives each failing plan the signature that it shares with the plans that fail
+// alike.
+void SignPlans(const Topology& topology, std::vector<PlanOutcome>& plans) {
+  for (const PlanOutcome& first : plans) {
+    if (!IsFinding(first.verdict) || !first.signature.text.empty()) continue;
+    const Signature signature = SignatureOf(topology, first.data.pattern, first,
+                                            EnginesFailingLike(first, plans));
+    for (PlanOutcome& plan : plans) {
+      if (FailAlike(first, plan)) plan.signature = signature;
+    }
+  }
+}
+
+}  // namespace
 
 bool IsAFunction(const Signature& signature) {
   return absl::StrContains(signature.site, "::");
@@ -22,12 +42,14 @@ Signature SignatureOf(const Topology& topology, Pattern data,
                                   : diagnosis.verdict};
   if (diagnosis.verdict == Verdict::kCrash) {
     signature.site = diagnosis.site;
-    // A function names one crash, but a library or a compiler's process holds
-    // many.
+    // A function's name identifies a crash by itself. A shared library or a
+    // compiler's process holds many bugs, so there the graph's traits are
+    // added.
     if (IsAFunction(signature) ||
         (backend.has_heuristics && !diagnosis.site.starts_with("lib")))
       return signature.Printed();
-    // The damaged bytes set it off, whatever graph they were made from.
+    // A crash on a damaged serialized form is due to the damage, whichever
+    // graph was serialized.
     if (const Serialized damage = topology.graph().usage.damage;
         damage != Serialized::kNone && engines.empty()) {
       signature.traits = {TraitNamed(absl::StrCat("damage:", Name(damage)))};
@@ -49,36 +71,25 @@ Signature SignatureOf(const Topology& topology, Pattern data,
   return signature.Printed();
 }
 
-void Sign(const Topology& topology, std::vector<PlanOutcome>& plans) {
-  for (const PlanOutcome& first : plans) {
-    if (!IsFinding(first.verdict) || !first.signature.text.empty()) continue;
-    const Signature signature = SignatureOf(topology, first.data.pattern, first,
-                                            EnginesFailingLike(first, plans));
-    for (PlanOutcome& plan : plans) {
-      if (FailAlike(first, plan)) plan.signature = signature;
-    }
-  }
-}
-
 void Sum(const Topology& topology, Pattern asked, Outcome& outcome) {
-  Sign(topology, outcome.plans);
+  SignPlans(topology, outcome.plans);
   const PlanOutcome& worst =
-      *std::ranges::min_element(outcome.plans, {}, &PlanOutcome::verdict);
+      *std::ranges::min_element(outcome.plans, IsWorse, &PlanOutcome::verdict);
   static_cast<Diagnosis&>(outcome) = static_cast<const Diagnosis&>(worst);
-  if (worst.verdict < Verdict::kPass)
+  if (IsWorse(worst.verdict, Verdict::kPass))
     outcome.reason = absl::StrCat(worst.name, ": ", worst.reason);
   if (worst.verdict == Verdict::kPass) {
     const auto passed = std::ranges::count(outcome.plans, Verdict::kPass,
                                            &PlanOutcome::verdict);
     outcome.reason = absl::StrCat("every check held on ", passed,
                                   passed == 1 ? " plan" : " plans");
-    const auto thinned =
+    const auto sparse_only =
         std::ranges::count_if(outcome.plans, [](const PlanOutcome& plan) {
           return plan.verdict == Verdict::kPass &&
                  plan.data.pattern == Pattern::kSparse;
         });
-    if (thinned > 0 && asked != Pattern::kSparse)
-      absl::StrAppend(&outcome.reason, ", on ", thinned,
+    if (sparse_only > 0 && asked != Pattern::kSparse)
+      absl::StrAppend(&outcome.reason, ", on ", sparse_only,
                       " of them only with sparse data");
     const auto left_out = std::ranges::count(outcome.plans, Verdict::kPlanned,
                                              &PlanOutcome::verdict);

@@ -1,7 +1,7 @@
+// Gives failures their signatures, and sums up a case's plans in one diagnosis.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_SIGNING_H_
 #define TENSORSIFT_FUZZ_JUDGE_SIGNING_H_
-
-// Gives failures their signatures.
 
 #include <string>
 #include <vector>
@@ -12,20 +12,19 @@
 
 namespace tensorsift {
 
-// Whether a crash was in a named function. Its signature then says nothing of
-// the graph.
+// Returns whether the signature is that of a crash in a named C++ function.
+// Such a signature says nothing about the graph.
 bool IsAFunction(const Signature& signature);
 
-// `engines` are those that fail in this way: none when planning does.
+// Returns a failure's signature. `engines` are the engines that fail in this
+// way, and is empty when planning itself fails.
 Signature SignatureOf(const Topology& topology, Pattern data,
                       const Diagnosis& diagnosis,
                       const std::vector<std::string>& engines);
 
-// Gives each failing plan the signature that it shares with those of its kind.
-void Sign(const Topology& topology, std::vector<PlanOutcome>& plans);
-
-// Signs the outcome's plans, of which there is at least one, and gives it the
-// diagnosis of the worst. `asked` is the case's own data.
+// Gives each failing plan its signature, and the outcome the diagnosis of its
+// worst plan. There must be at least one plan. `asked` is the case's own data
+// pattern.
 void Sum(const Topology& topology, Pattern asked, Outcome& outcome);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Takes timing samples of several plans in turn, and reduces them to a median
+// and a noise.
+
 #include "fuzz/judge/timing.h"
 
 #include <algorithm>
@@ -14,7 +17,8 @@ namespace tensorsift {
 
 namespace {
 
-struct Series {
+// The samples of one plan on one library, in microseconds.
+struct PlanSamples {
   size_t library;
   std::string plan;
   std::vector<double> samples;
@@ -34,22 +38,24 @@ absl::Status Build(const Case& test_case, const PlansToTime& library) {
   return absl::OkStatus();
 }
 
-// The libraries that hold the case's tensors on the GPU.
-class Residents {
+// Takes samples, and keeps the case's tensors loaded in each library's checker
+// for as long as the GPU has room for all of them.
+class PlanTimer {
  public:
-  explicit Residents(const Case& test_case)
+  explicit PlanTimer(const Case& test_case)
       : case_{.graph = test_case.graph,
               .data = test_case.data,
               .run = {.placement = Placement::kPlain}} {}
-  Residents(const Residents&) = delete;
-  Residents& operator=(const Residents&) = delete;
-  ~Residents() { Unload(); }
+  PlanTimer(const PlanTimer&) = delete;
+  PlanTimer& operator=(const PlanTimer&) = delete;
+  ~PlanTimer() { Unload(); }
 
   absl::StatusOr<double> Time(DeviceChecker& checker, const std::string& plan) {
     absl::StatusOr<double> sample = Try(checker, plan);
     if (!absl::IsResourceExhausted(sample.status()) || loaded_.size() == 1)
       return sample;
-    // The GPU cannot hold both, so each loads anew for its turn.
+    // The GPU cannot hold the tensors of every library at once, so the others'
+    // are freed.
     Unload();
     return Try(checker, plan);
   }
@@ -92,10 +98,10 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
     std::mutex& gpu) {
   constexpr int kSamples = 9;
-  // A plan that takes this long varies little, and gets fewer.
+  // A plan that takes this long varies little, so it gets fewer samples.
   constexpr double kLongMicroseconds = 5e4;
   constexpr size_t kSamplesOfLong = 3;
-  std::vector<Series> all;
+  std::vector<PlanSamples> all;
   for (size_t library = 0; library < libraries.size(); ++library) {
     TS_RETURN_IF_ERROR(Build(test_case, libraries[library]));
     for (const std::string& plan : libraries[library].plans)
@@ -103,23 +109,23 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
   }
 
   const std::scoped_lock lock(gpu);
-  Residents residents(test_case);
+  PlanTimer timer(test_case);
   for (int round = 0; round < kSamples; ++round) {
-    for (Series& series : all) {
+    for (PlanSamples& series : all) {
       if (series.samples.size() >= kSamplesOfLong &&
           series.samples.back() > kLongMicroseconds)
         continue;
       TS_ASSIGN_OR_RETURN(
           const double sample,
-          residents.Time(*libraries[series.library].engine->checker(),
-                         series.plan));
+          timer.Time(*libraries[series.library].engine->checker(),
+                     series.plan));
       series.samples.push_back(sample);
     }
-    // Going first must not favour one library.
+    // The order is reversed each time, so that no library always goes first.
     std::ranges::reverse(all);
   }
   std::vector<PlanTimes> times(libraries.size());
-  for (Series& series : all)
+  for (PlanSamples& series : all)
     times[series.library][series.plan] = Summarize(std::move(series.samples));
   return times;
 }

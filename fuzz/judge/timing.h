@@ -1,3 +1,6 @@
+// Measures how long a case's plans take on the GPU, on one release of cuDNN or
+// several side by side.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_TIMING_H_
 #define TENSORSIFT_FUZZ_JUDGE_TIMING_H_
 
@@ -13,27 +16,28 @@
 
 namespace tensorsift {
 
-// Of one launch.
+// The time that one launch of a plan takes.
 struct PlanTime {
   double microseconds = 0;  // The median of the samples.
-  double noise = 0;         // Half of their interquartile range, over that.
+  double noise = 0;  // Half the interquartile range, divided by the median.
 };
 using PlanTimes = std::map<std::string, PlanTime>;
 
-// There is at least one sample.
+// Returns the median and the noise of one or more samples, in microseconds.
 PlanTime Summarize(std::vector<double> samples);
 
-// "12.3 us", "4.56 ms" or "1.20 s"
+// Returns text such as "12.3 us", "4.56 ms" or "1.20 s".
 std::string FormatTime(double microseconds);
 
+// The plans to time on one release of cuDNN.
 struct PlansToTime {
   Engine* engine;
-  std::vector<std::string> plans;  // They have run without a failure.
+  std::vector<std::string> plans;  // Each must have run without a failure.
 };
 
-// Times one case's plans on plain buffers. All of them take turns, so that a
-// drift of the GPU's clocks meets them alike. Kernels run only while `gpu` is
-// held. There is a result for each of `libraries`.
+// Times one case's plans on plain buffers. The plans take turns, so that a
+// drift of the GPU's clocks affects all alike. Kernels run only while this
+// function holds `gpu`. Returns one result for each of `libraries`.
 absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
     std::mutex& gpu);

@@ -1,3 +1,6 @@
+// Packs a small graph's inputs into poisoned images, and compares the outputs
+// that come back with the oracle's bounds.
+
 #include "fuzz/judge/trial.h"
 
 #include <algorithm>
@@ -5,51 +8,54 @@
 #include <utility>
 
 #include "engine/graph/layout.h"
-#include "engine/graph/traits.h"
 #include "engine/ops/ragged.h"
 #include "oracle/compare.h"
 #include "oracle/reference.h"
 
 namespace tensorsift {
 
-Trial::Trial(const Topology& topology, const DataSpec& data, const RunSpec& run)
-    : topology_(&topology), data_(data), inputs_(MakeInputs(topology, data)) {
+HostTrial::HostTrial(const Topology& topology, const DataSpec& data,
+                     const RunSpec& run)
+    : topology_(&topology),
+      inputs_(MakeInputs(topology, data)),
+      setups_(RoundsOf(run)) {
   for (const Tensor* tensor : topology.TensorsWith(Role::kOutput))
     output_maps_.emplace_back(*tensor, BatchOffsets(*tensor, topology));
-  for (const RoundSetup& setup : RoundsOf(run)) AddRound(setup);
-}
-
-void Trial::AddRound(const RoundSetup& setup) {
-  const Poison poison = setup.poison;
-  const auto same_poison =
-      std::ranges::find(setups_, poison, &RoundSetup::poison);
-  Round round{.workspace_poison = PoisonWord(poison)};
-  if (same_poison != setups_.end()) {
-    round = rounds_[same_poison - setups_.begin()];
-  } else {
-    for (const ImageMap& map : output_maps_) {
-      const int index = topology_->IndexOf(map.tensor());
-      // Only an integer's poison depends on what is expected of it.
-      const std::string blank =
-          IsFloat(map.tensor().type)
-              ? map.Blank({}, poison)
-              : map.Blank(Expect({}).bounds[index], poison);
-      round.buffers.push_back({index, blank, RedZoneWord(poison, true)});
-    }
-    for (const Tensor* tensor : topology_->TensorsWith(Role::kInput)) {
-      const ImageMap map(*tensor, BatchOffsets(*tensor, *topology_));
-      const int index = topology_->IndexOf(*tensor);
-      round.buffers.push_back({index, map.Pack(inputs_[index], poison),
-                               RedZoneWord(poison, false)});
-    }
+  for (const RoundSetup& setup : setups_) {
+    // Rounds with the same poison start from the same images.
+    const size_t first =
+        std::ranges::find(setups_, setup.poison, &RoundSetup::poison) -
+        setups_.begin();
+    rounds_.push_back(
+        {setup.placement, setup.poison_word(),
+         first < rounds_.size() ? rounds_[first].buffers : InitialImages(setup),
+         setup.on_side_stream});
   }
-  round.placement = setup.placement;
-  round.on_side_stream = setup.on_side_stream;
-  rounds_.push_back(std::move(round));
-  setups_.push_back(setup);
 }
 
-Trial::Expectation& Trial::Expect(const Numerics& numerics) {
+std::vector<BufferImage> HostTrial::InitialImages(const RoundSetup& setup) {
+  std::vector<BufferImage> images;
+  for (const ImageMap& map : output_maps_) {
+    const int index = topology_->IndexOf(map.tensor());
+    // An integer's poison must differ from its expected value. A float's poison
+    // needs no bounds, so the oracle is not run for it here.
+    images.push_back(
+        {index,
+         IsFloat(map.tensor().type)
+             ? map.Blank({}, setup.poison)
+             : map.Blank(ExpectationFor({}).bounds[index], setup.poison),
+         setup.RedZoneWord(map.tensor())});
+  }
+  for (const Tensor* tensor : topology_->TensorsWith(Role::kInput)) {
+    const ImageMap map(*tensor, BatchOffsets(*tensor, *topology_));
+    const int index = topology_->IndexOf(*tensor);
+    images.push_back({index, map.Pack(inputs_[index], setup.poison),
+                      setup.RedZoneWord(*tensor)});
+  }
+  return images;
+}
+
+HostTrial::Expectation& HostTrial::ExpectationFor(const Numerics& numerics) {
   const Numerics key = NotesThatMatter(*topology_, numerics);
   const auto [entry, is_new] = expectations_.try_emplace(key);
   Expectation& expected = entry->second;
@@ -64,15 +70,15 @@ Trial::Expectation& Trial::Expect(const Numerics& numerics) {
   return expected;
 }
 
-void Trial::AdoptDraws(const RoundResult& result) {
+void HostTrial::AdoptDropoutMasks(const RoundResult& result) {
   for (const Tensor* tensor : DrawnOutputs(*topology_)) {
     const auto map = std::ranges::find(
         output_maps_, tensor, [](const ImageMap& of) { return &of.tensor(); });
     const std::string& image = result.outputs.at(map - output_maps_.begin());
     std::vector<double> drawn(ElementCount(tensor->dim));
     for (int64_t i = 0; i < std::ssize(drawn); ++i) {
-      // One value for all that is no draw, as NaN would never equal the last
-      // plan's.
+      // A mask holds only 0 and 1. Any other value becomes -1, because a NaN
+      // would never compare equal to the previous plan's mask.
       const double value = Decode(map->Read(image, i), tensor->type);
       drawn[i] = value == 0 || value == 1 ? value : -1;
     }
@@ -81,63 +87,48 @@ void Trial::AdoptDraws(const RoundResult& result) {
   }
 }
 
-PlanCheck Trial::Check(const Numerics& numerics, const PlanResult& result) {
+PlanCheck HostTrial::Check(const Numerics& numerics, const PlanResult& result) {
   PlanCheck checked{.kernels = result.kernels};
-  Diagnosis& worst = checked.diagnosis;
   if (!result.error.empty()) {
-    worst = {Verdict::kExecuteError, result.error};
-  } else if (result.rounds.size() != rounds_.size()) {
-    worst = {Verdict::kHarnessError, "the engine returned too few results"};
-  } else {
-    // One seed and offset must draw the same in every round.
-    AdoptDraws(result.rounds[0]);
-    Expectation& expected = Expect(numerics);
-    if (!expected.conclusive) worst = Inconclusive();
-    for (size_t round = 0; round < rounds_.size(); ++round) {
-      Diagnosis diagnosis = CheckOutputs(round, result.rounds[round], expected,
-                                         checked.bound_used);
-      KeepWorse(RuleOnStrayWrites(topology_->graph(),
-                                  result.rounds[round].stray_writes),
-                diagnosis);
-      KeepWorseRound(setups_[round], std::move(diagnosis), worst);
-    }
-    if (!numerics.nondeterministic && !WaivesDeterminism(topology_->graph()))
-      KeepWorse(CheckSameBits(result.rounds[0], result.rounds[1], expected),
-                worst);
+    checked.diagnosis = {Verdict::kExecuteError, result.error};
+    return checked;
   }
-  checked.runs = static_cast<int>(result.rounds.size());
+  if (result.rounds.size() != rounds_.size())
+    return {{Verdict::kHarnessError, "the engine returned too few results"}};
+  // One seed and offset must give the same mask in every round, so the first
+  // round's mask serves for all.
+  AdoptDropoutMasks(result.rounds[0]);
+  Expectation& expected = ExpectationFor(numerics);
+  if (!expected.conclusive) checked.diagnosis = Inconclusive();
+  for (size_t round = 0; round < rounds_.size(); ++round) {
+    checked.AddRound(*topology_, setups_[round],
+                     CompareOutputs(round, result.rounds[round], expected),
+                     result.rounds[round].stray_writes);
+  }
+  if (MustRepeatBits(topology_->graph(), numerics))
+    KeepWorse(CheckSameBits(result.rounds[0], result.rounds[1], expected),
+              checked.diagnosis);
   return checked;
 }
 
-Diagnosis Trial::CheckOutputs(size_t round, const RoundResult& result,
-                              Expectation& expected, double& bound_used) const {
-  std::vector<std::string>& right =
-      expected.right_images[static_cast<size_t>(setups_[round].poison)];
-  if (!right.empty() && right == result.outputs) {
-    bound_used = std::max(bound_used, expected.bound_used);
-    return {};
-  }
-  Diagnosis worst;
-  double used = 0;
+const std::vector<Comparison>& HostTrial::CompareOutputs(
+    size_t round, const RoundResult& result, Expectation& expected) const {
+  ComparedOutputs& last = expected.last_compared[setups_[round].poison];
+  if (!last.images.empty() && last.images == result.outputs)
+    return last.comparisons;
+  last = {result.outputs};
   for (size_t i = 0; i < output_maps_.size(); ++i) {
-    const Tensor& tensor = output_maps_[i].tensor();
-    const Comparison comparison =
-        Compare(output_maps_[i], expected.bounds[topology_->IndexOf(tensor)],
-                rounds_[round].buffers[i].bytes, result.outputs.at(i));
-    used = std::max(used, comparison.bound_used);
-    KeepWorse(RuleOnOutput(tensor, comparison), worst);
+    const BufferImage& before = rounds_[round].buffers[i];
+    last.comparisons.push_back(Compare(output_maps_[i],
+                                       expected.bounds[before.tensor],
+                                       before.bytes, result.outputs.at(i)));
   }
-  bound_used = std::max(bound_used, used);
-  if (worst.verdict == Verdict::kPass) {
-    right = result.outputs;
-    expected.bound_used = used;
-  }
-  return worst;
+  return last.comparisons;
 }
 
-Diagnosis Trial::CheckSameBits(const RoundResult& first,
-                               const RoundResult& second,
-                               const Expectation& expected) const {
+Diagnosis HostTrial::CheckSameBits(const RoundResult& first,
+                                   const RoundResult& second,
+                                   const Expectation& expected) const {
   for (size_t i = 0; i < output_maps_.size(); ++i) {
     if (first.outputs[i] == second.outputs[i]) continue;
     const ImageMap& map = output_maps_[i];

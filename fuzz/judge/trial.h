@@ -1,7 +1,8 @@
+// Checks a small graph's plans on the host, against the oracle.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_TRIAL_H_
 #define TENSORSIFT_FUZZ_JUDGE_TRIAL_H_
 
-#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -15,40 +16,48 @@
 
 namespace tensorsift {
 
-// One set of data for a small valid graph, on the host: the memory that plans
-// are given, and the check of what they leave in it.
-class Trial {
+// One set of data for a small valid graph: the bytes that plans are given in
+// each round, and the check of the bytes that they leave.
+class HostTrial {
  public:
-  Trial(const Topology& topology, const DataSpec& data, const RunSpec& run);
+  HostTrial(const Topology& topology, const DataSpec& data, const RunSpec& run);
 
-  const DataSpec& data() const { return data_; }
   const std::vector<Round>& rounds() const { return rounds_; }
 
+  // Diagnoses what a plan with these numerical notes did in rounds().
   PlanCheck Check(const Numerics& numerics, const PlanResult& result);
 
  private:
+  // One round's outputs, and how they compare with the bounds.
+  struct ComparedOutputs {
+    std::vector<std::string> images;
+    std::vector<Comparison> comparisons;
+  };
+  // What the oracle expects of plans that have the same numerical notes.
   struct Expectation {
-    std::vector<Bounds> bounds;  // By tensor.
+    std::vector<Bounds> bounds;  // By index in the graph.
     bool conclusive = false;
-    // By poison, the last images found right. Most plans give the same bits.
-    std::array<std::vector<std::string>, 2> right_images;
-    double bound_used = 0;  // By those images.
+    // The outputs that were last compared under each poison. Most plans give
+    // the same bits, and those need not be compared again.
+    std::map<Poison, ComparedOutputs> last_compared;
   };
 
-  Expectation& Expect(const Numerics& numerics);
-  void AdoptDraws(const RoundResult& result);
-  void AddRound(const RoundSetup& setup);
-  Diagnosis CheckOutputs(size_t round, const RoundResult& result,
-                         Expectation& expected, double& bound_used) const;
+  // Returns the image of each output and then each input, before a round.
+  std::vector<BufferImage> InitialImages(const RoundSetup& setup);
+  Expectation& ExpectationFor(const Numerics& numerics);
+  // Takes the dropout masks that a plan wrote as inputs of the oracle.
+  void AdoptDropoutMasks(const RoundResult& result);
+  const std::vector<Comparison>& CompareOutputs(size_t round,
+                                                const RoundResult& result,
+                                                Expectation& expected) const;
   Diagnosis CheckSameBits(const RoundResult& first, const RoundResult& second,
                           const Expectation& expected) const;
 
   const Topology* topology_;
-  DataSpec data_;
   Inputs inputs_;
-  std::vector<ImageMap> output_maps_;
-  std::vector<Round> rounds_;  // Each has its outputs first.
   std::vector<RoundSetup> setups_;
+  std::vector<Round> rounds_;  // One for each of `setups_`.
+  std::vector<ImageMap> output_maps_;
   std::map<Numerics, Expectation> expectations_;
 };
 

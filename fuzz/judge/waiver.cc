@@ -1,3 +1,6 @@
+// Matches a failure against the observations that known issues record, one
+// engine at a time.
+
 #include "fuzz/judge/waiver.h"
 
 #include <algorithm>
@@ -10,6 +13,8 @@ namespace tensorsift {
 
 namespace {
 
+// Returns the engines that each need a known issue, or one empty name if
+// planning itself failed.
 std::set<std::string> EnginesToWaive(const Diagnosis& diagnosis,
                                      const std::vector<std::string>& plans) {
   if (!diagnosis.signature.engine.empty()) return {diagnosis.signature.engine};
@@ -43,8 +48,8 @@ const KnownIssue* FindWaiver(const Graph& graph, const Diagnosis& diagnosis,
              (observation.cause.Explains(diagnosis.signature) ||
               observation.cause.Explains(alone.Printed()));
     };
-    // An invalid graph has no traits for a condition to name, so its signature
-    // decides.
+    // An invalid graph has no traits for an issue's rule to match, so its
+    // signature alone decides.
     return std::ranges::any_of(issue.seen, was_seen) &&
            (!valid ||
             std::ranges::count(IssuesOf(topology, live_issues, issue.target),

@@ -1,3 +1,5 @@
+// Finds the known issue that excuses a failure.
+
 #ifndef TENSORSIFT_FUZZ_JUDGE_WAIVER_H_
 #define TENSORSIFT_FUZZ_JUDGE_WAIVER_H_
 
@@ -10,9 +12,10 @@
 
 namespace tensorsift {
 
-// The known issue that was seen on this very version, with this verdict and a
-// signature that explains this one. Null unless there is one for each engine of
-// the plans that are given, or for the engine that the signature names.
+// Returns a known issue that was seen on this exact version of its library,
+// with the same verdict and a signature that explains this failure's. If the
+// signature names no engine, every engine of `failing_plans` needs such an
+// issue, and the first is returned. Returns null if the failure is not excused.
 const KnownIssue* FindWaiver(
     const Graph& graph, const Diagnosis& diagnosis,
     const Environment& environment, const KnownIssues& live_issues,

@@ -1,3 +1,5 @@
+// Implements Device with the heap, and runs each kernel's threads in a loop.
+
 #include "tests/fake/host_device.h"
 
 #include <algorithm>
@@ -15,7 +17,8 @@ namespace {
 
 class HostAllocation : public Allocation {
  public:
-  // The slack takes a planted overrun that a guard page would stop.
+  // A few hundred spare bytes follow, so that a planted overrun which a guard
+  // page would stop does not corrupt the heap.
   HostAllocation(size_t bytes, size_t& total)
       : bytes_(bytes),
         total_(total),
@@ -34,7 +37,8 @@ class HostAllocation : public Allocation {
   std::unique_ptr<std::byte, decltype(&std::free)> memory_;
 };
 
-// Only near the buffer: one core is slow to cover megabytes of red zone.
+// Visits the words of each buffer and of the nearest part of its red zones. One
+// core would be too slow to cover megabytes of red zone.
 template <typename Visit>
 absl::Status Sweep(const Region* regions, size_t count, Visit visit) {
   constexpr uint64_t kMargin = 64;
@@ -43,7 +47,8 @@ absl::Status Sweep(const Region* regions, size_t count, Visit visit) {
     const uint64_t past = std::min(region.end / 8 + kMargin, region.word_count);
     for (uint64_t i = std::max(region.begin / 8, kMargin) - kMargin; i < past;
          ++i) {
-      // Nor the inside of a workspace of gigabytes, which then takes no memory.
+      // The middle of a buffer of gigabytes is skipped, so that it takes no
+      // memory.
       if (i == region.begin / 8 + kMargin && past - i > kFar)
         i = past - 2 * kMargin;
       visit(region, i);
@@ -54,13 +59,15 @@ absl::Status Sweep(const Region* regions, size_t count, Visit visit) {
 
 template <typename Kernel>
 void RunItems(const void* argument, int64_t left_out) {
-  // Several, and the last first, so that nothing relies on an order.
+  // Several threads run in reverse order, to expose a kernel that relies on an
+  // order.
   constexpr int64_t kThreads = 3;
   const auto& call = *static_cast<const KernelCall<Kernel>*>(argument);
   for (int64_t thread = kThreads - 1; thread >= 0; --thread)
     call.kernel({thread, kThreads, call.count - left_out});
 }
 
+// A thread block whose threads run one after another between barriers.
 template <typename State>
 struct HostBlock {
   template <typename Step>
@@ -77,7 +84,7 @@ void RunTiles(const void* argument, int64_t left_out) {
   const auto& call = *static_cast<const KernelCall<Kernel>*>(argument);
   const auto block = std::make_unique<HostBlock<typename Kernel::Thread>>();
   const auto shared = std::make_unique<typename Kernel::Shared>();
-  // A GPU's shared memory starts with anything.
+  // A GPU's shared memory is not initialised, so it is filled with garbage.
   std::memset(static_cast<void*>(shared.get()), 0xff, sizeof(*shared));
   for (int64_t tile = 0; tile < call.count - left_out; ++tile)
     call.kernel(*block, *shared, tile);

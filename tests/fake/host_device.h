@@ -1,3 +1,6 @@
+// A fake GPU for the tests, which runs the harness's real kernels on host
+// memory.
+
 #ifndef TENSORSIFT_TESTS_FAKE_HOST_DEVICE_H_
 #define TENSORSIFT_TESTS_FAKE_HOST_DEVICE_H_
 
@@ -11,23 +14,21 @@
 
 namespace tensorsift {
 
-// A pretend GPU, which runs the real kernels on host memory.
 class HostDevice : public Device {
  public:
   struct Options {
     size_t memory_bytes = size_t{16} << 30;
-    // The name of a kernel of the reference that leaves out its last item.
+    // The name of a reference kernel that is made wrong by skipping its last
+    // item.
     std::string wrong_kernel;
   };
 
   explicit HostDevice(Options options) : options_(std::move(options)) {}
 
-  AllocationOr AllocateGuarded(size_t bytes) override {
-    return AllocatePlain(bytes);
-  }
-  // Pages that are never touched take no memory.
-  AllocationOr AllocateSparse(size_t bytes,
-                              const std::vector<Piece>& /*pieces*/) override {
+  // Allocates the whole range, without guard pages. The pages between the
+  // pieces are never touched, so they take no memory.
+  AllocationOr AllocateGuarded(size_t bytes,
+                               const std::vector<Piece>& /*pieces*/) override {
     return AllocatePlain(bytes);
   }
   AllocationOr AllocatePinned(size_t bytes) override {
@@ -46,17 +47,19 @@ class HostDevice : public Device {
   absl::StatusOr<DeviceMemory> Memory() override;
   std::string Identity() const override { return "fake"; }
 
-  // Changes the memory that the reference last took a digest of.
+  // Imitates a stray write into the reference, in the memory of its last
+  // digest.
   void DamageReference() { ++*digested_; }
 
-  // Its clock moves by this alone, so that no test depends on a real one.
-  void Spend(absl::Duration time) { clock_ += time; }
+  // Advances the clock that Time reads. Nothing else does, so that no test
+  // depends on a real clock.
+  void AdvanceClock(absl::Duration time) { clock_ += time; }
 
  private:
   absl::Duration clock_;
   Options options_;
   size_t allocated_bytes_ = 0;
-  uint64_t* digested_ = nullptr;
+  uint64_t* digested_ = nullptr;  // What DigestKernel last read.
 };
 
 }  // namespace tensorsift

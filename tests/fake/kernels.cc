@@ -1,3 +1,6 @@
+// Computes each output element as a sum of terms, and plants the named fault in
+// the terms, the addresses or the memory around them.
+
 #include "tests/fake/kernels.h"
 
 #include <algorithm>
@@ -15,7 +18,8 @@ namespace tensorsift {
 
 namespace {
 
-// Steps through every index below `dim`. False after the last.
+// Moves `index` to the next one in row-major order. Returns false after the
+// last.
 bool Advance(Dims& index, const Dims& dim) {
   for (size_t axis = dim.size(); axis-- > 0;) {
     if (++index[axis] < dim[axis]) return true;
@@ -24,6 +28,7 @@ bool Advance(Dims& index, const Dims& dim) {
   return false;
 }
 
+// Reads and writes a tensor's elements in memory, broadcasting axes of size 1.
 struct View {
   Tensor tensor;
   char* memory;
@@ -75,7 +80,7 @@ std::vector<float> ConvTerms(const Node& node, const View& x, const View& w,
   return terms;
 }
 
-// What is summed into the result's element.
+// Returns the terms whose sum is the result's element at the index `at`.
 std::vector<float> TermsOf(const Node& node, const std::vector<View>& in,
                            const Dims& at) {
   const std::string& op = node.op->name;
@@ -105,6 +110,8 @@ std::vector<float> TermsOf(const Node& node, const std::vector<View>& in,
   return terms;
 }
 
+// Adds the terms. "reordered", "split" and "truncating" are legitimate ways to
+// round differently, which must raise no alarm.
 float Sum(std::vector<float> terms, const std::string& fault) {
   if (fault == "reordered") std::ranges::sort(terms);
   const size_t parts = fault == "split" ? 7 : 1;
@@ -122,7 +129,8 @@ float Sum(std::vector<float> terms, const std::string& fault) {
   return total;
 }
 
-// Channels first or last, whatever the strides say.
+// Imitates a kernel that ignores the strides, and takes the tensor to be packed
+// with its channels first or last.
 void AssumePacked(View& view) {
   Tensor& tensor = view.tensor;
   if (SpanElements(tensor) < ElementCount(tensor.dim) || tensor.rank() < 3)
@@ -144,8 +152,8 @@ bool FakeSupports(const Topology& topology) {
       std::set<std::string>{"add", "neg", "identity", "matmul", "conv_fprop"}
           .contains(op.name) ||
       op.Get<std::string>("mode", "") == "add";
-  // These loops would take so long on a large graph as to look like a hang. No
-  // campaign draws one past the oracle's limit.
+  // On a large graph these loops would take so long as to look like a hang. The
+  // exception is a huge neg, which tests ask for and campaigns do not draw.
   const Cost cost = CostOf(topology);
   const bool small = cost.multiplications <= 0x1p18 ||
                      (op.name == "neg" && cost.elements > 0x1p24);

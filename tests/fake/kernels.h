@@ -1,8 +1,8 @@
+// Plain loops that imitate cuDNN's kernels, with or without a planted fault.
+// They share only the encoding of numbers with the oracle.
+
 #ifndef TENSORSIFT_TESTS_FAKE_KERNELS_H_
 #define TENSORSIFT_TESTS_FAKE_KERNELS_H_
-
-// Plain loops that stand in for cuDNN's kernels, with faults to order. They
-// share only the encoding of numbers with the oracle.
 
 #include <string>
 
@@ -11,10 +11,12 @@
 
 namespace tensorsift {
 
-// One add, neg, identity, matmul, convolution or sum, on common float types.
+// Returns whether RunFakeKernel can run the graph: a single add, neg, identity,
+// matmul, forward convolution or sum, on common float types.
 bool FakeSupports(const Topology& topology);
 
-// `fault` is empty for a correct kernel.
+// Computes the graph's output with the named fault, or correctly if `fault` is
+// empty. The fault "workspace_overrun" writes at the offset `workspace_bytes`.
 void RunFakeKernel(const Topology& topology, const Bindings& bindings,
                    int64_t workspace_bytes, const std::string& fault);
 

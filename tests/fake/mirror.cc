@@ -1,3 +1,6 @@
+// Decodes a plan's inputs from its buffers, evaluates them with the oracle, and
+// encodes the results into its outputs.
+
 #include "tests/fake/mirror.h"
 
 #include <algorithm>
@@ -72,8 +75,9 @@ void RunMirrorKernel(Graph graph, const Bindings& bindings,
                      const std::string& fault) {
   const Topology topology(graph);
   Inputs inputs(graph.tensors.size());
-  // A worker's graph has no values, and lengths and offsets say where the rest
-  // is.
+  // A worker's graph has no values. The tensors that are not ragged are read
+  // first, because they hold the offsets at which the ragged tensors' batches
+  // lie.
   for (const bool ragged : {false, true}) {
     for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
       const int index = topology.IndexOf(*input);
@@ -94,7 +98,8 @@ void RunMirrorKernel(Graph graph, const Bindings& bindings,
     }
   }
   std::vector<Bounds> outputs = Evaluate(topology, inputs, {});
-  // With "keeps_all" the oracle objects to the mask, which is written as drawn.
+  // The mask is written as it was drawn, even with "keeps_all", where the
+  // oracle's bounds reject it.
   for (const Tensor* dump : DrawnOutputs(topology))
     std::ranges::transform(inputs[topology.IndexOf(*dump)],
                            outputs[topology.IndexOf(*dump)].begin(),

@@ -1,9 +1,9 @@
+// A fake kernel for the ops that have no plain loop in kernels.h. It reads the
+// inputs from memory and writes the oracle's values back, so it tests all code
+// between the oracle and the memory, and whether a planted error shows.
+
 #ifndef TENSORSIFT_TESTS_FAKE_MIRROR_H_
 #define TENSORSIFT_TESTS_FAKE_MIRROR_H_
-
-// A kernel for the ops that have no plain loop here: it reads its memory and
-// writes what the oracle says. So it tests everything between the oracle and
-// the memory, and whether a planted error shows.
 
 #include <string>
 
@@ -12,10 +12,11 @@
 
 namespace tensorsift {
 
+// Returns whether RunMirrorKernel can run the graph, which must be small.
 bool MirrorSupports(const Topology& topology);
 
-// The fault "wrong_element" turns the sign of one element of at least the
-// median size.
+// The fault "wrong_element" flips the sign of the last output's nonzero element
+// of median size. "keeps_all" writes a dropout mask that drops nothing.
 void RunMirrorKernel(Graph graph, const Bindings& bindings,
                      const std::string& fault);
 

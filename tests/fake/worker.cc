@@ -1,14 +1,20 @@
-// A worker with a pretend GPU, for the tests alone. It runs the real memory
-// checks on host memory. Of its three plans, eng1_k1=1 has the fault that
-// FAKE_FAULT names. Faults that outlast a process keep their state in the file
-// FAKE_STATE. FAKE_WORKSPACE is that plan's workspace and FAKE_MEMORY the GPU's
-// memory, in bytes, and FAKE_WRONG_KERNEL a kernel of the reference to spoil.
-// FAKE_PLANS lists the plans in another order or with others, FAKE_FAULTY those
-// that have the fault, and FAKE_SLOW says in percent how much longer than 100
-// us they take. FAKE_VERSION, FAKE_CONFIG and FAKE_GPU go into the environment.
-// FAKE_UNBUILT is a plan that is offered and then declined.
-// With FAKE_EXCLUSIVE, the name of a lock file, the GPU admits one worker.
-// A pretend cuDNN is a folder whose libcudnn.so.9 holds such settings as JSON.
+// A worker with a fake GPU, for the tests. It runs the real memory checks on
+// host memory, and offers plans in which a fault can be planted.
+//
+// Its settings come from these environment variables, or from a fake cuDNN: a
+// folder whose libcudnn.so.9 holds the same names as a JSON object.
+//
+// FAKE_FAULT         the name of the fault to plant
+// FAKE_PLANS         the plans on offer; by default eng0,eng1_k1=1,eng2
+// FAKE_FAULTY        the plans that have the fault; by default eng1_k1=1
+// FAKE_WORKSPACE     the workspace of those plans, in bytes
+// FAKE_SLOW          by how many percent those plans take longer than 100 us
+// FAKE_UNBUILT       a plan that is offered and then refuses to build
+// FAKE_STATE         a file that counts events for faults that outlast a
+// process FAKE_MEMORY        the GPU's memory, in bytes FAKE_WRONG_KERNEL  a
+// kernel of the reference to make wrong FAKE_EXCLUSIVE     a lock file, with
+// which the GPU admits only one worker FAKE_VERSION, FAKE_CONFIG, FAKE_GPU what
+// the worker reports about itself
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -41,38 +47,40 @@
 namespace tensorsift {
 namespace {
 
-Path Library() {
+Path FakeCudnnFolder() {
   const std::string folders(
       absl::NullSafeStringView(std::getenv("LD_LIBRARY_PATH")));
   return folders.substr(0, folders.find(':'));
 }
 
-std::string Variable(const char* name, const char* fallback = "") {
-  static const auto kSettings =
-      nlohmann::json::parse(ReadFile(Library() / "libcudnn.so.9").value_or(""),
-                            nullptr, /*allow_exceptions=*/false);
+std::string Setting(const char* name, const char* fallback = "") {
+  static const auto kSettings = nlohmann::json::parse(
+      ReadFile(FakeCudnnFolder() / "libcudnn.so.9").value_or(""), nullptr,
+      /*allow_exceptions=*/false);
   if (kSettings.contains(name)) return kSettings[name];
   const char* value = std::getenv(name);
   return value == nullptr ? fallback : value;
 }
 
-std::vector<std::string> Names(const char* name, const char* fallback) {
-  return absl::StrSplit(Variable(name, fallback), ',');
+std::vector<std::string> ListSetting(const char* name, const char* fallback) {
+  return absl::StrSplit(Setting(name, fallback), ',');
 }
 
-// How often any worker has called this before.
-size_t Tick() {
-  const size_t count = ReadFile(Variable("FAKE_STATE")).value_or("").size();
-  std::ofstream(Variable("FAKE_STATE"), std::ios::app) << '.';
+// Returns how often any worker has called this function before.
+size_t CountCall() {
+  const size_t count = ReadFile(Setting("FAKE_STATE")).value_or("").size();
+  std::ofstream(Setting("FAKE_STATE"), std::ios::app) << '.';
   return count;
 }
 
+// Returns true in two of every three worker processes.
 bool IsUnluckyWorker() {
-  static const bool kIsUnlucky = Tick() % 3 != 1;
+  static const bool kIsUnlucky = CountCall() % 3 != 1;
   return kIsUnlucky;
 }
 
-// One of cuDNN's libraries catches a crash, and hands it on in this way.
+// Imitates one of cuDNN's libraries, whose signal handler restores the earlier
+// handler and raises the signal again.
 void RaiseCrashesAgain() {
   static struct sigaction earlier{};
   struct sigaction own{};
@@ -84,7 +92,7 @@ void RaiseCrashesAgain() {
   sigaction(SIGSEGV, &own, &earlier);
 }
 
-bool HasGaps(const Graph& graph) {
+bool OutputHasGaps(const Graph& graph) {
   return std::ranges::any_of(graph.tensors, [](const Tensor& tensor) {
     return tensor.output && SpanElements(tensor) > ElementCount(tensor.dim);
   });
@@ -105,10 +113,12 @@ class FakeEngine : public Engine, public Launcher {
         (valid ? !FakeSupports(topology) && !MirrorSupports(topology)
                : fault_ != "accepts_invalid"))
       return absl::Status(kDeclined, "the fake has no such kernel");
-    ++graphs_;
+    ++planned_graphs_;
     std::vector<PlanOffer> offers;
-    for (const std::string& plan : Names("FAKE_PLANS", "eng0,eng1_k1=1,eng2")) {
-      if (fault_ != "alone_takes_gaps" || IsFaulty(plan) == HasGaps(graph_))
+    for (const std::string& plan :
+         ListSetting("FAKE_PLANS", "eng0,eng1_k1=1,eng2")) {
+      if (fault_ != "alone_takes_gaps" ||
+          IsFaulty(plan) == OutputHasGaps(graph_))
         offers.push_back({plan});
     }
     return offers;
@@ -122,9 +132,10 @@ class FakeEngine : public Engine, public Launcher {
       for (volatile bool spinning = true; spinning;) {
       }
     }
-    if (FaultOf(plan) == "refuses_to_build" || plan == Variable("FAKE_UNBUILT"))
+    if (FaultOf(plan) == "refuses_to_build" || plan == Setting("FAKE_UNBUILT"))
       return absl::Status(kDeclined, "not supported");
-    return BuiltPlan{.workspace_bytes = IsFaulty(plan) ? odd_workspace_ : 100};
+    return BuiltPlan{.workspace_bytes =
+                         IsFaulty(plan) ? faulty_workspace_bytes_ : 100};
   }
 
   absl::StatusOr<std::vector<PlanResult>> Execute(
@@ -149,7 +160,8 @@ class FakeEngine : public Engine, public Launcher {
                       std::set<std::string>& kernels) override {
     kernels.insert(plan + " on " + graph_.ops.front().name);
     if (FaultOf(plan) == "damages_reference") device_.DamageReference();
-    device_.Spend(absl::Microseconds(100 + (IsFaulty(plan) ? slowdown_ : 0)));
+    device_.AdvanceClock(
+        absl::Microseconds(100 + (IsFaulty(plan) ? slowdown_ : 0)));
     return Launch(Topology(graph_), bindings, FaultOf(plan));
   }
 
@@ -172,51 +184,53 @@ class FakeEngine : public Engine, public Launcher {
       std::abort();
     }
     if (fault == "killed") raise(SIGKILL);
-    if (fault == "hang" || (fault == "slow_once" && Tick() == 0)) pause();
+    if (fault == "hang" || (fault == "slow_once" && CountCall() == 0)) pause();
     if (fault == "stalls") absl::SleepFor(absl::Milliseconds(50));
-    if (fault == "gpu_dies") Tick();
+    if (fault == "gpu_dies") CountCall();
     if (fault == "device_fault" || fault == "gpu_dies")
       return {kDeviceFault, "CUDA_ERROR_ILLEGAL_ADDRESS"};
     if (fault == "execute_error") return {kDeclined, "the launch failed"};
-    if ((fault == "wrong_once" && Tick() == 0) ||
+    if ((fault == "wrong_once" && CountCall() == 0) ||
         (fault == "wrong_in_two_workers_of_three" && IsUnluckyWorker()) ||
-        (fault == "wrong_after_another" && graphs_ > 1))
+        (fault == "wrong_after_another" && planned_graphs_ > 1))
       fault = "nan";
     if (fault == "alone_takes_gaps") fault = "ignores_gaps";
     if (FakeSupports(topology)) {
-      RunFakeKernel(topology, bindings, odd_workspace_, fault);
+      RunFakeKernel(topology, bindings, faulty_workspace_bytes_, fault);
     } else {
       RunMirrorKernel(graph_, bindings, fault);
     }
     return absl::OkStatus();
   }
 
-  const std::string fault_ = Variable("FAKE_FAULT");
-  const int64_t odd_workspace_ = std::stoll(Variable("FAKE_WORKSPACE", "100"));
-  const std::vector<std::string> faulty_ = Names("FAKE_FAULTY", "eng1_k1=1");
-  const int slowdown_ = std::stoi(Variable("FAKE_SLOW", "0"));
+  const std::string fault_ = Setting("FAKE_FAULT");
+  const int64_t faulty_workspace_bytes_ =
+      std::stoll(Setting("FAKE_WORKSPACE", "100"));
+  const std::vector<std::string> faulty_ =
+      ListSetting("FAKE_FAULTY", "eng1_k1=1");
+  const int slowdown_ = std::stoi(Setting("FAKE_SLOW", "0"));
   const Environment environment_ = {
-      .gpu = Variable("FAKE_GPU", "fake"),
-      .cudnn = Variable("FAKE_VERSION", "9.0.0"),
-      .cudnn_path = Library(),
-      .cudnn_config = Variable("FAKE_CONFIG", "full"),
-      .gpu_is_exclusive = !Variable("FAKE_EXCLUSIVE").empty()};
+      .gpu = Setting("FAKE_GPU", "fake"),
+      .cudnn = Setting("FAKE_VERSION", "9.0.0"),
+      .cudnn_path = FakeCudnnFolder(),
+      .cudnn_config = Setting("FAKE_CONFIG", "full"),
+      .gpu_is_exclusive = !Setting("FAKE_EXCLUSIVE").empty()};
   HostDevice device_{
-      {.memory_bytes = std::stoull(Variable("FAKE_MEMORY", "16000000000")),
-       .wrong_kernel = Variable("FAKE_WRONG_KERNEL")}};
+      {.memory_bytes = std::stoull(Setting("FAKE_MEMORY", "16000000000")),
+       .wrong_kernel = Setting("FAKE_WRONG_KERNEL")}};
   Runner runner_{device_};
   Graph graph_;
-  int graphs_ = 0;
+  int planned_graphs_ = 0;
   bool stale_error_ = false;
 };
 
 EngineOr OpenFake() {
-  if (Variable("FAKE_FAULT") == "gpu_dies" &&
-      ReadFile(Variable("FAKE_STATE")).ok())
+  if (Setting("FAKE_FAULT") == "gpu_dies" &&
+      ReadFile(Setting("FAKE_STATE")).ok())
     return absl::InternalError("the GPU does not answer");
-  if (Variable("FAKE_FAULT") == "opens_every_third_time" && Tick() % 3 != 2)
+  if (Setting("FAKE_FAULT") == "opens_every_third_time" && CountCall() % 3 != 2)
     return absl::InternalError("could not open the GPU");
-  if (const std::string lock = Variable("FAKE_EXCLUSIVE");
+  if (const std::string lock = Setting("FAKE_EXCLUSIVE");
       !lock.empty() &&
       flock(open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
             LOCK_EX | LOCK_NB) != 0)

@@ -1,4 +1,5 @@
-// The path of large graphs, from the judge to the reference, on a pretend GPU.
+// Tests the checking of graphs whose tensors stay on the GPU, from the judge to
+// the reference, on a fake GPU.
 
 #include <unistd.h>
 
@@ -38,7 +39,7 @@ Case Product() {
 class BothPaths : public ::testing::TestWithParam<Focus> {};
 
 // Strides, ragged batches, packed types, scalars and dumped masks all reach the
-// plan as they do from the host.
+// plan in the same way whether it is checked on the host or on the GPU.
 TEST_P(BothPaths, GiveTheSameDiagnoses) {
   int passes = 0;
   int mismatches = 0;
@@ -125,7 +126,7 @@ TEST(DeviceTrial, WhatCannotFitSaysHowMuchItNeeds) {
   EXPECT_THAT(absurd.reason, HasSubstr("GiB of GPU memory"));
 }
 
-// Its memory is a number that several jobs share.
+// A GPU whose free memory is a number that the test changes.
 class SharedCard : public HostDevice {
  public:
   SharedCard() : HostDevice({}) {}

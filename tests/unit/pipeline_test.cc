@@ -1,4 +1,5 @@
-// Judge, worker, memory checks and oracle together, against planted faults.
+// Tests the judge, the worker, the memory checks and the oracle together,
+// against faults that are planted in a fake library.
 
 #include <atomic>
 #include <string>
@@ -23,7 +24,9 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-// Its output has a gap after each row, and ends short of its alignment.
+// Returns a matmul whose output has a gap after each row, and whose size is not
+// a multiple of its alignment, so that a red zone follows it in every
+// placement.
 Case Product(Pattern pattern = Pattern::kIntegers) {
   Case product =
       OneOp({.name = "matmul"}, {{1, 5, 300}, {1, 300, 7}}, {1, 5, 7});
@@ -189,7 +192,7 @@ TEST(Pipeline, SumsInAnyOrderOrTruncatedRaiseNoAlarm) {
           rng, rng.Pick({Focus::kMatmul, Focus::kConv, Focus::kReduction}));
       const Outcome outcome =
           Judge(*worker, drawn, {.plans = PlanChoice::Parse("eng1")});
-      EXPECT_GE(outcome.verdict, Verdict::kInconclusive)
+      EXPECT_FALSE(IsWorse(outcome.verdict, Verdict::kInconclusive))
           << outcome.reason << FormatCase(drawn);
       passes += outcome.verdict == Verdict::kPass ? 1 : 0;
     }

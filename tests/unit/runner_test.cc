@@ -1,0 +1,155 @@
+// Tests which device calls a batch of plans makes, and where guarded buffers
+// and their red zones lie.
+
+#include "engine/device/runner.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "engine/device/guarded_buffer.h"
+#include "fuzz/judge/trial.h"
+#include "tests/fake/host_device.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+// Writes a letter for each call that would cost time on a GPU.
+class LoggingDevice : public HostDevice {
+ public:
+  LoggingDevice() : HostDevice({}) {}
+
+  AllocationOr AllocateGuarded(size_t bytes,
+                               const std::vector<Piece>& pieces) override {
+    log += 'M';
+    mapped = pieces;
+    return HostDevice::AllocateGuarded(bytes, pieces);
+  }
+  absl::Status Copy(void* to, const void* from, size_t bytes) override {
+    log += 'C';
+    return HostDevice::Copy(to, from, bytes);
+  }
+  absl::Status Fill(const Region* regions, size_t count) override {
+    log += 'F';
+    return HostDevice::Fill(regions, count);
+  }
+  absl::Status Inspect(const Region* regions, size_t count) override {
+    log += 'I';
+    return HostDevice::Inspect(regions, count);
+  }
+  absl::Status OnSideStream(
+      absl::FunctionRef<absl::Status()> enqueue) override {
+    log += '(';
+    absl::Status status = enqueue();
+    log += ')';
+    return status;
+  }
+  absl::Status Synchronize() override {
+    log += 'S';
+    return absl::OkStatus();
+  }
+
+  std::string log;
+  std::vector<Piece> mapped;  // The pieces of the last guarded allocation.
+};
+
+// Runs two plans that only log their number. The second returns `second`.
+std::vector<PlanResult> RunTwoPlans(LoggingDevice& device, Runner& runner,
+                                    const Case& test_case,
+                                    const absl::Status& second = {}) {
+  const Topology topology(test_case.graph);
+  return runner
+      .Run(test_case.graph, {0, 100}, HostTrial(topology, {}, {}).rounds(),
+           [&](size_t plan, const Bindings& /*bindings*/) {
+             device.log += std::to_string(plan);
+             return plan == 0 ? absl::OkStatus() : second;
+           })
+      .value();
+}
+
+Case Negation() { return OneOp({.name = "neg"}, {{3, 5}}, {3, 5}); }
+
+// The input's three rows lie 128 MiB apart.
+Case NegationOfFarRows() {
+  Case negation = Negation();
+  negation.graph.tensors[0].stride[0] = 1 << 25;
+  return negation;
+}
+
+TEST(Runner, ABatchWaitsOnceAndALaterBatchMapsNothing) {
+  LoggingDevice device;
+  Runner runner(device);
+  const std::string batch = "CF0IF1IF0IF1IF0IF1IF(0I)F(1I)CS";
+  RunTwoPlans(device, runner, Negation());
+  EXPECT_EQ(device.log, "MMM" + batch);
+  device.log.clear();
+  RunTwoPlans(device, runner, Negation());
+  EXPECT_EQ(device.log, batch);
+}
+
+TEST(Runner, APlanThatDoesNotLaunchGetsNoFurtherRound) {
+  LoggingDevice device;
+  Runner runner(device);
+  const std::vector<PlanResult> results =
+      RunTwoPlans(device, runner, Negation(), {kDeclined, "no"});
+  EXPECT_EQ(device.log, "MMMCF0IF1SF0IF0IF(0I)CS");
+  EXPECT_EQ(results[0].rounds.size(), 4);
+  EXPECT_EQ(results[1].error, "no");
+  EXPECT_TRUE(results[1].rounds.empty());
+}
+
+TEST(Runner, FarPiecesAreMappedOnceForEachPlacement) {
+  LoggingDevice device;
+  Runner runner(device);
+  RunTwoPlans(device, runner, NegationOfFarRows());
+  // The output, the workspace, and the input in three placements.
+  EXPECT_EQ(std::ranges::count(device.log, 'M'), 5);
+}
+
+TEST(GuardedBuffer, EachRegionHoldsItsPieceAndLiesOnMappedPages) {
+  const Tensor tensor = NegationOfFarRows().graph.tensors[0];
+  const std::vector<Piece> pieces = PiecesOf(tensor);
+  for (const Placement placement :
+       {Placement::kEnd, Placement::kStart, Placement::kInset}) {
+    for (const auto only :
+         {std::optional(placement), std::optional<Placement>()}) {
+      LoggingDevice device;
+      GuardedBuffer buffer(tensor, only);
+      ASSERT_TRUE(buffer.Allocate(device).ok());
+      const std::byte* base = buffer.Start(Placement::kStart, buffer.span());
+      const std::byte* start = buffer.Start(placement, buffer.span());
+      const std::vector<Region> regions =
+          buffer.Regions(placement, buffer.span(), {});
+      ASSERT_EQ(regions.size(), 3);
+      for (size_t i = 0; i < regions.size(); ++i) {
+        const auto* words = reinterpret_cast<std::byte*>(regions[i].words);
+        const size_t bytes = regions[i].word_count * sizeof(uint64_t);
+        EXPECT_EQ(words + regions[i].begin, start + pieces[i].offset);
+        EXPECT_EQ(regions[i].end - regions[i].begin, pieces[i].bytes);
+        EXPECT_LE(regions[i].end, bytes);
+        const Piece& mapped = device.mapped.at(i);
+        EXPECT_GE(words - base, mapped.offset / kPageBytes * kPageBytes);
+        EXPECT_LE(words + bytes - base,
+                  RoundUp(mapped.offset + mapped.bytes, kPageBytes));
+      }
+    }
+  }
+}
+
+TEST(GuardedBuffer, AllOfAnAdoptedAllocationIsRedZone) {
+  LoggingDevice device;
+  for (const size_t bytes : {size_t{616}, 8 * kPageBytes}) {
+    GuardedBuffer workspace(100, Placement::kStart);
+    workspace.Adopt(device.AllocatePlain(bytes).value());
+    const Region region = workspace.Regions(Placement::kStart, 100, {}).at(0);
+    EXPECT_EQ(region.end, 100);
+    EXPECT_EQ(region.word_count * sizeof(uint64_t), bytes);
+  }
+}
+
+}  // namespace
+}  // namespace tensorsift
