@@ -26,8 +26,8 @@ class GuardedBuffer {
   GuardedBuffer(const Tensor& tensor, std::optional<Placement> only);
   GuardedBuffer(int64_t workspace_bytes, std::optional<Placement> only);
 
-  // Treats the gaps between a tensor's pieces as part of the buffer, so that
-  // they are mapped and inspected too.
+  // Treats the gaps between a tensor's pieces (see PiecesOf) as part of the
+  // buffer, so that they are mapped and inspected too.
   void JoinPieces() { pieces_ = {{0, span_}}; }
   bool is_one_piece() const { return pieces_.size() == 1; }
 

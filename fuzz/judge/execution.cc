@@ -136,17 +136,17 @@ class Execution {
       if (runnable && offers[index].runtime_compiled) {
         // A compiled plan runs alone. In a batch, another plan's fault would
         // restart the worker, and this plan would have to be compiled again.
-        RunPlans({&plan}, SIZE_MAX);
+        RunOnDataSets({&plan}, SIZE_MAX);
       } else if (runnable) {
         batch.push_back(&plan);
       }
       if (batch.size() >= batch_size)
-        RunPlans(std::exchange(batch, {}), batch_sets);
+        RunOnDataSets(std::exchange(batch, {}), batch_sets);
       if (done_ ||
           (options_.plans.kind == PlanChoice::Kind::kFirst && plan.is_default))
         break;
     }
-    if (!batch.empty()) RunPlans(batch, batch_sets);
+    if (!batch.empty()) RunOnDataSets(batch, batch_sets);
 
     return {plans_.begin(), plans_.end()};
   }
@@ -201,7 +201,7 @@ class Execution {
 
   // Runs the plans on up to `most_sets` sets of data. A plan that has failed
   // gets no further set.
-  void RunPlans(Batch plans, size_t most_sets) {
+  void RunOnDataSets(Batch plans, size_t most_sets) {
     const std::vector<Pattern> sets = options_.vary_data
                                           ? VariedPatterns(topology_, case_)
                                           : std::vector{case_.data.pattern};
@@ -224,7 +224,7 @@ class Execution {
 
   void RunOnData(Batch plans, Pattern data) {
     std::erase_if(plans, [&](PlanOutcome* plan) {
-      const KnownIssue* warning = IssueWithholding(plan->name, data);
+      const KnownIssue* warning = IssueTriggeredBy(plan->name, data);
       if (warning != nullptr && plan->verdict == Verdict::kPlanned)
         plan->reason = "not executed: " + warning->ToString();
       return warning != nullptr || IsFinding(plan->verdict);
@@ -334,9 +334,9 @@ class Execution {
                                     1.0));
   }
 
-  // Returns the known issue because of which this plan must not get this data,
-  // or null.
-  const KnownIssue* IssueWithholding(const std::string& plan,
+  // Returns the known issue that this data may trigger in this plan, or null. A
+  // plan is not run on such data.
+  const KnownIssue* IssueTriggeredBy(const std::string& plan,
                                      Pattern data) const {
     const auto found =
         std::ranges::find_if(warnings_, [&](const KnownIssue* issue) {
@@ -405,7 +405,7 @@ class Execution {
   const JudgeOptions& options_;
   DeviceChecker* checker_;  // May be null.
   bool fits_host_;  // Whether the graph's outputs can be compared on the host.
-  std::vector<const KnownIssue*> warnings_;  // Issues whose data is withheld.
+  std::vector<const KnownIssue*> warnings_;  // The guard's warnings to heed.
   std::deque<PlanOutcome> plans_;  // A deque, because batches point into it.
   std::map<TrialKey, HostTrial> trials_;
   std::optional<TrialKey> loaded_;  // What the checker holds on the GPU.

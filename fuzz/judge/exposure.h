@@ -20,11 +20,11 @@ namespace tensorsift {
 
 // Whether a known issue's engines include the plan that a program runs.
 enum class Exposure : uint8_t {
-  kUsed,     // The case names a plan of theirs, or its program used one.
-  kDefault,  // They include the default plan, or the issue is in every engine.
-  kUnknown,  // The issue's engines or the graph's plans are not known.
-  kOffered,  // They may be offered, but the program runs another plan.
-  kNotOffered,  // cuDNN offers none of them for this graph.
+  kUsed,        // The case names an affected plan, or its program used one.
+  kDefault,     // The default plan is affected, or every engine is.
+  kUnknown,     // The issue's engines or the graph's plans are not known.
+  kOffered,     // An affected plan may be offered, but another one is run.
+  kNotOffered,  // cuDNN offers no affected plan for this graph.
 };
 template <>
 inline constexpr auto kEnumNames<Exposure> = std::to_array<absl::string_view>(

@@ -28,8 +28,8 @@ struct JudgeOptions {
   bool stop_at_first_finding = false;
   // Tries no further plan after a crash, a hang or a device fault.
   bool stop_at_first_death = false;
-  // With a guard, does not run a plan on data that the guard warns about for
-  // it.
+  // Does not run a plan on data that the guard warns may trigger a known issue
+  // in that plan.
   bool heed_warnings = false;
   // Called after each plan's first run with the share of the case that is done,
   // from 0 to 1. May be empty.

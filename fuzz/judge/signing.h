@@ -16,7 +16,7 @@ namespace tensorsift {
 // Such a signature says nothing about the graph.
 bool IsAFunction(const Signature& signature);
 
-// Returns a failure's signature. `engines` are the engines that fail in this
+// Returns a failure's signature. `engines` lists the engines that fail in this
 // way, and is empty when planning itself fails.
 Signature SignatureOf(const Topology& topology, Pattern data,
                       const Diagnosis& diagnosis,

@@ -10,11 +10,13 @@
 // FAKE_WORKSPACE     the workspace of those plans, in bytes
 // FAKE_SLOW          by how many percent those plans take longer than 100 us
 // FAKE_UNBUILT       a plan that is offered and then refuses to build
-// FAKE_STATE         a file that counts events for faults that outlast a
-// process FAKE_MEMORY        the GPU's memory, in bytes FAKE_WRONG_KERNEL  a
-// kernel of the reference to make wrong FAKE_EXCLUSIVE     a lock file, with
-// which the GPU admits only one worker FAKE_VERSION, FAKE_CONFIG, FAKE_GPU what
-// the worker reports about itself
+// FAKE_STATE         a file that keeps a fault's state between processes
+// FAKE_MEMORY        the GPU's memory, in bytes
+// FAKE_WRONG_KERNEL  a kernel of the reference to make wrong
+// FAKE_EXCLUSIVE     a lock file, with which the GPU admits only one worker
+// FAKE_GPU           the GPU's name, or empty for no GPU
+// FAKE_VERSION       cuDNN's version
+// FAKE_CONFIG        cuDNN's configuration, "full" or "jit"
 
 #include <fcntl.h>
 #include <sys/file.h>

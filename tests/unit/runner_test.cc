@@ -1,5 +1,5 @@
-// Tests which device calls a batch of plans makes, and where guarded buffers
-// and their red zones lie.
+// Tests which device calls a batch of plans makes, where guarded buffers and
+// their red zones lie, and the size classes of graphs.
 
 #include "engine/device/runner.h"
 
@@ -11,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/device/guarded_buffer.h"
+#include "engine/device/size_class.h"
 #include "fuzz/judge/trial.h"
 #include "tests/fake/host_device.h"
 #include "tests/unit/helpers.h"
@@ -18,7 +19,9 @@
 namespace tensorsift {
 namespace {
 
-// Writes a letter for each call that would cost time on a GPU.
+// Logs each call that would cost time on a GPU: M for a mapping, C for a copy,
+// F for a fill, I for an inspection and S for a synchronisation. Work on the
+// side stream is in brackets.
 class LoggingDevice : public HostDevice {
  public:
   LoggingDevice() : HostDevice({}) {}
@@ -149,6 +152,29 @@ TEST(GuardedBuffer, AllOfAnAdoptedAllocationIsRedZone) {
     EXPECT_EQ(region.end, 100);
     EXPECT_EQ(region.word_count * sizeof(uint64_t), bytes);
   }
+}
+
+TEST(SizeClass, FollowsElementsBytesAndMultiplications) {
+  const auto of = [](const Case& test_case) {
+    return SizeClassOf(Topology(test_case.graph));
+  };
+  const auto negation = [](int64_t size) {
+    return OneOp({.name = "neg"}, {{size}}, {size});
+  };
+  const auto product = [](int64_t depth) {
+    return OneOp({.name = "matmul"}, {{1, 512, depth}, {1, depth, 512}},
+                 {1, 512, 512});
+  };
+  EXPECT_EQ(of(negation(1 << 21)), SizeClass::kSmall);
+  EXPECT_EQ(of(negation(1 << 22)), SizeClass::kMedium);
+  EXPECT_EQ(of(negation((1 << 22) + 1)), SizeClass::kLarge);
+  EXPECT_EQ(of(product(512)), SizeClass::kSmall);
+  EXPECT_EQ(of(product(513)), SizeClass::kMedium);
+  EXPECT_EQ(of(product(1025)), SizeClass::kLarge);
+  // Gaps alone do not make a graph large.
+  Case spread = negation(1024);
+  spread.graph.tensors[0].stride = {1 << 14};
+  EXPECT_EQ(of(spread), SizeClass::kMedium);
 }
 
 }  // namespace
