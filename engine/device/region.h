@@ -8,9 +8,9 @@
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers)
 
 #ifdef __CUDA__
-#define TS_ANYWHERE __attribute__((host, device))
+#define TS_HOST_DEVICE __attribute__((host, device))
 #else
-#define TS_ANYWHERE
+#define TS_HOST_DEVICE
 #endif
 
 namespace tensorsift {
@@ -37,12 +37,13 @@ struct Region {
   Damage* damage;
 };
 
-TS_ANYWHERE inline bool InBuffer(const Region& region, uint64_t offset) {
+TS_HOST_DEVICE inline bool InBuffer(const Region& region, uint64_t offset) {
   return offset >= region.begin && offset < region.end;
 }
 
 // Returns what the region's word at `index` holds before the plan runs.
-TS_ANYWHERE inline uint64_t InitialWord(const Region& region, uint64_t index) {
+TS_HOST_DEVICE inline uint64_t InitialWord(const Region& region,
+                                           uint64_t index) {
   const uint64_t start = index * 8;
   uint64_t word = region.poison;
   if (region.image == nullptr || start + 8 <= region.begin ||
@@ -58,7 +59,7 @@ TS_ANYWHERE inline uint64_t InitialWord(const Region& region, uint64_t index) {
 
 // Copies the word's bytes that lie in a writable buffer to the result, and
 // counts any other byte that has changed as damage.
-TS_ANYWHERE inline void InspectWord(const Region& region, uint64_t index) {
+TS_HOST_DEVICE inline void InspectWord(const Region& region, uint64_t index) {
   const uint64_t start = index * 8;
   const bool outside = start + 8 <= region.begin || start >= region.end;
   const bool inside = start >= region.begin && start + 8 <= region.end;
