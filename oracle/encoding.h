@@ -1,4 +1,4 @@
-// Numbers as the bits of a tensor's type.
+// Converts between numbers and their bits in a tensor's data type.
 
 #ifndef TENSORSIFT_ORACLE_ENCODING_H_
 #define TENSORSIFT_ORACLE_ENCODING_H_
@@ -6,14 +6,11 @@
 #include <cstdint>
 
 #include "engine/graph/data_type.h"
+#include "oracle/portable/number_bits.h"  // IWYU pragma: export
 
 namespace tensorsift {
 
-inline uint64_t LowBits(int bits) {
-  return bits == 64 ? ~uint64_t{0} : (uint64_t{1} << bits) - 1;
-}
-
-// `value` must be one that the type holds.
+// Returns the bits of `value`, which must be a number that the type holds.
 uint64_t Encode(double value, DataType type);
 double Decode(uint64_t bits, DataType type);
 

@@ -1,11 +1,14 @@
+// Works out where each element of a tensor lies in its image, and builds the
+// images of inputs and of outputs that are yet to be written.
+
 #include "oracle/image.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/tiles.h"
 #include "oracle/indexing.h"
+#include "oracle/portable/element_access.h"
 
 namespace tensorsift {
 char PoisonByte(Poison poison) {
@@ -21,14 +24,16 @@ ImageMap::ImageMap(const Tensor& tensor, const Dims& batch_offsets)
         return Offsets(view.dim, view.stride);
       }()) {
   for (const Piece& piece : pieces_) bytes_ += piece.bytes;
-  if (!batch_offsets.empty()) PlaceBatches(batch_offsets);
+  for (int64_t i = 0; !batch_offsets.empty() && i < size(); ++i)
+    offsets_[i] = RaggedOffset(i, offsets_[i], tensor.dim.data(),
+                               tensor.stride.data(), batch_offsets.data());
   if (pieces_.size() > 1) CloseFarGaps();
   if (!tensor.output ||
       (SpanElements(tensor) == std::ssize(offsets_) && batch_offsets.empty()))
     return;
   std::vector<bool> used(bytes_);
   for (int64_t offset : offsets_) {
-    if (offset != kNowhere)
+    if (offset >= 0)
       std::fill_n(used.begin() + offset * bits_ / 8, ElementBytes(tensor.type),
                   true);
   }
@@ -36,19 +41,6 @@ ImageMap::ImageMap(const Tensor& tensor, const Dims& batch_offsets)
     if (used[byte]) continue;
     if (byte == 0 || used[byte - 1]) gaps_.push_back({byte, 0});
     ++gaps_.back().bytes;
-  }
-}
-
-void ImageMap::PlaceBatches(const Dims& batch_offsets) {
-  const Dims& dim = tensor_->dim;
-  for (int64_t i = 0; i < std::ssize(offsets_); ++i) {
-    const int64_t batch = i / (dim[1] * dim[2] * dim[3]);
-    const int64_t rows =
-        (batch_offsets[batch + 1] - batch_offsets[batch]) / tensor_->stride[2];
-    offsets_[i] =
-        i / dim[3] % dim[2] < rows
-            ? offsets_[i] - batch * tensor_->stride[0] + batch_offsets[batch]
-            : kNowhere;
   }
 }
 
@@ -70,34 +62,11 @@ int64_t ImageMap::Address(int64_t byte) const {
 }
 
 uint64_t ImageMap::Read(absl::string_view image, int64_t element) const {
-  if (offsets_[element] == kNowhere) return 0;
-  const int64_t bit = offsets_[element] * bits_;
-  const char* first = image.data() + bit / 8;
-  uint64_t bits = 0;
-  // Constant sizes, so that each copy is one load.
-  if (bits_ == 16) {
-    std::memcpy(&bits, first, 2);
-  } else if (bits_ == 32) {
-    std::memcpy(&bits, first, 4);
-  } else if (bits_ == 64) {
-    std::memcpy(&bits, first, 8);
-  } else {
-    bits = (static_cast<uint8_t>(*first) >> (bit % 8)) & LowBits(bits_);
-  }
-  return bits;
+  return ReadElement(image.data(), offsets_[element], bits_);
 }
 
 void ImageMap::Write(std::string& image, int64_t element, uint64_t bits) const {
-  if (offsets_[element] == kNowhere) return;
-  const int64_t bit = offsets_[element] * bits_;
-  char* first = &image[bit / 8];
-  if (bits_ >= 8) {
-    std::memcpy(first, &bits, bits_ / 8);
-    return;
-  }
-  const uint64_t mask = LowBits(bits_) << (bit % 8);
-  *first = static_cast<char>((static_cast<uint8_t>(*first) & ~mask) |
-                             ((bits << (bit % 8)) & mask));
+  WriteElement(image.data(), offsets_[element], bits_, bits);
 }
 
 std::string ImageMap::Pack(const std::vector<double>& values,

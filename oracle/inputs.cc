@@ -1,3 +1,6 @@
+// Makes a graph's inputs: draws each tensor's values, and lets each op's family
+// edit them to suit the op.
+
 #include "oracle/inputs.h"
 
 #include <algorithm>
@@ -15,8 +18,9 @@
 namespace tensorsift {
 namespace {
 
-// The largest integers whose sums of products stay exact in every tensor. Sums
-// get no zeros, so that no term can go missing unseen.
+// Returns the widest range of integers, up to 7, whose sums of products stay
+// exact in every tensor's type. A graph with sums gets no zeros, because a
+// kernel could drop a zero term without changing the result.
 IntegerRange ChooseIntegers(const Topology& topology) {
   constexpr int64_t kLargest = 7;
   int64_t terms = 1;
@@ -39,8 +43,9 @@ IntegerRange ChooseIntegers(const Topology& topology) {
           terms == 1};
 }
 
-// Makes the values ones that the tensor's memory can really hold.
-void Settle(const Tensor& tensor, std::vector<double>& values) {
+// Rounds the values to the tensor's type, and gives all elements that share an
+// address the value of the first of them.
+void FitToMemory(const Tensor& tensor, std::vector<double>& values) {
   for (double& value : values) value = Settled(value, tensor.type);
   if (FindOverlap(tensor).kind == Overlap::Kind::kNone) return;
   const std::vector<int64_t> offsets = Offsets(tensor.dim, tensor.stride);
@@ -53,23 +58,26 @@ bool HasLongSum(const Node& node) {
   return FamilyOf(node).sums_products && node.spec->terms(node) > kSparseTerms;
 }
 
+// Zeroes all but about kSparseTerms terms of each of the op's sums.
 void ThinOut(const Node& node, const Draft& draft) {
-  // Not the tensor's own stream, which drew the signs.
+  // The seed differs from the tensor's own, or else the choice of terms would
+  // correlate with their signs.
   draft.Edit(node.in[0], {.kind = InputEdit::Kind::kThinOut,
                           .rows = node.spec->terms(node),
                           .seed = ~draft.StreamOf(*node.in[0]).Next()});
 }
 
-// Everything but the inputs that are derived from others. Values that no family
-// has asked for stay recipes.
-void Shape(const Draft& draft) {
+// Gives each input its draws and the edits that its ops ask for. An input's
+// values are computed only if a family reads them. Inputs that a backward pass
+// derives from other inputs are left to the caller.
+void DraftInputs(const Draft& draft) {
   const Topology& topology = draft.topology;
   const IntegerRange integers = ChooseIntegers(topology);
   for (const Tensor* tensor : topology.TensorsWith(Role::kInput)) {
     draft.inputs[topology.IndexOf(*tensor)] = tensor->values;
     draft.recipes[topology.IndexOf(*tensor)].draws = {
-        tensor->type, draft.data.pattern, integers,
-        draft.StreamOf(*tensor).state()};
+        DistributionOf(tensor->type, draft.data.pattern),
+        FormatOf(tensor->type), integers, draft.StreamOf(*tensor).state()};
   }
   for (const Node& node : topology.nodes()) {
     if (const auto shape = OracleOf(node.spec->family).shape_inputs)
@@ -79,6 +87,7 @@ void Shape(const Draft& draft) {
   }
 }
 
+// Appends the stream's state at every kCheckpointStep-th element to the table.
 void AddCheckpoints(int64_t elements, InputRecipe& recipe) {
   recipe.draws.first_checkpoint = std::ssize(recipe.table);
   SplitMix stream(recipe.draws.seed);
@@ -90,8 +99,15 @@ void AddCheckpoints(int64_t elements, InputRecipe& recipe) {
 
 }  // namespace
 
+std::vector<double> InputRecipe::Values(int64_t count) const {
+  std::vector<double> first(count);
+  for (int64_t i = 0; i < count; ++i) first[i] = At(i);
+  return first;
+}
+
 bool HasLongSums(const Topology& topology) {
-  // Attention's sparse data has larger scores, which leave few keys a weight.
+  // Attention is not thinned out, but `sparse` gives it larger scores, so that
+  // few keys have a noticeable weight.
   return std::ranges::any_of(topology.nodes(), [](const Node& node) {
     const auto inexact_terms = OracleOf(node.spec->family).inexact_terms;
     return inexact_terms == nullptr ? HasLongSum(node)
@@ -103,19 +119,19 @@ Inputs MakeInputs(const Topology& topology, const DataSpec& data) {
   Inputs inputs(topology.graph().tensors.size());
   std::vector<InputRecipe> recipes(inputs.size());
   const Draft draft{topology, data, inputs, recipes};
-  const auto settle = [&](const std::vector<const Tensor*>& some) {
+  const auto fit_to_memory = [&](const std::vector<const Tensor*>& some) {
     for (const Tensor* tensor : some) {
       draft.Generated(*tensor);
       if (topology.RoleOf(*tensor) == Role::kInput)
-        Settle(*tensor, inputs[topology.IndexOf(*tensor)]);
+        FitToMemory(*tensor, inputs[topology.IndexOf(*tensor)]);
     }
   };
-  Shape(draft);
-  settle(topology.TensorsWith(Role::kInput));
+  DraftInputs(draft);
+  fit_to_memory(topology.TensorsWith(Role::kInput));
   for (const Node& node : topology.nodes()) {
     if (const auto derive = OracleOf(node.spec->family).derive_inputs) {
       derive(node, draft);
-      settle(node.Operands());
+      fit_to_memory(node.Operands());
     }
   }
   return inputs;
@@ -125,12 +141,12 @@ std::vector<InputRecipe> MakeRecipes(const Topology& topology,
                                      const DataSpec& data) {
   Inputs inputs(topology.graph().tensors.size());
   std::vector<InputRecipe> recipes(inputs.size());
-  Shape({topology, data, inputs, recipes});
+  DraftInputs({topology, data, inputs, recipes});
   for (const Tensor* tensor : topology.TensorsWith(Role::kInput)) {
     InputRecipe& recipe = recipes[topology.IndexOf(*tensor)];
     recipe.values = std::move(inputs[topology.IndexOf(*tensor)]);
     if (!recipe.values.empty()) {
-      Settle(*tensor, recipe.values);
+      FitToMemory(*tensor, recipe.values);
     } else if (recipe.draws.NeedsCheckpoints()) {
       AddCheckpoints(ElementCount(tensor->dim), recipe);
     }

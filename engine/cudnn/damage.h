@@ -1,5 +1,6 @@
-// Damage to a serialized graph or plan, drawn from a seed. A reproducer holds
-// the text of these functions, so they use nothing of this project.
+// Corrupts a serialized graph or plan in a way that a seed determines.
+// Reproducers hold the text of these functions, so the functions may use only
+// the standard library.
 
 #ifndef TENSORSIFT_ENGINE_CUDNN_DAMAGE_H_
 #define TENSORSIFT_ENGINE_CUDNN_DAMAGE_H_
@@ -12,32 +13,33 @@
 
 namespace tensorsift {
 
-// Changes or removes one value, at any depth.
+// Returns the JSON with one value, at any depth, replaced or removed.
 template <typename Json>
 Json DamagedJson(Json json, unsigned seed) {
   std::mt19937 random(seed);
-  std::vector<Json*> holders = {&json};
-  for (size_t i = 0; i < holders.size(); ++i) {
-    for (Json& item : *holders[i]) {
-      if (item.is_structured() && !item.empty()) holders.push_back(&item);
+  std::vector<Json*> containers = {&json};
+  for (size_t i = 0; i < containers.size(); ++i) {
+    for (Json& item : *containers[i]) {
+      if (item.is_structured() && !item.empty()) containers.push_back(&item);
     }
   }
-  Json& holder = *holders[random() % holders.size()];
-  const auto place = std::next(holder.begin(), random() % holder.size());
-  const std::vector<Json> others = {
-      nullptr,       0, -1, INT32_MAX, "", Json::array(), Json::object(),
-      holder.front()};
-  const size_t choice = random() % (others.size() + 3);
-  if (choice < others.size()) {
-    *place = others[choice];
+  Json& container = *containers[random() % containers.size()];
+  const auto place = std::next(container.begin(), random() % container.size());
+  const std::vector<Json> replacements = {
+      nullptr,          0, -1, INT32_MAX, "", Json::array(), Json::object(),
+      container.front()};
+  const size_t choice = random() % (replacements.size() + 3);
+  if (choice < replacements.size()) {
+    *place = replacements[choice];
   } else {
-    holder.erase(place);
+    container.erase(place);
   }
   return json;
 }
 
-// Cuts the bytes short, flips a bit, or zeroes a few. Half of the damage is
-// near the ends, as the middle is mostly a kernel.
+// Returns the bytes cut short, with one bit flipped, or with up to 16 zeroed.
+// Half of the time the damage is within 2 KiB of an end, because the middle of
+// a serialized plan is mostly a kernel's machine code.
 inline std::vector<uint8_t> DamagedBytes(std::vector<uint8_t> bytes,
                                          unsigned seed) {
   std::mt19937 random(seed);

@@ -1,9 +1,14 @@
-tensorsift_texts(tensorsift_runtimes
-  CppRuntime:runtime.cc.in CppListed:listed.cc.in CppLarge:large.cc.in
-  PythonRuntime:runtime.py.in PythonListed:listed.py.in PythonLarge:large.py.in
-  PythonDraws:draws.py.in TorchRuntime:torch.py.in
-  LargeKernels:large.cu.in LargeAttention:large_attention.cu.in LargeNorm:large_norm.cu.in
-  DamageSource:${PROJECT_SOURCE_DIR}/engine/cudnn/damage.h)
+# The templates of reproducers, and the headers whose code they share with the harness.
+set(root ${PROJECT_SOURCE_DIR})
+tensorsift_texts(tensorsift_reproducer_texts
+  CppProgram:program.cc.mustache CppHostChecks:host_checks.cc.mustache CppGpuChecks:gpu_checks.cc.mustache
+  PythonProgram:program.py.mustache PythonHostChecks:host_checks.py.mustache PythonGpuChecks:gpu_checks.py.mustache
+  PythonDraws:draws.py.mustache TorchProgram:torch.py.mustache
+  CudaKernels:kernels.cu.mustache CudaAttention:attention.cu.mustache CudaNorm:norm.cu.mustache
+  CaseHeader:${root}/engine/graph/case.h DataTypeHeader:${root}/engine/graph/data_type.h
+  DamageHeader:${root}/engine/cudnn/damage.h PlacementHeader:${root}/engine/device/placement.h
+  SplitMixHeader:${root}/oracle/portable/split_mix.h NumberBitsHeader:${root}/oracle/portable/number_bits.h
+  ElementAccessHeader:${root}/oracle/portable/element_access.h GeneratedValuesHeader:${root}/oracle/portable/generated_values.h)
 tensorsift_library(tensorsift_reproducer JOINED
   DEPS tensorsift_calls tensorsift_oracle tensorsift_mlir_source
-  EXTERNAL tensorsift_runtimes)
+  EXTERNAL tensorsift_reproducer_texts)

@@ -1,3 +1,5 @@
+// Prints a graph's calls to cudnn-frontend as C++.
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
@@ -6,13 +8,9 @@
 
 namespace tensorsift {
 
-// runtime.cc.in, which the build turns into a string.
-const char* CppRuntime();
-const char* CppListed();
-const char* CppLarge();
-
 namespace {
 
+// Prints a call that makes a tensor, sets a tensor's fields or adds an op.
 Statements WriteStep(const FrontendCall& call) {
   const bool is_op = call.kind == FrontendCall::Kind::kAddOp;
   const std::string setters =
@@ -26,7 +24,8 @@ Statements WriteStep(const FrontendCall& call) {
         absl::StrCat("auto ", first,
                      " = graph.tensor(fe::graph::Tensor_attributes()\n      .",
                      setters, ");")};
-  // Without its attributes an op may not return all of its results.
+  // An op returns a null tensor for a result that its attributes do not ask
+  // for.
   if (!is_op)
     return {absl::StrCat("if (", first, ") ", first, "->", setters, ";")};
   std::string method = Print(call.method, CppDialect());
@@ -46,7 +45,8 @@ Statements WriteStep(const FrontendCall& call) {
   return statements;
 }
 
-// A callback's tensors are static, as the backward one reads the forward one's.
+// A callback, such as attention's score modifier, becomes a lambda. Its tensors
+// are static, because the backward callback reads those of the forward one.
 Statements WriteCall(const FrontendCall& call) {
   if (call.kind != FrontendCall::Kind::kCallback) return WriteStep(call);
   Statements statements = {
@@ -68,24 +68,19 @@ Statements WriteCall(const FrontendCall& call) {
 }  // namespace
 
 const Dialect& CppDialect() {
-  static constexpr Dialect kDialect = {Language::kCpp,
-                                       CppRuntime,
-                                       CppListed,
-                                       CppLarge,
-                                       "  ",
-                                       "{",
-                                       "}",
-                                       "{$0}",
-                                       "{$0}",
-                                       "INFINITY",
-                                       "NAN",
-                                       {"false", "true"},
-                                       "nullptr",
-                                       "fe::DataType_t::$0",
-                                       "static_cast<float>($0)",
-                                       "std::vector<int$1_t>{$0}",
-                                       "{$0}",
-                                       WriteCall};
+  static constexpr Dialect kDialect = {.language = Language::kCpp,
+                                       .indent = "  ",
+                                       .list = "{$0}",
+                                       .tuple = "{$0}",
+                                       .infinity = "INFINITY",
+                                       .nan = "NAN",
+                                       .booleans = {"false", "true"},
+                                       .null = "nullptr",
+                                       .type = "fe::DataType_t::$0",
+                                       .real = "static_cast<float>($0)",
+                                       .integers = "std::vector<int$1_t>{$0}",
+                                       .range = "{$0}",
+                                       .write_call = WriteCall};
   return kDialect;
 }
 

@@ -1,3 +1,6 @@
+// Finds the inputs that a backward pass takes from its forward pass, and
+// computes boxes of them for the bounds that a large reproducer lists.
+
 #include "fuzz/reproducer/derived_inputs.h"
 
 #include <algorithm>
@@ -5,7 +8,6 @@
 #include <set>
 
 #include <absl/strings/str_join.h>
-#include <absl/strings/substitute.h>
 
 #include "engine/graph/layout.h"
 #include "engine/ops/attention.h"
@@ -19,18 +21,15 @@
 
 namespace tensorsift {
 
-// The build embeds these.
-const char* LargeAttention();
-const char* LargeNorm();
-
 namespace {
 
-// What the scalars of a backward pass come to in its forward pass.
+// The scalars of attention's forward pass, worked out from those of its
+// backward pass.
 struct Factors {
-  double scores;
+  double scores;  // Multiplies the product of q and k.
   double soft_cap;
-  double dropout;
-  double fp8_output;
+  double dropout;     // Multiplies the probabilities that dropout keeps.
+  double fp8_output;  // Multiplies o. It is 1 without FP8.
 };
 
 Factors FactorsOf(const Node& node, const InputBoxes& inputs) {
@@ -43,8 +42,8 @@ Factors FactorsOf(const Node& node, const InputBoxes& inputs) {
           fp8.p * fp8.p_back * fp8.descale[kV] / fp8.descale[kO]};
 }
 
-// The forward pass alone, with o and stats as its outputs. FP8's is in f32, and
-// its o is not scaled.
+// Returns a graph of the backward op's forward pass, with o and stats as its
+// outputs. For FP8 attention that graph is in f32, and does not scale o.
 Graph ForwardPassOf(const Node& node, const Factors& factors) {
   const bool is_fp8 = IsFp8Attention(*node.op);
   Op op = *node.op;
@@ -73,10 +72,12 @@ Graph ForwardPassOf(const Node& node, const Factors& factors) {
   return graph;
 }
 
+// Returns the graph's tensor that has the same name as `tensor`.
 const Tensor& Namesake(const Graph& graph, const Tensor& tensor) {
   return *std::ranges::find(graph.tensors, tensor.name, &Tensor::name);
 }
 
+// Prints the tensors' indices, with -1 for null.
 std::string Indices(const std::vector<const Tensor*>& tensors,
                     const Topology& topology) {
   return absl::StrJoin(
@@ -86,39 +87,31 @@ std::string Indices(const std::vector<const Tensor*>& tensors,
       });
 }
 
-std::string WriteAttend(const Node& node, const DerivedInputs& derived,
-                        const Topology& topology, const Factors& factors) {
+TemplateData DescribeAttention(const Node& node, const DerivedInputs& derived,
+                               const Topology& topology,
+                               const Factors& factors) {
   const Band band = BandOf(*node.op);
   const std::vector<double> slopes = PositionSlopes(node);
-  return absl::Substitute(
-      "  static const double slopes$8[] = {$9};\n  if (t == 0) Attend<$0, "
-      "$1>({$2, $3, $4, $5, $6, $7});\n",
-      node.in[kQ]->dim[3], node.in[kV]->dim[3],
-      Indices({node.in[kQ], node.in[kK], node.in[kV], derived.first,
-               derived.second, node.Attached("score_factor"),
-               node.Attached("score_term"), node.Attached("bias"),
-               node.Attached("dropout_mask"), node.Attached("sink"),
-               node.Attached("q_lengths"), node.Attached("kv_lengths")},
-              topology),
-      absl::StrCat(Literal(factors.scores), ", ", Literal(factors.soft_cap),
-                   ", ", Literal(factors.dropout * factors.fp8_output)),
-      band.left - 1, band.right, band.from_bottom_right,
-      slopes.empty() ? "nullptr" : absl::StrCat("slopes", node.index),
-      node.index,
-      slopes.empty()
-          ? "0"
-          : absl::StrJoin(slopes, ", ", [](std::string* out, double slope) {
-              out->append(Literal(slope));
-            }));
+  return {{"index", node.index},
+          {"depth", node.in[kQ]->dim[3]},
+          {"width", node.in[kV]->dim[3]},
+          {"tensors",
+           Indices({node.in[kQ], node.in[kK], node.in[kV], derived.first,
+                    derived.second, node.Attached("score_factor"),
+                    node.Attached("score_term"), node.Attached("bias"),
+                    node.Attached("dropout_mask"), node.Attached("sink"),
+                    node.Attached("q_lengths"), node.Attached("kv_lengths")},
+                   topology)},
+          {"scale", Number(factors.scores)},
+          {"cap", Number(factors.soft_cap)},
+          {"gain", Number(factors.dropout * factors.fp8_output)},
+          {"left", band.left - 1},
+          {"right", band.right},
+          {"bottom_right", band.from_bottom_right ? 1 : 0},
+          {"slopes", slopes.empty() ? "" : Numbers(slopes)}};
 }
 
 }  // namespace
-
-std::string Literal(double value) {
-  if (std::isnan(value)) return "kNan";
-  if (std::isinf(value)) return value < 0 ? "-kInf" : "kInf";
-  return Real(value);
-}
 
 DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology) {
   const auto is_input = [&](const Tensor* tensor) {
@@ -137,38 +130,29 @@ DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology) {
   return {generated(saved(node)[0]), generated(saved(node)[1])};
 }
 
-const char* ObstacleToDeriving(const Node& node, const Topology& topology) {
-  if (node.Has("dropout")) return " draws a dropout mask";
-  return !DerivedInputsOf(node, topology).empty() && IsMxFp8Attention(*node.op)
-             ? " needs a forward pass in MXFP8"
-             : nullptr;
-}
-
-std::pair<std::string, std::string> WriteDerivations(const Topology& topology,
-                                                     const InputBoxes& inputs) {
-  std::set<std::string> helpers;
-  std::string sums;
-  std::string statements;
+TemplateData DescribeDerivations(const Topology& topology,
+                                 const InputBoxes& inputs) {
+  TemplateData data;
   for (const Node& node : topology.nodes()) {
     const DerivedInputs derived = DerivedInputsOf(node, topology);
     if (derived.empty()) continue;
-    helpers.insert(IsAttention(node) ? LargeAttention() : LargeNorm());
+    data[IsAttention(node) ? "has_attention" : "has_norm"] = true;
     if (IsAttention(node)) {
-      statements +=
-          WriteAttend(node, derived, topology, FactorsOf(node, inputs));
+      data["attentions"].push_back(
+          DescribeAttention(node, derived, topology, FactorsOf(node, inputs)));
       continue;
     }
     const NormParts parts = NormPartsOf(node);
-    const Dims shape = StatisticsShape(node);
-    absl::SubstituteAndAppend(&sums, "__device__ double sums$0[$1][2];\n\n",
-                              node.index, ElementCount(shape));
-    absl::SubstituteAndAppend(
-        &statements, "  Normalise({$0, $1, $2, {$3}}, t, sums$4);\n",
-        Indices({parts.x, derived.first, derived.second}, topology),
-        parts.mean != nullptr, Literal(kNormEpsilon),
-        absl::StrJoin(shape, ", "), node.index);
+    data["norms"].push_back(
+        {{"index", node.index},
+         {"tensors",
+          Indices({parts.x, derived.first, derived.second}, topology)},
+         {"centres", parts.mean != nullptr ? 1 : 0},
+         {"epsilon", kNormEpsilon},
+         {"dim", Integers(StatisticsShape(node))},
+         {"groups", ElementCount(StatisticsShape(node))}});
   }
-  return {absl::StrJoin(helpers, "") + sums, statements};
+  return data;
 }
 
 std::optional<Bounds> InputBoxes::Read(const Tensor& input,
@@ -176,17 +160,17 @@ std::optional<Bounds> InputBoxes::Read(const Tensor& input,
   for (const Node& node : topology_->nodes()) {
     const DerivedInputs derived = DerivedInputsOf(node, *topology_);
     if (&input == derived.first || &input == derived.second)
-      return IsAttention(node) ? Attend(node, input, box)
-                               : Measure(node, input, box);
+      return IsAttention(node) ? ReadAttention(node, input, box)
+                               : ReadNorm(node, input, box);
   }
-  return Drawn(input, box);
+  return ReadGenerated(input, box);
 }
 
-Bounds InputBoxes::Drawn(const Tensor& input, const Box& box) const {
+Bounds InputBoxes::ReadGenerated(const Tensor& input, const Box& box) const {
   const Dims weights = PackedStrides(input.dim);
   Bounds bounds;
   for (int64_t position : box.PositionsIn(Box::Whole(input.dim))) {
-    // Elements at one address have the value of the first.
+    // Elements that share an address have the value of the first of them.
     for (int axis = 0; axis < input.rank(); ++axis) {
       if (input.stride[axis] == 0 && (axis > 0 || input.ragged_offset.empty()))
         position -= position / weights[axis] % input.dim[axis] * weights[axis];
@@ -196,8 +180,9 @@ Bounds InputBoxes::Drawn(const Tensor& input, const Box& box) const {
   return bounds;
 }
 
-std::optional<Bounds> InputBoxes::Attend(const Node& node, const Tensor& input,
-                                         const Box& box) const {
+std::optional<Bounds> InputBoxes::ReadAttention(const Node& node,
+                                                const Tensor& input,
+                                                const Box& box) const {
   const Factors factors = FactorsOf(node, *this);
   const Graph graph = ForwardPassOf(node, factors);
   const Topology forward(graph);
@@ -207,7 +192,7 @@ std::optional<Bounds> InputBoxes::Attend(const Node& node, const Tensor& input,
   if (!path || !path->box().Contains(box)) return std::nullopt;
   const Bounds computed = path->Evaluate(
       [&](const Tensor& operand, const Box& part) {
-        return Drawn(Namesake(topology_->graph(), operand), part);
+        return ReadGenerated(Namesake(topology_->graph(), operand), part);
       },
       {});
   Bounds bounds;
@@ -221,8 +206,9 @@ std::optional<Bounds> InputBoxes::Attend(const Node& node, const Tensor& input,
   return bounds;
 }
 
-std::optional<Bounds> InputBoxes::Measure(const Node& node, const Tensor& input,
-                                          const Box& box) const {
+std::optional<Bounds> InputBoxes::ReadNorm(const Node& node,
+                                           const Tensor& input,
+                                           const Box& box) const {
   constexpr int64_t kMostElements = 1 << 22;
   const NormParts parts = NormPartsOf(node);
   Box frame = Box::Whole(parts.x->dim);
@@ -230,7 +216,7 @@ std::optional<Bounds> InputBoxes::Measure(const Node& node, const Tensor& input,
     if (input.dim[axis] > 1) frame.CopyAxis(axis, box, axis);
   }
   if (ElementCount(frame.size) > kMostElements) return std::nullopt;
-  const Bounds x = Drawn(*parts.x, frame);
+  const Bounds x = ReadGenerated(*parts.x, frame);
   std::vector<double> sums(ElementCount(box.size));
   std::vector<double> squares(sums.size());
   const Bound* next = x.data();

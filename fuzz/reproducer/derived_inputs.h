@@ -1,24 +1,25 @@
+// Handles the inputs that a backward pass derives from its other inputs, for a
+// large reproducer: on the host for a few elements, and as data for its
+// kernels.
+
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_DERIVED_INPUTS_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_DERIVED_INPUTS_H_
 
-// The inputs of a valid graph, box by box, with those that a backward pass
-// derives from the others.
-
 #include <optional>
-#include <string>
-#include <utility>
 #include <vector>
 
 #include "engine/graph/case.h"
 #include "engine/graph/topology.h"
+#include "fuzz/reproducer/program_text.h"
 #include "oracle/bound.h"
 #include "oracle/box.h"
 #include "oracle/inputs.h"
 
 namespace tensorsift {
 
-// Attention's o and stats, or a norm's mean and inv_variance. Each is null
-// unless its values come from the node's other inputs.
+// The inputs that a backward op gets from its forward pass: attention's o and
+// stats, or a norm's mean and inv_variance. Each is null unless its values are
+// computed from the op's other inputs.
 struct DerivedInputs {
   const Tensor* first = nullptr;
   const Tensor* second = nullptr;
@@ -27,10 +28,7 @@ struct DerivedInputs {
 };
 DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology);
 
-// Why a reproducer's kernels cannot do what the op's inputs need, or null.
-const char* ObstacleToDeriving(const Node& node, const Topology& topology);
-std::string Literal(double value);
-
+// Computes any box of a valid graph's inputs without making the whole inputs.
 class InputBoxes {
  public:
   InputBoxes(const Topology& topology, const DataSpec& data)
@@ -39,24 +37,25 @@ class InputBoxes {
   const InputRecipe& RecipeOf(const Tensor& input) const {
     return recipes_[topology_->IndexOf(input)];
   }
-  // In row-major order. Empty when deriving it is too much work. The input may
-  // overlap only by strides of 0.
+  // Returns the box's values in row-major order, or nothing if deriving them is
+  // too much work. The input may overlap itself only by strides of 0.
   std::optional<Bounds> Read(const Tensor& input, const Box& box) const;
 
  private:
-  Bounds Drawn(const Tensor& input, const Box& box) const;
-  std::optional<Bounds> Attend(const Node& node, const Tensor& input,
-                               const Box& box) const;
-  std::optional<Bounds> Measure(const Node& node, const Tensor& input,
-                                const Box& box) const;
+  // These read an input that has a recipe, or that the node derives.
+  Bounds ReadGenerated(const Tensor& input, const Box& box) const;
+  std::optional<Bounds> ReadAttention(const Node& node, const Tensor& input,
+                                      const Box& box) const;
+  std::optional<Bounds> ReadNorm(const Node& node, const Tensor& input,
+                                 const Box& box) const;
 
   const Topology* topology_;
   std::vector<InputRecipe> recipes_;
 };
 
-// The helpers that the kernel Derive needs, and its statements, in CUDA.
-std::pair<std::string, std::string> WriteDerivations(const Topology& topology,
-                                                     const InputBoxes& inputs);
+// Returns the template's data for the kernel Derive, which runs forward passes.
+TemplateData DescribeDerivations(const Topology& topology,
+                                 const InputBoxes& inputs);
 
 }  // namespace tensorsift
 

@@ -1,3 +1,6 @@
+// The printing that C++ and Python reproducers have in common: literals,
+// variables' names and the arguments of calls.
+
 #include "fuzz/reproducer/dialect.h"
 
 #include <cmath>
@@ -6,7 +9,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/substitute.h>
 #include <nlohmann/json.hpp>
 
@@ -16,12 +18,13 @@ namespace tensorsift {
 
 namespace {
 
+// Prints each type of argument that the frontend's calls take.
 struct ArgumentText {
   const Dialect& dialect;
 
-  std::string operator()(bool flag) const { return dialect.flags[flag]; }
+  std::string operator()(bool flag) const { return dialect.booleans[flag]; }
   std::string operator()(int64_t integer) const {
-    // C++ has no literal for it.
+    // C++ has no literal for INT64_MIN.
     return integer == INT64_MIN ? absl::StrCat(integer + 1, " - 1")
                                 : absl::StrCat(integer);
   }
@@ -45,7 +48,7 @@ struct ArgumentText {
                               Items(Dims(list.begin(), list.end())),
                               8 * sizeof(T));
     } else {
-      return dialect.open + Items(list) + dialect.close;
+      return absl::Substitute(dialect.list, Items(list));
     }
   }
 
@@ -75,17 +78,6 @@ absl::StatusOr<std::string> WriteGraph(const Topology& topology,
          absl::StrJoin(statements, absl::StrCat("\n", dialect.indent));
 }
 
-std::string KeepLinesFor(const Features& features, absl::string_view text) {
-  std::vector<absl::string_view> kept;
-  for (absl::string_view line : absl::StrSplit(text, '\n')) {
-    const std::pair<absl::string_view, std::string> halves =
-        absl::StrSplit(line, " @?");
-    if (halves.second.empty() || features.contains(halves.second))
-      kept.push_back(halves.first);
-  }
-  return absl::StrJoin(kept, "\n");
-}
-
 std::string Number(double value, const Dialect& dialect) {
   if (std::isnan(value)) return dialect.nan;
   if (std::isinf(value))
@@ -96,10 +88,9 @@ std::string Number(double value, const Dialect& dialect) {
              : Real(value);
 }
 
-std::string ListOf(const std::vector<std::string>& items,
-                   const Dialect& dialect) {
+std::string ListOf(const Statements& items, const Dialect& dialect) {
   constexpr size_t kWidth = 130;
-  std::string text = dialect.open;
+  std::string text;
   size_t line_start = 0;
   for (const std::string& item : items) {
     if (&item != items.data()) {
@@ -109,7 +100,7 @@ std::string ListOf(const std::vector<std::string>& items,
     }
     text += item;
   }
-  return text + dialect.close;
+  return absl::Substitute(dialect.list, text);
 }
 
 std::string Numbers(const std::vector<double>& values, const Dialect& dialect) {
@@ -129,9 +120,9 @@ std::string Integers(const Dims& values, const Dialect& dialect) {
 std::string Quoted(absl::string_view text) {
   std::string quoted = "\"";
   for (char letter : text) {
-    // '?' could start a trigraph, and '@' one of the runtime's placeholders.
+    // A '?' could start a trigraph in C++.
     const bool plain = absl::ascii_isprint(letter) && letter != '"' &&
-                       letter != '\\' && letter != '?' && letter != '@';
+                       letter != '\\' && letter != '?';
     quoted += plain ? std::string(1, letter)
                     : absl::StrFormat("\\%03o", static_cast<uint8_t>(letter));
   }

@@ -1,9 +1,10 @@
+// Prints literals, and a graph's calls to cudnn-frontend, in C++ or Python.
+
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_DIALECT_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_DIALECT_H_
 
-#include <set>
+#include <array>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -11,66 +12,62 @@
 
 #include "engine/cudnn/calls.h"
 #include "engine/graph/case.h"
+#include "fuzz/reproducer/program_text.h"
 
 namespace tensorsift {
 
+// Pieces of source code.
 using Statements = std::vector<std::string>;
 
-// What differs between the languages of reproducers.
+// How one language spells things. In the patterns, $0 stands for the value.
 struct Dialect {
   Language language;
-  const char* (*runtime)();  // The program, with @GRAPH@ and others to fill in.
-  // Its imports, its data and its class Memory, with lines of @SPLIT@ between
-  // them: for values that are listed, and for those that it makes itself.
-  const char* (*listed)();
-  const char* (*large)();
   const char* indent;
-  const char* open;  // Of a list.
-  const char* close;
-  const char* buffer;  // In these two $0 is the fields.
+  const char* list;
   const char* tuple;
   const char* infinity;
   const char* nan;
-  std::array<const char*, 2> flags;  // False and true.
+  std::array<const char*, 2> booleans;  // False and true.
   const char* null;
-  const char* type;  // In these four $0 is the value, and $1 an integer's bits.
+  // The patterns of the frontend's arguments: a data type, a float, a list of
+  // integers that have $1 bits each, and a slice's range on one axis.
+  const char* type;
   const char* real;
   const char* integers;
   const char* range;
-  // Tensor i is the variable ti.
+  // Prints one call. The tensor with index 5 is the variable t5.
   Statements (*write_call)(const FrontendCall&);
 };
 
 const Dialect& CppDialect();
 const Dialect& PythonDialect();
 
-// The statements that describe the graph, one a line.
+// Returns the indented statements that describe the graph to the frontend.
 absl::StatusOr<std::string> WriteGraph(const Topology& topology,
                                        const Dialect& dialect);
 
-// The C++ runtime's placeholders for how the graph is used, and their text.
-using Replacements = std::vector<std::pair<std::string, std::string>>;
-absl::StatusOr<Replacements> WriteCppUsage(const Case& test_case);
+// Returns the C++ template's data for how the case uses the frontend.
+absl::StatusOr<TemplateData> DescribeCppUsage(const Case& test_case);
 
-// A template's line that ends in " @?NAME" is kept only for a program that
-// needs that.
-using Features = std::set<std::string>;
-std::string KeepLinesFor(const Features& features, absl::string_view text);
+// These return literals. A long list is broken into lines.
+std::string Number(double value, const Dialect& dialect = CppDialect());
+std::string Numbers(const std::vector<double>& values,
+                    const Dialect& dialect = CppDialect());
+std::string Integers(const Dims& values, const Dialect& dialect = CppDialect());
+std::string ListOf(const Statements& items,
+                   const Dialect& dialect = CppDialect());
 
-std::string Number(double value, const Dialect& dialect);
-std::string Numbers(const std::vector<double>& values, const Dialect& dialect);
-std::string Integers(const Dims& values, const Dialect& dialect);
-std::string ListOf(const std::vector<std::string>& items,
-                   const Dialect& dialect);
-
-// Both languages read these literals alike.
+// These return a string literal and a finite floating-point literal, which
+// mean the same in both languages.
 std::string Quoted(absl::string_view text);
 std::string Real(double value);
 
+// These return the name of the variable that holds a tensor or a callback.
 std::string Variable(TensorId tensor);
 std::string Variable(CallbackId callback);
-// "t5, t6": those that a callback makes.
+// Returns the variables of the tensors that a callback makes, as in "t5, t6".
 std::string VariablesOf(const FrontendCall& callback);
+// Returns the expression with its arguments filled in.
 std::string Print(const Expression& expression, const Dialect& dialect);
 
 }  // namespace tensorsift

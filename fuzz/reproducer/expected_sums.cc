@@ -1,20 +1,19 @@
+// Splits an output into runs of elements, and bounds each run's weighted sum.
+
 #include "fuzz/reproducer/expected_sums.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "oracle/random.h"
+#include "oracle/draws.h"
 
 namespace tensorsift {
 namespace {
 
-// -2, -1, 1 or 2, so that errors seldom cancel and elements seldom swap unseen.
-double WeightOf(int64_t position) {
-  const auto drawn =
-      static_cast<double>(SplitMix(0).After(position).Below(4) - 2);
-  return drawn >= 0 ? drawn + 1 : drawn;
-}
+// Weights of -2, -1, 1 or 2 by position, so that a sum changes when errors
+// would cancel or elements are swapped. The templates use the same weights.
+constexpr Draws kWeights = {Draws::Kind::kIntegers, {}, {2, false}, 0};
 
 ExpectedSum SumOf(const Bounds& bounds, int64_t first, int64_t last) {
   if (first == last)
@@ -24,20 +23,20 @@ ExpectedSum SumOf(const Bounds& bounds, int64_t first, int64_t last) {
   bool is_exact = true;
   for (int64_t i = first; i <= last; ++i) {
     const auto [low, high] = std::minmax(
-        {WeightOf(i) * bounds[i].low, WeightOf(i) * bounds[i].high});
+        {kWeights.At(i) * bounds[i].low, kWeights.At(i) * bounds[i].high});
     sum.low += low;
     sum.high += high;
     size += std::max(-low, high);
     is_exact = is_exact && low == high && low == std::trunc(low);
   }
   if (is_exact && size < 0x1p53) return sum;
-  // The program rounds as it adds, and so did this.
+  // The slack covers the rounding errors of this sum and of the program's.
   const double slack = 2 * size * static_cast<double>(last - first + 1) *
                        std::numeric_limits<double>::epsilon();
   return {first, last, sum.low - slack, sum.high + slack};
 }
 
-// A huge element would drown the others of its sum.
+// A huge element would hide errors in the other elements of its sum.
 bool CanBeSummed(const Bound& bound) {
   return bound.finite() && std::max(-bound.low, bound.high) < 0x1p40;
 }

@@ -1,5 +1,6 @@
-// What a short program asks of an output. It cannot list every element, so it
-// holds runs of them to the bounds of a weighted sum.
+// Chooses what a small reproducer checks in an output. The program is too short
+// to list every element's bound, so it checks weighted sums of runs of
+// elements.
 
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_EXPECTED_SUMS_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_EXPECTED_SUMS_H_
@@ -11,7 +12,8 @@
 
 namespace tensorsift {
 
-// Positions are row-major. One element alone has no weight.
+// The bounds of the weighted sum of the elements at the row-major positions
+// from `first` to `last`. A single element is not weighted.
 struct ExpectedSum {
   int64_t first;
   int64_t last;
@@ -19,8 +21,9 @@ struct ExpectedSum {
   double high;
 };
 
-// The `wrong` positions one by one, and then about `count` sums. They cover
-// every defined element, unless those lie in very many runs.
+// Returns a check of each `wrong` position by itself, followed by about `count`
+// sums. The sums cover every defined element, unless undefined or huge elements
+// split the output into more than about a hundred runs.
 std::vector<ExpectedSum> ChooseSums(const Bounds& bounds,
                                     const std::vector<int64_t>& wrong,
                                     int64_t count);

@@ -1,9 +1,9 @@
-// A generated input as source code, by which a program makes it from its seed.
+// Prints the recipe of a generated input as source code, from which a
+// reproducer computes the input's values.
 
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_FORMULAS_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_FORMULAS_H_
 
-#include <cstdint>
 #include <string>
 
 #include "fuzz/reproducer/dialect.h"
@@ -11,14 +11,17 @@
 
 namespace tensorsift {
 
-std::string Seed(uint64_t seed);
+// These return C++ initializers for the structs, whose definitions the C++ and
+// CUDA reproducers share with the harness.
+std::string Initializer(const NumberFormat& format);
+std::string Initializer(const Draws& draws);
+Statements Initializers(const std::vector<InputEdit>& edits);
 
-// The steps that give v, which is element i before it is rounded, in C++ and
-// CUDA. Empty when the values have to be listed.
-Statements WriteRecipe(const InputRecipe& recipe);
-
-// Such a step, or a call of one of the programs' helpers, in Python.
-std::string InPython(const std::string& code);
+// Returns an expression for the list of the recipe's first `count` values,
+// before they are rounded to their type, and turns on the template's sections
+// that it needs. Returns "" if Python has no expression for the recipe.
+std::string WriteGenerator(const InputRecipe& recipe, int64_t count,
+                           Language language, TemplateData& sections);
 
 }  // namespace tensorsift
 

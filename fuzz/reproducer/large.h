@@ -1,11 +1,12 @@
+// Prepares a large reproducer, which makes its inputs and checks its outputs on
+// the GPU. The C++ and Python programs compile the same CUDA source for that.
+
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_LARGE_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_LARGE_H_
 
-// The part of a reproducer that makes its own data. It is CUDA source, which
-// the C++ and the Python program both hand to NVRTC.
-
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -17,24 +18,35 @@
 
 namespace tensorsift {
 
-// What the program asks of a valid graph's outputs, by their index in it.
+// What a large reproducer checks in the outputs. An output is known by its
+// index among the graph's tensors.
 struct LargeChecks {
-  std::map<std::pair<int, int64_t>, Bound> expected;  // By row-major position.
-  std::set<int> written_whole;
-  std::string in_words;  // Whole sentences, with no text of the user's.
+  // The bounds of some elements, by output and row-major position.
+  std::map<std::pair<int, int64_t>, Bound> expected;
+  std::set<int> written_whole;  // Outputs whose every element must be written.
+  // Describes the checks in sentences. It holds no text from the case, so it
+  // can go into a comment.
+  std::string in_words;
 };
 
-// Says why when the kernels cannot make the graph's inputs.
+// Returns the element's row-major position, or nothing if it lies outside the
+// output.
+std::optional<int64_t> PositionIn(const Tensor& output,
+                                  const WrongElement& element);
+
+// Returns an error, with the reason, if the kernels cannot make the graph's
+// inputs.
 absl::Status CheckLargeInputs(const Topology& topology,
                               const InputBoxes& inputs);
 
-// These two need that check to have passed.
+// Chooses the checks of a graph that has passed CheckLargeInputs.
 absl::StatusOr<LargeChecks> ChooseChecks(const Topology& topology,
                                          const InputBoxes& inputs,
                                          const Numerics& numerics,
                                          const Symptom& symptom);
-std::string WriteKernels(const Topology& topology, const InputBoxes& inputs,
-                         const LargeChecks& checks);
+// Returns the data for kernels.cu.mustache.
+TemplateData DescribeKernels(const Topology& topology, const InputBoxes& inputs,
+                             const LargeChecks& checks);
 
 }  // namespace tensorsift
 

@@ -1,7 +1,6 @@
-// Which elements a large reproducer compares, as it cannot list them all.
+// Chooses the few output elements whose bounds a large reproducer lists.
 
 #include <algorithm>
-#include <numeric>
 
 #include <absl/strings/str_cat.h>
 
@@ -15,12 +14,15 @@ namespace tensorsift {
 
 namespace {
 
+// Whether the op may rightly leave some elements of its outputs unwritten.
 bool MayLeaveOut(const Node& node) {
   const auto ask = FamilyOf(node).may_leave_out;
   return ask != nullptr && ask(node);
 }
 
-// A few elements at each end of each box. Says whether all could be defined.
+// Adds the bounds of a few elements at each end of boxes at the output's
+// corners and edges. Returns false if a box has an element that is no part of
+// the result.
 bool AddBoxes(const Topology& topology, const Tensor& output,
               const InputBoxes& inputs, const Numerics& numerics,
               LargeChecks& checks) {
@@ -56,22 +58,27 @@ absl::Status AddWrongElements(const Topology& topology, const Symptom& symptom,
       topology.TensorsWith(Role::kOutput);
   const auto output = std::ranges::find(outputs, symptom.tensor, &Tensor::name);
   for (const WrongElement& wrong : symptom.wrong) {
-    if (output == outputs.end() ||
-        wrong.index.size() != (*output)->dim.size() ||
-        !Box::Whole((*output)->dim)
-             .Contains({wrong.index, Dims(wrong.index.size(), 1)}))
+    const std::optional<int64_t> position =
+        output == outputs.end() ? std::nullopt : PositionIn(**output, wrong);
+    if (!position)
       return absl::InvalidArgumentError(
           "the wrong elements are not those of an output of this graph");
-    const int64_t position =
-        std::inner_product(wrong.index.begin(), wrong.index.end(),
-                           PackedStrides((*output)->dim).begin(), int64_t{0});
     if (!wrong.expected.undefined())
-      checks.expected[{topology.IndexOf(**output), position}] = wrong.expected;
+      checks.expected[{topology.IndexOf(**output), *position}] = wrong.expected;
   }
   return absl::OkStatus();
 }
 
 }  // namespace
+
+std::optional<int64_t> PositionIn(const Tensor& output,
+                                  const WrongElement& element) {
+  const Box whole = Box::Whole(output.dim);
+  const Box one = {element.index, Dims(element.index.size(), 1)};
+  if (one.size.size() != whole.size.size() || !whole.Contains(one))
+    return std::nullopt;
+  return one.PositionsIn(whole)[0];
+}
 
 absl::StatusOr<LargeChecks> ChooseChecks(const Topology& topology,
                                          const InputBoxes& inputs,
@@ -84,7 +91,8 @@ absl::StatusOr<LargeChecks> ChooseChecks(const Topology& topology,
       topology.TensorsWith(Role::kOutput);
   bool has_integers = false;
   for (const Tensor* output : outputs) {
-    // The error of a transform depends on the whole of its operands.
+    // The error of an FFT or Winograd plan depends on all of its operands'
+    // elements, so a box's bounds cannot be computed from parts of them.
     const bool defined = numerics.fft || numerics.winograd ||
                          AddBoxes(topology, *output, inputs, numerics, checks);
     if (defined && std::ranges::none_of(topology.nodes(), MayLeaveOut))

@@ -1,15 +1,16 @@
-// Prints a graph's tensors and the recipes of its inputs as CUDA source.
+// Describes a graph's tensors and the recipes of its inputs to the CUDA source
+// of a large reproducer, and says which graphs that source cannot handle.
 
 #include <algorithm>
 #include <ranges>
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/substitute.h>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/tiles.h"
+#include "engine/ops/attention.h"
 #include "engine/ops/family.h"
 #include "fuzz/reproducer/dialect.h"
 #include "fuzz/reproducer/formulas.h"
@@ -17,56 +18,41 @@
 
 namespace tensorsift {
 
-// The build embeds it.
-const char* LargeKernels();
-
 namespace {
 
-// A ragged tensor's batches have offsets in place of a stride.
-bool IsRaggedAxis(const Tensor& tensor, int axis) {
-  return axis == 0 && !tensor.ragged_offset.empty();
+// Whether the kernels need a list of the input's values. They hold no recipe's
+// table, which grows with the tensor.
+bool MustBeListed(const InputRecipe& recipe) {
+  return !recipe.values.empty() || !recipe.table.empty();
 }
 
-bool IsBroadcast(const Tensor& tensor, int axis) {
-  return tensor.stride[axis] == 0 && !IsRaggedAxis(tensor, axis);
-}
-
-std::string WriteList(int index, const Tensor& input,
-                      const InputRecipe& recipe) {
-  constexpr int64_t kPerLine = 16;
-  std::string text =
-      absl::StrCat("__device__ const double kValues", index, "[] = {");
-  for (int64_t i = 0; i < ElementCount(input.dim); ++i)
-    absl::StrAppend(&text, i % kPerLine == 0 ? "\n    " : " ",
-                    Literal(recipe.At(i)), ",");
-  return text + "};\n\n";
-}
-
-std::string WriteTensor(const Tensor& tensor, const Topology& topology,
-                        const LargeChecks& checks) {
-  if (topology.RoleOf(tensor) == Role::kVirtual) return "    {},\n";
-  const NumberFormat& format = FormatOf(tensor.type);
+TemplateData DescribeTensor(const Tensor& tensor, const Topology& topology,
+                            const LargeChecks& checks) {
+  if (topology.RoleOf(tensor) == Role::kVirtual) return {{"format", false}};
+  const bool is_ragged = !tensor.ragged_offset.empty();
   const Dims weights = PackedStrides(tensor.dim);
-  std::vector<std::string> axes;
+  Statements axes;
   for (int axis : OrderOf(tensor) | std::views::reverse) {
-    if (tensor.dim[axis] > 1 && !IsBroadcast(tensor, axis))
-      axes.push_back(absl::Substitute(
-          "{$0, $1, $2}", tensor.dim[axis],
-          IsRaggedAxis(tensor, axis) ? 0 : tensor.stride[axis], weights[axis]));
+    // A ragged tensor's batches have offsets in place of a stride.
+    const bool has_offsets = is_ragged && axis == 0;
+    if (tensor.dim[axis] > 1 && (has_offsets || tensor.stride[axis] != 0))
+      axes.push_back(
+          Integers({tensor.dim[axis], has_offsets ? 0 : tensor.stride[axis],
+                    weights[axis]}));
   }
   const std::vector<Tensor>& tensors = topology.graph().tensors;
-  return absl::Substitute(
-      "    {$0, $1, $2, $3, $4, $5, {$6}, {$7}, $8},\n", format.storage_bits,
-      format.precision, Literal(format.lowest), Literal(format.highest),
-      !tensor.output, checks.written_whole.contains(topology.IndexOf(tensor)),
-      absl::StrJoin(tensor.dim, ", "), absl::StrJoin(axes, ", "),
-      tensor.ragged_offset.empty()
-          ? -1
-          : std::ranges::find(tensors, tensor.ragged_offset, &Tensor::name) -
-                tensors.begin());
+  const auto offsets =
+      std::ranges::find(tensors, tensor.ragged_offset, &Tensor::name);
+  return {{"format", Initializer(FormatOf(tensor.type))},
+          {"is_input", tensor.output ? 0 : 1},
+          {"is_written_whole",
+           checks.written_whole.count(topology.IndexOf(tensor))},
+          {"dim", Integers(tensor.dim)},
+          {"axes", ListOf(axes)},
+          {"ragged_offset", is_ragged ? offsets - tensors.begin() : -1}};
 }
 
-// Null when there is none.
+// Returns why the kernels cannot handle the tensor, or null if they can.
 const char* ObstacleIn(const Tensor& tensor, const Topology& topology,
                        const InputBoxes& inputs) {
   constexpr int64_t kMostListed = 1 << 16;
@@ -82,9 +68,9 @@ const char* ObstacleIn(const Tensor& tensor, const Topology& topology,
   if (FindOverlap(spread).kind != Overlap::Kind::kNone)
     return "overlaps itself by strides other than 0";
   if (ElementCount(tensor.dim) > kMostListed &&
-      WriteRecipe(inputs.RecipeOf(tensor)).empty())
+      MustBeListed(inputs.RecipeOf(tensor)))
     return "has too many values to list, and they are given or have the "
-           "pattern special, masked or extremes";
+           "pattern special or masked";
   const bool is_derived =
       std::ranges::any_of(topology.nodes(), [&](const Node& node) {
         const DerivedInputs derived = DerivedInputsOf(node, topology);
@@ -114,45 +100,37 @@ absl::Status CheckLargeInputs(const Topology& topology,
   for (const Node& node : topology.nodes()) {
     if (FamilyOf(node).is_instruction)
       return refuse(node.Label(), " is an instruction");
-    if (const char* obstacle = ObstacleToDeriving(node, topology))
-      return refuse(node.Label(), obstacle);
+    if (node.Has("dropout"))
+      return refuse(node.Label(), " draws a dropout mask");
+    if (IsMxFp8Attention(*node.op) && !DerivedInputsOf(node, topology).empty())
+      return refuse(node.Label(), " needs a forward pass in MXFP8");
   }
   return absl::OkStatus();
 }
 
-std::string WriteKernels(const Topology& topology, const InputBoxes& inputs,
-                         const LargeChecks& checks) {
-  std::string tensors;
-  std::string lists;
-  std::string recipes;
+TemplateData DescribeKernels(const Topology& topology, const InputBoxes& inputs,
+                             const LargeChecks& checks) {
+  TemplateData data = DescribeDerivations(topology, inputs);
+  data["checks"] = Statements(absl::StrSplit(checks.in_words, '\n'));
   for (const Tensor& tensor : topology.graph().tensors) {
-    tensors += WriteTensor(tensor, topology, checks);
+    data["tensors"].push_back(DescribeTensor(tensor, topology, checks));
     if (topology.RoleOf(tensor) != Role::kInput || tensor.by_value) continue;
-    const int index = topology.IndexOf(tensor);
-    Statements steps = WriteRecipe(inputs.RecipeOf(tensor));
-    if (steps.empty()) {
-      lists += WriteList(index, tensor, inputs.RecipeOf(tensor));
-      steps = {absl::StrCat("kValues", index, "[i]")};
+    const InputRecipe& recipe = inputs.RecipeOf(tensor);
+    if (MustBeListed(recipe)) {
+      data["listed"].push_back(
+          {{"index", topology.IndexOf(tensor)},
+           {"values", Numbers(recipe.Values(ElementCount(tensor.dim)))}});
+    } else {
+      data["generated"].push_back({{"index", topology.IndexOf(tensor)},
+                                   {"draws", Initializer(recipe.draws)},
+                                   {"edits", Initializers(recipe.edits)}});
     }
-    absl::StrAppend(&recipes, "    case ", index,
-                    ": v = ", absl::StrJoin(steps, "; v = "), "; break;\n");
   }
-  std::string expected;
   for (const auto& [element, bound] : checks.expected)
-    absl::SubstituteAndAppend(&expected, "    {$0, $1, $2, $3},\n",
-                              element.first, element.second, Literal(bound.low),
-                              Literal(bound.high));
-  const auto [helpers, derived] = WriteDerivations(topology, inputs);
-  return absl::StrReplaceAll(
-      LargeKernels(),
-      {{"@CHECKS@",
-        "// " + absl::StrReplaceAll(checks.in_words, {{"\n", "\n// "}})},
-       {"@TENSORS@", tensors},
-       {"@EXPECTED@", expected},
-       {"@LISTS@", lists},
-       {"@RECIPES@", recipes},
-       {"@HELPERS@", helpers},
-       {"@DERIVED@", derived}});
+    data["expected"].push_back(
+        absl::Substitute("{$0, $1, $2, $3}", element.first, element.second,
+                         Number(bound.low), Number(bound.high)));
+  return data;
 }
 
 }  // namespace tensorsift

@@ -1,4 +1,5 @@
-// A reproducer for plain mlir-opt.
+// Writes the reproducer of an MLIR case: its kernel, under a comment with the
+// mlir-opt command that shows the failure.
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
@@ -33,7 +34,8 @@ absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
                     " | mlir-translate --mlir-to-llvmir | llc "
                     "-mtriple=nvptx64-nvidia-cuda -mcpu=",
                     source.chip, " -mattr=", source.features);
-  // A tensor's name must not end the comment.
+  // The detail may hold a tensor's name, whose line breaks would end the
+  // comment.
   const std::string expected =
       flawed ? "The verifier should refuse this, naming the fault: " +
                    absl::StrReplaceAll(flawed->violation.detail,

@@ -1,3 +1,5 @@
+// Prints a graph's calls to NVIDIA's Python binding of cudnn-frontend.
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -5,13 +7,9 @@
 
 namespace tensorsift {
 
-// runtime.py.in, which the build turns into a string.
-const char* PythonRuntime();
-const char* PythonListed();
-const char* PythonLarge();
-
 namespace {
 
+// Prints a call that makes a tensor, sets a tensor's fields or adds an op.
 Statements WritePythonStep(const FrontendCall& call) {
   const bool is_op = call.kind == FrontendCall::Kind::kAddOp;
   std::string setters;
@@ -30,7 +28,9 @@ Statements WritePythonStep(const FrontendCall& call) {
   return {statement.insert(statement.size() - 1, setters)};
 }
 
-// A callback's tensors are global, as the backward one reads the forward one's.
+// A callback, such as attention's score modifier, becomes a function. Its
+// tensors are global, because the backward callback reads those of the forward
+// one.
 Statements WritePythonCall(const FrontendCall& call) {
   if (call.kind != FrontendCall::Kind::kCallback) return WritePythonStep(call);
   Statements statements = {
@@ -47,24 +47,19 @@ Statements WritePythonCall(const FrontendCall& call) {
 }  // namespace
 
 const Dialect& PythonDialect() {
-  static constexpr Dialect kDialect = {Language::kPython,
-                                       PythonRuntime,
-                                       PythonListed,
-                                       PythonLarge,
-                                       "    ",
-                                       "[",
-                                       "]",
-                                       "Buffer($0)",
-                                       "($0)",
-                                       "math.inf",
-                                       "math.nan",
-                                       {"False", "True"},
-                                       "None",
-                                       "cudnn.data_type.$0",
-                                       "$0",
-                                       "[$0]",
-                                       "slice($0)",
-                                       WritePythonCall};
+  static constexpr Dialect kDialect = {.language = Language::kPython,
+                                       .indent = "    ",
+                                       .list = "[$0]",
+                                       .tuple = "($0)",
+                                       .infinity = "math.inf",
+                                       .nan = "math.nan",
+                                       .booleans = {"False", "True"},
+                                       .null = "None",
+                                       .type = "cudnn.data_type.$0",
+                                       .real = "$0",
+                                       .integers = "[$0]",
+                                       .range = "slice($0)",
+                                       .write_call = WritePythonCall};
   return kDialect;
 }
 

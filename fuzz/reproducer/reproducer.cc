@@ -1,13 +1,12 @@
+// Writes the C++ and Python reproducers, and chooses between the small form,
+// which makes its data on the host, and the large form, which uses the GPU.
+
 #include "fuzz/reproducer/reproducer.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/substitute.h>
 
 #include "engine/graph/layout.h"
@@ -20,43 +19,35 @@
 #include "engine/ops/ragged.h"
 #include "fuzz/reproducer/dialect.h"
 #include "fuzz/reproducer/expected_sums.h"
+#include "fuzz/reproducer/formulas.h"
 #include "fuzz/reproducer/large.h"
 #include "fuzz/reproducer/seeded_data.h"
-#include "oracle/box.h"
 #include "oracle/image.h"
 #include "oracle/reference.h"
 
 namespace tensorsift {
 
-// draws.py.in, which the build turns into a string.
-const char* PythonDraws();
-
 namespace {
 
-// A program makes its data on the host up to the first, and up to the second
-// where it cannot on the GPU.
+// A program makes its data on the host if the graph is within kQuickOnTheHost.
+// If the GPU cannot make the data, the limit is kMostOnTheHost.
 constexpr Cost kQuickOnTheHost = {1 << 19, 1 << 27, 0x1p28};
 constexpr Cost kMostOnTheHost = {5 << 20, kOracleLimit.buffer_bytes,
                                  kOracleLimit.multiplications};
 
-// What a program's template is filled with.
-struct Parts {
-  Replacements replacements;
-  Features features;
-};
-
-// Its first fields are the same in every program.
-std::string WriteRow(const Tensor& tensor, const Topology& topology,
-                     const std::string& rest, const Dialect& dialect) {
+// Describes the fields that a buffer has in both small and large programs.
+TemplateData DescribeBuffer(const Tensor& tensor, const Topology& topology) {
   const char* role = tensor.by_value ? "value" : "input";
-  const std::string fields = absl::StrCat(
-      UidOf(topology.IndexOf(tensor)), ", ", Quoted(tensor.name), ", ",
-      Quoted(tensor.output ? "output" : role), ", ",
-      std::max<int64_t>(tensor.alignment, ElementBytes(tensor.type)), ", ",
-      SpanBytes(tensor), ", ", rest);
-  return absl::StrCat("    ", absl::Substitute(dialect.buffer, fields), ",\n");
+  return {{"uid", UidOf(topology.IndexOf(tensor))},
+          {"name", Quoted(tensor.name)},
+          {"role", tensor.output ? "output" : role},
+          {"output", tensor.output},
+          {"alignment",
+           std::max<int64_t>(tensor.alignment, ElementBytes(tensor.type))},
+          {"bytes", SpanBytes(tensor)}};
 }
 
+// Prints the list of the sums that a small program checks in an output.
 std::string WriteExpected(const Tensor& output, const Topology& topology,
                           Bounds bounds, const Symptom& symptom,
                           const Dialect& dialect) {
@@ -68,21 +59,16 @@ std::string WriteExpected(const Tensor& output, const Topology& topology,
   }
   std::vector<int64_t> wrong;
   for (const WrongElement& element : symptom.wrong) {
-    if (symptom.tensor == output.name &&
-        element.index.size() == output.dim.size() &&
-        Box::Whole(output.dim)
-            .Contains({element.index, Dims(output.rank(), 1)}))
-      wrong.push_back(
-          std::inner_product(element.index.begin(), element.index.end(),
-                             PackedStrides(output.dim).begin(), int64_t{0}));
+    const std::optional<int64_t> position = PositionIn(output, element);
+    if (symptom.tensor == output.name && position) wrong.push_back(*position);
   }
-  // A sum of exact elements misses nothing, and a listed wrong element shows
-  // the bug anyway.
-  const bool few_do =
+  // A few long sums are enough if the elements are exact, since no error can
+  // hide in their bounds, or if a listed wrong element shows the bug anyway.
+  const bool few_suffice =
       !symptom.wrong.empty() || std::ranges::all_of(bounds, &Bound::exact);
   constexpr int64_t kPerSum = 128;
   const int64_t count =
-      few_do || bounds.size() <= 4
+      few_suffice || bounds.size() <= 4
           ? 4
           : std::clamp<int64_t>(std::ssize(bounds) / kPerSum, 4, 24);
   std::vector<std::string> items;
@@ -91,91 +77,92 @@ std::string WriteExpected(const Tensor& output, const Topology& topology,
         dialect.tuple,
         absl::StrCat(first, ", ", last, ", ", Number(low, dialect), ", ",
                      Number(high, dialect))));
-  return absl::StrCat(dialect.language == Language::kCpp ? "{}, " : "",
-                      ListOf(items, dialect));
+  return ListOf(items, dialect);
 }
 
-std::string WriteBuffers(const Case& test_case, const Numerics& numerics,
-                         const Symptom& symptom, const Dialect& dialect,
-                         Features& features) {
-  constexpr size_t kWidth = 130;
+// Adds the buffers of a small program, with their values or expected sums.
+void AddSmallBuffers(const Case& test_case, const Numerics& numerics,
+                     const Symptom& symptom, const Dialect& dialect,
+                     TemplateData& data) {
+  constexpr size_t kLongestOnOneLine = 90;
   const Topology topology(test_case.graph);
   const Inputs inputs = MakeInputs(topology, test_case.data);
   const std::vector<InputRecipe> recipes =
       MakeRecipes(topology, test_case.data);
   const std::vector<Bounds> results = Evaluate(topology, inputs, numerics);
-  std::string text;
   for (const Tensor& tensor : test_case.graph.tensors) {
     if (topology.RoleOf(tensor) == Role::kVirtual) continue;
     const int index = topology.IndexOf(tensor);
     const NumberFormat& format = FormatOf(tensor.type);
     if (format.precision <= 1)
-      features.insert(format.precision == 0 ? "integer" : "e8m0");
+      data[format.precision == 0 ? "integer" : "e8m0"] = true;
+    if (!tensor.ragged_offset.empty()) data["ragged"] = true;
     const Tensor plain = Untiled(tensor, RowMajor(tensor.rank()));
-    const std::string layout = absl::StrCat(
-        format.storage_bits, ", ", format.precision, ", ",
-        format.lowest < 0 ? 1 : 0, ", ", Integers(plain.dim, dialect), ", ",
-        Integers(plain.stride, dialect), ", ",
-        WriteOffsets(tensor, topology, dialect, features));
-    const std::string data =
+    const std::string list =
         tensor.output
             ? WriteExpected(tensor, topology, results[index], symptom, dialect)
             : WriteValues(tensor, topology, recipes[index], inputs[index],
-                          dialect, features);
-    text += WriteRow(
-        tensor, topology,
-        absl::StrCat(
-            layout,
-            layout.size() + data.size() > kWidth ? ",\n           " : ", ",
-            data),
-        dialect);
+                          dialect, data);
+    data["buffers"]
+        .emplace_back(DescribeBuffer(tensor, topology))
+        .update(
+            {{"format", Initializer(format)},
+             {"bits", format.storage_bits},
+             {"precision", format.precision},
+             {"signed", format.lowest < 0 ? 1 : 0},
+             {"dim", Integers(plain.dim, dialect)},
+             {"stride", Integers(plain.stride, dialect)},
+             {"starts", Integers(BatchOffsets(tensor, topology), dialect)},
+             {"break", list.size() > kLongestOnOneLine ? "\n           " : " "},
+             {"data", list}});
   }
-  return text;
 }
 
-// The notes of plans that the bounds are too tight for.
-std::string NotesLeftOut(const Numerics& numerics, Language language) {
-  std::vector<std::string> notes;
+// Adds the buffers of a large program, which lists only the bytes of the
+// tensors that are passed by value.
+void AddLargeBuffers(const Topology& topology, const InputBoxes& inputs,
+                     const Dialect& dialect, TemplateData& data) {
+  for (const Tensor& tensor : topology.graph().tensors) {
+    if (topology.RoleOf(tensor) == Role::kVirtual) continue;
+    Dims bytes;
+    if (tensor.by_value) {
+      for (char byte : ImageMap(tensor).Pack(
+               inputs.RecipeOf(tensor).Values(ElementCount(tensor.dim)),
+               Poison::kNan))
+        bytes.push_back(static_cast<uint8_t>(byte));
+    }
+    data["buffers"]
+        .emplace_back(DescribeBuffer(tensor, topology))
+        .update({{"dim", Integers(tensor.dim, dialect)},
+                 {"data", Integers(bytes, dialect)}});
+  }
+}
+
+// Returns the numerical notes of the plans that may miss the bounds for
+// `numerics`.
+Statements NotesLeftOut(const Numerics& numerics) {
+  Statements notes;
   for (const auto& [allowed, note] :
        {std::pair(numerics.tensor_core, "TENSOR_CORE"),
         {numerics.narrows_inputs, "DOWN_CONVERT_INPUTS"},
         {numerics.narrows_sums, "REDUCED_PRECISION_REDUCTION"},
         {numerics.fft, "FFT"},
         {numerics.winograd, "WINOGRAD"}}) {
-    if (!allowed)
-      notes.push_back(absl::StrCat(language == Language::kCpp
-                                       ? "fe::NumericalNote_t::"
-                                       : "cudnn.numerical_note.",
-                                   note));
+    if (!allowed) notes.emplace_back(note);
   }
-  return absl::StrJoin(notes, ", ");
-}
-
-// A row for a program that makes its data on the GPU.
-std::string WriteLargeBuffer(const Tensor& tensor, const Topology& topology,
-                             const InputBoxes& inputs, const Dialect& dialect) {
-  Dims bytes;
-  if (tensor.by_value) {
-    std::vector<double> values(ElementCount(tensor.dim));
-    for (int64_t i = 0; i < std::ssize(values); ++i)
-      values[i] = inputs.RecipeOf(tensor).At(i);
-    for (char byte : ImageMap(tensor).Pack(values, Poison::kNan))
-      bytes.push_back(static_cast<uint8_t>(byte));
-  }
-  return WriteRow(tensor, topology,
-                  absl::StrCat(Integers(tensor.dim, dialect), ", ",
-                               Integers(bytes, dialect)),
-                  dialect);
+  return notes;
 }
 
 const Dialect& DialectOf(Language language) {
   return language == Language::kCpp ? CppDialect() : PythonDialect();
 }
 
-// The release that the program asks for, or nothing if any will do.
+// Returns the frontend's release that the program asks for, or "" if any will
+// do.
 std::string FrontendToUse(const Topology& topology, Language language,
                           const Symptom& symptom) {
-  // Later releases of the Python binding can set neither.
+  // Later releases of the Python binding can set neither a tensor's alignment
+  // nor its vector count.
   if (language == Language::kPython &&
       std::ranges::any_of(topology.graph().tensors, [&](const Tensor& tensor) {
         return AsLowered(tensor, topology).alignment != kDefaultAlignment ||
@@ -185,10 +172,12 @@ std::string FrontendToUse(const Topology& topology, Language language,
   return symptom.frontend ? absl::StrJoin(*symptom.frontend, ".") : "";
 }
 
-// All that does not depend on the data.
-absl::StatusOr<Parts> WriteFrame(const Case& test_case,
-                                 const Numerics& numerics, Language language,
-                                 const Symptom& symptom) {
+// Returns the template's data for everything but the tensors' values. Fails if
+// no program in the language can show the case.
+absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
+                                             const Numerics& numerics,
+                                             Language language,
+                                             const Symptom& symptom) {
   if (language == Language::kPython &&
       (symptom.needs_assertions || symptom.needs_address_sanitizer))
     return absl::InvalidArgumentError(
@@ -212,51 +201,33 @@ absl::StatusOr<Parts> WriteFrame(const Case& test_case,
   const Graph declared = DeclaredGraph(test_case.graph);
   TS_ASSIGN_OR_RETURN(const std::string graph,
                       WriteGraph(Topology(declared), DialectOf(language)));
-  const bool same_bits = !numerics.nondeterministic &&
+  const Statements notes = violation ? Statements() : NotesLeftOut(numerics);
+  TS_ASSIGN_OR_RETURN(TemplateData data, DescribeCppUsage(test_case));
+  data.update(
+      {{"graph", graph},
+       {"frontend", FrontendToUse(topology, language, symptom)},
+       {"jit_only", symptom.jit_only},
+       {"address_sanitizer", symptom.needs_address_sanitizer},
+       {"io_type", CudnnTypeName(topology.nodes().front().in[0]->type)},
+       {"invalid", violation.has_value()},
+       {"why_invalid", Quoted(violation ? violation->ToString() : "")},
+       {"plan", Quoted(test_case.run.plan)},
+       {"same_bits", !numerics.nondeterministic &&
                          !WaivesDeterminism(test_case.graph) &&
-                         !test_case.run.plan.empty();
-  const std::string notes = violation ? "" : NotesLeftOut(numerics, language);
-  const std::string frontend = FrontendToUse(topology, language, symptom);
-  TS_ASSIGN_OR_RETURN(Replacements replacements, WriteCppUsage(test_case));
-  replacements.insert(
-      replacements.end(),
-      {{"@GRAPH@", graph},
-       {"@PIN@", frontend.empty() ? "" : "==" + frontend},
-       {"@FRONTEND@", frontend.empty() ? "" : "-" + frontend},
-       {"@CONFIG@", symptom.jit_only ? "CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY " : ""},
-       {"@IO_TYPE@", CudnnTypeName(topology.nodes().front().in[0]->type)},
-       {"@INVALID@", Quoted(violation ? violation->ToString() : "")},
-       {"@PLAN@", Quoted(test_case.run.plan)},
-       {"@SAME_BITS@", same_bits ? "1" : "0"},
-       {"@FLAGS@",
-        symptom.needs_address_sanitizer ? " -fsanitize=address" : ""},
-       {"@SECONDS@", NeedsLargeReproducer(test_case.graph) ? "20" : "10"},
-       {"@PLANNING_SECONDS@", "20"},
-       {"@NOTES@", notes}});
-  Parts parts{std::move(replacements)};
-  for (const auto& [needed, feature] :
-       {std::pair(!violation, "valid"),
-        {violation.has_value(), "invalid"},
-        {same_bits, "same_bits"},
-        {!notes.empty(), "notes"},
-        {symptom.may_be_the_stream, "stream"},
-        {symptom.hangs || (!violation && MayNeverFinish(topology)), "hang"}}) {
-    if (needed) parts.features.insert(feature);
-  }
-  return parts;
+                         !test_case.run.plan.empty()},
+       {"notes", notes},
+       {"has_notes", !notes.empty()},
+       {"stream", symptom.may_be_the_stream},
+       {"hang", symptom.hangs || (!violation && MayNeverFinish(topology))},
+       {"seconds", NeedsLargeReproducer(test_case.graph) ? 20 : 10}});
+  return data;
 }
 
-absl::StatusOr<std::string> Assemble(const Dialect& dialect, const char* data,
-                                     const Parts& parts) {
-  const std::vector<std::string> pieces = absl::StrSplit(
-      absl::StrReplaceAll(data, {{"@DRAWS@\n", PythonDraws()}}), "@SPLIT@\n");
-  std::string program = absl::StrReplaceAll(
-      KeepLinesFor(
-          parts.features,
-          absl::StrReplaceAll(dialect.runtime(), {{"@IMPORTS@\n", pieces[0]},
-                                                  {"@DATA@\n", pieces[1]},
-                                                  {"@MEMORY@\n", pieces[2]}})),
-      parts.replacements);
+// Renders the program, or returns OutOfRange if it is too long.
+absl::StatusOr<std::string> RenderWithinLimit(Language language,
+                                              const TemplateData& data) {
+  std::string program = RenderProgram(
+      language == Language::kCpp ? "program.cc" : "program.py", data);
   if (program.size() <= kLongestReproducer) return program;
   return absl::OutOfRangeError(
       absl::StrCat("its program would have ", program.size() / 1000,
@@ -264,21 +235,17 @@ absl::StatusOr<std::string> Assemble(const Dialect& dialect, const char* data,
                    "; reduce it first"));
 }
 
+// Writes a program that makes its data on the host, with `remark` as a comment
+// above the data.
 absl::StatusOr<std::string> WriteSmallReproducer(
     const Case& test_case, const Numerics& numerics, Language language,
     const Symptom& symptom, const std::string& remark = "") {
-  TS_ASSIGN_OR_RETURN(Parts parts,
-                      WriteFrame(test_case, numerics, language, symptom));
-  const Dialect& dialect = DialectOf(language);
-  parts.replacements.emplace_back(
-      "@BUFFERS@", Validate(test_case.graph)
-                       ? ""
-                       : WriteBuffers(test_case, numerics, symptom, dialect,
-                                      parts.features));
-  parts.replacements.emplace_back(
-      "@REMARK@", (language == Language::kCpp ? "// " : "# ") + remark);
-  if (!remark.empty()) parts.features.insert("remark");
-  return Assemble(dialect, dialect.listed(), parts);
+  TS_ASSIGN_OR_RETURN(TemplateData data,
+                      DescribeProgram(test_case, numerics, language, symptom));
+  if (!Validate(test_case.graph))
+    AddSmallBuffers(test_case, numerics, symptom, DialectOf(language), data);
+  data["remark"] = remark;
+  return RenderWithinLimit(language, data);
 }
 
 }  // namespace
@@ -302,7 +269,8 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
         WriteSmallReproducer(bare, numerics, language, symptom);
     if (!absl::IsOutOfRange(small.status())) return small;
   }
-  // This one also derives the inputs of a backward pass.
+  // A large program can be shorter than a small one, because it computes the
+  // inputs that a backward pass takes from its forward pass.
   absl::StatusOr<std::string> program =
       WriteLargeReproducer(bare, numerics, language, symptom, checks);
   if (program.ok() || !CostOf(Topology(bare.graph)).Within(kMostOnTheHost))
@@ -314,10 +282,10 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
   const std::string remark =
       "The case's own values were too many to list, so these come from its "
       "seed. A bug that needs those will not show.";
-  Symptom elsewhere = symptom;
-  elsewhere.wrong.clear();
+  Symptom without_elements = symptom;
+  without_elements.wrong.clear();
   program = WriteSmallReproducer(WithoutLongLists(bare), numerics, language,
-                                 elsewhere, remark);
+                                 without_elements, remark);
   if (checks != nullptr) *checks = remark;
   return program;
 }
@@ -331,23 +299,17 @@ absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
   if (const MaybeViolation violation = Validate(topology))
     return absl::InvalidArgumentError("an invalid graph has no data: " +
                                       violation->ToString());
-  TS_ASSIGN_OR_RETURN(Parts parts,
-                      WriteFrame(test_case, numerics, language, symptom));
+  TS_ASSIGN_OR_RETURN(TemplateData data,
+                      DescribeProgram(test_case, numerics, language, symptom));
   const InputBoxes inputs(topology, test_case.data);
   TS_RETURN_IF_ERROR(CheckLargeInputs(topology, inputs));
   TS_ASSIGN_OR_RETURN(const LargeChecks chosen,
                       ChooseChecks(topology, inputs, numerics, symptom));
-  const Dialect& dialect = DialectOf(language);
-  std::string buffers;
-  for (const Tensor& tensor : test_case.graph.tensors) {
-    if (topology.RoleOf(tensor) != Role::kVirtual)
-      buffers += WriteLargeBuffer(tensor, topology, inputs, dialect);
-  }
-  parts.replacements.emplace_back("@BUFFERS@", buffers);
-  parts.replacements.emplace_back("@KERNELS@",
-                                  WriteKernels(topology, inputs, chosen));
+  data["large"] = true;
+  data.update(DescribeKernels(topology, inputs, chosen));
+  AddLargeBuffers(topology, inputs, DialectOf(language), data);
   if (checks != nullptr) *checks = chosen.in_words;
-  return Assemble(dialect, dialect.large(), parts);
+  return RenderWithinLimit(language, data);
 }
 
 }  // namespace tensorsift

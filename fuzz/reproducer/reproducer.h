@@ -1,3 +1,6 @@
+// Writes a failing case as a short program that needs nothing of this project,
+// for a bug report.
+
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_REPRODUCER_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_REPRODUCER_H_
 
@@ -15,21 +18,25 @@
 
 namespace tensorsift {
 
-// That of a GitHub issue.
+// The most bytes that a reproducer has, so that it fits into a GitHub issue.
 inline constexpr size_t kLongestReproducer = 64000;
 
-// What was seen when the case ran, for a program that cannot check everything.
+// How the case failed when it ran. A reproducer is too short to check
+// everything, so this tells it what to look for.
 struct Symptom {
-  std::string tensor;  // The output that has these wrong elements.
+  std::string tensor;  // The name of the output that has the `wrong` elements.
   std::vector<WrongElement> wrong;
   bool differs_between_runs = false;
   bool hangs = false;
-  // Only a check that the frontend was compiled with shows it.
+  // Whether the failure shows only if the frontend is compiled with libstdc++'s
+  // assertions, or with AddressSanitizer.
   bool needs_assertions = false;
   bool needs_address_sanitizer = false;
-  // Whether a kernel on the wrong stream may be what is wrong.
+  // Whether the failure may come from a kernel that ran on the wrong stream.
   bool may_be_the_stream = true;
-  // A later frontend may refuse the graph, and a full cuDNN has other engines.
+  // The frontend that failed, and whether cuDNN had only its runtime-compiled
+  // engines. The program asks for the same, because a later frontend may refuse
+  // the graph and a full cuDNN has other engines.
   std::optional<Version> frontend;
   bool jit_only = false;
 };
@@ -38,34 +45,38 @@ struct Symptom {
 // the host.
 bool NeedsLargeReproducer(const Graph& graph);
 
-// A program that needs nothing of this project, and exits non-zero while cuDNN
-// gets the case wrong. It runs the case's plan, or else every plan, and holds
-// each to the bounds of `numerics`, leaving out those whose notes allow wider
-// ones. Where its data cannot be made on the host, it is the program below. It
-// is never longer than kLongestReproducer.
+// Returns a stand-alone program of at most kLongestReproducer bytes, which
+// exits non-zero while cuDNN gets the case wrong. The program runs the case's
+// plan, or else every plan, and checks the bounds for `numerics`. It skips
+// plans whose numerical notes allow wider bounds. A case whose data cannot be
+// made on the host gets the program of WriteLargeReproducer. If the program
+// checks less than usual, `checks` is set to an explanation for the user.
 absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
                                             const Numerics& numerics,
                                             Language language,
                                             const Symptom& symptom = {},
                                             std::string* checks = nullptr);
 
-// A short one for a valid graph of any size. It makes its data on the GPU, and
-// compares the symptom's elements and a few others. It says which in `checks`,
-// unless that is null.
+// Returns a short reproducer for a valid graph of any size. The program makes
+// its data on the GPU, and compares the symptom's elements and a few others.
+// Unless `checks` is null, it is set to a description of what the program
+// checks.
 absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
                                                  const Numerics& numerics,
                                                  Language language,
                                                  const Symptom& symptom,
                                                  std::string* checks = nullptr);
 
-// The graph in plain PyTorch, against PyTorch's own float64 without cuDNN. An
-// error says what PyTorch cannot say.
+// Returns a program that runs the graph in plain PyTorch, and compares that
+// with PyTorch's own float64 without cuDNN. Fails if PyTorch cannot express the
+// graph.
 absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case);
 // Whether PyTorch gives any of the graph's ops to cuDNN.
 bool TorchUsesCudnnFor(const Graph& graph);
 
-// The kernel for plain mlir-opt, under the command that takes it to the stage
-// that the case's plan names.
+// Returns the case's MLIR kernel, with the mlir-opt command that lowers it to
+// the stage that the case's plan names. `shape_is_array` says how the MLIR
+// release under test spells an mma's shape.
 absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
                                                 bool shape_is_array);
 

@@ -1,19 +1,17 @@
+// Decides for each input of a small reproducer whether a formula or a list
+// gives its values, and drops the lists that a case does not need.
+
 #include "fuzz/reproducer/seeded_data.h"
 
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <optional>
 
 #include <absl/container/flat_hash_set.h>
-#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
 
 #include "engine/graph/layout.h"
-#include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/ragged.h"
@@ -26,15 +24,16 @@
 namespace tensorsift {
 namespace {
 
-// So few are easier to read than a formula.
+// Up to this many values are listed, since they read better than a formula.
 constexpr size_t kFewValues = 12;
 
 bool IsSame(double a, double b) {
   return a == b || (std::isnan(a) && std::isnan(b));
 }
 
-// Whether rounding is all that lies between the recipe and the values. Of
-// elements at one address, a program keeps the first.
+// Whether a program that follows the recipe and rounds floats gets these
+// values. Of the elements that share an address only the first counts, as in
+// the program.
 bool RecipeGives(const Tensor& input, const InputRecipe& recipe,
                  const std::vector<double>& values) {
   if (!recipe.values.empty()) return false;
@@ -57,7 +56,8 @@ bool RecipeGives(const Tensor& input, const InputRecipe& recipe,
   return true;
 }
 
-// A program rounds what it lists, and skips the rows that a ragged input lacks.
+// Returns values that print shorter and give the same buffer: each has the
+// fewest digits that round to it, and rows that a ragged input lacks are 0.
 std::vector<double> Shortened(const Tensor& input, const Topology& topology,
                               std::vector<double> values) {
   const NumberFormat& format = FormatOf(input.type);
@@ -76,61 +76,6 @@ std::vector<double> Shortened(const Tensor& input, const Topology& topology,
     }
   }
   return values;
-}
-
-std::string WriteSpecial(const Draws& draws, size_t count,
-                         const Dialect& dialect) {
-  std::vector<double> specials;
-  for (double special : SpecialValues(FormatOf(draws.type)))
-    specials.push_back(Settled(special, draws.type));
-  return absl::StrCat("Special(", Seed(draws.seed), ", ", count, ", ",
-                      Numbers(specials, dialect), ")");
-}
-
-std::string WriteFormula(const Statements& steps, size_t count,
-                         const Dialect& dialect) {
-  if (dialect.language == Language::kCpp)
-    return absl::StrCat("Made(", count, ", [](int64_t i) { double v = ",
-                        absl::StrJoin(steps, "; v = "), "; return v; })");
-  std::string text =
-      absl::StrCat("[", steps.back(), " for i in range(", count, ")");
-  for (size_t i = 0; i + 1 < steps.size(); ++i)
-    absl::StrAppend(&text, " for v in [", steps[i], "]");
-  return text + "]";
-}
-
-std::string InDialect(const std::string& code, const Dialect& dialect) {
-  return dialect.language == Language::kCpp ? code : InPython(code);
-}
-
-// Empty unless each sequence is whole up to its length, from its start.
-std::optional<std::string> WriteRagged(const Tensor& tensor,
-                                       const Dims& offsets,
-                                       const Dialect& dialect) {
-  if (tensor.rank() != 4) return std::nullopt;
-  const Dims& dim = tensor.dim;
-  const int64_t batch_size = dim[1] * dim[2] * dim[3];
-  const Dims within =
-      Offsets({dim[1], dim[2], dim[3]},
-              {tensor.stride[1], tensor.stride[2], tensor.stride[3]});
-  Dims starts;
-  Dims lengths;
-  for (int64_t batch = 0; batch < dim[0]; ++batch) {
-    const int64_t* own = &offsets[batch * batch_size];
-    int64_t length = 0;
-    while (length < dim[2] && own[length * dim[3]] >= 0) ++length;
-    for (int64_t i = 0; i < batch_size; ++i) {
-      if (own[i] != (i / dim[3] % dim[2] < length ? own[0] + within[i] : -1))
-        return std::nullopt;
-    }
-    starts.push_back(own[0]);
-    lengths.push_back(length);
-  }
-  return InDialect(absl::StrCat("Ragged(", Integers(dim, dialect), ", ",
-                                Integers(tensor.stride, dialect), ", ",
-                                Integers(starts, dialect), ", ",
-                                Integers(lengths, dialect), ")"),
-                   dialect);
 }
 
 }  // namespace
@@ -160,7 +105,8 @@ Case WithoutGeneratedValues(const Case& test_case) {
   if (cleared.empty() || !CostOf(Topology(bare.graph)).Within(kOracleLimit))
     return test_case;
   const Inputs wanted = MakeInputs(Topology(test_case.graph), test_case.data);
-  // Values that come back may change those that are derived from them.
+  // Restoring one list may change the inputs that are derived from it, so this
+  // repeats until every input has the wanted values.
   for (size_t restored = 1; restored > 0;) {
     const Inputs made = MakeInputs(Topology(bare.graph), bare.data);
     restored = std::erase_if(cleared, [&](size_t i) {
@@ -175,53 +121,17 @@ Case WithoutGeneratedValues(const Case& test_case) {
 std::string WriteValues(const Tensor& input, const Topology& topology,
                         const InputRecipe& recipe,
                         const std::vector<double>& values,
-                        const Dialect& dialect, Features& features) {
+                        const Dialect& dialect, TemplateData& sections) {
   if (!std::ranges::all_of(values,
                            [](double value) { return std::isfinite(value); }))
-    features.insert("not_finite");
-  const bool is_special =
-      recipe.draws.NeedsCheckpoints() && recipe.edits.empty();
-  const bool is_masked = !recipe.edits.empty() &&
-                         recipe.edits.back().kind == InputEdit::Kind::kMaskRows;
-  InputRecipe unmasked = recipe;
-  if (is_masked) unmasked.edits.pop_back();
-  const Statements steps = WriteRecipe(unmasked);
-  const auto is_finite = [](const std::string& step) {
-    return !absl::StrContains(step, "kInf") && !absl::StrContains(step, "kNan");
-  };
+    sections["not_finite"] = true;
   if (values.size() <= kFewValues) return Numbers(values, dialect);
-  if ((steps.empty() && !is_special) ||
-      !std::ranges::all_of(steps, is_finite) ||
-      !RecipeGives(input, recipe, values))
-    return Numbers(Shortened(input, topology, values), dialect);
-  std::string code = is_special
-                         ? WriteSpecial(recipe.draws, values.size(), dialect)
-                         : WriteFormula(steps, values.size(), dialect);
-  if (is_masked) {
-    const InputEdit& mask = recipe.edits.back();
-    const auto spans = recipe.table.begin() + mask.first_entry;
-    code = absl::StrCat(
-        "Masked(", code, ", ", mask.columns, ", ",
-        Integers(Dims(spans, spans + 2 * std::ssize(values) / mask.columns),
-                 dialect),
-        ")");
-    features.insert("masked");
+  if (RecipeGives(input, recipe, values)) {
+    std::string code =
+        WriteGenerator(recipe, std::ssize(values), dialect.language, sections);
+    if (!code.empty()) return code;
   }
-  if (is_special) features.insert("special");
-  if (is_special || absl::StrContains(code, "Unit")) features.insert("unit");
-  return InDialect(code, dialect);
-}
-
-std::string WriteOffsets(const Tensor& tensor, const Topology& topology,
-                         const Dialect& dialect, Features& features) {
-  if (tensor.ragged_offset.empty()) return Integers({}, dialect);
-  const ImageMap map(tensor, BatchOffsets(tensor, topology));
-  Dims offsets(map.size());
-  for (int64_t i = 0; i < map.size(); ++i) offsets[i] = map.Offset(i);
-  const std::optional<std::string> ragged =
-      IsTiled(tensor) ? std::nullopt : WriteRagged(tensor, offsets, dialect);
-  if (ragged) features.insert("ragged");
-  return ragged.value_or(Integers(offsets, dialect));
+  return Numbers(Shortened(input, topology, values), dialect);
 }
 
 }  // namespace tensorsift

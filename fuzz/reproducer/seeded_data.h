@@ -1,4 +1,5 @@
-// The data of a program that makes its inputs on the host, from their seeds.
+// Keeps a small reproducer short, by having it compute inputs from their seeds
+// wherever that gives the case's values.
 
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_SEEDED_DATA_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_SEEDED_DATA_H_
@@ -11,23 +12,20 @@
 
 namespace tensorsift {
 
-// The same valid case, without the long lists of values that its seed gives
-// anyway.
+// Returns the valid case without those long lists of values that its seed
+// generates anyway. The case's data stays the same.
 Case WithoutGeneratedValues(const Case& test_case);
-// Without any long list of floats, which changes its data.
+// Returns the case without any long list of floats, which changes its data. The
+// case stays as it is if it would become invalid.
 Case WithoutLongLists(const Case& test_case);
 
-// Code for a list of the input's values in row-major order: a formula if the
-// recipe gives them, and else the values themselves.
+// Returns an expression for the input's values in row-major order: a formula if
+// the recipe gives them, and otherwise a list. Turns on the template's sections
+// that the expression needs.
 std::string WriteValues(const Tensor& input, const Topology& topology,
                         const InputRecipe& recipe,
                         const std::vector<double>& values,
-                        const Dialect& dialect, Features& features);
-
-// Code for a list with the offset of each element, which is empty where strides
-// give them.
-std::string WriteOffsets(const Tensor& tensor, const Topology& topology,
-                         const Dialect& dialect, Features& features);
+                        const Dialect& dialect, TemplateData& sections);
 
 }  // namespace tensorsift
 

@@ -1,9 +1,9 @@
+// Writes the reproducer that runs a graph in plain PyTorch.
+
 #include <algorithm>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
-#include <absl/strings/substitute.h>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
@@ -16,13 +16,9 @@
 
 namespace tensorsift {
 
-// torch.py.in and draws.py.in, which the build turns into strings.
-const char* TorchRuntime();
-const char* PythonDraws();
-
 namespace {
 
-// Null for a type that PyTorch's ops do not take.
+// Returns PyTorch's name for the type, or null if its ops do not take the type.
 const char* DtypeOf(DataType type) {
   switch (type) {
     case DataType::kF16:
@@ -51,7 +47,8 @@ absl::Status CheckTensors(const Graph& graph) {
   return absl::OkStatus();
 }
 
-// Autograd makes the rest.
+// Returns the inputs that the program must make. Autograd computes those that a
+// backward pass takes from its forward pass.
 std::vector<const Tensor*> GivenInputs(const Topology& topology) {
   std::vector<const Tensor*> inputs = topology.TensorsWith(Role::kInput);
   for (const Node& node : topology.nodes()) {
@@ -61,30 +58,21 @@ std::vector<const Tensor*> GivenInputs(const Topology& topology) {
   return inputs;
 }
 
-std::string WriteInputs(const Topology& topology, const DataSpec& data,
-                        Features& features) {
+// An input that is too slow to draw in Python, or too long to list, gets random
+// values of 1 and -1 from PyTorch.
+std::string WriteInput(const Tensor& input, const Topology& topology,
+                       const InputRecipe& recipe, TemplateData& sections) {
   constexpr int64_t kMostDrawnInPython = 1 << 19;
   constexpr size_t kLongestList = 1 << 13;
-  const Dialect& python = PythonDialect();
-  const std::vector<InputRecipe> recipes = MakeRecipes(topology, data);
-  std::string text;
-  for (const Tensor* input : GivenInputs(topology)) {
-    const InputRecipe& recipe = recipes[topology.IndexOf(*input)];
-    std::string code;
-    if (ElementCount(input->dim) <= kMostDrawnInPython) {
-      std::vector<double> values(ElementCount(input->dim));
-      for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = recipe.At(i);
-      code = WriteValues(*input, topology, recipe, values, python, features);
-    }
-    if (code.empty() || code.size() > kLongestList)
-      code = absl::StrCat("torch.randint(2, ", Integers(input->dim, python),
-                          ", dtype=torch.int8) * 2 - 1");
-    absl::SubstituteAndAppend(
-        &text, "        tensor($0, $1, $2, $3, device),\n",
-        DtypeOf(input->type), Integers(input->dim, python),
-        Integers(input->stride, python), code);
+  if (const int64_t count = ElementCount(input.dim);
+      count <= kMostDrawnInPython) {
+    std::string code =
+        WriteValues(input, topology, recipe, recipe.Values(count),
+                    PythonDialect(), sections);
+    if (code.size() <= kLongestList) return code;
   }
-  return text;
+  return absl::StrCat("torch.randint(2, ", Integers(input.dim, PythonDialect()),
+                      ", dtype=torch.int8) * 2 - 1");
 }
 
 }  // namespace
@@ -105,38 +93,35 @@ absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
   TS_RETURN_IF_ERROR(CheckTensors(test_case.graph));
   const Case bare = WithoutGeneratedValues(test_case);
   const Topology topology(bare.graph);
-  const auto variable = [&](std::string* out, const Tensor* tensor) {
-    out->append(Variable(TensorId{topology.IndexOf(*tensor)}));
+  const auto variable = [&](const Tensor* tensor) {
+    return Variable(TensorId{topology.IndexOf(*tensor)});
   };
-  Features features;
-  Statements statements;
+  TemplateData data = {{"seed", bare.data.seed}};
   for (const Node& node : topology.nodes()) {
     TS_ASSIGN_OR_RETURN(const std::string code,
-                        WriteTorchOp(node, topology, features));
-    statements.push_back(absl::StrCat(
-        "    ", absl::StrJoin(node.out, ", ", variable), " = ",
-        node.out.size() > 1 ? code
-                            : absl::StrCat("stored(", code, ", ",
-                                           DtypeOf(node.out[0]->type), ")")));
+                        WriteTorchOp(node, topology, data));
+    Statements results(node.out.size());
+    std::ranges::transform(node.out, results.begin(), variable);
+    data["ops"].push_back(
+        {{"results", absl::StrJoin(results, ", ")},
+         {"code", code},
+         {"dtype", results.size() > 1 ? "" : DtypeOf(node.out[0]->type)}});
   }
-  const std::string outputs =
-      absl::StrJoin(topology.TensorsWith(Role::kOutput), ", ",
-                    [&](std::string* out, const Tensor* output) {
-                      absl::StrAppend(out, Quoted(output->name), ": ");
-                      variable(out, output);
-                    });
-  const std::string inputs = WriteInputs(topology, bare.data, features);
-  std::string program = absl::StrReplaceAll(
-      KeepLinesFor(
-          features,
-          absl::StrReplaceAll(TorchRuntime(), {{"@DRAWS@\n", PythonDraws()}})),
-      {{"@INPUTS@",
-        absl::StrJoin(GivenInputs(topology), ": torch.Tensor, ", variable) +
-            ": torch.Tensor"},
-       {"@GRAPH@", absl::StrJoin(statements, "\n")},
-       {"@OUTPUTS@", outputs},
-       {"@SEED@", absl::StrCat(bare.data.seed)},
-       {"@TENSORS@", inputs}});
+  for (const Tensor* output : topology.TensorsWith(Role::kOutput))
+    data["outputs"].push_back(
+        {{"name", Quoted(output->name)}, {"variable", variable(output)}});
+  const std::vector<InputRecipe> recipes = MakeRecipes(topology, bare.data);
+  for (const Tensor* input : GivenInputs(topology)) {
+    const std::string values =
+        WriteInput(*input, topology, recipes[topology.IndexOf(*input)], data);
+    data["inputs"].push_back(
+        {{"variable", variable(input)},
+         {"dtype", DtypeOf(input->type)},
+         {"dim", Integers(input->dim, PythonDialect())},
+         {"stride", Integers(input->stride, PythonDialect())},
+         {"values", values}});
+  }
+  std::string program = RenderProgram("torch.py", data);
   if (program.size() > kLongestReproducer)
     return absl::OutOfRangeError(
         "its program would not fit into a bug report; reduce it first");

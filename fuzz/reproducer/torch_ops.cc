@@ -1,7 +1,11 @@
+// Translates each op that plain PyTorch can express, and says why it cannot
+// express the others.
+
 #include "fuzz/reproducer/torch_ops.h"
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -14,15 +18,16 @@
 namespace tensorsift {
 namespace {
 
-absl::Status Lacks(const Node& node, const std::string& what) {
+absl::Status CannotExpress(const Node& node, const std::string& what) {
   return absl::InvalidArgumentError(
       absl::StrCat("plain PyTorch cannot say ", node.Label(), what));
 }
 
-absl::Status AllowOnly(const Node& node, const std::set<std::string>& names) {
+absl::Status AllowOnlyAttributes(const Node& node,
+                                 const std::set<std::string>& names) {
   for (const auto& [name, value] : node.op->attributes) {
     if (!names.contains(name) && value != Attribute(false))
-      return Lacks(node, " with " + name);
+      return CannotExpress(node, " with " + name);
   }
   return absl::OkStatus();
 }
@@ -31,7 +36,8 @@ std::string List(const Dims& values) {
   return Integers(values, PythonDialect());
 }
 
-// $0 and $1 are the operands. Empty for an op that is not here.
+// Returns the formula of a pointwise op or a matmul, with $0 and $1 for its
+// operands. Returns "" for an op that has none.
 std::string FormulaOf(absl::string_view name) {
   static const auto* const kFormulas =
       new std::map<absl::string_view, const char*>{
@@ -46,18 +52,6 @@ std::string FormulaOf(absl::string_view name) {
           {"mod", "torch.fmod($0, $1)"},
           {"identity", "$0"},
           {"neg", "-$0"},
-          {"abs", "$0.abs()"},
-          {"ceil", "$0.ceil()"},
-          {"floor", "$0.floor()"},
-          {"cos", "$0.cos()"},
-          {"sin", "$0.sin()"},
-          {"tan", "$0.tan()"},
-          {"exp", "$0.exp()"},
-          {"log", "$0.log()"},
-          {"sqrt", "$0.sqrt()"},
-          {"rsqrt", "$0.rsqrt()"},
-          {"erf", "$0.erf()"},
-          {"reciprocal", "$0.reciprocal()"},
           {"relu_fwd", "F.relu($0)"},
           {"tanh_fwd", "F.tanh($0)"},
           {"sigmoid_fwd", "F.sigmoid($0)"},
@@ -67,19 +61,24 @@ std::string FormulaOf(absl::string_view name) {
           {"softplus_fwd", "F.softplus($0)"},
           {"swish_fwd", "F.silu($0)"},
           {"matmul", "$0 @ $1"}};
+  // These ops are methods of the same name in PyTorch.
+  for (const char* method : {"abs", "ceil", "floor", "cos", "sin", "tan", "exp",
+                             "log", "sqrt", "rsqrt", "erf", "reciprocal"}) {
+    if (name == method) return absl::StrCat("$0.", method, "()");
+  }
   const auto found = kFormulas->find(name);
   return found == kFormulas->end() ? "" : found->second;
 }
 
 absl::StatusOr<std::string> WriteConv(const Node& node, const Statements& in) {
-  TS_RETURN_IF_ERROR(
-      AllowOnly(node, {"padding", "post_padding", "stride", "dilation"}));
+  TS_RETURN_IF_ERROR(AllowOnlyAttributes(
+      node, {"padding", "post_padding", "stride", "dilation"}));
   const Op& op = *node.op;
   const int axes = node.in[0]->rank() - 2;
   const Dims padding = op.Get("padding", Dims(axes, 0));
   if (op.Get("post_padding", padding) != padding)
-    return Lacks(node, " with unequal padding");
-  if (axes < 1 || axes > 3) return Lacks(node, " of this rank");
+    return CannotExpress(node, " with unequal padding");
+  if (axes < 1 || axes > 3) return CannotExpress(node, " of this rank");
   const bool is_dgrad = op.name == "conv_dgrad";
   const bool is_wgrad = op.name == "conv_wgrad";
   const Tensor& x = is_dgrad ? *node.out[0] : *node.in[is_wgrad ? 1 : 0];
@@ -101,19 +100,16 @@ absl::StatusOr<std::string> WriteConv(const Node& node, const Statements& in) {
 absl::StatusOr<std::string> WriteAttention(const Node& node,
                                            const Topology& topology,
                                            const Statements& in) {
-  TS_RETURN_IF_ERROR(AllowOnly(node, {"scale", "causal", "bias"}));
+  TS_RETURN_IF_ERROR(AllowOnlyAttributes(node, {"scale", "causal", "bias"}));
   const Op& op = *node.op;
   const bool is_backward = op.name == "sdpa_backward";
   if (node.in[1]->dim[1] != node.in[2]->dim[1])
-    return Lacks(node, " with unequal heads for keys and values");
+    return CannotExpress(node, " with unequal heads for keys and values");
   std::string options = Real(static_cast<float>(op.Get("scale", 1.0)));
-  if (const auto* bias = op.Find<std::string>("bias")) {
+  if (const Tensor* bias = node.Attached("bias")) {
     if (op.Get("causal", false))
-      return Lacks(node, " with both a bias and a causal mask");
-    const std::vector<Tensor>& tensors = topology.graph().tensors;
-    absl::StrAppend(
-        &options, ", bias=t",
-        std::ranges::find(tensors, *bias, &Tensor::name) - tensors.begin());
+      return CannotExpress(node, " with both a bias and a causal mask");
+    options += ", bias=" + Variable(TensorId{topology.IndexOf(*bias)});
   }
   if (op.Get("causal", false)) options += ", causal=True";
   if (!is_backward)
@@ -121,7 +117,7 @@ absl::StatusOr<std::string> WriteAttention(const Node& node,
                             options);
   const DerivedInputs derived = DerivedInputsOf(node, topology);
   if (derived.first == nullptr || derived.second == nullptr)
-    return Lacks(
+    return CannotExpress(
         node,
         " with an output or statistics that are not those of its forward pass");
   return absl::Substitute(
@@ -131,7 +127,7 @@ absl::StatusOr<std::string> WriteAttention(const Node& node,
 
 absl::StatusOr<std::string> WriteReduction(const Node& node,
                                            const std::string& x) {
-  TS_RETURN_IF_ERROR(AllowOnly(node, {"mode", "deterministic"}));
+  TS_RETURN_IF_ERROR(AllowOnlyAttributes(node, {"mode", "deterministic"}));
   const std::map<std::string, const char*> formulas = {
       {"add", "$0.sum($1, True)"},
       {"avg", "$0.mean($1, True)"},
@@ -146,13 +142,14 @@ absl::StatusOr<std::string> WriteReduction(const Node& node,
     if (node.out[0]->dim[axis] == 1) axes.push_back(axis);
   }
   if (!formulas.contains(mode) || axes.empty())
-    return Lacks(node, " of this kind");
+    return CannotExpress(node, " of this kind");
   return absl::Substitute(formulas.at(mode), x, List(axes));
 }
 
-// With constant weights along the last axes, which is all that PyTorch has.
+// PyTorch normalises only over the last axes, so the scale must span exactly
+// those.
 absl::StatusOr<std::string> WriteNorm(const Node& node, const Statements& in) {
-  TS_RETURN_IF_ERROR(AllowOnly(node, {}));
+  TS_RETURN_IF_ERROR(AllowOnlyAttributes(node, {}));
   const Dims& dim = node.in[0]->dim;
   const Dims& scale = node.in[1]->dim;
   const auto first =
@@ -160,7 +157,7 @@ absl::StatusOr<std::string> WriteNorm(const Node& node, const Statements& in) {
       scale.begin();
   const Dims shape(dim.begin() + first, dim.end());
   if (shape.empty() || shape != Dims(scale.begin() + first, scale.end()))
-    return Lacks(node, " over these axes");
+    return CannotExpress(node, " over these axes");
   return node.op->name == "rmsnorm"
              ? absl::Substitute("F.rms_norm($0, $1, eps=$3.item()) * $2", in[0],
                                 List(shape), in[1], in.back())
@@ -172,7 +169,7 @@ absl::StatusOr<std::string> WriteNorm(const Node& node, const Statements& in) {
 
 absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                                          const Topology& topology,
-                                         Features& features) {
+                                         TemplateData& sections) {
   Statements in;
   for (const Tensor* tensor : node.in)
     in.push_back(Variable(TensorId{topology.IndexOf(*tensor)}));
@@ -180,23 +177,24 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
   const bool is_conv = node.spec->family == Family::kConv;
   const bool is_attention = name == "sdpa" || name == "sdpa_backward";
   if ((is_conv || name == "matmul") && node.in[0]->type != node.in[1]->type)
-    return Lacks(node, " on mixed types");
+    return CannotExpress(node, " on mixed types");
   if (is_conv) return WriteConv(node, in);
   if (is_attention) {
-    features.insert({"attention", name == "sdpa" ? "attention" : "gradients"});
+    sections["attention"] = true;
+    if (name == "sdpa_backward") sections["gradients"] = true;
     return WriteAttention(node, topology, in);
   }
   if (name == "reduction") return WriteReduction(node, in[0]);
   if (name == "layernorm" || name == "rmsnorm") return WriteNorm(node, in);
-  TS_RETURN_IF_ERROR(AllowOnly(node, {}));
+  TS_RETURN_IF_ERROR(AllowOnlyAttributes(node, {}));
   absl::string_view activation = name;
   const bool is_gradient = absl::ConsumeSuffix(&activation, "_bwd");
   const std::string formula =
       FormulaOf(is_gradient ? absl::StrCat(activation, "_fwd") : name);
   if (formula.empty() || (is_gradient && node.in[0]->dim != node.in[1]->dim))
-    return Lacks(node, "");
+    return CannotExpress(node, "");
   if (!is_gradient) return absl::Substitute(formula, in.front(), in.back());
-  features.insert("gradients");
+  sections["gradients"] = true;
   return absl::StrCat("gradients(lambda x: ", absl::Substitute(formula, "x"),
                       ", [", in[1], "], ", in[0], ")[0]");
 }

@@ -1,3 +1,5 @@
+// Prints single ops as plain PyTorch.
+
 #ifndef TENSORSIFT_FUZZ_REPRODUCER_TORCH_OPS_H_
 #define TENSORSIFT_FUZZ_REPRODUCER_TORCH_OPS_H_
 
@@ -9,11 +11,12 @@
 
 namespace tensorsift {
 
-// A valid op as one expression of PyTorch, in which tensor i is the variable
-// ti. It gives a tuple if the op has several results.
+// Returns a PyTorch expression for a valid op, in which the tensor with index 5
+// is the variable t5. The expression is a tuple if the op has several results.
+// Turns on the template's sections that the expression needs.
 absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                                          const Topology& topology,
-                                         Features& features);
+                                         TemplateData& sections);
 
 }  // namespace tensorsift
 

@@ -1,4 +1,5 @@
-// Kernels that make inputs, and move whole tensors or boxes of them.
+// The reference's kernels that generate inputs, and that clear, hash, copy or
+// gather the elements of a tensor.
 
 #ifndef TENSORSIFT_ORACLE_DEVICE_DATA_KERNELS_H_
 #define TENSORSIFT_ORACLE_DEVICE_DATA_KERNELS_H_
@@ -21,7 +22,8 @@ struct ZeroKernel {
   }
 };
 
-// A sum of hashes, which changes when any word does.
+// Adds a hash of each word and its index to `digest`, so that two digests show
+// whether any word has changed.
 struct DigestKernel {
   const uint64_t* words;
   uint64_t* digest;
@@ -33,10 +35,11 @@ struct DigestKernel {
   }
 };
 
-// For each address of a tensor that overlaps, the inverse of the first position
-// that lies there.
+// Finds, for each address of a tensor that overlaps itself, the first row-major
+// position that lies there. The position is stored with its bits inverted, so
+// that AtomicMax on zeroed memory finds the smallest.
 struct FirstAtAddressKernel {
-  Walk<2> walk;  // To the position and the address.
+  Walk<2> walk;  // Gives an item's row-major position and its address.
   uint64_t* inverted_first;
 
   void operator()(Items items) const {
@@ -47,12 +50,15 @@ struct FirstAtAddressKernel {
   }
 };
 
+// Fills an input with listed or generated values. Elements that share an
+// address get the value of the first of them.
 struct GenerateKernel {
   Store input;
-  Walk<2> walk;                    // As above.
-  const uint64_t* inverted_first;  // Null without such an overlap.
-  const double* values;            // Null when the recipe makes them.
-  Draws draws;
+  Walk<2> walk;  // Gives an item's row-major position and its address.
+  // The result of FirstAtAddressKernel, or null if no elements need it.
+  const uint64_t* inverted_first;
+  const double* values;  // Null if `draws` and `edits` make the values.
+  Draws draws{};
   std::span<const InputEdit> edits;
   const uint64_t* table;
 
@@ -68,7 +74,8 @@ struct GenerateKernel {
   }
 };
 
-// The same rule for an input that has been derived from others.
+// Gives the elements that share an address the value of the first of them, in
+// an input that was computed from other inputs.
 struct ShareAddressesKernel {
   Store input;
   Walk<2> walk;
@@ -86,8 +93,9 @@ struct ShareAddressesKernel {
   }
 };
 
+// Copies elements, each from and to the index that a walk gives for it.
 struct CopyKernel {
-  Store from;  // Without one, the elements are absent.
+  Store from;  // If null, every element becomes Bound::Absent().
   Walk<1> from_walk;
   int64_t from_first = 0;
   Sink to;
@@ -101,13 +109,15 @@ struct CopyKernel {
   }
 };
 
-// Elements for the host: a box, or some from all over the tensor.
+// Collects elements for the host to read: either a box of the tensor, or a
+// random sample of the whole tensor.
 struct GatherKernel {
   Store from;
   Walk<1> walk;
   int64_t first = 0;
   int64_t first_item = 0;
-  int64_t scatter_over = 0;  // The tensor's size, in place of a box.
+  // For a random sample, the tensor's number of elements. 0 for a box.
+  int64_t scatter_over = 0;
   Bound* to = nullptr;
 
   void operator()(Items items) const {
@@ -117,7 +127,8 @@ struct GatherKernel {
   }
 };
 
-// Counts what IsConclusive asks for.
+// Counts the elements that are part of the result, and those whose bounds are
+// tight. IsConclusive decides from these counts whether a check means anything.
 struct TightnessKernel {
   struct Counts {
     uint64_t tight;

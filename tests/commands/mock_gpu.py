@@ -1,12 +1,15 @@
-"""Runs a Python reproducer on the host, against stand-ins for the driver, NVRTC and cuDNN.
+"""Runs a reproducer on the host, against stand-ins for the driver, NVRTC and cuDNN.
 
 Usage: python3 mock_gpu.py REPRODUCER CASE VALUES [FAULT]
 
-VALUES is what `tensorsift oracle --inputs --json CASE` prints. The stand-in for cuDNN exits 9
-unless the inputs have exactly those values. It then writes the oracle's outputs, with one fault.
+REPRODUCER is a Python file, or LIBRARY:NAME for one of the joined C++ reproducers in a shared
+library that was built against mock_frontend. VALUES is what `tensorsift oracle --inputs --json
+CASE` prints. The stand-in for cuDNN exits 9 unless the inputs have exactly those values. It then
+writes the oracle's outputs, and makes the mistake that FAULT names.
 """
 
 import ctypes
+import functools
 import itertools
 import json
 import math
@@ -19,16 +22,16 @@ import sys
 import tempfile
 from unittest import mock
 
-# A kernel is called once for each of three threads.
+# Lets a host compiler build the kernels. Each launch calls its kernel for three threads in turn.
 CUDA_ON_THE_HOST = """
 #include <math.h>
-#define constexpr const  // Unlike NVRTC, clang takes no division by 0 for a constant.
+#include <stdint.h>
+#include <string.h>
 #define __device__
 #define __global__
 #define __forceinline__ inline
 struct { int x; } blockIdx{0}, threadIdx{0}, gridDim{1}, blockDim{3};
 extern "C" void SetThread(int x) { threadIdx.x = x; }
-double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 template <typename T> void atomicAdd(T* to, T value) { *to += value; }
 template <typename T> T atomicCAS(T* at, T from, T to) {
   const T old = *at;
@@ -62,13 +65,15 @@ def encode(kind, value):
     return struct.pack(FORMATS[kind], 0 if math.isnan(value) else int(value))
 
 
-def give(reference, value):
-    reference._obj.value = value
+def set_result(pointer, value):
+    """Stores a word through a ctypes.byref or an address, and returns CUDA's code for success."""
+    is_address = isinstance(pointer, ctypes.c_size_t)
+    (ctypes.c_size_t.from_address(pointer.value) if is_address else pointer._obj).value = value
     return 0
 
 
 class Gpu:
-    """Both the driver and NVRTC. A function that is not here succeeds and does nothing."""
+    """Stands in for both the driver and NVRTC. Any other function succeeds and does nothing."""
 
     def __init__(self):
         self.memory = []
@@ -79,13 +84,14 @@ class Gpu:
 
     def cuMemAlloc_v2(self, address, size):
         self.memory.append(ctypes.create_string_buffer(size.value))
-        return give(address, ctypes.addressof(self.memory[-1]))
+        return set_result(address, ctypes.addressof(self.memory[-1]))
 
     def cuMemAddressReserve(self, address, size, *_):
         libc = self.load(None)
         libc.mmap.restype = ctypes.c_size_t
         private_and_anonymous = 0x22
-        return give(address, libc.mmap(None, size, 0, private_and_anonymous, -1, ctypes.c_long()))
+        reserved = libc.mmap(None, size, 0, private_and_anonymous, -1, ctypes.c_long())
+        return set_result(address, reserved)
 
     def cuMemSetAccess(self, address, size, *_):
         return self.load(None).mprotect(address, size, 3)
@@ -125,8 +131,30 @@ class Gpu:
         return 0
 
 
+class CppGpu(Gpu):
+    """The same stand-in for a C++ program, whose arguments all arrive as machine words."""
+
+    def __init__(self, run_plan):
+        super().__init__()
+        self.run_plan = run_plan
+
+    def nvrtcCreateProgram(self, program, source, *_):
+        return super().nvrtcCreateProgram(program, ctypes.string_at(source.value))
+
+    def cuModuleGetFunction(self, kernel, module, name, *_):
+        return super().cuModuleGetFunction(kernel, module, ctypes.string_at(name.value))
+
+    def cuLaunchKernel(self, *launch):
+        arguments = (ctypes.c_size_t * 5).from_address(launch[9].value)
+        return super().cuLaunchKernel(*launch[:9], arguments)
+
+    def execute(self, pairs, count, *_):
+        self.run_plan(dict((ctypes.c_size_t * 2 * count.value).from_address(pairs.value)))
+        return 0
+
+
 def elements(tensor, values, pointer):
-    """The address and the bytes of each element, in row-major order."""
+    """Yields the address and the bytes of each element, in row-major order."""
     dim, stride = tensor["dim"], tensor["stride"]
     starts = values.get(tensor.get("ragged_offset"))
     for index, value in zip(
@@ -162,6 +190,8 @@ def execute(case, values, fault, pointers, turn):
         first[somewhere] = (first[somewhere][0], one)
     elif fault == "before" and turn == 0:
         first.append((first[0][0] - len(one), one))
+    elif fault == "overrun" and turn == 2:  # On this turn the bytes after the buffer are mapped.
+        first.append((first[-1][0] + len(one), one))
     elif fault == "input":
         first.append((inputs[0][0][0], b"\x01"))
     for address, code in itertools.chain(*outputs):
@@ -169,7 +199,7 @@ def execute(case, values, fault, pointers, turn):
 
 
 def compile_with_builtins(_index):
-    """Like the wheel of NVRTC 13.0, it compiles only after its builtins were loaded by path."""
+    """Fails, as the wheel of NVRTC 13.0 does, unless its builtins were loaded by their path."""
     if not any("libnvrtc-builtins" in str(call) for call in ctypes.CDLL.call_args_list):
         raise RuntimeError("CUDNN_STATUS_INTERNAL_ERROR_COMPILATION_FAILED")
 
@@ -180,8 +210,26 @@ def want_sized_buffers():
     )
 
 
-def main(reproducer, case_file, values_file, fault=""):
-    case, values = (json.loads(pathlib.Path(file).read_text()) for file in (case_file, values_file))
+def run_cpp(library, name, run_plan):
+    gpu, program = CppGpu(run_plan), ctypes.CDLL(library)
+    # No function takes more arguments than cuLaunchKernel. The others ignore the extra words.
+    any_function = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_size_t] * 11)
+
+    @functools.cache  # It also keeps each callback alive.
+    def callback(function):
+        method = getattr(gpu, function.decode())
+        return any_function(lambda *words: method(*map(ctypes.c_size_t, words)))
+
+    @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
+    def find(function):
+        return ctypes.cast(callback(function), ctypes.c_void_p).value
+
+    pointer = ctypes.c_void_p.in_dll(program, "find_mock_function")
+    pointer.value = ctypes.cast(find, ctypes.c_void_p).value
+    sys.exit(program.main(2, (ctypes.c_char_p * 2)(b"", name.encode())))
+
+
+def run_python(reproducer, case, fault, run_plan):
     cudnn = mock.MagicMock(__version__="", cudnnGraphNotSupportedError=LookupError)
     cudnn.__file__ = str(pathlib.Path(reproducer).parent / "cudnn/__init__.py")
     graph = cudnn.pygraph.return_value
@@ -190,10 +238,7 @@ def main(reproducer, case_file, values_file, fault=""):
     graph.get_execution_plan_count.return_value = 1
     graph.get_plan_name_at_index.return_value = "eng0"
     graph.get_workspace_size_plan_at_index.return_value = 100
-    turns = itertools.count()
-    graph.execute_plan_at_index = lambda pointers, *_: execute(
-        case, values, fault, pointers, next(turns)
-    )
+    graph.execute_plan_at_index = run_plan
     if fault == "python_engine":
         graph.get_execution_plan_count.return_value = 2
         graph.get_plan_name_at_index = ["sdpa_fwd_dsl", "eng0"].__getitem__
@@ -203,6 +248,19 @@ def main(reproducer, case_file, values_file, fault=""):
     sys.modules["cudnn"] = cudnn
     with mock.patch("ctypes.CDLL", return_value=Gpu()):
         runpy.run_path(reproducer, run_name="__main__")
+
+
+def main(reproducer, case_file, values_file, fault=""):
+    case, values = (json.loads(pathlib.Path(file).read_text()) for file in (case_file, values_file))
+    turns = itertools.count()
+
+    def run_plan(pointers, *_):
+        execute(case, values, fault, pointers, next(turns))
+
+    if reproducer.endswith(".py"):
+        run_python(reproducer, case, fault, run_plan)
+    else:
+        run_cpp(*reproducer.rsplit(":", 1), run_plan)
 
 
 if __name__ == "__main__":

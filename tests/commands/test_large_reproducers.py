@@ -1,4 +1,4 @@
-"""Reproducers that make their own data. Small cases take that path, on a stand-in for the GPU."""
+"""Python reproducers, run on a stand-in for the GPU. Small cases also get the large form here."""
 
 import ast
 import ctypes
@@ -48,6 +48,13 @@ def addition(dim, kind="f16"):
     return {"format": 1, "tensors": tensors, "ops": [{"op": "add", "in": ["a", "b"], "out": ["y"]}]}
 
 
+def long_product():
+    tensors = [packed("a", [1, 3, 600]), packed("b", [1, 600, 4]), packed("c", [1, 3, 4], True)]
+    product = {"op": "matmul", "in": ["a", "b"], "out": ["c"]}
+    data = {"seed": 2, "pattern": "sparse"}
+    return {"format": 1, "tensors": tensors, "ops": [product], "data": data}
+
+
 def kernels_of(program):
     for node in ast.parse(program).body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "KERNELS":
@@ -56,7 +63,7 @@ def kernels_of(program):
 
 
 class LargeReproducerTest(CommandTest):
-    def force(self, case):
+    def large_program(self, case):
         tool = BUILD / "bin/write_large_reproducer"
         return self.run_program(0, tool, "python", input=json.dumps(case)).stdout
 
@@ -68,7 +75,7 @@ class LargeReproducerTest(CommandTest):
         return self.run_program(code, sys.executable, "-B", mock, *files, *fault).stdout
 
     def assert_passes(self, case):
-        program = self.force(case)
+        program = self.large_program(case)
         self.assertNotIn(" and 0 at the outputs' corners", program)
         self.assertIn("OK: 1 plans are right", self.run_on_mock(0, case, program))
         self.assert_small_passes(case)
@@ -125,6 +132,11 @@ class LargeReproducerTest(CommandTest):
         program = self.assert_small_passes(case | {"data": {"seed": 7, "pattern": "masked"}})
         self.assertLess(len(program), 30_000)
 
+    def test_a_small_program_follows_ragged_offsets(self):
+        for name in ("sdpa_ragged_padded_stats", "sdpa_backward_ragged_192_128"):
+            program = self.assert_small_passes(json.loads(corpus(name).read_text()))
+            self.assertNotIn("KERNELS", program)
+
     def test_too_many_values_of_its_own_are_replaced_with_a_warning(self):
         case = addition([4, 100, 64])
         case["tensors"][0]["values"] = [i / 1024 % 2 for i in range(25600)]
@@ -140,10 +152,13 @@ class LargeReproducerTest(CommandTest):
         self.assertIn("[1, 1.007, 1.014, 1.0205,", program)
 
     def test_a_long_sum_is_thinned_out(self):
-        tensors = [packed("a", [1, 3, 600]), packed("b", [1, 600, 4]), packed("c", [1, 3, 4], True)]
-        product = {"op": "matmul", "in": ["a", "b"], "out": ["c"]}
-        data = {"seed": 2, "pattern": "sparse"}
-        self.assert_passes({"format": 1, "tensors": tensors, "ops": [product], "data": data})
+        self.assert_passes(long_product())
+
+    def test_wide_integers_near_the_ends_of_their_range_are_drawn_on_the_gpu(self):
+        case = addition([3, 5, 8], "i32") | {"data": {"seed": 5, "pattern": "extremes"}}
+        case["ops"][0] |= {"op": "max", "compute": "i32"}
+        self.assertIn("Draws{Draws::Kind::kExtremes", self.large_program(case))
+        self.assert_passes(case)
 
     def test_elements_at_one_address_have_one_value(self):
         case = addition([3, 5, 8])
@@ -154,22 +169,23 @@ class LargeReproducerTest(CommandTest):
         case = addition([4, 50, 64])
         listed = self.export(0, case).stdout
         self.assertIn("OK", self.run_on_mock(0, case, listed))
-        program = self.force(case)
+        program = self.large_program(case)
         for fault, message in {
             "last": "'y' element [3, 49, 63] is 30576, expected",
             "unwritten": "'y' element [1, 40, 58] was not written",
             "before": "wrote where it must not, in or around 'y'",
+            "overrun": "wrote where it must not, in or around 'y'",
             "input": "'a' element [0, 0, 0] is",
         }.items():
             with self.subTest(fault):
                 self.assertIn(message, self.run_on_mock(1, case, program, fault))
                 self.assertIn("WRONG", self.run_on_mock(1, case, listed, fault))
-        named = self.force(case | {"run": {"plan": "eng0"}})
+        named = self.large_program(case | {"run": {"plan": "eng0"}})
         self.assertIn("differs between two runs", self.run_on_mock(1, case, named, "varies"))
 
     def test_nvrtcs_builtins_are_loaded_from_the_wheel_beside_the_binding(self):
         case = addition([2, 3, 8])
-        programs = [self.export(0, case).stdout, self.force(case)]
+        programs = [self.export(0, case).stdout, self.large_program(case)]
         self.write("cudnn/__init__.py", "")
         for program in programs:
             self.assertIn("does not compile", self.run_on_mock(1, case, program, "builtins"))
@@ -195,7 +211,7 @@ class LargeReproducerTest(CommandTest):
                 tensor["output"] = tensor["name"] in norm["ops"][0]["out"]
         for case in (addition([2, 32800, 32800]), backward_attention(65536, 65536), norm):
             result = self.export(0, case)
-            self.assertLess(len(result.stdout), 40_000)
+            self.assertLess(len(result.stdout), 45_000)
             self.assertIn("and that every element is written", result.stderr)
             source, program = kernels_of(result.stdout).encode(), ctypes.c_void_p()
             nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"checks.cu", 0, None, None)
@@ -208,7 +224,7 @@ class LargeReproducerTest(CommandTest):
     def test_export_runs_the_case_to_find_its_wrong_elements(self):
         tensors = [packed(name, [9, 1024, 1024], name == "y") for name in "xy"]
         case = {"format": 1, "tensors": tensors, "ops": [{"op": "neg", "in": ["x"], "out": ["y"]}]}
-        # export takes the worker that lies beside it.
+        # export uses the worker that is in the same folder as the program.
         (self.folder / "bin").mkdir()
         shutil.copy(PROGRAM, self.folder / "bin")
         (self.folder / "bin/tensorsift_worker").symlink_to(BUILD / "bin/fake_worker")
@@ -218,9 +234,9 @@ class LargeReproducerTest(CommandTest):
         self.assertIn('PLAN = "eng1_k1=1"', result.stdout)
 
     def test_a_name_stays_text(self):
-        name = '""" )kernels" @KERNELS@ @SPLIT@\n'
+        name = '""" )kernels" {{>kernels.cu}} {{#large}}\n'
         case = json.loads(json.dumps(addition([2, 3, 8])).replace('"y"', json.dumps(name)))
-        self.assertIn(repr(name), self.run_on_mock(1, case, self.force(case), "last"))
+        self.assertIn(repr(name), self.run_on_mock(1, case, self.large_program(case), "last"))
 
     def test_what_cannot_be_made_is_refused_with_its_cause(self):
         overlapping = addition([8, 1024, 1024])

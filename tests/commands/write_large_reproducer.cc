@@ -1,4 +1,5 @@
-// Prints the reproducer that makes its own data, for a case of any size.
+// Prints the large form of a case's reproducer, which makes its data on the GPU,
+// even if the case is small enough for the tests to run it on the host.
 //
 // Usage: write_large_reproducer cpp|python < CASE
 

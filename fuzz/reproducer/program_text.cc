@@ -1,0 +1,104 @@
+// Gives Mustache the embedded templates, and the code of the headers that
+// reproducers share with the harness.
+
+#include "fuzz/reproducer/program_text.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <kainjow/mustache.hpp>
+
+namespace tensorsift {
+
+// The build makes these from the files that CMakeLists.txt lists.
+using EmbeddedFile = const char*();
+EmbeddedFile CppProgram, CppHostChecks, CppGpuChecks;
+EmbeddedFile PythonProgram, PythonHostChecks, PythonGpuChecks;
+EmbeddedFile PythonDraws, TorchProgram;
+EmbeddedFile CudaKernels, CudaAttention, CudaNorm;
+EmbeddedFile CaseHeader, DataTypeHeader, DamageHeader, PlacementHeader;
+EmbeddedFile SplitMixHeader, NumberBitsHeader;
+EmbeddedFile ElementAccessHeader, GeneratedValuesHeader;
+
+namespace {
+
+namespace mustache = kainjow::mustache;
+
+// NOLINTNEXTLINE(misc-no-recursion): the depth is that of the template.
+mustache::data ToMustache(const TemplateData& json) {
+  if (json.is_number()) return json.dump();
+  if (json.is_string() && !json.get_ref<const std::string&>().empty())
+    return json.get<std::string>();
+  if (!json.is_structured()) return json == true;
+  mustache::data data(json.is_array() ? mustache::data::type::list
+                                      : mustache::data::type::object);
+  for (const auto& item : json.items()) {
+    if (json.is_array()) data.push_back(ToMustache(item.value()));
+    if (json.is_object()) data.set(item.key(), ToMustache(item.value()));
+  }
+  return data;
+}
+
+// Mustache drops a line on which tags print nothing, but kainjow does so only
+// after it has entered a section there. So each section and comment gets an
+// empty section in front of it, which is always entered. The last newline goes
+// because the line that includes a partial has its own.
+std::string AsPartial(absl::string_view text) {
+  return absl::StrReplaceAll(absl::StripSuffix(text, "\n"),
+                             {{"{{#", "{{^_}}{{/_}}{{#"},
+                              {"{{^", "{{^_}}{{/_}}{{^"},
+                              {"{{!", "{{^_}}{{/_}}{{!"}});
+}
+
+// Returns the code inside a header's namespace. Blank lines and comments are
+// left out, to leave room for the case's data.
+std::string CodeOf(absl::string_view header) {
+  header = header.substr(0, header.rfind("}  // namespace"));
+  std::string code;
+  for (absl::string_view line : absl::StrSplit(header, '\n')) {
+    line = absl::StripTrailingAsciiWhitespace(line.substr(0, line.find("//")));
+    if (!line.empty() && line[0] != '#' && !absl::StartsWith(line, "namespace"))
+      absl::StrAppend(&code, "\n", line);
+  }
+  return code;
+}
+
+// Returns the definition of one type, from a header that holds more.
+std::string TypeOf(absl::string_view header, absl::string_view declaration) {
+  header.remove_prefix(header.find(declaration));
+  return CodeOf(header.substr(0, header.find("\n};") + 3));
+}
+
+}  // namespace
+
+std::string RenderProgram(const std::string& name, const TemplateData& data) {
+  mustache::data root = ToMustache(data);
+  for (const auto& [file, text] : {std::pair("program.cc", &CppProgram),
+                                   {"host_checks.cc", CppHostChecks},
+                                   {"gpu_checks.cc", CppGpuChecks},
+                                   {"program.py", PythonProgram},
+                                   {"host_checks.py", PythonHostChecks},
+                                   {"gpu_checks.py", PythonGpuChecks},
+                                   {"draws.py", PythonDraws},
+                                   {"torch.py", TorchProgram},
+                                   {"kernels.cu", CudaKernels},
+                                   {"attention.cu", CudaAttention},
+                                   {"norm.cu", CudaNorm}})
+    root.set(file, AsPartial(text()));
+  root.set("damage_h", CodeOf(DamageHeader()));
+  root.set("element_access_h", CodeOf(ElementAccessHeader()));
+  root.set("placement_h", TypeOf(CaseHeader(), "enum class Placement ") +
+                              CodeOf(PlacementHeader()));
+  root.set("values_h", TypeOf(DataTypeHeader(), "struct NumberFormat ") +
+                           CodeOf(SplitMixHeader()) +
+                           CodeOf(NumberBitsHeader()) +
+                           CodeOf(GeneratedValuesHeader()));
+  mustache::mustache program(absl::StrCat("{{>", name, "}}\n"));
+  program.set_custom_escape([](const std::string& code) { return code; });
+  return program.render(root);
+}
+
+}  // namespace tensorsift
