@@ -1,27 +1,40 @@
-"""Joins C++ reproducers into one program, as the frontend's header takes a minute each time.
+"""Builds C++ reproducers. Several are joined into one program, as each compile takes a minute.
 
 Usage: python3 tests/commands/reproducers.py CASE... > all.cc
-The program that is built from it runs the reproducer whose case's stem is its argument.
+The joined program takes one argument: the file name, without .json, of the case to run.
 """
 
 import pathlib
+import shlex
 import subprocess
 import sys
 
 from harness import PROGRAM, setting
 
 
+def build_command(source, compile_flags, link_flags):
+    """Builds a file of the current folder.
+
+    ccache serves a compile only if it is apart from the link and names no temporary folder.
+    """
+    name = pathlib.Path(source).name
+    compiling = ["ccache", "clang++-19", "-std=c++17", *compile_flags, "-c", name, "-o", "repro.o"]
+    linking = ["clang++-19", "repro.o", *link_flags]
+    return ["sh", "-c", f"{shlex.join(compiling)} && {shlex.join(linking)}"]
+
+
 def compile_command(source):
+    """Builds a.out against the real frontend and cuDNN."""
     folders = [f"{setting('TENSORSIFT_FRONTEND_DIR')}/include"]
     folders += map(setting, ("CUDNN_INCLUDE_DIR", "CUDA_INCLUDE_DIR"))
     libraries = [setting(f"{name}_LIBRARY") for name in ("CUDNN", "CUDART", "NVRTC")]
-    flags = [f"-isystem{folder}" for folder in folders] + libraries
-    flags += [f"-Wl,-rpath,{pathlib.Path(library).parent}" for library in libraries]
-    return ["ccache", "clang++-19", "-std=c++17", source, *flags, "-ldl"]
+    paths = [f"-Wl,-rpath,{pathlib.Path(library).parent}" for library in libraries]
+    includes = [f"-isystem{folder}" for folder in folders]
+    return build_command(source, includes, [*libraries, *paths, "-ldl"])
 
 
 def join_programs(programs):
-    """`programs` has each one's source under the name that will run it."""
+    """`programs` maps the argument that will run each reproducer to its source."""
     source = choice = ""
     for name, program in programs.items():
         includes, alias, rest = program.partition("namespace fe = ")

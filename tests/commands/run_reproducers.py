@@ -1,11 +1,11 @@
-"""Runs reproducers on a GPU: each must fail, and that of its neighbour must find its plans right.
+"""Runs reproducers on a GPU: a failing case's must fail, and its passing neighbour's must pass.
 
 Usage: python3 tests/commands/run_reproducers.py CAMPAIGN|KNOWN_ISSUES --cudnn DIR --frontend DIR...
 
-Of a campaign it takes the new findings, as they were stored. Of a file of known issues it takes
-those seen on --seen-on, in Python, or in C++ where there is no Python one. A --frontend is an
-unpacked wheel of nvidia-cudnn-frontend for this Python. It needs g++, and the headers of --cudnn
-in ../include.
+For a campaign, the script runs the stored reproducers of the new findings. For a file of known
+issues, it exports those seen on the release --seen-on, in Python if possible and otherwise in C++.
+Each --frontend is an unpacked wheel of nvidia-cudnn-frontend for this Python. The script needs g++,
+and cuDNN's headers in the folder ../include of --cudnn.
 """
 
 import argparse
@@ -32,11 +32,13 @@ STOPPED_FROM_OUTSIDE = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGKILL)
 
 @dataclasses.dataclass
 class Trial:
+    """One reproducer to run, and whether it ended as it should."""
+
     cause: str
-    verdicts: list  # Those of the cause.
+    verdicts: list  # The verdicts with which the cause was seen to fail.
     must_fail: bool
     case: pathlib.Path
-    languages: list  # The first that has a program is taken.
+    languages: list  # The first language in which the case can be exported is used.
     source: str = ""
     language: str = ""
     is_right: bool = False
@@ -45,19 +47,20 @@ class Trial:
     def name(self):
         return re.sub(r"\W", "_", self.cause) + ("" if self.must_fail else "_neighbour")
 
-    def accepts(self, code, said):
+    def accepts(self, code, output):
         if self.must_fail:
-            # A crowded GPU can run any program into its deadline.
-            timed_out = re.search(r"^(Timeout \(|WRONG: cuDNN hangs)", said, re.M)
+            # On a busy GPU any program can time out, so a timeout counts only for a hang.
+            timed_out = re.search(r"^(Timeout \(|WRONG: cuDNN hangs)", output, re.M)
             failed = code not in (None, 0, 2, *STOPPED_FROM_OUTSIDE)
             return failed and (not timed_out or "hang" in self.verdicts)
-        # A refusal exits 0 too, and checks nothing. It is enough only in the place of a crash.
-        checked = re.search(r"^OK: .* (is|are) right", said, re.M)
+        # If cuDNN refuses the graph, the program exits 0 without checking any value. That counts
+        # as a pass only for the neighbour of a crash.
+        checked = re.search(r"^OK: .* (is|are) right", output, re.M)
         return code == 0 and bool(checked or self.verdicts == ["crash"])
 
-    def end(self, code, said):
-        self.is_right = self.accepts(code, said)
-        last = " | ".join(said.strip().splitlines()[-1 if self.is_right else -4 :])
+    def end(self, code, output):
+        self.is_right = self.accepts(code, output)
+        last = " | ".join(output.strip().splitlines()[-1 if self.is_right else -4 :])
         print(
             f"{'right' if self.is_right else 'WRONG'} {self.name} {self.language} "
             f"{len(self.source.splitlines())} lines, exit {code}: {last[:400]}",
@@ -124,7 +127,7 @@ class Runner:
         env = {"LD_LIBRARY_PATH": libraries, "PYTHONPATH": str(self.frontend_of(trial))}
         env |= dict(re.findall(r"&& (CUDNN_LIB_CONFIG)=(\w+)", trial.source))
         try:
-            # Beside programs that fault, the driver now and then refuses a context: exit 2.
+            # While other programs fault, the driver sometimes refuses a context (exit 2).
             for _ in range(2):
                 result = subprocess.run(
                     command, env=os.environ | env, capture_output=True, errors="replace", timeout=60
@@ -141,7 +144,7 @@ class Runner:
         self.run(trial, sys.executable, path)
 
     def run_cpp(self, trials):
-        """They have one frontend and the same flags, and are compiled together."""
+        """Compiles the trials as one program, so they must have the same frontend and flags."""
         path = self.folder / f"{trials[0].name}.cc"
         path.write_text(join_programs({trial.name: trial.source for trial in trials}))
         folders = self.frontend_of(trials[0]), self.cudnn.parent, CUDA
