@@ -1,3 +1,5 @@
+// Prints errors and unchecked items, and derives the exit code from them.
+
 #include "fuzz/cli/account.h"
 
 #include <algorithm>
@@ -6,7 +8,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "fuzz/cli/terminal.h"
+#include "fuzz/system/terminal.h"
 
 namespace tensorsift {
 
@@ -29,7 +31,7 @@ void Account::Report(const absl::Status& status) {
 
 ExitCode Account::Close() {
   constexpr size_t kListed = 5;
-  // After an error, it goes without saying that the rest was not reached.
+  // After an error, the items that the command never reached are not listed.
   if (!has_bad_input_ && !has_machine_error_) {
     for (const std::string& item : std::exchange(open_, {}))
       NotChecked(item, "the command ended without a result for it");
@@ -41,9 +43,9 @@ ExitCode Account::Close() {
     std::cerr << "tensorsift: not checked: " << not_checked_.size() - kListed
               << " more\n";
   if (has_bad_input_) return ExitCode::kBadInput;
-  if (has_machine_error_) return ExitCode::kCannot;
+  if (has_machine_error_) return ExitCode::kIncomplete;
   if (has_findings_) return ExitCode::kFindings;
-  return not_checked_.empty() ? ExitCode::kClean : ExitCode::kCannot;
+  return not_checked_.empty() ? ExitCode::kClean : ExitCode::kIncomplete;
 }
 
 }  // namespace tensorsift

@@ -1,8 +1,9 @@
+// Keeps track of what became of each file, case and folder that a command was
+// given. Every exit code comes from here, so a command cannot exit 0 by
+// forgetting one of them.
+
 #ifndef TENSORSIFT_FUZZ_CLI_ACCOUNT_H_
 #define TENSORSIFT_FUZZ_CLI_ACCOUNT_H_
-
-// What became of everything that a command was given. Every exit code comes
-// from here, so a command cannot exit 0 by forgetting something.
 
 #include <cstdint>
 #include <set>
@@ -17,13 +18,15 @@ enum class ExitCode : uint8_t {
   kClean = 0,
   kFindings = 1,
   kBadInput = 2,
-  kCannot = 3
+  // This machine cannot do what was asked, or something was not checked.
+  kIncomplete = 3
 };
 
-// An item is a file, a case or a folder, and goes by its name.
+// An item is a file, a case or a folder, and is identified by its name.
 class Account {
  public:
-  // The item counts as not checked until one of the next four settles it.
+  // Adds an item, which counts as not checked until one of the next four
+  // methods is called for it.
   void Expect(const std::string& item) { open_.insert(item); }
 
   // The item was checked, and nothing is wrong with it.
@@ -31,27 +34,23 @@ class Account {
   // The item was checked, and has a finding that the command has printed.
   void Failed(const std::string& item);
   void NotChecked(const std::string& item, const std::string& reason);
-  // Another item answers for it, or another shard of the same gate.
+  // The item needs no result of its own, because the result of another item, or
+  // of another shard of the same gate, covers it.
   void Delegated(const std::string& item) { open_.erase(item); }
 
-  // Prints an error, unless the status is OK. An invalid argument is the user's
-  // to mend, and any other error is this machine's.
+  // Prints the error, unless the status is OK. An invalid argument counts as
+  // bad input, and any other error as a failure of this machine.
   void Report(const absl::Status& status);
   bool has_bad_input() const { return has_bad_input_; }
-  // Whether anything so far was refused, failed to run or was not checked.
-  bool has_gaps() const {
-    return has_bad_input_ || has_machine_error_ || !not_checked_.empty();
-  }
 
-  // Prints what was not checked. Where several codes apply, bad input comes
-  // first, then an error of this machine, then findings, and then what was not
-  // checked.
-
+  // Prints what was not checked, and returns the exit code. Bad input takes
+  // precedence over a failure of this machine, that over findings, and those
+  // over items that were not checked.
   ExitCode Close();
 
  private:
-  std::set<std::string> open_;
-  std::vector<std::string> not_checked_;  // Each item with its reason.
+  std::set<std::string> open_;  // Expected, and still without a result.
+  std::vector<std::string> not_checked_;  // Each is "item: reason".
   bool has_findings_ = false;
   bool has_bad_input_ = false;
   bool has_machine_error_ = false;

@@ -1,7 +1,9 @@
+// Walks folders for case files, and recognises the folders of campaigns and
+// findings on the way.
+
 #include "fuzz/cli/case_files.h"
 
 #include <algorithm>
-#include <iostream>
 #include <set>
 #include <system_error>
 
@@ -10,15 +12,17 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
-#include "fuzz/cli/terminal.h"
 #include "fuzz/import/capture_record.h"
 #include "fuzz/store/finding_files.h"
+#include "fuzz/system/terminal.h"
 
 namespace tensorsift {
 
 namespace {
 
-// libFuzzer's files have no extension.
+// Whether a file in a folder is taken for a case. The files that libFuzzer
+// writes have no extension: they start with "crash-" or "timeout-", or are
+// named by a SHA-1.
 bool HasNameOfCase(const Path& file) {
   const std::string name = absl::AsciiStrToLower(file.filename().string());
   return (name.ends_with(".json") && name != "known_issues.json") ||
@@ -28,8 +32,8 @@ bool HasNameOfCase(const Path& file) {
           name.find_first_not_of("0123456789abcdef") == std::string::npos);
 }
 
-// The manual's examples name "corpus/...", which an installation keeps among
-// its data.
+// Redirects a path below "corpus/" that does not exist to the installation's
+// corpus, so that the manual's examples work from any folder.
 Path InCorpusIfAbsent(const Path& path) {
   const Path shipped = InstallationFolder() / "share/tensorsift" / path;
   return !Exists(path) && !path.empty() && *path.begin() == "corpus" &&
@@ -38,9 +42,9 @@ Path InCorpusIfAbsent(const Path& path) {
              : path;
 }
 
-class Collector {
+class CaseFileCollector {
  public:
-  explicit Collector(Account& account) : account_(account) {}
+  explicit CaseFileCollector(Account& account) : account_(account) {}
 
   const GivenFiles& files() const { return files_; }
 
@@ -58,14 +62,14 @@ class Collector {
 
  private:
   void AddFile(const Path& file) {
-    // A case may have that name too.
+    // A file named capture.json is still a case if it can be read as one.
     if (file.filename() == kCaptureFile && !LoadCase(file).ok())
       return files_.capture_records.push_back(file);
     files_.cases.push_back(file);
     account_.Expect(file);
   }
 
-  // It gives one case for each cause.
+  // Adds one case for each of the campaign's causes.
   absl::Status AddCampaign(const Path& folder) {
     TS_ASSIGN_OR_RETURN(const Store store, ReadCampaign(folder));
     ReportLostFindings(store, account_);
@@ -80,7 +84,7 @@ class Collector {
 
   absl::Status AddFolder(const Path& folder) {
     std::error_code ignored;
-    // A link may lead back up.
+    // Each folder is visited once, because links may form a cycle.
     if (!visited_.insert(std::filesystem::canonical(folder, ignored)).second)
       return absl::OkStatus();
     if (Exists(folder / kStateFile)) return AddCampaign(folder);
@@ -96,7 +100,7 @@ class Collector {
       } else if (HasNameOfCase(entry)) {
         AddFile(entry);
       } else if (!Exists(entry)) {
-        // It is a link that leads nowhere, and may have led to cases.
+        // A broken link is an error, because it may have led to cases.
         status.Update(SystemError("follow", entry));
       }
     }
@@ -115,14 +119,9 @@ void ReportLostFindings(const Store& store, Account& account) {
     account.NotChecked(folder, why);
 }
 
-void PrintWarnings(const Store& store) {
-  for (const std::string& warning : store.warnings())
-    std::cerr << "tensorsift: warning: " << Printable(warning) << "\n";
-}
-
 absl::StatusOr<Store> ReadCampaign(const Path& folder) {
   absl::StatusOr<Store> store = Store::Read(folder);
-  if (store.ok()) PrintWarnings(*store);
+  if (store.ok()) PrintWarnings(store->warnings());
   return store;
 }
 
@@ -136,7 +135,7 @@ absl::StatusOr<Case> LoadCase(const Path& file) {
 }
 
 GivenFiles FindCases(const std::vector<Path>& paths, Account& account) {
-  Collector collector(account);
+  CaseFileCollector collector(account);
   for (const Path& path : paths) collector.AddGiven(InCorpusIfAbsent(path));
   if (!paths.empty() && collector.files().cases.empty() &&
       !account.has_bad_input())
@@ -145,17 +144,18 @@ GivenFiles FindCases(const std::vector<Path>& paths, Account& account) {
   return collector.files();
 }
 
-std::vector<LoadedCase> LoadCases(const GivenFiles& files, Account& account) {
-  std::vector<LoadedCase> cases;
+std::vector<CaseResult> LoadCases(const GivenFiles& files, Account& account) {
+  std::vector<CaseResult> cases;
   for (const Path& file : files.cases) {
     absl::StatusOr<Case> test_case = LoadCase(file);
     account.Report(test_case.status());
-    if (test_case.ok()) cases.push_back({file, *std::move(test_case)});
+    if (test_case.ok())
+      cases.push_back({file, Origin::kUser, *std::move(test_case)});
   }
   return cases;
 }
 
-std::vector<LoadedCase> LoadCases(const std::vector<Path>& paths,
+std::vector<CaseResult> LoadCases(const std::vector<Path>& paths,
                                   Account& account) {
   return LoadCases(FindCases(paths, account), account);
 }

@@ -1,3 +1,5 @@
+// Finds and reads the case files and campaigns that a command line names.
+
 #ifndef TENSORSIFT_FUZZ_CLI_CASE_FILES_H_
 #define TENSORSIFT_FUZZ_CLI_CASE_FILES_H_
 
@@ -7,37 +9,35 @@
 
 #include "engine/graph/case.h"
 #include "fuzz/cli/account.h"
+#include "fuzz/gate/results.h"
 #include "fuzz/store/store.h"
 #include "fuzz/system/files.h"
 
 namespace tensorsift {
 
-// Errors name the file, and are invalid arguments.
+// Reads one case. Errors name the file, and are invalid arguments.
 absl::StatusOr<Case> LoadCase(const Path& file);
 
 struct GivenFiles {
   std::vector<Path> cases;
-  std::vector<Path> capture_records;  // Each capture.json among them.
+  // The capture.json files beside the cases.
+  std::vector<Path> capture_records;
 };
 
-// The files themselves, and the JSON files below each folder, through links
-// too. Of a finding only its case counts, and of a campaign only its findings.
-// The account expects each case, and has an error for a folder without any.
+// Returns the given files, and the case files below each given folder,
+// following links. A finding's folder gives only its case, and a campaign's
+// folder one case for each cause. Each case is added to the account, and a
+// folder without cases is reported as an error.
 GivenFiles FindCases(const std::vector<Path>& paths, Account& account);
 
-struct LoadedCase {
-  Path file;
-  Case test_case;
-};
-
-// Reports each file that cannot be read.
-std::vector<LoadedCase> LoadCases(const GivenFiles& files, Account& account);
-std::vector<LoadedCase> LoadCases(const std::vector<Path>& paths,
+// Reads the cases, as the user's own and named after their files. Each file
+// that cannot be read is reported.
+std::vector<CaseResult> LoadCases(const GivenFiles& files, Account& account);
+std::vector<CaseResult> LoadCases(const std::vector<Path>& paths,
                                   Account& account);
 
-// Store::Read, with its warnings printed.
+// Calls Store::Read, and prints the store's warnings.
 absl::StatusOr<Store> ReadCampaign(const Path& folder);
-void PrintWarnings(const Store& store);
 
 // Enters each finding that the campaign has lost as not checked.
 void ReportLostFindings(const Store& store, Account& account);

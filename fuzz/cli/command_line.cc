@@ -1,4 +1,5 @@
-// Only this file and the options include CLI11, which is slow to compile.
+// Declares each command with its options and help texts. Only this file and the
+// shared options include CLI11, which is slow to compile.
 
 #include "fuzz/cli/command_line.h"
 
@@ -17,9 +18,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/options.h"
-#include "fuzz/cli/terminal.h"
 #include "fuzz/judge/plan_choice.h"
-#include "fuzz/worker/gpus.h"
 
 namespace tensorsift {
 namespace {
@@ -34,7 +33,7 @@ void AddCases(CLI::App& command, std::vector<Path>& paths) {
       ->required();
 }
 
-// Empty if the text is a choice of plans.
+// Returns why the text is not a value of --plans, or "" if it is one.
 std::string WhyNoChoiceOfPlans(const std::string& text) {
   if (PlanChoice::Parse(text).kind != PlanChoice::Kind::kNamed ||
       ParsePlanName(text) || IsEngineName(text))
@@ -45,7 +44,8 @@ std::string WhyNoChoiceOfPlans(const std::string& text) {
 }
 
 struct Program {
-  // The command owns the arguments that its options fill.
+  // Adds a command, and returns it with the arguments for its options to fill.
+  // The arguments live as long as the command.
   template <typename Arguments>
   std::pair<CLI::App&, Arguments&> Add(const char* name, const char* job,
                                        const char* example,
@@ -56,12 +56,11 @@ struct Program {
     const auto args = std::make_shared<Arguments>();
     command.callback([this, run, args] {
       absl::Status status;
-      // The gate prepares its own, as its reports must say so if that fails.
-      if constexpr (requires { args->engine; } &&
+      // The gate prepares its workers itself, because its reports must show a
+      // failure of that step.
+      if constexpr (std::is_base_of_v<RunConfig, Arguments> &&
                     !std::is_same_v<Arguments, GateArguments>)
-        status = PrepareWorker(args->engine.worker, args->engine.gpus);
-      else if constexpr (requires { args->worker; })
-        status = PrepareWorker(args->worker, 1);
+        status = PrepareWorkers(*args);
       account.Report(status.ok() ? run(*args, account) : status);
     });
     return {command, *args};
@@ -77,7 +76,7 @@ void AddDoctor(Program& program) {
   auto [command, args] =
       program.Add("doctor", "Say what was found, and test each detector",
                   "--require-gpu", DoctorCommand);
-  AddEngineOptions(command, args);
+  AddRunOptions(command, args, args.json);
 }
 
 void AddFuzz(Program& program) {
@@ -85,7 +84,7 @@ void AddFuzz(Program& program) {
                                      "--time 8h --out night", FuzzCommand);
   AddTime(command, args.campaign.time);
   AddJobs(command, args.campaign.jobs);
-  AddGpus(command, args.engine.gpus);
+  AddGpus(command, args.gpus);
   AddOption(command, "--out", "DIR", args.out,
             "The campaign's folder, resumed if it exists (default: campaign)");
   AddGeneratorOptions(command, args.campaign.focuses, args.campaign.seed);
@@ -103,13 +102,13 @@ void AddFuzz(Program& program) {
             "Take seeds from the other campaigns in this folder");
   command.add_flag("--unguided", args.campaign.unguided,
                    "Draw every case anew, to measure what feedback gains");
-  AddEngineOptions(command, args.engine);
+  AddRunOptions(command, args, args.json);
 }
 
 void AddReplay(Program& program) {
   auto [command, args] = program.Add("replay", "Run stored cases",
                                      "corpus/add_bias.json", ReplayCommand);
-  AddCases(command, args.cases);
+  AddCases(command, args.paths);
   command
       .add_option("--plans", args.plans,
                   "first, all, used (the first, and those in the case's "
@@ -117,15 +116,15 @@ void AddReplay(Program& program) {
                   "or an engine's name (default: "
                   "the plan that the case names, or else all)")
       ->check(WhyNoChoiceOfPlans);
-  command.add_flag("--sanitizer", args.engine.worker.sanitizer,
+  command.add_flag("--sanitizer", args.worker.sanitizer,
                    "Run under compute-sanitizer");
   command
       .add_flag("--timing", args.timing,
                 "Time each plan that is right, alone on the GPU")
       ->excludes("--sanitizer");
   AddJobs(command, args.jobs);
-  AddGpus(command, args.engine.gpus);
-  AddEngineOptions(command, args.engine);
+  AddGpus(command, args.gpus);
+  AddRunOptions(command, args, args.json);
   command
       .add_flag("--host-only", args.host_only,
                 "Plan and compile, and ask for no execution")
@@ -138,7 +137,7 @@ void AddCheck(Program& program) {
                   "Say whether graphs are valid and free of known "
                   "issues, without running them",
                   "corpus", CheckCommand);
-  AddCases(command, args.cases);
+  AddCases(command, args.paths);
   const auto read_version = [&args](const std::string& text) {
     const std::optional<Version> version = ParseVersion(text);
     if (!version)
@@ -154,7 +153,7 @@ void AddCheck(Program& program) {
     args.platform.gpu = name;
     ChooseGpuProfile(name);
     for (const GpuProfile& profile : kGpuProfiles) {
-      if (IsGpu(name, profile.name)) ChooseGpuProfile(profile.name);
+      if (IsGpuModel(name, profile.name)) ChooseGpuProfile(profile.name);
     }
   };
   AddOption(command, "--gpu", "NAME", read_gpu,
@@ -194,9 +193,9 @@ void AddReduce(Program& program) {
             "Where the reduced case goes (default: standard output)");
   AddOption(command, "--evidence", "DIR", args.evidence,
             "Also write the report, logs and reproducers here");
-  command.add_flag("--sanitizer", args.engine.worker.sanitizer,
+  command.add_flag("--sanitizer", args.worker.sanitizer,
                    "For a failure that only compute-sanitizer sees");
-  AddEngineOptions(command, args.engine);
+  AddRunOptions(command, args, args.json);
 }
 
 void AddExport(Program& program) {
@@ -209,17 +208,17 @@ void AddExport(Program& program) {
       ->check(CLI::IsMember({"cpp", "python", "torch", "mlir"}));
   AddOption(command, "--out", "FILE", args.out,
             "Where to (default: standard output)");
-  AddCudnn(command, args.engine.worker,
+  AddCudnn(command, args.worker,
            "Run the case on this cuDNN, to see how it fails");
   AddGpuProfile(command);
-  AddMlirOpt(command, args.engine.worker);
+  AddMlirOpt(command, args.worker);
 }
 
 void AddGate(Program& program) {
   auto [command, args] = program.Add(
       "gate", "Pass or fail a cuDNN release",
       "--baseline old/lib --cudnn new/lib --junit gate.xml", GateCommand);
-  AddOption(command, "cases", "CASE|DIR", args.cases,
+  AddOption(command, "cases", "CASE|DIR", args.paths,
             "Your own case files, or folders of them");
   command.add_flag("--only", args.only,
                    "Run just those, without the corpus and the suite");
@@ -231,10 +230,14 @@ void AddGate(Program& program) {
           "How many generated cases (default: 2000, or a saved baseline's)")
       ->check(CLI::Range(0, 1000000).description(""));
   command
-      .add_option("--plans", args.plans,
-                  "For every case: cuDNN's first plan, that and those in the "
-                  "case's `used`, or all (default: the plan that a case "
-                  "names, or else all; of the suite, a survey)")
+      .add_option_function<std::string>(
+          "--plans",
+          [&args](const std::string& name) {
+            args.plans = FromName<GatePlans>(name);
+          },
+          "For every case: cuDNN's first plan, that and those in the "
+          "case's `used`, or all (default: the plan that a case "
+          "names, or else all; of the suite, a survey)")
       ->check(CLI::IsMember({"used", "first", "all"}));
   AddOption(command, "--baseline", "CUDNN|FILE", args.baseline,
             "Another cuDNN, as for --cudnn, or a saved result");
@@ -245,19 +248,19 @@ void AddGate(Program& program) {
       throw CLI::ValidationError(
           "--max-slowdown",
           absl::StrCat("'", text, "' is not a percentage such as 5 or 2.5%"));
-    args.max_slowdown = percent;
+    args.max_slowdown = percent / 100;
   };
   AddOption(command, "--max-slowdown", "PERCENT", read_percent,
             "Be red if a plan's time or workspace exceeds the baseline's by "
             "more than this")
       ->needs("--baseline");
-  AddOption(command, "--markdown", "FILE", args.markdown,
+  AddOption(command, "--markdown", "FILE", args.reports.markdown,
             "Write a short table for a pull request");
-  AddOption(command, "--html", "FILE", args.html,
+  AddOption(command, "--html", "FILE", args.reports.html,
             "Write a page, with a plot of the times");
   AddOption(command, "--save", "FILE", args.save,
             "Save this result, as a later baseline");
-  AddOption(command, "--junit", "FILE", args.junit, "Write JUnit XML");
+  AddOption(command, "--junit", "FILE", args.reports.junit, "Write JUnit XML");
   AddOption(command, "--keep", "DIR", args.keep,
             "Write the suite's new, flaky and lost cases here");
   const auto read_shard = [&args](const std::string& text) {
@@ -278,8 +281,8 @@ void AddGate(Program& program) {
                 "Gate planning alone, and execute no kernel")
       ->excludes("--max-slowdown");
   AddJobs(command, args.jobs);
-  AddGpus(command, args.engine.gpus);
-  AddEngineOptions(command, args.engine);
+  AddGpus(command, args.gpus);
+  AddRunOptions(command, args, args.json);
 }
 
 void AddReport(Program& program) {
@@ -315,7 +318,7 @@ void AddSupport(Program& program) {
                   "sdpa conv_fprop", SupportCommand);
   AddOption(command, "ops", "OP", args.ops, "Only these ops");
   AddJobs(command, args.jobs);
-  AddEngineOptions(command, args.engine);
+  AddRunOptions(command, args, args.json);
 }
 
 void AddMerge(Program& program) {
@@ -354,7 +357,7 @@ void AddCapture(Program& program) {
   command.add_flag(
       "--json", args.json,
       "Print one JSON object, and the program's output on standard error");
-  // Whatever follows the program's name is the program's.
+  // Every word after the program's name is an argument of that program.
   command.positionals_at_end();
 }
 
@@ -362,37 +365,37 @@ void AddErrata(Program& program) {
   auto [command, args] = program.Add(
       "errata", "Write a file that makes PyTorch skip failing plans",
       "mine --out errata.json", ErrataCommand);
-  AddOption(command, "inputs", "RESULT|CASE|DIR", args.inputs,
+  AddOption(command, "inputs", "RESULT|CASE|DIR", args.paths,
             "Results of gate --save, case files, or folders of cases")
       ->required();
   AddOption(command, "--out", "FILE", args.out,
             "The file for CUDNN_ERRATA_JSON_FILE")
       ->required();
   AddJobs(command, args.jobs);
-  AddCudnn(command, args.engine.worker, "Run the cases on this cuDNN");
-  AddWorker(command, args.engine.worker);
-  AddKnownIssues(command, args.engine.known_issue_files);
-  AddJson(command, args.engine.json, /*by_line=*/false);
+  AddCudnn(command, args.worker, "Run the cases on this cuDNN");
+  AddWorker(command, args.worker);
+  AddKnownIssues(command, args.known_issue_files);
+  AddJson(command, args.json, /*by_line=*/false);
 }
 
 void AddBisect(Program& program) {
   auto [command, args] = program.Add(
       "bisect", "Find the releases in which cases start and stop failing",
       "corpus/add_column.json --from 9.4-jit --to 9.10-jit", BisectCommand);
-  AddCases(command, args.cases);
-  AddOption(command, "--from", "RELEASE", args.from,
+  AddCases(command, args.paths);
+  AddOption(command, "--from", "RELEASE", args.search.from,
             "The oldest release (default: 9.1)");
-  AddOption(command, "--to", "RELEASE", args.to,
+  AddOption(command, "--to", "RELEASE", args.search.to,
             "The newest (default: latest). -jit after either chooses "
             "the JIT-only configuration");
-  command.add_option("--plans", args.plans, "As for replay")
+  command.add_option("--plans", args.search.plans, "As for replay")
       ->check(WhyNoChoiceOfPlans);
-  command.add_flag("--host-only", args.host_only,
+  command.add_flag("--host-only", args.search.host_only,
                    "Bisect planning alone, and execute no kernel");
-  AddFrontend(command, args.engine.worker);
+  AddFrontend(command, args.worker);
   AddGpuProfile(command);
-  AddWorker(command, args.engine.worker);
-  AddJson(command, args.engine.json, /*by_line=*/true);
+  AddWorker(command, args.worker);
+  AddJson(command, args.json, /*by_line=*/true);
 }
 
 void AddFormat(Program& program) {
@@ -412,7 +415,7 @@ void AddCompile(Program& program) {
       "compile",
       "Store MLIR's kernel of every legal mma, for a GPU host without MLIR",
       "--out kernels", CompileCommand);
-  AddOption(command, "cases", "CASE|DIR", args.cases,
+  AddOption(command, "cases", "CASE|DIR", args.paths,
             "Further case files, or folders of them");
   AddOption(command, "--out", "DIR", args.out,
             "Where the kernels and their cases go")
@@ -421,9 +424,9 @@ void AddCompile(Program& program) {
   AddJobs(command, args.jobs);
 }
 
-// An unset variable in a script gives an empty value, which would otherwise
-// stand for the option's default. CLI11 would even take the next word after
-// "--name=".
+// Refuses an option whose value is empty. An unset variable in a script gives
+// such a value, which would otherwise silently mean the option's default. CLI11
+// would even take the word after "--name=" as the value.
 absl::Status CheckForEmptyValues(const CLI::App& app,
                                  const std::vector<std::string>& words) {
   const std::vector<const CLI::App*> named =
@@ -442,7 +445,7 @@ absl::Status CheckForEmptyValues(const CLI::App& app,
   return absl::OkStatus();
 }
 
-// Parsing also runs the command, through its callback.
+// Parses the words, which also runs the command through its callback.
 absl::Status Parse(CLI::App& app, const std::vector<std::string>& words) {
   TS_RETURN_IF_ERROR(CheckForEmptyValues(app, words));
   try {
@@ -450,7 +453,8 @@ absl::Status Parse(CLI::App& app, const std::vector<std::string>& words) {
   } catch (const CLI::Success& help) {
     app.exit(help);
   } catch (const CLI::ParseError& error) {
-    // CLI11 would only say that a subcommand is required.
+    // For an unknown command, CLI11 would only say that a subcommand is
+    // required.
     if (words.size() > 1 && !words[1].starts_with('-') &&
         app.get_subcommands().empty())
       return absl::InvalidArgumentError(absl::StrCat(

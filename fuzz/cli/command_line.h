@@ -1,7 +1,7 @@
+// Parses the command line, and runs the command that it names.
+
 #ifndef TENSORSIFT_FUZZ_CLI_COMMAND_LINE_H_
 #define TENSORSIFT_FUZZ_CLI_COMMAND_LINE_H_
-
-// The commands and their options, as a user types them.
 
 #include <string>
 #include <vector>
@@ -12,8 +12,9 @@
 
 namespace tensorsift {
 
-// Runs the command that the words name, whose outcome goes into the account. An
-// error means that the words could not be parsed, and nothing ran.
+// Runs the command in `words`, of which the first is the program's name. The
+// command's outcome goes into the account. An error means that the words could
+// not be parsed, and that nothing ran.
 absl::Status RunCommandLine(const std::vector<std::string>& words,
                             Account& account);
 

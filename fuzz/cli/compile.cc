@@ -1,5 +1,5 @@
-// Keeps MLIR's kernels on disk, with their cases, for a GPU host that has no
-// MLIR.
+// `tensorsift compile`: stores MLIR's kernels on disk with their cases, for a
+// GPU host that has no MLIR.
 
 #include <iostream>
 #include <string>
@@ -13,9 +13,9 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/terminal.h"
 #include "fuzz/generate/mma_cases.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/system/terminal.h"
 #include "fuzz/worker/pool.h"
 
 namespace tensorsift {
@@ -23,7 +23,7 @@ namespace {
 
 using NamedCases = std::vector<std::pair<std::string, Case>>;
 
-std::string NameOf(const Graph& graph) {
+std::string FileNameOfMma(const Graph& graph) {
   const Op& op = graph.ops[0];
   const auto selector = op.Get<int64_t>("selector", 0);
   return absl::StrCat(op.Get("sparse", false) ? "sparse_" : "dense_",
@@ -34,11 +34,12 @@ std::string NameOf(const Graph& graph) {
                       selector == 0 ? "" : absl::StrCat("_selector", selector));
 }
 
-// Each legal op on exact data and on extremes, and as a chain of two.
-NamedCases EveryForm() {
+// Returns three cases for each legal mma op: the op on exact data, a chain of
+// two of them, and the op on extreme values.
+NamedCases EveryLegalMmaCase() {
   NamedCases cases;
   for (Case single : LegalMmas()) {
-    const std::string name = NameOf(single.graph);
+    const std::string name = FileNameOfMma(single.graph);
     single.target = Target::kMlir;
     cases.emplace_back(name, single);
     cases.emplace_back(name + "_twice", Doubled(single));
@@ -51,8 +52,8 @@ NamedCases EveryForm() {
   return cases;
 }
 
-absl::StatusOr<std::vector<Outcome>> Compile(const CompileArguments& arguments,
-                                             const NamedCases& cases) {
+absl::StatusOr<std::vector<Outcome>> CompileAndStore(
+    const CompileArguments& arguments, const NamedCases& cases) {
   WorkerOptions options = arguments.worker;
   options.target = Target::kMlir;
   options.keep_kernels = arguments.out;
@@ -95,24 +96,24 @@ absl::StatusOr<std::vector<Outcome>> Compile(const CompileArguments& arguments,
 
 absl::Status CompileCommand(const CompileArguments& arguments,
                             Account& account) {
-  NamedCases cases = EveryForm();
-  std::vector<LoadedCase> given = LoadCases(arguments.cases, account);
-  for (auto& [file, test_case] : given) {
-    test_case.target = Target::kMlir;
-    test_case.run = {};
-    cases.emplace_back(
-        absl::StrCat("given_", cases.size(), "_", file.stem().string()),
-        std::move(test_case));
+  NamedCases cases = EveryLegalMmaCase();
+  std::vector<CaseResult> given = LoadCases(arguments.paths, account);
+  for (CaseResult& entry : given) {
+    entry.test_case.target = Target::kMlir;
+    entry.test_case.run = {};
+    cases.emplace_back(absl::StrCat("given_", cases.size(), "_",
+                                    Path(entry.name).stem().string()),
+                       std::move(entry.test_case));
   }
   if (account.has_bad_input()) return absl::OkStatus();
   TS_ASSIGN_OR_RETURN(const std::vector<Outcome> outcomes,
-                      Compile(arguments, cases));
+                      CompileAndStore(arguments, cases));
   for (size_t i = 0; i < given.size(); ++i) {
     const Outcome& outcome = outcomes[cases.size() - given.size() + i];
     if (outcome.verdict == Verdict::kPlanned) {
-      account.Passed(given[i].file);
+      account.Passed(given[i].name);
     } else {
-      account.NotChecked(given[i].file,
+      account.NotChecked(given[i].name,
                          "no kernel was stored: " + outcome.reason);
     }
   }

@@ -1,3 +1,6 @@
+// `tensorsift doctor`: prints the libraries and the GPU that were found, and
+// tests each detector on a planted defect.
+
 #include <array>
 #include <iostream>
 #include <string>
@@ -7,7 +10,6 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/terminal.h"
 #include "fuzz/generate/mma_cases.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/system/stored_json.h"
@@ -18,17 +20,20 @@ namespace tensorsift {
 
 namespace {
 
+// A defect that a worker plants in a copy of one tensor, and the verdict that
+// the defect must get.
 struct SelfTest {
   const char* detector;
   Defect defect;
   Verdict expected;
-  // Four f32 end on the guard page. Three leave a red zone before it.
+  // The length of the f32 tensor. Four elements end right at the guard page,
+  // and three leave a red zone before it.
   int64_t elements = 4;
   bool sanitizer = false;
 };
 
-// Enough for the tensors to stay on the GPU.
-constexpr int64_t kLarge = 1 << 23;
+// This many elements make a large graph, which is checked on the GPU.
+constexpr int64_t kLargeCount = 1 << 23;
 
 constexpr auto kSelfTests = std::to_array<SelfTest>({
     {"crash of the worker", Defect::kCrash, Verdict::kCrash},
@@ -46,24 +51,24 @@ constexpr auto kSelfTests = std::to_array<SelfTest>({
     {"one wrong element", Defect::kWrongElement, Verdict::kMismatch},
     {"one unwritten element", Defect::kUnwrittenElement, Verdict::kMismatch},
     {"kernel on the wrong stream", Defect::kWrongStream, Verdict::kMismatch},
-    {"on the GPU: correct kernel", Defect::kNone, Verdict::kPass, kLarge},
+    {"on the GPU: correct kernel", Defect::kNone, Verdict::kPass, kLargeCount},
     {"on the GPU: one wrong element", Defect::kWrongElement, Verdict::kMismatch,
-     kLarge},
+     kLargeCount},
     {"on the GPU: one unwritten element", Defect::kUnwrittenElement,
-     Verdict::kMismatch, kLarge},
+     Verdict::kMismatch, kLargeCount},
     {"on the GPU: kernel on the wrong stream", Defect::kWrongStream,
-     Verdict::kMismatch, kLarge},
+     Verdict::kMismatch, kLargeCount},
     {"on the GPU: write to an input", Defect::kWriteToInput,
-     Verdict::kOutOfBounds, kLarge},
+     Verdict::kOutOfBounds, kLargeCount},
     {"on the GPU: write into the guard page", Defect::kWritePastEnd,
-     Verdict::kDeviceFault, kLarge},
+     Verdict::kDeviceFault, kLargeCount},
     {"on the GPU: write into the red zone", Defect::kWritePastEnd,
-     Verdict::kOutOfBounds, kLarge - 1},
+     Verdict::kOutOfBounds, kLargeCount - 1},
     {"compute-sanitizer: read past the end", Defect::kReadPastEnd,
      Verdict::kOutOfBounds, 4, true},
 });
 
-Outcome Run(const SelfTest& test) {
+Outcome RunSelfTest(const SelfTest& test) {
   Case copy;
   copy.graph.tensors = {
       {.name = "x",
@@ -95,7 +100,7 @@ Outcome Run(const SelfTest& test) {
   return outcome;
 }
 
-// Whether cuDNN itself takes a graph that every release supports.
+// Tests cuDNN itself on a graph that every release supports.
 Outcome RunConvolution(Engine& engine) {
   Case conv;
   conv.graph.tensors = {
@@ -109,7 +114,7 @@ Outcome RunConvolution(Engine& engine) {
   return Judge(engine, conv, {.plans = {PlanChoice::Kind::kFirst}});
 }
 
-// This one needs the compiler that cuDNN loads at run time.
+// Tests a graph that needs the compiler which cuDNN loads at run time.
 Outcome RunAddition(Engine& engine) {
   const Tensor a{.name = "a", .dim = {1, 4, 8}, .stride = {32, 8, 1}};
   Case sum;
@@ -149,7 +154,7 @@ void PrintEnvironment(const Environment& environment, const Path& sanitizer) {
 
 }  // namespace
 
-absl::Status DoctorCommand(const EngineArguments& arguments, Account& account) {
+absl::Status DoctorCommand(const RunArguments& arguments, Account& account) {
   TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(arguments));
   const Environment environment = worker->environment();
   const bool has_gpu = !environment.gpu.empty();
@@ -196,7 +201,7 @@ absl::Status DoctorCommand(const EngineArguments& arguments, Account& account) {
     } else if (test.sanitizer && sanitizer.empty()) {
       record(test.detector, "skipped", "not installed");
     } else {
-      expect(test.detector, test.expected, Run(test));
+      expect(test.detector, test.expected, RunSelfTest(test));
     }
   }
   if (arguments.json)

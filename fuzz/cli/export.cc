@@ -1,3 +1,5 @@
+// `tensorsift export`: writes a case as a stand-alone program.
+
 #include <iostream>
 #include <optional>
 #include <utility>
@@ -10,17 +12,18 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/terminal.h"
 #include "fuzz/judge/execution.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/reproducer/reproducer.h"
+#include "fuzz/system/terminal.h"
 #include "fuzz/triage/evidence.h"
 
 namespace tensorsift {
 
 namespace {
 
-// The notes of the case's plan, where a GPU can tell them.
+// Returns the numerical notes of the case's plan. Without a plan or a GPU to
+// build it on, returns the usual notes.
 Numerics NumericsOf(const Case& test_case, Engine& worker) {
   if (test_case.run.plan.empty() || Validate(test_case.graph) ||
       worker.environment().gpu.empty() ||
@@ -30,9 +33,10 @@ Numerics NumericsOf(const Case& test_case, Engine& worker) {
   return built.ok() ? built->numerics : kUsualNumerics;
 }
 
-// A program lists only some elements, and watches only for what it must, so the
-// case is run to see how it fails.
-absl::StatusOr<Failure> FindFailure(const Case& test_case, Engine& worker) {
+// Runs the case to see how it fails. A reproducer needs that, because it lists
+// only some of the elements and checks only for the failure at hand.
+absl::StatusOr<Failure> FindFailureToExport(const Case& test_case,
+                                            Engine& worker) {
   const bool has_gpu = !worker.environment().gpu.empty();
   if (NeedsLargeReproducer(test_case.graph))
     std::cerr << (has_gpu
@@ -55,6 +59,7 @@ absl::StatusOr<Failure> FindFailure(const Case& test_case, Engine& worker) {
                  .numerics = NumericsOf(test_case, worker)};
 }
 
+// Whether the user's mlir-opt spells the shape of an mma as an array.
 absl::StatusOr<bool> ShapeIsArray(WorkerOptions options) {
   if (options.mlir_opt.empty()) return false;
   options.target = Target::kMlir;
@@ -73,14 +78,14 @@ absl::Status ExportCommand(const ExportArguments& arguments,
     Failure failure = {.failing = test_case, .numerics = kUsualNumerics};
     Environment environment;
     if (test_case.run.before.empty() && TargetOf(test_case) == Target::kCudnn) {
-      const auto worker = OpenWorker(arguments.engine, /*with_mlir=*/false);
+      const auto worker = OpenWorker(arguments, /*with_mlir=*/false);
       if (worker.ok()) {
         environment = (*worker)->environment();
-        TS_ASSIGN_OR_RETURN(failure, FindFailure(test_case, **worker));
+        TS_ASSIGN_OR_RETURN(failure, FindFailureToExport(test_case, **worker));
       } else if (NeedsLargeReproducer(test_case.graph) ||
                  (!test_case.run.plan.empty() && !Validate(test_case.graph))) {
-        // Any other case can do without its wrong elements and its plan's
-        // notes.
+        // Only these cases need a worker. Any other can be exported without its
+        // wrong elements and its plan's notes.
         return worker.status();
       }
     }
@@ -95,7 +100,7 @@ absl::Status ExportCommand(const ExportArguments& arguments,
                    "program does not reach cuDNN.\n";
   } else {
     TS_ASSIGN_OR_RETURN(const bool shape_is_array,
-                        ShapeIsArray(arguments.engine.worker));
+                        ShapeIsArray(arguments.worker));
     program = WriteMlirReproducer(test_case, shape_is_array);
   }
   if (!program.ok())

@@ -1,3 +1,6 @@
+// `tensorsift format`: prints a case as plain JSON, with the format's own
+// names.
+
 #include <iostream>
 
 #include "engine/graph/case_json.h"

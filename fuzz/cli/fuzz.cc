@@ -1,3 +1,6 @@
+// `tensorsift fuzz`: sets up a campaign from the options, shows its progress,
+// and prints its summary.
+
 #include <unistd.h>
 
 #include <csignal>
@@ -9,13 +12,13 @@
 #include "engine/rules/live_issues.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/campaign/fleet.h"
+#include "fuzz/campaign/summary.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/summary.h"
-#include "fuzz/cli/terminal.h"
+#include "fuzz/cli/shared_output.h"
 #include "fuzz/generate/around.h"
 #include "fuzz/system/clock.h"
-#include "fuzz/system/stored_json.h"
+#include "fuzz/system/terminal.h"
 
 namespace tensorsift {
 
@@ -24,18 +27,21 @@ namespace {
 volatile std::sig_atomic_t stop_requested =
     0;  // NOLINT(*-non-const-global-variables)
 
-// A second Ctrl-C ends the process at once, which loses nothing that is stored.
+// Makes SIGINT and SIGTERM ask the campaign to stop. A second Ctrl-C ends the
+// process at once, which loses nothing that is already stored.
 void CatchStopSignals() {
   struct sigaction action{};
   action.sa_handler = [](int) { stop_requested = 1; };
   action.sa_flags = SA_RESTART;
-  // Programs such as `timeout` send this one twice.
+  // The handler of SIGTERM stays in place, because programs such as `timeout`
+  // send that signal twice.
   sigaction(SIGTERM, &action, nullptr);
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   sigaction(SIGINT, &action, nullptr);
 }
 
-// Rewrites one line on a terminal, and prints ever rarer lines elsewhere.
+// Shows the campaign's status. On a terminal it rewrites one line, and
+// elsewhere it prints lines at growing intervals.
 class StatusPrinter {
  public:
   StatusPrinter(const Store& store, absl::Duration time)
@@ -65,25 +71,26 @@ class StatusPrinter {
   absl::Duration next_line_ = absl::Seconds(2);
 };
 
-// The cases that can be mutated. The others are listed.
+// Returns the cases of --around that can be mutated, and warns about the
+// others.
 absl::StatusOr<std::vector<Path>> FindOriginals(const std::vector<Path>& paths,
                                                 Account& account) {
   std::vector<Path> usable;
-  for (const auto& [file, original] : LoadCases(paths, account)) {
+  for (const CaseResult& entry : LoadCases(paths, account)) {
+    const std::string& file = entry.name;
+    const Case& original = entry.test_case;
     Rng rng(1);
     const MaybeViolation violation = Validate(original.graph);
     if (!violation && ShrinkToFit(rng, original)) {
-      usable.push_back(file);
+      usable.emplace_back(file);
       account.Delegated(file);
       continue;
     }
     const std::string why =
         violation ? violation->ToString() : "it cannot be made small enough";
-    std::cerr << "tensorsift: warning: "
-              << Printable(absl::StrCat(file.string(), " is left out: ", why))
-              << "\n";
-    // The validator has answered for an invalid graph, which has no neighbours
-    // to run.
+    PrintWarning(Printable(absl::StrCat(file, " is left out: ", why)));
+    // An invalid graph counts as checked, because the validator has judged it
+    // and it has no mutations to run.
     if (violation) {
       account.Delegated(file);
     } else {
@@ -99,19 +106,20 @@ absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments,
                                           Account& account) {
   CampaignOptions options = arguments.campaign;
   TS_ASSIGN_OR_RETURN(options.around, FindOriginals(arguments.around, account));
-  options.worker = arguments.engine.worker;
-  options.guarded = arguments.engine.guarded;
-  options.known_issue_files = arguments.engine.known_issue_files;
-  // A guard without its issues would promise nothing.
-  TS_ASSIGN_OR_RETURN(options.known_issues,
-                      arguments.engine.LoadKnownIssues(options.guarded ||
-                                                       !options.from_scratch));
+  options.worker = arguments.worker;
+  options.guarded = arguments.guarded;
+  options.known_issue_files = arguments.known_issue_files;
+  // A guarded campaign gets the built-in issues even with --from-scratch,
+  // because the guard would otherwise keep nothing from cuDNN.
+  TS_ASSIGN_OR_RETURN(
+      options.known_issues,
+      arguments.LoadKnownIssues(options.guarded || !options.from_scratch));
   return options;
 }
 
-// Opens a worker as the jobs will, so that the user hears if they count no
-// kernels.
-absl::StatusOr<Environment> FindEnvironment(EngineArguments arguments) {
+// Opens a worker as the jobs will, so that the user sees the warning if kernels
+// cannot be counted.
+absl::StatusOr<Environment> FindEnvironment(RunConfig arguments) {
   arguments.worker.name_kernels = true;
   TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(arguments));
   if (worker->environment().gpu_is_exclusive)
@@ -145,7 +153,7 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
         "its own baseline");
   TS_ASSIGN_OR_RETURN(CampaignOptions options, OptionsOf(arguments, account));
   std::optional<Store> baseline;
-  // An empty folder is a baseline that accepts nothing.
+  // An empty folder is a baseline without findings.
   const Catalog nothing;
   if (const auto entries = ListFolder(arguments.baseline);
       entries.ok() && entries->empty()) {
@@ -156,10 +164,10 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
   }
 
   TS_ASSIGN_OR_RETURN(const Environment environment,
-                      FindEnvironment(arguments.engine));
+                      FindEnvironment(arguments));
   options.known_issues = IssuesOn(options.known_issues, environment.platform());
   TS_ASSIGN_OR_RETURN(Store store, Store::Open(arguments.out, environment));
-  PrintWarnings(store);
+  PrintWarnings(store.warnings());
   if (baseline) {
     for (const Mark& mark : baseline->catalog().MarksToCarry())
       TS_RETURN_IF_ERROR(store.AddMark(mark));
@@ -185,12 +193,7 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
        .should_stop = [] { return stop_requested != 0; }});
   progress.Clear();
 
-  const std::vector<Cause> causes = store.catalog().Causes();
-  (arguments.engine.json ? std::cerr : std::cout)
-      << Summary(store, causes, end, arguments.engine) << std::flush;
-  if (arguments.engine.json)
-    std::cout << JsonLine(SummaryJson(store, causes, end));
-  SettleCauses(store, causes, account);
+  ReportCampaign(store, end, options, arguments.json, account);
   if (end.interrupted)
     account.NotChecked(arguments.out,
                        "the campaign was stopped before its time was up");

@@ -1,3 +1,5 @@
+// `tensorsift generate`: writes generated cases to files without running them.
+
 #include <iostream>
 
 #include <absl/strings/str_cat.h>

@@ -1,20 +1,15 @@
-#include "engine/graph/status_macros.h"
+// `tensorsift import`: turns the graphs in cuDNN's logs into cases.
+
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/import_logs.h"
+#include "fuzz/cli/shared_output.h"
 
 namespace tensorsift {
 
-absl::Status ImportCommand(const ImportArguments& arguments, Account& account) {
-  const ImportResult result = ReadLogs(arguments.logs, account);
-  TS_RETURN_IF_ERROR(
-      StoreAndPrint(result, arguments.out, /*earlier=*/{}, arguments.json));
-  if (!result.cases.empty() || account.has_bad_input()) return absl::OkStatus();
-  if (!result.run.left_out.empty())
-    return absl::InvalidArgumentError("no graph could be imported: " +
-                                      result.run.left_out.front().reason);
-  return absl::InvalidArgumentError(
-      "the logs have no graph. They must run from the program's start, and a "
-      "backend log needs CUDNN_LOGLEVEL_DBG=3");
+absl::Status ImportCommand(const WithJson<ImportConfig>& arguments,
+                           Account& account) {
+  const ImportReport report = RunImport(arguments);
+  ReportImport(report, arguments.out, arguments.json, account);
+  return report.status;
 }
 
 }  // namespace tensorsift

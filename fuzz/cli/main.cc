@@ -1,4 +1,4 @@
-// Starts the program, and ends it with the account's exit code however the
+// The program's entry point. It exits with the account's exit code, however the
 // command ended.
 
 #include <csignal>
@@ -13,9 +13,9 @@
 namespace tensorsift {
 namespace {
 
-// The files that a gate would have written, from a command line that could not
-// be parsed. A saved result is among them only if it is a shard's, which
-// `merge` would take.
+// Returns the files that a gate would have written, from a command line that
+// could not be parsed. The file of --save is included only for a shard, because
+// `merge` would take an earlier shard's file for this one's.
 GateArguments OutputsOfGate(const std::vector<std::string>& words) {
   GateArguments gate;
   if (words.size() < 2 || words[1] != "gate") return gate;
@@ -28,23 +28,24 @@ GateArguments OutputsOfGate(const std::vector<std::string>& words) {
     return std::string();
   };
   gate.baseline = value_of("--baseline");
-  gate.junit = value_of("--junit");
-  gate.markdown = value_of("--markdown");
-  gate.html = value_of("--html");
+  gate.reports.junit = value_of("--junit");
+  gate.reports.markdown = value_of("--markdown");
+  gate.reports.html = value_of("--html");
   if (!value_of("--shard").empty()) gate.save = value_of("--save");
   return gate;
 }
 
 // NOLINTNEXTLINE(*-non-const-global-variables)
-volatile std::sig_atomic_t reader_has_left = 0;
+volatile std::sig_atomic_t pipe_was_closed = 0;
 
 }  // namespace
 
 int Main(int argc, char** argv) {
-  // A file that outgrows its limit is then an error that can be reported.
+  // With this signal ignored, writing past the limit on a file's size gives an
+  // error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
   // A command that is piped into `head` must still write its files.
-  std::signal(SIGPIPE, [](int) { reader_has_left = 1; });
+  std::signal(SIGPIPE, [](int) { pipe_was_closed = 1; });
   Account account;
   try {
     const std::vector<std::string> words(argv, argv + argc);
@@ -56,7 +57,7 @@ int Main(int argc, char** argv) {
   } catch (const std::exception& exception) {
     account.Report(absl::InternalError(exception.what()));
   }
-  if (!std::cout.flush() && reader_has_left == 0)
+  if (!std::cout.flush() && pipe_was_closed == 0)
     account.Report(absl::InternalError("could not write to standard output"));
   return static_cast<int>(account.Close());
 }

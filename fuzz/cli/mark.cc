@@ -1,3 +1,6 @@
+// `tensorsift mark`: records what became of a finding, and can write a known
+// issue for it.
+
 #include <algorithm>
 #include <functional>
 #include <iostream>
@@ -9,15 +12,16 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/terminal.h"
 #include "fuzz/report/campaign_page.h"
 #include "fuzz/store/known_issue_writer.h"
+#include "fuzz/system/terminal.h"
 
 namespace tensorsift {
 namespace {
 
-// The head, and the variants that an experiment has tied to it.
-std::vector<const Finding*> SureMembersOf(const Cause& cause) {
+// Returns the cause's representative finding, and the variants that an
+// experiment has shown to be the same bug.
+std::vector<const Finding*> ConfirmedFindingsOf(const Cause& cause) {
   std::vector<const Finding*> members = {cause.head};
   std::ranges::copy_if(
       cause.variants, std::back_inserter(members),
@@ -26,14 +30,14 @@ std::vector<const Finding*> SureMembersOf(const Cause& cause) {
 }
 
 absl::Status WriteRule(const Cause& cause, const Mark& mark, const Path& file) {
-  std::vector<const Finding*> reduced = SureMembersOf(cause);
-  // The traits of an unreduced case would only make the rule longer.
+  std::vector<const Finding*> reduced = ConfirmedFindingsOf(cause);
+  // Unreduced variants are left out, because their traits would only make the
+  // rule longer.
   std::erase_if(reduced, [&](const Finding* finding) {
     return finding != cause.head && !finding->is_cause();
   });
   if (!cause.head->is_cause())
-    std::cerr << "tensorsift: warning: " << mark.id
-              << " is not reduced, so its rule fits few other cases\n";
+    PrintWarning(mark.id + " is not reduced, so its rule fits few other cases");
   KnownIssue rule = RuleOf(reduced);
   rule.link = mark.link;
   TS_ASSIGN_OR_RETURN(const bool is_added, AddKnownIssue(rule, file));
@@ -45,7 +49,8 @@ absl::Status WriteRule(const Cause& cause, const Mark& mark, const Path& file) {
 absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
                        Store& store) {
   Mark mark{.id = cause.head->Id()};
-  // A mark that no longer covers the cause may still have its ID.
+  // An earlier mark may have this ID although it no longer covers the cause.
+  // The new mark replaces it, and so takes over its signatures.
   const auto same_id = store.catalog().marks().find(mark.id);
   const Mark* earlier =
       same_id == store.catalog().marks().end() ? cause.mark : &same_id->second;
@@ -54,14 +59,15 @@ absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
     if (other == nullptr) continue;
     mark.signatures.insert(other->signatures.begin(), other->signatures.end());
     mark.symptoms = other->symptoms;
-    // The earlier mark may come from a host whose clock is ahead.
+    // The new mark must be the later one, even if the earlier mark comes from a
+    // host whose clock is ahead.
     time = std::max(time, other->time + absl::Nanoseconds(1));
   }
   mark.time = time;
   mark.status = FromName<Standing>(arguments.status).value_or(Standing::kFiled);
   mark.link = arguments.link.empty() && cause.mark != nullptr ? cause.mark->link
                                                               : arguments.link;
-  for (const Finding* member : SureMembersOf(cause))
+  for (const Finding* member : ConfirmedFindingsOf(cause))
     mark.signatures.insert(member->signature());
   cause.AddSymptomsTo(mark.symptoms);
   if (!arguments.rule.empty())

@@ -1,3 +1,6 @@
+// Parses and checks the values of the shared options, and holds their help
+// texts.
+
 #include "fuzz/cli/options.h"
 
 #include <unistd.h>
@@ -87,21 +90,21 @@ void AddWorker(CLI::App& command, WorkerOptions& worker) {
       ->allow_extra_args(false);
 }
 
-void AddEngineOptions(CLI::App& command, EngineArguments& engine) {
-  AddCudnn(command, engine.worker, "Use this cuDNN");
+void AddRunOptions(CLI::App& command, RunConfig& config, bool& json) {
+  AddCudnn(command, config.worker, "Use this cuDNN");
   AddGpuProfile(command);
-  CLI::Option* mlir_opt = AddMlirOpt(command, engine.worker);
-  AddOption(command, "--kernels", "DIR", engine.worker.kernels,
+  CLI::Option* mlir_opt = AddMlirOpt(command, config.worker);
+  AddOption(command, "--kernels", "DIR", config.worker.kernels,
             "Use the kernels that compile stored here, in place of MLIR")
       ->check(CLI::ExistingDirectory.description(""))
       ->excludes(mlir_opt);
-  command.add_flag("--guarded", engine.guarded,
+  command.add_flag("--guarded", config.guarded,
                    "Keep invalid graphs and known issues from cuDNN");
-  AddKnownIssues(command, engine.known_issue_files);
-  command.add_flag("--require-gpu", engine.require_gpu,
+  AddKnownIssues(command, config.known_issue_files);
+  command.add_flag("--require-gpu", config.require_gpu,
                    "Exit 3 when there is no GPU");
-  AddJson(command, engine.json, /*by_line=*/true);
-  AddWorker(command, engine.worker);
+  AddJson(command, json, /*by_line=*/true);
+  AddWorker(command, config.worker);
 }
 
 void AddJobs(CLI::App& command, int& jobs) {

@@ -1,4 +1,4 @@
-// Options that several commands take.
+// Defines the command-line options that several commands share.
 
 #ifndef TENSORSIFT_FUZZ_CLI_OPTIONS_H_
 #define TENSORSIFT_FUZZ_CLI_OPTIONS_H_
@@ -11,7 +11,8 @@
 
 namespace tensorsift {
 
-// `type` names the value in the help, as in FILE.
+// Adds an option that is stored in `value`, or passed to it if that is a
+// function. `type` names the option's value in the help, as in FILE.
 template <typename Value>
 CLI::Option* AddOption(CLI::App& command, const char* name, const char* type,
                        Value& value, const std::string& help) {
@@ -22,16 +23,21 @@ CLI::Option* AddOption(CLI::App& command, const char* name, const char* type,
     return command.add_option(name, value, help)->type_name(type);
   }
 }
+
+// `by_line` makes the help say that the command prints one object a line.
 void AddJson(CLI::App& command, bool& json, bool by_line);
 
 void AddGpus(CLI::App& command, int& gpus);
 void AddKnownIssues(CLI::App& command, std::vector<Path>& files);
 CLI::Option* AddMlirOpt(CLI::App& command, WorkerOptions& worker);
+// Adds --cudnn and --frontend. `use` starts the help of --cudnn.
 void AddCudnn(CLI::App& command, WorkerOptions& worker, const std::string& use);
 void AddFrontend(CLI::App& command, WorkerOptions& worker);
 void AddGpuProfile(CLI::App& command);
 void AddWorker(CLI::App& command, WorkerOptions& worker);
-void AddEngineOptions(CLI::App& command, EngineArguments& engine);
+// Adds the options that choose the libraries, the GPU and the guard, and
+// --json.
+void AddRunOptions(CLI::App& command, RunConfig& config, bool& json);
 void AddJobs(CLI::App& command, int& jobs);
 void AddGeneratorOptions(CLI::App& command, std::vector<Focus>& focuses,
                          uint64_t& seed);

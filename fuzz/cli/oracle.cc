@@ -1,3 +1,5 @@
+// `tensorsift oracle`: prints the outputs that the oracle computes for a case.
+
 #include <iostream>
 #include <string>
 #include <vector>
@@ -13,7 +15,7 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/terminal.h"
+#include "fuzz/system/terminal.h"
 #include "oracle/reference.h"
 
 namespace tensorsift {
@@ -23,7 +25,7 @@ namespace {
 void PrintRows(const Tensor& tensor, const std::vector<std::string>& values) {
   std::cout << Printable(tensor.name) << " " << Name(tensor.type) << " "
             << ToString(tensor.dim) << ":";
-  // A small tensor reads best on one line.
+  // A small tensor is printed on one line, and a larger one row by row.
   const size_t row = values.size() <= 16 ? values.size() : tensor.dim.back();
   for (size_t i = 0; i < values.size(); ++i)
     std::cout << (i % row == 0 ? "\n  " : " ") << values[i];

@@ -1,3 +1,6 @@
+// `tensorsift reduce`: confirms a failing case, shrinks it, and prints what
+// matters to the failure.
+
 #include <cstdint>
 #include <iostream>
 #include <vector>
@@ -9,24 +12,25 @@
 #include "engine/rules/live_issues.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/terminal.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/reduce/reducer.h"
 #include "fuzz/system/progress.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/system/terminal.h"
 #include "fuzz/triage/triage.h"
 
 namespace tensorsift {
 
 namespace {
 
-// The steps of a reduction, which follow one another.
-class Steps {
+// The progress bar of a reduction, whose steps follow one another.
+class ReductionProgress {
  public:
   enum Step : uint8_t { kRun, kDropTraits, kShrink, kPolish };
 
-  Steps() {
-    // The first ones weigh most, since they run the case at its full size.
+  ReductionProgress() {
+    // Each weight is the step's expected share of the time. The early steps are
+    // slow, since they run the case at its full size.
     for (const auto& [name, weight] : {std::pair("running the case", 2.0),
                                        {"dropping traits", 4.0},
                                        {"shrinking", 3.0},
@@ -51,21 +55,23 @@ class Steps {
   int candidates_ = 0;
 };
 
-absl::StatusOr<Finding> FindFailure(const ReduceArguments& arguments,
-                                    WorkerClient& worker, const Case& test_case,
-                                    const KnownIssues* guard,
-                                    const Steps& steps) {
-  const Outcome outcome = Judge(
-      worker, test_case,
-      {.guard = guard,
-       .retry_faults_on_plain_buffers = false,
-       .on_progress = [&](double share) { steps.Report(Steps::kRun, share); }});
+absl::StatusOr<Finding> FindFailureToReduce(const ReduceArguments& arguments,
+                                            WorkerClient& worker,
+                                            const Case& test_case,
+                                            const KnownIssues* guard,
+                                            const ReductionProgress& progress) {
+  const Outcome outcome =
+      Judge(worker, test_case,
+            {.guard = guard,
+             .retry_faults_on_plain_buffers = false,
+             .on_progress = [&](double share) {
+               progress.Report(ReductionProgress::kRun, share);
+             }});
   const std::vector<Failure> failures = FailuresOf(test_case, outcome);
   if (!failures.empty())
     return Finding{failures.front(), worker.environment(),
-                   arguments.engine.worker.sanitizer
-                       ? Detector::kComputeSanitizer
-                       : Detector::kWorker};
+                   arguments.worker.sanitizer ? Detector::kComputeSanitizer
+                                              : Detector::kWorker};
   const std::string message = Printable(
       absl::StrCat(arguments.file.string(),
                    " does not fail here, so there is nothing to reduce (",
@@ -80,25 +86,26 @@ absl::StatusOr<Triaged> Triage(const ReduceArguments& arguments,
                                const Case& test_case,
                                const TriageOptions& options,
                                std::unique_ptr<WorkerClient> worker) {
-  Steps steps;
-  TS_ASSIGN_OR_RETURN(
-      const Finding raw,
-      FindFailure(arguments, *worker, test_case, options.guard, steps));
+  ReductionProgress progress;
+  TS_ASSIGN_OR_RETURN(const Finding raw,
+                      FindFailureToReduce(arguments, *worker, test_case,
+                                          options.guard, progress));
   worker.reset();
 
   // Traits are dropped twice: before the sizes shrink, and after.
-  Steps::Step dropping = Steps::kDropTraits;
+  ReductionProgress::Step dropping = ReductionProgress::kDropTraits;
   const ReductionWatcher watcher(
       [&](ReductionWatcher::Step step, double share) {
-        steps.ReportCandidate(
-            step == ReductionWatcher::Step::kShrink ? Steps::kShrink : dropping,
-            share);
+        progress.ReportCandidate(step == ReductionWatcher::Step::kShrink
+                                     ? ReductionProgress::kShrink
+                                     : dropping,
+                                 share);
       });
-  steps.Report(Steps::kDropTraits, 0);
+  progress.Report(ReductionProgress::kDropTraits, 0);
   TS_ASSIGN_OR_RETURN(Triaged grouped, Group(raw, options));
   if (grouped.finding.stage == Stage::kDone) return grouped;
-  dropping = Steps::kPolish;
-  steps.Report(Steps::kShrink, 0);
+  dropping = ReductionProgress::kPolish;
+  progress.Report(ReductionProgress::kShrink, 0);
   return Finish(grouped.finding, options);
 }
 
@@ -107,19 +114,19 @@ absl::StatusOr<Triaged> Triage(const ReduceArguments& arguments,
 absl::Status ReduceCommand(const ReduceArguments& arguments,
                            Account& /*account*/) {
   TS_ASSIGN_OR_RETURN(Case test_case, LoadCase(arguments.file));
-  // No program has executed the graphs that are made of it.
+  // The record of what a program executed does not hold for the smaller graphs
+  // that reduction makes.
   test_case.ForgetProgram();
   TS_ASSIGN_OR_RETURN(const KnownIssues all_issues,
-                      arguments.engine.LoadKnownIssues());
-  TS_ASSIGN_OR_RETURN(auto worker, OpenWorker(arguments.engine));
+                      arguments.LoadKnownIssues());
+  TS_ASSIGN_OR_RETURN(auto worker, OpenWorker(arguments));
   const KnownIssues issues =
       IssuesOn(all_issues, worker->environment().platform());
-  const TriageOptions options{
-      .worker = arguments.engine.worker,
-      .guard = arguments.engine.guarded ? &issues : nullptr,
-      .patience = absl::Minutes(5),
-      .gather_evidence = !arguments.evidence.empty(),
-      .issues = &issues};
+  const TriageOptions options{.worker = arguments.worker,
+                              .guard = arguments.guarded ? &issues : nullptr,
+                              .patience = absl::Minutes(5),
+                              .gather_evidence = !arguments.evidence.empty(),
+                              .issues = &issues};
   TS_ASSIGN_OR_RETURN(Triaged triaged,
                       Triage(arguments, test_case, options, std::move(worker)));
   const Finding& finding = triaged.finding;
@@ -145,7 +152,7 @@ absl::Status ReduceCommand(const ReduceArguments& arguments,
   if (!finding.known_issue.empty())
     std::cerr << "  " << Printable(finding.known_as) << " ("
               << Name(finding.match) << ")\n";
-  if (arguments.engine.json) {
+  if (arguments.json) {
     nlohmann::json json = ToJson(finding);
     json["case"] = nlohmann::json::parse(text);
     std::cout << JsonLine(json);

@@ -1,60 +1,88 @@
+// `tensorsift replay`: runs stored cases, and prints each one's verdict,
+// failing plans, known issues and times.
+
 #include <algorithm>
 #include <iostream>
 #include <map>
-#include <optional>
+#include <utility>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
-#include "engine/graph/status_macros.h"
-#include "engine/ops/mma_instruction.h"
-#include "engine/rules/live_issues.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/replay_issues.h"
-#include "fuzz/cli/replay_timing.h"
-#include "fuzz/cli/terminal.h"
-#include "fuzz/gate/case_weight.h"
-#include "fuzz/gate/dropout_twins.h"
 #include "fuzz/judge/backend.h"
-#include "fuzz/judge/judge.h"
-#include "fuzz/system/clock.h"
+#include "fuzz/replay/plan_times.h"
 #include "fuzz/system/heap.h"
-#include "fuzz/system/progress.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/system/terminal.h"
 #include "fuzz/triage/finding.h"
-#include "fuzz/worker/pool.h"
 #include "fuzz/worker/protocol.h"
 
 namespace tensorsift {
-
 namespace {
 
-// Why the outcome says nothing of whether cuDNN gets the case right. Empty if
-// it does say so, or if only planning was asked for. A refusal by a cuDNN that
-// has all of its engines is an answer too.
-std::string WhyNotChecked(const CaseResult& entry, const Outcome& outcome,
-                          const Environment& environment, bool plans_only,
-                          const DropoutTwins& twins) {
-  if (outcome.verdict == Verdict::kHarnessError) return outcome.reason;
-  if (IsFinding(outcome.verdict) || plans_only) return "";
-  const bool depends_on_gpu = outcome.verdict == Verdict::kPlanned ||
-                              (outcome.verdict == Verdict::kUnsupported &&
-                               TargetOf(entry.test_case) == Target::kCudnn);
-  if (environment.gpu.empty() && depends_on_gpu)
-    return "there is no GPU; --host-only asks for planning alone";
-  for (const PlanOutcome& plan : outcome.plans) {
-    if (plan.verdict == Verdict::kPlanned ||
-        (plan.verdict == Verdict::kInconclusive &&
-         twins.TwinOf(entry) == nullptr))
-      return absl::StrCat("plan ", plan.name, " is ", Name(plan.verdict), ": ",
-                          plan.reason);
+// Adds the known issues to a case's JSON, and to the plans that it lists.
+void AddExplanation(const Explanation& explanation, nlohmann::json& line) {
+  line["known_issue"] = "";
+  line["known_issues"] = nlohmann::json::array();
+  for (const auto& [issue, match, engines] : explanation.roots) {
+    if (issue == nullptr) continue;
+    const nlohmann::json attribution = {{"known_issue", issue->id},
+                                        {"match", Name(match)}};
+    if (explanation.is_known && line["known_issues"].empty())
+      line.update(attribution);
+    line["known_issues"].push_back(
+        {{"id", issue->id}, {"match", Name(match)}, {"engines", engines}});
+    for (nlohmann::json& plan : line["plans"]) {
+      if (!plan["signature"].get<std::string>().empty() &&
+          !plan.contains("match") &&
+          std::ranges::count(engines,
+                             EngineOf(plan["name"].get<std::string>())) > 0)
+        plan.update(attribution);
+    }
   }
-  return "";
 }
 
-nlohmann::json ToJson(const Path& file, const Outcome& outcome,
-                      const Environment& environment) {
+std::string DescribeExplanation(const Explanation& explanation) {
+  std::string text;
+  const bool has_several = explanation.roots.size() > 1;
+  for (const auto& [issue, match, engines] : explanation.roots) {
+    if (issue == nullptr && !has_several) continue;
+    absl::StrAppend(&text, "  ",
+                    has_several && !engines.empty()
+                        ? absl::StrJoin(engines, ", ") + ": "
+                        : "",
+                    issue == nullptr
+                        ? "no known issue explains it"
+                        : absl::StrCat(match == Match::kLikely ? "likely " : "",
+                                       Printable(issue->ToString())),
+                    "\n");
+  }
+  return text;
+}
+
+// Returns a line for each of the fastest plans, and for the default plan.
+std::string DescribePlanTimes(const Outcome& outcome, const PlanTimes& times) {
+  constexpr int kFastestListed = 3;
+  std::string text;
+  int rank = 0;
+  for (const PlanOutcome* plan : FastestFirst(outcome, times)) {
+    if (++rank > kFastestListed && !plan->is_default) continue;
+    const PlanTime& time = times.at(plan->name);
+    absl::StrAppendFormat(
+        &text, "  %10s (noise %.1f%%) %9.1f MiB  %s%s%s\n",
+        FormatTime(time.microseconds), 100 * time.noise,
+        static_cast<double>(plan->workspace_bytes) / 0x1p20, plan->name,
+        plan->is_default ? ", the default" : "",
+        plan->verdict == Verdict::kPass ? "" : ", inconclusive");
+  }
+  return text;
+}
+
+nlohmann::json ReplayJson(const ReplayResult& result) {
+  const Outcome& outcome = result.outcome;
   nlohmann::json plans = nlohmann::json::array();
   for (const PlanOutcome& plan : outcome.plans) {
     plans.push_back({{"name", plan.name},
@@ -64,25 +92,42 @@ nlohmann::json ToJson(const Path& file, const Outcome& outcome,
                      {"default", plan.is_default},
                      {"runs", plan.runs},
                      {"bound_used", plan.bound_used}});
+    if (const auto time = result.times.find(plan.name);
+        time != result.times.end())
+      plans.back().update({{"microseconds", time->second.microseconds},
+                           {"noise", time->second.noise},
+                           {"workspace_bytes", plan.workspace_bytes}});
   }
-  return {{"case", file.string()},
-          {"verdict", Name(outcome.verdict)},
-          {"reason", outcome.reason},
-          {"signature", outcome.signature.text},
-          {"documented", Name(outcome.documented.value_or(Documented::kNo))},
-          {"plans", plans},
-          {"sampled", false},  // What runs is compared whole.
-          {"log", outcome.log},
-          {"warnings", outcome.warnings},
-
-          {"environment", environment}};
+  nlohmann::json line = {
+      {"case", result.entry->name},
+      {"verdict", Name(outcome.verdict)},
+      {"reason", outcome.reason},
+      {"signature", outcome.signature.text},
+      {"documented", Name(outcome.documented.value_or(Documented::kNo))},
+      {"plans", plans},
+      {"log", outcome.log},
+      {"warnings", outcome.warnings},
+      {"not_checked", result.not_checked},
+      {"seconds", result.seconds},
+      {"library_seconds", result.library_seconds},
+      {"environment", *result.environment}};
+  AddExplanation(result.explanation, line);
+  return line;
 }
 
-void Print(const Path& file, const Case& test_case, const Outcome& outcome,
-           const Explanation& explanation, const Platform& platform) {
+std::string PaintVerdict(Verdict verdict) {
+  if (IsFinding(verdict) || verdict == Verdict::kHarnessError)
+    return Paint(Name(verdict), Tone::kBad);
+  return Paint(Name(verdict),
+               verdict == Verdict::kPass ? Tone::kGood : Tone::kDoubtful);
+}
+
+void PrintReplay(const ReplayResult& result) {
+  const Outcome& outcome = result.outcome;
   constexpr int kPlansListed = 8;
-  std::cout << Printable(file.string()) << ": " << Paint(outcome.verdict)
-            << "\n  " << Printable(outcome.reason) << "\n";
+  std::cout << Printable(result.entry->name) << ": "
+            << PaintVerdict(outcome.verdict) << "\n  "
+            << Printable(outcome.reason) << "\n";
   for (const std::string& warning : outcome.warnings)
     std::cout << "  warning: " << Printable(warning) << "\n";
   if (!IsFinding(outcome.verdict)) return;
@@ -90,10 +135,10 @@ void Print(const Path& file, const Case& test_case, const Outcome& outcome,
       BackendOf(EnginesFailingLike(outcome, outcome.plans));
   std::cout << "  signature: " << Printable(outcome.signature.text)
             << "\n  graph: "
-            << DescribeSupport(test_case.graph, outcome.verdict, backend,
-                               platform)
+            << DescribeSupport(result.entry->test_case.graph, outcome.verdict,
+                               backend, result.environment->platform())
             << "\n";
-  std::cout << Describe(explanation);
+  std::cout << DescribeExplanation(result.explanation);
   if (outcome.plans.empty() || !backend.has_heuristics) return;
   std::vector<std::string> failing;
   bool hits_default = false;
@@ -112,125 +157,44 @@ void Print(const Path& file, const Case& test_case, const Outcome& outcome,
   std::cout << absl::StrJoin(failing, ", ") << "\n";
 }
 
+void EnterReplay(const ReplayResult& result, Account& account) {
+  const std::string& name = result.entry->name;
+  if (result.outcome.verdict == Verdict::kHarnessError) {
+    account.Report(absl::InternalError(
+        Printable(absl::StrCat(name, ": ", result.outcome.reason))));
+  } else if (!result.not_checked.empty()) {
+    account.NotChecked(name, result.not_checked);
+  } else if (IsFinding(result.outcome.verdict)) {
+    account.Failed(name);
+  } else {
+    account.Passed(name);
+  }
+}
+
 }  // namespace
 
-absl::Status ReplayCommand(const ReplayArguments& arguments, Account& account) {
+absl::Status ReplayCommand(const WithCases<ReplayConfig>& arguments,
+                           Account& account) {
   KeepFreedMemory();
-  TS_ASSIGN_OR_RETURN(const KnownIssues all_issues,
-                      arguments.engine.LoadKnownIssues());
-  std::vector<Path> files;
-  Results given;
-  for (auto& [file, test_case] : LoadCases(arguments.cases, account)) {
-    if (!arguments.plans.empty()) test_case.run.plan.clear();
-    files.push_back(file);
-    given.cases.push_back({file, Origin::kUser, std::move(test_case)});
-  }
-  const std::vector<CaseResult>& cases = given.cases;
-  if (cases.empty()) return absl::OkStatus();
-  const DropoutTwins twins(given);
-
-  EngineArguments engine_arguments = arguments.engine;
-  if (arguments.host_only)
-    engine_arguments.worker.variables[kVisibleDevices] = "";
-  const bool plans_only = arguments.host_only || ChosenGpuProfile() != nullptr;
-  const bool needs_mlir =
-      std::ranges::any_of(cases, [](const CaseResult& entry) {
-        return TargetOf(entry.test_case) == Target::kMlir;
-      });
-  TS_ASSIGN_OR_RETURN(const auto worker,
-                      OpenWorker(engine_arguments, needs_mlir));
-  const Environment environment = worker->environment();
-  const KnownIssues issues = IssuesOn(all_issues, environment.platform());
-  if (arguments.timing && environment.gpu.empty())
-    return absl::FailedPreconditionError(
-        "there is no GPU, and --timing asks for one");
-
-  std::cerr << Describe(environment)
-            << (environment.gpu.empty()
-                    ? ": graphs are planned, and no kernel is executed\n"
-                    : "\n");
-
-  const JudgeOptions options{
-      .plans = arguments.plans.empty() ? PlanChoice()
-                                       : PlanChoice::Parse(arguments.plans),
-      .guard = arguments.engine.guarded ? &issues : nullptr,
-      .vary_data = arguments.plans == "sample"};
-  std::vector<Outcome> outcomes(cases.size());
-  std::vector<Explanation> explanations(cases.size());
-  std::vector<nlohmann::json> times(cases.size());
+  ReplayConfig config = arguments;
+  config.cases = LoadCases(arguments.paths, account);
+  int replayed = 0;
   std::map<Verdict, int> counts;
-  std::vector<double> weights;
-  weights.reserve(cases.size());
-  for (const CaseResult& entry : cases)
-    weights.push_back(WeightOf(entry.test_case, environment));
-  std::optional<Progress> progress(std::in_place, "replay");
-  const Progress::Stage stage =
-      progress->AddStage("", "cases", weights, {files.begin(), files.end()});
-  std::vector<PlanTimes> plan_times(cases.size());
-  const auto deliver = [&](size_t i) {
-    const Outcome outcome = std::move(outcomes[i]);
-    ++counts[outcome.verdict];
-    const std::string not_checked =
-        WhyNotChecked(cases[i], outcome, environment, plans_only, twins);
-    const auto pause = progress->Pause();
-    if (outcome.verdict == Verdict::kHarnessError) {
-      account.Report(absl::InternalError(
-          Printable(absl::StrCat(files[i].string(), ": ", outcome.reason))));
-    } else if (!not_checked.empty()) {
-      account.NotChecked(files[i], not_checked);
-    } else if (IsFinding(outcome.verdict)) {
-      account.Failed(files[i]);
-    } else {
-      account.Passed(files[i]);
-    }
-    if (arguments.engine.json) {
-      nlohmann::json line = ToJson(files[i], outcome, environment);
-      AddExplanation(explanations[i], line);
-      line.update(times[i]);
-      line["not_checked"] = not_checked;
-      if (arguments.timing) AddTimes(outcome, plan_times[i], line);
-      std::cout << JsonLine(line);
-    } else {
-      Print(files[i], cases[i].test_case, outcome, explanations[i],
-            environment.platform());
-      std::cout << DescribeTimes(outcome, plan_times[i]);
-    }
-    std::cout.flush();
-  };
-  const absl::Status ran = RunOnWorkers(
-      *worker, engine_arguments.worker, arguments.jobs, cases.size(),
-      [&](WorkerClient& engine, size_t i) {
-        const absl::Time start = MonotonicNow();
-        const double in_libraries = engine.library_seconds();
-        JudgeOptions own = options;
-        own.on_progress = [&](double share) { stage.Report(i, share); };
-        stage.Report(i, 0);
-        outcomes[i] = Judge(engine, cases[i].test_case, own);
-        times[i] = {
-            {"seconds", absl::ToDoubleSeconds(MonotonicNow() - start)},
-            {"library_seconds", engine.library_seconds() - in_libraries}};
-        explanations[i] = Explain(engine, cases[i].test_case, outcomes[i],
-                                  issues, options.guard);
-        stage.Finish(i);
-      },
-      [&](size_t i) {
-        if (!arguments.timing) deliver(i);
+  absl::Status status =
+      RunReplay(std::move(config), [&](const ReplayResult& result) {
+        ++replayed;
+        ++counts[result.outcome.verdict];
+        EnterReplay(result, account);
+        if (arguments.json) {
+          std::cout << JsonLine(ReplayJson(result));
+        } else {
+          PrintReplay(result);
+          std::cout << DescribePlanTimes(result.outcome, result.times);
+        }
+        std::cout.flush();
       });
-  if (arguments.timing) {
-    // Only now is the GPU free of other work.
-    const Progress::Stage timing =
-        progress->AddStage("timing", "cases", weights);
-    for (size_t i = 0; i < cases.size(); ++i) {
-      timing.Report(i, 0);
-      plan_times[i] = TimeOutcome(*worker, cases[i].test_case, outcomes[i]);
-      timing.Finish(i);
-      deliver(i);
-    }
-  }
-  progress.reset();
-
-  if (cases.size() > 1 && !arguments.engine.json) {
-    std::cout << cases.size() << " cases: "
+  if (replayed > 1 && !arguments.json) {
+    std::cout << replayed << " cases: "
               << absl::StrJoin(counts, ", ",
                                [](std::string* out, const auto& count) {
                                  absl::StrAppend(out, count.second, " ",
@@ -238,7 +202,7 @@ absl::Status ReplayCommand(const ReplayArguments& arguments, Account& account) {
                                })
               << "\n";
   }
-  return ran;
+  return status;
 }
 
 }  // namespace tensorsift

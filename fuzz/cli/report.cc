@@ -1,3 +1,5 @@
+// `tensorsift report`: writes a campaign's HTML page.
+
 #include <iostream>
 
 #include "engine/graph/status_macros.h"

@@ -1,4 +1,5 @@
-// The case format as a JSON Schema, made from the tables that the reader uses.
+// `tensorsift schema`: prints the case format as a JSON Schema. Op names,
+// attributes and enums come from the tables that the case reader uses.
 
 #include <iostream>
 #include <map>
@@ -16,14 +17,14 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json Typed(const char* type) { return {{"type", type}}; }
-Json Defined(const std::string& name) { return {{"$ref", "#/$defs/" + name}}; }
+Json OfType(const char* type) { return {{"type", type}}; }
+Json RefTo(const std::string& name) { return {{"$ref", "#/$defs/" + name}}; }
 Json ListOf(const Json& item) { return {{"type", "array"}, {"items", item}}; }
-Json Among(const Json& names) { return {{"enum", names}}; }
+Json OneOf(const Json& names) { return {{"enum", names}}; }
 
 template <typename Enum>
-Json Named() {
-  return Among(std::vector<std::string>(kEnumNames<Enum>.begin(),
+Json NamesOfEnum() {
+  return OneOf(std::vector<std::string>(kEnumNames<Enum>.begin(),
                                         kEnumNames<Enum>.end()));
 }
 
@@ -35,35 +36,35 @@ Json Object(const Json& properties,
           {"additionalProperties", false}};
 }
 
-Json Types() {
+Json TypeNames() {
   std::vector<std::string> names;
   for (DataType type : AllValues<DataType>()) {
     for (const std::string& spelling : SpellingsOf(type))
       names.insert(names.end(), {spelling, absl::AsciiStrToUpper(spelling)});
   }
-  return Among(names);
+  return OneOf(names);
 }
 
 Json AttributeSchema(const AttributeSpec& attribute) {
   switch (attribute.kind) {
     case AttributeSpec::Kind::kFlag:
-      return Typed("boolean");
+      return OfType("boolean");
     case AttributeSpec::Kind::kInteger:
-      return Typed("integer");
+      return OfType("integer");
     case AttributeSpec::Kind::kReal:
-      return Defined("real");
+      return RefTo("real");
     case AttributeSpec::Kind::kIntegers:
-      return Defined("integers");
+      return RefTo("integers");
     case AttributeSpec::Kind::kChoice:
-      return Among(attribute.choices);
+      return OneOf(attribute.choices);
     case AttributeSpec::Kind::kTensor:
     case AttributeSpec::Kind::kResult:
       break;
   }
-  return Typed("string");
+  return OfType("string");
 }
 
-// Ops with the same attributes share a rule.
+// Ops with the same attributes share one if-then clause.
 Json OpSchema() {
   std::map<std::string, std::vector<std::string>> ops_by_keys;
   std::vector<std::string> names;
@@ -76,7 +77,7 @@ Json OpSchema() {
   }
   Json rules = Json::array();
   for (const auto& [keys, ops] : ops_by_keys) {
-    rules.push_back({{"if", {{"properties", {{"op", Among(ops)}}}}},
+    rules.push_back({{"if", {{"properties", {{"op", OneOf(ops)}}}}},
                      {"then",
                       {{"properties", Json::parse(keys)},
                        {"additionalProperties", false}}}});
@@ -84,28 +85,28 @@ Json OpSchema() {
   return {{"type", "object"},
           {"required", {"op", "in", "out"}},
           {"properties",
-           {{"op", Among(names)},
-            {"in", ListOf(Typed("string"))},
-            {"out", ListOf(Typed("string"))},
-            {"compute", Defined("type")}}},
+           {{"op", OneOf(names)},
+            {"in", ListOf(OfType("string"))},
+            {"out", ListOf(OfType("string"))},
+            {"compute", RefTo("type")}}},
           {"allOf", rules}};
 }
 
 Json TensorSchema() {
-  Json values = ListOf(Defined("real"));
+  Json values = ListOf(RefTo("real"));
   values["minItems"] = 1;
-  return Object({{"name", Typed("string")},
-                 {"type", Defined("type")},
-                 {"dim", Defined("integers")},
-                 {"stride", Defined("integers")},
-                 {"output", Typed("boolean")},
-                 {"alignment", Typed("integer")},
-                 {"by_value", Typed("boolean")},
-                 {"ragged_offset", Typed("string")},
-                 {"ragged_multiplier", Typed("integer")},
-                 {"vector_count", Typed("integer")},
-                 {"vector_axis", Typed("integer")},
-                 {"reordering", Named<Reordering>()},
+  return Object({{"name", OfType("string")},
+                 {"type", RefTo("type")},
+                 {"dim", RefTo("integers")},
+                 {"stride", RefTo("integers")},
+                 {"output", OfType("boolean")},
+                 {"alignment", OfType("integer")},
+                 {"by_value", OfType("boolean")},
+                 {"ragged_offset", OfType("string")},
+                 {"ragged_multiplier", OfType("integer")},
+                 {"vector_count", OfType("integer")},
+                 {"vector_axis", OfType("integer")},
+                 {"reordering", NamesOfEnum<Reordering>()},
                  {"values", values}},
                 {"name", "type", "dim"});
 }
@@ -116,31 +117,31 @@ Json CaseSchema() {
       {"$ref", "#"},
       {"properties", {{"run", {{"properties", {{"before", false}}}}}}}};
   return Object(
-      {{"$schema", Typed("string")},
+      {{"$schema", OfType("string")},
        {"format", {{"const", kCaseFormat}}},
-       {"note", Typed("string")},
+       {"note", OfType("string")},
        {"tensors", ListOf(TensorSchema())},
        {"ops", ListOf(OpSchema())},
        {"use", Object({{"knob_seed", seed},
-                       {"transfer", Named<Transfer>()},
-                       {"launch", Named<LaunchMode>()},
-                       {"kernel_cache", Defined("integers")},
-                       {"unset", ListOf(Named<Field>())},
-                       {"calls", ListOf(Named<Call>())},
-                       {"damage", Named<Serialized>()},
-                       {"damage_seeds", Defined("integers")},
-                       {"override_shapes", Defined("integers")},
-                       {"sm_count", Typed("integer")},
-                       {"opensource", Typed("boolean")},
-                       {"names", Named<Naming>()}})},
-       {"data", Object({{"seed", seed}, {"pattern", Named<Pattern>()}})},
-       {"target", Named<Target>()},
-       {"run", Object({{"plan", Typed("string")},
-                       {"placement", Named<Placement>()},
-                       {"poison", Named<Poison>()},
+                       {"transfer", NamesOfEnum<Transfer>()},
+                       {"launch", NamesOfEnum<LaunchMode>()},
+                       {"kernel_cache", RefTo("integers")},
+                       {"unset", ListOf(NamesOfEnum<Field>())},
+                       {"calls", ListOf(NamesOfEnum<Call>())},
+                       {"damage", NamesOfEnum<Serialized>()},
+                       {"damage_seeds", RefTo("integers")},
+                       {"override_shapes", RefTo("integers")},
+                       {"sm_count", OfType("integer")},
+                       {"opensource", OfType("boolean")},
+                       {"names", NamesOfEnum<Naming>()}})},
+       {"data", Object({{"seed", seed}, {"pattern", NamesOfEnum<Pattern>()}})},
+       {"target", NamesOfEnum<Target>()},
+       {"run", Object({{"plan", OfType("string")},
+                       {"placement", NamesOfEnum<Placement>()},
+                       {"poison", NamesOfEnum<Poison>()},
                        {"before", ListOf(earlier)}})},
-       {"used", ListOf(Typed("string"))},
-       {"used_on", Typed("string")},
+       {"used", ListOf(OfType("string"))},
+       {"used_on", OfType("string")},
        {"executions", {{"type", "integer"}, {"minimum", 0}}}},
       {"format", "tensors", "ops"});
 }
@@ -153,9 +154,9 @@ absl::Status SchemaCommand(const SchemaArguments& /*arguments*/,
                  {"title", "A tensorsift case"}};
   schema.update(CaseSchema());
   schema["$defs"] = {
-      {"type", Types()},
-      {"integers", ListOf(Typed("integer"))},
-      {"real", {{"anyOf", {Typed("number"), Among({"nan", "inf", "-inf"})}}}}};
+      {"type", TypeNames()},
+      {"integers", ListOf(OfType("integer"))},
+      {"real", {{"anyOf", {OfType("number"), OneOf({"nan", "inf", "-inf"})}}}}};
   std::cout << schema.dump(1) << "\n";
   return absl::OkStatus();
 }

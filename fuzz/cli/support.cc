@@ -1,3 +1,6 @@
+// `tensorsift support`: lists the ops, types and layouts for which cuDNN offers
+// a plan.
+
 #include <iostream>
 #include <set>
 
@@ -7,7 +10,6 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/cli/terminal.h"
 #include "fuzz/generate/probes.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/system/stored_json.h"
@@ -17,16 +19,17 @@ namespace tensorsift {
 
 namespace {
 
-struct Answer {
+struct ProbeAnswer {
   std::set<std::string> engines;
-  std::string reason;  // Of the first refusal.
+  std::string reason;  // Why cuDNN refused the first graph.
   bool crashed = false;
   absl::Status status;
 };
 
-// The first of the probe's graphs that gets a plan settles it.
-Answer Ask(Engine& engine, const SupportProbe& probe) {
-  Answer answer;
+// Plans the probe's graphs in turn, and returns the engines of the first one
+// that gets a plan.
+ProbeAnswer PlanProbe(Engine& engine, const SupportProbe& probe) {
+  ProbeAnswer answer;
   for (const Graph& graph : probe.graphs) {
     const Outcome outcome =
         Judge(engine, {.graph = graph, .target = Target::kCudnn},
@@ -43,13 +46,13 @@ Answer Ask(Engine& engine, const SupportProbe& probe) {
 }
 
 void PrintTable(const std::vector<SupportProbe>& probes,
-                const std::vector<Answer>& answers) {
+                const std::vector<ProbeAnswer>& answers) {
   for (size_t first = 0, next = 0; first < probes.size(); first = next) {
     std::vector<std::string> types;
     for (; next < probes.size() && probes[next].op == probes[first].op &&
            probes[next].layout == probes[first].layout;
          ++next) {
-      const Answer& answer = answers[next];
+      const ProbeAnswer& answer = answers[next];
       if (!answer.engines.empty() || answer.crashed)
         types.push_back(absl::StrCat(Name(probes[next].type),
                                      answer.crashed ? "(crashes)" : ""));
@@ -72,26 +75,22 @@ absl::Status SupportCommand(const SupportArguments& arguments,
   }
   for (size_t i = 0; arguments.ops.empty() && i < AllOpSpecs().size(); ++i)
     ops.push_back(AllOpSpecs()[i].name);
-  TS_ASSIGN_OR_RETURN(auto worker,
-                      OpenWorker(arguments.engine, /*with_mlir=*/false));
-  const Environment environment = worker->environment();
-  std::cerr
-      << Describe(environment)
-      << (environment.gpu.empty()
-              ? ": planned for an H200, without the engines that need cuBLAS\n"
-              : "\n");
+  TS_ASSIGN_OR_RETURN(auto worker, OpenWorker(arguments, /*with_mlir=*/false));
+  AnnounceEnvironment(
+      worker->environment(),
+      ": planned for an H200, without the engines that need cuBLAS");
 
   const std::vector<SupportProbe> probes = MakeProbes(ops);
-  std::vector<Answer> answers(probes.size());
+  std::vector<ProbeAnswer> answers(probes.size());
   absl::Status status = RunOnWorkers(
-      *worker, arguments.engine.worker, arguments.jobs, probes.size(),
+      *worker, arguments.worker, arguments.jobs, probes.size(),
       [&](WorkerClient& engine, size_t i) {
-        answers[i] = Ask(engine, probes[i]);
+        answers[i] = PlanProbe(engine, probes[i]);
       },
       [](size_t) {});
-  for (const Answer& answer : answers) status.Update(answer.status);
+  for (const ProbeAnswer& answer : answers) status.Update(answer.status);
   TS_RETURN_IF_ERROR(status);
-  if (!arguments.engine.json) {
+  if (!arguments.json) {
     std::cout << absl::StrFormat("%-24s %-14s %s\n", "op", "layout",
                                  "types that get a plan");
     PrintTable(probes, answers);

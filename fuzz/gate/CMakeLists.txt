@@ -1,2 +1,2 @@
 tensorsift_library(tensorsift_gate JOINED
-  DEPS tensorsift_capture_record tensorsift_generate tensorsift_judge tensorsift_protocol)
+  DEPS tensorsift_capture_record tensorsift_generate tensorsift_setup)

@@ -1,3 +1,6 @@
+// Narrows a saved baseline, case by case, to the plans that the candidate will
+// run.
+
 #include "fuzz/gate/baseline_plans.h"
 
 #include <algorithm>
@@ -14,7 +17,8 @@
 namespace tensorsift {
 namespace {
 
-// The plans that a case runs beside the default one. Empty for a wider choice.
+// Returns the plans that a case runs beside the default one, or nothing if its
+// choice of plans is not limited to a list.
 std::optional<std::set<std::string>> ListedPlans(const CaseResult& result) {
   const std::vector<std::string>& used = result.test_case.used;
   if (result.plans == GatePlans::kUsed) return {{used.begin(), used.end()}};
@@ -28,11 +32,12 @@ bool RunsEveryPlan(const CaseResult& result) {
           result.test_case.run.plan.empty());
 }
 
-std::string Flag(const CaseResult& result) {
+std::string DescribePlansFlag(const CaseResult& result) {
   return result.plans ? absl::StrCat("with --plans ", Name(*result.plans))
                       : "without --plans";
 }
 
+// Removes the results of all other plans, and updates the case's verdict.
 void KeepOnly(const std::set<std::string>& plans, CaseResult& result) {
   const auto unwanted = [&](const std::string& plan) {
     return !plans.contains(plan);
@@ -62,13 +67,14 @@ absl::Status Narrow(const CaseResult& now, CaseResult& before) {
                         : !had && RunsEveryPlan(now) == RunsEveryPlan(before);
   if (same) return absl::OkStatus();
   const auto refuse = [&](absl::string_view why) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the baseline was saved ", Flag(before), ", and ", why,
-                     " ", now.name, ", which now runs ", Flag(now),
-                     ". Save it again in that way, or give its cuDNN's folder "
-                     "as --baseline"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the baseline was saved ", DescribePlansFlag(before), ", and ", why,
+        " ", now.name, ", which now runs ", DescribePlansFlag(now),
+        ". Save it again in that way, or give its cuDNN's folder "
+        "as --baseline"));
   };
-  if (had) had->insert(before.default_plan);
+  const std::string default_plan = before.default_plan.value_or("");
+  if (had) had->insert(default_plan);
   if (!RunsEveryPlan(before) &&
       !(wanted && had && std::ranges::includes(*had, *wanted)))
     return refuse("may lack some plans of");
@@ -76,10 +82,10 @@ absl::Status Narrow(const CaseResult& now, CaseResult& before) {
         return failure.plans.empty();
       }))
     return absl::OkStatus();
-  if (!wanted || before.default_plan.empty() ||
-      !BackendOf(std::vector{before.default_plan}).has_heuristics)
+  if (!wanted || default_plan.empty() ||
+      !BackendOf(std::vector{default_plan}).has_heuristics)
     return refuse("does not say which of its failures count for");
-  wanted->insert(before.default_plan);
+  wanted->insert(default_plan);
   KeepOnly(*wanted, before);
   return absl::OkStatus();
 }

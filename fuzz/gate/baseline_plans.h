@@ -1,3 +1,6 @@
+// Makes a saved baseline comparable with a run that has another choice of `gate
+// --plans`.
+
 #ifndef TENSORSIFT_FUZZ_GATE_BASELINE_PLANS_H_
 #define TENSORSIFT_FUZZ_GATE_BASELINE_PLANS_H_
 
@@ -9,9 +12,10 @@
 
 namespace tensorsift {
 
-// Makes a saved baseline say what it would have said of the plans that `cases`
-// are about to run: a failure of any other plan would excuse a new one. Fails
-// where it cannot, as a plan that the baseline left out may have failed there.
+// Drops from a saved baseline the results of plans that `cases` will not run,
+// since a failure of such a plan could excuse a new failure. Fails if the
+// baseline may not have run every plan that will run now, or does not say which
+// of its failures are those of the plans that will.
 absl::Status NarrowBaseline(const std::vector<CaseResult>& cases,
                             Results& baseline);
 

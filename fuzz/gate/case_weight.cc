@@ -1,3 +1,6 @@
+// Derives a case's expected time from the size of its buffers and its number of
+// multiplications.
+
 #include "fuzz/gate/case_weight.h"
 
 #include <algorithm>
@@ -8,12 +11,15 @@
 
 namespace tensorsift {
 
-double WeightOf(const Case& test_case, const Environment& environment) {
-  // Each of these is taken to cost as much as planning and building do.
+double EstimateJudgingCost(const Case& test_case,
+                           const Environment& environment) {
+  // Checking this many bytes, or this many multiplications, is taken to last as
+  // long as planning and building a case.
   constexpr double kBytes = 0x1p29;
   constexpr double kMultiplications = 0x1p39;
 
-  // One graph that no GPU can hold must not stand for the whole run.
+  // The estimate is capped, so that one graph that is too large for any GPU
+  // does not dominate the estimate of the whole run.
   constexpr double kHeaviest = 2000;
   if (environment.gpu.empty()) return 1;
   const Topology topology(test_case.graph);

@@ -1,3 +1,6 @@
+// Estimates how long a case takes to judge, for progress bars and for starting
+// long cases first.
+
 #ifndef TENSORSIFT_FUZZ_GATE_CASE_WEIGHT_H_
 #define TENSORSIFT_FUZZ_GATE_CASE_WEIGHT_H_
 
@@ -6,8 +9,10 @@
 
 namespace tensorsift {
 
-// Roughly how long a case takes to judge, where a small one takes 1.
-double WeightOf(const Case& test_case, const Environment& environment);
+// Returns the expected time in units of one small case. Without a GPU nothing
+// is executed, so every case costs 1.
+double EstimateJudgingCost(const Case& test_case,
+                           const Environment& environment);
 
 }  // namespace tensorsift
 

@@ -1,3 +1,6 @@
+// Finds new, fixed and unchecked cases and lost support, and groups the
+// differences by their likely cause.
+
 #include "fuzz/gate/comparison.h"
 
 #include <algorithm>
@@ -19,12 +22,14 @@ bool WasAccepted(Verdict verdict) {
   return verdict >= Verdict::kInconclusive && verdict <= Verdict::kPlanned;
 }
 
-// On a GPU, neither a pass nor a failure.
-bool LeavesOpen(Verdict verdict) {
+// Whether the verdict, reached on a GPU, is neither a pass nor a failure.
+bool IsUndecided(Verdict verdict) {
   return verdict == Verdict::kInconclusive || verdict == Verdict::kPlanned;
 }
 
-// Planning always does. So do a compiler's stages, which are no engines.
+// Whether the candidate repeated the step that failed on the baseline. Planning
+// and a compiler's stages always run again. A failing engine has run again only
+// if one of its plans passed on the candidate.
 bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
   return !BackendOf(failure.plans).has_heuristics || failure.plans.empty() ||
          std::ranges::any_of(failure.plans, [&](const std::string& plan) {
@@ -35,7 +40,8 @@ bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
          });
 }
 
-// A known issue's title says more than a signature.
+// Returns the title of a known issue that the failure resembles, which says
+// more than a signature, or else the failure's signature.
 std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
                     const KnownIssues& issues) {
   const Topology topology(result.test_case.graph);
@@ -56,7 +62,7 @@ std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
   return failure.diagnosis.signature.text;
 }
 
-// Groups a failure's plans by what is to be said of each.
+// Adds one diff for each kind of change that the failure's plans get.
 void CompareFailure(const FailureJudge& judge, size_t index,
                     const CaseResult& now, const CaseFailure& failure,
                     const KnownIssues& issues, std::vector<CaseDiff>& diffs) {
@@ -75,9 +81,10 @@ void CompareFailure(const FailureJudge& judge, size_t index,
     diffs[i].cause = CauseOf(now, {failure.diagnosis, diffs[i].plans}, issues);
 }
 
-// Unreduced cases have incidental traits, so each takes the shortest signature
-// that explains its own.
-void FoldCauses(std::vector<CaseDiff>& diffs) {
+// Gives each diff the shortest signature that explains its own as its cause.
+// The cases are not reduced, so their signatures have traits that do not
+// matter, and one bug would otherwise appear under many headings.
+void MergeCausesBySignature(std::vector<CaseDiff>& diffs) {
   std::map<std::string, const Signature*> signatures;
   for (const CaseDiff& diff : diffs) {
     if (diff.cause == diff.diagnosis.signature.text)
@@ -114,8 +121,8 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
     for (const CaseFailure& failure : now.failures)
       CompareFailure(judge, index, now, failure, issues, diffs);
     if (before == nullptr || now.verdict == Verdict::kHarnessError) continue;
-    if (!candidate.environment.gpu.empty() && LeavesOpen(now.verdict) &&
-        before->verdict <= Verdict::kPass && !LeavesOpen(before->verdict)) {
+    if (!candidate.environment.gpu.empty() && IsUndecided(now.verdict) &&
+        before->verdict <= Verdict::kPass && !IsUndecided(before->verdict)) {
       diffs.push_back(
           {Change::kUnchecked,
            index,
@@ -125,7 +132,8 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
       continue;
     }
     for (const CaseFailure& failure : before->failures) {
-      // A case that now crashes sooner has not been mended.
+      // A case that still has any failure does not count as fixed, because it
+      // may merely fail at an earlier step.
       if (now.failures.empty())
         diffs.push_back(
             {RanAgain(failure, now) ? Change::kFixed : Change::kEngineAbsent,
@@ -141,7 +149,7 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
                        "the baseline had a plan for it"});
     }
   }
-  FoldCauses(diffs);
+  MergeCausesBySignature(diffs);
   return diffs;
 }
 

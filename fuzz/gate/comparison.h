@@ -1,3 +1,6 @@
+// Compares the candidate's results with the baseline's and with the known
+// issues, and lists the differences.
+
 #ifndef TENSORSIFT_FUZZ_GATE_COMPARISON_H_
 #define TENSORSIFT_FUZZ_GATE_COMPARISON_H_
 
@@ -11,40 +14,44 @@
 
 namespace tensorsift {
 
-// The first two fail the gate.
+// How a case or one of its failures has changed since the baseline.
 enum class Change : uint8_t {
-  kNew,
-  kLostSupport,
-  kFlaky,
+  kNew,          // A failure that nothing excuses. It makes the gate red.
+  kLostSupport,  // Only the baseline had a plan. It makes the gate red.
+  kFlaky,        // An excused failure that appears in some runs only.
   kFixed,
-  kKnown,
-  kUnchecked,
-  kUndecidable,  // The baseline does not say whether it got worse.
-  kEngineAbsent  // What failed on the baseline did not run, which is no fix.
+  kKnown,        // A failure that the baseline or a known issue excuses.
+  kUnchecked,    // The baseline's result was checked, and this one was not.
+  kUndecidable,  // The baseline does not say whether the failure is new.
+  kEngineAbsent  // The engine that failed did not run, which is no fix.
 };
 template <>
 inline constexpr auto kEnumNames<Change> = std::to_array<absl::string_view>(
     {"new", "lost_support", "flaky", "fixed", "known", "unchecked",
      "undecidable", "engine_absent"});
 
+// Whether the change is about a failure that only the baseline had.
 inline bool IsOfThePast(Change change) {
   return change == Change::kFixed || change == Change::kEngineAbsent;
 }
 inline bool FailsGate(Change change) { return change <= Change::kLostSupport; }
 
-// One thing to say about one case.
+// One difference between the candidate and the baseline, in one case.
 struct CaseDiff {
   Change change;
-  size_t index;  // Among the candidate's cases.
-  // The failure, now or on the baseline; or why support or the check was lost.
+  size_t index;  // The case's index in the candidate's results.
+  // The failure, on the candidate or on the baseline. For kLostSupport and
+  // kUnchecked it is the candidate's verdict and reason.
   Diagnosis diagnosis;
-  std::string cause;               // What diffs are grouped by.
-  std::string why;                 // Why it is this change.
-  std::vector<std::string> plans;  // Those of a failure that it is about.
+  // The heading under which reports group the diff: a known issue's title, a
+  // signature or the graph's families.
+  std::string cause;
+  std::string why;                 // Why the diff was classified as `change`.
+  std::vector<std::string> plans;  // The failing plans that the diff is about.
 };
 
-// Compares plan by plan, so one failure may get several diffs. `baseline` may
-// be null.
+// Returns the differences. Each plan is classified by itself, so one failure
+// may give several diffs. `baseline` is null if the gate has none.
 std::vector<CaseDiff> CompareResults(const Results& candidate,
                                      const Results* baseline,
                                      const KnownIssues& all_issues);

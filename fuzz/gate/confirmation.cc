@@ -1,3 +1,6 @@
+// Runs failing cases again on the candidate, and their failing plans again on
+// the baseline.
+
 #include "fuzz/gate/confirmation.h"
 
 #include <algorithm>
@@ -17,16 +20,17 @@ using Plans = std::vector<std::string>;
 
 constexpr int kReruns = 2;
 
-absl::Status RunAgain(WorkerClient& worker, const GateOptions& options,
+absl::Status RunAgain(WorkerClient& worker, const KnownIssues* guard,
                       CaseResult& entry) {
   worker.Retire();
-  entry.Record(RunCase(worker, entry, options, [](double) {}));
+  entry.Record(RunCase(worker, entry, guard, [](double) {}));
   if (entry.verdict != Verdict::kHarnessError) return absl::OkStatus();
   return absl::InternalError(
       absl::StrCat("the harness failed on ", entry.name, ": ", entry.reason));
 }
 
-// A failure counts as worse than the baseline's only if it is so in every run.
+// Returns each plan's mildest harm over all runs, because a failure counts as
+// worse than the baseline's only if it is worse in every run.
 std::map<std::string, Harm> MildestHarms(const CaseFailure& failure,
                                          const std::vector<CaseResult>& runs) {
   std::map<std::string, Harm> harms = failure.harms;
@@ -40,12 +44,12 @@ std::map<std::string, Harm> MildestHarms(const CaseFailure& failure,
   return harms;
 }
 
-// Plans that repeat more or less often than others get a failure of their own.
-absl::Status CountRepeats(WorkerClient& worker, const GateOptions& options,
+// Runs the case again and counts how often each plan fails. A failure is split
+// where its plans fail in different numbers of runs.
+absl::Status CountRepeats(WorkerClient& worker, const KnownIssues* guard,
                           CaseResult& now) {
   std::vector<CaseResult> runs(kReruns, now);
-  for (CaseResult& run : runs)
-    TS_RETURN_IF_ERROR(RunAgain(worker, options, run));
+  for (CaseResult& run : runs) TS_RETURN_IF_ERROR(RunAgain(worker, guard, run));
   std::vector<CaseFailure> counted;
   for (const CaseFailure& failure : now.failures) {
     std::map<int, Plans> by_count;
@@ -65,10 +69,11 @@ absl::Status CountRepeats(WorkerClient& worker, const GateOptions& options,
   return absl::OkStatus();
 }
 
-// What the baseline's library shows of just these plans. It may have left them
-// out of its survey, or have passed them by luck.
+// Runs these plans on the baseline up to `chances` times, and returns their
+// failures. The baseline's first run may not have tried them, or may have
+// passed them by luck.
 absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
-    WorkerClient& worker, const GateOptions& options, CaseResult before,
+    WorkerClient& worker, const KnownIssues* guard, CaseResult before,
     Plans plans, int chances) {
   if (chances == 1) {
     std::erase_if(plans, [&](const std::string& plan) {
@@ -80,7 +85,7 @@ absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
   before.test_case.used = plans;
   std::vector<CaseFailure> shown;
   do {
-    TS_RETURN_IF_ERROR(RunAgain(worker, options, before));
+    TS_RETURN_IF_ERROR(RunAgain(worker, guard, before));
     for (CaseFailure& failure : before.failures) {
       const bool of_planning = failure.plans.empty();
       std::erase_if(failure.plans, [&](const std::string& plan) {
@@ -94,17 +99,18 @@ absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
 
 }  // namespace
 
-absl::Status ConfirmNewFailures(const Libraries& libraries,
+absl::Status ConfirmNewFailures(const GateWorkers& workers,
                                 const std::vector<CaseDiff>& diffs,
                                 Results& results, Results* baseline,
                                 Progress& progress) {
   constexpr int kEnoughConfirmed = 16;
-  // One that shows in a third of its runs is missed by these once in 25 times.
+  // Eight runs miss a failure that appears in a third of all runs once in 25
+  // times.
   constexpr int kChancesOfBaseline = 8;
   std::map<size_t, Plans> by_case;
   for (const CaseDiff& diff : diffs) {
-    // Without a baseline no repeat can excuse a failure, so only the user's own
-    // are worth the time.
+    // Without a baseline, repeating a failure cannot excuse it, so only the
+    // user's own cases are worth the time.
     if (diff.change != Change::kNew ||
         (baseline == nullptr &&
          results.cases[diff.index].origin != Origin::kUser))
@@ -112,45 +118,48 @@ absl::Status ConfirmNewFailures(const Libraries& libraries,
     Plans& plans = by_case[diff.index];
     plans.insert(plans.end(), diff.plans.begin(), diff.plans.end());
   }
-  const std::vector<std::pair<size_t, Plans>> doubted(by_case.begin(),
-                                                      by_case.end());
+  const std::vector<std::pair<size_t, Plans>> to_confirm(by_case.begin(),
+                                                         by_case.end());
   std::vector<double> weights;
-  weights.reserve(doubted.size());
-  for (const auto& [index, plans] : doubted)
-    weights.push_back(kReruns * WeightOf(results.cases[index].test_case,
-                                         results.environment));
+  weights.reserve(to_confirm.size());
+  for (const auto& [index, plans] : to_confirm)
+    weights.push_back(kReruns *
+                      EstimateJudgingCost(results.cases[index].test_case,
+                                          results.environment));
   const Progress::Stage stage =
       progress.AddStage("confirming", "new failures", weights);
   const ResultIndex earlier(baseline);
   std::vector<std::pair<const CaseResult*, std::vector<CaseFailure>>> shown(
-      doubted.size());
+      to_confirm.size());
   std::atomic<int> confirmed = 0;
-  const auto confirm = [&](WorkerClient& worker, WorkerClient* partner,
+  const auto confirm = [&](WorkerClient& worker, WorkerClient* baseline_worker,
                            size_t task) {
-    const auto& [index, plans] = doubted[task];
+    const auto& [index, plans] = to_confirm[task];
     CaseResult& now = results.cases[index];
     if (confirmed >= kEnoughConfirmed && now.origin != Origin::kUser)
       return absl::OkStatus();
     stage.Report(task, 0);
-    TS_RETURN_IF_ERROR(CountRepeats(worker, libraries.options, now));
+    TS_RETURN_IF_ERROR(CountRepeats(worker, workers.options.guard, now));
     const bool varies =
         std::ranges::any_of(now.failures, &CaseFailure::ComesAndGoes);
     auto& [before, failures] = shown[task];
-    if (before = earlier.Find(now); partner != nullptr && before != nullptr) {
+    if (before = earlier.Find(now);
+        baseline_worker != nullptr && before != nullptr) {
       TS_ASSIGN_OR_RETURN(
-          failures, FailuresOnBaseline(*partner, libraries.options, *before,
-                                       plans, varies ? kChancesOfBaseline : 1));
+          failures,
+          FailuresOnBaseline(*baseline_worker, workers.baseline_guard, *before,
+                             plans, varies ? kChancesOfBaseline : 1));
     }
     if (!varies && failures.empty()) ++confirmed;
     return absl::OkStatus();
   };
-  const absl::Status status =
-      RunOnBoth(libraries, libraries.options.jobs, doubted.size(),
-                [&](WorkerClient& worker, WorkerClient* partner, size_t task) {
-                  absl::Status ran = confirm(worker, partner, task);
-                  stage.Finish(task);
-                  return ran;
-                });
+  const absl::Status status = RunOnBothLibraries(
+      workers, workers.options.jobs, to_confirm.size(),
+      [&](WorkerClient& worker, WorkerClient* baseline_worker, size_t task) {
+        absl::Status ran = confirm(worker, baseline_worker, task);
+        stage.Finish(task);
+        return ran;
+      });
   for (const auto& [before, failures] : shown) {
     for (const CaseFailure& failure : failures)
       baseline->cases[before - baseline->cases.data()].failures.push_back(

@@ -1,3 +1,5 @@
+// Repeats the gate's new failures, to tell steady ones from flaky ones.
+
 #ifndef TENSORSIFT_FUZZ_GATE_CONFIRMATION_H_
 #define TENSORSIFT_FUZZ_GATE_CONFIRMATION_H_
 
@@ -10,11 +12,13 @@
 
 namespace tensorsift {
 
-// Runs the cases of new failures again in fresh workers, and records how often
-// each showed. A baseline that is a library gets further chances to show them
-// too. The results are then to be compared again. It leaves out the suite once
-// the gate is certain to be red many times over.
-absl::Status ConfirmNewFailures(const Libraries& libraries,
+// Runs each case with a new failure again in fresh workers, and records in
+// `results` how often the failure appeared. If the baseline is a library, the
+// failing plans also run on it again, and what they show is added to
+// `baseline`. The caller must then compare the results anew. After 16 cases are
+// confirmed the gate is certainly red, and only the user's own cases are still
+// repeated.
+absl::Status ConfirmNewFailures(const GateWorkers& workers,
                                 const std::vector<CaseDiff>& diffs,
                                 Results& results, Results* baseline,
                                 Progress& progress);

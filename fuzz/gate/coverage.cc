@@ -1,3 +1,5 @@
+// Matches the cases that a capture recorded with those that the gate was given.
+
 #include "fuzz/gate/coverage.h"
 
 #include <system_error>

@@ -1,7 +1,8 @@
+// How much of the user's program the gate's cases cover, according to the
+// capture.json files beside them.
+
 #ifndef TENSORSIFT_FUZZ_GATE_COVERAGE_H_
 #define TENSORSIFT_FUZZ_GATE_COVERAGE_H_
-
-// How much of the user's program a gate's cases stand for, from capture.json.
 
 #include <cstdint>
 #include <map>
@@ -18,14 +19,18 @@
 namespace tensorsift {
 
 struct Coverage {
-  int64_t calls = 0;  // All that the program was seen to make into cuDNN.
-  std::map<uint64_t, int64_t> calls_by_case;  // By CaseResult::Key.
+  int64_t calls = 0;  // All calls into cuDNN that the program was seen to make.
+  // The calls that each case covers, keyed by CaseResult::Key.
+  std::map<uint64_t, int64_t> calls_by_case;
+  // What the program did in cuDNN that no case covers.
   std::vector<LeftOut> left_out;
+  // What the importer had to assume, because the logs did not say it.
   std::set<std::string> assumed;
-  bool allows_unchecked = false;  // Whether the user accepts what is left out.
+  // Whether the gate may be green although `left_out` has entries.
+  bool allows_unchecked = false;
 
-  // Adds the record of a folder. A case that it names and that is not among the
-  // gate's `cases` is left out too.
+  // Adds the capture.json of `folder`. A case that the record names and that is
+  // not among the gate's `cases` counts as left out.
   void Add(const Path& folder, const CaptureRecord& record,
            const std::vector<CaseResult>& cases);
 

@@ -1,3 +1,6 @@
+// Finds the regressions that make a gate red, and the gaps in checking that
+// make it undecided.
+
 #include "fuzz/gate/decision.h"
 
 #include <algorithm>
@@ -9,7 +12,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
-#include "fuzz/gate/dropout_twins.h"
+#include "fuzz/gate/mask_dump_cases.h"
 #include "fuzz/gate/timing_run.h"
 
 namespace tensorsift {
@@ -23,7 +26,8 @@ bool IsChecked(const GateRun& run, const CaseResult& result) {
          result.verdict == (HasGpu(run) ? Verdict::kPass : Verdict::kPlanned);
 }
 
-// The number of its plans then follows the names, not the library.
+// Whether the case runs a list of plans. The number of plans that it checks
+// then depends on that list, and not on what the library offers.
 bool NamesItsPlans(const CaseResult& result) {
   return result.plans ? result.plans != GatePlans::kAll
                       : !result.test_case.run.plan.empty();
@@ -36,11 +40,14 @@ int64_t CheckedPlans(const CaseResult& result) {
   return plans;
 }
 
-// What keeps a gate from being green although nothing is known to be worse.
-class Gaps {
+// Collects the gaps in checking that keep a gate from being green even when
+// nothing is known to be worse. The first gap gives the gate's reason.
+class GapFinder {
  public:
-  explicit Gaps(const GateRun& run)
-      : run_(run), earlier_(run.baseline_or_null()), twins_(run.results) {}
+  explicit GapFinder(const GateRun& run)
+      : run_(run),
+        earlier_(run.baseline_or_null()),
+        mask_dumps_(run.results.cases) {}
 
   const std::vector<NotRun>& not_run() const { return not_run_; }
   const std::string& reason() const { return reason_; }
@@ -63,12 +70,14 @@ class Gaps {
     }
   }
 
-  void FindLessThanBaseline() {
+  // Finds out whether over a tenth of the cases, or over half of the plans,
+  // that were checked on the baseline went unchecked on the candidate.
+  void FindLessCheckedThanBaseline() {
     int64_t cases_before = 0;
     int64_t plans_before = 0;
     int64_t plans_now = 0;
     std::vector<const CaseResult*> lost;
-    std::vector<const CaseResult*> thinned;
+    std::vector<const CaseResult*> with_fewer_plans;
     for (const CaseResult& now : run_.results.cases) {
       const CaseResult* before = earlier_.Find(now);
       if (before == nullptr || !IsChecked(run_, *before)) continue;
@@ -78,20 +87,21 @@ class Gaps {
       plans_before += CheckedPlans(*before);
       plans_now += CheckedPlans(now);
       if (2 * CheckedPlans(now) < CheckedPlans(*before))
-        thinned.push_back(&now);
+        with_fewer_plans.push_back(&now);
     }
     if (10 * std::ssize(lost) > cases_before) {
       for (const CaseResult* now : lost)
         Add(*now, now->reason,
-            MuchLess(cases_before - std::ssize(lost), cases_before, "cases"));
+            DescribeShortfall(cases_before - std::ssize(lost), cases_before,
+                              "cases"));
     }
     if (2 * plans_now < plans_before) {
-      for (const CaseResult* now : thinned)
+      for (const CaseResult* now : with_fewer_plans)
         Add(*now,
             absl::StrCat("it was checked on ", CheckedPlans(*now),
                          " plans, and the baseline on ",
                          CheckedPlans(*earlier_.Find(*now))),
-            MuchLess(plans_now, plans_before, "plans"));
+            DescribeShortfall(plans_now, plans_before, "plans"));
     }
     FindOwnCasesNotGiven();
   }
@@ -120,7 +130,7 @@ class Gaps {
     for (size_t index = 0; index < run_.results.cases.size(); ++index) {
       const CaseResult& now = run_.results.cases[index];
       if (now.origin == Origin::kUser && IsToBeTimed(now) &&
-          !twins_.IsTwin(now) && !timed.contains(index))
+          !mask_dumps_.IsMaskDump(now) && !timed.contains(index))
         Add(now, "it has no time here, or none on the baseline", kWhy);
     }
     if (timed.empty() && !run_.is_shard && reason_.empty())
@@ -130,7 +140,8 @@ class Gaps {
   }
 
  private:
-  static std::string MuchLess(int64_t now, int64_t before, const char* what) {
+  static std::string DescribeShortfall(int64_t now, int64_t before,
+                                       const char* what) {
     return absl::StrFormat(
         "much less was checked than on the baseline: %d of its %d %s", now,
         before, what);
@@ -143,19 +154,25 @@ class Gaps {
       not_run_.push_back({result.name, result.origin, result.verdict, gap});
   }
 
+  // Returns why one of the user's cases is not fully checked, or "" if it is.
   std::string GapIn(const CaseResult& now) const {
     if (now.runs == 0 && now.failures.empty()) return now.reason;
-    // Its twin answers for it, and may lie in another shard.
-    const bool has_twin = twins_.TwinOf(now) != nullptr ||
-                          (run_.is_shard && DropoutTwins::NeedsTwin(now));
-    if (now.verdict == Verdict::kInconclusive && !has_twin) return now.reason;
-    if (!now.inconclusive_plans.empty() && !has_twin)
+    // A dropout case is checked through its mask-dump case, which may be in
+    // another shard.
+    const bool has_mask_dump =
+        mask_dumps_.HasMaskDump(now) ||
+        (run_.is_shard && MaskDumpCases::NeedsMaskDump(now));
+    if (now.verdict == Verdict::kInconclusive && !has_mask_dump)
+      return now.reason;
+    if (!now.inconclusive_plans.empty() && !has_mask_dump)
       return absl::StrCat("plan ", now.inconclusive_plans.front(),
                           " was inconclusive");
-    // Others ask for more workspace than the GPU has, and no program can run
-    // them.
+    // An unexecuted plan is a gap only if a program would run it or it passed
+    // on the baseline. The other unexecuted plans need more workspace than the
+    // GPU has, so no program can run them.
     const CaseResult* before = earlier_.Find(now);
-    for (const std::string& plan : now.unexecuted_plans) {
+    for (const std::string& plan :
+         now.unexecuted_plans.value_or(std::vector<std::string>())) {
       if (now.WouldRun(plan) ||
           (before != nullptr &&
            std::ranges::count(before->passing_plans, plan) > 0))
@@ -164,7 +181,8 @@ class Gaps {
     return "";
   }
 
-  // A folder that has lost a case must not pass for the whole model.
+  // Finds the user's cases that only the baseline has, so that a folder that
+  // has lost a case is not taken for the whole program.
   void FindOwnCasesNotGiven() {
     const ResultIndex given(&run_.results);
     for (const CaseResult& before : run_.baseline->cases) {
@@ -177,13 +195,14 @@ class Gaps {
 
   const GateRun& run_;
   const ResultIndex earlier_;
-  const DropoutTwins twins_;
+  const MaskDumpCases mask_dumps_;
   std::vector<NotRun> not_run_;
   std::set<const CaseResult*> listed_;
   std::string reason_;
 };
 
-// A dropout case that is inconclusive is checked through its twin.
+// Counts the program's calls that belong to cases which ran and have no gap. An
+// inconclusive dropout case has no gap if it has a mask-dump case.
 int64_t CountCheckedCalls(const GateRun& run,
                           const std::vector<NotRun>& not_run) {
   std::map<uint64_t, int64_t> uncounted = run.coverage.calls_by_case;
@@ -207,7 +226,7 @@ int64_t CountOwnCasesStillWrong(const GateRun& run) {
   return std::ssize(wrong);
 }
 
-// Empty if nothing has got worse.
+// Returns the counts of regressions in words, or "" if there are none.
 std::string WhyRed(const GateRun& run, const Decision& decision) {
   std::vector<std::string> counts;
   const auto add = [&](const char* what, int64_t count) {
@@ -226,8 +245,9 @@ std::string WhyRed(const GateRun& run, const Decision& decision) {
 }  // namespace
 
 absl::Status CheckConclusive(const GateRun& run) {
-  // The generated suite gets about half; much less means that cuDNN lacks a
-  // part.
+  // At least a quarter of the cases must be checked. About half of the
+  // generated suite normally is, and much less means that a part of cuDNN is
+  // missing.
   constexpr int kCasesPerExercised = 4;
   const std::vector<CaseResult>& cases = run.results.cases;
   for (const Results* results : {&run.results, run.baseline_or_null()}) {
@@ -273,10 +293,10 @@ Decision Decide(const GateRun& run) {
     if (run.max_slowdown && pair.NeedsMoreMemoryBy(*run.max_slowdown))
       decision.too_large.push_back(pair);
   }
-  Gaps gaps(run);
+  GapFinder gaps(run);
   gaps.FindInOwnCases();
   gaps.FindInDiffs();
-  if (run.baseline && !run.is_shard) gaps.FindLessThanBaseline();
+  if (run.baseline && !run.is_shard) gaps.FindLessCheckedThanBaseline();
   if (run.max_slowdown) gaps.FindInTimes(decision.performance);
   gaps.FindInCoverage();
   decision.not_run = gaps.not_run();

@@ -1,3 +1,5 @@
+// Decides whether a gate is green, red or undecided.
+
 #ifndef TENSORSIFT_FUZZ_GATE_DECISION_H_
 #define TENSORSIFT_FUZZ_GATE_DECISION_H_
 
@@ -15,14 +17,17 @@
 
 namespace tensorsift {
 
-// All that a gate has found, whole or as one shard.
+// Everything that a gate, or one shard of a gate, has found.
 struct GateRun {
+  // The candidate's results.
   Results results;
   std::optional<Results> baseline;
   std::vector<CaseDiff> diffs;
-  std::optional<double> max_slowdown;  // 0.1 is 10%.
-  absl::Status error;                  // Why it stopped short.
-  // A shard has too few cases to judge their share, which is left to the merge.
+  // The limit of --max-slowdown as a fraction: 0.1 is 10%.
+  std::optional<double> max_slowdown;
+  absl::Status error;  // The error that stopped the gate early, if any.
+  // A shard has too few cases to judge whether enough of them were checked, so
+  // that is left to the merge.
   bool is_shard = false;
   Coverage coverage;
 
@@ -31,12 +36,13 @@ struct GateRun {
   }
 };
 
+// The gate's result: nothing got worse, something did, or it cannot be said.
 enum class Colour : uint8_t { kGreen, kRed, kUndecided };
 template <>
 inline constexpr auto kEnumNames<Colour> =
     std::to_array<absl::string_view>({"green", "red", "undecided"});
 
-// A case of which the gate cannot say that nothing got worse.
+// A case that was not checked well enough to say that nothing got worse.
 struct NotRun {
   std::string name;
   Origin origin;
@@ -46,23 +52,28 @@ struct NotRun {
 
 struct Decision {
   Colour colour = Colour::kGreen;
-  std::string reason;  // Why it is red or undecided.
+  std::string reason;  // Why the gate is red or undecided.
   std::vector<NotRun> not_run;
   Performance performance;
-  std::vector<PlanPair> too_slow;  // Those of `slower` that are past the limit.
-  // Those of `more_memory` whose workspace has grown by more than that limit.
+  // The plans of `performance.slower` whose time is past --max-slowdown.
+  std::vector<PlanPair> too_slow;
+  // The plans of `performance.more_memory` whose workspace has grown by more
+  // than that same limit.
   std::vector<PlanPair> too_large;
-  int64_t checked_calls = 0;  // Of the program's calls.
-  // The user's own cases with a failure that is no regression.
+  // How many of the captured program's calls the checked cases cover.
+  int64_t checked_calls = 0;
+  // How many of the user's own cases have a failure that is no regression.
   int64_t own_cases_still_wrong = 0;
 };
 
-// Fails when the results are no basis for a verdict, nor for a later gate: the
-// harness failed on a case, too few were exercised, or the baseline has none.
+// Fails if the results can neither decide this gate nor serve as a later
+// baseline: the harness failed on a case, too few cases were checked, or the
+// baseline has none of the cases.
 absl::Status CheckConclusive(const GateRun& run);
 
-// Green means that all that was asked for was checked, and nothing got worse.
-// One regression makes it red, whatever else was left unchecked.
+// The gate is green if everything that was asked for was checked and nothing
+// got worse. One regression makes it red, even if other things were not
+// checked. An error in `run` makes it undecided.
 Decision Decide(const GateRun& run);
 
 }  // namespace tensorsift

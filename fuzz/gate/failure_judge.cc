@@ -1,3 +1,6 @@
+// Decides whether the baseline or a known issue excuses a failure of the
+// candidate.
+
 #include "fuzz/gate/failure_judge.h"
 
 #include <algorithm>
@@ -12,7 +15,7 @@ namespace tensorsift {
 
 namespace {
 
-using Said = std::pair<Change, std::string>;
+using Classification = std::pair<Change, std::string>;
 
 bool Has(const std::vector<std::string>& plans, const std::string& plan) {
   return std::ranges::count(plans, plan) > 0;
@@ -33,17 +36,19 @@ const KnownIssue* WaiverOn(const Environment& environment,
       plan.empty() ? std::vector<std::string>() : std::vector{plan});
 }
 
-Said WasOtherwise(const CaseResult& before) {
+Classification NewByVerdictOf(const CaseResult& before) {
   return {Change::kNew,
           absl::StrCat("the baseline's verdict was ", Name(before.verdict))};
 }
 
-Said ByWaiver(const FailureJudge& judge, const CaseFailure& failure,
-              const std::string& plan) {
+// Classifies a failure of a case that the baseline did not run, by whether a
+// known issue explains it.
+Classification ByWaiver(const FailureJudge& judge, const CaseFailure& failure,
+                        const std::string& plan) {
   const KnownIssue* issue =
       WaiverOn(judge.environment, judge.issues, judge, failure.diagnosis, plan);
-  // Of the user's own cases, only the baseline can say that they were wrong
-  // before.
+  // When there is a baseline, a known issue does not excuse one of the user's
+  // own cases. Only the baseline can show that the case was wrong before.
   const bool may_waive =
       judge.baseline == nullptr || judge.now.origin != Origin::kUser;
   if (issue != nullptr && may_waive)
@@ -53,14 +58,15 @@ Said ByWaiver(const FailureJudge& judge, const CaseFailure& failure,
             absl::StrCat("it fails with the known issue ", issue->id,
                          ", and the saved baseline lacks the case; save the "
                          "baseline again")};
-  if (judge.before != nullptr) return WasOtherwise(*judge.before);
+  if (judge.before != nullptr) return NewByVerdictOf(*judge.before);
   return {Change::kNew,
           absl::StrCat("no known issue was seen to fail so on this version",
                        plan.empty() ? "" : ", with ", EngineOf(plan))};
 }
 
-// The right plan that the program ran on the baseline, if it has lost that plan
-// and so gets the default one. Empty otherwise.
+// Returns a plan that the program uses, that passed on the baseline and that
+// the candidate no longer builds, so that the program falls back to the default
+// plan. Returns "" if there is no such plan.
 std::string LostUsedPlan(const CaseResult& before, const CaseResult& now) {
   std::string lost;
   bool has_another = false;
@@ -68,12 +74,15 @@ std::string LostUsedPlan(const CaseResult& before, const CaseResult& now) {
     has_another = has_another || Has(now.passing_plans, used);
     if (Has(before.passing_plans, used) && !now.HasBuilt(used)) lost = used;
   }
-  // An autotuner that tried the default plan and still has another may choose
-  // as before.
-  return has_another && Has(now.test_case.used, now.default_plan) ? "" : lost;
+  // A program that autotunes need not fall back: it has already tried the
+  // default plan, and it still has another plan that passes.
+  return has_another && Has(now.test_case.used, now.default_plan.value_or(""))
+             ? ""
+             : lost;
 }
 
-// The plan's worst harm on the baseline, if it now does worse than that.
+// Returns the plan's harm on the baseline if the plan now fails worse than in
+// every like failure there, and nothing otherwise.
 std::optional<Harm> MilderHarmBefore(const CaseResult& before,
                                      const CaseFailure& failure,
                                      const std::string& plan) {
@@ -90,9 +99,11 @@ std::optional<Harm> MilderHarmBefore(const CaseResult& before,
   return milder;
 }
 
-// For a plan that is wrong on both: whether programs meet it only now.
-Said ByExposure(const FailureJudge& judge, const Diagnosis& diagnosis,
-                const std::string& plan) {
+// Classifies a plan that is wrong on both libraries. The failure is new if
+// programs run that plan only on the candidate, as when it has become the
+// default.
+Classification ByExposure(const FailureJudge& judge, const Diagnosis& diagnosis,
+                          const std::string& plan) {
   const CaseResult& before = *judge.before;
   const Case& test_case = judge.now.test_case;
   const std::string& version = judge.baseline->environment.cudnn;
@@ -106,15 +117,18 @@ Said ByExposure(const FailureJudge& judge, const Diagnosis& diagnosis,
   const bool was_used =
       Has(before.test_case.used, plan) &&
       (test_case.used_on.empty() || test_case.used_on == version);
+  // If the baseline does not name its default plan, that plan is known to have
+  // been wrong only if no plan passed, or if both libraries are the same
+  // release.
   const bool default_was_wrong =
-      before.has_plan_details
-          ? before.FailureOf(before.default_plan, diagnosis) != nullptr
+      before.default_plan
+          ? before.FailureOf(*before.default_plan, diagnosis) != nullptr
           : before.passing_plans.empty() ||
                 (is_default && version == judge.environment.cudnn);
   if (default_was_wrong ||
       !(is_default || (Has(test_case.used, plan) && !was_used)))
     return {Change::kKnown, "it fails on the baseline too"};
-  if (is_default && !before.has_plan_details)
+  if (is_default && !before.default_plan)
     return {Change::kUndecidable,
             absl::StrCat("the default plan ", plan,
                          " is wrong, and the baseline is too old to say "
@@ -124,14 +138,15 @@ Said ByExposure(const FailureJudge& judge, const Diagnosis& diagnosis,
                        is_default ? "the default" : "used by the program")};
 }
 
-Said ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
-                const std::string& plan) {
+// Classifies a failure of a case that the baseline ran too.
+Classification ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
+                          const std::string& plan) {
   const CaseResult& before = *judge.before;
   const CaseFailure* earlier = before.FailureOf(plan, failure.diagnosis);
   if (plan.empty())
     return earlier == nullptr
-               ? WasOtherwise(before)
-               : Said{Change::kKnown, "it fails on the baseline too"};
+               ? NewByVerdictOf(before)
+               : Classification{Change::kKnown, "it fails on the baseline too"};
   const bool engine_failed =
       std::ranges::any_of(before.failures, [&](const CaseFailure& other) {
         return FailAlike(other.diagnosis, failure.diagnosis) &&
@@ -148,23 +163,26 @@ Said ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
     return {Change::kNew, absl::StrCat("plan ", plan, " has got worse: from ",
                                        milder->ToString(), " to ",
                                        failure.harms.at(plan).ToString())};
-  // Other knobs of an engine that was never right are the same failure.
+  // If no plan of an engine passed on the baseline, a like failure of that
+  // engine with other knobs is the same failure.
   if (earlier != nullptr ||
       (engine_failed && !HasEngineOf(before.passing_plans, plan)))
     return ByExposure(judge, failure.diagnosis, plan);
+  // A baseline that lists only the plans it executed has no record of those
+  // that failed to compile.
   if (failure.diagnosis.verdict == Verdict::kCompileError &&
-      !before.has_plan_details)
+      !before.unexecuted_plans)
     return {Change::kKnown, "the baseline did not run that plan either"};
-  if (before.failures.empty()) return WasOtherwise(before);
+  if (before.failures.empty()) return NewByVerdictOf(before);
   return {Change::kNew,
           absl::StrCat("plan ", plan, " did not fail so on the baseline")};
 }
 
-// A failure that comes and goes may have missed this case in the baseline's one
-// run. This says how the baseline is known to have it all the same.
-std::optional<std::string> ShownElsewhere(const FailureJudge& judge,
-                                          const CaseFailure& failure,
-                                          const std::string& plan) {
+// Returns evidence that the baseline also has a flaky failure, or nothing. The
+// baseline's single run of this case may have missed the failure by chance.
+std::optional<std::string> WhyBaselineHasItToo(const FailureJudge& judge,
+                                               const CaseFailure& failure,
+                                               const std::string& plan) {
   if (judge.baseline == nullptr) return std::nullopt;
   if (const KnownIssue* issue =
           WaiverOn(judge.baseline->environment, judge.baseline_issues, judge,
@@ -177,7 +195,8 @@ std::optional<std::string> ShownElsewhere(const FailureJudge& judge,
         return absl::StrCat("that plan's verdict on the baseline was ",
                             Name(earlier.diagnosis.verdict));
       if (!plan.empty() && !HasEngineOf(earlier.plans, plan)) continue;
-      // Two runs of an engine that sums in any order agree by chance.
+      // An engine that sums in no fixed order can give equal results twice by
+      // chance, so its nondeterminism on any case of these families counts.
       const bool varies_too =
           earlier.diagnosis.verdict == Verdict::kNondeterministic &&
           FailAlike(earlier.diagnosis, failure.diagnosis) &&
@@ -192,20 +211,24 @@ std::optional<std::string> ShownElsewhere(const FailureJudge& judge,
 
 }  // namespace
 
-Said FailureJudge::Classify(const CaseFailure& failure,
-                            const std::string& plan) const {
-  // Against a baseline that tried the case, no waiver counts.
-  Said said = before == nullptr || before->verdict >= Verdict::kUnsupported
-                  ? ByWaiver(*this, failure, plan)
-                  : ByBaseline(*this, failure, plan);
-  if (!failure.ComesAndGoes()) return said;
-  if (said.first == Change::kNew && now.origin != Origin::kUser) {
-    if (std::optional<std::string> shown = ShownElsewhere(*this, failure, plan))
-      said = {Change::kKnown, *shown};
+Classification FailureJudge::Classify(const CaseFailure& failure,
+                                      const std::string& plan) const {
+  // If the baseline ran the case, it alone decides, and known issues excuse
+  // nothing.
+  Classification classification =
+      before == nullptr || before->verdict >= Verdict::kUnsupported
+          ? ByWaiver(*this, failure, plan)
+          : ByBaseline(*this, failure, plan);
+  if (!failure.ComesAndGoes()) return classification;
+  if (classification.first == Change::kNew && now.origin != Origin::kUser) {
+    if (std::optional<std::string> shown =
+            WhyBaselineHasItToo(*this, failure, plan))
+      classification = {Change::kKnown, *shown};
   }
-  return {said.first == Change::kKnown ? Change::kFlaky : said.first,
+  return {classification.first == Change::kKnown ? Change::kFlaky
+                                                 : classification.first,
           absl::StrCat("it failed in ", failure.shown, " of ", failure.tried,
-                       " runs; ", said.second)};
+                       " runs; ", classification.second)};
 }
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Classifies one failing plan of the candidate as new, known, flaky or
+// undecidable.
+
 #ifndef TENSORSIFT_FUZZ_GATE_FAILURE_JUDGE_H_
 #define TENSORSIFT_FUZZ_GATE_FAILURE_JUDGE_H_
 
@@ -11,16 +14,19 @@ namespace tensorsift {
 
 // Decides whether the failures of one case are regressions.
 struct FailureJudge {
+  // The candidate's result for the case, and the candidate's environment.
   const CaseResult& now;
   const Environment& environment;
-  const CaseResult* before;  // Null if the baseline lacks the case.
-  const Results* baseline;   // May be null.
-  // Those that are live on the candidate, and on the baseline.
+  // The baseline's result for the case, or null if it has none.
+  const CaseResult* before;
+  const Results* baseline;  // Null if the gate has no baseline.
+  // The known issues that apply to the candidate, and those that apply to the
+  // baseline.
   const KnownIssues& issues;
   const KnownIssues& baseline_issues;
 
-  // The change, and why. `plan` is one of the failure's, or empty if it has
-  // none.
+  // Returns the kind of change and the reason for it. `plan` is one of the
+  // failure's plans, or empty for a failure of planning.
   std::pair<Change, std::string> Classify(const CaseFailure& failure,
                                           const std::string& plan) const;
 };

@@ -1,3 +1,6 @@
+// Compares two installations of cuDNN by hashing their files, and compares the
+// machines that they ran on.
+
 #include "fuzz/gate/libraries.h"
 
 #include <fstream>
@@ -44,12 +47,12 @@ bool IsJit(const Environment& found) { return found.cudnn_config == "jit"; }
 bool IsSameLibrary(const Environment& a, const Environment& b) {
   if (a.cudnn_path == b.cudnn_path) return true;
   if (a.cudnn != b.cudnn) return false;
-  // Two builds of one version differ in their bytes.
+  // Two different builds can have the same version, so the files are compared.
   int compared = 0;
   for (const Path& file : LibraryFiles(a)) {
-    const Path twin = Path(b.cudnn_path) / file.filename();
-    if (!Exists(twin)) continue;
-    if (HashOfContent(file) != HashOfContent(twin)) return false;
+    const Path counterpart = Path(b.cudnn_path) / file.filename();
+    if (!Exists(counterpart)) continue;
+    if (HashOfContent(file) != HashOfContent(counterpart)) return false;
     ++compared;
   }
 
@@ -82,7 +85,8 @@ absl::Status CheckComparable(const Environment& baseline,
       profile(baseline) != profile(candidate))
     return refuse("with plans for the ", profile(baseline), " and not the ",
                   profile(candidate));
-  // An older file does not name its configuration.
+  // Results of older releases do not say whether cuDNN was JIT-only. They are
+  // taken to match the candidate if they ran from the same folder.
   const bool was_jit = baseline.cudnn_config.empty() &&
                                baseline.cudnn_path == candidate.cudnn_path
                            ? IsJit(candidate)

@@ -1,3 +1,5 @@
+// Tells builds of cuDNN apart, and checks that two runs can be compared.
+
 #ifndef TENSORSIFT_FUZZ_GATE_LIBRARIES_H_
 #define TENSORSIFT_FUZZ_GATE_LIBRARIES_H_
 
@@ -9,13 +11,16 @@
 
 namespace tensorsift {
 
-// Whether two environments hold one cuDNN, in one folder or as copies.
+// Whether both environments load the same build of cuDNN, from one folder or
+// from identical copies.
 bool IsSameLibrary(const Environment& a, const Environment& b);
 
-// The same on every host that has this build of cuDNN, wherever it lies.
+// Returns text that identifies the build of cuDNN by its version and the
+// contents of its files, whatever the host or the folder.
 std::string FingerprintOf(const Environment& environment);
 
-// Fails where a difference in the results would not be the release's doing.
+// Fails if the runs differ in more than the release of cuDNN: in the GPU, in
+// the GPU profile, or in that only one of them is JIT-only.
 absl::Status CheckComparable(const Environment& baseline,
                              const Environment& candidate);
 

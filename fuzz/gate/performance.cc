@@ -1,3 +1,6 @@
+// Pairs the plans that a program would run on each library, and finds those
+// that became slower or need more memory.
+
 #include "fuzz/gate/performance.h"
 
 #include <algorithm>
@@ -7,7 +10,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-#include "fuzz/gate/dropout_twins.h"
+#include "fuzz/gate/mask_dump_cases.h"
 
 namespace tensorsift {
 
@@ -18,15 +21,16 @@ PlanPair::Side SideOf(const CaseResult& result, const std::string& plan) {
   return {plan, found == result.costs.end() ? PlanCost() : found->second};
 }
 
-// The default plan where none of these ran.
+// Returns the fastest of `plans` that ran, or else the default plan. Returns
+// nothing if that did not run either.
 std::optional<PlanPair::Side> Fastest(const CaseResult& result,
                                       std::vector<std::string> plans) {
   const auto lacks = [&](const std::string& plan) {
     return !result.costs.contains(plan);
   };
   std::erase_if(plans, lacks);
-  if (plans.empty() && lacks(result.default_plan)) return std::nullopt;
-  if (plans.empty()) return SideOf(result, result.default_plan);
+  if (plans.empty()) plans = {result.default_plan.value_or("")};
+  if (lacks(plans.front())) return std::nullopt;
   return SideOf(result,
                 std::ranges::min(plans, {}, [&](const std::string& plan) {
                   return result.costs.at(plan)
@@ -39,7 +43,8 @@ int64_t Growth(const PlanPair& pair) {
   return pair.now.cost.workspace_bytes - pair.before.cost.workspace_bytes;
 }
 
-// The noise is the weighted mean, as the clocks may drift for all graphs alike.
+// Adds a plan's time to a sum. The sum's noise is the weighted mean and does
+// not average out, because the GPU's clocks may drift for all graphs alike.
 void Add(const PlanTime& time, int64_t executions, PlanTime& sum) {
   const double added = time.microseconds * static_cast<double>(executions);
   sum = {sum.microseconds + added,
@@ -96,7 +101,8 @@ std::vector<PlanPair> PairsOf(const CaseResult& before, const CaseResult& now,
                               size_t index) {
   std::vector<std::string> named = now.test_case.used;
   if (!now.test_case.run.plan.empty()) named.push_back(now.test_case.run.plan);
-  // A program that ran just the default of one library takes the other's too.
+  // A program that ran only the default plan of one library is taken to run the
+  // default plan of the other too.
   if (now.test_case.used.size() == 1 && named.size() == 1 &&
       (named[0] == before.default_plan || named[0] == now.default_plan))
     named.clear();
@@ -122,18 +128,19 @@ Performance ComparePerformance(const Results& results, const Results& baseline,
                                std::optional<double> max_slowdown) {
   constexpr double kListedGrowth = 0.1;
   const ResultIndex earlier(&baseline);
-  const DropoutTwins twins(results);
+  const MaskDumpCases mask_dumps(results.cases);
   Performance performance;
   ModelTime total;
   for (size_t index = 0; index < results.cases.size(); ++index) {
     const CaseResult& now = results.cases[index];
     const CaseResult* before = earlier.Find(now);
-    if (before == nullptr || twins.IsTwin(now)) continue;
-    if (!now.default_plan.empty() && !before->default_plan.empty() &&
-        now.default_plan != before->default_plan)
+    if (before == nullptr || mask_dumps.IsMaskDump(now)) continue;
+    const std::string old_default = before->default_plan.value_or("");
+    const std::string new_default = now.default_plan.value_or("");
+    if (!old_default.empty() && !new_default.empty() &&
+        old_default != new_default)
       performance.default_changed.push_back(
-          {index, SideOf(*before, before->default_plan),
-           SideOf(now, now.default_plan)});
+          {index, SideOf(*before, old_default), SideOf(now, new_default)});
     const std::vector<PlanPair> pairs = PairsOf(*before, now, index);
     for (const PlanPair& pair : pairs) {
       if (pair.NeedsMoreMemoryBy(kListedGrowth))

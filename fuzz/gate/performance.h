@@ -1,3 +1,6 @@
+// Compares the times and workspaces of plans between the baseline and the
+// candidate.
+
 #ifndef TENSORSIFT_FUZZ_GATE_PERFORMANCE_H_
 #define TENSORSIFT_FUZZ_GATE_PERFORMANCE_H_
 
@@ -9,29 +12,33 @@
 
 namespace tensorsift {
 
-// The plan that a program gets for one case, on the baseline and now.
+// The plan that a program would run for one case on the baseline, and the one
+// that it would run on the candidate.
 struct PlanPair {
   struct Side {
     std::string plan;
     PlanCost cost;
   };
 
-  size_t index = 0;  // Among the candidate's cases.
+  size_t index = 0;  // The case's index in the candidate's results.
   Side before;
   Side now;
 
   bool IsTimed() const { return before.cost.time && now.cost.time; }
-  // These three are for a pair that is timed. 0.1 is 10%.
+  // The next three need a pair that is timed. Slowdown and noise are fractions
+  // of the time: 0.1 is 10%.
   double Slowdown() const;
   double Noise() const;
-  // By more than this share, and by more than an event can resolve.
+  // Whether the candidate is slower by more than this fraction, and by more
+  // than the half microsecond that a CUDA event can resolve.
   bool IsSlowerBy(double share) const;
-  // Whether its workspace has grown by more than this share, and by 1 MiB or
-  // more.
+  // Whether the workspace has grown by more than this fraction, and by at least
+  // 1 MiB.
   bool NeedsMoreMemoryBy(double share) const;
 };
 
-// One step of the user's program: its graphs, each as often as it ran.
+// The time that the user's program spends in cuDNN: the sum over its graphs,
+// each counted as often as the program executed it.
 struct ModelTime {
   PlanTime before;
   PlanTime now;
@@ -40,30 +47,34 @@ struct ModelTime {
 };
 
 struct Performance {
+  // Every pair that has a time on both libraries.
   std::vector<PlanPair> timed;
-  // Each of these has the worst first.
+  // The next three lists are sorted with the worst pair first.
   std::vector<PlanPair> default_changed;
   std::vector<PlanPair> slower;
   std::vector<PlanPair> more_memory;
+  // Empty unless one of the user's own cases was timed on both libraries.
   std::optional<ModelTime> total;
 };
 
-// The default plans, and then the fastest of those that the case names if they
-// are others. The last pair is the program's.
+// Returns the pair of default plans and, if it differs, the pair of the fastest
+// plans among those that the case names. The last pair is the one that the
+// program would run.
 std::vector<PlanPair> PairsOf(const CaseResult& before, const CaseResult& now,
                               size_t index);
 
-// The slowdown from which a plan is listed.
+// Returns the slowdown above which reports list a plan: 5%, or --max-slowdown
+// if that is less.
 double ListedSlowdown(std::optional<double> max_slowdown);
 
 Performance ComparePerformance(const Results& results, const Results& baseline,
                                std::optional<double> max_slowdown);
 
-// "12.0 us -> 14.4 us, +20.0% (noise 0.3%); eng1 -> eng2"
+// Returns text such as "12.0 us -> 14.4 us, +20.0% (noise 0.3%); eng1 -> eng2".
 std::string DescribeTimes(const PlanPair& pair);
 std::string DescribeWorkspaces(const PlanPair& pair);
 std::string DescribeTotal(const ModelTime& total);
-// "+20.0%"
+// Formats a fraction with its sign: 0.2 gives "+20.0%".
 std::string FormatChange(double share);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Records the judge's outcomes as gate results, and reads and writes the saved
+// file, including files of older releases.
+
 #include "fuzz/gate/results.h"
 
 #include <algorithm>
@@ -30,15 +33,11 @@ CaseFailure ReadFailure(const nlohmann::json& json) {
                        .signature = json.at("signature"),
                        .site = json.at("site")},
                       ReadPlans(json.at("plans")),
-                      json.value("shown", 1),
-                      json.value("tried", 1)};
-  if (json.contains("harms")) {
-    for (const auto& [plan, harm] : json.at("harms").items())
-      failure.harms[plan] = {ReadName<Verdict>(harm, "verdict"),
-                             harm.at("wrong_elements"), harm.at("slight")};
-  } else if (!failure.plans.empty()) {
-    failure.harms[failure.plans.front()] = {failure.diagnosis.verdict};
-  }
+                      json.at("shown"),
+                      json.at("tried")};
+  for (const auto& [plan, harm] : json.at("harms").items())
+    failure.harms[plan] = {ReadName<Verdict>(harm, "verdict"),
+                           harm.at("wrong_elements"), harm.at("slight")};
   return failure;
 }
 
@@ -72,6 +71,28 @@ nlohmann::json CostsJson(const std::map<std::string, PlanCost>& costs) {
   return json;
 }
 
+// Adds the keys that older releases did not save to one case's result. What
+// those releases did not record at all becomes null.
+nlohmann::json UpgradeResult(nlohmann::json json) {
+  json.emplace("warnings", Names());
+  if (!json.contains("costs"))
+    json.update({{"default_plan", nullptr},
+                 {"unexecuted_plans", nullptr},
+                 {"inconclusive_plans", Names()},
+                 {"costs", nlohmann::json::object()}});
+  for (nlohmann::json& failure : json.at("failures")) {
+    failure.emplace("shown", 1);
+    failure.emplace("tried", 1);
+    if (failure.contains("harms")) continue;
+    // The failure's verdict is that of its first plan.
+    std::map<std::string, Harm> harms;
+    if (const Names plans = ReadPlans(failure.at("plans")); !plans.empty())
+      harms[plans.front()] = {ReadName<Verdict>(failure, "verdict")};
+    failure["harms"] = HarmsJson(harms);
+  }
+  return json;
+}
+
 CaseResult ReadResult(const nlohmann::json& json) {
   const absl::StatusOr<Case> test_case = ParseCase(json.at("case").dump());
   if (!test_case.ok())
@@ -83,17 +104,21 @@ CaseResult ReadResult(const nlohmann::json& json) {
                     json.at("reason"),
                     json.at("runs"),
                     ReadPlans(json.at("passing_plans"))};
-  result.sampled = json.value("sampled", false);
+
   if (json.contains("plans")) result.plans = ReadName<GatePlans>(json, "plans");
-  result.default_plan = CanonicalPlanName(json.value("default_plan", ""));
-  result.warnings = json.value("warnings", Names());
-  result.has_plan_details = json.contains("costs");
-  if (result.has_plan_details) {
-    result.inconclusive_plans = ReadPlans(json.at("inconclusive_plans"));
-    result.unexecuted_plans = ReadPlans(json.at("unexecuted_plans"));
-    for (const auto& [plan, cost] : json.at("costs").items())
-      result.costs[CanonicalPlanName(plan)] = ReadCost(cost);
-  }
+  const nlohmann::json& default_plan = json.at("default_plan");
+  result.default_plan =
+      default_plan.is_null()
+          ? std::nullopt
+          : std::optional(CanonicalPlanName(default_plan.get<std::string>()));
+  const nlohmann::json& unexecuted = json.at("unexecuted_plans");
+  result.unexecuted_plans = unexecuted.is_null()
+                                ? std::nullopt
+                                : std::optional(ReadPlans(unexecuted));
+  json.at("warnings").get_to(result.warnings);
+  result.inconclusive_plans = ReadPlans(json.at("inconclusive_plans"));
+  for (const auto& [plan, cost] : json.at("costs").items())
+    result.costs[CanonicalPlanName(plan)] = ReadCost(cost);
   for (const nlohmann::json& failure : json.at("failures"))
     result.failures.push_back(ReadFailure(failure));
 
@@ -131,7 +156,7 @@ void CaseResult::Record(const Outcome& outcome) {
     if (plan.verdict == Verdict::kInconclusive)
       inconclusive_plans.push_back(plan.name);
     if (plan.verdict == Verdict::kPlanned)
-      unexecuted_plans.push_back(plan.name);
+      unexecuted_plans->push_back(plan.name);
     if (plan.is_default) default_plan = plan.name;
     if (plan.runs > 0 && !IsFinding(plan.verdict) && WouldRun(plan.name))
       costs[plan.name] = {plan.workspace_bytes};
@@ -153,7 +178,7 @@ bool CaseResult::HasBuilt(const std::string& plan) const {
     return std::ranges::count(names, plan) > 0;
   };
   return has(passing_plans) || has(inconclusive_plans) ||
-         has(unexecuted_plans) ||
+         has(unexecuted_plans.value_or(Names())) ||
          std::ranges::any_of(failures, [&](const CaseFailure& failure) {
            return failure.diagnosis.verdict != Verdict::kCompileError &&
                   has(failure.plans);
@@ -222,15 +247,17 @@ std::string FormatResults(const Results& results) {
          {"verdict", Name(result.verdict)},
          {"reason", result.reason},
          {"runs", result.runs},
-         {"sampled", result.sampled},
+
          {"passing_plans", result.passing_plans},
-         {"default_plan", result.default_plan},
+         {"default_plan", result.default_plan.value_or("")},
          {"warnings", result.warnings},
          {"failures", failures}});
     if (result.plans) cases.back()["plans"] = Name(*result.plans);
-    if (result.has_plan_details)
+    // A shard stores its baseline, which may be an older release's. That is
+    // written in the older form, which UpgradeResult recognises again.
+    if (result.unexecuted_plans)
       cases.back().update({{"inconclusive_plans", result.inconclusive_plans},
-                           {"unexecuted_plans", result.unexecuted_plans},
+                           {"unexecuted_plans", *result.unexecuted_plans},
                            {"costs", CostsJson(result.costs)}});
   }
   return JsonLine({{"format", kResultsFormat},
@@ -240,14 +267,16 @@ std::string FormatResults(const Results& results) {
 
 absl::StatusOr<Results> ParseResults(absl::string_view text) {
   Results results;
-  // Parsed whole, a large file would take ten times its size in memory.
+  // The cases are parsed one at a time, because the JSON tree of a whole file
+  // would take ten times the file's size in memory.
   TS_ASSIGN_OR_RETURN(const JsonOutline outline,
                       OutlineOfJson(text, {"cases"}));
   TS_RETURN_IF_ERROR(ReadStoredJson(
       outline.text, kResultsFormat, [&](const nlohmann::json& json) {
         json.at("environment").get_to(results.environment);
         for (const nlohmann::json& result : json.at("cases"))
-          results.cases.push_back(ReadResult(outline.ParseMember(result)));
+          results.cases.push_back(
+              ReadResult(UpgradeResult(outline.ParseMember(result))));
       }));
 
   return results;

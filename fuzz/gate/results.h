@@ -1,7 +1,8 @@
+// The results of running the gate's cases on one cuDNN, and the file that `gate
+// --save` stores them in.
+
 #ifndef TENSORSIFT_FUZZ_GATE_RESULTS_H_
 #define TENSORSIFT_FUZZ_GATE_RESULTS_H_
-
-// What one cuDNN made of the gate's cases, which `gate --save` stores.
 
 #include <array>
 #include <cstdint>
@@ -20,6 +21,8 @@
 
 namespace tensorsift {
 
+// Where a case of the gate comes from: the shipped corpus, the generated suite,
+// or the user's own files.
 enum class Origin : uint8_t { kCorpus, kSuite, kUser };
 template <>
 inline constexpr auto kEnumNames<Origin> =
@@ -31,90 +34,108 @@ template <>
 inline constexpr auto kEnumNames<GatePlans> =
     std::to_array<absl::string_view>({"used", "first", "all"});
 
-// How badly one plan fails.
+// How badly one plan fails. The gate compares it with the baseline's to see
+// whether an old failure has got worse.
 struct Harm {
   Verdict verdict = Verdict::kMismatch;
-  int64_t wrong_elements = 0;  // 0 if they were not counted.
+  int64_t wrong_elements = 0;  // 0 if the wrong elements were not counted.
   bool is_slight = false;      // The errors are the size of rounding.
 
-  // For two failures that are alike. Wrong values get worse when they become a
-  // stray write or a fault, outgrow rounding, or spread sixteenfold.
+  // Compares two failures of the same kind. Wrong values count as worse when
+  // they become a stray write or a fault, outgrow rounding errors, or spread to
+  // sixteen times as many elements.
   bool IsWorseThan(const Harm& other) const;
   std::string ToString() const;
 };
 
-// One way in which a case fails.
+// One way in which a case fails, with the plans that fail in that way.
 struct CaseFailure {
   Diagnosis diagnosis;
-  std::vector<std::string> plans;  // None when planning fails.
-  // In how many of so many runs it showed.
+  std::vector<std::string> plans;  // Empty when planning itself fails.
+  // The failure appeared in `shown` of the `tried` runs of the case.
   int shown = 1;
   int tried = 1;
-  // By plan. Older files have the first plan's alone.
+  // Keyed by the plan's name. Results that older releases saved have an entry
+  // for the first plan only.
   std::map<std::string, Harm> harms;
 
   bool ComesAndGoes() const { return shown < tried; }
 };
 
+// The memory and the time that one plan needs.
 struct PlanCost {
   int64_t workspace_bytes = 0;
+  // Empty if the plan was not timed.
   std::optional<PlanTime> time;
 };
 
+// A case of the gate and, once it has run, what became of it and its plans.
 struct CaseResult {
   std::string name;
   Origin origin = Origin::kSuite;
   Case test_case;
   Verdict verdict = Verdict::kHarnessError;
   std::string reason = "not run";
-  int64_t runs = 0;
+  int64_t runs = 0;  // How many executions of its plans were checked.
   std::vector<std::string> passing_plans;
   std::vector<CaseFailure> failures;
-  bool sampled = false;
-  // Without a choice, the origin and the case's `run.plan` say which plans run.
+  // The choice of `gate --plans`. Without one, the origin and the case's
+  // `run.plan` decide which plans run.
   std::optional<GatePlans> plans;
-  std::string default_plan;  // Empty if it did not run, and in older files.
-  std::vector<std::string> warnings;  // Of the user's own cases.
-  // Older files have nothing of what follows, and no default plan.
-  bool has_plan_details = true;
+  // The plan that cuDNN chooses by itself, or "" if that plan was not tried. It
+  // has no value in results saved by a release that did not record it.
+  std::optional<std::string> default_plan = "";
+  std::vector<std::string> warnings;  // Kept for the user's own cases only.
   std::vector<std::string> inconclusive_plans;
-  std::vector<std::string> unexecuted_plans;
-  // Of the plans that a program would run, if they ran without a failure.
+  // The plans that were built and not executed. It has no value in results
+  // saved by a release that recorded only the plans that it executed, and so
+  // also left out those that failed to compile.
+  std::optional<std::vector<std::string>> unexecuted_plans =
+      std::vector<std::string>();
+  // The cost of each plan that a program would run (see WouldRun) and that ran
+  // without a failure.
   std::map<std::string, PlanCost> costs;
 
+  // Replaces the results with those of `outcome`, and keeps the case.
   void Record(const Outcome& outcome);
   // Whether the plan was built, and so could be chosen by a program.
   bool HasBuilt(const std::string& plan) const;
-  // Whether it is the default, or the case names it.
+  // Whether a program would run the plan: it is the default plan, or the case
+  // names it in `run.plan` or `used`.
   bool WouldRun(const std::string& plan) const;
-  // The failure of this kind that `plan` has, or planning if that is empty.
-  // Null if there is none.
+  // Returns the failure of `plan` that is of the same kind as `like`, or null.
+  // An empty `plan` asks for a failure of planning.
   const CaseFailure* FailureOf(const std::string& plan,
                                const Diagnosis& like) const;
-  // The same for the same graph, data and way of running, whatever the name,
-  // the `used` and the choice of plans.
+  // Returns a hash of the case's graph, data and `run`, which identifies the
+  // case across runs. Its name, its `used` plans and the choice of plans do not
+  // count.
   uint64_t Key() const;
 };
 
+// The results of all cases on one library.
 struct Results {
   Environment environment;
   std::vector<CaseResult> cases;
 };
 
-// Finds a case's result among those of another run, which must outlive it.
+// Looks up cases by CaseResult::Key among the results of another run, which
+// must outlive the index. Cases with a harness error are left out.
 class ResultIndex {
  public:
-  // `results` may be null.
+  // Null `results` give an empty index.
   explicit ResultIndex(const Results* results);
 
-  // Null if there is none. Among equal cases it prefers that of the same name.
+  // Returns the other run's result for the same case, or null. If several have
+  // the same key, the one with the same name is preferred.
   const CaseResult* Find(const CaseResult& result) const;
 
  private:
   std::multimap<uint64_t, const CaseResult*> by_key_;
 };
 
-// It holds the cases too, so it outlives any change to the generators.
+// Converts results to and from the saved file. The file holds the cases
+// themselves, so it stays usable when the generators change.
 std::string FormatResults(const Results& results);
 absl::StatusOr<Results> ParseResults(absl::string_view text);
 

@@ -1,3 +1,6 @@
+// Draws the gate's suite, chooses each case's plans, and spreads the cases over
+// workers.
+
 #include "fuzz/gate/runner.h"
 
 #include <algorithm>
@@ -11,7 +14,6 @@
 #include <absl/strings/str_format.h>
 
 #include "engine/graph/status_macros.h"
-#include "engine/rules/live_issues.h"
 #include "fuzz/gate/case_weight.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
@@ -22,15 +24,16 @@ namespace tensorsift {
 
 namespace {
 
-// It must not depend on chance, or two versions would meet other plans.
-PlanChoice ChoiceFor(const CaseResult& entry) {
+// Returns the plans to try. The choice must not be random, or the baseline and
+// the candidate would run different plans.
+PlanChoice PlanChoiceFor(const CaseResult& entry) {
   if (entry.plans) return PlanChoice::Parse(std::string(Name(*entry.plans)));
   if (IsTimedLayer(entry)) return {PlanChoice::Kind::kFirst};
   return {entry.origin == Origin::kSuite ? PlanChoice::Kind::kSurvey
                                          : PlanChoice::Kind::kAll};
 }
 
-// A layer of a real model, of a size that takes a moment to check.
+// Draws a layer of a real model that is small enough to be checked quickly.
 Case DrawTimedLayer(Rng& rng) {
   constexpr Demand kMost = {.bytes = 0x1p31, .multiplications = 0x1p35};
   while (true) {
@@ -45,20 +48,16 @@ Case DrawTimedLayer(Rng& rng) {
 }  // namespace
 
 Outcome RunCase(WorkerClient& worker, const CaseResult& entry,
-                const GateOptions& options,
+                const KnownIssues* guard,
                 const std::function<void(double)>& on_progress) {
   on_progress(0);
-  // In a copy, since a baseline knows the case by all of its `run`.
+  // The plan is cleared in a copy, because `run.plan` is part of the key by
+  // which a baseline finds the case.
   Case test_case = entry.test_case;
   if (entry.plans) test_case.run.plan.clear();
-  // The baseline's library has other issues than the candidate.
-  const KnownIssues guard =
-      options.guard == nullptr
-          ? KnownIssues()
-          : IssuesOn(*options.guard, worker.environment().platform());
   return Judge(worker, test_case,
-               {.plans = ChoiceFor(entry),
-                .guard = options.guard == nullptr ? nullptr : &guard,
+               {.plans = PlanChoiceFor(entry),
+                .guard = guard,
                 .vary_data = entry.origin == Origin::kSuite,
                 .retry_faults_on_plain_buffers = false,
                 .on_progress = on_progress});
@@ -88,7 +87,8 @@ std::vector<CaseResult> MakeSuite(int64_t count) {
   return suite;
 }
 
-void SetPlans(std::optional<GatePlans> plans, std::vector<CaseResult>& cases) {
+void SetPlanChoice(std::optional<GatePlans> plans,
+                   std::vector<CaseResult>& cases) {
   for (CaseResult& entry : cases) entry.plans = plans;
   if (plans != GatePlans::kUsed) return;
   std::map<uint64_t, std::set<std::string>> used;
@@ -107,7 +107,7 @@ Progress::Stage AddStage(Progress& progress, const char* name,
   std::vector<double> weights;
   std::vector<std::string> names;
   for (const CaseResult& entry : cases) {
-    weights.push_back(WeightOf(entry.test_case, environment));
+    weights.push_back(EstimateJudgingCost(entry.test_case, environment));
     names.push_back(entry.name);
   }
   return progress.AddStage(name, "cases", weights, std::move(names));
@@ -120,7 +120,8 @@ std::vector<size_t> OrderOfRuns(const Results& results) {
     const bool generated = entry.origin == Origin::kSuite;
     ranks.emplace_back(
         entry.verdict != Verdict::kHang, generated,
-        generated ? -WeightOf(entry.test_case, results.environment) : 0,
+        generated ? -EstimateJudgingCost(entry.test_case, results.environment)
+                  : 0,
         ranks.size());
   }
   std::ranges::sort(ranks);
@@ -131,11 +132,12 @@ std::vector<size_t> OrderOfRuns(const Results& results) {
 }
 
 absl::StatusOr<Results> RunCases(WorkerClient& first,
-                                 const GateOptions& options,
+                                 const CaseRunOptions& options,
                                  std::vector<CaseResult> cases,
                                  Progress::Stage stage) {
   Results results{first.environment(), std::move(cases)};
-  // One harness error decides the gate, and a dead GPU would give thousands.
+  // The first harness error leaves the gate undecided, so the other cases are
+  // skipped. A dead GPU would otherwise fail thousands of them one by one.
   std::atomic<bool> broken = false;
   const std::vector<size_t> order = OrderOfRuns(results);
   const auto run = [&](WorkerClient& worker, size_t turn) {
@@ -144,7 +146,7 @@ absl::StatusOr<Results> RunCases(WorkerClient& first,
     const auto report = [&](double share) { stage.Report(index, share); };
     entry.Record(broken ? Outcome{{Verdict::kHarnessError,
                                    "not run, after an earlier harness error"}}
-                        : RunCase(worker, entry, options, report));
+                        : RunCase(worker, entry, options.guard, report));
     stage.Finish(index);
     if (entry.verdict == Verdict::kHarnessError) broken = true;
   };
@@ -153,34 +155,35 @@ absl::StatusOr<Results> RunCases(WorkerClient& first,
   return results;
 }
 
-absl::StatusOr<std::unique_ptr<WorkerClient>> OpenLike(
+absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorkerLike(
     const WorkerClient& other, WorkerOptions options) {
   options.cudnn = other.environment().cudnn_path;
   return WorkerClient::Open(options);
 }
 
-absl::Status RunOnBoth(
-    const Libraries& libraries, int jobs, size_t count,
+absl::Status RunOnBothLibraries(
+    const GateWorkers& workers, int jobs, size_t count,
     absl::FunctionRef<absl::Status(WorkerClient&, WorkerClient*, size_t)> run) {
   std::mutex mutex;
-  std::map<const WorkerClient*, std::unique_ptr<WorkerClient>> partners;
+  std::map<const WorkerClient*, std::unique_ptr<WorkerClient>> baseline_workers;
   absl::Status status;
-  const auto run_with_partner = [&](WorkerClient& worker, size_t index) {
-    if (&worker == &libraries.candidate || libraries.baseline == nullptr)
-      return run(worker, libraries.baseline, index);
+  const auto run_with_baseline = [&](WorkerClient& worker, size_t index) {
+    if (&worker == &workers.candidate || workers.baseline == nullptr)
+      return run(worker, workers.baseline, index);
     std::unique_lock lock(mutex);
-    std::unique_ptr<WorkerClient>& partner = partners[&worker];
+    std::unique_ptr<WorkerClient>& baseline_worker = baseline_workers[&worker];
     lock.unlock();
-    if (partner == nullptr) {
+    if (baseline_worker == nullptr) {
       TS_ASSIGN_OR_RETURN(
-          partner, OpenLike(*libraries.baseline, libraries.options.worker));
+          baseline_worker,
+          OpenWorkerLike(*workers.baseline, workers.options.worker));
     }
-    return run(worker, partner.get(), index);
+    return run(worker, baseline_worker.get(), index);
   };
   const absl::Status started = RunOnWorkers(
-      libraries.candidate, libraries.options.worker, jobs, count,
+      workers.candidate, workers.options.worker, jobs, count,
       [&](WorkerClient& worker, size_t index) {
-        const absl::Status ran = run_with_partner(worker, index);
+        const absl::Status ran = run_with_baseline(worker, index);
         const std::scoped_lock lock(mutex);
         status.Update(ran);
       },

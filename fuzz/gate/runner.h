@@ -1,3 +1,5 @@
+// Generates the gate's suite, and runs lists of cases on pools of workers.
+
 #ifndef TENSORSIFT_FUZZ_GATE_RUNNER_H_
 #define TENSORSIFT_FUZZ_GATE_RUNNER_H_
 
@@ -18,55 +20,69 @@
 
 namespace tensorsift {
 
-struct GateOptions {
+// How to run cases on one library.
+struct CaseRunOptions {
   WorkerOptions worker;
+  // The known issues that apply to that library, or null to run unguarded.
   const KnownIssues* guard = nullptr;
   int jobs = 1;
 };
 
-// The first `count` of one fixed sequence of generated cases.
+// Returns the first `count` cases of a fixed sequence of generated cases.
 std::vector<CaseResult> MakeSuite(int64_t count);
-// One of the suite's layers of real size, which run their default plan alone.
+// Whether the case is one of the suite's layers of realistic size. These run
+// only their default plan, and are timed.
 bool IsTimedLayer(const CaseResult& entry);
 
-// Cases that a baseline cannot tell apart must run the same plans, so under
-// `used` each gets those of the others.
-void SetPlans(std::optional<GatePlans> plans, std::vector<CaseResult>& cases);
+// Gives every case the choice of `gate --plans`. Cases with the same key are
+// one case to a baseline and must run the same plans, so with kUsed each of
+// them gets the `used` plans of all of them.
+void SetPlanChoice(std::optional<GatePlans> plans,
+                   std::vector<CaseResult>& cases);
 
-// For one run of these cases.
+// Adds a stage to the progress bar, with one task for each case.
 Progress::Stage AddStage(Progress& progress, const char* name,
                          const std::vector<CaseResult>& cases,
                          const Environment& environment);
 
-// A long case that starts late keeps the gate waiting. So what hung on a saved
-// baseline goes first, then the files, and then the suite from its largest
-// down.
+// Returns the cases' indices in the order in which to start them. A long case
+// that starts late keeps the gate waiting, so cases that hung on a saved
+// baseline come first, then those from files, and then the suite from its
+// largest case down.
 std::vector<size_t> OrderOfRuns(const Results& results);
 
-// `first` must have been opened with the options' worker.
+// Runs the cases on `first` and on further workers. `first` must have been
+// opened with `options.worker`. After a harness error, the remaining cases are
+// not run.
 absl::StatusOr<Results> RunCases(WorkerClient& first,
-                                 const GateOptions& options,
+                                 const CaseRunOptions& options,
                                  std::vector<CaseResult> cases,
                                  Progress::Stage stage);
 
+// Judges one case. `on_progress` is told what fraction of it is done.
 Outcome RunCase(WorkerClient& worker, const CaseResult& entry,
-                const GateOptions& options,
+                const KnownIssues* guard,
                 const std::function<void(double)>& on_progress);
 
-// A worker of each library, which this thread has opened.
-struct Libraries {
-  const GateOptions& options;
+// An open worker for each of the gate's two libraries. Both must have been
+// opened by the calling thread.
+struct GateWorkers {
+  // The candidate's options.
+  const CaseRunOptions& options;
   WorkerClient& candidate;
-  WorkerClient* baseline;  // Null if there is none, or only its saved result.
+  // Null if there is no baseline, or only its saved results.
+  WorkerClient* baseline;
+  const KnownIssues* baseline_guard = nullptr;
 };
 
-// Another worker of the same cuDNN.
-absl::StatusOr<std::unique_ptr<WorkerClient>> OpenLike(
+// Opens another worker with the cuDNN that `other` has loaded.
+absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorkerLike(
     const WorkerClient& other, WorkerOptions options);
 
-// As RunOnWorkers, but each job also has a worker of the baseline, or null.
-absl::Status RunOnBoth(
-    const Libraries& libraries, int jobs, size_t count,
+// Calls `run` for each index below `count` on up to `jobs` threads. Each call
+// gets a worker of the candidate, and one of the baseline or null.
+absl::Status RunOnBothLibraries(
+    const GateWorkers& workers, int jobs, size_t count,
     absl::FunctionRef<absl::Status(WorkerClient&, WorkerClient*, size_t)> run);
 
 }  // namespace tensorsift

@@ -1,3 +1,6 @@
+// Reads and writes a shard's file, and checks that shards fit together before
+// joining them.
+
 #include "fuzz/gate/shards.h"
 
 #include <algorithm>
@@ -93,7 +96,8 @@ absl::Status Join(const std::vector<Shard>& shards, GateRun& run) {
 
 }  // namespace
 
-uint64_t KeepShard(int index, int count, std::vector<CaseResult>& cases) {
+uint64_t KeepCasesOfShard(int index, int count,
+                          std::vector<CaseResult>& cases) {
   uint64_t gate = 0;
   for (const CaseResult& result : cases) {
     gate = SplitMix(gate ^ result.Key()).Next();
@@ -135,7 +139,8 @@ std::string FormatShard(const Shard& shard) {
                      {"why", diff.why},
                      {"plans", diff.plans}});
   }
-  // The results lie one level down, so that a shard cannot pass for a baseline.
+  // The results are nested under a key, so that a shard cannot be mistaken for
+  // a saved baseline.
   nlohmann::json json = {
       {"format", kShardFormat},
       {"shard", shard.index},
@@ -187,7 +192,8 @@ absl::StatusOr<Shard> ParseShard(absl::string_view text) {
             return diff.index >= run.results.cases.size();
           }))
     return absl::InvalidArgumentError("an index is out of range");
-  // Older shards called a failure flaky without asking the baseline.
+  // Older releases called a failure flaky without checking that the baseline
+  // has it too, so such a failure counts as new.
   for (CaseDiff& diff : run.diffs) {
     if (shard.against.empty() && diff.change == Change::kFlaky)
       diff.change = Change::kNew;

@@ -1,7 +1,8 @@
+// Splits a gate into shards, each of which runs every nth case, and joins their
+// results again.
+
 #ifndef TENSORSIFT_FUZZ_GATE_SHARDS_H_
 #define TENSORSIFT_FUZZ_GATE_SHARDS_H_
-
-// A gate that is split among tasks, each of which runs every nth case.
 
 #include <cstdint>
 #include <string>
@@ -13,34 +14,38 @@
 
 namespace tensorsift {
 
-// What `merge` looks for in a task's folder.
+// The name under which `merge` looks for a shard in a task's folder.
 inline constexpr const char* kShardFile = "gate.json";
 
+// One shard's results, and what is needed to check that several shards belong
+// to the same gate.
 struct Shard {
   int index = 0;
   int count = 1;
   uint64_t gate = 0;  // A hash of all of the gate's cases and their plans.
-  // Names what it ran against: the baseline, and the known issues. Empty in
-  // older files.
+  // A hash of the baseline and the known issues that the shard ran against.
+  // Empty in shards of older releases.
   std::string against;
   GateRun run;
-  std::string library;  // The fingerprint of its cuDNN. Empty in older files.
+  // The candidate's FingerprintOf. Empty in shards of older releases.
+  std::string library;
 };
 
-// Leaves in `cases` those of this shard, and returns the hash of all that there
-// were.
-uint64_t KeepShard(int index, int count, std::vector<CaseResult>& cases);
+// Removes the cases of the other shards, and returns the hash of all cases for
+// Shard::gate.
+uint64_t KeepCasesOfShard(int index, int count, std::vector<CaseResult>& cases);
 
-// Leaves in a saved baseline what this shard answers for: its own cases, and
-// for shard 0 those that are in no shard. `all` are the whole gate's cases.
+// Removes the cases of the other shards from a saved baseline. Shard 0 also
+// keeps the baseline's cases that are in no shard. `all` are the cases of the
+// whole gate.
 void KeepBaselineOfShard(const Shard& shard, const std::vector<CaseResult>& all,
                          Results& baseline);
 
 std::string FormatShard(const Shard& shard);
 absl::StatusOr<Shard> ParseShard(absl::string_view text);
 
-// Puts together what there is. The run has an error unless that is each shard
-// of one gate, once, and conclusive.
+// Joins the shards into one run. The run has an error unless every shard of one
+// gate is there exactly once and the joined results pass CheckConclusive.
 GateRun JoinShards(const std::vector<Shard>& shards);
 
 }  // namespace tensorsift

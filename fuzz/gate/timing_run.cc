@@ -1,3 +1,6 @@
+// Times each case on both libraries, in up to three attempts, and keeps the
+// attempt with the least slowdown.
+
 #include "fuzz/gate/timing_run.h"
 
 #include <algorithm>
@@ -9,17 +12,17 @@
 
 #include "engine/graph/status_macros.h"
 #include "engine/ops/mma_instruction.h"
-#include "fuzz/gate/dropout_twins.h"
+#include "fuzz/gate/mask_dump_cases.h"
 #include "fuzz/gate/performance.h"
 
 namespace tensorsift {
 
 namespace {
 
-struct Task {
+struct TimingTask {
   CaseResult* now;
-  CaseResult* before;          // May be null.
-  double slowdown = HUGE_VAL;  // The least of its attempts.
+  CaseResult* before;          // Null if the baseline lacks the case.
+  double slowdown = HUGE_VAL;  // The least slowdown of any attempt so far.
 };
 
 std::vector<std::string> PlansOf(const CaseResult& result) {
@@ -29,14 +32,14 @@ std::vector<std::string> PlansOf(const CaseResult& result) {
   return plans;
 }
 
-void Time(Task& task, WorkerClient& worker, WorkerClient* partner,
-          std::mutex& gpu) {
-  // The candidate, and then the baseline.
+void TimeOnce(TimingTask& task, WorkerClient& worker,
+              WorkerClient* baseline_worker, std::mutex& gpu) {
+  // Side 0 is the candidate, and side 1 is the baseline.
   std::vector<CaseResult> sides = {*task.now};
   if (task.before != nullptr) sides.push_back(*task.before);
   std::vector<PlansToTime> libraries = {{&worker, PlansOf(sides[0])}};
-  if (partner != nullptr && task.before != nullptr)
-    libraries.push_back({partner, PlansOf(sides[1])});
+  if (baseline_worker != nullptr && task.before != nullptr)
+    libraries.push_back({baseline_worker, PlansOf(sides[1])});
   const absl::StatusOr<std::vector<PlanTimes>> times =
       TimePlans(task.now->test_case, libraries, gpu);
   if (!times.ok()) {
@@ -54,7 +57,7 @@ void Time(Task& task, WorkerClient& worker, WorkerClient* partner,
       if (pair.IsTimed()) slowdown = std::max(slowdown, pair.Slowdown());
     }
   }
-  // What is really slower is so every time.
+  // A real slowdown shows in every attempt, so the best attempt is kept.
   if (slowdown >= task.slowdown) return;
   task.slowdown = slowdown;
   task.now->costs = sides[0].costs;
@@ -69,32 +72,33 @@ bool IsToBeTimed(const CaseResult& result) {
          (result.origin == Origin::kUser || IsTimedLayer(result));
 }
 
-absl::Status TimeCases(const Libraries& libraries,
+absl::Status TimeCases(const GateWorkers& workers,
                        std::optional<double> max_slowdown, Results& results,
                        Results* baseline, Progress& progress) {
-  if (libraries.options.worker.gpus.size() > 1) {
-    // No two cards are equally fast.
-    GateOptions options = libraries.options;
+  if (workers.options.worker.gpus.size() > 1) {
+    // All timing is done on one GPU, because no two cards are equally fast.
+    CaseRunOptions options = workers.options;
     options.worker.gpus.resize(1);
     TS_ASSIGN_OR_RETURN(const auto candidate,
                         WorkerClient::Open(options.worker));
-    std::unique_ptr<WorkerClient> partner;
-    if (libraries.baseline != nullptr) {
-      TS_ASSIGN_OR_RETURN(partner,
-                          OpenLike(*libraries.baseline, options.worker));
+    std::unique_ptr<WorkerClient> baseline_worker;
+    if (workers.baseline != nullptr) {
+      TS_ASSIGN_OR_RETURN(baseline_worker,
+                          OpenWorkerLike(*workers.baseline, options.worker));
     }
-    return TimeCases({options, *candidate, partner.get()}, max_slowdown,
+    return TimeCases({options, *candidate, baseline_worker.get()}, max_slowdown,
                      results, baseline, progress);
   }
   constexpr int kAttempts = 3;
-  // Further jobs only build their plans meanwhile, and each takes long to
-  // start.
+  // Only one job can time at once while the others build their plans, and a
+  // worker is slow to start, so a further job pays off only for this many
+  // cases.
   constexpr size_t kCasesPerJob = 20;
   const ResultIndex earlier(baseline);
-  const DropoutTwins twins(results);
-  std::vector<Task> tasks;
+  const MaskDumpCases mask_dumps(results.cases);
+  std::vector<TimingTask> tasks;
   for (CaseResult& now : results.cases) {
-    if (!IsToBeTimed(now) || twins.IsTwin(now)) continue;
+    if (!IsToBeTimed(now) || mask_dumps.IsMaskDump(now)) continue;
     const CaseResult* before = earlier.Find(now);
     tasks.push_back(
         {&now, before == nullptr
@@ -104,23 +108,23 @@ absl::Status TimeCases(const Libraries& libraries,
   std::mutex gpu;
   for (int attempt = 0; attempt < kAttempts && !tasks.empty(); ++attempt) {
     if (attempt > 0) {
-      libraries.candidate.Retire();
-      if (libraries.baseline != nullptr) libraries.baseline->Retire();
+      workers.candidate.Retire();
+      if (workers.baseline != nullptr) workers.baseline->Retire();
     }
     const Progress::Stage stage = progress.AddStage(
         "timing", "cases", std::vector<double>(tasks.size(), 1));
-    TS_RETURN_IF_ERROR(
-        RunOnBoth(libraries,
-                  static_cast<int>(std::min<size_t>(
-                      libraries.options.jobs, 1 + tasks.size() / kCasesPerJob)),
-                  tasks.size(),
-                  [&](WorkerClient& worker, WorkerClient* partner, size_t i) {
-                    stage.Report(i, 0);
-                    Time(tasks[i], worker, partner, gpu);
-                    stage.Finish(i);
-                    return absl::OkStatus();
-                  }));
-    std::erase_if(tasks, [&](const Task& task) {
+    TS_RETURN_IF_ERROR(RunOnBothLibraries(
+        workers,
+        static_cast<int>(std::min<size_t>(workers.options.jobs,
+                                          1 + tasks.size() / kCasesPerJob)),
+        tasks.size(),
+        [&](WorkerClient& worker, WorkerClient* baseline_worker, size_t i) {
+          stage.Report(i, 0);
+          TimeOnce(tasks[i], worker, baseline_worker, gpu);
+          stage.Finish(i);
+          return absl::OkStatus();
+        }));
+    std::erase_if(tasks, [&](const TimingTask& task) {
       return task.slowdown <= ListedSlowdown(max_slowdown) ||
              std::isinf(task.slowdown);
     });

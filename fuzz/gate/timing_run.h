@@ -1,3 +1,6 @@
+// Measures the times of plans for the gate, after their results have been
+// checked.
+
 #ifndef TENSORSIFT_FUZZ_GATE_TIMING_RUN_H_
 #define TENSORSIFT_FUZZ_GATE_TIMING_RUN_H_
 
@@ -9,13 +12,14 @@
 
 namespace tensorsift {
 
-// Whether the gate times it: the user's cases, and the suite's layers.
+// Whether the gate times the case: it is one of the user's cuDNN cases or one
+// of the suite's layers, and a plan that a program would run did not fail.
 bool IsToBeTimed(const CaseResult& result);
 
-// Puts times into the results' costs, and into those of a baseline that is a
-// library. What looks slower than the baseline is timed again in fresh workers.
-// A case that cannot be timed gets a warning.
-absl::Status TimeCases(const Libraries& libraries,
+// Stores the plans' times in the costs of `results`, and in those of `baseline`
+// if that has a worker. A case that looks slower than on the baseline is timed
+// again in fresh workers. A case that cannot be timed gets a warning.
+absl::Status TimeCases(const GateWorkers& workers,
                        std::optional<double> max_slowdown, Results& results,
                        Results* baseline, Progress& progress);
 

@@ -1,4 +1,4 @@
-# The gate reads this record, and needs nothing else of the import.
+# capture.json is a library of its own, because the gate reads it and needs nothing else from this folder.
 tensorsift_library(tensorsift_capture_record
   SOURCES capture_record.cc
   DEPS tensorsift_system)
@@ -6,11 +6,11 @@ tensorsift_library(tensorsift_capture_record
 tensorsift_library(tensorsift_import JOINED
   SOURCES backend_graph.cc backend_trace.cc case_folder.cc completion.cc executions.cc
           frontend_graph.cc frontend_trace.cc graph_outline.cc importer.cc log_file.cc log_line.cc
-          log_reader.cc logged_op.cc plan_name.cc
+          log_reader.cc logged_op.cc plan_name.cc run_import.cc
   DEPS tensorsift_capture_record tensorsift_graph
   EXTERNAL deps::archive deps::re2)
 
-# It must not bring a C++ runtime into the user's program.
+# This library is preloaded into the user's program, so it must not bring a C++ runtime with it.
 add_library(tensorsift_log_per_process MODULE log_per_process.cc)
 target_compile_options(tensorsift_log_per_process PRIVATE -Wall -Werror -fno-exceptions)
 target_link_options(tensorsift_log_per_process PRIVATE -nostdlib++ -Wl,--as-needed)

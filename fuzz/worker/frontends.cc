@@ -1,3 +1,6 @@
+// Finds the worker program for a frontend, and asks workers which versions they
+// load.
+
 #include "fuzz/worker/frontends.h"
 
 #include <cstdlib>
@@ -16,12 +19,14 @@
 namespace tensorsift {
 namespace {
 
-// Later frontends refuse graphs that they know an older cuDNN to get wrong, and
-// the programs that use those libraries do not.
+// Releases of cuDNN before 9.24 get an older frontend. Later frontends refuse
+// graphs that they know those releases to get wrong, whereas the programs that
+// use those releases do run such graphs.
 constexpr const char* kOlderFrontend = "1.23.0";
 constexpr Version kFirstWithPinnedFrontend = {9, 24, 0};
 
-// They are empty if the worker cannot run, which its real start then explains.
+// What a worker prints for kVersionsFlag. The versions are empty if the worker
+// cannot run. The reason is reported when the worker is started for real work.
 struct Versions {
   std::string frontend;
   CudnnBuild cudnn;
@@ -42,6 +47,7 @@ Versions AskWorker(const Path& cudnn) {
   return {words[words.size() - 3], {words[words.size() - 2], cuda_major}};
 }
 
+// Asks a worker once for each folder, and remembers the answer.
 Versions VersionsWith(const Path& cudnn) {
   static std::mutex mutex;
   static auto* const known = new std::map<Path, Versions>;
@@ -71,8 +77,9 @@ std::string UsualFrontendOf(const Version& cudnn) {
                                           : Platform().frontend;
 }
 
-std::string FrontendFor(const Path& cudnn) {
-  if (const char* chosen = std::getenv(kFrontendVariable)) return chosen;
+std::string FrontendFor(const Path& cudnn, const std::string& chosen) {
+  if (!chosen.empty()) return chosen;
+  if (const char* name = std::getenv(kFrontendVariable)) return name;
   if (!Exists(WorkerWith(kOlderFrontend))) return kPinnedFrontend;
   return ParseVersion(VersionsWith(cudnn).cudnn.version)
                      .value_or(kFirstWithPinnedFrontend) <
@@ -81,9 +88,11 @@ std::string FrontendFor(const Path& cudnn) {
              : kPinnedFrontend;
 }
 
-void PreferFrontend(const std::string& frontend) {
-  if (Exists(WorkerWith(frontend)))
-    setenv(kFrontendVariable, frontend.c_str(), /*replace=*/0);
+void PreferFrontend(const std::string& frontend, std::string& chosen) {
+  if (chosen.empty() && std::getenv(kFrontendVariable) == nullptr &&
+      Exists(WorkerWith(frontend)))
+    chosen = frontend;
+  if (!chosen.empty()) setenv(kFrontendVariable, chosen.c_str(), /*replace=*/1);
 }
 
 }  // namespace tensorsift

@@ -1,5 +1,5 @@
-// Which cudnn-frontend a worker has. It is a header library, so each release
-// needs a worker of its own.
+// Chooses the release of cudnn-frontend that a worker has. The frontend is a
+// header library, so each release needs a worker program of its own.
 
 #ifndef TENSORSIFT_FUZZ_WORKER_FRONTENDS_H_
 #define TENSORSIFT_FUZZ_WORKER_FRONTENDS_H_
@@ -13,39 +13,45 @@
 
 namespace tensorsift {
 
-// Names the frontend for a process and all that it starts: "pinned", or what
-// follows "tensorsift_worker-" in a worker's name.
+// The environment variable that chooses the frontend when no option does. It
+// holds a frontend's name: kPinnedFrontend, or what follows
+// "tensorsift_worker-" in the name of a worker program.
 inline constexpr const char* kFrontendVariable = "TENSORSIFT_FRONTEND";
+// The name of the frontend that tensorsift_worker itself is built with.
 inline constexpr const char* kPinnedFrontend = "pinned";
-// Makes a worker print the versions of its frontend, of cuDNN and of CUDA, and
-// end.
+// The flag that makes a worker print the versions of its frontend, cuDNN and
+// CUDA, and exit.
 inline constexpr const char* kVersionsFlag = "--versions";
 
-// It need not exist.
+// Returns the path of the worker program for the frontend of this name. The
+// program need not exist.
 Path WorkerWith(absl::string_view frontend);
 
-// The name of the frontend that tensorsift_worker has if `version` is that
-// one's, and otherwise `version`.
+// Returns the name of the frontend with this version: kPinnedFrontend if
+// tensorsift_worker has that version, and otherwise the version itself.
 std::string FrontendNamed(const std::string& version);
 
 struct CudnnBuild {
   std::string version;  // Empty if no worker can load the library.
-  int cuda_major = 0;   // The CUDA that it is built for.
+  int cuda_major = 0;   // The major version of CUDA that it is built for.
 };
 
-// Describes the cuDNN in this folder, or the default one.
+// Asks a worker about the cuDNN in this folder, or about the default one if the
+// path is empty.
 CudnnBuild CudnnBuildIn(const Path& cudnn);
 
-// The version of the frontend that this release of cuDNN gets by default.
+// Returns the version of the frontend that this release of cuDNN gets by
+// default.
 std::string UsualFrontendOf(const Version& cudnn);
 
-// The one that the variable names. Without it, the one that programs use with
-// the cuDNN in `cudnn`, which is empty for the default.
-std::string FrontendFor(const Path& cudnn);
+// Returns the name of the frontend to use: `chosen`, or else the one in
+// kFrontendVariable, or else the one that programs use with the cuDNN in the
+// folder `cudnn`. An empty path means the default cuDNN.
+std::string FrontendFor(const Path& cudnn, const std::string& chosen = "");
 
-// Makes it the variable's value, unless the user has chosen another or there is
-// no such worker. Call it before any thread starts.
-void PreferFrontend(const std::string& frontend);
+// Sets `chosen` to `frontend`, unless `chosen` or kFrontendVariable already
+// names a frontend or there is no worker for this one.
+void PreferFrontend(const std::string& frontend, std::string& chosen);
 
 }  // namespace tensorsift
 

@@ -1,3 +1,6 @@
+// Tests properties of the gate's colour on randomly drawn results, both whole
+// and in shards.
+
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -18,12 +21,12 @@ namespace {
 
 using enum Verdict;
 
-// What a library does with the cases, before the gate has recorded it.
+// How a pretend library behaves on one case, before the gate records that.
 struct Trial {
   CaseResult entry;
-  std::vector<PlanOutcome> plans;  // The first is the default.
+  std::vector<PlanOutcome> plans;  // The first plan is the default plan.
   double microseconds = 100;
-  int shown = 3;  // Of three runs.
+  int shown = 3;  // In how many of three runs a failure appears.
 };
 using Trials = std::vector<Trial>;
 
@@ -38,7 +41,8 @@ Verdict AnyFailure(Rng& rng) {
                    kNondeterministic, kExecuteError});
 }
 
-// The first case is the user's and has a right default, and a wrong last plan.
+// Draws several cases. The first is the user's own, and its default plan is
+// right and its last plan wrong.
 Trials DrawTrials(Rng& rng) {
   Trials trials(rng.Between(4, 9));
   for (size_t i = 0; i < trials.size(); ++i) {
@@ -81,7 +85,8 @@ Results Record(const Trials& trials) {
   return results;
 }
 
-// Everything passes through its file, as it does for a user.
+// Returns the gate's colour. The baseline and the shards are written to their
+// stored formats and read back, as in a real run.
 Colour ColourOf(const Trials& before, const Trials& now, int shards) {
   const Results baseline = ParseResults(FormatResults(Record(before))).value();
   const Results all = Record(now);
@@ -95,7 +100,7 @@ Colour ColourOf(const Trials& before, const Trials& now, int shards) {
   std::vector<Shard> parts;
   for (int index = 0; index < shards; ++index) {
     Results part = all;
-    Shard shard{index, shards, KeepShard(index, shards, part.cases),
+    Shard shard{index, shards, KeepCasesOfShard(index, shards, part.cases),
                 "baseline"};
     shard.run = run_of(part);
     KeepBaselineOfShard(shard, all.cases, *shard.run.baseline);
@@ -197,7 +202,7 @@ TEST(Gate, TheSuitesFailureThatComesAndGoesNeedsItsLikeOnTheBaseline) {
                      OneOp({"neg"}, {{1, 2, 3}}, {1, 2, 3})};
       trial.plans = {Plan("eng0", kPass), Plan("eng1", was)};
     }
-    // Another signature.
+    // This graph gives the failure another signature.
     before[1].entry.test_case =
         OneOp({"neg"}, {{2, 2, 3, 70000}}, {2, 2, 3, 70000});
     Turn(before[1].plans[1], elsewhere);

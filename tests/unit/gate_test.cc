@@ -1,4 +1,5 @@
-// The gate's reasoning. commands/test_gate.py runs it whole.
+// Tests how the gate compares results, decides, and stores them.
+// tests/commands/test_gate.py tests the whole command.
 
 #include <string>
 #include <vector>
@@ -90,7 +91,7 @@ TEST(Gate, ListsWhatTheBaselineCheckedAndThisRunDidNot) {
   for (Verdict now : {kInconclusive, kPlanned}) {
     EXPECT_THAT(Changes(With(now), With(kPass)),
                 ElementsAre(Change::kUnchecked));
-    // Nothing showed that the failure is gone.
+    // The candidate's run does not show that the baseline's failure is gone.
     EXPECT_THAT(Changes(With(now), With(kMismatch)),
                 ElementsAre(Change::kUnchecked));
     EXPECT_THAT(Changes(With(now), With(kInconclusive)), IsEmpty());
@@ -135,7 +136,7 @@ TEST(Gate, AFailingPlanThatBecomesTheDefaultIsNew) {
   before.cases[0].plans = GatePlans::kAll;
   Results now = With(kMismatch, {}, "eng1");
   now.cases[0].plans = GatePlans::kFirst;
-  // Older files do not name the default plan.
+  // Without its default plan, the baseline cannot be narrowed to that plan.
   EXPECT_THAT(std::string(NarrowBaseline(now.cases, before).message()),
               HasSubstr("which of its failures"));
   before.cases[0].default_plan = "eng0";
@@ -156,8 +157,10 @@ TEST(Gate, ALargeCaseWeighsMoreWhereItIsExecuted) {
   const Dims dim = {1, 1 << 15, 1 << 15};
   const Case large = OneOp({"neg"}, {dim}, dim);
   const Environment gpu{.gpu = "some"};
-  EXPECT_GT(WeightOf(large, gpu), 10 * WeightOf(CorpusCase("add_column"), gpu));
-  EXPECT_EQ(WeightOf(large, {}), WeightOf(CorpusCase("add_column"), {}));
+  EXPECT_GT(EstimateJudgingCost(large, gpu),
+            10 * EstimateJudgingCost(CorpusCase("add_column"), gpu));
+  EXPECT_EQ(EstimateJudgingCost(large, {}),
+            EstimateJudgingCost(CorpusCase("add_column"), {}));
 }
 
 TEST(Gate, WhatMayTakeLongStartsEarly) {
@@ -182,7 +185,8 @@ TEST(Gate, AFailureThatComesAndGoesIsExcusedOnlyByTheBaseline) {
   before.cases.push_back(With(kMismatch).cases[0]);
   before.cases.back().test_case.data.seed = 1;
   EXPECT_THAT(Changes(now, before), ElementsAre(Change::kFlaky));
-  // Of the user's own case, only that case can speak.
+  // A flaky failure of the user's own case is excused only if that very case
+  // failed on the baseline.
   now.cases[0].origin = Origin::kUser;
   EXPECT_THAT(Changes(now, before, true), ElementsAre(Change::kNew));
 }
@@ -191,6 +195,50 @@ TEST(Gate, OneOutlierMovesNeitherATimeNorItsNoise) {
   const PlanTime time = Summarize({100, 98, 900, 102, 100, 99, 101, 97, 103});
   EXPECT_EQ(time.microseconds, 100);
   EXPECT_DOUBLE_EQ(time.noise, 0.015);
+}
+
+// Returns the results as a release without costs and harms saved them.
+Results SavedByOlderRelease(const Results& results) {
+  nlohmann::json json = nlohmann::json::parse(FormatResults(results));
+  nlohmann::json& saved = json["cases"][0];
+  saved["sampled"] = false;
+  for (const char* key : {"costs", "default_plan", "inconclusive_plans",
+                          "unexecuted_plans", "warnings"})
+    saved.erase(key);
+  for (nlohmann::json& failure : saved["failures"]) {
+    for (const char* key : {"harms", "shown", "tried"}) failure.erase(key);
+  }
+  return ParseResults(json.dump()).value();
+}
+
+TEST(Gate, WhatAnOlderReleaseDidNotSaveStaysUnknown) {
+  const Results older = SavedByOlderRelease(With(kMismatch, {"eng0"}));
+  for (const Results& results :
+       {older, ParseResults(FormatResults(older)).value()}) {
+    const CaseResult& result = results.cases.at(0);
+    EXPECT_EQ(result.default_plan, std::nullopt);
+    EXPECT_EQ(result.unexecuted_plans, std::nullopt);
+    EXPECT_EQ(result.failures.at(0).harms.at("eng1").verdict, kMismatch);
+  }
+}
+
+TEST(Gate, AWrongDefaultIsUndecidableIfTheBaselineDoesNotNameItsOwn) {
+  Results before = With(kMismatch, {"eng0"});
+  before.cases[0].default_plan = "eng0";
+  Results now = before;
+  now.environment.cudnn = "9.1.0";
+  now.cases[0].default_plan = "eng1";
+  EXPECT_THAT(Changes(now, before), ElementsAre(Change::kNew));
+  EXPECT_THAT(Changes(now, SavedByOlderRelease(before)),
+              ElementsAre(Change::kUndecidable));
+}
+
+TEST(Gate, ACompileErrorIsNewOnlyIfTheBaselineWouldHaveRecordedIt) {
+  const Results before = With(kPass, {"eng0"});
+  const Results now = With(kCompileError, {"eng0"});
+  EXPECT_THAT(Changes(now, before), ElementsAre(Change::kNew));
+  EXPECT_THAT(Changes(now, SavedByOlderRelease(before)),
+              ElementsAre(Change::kKnown));
 }
 
 TEST(Gate, SavedResultsOpenWhole) {

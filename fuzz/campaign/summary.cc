@@ -1,0 +1,274 @@
+// Describes a campaign's new findings, counts the others, and says what the
+// campaign left unfinished.
+
+#include "fuzz/campaign/summary.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "fuzz/report/campaign_page.h"
+#include "fuzz/system/terminal.h"
+#include "fuzz/triage/title.h"
+#include "fuzz/worker/protocol.h"
+
+namespace tensorsift {
+
+namespace {
+
+std::string FormatWholeSeconds(absl::Duration duration) {
+  return absl::FormatDuration(absl::Trunc(duration, absl::Seconds(1)));
+}
+
+int64_t CountUnfinished(const std::vector<Cause>& causes) {
+  return std::ranges::count_if(causes, [](const Cause& cause) {
+    return (!cause.is_head_cleared() && cause.head->stage != Stage::kDone) ||
+           cause.CountUntested() > 0;
+  });
+}
+
+std::string ReplayCommandLine(const Store& store, const Finding& finding,
+                              const CampaignOptions& options) {
+  const std::string file =
+      ShellWord((store.FolderOf(finding) / "case.json").string());
+  if (finding.detector == Detector::kHostSanitizers)
+    return absl::StrCat(
+        ShellWord((InstallationFolder() / "bin/fuzz_frontend").string()), " ",
+        file);
+  const auto option = [](const char* name, const Path& value) {
+    return value.empty()
+               ? ""
+               : absl::StrCat(name, " ", ShellWord(value.string()), " ");
+  };
+  return absl::StrCat(
+      ShellWord(program_invocation_name), " replay ",
+      option("--cudnn", options.worker.cudnn),
+      option("--mlir-opt", options.worker.mlir_opt),
+      option("--kernels", options.worker.kernels),
+      finding.detector == Detector::kComputeSanitizer ? "--sanitizer " : "",
+      options.guarded ? "--guarded " : "", file);
+}
+
+std::string Headline(const Cause& cause) {
+  const Finding& head = *cause.head;
+  std::vector<std::string> facts = {absl::StrCat("count ", cause.count)};
+  if (head.failure.hits_default_plan && !head.failure.engines.empty())
+    facts.emplace_back("default plan");
+  if (head.documented() == Documented::kYes) facts.emplace_back("documented");
+  if (head.stage != Stage::kDone) facts.emplace_back("in triage");
+  return absl::StrCat(head.Id(), "  ", Printable(TitleOf(head)), "  (",
+                      absl::StrJoin(facts, "; "), ")\n");
+}
+
+// Lists the new causes in at most `lines` lines. The fewer causes there are,
+// the more is said about each.
+std::string ListNew(const Store& store, const std::vector<Cause>& causes,
+                    const CampaignOptions& options, int64_t lines) {
+  constexpr size_t kReasonLength = 160;
+  const int64_t count = CountWith(causes, Standing::kNew);
+  const bool has_room = 3 * count <= lines;
+  const int64_t listed = count < lines ? count : lines - 2;
+  std::string text;
+  for (int64_t i = 0; i < listed; ++i) {
+    const Finding& head = *causes[i].head;
+    text += Headline(causes[i]);
+    if (has_room || 2 * count < lines) {
+      const std::string& words = head.what_matters.empty()
+                                     ? head.failure.diagnosis.reason
+                                     : head.what_matters;
+      absl::StrAppend(&text, "  ", Printable(words.substr(0, kReasonLength)),
+                      words.size() > kReasonLength ? "...\n" : "\n");
+    }
+    if (has_room)
+      absl::StrAppend(&text, "  ", ReplayCommandLine(store, head, options),
+                      "\n");
+  }
+  if (listed < count)
+    absl::StrAppend(&text, "... and ", count - listed, " more, on the page.\n");
+  if (!has_room)
+    absl::StrAppend(&text, "To run the first: ",
+                    ReplayCommandLine(store, *causes.front().head, options),
+                    "\n");
+  return text;
+}
+
+std::string CountOtherCauses(const std::vector<Cause>& causes) {
+  constexpr int64_t kNamed = 2;
+  std::vector<std::string> counts;
+  for (const auto& [status, words] :
+       {std::pair(Standing::kKnown, "known"),
+        {Standing::kLikely, "likely known"},
+        {Standing::kBaseline, kInTheBaseline},
+        {Standing::kInvalid, "of invalid input"},
+        {Standing::kFlaky, "that did not repeat"},
+        {Standing::kFiled, "filed"},
+        {Standing::kDuplicate, "marked as duplicates"},
+        {Standing::kWontfix, "that will not be fixed"}}) {
+    const int64_t count = CountWith(causes, status);
+    std::vector<std::string> notes;
+    int64_t unlisted = 0;
+    for (const Cause& cause : causes) {
+      if (cause.status != status) continue;
+      if (count <= kNamed && !cause.head->known_issue.empty())
+        notes.push_back(Printable(cause.head->known_as));
+      unlisted +=
+          status == Standing::kInvalid && cause.needs_attention() ? 1 : 0;
+    }
+    if (unlisted > 0)
+      notes = {absl::StrCat(unlisted, " not among the known issues")};
+    if (count > 0)
+      counts.push_back(absl::StrCat(
+          count, " ", words,
+          notes.empty() ? ""
+                        : absl::StrCat(" (", absl::StrJoin(notes, ", "), ")")));
+  }
+  return counts.empty()
+             ? ""
+             : absl::StrCat("Other findings: ", absl::StrJoin(counts, ", "),
+                            ".\n");
+}
+
+// Names the findings that are not new and still make the exit code 1.
+std::string ListStillOpen(const std::vector<Cause>& causes) {
+  constexpr size_t kNamed = 5;
+  std::vector<std::string> unmarked;
+  std::vector<std::string> untested;
+  for (const Cause& cause : causes) {
+    if (!cause.needs_attention()) continue;
+    if (cause.status == Standing::kBaseline &&
+        cause.head->came_after_baseline) {
+      unmarked.push_back(cause.head->Id());
+    } else if (cause.status == Standing::kLikely ||
+               cause.status == Standing::kBaseline || cause.is_head_cleared()) {
+      untested.push_back(cause.head->Id());
+    }
+  }
+  const auto line = [&](const char* why, std::vector<std::string> ids) {
+    const size_t count = ids.size();
+    ids.resize(std::min(count, kNamed));
+    return count == 0 ? ""
+                      : absl::StrCat(count, why, absl::StrJoin(ids, ", "),
+                                     count > kNamed ? ", ...\n" : "\n");
+  };
+  return line(
+             " came on an earlier night, and stay open until they are marked "
+             "or have a rule: ",
+
+             unmarked) +
+         line(
+             " stay open until an experiment shows that they are what they "
+             "look like: ",
+             untested);
+}
+
+std::string Caveats(const Store& store, const std::vector<Cause>& causes,
+                    const CampaignEnd& end) {
+  const Tally& tally = store.tally();
+  std::string text;
+  if (const int64_t unfinished = CountUnfinished(causes); unfinished > 0)
+    absl::StrAppend(&text, "Triage of ", unfinished,
+                    " findings is not finished; a run with the same --out goes "
+                    "on with it.\n");
+  if (tally.failures_not_kept > 0)
+    absl::StrAppend(
+        &text, tally.failures_not_kept,
+        " failures were not kept, because triage was too far behind.\n");
+  if (end.harness_errors > 0)
+    absl::StrAppend(&text, end.harness_errors,
+                    " harness errors, which are tensorsift's or this machine's "
+                    "and not cuDNN's:\n");
+  for (const std::string& note : end.harness_error_notes)
+    absl::StrAppend(&text, "  ", Printable(note), "\n");
+  if (store.environment().gpu.empty())
+    absl::StrAppend(&text,
+                    "There is no GPU: no kernel was executed and no result was "
+                    "checked. Only planning was tested.\n");
+  return text;
+}
+
+}  // namespace
+
+std::string StatusLine(const Store& store, absl::Duration elapsed,
+                       absl::Duration time) {
+  const Tally& tally = store.tally();
+  const std::vector<Cause> causes = store.catalog().Causes();
+  return absl::StrFormat(
+      "[%s/%s] %d cases, %d plan runs (%.0f/s), %d findings (%d in triage)",
+      FormatWholeSeconds(elapsed), FormatWholeSeconds(time), tally.cases,
+      tally.plan_runs,
+      static_cast<double>(tally.plan_runs) / std::max(tally.seconds, 1.0),
+      causes.size(), CountUnfinished(causes));
+}
+
+std::string CampaignSummary(const Store& store,
+                            const std::vector<Cause>& causes,
+                            const CampaignEnd& end,
+                            const CampaignOptions& options, bool painted) {
+  constexpr int64_t kLinesOfAScreen = 40;
+  const Tally& tally = store.tally();
+  const int64_t count = CountWith(causes, Standing::kNew);
+  std::string heading = absl::StrCat("New findings: ", count);
+  if (painted) heading = Paint(heading, count > 0 ? Tone::kBad : Tone::kGood);
+  const std::string rest = absl::StrCat(
+      CountOtherCauses(causes), ListStillOpen(causes),
+      absl::StrFormat("%s%d findings, %d of them new, from %d cases and %d "
+                      "plan runs in %s.\nReport: %s\n",
+                      end.interrupted ? "Interrupted. " : "", causes.size(),
+                      count, tally.cases, tally.plan_runs,
+                      FormatWholeSeconds(absl::Seconds(tally.seconds)),
+                      Printable((store.folder() / kPageName).string())),
+      Caveats(store, causes, end));
+  return absl::StrCat(
+      heading, "\n",
+      ListNew(store, causes, options,
+              kLinesOfAScreen - 2 - std::ranges::count(rest, '\n')),
+      "\n", rest);
+}
+
+nlohmann::json CampaignJson(const Store& store,
+                            const std::vector<Cause>& causes,
+                            const CampaignEnd& end) {
+  const Tally& tally = store.tally();
+  nlohmann::json families = nlohmann::json::object();
+  for (const auto& [name, family] : tally.families)
+    families[name] = {{"plan_runs", family.plan_runs},
+                      {"verdicts", family.verdicts}};
+  nlohmann::json family_plans = nlohmann::json::object();
+  for (const auto& [name, plans] : tally.family_plans)
+    family_plans[name] = plans.Estimate();
+  return {
+      {"cases", tally.cases},
+      {"plan_runs", tally.plan_runs},
+      {"distinct_plans", tally.distinct_plans.Estimate()},
+      {"distinct_plans_by_family", family_plans},
+      {"findings", causes.size()},
+      {"new_findings", CountWith(causes, Standing::kNew)},
+      {"known_findings", CountWith(causes, Standing::kKnown) +
+                             CountWith(causes, Standing::kBaseline)},
+      {"likely_known_findings", CountWith(causes, Standing::kLikely)},
+      {"invalid_input_findings", CountWith(causes, Standing::kInvalid)},
+      {"flaky_findings", CountWith(causes, Standing::kFlaky)},
+      {"marked_findings", std::ranges::count_if(causes, &Cause::mark)},
+      {"open_findings", std::ranges::count_if(causes, &Cause::needs_attention)},
+      {"variants", std::ssize(store.findings()) - std::ssize(causes)},
+      {"findings_in_triage", CountUnfinished(causes)},
+      {"seconds", tally.seconds},
+      {"families", families},
+      {"configurations", tally.configurations.Estimate()},
+      {"kernels", tally.kernels.Estimate()},
+      {"focuses", tally.focuses},
+      {"peer_seeds", tally.peer_seeds},
+      {"lowered_cases", tally.lowered_cases},
+      {"self_test_inputs", tally.self_test_inputs},
+      {"sanitized_cases", tally.sanitized_cases},
+      {"worker_peak_bytes", tally.worker_peak_bytes},
+      {"harness_errors", end.harness_errors},
+      {"interrupted", end.interrupted},
+      {"environment", store.environment()}};
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,2 @@
+tensorsift_library(tensorsift_check JOINED
+  DEPS tensorsift_setup)

@@ -1,0 +1,112 @@
+// Chooses the release of cuDNN for each case, and matches the case against that
+// release's known issues.
+
+#include "fuzz/check/check.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/graph/status_macros.h"
+#include "engine/graph/traits.h"
+#include "engine/ops/mma_instruction.h"
+#include "fuzz/judge/backend.h"
+#include "fuzz/worker/frontends.h"
+
+namespace tensorsift {
+namespace {
+
+// Returns the version of the cuDNN that a worker would load. Only a worker
+// program that the user supplied has to be opened to find that out.
+std::optional<Version> VersionFoundBy(const WorkerOptions& options) {
+  if (options.command.empty())
+    return ParseVersion(CudnnBuildIn(options.cudnn).version);
+  const auto worker = WorkerClient::Open(options);
+  return worker.ok() ? ParseVersion((*worker)->environment().cudnn)
+                     : std::nullopt;
+}
+
+// Whether the case's data can trigger an issue that depends on the data. Values
+// that the case lists count as the `special` pattern if any of them is large or
+// not finite.
+bool MayShowOnDataOf(const KnownIssue& issue, const Case& test_case) {
+  const auto has_special_values = [](const Tensor& tensor) {
+    return IsFloat(tensor.type) &&
+           !std::ranges::all_of(tensor.values, [](double value) {
+             return std::abs(value) < 64;
+           });
+  };
+  return issue.MayShowOn(test_case.data.pattern) ||
+         (issue.MayShowOn(Pattern::kSpecial) &&
+          std::ranges::any_of(test_case.graph.tensors, has_special_values));
+}
+
+}  // namespace
+
+bool CheckResult::IsClean() const {
+  return !violation && std::ranges::none_of(matches, &IssueMatch::hits_case);
+}
+
+StaticChecker::StaticChecker(CheckConfig config, KnownIssues issues)
+    : config_(std::move(config)),
+      issues_(std::move(issues)),
+      local_version_(VersionFoundBy(config_.worker)),
+      is_local_jit_only_(RunsJitOnly(config_.worker.cudnn)) {}
+
+absl::StatusOr<StaticChecker> StaticChecker::Open(CheckConfig config) {
+  TS_ASSIGN_OR_RETURN(KnownIssues issues, config.LoadKnownIssues());
+  if (!config.worker.cudnn.empty()) {
+    TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(config.worker));
+    const Platform found = worker->environment().platform();
+    AskedPlatform& asked = config.platform;
+    if (asked.cudnn.value_or(found.cudnn) == found.cudnn)
+      asked = {found.cudnn, asked.gpu, found.jit_only, found.frontend};
+  }
+  return StaticChecker(std::move(config), std::move(issues));
+}
+
+CheckedLibrary& StaticChecker::LibraryFor(const Case& test_case) {
+  AskedPlatform platform = config_.platform;
+  const std::optional<Version> captured_on = ParseVersion(test_case.used_on);
+  const bool is_captured = !platform.cudnn && captured_on;
+  std::string source = "as asked";
+  if (is_captured) {
+    platform.cudnn = captured_on;
+    source = "which cases were captured on";
+  } else if (!platform.cudnn) {
+    platform.cudnn = local_version_;
+    source = local_version_ ? "which was found here" : "as none was found here";
+  }
+  if (platform.cudnn == local_version_ && is_local_jit_only_)
+    platform.jit_only = true;
+  return libraries_
+      .try_emplace({platform.cudnn, source}, platform, source,
+                   /*any_frontend=*/is_captured, issues_, config_.worker)
+      .first->second;
+}
+
+CheckResult StaticChecker::Check(const Case& test_case) {
+  CheckedLibrary& library = LibraryFor(test_case);
+  const AskedPlatform& platform = library.platform();
+  const Topology topology(test_case.graph);
+  CheckResult result{&library, Validate(topology)};
+  if (result.violation) return result;
+  ExposureOf exposures(test_case, platform.cudnn,
+                       [&] { return library.Planner(); });
+  for (const KnownIssue* issue :
+       IssuesOf(topology, library.live_issues(), TargetOf(test_case))) {
+    const Exposure exposure = exposures.To(*issue);
+    result.matches.push_back(
+        {issue, exposure, Advise(*issue, topology, platform),
+         MayBeHit(exposure) &&
+             (!issue->depends_on_data || MayShowOnDataOf(*issue, test_case))});
+  }
+  result.support = BackendOf(TargetOf(test_case) == Target::kMlir &&
+                                     CanWriteInstructions(topology)
+                                 ? Target::kMlir
+                                 : Target::kCudnn)
+                       .support(topology, platform.Resolved());
+  result.traits = TraitsOf(topology);
+  return result;
+}
+
+}  // namespace tensorsift

@@ -1,0 +1,101 @@
+// Selects the known issues of a release, and starts that release when its
+// heuristics are needed.
+
+#include "fuzz/check/checked_library.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "engine/graph/status_macros.h"
+#include "engine/rules/live_issues.h"
+#include "fuzz/worker/frontends.h"
+
+namespace tensorsift {
+
+namespace {
+
+// Whether this machine's plans hold for the GPU that is asked about. `found` is
+// the machine's own GPU. Without one, cuDNN plans for the chosen profile, or
+// else for Hopper.
+bool CanPlanFor(const std::string& asked, const std::string& found) {
+  if (found.empty())
+    return asked.empty() || ChosenGpuProfile() != nullptr ||
+           IsGpuModel(asked, "H100") || IsGpuModel(asked, "H200");
+  return asked.empty() || IsGpuModel(found, asked);
+}
+
+void AddMissing(KnownIssues more, KnownIssues& issues) {
+  for (KnownIssue& issue : more) {
+    if (std::ranges::count(issues, issue.id, &KnownIssue::id) == 0)
+      issues.push_back(std::move(issue));
+  }
+}
+
+}  // namespace
+
+CheckedLibrary::CheckedLibrary(AskedPlatform platform, std::string source,
+                               bool any_frontend, const KnownIssues& issues,
+                               WorkerOptions worker)
+    : platform_(std::move(platform)),
+      source_(std::move(source)),
+      untried_(DescribeWhatIsUntried(issues, platform_)),
+      worker_(std::move(worker)) {
+  Platform resolved = platform_.Resolved();
+  live_issues_ = IssuesOn(issues, resolved);
+  if (any_frontend) {
+    resolved.frontend = UsualFrontendOf({});
+    AddMissing(IssuesOn(issues, resolved), live_issues_);
+  }
+  if (platform_.cudnn) return;
+  // If the release is not known, the issues of every release count.
+  KnownIssues of_cudnn = issues;
+  std::erase_if(of_cudnn, [](const KnownIssue& issue) {
+    return issue.target != Target::kCudnn || issue.only_jit;
+  });
+  AddMissing(std::move(of_cudnn), live_issues_);
+}
+
+absl::StatusOr<std::unique_ptr<WorkerClient>> CheckedLibrary::OpenPlanner()
+    const {
+  WorkerOptions options = worker_;
+  options.plan_deadline = absl::Seconds(10);
+  TS_ASSIGN_OR_RETURN(auto worker, WorkerClient::Open(options));
+  const Environment& found = worker->environment();
+  if (platform_.cudnn && platform_.cudnn != ParseVersion(found.cudnn))
+    return absl::FailedPreconditionError(
+        absl::StrCat("the cuDNN here is ", found.cudnn, "; add --cudnn ",
+                     absl::StrJoin(*platform_.cudnn, ".")));
+  if (!CanPlanFor(platform_.gpu, found.gpu))
+    return absl::FailedPreconditionError("nothing here plans for the GPU " +
+                                         platform_.gpu);
+  return worker;
+}
+
+Engine* CheckedLibrary::Planner() {
+  if (!planner_) planner_ = OpenPlanner();
+  return planner_->ok() ? (*planner_)->get() : nullptr;
+}
+
+std::string CheckedLibrary::Describe() const {
+  std::string release = absl::StrCat(
+      "The answers are for ",
+      platform_.cudnn ? "cuDNN " + absl::StrJoin(*platform_.cudnn, ".")
+                      : "any release of cuDNN",
+      platform_.jit_only ? " JIT-only" : "", ", ", source_, ".");
+  if (!planner_) return release;
+  if (!planner_->ok())
+    return absl::StrCat(release, " The default plans are not known, as ",
+                        planner_->status().message(), ".");
+  const Environment& found = (**planner_)->environment();
+  return absl::StrCat(
+      release, " The default plans are those of cuDNN ", found.cudnn, " for ",
+      found.gpu.empty()
+          ? absl::StrCat("the ", found.planned_for, ", planned without a GPU")
+          : found.gpu,
+      ".");
+}
+
+}  // namespace tensorsift

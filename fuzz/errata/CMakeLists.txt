@@ -1,0 +1,2 @@
+tensorsift_library(tensorsift_errata
+  DEPS tensorsift_report)

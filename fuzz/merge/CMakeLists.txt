@@ -1,0 +1,2 @@
+tensorsift_library(tensorsift_merge
+  DEPS tensorsift_report)

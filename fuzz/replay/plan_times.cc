@@ -1,0 +1,56 @@
+// Measures a case's plans, and compares the default plan with the fastest one.
+
+#include "fuzz/replay/plan_times.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+namespace tensorsift {
+
+std::vector<const PlanOutcome*> FastestFirst(const Outcome& outcome,
+                                             const PlanTimes& times) {
+  std::vector<const PlanOutcome*> plans;
+  for (const PlanOutcome& plan : outcome.plans) {
+    if (times.contains(plan.name)) plans.push_back(&plan);
+  }
+  std::ranges::sort(plans, {}, [&](const PlanOutcome* plan) {
+    return std::pair(times.at(plan->name).microseconds, plan);
+  });
+  return plans;
+}
+
+PlanTimes TimeOutcome(Engine& engine, const Case& test_case, Outcome& outcome) {
+  constexpr double kFarSlower = 1.5;
+  PlansToTime wanted{&engine};
+  for (const PlanOutcome& plan : outcome.plans) {
+    if (plan.runs > 0 && !IsFinding(plan.verdict))
+      wanted.plans.push_back(plan.name);
+  }
+  std::mutex gpu;
+  const absl::StatusOr<std::vector<PlanTimes>> timed =
+      TimePlans(test_case, {wanted}, gpu);
+  if (!timed.ok()) {
+    outcome.warnings.push_back(
+        absl::StrCat("it could not be timed: ", timed.status().message()));
+    return {};
+  }
+  const PlanTimes& times = timed->front();
+  const std::vector<const PlanOutcome*> plans = FastestFirst(outcome, times);
+  const auto usual = std::ranges::find(plans, true, &PlanOutcome::is_default);
+  const auto best =
+      std::ranges::find(plans, Verdict::kPass, &PlanOutcome::verdict);
+  if (usual == plans.end() || best == plans.end()) return times;
+  const double ratio = times.at((*usual)->name).microseconds /
+                       times.at((*best)->name).microseconds;
+  if (ratio >= kFarSlower)
+    outcome.warnings.push_back(
+        absl::StrFormat("the default plan %s is %.1f times slower than %s, the "
+                        "fastest that is correct",
+                        (*usual)->name, ratio, (*best)->name));
+  return times;
+}
+
+}  // namespace tensorsift

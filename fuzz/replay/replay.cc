@@ -1,0 +1,112 @@
+// Judges the cases on a pool of workers, and then times them alone on the GPU
+// if that is asked for.
+
+#include "fuzz/replay/replay.h"
+
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/status_macros.h"
+#include "engine/ops/mma_instruction.h"
+#include "engine/rules/live_issues.h"
+#include "fuzz/gate/mask_dump_cases.h"
+#include "fuzz/gate/runner.h"
+#include "fuzz/replay/plan_times.h"
+#include "fuzz/system/clock.h"
+#include "fuzz/worker/pool.h"
+
+namespace tensorsift {
+namespace {
+
+// Returns ReplayResult::not_checked. On a GPU, cuDNN has all of its engines, so
+// its refusal of a graph counts as a result.
+std::string WhyNotChecked(const CaseResult& entry, const Outcome& outcome,
+                          const Environment& environment, bool plans_only,
+                          const MaskDumpCases& mask_dumps) {
+  if (outcome.verdict == Verdict::kHarnessError) return outcome.reason;
+  if (IsFinding(outcome.verdict) || plans_only) return "";
+  const bool depends_on_gpu = outcome.verdict == Verdict::kPlanned ||
+                              (outcome.verdict == Verdict::kUnsupported &&
+                               TargetOf(entry.test_case) == Target::kCudnn);
+  if (environment.gpu.empty() && depends_on_gpu)
+    return "there is no GPU; --host-only asks for planning alone";
+  for (const PlanOutcome& plan : outcome.plans) {
+    if (mask_dumps.LeavesUnchecked(entry, plan.verdict))
+      return absl::StrCat("plan ", plan.name, " is ", Name(plan.verdict), ": ",
+                          plan.reason);
+  }
+  return "";
+}
+
+}  // namespace
+
+absl::Status RunReplay(ReplayConfig config,
+                       absl::FunctionRef<void(const ReplayResult&)> on_result) {
+  TS_ASSIGN_OR_RETURN(const KnownIssues all_issues, config.LoadKnownIssues());
+  std::vector<CaseResult>& cases = config.cases;
+  if (cases.empty()) return absl::OkStatus();
+  bool needs_mlir = false;
+  for (CaseResult& entry : cases) {
+    if (!config.plans.empty()) entry.test_case.run.plan.clear();
+    if (TargetOf(entry.test_case) == Target::kMlir) needs_mlir = true;
+  }
+  if (config.host_only) config.worker.variables[kVisibleDevices] = "";
+  const bool plans_only = config.host_only || ChosenGpuProfile() != nullptr;
+  TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(config, needs_mlir));
+  const Environment environment = worker->environment();
+  const KnownIssues issues = IssuesOn(all_issues, environment.platform());
+  if (config.timing && environment.gpu.empty())
+    return absl::FailedPreconditionError(
+        "there is no GPU, and --timing asks for one");
+  AnnounceEnvironment(environment,
+                      ": graphs are planned, and no kernel is executed");
+
+  const MaskDumpCases mask_dumps(cases);
+  std::vector<ReplayResult> results(cases.size());
+  Progress progress("replay");
+  const Progress::Stage stage = AddStage(progress, "", cases, environment);
+  const auto judge = [&](WorkerClient& engine, size_t i) {
+    const JudgeOptions options{
+        .plans = config.plans.empty() ? PlanChoice()
+                                      : PlanChoice::Parse(config.plans),
+        .guard = config.guarded ? &issues : nullptr,
+        .vary_data = config.plans == "sample",
+        .on_progress = [&](double share) { stage.Report(i, share); }};
+    const Case& test_case = cases[i].test_case;
+    ReplayResult& result = results[i];
+    const absl::Time start = MonotonicNow();
+    const double in_libraries = engine.library_seconds();
+    stage.Report(i, 0);
+    result = {&cases[i], &environment, Judge(engine, test_case, options)};
+    result.seconds = absl::ToDoubleSeconds(MonotonicNow() - start);
+    result.library_seconds = engine.library_seconds() - in_libraries;
+    result.explanation =
+        Explain(engine, test_case, result.outcome, issues, options.guard);
+    result.not_checked = WhyNotChecked(cases[i], result.outcome, environment,
+                                       plans_only, mask_dumps);
+    stage.Finish(i);
+  };
+  const auto deliver = [&](size_t i) {
+    const auto pause = progress.Pause();
+    on_result(std::exchange(results[i], {}));
+  };
+  absl::Status status = RunOnWorkers(*worker, config.worker, config.jobs,
+                                     cases.size(), judge, [&](size_t i) {
+                                       if (!config.timing) deliver(i);
+                                     });
+  if (!config.timing) return status;
+  // Timing waits until all cases are judged, so that it has the GPU to itself.
+  const Progress::Stage timing =
+      AddStage(progress, "timing", cases, environment);
+  for (size_t i = 0; i < cases.size(); ++i) {
+    timing.Report(i, 0);
+    results[i].times =
+        TimeOutcome(*worker, cases[i].test_case, results[i].outcome);
+    timing.Finish(i);
+    deliver(i);
+  }
+  return status;
+}
+
+}  // namespace tensorsift

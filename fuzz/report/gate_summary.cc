@@ -1,0 +1,229 @@
+// Lists a gate's differences by their cause, cut to a length that fits a
+// terminal, and in full as JSON.
+
+#include "fuzz/report/gate_summary.h"
+
+#include <algorithm>
+#include <map>
+
+#include <absl/strings/str_cat.h>
+
+#include "fuzz/report/gate_rows.h"
+#include "fuzz/system/terminal.h"
+#include "fuzz/worker/protocol.h"
+
+namespace tensorsift {
+
+namespace {
+
+using DiffsOfCause = std::vector<const CaseDiff*>;
+
+// Groups the diffs of one kind of change by their cause. Groups with a case
+// from a file come before those of the suite alone, and larger groups before
+// smaller ones.
+std::vector<DiffsOfCause> GroupDiffsByCause(const Results& results,
+                                            const std::vector<CaseDiff>& diffs,
+                                            Change change) {
+  std::map<std::string, DiffsOfCause> by_cause;
+  for (const CaseDiff& diff : diffs) {
+    if (diff.change == change) by_cause[diff.cause].push_back(&diff);
+  }
+  std::vector<DiffsOfCause> groups;
+  groups.reserve(by_cause.size());
+  for (auto& [cause, group] : by_cause) groups.push_back(std::move(group));
+  std::ranges::sort(groups, {}, [&](const DiffsOfCause& group) {
+    return std::tuple(
+        results.cases[group.front()->index].origin == Origin::kSuite,
+        -std::ssize(group), group.front()->cause);
+  });
+  return groups;
+}
+
+std::string SummarySection(const Results& results,
+                           const std::vector<CaseDiff>& diffs, Change change) {
+  constexpr size_t kReasonLength = 160;
+  // Every group that makes the gate red or has one of the user's cases is
+  // listed. Only this many others are, so that they do not bury those.
+  constexpr int kMildGroups = 8;
+  const std::vector<DiffsOfCause> groups =
+      GroupDiffsByCause(results, diffs, change);
+  std::string text =
+      absl::StrCat(HeadingOf(change), ": ",
+                   std::ranges::count(diffs, change, &CaseDiff::change), "\n");
+  int shown = 0;
+  int hidden = 0;
+  for (const DiffsOfCause& group : groups) {
+    const auto origin = [&](const CaseDiff* diff) {
+      return results.cases[diff->index].origin;
+    };
+    const bool has_own = std::ranges::count(group, Origin::kUser, origin) > 0;
+    if (!FailsGate(change) && !has_own && ++shown > kMildGroups) {
+      ++hidden;
+      continue;
+    }
+    absl::StrAppend(&text, "  ", Printable(group.front()->cause), " (",
+                    group.size(), ")\n");
+    for (const CaseDiff* diff : group) {
+      const bool wanted =
+          origin(diff) == Origin::kUser ||
+          (change != Change::kKnown &&
+           (origin(diff) == Origin::kCorpus || diff == group.front()));
+      if (!wanted) continue;
+      absl::StrAppend(&text, "    ",
+                      Printable(absl::StrCat(
+                          results.cases[diff->index].name, ": ",
+                          IsOfThePast(change) ? "was " : "",
+                          Name(diff->diagnosis.verdict), "; ", diff->why)),
+                      "\n");
+      if (!IsOfThePast(change))
+        absl::StrAppend(
+            &text, "      ",
+            Printable(diff->diagnosis.reason.substr(0, kReasonLength)), "\n");
+    }
+  }
+  if (hidden > 0)
+    absl::StrAppend(&text, "  and ", hidden,
+                    " more groups, which --json and --junit list\n");
+  return text;
+}
+
+std::string SummarySection(const RowList& list, size_t most) {
+  std::string text = absl::StrCat(list.heading, ": ", list.rows.size(), "\n");
+  for (size_t i = 0; i < std::min(list.rows.size(), most); ++i)
+    absl::StrAppend(
+        &text, "  ",
+        Printable(absl::StrCat(list.rows[i].name, ": ", list.rows[i].text)),
+        "\n");
+  if (list.rows.size() > most)
+    absl::StrAppend(&text, "  and ", list.rows.size() - most,
+                    " more, which --json and --html list\n");
+  return text;
+}
+
+nlohmann::json TimeJson(const PlanTime& time) {
+  return {{"microseconds", time.microseconds}, {"noise", time.noise}};
+}
+
+nlohmann::json PairsJson(const Results& results,
+                         const std::vector<PlanPair>& pairs) {
+  const auto side_json = [](const PlanPair::Side& side) {
+    nlohmann::json json = {{"plan", side.plan},
+                           {"workspace_bytes", side.cost.workspace_bytes}};
+    if (side.cost.time) json.update(TimeJson(*side.cost.time));
+    return json;
+  };
+  nlohmann::json list = nlohmann::json::array();
+  for (const PlanPair& pair : pairs) {
+    list.push_back({{"case", results.cases[pair.index].name},
+                    {"before", side_json(pair.before)},
+                    {"after", side_json(pair.now)}});
+    if (pair.IsTimed()) list.back()["slowdown_percent"] = 100 * pair.Slowdown();
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string GateSummary(const GateRun& run, const Decision& decision,
+                        bool painted) {
+  constexpr size_t kRowsOfEach = 5;
+  std::string text;
+  for (Change change : AllValues<Change>()) {
+    if (change < Change::kUnchecked ||
+        (change != Change::kUndecidable &&
+         std::ranges::count(run.diffs, change, &CaseDiff::change) > 0))
+      text += SummarySection(run.results, run.diffs, change);
+  }
+  const std::vector<RowList> lists = ListsOfDecision(run, decision);
+  if (const std::vector<Row>& not_run = lists.front().rows; !not_run.empty())
+    text += SummarySection(
+        lists.front(),
+        std::max<size_t>(kRowsOfEach, std::ranges::count(not_run, Origin::kUser,
+                                                         &Row::origin)));
+  for (const RowList& list : ListsOfCoverage(run.coverage))
+    text += SummarySection(list, list.is_shown_whole ? SIZE_MAX : kRowsOfEach);
+  for (size_t i = 1; i < lists.size(); ++i) {
+    if (!lists[i].rows.empty() || !decision.performance.timed.empty())
+      text += SummarySection(
+          lists[i],
+          std::max(kRowsOfEach, i == 1 ? decision.too_slow.size() : 0));
+  }
+  for (const CaseResult& result : run.results.cases) {
+    for (const std::string& warning : result.warnings)
+      absl::StrAppend(&text, "Warning: ",
+                      Printable(absl::StrCat(result.name, ": ", warning)),
+                      "\n");
+  }
+  for (const std::string& sentence : DescribeProgram(run, decision))
+    absl::StrAppend(&text, sentence, "\n");
+  if (!decision.too_large.empty())
+    absl::StrAppend(&text, "Workspaces past --max-slowdown: ",
+                    decision.too_large.size(), "\n");
+
+  if (!decision.too_slow.empty())
+    absl::StrAppend(&text, "Past --max-slowdown: ", decision.too_slow.size(),
+                    " of ", decision.performance.timed.size(),
+                    " plans timed\n");
+  const absl::string_view colour = Name(decision.colour);
+  return absl::StrCat(
+      text, run.is_shard ? "This shard" : "The gate", " is ",
+      painted ? Paint(colour, decision.colour == Colour::kGreen ? Tone::kGood
+                                                                : Tone::kBad)
+              : std::string(colour),
+      ": ", DescribeExtent(run, decision), "\n");
+}
+
+nlohmann::json GateJson(const GateRun& run, const Decision& decision) {
+  const Results& results = run.results;
+  const Performance& performance = decision.performance;
+  nlohmann::json json = {
+      {"gate", Name(decision.colour)},
+      {"reason", decision.reason},
+      {"cases", results.cases.size()},
+      {"executed", CountExecuted(results)},
+      {"plan_runs", CountPlanRuns(results)},
+      {"warnings", nlohmann::json::array()},
+      {"not_run", nlohmann::json::array()},
+      {"default_changed", PairsJson(results, performance.default_changed)},
+      {"slower", PairsJson(results, performance.slower)},
+      {"more_memory", PairsJson(results, performance.more_memory)},
+      {"timed", PairsJson(results, performance.timed)},
+      {"coverage",
+       {{"calls", run.coverage.calls},
+        {"checked_calls", decision.checked_calls},
+        {"left_out", run.coverage.left_out},
+        {"assumed", run.coverage.assumed}}},
+      {"own_cases_still_wrong", decision.own_cases_still_wrong},
+      {"environment", results.environment}};
+  if (const std::optional<ModelTime>& total = performance.total)
+    json["total"] = {{"before", TimeJson(total->before)},
+                     {"after", TimeJson(total->now)},
+                     {"graphs", total->graphs},
+                     {"executions", total->executions}};
+  for (const NotRun& entry : decision.not_run)
+    json["not_run"].push_back({{"case", entry.name},
+                               {"verdict", Name(entry.verdict)},
+                               {"reason", entry.reason}});
+  for (const CaseResult& result : results.cases) {
+    for (const std::string& warning : result.warnings)
+      json["warnings"].push_back({{"case", result.name}, {"warning", warning}});
+  }
+  for (Change change : AllValues<Change>()) {
+    if (change != Change::kUndecidable)
+      json[std::string(Name(change))] = nlohmann::json::array();
+  }
+  for (const CaseDiff& diff : run.diffs) {
+    if (diff.change == Change::kUndecidable) continue;
+    json[std::string(Name(diff.change))].push_back(
+        {{"case", results.cases[diff.index].name},
+         {"verdict", Name(diff.diagnosis.verdict)},
+         {"reason", diff.diagnosis.reason},
+         {"signature", diff.diagnosis.signature.text},
+         {"plans", diff.plans},
+         {"cause", diff.cause},
+         {"why", diff.why}});
+  }
+  return json;
+}
+
+}  // namespace tensorsift

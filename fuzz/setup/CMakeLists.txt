@@ -1,0 +1,2 @@
+tensorsift_library(tensorsift_setup
+  DEPS tensorsift_case_report tensorsift_releases)

@@ -1,0 +1,47 @@
+// Tests RunReplay on the fake worker.
+
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "fuzz/replay/replay.h"
+#include "tests/unit/helpers.h"
+
+namespace tensorsift {
+namespace {
+
+using ::testing::ElementsAre;
+
+// Replays a valid and an invalid case, and returns "name: verdict" for each.
+std::vector<std::string> ReplayedVerdicts(const std::string& plans) {
+  ReplayConfig config;
+  config.worker = FakeWorker("wrong_element");
+  config.jobs = 2;
+  config.guarded = true;
+  config.plans = plans;
+  config.cases = {
+      {"valid", Origin::kUser,
+       OneOp({"matmul"}, {{1, 3, 4}, {1, 4, 5}}, {1, 3, 5})},
+      {"invalid", Origin::kUser, OneOp({"neg"}, {{1, 3, 4}}, {1, 3, 5})}};
+  config.cases[0].test_case.run.plan = "eng0";
+  std::vector<std::string> verdicts;
+  EXPECT_TRUE(RunReplay(config, [&](const ReplayResult& result) {
+                verdicts.push_back(absl::StrCat(result.entry->name, ": ",
+                                                Name(result.outcome.verdict)));
+              }).ok());
+  return verdicts;
+}
+
+TEST(RunReplay, RunsTheCasesOwnPlanUnlessOthersAreChosen) {
+  EXPECT_THAT(ReplayedVerdicts(""),
+              ElementsAre("valid: pass", "invalid: refused"));
+  EXPECT_THAT(ReplayedVerdicts("all"),
+              ElementsAre("valid: mismatch", "invalid: refused"));
+}
+
+}  // namespace
+
+}  // namespace tensorsift
