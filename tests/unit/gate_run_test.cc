@@ -21,7 +21,7 @@ GateConfig GateOn(const std::string& fault) {
   GateConfig config;
   config.worker = FakeWorker(fault);
   config.only = true;
-  for (const char* op : {"neg", "abs"})
+  for (const char* op : {"neg", "identity"})
     config.cases.push_back(
         {op, Origin::kUser, OneOp({op}, {{1, 3, 4}}, {1, 3, 4})});
   return config;

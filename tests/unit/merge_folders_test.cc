@@ -27,7 +27,8 @@ class MergeFolders : public ::testing::Test {
   }
 
   const ScratchFolder folder_;
-  MergeConfig config_{folder_.path() / "merged"};
+  // The merge locks the parent of its output, and `folder_` is locked already.
+  MergeConfig config_{folder_.path() / "out/merged"};
 };
 
 TEST_F(MergeFolders, AddsUpCompleteCampaigns) {

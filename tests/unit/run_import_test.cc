@@ -51,24 +51,24 @@ TEST(RunImport, StoresAGraphOnceAndGoesOnAfterAnUnreadableLog) {
   EXPECT_THAT(second.stored.value().changes, ElementsAre(CaseChange::kNone));
 }
 
-TEST(RunImport, ALogWithoutGraphsFailsAndCreatesNoFolder) {
+TEST(RunImport, AFileThatIsNoLogIsBadInputAndCreatesNoFolder) {
   const ScratchFolder folder;
   const ImportConfig config{{folder.path() / "text.log"},
                             folder.path() / "cases"};
   ASSERT_TRUE(WriteFile(config.logs[0], "epoch 1\n").ok());
   const ImportReport report = RunImport(config);
-  EXPECT_THAT(std::string(report.status.message()),
-              HasSubstr("the logs have no graph"));
+  ASSERT_EQ(report.errors.size(), 1U);
+  EXPECT_TRUE(absl::IsInvalidArgument(report.errors[0]));
   EXPECT_FALSE(Exists(config.out));
 }
 
 TEST(RunCapture, RecordsThatTheProgramFailed) {
   const ScratchFolder folder;
-  const ImportReport report = RunCapture({{"false"}, folder.path()});
+  const ImportReport report = RunCapture({{"false"}, folder.path() / "cases"});
   ASSERT_EQ(report.errors.size(), 1U);
   EXPECT_THAT(std::string(report.errors[0].message()),
               HasSubstr("false ended with exit code 1"));
-  EXPECT_THAT(ReadFile(folder.path() / kCaptureFile).value(),
+  EXPECT_THAT(ReadFile(folder.path() / "cases" / kCaptureFile).value(),
               HasSubstr("graphs may be missing"));
 }
 

@@ -15,17 +15,18 @@ namespace {
 
 using ::testing::ElementsAre;
 
-// Replays a valid and an invalid case, and returns "name: verdict" for each.
+// Replays a case that names a correct plan and one that names none, and returns
+// "name: verdict" for each.
 std::vector<std::string> ReplayedVerdicts(const std::string& plans) {
   ReplayConfig config;
   config.worker = FakeWorker("wrong_element");
   config.jobs = 2;
-  config.guarded = true;
+
   config.plans = plans;
   config.cases = {
-      {"valid", Origin::kUser,
+      {"named", Origin::kUser,
        OneOp({"matmul"}, {{1, 3, 4}, {1, 4, 5}}, {1, 3, 5})},
-      {"invalid", Origin::kUser, OneOp({"neg"}, {{1, 3, 4}}, {1, 3, 5})}};
+      {"unnamed", Origin::kUser, OneOp({"neg"}, {{1, 3, 4}}, {1, 3, 4})}};
   config.cases[0].test_case.run.plan = "eng0";
   std::vector<std::string> verdicts;
   EXPECT_TRUE(RunReplay(config, [&](const ReplayResult& result) {
@@ -37,9 +38,9 @@ std::vector<std::string> ReplayedVerdicts(const std::string& plans) {
 
 TEST(RunReplay, RunsTheCasesOwnPlanUnlessOthersAreChosen) {
   EXPECT_THAT(ReplayedVerdicts(""),
-              ElementsAre("valid: pass", "invalid: refused"));
+              ElementsAre("named: pass", "unnamed: mismatch"));
   EXPECT_THAT(ReplayedVerdicts("all"),
-              ElementsAre("valid: mismatch", "invalid: refused"));
+              ElementsAre("named: mismatch", "unnamed: mismatch"));
 }
 
 }  // namespace
