@@ -111,7 +111,7 @@ BENCHMARK_CAPTURE(Mutator, chain, Focus::kChain)->Unit(benchmark::kMicrosecond);
 // Generated, verified and lowered to NVVM in the worker. Only ops that get that
 // far are counted.
 void MmaToNvvm(benchmark::State& state) {
-  const auto worker = WorkerClient::Open({.target = Target::kMlir});
+  const auto worker = WorkerClient::Open({.library = Library::kMlir});
   if (!worker.ok()) return state.SkipWithError("there is no MLIR");
   Rng rng(1);
   int64_t lowered = 0;

@@ -35,6 +35,19 @@ function(tensorsift_join target)
   endif()
 endfunction()
 
+# Moves FILE to the end of the list of sources in VARIABLE. In one unit, the file with a table of
+# all families must come after the files that specialize the table's template.
+function(tensorsift_move_last variable file)
+  cmake_path(ABSOLUTE_PATH file NORMALIZE)
+  foreach(source ${${variable}})
+    cmake_path(NORMAL_PATH source)
+    if(NOT source STREQUAL file)
+      list(APPEND others ${source})
+    endif()
+  endforeach()
+  set(${variable} ${others} ${file} PARENT_SCOPE)
+endfunction()
+
 # tensorsift_library(NAME [SOURCES ...] [DEPS ...] [EXTERNAL ...] [SANITIZED] [TRACED] [JOINED])
 #
 # Without SOURCES it has all of its folder's. DEPS are the project's libraries and EXTERNAL all others. SANITIZED adds

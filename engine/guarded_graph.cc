@@ -12,7 +12,7 @@
 #include "engine/cudnn/cuda_runtime.h"
 #include "engine/cudnn/libraries.h"
 #include "engine/cudnn/plans.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
@@ -31,10 +31,10 @@ absl::StatusOr<KnownIssues> LiveIssues(absl::string_view own_issues) {
       .cudnn = *ParseVersion(VersionText(cudnnGetVersion())),
       .jit_only = IsJitOnly(),
       .frontend = FrontendVersion()};
-  KnownIssues live = IssuesOn(BuiltInKnownIssues(), platform);
+  KnownIssues live = LiveIssuesOn(BuiltInKnownIssues(), platform);
   if (own_issues.empty()) return live;
   TS_ASSIGN_OR_RETURN(const KnownIssues own, ParseKnownIssues(own_issues));
-  std::ranges::move(IssuesOn(own, platform), std::back_inserter(live));
+  std::ranges::move(LiveIssuesOn(own, platform), std::back_inserter(live));
   return live;
 }
 
@@ -54,19 +54,18 @@ absl::StatusOr<GuardedGraph> GuardedGraph::Build(Graph graph,
     if (tensor.stride.empty()) tensor.stride = PackedStrides(tensor.dim);
   }
   const Topology topology(built.graph_);
-  if (const MaybeViolation violation = Validate(topology))
+  if (const MaybeViolation violation = FindViolation(topology))
     return absl::InvalidArgumentError(violation->ToString());
   for (const Tensor& tensor : built.graph_.tensors) {
     if (topology.RoleOf(tensor) != Role::kVirtual)
       built.buffers_.push_back(topology.IndexOf(tensor));
   }
 
-  const auto planner =
-      [&](Route route) -> absl::StatusOr<std::vector<PlanOffer>> {
+  const auto planner = [&](Api api) -> absl::StatusOr<std::vector<PlanOffer>> {
     if (handle == nullptr)
       return absl::UnavailableError(
           "building a plan needs a cuDNN handle, and so a GPU");
-    TS_ASSIGN_OR_RETURN(built.plans_, MakePlans(built.graph_, route, handle));
+    TS_ASSIGN_OR_RETURN(built.plans_, MakePlans(built.graph_, api, handle));
     return built.plans_->offers();
   };
   TS_ASSIGN_OR_RETURN(const KnownIssues applying, LiveIssues(own_issues));

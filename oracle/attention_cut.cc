@@ -103,7 +103,7 @@ Cut CutAttention(const CutRequest& wanted) {
     const bool has_keys = next == kK || next == kV;
     const bool paged =
         has_keys &&
-        TableOf(node, static_cast<AttentionOperand>(next)) != nullptr;
+        PageTableOf(node, static_cast<AttentionOperand>(next)) != nullptr;
     RestrictToFrame(node, frame,
                     paged || mx ? kWhole
                     : has_keys  ? kByKey

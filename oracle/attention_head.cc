@@ -42,7 +42,7 @@ AttentionSetting::AttentionSetting(const Evaluation& of)
     operands.push_back(Multiplicand(of, i, node.op->compute));
   if (backward) operands.push_back(of.In(kStats));
   if (!IsMxFp8Attention(*node.op)) return;
-  for (int i = kQt; backward && i <= kWideDo; ++i)
+  for (int i = kQt; backward && i <= kDo16Bit; ++i)
     operands.push_back(Multiplicand(of, i, node.op->compute));
   for (size_t i = 0; i < operands.size(); ++i)
     ApplyBlockScales(of, static_cast<AttentionOperand>(i), operands[i]);
@@ -70,8 +70,8 @@ IntervalMatrix AttentionHead::Of(AttentionOperand operand) const {
   const Tensor& tensor = *node_.in[operand];
   const Dims& dim = tensor.dim;
   const Bounds& values = setting_.operands[operand];
-  const int64_t count = IsKeyed(operand) ? keys_ : rows_;
-  const Tensor* table = TableOf(node_, operand);
+  const int64_t count = HasRowPerKey(operand) ? keys_ : rows_;
+  const Tensor* table = PageTableOf(node_, operand);
   if (table == nullptr)
     return IntervalMatrix::From(values, Position(tensor, 0, 0), count, dim[3]);
   Bounds gathered;

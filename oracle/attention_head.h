@@ -100,8 +100,8 @@ struct HeadGradients {
 HeadGradients BackwardPass(const AttentionHead& head);
 
 // Attention's `shape_inputs`, `derive_inputs` and `cut`. See FamilyOracle.
-void ShapeAttentionInputs(const Node& node, const Draft& draft);
-void DeriveAttentionInputs(const Node& node, const Draft& draft);
+void ShapeAttentionInputs(const Node& node, const InputDraft& draft);
+void DeriveAttentionInputs(const Node& node, const InputDraft& draft);
 
 Cut CutAttention(const CutRequest& wanted);
 

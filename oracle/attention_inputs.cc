@@ -17,7 +17,7 @@ using EditKind = InputEdit::Kind;
 
 // Sets the scale, q and k so that the scores have the size that the data
 // pattern asks for.
-void ShapeScores(const Node& node, const Draft& draft) {
+void ShapeScores(const Node& node, const InputDraft& draft) {
   constexpr double kExtremeScore = 120;
   const Pattern pattern = draft.data.pattern;
   double scale = node.op->Get("scale", 1.0);
@@ -50,7 +50,7 @@ void ShapeScores(const Node& node, const Draft& draft) {
 // Sets parts of the bias to minus infinity, so that each row loses its first
 // keys, its last keys, all of them or none. A softmax that works one tile at a
 // time must cope with a first tile that is masked entirely.
-void MaskByBias(const Tensor& bias, const Draft& draft) {
+void MaskByBias(const Tensor& bias, const InputDraft& draft) {
   if (!FormatOf(bias.type).has_infinity) return;
   SplitMix stream = draft.StreamOf(bias);
   const int64_t keys = bias.dim[3];
@@ -66,7 +66,8 @@ void MaskByBias(const Tensor& bias, const Draft& draft) {
 
 // Fills a page table with every page number once, in shuffled order. The order
 // repeats if the table has more entries than there are pages.
-void FillPageTable(const Tensor& table, int64_t pages, const Draft& draft) {
+void FillPageTable(const Tensor& table, int64_t pages,
+                   const InputDraft& draft) {
   SplitMix stream = draft.StreamOf(table);
   const Dims order = RandomPermutation(pages, stream);
   draft.Rewrite(&table, [&](int64_t i, double) {
@@ -77,14 +78,14 @@ void FillPageTable(const Tensor& table, int64_t pages, const Draft& draft) {
 // Gives FP8 attention scales that are powers of two, and operands whose sums do
 // not cancel. FP8 rounds so coarsely that the bound of a sum that cancels would
 // be too wide to detect anything.
-void ShapeFp8(const Node& node, const Draft& draft) {
+void ShapeFp8(const Node& node, const InputDraft& draft) {
   const bool backward = IsBackward(*node.op);
   const std::vector<double> scales =
       backward ? std::vector<double>{0.5,    2,   0.25, 0.125, 0.5, 0x1p-7,
                                      0x1p-5, 128, 4,    2,     8,   32}
                : std::vector<double>{0.5, 2, 0.25, 0x1p-7, 128, 8};
   const bool mx = IsMxFp8Attention(*node.op);
-  for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
+  for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDoT}) {
     if (const Tensor* of_blocks = ScalesOf(node, operand).tensor)
       draft.Edit(of_blocks, {.kind = EditKind::kPowerOfTwo,
                              .seed = draft.StreamOf(*of_blocks).state()});
@@ -95,7 +96,7 @@ void ShapeFp8(const Node& node, const Draft& draft) {
                            .columns = node.in[kV]->dim[3]});
   if (!backward) return;
   // Within each head, only one row of each column keeps a nonzero value.
-  for (AttentionOperand operand : {kQ, kK, kDo, kQt, kKt, kDot, kWideDo}) {
+  for (AttentionOperand operand : {kQ, kK, kDo, kQt, kKt, kDoT, kDo16Bit}) {
     if (Resolved(node, operand) != operand) continue;
     const Dims& dim = node.in[operand]->dim;
     draft.Edit(node.in[operand], {.kind = EditKind::kOneInEachColumn,
@@ -107,7 +108,7 @@ void ShapeFp8(const Node& node, const Draft& draft) {
 
 }  // namespace
 
-void ShapeAttentionInputs(const Node& node, const Draft& draft) {
+void ShapeAttentionInputs(const Node& node, const InputDraft& draft) {
   ShapeScores(node, draft);
   if (IsFp8Attention(*node.op)) ShapeFp8(node, draft);
   if (const Tensor* bias = node.Attached("bias");
@@ -138,7 +139,7 @@ void ShapeAttentionInputs(const Node& node, const Draft& draft) {
     });
   }
   for (AttentionOperand operand : {kK, kV}) {
-    if (const Tensor* table = TableOf(node, operand))
+    if (const Tensor* table = PageTableOf(node, operand))
       FillPageTable(*table, node.in[operand]->dim[0], draft);
   }
   draft.Edit(node.Attached("dropout_mask"), {EditKind::kIsPositive});
@@ -150,7 +151,7 @@ void ShapeAttentionInputs(const Node& node, const Draft& draft) {
 
 // Computes the o and the statistics that a backward pass takes as inputs, by
 // running the forward pass on its other inputs.
-void DeriveAttentionInputs(const Node& node, const Draft& draft) {
+void DeriveAttentionInputs(const Node& node, const InputDraft& draft) {
   if (!IsBackward(*node.op)) return;
   const std::optional<std::vector<Bounds>> tensors = draft.Operands(node);
   if (!tensors) return;

@@ -151,7 +151,7 @@ HeadGradients BackwardPass(const AttentionHead& head) {
       WeightsFromStats(head.Scores(&modifier), stats);
   const IntervalMatrix d_o = head.Of(kDo);
   const IntervalMatrix row_dots =
-      RowDotProducts(head.Of(kWideDo), head.Of(kO), accumulator)
+      RowDotProducts(head.Of(kDo16Bit), head.Of(kO), accumulator)
           .Scaled(fp8.descale[kDo] * fp8.descale[kO]);
 
   const double dropout_scale = setting.dropout_scale;
@@ -190,7 +190,7 @@ HeadGradients BackwardPass(const AttentionHead& head) {
       Product(d_s, head.Of(kKt), accumulator).Scaled(fp8.descale[kK]),
       Product(d_s.Transposed(), head.Of(kQt), accumulator)
           .Scaled(fp8.descale[kQ]),
-      Product(AfterDropout(head, weights, 1).Transposed(), head.Of(kDot),
+      Product(AfterDropout(head, weights, 1).Transposed(), head.Of(kDoT),
               accumulator)
           .Scaled(fp8.descale[kDo])};
   if (setting.node.Result("dsink") != nullptr)

@@ -62,7 +62,7 @@ std::vector<Bounds> EvaluateBlockScale(const Evaluation& evaluation) {
 
 // Makes the scales of a dequantization powers of two. Every scale type holds
 // those, and multiplying by them is exact.
-void ShapeBlockScaleInputs(const Node& node, const Draft& draft) {
+void ShapeBlockScaleInputs(const Node& node, const InputDraft& draft) {
   if (node.in.size() == 1) return;
   draft.Edit(node.in[1], {.kind = InputEdit::Kind::kPowerOfTwo,
                           .seed = draft.StreamOf(*node.in[1]).state()});

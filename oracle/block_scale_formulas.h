@@ -18,7 +18,7 @@ namespace tensorsift {
 // apply the scale to each block's sum instead of its terms. It then rounds that
 // sum to the compute type twice, before and after scaling.
 inline double DequantizeRelativeError(const Node& node) {
-  return IsHalfWidth(node.op->compute) && !node.out[0]->output
+  return Is16BitFloat(node.op->compute) && !node.out[0]->output
              ? std::ldexp(2.0, -FormatOf(node.op->compute).precision)
              : 0;
 }

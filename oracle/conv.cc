@@ -257,7 +257,7 @@ std::vector<Bounds> EvaluateConv(const Evaluation& evaluation) {
 
 // With the pattern one_hot, gives each filter of an fprop a single 1. The
 // result then copies elements of x, which shows any lost mantissa bit.
-void ShapeConvInputs(const Node& node, const Draft& draft) {
+void ShapeConvInputs(const Node& node, const InputDraft& draft) {
   if (draft.data.pattern != Pattern::kOneHot || node.op->name != "conv_fprop")
     return;
   draft.Edit(node.in[1], {.kind = InputEdit::Kind::kOneHot,

@@ -18,7 +18,7 @@ void ApplyToAll(const InputEdit& edit, const std::vector<uint64_t>& table,
 
 }  // namespace
 
-std::vector<double>* Draft::Generated(const Tensor& tensor) const {
+std::vector<double>* InputDraft::Generated(const Tensor& tensor) const {
   if (!IsGenerated(topology, tensor)) return nullptr;
   std::vector<double>& values = inputs[topology.IndexOf(tensor)];
   if (!values.empty()) return &values;
@@ -31,8 +31,8 @@ std::vector<double>* Draft::Generated(const Tensor& tensor) const {
   return &values;
 }
 
-void Draft::Edit(const Tensor* tensor, InputEdit edit,
-                 const std::vector<uint64_t>& table) const {
+void InputDraft::Edit(const Tensor* tensor, InputEdit edit,
+                      const std::vector<uint64_t>& table) const {
   if (tensor == nullptr || !IsGenerated(topology, *tensor)) return;
   InputRecipe& recipe = recipes[topology.IndexOf(*tensor)];
   edit.first_entry = std::ssize(recipe.table);
@@ -43,18 +43,19 @@ void Draft::Edit(const Tensor* tensor, InputEdit edit,
 
 // The seed depends on the tensor's name and not its index, so a tensor keeps
 // its values when other tensors are added to the case or removed.
-SplitMix Draft::StreamOf(const Tensor& tensor) const {
+SplitMix InputDraft::StreamOf(const Tensor& tensor) const {
   return SplitMix(SplitMix(data.seed).Next() ^ StableHash(tensor.name));
 }
 
-Bounds Draft::Exactly(const Tensor& input) const {
+Bounds InputDraft::Exactly(const Tensor& input) const {
   Bounds bounds;
   for (double value : inputs[topology.IndexOf(input)])
     bounds.push_back(Bound::Exactly(value));
   return bounds;
 }
 
-std::optional<std::vector<Bounds>> Draft::Operands(const Node& node) const {
+std::optional<std::vector<Bounds>> InputDraft::Operands(
+    const Node& node) const {
   std::vector<Bounds> tensors(inputs.size());
   for (const Tensor* tensor : node.Operands()) {
     if (topology.RoleOf(*tensor) != Role::kInput) return std::nullopt;

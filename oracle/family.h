@@ -45,7 +45,7 @@ inline std::vector<Bounds> OneResult(Bounds result) {
 
 // A graph's inputs while they are being generated. Each op's family adjusts the
 // values through this view.
-struct Draft {
+struct InputDraft {
   const Topology& topology;
   const DataSpec& data;
   Inputs& inputs;
@@ -98,10 +98,10 @@ struct FamilyOracle {
   std::vector<Bounds> (*evaluate)(const Evaluation&);
   // Adjusts generated input values to suit the op, before they are rounded to
   // their types. May be null.
-  void (*shape_inputs)(const Node&, const Draft&) = nullptr;
+  void (*shape_inputs)(const Node&, const InputDraft&) = nullptr;
   // Computes the inputs that must be consistent with the final values of the
   // others, such as the statistics of a backward pass. May be null.
-  void (*derive_inputs)(const Node&, const Draft&) = nullptr;
+  void (*derive_inputs)(const Node&, const InputDraft&) = nullptr;
   // Returns a smaller op that computes the requested box, or a box near it. If
   // this is null, the whole op is evaluated.
   Cut (*cut)(const CutRequest&) = nullptr;

@@ -59,7 +59,7 @@ bool HasLongSum(const Node& node) {
 }
 
 // Zeroes all but about kSparseTerms terms of each of the op's sums.
-void ThinOut(const Node& node, const Draft& draft) {
+void ThinOut(const Node& node, const InputDraft& draft) {
   // The seed differs from the tensor's own, or else the choice of terms would
   // correlate with their signs.
   draft.Edit(node.in[0], {.kind = InputEdit::Kind::kThinOut,
@@ -70,7 +70,7 @@ void ThinOut(const Node& node, const Draft& draft) {
 // Gives each input its draws and the edits that its ops ask for. An input's
 // values are computed only if a family reads them. Inputs that a backward pass
 // derives from other inputs are left to the caller.
-void DraftInputs(const Draft& draft) {
+void DraftInputs(const InputDraft& draft) {
   const Topology& topology = draft.topology;
   const IntegerRange integers = ChooseIntegers(topology);
   for (const Tensor* tensor : topology.TensorsWith(Role::kInput)) {
@@ -118,7 +118,7 @@ bool HasLongSums(const Topology& topology) {
 Inputs MakeInputs(const Topology& topology, const DataSpec& data) {
   Inputs inputs(topology.graph().tensors.size());
   std::vector<InputRecipe> recipes(inputs.size());
-  const Draft draft{topology, data, inputs, recipes};
+  const InputDraft draft{topology, data, inputs, recipes};
   const auto fit_to_memory = [&](const std::vector<const Tensor*>& some) {
     for (const Tensor* tensor : some) {
       draft.Generated(*tensor);

@@ -62,7 +62,7 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
 // Draws each overridden size from 1 to the full size. With the pattern one_hot
 // it also gives each column of B a single 1, so that the result copies elements
 // of A and shows any lost mantissa bit.
-void ShapeMatmulInputs(const Node& node, const Draft& draft) {
+void ShapeMatmulInputs(const Node& node, const InputDraft& draft) {
   const Tensor& b = *node.in[1];
   for (const auto& [name, full] :
        {std::pair("m_override", node.in[0]->dim[b.rank() - 2]),

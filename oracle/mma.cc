@@ -60,7 +60,7 @@ std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
 
 // Gives a sparse A the zeros that structured sparsity demands: two in every
 // four columns, one in every two for tf32, and two in every four pairs for i4.
-void ShapeMmaInputs(const Node& node, const Draft& draft) {
+void ShapeMmaInputs(const Node& node, const InputDraft& draft) {
   const Tensor& a = *node.in[0];
   std::vector<double>* values = draft.Generated(a);
   if (!node.op->Get("sparse", false) || values == nullptr) return;

@@ -21,7 +21,7 @@ Dims RunBoundaries(const Evaluation& evaluation, int64_t rows) {
   Dims firsts;
   for (const Bound& first : evaluation.In(2))
     firsts.push_back(static_cast<int64_t>(first.value));
-  if (!ListsEndOfRuns(evaluation.node)) firsts.push_back(rows);
+  if (!OffsetsIncludeEnd(evaluation.node)) firsts.push_back(rows);
   return firsts;
 }
 
@@ -92,7 +92,7 @@ std::vector<Bounds> EvaluateMoe(const Evaluation& evaluation) {
 
 // Fills token_index and token_ks so that together they send the result's rows
 // to a random permutation of the rows.
-void DrawScatterIndices(const Node& node, const Draft& draft,
+void DrawScatterIndices(const Node& node, const InputDraft& draft,
                         SplitMix& stream) {
   const Dims places = RandomPermutation(node.in[0]->dim[1], stream);
   const auto top_k = node.op->Get<int64_t>("top_k", 1);
@@ -107,7 +107,7 @@ void DrawScatterIndices(const Node& node, const Draft& draft,
 
 // Draws sorted starting rows for the runs, so that runs have any length and
 // some are empty. It also draws token indices that are in range.
-void ShapeMoeInputs(const Node& node, const Draft& draft) {
+void ShapeMoeInputs(const Node& node, const InputDraft& draft) {
   SplitMix stream = draft.StreamOf(*node.in[2]);
   const int64_t rows =
       (node.op->name.ends_with("_bwd") ? node.in[0] : node.out[0])->dim[1];
@@ -118,7 +118,7 @@ void ShapeMoeInputs(const Node& node, const Draft& draft) {
   });
   if (std::vector<double>* firsts = draft.Generated(*node.in[2])) {
     std::ranges::sort(*firsts);
-    if (ListsEndOfRuns(node)) firsts->back() = static_cast<double>(rows);
+    if (OffsetsIncludeEnd(node)) firsts->back() = static_cast<double>(rows);
   }
   if (node.Has("token_ks")) return DrawScatterIndices(node, draft, stream);
   draft.Rewrite(node.Attached("token_index"), [&](int64_t, double) {

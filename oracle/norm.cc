@@ -215,7 +215,7 @@ std::vector<Bounds> EvaluateNorm(const Evaluation& evaluation) {
   return NormEvaluator(evaluation).Evaluate();
 }
 
-void ShapeNormInputs(const Node& node, const Draft& draft) {
+void ShapeNormInputs(const Node& node, const InputDraft& draft) {
   const NormParts parts = NormPartsOf(node);
   draft.Fill(parts.epsilon, kNormEpsilon);
   draft.Fill(parts.count, kGeneratedCount);
@@ -230,7 +230,7 @@ void ShapeNormInputs(const Node& node, const Draft& draft) {
 
 // Computes the mean and inverse deviation that a backward pass takes as inputs
 // from the values of its x.
-void DeriveNormInputs(const Node& node, const Draft& draft) {
+void DeriveNormInputs(const Node& node, const InputDraft& draft) {
   const NormParts parts = NormPartsOf(node);
   if (parts.dy == nullptr ||
       draft.inputs[draft.topology.IndexOf(*parts.x)].empty())

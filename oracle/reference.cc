@@ -10,7 +10,7 @@
 #include "oracle/family.h"
 
 namespace tensorsift {
-std::vector<const Tensor*> DrawnOutputs(const Topology& topology) {
+std::vector<const Tensor*> RandomOutputs(const Topology& topology) {
   std::vector<const Tensor*> drawn;
   for (const Node& node : topology.nodes()) {
     if (const Tensor* dump = node.Result("mask_dump");
@@ -20,7 +20,7 @@ std::vector<const Tensor*> DrawnOutputs(const Topology& topology) {
   return drawn;
 }
 
-Numerics NotesThatMatter(const Topology& topology, Numerics numerics) {
+Numerics RelevantNumerics(const Topology& topology, Numerics numerics) {
   numerics.nondeterministic = false;
   // Without FFT or Winograd, `tensor_core` and `narrows_inputs` matter only if
   // an operand has at least 32 bits, or a convolution has an f32 result.

@@ -7,25 +7,22 @@
 #include <vector>
 
 #include "engine/graph/plan.h"
+#include "engine/graph/size_class.h"
 #include "engine/graph/topology.h"
 #include "engine/graph/traits.h"
 #include "oracle/bound.h"
 #include "oracle/inputs.h"
 
 namespace tensorsift {
-// The cost of the largest graph that Evaluate may be given.
-inline constexpr Cost kOracleLimit = {
-    .elements = 0x1p24, .buffer_bytes = 0x1p27, .multiplications = 0x1p32};
-
 // Returns the outputs that a plan draws at random, such as a dumped dropout
 // mask. The values that it drew may be passed to Evaluate among the inputs. The
 // other outputs' bounds then follow from those values; otherwise they cover
 // every possible draw.
-std::vector<const Tensor*> DrawnOutputs(const Topology& topology);
+std::vector<const Tensor*> RandomOutputs(const Topology& topology);
 
 // Returns `numerics` without the notes that cannot change this graph's bounds,
 // so that more plans can share one evaluation.
-Numerics NotesThatMatter(const Topology& topology, Numerics numerics);
+Numerics RelevantNumerics(const Topology& topology, Numerics numerics);
 
 // Returns the bounds of what a correct plan with these numerical notes may
 // write to each output, by the tensor's index in the graph. The graph must be

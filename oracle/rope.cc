@@ -32,7 +32,7 @@ std::vector<Bounds> EvaluateRope(const Evaluation& evaluation) {
 
 // Copies the first half of each row of angles to its second half, so that both
 // columns of a pair have the same angle, as in real models.
-void ShapeRopeInputs(const Node& node, const Draft& draft) {
+void ShapeRopeInputs(const Node& node, const InputDraft& draft) {
   std::vector<double>* angles = draft.Generated(*node.in[1]);
   const int64_t half = node.in[1]->dim[3] / 2;
   for (int64_t i = 0; angles != nullptr && i < std::ssize(*angles); ++i) {

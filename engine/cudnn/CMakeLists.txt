@@ -45,7 +45,7 @@ use_frontend(tensorsift_frontend_sanitized)
 
 foreach(name ${other_frontends})
   set(target tensorsift_frontend-${name})
-  tensorsift_library(${target} SOURCES ${frontend_users} cudnn_engine.cc
+  tensorsift_library(${target} SOURCES ${frontend_users} cudnn_executor.cc
     DEPS tensorsift_cudnn_support tensorsift_device)
   use_frontend(${target})
   target_include_directories(${target} SYSTEM BEFORE PRIVATE ${wheels}/frontends/${name}/include)
@@ -57,5 +57,5 @@ foreach(name ${other_frontends})
 endforeach()
 
 tensorsift_library(tensorsift_cudnn SANITIZED
-  SOURCES cudnn_engine.cc
+  SOURCES cudnn_executor.cc
   DEPS tensorsift_frontend tensorsift_device)

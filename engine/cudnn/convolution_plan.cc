@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "engine/cudnn/refusal.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/topology.h"
 #include "engine/ops/conv.h"

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 

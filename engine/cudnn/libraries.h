@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 
 namespace tensorsift {
 // Returns the versions of CUDA and cuDNN that this process has loaded. Fails

@@ -71,7 +71,7 @@ class PlannedGraph : public Plans {
 absl::Status PlannedGraph::Plan() {
   if (source_.usage.kernel_cache.empty()) return PlanWith(nullptr);
   const auto cache = std::make_shared<fe::KernelCache>();
-  if (std::optional<Graph> sibling = CacheSibling(source_)) {
+  if (std::optional<Graph> sibling = CacheWarmupGraph(source_)) {
     cache_warmer_ =
         std::make_unique<PlannedGraph>(*std::move(sibling), handle_);
     if (!cache_warmer_->PlanWith(cache).ok()) cache_warmer_.reset();
@@ -86,7 +86,7 @@ absl::Status PlannedGraph::PlanWith(
   if (const MaybeViolation& broken = topology.violation())
     return absl::InvalidArgumentError(broken->ToString());
   const Usage& usage = source_.usage;
-  if (usage.HasRehearsal())
+  if (usage.UsesThrowawayGraph())
     TS_RETURN_IF_ERROR(MisuseThrowawayGraph(topology, handle_));
   // Reading cuDNN's last error clears it, so that the text of an earlier error
   // does not appear in the reason for a later refusal.

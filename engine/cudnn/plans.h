@@ -50,10 +50,9 @@ absl::Status LowerWithFrontend(const Graph& graph);
 // single identity op between two layouts.
 PlansOr PlanTransform(const Graph& graph);
 
-inline PlansOr MakePlans(const Graph& graph, Route route,
-                         cudnnHandle_t handle) {
-  return route == Route::kTransform ? PlanTransform(graph)
-                                    : PlanWithFrontend(graph, handle);
+inline PlansOr MakePlans(const Graph& graph, Api api, cudnnHandle_t handle) {
+  return api == Api::kTransform ? PlanTransform(graph)
+                                : PlanWithFrontend(graph, handle);
 }
 
 std::string FrontendVersion();

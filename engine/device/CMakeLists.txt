@@ -12,7 +12,7 @@ add_custom_command(OUTPUT ${ptx}
   DEPENDS kernels.cu region.h VERBATIM)
 tensorsift_texts(tensorsift_embedded KernelsPtx:${ptx} H200Profile:h200.json)
 
-tensorsift_library(tensorsift_device SANITIZED
+tensorsift_library(tensorsift_device SANITIZED JOINED
   SOURCES driver.cc gpu.cc kernel_names.cc
   DEPS tensorsift_runner
   EXTERNAL tensorsift_embedded deps::cuda)

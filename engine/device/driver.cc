@@ -10,7 +10,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/status_macros.h"
 
 // cuda.h renames most functions to their current versions by macro.

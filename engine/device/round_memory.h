@@ -11,7 +11,7 @@
 #include <absl/status/status.h>
 
 #include "engine/device/guarded_buffer.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 
 namespace tensorsift {
 

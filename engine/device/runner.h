@@ -15,7 +15,7 @@
 #include <absl/status/statusor.h>
 
 #include "engine/device/device.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/graph.h"
 
 namespace tensorsift {

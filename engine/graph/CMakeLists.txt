@@ -1,10 +1,8 @@
 # A graph's ops are looked up by name, so the families are in the same library.
 file(GLOB sources CONFIGURE_DEPENDS *.cc ../ops/*.cc)
+tensorsift_move_last(sources ../ops/family.cc)
 tensorsift_library(tensorsift_graph TRACED JOINED
   SOURCES ${sources}
   EXTERNAL nlohmann_json::nlohmann_json)
-# Each family has its own Check and its own traits, under the same names.
-list(FILTER sources INCLUDE REGEX "/ops/[^/]*$")
-set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # RapidJSON 1.1 adds to a null pointer to see that its empty stack is full.
 set_source_files_properties(case_text.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)

@@ -47,10 +47,10 @@ struct DataSpec {
 };
 
 // The library under test.
-enum class Target : uint8_t { kCudnn, kMlir };
+enum class Library : uint8_t { kCudnn, kMlir };
 
 template <>
-inline constexpr auto kEnumNames<Target> =
+inline constexpr auto kEnumNames<Library> =
     std::to_array<absl::string_view>({"cudnn", "mlir"});
 
 // Where a buffer lies relative to the unmapped guard pages around it.
@@ -90,7 +90,7 @@ struct Case {
   Graph graph;
   DataSpec data;
   // The library to test. If absent, LibraryOf chooses one from the ops.
-  std::optional<Target> target;
+  std::optional<Library> library;
   RunSpec run;
   // For a case imported from a program's log, the plans that the program
   // executed.
@@ -103,7 +103,7 @@ struct Case {
 
   // Clears the record of how the imported program used the graph. Call this on
   // a case derived from an imported one, which that program never ran.
-  void ForgetProgram() {
+  void ClearImportRecord() {
     used.clear();
     used_on.clear();
     executions = 0;

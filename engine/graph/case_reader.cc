@@ -24,7 +24,7 @@ std::vector<std::string> ReadNames(const JsonCursor& json) {
 }
 
 DataType ReadType(const JsonCursor& json) {
-  const std::optional<DataType> type = TypeSpelt(json.AsString());
+  const std::optional<DataType> type = ParseDataType(json.AsString());
   return type ? *type : json.AsEnum<DataType>("type");
 }
 
@@ -164,7 +164,7 @@ Case ReadCase(const JsonCursor& json, bool outermost,
   ExpandScalarRanks(parsed.graph);
   json.ReadIfAny("use", parsed.graph.usage, ReadUsage);
   json.ReadIfAny("data", parsed.data, ReadData);
-  json.ReadEnumIfAny<Target>("target", parsed.target);
+  json.ReadEnumIfAny<Library>("target", parsed.library);
   if (const auto run = json.Optional("run")) {
     std::vector<std::string> keys = {"plan", "placement", "poison"};
     if (outermost) keys.emplace_back("before");

@@ -140,7 +140,7 @@ bool IsUtf16(absl::string_view bytes) {
          absl::StartsWith(bytes, "\xfe\xff");
 }
 
-absl::StatusOr<std::string> Utf16ToUtf8(absl::string_view bytes) {
+absl::StatusOr<std::string> CheckedUtf8Json(absl::string_view bytes) {
   TS_RETURN_IF_ERROR(CheckLimits(bytes));
   rapidjson::MemoryStream memory(bytes.data(), bytes.size());
   Decoder input(memory);

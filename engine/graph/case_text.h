@@ -17,7 +17,7 @@ bool IsUtf16(absl::string_view bytes);
 
 // Converts JSON text from UTF-8, UTF-16 or UTF-32 to UTF-8. Fails if the text
 // is too large, is nested too deeply or repeats a key within an object.
-absl::StatusOr<std::string> Utf16ToUtf8(absl::string_view bytes);
+absl::StatusOr<std::string> CheckedUtf8Json(absl::string_view bytes);
 
 }  // namespace tensorsift
 

@@ -157,7 +157,7 @@ std::string FormatCase(const Case& test_case) {
     data.Add("pattern", JsonText(test_case.data.pattern));
     members.Add("data", data.OnOneLine());
   }
-  members.AddUnlessDefault("target", test_case.target);
+  members.AddUnlessDefault("target", test_case.library);
   Members run;
   run.AddUnlessDefault("plan", test_case.run.plan);
   run.AddUnlessDefault("placement", test_case.run.placement);

@@ -34,6 +34,7 @@ inline constexpr auto kEnumNames<DataType> = std::to_array<absl::string_view>(
      "i64", "bool", "e2m1", "e8m0"});
 
 // The set of numbers that a type holds.
+// Reproducers hold the text of this struct, so it may use only built-in types.
 struct NumberFormat {
   int storage_bits;  // cuDNN packs i4, e2m1 and bool, low bits first.
   int precision;     // Significant bits; 0 for integers and bool.
@@ -54,7 +55,7 @@ inline bool IsFp8(DataType type) {
 }
 
 // Whether the type is f16 or bf16.
-inline bool IsHalfWidth(DataType type) {
+inline bool Is16BitFloat(DataType type) {
   return type == DataType::kF16 || type == DataType::kBf16;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/size_class.h"
 #include "engine/graph/topology.h"
 #include "engine/ops/family.h"
 
@@ -47,8 +48,8 @@ void Resize(Tensor& tensor, const Dims& dim) {
   // A tensor that grows past 2^31 elements is repacked row-major, unless it was
   // already large. Changing this limit would change the cases that the small
   // focuses generate for a seed.
-  const bool is_large =
-      static_cast<double>(ElementCount(tensor.dim)) > kLargeElements;
+  const bool is_large = static_cast<double>(ElementCount(tensor.dim)) >
+                        kMediumGraphLimit.elements;
   const int64_t most = is_large ? int64_t{1} << 36 : INT32_MAX;
   if (dim.size() != tensor.dim.size() ||
       SpanElements(tensor) > int64_t{1} << 40 || ElementCount(dim) > most) {
@@ -88,10 +89,11 @@ void InferShapes(Graph& graph) {
   }
 }
 
-void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie) {
+void ChangeSize(Graph& graph, int tensor, int axis, int64_t size,
+                ResizeScope tie) {
   const int64_t old_size = graph.tensors[tensor].dim[axis];
   for (Tensor& other : graph.tensors) {
-    if (tie == Tie::kNone && &other != &graph.tensors[tensor]) continue;
+    if (tie == ResizeScope::kNone && &other != &graph.tensors[tensor]) continue;
     // A by-value scalar must keep one element, and resizing sequence lengths
     // would discard their values.
     if ((other.by_value && ElementCount(other.dim) == 1) ||
@@ -99,7 +101,7 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie) {
       continue;
     Dims dim = other.dim;
     for (int i = 0; i < other.rank(); ++i) {
-      if (dim[i] == old_size && (i == axis || tie == Tie::kSameSize))
+      if (dim[i] == old_size && (i == axis || tie == ResizeScope::kSameSize))
         dim[i] = size;
     }
     Resize(other, dim);

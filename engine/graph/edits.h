@@ -11,10 +11,6 @@
 
 namespace tensorsift {
 
-// A graph with more elements than this is large, and its tensors stay on the
-// GPU.
-inline constexpr double kLargeElements = 0x1p23;
-
 // Returns the tensor with this name, or null if there is none.
 Tensor* FindTensor(Graph& graph, const std::string& name);
 
@@ -28,10 +24,11 @@ void InferShapes(Graph& graph);
 
 // Which other axes ChangeSize changes, among those that had the same size: the
 // same axis of every tensor, any axis of every tensor, or none.
-enum class Tie : uint8_t { kSameAxis, kSameSize, kNone };
+enum class ResizeScope : uint8_t { kSameAxis, kSameSize, kNone };
 // Sets one axis of the tensor with this index to `size`, changes the other axes
 // that `tie` selects, and then infers the shapes of all results.
-void ChangeSize(Graph& graph, int tensor, int axis, int64_t size, Tie tie);
+void ChangeSize(Graph& graph, int tensor, int axis, int64_t size,
+                ResizeScope tie);
 
 // Whether some op reads the tensor as sequence lengths, plain or cumulative.
 // ChangeSize skips such a tensor, so that it keeps its values.

@@ -64,7 +64,7 @@ std::string UnknownNameMessage(absl::string_view what, const std::string& word,
 }  // namespace
 
 absl::StatusOr<Json> ParseJson(absl::string_view bytes) {
-  TS_ASSIGN_OR_RETURN(const std::string text, Utf16ToUtf8(bytes));
+  TS_ASSIGN_OR_RETURN(const std::string text, CheckedUtf8Json(bytes));
   // The parser would take a NUL for the end of the text.
   if (const size_t nul = text.find('\0'); nul != std::string::npos)
     return absl::InvalidArgumentError(

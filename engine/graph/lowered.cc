@@ -19,7 +19,7 @@ std::optional<Graph> WithResizedAxis(const Graph& graph,
                                      const Dims& axis_and_size) {
   if (axis_and_size.empty()) return std::nullopt;
   const Topology topology(graph);
-  if (Validate(topology)) return std::nullopt;
+  if (FindViolation(topology)) return std::nullopt;
   const int64_t axis = axis_and_size[0];
   const Tensor& result = *topology.nodes().back().out[0];
   if (axis >= result.rank()) return std::nullopt;
@@ -45,10 +45,10 @@ Tensor AsLowered(const Tensor& tensor, const Topology& topology) {
   return InVectors(lowered);
 }
 
-std::optional<Graph> CacheSibling(const Graph& graph) {
+std::optional<Graph> CacheWarmupGraph(const Graph& graph) {
   std::optional<Graph> resized =
       WithResizedAxis(graph, graph.usage.kernel_cache);
-  return resized && !Validate(*resized) ? resized : std::nullopt;
+  return resized && !FindViolation(*resized) ? resized : std::nullopt;
 }
 
 Graph DeclaredGraph(const Graph& graph) {
@@ -57,7 +57,7 @@ Graph DeclaredGraph(const Graph& graph) {
   if (!declared) return graph;
   InferShapes(*declared);
   declared->usage = graph.usage;
-  return Validate(*declared) ? graph : *std::move(declared);
+  return FindViolation(*declared) ? graph : *std::move(declared);
 }
 
 ShapeOverrides OverridesOf(const Graph& graph) {

@@ -18,7 +18,7 @@ Tensor AsLowered(const Tensor& tensor, const Topology& topology);
 // with the axis in Usage::kernel_cache resized, in each tensor that has the
 // last result's size there. Returns nothing if the graph uses no kernel cache,
 // or the resized graph is invalid.
-std::optional<Graph> CacheSibling(const Graph& graph);
+std::optional<Graph> CacheWarmupGraph(const Graph& graph);
 
 // Returns the graph that cuDNN builds its plans for: `graph` resized as
 // Usage::override_shapes says. Returns `graph` itself if no shapes are

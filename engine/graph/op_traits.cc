@@ -7,7 +7,7 @@
 #include <array>
 
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {

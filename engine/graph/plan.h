@@ -50,7 +50,7 @@ struct BuiltPlan {
 };
 
 // The cuDNN API that runs a graph: the graph API or cudnnTransformTensor.
-enum class Route : uint8_t { kGraphApi, kTransform };
+enum class Api : uint8_t { kGraphApi, kTransform };
 
 // The addresses that one launch of a plan is given.
 struct Bindings {

@@ -64,17 +64,17 @@ MaybeViolation CheckTiles(const Tensor& tensor) {
       tensor.by_value ||
       (is_vectorized && tensor.reordering != Reordering::kNone))
     return ViolatesInvisibly(
-        Rule::kStride, "tensor '", tensor.name,
+        Constraint::kStride, "tensor '", tensor.name,
         "' is vectorized or reordered, so it must be packed, and not both");
   if (is_vectorized &&
       (!HasVectorAxis(tensor) || tensor.rank() == kMaxRank ||
        tensor.dim[tensor.vector_axis] % tensor.vector_count != 0))
     return ViolatesInvisibly(
-        Rule::kDimension, "axis ", tensor.vector_axis, " of tensor '",
+        Constraint::kDimension, "axis ", tensor.vector_axis, " of tensor '",
         tensor.name, "' is not made of vectors of ", tensor.vector_count);
   if (!is_vectorized && !FillsTiles(tensor))
     return ViolatesInvisibly(
-        Rule::kDimension, "the last two axes of tensor '", tensor.name,
+        Constraint::kDimension, "the last two axes of tensor '", tensor.name,
         "' are not made of tiles of 128 rows and 4 adjacent columns");
   return std::nullopt;
 }

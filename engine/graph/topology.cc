@@ -25,20 +25,21 @@ MaybeViolation CheckArity(const Node& node) {
                              ? std::max<int64_t>(std::ssize(op.in), 1)
                              : node.spec->inputs;
   if (std::ssize(op.in) != inputs || std::ssize(op.out) != node.spec->outputs) {
-    return ViolatesInvisibly(Rule::kArity, node.Label(), " takes ", inputs,
-                             " in and ", node.spec->outputs, " out, but has ",
-                             op.in.size(), " and ", op.out.size());
+    return ViolatesInvisibly(Constraint::kArity, node.Label(), " takes ",
+                             inputs, " in and ", node.spec->outputs,
+                             " out, but has ", op.in.size(), " and ",
+                             op.out.size());
   }
   for (const AttributeSpec& attribute : node.spec->attributes) {
     if (!op.attributes.contains(attribute.name)) {
       if (attribute.required)
-        return ViolatesInvisibly(Rule::kAttribute, node.Label(), " needs '",
-                                 attribute.name, "'");
+        return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
+                                 " needs '", attribute.name, "'");
       continue;
     }
     for (const std::string& needed : attribute.needs) {
       if (!op.HasOneOf(needed))
-        return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has '",
+        return ViolatesInvisibly(Constraint::kAttribute, node.Label(), " has '",
                                  attribute.name, "', so it needs '",
                                  absl::StrReplaceAll(needed, {{"|", "' or '"}}),
                                  "'");
@@ -55,8 +56,8 @@ MaybeViolation Resolve(const TensorsByName& tensors, Node& node) {
     if (const auto it = tensors.find(name); it != tensors.end())
       return it->second;
     dangling =
-        ViolatesInvisibly(Rule::kDanglingName, node.Label(), " names tensor '",
-                          name, "', which is not declared");
+        ViolatesInvisibly(Constraint::kDanglingName, node.Label(),
+                          " names tensor '", name, "', which is not declared");
     return nullptr;
   };
   for (const std::string& name : op.in) node.in.push_back(find(name));
@@ -99,12 +100,12 @@ std::vector<const Tensor*> Topology::TensorsWith(Role role) const {
 
 MaybeViolation Topology::ResolveNames() {
   if (graph_->ops.empty())
-    return ViolatesInvisibly(Rule::kEmptyGraph, "the graph has no ops");
+    return ViolatesInvisibly(Constraint::kEmptyGraph, "the graph has no ops");
   TensorsByName tensors;
   for (const Tensor& tensor : graph_->tensors) {
     if (!tensors.emplace(tensor.name, &tensor).second) {
-      return ViolatesInvisibly(Rule::kDuplicateName, "tensor '", tensor.name,
-                               "' is declared twice");
+      return ViolatesInvisibly(Constraint::kDuplicateName, "tensor '",
+                               tensor.name, "' is declared twice");
     }
   }
   for (const Op& op : graph_->ops) {
@@ -112,7 +113,7 @@ MaybeViolation Topology::ResolveNames() {
               .op = &op,
               .spec = FindOpSpec(op.name)};
     if (node.spec == nullptr) {
-      return ViolatesInvisibly(Rule::kDanglingName, node.Label(),
+      return ViolatesInvisibly(Constraint::kDanglingName, node.Label(),
                                " is not a known op");
     }
     TS_ENFORCE(Resolve(tensors, node));
@@ -127,7 +128,7 @@ MaybeViolation Topology::AssignRoles() {
   for (const Node& node : nodes_) {
     for (const Tensor* tensor : node.out) {
       if (RoleOf(*tensor) != Role::kInput) {
-        return ViolatesInvisibly(Rule::kTwoProducers, node.Label(),
+        return ViolatesInvisibly(Constraint::kTwoProducers, node.Label(),
                                  " writes tensor '", tensor->name,
                                  "', which is already written");
       }
@@ -163,7 +164,7 @@ MaybeViolation Topology::SortNodes() {
   }
   for (const Node& node : nodes_) {
     if (waiting[node.index] > 0) {
-      return ViolatesInvisibly(Rule::kCycle, node.Label(),
+      return ViolatesInvisibly(Constraint::kCycle, node.Label(),
                                " waits for a result that depends on itself");
     }
   }
@@ -171,12 +172,13 @@ MaybeViolation Topology::SortNodes() {
 
   for (const Tensor& tensor : graph_->tensors) {
     if (tensor.output && RoleOf(tensor) == Role::kInput) {
-      return ViolatesInvisibly(Rule::kDanglingName, "no op writes output '",
-                               tensor.name, "'");
+      return ViolatesInvisibly(Constraint::kDanglingName,
+                               "no op writes output '", tensor.name, "'");
     }
     if (!tensor.output && readers[IndexOf(tensor)].empty()) {
-      return ViolatesInvisibly(Rule::kDanglingName, "no op reads tensor '",
-                               tensor.name, "', and it is not an output");
+      return ViolatesInvisibly(Constraint::kDanglingName,
+                               "no op reads tensor '", tensor.name,
+                               "', and it is not an output");
     }
   }
   return std::nullopt;

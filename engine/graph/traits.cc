@@ -17,7 +17,7 @@
 #include "engine/graph/op_traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -113,7 +113,7 @@ void AddTypeTraits(const Topology& topology, std::vector<Trait>& traits) {
   for (DataType type : stored)
     traits.push_back(Trait::Of(
         "type", Name(type),
-        type == DataType::kF32 ? f32_is_notable : !IsHalfWidth(type)));
+        type == DataType::kF32 ? f32_is_notable : !Is16BitFloat(type)));
   for (DataType type : computed)
     traits.push_back(Trait::Of("compute", Name(type), type != DataType::kF32));
 }
@@ -203,14 +203,14 @@ std::string FamiliesOf(const Graph& graph) {
   return absl::StrJoin(families, "+");
 }
 
-std::string LengthOf(const Graph& graph) {
+std::string OpCountRange(const Graph& graph) {
   const size_t ops = graph.ops.size();
   if (ops <= 1) return "1 op";
   if (ops <= 8) return "2-8 ops";
   return ops <= 32 ? "9-32 ops" : "over 32 ops";
 }
 
-bool WaivesDeterminism(const Graph& graph) {
+bool PermitsNondeterminism(const Graph& graph) {
   return std::ranges::any_of(graph.ops, [](const Op& op) {
     const OpSpec* spec = FindOpSpec(op.name);
     return spec != nullptr && spec->FindAttribute("deterministic") != nullptr &&

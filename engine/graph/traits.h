@@ -29,12 +29,12 @@ std::string FamiliesOf(const Graph& graph);
 
 // Returns the number of ops as a coarse range, such as "2-8 ops". The graph may
 // be invalid.
-std::string LengthOf(const Graph& graph);
+std::string OpCountRange(const Graph& graph);
 
 // Whether some op has a `deterministic` attribute that is off. Reductions and
 // attention's backward pass have one, and while it is off their results may
 // vary between runs, whatever the plan's numerical notes say.
-bool WaivesDeterminism(const Graph& graph);
+bool PermitsNondeterminism(const Graph& graph);
 
 // Whether the graph is of a kind that is reported to hang the GPU.
 bool MayNeverFinish(const Topology& topology);

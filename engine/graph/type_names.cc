@@ -24,7 +24,7 @@ std::vector<std::string> SpellingsOf(DataType type) {
   return spellings;
 }
 
-std::optional<DataType> TypeSpelt(absl::string_view text) {
+std::optional<DataType> ParseDataType(absl::string_view text) {
   if (const std::optional<DataType> own = FromName<DataType>(text)) return own;
   const std::string lower = absl::AsciiStrToLower(text);
   const std::string bare(

@@ -19,7 +19,7 @@ std::vector<std::string> SpellingsOf(DataType type);
 
 // Parses any name that SpellingsOf lists, ignoring case and a prefix of
 // "CUDNN_DATA_" or "torch.".
-std::optional<DataType> TypeSpelt(absl::string_view text);
+std::optional<DataType> ParseDataType(absl::string_view text);
 
 }  // namespace tensorsift
 

@@ -95,7 +95,7 @@ struct Usage {
   LaunchMode launch = LaunchMode::kDirect;
   // If not empty, an axis and a size. The graph then has dynamic shapes, and
   // shares a kernel cache with a graph of that size that is built first. See
-  // CacheSibling.
+  // CacheWarmupGraph.
   std::vector<int64_t> kernel_cache;
 
   // Misuse of the frontend, which is tried first on a throwaway graph. The
@@ -120,7 +120,7 @@ struct Usage {
   Naming names = Naming::kOwn;
 
   // Whether misuse or corruption is tried first, on a throwaway graph.
-  bool HasRehearsal() const {
+  bool UsesThrowawayGraph() const {
     return !unset.empty() || !calls.empty() || damage != Serialized::kNone;
   }
   bool operator==(const Usage&) const = default;

@@ -28,27 +28,28 @@ std::string Label(const Tensor& tensor) {
 MaybeViolation CheckShape(const Tensor& tensor) {
   MaybeViolation violation;
   if (tensor.rank() < 1 || tensor.rank() > kMaxRank) {
-    violation = Violates(Rule::kRank, Label(tensor), " has rank ",
+    violation = Violates(Constraint::kRank, Label(tensor), " has rank ",
                          tensor.rank(), ", outside 1 to ", kMaxRank);
   } else if (tensor.stride.size() != tensor.dim.size()) {
-    violation = Violates(Rule::kRank, Label(tensor), " has ", tensor.dim.size(),
-                         " dims but ", tensor.stride.size(), " strides");
+    violation =
+        Violates(Constraint::kRank, Label(tensor), " has ", tensor.dim.size(),
+                 " dims but ", tensor.stride.size(), " strides");
   }
   if (violation) {
     // The frontend treats an empty list as unset and may infer it, so it need
     // not refuse one.
-    violation->visible_to_engine =
+    violation->visible_to_library =
         !tensor.dim.empty() && !tensor.stride.empty();
     return violation;
   }
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     if (tensor.dim[axis] < 1) {
-      return Violates(Rule::kDimension, Label(tensor), " has size ",
+      return Violates(Constraint::kDimension, Label(tensor), " has size ",
                       tensor.dim[axis], " on axis ", axis);
     }
   }
   if (ElementCount(tensor.dim) == INT64_MAX) {
-    return Violates(Rule::kOverflow, Label(tensor),
+    return Violates(Constraint::kOverflow, Label(tensor),
                     " has more elements than 63 bits can count");
   }
   return std::nullopt;
@@ -59,7 +60,7 @@ MaybeViolation CheckShape(const Tensor& tensor) {
 MaybeViolation CheckMemory(const Tensor& tensor) {
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     if (tensor.dim[axis] > 1 && tensor.stride[axis] < 0) {
-      return Violates(Rule::kStride, Label(tensor), " has stride ",
+      return Violates(Constraint::kStride, Label(tensor), " has stride ",
                       tensor.stride[axis], " on axis ", axis,
                       ", which leads out of its buffer");
     }
@@ -68,29 +69,29 @@ MaybeViolation CheckMemory(const Tensor& tensor) {
   // without overflow.
   if (SpanElements(tensor) >= int64_t{1} << 60 ||
       SpanBytes(tensor) == INT64_MAX) {
-    return Violates(Rule::kOverflow, Label(tensor),
+    return Violates(Constraint::kOverflow, Label(tensor),
                     " spans more memory than can be addressed");
   }
   if (tensor.alignment < 1 ||
       !std::has_single_bit(static_cast<uint64_t>(tensor.alignment))) {
     Violation violation =
-        Violates(Rule::kAlignment, Label(tensor), " has alignment ",
+        Violates(Constraint::kAlignment, Label(tensor), " has alignment ",
                  tensor.alignment, ", which is not a power of two");
     // An address can be a multiple of any positive number, such as 24, so cuDNN
     // is not wrong to accept such an alignment.
-    violation.visible_to_engine = tensor.alignment < 1;
+    violation.visible_to_library = tensor.alignment < 1;
     return violation;
   }
   if (!tensor.output) return std::nullopt;
   const Overlap overlap = FindOverlap(tensor);
   if (overlap.kind == Overlap::Kind::kFound) {
-    return Violates(Rule::kOverlap, "output '", tensor.name, "' has elements ",
-                    ToString(overlap.first), " and ", ToString(overlap.second),
-                    " at one address");
+    return Violates(Constraint::kOverlap, "output '", tensor.name,
+                    "' has elements ", ToString(overlap.first), " and ",
+                    ToString(overlap.second), " at one address");
   }
   if (overlap.kind == Overlap::Kind::kUndecided) {
     return ViolatesInvisibly(
-        Rule::kOverlap, "output '", tensor.name,
+        Constraint::kOverlap, "output '", tensor.name,
         "' has strides too tangled to prove that no elements overlap");
   }
   return std::nullopt;
@@ -109,8 +110,8 @@ MaybeViolation CheckOverlappingValuesAgree(const Tensor& tensor) {
     const double a = tensor.values[first];
     const double b = tensor.values[i];
     if (a != b && !(std::isnan(a) && std::isnan(b))) {
-      return ViolatesInvisibly(Rule::kValues, Label(tensor), " gives values ",
-                               first, " and ", i,
+      return ViolatesInvisibly(Constraint::kValues, Label(tensor),
+                               " gives values ", first, " and ", i,
                                ", which share an address, as ", a, " and ", b);
     }
   }
@@ -128,17 +129,17 @@ bool CanRepresent(DataType type, double value) {
 MaybeViolation CheckValues(const Tensor& tensor, Role role) {
   if (tensor.values.empty()) return std::nullopt;
   if (role != Role::kInput) {
-    return ViolatesInvisibly(Rule::kValues, Label(tensor),
+    return ViolatesInvisibly(Constraint::kValues, Label(tensor),
                              " has values, but an op writes it");
   }
   if (std::ssize(tensor.values) != ElementCount(tensor.dim)) {
-    return ViolatesInvisibly(Rule::kValues, Label(tensor), " has ",
+    return ViolatesInvisibly(Constraint::kValues, Label(tensor), " has ",
                              ElementCount(tensor.dim), " elements but ",
                              tensor.values.size(), " values");
   }
   for (double value : tensor.values) {
     if (!CanRepresent(tensor.type, value)) {
-      return ViolatesInvisibly(Rule::kValues, Label(tensor), " is ",
+      return ViolatesInvisibly(Constraint::kValues, Label(tensor), " is ",
                                Name(tensor.type), ", which cannot hold ",
                                value);
     }
@@ -155,11 +156,11 @@ MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
   if (tensor.ragged_multiplier < 1 ||
       tensor.ragged_multiplier > (tensor.ragged_offset.empty() ? 1 : INT32_MAX))
     return ViolatesInvisibly(
-        Rule::kIndex, Label(tensor), " has a ragged_multiplier of ",
+        Constraint::kIndex, Label(tensor), " has a ragged_multiplier of ",
         tensor.ragged_multiplier, ", which needs a ragged_offset and 31 bits");
   if (tensor.by_value &&
       (role != Role::kInput || ElementCount(tensor.dim) != 1)) {
-    return Violates(Rule::kByValue, Label(tensor),
+    return Violates(Constraint::kByValue, Label(tensor),
                     " is passed by value, but is not an input of one element");
   }
   return CheckValues(tensor, role);
@@ -170,7 +171,7 @@ MaybeViolation CheckNode(const Node& node) {
   const std::vector<Dims> shapes = node.spec->infer(node);
   for (size_t i = 0; i < shapes.size(); ++i) {
     if (node.out[i]->dim != shapes[i]) {
-      return Violates(Rule::kShape, node.Label(), " gives ",
+      return Violates(Constraint::kShape, node.Label(), " gives ",
                       ToString(shapes[i]), ", but ", Label(*node.out[i]),
                       " is ", ToString(node.out[i]->dim));
     }
@@ -195,7 +196,7 @@ MaybeViolation CheckIndicesAreInputs(const Node& node,
         tensor->type == DataType::kI32 || tensor->type == DataType::kI64;
     if (counts && (topology.RoleOf(*tensor) != Role::kInput ||
                    std::ranges::count(node.in, tensor) > 1))
-      return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '",
+      return ViolatesInvisibly(Constraint::kIndex, node.Label(), " needs '",
                                tensor->name, "' to be an input with one use");
   }
   return std::nullopt;
@@ -207,8 +208,8 @@ MaybeViolation CheckUsage(const Usage& usage) {
        {std::pair("kernel_cache", usage.kernel_cache),
         {"override_shapes", usage.override_shapes}}) {
     if (!list.empty() && (list.size() != 2 || list[0] < 0 || list[1] < 1))
-      return ViolatesInvisibly(Rule::kAttribute, name, " is ", ToString(list),
-                               ", not an axis and a size");
+      return ViolatesInvisibly(Constraint::kAttribute, name, " is ",
+                               ToString(list), ", not an axis and a size");
   }
   if (const Dims& seeds = usage.damage_seeds;
       usage.damage == Serialized::kNone
@@ -216,13 +217,13 @@ MaybeViolation CheckUsage(const Usage& usage) {
           : seeds.size() != 2 || seeds[0] < 0 || seeds[1] < seeds[0] ||
                 seeds[1] > INT32_MAX || seeds[1] - seeds[0] >= kMaxSeeds)
     return ViolatesInvisibly(
-        Rule::kAttribute,
+        Constraint::kAttribute,
         "damage and damage_seeds go together, and those are "
         "the first and the last of at most ",
         kMaxSeeds);
   if (usage.sm_count < 0 || usage.sm_count > INT32_MAX)
-    return ViolatesInvisibly(Rule::kAttribute, "sm_count is ", usage.sm_count,
-                             ", which is no count");
+    return ViolatesInvisibly(Constraint::kAttribute, "sm_count is ",
+                             usage.sm_count, ", which is no count");
   return std::nullopt;
 }
 
@@ -236,8 +237,8 @@ MaybeViolation CheckOverrides(const Topology& topology) {
         (node.spec->family == Family::kAttention &&
          node.op->Get<std::string>("implementation", "") != "unified"))
       return ViolatesInvisibly(
-          Rule::kAttribute, "override_shapes cannot describe the tensors of ",
-          node.Label(),
+          Constraint::kAttribute,
+          "override_shapes cannot describe the tensors of ", node.Label(),
           ": it takes no slice, and attention only in the "
           "unified implementation");
   }
@@ -259,18 +260,18 @@ MaybeViolation CheckTensorsAndOps(const Topology& topology) {
 
 }  // namespace
 
-MaybeViolation Validate(const Topology& topology) {
+MaybeViolation FindViolation(const Topology& topology) {
   if (topology.violation()) return topology.violation();
   MaybeViolation violation = CheckTensorsAndOps(topology);
   // cuDNN has no mma op. It would be given a matmul and an add, and those may
   // be well defined when the mma is not.
   if (violation && HasFamilyThat(topology, &FamilySpec::is_instruction))
-    violation->visible_to_engine = false;
+    violation->visible_to_library = false;
   return violation;
 }
 
-MaybeViolation Validate(const Graph& graph) {
-  return Validate(Topology(graph));
+MaybeViolation FindViolation(const Graph& graph) {
+  return FindViolation(Topology(graph));
 }
 
 }  // namespace tensorsift

@@ -13,8 +13,8 @@ inline constexpr int kMaxRank = 8;
 // Returns the first constraint that the graph violates, or nothing for a valid
 // graph. A valid graph is mathematically defined, whether or not cuDNN supports
 // it.
-MaybeViolation Validate(const Topology& topology);
-MaybeViolation Validate(const Graph& graph);
+MaybeViolation FindViolation(const Topology& topology);
+MaybeViolation FindViolation(const Graph& graph);
 
 }  // namespace tensorsift
 

@@ -15,7 +15,7 @@
 
 namespace tensorsift {
 // The constraints of a valid graph. docs/cases.md says what each one demands.
-enum class Rule : uint8_t {
+enum class Constraint : uint8_t {
   kEmptyGraph,
   kDuplicateName,
   kDanglingName,
@@ -39,7 +39,7 @@ enum class Rule : uint8_t {
 };
 
 template <>
-inline constexpr auto kEnumNames<Rule> = std::to_array<absl::string_view>(
+inline constexpr auto kEnumNames<Constraint> = std::to_array<absl::string_view>(
     {"empty_graph",   "duplicate_name", "dangling_name", "arity",
      "two_producers", "cycle",          "rank",          "dimension",
      "stride",        "overflow",       "alignment",     "overlap",
@@ -47,12 +47,12 @@ inline constexpr auto kEnumNames<Rule> = std::to_array<absl::string_view>(
      "type",          "attribute",      "mma_shape",     "index"});
 
 struct Violation {
-  Rule rule;
+  Constraint rule;
   std::string detail;  // A message that names the tensor or the op.
   // Whether the library is expected to refuse the graph. This is false when the
   // fault cannot be expressed through cuDNN's API, or when cuDNN could
   // reasonably accept the graph.
-  bool visible_to_engine = true;
+  bool visible_to_library = true;
 
   std::string ToString() const {
     return absl::StrCat(Name(rule), ": ", detail);
@@ -69,19 +69,19 @@ using MaybeViolation = std::optional<Violation>;
 
 // Makes a violation whose message is the concatenation of `detail`.
 template <typename... Pieces>
-Violation Violates(Rule rule, const Pieces&... detail) {
+Violation Violates(Constraint rule, const Pieces&... detail) {
   return {rule, absl::StrCat(detail...)};
 }
 
 // Like Violates, for a violation that the library is not expected to refuse.
 template <typename... Pieces>
-Violation ViolatesInvisibly(Rule rule, const Pieces&... detail) {
+Violation ViolatesInvisibly(Constraint rule, const Pieces&... detail) {
   return {rule, absl::StrCat(detail...), false};
 }
 
 // Returns the same violation, if any, marked as not visible to the library.
 inline MaybeViolation AsInvisible(MaybeViolation violation) {
-  if (violation) violation->visible_to_engine = false;
+  if (violation) violation->visible_to_library = false;
   return violation;
 }
 

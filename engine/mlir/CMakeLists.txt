@@ -3,7 +3,7 @@ tensorsift_library(tensorsift_mlir_source SANITIZED
   DEPS tensorsift_graph)
 
 tensorsift_library(tensorsift_mlir
-  SOURCES mlir_engine.cc
+  SOURCES mlir_executor.cc
   DEPS tensorsift_mlir_source tensorsift_device)
 
 if(TARGET deps::mlir)

@@ -10,7 +10,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/mlir/source.h"
 
 namespace tensorsift {
@@ -26,8 +26,8 @@ class Compiler {
 
   // Fills in the fields of the environment that describe MLIR.
   virtual void Describe(Environment& environment) const = 0;
-  virtual std::vector<std::string> Routes() const {
-    return {kLlcRoute, kBinaryRoute};
+  virtual std::vector<std::string> PtxStages() const {
+    return {kLlcStage, kBinaryStage};
   }
 
   // Each of these three steps also performs the steps above it.

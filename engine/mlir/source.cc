@@ -179,7 +179,7 @@ KernelSource WriteKernel(const Topology& topology, absl::string_view stage,
   // the kernel.
   KernelSource source{.chip = "sm_80",
                       .features = "+ptx80",
-                      .in_gpu_module = stage == kBinaryRoute};
+                      .in_gpu_module = stage == kBinaryStage};
   for (const Node& node : topology.nodes()) {
     const Tensor& a = *node.in[0];
     if (IsFp8(a.type) || (a.type == DataType::kF64 && a.dim[0] > 8))

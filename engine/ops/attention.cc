@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "engine/graph/layout.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -44,7 +44,7 @@ int ScalesPosition(const Node& node, AttentionOperand operand) {
 // `shape` to the smallest shape that they may have. Otherwise returns scales
 // with a null tensor.
 OperandScales ScalesAt(const Node& node, int position, Dims* shape) {
-  for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
+  for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDoT}) {
     const OperandScales scales = ScalesOf(node, operand);
     if (scales.tensor == nullptr || ScalesPosition(node, operand) != position)
       continue;
@@ -62,14 +62,14 @@ MaybeViolation CheckKeysAndValues(const Node& node) {
   for (AttentionOperand operand : {kK, kV}) {
     const Tensor& tensor = *node.in[operand];
     Dims shape = tensor.dim;
-    if (TableOf(node, operand) == nullptr) {
+    if (PageTableOf(node, operand) == nullptr) {
       shape[0] = q[0];
       shape[2] = KeyCount(node);
     }
     if (operand == kK) shape[3] = q[3];
     TS_ENFORCE(CheckShapeIs(node, tensor, shape));
     if (q[1] % shape[1] != 0) {
-      return Violates(Rule::kShape, node.Label(), " cannot share the ",
+      return Violates(Constraint::kShape, node.Label(), " cannot share the ",
                       shape[1], " heads of '", tensor.name, "' among ", q[1],
                       " query heads");
     }
@@ -77,7 +77,7 @@ MaybeViolation CheckKeysAndValues(const Node& node) {
   return std::nullopt;
 }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckAttention(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 4, 4));
   TS_ENFORCE(CheckKeysAndValues(node));
   TS_ENFORCE(CheckRealsAreFinite(node));
@@ -94,7 +94,7 @@ MaybeViolation Check(const Node& node) {
   return CheckFloats(node);
 }
 
-std::vector<Dims> Infer(const Node& node) {
+std::vector<Dims> InferAttentionShape(const Node& node) {
   std::vector<Dims> shapes = {OutputShape(node)};
   if (IsBackward(*node.op))
     shapes = {node.in[kQ]->dim, node.in[kK]->dim, node.in[kV]->dim};
@@ -112,7 +112,7 @@ std::vector<Dims> Infer(const Node& node) {
   return shapes;
 }
 
-int64_t Terms(const Node& node) {
+int64_t AttentionTerms(const Node& node) {
   const int64_t depth = node.in[kQ]->dim[3];
   const int64_t width = node.in[kV]->dim[3];
   // Each row of the result needs a whole row of scores, whose cost is shared
@@ -140,7 +140,7 @@ double Multiplications(const Node& node) {
          (IsBackward(*node.op) ? 4 : 1);
 }
 
-std::array<const Tensor*, 2> SavedInputs(const Node& node) {
+std::array<const Tensor*, 2> AttentionSavedInputs(const Node& node) {
   if (!IsBackward(*node.op)) return {};
   return {node.in[kO], node.in[kStats]};
 }
@@ -151,9 +151,9 @@ std::vector<OpSpec> AttentionSpecs() {
        {"sdpa", "sdpa_backward", "sdpa_fp8", "sdpa_fp8_backward", "sdpa_mxfp8",
         "sdpa_mxfp8_backward"}) {
     OpSpec& spec = specs.emplace_back(AttentionSpecWithBinding(name));
-    spec.check = Check;
-    spec.infer = Infer;
-    spec.terms = Terms;
+    spec.check = CheckAttention;
+    spec.infer = InferAttentionShape;
+    spec.terms = AttentionTerms;
   }
   return specs;
 }
@@ -170,7 +170,7 @@ Dims ShapeOfInput(const Node& node, int position) {
   if (const OperandScales scales = ScalesAt(node, position, &shape);
       scales.tensor != nullptr)
     return shape;
-  const int matrices = IsMxFp8Attention(*node.op) ? kWideDo : kStats;
+  const int matrices = IsMxFp8Attention(*node.op) ? kDo16Bit : kStats;
   return IsBackward(*node.op) && position <= matrices
              ? BackwardInputShape(node, position)
              : shape;
@@ -222,10 +222,10 @@ const Tensor* LengthsOf(const Node& node, AttentionOperand operand) {
 }
 
 bool IsPageTable(const Node& node, const Tensor& tensor) {
-  return &tensor == TableOf(node, kK) || &tensor == TableOf(node, kV);
+  return &tensor == PageTableOf(node, kK) || &tensor == PageTableOf(node, kV);
 }
 
-const Tensor* TableOf(const Node& node, AttentionOperand operand) {
+const Tensor* PageTableOf(const Node& node, AttentionOperand operand) {
   if (operand != kK && operand != kV) return nullptr;
   return node.Attached(operand == kK ? "k_table" : "v_table");
 }
@@ -234,7 +234,7 @@ int64_t KeyCount(const Node& node) {
   int64_t capacity = INT64_MAX;
   for (AttentionOperand operand : {kK, kV}) {
     const int64_t rows = node.in[operand]->dim[2];
-    const Tensor* table = TableOf(node, operand);
+    const Tensor* table = PageTableOf(node, operand);
     if (table == nullptr) return rows;
     capacity = std::min(capacity, ElementCount({table->dim[2], rows}));
   }
@@ -269,7 +269,8 @@ bool HasKeyRows(const Node& node, const Tensor& tensor) {
 Dims RowsByBatch(const Node& node, const Tensor& tensor) {
   const bool is_table = IsPageTable(node, tensor);
   const int64_t page =
-      !is_table ? 1 : node.in[&tensor == TableOf(node, kK) ? kK : kV]->dim[2];
+      !is_table ? 1
+                : node.in[&tensor == PageTableOf(node, kK) ? kK : kV]->dim[2];
   const auto length =
       is_table || HasKeyRows(node, tensor) ? KeyLength : QueryLength;
   Dims rows(tensor.dim[0]);
@@ -340,8 +341,8 @@ FamilySpec DescribeFamily<Family::kAttention>() {
           [](const Node& node) {
             return IsFp8Attention(*node.op) && HasRowsWithoutKeys(node);
           },
-      .may_leave_out = MayLeaveUnwritten,
-      .saved_inputs = SavedInputs,
+      .may_leave_unwritten = MayLeaveUnwritten,
+      .saved_inputs = AttentionSavedInputs,
       .fit_operands = FitAttentionOperands,
       .drop_attribute = DropAttentionAttribute,
       .assess_support = AssessAttentionSupport};

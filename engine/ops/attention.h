@@ -24,8 +24,8 @@ enum AttentionOperand : uint8_t {
   kStats,
   kQt,
   kKt,
-  kDot,
-  kWideDo
+  kDoT,
+  kDo16Bit
 };
 
 inline bool IsAttention(const Node& node) {
@@ -39,7 +39,7 @@ inline bool IsFp8Attention(const Op& op) {
   return op.name.starts_with("sdpa_fp8") || IsMxFp8Attention(op);
 }
 // Whether the operand has a row for each key, and not for each query.
-inline bool IsKeyed(AttentionOperand operand) {
+inline bool HasRowPerKey(AttentionOperand operand) {
   return operand == kK || operand == kV || operand == kKt;
 }
 
@@ -85,7 +85,7 @@ inline constexpr int64_t kMaskBlock = 128;
 Dims BlockMaskShape(const Node& node);
 
 // Returns the page table of k or v, or null if that operand is not paged.
-const Tensor* TableOf(const Node& node, AttentionOperand operand);
+const Tensor* PageTableOf(const Node& node, AttentionOperand operand);
 bool IsPageTable(const Node& node, const Tensor& tensor);
 // Returns the largest number of keys that a batch can have, whether or not k
 // and v are paged.

@@ -46,7 +46,7 @@ bool FitLengthsToTotal(const ImportedOp& imported, AttentionOperand operand,
 
 // Normalises the op's attributes, which different frontends log differently,
 // and records the assumptions made for what the log omits.
-void FinishImport(const ImportedOp& imported) {
+void FinishAttentionImport(const ImportedOp& imported) {
   auto& attributes = imported.op.attributes;
   const auto is = [&](const char* key, const char* value) {
     return imported.logged.contains(key) && imported.logged.at(key) == value;
@@ -257,7 +257,7 @@ OpSpec AttentionSpecWithBinding(const std::string& name) {
   OpSpec spec{name, Family::kAttention, variant.inputs, variant.outputs, CommonAttributes(op)};
   spec.binding = {.attributes_class = "SDPA" + cpp.substr(4), .cpp = cpp + variant.arguments, .python = name + variant.arguments,
                   .frontend_log = {variant.tags, variant.ports, "", "generate_stats mma_core_mode implementation padding_mask is_mxfp8"},
-                  .finish_import = FinishImport, .callback = ScoreModifierOps};
+                  .finish_import = FinishAttentionImport, .callback = ScoreModifierOps};
   if (!IsFp8Attention(op)) AddDropoutAndModifiers(IsBackward(op), spec.attributes);
   // The token totals are for ragged tensors, which MXFP8 does not have.
   std::erase_if(spec.attributes, [&](const AttributeSpec& attribute) { return IsMxFp8Attention(op) && attribute.name.starts_with("total_"); });

@@ -120,7 +120,7 @@ void DropOptions(Graph& graph, Op& op) {
   });
 }
 
-void ExpandBroadcasts(Graph& graph, Op& op) {
+void ExpandAttentionBroadcasts(Graph& graph, Op& op) {
   for (const char* name : {"bias", "dropout_mask"}) {
     if (!op.attributes.contains(name)) continue;
     Tensor& tensor = *FindTensor(graph, op.Get<std::string>(name, ""));
@@ -191,9 +191,10 @@ void FitAttentionOperands(Graph& graph, const Node& node) {
 }
 
 std::vector<OpEdit> AttentionSimplifications() {
-  return {DropOptions,      MakeUnragged,     MakeUnpaged,
-          ExpandBroadcasts, ShrinkHeadGroups, UngroupHeads,
-          MakeTokenMajor,   DropMultipliers,  MakeLengthsPlain};
+  return {
+      DropOptions,      MakeUnragged, MakeUnpaged,    ExpandAttentionBroadcasts,
+      ShrinkHeadGroups, UngroupHeads, MakeTokenMajor, DropMultipliers,
+      MakeLengthsPlain};
 }
 
 // Removes an attribute for the reducer, except that a scale is never removed. A

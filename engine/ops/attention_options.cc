@@ -6,7 +6,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/topology.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -17,9 +17,9 @@ MaybeViolation CheckBroadcasts(const Node& node, const char* name,
   const Tensor* tensor = node.Attached(name);
   for (size_t axis = 0; tensor != nullptr && axis < whole.size(); ++axis) {
     if (tensor->dim[axis] != 1 && tensor->dim[axis] != whole[axis]) {
-      return Violates(Rule::kBroadcast, node.Label(), " cannot broadcast ",
-                      name, " '", tensor->name, "' ", ToString(tensor->dim),
-                      " to ", ToString(whole));
+      return Violates(Constraint::kBroadcast, node.Label(),
+                      " cannot broadcast ", name, " '", tensor->name, "' ",
+                      ToString(tensor->dim), " to ", ToString(whole));
     }
   }
   return std::nullopt;
@@ -32,8 +32,8 @@ MaybeViolation CheckLengths(const Node& node, AttentionOperand operand,
   const std::string name = operand == kQ ? "q_lengths" : "kv_lengths";
   const bool are_cumulative = node.Has("cu_" + name);
   if (are_cumulative && node.Has(name))
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has both ", name,
-                             " and cu_", name);
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(), " has both ",
+                             name, " and cu_", name);
   const int64_t batches = node.in[kQ]->dim[0];
   const int64_t most = ElementCount({batches, full});
   TS_ENFORCE(CheckShapeIs(
@@ -48,27 +48,27 @@ MaybeViolation CheckLengths(const Node& node, AttentionOperand operand,
         (operand == kQ ? QueryLength : KeyLength)(node, batch);
     if (length < 0 || length > full ||
         (are_cumulative && lengths->values[0] != 0))
-      return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '",
+      return ViolatesInvisibly(Constraint::kIndex, node.Label(), " needs '",
                                lengths->name,
                                "' to rise from 0 in steps of at most ", full);
     tokens += length;
   }
   if (are_cumulative &&
       static_cast<double>(tokens) > FormatOf(lengths->type).highest)
-    return ViolatesInvisibly(Rule::kIndex, node.Label(),
+    return ViolatesInvisibly(Constraint::kIndex, node.Label(),
                              " has more tokens than '", lengths->name,
                              "' can count");
   const char* total_name = operand == kQ ? "total_queries" : "total_keys";
   if (const auto total = node.op->Get(total_name, tokens); total < tokens) {
-    return ViolatesInvisibly(Rule::kIndex, node.Label(), " has ", total_name,
-                             " ", total, ", below the sum of '", lengths->name,
-                             "'");
+    return ViolatesInvisibly(Constraint::kIndex, node.Label(), " has ",
+                             total_name, " ", total, ", below the sum of '",
+                             lengths->name, "'");
   }
   return std::nullopt;
 }
 
 MaybeViolation CheckPages(const Node& node, AttentionOperand operand) {
-  const Tensor* table = TableOf(node, operand);
+  const Tensor* table = PageTableOf(node, operand);
   if (table == nullptr) return std::nullopt;
   const Dims& pages = node.in[operand]->dim;
   TS_ENFORCE(
@@ -76,7 +76,7 @@ MaybeViolation CheckPages(const Node& node, AttentionOperand operand) {
   // With shorter sequence lengths every access would stay within the table, so
   // cuDNN may accept such a graph.
   if (ElementCount({table->dim[2], pages[2]}) < KeyCount(node)) {
-    return ViolatesInvisibly(Rule::kShape, node.Label(), " has ",
+    return ViolatesInvisibly(Constraint::kShape, node.Label(), " has ",
                              KeyCount(node), " keys, more than the pages of '",
                              table->name, "' hold");
   }
@@ -101,37 +101,37 @@ MaybeViolation CheckAttributeValues(const Node& node) {
         {"total_keys", 1}}) {
     if (const auto value = op.Get<int64_t>(name, lowest);
         value < lowest || value > kMaxBound)
-      return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has ", name,
-                               " ", value, ", outside ", lowest, " to ",
+      return ViolatesInvisibly(Constraint::kAttribute, node.Label(), " has ",
+                               name, " ", value, ", outside ", lowest, " to ",
                                kMaxBound);
   }
   if (op.Get("causal", false) && op.attributes.contains("right_bound"))
     return ViolatesInvisibly(
-        Rule::kAttribute, node.Label(),
+        Constraint::kAttribute, node.Label(),
         " is causal, which is a right_bound of 0, and has another");
   if (op.attributes.contains("score_causal") &&
       (op.Get("causal", false) || op.HasOneOf("right_bound|diagonal")))
     return ViolatesInvisibly(
-        Rule::kAttribute, node.Label(),
+        Constraint::kAttribute, node.Label(),
         " has score_causal, and another right bound or diagonal");
   if (op.attributes.contains("scale") && op.attributes.contains("scale_tensor"))
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " has both a scale and a scale_tensor");
   if (op.Get("max_keys", KeyCount(node)) != KeyCount(node))
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " has a max_keys other than its ", KeyCount(node),
                              " keys");
   const double dropout = op.Get("dropout", 0.0);
   if (dropout < 0 || static_cast<float>(dropout) >= 1)
-    return Violates(Rule::kAttribute, node.Label(), " has dropout ", dropout,
-                    ", which is not from 0 to below 1");
+    return Violates(Constraint::kAttribute, node.Label(), " has dropout ",
+                    dropout, ", which is not from 0 to below 1");
   if (op.attributes.contains("dropout") &&
       op.attributes.contains("dropout_mask"))
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " has both a dropout and a dropout_mask");
   if (dropout == 0 && op.attributes.contains("mask_dump"))
     return ViolatesInvisibly(
-        Rule::kAttribute, node.Label(),
+        Constraint::kAttribute, node.Label(),
         " has a mask_dump, but a dropout of 0 draws no mask");
   return std::nullopt;
 }
@@ -151,8 +151,8 @@ MaybeViolation CheckScalars(const Node& node) {
     if (!FormatOf(scalar->type).has_infinity ||
         std::ranges::any_of(scalar->values, is_wrong))
       return ViolatesInvisibly(
-          Rule::kValues, node.Label(), " needs ", name, " '", scalar->name,
-          "' to be a float of 16 bits or more, and ",
+          Constraint::kValues, node.Label(), " needs ", name, " '",
+          scalar->name, "' to be a float of 16 bits or more, and ",
           masks ? "minus infinity" : "finite, and a soft cap other than 0");
   }
   return std::nullopt;
@@ -162,8 +162,9 @@ MaybeViolation CheckBlockMask(const Node& node) {
   const Tensor* mask = node.Attached("block_mask");
   if (mask == nullptr) return std::nullopt;
   if (mask->type != DataType::kU8 || mask->dim != BlockMaskShape(node))
-    return ViolatesInvisibly(Rule::kShape, node.Label(), " needs '", mask->name,
-                             "' to be u8 and ", ToString(BlockMaskShape(node)));
+    return ViolatesInvisibly(Constraint::kShape, node.Label(), " needs '",
+                             mask->name, "' to be u8 and ",
+                             ToString(BlockMaskShape(node)));
   return std::nullopt;
 }
 

@@ -6,7 +6,7 @@
 
 #include "engine/graph/layout_traits.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {
@@ -57,7 +57,7 @@ void AssessMatrices(const Node& node, Support& support) {
         (matrix->output || (backward && matrix == node.in[kO]));
     support.Require(matrix->type == type ||
                         (IsFp8(type) && IsFp8(matrix->type)) ||
-                        (may_be_wider && IsHalfWidth(matrix->type)),
+                        (may_be_wider && Is16BitFloat(matrix->type)),
                     "q, k, v, o and their gradients have one type");
     support.Require(matrix->stride[3] == 1,
                     "the columns of a head are adjacent");
@@ -160,7 +160,7 @@ void AssessForward(const Node& node, Support& support) {
       !node.Has("block_mask") || (is_blackwell && support.IsAtLeast(9, 26)),
       "a block mask needs Blackwell and cuDNN 9.26");
   for (AttentionOperand operand : {kK, kV}) {
-    const Tensor* table = TableOf(node, operand);
+    const Tensor* table = PageTableOf(node, operand);
     if (table == nullptr) continue;
     const int64_t page = node.in[operand]->dim[2];
     support.Require(std::has_single_bit(static_cast<uint64_t>(page)),
@@ -225,7 +225,7 @@ void AssessAttentionSupport(const Node& node, const Topology& topology,
   const bool backward = IsBackward(op);
   const DataType type = node.in[kQ]->type;
   support.Cite(kAttentionPage);
-  support.Require(IsFp8Attention(op) ? IsFp8(type) : IsHalfWidth(type),
+  support.Require(IsFp8Attention(op) ? IsFp8(type) : Is16BitFloat(type),
                   "attention is in f16 or bf16, and its FP8 ops in FP8");
   support.Expect(op.compute == kF32, "attention computes in f32");
   support.Require(std::ranges::all_of(topology.nodes(),

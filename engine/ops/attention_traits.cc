@@ -5,7 +5,7 @@
 
 #include "engine/graph/layout_traits.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {
@@ -61,7 +61,7 @@ double GivenScale(const Node& node) {
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kAttentionTraits = std::to_array<OpTrait>({
   {16, "negative_scale", "negative scale", true, [](N n) { return GivenScale(n) < 0; }},
   {17, "zero_scale", "zero scale", true, [](N n) { return GivenScale(n) == 0; }},
   {18, "causal", "causal", true, [](N n) { return n.op->Get("causal", false); }},
@@ -131,7 +131,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
 }  // namespace
 
 std::vector<OpTrait> AttentionTraits() {
-  return {kTraits.begin(), kTraits.end()};
+  return {kAttentionTraits.begin(), kAttentionTraits.end()};
 }
 
 // Statistics are normally f32 whatever q is, so only statistics of another type

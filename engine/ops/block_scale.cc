@@ -7,7 +7,7 @@
 
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -41,14 +41,14 @@ MaybeViolation CheckDequantize(const Node& node) {
   return CheckAccumulator(node);
 }
 
-std::vector<Dims> Infer(const Node& node) {
+std::vector<Dims> InferBlockScaleShape(const Node& node) {
   std::vector<Dims> shapes = {node.in[0]->dim, ScalesShape(node)};
   shapes.resize(node.out.size());
   return shapes;
 }
 
-void AssessSupport(const Node& /*node*/, const Topology& /*topology*/,
-                   Support& support) {
+void AssessBlockScaleSupport(const Node& /*node*/, const Topology& /*topology*/,
+                             Support& support) {
   support.Cite(kFrontendSamples);
   support.Expect(
       false,
@@ -62,12 +62,12 @@ std::vector<OpSpec> BlockScaleSpecs() {
     {"block_scale_quantize", Family::kBlockScale, 1, 2,
      {Required(Optional("block_size", kInteger, {"set_block_size({block_size})", "block_size={block_size}", "block_size", "block_size"})),
       Optional("axis", kInteger, {"set_axis({axis})", "axis={axis}", "axis"})},
-     CheckQuantize, Infer, FixedTerms<1>,
+     CheckQuantize, InferBlockScaleShape, FixedTerms<1>,
      {.attributes_class = "Block_scale_quantize", .cpp = "block_scale_quantize({0})", .python = "block_scale_quantize({0})",
       .frontend_log = {"BLOCK_SCALE_QUANTIZE", "X Y scale"}, .backend_log = {"BLOCK_SCALE_QUANTIZE", "X Y scale"}}},
     {"block_scale_dequantize", Family::kBlockScale, 2, 1,
      {Required(Optional("block_size", kIntegers, {"set_block_size({block_size:int32})", "block_size={block_size}", "block_size", "block_size"}))},
-     CheckDequantize, Infer, FixedTerms<1>,
+     CheckDequantize, InferBlockScaleShape, FixedTerms<1>,
      {.attributes_class = "Block_scale_dequantize", .cpp = "block_scale_dequantize({inputs})", .python = "block_scale_dequantize({inputs})",
       .frontend_log = {"BLOCK_SCALE_DEQUANTIZE", "X scale Y"}, .backend_log = {"BLOCK_SCALE_DEQUANTIZE", "X scale Y"}}}};
 }
@@ -93,7 +93,7 @@ FamilySpec DescribeFamily<Family::kBlockScale>() {
           .precedence = 3,
           .has_fixed_rank = true,
           .may_need_fusion = true,
-          .assess_support = AssessSupport};
+          .assess_support = AssessBlockScaleSupport};
 }
 
 }  // namespace tensorsift

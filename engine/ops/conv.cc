@@ -9,7 +9,7 @@
 
 #include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -88,14 +88,14 @@ MaybeViolation CheckGradient(const Node& node) {
 MaybeViolation CheckForward(const Node& node) {
   const auto [x, w, y] = PartsOf(node);
   if (!SplitsIntoGroups(x.dim[1], w.dim[1], w.dim[0])) {
-    return Violates(Rule::kShape, node.Label(), " cannot split the ", x.dim[1],
-                    " channels of '", x.name, "' into groups for '", w.name,
-                    "' ", ToString(w.dim));
+    return Violates(Constraint::kShape, node.Label(), " cannot split the ",
+                    x.dim[1], " channels of '", x.name, "' into groups for '",
+                    w.name, "' ", ToString(w.dim));
   }
   return CheckWindowFits(node, x, FilterSizeOf(w));
 }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckConv(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 3, 5));
   TS_ENFORCE(CheckWindow(node));
   TS_ENFORCE(node.op->name == "conv_fprop" ? CheckForward(node)
@@ -103,12 +103,12 @@ MaybeViolation Check(const Node& node) {
   return CheckAccumulator(node);
 }
 
-std::vector<Dims> Infer(const Node& node) {
+std::vector<Dims> InferConvShape(const Node& node) {
   if (node.op->name != "conv_fprop") return {GradientShape(node)};
   return {ForwardShape(node, *node.in[0], *node.in[1])};
 }
 
-int64_t Terms(const Node& node) {
+int64_t ConvTerms(const Node& node) {
   const auto [x, w, y] = PartsOf(node);
   if (&w == node.out[0]) return ElementCount(y.dim) / y.dim[1];
   return ElementCount(w.dim) / (&x == node.out[0] ? x.dim[1] : w.dim[0]);
@@ -129,7 +129,7 @@ bool NeedsPostPadding(const Node& node) {
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kConvTraits = std::to_array<OpTrait>({
   {54, "groups", "groups", true, [](N n) { return PartsOf(n).x.dim[1] > PartsOf(n).w.dim[1]; }},
   {kNewTrait, "odd_groups", "odd number of groups", false, [](N n) { const int64_t groups = PartsOf(n).x.dim[1] / PartsOf(n).w.dim[1]; return groups > 1 && groups % 2 == 1; }},
   {kNewTrait, "groups_of_4", "groups of 4 channels", false, [](N n) { const auto [x, w, y] = PartsOf(n); return x.dim[1] > 4 && w.dim[1] == 4 && x.dim[1] == y.dim[1]; }},
@@ -148,7 +148,7 @@ constexpr auto kWindowTraits = std::to_array<OpTrait>({
 // Returns the spec of one convolution pass. The Python binding of `flip` uses
 // cudnn._compiled_module, because the cudnn package does not export
 // convolution_mode.
-OpSpec Spec(const std::string& pass, const char* frontend_ports, const LogBinding& backend_log) {
+OpSpec ConvSpec(const std::string& pass, const char* frontend_ports, const LogBinding& backend_log) {
   using enum AttributeSpec::Kind;
   const std::string name = "conv_" + pass;
   return {name, Family::kConv, 2, 1,
@@ -158,7 +158,7 @@ OpSpec Spec(const std::string& pass, const char* frontend_ports, const LogBindin
      Optional("post_padding", kIntegers, {"set_post_padding({post_padding})", "post_padding={post_padding}", "post_padding", "pad_upper"}),
      Optional("flip", kFlag, {"set_convolution_mode(fe::ConvolutionMode_t::CONVOLUTION)", "convolution_mode=cudnn._compiled_module.convolution_mode.CONVOLUTION",
                               "math_mode=CONVOLUTION", "mode=CONVOLUTION"})},
-    Check, Infer, Terms,
+    CheckConv, InferConvShape, ConvTerms,
     {.attributes_class = "Conv_" + pass, .cpp = name + "({inputs})", .python = name + (pass == "wgrad" ? "({1}, {0})" : "({inputs})"),
      .frontend_log = {absl::AsciiStrToUpper(name), frontend_ports, "", "math_mode=CROSS_CORRELATION"},
      .backend_log = {backend_log.tags, backend_log.ports, "", "mode=CROSS_CORRELATION groupCount"},
@@ -207,9 +207,10 @@ void DropAttribute(Graph& graph, Op& op, const std::string& name) {
 }
 
 std::vector<OpSpec> ConvSpecs() {
-  return {Spec("fprop", "X W Y", {"CONVOLUTION_FORWARD", "X W Y"}),
-          Spec("dgrad", "DY W DX", {"CONVOLUTION_BACKWARD_DATA", "dY W dX"}),
-          Spec("wgrad", "DY X DW", {"CONVOLUTION_BACKWARD_FILTER", "dY X dW"})};
+  return {
+      ConvSpec("fprop", "X W Y", {"CONVOLUTION_FORWARD", "X W Y"}),
+      ConvSpec("dgrad", "DY W DX", {"CONVOLUTION_BACKWARD_DATA", "dY W dX"}),
+      ConvSpec("wgrad", "DY X DW", {"CONVOLUTION_BACKWARD_FILTER", "dY X dW"})};
 }
 
 }  // namespace
@@ -246,12 +247,12 @@ MaybeViolation CheckWindowFits(const Node& node, const Tensor& x,
     const Int128 places =
         PositionCount(window, axis, x.dim[axis + 2], taps[axis]);
     if (places == 0) {
-      return Violates(Rule::kShape, node.Label(),
+      return Violates(Constraint::kShape, node.Label(),
                       " has a window larger than padded '", x.name,
                       "' on axis ", axis + 2);
     }
     if (places > INT64_MAX) {
-      return Violates(Rule::kOverflow, node.Label(),
+      return Violates(Constraint::kOverflow, node.Label(),
                       " gives a size past 63 bits on axis ", axis + 2);
     }
   }
@@ -289,7 +290,7 @@ void FinishWindowImport(const ImportedOp& imported) {
 template <>
 FamilySpec DescribeFamily<Family::kConv>() {
   return {.ops = ConvSpecs(),
-          .traits = WithWindowTraits({kTraits.begin(), kTraits.end()}),
+          .traits = WithWindowTraits({kConvTraits.begin(), kConvTraits.end()}),
           .common_traits = {"op:conv_fprop"},
           .simplifications = {KeepOneGroup, MakeUngrouped, AbsorbPadding},
           .precedence = 9,

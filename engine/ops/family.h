@@ -105,7 +105,7 @@ struct FamilySpec {
   bool (*may_never_finish)(const Node&) = nullptr;
   // Whether the op may leave some elements of its results unwritten or
   // undefined.
-  bool (*may_leave_out)(const Node&) = nullptr;
+  bool (*may_leave_unwritten)(const Node&) = nullptr;
   // Returns the op's filter tensor, which has layout traits of its own.
   const Tensor* (*filter)(const Node&) = nullptr;
   // Returns the inputs of a backward pass that its forward pass computed.

@@ -11,7 +11,7 @@
 #include "engine/graph/layout_traits.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 #include "engine/ops/pointwise.h"
 
 namespace tensorsift {

@@ -6,7 +6,7 @@
 #include "engine/graph/edits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {
@@ -18,20 +18,20 @@ Dims OverrideShape(const Node& node) {
   return shape;
 }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckMatmul(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 2, kMaxRank));
   const Tensor& a = *node.in[0];
   const Tensor& b = *node.in[1];
   TS_ENFORCE(CheckBroadcast(node, a.rank() - 2));
   if (a.dim.back() != b.dim[b.rank() - 2]) {
-    return Violates(Rule::kShape, node.Label(), " multiplies '", a.name,
+    return Violates(Constraint::kShape, node.Label(), " multiplies '", a.name,
                     "' of ", a.dim.back(), " columns by '", b.name, "' of ",
                     b.dim[b.rank() - 2], " rows");
   }
   if (node.op->Get("fast_accumulation", false) &&
       !(IsFp8(a.type) && IsFp8(b.type) && node.op->compute == DataType::kF32))
     return ViolatesInvisibly(
-        Rule::kType, node.Label(),
+        Constraint::kType, node.Label(),
         " has fast_accumulation, which is for sums of FP8 in f32");
   for (const auto& [name, full] : {std::pair("m_override", a.dim[a.rank() - 2]),
                                    {"n_override", b.dim.back()},
@@ -44,7 +44,7 @@ MaybeViolation Check(const Node& node) {
   return CheckAccumulator(node);
 }
 
-std::vector<Dims> Infer(const Node& node) {
+std::vector<Dims> InferMatmulShape(const Node& node) {
   Dims shape = BroadcastShape(node);
   const int rows = node.in[0]->rank() - 2;
   shape[rows] = node.in[0]->dim[rows];
@@ -52,17 +52,17 @@ std::vector<Dims> Infer(const Node& node) {
   return {shape};
 }
 
-int64_t Terms(const Node& node) { return node.in[0]->dim.back(); }
+int64_t MatmulTerms(const Node& node) { return node.in[0]->dim.back(); }
 
-void AssessSupport(const Node& node, const Topology& /*topology*/,
-                   Support& support) {
+void AssessMatmulSupport(const Node& node, const Topology& /*topology*/,
+                         Support& support) {
   support.Cite(kBackendReference);
   support.Require(node.attached.empty(),
                   "a matmul's sizes are overridden only inside attention");
 }
 
 // Resizes the tensors that override M, N and K to one entry for each batch.
-void FitOperands(Graph& graph, const Node& node) {
+void FitMatmulOperands(Graph& graph, const Node& node) {
   const int rank = node.in[0]->rank();
   if (node.attached.empty() || rank < 2 || node.in[1]->rank() != rank) return;
   const Dims shape = OverrideShape(node);
@@ -70,14 +70,14 @@ void FitOperands(Graph& graph, const Node& node) {
     Resize(*FindTensor(graph, sizes->name), shape);
 }
 
-void FinishImport(const ImportedOp& imported) {
+void FinishMatmulImport(const ImportedOp& imported) {
   if (imported.op.HasOneOf("m_override|n_override|k_override"))
     imported.assumed.insert("the overridden sizes are drawn at random");
 }
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kMatmulTraits = std::to_array<OpTrait>({
   {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return std::ranges::any_of(n.in, HasUnalignedLeadingStride); }},
   {kNewTrait, "fast_accumulation", "fast accumulation", true, [](N n) { return n.op->Get("fast_accumulation", false); }},
   {kNewTrait, "size_override", "overridden sizes", true, [](N n) { return !n.attached.empty(); }},
@@ -93,9 +93,9 @@ std::vector<OpSpec> MatmulSpecs() {
      Optional("m_override", AttributeSpec::Kind::kTensor, {"set_m_override({m_override})", "", "M_override", "mOverride"}),
      Optional("n_override", AttributeSpec::Kind::kTensor, {"set_n_override({n_override})", "", "N_override", "nOverride"}),
      Optional("k_override", AttributeSpec::Kind::kTensor, {"set_k_override({k_override})", "", "K_override", "kOverride"})},
-    Check, Infer, Terms,
+    CheckMatmul, InferMatmulShape, MatmulTerms,
     {.attributes_class = "Matmul", .cpp = "matmul({inputs})", .python = "matmul({inputs})",
-     .frontend_log = {"MATMUL", "A B C"}, .backend_log = {"MATMUL", "matA matB matC"}, .finish_import = FinishImport}}};
+     .frontend_log = {"MATMUL", "A B C"}, .backend_log = {"MATMUL", "matA matB matC"}, .finish_import = FinishMatmulImport}}};
 }
 // clang-format on
 
@@ -103,20 +103,20 @@ std::vector<OpSpec> MatmulSpecs() {
 
 template <>
 FamilySpec DescribeFamily<Family::kMatmul>() {
-  return {
-      .ops = MatmulSpecs(),
-      .traits = {kTraits.begin(), kTraits.end()},
-      .common_traits = {"op:matmul"},
-      .precedence = 7,
-      .operands = Operands::kMatrices,
-      .usual_rank = 3,
-      .layouts = {"row_major", "column_major"},
-      .sums_products = true,
-      .has_generic_fusions = true,
-      .mixes_types = FirstTwoTypesDiffer,
-      .may_leave_out = [](const Node& node) { return !node.attached.empty(); },
-      .fit_operands = FitOperands,
-      .assess_support = AssessSupport};
+  return {.ops = MatmulSpecs(),
+          .traits = {kMatmulTraits.begin(), kMatmulTraits.end()},
+          .common_traits = {"op:matmul"},
+          .precedence = 7,
+          .operands = Operands::kMatrices,
+          .usual_rank = 3,
+          .layouts = {"row_major", "column_major"},
+          .sums_products = true,
+          .has_generic_fusions = true,
+          .mixes_types = FirstTwoTypesDiffer,
+          .may_leave_unwritten =
+              [](const Node& node) { return !node.attached.empty(); },
+          .fit_operands = FitMatmulOperands,
+          .assess_support = AssessMatmulSupport};
 }
 
 }  // namespace tensorsift

@@ -8,7 +8,7 @@
 
 #include "engine/ops/family.h"
 #include "engine/ops/mma_instruction.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {
@@ -21,8 +21,8 @@ MaybeViolation CheckMatrices(const Node& node) {
   for (size_t i = 0; i < matrices.size(); ++i) {
     const Tensor& matrix = MatrixOf(node, static_cast<MmaPart>(i));
     if (matrix.dim != matrices[i]) {
-      return Violates(Rule::kShape, node.Label(), " of shape ", ToString(shape),
-                      " needs '", matrix.name, "' to be ",
+      return Violates(Constraint::kShape, node.Label(), " of shape ",
+                      ToString(shape), " needs '", matrix.name, "' to be ",
                       ToString(matrices[i]), ", not ", ToString(matrix.dim));
     }
   }
@@ -33,7 +33,7 @@ MaybeViolation CheckSparsity(const Node& node) {
   const Tensor& a = *node.in[0];
   if (node.op->Get("descending", false) && a.type == DataType::kF32)
     return Violates(
-        Rule::kAttribute, node.Label(),
+        Constraint::kAttribute, node.Label(),
         " keeps one tf32 element of a chunk, so its indices cannot descend");
   const int chunk = SparseChunk(a.type);
   const int unit = SparseUnit(a.type);
@@ -43,14 +43,14 @@ MaybeViolation CheckSparsity(const Node& node) {
          at < a.values.begin() + first + chunk; at += unit)
       kept += std::count(at, at + unit, 0.0) < unit ? unit : 0;
     if (2 * kept > chunk)
-      return Violates(Rule::kValues, node.Label(),
+      return Violates(Constraint::kValues, node.Label(),
                       " is sparse, but half of the ", chunk, " values of '",
                       a.name, "' from ", first, " cannot be dropped");
   }
   return std::nullopt;
 }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckMma(const Node& node) {
   const std::optional<FlawedMma> flawed = CheckInstruction(node);
   if (flawed && flawed->flaw <= MmaFlaw::kShape) return flawed->violation;
   TS_ENFORCE(CheckMatrices(node));
@@ -58,13 +58,13 @@ MaybeViolation Check(const Node& node) {
   return node.op->Get("sparse", false) ? CheckSparsity(node) : std::nullopt;
 }
 
-std::vector<Dims> Infer(const Node& node) { return {node.in[2]->dim}; }
+std::vector<Dims> InferMmaShape(const Node& node) { return {node.in[2]->dim}; }
 
-int64_t Terms(const Node& node) { return node.in[0]->dim[1] + 1; }
+int64_t MmaTerms(const Node& node) { return node.in[0]->dim[1] + 1; }
 
 // Assesses the mma as the matmul and the add that cuDNN is given in its place.
-void AssessSupport(const Node& node, const Topology& topology,
-                   Support& support) {
+void AssessMmaSupport(const Node& node, const Topology& topology,
+                      Support& support) {
   support.Cite(kSurface80);
   support.Expect(
       std::min(TypeSupport(node), LayoutSupport(node, topology, RowMajor(2))) ==
@@ -76,8 +76,8 @@ void AssessSupport(const Node& node, const Topology& topology,
 
 // Gives a matrix a leading batch axis, because cuDNN documents its matmul for
 // rank 3.
-void LowerTensor(const Tensor& tensor, const Topology& /*topology*/,
-                 Tensor& lowered) {
+void LowerMmaTensor(const Tensor& tensor, const Topology& /*topology*/,
+                    Tensor& lowered) {
   if (tensor.rank() != 2) return;
   lowered.dim.insert(lowered.dim.begin(), 1);
   lowered.stride.insert(lowered.stride.begin(), SpanElements(tensor));
@@ -85,7 +85,7 @@ void LowerTensor(const Tensor& tensor, const Topology& /*topology*/,
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kMmaTraits = std::to_array<OpTrait>({
   {77, "odd_leading_stride", "matrix stride off a multiple of 16", false, [](N n) { return HasUnalignedLeadingStride(n.in[0]) || HasUnalignedLeadingStride(n.in[1]); }},
   {91, "sparse", "sparse", true, [](N n) { return n.op->Get("sparse", false); }},
   {92, "m16", "mma of 16 rows", false, [](N n) { return n.in[0]->dim[0] == 16; }},
@@ -107,9 +107,9 @@ std::vector<OpSpec> MmaSpecs() {
            3,
            1,
            attributes,
-           Check,
-           Infer,
-           Terms,
+           CheckMma,
+           InferMmaShape,
+           MmaTerms,
            {.steps = {"matmul", "add"},
             .set_defaults = [](const Node& node, Op& op) {
               op.compute = MmaComputeType(node);
@@ -148,15 +148,15 @@ DataType MmaComputeType(const Node& node) {
 template <>
 FamilySpec DescribeFamily<Family::kMma>() {
   return {.ops = MmaSpecs(),
-          .traits = {kTraits.begin(), kTraits.end()},
+          .traits = {kMmaTraits.begin(), kMmaTraits.end()},
           .common_traits = {"op:mma"},
           .precedence = 6,
           .usual_rank = 2,
           .layouts = {"row_major", "column_major"},
           .is_instruction = true,
           .backend_ops = [](const Op& /*op*/) { return 2; },
-          .lower_tensor = LowerTensor,
-          .assess_support = AssessSupport};
+          .lower_tensor = LowerMmaTensor,
+          .assess_support = AssessMmaSupport};
 }
 
 }  // namespace tensorsift

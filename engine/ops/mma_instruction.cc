@@ -50,19 +50,20 @@ std::optional<FlawedMma> CheckForm(const Node& node, const Dims& shape) {
     const MmaFlaw later = sums ? kResultType : kAccumulatorType;
     return {
         {form == nullptr ? kOperandType : later,
-         Violates(Rule::kType, node.Label(), " has no tensor-core form for ",
-                  Name(node.in[0]->type), " * ", Name(node.in[1]->type), " + ",
-                  Name(node.in[2]->type), " -> ", Name(node.out[0]->type))}};
+         Violates(Constraint::kType, node.Label(),
+                  " has no tensor-core form for ", Name(node.in[0]->type),
+                  " * ", Name(node.in[1]->type), " + ", Name(node.in[2]->type),
+                  " -> ", Name(node.out[0]->type))}};
   }
   if (Contains(form->shapes, shape)) return std::nullopt;
   const auto write = [](std::string* out, const Dims& legal) {
     out->append(ToString(legal));
   };
   return {
-      {kShape,
-       Violates(Rule::kMmaShape, node.Label(), " has shape ", ToString(shape),
-                "; ", form->sparse ? "sparse " : "", Name(node.in[0]->type),
-                " takes ", absl::StrJoin(form->shapes, " or ", write))}};
+      {kShape, Violates(Constraint::kMmaShape, node.Label(), " has shape ",
+                        ToString(shape), "; ", form->sparse ? "sparse " : "",
+                        Name(node.in[0]->type), " takes ",
+                        absl::StrJoin(form->shapes, " or ", write))}};
 }
 
 std::optional<FlawedMma> CheckFragments(const Node& node, const Dims& shape) {
@@ -77,9 +78,9 @@ std::optional<FlawedMma> CheckFragments(const Node& node, const Dims& shape) {
         LaneFragmentShape(node, part, elements[static_cast<size_t>(part)]);
     if (FragmentOf(node, part) == right) continue;
     return {{part == MmaPart::kD ? kResultFragment : kFragment,
-             Violates(Rule::kAttribute, node.Label(), " has ", Name(part), " ",
-                      ToString(FragmentOf(node, part)), ", but a lane holds ",
-                      ToString(right))}};
+             Violates(Constraint::kAttribute, node.Label(), " has ", Name(part),
+                      " ", ToString(FragmentOf(node, part)),
+                      ", but a lane holds ", ToString(right))}};
   }
   return std::nullopt;
 }
@@ -116,7 +117,7 @@ std::optional<FlawedMma> CheckInstruction(const Node& node) {
   if (shape.size() != 3) {
     const MmaFlaw filled = shape.size() < 3 ? kShortShape : kLongShape;
     return {{shape.empty() ? kEmptyShape : filled,
-             Violates(Rule::kMmaShape, node.Label(), " has shape ",
+             Violates(Constraint::kMmaShape, node.Label(), " has shape ",
                       ToString(shape), " of ", shape.size(),
                       " entries; it needs three: M, N and K")}};
   }
@@ -125,7 +126,7 @@ std::optional<FlawedMma> CheckInstruction(const Node& node) {
   if (const auto selector = node.op->Get<int64_t>("selector", 0);
       node.op->Get("sparse", false) &&
       (selector < 0 || selector >= SelectorCount(type, shape[2]))) {
-    return {{kSelector, Violates(Rule::kAttribute, node.Label(),
+    return {{kSelector, Violates(Constraint::kAttribute, node.Label(),
                                  " has selector ", selector, ", outside 0 to ",
                                  SelectorCount(type, shape[2]) - 1)}};
   }
@@ -133,7 +134,7 @@ std::optional<FlawedMma> CheckInstruction(const Node& node) {
   if (UsesTf32(node) == (type == DataType::kF32)) return std::nullopt;
   return {
       {UsesTf32(node) ? kNeedlessTf32 : kNoTf32,
-       Violates(Rule::kAttribute, node.Label(),
+       Violates(Constraint::kAttribute, node.Label(),
                 " must have tf32 on for f32 operands, and off for others")}};
 }
 
@@ -165,17 +166,17 @@ std::optional<FlawedMma> FindMmaFlaw(const Topology& topology) {
   return std::nullopt;
 }
 
-Target TargetOf(const Case& test_case) {
+Library LibraryOf(const Case& test_case) {
   const std::vector<Op>& ops = test_case.graph.ops;
   const bool all_mma =
       !ops.empty() &&
       std::ranges::all_of(ops, [](const Op& op) { return op.name == "mma"; });
-  return test_case.target.value_or(all_mma ? Target::kMlir : Target::kCudnn);
+  return test_case.library.value_or(all_mma ? Library::kMlir : Library::kCudnn);
 }
 
 bool IsMlirStage(absl::string_view name) {
-  return name == kVerifierStage || name == kNvvmStage || name == kLlcRoute ||
-         name == kBinaryRoute;
+  return name == kVerifierStage || name == kNvvmStage || name == kLlcStage ||
+         name == kBinaryStage;
 }
 
 }  // namespace tensorsift

@@ -83,14 +83,14 @@ std::optional<FlawedMma> FindMmaFlaw(const Topology& topology);
 
 // Returns the library that the case names. If it names none, returns MLIR for a
 // graph of only mma ops, and otherwise cuDNN.
-Target TargetOf(const Case& test_case);
+Library LibraryOf(const Case& test_case);
 
 // The stages through which MLIR compiles an op. The last two are alternative
 // ways to produce PTX, and serve as the plans of a legal op.
 inline constexpr const char* kVerifierStage = "verifier";
 inline constexpr const char* kNvvmStage = "nvvm";
-inline constexpr const char* kLlcRoute = "llc";
-inline constexpr const char* kBinaryRoute = "binary";
+inline constexpr const char* kLlcStage = "llc";
+inline constexpr const char* kBinaryStage = "binary";
 bool IsMlirStage(absl::string_view name);
 
 }  // namespace tensorsift

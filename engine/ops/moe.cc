@@ -10,7 +10,7 @@
 
 #include "engine/graph/layout.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -32,7 +32,7 @@ MaybeViolation CheckTokenOffsets(const Node& node, int64_t runs) {
   if (!first_tokens.values.empty() &&
       (first_tokens.values[0] != 0 ||
        !std::ranges::is_sorted(first_tokens.values)))
-    return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '",
+    return ViolatesInvisibly(Constraint::kIndex, node.Label(), " needs '",
                              first_tokens.name,
                              "' to start at 0 and never fall");
   return std::nullopt;
@@ -61,9 +61,9 @@ MaybeViolation CheckScatter(const Node& node) {
   const int64_t rows = node.in[0]->dim[1];
   const auto top_k = node.op->Get<int64_t>("top_k", 0);
   if (top_k < 1 || top_k > INT32_MAX || rows % top_k != 0)
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has top_k ",
-                             top_k, ", which does not divide its ", rows,
-                             " rows");
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
+                             " has top_k ", top_k,
+                             ", which does not divide its ", rows, " rows");
   for (const Tensor* list : {&index, &ks})
     TS_ENFORCE(CheckShapeIs(node, *list, {1, rows, 1}));
   TS_ENFORCE(CheckIndices(node, index, rows / top_k - 1));
@@ -73,13 +73,13 @@ MaybeViolation CheckScatter(const Node& node) {
     places.emplace(index.values[i], ks.values[i]);
   if (&index == &ks ||
       places.size() != std::max(index.values.size(), ks.values.size()))
-    return ViolatesInvisibly(Rule::kIndex, node.Label(), " needs '", index.name,
-                             "' and '", ks.name,
+    return ViolatesInvisibly(Constraint::kIndex, node.Label(), " needs '",
+                             index.name, "' and '", ks.name,
                              "' to give each row a place of its own");
   return std::nullopt;
 }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckMoe(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 3, 3));
   const Tensor& tokens = *node.in[0];
   const Dims& weights = node.in[1]->dim;
@@ -98,14 +98,14 @@ MaybeViolation Check(const Node& node) {
   return CheckAccumulator(node);
 }
 
-std::vector<Dims> Infer(const Node& node) {
+std::vector<Dims> InferMoeShape(const Node& node) {
   return {{1, RowCount(node), node.in[1]->dim[2]}};
 }
 
-int64_t Terms(const Node& node) { return node.in[0]->dim[2]; }
+int64_t MoeTerms(const Node& node) { return node.in[0]->dim[2]; }
 
-void AssessSupport(const Node& node, const Topology& topology,
-                   Support& support) {
+void AssessMoeSupport(const Node& node, const Topology& topology,
+                      Support& support) {
   const bool backward = node.op->name.ends_with("_bwd");
   const DataType type = node.in[0]->type;
   const Tensor& weights = backward ? *node.out[0] : *node.in[1];
@@ -115,7 +115,7 @@ void AssessSupport(const Node& node, const Topology& topology,
   support.Expect(support.IsAtLeast(9, 18),
                  "the support matrix starts at cuDNN 9.18");
   support.Require(node.op->compute == DataType::kF32 &&
-                      (IsHalfWidth(type) ||
+                      (Is16BitFloat(type) ||
                        (!backward && (IsFp8(type) || type == DataType::kI8 ||
                                       type == DataType::kF32))),
                   "the types are f16 and bf16, going forward also i8, FP8 and "
@@ -140,7 +140,7 @@ void AssessSupport(const Node& node, const Topology& topology,
   }
 }
 
-void FinishImport(const ImportedOp& imported) {
+void FinishMoeImport(const ImportedOp& imported) {
   // top_k is used only by a scatter, which has token_ks.
   if (!imported.op.attributes.contains("token_ks"))
     imported.op.attributes.erase("top_k");
@@ -149,11 +149,11 @@ void FinishImport(const ImportedOp& imported) {
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kMoeTraits = std::to_array<OpTrait>({
   {80, "strided_list", "strided list", false, [](N n) { return HasStridedList({n.in[2], n.Attached("token_index"), n.Attached("token_ks")}); }},
   {81, "gather", "gathered tokens", true, [](N n) { return n.Has("token_index") && !n.Has("token_ks"); }},
   {kNewTrait, "scatter", "scattered tokens", true, [](N n) { return n.Has("token_ks"); }},
-  {kNewTrait, "run_ends", "list with the last run's end", false, ListsEndOfRuns},
+  {kNewTrait, "run_ends", "list with the last run's end", false, OffsetsIncludeEnd},
 });
 
 std::vector<OpSpec> MoeSpecs() {
@@ -163,7 +163,7 @@ std::vector<OpSpec> MoeSpecs() {
      Needing(Optional("token_ks", AttributeSpec::Kind::kTensor,
        {"set_mode(fe::MoeGroupedMatmulMode_t::SCATTER)", "mode=cudnn.moe_grouped_matmul_mode.SCATTER", "TokenKs", "tokenKs"}), {"token_index", "top_k"}),
      Needing(Optional("top_k", AttributeSpec::Kind::kInteger, {"set_top_k({top_k})", "top_k={top_k}", "top_k", "topK"}), {"token_ks"})},
-    Check, Infer, Terms,
+    CheckMoe, InferMoeShape, MoeTerms,
     {.attributes_class = "Moe_grouped_matmul",
      .cpp = "moe_grouped_matmul({inputs}, {token_index}, {token_ks})",
      .python = "moe_grouped_matmul({inputs}, {token_index}, {token_ks})",
@@ -171,10 +171,10 @@ std::vector<OpSpec> MoeSpecs() {
      .frontend_log = {"MOE_GROUPED_MATMUL", "Token Weight FirstTokenOffset Output", "", "mode=GATHER mode=SCATTER"},
      .backend_log = {"MOE_GROUPED_MATMUL", "token weight firstTokenOffset output", "",
                      "mode=MOE_GROUPED_MATMUL_MODE_NONE mode=MOE_GROUPED_MATMUL_MODE_GATHER mode=MOE_GROUPED_MATMUL_MODE_SCATTER"},
-     .finish_import = FinishImport}},
+     .finish_import = FinishMoeImport}},
     {"moe_grouped_matmul_bwd", Family::kMoe, 3, 1, {}, CheckBackward, InferBackward, RowCount,
      {.attributes_class = "Moe_grouped_matmul_bwd", .cpp = "moe_grouped_matmul_bwd({inputs})", .python = "moe_grouped_matmul_bwd({inputs})",
-      .frontend_log = {"MOE_GROUPED_MATMUL_BWD", "DOutput Token FirstTokenOffset DWeight"}, .finish_import = FinishImport}}};
+      .frontend_log = {"MOE_GROUPED_MATMUL_BWD", "DOutput Token FirstTokenOffset DWeight"}, .finish_import = FinishMoeImport}}};
 }
 // clang-format on
 
@@ -183,7 +183,7 @@ std::vector<OpSpec> MoeSpecs() {
 template <>
 FamilySpec DescribeFamily<Family::kMoe>() {
   return {.ops = MoeSpecs(),
-          .traits = {kTraits.begin(), kTraits.end()},
+          .traits = {kMoeTraits.begin(), kMoeTraits.end()},
           .common_traits = {"op:moe_grouped_matmul"},
           .precedence = 8,
           .operands = Operands::kMatrices,
@@ -194,9 +194,9 @@ FamilySpec DescribeFamily<Family::kMoe>() {
           .has_fixed_rank = true,
           .may_need_fusion = true,
           .mixes_types = FirstTwoTypesDiffer,
-          .may_leave_out =
+          .may_leave_unwritten =
               [](const Node& node) { return !node.in[2]->values.empty(); },
-          .assess_support = AssessSupport};
+          .assess_support = AssessMoeSupport};
 }
 
 }  // namespace tensorsift

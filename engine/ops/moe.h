@@ -11,7 +11,7 @@ namespace tensorsift {
 // the last run, as it may from cuDNN 9.28 on. With one expert, any list of two
 // or more entries is read that way. Rows past that end are not part of the
 // result.
-inline bool ListsEndOfRuns(const Node& node) {
+inline bool OffsetsIncludeEnd(const Node& node) {
   const int64_t entries = node.in[2]->dim[0];
   const int64_t experts =
       (node.op->name.ends_with("_bwd") ? node.out[0] : node.in[1])->dim[0];

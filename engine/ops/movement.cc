@@ -7,7 +7,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -17,11 +17,11 @@ MaybeViolation CheckReshape(const Node& node) {
   const Tensor& x = *node.in[0];
   const Tensor& y = *node.out[0];
   if (ElementCount(x.dim) != ElementCount(y.dim))
-    return Violates(Rule::kShape, node.Label(), " cannot make ",
+    return Violates(Constraint::kShape, node.Label(), " cannot make ",
                     ToString(y.dim), " of ", ToString(x.dim));
   for (const Tensor* tensor : {&x, &y}) {
     if (!node.op->Get("logical", false) && !IsPacked(*tensor, OrderOf(*tensor)))
-      return ViolatesInvisibly(Rule::kStride, node.Label(),
+      return ViolatesInvisibly(Constraint::kStride, node.Label(),
                                " views one memory in two shapes, so '",
                                tensor->name, "' must be packed");
   }
@@ -38,16 +38,16 @@ MaybeViolation CheckSlice(const Node& node) {
   // The frontend takes starts and limits as pairs, so it cannot be given lists
   // of different lengths.
   if (start.size() != limit.size())
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " has a start and a limit of different lengths");
   TS_ENFORCE(CheckList(node, "start", start, x.rank(), 0));
   TS_ENFORCE(CheckList(node, "step", node.op->Get("step", Dims(x.rank(), 1)),
                        x.rank(), 1));
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (limit[axis] <= start[axis] || limit[axis] > x.dim[axis])
-      return Violates(Rule::kAttribute, node.Label(), " takes ", start[axis],
-                      " to ", limit[axis], " of the ", x.dim[axis], " on axis ",
-                      axis, " of '", x.name, "'");
+      return Violates(Constraint::kAttribute, node.Label(), " takes ",
+                      start[axis], " to ", limit[axis], " of the ", x.dim[axis],
+                      " on axis ", axis, " of '", x.name, "'");
   }
   return std::nullopt;
 }
@@ -67,7 +67,7 @@ MaybeViolation CheckConcatenate(const Node& node) {
   const auto axis = node.op->Get<int64_t>("axis", 0);
   if (const auto in_place = node.op->Get<int64_t>("in_place", 0);
       in_place < 0 || in_place >= std::ssize(node.in))
-    return Violates(Rule::kAttribute, node.Label(), " has no operand ",
+    return Violates(Constraint::kAttribute, node.Label(), " has no operand ",
                     in_place, " to leave in place");
   for (const Tensor* part : node.in) {
     Dims shape = node.in[0]->dim;
@@ -90,7 +90,7 @@ MaybeViolation CheckTranspose(const Node& node) {
   const Dims permutation = node.op->Get("permutation", Dims());
   if (std::ranges::is_permutation(permutation, RowMajor(node.in[0]->rank())))
     return std::nullopt;
-  return Violates(Rule::kAttribute, node.Label(), " has permutation ",
+  return Violates(Constraint::kAttribute, node.Label(), " has permutation ",
                   ToString(permutation),
                   ", which does not name each axis once");
 }
@@ -103,8 +103,8 @@ std::vector<Dims> InferTranspose(const Node& node) {
 
 // No support surface lists the movement ops, so only the few uses that NVIDIA's
 // samples show count as documented.
-void AssessSupport(const Node& node, const Topology& topology,
-                   Support& support) {
+void AssessMovementSupport(const Node& node, const Topology& topology,
+                           Support& support) {
   const std::string& name = node.op->name;
   const Node& first = topology.nodes().front();
   support.Cite(kFrontendChecks);
@@ -150,8 +150,8 @@ uint64_t StartOfSlice(const Node& node) {
 // Before cuDNN 9.22, a virtual slice is only a pointer into its operand. So its
 // strides are left to the frontend, and its alignment is lowered to that of the
 // pointer.
-void LowerTensor(const Tensor& tensor, const Topology& topology,
-                 Tensor& lowered) {
+void LowerMovementTensor(const Tensor& tensor, const Topology& topology,
+                         Tensor& lowered) {
   for (const Node& node : topology.nodes()) {
     if (tensor.output || node.out[0] != &tensor || node.op->name != "slice")
       continue;
@@ -172,7 +172,7 @@ void FinishSliceImport(const ImportedOp& imported) {
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kMovementTraits = std::to_array<OpTrait>({
   {71, "logical_reshape", "logical reshape", true, [](N n) { return n.op->Get("logical", false); }},
   {72, "slice_step", "slice with steps", true, [](N n) { return AnyAbove(n.op->Get("step", Dims()), 1); }},
   {73, "unaligned_slice", "slice off 16 bytes", false, [](N n) { return StartOfSlice(n) % kDefaultAlignment != 0; }},
@@ -216,14 +216,14 @@ std::vector<OpSpec> MovementSpecs() {
 template <>
 FamilySpec DescribeFamily<Family::kMovement>() {
   return {.ops = MovementSpecs(),
-          .traits = {kTraits.begin(), kTraits.end()},
+          .traits = {kMovementTraits.begin(), kMovementTraits.end()},
           .role = FusionRole::kMovement,
           .precedence = 1,
           .has_fixed_rank = true,
           .may_need_fusion = true,
-          .may_leave_out = [](N n) { return n.Has("in_place"); },
-          .lower_tensor = LowerTensor,
-          .assess_support = AssessSupport};
+          .may_leave_unwritten = [](N n) { return n.Has("in_place"); },
+          .lower_tensor = LowerMovementTensor,
+          .assess_support = AssessMovementSupport};
 }
 
 }  // namespace tensorsift

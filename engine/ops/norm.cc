@@ -13,7 +13,7 @@
 #include "engine/graph/layout_traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -90,7 +90,7 @@ Dims ShapeOf(char letter, const Node& node) {
                                         : StatisticsShape(node);
 }
 
-std::vector<Dims> Infer(const Node& node) {
+std::vector<Dims> InferNormShape(const Node& node) {
   std::vector<Dims> shapes;
   for (char letter : NormOpOf(node).out)
     shapes.push_back(ShapeOf(letter, node));
@@ -108,11 +108,11 @@ MaybeViolation CheckInputShape(const Node& node, const Tensor& tensor,
                                       [](int64_t part, int64_t whole) {
                                         return part == 1 || part == whole;
                                       }))
-    violation->visible_to_engine = false;
+    violation->visible_to_library = false;
   return violation;
 }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckNorm(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 2, kMaxRank));
   const absl::string_view letters = NormOpOf(node).in;
   for (size_t i = 0; i < letters.size(); ++i) {
@@ -127,7 +127,7 @@ MaybeViolation Check(const Node& node) {
   // The frontend does not pass a norm's compute type to cuDNN, so cuDNN cannot
   // refuse it.
   if (!IsFloat(node.op->compute))
-    return ViolatesInvisibly(Rule::kType, node.Label(),
+    return ViolatesInvisibly(Constraint::kType, node.Label(),
                              " cannot be computed in ", Name(node.op->compute));
   return std::nullopt;
 }
@@ -186,8 +186,8 @@ void AssessPerChannelNorm(const Node& node, const Topology& topology,
   }
 }
 
-void AssessSupport(const Node& node, const Topology& topology,
-                   Support& support) {
+void AssessNormSupport(const Node& node, const Topology& topology,
+                       Support& support) {
   if (NormOpOf(node).axes >= NormalisedAxes::kSpatial)
     return AssessPerChannelNorm(node, topology, support);
   const NormParts parts = NormPartsOf(node);
@@ -252,7 +252,7 @@ void AssessSupport(const Node& node, const Topology& topology,
 }
 
 // clang-format off
-std::vector<AttributeSpec> AttributesOf(const std::string& name) {
+std::vector<AttributeSpec> NormAttributesOf(const std::string& name) {
   using enum AttributeSpec::Kind;
   const AttributeSpec inv_variance = Optional("inv_variance", kResult,
     {"set_forward_phase(fe::NormFwdPhase_t::TRAINING)", "norm_forward_phase=cudnn.norm_forward_phase.TRAINING", "INV_VARIANCE", "InvVariance"});
@@ -287,7 +287,7 @@ LogBinding BackendLogOf(const NormOp& op) {
 
 // Returns a norm's binding. The frontend's C++ takes epsilon and the saved
 // statistics through setters, and not as arguments.
-OpBinding BindingOf(const NormOp& op) {
+OpBinding NormBindingOf(const NormOp& op) {
   const std::string name = op.name;
   OpBinding binding{.attributes_class = op.attributes_class, .cpp = name + "({inputs})", .python = name + "({inputs})",
                     .frontend_log = {op.frontend_tag, op.frontend_ports, "", "forward_phase"}, .backend_log = BackendLogOf(op)};
@@ -328,7 +328,7 @@ bool NormalisesOuterAxes(const Node& node) {
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kNormTraits = std::to_array<OpTrait>({
   {19, "bias", "bias", true, [](N n) { return n.Has("bias"); }},
   {44, "dbias", "bias gradient", true, [](N n) { return n.Has("dbias"); }},
   {45, "stats", "statistics", true, [](N n) { return n.Has("inv_variance"); }},
@@ -339,7 +339,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
 });
 // clang-format on
 
-std::array<const Tensor*, 2> SavedInputs(const Node& node) {
+std::array<const Tensor*, 2> NormSavedInputs(const Node& node) {
   const NormParts parts = NormPartsOf(node);
   if (parts.dy == nullptr) return {};
   return {parts.mean, parts.inv_variance};
@@ -390,8 +390,9 @@ std::vector<OpSpec> NormSpecs() {
     // A norm counts as two terms, since it visits each element a few times
     // whatever the size of the group that is normalised together.
     specs.push_back({op.name, Family::kNorm, static_cast<int>(op.in.size()),
-                     static_cast<int>(op.out.size()), AttributesOf(op.name),
-                     Check, Infer, FixedTerms<2>, BindingOf(op)});
+                     static_cast<int>(op.out.size()), NormAttributesOf(op.name),
+                     CheckNorm, InferNormShape, FixedTerms<2>,
+                     NormBindingOf(op)});
   }
   return specs;
 }
@@ -399,13 +400,13 @@ std::vector<OpSpec> NormSpecs() {
 template <>
 FamilySpec DescribeFamily<Family::kNorm>() {
   return {.ops = NormSpecs(),
-          .traits = {kTraits.begin(), kTraits.end()},
+          .traits = {kNormTraits.begin(), kNormTraits.end()},
           .precedence = 5,
           .usual_rank = 4,
           .has_statistics = true,
           .may_need_fusion = true,
-          .saved_inputs = SavedInputs,
-          .assess_support = AssessSupport};
+          .saved_inputs = NormSavedInputs,
+          .assess_support = AssessNormSupport};
 }
 
 }  // namespace tensorsift

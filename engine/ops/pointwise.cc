@@ -13,7 +13,7 @@
 #include "engine/graph/edits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {
@@ -56,7 +56,7 @@ const std::vector<ModeGroup>& ModeGroups() {
 }
 
 // clang-format off
-std::vector<AttributeSpec> AttributesOf(absl::string_view mode) {
+std::vector<AttributeSpec> PointwiseAttributesOf(absl::string_view mode) {
   using enum AttributeSpec::Kind;
   if (absl::StartsWith(mode, "relu_")) return {
     Optional("lower_clip", kReal, {"set_relu_lower_clip({lower_clip})", "lower_clip={lower_clip}", "relu_lower_clip", "lowerClip"}),
@@ -73,7 +73,7 @@ std::vector<AttributeSpec> AttributesOf(absl::string_view mode) {
 
 // Removes ReLU attributes that have their default values. The backend log
 // prints those, but a case omits them.
-void FinishImport(const ImportedOp& imported) {
+void FinishPointwiseImport(const ImportedOp& imported) {
   if (!imported.logged.contains("pointwiseMode")) return;
   std::erase_if(imported.op.attributes, [](const auto& attribute) {
     const auto& [name, value] = attribute;
@@ -83,7 +83,7 @@ void FinishImport(const ImportedOp& imported) {
   });
 }
 
-OpBinding BindingOf(absl::string_view mode, int inputs) {
+OpBinding PointwiseBindingOf(absl::string_view mode, int inputs) {
   constexpr std::array kFrontendPorts = {"IN_0 OUT_0", "IN_0 IN_1 OUT_0",
                                          "IN_0 IN_1 IN_2 OUT_0"};
   constexpr std::array kBackendPorts = {"X Y", "dY|X X|B dX|Y", "X B T Y"};
@@ -103,7 +103,7 @@ OpBinding BindingOf(absl::string_view mode, int inputs) {
           .backend_log = {"POINTWISE", kBackendPorts[inputs - 1],
                           "pointwiseMode=POINTWISE_" + upper,
                           "axis lowerClip upperClip lowerClipSlope alpha beta"},
-          .finish_import = FinishImport};
+          .finish_import = FinishPointwiseImport};
 }
 
 MaybeViolation CheckAttributes(const Node& node) {
@@ -113,31 +113,33 @@ MaybeViolation CheckAttributes(const Node& node) {
   // The next two constraints are only about attribute values, which cuDNN does
   // not promise to check.
   if (op.Get("lower_clip", 0.0) > op.Get<double>("upper_clip", FLT_MAX)) {
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " has lower_clip above upper_clip");
   }
   if (absl::StartsWith(op.name, "softplus_") &&
       static_cast<float>(op.Get("beta", 1.0)) == 0) {
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " divides by a beta of 0");
   }
   return std::nullopt;
 }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckPointwise(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
   TS_ENFORCE(CheckBroadcast(node, node.in[0]->rank()));
   const DataType compute = node.op->compute;
   const Arithmetic needed = ArithmeticOf(node.op->name);
   if ((needed == Arithmetic::kReal && !IsFloat(compute)) ||
       (needed == Arithmetic::kInteger && compute == DataType::kBool)) {
-    return Violates(Rule::kType, node.Label(), " cannot be computed in ",
+    return Violates(Constraint::kType, node.Label(), " cannot be computed in ",
                     Name(compute));
   }
   return CheckAttributes(node);
 }
 
-std::vector<Dims> Infer(const Node& node) { return {BroadcastShape(node)}; }
+std::vector<Dims> InferPointwiseShape(const Node& node) {
+  return {BroadcastShape(node)};
+}
 
 bool IsGradient(const Op& op) { return op.name.ends_with("_bwd"); }
 
@@ -162,7 +164,7 @@ double SlopeOf(const Node& node) {
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kPointwiseTraits = std::to_array<OpTrait>({
   {10, "broadcast", "broadcast", true, BroadcastsAny},
   {11, "broadcast_first", "broadcast of the first operand", false, [](N n) { return n.in[0]->dim != n.out[0]->dim; }},
   {12, "broadcast_batch", "broadcast over the batch", false, [](N n) {
@@ -183,7 +185,7 @@ constexpr auto kTraits = std::to_array<OpTrait>({
 });
 // clang-format on
 
-void ExpandBroadcasts(Graph& graph, Op& op) {
+void ExpandPointwiseBroadcasts(Graph& graph, Op& op) {
   const Tensor result = *FindTensor(graph, op.out[0]);
   for (const std::string& name : op.in) {
     Tensor& operand = *FindTensor(graph, name);
@@ -220,8 +222,9 @@ std::vector<OpSpec> PointwiseSpecs() {
   for (const ModeGroup& group : ModeGroups()) {
     for (absl::string_view mode : group.modes) {
       specs.push_back({std::string(mode), Family::kPointwise, group.inputs, 1,
-                       AttributesOf(mode), Check, Infer, FixedTerms<1>,
-                       BindingOf(mode, group.inputs)});
+                       PointwiseAttributesOf(mode), CheckPointwise,
+                       InferPointwiseShape, FixedTerms<1>,
+                       PointwiseBindingOf(mode, group.inputs)});
     }
   }
   return specs;
@@ -230,9 +233,9 @@ std::vector<OpSpec> PointwiseSpecs() {
 template <>
 FamilySpec DescribeFamily<Family::kPointwise>() {
   return {.ops = PointwiseSpecs(),
-          .traits = {kTraits.begin(), kTraits.end()},
+          .traits = {kPointwiseTraits.begin(), kPointwiseTraits.end()},
           .common_traits = {"op:add", "op:neg", "op:tanh_bwd"},
-          .simplifications = {ExpandBroadcasts, ReplaceWithNegOrAdd,
+          .simplifications = {ExpandPointwiseBroadcasts, ReplaceWithNegOrAdd,
                               ReplaceWithTanhBackward},
           .role = FusionRole::kElementwise,
           .has_generic_fusions = true};

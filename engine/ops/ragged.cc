@@ -7,7 +7,7 @@
 
 #include "engine/graph/layout.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -18,9 +18,9 @@ bool MayBeRagged(const Node& node, const Tensor& tensor) {
       LengthsOf(node, kQ) == nullptr)
     return false;
   for (AttentionOperand operand : {kK, kV}) {
-    if (&tensor == node.in[operand] && TableOf(node, operand) != nullptr)
+    if (&tensor == node.in[operand] && PageTableOf(node, operand) != nullptr)
       return false;
-    if (&tensor == TableOf(node, operand)) return true;
+    if (&tensor == PageTableOf(node, operand)) return true;
   }
   return std::ranges::count(MainMatricesOf(node), &tensor) > 0 ||
          &tensor == SoftmaxStatsOf(node) || &tensor == node.Result("max") ||
@@ -45,8 +45,8 @@ MaybeViolation CheckOffsets(const Node& node, const Tensor& tensor,
          (offsets[batch] > SpanElements(tensor) - SpanElements(part) ||
           (is_head_major &&
            offsets[batch] > tensor.stride[1] - room * step)))) {
-      return ViolatesInvisibly(Rule::kIndex, "the offsets of ragged tensor '",
-                               tensor.name,
+      return ViolatesInvisibly(Constraint::kIndex,
+                               "the offsets of ragged tensor '", tensor.name,
                                "' leave no room in its buffer for the ", rows,
                                " rows of batch ", batch);
     }
@@ -55,9 +55,9 @@ MaybeViolation CheckOffsets(const Node& node, const Tensor& tensor,
     if (const auto total = node.op->Get<int64_t>(total_name, INT64_MAX);
         rows > 0 && !IsPageTable(node, tensor) &&
         offsets[batch] / step + rows > total)
-      return ViolatesInvisibly(Rule::kIndex, node.Label(), " has ", total_name,
-                               " ", total, ", and batch ", batch, " of '",
-                               tensor.name, "' ends after that");
+      return ViolatesInvisibly(Constraint::kIndex, node.Label(), " has ",
+                               total_name, " ", total, ", and batch ", batch,
+                               " of '", tensor.name, "' ends after that");
   }
   return std::nullopt;
 }
@@ -71,7 +71,7 @@ MaybeViolation CheckRagged(const Node& node, const Topology& topology) {
         topology.RoleOf(*tensor) == Role::kVirtual ||
         topology.nodes().size() > 1) {
       return ViolatesInvisibly(
-          Rule::kIndex, "tensor '", tensor->name,
+          Constraint::kIndex, "tensor '", tensor->name,
           "' is ragged, but not a matrix of one attention op with lengths");
     }
     TS_ENFORCE(CheckShapeIs(
@@ -84,7 +84,7 @@ MaybeViolation CheckRagged(const Node& node, const Topology& topology) {
         (offsets->values.empty() &&
          tensor->stride[2] % tensor->ragged_multiplier != 0)) {
       return ViolatesInvisibly(
-          Rule::kStride, "ragged tensor '", tensor->name,
+          Constraint::kStride, "ragged tensor '", tensor->name,
           "' must have its rows outside its columns, and a "
           "multiple of its ragged_multiplier apart");
     }
@@ -92,9 +92,9 @@ MaybeViolation CheckRagged(const Node& node, const Topology& topology) {
   for (const auto& [tensor, offsets] : node.ragged) {
     if (static_cast<double>(RaggedOffsets(*offsets, topology).back()) >
         FormatOf(offsets->type).highest)
-      return ViolatesInvisibly(Rule::kIndex, "the offsets of ragged tensor '",
-                               tensor->name, "' are more than '", offsets->name,
-                               "' can hold");
+      return ViolatesInvisibly(
+          Constraint::kIndex, "the offsets of ragged tensor '", tensor->name,
+          "' are more than '", offsets->name, "' can hold");
     TS_ENFORCE(CheckOffsets(node, *tensor, BatchOffsets(*tensor, topology)));
   }
   return std::nullopt;

@@ -5,17 +5,17 @@
 
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckReduction(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 1, kMaxRank));
   return CheckAccumulator(node);
 }
 
-std::vector<Dims> Infer(const Node& node) {
+std::vector<Dims> InferReductionShape(const Node& node) {
   Dims shape = node.in[0]->dim;
   for (int axis = 0; axis < node.in[0]->rank(); ++axis) {
     if (node.out[0]->dim[axis] == 1) shape[axis] = 1;
@@ -23,7 +23,7 @@ std::vector<Dims> Infer(const Node& node) {
   return {shape};
 }
 
-int64_t Terms(const Node& node) {
+int64_t ReductionTerms(const Node& node) {
   return ElementCount(node.in[0]->dim) / ElementCount(node.out[0]->dim);
 }
 
@@ -33,7 +33,7 @@ std::vector<OpSpec> ReductionSpecs() {
     {Required(Choice("mode", {"add", "mul", "min", "max", "amax", "avg", "norm1", "norm2", "mul_no_zeros"},
        {"set_mode(fe::ReductionMode_t::{mode})", "mode=cudnn.reduction_mode.{mode}", "mode", "reductionOp=REDUCE_TENSOR_{}"})),
      Optional("deterministic", AttributeSpec::Kind::kFlag, {"set_is_deterministic(true)", "", "is_deterministic", "isDeterministic"})},
-    Check, Infer, Terms,
+    CheckReduction, InferReductionShape, ReductionTerms,
     {.attributes_class = "Reduction", .cpp = "reduction({0})", .python = "reduction({0})",
      .frontend_log = {"REDUCTION", "X Y"}, .backend_log = {"REDUCTION", "X Y"}, .infers_shape = false}}};
 }

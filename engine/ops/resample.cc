@@ -8,7 +8,7 @@
 
 #include "engine/graph/layout.h"
 #include "engine/ops/conv.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
@@ -16,27 +16,29 @@ namespace {
 
 Dims WindowSizeOf(const Node& node) { return node.op->Get("window", Dims()); }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckResample(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 3, 5));
   TS_ENFORCE(CheckWindow(node));
   TS_ENFORCE(
       CheckList(node, "window", WindowSizeOf(node), node.in[0]->rank() - 2, 1));
   if (node.Result("index") != nullptr &&
       node.op->Get<std::string>("mode", "") != "maxpool")
-    return ViolatesInvisibly(Rule::kAttribute, node.Label(),
+    return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " has an index, which only maxpool gives");
   TS_ENFORCE(CheckWindowFits(node, *node.in[0], WindowSizeOf(node)));
   return CheckAccumulator(node);
 }
 
-std::vector<Dims> Infer(const Node& node) {
+std::vector<Dims> InferResampleShape(const Node& node) {
   const Tensor& x = *node.in[0];
   Dims shape = WindowPositions(node, x, WindowSizeOf(node));
   shape.insert(shape.begin(), {x.dim[0], x.dim[1]});
   return std::vector<Dims>(node.out.size(), shape);
 }
 
-int64_t Terms(const Node& node) { return ElementCount(WindowSizeOf(node)); }
+int64_t ResampleTerms(const Node& node) {
+  return ElementCount(WindowSizeOf(node));
+}
 
 MaybeViolation CheckUpsampling(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 4, 4));
@@ -50,8 +52,8 @@ std::vector<Dims> InferUpsampling(const Node& node) {
 
 bool IsPooling(const Node& node) { return node.op->name == "resample"; }
 
-void AssessSupport(const Node& node, const Topology& topology,
-                   Support& support) {
+void AssessResampleSupport(const Node& node, const Topology& topology,
+                           Support& support) {
   const Tensor& x = *node.in[0];
   const Tensor* index = node.Result("index");
   support.Cite(kOpConstraints);
@@ -82,7 +84,7 @@ void AssessSupport(const Node& node, const Topology& topology,
       "an average is padded with zeros, and a maximum with minus infinity");
   support.Require(
       index == nullptr ||
-          (!IsFloat(index->type) && static_cast<double>(Terms(node)) <=
+          (!IsFloat(index->type) && static_cast<double>(ResampleTerms(node)) <=
                                         FormatOf(index->type).highest + 1),
       "the index is an integer that holds every place in the window");
   const ConvWindow window = WindowOf(node);
@@ -107,14 +109,14 @@ bool PadsPastWindow(const Node& node) {
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kResampleTraits = std::to_array<OpTrait>({
   {kNewTrait, "no_nan", "own values without NaN", false, [](N n) {
      return !n.in[0]->values.empty() && std::ranges::none_of(n.in[0]->values, [](double x) { return std::isnan(x); }); }},
   {63, "padding_past_window", "padding past the window", false, PadsPastWindow},
   {64, "edge_val_pad", "edge padding", true, [](N n) { return n.op->Get<std::string>("padding_mode", "") == "edge_val"; }},
   {65, "neg_inf_pad", "infinite padding", true, [](N n) { return n.op->Get<std::string>("padding_mode", "") == "neg_inf"; }},
   {66, "argmax", "index of the maximum", true, [](N n) { return n.Has("index"); }},
-  {kNewTrait, "window_of_one", "window of one element", false, [](N n) { return IsPooling(n) && Terms(n) == 1; }},
+  {kNewTrait, "window_of_one", "window of one element", false, [](N n) { return IsPooling(n) && ResampleTerms(n) == 1; }},
 });
 
 std::vector<OpSpec> ResampleSpecs() {
@@ -129,7 +131,7 @@ std::vector<OpSpec> ResampleSpecs() {
      Choice("padding_mode", {"zero", "neg_inf", "edge_val"},
        {"set_padding_mode(fe::PaddingMode_t::{padding_mode}_PAD)", "", "padding_mode={}_PAD", "paddingMode={}_PAD"}),
      Optional("index", kResult, {"set_generate_index(true)", "", "Index", "Idx"})},
-    Check, Infer, Terms,
+    CheckResample, InferResampleShape, ResampleTerms,
     {.attributes_class = "Resample", .cpp = "resample({0})",
      .setters = {{"set_generate_index(false)", "", "index"}, {"set_padding_mode(fe::PaddingMode_t::ZERO_PAD)", "", "padding_mode"}},
      .frontend_log = {"RESAMPLE", "X Y", "", "generate_index"}, .backend_log = {"RESAMPLE_FWD", "X Y"},
@@ -158,15 +160,16 @@ std::vector<OpSpec> ResampleSpecs() {
 template <>
 FamilySpec DescribeFamily<Family::kResample>() {
   return {.ops = ResampleSpecs(),
-          .traits = WithWindowTraits({kTraits.begin(), kTraits.end()}),
+          .traits = WithWindowTraits(
+              {kResampleTraits.begin(), kResampleTraits.end()}),
           .common_traits = {"op:resample"},
           .precedence = 4,
           .operands = Operands::kImages,
           .usual_rank = 4,
           .layouts = {"row_major", "channels_last"},
           .may_need_fusion = true,
-          .may_leave_out = PadsPastWindow,
-          .assess_support = AssessSupport};
+          .may_leave_unwritten = PadsPastWindow,
+          .assess_support = AssessResampleSupport};
 }
 
 }  // namespace tensorsift

@@ -7,7 +7,7 @@
 
 #include "engine/graph/edits.h"
 #include "engine/ops/family.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {
@@ -22,24 +22,24 @@ int64_t RotatedColumns(const Node& node) {
   return columns == 0 ? node.in[0]->dim[3] : columns;
 }
 
-MaybeViolation Check(const Node& node) {
+MaybeViolation CheckRope(const Node& node) {
   TS_ENFORCE(CheckRanks(node, 4, 4));
   TS_ENFORCE(CheckRealsAreFinite(node));
   const Dims& x = node.in[0]->dim;
   const Tensor& angles = *node.in[1];
   const int64_t rotated = RotatedColumns(node);
   if (rotated < 0 || rotated > x[3] || rotated % 2 != 0)
-    return Violates(Rule::kAttribute, node.Label(), " cannot turn ", rotated,
-                    " of ", x[3], " columns in pairs");
+    return Violates(Constraint::kAttribute, node.Label(), " cannot turn ",
+                    rotated, " of ", x[3], " columns in pairs");
   // The table of angles may have more rows than x has.
   TS_ENFORCE(CheckShapeIs(node, angles,
                           {std::max(x[2], angles.dim[0]), 1, 1, rotated}));
   return CheckFloats(node);
 }
 
-std::vector<Dims> Infer(const Node& node) { return {node.in[0]->dim}; }
+std::vector<Dims> InferRopeShape(const Node& node) { return {node.in[0]->dim}; }
 
-void FitOperands(Graph& graph, const Node& node) {
+void FitRopeOperands(Graph& graph, const Node& node) {
   if (node.in[0]->rank() != 4 || RotatedColumns(node) < 1) return;
   // Several RoPE ops, such as those of q and k, may share the table of angles,
   // so it gets the rows of the longest.
@@ -53,13 +53,13 @@ void FitOperands(Graph& graph, const Node& node) {
          {rows, 1, 1, RotatedColumns(node)});
 }
 
-void AssessSupport(const Node& node, const Topology& topology,
-                   Support& support) {
+void AssessRopeSupport(const Node& node, const Topology& topology,
+                       Support& support) {
   const DataType type = node.in[0]->type;
   support.Cite(kRopePage);
   support.Require(support.IsAtLeast(9, 24), "RoPE needs cuDNN 9.24");
   support.Require(
-      IsHalfWidth(type) && node.out[0]->type == type &&
+      Is16BitFloat(type) && node.out[0]->type == type &&
           node.in[1]->type == DataType::kF32 && node.in[0]->dim[3] % 2 == 0,
       "RoPE takes f16 or bf16 with an even head size, and angles in f32");
   support.Expect(
@@ -81,7 +81,7 @@ void AssessSupport(const Node& node, const Topology& topology,
                  "RoPE is shown in packed BHSD");
 }
 
-void FinishImport(const ImportedOp& imported) {
+void FinishRopeImport(const ImportedOp& imported) {
   if (imported.op.Get("output_scale", 0.0) == 1)
     imported.op.attributes.erase("output_scale");
   if (imported.op.Get<int64_t>("rope_dim", 1) == 0)
@@ -90,19 +90,19 @@ void FinishImport(const ImportedOp& imported) {
 
 using N = const Node&;
 // clang-format off
-constexpr auto kTraits = std::to_array<OpTrait>({
+constexpr auto kRopeTraits = std::to_array<OpTrait>({
   {kNewTrait, "partial_rope", "partial rotation", true, [](N n) { return RotatedColumns(n) < n.in[0]->dim[3]; }},
   {kNewTrait, "output_scale", "output scale", true, [](N n) { return n.op->Get("output_scale", 1.0) != 1; }},
 });
 
-OpSpec Spec(const std::string& name, const char* tag, const char* ports, const char* backend_tag, const char* backend_ports) {
+OpSpec RopeSpec(const std::string& name, const char* tag, const char* ports, const char* backend_tag, const char* backend_ports) {
   using enum AttributeSpec::Kind;
   return {name, Family::kRope, 2, 1,
     {Optional("output_scale", kReal, {"set_output_scale({output_scale})", "output_scale={output_scale}", "output_scale", "outputScale"}),
      Optional("rope_dim", kInteger, {"set_rope_dim({rope_dim})", "rope_dim={rope_dim}", "rope_dim", "ropeDim"})},
-    Check, Infer, FixedTerms<2>,
+    CheckRope, InferRopeShape, FixedTerms<2>,
     {.attributes_class = "RoPE" + name.substr(4), .cpp = name + "({inputs})", .python = name + "({inputs})",
-     .frontend_log = {tag, ports}, .backend_log = {backend_tag, backend_ports}, .finish_import = FinishImport, .since = 24}};
+     .frontend_log = {tag, ports}, .backend_log = {backend_tag, backend_ports}, .finish_import = FinishRopeImport, .since = 24}};
 }
 // clang-format on
 
@@ -110,11 +110,11 @@ OpSpec Spec(const std::string& name, const char* tag, const char* ports, const c
 
 template <>
 FamilySpec DescribeFamily<Family::kRope>() {
-  return {.ops = {Spec("rope", "ROPE", "INPUT FREQS OUTPUT", "ROPE_FWD",
-                       "X Freqs Y"),
-                  Spec("rope_backward", "ROPE_BWD", "DY FREQS DX", "ROPE_BWD",
-                       "dY Freqs dX")},
-          .traits = {kTraits.begin(), kTraits.end()},
+  return {.ops = {RopeSpec("rope", "ROPE", "INPUT FREQS OUTPUT", "ROPE_FWD",
+                           "X Freqs Y"),
+                  RopeSpec("rope_backward", "ROPE_BWD", "DY FREQS DX",
+                           "ROPE_BWD", "dY Freqs dX")},
+          .traits = {kRopeTraits.begin(), kRopeTraits.end()},
           .common_traits = {"op:rope"},
           .role = FusionRole::kConversion,
           .precedence = 9,
@@ -122,8 +122,8 @@ FamilySpec DescribeFamily<Family::kRope>() {
           .usual_rank = 4,
           .layouts = {"bhsd", "bshd"},
           .has_fixed_rank = true,
-          .fit_operands = FitOperands,
-          .assess_support = AssessSupport};
+          .fit_operands = FitRopeOperands,
+          .assess_support = AssessRopeSupport};
 }
 
 }  // namespace tensorsift

@@ -51,7 +51,7 @@ bool IsDocumentedOverride(const Topology& topology) {
 void AssessUsage(const Topology& topology, Support& support) {
   const Usage& usage = topology.graph().usage;
   support.Cite(kFrontendDocs);
-  support.Require(!usage.HasRehearsal(),
+  support.Require(!usage.UsesThrowawayGraph(),
                   "an application sets every field, keeps the order of the "
                   "calls, and reads back what it wrote");
   support.Expect(usage.transfer != Transfer::kCopy,

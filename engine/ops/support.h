@@ -99,7 +99,7 @@ void AssessFusionSupport(const Topology& topology, Support& support);
 
 // Whether the type is f32, f16 or bf16, which NVIDIA lists for nearly every op.
 inline bool IsCommonFloat(DataType type) {
-  return IsHalfWidth(type) || type == DataType::kF32;
+  return Is16BitFloat(type) || type == DataType::kF32;
 }
 
 // Whether every support surface lists this type for a graph's inputs.

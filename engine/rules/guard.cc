@@ -2,7 +2,7 @@
 
 #include "engine/rules/guard.h"
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 
@@ -11,15 +11,14 @@ namespace tensorsift {
 namespace {
 
 absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
-    Route route, const std::vector<const KnownIssue*>& issues,
-    Planner planner) {
+    Api api, const std::vector<const KnownIssue*>& issues, Planner planner) {
   for (const KnownIssue* issue : issues) {
     // An issue that lists no engine may crash in planning, so the planner is
     // not even called.
-    if (route == Route::kGraphApi && issue->engines.empty())
+    if (api == Api::kGraphApi && issue->engines.empty())
       return absl::Status(kKnownIssue, issue->ToString());
   }
-  TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(route));
+  TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(api));
   for (const KnownIssue* issue : issues) {
     std::erase_if(offers, [&](const PlanOffer& offer) {
       return issue->Covers(offer.name);
@@ -35,23 +34,23 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
 
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
-                                         Planner planner, Target target) {
+                                         Planner planner, Library library) {
   GuardedPlans guarded;
   std::vector<const KnownIssue*> live;
-  for (const KnownIssue* issue : IssuesOf(topology, issues, target)) {
+  for (const KnownIssue* issue : IssuesMatching(topology, issues, library)) {
     if (issue->depends_on_data) {
       guarded.warnings.push_back(issue->ToString());
-      guarded.warned_of.push_back(issue);
+      guarded.warning_issues.push_back(issue);
     } else {
       live.push_back(issue);
     }
   }
   absl::StatusOr<std::vector<PlanOffer>> offers = absl::Status(kDeclined, "");
-  if (target == Target::kCudnn && IsLayoutChange(topology))
-    offers = SafeOffers(Route::kTransform, live, planner);
+  if (library == Library::kCudnn && IsLayoutChange(topology))
+    offers = SafeOffers(Api::kTransform, live, planner);
   if (offers.status().code() == kDeclined ||
       offers.status().code() == kKnownIssue)
-    offers = SafeOffers(Route::kGraphApi, live, planner);
+    offers = SafeOffers(Api::kGraphApi, live, planner);
   TS_ASSIGN_OR_RETURN(guarded.offers, std::move(offers));
   return guarded;
 }

@@ -25,12 +25,11 @@ struct GuardedPlans {
   // removes no plan for such an issue.
   std::vector<std::string> warnings;
   // The issues that `warnings` describes.
-  std::vector<const KnownIssue*> warned_of;
+  std::vector<const KnownIssue*> warning_issues;
 };
 
 // Lists the graph's plans through one of cuDNN's APIs.
-using Planner =
-    absl::FunctionRef<absl::StatusOr<std::vector<PlanOffer>>(Route)>;
+using Planner = absl::FunctionRef<absl::StatusOr<std::vector<PlanOffer>>(Api)>;
 
 // Returns the plans of a valid graph that none of these issues affects. They
 // come from the last call of `planner`. A mere change of layout uses
@@ -39,7 +38,7 @@ using Planner =
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
                                          Planner planner,
-                                         Target target = Target::kCudnn);
+                                         Library library = Library::kCudnn);
 
 }  // namespace tensorsift
 

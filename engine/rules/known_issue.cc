@@ -77,9 +77,9 @@ const KnownIssues& BuiltInKnownIssues() {
   return *kIssues;
 }
 
-std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
-                                        const KnownIssues& issues,
-                                        Target target) {
+std::vector<const KnownIssue*> IssuesMatching(const Topology& topology,
+                                              const KnownIssues& issues,
+                                              Library library) {
   std::vector<const KnownIssue*> met;
   if (issues.empty()) return met;
   const std::string families = FamiliesOf(topology.graph());
@@ -88,7 +88,7 @@ std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
     return condition.IsMetBy(families, traits);
   };
   for (const KnownIssue& issue : issues) {
-    if (issue.target == target && std::ranges::any_of(issue.when, meets))
+    if (issue.library == library && std::ranges::any_of(issue.when, meets))
       met.push_back(&issue);
   }
   return met;

@@ -72,7 +72,7 @@ struct KnownIssue {
   std::string failing_case;
   std::string passing_case;
   std::string advice;
-  Target target = Target::kCudnn;
+  Library library = Library::kCudnn;
   // The setups on which the failing case was tried and did not fail.
   std::vector<Observation> not_seen;
   // For an issue that depends on the data, the patterns that show it. If the
@@ -89,8 +89,8 @@ struct KnownIssue {
   // Whether only the JIT-only configuration has the issue.
   bool only_jit = false;
 
-  // IssuesOn sets these two for a platform. `is_seen_here` means that the issue
-  // was observed with the same cuDNN, configuration and frontend.
+  // LiveIssuesOn sets these two for a platform. `is_seen_here` means that the
+  // issue was observed with the same cuDNN, configuration and frontend.
   // `engines_are_unknown` means that `engines` is empty only because the
   // engines' numbers on that platform are not known.
   bool is_seen_here = false;
@@ -115,9 +115,9 @@ absl::StatusOr<KnownIssues> ParseKnownIssues(absl::string_view text);
 const KnownIssues& BuiltInKnownIssues();
 
 // Returns the issues of this library whose conditions a valid graph meets.
-std::vector<const KnownIssue*> IssuesOf(const Topology& topology,
-                                        const KnownIssues& issues,
-                                        Target target = Target::kCudnn);
+std::vector<const KnownIssue*> IssuesMatching(
+    const Topology& topology, const KnownIssues& issues,
+    Library library = Library::kCudnn);
 
 }  // namespace tensorsift
 

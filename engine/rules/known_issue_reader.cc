@@ -87,14 +87,14 @@ bool IsJitOnly(const JsonCursor& json) {
   return config && config->AsChoice("cudnn_config", {"full", "jit"}) == "jit";
 }
 
-Observation ReadObservation(const JsonCursor& json, Target target) {
-  const std::string library(Name(target));
+Observation ReadObservation(const JsonCursor& json, Library library) {
+  const std::string library(Name(library));
   json.AllowKeys({library, "gpu", "verdicts", "signature", "frontend",
                   "cudnn_config", "engines"});
   json.Required("verdicts");
   const Version version = ReadVersion(json.Required(library));
   return {
-      .cudnn = target == Target::kCudnn ? version : Version(),
+      .cudnn = library == Library::kCudnn ? version : Version(),
       .gpu = ReadOptionalString(json, "gpu"),
       .verdicts = ReadCheckedNames(
           json, "verdicts", "a finding's verdict",
@@ -102,7 +102,7 @@ Observation ReadObservation(const JsonCursor& json, Target target) {
             return IsFinding(FromName<Verdict>(name).value_or(Verdict::kPass));
           }),
       .signature = json.Required("signature").AsString(),
-      .mlir = target == Target::kMlir ? version : Version(),
+      .mlir = library == Library::kMlir ? version : Version(),
       .frontend = ReadOptionalString(json, "frontend"),
       .cause = Signature::Parse(ReadOptionalString(json, "signature")),
       .jit_only = IsJitOnly(json),
@@ -136,7 +136,7 @@ KnownIssue ReadIssue(const JsonCursor& json) {
       .failing_case = ReadOptionalString(json, "failing_case"),
       .passing_case = ReadOptionalString(json, "passing_case"),
       .advice = ReadOptionalString(json, "advice")};
-  json.ReadEnumIfAny<Target>("target", issue.target);
+  json.ReadEnumIfAny<Library>("target", issue.library);
   issue.when = json.Required("when").AsListOf(ReadCondition);
   json.ReadIfAny("depends_on_data", issue.depends_on_data, &JsonCursor::AsBool);
   if (const auto patterns = json.Optional("patterns")) {
@@ -152,7 +152,7 @@ KnownIssue ReadIssue(const JsonCursor& json) {
   json.ReadIfAny("fixed_in", issue.fixed_in, ReadVersion);
   if (const auto seen = json.Optional("seen")) {
     for (const JsonCursor& observation : seen->AsList())
-      issue.seen.push_back(ReadObservation(observation, issue.target));
+      issue.seen.push_back(ReadObservation(observation, issue.library));
   }
   if (const auto not_seen = json.Optional("not_seen"))
     issue.not_seen = not_seen->AsListOf(ReadNotSeenEntry);
@@ -163,7 +163,7 @@ KnownIssue ReadIssue(const JsonCursor& json) {
 // has to know their forms. Those releases used only cudnn-frontend 1.23.0, and
 // did not record it in an observation.
 void UpgradeOlderIssue(KnownIssue& issue) {
-  if (issue.target != Target::kCudnn) return;
+  if (issue.library != Library::kCudnn) return;
   for (auto* observations : {&issue.seen, &issue.not_seen}) {
     for (Observation& observation : *observations) {
       if (observation.frontend.empty()) observation.frontend = "1.23.0";

@@ -77,7 +77,7 @@ std::vector<Version> NearestTriedReleases(const KnownIssue& issue,
 }
 
 bool IsLiveOn(const KnownIssue& issue, const Platform& platform) {
-  if (issue.target == Target::kMlir)
+  if (issue.library == Library::kMlir)
     return !issue.fixed_in || platform.mlir < *issue.fixed_in;
   if (issue.only_jit && !platform.jit_only) return false;
   if (WasSeenOn(issue, platform.cudnn, platform)) return true;
@@ -129,12 +129,12 @@ void ChooseEngines(const Platform& platform, KnownIssue& issue) {
 
 }  // namespace
 
-KnownIssues IssuesOn(const KnownIssues& issues, const Platform& platform) {
+KnownIssues LiveIssuesOn(const KnownIssues& issues, const Platform& platform) {
   KnownIssues live;
   for (const KnownIssue& issue : issues) {
     if (!IsLiveOn(issue, platform)) continue;
     KnownIssue& kept = live.emplace_back(issue);
-    if (issue.target != Target::kCudnn) continue;
+    if (issue.library != Library::kCudnn) continue;
     kept.is_seen_here = WasSeenOn(issue, platform.cudnn, platform);
     ChooseEngines(platform, kept);
   }

@@ -16,7 +16,7 @@ namespace tensorsift {
 // with this same configuration and frontend and did not fail. A release on
 // which the case was never tried has the issue if the nearest tried release on
 // either side has it.
-KnownIssues IssuesOn(const KnownIssues& issues, const Platform& platform);
+KnownIssues LiveIssuesOn(const KnownIssues& issues, const Platform& platform);
 
 }  // namespace tensorsift
 

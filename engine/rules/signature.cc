@@ -19,7 +19,7 @@ constexpr absl::string_view kSeveralEngines = "several engines";
 
 }  // namespace
 
-bool IsTelling(const Trait& trait) {
+bool IsDistinctive(const Trait& trait) {
   if (trait.kind() == "rank") return trait.value() < "3";
   // An op counts only if it is pointwise or moves data. Any other op has
   // kernels of its own, which may hold many unrelated bugs.
@@ -69,13 +69,13 @@ Signature Signature::Parse(absl::string_view text) {
   if (halves.first == kWrongKernel) signature.kind = Verdict::kMismatch;
   for (absl::string_view part :
        absl::StrSplit(halves.second, ", ", absl::SkipEmpty())) {
-    if (const auto target = FromName<Target>(part)) {
-      signature.target = *target;
+    if (const auto library = FromName<Library>(part)) {
+      signature.library = *library;
     } else if (signature.kind == Verdict::kCrash && signature.site.empty()) {
       // A function's name may contain commas, so it takes all of the remaining
       // text.
       const bool is_function =
-          signature.target == Target::kCudnn &&
+          signature.library == Library::kCudnn &&
           (!absl::StartsWith(part, "lib") || absl::StrContains(part, "::"));
       signature.site = std::string(is_function ? halves.second : part);
       if (is_function) break;
@@ -92,9 +92,9 @@ Signature Signature::Parse(absl::string_view text) {
   return signature;
 }
 
-Signature Signature::Printed() const {
+Signature Signature::WithGeneratedText() const {
   std::vector<absl::string_view> parts = {
-      target == Target::kCudnn ? "" : Name(target), site,
+      library == Library::kCudnn ? "" : Name(library), site,
       has_several_engines ? kSeveralEngines : engine};
   std::erase(parts, "");
   for (Family family : families) parts.push_back(Name(family));
@@ -116,12 +116,12 @@ bool Signature::Explains(const Signature& failure) const {
     return std::ranges::count(failure.traits, trait.id, &Trait::id) > 0;
   };
   return kind && kind == failure.kind &&
-         (target == Target::kCudnn || target == failure.target) &&
+         (library == Library::kCudnn || library == failure.library) &&
          (site.empty() || site == failure.site) &&
          (engine.empty() || engine == failure.engine) &&
          std::ranges::all_of(families, has_family) &&
          std::ranges::all_of(traits, has_trait) &&
-         std::ranges::any_of(traits, IsTelling);
+         std::ranges::any_of(traits, IsDistinctive);
 }
 
 size_t Signature::size() const {

@@ -19,7 +19,7 @@ struct Signature {
   // The failure's verdict. kMismatch stands for every verdict for which
   // IsWrongKernel holds.
   std::optional<Verdict> kind;
-  Target target = Target::kCudnn;
+  Library library = Library::kCudnn;
   // Where a crash happened: a function, which identifies the crash by itself,
   // or else a shared library that has no symbols.
   std::string site;
@@ -36,7 +36,7 @@ struct Signature {
   // release does not know becomes a trait of that name.
   static Signature Parse(absl::string_view text);
   // Returns a copy whose `text` is generated from the other members.
-  Signature Printed() const;
+  Signature WithGeneratedText() const;
 
   // Whether this signature, taken as a cause, accounts for `failure`: the
   // failure has the same kind and every part of this one. A cause without a
@@ -55,7 +55,7 @@ Trait TraitNamed(absl::string_view name);
 // Whether the trait is specific enough to point to one bug. Ranks from 3 up are
 // not, and neither are ops other than pointwise and movement ops, since they
 // say only what kind of graph failed.
-bool IsTelling(const Trait& trait);
+bool IsDistinctive(const Trait& trait);
 // Returns the trait that describes a data pattern. The integer patterns are the
 // simplest data, and have no trait.
 std::optional<Trait> TraitOf(Pattern data);

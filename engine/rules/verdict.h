@@ -50,10 +50,26 @@ inline bool IsWrongKernel(Verdict verdict) {
   return verdict >= Verdict::kDeviceFault && verdict <= Verdict::kMismatch;
 }
 
+// Whether `a` comes before `b` in Verdict's order from worst to mildest.
+inline bool IsWorse(Verdict a, Verdict b) { return a < b; }
+
+// Whether the plan took down its process or its CUDA context.
+constexpr bool IsFatal(Verdict verdict) {
+  return verdict == Verdict::kCrash || verdict == Verdict::kHang ||
+         verdict == Verdict::kDeviceFault;
+}
+
+// Whether the graph was turned away, by the library, the validator or the
+// guard.
+inline bool IsDeclined(Verdict verdict) {
+  return verdict == Verdict::kUnsupported || verdict == Verdict::kRefused;
+}
+
 // Whether the worker must be restarted after this verdict. That includes a
 // failed launch, which can leave an error in cuDNN that nothing clears.
 constexpr bool EndsWorker(Verdict verdict) {
-  return verdict <= Verdict::kDeviceFault || verdict == Verdict::kExecuteError;
+  return IsFatal(verdict) || verdict == Verdict::kHarnessError ||
+         verdict == Verdict::kExecuteError;
 }
 
 }  // namespace tensorsift

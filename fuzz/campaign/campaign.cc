@@ -162,7 +162,8 @@ class Supervisor {
   absl::Status Save() {
     store_.tally().RecordProgress(std::ssize(store_.catalog().Causes()));
     TS_RETURN_IF_ERROR(store_.Flush());
-    return WriteFile(store_.folder() / kPageName, RenderPage(store_));
+    return WriteFile(store_.folder() / kCampaignPageFile,
+                     RenderCampaignPage(store_));
   }
 
   absl::Status TakeSanitizerResults() {
@@ -199,7 +200,8 @@ class Supervisor {
     }
     // A case that ends the worker is kept out of the corpus, since as a seed it
     // would end the worker at every start.
-    if (report.verdict <= Verdict::kDeviceFault) return absl::OkStatus();
+    if (IsFatal(report.verdict) || report.verdict == Verdict::kHarnessError)
+      return absl::OkStatus();
     // cuDNN can refuse graphs with a broken GPU, so only an executed plan shows
     // that the GPU still works.
     if (!has_gpu() || report.plan_runs > 0) harness_errors_in_a_row_ = 0;

@@ -13,13 +13,14 @@ std::vector<Finding> Classifier::Split(const Finding& raw) const {
       own_->roots().LikelyRootOf(raw) != nullptr)
     return {raw};
   std::vector<Finding> parts;
-  for (Failure& failure : Suspects(*issues_).Split(raw.failure))
+  for (Failure& failure : IssueCandidates(*issues_).Split(raw.failure))
     parts.emplace_back(raw).failure = std::move(failure);
   return parts;
 }
 
 void Classifier::AttributeByRule(Finding& finding) const {
-  for (const KnownIssue* issue : Suspects(*issues_).For(finding.failure)) {
+  for (const KnownIssue* issue :
+       IssueCandidates(*issues_).For(finding.failure)) {
     if (finding.ruled_out.contains(issue->id)) continue;
     finding.tested = MatchesWithoutExperiment(finding.failure, *issue);
     finding.SetKnownIssue(issue,
@@ -29,11 +30,11 @@ void Classifier::AttributeByRule(Finding& finding) const {
 }
 
 void Classifier::AttributeByTrigger(Finding& finding) const {
-  if (finding.is_attributed() || !finding.is_cause() || finding.cut_short ||
-      finding.documented() == Documented::kYes)
+  if (finding.is_attributed() || !finding.is_confirmed_and_reduced() ||
+      finding.cut_short || finding.documented() == Documented::kYes)
     return;
-  const KnownIssue* issue =
-      Suspects(*issues_).FindWithSameTrigger(finding.failure, finding.needs);
+  const KnownIssue* issue = IssueCandidates(*issues_).FindWithSameTrigger(
+      finding.failure, finding.needs);
   if (issue != nullptr && !finding.ruled_out.contains(issue->id))
     finding.SetKnownIssue(issue, Match::kLikely);
 }

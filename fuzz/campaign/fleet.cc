@@ -89,7 +89,8 @@ FuzzTarget Fleet::FuzzTargetFor(int job) const {
   // findings.
   if (!HasSanitizedTargets() ||
       (options_.worker.command.empty() &&
-       FrontendFor(options_.worker.cudnn) != kPinnedFrontend))
+       FrontendFor(options_.worker.cudnn, options_.worker.frontend) !=
+           kPinnedFrontend))
     return FuzzTarget::kDifferential;
   if (has_gpu())
     return job == kJobsForOneFrontendJob - 1 ? FuzzTarget::kFrontend

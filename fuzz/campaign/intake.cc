@@ -29,8 +29,8 @@ bool IsRaw(const Finding* finding) { return finding->stage == Stage::kRaw; }
 bool IsDuplicateOf(const Finding& reduced, const Finding& existing) {
   const Topology own(reduced.failure.failing.graph);
   const Topology other(existing.failure.failing.graph);
-  return reduced.signature() == existing.signature() || Validate(own) ||
-         Validate(other) ||
+  return reduced.signature() == existing.signature() || FindViolation(own) ||
+         FindViolation(other) ||
          OperandStrideTraitsOf(own) == OperandStrideTraitsOf(other);
 }
 
@@ -149,7 +149,7 @@ void Intake::AttachExplainedFindings(const Finding& root) {
 }
 
 absl::Status Intake::ReplaceWithTriaged(const Finding& input,
-                                        Triaged& triaged) {
+                                        TriageResult& triaged) {
   Finding& finding = triaged.finding;
   const std::map<std::string, Finding>& findings = store_.findings();
   // While triage ran, the stored finding may have got a higher count, or been
@@ -164,9 +164,9 @@ absl::Status Intake::ReplaceWithTriaged(const Finding& input,
       is_renamed ? store_.catalog().WithSignature(finding.signature())
                  : nullptr;
   if (existing != nullptr && existing->signature() != input.signature() &&
-      (IsRaw(&finding) ||
-       (existing->is_cause() && existing->stage >= finding.stage &&
-        IsDuplicateOf(finding, *existing)))) {
+      (IsRaw(&finding) || (existing->is_confirmed_and_reduced() &&
+                           existing->stage >= finding.stage &&
+                           IsDuplicateOf(finding, *existing)))) {
     store_.FoldCounts(finding, existing->signature());
     MoveVariants(input.Id(), Finding(*existing));
     return store_.Remove(input.signature(), *existing);
@@ -187,14 +187,16 @@ absl::Status Intake::ReplaceWithTriaged(const Finding& input,
   MoveVariants(input.Id(), finding);
   MoveVariants(finding.Id(), finding);
   AttachExplainedFindings(finding);
-  if (IsRaw(&input) && finding.is_cause() && !finding.is_attributed() &&
+  if (IsRaw(&input) && finding.is_confirmed_and_reduced() &&
+      !finding.is_attributed() &&
       store_.catalog().CauseWithKey(CauseKeyOf(finding)).status ==
-          Standing::kNew)
+          CauseStatus::kNew)
     on_new_cause_(finding);
   return absl::OkStatus();
 }
 
-absl::Status Intake::StoreTriageResult(const Finding& input, Triaged triaged) {
+absl::Status Intake::StoreTriageResult(const Finding& input,
+                                       TriageResult triaged) {
   TS_RETURN_IF_ERROR(ReplaceWithTriaged(input, triaged));
   for (const Finding& other : triaged.others) TS_RETURN_IF_ERROR(Submit(other));
   return store_.SaveChanges();

@@ -27,11 +27,11 @@ class Intake {
   absl::Status Submit(const Finding& raw);
   // Replaces the finding `input` with the result of its triage, and submits any
   // further failures that triage found.
-  absl::Status StoreTriageResult(const Finding& input, Triaged triaged);
+  absl::Status StoreTriageResult(const Finding& input, TriageResult triaged);
 
  private:
   absl::Status SubmitPart(Finding raw);
-  absl::Status ReplaceWithTriaged(const Finding& input, Triaged& triaged);
+  absl::Status ReplaceWithTriaged(const Finding& input, TriageResult& triaged);
   // Moves the variants of the finding with the ID `from` to the cause of `to`.
   void MoveVariants(const std::string& from, const Finding& to);
   // Makes each earlier, unattributed finding that `root` explains a variant of

@@ -8,8 +8,9 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
-#include "fuzz/generate/policy.h"
+#include "fuzz/generate/focus.h"
 #include "fuzz/worker/crash_site.h"
+#include "fuzz/worker/frontends.h"
 
 namespace tensorsift {
 
@@ -66,6 +67,8 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   TS_ASSIGN_OR_RETURN(command.variables,
                       CudnnVariables(options_->worker.cudnn));
   command.variables.merge(SanitizerVariables());
+  if (!options_->worker.frontend.empty())
+    command.variables[kFrontendVariable] = options_->worker.frontend;
   if (const auto& gpus = options_->worker.gpus; !gpus.empty())
     command.variables[kVisibleDevices] = gpus[slot_ % gpus.size()];
   TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
@@ -82,9 +85,10 @@ std::vector<Focus> Job::FocusesFor(FuzzTarget target) const {
     std::erase(focuses, Focus::kMma);
   // By default only some of each GPU's jobs draw large graphs, which would
   // otherwise leave the small ones no time on the GPU.
+  constexpr int kJobsPerLargeJob = 8;
   const auto gpus = std::max<int64_t>(std::ssize(options_->worker.gpus), 1);
   if (target == FuzzTarget::kDifferential && options_->focuses.empty() &&
-      slot_ / gpus % policy::kJobsPerLargeJob != 0)
+      slot_ / gpus % kJobsPerLargeJob != 0)
     std::erase(focuses, Focus::kLarge);
   return focuses;
 }

@@ -26,12 +26,14 @@ std::string FormatWholeSeconds(absl::Duration duration) {
 
 int64_t CountUnfinished(const std::vector<Cause>& causes) {
   return std::ranges::count_if(causes, [](const Cause& cause) {
-    return (!cause.is_head_cleared() && cause.head->stage != Stage::kDone) ||
+    return (!cause.is_head_accounted_for() &&
+            cause.head->stage != Stage::kDone) ||
            cause.CountUntested() > 0;
   });
 }
 
-std::string ReplayCommandLine(const Store& store, const Finding& finding,
+std::string ReplayCommandLine(const CampaignStore& store,
+                              const Finding& finding,
                               const CampaignOptions& options) {
   const std::string file =
       ShellWord((store.FolderOf(finding) / "case.json").string());
@@ -66,10 +68,11 @@ std::string Headline(const Cause& cause) {
 
 // Lists the new causes in at most `lines` lines. The fewer causes there are,
 // the more is said about each.
-std::string ListNew(const Store& store, const std::vector<Cause>& causes,
+std::string ListNew(const CampaignStore& store,
+                    const std::vector<Cause>& causes,
                     const CampaignOptions& options, int64_t lines) {
   constexpr size_t kReasonLength = 160;
-  const int64_t count = CountWith(causes, Standing::kNew);
+  const int64_t count = CountWith(causes, CauseStatus::kNew);
   const bool has_room = 3 * count <= lines;
   const int64_t listed = count < lines ? count : lines - 2;
   std::string text;
@@ -100,14 +103,14 @@ std::string CountOtherCauses(const std::vector<Cause>& causes) {
   constexpr int64_t kNamed = 2;
   std::vector<std::string> counts;
   for (const auto& [status, words] :
-       {std::pair(Standing::kKnown, "known"),
-        {Standing::kLikely, "likely known"},
-        {Standing::kBaseline, kInTheBaseline},
-        {Standing::kInvalid, "of invalid input"},
-        {Standing::kFlaky, "that did not repeat"},
-        {Standing::kFiled, "filed"},
-        {Standing::kDuplicate, "marked as duplicates"},
-        {Standing::kWontfix, "that will not be fixed"}}) {
+       {std::pair(CauseStatus::kKnown, "known"),
+        {CauseStatus::kLikely, "likely known"},
+        {CauseStatus::kBaseline, kInTheBaseline},
+        {CauseStatus::kInvalid, "of invalid input"},
+        {CauseStatus::kFlaky, "that did not repeat"},
+        {CauseStatus::kFiled, "filed"},
+        {CauseStatus::kDuplicate, "marked as duplicates"},
+        {CauseStatus::kWontfix, "that will not be fixed"}}) {
     const int64_t count = CountWith(causes, status);
     std::vector<std::string> notes;
     int64_t unlisted = 0;
@@ -116,7 +119,7 @@ std::string CountOtherCauses(const std::vector<Cause>& causes) {
       if (count <= kNamed && !cause.head->known_issue.empty())
         notes.push_back(Printable(cause.head->known_as));
       unlisted +=
-          status == Standing::kInvalid && cause.needs_attention() ? 1 : 0;
+          status == CauseStatus::kInvalid && cause.needs_attention() ? 1 : 0;
     }
     if (unlisted > 0)
       notes = {absl::StrCat(unlisted, " not among the known issues")};
@@ -139,11 +142,12 @@ std::string ListStillOpen(const std::vector<Cause>& causes) {
   std::vector<std::string> untested;
   for (const Cause& cause : causes) {
     if (!cause.needs_attention()) continue;
-    if (cause.status == Standing::kBaseline &&
+    if (cause.status == CauseStatus::kBaseline &&
         cause.head->came_after_baseline) {
       unmarked.push_back(cause.head->Id());
-    } else if (cause.status == Standing::kLikely ||
-               cause.status == Standing::kBaseline || cause.is_head_cleared()) {
+    } else if (cause.status == CauseStatus::kLikely ||
+               cause.status == CauseStatus::kBaseline ||
+               cause.is_head_accounted_for()) {
       untested.push_back(cause.head->Id());
     }
   }
@@ -165,8 +169,8 @@ std::string ListStillOpen(const std::vector<Cause>& causes) {
              untested);
 }
 
-std::string Caveats(const Store& store, const std::vector<Cause>& causes,
-                    const CampaignEnd& end) {
+std::string Caveats(const CampaignStore& store,
+                    const std::vector<Cause>& causes, const CampaignEnd& end) {
   const Tally& tally = store.tally();
   std::string text;
   if (const int64_t unfinished = CountUnfinished(causes); unfinished > 0)
@@ -192,7 +196,7 @@ std::string Caveats(const Store& store, const std::vector<Cause>& causes,
 
 }  // namespace
 
-std::string StatusLine(const Store& store, absl::Duration elapsed,
+std::string StatusLine(const CampaignStore& store, absl::Duration elapsed,
                        absl::Duration time) {
   const Tally& tally = store.tally();
   const std::vector<Cause> causes = store.catalog().Causes();
@@ -204,13 +208,13 @@ std::string StatusLine(const Store& store, absl::Duration elapsed,
       causes.size(), CountUnfinished(causes));
 }
 
-std::string CampaignSummary(const Store& store,
+std::string CampaignSummary(const CampaignStore& store,
                             const std::vector<Cause>& causes,
                             const CampaignEnd& end,
                             const CampaignOptions& options, bool painted) {
   constexpr int64_t kLinesOfAScreen = 40;
   const Tally& tally = store.tally();
-  const int64_t count = CountWith(causes, Standing::kNew);
+  const int64_t count = CountWith(causes, CauseStatus::kNew);
   std::string heading = absl::StrCat("New findings: ", count);
   if (painted) heading = Paint(heading, count > 0 ? Tone::kBad : Tone::kGood);
   const std::string rest = absl::StrCat(
@@ -220,7 +224,7 @@ std::string CampaignSummary(const Store& store,
                       end.interrupted ? "Interrupted. " : "", causes.size(),
                       count, tally.cases, tally.plan_runs,
                       FormatWholeSeconds(absl::Seconds(tally.seconds)),
-                      Printable((store.folder() / kPageName).string())),
+                      Printable((store.folder() / kCampaignPageFile).string())),
       Caveats(store, causes, end));
   return absl::StrCat(
       heading, "\n",
@@ -229,7 +233,7 @@ std::string CampaignSummary(const Store& store,
       "\n", rest);
 }
 
-nlohmann::json CampaignJson(const Store& store,
+nlohmann::json CampaignJson(const CampaignStore& store,
                             const std::vector<Cause>& causes,
                             const CampaignEnd& end) {
   const Tally& tally = store.tally();
@@ -246,12 +250,12 @@ nlohmann::json CampaignJson(const Store& store,
       {"distinct_plans", tally.distinct_plans.Estimate()},
       {"distinct_plans_by_family", family_plans},
       {"findings", causes.size()},
-      {"new_findings", CountWith(causes, Standing::kNew)},
-      {"known_findings", CountWith(causes, Standing::kKnown) +
-                             CountWith(causes, Standing::kBaseline)},
-      {"likely_known_findings", CountWith(causes, Standing::kLikely)},
-      {"invalid_input_findings", CountWith(causes, Standing::kInvalid)},
-      {"flaky_findings", CountWith(causes, Standing::kFlaky)},
+      {"new_findings", CountWith(causes, CauseStatus::kNew)},
+      {"known_findings", CountWith(causes, CauseStatus::kKnown) +
+                             CountWith(causes, CauseStatus::kBaseline)},
+      {"likely_known_findings", CountWith(causes, CauseStatus::kLikely)},
+      {"invalid_input_findings", CountWith(causes, CauseStatus::kInvalid)},
+      {"flaky_findings", CountWith(causes, CauseStatus::kFlaky)},
       {"marked_findings", std::ranges::count_if(causes, &Cause::mark)},
       {"open_findings", std::ranges::count_if(causes, &Cause::needs_attention)},
       {"variants", std::ssize(store.findings()) - std::ssize(causes)},

@@ -15,18 +15,18 @@ namespace tensorsift {
 
 // Returns the line that shows the progress of a campaign which is to run for
 // `time`.
-std::string StatusLine(const Store& store, absl::Duration elapsed,
+std::string StatusLine(const CampaignStore& store, absl::Duration elapsed,
                        absl::Duration time);
 
 // Returns a summary of at most 40 lines. It shows commands that replay the new
 // findings with the libraries in `options`. With `painted`, its heading is in
 // colour on a terminal.
-std::string CampaignSummary(const Store& store,
+std::string CampaignSummary(const CampaignStore& store,
                             const std::vector<Cause>& causes,
                             const CampaignEnd& end,
                             const CampaignOptions& options, bool painted);
 
-nlohmann::json CampaignJson(const Store& store,
+nlohmann::json CampaignJson(const CampaignStore& store,
                             const std::vector<Cause>& causes,
                             const CampaignEnd& end);
 

@@ -26,7 +26,7 @@ std::optional<Work> WorkFor(const Finding& finding, const Cause& cause) {
   if (is_open && !finding.tested) return Work::kTest;
   if (finding.stage == Stage::kDone) return std::nullopt;
   if (&finding == cause.head)
-    return cause.is_head_cleared() ? Work::kKnown : Work::kNew;
+    return cause.is_head_accounted_for() ? Work::kKnown : Work::kNew;
   return is_open && finding.stage == Stage::kRaw ? std::optional(Work::kKnown)
                                                  : std::nullopt;
 }
@@ -160,7 +160,7 @@ void TriageQueue::StartTests(const Finding& first,
   for (const Finding& input : inputs) {
     const Finding* root = store_.catalog().CauseWithKey(input.variant_of).head;
     if (root != nullptr && root->variant_of.empty())
-      causes.push_back(RuleOf({root}));
+      causes.push_back(KnownIssueFromFindings({root}));
   }
   tasks_.push_back(
       {inputs, Work::kTest,
@@ -174,7 +174,7 @@ absl::Status TriageQueue::StoreFinishedTasks() {
       ++task;
       continue;
     }
-    std::vector<absl::StatusOr<Triaged>> results = task->results.get();
+    std::vector<absl::StatusOr<TriageResult>> results = task->results.get();
     const std::vector<Finding> inputs = std::move(task->inputs);
     if (task->work != Work::kKnown) {
       absl::Duration& mean =

@@ -74,7 +74,7 @@ class TriageQueue {
   struct Task {
     std::vector<Finding> inputs;
     Work work;
-    std::future<std::vector<absl::StatusOr<Triaged>>> results;
+    std::future<std::vector<absl::StatusOr<TriageResult>>> results;
     absl::Time start = MonotonicNow();
   };
 

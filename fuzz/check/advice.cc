@@ -22,12 +22,13 @@ std::string DottedVersion(const Version& version) {
   return absl::StrJoin(version, ".");
 }
 
-std::string DescribePlatformOf(const Observation& observation, Target target) {
-  if (target == Target::kMlir) return "MLIR " + DottedVersion(observation.mlir);
+std::string DescribePlatformOf(const Observation& observation,
+                               Library library) {
+  if (library == Library::kMlir)
+    return "MLIR " + DottedVersion(observation.mlir);
   return absl::StrCat("cuDNN ", DottedVersion(observation.cudnn),
                       observation.jit_only ? " JIT-only" : "",
-                      observation.frontend.empty() ? "" : " with frontend ",
-                      observation.frontend, " (",
+                      " with frontend ", observation.frontend, " (",
                       observation.gpu.empty() ? "no GPU" : observation.gpu,
                       ")");
 }
@@ -36,20 +37,20 @@ std::string DescribeEvidence(const KnownIssue& issue,
                              const AskedPlatform& platform) {
   std::set<std::string> places;
   for (const Observation& observation : issue.seen)
-    places.insert(DescribePlatformOf(observation, issue.target));
+    places.insert(DescribePlatformOf(observation, issue.library));
   std::string text =
       places.empty() ? absl::StrCat("Not seen here. ", issue.reported)
                      : absl::StrCat("On ", absl::StrJoin(places, ", "), ".");
   if (issue.fixed_in)
     absl::StrAppend(&text, " Fixed in ", DottedVersion(*issue.fixed_in), ".");
   bool tried =
-      !platform.cudnn || issue.target != Target::kCudnn ||
+      !platform.cudnn || issue.library != Library::kCudnn ||
       std::ranges::count(issue.seen, *platform.cudnn, &Observation::cudnn) > 0;
   for (const Observation& absence : issue.not_seen) {
     tried = tried || absence.cudnn == platform.cudnn;
     absl::StrAppend(&text, " Its case is ",
                     absl::StrJoin(absence.verdicts, ", "), " on ",
-                    DescribePlatformOf(absence, issue.target), ".");
+                    DescribePlatformOf(absence, issue.library), ".");
   }
   if (!tried)
     absl::StrAppend(&text, " Never tried on ", DottedVersion(*platform.cudnn),
@@ -98,7 +99,7 @@ Advice Advise(const KnownIssue& issue, const Topology& topology,
               const AskedPlatform& platform) {
   const std::string engines = absl::StrJoin(issue.engines, ", ");
   std::string remedy = issue.advice;
-  if (!engines.empty() && issue.target == Target::kCudnn &&
+  if (!engines.empty() && issue.library == Library::kCudnn &&
       !absl::StrContains(absl::AsciiStrToLower(remedy), "deselect"))
     absl::StrAppend(&remedy, remedy.empty() ? "Deselect " : ", or deselect ",
                     engines);
@@ -126,7 +127,7 @@ std::vector<std::string> DescribeWhatIsUntried(const KnownIssues& issues,
   std::set<std::string> gpus;
   bool gpu_tried = platform.gpu.empty();
   for (const KnownIssue& issue : issues) {
-    if (issue.target != Target::kCudnn) continue;
+    if (issue.library != Library::kCudnn) continue;
     for (const Observation& observation : issue.seen) {
       const bool is_alike = observation.jit_only == platform.jit_only;
       (observation.gpu.empty() || !is_alike ? planned : executed)

@@ -9,7 +9,7 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/ops/mma_instruction.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/worker/frontends.h"
 
 namespace tensorsift {
@@ -88,22 +88,22 @@ CheckResult StaticChecker::Check(const Case& test_case) {
   CheckedLibrary& library = LibraryFor(test_case);
   const AskedPlatform& platform = library.platform();
   const Topology topology(test_case.graph);
-  CheckResult result{&library, Validate(topology)};
+  CheckResult result{&library, FindViolation(topology)};
   if (result.violation) return result;
-  ExposureOf exposures(test_case, platform.cudnn,
-                       [&] { return library.Planner(); });
+  ExposureFinder exposures(test_case, platform.cudnn,
+                           [&] { return library.Planner(); });
   for (const KnownIssue* issue :
-       IssuesOf(topology, library.live_issues(), TargetOf(test_case))) {
+       IssuesMatching(topology, library.live_issues(), LibraryOf(test_case))) {
     const Exposure exposure = exposures.To(*issue);
     result.matches.push_back(
         {issue, exposure, Advise(*issue, topology, platform),
          MayBeHit(exposure) &&
              (!issue->depends_on_data || MayShowOnDataOf(*issue, test_case))});
   }
-  result.support = BackendOf(TargetOf(test_case) == Target::kMlir &&
-                                     CanWriteInstructions(topology)
-                                 ? Target::kMlir
-                                 : Target::kCudnn)
+  result.support = LibrarySpecOf(LibraryOf(test_case) == Library::kMlir &&
+                                         CanWriteInstructions(topology)
+                                     ? Library::kMlir
+                                     : Library::kCudnn)
                        .support(topology, platform.Resolved());
   result.traits = TraitsOf(topology);
   return result;

@@ -44,16 +44,16 @@ CheckedLibrary::CheckedLibrary(AskedPlatform platform, std::string source,
       untried_(DescribeWhatIsUntried(issues, platform_)),
       worker_(std::move(worker)) {
   Platform resolved = platform_.Resolved();
-  live_issues_ = IssuesOn(issues, resolved);
+  live_issues_ = LiveIssuesOn(issues, resolved);
   if (any_frontend) {
     resolved.frontend = UsualFrontendOf({});
-    AddMissing(IssuesOn(issues, resolved), live_issues_);
+    AddMissing(LiveIssuesOn(issues, resolved), live_issues_);
   }
   if (platform_.cudnn) return;
   // If the release is not known, the issues of every release count.
   KnownIssues of_cudnn = issues;
   std::erase_if(of_cudnn, [](const KnownIssue& issue) {
-    return issue.target != Target::kCudnn || issue.only_jit;
+    return issue.library != Library::kCudnn || issue.only_jit;
   });
   AddMissing(std::move(of_cudnn), live_issues_);
 }
@@ -74,7 +74,7 @@ absl::StatusOr<std::unique_ptr<WorkerClient>> CheckedLibrary::OpenPlanner()
   return worker;
 }
 
-Engine* CheckedLibrary::Planner() {
+Executor* CheckedLibrary::Planner() {
   if (!planner_) planner_ = OpenPlanner();
   return planner_->ok() ? (*planner_)->get() : nullptr;
 }

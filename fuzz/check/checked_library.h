@@ -33,7 +33,7 @@ class CheckedLibrary {
   // Returns an executor that plans with this release, and starts it on the
   // first call. Returns null if the cuDNN or the GPU on this machine is not the
   // one asked about.
-  Engine* Planner();
+  Executor* Planner();
 
   // Says which release the answers are for, and whose default plans they
   // assume.

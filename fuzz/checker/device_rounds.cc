@@ -184,18 +184,19 @@ void DeviceRounds::CheckTensors(const Plan& plan, size_t round,
       const OutputCheck check{
           content,
           repeat,
-          {Store::Kind::kValues, tensor.type, first_bits_[i].get()},
+          {DeviceArray::Kind::kValues, tensor.type, first_bits_[i].get()},
           report.tallies + i};
       queue_.Run(CompareKernel{check, PositionOfDense(tensor)}, elements);
-      queue_.Run(DescribeKernel{check, DenseOfPosition(tensor)},
+      queue_.Run(ListErrorsKernel{check, DenseOfPosition(tensor)},
                  std::min<int64_t>(elements, Comparison::kMarked));
     } else {
       queue_.Run(CheckInputKernel{content, report.input_damages + i}, elements);
     }
     // Once the elements are poison again, any other byte is a write to a gap.
     if (HasGaps(tensor))
-      queue_.Run(WipeKernel{content.placed, rounds_[round].RedZoneWord(tensor)},
-                 elements);
+      queue_.Run(
+          RepoisonKernel{content.placed, rounds_[round].RedZoneWord(tensor)},
+          elements);
   }
 }
 
@@ -274,7 +275,7 @@ absl::StatusOr<bool> DeviceRounds::AdoptDropoutMasks(const Plan& plan) {
   TS_RETURN_IF_ERROR(Run(plan, 0, memory, /*check=*/false, kernels));
   // The digest's word of the report counts the elements that change.
   queue_.Clear(report_, kDigestBytes);
-  for (const Tensor* dump : DrawnOutputs(topology_)) {
+  for (const Tensor* dump : RandomOutputs(topology_)) {
     const auto i = std::ranges::find(tensors_, dump, &PlanTensor::tensor) -
                    tensors_.begin();
     queue_.Run(

@@ -44,7 +44,7 @@ DeviceTrial::DeviceTrial(Launcher& launcher, Case test_case)
 }
 
 bool DeviceTrial::NeedsDropoutMask(const std::string& plan) const {
-  return mask_plan_ != plan && !DrawnOutputs(topology_).empty();
+  return mask_plan_ != plan && !RandomOutputs(topology_).empty();
 }
 
 void DeviceTrial::Free() {
@@ -144,7 +144,7 @@ absl::Status DeviceTrial::ComputeReference(const Numerics& numerics) {
 absl::Status DeviceTrial::Prepare(const std::string& plan,
                                   const BuiltPlan& built) {
   TS_RETURN_IF_ERROR(Reserve(built.workspace_bytes, /*may_wait=*/true));
-  const Numerics numerics = NotesThatMatter(topology_, built.numerics);
+  const Numerics numerics = RelevantNumerics(topology_, built.numerics);
   if (computed_for_ != numerics && !NeedsDropoutMask(plan)) {
     computed_for_.reset();
     TS_RETURN_IF_ERROR(ComputeReference(numerics));

@@ -16,22 +16,23 @@ namespace tensorsift {
 
 namespace {
 
-absl::StatusOr<nlohmann::json> Answer(Engine& engine, const Message& request,
+absl::StatusOr<nlohmann::json> Answer(Executor& executor,
+                                      const Message& request,
                                       std::unique_ptr<DeviceTrial>& trial) {
   const std::string call = request.header.at("call");
   if (call == "load" || call == "unload") trial.reset();
   if (call == "unload") return nullptr;
-  if (engine.launcher() == nullptr)
+  if (executor.launcher() == nullptr)
     return absl::InternalError("this engine cannot keep tensors on a GPU");
   if (call == "load") {
     TS_ASSIGN_OR_RETURN(Case test_case, ParseCase(request.blobs.at(0)));
-    trial =
-        std::make_unique<DeviceTrial>(*engine.launcher(), std::move(test_case));
+    trial = std::make_unique<DeviceTrial>(*executor.launcher(),
+                                          std::move(test_case));
     return nullptr;
   }
   if (trial == nullptr) return absl::InternalError("no case is loaded");
   const std::string plan = request.header.at("plan");
-  TS_ASSIGN_OR_RETURN(const BuiltPlan built, engine.Build(plan));
+  TS_ASSIGN_OR_RETURN(const BuiltPlan built, executor.Build(plan));
   if (call == "prepare") {
     const absl::Status status =
         request.header.at("to_time")
@@ -52,14 +53,14 @@ absl::StatusOr<nlohmann::json> Answer(Engine& engine, const Message& request,
 
 }  // namespace
 
-int ServeWithChecker(absl::FunctionRef<EngineOr()> open_engine) {
+int ServeWithChecker(absl::FunctionRef<ExecutorOr()> open_executor) {
   std::unique_ptr<DeviceTrial> trial;
   // The second function frees the trial's memory before the executor closes the
   // GPU.
-  return Serve(open_engine, {[&](Engine& engine, const Message& request) {
-                               return Answer(engine, request, trial);
-                             },
-                             [&] { trial.reset(); }});
+  return Serve(open_executor, {[&](Executor& executor, const Message& request) {
+                                 return Answer(executor, request, trial);
+                               },
+                               [&] { trial.reset(); }});
 }
 
 }  // namespace tensorsift

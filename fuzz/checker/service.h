@@ -11,7 +11,7 @@
 namespace tensorsift {
 
 // Runs the worker's request loop as Serve does, with the checker's calls added.
-int ServeWithChecker(absl::FunctionRef<EngineOr()> open_engine);
+int ServeWithChecker(absl::FunctionRef<ExecutorOr()> open_executor);
 
 }  // namespace tensorsift
 

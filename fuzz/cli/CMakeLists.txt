@@ -4,5 +4,4 @@ tensorsift_program(tensorsift
   DEPS tensorsift_campaign tensorsift_check tensorsift_errata tensorsift_import tensorsift_merge tensorsift_replay CLI11::CLI11)
 tensorsift_join(tensorsift)
 add_dependencies(tensorsift tensorsift_log_per_process)
-set_source_files_properties(command_line.cc PROPERTIES
-  COMPILE_DEFINITIONS TENSORSIFT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tensorsift PRIVATE TENSORSIFT_VERSION="${PROJECT_VERSION}")

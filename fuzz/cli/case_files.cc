@@ -71,7 +71,7 @@ class CaseFileCollector {
 
   // Adds one case for each of the campaign's causes.
   absl::Status AddCampaign(const Path& folder) {
-    TS_ASSIGN_OR_RETURN(const Store store, ReadCampaign(folder));
+    TS_ASSIGN_OR_RETURN(const CampaignStore store, ReadCampaign(folder));
     ReportLostFindings(store, account_);
     std::set<Path> cases;
     for (const auto& [signature, finding] : store.findings()) {
@@ -114,13 +114,13 @@ class CaseFileCollector {
 
 }  // namespace
 
-void ReportLostFindings(const Store& store, Account& account) {
+void ReportLostFindings(const CampaignStore& store, Account& account) {
   for (const auto& [folder, why] : store.losses())
     account.NotChecked(folder, why);
 }
 
-absl::StatusOr<Store> ReadCampaign(const Path& folder) {
-  absl::StatusOr<Store> store = Store::Read(folder);
+absl::StatusOr<CampaignStore> ReadCampaign(const Path& folder) {
+  absl::StatusOr<CampaignStore> store = CampaignStore::Read(folder);
   if (store.ok()) PrintWarnings(store->warnings());
   return store;
 }

@@ -36,11 +36,11 @@ std::vector<CaseResult> LoadCases(const GivenFiles& files, Account& account);
 std::vector<CaseResult> LoadCases(const std::vector<Path>& paths,
                                   Account& account);
 
-// Calls Store::Read, and prints the store's warnings.
-absl::StatusOr<Store> ReadCampaign(const Path& folder);
+// Calls CampaignStore::Read, and prints the store's warnings.
+absl::StatusOr<CampaignStore> ReadCampaign(const Path& folder);
 
 // Enters each finding that the campaign has lost as not checked.
-void ReportLostFindings(const Store& store, Account& account);
+void ReportLostFindings(const CampaignStore& store, Account& account);
 
 }  // namespace tensorsift
 

@@ -40,7 +40,7 @@ NamedCases EveryLegalMmaCase() {
   NamedCases cases;
   for (Case single : LegalMmas()) {
     const std::string name = FileNameOfMma(single.graph);
-    single.target = Target::kMlir;
+    single.library = Library::kMlir;
     cases.emplace_back(name, single);
     cases.emplace_back(name + "_twice", Doubled(single));
     single.data.pattern = Pattern::kExtremes;
@@ -55,7 +55,7 @@ NamedCases EveryLegalMmaCase() {
 absl::StatusOr<std::vector<Outcome>> CompileAndStore(
     const CompileArguments& arguments, const NamedCases& cases) {
   WorkerOptions options = arguments.worker;
-  options.target = Target::kMlir;
+  options.library = Library::kMlir;
   options.keep_kernels = arguments.out;
   // Nothing is executed, so a GPU would only slow each worker's start.
   options.variables[kVisibleDevices] = "";
@@ -64,8 +64,8 @@ absl::StatusOr<std::vector<Outcome>> CompileAndStore(
   std::vector<Outcome> outcomes(cases.size());
   TS_RETURN_IF_ERROR(RunOnWorkers(
       *worker, options, arguments.jobs, cases.size(),
-      [&](WorkerClient& engine, size_t i) {
-        outcomes[i] = Judge(engine, cases[i].second, {});
+      [&](WorkerClient& executor, size_t i) {
+        outcomes[i] = Judge(executor, cases[i].second, {});
       },
       [](size_t) {}));
   int kept = 0;
@@ -99,7 +99,7 @@ absl::Status CompileCommand(const CompileArguments& arguments,
   NamedCases cases = EveryLegalMmaCase();
   std::vector<CaseResult> given = LoadCases(arguments.paths, account);
   for (CaseResult& entry : given) {
-    entry.test_case.target = Target::kMlir;
+    entry.test_case.library = Library::kMlir;
     entry.test_case.run = {};
     cases.emplace_back(absl::StrCat("given_", cases.size(), "_",
                                     Path(entry.name).stem().string()),

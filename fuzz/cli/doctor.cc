@@ -101,7 +101,7 @@ Outcome RunSelfTest(const SelfTest& test) {
 }
 
 // Tests cuDNN itself on a graph that every release supports.
-Outcome RunConvolution(Engine& engine) {
+Outcome RunConvolution(Executor& executor) {
   Case conv;
   conv.graph.tensors = {
       {.name = "x", .dim = {1, 2, 4, 4}, .stride = {32, 16, 4, 1}},
@@ -111,11 +111,11 @@ Outcome RunConvolution(Engine& engine) {
        .stride = {32, 16, 4, 1},
        .output = true}};
   conv.graph.ops = {{.name = "conv_fprop", .in = {"x", "w"}, .out = {"y"}}};
-  return Judge(engine, conv, {.plans = {PlanChoice::Kind::kFirst}});
+  return Judge(executor, conv, {.plans = {PlanChoice::Kind::kFirst}});
 }
 
 // Tests a graph that needs the compiler which cuDNN loads at run time.
-Outcome RunAddition(Engine& engine) {
+Outcome RunAddition(Executor& executor) {
   const Tensor a{.name = "a", .dim = {1, 4, 8}, .stride = {32, 8, 1}};
   Case sum;
   sum.graph.tensors = {a, a, a};
@@ -123,7 +123,7 @@ Outcome RunAddition(Engine& engine) {
   sum.graph.tensors[2].name = "y";
   sum.graph.tensors[2].output = true;
   sum.graph.ops = {{.name = "add", .in = {"a", "b"}, .out = {"y"}}};
-  return Judge(engine, sum, {.plans = {PlanChoice::Kind::kFirst}});
+  return Judge(executor, sum, {.plans = {PlanChoice::Kind::kFirst}});
 }
 
 void PrintEnvironment(const Environment& environment, const Path& sanitizer) {

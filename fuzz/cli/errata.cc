@@ -101,7 +101,7 @@ absl::Status ErrataCommand(const ErrataArguments& arguments, Account& account) {
     account.NotChecked(gap.case_name, gap.reason);
   for (const ErrataGap& gap : result.not_expressed)
     account.Failed(gap.case_name);
-  TS_RETURN_IF_ERROR(WriteFile(arguments.out, JsonPage(result.file)));
+  TS_RETURN_IF_ERROR(WriteFile(arguments.out, IndentedJson(result.file)));
   if (arguments.json) {
     std::cout << JsonLine(ErrataJson(result));
   } else {

@@ -24,10 +24,10 @@ namespace {
 
 // Returns the numerical notes of the case's plan. Without a plan or a GPU to
 // build it on, returns the usual notes.
-Numerics NumericsOf(const Case& test_case, Engine& worker) {
-  if (test_case.run.plan.empty() || Validate(test_case.graph) ||
+Numerics NumericsOf(const Case& test_case, Executor& worker) {
+  if (test_case.run.plan.empty() || FindViolation(test_case.graph) ||
       worker.environment().gpu.empty() ||
-      !worker.Plan(test_case.graph, Route::kGraphApi).ok())
+      !worker.Plan(test_case.graph, Api::kGraphApi).ok())
     return kUsualNumerics;
   const absl::StatusOr<BuiltPlan> built = worker.Build(test_case.run.plan);
   return built.ok() ? built->numerics : kUsualNumerics;
@@ -36,7 +36,7 @@ Numerics NumericsOf(const Case& test_case, Engine& worker) {
 // Runs the case to see how it fails. A reproducer needs that, because it lists
 // only some of the elements and checks only for the failure at hand.
 absl::StatusOr<Failure> FindFailureToExport(const Case& test_case,
-                                            Engine& worker) {
+                                            Executor& worker) {
   const bool has_gpu = !worker.environment().gpu.empty();
   if (NeedsLargeReproducer(test_case.graph))
     std::cerr << (has_gpu
@@ -62,7 +62,7 @@ absl::StatusOr<Failure> FindFailureToExport(const Case& test_case,
 // Whether the user's mlir-opt spells the shape of an mma as an array.
 absl::StatusOr<bool> ShapeIsArray(WorkerOptions options) {
   if (options.mlir_opt.empty()) return false;
-  options.target = Target::kMlir;
+  options.library = Library::kMlir;
   TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(options));
   return worker->environment().mlir_shape_is_array;
 }
@@ -77,13 +77,15 @@ absl::Status ExportCommand(const ExportArguments& arguments,
           FromName<Language>(arguments.language)) {
     Failure failure = {.failing = test_case, .numerics = kUsualNumerics};
     Environment environment;
-    if (test_case.run.before.empty() && TargetOf(test_case) == Target::kCudnn) {
+    if (test_case.run.before.empty() &&
+        LibraryOf(test_case) == Library::kCudnn) {
       const auto worker = OpenWorker(arguments, /*with_mlir=*/false);
       if (worker.ok()) {
         environment = (*worker)->environment();
         TS_ASSIGN_OR_RETURN(failure, FindFailureToExport(test_case, **worker));
       } else if (NeedsLargeReproducer(test_case.graph) ||
-                 (!test_case.run.plan.empty() && !Validate(test_case.graph))) {
+                 (!test_case.run.plan.empty() &&
+                  !FindViolation(test_case.graph))) {
         // Only these cases need a worker. Any other can be exported without its
         // wrong elements and its plan's notes.
         return worker.status();

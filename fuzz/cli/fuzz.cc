@@ -44,7 +44,7 @@ void CatchStopSignals() {
 // elsewhere it prints lines at growing intervals.
 class StatusPrinter {
  public:
-  StatusPrinter(const Store& store, absl::Duration time)
+  StatusPrinter(const CampaignStore& store, absl::Duration time)
       : store_(store), time_(time) {}
 
   void Tick() {
@@ -64,7 +64,7 @@ class StatusPrinter {
   }
 
  private:
-  const Store& store_;
+  const CampaignStore& store_;
   const absl::Duration time_;
   const absl::Time start_ = MonotonicNow();
   const bool live_ = isatty(STDERR_FILENO) != 0;
@@ -80,7 +80,7 @@ absl::StatusOr<std::vector<Path>> FindOriginals(const std::vector<Path>& paths,
     const std::string& file = entry.name;
     const Case& original = entry.test_case;
     Rng rng(1);
-    const MaybeViolation violation = Validate(original.graph);
+    const MaybeViolation violation = FindViolation(original.graph);
     if (!violation && ShrinkToFit(rng, original)) {
       usable.emplace_back(file);
       account.Delegated(file);
@@ -130,7 +130,7 @@ absl::StatusOr<Environment> FindEnvironment(RunConfig arguments) {
   return worker->environment();
 }
 
-void Announce(const CampaignOptions& options, const Store& store) {
+void Announce(const CampaignOptions& options, const CampaignStore& store) {
   std::cerr << Describe(store.environment()) << "\n"
             << (store.tally().cases > 0 ? "Resuming " : "Fuzzing into ")
             << store.folder().string() << " for " << options.time
@@ -152,7 +152,7 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
         "--out and --baseline are the same folder, and a campaign cannot be "
         "its own baseline");
   TS_ASSIGN_OR_RETURN(CampaignOptions options, OptionsOf(arguments, account));
-  std::optional<Store> baseline;
+  std::optional<CampaignStore> baseline;
   // An empty folder is a baseline without findings.
   const Catalog nothing;
   if (const auto entries = ListFolder(arguments.baseline);
@@ -165,8 +165,10 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
 
   TS_ASSIGN_OR_RETURN(const Environment environment,
                       FindEnvironment(arguments));
-  options.known_issues = IssuesOn(options.known_issues, environment.platform());
-  TS_ASSIGN_OR_RETURN(Store store, Store::Open(arguments.out, environment));
+  options.known_issues =
+      LiveIssuesOn(options.known_issues, environment.platform());
+  TS_ASSIGN_OR_RETURN(CampaignStore store,
+                      CampaignStore::Open(arguments.out, environment));
   PrintWarnings(store.warnings());
   if (baseline) {
     for (const Mark& mark : baseline->catalog().MarksToCarry())

@@ -34,11 +34,11 @@ absl::Status WriteRule(const Cause& cause, const Mark& mark, const Path& file) {
   // Unreduced variants are left out, because their traits would only make the
   // rule longer.
   std::erase_if(reduced, [&](const Finding* finding) {
-    return finding != cause.head && !finding->is_cause();
+    return finding != cause.head && !finding->is_confirmed_and_reduced();
   });
-  if (!cause.head->is_cause())
+  if (!cause.head->is_confirmed_and_reduced())
     PrintWarning(mark.id + " is not reduced, so its rule fits few other cases");
-  KnownIssue rule = RuleOf(reduced);
+  KnownIssue rule = KnownIssueFromFindings(reduced);
   rule.link = mark.link;
   TS_ASSIGN_OR_RETURN(const bool is_added, AddKnownIssue(rule, file));
   std::cout << Printable(file.string()) << " has the known issue " << rule.id
@@ -47,7 +47,7 @@ absl::Status WriteRule(const Cause& cause, const Mark& mark, const Path& file) {
 }
 
 absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
-                       Store& store) {
+                       CampaignStore& store) {
   Mark mark{.id = cause.head->Id()};
   // An earlier mark may have this ID although it no longer covers the cause.
   // The new mark replaces it, and so takes over its signatures.
@@ -64,7 +64,8 @@ absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
     time = std::max(time, other->time + absl::Nanoseconds(1));
   }
   mark.time = time;
-  mark.status = FromName<Standing>(arguments.status).value_or(Standing::kFiled);
+  mark.status =
+      FromName<CauseStatus>(arguments.status).value_or(CauseStatus::kFiled);
   mark.link = arguments.link.empty() && cause.mark != nullptr ? cause.mark->link
                                                               : arguments.link;
   for (const Finding* member : ConfirmedFindingsOf(cause))
@@ -78,7 +79,7 @@ absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
 }
 
 absl::StatusOr<std::vector<Cause>> CausesNamed(const std::string& id,
-                                               const Store& store) {
+                                               const CampaignStore& store) {
   if (id == "all") {
     std::vector<Cause> open = store.catalog().Causes();
     std::erase_if(open, std::not_fn(&Cause::needs_attention));
@@ -94,13 +95,14 @@ absl::StatusOr<std::vector<Cause>> CausesNamed(const std::string& id,
 }  // namespace
 
 absl::Status MarkCommand(const MarkArguments& arguments, Account& /*account*/) {
-  TS_ASSIGN_OR_RETURN(Store store, ReadCampaign(arguments.folder));
+  TS_ASSIGN_OR_RETURN(CampaignStore store, ReadCampaign(arguments.folder));
   TS_ASSIGN_OR_RETURN(const std::vector<Cause> causes,
                       CausesNamed(arguments.id, store));
   if (causes.empty()) std::cout << "No finding needs a mark.\n";
   for (const Cause& cause : causes)
     TS_RETURN_IF_ERROR(MarkCause(cause, arguments, store));
-  return WriteFile(store.folder() / kPageName, RenderPage(store));
+  return WriteFile(store.folder() / kCampaignPageFile,
+                   RenderCampaignPage(store));
 }
 
 }  // namespace tensorsift

@@ -109,7 +109,7 @@ void AddRunOptions(CLI::App& command, RunConfig& config, bool& json) {
 
 void AddJobs(CLI::App& command, int& jobs) {
   constexpr int kMostJobs = 1024;
-  jobs = OwnAllowance().Jobs();
+  jobs = AllowanceOfThisProcess().Jobs();
   command
       .add_option("--jobs", jobs,
                   "Workers to run at once (default: one for each core and 3 "

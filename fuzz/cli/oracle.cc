@@ -37,7 +37,7 @@ void PrintRows(const Tensor& tensor, const std::vector<std::string>& values) {
 absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
   TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
   const Topology topology(test_case.graph);
-  if (const MaybeViolation violation = Validate(topology)) {
+  if (const MaybeViolation violation = FindViolation(topology)) {
     std::cerr << "tensorsift: "
               << Printable(absl::StrCat(arguments.file.string(),
                                         ": an invalid graph has no result (",
@@ -53,7 +53,7 @@ absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
   const Inputs inputs = MakeInputs(topology, test_case.data);
   const std::vector<Bounds> outputs =
       Evaluate(topology, inputs,
-               {.mma_instruction = TargetOf(test_case) == Target::kMlir});
+               {.mma_instruction = LibraryOf(test_case) == Library::kMlir});
 
   std::vector<std::string> members;
   for (const Tensor& tensor : test_case.graph.tensors) {

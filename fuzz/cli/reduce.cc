@@ -82,10 +82,10 @@ absl::StatusOr<Finding> FindFailureToReduce(const ReduceArguments& arguments,
                    : absl::InvalidArgumentError(message);
 }
 
-absl::StatusOr<Triaged> Triage(const ReduceArguments& arguments,
-                               const Case& test_case,
-                               const TriageOptions& options,
-                               std::unique_ptr<WorkerClient> worker) {
+absl::StatusOr<TriageResult> Triage(const ReduceArguments& arguments,
+                                    const Case& test_case,
+                                    const TriageOptions& options,
+                                    std::unique_ptr<WorkerClient> worker) {
   ReductionProgress progress;
   TS_ASSIGN_OR_RETURN(const Finding raw,
                       FindFailureToReduce(arguments, *worker, test_case,
@@ -102,7 +102,7 @@ absl::StatusOr<Triaged> Triage(const ReduceArguments& arguments,
                                  share);
       });
   progress.Report(ReductionProgress::kDropTraits, 0);
-  TS_ASSIGN_OR_RETURN(Triaged grouped, Group(raw, options));
+  TS_ASSIGN_OR_RETURN(TriageResult grouped, Group(raw, options));
   if (grouped.finding.stage == Stage::kDone) return grouped;
   dropping = ReductionProgress::kPolish;
   progress.Report(ReductionProgress::kShrink, 0);
@@ -116,18 +116,18 @@ absl::Status ReduceCommand(const ReduceArguments& arguments,
   TS_ASSIGN_OR_RETURN(Case test_case, LoadCase(arguments.file));
   // The record of what a program executed does not hold for the smaller graphs
   // that reduction makes.
-  test_case.ForgetProgram();
+  test_case.ClearImportRecord();
   TS_ASSIGN_OR_RETURN(const KnownIssues all_issues,
                       arguments.LoadKnownIssues());
   TS_ASSIGN_OR_RETURN(auto worker, OpenWorker(arguments));
   const KnownIssues issues =
-      IssuesOn(all_issues, worker->environment().platform());
+      LiveIssuesOn(all_issues, worker->environment().platform());
   const TriageOptions options{.worker = arguments.worker,
                               .guard = arguments.guarded ? &issues : nullptr,
-                              .patience = absl::Minutes(5),
+                              .reduction_time_limit = absl::Minutes(5),
                               .gather_evidence = !arguments.evidence.empty(),
                               .issues = &issues};
-  TS_ASSIGN_OR_RETURN(Triaged triaged,
+  TS_ASSIGN_OR_RETURN(TriageResult triaged,
                       Triage(arguments, test_case, options, std::move(worker)));
   const Finding& finding = triaged.finding;
   Case reduced = finding.failure.failing;
@@ -139,7 +139,7 @@ absl::Status ReduceCommand(const ReduceArguments& arguments,
   if (!arguments.evidence.empty()) {
     TS_RETURN_IF_ERROR(MakeFolder(arguments.evidence));
     triaged.attachments["case.json"] = text;
-    triaged.attachments["finding.json"] = JsonPage(ToJson(finding));
+    triaged.attachments["finding.json"] = IndentedJson(ToJson(finding));
     for (const auto& [name, file] : triaged.attachments)
       TS_RETURN_IF_ERROR(WriteFile(arguments.evidence / name, file));
   }

@@ -12,7 +12,7 @@
 
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/replay/plan_times.h"
 #include "fuzz/system/heap.h"
 #include "fuzz/system/stored_json.h"
@@ -131,15 +131,15 @@ void PrintReplay(const ReplayResult& result) {
   for (const std::string& warning : outcome.warnings)
     std::cout << "  warning: " << Printable(warning) << "\n";
   if (!IsFinding(outcome.verdict)) return;
-  const Backend& backend =
-      BackendOf(EnginesFailingLike(outcome, outcome.plans));
+  const LibrarySpec& spec =
+      LibrarySpecOf(EnginesFailingLike(outcome, outcome.plans));
   std::cout << "  signature: " << Printable(outcome.signature.text)
             << "\n  graph: "
             << DescribeSupport(result.entry->test_case.graph, outcome.verdict,
-                               backend, result.environment->platform())
+                               spec, result.environment->platform())
             << "\n";
   std::cout << DescribeExplanation(result.explanation);
-  if (outcome.plans.empty() || !backend.has_heuristics) return;
+  if (outcome.plans.empty() || !spec.has_heuristics) return;
   std::vector<std::string> failing;
   bool hits_default = false;
   for (const PlanOutcome& plan : outcome.plans) {

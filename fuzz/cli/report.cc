@@ -11,11 +11,13 @@ namespace tensorsift {
 
 absl::Status ReportCommand(const ReportArguments& arguments,
                            Account& /*account*/) {
-  TS_ASSIGN_OR_RETURN(const Store store, ReadCampaign(arguments.folder));
+  TS_ASSIGN_OR_RETURN(const CampaignStore store,
+                      ReadCampaign(arguments.folder));
 
-  const Path page =
-      arguments.out.empty() ? arguments.folder / kPageName : arguments.out;
-  TS_RETURN_IF_ERROR(WriteFile(page, RenderPage(store, page.parent_path())));
+  const Path page = arguments.out.empty() ? arguments.folder / kCampaignPageFile
+                                          : arguments.out;
+  TS_RETURN_IF_ERROR(
+      WriteFile(page, RenderCampaignPage(store, page.parent_path())));
   std::cout << page.string() << "\n";
   return absl::OkStatus();
 }

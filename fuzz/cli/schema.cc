@@ -135,7 +135,7 @@ Json CaseSchema() {
                        {"opensource", OfType("boolean")},
                        {"names", NamesOfEnum<Naming>()}})},
        {"data", Object({{"seed", seed}, {"pattern", NamesOfEnum<Pattern>()}})},
-       {"target", NamesOfEnum<Target>()},
+       {"target", NamesOfEnum<Library>()},
        {"run", Object({{"plan", OfType("string")},
                        {"placement", NamesOfEnum<Placement>()},
                        {"poison", NamesOfEnum<Poison>()},

@@ -85,7 +85,7 @@ void ReportGate(const GateRun& run, const Decision& decision, bool json,
     account.Report(absl::FailedPreconditionError(decision.reason));
 }
 
-void ReportCampaign(const Store& store, const CampaignEnd& end,
+void ReportCampaign(const CampaignStore& store, const CampaignEnd& end,
                     const CampaignOptions& options, bool json,
                     Account& account) {
   const std::vector<Cause> causes = store.catalog().Causes();

@@ -18,7 +18,7 @@ void ReportGate(const GateRun& run, const Decision& decision, bool json,
                 Account& account);
 
 // For `fuzz` and `merge`. Each cause that needs attention is a finding.
-void ReportCampaign(const Store& store, const CampaignEnd& end,
+void ReportCampaign(const CampaignStore& store, const CampaignEnd& end,
                     const CampaignOptions& options, bool json,
                     Account& account);
 

@@ -28,11 +28,11 @@ struct ProbeAnswer {
 
 // Plans the probe's graphs in turn, and returns the engines of the first one
 // that gets a plan.
-ProbeAnswer PlanProbe(Engine& engine, const SupportProbe& probe) {
+ProbeAnswer PlanProbe(Executor& executor, const SupportProbe& probe) {
   ProbeAnswer answer;
   for (const Graph& graph : probe.graphs) {
     const Outcome outcome =
-        Judge(engine, {.graph = graph, .target = Target::kCudnn},
+        Judge(executor, {.graph = graph, .library = Library::kCudnn},
               {.plans = {PlanChoice::Kind::kNone}});
     if (outcome.verdict == Verdict::kHarnessError)
       return {.status = absl::InternalError(outcome.reason)};
@@ -84,8 +84,8 @@ absl::Status SupportCommand(const SupportArguments& arguments,
   std::vector<ProbeAnswer> answers(probes.size());
   absl::Status status = RunOnWorkers(
       *worker, arguments.worker, arguments.jobs, probes.size(),
-      [&](WorkerClient& engine, size_t i) {
-        answers[i] = PlanProbe(engine, probes[i]);
+      [&](WorkerClient& executor, size_t i) {
+        answers[i] = PlanProbe(executor, probes[i]);
       },
       [](size_t) {});
   for (const ProbeAnswer& answer : answers) status.Update(answer.status);

@@ -38,7 +38,7 @@ class ErrataBuilder {
     TS_ASSIGN_OR_RETURN(const auto worker,
                         OpenWorker(config, /*with_mlir=*/false));
     const Environment environment = worker->environment();
-    const KnownIssues issues = IssuesOn(all_issues, environment.platform());
+    const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());
     sm_ = environment.platform().sm;
     AnnounceEnvironment(environment,
                         ": nothing is executed, so the rules come from known "
@@ -104,11 +104,12 @@ class ErrataBuilder {
   void BlockKnownIssues(WorkerClient& worker, const KnownIssues& issues,
                         const CaseResult& result) {
     const Topology topology(result.test_case.graph);
-    if (Validate(topology)) return;
+    if (FindViolation(topology)) return;
     const std::optional<Version> version =
         ParseVersion(worker.environment().cudnn);
-    ExposureOf exposures(result.test_case, version, [&] { return &worker; });
-    for (const KnownIssue* issue : IssuesOf(topology, issues)) {
+    ExposureFinder exposures(result.test_case, version,
+                             [&] { return &worker; });
+    for (const KnownIssue* issue : IssuesMatching(topology, issues)) {
       const bool has_shown =
           std::ranges::any_of(result.failures, [&](const CaseFailure& failure) {
             return std::ranges::any_of(

@@ -12,7 +12,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 
 namespace tensorsift {
 namespace {
@@ -83,7 +83,7 @@ absl::Status Narrow(const CaseResult& now, CaseResult& before) {
       }))
     return absl::OkStatus();
   if (!wanted || default_plan.empty() ||
-      !BackendOf(std::vector{default_plan}).has_heuristics)
+      !LibrarySpecOf(std::vector{default_plan}).has_heuristics)
     return refuse("does not say which of its failures count for");
   wanted->insert(default_plan);
   KeepOnly(*wanted, before);

@@ -23,7 +23,7 @@ double EstimateJudgingCost(const Case& test_case,
   constexpr double kHeaviest = 2000;
   if (environment.gpu.empty()) return 1;
   const Topology topology(test_case.graph);
-  if (Validate(topology)) return 1;
+  if (FindViolation(topology)) return 1;
   const Cost cost = CostOf(topology);
   return std::min(
       kHeaviest, 1 + cost.buffer_bytes / kBytes +

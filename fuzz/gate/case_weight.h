@@ -5,7 +5,7 @@
 #define TENSORSIFT_FUZZ_GATE_CASE_WEIGHT_H_
 
 #include "engine/graph/case.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 
 namespace tensorsift {
 

@@ -12,14 +12,15 @@
 #include "engine/graph/validator.h"
 #include "engine/rules/live_issues.h"
 #include "fuzz/gate/failure_judge.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 
 namespace tensorsift {
 
 namespace {
 
 bool WasAccepted(Verdict verdict) {
-  return verdict >= Verdict::kInconclusive && verdict <= Verdict::kPlanned;
+  return verdict == Verdict::kInconclusive || verdict == Verdict::kPass ||
+         verdict == Verdict::kPlanned;
 }
 
 // Whether the verdict, reached on a GPU, is neither a pass nor a failure.
@@ -31,7 +32,8 @@ bool IsUndecided(Verdict verdict) {
 // and a compiler's stages always run again. A failing engine has run again only
 // if one of its plans passed on the candidate.
 bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
-  return !BackendOf(failure.plans).has_heuristics || failure.plans.empty() ||
+  return !LibrarySpecOf(failure.plans).has_heuristics ||
+         failure.plans.empty() ||
          std::ranges::any_of(failure.plans, [&](const std::string& plan) {
            return std::ranges::count(now.passing_plans, EngineOf(plan),
                                      [](const std::string& passing) {
@@ -45,9 +47,9 @@ bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
 std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
                     const KnownIssues& issues) {
   const Topology topology(result.test_case.graph);
-  if (Validate(topology)) return failure.diagnosis.signature.text;
+  if (FindViolation(topology)) return failure.diagnosis.signature.text;
   for (const KnownIssue* issue :
-       IssuesOf(topology, issues, BackendOf(failure.plans).target)) {
+       IssuesMatching(topology, issues, LibrarySpecOf(failure.plans).library)) {
     const bool alike =
         std::ranges::any_of(issue->seen, [&](const Observation& observation) {
           return std::ranges::count(observation.verdicts,
@@ -106,11 +108,11 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
                                      const Results* baseline,
                                      const KnownIssues& all_issues) {
   const KnownIssues issues =
-      IssuesOn(all_issues, candidate.environment.platform());
+      LiveIssuesOn(all_issues, candidate.environment.platform());
   const KnownIssues baseline_issues =
       baseline == nullptr
           ? KnownIssues()
-          : IssuesOn(all_issues, baseline->environment.platform());
+          : LiveIssuesOn(all_issues, baseline->environment.platform());
   const ResultIndex earlier(baseline);
   std::vector<CaseDiff> diffs;
   for (size_t index = 0; index < candidate.cases.size(); ++index) {
@@ -122,7 +124,8 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
       CompareFailure(judge, index, now, failure, issues, diffs);
     if (before == nullptr || now.verdict == Verdict::kHarnessError) continue;
     if (!candidate.environment.gpu.empty() && IsUndecided(now.verdict) &&
-        before->verdict <= Verdict::kPass && !IsUndecided(before->verdict)) {
+        !IsWorse(Verdict::kPass, before->verdict) &&
+        !IsUndecided(before->verdict)) {
       diffs.push_back(
           {Change::kUnchecked,
            index,
@@ -141,7 +144,7 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
              absl::StrCat("the verdict is now ", Name(now.verdict))});
     }
     if ((WasAccepted(before->verdict) || !before->passing_plans.empty()) &&
-        now.verdict >= Verdict::kUnsupported) {
+        IsDeclined(now.verdict)) {
       diffs.push_back({Change::kLostSupport,
                        index,
                        {now.verdict, now.reason},

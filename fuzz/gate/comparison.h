@@ -31,7 +31,7 @@ inline constexpr auto kEnumNames<Change> = std::to_array<absl::string_view>(
      "undecidable", "engine_absent"});
 
 // Whether the change is about a failure that only the baseline had.
-inline bool IsOfThePast(Change change) {
+inline bool IsAboutBaselineFailure(Change change) {
   return change == Change::kFixed || change == Change::kEngineAbsent;
 }
 inline bool FailsGate(Change change) { return change <= Change::kLostSupport; }

@@ -22,7 +22,7 @@ constexpr int kReruns = 2;
 
 absl::Status RunAgain(WorkerClient& worker, const KnownIssues* guard,
                       CaseResult& entry) {
-  worker.Retire();
+  worker.RestartOnNextCall();
   entry.Record(RunCase(worker, entry, guard, [](double) {}));
   if (entry.verdict != Verdict::kHarnessError) return absl::OkStatus();
   return absl::InternalError(

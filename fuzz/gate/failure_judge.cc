@@ -216,7 +216,7 @@ Classification FailureJudge::Classify(const CaseFailure& failure,
   // If the baseline ran the case, it alone decides, and known issues excuse
   // nothing.
   Classification classification =
-      before == nullptr || before->verdict >= Verdict::kUnsupported
+      before == nullptr || IsDeclined(before->verdict)
           ? ByWaiver(*this, failure, plan)
           : ByBaseline(*this, failure, plan);
   if (!failure.ComesAndGoes()) return classification;

@@ -69,7 +69,7 @@ class GateRunner {
           "there is no GPU, so no result would be checked; --host-only gates "
           "planning alone");
     if (run_.is_shard) shard_.library = FingerprintOf(environment);
-    const KnownIssues guard = IssuesOn(issues_, environment.platform());
+    const KnownIssues guard = LiveIssuesOn(issues_, environment.platform());
     const CaseRunOptions options{config_.worker, IfGuarded(guard),
                                  config_.jobs};
     Progress progress("gate");
@@ -173,7 +173,7 @@ class GateRunner {
     Announce("Baseline:  ", environment, progress);
     // The baseline has the candidate's MLIR, which its worker has yet to start.
     environment.mlir = candidate.mlir;
-    baseline_guard_ = IssuesOn(issues_, environment.platform());
+    baseline_guard_ = LiveIssuesOn(issues_, environment.platform());
     TS_ASSIGN_OR_RETURN(run_.baseline,
                         RunCases(*baseline_worker_, options, cases, stage));
     return absl::OkStatus();

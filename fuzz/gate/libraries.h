@@ -7,7 +7,7 @@
 
 #include <absl/status/status.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 
 namespace tensorsift {
 

@@ -52,7 +52,7 @@ void Add(const PlanTime& time, int64_t executions, PlanTime& sum) {
              (sum.microseconds + added)};
 }
 
-void Add(const PlanPair& pair, int64_t executions, ModelTime& total) {
+void Add(const PlanPair& pair, int64_t executions, ProgramTime& total) {
   Add(*pair.before.cost.time, executions, total.before);
   Add(*pair.now.cost.time, executions, total.now);
   ++total.graphs;
@@ -130,7 +130,7 @@ Performance ComparePerformance(const Results& results, const Results& baseline,
   const ResultIndex earlier(&baseline);
   const MaskDumpCases mask_dumps(results.cases);
   Performance performance;
-  ModelTime total;
+  ProgramTime total;
   for (size_t index = 0; index < results.cases.size(); ++index) {
     const CaseResult& now = results.cases[index];
     const CaseResult* before = earlier.Find(now);
@@ -180,7 +180,7 @@ std::string DescribeWorkspaces(const PlanPair& pair) {
                          mebibytes(pair.now), DescribePlans(pair));
 }
 
-std::string DescribeTotal(const ModelTime& total) {
+std::string DescribeTotal(const ProgramTime& total) {
   return absl::StrCat(
       Describe(total.before, total.now), ", for ", total.executions,
       total.executions == 1 ? " execution" : " executions", " of ",

@@ -39,7 +39,7 @@ struct PlanPair {
 
 // The time that the user's program spends in cuDNN: the sum over its graphs,
 // each counted as often as the program executed it.
-struct ModelTime {
+struct ProgramTime {
   PlanTime before;
   PlanTime now;
   int64_t graphs = 0;
@@ -54,7 +54,7 @@ struct Performance {
   std::vector<PlanPair> slower;
   std::vector<PlanPair> more_memory;
   // Empty unless one of the user's own cases was timed on both libraries.
-  std::optional<ModelTime> total;
+  std::optional<ProgramTime> total;
 };
 
 // Returns the pair of default plans and, if it differs, the pair of the fastest
@@ -73,7 +73,7 @@ Performance ComparePerformance(const Results& results, const Results& baseline,
 // Returns text such as "12.0 us -> 14.4 us, +20.0% (noise 0.3%); eng1 -> eng2".
 std::string DescribeTimes(const PlanPair& pair);
 std::string DescribeWorkspaces(const PlanPair& pair);
-std::string DescribeTotal(const ModelTime& total);
+std::string DescribeTotal(const ProgramTime& total);
 // Formats a fraction with its sign: 0.2 gives "+20.0%".
 std::string FormatChange(double share);
 

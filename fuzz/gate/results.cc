@@ -28,7 +28,7 @@ Names ReadPlans(const nlohmann::json& json) {
 }
 
 CaseFailure ReadFailure(const nlohmann::json& json) {
-  CaseFailure failure{{.verdict = ReadName<Verdict>(json, "verdict"),
+  CaseFailure failure{{.verdict = ReadEnumByName<Verdict>(json, "verdict"),
                        .reason = json.at("reason"),
                        .signature = json.at("signature"),
                        .site = json.at("site")},
@@ -36,7 +36,7 @@ CaseFailure ReadFailure(const nlohmann::json& json) {
                       json.at("shown"),
                       json.at("tried")};
   for (const auto& [plan, harm] : json.at("harms").items())
-    failure.harms[plan] = {ReadName<Verdict>(harm, "verdict"),
+    failure.harms[plan] = {ReadEnumByName<Verdict>(harm, "verdict"),
                            harm.at("wrong_elements"), harm.at("slight")};
   return failure;
 }
@@ -87,7 +87,7 @@ nlohmann::json UpgradeResult(nlohmann::json json) {
     // The failure's verdict is that of its first plan.
     std::map<std::string, Harm> harms;
     if (const Names plans = ReadPlans(failure.at("plans")); !plans.empty())
-      harms[plans.front()] = {ReadName<Verdict>(failure, "verdict")};
+      harms[plans.front()] = {ReadEnumByName<Verdict>(failure, "verdict")};
     failure["harms"] = HarmsJson(harms);
   }
   return json;
@@ -98,14 +98,15 @@ CaseResult ReadResult(const nlohmann::json& json) {
   if (!test_case.ok())
     throw std::invalid_argument(std::string(test_case.status().message()));
   CaseResult result{json.at("name"),
-                    ReadName<Origin>(json, "origin"),
+                    ReadEnumByName<Origin>(json, "origin"),
                     *test_case,
-                    ReadName<Verdict>(json, "verdict"),
+                    ReadEnumByName<Verdict>(json, "verdict"),
                     json.at("reason"),
                     json.at("runs"),
                     ReadPlans(json.at("passing_plans"))};
 
-  if (json.contains("plans")) result.plans = ReadName<GatePlans>(json, "plans");
+  if (json.contains("plans"))
+    result.plans = ReadEnumByName<GatePlans>(json, "plans");
   const nlohmann::json& default_plan = json.at("default_plan");
   result.default_plan =
       default_plan.is_null()
@@ -168,7 +169,7 @@ void CaseResult::Record(const Outcome& outcome) {
       if (!FailAlike(failure.diagnosis, plan)) continue;
       recorded.plans.push_back(plan.name);
       recorded.harms[plan.name] = {plan.verdict, plan.wrong.count,
-                                   IsSlight(plan)};
+                                   IsSlightMismatch(plan)};
     }
   }
 }

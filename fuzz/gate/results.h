@@ -15,7 +15,7 @@
 #include <absl/strings/string_view.h>
 
 #include "engine/graph/case.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/timing.h"
 

@@ -22,9 +22,9 @@ namespace {
 constexpr int kShardFormat = 1;
 
 CaseDiff ReadDiff(const nlohmann::json& json) {
-  return {ReadName<Change>(json, "change"),
+  return {ReadEnumByName<Change>(json, "change"),
           json.at("case"),
-          {.verdict = ReadName<Verdict>(json, "verdict"),
+          {.verdict = ReadEnumByName<Verdict>(json, "verdict"),
            .reason = json.at("reason"),
            .signature = json.at("signature")},
           json.at("cause"),

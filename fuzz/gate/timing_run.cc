@@ -68,7 +68,7 @@ void TimeOnce(TimingTask& task, WorkerClient& worker,
 
 bool IsToBeTimed(const CaseResult& result) {
   return !result.costs.empty() &&
-         TargetOf(result.test_case) == Target::kCudnn &&
+         LibraryOf(result.test_case) == Library::kCudnn &&
          (result.origin == Origin::kUser || IsTimedLayer(result));
 }
 
@@ -108,8 +108,8 @@ absl::Status TimeCases(const GateWorkers& workers,
   std::mutex gpu;
   for (int attempt = 0; attempt < kAttempts && !tasks.empty(); ++attempt) {
     if (attempt > 0) {
-      workers.candidate.Retire();
-      if (workers.baseline != nullptr) workers.baseline->Retire();
+      workers.candidate.RestartOnNextCall();
+      if (workers.baseline != nullptr) workers.baseline->RestartOnNextCall();
     }
     const Progress::Stage stage = progress.AddStage(
         "timing", "cases", std::vector<double>(tasks.size(), 1));

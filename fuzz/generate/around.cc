@@ -35,7 +35,8 @@ void HalveOneSize(Rng& rng, Graph& graph) {
                ? 0
                : static_cast<int>(std::ranges::max_element(dim) - dim.begin());
   ChangeSize(graph, tensor, axis, (dim[axis] + 1) / 2,
-             rng.Pick({Tie::kSameAxis, Tie::kSameAxis, Tie::kSameSize}));
+             rng.Pick({ResizeScope::kSameAxis, ResizeScope::kSameAxis,
+                       ResizeScope::kSameSize}));
 }
 
 }  // namespace
@@ -44,12 +45,12 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
   constexpr int kAttempts = 400;
   original.note.clear();
   original.run = {};
-  original.ForgetProgram();
+  original.ClearImportRecord();
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     if (IsFitToFuzz(original.graph)) return original;
     Graph smaller = original.graph;
     HalveOneSize(rng, smaller);
-    if (!Validate(smaller) &&
+    if (!FindViolation(smaller) &&
         RelativeCost(smaller) < RelativeCost(original.graph))
       original.graph = std::move(smaller);
   }
@@ -57,7 +58,7 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
 }
 
 Case MutateAround(Rng& rng, Case parent) {
-  parent.ForgetProgram();
+  parent.ClearImportRecord();
   parent.data = DrawData(rng);
   for (int64_t left = rng.Between(0, 3); left > 0 && IsFitToFuzz(parent.graph);
        --left) {

@@ -348,8 +348,8 @@ class AttentionSketch {
     }
     for (AttentionOperand operand : {kQ, kK, kDo, kDo})
       in.push_back(AddMatrix(Dims(sketch_[in[operand]].dim)));
-    sketch_[in[kO]].type = sketch_[in[kWideDo]].type = wide;
-    for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot})
+    sketch_[in[kO]].type = sketch_[in[kDo16Bit]].type = wide;
+    for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDoT})
       in.push_back(AddBlockScales(in[operand], operand >= kQt ? 2 : 3));
   }
 

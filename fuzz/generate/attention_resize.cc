@@ -10,7 +10,7 @@
 #include "engine/graph/edits.h"
 #include "engine/graph/traits.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/sketch.h"
@@ -142,7 +142,7 @@ std::optional<Case> AttentionAtOtherSizes(Rng& rng, const Case& parent) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     Case child{.graph = parent.graph,
                .data = {DrawDataSeed(rng), parent.data.pattern},
-               .target = parent.target};
+               .library = parent.library};
     const Topology topology(child.graph);
     AttentionEditor editor(rng, child.graph, topology.nodes().front());
     for (const auto edit : kEdits) {

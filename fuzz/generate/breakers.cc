@@ -159,7 +159,7 @@ void MakeInvalid(Rng& rng, Graph& graph) {
     rng.Among(kBreakers)({rng, broken, op,
                           *FindTensor(broken, rng.Among(op.in)),
                           *FindTensor(broken, op.out[0])});
-    if (Validate(broken)) {
+    if (FindViolation(broken)) {
       graph = std::move(broken);
       return;
     }

@@ -94,7 +94,8 @@ std::optional<Case> CrossOver(Rng& rng, const Case& first, const Case& second,
                               Focus focus) {
   if (!IsFitToFuzz(first.graph) || !IsFitToFuzz(second.graph))
     return std::nullopt;
-  Case child{.graph = first.graph, .data = second.data, .target = first.target};
+  Case child{
+      .graph = first.graph, .data = second.data, .library = first.library};
   if (focus == Focus::kChain || focus == Focus::kFusion) {
     AppendDonorOps(second.graph, child.graph);
   } else {

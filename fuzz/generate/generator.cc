@@ -32,7 +32,7 @@ bool HasLongExtent(const Graph& graph) {
 
 bool MayHang(const Graph& graph) {
   const Topology topology(graph);
-  return !Validate(topology) && MayNeverFinish(topology);
+  return !FindViolation(topology) && MayNeverFinish(topology);
 }
 
 // Whether the graph is one of the two kinds that cudnn-frontend's own
@@ -95,7 +95,7 @@ std::optional<Graph> DrawGraph(Rng& rng, Focus focus, bool documented,
   Graph graph = sketch.Finish();
   // Three focuses keep the graphs that come out invalid: illegal types and mma
   // shapes are part of what their generators test.
-  if (Validate(graph))
+  if (FindViolation(graph))
     return focus == Focus::kDtype || focus == Focus::kMma ||
                    focus == Focus::kBroadcast
                ? std::optional(graph)
@@ -133,7 +133,7 @@ std::vector<Focus> CampaignFocuses() {
 double TimeShareOf(Focus focus) { return SpecOf(focus).time_share; }
 
 bool InFocus(const Graph& graph, Focus focus) {
-  if (graph.usage.HasRehearsal() != (focus == Focus::kLifecycle) ||
+  if (graph.usage.UsesThrowawayGraph() != (focus == Focus::kLifecycle) ||
       MayHang(graph) != (focus == Focus::kFp8Keyless))
     return false;
   const std::string families = FamiliesOf(graph);
@@ -158,7 +158,7 @@ bool InFocus(const Graph& graph, Focus focus) {
     case Focus::kPrecision:
       return (families.starts_with("matmul") || families.starts_with("conv")) &&
              any_tensor([](const Tensor& tensor) {
-               return !IsHalfWidth(tensor.type) &&
+               return !Is16BitFloat(tensor.type) &&
                       tensor.type != DataType::kF32;
              });
     case Focus::kUsage:
@@ -184,7 +184,7 @@ bool IsFitToFuzz(const Graph& graph) {
                                          .buffer_bytes = 0x1p24,
                                          .multiplications = 0x1p25};
   const Topology topology(graph);
-  return !Validate(topology) &&
+  return !FindViolation(topology) &&
          CostOf(topology).Within(HasLongExtent(graph) ? kLargestLongCaseCost
                                                       : kLargestCaseCost);
 }
@@ -201,7 +201,7 @@ Case Generate(Rng& rng, Focus focus, bool documented) {
   if (focus == Focus::kMma && !rng.Chance(0.15))
     return GenerateMma(rng, documented);
   Case drawn{.data = DrawData(rng)};
-  if (focus == Focus::kMma) drawn.target = Target::kCudnn;
+  if (focus == Focus::kMma) drawn.library = Library::kCudnn;
   // This choice is made outside the loop. Attempts at a long graph fail more
   // often, so choosing anew each time would lower their share.
   const double chance_in_other_focuses = focus == Focus::kAttention ? 0.02 : 0;

@@ -10,6 +10,7 @@
 
 #include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/size_class.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
@@ -50,7 +51,7 @@ std::optional<Graph> DrawLargeGraph(Rng& rng, bool documented,
   sketch.odd_tensors = 0.5;
   layer(sketch, limit);
   Graph graph = sketch.Finish();
-  if (Validate(graph) ||
+  if (FindViolation(graph) ||
       (limit == SizeLimit::kStride && !StretchOuterStride(rng, graph)) ||
       !IsFitToFuzzLarge(graph))
     return std::nullopt;
@@ -61,11 +62,8 @@ std::optional<Graph> DrawLargeGraph(Rng& rng, bool documented,
 }  // namespace
 
 bool IsLarge(const Graph& graph) {
-  constexpr Cost kLargestSmallCost = {.elements = kLargeElements,
-                                      .buffer_bytes = HUGE_VAL,
-                                      .multiplications = 0x1p28};
   const Topology topology(graph);
-  return !Validate(topology) && !CostOf(topology).Within(kLargestSmallCost);
+  return !FindViolation(topology) && SizeClassOf(topology) == SizeClass::kLarge;
 }
 
 Demand DemandOf(const Topology& topology) {

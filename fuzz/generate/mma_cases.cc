@@ -234,8 +234,9 @@ Case GenerateMma(Rng& rng, bool legal) {
 }
 
 Case MutateMma(Rng& rng, const Case& parent) {
-  Case child{
-      .graph = parent.graph, .data = DrawMmaData(rng), .target = parent.target};
+  Case child{.graph = parent.graph,
+             .data = DrawMmaData(rng),
+             .library = parent.library};
   if (rng.Chance(kMmaChainChance) &&
       std::ssize(child.graph.ops) < kLongestMmaChain) {
     ExtendMmaChain(rng, child.graph);

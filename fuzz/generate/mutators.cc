@@ -38,7 +38,8 @@ void ResizeOuterAxis(Rng& rng, Graph& graph) {
   if (operand.stride[axis] == 1) return;
   ChangeSize(graph, index, axis,
              rng.Chance(0.6) ? DrawTileEdge(rng) : Sketch(rng, false).Size(300),
-             rng.Pick({Tie::kSameAxis, Tie::kSameAxis, Tie::kNone}));
+             rng.Pick({ResizeScope::kSameAxis, ResizeScope::kSameAxis,
+                       ResizeScope::kNone}));
 }
 
 void MutateSize(Rng& rng, Case& child) {
@@ -49,9 +50,9 @@ void MutateSize(Rng& rng, Case& child) {
   const auto size =
       rng.Pick<int64_t>({1, old_size - 1, old_size + 1, old_size * 2,
                          old_size / 2, Sketch(rng, false).Size(300)});
-  ChangeSize(
-      child.graph, tensor, axis, std::max<int64_t>(size, 1),
-      rng.Pick({Tie::kSameAxis, Tie::kSameAxis, Tie::kSameSize, Tie::kNone}));
+  ChangeSize(child.graph, tensor, axis, std::max<int64_t>(size, 1),
+             rng.Pick({ResizeScope::kSameAxis, ResizeScope::kSameAxis,
+                       ResizeScope::kSameSize, ResizeScope::kNone}));
 }
 
 void MutateLayout(Rng& rng, Case& child) {
@@ -142,7 +143,8 @@ void RemoveOp(Rng& rng, Case& child) {
 }
 
 void MutateUsage(Rng& rng, Case& child) {
-  const bool misuses_api = std::exchange(child.graph.usage, {}).HasRehearsal();
+  const bool misuses_api =
+      std::exchange(child.graph.usage, {}).UsesThrowawayGraph();
   if (misuses_api) {
     DrawApiMisuse(rng, child.graph);
   } else if (rng.Chance(0.5)) {
@@ -159,7 +161,7 @@ void ToggleOutput(Rng& rng, Case& child) {
 }  // namespace
 
 std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
-  if (!IsFitToFuzz(parent.graph) || TargetOf(parent) == Target::kMlir)
+  if (!IsFitToFuzz(parent.graph) || LibraryOf(parent) == Library::kMlir)
     return std::nullopt;
   if (FamiliesOf(parent.graph) == "attention")
     return AttentionAtOtherSizes(rng, parent);
@@ -167,7 +169,7 @@ std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
       NotableTraitsOf(Topology(parent.graph));
   for (int attempt = 0; attempt < kMutationAttempts; ++attempt) {
     Case child{
-        .graph = parent.graph, .data = parent.data, .target = parent.target};
+        .graph = parent.graph, .data = parent.data, .library = parent.library};
     ResizeOuterAxis(rng, child.graph);
     if (IsFitToFuzz(child.graph)) {
       Graph again = child.graph;
@@ -195,12 +197,12 @@ std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
     return std::nullopt;
 
   const Case bare{
-      .graph = parent.graph, .data = parent.data, .target = parent.target};
+      .graph = parent.graph, .data = parent.data, .library = parent.library};
   const std::string unchanged = FormatCase(bare);
   for (int attempt = 0; attempt < kMutationAttempts; ++attempt) {
-    if (TargetOf(parent) == Target::kMlir) {
+    if (LibraryOf(parent) == Library::kMlir) {
       Case child = MutateMma(rng, parent);
-      if (FormatCase({child.note, child.graph, bare.data, bare.target}) ==
+      if (FormatCase({child.note, child.graph, bare.data, bare.library}) ==
           unchanged)
         continue;
       return child;

@@ -67,7 +67,7 @@ std::vector<Graph> GenerateGraphPool() {
         kFusion, kNorm, kResample, kMovement, kBlockScale, kMoe}) {
     for (int i = 0; i < kDraws; ++i) {
       Graph graph = Generate(rng, focus, /*documented=*/true).graph;
-      if (graph.usage == Usage() && !Validate(graph))
+      if (graph.usage == Usage() && !FindViolation(graph))
         pool.push_back(std::move(graph));
     }
   }
@@ -135,7 +135,7 @@ std::vector<SupportProbe> MakeProbes(const std::vector<std::string>& ops) {
           Graph graph = examples[i % examples.size()];
           SetProbeLayout(graph, op, layout);
           SetProbeType(graph, op, type, /*wide_result=*/i >= examples.size());
-          if (!Validate(graph)) probe.graphs.push_back(std::move(graph));
+          if (!FindViolation(graph)) probe.graphs.push_back(std::move(graph));
         }
       }
     }

@@ -24,7 +24,7 @@ void DrawKernelCache(Rng& rng, Graph& graph) {
     graph.usage.kernel_cache = {
         axis, rng.Pick<int64_t>({dim[axis] * 2, dim[axis] + 1, dim[axis] + 8,
                                  std::max<int64_t>(dim[axis] / 2, 1), 64})};
-    if (CacheSibling(graph)) return;
+    if (CacheWarmupGraph(graph)) return;
   }
 }
 
@@ -111,9 +111,9 @@ bool MakeOneSizeLong(Rng& rng, Graph& graph) {
     // Kernels most often put the first axis on a grid dimension of 16 bits.
     const int axis =
         rng.Chance(0.4) ? 0 : rng.Below(longer.tensors[operand].dim.size());
-    ChangeSize(
-        longer, operand, axis, size,
-        rng.Pick({Tie::kSameAxis, Tie::kSameAxis, Tie::kNone, Tie::kSameSize}));
+    ChangeSize(longer, operand, axis, size,
+               rng.Pick({ResizeScope::kSameAxis, ResizeScope::kSameAxis,
+                         ResizeScope::kNone, ResizeScope::kSameSize}));
     if (!IsFitToFuzz(longer)) continue;
     graph = std::move(longer);
     return true;

@@ -43,7 +43,7 @@ absl::StatusOr<LoggedOp> ReadNode(Json node) {
     if (!std::ranges::all_of(value, is_whole)) continue;
     for (Json& fraction : value) fraction = Json(fraction.at(0));
   }
-  return ReadLoggedOp(Log::kBackend, tag, std::move(node));
+  return ReadLoggedOp(Log::kSpec, tag, std::move(node));
 }
 
 void AddTensor(const Json& logged, Json& tensors) {

@@ -40,7 +40,7 @@ std::string FormatCaptureRecord(const CaptureRecord& record) {
     runs.push_back(run);
     runs.back()["calls"] = run.calls();
   }
-  return JsonPage({{"format", kCaptureFormat}, {"runs", runs}});
+  return IndentedJson({{"format", kCaptureFormat}, {"runs", runs}});
 }
 
 absl::StatusOr<CaptureRecord> ParseCaptureRecord(absl::string_view text) {

@@ -15,6 +15,7 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
+#include "fuzz/system/stored_file.h"
 
 namespace tensorsift {
 
@@ -41,7 +42,7 @@ absl::StatusOr<std::optional<std::string>> WithPlansOf(const Case& made,
   if (!earlier.ok())
     return CannotImport("it is not a case (", earlier.status().message(), ")");
   const bool is_as_written = FormatCase(*earlier) == text;
-  if (forgets_plans && is_as_written) earlier->ForgetProgram();
+  if (forgets_plans && is_as_written) earlier->ClearImportRecord();
   PlanNames used(earlier->used.begin(), earlier->used.end());
   const bool has_plans = std::ranges::includes(used, made.used);
   const bool has_shapes = HaveSameShapes(earlier->graph, made.graph);
@@ -66,12 +67,11 @@ std::string NewRunId() {
 absl::StatusOr<CaptureRecord> ReadRecord(const Path& folder) {
   const Path file = folder / kCaptureFile;
   if (!Exists(file)) return CaptureRecord();
-  TS_ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
-  absl::StatusOr<CaptureRecord> record = ParseCaptureRecord(text);
+  absl::StatusOr<CaptureRecord> record =
+      LoadStoredFile(file, "the record of a capture", ParseCaptureRecord);
   if (record.ok()) return record;
   return absl::InvalidArgumentError(
-      absl::StrCat(file.string(), " is not the record of a capture (",
-                   record.status().message(), "); give --out a new folder"));
+      absl::StrCat(record.status().message(), "; give --out a new folder"));
 }
 
 // Reconstructs the record of a folder that has no capture.json. Only the note

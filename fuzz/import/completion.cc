@@ -78,7 +78,7 @@ class Completer {
       TS_RETURN_IF_ERROR(InferResults(node));
       NoteGeneratedScalars(node);
     }
-    if (const MaybeViolation violation = Validate(topology_))
+    if (const MaybeViolation violation = FindViolation(topology_))
       return Invalid(*violation);
     return absl::OkStatus();
   }
@@ -119,7 +119,7 @@ class Completer {
     alone.tensors[0].output = false;
     alone.tensors[0].ragged_offset.clear();
     alone.tensors[0].ragged_multiplier = 1;
-    const MaybeViolation violation = Validate(alone);
+    const MaybeViolation violation = FindViolation(alone);
     return violation ? Invalid(*violation) : absl::OkStatus();
   }
 

@@ -81,11 +81,10 @@ class ProcessLog {
   // and only its start is given.
   void TakeLine(int64_t number, absl::string_view line, bool is_cut) {
     has_only_own_output_ = has_only_own_output_ && !IsOfCudnn(line);
-    constexpr absl::string_view kBackend = "apiLog: type=json; val=";
-    if (const size_t json = line.find(kBackend);
-        json != absl::string_view::npos) {
+    constexpr absl::string_view kSpec = "apiLog: type=json; val=";
+    if (const size_t json = line.find(kSpec); json != absl::string_view::npos) {
       TakeGraph(number,
-                absl::StripSuffix(line.substr(json + kBackend.size()), ";"),
+                absl::StripSuffix(line.substr(json + kSpec.size()), ";"),
                 is_cut, /*of_backend=*/true);
     } else if (const size_t graph = absl::StartsWith(line, "{\"")
                                         ? 0

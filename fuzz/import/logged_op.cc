@@ -245,7 +245,8 @@ absl::StatusOr<DataType> ReadLoggedType(const Json& name) {
   if (name.is_null())
     return CannotImport(
         "a type is set neither on the tensor or op nor on the graph");
-  if (const std::optional<DataType> type = TypeSpelt(name.get<std::string>()))
+  if (const std::optional<DataType> type =
+          ParseDataType(name.get<std::string>()))
     return *type;
   return CannotImport("the case format has no type ", name.dump());
 }

@@ -15,12 +15,12 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "engine/device/size_class.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/size_class.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/ops/family.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/trial.h"
 #include "fuzz/system/clock.h"
 #include "oracle/inputs.h"
@@ -40,15 +40,10 @@ enum class CompareOn : uint8_t { kHost, kGpu };
 
 // Returns the executor's checker, or null if the GPU cannot check this graph.
 // The GPU has a reference for every op but mma.
-DeviceChecker* CheckerFor(Engine& engine, const Topology& topology) {
+DeviceChecker* CheckerFor(Executor& executor, const Topology& topology) {
   return HasFamilyThat(topology, &FamilySpec::is_instruction)
              ? nullptr
-             : engine.checker();
-}
-
-bool KillsWorker(Verdict verdict) {
-  return verdict == Verdict::kCrash || verdict == Verdict::kHang ||
-         verdict == Verdict::kDeviceFault;
+             : executor.checker();
 }
 
 // Returns how many plans may share one upload of the inputs. The limit is the
@@ -78,7 +73,7 @@ std::vector<Pattern> VariedPatterns(const Topology& topology,
                                     const Case& test_case) {
   const Pattern own = test_case.data.pattern;
   if (CostOf(topology).elements > kMostElementsForExtraData) return {own};
-  std::vector<Pattern> patterns = BackendOf(test_case).patterns(topology);
+  std::vector<Pattern> patterns = LibrarySpecOf(test_case).patterns(topology);
   std::erase(patterns, own);
   patterns.insert(patterns.begin(), own);
   return patterns;
@@ -87,13 +82,13 @@ std::vector<Pattern> VariedPatterns(const Topology& topology,
 // The state of one call of ExecutePlans.
 class Execution {
  public:
-  Execution(Engine& engine, const Topology& topology, const Case& test_case,
+  Execution(Executor& executor, const Topology& topology, const Case& test_case,
             const JudgeOptions& options)
-      : engine_(engine),
+      : executor_(executor),
         topology_(topology),
         case_(test_case),
         options_(options),
-        checker_(CheckerFor(engine, topology)),
+        checker_(CheckerFor(executor, topology)),
         fits_host_(checker_ != nullptr
                        ? SizeClassOf(topology) == SizeClass::kSmall
                        : CostOf(topology).Within(kOracleLimit)) {}
@@ -106,7 +101,7 @@ class Execution {
   std::vector<PlanOutcome> Run(const GuardedPlans& planned,
                                const std::vector<int>& chosen) {
     const std::vector<PlanOffer>& offers = planned.offers;
-    if (options_.heed_warnings) warnings_ = planned.warned_of;
+    if (options_.skip_warned_data) warnings_ = planned.warning_issues;
     const size_t batch_size = fits_host_ ? BatchSize(topology_) : SIZE_MAX;
     const bool all_chosen = options_.plans.kind != PlanChoice::Kind::kFirst &&
                             options_.plans.kind != PlanChoice::Kind::kUsed;
@@ -158,13 +153,13 @@ class Execution {
     done_ = done_ || diagnosis.verdict == Verdict::kHarnessError ||
             MonotonicNow() > options_.deadline ||
             (options_.stop_at_first_finding && IsFinding(diagnosis.verdict)) ||
-            (options_.stop_at_first_death && KillsWorker(diagnosis.verdict));
+            (options_.stop_at_first_death && IsFatal(diagnosis.verdict));
     static_cast<Diagnosis&>(plan) = std::move(diagnosis);
   }
 
   // Builds the plan, and returns whether it can be run.
   bool Build(PlanOutcome& plan) {
-    const absl::StatusOr<BuiltPlan> built = engine_.Build(plan.name);
+    const absl::StatusOr<BuiltPlan> built = executor_.Build(plan.name);
     if (!built.ok()) {
       plan.numerics = kUsualNumerics;
       SetDiagnosis(
@@ -242,7 +237,7 @@ class Execution {
     // The GPU holds one reference at a time, so plans that share one run in a
     // row.
     std::ranges::sort(plans, {}, [&](const PlanOutcome* plan) {
-      return std::tuple(NotesThatMatter(topology_, plan->numerics),
+      return std::tuple(RelevantNumerics(topology_, plan->numerics),
                         plan->workspace_bytes, plan->name);
     });
     for (PlanOutcome* plan : plans) {
@@ -307,7 +302,7 @@ class Execution {
     names.reserve(batch.size());
     for (const PlanOutcome* plan : batch) names.push_back(plan->name);
     TS_ASSIGN_OR_RETURN(const std::vector<PlanResult> results,
-                        engine_.Execute(names, trial.rounds()));
+                        executor_.Execute(names, trial.rounds()));
     for (size_t i = 0; i < batch.size(); ++i)
       Record(trial.Check(batch[i]->numerics, results.at(i)), data, *batch[i]);
     return absl::OkStatus();
@@ -399,7 +394,7 @@ class Execution {
 
   DataSpec DataOf(Pattern pattern) const { return {case_.data.seed, pattern}; }
 
-  Engine& engine_;
+  Executor& executor_;
   const Topology& topology_;
   const Case& case_;
   const JudgeOptions& options_;
@@ -417,12 +412,13 @@ class Execution {
 
 }  // namespace
 
-std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
+std::vector<PlanOutcome> ExecutePlans(Executor& executor,
+                                      const Topology& topology,
                                       const Case& test_case,
                                       const GuardedPlans& planned,
                                       const std::vector<int>& chosen,
                                       const JudgeOptions& options) {
-  return Execution(engine, topology, test_case, options).Run(planned, chosen);
+  return Execution(executor, topology, test_case, options).Run(planned, chosen);
 }
 
 }  // namespace tensorsift

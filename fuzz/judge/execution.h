@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/graph/case.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/topology.h"
 #include "engine/rules/guard.h"
 #include "fuzz/judge/judge.h"
@@ -27,7 +27,8 @@ inline constexpr const char* kOnPlainBuffers =
 
 // The executor must have planned the case's graph, which must be valid.
 // `chosen` holds indices of `planned.offers`. Returns at least one outcome.
-std::vector<PlanOutcome> ExecutePlans(Engine& engine, const Topology& topology,
+std::vector<PlanOutcome> ExecutePlans(Executor& executor,
+                                      const Topology& topology,
                                       const Case& test_case,
                                       const GuardedPlans& planned,
                                       const std::vector<int>& chosen,

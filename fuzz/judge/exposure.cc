@@ -7,32 +7,32 @@
 
 namespace tensorsift {
 
-void ExposureOf::PlanOnce() {
+void ExposureFinder::PlanOnce() {
   if (!open_) return;
-  engine_ = std::exchange(open_, nullptr)();
-  if (engine_ == nullptr) return;
+  executor_ = std::exchange(open_, nullptr)();
+  if (executor_ == nullptr) return;
   const absl::StatusOr<std::vector<PlanOffer>> offers =
-      engine_->Plan(case_.graph, Route::kGraphApi);
+      executor_->Plan(case_.graph, Api::kGraphApi);
   offers_ = offers.value_or(std::vector<PlanOffer>());
   // A refusal without a GPU proves nothing, as some engines are offered only
   // with one.
   is_declined_ = offers.status().code() == kDeclined &&
-                 !engine_->environment().gpu.empty();
+                 !executor_->environment().gpu.empty();
 }
 
-const std::string& ExposureOf::DefaultPlan() {
+const std::string& ExposureFinder::DefaultPlan() {
   if (default_plan_) return *default_plan_;
   // A case that names a plan runs that plan, if cuDNN offers it.
   if (std::ranges::count(offers_, case_.run.plan, &PlanOffer::name) > 0)
     return default_plan_.emplace(case_.run.plan);
   const auto first = std::ranges::find_if(offers_, [&](const PlanOffer& offer) {
-    return engine_->environment().gpu.empty() ||
-           engine_->Build(offer.name).status().code() != kDeclined;
+    return executor_->environment().gpu.empty() ||
+           executor_->Build(offer.name).status().code() != kDeclined;
   });
   return default_plan_.emplace(first == offers_.end() ? "" : first->name);
 }
 
-Exposure ExposureOf::To(const KnownIssue& issue) {
+Exposure ExposureFinder::To(const KnownIssue& issue) {
   const auto covers = [&](const std::string& plan) {
     return !plan.empty() && issue.Covers(plan);
   };
@@ -40,7 +40,7 @@ Exposure ExposureOf::To(const KnownIssue& issue) {
   if (std::ranges::any_of(case_.used, covers) || covers(case_.run.plan))
     return Exposure::kUsed;
   if (issue.engines.empty()) return Exposure::kDefault;
-  if (issue.target != Target::kCudnn) return Exposure::kUnknown;
+  if (issue.library != Library::kCudnn) return Exposure::kUnknown;
   PlanOnce();
   if (is_declined_) return Exposure::kNotOffered;
   if (offers_.empty()) {
@@ -54,7 +54,7 @@ Exposure ExposureOf::To(const KnownIssue& issue) {
     return covers(DefaultPlan()) ? Exposure::kDefault : Exposure::kOffered;
   // Without a GPU cuDNN leaves out engines, and one of them may be the default.
   // Then only the log of this version shows that the program runs another.
-  const Environment& here = engine_->environment();
+  const Environment& here = executor_->environment();
   const bool is_logged = !case_.used.empty() &&
                          (case_.used_on.empty() || case_.used_on == here.cudnn);
   return !here.gpu.empty() || is_logged ? Exposure::kNotOffered

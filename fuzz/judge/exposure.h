@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "engine/graph/case.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/rules/known_issue.h"
 
 namespace tensorsift {
@@ -37,12 +37,12 @@ inline bool MayBeHit(Exposure exposure) {
 
 // Finds one valid case's exposure to any number of issues. The graph is planned
 // at most once, and only if an answer depends on its plans.
-class ExposureOf {
+class ExposureFinder {
  public:
   // `version` is the cuDNN release in question, if one was named. `open`
   // returns an executor for that release, or null if there is none.
-  ExposureOf(const Case& test_case, std::optional<Version> version,
-             std::function<Engine*()> open)
+  ExposureFinder(const Case& test_case, std::optional<Version> version,
+                 std::function<Executor*()> open)
       : case_(test_case), version_(version), open_(std::move(open)) {}
 
   Exposure To(const KnownIssue& issue);
@@ -54,8 +54,8 @@ class ExposureOf {
 
   const Case& case_;
   std::optional<Version> version_;
-  std::function<Engine*()> open_;  // Empty once it has been called.
-  Engine* engine_ = nullptr;
+  std::function<Executor*()> open_;  // Empty once it has been called.
+  Executor* executor_ = nullptr;
   std::vector<PlanOffer> offers_;  // Empty if the plans are not known.
   bool is_declined_ = false;  // Whether cuDNN, with a GPU, refused the graph.
   std::optional<std::string> default_plan_;

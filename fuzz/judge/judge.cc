@@ -12,8 +12,8 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
-#include "fuzz/judge/backend.h"
 #include "fuzz/judge/execution.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/signing.h"
 
 namespace tensorsift {
@@ -22,11 +22,12 @@ namespace {
 
 // Adds the chosen plans' outcomes to the planning. Plans that cannot be
 // executed here get the verdict `planned`.
-void Execute(Engine& engine, const Topology& topology, const Case& test_case,
-             const JudgeOptions& options, Planning& planning) {
+void Execute(Executor& executor, const Topology& topology,
+             const Case& test_case, const JudgeOptions& options,
+             Planning& planning) {
   std::vector<PlanOutcome>& plans = planning.outcome.plans;
-  if (planning.obstacle == nullptr && !engine.environment().gpu.empty()) {
-    std::ranges::move(ExecutePlans(engine, topology, test_case,
+  if (planning.obstacle == nullptr && !executor.environment().gpu.empty()) {
+    std::ranges::move(ExecutePlans(executor, topology, test_case,
                                    planning.planned, planning.chosen, options),
                       std::back_inserter(plans));
     return;
@@ -66,31 +67,30 @@ void NoteUsedPlansNotBuilt(const Case& test_case,
 
 // Judges the case on one library. Fails as not found when that library is not
 // available or cannot try the case.
-absl::StatusOr<Outcome> JudgeOn(const Backend& backend, Engine& engines,
+absl::StatusOr<Outcome> JudgeOn(const LibrarySpec& spec, Executor& executors,
                                 const Case& test_case,
                                 const JudgeOptions& options) {
-  TS_ASSIGN_OR_RETURN(Engine * engine, engines.For(backend.target));
+  TS_ASSIGN_OR_RETURN(Executor * executor, executors.For(spec.library));
   const Topology topology(test_case.graph);
   std::optional<Planning> planning =
-      backend.plan(*engine, topology, test_case, options);
+      spec.plan(*executor, topology, test_case, options);
   if (!planning)
     return absl::NotFoundError(
-        absl::StrCat("there is no ", backend.name,
+        absl::StrCat("there is no ", spec.name,
                      " here, and no stored kernel for this graph"));
   if (!planning->chosen.empty())
-    Execute(*engine, topology, test_case, options, *planning);
+    Execute(*executor, topology, test_case, options, *planning);
   Outcome& outcome = planning->outcome;
   outcome.offers = planning->planned.offers;
   outcome.warnings.insert(outcome.warnings.begin(),
                           planning->planned.warnings.begin(),
                           planning->planned.warnings.end());
-  if (!Validate(topology))
+  if (!FindViolation(topology))
     outcome.documented =
-        backend.support(topology, engine->environment().platform())
-            .documented();
-  NoteUsedPlansNotBuilt(test_case, engine->environment(), outcome);
+        spec.support(topology, executor->environment().platform()).documented();
+  NoteUsedPlansNotBuilt(test_case, executor->environment(), outcome);
   if (!outcome.plans.empty()) {
-    Sum(topology, test_case.data.pattern, outcome);
+    SummarizePlans(topology, test_case.data.pattern, outcome);
   } else if (IsFinding(outcome.verdict)) {
     outcome.signature =
         SignatureOf(topology, test_case.data.pattern, outcome, {});
@@ -102,33 +102,32 @@ absl::StatusOr<Outcome> JudgeOn(const Backend& backend, Engine& engines,
 
 // The recursion is one level deep, as a case in `before` has no `before`
 // itself. NOLINTNEXTLINE(misc-no-recursion)
-Outcome Judge(Engine& engine, const Case& test_case,
+Outcome Judge(Executor& executor, const Case& test_case,
               const JudgeOptions& options) {
   for (const Case& earlier : test_case.run.before) {
     // Earlier cases run with a campaign's options. Their verdicts are ignored,
     // as only the state that they leave in the worker matters.
-    Outcome outcome = Judge(engine, earlier,
+    Outcome outcome = Judge(executor, earlier,
                             {.plans = {PlanChoice::Kind::kSample},
                              .guard = options.guard,
                              .vary_data = true,
                              .retry_faults_on_plain_buffers = false});
     if (outcome.verdict == Verdict::kHarnessError) return outcome;
   }
-  const Backend& backend = BackendOf(test_case);
-  absl::StatusOr<Outcome> outcome =
-      JudgeOn(backend, engine, test_case, options);
+  const LibrarySpec& spec = LibrarySpecOf(test_case);
+  absl::StatusOr<Outcome> outcome = JudgeOn(spec, executor, test_case, options);
   if (outcome.ok()) return *std::move(outcome);
-  if (&backend == &CudnnBackend())
+  if (&spec == &CudnnSpec())
     return {{Verdict::kUnsupported,
              "the case is for cuDNN, and this engine is not cuDNN's"}};
   const std::string lacking(outcome.status().message());
-  if (test_case.target || !absl::IsNotFound(outcome.status()))
+  if (test_case.library || !absl::IsNotFound(outcome.status()))
     return {{Verdict::kHarnessError,
-             absl::StrCat("the case is for the target ", Name(backend.target),
+             absl::StrCat("the case is for the target ", Name(spec.library),
                           ", and ", lacking)}};
   // Without MLIR, an mma case that names no library runs on cuDNN, as a matmul
   // and an add.
-  outcome = JudgeOn(CudnnBackend(), engine, test_case, options);
+  outcome = JudgeOn(CudnnSpec(), executor, test_case, options);
   if (!outcome.ok()) return {{Verdict::kUnsupported, lacking}};
   absl::StrAppend(
       &outcome->reason,
@@ -137,13 +136,13 @@ Outcome Judge(Engine& engine, const Case& test_case,
   return *std::move(outcome);
 }
 
-const Backend& BackendOf(const Case& test_case) {
-  return BackendOf(TargetOf(test_case));
+const LibrarySpec& LibrarySpecOf(const Case& test_case) {
+  return LibrarySpecOf(LibraryOf(test_case));
 }
 
-const Backend& BackendOf(const std::vector<std::string>& plans) {
-  return !plans.empty() && IsMlirStage(plans.front()) ? MlirBackend()
-                                                      : CudnnBackend();
+const LibrarySpec& LibrarySpecOf(const std::vector<std::string>& plans) {
+  return !plans.empty() && IsMlirStage(plans.front()) ? MlirSpec()
+                                                      : CudnnSpec();
 }
 
 }  // namespace tensorsift

@@ -8,7 +8,7 @@
 #include <absl/time/time.h>
 
 #include "engine/graph/case.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/rules/known_issue.h"
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/plan_choice.h"
@@ -30,7 +30,7 @@ struct JudgeOptions {
   bool stop_at_first_death = false;
   // Does not run a plan on data that the guard warns may trigger a known issue
   // in that plan.
-  bool heed_warnings = false;
+  bool skip_warned_data = false;
   // Called after each plan's first run with the share of the case that is done,
   // from 0 to 1. May be empty.
   std::function<void(double)> on_progress;
@@ -40,7 +40,7 @@ struct JudgeOptions {
 
 // Plans, runs and checks a case. An invalid graph is only planned, to see
 // whether the library refuses it.
-Outcome Judge(Engine& engine, const Case& test_case,
+Outcome Judge(Executor& executor, const Case& test_case,
               const JudgeOptions& options);
 
 }  // namespace tensorsift

@@ -10,7 +10,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/ops/mma_instruction.h"
 
 namespace tensorsift {
@@ -52,7 +52,7 @@ bool FailAlike(const Diagnosis& a, const Diagnosis& b) {
          a.site == b.site;
 }
 
-bool IsSlight(const Diagnosis& diagnosis) {
+bool IsSlightMismatch(const Diagnosis& diagnosis) {
   constexpr double kShare = 1.0 / 64;
   const std::vector<WrongElement>& wrong = diagnosis.wrong.first;
   return diagnosis.verdict == Verdict::kMismatch && !wrong.empty() &&
@@ -90,8 +90,8 @@ std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome) {
     failure.failing.run.plan = plan.name;
     // This mma case ran on cuDNN for lack of MLIR. Naming cuDNN makes it
     // reproduce on a host that has MLIR too.
-    if (TargetOf(test_case) == Target::kMlir && !IsMlirStage(plan.name))
-      failure.failing.target = Target::kCudnn;
+    if (LibraryOf(test_case) == Library::kMlir && !IsMlirStage(plan.name))
+      failure.failing.library = Library::kCudnn;
   }
   if (failures.empty() && IsFinding(outcome.verdict))
     failures.push_back(

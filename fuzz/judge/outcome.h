@@ -47,17 +47,13 @@ struct Diagnosis {
   static Diagnosis Of(const absl::Status& status, Verdict declined);
 };
 
-// Returns whether `a` comes before `b` in Verdict's order from worst to
-// mildest.
-inline bool IsWorse(Verdict a, Verdict b) { return a < b; }
-
 // Returns whether both are findings of the same kind and have the same site. A
 // device fault, an out-of-bounds access and a mismatch count as one kind.
 bool FailAlike(const Diagnosis& a, const Diagnosis& b);
 
 // Returns whether this is a mismatch whose listed elements are all so near
 // their expected values that rounding may be the cause.
-bool IsSlight(const Diagnosis& diagnosis);
+bool IsSlightMismatch(const Diagnosis& diagnosis);
 
 // The diagnosis of one plan, with what else was learnt by building and running
 // it.

@@ -93,7 +93,7 @@ std::vector<RoundSetup> RoundsOf(const RunSpec& run) {
 }
 
 bool MustRepeatBits(const Graph& graph, const Numerics& numerics) {
-  return !numerics.nondeterministic && !WaivesDeterminism(graph);
+  return !numerics.nondeterministic && !PermitsNondeterminism(graph);
 }
 
 void PlanCheck::AddRound(const Topology& topology, const RoundSetup& round,

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/topology.h"
 #include "fuzz/judge/outcome.h"
 #include "oracle/compare.h"

@@ -105,8 +105,8 @@ std::vector<int> ChooseSample(const std::vector<PlanOffer>& offers,
   };
   const auto due = std::ranges::find_if(shuffled, [&](int index) {
     return has_cheap_plans && offers[index].runtime_compiled &&
-           choice.is_owed_a_turn &&
-           choice.is_owed_a_turn(EngineOf(offers[index].name));
+           choice.needs_compiled_plan &&
+           choice.needs_compiled_plan(EngineOf(offers[index].name));
   });
   if (due != shuffled.end()) {
     compiled = 1;

@@ -41,7 +41,7 @@ struct PlanChoice {
   std::function<bool(const std::string&)> is_untried;
   // The sample compiles one plan of an engine for which this is true, even when
   // there are enough precompiled plans.
-  std::function<bool(absl::string_view engine)> is_owed_a_turn;
+  std::function<bool(absl::string_view engine)> needs_compiled_plan;
   // The sample leaves out the engines for which this is true.
   std::function<bool(absl::string_view engine)> is_avoided;
   // Further run-time compiled plans for kEngines to run, if they are offered.

@@ -8,7 +8,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 
 namespace tensorsift {
 
@@ -29,14 +29,14 @@ void SignPlans(const Topology& topology, std::vector<PlanOutcome>& plans) {
 
 }  // namespace
 
-bool IsAFunction(const Signature& signature) {
+bool IsCrashInFunction(const Signature& signature) {
   return absl::StrContains(signature.site, "::");
 }
 
 Signature SignatureOf(const Topology& topology, Pattern data,
                       const Diagnosis& diagnosis,
                       const std::vector<std::string>& engines) {
-  const Backend& backend = BackendOf(engines);
+  const LibrarySpec& spec = LibrarySpecOf(engines);
   Signature signature{.kind = IsWrongKernel(diagnosis.verdict)
                                   ? Verdict::kMismatch
                                   : diagnosis.verdict};
@@ -45,33 +45,33 @@ Signature SignatureOf(const Topology& topology, Pattern data,
     // A function's name identifies a crash by itself. A shared library or a
     // compiler's process holds many bugs, so there the graph's traits are
     // added.
-    if (IsAFunction(signature) ||
-        (backend.has_heuristics && !diagnosis.site.starts_with("lib")))
-      return signature.Printed();
+    if (IsCrashInFunction(signature) ||
+        (spec.has_heuristics && !diagnosis.site.starts_with("lib")))
+      return signature.WithGeneratedText();
     // A crash on a damaged serialized form is due to the damage, whichever
     // graph was serialized.
     if (const Serialized damage = topology.graph().usage.damage;
         damage != Serialized::kNone && engines.empty()) {
       signature.traits = {TraitNamed(absl::StrCat("damage:", Name(damage)))};
-      return signature.Printed();
+      return signature.WithGeneratedText();
     }
   } else if (engines.size() == 1) {
     signature.engine = engines.front();
   } else {
     signature.has_several_engines = !engines.empty();
   }
-  signature.target = backend.target;
+  signature.library = spec.library;
   for (Family family : AllValues<Family>()) {
     if (topology.Has(family)) signature.families.push_back(family);
   }
   std::ranges::sort(signature.families, {}, Name<Family>);
   signature.traits =
-      backend.traits(topology, diagnosis.verdict,
-                     engines.empty() ? std::nullopt : std::optional(data));
-  return signature.Printed();
+      spec.traits(topology, diagnosis.verdict,
+                  engines.empty() ? std::nullopt : std::optional(data));
+  return signature.WithGeneratedText();
 }
 
-void Sum(const Topology& topology, Pattern asked, Outcome& outcome) {
+void SummarizePlans(const Topology& topology, Pattern asked, Outcome& outcome) {
   SignPlans(topology, outcome.plans);
   const PlanOutcome& worst =
       *std::ranges::min_element(outcome.plans, IsWorse, &PlanOutcome::verdict);

@@ -14,7 +14,7 @@ namespace tensorsift {
 
 // Returns whether the signature is that of a crash in a named C++ function.
 // Such a signature says nothing about the graph.
-bool IsAFunction(const Signature& signature);
+bool IsCrashInFunction(const Signature& signature);
 
 // Returns a failure's signature. `engines` lists the engines that fail in this
 // way, and is empty when planning itself fails.
@@ -25,7 +25,7 @@ Signature SignatureOf(const Topology& topology, Pattern data,
 // Gives each failing plan its signature, and the outcome the diagnosis of its
 // worst plan. There must be at least one plan. `asked` is the case's own data
 // pattern.
-void Sum(const Topology& topology, Pattern asked, Outcome& outcome);
+void SummarizePlans(const Topology& topology, Pattern asked, Outcome& outcome);
 
 }  // namespace tensorsift
 

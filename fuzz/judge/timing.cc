@@ -10,7 +10,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/plan_check.h"
 
 namespace tensorsift {
@@ -26,15 +26,14 @@ struct PlanSamples {
 
 absl::Status Build(const Case& test_case, const PlansToTime& library) {
   if (library.plans.empty()) return absl::OkStatus();
-  if (library.engine->checker() == nullptr ||
-      !BackendOf(test_case).has_heuristics)
+  if (library.executor->checker() == nullptr ||
+      !LibrarySpecOf(test_case).has_heuristics)
     return absl::UnimplementedError("only cuDNN's plans are timed, on a GPU");
-  const Route route = library.plans.front() == kTransformPlan
-                          ? Route::kTransform
-                          : Route::kGraphApi;
-  TS_RETURN_IF_ERROR(library.engine->Plan(test_case.graph, route).status());
+  const Api api = library.plans.front() == kTransformPlan ? Api::kTransform
+                                                          : Api::kGraphApi;
+  TS_RETURN_IF_ERROR(library.executor->Plan(test_case.graph, api).status());
   for (const std::string& plan : library.plans)
-    TS_RETURN_IF_ERROR(library.engine->Build(plan).status());
+    TS_RETURN_IF_ERROR(library.executor->Build(plan).status());
   return absl::OkStatus();
 }
 
@@ -117,7 +116,7 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
         continue;
       TS_ASSIGN_OR_RETURN(
           const double sample,
-          timer.Time(*libraries[series.library].engine->checker(),
+          timer.Time(*libraries[series.library].executor->checker(),
                      series.plan));
       series.samples.push_back(sample);
     }

@@ -12,7 +12,7 @@
 #include <absl/status/statusor.h>
 
 #include "engine/graph/case.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 
 namespace tensorsift {
 
@@ -31,7 +31,7 @@ std::string FormatTime(double microseconds);
 
 // The plans to time on one release of cuDNN.
 struct PlansToTime {
-  Engine* engine;
+  Executor* executor;
   std::vector<std::string> plans;  // Each must have run without a failure.
 };
 

@@ -56,7 +56,7 @@ std::vector<BufferImage> HostTrial::InitialImages(const RoundSetup& setup) {
 }
 
 HostTrial::Expectation& HostTrial::ExpectationFor(const Numerics& numerics) {
-  const Numerics key = NotesThatMatter(*topology_, numerics);
+  const Numerics key = RelevantNumerics(*topology_, numerics);
   const auto [entry, is_new] = expectations_.try_emplace(key);
   Expectation& expected = entry->second;
   if (is_new) {
@@ -71,7 +71,7 @@ HostTrial::Expectation& HostTrial::ExpectationFor(const Numerics& numerics) {
 }
 
 void HostTrial::AdoptDropoutMasks(const RoundResult& result) {
-  for (const Tensor* tensor : DrawnOutputs(*topology_)) {
+  for (const Tensor* tensor : RandomOutputs(*topology_)) {
     const auto map = std::ranges::find(
         output_maps_, tensor, [](const ImageMap& of) { return &of.tensor(); });
     const std::string& image = result.outputs.at(map - output_maps_.begin());

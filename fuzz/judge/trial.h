@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/graph/case.h"
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/topology.h"
 #include "fuzz/judge/plan_check.h"
 #include "oracle/image.h"

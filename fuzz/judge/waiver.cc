@@ -7,7 +7,7 @@
 #include <set>
 
 #include "engine/graph/validator.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 
 namespace tensorsift {
 
@@ -31,7 +31,7 @@ const KnownIssue* FindWaiver(const Graph& graph, const Diagnosis& diagnosis,
                              const KnownIssues& live_issues,
                              const std::vector<std::string>& failing_plans) {
   const Topology topology(graph);
-  const bool valid = !Validate(topology);
+  const bool valid = !FindViolation(topology);
   // `engine` is empty for a failure of planning.
   const auto waives = [&](const KnownIssue& issue, absl::string_view engine) {
     if (!issue.engines.empty() && !engine.empty() && !issue.Covers(engine))
@@ -39,21 +39,21 @@ const KnownIssue* FindWaiver(const Graph& graph, const Diagnosis& diagnosis,
     Signature alone = diagnosis.signature;
     if (std::exchange(alone.has_several_engines, false))
       alone.engine = std::string(engine);
-    const Backend& backend = BackendOf(issue.target);
+    const LibrarySpec& spec = LibrarySpecOf(issue.library);
     const auto was_seen = [&](const Observation& observation) {
-      return observation.*backend.observed_version ==
-                 ParseVersion(environment.*backend.version) &&
+      return observation.*spec.observed_version ==
+                 ParseVersion(environment.*spec.version) &&
              std::ranges::count(observation.verdicts, Name(diagnosis.verdict)) >
                  0 &&
              (observation.cause.Explains(diagnosis.signature) ||
-              observation.cause.Explains(alone.Printed()));
+              observation.cause.Explains(alone.WithGeneratedText()));
     };
     // An invalid graph has no traits for an issue's rule to match, so its
     // signature alone decides.
     return std::ranges::any_of(issue.seen, was_seen) &&
-           (!valid ||
-            std::ranges::count(IssuesOf(topology, live_issues, issue.target),
-                               &issue) > 0);
+           (!valid || std::ranges::count(
+                          IssuesMatching(topology, live_issues, issue.library),
+                          &issue) > 0);
   };
   const KnownIssue* first = nullptr;
   for (const std::string& engine : EnginesToWaive(diagnosis, failing_plans)) {

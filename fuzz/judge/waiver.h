@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/rules/known_issue.h"
 #include "fuzz/judge/outcome.h"
 

@@ -22,10 +22,11 @@
 namespace tensorsift {
 namespace {
 
-absl::Status CheckSameLibraries(const Store& first, const Store& other) {
+absl::Status CheckSameLibraries(const CampaignStore& first,
+                                const CampaignStore& other) {
   const Environment& a = first.environment();
   const Environment& b = other.environment();
-  if (a.HasCudnnOf(b) && a.mlir == b.mlir) return absl::OkStatus();
+  if (a.HasSameCudnnAs(b) && a.mlir == b.mlir) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       first.folder().string(), " ran on ", Describe(a), ", and ",
       other.folder().string(), " on ", Describe(b), "; they cannot be merged"));
@@ -34,19 +35,22 @@ absl::Status CheckSameLibraries(const Store& first, const Store& other) {
 // Writes the campaign into a scratch folder and renames that to `out` last, so
 // that a merge which is cut short cannot look like a whole one. If two merges
 // write to one folder, the second rename fails.
-absl::StatusOr<Store> WriteCampaign(std::vector<Store>& parts,
-                                    bool is_unfinished, const Path& out) {
+absl::StatusOr<CampaignStore> WriteCampaign(std::vector<CampaignStore>& parts,
+                                            bool is_unfinished,
+                                            const Path& out) {
   const Path folder = FollowLinks((out / "").parent_path());
   const Path parent = std::filesystem::absolute(folder).parent_path();
   TS_RETURN_IF_ERROR(MakeFolder(parent));
   const ScratchFolder scratch(parent);
   const Path partial = scratch.path() / "merged";
-  TS_ASSIGN_OR_RETURN(Store merged,
-                      Store::Open(partial, parts.front().environment()));
+  TS_ASSIGN_OR_RETURN(
+      CampaignStore merged,
+      CampaignStore::Open(partial, parts.front().environment()));
   merged.set_unfinished(is_unfinished);
   TS_RETURN_IF_ERROR(MergeCampaigns(parts, merged));
   PrintWarnings(merged.warnings());
-  TS_RETURN_IF_ERROR(WriteFile(partial / kPageName, RenderPage(merged)));
+  TS_RETURN_IF_ERROR(
+      WriteFile(partial / kCampaignPageFile, RenderCampaignPage(merged)));
   TS_RETURN_IF_ERROR(merged.Rename(folder));
   return merged;
 }
@@ -60,7 +64,7 @@ bool HoldsSomethingElse(const Path& folder) {
 }
 
 // Records whatever keeps one task's campaign from counting as complete.
-void RecordProblemsOf(const Store& part, MergedCampaign& merged) {
+void RecordProblemsOf(const CampaignStore& part, MergedCampaign& merged) {
   const Tally& tally = part.tally();
   const int64_t checked =
       part.environment().gpu.empty() ? tally.cases : tally.plan_runs;
@@ -82,15 +86,15 @@ void RecordProblemsOf(const Store& part, MergedCampaign& merged) {
   }
 }
 
-absl::StatusOr<Store> MergeParts(const MergeConfig& config,
-                                 MergedCampaign& merged) {
-  std::vector<Store> parts;
+absl::StatusOr<CampaignStore> MergeParts(const MergeConfig& config,
+                                         MergedCampaign& merged) {
+  std::vector<CampaignStore> parts;
   for (const Path& folder : config.folders) {
     if (HoldsSomethingElse(folder)) {
       merged.not_checked.emplace_back(folder, "it is not a campaign's folder");
       continue;
     }
-    absl::StatusOr<Store> part = Store::Read(folder);
+    absl::StatusOr<CampaignStore> part = CampaignStore::Read(folder);
     if (!part.ok()) {
       merged.errors.push_back(part.status());
       continue;

@@ -38,7 +38,8 @@ struct MergedGate {
 MergedGate MergeGateFolders(const MergeConfig& config);
 
 struct MergedCampaign {
-  absl::StatusOr<Store> store;  // The campaign that was written to `out`.
+  absl::StatusOr<CampaignStore>
+      store;  // The campaign that was written to `out`.
   // Tasks that could not be read, checked nothing or had harness errors.
   std::vector<absl::Status> errors;
   // Folders of tasks and findings whose results are missing or incomplete, each

@@ -137,7 +137,7 @@ std::vector<std::string> NeededTraits(
 std::string ExplainInWords(const Failure& failure,
                            const std::vector<Neighbour>& neighbours) {
   const Topology topology(failure.failing.graph);
-  if (const MaybeViolation violation = Validate(topology))
+  if (const MaybeViolation violation = FindViolation(topology))
     return absl::StrCat("The graph breaks the rule ", violation->ToString(),
                         ".");
   const std::vector<std::string> notable = NotableTraitsOf(topology);

@@ -55,7 +55,7 @@ Outcome Prober::Run(const Case& test_case, const PlanChoice& plans,
 }
 
 Outcome Prober::RunFresh(const Case& test_case, const PlanChoice& plans) {
-  if (worker_ != nullptr) worker_->Retire();
+  if (worker_ != nullptr) worker_->RestartOnNextCall();
   return Run(test_case, plans);
 }
 

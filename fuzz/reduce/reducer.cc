@@ -11,7 +11,7 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/reduce/trigger.h"
 #include "fuzz/system/clock.h"
 #include "oracle/random.h"
@@ -32,7 +32,7 @@ std::vector<std::string> MissingTraits(
 }
 
 ReductionStrategy ReductionStrategyFor(const Failure& failure) {
-  if (BackendOf(failure).target == Target::kMlir)
+  if (LibrarySpecOf(failure).library == Library::kMlir)
     return MlirReductionStrategy();
   return {{SimplifyUsage, DropOps, SimplifyData, SimplifyLayouts, SimplifyOps,
            SimplifyLengths, SimplifyTypes, SimplifyRank},
@@ -82,7 +82,7 @@ PlanChoice PlansLike(const Failure& failure) {
 
 bool ShowsBugIsGone(const Outcome& outcome, const Failure& failure) {
   return outcome.verdict == Verdict::kPass ||
-         (!BackendOf(failure).has_heuristics &&
+         (!LibrarySpecOf(failure).has_heuristics &&
           outcome.verdict == Verdict::kPlanned) ||
          (FailsInPlanning(failure) &&
           (outcome.verdict == Verdict::kPlanned ||
@@ -172,8 +172,8 @@ void Reducer::ReportProgress() const {
 bool Reducer::IsWorthTrying(const Case& candidate) const {
   const Topology now(failure_.failing.graph);
   const Topology next(candidate.graph);
-  const MaybeViolation violation_now = Validate(now);
-  const MaybeViolation violation_next = Validate(next);
+  const MaybeViolation violation_now = FindViolation(now);
+  const MaybeViolation violation_next = FindViolation(next);
   if (const auto library_filter =
           ReductionStrategyFor(failure_).is_worth_trying) {
     if (const auto answer = library_filter(failure_, candidate.graph))
@@ -184,7 +184,7 @@ bool Reducer::IsWorthTrying(const Case& candidate) const {
   // finding.
   if (violation_next)
     return violation_now && violation_now->rule == violation_next->rule &&
-           violation_next->visible_to_engine;
+           violation_next->visible_to_library;
   if (violation_now) return failure_.diagnosis.verdict == Verdict::kCrash;
   if (MayNeverFinish(next) && !MayNeverFinish(now)) return false;
   // Unusual strides on a further operand could lead the reduction to another
@@ -222,7 +222,7 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
     return true;
   }
   const Topology now(failure_.failing.graph);
-  if (ShowsBugIsGone(outcome, failure_) && !Validate(now)) {
+  if (ShowsBugIsGone(outcome, failure_) && !FindViolation(now)) {
     Neighbour& neighbour = neighbours_.emplace_back(Neighbour{
         candidate,
         MissingTraits(TraitsOf(now), TraitsOf(Topology(candidate.graph)))});

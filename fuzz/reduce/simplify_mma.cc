@@ -69,7 +69,7 @@ Candidates SimplifyMma(const Case& test_case) {
   Candidates candidates;
   for (size_t i = 0; i < test_case.graph.ops.size(); ++i)
     AddRepairs(test_case, i, candidates);
-  if (!Validate(test_case.graph) && test_case.graph.ops.size() == 1)
+  if (!FindViolation(test_case.graph) && test_case.graph.ops.size() == 1)
     AddPlainerMmas(test_case, candidates);
   return candidates;
 }
@@ -78,7 +78,7 @@ std::optional<bool> IsWorthTrying(const Failure& failure,
                                   const Graph& candidate) {
   const Topology now(failure.failing.graph);
   const Topology next(candidate);
-  if (Validate(next)) {
+  if (FindViolation(next)) {
     const std::optional<FlawedMma> flawed_now = FindMmaFlaw(now);
     const std::optional<FlawedMma> flawed_next = FindMmaFlaw(next);
     return flawed_now && flawed_next &&
@@ -88,7 +88,7 @@ std::optional<bool> IsWorthTrying(const Failure& failure,
   // MLIR lowers each operand type separately, so a change to another type than
   // f16 could lead to another bug.
   const DataType operands = next.nodes().front().in[0]->type;
-  if (!Validate(now) && operands != DataType::kF16 &&
+  if (!FindViolation(now) && operands != DataType::kF16 &&
       candidate.ops.size() == now.nodes().size() &&
       operands != now.nodes().front().in[0]->type)
     return false;

@@ -46,7 +46,7 @@ void DropAttribute(Graph& graph, Op& op, const std::string& name) {
 // may take a thousand times as long.
 bool IsMuchCostlier(const Graph& candidate, const Graph& graph) {
   constexpr Demand kSlight = {.bytes = 0x1p30, .multiplications = 0x1p36};
-  if (!IsLarge(candidate) || Validate(graph)) return false;
+  if (!IsLarge(candidate) || FindViolation(graph)) return false;
   const Demand before = DemandOf(Topology(graph));
   const Demand after = DemandOf(Topology(candidate));
   return after.bytes > 2 * before.bytes + kSlight.bytes ||
@@ -58,7 +58,7 @@ bool IsMuchCostlier(const Graph& candidate, const Graph& graph) {
 
 Candidates DropOps(const Case& test_case) {
   const auto count = static_cast<int>(test_case.graph.ops.size());
-  const bool valid = !Validate(test_case.graph);
+  const bool valid = !FindViolation(test_case.graph);
   Candidates candidates;
   // Cutting ever shorter runs of ops from both ends takes few tries to find a
   // limit on the graph's length, or a single bad op.
@@ -81,7 +81,7 @@ Candidates DropOps(const Case& test_case) {
 
 Candidates SimplifyOps(const Case& test_case) {
   Candidates candidates;
-  if (Validate(test_case.graph)) return candidates;
+  if (FindViolation(test_case.graph)) return candidates;
   for (Family family : FamiliesIn(Topology(test_case.graph))) {
     for (OpEdit edit : FamilyOf(family).simplifications) {
       ForOps(
@@ -139,7 +139,7 @@ Candidates SimplifyTypes(const Case& test_case) {
   if (heads) {
     retype(
         [](const Tensor& tensor) {
-          return IsHalfWidth(tensor.type) && !tensor.dim.empty() &&
+          return Is16BitFloat(tensor.type) && !tensor.dim.empty() &&
                  tensor.dim.back() == 1;
         },
         DataType::kF32);

@@ -213,7 +213,8 @@ Candidates SimplifyLayouts(const Case& test_case) {
 Candidates SimplifyRank(const Case& test_case) {
   Candidates candidates;
   const Topology topology(test_case.graph);
-  if (Validate(topology) || !HasSaneTensors(test_case.graph)) return candidates;
+  if (FindViolation(topology) || !HasSaneTensors(test_case.graph))
+    return candidates;
   const int rank = test_case.graph.tensors.front().rank();
   if (!AllTensorsHaveRank(test_case.graph, rank)) return candidates;
   if (HasFamilyThat(topology, &FamilySpec::has_fixed_rank)) return candidates;
@@ -254,10 +255,10 @@ Candidates ShrinkSizes(const Case& test_case) {
       for (int64_t size : sizes) {
         if (size < 1 || size >= old_size) continue;
         ChangeSize(candidates.emplace_back(test_case).graph, tensor, axis, size,
-                   Tie::kSameAxis);
-        if (Validate(candidates.back().graph))
+                   ResizeScope::kSameAxis);
+        if (FindViolation(candidates.back().graph))
           ChangeSize(candidates.emplace_back(test_case).graph, tensor, axis,
-                     size, Tie::kSameSize);
+                     size, ResizeScope::kSameSize);
       }
     }
   }

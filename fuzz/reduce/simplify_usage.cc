@@ -46,7 +46,7 @@ Candidates SimplifyUsage(const Case& test_case) {
 
 Candidates SimplifyLengths(const Case& test_case) {
   Candidates candidates;
-  if (Validate(test_case.graph)) return candidates;
+  if (FindViolation(test_case.graph)) return candidates;
   for (size_t i = 0; i < test_case.graph.tensors.size(); ++i) {
     const Tensor& lengths = test_case.graph.tensors[i];
     if (lengths.values.empty() || !HoldsLengths(test_case.graph, lengths))

@@ -71,7 +71,8 @@ Candidates RounderSizes(const Case& test_case) {
       if (!tried.emplace(axis, size).second) continue;
       for (int64_t step : {2, 16, 128}) {
         if (size % step == 0) continue;
-        for (Tie tie : {Tie::kNone, Tie::kSameAxis, Tie::kSameSize}) {
+        for (ResizeScope tie : {ResizeScope::kNone, ResizeScope::kSameAxis,
+                                ResizeScope::kSameSize}) {
           ChangeSize(candidates.emplace_back(test_case).graph, tensor, axis,
                      size + step - size % step, tie);
         }
@@ -180,7 +181,7 @@ std::vector<ControlCase> WithoutTrigger(const Case& test_case,
         ShrinkSizes, RounderSizes}) {
     for (Case& candidate : step(test_case)) {
       const Topology next(candidate.graph);
-      if (Validate(next) || MainOpOf(next) != main_op ||
+      if (FindViolation(next) || MainOpOf(next) != main_op ||
           MeetsConditionOf(next, issue) || MayNeverFinish(next))
         continue;
       const Cost next_cost = CostOf(next);
@@ -227,7 +228,7 @@ std::vector<ControlCase> WithoutTriggerInTwoEdits(const Case& test_case,
     for (const Case& first : step(test_case)) {
       for (Case& second : step(first)) {
         const Topology next(second.graph);
-        if (!Validate(next) && MainOpOf(next) == main_op &&
+        if (!FindViolation(next) && MainOpOf(next) == main_op &&
             !MayNeverFinish(next) &&
             (IsDocumented(next) > documented ||
              !MeetsConditionOf(next, issue)) &&

@@ -7,24 +7,26 @@
 
 namespace tensorsift {
 
-std::optional<size_t> NextToTry(const std::vector<Behaviour>& releases) {
-  const bool has_failure = std::ranges::count(releases, Behaviour::kFails) > 0;
+std::optional<size_t> NextReleaseToTry(
+    const std::vector<ReleaseResult>& releases) {
+  const bool has_failure =
+      std::ranges::count(releases, ReleaseResult::kFails) > 0;
   // The longest run of untried releases that may hide a start or end of
   // failure.
   std::vector<size_t> widest;
   // The untried releases since the last one that failed, passed or declined.
   std::vector<size_t> untried;
-  std::optional<Behaviour> last;
+  std::optional<ReleaseResult> last;
   for (size_t i = 0; i < releases.size(); ++i) {
-    if (releases[i] == Behaviour::kUntestable) continue;
-    if (releases[i] == Behaviour::kUntried) {
+    if (releases[i] == ReleaseResult::kUntestable) continue;
+    if (releases[i] == ReleaseResult::kUntried) {
       if (!last) return i;
       untried.push_back(i);
       continue;
     }
     const bool borders_failure =
         last != releases[i] &&
-        (last == Behaviour::kFails || releases[i] == Behaviour::kFails);
+        (last == ReleaseResult::kFails || releases[i] == ReleaseResult::kFails);
     if ((borders_failure || !has_failure) && untried.size() > widest.size())
       widest = untried;
     untried.clear();

@@ -12,7 +12,7 @@
 namespace tensorsift {
 
 // What a case does on one release.
-enum class Behaviour : uint8_t {
+enum class ReleaseResult : uint8_t {
   kUntried,
   kUntestable,  // The release did not run here, or gave no clear verdict.
   kFails,
@@ -24,7 +24,8 @@ enum class Behaviour : uint8_t {
 // release from oldest to newest. Returns nothing once every start and end of a
 // failure lies between two adjacent releases, or has only untestable releases
 // in between. As long as no failure has been found, every release is tried.
-std::optional<size_t> NextToTry(const std::vector<Behaviour>& releases);
+std::optional<size_t> NextReleaseToTry(
+    const std::vector<ReleaseResult>& releases);
 
 }  // namespace tensorsift
 

@@ -17,12 +17,12 @@
 namespace tensorsift {
 namespace {
 
-Behaviour BehaviourOf(Verdict verdict, bool has_gpu) {
-  if (IsFinding(verdict)) return Behaviour::kFails;
-  if (verdict >= Verdict::kUnsupported) return Behaviour::kDeclined;
+ReleaseResult BehaviourOf(Verdict verdict, bool has_gpu) {
+  if (IsFinding(verdict)) return ReleaseResult::kFails;
+  if (IsDeclined(verdict)) return ReleaseResult::kDeclined;
   return verdict == (has_gpu ? Verdict::kPass : Verdict::kPlanned)
-             ? Behaviour::kPasses
-             : Behaviour::kUntestable;
+             ? ReleaseResult::kPasses
+             : ReleaseResult::kUntestable;
 }
 
 absl::StatusOr<CudnnRelease> ParseRangeEnd(const std::string& name) {
@@ -47,13 +47,13 @@ BisectResult FindBoundaries(std::vector<ReleaseTrial> trials) {
   BisectResult result{std::move(trials)};
   const ReleaseTrial* last = nullptr;
   for (const ReleaseTrial& trial : result.trials) {
-    if (trial.behaviour == Behaviour::kUntestable) continue;
-    const bool fails = trial.behaviour == Behaviour::kFails;
+    if (trial.behaviour == ReleaseResult::kUntestable) continue;
+    const bool fails = trial.behaviour == ReleaseResult::kFails;
     if (last != nullptr && fails != result.fails_on_last)
       result.boundaries.push_back(
           {trial.release, last->release, fails, trial.outcome.verdict,
            !fails && LacksFailingEngines(last->outcome, trial.outcome)});
-    if (trial.behaviour != Behaviour::kDeclined) result.is_checked = true;
+    if (trial.behaviour != ReleaseResult::kDeclined) result.is_checked = true;
     result.fails_on_last = fails;
     last = &trial;
   }
@@ -76,8 +76,9 @@ absl::Status Bisector::ListReleases() {
   from.jit = to.jit = from.jit || to.jit;
   cached_ = CachedReleases();
   std::set<CudnnRelease> known(cached_.begin(), cached_.end());
-  const absl::StatusOr<Catalogue> published = PublishedReleases(to.jit);
-  published_ = published.value_or(Catalogue());
+  const absl::StatusOr<PublishedReleaseMap> published =
+      PublishedReleases(to.jit);
+  published_ = published.value_or(PublishedReleaseMap());
   for (const auto& [release, package] : published_) known.insert(release);
   for (const CudnnRelease& release : known) {
     if (release.jit == to.jit &&
@@ -98,7 +99,7 @@ absl::Status Bisector::ListReleases() {
 absl::StatusOr<BisectResult> Bisector::Bisect(Case test_case) const {
   if (!config_.plans.empty()) test_case.run.plan.clear();
   std::vector<ReleaseTrial> trials(releases_.size());
-  std::vector<Behaviour> behaviours(releases_.size());
+  std::vector<ReleaseResult> behaviours(releases_.size());
   const auto try_release = [&](size_t i) {
     trials[i].release = releases_[i];
     absl::Status status = Try(test_case, trials[i]);
@@ -110,10 +111,10 @@ absl::StatusOr<BisectResult> Bisector::Bisect(Case test_case) const {
     if (std::ranges::count(cached_, releases_[i]) > 0)
       TS_RETURN_IF_ERROR(try_release(i));
   }
-  while (const std::optional<size_t> next = NextToTry(behaviours))
+  while (const std::optional<size_t> next = NextReleaseToTry(behaviours))
     TS_RETURN_IF_ERROR(try_release(*next));
   std::erase_if(trials, [](const ReleaseTrial& trial) {
-    return trial.behaviour == Behaviour::kUntried;
+    return trial.behaviour == ReleaseResult::kUntried;
   });
   return FindBoundaries(std::move(trials));
 }

@@ -28,7 +28,7 @@ struct BisectConfig {
 // What a case did on one release.
 struct ReleaseTrial {
   CudnnRelease release;
-  Behaviour behaviour = Behaviour::kUntried;
+  ReleaseResult behaviour = ReleaseResult::kUntried;
   Outcome outcome;
 };
 
@@ -74,7 +74,7 @@ class Bisector {
   BisectConfig config_;
   WorkerOptions worker_;
   std::vector<CudnnRelease> cached_;
-  Catalogue published_;
+  PublishedReleaseMap published_;
   std::vector<CudnnRelease> releases_;  // In the range, the oldest first.
 };
 

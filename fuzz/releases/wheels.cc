@@ -197,7 +197,7 @@ std::vector<CudnnRelease> CachedReleases() {
   return releases;
 }
 
-absl::StatusOr<Catalogue> PublishedReleases(bool jit) {
+absl::StatusOr<PublishedReleaseMap> PublishedReleases(bool jit) {
   // The packages are in order of preference: a release comes from the first
   // that has it. Old releases exist only for CUDA 12.
   std::vector<std::string> packages;
@@ -205,7 +205,7 @@ absl::StatusOr<Catalogue> PublishedReleases(bool jit) {
     if (jit) packages.push_back(absl::StrCat("nvidia-cudnn-jit-cu", cuda));
     packages.push_back(absl::StrCat("nvidia-cudnn-cu", cuda));
   }
-  Catalogue catalogue;
+  PublishedReleaseMap catalogue;
   absl::Status status;
   for (const std::string& package : packages) {
     const absl::StatusOr<std::vector<std::string>> versions =
@@ -225,14 +225,14 @@ absl::StatusOr<Catalogue> PublishedReleases(bool jit) {
 }
 
 absl::StatusOr<Path> FetchRelease(const CudnnRelease& name,
-                                  const Catalogue* published) {
+                                  const PublishedReleaseMap* published) {
   std::vector<CudnnRelease> cached = CachedReleases();
   std::ranges::reverse(cached);
   for (const CudnnRelease& release : cached) {
     if (!name.version.empty() && name.Matches(release))
       return CacheFolder() / release.Name();
   }
-  const absl::StatusOr<Catalogue> catalogue =
+  const absl::StatusOr<PublishedReleaseMap> catalogue =
       published != nullptr ? *published : PublishedReleases(name.jit);
   if (!catalogue.ok()) return CannotFetch(name.Name(), catalogue.status());
   const auto found = std::find_if(

@@ -19,16 +19,16 @@ namespace tensorsift {
 std::vector<CudnnRelease> CachedReleases();
 
 // The releases that pip's index has, each with the package that provides it.
-using Catalogue = std::map<CudnnRelease, std::string>;
+using PublishedReleaseMap = std::map<CudnnRelease, std::string>;
 // Asks pip's index for the releases of cuDNN 9. With `jit`, the releases are
 // listed in their JIT-only configuration.
-absl::StatusOr<Catalogue> PublishedReleases(bool jit);
+absl::StatusOr<PublishedReleaseMap> PublishedReleases(bool jit);
 
 // Returns the folder of the newest release that `name` stands for. A match in
 // the cache is preferred to a download, except for "latest". `published` saves
 // asking the index again, and may be null.
-absl::StatusOr<Path> FetchRelease(const CudnnRelease& name,
-                                  const Catalogue* published = nullptr);
+absl::StatusOr<Path> FetchRelease(
+    const CudnnRelease& name, const PublishedReleaseMap* published = nullptr);
 
 // Turns a user's choice of cuDNN into a folder of libraries. A wheel's file is
 // unpacked, and a release's name is looked up among the installed releases or

@@ -8,11 +8,11 @@
 
 namespace tensorsift {
 
-Explanation Explain(Engine& engine, const Case& test_case,
+Explanation Explain(Executor& executor, const Case& test_case,
                     const Outcome& outcome, const KnownIssues& issues,
                     const KnownIssues* guard) {
   const auto probe = [&](const Case& changed, const PlanChoice& plans) {
-    Outcome tried = Judge(engine, changed,
+    Outcome tried = Judge(executor, changed,
                           {.plans = plans,
                            .guard = guard,
                            .retry_faults_on_plain_buffers = false,
@@ -26,8 +26,9 @@ Explanation Explain(Engine& engine, const Case& test_case,
   Explanation explanation;
 
   for (const Failure& failure : FailuresOf(test_case, outcome)) {
-    const std::vector<Part> parts = FindIssues(failure, Suspects(issues), probe)
-                                        .value_or(std::vector<Part>());
+    const std::vector<Part> parts =
+        FindIssues(failure, IssueCandidates(issues), probe)
+            .value_or(std::vector<Part>());
     if (explanation.roots.empty())
       explanation.is_known =
           !parts.empty() && std::ranges::all_of(parts, [](const Part& part) {

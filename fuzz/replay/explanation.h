@@ -26,7 +26,7 @@ struct Explanation {
 
 // Tests each known issue that fits a failure, by running the case again without
 // that issue's triggers. The result points into `issues`.
-Explanation Explain(Engine& engine, const Case& test_case,
+Explanation Explain(Executor& executor, const Case& test_case,
                     const Outcome& outcome, const KnownIssues& issues,
                     const KnownIssues* guard);
 

@@ -22,9 +22,10 @@ std::vector<const PlanOutcome*> FastestFirst(const Outcome& outcome,
   return plans;
 }
 
-PlanTimes TimeOutcome(Engine& engine, const Case& test_case, Outcome& outcome) {
+PlanTimes TimeOutcome(Executor& executor, const Case& test_case,
+                      Outcome& outcome) {
   constexpr double kFarSlower = 1.5;
-  PlansToTime wanted{&engine};
+  PlansToTime wanted{&executor};
   for (const PlanOutcome& plan : outcome.plans) {
     if (plan.runs > 0 && !IsFinding(plan.verdict))
       wanted.plans.push_back(plan.name);

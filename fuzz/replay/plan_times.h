@@ -13,7 +13,8 @@ namespace tensorsift {
 // Times the plans that ran without a failure. Adds a warning to the outcome if
 // that fails, or if the default plan is far slower than the fastest correct
 // one.
-PlanTimes TimeOutcome(Engine& engine, const Case& test_case, Outcome& outcome);
+PlanTimes TimeOutcome(Executor& executor, const Case& test_case,
+                      Outcome& outcome);
 
 // Returns the outcome's plans that have a time, the fastest first.
 std::vector<const PlanOutcome*> FastestFirst(const Outcome& outcome,

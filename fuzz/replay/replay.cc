@@ -28,7 +28,7 @@ std::string WhyNotChecked(const CaseResult& entry, const Outcome& outcome,
   if (IsFinding(outcome.verdict) || plans_only) return "";
   const bool depends_on_gpu = outcome.verdict == Verdict::kPlanned ||
                               (outcome.verdict == Verdict::kUnsupported &&
-                               TargetOf(entry.test_case) == Target::kCudnn);
+                               LibraryOf(entry.test_case) == Library::kCudnn);
   if (environment.gpu.empty() && depends_on_gpu)
     return "there is no GPU; --host-only asks for planning alone";
   for (const PlanOutcome& plan : outcome.plans) {
@@ -49,13 +49,13 @@ absl::Status RunReplay(ReplayConfig config,
   bool needs_mlir = false;
   for (CaseResult& entry : cases) {
     if (!config.plans.empty()) entry.test_case.run.plan.clear();
-    if (TargetOf(entry.test_case) == Target::kMlir) needs_mlir = true;
+    if (LibraryOf(entry.test_case) == Library::kMlir) needs_mlir = true;
   }
   if (config.host_only) config.worker.variables[kVisibleDevices] = "";
   const bool plans_only = config.host_only || ChosenGpuProfile() != nullptr;
   TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(config, needs_mlir));
   const Environment environment = worker->environment();
-  const KnownIssues issues = IssuesOn(all_issues, environment.platform());
+  const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());
   if (config.timing && environment.gpu.empty())
     return absl::FailedPreconditionError(
         "there is no GPU, and --timing asks for one");
@@ -66,7 +66,7 @@ absl::Status RunReplay(ReplayConfig config,
   std::vector<ReplayResult> results(cases.size());
   Progress progress("replay");
   const Progress::Stage stage = AddStage(progress, "", cases, environment);
-  const auto judge = [&](WorkerClient& engine, size_t i) {
+  const auto judge = [&](WorkerClient& executor, size_t i) {
     const JudgeOptions options{
         .plans = config.plans.empty() ? PlanChoice()
                                       : PlanChoice::Parse(config.plans),
@@ -76,13 +76,13 @@ absl::Status RunReplay(ReplayConfig config,
     const Case& test_case = cases[i].test_case;
     ReplayResult& result = results[i];
     const absl::Time start = MonotonicNow();
-    const double in_libraries = engine.library_seconds();
+    const double in_libraries = executor.library_seconds();
     stage.Report(i, 0);
-    result = {&cases[i], &environment, Judge(engine, test_case, options)};
+    result = {&cases[i], &environment, Judge(executor, test_case, options)};
     result.seconds = absl::ToDoubleSeconds(MonotonicNow() - start);
-    result.library_seconds = engine.library_seconds() - in_libraries;
+    result.library_seconds = executor.library_seconds() - in_libraries;
     result.explanation =
-        Explain(engine, test_case, result.outcome, issues, options.guard);
+        Explain(executor, test_case, result.outcome, issues, options.guard);
     result.not_checked = WhyNotChecked(cases[i], result.outcome, environment,
                                        plans_only, mask_dumps);
     stage.Finish(i);

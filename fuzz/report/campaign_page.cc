@@ -52,9 +52,10 @@ Json CoverageData(const Tally& tally) {
 
 }  // namespace
 
-std::string RenderPage(const Store& store, const std::optional<Path>& folder) {
+std::string RenderCampaignPage(const CampaignStore& store,
+                               const std::optional<Path>& folder) {
   const std::vector<Cause> causes = store.catalog().Causes();
-  const int64_t new_causes = CountWith(causes, Standing::kNew);
+  const int64_t new_causes = CountWith(causes, CauseStatus::kNew);
   const Environment& found = store.environment();
   const Tally& tally = store.tally();
   Json page = {
@@ -83,7 +84,7 @@ std::string RenderPage(const Store& store, const std::optional<Path>& folder) {
         {tally.plan_runs, "plan runs checked"},
         {tally.sanitized_cases, "cases under compute-sanitizer"}})
     page["totals"].push_back({{"count", count}, {"label", label}});
-  for (Standing status : AllValues<Standing>()) {
+  for (CauseStatus status : AllValues<CauseStatus>()) {
     if (const int64_t count = CountWith(causes, status); count > 0)
       page["statuses"].push_back({{"name", Name(status)}, {"count", count}});
   }

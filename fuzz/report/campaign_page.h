@@ -10,13 +10,14 @@
 
 namespace tensorsift {
 
-inline constexpr const char* kPageName = "report.html";
+inline constexpr const char* kCampaignPageFile = "report.html";
 
 // Returns the campaign as one HTML page that loads no other resource. Its links
 // to the findings' files are relative to `folder`, which defaults to the
 // campaign's own folder.
-std::string RenderPage(const Store& store,
-                       const std::optional<Path>& folder = std::nullopt);
+std::string RenderCampaignPage(
+    const CampaignStore& store,
+    const std::optional<Path>& folder = std::nullopt);
 
 }  // namespace tensorsift
 

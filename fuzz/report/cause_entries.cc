@@ -83,7 +83,7 @@ Json Evidence(const Finding& finding, const Path& folder) {
 
 }  // namespace
 
-Json CauseEntries(const Store& store, const std::vector<Cause>& causes,
+Json CauseEntries(const CampaignStore& store, const std::vector<Cause>& causes,
                   const Path& folder) {
   std::error_code ignored;
   const Path campaign =
@@ -123,7 +123,7 @@ Json CauseEntries(const Store& store, const std::vector<Cause>& causes,
           {{"id", variant->Id()},
            {"signature", variant->signature().substr(0, kLongestLine)},
            {"likely", variant->match == Match::kLikely &&
-                          cause.status != Standing::kInvalid},
+                          cause.status != CauseStatus::kInvalid},
            {"count", variant->count},
            {"folder", link_to(*variant)}});
     entries.push_back(std::move(entry));

@@ -14,7 +14,7 @@ namespace tensorsift {
 // Returns one entry for each cause, as data for campaign.html.mustache. Links
 // are relative to `folder`. Only the first hundred entries include their
 // evidence, to limit the size of the page.
-nlohmann::json CauseEntries(const Store& store,
+nlohmann::json CauseEntries(const CampaignStore& store,
                             const std::vector<Cause>& causes,
                             const Path& folder);
 

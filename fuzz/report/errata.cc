@@ -70,7 +70,7 @@ absl::Status Errata::Block(const Graph& graph, const std::string& plan,
         "it fails in planning, before a plan is chosen");
   const Topology topology(graph);
   const std::optional<EngineConfig> config = ParsePlanName(EngineOf(plan));
-  if (Validate(topology) || !config)
+  if (FindViolation(topology) || !config)
     return absl::UnimplementedError(
         "a rule names an engine of cuDNN, for a valid graph");
   const std::string operation = OperationOf(graph);

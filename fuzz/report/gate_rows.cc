@@ -52,11 +52,12 @@ std::vector<RowList> ListsOfDiffs(const GateRun& run) {
     for (const CaseDiff& diff : run.diffs) {
       if (diff.change != change) continue;
       const CaseResult& result = run.results.cases[diff.index];
-      list.rows.push_back({result.name,
-                           absl::StrCat(IsOfThePast(change) ? "was " : "",
-                                        Name(diff.diagnosis.verdict), " (",
-                                        diff.cause, "); ", diff.why),
-                           result.origin});
+      list.rows.push_back(
+          {result.name,
+           absl::StrCat(IsAboutBaselineFailure(change) ? "was " : "",
+                        Name(diff.diagnosis.verdict), " (", diff.cause, "); ",
+                        diff.why),
+           result.origin});
     }
     lists.push_back(UserCasesFirst(list));
   }
@@ -117,7 +118,7 @@ int64_t CountPlanRuns(const Results& results) {
   return runs;
 }
 
-std::string DescribeExtent(const GateRun& run, const Decision& decision) {
+std::string DescribeWhatRan(const GateRun& run, const Decision& decision) {
   const Results& results = run.results;
   std::string text = absl::StrCat(
       Count(std::ssize(results.cases), "case"), " on ",
@@ -158,7 +159,7 @@ std::vector<std::string> Overview(const GateRun& run,
   std::vector<std::string> sentences;
   if (!run.results.cases.empty())
     sentences.push_back(absl::StrCat(
-        DescribeExtent(run, decision),
+        DescribeWhatRan(run, decision),
         gpu.empty() ? "" : absl::StrCat(" The GPU is ", gpu, "."),
         run.baseline
             ? absl::StrCat(" The baseline is ",

@@ -59,7 +59,7 @@ std::vector<std::string> Overview(const GateRun& run, const Decision& decision);
 // plan runs." Where it applies, it adds what a green gate would hide: that
 // calls were left out, or that some of the user's cases are wrong without
 // having got worse.
-std::string DescribeExtent(const GateRun& run, const Decision& decision);
+std::string DescribeWhatRan(const GateRun& run, const Decision& decision);
 
 }  // namespace tensorsift
 

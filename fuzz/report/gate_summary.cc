@@ -72,10 +72,10 @@ std::string SummarySection(const Results& results,
       absl::StrAppend(&text, "    ",
                       Printable(absl::StrCat(
                           results.cases[diff->index].name, ": ",
-                          IsOfThePast(change) ? "was " : "",
+                          IsAboutBaselineFailure(change) ? "was " : "",
                           Name(diff->diagnosis.verdict), "; ", diff->why)),
                       "\n");
-      if (!IsOfThePast(change))
+      if (!IsAboutBaselineFailure(change))
         absl::StrAppend(
             &text, "      ",
             Printable(diff->diagnosis.reason.substr(0, kReasonLength)), "\n");
@@ -170,7 +170,7 @@ std::string GateSummary(const GateRun& run, const Decision& decision,
       painted ? Paint(colour, decision.colour == Colour::kGreen ? Tone::kGood
                                                                 : Tone::kBad)
               : std::string(colour),
-      ": ", DescribeExtent(run, decision), "\n");
+      ": ", DescribeWhatRan(run, decision), "\n");
 }
 
 nlohmann::json GateJson(const GateRun& run, const Decision& decision) {
@@ -195,7 +195,7 @@ nlohmann::json GateJson(const GateRun& run, const Decision& decision) {
         {"assumed", run.coverage.assumed}}},
       {"own_cases_still_wrong", decision.own_cases_still_wrong},
       {"environment", results.environment}};
-  if (const std::optional<ModelTime>& total = performance.total)
+  if (const std::optional<ProgramTime>& total = performance.total)
     json["total"] = {{"before", TimeJson(total->before)},
                      {"after", TimeJson(total->now)},
                      {"graphs", total->graphs},

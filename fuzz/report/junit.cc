@@ -24,7 +24,7 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
   std::map<size_t, const CaseDiff*> most_serious;
   for (const CaseDiff& diff : run.diffs) {
     const CaseDiff*& kept = most_serious[diff.index];
-    if (!IsOfThePast(diff.change) &&
+    if (!IsAboutBaselineFailure(diff.change) &&
         (kept == nullptr || diff.change < kept->change))
       kept = &diff;
   }

@@ -51,7 +51,7 @@ TemplateData DescribeRehearsal(const Usage& usage) {
                                  "serialize(bytes)",
                                  "key()"};
   static_assert(kCalls.size() == kEnumNames<Call>.size());
-  if (!usage.HasRehearsal()) return false;
+  if (!usage.UsesThrowawayGraph()) return false;
   Statements calls;
   for (Call call : usage.calls)
     calls.emplace_back(kCalls[static_cast<size_t>(call)]);
@@ -121,7 +121,7 @@ absl::StatusOr<TemplateData> DescribeCppUsage(const Case& test_case) {
       {absl::StrCat("launch_", Name(usage.launch)), true},
       {"populates", populates},
       {"cuda_graph", populates || usage.launch == LaunchMode::kCapture}};
-  if (const std::optional<Graph> sibling = CacheSibling(test_case.graph)) {
+  if (const std::optional<Graph> sibling = CacheWarmupGraph(test_case.graph)) {
     const Topology topology(*sibling);
     TS_ASSIGN_OR_RETURN(const std::string graph,
                         WriteGraph(topology, CppDialect()));

@@ -16,7 +16,7 @@ namespace {
 
 // Whether the op may rightly leave some elements of its outputs unwritten.
 bool MayLeaveOut(const Node& node) {
-  const auto ask = FamilyOf(node).may_leave_out;
+  const auto ask = FamilyOf(node).may_leave_unwritten;
   return ask != nullptr && ask(node);
 }
 

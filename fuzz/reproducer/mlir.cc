@@ -14,7 +14,8 @@ absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
                                                 bool shape_is_array) {
   const Topology topology(test_case.graph);
   const std::optional<FlawedMma> flawed = FindMmaFlaw(topology);
-  if (const MaybeViolation violation = Validate(topology); violation && !flawed)
+  if (const MaybeViolation violation = FindViolation(topology);
+      violation && !flawed)
     return absl::InvalidArgumentError("MLIR cannot be shown this graph: " +
                                       violation->ToString());
   if (!CanWriteInstructions(topology))
@@ -22,14 +23,14 @@ absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
 
   const std::string& plan = test_case.run.plan;
   const std::string stage =
-      IsMlirStage(plan) ? plan : (flawed ? kBinaryRoute : kLlcRoute);
+      IsMlirStage(plan) ? plan : (flawed ? kBinaryStage : kLlcStage);
   const KernelSource source = WriteKernel(topology, stage, shape_is_array);
   std::string command = "mlir-opt %s";
   if (stage != kVerifierStage)
     absl::StrAppend(&command, " --pass-pipeline='", kNvvmPipeline, "'");
-  if (stage == kBinaryRoute)
+  if (stage == kBinaryStage)
     absl::StrAppend(&command, " | mlir-opt --gpu-module-to-binary=format=isa");
-  if (stage == kLlcRoute)
+  if (stage == kLlcStage)
     absl::StrAppend(&command,
                     " | mlir-translate --mlir-to-llvmir | llc "
                     "-mtriple=nvptx64-nvidia-cuda -mcpu=",

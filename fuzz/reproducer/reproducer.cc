@@ -11,6 +11,7 @@
 
 #include "engine/graph/layout.h"
 #include "engine/graph/lowered.h"
+#include "engine/graph/size_class.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
@@ -28,12 +29,6 @@
 namespace tensorsift {
 
 namespace {
-
-// A program makes its data on the host if the graph is within kQuickOnTheHost.
-// If the GPU cannot make the data, the limit is kMostOnTheHost.
-constexpr Cost kQuickOnTheHost = {1 << 19, 1 << 27, 0x1p28};
-constexpr Cost kMostOnTheHost = {5 << 20, kOracleLimit.buffer_bytes,
-                                 kOracleLimit.multiplications};
 
 // Describes the fields that a buffer has in both small and large programs.
 TemplateData DescribeBuffer(const Tensor& tensor, const Topology& topology) {
@@ -184,8 +179,8 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
         "the frontend reads out of bounds, which NVIDIA's Python binding is "
         "built not to notice; the C++ reproducer shows it");
   const Topology topology(test_case.graph);
-  const MaybeViolation violation = Validate(topology);
-  if (violation && !violation->visible_to_engine)
+  const MaybeViolation violation = FindViolation(topology);
+  if (violation && !violation->visible_to_library)
     return absl::InvalidArgumentError("cuDNN cannot be shown this graph: " +
                                       violation->ToString());
   if (!test_case.run.before.empty())
@@ -213,7 +208,7 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
        {"why_invalid", Quoted(violation ? violation->ToString() : "")},
        {"plan", Quoted(test_case.run.plan)},
        {"same_bits", !numerics.nondeterministic &&
-                         !WaivesDeterminism(test_case.graph) &&
+                         !PermitsNondeterminism(test_case.graph) &&
                          !test_case.run.plan.empty()},
        {"notes", notes},
        {"has_notes", !notes.empty()},
@@ -242,7 +237,7 @@ absl::StatusOr<std::string> WriteSmallReproducer(
     const Symptom& symptom, const std::string& remark = "") {
   TS_ASSIGN_OR_RETURN(TemplateData data,
                       DescribeProgram(test_case, numerics, language, symptom));
-  if (!Validate(test_case.graph))
+  if (!FindViolation(test_case.graph))
     AddSmallBuffers(test_case, numerics, symptom, DialectOf(language), data);
   data["remark"] = remark;
   return RenderWithinLimit(language, data);
@@ -252,7 +247,8 @@ absl::StatusOr<std::string> WriteSmallReproducer(
 
 bool NeedsLargeReproducer(const Graph& graph) {
   const Topology topology(graph);
-  return !Validate(topology) && !CostOf(topology).Within(kQuickOnTheHost);
+  return !FindViolation(topology) &&
+         !CostOf(topology).Within(kQuickReproducerLimit);
 }
 
 absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
@@ -260,7 +256,7 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
                                             Language language,
                                             const Symptom& symptom,
                                             std::string* checks) {
-  if (Validate(test_case.graph))
+  if (FindViolation(test_case.graph))
     return WriteSmallReproducer(test_case, numerics, language, symptom);
   const Case bare = WithoutGeneratedValues(test_case);
   const bool is_large = NeedsLargeReproducer(bare.graph);
@@ -273,7 +269,8 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
   // inputs that a backward pass takes from its forward pass.
   absl::StatusOr<std::string> program =
       WriteLargeReproducer(bare, numerics, language, symptom, checks);
-  if (program.ok() || !CostOf(Topology(bare.graph)).Within(kMostOnTheHost))
+  if (program.ok() ||
+      !CostOf(Topology(bare.graph)).Within(kHostReproducerLimit))
     return program;
   if (is_large) {
     program = WriteSmallReproducer(bare, numerics, language, symptom);
@@ -296,7 +293,7 @@ absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
                                                  const Symptom& symptom,
                                                  std::string* checks) {
   const Topology topology(test_case.graph);
-  if (const MaybeViolation violation = Validate(topology))
+  if (const MaybeViolation violation = FindViolation(topology))
     return absl::InvalidArgumentError("an invalid graph has no data: " +
                                       violation->ToString());
   TS_ASSIGN_OR_RETURN(TemplateData data,

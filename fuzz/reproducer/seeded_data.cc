@@ -86,7 +86,7 @@ Case WithoutLongLists(const Case& test_case) {
     if (tensor.values.size() > kFewValues && IsFloat(tensor.type))
       tensor.values.clear();
   }
-  return Validate(bare.graph) ? test_case : bare;
+  return FindViolation(bare.graph) ? test_case : bare;
 }
 
 Case WithoutGeneratedValues(const Case& test_case) {
@@ -96,7 +96,7 @@ Case WithoutGeneratedValues(const Case& test_case) {
     std::vector<double>& values = bare.graph.tensors[i].values;
     if (values.size() <= kFewValues) continue;
     values.clear();
-    if (Validate(bare.graph)) {
+    if (FindViolation(bare.graph)) {
       values = test_case.graph.tensors[i].values;
     } else {
       cleared.push_back(i);

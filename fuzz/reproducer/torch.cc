@@ -84,7 +84,7 @@ bool TorchUsesCudnnFor(const Graph& graph) {
 }
 
 absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
-  if (const MaybeViolation violation = Validate(test_case.graph))
+  if (const MaybeViolation violation = FindViolation(test_case.graph))
     return absl::InvalidArgumentError(
         "plain PyTorch cannot say an invalid graph: " + violation->ToString());
   if (test_case.graph.usage != Usage() || !test_case.run.before.empty())

@@ -3,7 +3,6 @@
 
 #include "fuzz/setup/run_config.h"
 
-#include <cstdlib>
 #include <iostream>
 
 #include <absl/strings/str_cat.h>
@@ -70,7 +69,6 @@ absl::Status PrepareWorkers(RunConfig& config) {
   TS_ASSIGN_OR_RETURN(worker.cudnn, ResolveCudnn(worker.cudnn));
   if (!worker.frontend.empty()) {
     TS_ASSIGN_OR_RETURN(worker.frontend, ResolveFrontend(worker.frontend));
-    setenv(kFrontendVariable, worker.frontend.c_str(), /*replace=*/1);
   }
   if (config.gpus == 1) return absl::OkStatus();
   TS_ASSIGN_OR_RETURN(worker.gpus, ChooseGpus(worker, config.gpus));
@@ -81,7 +79,7 @@ absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(
     const RunConfig& config, bool with_mlir) {
   TS_ASSIGN_OR_RETURN(auto worker, WorkerClient::Open(config.worker));
   if (const absl::Status status =
-          with_mlir ? worker->For(Target::kMlir).status() : absl::OkStatus();
+          with_mlir ? worker->For(Library::kMlir).status() : absl::OkStatus();
       !absl::IsNotFound(status))
     TS_RETURN_IF_ERROR(status);
   const Environment& environment = worker->environment();

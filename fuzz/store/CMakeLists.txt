@@ -1,5 +1,5 @@
 # What the libFuzzer targets share with the supervisor.
-tensorsift_library(tensorsift_case_report SANITIZED
+tensorsift_library(tensorsift_case_report SANITIZED JOINED
   SOURCES case_report.cc known_issue_files.cc
   DEPS tensorsift_judge tensorsift_system)
 

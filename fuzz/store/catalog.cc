@@ -18,22 +18,23 @@ namespace {
 // preferably one that is no variant, is matched with certainty, has been
 // triaged furthest, fails on the default plan and has a short signature.
 auto HeadPreference(const Finding* finding) {
-  return std::tuple(!finding->variant_of.empty(), finding->match,
-                    !finding->is_cause(), -static_cast<int>(finding->stage),
-                    !finding->failure.hits_default_plan,
-                    finding->parsed_signature().size(),
-                    absl::string_view(finding->signature()));
+  return std::tuple(
+      !finding->variant_of.empty(), finding->match,
+      !finding->is_confirmed_and_reduced(), -static_cast<int>(finding->stage),
+      !finding->failure.hits_default_plan, finding->parsed_signature().size(),
+      absl::string_view(finding->signature()));
 }
 
-Standing StatusOf(const Cause& cause) {
+CauseStatus StatusOf(const Cause& cause) {
   const Finding& head = *cause.head;
   if (cause.mark != nullptr) return cause.mark->status;
-  if (IsOfInvalidInput(head.failure)) return Standing::kInvalid;
+  if (IsOfInvalidInput(head.failure)) return CauseStatus::kInvalid;
   if (!head.known_issue.empty())
-    return head.match == Match::kSame ? Standing::kKnown : Standing::kLikely;
-  if (!head.known_as.empty()) return Standing::kBaseline;
-  return head.stage == Stage::kDone && head.repeats == 0 ? Standing::kFlaky
-                                                         : Standing::kNew;
+    return head.match == Match::kSame ? CauseStatus::kKnown
+                                      : CauseStatus::kLikely;
+  if (!head.known_as.empty()) return CauseStatus::kBaseline;
+  return head.stage == Stage::kDone && head.repeats == 0 ? CauseStatus::kFlaky
+                                                         : CauseStatus::kNew;
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ std::vector<const Finding*> Cause::Members() const {
   return members;
 }
 
-bool Cause::is_head_cleared() const {
+bool Cause::is_head_accounted_for() const {
   const auto is_known = [](const Finding* finding) {
     return !finding->known_issue.empty() ||
            (!finding->known_as.empty() && !finding->came_after_baseline);
@@ -52,15 +53,15 @@ bool Cause::is_head_cleared() const {
   if (mark != nullptr) return true;
   // These findings are grouped by the constraint that they violate, which needs
   // no experiment, so one known finding accounts for them all.
-  if (status == Standing::kInvalid)
+  if (status == CauseStatus::kInvalid)
     return is_known(head) || std::ranges::any_of(variants, is_known);
   // Until a finding is reduced, its likeness to the baseline's finding is only
   // a guess.
-  if (status == Standing::kBaseline)
+  if (status == CauseStatus::kBaseline)
     return is_known(head) && head->stage != Stage::kRaw;
-  return is_known(head) &&
-         (head->match == Match::kSame ||
-          (head->tested && head->is_cause() && !head->cut_short));
+  return is_known(head) && (head->match == Match::kSame ||
+                            (head->tested && head->is_confirmed_and_reduced() &&
+                             !head->cut_short));
 }
 
 int64_t Cause::CountUntested() const {
@@ -81,8 +82,9 @@ void Cause::AddSymptomsTo(Symptoms& symptoms) const {
 }
 
 std::string CauseKeyOf(const Finding& finding) {
-  if (const std::optional<Rule> rule = UncheckedConstraintOf(finding.failure))
-    return absl::StrCat(Name(finding.parsed_signature().target), " rule ",
+  if (const std::optional<Constraint> rule =
+          UncheckedConstraintOf(finding.failure))
+    return absl::StrCat(Name(finding.parsed_signature().library), " rule ",
                         Name(*rule));
   if (!finding.known_issue.empty()) return "issue " + finding.known_issue;
   return finding.variant_of.empty() ? finding.Id() : finding.variant_of;
@@ -230,7 +232,7 @@ Cause Catalog::CauseWithKey(const std::string& key) const {
 }
 
 std::vector<Cause> Catalog::Causes() const {
-  using Rank = std::tuple<Standing, bool, int, Verdict, int64_t, size_t>;
+  using Rank = std::tuple<CauseStatus, bool, int, Verdict, int64_t, size_t>;
   std::vector<Cause> causes;
   std::vector<Rank> ranks;
   for (const auto& [key, signatures] : causes_) {
@@ -248,7 +250,7 @@ std::vector<Cause> Catalog::Causes() const {
   return ranked;
 }
 
-int64_t CountWith(const std::vector<Cause>& causes, Standing status) {
+int64_t CountWith(const std::vector<Cause>& causes, CauseStatus status) {
   return std::ranges::count(causes, status, &Cause::status);
 }
 

@@ -29,7 +29,7 @@ struct Cause {
   std::vector<const Finding*> variants;
   // The number of failing cases over all of the cause's findings.
   int64_t count = 0;
-  Standing status = Standing::kNew;
+  CauseStatus status = CauseStatus::kNew;
   // The latest mark that applies to the cause, or null.
   const Mark* mark = nullptr;
 
@@ -38,13 +38,13 @@ struct Cause {
   // Returns whether the head is accounted for: the cause has a mark, or the
   // head is among the findings that the user accepted as the first baseline, or
   // an experiment or a complete reduction has tied it to a known issue.
-  bool is_head_cleared() const;
+  bool is_head_accounted_for() const;
   // Returns how many variants only look like the cause and still wait for their
   // experiment.
   int64_t CountUntested() const;
   // Returns whether the cause makes the exit code 1.
   bool needs_attention() const {
-    return !is_head_cleared() || CountUntested() > 0;
+    return !is_head_accounted_for() || CountUntested() > 0;
   }
   // Adds the symptoms of the head, and of the variants that are certainly the
   // same bug.
@@ -116,7 +116,7 @@ class Catalog {
 };
 
 // Returns how many of the causes have this status.
-int64_t CountWith(const std::vector<Cause>& causes, Standing status);
+int64_t CountWith(const std::vector<Cause>& causes, CauseStatus status);
 
 }  // namespace tensorsift
 

@@ -171,7 +171,7 @@ Path RelativeFolderOf(const Finding& finding, const Cause& cause) {
 
 std::string FormatFinding(const Finding& finding, const Cause& cause) {
   nlohmann::json json = ToJson(finding);
-  if (&finding != cause.head) return JsonPage(json);
+  if (&finding != cause.head) return IndentedJson(json);
   int64_t count = finding.count;
   std::vector<std::string> variants;
   for (const Finding* variant : cause.variants) {
@@ -188,7 +188,7 @@ std::string FormatFinding(const Finding& finding, const Cause& cause) {
   json["status"] = Name(cause.status);
   json["count"] = count;
   if (count != finding.count) json["own_count"] = finding.count;
-  return JsonPage(json);
+  return IndentedJson(json);
 }
 
 }  // namespace tensorsift

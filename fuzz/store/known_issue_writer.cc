@@ -35,10 +35,10 @@ Json WithoutEmpty(const Json& object) {
 Json ToJson(const KnownIssue& issue) {
   Json patterns;
   for (Pattern pattern : issue.patterns) patterns.push_back(Name(pattern));
-  const bool is_cudnn = issue.target == Target::kCudnn;
+  const bool is_cudnn = issue.library == Library::kCudnn;
   Json json = WithoutEmpty({{"id", issue.id},
                             {"title", issue.title},
-                            {"target", is_cudnn ? "" : Name(issue.target)},
+                            {"target", is_cudnn ? "" : Name(issue.library)},
                             {"link", issue.link},
                             {"engines", issue.engines},
                             {"only_jit", issue.only_jit},
@@ -51,7 +51,7 @@ Json ToJson(const KnownIssue& issue) {
         {{"families", when.families}, {"has", when.has}, {"all", when.all}}));
   for (const Observation& seen : issue.seen)
     json["seen"].push_back(
-        WithoutEmpty({{std::string(Name(issue.target)),
+        WithoutEmpty({{std::string(Name(issue.library)),
                        absl::StrJoin(is_cudnn ? seen.cudnn : seen.mlir, ".")},
                       {"cudnn_config", seen.jit_only ? "jit" : ""},
                       {"frontend", seen.frontend},
@@ -91,7 +91,7 @@ absl::StatusOr<std::string> WithEntry(const std::string& text,
 // Returns the file's new text, or nothing if the file already has the issue.
 absl::StatusOr<std::optional<std::string>> WithIssue(const std::string& bytes,
                                                      const KnownIssue& issue) {
-  TS_ASSIGN_OR_RETURN(std::string text, Utf16ToUtf8(bytes));
+  TS_ASSIGN_OR_RETURN(std::string text, CheckedUtf8Json(bytes));
   if (absl::StripAsciiWhitespace(text).empty())
     text = "{\n  \"format\": 1,\n  \"issues\": []\n}\n";
   TS_ASSIGN_OR_RETURN(const KnownIssues issues, ParseKnownIssues(text));

@@ -26,15 +26,16 @@ nlohmann::json UpgradeMarkJson(nlohmann::json json) {
 }  // namespace
 
 std::string FormatMark(const Mark& mark) {
-  return JsonPage({{"format", kMarkFormat},
-                   {"id", mark.id},
-                   {"status", Name(mark.status)},
-                   {"link", mark.link},
-                   {"time", absl::FormatTime(mark.time, absl::UTCTimeZone())},
-                   {"signatures", mark.signatures},
-                   {"verdicts", mark.symptoms.verdicts},
-                   {"default_plan", mark.symptoms.default_plan},
-                   {"carried", mark.is_carried}});
+  return IndentedJson(
+      {{"format", kMarkFormat},
+       {"id", mark.id},
+       {"status", Name(mark.status)},
+       {"link", mark.link},
+       {"time", absl::FormatTime(mark.time, absl::UTCTimeZone())},
+       {"signatures", mark.signatures},
+       {"verdicts", mark.symptoms.verdicts},
+       {"default_plan", mark.symptoms.default_plan},
+       {"carried", mark.is_carried}});
 }
 
 absl::StatusOr<Mark> ParseMark(absl::string_view text) {
@@ -44,7 +45,7 @@ absl::StatusOr<Mark> ParseMark(absl::string_view text) {
       ReadStoredJson(text, kMarkFormat, [&](const nlohmann::json& stored) {
         const nlohmann::json json = UpgradeMarkJson(stored);
         json.at("id").get_to(mark.id);
-        mark.status = ReadName<Standing>(json, "status");
+        mark.status = ReadEnumByName<CauseStatus>(json, "status");
         json.at("link").get_to(mark.link);
         json.at("time").get_to(time);
         json.at("signatures").get_to(mark.signatures);
@@ -55,7 +56,7 @@ absl::StatusOr<Mark> ParseMark(absl::string_view text) {
   // The id becomes a file name, so it must not be able to name another path.
   if (mark.id.empty() || !std::ranges::all_of(mark.id, absl::ascii_isxdigit))
     return absl::InvalidArgumentError("its id is not a finding's");
-  if (mark.status < Standing::kFiled)
+  if (mark.status < CauseStatus::kFiled)
     return absl::InvalidArgumentError(
         "its status is not filed, duplicate or wontfix");
   if (std::string error;

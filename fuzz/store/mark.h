@@ -18,7 +18,7 @@ namespace tensorsift {
 
 // The status of a cause, in the order in which reports list them. The last
 // three come from a user's mark.
-enum class Standing : uint8_t {
+enum class CauseStatus : uint8_t {
   // Nothing explains the failure.
   kNew,
   // The failure did not repeat in a fresh worker.
@@ -36,9 +36,10 @@ enum class Standing : uint8_t {
   kWontfix,
 };
 template <>
-inline constexpr auto kEnumNames<Standing> = std::to_array<absl::string_view>(
-    {"new", "flaky", "likely", "invalid", "known", "baseline", "filed",
-     "duplicate", "wontfix"});
+inline constexpr auto kEnumNames<CauseStatus> =
+    std::to_array<absl::string_view>({"new", "flaky", "likely", "invalid",
+                                      "known", "baseline", "filed", "duplicate",
+                                      "wontfix"});
 
 // The ways in which a cause was seen to fail. A signature does not distinguish
 // some verdicts, nor say whether the default plan fails, so a later failure can
@@ -62,7 +63,7 @@ struct Symptoms {
 struct Mark {
   // The ID that the cause had when it was marked.
   std::string id;
-  Standing status = Standing::kFiled;
+  CauseStatus status = CauseStatus::kFiled;
   std::string link;
   // When the mark was made. If two marks apply, the later one holds.
   absl::Time time;

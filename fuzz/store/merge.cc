@@ -22,10 +22,10 @@ namespace {
 // kept.
 auto MergeOrder(const StoredFinding& stored) {
   const Finding& finding = stored.finding;
-  return std::tuple(!finding.is_cause(), !finding.variant_of.empty(),
-                    -static_cast<int>(finding.stage),
-                    finding.parsed_signature().size(), !finding.tested,
-                    -finding.repeats);
+  return std::tuple(
+      !finding.is_confirmed_and_reduced(), !finding.variant_of.empty(),
+      -static_cast<int>(finding.stage), finding.parsed_signature().size(),
+      !finding.tested, -finding.repeats);
 }
 
 // Returns the merged finding that this one duplicates, or null. That is the one
@@ -33,9 +33,9 @@ auto MergeOrder(const StoredFinding& stored) {
 // one that has its signature as an alias.
 const Finding* FindDuplicate(const Finding& finding, const Catalog& merged) {
   const Finding* existing = merged.WithSignature(finding.signature());
-  return existing != nullptr &&
-                 (existing->signature() == finding.signature() ||
-                  (finding.stage != Stage::kDone && existing->is_cause()))
+  return existing != nullptr && (existing->signature() == finding.signature() ||
+                                 (finding.stage != Stage::kDone &&
+                                  existing->is_confirmed_and_reduced()))
              ? existing
              : nullptr;
 }

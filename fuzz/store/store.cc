@@ -100,7 +100,7 @@ absl::StatusOr<CampaignStore> CampaignStore::Open(
                                      : store.environment_;
     // A campaign cannot resume on another library, because triage would call
     // the earlier findings flaky and the counts would mix.
-    if (!earlier.HasCudnnOf(environment)) {
+    if (!earlier.HasSameCudnnAs(environment)) {
       return absl::InvalidArgumentError(absl::StrCat(
           folder.string(), " is a campaign on cuDNN ", earlier.cudnn,
           earlier.cudnn_config == "jit" ? " JIT-only" : "",

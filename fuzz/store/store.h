@@ -146,8 +146,6 @@ class CampaignStore {
   std::vector<Path> corpus_;
 };
 
-using Store = CampaignStore;
-
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_FUZZ_STORE_STORE_H_

@@ -87,7 +87,7 @@ Allowance WithinLimits(
   return machine;
 }
 
-Allowance OwnAllowance() {
+Allowance AllowanceOfThisProcess() {
   cpu_set_t cores;
   const Allowance machine{
       sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1,

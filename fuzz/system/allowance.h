@@ -32,7 +32,7 @@ Allowance WithinLimits(
     absl::FunctionRef<std::string(const char*)> get_variable);
 
 // Returns what this process may use of the machine that it runs on.
-Allowance OwnAllowance();
+Allowance AllowanceOfThisProcess();
 
 }  // namespace tensorsift
 

@@ -103,7 +103,7 @@ std::string JsonLine(const nlohmann::json& json) {
          "\n";
 }
 
-std::string JsonPage(const nlohmann::json& json) {
+std::string IndentedJson(const nlohmann::json& json) {
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
          "\n";
 }

@@ -22,7 +22,7 @@ namespace tensorsift {
 // indented. Bytes that are not UTF-8, which logs and paths may hold, become
 // U+FFFD.
 std::string JsonLine(const nlohmann::json& json);
-std::string JsonPage(const nlohmann::json& json);
+std::string IndentedJson(const nlohmann::json& json);
 
 // Parses the text, checks that its "format" is the given number, and passes the
 // document to `read`. An exception from `read`, as for a missing key or a wrong
@@ -55,7 +55,7 @@ absl::StatusOr<JsonOutline> OutlineOfJson(absl::string_view document,
 // Returns the enum value that an object names under `key`. It throws for an
 // unknown name, so call it within the `read` of ReadStoredJson.
 template <typename Enum>
-Enum ReadName(const nlohmann::json& json, const std::string& key) {
+Enum ReadEnumByName(const nlohmann::json& json, const std::string& key) {
   const std::string name = json.at(key);
   if (const std::optional<Enum> known = FromName<Enum>(name)) return *known;
   throw std::invalid_argument("its " + key + " '" + name + "' is not one of " +

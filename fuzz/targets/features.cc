@@ -30,8 +30,9 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   const Topology topology(graph);
   const std::string families = FamiliesOf(graph);
   const absl::string_view verdict = Name(outcome.verdict);
-  add(families, verdict, LengthOf(graph));
-  if (TargetOf(test_case) == Target::kMlir && CanWriteInstructions(topology)) {
+  add(families, verdict, OpCountRange(graph));
+  if (LibraryOf(test_case) == Library::kMlir &&
+      CanWriteInstructions(topology)) {
     const std::optional<FlawedMma> flawed = FindMmaFlaw(topology);
     const Node& last = topology.nodes().back();
     for (const PlanOutcome& stage : outcome.plans)
@@ -39,7 +40,7 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
           flawed ? std::string(Name(flawed->flaw)) : ToString(last.in[0]->dim),
           Name(last.in[0]->type), last.op->Get("sparse", false));
   }
-  if (const MaybeViolation violation = Validate(topology)) {
+  if (const MaybeViolation violation = FindViolation(topology)) {
     add(families, verdict, Name(violation->rule));
     return {features.begin(), features.end()};
   }

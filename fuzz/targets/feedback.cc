@@ -47,7 +47,7 @@ std::string AttentionTemplateOf(const Graph& graph) {
     return std::min((matrix->dim[3] - 1) / kTile, kPastTheWidestKernel);
   };
   const Topology topology(graph);
-  if (Validate(topology)) return "";
+  if (FindViolation(topology)) return "";
   for (const Node& node : topology.nodes()) {
     if (node.spec->family != Family::kAttention) continue;
     return absl::StrCat("template ", node.op->name,
@@ -155,7 +155,7 @@ PlanChoice Feedback::PlansFor(const Case& test_case) const {
           },
       // The keys are computed on the first call, because they need a valid
       // graph and this function is called only for one.
-      .is_owed_a_turn =
+      .needs_compiled_plan =
           [this, &test_case, keys = std::optional<std::vector<std::string>>()](
               absl::string_view engine) mutable {
             if (!keys) keys = OddLayoutKeys(test_case.graph);
@@ -206,7 +206,7 @@ int Feedback::Learn(const Case& test_case, const Outcome& outcome,
     for (const PlanOutcome& plan : outcome.plans)
       counts_.Increment(LargeGraphKey(test_case.graph, plan.name));
     followed_.reset();
-  } else if (outcome.verdict < Verdict::kInconclusive) {
+  } else if (IsWorse(outcome.verdict, Verdict::kInconclusive)) {
     // A failing case is not followed up, because its mutants would mostly
     // repeat the failure.
     followed_.reset();

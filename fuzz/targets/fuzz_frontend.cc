@@ -2,7 +2,7 @@
 // UBSan, with the real cuDNN backend planning for an H200. It needs no GPU and
 // executes no kernel.
 
-#include "engine/cudnn/cudnn_engine.h"
+#include "engine/cudnn/cudnn_executor.h"
 #include "engine/cudnn/plans.h"
 #include "fuzz/targets/hooks.h"
 #include "fuzz/targets/session.h"
@@ -11,20 +11,20 @@ namespace tensorsift {
 
 namespace {
 
-Engine* OpenEngine() {
+Executor* OpenExecutor() {
   if (!Session::Get().flags().worker.cudnn.empty())
     ExitWithError(absl::InvalidArgumentError(
         "this target holds cuDNN itself: choose another with LD_LIBRARY_PATH"));
-  auto engine = OpenCudnnEngine(DeviceUse::kProfileOnly);
-  if (!engine.ok()) ExitWithError(engine.status());
+  auto executor = OpenCudnnExecutor(DeviceUse::kProfileOnly);
+  if (!executor.ok()) ExitWithError(executor.status());
   Session::Get().OnlyLowerMostGraphsWith(LowerWithFrontend);
-  return engine->release();
+  return executor->release();
 }
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static Engine* const kEngine = OpenEngine();
+  static Executor* const kEngine = OpenExecutor();
   return Session::Get().Test(*kEngine, AsText(data, size), /*worker=*/nullptr);
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 WorkerClient* OpenWorker() {
   WorkerOptions options = Session::Get().flags().worker;
-  options.target = Target::kMlir;
+  options.library = Library::kMlir;
   auto worker = WorkerClient::Open(options);
   if (!worker.ok()) ExitWithError(worker.status());
   Session::Get().GenerateOnlyMlirCases();

@@ -34,7 +34,7 @@ constexpr const char* kWrong = " wrong";
 // of notable traits, or the violated constraint if the graph is invalid.
 std::vector<std::string> TraitKeysOf(const Graph& graph) {
   const Topology topology(graph);
-  if (const MaybeViolation violation = Validate(topology))
+  if (const MaybeViolation violation = FindViolation(topology))
     return {absl::StrCat(" rule ", Name(violation->rule))};
   const std::vector<Trait> traits = DescribeTraits(topology);
   std::vector<std::string> trait_keys;
@@ -89,8 +89,8 @@ std::function<bool(absl::string_view)> RepeatedFailures::Avoids(
   const double roll =
       SplitMix(test_case.data.seed ^ graph.tensors.size()).Unit();
   std::vector<const KnownIssue*> fatal;
-  if (const Topology topology(graph); !Validate(topology))
-    fatal = IssuesOf(topology, issues_, TargetOf(test_case));
+  if (const Topology topology(graph); !FindViolation(topology))
+    fatal = IssuesMatching(topology, issues_, LibraryOf(test_case));
   std::erase_if(fatal, [&](const KnownIssue* issue) {
     return issue->depends_on_data || !issue->EndsWorkerOn(cudnn);
   });

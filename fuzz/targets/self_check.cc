@@ -60,7 +60,7 @@ absl::Status CheckOwnCode(absl::string_view text) {
         "the case changes when it is written and read again");
 
   const Topology topology(parsed->graph);
-  if (Validate(topology)) return absl::OkStatus();
+  if (FindViolation(topology)) return absl::OkStatus();
   // The results of these two calls are unused. They run only so that the
   // sanitizers see them.
   TraitsOf(topology);

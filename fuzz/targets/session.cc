@@ -44,7 +44,7 @@ std::vector<Case> LoadOriginals(const Path& folder) {
     Rng rng(1);
     const absl::StatusOr<Case> original =
         ParseCase(ReadFile(file).value_or(""));
-    if (!original.ok() || Validate(original->graph) ||
+    if (!original.ok() || FindViolation(original->graph) ||
         !ShrinkToFit(rng, *original))
       ExitWithError(absl::InvalidArgumentError(
           file.string() +
@@ -61,9 +61,9 @@ std::vector<Case> LoadOriginals(const Path& folder) {
 // documented means valid. For cuDNN, an invalid graph fits either side.
 bool FitsCategory(const Case& child, const GraphCategory& category) {
   const Topology topology(child.graph);
-  if (TargetOf(child) == Target::kMlir)
-    return Validate(topology).has_value() != category.documented;
-  return Validate(topology) ||
+  if (LibraryOf(child) == Library::kMlir)
+    return FindViolation(topology).has_value() != category.documented;
+  return FindViolation(topology) ||
          (IsDocumented(topology) == Documented::kYes) == category.documented;
 }
 
@@ -145,9 +145,9 @@ bool Session::IsKnownToFail(const Case& test_case) const {
   const Topology topology(test_case.graph);
   // An issue of only some engines does not count, because the case is still
   // worth running on the other engines.
-  return !Validate(topology) &&
+  return !FindViolation(topology) &&
          std::ranges::any_of(
-             IssuesOf(topology, known_issues_, TargetOf(test_case)),
+             IssuesMatching(topology, known_issues_, LibraryOf(test_case)),
              [](const KnownIssue* issue) {
                return issue->engines.empty() && !issue->depends_on_data;
              });
@@ -201,10 +201,10 @@ bool Session::MayStopAfterLowering(const Case& test_case,
                                    const Environment& environment) const {
   if (!test_case.run.plan.empty()) return false;
   if (only_mlir_) return environment.mlir_source != kStoredKernels;
-  return lower_ != nullptr && !test_case.graph.usage.HasRehearsal() &&
-         !Validate(test_case.graph) &&
-         !(flags_.guarded &&
-           IsKnownToFail({.graph = test_case.graph, .target = Target::kCudnn}));
+  return lower_ != nullptr && !test_case.graph.usage.UsesThrowawayGraph() &&
+         !FindViolation(test_case.graph) &&
+         !(flags_.guarded && IsKnownToFail({.graph = test_case.graph,
+                                            .library = Library::kCudnn}));
 }
 
 PlanChoice Session::PlansFor(const Case& test_case) const {
@@ -217,16 +217,16 @@ PlanChoice Session::PlansFor(const Case& test_case) const {
   return choice;
 }
 
-Outcome Session::JudgeLarge(Engine& engine, Case test_case,
+Outcome Session::JudgeLarge(Executor& executor, Case test_case,
                             JudgeOptions options) const {
-  const auto plan = [&](Route route) {
-    return engine.Plan(test_case.graph, route);
+  const auto plan = [&](Api api) {
+    return executor.Plan(test_case.graph, api);
   };
   // A failure of planning is ignored here, because Judge meets it again and
   // gives the verdict.
   const std::vector<PlanOffer> offers =
       options.guard == nullptr
-          ? plan(Route::kGraphApi).value_or(std::vector<PlanOffer>())
+          ? plan(Api::kGraphApi).value_or(std::vector<PlanOffer>())
           : PlanGuarded(Topology(test_case.graph), *options.guard, plan)
                 .value_or(GuardedPlans())
                 .offers;
@@ -234,7 +234,7 @@ Outcome Session::JudgeLarge(Engine& engine, Case test_case,
     test_case.used = feedback_.FurtherPlans(test_case, offers);
   options.plans = {PlanChoice::Kind::kUsed};
   options.vary_data = false;
-  return Judge(engine, test_case, options);
+  return Judge(executor, test_case, options);
 }
 
 void Session::OnlyLower(const Graph& graph) {
@@ -247,7 +247,7 @@ void Session::OnlyLower(const Graph& graph) {
   if (flags_.supervised) Send(ToMessage({.only_lowered = true}));
 }
 
-int Session::Test(Engine& engine, absl::string_view input,
+int Session::Test(Executor& executor, absl::string_view input,
                   WorkerClient* worker) {
   // libFuzzer will not start until some input has shown coverage.
   counters[0] = 1;
@@ -261,12 +261,14 @@ int Session::Test(Engine& engine, absl::string_view input,
     return 0;
   }
   if (flags_.supervised) PrintStackOnCrash();
-  cudnn_ = ParseVersion(engine.environment().cudnn).value_or(Version());
+  cudnn_ = ParseVersion(executor.environment().cudnn).value_or(Version());
   if (!std::exchange(issues_are_narrowed_, true))
-    known_issues_ = IssuesOn(known_issues_, engine.environment().platform());
-  has_gpu_ = !engine.environment().gpu.empty();
+    known_issues_ =
+        LiveIssuesOn(known_issues_, executor.environment().platform());
+  has_gpu_ = !executor.environment().gpu.empty();
   steering_.BeginCase();
-  const bool may_stop = MayStopAfterLowering(*test_case, engine.environment());
+  const bool may_stop =
+      MayStopAfterLowering(*test_case, executor.environment());
   // The stages after lowering cost ten to a hundred times as much, so they get
   // only a sixth of the time of the cases that may stop early.
   const bool stops = may_stop && 5 * time_past_lowering_ > time_lowering_;
@@ -282,12 +284,12 @@ int Session::Test(Engine& engine, absl::string_view input,
       .vary_data = !feedback_.IsResizing(),
       .retry_faults_on_plain_buffers = !flags_.supervised,
       .stop_at_first_death = true,
-      .heed_warnings = true};
+      .skip_warned_data = true};
   const bool is_costly = has_gpu_ && test_case->run.plan.empty() &&
-                         TargetOf(*test_case) == Target::kCudnn &&
+                         LibraryOf(*test_case) == Library::kCudnn &&
                          IsLarge(test_case->graph);
-  const Outcome outcome = is_costly ? JudgeLarge(engine, *test_case, options)
-                                    : Judge(engine, *test_case, options);
+  const Outcome outcome = is_costly ? JudgeLarge(executor, *test_case, options)
+                                    : Judge(executor, *test_case, options);
   const absl::Duration taken = MonotonicNow() - began;
   if (may_stop) (stops ? time_lowering_ : time_past_lowering_) += taken;
   // Feedback needs a GPU, because a plan that was not executed is still
@@ -340,9 +342,10 @@ void Session::KeepHistory(const Case& test_case, CaseReport& report) {
   }
   // These verdicts end the worker, and with it any state that earlier cases
   // left behind.
-  if (report.verdict <= Verdict::kDeviceFault) {
+  if (IsFatal(report.verdict) || report.verdict == Verdict::kHarnessError) {
     history_.clear();
-  } else if (!report.engines.empty() && TargetOf(test_case) == Target::kCudnn &&
+  } else if (!report.engines.empty() &&
+             LibraryOf(test_case) == Library::kCudnn &&
              !IsLarge(test_case.graph)) {
     // Large cases are left out, because triage runs the history many times.
     history_.push_back({.graph = test_case.graph, .data = test_case.data});

@@ -15,7 +15,7 @@
 
 #include <absl/strings/string_view.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "fuzz/generate/rng.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/store/case_report.h"
@@ -77,7 +77,7 @@ class Session {
   // failure aborts the process so that libFuzzer saves the case. `worker` is
   // the same object as the executor if that runs in another process, and null
   // otherwise. Returns the value for LLVMFuzzerTestOneInput.
-  int Test(Engine& engine, absl::string_view input, WorkerClient* worker);
+  int Test(Executor& executor, absl::string_view input, WorkerClient* worker);
 
   // Runs `check`, and accounts for it as one case. This is for the target that
   // tests no library.
@@ -97,7 +97,7 @@ class Session {
                             const Environment& environment) const;
   PlanChoice PlansFor(const Case& test_case) const;
   // Judges a large graph on its default plan and a few others.
-  Outcome JudgeLarge(Engine& engine, Case test_case,
+  Outcome JudgeLarge(Executor& executor, Case test_case,
                      JudgeOptions options) const;
   void OnlyLower(const Graph& graph);
   // Attaches the recently run cases to each failure whose signature is new,

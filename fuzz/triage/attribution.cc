@@ -12,7 +12,7 @@
 #include "engine/graph/op_traits.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/signing.h"
 #include "fuzz/reduce/reducer.h"
 #include "fuzz/reduce/trigger.h"
@@ -36,7 +36,7 @@ bool WasSeenWithSignature(const KnownIssue& issue, const Signature& signature) {
 // without conditions, since such an issue is about invalid graphs.
 bool HasTriggerOf(const Graph& graph, const KnownIssue& issue) {
   const Topology topology(graph);
-  if (!Validate(topology)) return MeetsConditionOf(topology, issue);
+  if (!FindViolation(topology)) return MeetsConditionOf(topology, issue);
   const std::vector<std::string> traits = NamesOf(UsageTraits(graph.usage));
   return issue.when.empty() ||
          std::ranges::any_of(issue.when, [&](const Condition& condition) {
@@ -89,7 +89,7 @@ bool DataIsCompatible(const Failure& failure, const KnownIssue& issue) {
   return diagnosis.verdict == Verdict::kMismatch &&
          std::ranges::none_of(diagnosis.wrong.first,
                               &WrongElement::unwritten) &&
-         (IsSlight(diagnosis) || !OnExactData(failing).empty());
+         (IsSlightMismatch(diagnosis) || !OnExactData(failing).empty());
 }
 
 // Returns whether the failure of an invalid graph fits the issue. Such a graph
@@ -137,7 +137,8 @@ std::set<std::string> OpsIfStridesAreOnlyTrigger(const Signature& signature) {
   for (const Trait& trait : signature.traits) {
     if (trait.kind() == "op" || TriggerKindOf(trait) == kStridesKind) {
       parts.insert(TriggerKindOf(trait));
-    } else if (IsTelling(trait) && trait.id != TraitOf(Pattern::kRandom)->id) {
+    } else if (IsDistinctive(trait) &&
+               trait.id != TraitOf(Pattern::kRandom)->id) {
       // The pattern kRandom is not counted as a trigger, because a wrong kernel
       // may get a few integers right by chance.
       return {};
@@ -161,7 +162,7 @@ std::set<std::string> TriggerKindsWhere(const Signature& signature, Test test) {
 // issue's conditions asks for. The graph is examined because some triggers,
 // such as head sizes, appear in no signature.
 bool HasTriggerKindsOf(const Topology& topology, const KnownIssue& issue) {
-  if (Validate(topology)) return false;
+  if (FindViolation(topology)) return false;
   const std::set<std::string> kinds = TriggerKindsOf(DescribeTraits(topology));
   const auto has = [&](const std::string& name) {
     return kinds.contains(TriggerKindOf(TraitNamed(name)));
@@ -223,8 +224,8 @@ absl::StatusOr<Experiment> RunWithoutTrigger(const KnownIssue& issue,
     // Winograd and FFT plans round even on integers, so a slight error that
     // remains on exact data decides nothing.
     if (exact.passed ||
-        !IsSlight(exact.still_failing ? exact.still_failing->diagnosis
-                                      : failure.diagnosis))
+        !IsSlightMismatch(exact.still_failing ? exact.still_failing->diagnosis
+                                              : failure.diagnosis))
       return exact;
   }
   return RunExperiment(WithoutTrigger(failing, issue), failure, probe);
@@ -233,7 +234,7 @@ absl::StatusOr<Experiment> RunWithoutTrigger(const KnownIssue& issue,
 // Handles a failure that no rule fits. If an issue was seen with other unusual
 // strides, and the case passes without its own unusual strides, sets that issue
 // in `found`.
-absl::Status AttributeByStrides(const Suspects& suspects, Probe probe,
+absl::Status AttributeByStrides(const IssueCandidates& suspects, Probe probe,
                                 Attribution& found) {
   const Failure& failure = found.failure;
   const KnownIssue* issue = suspects.FindWithOtherStrides(failure);
@@ -251,16 +252,17 @@ absl::Status AttributeByStrides(const Suspects& suspects, Probe probe,
 
 }  // namespace
 
-std::optional<Rule> UncheckedConstraintOf(const Failure& failure) {
+std::optional<Constraint> UncheckedConstraintOf(const Failure& failure) {
   const Verdict verdict = failure.diagnosis.verdict;
   if (verdict != Verdict::kAcceptedInvalid &&
       (verdict != Verdict::kCrash ||
-       BackendOf(failure).target != Target::kCudnn))
+       LibrarySpecOf(failure).library != Library::kCudnn))
     return std::nullopt;
-  const MaybeViolation violation = Validate(failure.failing.graph);
+  const MaybeViolation violation = FindViolation(failure.failing.graph);
   const bool names_a_function = verdict == Verdict::kCrash &&
                                 failure.diagnosis.signature.families.empty();
-  if (!violation || (names_a_function && violation->rule != Rule::kOverflow))
+  if (!violation ||
+      (names_a_function && violation->rule != Constraint::kOverflow))
     return std::nullopt;
   return violation->rule;
 }
@@ -269,14 +271,15 @@ bool MatchesWithoutExperiment(const Failure& failure, const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
   const Graph& graph = failure.failing.graph;
   return WasSeenWithSignature(issue, signature) &&
-         (IsAFunction(signature) ? HasTriggerOf(graph, issue)
-                                 : Validate(graph).has_value());
+         (IsCrashInFunction(signature) ? HasTriggerOf(graph, issue)
+                                       : FindViolation(graph).has_value());
 }
 
-const KnownIssue* Suspects::FindWithOtherStrides(const Failure& failure) const {
+const KnownIssue* IssueCandidates::FindWithOtherStrides(
+    const Failure& failure) const {
   const Signature& signature = failure.diagnosis.signature;
   const std::set<std::string> parts = OpsIfStridesAreOnlyTrigger(signature);
-  if (parts.empty() || IsSlight(failure.diagnosis)) return nullptr;
+  if (parts.empty() || IsSlightMismatch(failure.diagnosis)) return nullptr;
   for (const KnownIssue& issue : *issues_) {
     const auto is_alike = [&](const Signature& seen) {
       return seen.kind == signature.kind &&
@@ -290,22 +293,24 @@ const KnownIssue* Suspects::FindWithOtherStrides(const Failure& failure) const {
   return nullptr;
 }
 
-const KnownIssue* Suspects::FindWithSameTrigger(
+const KnownIssue* IssueCandidates::FindWithSameTrigger(
     const Failure& failure, const std::vector<std::string>& needs) const {
   const Signature& signature = failure.diagnosis.signature;
   const std::set<std::string> needed =
       TriggerKindsWhere(signature, [&](const Trait& trait) {
-        return IsTelling(trait) && std::ranges::count(needs, trait.name) > 0;
+        return IsDistinctive(trait) &&
+               std::ranges::count(needs, trait.name) > 0;
       });
-  if (needed.empty() || IsSlight(failure.diagnosis)) return nullptr;
+  if (needed.empty() || IsSlightMismatch(failure.diagnosis)) return nullptr;
   const Topology topology(failure.failing.graph);
   const std::set<std::string> triggers =
-      TriggerKindsWhere(signature, IsTelling);
+      TriggerKindsWhere(signature, IsDistinctive);
   const auto is_op = [](const Trait& trait) { return trait.kind() == "op"; };
   const std::set<std::string> ops = TriggerKindsWhere(signature, is_op);
   for (const KnownIssue& issue : *issues_) {
     const auto is_alike = [&](const Signature& seen) {
-      const std::set<std::string> known = TriggerKindsWhere(seen, IsTelling);
+      const std::set<std::string> known =
+          TriggerKindsWhere(seen, IsDistinctive);
       // Each engine checks the strides of each operand separately, so an issue
       // about strides says nothing of other engines or operands.
       if (known.contains(kStridesKind) &&
@@ -324,13 +329,14 @@ const KnownIssue* Suspects::FindWithSameTrigger(
   return nullptr;
 }
 
-std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
+std::vector<const KnownIssue*> IssueCandidates::For(
+    const Failure& failure) const {
   const Topology topology(failure.failing.graph);
-  const bool valid = !Validate(topology);
+  const bool valid = !FindViolation(topology);
   const Signature& signature = failure.diagnosis.signature;
-  const Backend& backend = BackendOf(failure);
+  const LibrarySpec& spec = LibrarySpecOf(failure);
   const std::vector<const KnownIssue*> met =
-      valid ? IssuesOf(topology, *issues_, backend.target)
+      valid ? IssuesMatching(topology, *issues_, spec.library)
             : std::vector<const KnownIssue*>();
 
   std::vector<const KnownIssue*> suspects;
@@ -357,15 +363,15 @@ std::vector<const KnownIssue*> Suspects::For(const Failure& failure) const {
           std::max(narrowness, condition.all.size() + !condition.any.empty());
     return std::tuple(!WasSeenWithSignature(*issue, signature),
                       !WasSeenWithSymptom(failure, *issue),
-                      issue->numerical && !IsSlight(failure.diagnosis),
+                      issue->numerical && !IsSlightMismatch(failure.diagnosis),
                       issue->engines.empty(), !WasSeen(*issue, explains),
                       ~narrowness, issue);
   });
   return suspects;
 }
 
-std::vector<Failure> Suspects::Split(const Failure& failure) const {
-  if (failure.engines.size() < 2 || !BackendOf(failure).has_heuristics)
+std::vector<Failure> IssueCandidates::Split(const Failure& failure) const {
+  if (failure.engines.size() < 2 || !LibrarySpecOf(failure).has_heuristics)
     return {failure};
   const Topology topology(failure.failing.graph);
   std::vector<Failure> parts;
@@ -404,8 +410,8 @@ std::vector<Failure> Suspects::Split(const Failure& failure) const {
 }
 
 absl::StatusOr<Attribution> FindIssue(const Failure& failure,
-                                      const Suspects& suspects, Probe probe,
-                                      bool is_reduced) {
+                                      const IssueCandidates& suspects,
+                                      Probe probe, bool is_reduced) {
   Attribution found{.failure = failure};
   std::set<const KnownIssue*> asked;
   while (true) {
@@ -423,7 +429,7 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
     const Signature& signature = current.diagnosis.signature;
 
     Experiment experiment{.passed = MatchesWithoutExperiment(current, issue)};
-    if (!experiment.passed && !Validate(current.failing.graph)) {
+    if (!experiment.passed && !FindViolation(current.failing.graph)) {
       TS_ASSIGN_OR_RETURN(experiment, RunWithoutTrigger(issue, current, probe));
     }
     if (experiment.still_failing) {
@@ -438,11 +444,11 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
     }
     const bool agrees = WasSeenWithSymptom(current, issue) &&
                         (issue.numerical || issue.depends_on_data ||
-                         !IsSlight(current.diagnosis) ||
+                         !IsSlightMismatch(current.diagnosis) ||
                          WasSeenWithSignature(issue, signature));
     if (agrees &&
-        (experiment.passed ||
-         (WasSeenWithSignature(issue, signature) && !IsAFunction(signature)))) {
+        (experiment.passed || (WasSeenWithSignature(issue, signature) &&
+                               !IsCrashInFunction(signature)))) {
       found.issue = &issue;
       found.match = Match::kSame;
       return found;
@@ -457,7 +463,7 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
 }
 
 absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
-                                             const Suspects& suspects,
+                                             const IssueCandidates& suspects,
                                              Probe probe, bool is_reduced) {
   std::vector<Part> parts;
   for (Failure& some : suspects.Split(failure)) {
@@ -487,7 +493,7 @@ absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
 
 absl::StatusOr<std::optional<Failure>> FailureWithoutTrigger(
     const Failure& failure, const KnownIssue& issue, Probe probe) {
-  if (Validate(failure.failing.graph)) return std::nullopt;
+  if (FindViolation(failure.failing.graph)) return std::nullopt;
   TS_ASSIGN_OR_RETURN(Experiment experiment,
                       RunWithoutTrigger(issue, failure, probe));
   return std::move(experiment.still_failing);

@@ -14,7 +14,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/graph/violation.h"
 #include "engine/rules/known_issue.h"
 #include "fuzz/judge/outcome.h"
@@ -34,7 +34,7 @@ inline constexpr auto kEnumNames<Match> =
 // only that the library does not check that constraint: the graph was accepted,
 // it crashed a cuDNN library without symbols, or its sizes overflowed wherever
 // cuDNN first multiplied them.
-std::optional<Rule> UncheckedConstraintOf(const Failure& failure);
+std::optional<Constraint> UncheckedConstraintOf(const Failure& failure);
 
 // Returns whether the failure is due to an invalid graph. The verdict is tested
 // too, because a later validator may allow the graph of a stored finding.
@@ -45,10 +45,10 @@ inline bool IsOfInvalidInput(const Failure& failure) {
 
 // Lists the known issues that might explain a failure, without running
 // anything. `issues` are the ones that apply to the library under test, as
-// IssuesOn returns them, and must outlive this object.
-class Suspects {
+// LiveIssuesOn returns them, and must outlive this object.
+class IssueCandidates {
  public:
-  explicit Suspects(const KnownIssues& issues) : issues_(&issues) {}
+  explicit IssueCandidates(const KnownIssues& issues) : issues_(&issues) {}
 
   // Returns the issues whose rule and symptom fit the failure on its first
   // engine, with the closest fit first.
@@ -103,8 +103,8 @@ struct Attribution {
 // trigger of each issue that fits. `is_reduced` says that the case has only the
 // traits that it needs in order to fail.
 absl::StatusOr<Attribution> FindIssue(const Failure& failure,
-                                      const Suspects& suspects, Probe probe,
-                                      bool is_reduced = false);
+                                      const IssueCandidates& suspects,
+                                      Probe probe, bool is_reduced = false);
 
 // A failure restricted to the engines that one known issue explains, or to the
 // engines that no issue explains.
@@ -115,7 +115,7 @@ struct Part {
 // Like FindIssue, but allows each failing engine to have a different issue. The
 // first part has the failure's own plan.
 absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
-                                             const Suspects& suspects,
+                                             const IssueCandidates& suspects,
                                              Probe probe,
                                              bool is_reduced = false);
 

@@ -8,8 +8,8 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/judge/backend.h"
 #include "fuzz/judge/execution.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/reduce/prober.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
@@ -75,7 +75,8 @@ absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
       checks);
 }
 
-void WriteUp(const Finding& finding, Attachments& attachments) {
+void AttachReportAndReproducers(const Finding& finding,
+                                Attachments& attachments) {
   const Failure& failure = finding.failure;
   const auto attach = [&](const std::string& name,
                           const absl::StatusOr<std::string>& program) {
@@ -84,7 +85,7 @@ void WriteUp(const Finding& finding, Attachments& attachments) {
             ? *program
             : absl::StrCat(kNoReproducer, program.status().message(), "\n");
   };
-  if (BackendOf(failure).target == Target::kMlir) {
+  if (LibrarySpecOf(failure).library == Library::kMlir) {
     attach("repro.mlir",
            WriteMlirReproducer(failure.failing,
                                finding.environment.mlir_shape_is_array));
@@ -107,7 +108,7 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
   const auto has_time = [&] {
     return MonotonicNow() + absl::Seconds(25) < deadline;
   };
-  if (BackendOf(failure).has_heuristics &&
+  if (LibrarySpecOf(failure).has_heuristics &&
       (failure.diagnosis.verdict != Verdict::kHang || has_time()))
     TS_RETURN_IF_ERROR(
         RunWithLogs(worker, guard, failure.failing, attachments));
@@ -133,12 +134,12 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
     if (outcome.verdict == Verdict::kOutOfBounds && !outcome.log.empty())
       attachments["sanitizer.txt"] = WithoutFolders(outcome.log) + "\n";
   }
-  if (BackendOf(failure).has_heuristics)
+  if (LibrarySpecOf(failure).has_heuristics)
     finding.pytorch =
         DescribePytorchResult(finding, worker, /*may_run=*/has_time());
   if (worker.IsCancelled()) return absl::CancelledError("stopped");
 
-  WriteUp(finding, attachments);
+  AttachReportAndReproducers(finding, attachments);
   return absl::OkStatus();
 }
 

@@ -23,7 +23,8 @@ absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
                                          std::string* checks = nullptr);
 
 // Adds the reproducers and report.md to `attachments`. This needs no GPU.
-void WriteUp(const Finding& finding, Attachments& attachments);
+void AttachReportAndReproducers(const Finding& finding,
+                                Attachments& attachments);
 
 // Adds the reproducers, report.md and cuDNN's logs to `attachments`. For a
 // device fault, it also appends to the finding's reason what happens without

@@ -38,11 +38,12 @@ nlohmann::json UpgradeFindingJson(nlohmann::json json) {
   json.emplace("first_seen", nullptr);
   // Releases without variants/ never moved a triaged finding out of
   // findings/.
-  json.emplace("keeps_folder", ReadName<Stage>(json, "stage") != Stage::kRaw);
+  json.emplace("keeps_folder",
+               ReadEnumByName<Stage>(json, "stage") != Stage::kRaw);
   if (!json.contains("extent")) {
     const bool is_slight =
-        IsSlight({.verdict = ReadName<Verdict>(json, "verdict"),
-                  .wrong = json.at("wrong_elements")});
+        IsSlightMismatch({.verdict = ReadEnumByName<Verdict>(json, "verdict"),
+                          .wrong = json.at("wrong_elements")});
     json["extent"] = Name(is_slight ? Extent::kSlight : Extent::kUnknown);
   }
   // Those releases named a known issue only in the words of "known_as".
@@ -67,7 +68,7 @@ void ReadAttribution(const nlohmann::json& json, Finding& finding) {
   json.at("came_after_baseline").get_to(finding.came_after_baseline);
   // An unattributed finding has an empty match.
   if (!json.at("match").get<std::string>().empty())
-    finding.match = ReadName<Match>(json, "match");
+    finding.match = ReadEnumByName<Match>(json, "match");
 }
 
 }  // namespace
@@ -86,12 +87,12 @@ void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
   known_issue = issue->id;
   known_as = kKnownIssuePrefix + issue->id;
   known_title = issue->title;
-  const Backend& backend = BackendOf(issue->target);
+  const LibrarySpec& spec = LibrarySpecOf(issue->library);
   std::set<std::pair<Version, bool>> releases;
   for (const Observation& seen : issue->seen)
-    releases.emplace(seen.*backend.observed_version, seen.jit_only);
+    releases.emplace(seen.*spec.observed_version, seen.jit_only);
   for (const auto& [version, jit_only] : releases)
-    known_releases.push_back(absl::StrCat(backend.name, " ",
+    known_releases.push_back(absl::StrCat(spec.name, " ",
                                           absl::StrJoin(version, "."),
                                           jit_only ? " JIT-only" : ""));
 }
@@ -99,7 +100,7 @@ void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
 int SeverityRankOf(const Finding& finding) {
   constexpr int kSteps = 4;
   const Failure& failure = finding.failure;
-  if (Validate(failure.failing.graph)) return 3 * kSteps;
+  if (FindViolation(failure.failing.graph)) return 3 * kSteps;
   const Documented documented = finding.documented();
   const int surface = documented == Documented::kYes       ? 0
                       : documented == Documented::kUnknown ? 1
@@ -112,8 +113,8 @@ int SeverityRankOf(const Finding& finding) {
 
 Documented Finding::documented() const {
   const Topology topology(failure.failing.graph);
-  if (Validate(topology)) return Documented::kNo;
-  return BackendOf(failure)
+  if (FindViolation(topology)) return Documented::kNo;
+  return LibrarySpecOf(failure)
       .support(topology, environment.platform())
       .documented();
 }
@@ -121,15 +122,16 @@ Documented Finding::documented() const {
 std::string DescribeSupport(const Finding& finding) {
   const Failure& failure = finding.failure;
   return DescribeSupport(failure.failing.graph, failure.diagnosis.verdict,
-                         BackendOf(failure), finding.environment.platform());
+                         LibrarySpecOf(failure),
+                         finding.environment.platform());
 }
 
 std::string DescribeSupport(const Graph& graph, Verdict verdict,
-                            const Backend& backend, const Platform& platform) {
+                            const LibrarySpec& spec, const Platform& platform) {
   const Topology topology(graph);
-  if (Validate(topology)) return "invalid; should refuse";
-  const Support support = backend.support(topology, platform);
-  if (support.documented() == Documented::kYes) return backend.documented_as;
+  if (FindViolation(topology)) return "invalid; should refuse";
+  const Support support = spec.support(topology, platform);
+  if (support.documented() == Documented::kYes) return spec.documented_as;
   const std::string rule =
       absl::StrCat(" (", support.source().title, ": ", support.rule(), ")");
   if (support.documented() == Documented::kUnknown)
@@ -168,7 +170,7 @@ std::string DeselectionLines(const Finding& finding) {
     }
   }
   if (names.empty() || !others_pass ||
-      !BackendOf(finding.failure).has_heuristics)
+      !LibrarySpecOf(finding.failure).has_heuristics)
     return "";
   const std::string list = absl::StrJoin(names, ", ");
   return absl::StrCat(
@@ -241,9 +243,9 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
                              .signature = json.at("signature"),
                              .site = json.at("site"),
                              .wrong = json.at("wrong_elements")};
-        failure.diagnosis.verdict = ReadName<Verdict>(json, "verdict");
-        finding.detector = ReadName<Detector>(json, "detector");
-        finding.stage = ReadName<Stage>(json, "stage");
+        failure.diagnosis.verdict = ReadEnumByName<Verdict>(json, "verdict");
+        finding.detector = ReadEnumByName<Detector>(json, "detector");
+        finding.stage = ReadEnumByName<Stage>(json, "stage");
         json.at("default_plan").get_to(failure.hits_default_plan);
         json.at("engines").get_to(failure.engines);
         json.at("numerical_notes").get_to(failure.numerics);
@@ -258,7 +260,7 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
         json.at("repeats").get_to(finding.repeats);
         json.at("what_matters").get_to(finding.what_matters);
         json.at("needs").get_to(finding.needs);
-        finding.extent = ReadName<Extent>(json, "extent");
+        finding.extent = ReadEnumByName<Extent>(json, "extent");
         json.at("cut_short").get_to(finding.cut_short);
         json.at("pytorch").get_to(finding.pytorch);
         json.at("keeps_folder").get_to(finding.pinned_in_findings_folder);

@@ -15,8 +15,8 @@
 #include <absl/strings/string_view.h>
 #include <nlohmann/json.hpp>
 
-#include "engine/graph/engine.h"
-#include "fuzz/judge/backend.h"
+#include "engine/graph/executor.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/reduce/detector.h"
 #include "fuzz/triage/attribution.h"
 
@@ -137,7 +137,9 @@ struct Finding {
   Documented documented() const;
   // Returns whether the failure has repeated and has been reduced, so that the
   // signature describes a bug.
-  bool is_cause() const { return stage != Stage::kRaw && repeats > 0; }
+  bool is_confirmed_and_reduced() const {
+    return stage != Stage::kRaw && repeats > 0;
+  }
   // Returns whether a known issue or another finding explains this finding.
   bool is_attributed() const {
     return !known_issue.empty() || !variant_of.empty();
@@ -163,7 +165,7 @@ int SeverityRankOf(const Finding& finding);
 // Returns a phrase that says whether the library's documentation lists the
 // graph as supported.
 std::string DescribeSupport(const Graph& graph, Verdict verdict,
-                            const Backend& backend, const Platform& platform);
+                            const LibrarySpec& spec, const Platform& platform);
 std::string DescribeSupport(const Finding& finding);
 // Returns a phrase such as "repeats 3 of 3 times in a fresh worker".
 std::string DescribeRepeats(const Finding& finding);

@@ -9,7 +9,7 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/validator.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/system/files.h"
 #include "fuzz/system/markdown.h"
 #include "fuzz/triage/evidence.h"
@@ -35,7 +35,7 @@ std::string Versions(const Finding& finding) {
     absl::StrAppend(&text, "- ", name, ": ",
                     EscapeMarkdown(WithoutFolders(value)), "\n");
   };
-  if (BackendOf(finding.failure).target == Target::kMlir) {
+  if (LibrarySpecOf(finding.failure).library == Library::kMlir) {
     add("MLIR", absl::StrCat(found.mlir, " (", found.mlir_source, ")"));
   } else {
     add("cuDNN Frontend Version", found.frontend);
@@ -94,7 +94,8 @@ std::string StepsToReproduce(const Finding& finding,
 }
 
 std::string Expectation(const Finding& finding) {
-  if (const MaybeViolation violation = Validate(finding.failure.failing.graph))
+  if (const MaybeViolation violation =
+          FindViolation(finding.failure.failing.graph))
     return EscapeMarkdown(absl::StrCat("An error, since the graph is invalid (",
                                        violation->ToString(), ")."));
   return finding.documented() == Documented::kYes

@@ -33,7 +33,7 @@ bool ExtentsAgree(Extent a, Extent b) {
 // a matmul.
 Family FamilyAsRunBy(const Finding& finding, Family family) {
   return family == Family::kMma &&
-                 BackendOf(finding.failure).target == Target::kCudnn
+                 LibrarySpecOf(finding.failure).library == Library::kCudnn
              ? Family::kMatmul
              : family;
 }
@@ -52,7 +52,7 @@ Condition ConditionOf(const Graph& graph) {
   // A single family that fails with a trigger is assumed to fail in fusions
   // too.
   if (families.size() == 1 &&
-      std::ranges::any_of(Notable(DescribeTraits(topology)), IsTelling)) {
+      std::ranges::any_of(Notable(DescribeTraits(topology)), IsDistinctive)) {
     condition.has = {std::string(Name(families.front()))};
   } else {
     condition.families = {FamiliesOf(graph)};
@@ -67,11 +67,11 @@ Condition ConditionOf(const Graph& graph) {
 std::string UnsupportedGraphKeyOf(const Finding& finding) {
   const std::vector<Trait>& traits = finding.parsed_signature().traits;
   if (finding.cut_short || finding.failure.engines.empty() ||
-      std::ranges::none_of(traits, IsTelling) ||
+      std::ranges::none_of(traits, IsDistinctive) ||
       std::ranges::count(traits, kStridesKind, TriggerKindOf) > 0)
     return "";
   const Topology topology(finding.failure.failing.graph);
-  if (Validate(topology) || IsDocumented(topology) != Documented::kNo)
+  if (FindViolation(topology) || IsDocumented(topology) != Documented::kNo)
     return "";
   std::string key = FamiliesOf(topology.graph());
   for (const Trait& trait : traits) absl::StrAppend(&key, " ", trait.id);
@@ -85,7 +85,7 @@ void AddOnce(std::vector<std::string>& list, const std::string& item) {
 }  // namespace
 
 Extent ExtentOf(const Diagnosis& diagnosis) {
-  if (IsSlight(diagnosis)) return Extent::kSlight;
+  if (IsSlightMismatch(diagnosis)) return Extent::kSlight;
   const int64_t wrong = diagnosis.wrong.count;
   if (wrong == 0) return Extent::kUnknown;
   const int64_t all = ElementCount(diagnosis.wrong.dim);
@@ -93,13 +93,13 @@ Extent ExtentOf(const Diagnosis& diagnosis) {
   return wrong >= all / 8 ? Extent::kWidespread : Extent::kUnknown;
 }
 
-KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
+KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
   const Finding& first = *findings.front();
-  const Backend& backend = BackendOf(first.failure);
+  const LibrarySpec& spec = LibrarySpecOf(first.failure);
   const Pattern data = first.failure.failing.data.pattern;
   KnownIssue issue{.id = RuleIdOf(first.Id()),
                    .title = TitleOf(first),
-                   .target = backend.target,
+                   .library = spec.library,
                    .numerical = first.extent == Extent::kSlight,
                    .only_jit = first.environment.cudnn_config == "jit"};
   // Most real data has fractions, as kRandom does, so a guard must assume that
@@ -109,7 +109,7 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
   if (issue.depends_on_data) issue.patterns = {data};
   for (const Finding* finding : findings) {
     const Failure& failure = finding->failure;
-    if (!Validate(failure.failing.graph)) {
+    if (!FindViolation(failure.failing.graph)) {
       Condition condition = ConditionOf(failure.failing.graph);
       for (const std::string& trait : finding->needs) {
         if (IsTrait(trait)) AddOnce(condition.all, trait);
@@ -126,8 +126,8 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
                     .frontend = found.frontend,
                     .cause = finding->parsed_signature(),
                     .jit_only = found.cudnn_config == "jit"});
-    seen.*backend.observed_version =
-        ParseVersion(found.*backend.version).value_or(Version());
+    seen.*spec.observed_version =
+        ParseVersion(found.*spec.version).value_or(Version());
     // Verdicts of the same kind are listed too, but not one that ends the
     // worker unless it was seen, because campaigns steer away from an issue
     // with such a verdict.
@@ -143,7 +143,7 @@ KnownIssue RuleOf(const std::vector<const Finding*>& findings) {
 
 RootIndex::Entry RootIndex::EntryFor(const Finding& finding) {
   const Topology topology(finding.failure.failing.graph);
-  Entry root{&finding, Validate(topology) ? "" : MainOpOf(topology)};
+  Entry root{&finding, FindViolation(topology) ? "" : MainOpOf(topology)};
   if (root.main_op == Name(Family::kMma))
     root.main_op = std::string(Name(FamilyAsRunBy(finding, Family::kMma)));
   // An engine that accepts types for which it has no kernel lacks a single
@@ -156,7 +156,7 @@ RootIndex::Entry RootIndex::EntryFor(const Finding& finding) {
                                                   : TriggerKindOf(trait);
   };
   for (const Trait& trait : finding.parsed_signature().traits) {
-    if (IsTelling(trait)) root.kinds.insert(kind_of(trait));
+    if (IsDistinctive(trait)) root.kinds.insert(kind_of(trait));
   }
   for (const std::string& trait : finding.needs)
     root.needed.insert(kind_of(TraitNamed(trait)));
@@ -165,13 +165,14 @@ RootIndex::Entry RootIndex::EntryFor(const Finding& finding) {
   // A finding with no trigger would explain every other finding of its op. This
   // made-up kind matches only findings that have no trigger either, such as the
   // same graph at another rank.
-  if (root.kinds.empty() && finding.is_cause() && !root.main_op.empty())
+  if (root.kinds.empty() && finding.is_confirmed_and_reduced() &&
+      !root.main_op.empty())
     root.kinds.insert("only " + FamiliesOf(topology.graph()));
   return root;
 }
 
 void RootIndex::Add(const Finding& finding) {
-  if (!finding.is_cause() || finding.is_attributed()) return;
+  if (!finding.is_confirmed_and_reduced() || finding.is_attributed()) return;
 
   if (std::string key = UnsupportedGraphKeyOf(finding); !key.empty())
     by_unsupported_graph_.emplace(std::move(key), &finding);
@@ -193,7 +194,7 @@ void RootIndex::Add(const Finding& finding) {
 }
 
 void RootIndex::Remove(const Finding& finding) {
-  if (!finding.is_cause() || finding.is_attributed()) return;
+  if (!finding.is_confirmed_and_reduced() || finding.is_attributed()) return;
 
   const auto [first, last] =
       by_unsupported_graph_.equal_range(UnsupportedGraphKeyOf(finding));
@@ -263,7 +264,8 @@ bool RootIndex::IsRootOf(const Entry& root, const Entry& other) {
 
 const Finding* RootIndex::RootOf(const Finding& reduced) const {
   const Entry wanted = EntryFor(reduced);
-  if (!reduced.is_cause() || wanted.main_op.empty()) return nullptr;
+  if (!reduced.is_confirmed_and_reduced() || wanted.main_op.empty())
+    return nullptr;
   return FindMostSpecific(
       wanted, [&](const Entry& root) { return IsRootOf(root, wanted); });
 }
@@ -278,7 +280,8 @@ const Finding* RootIndex::LikelyRootOf(const Finding& raw) const {
 
 const Finding* RootIndex::FindWithSameUnsupportedGraph(
     const Finding& reduced) const {
-  if (by_unsupported_graph_.empty() || !reduced.is_cause()) return nullptr;
+  if (by_unsupported_graph_.empty() || !reduced.is_confirmed_and_reduced())
+    return nullptr;
   const auto [first, last] =
       by_unsupported_graph_.equal_range(UnsupportedGraphKeyOf(reduced));
   const auto other = std::find_if(first, last, [&](const auto& entry) {

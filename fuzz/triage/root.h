@@ -23,7 +23,7 @@ inline std::string RuleIdOf(const std::string& id) { return "finding-" + id; }
 
 // Returns a known issue whose rule covers these reduced findings, which all
 // come from one bug. The first finding gives the issue its id and its title.
-KnownIssue RuleOf(const std::vector<const Finding*>& findings);
+KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings);
 
 // Makes `finding` a variant in the cause that `other` represents or belongs to.
 void JoinCause(const Finding& other, Match match, Finding& finding);

@@ -92,7 +92,7 @@ std::string TitleOf(const Finding& finding) {
 
 std::string ReleaseOf(const Finding& finding) {
   const Environment& found = finding.environment;
-  if (BackendOf(finding.failure).target == Target::kMlir)
+  if (LibrarySpecOf(finding.failure).library == Library::kMlir)
     return "MLIR " + found.mlir;
   return absl::StrCat("cuDNN ", found.cudnn,
                       found.cudnn_config == "jit" ? " JIT-only" : "");

@@ -14,7 +14,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/reduce/explain.h"
 #include "fuzz/reduce/reducer.h"
 #include "fuzz/reduce/trigger.h"
@@ -36,8 +36,8 @@ constexpr const char* kNeighbourFile = "neighbour.json";
 // repeats a hang in fresh workers anyway.
 TriageOptions FitToDeadline(TriageOptions options) {
   constexpr absl::Duration kLeast = absl::Seconds(8);
-  options.patience =
-      std::min(options.patience,
+  options.reduction_time_limit =
+      std::min(options.reduction_time_limit,
                std::max((options.deadline - MonotonicNow()) / 3, kLeast));
   options.worker.retries_hangs = false;
   return options;
@@ -127,7 +127,7 @@ absl::Status DropEarlierCases(Prober& prober, Failure& failure) {
   return absl::OkStatus();
 }
 
-using ReductionPass = absl::FunctionRef<absl::Status(Prober&, Triaged&)>;
+using ReductionPass = absl::FunctionRef<absl::Status(Prober&, TriageResult&)>;
 
 // Returns options for a worker in which this failure is quicker to reduce, if
 // there are any: shorter deadlines for a hang, and no GPU for a crash in
@@ -157,7 +157,7 @@ std::optional<WorkerOptions> CheaperWorker(const Finding& finding,
 // after that reduction does not fail in both workers, the reduction is made in
 // the usual worker instead.
 absl::Status Reduce(Prober& prober, const TriageOptions& options,
-                    Triaged& triaged, ReductionPass reduction) {
+                    TriageResult& triaged, ReductionPass reduction) {
   const Failure& failure = triaged.finding.failure;
   const std::optional<WorkerOptions> cheaper =
       CheaperWorker(triaged.finding, options.worker);
@@ -166,7 +166,7 @@ absl::Status Reduce(Prober& prober, const TriageOptions& options,
   TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
                       RepeatInFreshWorker(cheap, failure.failing, failure));
   if (!repeat) return reduction(prober, triaged);
-  Triaged reduced = triaged;
+  TriageResult reduced = triaged;
   TS_RETURN_IF_ERROR(reduction(cheap, reduced));
   TS_ASSIGN_OR_RETURN(
       repeat,
@@ -179,7 +179,7 @@ absl::Status Reduce(Prober& prober, const TriageOptions& options,
 
 // Attaches the reducer's nearest passing case as neighbour.json. If this
 // reducer found none, the neighbour of an earlier, larger case stays.
-void KeepNeighbour(const Reducer& reducer, Triaged& triaged) {
+void KeepNeighbour(const Reducer& reducer, TriageResult& triaged) {
   const Neighbour* nearest =
       NearestNeighbour(reducer.failure(), reducer.neighbours());
   if (nearest != nullptr)
@@ -188,7 +188,7 @@ void KeepNeighbour(const Reducer& reducer, Triaged& triaged) {
 
 // If no change to the graph gave a neighbour, uses the same graph on a plan
 // that passes.
-void FindNeighbourOnAnotherPlan(Triaged& triaged) {
+void FindNeighbourOnAnotherPlan(TriageResult& triaged) {
   const Finding& finding = triaged.finding;
   const auto passing =
       std::ranges::find(finding.plans, Name(Verdict::kPass), &PlanRow::verdict);
@@ -201,13 +201,14 @@ void FindNeighbourOnAnotherPlan(Triaged& triaged) {
 // If there is still no neighbour, looks for one on any engine. The failing
 // engine may be offered only for graphs with the trigger, and then another
 // engine runs the graph without it.
-void FindNeighbourOnAnotherEngine(Prober& prober, Triaged& triaged) {
+void FindNeighbourOnAnotherEngine(Prober& prober, TriageResult& triaged) {
   constexpr int kMostProbes = 4;
   const Case& failing = triaged.finding.failure.failing;
-  if (triaged.attachments.contains(kNeighbourFile) || Validate(failing.graph) ||
-      !BackendOf(triaged.finding.failure).has_heuristics)
+  if (triaged.attachments.contains(kNeighbourFile) ||
+      FindViolation(failing.graph) ||
+      !LibrarySpecOf(triaged.finding.failure).has_heuristics)
     return;
-  const KnownIssue rule = RuleOf({&triaged.finding});
+  const KnownIssue rule = KnownIssueFromFindings({&triaged.finding});
   for (const auto search : {WithoutTrigger, WithoutTriggerInTwoEdits}) {
     std::vector<ControlCase> controls = search(failing, rule);
     for (ControlCase& control : controls | std::views::take(kMostProbes)) {
@@ -222,10 +223,11 @@ void FindNeighbourOnAnotherEngine(Prober& prober, Triaged& triaged) {
   }
 }
 
-absl::Status DropTraits(Prober& prober, absl::Duration patience,
-                        Triaged& triaged) {
+absl::Status DropTraits(Prober& prober, absl::Duration reduction_time_limit,
+                        TriageResult& triaged) {
   Finding& finding = triaged.finding;
-  Reducer reducer(prober, finding.failure, MonotonicNow() + patience);
+  Reducer reducer(prober, finding.failure,
+                  MonotonicNow() + reduction_time_limit);
   TS_RETURN_IF_ERROR(reducer.DropTraits());
   finding.failure = reducer.failure();
   finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
@@ -235,8 +237,10 @@ absl::Status DropTraits(Prober& prober, absl::Duration patience,
   return absl::OkStatus();
 }
 
-absl::Status Shrink(Prober& prober, absl::Duration patience, Triaged& triaged) {
-  Reducer shrinker(prober, triaged.finding.failure, MonotonicNow() + patience);
+absl::Status Shrink(Prober& prober, absl::Duration reduction_time_limit,
+                    TriageResult& triaged) {
+  Reducer shrinker(prober, triaged.finding.failure,
+                   MonotonicNow() + reduction_time_limit);
   TS_RETURN_IF_ERROR(shrinker.Shrink());
   triaged.finding.failure = shrinker.failure();
   KeepNeighbour(shrinker, triaged);
@@ -248,17 +252,19 @@ absl::Status Shrink(Prober& prober, absl::Duration patience, Triaged& triaged) {
 // its own plan, and the rest go to `triaged.others`.
 absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
                                 const TriageOptions& options,
-                                Triaged& triaged) {
+                                TriageResult& triaged) {
   Finding& finding = triaged.finding;
   const Failure before = finding.failure;
   // A hang is not surveyed, because each plan that hangs would take a whole
   // deadline.
   if (!IsHang(before))
     TS_RETURN_IF_ERROR(SurveyPlans(
-        prober, kind, MonotonicNow() + options.patience / 2, finding));
+        prober, kind, MonotonicNow() + options.reduction_time_limit / 2,
+        finding));
   TS_ASSIGN_OR_RETURN(
       std::vector<Part> parts,
-      FindIssues(finding.failure, Suspects(*options.issues), ProbeWith(prober),
+      FindIssues(finding.failure, IssueCandidates(*options.issues),
+                 ProbeWith(prober),
                  /*is_reduced=*/!finding.cut_short));
   auto own = std::ranges::find_if(parts, [&](const Part& part) {
     return std::ranges::count(part.failure.engines,
@@ -282,13 +288,13 @@ absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
 // that bug's trigger, it shows a second bug, which is added to
 // `triaged.others`.
 absl::Status LookForSecondBug(Prober& prober, const Failure& original,
-                              Triaged& triaged) {
+                              TriageResult& triaged) {
   const Finding& finding = triaged.finding;
   const Topology topology(original.failing.graph);
-  const KnownIssue rule = RuleOf({&finding});
+  const KnownIssue rule = KnownIssueFromFindings({&finding});
   // A reduction that was cut short may have kept traits that are no trigger.
   if (finding.cut_short || IsHang(original) ||
-      IsLarge(original.failing.graph) || Validate(topology) ||
+      IsLarge(original.failing.graph) || FindViolation(topology) ||
       finding.ruled_out.contains(rule.id) || rule.numerical ||
       !MeetsConditionOf(topology, rule) ||
       original.diagnosis.signature.size() <= finding.parsed_signature().size())
@@ -302,9 +308,9 @@ absl::Status LookForSecondBug(Prober& prober, const Failure& original,
 }
 
 // Makes the experiments of TestCauses for one finding.
-absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
-                                  const KnownIssues& causes,
-                                  const TriageOptions& options) {
+absl::StatusOr<TriageResult> TestCause(Prober& prober, Finding finding,
+                                       const KnownIssues& causes,
+                                       const TriageOptions& options) {
   const auto probe = ProbeWith(prober);
   const Case& failing = finding.failure.failing;
   // A pass without the trigger proves nothing unless the case fails in this
@@ -314,7 +320,7 @@ absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
       FindRepeatOrError(failing, probe(failing, PlansLike(finding.failure)),
                         finding.failure));
   finding.tested = true;
-  if (!repeat) return Triaged{finding};
+  if (!repeat) return TriageResult{finding};
   const bool is_raw = finding.stage == Stage::kRaw;
   Attribution found{.failure = finding.failure};
   if (!finding.variant_of.empty()) {
@@ -322,21 +328,21 @@ absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
     std::erase_if(own, [&](const KnownIssue& rule) {
       return rule.id != RuleIdOf(finding.variant_of);
     });
-    TS_ASSIGN_OR_RETURN(found,
-                        FindIssue(finding.failure, Suspects(own), probe));
+    TS_ASSIGN_OR_RETURN(
+        found, FindIssue(finding.failure, IssueCandidates(own), probe));
     finding.match = found.match;
-    if (found.ruled_out.empty()) return Triaged{finding};
+    if (found.ruled_out.empty()) return TriageResult{finding};
     finding.ruled_out.merge(found.ruled_out);
   }
-  TS_ASSIGN_OR_RETURN(found,
-                      FindIssue(found.failure, Suspects(*options.issues), probe,
-                                /*is_reduced=*/!is_raw && !finding.cut_short));
+  TS_ASSIGN_OR_RETURN(
+      found, FindIssue(found.failure, IssueCandidates(*options.issues), probe,
+                       /*is_reduced=*/!is_raw && !finding.cut_short));
   RecordAttribution(found, finding);
   if (is_raw) {
     finding.aliases.insert(finding.signature());
     finding.failure = found.failure;
   }
-  return Triaged{finding};
+  return TriageResult{finding};
 }
 
 // Writes a small case's input values into the case, so that a person can read
@@ -344,7 +350,8 @@ absl::StatusOr<Triaged> TestCause(Prober& prober, Finding finding,
 void StoreValues(Case& test_case) {
   constexpr double kMostElements = 1 << 16;
   const Topology topology(test_case.graph);
-  if (Validate(topology) || CostOf(topology).elements > kMostElements) return;
+  if (FindViolation(topology) || CostOf(topology).elements > kMostElements)
+    return;
   const Inputs inputs = MakeInputs(topology, test_case.data);
   for (size_t i = 0; i < inputs.size(); ++i)
     test_case.graph.tensors[i].values = inputs[i];
@@ -352,10 +359,10 @@ void StoreValues(Case& test_case) {
 
 }  // namespace
 
-std::vector<absl::StatusOr<Triaged>> TestCauses(
+std::vector<absl::StatusOr<TriageResult>> TestCauses(
     const std::vector<Finding>& findings, const KnownIssues& causes,
     const TriageOptions& options) {
-  std::vector<absl::StatusOr<Triaged>> results;
+  std::vector<absl::StatusOr<TriageResult>> results;
   results.reserve(findings.size());
   Prober prober(FitToDeadline(options).worker, options.guard,
                 findings.front().detector);
@@ -364,9 +371,10 @@ std::vector<absl::StatusOr<Triaged>> TestCauses(
   return results;
 }
 
-absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
+absl::StatusOr<TriageResult> Group(const Finding& raw,
+                                   const TriageOptions& given) {
   const TriageOptions options = FitToDeadline(given);
-  Triaged triaged{raw};
+  TriageResult triaged{raw};
   Finding& finding = triaged.finding;
   finding.attempts = finding.repeats = 0;
   TS_ASSIGN_OR_RETURN(std::optional<Prober> prober,
@@ -374,23 +382,24 @@ absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
   if (!prober) {
     finding.stage = Stage::kDone;
     finding.what_matters = "It did not repeat, so it was not reduced.";
-    WriteUp(finding, triaged.attachments);
+    AttachReportAndReproducers(finding, triaged.attachments);
     return triaged;
   }
   TS_RETURN_IF_ERROR(DropEarlierCases(*prober, finding.failure));
   triaged.attachments["original.json"] = FormatCase(finding.failure.failing);
   // The reduced graphs are not the ones that the user's program ran, so what
   // was recorded of that program is dropped.
-  finding.failure.failing.ForgetProgram();
+  finding.failure.failing.ClearImportRecord();
   const Failure original = finding.failure;
-  TS_RETURN_IF_ERROR(
-      Reduce(*prober, options, triaged, [&](Prober& with, Triaged& reduced) {
+  TS_RETURN_IF_ERROR(Reduce(
+      *prober, options, triaged, [&](Prober& with, TriageResult& reduced) {
         // A large graph is shrunk first. If its size does not matter, that
         // makes every later step cheap and keeps the traits of size out of the
         // signature.
         if (IsLarge(reduced.finding.failure.failing.graph))
-          TS_RETURN_IF_ERROR(Shrink(with, options.patience, reduced));
-        return DropTraits(with, options.patience, reduced);
+          TS_RETURN_IF_ERROR(
+              Shrink(with, options.reduction_time_limit, reduced));
+        return DropTraits(with, options.reduction_time_limit, reduced);
       }));
   finding.extent = ExtentOf(finding.failure.diagnosis);
   TS_RETURN_IF_ERROR(
@@ -400,28 +409,30 @@ absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given) {
   finding.stage = Stage::kGrouped;
   // The report is written already, because a short campaign may end before the
   // next stage.
-  WriteUp(finding, triaged.attachments);
+  AttachReportAndReproducers(finding, triaged.attachments);
   return triaged;
 }
 
-absl::StatusOr<Triaged> Finish(const Finding& grouped,
-                               const TriageOptions& given) {
+absl::StatusOr<TriageResult> Finish(const Finding& grouped,
+                                    const TriageOptions& given) {
   const TriageOptions options = FitToDeadline(given);
-  Triaged triaged{grouped};
+  TriageResult triaged{grouped};
   Finding& finding = triaged.finding;
   Prober prober(options.worker, options.guard, finding.detector);
-  TS_RETURN_IF_ERROR(
-      Reduce(prober, options, triaged, [&](Prober& with, Triaged& reduced) {
-        TS_RETURN_IF_ERROR(Shrink(with, options.patience / 3, reduced));
-        return DropTraits(with, options.patience / 2, reduced);
+  TS_RETURN_IF_ERROR(Reduce(
+      prober, options, triaged, [&](Prober& with, TriageResult& reduced) {
+        TS_RETURN_IF_ERROR(
+            Shrink(with, options.reduction_time_limit / 3, reduced));
+        return DropTraits(with, options.reduction_time_limit / 2, reduced);
       }));
   // Running all plans may take a hundred compilations, so fewer are run when
   // time is short.
-  TS_RETURN_IF_ERROR(SurveyAndAttribute(prober,
-                                        options.patience < given.patience
-                                            ? PlanChoice::Kind::kSurvey
-                                            : PlanChoice::Kind::kAll,
-                                        options, triaged));
+  TS_RETURN_IF_ERROR(SurveyAndAttribute(
+      prober,
+      options.reduction_time_limit < given.reduction_time_limit
+          ? PlanChoice::Kind::kSurvey
+          : PlanChoice::Kind::kAll,
+      options, triaged));
   FindNeighbourOnAnotherPlan(triaged);
   FindNeighbourOnAnotherEngine(prober, triaged);
   StoreValues(finding.failure.failing);

@@ -27,18 +27,17 @@ struct TriageOptions {
   const KnownIssues* guard = nullptr;
   // The time limit for the reduction in each stage. A reduction that reaches
   // the limit keeps the simplest case so far.
-  absl::Duration patience = absl::Seconds(45);
+  absl::Duration reduction_time_limit = absl::Seconds(45);
   bool gather_evidence = true;
   // The known issues that findings are tested against.
-  const KnownIssues* issues =
-      &NoIssues();
+  const KnownIssues* issues = &NoIssues();
   // When all triage should be over. As this time draws near, each step gets
   // less time and less evidence is gathered.
   absl::Time deadline = absl::InfiniteFuture();
 };
 
 // The result of one stage of triage.
-struct Triaged {
+struct TriageResult {
   Finding finding;
   Attachments attachments;
   // Raw findings for any further bugs that the same case shows.
@@ -49,20 +48,21 @@ struct Triaged {
 // drops the traits that do not matter, which gives it the signature of its
 // cause. A failure that does not repeat is returned unreduced, as flaky and at
 // Stage::kDone.
-absl::StatusOr<Triaged> Group(const Finding& raw, const TriageOptions& given);
+absl::StatusOr<TriageResult> Group(const Finding& raw,
+                                   const TriageOptions& given);
 
 // Tests by experiment, in one worker, whether each finding belongs to the known
 // issue or cause that it was attributed to. `causes` holds the rules of those
 // causes. A raw finding that still fails without the trigger is returned with
 // that changed case, and no longer has that attribution.
-std::vector<absl::StatusOr<Triaged>> TestCauses(
+std::vector<absl::StatusOr<TriageResult>> TestCauses(
     const std::vector<Finding>& findings, const KnownIssues& causes,
     const TriageOptions& options);
 
 // Takes a grouped finding to Stage::kDone: shrinks its sizes, and gathers the
 // evidence that a maintainer would ask for.
-absl::StatusOr<Triaged> Finish(const Finding& grouped,
-                               const TriageOptions& given);
+absl::StatusOr<TriageResult> Finish(const Finding& grouped,
+                                    const TriageOptions& given);
 
 }  // namespace tensorsift
 

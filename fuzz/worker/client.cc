@@ -43,7 +43,7 @@ thread_local WorkerClient* exclusive_gpu_holder = nullptr;
 // must not count as a hang.
 double DeadlineFactorOf(const Graph& graph) {
   const Topology topology(graph);
-  if (Validate(topology)) return 0;
+  if (FindViolation(topology)) return 0;
   const Cost cost = CostOf(topology);
   constexpr double kMost = 200;
   double factor = cost.multiplications / 0x1p32 + cost.buffer_bytes / 0x1p27;
@@ -100,11 +100,12 @@ absl::StatusOr<std::vector<std::string>> MlirCommand(
 
 absl::StatusOr<Command> CommandOf(const WorkerOptions& options) {
   Command command{.arguments = options.command};
-  if (options.target == Target::kMlir && command.arguments.empty()) {
+  if (options.library == Library::kMlir && command.arguments.empty()) {
     TS_ASSIGN_OR_RETURN(command.arguments, MlirCommand(options));
   }
   if (command.arguments.empty()) {
-    command.arguments = {WorkerWith(FrontendFor(options.cudnn))};
+    command.arguments = {
+        WorkerWith(FrontendFor(options.cudnn, options.frontend))};
     if (options.name_kernels && !options.sanitizer)
       command.arguments.emplace_back(kNameKernelsFlag);
   }
@@ -183,7 +184,7 @@ absl::Status WorkerClient::StartOnce() {
   absl::Status status;
   if (starts_ > 0 && found.gpu != environment_.gpu) {
     status = absl::UnavailableError("the GPU has stopped answering");
-  } else if (options_.target == Target::kCudnn && !options_.cudnn.empty() &&
+  } else if (options_.library == Library::kCudnn && !options_.cudnn.empty() &&
              LibraryFolder(options_.cudnn).value_or("") != found.cudnn_path) {
     status = absl::InternalError(absl::StrCat("cuDNN was loaded from ",
                                               found.cudnn_path, ", not from ",
@@ -202,7 +203,7 @@ absl::Status WorkerClient::StartOnce() {
   return absl::OkStatus();
 }
 
-void WorkerClient::Retire() {
+void WorkerClient::RestartOnNextCall() {
   EndProcess();
   if (mlir_ != nullptr) mlir_->EndProcess();
 }
@@ -230,14 +231,14 @@ TimeSpent WorkerClient::TakeTimeSpent() {
   return spent;
 }
 
-absl::StatusOr<Engine*> WorkerClient::For(Target target) {
-  if (target == options_.target) return this;
-  if (target != Target::kMlir || !options_.command.empty())
+absl::StatusOr<Executor*> WorkerClient::For(Library library) {
+  if (library == options_.library) return this;
+  if (library != Library::kMlir || !options_.command.empty())
     return absl::NotFoundError(
-        absl::StrCat("this worker has no engine for ", Name(target)));
+        absl::StrCat("this worker has no engine for ", Name(library)));
   if (mlir_ != nullptr) return mlir_.get();
   WorkerOptions options = options_;
-  options.target = target;
+  options.library = library;
   TS_ASSIGN_OR_RETURN(mlir_, Open(options));
   const Environment& found = mlir_->environment();
   environment_.mlir = found.mlir;
@@ -249,11 +250,11 @@ absl::StatusOr<Engine*> WorkerClient::For(Target target) {
 }
 
 absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
-                                                          Route route) {
+                                                          Api api) {
   if (resident_bytes_ > kMaxWorkerBytes) EndProcess();
   plan_request_.reset();
   built_.clear();
-  Message request = PlanRequest(graph, route);
+  Message request = PlanRequest(graph, api);
   TS_ASSIGN_OR_RETURN(
       const Message reply,
       Call(request,

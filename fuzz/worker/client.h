@@ -16,7 +16,7 @@
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "fuzz/judge/plan_check.h"
 #include "fuzz/system/files.h"
 #include "fuzz/system/process.h"
@@ -61,7 +61,7 @@ struct WorkerOptions {
   // Once another thread sets this flag, calls fail as cancelled. May be null.
   const std::atomic<bool>* cancelled = nullptr;
 
-  Target target = Target::kCudnn;
+  Library library = Library::kCudnn;
   // Where MLIR's kernels come from: an mlir-opt to run, or a folder of stored
   // kernels. If both are empty, the MLIR that the build found is used, or else
   // the stored kernels of the installation.
@@ -69,7 +69,9 @@ struct WorkerOptions {
   Path kernels;
   Path keep_kernels;  // A folder that gets each kernel that is compiled.
 
-  std::string frontend;  // The value of the option --frontend.
+  // The frontend's name, or empty for the one that suits the cuDNN.
+  // PrepareWorkers derives it from the value of --frontend.
+  std::string frontend;
 
   bool IsCancelled() const { return cancelled != nullptr && *cancelled; }
 };
@@ -85,7 +87,7 @@ inline constexpr const char* kStoredKernels = "stored kernels";
 // context is ruined, the current call fails. The next call starts a new
 // process, and plans and builds the current graph there again. Use a client
 // only on the thread that opened it, because the worker dies with that thread.
-class WorkerClient : public Engine, private DeviceChecker {
+class WorkerClient : public Executor, private DeviceChecker {
  public:
   static absl::StatusOr<std::unique_ptr<WorkerClient>> Open(
       const WorkerOptions& options);
@@ -95,9 +97,9 @@ class WorkerClient : public Engine, private DeviceChecker {
   const Environment& environment() const override { return environment_; }
   // The first request for MLIR starts a second worker, and adds MLIR's version
   // and warnings to environment().
-  absl::StatusOr<Engine*> For(Target target) override;
+  absl::StatusOr<Executor*> For(Library library) override;
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
-                                              Route route) override;
+                                              Api api) override;
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override;
   absl::StatusOr<std::vector<PlanResult>> Execute(
       const std::vector<std::string>& plans,
@@ -106,7 +108,7 @@ class WorkerClient : public Engine, private DeviceChecker {
 
   // Ends the worker, so that the next call runs in a process that has seen no
   // other graph.
-  void Retire();
+  void RestartOnNextCall();
 
   // Returns the time spent waiting for workers since this was last called.
   TimeSpent TakeTimeSpent();

@@ -27,7 +27,7 @@ absl::StatusOr<std::string> RunTool(const std::vector<std::string>& arguments);
 // Opens MLIR's executor with the compiler that a worker's flags choose:
 // --mlir-opt=FILE or --kernels=DIR, and otherwise the one that `linked` opens.
 // With --keep=DIR, each compiled kernel is also stored in that folder.
-absl::StatusOr<std::unique_ptr<Engine>> OpenMlirExecutorFromFlags(
+absl::StatusOr<std::unique_ptr<Executor>> OpenMlirExecutorFromFlags(
     const std::vector<std::string>& flags,
     std::unique_ptr<Compiler> (*linked)());
 

@@ -20,7 +20,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 
 namespace tensorsift {
 

@@ -92,7 +92,6 @@ void PreferFrontend(const std::string& frontend, std::string& chosen) {
   if (chosen.empty() && std::getenv(kFrontendVariable) == nullptr &&
       Exists(WorkerWith(frontend)))
     chosen = frontend;
-  if (!chosen.empty()) setenv(kFrontendVariable, chosen.c_str(), /*replace=*/1);
 }
 
 }  // namespace tensorsift

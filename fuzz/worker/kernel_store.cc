@@ -12,7 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/graph/status_macros.h"
-#include "engine/mlir/mlir_engine.h"
+#include "engine/mlir/mlir_executor.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/worker/client.h"
@@ -48,7 +48,9 @@ class Assembler : public Compiler {
       environment.warnings.emplace_back(
           "there is no ptxas, so PTX is not assembled");
   }
-  std::vector<std::string> Routes() const override { return inner_->Routes(); }
+  std::vector<std::string> PtxStages() const override {
+    return inner_->PtxStages();
+  }
   absl::Status Verify(const KernelSource& source) override {
     return inner_->Verify(source);
   }
@@ -95,7 +97,7 @@ class StoredKernels : public Compiler {
                           [this](const nlohmann::json& json) {
                             json.at("mlir").get_to(version_);
                             json.at("shape_is_array").get_to(shape_is_array_);
-                            json.at("routes").get_to(routes_);
+                            json.at("routes").get_to(ptx_stages_);
                           });
   }
 
@@ -104,7 +106,7 @@ class StoredKernels : public Compiler {
     environment.mlir_source = kStoredKernels;
     environment.mlir_shape_is_array = shape_is_array_;
   }
-  std::vector<std::string> Routes() const override { return routes_; }
+  std::vector<std::string> PtxStages() const override { return ptx_stages_; }
   absl::Status Verify(const KernelSource& source) override {
     return EmitPtx(source).status();
   }
@@ -123,7 +125,7 @@ class StoredKernels : public Compiler {
   Path folder_;
   std::string version_;
   bool shape_is_array_ = false;
-  std::vector<std::string> routes_;
+  std::vector<std::string> ptx_stages_;
 };
 
 // Wraps the compiler in an Assembler, and writes the index of the folder `keep`
@@ -132,7 +134,7 @@ CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep) {
   if (!keep.empty()) {
     Environment environment;
     compiler->Describe(environment);
-    if (compiler->Routes().front() != kLlcRoute)
+    if (compiler->PtxStages().front() != kLlcStage)
       return absl::FailedPreconditionError(
           "kernels are found by their route llc, which is off");
     TS_RETURN_IF_ERROR(
@@ -140,14 +142,14 @@ CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep) {
                   JsonLine({{"format", kKernelsFormat},
                             {"mlir", environment.mlir},
                             {"shape_is_array", environment.mlir_shape_is_array},
-                            {"routes", compiler->Routes()}})));
+                            {"routes", compiler->PtxStages()}})));
   }
   return std::make_unique<Assembler>(std::move(compiler), keep);
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Engine>> OpenMlirExecutorFromFlags(
+absl::StatusOr<std::unique_ptr<Executor>> OpenMlirExecutorFromFlags(
     const std::vector<std::string>& flags,
     std::unique_ptr<Compiler> (*linked)()) {
   const auto value_of = [&](absl::string_view prefix) {
@@ -159,7 +161,7 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenMlirExecutorFromFlags(
   if (const Path folder = value_of("--kernels="); !folder.empty()) {
     auto kernels = std::make_unique<StoredKernels>(folder);
     TS_RETURN_IF_ERROR(kernels->Open());
-    return OpenMlirEngine(std::move(kernels));
+    return OpenMlirExecutor(std::move(kernels));
   }
   std::unique_ptr<Compiler> compiler;
   if (const Path tool = value_of("--mlir-opt=");
@@ -170,7 +172,7 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenMlirExecutorFromFlags(
   }
   TS_ASSIGN_OR_RETURN(compiler,
                       WithAssembler(std::move(compiler), value_of("--keep=")));
-  return OpenMlirEngine(std::move(compiler));
+  return OpenMlirExecutor(std::move(compiler));
 }
 
 }  // namespace tensorsift

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "engine/cudnn/cudnn_engine.h"
+#include "engine/cudnn/cudnn_executor.h"
 #include "fuzz/checker/service.h"
 #include "fuzz/worker/frontends.h"
 #include "fuzz/worker/protocol.h"
@@ -24,6 +24,6 @@ int main(int argc, char** argv) {
                             : DeviceUse::kGpuIfPresent;
   return tensorsift::ServeWithChecker([&] {
     return defect ? tensorsift::OpenSelfTestExecutor(*defect)
-                  : tensorsift::OpenCudnnEngine(use);
+                  : tensorsift::OpenCudnnExecutor(use);
   });
 }

@@ -11,10 +11,10 @@ namespace tensorsift {
 
 using nlohmann::json;
 
-Message PlanRequest(const Graph& graph, Route route) {
+Message PlanRequest(const Graph& graph, Api api) {
   Case bare{.graph = graph};
   for (Tensor& tensor : bare.graph.tensors) tensor.values.clear();
-  return {{{"call", "plan"}, {"route", route}}, {FormatCase(bare)}};
+  return {{{"call", "plan"}, {"route", api}}, {FormatCase(bare)}};
 }
 
 Message BuildRequest(const std::string& plan) {

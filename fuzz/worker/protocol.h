@@ -9,7 +9,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "fuzz/system/channel.h"
 
 namespace tensorsift {
@@ -36,7 +36,7 @@ inline constexpr const char* kNameKernelsFlag = "--name-kernels";
 // These make the requests for the executor's Plan, Build and Execute. The
 // header of a request names its "call". The header of a reply has "code",
 // "error", "value", "peak_bytes" and "library_seconds".
-Message PlanRequest(const Graph& graph, Route route);
+Message PlanRequest(const Graph& graph, Api api);
 Message BuildRequest(const std::string& plan);
 Message ExecuteRequest(const std::vector<std::string>& plans,
                        const std::vector<Round>& rounds);

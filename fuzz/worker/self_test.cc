@@ -20,7 +20,7 @@ namespace tensorsift {
 
 namespace {
 
-class SelfTestExecutor : public Engine, public Launcher {
+class SelfTestExecutor : public Executor, public Launcher {
  public:
   SelfTestExecutor(Defect defect, std::unique_ptr<Gpu> gpu)
       : defect_(defect), gpu_(std::move(gpu)) {
@@ -32,7 +32,7 @@ class SelfTestExecutor : public Engine, public Launcher {
   const Environment& environment() const override { return environment_; }
 
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
-                                              Route /*route*/) override {
+                                              Api /*api*/) override {
     if (defect_ == Defect::kCrash) raise(SIGSEGV);
     if (defect_ == Defect::kHang) pause();
     graph_ = graph;
@@ -99,7 +99,7 @@ class SelfTestExecutor : public Engine, public Launcher {
 
 }  // namespace
 
-EngineOr OpenSelfTestExecutor(Defect defect) {
+ExecutorOr OpenSelfTestExecutor(Defect defect) {
   std::unique_ptr<Gpu> gpu;
   if (defect != Defect::kCrash && defect != Defect::kHang) {
     TS_ASSIGN_OR_RETURN(gpu, Gpu::Open());

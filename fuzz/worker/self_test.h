@@ -41,7 +41,7 @@ inline int64_t SelfTestElement(int64_t count) { return count * 5 / 8; }
 // Opens an executor with this defect. It takes graphs whose first tensor is to
 // be copied to their second. kCrash and kHang strike in planning and need no
 // GPU.
-EngineOr OpenSelfTestExecutor(Defect defect);
+ExecutorOr OpenSelfTestExecutor(Defect defect);
 
 }  // namespace tensorsift
 

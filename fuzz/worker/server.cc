@@ -25,7 +25,7 @@ Message ValueReply(nlohmann::json value) {
   return {{{"value", std::move(value)}}, {}};
 }
 
-absl::StatusOr<Message> Answer(Engine& executor, Message& request,
+absl::StatusOr<Message> Answer(Executor& executor, Message& request,
                                const ExtraCalls& extra) {
   const std::string call = request.header.at("call");
   if (call == "plan") {
@@ -64,7 +64,7 @@ absl::Status Reply(Channel& channel, absl::StatusOr<Message> answer) {
 
 }  // namespace
 
-int Serve(absl::FunctionRef<EngineOr()> open_executor,
+int Serve(absl::FunctionRef<ExecutorOr()> open_executor,
           const ExtraCalls& extra) {
   if (fcntl(kChannelFd, F_SETFD, FD_CLOEXEC) != 0) {
     std::fputs("This program is started by tensorsift, not by hand.\n", stderr);
@@ -72,7 +72,7 @@ int Serve(absl::FunctionRef<EngineOr()> open_executor,
   }
   Channel channel{Descriptor(kChannelFd)};
   PrintStackOnCrash();
-  const EngineOr executor = [&] {
+  const ExecutorOr executor = [&] {
     const LibraryTimer timer;
     return open_executor();
   }();

@@ -10,24 +10,25 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "fuzz/system/channel.h"
 
 namespace tensorsift {
 
-using EngineOr = absl::StatusOr<std::unique_ptr<Engine>>;
+using ExecutorOr = absl::StatusOr<std::unique_ptr<Executor>>;
 
 // Lets a worker answer calls other than "plan", "build" and "execute".
 struct ExtraCalls {
   // Returns the "value" of the reply to such a request.
-  std::function<absl::StatusOr<nlohmann::json>(Engine&, const Message&)> answer;
+  std::function<absl::StatusOr<nlohmann::json>(Executor&, const Message&)>
+      answer;
   // Called after the last request, while the executor is still open.
   std::function<void()> finish;
 };
 
 // The main function of a worker. It opens the executor, and answers the parent
 // process until that closes the channel. Returns the exit code.
-int Serve(absl::FunctionRef<EngineOr()> open_executor,
+int Serve(absl::FunctionRef<ExecutorOr()> open_executor,
           const ExtraCalls& extra = {});
 
 }  // namespace tensorsift

@@ -103,9 +103,9 @@ class ToolCompiler : public Compiler {
                        " has no mlir-translate and llc beside it"));
   }
 
-  std::vector<std::string> Routes() const override {
-    return folder_.empty() ? std::vector<std::string>{kBinaryRoute}
-                           : Compiler::Routes();
+  std::vector<std::string> PtxStages() const override {
+    return folder_.empty() ? std::vector<std::string>{kBinaryStage}
+                           : Compiler::PtxStages();
   }
 
   absl::Status Verify(const KernelSource& source) override {

@@ -20,6 +20,9 @@ add_custom_command(OUTPUT ${cubin}
   DEPENDS ${ptx} VERBATIM)
 tensorsift_texts(tensorsift_reference_kernels ReferencePtx:${ptx} ReferenceMachineCode:${cubin})
 
-tensorsift_library(tensorsift_device_oracle
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+tensorsift_move_last(sources reference.cc)
+tensorsift_library(tensorsift_device_oracle JOINED
+  SOURCES ${sources}
   DEPS tensorsift_oracle
   EXTERNAL tensorsift_reference_kernels)

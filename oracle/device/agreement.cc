@@ -92,7 +92,7 @@ absl::Status CheckBounds(const DeviceReference& reference, const Tensor& output,
 auto ReaderOf(const DeviceReference& reference) {
   return [&reference](const Tensor& tensor, const Box& box) {
     const bool is_input = reference.topology().RoleOf(tensor) == Role::kInput;
-    const Store& store =
+    const DeviceArray& store =
         is_input ? reference.Of(tensor).operand : reference.Of(tensor).drawn;
     return store ? ReadBox(reference.queue(), store, tensor, box) : Bounds();
   };

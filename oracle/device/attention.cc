@@ -25,7 +25,7 @@ struct Matrices {
   // Describes the matrices as an operand of a product that sums along each row.
   // ByColumns describes one that sums along each column.
   ProductOperand ByRows(int64_t heads, int64_t rows) const {
-    return {.values = {{Store::Kind::kIntervals, DataType::kF64, data()}},
+    return {.values = {{DeviceArray::Kind::kIntervals, DataType::kF64, data()}},
             .facts = facts,
             .batch = {1, {{{heads, rows * columns}}}},
             .outer = {1, {{{rows, columns}}}},
@@ -110,16 +110,16 @@ class DeviceAttention {
             {stride[0], stride[1], stride[2], stride[3]},
             shape_[1] / tensor->dim[1]};
   }
-  ByHead<Store> In(const Tensor* tensor) const {
+  ByHead<DeviceArray> In(const Tensor* tensor) const {
     return Indexed(tensor, evaluation_.Of(tensor));
   }
-  ByHead<Sink> Out(const Tensor* tensor) const {
+  ByHead<ResultWriter> Out(const Tensor* tensor) const {
     return Indexed(derives_ ? nullptr : tensor, evaluation_.To(tensor));
   }
-  ByHead<Store> Derived(AttentionOperand operand) const {
+  ByHead<DeviceArray> Derived(AttentionOperand operand) const {
     return derives_ ? Indexed(node_.in[operand],
                               evaluation_.Derived(node_.in[operand]))
-                    : ByHead<Store>();
+                    : ByHead<DeviceArray>();
   }
   ByHead<Multiplicands> Narrowed(AttentionOperand operand) const {
     return Indexed(node_.in[operand], MultiplicandsOf(evaluation_, operand));
@@ -130,10 +130,10 @@ class DeviceAttention {
     const auto matrices = [&](int64_t count, int64_t columns) {
       return Matrices{queue_.Allocate<MidRad>(count * columns), columns};
     };
-    for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDot}) {
+    for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDoT}) {
       if (!Uses(operand)) continue;
       operands_[operand] =
-          matrices(IsKeyed(operand) ? max_heads_ * keys() : rows,
+          matrices(HasRowPerKey(operand) ? max_heads_ * keys() : rows,
                    node_.in[operand]->dim[3]);
       if (!IsMxFp8Attention(*node_.op))
         operands_[operand].facts = FactsOf(evaluation_, operand);
@@ -192,10 +192,10 @@ class DeviceAttention {
 
   // Returns the dropout mask that a plan has dumped, or an empty array if there
   // is none yet.
-  Store DumpedMask() const {
+  DeviceArray DumpedMask() const {
     const Tensor* dump = node_.Result("mask_dump");
     return dump == nullptr
-               ? Store()
+               ? DeviceArray()
                : evaluation_.tensors[evaluation_.topology.IndexOf(*dump)].drawn;
   }
   bool AreIntegers(AttentionOperand a, AttentionOperand b) const {
@@ -214,13 +214,13 @@ class DeviceAttention {
         Gather(operand, WithRows(keys()));
       if (backward_)
         queue_.Fold(RowDots{context_.constants, WithRows(shape_[2]), width_,
-                            Narrowed(Resolved(node_, kWideDo)), Narrowed(kO),
+                            Narrowed(Resolved(node_, kDo16Bit)), Narrowed(kO),
                             row_dots_.get<MidRad>()},
                     part.heads * shape_[2], width_);
       for (part.first_row = 0; part.first_row < shape_[2];
            part.first_row += max_rows_) {
         part.rows = std::min(max_rows_, shape_[2] - part.first_row);
-        for (AttentionOperand operand : {kQ, kDo, kQt, kDot})
+        for (AttentionOperand operand : {kQ, kDo, kQt, kDoT})
           Gather(operand, part);
         MultiplyByKeys(kQ, kK, products_);
         if (!derives_ && node_.Result("mask_dump") != nullptr)
@@ -238,11 +238,12 @@ class DeviceAttention {
     if (!Uses(operand)) return;
     const Matrices& to = operands_[operand];
     const OperandScales scales = ScalesOf(node_, operand);
-    queue_.Run(GatherHeadsKernel{part, to.columns, IsKeyed(operand),
-                                 Narrowed(operand), In(TableOf(node_, operand)),
-                                 node_.in[operand]->dim[2], to.data(),
-                                 In(scales.tensor), scales.axis == 2},
-               part.heads * part.rows * to.columns);
+    queue_.Run(
+        GatherHeadsKernel{part, to.columns, HasRowPerKey(operand),
+                          Narrowed(operand), In(PageTableOf(node_, operand)),
+                          node_.in[operand]->dim[2], to.data(),
+                          In(scales.tensor), scales.axis == 2},
+        part.heads * part.rows * to.columns);
   }
 
   void Multiply(const ProductOperand& a, const ProductOperand& b,
@@ -269,7 +270,7 @@ class DeviceAttention {
     const Fp8Scales& fp8 = context_.constants.fp8;
     const int64_t columns = operands_[operand].columns;
     if (derives_) {
-      if (const ByHead<Store> o = Derived(kO); o.tensor)
+      if (const ByHead<DeviceArray> o = Derived(kO); o.tensor)
         queue_.Run(DeriveOutputKernel{chunk(), columns,
                                       sums_[kQ].get<ProductSum>(), fp8, o},
                    chunk_rows() * columns);
@@ -318,7 +319,7 @@ class DeviceAttention {
              Of(kQt).ByColumns(part.heads, part.rows), sums_[kK],
              part.first_row > 0);
     Multiply(kept_.ByColumns(part.heads, part.rows),
-             Of(kDot).ByColumns(part.heads, part.rows), sums_[kV],
+             Of(kDoT).ByColumns(part.heads, part.rows), sums_[kV],
              part.first_row > 0);
     if (const Tensor* dbias = node_.Result("dbias"))
       AddShares(*dbias, {.chunk = part,
@@ -411,7 +412,7 @@ class DeviceAttention {
       const int64_t count = ElementCount(result->dim);
       if (!shared_.contains(result))
         shared_[result] = queue_.Allocate<Bound>(count);
-      queue_.Run(CopyKernel{.to = {{Store::Kind::kBounds, result->type,
+      queue_.Run(CopyKernel{.to = {{DeviceArray::Kind::kBounds, result->type,
                                     shared_[result].get()}},
                             .to_walk = {{count}, {0}, {Dims{1}}}},
                  count);
@@ -450,7 +451,7 @@ class DeviceAttention {
   int64_t max_heads_ = 0;
   int64_t max_rows_ = 0;
   ScoreContext context_;
-  std::array<Matrices, kDot + 1> operands_;
+  std::array<Matrices, kDoT + 1> operands_;
   // The probabilities after dropout and rounding.
   Matrices kept_;
   Matrices d_scores_;

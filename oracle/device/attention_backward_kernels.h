@@ -68,7 +68,7 @@ using RowDotsKernel = FoldKernel<RowDots>;
 struct SinkGradient : ScoreContext {
   using Partial = ProductSum;
 
-  ByHead<Store> stats;
+  ByHead<DeviceArray> stats;
   const MidRad* row_dots;
   MidRad* shares;
 
@@ -96,7 +96,7 @@ using SinkGradientKernel = FoldKernel<SinkGradient>;
 // Computes, for each score of a chunk, the operands of the products that give
 // dv (`kept`) and dq and dk (`d_scores`), and the bias's gradient.
 struct ScoreGradientKernel : ScoreContext {
-  ByHead<Store> stats;
+  ByHead<DeviceArray> stats;
   const MidRad* row_dots;
   int64_t all_rows;
   // The dot products of the rows of do with the rows of v.

@@ -86,10 +86,10 @@ struct GatherHeadsKernel {
   int64_t columns;
   bool rows_are_keys;
   ByHead<Multiplicands> from;
-  ByHead<Store> table;
+  ByHead<DeviceArray> table;
   int64_t page_rows;
   MidRad* to;
-  ByHead<Store> scales;
+  ByHead<DeviceArray> scales;
   bool scales_run_along_rows;
 
   void operator()(Items items) const {
@@ -146,17 +146,17 @@ struct ScoreContext {
   bool integers = false;
   // Each head's entry of PositionSlopes, or null if the op has none.
   const double* slopes = nullptr;
-  ByHead<Store> bias;
-  ByHead<Store> sink;
-  ByHead<Store> factor;
-  ByHead<Store> term;
-  ByHead<Store> block_mask;
+  ByHead<DeviceArray> bias;
+  ByHead<DeviceArray> sink;
+  ByHead<DeviceArray> factor;
+  ByHead<DeviceArray> term;
+  ByHead<DeviceArray> block_mask;
   Band band;
   // Whether the plan draws the dropout mask at random.
   bool draws_mask = false;
   // The dropout mask that the op is given, or that a plan has dumped.
-  ByHead<Store> mask;
-  ByHead<Sink> mask_dump;
+  ByHead<DeviceArray> mask;
+  ByHead<ResultWriter> mask_dump;
   // The probability of keeping a weight if the dumped mask keeps an implausible
   // share, and otherwise -1. Each element of the mask is then expected to equal
   // this probability, so that the comparison fails.
@@ -186,7 +186,7 @@ struct ScoreContext {
     return (static_cast<unsigned>(block_mask.Get(at).value) >> bit & 1) == 0;
   }
 
-  static MidRad WithBias(const MidRad& score, const ByHead<Store>& of,
+  static MidRad WithBias(const MidRad& score, const ByHead<DeviceArray>& of,
                          const HeadElement& at) {
     if (!of.tensor) return score;
     const MidRad added = ToMidRad(of.Get(at));
@@ -306,9 +306,9 @@ struct Softmax : ScoreContext {
   SoftmaxRow* rows;
 
   // The op's results stats, max and sum_exp.
-  std::array<ByHead<Sink>, 3> results;
+  std::array<ByHead<ResultWriter>, 3> results;
   // The backward op's input to which the statistics go, when it is derived.
-  ByHead<Store> derived_stats;
+  ByHead<DeviceArray> derived_stats;
   // The bound of the statistics in rows past a batch's length.
   Bound padded_stats;
 
@@ -343,7 +343,7 @@ struct Softmax : ScoreContext {
         at, present ? softmax.Stats(constants.stats_scale) : padded_stats);
     results[1].Put(at, present ? softmax.Max() : Bound::Absent());
     results[2].Put(at, present ? softmax.SumExp() : Bound::Absent());
-    if (const Store& stats = derived_stats.tensor; stats)
+    if (const DeviceArray& stats = derived_stats.tensor; stats)
       stats.SetValue(
           derived_stats.Index(at),
           Settled(present ? softmax.Stats(1).value : -HUGE_VAL, stats.type));
@@ -381,7 +381,7 @@ struct DeriveOutputKernel {
   int64_t columns;
   const ProductSum* sums;
   Fp8Scales fp8;
-  ByHead<Store> o;
+  ByHead<DeviceArray> o;
 
   void operator()(Items items) const {
     for (int64_t i : items) {

@@ -42,7 +42,7 @@ struct AddSharesKernel {
   Bound* totals = nullptr;
   // The bound of an element to which no head contributes.
   Bound padding = Bound::Absent();
-  Sink result;
+  ResultWriter result;
 
   static bool Reaches(ShareExtent extent, int64_t index,
                       const HeadElement& at) {
@@ -112,7 +112,7 @@ struct PublishSharesKernel {
   const Bound* totals;
   bool is_scaled;
   double scale;
-  Sink result;
+  ResultWriter result;
 
   void operator()(Items items) const {
     for (int64_t i : items)
@@ -132,7 +132,7 @@ struct AmaxFold {
   Amax* so_far = nullptr;
   // Set if the elements are probabilities, for which AmaxOfWeights applies.
   std::optional<AttentionConstants> of_weights;
-  Sink result;
+  ResultWriter result;
 
   void Add(int64_t /*group*/, Items elements, Amax& amax) const {
     for (int64_t i : elements)

@@ -11,7 +11,7 @@
 
 #include "engine/device/region.h"
 #include "oracle/compare.h"
-#include "oracle/device/store.h"
+#include "oracle/device/device_array.h"
 #include "oracle/device/walk.h"
 
 namespace tensorsift {
@@ -65,14 +65,14 @@ struct PlacedTensor {
 // `store` has the input's values or the output's bounds.
 struct BufferContent {
   PlacedTensor placed;
-  Store store;
+  DeviceArray store;
   uint64_t poison = 0;
 
   // Returns the item's bits before the round. If an integer output's poison
   // would pass as correct, its top bit is flipped, so that a missing write
   // shows.
   uint64_t Initial(int64_t item) const {
-    if (store.kind == Store::Kind::kValues) return store.Bits(item);
+    if (store.kind == DeviceArray::Kind::kValues) return store.Bits(item);
     const uint64_t bits = poison & LowBits(placed.bits);
     if (IsFloat(store.type) ||
         !store.Get(item).Admits(Decode(bits, store.type)))
@@ -112,7 +112,7 @@ struct CheckInputKernel : BufferContent {
 // Overwrites every element with the red zones' poison, once the elements have
 // been checked. Any byte of the buffer that then differs from that poison is a
 // stray write into a gap between elements.
-struct WipeKernel {
+struct RepoisonKernel {
   PlacedTensor placed;
   uint64_t red_zone;
 
@@ -131,7 +131,7 @@ struct WipeKernel {
 // Copies the dropout mask that a plan dumped into `drawn`, as 0, 1, or -1 for
 // any other value. `changes` counts the elements that differ from before.
 struct AdoptMaskKernel : BufferContent {
-  Store drawn;
+  DeviceArray drawn;
   uint64_t* changes;
 
   void operator()(Items items) const {
@@ -175,7 +175,7 @@ struct OutputCheck : BufferContent {
   enum class Repeat : uint8_t { kNothing, kKeepBits, kCompareBits };
 
   Repeat repeat = Repeat::kNothing;
-  Store first_bits;
+  DeviceArray first_bits;
   OutputTally* tally = nullptr;
 };
 
@@ -218,7 +218,7 @@ struct CompareKernel : OutputCheck {
 // Runs after CompareKernel, and fills in the tally's `first_wrong`,
 // `varying_bits` and `marks`. Its items are the output's first row-major
 // positions.
-struct DescribeKernel : OutputCheck {
+struct ListErrorsKernel : OutputCheck {
   Walk<1> dense_of;
 
   OutputTally::Wrong At(int64_t position) const {

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "oracle/compare.h"
-#include "oracle/device/store.h"
+#include "oracle/device/device_array.h"
 #include "oracle/device/walk.h"
 #include "oracle/draws.h"
 
@@ -53,7 +53,7 @@ struct FirstAtAddressKernel {
 // Fills an input with listed or generated values. Elements that share an
 // address get the value of the first of them.
 struct GenerateKernel {
-  Store input;
+  DeviceArray input;
   Walk<2> walk;  // Gives an item's row-major position and its address.
   // The result of FirstAtAddressKernel, or null if no elements need it.
   const uint64_t* inverted_first;
@@ -77,7 +77,7 @@ struct GenerateKernel {
 // Gives the elements that share an address the value of the first of them, in
 // an input that was computed from other inputs.
 struct ShareAddressesKernel {
-  Store input;
+  DeviceArray input;
   Walk<2> walk;
   const uint64_t* inverted_first;
   Walk<1> dense_of_position;
@@ -95,10 +95,10 @@ struct ShareAddressesKernel {
 
 // Copies elements, each from and to the index that a walk gives for it.
 struct CopyKernel {
-  Store from;  // If null, every element becomes Bound::Absent().
+  DeviceArray from;  // If null, every element becomes Bound::Absent().
   Walk<1> from_walk;
   int64_t from_first = 0;
-  Sink to;
+  ResultWriter to;
   Walk<1> to_walk;
   int64_t to_first = 0;
 
@@ -112,7 +112,7 @@ struct CopyKernel {
 // Collects elements for the host to read: either a box of the tensor, or a
 // random sample of the whole tensor.
 struct GatherKernel {
-  Store from;
+  DeviceArray from;
   Walk<1> walk;
   int64_t first = 0;
   int64_t first_item = 0;
@@ -135,7 +135,7 @@ struct TightnessKernel {
     uint64_t present;
   };
 
-  Store expected;
+  DeviceArray expected;
   double typical_size;
   Counts* counts;
 

@@ -9,7 +9,7 @@
 #include <cstdint>
 
 #include "oracle/block_scale_formulas.h"
-#include "oracle/device/store.h"
+#include "oracle/device/device_array.h"
 #include "oracle/device/walk.h"
 #include "oracle/interval.h"
 #include "oracle/pointwise_formulas.h"
@@ -22,9 +22,9 @@ struct PointwiseKernel {
   PointwiseFormula formula;
   // True for gen_index. The walk's first offset is then the index to output.
   bool gives_index = false;
-  std::array<Store, 3> operands;
+  std::array<DeviceArray, 3> operands;
   Walk<3> walk;
-  Sink result;
+  ResultWriter result;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -53,7 +53,7 @@ struct PoolingKernel {
   };
   static constexpr int kAxes = kMaxRank - 2;
 
-  Store x;
+  DeviceArray x;
   // Maps an item to the start of its channel in x, its offset in `index`, and
   // its coordinate on each spatial axis of y.
   Walk<2 + kAxes> walk;
@@ -64,8 +64,8 @@ struct PoolingKernel {
   Padding padding = Padding::kZero;
   DataType compute = DataType::kF32;
   DataType y_type = DataType::kF32;
-  Sink y;
-  Sink index;
+  ResultWriter y;
+  ResultWriter index;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -131,14 +131,14 @@ struct PoolingKernel {
 // Computes twofold nearest or bilinear upsampling. Each item is an element of
 // y.
 struct UpsamplingKernel {
-  Store x;
+  DeviceArray x;
   // Maps an item to the start of its channel in x, and its row and column in y.
   Walk<3> walk;
   std::array<int64_t, 2> size;
   std::array<int64_t, 2> stride;
   bool is_nearest;
   DataType compute;
-  Sink y;
+  ResultWriter y;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -160,8 +160,8 @@ struct UpsamplingKernel {
 
 struct RopeKernel {
   Rotation rotation;
-  Store x;
-  Store angles;
+  DeviceArray x;
+  DeviceArray angles;
   // Maps an item to the start of its row in x, the start of its row of angles,
   // and its column.
   Walk<3> walk;
@@ -169,7 +169,7 @@ struct RopeKernel {
   int64_t angle_stride;
   int64_t kept;  // The number of leading columns that are not rotated.
   int64_t pairs;
-  Sink y;
+  ResultWriter y;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -204,15 +204,15 @@ struct BlockScaleKernel {
   int rank = 0;
   std::array<Axis, kMaxRank> axes;
   int64_t block_elements = 1;
-  Store x;
+  DeviceArray x;
   // The scales to dequantize with. Empty when the op quantizes.
-  Store given_scales;
+  DeviceArray given_scales;
   DataType compute = DataType::kF32;
   double relative_error = 0;
   DataType y_type = DataType::kF32;
   DataType scale_type = DataType::kF32;
-  Sink y;
-  Sink scales;
+  ResultWriter y;
+  ResultWriter scales;
 
   void operator()(Items items) const {
     for (int64_t block : items) {

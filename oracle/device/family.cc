@@ -8,7 +8,7 @@
 
 namespace tensorsift {
 
-Bounds ReadBox(Queue& queue, const Store& store, const Tensor& tensor,
+Bounds ReadBox(Queue& queue, const DeviceArray& store, const Tensor& tensor,
                const Box& box) {
   const Dims stride = DenseStrides(tensor);
   const int64_t count = ElementCount(box.size);

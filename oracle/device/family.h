@@ -18,14 +18,15 @@ namespace tensorsift {
 struct DeviceTensor {
   // What ops read: an input's values, or the bounds that its producer passes
   // on.
-  Store operand;
-  Store expected;  // An output's bounds.
-  Store drawn;     // The values of a dropout mask, once a plan has dumped them.
+  DeviceArray operand;
+  DeviceArray expected;  // An output's bounds.
+  DeviceArray
+      drawn;  // The values of a dropout mask, once a plan has dumped them.
 };
 
 // Downloads a box of `tensor` from `store`, which is one of its arrays, and
 // returns it in row-major order.
-Bounds ReadBox(Queue& queue, const Store& store, const Tensor& tensor,
+Bounds ReadBox(Queue& queue, const DeviceArray& store, const Tensor& tensor,
                const Box& box);
 
 // All that is needed to evaluate one op on the GPU: its tensors' arrays, and
@@ -46,20 +47,21 @@ struct DeviceEvaluation {
   // Of, To and Derived accept null for a tensor that the op lacks, and then
   // return an empty value. Of gives the array from which to read an operand,
   // and To gives the place to write a result.
-  Store Of(const Tensor* tensor) const {
-    return tensor == nullptr ? Store()
+  DeviceArray Of(const Tensor* tensor) const {
+    return tensor == nullptr ? DeviceArray()
                              : tensors[topology.IndexOf(*tensor)].operand;
   }
-  Sink To(const Tensor* result) const {
+  ResultWriter To(const Tensor* result) const {
     return result == nullptr
-               ? Sink()
-               : Sink{Of(result), tensors[topology.IndexOf(*result)].expected};
+               ? ResultWriter()
+               : ResultWriter{Of(result),
+                              tensors[topology.IndexOf(*result)].expected};
   }
   // Returns the array to which a derived input is written. It is empty if the
   // case gives the input's values itself.
-  Store Derived(const Tensor* input) const {
+  DeviceArray Derived(const Tensor* input) const {
     return input != nullptr && IsGenerated(topology, *input) ? Of(input)
-                                                             : Store();
+                                                             : DeviceArray();
   }
   // Downloads all of an operand to the host. The operand should be small.
   Bounds Read(const Tensor& tensor) const {

@@ -33,8 +33,8 @@ namespace tensorsift {
   X(ProbabilitiesKernel) X(DeriveOutputKernel) X(RowDotsKernel) \
   X(SinkGradientKernel) X(ScoreGradientKernel) X(AddSharesKernel) \
   X(PublishSharesKernel) X(AmaxKernel) X(PlaceKernel) \
-  X(CheckInputKernel) X(WipeKernel) X(AdoptMaskKernel) \
-  X(CompareKernel) X(DescribeKernel)
+  X(CheckInputKernel) X(RepoisonKernel) X(AdoptMaskKernel) \
+  X(CompareKernel) X(ListErrorsKernel)
 // The kernels that are called with a tile, which a whole thread block computes.
 #define TS_TILE_KERNELS(X) X(ExactProductKernel) X(IntervalProductKernel)
 // clang-format on

@@ -29,8 +29,8 @@ void EvaluateBlock(const DeviceEvaluation& evaluation, std::array<int, 2> from,
   // A product needs at least one term, so an empty sum is computed as 0 * 0.
   const DeviceBuffer zero = evaluation.queue.Zeros<uint64_t>(1);
   if (mnk[2] == 0) {
-    product.a() =
-        product.b() = {{{Store::Kind::kValues, DataType::kF32, zero.get()}}};
+    product.a() = product.b() = {
+        {{DeviceArray::Kind::kValues, DataType::kF32, zero.get()}}};
     a = b = {};
   }
   product.AddRows({mnk[0], a.row}, c.row);
@@ -112,7 +112,7 @@ void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
   const bool backward = node.op->name.ends_with("_bwd");
   const int64_t rows = (backward ? node.in[0] : node.out[0])->dim[1];
   Dims firsts = ReadIntegers(evaluation, *node.in[2]);
-  if (!ListsEndOfRuns(node)) firsts.push_back(rows);
+  if (!OffsetsIncludeEnd(node)) firsts.push_back(rows);
   const Dims& weights = node.in[1]->dim;
   const Dims a = DenseStrides(*node.in[0]);
   const Dims b = DenseStrides(*node.in[1]);

@@ -8,8 +8,8 @@
 #include <array>
 #include <cstdint>
 
+#include "oracle/device/device_array.h"
 #include "oracle/device/fold.h"
-#include "oracle/device/store.h"
 #include "oracle/draws.h"
 #include "oracle/norm_formulas.h"
 
@@ -18,7 +18,7 @@ namespace tensorsift {
 // Reads an operand of a norm, by row-major position or, through Dense, by its
 // index in the array. An operand that the op lacks reads as 0.
 struct NormInput {
-  Store store;
+  DeviceArray store;
   Walk<1> dense;
   DataType compute = DataType::kF32;
 
@@ -32,7 +32,7 @@ struct NormInput {
 // Writes a result of a norm by row-major position. Writes to a result that the
 // op lacks are ignored.
 struct NormResult {
-  Sink sink;
+  ResultWriter sink;
   Walk<1> dense;
 
   void Put(int64_t position, const Bound& bound) const {
@@ -142,7 +142,7 @@ struct NormaliseKernel {
   NormInput scale;
   NormInput bias;
   const GroupValues* groups;
-  Sink y;
+  ResultWriter y;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -206,7 +206,7 @@ struct NormDxKernel : NormGradientInputs {
   NormWalk walk;
   NormInput x;
   const GroupValues* groups;
-  Sink dx;
+  ResultWriter dx;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
@@ -254,7 +254,7 @@ struct NormInputStatistics {
     const std::array<double, 2> values = {
         mean, 1 / std::sqrt(sums[1] / group_size - mean * mean + kNormEpsilon)};
     for (int i = 0; i < 2; ++i) {
-      const Store& store = derived[i].store;
+      const DeviceArray& store = derived[i].store;
       if (store)
         store.SetValue(derived[i].dense(group)[0],
                        Settled(values[i], store.type));

@@ -10,8 +10,8 @@
 #include <type_traits>
 
 #include "oracle/accumulator.h"
+#include "oracle/device/device_array.h"
 #include "oracle/device/fold.h"
-#include "oracle/device/store.h"
 
 namespace tensorsift {
 
@@ -79,7 +79,7 @@ struct OperandFacts {
 // Reads an operand's elements as intervals that cover any conversion to a
 // narrower type that the plan may make.
 struct Multiplicands {
-  Store store;
+  DeviceArray store;
   Narrowing narrowing;
 
   [[gnu::noinline]] MidRad Get(int64_t offset) const {
@@ -103,7 +103,7 @@ struct ProductOperand {
   std::array<int64_t, kMaxSpatialAxes> pixels = {1, 1, 1};
   // If not empty, a table that gives the operand's row for each row of the
   // product. It gathers the tokens of a grouped matmul.
-  Store outer_index;
+  DeviceArray outer_index;
 
   ElementPlace Outer(int64_t of_batch, int64_t index) const {
     ElementPlace place = outer(
@@ -268,18 +268,18 @@ struct ProductKernel : ProductWork {
   // outside the loop, so that a thread's loads can be in flight together.
   void Load(Shared& shared, const Part& part) const {
     const ProductOperand& operand = Operand(part.side);
-    const Store& store = operand.values.store;
+    const DeviceArray& store = operand.values.store;
     const void* data = store.data;
     const auto is = [&](DataType type) {
-      return store.kind == Store::Kind::kValues && store.type == type;
+      return store.kind == DeviceArray::Kind::kValues && store.type == type;
     };
-    if (store.kind == Store::Kind::kIntervals) {
+    if (store.kind == DeviceArray::Kind::kIntervals) {
       LoadWith(shared, part, [data](int64_t i) {
         return static_cast<const MidRad*>(data)[i];
       });
     } else if (operand.facts.has_radius || operand.facts.has_nan) {
       LoadWith(shared, part, [&](int64_t i) { return operand.values.Get(i); });
-    } else if (store.kind == Store::Kind::kBounds) {
+    } else if (store.kind == DeviceArray::Kind::kBounds) {
       LoadWith(shared, part, [data](int64_t i) {
         return static_cast<const Bound*>(data)[i].value;
       });
@@ -426,7 +426,7 @@ struct FinishProductKernel {
   bool integers;
   double transform_error;
   bool may_round_to_f16;
-  Sink result;
+  ResultWriter result;
   // Where the batches, the rows and the columns lie in the result.
   std::array<OperandAxes, 3> axes;
   int64_t result_first;

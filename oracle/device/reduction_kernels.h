@@ -25,13 +25,13 @@ struct ReductionFold {
   ReductionMode mode;
   DataType compute;
   Accumulator accumulator;
-  Store x;
+  DeviceArray x;
   // `kept` maps an element of the result, in dense order, to its first term in
   // x. `folded` gives each of its `count` terms' offsets from there.
   Walk<1> kept;
   Walk<1> folded;
   int64_t count;
-  Sink result;
+  ResultWriter result;
 
   void Add(int64_t group, Items terms, Partial& partial) const {
     const int64_t first = kept(group)[0];

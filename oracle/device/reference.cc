@@ -44,10 +44,11 @@ DeviceReference::DeviceReference(Queue& queue, const Topology& topology,
 }
 
 void DeviceReference::Allocate() {
-  using enum Store::Kind;
-  std::vector<std::pair<Store*, double>> offsets;
+  using enum DeviceArray::Kind;
+  std::vector<std::pair<DeviceArray*, double>> offsets;
   double bytes = 0;
-  const auto add = [&](const Tensor& tensor, Store& store, const Store& of) {
+  const auto add = [&](const Tensor& tensor, DeviceArray& store,
+                       const DeviceArray& of) {
     store = of;
     offsets.emplace_back(&store, bytes);
     bytes += 256 * std::ceil(static_cast<double>(ElementCount(tensor.dim)) *
@@ -59,7 +60,7 @@ void DeviceReference::Allocate() {
   for (const Tensor* output : topology_->TensorsWith(Role::kOutput))
     add(*output, tensors_[topology_->IndexOf(*output)].expected,
         {kExpected, output->type});
-  for (const Tensor* dump : DrawnOutputs(*topology_))
+  for (const Tensor* dump : RandomOutputs(*topology_))
     add(*dump, draws_[topology_->IndexOf(*dump)], {kValues, DataType::kI8});
   words_ = static_cast<int64_t>(std::min(bytes / 8, 0x1p56));
   memory_ = queue_->Zeros<uint64_t>(words_);
@@ -150,7 +151,7 @@ void DeviceReference::Compute(const Numerics& numerics) {
           reused != spent.end()
               ? std::move(reused->second)
               : queue_->Allocate<Bound>(ElementCount(result->dim));
-      tensors_[index].operand = {Store::Kind::kBounds, result->type,
+      tensors_[index].operand = {DeviceArray::Kind::kBounds, result->type,
                                  passed_on[index].get()};
     }
     EvaluateNode({*queue_, node, numerics_, *topology_, tensors_, is_widened_});
@@ -162,7 +163,7 @@ bool DeviceReference::IsConclusive() const {
   constexpr int64_t kSampleSize = 1 << 16;
   uint64_t present = 0;
   for (const Tensor* output : topology_->TensorsWith(Role::kOutput)) {
-    const Store& expected = Of(*output).expected;
+    const DeviceArray& expected = Of(*output).expected;
     const int64_t elements = ElementCount(output->dim);
     const auto has_enough = [&](double typical_size) {
       const DeviceBuffer buffer = queue_->Zeros<Counts>(1);
@@ -188,7 +189,7 @@ bool DeviceReference::IsConclusive() const {
   return present > 0;
 }
 
-Store DeviceReference::AdoptDraws(const Tensor& dump) {
+DeviceArray DeviceReference::AdoptDraws(const Tensor& dump) {
   const int index = topology_->IndexOf(dump);
   return tensors_[index].drawn = draws_[index];
 }

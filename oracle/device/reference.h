@@ -43,7 +43,7 @@ class DeviceReference {
 
   // Returns the array into which the caller must copy the dropout mask that a
   // plan dumped to `dump`. Later calls of Compute use that mask.
-  Store AdoptDraws(const Tensor& dump);
+  DeviceArray AdoptDraws(const Tensor& dump);
 
   // Adds a hash of the inputs and the bounds to the GPU word at `digest`, so
   // that the caller can tell whether a stray write has damaged them.
@@ -62,7 +62,7 @@ class DeviceReference {
   std::vector<DeviceTensor> tensors_;
   // The array for each dumped dropout mask, by tensor index. It is allocated
   // from the start, but used only after AdoptDraws.
-  std::vector<Store> draws_;
+  std::vector<DeviceArray> draws_;
   // One buffer of `words_` 64-bit words for all inputs, bounds and masks.
   DeviceBuffer memory_;
   int64_t words_ = 0;

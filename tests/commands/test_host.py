@@ -1,5 +1,6 @@
 """The commands against the real cuDNN, with any GPU hidden."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -104,10 +105,16 @@ class HostTest(CommandTest):
         self.assertRegex((ROOT / "README.md").read_text(), rf"\[{roots} bugs .*\b{live} ")
 
     def test_generate_follows_its_seed(self):
-        for folder in "ab":
-            self.tensorsift(0, "generate", "--count", 18, "--seed", 4, "--out", folder)
-        a, b = ([p.read_text() for p in sorted((self.folder / f).iterdir())] for f in "ab")
-        self.assertEqual((len(set(a)), a), (18, b))
+        def digest(seed):
+            self.tensorsift(0, "generate", "--count", 18, "--seed", seed, "--out", f"seed{seed}")
+            texts = [p.read_text() for p in sorted((self.folder / f"seed{seed}").iterdir())]
+            self.assertEqual(len(set(texts)), 18)
+            return hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
+
+        # After a deliberate change to a generator or to the case format, update this digest
+        # together with those in tests/unit/generate_test.cc.
+        self.assertEqual(digest(4), "b23deb6d0f1609ac")
+        self.assertNotEqual(digest(5), "b23deb6d0f1609ac")
 
     def test_a_campaign_finds_the_long_chain(self):
         arguments = ["--from-scratch", "--focus", "chain", "--time", "20s", "--jobs", 2, "--json"]

@@ -114,7 +114,9 @@ class SlurmTest(CommandTest):
 
         wait_for(lambda: tally("tasks/0")["cases"] > 0)
         self.slurm(0, "scontrol", "requeue", f"{array}_0")
-        wait_for(self.is_idle)
+        # Slurm would let a requeued task wait for two minutes.
+        start_now = ["scontrol", "update", f"JobId={array}_0", "StartTime=now"]
+        wait_for(lambda: self.slurm(None, *start_now) and self.is_idle())
         log = (night / "tasks/0.log").read_text()
         self.assertRegex(log, r"(?s)Fuzzing into .* --jobs 1 .*Interrupted.*Resuming")
         self.assertAlmostEqual(tally("tasks/0")["seconds"], 25, delta=5)

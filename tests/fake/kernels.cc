@@ -159,10 +159,11 @@ bool FakeSupports(const Topology& topology) {
                      (op.name == "neg" && cost.elements > 0x1p24);
   return known && small && topology.nodes().size() == 1 &&
          op.compute == DataType::kF32 &&
-         std::ranges::all_of(
-             topology.graph().tensors, [](const Tensor& tensor) {
-               return IsHalfWidth(tensor.type) || tensor.type == DataType::kF32;
-             });
+         std::ranges::all_of(topology.graph().tensors,
+                             [](const Tensor& tensor) {
+                               return Is16BitFloat(tensor.type) ||
+                                      tensor.type == DataType::kF32;
+                             });
 }
 
 void RunFakeKernel(const Topology& topology, const Bindings& bindings,

@@ -87,7 +87,7 @@ void RunMirrorKernel(Graph graph, const Bindings& bindings,
                bindings.tensors[index]);
     }
   }
-  for (const Tensor* dump : DrawnOutputs(topology)) {
+  for (const Tensor* dump : RandomOutputs(topology)) {
     SplitMix stream(1);
     std::vector<double>& mask = inputs[topology.IndexOf(*dump)];
     mask.resize(ElementCount(dump->dim), 1);
@@ -100,7 +100,7 @@ void RunMirrorKernel(Graph graph, const Bindings& bindings,
   std::vector<Bounds> outputs = Evaluate(topology, inputs, {});
   // The mask is written as it was drawn, even with "keeps_all", where the
   // oracle's bounds reject it.
-  for (const Tensor* dump : DrawnOutputs(topology))
+  for (const Tensor* dump : RandomOutputs(topology))
     std::ranges::transform(inputs[topology.IndexOf(*dump)],
                            outputs[topology.IndexOf(*dump)].begin(),
                            Bound::Exactly);

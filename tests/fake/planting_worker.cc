@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "engine/cudnn/cudnn_engine.h"
+#include "engine/cudnn/cudnn_executor.h"
 #include "engine/device/gpu.h"
 #include "engine/device/launcher.h"
 #include "engine/graph/layout.h"
@@ -20,18 +20,18 @@ namespace tensorsift {
 
 namespace {
 
-class PlantingEngine : public Engine, public Launcher {
+class PlantingExecutor : public Executor, public Launcher {
  public:
-  explicit PlantingEngine(std::unique_ptr<Engine> real)
+  explicit PlantingExecutor(std::unique_ptr<Executor> real)
       : real_(std::move(real)) {}
 
   const Environment& environment() const override {
     return real_->environment();
   }
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
-                                              Route route) override {
+                                              Api api) override {
     graph_ = graph;
-    return real_->Plan(graph, route);
+    return real_->Plan(graph, api);
   }
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
     return real_->Build(plan);
@@ -65,13 +65,13 @@ class PlantingEngine : public Engine, public Launcher {
   }
 
  private:
-  std::unique_ptr<Engine> real_;
+  std::unique_ptr<Executor> real_;
   Graph graph_;
 };
 
-EngineOr OpenPlanting() {
-  TS_ASSIGN_OR_RETURN(auto real, OpenCudnnEngine(DeviceUse::kGpuIfPresent));
-  return std::make_unique<PlantingEngine>(std::move(real));
+ExecutorOr OpenPlanting() {
+  TS_ASSIGN_OR_RETURN(auto real, OpenCudnnExecutor(DeviceUse::kGpuIfPresent));
+  return std::make_unique<PlantingExecutor>(std::move(real));
 }
 
 }  // namespace

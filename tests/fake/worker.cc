@@ -100,17 +100,16 @@ bool OutputHasGaps(const Graph& graph) {
   });
 }
 
-class FakeEngine : public Engine, public Launcher {
+class FakeExecutor : public Executor, public Launcher {
  public:
   const Environment& environment() const override { return environment_; }
 
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
-                                              Route route) override {
+                                              Api api) override {
     graph_ = graph;
     const Topology topology(graph_);
-    if (route == Route::kTransform)
-      return std::vector<PlanOffer>{{"transform"}};
-    const bool valid = !Validate(topology);
+    if (api == Api::kTransform) return std::vector<PlanOffer>{{"transform"}};
+    const bool valid = !FindViolation(topology);
     if (fault_ == "declines" ||
         (valid ? !FakeSupports(topology) && !MirrorSupports(topology)
                : fault_ != "accepts_invalid"))
@@ -226,7 +225,7 @@ class FakeEngine : public Engine, public Launcher {
   bool stale_error_ = false;
 };
 
-EngineOr OpenFake() {
+ExecutorOr OpenFake() {
   if (Setting("FAKE_FAULT") == "gpu_dies" &&
       ReadFile(Setting("FAKE_STATE")).ok())
     return absl::InternalError("the GPU does not answer");
@@ -237,7 +236,7 @@ EngineOr OpenFake() {
       flock(open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
             LOCK_EX | LOCK_NB) != 0)
     return absl::InternalError("CUDA_ERROR_DEVICE_UNAVAILABLE");
-  return std::make_unique<FakeEngine>();
+  return std::make_unique<FakeExecutor>();
 }
 
 }  // namespace

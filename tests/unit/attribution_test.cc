@@ -21,7 +21,7 @@
 #include "fuzz/store/catalog.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::attribution_test {
 namespace {
 
 using ::testing::UnorderedElementsAre;
@@ -31,12 +31,12 @@ TEST(Roots, ANumberInPlaceOfAnInfinityIsNoRoundingError) {
   WrongElement& wrong = diagnosis.wrong.first.emplace_back();
   wrong.actual = 3.86;
   wrong.expected.value = 3.85;
-  EXPECT_TRUE(IsSlight(diagnosis));
+  EXPECT_TRUE(IsSlightMismatch(diagnosis));
   wrong.expected.value = -HUGE_VAL;
-  EXPECT_FALSE(IsSlight(diagnosis));
+  EXPECT_FALSE(IsSlightMismatch(diagnosis));
 }
 
-TEST(Suspects, ANegativeScaleCountsAsATensorToo) {
+TEST(IssueCandidates, ANegativeScaleCountsAsATensorToo) {
   Case attention = CorpusCase("sdpa_negative_scale");
   Op& op = attention.graph.ops[0];
   op.attributes.erase("scale");
@@ -65,19 +65,20 @@ Failure FailureWithSignature(Case failing, const KnownIssue& issue,
 }
 
 const KnownIssues& IssuesOfOlderRelease() {
-  static const auto* const kIssues = new KnownIssues(IssuesOn(
+  static const auto* const kIssues = new KnownIssues(LiveIssuesOn(
       BuiltInKnownIssues(), {.cudnn = {9, 19, 0}, .frontend = "1.23.0"}));
   return *kIssues;
 }
 
 std::vector<std::string> SuspectsOf(const Failure& failure) {
   std::vector<std::string> ids;
-  for (const KnownIssue* issue : Suspects(IssuesOfOlderRelease()).For(failure))
+  for (const KnownIssue* issue :
+       IssueCandidates(IssuesOfOlderRelease()).For(failure))
     ids.push_back(issue->id);
   return ids;
 }
 
-TEST(Suspects, EachKnownIssueIsTheFirstForItsOwnCase) {
+TEST(IssueCandidates, EachKnownIssueIsTheFirstForItsOwnCase) {
   for (const KnownIssue& issue : BuiltInKnownIssues()) {
     if (issue.only_jit || issue.seen.empty() ||
         issue.seen[0].cudnn != Version{9, 19, 0})
@@ -89,7 +90,7 @@ TEST(Suspects, EachKnownIssueIsTheFirstForItsOwnCase) {
   }
 }
 
-TEST(Suspects, RopeOnAVirtualGradientIsAnOpAfterAttention) {
+TEST(IssueCandidates, RopeOnAVirtualGradientIsAnOpAfterAttention) {
   for (const bool is_real : {false, true}) {
     Case fused = CorpusCase("sdpa_backward_packed_stats");
     Graph& graph = fused.graph;
@@ -114,7 +115,7 @@ TEST(Suspects, RopeOnAVirtualGradientIsAnOpAfterAttention) {
   }
 }
 
-TEST(Suspects, AGraphThatNoEngineGetsRightMayNotCompileEither) {
+TEST(IssueCandidates, AGraphThatNoEngineGetsRightMayNotCompileEither) {
   const Signature signature =
       Signature::Parse("compile_error: eng6, attention, mixed types");
   EXPECT_THAT(SuspectsOf(FailureWithSignature(CorpusCase("sdpa_f32_output"), {},
@@ -131,14 +132,14 @@ std::string AttributeCrashLike(const std::string& id, const Case& failing) {
 
   const Attribution found =
       FindIssue(FailureWithSignature(failing, issue, issue.seen[0].cause),
-                Suspects(IssuesOfOlderRelease()),
+                IssueCandidates(IssuesOfOlderRelease()),
                 [](const Case&, const PlanChoice&) { return Outcome(); })
           .value();
   if (found.issue == nullptr) return "";
   return absl::StrCat(found.issue->id, " ", Name(found.match));
 }
 
-TEST(Suspects, ACrashInTheSameFunctionNeedsTheTriggerToo) {
+TEST(IssueCandidates, ACrashInTheSameFunctionNeedsTheTriggerToo) {
   Case damaged = CorpusCase("matmul_damaged_json");
   Case whole = CorpusCase("matmul_relu");
   EXPECT_EQ(AttributeCrashLike("damaged-graph", damaged), "damaged-graph same");
@@ -148,7 +149,7 @@ TEST(Suspects, ACrashInTheSameFunctionNeedsTheTriggerToo) {
   EXPECT_EQ(AttributeCrashLike("damaged-graph", whole), "damaged-graph likely");
 }
 
-TEST(Suspects, ACrashOnInvalidInputHidesNoneOnAValidGraph) {
+TEST(IssueCandidates, ACrashOnInvalidInputHidesNoneOnAValidGraph) {
   EXPECT_EQ(AttributeCrashLike("reduction-empty", CorpusCase("reduce_empty")),
             "reduction-empty same");
   EXPECT_EQ(
@@ -173,9 +174,9 @@ TEST(Roots, CrashesOfALibraryWithoutSymbolsOnOneBrokenRuleAreOneCause) {
   catalog.Put(CrashOnBatch(2, "libcudnn_graph, conv"));
   const std::vector<Cause> causes = catalog.Causes();
   ASSERT_EQ(causes.size(), 2U);
-  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
   EXPECT_EQ(causes[0].head->signature(), "crash: libcudnn_graph, conv");
-  EXPECT_EQ(causes[1].status, Standing::kInvalid);
+  EXPECT_EQ(causes[1].status, CauseStatus::kInvalid);
 }
 
 TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
@@ -186,9 +187,9 @@ TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
   catalog.Put(CrashOnBatch(0, "fe::Divide"));
   const std::vector<Cause> causes = catalog.Causes();
   ASSERT_EQ(causes.size(), 2U);
-  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
   EXPECT_EQ(causes[0].head->signature(), "crash: fe::Divide");
-  EXPECT_EQ(causes[1].status, Standing::kInvalid);
+  EXPECT_EQ(causes[1].status, CauseStatus::kInvalid);
   EXPECT_EQ(causes[1].count, 2);
   EXPECT_THAT(SuspectsOf(causes[1].head->failure),
               UnorderedElementsAre("accepts-overflowing-strides"));
@@ -197,7 +198,8 @@ TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
 
 // This checks only that the experiment can be set up. Its result would need a
 // GPU.
-TEST(Suspects, OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
+TEST(IssueCandidates,
+     OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
   const Path folder = std::filesystem::canonical(InstallationFolder() /
                                                  "share/tensorsift/corpus")
                           .parent_path() /
@@ -225,4 +227,4 @@ TEST(Suspects, OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::attribution_test

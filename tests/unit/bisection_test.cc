@@ -10,26 +10,26 @@
 
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::bisection_test {
 
 namespace {
 
-using enum Behaviour;
+using enum ReleaseResult;
 
 TEST(Bisection, FindsBothEndsOfAnyOneRunOfFailures) {
   Rng rng(3);
   for (int round = 0; round < 500; ++round) {
-    std::vector<Behaviour> truth(rng.Between(1, 40),
-                                 rng.Pick({kPasses, kDeclined}));
+    std::vector<ReleaseResult> truth(rng.Between(1, 40),
+                                     rng.Pick({kPasses, kDeclined}));
     const int64_t first = rng.Below(std::ssize(truth));
     const int64_t last = rng.Between(first, std::ssize(truth) - 1);
     std::fill(truth.begin() + first, truth.end(), kPasses);
     std::fill(truth.begin() + first, truth.begin() + last + 1, kFails);
-    for (Behaviour& release : truth)
+    for (ReleaseResult& release : truth)
       release = rng.Chance(0.1) ? kUntestable : release;
 
-    std::vector<Behaviour> known(truth.size());
-    while (const std::optional<size_t> next = NextToTry(known)) {
+    std::vector<ReleaseResult> known(truth.size());
+    while (const std::optional<size_t> next = NextReleaseToTry(known)) {
       ASSERT_EQ(known.at(*next), kUntried);
       known[*next] = truth[*next];
     }
@@ -47,4 +47,4 @@ TEST(Bisection, FindsBothEndsOfAnyOneRunOfFailures) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::bisection_test

@@ -14,7 +14,7 @@
 #include "oracle/random.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::case_test {
 namespace {
 
 using ::testing::Contains;
@@ -72,67 +72,70 @@ TEST(CaseFormat, ErrorsNameThePlaceAndTheCause) {
 struct InvalidEdit {
   const char* base;  // The name of the corpus case.
   std::function<void(Graph&)> edit;
-  Rule rule;
+  Constraint rule;
   const char* names;  // Text that the violation's detail must contain.
 };
 
 TEST(Validator, NamesEachRuleAndItsTensorOrOp) {
   using G = Graph&;
   const std::vector<InvalidEdit> edits = {
-      {"add_rank2", [](G g) { g.ops.clear(); }, Rule::kEmptyGraph, "no ops"},
-      {"add_rank2", [](G g) { g.tensors[1].name = "a"; }, Rule::kDuplicateName,
-       "'a'"},
-      {"add_rank2", [](G g) { g.ops[0].in[1] = "ghost"; }, Rule::kDanglingName,
-       "'ghost'"},
-      {"add_rank2", [](G g) { g.ops[0].in.pop_back(); }, Rule::kArity,
+      {"add_rank2", [](G g) { g.ops.clear(); }, Constraint::kEmptyGraph,
+       "no ops"},
+      {"add_rank2", [](G g) { g.tensors[1].name = "a"; },
+       Constraint::kDuplicateName, "'a'"},
+      {"add_rank2", [](G g) { g.ops[0].in[1] = "ghost"; },
+       Constraint::kDanglingName, "'ghost'"},
+      {"add_rank2", [](G g) { g.ops[0].in.pop_back(); }, Constraint::kArity,
        "op 0 (add)"},
       {"add_rank2", [](G g) { g.ops.push_back(Op(g.ops[0])); },
-       Rule::kTwoProducers, "'y'"},
-      {"add_rank2", [](G g) { g.ops[0].in[0] = "y"; }, Rule::kCycle, "op 0"},
+       Constraint::kTwoProducers, "'y'"},
+      {"add_rank2", [](G g) { g.ops[0].in[0] = "y"; }, Constraint::kCycle,
+       "op 0"},
       {"add_rank2", [](G g) { g.tensors[1].dim = g.tensors[1].stride = {4}; },
-       Rule::kRank, "'b'"},
-      {"add_rank2", [](G g) { g.tensors[0].dim[0] = 0; }, Rule::kDimension,
-       "'a'"},
-      {"add_rank2", [](G g) { g.tensors[0].dim[0] = -3; }, Rule::kDimension,
-       "'a'"},
-      {"add_rank2", [](G g) { g.tensors[0].stride[0] = -4; }, Rule::kStride,
-       "'a'"},
+       Constraint::kRank, "'b'"},
+      {"add_rank2", [](G g) { g.tensors[0].dim[0] = 0; },
+       Constraint::kDimension, "'a'"},
+      {"add_rank2", [](G g) { g.tensors[0].dim[0] = -3; },
+       Constraint::kDimension, "'a'"},
+      {"add_rank2", [](G g) { g.tensors[0].stride[0] = -4; },
+       Constraint::kStride, "'a'"},
       {"add_rank2", [](G g) { g.tensors[0].stride[0] = INT64_MAX; },
-       Rule::kOverflow, "'a'"},
-      {"add_rank2", [](G g) { g.tensors[0].alignment = 24; }, Rule::kAlignment,
+       Constraint::kOverflow, "'a'"},
+      {"add_rank2", [](G g) { g.tensors[0].alignment = 24; },
+       Constraint::kAlignment, "'a'"},
+      {"add_rank2", [](G g) { g.tensors[2].stride[0] = 3; },
+       Constraint::kOverlap, "'y'"},
+      {"add_rank2", [](G g) { g.tensors[0].by_value = true; },
+       Constraint::kByValue, "'a'"},
+      {"add_rank2", [](G g) { g.tensors[0].values = {1}; }, Constraint::kValues,
        "'a'"},
-      {"add_rank2", [](G g) { g.tensors[2].stride[0] = 3; }, Rule::kOverlap,
+      {"add_rank2", [](G g) { g.tensors[1].dim[1] = 2; },
+       Constraint::kBroadcast, "'b'"},
+      {"add_rank2", [](G g) { g.tensors[2].dim[0] = 2; }, Constraint::kShape,
        "'y'"},
-      {"add_rank2", [](G g) { g.tensors[0].by_value = true; }, Rule::kByValue,
-       "'a'"},
-      {"add_rank2", [](G g) { g.tensors[0].values = {1}; }, Rule::kValues,
-       "'a'"},
-      {"add_rank2", [](G g) { g.tensors[1].dim[1] = 2; }, Rule::kBroadcast,
-       "'b'"},
-      {"add_rank2", [](G g) { g.tensors[2].dim[0] = 2; }, Rule::kShape, "'y'"},
       {"add_rank2", [](G g) { g.ops[0].compute = DataType::kBool; },
-       Rule::kType, "op 0 (add)"},
+       Constraint::kType, "op 0 (add)"},
       {"conv_dilated", [](G g) { g.ops[0].attributes["stride"] = Dims{0, 1}; },
-       Rule::kAttribute, "stride"},
+       Constraint::kAttribute, "stride"},
       {"sdpa_odd_lengths", [](G g) { g.tensors[0].type = DataType::kI8; },
-       Rule::kType, "'q'"},
+       Constraint::kType, "'q'"},
       {"mma_m16n8k16",
        [](G g) { g.ops[0].attributes["shape"] = Dims{16, 8, 7}; },
-       Rule::kMmaShape, "op 0 (mma)"},
+       Constraint::kMmaShape, "op 0 (mma)"},
       {"sdpa_odd_lengths", [](G g) { g.tensors[0].ragged_offset = "k"; },
-       Rule::kIndex, "'q'"}};
-  std::set<Rule> covered;
+       Constraint::kIndex, "'q'"}};
+  std::set<Constraint> covered;
   for (const InvalidEdit& invalid : edits) {
     Graph graph = CorpusCase(invalid.base).graph;
-    ASSERT_FALSE(Validate(graph));
+    ASSERT_FALSE(FindViolation(graph));
     invalid.edit(graph);
-    const MaybeViolation violation = Validate(graph);
+    const MaybeViolation violation = FindViolation(graph);
     ASSERT_TRUE(violation) << Name(invalid.rule);
     EXPECT_EQ(Name(violation->rule), Name(invalid.rule));
     EXPECT_THAT(violation->detail, HasSubstr(invalid.names));
     covered.insert(invalid.rule);
   }
-  EXPECT_EQ(covered.size(), kEnumNames<Rule>.size());
+  EXPECT_EQ(covered.size(), kEnumNames<Constraint>.size());
 }
 
 TEST(Validator, FindsOverlapExactlyWhenTwoElementsShareAnAddress) {
@@ -218,20 +221,20 @@ TEST(Traits, ANormOfOneRowHasWeightsOfOneTypeToo) {
 TEST(Validator, DoesNotAskCudnnToRefuseAnAlignmentThatHasAMeaning) {
   Graph graph = CorpusCase("conv_packed").graph;
   graph.tensors[0].alignment = 24;
-  EXPECT_FALSE(Validate(graph)->visible_to_engine);
+  EXPECT_FALSE(FindViolation(graph)->visible_to_library);
   graph.tensors[0].alignment = 0;
-  EXPECT_TRUE(Validate(graph)->visible_to_engine);
+  EXPECT_TRUE(FindViolation(graph)->visible_to_library);
 }
 
 TEST(Validator, DoesNotAskCudnnToRefuseWhatTheFrontendWouldInfer) {
   Graph graph = CorpusCase("matmul_f16").graph;
   Tensor& product = graph.tensors.back();
   product.stride.pop_back();
-  EXPECT_TRUE(Validate(graph)->visible_to_engine);
+  EXPECT_TRUE(FindViolation(graph)->visible_to_library);
   product.stride.clear();
-  EXPECT_FALSE(Validate(graph)->visible_to_engine);
+  EXPECT_FALSE(FindViolation(graph)->visible_to_library);
   product.dim.clear();
-  EXPECT_FALSE(Validate(graph)->visible_to_engine);
+  EXPECT_FALSE(FindViolation(graph)->visible_to_library);
 }
 
 TEST(Traits, FollowTheGuideOnWhatIsDocumented) {
@@ -247,4 +250,4 @@ TEST(Traits, FollowTheGuideOnWhatIsDocumented) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::case_test

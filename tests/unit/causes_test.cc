@@ -15,7 +15,7 @@
 #include "fuzz/system/scratch_folder.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::causes_test {
 namespace {
 
 using ::testing::UnorderedElementsAre;
@@ -175,7 +175,7 @@ TEST_F(Causes, AKnownIssueOfAnotherVersionIsTheSameOnceItsTriggerMatters) {
       Triage("ignores_gaps", {WithGaps(Conv(2), kOutput)},
              IssueAbout("output has gaps"));
   ASSERT_EQ(causes.size(), 1U);
-  EXPECT_EQ(causes[0].status, Standing::kKnown);
+  EXPECT_EQ(causes[0].status, CauseStatus::kKnown);
   EXPECT_FALSE(causes[0].needs_attention());
 }
 
@@ -183,7 +183,7 @@ TEST_F(Causes, ARuleThatMerelyFitsHidesNothing) {
   const std::vector<Cause> causes = Triage(
       "ignores_gaps", {WithGaps(Conv(2), kOutput)}, IssueAbout("dilation"));
   ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
-  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
   EXPECT_EQ(causes[0].head->ruled_out, std::set<std::string>{"known"});
 }
 
@@ -202,7 +202,7 @@ TEST_F(Causes, OtherOddStridesOnAnotherEngineAreNew) {
   const std::vector<Cause> causes =
       Triage("ignores_gaps", {WithGaps(Conv(), kOutput)}, issues);
   ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
-  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
 }
 
 TEST_F(Causes, ANewBugBehindAKnownOneIsFound) {
@@ -211,8 +211,8 @@ TEST_F(Causes, ANewBugBehindAKnownOneIsFound) {
              IssueAbout("dilation"));
   ASSERT_FALSE(causes.empty());
   EXPECT_EQ(causes[0].head->signature(), kGaps);
-  EXPECT_EQ(causes[0].status, Standing::kNew);
+  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::causes_test

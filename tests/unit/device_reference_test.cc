@@ -55,7 +55,7 @@ TEST_P(ReferenceOf, AgreesWithTheWholeOracle) {
   for (int left = Setting("REFERENCE_CASES", 64); left > 0 && !HasFailure();) {
     Case drawn = Generate(rng, focus);
     const Topology topology(drawn.graph);
-    if (Validate(topology) || topology.Has(Family::kMma) ||
+    if (FindViolation(topology) || topology.Has(Family::kMma) ||
         !CostOf(topology).Within(limit))
       continue;
     if (--left % 2 == 0)

@@ -19,7 +19,7 @@
 #include "tests/fake/host_device.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::device_trial_test {
 
 namespace {
 
@@ -45,11 +45,12 @@ TEST_P(BothPaths, GiveTheSameDiagnoses) {
   int mismatches = 0;
   for (const char* fault : {"", "wrong_element"}) {
     const auto host = WorkerClient::Open(FakeWorker(fault)).value();
-    const auto device = WorkerClient::Open(OnDevice(FakeWorker(fault))).value();
+    const auto device =
+        WorkerClient::Open(WithLargeWorkspace(FakeWorker(fault))).value();
     Rng rng(11);
     for (int cases = 0; cases < 20 && !HasFailure();) {
       const Case drawn = Generate(rng, GetParam());
-      if (Validate(drawn.graph) ||
+      if (FindViolation(drawn.graph) ||
           !CostOf(Topology(drawn.graph)).Within({0x1p14, 0x1p18, 0x1p18}))
         continue;
       ++cases;
@@ -79,7 +80,7 @@ INSTANTIATE_TEST_SUITE_P(DeviceTrial, BothPaths,
 TEST(DeviceTrial, AWrongReferenceKernelIsTheHarnesssError) {
   for (const char* kernel :
        {"RunExactProductKernel", "RunFinishProductKernel"}) {
-    WorkerOptions options = OnDevice(FakeWorker(""));
+    WorkerOptions options = WithLargeWorkspace(FakeWorker(""));
     options.variables["FAKE_WRONG_KERNEL"] = kernel;
     const Outcome outcome = JudgeWith(options, Product());
     EXPECT_EQ(outcome.verdict, Verdict::kHarnessError);
@@ -91,7 +92,7 @@ TEST(DeviceTrial, AWrongReferenceKernelIsTheHarnesssError) {
 
 TEST(DeviceTrial, APlanThatDamagesTheReferenceIsBlamed) {
   const Outcome outcome =
-      JudgeWith(OnDevice(FakeWorker("damages_reference")), Product());
+      JudgeWith(WithLargeWorkspace(FakeWorker("damages_reference")), Product());
   EXPECT_EQ(outcome.verdict, Verdict::kOutOfBounds);
   EXPECT_THAT(outcome.reason, HasSubstr("into the reference"));
 }
@@ -101,14 +102,15 @@ TEST(DeviceTrial, AMaskThatKeepsEverythingIsWrong) {
   for (Tensor& tensor : dropout.graph.tensors) {
     for (int64_t& size : tensor.dim) size = std::min<int64_t>(size, 24);
   }
-  EXPECT_EQ(JudgeWith(OnDevice(FakeWorker("")), dropout).verdict,
+  EXPECT_EQ(JudgeWith(WithLargeWorkspace(FakeWorker("")), dropout).verdict,
             Verdict::kPass);
-  EXPECT_EQ(JudgeWith(OnDevice(FakeWorker("keeps_all")), dropout).verdict,
-            Verdict::kMismatch);
+  EXPECT_EQ(
+      JudgeWith(WithLargeWorkspace(FakeWorker("keeps_all")), dropout).verdict,
+      Verdict::kMismatch);
 }
 
 TEST(DeviceTrial, WhatCannotFitSaysHowMuchItNeeds) {
-  WorkerOptions small = OnDevice(FakeWorker(""));
+  WorkerOptions small = WithLargeWorkspace(FakeWorker(""));
   small.variables["FAKE_MEMORY"] = "2147483648";
   const Outcome alone = JudgeWith(small, Product());
   EXPECT_EQ(alone.verdict, Verdict::kPlanned);
@@ -172,4 +174,4 @@ TEST(MemoryBudget, JobsRunSideBySideUntilTheCardIsFullAndThenWait) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device_trial_test

@@ -25,7 +25,7 @@
 #include "oracle/reference.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::families_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -34,7 +34,7 @@ using ::testing::IsSupersetOf;
 
 bool Has(const Case& test_case, const std::string& trait) {
   const Topology topology(test_case.graph);
-  return !Validate(topology) &&
+  return !FindViolation(topology) &&
          std::ranges::count(TraitsOf(topology), trait) > 0;
 }
 
@@ -88,7 +88,7 @@ TEST(Generators, ReachEveryOpAndEveryWayOfUse) {
     for (int i = 0; i < (focus == Focus::kChain ? 0 : 1500); ++i) {
       const Graph graph = Generate(rng, focus).graph;
       const Topology topology(graph);
-      if (Validate(topology)) continue;
+      if (FindViolation(topology)) continue;
       EXPECT_FALSE(MayNeverFinish(topology));
       for (const std::string& trait : TraitsOf(topology)) seen.insert(trait);
     }
@@ -103,7 +103,7 @@ TEST(Generators, ReachEveryOpAndEveryWayOfUse) {
   for (const std::string& trait : wanted)
     EXPECT_TRUE(seen.contains(trait)) << trait;
   const Graph keyless = Generate(rng, Focus::kFp8Keyless).graph;
-  EXPECT_TRUE(Validate(keyless) || MayNeverFinish(Topology(keyless)));
+  EXPECT_TRUE(FindViolation(keyless) || MayNeverFinish(Topology(keyless)));
 }
 
 TEST(Generators, DrawAttentionsFeaturesInPairs) {
@@ -114,7 +114,7 @@ TEST(Generators, DrawAttentionsFeaturesInPairs) {
   std::set<std::pair<std::string, std::string>> pairs;
   for (int i = 0; i < 12000; ++i) {
     const Graph graph = Generate(rng, Focus::kAttention).graph;
-    if (Validate(graph)) continue;
+    if (FindViolation(graph)) continue;
     const std::vector<std::string> drawn = PairFeaturesOf(Topology(graph));
     for (const std::string& a : drawn) {
       for (const std::string& b : drawn) pairs.emplace(a, b);
@@ -130,7 +130,7 @@ TEST(Matmul, FastAccumulationIsForFp8Alone) {
   Case product =
       OneOp({.name = "matmul", .attributes = {{"fast_accumulation", true}}},
             {{1, 16, 32}, {1, 32, 16}}, {1, 16, 16});
-  EXPECT_EQ(Validate(product.graph).value().rule, Rule::kType);
+  EXPECT_EQ(FindViolation(product.graph).value().rule, Constraint::kType);
   product.graph.tensors[0].type = product.graph.tensors[1].type =
       DataType::kE4m3;
   EXPECT_TRUE(Has(product, "fast accumulation"));
@@ -181,7 +181,7 @@ Case RaggedQueries() {
 TEST(Ragged, BatchesLieOneAfterAnother) {
   const Graph graph = RaggedQueries().graph;
   const Topology topology(graph);
-  ASSERT_FALSE(Validate(topology));
+  ASSERT_FALSE(FindViolation(topology));
   const ImageMap map(graph.tensors[0],
                      BatchOffsets(graph.tensors[0], topology));
   Dims offsets(12);
@@ -198,7 +198,8 @@ TEST(Ragged, LengthsAndOffsetsMustBeInRange) {
         {6, {4, 2, 8}}}) {
     Graph graph = RaggedQueries().graph;
     graph.tensors[tensor].values = values;
-    EXPECT_EQ(Validate(graph).value_or(Violation()).rule, Rule::kIndex)
+    EXPECT_EQ(FindViolation(graph).value_or(Violation()).rule,
+              Constraint::kIndex)
         << tensor;
   }
 }
@@ -245,7 +246,7 @@ TEST(Usage, TheCachesFirstGraphDiffersInOneSize) {
   Graph graph =
       OneOp({.name = "matmul"}, {{1, 4, 8}, {1, 8, 2}}, {1, 4, 2}).graph;
   graph.usage.kernel_cache = {1, 5};
-  const Graph sibling = CacheSibling(graph).value_or(graph);
+  const Graph sibling = CacheWarmupGraph(graph).value_or(graph);
   EXPECT_THAT(sibling.tensors[0].dim, ElementsAre(1, 5, 8));
   EXPECT_THAT(sibling.tensors[1].dim, ElementsAre(1, 8, 2));
   EXPECT_THAT(sibling.tensors[2].stride, ElementsAre(10, 2, 1));
@@ -256,7 +257,8 @@ bool CanSimplifyAway(const Case& test_case, const std::string& trait) {
   for (Simplifier simplifier :
        {SimplifyUsage, SimplifyOps, SimplifyLengths, SimplifyLayouts}) {
     for (const Case& candidate : simplifier(test_case)) {
-      if (!Validate(candidate.graph) && !Has(candidate, trait)) return true;
+      if (!FindViolation(candidate.graph) && !Has(candidate, trait))
+        return true;
     }
   }
   return false;
@@ -284,8 +286,8 @@ TEST(Simplifiers, CanTakeAwayEachOption) {
 
 TEST(Simplifiers, ShrinkARaggedBatchAndKeepItsLengths) {
   Graph graph = RaggedQueries().graph;
-  ChangeSize(graph, 0, 0, 1, Tie::kSameAxis);
-  EXPECT_FALSE(Validate(graph));
+  ChangeSize(graph, 0, 0, 1, ResizeScope::kSameAxis);
+  EXPECT_FALSE(FindViolation(graph));
   EXPECT_THAT(graph.tensors[4].values, ElementsAre(1));
 }
 
@@ -303,4 +305,4 @@ TEST(Reproducers, PythonSaysWhatItCannotFollow) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::families_test

@@ -17,7 +17,7 @@
 #include "fuzz/system/scratch_folder.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::feedback_test {
 namespace {
 
 constexpr absl::Duration kCompilation = absl::Seconds(1);
@@ -172,7 +172,7 @@ TEST(Feedback, TheLeastTriedOfSeveralDrawsReachesMorePairsOfHeadSizes) {
     for (int i = 0; i < 100; ++i) {
       const Case drawn = next();
       const Topology topology(drawn.graph);
-      if (Validate(topology) || topology.nodes().front().in.size() < 3)
+      if (FindViolation(topology) || topology.nodes().front().in.size() < 3)
         continue;
       const Node& node = topology.nodes().front();
       sorts.emplace(node.op->name, (node.in[0]->dim[3] - 1) / 64,
@@ -218,4 +218,4 @@ TEST(Feedback, OtherSizesOfAProductKeepItsTraits) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::feedback_test

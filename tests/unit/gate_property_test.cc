@@ -15,7 +15,7 @@
 #include "fuzz/judge/signing.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::gate_property_test {
 
 namespace {
 
@@ -67,7 +67,8 @@ CaseResult Record(Trial trial) {
   if (!trial.plans.empty()) {
     trial.plans.front().is_default = true;
     outcome.plans = trial.plans;
-    Sum(Topology(trial.entry.test_case.graph), Pattern::kIntegers, outcome);
+    SummarizePlans(Topology(trial.entry.test_case.graph), Pattern::kIntegers,
+                   outcome);
   }
   trial.entry.Record(outcome);
   for (auto& [plan, cost] : trial.entry.costs)
@@ -224,4 +225,4 @@ TEST(Gate, TheSuitesFailureThatComesAndGoesNeedsItsLikeOnTheBaseline) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate_property_test

@@ -10,7 +10,7 @@
 #include "fuzz/system/scratch_folder.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::gate_run_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -94,4 +94,4 @@ TEST(MergeGateFolders, NeedsEveryShard) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate_run_test

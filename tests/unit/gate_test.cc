@@ -13,7 +13,7 @@
 #include "fuzz/gate/runner.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::gate_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -249,4 +249,4 @@ TEST(Gate, SavedResultsOpenWhole) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::gate_test

@@ -18,7 +18,7 @@
 #include "oracle/random.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::generate_test {
 namespace {
 
 using ::testing::IsSupersetOf;
@@ -31,7 +31,7 @@ std::multiset<std::string> LabelsOfCases(Focus focus, int count) {
   for (int i = 0; i < count; ++i) {
     const Graph graph = Generate(rng, focus).graph;
     const Topology topology(graph);
-    if (const MaybeViolation violation = Validate(topology)) {
+    if (const MaybeViolation violation = FindViolation(topology)) {
       seen.insert({"invalid", absl::StrCat("rule ", Name(violation->rule))});
       continue;
     }
@@ -154,7 +154,7 @@ TEST(Mutators, ChildrenDifferAndOurOwnCodeTakesThem) {
           << FormatCase(parent);
       if (const std::optional<Case> child =
               CrossOver(rng, parent, Generate(rng, Focus::kBroadcast), focus)) {
-        EXPECT_FALSE(Validate(child->graph));
+        EXPECT_FALSE(FindViolation(child->graph));
       }
       const std::optional<Case> child = Mutate(rng, parent, focus);
       if (!child) continue;
@@ -269,4 +269,4 @@ TEST(Steering, WhatReachesMoreGetsMoreTimeAndNothingStarves) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::generate_test

@@ -55,7 +55,7 @@ inline WorkerOptions FakeWorker(const std::string& fault,
 
 // Makes the fake worker's plan eng1_k1=1 need so much workspace that it is
 // checked as a large graph is, with its tensors kept on the fake GPU.
-inline WorkerOptions OnDevice(WorkerOptions fake) {
+inline WorkerOptions WithLargeWorkspace(WorkerOptions fake) {
   fake.variables["FAKE_WORKSPACE"] = "3000000000";
   return fake;
 }

@@ -22,7 +22,7 @@
 #include "fuzz/triage/triage.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::large_focus_test {
 namespace {
 
 using ::testing::Contains;
@@ -161,7 +161,7 @@ TEST(LargeTriage, NoSimplificationMultipliesTheWork) {
   const Candidates candidates = SimplifyOps(depthwise);
   EXPECT_FALSE(candidates.empty());
   for (const Case& candidate : candidates) {
-    if (Validate(candidate.graph)) continue;
+    if (FindViolation(candidate.graph)) continue;
     EXPECT_LT(DemandOf(Topology(candidate.graph)).multiplications, 0x1p36);
   }
 }
@@ -174,7 +174,7 @@ TEST(LargeTriage, AReproducerChecksTheElementsThatWereWrong) {
   wrong.tensor = "y";
   wrong.first = {{{0, 49000, 7}, {12, 11.5, 12.5}, 3}};
   Attachments attachments;
-  WriteUp(finding, attachments);
+  AttachReportAndReproducers(finding, attachments);
   for (const char* name : {"repro.cc", "repro.py"}) {
     EXPECT_THAT(attachments.at(name), HasSubstr("{2, 2450000007, 11.5, 12.5}"));
     EXPECT_LT(attachments.at(name).size(), 40000U);
@@ -207,9 +207,9 @@ TEST(LargeTriage, AFailureThatDoesNotNeedItsSizeIsGroupedSmall) {
 
 TEST(LargeTriage, WithoutTimeOnlyTheFailingPlanIsRun) {
   const TriageOptions options{.worker = FakeWorker("execute_error"),
-                              .patience = absl::ZeroDuration()};
+                              .reduction_time_limit = absl::ZeroDuration()};
   const Finding raw = RawLargeFinding(options.worker);
-  const Triaged grouped = Group(raw, options).value();
+  const TriageResult grouped = Group(raw, options).value();
   EXPECT_TRUE(IsLarge(grouped.finding.failure.failing.graph));
   ASSERT_EQ(grouped.finding.plans.size(), 1U);
   EXPECT_EQ(grouped.finding.plans[0].name, "eng1_k1=1");
@@ -219,8 +219,8 @@ TEST(LargeTriage, WithoutTimeOnlyTheFailingPlanIsRun) {
 
 TEST(LargeTriage, AFailureThatNeedsItsSizeIsHeldAgainstOtherEngines) {
   const TriageOptions options{.worker = FakeWorker("unwritten_inside"),
-                              .patience = absl::Seconds(4)};
-  const Triaged grouped =
+                              .reduction_time_limit = absl::Seconds(4)};
+  const TriageResult grouped =
       Group(RawLargeFinding(options.worker), options).value();
   const std::vector<PlanRow>& plans = grouped.finding.plans;
   ASSERT_GE(plans.size(), 2U);
@@ -232,4 +232,4 @@ TEST(LargeTriage, AFailureThatNeedsItsSizeIsHeldAgainstOtherEngines) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::large_focus_test

@@ -9,7 +9,7 @@
 
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::make_errata_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -66,4 +66,4 @@ TEST(MakeErrata, RunsCasesToFindTheirFailingPlans) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::make_errata_test

@@ -11,7 +11,7 @@
 #include "fuzz/system/scratch_folder.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::merge_folders_test {
 namespace {
 
 class MergeFolders : public ::testing::Test {
@@ -20,7 +20,7 @@ class MergeFolders : public ::testing::Test {
   void AddTask(int64_t cases, const std::string& cudnn = "9.0.0") {
     const Path& task = config_.folders.emplace_back(
         folder_.path() / std::to_string(config_.folders.size()));
-    Store store = Store::Open(task, {.cudnn = cudnn}).value();
+    CampaignStore store = CampaignStore::Open(task, {.cudnn = cudnn}).value();
     store.tally().cases = cases;
     store.set_unfinished(false);
     ASSERT_TRUE(store.Flush().ok());
@@ -65,4 +65,4 @@ TEST_F(MergeFolders, RefusesAFolderThatIsGivenTwice) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::merge_folders_test

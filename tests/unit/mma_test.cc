@@ -18,7 +18,7 @@
 #include "oracle/reference.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::mma_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -40,7 +40,7 @@ std::string FlawWith(Case mma, const std::string& name,
                      const Attribute& value) {
   mma.graph.ops[0].attributes[name] = value;
   const std::optional<FlawedMma> flawed = FindMmaFlaw(Topology(mma.graph));
-  EXPECT_EQ(flawed.has_value(), Validate(mma.graph).has_value());
+  EXPECT_EQ(flawed.has_value(), FindViolation(mma.graph).has_value());
   return flawed ? std::string(Name(flawed->flaw)) : "";
 }
 
@@ -85,19 +85,19 @@ TEST(MmaRules, NameEachFlaw) {
 TEST(MmaRules, AFaultThatLeavesTheInstructionLegalIsNotMlirs) {
   Case mma = Legal(kF16, 16);
   mma.graph.tensors[0].dim = {8, 32};
-  EXPECT_TRUE(Validate(mma.graph));
+  EXPECT_TRUE(FindViolation(mma.graph));
   EXPECT_FALSE(FindMmaFlaw(Topology(mma.graph)));
 }
 
 TEST(MmaRules, GeneratedSparseDataIsSparseEnoughAndDenseDataIsNot) {
   for (Case mma : LegalMmas()) {
-    ASSERT_FALSE(Validate(mma.graph));
-    ASSERT_FALSE(Validate(Doubled(mma).graph));
+    ASSERT_FALSE(FindViolation(mma.graph));
+    ASSERT_FALSE(FindViolation(Doubled(mma).graph));
     std::vector<double>& a = mma.graph.tensors[0].values;
     a = MakeInputs(Topology(mma.graph), {})[0];
-    EXPECT_FALSE(Validate(mma.graph));
+    EXPECT_FALSE(FindViolation(mma.graph));
     std::ranges::fill(a, 1);
-    EXPECT_EQ(Validate(mma.graph).has_value(),
+    EXPECT_EQ(FindViolation(mma.graph).has_value(),
               mma.graph.ops[0].Get("sparse", false));
   }
 }
@@ -169,10 +169,10 @@ TEST(MmaSource, HasBothSpellingsAndKeepsAChainInRegisters) {
   const Case chain = Doubled(Legal(kF16, 16));
   const Topology topology(chain.graph);
   EXPECT_EQ(ArgumentsOf(topology).size(), 6U);
-  EXPECT_THAT(WriteKernel(topology, kLlcRoute, false).text,
+  EXPECT_THAT(WriteKernel(topology, kLlcStage, false).text,
               testing::AllOf(HasSubstr("\"nvgpu.mma.sync\"("),
                              HasSubstr("mmaShape = [16, 8, 16]")));
-  EXPECT_THAT(WriteKernel(topology, kLlcRoute, true).text,
+  EXPECT_THAT(WriteKernel(topology, kLlcStage, true).text,
               HasSubstr("mmaShape = array<i64: 16, 8, 16>"));
 }
 
@@ -181,7 +181,7 @@ TEST(MmaGenerator, ReachesEveryFlawAndItsLegalCasesAreValid) {
   std::set<MmaFlaw> flaws;
   for (int i = 0; i < 8000; ++i) {
     const Case legal = GenerateMma(rng, /*legal=*/true);
-    ASSERT_FALSE(Validate(legal.graph)) << FormatCase(legal);
+    ASSERT_FALSE(FindViolation(legal.graph)) << FormatCase(legal);
     const Case spoilt = MutateMma(rng, legal);
     if (const auto flawed = FindMmaFlaw(Topology(spoilt.graph)))
       flaws.insert(flawed->flaw);
@@ -191,4 +191,4 @@ TEST(MmaGenerator, ReachesEveryFlawAndItsLegalCasesAreValid) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mma_test

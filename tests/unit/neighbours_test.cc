@@ -12,7 +12,7 @@
 #include "fuzz/reduce/trigger.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::neighbours_test {
 namespace {
 
 TEST(Roots, AFarGapIsTriedNearOnItsOwnAxis) {
@@ -81,4 +81,4 @@ TEST(Neighbours, MayMendTheTypesOfTwoTensors) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::neighbours_test

@@ -13,7 +13,7 @@
 #include "oracle/reference.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -200,4 +200,4 @@ TEST(Poison, IsNeverTheExpectedInteger) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle_test

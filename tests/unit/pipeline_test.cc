@@ -18,7 +18,7 @@
 #include "fuzz/worker/pool.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::pipeline_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -133,7 +133,7 @@ TEST_P(PlantedFault, IsCaughtAndBlamedOnItsPlanAlone) {
 }
 
 TEST_P(PlantedFault, IsCaughtWhereTheTensorsStayOnTheGpu) {
-  WorkerOptions options = OnDevice(FakeWorker(GetParam().fault));
+  WorkerOptions options = WithLargeWorkspace(FakeWorker(GetParam().fault));
   if (GetParam().verdict == Verdict::kHang)
     options.execute_deadline = absl::Milliseconds(500);
   const Outcome outcome = JudgeWith(
@@ -208,7 +208,7 @@ TEST(Pipeline, AReductionMayVaryUnlessItIsAskedNotTo) {
   sum.graph.ops[0].attributes["deterministic"] = true;
   EXPECT_EQ(JudgeWith(FakeWorker("varies"), sum).verdict,
             Verdict::kNondeterministic);
-  EXPECT_TRUE(WaivesDeterminism(CorpusCase("sdpa_backward_bias").graph));
+  EXPECT_TRUE(PermitsNondeterminism(CorpusCase("sdpa_backward_bias").graph));
 }
 
 TEST(Pipeline, ACrashCostsOneRestart) {
@@ -307,7 +307,7 @@ TEST(Pipeline, AGpuThatRefusesAWorkerIsAskedAgain) {
   const auto worker = WorkerClient::Open(
       FakeWorker("opens_every_third_time", scratch.path() / "state"));
   ASSERT_TRUE(worker.ok()) << worker.status();
-  (*worker)->Retire();
+  (*worker)->RestartOnNextCall();
   EXPECT_EQ(Judge(**worker, Product(), {}).verdict, Verdict::kPass);
   EXPECT_EQ(ReadFile(scratch.path() / "state").value().size(), 6);
 }
@@ -365,4 +365,4 @@ TEST(ExpectedSums, CoverEveryDefinedElementOnceAndListTheWrongOnes) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::pipeline_test

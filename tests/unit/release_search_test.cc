@@ -7,21 +7,21 @@
 
 #include <gtest/gtest.h>
 
-namespace tensorsift {
+namespace tensorsift::release_search_test {
 namespace {
 
 // Finds the boundaries among the releases 9.0, 9.1 and so on.
-BisectResult BoundariesOf(const std::vector<Behaviour>& behaviours) {
+BisectResult BoundariesOf(const std::vector<ReleaseResult>& behaviours) {
   std::vector<ReleaseTrial> trials;
   trials.reserve(behaviours.size());
-  for (const Behaviour behaviour : behaviours)
+  for (const ReleaseResult behaviour : behaviours)
     trials.push_back(
         {{.version = {9, static_cast<int>(trials.size())}}, behaviour});
   return FindBoundaries(trials);
 }
 
 TEST(FindBoundaries, SkipsReleasesThatCouldNotBeTested) {
-  using enum Behaviour;
+  using enum ReleaseResult;
   const BisectResult result =
       BoundariesOf({kPasses, kUntestable, kFails, kFails, kDeclined});
   ASSERT_EQ(result.boundaries.size(), 2U);
@@ -35,14 +35,14 @@ TEST(FindBoundaries, SkipsReleasesThatCouldNotBeTested) {
 }
 
 TEST(FindBoundaries, ACaseThatNeitherPassesNorFailsIsNotChecked) {
-  using enum Behaviour;
+  using enum ReleaseResult;
   EXPECT_FALSE(BoundariesOf({kDeclined, kUntestable}).is_checked);
   EXPECT_TRUE(BoundariesOf({kDeclined, kPasses}).is_checked);
 }
 
 TEST(FindBoundaries, SeesThatTheFailingEngineIsGone) {
-  std::vector<ReleaseTrial> trials = {{.behaviour = Behaviour::kFails},
-                                      {.behaviour = Behaviour::kPasses}};
+  std::vector<ReleaseTrial> trials = {{.behaviour = ReleaseResult::kFails},
+                                      {.behaviour = ReleaseResult::kPasses}};
   trials[0].outcome.verdict = Verdict::kMismatch;
   trials[0].outcome.plans = {{{Verdict::kMismatch}, "eng1"}};
   trials[1].outcome.offers = {{"eng0"}};
@@ -58,4 +58,4 @@ TEST(Bisector, RefusesARangeThatNamesNoRelease) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::release_search_test

@@ -9,7 +9,7 @@
 #include "fuzz/system/scratch_folder.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::repeated_failures_test {
 namespace {
 
 constexpr Version kCudnn = {9, 19, 0};
@@ -98,4 +98,4 @@ TEST(Sample, LeavesOutAnAvoidedEngineEvenAsTheDefault) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::repeated_failures_test

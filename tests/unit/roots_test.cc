@@ -17,7 +17,7 @@
 #include "fuzz/triage/title.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::roots_test {
 namespace {
 
 using ::testing::UnorderedElementsAre;
@@ -211,13 +211,13 @@ TEST(Roots, ACrashOnADamagedPlanIsOneFindingForEveryGraph) {
 
 TEST(Roots, AnMmaThatFailedOnCudnnIsStoredForCudnn) {
   const Case mma = OneOp({.name = "mma"}, {{16, 8}, {8, 8}, {16, 8}}, {16, 8});
-  for (const auto& [plan, target] :
-       {std::pair("eng7", Target::kCudnn), {kLlcRoute, Target::kMlir}}) {
+  for (const auto& [plan, library] :
+       {std::pair("eng7", Library::kCudnn), {kLlcStage, Library::kMlir}}) {
     Outcome outcome;
     outcome.plans.push_back({{Verdict::kMismatch}, plan});
-    EXPECT_EQ(TargetOf(FailuresOf(mma, outcome).at(0).failing), target);
+    EXPECT_EQ(LibraryOf(FailuresOf(mma, outcome).at(0).failing), library);
   }
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::roots_test

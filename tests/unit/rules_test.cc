@@ -15,7 +15,7 @@
 #include "fuzz/judge/waiver.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::rules_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -40,7 +40,8 @@ Outcome Guarded(const KnownIssues& issues, const char* name,
   WorkerOptions options = FakeWorker(fault);
   options.variables["FAKE_VERSION"] = version;
   const auto worker = WorkerClient::Open(options).value();
-  const KnownIssues live = IssuesOn(issues, worker->environment().platform());
+  const KnownIssues live =
+      LiveIssuesOn(issues, worker->environment().platform());
   return Judge(*worker, CorpusCase(name), {.guard = &live});
 }
 
@@ -53,19 +54,21 @@ TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
     const Case failing = CorpusCase(Path(issue.failing_case).stem());
     const Case passing = CorpusCase(Path(issue.passing_case).stem());
     const KnownIssues alone = {issue};
-    ASSERT_FALSE(Validate(passing.graph));
+    ASSERT_FALSE(FindViolation(passing.graph));
     if (issue.when.empty()) {
-      EXPECT_TRUE(Validate(failing.graph));
+      EXPECT_TRUE(FindViolation(failing.graph));
       continue;
     }
-    EXPECT_EQ(IssuesOf(Topology(failing.graph), alone, issue.target).size(),
-              1U);
+    EXPECT_EQ(
+        IssuesMatching(Topology(failing.graph), alone, issue.library).size(),
+        1U);
     // The passing case may be the same graph on an engine without the bug, and
     // the issue's rule then matches that graph too.
     if (!issue.depends_on_data &&
         (passing.run.plan.empty() || issue.Covers(passing.run.plan))) {
-      EXPECT_EQ(IssuesOf(Topology(passing.graph), alone, issue.target).size(),
-                0U);
+      EXPECT_EQ(
+          IssuesMatching(Topology(passing.graph), alone, issue.library).size(),
+          0U);
     }
   }
 }
@@ -139,7 +142,7 @@ TEST(Guard, HeedingAWarningSparesOnlyItsEnginesAndItsData) {
     std::vector<Verdict> found;
     for (const PlanOutcome& plan :
          Judge(*WorkerClient::Open(FakeWorker("ignores_gaps")).value(),
-               test_case, {.guard = &issues, .heed_warnings = true})
+               test_case, {.guard = &issues, .skip_warned_data = true})
              .plans)
       found.push_back(plan.verdict);
     return found;
@@ -168,7 +171,7 @@ TEST(Guard, KeepsF32AttentionFromReleasesBeforeItWasSeenToWork) {
 TEST(KnownIssues, AFamilyUnderHasMayBeFused) {
   const Case fused = CorpusCase("conv_add_bias");
   const auto meets = [&](const char* condition) {
-    return !IssuesOf(
+    return !IssuesMatching(
                 Topology(fused.graph),
                 GapIssue(R"("families": ["conv"], "all": ["output has gaps"])",
                          condition))
@@ -224,4 +227,4 @@ TEST(Waiver, NeedsTheVersionTheVerdictAndTheSignatureThatWereSeen) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::rules_test

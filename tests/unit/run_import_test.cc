@@ -9,7 +9,7 @@
 
 #include "fuzz/system/scratch_folder.h"
 
-namespace tensorsift {
+namespace tensorsift::run_import_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -74,4 +74,4 @@ TEST(RunCapture, RecordsThatTheProgramFailed) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::run_import_test

@@ -10,7 +10,7 @@
 #include "fuzz/replay/replay.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::run_replay_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -45,4 +45,4 @@ TEST(RunReplay, RunsTheCasesOwnPlanUnlessOthersAreChosen) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::run_replay_test

@@ -11,12 +11,12 @@
 #include <gtest/gtest.h>
 
 #include "engine/device/guarded_buffer.h"
-#include "engine/device/size_class.h"
+#include "engine/graph/size_class.h"
 #include "fuzz/judge/trial.h"
 #include "tests/fake/host_device.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::runner_test {
 namespace {
 
 // Logs each call that would cost time on a GPU: M for a mapping, C for a copy,
@@ -178,4 +178,4 @@ TEST(SizeClass, FollowsElementsBytesAndMultiplications) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::runner_test

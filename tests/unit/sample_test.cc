@@ -16,7 +16,7 @@
 #include "oracle/reference.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::sample_test {
 namespace {
 
 using ::testing::Contains;
@@ -100,7 +100,7 @@ TEST_P(SampleOf, HasBothCornersAndTheValuesOfTheWholeOracle) {
   int partial = 0;
   for (int cases = 0; cases < 60 && !HasFailure();) {
     Case drawn = Generate(rng, GetParam());
-    if (Validate(drawn.graph) ||
+    if (FindViolation(drawn.graph) ||
         !CostOf(Topology(drawn.graph)).Within({0x1p16, HUGE_VAL, 0x1p21}))
       continue;
     drawn.data.pattern =
@@ -133,7 +133,7 @@ TEST(Sample, GivesTheKeysGradientsOfALongSequence) {
     backward.graph.ops[0].out.emplace_back(name);
   }
   backward.data.pattern = Pattern::kRandom;
-  ASSERT_FALSE(Validate(backward.graph));
+  ASSERT_FALSE(FindViolation(backward.graph));
   EXPECT_TRUE(ExpectBoxesAgree(backward));
 }
 
@@ -155,7 +155,7 @@ TEST(Sample, SumsOneWeightOfAWgradAsTheWholeOracleDoes) {
   for (int cases = 0; cases < 40 && !HasFailure();) {
     Case drawn = cases == 0 ? long_sums : Generate(rng, Focus::kConv);
     if (drawn.graph.ops.size() > 1 || drawn.graph.ops[0].name != "conv_wgrad" ||
-        Validate(drawn.graph))
+        FindViolation(drawn.graph))
       continue;
     ++cases;
     const Topology topology(drawn.graph);
@@ -194,4 +194,4 @@ TEST(Around, ShrinksARealShapeAndKeepsItsKind) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sample_test

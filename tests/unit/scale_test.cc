@@ -11,7 +11,7 @@
 #include "fuzz/system/scratch_folder.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::scale_test {
 namespace {
 
 constexpr int64_t kGibibyte = int64_t{1} << 30;
@@ -76,4 +76,4 @@ TEST(Tally, MergedCountsOfDistinctPlansLeaveOutWhatIsShared) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::scale_test

@@ -8,7 +8,7 @@
 #include "fuzz/check/check.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::static_check_test {
 namespace {
 
 StaticChecker CheckerFor(std::optional<Version> cudnn) {
@@ -46,4 +46,4 @@ TEST(StaticChecker, TheAskedReleaseComesBeforeTheOneOfTheCapture) {
 
 }  // namespace
 
-}  // namespace tensorsift
+}  // namespace tensorsift::static_check_test

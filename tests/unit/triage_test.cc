@@ -17,7 +17,7 @@
 #include "fuzz/worker/crash_site.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::triage_test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -39,8 +39,9 @@ std::vector<Finding> GapFailures(size_t count) {
   std::vector<Finding> findings;
   while (findings.size() < count) {
     const Case drawn = Generate(rng, Focus::kConv);
-    if (Validate(drawn.graph) || SpanElements(drawn.graph.tensors[2]) ==
-                                     ElementCount(drawn.graph.tensors[2].dim))
+    if (FindViolation(drawn.graph) ||
+        SpanElements(drawn.graph.tensors[2]) ==
+            ElementCount(drawn.graph.tensors[2].dim))
       continue;
     for (const Failure& failure : FailuresOf(drawn, Judge(*worker, drawn, {})))
       findings.push_back({failure, worker->environment()});
@@ -59,7 +60,7 @@ TEST(Triage, ReducesEveryCaseOfOneFaultToOneSignature) {
 
 TEST(Triage, ALowRankThatIsNotNeededMakesNoSecondCause) {
   const WorkerOptions worker = FakeWorker("wrong_element");
-  const Triaged grouped =
+  const TriageResult grouped =
       Group(RawFinding(worker, CorpusCase("add_rank2")), {worker}).value();
   EXPECT_THAT(grouped.finding.signature(), Not(HasSubstr("rank 2")));
   EXPECT_EQ(grouped.finding.failure.failing.graph.tensors[0].rank(), 3);
@@ -67,7 +68,7 @@ TEST(Triage, ALowRankThatIsNotNeededMakesNoSecondCause) {
 
 TEST(Triage, LeavesASmallConfirmedCaseWithItsNeighbourAndEvidence) {
   const TriageOptions options{FakeWorker("ignores_gaps")};
-  const Triaged done =
+  const TriageResult done =
       Finish(Group(RawFinding(options.worker, CorpusCase("conv_padded_output")),
                    options)
                  .value()
@@ -96,7 +97,7 @@ TEST(Triage, LeavesASmallConfirmedCaseWithItsNeighbourAndEvidence) {
 
 TEST(Triage, HasANeighbourBeforeTheCaseIsShrunk) {
   const TriageOptions options{FakeWorker("ignores_gaps")};
-  const Triaged grouped = Group(GapFailures(1).front(), options).value();
+  const TriageResult grouped = Group(GapFailures(1).front(), options).value();
   const Case neighbour =
       ParseCase(grouped.attachments.at("neighbour.json")).value();
   EXPECT_EQ(
@@ -120,7 +121,7 @@ TEST(Triage, KeepsAFailureThatDoesNotRepeatAsFlaky) {
 TEST(Triage, AHangIsRepeatedOnceMoreAtTheEnd) {
   TriageOptions options{.worker = FakeWorker("hang"), .gather_evidence = false};
   options.worker.execute_deadline = absl::Milliseconds(300);
-  options.patience = absl::ZeroDuration();
+  options.reduction_time_limit = absl::ZeroDuration();
   const Finding raw = RawFinding(options.worker, CorpusCase("conv_packed"));
   EXPECT_EQ(DescribeRepeats(Finish(raw, options).value().finding),
             "repeats 1 of 1 times in a fresh worker");
@@ -229,7 +230,7 @@ TEST(Signature, StoredTextIsReadIntoItsPartsAndPrintsTheSame) {
             "std::map<int, conv>::at");
   for (const KnownIssue& issue : BuiltInKnownIssues()) {
     for (const Observation& seen : issue.seen)
-      EXPECT_EQ(seen.cause.Printed().text, seen.signature);
+      EXPECT_EQ(seen.cause.WithGeneratedText().text, seen.signature);
   }
 }
 
@@ -302,4 +303,4 @@ TEST(Tally, CountsDistinctPlansInBoundedMemory) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::triage_test

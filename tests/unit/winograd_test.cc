@@ -13,7 +13,7 @@
 #include "oracle/reference.h"
 #include "tests/unit/helpers.h"
 
-namespace tensorsift {
+namespace tensorsift::winograd_test {
 namespace {
 
 using Square = Eigen::Matrix<double, -1, -1, Eigen::RowMajor>;
@@ -82,4 +82,4 @@ TEST(Winograd, TheBoundFitsTilesOf13) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::winograd_test

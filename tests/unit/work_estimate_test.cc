@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-namespace tensorsift {
+namespace tensorsift::work_estimate_test {
 namespace {
 
 using absl::Seconds;
@@ -58,4 +58,4 @@ TEST(WorkEstimate, GuessesNothingDuringATaskOfUnknownCost) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::work_estimate_test

@@ -1,7 +1,7 @@
 // The executor for cuDNN. It owns the GPU and the cuDNN handle, and makes sure
 // that a broken installation is not mistaken for cuDNN's refusal of a graph.
 
-#include "engine/cudnn/cudnn_engine.h"
+#include "engine/cudnn/cudnn_executor.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -59,7 +59,7 @@ absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
   return status;
 }
 
-class CudnnEngine : public Engine, public Launcher {
+class CudnnExecutor : public Executor, public Launcher {
  public:
   absl::Status Open(DeviceUse use) {
     if (use != DeviceUse::kProfileOnly && ChosenGpuProfile() == nullptr) {
@@ -90,12 +90,11 @@ class CudnnEngine : public Engine, public Launcher {
   const Environment& environment() const override { return environment_; }
 
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
-                                              Route route) override {
+                                              Api api) override {
     planned_.reset();
     graph_ = graph;
     TS_ASSIGN_OR_RETURN(
-        planned_,
-        ConfirmRefusal(MakePlans(graph_, route, handle_), Step::kPlan));
+        planned_, ConfirmRefusal(MakePlans(graph_, api, handle_), Step::kPlan));
     return planned_->offers();
   }
 
@@ -222,10 +221,10 @@ class CudnnEngine : public Engine, public Launcher {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Engine>> OpenCudnnEngine(DeviceUse use) {
-  auto engine = std::make_unique<CudnnEngine>();
-  TS_RETURN_IF_ERROR(engine->Open(use));
-  return engine;
+absl::StatusOr<std::unique_ptr<Executor>> OpenCudnnExecutor(DeviceUse use) {
+  auto executor = std::make_unique<CudnnExecutor>();
+  TS_RETURN_IF_ERROR(executor->Open(use));
+  return executor;
 }
 
 std::string LibraryVersions() {

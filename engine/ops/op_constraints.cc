@@ -1,7 +1,7 @@
 // Implements the checks of ranks, shapes, attributes and types that the op
 // families have in common.
 
-#include "engine/ops/op_rules.h"
+#include "engine/ops/op_constraints.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -26,15 +26,15 @@ MaybeViolation CheckRanks(const Node& node, int lowest, int highest) {
     // The frontend raises a by-value scalar to the op's rank, as ParseCase
     // does, so cuDNN never sees this mismatch.
     if (tensor->by_value && tensor->rank() == 1 && node.out[0]->rank() != 1)
-      return ViolatesInvisibly(Rule::kRank, "the scalar '", tensor->name,
+      return ViolatesInvisibly(Constraint::kRank, "the scalar '", tensor->name,
                                "' must have the rank of ", node.Label());
     if (tensor->rank() < lowest || tensor->rank() > highest) {
-      return Violates(Rule::kRank, node.Label(), " takes ranks ", lowest,
+      return Violates(Constraint::kRank, node.Label(), " takes ranks ", lowest,
                       " to ", highest, ", but '", tensor->name, "' has rank ",
                       tensor->rank());
     }
     if (tensor->rank() != first.rank()) {
-      return Violates(Rule::kRank, node.Label(), " mixes '", first.name,
+      return Violates(Constraint::kRank, node.Label(), " mixes '", first.name,
                       "' of rank ", first.rank(), " with '", tensor->name,
                       "' of rank ", tensor->rank());
     }
@@ -47,7 +47,7 @@ MaybeViolation CheckBroadcast(const Node& node, int axes) {
   for (const Tensor* tensor : node.in) {
     for (int axis = 0; axis < axes; ++axis) {
       if (tensor->dim[axis] != 1 && tensor->dim[axis] != shape[axis]) {
-        return Violates(Rule::kBroadcast, node.Label(),
+        return Violates(Constraint::kBroadcast, node.Label(),
                         " cannot broadcast axis ", axis, " of '", tensor->name,
                         "' from ", tensor->dim[axis], " to ", shape[axis]);
       }
@@ -69,23 +69,23 @@ Dims BroadcastShape(const Node& node) {
 MaybeViolation CheckShapeIs(const Node& node, const Tensor& tensor,
                             const Dims& shape) {
   if (tensor.dim == shape) return std::nullopt;
-  return Violates(Rule::kShape, node.Label(), " needs '", tensor.name,
+  return Violates(Constraint::kShape, node.Label(), " needs '", tensor.name,
                   "' to be ", ToString(shape), ", not ", ToString(tensor.dim));
 }
 
 MaybeViolation CheckList(const Node& node, const char* name, const Dims& list,
                          int length, int64_t lowest) {
   if (std::ssize(list) != length) {
-    return Violates(Rule::kAttribute, node.Label(), " needs ", length,
+    return Violates(Constraint::kAttribute, node.Label(), " needs ", length,
                     " entries in ", name, ", not ", ToString(list));
   }
   if (std::ranges::min(list) < lowest) {
-    return Violates(Rule::kAttribute, node.Label(), " has ", name, " ",
+    return Violates(Constraint::kAttribute, node.Label(), " has ", name, " ",
                     ToString(list), ", below ", lowest);
   }
   if (std::ranges::max(list) > INT32_MAX) {
-    return ViolatesInvisibly(Rule::kOverflow, node.Label(), " has ", name, " ",
-                             ToString(list), ", past 31 bits");
+    return ViolatesInvisibly(Constraint::kOverflow, node.Label(), " has ", name,
+                             " ", ToString(list), ", past 31 bits");
   }
   return std::nullopt;
 }
@@ -97,12 +97,12 @@ MaybeViolation CheckIndices(const Node& node, const Tensor& tensor,
   if ((tensor.type != DataType::kI32 && tensor.type != DataType::kI64) ||
       FindOverlap(tensor).kind != Overlap::Kind::kNone) {
     return ViolatesInvisibly(
-        Rule::kIndex, node.Label(), " needs '", tensor.name,
+        Constraint::kIndex, node.Label(), " needs '", tensor.name,
         "' to be i32 or i64, with an address for each element");
   }
   for (double value : tensor.values) {
     if (value < 0 || value > static_cast<double>(highest))
-      return ViolatesInvisibly(Rule::kIndex, node.Label(), " has ", value,
+      return ViolatesInvisibly(Constraint::kIndex, node.Label(), " has ", value,
                                " in '", tensor.name, "', outside 0 to ",
                                highest);
   }
@@ -112,14 +112,15 @@ MaybeViolation CheckIndices(const Node& node, const Tensor& tensor,
 MaybeViolation CheckAxis(const Node& node) {
   const auto axis = node.op->Get<int64_t>("axis", 0);
   if (axis >= 0 && axis < node.in[0]->rank()) return std::nullopt;
-  return Violates(Rule::kAttribute, node.Label(), " has axis ", axis, ", but '",
-                  node.in[0]->name, "' has rank ", node.in[0]->rank());
+  return Violates(Constraint::kAttribute, node.Label(), " has axis ", axis,
+                  ", but '", node.in[0]->name, "' has rank ",
+                  node.in[0]->rank());
 }
 
 MaybeViolation CheckFloats(const Node& node) {
   for (const Tensor* tensor : node.in) {
     if (!IsFloat(tensor->type)) {
-      return Violates(Rule::kType, node.Label(),
+      return Violates(Constraint::kType, node.Label(),
                       " needs floating-point inputs, but '", tensor->name,
                       "' is ", Name(tensor->type));
     }
@@ -130,11 +131,12 @@ MaybeViolation CheckFloats(const Node& node) {
 MaybeViolation CheckAccumulator(const Node& node) {
   const DataType compute = node.op->compute;
   if (compute == DataType::kBool) {
-    return Violates(Rule::kType, node.Label(), " cannot accumulate in bool");
+    return Violates(Constraint::kType, node.Label(),
+                    " cannot accumulate in bool");
   }
   for (const Tensor* tensor : node.in) {
     if (IsFloat(tensor->type) && !IsFloat(compute)) {
-      return Violates(Rule::kType, node.Label(), " cannot accumulate ",
+      return Violates(Constraint::kType, node.Label(), " cannot accumulate ",
                       Name(tensor->type), " tensor '", tensor->name, "' in ",
                       Name(compute));
     }
@@ -146,8 +148,8 @@ MaybeViolation CheckRealsAreFinite(const Node& node) {
   for (const auto& [name, attribute] : node.op->attributes) {
     const auto* real = std::get_if<double>(&attribute);
     if (real != nullptr && !(std::abs(*real) <= FLT_MAX)) {
-      return ViolatesInvisibly(Rule::kAttribute, node.Label(), " has ", name,
-                               " ", *real, ", which is not a finite f32");
+      return ViolatesInvisibly(Constraint::kAttribute, node.Label(), " has ",
+                               name, " ", *real, ", which is not a finite f32");
     }
   }
   return std::nullopt;

@@ -7,7 +7,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 #include "oracle/family.h"
 
 namespace tensorsift {
@@ -18,22 +18,22 @@ Planning EndedWith(Diagnosis diagnosis) { return {{std::move(diagnosis)}}; }
 
 // Diagnoses whether cuDNN refuses an invalid graph. The frontend accepts some
 // graphs for which it then builds no plan, so with a GPU a few plans are built.
-Diagnosis PlanInvalid(Engine& engine, const Graph& graph,
+Diagnosis PlanInvalid(Executor& executor, const Graph& graph,
                       const Violation& violation) {
   constexpr size_t kPlansTried = 3;
   absl::StatusOr<std::vector<PlanOffer>> offers =
-      engine.Plan(graph, Route::kGraphApi);
+      executor.Plan(graph, Api::kGraphApi);
   absl::Status status = offers.status();
-  if (status.ok() && !engine.environment().gpu.empty()) {
+  if (status.ok() && !executor.environment().gpu.empty()) {
     offers->resize(std::min(offers->size(), kPlansTried));
     for (const PlanOffer& offer : *offers) {
-      status = engine.Build(offer.name).status();
+      status = executor.Build(offer.name).status();
       if (status.code() != kDeclined) break;
     }
   }
   if (status.ok()) {
     return {Verdict::kAcceptedInvalid,
-            absl::StrCat(engine.environment().gpu.empty()
+            absl::StrCat(executor.environment().gpu.empty()
                              ? "cuDNN's check_support passed"
                              : "cuDNN built a plan",
                          " in spite of ", violation.ToString())};
@@ -63,20 +63,21 @@ void AddUsedPlans(const Case& test_case, const Environment& environment,
   }
 }
 
-absl::StatusOr<GuardedPlans> ListPlans(Engine& engine, const Topology& topology,
+absl::StatusOr<GuardedPlans> ListPlans(Executor& executor,
+                                       const Topology& topology,
                                        const KnownIssues* guard) {
-  const auto planner = [&](Route route) {
-    return engine.Plan(topology.graph(), route);
+  const auto planner = [&](Api api) {
+    return executor.Plan(topology.graph(), api);
   };
   if (guard != nullptr) return PlanGuarded(topology, *guard, planner);
-  TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(Route::kGraphApi));
+  TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(Api::kGraphApi));
   return GuardedPlans{std::move(offers)};
 }
 
-Planning PlanValid(Engine& engine, const Topology& topology,
+Planning PlanValid(Executor& executor, const Topology& topology,
                    const Case& test_case, const JudgeOptions& options) {
   absl::StatusOr<GuardedPlans> planned =
-      ListPlans(engine, topology, options.guard);
+      ListPlans(executor, topology, options.guard);
   if (planned.status().code() == kKnownIssue)
     return EndedWith(
         {Verdict::kRefused,
@@ -84,7 +85,7 @@ Planning PlanValid(Engine& engine, const Topology& topology,
   if (!planned.ok())
     return EndedWith(Diagnosis::Of(planned.status(), Verdict::kUnsupported));
   if (options.guard == nullptr)
-    AddUsedPlans(test_case, engine.environment(), planned->offers);
+    AddUsedPlans(test_case, executor.environment(), planned->offers);
   const std::vector<PlanOffer>& offers = planned->offers;
 
   PlanChoice choice = options.plans;
@@ -119,26 +120,26 @@ Planning PlanValid(Engine& engine, const Topology& topology,
         absl::StrCat("the case is about ", named,
                      ", which is not offered here, so a pass shows no fix"));
   if (choice.kind == PlanChoice::Kind::kNone &&
-      !engine.environment().gpu.empty())
+      !executor.environment().gpu.empty())
     planning.obstacle = "only planning was asked for";
   return planning;
 }
 
-std::optional<Planning> Plan(Engine& engine, const Topology& topology,
+std::optional<Planning> Plan(Executor& executor, const Topology& topology,
                              const Case& test_case,
                              const JudgeOptions& options) {
-  const MaybeViolation violation = Validate(topology);
-  if (!violation) return PlanValid(engine, topology, test_case, options);
-  if (options.guard != nullptr || !violation->visible_to_engine)
+  const MaybeViolation violation = FindViolation(topology);
+  if (!violation) return PlanValid(executor, topology, test_case, options);
+  if (options.guard != nullptr || !violation->visible_to_library)
     return EndedWith(
         {Verdict::kRefused, "by the validator: " + violation->ToString()});
-  return EndedWith(PlanInvalid(engine, test_case.graph, *violation));
+  return EndedWith(PlanInvalid(executor, test_case.graph, *violation));
 }
 
 std::vector<Trait> SignatureTraits(const Topology& topology,
                                    Verdict /*verdict*/,
                                    std::optional<Pattern> data) {
-  if (const MaybeViolation violation = Validate(topology))
+  if (const MaybeViolation violation = FindViolation(topology))
     return {TraitNamed(absl::StrCat("rule ", Name(violation->rule)))};
   std::vector<Trait> traits = Notable(DescribeTraits(topology));
   if (const auto trait = TraitOf(data.value_or(Pattern::kIntegers)))
@@ -158,9 +159,9 @@ std::vector<Pattern> DataPatterns(const Topology& topology) {
 
 }  // namespace
 
-const Backend& CudnnBackend() {
-  static constexpr Backend kBackend = {
-      .target = Target::kCudnn,
+const LibrarySpec& CudnnSpec() {
+  static constexpr LibrarySpec kSpec = {
+      .library = Library::kCudnn,
       .name = "cuDNN",
       .version = &Environment::cudnn,
       .observed_version = &Observation::cudnn,
@@ -170,7 +171,7 @@ const Backend& CudnnBackend() {
       .traits = SignatureTraits,
       .support = SupportOf,
       .patterns = DataPatterns};
-  return kBackend;
+  return kSpec;
 }
 
 }  // namespace tensorsift

@@ -1,8 +1,8 @@
 // The executor's interface, through which the judge plans, builds and runs
 // graphs in a library, and the data that passes through it.
 
-#ifndef TENSORSIFT_ENGINE_GRAPH_ENGINE_H_
-#define TENSORSIFT_ENGINE_GRAPH_ENGINE_H_
+#ifndef TENSORSIFT_ENGINE_GRAPH_EXECUTOR_H_
+#define TENSORSIFT_ENGINE_GRAPH_EXECUTOR_H_
 
 #include <cstdint>
 #include <string>
@@ -50,7 +50,7 @@ struct Environment {
   // Whether results from the two environments may be merged, because both used
   // the same cuDNN in the same way. Older files name no configuration or
   // profile, so an empty one matches any.
-  bool HasCudnnOf(const Environment& other) const {
+  bool HasSameCudnnAs(const Environment& other) const {
     const auto agree = [](const std::string& a, const std::string& b) {
       return a == b || a.empty() || b.empty();
     };
@@ -127,19 +127,19 @@ class Launcher;
 
 // An executor plans, builds and runs graphs for one library. It holds one graph
 // at a time: Build and Execute refer to the graph last given to Plan.
-class Engine {
+class Executor {
  public:
-  Engine() = default;
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
-  virtual ~Engine() = default;
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
 
   virtual const Environment& environment() const = 0;
 
   // Returns the executor for this library, or a NotFound error if there is
   // none.
-  virtual absl::StatusOr<Engine*> For(Target target) {
-    if (target == Target::kCudnn) return this;
+  virtual absl::StatusOr<Executor*> For(Library library) {
+    if (library == Library::kCudnn) return this;
     return absl::NotFoundError("there is no MLIR here");
   }
 
@@ -147,7 +147,7 @@ class Engine {
   // order of the library's heuristics. The graph may have any violation that is
   // visible to the library.
   virtual absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
-                                                      Route route) = 0;
+                                                      Api api) = 0;
 
   // Builds the named plan of the current graph. Needs a GPU.
   virtual absl::StatusOr<BuiltPlan> Build(const std::string& plan) = 0;
@@ -166,4 +166,4 @@ class Engine {
 
 }  // namespace tensorsift
 
-#endif  // TENSORSIFT_ENGINE_GRAPH_ENGINE_H_
+#endif  // TENSORSIFT_ENGINE_GRAPH_EXECUTOR_H_

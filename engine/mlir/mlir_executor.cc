@@ -1,7 +1,7 @@
 // The executor for MLIR. It writes a graph of mma ops as a kernel, compiles it,
 // and runs it on guarded memory.
 
-#include "engine/mlir/mlir_engine.h"
+#include "engine/mlir/mlir_executor.h"
 
 #include <map>
 #include <string>
@@ -59,7 +59,9 @@ class LaneBuffers {
     graph_.tensors.resize(arguments_.size());
     for (const Round& round : rounds) {
       Round& spread =
-          rounds_.emplace_back(Round{round.placement, round.workspace_poison});
+          rounds_.emplace_back(Round{.placement = round.placement,
+                                     .workspace_poison = round.workspace_poison,
+                                     .on_side_stream = round.on_side_stream});
       // The buffers keep the round's order, so that the outputs come back in
       // that order too.
       for (const BufferImage& buffer : round.buffers) {
@@ -106,9 +108,9 @@ class LaneBuffers {
   std::vector<Round> rounds_;
 };
 
-class MlirEngine : public Engine {
+class MlirExecutor : public Executor {
  public:
-  MlirEngine(std::unique_ptr<Compiler> compiler, std::unique_ptr<Gpu> gpu)
+  MlirExecutor(std::unique_ptr<Compiler> compiler, std::unique_ptr<Gpu> gpu)
       : compiler_(std::move(compiler)), gpu_(std::move(gpu)) {
     compiler_->Describe(environment_);
     if (gpu_ == nullptr) return;
@@ -119,13 +121,13 @@ class MlirEngine : public Engine {
 
   const Environment& environment() const override { return environment_; }
 
-  absl::StatusOr<Engine*> For(Target target) override {
-    if (target == Target::kMlir) return this;
+  absl::StatusOr<Executor*> For(Library library) override {
+    if (library == Library::kMlir) return this;
     return absl::NotFoundError("this engine is MLIR's");
   }
 
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
-                                              Route /*route*/) override {
+                                              Api /*api*/) override {
     ptx_.clear();
     kernels_.clear();
     topology_.reset();
@@ -134,13 +136,14 @@ class MlirEngine : public Engine {
         *(topology_ = std::make_unique<Topology>(graph_));
     if (!CanWriteInstructions(topology))
       return absl::Status(kDeclined, "MLIR is given mma ops alone");
-    if (!Validate(topology)) TS_RETURN_IF_ERROR(CheckExpressible(topology));
+    if (!FindViolation(topology))
+      TS_RETURN_IF_ERROR(CheckExpressible(topology));
     source_ =
         WriteKernel(topology, kVerifierStage, environment_.mlir_shape_is_array);
     TS_RETURN_IF_ERROR(compiler_->Verify(source_));
     std::vector<PlanOffer> offers;
-    for (const std::string& route : compiler_->Routes())
-      offers.push_back({route, /*runtime_compiled=*/true});
+    for (const std::string& stage : compiler_->PtxStages())
+      offers.push_back({stage, /*runtime_compiled=*/true});
     return offers;
   }
 
@@ -198,12 +201,12 @@ class MlirEngine : public Engine {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Engine>> OpenMlirEngine(
+absl::StatusOr<std::unique_ptr<Executor>> OpenMlirExecutor(
     std::unique_ptr<Compiler> compiler) {
   absl::StatusOr<std::unique_ptr<Gpu>> gpu = Gpu::Open();
   if (!gpu.ok() && !absl::IsNotFound(gpu.status())) return gpu.status();
-  return std::make_unique<MlirEngine>(std::move(compiler),
-                                      gpu.ok() ? *std::move(gpu) : nullptr);
+  return std::make_unique<MlirExecutor>(std::move(compiler),
+                                        gpu.ok() ? *std::move(gpu) : nullptr);
 }
 
 }  // namespace tensorsift

@@ -11,7 +11,7 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
-#include "fuzz/judge/backend.h"
+#include "fuzz/judge/library_spec.h"
 
 namespace tensorsift {
 namespace {
@@ -28,15 +28,15 @@ bool ReadPastShape(const Diagnosis& verified) {
 // Verifies and lowers one case, and records how each stage went.
 class MlirPipeline {
  public:
-  MlirPipeline(Engine& engine, const Topology& topology, const Case& test_case,
-               const JudgeOptions& options)
-      : engine_(engine),
+  MlirPipeline(Executor& executor, const Topology& topology,
+               const Case& test_case, const JudgeOptions& options)
+      : executor_(executor),
         topology_(topology),
         case_(test_case),
         options_(options) {}
 
   std::optional<Planning> Run() {
-    if (const MaybeViolation violation = Validate(topology_)) {
+    if (const MaybeViolation violation = FindViolation(topology_)) {
       flawed_ = FindMmaFlaw(topology_);
       if (!flawed_ || options_.guard != nullptr)
         return Planning{{{Verdict::kRefused,
@@ -53,7 +53,7 @@ class MlirPipeline {
     } else {
       AddStage(kVerifierStage, DiagnoseVerifier(verified));
     }
-    return Planning{std::move(outcome_), planned_, routes_,
+    return Planning{std::move(outcome_), planned_, ptx_stages_,
                     flawed_ ? "it is illegal" : nullptr};
   }
 
@@ -69,7 +69,7 @@ class MlirPipeline {
     // broken graph, so the function's name does not identify the bug.
     if (diagnosis.site.starts_with("llvm::")) diagnosis.site = "libLLVM";
     outcome_.plans.push_back(
-        {std::move(diagnosis), stage, /*is_default=*/stage != kBinaryRoute});
+        {std::move(diagnosis), stage, /*is_default=*/stage != kBinaryStage});
     outcome_.plans.back().data = case_.data;
   }
 
@@ -79,8 +79,8 @@ class MlirPipeline {
         planned_,
         PlanGuarded(
             topology_, options_.guard != nullptr ? *options_.guard : none,
-            [&](Route route) { return engine_.Plan(topology_.graph(), route); },
-            Target::kMlir));
+            [&](Api api) { return executor_.Plan(topology_.graph(), api); },
+            Library::kMlir));
     return absl::OkStatus();
   }
 
@@ -106,7 +106,7 @@ class MlirPipeline {
 
   // Runs a stage and returns whether it succeeded. A failure is recorded.
   bool Build(const std::string& stage) {
-    const absl::Status status = engine_.Build(stage).status();
+    const absl::Status status = executor_.Build(stage).status();
     if (!status.ok())
       AddStage(stage, ExplainRefusal(Diagnosis::Of(
                           status, flawed_ ? Verdict::kRefused
@@ -115,7 +115,7 @@ class MlirPipeline {
   }
 
   // Returns which of the offered ways from NVVM to a kernel are to be tried.
-  std::vector<int> ChooseRoutes() const {
+  std::vector<int> ChoosePtxStages() const {
     PlanChoice choice = options_.plans;
     if (choice.kind == PlanChoice::Kind::kNone) return {};
     if (choice.kind == PlanChoice::Kind::kFirst) return {0};
@@ -136,35 +136,36 @@ class MlirPipeline {
       std::swap(outcome_.plans.front(), outcome_.plans.back());
     }
     if (!lowered) return;
-    routes_ = ChooseRoutes();
-    if (routes_.empty() && options_.plans.kind == PlanChoice::Kind::kNamed &&
+    ptx_stages_ = ChoosePtxStages();
+    if (ptx_stages_.empty() &&
+        options_.plans.kind == PlanChoice::Kind::kNamed &&
         !IsMlirStage(options_.plans.name)) {
       AddStage(kNvvmStage, {Verdict::kHarnessError,
                             absl::StrCat("no plan named ", options_.plans.name,
                                          " is offered for this graph")});
-    } else if (routes_.empty() && !flawed_) {
+    } else if (ptx_stages_.empty() && !flawed_) {
       AddStage(kNvvmStage, {Verdict::kPlanned,
                             "not executed: it was lowered to NVVM only"});
     }
-    std::erase_if(routes_, [this](int route) {
-      return !Build(planned_.offers[route].name);
+    std::erase_if(ptx_stages_, [this](int stage) {
+      return !Build(planned_.offers[stage].name);
     });
   }
 
-  Engine& engine_;
+  Executor& executor_;
   const Topology& topology_;
   const Case& case_;
   const JudgeOptions& options_;
   std::optional<FlawedMma> flawed_;  // Set if the op is illegal.
   GuardedPlans planned_;
-  std::vector<int> routes_;
+  std::vector<int> ptx_stages_;
   Outcome outcome_;
 };
 
-std::optional<Planning> PlanStages(Engine& engine, const Topology& topology,
+std::optional<Planning> PlanStages(Executor& executor, const Topology& topology,
                                    const Case& test_case,
                                    const JudgeOptions& options) {
-  return MlirPipeline(engine, topology, test_case, options).Run();
+  return MlirPipeline(executor, topology, test_case, options).Run();
 }
 
 // Returns the traits of an mma's signature: the types of A and B, or the flaw
@@ -193,9 +194,9 @@ std::vector<Trait> TraitsOfMma(const Topology& topology, Verdict verdict,
 
 }  // namespace
 
-const Backend& MlirBackend() {
-  static constexpr Backend kBackend = {
-      .target = Target::kMlir,
+const LibrarySpec& MlirSpec() {
+  static constexpr LibrarySpec kSpec = {
+      .library = Library::kMlir,
       .name = "MLIR",
       .version = &Environment::mlir,
       .observed_version = &Observation::mlir,
@@ -215,7 +216,7 @@ const Backend& MlirBackend() {
           [](const Topology& /*topology*/) {
             return std::vector{Pattern::kIntegers, Pattern::kExtremes};
           }};
-  return kBackend;
+  return kSpec;
 }
 
 }  // namespace tensorsift

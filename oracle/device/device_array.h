@@ -1,8 +1,8 @@
 // The arrays in which the GPU reference keeps values and bounds, and the
 // functions through which its kernels read and write them.
 
-#ifndef TENSORSIFT_ORACLE_DEVICE_STORE_H_
-#define TENSORSIFT_ORACLE_DEVICE_STORE_H_
+#ifndef TENSORSIFT_ORACLE_DEVICE_DEVICE_ARRAY_H_
+#define TENSORSIFT_ORACLE_DEVICE_DEVICE_ARRAY_H_
 
 #include <bit>
 #include <cmath>
@@ -67,7 +67,7 @@ inline void StoreBits(void* data, int bytes, int64_t index, uint64_t bits) {
 
 // A view of a dense array in GPU memory, with one entry for each element of a
 // tensor. An element smaller than a byte takes a whole byte.
-struct Store {
+struct DeviceArray {
   enum class Kind : uint8_t {
     kValues,  // An input's values, each encoded in `type`.
     // An output's bounds: low, high and value, each encoded in `type`. An
@@ -77,8 +77,8 @@ struct Store {
     kIntervals,  // MidRad structs, ready to be an operand of a product.
   };
 
-  Store() = default;
-  Store(Kind of_kind, DataType of_type, void* memory = nullptr)
+  DeviceArray() = default;
+  DeviceArray(Kind of_kind, DataType of_type, void* memory = nullptr)
       : kind(of_kind),
         type(of_type),
         bytes(ElementBytes(of_type)),
@@ -133,9 +133,9 @@ struct Store {
 
 // Writes an op's result to the arrays that need it: `passed_on` for later ops,
 // and `expected` for the comparison. Either or both may be empty.
-struct Sink {
-  Store passed_on;
-  Store expected;
+struct ResultWriter {
+  DeviceArray passed_on;
+  DeviceArray expected;
 
   [[gnu::noinline]] void Put(int64_t index, Bound bound) const {
     if (passed_on)
@@ -158,4 +158,4 @@ inline uint64_t AtomicMax(uint64_t* largest, uint64_t candidate) {
 
 }  // namespace tensorsift
 
-#endif  // TENSORSIFT_ORACLE_DEVICE_STORE_H_
+#endif  // TENSORSIFT_ORACLE_DEVICE_DEVICE_ARRAY_H_

@@ -1,8 +1,8 @@
 // Classifies a graph by its size. The class decides where the graph's results
 // are compared, and how much further work is spent on the graph.
 
-#ifndef TENSORSIFT_ENGINE_DEVICE_SIZE_CLASS_H_
-#define TENSORSIFT_ENGINE_DEVICE_SIZE_CLASS_H_
+#ifndef TENSORSIFT_ENGINE_GRAPH_SIZE_CLASS_H_
+#define TENSORSIFT_ENGINE_GRAPH_SIZE_CLASS_H_
 
 #include <cmath>
 #include <cstdint>
@@ -27,6 +27,14 @@ inline constexpr Cost kSmallGraphLimit = {.elements = 0x1p22 * 1.125,
 // The focus `large` draws only graphs beyond these limits.
 inline constexpr Cost kMediumGraphLimit = {
     .elements = 0x1p23, .buffer_bytes = HUGE_VAL, .multiplications = 0x1p28};
+// The cost of the largest graph that the oracle may be given.
+inline constexpr Cost kOracleLimit = {
+    .elements = 0x1p24, .buffer_bytes = 0x1p27, .multiplications = 0x1p32};
+// A reproducer makes its data on the host if the graph is within the first of
+// these limits. If the GPU cannot make the data, the second one applies.
+inline constexpr Cost kQuickReproducerLimit = {1 << 19, 1 << 27, 0x1p28};
+inline constexpr Cost kHostReproducerLimit = {
+    5 << 20, kOracleLimit.buffer_bytes, kOracleLimit.multiplications};
 // Beyond this many elements, checking a plan on one more set of data costs more
 // than compiling a plan.
 inline constexpr double kMostElementsForExtraData = 0x1p20;
@@ -44,4 +52,4 @@ inline SizeClass SizeClassOf(const Topology& topology) {
 
 }  // namespace tensorsift
 
-#endif  // TENSORSIFT_ENGINE_DEVICE_SIZE_CLASS_H_
+#endif  // TENSORSIFT_ENGINE_GRAPH_SIZE_CLASS_H_

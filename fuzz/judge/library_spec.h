@@ -1,14 +1,14 @@
 // Describes what differs between the libraries under test, cuDNN and MLIR, so
 // that one judge can serve both.
 
-#ifndef TENSORSIFT_FUZZ_JUDGE_BACKEND_H_
-#define TENSORSIFT_FUZZ_JUDGE_BACKEND_H_
+#ifndef TENSORSIFT_FUZZ_JUDGE_LIBRARY_SPEC_H_
+#define TENSORSIFT_FUZZ_JUDGE_LIBRARY_SPEC_H_
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 #include "engine/ops/support.h"
 #include "engine/rules/guard.h"
 #include "fuzz/judge/judge.h"
@@ -28,8 +28,8 @@ struct Planning {
 };
 
 // The facts and functions that are particular to one library.
-struct Backend {
-  Target target;
+struct LibrarySpec {
+  Library library;
   const char* name;
   // The fields that hold this library's version.
   std::string Environment::* version;
@@ -42,7 +42,7 @@ struct Backend {
 
   // Plans a case and chooses which plans to try. Returns nothing when the
   // executor cannot try the case at all.
-  std::optional<Planning> (*plan)(Engine&, const Topology&, const Case&,
+  std::optional<Planning> (*plan)(Executor&, const Topology&, const Case&,
                                   const JudgeOptions&);
   // Returns the traits that go into a failure's signature. `data` is empty when
   // no plan ran.
@@ -55,20 +55,20 @@ struct Backend {
   std::vector<Pattern> (*patterns)(const Topology&);
 };
 
-const Backend& CudnnBackend();
-const Backend& MlirBackend();
+const LibrarySpec& CudnnSpec();
+const LibrarySpec& MlirSpec();
 
-inline const Backend& BackendOf(Target target) {
-  return target == Target::kMlir ? MlirBackend() : CudnnBackend();
+inline const LibrarySpec& LibrarySpecOf(Library library) {
+  return library == Library::kMlir ? MlirSpec() : CudnnSpec();
 }
-const Backend& BackendOf(const Case& test_case);
+const LibrarySpec& LibrarySpecOf(const Case& test_case);
 // Returns the library that these plans or engines belong to, or cuDNN if the
 // list is empty.
-const Backend& BackendOf(const std::vector<std::string>& plans);
-inline const Backend& BackendOf(const Failure& failure) {
-  return BackendOf(failure.engines);
+const LibrarySpec& LibrarySpecOf(const std::vector<std::string>& plans);
+inline const LibrarySpec& LibrarySpecOf(const Failure& failure) {
+  return LibrarySpecOf(failure.engines);
 }
 
 }  // namespace tensorsift
 
-#endif  // TENSORSIFT_FUZZ_JUDGE_BACKEND_H_
+#endif  // TENSORSIFT_FUZZ_JUDGE_LIBRARY_SPEC_H_

@@ -1,8 +1,8 @@
 // Opens the executor that plans and runs graphs on the cuDNN that this process
 // has loaded.
 
-#ifndef TENSORSIFT_ENGINE_CUDNN_CUDNN_ENGINE_H_
-#define TENSORSIFT_ENGINE_CUDNN_CUDNN_ENGINE_H_
+#ifndef TENSORSIFT_ENGINE_CUDNN_CUDNN_EXECUTOR_H_
+#define TENSORSIFT_ENGINE_CUDNN_CUDNN_EXECUTOR_H_
 
 #include <cstdint>
 #include <memory>
@@ -10,7 +10,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "engine/graph/engine.h"
+#include "engine/graph/executor.h"
 
 namespace tensorsift {
 enum class DeviceUse : uint8_t {
@@ -24,7 +24,7 @@ enum class DeviceUse : uint8_t {
 
 // Without a GPU, the executor plans for the chosen GPU profile and cannot build
 // plans.
-absl::StatusOr<std::unique_ptr<Engine>> OpenCudnnEngine(DeviceUse use);
+absl::StatusOr<std::unique_ptr<Executor>> OpenCudnnExecutor(DeviceUse use);
 
 // Returns the versions of the frontend, of cuDNN and of the CUDA that cuDNN is
 // built for, as in "1.35.1 9.29.0 13". It does not touch the GPU.
@@ -32,4 +32,4 @@ std::string LibraryVersions();
 
 }  // namespace tensorsift
 
-#endif  // TENSORSIFT_ENGINE_CUDNN_CUDNN_ENGINE_H_
+#endif  // TENSORSIFT_ENGINE_CUDNN_CUDNN_EXECUTOR_H_
