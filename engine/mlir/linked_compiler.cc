@@ -2,7 +2,7 @@
 // file that includes MLIR's headers.
 
 #include <llvm-c/Core.h>
-#include <llvm-c/Library.h>
+#include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/LLVMContext.h>
@@ -13,14 +13,14 @@
 #include <mlir/Dialect/GPU/Transforms/Passes.h>
 #include <mlir/Dialect/NVGPU/IR/NVGPUDialect.h>
 #include <mlir/IR/Diagnostics.h>
-#include <mlir/Library/LLVM/NVVM/Library.h>
-#include <mlir/Library/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
-#include <mlir/Library/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h>
-#include <mlir/Library/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
-#include <mlir/Library/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
-#include <mlir/Library/LLVMIR/Export.h>
 #include <mlir/Parser/Parser.h>
 #include <mlir/Pass/PassManager.h>
+#include <mlir/Target/LLVM/NVVM/Target.h>
+#include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Export.h>
 
 #include <memory>
 #include <string>

@@ -88,11 +88,11 @@ bool IsJitOnly(const JsonCursor& json) {
 }
 
 Observation ReadObservation(const JsonCursor& json, Library library) {
-  const std::string library(Name(library));
-  json.AllowKeys({library, "gpu", "verdicts", "signature", "frontend",
+  const std::string version_key(Name(library));
+  json.AllowKeys({version_key, "gpu", "verdicts", "signature", "frontend",
                   "cudnn_config", "engines"});
   json.Required("verdicts");
-  const Version version = ReadVersion(json.Required(library));
+  const Version version = ReadVersion(json.Required(version_key));
   return {
       .cudnn = library == Library::kCudnn ? version : Version(),
       .gpu = ReadOptionalString(json, "gpu"),
