@@ -92,6 +92,7 @@ endfunction()
 
 # tensorsift_texts(NAME FUNCTION:FILE...): a library of this folder's files, each embedded so.
 function(tensorsift_texts name)
+  set(sources)
   foreach(pair ${ARGN})
     string(REPLACE ":" ";" pair ${pair})
     list(GET pair 0 function)

@@ -28,8 +28,9 @@ add_custom_command(OUTPUT dispatch.stamp BYPRODUCTS ${dispatch}
 add_custom_target(dispatch DEPENDS dispatch.stamp)
 
 # These are all users of cudnn_frontend.h. They are compiled as one unit, because parsing and
-# compiling the frontend's own code is most of the work for each.
-set(frontend_users executable.cc life_cycle.cc lowering.cc planned_graph.cc silenced_logs.cc ${dispatch})
+# compiling the frontend's own code is most of the work for each. The generated files come first,
+# because they specialize a template that lowering.cc uses.
+set(frontend_users ${dispatch} executable.cc life_cycle.cc lowering.cc planned_graph.cc silenced_logs.cc)
 function(use_frontend target)
   add_dependencies(${target} dispatch)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -131,8 +131,7 @@ void PrintReplay(const ReplayResult& result) {
   for (const std::string& warning : outcome.warnings)
     std::cout << "  warning: " << Printable(warning) << "\n";
   if (!IsFinding(outcome.verdict)) return;
-  const LibrarySpec& spec =
-      LibrarySpecOf(EnginesFailingLike(outcome, outcome.plans));
+  const LibrarySpec& spec = LibrarySpecOf(outcome.library);
   std::cout << "  signature: " << Printable(outcome.signature.text)
             << "\n  graph: "
             << DescribeSupport(result.entry->test_case.graph, outcome.verdict,

@@ -83,7 +83,7 @@ absl::Status Narrow(const CaseResult& now, CaseResult& before) {
       }))
     return absl::OkStatus();
   if (!wanted || default_plan.empty() ||
-      !LibrarySpecOf(std::vector{default_plan}).has_heuristics)
+      !LibrarySpecOf(before.failures.front().diagnosis.library).has_heuristics)
     return refuse("does not say which of its failures count for");
   wanted->insert(default_plan);
   KeepOnly(*wanted, before);

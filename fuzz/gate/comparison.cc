@@ -32,7 +32,7 @@ bool IsUndecided(Verdict verdict) {
 // and a compiler's stages always run again. A failing engine has run again only
 // if one of its plans passed on the candidate.
 bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
-  return !LibrarySpecOf(failure.plans).has_heuristics ||
+  return !LibrarySpecOf(failure.diagnosis.library).has_heuristics ||
          failure.plans.empty() ||
          std::ranges::any_of(failure.plans, [&](const std::string& plan) {
            return std::ranges::count(now.passing_plans, EngineOf(plan),
@@ -49,7 +49,7 @@ std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
   const Topology topology(result.test_case.graph);
   if (FindViolation(topology)) return failure.diagnosis.signature.text;
   for (const KnownIssue* issue :
-       IssuesMatching(topology, issues, LibrarySpecOf(failure.plans).library)) {
+       IssuesMatching(topology, issues, failure.diagnosis.library)) {
     const bool alike =
         std::ranges::any_of(issue->seen, [&](const Observation& observation) {
           return std::ranges::count(observation.verdicts,

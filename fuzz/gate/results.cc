@@ -31,7 +31,8 @@ CaseFailure ReadFailure(const nlohmann::json& json) {
   CaseFailure failure{{.verdict = ReadEnumByName<Verdict>(json, "verdict"),
                        .reason = json.at("reason"),
                        .signature = json.at("signature"),
-                       .site = json.at("site")},
+                       .site = json.at("site"),
+                       .library = ReadEnumByName<Library>(json, "library")},
                       ReadPlans(json.at("plans")),
                       json.at("shown"),
                       json.at("tried")};
@@ -83,6 +84,7 @@ nlohmann::json UpgradeResult(nlohmann::json json) {
   for (nlohmann::json& failure : json.at("failures")) {
     failure.emplace("shown", 1);
     failure.emplace("tried", 1);
+    failure.emplace("library", Name(LibraryOfStoredPlans(failure.at("plans"))));
     if (failure.contains("harms")) continue;
     // The failure's verdict is that of its first plan.
     std::map<std::string, Harm> harms;
@@ -235,6 +237,7 @@ std::string FormatResults(const Results& results) {
       failures.push_back({{"verdict", Name(diagnosis.verdict)},
                           {"reason", diagnosis.reason},
                           {"signature", diagnosis.signature.text},
+                          {"library", Name(diagnosis.library)},
                           {"site", diagnosis.site},
                           {"plans", plans},
                           {"shown", shown},

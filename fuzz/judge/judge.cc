@@ -81,6 +81,8 @@ absl::StatusOr<Outcome> JudgeOn(const LibrarySpec& spec, Executor& executors,
   if (!planning->chosen.empty())
     Execute(*executor, topology, test_case, options, *planning);
   Outcome& outcome = planning->outcome;
+  outcome.library = spec.library;
+  for (PlanOutcome& plan : outcome.plans) plan.library = spec.library;
   outcome.offers = planning->planned.offers;
   outcome.warnings.insert(outcome.warnings.begin(),
                           planning->planned.warnings.begin(),
@@ -138,11 +140,6 @@ Outcome Judge(Executor& executor, const Case& test_case,
 
 const LibrarySpec& LibrarySpecOf(const Case& test_case) {
   return LibrarySpecOf(LibraryOf(test_case));
-}
-
-const LibrarySpec& LibrarySpecOf(const std::vector<std::string>& plans) {
-  return !plans.empty() && IsMlirStage(plans.front()) ? MlirSpec()
-                                                      : CudnnSpec();
 }
 
 }  // namespace tensorsift

@@ -62,11 +62,8 @@ inline const LibrarySpec& LibrarySpecOf(Library library) {
   return library == Library::kMlir ? MlirSpec() : CudnnSpec();
 }
 const LibrarySpec& LibrarySpecOf(const Case& test_case);
-// Returns the library that these plans or engines belong to, or cuDNN if the
-// list is empty.
-const LibrarySpec& LibrarySpecOf(const std::vector<std::string>& plans);
 inline const LibrarySpec& LibrarySpecOf(const Failure& failure) {
-  return LibrarySpecOf(failure.engines);
+  return LibrarySpecOf(failure.diagnosis.library);
 }
 
 }  // namespace tensorsift

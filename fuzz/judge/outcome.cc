@@ -88,10 +88,10 @@ std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome) {
                 EnginesFailingLike(plan, outcome.plans), plan.numerics});
     failure.failing.data = plan.data;
     failure.failing.run.plan = plan.name;
-    // This mma case ran on cuDNN for lack of MLIR. Naming cuDNN makes it
-    // reproduce on a host that has MLIR too.
-    if (LibraryOf(test_case) == Library::kMlir && !IsMlirStage(plan.name))
-      failure.failing.library = Library::kCudnn;
+    // A case may have run on another library than its usual one, for lack of
+    // that one. Naming the library makes it reproduce on any host.
+    if (LibraryOf(test_case) != plan.library)
+      failure.failing.library = plan.library;
   }
   if (failures.empty() && IsFinding(outcome.verdict))
     failures.push_back(
@@ -100,6 +100,11 @@ std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome) {
     return failure.diagnosis.verdict;
   });
   return failures;
+}
+
+Library LibraryOfStoredPlans(const std::vector<std::string>& plans) {
+  return !plans.empty() && IsMlirStage(plans.front()) ? Library::kMlir
+                                                      : Library::kCudnn;
 }
 
 }  // namespace tensorsift

@@ -41,6 +41,7 @@ struct Diagnosis {
   Signature signature;  // Set for findings.
   std::string site;     // Where a crash happened, or which MLIR stage failed.
   WrongMap wrong;
+  Library library = Library::kCudnn;  // The library that gave this verdict.
 
   // Converts the error of an executor's call. `declined` is the verdict to give
   // if the library refused the call.
@@ -100,6 +101,10 @@ struct Failure {
 
 // Returns one failure for each signature in the outcome, the worst first.
 std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome);
+
+// Returns the library that a failure's plans or engines belong to. It is only
+// for upgrading files of the releases that did not store a failure's library.
+Library LibraryOfStoredPlans(const std::vector<std::string>& plans);
 
 }  // namespace tensorsift
 

@@ -46,7 +46,7 @@ inline void from_json(const nlohmann::json& json, Signature& signature) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(WrongMap, dim, cells, tensor,
                                                 first, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Diagnosis, verdict, reason, log, signature,
-                                   site, wrong)
+                                   site, wrong, library)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanCheck, diagnosis, runs, bound_used,
                                    kernels)
 // A Failure's case is left out here. Callers send or store it separately.

@@ -36,7 +36,7 @@ bool IsCrashInFunction(const Signature& signature) {
 Signature SignatureOf(const Topology& topology, Pattern data,
                       const Diagnosis& diagnosis,
                       const std::vector<std::string>& engines) {
-  const LibrarySpec& spec = LibrarySpecOf(engines);
+  const LibrarySpec& spec = LibrarySpecOf(diagnosis.library);
   Signature signature{.kind = IsWrongKernel(diagnosis.verdict)
                                   ? Verdict::kMismatch
                                   : diagnosis.verdict};

@@ -32,7 +32,7 @@ std::vector<std::string> MissingTraits(
 }
 
 ReductionStrategy ReductionStrategyFor(const Failure& failure) {
-  if (LibrarySpecOf(failure).library == Library::kMlir)
+  if (failure.diagnosis.library == Library::kMlir)
     return MlirReductionStrategy();
   return {{SimplifyUsage, DropOps, SimplifyData, SimplifyLayouts, SimplifyOps,
            SimplifyLengths, SimplifyTypes, SimplifyRank},

@@ -98,7 +98,9 @@ bool InvalidGraphFitsIssue(const Failure& failure, const KnownIssue& issue) {
   Signature accepted = failure.diagnosis.signature;
   if (accepted.kind == Verdict::kCrash && UncheckedConstraintOf(failure))
     accepted = SignatureOf(Topology(failure.failing.graph), Pattern::kIntegers,
-                           {Verdict::kAcceptedInvalid}, failure.engines);
+                           {.verdict = Verdict::kAcceptedInvalid,
+                            .library = failure.diagnosis.library},
+                           failure.engines);
   return WasSeen(issue, [&](Signature seen) {
     if (seen.kind != Verdict::kAcceptedInvalid)
       return seen.Explains(failure.diagnosis.signature);
@@ -256,7 +258,7 @@ std::optional<Constraint> UncheckedConstraintOf(const Failure& failure) {
   const Verdict verdict = failure.diagnosis.verdict;
   if (verdict != Verdict::kAcceptedInvalid &&
       (verdict != Verdict::kCrash ||
-       LibrarySpecOf(failure).library != Library::kCudnn))
+       failure.diagnosis.library != Library::kCudnn))
     return std::nullopt;
   const MaybeViolation violation = FindViolation(failure.failing.graph);
   const bool names_a_function = verdict == Verdict::kCrash &&

@@ -85,7 +85,7 @@ void AttachReportAndReproducers(const Finding& finding,
             ? *program
             : absl::StrCat(kNoReproducer, program.status().message(), "\n");
   };
-  if (LibrarySpecOf(failure).library == Library::kMlir) {
+  if (failure.diagnosis.library == Library::kMlir) {
     attach("repro.mlir",
            WriteMlirReproducer(failure.failing,
                                finding.environment.mlir_shape_is_array));

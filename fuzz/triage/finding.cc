@@ -36,6 +36,7 @@ nlohmann::json UpgradeFindingJson(nlohmann::json json) {
     json.emplace(key, false);
   json.emplace("files", nlohmann::json::object());
   json.emplace("first_seen", nullptr);
+  json.emplace("library", Name(LibraryOfStoredPlans(json.at("engines"))));
   // Releases without variants/ never moved a triaged finding out of
   // findings/.
   json.emplace("keeps_folder",
@@ -199,6 +200,7 @@ nlohmann::json ToJson(const Finding& finding) {
       {"log", failure.diagnosis.log},
       {"wrong_elements", failure.diagnosis.wrong},
       {"default_plan", failure.hits_default_plan},
+      {"library", Name(failure.diagnosis.library)},
       {"engines", failure.engines},
       {"numerical_notes", failure.numerics},
       {"documented", Name(finding.documented())},
@@ -247,6 +249,7 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
         finding.detector = ReadEnumByName<Detector>(json, "detector");
         finding.stage = ReadEnumByName<Stage>(json, "stage");
         json.at("default_plan").get_to(failure.hits_default_plan);
+        failure.diagnosis.library = ReadEnumByName<Library>(json, "library");
         json.at("engines").get_to(failure.engines);
         json.at("numerical_notes").get_to(failure.numerics);
         json.at("count").get_to(finding.count);

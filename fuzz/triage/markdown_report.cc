@@ -35,7 +35,7 @@ std::string Versions(const Finding& finding) {
     absl::StrAppend(&text, "- ", name, ": ",
                     EscapeMarkdown(WithoutFolders(value)), "\n");
   };
-  if (LibrarySpecOf(finding.failure).library == Library::kMlir) {
+  if (finding.failure.diagnosis.library == Library::kMlir) {
     add("MLIR", absl::StrCat(found.mlir, " (", found.mlir_source, ")"));
   } else {
     add("cuDNN Frontend Version", found.frontend);

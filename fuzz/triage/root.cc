@@ -33,7 +33,7 @@ bool ExtentsAgree(Extent a, Extent b) {
 // a matmul.
 Family FamilyAsRunBy(const Finding& finding, Family family) {
   return family == Family::kMma &&
-                 LibrarySpecOf(finding.failure).library == Library::kCudnn
+                 finding.failure.diagnosis.library == Library::kCudnn
              ? Family::kMatmul
              : family;
 }

@@ -92,7 +92,7 @@ std::string TitleOf(const Finding& finding) {
 
 std::string ReleaseOf(const Finding& finding) {
   const Environment& found = finding.environment;
-  if (LibrarySpecOf(finding.failure).library == Library::kMlir)
+  if (finding.failure.diagnosis.library == Library::kMlir)
     return "MLIR " + found.mlir;
   return absl::StrCat("cuDNN ", found.cudnn,
                       found.cudnn_config == "jit" ? " JIT-only" : "");

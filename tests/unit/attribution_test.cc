@@ -59,7 +59,8 @@ Failure FailureWithSignature(Case failing, const KnownIssue& issue,
   if (engines.empty() && signature.has_several_engines) engines = {"eng1"};
   return {std::move(failing),
           {.verdict = signature.kind.value_or(Verdict::kPass),
-           .signature = signature},
+           .signature = signature,
+           .library = issue.library},
           false,
           engines};
 }

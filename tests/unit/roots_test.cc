@@ -214,7 +214,8 @@ TEST(Roots, AnMmaThatFailedOnCudnnIsStoredForCudnn) {
   for (const auto& [plan, library] :
        {std::pair("eng7", Library::kCudnn), {kLlcStage, Library::kMlir}}) {
     Outcome outcome;
-    outcome.plans.push_back({{Verdict::kMismatch}, plan});
+    outcome.plans.push_back(
+        {{.verdict = Verdict::kMismatch, .library = library}, plan});
     EXPECT_EQ(LibraryOf(FailuresOf(mma, outcome).at(0).failing), library);
   }
 }
