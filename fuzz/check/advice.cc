@@ -26,9 +26,12 @@ std::string DescribePlatformOf(const Observation& observation,
                                Library library) {
   if (library == Library::kMlir)
     return "MLIR " + DottedVersion(observation.mlir);
+  // Most issues were seen with frontend 1.23.0, which is not worth naming.
+  const std::string frontend = observation.frontend == "1.23.0"
+                                   ? ""
+                                   : " with frontend " + observation.frontend;
   return absl::StrCat("cuDNN ", DottedVersion(observation.cudnn),
-                      observation.jit_only ? " JIT-only" : "",
-                      " with frontend ", observation.frontend, " (",
+                      observation.jit_only ? " JIT-only" : "", frontend, " (",
                       observation.gpu.empty() ? "no GPU" : observation.gpu,
                       ")");
 }
