@@ -24,9 +24,9 @@ constexpr int64_t kSide = 512;
 
 // The yardstick for the two below.
 void PlainProduct(benchmark::State& state) {
-  const Matrix a = Matrix::Random(kSide, kSide);
-  const Matrix b = Matrix::Random(kSide, kSide);
-  Matrix c(kSide, kSide);
+  const oracle::Matrix a = oracle::Matrix::Random(kSide, kSide);
+  const oracle::Matrix b = oracle::Matrix::Random(kSide, kSide);
+  oracle::Matrix c(kSide, kSide);
   for ([[maybe_unused]] auto _ : state) {
     c.noalias() = a * b;
     benchmark::DoNotOptimize(c.data());
@@ -38,19 +38,19 @@ BENCHMARK(PlainProduct)->Unit(benchmark::kMillisecond);
 class Matmul {
  public:
   explicit Matmul(Pattern pattern)
-      : inputs_(MakeInputs(topology_, {.pattern = pattern})) {
+      : inputs_(oracle::MakeInputs(topology_, {.pattern = pattern})) {
     std::vector<double> values;
-    for (const Bound& bound : Expect()) values.push_back(bound.value);
+    for (const oracle::Bound& bound : Expect()) values.push_back(bound.value);
     image_ = map_.Pack(values, Poison::kNan);
   }
 
-  Bounds Expect() const {
+  oracle::Bounds Expect() const {
     return std::move(
-        Evaluate(topology_, inputs_, {.tensor_core = true}).back());
+        oracle::Evaluate(topology_, inputs_, {.tensor_core = true}).back());
   }
-  bool Passes(const Bounds& expected) const {
-    return Compare(map_, expected, blank_, image_).wrong == 0 &&
-           IsConclusive(expected);
+  bool Passes(const oracle::Bounds& expected) const {
+    return oracle::Compare(map_, expected, blank_, image_).wrong == 0 &&
+           oracle::IsConclusive(expected);
   }
 
  private:
@@ -65,14 +65,14 @@ class Matmul {
   Graph graph_{{Square("a"), Square("b"), Square("y", true)},
                {{"matmul", {"a", "b"}, {"y"}}}};
   Topology topology_{graph_};
-  Inputs inputs_;
-  ImageMap map_{graph_.tensors.back()};
+  oracle::Inputs inputs_;
+  oracle::ImageMap map_{graph_.tensors.back()};
   std::string blank_ = map_.Blank({}, Poison::kNan);
   std::string image_;
 };
 
 void OracleAndComparison(benchmark::State& state, Pattern pattern) {
-  KeepFreedMemory();
+  sys::KeepFreedMemory();
   const Matmul matmul(pattern);
   for ([[maybe_unused]] auto _ : state) {
     if (!matmul.Passes(matmul.Expect()))
@@ -86,39 +86,44 @@ BENCHMARK_CAPTURE(OracleAndComparison, random, Pattern::kRandom)
 
 void ComparisonAlone(benchmark::State& state) {
   const Matmul matmul(Pattern::kRandom);
-  const Bounds expected = matmul.Expect();
+  const oracle::Bounds expected = matmul.Expect();
   for ([[maybe_unused]] auto _ : state)
     benchmark::DoNotOptimize(matmul.Passes(expected));
 }
 BENCHMARK(ComparisonAlone)->Unit(benchmark::kMillisecond);
 
 // From text to text, as libFuzzer has it.
-void Mutator(benchmark::State& state, Focus focus) {
-  Rng rng(1);
+void Mutator(benchmark::State& state, generate::Focus focus) {
+  generate::Rng rng(1);
   std::vector<std::string> parents(64);
-  for (std::string& parent : parents) parent = FormatCase(Generate(rng, focus));
+  for (std::string& parent : parents)
+    parent = FormatCase(generate::Generate(rng, focus));
   for ([[maybe_unused]] auto _ : state) {
     const std::optional<Case> child =
-        Mutate(rng, ParseCase(rng.Among(parents)).value(), focus);
-    benchmark::DoNotOptimize(FormatCase(child ? *child : Generate(rng, focus)));
+        generate::Mutate(rng, ParseCase(rng.Among(parents)).value(), focus);
+    benchmark::DoNotOptimize(
+        FormatCase(child ? *child : generate::Generate(rng, focus)));
   }
 }
-BENCHMARK_CAPTURE(Mutator, conv, Focus::kConv)->Unit(benchmark::kMicrosecond);
-BENCHMARK_CAPTURE(Mutator, attention, Focus::kAttention)
+BENCHMARK_CAPTURE(Mutator, conv, generate::Focus::kConv)
     ->Unit(benchmark::kMicrosecond);
-BENCHMARK_CAPTURE(Mutator, chain, Focus::kChain)->Unit(benchmark::kMicrosecond);
+BENCHMARK_CAPTURE(Mutator, attention, generate::Focus::kAttention)
+    ->Unit(benchmark::kMicrosecond);
+BENCHMARK_CAPTURE(Mutator, chain, generate::Focus::kChain)
+    ->Unit(benchmark::kMicrosecond);
 
 // Generated, verified and lowered to NVVM in the worker. Only ops that get that
 // far are counted.
 void MmaToNvvm(benchmark::State& state) {
-  const auto worker = WorkerClient::Open({.library = Library::kMlir});
+  const auto worker = worker::WorkerClient::Open({.library = Library::kMlir});
   if (!worker.ok()) return state.SkipWithError("there is no MLIR");
-  Rng rng(1);
+  generate::Rng rng(1);
   int64_t lowered = 0;
   for ([[maybe_unused]] auto _ : state)
-    lowered += Judge(**worker, GenerateMma(rng, /*legal=*/true),
-                     {.plans = {PlanChoice::Kind::kNone}})
-                   .verdict == Verdict::kPlanned;
+    lowered +=
+        judge::Judge(**worker, generate::GenerateMma(rng, /*legal=*/true),
+                     {.plans = {judge::PlanChoice::Kind::kNone}})
+            .verdict == Verdict::kPlanned;
   state.SetItemsProcessed(lowered);
 }
 BENCHMARK(MmaToNvvm)->Unit(benchmark::kMicrosecond)->UseRealTime();

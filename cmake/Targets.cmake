@@ -81,24 +81,24 @@ function(tensorsift_library name)
   endif()
 endfunction()
 
-# Writes OUTPUT, a source file that defines `const char* tensorsift::FUNCTION()`
+# Writes OUTPUT, a source file that defines `const char* NAMESPACE::FUNCTION()`
 # to return the bytes of INPUT, and a zero after them.
-function(tensorsift_embed function input output)
+function(tensorsift_embed namespace function input output)
   add_custom_command(OUTPUT ${output}
-    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} -DINPUT=${input}
+    COMMAND ${CMAKE_COMMAND} -DNAMESPACE=${namespace} -DFUNCTION=${function} -DINPUT=${input}
             -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
     DEPENDS ${input} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
 endfunction()
 
-# tensorsift_texts(NAME FUNCTION:FILE...): a library of this folder's files, each embedded so.
-function(tensorsift_texts name)
+# tensorsift_texts(NAME NAMESPACE FUNCTION:FILE...): a library of this folder's files, each embedded so.
+function(tensorsift_texts name namespace)
   set(sources)
   foreach(pair ${ARGN})
     string(REPLACE ":" ";" pair ${pair})
     list(GET pair 0 function)
     list(GET pair 1 file)
     cmake_path(ABSOLUTE_PATH file)
-    tensorsift_embed(${function} ${file} ${function}.cc)
+    tensorsift_embed(${namespace} ${function} ${file} ${function}.cc)
     list(APPEND sources ${function}.cc)
   endforeach()
   add_library(${name} STATIC ${sources})

@@ -27,10 +27,10 @@ namespace {
 // frontend and the GPU in use.
 absl::StatusOr<KnownIssues> LiveIssues(absl::string_view own_issues) {
   const Platform platform{
-      .sm = CurrentSm().value_or(Platform().sm),
+      .sm = cudnn::CurrentSm().value_or(Platform().sm),
       .cudnn = *ParseVersion(VersionText(cudnnGetVersion())),
-      .jit_only = IsJitOnly(),
-      .frontend = FrontendVersion()};
+      .jit_only = cudnn::IsJitOnly(),
+      .frontend = cudnn::FrontendVersion()};
   KnownIssues live = LiveIssuesOn(BuiltInKnownIssues(), platform);
   if (own_issues.empty()) return live;
   TS_ASSIGN_OR_RETURN(const KnownIssues own, ParseKnownIssues(own_issues));
@@ -65,7 +65,8 @@ absl::StatusOr<GuardedGraph> GuardedGraph::Build(Graph graph,
     if (handle == nullptr)
       return absl::UnavailableError(
           "building a plan needs a cuDNN handle, and so a GPU");
-    TS_ASSIGN_OR_RETURN(built.plans_, MakePlans(built.graph_, api, handle));
+    TS_ASSIGN_OR_RETURN(built.plans_,
+                        cudnn::MakePlans(built.graph_, api, handle));
     return built.plans_->offers();
   };
   TS_ASSIGN_OR_RETURN(const KnownIssues applying, LiveIssues(own_issues));

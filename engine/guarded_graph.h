@@ -19,7 +19,9 @@
 
 namespace tensorsift {
 
+namespace cudnn {
 class Plans;
+}  // namespace cudnn
 
 // A graph with a built plan that no known issue affects. Bugs that are not yet
 // known may still affect it.
@@ -56,7 +58,7 @@ class GuardedGraph {
 
   Graph graph_;
   std::vector<int> buffers_;  // Indices of the tensors that are not virtual.
-  std::unique_ptr<Plans> plans_;
+  std::unique_ptr<cudnn::Plans> plans_;
   std::string plan_;
   int64_t workspace_bytes_ = 0;
   std::vector<std::string> warnings_;

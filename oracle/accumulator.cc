@@ -8,7 +8,7 @@
 
 #include "engine/ops/conv.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -95,4 +95,4 @@ bool MayRoundResultToF16(const Node& node, const Numerics& numerics) {
   return numerics.narrows_inputs && PartsOf(node).x.type == DataType::kF32;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

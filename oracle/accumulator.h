@@ -13,7 +13,7 @@
 #include "engine/graph/plan.h"
 #include "oracle/bound.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // The precision and range of the register in which a plan keeps a running sum.
 // They determine how much rounding error the sum may have.
@@ -105,6 +105,6 @@ double TransformErrorFactor(const Node& node, const Numerics& numerics);
 // result back to f32.
 bool MayRoundResultToF16(const Node& node, const Numerics& numerics);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_ACCUMULATOR_H_

@@ -8,7 +8,7 @@
 #include "engine/graph/layout.h"
 #include "oracle/attention_head.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -174,4 +174,4 @@ FamilyOracle MakeOracle<Family::kAttention>() {
           }};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

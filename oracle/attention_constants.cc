@@ -8,7 +8,7 @@
 
 #include "engine/ops/attention.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -104,4 +104,4 @@ std::vector<double> PositionSlopes(const Node& node) {
   return slopes;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -14,7 +14,7 @@
 #include "oracle/accumulator.h"
 #include "oracle/unary.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // The relative error allowed for each scalar f32 step of attention, such as
 // scaling a score, adding a bias or taking an exponential. It is four units in
@@ -229,6 +229,6 @@ inline bool IsPlausibleShare(double kept, double count, double keep) {
          kDeviations * std::sqrt(count) / 2 + kThresholdStep * count;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_ATTENTION_CONSTANTS_H_

@@ -9,7 +9,7 @@
 #include "engine/graph/layout.h"
 #include "oracle/attention_head.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 // Returns how many consecutive query heads a cut must keep together: those that
@@ -133,4 +133,4 @@ Cut CutAttention(const CutRequest& wanted) {
   return cut;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

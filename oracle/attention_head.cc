@@ -9,7 +9,7 @@
 #include "engine/graph/layout.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 // Multiplies `values`, the elements of an MXFP8 operand, by their block scales.
@@ -205,4 +205,4 @@ Bound AttentionHead::SinkScore() const {
                          : setting_.evaluation.Of(*sink)[Position(*sink, 0, 0)];
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

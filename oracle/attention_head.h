@@ -14,7 +14,7 @@
 #include "oracle/family.h"
 #include "oracle/sums.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // The constants and operands that all heads of one attention op share.
 struct AttentionSetting : AttentionConstants {
@@ -105,6 +105,6 @@ void DeriveAttentionInputs(const Node& node, const InputDraft& draft);
 
 Cut CutAttention(const CutRequest& wanted);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_ATTENTION_HEAD_H_

@@ -9,7 +9,7 @@
 #include "oracle/attention_head.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -173,4 +173,4 @@ void DeriveAttentionInputs(const Node& node, const InputDraft& draft) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

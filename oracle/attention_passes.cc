@@ -6,7 +6,7 @@
 
 #include "oracle/attention_head.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -198,4 +198,4 @@ HeadGradients BackwardPass(const AttentionHead& head) {
   return backward;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -8,7 +8,7 @@
 #include "oracle/family.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -75,4 +75,4 @@ FamilyOracle MakeOracle<Family::kBlockScale>() {
   return {EvaluateBlockScale, ShapeBlockScaleInputs};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -11,7 +11,7 @@
 #include "engine/graph/op_spec.h"
 #include "oracle/bound.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // Returns the extra relative error of a dequantized tensor that only feeds
 // later ops and has a 16-bit compute type, and otherwise 0. A fused product may
@@ -65,6 +65,6 @@ inline Bound Quantized(const Bound& x, const Bound& scale, DataType result) {
       [&](double a, double b) { return std::clamp(a / b, -highest, highest); });
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_BLOCK_SCALE_FORMULAS_H_

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 constexpr int kDoubleBias = 1023;
@@ -128,4 +128,4 @@ Bound RoundedOutward(const Bound& bound, const NumberFormat& format) {
           std::nextafter(bound.high, HUGE_VAL)};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

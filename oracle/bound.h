@@ -13,7 +13,7 @@
 
 #include "engine/graph/data_type.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 // The values that one element may have. The two ends are stored separately,
 // rather than as a radius, so that each can be rounded to a tensor's type and
 // an exact result stays exact.
@@ -102,6 +102,6 @@ inline Bound AsIntermediate(const Bound& bound, DataType type) {
 // the value in a register of that format or a wider one, in any rounding mode.
 Bound RoundedOutward(const Bound& bound, const NumberFormat& format);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_BOUND_H_

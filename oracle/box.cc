@@ -7,7 +7,7 @@
 #include "engine/graph/layout.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 void Box::Follow(const Box& frame, size_t axes) {
   for (size_t axis = 0; axis < axes; ++axis) {
@@ -37,4 +37,4 @@ std::vector<int64_t> Box::PositionsIn(const Box& outer) const {
   return positions;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

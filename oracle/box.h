@@ -9,7 +9,7 @@
 
 #include "engine/graph/graph.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // The elements of a tensor whose index on each axis lies in the range [first,
 // first + size).
@@ -43,6 +43,6 @@ struct Box {
   bool operator==(const Box&) const = default;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_BOX_H_

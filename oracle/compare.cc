@@ -11,7 +11,7 @@
 #include "engine/graph/layout.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 std::string WrongElement::ToString() const {
   std::string text =
       absl::StrFormat("%s is %s, expected %.9g", tensorsift::ToString(index),
@@ -81,4 +81,4 @@ bool IsConclusive(const Bounds& expected) {
          std::ssize(expected) - std::ranges::count_if(expected, &Bound::absent);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

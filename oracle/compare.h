@@ -17,7 +17,7 @@
 #include "oracle/bound.h"
 #include "oracle/image.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 // An output element that lies outside its bound.
 struct WrongElement {
   Dims index;
@@ -77,6 +77,6 @@ inline bool IsTight(const Bound& bound, double typical_size) {
 // elements that are not absent must satisfy IsTight.
 bool IsConclusive(const Bounds& expected);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_COMPARE_H_

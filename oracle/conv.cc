@@ -14,7 +14,7 @@
 #include "oracle/indexing.h"
 #include "oracle/sums.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 // Stands for a pixel position where a filter tap falls outside the image.
@@ -311,4 +311,4 @@ FamilyOracle MakeOracle<Family::kConv>() {
           .patterns = {Pattern::kPositive, Pattern::kOneHot}};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

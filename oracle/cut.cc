@@ -10,7 +10,7 @@
 #include "engine/graph/layout.h"
 #include "engine/ops/conv.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 Cut::Cut(const Node& node) : op(*node.op) {
   for (const Tensor* tensor : OperandsOf(node))
@@ -86,4 +86,4 @@ std::vector<const Tensor*> OperandsOf(const Node& node) {
   return operands;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

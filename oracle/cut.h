@@ -11,7 +11,7 @@
 #include "engine/graph/op_spec.h"
 #include "oracle/box.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // A smaller version of a large op. From boxes of the op's operands it computes
 // a box of one of its results. The cut's other results may be meaningless.
@@ -44,6 +44,6 @@ struct Cut {
 // offsets are left out, as the oracle does not read them.
 std::vector<const Tensor*> OperandsOf(const Node& node);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_CUT_H_

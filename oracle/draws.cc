@@ -4,7 +4,7 @@
 
 #include "oracle/bound.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 Draws::Kind DistributionOf(DataType type, Pattern pattern) {
   using enum Draws::Kind;
@@ -31,4 +31,4 @@ double ValueAt(const Draws& draws, std::span<const InputEdit> edits,
   return RoundTo(Saturated(value, draws.format), draws.format);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -11,7 +11,7 @@
 #include "oracle/portable/generated_values.h"  // IWYU pragma: export
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // Returns the distribution that the pattern gives to a tensor of the type.
 Draws::Kind DistributionOf(DataType type, Pattern pattern);
@@ -24,6 +24,6 @@ double Settled(double value, DataType type);
 double ValueAt(const Draws& draws, std::span<const InputEdit> edits,
                const uint64_t* table, int64_t position);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_DRAWS_H_

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -16,4 +16,4 @@ double Decode(uint64_t bits, DataType type) {
   return Decode(bits, FormatOf(type));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -8,12 +8,12 @@
 #include "engine/graph/data_type.h"
 #include "oracle/portable/number_bits.h"  // IWYU pragma: export
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // Returns the bits of `value`, which must be a number that the type holds.
 uint64_t Encode(double value, DataType type);
 double Decode(uint64_t bits, DataType type);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_ENCODING_H_

@@ -7,7 +7,7 @@
 
 #include "engine/graph/layout.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 void ApplyToAll(const InputEdit& edit, const std::vector<uint64_t>& table,
@@ -70,4 +70,4 @@ const FamilyOracle& OracleOf(Family family) {
   return (*kOracles)[static_cast<size_t>(family)];
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -15,7 +15,7 @@
 #include "oracle/inputs.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 // All that is needed to evaluate one op: its operands' bounds, and the
 // numerical notes of the plan that will be compared with the result.
 struct Evaluation {
@@ -119,6 +119,6 @@ template <Family>
 FamilyOracle MakeOracle();
 const FamilyOracle& OracleOf(Family family);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_FAMILY_H_

@@ -10,7 +10,7 @@
 #include "oracle/indexing.h"
 #include "oracle/portable/element_access.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 char PoisonByte(Poison poison) {
   return poison == Poison::kNan ? '\xff' : '\x7b';
 }
@@ -89,4 +89,4 @@ std::string ImageMap::Blank(const Bounds& expected, Poison poison) const {
   return image;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -16,7 +16,7 @@
 #include "oracle/bound.h"
 #include "oracle/encoding.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 // Returns the byte that, when repeated, reads as NaN (for Poison::kNan) or as a
 // large finite number (for Poison::kFinite) in the float types.
 char PoisonByte(Poison poison);
@@ -70,6 +70,6 @@ class ImageMap {
   std::vector<Piece> gaps_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_IMAGE_H_

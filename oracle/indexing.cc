@@ -9,7 +9,7 @@
 
 #include "engine/graph/layout.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 std::vector<int64_t> Offsets(const Dims& dim, const Dims& stride) {
   std::vector<int64_t> offsets(ElementCount(dim));
   int64_t filled = 1;
@@ -43,4 +43,4 @@ Dims Unravel(int64_t position, const Dims& dim) {
   return index;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

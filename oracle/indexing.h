@@ -10,7 +10,7 @@
 #include "engine/graph/graph.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 // Returns the offset under `stride` of each element of a tensor of shape `dim`,
 // in row-major order.
 std::vector<int64_t> Offsets(const Dims& dim, const Dims& stride);
@@ -26,6 +26,6 @@ Dims RandomPermutation(int64_t count, SplitMix& stream);
 // Returns the index on each axis of the element at a row-major `position`.
 Dims Unravel(int64_t position, const Dims& dim);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_INDEXING_H_

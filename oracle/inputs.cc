@@ -15,7 +15,7 @@
 #include "oracle/family.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 // Returns the widest range of integers, up to 7, whose sums of products stay
@@ -154,4 +154,4 @@ std::vector<InputRecipe> MakeRecipes(const Topology& topology,
   return recipes;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

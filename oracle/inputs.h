@@ -11,7 +11,7 @@
 #include "engine/graph/topology.h"
 #include "oracle/draws.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 // Each input's values in row-major order, by the tensor's index in the graph.
 // Other tensors have none.
 using Inputs = std::vector<std::vector<double>>;
@@ -55,6 +55,6 @@ std::vector<InputRecipe> MakeRecipes(const Topology& topology,
 // Whether the pattern `sparse` differs from `integers` for the graph.
 bool HasLongSums(const Topology& topology);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_INPUTS_H_

@@ -9,7 +9,7 @@
 
 #include "oracle/bound.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // A number `value` +/- `radius`. Each operator propagates its operands' radii
 // and adds the rounding error of one step in the compute type.
@@ -132,6 +132,6 @@ class IntervalSum {
   bool integers_ = true;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_INTERVAL_H_

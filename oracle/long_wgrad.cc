@@ -11,7 +11,7 @@
 #include "engine/ops/conv.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -97,4 +97,4 @@ std::optional<double> SumOneWeight(const Topology& topology,
   return sum;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -9,7 +9,7 @@
 #include "engine/graph/topology.h"
 #include "oracle/sample.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // Returns the value, summed in double and without a bound, of the weight at
 // `index` of a wgrad's `output`. It reads the operands a piece at a time.
@@ -19,6 +19,6 @@ std::optional<double> SumOneWeight(const Topology& topology,
                                    const Tensor& output, const Dims& index,
                                    BoxReader read);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_LONG_WGRAD_H_

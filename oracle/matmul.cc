@@ -10,7 +10,7 @@
 #include "oracle/indexing.h"
 #include "oracle/sums.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 Dims BatchOf(const Tensor& tensor) {
@@ -103,4 +103,4 @@ FamilyOracle MakeOracle<Family::kMatmul>() {
           .patterns = {Pattern::kPositive, Pattern::kOneHot}};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

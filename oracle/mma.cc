@@ -11,7 +11,7 @@
 #include "oracle/family.h"
 #include "oracle/sums.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 std::vector<Bounds> EvaluateMma(const Evaluation& evaluation) {
@@ -84,4 +84,4 @@ FamilyOracle MakeOracle<Family::kMma>() {
   return {EvaluateMma, ShapeMmaInputs};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -11,7 +11,7 @@
 #include "oracle/indexing.h"
 #include "oracle/sums.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -133,4 +133,4 @@ FamilyOracle MakeOracle<Family::kMoe>() {
   return {EvaluateMoe, ShapeMoeInputs};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -5,7 +5,7 @@
 #include "oracle/family.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -86,4 +86,4 @@ FamilyOracle MakeOracle<Family::kMovement>() {
   return {EvaluateMovement};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -11,7 +11,7 @@
 #include "oracle/indexing.h"
 #include "oracle/norm_formulas.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -284,4 +284,4 @@ FamilyOracle MakeOracle<Family::kNorm>() {
   return {EvaluateNorm, ShapeNormInputs, DeriveNormInputs, CutNorm};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

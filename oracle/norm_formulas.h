@@ -8,7 +8,7 @@
 
 #include "oracle/interval.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // The epsilon that a norm is given when its inputs are generated.
 inline constexpr double kNormEpsilon = 0x1p-10;
@@ -87,6 +87,6 @@ inline std::array<Interval, 3> DxCoefficients(const Interval& mean,
   return {inverse * scale, b, -(b * mean) - inverse * shift};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_NORM_FORMULAS_H_

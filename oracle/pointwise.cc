@@ -14,7 +14,7 @@
 #include "oracle/indexing.h"
 #include "oracle/pointwise_formulas.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 double AsFloat(double value) { return static_cast<float>(value); }
@@ -112,4 +112,4 @@ FamilyOracle MakeOracle<Family::kPointwise>() {
   return {.evaluate = EvaluatePointwise, .cut = CutPointwise};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <functional>
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -202,4 +202,4 @@ Bound PointwiseFormula::operator()(PointwiseOperands in) const {
   return RoundedOutward(Result(*this, in), FormatOf(compute));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

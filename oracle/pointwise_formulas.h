@@ -14,7 +14,7 @@
 #include "oracle/bound.h"
 #include "oracle/unary.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // The name of a pointwise op with two operands, and the function that gives its
 // bound.
@@ -57,6 +57,6 @@ struct PointwiseFormula {
 // Returns the formula of `op`, which may be any pointwise op except gen_index.
 PointwiseFormula FormulaOf(const Op& op);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_POINTWISE_FORMULAS_H_

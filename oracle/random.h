@@ -9,7 +9,7 @@
 
 #include "oracle/portable/split_mix.h"  // IWYU pragma: export
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // Returns the 64-bit FNV-1a hash of the text.
 inline uint64_t StableHash(absl::string_view text) {
@@ -19,6 +19,6 @@ inline uint64_t StableHash(absl::string_view text) {
   return hash;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_RANDOM_H_

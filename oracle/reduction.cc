@@ -13,7 +13,7 @@
 #include "oracle/reduction_formulas.h"
 #include "oracle/sums.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 Bound Sum(const Bounds& terms, const Accumulator& accumulator) {
@@ -88,4 +88,4 @@ FamilyOracle MakeOracle<Family::kReduction>() {
   return {.evaluate = EvaluateReduction, .cut = CutReduction};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -13,7 +13,7 @@
 #include "oracle/accumulator.h"
 #include "oracle/bound.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 enum class ReductionMode : uint8_t {
   kMin,
@@ -26,10 +26,11 @@ enum class ReductionMode : uint8_t {
   kMul,
   kMulNoZeros
 };
-template <>
-inline constexpr auto kEnumNames<ReductionMode> =
-    std::to_array<absl::string_view>({"min", "max", "amax", "add", "avg",
-                                      "norm1", "norm2", "mul", "mul_no_zeros"});
+constexpr auto EnumNames(ReductionMode /*unused*/) {
+  return std::to_array<absl::string_view>({"min", "max", "amax", "add", "avg",
+                                           "norm1", "norm2", "mul",
+                                           "mul_no_zeros"});
+}
 
 // A mode that is neither a minimum or maximum nor a product is a sum.
 inline bool IsMinOrMax(ReductionMode mode) {
@@ -123,6 +124,6 @@ struct RunningProduct {
   }
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_REDUCTION_FORMULAS_H_

@@ -9,7 +9,7 @@
 
 #include "oracle/family.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 std::vector<const Tensor*> RandomOutputs(const Topology& topology) {
   std::vector<const Tensor*> drawn;
   for (const Node& node : topology.nodes()) {
@@ -70,4 +70,4 @@ std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
   return outputs;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -13,7 +13,7 @@
 #include "oracle/bound.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 // Returns the outputs that a plan draws at random, such as a dumped dropout
 // mask. The values that it drew may be passed to Evaluate among the inputs. The
 // other outputs' bounds then follow from those values; otherwise they cover
@@ -31,6 +31,6 @@ std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
                              const Numerics& numerics,
                              bool products_may_be_exact = true);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_REFERENCE_H_

@@ -9,7 +9,7 @@
 #include "oracle/interval.h"
 #include "oracle/resample_formulas.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -159,4 +159,4 @@ FamilyOracle MakeOracle<Family::kResample>() {
   return {.evaluate = EvaluateResample, .cut = CutResample};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -9,7 +9,7 @@
 
 #include "oracle/interval.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // Whether the element `tap` makes its pooling window's result undefined, as any
 // element that is not finite does, except an exact infinity in max pooling.
@@ -40,6 +40,6 @@ inline Bound BilinearMean(const std::array<Bound, 4>& pixels,
   return sum.Total().bound();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_RESAMPLE_FORMULAS_H_

@@ -5,7 +5,7 @@
 #include "oracle/family.h"
 #include "oracle/rope_formulas.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 std::vector<Bounds> EvaluateRope(const Evaluation& evaluation) {
@@ -58,4 +58,4 @@ FamilyOracle MakeOracle<Family::kRope>() {
           .patterns = {Pattern::kPositive}};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

@@ -10,7 +10,7 @@
 #include "oracle/interval.h"
 #include "oracle/unary.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // Computes elements of one RoPE op, forward or backward.
 class Rotation {
@@ -48,6 +48,6 @@ class Rotation {
   bool is_backward_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_ROPE_FORMULAS_H_

@@ -8,7 +8,7 @@
 #include <ranges>
 #include <utility>
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 namespace {
 
@@ -162,4 +162,4 @@ std::vector<BoxPath> ChooseBoxes(const Topology& topology, const Tensor& output,
   return paths;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

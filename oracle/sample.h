@@ -12,7 +12,7 @@
 #include "engine/graph/traits.h"
 #include "oracle/family.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // A callback that returns a box of an input, in row-major order. For a dumped
 // dropout mask it returns what the plan drew, or nothing if that is unknown.
@@ -65,6 +65,6 @@ std::vector<BoxPath> ChooseBoxes(const Topology& topology, const Tensor& output,
                                  SplitMix& stream,
                                  const Cost& budget = kBoxBudget);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_SAMPLE_H_

@@ -5,7 +5,7 @@
 
 #include <limits>
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 bool AreExactIntegers(const IntervalMatrix& intervals) {
@@ -80,4 +80,4 @@ IntervalMatrix Product(const IntervalMatrix& a, const IntervalMatrix& b,
   return product;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

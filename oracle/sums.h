@@ -13,7 +13,7 @@
 #include "oracle/bound.h"
 #include "oracle/family.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 using Matrix =
     Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
@@ -55,6 +55,6 @@ Bounds Multiplicand(const Evaluation& evaluation, int operand,
 IntervalMatrix Product(const IntervalMatrix& a, const IntervalMatrix& b,
                        const Accumulator& accumulator);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_SUMS_H_

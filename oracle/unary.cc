@@ -9,7 +9,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 namespace {
 
 using enum UnaryFunction::Shape;
@@ -217,4 +217,4 @@ Bound Apply(const UnaryFunction& function, const Activation& activation,
   return y;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle

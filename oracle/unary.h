@@ -11,7 +11,7 @@
 
 #include "oracle/bound.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 // The absolute error allowed to the GPU's sine and cosine of x is this times
 // 1 + |x|.
 inline constexpr double kSineError = 0x1p-20;
@@ -64,6 +64,6 @@ std::span<const UnaryFunction> UnaryFunctions();
 Bound Apply(const UnaryFunction& function, const Activation& activation,
             const Bound& x);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_UNARY_H_

@@ -4,7 +4,7 @@ find_package(Python3 3.11 REQUIRED)
 add_library(host_device STATIC fake/host_device.cc)
 target_link_libraries(host_device PUBLIC tensorsift_checker)
 
-add_executable(fake_worker fake/kernels.cc fake/mirror.cc fake/worker.cc ../fuzz/worker/first_handler.cc)
+add_executable(fake_worker fake/kernels.cc fake/mirror.cc fake/worker.cc ../fuzz/cudnn_worker/first_handler.cc)
 target_link_libraries(fake_worker PRIVATE host_device)
 
 add_executable(planting_worker fake/planting_worker.cc)

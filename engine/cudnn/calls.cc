@@ -15,7 +15,7 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/type_names.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 namespace {
 
 using Kind = AttributeSpec::Kind;
@@ -441,4 +441,4 @@ std::string CudnnTypeName(DataType type) {
   return absl::AsciiStrToUpper(SpellingsOf(type)[1]);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

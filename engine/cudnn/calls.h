@@ -14,12 +14,12 @@
 
 #include "engine/graph/topology.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 enum class Language : uint8_t { kCpp, kPython };
-template <>
-inline constexpr auto kEnumNames<Language> =
-    std::to_array<absl::string_view>({"cpp", "python"});
+constexpr auto EnumNames(Language /*unused*/) {
+  return std::to_array<absl::string_view>({"cpp", "python"});
+}
 
 // Identifies a tensor by its index in the graph. An op that is lowered in
 // several steps has intermediate tensors, whose indices follow those of the
@@ -89,6 +89,6 @@ inline int64_t UidOf(int tensor_index) { return tensor_index + 1; }
 // Returns the type's name in the frontend's DataType_t, such as "HALF" for f16.
 std::string CudnnTypeName(DataType type);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_CALLS_H_

@@ -14,7 +14,7 @@
 #include "engine/graph/topology.h"
 #include "engine/ops/conv.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 namespace {
 
@@ -252,4 +252,4 @@ absl::Status ConvolutionPlan::Launch(cudnnHandle_t handle,
       cudnnBackendExecute(handle, descriptors.back().get(), pack));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

@@ -16,7 +16,7 @@
 #include "engine/graph/graph.h"
 #include "engine/graph/plan.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 using BackendDescriptor =
     std::shared_ptr<std::remove_pointer_t<cudnnBackendDescriptor_t>>;
@@ -34,6 +34,6 @@ struct ConvolutionPlan {
   int64_t workspace_bytes = 0;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_CONVOLUTION_PLAN_H_

@@ -18,7 +18,7 @@
 
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 namespace {
 
@@ -183,4 +183,4 @@ void* FindForFrontend(void* library, const char* name) {
       absl::StrCat(Cudart().name, " has no function ", name));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

@@ -15,7 +15,7 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 // The runtime's functions that the project calls. Each has the same signature
 // in CUDA 12 and CUDA 13.
@@ -70,6 +70,6 @@ class MissingCudaFunction : public std::runtime_error {
 void* OpenForFrontend(const char* name, int flags);
 void* FindForFrontend(void* library, const char* name);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_CUDA_RUNTIME_H_

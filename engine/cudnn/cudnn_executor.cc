@@ -23,7 +23,7 @@
 #include "engine/device/runner.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 namespace {
 
 // Returns the result unchanged, unless parts of two cuDNN releases have been
@@ -59,18 +59,18 @@ absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
   return status;
 }
 
-class CudnnExecutor : public Executor, public Launcher {
+class CudnnExecutor : public Executor, public device::Launcher {
  public:
   absl::Status Open(DeviceUse use) {
     if (use != DeviceUse::kProfileOnly && ChosenGpuProfile() == nullptr) {
-      absl::StatusOr<std::unique_ptr<Gpu>> gpu = Gpu::Open();
+      absl::StatusOr<std::unique_ptr<device::Gpu>> gpu = device::Gpu::Open();
       if (gpu.ok()) {
         gpu_ = *std::move(gpu);
       } else if (!absl::IsNotFound(gpu.status())) {
         return gpu.status();
       }
     }
-    TS_RETURN_IF_ERROR(EnsureDriverIsLoadable());
+    TS_RETURN_IF_ERROR(device::EnsureDriverIsLoadable());
     TS_ASSIGN_OR_RETURN(environment_, DescribeLibraries());
     environment_.frontend = FrontendVersion();
     // Newer frontends ask for the runtime by this name, if it is set.
@@ -134,9 +134,11 @@ class CudnnExecutor : public Executor, public Launcher {
     return results;
   }
 
-  Launcher* launcher() override { return gpu_ == nullptr ? nullptr : this; }
-  Device& device() override { return *gpu_; }
-  Runner& runner() override { return *runner_; }
+  device::Launcher* launcher() override {
+    return gpu_ == nullptr ? nullptr : this;
+  }
+  device::Device& device() override { return *gpu_; }
+  device::Runner& runner() override { return *runner_; }
 
   absl::Status Launch(const std::string& plan, const Bindings& bindings,
                       std::set<std::string>& kernels) override {
@@ -174,7 +176,8 @@ class CudnnExecutor : public Executor, public Launcher {
   }
 
   void ListenForKernels() {
-    if (auto opened = KernelNames::Open(Cudart().version / 1000); opened.ok()) {
+    if (auto opened = device::KernelNames::Open(Cudart().version / 1000);
+        opened.ok()) {
       kernel_names_ = *std::move(opened);
     } else {
       environment_.warnings.push_back(absl::StrCat(
@@ -196,8 +199,8 @@ class CudnnExecutor : public Executor, public Launcher {
       return absl::InternalError(
           absl::StrCat("cuDNN did not start: ", cudnnGetErrorString(status)));
     }
-    release_handle_ = Release([this] { cudnnDestroy(handle_); });
-    runner_ = std::make_unique<Runner>(*gpu_);
+    release_handle_ = device::Release([this] { cudnnDestroy(handle_); });
+    runner_ = std::make_unique<device::Runner>(*gpu_);
     environment_.sm = gpu_->sm();
     environment_.gpu = gpu_->name();
     environment_.gpu_is_exclusive = gpu_->is_exclusive();
@@ -206,14 +209,14 @@ class CudnnExecutor : public Executor, public Launcher {
   }
 
   Environment environment_;
-  std::unique_ptr<Gpu> gpu_;
+  std::unique_ptr<device::Gpu> gpu_;
   // Null unless the names of launched kernels are recorded.
-  std::unique_ptr<KernelNames> kernel_names_;
-  std::unique_ptr<Runner> runner_;
+  std::unique_ptr<device::KernelNames> kernel_names_;
+  std::unique_ptr<device::Runner> runner_;
   cudnnHandle_t handle_ = nullptr;
   // The stream that was last set on the handle.
   CUstream stream_ = nullptr;
-  Release release_handle_;
+  device::Release release_handle_;
   Graph graph_;
   std::unique_ptr<Plans> planned_;
   Step furthest_working_step_ = Step::kNone;
@@ -232,4 +235,4 @@ std::string LibraryVersions() {
                       " ", CudaMajorOfCudnn());
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

@@ -12,7 +12,7 @@
 
 #include "engine/graph/executor.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 enum class DeviceUse : uint8_t {
   kGpuIfPresent,
   // Plans for the chosen GPU profile, and never touches a GPU.
@@ -30,6 +30,6 @@ absl::StatusOr<std::unique_ptr<Executor>> OpenCudnnExecutor(DeviceUse use);
 // built for, as in "1.35.1 9.29.0 13". It does not touch the GPU.
 std::string LibraryVersions();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_CUDNN_EXECUTOR_H_

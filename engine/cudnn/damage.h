@@ -11,7 +11,7 @@
 #include <random>
 #include <vector>
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 // Returns the JSON with one value, at any depth, replaced or removed.
 template <typename Json>
@@ -58,6 +58,6 @@ inline std::vector<uint8_t> DamagedBytes(std::vector<uint8_t> bytes,
   return bytes;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_DAMAGE_H_

@@ -12,7 +12,7 @@
 #include "engine/cudnn/calls.h"
 #include "engine/cudnn/frontend.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 using FeTensor = std::shared_ptr<fe::graph::Tensor_attributes>;
 
@@ -60,6 +60,6 @@ template <Family>
 void AddOp(const FrontendCall& call, FeTensors& tensors,
            fe::graph::Graph& graph);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_DISPATCH_H_

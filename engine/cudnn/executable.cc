@@ -9,7 +9,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 namespace {
 
@@ -223,4 +223,4 @@ absl::Status Executable::Populate(cudnnHandle_t handle, Pointers pointers,
   });
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

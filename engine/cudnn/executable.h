@@ -15,7 +15,7 @@
 #include "engine/graph/lowered.h"
 #include "engine/graph/plan.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 // A built plan, together with all that its way of launching needs.
 class Executable {
@@ -65,6 +65,6 @@ class Executable {
   std::vector<int64_t> device_uids_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_EXECUTABLE_H_

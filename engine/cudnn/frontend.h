@@ -24,15 +24,15 @@
 #include <nlohmann/json.hpp>
 #include <dlfcn.h>
 #include "engine/cudnn/cuda_runtime.h"
-#define dlopen tensorsift::OpenForFrontend
-#define dlsym tensorsift::FindForFrontend
+#define dlopen tensorsift::cudnn::OpenForFrontend
+#define dlsym tensorsift::cudnn::FindForFrontend
 #include <cudnn_frontend.h>
 #undef dlopen
 #undef dlsym
 // clang-format on
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 namespace fe = ::cudnn_frontend;  // NOLINT(misc-unused-alias-decls)
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_FRONTEND_H_

@@ -30,7 +30,7 @@ namespace cudnn_frontend {
 [[gnu::weak]] void* cudnn_dlhandle = RTLD_DEFAULT;
 }  // namespace cudnn_frontend
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 namespace {
 
 int CollectCudnnPath(dl_phdr_info* library, size_t /*size*/, void* paths) {
@@ -103,4 +103,4 @@ absl::StatusOr<Environment> DescribeLibraries() {
   return environment;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

@@ -9,7 +9,7 @@
 
 #include "engine/graph/executor.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 // Returns the versions of CUDA and cuDNN that this process has loaded. Fails
 // when the parts of cuDNN come from more than one folder, or CUDA's runtime or
 // NVRTC is missing.
@@ -27,6 +27,6 @@ absl::StatusOr<std::string> LoadedCudnnFolder();
 // precompiled engines and no legacy functions.
 bool IsJitOnly();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_LIBRARIES_H_

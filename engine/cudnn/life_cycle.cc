@@ -10,12 +10,12 @@
 #include "engine/graph/platform.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 namespace {
 
 absl::StatusOr<std::shared_ptr<fe::DeviceProperties>> LoadProfile() {
-  nlohmann::json json = nlohmann::json::parse(H200Profile());
+  nlohmann::json json = nlohmann::json::parse(device::H200Profile());
   if (const GpuProfile& gpu = PlanningProfile(); !gpu.is_measured)
     json.update(
         {{"deviceName", gpu.device},
@@ -183,4 +183,4 @@ std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,
   return sampled;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

@@ -16,7 +16,7 @@
 #include "engine/cudnn/refusal.h"
 #include "engine/graph/library_timer.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 using FeGraph = std::shared_ptr<fe::graph::Graph>;
 
@@ -68,6 +68,6 @@ absl::Status MisuseThrowawayGraph(const Topology& topology,
 std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,
                                  uint64_t seed);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_LIFE_CYCLE_H_

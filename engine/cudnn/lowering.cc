@@ -8,7 +8,7 @@
 #include "engine/cudnn/dispatch.h"
 #include "engine/ops/family.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 namespace {
 
 constexpr int kFirstWithShapeOverrides = 92100;
@@ -92,4 +92,4 @@ void LowerGraph(const Topology& topology, fe::graph::Graph& target,
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

@@ -8,13 +8,13 @@
 #include "engine/cudnn/calls.h"
 #include "engine/cudnn/frontend.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 // Adds the graph's tensors and ops to `target`, leaving the fields in `unset`
 // unset. Like the frontend, it reports errors by throwing.
 void LowerGraph(const Topology& topology, fe::graph::Graph& target,
                 const std::vector<Field>& unset = {});
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_LOWERING_H_

@@ -15,7 +15,7 @@
 #include "engine/graph/lowered.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 namespace {
 
@@ -315,4 +315,4 @@ std::string FrontendVersion() {
                       CUDNN_FRONTEND_PATCH_VERSION);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

@@ -16,7 +16,7 @@
 #include "engine/graph/graph.h"
 #include "engine/graph/plan.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 // One graph inside cuDNN, with the plans that cuDNN offers for it. A method
 // returns kDeclined when cuDNN refuses the request.
@@ -57,6 +57,6 @@ inline PlansOr MakePlans(const Graph& graph, Api api, cudnnHandle_t handle) {
 
 std::string FrontendVersion();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_PLANS_H_

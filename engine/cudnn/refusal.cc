@@ -19,7 +19,7 @@
 
 #include "engine/graph/executor.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 namespace {
 
 // Shortens cuDNN's message to each engine and its reason. For every engine that
@@ -77,4 +77,4 @@ absl::Status Refusal(absl::string_view step, absl::string_view message) {
   return {kDeclined, reason};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

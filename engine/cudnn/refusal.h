@@ -6,12 +6,12 @@
 #include <absl/status/status.h>
 #include <absl/strings/string_view.h>
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 // Returns the status for an error that the frontend gave at `step`. That is
 // kDeclined with cuDNN's reason, unless the message says that something is
 // missing on this machine, which is a harness error.
 absl::Status Refusal(absl::string_view step, absl::string_view message);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_REFUSAL_H_

@@ -6,7 +6,7 @@
 
 #include "engine/cudnn/frontend.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 SilencedLogs::SilencedLogs()
     : frontend_logs_(std::exchange(fe::isLoggingEnabled(), false)) {
@@ -19,4 +19,4 @@ SilencedLogs::~SilencedLogs() {
   fe::isLoggingEnabled() = frontend_logs_;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

@@ -6,7 +6,7 @@
 
 #include <cudnn.h>
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 // While this object exists, neither the frontend nor the backend logs anything.
 class SilencedLogs {
@@ -23,6 +23,6 @@ class SilencedLogs {
   cudnnCallback_t callback_ = nullptr;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 #endif  // TENSORSIFT_ENGINE_CUDNN_SILENCED_LOGS_H_

@@ -15,7 +15,7 @@
 #include "engine/graph/topology.h"
 #include "engine/graph/traits.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 
 namespace {
 
@@ -119,4 +119,4 @@ PlansOr PlanTransform(const Graph& graph) {
       x.type == DataType::kF64);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn

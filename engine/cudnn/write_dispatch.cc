@@ -13,7 +13,7 @@
 
 #include "engine/cudnn/calls.h"
 
-namespace tensorsift {
+namespace tensorsift::cudnn {
 namespace {
 
 std::string Code(const Expression& expression, const char* variable) {
@@ -90,16 +90,16 @@ bool Update(const std::string& path, const std::string& text) {
 }
 
 }  // namespace
-}  // namespace tensorsift
+}  // namespace tensorsift::cudnn
 
 int main(int argc, char** argv) {
   for (int i = 2; i < argc; ++i) {
     const std::string path = absl::StrCat(argv[1], "/", argv[i], ".cc");
-    if (tensorsift::Update(
+    if (tensorsift::cudnn::Update(
             path,
             absl::StrCat("#include \"engine/cudnn/dispatch.h\"\n\nnamespace "
-                         "tensorsift {\n",
-                         tensorsift::Function(argv[i]), "}\n")))
+                         "tensorsift::cudnn {\n",
+                         tensorsift::cudnn::Function(argv[i]), "}\n")))
       continue;
     std::cerr << "cannot write " << path << "\n";
     return 1;

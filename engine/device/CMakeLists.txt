@@ -10,7 +10,7 @@ add_custom_command(OUTPUT ${ptx}
           -ffreestanding -std=c++20 -O2 -Wall -Werror -I${PROJECT_SOURCE_DIR}
           -S ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${ptx}
   DEPENDS kernels.cu region.h VERBATIM)
-tensorsift_texts(tensorsift_embedded KernelsPtx:${ptx} H200Profile:h200.json)
+tensorsift_texts(tensorsift_embedded tensorsift::device KernelsPtx:${ptx} H200Profile:h200.json)
 
 tensorsift_library(tensorsift_device SANITIZED JOINED
   SOURCES driver.cc gpu.cc kernel_names.cc

@@ -17,7 +17,7 @@
 #include "engine/device/region.h"
 #include "engine/graph/layout.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 // The granularity in which GPU memory is mapped.
 inline constexpr size_t kPageBytes = size_t{2} << 20;
 
@@ -99,6 +99,6 @@ class Device {
   virtual std::string Identity() const = 0;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_DEVICE_H_

@@ -17,7 +17,7 @@
 #define TS_SYMBOL(function) TS_QUOTE(function)
 #define TS_QUOTE(text) #text
 
-namespace tensorsift {
+namespace tensorsift::device {
 namespace {
 
 constexpr const char* kDriverLibrary = "libcuda.so.1";
@@ -106,4 +106,4 @@ absl::Status EnsureDriverIsLoadable() {
       "there is no CUDA driver, and no stand-in at ", stand_in.string()));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device

@@ -32,7 +32,7 @@
   X(cuDeviceGetAttribute)
 // clang-format on
 
-namespace tensorsift {
+namespace tensorsift::device {
 // Pointers to the driver's functions, under the functions' own names.
 struct Driver {
   // NOLINTNEXTLINE(bugprone-macro-parentheses)
@@ -54,6 +54,6 @@ absl::StatusOr<Driver> LoadDriver();
 // a library whose functions all fail.
 absl::Status EnsureDriverIsLoadable();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_DRIVER_H_

@@ -3,7 +3,7 @@
 #ifndef TENSORSIFT_ENGINE_DEVICE_EMBEDDED_H_
 #define TENSORSIFT_ENGINE_DEVICE_EMBEDDED_H_
 
-namespace tensorsift {
+namespace tensorsift::device {
 // Returns kernels.cu, compiled to PTX.
 const char* KernelsPtx();
 
@@ -11,6 +11,6 @@ const char* KernelsPtx();
 // there is no GPU. The other device profiles replace some of its figures.
 const char* H200Profile();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_EMBEDDED_H_

@@ -15,7 +15,7 @@
 #include "engine/graph/library_timer.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 namespace {
 
 // The unmapped range on each side of a guarded allocation. It is wide so that
@@ -348,4 +348,4 @@ absl::Status Gpu::CopyElement(const void* from, void* to,
                  {static_cast<void*>(&from), static_cast<void*>(&to)}, {});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device

@@ -16,7 +16,7 @@
 #include "engine/device/device.h"
 #include "engine/device/driver.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 // Calls a function on destruction, to free a CUDA handle.
 class Release {
  public:
@@ -131,6 +131,6 @@ class Gpu : public Device {
   Release release_library_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_GPU_H_

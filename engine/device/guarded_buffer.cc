@@ -8,7 +8,7 @@
 
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 namespace {
 
 // Sizes are capped at this, which no GPU has, so that sums do not overflow.
@@ -110,4 +110,4 @@ std::vector<Region> GuardedBuffer::Regions(Placement placement, int64_t bytes,
   return regions;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device

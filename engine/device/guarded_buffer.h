@@ -15,7 +15,7 @@
 #include "engine/device/device.h"
 #include "engine/device/placement.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 
 // The memory for one tensor, or for any workspace up to a given size. Give it
 // memory with Allocate or Adopt before calling Start or Regions.
@@ -65,6 +65,6 @@ class GuardedBuffer {
   std::shared_ptr<Allocation> memory_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_GUARDED_BUFFER_H_

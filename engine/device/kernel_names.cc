@@ -12,7 +12,7 @@
 #include <cupti_driver_cbid.h>
 #endif
 
-namespace tensorsift {
+namespace tensorsift::device {
 
 absl::Status KernelNames::Record(absl::FunctionRef<absl::Status()> launch,
                                  std::set<std::string>& names) {
@@ -95,4 +95,4 @@ absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open(
 
 #endif
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device

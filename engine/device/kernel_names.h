@@ -13,7 +13,7 @@
 
 #include "engine/device/gpu.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 
 // A CUPTI subscriber. A process can have only one, so this class cannot be used
 // together with a profiler or compute-sanitizer.
@@ -33,6 +33,6 @@ class KernelNames {
   Release unsubscribe_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_KERNEL_NAMES_H_

@@ -31,17 +31,19 @@ __attribute__((device)) volatile uint32_t last_resumed_ticket = 0;
 
 // In FillRegions and InspectRegions, a block's y index chooses the region.
 
-TS_KERNEL void FillRegions(const tensorsift::Region* regions) {
-  const tensorsift::Region region = regions[__nvvm_read_ptx_sreg_ctaid_y()];
+TS_KERNEL void FillRegions(const tensorsift::device::Region* regions) {
+  const tensorsift::device::Region region =
+      regions[__nvvm_read_ptx_sreg_ctaid_y()];
   for (uint64_t i = FirstWord(); i < region.word_count; i += WordStep()) {
-    region.words[i] = tensorsift::InitialWord(region, i);
+    region.words[i] = tensorsift::device::InitialWord(region, i);
   }
 }
 
-TS_KERNEL void InspectRegions(const tensorsift::Region* regions) {
-  const tensorsift::Region region = regions[__nvvm_read_ptx_sreg_ctaid_y()];
+TS_KERNEL void InspectRegions(const tensorsift::device::Region* regions) {
+  const tensorsift::device::Region region =
+      regions[__nvvm_read_ptx_sreg_ctaid_y()];
   for (uint64_t i = FirstWord(); i < region.word_count; i += WordStep()) {
-    tensorsift::InspectWord(region, i);
+    tensorsift::device::InspectWord(region, i);
   }
 }
 

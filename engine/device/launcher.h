@@ -13,7 +13,7 @@
 #include "engine/device/runner.h"
 #include "engine/graph/plan.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 
 class Launcher {
  public:
@@ -31,6 +31,6 @@ class Launcher {
                               std::set<std::string>& kernels) = 0;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_LAUNCHER_H_

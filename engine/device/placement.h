@@ -10,7 +10,7 @@
 
 #include "engine/graph/case.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 
 inline constexpr size_t kWorkspaceAlignment = 256;
 
@@ -30,6 +30,6 @@ inline size_t Place(size_t base, size_t room, size_t bytes, size_t alignment,
   return address - base;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_PLACEMENT_H_

@@ -13,7 +13,7 @@
 #define TS_HOST_DEVICE
 #endif
 
-namespace tensorsift {
+namespace tensorsift::device {
 // Counts the bytes that changed though they should not have. Both fields start
 // at zero.
 struct Damage {
@@ -82,6 +82,6 @@ TS_HOST_DEVICE inline void InspectWord(const Region& region, uint64_t index) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_REGION_H_

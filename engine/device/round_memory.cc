@@ -5,7 +5,7 @@
 
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 
 void RoundMemory::Add(int tensor, const GuardedBuffer& buffer, int64_t bytes,
                       const Region& contents) {
@@ -51,4 +51,4 @@ std::vector<StrayWrite> RoundMemory::StrayWrites(const Damage* damages) const {
   return writes;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device

@@ -13,7 +13,7 @@
 #include "engine/device/guarded_buffer.h"
 #include "engine/graph/executor.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 
 // The work that a caller adds to a round. Each function only queues kernels.
 struct RoundSteps {
@@ -53,6 +53,6 @@ struct RoundMemory {
   std::vector<int> tensor_of_region;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_ROUND_MEMORY_H_

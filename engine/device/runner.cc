@@ -13,7 +13,7 @@
 #include "engine/device/round_memory.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 namespace {
 
 // Rounds a size up to a power of two, so that later cases can reuse the memory.
@@ -250,4 +250,4 @@ absl::Status Runner::ReserveStaging(size_t bytes) {
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device

@@ -18,7 +18,7 @@
 #include "engine/graph/executor.h"
 #include "engine/graph/graph.h"
 
-namespace tensorsift {
+namespace tensorsift::device {
 
 // Runs plans on guarded, poisoned buffers, and reports what they wrote where.
 // A whole batch is queued before one synchronisation, because processes that
@@ -57,6 +57,6 @@ class Runner {
   std::unique_ptr<Allocation> device_staging_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::device
 
 #endif  // TENSORSIFT_ENGINE_DEVICE_RUNNER_H_

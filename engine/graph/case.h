@@ -33,10 +33,11 @@ enum class Pattern : uint8_t {
   kSparse
 };
 
-template <>
-inline constexpr auto kEnumNames<Pattern> = std::to_array<absl::string_view>(
-    {"integers", "random", "positive", "special", "one_hot", "low_logits",
-     "high_logits", "masked", "extremes", "sparse"});
+constexpr auto EnumNames(Pattern /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"integers", "random", "positive", "special", "one_hot", "low_logits",
+       "high_logits", "masked", "extremes", "sparse"});
+}
 
 // Determines the generated values of a case's inputs.
 struct DataSpec {
@@ -49,9 +50,9 @@ struct DataSpec {
 // The library under test.
 enum class Library : uint8_t { kCudnn, kMlir };
 
-template <>
-inline constexpr auto kEnumNames<Library> =
-    std::to_array<absl::string_view>({"cudnn", "mlir"});
+constexpr auto EnumNames(Library /*unused*/) {
+  return std::to_array<absl::string_view>({"cudnn", "mlir"});
+}
 
 // Where a buffer lies relative to the unmapped guard pages around it.
 enum class Placement : uint8_t {
@@ -61,16 +62,16 @@ enum class Placement : uint8_t {
   kPlain,  // In a cudaMalloc allocation, as an application would have it.
 };
 
-template <>
-inline constexpr auto kEnumNames<Placement> =
-    std::to_array<absl::string_view>({"end", "start", "inset", "plain"});
+constexpr auto EnumNames(Placement /*unused*/) {
+  return std::to_array<absl::string_view>({"end", "start", "inset", "plain"});
+}
 
 // What fills the memory that a plan must not read, or has yet to write.
 enum class Poison : uint8_t { kNan, kFinite };
 
-template <>
-inline constexpr auto kEnumNames<Poison> =
-    std::to_array<absl::string_view>({"nan", "finite"});
+constexpr auto EnumNames(Poison /*unused*/) {
+  return std::to_array<absl::string_view>({"nan", "finite"});
+}
 
 struct Case;
 

@@ -28,10 +28,11 @@ enum class DataType : uint8_t {
   kE8m0,
 };
 
-template <>
-inline constexpr auto kEnumNames<DataType> = std::to_array<absl::string_view>(
-    {"f16", "bf16", "f32", "f64", "e4m3", "e5m2", "i4", "i8", "u8", "i32",
-     "i64", "bool", "e2m1", "e8m0"});
+constexpr auto EnumNames(DataType /*unused*/) {
+  return std::to_array<absl::string_view>({"f16", "bf16", "f32", "f64", "e4m3",
+                                           "e5m2", "i4", "i8", "u8", "i32",
+                                           "i64", "bool", "e2m1", "e8m0"});
+}
 
 // The set of numbers that a type holds.
 // Reproducers hold the text of this struct, so it may use only built-in types.

@@ -14,9 +14,9 @@
 
 namespace tensorsift {
 // The names of an enum's values, in the order of the values. Each enum that has
-// names specialises this.
+// names defines a function EnumNames in its own namespace, which returns them.
 template <typename Enum>
-inline constexpr std::array<absl::string_view, 0> kEnumNames{};
+inline constexpr auto kEnumNames = EnumNames(Enum{});
 
 template <typename Enum>
 absl::string_view Name(Enum value) {

@@ -122,8 +122,12 @@ inline constexpr auto kSanitizerReport = absl::StatusCode::kOutOfRange;
 // failed to compile.
 inline constexpr const char* kDidNotCompile = "its kernel did not compile";
 
-class DeviceChecker;
+namespace device {
 class Launcher;
+}  // namespace device
+namespace judge {
+class DeviceChecker;
+}  // namespace judge
 
 // An executor plans, builds and runs graphs for one library. It holds one graph
 // at a time: Build and Execute refer to the graph last given to Plan.
@@ -160,8 +164,8 @@ class Executor {
   // The interfaces for large graphs, whose tensors stay on the GPU. An executor
   // in the process that owns the GPU has a launcher, and the client of that
   // process has a checker. Either may be null.
-  virtual Launcher* launcher() { return nullptr; }
-  virtual DeviceChecker* checker() { return nullptr; }
+  virtual device::Launcher* launcher() { return nullptr; }
+  virtual judge::DeviceChecker* checker() { return nullptr; }
 };
 
 }  // namespace tensorsift

@@ -21,9 +21,9 @@ inline constexpr int64_t kDefaultAlignment = 16;
 // A tiled order of elements, which strides cannot express. See
 // engine/graph/tiles.h.
 enum class Reordering : uint8_t { kNone, kTiles128x4 };
-template <>
-inline constexpr auto kEnumNames<Reordering> =
-    std::to_array<absl::string_view>({"none", "f8_128x4"});
+constexpr auto EnumNames(Reordering /*unused*/) {
+  return std::to_array<absl::string_view>({"none", "f8_128x4"});
+}
 
 struct Tensor {
   std::string name;

@@ -35,18 +35,19 @@ enum class Family : uint8_t {
   kRope
 };
 
-template <>
-inline constexpr auto kEnumNames<Family> = std::to_array<absl::string_view>(
-    {"pointwise", "reduction", "matmul", "conv", "attention", "mma", "norm",
-     "resample", "movement", "block_scale", "moe", "rope"});
+constexpr auto EnumNames(Family /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"pointwise", "reduction", "matmul", "conv", "attention", "mma", "norm",
+       "resample", "movement", "block_scale", "moe", "rope"});
+}
 
 // Whether NVIDIA documents a graph as supported. The values are ordered, so
 // std::min gives the weaker of two answers.
 enum class Documented : uint8_t { kNo, kUnknown, kYes };
 
-template <>
-inline constexpr auto kEnumNames<Documented> =
-    std::to_array<absl::string_view>({"no", "unknown", "yes"});
+constexpr auto EnumNames(Documented /*unused*/) {
+  return std::to_array<absl::string_view>({"no", "unknown", "yes"});
+}
 
 struct AttributeSpec {
   enum class Kind : uint8_t {

@@ -20,9 +20,9 @@ enum class Transfer : uint8_t {
   kGraph,  // Executes a graph read back from the original's JSON.
   kPlan,   // Executes a graph read back from the serialized plan.
 };
-template <>
-inline constexpr auto kEnumNames<Transfer> =
-    std::to_array<absl::string_view>({"none", "copy", "graph", "plan"});
+constexpr auto EnumNames(Transfer /*unused*/) {
+  return std::to_array<absl::string_view>({"none", "copy", "graph", "plan"});
+}
 
 // How a built plan is launched.
 enum class LaunchMode : uint8_t {
@@ -33,9 +33,10 @@ enum class LaunchMode : uint8_t {
   kPopulate,  // Runs as a CUDA graph that cuDNN populates.
   kUpdate,  // Like kPopulate, but populated for other buffers and then updated.
 };
-template <>
-inline constexpr auto kEnumNames<LaunchMode> = std::to_array<absl::string_view>(
-    {"direct", "twice", "capture", "populate", "update"});
+constexpr auto EnumNames(LaunchMode /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"direct", "twice", "capture", "populate", "update"});
+}
 
 // The methods of the frontend's Graph that Usage::calls can list.
 enum class Call : uint8_t {
@@ -51,11 +52,12 @@ enum class Call : uint8_t {
   kSerialize,
   kKey
 };
-template <>
-inline constexpr auto kEnumNames<Call> = std::to_array<absl::string_view>(
-    {"validate", "build_operation_graph", "create_execution_plans",
-     "check_support", "build_plans", "get_workspace_size", "get_plan_name",
-     "get_behavior_notes", "get_engine_count", "serialize", "key"});
+constexpr auto EnumNames(Call /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"validate", "build_operation_graph", "create_execution_plans",
+       "check_support", "build_plans", "get_workspace_size", "get_plan_name",
+       "get_behavior_notes", "get_engine_count", "serialize", "key"});
+}
 
 // The properties of tensors and ops that Usage::unset can list.
 enum class Field : uint8_t {
@@ -68,23 +70,24 @@ enum class Field : uint8_t {
   kCompute,
   kAttributes
 };
-template <>
-inline constexpr auto kEnumNames<Field> = std::to_array<absl::string_view>(
-    {"input_type", "input_dim", "input_stride", "result_type", "result_dim",
-     "result_stride", "compute", "attributes"});
+constexpr auto EnumNames(Field /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"input_type", "input_dim", "input_stride", "result_type", "result_dim",
+       "result_stride", "compute", "attributes"});
+}
 
 // The names that tensors are given in the frontend: each its own, one name for
 // all, or none.
 enum class Naming : uint8_t { kOwn, kShared, kEmpty };
-template <>
-inline constexpr auto kEnumNames<Naming> =
-    std::to_array<absl::string_view>({"own", "shared", "empty"});
+constexpr auto EnumNames(Naming /*unused*/) {
+  return std::to_array<absl::string_view>({"own", "shared", "empty"});
+}
 
 // A serialized form: the graph's JSON, or a plan's bytes.
 enum class Serialized : uint8_t { kNone, kGraph, kPlan };
-template <>
-inline constexpr auto kEnumNames<Serialized> =
-    std::to_array<absl::string_view>({"none", "graph", "plan"});
+constexpr auto EnumNames(Serialized /*unused*/) {
+  return std::to_array<absl::string_view>({"none", "graph", "plan"});
+}
 
 // How a graph is built and launched. A case file has this under "use".
 struct Usage {

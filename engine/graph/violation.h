@@ -38,13 +38,14 @@ enum class Constraint : uint8_t {
   kIndex,
 };
 
-template <>
-inline constexpr auto kEnumNames<Constraint> = std::to_array<absl::string_view>(
-    {"empty_graph",   "duplicate_name", "dangling_name", "arity",
-     "two_producers", "cycle",          "rank",          "dimension",
-     "stride",        "overflow",       "alignment",     "overlap",
-     "by_value",      "values",         "broadcast",     "shape",
-     "type",          "attribute",      "mma_shape",     "index"});
+constexpr auto EnumNames(Constraint /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"empty_graph",   "duplicate_name", "dangling_name", "arity",
+       "two_producers", "cycle",          "rank",          "dimension",
+       "stride",        "overflow",       "alignment",     "overlap",
+       "by_value",      "values",         "broadcast",     "shape",
+       "type",          "attribute",      "mma_shape",     "index"});
+}
 
 struct Violation {
   Constraint rule;

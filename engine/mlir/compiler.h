@@ -13,7 +13,7 @@
 #include "engine/graph/executor.h"
 #include "engine/mlir/source.h"
 
-namespace tensorsift {
+namespace tensorsift::mlir {
 
 // One build of MLIR. A step that fails or prints an error returns kDeclined,
 // with the first error as its reason.
@@ -45,6 +45,6 @@ inline constexpr const char* kLeftUnlowered = "the op is left unlowered";
 // Returns the compiler that uses the MLIR libraries linked into this program.
 std::unique_ptr<Compiler> OpenLinkedCompiler();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mlir
 
 #endif  // TENSORSIFT_ENGINE_MLIR_COMPILER_H_

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <utility>
 
-namespace tensorsift {
+namespace tensorsift::mlir {
 namespace {
 
 // A group of four lanes holds one of every eight rows of A, C and D, or one
@@ -143,4 +143,4 @@ std::string Gather(const Node& node, const std::string& fragments) {
   return image;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mlir

@@ -10,7 +10,7 @@
 
 #include "engine/ops/mma_instruction.h"
 
-namespace tensorsift {
+namespace tensorsift::mlir {
 
 // Returns the row-major index in the matrix of each element that the lanes
 // hold, lane after lane. A sparse A is indexed without the half of its elements
@@ -25,6 +25,6 @@ std::string Spread(const Node& node, MmaPart part, const std::string& image);
 // Reassembles the result matrix D from the fragments of all lanes.
 std::string Gather(const Node& node, const std::string& fragments);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mlir
 
 #endif  // TENSORSIFT_ENGINE_MLIR_LANES_H_

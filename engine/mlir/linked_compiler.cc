@@ -29,19 +29,19 @@
 #include "engine/graph/status_macros.h"
 #include "engine/mlir/compiler.h"
 
-namespace tensorsift {
+namespace tensorsift::mlir {
 namespace {
 
 constexpr const char* kTriple = "nvptx64-nvidia-cuda";
 
-mlir::DialectRegistry MakeRegistry() {
-  mlir::DialectRegistry registry;
-  registry.insert<mlir::nvgpu::NVGPUDialect>();
-  mlir::registerBuiltinDialectTranslation(registry);
-  mlir::registerGPUDialectTranslation(registry);
-  mlir::registerLLVMDialectTranslation(registry);
-  mlir::registerNVVMDialectTranslation(registry);
-  mlir::NVVM::registerNVVMTargetInterfaceExternalModels(registry);
+::mlir::DialectRegistry MakeRegistry() {
+  ::mlir::DialectRegistry registry;
+  registry.insert<::mlir::nvgpu::NVGPUDialect>();
+  ::mlir::registerBuiltinDialectTranslation(registry);
+  ::mlir::registerGPUDialectTranslation(registry);
+  ::mlir::registerLLVMDialectTranslation(registry);
+  ::mlir::registerNVVMDialectTranslation(registry);
+  ::mlir::NVVM::registerNVVMTargetInterfaceExternalModels(registry);
   return registry;
 }
 
@@ -54,16 +54,16 @@ class LinkedCompiler : public Compiler {
     LLVMInitializeNVPTXAsmPrinter();
     context_.printOpOnDiagnostic(false);
     context_.getDiagEngine().registerHandler(
-        [this](mlir::Diagnostic& diagnostic) {
-          if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
+        [this](::mlir::Diagnostic& diagnostic) {
+          if (diagnostic.getSeverity() == ::mlir::DiagnosticSeverity::Error)
             NoteError(diagnostic.str());
         });
     // These are the passes that kNvvmPipeline names.
-    to_nvvm_.addPass(mlir::createConvertNVGPUToNVVMPass());
-    to_nvvm_.addPass(mlir::createReconcileUnrealizedCastsPass());
-    mlir::GpuModuleToBinaryPassOptions options;
+    to_nvvm_.addPass(::mlir::createConvertNVGPUToNVVMPass());
+    to_nvvm_.addPass(::mlir::createReconcileUnrealizedCastsPass());
+    ::mlir::GpuModuleToBinaryPassOptions options;
     options.compilationTarget = "isa";
-    to_binary_.addPass(mlir::createGpuModuleToBinaryPass(options));
+    to_binary_.addPass(::mlir::createGpuModuleToBinaryPass(options));
   }
 
   void Describe(Environment& environment) const override {
@@ -72,7 +72,8 @@ class LinkedCompiler : public Compiler {
   }
 
   absl::Status Verify(const KernelSource& source) override {
-    module_ = mlir::parseSourceString<mlir::ModuleOp>(source.text, &context_);
+    module_ =
+        ::mlir::parseSourceString<::mlir::ModuleOp>(source.text, &context_);
     verified_ = module_ ? source.text : "";
     return Conclude(module_.get() != nullptr);
   }
@@ -80,8 +81,8 @@ class LinkedCompiler : public Compiler {
   absl::Status LowerToNvvm(const KernelSource& source) override {
     if (verified_ != source.text) TS_RETURN_IF_ERROR(Verify(source));
     verified_.clear();
-    TS_RETURN_IF_ERROR(Conclude(mlir::succeeded(to_nvvm_.run(*module_))));
-    module_->walk([this](mlir::Operation* op) {
+    TS_RETURN_IF_ERROR(Conclude(::mlir::succeeded(to_nvvm_.run(*module_))));
+    module_->walk([this](::mlir::Operation* op) {
       if (op->getName().getDialectNamespace() == "nvgpu")
         NoteError(kLeftUnlowered);
     });
@@ -106,10 +107,10 @@ class LinkedCompiler : public Compiler {
   }
 
   absl::StatusOr<std::string> Serialize() {
-    TS_RETURN_IF_ERROR(Conclude(mlir::succeeded(to_binary_.run(*module_))));
+    TS_RETURN_IF_ERROR(Conclude(::mlir::succeeded(to_binary_.run(*module_))));
     std::string ptx;
-    module_->walk([&](mlir::gpu::BinaryOp binary) {
-      ptx = mlir::cast<mlir::gpu::ObjectAttr>(binary.getObjects()[0])
+    module_->walk([&](::mlir::gpu::BinaryOp binary) {
+      ptx = ::mlir::cast<::mlir::gpu::ObjectAttr>(binary.getObjects()[0])
                 .getObject()
                 .str();
     });
@@ -130,7 +131,7 @@ class LinkedCompiler : public Compiler {
         },
         this);
     const std::unique_ptr<llvm::Module> translated =
-        mlir::translateModuleToLLVMIR(*module_, context);
+        ::mlir::translateModuleToLLVMIR(*module_, context);
     TS_RETURN_IF_ERROR(Conclude(translated != nullptr));
     LLVMSetTarget(llvm::wrap(translated.get()), kTriple);
     const std::shared_ptr<LLVMOpaqueTargetMachine> machine(
@@ -152,11 +153,11 @@ class LinkedCompiler : public Compiler {
     return std::string(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   }
 
-  mlir::MLIRContext context_{MakeRegistry(),
-                             mlir::MLIRContext::Threading::DISABLED};
-  mlir::PassManager to_nvvm_{&context_};
-  mlir::PassManager to_binary_{&context_};
-  mlir::OwningOpRef<mlir::ModuleOp> module_;
+  ::mlir::MLIRContext context_{MakeRegistry(),
+                               ::mlir::MLIRContext::Threading::DISABLED};
+  ::mlir::PassManager to_nvvm_{&context_};
+  ::mlir::PassManager to_binary_{&context_};
+  ::mlir::OwningOpRef<::mlir::ModuleOp> module_;
   // The source text of the verified module. It is cleared when the module is
   // lowered.
   std::string verified_;
@@ -169,4 +170,4 @@ std::unique_ptr<Compiler> OpenLinkedCompiler() {
   return std::make_unique<LinkedCompiler>();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mlir

@@ -17,7 +17,7 @@
 #include "engine/graph/validator.h"
 #include "engine/mlir/lanes.h"
 
-namespace tensorsift {
+namespace tensorsift::mlir {
 namespace {
 
 // Returns kDeclined, with the reason, if a valid graph cannot be written as a
@@ -110,13 +110,14 @@ class LaneBuffers {
 
 class MlirExecutor : public Executor {
  public:
-  MlirExecutor(std::unique_ptr<Compiler> compiler, std::unique_ptr<Gpu> gpu)
+  MlirExecutor(std::unique_ptr<Compiler> compiler,
+               std::unique_ptr<device::Gpu> gpu)
       : compiler_(std::move(compiler)), gpu_(std::move(gpu)) {
     compiler_->Describe(environment_);
     if (gpu_ == nullptr) return;
     environment_.gpu = gpu_->name();
     environment_.gpu_is_exclusive = gpu_->is_exclusive();
-    runner_ = std::make_unique<Runner>(*gpu_);
+    runner_ = std::make_unique<device::Runner>(*gpu_);
   }
 
   const Environment& environment() const override { return environment_; }
@@ -189,24 +190,24 @@ class MlirExecutor : public Executor {
 
  private:
   std::unique_ptr<Compiler> compiler_;
-  std::unique_ptr<Gpu> gpu_;
-  std::unique_ptr<Runner> runner_;
+  std::unique_ptr<device::Gpu> gpu_;
+  std::unique_ptr<device::Runner> runner_;
   Environment environment_;
   Graph graph_;
   std::unique_ptr<Topology> topology_;
   KernelSource source_;
   std::map<std::string, std::string> ptx_;
-  std::map<std::string, Gpu::Kernel> kernels_;
+  std::map<std::string, device::Gpu::Kernel> kernels_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Executor>> OpenMlirExecutor(
     std::unique_ptr<Compiler> compiler) {
-  absl::StatusOr<std::unique_ptr<Gpu>> gpu = Gpu::Open();
+  absl::StatusOr<std::unique_ptr<device::Gpu>> gpu = device::Gpu::Open();
   if (!gpu.ok() && !absl::IsNotFound(gpu.status())) return gpu.status();
   return std::make_unique<MlirExecutor>(std::move(compiler),
                                         gpu.ok() ? *std::move(gpu) : nullptr);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mlir

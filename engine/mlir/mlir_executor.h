@@ -10,7 +10,7 @@
 #include "engine/graph/executor.h"
 #include "engine/mlir/compiler.h"
 
-namespace tensorsift {
+namespace tensorsift::mlir {
 
 // In the returned executor, Plan parses and verifies the kernel, and offers
 // each way of compiling it to PTX as a plan. Build takes such a plan or
@@ -18,6 +18,6 @@ namespace tensorsift {
 absl::StatusOr<std::unique_ptr<Executor>> OpenMlirExecutor(
     std::unique_ptr<Compiler> compiler);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mlir
 
 #endif  // TENSORSIFT_ENGINE_MLIR_MLIR_EXECUTOR_H_

@@ -10,7 +10,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/substitute.h>
 
-namespace tensorsift {
+namespace tensorsift::mlir {
 namespace {
 
 // Returns the element type's name in the nvgpu dialect, and its name in the
@@ -207,4 +207,4 @@ KernelSource WriteKernel(const Topology& topology, absl::string_view stage,
   return source;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mlir

@@ -11,7 +11,7 @@
 
 #include "engine/ops/mma_instruction.h"
 
-namespace tensorsift {
+namespace tensorsift::mlir {
 
 inline constexpr const char* kKernelName = "mma";
 inline constexpr const char* kNvvmPipeline =
@@ -48,6 +48,6 @@ struct KernelSource {
 KernelSource WriteKernel(const Topology& topology, absl::string_view stage,
                          bool shape_is_array);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::mlir
 
 #endif  // TENSORSIFT_ENGINE_MLIR_SOURCE_H_

@@ -21,10 +21,11 @@ inline constexpr int kWarpLanes = 32;
 enum class MmaPart : uint8_t { kA, kB, kC, kD, kMetadata };
 // Each name is the attribute that overrides the shape of the part's fragment,
 // which otherwise follows from its matrix.
-template <>
-inline constexpr auto kEnumNames<MmaPart> =
-    std::to_array<absl::string_view>({"a_fragment", "b_fragment", "c_fragment",
-                                      "d_fragment", "metadata_fragment"});
+constexpr auto EnumNames(MmaPart /*unused*/) {
+  return std::to_array<absl::string_view>({"a_fragment", "b_fragment",
+                                           "c_fragment", "d_fragment",
+                                           "metadata_fragment"});
+}
 
 // Returns the part's tensor. For the metadata that is A.
 const Tensor& MatrixOf(const Node& node, MmaPart part);
@@ -57,12 +58,13 @@ enum class MmaFlaw : uint8_t {
   kNeedlessTf32,
   kNoTf32
 };
-template <>
-inline constexpr auto kEnumNames<MmaFlaw> = std::to_array<absl::string_view>(
-    {"empty shape", "short shape", "long shape", "illegal operand type",
-     "illegal accumulator type", "illegal result type", "illegal shape",
-     "illegal selector", "illegal operand fragment", "illegal result fragment",
-     "tf32 without f32", "f32 without tf32"});
+constexpr auto EnumNames(MmaFlaw /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"empty shape", "short shape", "long shape", "illegal operand type",
+       "illegal accumulator type", "illegal result type", "illegal shape",
+       "illegal selector", "illegal operand fragment",
+       "illegal result fragment", "tf32 without f32", "f32 without tf32"});
+}
 
 // Why an mma is illegal, both as a category and as the validator's violation.
 struct FlawedMma {

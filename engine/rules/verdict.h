@@ -31,12 +31,13 @@ enum class Verdict : uint8_t {
   kUnsupported,
   kRefused,
 };
-template <>
-inline constexpr auto kEnumNames<Verdict> = std::to_array<absl::string_view>(
-    {"harness_error", "crash", "hang", "device_fault", "out_of_bounds",
-     "mismatch", "nondeterministic", "accepted_invalid", "execute_error",
-     "compile_error", "inconclusive", "pass", "planned", "unsupported",
-     "refused"});
+constexpr auto EnumNames(Verdict /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"harness_error", "crash", "hang", "device_fault", "out_of_bounds",
+       "mismatch", "nondeterministic", "accepted_invalid", "execute_error",
+       "compile_error", "inconclusive", "pass", "planned", "unsupported",
+       "refused"});
+}
 
 // Whether the verdict shows a bug in the library under test.
 inline bool IsFinding(Verdict verdict) {

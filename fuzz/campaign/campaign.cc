@@ -19,7 +19,7 @@
 #include "fuzz/report/campaign_page.h"
 #include "fuzz/system/clock.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 namespace {
 
@@ -29,7 +29,7 @@ constexpr int kMaxHarnessErrorsInARow = 10;
 
 class Supervisor {
  public:
-  Supervisor(const CampaignOptions& options, CampaignStore& store,
+  Supervisor(const CampaignOptions& options, store::CampaignStore& store,
              const CampaignObserver& observer)
       : options_(options),
         store_(store),
@@ -44,7 +44,7 @@ class Supervisor {
     const int64_t earlier_runs = fuzzes ? store_.tally().plan_runs : 0;
     store_.set_unfinished(true);
     if (end_.status = store_.Flush(); !end_.status.ok()) return end_;
-    const TriageOptions triage{
+    const triage::TriageOptions triage{
         .worker = options_.worker,
         .guard = options_.guarded ? &options_.known_issues : nullptr,
         .issues = &options_.known_issues,
@@ -58,7 +58,7 @@ class Supervisor {
                                                        FormatCase(failing));
                            }});
     constexpr double kJobsForOneSanitizer = 8;
-    if (has_gpu() && !FindProgram("compute-sanitizer").empty())
+    if (has_gpu() && !sys::FindProgram("compute-sanitizer").empty())
       sanitizer_.emplace(triage,
                          std::min(options_.jobs / kJobsForOneSanitizer, 1.0));
 
@@ -87,28 +87,34 @@ class Supervisor {
   // Returns whether there is time left and the user has not asked to stop.
   bool ShouldContinue(absl::Time deadline) {
     end_.interrupted = observer_.should_stop();
-    return !end_.interrupted && MonotonicNow() < deadline;
+    return !end_.interrupted && sys::MonotonicNow() < deadline;
   }
 
   absl::Status Fuzz() {
     Fleet fleet(options_, store_,
-                [this](const CaseReport& report, FuzzTarget target) {
+                [this](const store::CaseReport& report, FuzzTarget target) {
                   return HandleReport(report, target);
                 });
     TS_RETURN_IF_ERROR(fleet.Start());
-    while (ShouldContinue(start_ + options_.time - time_for_triage_)) {
+    const int64_t earlier_cases = store_.tally().cases;
+    const auto has_cases_left = [&] {
+      return store_.tally().cases - earlier_cases < options_.cases;
+    };
+    while (ShouldContinue(start_ + options_.time - time_for_triage_) &&
+           has_cases_left()) {
       TS_RETURN_IF_ERROR(fleet.Poll());
       store_.tally().seconds =
-          earlier_seconds_ + absl::ToDoubleSeconds(MonotonicNow() - start_);
+          earlier_seconds_ +
+          absl::ToDoubleSeconds(sys::MonotonicNow() - start_);
       // Triage has much to do only early in a campaign, so it shares the jobs'
       // cores and has none reserved.
       TS_RETURN_IF_ERROR(triage_->Pump(options_.jobs, /*fuzzing=*/true));
       if (sanitizer_) TS_RETURN_IF_ERROR(TakeSanitizerResults());
       TS_RETURN_IF_ERROR(Tick());
     }
-    const absl::Duration fuzzed = MonotonicNow() - start_;
+    const absl::Duration fuzzed = sys::MonotonicNow() - start_;
     store_.tally().seconds = earlier_seconds_ + absl::ToDoubleSeconds(fuzzed);
-    if (!end_.interrupted && fuzzed < options_.time)
+    if (!end_.interrupted && has_cases_left() && fuzzed < options_.time)
       store_.tally().triage_seconds +=
           absl::ToDoubleSeconds(options_.time - fuzzed + absl::Milliseconds(1));
     return absl::OkStatus();
@@ -118,7 +124,7 @@ class Supervisor {
   // time.
   absl::Duration TimeNeededForTriage() const {
     const absl::Duration most = std::min(options_.time / 3, absl::Minutes(5));
-    if (MonotonicNow() + most + absl::Seconds(2) < start_ + options_.time)
+    if (sys::MonotonicNow() + most + absl::Seconds(2) < start_ + options_.time)
       return absl::ZeroDuration();
     return std::min(most, triage_->Backlog(options_.jobs));
   }
@@ -128,7 +134,7 @@ class Supervisor {
   // exceed the campaign's time.
   absl::Status FinishTriage() {
     using Work = TriageQueue::Work;
-    const absl::Time now = MonotonicNow();
+    const absl::Time now = sys::MonotonicNow();
     const absl::Time end =
         std::max(start_ + options_.time, now + absl::Seconds(10));
     // After this time, no reduction of a known cause is started.
@@ -138,7 +144,7 @@ class Supervisor {
     while (ShouldContinue(end + std::clamp(options_.time / 4, absl::Seconds(10),
                                            absl::Minutes(5)))) {
       const Work least =
-          MonotonicNow() < last_known ? Work::kKnown : Work::kTest;
+          sys::MonotonicNow() < last_known ? Work::kKnown : Work::kTest;
       TS_RETURN_IF_ERROR(
           triage_->Pump(options_.jobs, /*fuzzing=*/false, least));
       if (!triage_->busy(least)) break;
@@ -149,7 +155,7 @@ class Supervisor {
   }
 
   absl::Status Tick() {
-    const absl::Time now = MonotonicNow();
+    const absl::Time now = sys::MonotonicNow();
     if (now - ticked_ < absl::Seconds(1)) return absl::OkStatus();
     ticked_ = now;
     observer_.on_tick();
@@ -162,20 +168,22 @@ class Supervisor {
   absl::Status Save() {
     store_.tally().RecordProgress(std::ssize(store_.catalog().Causes()));
     TS_RETURN_IF_ERROR(store_.Flush());
-    return WriteFile(store_.folder() / kCampaignPageFile,
-                     RenderCampaignPage(store_));
+    return sys::WriteFile(store_.folder() / report::kCampaignPageFile,
+                          report::RenderCampaignPage(store_));
   }
 
   absl::Status TakeSanitizerResults() {
     const SanitizerSample::Result result = sanitizer_->Pump();
     store_.tally().sanitized_cases += result.checked;
-    for (const Failure& failure : result.failures)
-      TS_RETURN_IF_ERROR(triage_->Submit(
-          {failure, store_.environment(), Detector::kComputeSanitizer}));
+    for (const judge::Failure& failure : result.failures)
+      TS_RETURN_IF_ERROR(
+          triage_->Submit({failure, store_.environment(),
+                           reduce::Detector::kComputeSanitizer}));
     return absl::OkStatus();
   }
 
-  absl::Status HandleReport(const CaseReport& report, FuzzTarget target) {
+  absl::Status HandleReport(const store::CaseReport& report,
+                            FuzzTarget target) {
     if (report.verdict == Verdict::kHarnessError)
       TS_RETURN_IF_ERROR(HandleHarnessError(report.reason, report.case_text));
     // fuzz_frontend only plans. When there is a GPU, an invalid graph that got
@@ -191,12 +199,13 @@ class Supervisor {
       return absl::OkStatus();
     }
     store_.tally().Add(report);
-    for (const Failure& failure : report.failures) {
+    for (const judge::Failure& failure : report.failures) {
       const bool sanitized = target == FuzzTarget::kFrontend &&
                              failure.diagnosis.verdict == Verdict::kCrash;
-      TS_RETURN_IF_ERROR(triage_->Submit(
-          {failure, store_.environment(),
-           sanitized ? Detector::kHostSanitizers : Detector::kWorker}));
+      TS_RETURN_IF_ERROR(
+          triage_->Submit({failure, store_.environment(),
+                           sanitized ? reduce::Detector::kHostSanitizers
+                                     : reduce::Detector::kWorker}));
     }
     // A case that ends the worker is kept out of the corpus, since as a seed it
     // would end the worker at every start.
@@ -217,7 +226,7 @@ class Supervisor {
     ++end_.harness_errors;
     std::string note = reason;
     if (!case_text.empty()) {
-      TS_ASSIGN_OR_RETURN(const Path kept,
+      TS_ASSIGN_OR_RETURN(const sys::Path kept,
                           store_.KeepHarnessError(reason, case_text));
       absl::StrAppend(&note, " (", kept.string(), ")");
     }
@@ -232,10 +241,10 @@ class Supervisor {
   }
 
   const CampaignOptions& options_;
-  CampaignStore& store_;
+  store::CampaignStore& store_;
   const CampaignObserver& observer_;
   const double earlier_seconds_;
-  const absl::Time start_ = MonotonicNow();
+  const absl::Time start_ = sys::MonotonicNow();
   absl::Time ticked_ = start_;
   absl::Time saved_ = start_;
   // The latest result of TimeNeededForTriage.
@@ -248,9 +257,10 @@ class Supervisor {
 
 }  // namespace
 
-CampaignEnd RunCampaign(const CampaignOptions& options, CampaignStore& store,
+CampaignEnd RunCampaign(const CampaignOptions& options,
+                        store::CampaignStore& store,
                         const CampaignObserver& observer) {
   return Supervisor(options, store, observer).Run();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign

@@ -12,7 +12,7 @@
 #include "fuzz/campaign/options.h"
 #include "fuzz/store/store.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 // How one run of a campaign ended. Earlier runs in the same folder are not
 // included.
@@ -29,7 +29,7 @@ struct CampaignEnd {
 struct CampaignObserver {
   // Called about once a second.
   std::function<void()> on_tick;
-  std::function<void(const Finding&)> on_new_cause;
+  std::function<void(const triage::Finding&)> on_new_cause;
   std::function<bool()> should_stop;
 };
 
@@ -37,9 +37,10 @@ struct CampaignObserver {
 // finish within that time. Triage of new findings may run a little longer if it
 // is still behind. If the store's environment has no GPU, only work that needs
 // none is done.
-CampaignEnd RunCampaign(const CampaignOptions& options, CampaignStore& store,
+CampaignEnd RunCampaign(const CampaignOptions& options,
+                        store::CampaignStore& store,
                         const CampaignObserver& observer);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign
 
 #endif  // TENSORSIFT_FUZZ_CAMPAIGN_CAMPAIGN_H_

@@ -6,68 +6,74 @@
 #include <algorithm>
 #include <utility>
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
-std::vector<Finding> Classifier::Split(const Finding& raw) const {
+std::vector<triage::Finding> Classifier::Split(
+    const triage::Finding& raw) const {
   if (raw.tested || own_->WithSignature(raw.signature()) != nullptr ||
       own_->roots().LikelyRootOf(raw) != nullptr)
     return {raw};
-  std::vector<Finding> parts;
-  for (Failure& failure : IssueCandidates(*issues_).Split(raw.failure))
+  std::vector<triage::Finding> parts;
+  for (judge::Failure& failure :
+       triage::IssueCandidates(*issues_).Split(raw.failure))
     parts.emplace_back(raw).failure = std::move(failure);
   return parts;
 }
 
-void Classifier::AttributeByRule(Finding& finding) const {
+void Classifier::AttributeByRule(triage::Finding& finding) const {
   for (const KnownIssue* issue :
-       IssueCandidates(*issues_).For(finding.failure)) {
+       triage::IssueCandidates(*issues_).For(finding.failure)) {
     if (finding.ruled_out.contains(issue->id)) continue;
-    finding.tested = MatchesWithoutExperiment(finding.failure, *issue);
-    finding.SetKnownIssue(issue,
-                          finding.tested ? Match::kSame : Match::kLikely);
+    finding.tested = triage::MatchesWithoutExperiment(finding.failure, *issue);
+    finding.SetKnownIssue(
+        issue, finding.tested ? triage::Match::kSame : triage::Match::kLikely);
     return;
   }
 }
 
-void Classifier::AttributeByTrigger(Finding& finding) const {
+void Classifier::AttributeByTrigger(triage::Finding& finding) const {
   if (finding.is_attributed() || !finding.is_confirmed_and_reduced() ||
       finding.cut_short || finding.documented() == Documented::kYes)
     return;
-  const KnownIssue* issue = IssueCandidates(*issues_).FindWithSameTrigger(
-      finding.failure, finding.needs);
+  const KnownIssue* issue =
+      triage::IssueCandidates(*issues_).FindWithSameTrigger(finding.failure,
+                                                            finding.needs);
   if (issue != nullptr && !finding.ruled_out.contains(issue->id))
-    finding.SetKnownIssue(issue, Match::kLikely);
+    finding.SetKnownIssue(issue, triage::Match::kLikely);
 }
 
-void Classifier::CompareWithBaseline(Finding& finding) const {
+void Classifier::CompareWithBaseline(triage::Finding& finding) const {
   if (baseline_ != nullptr) finding.came_after_baseline = true;
   if (!finding.known_issue.empty()) return;
   finding.known_as.clear();
   if (baseline_ == nullptr) return;
   finding.baseline_cause.clear();
-  const bool is_raw = finding.stage == Stage::kRaw;
-  const Finding* earlier = baseline_->WithSignature(finding.signature());
+  const bool is_raw = finding.stage == triage::Stage::kRaw;
+  const triage::Finding* earlier =
+      baseline_->WithSignature(finding.signature());
   // For an unreduced finding, the best guess is a cause whose traits it all
   // has.
   if (earlier == nullptr)
     earlier = is_raw ? baseline_->roots().LikelyRootOf(finding)
                      : baseline_->roots().RootOf(finding);
   if (earlier == nullptr) return;
-  const Cause cause = baseline_->CauseWithKey(CauseKeyOf(*earlier));
-  Symptoms seen = cause.mark == nullptr ? Symptoms() : cause.mark->symptoms;
+  const store::Cause cause =
+      baseline_->CauseWithKey(store::CauseKeyOf(*earlier));
+  store::Symptoms seen =
+      cause.mark == nullptr ? store::Symptoms() : cause.mark->symptoms;
   cause.AddSymptomsTo(seen);
   seen.Add(earlier->failure);
   if (!seen.Cover(finding.failure)) return;
-  finding.known_as = kInTheBaseline;
+  finding.known_as = store::kInTheBaseline;
   finding.came_after_baseline =
       earlier->came_after_baseline || cause.head->came_after_baseline;
   // A mark in the baseline applies only to findings that are certainly the
   // marked bug.
-  if (earlier == cause.head || earlier->match == Match::kSame)
+  if (earlier == cause.head || earlier->match == triage::Match::kSame)
     finding.baseline_cause = cause.head->signature();
 }
 
-void Classifier::Classify(Finding& finding) const {
+void Classifier::Classify(triage::Finding& finding) const {
   if (!finding.is_attributed() && !own_->roots().AssignToCause(finding) &&
       !finding.tested)
     AttributeByRule(finding);
@@ -75,17 +81,17 @@ void Classifier::Classify(Finding& finding) const {
   CompareWithBaseline(finding);
 }
 
-void Classifier::Reclassify(Finding& finding) const {
+void Classifier::Reclassify(triage::Finding& finding) const {
   const auto issue =
       std::ranges::find(*issues_, finding.known_issue, &KnownIssue::id);
   if (issue != issues_->end()) {
     finding.SetKnownIssue(&*issue, finding.match);
   } else if (finding.variant_of.empty()) {
-    finding.SetKnownIssue(nullptr, Match::kLikely);
+    finding.SetKnownIssue(nullptr, triage::Match::kLikely);
     if (!own_->roots().AssignToCause(finding)) AttributeByRule(finding);
     AttributeByTrigger(finding);
   }
   CompareWithBaseline(finding);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign

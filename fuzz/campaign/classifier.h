@@ -9,45 +9,45 @@
 #include "engine/rules/known_issue.h"
 #include "fuzz/store/catalog.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 // Compares findings with the campaign's own catalog, the known issues and the
 // baseline. All three must outlive this object.
 class Classifier {
  public:
   // `baseline` may be null.
-  Classifier(const Catalog& own, const KnownIssues& issues,
-             const Catalog* baseline)
+  Classifier(const store::Catalog& own, const KnownIssues& issues,
+             const store::Catalog* baseline)
       : own_(&own), issues_(&issues), baseline_(baseline) {}
 
   // Splits a newly reported failure into one finding for each bug that its
   // engines are likely to have.
-  std::vector<Finding> Split(const Finding& raw) const;
+  std::vector<triage::Finding> Split(const triage::Finding& raw) const;
 
   // If the finding is unattributed, gives it the likeliest explanation: a cause
   // of this campaign, or else a known issue that no experiment has ruled out.
   // Then it compares the finding with the baseline.
-  void Classify(Finding& finding) const;
+  void Classify(triage::Finding& finding) const;
   // Like Classify, for a finding that an earlier run stored. The known issues
   // and the baseline may have changed since then.
-  void Reclassify(Finding& finding) const;
+  void Reclassify(triage::Finding& finding) const;
 
  private:
   // Attributes the finding to the closest known issue whose rule fits and that
   // is not ruled out.
-  void AttributeByRule(Finding& finding) const;
+  void AttributeByRule(triage::Finding& finding) const;
   // Attributes a reduced finding that no rule fits, and whose graph is not
   // documented, to a known issue with the same trigger. The reduction serves as
   // the experiment.
-  void AttributeByTrigger(Finding& finding) const;
+  void AttributeByTrigger(triage::Finding& finding) const;
   // Records whether the baseline has the finding's bug, with the same symptoms.
-  void CompareWithBaseline(Finding& finding) const;
+  void CompareWithBaseline(triage::Finding& finding) const;
 
-  const Catalog* own_;
+  const store::Catalog* own_;
   const KnownIssues* issues_;
-  const Catalog* baseline_;
+  const store::Catalog* baseline_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign
 
 #endif  // TENSORSIFT_FUZZ_CAMPAIGN_CLASSIFIER_H_

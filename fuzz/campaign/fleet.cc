@@ -18,15 +18,15 @@
 #include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/frontends.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 bool HasSanitizedTargets() {
   static const bool kHasThem =
-      Exists(InstallationFolder() / "bin/fuzz_frontend");
+      sys::Exists(sys::InstallationFolder() / "bin/fuzz_frontend");
   return kHasThem;
 }
 
-Fleet::Fleet(const CampaignOptions& options, CampaignStore& store,
+Fleet::Fleet(const CampaignOptions& options, store::CampaignStore& store,
              Listener listener)
     : options_(options),
       store_(store),
@@ -34,24 +34,25 @@ Fleet::Fleet(const CampaignOptions& options, CampaignStore& store,
       // The count of cases is added so that a resumed campaign does not repeat
       // its first cases.
       rng_(options.seed + store.tally().cases),
-      start_(MonotonicNow()) {}
+      start_(sys::MonotonicNow()) {}
 
 absl::Status Fleet::Start() {
-  const Path around = AroundFolder(store_.ScratchFolder());
+  const sys::Path around = AroundFolder(store_.ScratchFolder());
   for (size_t i = 0; i < options_.around.size(); ++i) {
-    TS_RETURN_IF_ERROR(MakeFolder(around));
-    TS_ASSIGN_OR_RETURN(const std::string text, ReadFile(options_.around[i]));
-    TS_RETURN_IF_ERROR(WriteFile(around / absl::StrCat(i, ".json"), text));
+    TS_RETURN_IF_ERROR(sys::MakeFolder(around));
+    TS_ASSIGN_OR_RETURN(const std::string text,
+                        sys::ReadFile(options_.around[i]));
+    TS_RETURN_IF_ERROR(sys::WriteFile(around / absl::StrCat(i, ".json"), text));
   }
   if (!options_.from_scratch && options_.around.empty())
-    unused_shipped_seeds_ =
-        InFocusOnly(ListFolder(InstallationFolder() / "share/tensorsift/corpus")
-                        .value_or(std::vector<Path>()));
+    unused_shipped_seeds_ = InFocusOnly(
+        sys::ListFolder(sys::InstallationFolder() / "share/tensorsift/corpus")
+            .value_or(std::vector<sys::Path>()));
   // A shipped case that is known to end the worker on this release is left out.
   // It would show nothing new, and restarting a worker with a GPU is slow.
   for (const KnownIssue& issue : options_.known_issues) {
     if (has_gpu() && issue.EndsWorkerOn(store_.environment().platform().cudnn))
-      std::erase_if(unused_shipped_seeds_, [&](const Path& file) {
+      std::erase_if(unused_shipped_seeds_, [&](const sys::Path& file) {
         return file.filename() == issue.failing_case;
       });
   }
@@ -63,13 +64,14 @@ absl::Status Fleet::Start() {
   return absl::OkStatus();
 }
 
-std::vector<Path> Fleet::InFocusOnly(std::vector<Path> files) const {
-  std::erase_if(files, [this](const Path& file) {
-    const absl::StatusOr<Case> seed = ParseCase(ReadFile(file).value_or(""));
+std::vector<sys::Path> Fleet::InFocusOnly(std::vector<sys::Path> files) const {
+  std::erase_if(files, [this](const sys::Path& file) {
+    const absl::StatusOr<Case> seed =
+        ParseCase(sys::ReadFile(file).value_or(""));
     return !seed.ok() ||
            (!options_.focuses.empty() &&
-            std::ranges::none_of(options_.focuses, [&](Focus focus) {
-              return InFocus(seed->graph, focus);
+            std::ranges::none_of(options_.focuses, [&](generate::Focus focus) {
+              return generate::InFocus(seed->graph, focus);
             }));
   });
   return files;
@@ -78,10 +80,11 @@ std::vector<Path> Fleet::InFocusOnly(std::vector<Path> files) const {
 FuzzTarget Fleet::FuzzTargetFor(int job) const {
   constexpr int kJobsForOneFrontendJob = 8;
   const Environment& found = store_.environment();
-  const std::vector<Focus>& focuses = options_.focuses;
-  const auto mma = std::ranges::count(focuses, Focus::kMma);
+  const std::vector<generate::Focus>& focuses = options_.focuses;
+  const auto mma = std::ranges::count(focuses, generate::Focus::kMma);
   const bool has_mlir =
-      !found.mlir.empty() && (has_gpu() || found.mlir_source != kStoredKernels);
+      !found.mlir.empty() &&
+      (has_gpu() || found.mlir_source != worker::kStoredKernels);
   if (has_mlir && mma > 0 && mma == std::ssize(focuses))
     return FuzzTarget::kMma;
   // fuzz_frontend is compiled with the pinned frontend, so it is not used when
@@ -89,16 +92,17 @@ FuzzTarget Fleet::FuzzTargetFor(int job) const {
   // findings.
   if (!HasSanitizedTargets() ||
       (options_.worker.command.empty() &&
-       FrontendFor(options_.worker.cudnn, options_.worker.frontend) !=
-           kPinnedFrontend))
+       worker::FrontendFor(options_.worker.cudnn, options_.worker.frontend) !=
+           worker::kPinnedFrontend))
     return FuzzTarget::kDifferential;
   if (has_gpu())
     return job == kJobsForOneFrontendJob - 1 ? FuzzTarget::kFrontend
                                              : FuzzTarget::kDifferential;
   if (job != options_.jobs - 1 || !options_.around.empty())
     return FuzzTarget::kFrontend;
-  const double turn = absl::FDivDuration(
-      MonotonicNow() - start_, std::min(options_.time / 10, absl::Minutes(5)));
+  const double turn =
+      absl::FDivDuration(sys::MonotonicNow() - start_,
+                         std::min(options_.time / 10, absl::Minutes(5)));
   if (turn < 1) return FuzzTarget::kCase;
   return turn < 2 && has_mlir && (focuses.empty() || mma > 0)
              ? FuzzTarget::kMma
@@ -107,17 +111,17 @@ FuzzTarget Fleet::FuzzTargetFor(int job) const {
 
 // Only one peer's corpus is listed, because listing is slow on a shared file
 // system.
-std::vector<Path> Fleet::DrawFromPeer(int count) {
-  std::vector<Path> peers =
-      ListFolder(options_.peers).value_or(std::vector<Path>());
-  std::erase_if(peers, [this](const Path& peer) {
+std::vector<sys::Path> Fleet::DrawFromPeer(int count) {
+  std::vector<sys::Path> peers =
+      sys::ListFolder(options_.peers).value_or(std::vector<sys::Path>());
+  std::erase_if(peers, [this](const sys::Path& peer) {
     std::error_code ignored;
-    return !IsFolder(peer / "corpus") ||
+    return !sys::IsFolder(peer / "corpus") ||
            std::filesystem::equivalent(peer, store_.folder(), ignored);
   });
   if (peers.empty()) return {};
-  std::vector<Path> files =
-      ListFolder(rng_.Among(peers) / "corpus").value_or(std::vector<Path>());
+  std::vector<sys::Path> files = sys::ListFolder(rng_.Among(peers) / "corpus")
+                                     .value_or(std::vector<sys::Path>());
   rng_.Shuffle(files);
   files.resize(std::min<size_t>(files.size(), count));
   return InFocusOnly(files);
@@ -126,20 +130,21 @@ std::vector<Path> Fleet::DrawFromPeer(int count) {
 absl::Status Fleet::StartJob(int job) {
   constexpr int kSeedsAtStart = 8;
   const FuzzTarget target = FuzzTargetFor(job);
-  std::vector<Path> seeds;
+  std::vector<sys::Path> seeds;
   for (int i = 0; i < kSeedsAtStart && !store_.corpus().empty(); ++i)
     seeds.push_back(rng_.Among(store_.corpus()));
   seeds = InFocusOnly(seeds);
-  for (const Path& seed : DrawFromPeer(kSeedsAtStart)) {
+  for (const sys::Path& seed : DrawFromPeer(kSeedsAtStart)) {
     seeds.push_back(seed);
     ++store_.tally().peer_seeds;
   }
   if (options_.unguided) seeds.clear();
   // Large graphs are not used as seeds, because seeds run at every start of
   // every job and their time is charged to no focus.
-  std::erase_if(seeds, [](const Path& file) {
-    const absl::StatusOr<Case> seed = ParseCase(ReadFile(file).value_or(""));
-    return seed.ok() && IsLarge(seed->graph);
+  std::erase_if(seeds, [](const sys::Path& file) {
+    const absl::StatusOr<Case> seed =
+        ParseCase(sys::ReadFile(file).value_or(""));
+    return seed.ok() && generate::IsLarge(seed->graph);
   });
   // Each shipped case goes to one job once, because some of them end the
   // process that runs them.
@@ -164,15 +169,16 @@ absl::Status Fleet::Poll() {
   for (int i = 0; i < std::ssize(jobs_); ++i) {
     Job& job = jobs_[i];
     if (channels[i].revents != 0) {
-      const absl::StatusOr<Message> message =
-          job.channel().Receive(MonotonicNow() + absl::Seconds(30));
+      const absl::StatusOr<sys::Message> message =
+          job.channel().Receive(sys::MonotonicNow() + absl::Seconds(30));
       if (!message.ok()) {
         TS_RETURN_IF_ERROR(ReportEnd(job.target(), job.Collect()));
         TS_RETURN_IF_ERROR(StartJob(i));
       } else if (job.target() == FuzzTarget::kCase) {
         ++store_.tally().self_test_inputs;
       } else {
-        TS_ASSIGN_OR_RETURN(const CaseReport report, ReadCaseReport(*message));
+        TS_ASSIGN_OR_RETURN(const store::CaseReport report,
+                            store::ReadCaseReport(*message));
         TS_RETURN_IF_ERROR(listener_(report, job.target()));
       }
     }
@@ -185,15 +191,16 @@ absl::Status Fleet::ReportEnd(FuzzTarget target, const JobEnd& end) {
   if (end.exit.IsSuccess()) return absl::OkStatus();
   if (const absl::StatusOr<Case> fatal = ParseCase(end.fatal_input);
       fatal.ok() && target == FuzzTarget::kFrontend) {
-    return listener_(
-        ReportOf(*fatal, JudgeFrontendDeath(*fatal, end.exit, end.output)),
-        target);
+    return listener_(store::ReportOf(*fatal, reduce::JudgeFrontendDeath(
+                                                 *fatal, end.exit, end.output)),
+                     target);
   }
-  return listener_({.verdict = Verdict::kHarnessError,
-                    .reason = absl::StrCat(Name(target), " ",
-                                           DescribeDeath(end.exit, end.output)),
-                    .case_text = end.fatal_input},
-                   target);
+  return listener_(
+      {.verdict = Verdict::kHarnessError,
+       .reason = absl::StrCat(Name(target), " ",
+                              worker::DescribeDeath(end.exit, end.output)),
+       .case_text = end.fatal_input},
+      target);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign

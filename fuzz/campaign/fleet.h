@@ -15,15 +15,16 @@
 #include "fuzz/store/case_report.h"
 #include "fuzz/store/store.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 // Starts a libFuzzer process for each job, passes their reports to a listener,
 // and restarts the processes that end.
 class Fleet {
  public:
-  using Listener = std::function<absl::Status(const CaseReport&, FuzzTarget)>;
+  using Listener =
+      std::function<absl::Status(const store::CaseReport&, FuzzTarget)>;
 
-  Fleet(const CampaignOptions& options, CampaignStore& store,
+  Fleet(const CampaignOptions& options, store::CampaignStore& store,
         Listener listener);
 
   absl::Status Start();
@@ -36,27 +37,27 @@ class Fleet {
   // Returns the libFuzzer target that the job should be running at this time.
   FuzzTarget FuzzTargetFor(int job) const;
   // Returns the files that hold cases within the campaign's focuses.
-  std::vector<Path> InFocusOnly(std::vector<Path> files) const;
+  std::vector<sys::Path> InFocusOnly(std::vector<sys::Path> files) const;
   // Returns up to `count` random corpus files of another campaign that runs
   // beside this one.
-  std::vector<Path> DrawFromPeer(int count);
+  std::vector<sys::Path> DrawFromPeer(int count);
   absl::Status StartJob(int job);
   absl::Status ReportEnd(FuzzTarget target, const JobEnd& end);
 
   const CampaignOptions& options_;
-  CampaignStore& store_;
+  store::CampaignStore& store_;
   Listener listener_;
-  Rng rng_;
+  generate::Rng rng_;
   absl::Time start_;
   std::vector<Job> jobs_;
   // The cases of the installed corpus that no job has been given as seeds yet.
-  std::vector<Path> unused_shipped_seeds_;
+  std::vector<sys::Path> unused_shipped_seeds_;
 };
 
 // Returns whether the libFuzzer targets with ASan and UBSan are installed. They
 // take long to build, so a first short campaign from source runs without them.
 bool HasSanitizedTargets();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign
 
 #endif  // TENSORSIFT_FUZZ_CAMPAIGN_FLEET_H_

@@ -12,7 +12,7 @@
 #include "engine/graph/validator.h"
 #include "fuzz/reduce/trigger.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 namespace {
 
 // These limits keep memory and disk bounded however long the campaign runs. The
@@ -21,20 +21,24 @@ constexpr int64_t kMaxUntestedVariants = 16;
 constexpr int64_t kMaxRawVariants = 48;
 constexpr int64_t kMaxRawCauses = 1000;
 
-bool IsRaw(const Finding* finding) { return finding->stage == Stage::kRaw; }
+bool IsRaw(const triage::Finding* finding) {
+  return finding->stage == triage::Stage::kRaw;
+}
 
 // Returns whether `reduced` duplicates `existing`, which has its signature or
 // has that as an alias. An alias is not enough if the two have unusual strides
 // on different operands.
-bool IsDuplicateOf(const Finding& reduced, const Finding& existing) {
+bool IsDuplicateOf(const triage::Finding& reduced,
+                   const triage::Finding& existing) {
   const Topology own(reduced.failure.failing.graph);
   const Topology other(existing.failure.failing.graph);
   return reduced.signature() == existing.signature() || FindViolation(own) ||
          FindViolation(other) ||
-         OperandStrideTraitsOf(own) == OperandStrideTraitsOf(other);
+         reduce::OperandStrideTraitsOf(own) ==
+             reduce::OperandStrideTraitsOf(other);
 }
 
-auto AttributionFieldsOf(const Finding& finding) {
+auto AttributionFieldsOf(const triage::Finding& finding) {
   return std::tie(finding.known_as, finding.known_title, finding.known_releases,
                   finding.variant_of, finding.match, finding.baseline_cause,
                   finding.came_after_baseline);
@@ -42,8 +46,8 @@ auto AttributionFieldsOf(const Finding& finding) {
 
 }  // namespace
 
-Intake::Intake(CampaignStore& store, Classifier classifier,
-               std::function<void(const Finding&)> on_new_cause)
+Intake::Intake(store::CampaignStore& store, Classifier classifier,
+               std::function<void(const triage::Finding&)> on_new_cause)
     : store_(store),
       classifier_(classifier),
       on_new_cause_(std::move(on_new_cause)) {
@@ -51,8 +55,8 @@ Intake::Intake(CampaignStore& store, Classifier classifier,
   for (const auto& [signature, finding] : store_.findings())
     signatures.push_back(signature);
   for (const std::string& signature : signatures) {
-    const Finding& stored = store_.findings().at(signature);
-    Finding finding = stored;
+    const triage::Finding& stored = store_.findings().at(signature);
+    triage::Finding finding = stored;
     classifier_.Reclassify(finding);
     if (AttributionFieldsOf(finding) == AttributionFieldsOf(stored)) continue;
     store_.UpdateInMemory(finding);
@@ -60,30 +64,31 @@ Intake::Intake(CampaignStore& store, Classifier classifier,
   }
 }
 
-absl::Status Intake::Submit(const Finding& raw) {
-  for (Finding& part : classifier_.Split(raw))
+absl::Status Intake::Submit(const triage::Finding& raw) {
+  for (triage::Finding& part : classifier_.Split(raw))
     TS_RETURN_IF_ERROR(SubmitPart(std::move(part)));
   return absl::OkStatus();
 }
 
-absl::Status Intake::SubmitPart(Finding raw) {
-  const Catalog& catalog = store_.catalog();
-  if (const Finding* existing = catalog.WithSignature(raw.signature())) {
+absl::Status Intake::SubmitPart(triage::Finding raw) {
+  const store::Catalog& catalog = store_.catalog();
+  if (const triage::Finding* existing =
+          catalog.WithSignature(raw.signature())) {
     // A failure with a stored signature is only counted. The exception is a
     // finding that did not repeat: the next few cases with its signature
     // replace it, since one of them may repeat.
     constexpr int64_t kMostFlakyCasesTried = 4;
-    if (existing->stage != Stage::kDone || existing->repeats > 0 ||
+    if (existing->stage != triage::Stage::kDone || existing->repeats > 0 ||
         existing->count >= kMostFlakyCasesTried ||
         existing->signature() != raw.signature() || raw.count == 0) {
       store_.FoldCounts(raw, existing->signature());
       return absl::OkStatus();
     }
-    FoldCounts(*existing, raw);
+    store::FoldCounts(*existing, raw);
     raw.pinned_in_findings_folder = existing->pinned_in_findings_folder;
   }
   classifier_.Classify(raw);
-  const Cause cause = catalog.CauseWithKey(CauseKeyOf(raw));
+  const store::Cause cause = catalog.CauseWithKey(store::CauseKeyOf(raw));
   if (cause.head == nullptr || cause.head->signature() == raw.signature()) {
     const auto waits = [](const auto& entry) {
       return IsRaw(&entry.second) && !entry.second.is_attributed();
@@ -94,7 +99,7 @@ absl::Status Intake::SubmitPart(Finding raw) {
     return absl::OkStatus();
   }
   const std::string head = cause.head->signature();
-  if (std::ranges::count(cause.variants, false, &Finding::tested) >=
+  if (std::ranges::count(cause.variants, false, &triage::Finding::tested) >=
       kMaxUntestedVariants) {
     store_.FoldCounts(raw, head);
     return absl::OkStatus();
@@ -102,14 +107,14 @@ absl::Status Intake::SubmitPart(Finding raw) {
   // At the limit, a variant that has been tested is folded into the head to
   // make room, so that new variants are tested throughout the campaign.
   const auto tested =
-      std::ranges::find_if(cause.variants, [&](const Finding* variant) {
+      std::ranges::find_if(cause.variants, [&](const triage::Finding* variant) {
         return IsRaw(variant) && variant->tested &&
                variant->signature() != raw.signature();
       });
   if (tested != cause.variants.end() &&
       std::ranges::count_if(cause.variants, IsRaw) >= kMaxRawVariants) {
-    Finding leaving = **tested;
-    if (leaving.match == Match::kSame)
+    triage::Finding leaving = **tested;
+    if (leaving.match == triage::Match::kSame)
       leaving.aliases.insert(leaving.signature());
     store_.FoldCounts(leaving, head);
     TS_RETURN_IF_ERROR(
@@ -118,49 +123,50 @@ absl::Status Intake::SubmitPart(Finding raw) {
   return store_.Put(raw, {});
 }
 
-void Intake::MoveVariants(const std::string& from, const Finding& to) {
+void Intake::MoveVariants(const std::string& from, const triage::Finding& to) {
   // The findings are copied, because each change invalidates the cause.
-  std::vector<Finding> variants;
-  for (const Finding* member : store_.catalog().CauseWithKey(from).Members())
+  std::vector<triage::Finding> variants;
+  for (const triage::Finding* member :
+       store_.catalog().CauseWithKey(from).Members())
     variants.push_back(*member);
-  for (Finding& variant : variants) {
+  for (triage::Finding& variant : variants) {
     if (variant.variant_of.empty() || variant.signature() == to.signature())
       continue;
-    JoinCause(to, variant.match, variant);
+    triage::JoinCause(to, variant.match, variant);
     store_.UpdateInMemory(std::move(variant));
   }
 }
 
-void Intake::AttachExplainedFindings(const Finding& root) {
-  RootIndex only;
+void Intake::AttachExplainedFindings(const triage::Finding& root) {
+  triage::RootIndex only;
   only.Add(root);
-  std::vector<Finding> gathered;
+  std::vector<triage::Finding> gathered;
   for (const auto& [signature, finding] : store_.findings()) {
     if (finding.is_attributed() ||
         finding.parsed_signature().kind != root.parsed_signature().kind)
       continue;
-    if (Finding variant = finding; only.AssignToCause(variant))
+    if (triage::Finding variant = finding; only.AssignToCause(variant))
       gathered.push_back(std::move(variant));
   }
-  for (const Finding& variant : gathered) {
+  for (const triage::Finding& variant : gathered) {
     store_.UpdateInMemory(variant);
     MoveVariants(variant.Id(), root);
   }
 }
 
-absl::Status Intake::ReplaceWithTriaged(const Finding& input,
-                                        TriageResult& triaged) {
-  Finding& finding = triaged.finding;
-  const std::map<std::string, Finding>& findings = store_.findings();
+absl::Status Intake::ReplaceWithTriaged(const triage::Finding& input,
+                                        triage::TriageResult& triaged) {
+  triage::Finding& finding = triaged.finding;
+  const std::map<std::string, triage::Finding>& findings = store_.findings();
   // While triage ran, the stored finding may have got a higher count, or been
   // replaced.
   const auto old = findings.find(input.signature());
   if (old == findings.end() || old->second.stage != input.stage)
     return absl::OkStatus();
   finding.count = 0;
-  FoldCounts(old->second, finding);
+  store::FoldCounts(old->second, finding);
   const bool is_renamed = finding.signature() != input.signature();
-  const Finding* existing =
+  const triage::Finding* existing =
       is_renamed ? store_.catalog().WithSignature(finding.signature())
                  : nullptr;
   if (existing != nullptr && existing->signature() != input.signature() &&
@@ -168,16 +174,16 @@ absl::Status Intake::ReplaceWithTriaged(const Finding& input,
                            existing->stage >= finding.stage &&
                            IsDuplicateOf(finding, *existing)))) {
     store_.FoldCounts(finding, existing->signature());
-    MoveVariants(input.Id(), Finding(*existing));
+    MoveVariants(input.Id(), triage::Finding(*existing));
     return store_.Remove(input.signature(), *existing);
   }
   if (existing != nullptr && existing->signature() == finding.signature())
-    FoldCounts(*existing, finding);
+    store::FoldCounts(*existing, finding);
   finding.count = std::max<int64_t>(finding.count, 1);
   if (is_renamed) {
     // The finding's earlier form is taken out of the index of roots, so that
     // the reduced finding does not become a variant of it.
-    Finding former = old->second;
+    triage::Finding former = old->second;
     former.variant_of = finding.Id();
     store_.UpdateInMemory(std::move(former));
   }
@@ -189,17 +195,18 @@ absl::Status Intake::ReplaceWithTriaged(const Finding& input,
   AttachExplainedFindings(finding);
   if (IsRaw(&input) && finding.is_confirmed_and_reduced() &&
       !finding.is_attributed() &&
-      store_.catalog().CauseWithKey(CauseKeyOf(finding)).status ==
-          CauseStatus::kNew)
+      store_.catalog().CauseWithKey(store::CauseKeyOf(finding)).status ==
+          store::CauseStatus::kNew)
     on_new_cause_(finding);
   return absl::OkStatus();
 }
 
-absl::Status Intake::StoreTriageResult(const Finding& input,
-                                       TriageResult triaged) {
+absl::Status Intake::StoreTriageResult(const triage::Finding& input,
+                                       triage::TriageResult triaged) {
   TS_RETURN_IF_ERROR(ReplaceWithTriaged(input, triaged));
-  for (const Finding& other : triaged.others) TS_RETURN_IF_ERROR(Submit(other));
+  for (const triage::Finding& other : triaged.others)
+    TS_RETURN_IF_ERROR(Submit(other));
   return store_.SaveChanges();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign

@@ -12,23 +12,24 @@
 #include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/frontends.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 absl::Status Job::Start(FuzzTarget target, uint64_t seed,
-                        const std::vector<Path>& seeds, bool has_gpu) {
+                        const std::vector<sys::Path>& seeds, bool has_gpu) {
   process_.reset();
   target_ = target;
-  const Path corpus = folder_ / "corpus";
+  const sys::Path corpus = folder_ / "corpus";
   std::error_code ignored;
   std::filesystem::remove_all(corpus, ignored);
   std::filesystem::remove(folder_ / "fatal", ignored);
-  TS_RETURN_IF_ERROR(MakeFolder(corpus));
-  for (const Path& file : seeds)
+  TS_RETURN_IF_ERROR(sys::MakeFolder(corpus));
+  for (const sys::Path& file : seeds)
     std::filesystem::copy_file(file, corpus / file.filename(), ignored);
 
-  Command command;
+  sys::Command command;
   command.arguments = {
-      InstallationFolder() / "bin" / std::string(Name(target)), "--supervised",
+      sys::InstallationFolder() / "bin" / std::string(Name(target)),
+      "--supervised",
       absl::StrCat(
           "--ledger=",
           (folder_.parent_path() / std::string(Name(target))).string()),
@@ -48,9 +49,9 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
           ? "-timeout=0"
           : "-timeout=120",
       std::filesystem::absolute(corpus, ignored)};
-  for (Focus focus : FocusesFor(target))
+  for (generate::Focus focus : FocusesFor(target))
     command.arguments.push_back(absl::StrCat("--focus=", Name(focus)));
-  for (const Path& file : options_->known_issue_files)
+  for (const sys::Path& file : options_->known_issue_files)
     command.arguments.push_back("--known-issues=" + file.string());
   if (!options_->around.empty())
     command.arguments.push_back("--around=" +
@@ -65,38 +66,39 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
                               options_->worker.mlir_opt.string());
   command.arguments.push_back("--kernels=" + options_->worker.kernels.string());
   TS_ASSIGN_OR_RETURN(command.variables,
-                      CudnnVariables(options_->worker.cudnn));
-  command.variables.merge(SanitizerVariables());
+                      worker::CudnnVariables(options_->worker.cudnn));
+  command.variables.merge(worker::SanitizerVariables());
   if (!options_->worker.frontend.empty())
-    command.variables[kFrontendVariable] = options_->worker.frontend;
+    command.variables[worker::kFrontendVariable] = options_->worker.frontend;
   if (const auto& gpus = options_->worker.gpus; !gpus.empty())
-    command.variables[kVisibleDevices] = gpus[slot_ % gpus.size()];
-  TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
+    command.variables[worker::kVisibleDevices] = gpus[slot_ % gpus.size()];
+  TS_ASSIGN_OR_RETURN(process_, sys::Process::Start(command));
   return absl::OkStatus();
 }
 
-std::vector<Focus> Job::FocusesFor(FuzzTarget target) const {
-  std::vector<Focus> focuses =
-      options_->focuses.empty() ? CampaignFocuses() : options_->focuses;
+std::vector<generate::Focus> Job::FocusesFor(FuzzTarget target) const {
+  std::vector<generate::Focus> focuses = options_->focuses.empty()
+                                             ? generate::CampaignFocuses()
+                                             : options_->focuses;
   // By default only the first job draws mma cases, because MLIR needs a further
   // worker and the driver starts workers one at a time.
   if (target == FuzzTarget::kDifferential && slot_ > 0 &&
       options_->focuses.empty())
-    std::erase(focuses, Focus::kMma);
+    std::erase(focuses, generate::Focus::kMma);
   // By default only some of each GPU's jobs draw large graphs, which would
   // otherwise leave the small ones no time on the GPU.
   constexpr int kJobsPerLargeJob = 8;
   const auto gpus = std::max<int64_t>(std::ssize(options_->worker.gpus), 1);
   if (target == FuzzTarget::kDifferential && options_->focuses.empty() &&
       slot_ / gpus % kJobsPerLargeJob != 0)
-    std::erase(focuses, Focus::kLarge);
+    std::erase(focuses, generate::Focus::kLarge);
   return focuses;
 }
 
 JobEnd Job::Collect() {
   return {.exit = process_->Stop(absl::Seconds(5)),
           .output = process_->Output(),
-          .fatal_input = ReadFile(folder_ / "fatal").value_or("")};
+          .fatal_input = sys::ReadFile(folder_ / "fatal").value_or("")};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign

@@ -12,20 +12,23 @@
 #include "fuzz/system/files.h"
 #include "fuzz/system/process.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 enum class FuzzTarget : uint8_t { kDifferential, kFrontend, kCase, kMma };
-template <>
-inline constexpr auto kEnumNames<FuzzTarget> = std::to_array<absl::string_view>(
-    {"fuzz_differential", "fuzz_frontend", "fuzz_case", "fuzz_mma"});
+constexpr auto EnumNames(FuzzTarget /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"fuzz_differential", "fuzz_frontend", "fuzz_case", "fuzz_mma"});
+}
 
 // Returns the folder, beside the jobs' folders, in which a campaign keeps its
 // copies of the cases given with --around.
-inline Path AroundFolder(const Path& scratch) { return scratch / "around"; }
+inline sys::Path AroundFolder(const sys::Path& scratch) {
+  return scratch / "around";
+}
 
 // How a libFuzzer process ended.
 struct JobEnd {
-  Exit exit;
+  sys::Exit exit;
   std::string output;
   // The input on which the process died, or empty if there is none.
   std::string fatal_input;
@@ -35,29 +38,29 @@ struct JobEnd {
 // and `slot` is its index among the jobs.
 class Job {
  public:
-  Job(const CampaignOptions& options, Path folder, int slot)
+  Job(const CampaignOptions& options, sys::Path folder, int slot)
       : options_(&options), folder_(std::move(folder)), slot_(slot) {}
 
   // Replaces the job's process with a new one. libFuzzer runs all of `seeds`
   // before it mutates any, so there should be few.
   absl::Status Start(FuzzTarget target, uint64_t seed,
-                     const std::vector<Path>& seeds, bool has_gpu);
+                     const std::vector<sys::Path>& seeds, bool has_gpu);
   // Waits for a process that has closed its channel, and returns how it ended.
   JobEnd Collect();
 
   FuzzTarget target() const { return target_; }
-  Channel& channel() { return process_->channel(); }
+  sys::Channel& channel() { return process_->channel(); }
 
  private:
-  std::vector<Focus> FocusesFor(FuzzTarget target) const;
+  std::vector<generate::Focus> FocusesFor(FuzzTarget target) const;
 
   const CampaignOptions* options_;
-  Path folder_;
+  sys::Path folder_;
   int slot_;
   FuzzTarget target_ = FuzzTarget::kDifferential;
-  std::unique_ptr<Process> process_;
+  std::unique_ptr<sys::Process> process_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign
 
 #endif  // TENSORSIFT_FUZZ_CAMPAIGN_JOB_H_

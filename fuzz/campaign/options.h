@@ -15,16 +15,17 @@
 #include "fuzz/system/files.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 struct CampaignOptions {
   absl::Duration time = absl::Hours(8);
+  // Fuzzing also stops once this run has judged at least this many cases.
+  int64_t cases = INT64_MAX;
   int jobs = 1;
   // The kinds of graph to draw. Empty means all.
-  std::vector<Focus> focuses;
+  std::vector<generate::Focus> focuses;
   // The user's case files. If there are any, the campaign only mutates these.
-  std::vector<Path>
-      around;
+  std::vector<sys::Path> around;
   uint64_t seed = 0;
   // Whether to start without the installed corpus and the built-in known
   // issues.
@@ -34,21 +35,20 @@ struct CampaignOptions {
   bool guarded = false;
   // Whether every case is drawn anew, without regard to what earlier cases
   // covered.
-  bool unguided =
-      false;
+  bool unguided = false;
   // A folder that holds the folders of the campaigns that run beside this one.
-  Path peers;
-  WorkerOptions worker;
+  sys::Path peers;
+  worker::WorkerOptions worker;
   // The user's files of known issues, which the libFuzzer processes read for
   // themselves.
-  std::vector<Path> known_issue_files;
+  std::vector<sys::Path> known_issue_files;
   // The known issues that the supervisor uses, including the ones in those
   // files.
   KnownIssues known_issues;
   // The findings of an earlier campaign to compare with, or null.
-  const Catalog* baseline = nullptr;
+  const store::Catalog* baseline = nullptr;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign
 
 #endif  // TENSORSIFT_FUZZ_CAMPAIGN_OPTIONS_H_

@@ -11,21 +11,23 @@
 #include "fuzz/reduce/prober.h"
 #include "fuzz/system/clock.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 namespace {
 
 SanitizerSample::Result RunBatch(
     const std::map<std::string, std::string>& cases,
-    const TriageOptions& options) {
+    const triage::TriageOptions& options) {
   SanitizerSample::Result result;
-  Prober prober(options.worker, options.guard, Detector::kComputeSanitizer);
+  reduce::Prober prober(options.worker, options.guard,
+                        reduce::Detector::kComputeSanitizer);
   for (const auto& [families, text] : cases) {
     const absl::StatusOr<Case> passing = ParseCase(text);
     if (!passing.ok()) continue;
-    const Outcome outcome = prober.Run(*passing, {PlanChoice::Kind::kSample});
+    const judge::Outcome outcome =
+        prober.Run(*passing, {judge::PlanChoice::Kind::kSample});
     result.checked += outcome.runs() > 0 ? 1 : 0;
-    for (Failure& failure : FailuresOf(*passing, outcome)) {
+    for (judge::Failure& failure : judge::FailuresOf(*passing, outcome)) {
       // Only the sanitizer's own reports count, since it may itself be the
       // cause of any other failure.
       if (failure.diagnosis.verdict == Verdict::kOutOfBounds &&
@@ -38,7 +40,7 @@ SanitizerSample::Result RunBatch(
 
 }  // namespace
 
-SanitizerSample::SanitizerSample(TriageOptions options, double share)
+SanitizerSample::SanitizerSample(triage::TriageOptions options, double share)
     : options_(std::move(options)), share_(share) {
   options_.worker.cancelled = &cancelled_;
 }
@@ -52,12 +54,12 @@ void SanitizerSample::Offer(const std::string& families,
                             const std::string& passing_case) {
   // Under the sanitizer, a large graph would hold the GPU for minutes.
   const absl::StatusOr<Case> passing = ParseCase(passing_case);
-  if (passing.ok() && !IsLarge(passing->graph))
+  if (passing.ok() && !generate::IsLarge(passing->graph))
     waiting_[families] = passing_case;
 }
 
 SanitizerSample::Result SanitizerSample::Pump() {
-  const absl::Time now = MonotonicNow();
+  const absl::Time now = sys::MonotonicNow();
   if (running_.valid()) {
     if (running_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
       return {};
@@ -72,4 +74,4 @@ SanitizerSample::Result SanitizerSample::Pump() {
   return {};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign

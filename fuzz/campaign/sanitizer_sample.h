@@ -15,7 +15,7 @@
 #include "fuzz/judge/outcome.h"
 #include "fuzz/triage/triage.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 // Runs batches of passing cases under compute-sanitizer, on a thread of its
 // own.
@@ -23,11 +23,11 @@ class SanitizerSample {
  public:
   struct Result {
     int checked = 0;
-    std::vector<Failure> failures;
+    std::vector<judge::Failure> failures;
   };
 
   // `share` is the fraction of the time for which a batch may be running.
-  SanitizerSample(TriageOptions options, double share);
+  SanitizerSample(triage::TriageOptions options, double share);
   SanitizerSample(const SanitizerSample&) = delete;
   SanitizerSample& operator=(const SanitizerSample&) = delete;
   ~SanitizerSample();
@@ -41,7 +41,7 @@ class SanitizerSample {
   Result Pump();
 
  private:
-  TriageOptions options_;
+  triage::TriageOptions options_;
   double share_;
   std::atomic<bool> cancelled_ = false;
   // The latest case for each combination of families, so that quick families do
@@ -52,6 +52,6 @@ class SanitizerSample {
   absl::Time rests_until_ = absl::InfinitePast();
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign
 
 #endif  // TENSORSIFT_FUZZ_CAMPAIGN_SANITIZER_SAMPLE_H_

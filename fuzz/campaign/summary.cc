@@ -16,7 +16,7 @@
 #include "fuzz/triage/title.h"
 #include "fuzz/worker/protocol.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 namespace {
 
@@ -24,66 +24,69 @@ std::string FormatWholeSeconds(absl::Duration duration) {
   return absl::FormatDuration(absl::Trunc(duration, absl::Seconds(1)));
 }
 
-int64_t CountUnfinished(const std::vector<Cause>& causes) {
-  return std::ranges::count_if(causes, [](const Cause& cause) {
+int64_t CountUnfinished(const std::vector<store::Cause>& causes) {
+  return std::ranges::count_if(causes, [](const store::Cause& cause) {
     return (!cause.is_head_accounted_for() &&
-            cause.head->stage != Stage::kDone) ||
+            cause.head->stage != triage::Stage::kDone) ||
            cause.CountUntested() > 0;
   });
 }
 
-std::string ReplayCommandLine(const CampaignStore& store,
-                              const Finding& finding,
+std::string ReplayCommandLine(const store::CampaignStore& store,
+                              const triage::Finding& finding,
                               const CampaignOptions& options) {
   const std::string file =
-      ShellWord((store.FolderOf(finding) / "case.json").string());
-  if (finding.detector == Detector::kHostSanitizers)
+      sys::ShellWord((store.FolderOf(finding) / "case.json").string());
+  if (finding.detector == reduce::Detector::kHostSanitizers)
     return absl::StrCat(
-        ShellWord((InstallationFolder() / "bin/fuzz_frontend").string()), " ",
-        file);
-  const auto option = [](const char* name, const Path& value) {
+        sys::ShellWord(
+            (sys::InstallationFolder() / "bin/fuzz_frontend").string()),
+        " ", file);
+  const auto option = [](const char* name, const sys::Path& value) {
     return value.empty()
                ? ""
-               : absl::StrCat(name, " ", ShellWord(value.string()), " ");
+               : absl::StrCat(name, " ", sys::ShellWord(value.string()), " ");
   };
-  return absl::StrCat(
-      ShellWord(program_invocation_name), " replay ",
-      option("--cudnn", options.worker.cudnn),
-      option("--mlir-opt", options.worker.mlir_opt),
-      option("--kernels", options.worker.kernels),
-      finding.detector == Detector::kComputeSanitizer ? "--sanitizer " : "",
-      options.guarded ? "--guarded " : "", file);
+  return absl::StrCat(sys::ShellWord(program_invocation_name), " replay ",
+                      option("--cudnn", options.worker.cudnn),
+                      option("--mlir-opt", options.worker.mlir_opt),
+                      option("--kernels", options.worker.kernels),
+                      finding.detector == reduce::Detector::kComputeSanitizer
+                          ? "--sanitizer "
+                          : "",
+                      options.guarded ? "--guarded " : "", file);
 }
 
-std::string Headline(const Cause& cause) {
-  const Finding& head = *cause.head;
+std::string Headline(const store::Cause& cause) {
+  const triage::Finding& head = *cause.head;
   std::vector<std::string> facts = {absl::StrCat("count ", cause.count)};
   if (head.failure.hits_default_plan && !head.failure.engines.empty())
     facts.emplace_back("default plan");
   if (head.documented() == Documented::kYes) facts.emplace_back("documented");
-  if (head.stage != Stage::kDone) facts.emplace_back("in triage");
-  return absl::StrCat(head.Id(), "  ", Printable(TitleOf(head)), "  (",
-                      absl::StrJoin(facts, "; "), ")\n");
+  if (head.stage != triage::Stage::kDone) facts.emplace_back("in triage");
+  return absl::StrCat(head.Id(), "  ", sys::Printable(triage::TitleOf(head)),
+                      "  (", absl::StrJoin(facts, "; "), ")\n");
 }
 
 // Lists the new causes in at most `lines` lines. The fewer causes there are,
 // the more is said about each.
-std::string ListNew(const CampaignStore& store,
-                    const std::vector<Cause>& causes,
+std::string ListNew(const store::CampaignStore& store,
+                    const std::vector<store::Cause>& causes,
                     const CampaignOptions& options, int64_t lines) {
   constexpr size_t kReasonLength = 160;
-  const int64_t count = CountWith(causes, CauseStatus::kNew);
+  const int64_t count = store::CountWith(causes, store::CauseStatus::kNew);
   const bool has_room = 3 * count <= lines;
   const int64_t listed = count < lines ? count : lines - 2;
   std::string text;
   for (int64_t i = 0; i < listed; ++i) {
-    const Finding& head = *causes[i].head;
+    const triage::Finding& head = *causes[i].head;
     text += Headline(causes[i]);
     if (has_room || 2 * count < lines) {
       const std::string& words = head.what_matters.empty()
                                      ? head.failure.diagnosis.reason
                                      : head.what_matters;
-      absl::StrAppend(&text, "  ", Printable(words.substr(0, kReasonLength)),
+      absl::StrAppend(&text, "  ",
+                      sys::Printable(words.substr(0, kReasonLength)),
                       words.size() > kReasonLength ? "...\n" : "\n");
     }
     if (has_room)
@@ -99,27 +102,28 @@ std::string ListNew(const CampaignStore& store,
   return text;
 }
 
-std::string CountOtherCauses(const std::vector<Cause>& causes) {
+std::string CountOtherCauses(const std::vector<store::Cause>& causes) {
   constexpr int64_t kNamed = 2;
   std::vector<std::string> counts;
   for (const auto& [status, words] :
-       {std::pair(CauseStatus::kKnown, "known"),
-        {CauseStatus::kLikely, "likely known"},
-        {CauseStatus::kBaseline, kInTheBaseline},
-        {CauseStatus::kInvalid, "of invalid input"},
-        {CauseStatus::kFlaky, "that did not repeat"},
-        {CauseStatus::kFiled, "filed"},
-        {CauseStatus::kDuplicate, "marked as duplicates"},
-        {CauseStatus::kWontfix, "that will not be fixed"}}) {
-    const int64_t count = CountWith(causes, status);
+       {std::pair(store::CauseStatus::kKnown, "known"),
+        {store::CauseStatus::kLikely, "likely known"},
+        {store::CauseStatus::kBaseline, store::kInTheBaseline},
+        {store::CauseStatus::kInvalid, "of invalid input"},
+        {store::CauseStatus::kFlaky, "that did not repeat"},
+        {store::CauseStatus::kFiled, "filed"},
+        {store::CauseStatus::kDuplicate, "marked as duplicates"},
+        {store::CauseStatus::kWontfix, "that will not be fixed"}}) {
+    const int64_t count = store::CountWith(causes, status);
     std::vector<std::string> notes;
     int64_t unlisted = 0;
-    for (const Cause& cause : causes) {
+    for (const store::Cause& cause : causes) {
       if (cause.status != status) continue;
       if (count <= kNamed && !cause.head->known_issue.empty())
-        notes.push_back(Printable(cause.head->known_as));
+        notes.push_back(sys::Printable(cause.head->known_as));
       unlisted +=
-          status == CauseStatus::kInvalid && cause.needs_attention() ? 1 : 0;
+          status == store::CauseStatus::kInvalid && cause.needs_attention() ? 1
+                                                                            : 0;
     }
     if (unlisted > 0)
       notes = {absl::StrCat(unlisted, " not among the known issues")};
@@ -136,17 +140,17 @@ std::string CountOtherCauses(const std::vector<Cause>& causes) {
 }
 
 // Names the findings that are not new and still make the exit code 1.
-std::string ListStillOpen(const std::vector<Cause>& causes) {
+std::string ListStillOpen(const std::vector<store::Cause>& causes) {
   constexpr size_t kNamed = 5;
   std::vector<std::string> unmarked;
   std::vector<std::string> untested;
-  for (const Cause& cause : causes) {
+  for (const store::Cause& cause : causes) {
     if (!cause.needs_attention()) continue;
-    if (cause.status == CauseStatus::kBaseline &&
+    if (cause.status == store::CauseStatus::kBaseline &&
         cause.head->came_after_baseline) {
       unmarked.push_back(cause.head->Id());
-    } else if (cause.status == CauseStatus::kLikely ||
-               cause.status == CauseStatus::kBaseline ||
+    } else if (cause.status == store::CauseStatus::kLikely ||
+               cause.status == store::CauseStatus::kBaseline ||
                cause.is_head_accounted_for()) {
       untested.push_back(cause.head->Id());
     }
@@ -169,9 +173,10 @@ std::string ListStillOpen(const std::vector<Cause>& causes) {
              untested);
 }
 
-std::string Caveats(const CampaignStore& store,
-                    const std::vector<Cause>& causes, const CampaignEnd& end) {
-  const Tally& tally = store.tally();
+std::string Caveats(const store::CampaignStore& store,
+                    const std::vector<store::Cause>& causes,
+                    const CampaignEnd& end) {
+  const store::Tally& tally = store.tally();
   std::string text;
   if (const int64_t unfinished = CountUnfinished(causes); unfinished > 0)
     absl::StrAppend(&text, "Triage of ", unfinished,
@@ -186,7 +191,7 @@ std::string Caveats(const CampaignStore& store,
                     " harness errors, which are tensorsift's or this machine's "
                     "and not cuDNN's:\n");
   for (const std::string& note : end.harness_error_notes)
-    absl::StrAppend(&text, "  ", Printable(note), "\n");
+    absl::StrAppend(&text, "  ", sys::Printable(note), "\n");
   if (store.environment().gpu.empty())
     absl::StrAppend(&text,
                     "There is no GPU: no kernel was executed and no result was "
@@ -196,10 +201,10 @@ std::string Caveats(const CampaignStore& store,
 
 }  // namespace
 
-std::string StatusLine(const CampaignStore& store, absl::Duration elapsed,
-                       absl::Duration time) {
-  const Tally& tally = store.tally();
-  const std::vector<Cause> causes = store.catalog().Causes();
+std::string StatusLine(const store::CampaignStore& store,
+                       absl::Duration elapsed, absl::Duration time) {
+  const store::Tally& tally = store.tally();
+  const std::vector<store::Cause> causes = store.catalog().Causes();
   return absl::StrFormat(
       "[%s/%s] %d cases, %d plan runs (%.0f/s), %d findings (%d in triage)",
       FormatWholeSeconds(elapsed), FormatWholeSeconds(time), tally.cases,
@@ -208,23 +213,27 @@ std::string StatusLine(const CampaignStore& store, absl::Duration elapsed,
       causes.size(), CountUnfinished(causes));
 }
 
-std::string CampaignSummary(const CampaignStore& store,
-                            const std::vector<Cause>& causes,
+std::string CampaignSummary(const store::CampaignStore& store,
+                            const std::vector<store::Cause>& causes,
                             const CampaignEnd& end,
                             const CampaignOptions& options, bool painted) {
   constexpr int64_t kLinesOfAScreen = 40;
-  const Tally& tally = store.tally();
-  const int64_t count = CountWith(causes, CauseStatus::kNew);
+  const store::Tally& tally = store.tally();
+  const int64_t count = store::CountWith(causes, store::CauseStatus::kNew);
   std::string heading = absl::StrCat("New findings: ", count);
-  if (painted) heading = Paint(heading, count > 0 ? Tone::kBad : Tone::kGood);
+  if (painted)
+    heading =
+        sys::Paint(heading, count > 0 ? sys::Tone::kBad : sys::Tone::kGood);
   const std::string rest = absl::StrCat(
       CountOtherCauses(causes), ListStillOpen(causes),
-      absl::StrFormat("%s%d findings, %d of them new, from %d cases and %d "
-                      "plan runs in %s.\nReport: %s\n",
-                      end.interrupted ? "Interrupted. " : "", causes.size(),
-                      count, tally.cases, tally.plan_runs,
-                      FormatWholeSeconds(absl::Seconds(tally.seconds)),
-                      Printable((store.folder() / kCampaignPageFile).string())),
+      absl::StrFormat(
+          "%s%d findings, %d of them new, from %d cases and %d "
+          "plan runs in %s.\nReport: %s\n",
+          end.interrupted ? "Interrupted. " : "", causes.size(), count,
+          tally.cases, tally.plan_runs,
+          FormatWholeSeconds(absl::Seconds(tally.seconds)),
+          sys::Printable(
+              (store.folder() / report::kCampaignPageFile).string())),
       Caveats(store, causes, end));
   return absl::StrCat(
       heading, "\n",
@@ -233,10 +242,10 @@ std::string CampaignSummary(const CampaignStore& store,
       "\n", rest);
 }
 
-nlohmann::json CampaignJson(const CampaignStore& store,
-                            const std::vector<Cause>& causes,
+nlohmann::json CampaignJson(const store::CampaignStore& store,
+                            const std::vector<store::Cause>& causes,
                             const CampaignEnd& end) {
-  const Tally& tally = store.tally();
+  const store::Tally& tally = store.tally();
   nlohmann::json families = nlohmann::json::object();
   for (const auto& [name, family] : tally.families)
     families[name] = {{"plan_runs", family.plan_runs},
@@ -250,14 +259,18 @@ nlohmann::json CampaignJson(const CampaignStore& store,
       {"distinct_plans", tally.distinct_plans.Estimate()},
       {"distinct_plans_by_family", family_plans},
       {"findings", causes.size()},
-      {"new_findings", CountWith(causes, CauseStatus::kNew)},
-      {"known_findings", CountWith(causes, CauseStatus::kKnown) +
-                             CountWith(causes, CauseStatus::kBaseline)},
-      {"likely_known_findings", CountWith(causes, CauseStatus::kLikely)},
-      {"invalid_input_findings", CountWith(causes, CauseStatus::kInvalid)},
-      {"flaky_findings", CountWith(causes, CauseStatus::kFlaky)},
-      {"marked_findings", std::ranges::count_if(causes, &Cause::mark)},
-      {"open_findings", std::ranges::count_if(causes, &Cause::needs_attention)},
+      {"new_findings", store::CountWith(causes, store::CauseStatus::kNew)},
+      {"known_findings",
+       store::CountWith(causes, store::CauseStatus::kKnown) +
+           store::CountWith(causes, store::CauseStatus::kBaseline)},
+      {"likely_known_findings",
+       store::CountWith(causes, store::CauseStatus::kLikely)},
+      {"invalid_input_findings",
+       store::CountWith(causes, store::CauseStatus::kInvalid)},
+      {"flaky_findings", store::CountWith(causes, store::CauseStatus::kFlaky)},
+      {"marked_findings", std::ranges::count_if(causes, &store::Cause::mark)},
+      {"open_findings",
+       std::ranges::count_if(causes, &store::Cause::needs_attention)},
       {"variants", std::ssize(store.findings()) - std::ssize(causes)},
       {"findings_in_triage", CountUnfinished(causes)},
       {"seconds", tally.seconds},
@@ -275,4 +288,4 @@ nlohmann::json CampaignJson(const CampaignStore& store,
       {"environment", store.environment()}};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign

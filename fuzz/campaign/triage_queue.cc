@@ -14,38 +14,41 @@
 #include "fuzz/generate/large.h"
 #include "fuzz/system/clock.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 namespace {
 
 using Work = TriageQueue::Work;
 
 // Returns the work that the finding needs next, or nothing if it needs none.
-std::optional<Work> WorkFor(const Finding& finding, const Cause& cause) {
+std::optional<Work> WorkFor(const triage::Finding& finding,
+                            const store::Cause& cause) {
   const bool is_open =
-      finding.is_attributed() && finding.match == Match::kLikely;
+      finding.is_attributed() && finding.match == triage::Match::kLikely;
   if (is_open && !finding.tested) return Work::kTest;
-  if (finding.stage == Stage::kDone) return std::nullopt;
+  if (finding.stage == triage::Stage::kDone) return std::nullopt;
   if (&finding == cause.head)
     return cause.is_head_accounted_for() ? Work::kKnown : Work::kNew;
-  return is_open && finding.stage == Stage::kRaw ? std::optional(Work::kKnown)
-                                                 : std::nullopt;
+  return is_open && finding.stage == triage::Stage::kRaw
+             ? std::optional(Work::kKnown)
+             : std::nullopt;
 }
 
-bool IsLargeCase(const Finding& finding) {
-  return IsLarge(finding.failure.failing.graph);
+bool IsLargeCase(const triage::Finding& finding) {
+  return generate::IsLarge(finding.failure.failing.graph);
 }
 
 // Returns whether each run of the finding's case stalls the GPU for all
 // processes.
-bool StallsGpu(const Finding& finding) {
+bool StallsGpu(const triage::Finding& finding) {
   const Verdict verdict = finding.failure.diagnosis.verdict;
   return verdict == Verdict::kHang || verdict == Verdict::kDeviceFault;
 }
 
 }  // namespace
 
-TriageQueue::TriageQueue(CampaignStore& store, TriageOptions options,
-                         const Catalog* baseline, Hooks hooks)
+TriageQueue::TriageQueue(store::CampaignStore& store,
+                         triage::TriageOptions options,
+                         const store::Catalog* baseline, Hooks hooks)
     : store_(store),
       options_(std::move(options)),
       hooks_(std::move(hooks)),
@@ -64,7 +67,7 @@ bool TriageQueue::busy(Work least) const {
       tasks_, [&](const Task& task) { return task.work <= least; });
 }
 
-absl::Status TriageQueue::Submit(Finding raw) {
+absl::Status TriageQueue::Submit(triage::Finding raw) {
   raw.first_seen = store_.tally().seconds;
   const size_t before = store_.findings().size();
   const absl::Status status = intake_.Submit(raw);
@@ -78,12 +81,12 @@ std::vector<TriageQueue::Waiting> TriageQueue::Unfinished() const {
   // signatures come first, as they explain the most other findings.
   using Urgency = std::tuple<Work, bool, size_t, bool, size_t>;
   std::multimap<Urgency, Waiting> waiting;
-  for (const Cause& cause : store_.catalog().Causes()) {
+  for (const store::Cause& cause : store_.catalog().Causes()) {
     size_t turn = 0;
-    const auto add = [&](const Finding* finding) {
+    const auto add = [&](const triage::Finding* finding) {
       const std::optional<Work> work = WorkFor(*finding, cause);
       if (!work || given_up_.contains(finding->signature())) return;
-      const bool is_raw = finding->stage == Stage::kRaw;
+      const bool is_raw = finding->stage == triage::Stage::kRaw;
       waiting.emplace(Urgency(*work, !is_raw, turn++, StallsGpu(*finding),
                               is_raw ? finding->parsed_signature().size() : 0),
                       Waiting{finding, *work});
@@ -105,7 +108,7 @@ absl::Duration TriageQueue::Backlog(int threads) const {
     const absl::Duration own =
         work == Work::kTest
             ? test_time_
-            : stage_time_ * (finding->stage == Stage::kRaw ? 2 : 1);
+            : stage_time_ * (finding->stage == triage::Stage::kRaw ? 2 : 1);
     all += own;
     longest = std::max(longest, own);
   }
@@ -113,17 +116,18 @@ absl::Duration TriageQueue::Backlog(int threads) const {
   return 2 * longest + all / threads;
 }
 
-bool TriageQueue::CanStart(const Finding& finding, Work work) const {
+bool TriageQueue::CanStart(const triage::Finding& finding, Work work) const {
   // More large tasks would only wait for each other's GPU memory, and use up
   // their time limits.
   constexpr int kMostLargeTasks = 3;
   int large = 0;
   for (const Task& task : tasks_) {
     large += IsLargeCase(task.inputs.front()) && task.work <= work ? 1 : 0;
-    for (const Finding& input : task.inputs) {
+    for (const triage::Finding& input : task.inputs) {
       const bool may_explain_it =
           task.work == work && work != Work::kTest &&
-          input.stage == Stage::kRaw && finding.stage == Stage::kRaw &&
+          input.stage == triage::Stage::kRaw &&
+          finding.stage == triage::Stage::kRaw &&
           input.parsed_signature().Explains(finding.parsed_signature());
       if (may_explain_it || input.signature() == finding.signature())
         return false;
@@ -132,24 +136,25 @@ bool TriageQueue::CanStart(const Finding& finding, Work work) const {
   return large < kMostLargeTasks || !IsLargeCase(finding);
 }
 
-void TriageQueue::StartTriage(const Finding& finding, Work work) {
+void TriageQueue::StartTriage(const triage::Finding& finding, Work work) {
   const auto run = [finding, options = options_] {
-    return std::vector{
-        (finding.stage == Stage::kRaw ? Group : Finish)(finding, options)};
+    return std::vector{(finding.stage == triage::Stage::kRaw
+                            ? triage::Group
+                            : triage::Finish)(finding, options)};
   };
   tasks_.push_back({{finding}, work, std::async(std::launch::async, run)});
 }
 
-void TriageQueue::StartTests(const Finding& first,
+void TriageQueue::StartTests(const triage::Finding& first,
                              const std::vector<Waiting>& waiting) {
   // Experiments share a worker, because a worker takes longer to start than
   // most experiments take to run.
   constexpr size_t kPerWorker = 6;
-  const auto is_quick = [](const Finding& finding) {
+  const auto is_quick = [](const triage::Finding& finding) {
     return !IsLargeCase(finding) && !StallsGpu(finding) &&
-           finding.detector == Detector::kWorker;
+           finding.detector == reduce::Detector::kWorker;
   };
-  std::vector<Finding> inputs = {first};
+  std::vector<triage::Finding> inputs = {first};
   for (const auto& [finding, work] : waiting) {
     if (inputs.size() == kPerWorker || !is_quick(first)) break;
     if (work == Work::kTest && finding != &first && is_quick(*finding) &&
@@ -157,14 +162,15 @@ void TriageQueue::StartTests(const Finding& first,
       inputs.push_back(*finding);
   }
   KnownIssues causes;
-  for (const Finding& input : inputs) {
-    const Finding* root = store_.catalog().CauseWithKey(input.variant_of).head;
+  for (const triage::Finding& input : inputs) {
+    const triage::Finding* root =
+        store_.catalog().CauseWithKey(input.variant_of).head;
     if (root != nullptr && root->variant_of.empty())
-      causes.push_back(KnownIssueFromFindings({root}));
+      causes.push_back(triage::KnownIssueFromFindings({root}));
   }
-  tasks_.push_back(
-      {inputs, Work::kTest,
-       std::async(std::launch::async, TestCauses, inputs, causes, options_)});
+  tasks_.push_back({inputs, Work::kTest,
+                    std::async(std::launch::async, triage::TestCauses, inputs,
+                               causes, options_)});
 }
 
 absl::Status TriageQueue::StoreFinishedTasks() {
@@ -174,12 +180,14 @@ absl::Status TriageQueue::StoreFinishedTasks() {
       ++task;
       continue;
     }
-    std::vector<absl::StatusOr<TriageResult>> results = task->results.get();
-    const std::vector<Finding> inputs = std::move(task->inputs);
+    std::vector<absl::StatusOr<triage::TriageResult>> results =
+        task->results.get();
+    const std::vector<triage::Finding> inputs = std::move(task->inputs);
     if (task->work != Work::kKnown) {
       absl::Duration& mean =
           task->work == Work::kTest ? test_time_ : stage_time_;
-      mean += ((MonotonicNow() - task->start) / std::ssize(inputs) - mean) / 4;
+      mean +=
+          ((sys::MonotonicNow() - task->start) / std::ssize(inputs) - mean) / 4;
     }
     task = tasks_.erase(task);
     look_for_work_ = true;
@@ -226,4 +234,4 @@ absl::Status TriageQueue::Pump(int threads, bool fuzzing, Work least) {
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign

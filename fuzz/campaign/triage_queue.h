@@ -19,7 +19,7 @@
 #include "fuzz/system/clock.h"
 #include "fuzz/triage/triage.h"
 
-namespace tensorsift {
+namespace tensorsift::campaign {
 
 // Decides which findings to triage in which order. The triage runs on other
 // threads, and only the caller's thread touches the store.
@@ -38,21 +38,21 @@ class TriageQueue {
   };
 
   struct Hooks {
-    std::function<void(const Finding&)> on_new_cause;
+    std::function<void(const triage::Finding&)> on_new_cause;
     std::function<absl::Status(const std::string& reason, const Case&)>
         on_harness_error;
   };
 
   // `baseline` may be null.
-  TriageQueue(CampaignStore& store, TriageOptions options,
-              const Catalog* baseline, Hooks hooks);
+  TriageQueue(store::CampaignStore& store, triage::TriageOptions options,
+              const store::Catalog* baseline, Hooks hooks);
   TriageQueue(const TriageQueue&) = delete;
   TriageQueue& operator=(const TriageQueue&) = delete;
   // Cancels the running tasks. Their findings stay at the stage that they had.
   ~TriageQueue();
 
   // Stores or counts a newly reported failure. A later Pump starts its triage.
-  absl::Status Submit(Finding raw);
+  absl::Status Submit(triage::Finding raw);
 
   // Stores the results of finished tasks, and keeps up to `threads` threads
   // busy with work that is at least as urgent as `least`. While `fuzzing` is
@@ -68,14 +68,14 @@ class TriageQueue {
 
  private:
   struct Waiting {
-    const Finding* finding;
+    const triage::Finding* finding;
     Work work;
   };
   struct Task {
-    std::vector<Finding> inputs;
+    std::vector<triage::Finding> inputs;
     Work work;
-    std::future<std::vector<absl::StatusOr<TriageResult>>> results;
-    absl::Time start = MonotonicNow();
+    std::future<std::vector<absl::StatusOr<triage::TriageResult>>> results;
+    absl::Time start = sys::MonotonicNow();
   };
 
   // Returns the findings that need work, including those being worked on, with
@@ -83,15 +83,16 @@ class TriageQueue {
   std::vector<Waiting> Unfinished() const;
   // Returns false if the finding is being worked on, if a running reduction may
   // explain it, or if it is large and too many large cases are running.
-  bool CanStart(const Finding& finding, Work work) const;
-  void StartTriage(const Finding& finding, Work work);
+  bool CanStart(const triage::Finding& finding, Work work) const;
+  void StartTriage(const triage::Finding& finding, Work work);
   // Starts the experiment of `first`, and those of a few other waiting findings
   // in the same worker.
-  void StartTests(const Finding& first, const std::vector<Waiting>& waiting);
+  void StartTests(const triage::Finding& first,
+                  const std::vector<Waiting>& waiting);
   absl::Status StoreFinishedTasks();
 
-  CampaignStore& store_;
-  TriageOptions options_;
+  store::CampaignStore& store_;
+  triage::TriageOptions options_;
   Hooks hooks_;
   Intake intake_;
   std::atomic<bool> cancelled_ = false;
@@ -106,6 +107,6 @@ class TriageQueue {
   absl::Duration test_time_ = absl::Seconds(2);
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::campaign
 
 #endif  // TENSORSIFT_FUZZ_CAMPAIGN_TRIAGE_QUEUE_H_

@@ -15,7 +15,7 @@
 #include "engine/graph/traits.h"
 #include "fuzz/worker/frontends.h"
 
-namespace tensorsift {
+namespace tensorsift::check {
 namespace {
 
 std::string DottedVersion(const Version& version) {
@@ -26,9 +26,12 @@ std::string DescribePlatformOf(const Observation& observation,
                                Library library) {
   if (library == Library::kMlir)
     return "MLIR " + DottedVersion(observation.mlir);
+  // Most issues were seen with frontend 1.23.0, which is not worth naming.
+  const std::string frontend = observation.frontend == "1.23.0"
+                                   ? ""
+                                   : " with frontend " + observation.frontend;
   return absl::StrCat("cuDNN ", DottedVersion(observation.cudnn),
-                      observation.jit_only ? " JIT-only" : "",
-                      " with frontend ", observation.frontend, " (",
+                      observation.jit_only ? " JIT-only" : "", frontend, " (",
                       observation.gpu.empty() ? "no GPU" : observation.gpu,
                       ")");
 }
@@ -83,7 +86,7 @@ Platform AskedPlatform::Resolved() const {
   Platform platform{PlanningProfile().sm, cudnn.value_or(Platform().cudnn),
                     jit_only};
   platform.frontend =
-      frontend.empty() ? UsualFrontendOf(platform.cudnn) : frontend;
+      frontend.empty() ? worker::UsualFrontendOf(platform.cudnn) : frontend;
   // The user names no release of MLIR, so an issue that any release fixes
   // counts as fixed.
   platform.mlir = {INT_MAX};
@@ -156,4 +159,4 @@ std::vector<std::string> DescribeWhatIsUntried(const KnownIssues& issues,
   return sentences;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::check

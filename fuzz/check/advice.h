@@ -10,7 +10,7 @@
 
 #include "engine/rules/known_issue.h"
 
-namespace tensorsift {
+namespace tensorsift::check {
 
 // The cuDNN and the GPU that a user asks about. Either may be left empty.
 struct AskedPlatform {
@@ -51,6 +51,6 @@ Advice Advise(const KnownIssue& issue, const Topology& topology,
 std::vector<std::string> DescribeWhatIsUntried(const KnownIssues& issues,
                                                const AskedPlatform& platform);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::check
 
 #endif  // TENSORSIFT_FUZZ_CHECK_ADVICE_H_

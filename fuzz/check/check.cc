@@ -12,15 +12,15 @@
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/worker/frontends.h"
 
-namespace tensorsift {
+namespace tensorsift::check {
 namespace {
 
 // Returns the version of the cuDNN that a worker would load. Only a worker
 // program that the user supplied has to be opened to find that out.
-std::optional<Version> VersionFoundBy(const WorkerOptions& options) {
+std::optional<Version> VersionFoundBy(const worker::WorkerOptions& options) {
   if (options.command.empty())
-    return ParseVersion(CudnnBuildIn(options.cudnn).version);
-  const auto worker = WorkerClient::Open(options);
+    return ParseVersion(worker::CudnnBuildIn(options.cudnn).version);
+  const auto worker = worker::WorkerClient::Open(options);
   return worker.ok() ? ParseVersion((*worker)->environment().cudnn)
                      : std::nullopt;
 }
@@ -50,12 +50,13 @@ StaticChecker::StaticChecker(CheckConfig config, KnownIssues issues)
     : config_(std::move(config)),
       issues_(std::move(issues)),
       local_version_(VersionFoundBy(config_.worker)),
-      is_local_jit_only_(RunsJitOnly(config_.worker.cudnn)) {}
+      is_local_jit_only_(worker::RunsJitOnly(config_.worker.cudnn)) {}
 
 absl::StatusOr<StaticChecker> StaticChecker::Open(CheckConfig config) {
   TS_ASSIGN_OR_RETURN(KnownIssues issues, config.LoadKnownIssues());
   if (!config.worker.cudnn.empty()) {
-    TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(config.worker));
+    TS_ASSIGN_OR_RETURN(const auto worker,
+                        worker::WorkerClient::Open(config.worker));
     const Platform found = worker->environment().platform();
     AskedPlatform& asked = config.platform;
     if (asked.cudnn.value_or(found.cudnn) == found.cudnn)
@@ -90,23 +91,24 @@ CheckResult StaticChecker::Check(const Case& test_case) {
   const Topology topology(test_case.graph);
   CheckResult result{&library, FindViolation(topology)};
   if (result.violation) return result;
-  ExposureFinder exposures(test_case, platform.cudnn,
-                           [&] { return library.Planner(); });
+  judge::ExposureFinder exposures(test_case, platform.cudnn,
+                                  [&] { return library.Planner(); });
   for (const KnownIssue* issue :
        IssuesMatching(topology, library.live_issues(), LibraryOf(test_case))) {
-    const Exposure exposure = exposures.To(*issue);
+    const judge::Exposure exposure = exposures.To(*issue);
     result.matches.push_back(
         {issue, exposure, Advise(*issue, topology, platform),
-         MayBeHit(exposure) &&
+         judge::MayBeHit(exposure) &&
              (!issue->depends_on_data || MayShowOnDataOf(*issue, test_case))});
   }
-  result.support = LibrarySpecOf(LibraryOf(test_case) == Library::kMlir &&
-                                         CanWriteInstructions(topology)
-                                     ? Library::kMlir
-                                     : Library::kCudnn)
-                       .support(topology, platform.Resolved());
+  result.support =
+      judge::LibrarySpecOf(LibraryOf(test_case) == Library::kMlir &&
+                                   CanWriteInstructions(topology)
+                               ? Library::kMlir
+                               : Library::kCudnn)
+          .support(topology, platform.Resolved());
   result.traits = TraitsOf(topology);
   return result;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::check

@@ -16,16 +16,16 @@
 #include "fuzz/judge/exposure.h"
 #include "fuzz/setup/run_config.h"
 
-namespace tensorsift {
+namespace tensorsift::check {
 
-struct CheckConfig : RunConfig {
+struct CheckConfig : setup::RunConfig {
   AskedPlatform platform;
 };
 
 // A known issue whose rule a graph meets.
 struct IssueMatch {
   const KnownIssue* issue;
-  Exposure exposure;
+  judge::Exposure exposure;
   Advice advice;
   // Whether a plan that the program may run has the issue, and the case's data
   // can trigger it.
@@ -72,6 +72,6 @@ class StaticChecker {
       libraries_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::check
 
 #endif  // TENSORSIFT_FUZZ_CHECK_CHECK_H_

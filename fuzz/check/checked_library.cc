@@ -13,7 +13,7 @@
 #include "engine/rules/live_issues.h"
 #include "fuzz/worker/frontends.h"
 
-namespace tensorsift {
+namespace tensorsift::check {
 
 namespace {
 
@@ -38,7 +38,7 @@ void AddMissing(KnownIssues more, KnownIssues& issues) {
 
 CheckedLibrary::CheckedLibrary(AskedPlatform platform, std::string source,
                                bool any_frontend, const KnownIssues& issues,
-                               WorkerOptions worker)
+                               worker::WorkerOptions worker)
     : platform_(std::move(platform)),
       source_(std::move(source)),
       untried_(DescribeWhatIsUntried(issues, platform_)),
@@ -46,7 +46,7 @@ CheckedLibrary::CheckedLibrary(AskedPlatform platform, std::string source,
   Platform resolved = platform_.Resolved();
   live_issues_ = LiveIssuesOn(issues, resolved);
   if (any_frontend) {
-    resolved.frontend = UsualFrontendOf({});
+    resolved.frontend = worker::UsualFrontendOf({});
     AddMissing(LiveIssuesOn(issues, resolved), live_issues_);
   }
   if (platform_.cudnn) return;
@@ -58,11 +58,11 @@ CheckedLibrary::CheckedLibrary(AskedPlatform platform, std::string source,
   AddMissing(std::move(of_cudnn), live_issues_);
 }
 
-absl::StatusOr<std::unique_ptr<WorkerClient>> CheckedLibrary::OpenPlanner()
-    const {
-  WorkerOptions options = worker_;
+absl::StatusOr<std::unique_ptr<worker::WorkerClient>>
+CheckedLibrary::OpenPlanner() const {
+  worker::WorkerOptions options = worker_;
   options.plan_deadline = absl::Seconds(10);
-  TS_ASSIGN_OR_RETURN(auto worker, WorkerClient::Open(options));
+  TS_ASSIGN_OR_RETURN(auto worker, worker::WorkerClient::Open(options));
   const Environment& found = worker->environment();
   if (platform_.cudnn && platform_.cudnn != ParseVersion(found.cudnn))
     return absl::FailedPreconditionError(
@@ -98,4 +98,4 @@ std::string CheckedLibrary::Describe() const {
       ".");
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::check

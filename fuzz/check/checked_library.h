@@ -15,7 +15,7 @@
 #include "fuzz/check/advice.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::check {
 
 class CheckedLibrary {
  public:
@@ -23,7 +23,7 @@ class CheckedLibrary {
   // With `any_frontend`, the issues of both the older and the pinned frontend
   // count, as is needed for a captured program, which may use either.
   CheckedLibrary(AskedPlatform platform, std::string source, bool any_frontend,
-                 const KnownIssues& issues, WorkerOptions worker);
+                 const KnownIssues& issues, worker::WorkerOptions worker);
 
   const AskedPlatform& platform() const { return platform_; }
   const KnownIssues& live_issues() const { return live_issues_; }
@@ -40,16 +40,16 @@ class CheckedLibrary {
   std::string Describe() const;
 
  private:
-  absl::StatusOr<std::unique_ptr<WorkerClient>> OpenPlanner() const;
+  absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenPlanner() const;
 
   AskedPlatform platform_;
   std::string source_;
   KnownIssues live_issues_;
   std::vector<std::string> untried_;
-  WorkerOptions worker_;
-  std::optional<absl::StatusOr<std::unique_ptr<WorkerClient>>> planner_;
+  worker::WorkerOptions worker_;
+  std::optional<absl::StatusOr<std::unique_ptr<worker::WorkerClient>>> planner_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::check
 
 #endif  // TENSORSIFT_FUZZ_CHECK_CHECKED_LIBRARY_H_

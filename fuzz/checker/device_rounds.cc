@@ -16,7 +16,7 @@
 #include "oracle/indexing.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::checker {
 
 namespace {
 
@@ -31,35 +31,37 @@ bool HasGaps(const Tensor& tensor) {
 
 // Converts what the GPU counted in an output to the form that the host's
 // comparison has. The bytes that were written in gaps are left at zero.
-Comparison ComparisonOf(const Tensor& output, const OutputTally& tally) {
-  Comparison comparison{
+oracle::Comparison ComparisonOf(const Tensor& output,
+                                const reference::OutputTally& tally) {
+  oracle::Comparison comparison{
       .wrong = static_cast<int64_t>(tally.wrong),
       .unwritten = static_cast<int64_t>(tally.unwritten),
       .bound_used = std::bit_cast<double>(tally.bound_used_bits)};
-  for (size_t i = 0; i < std::min<size_t>(tally.wrong, Comparison::kListed);
-       ++i) {
-    const OutputTally::Wrong& wrong = tally.first_wrong[i];
+  for (size_t i = 0;
+       i < std::min<size_t>(tally.wrong, oracle::Comparison::kListed); ++i) {
+    const reference::OutputTally::Wrong& wrong = tally.first_wrong[i];
     comparison.first_wrong.push_back(
-        {Unravel(static_cast<int64_t>(~tally.inverted_first[i]), output.dim),
+        {oracle::Unravel(static_cast<int64_t>(~tally.inverted_first[i]),
+                         output.dim),
          wrong.expected, wrong.actual, wrong.unwritten});
   }
   if (tally.wrong > 0)
-    comparison.marks.assign(
-        tally.marks.data(),
-        std::min<size_t>(ElementCount(output.dim), Comparison::kMarked));
+    comparison.marks.assign(tally.marks.data(),
+                            std::min<size_t>(ElementCount(output.dim),
+                                             oracle::Comparison::kMarked));
   return comparison;
 }
 
 }  // namespace
 
-DeviceRounds::DeviceRounds(DeviceReference& reference,
+DeviceRounds::DeviceRounds(reference::DeviceReference& reference,
                            const std::vector<PlanTensor>& tensors,
                            const RunSpec& run)
     : reference_(reference),
       topology_(reference.topology()),
       queue_(reference.queue()),
       tensors_(tensors),
-      rounds_(RoundsOf(run)),
+      rounds_(judge::RoundsOf(run)),
       scalars_(topology_.graph().tensors.size()) {
   // Each tensor has a counter for its elements, and the workspace is one
   // region.
@@ -71,25 +73,26 @@ DeviceRounds::DeviceRounds(DeviceReference& reference,
     first_bits_.push_back(queue_.Allocate(
         ElementCount({ElementCount(tensor->dim), ElementBytes(tensor->type)})));
   }
-  round_report_bytes_ =
-      first_bits_.size() * sizeof(OutputTally) + damages * sizeof(Damage);
+  round_report_bytes_ = first_bits_.size() * sizeof(reference::OutputTally) +
+                        damages * sizeof(device::Damage);
   report_ =
       queue_.Allocate(kDigestBytes + rounds_.size() * round_report_bytes_);
   for (const Tensor* input : topology_.TensorsWith(Role::kInput)) {
     if (input->by_value)
-      scalars_[topology_.IndexOf(*input)] =
-          Encode(ReadBox(queue_, reference.Of(*input).operand, *input,
-                         Box::Whole(input->dim))[0]
-                     .value,
-                 input->type);
+      scalars_[topology_.IndexOf(*input)] = oracle::Encode(
+          reference::ReadBox(queue_, reference.Of(*input).operand, *input,
+                             oracle::Box::Whole(input->dim))[0]
+              .value,
+          input->type);
   }
 }
 
 DeviceRounds::RoundReport DeviceRounds::PartOf(std::byte* report,
                                                size_t round) const {
-  auto* tallies = reinterpret_cast<OutputTally*>(report + kDigestBytes +
-                                                 round * round_report_bytes_);
-  auto* damages = reinterpret_cast<Damage*>(tallies + first_bits_.size());
+  auto* tallies = reinterpret_cast<reference::OutputTally*>(
+      report + kDigestBytes + round * round_report_bytes_);
+  auto* damages =
+      reinterpret_cast<device::Damage*>(tallies + first_bits_.size());
   return {tallies, damages, damages + tensors_.size()};
 }
 
@@ -99,9 +102,10 @@ void DeviceRounds::SealReference() {
   sealed_digest_ = queue_.Download<uint64_t>(report_);
 }
 
-RoundMemory DeviceRounds::LayOut(const Plan& plan, size_t round) {
-  const RoundSetup& setup = rounds_[round];
-  RoundMemory memory{setup.placement, {std::vector<void*>(scalars_.size())}};
+device::RoundMemory DeviceRounds::LayOut(const Plan& plan, size_t round) {
+  const judge::RoundSetup& setup = rounds_[round];
+  device::RoundMemory memory{setup.placement,
+                             {std::vector<void*>(scalars_.size())}};
   for (size_t i = 0; i < scalars_.size(); ++i) {
     if (topology_.graph().tensors[i].by_value)
       memory.bindings.tensors[i] = &scalars_[i];
@@ -115,18 +119,20 @@ RoundMemory DeviceRounds::LayOut(const Plan& plan, size_t round) {
         {.poison = setup.RedZoneWord(*tensor), .writable = !HasGaps(*tensor)});
   memory.Add(StrayWrite::kWorkspace, plan.workspace, plan.built.workspace_bytes,
              {.poison = setup.poison_word(), .writable = true});
-  Damage* damage = PartOf(report_.get<std::byte>(), round).region_damages;
-  for (Region& region : memory.regions) region.damage = damage++;
+  device::Damage* damage =
+      PartOf(report_.get<std::byte>(), round).region_damages;
+  for (device::Region& region : memory.regions) region.damage = damage++;
   return memory;
 }
 
-BufferContent DeviceRounds::ContentOf(size_t i, size_t round,
-                                      const RoundMemory& memory) const {
+reference::BufferContent DeviceRounds::ContentOf(
+    size_t i, size_t round, const device::RoundMemory& memory) const {
   const Tensor& tensor = *tensors_[i].tensor;
-  PlacedTensor placed{.start = static_cast<uint8_t*>(
-                          memory.bindings.tensors[topology_.IndexOf(tensor)]),
-                      .bits = FormatOf(tensor.type).storage_bits,
-                      .batch_offsets = batch_offsets_[i].get<int64_t>()};
+  reference::PlacedTensor placed{
+      .start = static_cast<uint8_t*>(
+          memory.bindings.tensors[topology_.IndexOf(tensor)]),
+      .bits = FormatOf(tensor.type).storage_bits,
+      .batch_offsets = batch_offsets_[i].get<int64_t>()};
   // These map an element to its offset and, if ragged, to its batch and its
   // row.
   std::array<Dims, 3> strides = {tensor.stride, Dims(tensor.rank()),
@@ -143,20 +149,20 @@ BufferContent DeviceRounds::ContentOf(size_t i, size_t round,
                    RowMajor(view.rank()),
                    {view.stride, Dims(view.rank()), Dims(view.rank())}};
   }
-  const DeviceTensor& values = reference_.Of(tensor);
+  const reference::DeviceTensor& values = reference_.Of(tensor);
   return {placed, tensor.output ? values.expected : values.operand,
           rounds_[round].poison_word()};
 }
 
 absl::Status DeviceRounds::Run(const Plan& plan, size_t round,
-                               const RoundMemory& memory, bool check,
+                               const device::RoundMemory& memory, bool check,
                                std::set<std::string>& kernels) {
-  const DeviceBuffer regions = queue_.Upload(memory.regions);
+  const reference::DeviceBuffer regions = queue_.Upload(memory.regions);
   if (!queue_.is_running()) return queue_.Finish();
-  RoundSteps steps{.on_side_stream = rounds_[round].on_side_stream};
+  device::RoundSteps steps{.on_side_stream = rounds_[round].on_side_stream};
   steps.write_tensors = [&] {
     for (size_t i = 0; i < tensors_.size(); ++i)
-      queue_.Run(PlaceKernel{ContentOf(i, round, memory)},
+      queue_.Run(reference::PlaceKernel{ContentOf(i, round, memory)},
                  ElementCount(tensors_[i].tensor->dim));
   };
   steps.launch = [&] {
@@ -164,14 +170,15 @@ absl::Status DeviceRounds::Run(const Plan& plan, size_t round,
   };
   steps.check_tensors = [&] { CheckTensors(plan, round, memory); };
   if (!check) steps.check_tensors = nullptr;
-  return memory.Run(plan.launcher.device(), regions.get<Region>(), steps);
+  return memory.Run(plan.launcher.device(), regions.get<device::Region>(),
+                    steps);
 }
 
 void DeviceRounds::CheckTensors(const Plan& plan, size_t round,
-                                const RoundMemory& memory) {
-  using enum OutputCheck::Repeat;
+                                const device::RoundMemory& memory) {
+  using enum reference::OutputCheck::Repeat;
   const bool must_repeat =
-      MustRepeatBits(topology_.graph(), plan.built.numerics);
+      judge::MustRepeatBits(topology_.graph(), plan.built.numerics);
   const auto repeat = !must_repeat || round > 1 ? kNothing
                       : round == 0              ? kKeepBits
                                                 : kCompareBits;
@@ -179,45 +186,50 @@ void DeviceRounds::CheckTensors(const Plan& plan, size_t round,
   for (size_t i = 0; i < tensors_.size(); ++i) {
     const Tensor& tensor = *tensors_[i].tensor;
     const int64_t elements = ElementCount(tensor.dim);
-    const BufferContent content = ContentOf(i, round, memory);
+    const reference::BufferContent content = ContentOf(i, round, memory);
     if (tensor.output) {
-      const OutputCheck check{
-          content,
-          repeat,
-          {DeviceArray::Kind::kValues, tensor.type, first_bits_[i].get()},
-          report.tallies + i};
-      queue_.Run(CompareKernel{check, PositionOfDense(tensor)}, elements);
-      queue_.Run(ListErrorsKernel{check, DenseOfPosition(tensor)},
-                 std::min<int64_t>(elements, Comparison::kMarked));
+      const reference::OutputCheck check{content,
+                                         repeat,
+                                         {reference::DeviceArray::Kind::kValues,
+                                          tensor.type, first_bits_[i].get()},
+                                         report.tallies + i};
+      queue_.Run(
+          reference::CompareKernel{check, reference::PositionOfDense(tensor)},
+          elements);
+      queue_.Run(reference::ListErrorsKernel{check, reference::DenseOfPosition(
+                                                        tensor)},
+                 std::min<int64_t>(elements, oracle::Comparison::kMarked));
     } else {
-      queue_.Run(CheckInputKernel{content, report.input_damages + i}, elements);
+      queue_.Run(reference::CheckInputKernel{content, report.input_damages + i},
+                 elements);
     }
     // Once the elements are poison again, any other byte is a write to a gap.
     if (HasGaps(tensor))
-      queue_.Run(
-          RepoisonKernel{content.placed, rounds_[round].RedZoneWord(tensor)},
-          elements);
+      queue_.Run(reference::RepoisonKernel{content.placed,
+                                           rounds_[round].RedZoneWord(tensor)},
+                 elements);
   }
 }
 
-void DeviceRounds::Diagnose(size_t round, const RoundMemory& memory,
+void DeviceRounds::Diagnose(size_t round, const device::RoundMemory& memory,
                             const RoundReport& report,
-                            PlanCheck& checked) const {
+                            judge::PlanCheck& checked) const {
   std::vector<StrayWrite> writes;
   for (size_t i = 0; i < tensors_.size(); ++i) {
-    if (const Damage& damage = report.input_damages[i]; damage.bytes > 0)
+    if (const device::Damage& damage = report.input_damages[i];
+        damage.bytes > 0)
       writes.push_back({topology_.IndexOf(*tensors_[i].tensor),
                         static_cast<int64_t>(~damage.inverted_first),
                         static_cast<int64_t>(damage.bytes)});
   }
   std::ranges::copy(memory.StrayWrites(report.region_damages),
                     std::back_inserter(writes));
-  std::vector<Comparison> comparisons;
-  Diagnosis varying;
+  std::vector<oracle::Comparison> comparisons;
+  judge::Diagnosis varying;
   for (size_t i = 0; i < first_bits_.size(); ++i) {
     const Tensor& output = *tensors_[i].tensor;
-    const OutputTally& tally = report.tallies[i];
-    Comparison& comparison =
+    const reference::OutputTally& tally = report.tallies[i];
+    oracle::Comparison& comparison =
         comparisons.emplace_back(ComparisonOf(output, tally));
     const auto in_gap =
         std::ranges::find_if(writes, [&](const StrayWrite& write) {
@@ -230,20 +242,21 @@ void DeviceRounds::Diagnose(size_t round, const RoundMemory& memory,
       comparison.first_gap_written = in_gap->first_offset;
     }
     if (tally.inverted_first_varying != 0)
-      KeepWorse(VaryingBits(output,
-                            static_cast<int64_t>(~tally.inverted_first_varying),
-                            tally.varying_bits[0], tally.varying_bits[1]),
-                varying);
+      judge::KeepWorse(
+          judge::VaryingBits(
+              output, static_cast<int64_t>(~tally.inverted_first_varying),
+              tally.varying_bits[0], tally.varying_bits[1]),
+          varying);
   }
   checked.AddRound(topology_, rounds_[round], comparisons, writes);
-  KeepWorse(varying, checked.diagnosis);
+  judge::KeepWorse(varying, checked.diagnosis);
 }
 
-absl::StatusOr<PlanCheck> DeviceRounds::Check(const Plan& plan) {
+absl::StatusOr<judge::PlanCheck> DeviceRounds::Check(const Plan& plan) {
   std::vector<std::byte> report(kDigestBytes +
                                 rounds_.size() * round_report_bytes_);
   queue_.Clear(report_, report.size());
-  std::vector<RoundMemory> memories;
+  std::vector<device::RoundMemory> memories;
   std::set<std::string> kernels;
   for (size_t round = 0; round < rounds_.size(); ++round) {
     memories.push_back(LayOut(plan, round));
@@ -254,7 +267,7 @@ absl::StatusOr<PlanCheck> DeviceRounds::Check(const Plan& plan) {
   queue_.Download(report_.get<std::byte>(), std::span(report));
   TS_RETURN_IF_ERROR(queue_.Finish());
 
-  PlanCheck checked{.kernels = {kernels.begin(), kernels.end()}};
+  judge::PlanCheck checked{.kernels = {kernels.begin(), kernels.end()}};
   is_reference_damaged_ =
       std::memcmp(report.data(), &sealed_digest_, kDigestBytes) != 0;
   if (is_reference_damaged_) {
@@ -270,18 +283,18 @@ absl::StatusOr<PlanCheck> DeviceRounds::Check(const Plan& plan) {
 }
 
 absl::StatusOr<bool> DeviceRounds::AdoptDropoutMasks(const Plan& plan) {
-  const RoundMemory memory = LayOut(plan, 0);
+  const device::RoundMemory memory = LayOut(plan, 0);
   std::set<std::string> kernels;
   TS_RETURN_IF_ERROR(Run(plan, 0, memory, /*check=*/false, kernels));
   // The digest's word of the report counts the elements that change.
   queue_.Clear(report_, kDigestBytes);
-  for (const Tensor* dump : RandomOutputs(topology_)) {
+  for (const Tensor* dump : oracle::RandomOutputs(topology_)) {
     const auto i = std::ranges::find(tensors_, dump, &PlanTensor::tensor) -
                    tensors_.begin();
-    queue_.Run(
-        AdoptMaskKernel{ContentOf(i, 0, memory), reference_.AdoptDraws(*dump),
-                        report_.get<uint64_t>()},
-        ElementCount(dump->dim));
+    queue_.Run(reference::AdoptMaskKernel{ContentOf(i, 0, memory),
+                                          reference_.AdoptDraws(*dump),
+                                          report_.get<uint64_t>()},
+               ElementCount(dump->dim));
   }
   const auto changes = queue_.Download<uint64_t>(report_);
   TS_RETURN_IF_ERROR(queue_.Finish());
@@ -293,18 +306,18 @@ absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan) {
   // launched repeatedly until they take this long.
   constexpr absl::Duration kLongEnough = absl::Microseconds(500);
   constexpr int64_t kMostLaunches = 32;
-  const RoundMemory memory = LayOut(plan, 0);
+  const device::RoundMemory memory = LayOut(plan, 0);
   std::set<std::string> kernels;
   // The first launch loads the kernels and warms the caches.
   TS_RETURN_IF_ERROR(Run(plan, 0, memory, /*check=*/false, kernels));
   absl::Duration to_enqueue = absl::Microseconds(100);
   const auto time = [&](int64_t launches) {
     return plan.launcher.device().Time(2 * launches * to_enqueue, [&] {
-      const absl::Time start = MonotonicNow();
+      const absl::Time start = sys::MonotonicNow();
       for (int64_t i = 0; i < launches; ++i)
         TS_RETURN_IF_ERROR(
             plan.launcher.Launch(plan.name, memory.bindings, kernels));
-      to_enqueue = (MonotonicNow() - start) / launches;
+      to_enqueue = (sys::MonotonicNow() - start) / launches;
       return absl::OkStatus();
     });
   };
@@ -315,4 +328,4 @@ absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan) {
   return all / launches;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::checker

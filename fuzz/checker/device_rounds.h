@@ -16,12 +16,12 @@
 #include "fuzz/judge/plan_check.h"
 #include "oracle/device/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::checker {
 
 // An input or output of the graph, and the buffer in which plans are given it.
 struct PlanTensor {
   const Tensor* tensor;
-  GuardedBuffer buffer;
+  device::GuardedBuffer buffer;
 };
 
 // Runs a plan on guarded, poisoned buffers, and compares all that it wrote with
@@ -30,22 +30,22 @@ class DeviceRounds {
  public:
   // `tensors` lists all outputs, and then all inputs that are not passed by
   // value. The reference and the list must outlive this object.
-  DeviceRounds(DeviceReference& reference,
+  DeviceRounds(reference::DeviceReference& reference,
                const std::vector<PlanTensor>& tensors, const RunSpec& run);
 
   // A built plan, and what is needed to launch it.
   struct Plan {
-    Launcher& launcher;
+    device::Launcher& launcher;
     const std::string& name;
     const BuiltPlan& built;
-    const GuardedBuffer& workspace;
+    const device::GuardedBuffer& workspace;
   };
 
   // Takes a digest of the reference, by which Check sees whether a plan has
   // overwritten it. Call this whenever the reference has been computed.
   void SealReference();
   // Runs the plan in every round. kDeclined means that it would not launch.
-  absl::StatusOr<PlanCheck> Check(const Plan& plan);
+  absl::StatusOr<judge::PlanCheck> Check(const Plan& plan);
   // Returns whether the last Check found the reference's inputs or bounds
   // changed.
   bool is_reference_damaged() const { return is_reference_damaged_; }
@@ -60,48 +60,51 @@ class DeviceRounds {
  private:
   // One round's part of the report.
   struct RoundReport {
-    OutputTally* tallies;   // One for each output.
-    Damage* input_damages;  // For changed elements, indexed as `tensors_`.
-    Damage* region_damages;
+    reference::OutputTally* tallies;  // One for each output.
+    device::Damage*
+        input_damages;  // For changed elements, indexed as `tensors_`.
+    device::Damage* region_damages;
   };
   // Returns the round's part of the report that starts at `report`, which is on
   // the GPU or is a copy on the host.
   RoundReport PartOf(std::byte* report, size_t round) const;
 
-  RoundMemory LayOut(const Plan& plan, size_t round);
+  device::RoundMemory LayOut(const Plan& plan, size_t round);
   // Describes where the elements of `tensors_[i]` lie in a round, and what they
   // hold before it.
-  BufferContent ContentOf(size_t i, size_t round,
-                          const RoundMemory& memory) const;
+  reference::BufferContent ContentOf(size_t i, size_t round,
+                                     const device::RoundMemory& memory) const;
   // Queues a round. Without `check`, nothing that the plan wrote is inspected.
-  absl::Status Run(const Plan& plan, size_t round, const RoundMemory& memory,
-                   bool check, std::set<std::string>& kernels);
+  absl::Status Run(const Plan& plan, size_t round,
+                   const device::RoundMemory& memory, bool check,
+                   std::set<std::string>& kernels);
   // Queues the kernels that compare the outputs and the inputs with the
   // reference.
-  void CheckTensors(const Plan& plan, size_t round, const RoundMemory& memory);
+  void CheckTensors(const Plan& plan, size_t round,
+                    const device::RoundMemory& memory);
   // Adds a round to `checked`, from its part of the downloaded report.
-  void Diagnose(size_t round, const RoundMemory& memory,
-                const RoundReport& report, PlanCheck& checked) const;
+  void Diagnose(size_t round, const device::RoundMemory& memory,
+                const RoundReport& report, judge::PlanCheck& checked) const;
 
-  DeviceReference& reference_;
+  reference::DeviceReference& reference_;
   const Topology& topology_;
-  Queue& queue_;
+  reference::Queue& queue_;
   const std::vector<PlanTensor>& tensors_;
-  std::vector<RoundSetup> rounds_;
+  std::vector<judge::RoundSetup> rounds_;
   // The inputs that are passed by value, by index in the graph.
   std::vector<uint64_t> scalars_;
   // Where each batch of a ragged tensor starts, indexed as `tensors_`.
-  std::vector<DeviceBuffer> batch_offsets_;
+  std::vector<reference::DeviceBuffer> batch_offsets_;
   // For each output, the bits that it had after the first round.
-  std::vector<DeviceBuffer> first_bits_;
+  std::vector<reference::DeviceBuffer> first_bits_;
   // All that a Check downloads: the reference's digest, and then a part of
   // `round_report_bytes_` for each round.
-  DeviceBuffer report_;
+  reference::DeviceBuffer report_;
   size_t round_report_bytes_ = 0;
   uint64_t sealed_digest_ = 0;
   bool is_reference_damaged_ = false;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::checker
 
 #endif  // TENSORSIFT_FUZZ_CHECKER_DEVICE_ROUNDS_H_

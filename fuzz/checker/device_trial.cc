@@ -14,15 +14,15 @@
 #include "oracle/device/agreement.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::checker {
 
-DeviceTrial::GpuState::GpuState(DeviceTrial& trial, Device* device,
-                                const Allocation* memory)
+DeviceTrial::GpuState::GpuState(DeviceTrial& trial, device::Device* device,
+                                const device::Allocation* memory)
     : queue(device, memory),
       reference(queue, trial.topology_, trial.recipes_),
       rounds(reference, trial.tensors_, trial.case_.run) {}
 
-DeviceTrial::DeviceTrial(Launcher& launcher, Case test_case)
+DeviceTrial::DeviceTrial(device::Launcher& launcher, Case test_case)
     : launcher_(launcher),
       budget_(launcher.device()),
       case_(std::move(test_case)),
@@ -44,7 +44,7 @@ DeviceTrial::DeviceTrial(Launcher& launcher, Case test_case)
 }
 
 bool DeviceTrial::NeedsDropoutMask(const std::string& plan) const {
-  return mask_plan_ != plan && !RandomOutputs(topology_).empty();
+  return mask_plan_ != plan && !oracle::RandomOutputs(topology_).empty();
 }
 
 void DeviceTrial::Free() {
@@ -59,7 +59,7 @@ void DeviceTrial::Free() {
 }
 
 absl::Status DeviceTrial::AllocateAll() {
-  Device& device = launcher_.device();
+  device::Device& device = launcher_.device();
   TS_ASSIGN_OR_RETURN(reference_memory_,
                       device.AllocatePlain(reference_bytes_));
   for (PlanTensor& tensor : tensors_)
@@ -75,8 +75,8 @@ absl::Status DeviceTrial::Reserve(int64_t workspace_bytes, bool may_wait) {
   if (gpu_state_ && workspace_bytes <= workspace_.span() &&
       workspace_.span() - workspace_bytes <= kMostUnusedWorkspace)
     return absl::OkStatus();
-  GuardedBuffer workspace(std::max(workspace_bytes, kLeastWorkspace),
-                          only_placement_);
+  device::GuardedBuffer workspace(std::max(workspace_bytes, kLeastWorkspace),
+                                  only_placement_);
   const auto total = [&] {
     double bytes =
         static_cast<double>(reference_bytes_) + workspace.memory_bytes();
@@ -92,7 +92,7 @@ absl::Status DeviceTrial::Reserve(int64_t workspace_bytes, bool may_wait) {
   if (reference_bytes_ == 0) measure_reference();
   TS_RETURN_IF_ERROR(budget_.CheckPossible(total()));
   if (!std::exchange(has_recipes_, true)) {
-    recipes_ = MakeRecipes(topology_, case_.data);
+    recipes_ = oracle::MakeRecipes(topology_, case_.data);
     measure_reference();
   }
   const double bytes = total();
@@ -119,21 +119,22 @@ absl::Status DeviceTrial::Reserve(int64_t workspace_bytes, bool may_wait) {
 }
 
 absl::Status DeviceTrial::ComputeReference(const Numerics& numerics) {
-  DeviceReference& reference = gpu_state_->reference;
+  reference::DeviceReference& reference = gpu_state_->reference;
   reference.Compute(numerics);
   gpu_state_->rounds.SealReference();
-  best_diagnosis_ = reference.IsConclusive() ? Diagnosis() : Inconclusive();
+  best_diagnosis_ =
+      reference.IsConclusive() ? judge::Diagnosis() : judge::Inconclusive();
   confirmed_.clear();
   TS_RETURN_IF_ERROR(gpu_state_->queue.Finish());
   TS_ASSIGN_OR_RETURN(const std::vector<const Tensor*> unchecked,
-                      CheckBoxes(reference, case_.data.seed));
+                      reference::CheckBoxes(reference, case_.data.seed));
   if (unchecked.empty()) return absl::OkStatus();
   // Even one element of these outputs is too much work for the oracle, so it
   // checks the reference's kernels on the same graph with smaller sizes.
-  Rng rng(case_.data.seed);
-  if (const std::optional<Case> smaller = ShrinkToFit(rng, case_))
-    return CheckWhole(launcher_.device(), Topology(smaller->graph), case_.data,
-                      numerics);
+  generate::Rng rng(case_.data.seed);
+  if (const std::optional<Case> smaller = generate::ShrinkToFit(rng, case_))
+    return reference::CheckWhole(launcher_.device(), Topology(smaller->graph),
+                                 case_.data, numerics);
   best_diagnosis_ = {
       Verdict::kInconclusive,
       absl::StrCat("Eigen could not check the GPU's reference for '",
@@ -144,7 +145,7 @@ absl::Status DeviceTrial::ComputeReference(const Numerics& numerics) {
 absl::Status DeviceTrial::Prepare(const std::string& plan,
                                   const BuiltPlan& built) {
   TS_RETURN_IF_ERROR(Reserve(built.workspace_bytes, /*may_wait=*/true));
-  const Numerics numerics = RelevantNumerics(topology_, built.numerics);
+  const Numerics numerics = oracle::RelevantNumerics(topology_, built.numerics);
   if (computed_for_ != numerics && !NeedsDropoutMask(plan)) {
     computed_for_.reset();
     TS_RETURN_IF_ERROR(ComputeReference(numerics));
@@ -153,17 +154,17 @@ absl::Status DeviceTrial::Prepare(const std::string& plan,
   return gpu_state_->queue.Finish();
 }
 
-absl::Status DeviceTrial::ConfirmWithOracle(const WrongMap& wrong) {
+absl::Status DeviceTrial::ConfirmWithOracle(const judge::WrongMap& wrong) {
   if (wrong.first.empty()) return absl::OkStatus();
   const std::string element = wrong.tensor + wrong.first[0].ToString();
   if (std::exchange(confirmed_, element) == element) return absl::OkStatus();
-  return ConfirmWrong(
+  return reference::ConfirmWrong(
       gpu_state_->reference,
       *std::ranges::find(case_.graph.tensors, wrong.tensor, &Tensor::name),
       wrong.first[0]);
 }
 
-absl::StatusOr<std::optional<PlanCheck>> DeviceTrial::Check(
+absl::StatusOr<std::optional<judge::PlanCheck>> DeviceTrial::Check(
     const std::string& plan, const BuiltPlan& built) {
   if (!gpu_state_) return absl::InternalError("a check needs a prepared graph");
   const DeviceRounds::Plan run{launcher_, plan, built, workspace_};
@@ -174,10 +175,10 @@ absl::StatusOr<std::optional<PlanCheck>> DeviceTrial::Check(
     mask_plan_ = plan;
     return std::nullopt;
   }
-  TS_ASSIGN_OR_RETURN(PlanCheck checked, gpu_state_->rounds.Check(run));
+  TS_ASSIGN_OR_RETURN(judge::PlanCheck checked, gpu_state_->rounds.Check(run));
   if (gpu_state_->rounds.is_reference_damaged()) Free();
   TS_RETURN_IF_ERROR(ConfirmWithOracle(checked.diagnosis.wrong));
-  KeepWorse(best_diagnosis_, checked.diagnosis);
+  judge::KeepWorse(best_diagnosis_, checked.diagnosis);
   return checked;
 }
 
@@ -187,4 +188,4 @@ absl::StatusOr<absl::Duration> DeviceTrial::Time(const std::string& plan,
   return gpu_state_->rounds.Time({launcher_, plan, built, workspace_});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::checker

@@ -14,14 +14,14 @@
 #include "fuzz/checker/device_rounds.h"
 #include "fuzz/checker/memory_budget.h"
 
-namespace tensorsift {
+namespace tensorsift::checker {
 
 // One set of data for a valid graph. The inputs are made on the GPU once, and
 // the reference is computed again whenever a plan's numerical notes call for
 // other bounds.
 class DeviceTrial {
  public:
-  DeviceTrial(Launcher& launcher, Case test_case);
+  DeviceTrial(device::Launcher& launcher, Case test_case);
   DeviceTrial(const DeviceTrial&) = delete;
   DeviceTrial& operator=(const DeviceTrial&) = delete;
   ~DeviceTrial() { Free(); }
@@ -32,8 +32,8 @@ class DeviceTrial {
   absl::Status Prepare(const std::string& plan, const BuiltPlan& built);
   // Runs and checks a prepared plan. Returns nothing when the plan was run only
   // to learn its dropout mask; the caller must then repeat Prepare and Check.
-  absl::StatusOr<std::optional<PlanCheck>> Check(const std::string& plan,
-                                                 const BuiltPlan& built);
+  absl::StatusOr<std::optional<judge::PlanCheck>> Check(const std::string& plan,
+                                                        const BuiltPlan& built);
 
   // Allocates the memory and makes the inputs, which is all of Prepare that
   // Time needs.
@@ -46,10 +46,11 @@ class DeviceTrial {
   // The objects that use `reference_memory_`. Without a device and memory they
   // run nothing, and only measure how much memory they would need.
   struct GpuState {
-    GpuState(DeviceTrial& trial, Device* device, const Allocation* memory);
+    GpuState(DeviceTrial& trial, device::Device* device,
+             const device::Allocation* memory);
 
-    Queue queue;
-    DeviceReference reference;
+    reference::Queue queue;
+    reference::DeviceReference reference;
     DeviceRounds rounds;
   };
 
@@ -61,30 +62,30 @@ class DeviceTrial {
   absl::Status ComputeReference(const Numerics& numerics);
   // Fails unless the oracle agrees that the first wrong element is wrong, or
   // the element is too much work for it.
-  absl::Status ConfirmWithOracle(const WrongMap& wrong);
+  absl::Status ConfirmWithOracle(const judge::WrongMap& wrong);
 
-  Launcher& launcher_;
+  device::Launcher& launcher_;
   MemoryBudget budget_;
   const Case case_;
   const Topology topology_;
   // Plain buffers serve no other placement. Guarded ones serve all the others.
   const std::optional<Placement> only_placement_;
-  std::vector<InputRecipe> recipes_;
+  std::vector<oracle::InputRecipe> recipes_;
   bool has_recipes_ = false;
   std::vector<PlanTensor> tensors_;
-  GuardedBuffer workspace_;
+  device::GuardedBuffer workspace_;
   size_t reference_bytes_ = 0;
-  std::unique_ptr<Allocation> reference_memory_;
+  std::unique_ptr<device::Allocation> reference_memory_;
   std::optional<GpuState> gpu_state_;
   // The numerical notes that the reference's bounds are for. Empty if it has
   // none.
   std::optional<Numerics> computed_for_;
   // The best that a plan can get with this reference: a pass or inconclusive.
-  Diagnosis best_diagnosis_;
+  judge::Diagnosis best_diagnosis_;
   std::string mask_plan_;  // The plan whose dropout mask the reference has.
   std::string confirmed_;  // The last wrong element that the oracle confirmed.
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::checker
 
 #endif  // TENSORSIFT_FUZZ_CHECKER_DEVICE_TRIAL_H_

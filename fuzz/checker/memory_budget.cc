@@ -19,14 +19,14 @@
 #include "fuzz/system/clock.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::checker {
 
 namespace {
 
 // Returns how many bytes a graph may take. The rest stays free for small graphs
 // and for the kernels that cuDNN loads. Less is held back when no other worker
 // holds memory.
-double UsableBytes(const DeviceMemory& memory, bool alone) {
+double UsableBytes(const device::DeviceMemory& memory, bool alone) {
   return static_cast<double>(memory.free) -
          static_cast<double>(memory.total) / (alone ? 16 : 8);
 }
@@ -37,33 +37,34 @@ absl::Status DoesNotFit(double bytes, double usable) {
       bytes / 0x1p30, std::max(usable, 0.0) / 0x1p30));
 }
 
-bool Lock(const Descriptor& file, int how) {
+bool Lock(const sys::Descriptor& file, int how) {
   return TEMP_FAILURE_RETRY(flock(file.get(), how)) == 0;
 }
 
 }  // namespace
 
-absl::StatusOr<Descriptor> MemoryBudget::OpenLockFile(const char* name) const {
+absl::StatusOr<sys::Descriptor> MemoryBudget::OpenLockFile(
+    const char* name) const {
   std::error_code ignored;
-  const Path path = std::filesystem::temp_directory_path(ignored) /
-                    absl::StrCat("tensorsift-", getuid(), "-",
-                                 device_->Identity(), ".", name);
-  Descriptor file(
+  const sys::Path path = std::filesystem::temp_directory_path(ignored) /
+                         absl::StrCat("tensorsift-", getuid(), "-",
+                                      device_->Identity(), ".", name);
+  sys::Descriptor file(
       open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
   if (file.get() < 0)
-    return absl::InternalError(SystemError("open", path).message());
+    return absl::InternalError(sys::SystemError("open", path).message());
   return file;
 }
 
 absl::Status MemoryBudget::CheckPossible(double bytes) const {
-  TS_ASSIGN_OR_RETURN(const DeviceMemory memory, device_->Memory());
+  TS_ASSIGN_OR_RETURN(const device::DeviceMemory memory, device_->Memory());
   const double most = UsableBytes({memory.total, memory.total}, /*alone=*/true);
   return bytes <= most ? absl::OkStatus() : DoesNotFit(bytes, most);
 }
 
 absl::Status MemoryBudget::TryReserve(
     double bytes, absl::FunctionRef<absl::Status()> allocate) {
-  TS_ASSIGN_OR_RETURN(const DeviceMemory memory, device_->Memory());
+  TS_ASSIGN_OR_RETURN(const device::DeviceMemory memory, device_->Memory());
   const double usable = UsableBytes(memory, /*alone=*/false);
   return bytes <= usable ? allocate() : DoesNotFit(bytes, usable);
 }
@@ -73,15 +74,15 @@ absl::Status MemoryBudget::Reserve(double bytes,
   // The driver frees a dead worker's memory a little after its locks are gone.
   constexpr absl::Duration kGrace = absl::Seconds(3);
   TS_RETURN_IF_ERROR(CheckPossible(bytes));
-  TS_ASSIGN_OR_RETURN(const Descriptor turn, OpenLockFile("turn"));
-  TS_ASSIGN_OR_RETURN(Descriptor held, OpenLockFile("held"));
+  TS_ASSIGN_OR_RETURN(const sys::Descriptor turn, OpenLockFile("turn"));
+  TS_ASSIGN_OR_RETURN(sys::Descriptor held, OpenLockFile("held"));
   if (!Lock(turn, LOCK_EX))
     return absl::InternalError("could not lock the GPU's memory budget");
-  for (absl::Time give_up = MonotonicNow() + kGrace;;
+  for (absl::Time give_up = sys::MonotonicNow() + kGrace;;
        absl::SleepFor(absl::Milliseconds(5))) {
     const bool alone = Lock(held, LOCK_EX | LOCK_NB);
-    if (!alone) give_up = MonotonicNow() + kGrace;
-    TS_ASSIGN_OR_RETURN(const DeviceMemory memory, device_->Memory());
+    if (!alone) give_up = sys::MonotonicNow() + kGrace;
+    TS_ASSIGN_OR_RETURN(const device::DeviceMemory memory, device_->Memory());
     const double usable = UsableBytes(memory, alone);
     absl::Status status =
         bytes <= usable ? allocate() : DoesNotFit(bytes, usable);
@@ -90,8 +91,8 @@ absl::Status MemoryBudget::Reserve(double bytes,
       return status;
     }
     if (!absl::IsResourceExhausted(status)) return status;
-    if (MonotonicNow() > give_up) return DoesNotFit(bytes, usable);
+    if (sys::MonotonicNow() > give_up) return DoesNotFit(bytes, usable);
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::checker

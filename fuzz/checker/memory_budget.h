@@ -12,7 +12,7 @@
 #include "engine/device/device.h"
 #include "fuzz/system/descriptor.h"
 
-namespace tensorsift {
+namespace tensorsift::checker {
 
 // One worker's share of the memory. Nothing records who holds how much: the
 // driver's count of free memory decides, so other programs count too, and a
@@ -20,7 +20,7 @@ namespace tensorsift {
 // to allocate, and another whether any worker holds memory that it will free.
 class MemoryBudget {
  public:
-  explicit MemoryBudget(Device& device) : device_(&device) {}
+  explicit MemoryBudget(device::Device& device) : device_(&device) {}
 
   // Waits for its turn and for `bytes` to be free, and then calls `allocate`.
   // The caller must hold no memory from this budget. Fails as resource
@@ -34,15 +34,15 @@ class MemoryBudget {
   // Fails as resource exhausted if `bytes` would not fit even on an idle GPU.
   absl::Status CheckPossible(double bytes) const;
   // Tells waiting workers that this one holds no memory. Call it after freeing.
-  void Release() { held_ = Descriptor(); }
+  void Release() { held_ = sys::Descriptor(); }
 
  private:
-  absl::StatusOr<Descriptor> OpenLockFile(const char* name) const;
+  absl::StatusOr<sys::Descriptor> OpenLockFile(const char* name) const;
 
-  Device* device_;
-  Descriptor held_;  // Has a shared lock while this worker holds memory.
+  device::Device* device_;
+  sys::Descriptor held_;  // Has a shared lock while this worker holds memory.
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::checker
 
 #endif  // TENSORSIFT_FUZZ_CHECKER_MEMORY_BUDGET_H_

@@ -10,14 +10,14 @@
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/checker/device_trial.h"
-#include "fuzz/judge/outcome_json.h"
+#include "fuzz/worker/outcome_json.h"
 
-namespace tensorsift {
+namespace tensorsift::checker {
 
 namespace {
 
 absl::StatusOr<nlohmann::json> Answer(Executor& executor,
-                                      const Message& request,
+                                      const sys::Message& request,
                                       std::unique_ptr<DeviceTrial>& trial) {
   const std::string call = request.header.at("call");
   if (call == "load" || call == "unload") trial.reset();
@@ -46,21 +46,22 @@ absl::StatusOr<nlohmann::json> Answer(Executor& executor,
     TS_ASSIGN_OR_RETURN(const absl::Duration time, trial->Time(plan, built));
     return nlohmann::json(absl::ToDoubleMicroseconds(time));
   }
-  TS_ASSIGN_OR_RETURN(const std::optional<PlanCheck> checked,
+  TS_ASSIGN_OR_RETURN(const std::optional<judge::PlanCheck> checked,
                       trial->Check(plan, built));
   return checked ? nlohmann::json(*checked) : nlohmann::json();
 }
 
 }  // namespace
 
-int ServeWithChecker(absl::FunctionRef<ExecutorOr()> open_executor) {
+int ServeWithChecker(absl::FunctionRef<worker::ExecutorOr()> open_executor) {
   std::unique_ptr<DeviceTrial> trial;
   // The second function frees the trial's memory before the executor closes the
   // GPU.
-  return Serve(open_executor, {[&](Executor& executor, const Message& request) {
-                                 return Answer(executor, request, trial);
-                               },
-                               [&] { trial.reset(); }});
+  return worker::Serve(open_executor,
+                       {[&](Executor& executor, const sys::Message& request) {
+                          return Answer(executor, request, trial);
+                        },
+                        [&] { trial.reset(); }});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::checker

@@ -8,11 +8,11 @@
 
 #include "fuzz/worker/server.h"
 
-namespace tensorsift {
+namespace tensorsift::checker {
 
 // Runs the worker's request loop as Serve does, with the checker's calls added.
-int ServeWithChecker(absl::FunctionRef<ExecutorOr()> open_executor);
+int ServeWithChecker(absl::FunctionRef<worker::ExecutorOr()> open_executor);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::checker
 
 #endif  // TENSORSIFT_FUZZ_CHECKER_SERVICE_H_

@@ -10,7 +10,7 @@
 
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 void Account::Failed(const std::string& item) {
   open_.erase(item);
@@ -37,7 +37,7 @@ ExitCode Account::Close() {
       NotChecked(item, "the command ended without a result for it");
   }
   for (size_t i = 0; i < std::min(not_checked_.size(), kListed); ++i)
-    std::cerr << "tensorsift: not checked: " << Printable(not_checked_[i])
+    std::cerr << "tensorsift: not checked: " << sys::Printable(not_checked_[i])
               << "\n";
   if (not_checked_.size() > kListed)
     std::cerr << "tensorsift: not checked: " << not_checked_.size() - kListed
@@ -48,4 +48,4 @@ ExitCode Account::Close() {
   return not_checked_.empty() ? ExitCode::kClean : ExitCode::kIncomplete;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

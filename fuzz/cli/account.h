@@ -12,7 +12,7 @@
 
 #include <absl/status/status.h>
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 enum class ExitCode : uint8_t {
   kClean = 0,
@@ -56,6 +56,6 @@ class Account {
   bool has_machine_error_ = false;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli
 
 #endif  // TENSORSIFT_FUZZ_CLI_ACCOUNT_H_

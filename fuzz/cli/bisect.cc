@@ -11,17 +11,18 @@
 #include "fuzz/system/stored_json.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
-nlohmann::json BisectJson(const std::string& name, const BisectResult& result) {
+nlohmann::json BisectJson(const std::string& name,
+                          const releases::BisectResult& result) {
   nlohmann::json releases = nlohmann::json::array();
-  for (const ReleaseTrial& trial : result.trials)
+  for (const releases::ReleaseTrial& trial : result.trials)
     releases.push_back({{"release", trial.release.Name()},
                         {"verdict", Name(trial.outcome.verdict)},
                         {"reason", trial.outcome.reason}});
   nlohmann::json changes = nlohmann::json::array();
-  for (const FailureBoundary& boundary : result.boundaries)
+  for (const releases::FailureBoundary& boundary : result.boundaries)
     changes.push_back({{"change", boundary.starts ? "starts" : "stops"},
                        {"release", boundary.release.Name()},
                        {"after", boundary.after.Name()},
@@ -33,14 +34,15 @@ nlohmann::json BisectJson(const std::string& name, const BisectResult& result) {
           {"fails_on_last", result.fails_on_last}};
 }
 
-void PrintBisection(const std::string& name, const BisectResult& result) {
+void PrintBisection(const std::string& name,
+                    const releases::BisectResult& result) {
   constexpr size_t kReasonLength = 100;
-  std::cout << Printable(name) << "\n";
-  for (const ReleaseTrial& trial : result.trials)
+  std::cout << sys::Printable(name) << "\n";
+  for (const releases::ReleaseTrial& trial : result.trials)
     std::cout << absl::StrFormat(
         "  %-14s %-13s %s\n", trial.release.Name(), Name(trial.outcome.verdict),
-        Printable(trial.outcome.reason).substr(0, kReasonLength));
-  for (const FailureBoundary& boundary : result.boundaries)
+        sys::Printable(trial.outcome.reason).substr(0, kReasonLength));
+  for (const releases::FailureBoundary& boundary : result.boundaries)
     std::cout << "  It " << (boundary.starts ? "starts" : "stops")
               << " failing in " << boundary.release.Name() << ", after "
               << boundary.after.Name()
@@ -59,15 +61,17 @@ void PrintBisection(const std::string& name, const BisectResult& result) {
 }  // namespace
 
 absl::Status BisectCommand(const BisectArguments& arguments, Account& account) {
-  const std::vector<CaseResult> cases = LoadCases(arguments.paths, account);
+  const std::vector<gate::CaseResult> cases =
+      LoadCases(arguments.paths, account);
   if (cases.empty()) return absl::OkStatus();
-  TS_ASSIGN_OR_RETURN(const Bisector bisector,
-                      Bisector::Open(arguments.search, arguments.worker));
-  for (const CaseResult& entry : cases) {
-    TS_ASSIGN_OR_RETURN(const BisectResult result,
+  TS_ASSIGN_OR_RETURN(
+      const releases::Bisector bisector,
+      releases::Bisector::Open(arguments.search, arguments.worker));
+  for (const gate::CaseResult& entry : cases) {
+    TS_ASSIGN_OR_RETURN(const releases::BisectResult result,
                         bisector.Bisect(entry.test_case));
     if (arguments.json) {
-      std::cout << JsonLine(BisectJson(entry.name, result));
+      std::cout << sys::JsonLine(BisectJson(entry.name, result));
     } else {
       PrintBisection(entry.name, result);
     }
@@ -82,4 +86,4 @@ absl::Status BisectCommand(const BisectArguments& arguments, Account& account) {
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

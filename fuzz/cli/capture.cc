@@ -5,16 +5,16 @@
 #include "fuzz/cli/shared_output.h"
 #include "fuzz/system/deferred_stop.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
-absl::Status CaptureCommand(const WithJson<CaptureConfig>& arguments,
+absl::Status CaptureCommand(const WithJson<importer::CaptureConfig>& arguments,
                             Account& account) {
-  const DeferredStop deferred;
-  CaptureConfig config = arguments;
+  const sys::DeferredStop deferred;
+  importer::CaptureConfig config = arguments;
   config.output_to_error = arguments.json;
-  const ImportReport report = RunCapture(config);
+  const importer::ImportReport report = importer::RunCapture(config);
   ReportImport(report, arguments.out, arguments.json, account);
   return report.status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

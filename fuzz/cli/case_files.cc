@@ -16,14 +16,14 @@
 #include "fuzz/store/finding_files.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 namespace {
 
 // Whether a file in a folder is taken for a case. The files that libFuzzer
 // writes have no extension: they start with "crash-" or "timeout-", or are
 // named by a SHA-1.
-bool HasNameOfCase(const Path& file) {
+bool HasNameOfCase(const sys::Path& file) {
   const std::string name = absl::AsciiStrToLower(file.filename().string());
   return (name.ends_with(".json") && name != "known_issues.json") ||
          name.ends_with(".jsonc") || name.starts_with("crash-") ||
@@ -34,10 +34,11 @@ bool HasNameOfCase(const Path& file) {
 
 // Redirects a path below "corpus/" that does not exist to the installation's
 // corpus, so that the manual's examples work from any folder.
-Path InCorpusIfAbsent(const Path& path) {
-  const Path shipped = InstallationFolder() / "share/tensorsift" / path;
-  return !Exists(path) && !path.empty() && *path.begin() == "corpus" &&
-                 Exists(shipped)
+sys::Path InCorpusIfAbsent(const sys::Path& path) {
+  const sys::Path shipped =
+      sys::InstallationFolder() / "share/tensorsift" / path;
+  return !sys::Exists(path) && !path.empty() && *path.begin() == "corpus" &&
+                 sys::Exists(shipped)
              ? shipped
              : path;
 }
@@ -48,8 +49,8 @@ class CaseFileCollector {
 
   const GivenFiles& files() const { return files_; }
 
-  void AddGiven(const Path& path) {
-    if (!IsFolder(path)) return AddFile(path);
+  void AddGiven(const sys::Path& path) {
+    if (!sys::IsFolder(path)) return AddFile(path);
     const size_t before = files_.cases.size();
     visited_.clear();
     absl::Status status = AddFolder(path);
@@ -61,47 +62,49 @@ class CaseFileCollector {
   }
 
  private:
-  void AddFile(const Path& file) {
+  void AddFile(const sys::Path& file) {
     // A file named capture.json is still a case if it can be read as one.
-    if (file.filename() == kCaptureFile && !LoadCase(file).ok())
+    if (file.filename() == importer::kCaptureFile && !LoadCase(file).ok())
       return files_.capture_records.push_back(file);
     files_.cases.push_back(file);
     account_.Expect(file);
   }
 
   // Adds one case for each of the campaign's causes.
-  absl::Status AddCampaign(const Path& folder) {
-    TS_ASSIGN_OR_RETURN(const CampaignStore store, ReadCampaign(folder));
+  absl::Status AddCampaign(const sys::Path& folder) {
+    TS_ASSIGN_OR_RETURN(const store::CampaignStore store, ReadCampaign(folder));
     ReportLostFindings(store, account_);
-    std::set<Path> cases;
+    std::set<sys::Path> cases;
     for (const auto& [signature, finding] : store.findings()) {
-      if (store.FolderOf(finding).parent_path().filename() == kFindingsFolder)
-        cases.insert(store.FolderOf(finding) / kCaseFile);
+      if (store.FolderOf(finding).parent_path().filename() ==
+          store::kFindingsFolder)
+        cases.insert(store.FolderOf(finding) / store::kCaseFile);
     }
-    for (const Path& file : cases) AddFile(file);
+    for (const sys::Path& file : cases) AddFile(file);
     return absl::OkStatus();
   }
 
-  absl::Status AddFolder(const Path& folder) {
+  absl::Status AddFolder(const sys::Path& folder) {
     std::error_code ignored;
     // Each folder is visited once, because links may form a cycle.
     if (!visited_.insert(std::filesystem::canonical(folder, ignored)).second)
       return absl::OkStatus();
-    if (Exists(folder / kStateFile)) return AddCampaign(folder);
-    if (Exists(folder / kFindingFile)) {
-      AddFile(folder / kCaseFile);
+    if (sys::Exists(folder / store::kStateFile)) return AddCampaign(folder);
+    if (sys::Exists(folder / store::kFindingFile)) {
+      AddFile(folder / store::kCaseFile);
       return absl::OkStatus();
     }
-    TS_ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(folder));
+    TS_ASSIGN_OR_RETURN(const std::vector<sys::Path> entries,
+                        sys::ListFolder(folder));
     absl::Status status;
-    for (const Path& entry : entries) {
-      if (IsFolder(entry)) {
+    for (const sys::Path& entry : entries) {
+      if (sys::IsFolder(entry)) {
         status.Update(AddFolder(entry));
       } else if (HasNameOfCase(entry)) {
         AddFile(entry);
-      } else if (!Exists(entry)) {
+      } else if (!sys::Exists(entry)) {
         // A broken link is an error, because it may have led to cases.
-        status.Update(SystemError("follow", entry));
+        status.Update(sys::SystemError("follow", entry));
       }
     }
     return status;
@@ -109,24 +112,26 @@ class CaseFileCollector {
 
   Account& account_;
   GivenFiles files_;
-  std::set<Path> visited_;
+  std::set<sys::Path> visited_;
 };
 
 }  // namespace
 
-void ReportLostFindings(const CampaignStore& store, Account& account) {
+void ReportLostFindings(const store::CampaignStore& store, Account& account) {
   for (const auto& [folder, why] : store.losses())
     account.NotChecked(folder, why);
 }
 
-absl::StatusOr<CampaignStore> ReadCampaign(const Path& folder) {
-  absl::StatusOr<CampaignStore> store = CampaignStore::Read(folder);
-  if (store.ok()) PrintWarnings(store->warnings());
+absl::StatusOr<store::CampaignStore> ReadCampaign(const sys::Path& folder) {
+  absl::StatusOr<store::CampaignStore> store =
+      store::CampaignStore::Read(folder);
+  if (store.ok()) sys::PrintWarnings(store->warnings());
   return store;
 }
 
-absl::StatusOr<Case> LoadCase(const Path& file) {
-  const absl::StatusOr<std::string> text = ReadFile(InCorpusIfAbsent(file));
+absl::StatusOr<Case> LoadCase(const sys::Path& file) {
+  const absl::StatusOr<std::string> text =
+      sys::ReadFile(InCorpusIfAbsent(file));
   if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
   absl::StatusOr<Case> parsed = ParseCase(*text);
   if (parsed.ok()) return parsed;
@@ -134,9 +139,10 @@ absl::StatusOr<Case> LoadCase(const Path& file) {
       absl::StrCat(file.string(), ": ", parsed.status().message()));
 }
 
-GivenFiles FindCases(const std::vector<Path>& paths, Account& account) {
+GivenFiles FindCases(const std::vector<sys::Path>& paths, Account& account) {
   CaseFileCollector collector(account);
-  for (const Path& path : paths) collector.AddGiven(InCorpusIfAbsent(path));
+  for (const sys::Path& path : paths)
+    collector.AddGiven(InCorpusIfAbsent(path));
   if (!paths.empty() && collector.files().cases.empty() &&
       !account.has_bad_input())
     account.Report(
@@ -144,20 +150,21 @@ GivenFiles FindCases(const std::vector<Path>& paths, Account& account) {
   return collector.files();
 }
 
-std::vector<CaseResult> LoadCases(const GivenFiles& files, Account& account) {
-  std::vector<CaseResult> cases;
-  for (const Path& file : files.cases) {
+std::vector<gate::CaseResult> LoadCases(const GivenFiles& files,
+                                        Account& account) {
+  std::vector<gate::CaseResult> cases;
+  for (const sys::Path& file : files.cases) {
     absl::StatusOr<Case> test_case = LoadCase(file);
     account.Report(test_case.status());
     if (test_case.ok())
-      cases.push_back({file, Origin::kUser, *std::move(test_case)});
+      cases.push_back({file, gate::Origin::kUser, *std::move(test_case)});
   }
   return cases;
 }
 
-std::vector<CaseResult> LoadCases(const std::vector<Path>& paths,
-                                  Account& account) {
+std::vector<gate::CaseResult> LoadCases(const std::vector<sys::Path>& paths,
+                                        Account& account) {
   return LoadCases(FindCases(paths, account), account);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

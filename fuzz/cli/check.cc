@@ -13,10 +13,10 @@
 #include "fuzz/system/stored_json.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
-const char* VerdictOfCheck(const CheckResult& result) {
+const char* VerdictOfCheck(const check::CheckResult& result) {
   if (result.violation) return "invalid";
   return result.IsClean() ? "valid" : "known_issue";
 }
@@ -25,7 +25,8 @@ std::string DescribeDocumented(const Support& support) {
   return absl::StrCat("documented as supported: ", Name(support.documented()));
 }
 
-nlohmann::json CheckJson(const Path& file, const CheckResult& result) {
+nlohmann::json CheckJson(const sys::Path& file,
+                         const check::CheckResult& result) {
   const std::optional<Version>& cudnn = result.library->platform().cudnn;
   nlohmann::json line = {{"case", file.string()},
                          {"verdict", VerdictOfCheck(result)},
@@ -52,7 +53,7 @@ nlohmann::json CheckJson(const Path& file, const CheckResult& result) {
                     {"evidence", advice.evidence},
                     {"remedy", advice.remedy},
                     {"link", issue->link}});
-    if (!MayBeHit(exposure)) continue;
+    if (!judge::MayBeHit(exposure)) continue;
     const std::string text = absl::StrCat(
         issue->ToString(),
         issue->engines.empty()
@@ -79,17 +80,17 @@ nlohmann::json CheckJson(const Path& file, const CheckResult& result) {
   return line;
 }
 
-void PrintCheck(const Path& file, const CheckResult& result) {
+void PrintCheck(const sys::Path& file, const check::CheckResult& result) {
   // Indexed by Exposure.
   constexpr std::array kPlansHit = {
       "a plan that the case names", "the default plan",
       "perhaps the default plan, which is not known"};
-  std::cout << Printable(file.string()) << ": "
-            << Paint(VerdictOfCheck(result),
-                     result.IsClean() ? Tone::kGood : Tone::kBad)
+  std::cout << sys::Printable(file.string()) << ": "
+            << sys::Paint(VerdictOfCheck(result),
+                          result.IsClean() ? sys::Tone::kGood : sys::Tone::kBad)
             << " (";
   if (result.violation) {
-    std::cout << Printable(result.violation->ToString()) << ")\n";
+    std::cout << sys::Printable(result.violation->ToString()) << ")\n";
     return;
   }
   const Support& support = *result.support;
@@ -100,20 +101,20 @@ void PrintCheck(const Path& file, const CheckResult& result) {
               << "\n";
   std::vector<std::string> on_other_plans;
   for (const auto& [issue, exposure, advice, hits_case] : result.matches) {
-    if (exposure == Exposure::kOffered)
-      on_other_plans.push_back(Printable(issue->id));
-    if (!MayBeHit(exposure)) continue;
-    std::cout << "  "
-              << (hits_case ? "" : Paint("warning", Tone::kDoubtful) + ": ")
-              << "known issue " << Printable(issue->id) << ": "
-              << Printable(issue->title)
-              << "\n    This graph: " << Printable(advice.because)
-              << "\n    Fails on:   " << Printable(advice.reach)
-              << "\n    Hits:       "
-              << kPlansHit.at(static_cast<size_t>(exposure))
-              << "\n    Seen:       " << Printable(advice.evidence)
-              << "\n    How sure:   " << advice.certainty_in_words
-              << "\n    To avoid:   " << Printable(advice.remedy) << "\n";
+    if (exposure == judge::Exposure::kOffered)
+      on_other_plans.push_back(sys::Printable(issue->id));
+    if (!judge::MayBeHit(exposure)) continue;
+    std::cout
+        << "  "
+        << (hits_case ? "" : sys::Paint("warning", sys::Tone::kDoubtful) + ": ")
+        << "known issue " << sys::Printable(issue->id) << ": "
+        << sys::Printable(issue->title)
+        << "\n    This graph: " << sys::Printable(advice.because)
+        << "\n    Fails on:   " << sys::Printable(advice.reach)
+        << "\n    Hits:       " << kPlansHit.at(static_cast<size_t>(exposure))
+        << "\n    Seen:       " << sys::Printable(advice.evidence)
+        << "\n    How sure:   " << advice.certainty_in_words
+        << "\n    To avoid:   " << sys::Printable(advice.remedy) << "\n";
   }
   if (!on_other_plans.empty())
     std::cout << "  only on plans that it does not run: "
@@ -122,21 +123,22 @@ void PrintCheck(const Path& file, const CheckResult& result) {
 
 }  // namespace
 
-absl::Status CheckCommand(const WithCases<CheckConfig>& arguments,
+absl::Status CheckCommand(const WithCases<check::CheckConfig>& arguments,
                           Account& account) {
-  TS_ASSIGN_OR_RETURN(StaticChecker checker, StaticChecker::Open(arguments));
-  for (const Path& file : FindCases(arguments.paths, account).cases) {
+  TS_ASSIGN_OR_RETURN(check::StaticChecker checker,
+                      check::StaticChecker::Open(arguments));
+  for (const sys::Path& file : FindCases(arguments.paths, account).cases) {
     const absl::StatusOr<Case> test_case = LoadCase(file);
     account.Report(test_case.status());
     if (!test_case.ok()) continue;
-    const CheckResult result = checker.Check(*test_case);
+    const check::CheckResult result = checker.Check(*test_case);
     if (result.IsClean()) {
       account.Passed(file);
     } else {
       account.Failed(file);
     }
     if (arguments.json) {
-      std::cout << JsonLine(CheckJson(file, result));
+      std::cout << sys::JsonLine(CheckJson(file, result));
     } else {
       PrintCheck(file, result);
     }
@@ -144,12 +146,13 @@ absl::Status CheckCommand(const WithCases<CheckConfig>& arguments,
   for (const auto& [key, library] : checker.libraries()) {
     for (const std::string& sentence : library.untried()) {
       if (!arguments.json)
-        std::cout << Paint(Printable(sentence), Tone::kDoubtful) << "\n";
+        std::cout << sys::Paint(sys::Printable(sentence), sys::Tone::kDoubtful)
+                  << "\n";
     }
     (arguments.json ? std::cerr : std::cout)
-        << Printable(library.Describe()) << "\n";
+        << sys::Printable(library.Describe()) << "\n";
   }
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -20,14 +20,14 @@
 #include "fuzz/cli/options.h"
 #include "fuzz/judge/plan_choice.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
-void AddCase(CLI::App& command, Path& file) {
+void AddCase(CLI::App& command, sys::Path& file) {
   AddOption(command, "case", "CASE", file, "A case file")->required();
 }
 
-void AddCases(CLI::App& command, std::vector<Path>& paths) {
+void AddCases(CLI::App& command, std::vector<sys::Path>& paths) {
   AddOption(command, "cases", "CASE|DIR", paths,
             "Case files, or folders of them")
       ->required();
@@ -35,7 +35,7 @@ void AddCases(CLI::App& command, std::vector<Path>& paths) {
 
 // Returns why the text is not a value of --plans, or "" if it is one.
 std::string WhyNoChoiceOfPlans(const std::string& text) {
-  if (PlanChoice::Parse(text).kind != PlanChoice::Kind::kNamed ||
+  if (judge::PlanChoice::Parse(text).kind != judge::PlanChoice::Kind::kNamed ||
       ParsePlanName(text) || IsEngineName(text))
     return "";
   return absl::StrCat("'", text,
@@ -58,9 +58,9 @@ struct Program {
       absl::Status status;
       // The gate prepares its workers itself, because its reports must show a
       // failure of that step.
-      if constexpr (std::is_base_of_v<RunConfig, Arguments> &&
+      if constexpr (std::is_base_of_v<setup::RunConfig, Arguments> &&
                     !std::is_same_v<Arguments, GateArguments>)
-        status = PrepareWorkers(*args);
+        status = setup::PrepareWorkers(*args);
       account.Report(status.ok() ? run(*args, account) : status);
     });
     return {command, *args};
@@ -83,6 +83,11 @@ void AddFuzz(Program& program) {
   auto [command, args] = program.Add("fuzz", "Run a campaign",
                                      "--time 8h --out night", FuzzCommand);
   AddTime(command, args.campaign.time);
+  command
+      .add_option(
+          "--cases", args.campaign.cases,
+          "Stop fuzzing after about this many cases, if --time allows them")
+      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
   AddJobs(command, args.campaign.jobs);
   AddGpus(command, args.gpus);
   AddOption(command, "--out", "DIR", args.out,
@@ -153,7 +158,7 @@ void AddCheck(Program& program) {
     args.platform.gpu = name;
     ChooseGpuProfile(name);
     for (const GpuProfile& profile : kGpuProfiles) {
-      if (IsGpuModel(name, profile.name)) ChooseGpuProfile(profile.name);
+      if (check::IsGpuModel(name, profile.name)) ChooseGpuProfile(profile.name);
     }
   };
   AddOption(command, "--gpu", "NAME", read_gpu,
@@ -233,7 +238,7 @@ void AddGate(Program& program) {
       .add_option_function<std::string>(
           "--plans",
           [&args](const std::string& name) {
-            args.plans = FromName<GatePlans>(name);
+            args.plans = FromName<gate::GatePlans>(name);
           },
           "For every case: cuDNN's first plan, that and those in the "
           "case's `used`, or all (default: the plan that a case "
@@ -485,4 +490,4 @@ absl::Status RunCommandLine(const std::vector<std::string>& words,
   return Parse(app, words);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

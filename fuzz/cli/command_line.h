@@ -10,7 +10,7 @@
 
 #include "fuzz/cli/account.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 // Runs the command in `words`, of which the first is the program's name. The
 // command's outcome goes into the account. An error means that the words could
@@ -18,6 +18,6 @@ namespace tensorsift {
 absl::Status RunCommandLine(const std::vector<std::string>& words,
                             Account& account);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli
 
 #endif  // TENSORSIFT_FUZZ_CLI_COMMAND_LINE_H_

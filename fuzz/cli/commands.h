@@ -20,7 +20,7 @@
 #include "fuzz/replay/replay.h"
 #include "fuzz/report/gate_reports.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 // Adds the --json flag to a config.
 template <typename Config>
@@ -31,36 +31,36 @@ struct WithJson : Config {
 // Also adds the files and folders that hold the command's cases.
 template <typename Config>
 struct WithCases : WithJson<Config> {
-  std::vector<Path> paths;
+  std::vector<sys::Path> paths;
 };
 
-using RunArguments = WithJson<RunConfig>;
+using RunArguments = WithJson<setup::RunConfig>;
 
 absl::Status DoctorCommand(const RunArguments& arguments, Account& account);
-absl::Status ReplayCommand(const WithCases<ReplayConfig>& arguments,
+absl::Status ReplayCommand(const WithCases<replay::ReplayConfig>& arguments,
                            Account& account);
-absl::Status CheckCommand(const WithCases<CheckConfig>& arguments,
+absl::Status CheckCommand(const WithCases<check::CheckConfig>& arguments,
                           Account& account);
-absl::Status MergeCommand(const WithJson<MergeConfig>& arguments,
+absl::Status MergeCommand(const WithJson<merge::MergeConfig>& arguments,
                           Account& account);
-absl::Status ImportCommand(const WithJson<ImportConfig>& arguments,
+absl::Status ImportCommand(const WithJson<importer::ImportConfig>& arguments,
                            Account& account);
-absl::Status CaptureCommand(const WithJson<CaptureConfig>& arguments,
+absl::Status CaptureCommand(const WithJson<importer::CaptureConfig>& arguments,
                             Account& account);
 
 struct FuzzArguments : RunArguments {
-  CampaignOptions campaign;
-  Path out = "campaign";
-  Path baseline;
-  std::vector<Path> around;
+  campaign::CampaignOptions campaign;
+  sys::Path out = "campaign";
+  sys::Path baseline;
+  std::vector<sys::Path> around;
   bool total = false;  // Whether --time includes the folder's earlier runs.
 };
 absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account);
 
-struct GateArguments : WithCases<GateConfig> {
-  Path save;
-  GateReportFiles reports;
-  Path keep;  // A folder for the suite's new, flaky and lost cases.
+struct GateArguments : WithCases<gate::GateConfig> {
+  sys::Path save;
+  report::GateReportFiles reports;
+  sys::Path keep;  // A folder for the suite's new, flaky and lost cases.
 };
 absl::Status GateCommand(const GateArguments& arguments, Account& account);
 // Makes sure that the files of an earlier gate cannot be taken for this gate's,
@@ -68,19 +68,19 @@ absl::Status GateCommand(const GateArguments& arguments, Account& account);
 // saved results are renamed.
 absl::Status RetireEarlierResults(const GateArguments& arguments);
 
-struct ErrataArguments : WithCases<ErrataConfig> {
-  Path out;
+struct ErrataArguments : WithCases<errata::ErrataConfig> {
+  sys::Path out;
 };
 absl::Status ErrataCommand(const ErrataArguments& arguments, Account& account);
 
-struct BisectArguments : WithCases<RunConfig> {
-  BisectConfig search;
+struct BisectArguments : WithCases<setup::RunConfig> {
+  releases::BisectConfig search;
 };
 absl::Status BisectCommand(const BisectArguments& arguments, Account& account);
 
-struct CompileArguments : RunConfig {
-  std::vector<Path> paths;
-  Path out;
+struct CompileArguments : setup::RunConfig {
+  std::vector<sys::Path> paths;
+  sys::Path out;
 };
 absl::Status CompileCommand(const CompileArguments& arguments,
                             Account& account);
@@ -92,7 +92,7 @@ absl::Status SupportCommand(const SupportArguments& arguments,
                             Account& account);
 
 struct OracleArguments {
-  Path file;
+  sys::Path file;
   bool json = false;
   bool inputs = false;
 };
@@ -100,50 +100,50 @@ absl::Status OracleCommand(const OracleArguments& arguments, Account& account);
 
 struct GenerateArguments {
   int64_t count = 0;
-  Path out;
-  std::vector<Focus> focuses;
+  sys::Path out;
+  std::vector<generate::Focus> focuses;
   uint64_t seed = 0;
 };
 absl::Status GenerateCommand(const GenerateArguments& arguments,
                              Account& account);
 
 struct ReduceArguments : RunArguments {
-  Path file;
-  Path out;
-  Path evidence;  // A folder for the report, the logs and the reproducers.
+  sys::Path file;
+  sys::Path out;
+  sys::Path evidence;  // A folder for the report, the logs and the reproducers.
 };
 absl::Status ReduceCommand(const ReduceArguments& arguments, Account& account);
 
-struct ExportArguments : RunConfig {
-  Path file;
+struct ExportArguments : setup::RunConfig {
+  sys::Path file;
   std::string language;
-  Path out;
+  sys::Path out;
 };
 absl::Status ExportCommand(const ExportArguments& arguments, Account& account);
 
 struct ReportArguments {
-  Path folder;
-  Path out;
+  sys::Path folder;
+  sys::Path out;
 };
 absl::Status ReportCommand(const ReportArguments& arguments, Account& account);
 
 struct MarkArguments {
-  Path folder;
+  sys::Path folder;
   std::string id;
   std::string status;
   std::string link;
-  Path rule;  // A file of known issues to add the finding to.
+  sys::Path rule;  // A file of known issues to add the finding to.
 };
 absl::Status MarkCommand(const MarkArguments& arguments, Account& account);
 
 struct FormatArguments {
-  Path file;
+  sys::Path file;
 };
 absl::Status FormatCommand(const FormatArguments& arguments, Account& account);
 
 struct SchemaArguments {};
 absl::Status SchemaCommand(const SchemaArguments& arguments, Account& account);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli
 
 #endif  // TENSORSIFT_FUZZ_CLI_COMMANDS_H_

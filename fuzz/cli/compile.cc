@@ -18,7 +18,7 @@
 #include "fuzz/system/terminal.h"
 #include "fuzz/worker/pool.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
 using NamedCases = std::vector<std::pair<std::string, Case>>;
@@ -38,11 +38,11 @@ std::string FileNameOfMma(const Graph& graph) {
 // two of them, and the op on extreme values.
 NamedCases EveryLegalMmaCase() {
   NamedCases cases;
-  for (Case single : LegalMmas()) {
+  for (Case single : generate::LegalMmas()) {
     const std::string name = FileNameOfMma(single.graph);
     single.library = Library::kMlir;
     cases.emplace_back(name, single);
-    cases.emplace_back(name + "_twice", Doubled(single));
+    cases.emplace_back(name + "_twice", generate::Doubled(single));
     single.data.pattern = Pattern::kExtremes;
     if (single.graph.ops[0].Get("sparse", false) &&
         single.graph.tensors[0].type != DataType::kF32)
@@ -52,36 +52,36 @@ NamedCases EveryLegalMmaCase() {
   return cases;
 }
 
-absl::StatusOr<std::vector<Outcome>> CompileAndStore(
+absl::StatusOr<std::vector<judge::Outcome>> CompileAndStore(
     const CompileArguments& arguments, const NamedCases& cases) {
-  WorkerOptions options = arguments.worker;
+  worker::WorkerOptions options = arguments.worker;
   options.library = Library::kMlir;
   options.keep_kernels = arguments.out;
   // Nothing is executed, so a GPU would only slow each worker's start.
-  options.variables[kVisibleDevices] = "";
-  TS_RETURN_IF_ERROR(MakeFolder(arguments.out));
-  TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(options));
-  std::vector<Outcome> outcomes(cases.size());
-  TS_RETURN_IF_ERROR(RunOnWorkers(
+  options.variables[worker::kVisibleDevices] = "";
+  TS_RETURN_IF_ERROR(sys::MakeFolder(arguments.out));
+  TS_ASSIGN_OR_RETURN(const auto worker, worker::WorkerClient::Open(options));
+  std::vector<judge::Outcome> outcomes(cases.size());
+  TS_RETURN_IF_ERROR(worker::RunOnWorkers(
       *worker, options, arguments.jobs, cases.size(),
-      [&](WorkerClient& executor, size_t i) {
-        outcomes[i] = Judge(executor, cases[i].second, {});
+      [&](worker::WorkerClient& executor, size_t i) {
+        outcomes[i] = judge::Judge(executor, cases[i].second, {});
       },
       [](size_t) {}));
   int kept = 0;
   for (size_t i = 0; i < cases.size(); ++i) {
     const auto& [name, test_case] = cases[i];
-    const Outcome& outcome = outcomes[i];
+    const judge::Outcome& outcome = outcomes[i];
     if (outcome.verdict == Verdict::kHarnessError)
       return absl::InternalError(
-          Printable(absl::StrCat(name, ": ", outcome.reason)));
+          sys::Printable(absl::StrCat(name, ": ", outcome.reason)));
     if (outcome.verdict == Verdict::kPlanned) {
-      TS_RETURN_IF_ERROR(
-          WriteFile(arguments.out / (name + ".json"), FormatCase(test_case)));
+      TS_RETURN_IF_ERROR(sys::WriteFile(arguments.out / (name + ".json"),
+                                        FormatCase(test_case)));
       ++kept;
     } else {
-      std::cout << Printable(absl::StrCat(name, ": ", Name(outcome.verdict),
-                                          ": ", outcome.reason))
+      std::cout << sys::Printable(absl::StrCat(
+                       name, ": ", Name(outcome.verdict), ": ", outcome.reason))
                 << "\n";
     }
   }
@@ -97,19 +97,19 @@ absl::StatusOr<std::vector<Outcome>> CompileAndStore(
 absl::Status CompileCommand(const CompileArguments& arguments,
                             Account& account) {
   NamedCases cases = EveryLegalMmaCase();
-  std::vector<CaseResult> given = LoadCases(arguments.paths, account);
-  for (CaseResult& entry : given) {
+  std::vector<gate::CaseResult> given = LoadCases(arguments.paths, account);
+  for (gate::CaseResult& entry : given) {
     entry.test_case.library = Library::kMlir;
     entry.test_case.run = {};
     cases.emplace_back(absl::StrCat("given_", cases.size(), "_",
-                                    Path(entry.name).stem().string()),
+                                    sys::Path(entry.name).stem().string()),
                        std::move(entry.test_case));
   }
   if (account.has_bad_input()) return absl::OkStatus();
-  TS_ASSIGN_OR_RETURN(const std::vector<Outcome> outcomes,
+  TS_ASSIGN_OR_RETURN(const std::vector<judge::Outcome> outcomes,
                       CompileAndStore(arguments, cases));
   for (size_t i = 0; i < given.size(); ++i) {
-    const Outcome& outcome = outcomes[cases.size() - given.size() + i];
+    const judge::Outcome& outcome = outcomes[cases.size() - given.size() + i];
     if (outcome.verdict == Verdict::kPlanned) {
       account.Passed(given[i].name);
     } else {
@@ -120,4 +120,4 @@ absl::Status CompileCommand(const CompileArguments& arguments,
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -16,7 +16,7 @@
 #include "fuzz/worker/protocol.h"
 #include "fuzz/worker/self_test.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 namespace {
 
@@ -24,7 +24,7 @@ namespace {
 // the defect must get.
 struct SelfTest {
   const char* detector;
-  Defect defect;
+  worker::Defect defect;
   Verdict expected;
   // The length of the f32 tensor. Four elements end right at the guard page,
   // and three leave a red zone before it.
@@ -36,39 +36,42 @@ struct SelfTest {
 constexpr int64_t kLargeCount = 1 << 23;
 
 constexpr auto kSelfTests = std::to_array<SelfTest>({
-    {"crash of the worker", Defect::kCrash, Verdict::kCrash},
-    {"hang of the worker", Defect::kHang, Verdict::kHang},
-    {"correct kernel", Defect::kNone, Verdict::kPass},
-    {"guard page: read one element past the end", Defect::kReadPastEnd,
+    {"crash of the worker", worker::Defect::kCrash, Verdict::kCrash},
+    {"hang of the worker", worker::Defect::kHang, Verdict::kHang},
+    {"correct kernel", worker::Defect::kNone, Verdict::kPass},
+    {"guard page: read one element past the end", worker::Defect::kReadPastEnd,
      Verdict::kDeviceFault},
-    {"guard page: write one element past the end", Defect::kWritePastEnd,
-     Verdict::kDeviceFault},
-    {"guard page: read one element before the start", Defect::kReadBeforeStart,
-     Verdict::kDeviceFault},
-    {"red zone: write one element past the end", Defect::kWritePastEnd,
+    {"guard page: write one element past the end",
+     worker::Defect::kWritePastEnd, Verdict::kDeviceFault},
+    {"guard page: read one element before the start",
+     worker::Defect::kReadBeforeStart, Verdict::kDeviceFault},
+    {"red zone: write one element past the end", worker::Defect::kWritePastEnd,
      Verdict::kOutOfBounds, 3},
-    {"write to an input", Defect::kWriteToInput, Verdict::kOutOfBounds},
-    {"one wrong element", Defect::kWrongElement, Verdict::kMismatch},
-    {"one unwritten element", Defect::kUnwrittenElement, Verdict::kMismatch},
-    {"kernel on the wrong stream", Defect::kWrongStream, Verdict::kMismatch},
-    {"on the GPU: correct kernel", Defect::kNone, Verdict::kPass, kLargeCount},
-    {"on the GPU: one wrong element", Defect::kWrongElement, Verdict::kMismatch,
+    {"write to an input", worker::Defect::kWriteToInput, Verdict::kOutOfBounds},
+    {"one wrong element", worker::Defect::kWrongElement, Verdict::kMismatch},
+    {"one unwritten element", worker::Defect::kUnwrittenElement,
+     Verdict::kMismatch},
+    {"kernel on the wrong stream", worker::Defect::kWrongStream,
+     Verdict::kMismatch},
+    {"on the GPU: correct kernel", worker::Defect::kNone, Verdict::kPass,
      kLargeCount},
-    {"on the GPU: one unwritten element", Defect::kUnwrittenElement,
+    {"on the GPU: one wrong element", worker::Defect::kWrongElement,
      Verdict::kMismatch, kLargeCount},
-    {"on the GPU: kernel on the wrong stream", Defect::kWrongStream,
+    {"on the GPU: one unwritten element", worker::Defect::kUnwrittenElement,
      Verdict::kMismatch, kLargeCount},
-    {"on the GPU: write to an input", Defect::kWriteToInput,
+    {"on the GPU: kernel on the wrong stream", worker::Defect::kWrongStream,
+     Verdict::kMismatch, kLargeCount},
+    {"on the GPU: write to an input", worker::Defect::kWriteToInput,
      Verdict::kOutOfBounds, kLargeCount},
-    {"on the GPU: write into the guard page", Defect::kWritePastEnd,
+    {"on the GPU: write into the guard page", worker::Defect::kWritePastEnd,
      Verdict::kDeviceFault, kLargeCount},
-    {"on the GPU: write into the red zone", Defect::kWritePastEnd,
+    {"on the GPU: write into the red zone", worker::Defect::kWritePastEnd,
      Verdict::kOutOfBounds, kLargeCount - 1},
-    {"compute-sanitizer: read past the end", Defect::kReadPastEnd,
+    {"compute-sanitizer: read past the end", worker::Defect::kReadPastEnd,
      Verdict::kOutOfBounds, 4, true},
 });
 
-Outcome RunSelfTest(const SelfTest& test) {
+judge::Outcome RunSelfTest(const SelfTest& test) {
   Case copy;
   copy.graph.tensors = {
       {.name = "x",
@@ -80,28 +83,28 @@ Outcome RunSelfTest(const SelfTest& test) {
   copy.data.pattern = Pattern::kRandom;
   copy.graph.ops = {{.name = "identity", .in = {"x"}, .out = {"y"}}};
 
-  WorkerOptions options{
-      .command = {InstallationFolder() / "bin/tensorsift_worker",
+  worker::WorkerOptions options{
+      .command = {sys::InstallationFolder() / "bin/tensorsift_worker",
                   std::string(Name(test.defect))},
       .sanitizer = test.sanitizer};
-  if (test.defect == Defect::kHang)
+  if (test.defect == worker::Defect::kHang)
     options.plan_deadline = absl::Milliseconds(300);
-  const auto worker = WorkerClient::Open(options);
+  const auto worker = worker::WorkerClient::Open(options);
   if (!worker.ok())
     return {{Verdict::kHarnessError, std::string(worker.status().message())}};
-  Outcome outcome =
-      Judge(**worker, copy, {.retry_faults_on_plain_buffers = false});
-  const std::vector<WrongElement>& wrong = outcome.wrong.first;
+  judge::Outcome outcome =
+      judge::Judge(**worker, copy, {.retry_faults_on_plain_buffers = false});
+  const std::vector<oracle::WrongElement>& wrong = outcome.wrong.first;
   if (outcome.verdict == Verdict::kMismatch &&
       (wrong.size() != 1 ||
-       wrong[0].index != Dims{SelfTestElement(test.elements)}))
+       wrong[0].index != Dims{worker::SelfTestElement(test.elements)}))
     return {{Verdict::kHarnessError,
              "another element was blamed: " + outcome.reason}};
   return outcome;
 }
 
 // Tests cuDNN itself on a graph that every release supports.
-Outcome RunConvolution(Executor& executor) {
+judge::Outcome RunConvolution(Executor& executor) {
   Case conv;
   conv.graph.tensors = {
       {.name = "x", .dim = {1, 2, 4, 4}, .stride = {32, 16, 4, 1}},
@@ -111,11 +114,12 @@ Outcome RunConvolution(Executor& executor) {
        .stride = {32, 16, 4, 1},
        .output = true}};
   conv.graph.ops = {{.name = "conv_fprop", .in = {"x", "w"}, .out = {"y"}}};
-  return Judge(executor, conv, {.plans = {PlanChoice::Kind::kFirst}});
+  return judge::Judge(executor, conv,
+                      {.plans = {judge::PlanChoice::Kind::kFirst}});
 }
 
 // Tests a graph that needs the compiler which cuDNN loads at run time.
-Outcome RunAddition(Executor& executor) {
+judge::Outcome RunAddition(Executor& executor) {
   const Tensor a{.name = "a", .dim = {1, 4, 8}, .stride = {32, 8, 1}};
   Case sum;
   sum.graph.tensors = {a, a, a};
@@ -123,10 +127,12 @@ Outcome RunAddition(Executor& executor) {
   sum.graph.tensors[2].name = "y";
   sum.graph.tensors[2].output = true;
   sum.graph.ops = {{.name = "add", .in = {"a", "b"}, .out = {"y"}}};
-  return Judge(executor, sum, {.plans = {PlanChoice::Kind::kFirst}});
+  return judge::Judge(executor, sum,
+                      {.plans = {judge::PlanChoice::Kind::kFirst}});
 }
 
-void PrintEnvironment(const Environment& environment, const Path& sanitizer) {
+void PrintEnvironment(const Environment& environment,
+                      const sys::Path& sanitizer) {
   const auto row = [](const char* name, const std::string& value) {
     std::cout << absl::StrFormat("%-19s%s\n", name, value);
   };
@@ -143,7 +149,7 @@ void PrintEnvironment(const Environment& environment, const Path& sanitizer) {
       sanitizer.empty() ? "not found: --sanitizer is off" : sanitizer.string());
   std::string mlir =
       absl::StrCat(environment.mlir, " (", environment.mlir_source, ")");
-  if (environment.mlir_source == kStoredKernels)
+  if (environment.mlir_source == worker::kStoredKernels)
     mlir += ": legal ops run, and the verifier and the lowering are off";
   row("MLIR", environment.mlir.empty()
                   ? "none: its verifier, lowering and kernels are off, and a "
@@ -155,10 +161,10 @@ void PrintEnvironment(const Environment& environment, const Path& sanitizer) {
 }  // namespace
 
 absl::Status DoctorCommand(const RunArguments& arguments, Account& account) {
-  TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(arguments));
+  TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(arguments));
   const Environment environment = worker->environment();
   const bool has_gpu = !environment.gpu.empty();
-  const Path sanitizer = FindProgram("compute-sanitizer");
+  const sys::Path sanitizer = sys::FindProgram("compute-sanitizer");
   if (!arguments.json) PrintEnvironment(environment, sanitizer);
 
   nlohmann::json results = nlohmann::json::array();
@@ -172,7 +178,7 @@ absl::Status DoctorCommand(const RunArguments& arguments, Account& account) {
                 << std::flush;
   };
   const auto expect = [&](const char* detector, Verdict expected,
-                          const Outcome& outcome) {
+                          const judge::Outcome& outcome) {
     if (outcome.verdict == expected) {
       record(detector, "ok", std::string(Name(expected)));
       return;
@@ -190,13 +196,13 @@ absl::Status DoctorCommand(const RunArguments& arguments, Account& account) {
     record("MLIR on a small mma", "skipped", "not in this build");
   } else {
     const Case& small = *std::ranges::find(
-        LegalMmas(), Dims{16, 16},
+        generate::LegalMmas(), Dims{16, 16},
         [](const Case& mma) { return mma.graph.tensors[0].dim; });
     expect("MLIR on a small mma", has_gpu ? Verdict::kPass : Verdict::kPlanned,
-           Judge(*worker, small, {}));
+           judge::Judge(*worker, small, {}));
   }
   for (const SelfTest& test : kSelfTests) {
-    if (test.defect < Defect::kCrash && !has_gpu) {
+    if (test.defect < worker::Defect::kCrash && !has_gpu) {
       record(test.detector, "skipped", "needs a GPU");
     } else if (test.sanitizer && sanitizer.empty()) {
       record(test.detector, "skipped", "not installed");
@@ -205,9 +211,9 @@ absl::Status DoctorCommand(const RunArguments& arguments, Account& account) {
     }
   }
   if (arguments.json)
-    std::cout << JsonLine(
+    std::cout << sys::JsonLine(
         {{"environment", environment}, {"self_tests", results}});
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

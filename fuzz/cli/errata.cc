@@ -13,11 +13,11 @@
 #include "fuzz/system/stored_json.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
 // Returns what the user must know about any file that has rules.
-std::vector<std::string> LimitsOf(const ErrataResult& result) {
+std::vector<std::string> LimitsOf(const errata::ErrataResult& result) {
   if (result.rules == 0) return {};
   return {
       "A rule cannot name a type, a layout, a stride or a GPU, and PyTorch "
@@ -32,14 +32,15 @@ std::vector<std::string> LimitsOf(const ErrataResult& result) {
 }
 
 // Adds a case, or the results of `gate --save`, to the config.
-absl::Status LoadErrataInput(const Path& file, ErrataConfig& config) {
+absl::Status LoadErrataInput(const sys::Path& file,
+                             errata::ErrataConfig& config) {
   const absl::StatusOr<Case> test_case = LoadCase(file);
   if (test_case.ok()) {
-    config.cases.push_back({file.string(), Origin::kUser, *test_case});
+    config.cases.push_back({file.string(), gate::Origin::kUser, *test_case});
     return absl::OkStatus();
   }
-  const std::string text = ReadFile(file).value_or("");
-  absl::StatusOr<Results> saved = ParseResults(text);
+  const std::string text = sys::ReadFile(file).value_or("");
+  absl::StatusOr<gate::Results> saved = gate::ParseResults(text);
   if (!saved.ok())
     return absl::StrContains(text, "\"environment\"")
                ? absl::InvalidArgumentError(absl::StrCat(
@@ -50,7 +51,7 @@ absl::Status LoadErrataInput(const Path& file, ErrataConfig& config) {
   return absl::OkStatus();
 }
 
-nlohmann::json ErrataJson(const ErrataResult& result) {
+nlohmann::json ErrataJson(const errata::ErrataResult& result) {
   nlohmann::json not_expressed = nlohmann::json::array();
   for (const auto& [name, plan, reason] : result.not_expressed)
     not_expressed.push_back(
@@ -61,16 +62,17 @@ nlohmann::json ErrataJson(const ErrataResult& result) {
           {"limits", LimitsOf(result)}};
 }
 
-void PrintErrata(const ErrataResult& result, const Path& out) {
+void PrintErrata(const errata::ErrataResult& result, const sys::Path& out) {
   std::string last;
   for (const auto& [name, plan, reason] : result.not_expressed) {
     if (std::exchange(last, name) != name)
-      std::cout << Paint("Not expressed", Tone::kBad) << ": " << Printable(name)
-                << ": " << Printable(reason) << "\n";
+      std::cout << sys::Paint("Not expressed", sys::Tone::kBad) << ": "
+                << sys::Printable(name) << ": " << sys::Printable(reason)
+                << "\n";
   }
   for (const std::string& warning : result.warnings)
-    std::cout << Paint("Warning", Tone::kDoubtful) << ": " << Printable(warning)
-              << "\n";
+    std::cout << sys::Paint("Warning", sys::Tone::kDoubtful) << ": "
+              << sys::Printable(warning) << "\n";
   for (const std::string& limit : LimitsOf(result)) std::cout << limit << "\n";
   if (result.rules == 0) {
     std::cout << "Rules: 0. No plan can or need be skipped, so leave "
@@ -80,34 +82,38 @@ void PrintErrata(const ErrataResult& result, const Path& out) {
   std::error_code ignored;
   std::cout << "Rules: " << result.rules
             << ". Run your program with CUDNN_ERRATA_JSON_FILE="
-            << Printable(
-                   ShellWord(std::filesystem::absolute(out, ignored).string()))
+            << sys::Printable(sys::ShellWord(
+                   std::filesystem::absolute(out, ignored).string()))
             << "\n";
 }
 
 }  // namespace
 
 absl::Status ErrataCommand(const ErrataArguments& arguments, Account& account) {
-  ErrataConfig config = arguments;
-  const std::vector<Path> files = FindCases(arguments.paths, account).cases;
-  for (const Path& file : files) account.Report(LoadErrataInput(file, config));
+  errata::ErrataConfig config = arguments;
+  const std::vector<sys::Path> files =
+      FindCases(arguments.paths, account).cases;
+  for (const sys::Path& file : files)
+    account.Report(LoadErrataInput(file, config));
   // No file is written from only some of the inputs, because it would look
   // complete.
   if (account.has_bad_input()) return absl::OkStatus();
 
-  TS_ASSIGN_OR_RETURN(const ErrataResult result, MakeErrata(std::move(config)));
-  for (const Path& file : files) account.Passed(file);
-  for (const ErrataGap& gap : result.not_checked)
+  TS_ASSIGN_OR_RETURN(const errata::ErrataResult result,
+                      errata::MakeErrata(std::move(config)));
+  for (const sys::Path& file : files) account.Passed(file);
+  for (const errata::ErrataGap& gap : result.not_checked)
     account.NotChecked(gap.case_name, gap.reason);
-  for (const ErrataGap& gap : result.not_expressed)
+  for (const errata::ErrataGap& gap : result.not_expressed)
     account.Failed(gap.case_name);
-  TS_RETURN_IF_ERROR(WriteFile(arguments.out, IndentedJson(result.file)));
+  TS_RETURN_IF_ERROR(
+      sys::WriteFile(arguments.out, sys::IndentedJson(result.file)));
   if (arguments.json) {
-    std::cout << JsonLine(ErrataJson(result));
+    std::cout << sys::JsonLine(ErrataJson(result));
   } else {
     PrintErrata(result, arguments.out);
   }
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -18,7 +18,7 @@
 #include "fuzz/system/terminal.h"
 #include "fuzz/triage/evidence.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 namespace {
 
@@ -28,42 +28,43 @@ Numerics NumericsOf(const Case& test_case, Executor& worker) {
   if (test_case.run.plan.empty() || FindViolation(test_case.graph) ||
       worker.environment().gpu.empty() ||
       !worker.Plan(test_case.graph, Api::kGraphApi).ok())
-    return kUsualNumerics;
+    return judge::kUsualNumerics;
   const absl::StatusOr<BuiltPlan> built = worker.Build(test_case.run.plan);
-  return built.ok() ? built->numerics : kUsualNumerics;
+  return built.ok() ? built->numerics : judge::kUsualNumerics;
 }
 
 // Runs the case to see how it fails. A reproducer needs that, because it lists
 // only some of the elements and checks only for the failure at hand.
-absl::StatusOr<Failure> FindFailureToExport(const Case& test_case,
-                                            Executor& worker) {
+absl::StatusOr<judge::Failure> FindFailureToExport(const Case& test_case,
+                                                   Executor& worker) {
   const bool has_gpu = !worker.environment().gpu.empty();
-  if (NeedsLargeReproducer(test_case.graph))
+  if (reproducer::NeedsLargeReproducer(test_case.graph))
     std::cerr << (has_gpu
                       ? "Running this large case to find its wrong elements.\n"
                       : "There is no GPU here to find this large case's wrong "
                         "elements.\n");
-  const Outcome outcome = Judge(
-      worker, test_case,
-      {.plans = {has_gpu ? PlanChoice::Kind::kAll : PlanChoice::Kind::kNone},
-       .retry_faults_on_plain_buffers = false,
-       .stop_at_first_finding = true});
+  const judge::Outcome outcome =
+      judge::Judge(worker, test_case,
+                   {.plans = {has_gpu ? judge::PlanChoice::Kind::kAll
+                                      : judge::PlanChoice::Kind::kNone},
+                    .retry_faults_on_plain_buffers = false,
+                    .stop_at_first_finding = true});
   if (outcome.verdict == Verdict::kHarnessError && has_gpu)
     return absl::InternalError(outcome.reason);
-  std::vector<Failure> failures = FailuresOf(test_case, outcome);
+  std::vector<judge::Failure> failures = judge::FailuresOf(test_case, outcome);
   if (!failures.empty()) return std::move(failures.front());
   if (has_gpu)
     std::cerr << "It does not fail here: its verdict is "
               << Name(outcome.verdict) << ".\n";
-  return Failure{.failing = test_case,
-                 .numerics = NumericsOf(test_case, worker)};
+  return judge::Failure{.failing = test_case,
+                        .numerics = NumericsOf(test_case, worker)};
 }
 
 // Whether the user's mlir-opt spells the shape of an mma as an array.
-absl::StatusOr<bool> ShapeIsArray(WorkerOptions options) {
+absl::StatusOr<bool> ShapeIsArray(worker::WorkerOptions options) {
   if (options.mlir_opt.empty()) return false;
   options.library = Library::kMlir;
-  TS_ASSIGN_OR_RETURN(const auto worker, WorkerClient::Open(options));
+  TS_ASSIGN_OR_RETURN(const auto worker, worker::WorkerClient::Open(options));
   return worker->environment().mlir_shape_is_array;
 }
 
@@ -73,17 +74,18 @@ absl::Status ExportCommand(const ExportArguments& arguments,
                            Account& /*account*/) {
   TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
   absl::StatusOr<std::string> program;
-  if (const std::optional<Language> language =
-          FromName<Language>(arguments.language)) {
-    Failure failure = {.failing = test_case, .numerics = kUsualNumerics};
+  if (const std::optional<cudnn::Language> language =
+          FromName<cudnn::Language>(arguments.language)) {
+    judge::Failure failure = {.failing = test_case,
+                              .numerics = judge::kUsualNumerics};
     Environment environment;
     if (test_case.run.before.empty() &&
         LibraryOf(test_case) == Library::kCudnn) {
-      const auto worker = OpenWorker(arguments, /*with_mlir=*/false);
+      const auto worker = setup::OpenWorker(arguments, /*with_mlir=*/false);
       if (worker.ok()) {
         environment = (*worker)->environment();
         TS_ASSIGN_OR_RETURN(failure, FindFailureToExport(test_case, **worker));
-      } else if (NeedsLargeReproducer(test_case.graph) ||
+      } else if (reproducer::NeedsLargeReproducer(test_case.graph) ||
                  (!test_case.run.plan.empty() &&
                   !FindViolation(test_case.graph))) {
         // Only these cases need a worker. Any other can be exported without its
@@ -92,27 +94,27 @@ absl::Status ExportCommand(const ExportArguments& arguments,
       }
     }
     std::string checks;
-    program = ReproducerOf(failure, environment, *language, &checks);
+    program = triage::ReproducerOf(failure, environment, *language, &checks);
     if (!checks.empty())
       std::cerr << "The program makes its own data.\n" << checks << "\n";
   } else if (arguments.language == "torch") {
-    program = WriteTorchReproducer(test_case);
-    if (program.ok() && !TorchUsesCudnnFor(test_case.graph))
+    program = reproducer::WriteTorchReproducer(test_case);
+    if (program.ok() && !reproducer::TorchUsesCudnnFor(test_case.graph))
       std::cerr << "PyTorch has kernels of its own for these ops, so the "
                    "program does not reach cuDNN.\n";
   } else {
     TS_ASSIGN_OR_RETURN(const bool shape_is_array,
                         ShapeIsArray(arguments.worker));
-    program = WriteMlirReproducer(test_case, shape_is_array);
+    program = reproducer::WriteMlirReproducer(test_case, shape_is_array);
   }
   if (!program.ok())
-    return absl::InvalidArgumentError(Printable(absl::StrCat(
+    return absl::InvalidArgumentError(sys::Printable(absl::StrCat(
         arguments.file.string(), ": ", program.status().message())));
   if (arguments.out.empty())
     std::cout << *program;
   else
-    TS_RETURN_IF_ERROR(WriteFile(arguments.out, *program));
+    TS_RETURN_IF_ERROR(sys::WriteFile(arguments.out, *program));
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -8,7 +8,7 @@
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 absl::Status FormatCommand(const FormatArguments& arguments,
                            Account& /*account*/) {
@@ -17,4 +17,4 @@ absl::Status FormatCommand(const FormatArguments& arguments,
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -20,7 +20,7 @@
 #include "fuzz/system/clock.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 namespace {
 
@@ -44,18 +44,18 @@ void CatchStopSignals() {
 // elsewhere it prints lines at growing intervals.
 class StatusPrinter {
  public:
-  StatusPrinter(const CampaignStore& store, absl::Duration time)
+  StatusPrinter(const store::CampaignStore& store, absl::Duration time)
       : store_(store), time_(time) {}
 
   void Tick() {
-    const absl::Duration elapsed = MonotonicNow() - start_;
+    const absl::Duration elapsed = sys::MonotonicNow() - start_;
     if (live_) {
-      std::cerr << "\r" << StatusLine(store_, elapsed, time_) << "\033[K"
-                << std::flush;
+      std::cerr << "\r" << campaign::StatusLine(store_, elapsed, time_)
+                << "\033[K" << std::flush;
     } else if (elapsed >= next_line_) {
       next_line_ = elapsed +
                    std::clamp(elapsed / 4, absl::Seconds(10), absl::Minutes(5));
-      std::cerr << StatusLine(store_, elapsed, time_) << "\n";
+      std::cerr << campaign::StatusLine(store_, elapsed, time_) << "\n";
     }
   }
 
@@ -64,31 +64,32 @@ class StatusPrinter {
   }
 
  private:
-  const CampaignStore& store_;
+  const store::CampaignStore& store_;
   const absl::Duration time_;
-  const absl::Time start_ = MonotonicNow();
+  const absl::Time start_ = sys::MonotonicNow();
   const bool live_ = isatty(STDERR_FILENO) != 0;
   absl::Duration next_line_ = absl::Seconds(2);
 };
 
 // Returns the cases of --around that can be mutated, and warns about the
 // others.
-absl::StatusOr<std::vector<Path>> FindOriginals(const std::vector<Path>& paths,
-                                                Account& account) {
-  std::vector<Path> usable;
-  for (const CaseResult& entry : LoadCases(paths, account)) {
+absl::StatusOr<std::vector<sys::Path>> FindOriginals(
+    const std::vector<sys::Path>& paths, Account& account) {
+  std::vector<sys::Path> usable;
+  for (const gate::CaseResult& entry : LoadCases(paths, account)) {
     const std::string& file = entry.name;
     const Case& original = entry.test_case;
-    Rng rng(1);
+    generate::Rng rng(1);
     const MaybeViolation violation = FindViolation(original.graph);
-    if (!violation && ShrinkToFit(rng, original)) {
+    if (!violation && generate::ShrinkToFit(rng, original)) {
       usable.emplace_back(file);
       account.Delegated(file);
       continue;
     }
     const std::string why =
         violation ? violation->ToString() : "it cannot be made small enough";
-    PrintWarning(Printable(absl::StrCat(file, " is left out: ", why)));
+    sys::PrintWarning(
+        sys::Printable(absl::StrCat(file, " is left out: ", why)));
     // An invalid graph counts as checked, because the validator has judged it
     // and it has no mutations to run.
     if (violation) {
@@ -102,9 +103,9 @@ absl::StatusOr<std::vector<Path>> FindOriginals(const std::vector<Path>& paths,
   return usable;
 }
 
-absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments,
-                                          Account& account) {
-  CampaignOptions options = arguments.campaign;
+absl::StatusOr<campaign::CampaignOptions> OptionsOf(
+    const FuzzArguments& arguments, Account& account) {
+  campaign::CampaignOptions options = arguments.campaign;
   TS_ASSIGN_OR_RETURN(options.around, FindOriginals(arguments.around, account));
   options.worker = arguments.worker;
   options.guarded = arguments.guarded;
@@ -119,9 +120,9 @@ absl::StatusOr<CampaignOptions> OptionsOf(const FuzzArguments& arguments,
 
 // Opens a worker as the jobs will, so that the user sees the warning if kernels
 // cannot be counted.
-absl::StatusOr<Environment> FindEnvironment(RunConfig arguments) {
+absl::StatusOr<Environment> FindEnvironment(setup::RunConfig arguments) {
   arguments.worker.name_kernels = true;
-  TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(arguments));
+  TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(arguments));
   if (worker->environment().gpu_is_exclusive)
     return absl::FailedPreconditionError(
         "the GPU is in exclusive-process mode, which admits one worker at a "
@@ -130,8 +131,9 @@ absl::StatusOr<Environment> FindEnvironment(RunConfig arguments) {
   return worker->environment();
 }
 
-void Announce(const CampaignOptions& options, const CampaignStore& store) {
-  std::cerr << Describe(store.environment()) << "\n"
+void Announce(const campaign::CampaignOptions& options,
+              const store::CampaignStore& store) {
+  std::cerr << setup::Describe(store.environment()) << "\n"
             << (store.tally().cases > 0 ? "Resuming " : "Fuzzing into ")
             << store.folder().string() << " for " << options.time
             << " with --jobs " << options.jobs << " --seed " << options.seed
@@ -139,7 +141,7 @@ void Announce(const CampaignOptions& options, const CampaignStore& store) {
   if (store.environment().gpu.empty())
     std::cerr << "Running the host targets, which plan graphs and execute no "
                  "kernel\n";
-  if (!HasSanitizedTargets())
+  if (!campaign::HasSanitizedTargets())
     std::cerr << "The frontend is not run under ASan and UBSan, as those "
                  "targets are not built; scripts/build adds them\n";
 }
@@ -147,15 +149,16 @@ void Announce(const CampaignOptions& options, const CampaignStore& store) {
 }  // namespace
 
 absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
-  if (IsSameFile(arguments.out, arguments.baseline))
+  if (sys::IsSameFile(arguments.out, arguments.baseline))
     return absl::InvalidArgumentError(
         "--out and --baseline are the same folder, and a campaign cannot be "
         "its own baseline");
-  TS_ASSIGN_OR_RETURN(CampaignOptions options, OptionsOf(arguments, account));
-  std::optional<CampaignStore> baseline;
+  TS_ASSIGN_OR_RETURN(campaign::CampaignOptions options,
+                      OptionsOf(arguments, account));
+  std::optional<store::CampaignStore> baseline;
   // An empty folder is a baseline without findings.
-  const Catalog nothing;
-  if (const auto entries = ListFolder(arguments.baseline);
+  const store::Catalog nothing;
+  if (const auto entries = sys::ListFolder(arguments.baseline);
       entries.ok() && entries->empty()) {
     options.baseline = &nothing;
   } else if (!arguments.baseline.empty()) {
@@ -167,11 +170,11 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
                       FindEnvironment(arguments));
   options.known_issues =
       LiveIssuesOn(options.known_issues, environment.platform());
-  TS_ASSIGN_OR_RETURN(CampaignStore store,
-                      CampaignStore::Open(arguments.out, environment));
-  PrintWarnings(store.warnings());
+  TS_ASSIGN_OR_RETURN(store::CampaignStore store,
+                      store::CampaignStore::Open(arguments.out, environment));
+  sys::PrintWarnings(store.warnings());
   if (baseline) {
-    for (const Mark& mark : baseline->catalog().MarksToCarry())
+    for (const store::Mark& mark : baseline->catalog().MarksToCarry())
       TS_RETURN_IF_ERROR(store.AddMark(mark));
   }
   if (arguments.total)
@@ -184,13 +187,14 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
 
   CatchStopSignals();
   StatusPrinter progress(store, options.time);
-  const CampaignEnd end = RunCampaign(
+  const campaign::CampaignEnd end = campaign::RunCampaign(
       options, store,
       {.on_tick = [&] { progress.Tick(); },
        .on_new_cause =
-           [&](const Finding& finding) {
+           [&](const triage::Finding& finding) {
              progress.Clear();
-             std::cerr << "new: " << Printable(finding.signature()) << "\n";
+             std::cerr << "new: " << sys::Printable(finding.signature())
+                       << "\n";
            },
        .should_stop = [] { return stop_requested != 0; }});
   progress.Clear();
@@ -205,4 +209,4 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
   return end.status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

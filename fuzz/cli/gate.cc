@@ -13,66 +13,74 @@
 #include "fuzz/system/heap.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
 absl::Status CheckGateArguments(const GateArguments& arguments) {
   if (arguments.only && arguments.paths.empty())
     return absl::InvalidArgumentError(
         "--only runs just the cases given, and none is");
-  if (arguments.shards > 0 && IsSameFile(arguments.baseline, arguments.save))
+  if (arguments.shards > 0 &&
+      sys::IsSameFile(arguments.baseline, arguments.save))
     return absl::InvalidArgumentError(
         "a shard cannot be saved over its baseline");
   return absl::OkStatus();
 }
 
 // Returns the config with the user's cases and the corpus loaded.
-GateConfig LoadGateConfig(const GateArguments& arguments, Account& account) {
-  GateConfig config = arguments;
+gate::GateConfig LoadGateConfig(const GateArguments& arguments,
+                                Account& account) {
+  gate::GateConfig config = arguments;
   config.always_time = !arguments.save.empty();
   const GivenFiles files = FindCases(arguments.paths, account);
   config.cases = LoadCases(files, account);
   config.capture_records = files.capture_records;
-  std::vector<Path> corpus;
-  if (!config.only) corpus = {InstallationFolder() / "share/tensorsift/corpus"};
-  for (CaseResult& entry : LoadCases(corpus, account)) {
+  std::vector<sys::Path> corpus;
+  if (!config.only)
+    corpus = {sys::InstallationFolder() / "share/tensorsift/corpus"};
+  for (gate::CaseResult& entry : LoadCases(corpus, account)) {
     // A corpus case gets a name that is the same in every installation.
     account.Delegated(entry.name);
-    entry.name = "corpus/" + Path(entry.name).filename().string();
-    entry.origin = Origin::kCorpus;
+    entry.name = "corpus/" + sys::Path(entry.name).filename().string();
+    entry.origin = gate::Origin::kCorpus;
     account.Expect(entry.name);
     config.cases.push_back(std::move(entry));
   }
   // The merge checks that every case was in some shard.
   if (config.shards > 0) {
-    for (const CaseResult& entry : config.cases) account.Delegated(entry.name);
+    for (const gate::CaseResult& entry : config.cases)
+      account.Delegated(entry.name);
   }
   return config;
 }
 
-absl::Status SaveGate(const GateArguments& arguments, const Shard& result,
-                      Colour colour) {
-  Path file = arguments.save;
-  if (result.run.is_shard) return WriteFile(file, FormatShard(result));
-  if (colour != Colour::kGreen && IsSameFile(arguments.baseline, file)) {
+absl::Status SaveGate(const GateArguments& arguments, const gate::Shard& result,
+                      gate::Colour colour) {
+  sys::Path file = arguments.save;
+  if (result.run.is_shard)
+    return sys::WriteFile(file, gate::FormatShard(result));
+  if (colour != gate::Colour::kGreen &&
+      sys::IsSameFile(arguments.baseline, file)) {
     file += ".rejected";
     std::cerr << "tensorsift: the baseline is kept, as this run is not green. "
                  "To accept the run, move "
-              << Printable(file.string()) << " over it\n";
+              << sys::Printable(file.string()) << " over it\n";
   }
-  return WriteFile(file, FormatResults(result.run.results));
+  return sys::WriteFile(file, gate::FormatResults(result.run.results));
 }
 
 // Writes the suite's new, flaky and lost cases, which exist in no file.
-absl::Status KeepFailingCases(const GateRun& run, const Path& folder) {
-  for (const CaseDiff& diff : run.diffs) {
-    const CaseResult& result = run.results.cases[diff.index];
-    if (diff.change > Change::kFlaky || result.origin != Origin::kSuite)
+absl::Status KeepFailingCases(const gate::GateRun& run,
+                              const sys::Path& folder) {
+  for (const gate::CaseDiff& diff : run.diffs) {
+    const gate::CaseResult& result = run.results.cases[diff.index];
+    if (diff.change > gate::Change::kFlaky ||
+        result.origin != gate::Origin::kSuite)
       continue;
-    TS_RETURN_IF_ERROR(MakeFolder(folder));
+    TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
     TS_RETURN_IF_ERROR(
-        WriteFile(folder / Path(result.name + ".json").filename(),
-                  FormatCase(result.test_case)));
+        sys::WriteFile(folder / sys::Path(result.name + ".json").filename(),
+                       FormatCase(result.test_case)));
   }
   return absl::OkStatus();
 }
@@ -80,20 +88,20 @@ absl::Status KeepFailingCases(const GateRun& run, const Path& folder) {
 }  // namespace
 
 absl::Status GateCommand(const GateArguments& arguments, Account& account) {
-  KeepFreedMemory();
+  sys::KeepFreedMemory();
   account.Report(RetireEarlierResults(arguments));
-  Shard result{.run = {.error = CheckGateArguments(arguments),
-                       .is_shard = arguments.shards > 0}};
+  gate::Shard result{.run = {.error = CheckGateArguments(arguments),
+                             .is_shard = arguments.shards > 0}};
   if (result.run.error.ok())
-    result = RunGate(LoadGateConfig(arguments, account));
-  GateRun& run = result.run;
+    result = gate::RunGate(LoadGateConfig(arguments, account));
+  gate::GateRun& run = result.run;
   // An unreadable case makes the reports undecided too, so that they cannot be
   // green while the exit code is not 0.
   if (account.has_bad_input())
     run.error.Update(absl::InvalidArgumentError(
         "some of the cases given could not be read"));
-  const Decision decision = Decide(run);
-  account.Report(WriteGateReports(run, decision, arguments.reports));
+  const gate::Decision decision = gate::Decide(run);
+  account.Report(report::WriteGateReports(run, decision, arguments.reports));
   // Incomplete results are not saved, because as a baseline they would hide
   // what they lack.
   if (!arguments.save.empty() && run.error.ok())
@@ -105,27 +113,27 @@ absl::Status GateCommand(const GateArguments& arguments, Account& account) {
 }
 
 absl::Status RetireEarlierResults(const GateArguments& arguments) {
-  const auto is_earlier_result = [&](const Path& file) {
-    return Exists(file) && !IsStream(file) && !IsFolder(file) &&
-           !IsSameFile(file, arguments.baseline);
+  const auto is_earlier_result = [&](const sys::Path& file) {
+    return sys::Exists(file) && !sys::IsStream(file) && !sys::IsFolder(file) &&
+           !sys::IsSameFile(file, arguments.baseline);
   };
-  const auto if_earlier = [&](const Path& file) {
-    return is_earlier_result(file) ? file : Path();
+  const auto if_earlier = [&](const sys::Path& file) {
+    return is_earlier_result(file) ? file : sys::Path();
   };
-  const GateRun unfinished{.error =
-                               absl::CancelledError("the gate did not finish")};
+  const gate::GateRun unfinished{
+      .error = absl::CancelledError("the gate did not finish")};
   absl::Status status =
-      WriteGateReports(unfinished, Decide(unfinished),
-                       {if_earlier(arguments.reports.junit),
-                        if_earlier(arguments.reports.markdown),
-                        if_earlier(arguments.reports.html)});
+      report::WriteGateReports(unfinished, gate::Decide(unfinished),
+                               {if_earlier(arguments.reports.junit),
+                                if_earlier(arguments.reports.markdown),
+                                if_earlier(arguments.reports.html)});
   // Earlier saved results may be the only copy of a baseline, so they are
   // renamed and not deleted.
-  if (const Path saved = FollowLinks(arguments.save);
+  if (const sys::Path saved = sys::FollowLinks(arguments.save);
       is_earlier_result(arguments.save) &&
       rename(saved.c_str(), (saved.string() + ".previous").c_str()) != 0)
-    status.Update(SystemError("rename", saved));
+    status.Update(sys::SystemError("rename", saved));
   return status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

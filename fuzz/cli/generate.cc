@@ -10,25 +10,26 @@
 #include "fuzz/cli/commands.h"
 #include "fuzz/generate/generator.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 absl::Status GenerateCommand(const GenerateArguments& arguments,
                              Account& /*account*/) {
-  const std::vector<Focus> focuses =
-      arguments.focuses.empty() ? DefaultFocuses() : arguments.focuses;
-  TS_RETURN_IF_ERROR(MakeFolder(arguments.out));
-  Rng rng(arguments.seed);
+  const std::vector<generate::Focus> focuses = arguments.focuses.empty()
+                                                   ? generate::DefaultFocuses()
+                                                   : arguments.focuses;
+  TS_RETURN_IF_ERROR(sys::MakeFolder(arguments.out));
+  generate::Rng rng(arguments.seed);
   for (int64_t i = 0; i < arguments.count; ++i) {
-    const Focus focus = focuses[i % focuses.size()];
-    const std::string text = FormatCase(Generate(rng, focus));
-    const Path file =
+    const generate::Focus focus = focuses[i % focuses.size()];
+    const std::string text = FormatCase(generate::Generate(rng, focus));
+    const sys::Path file =
         arguments.out /
         absl::StrFormat("%s_%d_%06d.json", Name(focus), arguments.seed, i);
-    if (ReadFile(file).value_or(text) != text)
+    if (sys::ReadFile(file).value_or(text) != text)
       return absl::InvalidArgumentError(
           absl::StrCat(file.string(),
                        " already holds another case; give --out a new folder"));
-    TS_RETURN_IF_ERROR(WriteFile(file, text));
+    TS_RETURN_IF_ERROR(sys::WriteFile(file, text));
   }
   std::cout << "Wrote " << arguments.count << " cases to "
             << arguments.out.string() << " with --seed " << arguments.seed
@@ -36,4 +37,4 @@ absl::Status GenerateCommand(const GenerateArguments& arguments,
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

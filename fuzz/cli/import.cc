@@ -3,13 +3,13 @@
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/shared_output.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
-absl::Status ImportCommand(const WithJson<ImportConfig>& arguments,
+absl::Status ImportCommand(const WithJson<importer::ImportConfig>& arguments,
                            Account& account) {
-  const ImportReport report = RunImport(arguments);
+  const importer::ImportReport report = importer::RunImport(arguments);
   ReportImport(report, arguments.out, arguments.json, account);
   return report.status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -10,7 +10,7 @@
 #include "fuzz/cli/command_line.h"
 #include "fuzz/cli/commands.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
 // Returns the files that a gate would have written, from a command line that
@@ -62,6 +62,6 @@ int Main(int argc, char** argv) {
   return static_cast<int>(account.Close());
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli
 
-int main(int argc, char** argv) { return tensorsift::Main(argc, argv); }
+int main(int argc, char** argv) { return tensorsift::cli::Main(argc, argv); }

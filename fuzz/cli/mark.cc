@@ -16,46 +16,52 @@
 #include "fuzz/store/known_issue_writer.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
 // Returns the cause's representative finding, and the variants that an
 // experiment has shown to be the same bug.
-std::vector<const Finding*> ConfirmedFindingsOf(const Cause& cause) {
-  std::vector<const Finding*> members = {cause.head};
-  std::ranges::copy_if(
-      cause.variants, std::back_inserter(members),
-      [](const Finding* variant) { return variant->match == Match::kSame; });
+std::vector<const triage::Finding*> ConfirmedFindingsOf(
+    const store::Cause& cause) {
+  std::vector<const triage::Finding*> members = {cause.head};
+  std::ranges::copy_if(cause.variants, std::back_inserter(members),
+                       [](const triage::Finding* variant) {
+                         return variant->match == triage::Match::kSame;
+                       });
   return members;
 }
 
-absl::Status WriteRule(const Cause& cause, const Mark& mark, const Path& file) {
-  std::vector<const Finding*> reduced = ConfirmedFindingsOf(cause);
+absl::Status WriteRule(const store::Cause& cause, const store::Mark& mark,
+                       const sys::Path& file) {
+  std::vector<const triage::Finding*> reduced = ConfirmedFindingsOf(cause);
   // Unreduced variants are left out, because their traits would only make the
   // rule longer.
-  std::erase_if(reduced, [&](const Finding* finding) {
+  std::erase_if(reduced, [&](const triage::Finding* finding) {
     return finding != cause.head && !finding->is_confirmed_and_reduced();
   });
   if (!cause.head->is_confirmed_and_reduced())
-    PrintWarning(mark.id + " is not reduced, so its rule fits few other cases");
-  KnownIssue rule = KnownIssueFromFindings(reduced);
+    sys::PrintWarning(mark.id +
+                      " is not reduced, so its rule fits few other cases");
+  KnownIssue rule = triage::KnownIssueFromFindings(reduced);
   rule.link = mark.link;
-  TS_ASSIGN_OR_RETURN(const bool is_added, AddKnownIssue(rule, file));
-  std::cout << Printable(file.string()) << " has the known issue " << rule.id
+  TS_ASSIGN_OR_RETURN(const bool is_added, store::AddKnownIssue(rule, file));
+  std::cout << sys::Printable(file.string()) << " has the known issue "
+            << rule.id
             << (is_added ? ".\n" : " already, which is left as it is.\n");
   return absl::OkStatus();
 }
 
-absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
-                       CampaignStore& store) {
-  Mark mark{.id = cause.head->Id()};
+absl::Status MarkCause(const store::Cause& cause,
+                       const MarkArguments& arguments,
+                       store::CampaignStore& store) {
+  store::Mark mark{.id = cause.head->Id()};
   // An earlier mark may have this ID although it no longer covers the cause.
   // The new mark replaces it, and so takes over its signatures.
   const auto same_id = store.catalog().marks().find(mark.id);
-  const Mark* earlier =
+  const store::Mark* earlier =
       same_id == store.catalog().marks().end() ? cause.mark : &same_id->second;
   absl::Time time = absl::Now();
-  for (const Mark* other : {earlier, cause.mark}) {
+  for (const store::Mark* other : {earlier, cause.mark}) {
     if (other == nullptr) continue;
     mark.signatures.insert(other->signatures.begin(), other->signatures.end());
     mark.symptoms = other->symptoms;
@@ -64,11 +70,11 @@ absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
     time = std::max(time, other->time + absl::Nanoseconds(1));
   }
   mark.time = time;
-  mark.status =
-      FromName<CauseStatus>(arguments.status).value_or(CauseStatus::kFiled);
+  mark.status = FromName<store::CauseStatus>(arguments.status)
+                    .value_or(store::CauseStatus::kFiled);
   mark.link = arguments.link.empty() && cause.mark != nullptr ? cause.mark->link
                                                               : arguments.link;
-  for (const Finding* member : ConfirmedFindingsOf(cause))
+  for (const triage::Finding* member : ConfirmedFindingsOf(cause))
     mark.signatures.insert(member->signature());
   cause.AddSymptomsTo(mark.symptoms);
   if (!arguments.rule.empty())
@@ -78,31 +84,32 @@ absl::Status MarkCause(const Cause& cause, const MarkArguments& arguments,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Cause>> CausesNamed(const std::string& id,
-                                               const CampaignStore& store) {
+absl::StatusOr<std::vector<store::Cause>> CausesNamed(
+    const std::string& id, const store::CampaignStore& store) {
   if (id == "all") {
-    std::vector<Cause> open = store.catalog().Causes();
-    std::erase_if(open, std::not_fn(&Cause::needs_attention));
+    std::vector<store::Cause> open = store.catalog().Causes();
+    std::erase_if(open, std::not_fn(&store::Cause::needs_attention));
     return open;
   }
-  const Finding* finding = store.catalog().WithId(id);
+  const triage::Finding* finding = store.catalog().WithId(id);
   if (finding == nullptr)
-    return absl::InvalidArgumentError(Printable(
+    return absl::InvalidArgumentError(sys::Printable(
         absl::StrCat(store.folder().string(), " has no finding '", id, "'")));
-  return std::vector{store.catalog().CauseWithKey(CauseKeyOf(*finding))};
+  return std::vector{store.catalog().CauseWithKey(store::CauseKeyOf(*finding))};
 }
 
 }  // namespace
 
 absl::Status MarkCommand(const MarkArguments& arguments, Account& /*account*/) {
-  TS_ASSIGN_OR_RETURN(CampaignStore store, ReadCampaign(arguments.folder));
-  TS_ASSIGN_OR_RETURN(const std::vector<Cause> causes,
+  TS_ASSIGN_OR_RETURN(store::CampaignStore store,
+                      ReadCampaign(arguments.folder));
+  TS_ASSIGN_OR_RETURN(const std::vector<store::Cause> causes,
                       CausesNamed(arguments.id, store));
   if (causes.empty()) std::cout << "No finding needs a mark.\n";
-  for (const Cause& cause : causes)
+  for (const store::Cause& cause : causes)
     TS_RETURN_IF_ERROR(MarkCause(cause, arguments, store));
-  return WriteFile(store.folder() / kCampaignPageFile,
-                   RenderCampaignPage(store));
+  return sys::WriteFile(store.folder() / report::kCampaignPageFile,
+                        report::RenderCampaignPage(store));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

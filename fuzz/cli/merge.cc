@@ -5,17 +5,18 @@
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/shared_output.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
-absl::Status MergeCommand(const WithJson<MergeConfig>& arguments,
+absl::Status MergeCommand(const WithJson<merge::MergeConfig>& arguments,
                           Account& account) {
-  TS_ASSIGN_OR_RETURN(const MergeKind kind, KindOfMerge(arguments));
-  if (kind == MergeKind::kGateShards) {
-    const MergedGate merged = MergeGateFolders(arguments);
+  TS_ASSIGN_OR_RETURN(const merge::MergeKind kind,
+                      merge::KindOfMerge(arguments));
+  if (kind == merge::MergeKind::kGateShards) {
+    const merge::MergedGate merged = merge::MergeGateFolders(arguments);
     ReportGate(merged.run, merged.decision, arguments.json, account);
     return merged.write_error;
   }
-  const MergedCampaign merged = MergeCampaignFolders(arguments);
+  const merge::MergedCampaign merged = merge::MergeCampaignFolders(arguments);
   for (const absl::Status& error : merged.errors) account.Report(error);
   for (const auto& [folder, why] : merged.not_checked)
     account.NotChecked(folder, why);
@@ -25,4 +26,4 @@ absl::Status MergeCommand(const WithJson<MergeConfig>& arguments,
   return merged.store.status();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

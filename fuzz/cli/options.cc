@@ -14,7 +14,7 @@
 #include "fuzz/system/allowance.h"
 #include "fuzz/worker/gpus.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 void AddJson(CLI::App& command, bool& json, bool by_line) {
   command.add_flag(
@@ -24,27 +24,28 @@ void AddJson(CLI::App& command, bool& json, bool by_line) {
 
 void AddGpus(CLI::App& command, int& gpus) {
   const auto read = [&gpus](const std::string& text) {
-    gpus = kAllGpus;
+    gpus = worker::kAllGpus;
     if (text != "all" && !(absl::SimpleAtoi(text, &gpus) && gpus > 0))
       throw CLI::ValidationError(
           "--gpus", absl::StrCat("'", text,
                                  "' is not a count or 'all'; choose GPUs with ",
-                                 kVisibleDevices));
+                                 worker::kVisibleDevices));
   };
   AddOption(command, "--gpus", "N|all", read,
             "Spread the workers over this many GPUs (default: 1)");
 }
 
-void AddKnownIssues(CLI::App& command, std::vector<Path>& files) {
+void AddKnownIssues(CLI::App& command, std::vector<sys::Path>& files) {
   AddOption(command, "--known-issues", "FILE", files,
             "Add your own known issues")
       ->allow_extra_args(false);
 }
 
-CLI::Option* AddMlirOpt(CLI::App& command, WorkerOptions& worker) {
+CLI::Option* AddMlirOpt(CLI::App& command, worker::WorkerOptions& worker) {
   const auto read = [&worker](const std::string& name) {
-    worker.mlir_opt =
-        name.find('/') == std::string::npos ? FindProgram(name) : Path(name);
+    worker.mlir_opt = name.find('/') == std::string::npos
+                          ? sys::FindProgram(name)
+                          : sys::Path(name);
     if (access(worker.mlir_opt.c_str(), X_OK) != 0)
       throw CLI::ValidationError(
           "--mlir-opt", absl::StrCat("there is no program '", name, "'"));
@@ -53,7 +54,7 @@ CLI::Option* AddMlirOpt(CLI::App& command, WorkerOptions& worker) {
                    "Use this build of MLIR, as a child process");
 }
 
-void AddCudnn(CLI::App& command, WorkerOptions& worker,
+void AddCudnn(CLI::App& command, worker::WorkerOptions& worker,
               const std::string& use) {
   AddOption(command, "--cudnn", "CUDNN", worker.cudnn,
             use +
@@ -62,7 +63,7 @@ void AddCudnn(CLI::App& command, WorkerOptions& worker,
   AddFrontend(command, worker);
 }
 
-void AddFrontend(CLI::App& command, WorkerOptions& worker) {
+void AddFrontend(CLI::App& command, worker::WorkerOptions& worker) {
   AddOption(
       command, "--frontend", "VERSION|DIR", worker.frontend,
       "Use this cudnn-frontend (default: 1.35.1, or 1.23 before cuDNN 9.24)");
@@ -83,14 +84,14 @@ void AddGpuProfile(CLI::App& command) {
             "Use no GPU, and plan for one of " + choices);
 }
 
-void AddWorker(CLI::App& command, WorkerOptions& worker) {
+void AddWorker(CLI::App& command, worker::WorkerOptions& worker) {
   AddOption(command, "--worker", "FILE", worker.command,
             "Run this program in place of tensorsift_worker")
       ->expected(1)
       ->allow_extra_args(false);
 }
 
-void AddRunOptions(CLI::App& command, RunConfig& config, bool& json) {
+void AddRunOptions(CLI::App& command, setup::RunConfig& config, bool& json) {
   AddCudnn(command, config.worker, "Use this cuDNN");
   AddGpuProfile(command);
   CLI::Option* mlir_opt = AddMlirOpt(command, config.worker);
@@ -109,7 +110,7 @@ void AddRunOptions(CLI::App& command, RunConfig& config, bool& json) {
 
 void AddJobs(CLI::App& command, int& jobs) {
   constexpr int kMostJobs = 1024;
-  jobs = AllowanceOfThisProcess().Jobs();
+  jobs = sys::AllowanceOfThisProcess().Jobs();
   command
       .add_option("--jobs", jobs,
                   "Workers to run at once (default: one for each core and 3 "
@@ -117,21 +118,23 @@ void AddJobs(CLI::App& command, int& jobs) {
       ->check(CLI::Range(1, kMostJobs));
 }
 
-void AddGeneratorOptions(CLI::App& command, std::vector<Focus>& focuses,
+void AddGeneratorOptions(CLI::App& command,
+                         std::vector<generate::Focus>& focuses,
                          uint64_t& seed) {
   const auto read = [&focuses](const std::vector<std::string>& names) {
     for (const std::string& name : names) {
-      const std::optional<Focus> focus = FromName<Focus>(name);
+      const std::optional<generate::Focus> focus =
+          FromName<generate::Focus>(name);
       if (!focus)
-        throw CLI::ValidationError(
-            "--focus",
-            absl::StrCat("'", name, "' is not one of ", AllNames<Focus>()));
+        throw CLI::ValidationError("--focus",
+                                   absl::StrCat("'", name, "' is not one of ",
+                                                AllNames<generate::Focus>()));
       focuses.push_back(*focus);
     }
   };
   command
       .add_option_function<std::vector<std::string>>(
-          "--focus", read, "Only these of: " + AllNames<Focus>())
+          "--focus", read, "Only these of: " + AllNames<generate::Focus>())
       ->delimiter(',')
       ->type_name("A,B");
   seed = std::random_device()();
@@ -152,4 +155,4 @@ void AddTime(CLI::App& command, absl::Duration& time) {
             "How long to run (default: 8h)");
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

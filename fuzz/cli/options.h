@@ -9,7 +9,7 @@
 
 #include "fuzz/cli/commands.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 // Adds an option that is stored in `value`, or passed to it if that is a
 // function. `type` names the option's value in the help, as in FILE.
@@ -28,21 +28,22 @@ CLI::Option* AddOption(CLI::App& command, const char* name, const char* type,
 void AddJson(CLI::App& command, bool& json, bool by_line);
 
 void AddGpus(CLI::App& command, int& gpus);
-void AddKnownIssues(CLI::App& command, std::vector<Path>& files);
-CLI::Option* AddMlirOpt(CLI::App& command, WorkerOptions& worker);
+void AddKnownIssues(CLI::App& command, std::vector<sys::Path>& files);
+CLI::Option* AddMlirOpt(CLI::App& command, worker::WorkerOptions& worker);
 // Adds --cudnn and --frontend. `use` starts the help of --cudnn.
-void AddCudnn(CLI::App& command, WorkerOptions& worker, const std::string& use);
-void AddFrontend(CLI::App& command, WorkerOptions& worker);
+void AddCudnn(CLI::App& command, worker::WorkerOptions& worker,
+              const std::string& use);
+void AddFrontend(CLI::App& command, worker::WorkerOptions& worker);
 void AddGpuProfile(CLI::App& command);
-void AddWorker(CLI::App& command, WorkerOptions& worker);
+void AddWorker(CLI::App& command, worker::WorkerOptions& worker);
 // Adds the options that choose the libraries, the GPU and the guard, and
 // --json.
-void AddRunOptions(CLI::App& command, RunConfig& config, bool& json);
+void AddRunOptions(CLI::App& command, setup::RunConfig& config, bool& json);
 void AddJobs(CLI::App& command, int& jobs);
-void AddGeneratorOptions(CLI::App& command, std::vector<Focus>& focuses,
-                         uint64_t& seed);
+void AddGeneratorOptions(CLI::App& command,
+                         std::vector<generate::Focus>& focuses, uint64_t& seed);
 void AddTime(CLI::App& command, absl::Duration& time);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli
 
 #endif  // TENSORSIFT_FUZZ_CLI_OPTIONS_H_

@@ -18,12 +18,12 @@
 #include "fuzz/system/terminal.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 namespace {
 
 void PrintRows(const Tensor& tensor, const std::vector<std::string>& values) {
-  std::cout << Printable(tensor.name) << " " << Name(tensor.type) << " "
+  std::cout << sys::Printable(tensor.name) << " " << Name(tensor.type) << " "
             << ToString(tensor.dim) << ":";
   // A small tensor is printed on one line, and a larger one row by row.
   const size_t row = values.size() <= 16 ? values.size() : tensor.dim.back();
@@ -39,9 +39,10 @@ absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
   const Topology topology(test_case.graph);
   if (const MaybeViolation violation = FindViolation(topology)) {
     std::cerr << "tensorsift: "
-              << Printable(absl::StrCat(arguments.file.string(),
-                                        ": an invalid graph has no result (",
-                                        violation->ToString(), ")"))
+              << sys::Printable(
+                     absl::StrCat(arguments.file.string(),
+                                  ": an invalid graph has no result (",
+                                  violation->ToString(), ")"))
               << "\n";
     account.Failed(arguments.file);
     return absl::OkStatus();
@@ -50,16 +51,16 @@ absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
     return absl::ResourceExhaustedError(absl::StrCat(
         arguments.file.string(), ": the graph is too large for the oracle"));
   }
-  const Inputs inputs = MakeInputs(topology, test_case.data);
-  const std::vector<Bounds> outputs =
-      Evaluate(topology, inputs,
-               {.mma_instruction = LibraryOf(test_case) == Library::kMlir});
+  const oracle::Inputs inputs = oracle::MakeInputs(topology, test_case.data);
+  const std::vector<oracle::Bounds> outputs = oracle::Evaluate(
+      topology, inputs,
+      {.mma_instruction = LibraryOf(test_case) == Library::kMlir});
 
   std::vector<std::string> members;
   for (const Tensor& tensor : test_case.graph.tensors) {
     const int index = topology.IndexOf(tensor);
     std::vector<std::string> values;
-    for (const Bound& bound : outputs[index])
+    for (const oracle::Bound& bound : outputs[index])
       values.push_back(FormatValue(bound.value));
     if (arguments.inputs) {
       for (double value : inputs[index]) values.push_back(FormatValue(value));
@@ -76,4 +77,4 @@ absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -19,7 +19,7 @@
 #include "fuzz/system/terminal.h"
 #include "fuzz/triage/triage.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 namespace {
 
@@ -50,29 +50,30 @@ class ReductionProgress {
   }
 
  private:
-  Progress progress_{"reduce"};
-  std::vector<Progress::Stage> stages_;
+  sys::Progress progress_{"reduce"};
+  std::vector<sys::Progress::Stage> stages_;
   int candidates_ = 0;
 };
 
-absl::StatusOr<Finding> FindFailureToReduce(const ReduceArguments& arguments,
-                                            WorkerClient& worker,
-                                            const Case& test_case,
-                                            const KnownIssues* guard,
-                                            const ReductionProgress& progress) {
-  const Outcome outcome =
-      Judge(worker, test_case,
-            {.guard = guard,
-             .retry_faults_on_plain_buffers = false,
-             .on_progress = [&](double share) {
-               progress.Report(ReductionProgress::kRun, share);
-             }});
-  const std::vector<Failure> failures = FailuresOf(test_case, outcome);
+absl::StatusOr<triage::Finding> FindFailureToReduce(
+    const ReduceArguments& arguments, worker::WorkerClient& worker,
+    const Case& test_case, const KnownIssues* guard,
+    const ReductionProgress& progress) {
+  const judge::Outcome outcome =
+      judge::Judge(worker, test_case,
+                   {.guard = guard,
+                    .retry_faults_on_plain_buffers = false,
+                    .on_progress = [&](double share) {
+                      progress.Report(ReductionProgress::kRun, share);
+                    }});
+  const std::vector<judge::Failure> failures =
+      judge::FailuresOf(test_case, outcome);
   if (!failures.empty())
-    return Finding{failures.front(), worker.environment(),
-                   arguments.worker.sanitizer ? Detector::kComputeSanitizer
-                                              : Detector::kWorker};
-  const std::string message = Printable(
+    return triage::Finding{failures.front(), worker.environment(),
+                           arguments.worker.sanitizer
+                               ? reduce::Detector::kComputeSanitizer
+                               : reduce::Detector::kWorker};
+  const std::string message = sys::Printable(
       absl::StrCat(arguments.file.string(),
                    " does not fail here, so there is nothing to reduce (",
                    Name(outcome.verdict), ": ", outcome.reason, ")"));
@@ -82,31 +83,32 @@ absl::StatusOr<Finding> FindFailureToReduce(const ReduceArguments& arguments,
                    : absl::InvalidArgumentError(message);
 }
 
-absl::StatusOr<TriageResult> Triage(const ReduceArguments& arguments,
-                                    const Case& test_case,
-                                    const TriageOptions& options,
-                                    std::unique_ptr<WorkerClient> worker) {
+absl::StatusOr<triage::TriageResult> Triage(
+    const ReduceArguments& arguments, const Case& test_case,
+    const triage::TriageOptions& options,
+    std::unique_ptr<worker::WorkerClient> worker) {
   ReductionProgress progress;
-  TS_ASSIGN_OR_RETURN(const Finding raw,
+  TS_ASSIGN_OR_RETURN(const triage::Finding raw,
                       FindFailureToReduce(arguments, *worker, test_case,
                                           options.guard, progress));
   worker.reset();
 
   // Traits are dropped twice: before the sizes shrink, and after.
   ReductionProgress::Step dropping = ReductionProgress::kDropTraits;
-  const ReductionWatcher watcher(
-      [&](ReductionWatcher::Step step, double share) {
-        progress.ReportCandidate(step == ReductionWatcher::Step::kShrink
+  const reduce::ReductionWatcher watcher(
+      [&](reduce::ReductionWatcher::Step step, double share) {
+        progress.ReportCandidate(step == reduce::ReductionWatcher::Step::kShrink
                                      ? ReductionProgress::kShrink
                                      : dropping,
                                  share);
       });
   progress.Report(ReductionProgress::kDropTraits, 0);
-  TS_ASSIGN_OR_RETURN(TriageResult grouped, Group(raw, options));
-  if (grouped.finding.stage == Stage::kDone) return grouped;
+  TS_ASSIGN_OR_RETURN(triage::TriageResult grouped,
+                      triage::Group(raw, options));
+  if (grouped.finding.stage == triage::Stage::kDone) return grouped;
   dropping = ReductionProgress::kPolish;
   progress.Report(ReductionProgress::kShrink, 0);
-  return Finish(grouped.finding, options);
+  return triage::Finish(grouped.finding, options);
 }
 
 }  // namespace
@@ -119,47 +121,49 @@ absl::Status ReduceCommand(const ReduceArguments& arguments,
   test_case.ClearImportRecord();
   TS_ASSIGN_OR_RETURN(const KnownIssues all_issues,
                       arguments.LoadKnownIssues());
-  TS_ASSIGN_OR_RETURN(auto worker, OpenWorker(arguments));
+  TS_ASSIGN_OR_RETURN(auto worker, setup::OpenWorker(arguments));
   const KnownIssues issues =
       LiveIssuesOn(all_issues, worker->environment().platform());
-  const TriageOptions options{.worker = arguments.worker,
-                              .guard = arguments.guarded ? &issues : nullptr,
-                              .reduction_time_limit = absl::Minutes(5),
-                              .gather_evidence = !arguments.evidence.empty(),
-                              .issues = &issues};
-  TS_ASSIGN_OR_RETURN(TriageResult triaged,
+  const triage::TriageOptions options{
+      .worker = arguments.worker,
+      .guard = arguments.guarded ? &issues : nullptr,
+      .reduction_time_limit = absl::Minutes(5),
+      .gather_evidence = !arguments.evidence.empty(),
+      .issues = &issues};
+  TS_ASSIGN_OR_RETURN(triage::TriageResult triaged,
                       Triage(arguments, test_case, options, std::move(worker)));
-  const Finding& finding = triaged.finding;
+  const triage::Finding& finding = triaged.finding;
   Case reduced = finding.failure.failing;
   reduced.note = finding.what_matters;
   const std::string text = FormatCase(reduced);
 
   if (!arguments.out.empty())
-    TS_RETURN_IF_ERROR(WriteFile(arguments.out, text));
+    TS_RETURN_IF_ERROR(sys::WriteFile(arguments.out, text));
   if (!arguments.evidence.empty()) {
-    TS_RETURN_IF_ERROR(MakeFolder(arguments.evidence));
+    TS_RETURN_IF_ERROR(sys::MakeFolder(arguments.evidence));
     triaged.attachments["case.json"] = text;
-    triaged.attachments["finding.json"] = IndentedJson(ToJson(finding));
+    triaged.attachments["finding.json"] =
+        sys::IndentedJson(triage::ToJson(finding));
     for (const auto& [name, file] : triaged.attachments)
-      TS_RETURN_IF_ERROR(WriteFile(arguments.evidence / name, file));
+      TS_RETURN_IF_ERROR(sys::WriteFile(arguments.evidence / name, file));
   }
-  std::cerr << finding.Id() << "  " << Printable(finding.signature()) << "\n  "
-            << Printable(finding.what_matters) << "\n  "
-            << Printable(finding.failure.diagnosis.reason) << "\n  "
-            << DescribeRepeats(finding)
+  std::cerr << finding.Id() << "  " << sys::Printable(finding.signature())
+            << "\n  " << sys::Printable(finding.what_matters) << "\n  "
+            << sys::Printable(finding.failure.diagnosis.reason) << "\n  "
+            << triage::DescribeRepeats(finding)
             << "; ops: " << test_case.graph.ops.size() << " before, "
             << reduced.graph.ops.size() << " after\n";
   if (!finding.known_issue.empty())
-    std::cerr << "  " << Printable(finding.known_as) << " ("
+    std::cerr << "  " << sys::Printable(finding.known_as) << " ("
               << Name(finding.match) << ")\n";
   if (arguments.json) {
-    nlohmann::json json = ToJson(finding);
+    nlohmann::json json = triage::ToJson(finding);
     json["case"] = nlohmann::json::parse(text);
-    std::cout << JsonLine(json);
+    std::cout << sys::JsonLine(json);
   } else if (arguments.out.empty()) {
     std::cout << text;
   }
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

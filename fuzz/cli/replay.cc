@@ -20,11 +20,12 @@
 #include "fuzz/triage/finding.h"
 #include "fuzz/worker/protocol.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
 // Adds the known issues to a case's JSON, and to the plans that it lists.
-void AddExplanation(const Explanation& explanation, nlohmann::json& line) {
+void AddExplanation(const replay::Explanation& explanation,
+                    nlohmann::json& line) {
   line["known_issue"] = "";
   line["known_issues"] = nlohmann::json::array();
   for (const auto& [issue, match, engines] : explanation.roots) {
@@ -45,35 +46,36 @@ void AddExplanation(const Explanation& explanation, nlohmann::json& line) {
   }
 }
 
-std::string DescribeExplanation(const Explanation& explanation) {
+std::string DescribeExplanation(const replay::Explanation& explanation) {
   std::string text;
   const bool has_several = explanation.roots.size() > 1;
   for (const auto& [issue, match, engines] : explanation.roots) {
     if (issue == nullptr && !has_several) continue;
-    absl::StrAppend(&text, "  ",
-                    has_several && !engines.empty()
-                        ? absl::StrJoin(engines, ", ") + ": "
-                        : "",
-                    issue == nullptr
-                        ? "no known issue explains it"
-                        : absl::StrCat(match == Match::kLikely ? "likely " : "",
-                                       Printable(issue->ToString())),
-                    "\n");
+    absl::StrAppend(
+        &text, "  ",
+        has_several && !engines.empty() ? absl::StrJoin(engines, ", ") + ": "
+                                        : "",
+        issue == nullptr
+            ? "no known issue explains it"
+            : absl::StrCat(match == triage::Match::kLikely ? "likely " : "",
+                           sys::Printable(issue->ToString())),
+        "\n");
   }
   return text;
 }
 
 // Returns a line for each of the fastest plans, and for the default plan.
-std::string DescribePlanTimes(const Outcome& outcome, const PlanTimes& times) {
+std::string DescribePlanTimes(const judge::Outcome& outcome,
+                              const judge::PlanTimes& times) {
   constexpr int kFastestListed = 3;
   std::string text;
   int rank = 0;
-  for (const PlanOutcome* plan : FastestFirst(outcome, times)) {
+  for (const judge::PlanOutcome* plan : replay::FastestFirst(outcome, times)) {
     if (++rank > kFastestListed && !plan->is_default) continue;
-    const PlanTime& time = times.at(plan->name);
+    const judge::PlanTime& time = times.at(plan->name);
     absl::StrAppendFormat(
         &text, "  %10s (noise %.1f%%) %9.1f MiB  %s%s%s\n",
-        FormatTime(time.microseconds), 100 * time.noise,
+        judge::FormatTime(time.microseconds), 100 * time.noise,
         static_cast<double>(plan->workspace_bytes) / 0x1p20, plan->name,
         plan->is_default ? ", the default" : "",
         plan->verdict == Verdict::kPass ? "" : ", inconclusive");
@@ -81,10 +83,10 @@ std::string DescribePlanTimes(const Outcome& outcome, const PlanTimes& times) {
   return text;
 }
 
-nlohmann::json ReplayJson(const ReplayResult& result) {
-  const Outcome& outcome = result.outcome;
+nlohmann::json ReplayJson(const replay::ReplayResult& result) {
+  const judge::Outcome& outcome = result.outcome;
   nlohmann::json plans = nlohmann::json::array();
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     plans.push_back({{"name", plan.name},
                      {"verdict", Name(plan.verdict)},
                      {"reason", plan.reason},
@@ -117,31 +119,33 @@ nlohmann::json ReplayJson(const ReplayResult& result) {
 
 std::string PaintVerdict(Verdict verdict) {
   if (IsFinding(verdict) || verdict == Verdict::kHarnessError)
-    return Paint(Name(verdict), Tone::kBad);
-  return Paint(Name(verdict),
-               verdict == Verdict::kPass ? Tone::kGood : Tone::kDoubtful);
+    return sys::Paint(Name(verdict), sys::Tone::kBad);
+  return sys::Paint(Name(verdict), verdict == Verdict::kPass
+                                       ? sys::Tone::kGood
+                                       : sys::Tone::kDoubtful);
 }
 
-void PrintReplay(const ReplayResult& result) {
-  const Outcome& outcome = result.outcome;
+void PrintReplay(const replay::ReplayResult& result) {
+  const judge::Outcome& outcome = result.outcome;
   constexpr int kPlansListed = 8;
-  std::cout << Printable(result.entry->name) << ": "
+  std::cout << sys::Printable(result.entry->name) << ": "
             << PaintVerdict(outcome.verdict) << "\n  "
-            << Printable(outcome.reason) << "\n";
+            << sys::Printable(outcome.reason) << "\n";
   for (const std::string& warning : outcome.warnings)
-    std::cout << "  warning: " << Printable(warning) << "\n";
+    std::cout << "  warning: " << sys::Printable(warning) << "\n";
   if (!IsFinding(outcome.verdict)) return;
-  const LibrarySpec& spec = LibrarySpecOf(outcome.library);
-  std::cout << "  signature: " << Printable(outcome.signature.text)
+  const judge::LibrarySpec& spec = judge::LibrarySpecOf(outcome.library);
+  std::cout << "  signature: " << sys::Printable(outcome.signature.text)
             << "\n  graph: "
-            << DescribeSupport(result.entry->test_case.graph, outcome.verdict,
-                               spec, result.environment->platform())
+            << triage::DescribeSupport(result.entry->test_case.graph,
+                                       outcome.verdict, spec,
+                                       result.environment->platform())
             << "\n";
   std::cout << DescribeExplanation(result.explanation);
   if (outcome.plans.empty() || !spec.has_heuristics) return;
   std::vector<std::string> failing;
   bool hits_default = false;
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (!IsFinding(plan.verdict)) continue;
     failing.push_back(plan.name);
     hits_default = hits_default || plan.is_default;
@@ -156,11 +160,11 @@ void PrintReplay(const ReplayResult& result) {
   std::cout << absl::StrJoin(failing, ", ") << "\n";
 }
 
-void EnterReplay(const ReplayResult& result, Account& account) {
+void EnterReplay(const replay::ReplayResult& result, Account& account) {
   const std::string& name = result.entry->name;
   if (result.outcome.verdict == Verdict::kHarnessError) {
     account.Report(absl::InternalError(
-        Printable(absl::StrCat(name, ": ", result.outcome.reason))));
+        sys::Printable(absl::StrCat(name, ": ", result.outcome.reason))));
   } else if (!result.not_checked.empty()) {
     account.NotChecked(name, result.not_checked);
   } else if (IsFinding(result.outcome.verdict)) {
@@ -172,20 +176,20 @@ void EnterReplay(const ReplayResult& result, Account& account) {
 
 }  // namespace
 
-absl::Status ReplayCommand(const WithCases<ReplayConfig>& arguments,
+absl::Status ReplayCommand(const WithCases<replay::ReplayConfig>& arguments,
                            Account& account) {
-  KeepFreedMemory();
-  ReplayConfig config = arguments;
+  sys::KeepFreedMemory();
+  replay::ReplayConfig config = arguments;
   config.cases = LoadCases(arguments.paths, account);
   int replayed = 0;
   std::map<Verdict, int> counts;
-  absl::Status status =
-      RunReplay(std::move(config), [&](const ReplayResult& result) {
+  absl::Status status = replay::RunReplay(
+      std::move(config), [&](const replay::ReplayResult& result) {
         ++replayed;
         ++counts[result.outcome.verdict];
         EnterReplay(result, account);
         if (arguments.json) {
-          std::cout << JsonLine(ReplayJson(result));
+          std::cout << sys::JsonLine(ReplayJson(result));
         } else {
           PrintReplay(result);
           std::cout << DescribePlanTimes(result.outcome, result.times);
@@ -204,4 +208,4 @@ absl::Status ReplayCommand(const WithCases<ReplayConfig>& arguments,
   return status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -7,19 +7,20 @@
 #include "fuzz/cli/commands.h"
 #include "fuzz/report/campaign_page.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 absl::Status ReportCommand(const ReportArguments& arguments,
                            Account& /*account*/) {
-  TS_ASSIGN_OR_RETURN(const CampaignStore store,
+  TS_ASSIGN_OR_RETURN(const store::CampaignStore store,
                       ReadCampaign(arguments.folder));
 
-  const Path page = arguments.out.empty() ? arguments.folder / kCampaignPageFile
-                                          : arguments.out;
-  TS_RETURN_IF_ERROR(
-      WriteFile(page, RenderCampaignPage(store, page.parent_path())));
+  const sys::Path page = arguments.out.empty()
+                             ? arguments.folder / report::kCampaignPageFile
+                             : arguments.out;
+  TS_RETURN_IF_ERROR(sys::WriteFile(
+      page, report::RenderCampaignPage(store, page.parent_path())));
   std::cout << page.string() << "\n";
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -12,7 +12,7 @@
 #include "engine/graph/type_names.h"
 #include "fuzz/cli/commands.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -161,4 +161,4 @@ absl::Status SchemaCommand(const SchemaArguments& /*arguments*/,
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

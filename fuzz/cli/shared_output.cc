@@ -10,22 +10,23 @@
 #include "fuzz/system/stored_json.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 namespace {
 
-nlohmann::json ImportJson(const ImportResult& result,
-                          const StoredImport& stored, const Path& folder) {
+nlohmann::json ImportJson(const importer::ImportResult& result,
+                          const importer::StoredImport& stored,
+                          const sys::Path& folder) {
   nlohmann::json report = {
       {"graphs", result.graphs},           {"calls", result.run.calls()},
       {"cases", nlohmann::json::array()},  {"skipped", result.run.left_out},
       {"replaced", stored.replaced_cases}, {"warnings", stored.warnings}};
   for (size_t i = 0; i < result.cases.size(); ++i) {
-    const ImportedCase& made = result.cases[i];
+    const importer::ImportedCase& made = result.cases[i];
     report["cases"].push_back(
         {{"case", (folder / made.file_name).string()},
          {"from", made.place},
-         {"new", stored.changes[i] == CaseChange::kNew},
-         {"updated", stored.changes[i] == CaseChange::kUpdated},
+         {"new", stored.changes[i] == importer::CaseChange::kNew},
+         {"updated", stored.changes[i] == importer::CaseChange::kUpdated},
          {"used", made.test_case.used},
          {"executions", made.test_case.executions},
          {"assumed", made.assumed}});
@@ -33,82 +34,88 @@ nlohmann::json ImportJson(const ImportResult& result,
   return report;
 }
 
-void PrintImport(const ImportResult& result, const StoredImport& stored,
-                 const Path& folder) {
+void PrintImport(const importer::ImportResult& result,
+                 const importer::StoredImport& stored,
+                 const sys::Path& folder) {
   int executed = 0;
   for (size_t i = 0; i < result.cases.size(); ++i) {
-    const ImportedCase& made = result.cases[i];
-    std::cout << Printable((folder / made.file_name).string());
-    if (stored.changes[i] != CaseChange::kNew)
+    const importer::ImportedCase& made = result.cases[i];
+    std::cout << sys::Printable((folder / made.file_name).string());
+    if (stored.changes[i] != importer::CaseChange::kNew)
       std::cout
-          << (stored.changes[i] == CaseChange::kUpdated
+          << (stored.changes[i] == importer::CaseChange::kUpdated
                   ? " (already there; its plans or their count have changed)"
                   : " (already there, and left as it is)");
     std::cout << "\n";
     if (const auto& used = made.test_case.used; !used.empty()) {
       ++executed;
-      std::cout << "  used: " << Printable(used.front());
+      std::cout << "  used: " << sys::Printable(used.front());
       if (used.size() > 1) std::cout << " and " << used.size() - 1 << " more";
       std::cout << "\n";
     }
     for (const std::string& assumed : made.assumed)
-      std::cout << "  assumed: " << Printable(assumed) << "\n";
+      std::cout << "  assumed: " << sys::Printable(assumed) << "\n";
   }
-  for (const LeftOut& skipped : result.run.left_out)
-    std::cout << Paint("Not imported", Tone::kDoubtful) << " (" << skipped.count
-              << (skipped.first.empty() ? "" : ", first at ")
-              << Printable(skipped.first) << "): " << Printable(skipped.reason)
-              << "\n";
+  for (const importer::LeftOut& skipped : result.run.left_out)
+    std::cout << sys::Paint("Not imported", sys::Tone::kDoubtful) << " ("
+              << skipped.count << (skipped.first.empty() ? "" : ", first at ")
+              << sys::Printable(skipped.first)
+              << "): " << sys::Printable(skipped.reason) << "\n";
   std::cout << "Graphs read, repeats included: " << result.graphs
             << ". Cases: " << result.cases.size()
             << ". With a plan that the program executed: " << executed << ".\n";
   if (!result.run.left_out.empty() && !result.cases.empty())
-    std::cout << "What was not imported is recorded in " << kCaptureFile
+    std::cout << "What was not imported is recorded in "
+              << importer::kCaptureFile
               << ". A gate on these cases is undecided, unless it has "
                  "--allow-unchecked.\n";
 }
 
 }  // namespace
 
-void ReportGate(const GateRun& run, const Decision& decision, bool json,
-                Account& account) {
+void ReportGate(const gate::GateRun& run, const gate::Decision& decision,
+                bool json, Account& account) {
   if (!run.results.cases.empty())
     (json ? std::cerr : std::cout)
-        << GateSummary(run, decision, /*painted=*/!json) << std::flush;
-  if (json) std::cout << JsonLine(GateJson(run, decision));
+        << report::GateSummary(run, decision, /*painted=*/!json) << std::flush;
+  if (json) std::cout << sys::JsonLine(report::GateJson(run, decision));
   account.Report(run.error);
   // The gate's colour covers every case that has a result.
-  for (const CaseResult& result : run.results.cases)
+  for (const gate::CaseResult& result : run.results.cases)
     account.Delegated(result.name);
-  if (decision.colour == Colour::kRed) account.Failed("the gate");
-  if (decision.colour == Colour::kUndecided && run.error.ok())
+  if (decision.colour == gate::Colour::kRed) account.Failed("the gate");
+  if (decision.colour == gate::Colour::kUndecided && run.error.ok())
     account.Report(absl::FailedPreconditionError(decision.reason));
 }
 
-void ReportCampaign(const CampaignStore& store, const CampaignEnd& end,
-                    const CampaignOptions& options, bool json,
+void ReportCampaign(const store::CampaignStore& store,
+                    const campaign::CampaignEnd& end,
+                    const campaign::CampaignOptions& options, bool json,
                     Account& account) {
-  const std::vector<Cause> causes = store.catalog().Causes();
+  const std::vector<store::Cause> causes = store.catalog().Causes();
   (json ? std::cerr : std::cout)
-      << CampaignSummary(store, causes, end, options, /*painted=*/!json)
+      << campaign::CampaignSummary(store, causes, end, options,
+                                   /*painted=*/!json)
       << std::flush;
-  if (json) std::cout << JsonLine(CampaignJson(store, causes, end));
+  if (json)
+    std::cout << sys::JsonLine(campaign::CampaignJson(store, causes, end));
   ReportLostFindings(store, account);
-  for (const Cause& cause : causes) {
+  for (const store::Cause& cause : causes) {
     if (cause.needs_attention()) account.Failed(cause.head->Id());
   }
 }
 
-void ReportImport(const ImportReport& report, const Path& folder, bool json,
-                  Account& account) {
+void ReportImport(const importer::ImportReport& report, const sys::Path& folder,
+                  bool json, Account& account) {
   for (const absl::Status& error : report.errors) account.Report(error);
   if (!report.stored) return;
   if (json) {
-    std::cout << JsonLine(ImportJson(report.imported, *report.stored, folder));
+    std::cout << sys::JsonLine(
+        ImportJson(report.imported, *report.stored, folder));
   } else {
     PrintImport(report.imported, *report.stored, folder);
   }
-  PrintWarnings(report.stored->warnings);
+  sys::PrintWarnings(report.stored->warnings);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

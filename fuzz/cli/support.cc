@@ -15,7 +15,7 @@
 #include "fuzz/system/stored_json.h"
 #include "fuzz/worker/pool.h"
 
-namespace tensorsift {
+namespace tensorsift::cli {
 
 namespace {
 
@@ -28,12 +28,12 @@ struct ProbeAnswer {
 
 // Plans the probe's graphs in turn, and returns the engines of the first one
 // that gets a plan.
-ProbeAnswer PlanProbe(Executor& executor, const SupportProbe& probe) {
+ProbeAnswer PlanProbe(Executor& executor, const generate::SupportProbe& probe) {
   ProbeAnswer answer;
   for (const Graph& graph : probe.graphs) {
-    const Outcome outcome =
-        Judge(executor, {.graph = graph, .library = Library::kCudnn},
-              {.plans = {PlanChoice::Kind::kNone}});
+    const judge::Outcome outcome =
+        judge::Judge(executor, {.graph = graph, .library = Library::kCudnn},
+                     {.plans = {judge::PlanChoice::Kind::kNone}});
     if (outcome.verdict == Verdict::kHarnessError)
       return {.status = absl::InternalError(outcome.reason)};
     for (const PlanOffer& offer : outcome.offers)
@@ -45,7 +45,7 @@ ProbeAnswer PlanProbe(Executor& executor, const SupportProbe& probe) {
   return answer;
 }
 
-void PrintTable(const std::vector<SupportProbe>& probes,
+void PrintTable(const std::vector<generate::SupportProbe>& probes,
                 const std::vector<ProbeAnswer>& answers) {
   for (size_t first = 0, next = 0; first < probes.size(); first = next) {
     std::vector<std::string> types;
@@ -75,16 +75,17 @@ absl::Status SupportCommand(const SupportArguments& arguments,
   }
   for (size_t i = 0; arguments.ops.empty() && i < AllOpSpecs().size(); ++i)
     ops.push_back(AllOpSpecs()[i].name);
-  TS_ASSIGN_OR_RETURN(auto worker, OpenWorker(arguments, /*with_mlir=*/false));
-  AnnounceEnvironment(
+  TS_ASSIGN_OR_RETURN(auto worker,
+                      setup::OpenWorker(arguments, /*with_mlir=*/false));
+  setup::AnnounceEnvironment(
       worker->environment(),
       ": planned for an H200, without the engines that need cuBLAS");
 
-  const std::vector<SupportProbe> probes = MakeProbes(ops);
+  const std::vector<generate::SupportProbe> probes = generate::MakeProbes(ops);
   std::vector<ProbeAnswer> answers(probes.size());
-  absl::Status status = RunOnWorkers(
+  absl::Status status = worker::RunOnWorkers(
       *worker, arguments.worker, arguments.jobs, probes.size(),
-      [&](WorkerClient& executor, size_t i) {
+      [&](worker::WorkerClient& executor, size_t i) {
         answers[i] = PlanProbe(executor, probes[i]);
       },
       [](size_t) {});
@@ -97,15 +98,15 @@ absl::Status SupportCommand(const SupportArguments& arguments,
     return absl::OkStatus();
   }
   for (size_t i = 0; i < probes.size(); ++i) {
-    std::cout << JsonLine({{"op", probes[i].op},
-                           {"type", Name(probes[i].type)},
-                           {"layout", probes[i].layout},
-                           {"planned", !answers[i].engines.empty()},
-                           {"engines", answers[i].engines},
-                           {"crashed", answers[i].crashed},
-                           {"reason", answers[i].reason}});
+    std::cout << sys::JsonLine({{"op", probes[i].op},
+                                {"type", Name(probes[i].type)},
+                                {"layout", probes[i].layout},
+                                {"planned", !answers[i].engines.empty()},
+                                {"engines", answers[i].engines},
+                                {"crashed", answers[i].crashed},
+                                {"reason", answers[i].reason}});
   }
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::cli

@@ -16,43 +16,44 @@
 #include "fuzz/judge/exposure.h"
 #include "fuzz/report/errata.h"
 
-namespace tensorsift {
+namespace tensorsift::errata {
 namespace {
 
 class ErrataBuilder {
  public:
-  void AddSaved(Results saved) {
+  void AddSaved(gate::Results saved) {
     sm_ = saved.environment.platform().sm;
-    const bool has_own =
-        std::ranges::count(saved.cases, Origin::kUser, &CaseResult::origin) > 0;
-    for (CaseResult& result : saved.cases) {
-      if (has_own && result.origin != Origin::kUser) continue;
+    const bool has_own = std::ranges::count(saved.cases, gate::Origin::kUser,
+                                            &gate::CaseResult::origin) > 0;
+    for (gate::CaseResult& result : saved.cases) {
+      if (has_own && result.origin != gate::Origin::kUser) continue;
       BlockFailures(result);
       results_.push_back(std::move(result));
     }
   }
 
-  absl::Status RunAndAdd(const RunConfig& config,
-                         std::vector<CaseResult> cases) {
+  absl::Status RunAndAdd(const setup::RunConfig& config,
+                         std::vector<gate::CaseResult> cases) {
     TS_ASSIGN_OR_RETURN(const KnownIssues all_issues, config.LoadKnownIssues());
     TS_ASSIGN_OR_RETURN(const auto worker,
-                        OpenWorker(config, /*with_mlir=*/false));
+                        setup::OpenWorker(config, /*with_mlir=*/false));
     const Environment environment = worker->environment();
     const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());
     sm_ = environment.platform().sm;
-    AnnounceEnvironment(environment,
-                        ": nothing is executed, so the rules come from known "
-                        "issues and from the plans that findings name");
+    setup::AnnounceEnvironment(
+        environment,
+        ": nothing is executed, so the rules come from known "
+        "issues and from the plans that findings name");
     // Every plan runs, because the plan that replaces a blocked one must be
     // right too.
-    SetPlanChoice(GatePlans::kAll, cases);
-    Progress progress("errata");
+    SetPlanChoice(gate::GatePlans::kAll, cases);
+    sys::Progress progress("errata");
     TS_ASSIGN_OR_RETURN(
-        const Results ran,
-        RunCases(*worker, {config.worker, nullptr, config.jobs}, cases,
-                 AddStage(progress, "", cases, environment)));
-    const MaskDumpCases mask_dumps(ran.cases);
-    for (const CaseResult& result : ran.cases) {
+        const gate::Results ran,
+        gate::RunCases(*worker, {config.worker, nullptr, config.jobs}, cases,
+                       gate::AddStage(progress, "", cases, environment)));
+    const gate::MaskDumpCases mask_dumps(ran.cases);
+    for (const gate::CaseResult& result : ran.cases) {
       if (result.verdict == Verdict::kHarnessError)
         return absl::InternalError(absl::StrCat(
             "the harness failed on ", result.name, ": ", result.reason));
@@ -70,14 +71,14 @@ class ErrataBuilder {
   }
 
   ErrataResult Finish() {
-    for (const CaseResult& result : results_) WarnOfLostPlans(result);
+    for (const gate::CaseResult& result : results_) WarnOfLostPlans(result);
     made_.file = errata_.ToJson(sm_);
     made_.rules = errata_.size();
     return std::move(made_);
   }
 
  private:
-  void Block(const CaseResult& result, const std::string& plan,
+  void Block(const gate::CaseResult& result, const std::string& plan,
              bool whole_engine, const std::string& why) {
     const absl::Status status =
         errata_.Block(result.test_case.graph, plan, whole_engine,
@@ -87,8 +88,8 @@ class ErrataBuilder {
           {result.name, plan, std::string(status.message())});
   }
 
-  void BlockFailures(const CaseResult& result) {
-    for (const CaseFailure& failure : result.failures) {
+  void BlockFailures(const gate::CaseResult& result) {
+    for (const gate::CaseFailure& failure : result.failures) {
       // A program skips a plan that does not compile without being told.
       if (failure.diagnosis.verdict == Verdict::kCompileError) continue;
       const std::string why(Name(failure.diagnosis.verdict));
@@ -101,22 +102,22 @@ class ErrataBuilder {
   // Blocks the engines of each known issue that may hit a plan which the
   // program runs. An issue whose plans were seen to fail is skipped, because
   // just those plans are blocked already.
-  void BlockKnownIssues(WorkerClient& worker, const KnownIssues& issues,
-                        const CaseResult& result) {
+  void BlockKnownIssues(worker::WorkerClient& worker, const KnownIssues& issues,
+                        const gate::CaseResult& result) {
     const Topology topology(result.test_case.graph);
     if (FindViolation(topology)) return;
     const std::optional<Version> version =
         ParseVersion(worker.environment().cudnn);
-    ExposureFinder exposures(result.test_case, version,
-                             [&] { return &worker; });
+    judge::ExposureFinder exposures(result.test_case, version,
+                                    [&] { return &worker; });
     for (const KnownIssue* issue : IssuesMatching(topology, issues)) {
-      const bool has_shown =
-          std::ranges::any_of(result.failures, [&](const CaseFailure& failure) {
+      const bool has_shown = std::ranges::any_of(
+          result.failures, [&](const gate::CaseFailure& failure) {
             return std::ranges::any_of(
                 failure.plans,
                 [&](const std::string& plan) { return issue->Covers(plan); });
           });
-      if (has_shown || !MayBeHit(exposures.To(*issue))) continue;
+      if (has_shown || !judge::MayBeHit(exposures.To(*issue))) continue;
       if (issue->engines.empty() && !issue->depends_on_data)
         made_.not_expressed.push_back(
             {result.name, "", "no plan is safe from " + issue->ToString()});
@@ -128,16 +129,17 @@ class ErrataBuilder {
 
   // Warns if the rules block all of a case's passing plans, or its default plan
   // although that passed.
-  void WarnOfLostPlans(const CaseResult& result) {
+  void WarnOfLostPlans(const gate::CaseResult& result) {
     const std::string default_plan = result.default_plan.value_or("");
     const auto is_blocked = [&](const std::string& plan) {
       return errata_.Blocks(result.test_case.graph, plan);
     };
     const bool is_hit =
         std::ranges::any_of(result.passing_plans, is_blocked) ||
-        std::ranges::any_of(result.failures, [&](const CaseFailure& failure) {
-          return std::ranges::any_of(failure.plans, is_blocked);
-        });
+        std::ranges::any_of(
+            result.failures, [&](const gate::CaseFailure& failure) {
+              return std::ranges::any_of(failure.plans, is_blocked);
+            });
     if (is_hit && std::ranges::all_of(result.passing_plans, is_blocked)) {
       made_.warnings.push_back(result.name +
                                " is left with no plan that was seen to pass");
@@ -149,9 +151,9 @@ class ErrataBuilder {
     }
   }
 
-  Errata errata_;
+  report::Errata errata_;
   int sm_ = 0;  // The compute capability of the GPU that the plans failed on.
-  std::vector<CaseResult> results_;
+  std::vector<gate::CaseResult> results_;
   ErrataResult made_;
 };
 
@@ -159,10 +161,10 @@ class ErrataBuilder {
 
 absl::StatusOr<ErrataResult> MakeErrata(ErrataConfig config) {
   ErrataBuilder builder;
-  for (Results& saved : config.saved) builder.AddSaved(std::move(saved));
+  for (gate::Results& saved : config.saved) builder.AddSaved(std::move(saved));
   if (!config.cases.empty())
     TS_RETURN_IF_ERROR(builder.RunAndAdd(config, std::move(config.cases)));
   return builder.Finish();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::errata

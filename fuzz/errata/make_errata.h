@@ -12,14 +12,14 @@
 #include "fuzz/gate/results.h"
 #include "fuzz/setup/run_config.h"
 
-namespace tensorsift {
+namespace tensorsift::errata {
 
-struct ErrataConfig : RunConfig {
+struct ErrataConfig : setup::RunConfig {
   // Results of `gate --save`. If a result has cases of the user's own, only
   // those count.
-  std::vector<Results> saved;
+  std::vector<gate::Results> saved;
   // Cases that are run now, on every plan.
-  std::vector<CaseResult> cases;
+  std::vector<gate::CaseResult> cases;
 };
 
 // Something about one case that the errata file does not cover.
@@ -43,6 +43,6 @@ struct ErrataResult {
 // Starts a worker only if the config has cases to run.
 absl::StatusOr<ErrataResult> MakeErrata(ErrataConfig config);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::errata
 
 #endif  // TENSORSIFT_FUZZ_ERRATA_MAKE_ERRATA_H_

@@ -14,7 +14,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/judge/library_spec.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 namespace {
 
 // Returns the plans that a case runs beside the default one, or nothing if its
@@ -83,7 +83,8 @@ absl::Status Narrow(const CaseResult& now, CaseResult& before) {
       }))
     return absl::OkStatus();
   if (!wanted || default_plan.empty() ||
-      !LibrarySpecOf(before.failures.front().diagnosis.library).has_heuristics)
+      !judge::LibrarySpecOf(before.failures.front().diagnosis.library)
+           .has_heuristics)
     return refuse("does not say which of its failures count for");
   wanted->insert(default_plan);
   KeepOnly(*wanted, before);
@@ -103,4 +104,4 @@ absl::Status NarrowBaseline(const std::vector<CaseResult>& cases,
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

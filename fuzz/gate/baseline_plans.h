@@ -10,7 +10,7 @@
 
 #include "fuzz/gate/results.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // Drops from a saved baseline the results of plans that `cases` will not run,
 // since a failure of such a plan could excuse a new failure. Fails if the
@@ -19,6 +19,6 @@ namespace tensorsift {
 absl::Status NarrowBaseline(const std::vector<CaseResult>& cases,
                             Results& baseline);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_BASELINE_PLANS_H_

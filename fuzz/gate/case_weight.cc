@@ -9,7 +9,7 @@
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 double EstimateJudgingCost(const Case& test_case,
                            const Environment& environment) {
@@ -32,4 +32,4 @@ double EstimateJudgingCost(const Case& test_case,
                          kMultiplications);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -7,13 +7,13 @@
 #include "engine/graph/case.h"
 #include "engine/graph/executor.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // Returns the expected time in units of one small case. Without a GPU nothing
 // is executed, so every case costs 1.
 double EstimateJudgingCost(const Case& test_case,
                            const Environment& environment);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_CASE_WEIGHT_H_

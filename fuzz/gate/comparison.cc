@@ -14,7 +14,7 @@
 #include "fuzz/gate/failure_judge.h"
 #include "fuzz/judge/library_spec.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
@@ -32,7 +32,7 @@ bool IsUndecided(Verdict verdict) {
 // and a compiler's stages always run again. A failing engine has run again only
 // if one of its plans passed on the candidate.
 bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
-  return !LibrarySpecOf(failure.diagnosis.library).has_heuristics ||
+  return !judge::LibrarySpecOf(failure.diagnosis.library).has_heuristics ||
          failure.plans.empty() ||
          std::ranges::any_of(failure.plans, [&](const std::string& plan) {
            return std::ranges::count(now.passing_plans, EngineOf(plan),
@@ -156,4 +156,4 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
   return diffs;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -12,7 +12,7 @@
 #include "engine/rules/known_issue.h"
 #include "fuzz/gate/results.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // How a case or one of its failures has changed since the baseline.
 enum class Change : uint8_t {
@@ -25,10 +25,11 @@ enum class Change : uint8_t {
   kUndecidable,  // The baseline does not say whether the failure is new.
   kEngineAbsent  // The engine that failed did not run, which is no fix.
 };
-template <>
-inline constexpr auto kEnumNames<Change> = std::to_array<absl::string_view>(
-    {"new", "lost_support", "flaky", "fixed", "known", "unchecked",
-     "undecidable", "engine_absent"});
+constexpr auto EnumNames(Change /*unused*/) {
+  return std::to_array<absl::string_view>({"new", "lost_support", "flaky",
+                                           "fixed", "known", "unchecked",
+                                           "undecidable", "engine_absent"});
+}
 
 // Whether the change is about a failure that only the baseline had.
 inline bool IsAboutBaselineFailure(Change change) {
@@ -42,7 +43,7 @@ struct CaseDiff {
   size_t index;  // The case's index in the candidate's results.
   // The failure, on the candidate or on the baseline. For kLostSupport and
   // kUnchecked it is the candidate's verdict and reason.
-  Diagnosis diagnosis;
+  judge::Diagnosis diagnosis;
   // The heading under which reports group the diff: a known issue's title, a
   // signature or the graph's families.
   std::string cause;
@@ -56,6 +57,6 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
                                      const Results* baseline,
                                      const KnownIssues& all_issues);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_COMPARISON_H_

@@ -12,7 +12,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/gate/case_weight.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
@@ -20,7 +20,7 @@ using Plans = std::vector<std::string>;
 
 constexpr int kReruns = 2;
 
-absl::Status RunAgain(WorkerClient& worker, const KnownIssues* guard,
+absl::Status RunAgain(worker::WorkerClient& worker, const KnownIssues* guard,
                       CaseResult& entry) {
   worker.RestartOnNextCall();
   entry.Record(RunCase(worker, entry, guard, [](double) {}));
@@ -46,8 +46,8 @@ std::map<std::string, Harm> MildestHarms(const CaseFailure& failure,
 
 // Runs the case again and counts how often each plan fails. A failure is split
 // where its plans fail in different numbers of runs.
-absl::Status CountRepeats(WorkerClient& worker, const KnownIssues* guard,
-                          CaseResult& now) {
+absl::Status CountRepeats(worker::WorkerClient& worker,
+                          const KnownIssues* guard, CaseResult& now) {
   std::vector<CaseResult> runs(kReruns, now);
   for (CaseResult& run : runs) TS_RETURN_IF_ERROR(RunAgain(worker, guard, run));
   std::vector<CaseFailure> counted;
@@ -73,7 +73,7 @@ absl::Status CountRepeats(WorkerClient& worker, const KnownIssues* guard,
 // failures. The baseline's first run may not have tried them, or may have
 // passed them by luck.
 absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
-    WorkerClient& worker, const KnownIssues* guard, CaseResult before,
+    worker::WorkerClient& worker, const KnownIssues* guard, CaseResult before,
     Plans plans, int chances) {
   if (chances == 1) {
     std::erase_if(plans, [&](const std::string& plan) {
@@ -102,7 +102,7 @@ absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
 absl::Status ConfirmNewFailures(const GateWorkers& workers,
                                 const std::vector<CaseDiff>& diffs,
                                 Results& results, Results* baseline,
-                                Progress& progress) {
+                                sys::Progress& progress) {
   constexpr int kEnoughConfirmed = 16;
   // Eight runs miss a failure that appears in a third of all runs once in 25
   // times.
@@ -126,14 +126,14 @@ absl::Status ConfirmNewFailures(const GateWorkers& workers,
     weights.push_back(kReruns *
                       EstimateJudgingCost(results.cases[index].test_case,
                                           results.environment));
-  const Progress::Stage stage =
+  const sys::Progress::Stage stage =
       progress.AddStage("confirming", "new failures", weights);
   const ResultIndex earlier(baseline);
   std::vector<std::pair<const CaseResult*, std::vector<CaseFailure>>> shown(
       to_confirm.size());
   std::atomic<int> confirmed = 0;
-  const auto confirm = [&](WorkerClient& worker, WorkerClient* baseline_worker,
-                           size_t task) {
+  const auto confirm = [&](worker::WorkerClient& worker,
+                           worker::WorkerClient* baseline_worker, size_t task) {
     const auto& [index, plans] = to_confirm[task];
     CaseResult& now = results.cases[index];
     if (confirmed >= kEnoughConfirmed && now.origin != Origin::kUser)
@@ -155,7 +155,8 @@ absl::Status ConfirmNewFailures(const GateWorkers& workers,
   };
   const absl::Status status = RunOnBothLibraries(
       workers, workers.options.jobs, to_confirm.size(),
-      [&](WorkerClient& worker, WorkerClient* baseline_worker, size_t task) {
+      [&](worker::WorkerClient& worker, worker::WorkerClient* baseline_worker,
+          size_t task) {
         absl::Status ran = confirm(worker, baseline_worker, task);
         stage.Finish(task);
         return ran;
@@ -168,4 +169,4 @@ absl::Status ConfirmNewFailures(const GateWorkers& workers,
   return status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -10,7 +10,7 @@
 #include "fuzz/gate/comparison.h"
 #include "fuzz/gate/runner.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // Runs each case with a new failure again in fresh workers, and records in
 // `results` how often the failure appeared. If the baseline is a library, the
@@ -21,8 +21,8 @@ namespace tensorsift {
 absl::Status ConfirmNewFailures(const GateWorkers& workers,
                                 const std::vector<CaseDiff>& diffs,
                                 Results& results, Results* baseline,
-                                Progress& progress);
+                                sys::Progress& progress);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_CONFIRMATION_H_

@@ -6,24 +6,25 @@
 
 #include <absl/strings/str_cat.h>
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
-Path RealPath(const Path& file) {
+sys::Path RealPath(const sys::Path& file) {
   std::error_code ignored;
   return std::filesystem::weakly_canonical(file, ignored);
 }
 
 }  // namespace
 
-void Coverage::Add(const Path& folder, const CaptureRecord& record,
+void Coverage::Add(const sys::Path& folder,
+                   const importer::CaptureRecord& record,
                    const std::vector<CaseResult>& cases) {
-  std::map<Path, const CaseResult*> given;
+  std::map<sys::Path, const CaseResult*> given;
   for (const CaseResult& entry : cases) {
     if (entry.origin == Origin::kUser) given[RealPath(entry.name)] = &entry;
   }
-  for (const CapturedRun& run : record) {
+  for (const importer::CapturedRun& run : record) {
     calls += run.calls();
     left_out.insert(left_out.end(), run.left_out.begin(), run.left_out.end());
     assumed.insert(run.assumed.begin(), run.assumed.end());
@@ -35,10 +36,10 @@ void Coverage::Add(const Path& folder, const CaptureRecord& record,
         left_out.push_back(
             {absl::StrCat("the case ", name,
                           " was captured, and is not among those given"),
-             kCaptureFile, 1, count});
+             importer::kCaptureFile, 1, count});
       }
     }
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -16,14 +16,14 @@
 #include "fuzz/import/capture_record.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 struct Coverage {
   int64_t calls = 0;  // All calls into cuDNN that the program was seen to make.
   // The calls that each case covers, keyed by CaseResult::Key.
   std::map<uint64_t, int64_t> calls_by_case;
   // What the program did in cuDNN that no case covers.
-  std::vector<LeftOut> left_out;
+  std::vector<importer::LeftOut> left_out;
   // What the importer had to assume, because the logs did not say it.
   std::set<std::string> assumed;
   // Whether the gate may be green although `left_out` has entries.
@@ -31,7 +31,7 @@ struct Coverage {
 
   // Adds the capture.json of `folder`. A case that the record names and that is
   // not among the gate's `cases` counts as left out.
-  void Add(const Path& folder, const CaptureRecord& record,
+  void Add(const sys::Path& folder, const importer::CaptureRecord& record,
            const std::vector<CaseResult>& cases);
 
   bool operator==(const Coverage&) const = default;
@@ -41,6 +41,6 @@ struct Coverage {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, calls, calls_by_case, left_out,
                                    assumed, allows_unchecked)
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_COVERAGE_H_

@@ -15,7 +15,7 @@
 #include "fuzz/gate/mask_dump_cases.h"
 #include "fuzz/gate/timing_run.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
@@ -316,4 +316,4 @@ Decision Decide(const GateRun& run) {
   return decision;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

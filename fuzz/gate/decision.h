@@ -15,7 +15,7 @@
 #include "fuzz/gate/coverage.h"
 #include "fuzz/gate/performance.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // Everything that a gate, or one shard of a gate, has found.
 struct GateRun {
@@ -38,9 +38,9 @@ struct GateRun {
 
 // The gate's result: nothing got worse, something did, or it cannot be said.
 enum class Colour : uint8_t { kGreen, kRed, kUndecided };
-template <>
-inline constexpr auto kEnumNames<Colour> =
-    std::to_array<absl::string_view>({"green", "red", "undecided"});
+constexpr auto EnumNames(Colour /*unused*/) {
+  return std::to_array<absl::string_view>({"green", "red", "undecided"});
+}
 
 // A case that was not checked well enough to say that nothing got worse.
 struct NotRun {
@@ -76,6 +76,6 @@ absl::Status CheckConclusive(const GateRun& run);
 // checked. An error in `run` makes it undecided.
 Decision Decide(const GateRun& run);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_DECISION_H_

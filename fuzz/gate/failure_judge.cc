@@ -11,7 +11,7 @@
 #include "engine/graph/traits.h"
 #include "fuzz/judge/waiver.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
@@ -29,9 +29,9 @@ bool HasEngineOf(const std::vector<std::string>& plans,
 const KnownIssue* WaiverOn(const Environment& environment,
                            const KnownIssues& live_issues,
                            const FailureJudge& judge,
-                           const Diagnosis& diagnosis,
+                           const judge::Diagnosis& diagnosis,
                            const std::string& plan) {
-  return FindWaiver(
+  return judge::FindWaiver(
       judge.now.test_case.graph, diagnosis, environment, live_issues,
       plan.empty() ? std::vector<std::string>() : std::vector{plan});
 }
@@ -91,7 +91,7 @@ std::optional<Harm> MilderHarmBefore(const CaseResult& before,
   for (const CaseFailure& earlier : before.failures) {
     const auto then = earlier.harms.find(plan);
     if (now == failure.harms.end() || then == earlier.harms.end() ||
-        !FailAlike(earlier.diagnosis, failure.diagnosis))
+        !judge::FailAlike(earlier.diagnosis, failure.diagnosis))
       continue;
     if (!now->second.IsWorseThan(then->second)) return std::nullopt;
     milder = then->second;
@@ -102,7 +102,8 @@ std::optional<Harm> MilderHarmBefore(const CaseResult& before,
 // Classifies a plan that is wrong on both libraries. The failure is new if
 // programs run that plan only on the candidate, as when it has become the
 // default.
-Classification ByExposure(const FailureJudge& judge, const Diagnosis& diagnosis,
+Classification ByExposure(const FailureJudge& judge,
+                          const judge::Diagnosis& diagnosis,
                           const std::string& plan) {
   const CaseResult& before = *judge.before;
   const Case& test_case = judge.now.test_case;
@@ -149,7 +150,7 @@ Classification ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
                : Classification{Change::kKnown, "it fails on the baseline too"};
   const bool engine_failed =
       std::ranges::any_of(before.failures, [&](const CaseFailure& other) {
-        return FailAlike(other.diagnosis, failure.diagnosis) &&
+        return judge::FailAlike(other.diagnosis, failure.diagnosis) &&
                HasEngineOf(other.plans, plan);
       });
   if (Has(before.passing_plans, plan)) {
@@ -199,7 +200,7 @@ std::optional<std::string> WhyBaselineHasItToo(const FailureJudge& judge,
       // chance, so its nondeterminism on any case of these families counts.
       const bool varies_too =
           earlier.diagnosis.verdict == Verdict::kNondeterministic &&
-          FailAlike(earlier.diagnosis, failure.diagnosis) &&
+          judge::FailAlike(earlier.diagnosis, failure.diagnosis) &&
           FamiliesOf(other.test_case.graph) == families;
       if (varies_too ||
           earlier.diagnosis.signature == failure.diagnosis.signature)
@@ -231,4 +232,4 @@ Classification FailureJudge::Classify(const CaseFailure& failure,
                        " runs; ", classification.second)};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -10,7 +10,7 @@
 #include "engine/rules/known_issue.h"
 #include "fuzz/gate/comparison.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // Decides whether the failures of one case are regressions.
 struct FailureJudge {
@@ -31,6 +31,6 @@ struct FailureJudge {
                                           const std::string& plan) const;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_FAILURE_JUDGE_H_

@@ -23,46 +23,50 @@
 #include "fuzz/worker/frontends.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 namespace {
 
 void Announce(const char* role, const Environment& environment,
-              Progress& progress) {
+              sys::Progress& progress) {
   const auto pause = progress.Pause();
-  std::cerr << role << Describe(environment) << "\n";
+  std::cerr << role << setup::Describe(environment) << "\n";
 }
 
 class GateRunner {
  public:
   GateRunner(GateConfig config, Shard& shard)
       : config_(std::move(config)), shard_(shard) {
-    if (config_.host_only) config_.worker.variables[kVisibleDevices] = "";
+    if (config_.host_only)
+      config_.worker.variables[worker::kVisibleDevices] = "";
     run_.is_shard = config_.shards > 0;
     run_.coverage.allows_unchecked = config_.allow_unchecked;
     run_.max_slowdown = config_.max_slowdown;
   }
 
   absl::Status Run() {
-    TS_RETURN_IF_ERROR(PrepareWorkers(config_));
+    TS_RETURN_IF_ERROR(setup::PrepareWorkers(config_));
     TS_ASSIGN_OR_RETURN(issues_, config_.LoadKnownIssues());
-    TS_ASSIGN_OR_RETURN(const Path baseline, ResolveCudnn(config_.baseline));
-    const bool is_library = IsFolder(baseline);
+    TS_ASSIGN_OR_RETURN(const sys::Path baseline,
+                        releases::ResolveCudnn(config_.baseline));
+    const bool is_library = sys::IsFolder(baseline);
     if (!baseline.empty() && !is_library)
       TS_RETURN_IF_ERROR(LoadSavedBaseline());
     // The candidate gets the baseline's frontend, so that any difference is due
     // to cuDNN.
     if (is_library)
-      PreferFrontend(FrontendFor(baseline), config_.worker.frontend);
+      worker::PreferFrontend(worker::FrontendFor(baseline),
+                             config_.worker.frontend);
     if (run_.baseline)
-      PreferFrontend(FrontendNamed(run_.baseline->environment.frontend),
-                     config_.worker.frontend);
+      worker::PreferFrontend(
+          worker::FrontendNamed(run_.baseline->environment.frontend),
+          config_.worker.frontend);
     TS_ASSIGN_OR_RETURN(std::vector<CaseResult> cases, GatherCases());
     const std::vector<CaseResult> all =
         run_.is_shard ? cases : std::vector<CaseResult>();
     if (run_.is_shard)
       shard_.gate = KeepCasesOfShard(shard_.index, shard_.count, cases);
 
-    TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(config_));
+    TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(config_));
     const Environment environment = worker->environment();
     if (environment.gpu.empty() && !config_.host_only)
       return absl::FailedPreconditionError(
@@ -72,8 +76,8 @@ class GateRunner {
     const KnownIssues guard = LiveIssuesOn(issues_, environment.platform());
     const CaseRunOptions options{config_.worker, IfGuarded(guard),
                                  config_.jobs};
-    Progress progress("gate");
-    const Progress::Stage stage =
+    sys::Progress progress("gate");
+    const sys::Progress::Stage stage =
         AddStage(progress, is_library ? "candidate" : "", cases, environment);
     if (is_library) {
       TS_RETURN_IF_ERROR(RunBaseline(baseline, environment, cases, progress));
@@ -99,7 +103,7 @@ class GateRunner {
   }
 
   absl::Status LoadSavedBaseline() {
-    const absl::StatusOr<std::string> text = ReadFile(config_.baseline);
+    const absl::StatusOr<std::string> text = sys::ReadFile(config_.baseline);
     if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
     absl::StatusOr<Results> saved = ParseResults(*text);
     if (!saved.ok() && ParseShard(*text).ok())
@@ -110,7 +114,8 @@ class GateRunner {
           config_.baseline.string(),
           " is not a saved gate result: ", saved.status().message()));
     run_.baseline = *std::move(saved);
-    shard_.against = absl::StrCat(StableHash(FormatResults(*run_.baseline)));
+    shard_.against =
+        absl::StrCat(oracle::StableHash(FormatResults(*run_.baseline)));
     return absl::OkStatus();
   }
 
@@ -136,10 +141,10 @@ class GateRunner {
   // Returns the cases of the whole gate, with their choice of plans.
   absl::StatusOr<std::vector<CaseResult>> GatherCases() {
     std::vector<CaseResult> cases = std::move(config_.cases);
-    for (const Path& file : config_.capture_records) {
-      TS_ASSIGN_OR_RETURN(
-          const CaptureRecord record,
-          LoadStoredFile(file, "the record of a capture", ParseCaptureRecord));
+    for (const sys::Path& file : config_.capture_records) {
+      TS_ASSIGN_OR_RETURN(const importer::CaptureRecord record,
+                          sys::LoadStoredFile(file, "the record of a capture",
+                                              importer::ParseCaptureRecord));
       run_.coverage.Add(file.parent_path(), record, cases);
     }
     if (!config_.only) {
@@ -153,15 +158,17 @@ class GateRunner {
   }
 
   // Runs the cases on the cuDNN in `folder`, and keeps its worker open.
-  absl::Status RunBaseline(const Path& folder, const Environment& candidate,
+  absl::Status RunBaseline(const sys::Path& folder,
+                           const Environment& candidate,
                            const std::vector<CaseResult>& cases,
-                           Progress& progress) {
-    const Progress::Stage stage =
+                           sys::Progress& progress) {
+    const sys::Progress::Stage stage =
         AddStage(progress, "baseline", cases, candidate);
     CaseRunOptions options{config_.worker, IfGuarded(baseline_guard_),
                            config_.jobs};
     options.worker.cudnn = folder;
-    TS_ASSIGN_OR_RETURN(baseline_worker_, WorkerClient::Open(options.worker));
+    TS_ASSIGN_OR_RETURN(baseline_worker_,
+                        worker::WorkerClient::Open(options.worker));
     Environment environment = baseline_worker_->environment();
     TS_RETURN_IF_ERROR(CheckComparable(environment, candidate));
     if (IsSameLibrary(environment, candidate)) {
@@ -183,14 +190,14 @@ class GateRunner {
   void HashKnownIssues() {
     for (const KnownIssue& issue : issues_)
       absl::StrAppend(&shard_.against, " ", issue.id);
-    for (const Path& file : config_.known_issue_files)
-      absl::StrAppend(&shard_.against, ReadFile(file).value_or(""));
+    for (const sys::Path& file : config_.known_issue_files)
+      absl::StrAppend(&shard_.against, sys::ReadFile(file).value_or(""));
     if (config_.guarded) absl::StrAppend(&shard_.against, " guarded");
-    shard_.against = absl::StrCat(StableHash(shard_.against));
+    shard_.against = absl::StrCat(oracle::StableHash(shard_.against));
   }
 
   // Compares the results, confirms the new failures, and times the plans.
-  absl::Status Compare(const GateWorkers& workers, Progress& progress) {
+  absl::Status Compare(const GateWorkers& workers, sys::Progress& progress) {
     Results* baseline = run_.baseline ? &*run_.baseline : nullptr;
     run_.diffs = CompareResults(run_.results, baseline, issues_);
     TS_RETURN_IF_ERROR(CheckConclusive(run_));
@@ -207,7 +214,7 @@ class GateRunner {
   GateRun& run_ = shard_.run;
   KnownIssues issues_;
   // These two are set only if the baseline is a library.
-  std::unique_ptr<WorkerClient> baseline_worker_;
+  std::unique_ptr<worker::WorkerClient> baseline_worker_;
   KnownIssues baseline_guard_;
 };
 
@@ -219,4 +226,4 @@ Shard RunGate(GateConfig config) {
   return shard;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

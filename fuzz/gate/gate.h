@@ -11,13 +11,13 @@
 #include "fuzz/gate/shards.h"
 #include "fuzz/setup/run_config.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
-struct GateConfig : RunConfig {
+struct GateConfig : setup::RunConfig {
   // The user's own cases and those of the corpus.
   std::vector<CaseResult> cases;
   // The capture.json files that came with the user's cases.
-  std::vector<Path> capture_records;
+  std::vector<sys::Path> capture_records;
   // Whether the gate may be green although those files list calls that no case
   // covers.
   bool allow_unchecked = false;
@@ -27,7 +27,7 @@ struct GateConfig : RunConfig {
   std::optional<int64_t> suite;
   std::optional<GatePlans> plans;
   // A cuDNN, named as for --cudnn, or a file of saved results. Empty for none.
-  Path baseline;
+  sys::Path baseline;
   std::optional<double> max_slowdown;  // A fraction: 0.1 is 10%.
   // Whether plans are timed even without a baseline, so that the results can
   // serve as one later.
@@ -43,6 +43,6 @@ struct GateConfig : RunConfig {
 // calls PrepareWorkers itself.
 Shard RunGate(GateConfig config);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_GATE_H_

@@ -14,28 +14,28 @@
 #include "fuzz/system/files.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
-std::vector<Path> LibraryFiles(const Environment& found) {
-  std::vector<Path> files =
-      ListFolder(found.cudnn_path).value_or(std::vector<Path>());
-  std::erase_if(files, [](const Path& file) {
+std::vector<sys::Path> LibraryFiles(const Environment& found) {
+  std::vector<sys::Path> files =
+      sys::ListFolder(found.cudnn_path).value_or(std::vector<sys::Path>());
+  std::erase_if(files, [](const sys::Path& file) {
     const std::string name = file.filename();
     return !name.starts_with("libcudnn") || !name.ends_with(".so.9");
   });
   return files;
 }
 
-uint64_t HashOfContent(const Path& file) {
+uint64_t HashOfContent(const sys::Path& file) {
   std::ifstream stream(file, std::ios::binary);
   std::string block(1 << 20, '\0');
   uint64_t hash = 0;
   while (stream.read(block.data(), std::ssize(block)).gcount() > 0)
-    hash = SplitMix(hash ^
-                    std::hash<std::string_view>()(
-                        {block.data(), static_cast<size_t>(stream.gcount())}))
+    hash = oracle::SplitMix(
+               hash ^ std::hash<std::string_view>()(
+                          {block.data(), static_cast<size_t>(stream.gcount())}))
                .Next();
   return hash;
 }
@@ -49,9 +49,9 @@ bool IsSameLibrary(const Environment& a, const Environment& b) {
   if (a.cudnn != b.cudnn) return false;
   // Two different builds can have the same version, so the files are compared.
   int compared = 0;
-  for (const Path& file : LibraryFiles(a)) {
-    const Path counterpart = Path(b.cudnn_path) / file.filename();
-    if (!Exists(counterpart)) continue;
+  for (const sys::Path& file : LibraryFiles(a)) {
+    const sys::Path counterpart = sys::Path(b.cudnn_path) / file.filename();
+    if (!sys::Exists(counterpart)) continue;
     if (HashOfContent(file) != HashOfContent(counterpart)) return false;
     ++compared;
   }
@@ -62,7 +62,7 @@ bool IsSameLibrary(const Environment& a, const Environment& b) {
 std::string FingerprintOf(const Environment& environment) {
   std::string fingerprint =
       absl::StrCat(environment.cudnn, " ", environment.cudnn_config);
-  for (const Path& file : LibraryFiles(environment))
+  for (const sys::Path& file : LibraryFiles(environment))
     absl::StrAppend(&fingerprint, " ", absl::Hex(HashOfContent(file)));
   return fingerprint;
 }
@@ -97,4 +97,4 @@ absl::Status CheckComparable(const Environment& baseline,
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

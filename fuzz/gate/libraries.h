@@ -9,7 +9,7 @@
 
 #include "engine/graph/executor.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // Whether both environments load the same build of cuDNN, from one folder or
 // from identical copies.
@@ -24,6 +24,6 @@ std::string FingerprintOf(const Environment& environment);
 absl::Status CheckComparable(const Environment& baseline,
                              const Environment& candidate);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_LIBRARIES_H_

@@ -9,7 +9,7 @@
 
 #include "engine/graph/case_json.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 MaskDumpCases::MaskDumpCases(const std::vector<CaseResult>& cases) {
   // The cases that dump a mask, keyed by their graph with the dump removed.
@@ -42,4 +42,4 @@ bool MaskDumpCases::NeedsMaskDump(const CaseResult& result) {
          !ops[0].attributes.contains("mask_dump");
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

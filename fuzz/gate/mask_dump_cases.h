@@ -11,7 +11,7 @@
 
 #include "fuzz/gate/results.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 class MaskDumpCases {
  public:
@@ -42,6 +42,6 @@ class MaskDumpCases {
   std::set<const CaseResult*> dumps_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_MASK_DUMP_CASES_H_

@@ -12,7 +12,7 @@
 
 #include "fuzz/gate/mask_dump_cases.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
@@ -34,7 +34,7 @@ std::optional<PlanPair::Side> Fastest(const CaseResult& result,
   return SideOf(result,
                 std::ranges::min(plans, {}, [&](const std::string& plan) {
                   return result.costs.at(plan)
-                      .time.value_or(PlanTime{HUGE_VAL})
+                      .time.value_or(judge::PlanTime{HUGE_VAL})
                       .microseconds;
                 }));
 }
@@ -45,7 +45,8 @@ int64_t Growth(const PlanPair& pair) {
 
 // Adds a plan's time to a sum. The sum's noise is the weighted mean and does
 // not average out, because the GPU's clocks may drift for all graphs alike.
-void Add(const PlanTime& time, int64_t executions, PlanTime& sum) {
+void Add(const judge::PlanTime& time, int64_t executions,
+         judge::PlanTime& sum) {
   const double added = time.microseconds * static_cast<double>(executions);
   sum = {sum.microseconds + added,
          (sum.noise * sum.microseconds + time.noise * added) /
@@ -59,10 +60,11 @@ void Add(const PlanPair& pair, int64_t executions, ProgramTime& total) {
   total.executions += executions;
 }
 
-std::string Describe(const PlanTime& before, const PlanTime& now) {
+std::string Describe(const judge::PlanTime& before,
+                     const judge::PlanTime& now) {
   return absl::StrFormat(
-      "%s -> %s, %s (noise %.1f%%)", FormatTime(before.microseconds),
-      FormatTime(now.microseconds),
+      "%s -> %s, %s (noise %.1f%%)", judge::FormatTime(before.microseconds),
+      judge::FormatTime(now.microseconds),
       FormatChange(now.microseconds / before.microseconds - 1),
       100 * (before.noise + now.noise));
 }
@@ -187,4 +189,4 @@ std::string DescribeTotal(const ProgramTime& total) {
       total.graphs, total.graphs == 1 ? " graph" : " graphs");
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -10,7 +10,7 @@
 
 #include "fuzz/gate/results.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // The plan that a program would run for one case on the baseline, and the one
 // that it would run on the candidate.
@@ -40,8 +40,8 @@ struct PlanPair {
 // The time that the user's program spends in cuDNN: the sum over its graphs,
 // each counted as often as the program executed it.
 struct ProgramTime {
-  PlanTime before;
-  PlanTime now;
+  judge::PlanTime before;
+  judge::PlanTime now;
   int64_t graphs = 0;
   int64_t executions = 0;
 };
@@ -77,6 +77,6 @@ std::string DescribeTotal(const ProgramTime& total);
 // Formats a fraction with its sign: 0.2 gives "+20.0%".
 std::string FormatChange(double share);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_PERFORMANCE_H_

@@ -9,11 +9,11 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
-#include "fuzz/judge/outcome_json.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/worker/outcome_json.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
@@ -28,16 +28,17 @@ Names ReadPlans(const nlohmann::json& json) {
 }
 
 CaseFailure ReadFailure(const nlohmann::json& json) {
-  CaseFailure failure{{.verdict = ReadEnumByName<Verdict>(json, "verdict"),
-                       .reason = json.at("reason"),
-                       .signature = json.at("signature"),
-                       .site = json.at("site"),
-                       .library = ReadEnumByName<Library>(json, "library")},
-                      ReadPlans(json.at("plans")),
-                      json.at("shown"),
-                      json.at("tried")};
+  CaseFailure failure{
+      {.verdict = sys::ReadEnumByName<Verdict>(json, "verdict"),
+       .reason = json.at("reason"),
+       .signature = json.at("signature"),
+       .site = json.at("site"),
+       .library = sys::ReadEnumByName<Library>(json, "library")},
+      ReadPlans(json.at("plans")),
+      json.at("shown"),
+      json.at("tried")};
   for (const auto& [plan, harm] : json.at("harms").items())
-    failure.harms[plan] = {ReadEnumByName<Verdict>(harm, "verdict"),
+    failure.harms[plan] = {sys::ReadEnumByName<Verdict>(harm, "verdict"),
                            harm.at("wrong_elements"), harm.at("slight")};
   return failure;
 }
@@ -84,12 +85,13 @@ nlohmann::json UpgradeResult(nlohmann::json json) {
   for (nlohmann::json& failure : json.at("failures")) {
     failure.emplace("shown", 1);
     failure.emplace("tried", 1);
-    failure.emplace("library", Name(LibraryOfStoredPlans(failure.at("plans"))));
+    failure.emplace("library",
+                    Name(judge::LibraryOfStoredPlans(failure.at("plans"))));
     if (failure.contains("harms")) continue;
     // The failure's verdict is that of its first plan.
     std::map<std::string, Harm> harms;
     if (const Names plans = ReadPlans(failure.at("plans")); !plans.empty())
-      harms[plans.front()] = {ReadEnumByName<Verdict>(failure, "verdict")};
+      harms[plans.front()] = {sys::ReadEnumByName<Verdict>(failure, "verdict")};
     failure["harms"] = HarmsJson(harms);
   }
   return json;
@@ -100,15 +102,15 @@ CaseResult ReadResult(const nlohmann::json& json) {
   if (!test_case.ok())
     throw std::invalid_argument(std::string(test_case.status().message()));
   CaseResult result{json.at("name"),
-                    ReadEnumByName<Origin>(json, "origin"),
+                    sys::ReadEnumByName<Origin>(json, "origin"),
                     *test_case,
-                    ReadEnumByName<Verdict>(json, "verdict"),
+                    sys::ReadEnumByName<Verdict>(json, "verdict"),
                     json.at("reason"),
                     json.at("runs"),
                     ReadPlans(json.at("passing_plans"))};
 
   if (json.contains("plans"))
-    result.plans = ReadEnumByName<GatePlans>(json, "plans");
+    result.plans = sys::ReadEnumByName<GatePlans>(json, "plans");
   const nlohmann::json& default_plan = json.at("default_plan");
   result.default_plan =
       default_plan.is_null()
@@ -145,7 +147,7 @@ std::string Harm::ToString() const {
                       wrong_elements == 1 ? " element" : " elements");
 }
 
-void CaseResult::Record(const Outcome& outcome) {
+void CaseResult::Record(const judge::Outcome& outcome) {
   *this = {.name = name,
            .origin = origin,
            .test_case = std::move(test_case),
@@ -154,7 +156,7 @@ void CaseResult::Record(const Outcome& outcome) {
            .runs = outcome.runs(),
            .plans = plans};
   if (origin == Origin::kUser) warnings = outcome.warnings;
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (plan.verdict == Verdict::kPass) passing_plans.push_back(plan.name);
     if (plan.verdict == Verdict::kInconclusive)
       inconclusive_plans.push_back(plan.name);
@@ -164,14 +166,14 @@ void CaseResult::Record(const Outcome& outcome) {
     if (plan.runs > 0 && !IsFinding(plan.verdict) && WouldRun(plan.name))
       costs[plan.name] = {plan.workspace_bytes};
   }
-  for (const Failure& failure : FailuresOf(test_case, outcome)) {
+  for (const judge::Failure& failure : judge::FailuresOf(test_case, outcome)) {
     CaseFailure& recorded =
         failures.emplace_back(CaseFailure{failure.diagnosis});
-    for (const PlanOutcome& plan : outcome.plans) {
-      if (!FailAlike(failure.diagnosis, plan)) continue;
+    for (const judge::PlanOutcome& plan : outcome.plans) {
+      if (!judge::FailAlike(failure.diagnosis, plan)) continue;
       recorded.plans.push_back(plan.name);
       recorded.harms[plan.name] = {plan.verdict, plan.wrong.count,
-                                   IsSlightMismatch(plan)};
+                                   judge::IsSlightMismatch(plan)};
     }
   }
 }
@@ -194,10 +196,10 @@ bool CaseResult::WouldRun(const std::string& plan) const {
 }
 
 const CaseFailure* CaseResult::FailureOf(const std::string& plan,
-                                         const Diagnosis& like) const {
+                                         const judge::Diagnosis& like) const {
   const auto found =
       std::ranges::find_if(failures, [&](const CaseFailure& own) {
-        return FailAlike(own.diagnosis, like) &&
+        return judge::FailAlike(own.diagnosis, like) &&
                (plan.empty() ? own.plans.empty()
                              : std::ranges::count(own.plans, plan) > 0);
       });
@@ -205,9 +207,9 @@ const CaseFailure* CaseResult::FailureOf(const std::string& plan,
 }
 
 uint64_t CaseResult::Key() const {
-  return StableHash(FormatCase({.graph = test_case.graph,
-                                .data = test_case.data,
-                                .run = test_case.run}));
+  return oracle::StableHash(FormatCase({.graph = test_case.graph,
+                                        .data = test_case.data,
+                                        .run = test_case.run}));
 }
 
 ResultIndex::ResultIndex(const Results* results) {
@@ -264,18 +266,18 @@ std::string FormatResults(const Results& results) {
                            {"unexecuted_plans", *result.unexecuted_plans},
                            {"costs", CostsJson(result.costs)}});
   }
-  return JsonLine({{"format", kResultsFormat},
-                   {"environment", results.environment},
-                   {"cases", cases}});
+  return sys::JsonLine({{"format", kResultsFormat},
+                        {"environment", results.environment},
+                        {"cases", cases}});
 }
 
 absl::StatusOr<Results> ParseResults(absl::string_view text) {
   Results results;
   // The cases are parsed one at a time, because the JSON tree of a whole file
   // would take ten times the file's size in memory.
-  TS_ASSIGN_OR_RETURN(const JsonOutline outline,
-                      OutlineOfJson(text, {"cases"}));
-  TS_RETURN_IF_ERROR(ReadStoredJson(
+  TS_ASSIGN_OR_RETURN(const sys::JsonOutline outline,
+                      sys::OutlineOfJson(text, {"cases"}));
+  TS_RETURN_IF_ERROR(sys::ReadStoredJson(
       outline.text, kResultsFormat, [&](const nlohmann::json& json) {
         json.at("environment").get_to(results.environment);
         for (const nlohmann::json& result : json.at("cases"))
@@ -286,4 +288,4 @@ absl::StatusOr<Results> ParseResults(absl::string_view text) {
   return results;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -19,20 +19,20 @@
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/timing.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // Where a case of the gate comes from: the shipped corpus, the generated suite,
 // or the user's own files.
 enum class Origin : uint8_t { kCorpus, kSuite, kUser };
-template <>
-inline constexpr auto kEnumNames<Origin> =
-    std::to_array<absl::string_view>({"corpus", "suite", "user"});
+constexpr auto EnumNames(Origin /*unused*/) {
+  return std::to_array<absl::string_view>({"corpus", "suite", "user"});
+}
 
 // The choices of `gate --plans`.
 enum class GatePlans : uint8_t { kUsed, kFirst, kAll };
-template <>
-inline constexpr auto kEnumNames<GatePlans> =
-    std::to_array<absl::string_view>({"used", "first", "all"});
+constexpr auto EnumNames(GatePlans /*unused*/) {
+  return std::to_array<absl::string_view>({"used", "first", "all"});
+}
 
 // How badly one plan fails. The gate compares it with the baseline's to see
 // whether an old failure has got worse.
@@ -50,7 +50,7 @@ struct Harm {
 
 // One way in which a case fails, with the plans that fail in that way.
 struct CaseFailure {
-  Diagnosis diagnosis;
+  judge::Diagnosis diagnosis;
   std::vector<std::string> plans;  // Empty when planning itself fails.
   // The failure appeared in `shown` of the `tried` runs of the case.
   int shown = 1;
@@ -66,7 +66,7 @@ struct CaseFailure {
 struct PlanCost {
   int64_t workspace_bytes = 0;
   // Empty if the plan was not timed.
-  std::optional<PlanTime> time;
+  std::optional<judge::PlanTime> time;
 };
 
 // A case of the gate and, once it has run, what became of it and its plans.
@@ -97,7 +97,7 @@ struct CaseResult {
   std::map<std::string, PlanCost> costs;
 
   // Replaces the results with those of `outcome`, and keeps the case.
-  void Record(const Outcome& outcome);
+  void Record(const judge::Outcome& outcome);
   // Whether the plan was built, and so could be chosen by a program.
   bool HasBuilt(const std::string& plan) const;
   // Whether a program would run the plan: it is the default plan, or the case
@@ -106,7 +106,7 @@ struct CaseResult {
   // Returns the failure of `plan` that is of the same kind as `like`, or null.
   // An empty `plan` asks for a failure of planning.
   const CaseFailure* FailureOf(const std::string& plan,
-                               const Diagnosis& like) const;
+                               const judge::Diagnosis& like) const;
   // Returns a hash of the case's graph, data and `run`, which identifies the
   // case across runs. Its name, its `used` plans and the choice of plans do not
   // count.
@@ -139,6 +139,6 @@ class ResultIndex {
 std::string FormatResults(const Results& results);
 absl::StatusOr<Results> ParseResults(absl::string_view text);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_RESULTS_H_

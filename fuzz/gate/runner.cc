@@ -20,25 +20,27 @@
 #include "fuzz/judge/judge.h"
 #include "fuzz/worker/pool.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
 // Returns the plans to try. The choice must not be random, or the baseline and
 // the candidate would run different plans.
-PlanChoice PlanChoiceFor(const CaseResult& entry) {
-  if (entry.plans) return PlanChoice::Parse(std::string(Name(*entry.plans)));
-  if (IsTimedLayer(entry)) return {PlanChoice::Kind::kFirst};
-  return {entry.origin == Origin::kSuite ? PlanChoice::Kind::kSurvey
-                                         : PlanChoice::Kind::kAll};
+judge::PlanChoice PlanChoiceFor(const CaseResult& entry) {
+  if (entry.plans)
+    return judge::PlanChoice::Parse(std::string(Name(*entry.plans)));
+  if (IsTimedLayer(entry)) return {judge::PlanChoice::Kind::kFirst};
+  return {entry.origin == Origin::kSuite ? judge::PlanChoice::Kind::kSurvey
+                                         : judge::PlanChoice::Kind::kAll};
 }
 
 // Draws a layer of a real model that is small enough to be checked quickly.
-Case DrawTimedLayer(Rng& rng) {
-  constexpr Demand kMost = {.bytes = 0x1p31, .multiplications = 0x1p35};
+Case DrawTimedLayer(generate::Rng& rng) {
+  constexpr generate::Demand kMost = {.bytes = 0x1p31,
+                                      .multiplications = 0x1p35};
   while (true) {
-    Case layer = GenerateLarge(rng, /*documented=*/true);
-    const Demand demand = DemandOf(Topology(layer.graph));
+    Case layer = generate::GenerateLarge(rng, /*documented=*/true);
+    const generate::Demand demand = generate::DemandOf(Topology(layer.graph));
     if (demand.bytes <= kMost.bytes &&
         demand.multiplications <= kMost.multiplications)
       return layer;
@@ -47,38 +49,39 @@ Case DrawTimedLayer(Rng& rng) {
 
 }  // namespace
 
-Outcome RunCase(WorkerClient& worker, const CaseResult& entry,
-                const KnownIssues* guard,
-                const std::function<void(double)>& on_progress) {
+judge::Outcome RunCase(worker::WorkerClient& worker, const CaseResult& entry,
+                       const KnownIssues* guard,
+                       const std::function<void(double)>& on_progress) {
   on_progress(0);
   // The plan is cleared in a copy, because `run.plan` is part of the key by
   // which a baseline finds the case.
   Case test_case = entry.test_case;
   if (entry.plans) test_case.run.plan.clear();
-  return Judge(worker, test_case,
-               {.plans = PlanChoiceFor(entry),
-                .guard = guard,
-                .vary_data = entry.origin == Origin::kSuite,
-                .retry_faults_on_plain_buffers = false,
-                .on_progress = on_progress});
+  return judge::Judge(worker, test_case,
+                      {.plans = PlanChoiceFor(entry),
+                       .guard = guard,
+                       .vary_data = entry.origin == Origin::kSuite,
+                       .retry_faults_on_plain_buffers = false,
+                       .on_progress = on_progress});
 }
 
 bool IsTimedLayer(const CaseResult& entry) {
-  return entry.origin == Origin::kSuite && IsLarge(entry.test_case.graph);
+  return entry.origin == Origin::kSuite &&
+         generate::IsLarge(entry.test_case.graph);
 }
 
 std::vector<CaseResult> MakeSuite(int64_t count) {
   constexpr uint64_t kSeed = 1;
   constexpr int64_t kCasesPerLayer = 50;
-  const std::vector<Focus> focuses = DefaultFocuses();
-  Rng rng(kSeed);
-  Rng layer_rng(kSeed);
+  const std::vector<generate::Focus> focuses = generate::DefaultFocuses();
+  generate::Rng rng(kSeed);
+  generate::Rng layer_rng(kSeed);
   std::vector<CaseResult> suite;
   for (int64_t i = 0; i < count; ++i) {
-    Focus focus = focuses[i % focuses.size()];
-    Case drawn = Generate(rng, focus);
+    generate::Focus focus = focuses[i % focuses.size()];
+    Case drawn = generate::Generate(rng, focus);
     if ((i + 1) % kCasesPerLayer == 0) {
-      focus = Focus::kLarge;
+      focus = generate::Focus::kLarge;
       drawn = DrawTimedLayer(layer_rng);
     }
     suite.push_back({absl::StrFormat("suite/%s_%06d", Name(focus), i),
@@ -101,9 +104,9 @@ void SetPlanChoice(std::optional<GatePlans> plans,
   }
 }
 
-Progress::Stage AddStage(Progress& progress, const char* name,
-                         const std::vector<CaseResult>& cases,
-                         const Environment& environment) {
+sys::Progress::Stage AddStage(sys::Progress& progress, const char* name,
+                              const std::vector<CaseResult>& cases,
+                              const Environment& environment) {
   std::vector<double> weights;
   std::vector<std::string> names;
   for (const CaseResult& entry : cases) {
@@ -131,47 +134,54 @@ std::vector<size_t> OrderOfRuns(const Results& results) {
   return order;
 }
 
-absl::StatusOr<Results> RunCases(WorkerClient& first,
+absl::StatusOr<Results> RunCases(worker::WorkerClient& first,
                                  const CaseRunOptions& options,
                                  std::vector<CaseResult> cases,
-                                 Progress::Stage stage) {
+                                 sys::Progress::Stage stage) {
   Results results{first.environment(), std::move(cases)};
   // The first harness error leaves the gate undecided, so the other cases are
   // skipped. A dead GPU would otherwise fail thousands of them one by one.
   std::atomic<bool> broken = false;
   const std::vector<size_t> order = OrderOfRuns(results);
-  const auto run = [&](WorkerClient& worker, size_t turn) {
+  const auto run = [&](worker::WorkerClient& worker, size_t turn) {
     const size_t index = order[turn];
     CaseResult& entry = results.cases[index];
     const auto report = [&](double share) { stage.Report(index, share); };
-    entry.Record(broken ? Outcome{{Verdict::kHarnessError,
-                                   "not run, after an earlier harness error"}}
-                        : RunCase(worker, entry, options.guard, report));
+    entry.Record(
+        broken ? judge::Outcome{{Verdict::kHarnessError,
+                                 "not run, after an earlier harness error"}}
+               : RunCase(worker, entry, options.guard, report));
     stage.Finish(index);
     if (entry.verdict == Verdict::kHarnessError) broken = true;
   };
-  TS_RETURN_IF_ERROR(RunOnWorkers(first, options.worker, options.jobs,
-                                  results.cases.size(), run, [](size_t) {}));
+  TS_RETURN_IF_ERROR(worker::RunOnWorkers(first, options.worker, options.jobs,
+                                          results.cases.size(), run,
+                                          [](size_t) {}));
   return results;
 }
 
-absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorkerLike(
-    const WorkerClient& other, WorkerOptions options) {
+absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(
+    const worker::WorkerClient& other, worker::WorkerOptions options) {
   options.cudnn = other.environment().cudnn_path;
-  return WorkerClient::Open(options);
+  return worker::WorkerClient::Open(options);
 }
 
 absl::Status RunOnBothLibraries(
     const GateWorkers& workers, int jobs, size_t count,
-    absl::FunctionRef<absl::Status(WorkerClient&, WorkerClient*, size_t)> run) {
+    absl::FunctionRef<absl::Status(worker::WorkerClient&, worker::WorkerClient*,
+                                   size_t)>
+        run) {
   std::mutex mutex;
-  std::map<const WorkerClient*, std::unique_ptr<WorkerClient>> baseline_workers;
+  std::map<const worker::WorkerClient*, std::unique_ptr<worker::WorkerClient>>
+      baseline_workers;
   absl::Status status;
-  const auto run_with_baseline = [&](WorkerClient& worker, size_t index) {
+  const auto run_with_baseline = [&](worker::WorkerClient& worker,
+                                     size_t index) {
     if (&worker == &workers.candidate || workers.baseline == nullptr)
       return run(worker, workers.baseline, index);
     std::unique_lock lock(mutex);
-    std::unique_ptr<WorkerClient>& baseline_worker = baseline_workers[&worker];
+    std::unique_ptr<worker::WorkerClient>& baseline_worker =
+        baseline_workers[&worker];
     lock.unlock();
     if (baseline_worker == nullptr) {
       TS_ASSIGN_OR_RETURN(
@@ -180,9 +190,9 @@ absl::Status RunOnBothLibraries(
     }
     return run(worker, baseline_worker.get(), index);
   };
-  const absl::Status started = RunOnWorkers(
+  const absl::Status started = worker::RunOnWorkers(
       workers.candidate, workers.options.worker, jobs, count,
-      [&](WorkerClient& worker, size_t index) {
+      [&](worker::WorkerClient& worker, size_t index) {
         const absl::Status ran = run_with_baseline(worker, index);
         const std::scoped_lock lock(mutex);
         status.Update(ran);
@@ -192,4 +202,4 @@ absl::Status RunOnBothLibraries(
   return status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -18,11 +18,11 @@
 #include "fuzz/system/progress.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // How to run cases on one library.
 struct CaseRunOptions {
-  WorkerOptions worker;
+  worker::WorkerOptions worker;
   // The known issues that apply to that library, or null to run unguarded.
   const KnownIssues* guard = nullptr;
   int jobs = 1;
@@ -41,9 +41,9 @@ void SetPlanChoice(std::optional<GatePlans> plans,
                    std::vector<CaseResult>& cases);
 
 // Adds a stage to the progress bar, with one task for each case.
-Progress::Stage AddStage(Progress& progress, const char* name,
-                         const std::vector<CaseResult>& cases,
-                         const Environment& environment);
+sys::Progress::Stage AddStage(sys::Progress& progress, const char* name,
+                              const std::vector<CaseResult>& cases,
+                              const Environment& environment);
 
 // Returns the cases' indices in the order in which to start them. A long case
 // that starts late keeps the gate waiting, so cases that hung on a saved
@@ -54,37 +54,39 @@ std::vector<size_t> OrderOfRuns(const Results& results);
 // Runs the cases on `first` and on further workers. `first` must have been
 // opened with `options.worker`. After a harness error, the remaining cases are
 // not run.
-absl::StatusOr<Results> RunCases(WorkerClient& first,
+absl::StatusOr<Results> RunCases(worker::WorkerClient& first,
                                  const CaseRunOptions& options,
                                  std::vector<CaseResult> cases,
-                                 Progress::Stage stage);
+                                 sys::Progress::Stage stage);
 
 // Judges one case. `on_progress` is told what fraction of it is done.
-Outcome RunCase(WorkerClient& worker, const CaseResult& entry,
-                const KnownIssues* guard,
-                const std::function<void(double)>& on_progress);
+judge::Outcome RunCase(worker::WorkerClient& worker, const CaseResult& entry,
+                       const KnownIssues* guard,
+                       const std::function<void(double)>& on_progress);
 
 // An open worker for each of the gate's two libraries. Both must have been
 // opened by the calling thread.
 struct GateWorkers {
   // The candidate's options.
   const CaseRunOptions& options;
-  WorkerClient& candidate;
+  worker::WorkerClient& candidate;
   // Null if there is no baseline, or only its saved results.
-  WorkerClient* baseline;
+  worker::WorkerClient* baseline;
   const KnownIssues* baseline_guard = nullptr;
 };
 
 // Opens another worker with the cuDNN that `other` has loaded.
-absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorkerLike(
-    const WorkerClient& other, WorkerOptions options);
+absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(
+    const worker::WorkerClient& other, worker::WorkerOptions options);
 
 // Calls `run` for each index below `count` on up to `jobs` threads. Each call
 // gets a worker of the candidate, and one of the baseline or null.
 absl::Status RunOnBothLibraries(
     const GateWorkers& workers, int jobs, size_t count,
-    absl::FunctionRef<absl::Status(WorkerClient&, WorkerClient*, size_t)> run);
+    absl::FunctionRef<absl::Status(worker::WorkerClient&, worker::WorkerClient*,
+                                   size_t)>
+        run);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_RUNNER_H_

@@ -12,19 +12,19 @@
 #include <absl/strings/str_join.h>
 
 #include "engine/graph/status_macros.h"
-#include "fuzz/judge/outcome_json.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/worker/outcome_json.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 namespace {
 
 constexpr int kShardFormat = 1;
 
 CaseDiff ReadDiff(const nlohmann::json& json) {
-  return {ReadEnumByName<Change>(json, "change"),
+  return {sys::ReadEnumByName<Change>(json, "change"),
           json.at("case"),
-          {.verdict = ReadEnumByName<Verdict>(json, "verdict"),
+          {.verdict = sys::ReadEnumByName<Verdict>(json, "verdict"),
            .reason = json.at("reason"),
            .signature = json.at("signature")},
           json.at("cause"),
@@ -53,8 +53,9 @@ absl::Status CheckOfOneGate(const Shard& a, const Shard& b) {
         absl::StrCat(both, " ran on different builds of cuDNN ",
                      a.run.results.environment.cudnn));
   if (a.run.coverage != b.run.coverage)
-    return absl::FailedPreconditionError(absl::StrCat(
-        both, " differ in their ", kCaptureFile, " or in --allow-unchecked"));
+    return absl::FailedPreconditionError(
+        absl::StrCat(both, " differ in their ", importer::kCaptureFile,
+                     " or in --allow-unchecked"));
   if (a.against != b.against ||
       a.run.baseline.has_value() != b.run.baseline.has_value())
     return absl::FailedPreconditionError(
@@ -100,12 +101,12 @@ uint64_t KeepCasesOfShard(int index, int count,
                           std::vector<CaseResult>& cases) {
   uint64_t gate = 0;
   for (const CaseResult& result : cases) {
-    gate = SplitMix(gate ^ result.Key()).Next();
-    if (result.plans) gate ^= StableHash(Name(*result.plans));
+    gate = oracle::SplitMix(gate ^ result.Key()).Next();
+    if (result.plans) gate ^= oracle::StableHash(Name(*result.plans));
     if (result.plans == GatePlans::kUsed)
-      gate =
-          SplitMix(gate ^ StableHash(absl::StrJoin(result.test_case.used, " ")))
-              .Next();
+      gate = oracle::SplitMix(gate ^ oracle::StableHash(absl::StrJoin(
+                                         result.test_case.used, " ")))
+                 .Next();
   }
   std::vector<CaseResult> kept;
   for (size_t i = index; i < cases.size(); i += count)
@@ -155,7 +156,7 @@ std::string FormatShard(const Shard& shard) {
     json["baseline"] =
         nlohmann::json::parse(FormatResults(*shard.run.baseline));
   if (shard.run.max_slowdown) json["max_slowdown"] = *shard.run.max_slowdown;
-  return JsonLine(json);
+  return sys::JsonLine(json);
 }
 
 absl::StatusOr<Shard> ParseShard(absl::string_view text) {
@@ -163,9 +164,10 @@ absl::StatusOr<Shard> ParseShard(absl::string_view text) {
   GateRun& run = shard.run;
   absl::string_view results;
   absl::string_view baseline;
-  TS_ASSIGN_OR_RETURN(const JsonOutline outline,
-                      OutlineOfJson(text, {"results", "baseline", "remarks"}));
-  TS_RETURN_IF_ERROR(ReadStoredJson(
+  TS_ASSIGN_OR_RETURN(
+      const sys::JsonOutline outline,
+      sys::OutlineOfJson(text, {"results", "baseline", "remarks"}));
+  TS_RETURN_IF_ERROR(sys::ReadStoredJson(
       outline.text, kShardFormat, [&](const nlohmann::json& json) {
         json.at("shard").get_to(shard.index);
         json.at("shards").get_to(shard.count);
@@ -207,4 +209,4 @@ GateRun JoinShards(const std::vector<Shard>& shards) {
   return run;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

@@ -12,7 +12,7 @@
 
 #include "fuzz/gate/decision.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // The name under which `merge` looks for a shard in a task's folder.
 inline constexpr const char* kShardFile = "gate.json";
@@ -48,6 +48,6 @@ absl::StatusOr<Shard> ParseShard(absl::string_view text);
 // gate is there exactly once and the joined results pass CheckConclusive.
 GateRun JoinShards(const std::vector<Shard>& shards);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_SHARDS_H_

@@ -15,7 +15,7 @@
 #include "fuzz/gate/mask_dump_cases.h"
 #include "fuzz/gate/performance.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 namespace {
 
@@ -32,16 +32,16 @@ std::vector<std::string> PlansOf(const CaseResult& result) {
   return plans;
 }
 
-void TimeOnce(TimingTask& task, WorkerClient& worker,
-              WorkerClient* baseline_worker, std::mutex& gpu) {
+void TimeOnce(TimingTask& task, worker::WorkerClient& worker,
+              worker::WorkerClient* baseline_worker, std::mutex& gpu) {
   // Side 0 is the candidate, and side 1 is the baseline.
   std::vector<CaseResult> sides = {*task.now};
   if (task.before != nullptr) sides.push_back(*task.before);
-  std::vector<PlansToTime> libraries = {{&worker, PlansOf(sides[0])}};
+  std::vector<judge::PlansToTime> libraries = {{&worker, PlansOf(sides[0])}};
   if (baseline_worker != nullptr && task.before != nullptr)
     libraries.push_back({baseline_worker, PlansOf(sides[1])});
-  const absl::StatusOr<std::vector<PlanTimes>> times =
-      TimePlans(task.now->test_case, libraries, gpu);
+  const absl::StatusOr<std::vector<judge::PlanTimes>> times =
+      judge::TimePlans(task.now->test_case, libraries, gpu);
   if (!times.ok()) {
     task.now->warnings.push_back(
         absl::StrCat("it could not be timed: ", times.status().message()));
@@ -74,14 +74,14 @@ bool IsToBeTimed(const CaseResult& result) {
 
 absl::Status TimeCases(const GateWorkers& workers,
                        std::optional<double> max_slowdown, Results& results,
-                       Results* baseline, Progress& progress) {
+                       Results* baseline, sys::Progress& progress) {
   if (workers.options.worker.gpus.size() > 1) {
     // All timing is done on one GPU, because no two cards are equally fast.
     CaseRunOptions options = workers.options;
     options.worker.gpus.resize(1);
     TS_ASSIGN_OR_RETURN(const auto candidate,
-                        WorkerClient::Open(options.worker));
-    std::unique_ptr<WorkerClient> baseline_worker;
+                        worker::WorkerClient::Open(options.worker));
+    std::unique_ptr<worker::WorkerClient> baseline_worker;
     if (workers.baseline != nullptr) {
       TS_ASSIGN_OR_RETURN(baseline_worker,
                           OpenWorkerLike(*workers.baseline, options.worker));
@@ -111,14 +111,15 @@ absl::Status TimeCases(const GateWorkers& workers,
       workers.candidate.RestartOnNextCall();
       if (workers.baseline != nullptr) workers.baseline->RestartOnNextCall();
     }
-    const Progress::Stage stage = progress.AddStage(
+    const sys::Progress::Stage stage = progress.AddStage(
         "timing", "cases", std::vector<double>(tasks.size(), 1));
     TS_RETURN_IF_ERROR(RunOnBothLibraries(
         workers,
         static_cast<int>(std::min<size_t>(workers.options.jobs,
                                           1 + tasks.size() / kCasesPerJob)),
         tasks.size(),
-        [&](WorkerClient& worker, WorkerClient* baseline_worker, size_t i) {
+        [&](worker::WorkerClient& worker, worker::WorkerClient* baseline_worker,
+            size_t i) {
           stage.Report(i, 0);
           TimeOnce(tasks[i], worker, baseline_worker, gpu);
           stage.Finish(i);
@@ -132,4 +133,4 @@ absl::Status TimeCases(const GateWorkers& workers,
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate

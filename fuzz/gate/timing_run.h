@@ -10,7 +10,7 @@
 
 #include "fuzz/gate/runner.h"
 
-namespace tensorsift {
+namespace tensorsift::gate {
 
 // Whether the gate times the case: it is one of the user's cuDNN cases or one
 // of the suite's layers, and a plan that a program would run did not fail.
@@ -21,8 +21,8 @@ bool IsToBeTimed(const CaseResult& result);
 // again in fresh workers. A case that cannot be timed gets a warning.
 absl::Status TimeCases(const GateWorkers& workers,
                        std::optional<double> max_slowdown, Results& results,
-                       Results* baseline, Progress& progress);
+                       Results* baseline, sys::Progress& progress);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::gate
 
 #endif  // TENSORSIFT_FUZZ_GATE_TIMING_RUN_H_

@@ -11,7 +11,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 namespace {
 
 // Returns a valid graph's cost relative to the limit. The ratios of the three
@@ -72,4 +72,4 @@ Case MutateAround(Rng& rng, Case parent) {
   return parent;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -9,7 +9,7 @@
 #include "engine/graph/case.h"
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // Halves sizes of the valid case until it is fit to fuzz. Returns nothing if
 // that does not succeed.
@@ -19,6 +19,6 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original);
 // mutations.
 Case MutateAround(Rng& rng, Case parent);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_AROUND_H_

@@ -12,7 +12,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -464,4 +464,4 @@ int DrawKeylessFp8Attention(Sketch& sketch) {
   return AttentionSketch(sketch, "sdpa_fp8", /*keyless=*/true).Draw();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -8,7 +8,7 @@
 #include "engine/ops/attention.h"
 #include "fuzz/generate/common.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 using enum AttentionFeature;
 
@@ -118,4 +118,4 @@ void AttentionFeatures::ResolveDependencies() {
   if (Has(kRightBound) && !Has(kAlibi)) Clear({kCausal});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

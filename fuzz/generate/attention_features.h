@@ -9,7 +9,7 @@
 
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 enum class AttentionFeature : uint8_t {
   kGroupedHeads,       // Several query heads share each key head.
@@ -76,6 +76,6 @@ class AttentionFeatures {
   std::bitset<static_cast<size_t>(Feature::kCount)> features_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_ATTENTION_FEATURES_H_

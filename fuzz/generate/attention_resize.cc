@@ -15,7 +15,7 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 namespace {
 
 constexpr int64_t kTile = 128;
@@ -164,4 +164,4 @@ std::optional<Case> AttentionAtOtherSizes(Rng& rng, const Case& parent) {
   return std::nullopt;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -8,7 +8,7 @@
 #include "engine/graph/case.h"
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // Returns a variation of `parent`, a valid case of attention, that will mostly
 // get the same compiled kernel. cuDNN compiles the types, the head sizes, the
@@ -18,6 +18,6 @@ namespace tensorsift {
 // was found.
 std::optional<Case> AttentionAtOtherSizes(Rng& rng, const Case& parent);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_ATTENTION_RESIZE_H_

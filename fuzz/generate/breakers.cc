@@ -12,7 +12,7 @@
 #include "fuzz/generate/sketch.h"
 #include "fuzz/generate/variations.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -166,4 +166,4 @@ void MakeInvalid(Rng& rng, Graph& graph) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -8,7 +8,7 @@
 #include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 DataType DrawCommonType(Rng& rng) {
   return rng.Draw<DataType>(
@@ -51,4 +51,4 @@ std::optional<int> OutermostAxis(const Tensor& tensor) {
   return std::nullopt;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -13,7 +13,7 @@
 #include "engine/graph/traits.h"
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // The most that an ordinary generated case may cost. This limit keeps the
 // oracle to some tens of milliseconds.
@@ -72,6 +72,6 @@ int DrawMainOperand(Rng& rng, Graph& graph);
 // Returns the axis that varies slowest in memory, among those longer than 1.
 std::optional<int> OutermostAxis(const Tensor& tensor);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_COMMON_H_

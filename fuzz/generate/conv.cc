@@ -7,7 +7,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 const char* DrawConvName(const Sketch& sketch) {
   // Few engines fuse a gradient with anything.
@@ -104,4 +104,4 @@ int DrawConvOp(Sketch& sketch, const std::string& name) {
   return ApplyConv(sketch, op, x, w, y);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

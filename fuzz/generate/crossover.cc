@@ -14,7 +14,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -106,4 +106,4 @@ std::optional<Case> CrossOver(Rng& rng, const Case& first, const Case& second,
   return child;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

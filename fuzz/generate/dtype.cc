@@ -5,7 +5,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 int DrawDtype(Sketch& sketch) {
   constexpr double kRetypeChance = 0.35;
@@ -33,4 +33,4 @@ int DrawDtype(Sketch& sketch) {
   return y;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -12,7 +12,7 @@
 #include "engine/graph/enum_names.h"
 #include "engine/graph/graph.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 enum class Focus : uint8_t {
   kBroadcast,
@@ -36,12 +36,13 @@ enum class Focus : uint8_t {
   kFp8Keyless,
   kLarge
 };
-template <>
-inline constexpr auto kEnumNames<Focus> = std::to_array<absl::string_view>(
-    {"broadcast", "chain",     "dtype",     "mma",         "matmul",
-     "conv",      "reduction", "attention", "fusion",      "norm",
-     "resample",  "movement",  "precision", "block_scale", "moe",
-     "usage",     "lifecycle", "extent",    "fp8_keyless", "large"});
+constexpr auto EnumNames(Focus /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"broadcast", "chain",     "dtype",     "mma",         "matmul",
+       "conv",      "reduction", "attention", "fusion",      "norm",
+       "resample",  "movement",  "precision", "block_scale", "moe",
+       "usage",     "lifecycle", "extent",    "fp8_keyless", "large"});
+}
 
 // Returns every focus except `large`, and except `fp8_keyless`, whose graphs
 // may hang the GPU. `generate` and the gate's suite cycle through this list, so
@@ -59,6 +60,6 @@ double TimeShareOf(Focus focus);
 // Whether the graph is of the kind that the focus's generator makes.
 bool InFocus(const Graph& graph, Focus focus);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_FOCUS_H_

@@ -5,7 +5,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -203,4 +203,4 @@ int DrawFusion(Sketch& sketch) {
   return AppendReduction(sketch, y);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

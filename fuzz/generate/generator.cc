@@ -18,7 +18,7 @@
 #include "fuzz/generate/sketch.h"
 #include "fuzz/generate/variations.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -216,4 +216,4 @@ Case Generate(Rng& rng, Focus focus, bool documented) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

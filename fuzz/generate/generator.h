@@ -10,7 +10,7 @@
 #include "fuzz/generate/focus.h"
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // Returns a new random case of the focus. Most cases are valid, and some
 // violate a constraint on purpose.
@@ -44,6 +44,6 @@ bool MayCrossInto(const Graph& first, Focus focus);
 // like it.
 bool IsFitToFuzz(const Graph& graph);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_GENERATOR_H_

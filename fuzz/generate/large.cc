@@ -18,7 +18,7 @@
 #include "fuzz/generate/layers.h"
 #include "fuzz/generate/variations.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -140,4 +140,4 @@ Case GenerateLarge(Rng& rng, bool documented) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

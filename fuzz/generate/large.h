@@ -9,7 +9,7 @@
 #include "engine/graph/topology.h"
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // Whether the graph is valid and too costly for the oracle to check quickly on
 // the host. The graph may be any graph, valid or not.
@@ -35,6 +35,6 @@ Case GenerateLarge(Rng& rng, bool documented);
 // enough to show a wrong result.
 DataSpec DrawLargeData(Rng& rng, const Graph& graph);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_LARGE_H_

@@ -13,7 +13,7 @@
 #include "engine/graph/layout.h"
 #include "fuzz/generate/common.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -398,4 +398,4 @@ int64_t DrawOverflowCount(Rng& rng, DataType type) {
   return rng.Chance(0.35) ? count / ElementBytes(type) : count;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

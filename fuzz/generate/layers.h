@@ -9,7 +9,7 @@
 
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // The hardware or integer limit that a large graph is sized to reach.
 enum class SizeLimit : uint8_t {
@@ -28,6 +28,6 @@ LayerGenerator DrawLayer(Rng& rng);
 // elements, or as many as fill 2^31 or 2^32 bytes.
 int64_t DrawOverflowCount(Rng& rng, DataType type);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_LAYERS_H_

@@ -5,7 +5,7 @@
 #include "engine/graph/layout.h"
 #include "fuzz/generate/variations.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -99,4 +99,4 @@ void MakeLayoutOdd(Rng& rng, Tensor& tensor) {
   } while (rng.Chance(0.15));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -4,7 +4,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 int DrawMatmul(Sketch& sketch) {
   constexpr int64_t kLargest = 260;
@@ -52,4 +52,4 @@ int DrawMatmul(Sketch& sketch) {
   return product;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -7,7 +7,7 @@
 
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 Dims CorruptList(Rng& rng, Dims list) {
   const auto entry = [&] {
@@ -41,4 +41,4 @@ int DrawMma(Sketch& sketch) {
   return sketch.Apply(op, {a, b, c}, {shape[0], shape[1]});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -15,7 +15,7 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/generate/common.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 namespace {
 
 constexpr double kMmaChainChance = 0.2;
@@ -246,4 +246,4 @@ Case MutateMma(Rng& rng, const Case& parent) {
   return child;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

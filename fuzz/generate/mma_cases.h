@@ -9,7 +9,7 @@
 #include "engine/graph/case.h"
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // Returns one single-op case for each form, mix of types and sparsity selector
 // of mma in the PTX ISA. The plainest cases come first.
@@ -26,6 +26,6 @@ Case GenerateMma(Rng& rng, bool legal);
 // more op or an edit that is meant to make an op illegal.
 Case MutateMma(Rng& rng, const Case& parent);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_MMA_CASES_H_

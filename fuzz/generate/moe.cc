@@ -4,7 +4,7 @@
 #include "engine/graph/layout.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 using enum DataType;
 
@@ -48,4 +48,4 @@ int DrawMoe(Sketch& sketch) {
                       {1, rows, width});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

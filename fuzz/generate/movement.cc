@@ -10,7 +10,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -121,4 +121,4 @@ int DrawMovement(Sketch& sketch) {
   return rng.Chance(0.3) ? AppendPointwise(sketch, y, /*exact=*/true) : y;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

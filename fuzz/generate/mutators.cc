@@ -22,7 +22,7 @@
 #include "fuzz/generate/sketch.h"
 #include "fuzz/generate/variations.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -225,4 +225,4 @@ std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
   return std::nullopt;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

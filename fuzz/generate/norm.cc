@@ -9,7 +9,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -137,4 +137,4 @@ int DrawNormOp(Sketch& sketch, const std::string& name) {
   return AppendNorm(sketch, name, sketch.Input(DrawNormInput(sketch, name)));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -11,7 +11,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -167,4 +167,4 @@ int DrawChain(Sketch& sketch) {
   return made.back();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -6,7 +6,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -219,4 +219,4 @@ int DrawBlockScale(Sketch& sketch) {
   return y;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

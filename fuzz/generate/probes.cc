@@ -15,7 +15,7 @@
 #include "engine/ops/family.h"
 #include "fuzz/generate/generator.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -143,4 +143,4 @@ std::vector<SupportProbe> MakeProbes(const std::vector<std::string>& ops) {
   return probes;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -9,7 +9,7 @@
 
 #include "engine/graph/graph.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // A few ordinary graphs that test whether cuDNN accepts one op with one type in
 // one layout.
@@ -26,6 +26,6 @@ struct SupportProbe {
 // probes are the same on every run.
 std::vector<SupportProbe> MakeProbes(const std::vector<std::string>& ops);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_PROBES_H_

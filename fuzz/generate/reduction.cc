@@ -6,7 +6,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 int AppendReduction(Sketch& sketch, int x) {
   Rng& rng = sketch.rng();
@@ -66,4 +66,4 @@ int DrawReduction(Sketch& sketch) {
   return AppendReduction(sketch, DrawReducedInput(sketch));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

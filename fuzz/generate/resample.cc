@@ -6,7 +6,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 int AppendResample(Sketch& sketch, int x) {
   Rng& rng = sketch.rng();
@@ -73,4 +73,4 @@ int DrawResample(Sketch& sketch) {
                         sketch.Input(sketch.Shape(rank, kMostImageElements)));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -14,7 +14,7 @@
 
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // One of the choices of Rng::Draw. Weights are relative, and need not sum to 1.
 template <typename T>
@@ -84,9 +84,9 @@ class Rng {
   }
 
  private:
-  SplitMix stream_;
+  oracle::SplitMix stream_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_RNG_H_

@@ -7,7 +7,7 @@
 #include "engine/ops/attention.h"
 #include "fuzz/generate/sketch.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 namespace {
 
 // Adds the input that holds each row's angles, for all of the columns or for
@@ -73,4 +73,4 @@ void AddRope(Sketch& sketch) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -11,7 +11,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/variations.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 Sketch::Sketch(Rng& rng, bool documented)
     : type(DrawCommonType(rng)), rng_(&rng), documented_(documented) {}
@@ -159,4 +159,4 @@ Graph Sketch::Finish() {
   return std::move(graph_);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -13,7 +13,7 @@
 #include "engine/graph/layout.h"
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // A graph under construction, with the random source and the settings that its
 // generator uses. Tensors are identified by their index in the graph.
@@ -167,6 +167,6 @@ int64_t DrawTileEdge(Rng& rng);
 // Draws the length of one sequence of a padded batch, from 1 to `full`.
 int64_t DrawSequenceLength(const Sketch& sketch, int64_t full);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_SKETCH_H_

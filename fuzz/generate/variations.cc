@@ -11,7 +11,7 @@
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 namespace {
 
@@ -140,4 +140,4 @@ bool MakeOneStrideHuge(Rng& rng, Graph& graph) {
   return false;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate

@@ -8,7 +8,7 @@
 #include "engine/graph/graph.h"
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::generate {
 
 // Changes the tensor's packed layout in one random way, and sometimes in
 // several: permuted axes, gaps, a zero stride, overlap, arbitrary strides on
@@ -34,6 +34,6 @@ bool MakeOneSizeLong(Rng& rng, Graph& graph);
 // false, and leaves the graph unchanged, if no attempt was fit to fuzz.
 bool MakeOneStrideHuge(Rng& rng, Graph& graph);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::generate
 
 #endif  // TENSORSIFT_FUZZ_GENERATE_VARIATIONS_H_

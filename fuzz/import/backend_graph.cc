@@ -11,7 +11,7 @@
 #include "fuzz/import/frontend_graph.h"
 #include "fuzz/import/logged_op.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 using Json = nlohmann::json;
@@ -122,4 +122,4 @@ bool IsLoweredAttention(const Json& logged) {
          count("pointwiseMode", "CUDNN_POINTWISE_EXP") > 0;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

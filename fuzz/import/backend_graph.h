@@ -9,7 +9,7 @@
 
 #include "fuzz/import/imported.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // Imports the "operationGraph" of a line of the backend's log. As with
 // ImportFrontendGraph, the result is valid, and anything that the case format
@@ -20,6 +20,6 @@ absl::StatusOr<Imported> ImportBackendGraph(const nlohmann::json& logged);
 // to: matrix products around a softmax.
 bool IsLoweredAttention(const nlohmann::json& logged);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_BACKEND_GRAPH_H_

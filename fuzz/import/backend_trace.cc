@@ -13,7 +13,7 @@
 
 #include "engine/graph/platform.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 constexpr absl::string_view kExecute = "cudnnBackendExecute";
@@ -184,4 +184,4 @@ void BackendTrace::Finish() {
   for (auto& [name, thread] : threads_) CountPending(thread);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

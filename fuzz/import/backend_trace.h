@@ -18,7 +18,7 @@
 #include "fuzz/import/imported.h"
 #include "fuzz/import/plan_name.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // Reads the backend's log of one process, and adds what was executed to an
 // Executions.
@@ -91,6 +91,6 @@ class BackendTrace {
   std::map<std::string, Thread> threads_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_BACKEND_TRACE_H_

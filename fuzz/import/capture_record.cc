@@ -7,7 +7,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/stored_json.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 namespace {
 
@@ -40,13 +40,13 @@ std::string FormatCaptureRecord(const CaptureRecord& record) {
     runs.push_back(run);
     runs.back()["calls"] = run.calls();
   }
-  return IndentedJson({{"format", kCaptureFormat}, {"runs", runs}});
+  return sys::IndentedJson({{"format", kCaptureFormat}, {"runs", runs}});
 }
 
 absl::StatusOr<CaptureRecord> ParseCaptureRecord(absl::string_view text) {
   CaptureRecord record;
-  TS_RETURN_IF_ERROR(
-      ReadStoredJson(text, kCaptureFormat, [&](const nlohmann::json& json) {
+  TS_RETURN_IF_ERROR(sys::ReadStoredJson(
+      text, kCaptureFormat, [&](const nlohmann::json& json) {
         for (const nlohmann::json& run :
              json.at("runs").get_ref<const nlohmann::json::array_t&>())
           record.push_back(ReadRun(run));
@@ -54,4 +54,4 @@ absl::StatusOr<CaptureRecord> ParseCaptureRecord(absl::string_view text) {
   return record;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

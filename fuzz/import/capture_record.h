@@ -15,7 +15,7 @@
 #include <absl/strings/string_view.h>
 #include <nlohmann/json.hpp>
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 inline constexpr const char* kCaptureFile = "capture.json";
 
@@ -66,6 +66,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CapturedRun, id, program, logs, cudnn,
                                    frontend, ended, cases, left_out, assumed)
 // NOLINTEND(readability-identifier-naming)
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_CAPTURE_RECORD_H_

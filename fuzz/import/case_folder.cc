@@ -17,7 +17,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/stored_file.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 namespace {
 
@@ -64,11 +64,11 @@ std::string NewRunId() {
   return absl::StrFormat("%08x", std::random_device()());
 }
 
-absl::StatusOr<CaptureRecord> ReadRecord(const Path& folder) {
-  const Path file = folder / kCaptureFile;
-  if (!Exists(file)) return CaptureRecord();
+absl::StatusOr<CaptureRecord> ReadRecord(const sys::Path& folder) {
+  const sys::Path file = folder / kCaptureFile;
+  if (!sys::Exists(file)) return CaptureRecord();
   absl::StatusOr<CaptureRecord> record =
-      LoadStoredFile(file, "the record of a capture", ParseCaptureRecord);
+      sys::LoadStoredFile(file, "the record of a capture", ParseCaptureRecord);
   if (record.ok()) return record;
   return absl::InvalidArgumentError(
       absl::StrCat(record.status().message(), "; give --out a new folder"));
@@ -77,11 +77,13 @@ absl::StatusOr<CaptureRecord> ReadRecord(const Path& folder) {
 // Reconstructs the record of a folder that has no capture.json. Only the note
 // of a case then shows that it was imported. Those cases become one run for
 // each version of cuDNN.
-CaptureRecord RecordFromNotes(const Path& folder) {
+CaptureRecord RecordFromNotes(const sys::Path& folder) {
   std::map<std::string, CapturedRun> by_cudnn;
-  for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
+  for (const sys::Path& file :
+       sys::ListFolder(folder).value_or(std::vector<sys::Path>())) {
     if (file.extension() != ".json") continue;
-    const absl::StatusOr<Case> stored = ParseCase(ReadFile(file).value_or(""));
+    const absl::StatusOr<Case> stored =
+        ParseCase(sys::ReadFile(file).value_or(""));
     if (!stored.ok() || !stored->note.starts_with("Imported from ")) continue;
     const CapturedRun run{
         .id = NewRunId(), .program = "unknown", .cudnn = stored->used_on};
@@ -106,15 +108,15 @@ bool Replaces(const CapturedRun& run, const CapturedRun& other,
            run.cudnn.empty()));
 }
 
-absl::Status StoreCase(const Path& file, const Case& made, bool forgets_plans,
-                       StoredImport& stored) {
-  if (!Exists(file)) {
+absl::Status StoreCase(const sys::Path& file, const Case& made,
+                       bool forgets_plans, StoredImport& stored) {
+  if (!sys::Exists(file)) {
     stored.changes.push_back(CaseChange::kNew);
-    return WriteFile(file, FormatCase(made));
+    return sys::WriteFile(file, FormatCase(made));
   }
   // An existing file is merged rather than overwritten, because the user may
   // have put real values in place of the assumed ones.
-  const absl::StatusOr<std::string> text = ReadFile(file);
+  const absl::StatusOr<std::string> text = sys::ReadFile(file);
   const absl::StatusOr<std::optional<std::string>> merged =
       text.ok() ? WithPlansOf(made, *text, forgets_plans) : text.status();
   if (!merged.ok()) {
@@ -126,34 +128,34 @@ absl::Status StoreCase(const Path& file, const Case& made, bool forgets_plans,
   const bool is_updated = merged.ok() && merged->has_value();
   stored.changes.push_back(is_updated ? CaseChange::kUpdated
                                       : CaseChange::kNone);
-  return is_updated ? WriteFile(file, **merged) : absl::OkStatus();
+  return is_updated ? sys::WriteFile(file, **merged) : absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<CaptureStart> BeginCapture(const Path& folder,
+absl::StatusOr<CaptureStart> BeginCapture(const sys::Path& folder,
                                           const std::string& program) {
-  TS_RETURN_IF_ERROR(MakeFolder(folder));
-  const Descriptor lock = LockFolder(folder);
+  TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
+  const sys::Descriptor lock = sys::LockFolder(folder);
   TS_ASSIGN_OR_RETURN(CaptureRecord record, ReadRecord(folder));
   if (record.empty()) record = RecordFromNotes(folder);
   CaptureStart start{
       .run = {.id = NewRunId(),
-              .program = Path(program).filename(),
+              .program = sys::Path(program).filename(),
               .ended = "not finished",
               .left_out = {{"a capture into this folder did not finish"}}},
       .earlier = record};
   record.push_back(start.run);
   TS_RETURN_IF_ERROR(
-      WriteFile(folder / kCaptureFile, FormatCaptureRecord(record)));
+      sys::WriteFile(folder / kCaptureFile, FormatCaptureRecord(record)));
   return start;
 }
 
-absl::StatusOr<StoredImport> StoreImport(const Path& folder,
+absl::StatusOr<StoredImport> StoreImport(const sys::Path& folder,
                                          const ImportResult& result,
                                          const CaptureRecord& earlier) {
-  TS_RETURN_IF_ERROR(MakeFolder(folder));
-  const Descriptor lock = LockFolder(folder);
+  TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
+  const sys::Descriptor lock = sys::LockFolder(folder);
   TS_ASSIGN_OR_RETURN(const CaptureRecord before, ReadRecord(folder));
   CaptureRecord record;
   // The cases that belong to replaced captures and to no run that stays.
@@ -175,19 +177,19 @@ absl::StatusOr<StoredImport> StoreImport(const Path& folder,
   record.push_back(result.run);
   if (record.back().id.empty()) record.back().id = NewRunId();
   TS_RETURN_IF_ERROR(
-      WriteFile(folder / kCaptureFile, FormatCaptureRecord(record)));
+      sys::WriteFile(folder / kCaptureFile, FormatCaptureRecord(record)));
   StoredImport stored;
   for (const ImportedCase& made : result.cases)
     TS_RETURN_IF_ERROR(StoreCase(folder / made.file_name, made.test_case,
                                  outdated.erase(made.file_name) > 0, stored));
   for (const std::string& name : outdated) {
-    if (!Exists(folder / name)) continue;
+    if (!sys::Exists(folder / name)) continue;
     TS_RETURN_IF_ERROR(
-        MoveToFreeName(folder / name, folder / kReplacedFolder / name)
+        sys::MoveToFreeName(folder / name, folder / kReplacedFolder / name)
             .status());
     ++stored.replaced_cases;
   }
   return stored;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

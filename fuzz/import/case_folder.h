@@ -13,7 +13,7 @@
 #include "fuzz/import/importer.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // The subfolder that receives a capture's cases when a later capture replaces
 // it. It is hidden, so that commands skip it.
@@ -38,16 +38,16 @@ struct CaptureStart {
 // Records in capture.json that a capture is running. If the capture never
 // finishes, the record says so, and the cases in the folder are not mistaken
 // for the whole program.
-absl::StatusOr<CaptureStart> BeginCapture(const Path& folder,
+absl::StatusOr<CaptureStart> BeginCapture(const sys::Path& folder,
                                           const std::string& program);
 
 // Writes the cases, and adds the run to capture.json. An import replaces only
 // the records of earlier imports whose logs it has all read again. A capture
 // replaces the `earlier` captures on the same cuDNN, and their cases.
-absl::StatusOr<StoredImport> StoreImport(const Path& folder,
+absl::StatusOr<StoredImport> StoreImport(const sys::Path& folder,
                                          const ImportResult& result,
                                          const CaptureRecord& earlier);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_CASE_FOLDER_H_

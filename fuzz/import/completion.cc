@@ -10,7 +10,7 @@
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 absl::Status Invalid(const Violation& violation) {
@@ -173,4 +173,4 @@ absl::Status Complete(Imported& imported) {
   return Completer(imported).Run();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

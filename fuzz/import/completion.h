@@ -6,7 +6,7 @@
 
 #include "fuzz/import/imported.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // Infers the shapes and strides that are missing, since the frontend logs a
 // graph before it infers them. No log has the contents of tensors, so each
@@ -14,6 +14,6 @@ namespace tensorsift {
 // resulting graph is valid.
 absl::Status Complete(Imported& imported);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_COMPLETION_H_

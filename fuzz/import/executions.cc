@@ -7,7 +7,7 @@
 
 #include <absl/strings/str_cat.h>
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 bool MayBeOneGraph(const FrontendHistory& of_frontend,
@@ -107,4 +107,4 @@ bool Executions::HasFrontendGraphOf(const GraphOutline& of_backend) const {
   });
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

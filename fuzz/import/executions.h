@@ -14,7 +14,7 @@
 
 #include "fuzz/import/graph_outline.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 using PlanNames = std::set<std::string>;
 // How often each plan ran.
@@ -73,6 +73,6 @@ struct Executions {
   bool HasFrontendGraphOf(const GraphOutline& of_backend) const;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_EXECUTIONS_H_

@@ -14,7 +14,7 @@
 #include "fuzz/import/completion.h"
 #include "fuzz/import/logged_op.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 using Json = nlohmann::json;
@@ -271,4 +271,4 @@ absl::StatusOr<Imported> ImportFrontendGraph(const Json& logged) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

@@ -9,7 +9,7 @@
 #include "fuzz/import/imported.h"
 #include "fuzz/import/logged_op.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // Imports the JSON of cudnn-frontend's Graph. The result is valid. Anything
 // that the case format cannot express is an error, because leaving it out would
@@ -22,6 +22,6 @@ absl::StatusOr<Imported> ImportFrontendGraph(const nlohmann::json& logged);
 absl::StatusOr<Imported> ImportOps(const std::vector<LoggedOp>& ops,
                                    const nlohmann::json& logged);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_FRONTEND_GRAPH_H_

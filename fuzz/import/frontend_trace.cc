@@ -12,7 +12,7 @@
 #include "fuzz/import/log_line.h"
 #include "fuzz/import/plan_name.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 void FrontendTrace::TakeGraph(const nlohmann::json& logged,
                               const absl::StatusOr<Imported>& imported) {
@@ -96,4 +96,4 @@ void FrontendTrace::Executed(const std::string& tag) {
   if (waiting.size() == 1) waiting.front()->likely_executed.insert(*plan);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

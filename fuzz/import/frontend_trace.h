@@ -15,7 +15,7 @@
 #include "fuzz/import/executions.h"
 #include "fuzz/import/imported.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // Reads the frontend's log of one process, and adds its graphs and plans to an
 // Executions. Newer frontends log which graph they execute. Older ones log only
@@ -51,6 +51,6 @@ class FrontendTrace {
   std::map<std::string, std::map<std::string, size_t>> builders_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_FRONTEND_TRACE_H_

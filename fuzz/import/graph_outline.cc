@@ -11,7 +11,7 @@
 #include "fuzz/import/backend_graph.h"
 #include "fuzz/import/logged_op.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 GraphOutline::Kind KindOfAttention(bool is_backward) {
@@ -88,4 +88,4 @@ std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

@@ -13,7 +13,7 @@
 
 #include "engine/graph/graph.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // The properties that a graph keeps when the frontend lowers it to the
 // backend's operations.
@@ -43,6 +43,6 @@ GraphOutline OutlineOfFrontend(const Graph& graph);
 // if it is malformed.
 std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_GRAPH_OUTLINE_H_

@@ -13,7 +13,7 @@
 #include "engine/graph/case_json.h"
 #include "engine/graph/graph.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // A graph from a log. Each tensor is named after the first port of an op that
 // refers to it, so two logs of the same graph give the same names.
@@ -33,6 +33,6 @@ absl::Status CannotImport(const Pieces&... reason) {
   return absl::UnimplementedError(absl::StrCat(reason...));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_IMPORTED_H_

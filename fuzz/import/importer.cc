@@ -17,7 +17,7 @@
 #include "fuzz/import/log_file.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 namespace {
 
@@ -98,7 +98,7 @@ void AddGraphsWithoutJson(
 
 }  // namespace
 
-absl::Status Importer::Read(const Path& file,
+absl::Status Importer::Read(const sys::Path& file,
                             absl::FunctionRef<void(int64_t)> on_progress) {
   LogFile source(file);
   std::istream log(&source);
@@ -149,7 +149,7 @@ void Importer::Keep(const std::string& place, const Imported& imported,
                     const Imported& logged) {
   const std::string file_name =
       absl::StrFormat("%s_%012x.json", imported.graph.ops.front().name,
-                      StableHash(imported.Key()) >> 16);
+                      oracle::StableHash(imported.Key()) >> 16);
   const auto [index, is_first] = indices_.try_emplace(file_name, found_.size());
   if (is_first) found_.push_back({file_name, place, imported});
   found_[index->second].logged_as.insert(logged.Key());
@@ -228,4 +228,4 @@ ImportResult Importer::Finish() const {
   return result;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

@@ -20,7 +20,7 @@
 #include "fuzz/import/log_reader.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 struct ImportedCase {
   std::string file_name;
@@ -42,7 +42,7 @@ class Importer {
   // Reads one log. A log that cannot be read is an error, and is also listed in
   // the result as left out. `on_progress` gets the number of the file's bytes
   // that have been read.
-  absl::Status Read(const Path& file,
+  absl::Status Read(const sys::Path& file,
                     absl::FunctionRef<void(int64_t)> on_progress);
 
   // Returns the cases. Call it after the last log, because any log may add to
@@ -83,6 +83,6 @@ class Importer {
   std::map<std::string, std::vector<Skipped>> skipped_;  // By reason.
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_IMPORTER_H_

@@ -8,9 +8,9 @@
 
 #include <absl/strings/str_cat.h>
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
-LogFile::LogFile(const Path& path)
+LogFile::LogFile(const sys::Path& path)
     : archive_(archive_read_new(), archive_read_free) {
   archive_read_support_filter_gzip(archive_.get());
   archive_read_support_filter_xz(archive_.get());
@@ -49,4 +49,4 @@ LogFile::int_type LogFile::underflow() {
   return traits_type::to_int_type(block_.front());
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

@@ -13,13 +13,13 @@
 
 struct archive;
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // A stream buffer with the text of a file that is plain, or compressed with
 // gzip or xz.
 class LogFile : public std::streambuf {
  public:
-  explicit LogFile(const Path& path);
+  explicit LogFile(const sys::Path& path);
 
   // Returns why the text ended before the end of the file, or "" if it did not.
   const std::string& error() const { return error_; }
@@ -38,6 +38,6 @@ class LogFile : public std::streambuf {
   bool is_open_ = false;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_LOG_FILE_H_

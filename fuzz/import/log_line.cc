@@ -7,7 +7,7 @@
 
 #include <absl/strings/ascii.h>
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 std::string WithoutColours(absl::string_view line) {
   static const LazyRE2 kEscape = {R"(\x1b(\[[0-?]*[ -/]*[@-~]|\(B))",
@@ -52,4 +52,4 @@ bool IsInsideJson(absl::string_view line) {
          RE2::FullMatch({line.data(), line.size()}, *kTokens);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

@@ -9,7 +9,7 @@
 
 #include <absl/strings/string_view.h>
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // Returns the line without a terminal's escape sequences.
 std::string WithoutColours(absl::string_view line);
@@ -27,6 +27,6 @@ std::string RankOf(absl::string_view line);
 // Whether the line could come from the inside of indented JSON.
 bool IsInsideJson(absl::string_view line);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_LOG_LINE_H_

@@ -23,7 +23,7 @@
 #include "fuzz/import/frontend_trace.h"
 #include "fuzz/import/log_line.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 constexpr size_t kLongestGraph = 16 << 20;
@@ -334,4 +334,4 @@ LogFacts ReadLog(std::istream& log, Executions& executions, GraphCallback take,
   return LogReader(log, executions, take).Read(on_progress);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

@@ -14,7 +14,7 @@
 #include "fuzz/import/executions.h"
 #include "fuzz/import/imported.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // What a log shows besides its graphs.
 struct LogFacts {
@@ -56,6 +56,6 @@ LogFacts ReadLog(std::istream& log, Executions& executions,
                  absl::FunctionRef<void(const LoggedGraph&)> take,
                  absl::FunctionRef<void()> on_progress);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_LOG_READER_H_

@@ -16,7 +16,7 @@
 #include "engine/graph/type_names.h"
 #include "fuzz/import/imported.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 using Json = nlohmann::json;
@@ -256,4 +256,4 @@ bool IsUnset(const Json& value) {
          value == "NONE";
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

@@ -13,7 +13,7 @@
 
 #include "engine/graph/op_spec.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // Which of the two logs a node comes from: cudnn-frontend's or cuDNN's own.
 enum class Log : uint8_t { kFrontend, kSpec };
@@ -57,6 +57,6 @@ absl::StatusOr<DataType> ReadLoggedType(const nlohmann::json& name);
 // zero, "NONE" or an empty list.
 bool IsUnset(const nlohmann::json& value);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_LOGGED_OP_H_

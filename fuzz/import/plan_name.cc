@@ -13,7 +13,7 @@
 #include "engine/graph/plan.h"
 #include "fuzz/import/imported.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
 // The names in cudnnBackendKnobType_t of cuDNN 9.29, indexed by their value.
@@ -74,4 +74,4 @@ std::optional<std::string> PlanInTag(absl::string_view tag) {
   return config ? std::optional(Spell(*config)) : std::nullopt;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

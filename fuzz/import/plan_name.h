@@ -12,7 +12,7 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 // A plan as the backend logs it.
 struct LoggedPlan {
@@ -28,6 +28,6 @@ absl::StatusOr<std::string> NameOfLoggedPlan(const LoggedPlan& plan);
 // "ConvFwd_eng71_k2=1". Returns nothing if the tag has none.
 std::optional<std::string> PlanInTag(absl::string_view tag);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_PLAN_NAME_H_

@@ -20,25 +20,26 @@
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/system/terminal.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 namespace {
 
-absl::StatusOr<Exit> RunWithLogging(const CaptureConfig& config,
-                                    const Path& logs) {
-  TS_RETURN_IF_ERROR(MakeFolder(logs));
+absl::StatusOr<sys::Exit> RunWithLogging(const CaptureConfig& config,
+                                         const sys::Path& logs) {
+  TS_RETURN_IF_ERROR(sys::MakeFolder(logs));
 
   // The paths in LD_PRELOAD and in cuDNN's variables must not contain a space
   // or a %. The user's folders may, so they are reached through links.
-  const ScratchFolder links;
-  const Path library =
-      InstallationFolder() / "lib/tensorsift/liblog_per_process.so";
-  if (access(library.c_str(), R_OK) != 0) return SystemError("read", library);
-  const Path preload = links.path() / library.filename();
-  const Path folder = links.path() / "logs";
+  const sys::ScratchFolder links;
+  const sys::Path library =
+      sys::InstallationFolder() / "lib/tensorsift/liblog_per_process.so";
+  if (access(library.c_str(), R_OK) != 0)
+    return sys::SystemError("read", library);
+  const sys::Path preload = links.path() / library.filename();
+  const sys::Path folder = links.path() / "logs";
   if (symlink(library.c_str(), preload.c_str()) != 0 ||
       symlink(logs.c_str(), folder.c_str()) != 0)
-    return SystemError("write into", links.path());
-  const Command command{
+    return sys::SystemError("write into", links.path());
+  const sys::Command command{
       config.command,
       {{"CUDNN_LOGLEVEL_DBG", "3"},
        {"CUDNN_LOGDEST_DBG", folder / "backend.%i.log"},
@@ -48,29 +49,31 @@ absl::StatusOr<Exit> RunWithLogging(const CaptureConfig& config,
        {"LD_PRELOAD",
         absl::StrCat(absl::NullSafeStringView(std::getenv("LD_PRELOAD")), " ",
                      preload.string())}}};
-  absl::StatusOr<Exit> exit = RunInForeground(command, config.output_to_error);
+  absl::StatusOr<sys::Exit> exit =
+      sys::RunInForeground(command, config.output_to_error);
   if (!exit.ok()) return absl::InvalidArgumentError(exit.status().message());
   return exit;
 }
 
-void ReadLogsInto(const std::vector<Path>& logs, ImportReport& report) {
+void ReadLogsInto(const std::vector<sys::Path>& logs, ImportReport& report) {
   Importer importer;
-  Progress progress("import");
+  sys::Progress progress("import");
   std::vector<double> sizes;  // 0 for a pipe, which has no size.
-  for (const Path& log : logs) {
+  for (const sys::Path& log : logs) {
     std::error_code error;
     const uintmax_t size = std::filesystem::file_size(log, error);
     sizes.push_back(error ? 0 : static_cast<double>(size));
   }
-  const Progress::Stage stage = progress.AddStage("", "logs", sizes);
+  const sys::Progress::Stage stage = progress.AddStage("", "logs", sizes);
 
   for (size_t i = 0; i < logs.size(); ++i) {
     stage.Report(i, 0);
     const absl::Status status = importer.Read(logs[i], [&](int64_t bytes) {
       const auto read = static_cast<double>(bytes);
       if (sizes[i] > 0) stage.Report(i, read / sizes[i]);
-      progress.Annotate(absl::StrFormat(
-          "%.0f MB of %s", read / 1e6, Printable(logs[i].filename().string())));
+      progress.Annotate(
+          absl::StrFormat("%.0f MB of %s", read / 1e6,
+                          sys::Printable(logs[i].filename().string())));
     });
     stage.Finish(i);
     if (!status.ok()) report.errors.push_back(status);
@@ -79,13 +82,14 @@ void ReadLogsInto(const std::vector<Path>& logs, ImportReport& report) {
 }
 
 // `earlier` is as for StoreImport.
-absl::Status StoreWithWarnings(const Path& folder, const CaptureRecord& earlier,
+absl::Status StoreWithWarnings(const sys::Path& folder,
+                               const CaptureRecord& earlier,
                                ImportReport& report) {
   const ImportResult& result = report.imported;
   StoredImport stored;
   // An import without cases does not create the folder, but is recorded in a
   // folder that exists.
-  if (!result.cases.empty() || Exists(folder)) {
+  if (!result.cases.empty() || sys::Exists(folder)) {
     TS_ASSIGN_OR_RETURN(stored, StoreImport(folder, result, earlier));
   }
   if (stored.replaced_cases > 0)
@@ -121,7 +125,7 @@ absl::Status ImportGivenLogs(const ImportConfig& config, ImportReport& report) {
 
 absl::Status CaptureAndImport(const CaptureConfig& config,
                               ImportReport& report) {
-  if (!ListFolder(config.logs).value_or(std::vector<Path>()).empty())
+  if (!sys::ListFolder(config.logs).value_or(std::vector<sys::Path>()).empty())
     return absl::InvalidArgumentError(
         config.logs.string() + " is not empty; give --logs a new folder");
 
@@ -129,17 +133,17 @@ absl::Status CaptureAndImport(const CaptureConfig& config,
                       BeginCapture(config.out, config.command.front()));
   // The logs go below the output folder, because they can be far too large for
   // the system's temporary folder.
-  const ScratchFolder scratch(config.out);
+  const sys::ScratchFolder scratch(config.out);
   std::error_code ignored;
-  const Path logs = std::filesystem::absolute(
+  const sys::Path logs = std::filesystem::absolute(
       config.logs.empty() ? scratch.path() : config.logs, ignored);
-  TS_ASSIGN_OR_RETURN(const Exit exit, RunWithLogging(config, logs));
-  if (DeferredStop::PendingSignal() != 0)
+  TS_ASSIGN_OR_RETURN(const sys::Exit exit, RunWithLogging(config, logs));
+  if (sys::DeferredStop::PendingSignal() != 0)
     return absl::CancelledError("the capture was stopped");
 
-  TS_ASSIGN_OR_RETURN(std::vector<Path> files, ListFolder(logs));
+  TS_ASSIGN_OR_RETURN(std::vector<sys::Path> files, sys::ListFolder(logs));
   // A process that loads cuDNN and never calls it leaves an empty log.
-  std::erase_if(files, [&](const Path& file) {
+  std::erase_if(files, [&](const sys::Path& file) {
     return std::filesystem::is_empty(file, ignored);
   });
   ReadLogsInto(files, report);
@@ -175,4 +179,4 @@ ImportReport RunCapture(const CaptureConfig& config) {
   return report;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer

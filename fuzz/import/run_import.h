@@ -12,17 +12,17 @@
 
 #include "fuzz/import/case_folder.h"
 
-namespace tensorsift {
+namespace tensorsift::importer {
 
 struct ImportConfig {
-  std::vector<Path> logs;
-  Path out;
+  std::vector<sys::Path> logs;
+  sys::Path out;
 };
 
 struct CaptureConfig {
   std::vector<std::string> command;  // The program and its arguments.
-  Path out;
-  Path logs;  // A new folder to keep the logs in. Empty to discard them.
+  sys::Path out;
+  sys::Path logs;  // A new folder to keep the logs in. Empty to discard them.
   // Whether the program's standard output goes to standard error.
   bool output_to_error = false;
 };
@@ -45,6 +45,6 @@ ImportReport RunImport(const ImportConfig& config);
 // a DeferredStop, a signal stops the program and cancels the import.
 ImportReport RunCapture(const CaptureConfig& config);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::importer
 
 #endif  // TENSORSIFT_FUZZ_IMPORT_RUN_IMPORT_H_

@@ -10,7 +10,7 @@
 #include "fuzz/judge/library_spec.h"
 #include "oracle/family.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 namespace {
 
 // Returns the planning of a case that gets this diagnosis and runs no plan.
@@ -149,7 +149,7 @@ std::vector<Trait> SignatureTraits(const Topology& topology,
 
 std::vector<Pattern> DataPatterns(const Topology& topology) {
   std::vector<Pattern> patterns =
-      OracleOf(FamiliesIn(topology).front()).patterns;
+      oracle::OracleOf(FamiliesIn(topology).front()).patterns;
   // Only a bias can be masked.
   if (!topology.nodes().front().Has("bias"))
     std::erase(patterns, Pattern::kMasked);
@@ -174,4 +174,4 @@ const LibrarySpec& CudnnSpec() {
   return kSpec;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

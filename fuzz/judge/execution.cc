@@ -26,7 +26,7 @@
 #include "oracle/inputs.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 namespace {
 
@@ -151,7 +151,7 @@ class Execution {
   void SetDiagnosis(PlanOutcome& plan, Diagnosis diagnosis) {
     ReclassifyDeclinedShapes(case_.graph, diagnosis);
     done_ = done_ || diagnosis.verdict == Verdict::kHarnessError ||
-            MonotonicNow() > options_.deadline ||
+            sys::MonotonicNow() > options_.deadline ||
             (options_.stop_at_first_finding && IsFinding(diagnosis.verdict)) ||
             (options_.stop_at_first_death && IsFatal(diagnosis.verdict));
     static_cast<Diagnosis&>(plan) = std::move(diagnosis);
@@ -208,7 +208,7 @@ class Execution {
     }
     // Long sums that were inconclusive are tried again on sparse data, unless
     // the user has chosen the data.
-    if (done_ || !HasLongSums(topology_) ||
+    if (done_ || !oracle::HasLongSums(topology_) ||
         (!options_.vary_data && case_.data.pattern != Pattern::kIntegers))
       return;
     std::erase_if(plans, [](const PlanOutcome* plan) {
@@ -237,7 +237,7 @@ class Execution {
     // The GPU holds one reference at a time, so plans that share one run in a
     // row.
     std::ranges::sort(plans, {}, [&](const PlanOutcome* plan) {
-      return std::tuple(RelevantNumerics(topology_, plan->numerics),
+      return std::tuple(oracle::RelevantNumerics(topology_, plan->numerics),
                         plan->workspace_bytes, plan->name);
     });
     for (PlanOutcome* plan : plans) {
@@ -421,4 +421,4 @@ std::vector<PlanOutcome> ExecutePlans(Executor& executor,
   return Execution(executor, topology, test_case, options).Run(planned, chosen);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

@@ -12,7 +12,7 @@
 #include "fuzz/judge/judge.h"
 #include "fuzz/judge/outcome.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // The numerical notes that most plans have. They are assumed for a plan that
 // did not build, because a reproducer deselects every plan that has a note
@@ -34,6 +34,6 @@ std::vector<PlanOutcome> ExecutePlans(Executor& executor,
                                       const std::vector<int>& chosen,
                                       const JudgeOptions& options);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_EXECUTION_H_

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 void ExposureFinder::PlanOnce() {
   if (!open_) return;
@@ -61,4 +61,4 @@ Exposure ExposureFinder::To(const KnownIssue& issue) {
                                         : Exposure::kUnknown;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

@@ -16,7 +16,7 @@
 #include "engine/graph/executor.h"
 #include "engine/rules/known_issue.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // Whether a known issue's engines include the plan that a program runs.
 enum class Exposure : uint8_t {
@@ -26,9 +26,10 @@ enum class Exposure : uint8_t {
   kOffered,     // An affected plan may be offered, but another one is run.
   kNotOffered,  // cuDNN offers no affected plan for this graph.
 };
-template <>
-inline constexpr auto kEnumNames<Exposure> = std::to_array<absl::string_view>(
-    {"used", "default", "unknown", "offered", "not_offered"});
+constexpr auto EnumNames(Exposure /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"used", "default", "unknown", "offered", "not_offered"});
+}
 
 // Returns whether a program with this exposure may run into the issue.
 inline bool MayBeHit(Exposure exposure) {
@@ -61,6 +62,6 @@ class ExposureFinder {
   std::optional<std::string> default_plan_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_EXPOSURE_H_

@@ -16,7 +16,7 @@
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/signing.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 namespace {
 
@@ -142,4 +142,4 @@ const LibrarySpec& LibrarySpecOf(const Case& test_case) {
   return LibrarySpecOf(LibraryOf(test_case));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

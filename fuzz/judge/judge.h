@@ -13,7 +13,7 @@
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/plan_choice.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 struct JudgeOptions {
   PlanChoice plans;
@@ -43,6 +43,6 @@ struct JudgeOptions {
 Outcome Judge(Executor& executor, const Case& test_case,
               const JudgeOptions& options);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_JUDGE_H_

@@ -13,7 +13,7 @@
 #include "engine/rules/guard.h"
 #include "fuzz/judge/judge.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // The result of planning a case, before any kernel has run.
 struct Planning {
@@ -66,6 +66,6 @@ inline const LibrarySpec& LibrarySpecOf(const Failure& failure) {
   return LibrarySpecOf(failure.diagnosis.library);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_LIBRARY_SPEC_H_

@@ -13,7 +13,7 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/judge/library_spec.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 namespace {
 
 // Returns whether the verifier read past the end of an mmaShape that is too
@@ -219,4 +219,4 @@ const LibrarySpec& MlirSpec() {
   return kSpec;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

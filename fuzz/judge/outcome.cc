@@ -13,7 +13,7 @@
 #include "engine/graph/executor.h"
 #include "engine/ops/mma_instruction.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 Diagnosis Diagnosis::Of(const absl::Status& status, Verdict declined) {
   const std::string message(status.message());
@@ -54,9 +54,9 @@ bool FailAlike(const Diagnosis& a, const Diagnosis& b) {
 
 bool IsSlightMismatch(const Diagnosis& diagnosis) {
   constexpr double kShare = 1.0 / 64;
-  const std::vector<WrongElement>& wrong = diagnosis.wrong.first;
+  const std::vector<oracle::WrongElement>& wrong = diagnosis.wrong.first;
   return diagnosis.verdict == Verdict::kMismatch && !wrong.empty() &&
-         std::ranges::all_of(wrong, [](const WrongElement& element) {
+         std::ranges::all_of(wrong, [](const oracle::WrongElement& element) {
            const double expected = element.expected.value;
            return !element.unwritten && std::isfinite(expected) &&
                   std::abs(element.actual - expected) <=
@@ -107,4 +107,4 @@ Library LibraryOfStoredPlans(const std::vector<std::string>& plans) {
                                                       : Library::kCudnn;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

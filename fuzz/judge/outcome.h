@@ -19,7 +19,7 @@
 #include "engine/rules/verdict.h"
 #include "oracle/compare.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // Where one output is wrong.
 struct WrongMap {
@@ -29,7 +29,7 @@ struct WrongMap {
   std::string cells;
   std::string tensor;  // The output's name.
   // The first few wrong elements, which may lie beyond `cells`.
-  std::vector<WrongElement> first;
+  std::vector<oracle::WrongElement> first;
   int64_t count = 0;  // The number of wrong elements. 0 in older files.
 };
 
@@ -106,6 +106,6 @@ std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome);
 // for upgrading files of the releases that did not store a failure's library.
 Library LibraryOfStoredPlans(const std::vector<std::string>& plans);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_OUTCOME_H_

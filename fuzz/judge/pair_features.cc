@@ -8,7 +8,7 @@
 #include "engine/graph/traits.h"
 #include "engine/ops/family.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 Family MainFamilyOf(const Topology& topology) {
   return FamiliesIn(topology).front();
@@ -32,4 +32,4 @@ std::vector<std::string> PairFeaturesOf(const Topology& topology) {
   return features;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

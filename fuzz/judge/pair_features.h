@@ -9,7 +9,7 @@
 
 #include "engine/graph/topology.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // Returns the family of the op that a valid graph's other ops are fused around.
 Family MainFamilyOf(const Topology& topology);
@@ -19,6 +19,6 @@ Family MainFamilyOf(const Topology& topology);
 // out, as they would make too many pairs.
 std::vector<std::string> PairFeaturesOf(const Topology& topology);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_PAIR_FEATURES_H_

@@ -13,11 +13,12 @@
 #include "engine/graph/traits.h"
 #include "oracle/indexing.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 namespace {
 
-std::string DescribeWrong(const Tensor& output, const Comparison& comparison) {
+std::string DescribeWrong(const Tensor& output,
+                          const oracle::Comparison& comparison) {
   return absl::StrCat(
       comparison.wrong, " of ", ElementCount(output.dim), " elements of '",
       output.name, "' are wrong",
@@ -26,12 +27,13 @@ std::string DescribeWrong(const Tensor& output, const Comparison& comparison) {
           : "",
       ": ",
       absl::StrJoin(comparison.first_wrong, "; ",
-                    [](std::string* out, const WrongElement& wrong) {
+                    [](std::string* out, const oracle::WrongElement& wrong) {
                       out->append(wrong.ToString());
                     }));
 }
 
-Diagnosis DiagnoseOutput(const Tensor& output, const Comparison& comparison) {
+Diagnosis DiagnoseOutput(const Tensor& output,
+                         const oracle::Comparison& comparison) {
   if (comparison.wrong == 0 && comparison.gap_bytes_written == 0) return {};
   const std::string wrong =
       comparison.wrong > 0 ? DescribeWrong(output, comparison) : "";
@@ -70,7 +72,7 @@ Diagnosis DiagnoseStrayWrites(const Graph& graph,
 }  // namespace
 
 uint64_t RoundSetup::poison_word() const {
-  return uint64_t{static_cast<uint8_t>(PoisonByte(poison))} *
+  return uint64_t{static_cast<uint8_t>(oracle::PoisonByte(poison))} *
          0x0101010101010101;
 }
 
@@ -97,7 +99,7 @@ bool MustRepeatBits(const Graph& graph, const Numerics& numerics) {
 }
 
 void PlanCheck::AddRound(const Topology& topology, const RoundSetup& round,
-                         const std::vector<Comparison>& outputs,
+                         const std::vector<oracle::Comparison>& outputs,
                          const std::vector<StrayWrite>& stray_writes) {
   ++runs;
   Diagnosis worst;
@@ -120,11 +122,12 @@ void KeepWorse(Diagnosis candidate, Diagnosis& worst) {
 
 Diagnosis VaryingBits(const Tensor& output, int64_t position, uint64_t first,
                       uint64_t second) {
-  return {Verdict::kNondeterministic,
-          absl::StrCat("element ", ToString(Unravel(position, output.dim)),
-                       " of '", output.name, "' had the bits 0x",
-                       absl::Hex(first), " and then 0x", absl::Hex(second),
-                       ", and the plan has no note that it may vary")};
+  return {
+      Verdict::kNondeterministic,
+      absl::StrCat("element ", ToString(oracle::Unravel(position, output.dim)),
+                   " of '", output.name, "' had the bits 0x", absl::Hex(first),
+                   " and then 0x", absl::Hex(second),
+                   ", and the plan has no note that it may vary")};
 }
 
 Diagnosis Inconclusive() {
@@ -133,4 +136,4 @@ Diagnosis Inconclusive() {
       "the error bound is too wide to catch an error of 25% in most elements"};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

@@ -14,7 +14,7 @@
 #include "fuzz/judge/outcome.h"
 #include "oracle/compare.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // How one round is run.
 struct RoundSetup {
@@ -42,7 +42,7 @@ struct PlanCheck {
   // Counts one more round and diagnoses it. Rounds must be added in order.
   // `outputs` has an entry for each of the graph's outputs, in their order.
   void AddRound(const Topology& topology, const RoundSetup& round,
-                const std::vector<Comparison>& outputs,
+                const std::vector<oracle::Comparison>& outputs,
                 const std::vector<StrayWrite>& stray_writes);
 
   Diagnosis diagnosis;    // The worst of any round.
@@ -83,6 +83,6 @@ class DeviceChecker {
   virtual void Unload() = 0;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_PLAN_CHECK_H_

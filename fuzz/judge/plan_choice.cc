@@ -11,7 +11,7 @@
 
 #include "fuzz/generate/rng.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 namespace {
 
@@ -63,7 +63,7 @@ std::vector<int> ChooseSample(const std::vector<PlanOffer>& offers,
   // graph finds more bugs than a second plan of the same graph.
   constexpr int kCasesPerSecondCompilation = 3;
 
-  Rng rng(seed);
+  generate::Rng rng(seed);
   std::vector<int> shuffled(offers.size());
   std::iota(shuffled.begin(), shuffled.end(), 0);
   rng.Shuffle(shuffled);
@@ -146,4 +146,4 @@ std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
   return chosen;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

@@ -10,7 +10,7 @@
 
 #include "engine/graph/plan.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 struct PlanChoice {
   enum class Kind : uint8_t {
@@ -54,6 +54,6 @@ struct PlanChoice {
 std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
                              const PlanChoice& choice, uint64_t seed);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_PLAN_CHOICE_H_

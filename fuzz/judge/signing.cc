@@ -10,7 +10,7 @@
 
 #include "fuzz/judge/library_spec.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 namespace {
 
@@ -98,4 +98,4 @@ void SummarizePlans(const Topology& topology, Pattern asked, Outcome& outcome) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

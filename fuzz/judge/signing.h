@@ -10,7 +10,7 @@
 #include "engine/graph/topology.h"
 #include "fuzz/judge/outcome.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // Returns whether the signature is that of a crash in a named C++ function.
 // Such a signature says nothing about the graph.
@@ -27,6 +27,6 @@ Signature SignatureOf(const Topology& topology, Pattern data,
 // pattern.
 void SummarizePlans(const Topology& topology, Pattern asked, Outcome& outcome);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_SIGNING_H_

@@ -13,7 +13,7 @@
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/plan_check.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 namespace {
 
@@ -129,4 +129,4 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
   return times;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

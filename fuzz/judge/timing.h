@@ -14,7 +14,7 @@
 #include "engine/graph/case.h"
 #include "engine/graph/executor.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // The time that one launch of a plan takes.
 struct PlanTime {
@@ -42,6 +42,6 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
     std::mutex& gpu);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_TIMING_H_

@@ -12,12 +12,12 @@
 #include "oracle/compare.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 HostTrial::HostTrial(const Topology& topology, const DataSpec& data,
                      const RunSpec& run)
     : topology_(&topology),
-      inputs_(MakeInputs(topology, data)),
+      inputs_(oracle::MakeInputs(topology, data)),
       setups_(RoundsOf(run)) {
   for (const Tensor* tensor : topology.TensorsWith(Role::kOutput))
     output_maps_.emplace_back(*tensor, BatchOffsets(*tensor, topology));
@@ -35,7 +35,7 @@ HostTrial::HostTrial(const Topology& topology, const DataSpec& data,
 
 std::vector<BufferImage> HostTrial::InitialImages(const RoundSetup& setup) {
   std::vector<BufferImage> images;
-  for (const ImageMap& map : output_maps_) {
+  for (const oracle::ImageMap& map : output_maps_) {
     const int index = topology_->IndexOf(map.tensor());
     // An integer's poison must differ from its expected value. A float's poison
     // needs no bounds, so the oracle is not run for it here.
@@ -47,7 +47,7 @@ std::vector<BufferImage> HostTrial::InitialImages(const RoundSetup& setup) {
          setup.RedZoneWord(map.tensor())});
   }
   for (const Tensor* tensor : topology_->TensorsWith(Role::kInput)) {
-    const ImageMap map(*tensor, BatchOffsets(*tensor, *topology_));
+    const oracle::ImageMap map(*tensor, BatchOffsets(*tensor, *topology_));
     const int index = topology_->IndexOf(*tensor);
     images.push_back({index, map.Pack(inputs_[index], setup.poison),
                       setup.RedZoneWord(*tensor)});
@@ -56,30 +56,31 @@ std::vector<BufferImage> HostTrial::InitialImages(const RoundSetup& setup) {
 }
 
 HostTrial::Expectation& HostTrial::ExpectationFor(const Numerics& numerics) {
-  const Numerics key = RelevantNumerics(*topology_, numerics);
+  const Numerics key = oracle::RelevantNumerics(*topology_, numerics);
   const auto [entry, is_new] = expectations_.try_emplace(key);
   Expectation& expected = entry->second;
   if (is_new) {
-    expected.bounds = Evaluate(*topology_, inputs_, key);
+    expected.bounds = oracle::Evaluate(*topology_, inputs_, key);
     expected.conclusive =
-        std::ranges::all_of(expected.bounds, IsConclusive) &&
-        !std::ranges::all_of(expected.bounds, [](const Bounds& bounds) {
-          return std::ranges::all_of(bounds, &Bound::absent);
+        std::ranges::all_of(expected.bounds, oracle::IsConclusive) &&
+        !std::ranges::all_of(expected.bounds, [](const oracle::Bounds& bounds) {
+          return std::ranges::all_of(bounds, &oracle::Bound::absent);
         });
   }
   return expected;
 }
 
 void HostTrial::AdoptDropoutMasks(const RoundResult& result) {
-  for (const Tensor* tensor : RandomOutputs(*topology_)) {
+  for (const Tensor* tensor : oracle::RandomOutputs(*topology_)) {
     const auto map = std::ranges::find(
-        output_maps_, tensor, [](const ImageMap& of) { return &of.tensor(); });
+        output_maps_, tensor,
+        [](const oracle::ImageMap& of) { return &of.tensor(); });
     const std::string& image = result.outputs.at(map - output_maps_.begin());
     std::vector<double> drawn(ElementCount(tensor->dim));
     for (int64_t i = 0; i < std::ssize(drawn); ++i) {
       // A mask holds only 0 and 1. Any other value becomes -1, because a NaN
       // would never compare equal to the previous plan's mask.
-      const double value = Decode(map->Read(image, i), tensor->type);
+      const double value = oracle::Decode(map->Read(image, i), tensor->type);
       drawn[i] = value == 0 || value == 1 ? value : -1;
     }
     if (std::exchange(inputs_[topology_->IndexOf(*tensor)], drawn) != drawn)
@@ -111,7 +112,7 @@ PlanCheck HostTrial::Check(const Numerics& numerics, const PlanResult& result) {
   return checked;
 }
 
-const std::vector<Comparison>& HostTrial::CompareOutputs(
+const std::vector<oracle::Comparison>& HostTrial::CompareOutputs(
     size_t round, const RoundResult& result, Expectation& expected) const {
   ComparedOutputs& last = expected.last_compared[setups_[round].poison];
   if (!last.images.empty() && last.images == result.outputs)
@@ -119,9 +120,9 @@ const std::vector<Comparison>& HostTrial::CompareOutputs(
   last = {result.outputs};
   for (size_t i = 0; i < output_maps_.size(); ++i) {
     const BufferImage& before = rounds_[round].buffers[i];
-    last.comparisons.push_back(Compare(output_maps_[i],
-                                       expected.bounds[before.tensor],
-                                       before.bytes, result.outputs.at(i)));
+    last.comparisons.push_back(
+        oracle::Compare(output_maps_[i], expected.bounds[before.tensor],
+                        before.bytes, result.outputs.at(i)));
   }
   return last.comparisons;
 }
@@ -131,9 +132,9 @@ Diagnosis HostTrial::CheckSameBits(const RoundResult& first,
                                    const Expectation& expected) const {
   for (size_t i = 0; i < output_maps_.size(); ++i) {
     if (first.outputs[i] == second.outputs[i]) continue;
-    const ImageMap& map = output_maps_[i];
+    const oracle::ImageMap& map = output_maps_[i];
     const Tensor& tensor = map.tensor();
-    const Bounds& bounds = expected.bounds[topology_->IndexOf(tensor)];
+    const oracle::Bounds& bounds = expected.bounds[topology_->IndexOf(tensor)];
     for (int64_t element = 0; element < std::ssize(bounds); ++element) {
       const uint64_t a = map.Read(first.outputs[i], element);
       const uint64_t b = map.Read(second.outputs[i], element);
@@ -144,4 +145,4 @@ Diagnosis HostTrial::CheckSameBits(const RoundResult& first,
   return {};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

@@ -14,7 +14,7 @@
 #include "oracle/image.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // One set of data for a small valid graph: the bytes that plans are given in
 // each round, and the check of the bytes that they leave.
@@ -31,11 +31,11 @@ class HostTrial {
   // One round's outputs, and how they compare with the bounds.
   struct ComparedOutputs {
     std::vector<std::string> images;
-    std::vector<Comparison> comparisons;
+    std::vector<oracle::Comparison> comparisons;
   };
   // What the oracle expects of plans that have the same numerical notes.
   struct Expectation {
-    std::vector<Bounds> bounds;  // By index in the graph.
+    std::vector<oracle::Bounds> bounds;  // By index in the graph.
     bool conclusive = false;
     // The outputs that were last compared under each poison. Most plans give
     // the same bits, and those need not be compared again.
@@ -47,20 +47,19 @@ class HostTrial {
   Expectation& ExpectationFor(const Numerics& numerics);
   // Takes the dropout masks that a plan wrote as inputs of the oracle.
   void AdoptDropoutMasks(const RoundResult& result);
-  const std::vector<Comparison>& CompareOutputs(size_t round,
-                                                const RoundResult& result,
-                                                Expectation& expected) const;
+  const std::vector<oracle::Comparison>& CompareOutputs(
+      size_t round, const RoundResult& result, Expectation& expected) const;
   Diagnosis CheckSameBits(const RoundResult& first, const RoundResult& second,
                           const Expectation& expected) const;
 
   const Topology* topology_;
-  Inputs inputs_;
+  oracle::Inputs inputs_;
   std::vector<RoundSetup> setups_;
   std::vector<Round> rounds_;  // One for each of `setups_`.
-  std::vector<ImageMap> output_maps_;
+  std::vector<oracle::ImageMap> output_maps_;
   std::map<Numerics, Expectation> expectations_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_TRIAL_H_

@@ -9,7 +9,7 @@
 #include "engine/graph/validator.h"
 #include "fuzz/judge/library_spec.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 namespace {
 
@@ -66,4 +66,4 @@ const KnownIssue* FindWaiver(const Graph& graph, const Diagnosis& diagnosis,
   return first;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge

@@ -10,7 +10,7 @@
 #include "engine/rules/known_issue.h"
 #include "fuzz/judge/outcome.h"
 
-namespace tensorsift {
+namespace tensorsift::judge {
 
 // Returns a known issue that was seen on this exact version of its library,
 // with the same verdict and a signature that explains this failure's. If the
@@ -21,6 +21,6 @@ const KnownIssue* FindWaiver(
     const Environment& environment, const KnownIssues& live_issues,
     const std::vector<std::string>& failing_plans = {});
 
-}  // namespace tensorsift
+}  // namespace tensorsift::judge
 
 #endif  // TENSORSIFT_FUZZ_JUDGE_WAIVER_H_

@@ -14,11 +14,11 @@
 #include "fuzz/gate/decision.h"
 #include "fuzz/store/store.h"
 
-namespace tensorsift {
+namespace tensorsift::merge {
 
 struct MergeConfig {
-  Path out;  // A new or empty folder.
-  std::vector<Path> folders;
+  sys::Path out;  // A new or empty folder.
+  std::vector<sys::Path> folders;
 };
 
 enum class MergeKind : uint8_t { kCampaigns, kGateShards };
@@ -28,8 +28,8 @@ enum class MergeKind : uint8_t { kCampaigns, kGateShards };
 absl::StatusOr<MergeKind> KindOfMerge(const MergeConfig& config);
 
 struct MergedGate {
-  GateRun run;
-  Decision decision;
+  gate::GateRun run;
+  gate::Decision decision;
   absl::Status write_error;
 };
 
@@ -38,19 +38,19 @@ struct MergedGate {
 MergedGate MergeGateFolders(const MergeConfig& config);
 
 struct MergedCampaign {
-  absl::StatusOr<CampaignStore>
+  absl::StatusOr<store::CampaignStore>
       store;  // The campaign that was written to `out`.
   // Tasks that could not be read, checked nothing or had harness errors.
   std::vector<absl::Status> errors;
   // Folders of tasks and findings whose results are missing or incomplete, each
   // with the reason.
-  std::vector<std::pair<Path, std::string>> not_checked;
+  std::vector<std::pair<sys::Path, std::string>> not_checked;
 };
 
 // Merges what can be read. If there are errors or folders that were not
 // checked, the merged campaign is marked as unfinished.
 MergedCampaign MergeCampaignFolders(const MergeConfig& config);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::merge
 
 #endif  // TENSORSIFT_FUZZ_MERGE_MERGE_FOLDERS_H_

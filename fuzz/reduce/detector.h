@@ -10,15 +10,16 @@
 
 #include "engine/graph/enum_names.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 // What is needed to see a failure: an ordinary worker, a worker under NVIDIA's
 // compute-sanitizer, or the frontend built with ASan and UBSan.
 enum class Detector : uint8_t { kWorker, kComputeSanitizer, kHostSanitizers };
-template <>
-inline constexpr auto kEnumNames<Detector> = std::to_array<absl::string_view>(
-    {"worker", "compute-sanitizer", "host sanitizers"});
+constexpr auto EnumNames(Detector /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"worker", "compute-sanitizer", "host sanitizers"});
+}
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce
 
 #endif  // TENSORSIFT_FUZZ_REDUCE_DETECTOR_H_

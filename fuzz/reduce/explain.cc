@@ -16,7 +16,7 @@
 #include "engine/graph/validator.h"
 #include "engine/ops/family.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 namespace {
 
@@ -99,7 +99,7 @@ std::vector<std::string> Difference(const Neighbour& neighbour,
 
 }  // namespace
 
-const Neighbour* NearestNeighbour(const Failure& failure,
+const Neighbour* NearestNeighbour(const judge::Failure& failure,
                                   const std::vector<Neighbour>& neighbours) {
   if (neighbours.empty()) return nullptr;
   const Graph& graph = failure.failing.graph;
@@ -117,7 +117,7 @@ const Neighbour* NearestNeighbour(const Failure& failure,
 }
 
 std::vector<std::string> NeededTraits(
-    const Failure& failure, const std::vector<Neighbour>& neighbours) {
+    const judge::Failure& failure, const std::vector<Neighbour>& neighbours) {
   if (neighbours.empty()) return {};
   const std::vector<std::string> notable =
       NotableTraitsOf(Topology(failure.failing.graph));
@@ -134,7 +134,7 @@ std::vector<std::string> NeededTraits(
   return proved;
 }
 
-std::string ExplainInWords(const Failure& failure,
+std::string ExplainInWords(const judge::Failure& failure,
                            const std::vector<Neighbour>& neighbours) {
   const Topology topology(failure.failing.graph);
   if (const MaybeViolation violation = FindViolation(topology))
@@ -167,4 +167,4 @@ std::string ExplainInWords(const Failure& failure,
   return absl::StrJoin(sentences, " ");
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce

@@ -14,17 +14,17 @@
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/worker/crash_site.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 namespace {
 
-Outcome HarnessErrorOutcome(const absl::Status& status) {
+judge::Outcome HarnessErrorOutcome(const absl::Status& status) {
   return {{Verdict::kHarnessError, std::string(status.message())}};
 }
 
 }  // namespace
 
-Prober::Prober(WorkerOptions worker, const KnownIssues* guard,
+Prober::Prober(worker::WorkerOptions worker, const KnownIssues* guard,
                Detector detector)
     : options_(std::move(worker)), guard_(guard), detector_(detector) {
   options_.sanitizer = detector == Detector::kComputeSanitizer;
@@ -33,86 +33,94 @@ Prober::Prober(WorkerOptions worker, const KnownIssues* guard,
   options_.check_gpu_after_fault = false;
 }
 
-Outcome Prober::Run(const Case& test_case, const PlanChoice& plans,
-                    absl::Time deadline) {
+judge::Outcome Prober::Run(const Case& test_case,
+                           const judge::PlanChoice& plans,
+                           absl::Time deadline) {
   if (options_.IsCancelled())
     return HarnessErrorOutcome(absl::CancelledError("stopped"));
   if (detector_ == Detector::kHostSanitizers)
     return RunUnderHostSanitizers(test_case);
   if (worker_ == nullptr) {
-    auto opened = WorkerClient::Open(options_);
+    auto opened = worker::WorkerClient::Open(options_);
     if (!opened.ok()) return HarnessErrorOutcome(opened.status());
     worker_ = *std::move(opened);
   }
-  const bool thorough = plans.kind == PlanChoice::Kind::kAll ||
-                        plans.kind == PlanChoice::Kind::kSurvey;
-  return Judge(*worker_, test_case,
-               {.plans = plans,
-                .guard = guard_,
-                .retry_faults_on_plain_buffers = false,
-                .stop_at_first_finding = !thorough,
-                .deadline = deadline});
+  const bool thorough = plans.kind == judge::PlanChoice::Kind::kAll ||
+                        plans.kind == judge::PlanChoice::Kind::kSurvey;
+  return judge::Judge(*worker_, test_case,
+                      {.plans = plans,
+                       .guard = guard_,
+                       .retry_faults_on_plain_buffers = false,
+                       .stop_at_first_finding = !thorough,
+                       .deadline = deadline});
 }
 
-Outcome Prober::RunFresh(const Case& test_case, const PlanChoice& plans) {
+judge::Outcome Prober::RunFresh(const Case& test_case,
+                                const judge::PlanChoice& plans) {
   if (worker_ != nullptr) worker_->RestartOnNextCall();
   return Run(test_case, plans);
 }
 
-Outcome Prober::RunFreshIfNeeded(const Case& test_case, const PlanChoice& plans,
-                                 absl::Time deadline) {
+judge::Outcome Prober::RunFreshIfNeeded(const Case& test_case,
+                                        const judge::PlanChoice& plans,
+                                        absl::Time deadline) {
   return test_case.run.before.empty() ? Run(test_case, plans, deadline)
                                       : RunFresh(test_case, plans);
 }
 
-Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
-  const ScratchFolder scratch;
-  const Path file = scratch.path() / "case.json";
-  if (const absl::Status written = WriteFile(file, FormatCase(test_case));
+judge::Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
+  const sys::ScratchFolder scratch;
+  const sys::Path file = scratch.path() / "case.json";
+  if (const absl::Status written = sys::WriteFile(file, FormatCase(test_case));
       !written.ok())
     return HarnessErrorOutcome(written);
-  Command command{
-      .arguments = {InstallationFolder() / "bin/fuzz_frontend", "--supervised",
-                    "-timeout=120", file},
-      .variables = CudnnVariables(options_.cudnn)
+  sys::Command command{
+      .arguments = {sys::InstallationFolder() / "bin/fuzz_frontend",
+                    "--supervised", "-timeout=120", file},
+      .variables = worker::CudnnVariables(options_.cudnn)
                        .value_or(std::map<std::string, std::string>())};
-  command.variables.merge(SanitizerVariables());
+  command.variables.merge(worker::SanitizerVariables());
   command.variables["ASAN_OPTIONS"] += ":malloc_context_size=30";
-  const auto process = Process::Start(command);
+  const auto process = sys::Process::Start(command);
   if (!process.ok()) return HarnessErrorOutcome(process.status());
   // fuzz_frontend sends its report only after it has survived the case.
-  if ((*process)->channel().Receive(MonotonicNow() + absl::Minutes(3)).ok())
+  if ((*process)
+          ->channel()
+          .Receive(sys::MonotonicNow() + absl::Minutes(3))
+          .ok())
     return {{Verdict::kPlanned, "the sanitizers saw nothing"}};
-  const Exit exit = (*process)->Stop(absl::Seconds(5));
+  const sys::Exit exit = (*process)->Stop(absl::Seconds(5));
   return JudgeFrontendDeath(test_case, exit, (*process)->Output());
 }
 
-absl::Status HarnessStatusOf(const Outcome& outcome) {
+absl::Status HarnessStatusOf(const judge::Outcome& outcome) {
   return outcome.verdict == Verdict::kHarnessError
              ? absl::InternalError(outcome.reason)
              : absl::OkStatus();
 }
 
-Outcome JudgeFrontendDeath(const Case& test_case, const Exit& exit,
-                           const std::string& output) {
-  if (const absl::Status loaded = CheckLibrariesLoaded(output); !loaded.ok())
+judge::Outcome JudgeFrontendDeath(const Case& test_case, const sys::Exit& exit,
+                                  const std::string& output) {
+  if (const absl::Status loaded = worker::CheckLibrariesLoaded(output);
+      !loaded.ok())
     return HarnessErrorOutcome(loaded);
-  const std::string site = CrashSite(output);
-  Outcome outcome;
+  const std::string site = worker::CrashSite(output);
+  judge::Outcome outcome;
   if (absl::StrContains(output, "ERROR: libFuzzer: timeout")) {
     outcome = {{Verdict::kHang, "planning did not end"}};
   } else if (site.empty() || site.starts_with("tensorsift::") ||
              absl::StrContains(output, "out-of-memory")) {
-    return {{Verdict::kHarnessError,
-             absl::StrCat("fuzz_frontend ", DescribeDeath(exit, output))}};
+    return {
+        {Verdict::kHarnessError,
+         absl::StrCat("fuzz_frontend ", worker::DescribeDeath(exit, output))}};
   } else {
-    outcome = {
-        Diagnosis::Of({kCrashed, absl::StrCat(site, "\n", CrashLog(output))},
-                      Verdict::kCrash)};
+    outcome = {judge::Diagnosis::Of(
+        {kCrashed, absl::StrCat(site, "\n", worker::CrashLog(output))},
+        Verdict::kCrash)};
   }
-  outcome.signature = SignatureOf(Topology(test_case.graph),
-                                  test_case.data.pattern, outcome, {});
+  outcome.signature = judge::SignatureOf(Topology(test_case.graph),
+                                         test_case.data.pattern, outcome, {});
   return outcome;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce

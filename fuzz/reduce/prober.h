@@ -13,7 +13,7 @@
 #include "fuzz/reduce/detector.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 // Runs cases under one detector, and starts worker processes as they are
 // needed.
@@ -21,40 +21,43 @@ class Prober {
  public:
   // `guard` holds the known issues whose plans are not to be run, and may be
   // null.
-  Prober(WorkerOptions worker, const KnownIssues* guard, Detector detector);
+  Prober(worker::WorkerOptions worker, const KnownIssues* guard,
+         Detector detector);
 
   Detector detector() const { return detector_; }
 
   // Runs the case and returns its outcome. It stops at the first plan that
   // fails, unless the kind of `plans` is kAll or kSurvey.
-  Outcome Run(const Case& test_case, const PlanChoice& plans,
-              absl::Time deadline = absl::InfiniteFuture());
+  judge::Outcome Run(const Case& test_case, const judge::PlanChoice& plans,
+                     absl::Time deadline = absl::InfiniteFuture());
   // Like Run, but in a process that has run nothing else.
-  Outcome RunFresh(const Case& test_case, const PlanChoice& plans);
+  judge::Outcome RunFresh(const Case& test_case,
+                          const judge::PlanChoice& plans);
   // Calls RunFresh for a case with `run.before`, whose result depends on what
   // its process has run, and Run for any other case.
-  Outcome RunFreshIfNeeded(const Case& test_case, const PlanChoice& plans,
-                           absl::Time deadline = absl::InfiniteFuture());
+  judge::Outcome RunFreshIfNeeded(const Case& test_case,
+                                  const judge::PlanChoice& plans,
+                                  absl::Time deadline = absl::InfiniteFuture());
 
  private:
-  Outcome RunUnderHostSanitizers(const Case& test_case) const;
+  judge::Outcome RunUnderHostSanitizers(const Case& test_case) const;
 
-  WorkerOptions options_;
+  worker::WorkerOptions options_;
   const KnownIssues* guard_;
   Detector detector_;
-  std::unique_ptr<WorkerClient> worker_;
+  std::unique_ptr<worker::WorkerClient> worker_;
 };
 
 // Returns an internal error if the outcome is a harness error, and OK for any
 // verdict on the library.
-absl::Status HarnessStatusOf(const Outcome& outcome);
+absl::Status HarnessStatusOf(const judge::Outcome& outcome);
 
 // Returns the outcome of a case on which the fuzz_frontend process died, judged
 // from its output. That is a crash or a hang, or a harness error if
 // tensorsift's own code or a lack of memory ended the process.
-Outcome JudgeFrontendDeath(const Case& test_case, const Exit& exit,
-                           const std::string& output);
+judge::Outcome JudgeFrontendDeath(const Case& test_case, const sys::Exit& exit,
+                                  const std::string& output);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce
 
 #endif  // TENSORSIFT_FUZZ_REDUCE_PROBER_H_

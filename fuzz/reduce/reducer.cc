@@ -16,7 +16,7 @@
 #include "fuzz/system/clock.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 namespace {
 
@@ -31,7 +31,7 @@ std::vector<std::string> MissingTraits(
   return missing;
 }
 
-ReductionStrategy ReductionStrategyFor(const Failure& failure) {
+ReductionStrategy ReductionStrategyFor(const judge::Failure& failure) {
   if (failure.diagnosis.library == Library::kMlir)
     return MlirReductionStrategy();
   return {{SimplifyUsage, DropOps, SimplifyData, SimplifyLayouts, SimplifyOps,
@@ -40,11 +40,11 @@ ReductionStrategy ReductionStrategyFor(const Failure& failure) {
 }
 
 uint64_t HashOf(const Case& test_case) {
-  return StableHash(
+  return oracle::StableHash(
       FormatCase({.graph = test_case.graph, .data = test_case.data}));
 }
 
-bool FailsInPlanning(const Failure& failure) {
+bool FailsInPlanning(const judge::Failure& failure) {
   return failure.engines.empty() &&
          failure.diagnosis.verdict != Verdict::kAcceptedInvalid;
 }
@@ -74,34 +74,36 @@ ReductionWatcher::ReductionWatcher(Listener listener)
 
 ReductionWatcher::~ReductionWatcher() { ThreadListener() = std::move(outer_); }
 
-PlanChoice PlansLike(const Failure& failure) {
-  return {FailsInPlanning(failure) ? PlanChoice::Kind::kNone
-                                   : PlanChoice::Kind::kEngines,
+judge::PlanChoice PlansLike(const judge::Failure& failure) {
+  return {FailsInPlanning(failure) ? judge::PlanChoice::Kind::kNone
+                                   : judge::PlanChoice::Kind::kEngines,
           failure.failing.run.plan, failure.engines};
 }
 
-bool ShowsBugIsGone(const Outcome& outcome, const Failure& failure) {
+bool ShowsBugIsGone(const judge::Outcome& outcome,
+                    const judge::Failure& failure) {
   return outcome.verdict == Verdict::kPass ||
-         (!LibrarySpecOf(failure).has_heuristics &&
+         (!judge::LibrarySpecOf(failure).has_heuristics &&
           outcome.verdict == Verdict::kPlanned) ||
          (FailsInPlanning(failure) &&
           (outcome.verdict == Verdict::kPlanned ||
            outcome.verdict == Verdict::kUnsupported));
 }
 
-std::optional<Failure> FindRepeat(const Case& test_case, const Outcome& outcome,
-                                  const Failure& earlier) {
-  for (Failure& failure : FailuresOf(test_case, outcome)) {
-    if (FailAlike(failure.diagnosis, earlier.diagnosis))
+std::optional<judge::Failure> FindRepeat(const Case& test_case,
+                                         const judge::Outcome& outcome,
+                                         const judge::Failure& earlier) {
+  for (judge::Failure& failure : judge::FailuresOf(test_case, outcome)) {
+    if (judge::FailAlike(failure.diagnosis, earlier.diagnosis))
       return std::move(failure);
   }
   return std::nullopt;
 }
 
-Reducer::Reducer(Prober& prober, Failure failure, absl::Time deadline)
+Reducer::Reducer(Prober& prober, judge::Failure failure, absl::Time deadline)
     : prober_(&prober),
       failure_(std::move(failure)),
-      start_(MonotonicNow()),
+      start_(sys::MonotonicNow()),
       deadline_(deadline) {}
 
 absl::Status Reducer::DropTraits() {
@@ -144,7 +146,7 @@ absl::StatusOr<bool> Reducer::Apply(Simplifier simplifier) {
   // near where it was, because a size that just failed to help seldom helps a
   // moment later.
   for (size_t next = 0; next < candidates.size();) {
-    ran_out_of_time_ = MonotonicNow() >= deadline_;
+    ran_out_of_time_ = sys::MonotonicNow() >= deadline_;
     if (ran_out_of_time_) break;
     const double halvings = HalvingsLeft(failure_.failing.graph);
     TS_ASSIGN_OR_RETURN(const bool taken, Try(candidates[next]));
@@ -165,7 +167,7 @@ absl::StatusOr<bool> Reducer::Apply(Simplifier simplifier) {
 void Reducer::ReportProgress() const {
   if (!ThreadListener()) return;
   const double time_spent =
-      absl::FDivDuration(MonotonicNow() - start_, deadline_ - start_);
+      absl::FDivDuration(sys::MonotonicNow() - start_, deadline_ - start_);
   ThreadListener()(step_, std::max(share_done_, time_spent));
 }
 
@@ -210,11 +212,11 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
   if (!tried_.insert(HashOf(candidate)).second || !IsWorthTrying(candidate))
     return false;
   ReportProgress();
-  const Outcome outcome =
+  const judge::Outcome outcome =
       prober_->RunFreshIfNeeded(candidate, PlansLike(failure_));
   TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
 
-  if (std::optional<Failure> repeat =
+  if (std::optional<judge::Failure> repeat =
           FindRepeat(candidate, outcome, failure_)) {
     repeat->engines = failure_.engines;
     failure_ = *std::move(repeat);
@@ -228,8 +230,8 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
         MissingTraits(TraitsOf(now), TraitsOf(Topology(candidate.graph)))});
     // The neighbour names the plan that passed, since other engines may have
     // bugs of their own.
-    const auto passed =
-        std::ranges::find(outcome.plans, Verdict::kPass, &PlanOutcome::verdict);
+    const auto passed = std::ranges::find(outcome.plans, Verdict::kPass,
+                                          &judge::PlanOutcome::verdict);
     neighbour.passing.run = {passed == outcome.plans.end() ? "" : passed->name};
     if (candidate.data.pattern != failure_.failing.data.pattern)
       neighbour.lacks.push_back(
@@ -238,4 +240,4 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
   return false;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce

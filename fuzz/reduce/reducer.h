@@ -18,7 +18,7 @@
 #include "fuzz/reduce/prober.h"
 #include "fuzz/reduce/simplify.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 // A valid case, one simplification away from a failing one, that the library
 // gets right. If the failure is in planning, the neighbour only has to get
@@ -52,7 +52,7 @@ class ReductionWatcher {
 // kind of failure, on an engine that failed before, with no new notable trait.
 class Reducer {
  public:
-  Reducer(Prober& prober, Failure failure, absl::Time deadline);
+  Reducer(Prober& prober, judge::Failure failure, absl::Time deadline);
 
   // Removes the ops, layouts, attributes, types and data that the failure does
   // not need.
@@ -61,7 +61,7 @@ class Reducer {
   absl::Status Shrink();
 
   // Returns the failure of the simplest case so far.
-  const Failure& failure() const { return failure_; }
+  const judge::Failure& failure() const { return failure_; }
   bool ran_out_of_time() const { return ran_out_of_time_; }
   // Returns the passing neighbours of the current case that the last step
   // found.
@@ -80,7 +80,7 @@ class Reducer {
   void ReportProgress() const;
 
   Prober* prober_;
-  Failure failure_;
+  judge::Failure failure_;
   absl::Time start_;
   absl::Time deadline_;
   ReductionWatcher::Step step_ = ReductionWatcher::Step::kDropTraits;
@@ -94,17 +94,19 @@ class Reducer {
 
 // Returns the plans on which to try a case that is derived from the failing
 // one.
-PlanChoice PlansLike(const Failure& failure);
+judge::PlanChoice PlansLike(const judge::Failure& failure);
 // Returns whether the outcome of such a derived case shows that the bug is
 // gone. Only a pass does for a failure in execution, while getting through
 // planning is enough for a failure in planning.
-bool ShowsBugIsGone(const Outcome& outcome, const Failure& failure);
+bool ShowsBugIsGone(const judge::Outcome& outcome,
+                    const judge::Failure& failure);
 
 // Returns the failure in `outcome` that is of the same kind as `earlier`, if
 // there is one.
-std::optional<Failure> FindRepeat(const Case& test_case, const Outcome& outcome,
-                                  const Failure& earlier);
+std::optional<judge::Failure> FindRepeat(const Case& test_case,
+                                         const judge::Outcome& outcome,
+                                         const judge::Failure& earlier);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce
 
 #endif  // TENSORSIFT_FUZZ_REDUCE_REDUCER_H_

@@ -10,7 +10,7 @@
 
 #include "fuzz/judge/outcome.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 // In a graph with more tensors than this, simplifiers do not change the tensors
 // one at a time.
@@ -53,11 +53,11 @@ struct ReductionStrategy {
   Simplifier shrink = nullptr;
   // Decides whether a candidate graph is worth running, or returns nothing to
   // leave that to the Reducer. May be null.
-  std::optional<bool> (*is_worth_trying)(const Failure&,
+  std::optional<bool> (*is_worth_trying)(const judge::Failure&,
                                          const Graph&) = nullptr;
 };
 ReductionStrategy MlirReductionStrategy();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce
 
 #endif  // TENSORSIFT_FUZZ_REDUCE_SIMPLIFY_H_

@@ -11,14 +11,14 @@
 #include "fuzz/generate/mma_cases.h"
 #include "fuzz/reduce/simplify.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 namespace {
 
 // Adds each legal mma op that comes before the case's op in LegalMmas.
 void AddPlainerMmas(const Case& test_case, Candidates& candidates) {
   const Topology topology(test_case.graph);
   const Node& node = topology.nodes().front();
-  for (const Case& legal : LegalMmas()) {
+  for (const Case& legal : generate::LegalMmas()) {
     const Graph& graph = legal.graph;
     const bool same =
         graph.ops[0].attributes == node.op->attributes &&
@@ -74,7 +74,7 @@ Candidates SimplifyMma(const Case& test_case) {
   return candidates;
 }
 
-std::optional<bool> IsWorthTrying(const Failure& failure,
+std::optional<bool> IsWorthTrying(const judge::Failure& failure,
                                   const Graph& candidate) {
   const Topology now(failure.failing.graph);
   const Topology next(candidate);
@@ -102,4 +102,4 @@ ReductionStrategy MlirReductionStrategy() {
   return {{DropOps, SimplifyData, SimplifyMma}, nullptr, IsWorthTrying};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce

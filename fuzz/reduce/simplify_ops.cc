@@ -10,7 +10,7 @@
 #include "fuzz/generate/large.h"
 #include "fuzz/reduce/simplify.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 namespace {
 
@@ -45,10 +45,11 @@ void DropAttribute(Graph& graph, Op& op, const std::string& name) {
 // arithmetic than `graph`. Without its groups or its broadcast, a large graph
 // may take a thousand times as long.
 bool IsMuchCostlier(const Graph& candidate, const Graph& graph) {
-  constexpr Demand kSlight = {.bytes = 0x1p30, .multiplications = 0x1p36};
-  if (!IsLarge(candidate) || FindViolation(graph)) return false;
-  const Demand before = DemandOf(Topology(graph));
-  const Demand after = DemandOf(Topology(candidate));
+  constexpr generate::Demand kSlight = {.bytes = 0x1p30,
+                                        .multiplications = 0x1p36};
+  if (!generate::IsLarge(candidate) || FindViolation(graph)) return false;
+  const generate::Demand before = generate::DemandOf(Topology(graph));
+  const generate::Demand after = generate::DemandOf(Topology(candidate));
   return after.bytes > 2 * before.bytes + kSlight.bytes ||
          after.multiplications >
              2 * before.multiplications + kSlight.multiplications;
@@ -180,4 +181,4 @@ Candidates SimplifyData(const Case& test_case) {
   return candidates;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce

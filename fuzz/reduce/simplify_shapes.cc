@@ -14,7 +14,7 @@
 #include "fuzz/reduce/simplify.h"
 #include "fuzz/reduce/trigger.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 namespace {
 
@@ -243,7 +243,7 @@ Candidates ShrinkSizes(const Case& test_case) {
   Candidates candidates;
   const Graph& graph = test_case.graph;
   if (!HasSaneTensors(graph)) return candidates;
-  const bool is_large = IsLarge(graph);
+  const bool is_large = generate::IsLarge(graph);
   std::set<std::pair<int, int64_t>> tried;
   for (int tensor = 0; tensor < std::ssize(graph.tensors); ++tensor) {
     for (int axis = 0; axis < graph.tensors[tensor].rank(); ++axis) {
@@ -265,4 +265,4 @@ Candidates ShrinkSizes(const Case& test_case) {
   return candidates;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce

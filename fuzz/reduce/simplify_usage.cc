@@ -8,7 +8,7 @@
 #include "engine/graph/validator.h"
 #include "fuzz/reduce/simplify.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 Candidates SimplifyUsage(const Case& test_case) {
   Candidates candidates;
@@ -66,4 +66,4 @@ Candidates SimplifyLengths(const Case& test_case) {
   return candidates;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce

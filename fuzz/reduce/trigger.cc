@@ -22,7 +22,7 @@
 #include "fuzz/reduce/simplify.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 namespace {
 
 bool IsOperandStrideTrait(const Trait& trait) {
@@ -246,8 +246,9 @@ std::vector<ControlCase> OnPlainerData(const Case& test_case) {
 
 std::vector<ControlCase> OnExactData(const Case& test_case) {
   return WithEachPattern(
-      test_case, {HasLongSums(Topology(test_case.graph)) ? Pattern::kSparse
-                                                         : Pattern::kIntegers});
+      test_case,
+      {oracle::HasLongSums(Topology(test_case.graph)) ? Pattern::kSparse
+                                                      : Pattern::kIntegers});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce

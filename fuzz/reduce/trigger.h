@@ -11,7 +11,7 @@
 #include "engine/graph/traits.h"
 #include "engine/rules/known_issue.h"
 
-namespace tensorsift {
+namespace tensorsift::reduce {
 
 // Returns a name that is shared by the traits which one mistake in a kernel
 // makes fail. For example, a kernel that assumes a packed tensor is wrong on
@@ -64,6 +64,6 @@ std::vector<ControlCase> OnPlainerData(const Case& test_case);
 // is empty if the case already has such data.
 std::vector<ControlCase> OnExactData(const Case& test_case);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reduce
 
 #endif  // TENSORSIFT_FUZZ_REDUCE_TRIGGER_H_

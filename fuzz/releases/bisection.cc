@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 std::optional<size_t> NextReleaseToTry(
     const std::vector<ReleaseResult>& releases) {
@@ -37,4 +37,4 @@ std::optional<size_t> NextReleaseToTry(
   return widest[widest.size() / 2];
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases

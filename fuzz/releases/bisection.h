@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 // What a case does on one release.
 enum class ReleaseResult : uint8_t {
@@ -27,6 +27,6 @@ enum class ReleaseResult : uint8_t {
 std::optional<size_t> NextReleaseToTry(
     const std::vector<ReleaseResult>& releases);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases
 
 #endif  // TENSORSIFT_FUZZ_RELEASES_BISECTION_H_

@@ -11,7 +11,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/process.h"
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 namespace {
 
@@ -19,17 +19,17 @@ namespace {
 // environment that uv has made has no pip of its own.
 absl::StatusOr<std::vector<std::string>> FindPip() {
   using Words = std::vector<std::string>;
-  const Path python = FindProgram("python3");
-  Words with_uv = {FindProgram("uv"), "tool", "run", "--quiet"};
+  const sys::Path python = sys::FindProgram("python3");
+  Words with_uv = {sys::FindProgram("uv"), "tool", "run", "--quiet"};
   // Without --python, uv would download a Python instead of using the
   // environment's.
   if (!python.empty()) with_uv.push_back("--python=" + python.string());
   with_uv.emplace_back("pip");
   for (const Words& command :
-       {Words{python, "-m", "pip"}, Words{FindProgram("pip3")}, with_uv}) {
+       {Words{python, "-m", "pip"}, Words{sys::FindProgram("pip3")}, with_uv}) {
     Words asked = command;
     asked.emplace_back("--version");
-    const auto process = Process::Start({asked});
+    const auto process = sys::Process::Start({asked});
     if (process.ok() && (*process)->Stop(absl::Minutes(2)).IsSuccess())
       return command;
   }
@@ -40,22 +40,22 @@ absl::StatusOr<std::vector<std::string>> FindPip() {
 // Runs pip and returns what it printed. If pip fails, the error quotes its last
 // lines. `temporary`, if given, is the folder for pip's temporary files.
 absl::StatusOr<std::string> RunPip(const std::vector<std::string>& arguments,
-                                   const Path& temporary = {}) {
+                                   const sys::Path& temporary = {}) {
   static const auto* const kPip = new auto(FindPip());
   TS_RETURN_IF_ERROR(kPip->status());
-  Command command{**kPip,
-                  {{"PIP_REQUIRE_VIRTUALENV", "0"},
-                   {"PIP_USER", "0"},
-                   {"PIP_ROOT_USER_ACTION", "ignore"}}};
+  sys::Command command{**kPip,
+                       {{"PIP_REQUIRE_VIRTUALENV", "0"},
+                        {"PIP_USER", "0"},
+                        {"PIP_ROOT_USER_ACTION", "ignore"}}};
   command.arguments.insert(
       command.arguments.end(),
       {"--no-input", "--retries=1", "--disable-pip-version-check"});
   command.arguments.insert(command.arguments.end(), arguments.begin(),
                            arguments.end());
   if (!temporary.empty()) command.variables["TMPDIR"] = temporary;
-  TS_ASSIGN_OR_RETURN(const auto process, Process::Start(command));
+  TS_ASSIGN_OR_RETURN(const auto process, sys::Process::Start(command));
 
-  const Exit exit = process->Stop(absl::Hours(2));
+  const sys::Exit exit = process->Stop(absl::Hours(2));
   std::string output = process->Output();
   if (exit.IsSuccess()) return output;
   std::vector<absl::string_view> lines =
@@ -83,7 +83,7 @@ absl::StatusOr<std::vector<std::string>> ListVersions(
 }
 
 absl::Status UnpackWheels(const std::vector<std::string>& wheels,
-                          const Path& into) {
+                          const sys::Path& into) {
   std::vector<std::string> arguments = {"install",        "--quiet",
                                         "--no-deps",      "--no-compile",
                                         "--no-cache-dir", "--only-binary=:all:",
@@ -94,4 +94,4 @@ absl::Status UnpackWheels(const std::vector<std::string>& wheels,
   return RunPip(arguments, into.parent_path()).status();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases

@@ -12,7 +12,7 @@
 
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 // Returns the versions of `package` that pip's index has, newest first. Fails
 // with pip's own message if there are none.
@@ -22,8 +22,8 @@ absl::StatusOr<std::vector<std::string>> ListVersions(
 // Unpacks each wheel into the folder `into`, without its dependencies. A wheel
 // is given as a requirement, such as "name==1.2", or as the path of its file.
 absl::Status UnpackWheels(const std::vector<std::string>& wheels,
-                          const Path& into);
+                          const sys::Path& into);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases
 
 #endif  // TENSORSIFT_FUZZ_RELEASES_PIP_H_

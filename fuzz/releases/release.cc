@@ -10,7 +10,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 std::optional<CudnnRelease> CudnnRelease::Parse(absl::string_view name) {
   CudnnRelease release{.jit = absl::ConsumeSuffix(&name, "-jit")};
@@ -38,4 +38,4 @@ bool CudnnRelease::Matches(const CudnnRelease& complete) const {
          std::ranges::mismatch(version, complete.version).in1 == version.end();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases

@@ -10,7 +10,7 @@
 
 #include <absl/strings/string_view.h>
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 // A release of cuDNN. The version is either complete, as in a wheel's
 // 9.19.0.56, or only its leading numbers, and then stands for every release
@@ -32,6 +32,6 @@ struct CudnnRelease {
   auto operator<=>(const CudnnRelease&) const = default;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases
 
 #endif  // TENSORSIFT_FUZZ_RELEASES_RELEASE_H_

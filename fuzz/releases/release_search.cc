@@ -14,7 +14,7 @@
 #include "fuzz/system/terminal.h"
 #include "fuzz/worker/frontends.h"
 
-namespace tensorsift {
+namespace tensorsift::releases {
 namespace {
 
 ReleaseResult BehaviourOf(Verdict verdict, bool has_gpu) {
@@ -32,9 +32,10 @@ absl::StatusOr<CudnnRelease> ParseRangeEnd(const std::string& name) {
 }
 
 // Whether the later release offers none of the engines that failed.
-bool LacksFailingEngines(const Outcome& earlier, const Outcome& later) {
+bool LacksFailingEngines(const judge::Outcome& earlier,
+                         const judge::Outcome& later) {
   const std::vector<std::string> engines =
-      EnginesFailingLike(earlier, earlier.plans);
+      judge::EnginesFailingLike(earlier, earlier.plans);
   return !engines.empty() &&
          std::ranges::none_of(engines, [&](const std::string& engine) {
            return OffersEngine(later.offers, engine);
@@ -61,11 +62,12 @@ BisectResult FindBoundaries(std::vector<ReleaseTrial> trials) {
 }
 
 absl::StatusOr<Bisector> Bisector::Open(const BisectConfig& config,
-                                        const WorkerOptions& worker) {
+                                        const worker::WorkerOptions& worker) {
   Bisector bisector(config, worker);
   // Every release gets the same frontend, so that any change is due to cuDNN.
-  PreferFrontend(kPinnedFrontend, bisector.worker_.frontend);
-  if (config.host_only) bisector.worker_.variables[kVisibleDevices] = "";
+  worker::PreferFrontend(worker::kPinnedFrontend, bisector.worker_.frontend);
+  if (config.host_only)
+    bisector.worker_.variables[worker::kVisibleDevices] = "";
   TS_RETURN_IF_ERROR(bisector.ListReleases());
   return bisector;
 }
@@ -88,8 +90,9 @@ absl::Status Bisector::ListReleases() {
   }
   if (!published.ok() && releases_.size() < 2) return published.status();
   if (!published.ok())
-    PrintWarning(absl::StrCat("only the releases in the cache are tried, as ",
-                              published.status().message()));
+    sys::PrintWarning(
+        absl::StrCat("only the releases in the cache are tried, as ",
+                     published.status().message()));
   if (releases_.empty())
     return absl::InvalidArgumentError(absl::StrCat(
         "there is no release from ", from.Name(), " to ", to.Name()));
@@ -120,27 +123,28 @@ absl::StatusOr<BisectResult> Bisector::Bisect(Case test_case) const {
 }
 
 absl::Status Bisector::Try(const Case& test_case, ReleaseTrial& trial) const {
-  WorkerOptions options = worker_;
+  worker::WorkerOptions options = worker_;
   TS_ASSIGN_OR_RETURN(options.cudnn, FetchRelease(trial.release, &published_));
-  const auto worker = WorkerClient::Open(options);
+  const auto worker = worker::WorkerClient::Open(options);
   const bool has_gpu = worker.ok() && !(*worker)->environment().gpu.empty();
   if (worker.ok() && !has_gpu && !config_.host_only)
     return absl::FailedPreconditionError(
         "there is no GPU, so no result would be checked; --host-only bisects "
         "planning alone");
   trial.outcome =
-      worker.ok()
-          ? Judge(**worker, test_case,
-                  {.plans = config_.plans.empty()
-                                ? PlanChoice()
-                                : PlanChoice::Parse(config_.plans),
-                   .retry_faults_on_plain_buffers = false,
-                   .stop_at_first_finding = true})
-          : Outcome{Diagnosis::Of(worker.status(), Verdict::kHarnessError)};
+      worker.ok() ? judge::Judge(
+                        **worker, test_case,
+                        {.plans = config_.plans.empty()
+                                      ? judge::PlanChoice()
+                                      : judge::PlanChoice::Parse(config_.plans),
+                         .retry_faults_on_plain_buffers = false,
+                         .stop_at_first_finding = true})
+                  : judge::Outcome{judge::Diagnosis::Of(
+                        worker.status(), Verdict::kHarnessError)};
   trial.behaviour = BehaviourOf(trial.outcome.verdict, has_gpu);
   std::cerr << "bisect: " << trial.release.Name() << ": "
             << Name(trial.outcome.verdict) << "\n";
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases

@@ -14,7 +14,7 @@
 #include "fuzz/releases/wheels.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 struct BisectConfig {
   std::string from = "9.1";  // The oldest release to consider.
@@ -29,7 +29,7 @@ struct BisectConfig {
 struct ReleaseTrial {
   CudnnRelease release;
   ReleaseResult behaviour = ReleaseResult::kUntried;
-  Outcome outcome;
+  judge::Outcome outcome;
 };
 
 // A release in which a case starts or stops failing.
@@ -60,24 +60,24 @@ class Bisector {
   // Lists the releases in the config's range, from the cache and from pip's
   // index. The workers get `worker`, with each release's cuDNN.
   static absl::StatusOr<Bisector> Open(const BisectConfig& config,
-                                       const WorkerOptions& worker);
+                                       const worker::WorkerOptions& worker);
 
   // Tries every cached release, and downloads others as the search needs them.
   absl::StatusOr<BisectResult> Bisect(Case test_case) const;
 
  private:
-  Bisector(BisectConfig config, WorkerOptions worker)
+  Bisector(BisectConfig config, worker::WorkerOptions worker)
       : config_(std::move(config)), worker_(std::move(worker)) {}
   absl::Status ListReleases();
   absl::Status Try(const Case& test_case, ReleaseTrial& trial) const;
 
   BisectConfig config_;
-  WorkerOptions worker_;
+  worker::WorkerOptions worker_;
   std::vector<CudnnRelease> cached_;
   PublishedReleaseMap published_;
   std::vector<CudnnRelease> releases_;  // In the range, the oldest first.
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases
 
 #endif  // TENSORSIFT_FUZZ_RELEASES_RELEASE_SEARCH_H_

@@ -26,7 +26,7 @@
 #include "fuzz/worker/library_folder.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 namespace {
 
@@ -34,8 +34,8 @@ namespace fs = std::filesystem;
 
 // Returns the system's library folders, in the order in which a worker searches
 // them.
-std::vector<Path> SystemFolders() {
-  std::vector<Path> folders = FoldersInVariable("LD_LIBRARY_PATH");
+std::vector<sys::Path> SystemFolders() {
+  std::vector<sys::Path> folders = sys::FoldersInVariable("LD_LIBRARY_PATH");
   folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib64",
                                  "/usr/local/cuda/lib64"});
   return folders;
@@ -43,11 +43,11 @@ std::vector<Path> SystemFolders() {
 
 // Returns the major version of the NVRTC in these folders, or 0 if they have no
 // version or several.
-int SoleCudaMajorIn(const std::vector<Path>& folders) {
+int SoleCudaMajorIn(const std::vector<sys::Path>& folders) {
   std::set<int> majors;
-  for (const Path& folder : folders) {
+  for (const sys::Path& folder : folders) {
     for (const int major : {12, 13}) {
-      if (Exists(folder / absl::StrCat("libnvrtc.so.", major)))
+      if (sys::Exists(folder / absl::StrCat("libnvrtc.so.", major)))
         majors.insert(major);
     }
   }
@@ -57,27 +57,27 @@ int SoleCudaMajorIn(const std::vector<Path>& folders) {
 // Returns the major version of the CUDA that the user's programs run on.
 // Releases of cuDNN are fetched in their build for that CUDA.
 int CudaOfEnvironment() {
-  if (const int major =
-          SoleCudaMajorIn(FoldersInVariable(kPythonLibrariesVariable)))
+  if (const int major = SoleCudaMajorIn(
+          sys::FoldersInVariable(worker::kPythonLibrariesVariable)))
     return major;
-  if (const int major = CudnnBuildIn({}).cuda_major) return major;
+  if (const int major = worker::CudnnBuildIn({}).cuda_major) return major;
   if (const int major = SoleCudaMajorIn(SystemFolders())) return major;
   return TENSORSIFT_CUDA_MAJOR;
 }
 
-Path CacheRoot() {
+sys::Path CacheRoot() {
   for (const auto& [variable, inside] : {std::pair("TENSORSIFT_CACHE", ""),
                                          {"XDG_CACHE_HOME", "tensorsift"},
                                          {"HOME", ".cache/tensorsift"}}) {
-    if (const std::string folder = GetVariable(variable); !folder.empty())
-      return Path(folder) / inside;
+    if (const std::string folder = sys::GetVariable(variable); !folder.empty())
+      return sys::Path(folder) / inside;
   }
   return ".tensorsift";
 }
 
 // A release's builds for CUDA 12 and CUDA 13 have the same name, so the builds
 // for CUDA 12 are cached in a subfolder.
-Path CacheFolder() {
+sys::Path CacheFolder() {
   return CudaOfEnvironment() == 12 ? CacheRoot() / "cuda12" : CacheRoot();
 }
 
@@ -91,27 +91,28 @@ absl::Status CannotFetch(absl::string_view what, const absl::Status& cause) {
 // missing. `keep` chooses the wheel's libraries by file name, and `finish` may
 // check the new folder or add to it. The folder appears complete or not at all,
 // even while other processes fetch the same wheel.
-absl::StatusOr<Path> Fetch(
+absl::StatusOr<sys::Path> Fetch(
     const std::string& name, const std::string& wheel,
     absl::FunctionRef<bool(const std::string&)> keep,
-    absl::FunctionRef<absl::Status(const Path&)> finish) {
-  Path folder = CacheFolder() / name;
-  if (!ListFolder(folder).value_or(std::vector<Path>()).empty()) return folder;
+    absl::FunctionRef<absl::Status(const sys::Path&)> finish) {
+  sys::Path folder = CacheFolder() / name;
+  if (!sys::ListFolder(folder).value_or(std::vector<sys::Path>()).empty())
+    return folder;
   std::cerr << "tensorsift: fetching " << wheel << " into " << folder.string()
             << "\n";
-  TS_RETURN_IF_ERROR(MakeFolder(CacheFolder()));
-  const DeferredStop deferred;
-  const ScratchFolder scratch(CacheFolder());
-  const Path libraries = scratch.path() / "lib";
-  TS_RETURN_IF_ERROR(MakeFolder(libraries));
+  TS_RETURN_IF_ERROR(sys::MakeFolder(CacheFolder()));
+  const sys::DeferredStop deferred;
+  const sys::ScratchFolder scratch(CacheFolder());
+  const sys::Path libraries = scratch.path() / "lib";
+  TS_RETURN_IF_ERROR(sys::MakeFolder(libraries));
   if (const absl::Status status =
           UnpackWheels({wheel}, scratch.path() / "wheel");
       !status.ok())
     return CannotFetch(wheel, status);
   std::error_code error;
-  std::vector<Path> files(
+  std::vector<sys::Path> files(
       fs::recursive_directory_iterator(scratch.path() / "wheel", error), {});
-  for (const Path& file : files) {
+  for (const sys::Path& file : files) {
     if (const std::string library = file.filename();
         !error && absl::StrContains(library, ".so") && keep(library))
       fs::rename(file, libraries / library, error);
@@ -119,42 +120,44 @@ absl::StatusOr<Path> Fetch(
   if (error) return CannotFetch(wheel, absl::InternalError(error.message()));
   TS_RETURN_IF_ERROR(finish(libraries));
   if (rename(libraries.c_str(), folder.c_str()) != 0 && errno != ENOTEMPTY)
-    return SystemError("write", folder);
+    return sys::SystemError("write", folder);
   return folder;
 }
 
 // Fetches a package of CUDA 12 and links its libraries into `libraries`. The
 // links are relative, so that the cache can be copied to a host without
 // network.
-absl::Status LinkCuda12(const std::string& package, const Path& libraries) {
+absl::Status LinkCuda12(const std::string& package,
+                        const sys::Path& libraries) {
   TS_ASSIGN_OR_RETURN(
-      const Path folder,
+      const sys::Path folder,
       Fetch(
           package, package, [](const std::string&) { return true; },
-          [](const Path&) { return absl::OkStatus(); }));
-  TS_ASSIGN_OR_RETURN(const std::vector<Path> files, ListFolder(folder));
-  for (const Path& file : files) {
-    if (symlink((".." / Path(package) / file.filename()).c_str(),
+          [](const sys::Path&) { return absl::OkStatus(); }));
+  TS_ASSIGN_OR_RETURN(const std::vector<sys::Path> files,
+                      sys::ListFolder(folder));
+  for (const sys::Path& file : files) {
+    if (symlink((".." / sys::Path(package) / file.filename()).c_str(),
                 (libraries / file.filename()).c_str()) != 0)
-      return SystemError("link", file);
+      return sys::SystemError("link", file);
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Path> FetchCudnn(const std::string& name,
-                                const std::string& wheel, bool jit) {
+absl::StatusOr<sys::Path> FetchCudnn(const std::string& name,
+                                     const std::string& wheel, bool jit) {
   return Fetch(
       name, wheel,
       [&](const std::string& library) {
-        return !jit || std::ranges::count(kJitLibraries, library) > 0;
+        return !jit || std::ranges::count(worker::kJitLibraries, library) > 0;
       },
-      [&](const Path& libraries) {
-        if (!LibraryFolder(libraries).ok())
+      [&](const sys::Path& libraries) {
+        if (!worker::LibraryFolder(libraries).ok())
           return absl::InvalidArgumentError(wheel + " holds no libcudnn.so.9");
         // A wheel for CUDA 12 needs that CUDA's NVRTC and cuBLAS, which a
         // machine with another CUDA lacks.
         if (CudaOfEnvironment() == 12 ||
-            !absl::StrContains(Path(wheel).filename().string(), "cu12"))
+            !absl::StrContains(sys::Path(wheel).filename().string(), "cu12"))
           return absl::OkStatus();
         TS_RETURN_IF_ERROR(LinkCuda12("nvidia-cuda-nvrtc-cu12", libraries));
         return jit ? absl::OkStatus()
@@ -165,14 +168,15 @@ absl::StatusOr<Path> FetchCudnn(const std::string& name,
 // Returns the folder of a cuDNN in Python's environment or on the system that
 // matches `name` and is built for the environment's CUDA. An installed cuDNN
 // reports only three numbers of its version, so a name with four never matches.
-std::optional<Path> InstalledRelease(const CudnnRelease& name) {
+std::optional<sys::Path> InstalledRelease(const CudnnRelease& name) {
   if (name.version.empty()) return std::nullopt;
-  std::vector<Path> entries = FoldersInVariable(kPythonLibrariesVariable);
+  std::vector<sys::Path> entries =
+      sys::FoldersInVariable(worker::kPythonLibrariesVariable);
   std::ranges::move(SystemFolders(), std::back_inserter(entries));
-  for (const Path& entry : entries) {
-    const absl::StatusOr<Path> folder = LibraryFolder(entry);
-    if (!folder.ok() || RunsJitOnly(*folder) != name.jit) continue;
-    const CudnnBuild build = CudnnBuildIn(*folder);
+  for (const sys::Path& entry : entries) {
+    const absl::StatusOr<sys::Path> folder = worker::LibraryFolder(entry);
+    if (!folder.ok() || worker::RunsJitOnly(*folder) != name.jit) continue;
+    const worker::CudnnBuild build = worker::CudnnBuildIn(*folder);
     const auto release =
         CudnnRelease::Parse(build.version + (name.jit ? "-jit" : ""));
     if (release && name.Matches(*release) &&
@@ -187,10 +191,10 @@ std::optional<Path> InstalledRelease(const CudnnRelease& name) {
 
 std::vector<CudnnRelease> CachedReleases() {
   std::vector<CudnnRelease> releases;
-  for (const Path& folder :
-       ListFolder(CacheFolder()).value_or(std::vector<Path>())) {
+  for (const sys::Path& folder :
+       sys::ListFolder(CacheFolder()).value_or(std::vector<sys::Path>())) {
     if (const auto release = CudnnRelease::Parse(folder.filename().string());
-        release && LibraryFolder(folder).ok())
+        release && worker::LibraryFolder(folder).ok())
       releases.push_back(*release);
   }
   std::ranges::sort(releases);
@@ -224,8 +228,8 @@ absl::StatusOr<PublishedReleaseMap> PublishedReleases(bool jit) {
       status.message(), ")"));
 }
 
-absl::StatusOr<Path> FetchRelease(const CudnnRelease& name,
-                                  const PublishedReleaseMap* published) {
+absl::StatusOr<sys::Path> FetchRelease(const CudnnRelease& name,
+                                       const PublishedReleaseMap* published) {
   std::vector<CudnnRelease> cached = CachedReleases();
   std::ranges::reverse(cached);
   for (const CudnnRelease& release : cached) {
@@ -249,27 +253,28 @@ absl::StatusOr<Path> FetchRelease(const CudnnRelease& name,
                     release.jit);
 }
 
-absl::StatusOr<Path> ResolveCudnn(const Path& argument) {
+absl::StatusOr<sys::Path> ResolveCudnn(const sys::Path& argument) {
   std::error_code ignored;
   if (argument.empty()) return argument;
-  if (!Exists(argument)) {
+  if (!sys::Exists(argument)) {
     const auto release = CudnnRelease::Parse(argument.string());
     if (!release)
       return absl::InvalidArgumentError(
           absl::StrCat("there is no file or folder '", argument.string(),
                        "', and that is no release of cuDNN either, such as "
                        "9.19, 9.19-jit or latest"));
-    const std::optional<Path> installed = InstalledRelease(*release);
+    const std::optional<sys::Path> installed = InstalledRelease(*release);
     return installed ? *installed : FetchRelease(*release);
   }
-  if (argument.extension() != ".whl" || IsFolder(argument)) return argument;
+  if (argument.extension() != ".whl" || sys::IsFolder(argument))
+    return argument;
   // A wheel that is rebuilt keeps its file name, so its folder in the cache is
   // also named after its size and time.
-  const uint64_t build = StableHash(absl::StrCat(
+  const uint64_t build = oracle::StableHash(absl::StrCat(
       fs::file_size(argument, ignored), " ",
       fs::last_write_time(argument, ignored).time_since_epoch().count()));
   return FetchCudnn(absl::StrFormat("%s-%x", argument.stem().string(), build),
                     fs::absolute(argument, ignored), /*jit=*/false);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases

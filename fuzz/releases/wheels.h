@@ -13,7 +13,7 @@
 #include "fuzz/releases/release.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::releases {
 
 // The releases of cuDNN 9 that the cache holds, the oldest first.
 std::vector<CudnnRelease> CachedReleases();
@@ -27,15 +27,15 @@ absl::StatusOr<PublishedReleaseMap> PublishedReleases(bool jit);
 // Returns the folder of the newest release that `name` stands for. A match in
 // the cache is preferred to a download, except for "latest". `published` saves
 // asking the index again, and may be null.
-absl::StatusOr<Path> FetchRelease(
+absl::StatusOr<sys::Path> FetchRelease(
     const CudnnRelease& name, const PublishedReleaseMap* published = nullptr);
 
 // Turns a user's choice of cuDNN into a folder of libraries. A wheel's file is
 // unpacked, and a release's name is looked up among the installed releases or
 // else fetched. Any other existing file or folder is returned unchanged, even
 // if its name looks like a release.
-absl::StatusOr<Path> ResolveCudnn(const Path& argument);
+absl::StatusOr<sys::Path> ResolveCudnn(const sys::Path& argument);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::releases
 
 #endif  // TENSORSIFT_FUZZ_RELEASES_WHEELS_H_

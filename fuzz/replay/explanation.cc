@@ -6,17 +6,17 @@
 #include <algorithm>
 #include <iterator>
 
-namespace tensorsift {
+namespace tensorsift::replay {
 
 Explanation Explain(Executor& executor, const Case& test_case,
-                    const Outcome& outcome, const KnownIssues& issues,
+                    const judge::Outcome& outcome, const KnownIssues& issues,
                     const KnownIssues* guard) {
-  const auto probe = [&](const Case& changed, const PlanChoice& plans) {
-    Outcome tried = Judge(executor, changed,
-                          {.plans = plans,
-                           .guard = guard,
-                           .retry_faults_on_plain_buffers = false,
-                           .stop_at_first_finding = true});
+  const auto probe = [&](const Case& changed, const judge::PlanChoice& plans) {
+    judge::Outcome tried = judge::Judge(executor, changed,
+                                        {.plans = plans,
+                                         .guard = guard,
+                                         .retry_faults_on_plain_buffers = false,
+                                         .stop_at_first_finding = true});
     // A harness error counts as a refusal here, so that the issue stays a
     // likely explanation.
     if (tried.verdict == Verdict::kHarnessError)
@@ -25,13 +25,14 @@ Explanation Explain(Executor& executor, const Case& test_case,
   };
   Explanation explanation;
 
-  for (const Failure& failure : FailuresOf(test_case, outcome)) {
-    const std::vector<Part> parts =
-        FindIssues(failure, IssueCandidates(issues), probe)
-            .value_or(std::vector<Part>());
+  for (const judge::Failure& failure : judge::FailuresOf(test_case, outcome)) {
+    const std::vector<triage::Part> parts =
+        triage::FindIssues(failure, triage::IssueCandidates(issues), probe)
+            .value_or(std::vector<triage::Part>());
     if (explanation.roots.empty())
       explanation.is_known =
-          !parts.empty() && std::ranges::all_of(parts, [](const Part& part) {
+          !parts.empty() &&
+          std::ranges::all_of(parts, [](const triage::Part& part) {
             return part.attribution.issue != nullptr;
           });
     for (const auto& [some, found] : parts) {
@@ -45,4 +46,4 @@ Explanation Explain(Executor& executor, const Case& test_case,
   return explanation;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::replay

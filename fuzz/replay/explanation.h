@@ -9,13 +9,13 @@
 #include "fuzz/judge/judge.h"
 #include "fuzz/triage/attribution.h"
 
-namespace tensorsift {
+namespace tensorsift::replay {
 
 struct Explanation {
   // The failing engines that one bug accounts for.
   struct Root {
     const KnownIssue* issue;  // Null if no known issue explains them.
-    Match match;
+    triage::Match match;
     std::vector<std::string> engines;
   };
   std::vector<Root> roots;
@@ -27,9 +27,9 @@ struct Explanation {
 // Tests each known issue that fits a failure, by running the case again without
 // that issue's triggers. The result points into `issues`.
 Explanation Explain(Executor& executor, const Case& test_case,
-                    const Outcome& outcome, const KnownIssues& issues,
+                    const judge::Outcome& outcome, const KnownIssues& issues,
                     const KnownIssues* guard);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::replay
 
 #endif  // TENSORSIFT_FUZZ_REPLAY_EXPLANATION_H_

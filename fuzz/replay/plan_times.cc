@@ -8,41 +8,43 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-namespace tensorsift {
+namespace tensorsift::replay {
 
-std::vector<const PlanOutcome*> FastestFirst(const Outcome& outcome,
-                                             const PlanTimes& times) {
-  std::vector<const PlanOutcome*> plans;
-  for (const PlanOutcome& plan : outcome.plans) {
+std::vector<const judge::PlanOutcome*> FastestFirst(
+    const judge::Outcome& outcome, const judge::PlanTimes& times) {
+  std::vector<const judge::PlanOutcome*> plans;
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (times.contains(plan.name)) plans.push_back(&plan);
   }
-  std::ranges::sort(plans, {}, [&](const PlanOutcome* plan) {
+  std::ranges::sort(plans, {}, [&](const judge::PlanOutcome* plan) {
     return std::pair(times.at(plan->name).microseconds, plan);
   });
   return plans;
 }
 
-PlanTimes TimeOutcome(Executor& executor, const Case& test_case,
-                      Outcome& outcome) {
+judge::PlanTimes TimeOutcome(Executor& executor, const Case& test_case,
+                             judge::Outcome& outcome) {
   constexpr double kFarSlower = 1.5;
-  PlansToTime wanted{&executor};
-  for (const PlanOutcome& plan : outcome.plans) {
+  judge::PlansToTime wanted{&executor};
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (plan.runs > 0 && !IsFinding(plan.verdict))
       wanted.plans.push_back(plan.name);
   }
   std::mutex gpu;
-  const absl::StatusOr<std::vector<PlanTimes>> timed =
-      TimePlans(test_case, {wanted}, gpu);
+  const absl::StatusOr<std::vector<judge::PlanTimes>> timed =
+      judge::TimePlans(test_case, {wanted}, gpu);
   if (!timed.ok()) {
     outcome.warnings.push_back(
         absl::StrCat("it could not be timed: ", timed.status().message()));
     return {};
   }
-  const PlanTimes& times = timed->front();
-  const std::vector<const PlanOutcome*> plans = FastestFirst(outcome, times);
-  const auto usual = std::ranges::find(plans, true, &PlanOutcome::is_default);
+  const judge::PlanTimes& times = timed->front();
+  const std::vector<const judge::PlanOutcome*> plans =
+      FastestFirst(outcome, times);
+  const auto usual =
+      std::ranges::find(plans, true, &judge::PlanOutcome::is_default);
   const auto best =
-      std::ranges::find(plans, Verdict::kPass, &PlanOutcome::verdict);
+      std::ranges::find(plans, Verdict::kPass, &judge::PlanOutcome::verdict);
   if (usual == plans.end() || best == plans.end()) return times;
   const double ratio = times.at((*usual)->name).microseconds /
                        times.at((*best)->name).microseconds;
@@ -54,4 +56,4 @@ PlanTimes TimeOutcome(Executor& executor, const Case& test_case,
   return times;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::replay

@@ -16,14 +16,15 @@
 #include "fuzz/system/clock.h"
 #include "fuzz/worker/pool.h"
 
-namespace tensorsift {
+namespace tensorsift::replay {
 namespace {
 
 // Returns ReplayResult::not_checked. On a GPU, cuDNN has all of its engines, so
 // its refusal of a graph counts as a result.
-std::string WhyNotChecked(const CaseResult& entry, const Outcome& outcome,
+std::string WhyNotChecked(const gate::CaseResult& entry,
+                          const judge::Outcome& outcome,
                           const Environment& environment, bool plans_only,
-                          const MaskDumpCases& mask_dumps) {
+                          const gate::MaskDumpCases& mask_dumps) {
   if (outcome.verdict == Verdict::kHarnessError) return outcome.reason;
   if (IsFinding(outcome.verdict) || plans_only) return "";
   const bool depends_on_gpu = outcome.verdict == Verdict::kPlanned ||
@@ -31,7 +32,7 @@ std::string WhyNotChecked(const CaseResult& entry, const Outcome& outcome,
                                LibraryOf(entry.test_case) == Library::kCudnn);
   if (environment.gpu.empty() && depends_on_gpu)
     return "there is no GPU; --host-only asks for planning alone";
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (mask_dumps.LeavesUnchecked(entry, plan.verdict))
       return absl::StrCat("plan ", plan.name, " is ", Name(plan.verdict), ": ",
                           plan.reason);
@@ -44,42 +45,44 @@ std::string WhyNotChecked(const CaseResult& entry, const Outcome& outcome,
 absl::Status RunReplay(ReplayConfig config,
                        absl::FunctionRef<void(const ReplayResult&)> on_result) {
   TS_ASSIGN_OR_RETURN(const KnownIssues all_issues, config.LoadKnownIssues());
-  std::vector<CaseResult>& cases = config.cases;
+  std::vector<gate::CaseResult>& cases = config.cases;
   if (cases.empty()) return absl::OkStatus();
   bool needs_mlir = false;
-  for (CaseResult& entry : cases) {
+  for (gate::CaseResult& entry : cases) {
     if (!config.plans.empty()) entry.test_case.run.plan.clear();
     if (LibraryOf(entry.test_case) == Library::kMlir) needs_mlir = true;
   }
-  if (config.host_only) config.worker.variables[kVisibleDevices] = "";
+  if (config.host_only) config.worker.variables[worker::kVisibleDevices] = "";
   const bool plans_only = config.host_only || ChosenGpuProfile() != nullptr;
-  TS_ASSIGN_OR_RETURN(const auto worker, OpenWorker(config, needs_mlir));
+  TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(config, needs_mlir));
   const Environment environment = worker->environment();
   const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());
   if (config.timing && environment.gpu.empty())
     return absl::FailedPreconditionError(
         "there is no GPU, and --timing asks for one");
-  AnnounceEnvironment(environment,
-                      ": graphs are planned, and no kernel is executed");
+  setup::AnnounceEnvironment(environment,
+                             ": graphs are planned, and no kernel is executed");
 
-  const MaskDumpCases mask_dumps(cases);
+  const gate::MaskDumpCases mask_dumps(cases);
   std::vector<ReplayResult> results(cases.size());
-  Progress progress("replay");
-  const Progress::Stage stage = AddStage(progress, "", cases, environment);
-  const auto judge = [&](WorkerClient& executor, size_t i) {
-    const JudgeOptions options{
-        .plans = config.plans.empty() ? PlanChoice()
-                                      : PlanChoice::Parse(config.plans),
+  sys::Progress progress("replay");
+  const sys::Progress::Stage stage =
+      gate::AddStage(progress, "", cases, environment);
+  const auto judge = [&](worker::WorkerClient& executor, size_t i) {
+    const judge::JudgeOptions options{
+        .plans = config.plans.empty() ? judge::PlanChoice()
+                                      : judge::PlanChoice::Parse(config.plans),
         .guard = config.guarded ? &issues : nullptr,
         .vary_data = config.plans == "sample",
         .on_progress = [&](double share) { stage.Report(i, share); }};
     const Case& test_case = cases[i].test_case;
     ReplayResult& result = results[i];
-    const absl::Time start = MonotonicNow();
+    const absl::Time start = sys::MonotonicNow();
     const double in_libraries = executor.library_seconds();
     stage.Report(i, 0);
-    result = {&cases[i], &environment, Judge(executor, test_case, options)};
-    result.seconds = absl::ToDoubleSeconds(MonotonicNow() - start);
+    result = {&cases[i], &environment,
+              judge::Judge(executor, test_case, options)};
+    result.seconds = absl::ToDoubleSeconds(sys::MonotonicNow() - start);
     result.library_seconds = executor.library_seconds() - in_libraries;
     result.explanation =
         Explain(executor, test_case, result.outcome, issues, options.guard);
@@ -91,14 +94,14 @@ absl::Status RunReplay(ReplayConfig config,
     const auto pause = progress.Pause();
     on_result(std::exchange(results[i], {}));
   };
-  absl::Status status = RunOnWorkers(*worker, config.worker, config.jobs,
-                                     cases.size(), judge, [&](size_t i) {
-                                       if (!config.timing) deliver(i);
-                                     });
+  absl::Status status = worker::RunOnWorkers(
+      *worker, config.worker, config.jobs, cases.size(), judge, [&](size_t i) {
+        if (!config.timing) deliver(i);
+      });
   if (!config.timing) return status;
   // Timing waits until all cases are judged, so that it has the GPU to itself.
-  const Progress::Stage timing =
-      AddStage(progress, "timing", cases, environment);
+  const sys::Progress::Stage timing =
+      gate::AddStage(progress, "timing", cases, environment);
   for (size_t i = 0; i < cases.size(); ++i) {
     timing.Report(i, 0);
     results[i].times =
@@ -109,4 +112,4 @@ absl::Status RunReplay(ReplayConfig config,
   return status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::replay

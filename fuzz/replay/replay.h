@@ -14,10 +14,10 @@
 #include "fuzz/replay/explanation.h"
 #include "fuzz/setup/run_config.h"
 
-namespace tensorsift {
+namespace tensorsift::replay {
 
-struct ReplayConfig : RunConfig {
-  std::vector<CaseResult> cases;
+struct ReplayConfig : setup::RunConfig {
+  std::vector<gate::CaseResult> cases;
   // As for PlanChoice::Parse. Empty means the plan that the case names, or else
   // all plans.
   std::string plans;
@@ -26,16 +26,16 @@ struct ReplayConfig : RunConfig {
 };
 
 struct ReplayResult {
-  const CaseResult* entry = nullptr;  // The case and its name.
+  const gate::CaseResult* entry = nullptr;  // The case and its name.
   const Environment* environment = nullptr;
-  Outcome outcome;
+  judge::Outcome outcome;
   Explanation explanation;
   // Why the outcome does not show whether the library gets the case right.
   // Empty if it does, or if only planning was asked for.
   std::string not_checked;
   double seconds = 0;          // How long judging took.
   double library_seconds = 0;  // The part of that inside cuDNN, NVRTC and CUDA.
-  PlanTimes times;             // Empty without `timing`.
+  judge::PlanTimes times;      // Empty without `timing`.
 };
 
 // Calls `on_result` for each case, in the cases' order and one call at a time.
@@ -44,6 +44,6 @@ struct ReplayResult {
 absl::Status RunReplay(ReplayConfig config,
                        absl::FunctionRef<void(const ReplayResult&)> on_result);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::replay
 
 #endif  // TENSORSIFT_FUZZ_REPLAY_REPLAY_H_

@@ -1,4 +1,4 @@
-tensorsift_texts(tensorsift_templates
+tensorsift_texts(tensorsift_templates tensorsift::report
   CampaignTemplate:campaign.html.mustache GateTemplate:gate.html.mustache JunitTemplate:junit.xml.mustache
   HeadTemplate:head.html.mustache TableTemplate:table.html.mustache)
 tensorsift_library(tensorsift_report JOINED

@@ -11,7 +11,7 @@
 #include "fuzz/report/pictures.h"
 #include "fuzz/report/templates.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 namespace {
 
 using Json = nlohmann::json;
@@ -22,8 +22,8 @@ Json NullIfZero(int64_t count) { return count > 0 ? Json(count) : Json(); }
 
 // Returns the page's groups of traits and engines, each item with how far its
 // cases got.
-Json CoverageData(const Tally& tally) {
-  const auto item = [](absl::string_view name, const Reach& reach) {
+Json CoverageData(const store::Tally& tally) {
+  const auto item = [](absl::string_view name, const store::Reach& reach) {
     return Json{{"name", name},
                 {"executed", NullIfZero(reach.executed)},
                 {"reach", DescribeReach(reach)}};
@@ -37,9 +37,9 @@ Json CoverageData(const Tally& tally) {
     const Trait& trait = *FindTrait(name);
     groups[group_of.contains(trait.kind()) ? group_of.at(trait.kind())
                                            : 2]["items"]
-        .push_back(item(
-            trait.kind() == "op" ? trait.value() : name,
-            tally.traits.contains(name) ? tally.traits.at(name) : Reach()));
+        .push_back(item(trait.kind() == "op" ? trait.value() : name,
+                        tally.traits.contains(name) ? tally.traits.at(name)
+                                                    : store::Reach()));
   }
   for (const auto& [families, family] : tally.families) {
     if (!family.engines.empty())
@@ -52,12 +52,12 @@ Json CoverageData(const Tally& tally) {
 
 }  // namespace
 
-std::string RenderCampaignPage(const CampaignStore& store,
-                               const std::optional<Path>& folder) {
-  const std::vector<Cause> causes = store.catalog().Causes();
-  const int64_t new_causes = CountWith(causes, CauseStatus::kNew);
+std::string RenderCampaignPage(const store::CampaignStore& store,
+                               const std::optional<sys::Path>& folder) {
+  const std::vector<store::Cause> causes = store.catalog().Causes();
+  const int64_t new_causes = store::CountWith(causes, store::CauseStatus::kNew);
   const Environment& found = store.environment();
-  const Tally& tally = store.tally();
+  const store::Tally& tally = store.tally();
   Json page = {
       {"title", absl::StrCat(new_causes, " new findings")},
       {"has_script", true},
@@ -71,9 +71,11 @@ std::string RenderCampaignPage(const CampaignStore& store,
       {"causes", CauseEntries(store, causes, folder.value_or(store.folder()))},
       {"has_causes", !causes.empty()},
       {"progress",
-       {DrawProgress(tally.progress, &ProgressPoint::cases, "Cases"),
-        DrawProgress(tally.progress, &ProgressPoint::plan_runs, "Plan runs"),
-        DrawProgress(tally.progress, &ProgressPoint::findings, "Findings")}},
+       {DrawProgress(tally.progress, &store::ProgressPoint::cases, "Cases"),
+        DrawProgress(tally.progress, &store::ProgressPoint::plan_runs,
+                     "Plan runs"),
+        DrawProgress(tally.progress, &store::ProgressPoint::findings,
+                     "Findings")}},
       {"time", tally.focuses.empty() ? Json() : TableData(tally.TimeTable())},
       {"families", TableData(tally.Table())},
       {"coverage", CoverageData(tally)}};
@@ -84,8 +86,8 @@ std::string RenderCampaignPage(const CampaignStore& store,
         {tally.plan_runs, "plan runs checked"},
         {tally.sanitized_cases, "cases under compute-sanitizer"}})
     page["totals"].push_back({{"count", count}, {"label", label}});
-  for (CauseStatus status : AllValues<CauseStatus>()) {
-    if (const int64_t count = CountWith(causes, status); count > 0)
+  for (store::CauseStatus status : AllValues<store::CauseStatus>()) {
+    if (const int64_t count = store::CountWith(causes, status); count > 0)
       page["statuses"].push_back({{"name", Name(status)}, {"count", count}});
   }
   for (const auto& [family, pairs] : tally.pairs)
@@ -93,4 +95,4 @@ std::string RenderCampaignPage(const CampaignStore& store,
   return Render(CampaignTemplate(), page);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

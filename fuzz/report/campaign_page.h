@@ -8,7 +8,7 @@
 
 #include "fuzz/store/store.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 inline constexpr const char* kCampaignPageFile = "report.html";
 
@@ -16,9 +16,9 @@ inline constexpr const char* kCampaignPageFile = "report.html";
 // to the findings' files are relative to `folder`, which defaults to the
 // campaign's own folder.
 std::string RenderCampaignPage(
-    const CampaignStore& store,
-    const std::optional<Path>& folder = std::nullopt);
+    const store::CampaignStore& store,
+    const std::optional<sys::Path>& folder = std::nullopt);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report
 
 #endif  // TENSORSIFT_FUZZ_REPORT_CAMPAIGN_PAGE_H_

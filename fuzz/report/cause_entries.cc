@@ -15,7 +15,7 @@
 #include "fuzz/report/templates.h"
 #include "fuzz/triage/title.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 namespace {
 
 using Json = nlohmann::json;
@@ -26,7 +26,7 @@ constexpr size_t kLongestLine = 160;
 
 // Returns the path as a relative URL. It is percent-encoded, so that no
 // folder's name is read as a scheme, a query or a fragment.
-std::string LinkTo(const Path& path) {
+std::string LinkTo(const sys::Path& path) {
   std::string link;
   for (char letter : path.string()) {
     link += absl::ascii_isalnum(letter) || letter == '/' || letter == '.' ||
@@ -37,16 +37,16 @@ std::string LinkTo(const Path& path) {
   return link;
 }
 
-std::string ReleasesOf(const Cause& cause) {
+std::string ReleasesOf(const store::Cause& cause) {
   std::vector<std::string> releases = cause.head->known_releases;
-  const std::string own = ReleaseOf(*cause.head);
+  const std::string own = triage::ReleaseOf(*cause.head);
   if (std::ranges::count(releases, own) == 0) releases.push_back(own);
   return absl::StrJoin(releases, ", ");
 }
 
-Json Evidence(const Finding& finding, const Path& folder) {
+Json Evidence(const triage::Finding& finding, const sys::Path& folder) {
   constexpr size_t kMostPlans = 64;
-  const Failure& failure = finding.failure;
+  const judge::Failure& failure = finding.failure;
   Case bare{.graph = failure.failing.graph};
   for (Tensor& tensor : bare.graph.tensors) tensor.values.clear();
   Json data = {{"signature", finding.signature()},
@@ -55,14 +55,14 @@ Json Evidence(const Finding& finding, const Path& folder) {
                {"what_matters", finding.what_matters},
                {"reason", failure.diagnosis.reason.substr(0, kLongestText)},
                {"map", DrawWrongMap(failure.diagnosis.wrong)},
-               {"support", DescribeSupport(finding)},
-               {"repeats", DescribeRepeats(finding)},
+               {"support", triage::DescribeSupport(finding)},
+               {"repeats", triage::DescribeRepeats(finding)},
                {"pytorch", finding.pytorch},
                {"graph", FormatCase(bare).substr(0, kLongestText)},
                {"has_plans", !finding.plans.empty()},
-               {"deselection", DeselectionLines(finding)},
+               {"deselection", triage::DeselectionLines(finding)},
                {"log", failure.diagnosis.log.substr(0, kLongestText)}};
-  for (const PlanRow& plan : finding.plans) {
+  for (const triage::PlanRow& plan : finding.plans) {
     if (data["plans"].size() == kMostPlans) break;
     data["plans"].push_back(
         {{"name", plan.name},
@@ -76,28 +76,29 @@ Json Evidence(const Finding& finding, const Path& folder) {
        {"report.md", "case.json", "neighbour.json", "repro.cc", "repro.py",
         "repro_torch.py", "repro.mlir", "sanitizer.txt", "frontend.log",
         "backend.log"}) {
-    if (Exists(folder / name)) data["files"].push_back(name);
+    if (sys::Exists(folder / name)) data["files"].push_back(name);
   }
   return data;
 }
 
 }  // namespace
 
-Json CauseEntries(const CampaignStore& store, const std::vector<Cause>& causes,
-                  const Path& folder) {
+Json CauseEntries(const store::CampaignStore& store,
+                  const std::vector<store::Cause>& causes,
+                  const sys::Path& folder) {
   std::error_code ignored;
-  const Path campaign =
+  const sys::Path campaign =
       std::filesystem::proximate(store.folder(), folder / ".", ignored);
-  const auto link_to = [&](const Finding& finding) {
-    const Path& own = store.FolderOf(finding);
+  const auto link_to = [&](const triage::Finding& finding) {
+    const sys::Path& own = store.FolderOf(finding);
     return LinkTo((campaign / own.parent_path().filename() / own.filename())
                       .lexically_normal());
   };
   Json entries = Json::array();
-  for (const Cause& cause : causes) {
-    const Finding& head = *cause.head;
+  for (const store::Cause& cause : causes) {
+    const triage::Finding& head = *cause.head;
     Json entry = {{"id", head.Id()},
-                  {"title", TitleOf(head).substr(0, kLongestLine)},
+                  {"title", triage::TitleOf(head).substr(0, kLongestLine)},
                   {"status", Name(cause.status)},
                   {"issue", head.known_issue},
                   {"count", cause.count},
@@ -107,7 +108,7 @@ Json CauseEntries(const CampaignStore& store, const std::vector<Cause>& causes,
       entry["tags"].push_back("documented");
     if (head.failure.hits_default_plan && !head.failure.engines.empty())
       entry["tags"].push_back("default plan");
-    if (head.stage != Stage::kDone && cause.needs_attention())
+    if (head.stage != triage::Stage::kDone && cause.needs_attention())
       entry["tags"].push_back("in triage");
     if (cause.mark != nullptr) {
       const std::string& link = cause.mark->link;
@@ -118,12 +119,12 @@ Json CauseEntries(const CampaignStore& store, const std::vector<Cause>& causes,
     if (entries.size() < kMostCausesWithEvidence)
       entry["evidence"] = Evidence(head, store.FolderOf(head));
     if (!cause.variants.empty()) entry["variant_count"] = cause.variants.size();
-    for (const Finding* variant : cause.variants)
+    for (const triage::Finding* variant : cause.variants)
       entry["variants"].push_back(
           {{"id", variant->Id()},
            {"signature", variant->signature().substr(0, kLongestLine)},
-           {"likely", variant->match == Match::kLikely &&
-                          cause.status != CauseStatus::kInvalid},
+           {"likely", variant->match == triage::Match::kLikely &&
+                          cause.status != store::CauseStatus::kInvalid},
            {"count", variant->count},
            {"folder", link_to(*variant)}});
     entries.push_back(std::move(entry));
@@ -131,4 +132,4 @@ Json CauseEntries(const CampaignStore& store, const std::vector<Cause>& causes,
   return entries;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

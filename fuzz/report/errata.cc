@@ -16,7 +16,7 @@
 #include "engine/graph/validator.h"
 #include "engine/ops/conv.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 namespace {
 
@@ -123,4 +123,4 @@ bool Errata::Blocks(const Graph& graph, const std::string& plan) const {
   });
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

@@ -13,7 +13,7 @@
 
 #include "engine/graph/graph.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 // A list of errata rules. Each one makes the frontend skip an engine or a plan
 // for one kind of convolution.
@@ -40,6 +40,6 @@ class Errata {
   std::set<std::string> known_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report
 
 #endif  // TENSORSIFT_FUZZ_REPORT_ERRATA_H_

@@ -8,15 +8,16 @@
 #include "fuzz/report/gate_rows.h"
 #include "fuzz/system/markdown.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
-std::string FormatMarkdown(const GateRun& run, const Decision& decision) {
+std::string FormatMarkdown(const gate::GateRun& run,
+                           const gate::Decision& decision) {
   constexpr size_t kMostRowsPerList = 3;
   constexpr size_t kLongestCell = 200;
   std::string text =
       absl::StrCat("### The cuDNN gate is ", Name(decision.colour), "\n\n");
   for (const std::string& sentence : Overview(run, decision))
-    absl::StrAppend(&text, EscapeMarkdown(sentence), "\n\n");
+    absl::StrAppend(&text, sys::EscapeMarkdown(sentence), "\n\n");
   std::string table;
   for (const auto& lists : {ListsOfDiffs(run), ListsOfCoverage(run.coverage),
                             ListsOfDecision(run, decision)}) {
@@ -26,8 +27,8 @@ std::string FormatMarkdown(const GateRun& run, const Decision& decision) {
         absl::StrAppend(
             &table, "| ",
             i == 0 ? absl::StrCat("**", heading, ": ", rows.size(), "**") : "",
-            " | ", EscapeMarkdown(rows[i].name), " | ",
-            EscapeMarkdown(rows[i].text.substr(0, kLongestCell)), " |\n");
+            " | ", sys::EscapeMarkdown(rows[i].name), " | ",
+            sys::EscapeMarkdown(rows[i].text.substr(0, kLongestCell)), " |\n");
       if (rows.size() > most)
         absl::StrAppend(&table, "| | and ", rows.size() - most, " more | |\n");
     }
@@ -39,4 +40,4 @@ std::string FormatMarkdown(const GateRun& run, const Decision& decision) {
                             table);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

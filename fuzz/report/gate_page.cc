@@ -10,7 +10,7 @@
 #include "fuzz/report/gate_rows.h"
 #include "fuzz/report/templates.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 namespace {
 
 using Json = nlohmann::json;
@@ -18,14 +18,14 @@ using Json = nlohmann::json;
 // Returns the data of a scatter plot of each plan's time on the candidate
 // against its time on the baseline. Both axes have the same logarithmic scale,
 // so a plan that is as fast as before lies on the diagonal.
-Json DrawTimes(const GateRun& run, const Performance& performance) {
+Json DrawTimes(const gate::GateRun& run, const gate::Performance& performance) {
   constexpr int kSize = 480;
   constexpr double kMargin = 0.1;
   // The ends of the axes, as base-10 logarithms of microseconds.
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
-  for (const PlanPair& pair : performance.timed) {
-    for (const PlanPair::Side* side : {&pair.before, &pair.now}) {
+  for (const gate::PlanPair& pair : performance.timed) {
+    for (const gate::PlanPair::Side* side : {&pair.before, &pair.now}) {
       const double decades = std::log10(side->cost.time->microseconds);
       low = std::min(low, decades - kMargin);
       high = std::max(high, decades + kMargin);
@@ -48,24 +48,25 @@ Json DrawTimes(const GateRun& run, const Performance& performance) {
       if (place(time) >= 0 && place(time) <= kSize)
         plot["ticks"].push_back({{"x", place(time)},
                                  {"y", kSize - place(time)},
-                                 {"time", FormatTime(time)}});
+                                 {"time", judge::FormatTime(time)}});
     }
   }
   for (const auto* pairs : {&performance.timed, &performance.slower}) {
-    for (const PlanPair& pair : *pairs)
+    for (const gate::PlanPair& pair : *pairs)
       plot["points"].push_back(
           {{"slower", pairs == &performance.slower},
            {"x", place(pair.before.cost.time->microseconds)},
            {"y", kSize - place(pair.now.cost.time->microseconds)},
            {"name", run.results.cases[pair.index].name},
-           {"times", DescribeTimes(pair)}});
+           {"times", gate::DescribeTimes(pair)}});
   }
   return plot;
 }
 
 }  // namespace
 
-std::string RenderGatePage(const GateRun& run, const Decision& decision) {
+std::string RenderGatePage(const gate::GateRun& run,
+                           const gate::Decision& decision) {
   Json parts = Json::array();
   const auto add = [&](const RowList& list, bool open) {
     if (list.rows.empty()) return;
@@ -82,7 +83,7 @@ std::string RenderGatePage(const GateRun& run, const Decision& decision) {
   // The lists that fail the gate come first, and are open. They are at the
   // start of `diffs`, which is in the order of Change.
   size_t change = 0;
-  for (; FailsGate(static_cast<Change>(change)); ++change)
+  for (; gate::FailsGate(static_cast<gate::Change>(change)); ++change)
     add(diffs[change], /*open=*/true);
   add(others.front(), /*open=*/true);
   for (const RowList& list : ListsOfCoverage(run.coverage))
@@ -98,4 +99,4 @@ std::string RenderGatePage(const GateRun& run, const Decision& decision) {
                  {"parts", parts}});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

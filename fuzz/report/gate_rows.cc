@@ -7,7 +7,7 @@
 
 #include <absl/strings/str_cat.h>
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 namespace {
 
@@ -21,7 +21,8 @@ RowList UserCasesFirst(const RowList& list) {
   RowList sorted{list.heading};
   for (const bool own : {true, false}) {
     for (const Row& row : list.rows) {
-      if ((row.origin == Origin::kUser) == own) sorted.rows.push_back(row);
+      if ((row.origin == gate::Origin::kUser) == own)
+        sorted.rows.push_back(row);
     }
   }
   return sorted;
@@ -29,7 +30,7 @@ RowList UserCasesFirst(const RowList& list) {
 
 }  // namespace
 
-const char* HeadingOf(Change change) {
+const char* HeadingOf(gate::Change change) {
   constexpr std::array kHeadings = {"New failures",
                                     "Lost support",
                                     "Flaky",
@@ -41,20 +42,20 @@ const char* HeadingOf(Change change) {
   return kHeadings.at(static_cast<size_t>(change));
 }
 
-std::vector<RowList> ListsOfDiffs(const GateRun& run) {
+std::vector<RowList> ListsOfDiffs(const gate::GateRun& run) {
   std::vector<RowList> lists;
-  for (Change change : AllValues<Change>()) {
-    if (change == Change::kUndecidable ||
-        (change == Change::kEngineAbsent &&
-         std::ranges::count(run.diffs, change, &CaseDiff::change) == 0))
+  for (gate::Change change : AllValues<gate::Change>()) {
+    if (change == gate::Change::kUndecidable ||
+        (change == gate::Change::kEngineAbsent &&
+         std::ranges::count(run.diffs, change, &gate::CaseDiff::change) == 0))
       continue;
     RowList list{HeadingOf(change)};
-    for (const CaseDiff& diff : run.diffs) {
+    for (const gate::CaseDiff& diff : run.diffs) {
       if (diff.change != change) continue;
-      const CaseResult& result = run.results.cases[diff.index];
+      const gate::CaseResult& result = run.results.cases[diff.index];
       list.rows.push_back(
           {result.name,
-           absl::StrCat(IsAboutBaselineFailure(change) ? "was " : "",
+           absl::StrCat(gate::IsAboutBaselineFailure(change) ? "was " : "",
                         Name(diff.diagnosis.verdict), " (", diff.cause, "); ",
                         diff.why),
            result.origin});
@@ -64,40 +65,43 @@ std::vector<RowList> ListsOfDiffs(const GateRun& run) {
   return lists;
 }
 
-std::vector<RowList> ListsOfDecision(const GateRun& run,
-                                     const Decision& decision) {
+std::vector<RowList> ListsOfDecision(const gate::GateRun& run,
+                                     const gate::Decision& decision) {
   std::vector<RowList> lists = {{"Not run"}};
-  for (const NotRun& entry : decision.not_run)
+  for (const gate::NotRun& entry : decision.not_run)
     lists[0].rows.push_back(
         {entry.name, absl::StrCat(Name(entry.verdict), ": ", entry.reason),
          entry.origin});
   if (!run.baseline) return lists;
-  const auto add = [&](const char* heading, const std::vector<PlanPair>& pairs,
-                       std::string (*describe)(const PlanPair&)) {
+  const auto add = [&](const char* heading,
+                       const std::vector<gate::PlanPair>& pairs,
+                       std::string (*describe)(const gate::PlanPair&)) {
     RowList list{heading};
-    for (const PlanPair& pair : pairs) {
-      const CaseResult& result = run.results.cases[pair.index];
+    for (const gate::PlanPair& pair : pairs) {
+      const gate::CaseResult& result = run.results.cases[pair.index];
       list.rows.push_back({result.name, describe(pair), result.origin});
     }
     lists.push_back(UserCasesFirst(list));
   };
-  add("Slower", decision.performance.slower, DescribeTimes);
-  add("More memory", decision.performance.more_memory, DescribeWorkspaces);
+  add("Slower", decision.performance.slower, gate::DescribeTimes);
+  add("More memory", decision.performance.more_memory,
+      gate::DescribeWorkspaces);
   add("Default plan changed", decision.performance.default_changed,
-      DescribeTimes);
+      gate::DescribeTimes);
   return lists;
 }
 
-std::vector<RowList> ListsOfCoverage(const Coverage& coverage) {
+std::vector<RowList> ListsOfCoverage(const gate::Coverage& coverage) {
   std::vector<RowList> lists = {
       {"Left out of the cases", {}, /*is_shown_whole=*/true}, {"Assumed"}};
-  for (const LeftOut& entry : coverage.left_out)
+  for (const importer::LeftOut& entry : coverage.left_out)
     lists[0].rows.push_back({entry.calls > 0       ? Count(entry.calls, "call")
                              : entry.first.empty() ? "the program"
                                                    : entry.first,
-                             entry.reason, Origin::kUser});
+                             entry.reason, gate::Origin::kUser});
   for (const std::string& assumption : coverage.assumed)
-    lists[1].rows.push_back({"the logs lack it", assumption, Origin::kUser});
+    lists[1].rows.push_back(
+        {"the logs lack it", assumption, gate::Origin::kUser});
   std::erase_if(lists, [](const RowList& list) { return list.rows.empty(); });
   return lists;
 }
@@ -107,19 +111,21 @@ std::string NameOfLibrary(const Environment& environment) {
                       environment.cudnn_config == "jit" ? " (JIT-only)" : "");
 }
 
-int64_t CountExecuted(const Results& results) {
+int64_t CountExecuted(const gate::Results& results) {
   return std::ranges::count_if(
-      results.cases, [](const CaseResult& result) { return result.runs > 0; });
+      results.cases,
+      [](const gate::CaseResult& result) { return result.runs > 0; });
 }
 
-int64_t CountPlanRuns(const Results& results) {
+int64_t CountPlanRuns(const gate::Results& results) {
   int64_t runs = 0;
-  for (const CaseResult& result : results.cases) runs += result.runs;
+  for (const gate::CaseResult& result : results.cases) runs += result.runs;
   return runs;
 }
 
-std::string DescribeWhatRan(const GateRun& run, const Decision& decision) {
-  const Results& results = run.results;
+std::string DescribeWhatRan(const gate::GateRun& run,
+                            const gate::Decision& decision) {
+  const gate::Results& results = run.results;
   std::string text = absl::StrCat(
       Count(std::ssize(results.cases), "case"), " on ",
       NameOfLibrary(results.environment), ", ",
@@ -137,8 +143,8 @@ std::string DescribeWhatRan(const GateRun& run, const Decision& decision) {
   return text;
 }
 
-std::vector<std::string> DescribeProgram(const GateRun& run,
-                                         const Decision& decision) {
+std::vector<std::string> DescribeProgram(const gate::GateRun& run,
+                                         const gate::Decision& decision) {
   std::vector<std::string> sentences;
   if (run.coverage.calls > 0 && !run.is_shard)
     sentences.push_back(absl::StrCat(
@@ -149,12 +155,12 @@ std::vector<std::string> DescribeProgram(const GateRun& run,
         absl::StrCat(run.coverage.left_out.empty()
                          ? "Your model's time in cuDNN: "
                          : "The time of the checked graphs alone: ",
-                     DescribeTotal(*decision.performance.total)));
+                     gate::DescribeTotal(*decision.performance.total)));
   return sentences;
 }
 
-std::vector<std::string> Overview(const GateRun& run,
-                                  const Decision& decision) {
+std::vector<std::string> Overview(const gate::GateRun& run,
+                                  const gate::Decision& decision) {
   const std::string& gpu = run.results.environment.gpu;
   std::vector<std::string> sentences;
   if (!run.results.cases.empty())
@@ -165,17 +171,17 @@ std::vector<std::string> Overview(const GateRun& run,
             ? absl::StrCat(" The baseline is ",
                            NameOfLibrary(run.baseline->environment), ".")
             : " There is no baseline."));
-  if (decision.colour == Colour::kUndecided)
+  if (decision.colour == gate::Colour::kUndecided)
     sentences.push_back(
         absl::StrCat("It is undecided because ", decision.reason, "."));
   if (const size_t past = decision.too_slow.size() + decision.too_large.size();
       past > 0)
     sentences.push_back(absl::StrCat("Plans past the limit of ",
-                                     FormatChange(*run.max_slowdown), ": ",
-                                     past, "."));
+                                     gate::FormatChange(*run.max_slowdown),
+                                     ": ", past, "."));
   for (const std::string& sentence : DescribeProgram(run, decision))
     sentences.push_back(sentence + ".");
   return sentences;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

@@ -12,20 +12,20 @@
 #include "fuzz/system/terminal.h"
 #include "fuzz/worker/protocol.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 namespace {
 
-using DiffsOfCause = std::vector<const CaseDiff*>;
+using DiffsOfCause = std::vector<const gate::CaseDiff*>;
 
 // Groups the diffs of one kind of change by their cause. Groups with a case
 // from a file come before those of the suite alone, and larger groups before
 // smaller ones.
-std::vector<DiffsOfCause> GroupDiffsByCause(const Results& results,
-                                            const std::vector<CaseDiff>& diffs,
-                                            Change change) {
+std::vector<DiffsOfCause> GroupDiffsByCause(
+    const gate::Results& results, const std::vector<gate::CaseDiff>& diffs,
+    gate::Change change) {
   std::map<std::string, DiffsOfCause> by_cause;
-  for (const CaseDiff& diff : diffs) {
+  for (const gate::CaseDiff& diff : diffs) {
     if (diff.change == change) by_cause[diff.cause].push_back(&diff);
   }
   std::vector<DiffsOfCause> groups;
@@ -33,52 +33,55 @@ std::vector<DiffsOfCause> GroupDiffsByCause(const Results& results,
   for (auto& [cause, group] : by_cause) groups.push_back(std::move(group));
   std::ranges::sort(groups, {}, [&](const DiffsOfCause& group) {
     return std::tuple(
-        results.cases[group.front()->index].origin == Origin::kSuite,
+        results.cases[group.front()->index].origin == gate::Origin::kSuite,
         -std::ssize(group), group.front()->cause);
   });
   return groups;
 }
 
-std::string SummarySection(const Results& results,
-                           const std::vector<CaseDiff>& diffs, Change change) {
+std::string SummarySection(const gate::Results& results,
+                           const std::vector<gate::CaseDiff>& diffs,
+                           gate::Change change) {
   constexpr size_t kReasonLength = 160;
   // Every group that makes the gate red or has one of the user's cases is
   // listed. Only this many others are, so that they do not bury those.
   constexpr int kMildGroups = 8;
   const std::vector<DiffsOfCause> groups =
       GroupDiffsByCause(results, diffs, change);
-  std::string text =
-      absl::StrCat(HeadingOf(change), ": ",
-                   std::ranges::count(diffs, change, &CaseDiff::change), "\n");
+  std::string text = absl::StrCat(
+      HeadingOf(change), ": ",
+      std::ranges::count(diffs, change, &gate::CaseDiff::change), "\n");
   int shown = 0;
   int hidden = 0;
   for (const DiffsOfCause& group : groups) {
-    const auto origin = [&](const CaseDiff* diff) {
+    const auto origin = [&](const gate::CaseDiff* diff) {
       return results.cases[diff->index].origin;
     };
-    const bool has_own = std::ranges::count(group, Origin::kUser, origin) > 0;
-    if (!FailsGate(change) && !has_own && ++shown > kMildGroups) {
+    const bool has_own =
+        std::ranges::count(group, gate::Origin::kUser, origin) > 0;
+    if (!gate::FailsGate(change) && !has_own && ++shown > kMildGroups) {
       ++hidden;
       continue;
     }
-    absl::StrAppend(&text, "  ", Printable(group.front()->cause), " (",
+    absl::StrAppend(&text, "  ", sys::Printable(group.front()->cause), " (",
                     group.size(), ")\n");
-    for (const CaseDiff* diff : group) {
+    for (const gate::CaseDiff* diff : group) {
       const bool wanted =
-          origin(diff) == Origin::kUser ||
-          (change != Change::kKnown &&
-           (origin(diff) == Origin::kCorpus || diff == group.front()));
+          origin(diff) == gate::Origin::kUser ||
+          (change != gate::Change::kKnown &&
+           (origin(diff) == gate::Origin::kCorpus || diff == group.front()));
       if (!wanted) continue;
       absl::StrAppend(&text, "    ",
-                      Printable(absl::StrCat(
+                      sys::Printable(absl::StrCat(
                           results.cases[diff->index].name, ": ",
-                          IsAboutBaselineFailure(change) ? "was " : "",
+                          gate::IsAboutBaselineFailure(change) ? "was " : "",
                           Name(diff->diagnosis.verdict), "; ", diff->why)),
                       "\n");
-      if (!IsAboutBaselineFailure(change))
+      if (!gate::IsAboutBaselineFailure(change))
         absl::StrAppend(
             &text, "      ",
-            Printable(diff->diagnosis.reason.substr(0, kReasonLength)), "\n");
+            sys::Printable(diff->diagnosis.reason.substr(0, kReasonLength)),
+            "\n");
     }
   }
   if (hidden > 0)
@@ -90,30 +93,30 @@ std::string SummarySection(const Results& results,
 std::string SummarySection(const RowList& list, size_t most) {
   std::string text = absl::StrCat(list.heading, ": ", list.rows.size(), "\n");
   for (size_t i = 0; i < std::min(list.rows.size(), most); ++i)
-    absl::StrAppend(
-        &text, "  ",
-        Printable(absl::StrCat(list.rows[i].name, ": ", list.rows[i].text)),
-        "\n");
+    absl::StrAppend(&text, "  ",
+                    sys::Printable(absl::StrCat(list.rows[i].name, ": ",
+                                                list.rows[i].text)),
+                    "\n");
   if (list.rows.size() > most)
     absl::StrAppend(&text, "  and ", list.rows.size() - most,
                     " more, which --json and --html list\n");
   return text;
 }
 
-nlohmann::json TimeJson(const PlanTime& time) {
+nlohmann::json TimeJson(const judge::PlanTime& time) {
   return {{"microseconds", time.microseconds}, {"noise", time.noise}};
 }
 
-nlohmann::json PairsJson(const Results& results,
-                         const std::vector<PlanPair>& pairs) {
-  const auto side_json = [](const PlanPair::Side& side) {
+nlohmann::json PairsJson(const gate::Results& results,
+                         const std::vector<gate::PlanPair>& pairs) {
+  const auto side_json = [](const gate::PlanPair::Side& side) {
     nlohmann::json json = {{"plan", side.plan},
                            {"workspace_bytes", side.cost.workspace_bytes}};
     if (side.cost.time) json.update(TimeJson(*side.cost.time));
     return json;
   };
   nlohmann::json list = nlohmann::json::array();
-  for (const PlanPair& pair : pairs) {
+  for (const gate::PlanPair& pair : pairs) {
     list.push_back({{"case", results.cases[pair.index].name},
                     {"before", side_json(pair.before)},
                     {"after", side_json(pair.now)}});
@@ -124,22 +127,23 @@ nlohmann::json PairsJson(const Results& results,
 
 }  // namespace
 
-std::string GateSummary(const GateRun& run, const Decision& decision,
-                        bool painted) {
+std::string GateSummary(const gate::GateRun& run,
+                        const gate::Decision& decision, bool painted) {
   constexpr size_t kRowsOfEach = 5;
   std::string text;
-  for (Change change : AllValues<Change>()) {
-    if (change < Change::kUnchecked ||
-        (change != Change::kUndecidable &&
-         std::ranges::count(run.diffs, change, &CaseDiff::change) > 0))
+  for (gate::Change change : AllValues<gate::Change>()) {
+    if (change < gate::Change::kUnchecked ||
+        (change != gate::Change::kUndecidable &&
+         std::ranges::count(run.diffs, change, &gate::CaseDiff::change) > 0))
       text += SummarySection(run.results, run.diffs, change);
   }
   const std::vector<RowList> lists = ListsOfDecision(run, decision);
   if (const std::vector<Row>& not_run = lists.front().rows; !not_run.empty())
     text += SummarySection(
         lists.front(),
-        std::max<size_t>(kRowsOfEach, std::ranges::count(not_run, Origin::kUser,
-                                                         &Row::origin)));
+        std::max<size_t>(
+            kRowsOfEach,
+            std::ranges::count(not_run, gate::Origin::kUser, &Row::origin)));
   for (const RowList& list : ListsOfCoverage(run.coverage))
     text += SummarySection(list, list.is_shown_whole ? SIZE_MAX : kRowsOfEach);
   for (size_t i = 1; i < lists.size(); ++i) {
@@ -148,10 +152,10 @@ std::string GateSummary(const GateRun& run, const Decision& decision,
           lists[i],
           std::max(kRowsOfEach, i == 1 ? decision.too_slow.size() : 0));
   }
-  for (const CaseResult& result : run.results.cases) {
+  for (const gate::CaseResult& result : run.results.cases) {
     for (const std::string& warning : result.warnings)
       absl::StrAppend(&text, "Warning: ",
-                      Printable(absl::StrCat(result.name, ": ", warning)),
+                      sys::Printable(absl::StrCat(result.name, ": ", warning)),
                       "\n");
   }
   for (const std::string& sentence : DescribeProgram(run, decision))
@@ -167,15 +171,17 @@ std::string GateSummary(const GateRun& run, const Decision& decision,
   const absl::string_view colour = Name(decision.colour);
   return absl::StrCat(
       text, run.is_shard ? "This shard" : "The gate", " is ",
-      painted ? Paint(colour, decision.colour == Colour::kGreen ? Tone::kGood
-                                                                : Tone::kBad)
+      painted ? sys::Paint(colour, decision.colour == gate::Colour::kGreen
+                                       ? sys::Tone::kGood
+                                       : sys::Tone::kBad)
               : std::string(colour),
       ": ", DescribeWhatRan(run, decision), "\n");
 }
 
-nlohmann::json GateJson(const GateRun& run, const Decision& decision) {
-  const Results& results = run.results;
-  const Performance& performance = decision.performance;
+nlohmann::json GateJson(const gate::GateRun& run,
+                        const gate::Decision& decision) {
+  const gate::Results& results = run.results;
+  const gate::Performance& performance = decision.performance;
   nlohmann::json json = {
       {"gate", Name(decision.colour)},
       {"reason", decision.reason},
@@ -195,25 +201,25 @@ nlohmann::json GateJson(const GateRun& run, const Decision& decision) {
         {"assumed", run.coverage.assumed}}},
       {"own_cases_still_wrong", decision.own_cases_still_wrong},
       {"environment", results.environment}};
-  if (const std::optional<ProgramTime>& total = performance.total)
+  if (const std::optional<gate::ProgramTime>& total = performance.total)
     json["total"] = {{"before", TimeJson(total->before)},
                      {"after", TimeJson(total->now)},
                      {"graphs", total->graphs},
                      {"executions", total->executions}};
-  for (const NotRun& entry : decision.not_run)
+  for (const gate::NotRun& entry : decision.not_run)
     json["not_run"].push_back({{"case", entry.name},
                                {"verdict", Name(entry.verdict)},
                                {"reason", entry.reason}});
-  for (const CaseResult& result : results.cases) {
+  for (const gate::CaseResult& result : results.cases) {
     for (const std::string& warning : result.warnings)
       json["warnings"].push_back({{"case", result.name}, {"warning", warning}});
   }
-  for (Change change : AllValues<Change>()) {
-    if (change != Change::kUndecidable)
+  for (gate::Change change : AllValues<gate::Change>()) {
+    if (change != gate::Change::kUndecidable)
       json[std::string(Name(change))] = nlohmann::json::array();
   }
-  for (const CaseDiff& diff : run.diffs) {
-    if (diff.change == Change::kUndecidable) continue;
+  for (const gate::CaseDiff& diff : run.diffs) {
+    if (diff.change == gate::Change::kUndecidable) continue;
     json[std::string(Name(diff.change))].push_back(
         {{"case", results.cases[diff.index].name},
          {"verdict", Name(diff.diagnosis.verdict)},
@@ -226,4 +232,4 @@ nlohmann::json GateJson(const GateRun& run, const Decision& decision) {
   return json;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

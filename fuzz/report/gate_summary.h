@@ -9,13 +9,14 @@
 
 #include "fuzz/gate/decision.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 // With `painted`, the gate's colour is shown in that colour on a terminal.
-std::string GateSummary(const GateRun& run, const Decision& decision,
-                        bool painted);
-nlohmann::json GateJson(const GateRun& run, const Decision& decision);
+std::string GateSummary(const gate::GateRun& run,
+                        const gate::Decision& decision, bool painted);
+nlohmann::json GateJson(const gate::GateRun& run,
+                        const gate::Decision& decision);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report
 
 #endif  // TENSORSIFT_FUZZ_REPORT_GATE_SUMMARY_H_

@@ -9,22 +9,23 @@
 #include "fuzz/report/gate_reports.h"
 #include "fuzz/report/templates.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
-std::string FormatJunit(const GateRun& run, const Decision& decision) {
-  const Results& results = run.results;
+std::string FormatJunit(const gate::GateRun& run,
+                        const gate::Decision& decision) {
+  const gate::Results& results = run.results;
 
   std::map<size_t, std::string> past_limit;
-  for (const PlanPair& pair : decision.too_slow)
-    past_limit.try_emplace(pair.index, "slower: " + DescribeTimes(pair));
-  for (const PlanPair& pair : decision.too_large)
+  for (const gate::PlanPair& pair : decision.too_slow)
+    past_limit.try_emplace(pair.index, "slower: " + gate::DescribeTimes(pair));
+  for (const gate::PlanPair& pair : decision.too_large)
     past_limit.try_emplace(pair.index,
-                           "more memory: " + DescribeWorkspaces(pair));
+                           "more memory: " + gate::DescribeWorkspaces(pair));
   // The most serious change of each case that concerns the candidate's results.
-  std::map<size_t, const CaseDiff*> most_serious;
-  for (const CaseDiff& diff : run.diffs) {
-    const CaseDiff*& kept = most_serious[diff.index];
-    if (!IsAboutBaselineFailure(diff.change) &&
+  std::map<size_t, const gate::CaseDiff*> most_serious;
+  for (const gate::CaseDiff& diff : run.diffs) {
+    const gate::CaseDiff*& kept = most_serious[diff.index];
+    if (!gate::IsAboutBaselineFailure(diff.change) &&
         (kept == nullptr || diff.change < kept->change))
       kept = &diff;
   }
@@ -39,12 +40,12 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
     suite["cases"].back()["child"] = {
         {"element", element}, {"message", message}, {"text", text}};
   };
-  if (decision.colour == Colour::kUndecided) {
+  if (decision.colour == gate::Colour::kUndecided) {
     suite["cases"].push_back(
         {{"group", "gate"}, {"name", "the gate could be decided"}});
     mark("error", decision.reason);
   }
-  for (const LeftOut& entry : run.coverage.left_out) {
+  for (const importer::LeftOut& entry : run.coverage.left_out) {
     suite["cases"].push_back({{"group", "left_out"}, {"name", entry.reason}});
     mark(run.coverage.allows_unchecked ? "skipped" : "error",
          absl::StrCat("not checked; calls: ", entry.calls), entry.first);
@@ -57,17 +58,17 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
   const Verdict checked =
       results.environment.gpu.empty() ? Verdict::kPlanned : Verdict::kPass;
   for (size_t index = 0; index < results.cases.size(); ++index) {
-    const CaseResult& result = results.cases[index];
-    const CaseDiff* diff = most_serious[index];
+    const gate::CaseResult& result = results.cases[index];
+    const gate::CaseDiff* diff = most_serious[index];
     suite["cases"].push_back(
         {{"group", Name(result.origin)},
          {"name", result.name},
          {"warnings", absl::StrJoin(result.warnings, "\n")}});
     if (past_limit.contains(index) &&
-        (diff == nullptr || !FailsGate(diff->change))) {
+        (diff == nullptr || !gate::FailsGate(diff->change))) {
       mark("failure", past_limit[index]);
     } else if (diff != nullptr) {
-      mark(FailsGate(diff->change) ? "failure" : "skipped",
+      mark(gate::FailsGate(diff->change) ? "failure" : "skipped",
            absl::StrCat(Name(diff->change), ": ", diff->cause),
            absl::StrCat(Name(diff->diagnosis.verdict), ": ",
                         diff->diagnosis.reason, "\n", diff->why));
@@ -80,4 +81,4 @@ std::string FormatJunit(const GateRun& run, const Decision& decision) {
   return Render(JunitTemplate(), suite);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

@@ -12,7 +12,7 @@
 
 #include "engine/graph/layout.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 namespace {
 
@@ -27,7 +27,7 @@ constexpr auto kReachLevels =
 
 // Returns the index in kReachLevels of the furthest level that any case
 // reached.
-size_t IndexOf(const Reach& reach) {
+size_t IndexOf(const store::Reach& reach) {
   if (reach.executed > 0) return 0;
   if (reach.planned > 0) return 1;
   return reach.generated > 0 ? 2 : 3;
@@ -35,7 +35,7 @@ size_t IndexOf(const Reach& reach) {
 
 }  // namespace
 
-nlohmann::json DrawWrongMap(const WrongMap& map) {
+nlohmann::json DrawWrongMap(const judge::WrongMap& map) {
   constexpr int64_t kWidest = 128;
   constexpr int64_t kWidth = 420;
   constexpr int64_t kHeight = 200;
@@ -79,18 +79,19 @@ nlohmann::json DrawWrongMap(const WrongMap& map) {
   return picture;
 }
 
-nlohmann::json DrawProgress(const std::vector<ProgressPoint>& points,
-                            int64_t ProgressPoint::* count, const char* title) {
+nlohmann::json DrawProgress(const std::vector<store::ProgressPoint>& points,
+                            int64_t store::ProgressPoint::* count,
+                            const char* title) {
   constexpr double kWidth = 320;
   constexpr double kHeight = 100;
   double seconds = 1;
   int64_t highest = 0;
-  for (const ProgressPoint& point : points) {
+  for (const store::ProgressPoint& point : points) {
     seconds = std::max(seconds, point.seconds);
     highest = std::max(highest, point.*count);
   }
   std::string line = absl::StrCat("0,", kHeight);
-  for (const ProgressPoint& point : points) {
+  for (const store::ProgressPoint& point : points) {
     absl::StrAppendFormat(
         &line, " %.1f,%.1f", kWidth * point.seconds / seconds,
         kHeight * (1 - static_cast<double>(point.*count) /
@@ -107,11 +108,12 @@ std::string FormatWholeSeconds(double seconds) {
       absl::Trunc(absl::Seconds(seconds), absl::Seconds(1)));
 }
 
-const char* DescribeReach(const Reach& reach) {
+const char* DescribeReach(const store::Reach& reach) {
   return kReachLevels[IndexOf(reach)].second;
 }
 
-nlohmann::json DrawPairs(const std::string& family, const PairCounts& pairs) {
+nlohmann::json DrawPairs(const std::string& family,
+                         const store::PairCounts& pairs) {
   std::set<std::string> features;
   for (const auto& [first, seconds] : pairs) {
     features.insert(first);
@@ -127,7 +129,7 @@ nlohmann::json DrawPairs(const std::string& family, const PairCounts& pairs) {
       const bool drawn =
           pairs.contains(*column) && pairs.at(*column).contains(*row);
       const size_t index =
-          IndexOf(drawn ? pairs.at(*column).at(*row) : Reach());
+          IndexOf(drawn ? pairs.at(*column).at(*row) : store::Reach());
       ++counts[index];
       cells.push_back(
           {{"style", kReachLevels[index].first}, {"column", *column}});
@@ -141,4 +143,4 @@ nlohmann::json DrawPairs(const std::string& family, const PairCounts& pairs) {
   return picture;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

@@ -9,7 +9,7 @@
 
 #include "fuzz/system/stored_json.h"
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 const char* HeadTemplate();
 const char* TableTemplate();
@@ -43,7 +43,7 @@ mustache::data DataOf(const nlohmann::json& json) {
 
 std::string Render(const char* text, const nlohmann::json& data) {
   // The round trip through JSON text replaces bytes that are not UTF-8.
-  mustache::data root = DataOf(nlohmann::json::parse(JsonLine(data)));
+  mustache::data root = DataOf(nlohmann::json::parse(sys::JsonLine(data)));
   root.set("head", mustache::partial(HeadTemplate));
   root.set("table", mustache::partial(TableTemplate));
   return mustache::mustache(text).render(root);
@@ -57,4 +57,4 @@ nlohmann::json TableData(const std::vector<std::vector<std::string>>& rows) {
   return table;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report

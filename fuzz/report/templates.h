@@ -9,7 +9,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace tensorsift {
+namespace tensorsift::report {
 
 const char* CampaignTemplate();
 const char* GateTemplate();
@@ -23,6 +23,6 @@ std::string Render(const char* text, const nlohmann::json& data);
 // Returns the data for table.html.mustache. The first row is the heading.
 nlohmann::json TableData(const std::vector<std::vector<std::string>>& rows);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::report
 
 #endif  // TENSORSIFT_FUZZ_REPORT_TEMPLATES_H_

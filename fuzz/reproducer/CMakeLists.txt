@@ -1,6 +1,6 @@
 # The templates of reproducers, and the headers whose code they share with the harness.
 set(root ${PROJECT_SOURCE_DIR})
-tensorsift_texts(tensorsift_reproducer_texts
+tensorsift_texts(tensorsift_reproducer_texts tensorsift::reproducer
   CppProgram:program.cc.mustache CppHostChecks:host_checks.cc.mustache CppGpuChecks:gpu_checks.cc.mustache
   PythonProgram:program.py.mustache PythonHostChecks:host_checks.py.mustache PythonGpuChecks:gpu_checks.py.mustache
   PythonDraws:draws.py.mustache TorchProgram:torch.py.mustache

@@ -6,20 +6,20 @@
 
 #include "fuzz/reproducer/dialect.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 namespace {
 
 // Prints a call that makes a tensor, sets a tensor's fields or adds an op.
-Statements WriteStep(const FrontendCall& call) {
-  const bool is_op = call.kind == FrontendCall::Kind::kAddOp;
+Statements WriteStep(const cudnn::FrontendCall& call) {
+  const bool is_op = call.kind == cudnn::FrontendCall::Kind::kAddOp;
   const std::string setters =
       absl::StrJoin(call.setters, is_op ? "\n          ." : ".",
-                    [](std::string* out, const Expression& setter) {
+                    [](std::string* out, const cudnn::Expression& setter) {
                       out->append(Print(setter, CppDialect()));
                     });
   const std::string first = Variable(call.tensors[0]);
-  if (call.kind == FrontendCall::Kind::kNewTensor)
+  if (call.kind == cudnn::FrontendCall::Kind::kNewTensor)
     return {
         absl::StrCat("auto ", first,
                      " = graph.tensor(fe::graph::Tensor_attributes()\n      .",
@@ -47,16 +47,16 @@ Statements WriteStep(const FrontendCall& call) {
 
 // A callback, such as attention's score modifier, becomes a lambda. Its tensors
 // are static, because the backward callback reads those of the forward one.
-Statements WriteCall(const FrontendCall& call) {
-  if (call.kind != FrontendCall::Kind::kCallback) return WriteStep(call);
+Statements WriteCall(const cudnn::FrontendCall& call) {
+  if (call.kind != cudnn::FrontendCall::Kind::kCallback) return WriteStep(call);
   Statements statements = {
       absl::StrCat("static std::shared_ptr<fe::graph::Tensor_attributes> ",
                    VariablesOf(call), ";"),
-      absl::StrCat("const auto ", Variable(CallbackId{call.tensors[0].index}),
-                   " = [=](auto inner, auto ", Variable(call.tensors[0]),
-                   ") {"),
+      absl::StrCat(
+          "const auto ", Variable(cudnn::CallbackId{call.tensors[0].index}),
+          " = [=](auto inner, auto ", Variable(call.tensors[0]), ") {"),
       "  fe::graph::Graph& graph = *inner;"};
-  for (const FrontendCall& step : call.body)
+  for (const cudnn::FrontendCall& step : call.body)
     statements.push_back(
         absl::StrCat("  ", absl::StripPrefix(WriteStep(step)[0], "auto ")));
   statements.insert(
@@ -68,7 +68,7 @@ Statements WriteCall(const FrontendCall& call) {
 }  // namespace
 
 const Dialect& CppDialect() {
-  static constexpr Dialect kDialect = {.language = Language::kCpp,
+  static constexpr Dialect kDialect = {.language = cudnn::Language::kCpp,
                                        .indent = "  ",
                                        .list = "{$0}",
                                        .tuple = "{$0}",
@@ -84,4 +84,4 @@ const Dialect& CppDialect() {
   return kDialect;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

@@ -13,7 +13,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/reproducer/dialect.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 namespace {
 
 // Returns the statements that set the properties of the whole graph.
@@ -21,9 +21,10 @@ std::string WriteDefaults(const Topology& topology) {
   const Usage& usage = topology.graph().usage;
   std::string text;
   for (const auto& [field, setter] :
-       {std::pair(Field::kInputType,
-                  "io_data_type(fe::DataType_t::" +
-                      CudnnTypeName(topology.nodes().front().in[0]->type)),
+       {std::pair(
+            Field::kInputType,
+            "io_data_type(fe::DataType_t::" +
+                cudnn::CudnnTypeName(topology.nodes().front().in[0]->type)),
         {Field::kResultType, "intermediate_data_type(fe::DataType_t::FLOAT"},
         {Field::kCompute, "compute_data_type(fe::DataType_t::FLOAT"}}) {
     if (std::ranges::count(usage.unset, field) == 0)
@@ -70,7 +71,7 @@ TemplateData DescribeOverrides(const Graph& graph) {
   const ShapeOverrides overrides = OverridesOf(graph);
   TemplateData data;
   for (size_t i = 0; i < overrides.tensors.size(); ++i)
-    data["tensors"].push_back({{"uid", UidOf(overrides.tensors[i])},
+    data["tensors"].push_back({{"uid", cudnn::UidOf(overrides.tensors[i])},
                                {"dim", Integers(overrides.dims[i])},
                                {"stride", Integers(overrides.strides[i])}});
   return data;
@@ -130,4 +131,4 @@ absl::StatusOr<TemplateData> DescribeCppUsage(const Case& test_case) {
   return data;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

@@ -19,7 +19,7 @@
 #include "oracle/norm_formulas.h"
 #include "oracle/sample.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 namespace {
 
@@ -33,10 +33,10 @@ struct Factors {
 };
 
 Factors FactorsOf(const Node& node, const InputBoxes& inputs) {
-  const AttentionConstants constants(node, {}, [&](const Tensor& scalar) {
-    return inputs.RecipeOf(scalar).At(0);
-  });
-  const Fp8Scales& fp8 = constants.fp8;
+  const oracle::AttentionConstants constants(
+      node, {},
+      [&](const Tensor& scalar) { return inputs.RecipeOf(scalar).At(0); });
+  const oracle::Fp8Scales& fp8 = constants.fp8;
   return {constants.scale * fp8.descale[kQ] * fp8.descale[kK],
           constants.soft_cap, constants.dropout_scale,
           fp8.p * fp8.p_back * fp8.descale[kV] / fp8.descale[kO]};
@@ -62,7 +62,7 @@ Graph ForwardPassOf(const Node& node, const Factors& factors) {
     if (op.attributes.contains(name)) used.insert(tensor);
   }
   Graph graph{.ops = {op}};
-  for (const Tensor* operand : OperandsOf(node)) {
+  for (const Tensor* operand : oracle::OperandsOf(node)) {
     if (used.erase(operand) == 0) continue;
     Tensor& copy = graph.tensors.emplace_back(*operand);
     copy.ragged_offset.clear();
@@ -91,7 +91,7 @@ TemplateData DescribeAttention(const Node& node, const DerivedInputs& derived,
                                const Topology& topology,
                                const Factors& factors) {
   const Band band = BandOf(*node.op);
-  const std::vector<double> slopes = PositionSlopes(node);
+  const std::vector<double> slopes = oracle::PositionSlopes(node);
   return {{"index", node.index},
           {"depth", node.in[kQ]->dim[3]},
           {"width", node.in[kV]->dim[3]},
@@ -148,15 +148,15 @@ TemplateData DescribeDerivations(const Topology& topology,
          {"tensors",
           Indices({parts.x, derived.first, derived.second}, topology)},
          {"centres", parts.mean != nullptr ? 1 : 0},
-         {"epsilon", kNormEpsilon},
+         {"epsilon", oracle::kNormEpsilon},
          {"dim", Integers(StatisticsShape(node))},
          {"groups", ElementCount(StatisticsShape(node))}});
   }
   return data;
 }
 
-std::optional<Bounds> InputBoxes::Read(const Tensor& input,
-                                       const Box& box) const {
+std::optional<oracle::Bounds> InputBoxes::Read(const Tensor& input,
+                                               const oracle::Box& box) const {
   for (const Node& node : topology_->nodes()) {
     const DerivedInputs derived = DerivedInputsOf(node, *topology_);
     if (&input == derived.first || &input == derived.second)
@@ -166,76 +166,76 @@ std::optional<Bounds> InputBoxes::Read(const Tensor& input,
   return ReadGenerated(input, box);
 }
 
-Bounds InputBoxes::ReadGenerated(const Tensor& input, const Box& box) const {
+oracle::Bounds InputBoxes::ReadGenerated(const Tensor& input,
+                                         const oracle::Box& box) const {
   const Dims weights = PackedStrides(input.dim);
-  Bounds bounds;
-  for (int64_t position : box.PositionsIn(Box::Whole(input.dim))) {
+  oracle::Bounds bounds;
+  for (int64_t position : box.PositionsIn(oracle::Box::Whole(input.dim))) {
     // Elements that share an address have the value of the first of them.
     for (int axis = 0; axis < input.rank(); ++axis) {
       if (input.stride[axis] == 0 && (axis > 0 || input.ragged_offset.empty()))
         position -= position / weights[axis] % input.dim[axis] * weights[axis];
     }
-    bounds.push_back(Bound::Exactly(RecipeOf(input).At(position)));
+    bounds.push_back(oracle::Bound::Exactly(RecipeOf(input).At(position)));
   }
   return bounds;
 }
 
-std::optional<Bounds> InputBoxes::ReadAttention(const Node& node,
-                                                const Tensor& input,
-                                                const Box& box) const {
+std::optional<oracle::Bounds> InputBoxes::ReadAttention(
+    const Node& node, const Tensor& input, const oracle::Box& box) const {
   const Factors factors = FactorsOf(node, *this);
   const Graph graph = ForwardPassOf(node, factors);
   const Topology forward(graph);
   if (forward.violation()) return std::nullopt;
-  const std::optional<BoxPath> path =
-      BoxPath::Trace(forward, Namesake(graph, input), box);
+  const std::optional<oracle::BoxPath> path =
+      oracle::BoxPath::Trace(forward, Namesake(graph, input), box);
   if (!path || !path->box().Contains(box)) return std::nullopt;
-  const Bounds computed = path->Evaluate(
-      [&](const Tensor& operand, const Box& part) {
+  const oracle::Bounds computed = path->Evaluate(
+      [&](const Tensor& operand, const oracle::Box& part) {
         return ReadGenerated(Namesake(topology_->graph(), operand), part);
       },
       {});
-  Bounds bounds;
+  oracle::Bounds bounds;
   for (int64_t position : box.PositionsIn(path->box())) {
     // A row that the forward pass need not write gets 0.
     double value = computed[position].value;
     if (&input == node.in[kO])
-      value = Settled(value * factors.fp8_output, input.type);
-    bounds.push_back(Bound::Exactly(std::isnan(value) ? 0 : value));
+      value = oracle::Settled(value * factors.fp8_output, input.type);
+    bounds.push_back(oracle::Bound::Exactly(std::isnan(value) ? 0 : value));
   }
   return bounds;
 }
 
-std::optional<Bounds> InputBoxes::ReadNorm(const Node& node,
-                                           const Tensor& input,
-                                           const Box& box) const {
+std::optional<oracle::Bounds> InputBoxes::ReadNorm(
+    const Node& node, const Tensor& input, const oracle::Box& box) const {
   constexpr int64_t kMostElements = 1 << 22;
   const NormParts parts = NormPartsOf(node);
-  Box frame = Box::Whole(parts.x->dim);
+  oracle::Box frame = oracle::Box::Whole(parts.x->dim);
   for (int axis = 0; axis < input.rank(); ++axis) {
     if (input.dim[axis] > 1) frame.CopyAxis(axis, box, axis);
   }
   if (ElementCount(frame.size) > kMostElements) return std::nullopt;
-  const Bounds x = ReadGenerated(*parts.x, frame);
+  const oracle::Bounds x = ReadGenerated(*parts.x, frame);
   std::vector<double> sums(ElementCount(box.size));
   std::vector<double> squares(sums.size());
-  const Bound* next = x.data();
-  for (int64_t group : BroadcastIndices(box.size, frame.size)) {
+  const oracle::Bound* next = x.data();
+  for (int64_t group : oracle::BroadcastIndices(box.size, frame.size)) {
     sums[group] += next->value;
     squares[group] += next->value * next->value;
     ++next;
   }
   const double count =
       static_cast<double>(x.size()) / static_cast<double>(sums.size());
-  Bounds bounds;
+  oracle::Bounds bounds;
   for (size_t i = 0; i < sums.size(); ++i) {
     const double mean = parts.mean == nullptr ? 0 : sums[i] / count;
     const double variance = squares[i] / count - mean * mean;
-    bounds.push_back(Bound::Exactly(Settled(
-        &input == parts.mean ? mean : 1 / std::sqrt(variance + kNormEpsilon),
+    bounds.push_back(oracle::Bound::Exactly(oracle::Settled(
+        &input == parts.mean ? mean
+                             : 1 / std::sqrt(variance + oracle::kNormEpsilon),
         input.type)));
   }
   return bounds;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

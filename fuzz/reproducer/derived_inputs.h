@@ -15,7 +15,7 @@
 #include "oracle/box.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // The inputs that a backward op gets from its forward pass: attention's o and
 // stats, or a norm's mean and inv_variance. Each is null unless its values are
@@ -32,31 +32,34 @@ DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology);
 class InputBoxes {
  public:
   InputBoxes(const Topology& topology, const DataSpec& data)
-      : topology_(&topology), recipes_(MakeRecipes(topology, data)) {}
+      : topology_(&topology), recipes_(oracle::MakeRecipes(topology, data)) {}
 
-  const InputRecipe& RecipeOf(const Tensor& input) const {
+  const oracle::InputRecipe& RecipeOf(const Tensor& input) const {
     return recipes_[topology_->IndexOf(input)];
   }
   // Returns the box's values in row-major order, or nothing if deriving them is
   // too much work. The input may overlap itself only by strides of 0.
-  std::optional<Bounds> Read(const Tensor& input, const Box& box) const;
+  std::optional<oracle::Bounds> Read(const Tensor& input,
+                                     const oracle::Box& box) const;
 
  private:
   // These read an input that has a recipe, or that the node derives.
-  Bounds ReadGenerated(const Tensor& input, const Box& box) const;
-  std::optional<Bounds> ReadAttention(const Node& node, const Tensor& input,
-                                      const Box& box) const;
-  std::optional<Bounds> ReadNorm(const Node& node, const Tensor& input,
-                                 const Box& box) const;
+  oracle::Bounds ReadGenerated(const Tensor& input,
+                               const oracle::Box& box) const;
+  std::optional<oracle::Bounds> ReadAttention(const Node& node,
+                                              const Tensor& input,
+                                              const oracle::Box& box) const;
+  std::optional<oracle::Bounds> ReadNorm(const Node& node, const Tensor& input,
+                                         const oracle::Box& box) const;
 
   const Topology* topology_;
-  std::vector<InputRecipe> recipes_;
+  std::vector<oracle::InputRecipe> recipes_;
 };
 
 // Returns the template's data for the kernel Derive, which runs forward passes.
 TemplateData DescribeDerivations(const Topology& topology,
                                  const InputBoxes& inputs);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_DERIVED_INPUTS_H_

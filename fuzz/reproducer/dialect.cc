@@ -14,7 +14,7 @@
 
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 namespace {
 
@@ -33,12 +33,12 @@ struct ArgumentText {
   }
   std::string operator()(const std::string& text) const { return Quoted(text); }
   std::string operator()(DataType type) const {
-    return absl::Substitute(dialect.type, CudnnTypeName(type));
+    return absl::Substitute(dialect.type, cudnn::CudnnTypeName(type));
   }
-  std::string operator()(TensorId tensor) const {
+  std::string operator()(cudnn::TensorId tensor) const {
     return tensor.index < 0 ? dialect.null : Variable(tensor);
   }
-  std::string operator()(CallbackId callback) const {
+  std::string operator()(cudnn::CallbackId callback) const {
     return Variable(callback);
   }
   template <typename T>
@@ -69,10 +69,10 @@ struct ArgumentText {
 absl::StatusOr<std::string> WriteGraph(const Topology& topology,
                                        const Dialect& dialect) {
   TS_ASSIGN_OR_RETURN(
-      const std::vector<FrontendCall> calls,
-      CallsOf(topology, dialect.language, topology.graph().usage.unset));
+      const std::vector<cudnn::FrontendCall> calls,
+      cudnn::CallsOf(topology, dialect.language, topology.graph().usage.unset));
   Statements statements;
-  for (const FrontendCall& call : calls)
+  for (const cudnn::FrontendCall& call : calls)
     std::ranges::move(dialect.write_call(call), std::back_inserter(statements));
   return dialect.indent +
          absl::StrJoin(statements, absl::StrCat("\n", dialect.indent));
@@ -131,24 +131,25 @@ std::string Quoted(absl::string_view text) {
 
 std::string Real(double value) { return nlohmann::json(value).dump(); }
 
-std::string Variable(TensorId tensor) {
+std::string Variable(cudnn::TensorId tensor) {
   return absl::StrCat("t", tensor.index);
 }
 
-std::string Variable(CallbackId callback) {
+std::string Variable(cudnn::CallbackId callback) {
   return absl::StrCat("modify", callback.index);
 }
 
-std::string VariablesOf(const FrontendCall& callback) {
-  return absl::StrJoin(
-      callback.tensors.begin() + 1, callback.tensors.end(), ", ",
-      [](std::string* out, TensorId tensor) { out->append(Variable(tensor)); });
+std::string VariablesOf(const cudnn::FrontendCall& callback) {
+  return absl::StrJoin(callback.tensors.begin() + 1, callback.tensors.end(),
+                       ", ", [](std::string* out, cudnn::TensorId tensor) {
+                         out->append(Variable(tensor));
+                       });
 }
 
-std::string Print(const Expression& expression, const Dialect& dialect) {
+std::string Print(const cudnn::Expression& expression, const Dialect& dialect) {
   return expression.Fill([&](size_t i) {
     return std::visit(ArgumentText{dialect}, expression.arguments[i]);
   });
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

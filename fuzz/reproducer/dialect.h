@@ -14,14 +14,14 @@
 #include "engine/graph/case.h"
 #include "fuzz/reproducer/program_text.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // Pieces of source code.
 using Statements = std::vector<std::string>;
 
 // How one language spells things. In the patterns, $0 stands for the value.
 struct Dialect {
-  Language language;
+  cudnn::Language language;
   const char* indent;
   const char* list;
   const char* tuple;
@@ -36,7 +36,7 @@ struct Dialect {
   const char* integers;
   const char* range;
   // Prints one call. The tensor with index 5 is the variable t5.
-  Statements (*write_call)(const FrontendCall&);
+  Statements (*write_call)(const cudnn::FrontendCall&);
 };
 
 const Dialect& CppDialect();
@@ -63,13 +63,13 @@ std::string Quoted(absl::string_view text);
 std::string Real(double value);
 
 // These return the name of the variable that holds a tensor or a callback.
-std::string Variable(TensorId tensor);
-std::string Variable(CallbackId callback);
+std::string Variable(cudnn::TensorId tensor);
+std::string Variable(cudnn::CallbackId callback);
 // Returns the variables of the tensors that a callback makes, as in "t5, t6".
-std::string VariablesOf(const FrontendCall& callback);
+std::string VariablesOf(const cudnn::FrontendCall& callback);
 // Returns the expression with its arguments filled in.
-std::string Print(const Expression& expression, const Dialect& dialect);
+std::string Print(const cudnn::Expression& expression, const Dialect& dialect);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_DIALECT_H_

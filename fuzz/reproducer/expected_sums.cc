@@ -8,14 +8,15 @@
 
 #include "oracle/draws.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 namespace {
 
 // Weights of -2, -1, 1 or 2 by position, so that a sum changes when errors
 // would cancel or elements are swapped. The templates use the same weights.
-constexpr Draws kWeights = {Draws::Kind::kIntegers, {}, {2, false}, 0};
+constexpr oracle::Draws kWeights = {
+    oracle::Draws::Kind::kIntegers, {}, {2, false}, 0};
 
-ExpectedSum SumOf(const Bounds& bounds, int64_t first, int64_t last) {
+ExpectedSum SumOf(const oracle::Bounds& bounds, int64_t first, int64_t last) {
   if (first == last)
     return {first, last, bounds[first].low, bounds[first].high};
   ExpectedSum sum{first, last, 0, 0};
@@ -37,13 +38,13 @@ ExpectedSum SumOf(const Bounds& bounds, int64_t first, int64_t last) {
 }
 
 // A huge element would hide errors in the other elements of its sum.
-bool CanBeSummed(const Bound& bound) {
+bool CanBeSummed(const oracle::Bound& bound) {
   return bound.finite() && std::max(-bound.low, bound.high) < 0x1p40;
 }
 
 }  // namespace
 
-std::vector<ExpectedSum> ChooseSums(const Bounds& bounds,
+std::vector<ExpectedSum> ChooseSums(const oracle::Bounds& bounds,
                                     const std::vector<int64_t>& wrong,
                                     int64_t count) {
   constexpr int64_t kMostRuns = 96;
@@ -68,4 +69,4 @@ std::vector<ExpectedSum> ChooseSums(const Bounds& bounds,
   return sums;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

@@ -10,7 +10,7 @@
 
 #include "oracle/bound.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // The bounds of the weighted sum of the elements at the row-major positions
 // from `first` to `last`. A single element is not weighted.
@@ -24,10 +24,10 @@ struct ExpectedSum {
 // Returns a check of each `wrong` position by itself, followed by about `count`
 // sums. The sums cover every defined element, unless undefined or huge elements
 // split the output into more than about a hundred runs.
-std::vector<ExpectedSum> ChooseSums(const Bounds& bounds,
+std::vector<ExpectedSum> ChooseSums(const oracle::Bounds& bounds,
                                     const std::vector<int64_t>& wrong,
                                     int64_t count);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_EXPECTED_SUMS_H_

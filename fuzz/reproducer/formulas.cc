@@ -13,7 +13,7 @@
 
 #include "oracle/bound.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 namespace {
 
 // In a formula, i is the element's position and v is its value so far.
@@ -52,7 +52,7 @@ constexpr auto kEditKinds = std::to_array<KindSpelling>(
 
 std::string Seed(uint64_t seed) { return absl::StrFormat("0x%016x", seed); }
 
-std::string PythonDraw(const Draws& draws) {
+std::string PythonDraw(const oracle::Draws& draws) {
   const auto [largest, with_zero] = draws.integers;
   const std::string integer = absl::Substitute(
       with_zero ? "below($0, i, $1) - $2.0" : "nonzero(below($0, i, $1) - $2)",
@@ -63,22 +63,24 @@ std::string PythonDraw(const Draws& draws) {
       draws.format.highest - draws.format.lowest + 1);
 }
 
-std::string PythonList(const InputRecipe& recipe, int64_t count,
+std::string PythonList(const oracle::InputRecipe& recipe, int64_t count,
                        const Dims& masks) {
-  const Draws& draws = recipe.draws;
-  if (draws.kind == Draws::Kind::kSpecial && recipe.edits.empty()) {
-    std::vector<double> specials(kSpecialValues);
-    for (int i = 0; i < kSpecialValues; ++i)
-      specials[i] = RoundTo(
-          Saturated(SpecialValue(i, draws.format), draws.format), draws.format);
+  const oracle::Draws& draws = recipe.draws;
+  if (draws.kind == oracle::Draws::Kind::kSpecial && recipe.edits.empty()) {
+    std::vector<double> specials(oracle::kSpecialValues);
+    for (int i = 0; i < oracle::kSpecialValues; ++i)
+      specials[i] = oracle::RoundTo(
+          oracle::Saturated(oracle::SpecialValue(i, draws.format),
+                            draws.format),
+          draws.format);
     return absl::Substitute("special($0, $1, $2)", Seed(draws.seed), count,
                             Numbers(specials, PythonDialect()));
   }
   std::string last = PythonDraw(draws);
   std::string loops = absl::StrCat(" for i in range(", count, ")");
-  for (const InputEdit& edit : recipe.edits) {
+  for (const oracle::InputEdit& edit : recipe.edits) {
     if (last.empty()) break;
-    if (edit.kind == InputEdit::Kind::kMaskRows &&
+    if (edit.kind == oracle::InputEdit::Kind::kMaskRows &&
         &edit == &recipe.edits.back())
       return absl::Substitute("masked([$0$1], $2, $3)", last, loops,
                               edit.columns, Integers(masks, PythonDialect()));
@@ -87,7 +89,8 @@ std::string PythonList(const InputRecipe& recipe, int64_t count,
     last = absl::Substitute(
         kEditKinds.at(static_cast<size_t>(edit.kind)).formula,
         std::isfinite(edit.a) ? Real(edit.a) : Number(edit.a, PythonDialect()),
-        Real(edit.b), edit.rows, edit.columns, Seed(edit.seed), kSparseTerms);
+        Real(edit.b), edit.rows, edit.columns, Seed(edit.seed),
+        oracle::kSparseTerms);
   }
   return last.empty() ? "" : absl::StrCat("[", last, loops, "]");
 }
@@ -101,7 +104,7 @@ std::string Initializer(const NumberFormat& format) {
                           format.has_infinity);
 }
 
-std::string Initializer(const Draws& draws) {
+std::string Initializer(const oracle::Draws& draws) {
   return absl::Substitute(
       "{Draws::Kind::$0, $1, {$2, $3}, $4}",
       kDrawKinds.at(static_cast<size_t>(draws.kind)).enumerator,
@@ -109,9 +112,9 @@ std::string Initializer(const Draws& draws) {
       draws.integers.with_zero, Seed(draws.seed));
 }
 
-Statements Initializers(const std::vector<InputEdit>& edits) {
+Statements Initializers(const std::vector<oracle::InputEdit>& edits) {
   Statements initializers;
-  for (const InputEdit& edit : edits)
+  for (const oracle::InputEdit& edit : edits)
     initializers.push_back(absl::Substitute(
         "{InputEdit::Kind::$0, $1, $2, $3, $4, $5, $6}",
         kEditKinds.at(static_cast<size_t>(edit.kind)).enumerator,
@@ -120,13 +123,13 @@ Statements Initializers(const std::vector<InputEdit>& edits) {
   return initializers;
 }
 
-std::string WriteGenerator(const InputRecipe& recipe, int64_t count,
-                           Language language, TemplateData& sections) {
+std::string WriteGenerator(const oracle::InputRecipe& recipe, int64_t count,
+                           cudnn::Language language, TemplateData& sections) {
   // The table ends with the checkpoints, which drawing in order does not need.
   Dims masks(recipe.table.begin(), recipe.table.end());
   if (recipe.draws.NeedsCheckpoints())
     masks.resize(recipe.draws.first_checkpoint);
-  if (language == Language::kCpp)
+  if (language == cudnn::Language::kCpp)
     return absl::Substitute(
         "Generate($0, $1, $2, $3)", count, Initializer(recipe.draws),
         ListOf(Initializers(recipe.edits)), Integers(masks));
@@ -139,4 +142,4 @@ std::string WriteGenerator(const InputRecipe& recipe, int64_t count,
   return code;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

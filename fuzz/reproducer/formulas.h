@@ -9,20 +9,20 @@
 #include "fuzz/reproducer/dialect.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // These return C++ initializers for the structs, whose definitions the C++ and
 // CUDA reproducers share with the harness.
 std::string Initializer(const NumberFormat& format);
-std::string Initializer(const Draws& draws);
-Statements Initializers(const std::vector<InputEdit>& edits);
+std::string Initializer(const oracle::Draws& draws);
+Statements Initializers(const std::vector<oracle::InputEdit>& edits);
 
 // Returns an expression for the list of the recipe's first `count` values,
 // before they are rounded to their type, and turns on the template's sections
 // that it needs. Returns "" if Python has no expression for the recipe.
-std::string WriteGenerator(const InputRecipe& recipe, int64_t count,
-                           Language language, TemplateData& sections);
+std::string WriteGenerator(const oracle::InputRecipe& recipe, int64_t count,
+                           cudnn::Language language, TemplateData& sections);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_FORMULAS_H_

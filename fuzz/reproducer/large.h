@@ -16,13 +16,13 @@
 #include "fuzz/reproducer/derived_inputs.h"
 #include "fuzz/reproducer/reproducer.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // What a large reproducer checks in the outputs. An output is known by its
 // index among the graph's tensors.
 struct LargeChecks {
   // The bounds of some elements, by output and row-major position.
-  std::map<std::pair<int, int64_t>, Bound> expected;
+  std::map<std::pair<int, int64_t>, oracle::Bound> expected;
   std::set<int> written_whole;  // Outputs whose every element must be written.
   // Describes the checks in sentences. It holds no text from the case, so it
   // can go into a comment.
@@ -32,7 +32,7 @@ struct LargeChecks {
 // Returns the element's row-major position, or nothing if it lies outside the
 // output.
 std::optional<int64_t> PositionIn(const Tensor& output,
-                                  const WrongElement& element);
+                                  const oracle::WrongElement& element);
 
 // Returns an error, with the reason, if the kernels cannot make the graph's
 // inputs.
@@ -48,6 +48,6 @@ absl::StatusOr<LargeChecks> ChooseChecks(const Topology& topology,
 TemplateData DescribeKernels(const Topology& topology, const InputBoxes& inputs,
                              const LargeChecks& checks);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_LARGE_H_

@@ -10,7 +10,7 @@
 #include "fuzz/reproducer/large.h"
 #include "oracle/sample.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 namespace {
 
@@ -30,17 +30,20 @@ bool AddBoxes(const Topology& topology, const Tensor& output,
   constexpr Cost kBudget = {
       .elements = 0x1p12, .buffer_bytes = HUGE_VAL, .multiplications = 0x1p16};
   bool defined = true;
-  SplitMix stream(1);
-  for (const BoxPath& path : ChooseBoxes(topology, output, stream, kBudget)) {
+  oracle::SplitMix stream(1);
+  for (const oracle::BoxPath& path :
+       oracle::ChooseBoxes(topology, output, stream, kBudget)) {
     bool known = true;
-    const Bounds bounds = path.Evaluate(
-        [&](const Tensor& input, const Box& box) {
-          std::optional<Bounds> values = inputs.Read(input, box);
+    const oracle::Bounds bounds = path.Evaluate(
+        [&](const Tensor& input, const oracle::Box& box) {
+          std::optional<oracle::Bounds> values = inputs.Read(input, box);
           known = known && values.has_value();
-          return values ? *std::move(values) : Bounds(ElementCount(box.size));
+          return values ? *std::move(values)
+                        : oracle::Bounds(ElementCount(box.size));
         },
         numerics);
-    const Dims positions = path.box().PositionsIn(Box::Whole(output.dim));
+    const Dims positions =
+        path.box().PositionsIn(oracle::Box::Whole(output.dim));
     for (size_t i = 0; known && i < bounds.size(); ++i) {
       defined = defined && !bounds[i].absent();
       if (!bounds[i].undefined() &&
@@ -57,7 +60,7 @@ absl::Status AddWrongElements(const Topology& topology, const Symptom& symptom,
   const std::vector<const Tensor*> outputs =
       topology.TensorsWith(Role::kOutput);
   const auto output = std::ranges::find(outputs, symptom.tensor, &Tensor::name);
-  for (const WrongElement& wrong : symptom.wrong) {
+  for (const oracle::WrongElement& wrong : symptom.wrong) {
     const std::optional<int64_t> position =
         output == outputs.end() ? std::nullopt : PositionIn(**output, wrong);
     if (!position)
@@ -72,9 +75,9 @@ absl::Status AddWrongElements(const Topology& topology, const Symptom& symptom,
 }  // namespace
 
 std::optional<int64_t> PositionIn(const Tensor& output,
-                                  const WrongElement& element) {
-  const Box whole = Box::Whole(output.dim);
-  const Box one = {element.index, Dims(element.index.size(), 1)};
+                                  const oracle::WrongElement& element) {
+  const oracle::Box whole = oracle::Box::Whole(output.dim);
+  const oracle::Box one = {element.index, Dims(element.index.size(), 1)};
   if (one.size.size() != whole.size.size() || !whole.Contains(one))
     return std::nullopt;
   return one.PositionsIn(whole)[0];
@@ -114,4 +117,4 @@ absl::StatusOr<LargeChecks> ChooseChecks(const Topology& topology,
   return checks;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

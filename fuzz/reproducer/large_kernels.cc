@@ -16,13 +16,13 @@
 #include "fuzz/reproducer/formulas.h"
 #include "fuzz/reproducer/large.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 namespace {
 
 // Whether the kernels need a list of the input's values. They hold no recipe's
 // table, which grows with the tensor.
-bool MustBeListed(const InputRecipe& recipe) {
+bool MustBeListed(const oracle::InputRecipe& recipe) {
   return !recipe.values.empty() || !recipe.table.empty();
 }
 
@@ -115,7 +115,7 @@ TemplateData DescribeKernels(const Topology& topology, const InputBoxes& inputs,
   for (const Tensor& tensor : topology.graph().tensors) {
     data["tensors"].push_back(DescribeTensor(tensor, topology, checks));
     if (topology.RoleOf(tensor) != Role::kInput || tensor.by_value) continue;
-    const InputRecipe& recipe = inputs.RecipeOf(tensor);
+    const oracle::InputRecipe& recipe = inputs.RecipeOf(tensor);
     if (MustBeListed(recipe)) {
       data["listed"].push_back(
           {{"index", topology.IndexOf(tensor)},
@@ -133,4 +133,4 @@ TemplateData DescribeKernels(const Topology& topology, const InputBoxes& inputs,
   return data;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

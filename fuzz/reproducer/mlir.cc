@@ -8,7 +8,7 @@
 #include "engine/mlir/source.h"
 #include "fuzz/reproducer/reproducer.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
                                                 bool shape_is_array) {
@@ -24,10 +24,11 @@ absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
   const std::string& plan = test_case.run.plan;
   const std::string stage =
       IsMlirStage(plan) ? plan : (flawed ? kBinaryStage : kLlcStage);
-  const KernelSource source = WriteKernel(topology, stage, shape_is_array);
+  const mlir::KernelSource source =
+      mlir::WriteKernel(topology, stage, shape_is_array);
   std::string command = "mlir-opt %s";
   if (stage != kVerifierStage)
-    absl::StrAppend(&command, " --pass-pipeline='", kNvvmPipeline, "'");
+    absl::StrAppend(&command, " --pass-pipeline='", mlir::kNvvmPipeline, "'");
   if (stage == kBinaryStage)
     absl::StrAppend(&command, " | mlir-opt --gpu-module-to-binary=format=isa");
   if (stage == kLlcStage)
@@ -48,4 +49,4 @@ absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
                       "\n\n", source.text);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

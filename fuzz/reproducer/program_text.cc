@@ -11,7 +11,7 @@
 #include <absl/strings/strip.h>
 #include <kainjow/mustache.hpp>
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // The build makes these from the files that CMakeLists.txt lists.
 using EmbeddedFile = const char*();
@@ -101,4 +101,4 @@ std::string RenderProgram(const std::string& name, const TemplateData& data) {
   return program.render(root);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

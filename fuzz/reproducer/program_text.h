@@ -7,7 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // An object with a template's variables and sections. A section is left out if
 // its value is absent, false, an empty string or an empty list.
@@ -18,6 +18,6 @@ using TemplateData = nlohmann::json;
 // it has been through Quoted.
 std::string RenderProgram(const std::string& name, const TemplateData& data);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_PROGRAM_TEXT_H_

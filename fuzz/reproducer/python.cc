@@ -5,22 +5,23 @@
 
 #include "fuzz/reproducer/dialect.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 namespace {
 
 // Prints a call that makes a tensor, sets a tensor's fields or adds an op.
-Statements WritePythonStep(const FrontendCall& call) {
-  const bool is_op = call.kind == FrontendCall::Kind::kAddOp;
+Statements WritePythonStep(const cudnn::FrontendCall& call) {
+  const bool is_op = call.kind == cudnn::FrontendCall::Kind::kAddOp;
   std::string setters;
-  for (const Expression& setter : call.setters)
+  for (const cudnn::Expression& setter : call.setters)
     absl::StrAppend(&setters, is_op ? ", " : ".",
                     Print(setter, PythonDialect()));
-  const std::string names =
-      absl::StrJoin(call.tensors, ", ", [](std::string* out, TensorId tensor) {
+  const std::string names = absl::StrJoin(
+      call.tensors, ", ", [](std::string* out, cudnn::TensorId tensor) {
         out->append(tensor.index < 0 ? "_" : Variable(tensor));
       });
-  if (call.kind == FrontendCall::Kind::kSetTensor) return {names + setters};
+  if (call.kind == cudnn::FrontendCall::Kind::kSetTensor)
+    return {names + setters};
   std::string statement =
       absl::StrCat(names, call.tensors.size() > 1 ? ", *_" : "", " = graph.",
                    Print(call.method, PythonDialect()));
@@ -31,14 +32,15 @@ Statements WritePythonStep(const FrontendCall& call) {
 // A callback, such as attention's score modifier, becomes a function. Its
 // tensors are global, because the backward callback reads those of the forward
 // one.
-Statements WritePythonCall(const FrontendCall& call) {
-  if (call.kind != FrontendCall::Kind::kCallback) return WritePythonStep(call);
+Statements WritePythonCall(const cudnn::FrontendCall& call) {
+  if (call.kind != cudnn::FrontendCall::Kind::kCallback)
+    return WritePythonStep(call);
   Statements statements = {
-      absl::StrCat("def ", Variable(CallbackId{call.tensors[0].index}),
+      absl::StrCat("def ", Variable(cudnn::CallbackId{call.tensors[0].index}),
                    "(graph: typing.Any, ", Variable(call.tensors[0]),
                    ": typing.Any) -> typing.Any:"),
       absl::StrCat("    global ", VariablesOf(call))};
-  for (const FrontendCall& step : call.body)
+  for (const cudnn::FrontendCall& step : call.body)
     statements.push_back("    " + WritePythonStep(step)[0]);
   statements.push_back("    return " + Variable(call.tensors.back()));
   return statements;
@@ -47,7 +49,7 @@ Statements WritePythonCall(const FrontendCall& call) {
 }  // namespace
 
 const Dialect& PythonDialect() {
-  static constexpr Dialect kDialect = {.language = Language::kPython,
+  static constexpr Dialect kDialect = {.language = cudnn::Language::kPython,
                                        .indent = "    ",
                                        .list = "[$0]",
                                        .tuple = "($0)",
@@ -63,4 +65,4 @@ const Dialect& PythonDialect() {
   return kDialect;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

@@ -26,14 +26,14 @@
 #include "oracle/image.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 namespace {
 
 // Describes the fields that a buffer has in both small and large programs.
 TemplateData DescribeBuffer(const Tensor& tensor, const Topology& topology) {
   const char* role = tensor.by_value ? "value" : "input";
-  return {{"uid", UidOf(topology.IndexOf(tensor))},
+  return {{"uid", cudnn::UidOf(topology.IndexOf(tensor))},
           {"name", Quoted(tensor.name)},
           {"role", tensor.output ? "output" : role},
           {"output", tensor.output},
@@ -44,23 +44,23 @@ TemplateData DescribeBuffer(const Tensor& tensor, const Topology& topology) {
 
 // Prints the list of the sums that a small program checks in an output.
 std::string WriteExpected(const Tensor& output, const Topology& topology,
-                          Bounds bounds, const Symptom& symptom,
+                          oracle::Bounds bounds, const Symptom& symptom,
                           const Dialect& dialect) {
   if (!output.ragged_offset.empty()) {
-    const ImageMap map(output, BatchOffsets(output, topology));
+    const oracle::ImageMap map(output, BatchOffsets(output, topology));
     for (int64_t i = 0; i < map.size(); ++i) {
-      if (map.Offset(i) < 0) bounds[i] = Bound::Absent();
+      if (map.Offset(i) < 0) bounds[i] = oracle::Bound::Absent();
     }
   }
   std::vector<int64_t> wrong;
-  for (const WrongElement& element : symptom.wrong) {
+  for (const oracle::WrongElement& element : symptom.wrong) {
     const std::optional<int64_t> position = PositionIn(output, element);
     if (symptom.tensor == output.name && position) wrong.push_back(*position);
   }
   // A few long sums are enough if the elements are exact, since no error can
   // hide in their bounds, or if a listed wrong element shows the bug anyway.
-  const bool few_suffice =
-      !symptom.wrong.empty() || std::ranges::all_of(bounds, &Bound::exact);
+  const bool few_suffice = !symptom.wrong.empty() ||
+                           std::ranges::all_of(bounds, &oracle::Bound::exact);
   constexpr int64_t kPerSum = 128;
   const int64_t count =
       few_suffice || bounds.size() <= 4
@@ -81,10 +81,11 @@ void AddSmallBuffers(const Case& test_case, const Numerics& numerics,
                      TemplateData& data) {
   constexpr size_t kLongestOnOneLine = 90;
   const Topology topology(test_case.graph);
-  const Inputs inputs = MakeInputs(topology, test_case.data);
-  const std::vector<InputRecipe> recipes =
-      MakeRecipes(topology, test_case.data);
-  const std::vector<Bounds> results = Evaluate(topology, inputs, numerics);
+  const oracle::Inputs inputs = oracle::MakeInputs(topology, test_case.data);
+  const std::vector<oracle::InputRecipe> recipes =
+      oracle::MakeRecipes(topology, test_case.data);
+  const std::vector<oracle::Bounds> results =
+      oracle::Evaluate(topology, inputs, numerics);
   for (const Tensor& tensor : test_case.graph.tensors) {
     if (topology.RoleOf(tensor) == Role::kVirtual) continue;
     const int index = topology.IndexOf(tensor);
@@ -121,7 +122,7 @@ void AddLargeBuffers(const Topology& topology, const InputBoxes& inputs,
     if (topology.RoleOf(tensor) == Role::kVirtual) continue;
     Dims bytes;
     if (tensor.by_value) {
-      for (char byte : ImageMap(tensor).Pack(
+      for (char byte : oracle::ImageMap(tensor).Pack(
                inputs.RecipeOf(tensor).Values(ElementCount(tensor.dim)),
                Poison::kNan))
         bytes.push_back(static_cast<uint8_t>(byte));
@@ -148,17 +149,17 @@ Statements NotesLeftOut(const Numerics& numerics) {
   return notes;
 }
 
-const Dialect& DialectOf(Language language) {
-  return language == Language::kCpp ? CppDialect() : PythonDialect();
+const Dialect& DialectOf(cudnn::Language language) {
+  return language == cudnn::Language::kCpp ? CppDialect() : PythonDialect();
 }
 
 // Returns the frontend's release that the program asks for, or "" if any will
 // do.
-std::string FrontendToUse(const Topology& topology, Language language,
+std::string FrontendToUse(const Topology& topology, cudnn::Language language,
                           const Symptom& symptom) {
   // Later releases of the Python binding can set neither a tensor's alignment
   // nor its vector count.
-  if (language == Language::kPython &&
+  if (language == cudnn::Language::kPython &&
       std::ranges::any_of(topology.graph().tensors, [&](const Tensor& tensor) {
         return AsLowered(tensor, topology).alignment != kDefaultAlignment ||
                tensor.vector_count != 1;
@@ -171,9 +172,9 @@ std::string FrontendToUse(const Topology& topology, Language language,
 // no program in the language can show the case.
 absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
                                              const Numerics& numerics,
-                                             Language language,
+                                             cudnn::Language language,
                                              const Symptom& symptom) {
-  if (language == Language::kPython &&
+  if (language == cudnn::Language::kPython &&
       (symptom.needs_assertions || symptom.needs_address_sanitizer))
     return absl::InvalidArgumentError(
         "the frontend reads out of bounds, which NVIDIA's Python binding is "
@@ -187,7 +188,7 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
     return absl::InvalidArgumentError(
         "the case needs others to run before it, and a reproducer holds one "
         "graph");
-  if (language == Language::kPython && test_case.graph.usage != Usage())
+  if (language == cudnn::Language::kPython && test_case.graph.usage != Usage())
     return absl::InvalidArgumentError(
         "the case has a 'use', which only the C++ reproducer follows");
   if (test_case.run.plan == kTransformPlan || IsMlirStage(test_case.run.plan))
@@ -203,7 +204,7 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
        {"frontend", FrontendToUse(topology, language, symptom)},
        {"jit_only", symptom.jit_only},
        {"address_sanitizer", symptom.needs_address_sanitizer},
-       {"io_type", CudnnTypeName(topology.nodes().front().in[0]->type)},
+       {"io_type", cudnn::CudnnTypeName(topology.nodes().front().in[0]->type)},
        {"invalid", violation.has_value()},
        {"why_invalid", Quoted(violation ? violation->ToString() : "")},
        {"plan", Quoted(test_case.run.plan)},
@@ -219,10 +220,10 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
 }
 
 // Renders the program, or returns OutOfRange if it is too long.
-absl::StatusOr<std::string> RenderWithinLimit(Language language,
+absl::StatusOr<std::string> RenderWithinLimit(cudnn::Language language,
                                               const TemplateData& data) {
   std::string program = RenderProgram(
-      language == Language::kCpp ? "program.cc" : "program.py", data);
+      language == cudnn::Language::kCpp ? "program.cc" : "program.py", data);
   if (program.size() <= kLongestReproducer) return program;
   return absl::OutOfRangeError(
       absl::StrCat("its program would have ", program.size() / 1000,
@@ -233,7 +234,7 @@ absl::StatusOr<std::string> RenderWithinLimit(Language language,
 // Writes a program that makes its data on the host, with `remark` as a comment
 // above the data.
 absl::StatusOr<std::string> WriteSmallReproducer(
-    const Case& test_case, const Numerics& numerics, Language language,
+    const Case& test_case, const Numerics& numerics, cudnn::Language language,
     const Symptom& symptom, const std::string& remark = "") {
   TS_ASSIGN_OR_RETURN(TemplateData data,
                       DescribeProgram(test_case, numerics, language, symptom));
@@ -253,7 +254,7 @@ bool NeedsLargeReproducer(const Graph& graph) {
 
 absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
                                             const Numerics& numerics,
-                                            Language language,
+                                            cudnn::Language language,
                                             const Symptom& symptom,
                                             std::string* checks) {
   if (FindViolation(test_case.graph))
@@ -289,7 +290,7 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
 
 absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
                                                  const Numerics& numerics,
-                                                 Language language,
+                                                 cudnn::Language language,
                                                  const Symptom& symptom,
                                                  std::string* checks) {
   const Topology topology(test_case.graph);
@@ -309,4 +310,4 @@ absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
   return RenderWithinLimit(language, data);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

@@ -16,7 +16,7 @@
 #include "engine/graph/platform.h"
 #include "oracle/compare.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // The most bytes that a reproducer has, so that it fits into a GitHub issue.
 inline constexpr size_t kLongestReproducer = 64000;
@@ -25,7 +25,7 @@ inline constexpr size_t kLongestReproducer = 64000;
 // everything, so this tells it what to look for.
 struct Symptom {
   std::string tensor;  // The name of the output that has the `wrong` elements.
-  std::vector<WrongElement> wrong;
+  std::vector<oracle::WrongElement> wrong;
   bool differs_between_runs = false;
   bool hangs = false;
   // Whether the failure shows only if the frontend is compiled with libstdc++'s
@@ -53,7 +53,7 @@ bool NeedsLargeReproducer(const Graph& graph);
 // checks less than usual, `checks` is set to an explanation for the user.
 absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
                                             const Numerics& numerics,
-                                            Language language,
+                                            cudnn::Language language,
                                             const Symptom& symptom = {},
                                             std::string* checks = nullptr);
 
@@ -63,7 +63,7 @@ absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
 // checks.
 absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
                                                  const Numerics& numerics,
-                                                 Language language,
+                                                 cudnn::Language language,
                                                  const Symptom& symptom,
                                                  std::string* checks = nullptr);
 
@@ -80,6 +80,6 @@ bool TorchUsesCudnnFor(const Graph& graph);
 absl::StatusOr<std::string> WriteMlirReproducer(const Case& test_case,
                                                 bool shape_is_array);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_REPRODUCER_H_

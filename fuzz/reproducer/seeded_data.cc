@@ -21,7 +21,7 @@
 #include "oracle/indexing.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 namespace {
 
 // Up to this many values are listed, since they read better than a formula.
@@ -34,23 +34,24 @@ bool IsSame(double a, double b) {
 // Whether a program that follows the recipe and rounds floats gets these
 // values. Of the elements that share an address only the first counts, as in
 // the program.
-bool RecipeGives(const Tensor& input, const InputRecipe& recipe,
+bool RecipeGives(const Tensor& input, const oracle::InputRecipe& recipe,
                  const std::vector<double>& values) {
   if (!recipe.values.empty()) return false;
   const bool is_rounded = IsFloat(input.type) && input.type != DataType::kE8m0;
   const NumberFormat& format = FormatOf(input.type);
   const bool overlaps = FindOverlap(input).kind != Overlap::Kind::kNone;
   const std::vector<int64_t> offsets =
-      overlaps ? Offsets(input.dim, input.stride) : Dims();
+      overlaps ? oracle::Offsets(input.dim, input.stride) : Dims();
   absl::flat_hash_set<int64_t> taken;
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     if (overlaps && !taken.insert(offsets[i]).second) continue;
     double value =
         recipe.draws.At(i, recipe.table.data() + recipe.draws.first_checkpoint);
-    for (const InputEdit& edit : recipe.edits)
+    for (const oracle::InputEdit& edit : recipe.edits)
       value = edit.Apply(i, value, recipe.table.data());
-    if (recipe.draws.NeedsCheckpoints()) value = Settled(value, input.type);
-    if (!IsSame(is_rounded ? RoundTo(value, format) : value, values[i]))
+    if (recipe.draws.NeedsCheckpoints())
+      value = oracle::Settled(value, input.type);
+    if (!IsSame(is_rounded ? oracle::RoundTo(value, format) : value, values[i]))
       return false;
   }
   return true;
@@ -61,7 +62,7 @@ bool RecipeGives(const Tensor& input, const InputRecipe& recipe,
 std::vector<double> Shortened(const Tensor& input, const Topology& topology,
                               std::vector<double> values) {
   const NumberFormat& format = FormatOf(input.type);
-  const ImageMap map(input, BatchOffsets(input, topology));
+  const oracle::ImageMap map(input, BatchOffsets(input, topology));
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     double& value = values[i];
     if (map.Offset(i) < 0) value = 0;
@@ -69,7 +70,7 @@ std::vector<double> Shortened(const Tensor& input, const Topology& topology,
     for (int digits = 1; digits <= FLT_DECIMAL_DIG; ++digits) {
       double shorter = 0;
       if (absl::SimpleAtod(absl::StrFormat("%.*g", digits, value), &shorter) &&
-          RoundTo(shorter, format) == value) {
+          oracle::RoundTo(shorter, format) == value) {
         value = shorter;
         break;
       }
@@ -104,11 +105,13 @@ Case WithoutGeneratedValues(const Case& test_case) {
   }
   if (cleared.empty() || !CostOf(Topology(bare.graph)).Within(kOracleLimit))
     return test_case;
-  const Inputs wanted = MakeInputs(Topology(test_case.graph), test_case.data);
+  const oracle::Inputs wanted =
+      oracle::MakeInputs(Topology(test_case.graph), test_case.data);
   // Restoring one list may change the inputs that are derived from it, so this
   // repeats until every input has the wanted values.
   for (size_t restored = 1; restored > 0;) {
-    const Inputs made = MakeInputs(Topology(bare.graph), bare.data);
+    const oracle::Inputs made =
+        oracle::MakeInputs(Topology(bare.graph), bare.data);
     restored = std::erase_if(cleared, [&](size_t i) {
       if (std::ranges::equal(made[i], wanted[i], IsSame)) return false;
       bare.graph.tensors[i].values = test_case.graph.tensors[i].values;
@@ -119,7 +122,7 @@ Case WithoutGeneratedValues(const Case& test_case) {
 }
 
 std::string WriteValues(const Tensor& input, const Topology& topology,
-                        const InputRecipe& recipe,
+                        const oracle::InputRecipe& recipe,
                         const std::vector<double>& values,
                         const Dialect& dialect, TemplateData& sections) {
   if (!std::ranges::all_of(values,
@@ -134,4 +137,4 @@ std::string WriteValues(const Tensor& input, const Topology& topology,
   return Numbers(Shortened(input, topology, values), dialect);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

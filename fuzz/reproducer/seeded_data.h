@@ -10,7 +10,7 @@
 #include "fuzz/reproducer/dialect.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // Returns the valid case without those long lists of values that its seed
 // generates anyway. The case's data stays the same.
@@ -23,10 +23,10 @@ Case WithoutLongLists(const Case& test_case);
 // the recipe gives them, and otherwise a list. Turns on the template's sections
 // that the expression needs.
 std::string WriteValues(const Tensor& input, const Topology& topology,
-                        const InputRecipe& recipe,
+                        const oracle::InputRecipe& recipe,
                         const std::vector<double>& values,
                         const Dialect& dialect, TemplateData& sections);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_SEEDED_DATA_H_

@@ -14,7 +14,7 @@
 #include "fuzz/reproducer/seeded_data.h"
 #include "fuzz/reproducer/torch_ops.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 namespace {
 
@@ -61,7 +61,8 @@ std::vector<const Tensor*> GivenInputs(const Topology& topology) {
 // An input that is too slow to draw in Python, or too long to list, gets random
 // values of 1 and -1 from PyTorch.
 std::string WriteInput(const Tensor& input, const Topology& topology,
-                       const InputRecipe& recipe, TemplateData& sections) {
+                       const oracle::InputRecipe& recipe,
+                       TemplateData& sections) {
   constexpr int64_t kMostDrawnInPython = 1 << 19;
   constexpr size_t kLongestList = 1 << 13;
   if (const int64_t count = ElementCount(input.dim);
@@ -94,7 +95,7 @@ absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
   const Case bare = WithoutGeneratedValues(test_case);
   const Topology topology(bare.graph);
   const auto variable = [&](const Tensor* tensor) {
-    return Variable(TensorId{topology.IndexOf(*tensor)});
+    return Variable(cudnn::TensorId{topology.IndexOf(*tensor)});
   };
   TemplateData data = {{"seed", bare.data.seed}};
   for (const Node& node : topology.nodes()) {
@@ -110,7 +111,8 @@ absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
   for (const Tensor* output : topology.TensorsWith(Role::kOutput))
     data["outputs"].push_back(
         {{"name", Quoted(output->name)}, {"variable", variable(output)}});
-  const std::vector<InputRecipe> recipes = MakeRecipes(topology, bare.data);
+  const std::vector<oracle::InputRecipe> recipes =
+      oracle::MakeRecipes(topology, bare.data);
   for (const Tensor* input : GivenInputs(topology)) {
     const std::string values =
         WriteInput(*input, topology, recipes[topology.IndexOf(*input)], data);
@@ -128,4 +130,4 @@ absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
   return program;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

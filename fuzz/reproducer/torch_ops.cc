@@ -15,7 +15,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/reproducer/derived_inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 namespace {
 
 absl::Status CannotExpress(const Node& node, const std::string& what) {
@@ -109,7 +109,7 @@ absl::StatusOr<std::string> WriteAttention(const Node& node,
   if (const Tensor* bias = node.Attached("bias")) {
     if (op.Get("causal", false))
       return CannotExpress(node, " with both a bias and a causal mask");
-    options += ", bias=" + Variable(TensorId{topology.IndexOf(*bias)});
+    options += ", bias=" + Variable(cudnn::TensorId{topology.IndexOf(*bias)});
   }
   if (op.Get("causal", false)) options += ", causal=True";
   if (!is_backward)
@@ -172,7 +172,7 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                                          TemplateData& sections) {
   Statements in;
   for (const Tensor* tensor : node.in)
-    in.push_back(Variable(TensorId{topology.IndexOf(*tensor)}));
+    in.push_back(Variable(cudnn::TensorId{topology.IndexOf(*tensor)}));
   const std::string& name = node.op->name;
   const bool is_conv = node.spec->family == Family::kConv;
   const bool is_attention = name == "sdpa" || name == "sdpa_backward";
@@ -199,4 +199,4 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                       ", [", in[1], "], ", in[0], ")[0]");
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer

@@ -9,7 +9,7 @@
 
 #include "fuzz/reproducer/dialect.h"
 
-namespace tensorsift {
+namespace tensorsift::reproducer {
 
 // Returns a PyTorch expression for a valid op, in which the tensor with index 5
 // is the variable t5. The expression is a tuple if the op has several results.
@@ -18,6 +18,6 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                                          const Topology& topology,
                                          TemplateData& sections);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_TORCH_OPS_H_

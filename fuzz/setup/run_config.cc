@@ -15,26 +15,26 @@
 #include "fuzz/worker/frontends.h"
 #include "fuzz/worker/gpus.h"
 
-namespace tensorsift {
+namespace tensorsift::setup {
 namespace {
 
 // In a checkout, builds the worker for a frontend if it is missing or out of
 // date. An installation can only check that it has the worker.
-absl::Status BuildWorker(const std::string& name, const Path& folder) {
-  const Path script = InstallationFolder() / "../scripts/frontend";
-  if (!Exists(script)) {
-    if (Exists(WorkerWith(name))) return absl::OkStatus();
+absl::Status BuildWorker(const std::string& name, const sys::Path& folder) {
+  const sys::Path script = sys::InstallationFolder() / "../scripts/frontend";
+  if (!sys::Exists(script)) {
+    if (sys::Exists(worker::WorkerWith(name))) return absl::OkStatus();
     return absl::FailedPreconditionError(
         "this installation has no worker for that frontend, and only a "
         "checkout can build one");
   }
-  if (!Exists(WorkerWith(name)))
+  if (!sys::Exists(worker::WorkerWith(name)))
     std::cerr << "Building a worker for that frontend. It takes some minutes, "
                  "once.\n";
-  Command command = {.arguments = {script, name}};
+  sys::Command command = {.arguments = {script, name}};
   if (!folder.empty()) command.arguments.push_back(folder);
-  TS_ASSIGN_OR_RETURN(const auto process, Process::Start(command));
-  const Exit exit = process->Stop(absl::Hours(2));
+  TS_ASSIGN_OR_RETURN(const auto process, sys::Process::Start(command));
+  const sys::Exit exit = process->Stop(absl::Hours(2));
   if (exit.IsSuccess()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "no worker could be built for that frontend:\n", process->Output()));
@@ -45,45 +45,47 @@ absl::Status BuildWorker(const std::string& name, const Path& folder) {
 absl::StatusOr<std::string> ResolveFrontend(
     const std::string& version_or_folder) {
   std::string name;
-  Path folder;
-  if (Exists(Path(version_or_folder) / "include/cudnn_frontend.h")) {
+  sys::Path folder;
+  if (sys::Exists(sys::Path(version_or_folder) / "include/cudnn_frontend.h")) {
     folder = std::filesystem::canonical(version_or_folder);
     name = absl::StrCat("folder", absl::Hex(std::filesystem::hash_value(folder),
                                             absl::kZeroPad16));
   } else if (const auto version = ParseVersion(version_or_folder)) {
-    name = FrontendNamed(absl::StrJoin(*version, "."));
+    name = worker::FrontendNamed(absl::StrJoin(*version, "."));
   } else {
     return absl::InvalidArgumentError(
         absl::StrCat("--frontend: '", version_or_folder,
                      "' is neither a version such as 1.23 nor a folder with "
                      "include/cudnn_frontend.h"));
   }
-  if (name != kPinnedFrontend) TS_RETURN_IF_ERROR(BuildWorker(name, folder));
+  if (name != worker::kPinnedFrontend)
+    TS_RETURN_IF_ERROR(BuildWorker(name, folder));
   return name;
 }
 
 }  // namespace
 
 absl::Status PrepareWorkers(RunConfig& config) {
-  WorkerOptions& worker = config.worker;
-  TS_ASSIGN_OR_RETURN(worker.cudnn, ResolveCudnn(worker.cudnn));
+  worker::WorkerOptions& worker = config.worker;
+  TS_ASSIGN_OR_RETURN(worker.cudnn, releases::ResolveCudnn(worker.cudnn));
   if (!worker.frontend.empty()) {
     TS_ASSIGN_OR_RETURN(worker.frontend, ResolveFrontend(worker.frontend));
   }
   if (config.gpus == 1) return absl::OkStatus();
-  TS_ASSIGN_OR_RETURN(worker.gpus, ChooseGpus(worker, config.gpus));
+  TS_ASSIGN_OR_RETURN(worker.gpus, worker::ChooseGpus(worker, config.gpus));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(
+absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorker(
     const RunConfig& config, bool with_mlir) {
-  TS_ASSIGN_OR_RETURN(auto worker, WorkerClient::Open(config.worker));
+  TS_ASSIGN_OR_RETURN(auto worker, worker::WorkerClient::Open(config.worker));
   if (const absl::Status status =
           with_mlir ? worker->For(Library::kMlir).status() : absl::OkStatus();
       !absl::IsNotFound(status))
     TS_RETURN_IF_ERROR(status);
   const Environment& environment = worker->environment();
-  for (const std::string& warning : environment.warnings) PrintWarning(warning);
+  for (const std::string& warning : environment.warnings)
+    sys::PrintWarning(warning);
   if (environment.gpu.empty() &&
       (config.require_gpu || config.worker.sanitizer)) {
     return absl::FailedPreconditionError(absl::StrCat(
@@ -112,4 +114,4 @@ void AnnounceEnvironment(const Environment& environment,
             << (environment.gpu.empty() ? without_gpu : "") << "\n";
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::setup

@@ -13,19 +13,19 @@
 #include "fuzz/store/known_issue_files.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::setup {
 
 struct RunConfig {
-  WorkerOptions worker;
+  worker::WorkerOptions worker;
   int jobs = 1;  // How many workers run at once.
   int gpus = 1;  // How many GPUs the workers are spread over, or kAllGpus.
   bool require_gpu = false;
   // Whether invalid graphs and known issues are kept from the library.
   bool guarded = false;
-  std::vector<Path> known_issue_files;  // The user's own.
+  std::vector<sys::Path> known_issue_files;  // The user's own.
 
   absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in = true) const {
-    return tensorsift::LoadKnownIssues(built_in, known_issue_files);
+    return tensorsift::store::LoadKnownIssues(built_in, known_issue_files);
   }
 };
 
@@ -38,7 +38,7 @@ absl::Status PrepareWorkers(RunConfig& config);
 // Starts a worker and prints its warnings. With `with_mlir` it also starts
 // MLIR's worker, if there is one. Fails if the config needs a GPU and there is
 // none.
-absl::StatusOr<std::unique_ptr<WorkerClient>> OpenWorker(
+absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorker(
     const RunConfig& config, bool with_mlir = true);
 
 // Returns text such as "cuDNN 9.19.0 (/usr/lib), frontend 1.23.0, NVIDIA H200".
@@ -48,6 +48,6 @@ std::string Describe(const Environment& environment);
 void AnnounceEnvironment(const Environment& environment,
                          const char* without_gpu);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::setup
 
 #endif  // TENSORSIFT_FUZZ_SETUP_RUN_CONFIG_H_

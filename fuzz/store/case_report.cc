@@ -6,11 +6,11 @@
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
-#include "fuzz/judge/outcome_json.h"
 #include "fuzz/judge/pair_features.h"
+#include "fuzz/worker/outcome_json.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseReport, verdict, reason, families,
@@ -21,26 +21,28 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseReport, verdict, reason, families,
                                    time_spent)
 // NOLINTEND(readability-identifier-naming)
 
-CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
+CaseReport ReportOf(const Case& test_case, const judge::Outcome& outcome) {
   CaseReport report{.verdict = outcome.verdict,
                     .families = FamiliesOf(test_case.graph),
                     .plan_runs = outcome.runs(),
-                    .failures = FailuresOf(test_case, outcome)};
+                    .failures = judge::FailuresOf(test_case, outcome)};
   if (outcome.documented) {
     const Topology topology(test_case.graph);
     report.traits = TraitsOf(topology);
-    report.main_family = std::string(Name(MainFamilyOf(topology)));
-    report.pair_features = PairFeaturesOf(topology);
+    report.main_family = std::string(Name(judge::MainFamilyOf(topology)));
+    report.pair_features = judge::PairFeaturesOf(topology);
   }
   for (const PlanOffer& offer : outcome.offers)
     report.engines.emplace(EngineOf(offer.name));
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (plan.runs > 0) report.executed_plans.push_back(plan.name);
     for (const std::string& kernel : plan.kernels)
-      report.kernels.insert(SplitMix(StableHash(kernel)).Next());
+      report.kernels.insert(
+          oracle::SplitMix(oracle::StableHash(kernel)).Next());
   }
   if (!report.executed_plans.empty())
-    report.graph_hash = StableHash(FormatCase({.graph = test_case.graph}));
+    report.graph_hash =
+        oracle::StableHash(FormatCase({.graph = test_case.graph}));
   if (outcome.verdict == Verdict::kHarnessError) {
     report.reason = outcome.reason;
     report.case_text = FormatCase(test_case);
@@ -48,14 +50,14 @@ CaseReport ReportOf(const Case& test_case, const Outcome& outcome) {
   return report;
 }
 
-Message ToMessage(const CaseReport& report) {
-  Message message{report, {}};
-  for (const Failure& failure : report.failures)
+sys::Message ToMessage(const CaseReport& report) {
+  sys::Message message{report, {}};
+  for (const judge::Failure& failure : report.failures)
     message.blobs.push_back(FormatCase(failure.failing));
   return message;
 }
 
-absl::StatusOr<CaseReport> ReadCaseReport(const Message& message) {
+absl::StatusOr<CaseReport> ReadCaseReport(const sys::Message& message) {
   CaseReport report = message.header;
   for (size_t i = 0; i < report.failures.size(); ++i) {
     TS_ASSIGN_OR_RETURN(report.failures[i].failing,
@@ -64,4 +66,4 @@ absl::StatusOr<CaseReport> ReadCaseReport(const Message& message) {
   return report;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

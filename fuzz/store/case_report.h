@@ -16,7 +16,7 @@
 #include "fuzz/system/channel.h"
 #include "fuzz/worker/time_spent.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 
 struct CaseReport {
   Verdict verdict = Verdict::kPass;
@@ -46,7 +46,7 @@ struct CaseReport {
   // The case as JSON. It is sent only with new features, with a harness error,
   // and for a sample of the other cases.
   std::string case_text;
-  std::vector<Failure> failures;
+  std::vector<judge::Failure> failures;
   // The worker's peak use of memory.
   int64_t worker_bytes = 0;
   // Whether the graph was only passed through the frontend, without asking
@@ -55,16 +55,16 @@ struct CaseReport {
   // The focus to which the case's time is charged. Empty unless a worker ran
   // the case.
   std::string focus;
-  TimeSpent time_spent{};
+  worker::TimeSpent time_spent{};
 };
 
 // Returns a report with the fields that follow from the case and its outcome.
 // The caller fills in the rest.
-CaseReport ReportOf(const Case& test_case, const Outcome& outcome);
+CaseReport ReportOf(const Case& test_case, const judge::Outcome& outcome);
 
-Message ToMessage(const CaseReport& report);
-absl::StatusOr<CaseReport> ReadCaseReport(const Message& message);
+sys::Message ToMessage(const CaseReport& report);
+absl::StatusOr<CaseReport> ReadCaseReport(const sys::Message& message);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store
 
 #endif  // TENSORSIFT_FUZZ_STORE_CASE_REPORT_H_

@@ -11,13 +11,13 @@
 
 #include "fuzz/triage/attribution.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 namespace {
 
 // Returns a sort key. The finding with the smallest key represents its cause:
 // preferably one that is no variant, is matched with certainty, has been
 // triaged furthest, fails on the default plan and has a short signature.
-auto HeadPreference(const Finding* finding) {
+auto HeadPreference(const triage::Finding* finding) {
   return std::tuple(
       !finding->variant_of.empty(), finding->match,
       !finding->is_confirmed_and_reduced(), -static_cast<int>(finding->stage),
@@ -26,27 +26,28 @@ auto HeadPreference(const Finding* finding) {
 }
 
 CauseStatus StatusOf(const Cause& cause) {
-  const Finding& head = *cause.head;
+  const triage::Finding& head = *cause.head;
   if (cause.mark != nullptr) return cause.mark->status;
-  if (IsOfInvalidInput(head.failure)) return CauseStatus::kInvalid;
+  if (triage::IsOfInvalidInput(head.failure)) return CauseStatus::kInvalid;
   if (!head.known_issue.empty())
-    return head.match == Match::kSame ? CauseStatus::kKnown
-                                      : CauseStatus::kLikely;
+    return head.match == triage::Match::kSame ? CauseStatus::kKnown
+                                              : CauseStatus::kLikely;
   if (!head.known_as.empty()) return CauseStatus::kBaseline;
-  return head.stage == Stage::kDone && head.repeats == 0 ? CauseStatus::kFlaky
-                                                         : CauseStatus::kNew;
+  return head.stage == triage::Stage::kDone && head.repeats == 0
+             ? CauseStatus::kFlaky
+             : CauseStatus::kNew;
 }
 
 }  // namespace
 
-std::vector<const Finding*> Cause::Members() const {
-  std::vector<const Finding*> members = variants;
+std::vector<const triage::Finding*> Cause::Members() const {
+  std::vector<const triage::Finding*> members = variants;
   if (head != nullptr) members.push_back(head);
   return members;
 }
 
 bool Cause::is_head_accounted_for() const {
-  const auto is_known = [](const Finding* finding) {
+  const auto is_known = [](const triage::Finding* finding) {
     return !finding->known_issue.empty() ||
            (!finding->known_as.empty() && !finding->came_after_baseline);
   };
@@ -58,39 +59,40 @@ bool Cause::is_head_accounted_for() const {
   // Until a finding is reduced, its likeness to the baseline's finding is only
   // a guess.
   if (status == CauseStatus::kBaseline)
-    return is_known(head) && head->stage != Stage::kRaw;
-  return is_known(head) && (head->match == Match::kSame ||
+    return is_known(head) && head->stage != triage::Stage::kRaw;
+  return is_known(head) && (head->match == triage::Match::kSame ||
                             (head->tested && head->is_confirmed_and_reduced() &&
                              !head->cut_short));
 }
 
 int64_t Cause::CountUntested() const {
-  return std::ranges::count_if(variants, [&](const Finding* variant) {
+  return std::ranges::count_if(variants, [&](const triage::Finding* variant) {
     // A mark that was made in this campaign covers the untested variants too. A
     // mark that was carried over from a baseline does not.
-    return variant->is_attributed() && variant->match == Match::kLikely &&
-           !variant->tested && !IsOfInvalidInput(variant->failure) &&
+    return variant->is_attributed() &&
+           variant->match == triage::Match::kLikely && !variant->tested &&
+           !triage::IsOfInvalidInput(variant->failure) &&
            (mark == nullptr || mark->is_carried);
   });
 }
 
 void Cause::AddSymptomsTo(Symptoms& symptoms) const {
   symptoms.Add(head->failure);
-  for (const Finding* variant : variants) {
-    if (variant->match == Match::kSame) symptoms.Add(variant->failure);
+  for (const triage::Finding* variant : variants) {
+    if (variant->match == triage::Match::kSame) symptoms.Add(variant->failure);
   }
 }
 
-std::string CauseKeyOf(const Finding& finding) {
+std::string CauseKeyOf(const triage::Finding& finding) {
   if (const std::optional<Constraint> rule =
-          UncheckedConstraintOf(finding.failure))
+          triage::UncheckedConstraintOf(finding.failure))
     return absl::StrCat(Name(finding.parsed_signature().library), " rule ",
                         Name(*rule));
   if (!finding.known_issue.empty()) return "issue " + finding.known_issue;
   return finding.variant_of.empty() ? finding.Id() : finding.variant_of;
 }
 
-void FoldCounts(const Finding& from, Finding& into) {
+void FoldCounts(const triage::Finding& from, triage::Finding& into) {
   // The limit keeps finding.json small however long the campaign runs. It does
   // not apply to a pinned finding, whose IDs must all stay valid.
   constexpr size_t kMaxAliases = 100;
@@ -104,15 +106,16 @@ void FoldCounts(const Finding& from, Finding& into) {
   }
   // A user may have quoted the ID of a triaged finding, so that ID must stay
   // valid.
-  if (from.stage != Stage::kRaw) into.aliases.insert(from.signature());
+  if (from.stage != triage::Stage::kRaw) into.aliases.insert(from.signature());
   into.aliases.erase(into.signature());
 }
 
-std::map<std::string, Finding> Catalog::TakeFindings() && {
+std::map<std::string, triage::Finding> Catalog::TakeFindings() && {
   return std::move(findings_);
 }
 
-const Finding* Catalog::WithSignature(const std::string& signature) const {
+const triage::Finding* Catalog::WithSignature(
+    const std::string& signature) const {
   auto found = findings_.find(signature);
   if (const auto alias = aliases_.find(signature);
       found == findings_.end() && alias != aliases_.end())
@@ -120,21 +123,21 @@ const Finding* Catalog::WithSignature(const std::string& signature) const {
   return found == findings_.end() ? nullptr : &found->second;
 }
 
-const Finding* Catalog::WithId(const std::string& id) const {
+const triage::Finding* Catalog::WithId(const std::string& id) const {
   for (const auto& [signature, finding] : findings_) {
     if (finding.Id() == id) return &finding;
   }
   for (const auto& [alias, signature] : aliases_) {
-    if (IdOf(alias) == id) return WithSignature(alias);
+    if (triage::IdOf(alias) == id) return WithSignature(alias);
   }
   return nullptr;
 }
 
-const Finding& Catalog::Put(Finding finding) {
+const triage::Finding& Catalog::Put(triage::Finding finding) {
   const std::string signature = finding.signature();
   Erase(signature);
   finding.aliases.erase(signature);
-  const Finding& kept = findings_[signature] = std::move(finding);
+  const triage::Finding& kept = findings_[signature] = std::move(finding);
   for (const std::string& alias : kept.aliases) aliases_[alias] = signature;
   causes_[CauseKeyOf(kept)].insert(signature);
   roots_.Add(kept);
@@ -144,7 +147,7 @@ const Finding& Catalog::Put(Finding finding) {
 void Catalog::Erase(const std::string& signature) {
   const auto found = findings_.find(signature);
   if (found == findings_.end()) return;
-  const Finding& finding = found->second;
+  const triage::Finding& finding = found->second;
   roots_.Remove(finding);
   for (const std::string& alias : finding.aliases) {
     if (aliases_[alias] == signature) aliases_.erase(alias);
@@ -155,9 +158,10 @@ void Catalog::Erase(const std::string& signature) {
   findings_.erase(found);
 }
 
-void Catalog::FoldCounts(const Finding& from, const std::string& signature) {
-  Finding& into = findings_.at(signature);
-  tensorsift::FoldCounts(from, into);
+void Catalog::FoldCounts(const triage::Finding& from,
+                         const std::string& signature) {
+  triage::Finding& into = findings_.at(signature);
+  tensorsift::store::FoldCounts(from, into);
   for (const std::string& alias : from.aliases) {
     if (into.aliases.contains(alias)) aliases_[alias] = signature;
   }
@@ -191,7 +195,7 @@ std::vector<Mark> Catalog::MarksToCarry() const {
 const Mark* Catalog::MarkOf(const Cause& cause) const {
   const Mark* latest = nullptr;
   const auto look_up = [&](const std::string& signature, bool accepts_carried) {
-    const Failure& failure = cause.head->failure;
+    const judge::Failure& failure = cause.head->failure;
     for (auto [entry, end] = marked_.equal_range(signature); entry != end;
          ++entry) {
       const Mark& mark = marks_.at(entry->second);
@@ -204,15 +208,15 @@ const Mark* Catalog::MarkOf(const Cause& cause) const {
   // On another release, an unreduced case with the marked signature may fail
   // for a much wider reason. So a carried mark applies only to the signature of
   // a reduced finding, and never to an alias.
-  const auto look_at = [&](const Finding* finding) {
-    look_up(finding->signature(), finding->stage != Stage::kRaw);
-    look_up(finding->baseline_cause, finding->stage != Stage::kRaw);
+  const auto look_at = [&](const triage::Finding* finding) {
+    look_up(finding->signature(), finding->stage != triage::Stage::kRaw);
+    look_up(finding->baseline_cause, finding->stage != triage::Stage::kRaw);
     for (const std::string& alias : finding->aliases) look_up(alias, false);
   };
 
   look_at(cause.head);
-  for (const Finding* variant : cause.variants) {
-    if (variant->match == Match::kSame) look_at(variant);
+  for (const triage::Finding* variant : cause.variants) {
+    if (variant->match == triage::Match::kSame) look_at(variant);
   }
   return latest;
 }
@@ -237,10 +241,10 @@ std::vector<Cause> Catalog::Causes() const {
   std::vector<Rank> ranks;
   for (const auto& [key, signatures] : causes_) {
     const Cause& cause = causes.emplace_back(CauseWithKey(key));
-    const Finding& head = *cause.head;
-    ranks.emplace_back(cause.status, head.repeats == 0, SeverityRankOf(head),
-                       head.failure.diagnosis.verdict, -cause.count,
-                       ranks.size());
+    const triage::Finding& head = *cause.head;
+    ranks.emplace_back(
+        cause.status, head.repeats == 0, triage::SeverityRankOf(head),
+        head.failure.diagnosis.verdict, -cause.count, ranks.size());
   }
   std::ranges::sort(ranks);
   std::vector<Cause> ranked;
@@ -254,4 +258,4 @@ int64_t CountWith(const std::vector<Cause>& causes, CauseStatus status) {
   return std::ranges::count(causes, status, &Cause::status);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

@@ -14,7 +14,7 @@
 #include "fuzz/triage/finding.h"
 #include "fuzz/triage/root.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 
 // The value of Finding::known_as for a finding that the baseline campaign also
 // has.
@@ -24,9 +24,9 @@ inline constexpr const char* kInTheBaseline = "in the baseline";
 // catalog changes.
 struct Cause {
   // The finding that represents the cause in reports.
-  const Finding* head = nullptr;
+  const triage::Finding* head = nullptr;
   // The cause's other findings.
-  std::vector<const Finding*> variants;
+  std::vector<const triage::Finding*> variants;
   // The number of failing cases over all of the cause's findings.
   int64_t count = 0;
   CauseStatus status = CauseStatus::kNew;
@@ -34,7 +34,7 @@ struct Cause {
   const Mark* mark = nullptr;
 
   // Returns the variants, followed by the head if there is one.
-  std::vector<const Finding*> Members() const;
+  std::vector<const triage::Finding*> Members() const;
   // Returns whether the head is accounted for: the cause has a mark, or the
   // head is among the findings that the user accepted as the first baseline, or
   // an experiment or a complete reduction has tied it to a known issue.
@@ -53,11 +53,11 @@ struct Cause {
 
 // Returns the key that all findings of one cause share. It names the violated
 // constraint, the known issue, or the finding that the others are variants of.
-std::string CauseKeyOf(const Finding& finding);
+std::string CauseKeyOf(const triage::Finding& finding);
 
 // Adds the count, the aliases and the time of `from` to `into`, for a finding
 // that is being folded into another.
-void FoldCounts(const Finding& from, Finding& into);
+void FoldCounts(const triage::Finding& from, triage::Finding& into);
 
 // A campaign's findings and marks, indexed by signature, by cause and by
 // trigger.
@@ -70,21 +70,23 @@ class Catalog {
   ~Catalog() = default;
 
   // Returns all findings, by signature.
-  const std::map<std::string, Finding>& findings() const { return findings_; }
-  std::map<std::string, Finding> TakeFindings() &&;
+  const std::map<std::string, triage::Finding>& findings() const {
+    return findings_;
+  }
+  std::map<std::string, triage::Finding> TakeFindings() &&;
   // Returns the finding that has this signature, or has it as an alias. Returns
   // null if there is none.
-  const Finding* WithSignature(const std::string& signature) const;
+  const triage::Finding* WithSignature(const std::string& signature) const;
   // Like WithSignature, but takes the signature's ID.
-  const Finding* WithId(const std::string& id) const;
-  const RootIndex& roots() const { return roots_; }
+  const triage::Finding* WithId(const std::string& id) const;
+  const triage::RootIndex& roots() const { return roots_; }
 
   // Adds the finding, or replaces the one with its signature.
-  const Finding& Put(Finding finding);
+  const triage::Finding& Put(triage::Finding finding);
   void Erase(const std::string& signature);
   // Folds the counts and aliases of `from` into the finding with this
   // signature.
-  void FoldCounts(const Finding& from, const std::string& signature);
+  void FoldCounts(const triage::Finding& from, const std::string& signature);
 
   // Returns the cause with this result of CauseKeyOf. Its head is null if no
   // finding has the key.
@@ -104,12 +106,12 @@ class Catalog {
  private:
   const Mark* MarkOf(const Cause& cause) const;
 
-  std::map<std::string, Finding> findings_;
+  std::map<std::string, triage::Finding> findings_;
   // The signature of the finding that each alias leads to.
   std::map<std::string, std::string> aliases_;
   // The signatures of each cause's findings, by the cause's key.
   std::map<std::string, std::set<std::string>> causes_;
-  RootIndex roots_;
+  triage::RootIndex roots_;
   std::map<std::string, Mark> marks_;
   // The IDs of the marks that list each signature.
   std::multimap<std::string, std::string> marked_;
@@ -118,6 +120,6 @@ class Catalog {
 // Returns how many of the causes have this status.
 int64_t CountWith(const std::vector<Cause>& causes, CauseStatus status);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store
 
 #endif  // TENSORSIFT_FUZZ_STORE_CATALOG_H_

@@ -18,7 +18,7 @@
 #include "fuzz/system/stored_json.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 namespace {
 
 void DropLongValueLists(Case& test_case) {
@@ -30,14 +30,16 @@ void DropLongValueLists(Case& test_case) {
   }
 }
 
-absl::StatusOr<Finding> LoadFinding(const Path& folder, bool with_data) {
-  if (!Exists(folder / kFindingFile))
+absl::StatusOr<triage::Finding> LoadFinding(const sys::Path& folder,
+                                            bool with_data) {
+  if (!sys::Exists(folder / kFindingFile))
     return absl::NotFoundError(absl::StrCat("it has no ", kFindingFile));
   TS_ASSIGN_OR_RETURN(const std::string finding_json,
-                      ReadFile(folder / kFindingFile));
+                      sys::ReadFile(folder / kFindingFile));
   TS_ASSIGN_OR_RETURN(const std::string case_json,
-                      ReadFile(folder / kCaseFile));
-  absl::StatusOr<Finding> finding = ReadFinding(finding_json, case_json);
+                      sys::ReadFile(folder / kCaseFile));
+  absl::StatusOr<triage::Finding> finding =
+      triage::ReadFinding(finding_json, case_json);
   if (finding.ok()) {
     if (!with_data) DropLongValueLists(finding->failure.failing);
     return finding;
@@ -45,54 +47,58 @@ absl::StatusOr<Finding> LoadFinding(const Path& folder, bool with_data) {
   const std::string message =
       absl::StrCat(ParseCase(case_json).ok() ? kFindingFile : kCaseFile, ": ",
                    finding.status().message());
-  return IsOfLaterFormat(finding_json, kFindingFormat)
+  return IsOfLaterFormat(finding_json, triage::kFindingFormat)
              ? absl::InvalidArgumentError(message)
              : absl::DataLossError(message);
 }
 
 // Returns whether a folder that cannot be read seems to have held a finding.
-bool LooksLikeFinding(const Path& folder) {
+bool LooksLikeFinding(const sys::Path& folder) {
   const std::string name = folder.filename();
-  return Exists(folder / kFindingFile) ||
-         (name.size() == IdOf("").size() &&
+  return sys::Exists(folder / kFindingFile) ||
+         (name.size() == triage::IdOf("").size() &&
           std::ranges::all_of(name, absl::ascii_isxdigit));
 }
 
 std::string HashOf(const std::string& text) {
-  return absl::StrCat(absl::Hex(StableHash(text)));
+  return absl::StrCat(absl::Hex(oracle::StableHash(text)));
 }
 
 // Returns whether tensorsift wrote the file and nobody has edited it since.
-bool IsUneditedTrackedFile(const Path& file, const Finding& finding) {
+bool IsUneditedTrackedFile(const sys::Path& file,
+                           const triage::Finding& finding) {
   const auto written = finding.files.find(file.filename());
   return written != finding.files.end() &&
-         written->second == HashOf(ReadFile(file).value_or(""));
+         written->second == HashOf(sys::ReadFile(file).value_or(""));
 }
 
 }  // namespace
 
-absl::Status WriteTrackedFile(const Path& folder, const std::string& name,
-                              const std::string& text, Finding& finding) {
-  const Path file = folder / name;
-  if (Exists(file) && !IsUneditedTrackedFile(file, finding) &&
-      ReadFile(file).value_or("") != text)
+absl::Status WriteTrackedFile(const sys::Path& folder, const std::string& name,
+                              const std::string& text,
+                              triage::Finding& finding) {
+  const sys::Path file = folder / name;
+  if (sys::Exists(file) && !IsUneditedTrackedFile(file, finding) &&
+      sys::ReadFile(file).value_or("") != text)
     TS_RETURN_IF_ERROR(
-        MoveToFreeName(file, folder / ("earlier-" + name)).status());
+        sys::MoveToFreeName(file, folder / ("earlier-" + name)).status());
   finding.files[name] = HashOf(text);
-  return WriteFile(file, text);
+  return sys::WriteFile(file, text);
 }
 
-absl::Status RescueUsersFiles(const Path& folder, const Finding& finding,
-                              const Path& to) {
+absl::Status RescueUsersFiles(const sys::Path& folder,
+                              const triage::Finding& finding,
+                              const sys::Path& to) {
   std::error_code ignored;
   // ListFolder is not used here, because it skips hidden files.
-  const std::vector<Path> files(
+  const std::vector<sys::Path> files(
       std::filesystem::directory_iterator(folder, ignored), {});
-  for (const Path& file : files) {
+  for (const sys::Path& file : files) {
     if (file.filename() == kFindingFile || IsUneditedTrackedFile(file, finding))
       continue;
-    TS_RETURN_IF_ERROR(MakeFolder(to));
-    TS_RETURN_IF_ERROR(MoveToFreeName(file, to / file.filename()).status());
+    TS_RETURN_IF_ERROR(sys::MakeFolder(to));
+    TS_RETURN_IF_ERROR(
+        sys::MoveToFreeName(file, to / file.filename()).status());
   }
   return absl::OkStatus();
 }
@@ -103,23 +109,24 @@ bool IsOfLaterFormat(absl::string_view text, int format) {
          json["format"] > format;
 }
 
-absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
+absl::StatusOr<LoadedFindings> LoadFindings(const sys::Path& campaign,
                                             bool with_data) {
   LoadedFindings loaded;
   auto& [findings, warnings, losses] = loaded;
-  std::vector<Path> folders;
-  for (const Path& parent :
+  std::vector<sys::Path> folders;
+  for (const sys::Path& parent :
        {campaign / kFindingsFolder, campaign / kVariantsFolder}) {
-    const absl::StatusOr<std::vector<Path>> listed = ListFolder(parent);
+    const absl::StatusOr<std::vector<sys::Path>> listed =
+        sys::ListFolder(parent);
     if (listed.ok()) {
       folders.insert(folders.end(), listed->begin(), listed->end());
-    } else if (Exists(parent)) {
+    } else if (sys::Exists(parent)) {
       losses[parent] = std::string(listed.status().message());
     }
   }
 
-  std::vector<absl::StatusOr<Finding>> read(folders.size());
-  ForEachInParallel(folders.size(), [&](size_t i) {
+  std::vector<absl::StatusOr<triage::Finding>> read(folders.size());
+  sys::ForEachInParallel(folders.size(), [&](size_t i) {
     read[i] = LoadFinding(folders[i], with_data);
   });
 
@@ -143,7 +150,7 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
           absl::StrCat(name, ": ", status.message()));
     if (!status.ok()) {
       // A running campaign may have moved the folder since it was listed.
-      if (!Exists(folders[i])) continue;
+      if (!sys::Exists(folders[i])) continue;
       warnings.push_back(
           absl::StrCat(name, " is left out: ", status.message()));
       if (LooksLikeFinding(folders[i]))
@@ -162,24 +169,24 @@ absl::StatusOr<LoadedFindings> LoadFindings(const Path& campaign,
   return loaded;
 }
 
-Path RelativeFolderOf(const Finding& finding, const Cause& cause) {
-  return Path(&finding == cause.head || finding.pinned_in_findings_folder
-                  ? kFindingsFolder
-                  : kVariantsFolder) /
+sys::Path RelativeFolderOf(const triage::Finding& finding, const Cause& cause) {
+  return sys::Path(&finding == cause.head || finding.pinned_in_findings_folder
+                       ? kFindingsFolder
+                       : kVariantsFolder) /
          finding.Id();
 }
 
-std::string FormatFinding(const Finding& finding, const Cause& cause) {
-  nlohmann::json json = ToJson(finding);
-  if (&finding != cause.head) return IndentedJson(json);
+std::string FormatFinding(const triage::Finding& finding, const Cause& cause) {
+  nlohmann::json json = triage::ToJson(finding);
+  if (&finding != cause.head) return sys::IndentedJson(json);
   int64_t count = finding.count;
   std::vector<std::string> variants;
-  for (const Finding* variant : cause.variants) {
+  for (const triage::Finding* variant : cause.variants) {
     variants.push_back(variant->Id());
     // A pinned variant is in findings/ with its own count. Leaving it out here
     // keeps the sum of the counts in findings/ right.
     if (!variant->pinned_in_findings_folder) count += variant->count;
-    if (variant->first_seen && variant->match == Match::kSame &&
+    if (variant->first_seen && variant->match == triage::Match::kSame &&
         (json["first_seen"].is_null() ||
          json["first_seen"] > *variant->first_seen))
       json["first_seen"] = *variant->first_seen;
@@ -188,7 +195,7 @@ std::string FormatFinding(const Finding& finding, const Cause& cause) {
   json["status"] = Name(cause.status);
   json["count"] = count;
   if (count != finding.count) json["own_count"] = finding.count;
-  return IndentedJson(json);
+  return sys::IndentedJson(json);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

@@ -5,13 +5,13 @@
 
 #include <absl/strings/str_cat.h>
 
-namespace tensorsift {
+namespace tensorsift::store {
 
-absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in,
-                                            const std::vector<Path>& files) {
+absl::StatusOr<KnownIssues> LoadKnownIssues(
+    bool built_in, const std::vector<sys::Path>& files) {
   KnownIssues issues = built_in ? BuiltInKnownIssues() : KnownIssues();
-  for (const Path& file : files) {
-    const absl::StatusOr<std::string> text = ReadFile(file);
+  for (const sys::Path& file : files) {
+    const absl::StatusOr<std::string> text = sys::ReadFile(file);
     if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
     const absl::StatusOr<KnownIssues> own = ParseKnownIssues(*text);
     if (!own.ok())
@@ -22,4 +22,4 @@ absl::StatusOr<KnownIssues> LoadKnownIssues(bool built_in,
   return issues;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

@@ -17,7 +17,7 @@
 #include "engine/graph/json_reader.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -104,11 +104,13 @@ absl::StatusOr<std::optional<std::string>> WithIssue(const std::string& bytes,
 
 }  // namespace
 
-absl::StatusOr<bool> AddKnownIssue(const KnownIssue& issue, const Path& file) {
-  const Descriptor lock = LockFolder(FollowLinks(file).parent_path());
+absl::StatusOr<bool> AddKnownIssue(const KnownIssue& issue,
+                                   const sys::Path& file) {
+  const sys::Descriptor lock =
+      sys::LockFolder(sys::FollowLinks(file).parent_path());
   std::string bytes;
-  if (Exists(file) && !IsStream(file)) {
-    TS_ASSIGN_OR_RETURN(bytes, ReadFile(file));
+  if (sys::Exists(file) && !sys::IsStream(file)) {
+    TS_ASSIGN_OR_RETURN(bytes, sys::ReadFile(file));
   }
   const absl::StatusOr<std::optional<std::string>> text =
       WithIssue(bytes, issue);
@@ -116,8 +118,8 @@ absl::StatusOr<bool> AddKnownIssue(const KnownIssue& issue, const Path& file) {
     return absl::InvalidArgumentError(
         absl::StrCat(file.string(), ": ", text.status().message()));
   if (!text->has_value()) return false;
-  TS_RETURN_IF_ERROR(WriteFile(file, **text));
+  TS_RETURN_IF_ERROR(sys::WriteFile(file, **text));
   return true;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

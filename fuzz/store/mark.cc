@@ -9,7 +9,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/stored_json.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 namespace {
 
 constexpr int kMarkFormat = 1;
@@ -26,7 +26,7 @@ nlohmann::json UpgradeMarkJson(nlohmann::json json) {
 }  // namespace
 
 std::string FormatMark(const Mark& mark) {
-  return IndentedJson(
+  return sys::IndentedJson(
       {{"format", kMarkFormat},
        {"id", mark.id},
        {"status", Name(mark.status)},
@@ -42,10 +42,10 @@ absl::StatusOr<Mark> ParseMark(absl::string_view text) {
   Mark mark;
   std::string time;
   TS_RETURN_IF_ERROR(
-      ReadStoredJson(text, kMarkFormat, [&](const nlohmann::json& stored) {
+      sys::ReadStoredJson(text, kMarkFormat, [&](const nlohmann::json& stored) {
         const nlohmann::json json = UpgradeMarkJson(stored);
         json.at("id").get_to(mark.id);
-        mark.status = ReadEnumByName<CauseStatus>(json, "status");
+        mark.status = sys::ReadEnumByName<CauseStatus>(json, "status");
         json.at("link").get_to(mark.link);
         json.at("time").get_to(time);
         json.at("signatures").get_to(mark.signatures);
@@ -65,4 +65,4 @@ absl::StatusOr<Mark> ParseMark(absl::string_view text) {
   return mark;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

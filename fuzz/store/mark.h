@@ -14,7 +14,7 @@
 #include "engine/graph/enum_names.h"
 #include "fuzz/judge/outcome.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 
 // The status of a cause, in the order in which reports list them. The last
 // three come from a user's mark.
@@ -35,11 +35,11 @@ enum class CauseStatus : uint8_t {
   kDuplicate,
   kWontfix,
 };
-template <>
-inline constexpr auto kEnumNames<CauseStatus> =
-    std::to_array<absl::string_view>({"new", "flaky", "likely", "invalid",
-                                      "known", "baseline", "filed", "duplicate",
-                                      "wontfix"});
+constexpr auto EnumNames(CauseStatus /*unused*/) {
+  return std::to_array<absl::string_view>({"new", "flaky", "likely", "invalid",
+                                           "known", "baseline", "filed",
+                                           "duplicate", "wontfix"});
+}
 
 // The ways in which a cause was seen to fail. A signature does not distinguish
 // some verdicts, nor say whether the default plan fails, so a later failure can
@@ -48,12 +48,12 @@ struct Symptoms {
   std::set<std::string> verdicts;
   bool default_plan = false;
 
-  void Add(const Failure& failure) {
+  void Add(const judge::Failure& failure) {
     verdicts.emplace(Name(failure.diagnosis.verdict));
     default_plan = default_plan || failure.hits_default_plan;
   }
   // Returns whether the failure shows nothing beyond these symptoms.
-  bool Cover(const Failure& failure) const {
+  bool Cover(const judge::Failure& failure) const {
     return verdicts.contains(std::string(Name(failure.diagnosis.verdict))) &&
            (default_plan || !failure.hits_default_plan);
   }
@@ -78,6 +78,6 @@ struct Mark {
 std::string FormatMark(const Mark& mark);
 absl::StatusOr<Mark> ParseMark(absl::string_view text);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store
 
 #endif  // TENSORSIFT_FUZZ_STORE_MARK_H_

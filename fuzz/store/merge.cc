@@ -13,7 +13,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/store/finding_files.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 namespace {
 
 // Returns the sort key for the order in which findings are merged. A cause's
@@ -21,7 +21,7 @@ namespace {
 // one. Of two duplicates, the one that was triaged further comes first and is
 // kept.
 auto MergeOrder(const StoredFinding& stored) {
-  const Finding& finding = stored.finding;
+  const triage::Finding& finding = stored.finding;
   return std::tuple(
       !finding.is_confirmed_and_reduced(), !finding.variant_of.empty(),
       -static_cast<int>(finding.stage), finding.parsed_signature().size(),
@@ -31,10 +31,11 @@ auto MergeOrder(const StoredFinding& stored) {
 // Returns the merged finding that this one duplicates, or null. That is the one
 // with the same signature or, if this finding's triage is unfinished, a reduced
 // one that has its signature as an alias.
-const Finding* FindDuplicate(const Finding& finding, const Catalog& merged) {
-  const Finding* existing = merged.WithSignature(finding.signature());
+const triage::Finding* FindDuplicate(const triage::Finding& finding,
+                                     const Catalog& merged) {
+  const triage::Finding* existing = merged.WithSignature(finding.signature());
   return existing != nullptr && (existing->signature() == finding.signature() ||
-                                 (finding.stage != Stage::kDone &&
+                                 (finding.stage != triage::Stage::kDone &&
                                   existing->is_confirmed_and_reduced()))
              ? existing
              : nullptr;
@@ -48,7 +49,7 @@ absl::Status MergeCampaigns(std::vector<CampaignStore>& parts,
   for (CampaignStore& part : parts) {
     TS_RETURN_IF_ERROR(merged.MergeAllButFindings(part));
     for (auto& [signature, finding] : part.TakeFindings()) {
-      Path folder = part.FolderOf(finding);
+      sys::Path folder = part.FolderOf(finding);
       all.push_back({std::move(finding), std::move(folder)});
     }
   }
@@ -57,24 +58,24 @@ absl::Status MergeCampaigns(std::vector<CampaignStore>& parts,
   });
 
   Catalog catalog;
-  std::map<std::string, Path> sources;
+  std::map<std::string, sys::Path> sources;
   // For the ID of each finding so far, the merged finding that it became.
-  std::map<std::string, const Finding*> merged_by_id;
+  std::map<std::string, const triage::Finding*> merged_by_id;
   for (; !all.empty(); all.pop_front()) {
     auto& [finding, folder] = all.front();
-    if (const Finding* existing = FindDuplicate(finding, catalog)) {
+    if (const triage::Finding* existing = FindDuplicate(finding, catalog)) {
       merged_by_id[finding.Id()] = existing;
       catalog.FoldCounts(finding, existing->signature());
       continue;
     }
     if (const auto home = merged_by_id.find(finding.variant_of);
         home != merged_by_id.end()) {
-      JoinCause(*home->second, finding.match, finding);
+      triage::JoinCause(*home->second, finding.match, finding);
     } else if (!finding.is_attributed()) {
       catalog.roots().AssignToCause(finding);
     }
     sources[finding.signature()] = folder;
-    const Finding& kept = catalog.Put(std::move(finding));
+    const triage::Finding& kept = catalog.Put(std::move(finding));
     merged_by_id[kept.Id()] = &kept;
   }
   TS_RETURN_IF_ERROR(merged.ImportFindings(std::move(catalog), sources));
@@ -82,4 +83,4 @@ absl::Status MergeCampaigns(std::vector<CampaignStore>& parts,
   return merged.Flush();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

@@ -9,7 +9,7 @@
 
 #include "fuzz/store/store.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 
 // Adds the counts, corpora, marks and findings of `parts` to `merged`, and
 // groups the findings into causes across the parts. The findings are moved out
@@ -17,6 +17,6 @@ namespace tensorsift {
 absl::Status MergeCampaigns(std::vector<CampaignStore>& parts,
                             CampaignStore& merged);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store
 
 #endif  // TENSORSIFT_FUZZ_STORE_MERGE_H_

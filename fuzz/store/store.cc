@@ -22,7 +22,7 @@
 #include "fuzz/worker/protocol.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 
 namespace {
 
@@ -55,27 +55,30 @@ nlohmann::json UpgradeCampaignJson(nlohmann::json json) {
   return json;
 }
 
-bool IsCampaign(const Path& folder) {
-  return Exists(folder / kStateFile) ||
-         (Exists(folder / ".lock") && IsFolder(folder / kFindingsFolder));
+bool IsCampaign(const sys::Path& folder) {
+  return sys::Exists(folder / kStateFile) ||
+         (sys::Exists(folder / ".lock") &&
+          sys::IsFolder(folder / kFindingsFolder));
 }
 
 // Renames a damaged file or folder, if it exists, so that it is kept but out of
 // the way.
-absl::Status RenameAsDamaged(const Path& path) {
-  return Exists(path)
-             ? MoveToFreeName(path, path.string() + ".damaged").status()
+absl::Status RenameAsDamaged(const sys::Path& path) {
+  return sys::Exists(path)
+             ? sys::MoveToFreeName(path, path.string() + ".damaged").status()
              : absl::OkStatus();
 }
 
 // Copies a finding's files except finding.json, and returns the ones that could
 // not be copied. They are not linked, so that an edit in one campaign leaves
 // the other alone.
-std::vector<Path> CopyFilesOfFinding(const Path& from, const Path& to) {
+std::vector<sys::Path> CopyFilesOfFinding(const sys::Path& from,
+                                          const sys::Path& to) {
   using enum std::filesystem::copy_options;
-  std::vector<Path> lost;
+  std::vector<sys::Path> lost;
   std::error_code error;
-  for (const Path& file : std::filesystem::directory_iterator(from, error)) {
+  for (const sys::Path& file :
+       std::filesystem::directory_iterator(from, error)) {
     if (file.filename() == kFindingFile) continue;
     std::filesystem::copy(file, to / file.filename(), recursive | copy_symlinks,
                           error);
@@ -87,11 +90,12 @@ std::vector<Path> CopyFilesOfFinding(const Path& from, const Path& to) {
 }  // namespace
 
 absl::StatusOr<CampaignStore> CampaignStore::Open(
-    const Path& folder, const Environment& environment) {
+    const sys::Path& folder, const Environment& environment) {
   CampaignStore store(folder);
-  TS_RETURN_IF_ERROR(MakeFolder(folder));
+  TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
   TS_RETURN_IF_ERROR(store.Lock());
-  TS_ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(folder));
+  TS_ASSIGN_OR_RETURN(const std::vector<sys::Path> entries,
+                      sys::ListFolder(folder));
   std::error_code ignored;
   if (IsCampaign(folder)) {
     TS_RETURN_IF_ERROR(store.Load(/*to_resume=*/true));
@@ -125,13 +129,13 @@ absl::StatusOr<CampaignStore> CampaignStore::Open(
   // campaign's.
   TS_RETURN_IF_ERROR(store.Flush());
   std::filesystem::remove_all(store.ScratchFolder(), ignored);
-  for (const Path& part :
+  for (const sys::Path& part :
        {folder / kFindingsFolder, folder / "corpus", store.ScratchFolder()})
-    TS_RETURN_IF_ERROR(MakeFolder(part));
+    TS_RETURN_IF_ERROR(sys::MakeFolder(part));
   return store;
 }
 
-absl::StatusOr<CampaignStore> CampaignStore::Read(const Path& folder) {
+absl::StatusOr<CampaignStore> CampaignStore::Read(const sys::Path& folder) {
   if (!IsCampaign(folder)) {
     return absl::InvalidArgumentError(
         absl::StrCat(folder.string(), " is not a campaign's folder: it has no ",
@@ -143,24 +147,25 @@ absl::StatusOr<CampaignStore> CampaignStore::Read(const Path& folder) {
 }
 
 absl::Status CampaignStore::Lock() {
-  const Path path = folder_ / ".lock";
-  lock_ = Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  const sys::Path path = folder_ / ".lock";
+  lock_ =
+      sys::Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   if (lock_.valid() && flock(lock_.get(), LOCK_EX | LOCK_NB) == 0)
     return absl::OkStatus();
-  if (errno != EWOULDBLOCK) return SystemError("lock", path);
+  if (errno != EWOULDBLOCK) return sys::SystemError("lock", path);
   return absl::InvalidArgumentError(
       absl::StrCat(folder_.string(), " is in use by another campaign"));
 }
 
-void CampaignStore::Warn(const Path& path, absl::string_view why) {
+void CampaignStore::Warn(const sys::Path& path, absl::string_view why) {
   std::string warning = absl::StrCat(path.string(), " is left out: ", why);
   if (std::ranges::count(warnings_, warning) == 0)
     warnings_.push_back(std::move(warning));
 }
 
 absl::Status CampaignStore::LoadState() {
-  const Path file = folder_ / kStateFile;
-  const absl::StatusOr<std::string> state = ReadFile(file);
+  const sys::Path file = folder_ / kStateFile;
+  const absl::StatusOr<std::string> state = sys::ReadFile(file);
   const auto read = [this](const nlohmann::json& stored) {
     const nlohmann::json json = UpgradeCampaignJson(stored);
     json.at("environment").get_to(environment_);
@@ -173,7 +178,7 @@ absl::Status CampaignStore::LoadState() {
     json.at("features").get_to(features_);
   };
   absl::Status status = state.ok()
-                            ? ReadStoredJson(*state, kCampaignFormat, read)
+                            ? sys::ReadStoredJson(*state, kCampaignFormat, read)
                             : state.status();
   if (status.ok()) return status;
   if (state.ok() && IsOfLaterFormat(*state, kCampaignFormat))
@@ -188,9 +193,9 @@ absl::Status CampaignStore::LoadState() {
 }
 
 void CampaignStore::LoadMarks() {
-  for (const Path& file :
-       ListFolder(folder_ / "marks").value_or(std::vector<Path>())) {
-    const absl::StatusOr<std::string> text = ReadFile(file);
+  for (const sys::Path& file :
+       sys::ListFolder(folder_ / "marks").value_or(std::vector<sys::Path>())) {
+    const absl::StatusOr<std::string> text = sys::ReadFile(file);
     const absl::StatusOr<Mark> mark =
         text.ok() ? ParseMark(*text) : text.status();
     if (!mark.ok()) {
@@ -202,18 +207,19 @@ void CampaignStore::LoadMarks() {
   }
 }
 
-bool CampaignStore::IsCorpusFile(const Path& file) {
-  const bool is_json = nlohmann::json::accept(ReadFile(file).value_or(""));
+bool CampaignStore::IsCorpusFile(const sys::Path& file) {
+  const bool is_json = nlohmann::json::accept(sys::ReadFile(file).value_or(""));
   if (!is_json) Warn(file, "it is not a case");
   return is_json;
 }
 
 absl::Status CampaignStore::Load(bool to_resume) {
   TS_RETURN_IF_ERROR(LoadState());
-  corpus_ = ListFolder(folder_ / "corpus").value_or(std::vector<Path>());
+  corpus_ =
+      sys::ListFolder(folder_ / "corpus").value_or(std::vector<sys::Path>());
   if (to_resume)
-    std::erase_if(corpus_,
-                  [this](const Path& file) { return !IsCorpusFile(file); });
+    std::erase_if(
+        corpus_, [this](const sys::Path& file) { return !IsCorpusFile(file); });
   LoadMarks();
   TS_ASSIGN_OR_RETURN(LoadedFindings loaded, LoadFindings(folder_, to_resume));
   warnings_.insert(warnings_.end(), loaded.warnings.begin(),
@@ -229,7 +235,7 @@ absl::Status CampaignStore::Load(bool to_resume) {
   // and on resuming, since the user may have deleted them on purpose.
   if (is_unfinished_ || to_resume) return absl::OkStatus();
   for (const std::string& id : open_findings_) {
-    if (!Exists(folder_ / kFindingsFolder / id) &&
+    if (!sys::Exists(folder_ / kFindingsFolder / id) &&
         catalog_.WithId(id) == nullptr)
       losses_.try_emplace(folder_ / kFindingsFolder / id,
                           "the finding's folder is gone");
@@ -237,34 +243,34 @@ absl::Status CampaignStore::Load(bool to_resume) {
   return absl::OkStatus();
 }
 
-std::map<std::string, Finding> CampaignStore::TakeFindings() {
+std::map<std::string, triage::Finding> CampaignStore::TakeFindings() {
   return std::exchange(catalog_, {}).TakeFindings();
 }
 
 void CampaignStore::NoteChange(const std::string& signature) {
-  const Finding* finding = catalog_.WithSignature(signature);
+  const triage::Finding* finding = catalog_.WithSignature(signature);
   if (finding == nullptr) return;
   changed_findings_.insert(finding->signature());
   changed_causes_.insert(CauseKeyOf(*finding));
 }
 
-absl::Status CampaignStore::MoveTo(const Path& place,
+absl::Status CampaignStore::MoveTo(const sys::Path& place,
                                    const std::string& signature) {
-  Path& folder = folders_.at(signature);
+  sys::Path& folder = folders_.at(signature);
   // A folder that the user has renamed stays where it is.
   if (folder == place || folder.filename() != place.filename())
     return absl::OkStatus();
-  TS_RETURN_IF_ERROR(MakeFolder(place.parent_path()));
+  TS_RETURN_IF_ERROR(sys::MakeFolder(place.parent_path()));
   TS_RETURN_IF_ERROR(RenameAsDamaged(place));
   if (rename(folder.c_str(), place.c_str()) != 0)
-    return SystemError("write", place);
+    return sys::SystemError("write", place);
   folder = place;
   changed_findings_.insert(signature);
   return absl::OkStatus();
 }
 
-absl::Status CampaignStore::Put(Finding finding,
-                                const Attachments& attachments) {
+absl::Status CampaignStore::Put(triage::Finding finding,
+                                const triage::Attachments& attachments) {
   // A new finding is written in the scratch folder and then renamed, so its
   // files appear together. For an existing finding, finding.json is written
   // last, so it never claims a stage whose files are missing.
@@ -272,24 +278,24 @@ absl::Status CampaignStore::Put(Finding finding,
   finding.files.clear();
   if (folders_.contains(signature))
     finding.files = findings().at(signature).files;
-  const Path folder = folders_.contains(signature)
-                          ? FolderOf(finding)
-                          : ScratchFolder() / finding.Id();
-  TS_RETURN_IF_ERROR(MakeFolder(folder));
+  const sys::Path folder = folders_.contains(signature)
+                               ? FolderOf(finding)
+                               : ScratchFolder() / finding.Id();
+  TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
   for (const auto& [name, text] : attachments) {
     TS_RETURN_IF_ERROR(WriteTrackedFile(folder, name, text, finding));
     // A note that this file could not be written is out of date, and is
     // removed. Its text is checked first, because a user's file may have the
     // same name.
-    const Path note = folder / MissingFileNoteName(name);
+    const sys::Path note = folder / triage::MissingFileNoteName(name);
     std::error_code ignored;
-    if (ReadFile(note).value_or("").starts_with(kNoReproducer))
+    if (sys::ReadFile(note).value_or("").starts_with(triage::kNoReproducer))
       std::filesystem::remove(note, ignored);
   }
   TS_RETURN_IF_ERROR(WriteTrackedFile(
       folder, kCaseFile, FormatCase(finding.failure.failing), finding));
   TS_RETURN_IF_ERROR(
-      WriteFile(folder / kFindingFile, FormatFinding(finding, {})));
+      sys::WriteFile(folder / kFindingFile, FormatFinding(finding, {})));
   folders_[signature] = folder;
   UpdateInMemory(finding);
   const Cause cause = catalog_.CauseWithKey(CauseKeyOf(finding));
@@ -299,16 +305,17 @@ absl::Status CampaignStore::Put(Finding finding,
   return absl::OkStatus();
 }
 
-absl::Status CampaignStore::Remove(const std::string& from, const Finding& to) {
-  const Path folder = folders_.at(from);
-  const Path successor_folder = FolderOf(to);
-  const Path removed = ScratchFolder() / "removed";
+absl::Status CampaignStore::Remove(const std::string& from,
+                                   const triage::Finding& to) {
+  const sys::Path folder = folders_.at(from);
+  const sys::Path successor_folder = FolderOf(to);
+  const sys::Path removed = ScratchFolder() / "removed";
   std::error_code ignored;
   if (const absl::StatusOr<std::string> original =
-          ReadFile(folder / "original.json");
-      original.ok() && IsFolder(successor_folder) &&
-      !Exists(successor_folder / "original.json")) {
-    Finding successor = findings().at(to.signature());
+          sys::ReadFile(folder / "original.json");
+      original.ok() && sys::IsFolder(successor_folder) &&
+      !sys::Exists(successor_folder / "original.json")) {
+    triage::Finding successor = findings().at(to.signature());
     TS_RETURN_IF_ERROR(WriteTrackedFile(successor_folder, "original.json",
                                         *original, successor));
     UpdateInMemory(std::move(successor));
@@ -317,7 +324,7 @@ absl::Status CampaignStore::Remove(const std::string& from, const Finding& to) {
       RescueUsersFiles(folder, findings().at(from), successor_folder));
 
   if (rename(folder.c_str(), removed.c_str()) != 0 && errno != ENOENT)
-    return SystemError("remove", folder);
+    return sys::SystemError("remove", folder);
   std::filesystem::remove_all(removed, ignored);
   NoteChange(from);
   changed_findings_.erase(from);
@@ -326,14 +333,14 @@ absl::Status CampaignStore::Remove(const std::string& from, const Finding& to) {
   return absl::OkStatus();
 }
 
-void CampaignStore::UpdateInMemory(Finding finding) {
+void CampaignStore::UpdateInMemory(triage::Finding finding) {
   const std::string signature = finding.signature();
   NoteChange(signature);
   catalog_.Put(std::move(finding));
   NoteChange(signature);
 }
 
-void CampaignStore::FoldCounts(const Finding& from,
+void CampaignStore::FoldCounts(const triage::Finding& from,
                                const std::string& signature) {
   catalog_.FoldCounts(from, signature);
   NoteChange(signature);
@@ -342,8 +349,9 @@ void CampaignStore::FoldCounts(const Finding& from,
 absl::Status CampaignStore::AddMark(const Mark& mark) {
   if (!catalog_.AddMark(mark)) return absl::OkStatus();
   for (const std::string& signature : mark.signatures) NoteChange(signature);
-  TS_RETURN_IF_ERROR(MakeFolder(folder_ / "marks"));
-  return WriteFile(folder_ / "marks" / (mark.id + ".json"), FormatMark(mark));
+  TS_RETURN_IF_ERROR(sys::MakeFolder(folder_ / "marks"));
+  return sys::WriteFile(folder_ / "marks" / (mark.id + ".json"),
+                        FormatMark(mark));
 }
 
 absl::Status CampaignStore::OfferToCorpus(const std::vector<uint32_t>& features,
@@ -354,10 +362,11 @@ absl::Status CampaignStore::OfferToCorpus(const std::vector<uint32_t>& features,
   if (features_.size() == known || corpus_.size() >= kMaxCorpusFiles ||
       case_text.size() > kMaxBytes)
     return absl::OkStatus();
-  const Path path =
+  const sys::Path path =
       folder_ / "corpus" /
-      absl::StrCat(absl::Hex(StableHash(case_text), absl::kZeroPad16), ".json");
-  TS_RETURN_IF_ERROR(WriteFile(path, case_text));
+      absl::StrCat(absl::Hex(oracle::StableHash(case_text), absl::kZeroPad16),
+                   ".json");
+  TS_RETURN_IF_ERROR(sys::WriteFile(path, case_text));
   corpus_.push_back(path);
   return absl::OkStatus();
 }
@@ -367,10 +376,10 @@ absl::Status CampaignStore::MergeAllButFindings(const CampaignStore& other) {
   features_.insert(other.features_.begin(), other.features_.end());
   for (const auto& [id, mark] : other.catalog_.marks())
     TS_RETURN_IF_ERROR(AddMark(mark));
-  for (const Path& file : other.corpus_) {
-    const Path copy = folder_ / "corpus" / file.filename();
+  for (const sys::Path& file : other.corpus_) {
+    const sys::Path copy = folder_ / "corpus" / file.filename();
     if (corpus_.size() >= kMaxCorpusFiles) break;
-    if (Exists(copy) || !IsCorpusFile(file)) continue;
+    if (sys::Exists(copy) || !IsCorpusFile(file)) continue;
     std::error_code error;
     std::filesystem::copy_file(file, copy, error);
     if (error)
@@ -382,45 +391,46 @@ absl::Status CampaignStore::MergeAllButFindings(const CampaignStore& other) {
 }
 
 absl::Status CampaignStore::ImportFindings(
-    Catalog catalog, const std::map<std::string, Path>& sources) {
+    Catalog catalog, const std::map<std::string, sys::Path>& sources) {
   for (const auto& [id, mark] : catalog_.marks()) catalog.AddMark(mark);
   catalog_ = std::move(catalog);
   const std::vector<Cause> causes = catalog_.Causes();
-  std::vector<std::pair<const Finding*, const Cause*>> all;
+  std::vector<std::pair<const triage::Finding*, const Cause*>> all;
   for (const Cause& cause : causes) {
-    for (const Finding* finding : cause.Members())
+    for (const triage::Finding* finding : cause.Members())
       all.emplace_back(finding, &cause);
   }
   for (const auto& [finding, cause] : all)
     folders_[finding->signature()] =
         folder_ / RelativeFolderOf(*finding, *cause);
   std::vector<absl::Status> written(all.size());
-  std::vector<std::vector<Path>> lost(all.size());
-  ForEachInParallel(all.size(), [&](size_t i) {
+  std::vector<std::vector<sys::Path>> lost(all.size());
+  sys::ForEachInParallel(all.size(), [&](size_t i) {
     const auto& [finding, cause] = all[i];
-    const Path& folder = FolderOf(*finding);
-    written[i] = MakeFolder(folder);
+    const sys::Path& folder = FolderOf(*finding);
+    written[i] = sys::MakeFolder(folder);
     lost[i] = CopyFilesOfFinding(sources.at(finding->signature()), folder);
     // WriteFile would sync each file. One syncfs below covers them all.
     if (!(std::ofstream(folder / kFindingFile)
           << FormatFinding(*finding, *cause) << std::flush))
-      written[i].Update(SystemError("write", folder / kFindingFile));
+      written[i].Update(sys::SystemError("write", folder / kFindingFile));
   });
   for (size_t i = 0; i < all.size(); ++i) {
     TS_RETURN_IF_ERROR(written[i]);
-    for (const Path& file : lost[i]) losses_[file] = "it cannot be copied";
+    for (const sys::Path& file : lost[i]) losses_[file] = "it cannot be copied";
   }
   return syncfs(lock_.get()) == 0 ? absl::OkStatus()
-                                  : SystemError("write", folder_);
+                                  : sys::SystemError("write", folder_);
 }
 
-absl::StatusOr<Path> CampaignStore::KeepHarnessError(
+absl::StatusOr<sys::Path> CampaignStore::KeepHarnessError(
     const std::string& reason, const std::string& case_text) {
   constexpr uint64_t kMaxFiles = 64;
-  const Path folder = folder_ / "harness_errors";
-  Path path = folder / absl::StrCat(StableHash(reason) % kMaxFiles, ".json");
-  TS_RETURN_IF_ERROR(MakeFolder(folder));
-  TS_RETURN_IF_ERROR(WriteFile(path, case_text));
+  const sys::Path folder = folder_ / "harness_errors";
+  sys::Path path =
+      folder / absl::StrCat(oracle::StableHash(reason) % kMaxFiles, ".json");
+  TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
+  TS_RETURN_IF_ERROR(sys::WriteFile(path, case_text));
   return path;
 }
 
@@ -429,14 +439,14 @@ absl::Status CampaignStore::SaveChanges() {
     const Cause cause = catalog_.CauseWithKey(key);
     if (cause.head == nullptr) continue;
     changed_findings_.insert(cause.head->signature());
-    for (const Finding* finding : cause.Members()) {
+    for (const triage::Finding* finding : cause.Members()) {
       // The user may have removed the folder while the campaign ran.
-      if (!IsFolder(FolderOf(*finding))) continue;
+      if (!sys::IsFolder(FolderOf(*finding))) continue;
       TS_RETURN_IF_ERROR(MoveTo(folder_ / RelativeFolderOf(*finding, cause),
                                 finding->signature()));
       if (changed_findings_.contains(finding->signature()))
-        TS_RETURN_IF_ERROR(WriteFile(FolderOf(*finding) / kFindingFile,
-                                     FormatFinding(*finding, cause)));
+        TS_RETURN_IF_ERROR(sys::WriteFile(FolderOf(*finding) / kFindingFile,
+                                          FormatFinding(*finding, cause)));
     }
   }
   changed_findings_.clear();
@@ -444,12 +454,13 @@ absl::Status CampaignStore::SaveChanges() {
   return absl::OkStatus();
 }
 
-absl::Status CampaignStore::Rename(const Path& folder) {
+absl::Status CampaignStore::Rename(const sys::Path& folder) {
   if (rename(folder_.c_str(), folder.c_str()) != 0)
-    return SystemError("write", folder);
+    return sys::SystemError("write", folder);
   for (auto& [signature, own] : folders_)
     own = folder / own.lexically_relative(folder_);
-  for (Path& file : corpus_) file = folder / file.lexically_relative(folder_);
+  for (sys::Path& file : corpus_)
+    file = folder / file.lexically_relative(folder_);
   folder_ = folder;
   return absl::OkStatus();
 }
@@ -470,7 +481,7 @@ absl::Status CampaignStore::Flush() {
                          {"features", features_}};
   ForEachTopLevelCount(
       tally_, [&](const char* key, const auto& count) { json[key] = count; });
-  return WriteFile(folder_ / kStateFile, JsonLine(json));
+  return sys::WriteFile(folder_ / kStateFile, sys::JsonLine(json));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

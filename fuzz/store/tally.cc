@@ -12,7 +12,7 @@
 
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 
 namespace {
 
@@ -49,7 +49,7 @@ FocusTally FocusTallyOf(const CaseReport& report) {
                  .valid = valid ? 1 : 0,
                  .planned = valid && !report.engines.empty() ? 1 : 0,
                  .plan_runs = report.plan_runs};
-  for (Activity activity : AllValues<Activity>())
+  for (worker::Activity activity : AllValues<worker::Activity>())
     one.seconds[std::string(Name(activity))] =
         report.time_spent[static_cast<size_t>(activity)];
   return one;
@@ -139,10 +139,12 @@ void Tally::Add(const CaseReport& report) {
     reach(family.engines[engine],
           std::ranges::count(report.executed_plans, engine, EngineOf) > 0);
   for (const std::string& plan : report.executed_plans) {
-    const uint64_t pair = SplitMix(report.graph_hash ^ StableHash(plan)).Next();
+    const uint64_t pair =
+        oracle::SplitMix(report.graph_hash ^ oracle::StableHash(plan)).Next();
     distinct_plans.Add(pair);
     family_plans[report.main_family].Add(pair);
-    configurations.Add(SplitMix(StableHash(report.families + plan)).Next());
+    configurations.Add(
+        oracle::SplitMix(oracle::StableHash(report.families + plan)).Next());
   }
   for (uint64_t kernel : report.kernels) kernels.Add(kernel);
   if (!report.focus.empty()) AddTo(focuses[report.focus], FocusTallyOf(report));
@@ -190,14 +192,14 @@ std::vector<std::vector<std::string>> Tally::Table() const {
 std::vector<std::vector<std::string>> Tally::TimeTable() const {
   std::vector<std::vector<std::string>> rows = {
       {"focus", "cases", "valid", "got a plan", "plan runs"}};
-  for (absl::string_view activity : kEnumNames<Activity>)
+  for (absl::string_view activity : kEnumNames<worker::Activity>)
     rows[0].push_back(absl::StrCat(activity, ", s"));
   for (auto [name, focus] : focuses) {
     std::vector<std::string>& row = rows.emplace_back(std::vector{name});
     for (int64_t count :
          {focus.cases, focus.valid, focus.planned, focus.plan_runs})
       row.push_back(absl::StrCat(count));
-    for (absl::string_view activity : kEnumNames<Activity>)
+    for (absl::string_view activity : kEnumNames<worker::Activity>)
       row.push_back(
           absl::StrFormat("%.1f", focus.seconds[std::string(activity)]));
   }
@@ -214,4 +216,4 @@ int64_t Tally::CasesWith(Verdict verdict) const {
   return total;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store

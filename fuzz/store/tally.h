@@ -14,7 +14,7 @@
 
 #include "fuzz/store/case_report.h"
 
-namespace tensorsift {
+namespace tensorsift::store {
 
 // Counts distinct hashes in bounded memory: exactly up to kExactUpTo, and then
 // from a sample, to within about 2%.
@@ -138,6 +138,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, seconds, cases, plan_runs,
                                    distinct_plans, families, traits, progress)
 // NOLINTEND(readability-identifier-naming)
 
-}  // namespace tensorsift
+}  // namespace tensorsift::store
 
 #endif  // TENSORSIFT_FUZZ_STORE_TALLY_H_

@@ -14,7 +14,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 namespace {
 
 // Parses a limit. Returns nothing for "max", -1 and 0, which all mean no limit.
@@ -95,4 +95,4 @@ Allowance AllowanceOfThisProcess() {
   return WithinLimits(machine, "/", GetVariable);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

@@ -11,7 +11,7 @@
 
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // The cores and the memory that a process may use.
 struct Allowance {
@@ -34,6 +34,6 @@ Allowance WithinLimits(
 // Returns what this process may use of the machine that it runs on.
 Allowance AllowanceOfThisProcess();
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_ALLOWANCE_H_

@@ -16,7 +16,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/system/clock.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 namespace {
 
@@ -129,4 +129,4 @@ absl::Status Channel::Read(void* to, size_t bytes, absl::Time deadline) const {
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

@@ -15,7 +15,7 @@
 
 #include "fuzz/system/descriptor.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // One message: structured data, followed by any number of byte strings.
 struct Message {
@@ -51,6 +51,6 @@ class Channel {
   Descriptor socket_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_CHANNEL_H_

@@ -7,7 +7,7 @@
 
 #include <absl/time/time.h>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Returns the time of a clock that, unlike absl::Now, does not jump when the
 // system's date is set. Only the difference between two values has a meaning.
@@ -16,6 +16,6 @@ inline absl::Time MonotonicNow() {
          absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_CLOCK_H_

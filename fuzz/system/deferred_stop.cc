@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 namespace {
 
@@ -33,4 +33,4 @@ DeferredStop::~DeferredStop() {
 
 int DeferredStop::PendingSignal() { return pending_signal; }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

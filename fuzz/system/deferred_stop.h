@@ -6,7 +6,7 @@
 #include <array>
 #include <csignal>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // While this object exists, SIGINT, SIGTERM and SIGHUP are recorded instead of
 // ending the process, and code that is waiting for a child process stops that
@@ -29,6 +29,6 @@ class DeferredStop {
   std::array<struct sigaction, kSignals.size()> earlier_{};
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_DEFERRED_STOP_H_

@@ -7,7 +7,7 @@
 
 #include <utility>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Owns a file descriptor, and closes it when destroyed.
 class Descriptor {
@@ -30,6 +30,6 @@ class Descriptor {
   int fd_ = -1;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_DESCRIPTOR_H_

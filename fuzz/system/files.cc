@@ -25,7 +25,7 @@
 
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 namespace {
 
@@ -217,4 +217,4 @@ std::string ShellWord(absl::string_view text) {
                               "'");
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

@@ -14,7 +14,7 @@
 
 #include "fuzz/system/descriptor.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 using Path = std::filesystem::path;
 
@@ -79,6 +79,6 @@ std::string WithoutFolders(std::string text);
 // Returns the text as one word of a shell command, quoted if that is needed.
 std::string ShellWord(absl::string_view text);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_FILES_H_

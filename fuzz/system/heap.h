@@ -5,7 +5,7 @@
 
 #include <malloc.h>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Makes malloc keep freed memory for reuse. Call this before starting threads.
 // By default glibc returns each case's arrays to the kernel, and faulting them
@@ -15,6 +15,6 @@ inline void KeepFreedMemory() {
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_HEAP_H_

@@ -8,7 +8,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/string_view.h>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Returns the text escaped so that it shows literally within one line or one
 // table cell of Markdown.
@@ -24,6 +24,6 @@ inline std::string EscapeMarkdown(absl::string_view text) {
                                     {"\r", " "}});
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_MARKDOWN_H_

@@ -10,7 +10,7 @@
 
 #include <absl/functional/function_ref.h>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Calls `work` for each index below `count`, on up to four threads, and returns
 // when all calls are done. It is meant for reading or writing many small files,
@@ -30,6 +30,6 @@ inline void ForEachInParallel(size_t count,
   for (std::future<void>& helper : helpers) helper.get();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_PARALLEL_H_

@@ -29,7 +29,7 @@
 #include "fuzz/system/deferred_stop.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 namespace {
 
@@ -249,4 +249,4 @@ void Process::DiscardOutput() {
   if (ftruncate(output_.get(), 0) == 0) lseek(output_.get(), 0, SEEK_SET);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

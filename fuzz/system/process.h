@@ -16,7 +16,7 @@
 #include "fuzz/system/channel.h"
 #include "fuzz/system/descriptor.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // The file descriptor at which a child of Process finds its end of the channel.
 inline constexpr int kChannelFd = 3;
@@ -81,6 +81,6 @@ class Process {
   Descriptor output_;  // A file in memory that the child's output goes to.
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_PROCESS_H_

@@ -19,7 +19,7 @@
 
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 namespace {
 
 constexpr absl::Duration kDelayOfFirstBar = absl::Seconds(1);
@@ -175,4 +175,4 @@ void Progress::Erase() {
   if (std::exchange(drawn_, false)) std::cerr << "\r\033[K";
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

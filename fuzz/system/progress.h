@@ -16,7 +16,7 @@
 #include "fuzz/system/clock.h"
 #include "fuzz/system/work_estimate.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Shows a command's progress for as long as the object exists: as a bar on a
 // terminal, and otherwise as lines at growing intervals. A short run shows
@@ -106,6 +106,6 @@ class Progress {
   std::thread ticker_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_PROGRESS_H_

@@ -15,7 +15,7 @@
 #include <absl/strings/str_cat.h>
 #include <climits>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 namespace {
 
@@ -69,4 +69,4 @@ void ScratchFolder::Make(const Path& parent) {
   path_ = pattern;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

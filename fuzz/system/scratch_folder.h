@@ -6,7 +6,7 @@
 #include "fuzz/system/descriptor.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // A new hidden folder that is removed when the object is destroyed. A failure
 // to create it is not reported here: writing into it then fails, and says why.
@@ -33,6 +33,6 @@ class ScratchFolder {
   Descriptor lock_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_SCRATCH_FOLDER_H_

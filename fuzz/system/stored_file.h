@@ -9,7 +9,7 @@
 
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Reads and parses the file. Any failure is the invalid-argument error "FILE is
 // not WHAT: REASON".
@@ -24,6 +24,6 @@ absl::StatusOr<Value> LoadStoredFile(
       file.string(), " is not ", what, ": ", value.status().message()));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_STORED_FILE_H_

@@ -14,7 +14,7 @@
 #include "engine/graph/json_reader.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 namespace {
 
@@ -124,4 +124,4 @@ absl::Status ReadStoredJson(
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

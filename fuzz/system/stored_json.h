@@ -16,7 +16,7 @@
 
 #include "engine/graph/enum_names.h"
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // These return the JSON as text that ends in a newline: on a single line, or
 // indented. Bytes that are not UTF-8, which logs and paths may hold, become
@@ -62,6 +62,6 @@ Enum ReadEnumByName(const nlohmann::json& json, const std::string& key) {
                               AllNames<Enum>());
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_STORED_JSON_H_

@@ -12,7 +12,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 std::string Printable(absl::string_view text) {
   std::string printable;
@@ -46,4 +46,4 @@ void PrintWarnings(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) PrintWarning(Printable(warning));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

@@ -9,7 +9,7 @@
 
 #include <absl/strings/string_view.h>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Returns the text with each control character, which a case's names may hold,
 // written as \xNN.
@@ -27,6 +27,6 @@ void PrintWarning(absl::string_view warning);
 // Prints each warning on one line, with its control characters escaped.
 void PrintWarnings(const std::vector<std::string>& warnings);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_TERMINAL_H_

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 void WorkEstimate::Add(double weight) {
   weights_.push_back(weight);
@@ -54,4 +54,4 @@ std::optional<absl::Duration> WorkEstimate::TimeLeft(absl::Duration now) const {
   return left;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys

@@ -11,7 +11,7 @@
 
 #include <absl/time/time.h>
 
-namespace tensorsift {
+namespace tensorsift::sys {
 
 // Tracks a list of weighted tasks, which may run in parallel. Every `now` is
 // the time since the start of the work.
@@ -48,6 +48,6 @@ class WorkEstimate {
   double finished_weight_ = 0;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::sys
 
 #endif  // TENSORSIFT_FUZZ_SYSTEM_WORK_ESTIMATE_H_

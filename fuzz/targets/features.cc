@@ -17,14 +17,15 @@
 #include "fuzz/judge/pair_features.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 std::vector<uint32_t> FeaturesOf(const Case& test_case,
-                                 const Outcome& outcome) {
+                                 const judge::Outcome& outcome) {
   std::set<uint32_t> features;
   const auto add = [&](const auto&... parts) {
-    features.insert(SplitMix(StableHash(absl::StrCat(parts...))).Next() %
-                    kFeatureCount);
+    features.insert(
+        oracle::SplitMix(oracle::StableHash(absl::StrCat(parts...))).Next() %
+        kFeatureCount);
   };
   const Graph& graph = test_case.graph;
   const Topology topology(graph);
@@ -35,7 +36,7 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
       CanWriteInstructions(topology)) {
     const std::optional<FlawedMma> flawed = FindMmaFlaw(topology);
     const Node& last = topology.nodes().back();
-    for (const PlanOutcome& stage : outcome.plans)
+    for (const judge::PlanOutcome& stage : outcome.plans)
       add(stage.name, Name(stage.verdict),
           flawed ? std::string(Name(flawed->flaw)) : ToString(last.in[0]->dim),
           Name(last.in[0]->type), last.op->Get("sparse", false));
@@ -57,12 +58,12 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   const absl::string_view type = Name(topology.nodes().front().in[0]->type);
   for (const Node& node : topology.nodes())
     add(node.op->name, verdict, Name(node.in[0]->type), Name(node.op->compute));
-  const std::vector<std::string> paired = PairFeaturesOf(topology);
+  const std::vector<std::string> paired = judge::PairFeaturesOf(topology);
   for (size_t i = 0; i < paired.size(); ++i) {
     for (size_t j = 0; j < i; ++j)
-      add(Name(MainFamilyOf(topology)), paired[i], paired[j]);
+      add(Name(judge::MainFamilyOf(topology)), paired[i], paired[j]);
   }
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     add(families, plan.name);
     for (const std::string& kernel : plan.kernels) add(kernel);
     add(families, EngineOf(plan.name), Name(plan.verdict), type);
@@ -73,4 +74,4 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   return {features.begin(), features.end()};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

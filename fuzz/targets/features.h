@@ -10,7 +10,7 @@
 #include "engine/graph/case.h"
 #include "fuzz/judge/outcome.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 inline constexpr size_t kFeatureCount = 1 << 17;
 
@@ -18,8 +18,9 @@ inline constexpr size_t kFeatureCount = 1 << 17;
 // kFeatureCount. cuDNN's source is closed, so coverage is what can be seen from
 // outside: engines, knobs, kernels, reasons for refusal and verdicts, combined
 // with the graph's ops, types and traits.
-std::vector<uint32_t> FeaturesOf(const Case& test_case, const Outcome& outcome);
+std::vector<uint32_t> FeaturesOf(const Case& test_case,
+                                 const judge::Outcome& outcome);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets
 
 #endif  // TENSORSIFT_FUZZ_TARGETS_FEATURES_H_

@@ -20,7 +20,7 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 namespace {
 
@@ -28,9 +28,10 @@ namespace {
 constexpr const char* kResized = " resized";
 constexpr const char* kResizedCheaply = " resized cheaply";
 
-std::vector<std::string> CompiledPlansThatPassed(const Outcome& outcome) {
+std::vector<std::string> CompiledPlansThatPassed(
+    const judge::Outcome& outcome) {
   std::vector<std::string> found;
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (plan.verdict == Verdict::kPass && IsRuntimeCompiled(plan, outcome))
       found.push_back(plan.name);
   }
@@ -77,7 +78,8 @@ std::string LargeGraphKey(const Graph& graph, absl::string_view plan) {
 
 }  // namespace
 
-bool IsRuntimeCompiled(const PlanOutcome& plan, const Outcome& outcome) {
+bool IsRuntimeCompiled(const judge::PlanOutcome& plan,
+                       const judge::Outcome& outcome) {
   const auto offer =
       std::ranges::find(outcome.offers, plan.name, &PlanOffer::name);
   return offer != outcome.offers.end() && offer->runtime_compiled;
@@ -89,17 +91,18 @@ bool Feedback::FollowedCase::IsUsedUp() const {
   return follow_ups >= (compiled_plans.empty() ? kMostMutants : kMostResizings);
 }
 
-std::optional<Case> Feedback::FollowUp(Rng& rng, Focus focus) {
+std::optional<Case> Feedback::FollowUp(generate::Rng& rng,
+                                       generate::Focus focus) {
   if (followed_ && followed_->IsUsedUp()) followed_.reset();
   if (!followed_) return std::nullopt;
   std::optional<Case> child;
   if (followed_->compiled_plans.empty()) {
-    child = Mutate(rng, followed_->origin, focus);
+    child = generate::Mutate(rng, followed_->origin, focus);
     if (child && child->graph.usage.knob_seed != 0)
       child->graph.usage.knob_seed = child->data.seed + 1;
   } else if (followed_->follow_ups > 0 || ShouldTryResizing(rng)) {
-    child = AtOtherSizes(rng, followed_->origin);
-    if (child) child->data.pattern = DrawPattern(rng);
+    child = generate::AtOtherSizes(rng, followed_->origin);
+    if (child) child->data.pattern = generate::DrawPattern(rng);
   }
   ++followed_->follow_ups;
   if (!child) followed_.reset();
@@ -126,7 +129,7 @@ Case Feedback::LeastTried(absl::FunctionRef<Case()> draw) {
 
 // Some engines compile the sizes into their kernels, so that resizing saves
 // nothing. Which engines do so changes between releases, so it is measured.
-bool Feedback::ShouldTryResizing(Rng& rng) const {
+bool Feedback::ShouldTryResizing(generate::Rng& rng) const {
   const std::string families = FamiliesOf(followed_->origin.graph);
   const double share = (counts_.Get(families + kResizedCheaply) + 1.0) /
                        (counts_.Get(families + kResized) + 1.0);
@@ -136,18 +139,18 @@ bool Feedback::ShouldTryResizing(Rng& rng) const {
   return rng.Chance(promise * promise);
 }
 
-PlanChoice Feedback::PlansFor(const Case& test_case) const {
+judge::PlanChoice Feedback::PlansFor(const Case& test_case) const {
   if (IsResizing()) {
     const std::vector<std::string>& plans = followed_->compiled_plans;
-    PlanChoice choice{.kind = PlanChoice::Kind::kEngines,
-                      .name = plans.back(),
-                      .also = plans};
+    judge::PlanChoice choice{.kind = judge::PlanChoice::Kind::kEngines,
+                             .name = plans.back(),
+                             .also = plans};
     for (const std::string& plan : plans)
       choice.engines.emplace_back(EngineOf(plan));
     return choice;
   }
   return {
-      .kind = PlanChoice::Kind::kSample,
+      .kind = judge::PlanChoice::Kind::kSample,
       .is_untried =
           [this,
            families = FamiliesOf(test_case.graph)](const std::string& plan) {
@@ -174,10 +177,10 @@ std::vector<std::string> Feedback::FurtherPlans(
   std::vector<PlanOffer> candidates = offers;
   // The costliest graphs run only the heuristics' best offers, because a
   // fallback engine would take many seconds.
-  if (DemandOf(Topology(graph)).multiplications > 0x1p37 &&
+  if (generate::DemandOf(Topology(graph)).multiplications > 0x1p37 &&
       candidates.size() > kBestOffers)
     candidates.resize(kBestOffers);
-  Rng(test_case.data.seed).Shuffle(candidates);
+  generate::Rng(test_case.data.seed).Shuffle(candidates);
   // Other jobs change the counts, so each is read once.
   std::multimap<uint32_t, const PlanOffer*> by_turns;
   for (const PlanOffer& offer : candidates)
@@ -193,7 +196,7 @@ std::vector<std::string> Feedback::FurtherPlans(
   return plans;
 }
 
-int Feedback::Learn(const Case& test_case, const Outcome& outcome,
+int Feedback::Learn(const Case& test_case, const judge::Outcome& outcome,
                     absl::Duration taken) {
   // A case that took less time than this is assumed not to have compiled a
   // kernel.
@@ -202,8 +205,8 @@ int Feedback::Learn(const Case& test_case, const Outcome& outcome,
   const int untried = CountPlans(families, outcome) + CountKernels(outcome);
   if (outcome.documented) CountLayouts(test_case.graph, outcome);
   const bool fruitful = untried >= 3;
-  if (IsLarge(test_case.graph)) {
-    for (const PlanOutcome& plan : outcome.plans)
+  if (generate::IsLarge(test_case.graph)) {
+    for (const judge::PlanOutcome& plan : outcome.plans)
       counts_.Increment(LargeGraphKey(test_case.graph, plan.name));
     followed_.reset();
   } else if (IsWorse(outcome.verdict, Verdict::kInconclusive)) {
@@ -224,9 +227,9 @@ int Feedback::Learn(const Case& test_case, const Outcome& outcome,
   return untried;
 }
 
-void Feedback::CountLayouts(const Graph& graph, const Outcome& outcome) {
+void Feedback::CountLayouts(const Graph& graph, const judge::Outcome& outcome) {
   std::vector<absl::string_view> engines;
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (IsRuntimeCompiled(plan, outcome))
       engines.push_back(EngineOf(plan.name));
   }
@@ -237,9 +240,9 @@ void Feedback::CountLayouts(const Graph& graph, const Outcome& outcome) {
   }
 }
 
-int Feedback::CountKernels(const Outcome& outcome) {
+int Feedback::CountKernels(const judge::Outcome& outcome) {
   std::set<absl::string_view> kernels;
-  for (const PlanOutcome& plan : outcome.plans)
+  for (const judge::PlanOutcome& plan : outcome.plans)
     kernels.insert(plan.kernels.begin(), plan.kernels.end());
   return static_cast<int>(
       std::ranges::count_if(kernels, [this](absl::string_view kernel) {
@@ -247,9 +250,10 @@ int Feedback::CountKernels(const Outcome& outcome) {
       }));
 }
 
-int Feedback::CountPlans(const std::string& families, const Outcome& outcome) {
+int Feedback::CountPlans(const std::string& families,
+                         const judge::Outcome& outcome) {
   int untried = 0;
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     // A plan that did not build is counted as tried, but not as a gain.
     if (counts_.Increment(families + plan.name) == 0 && plan.runs > 0)
       ++untried;
@@ -258,7 +262,8 @@ int Feedback::CountPlans(const std::string& families, const Outcome& outcome) {
 }
 
 bool Feedback::LearnFromResized(const std::string& families,
-                                const Outcome& outcome, absl::Duration taken) {
+                                const judge::Outcome& outcome,
+                                absl::Duration taken) {
   followed_->spent += taken;
   // If the result was inconclusive, further sizes would mostly be inconclusive
   // too.
@@ -271,4 +276,4 @@ bool Feedback::LearnFromResized(const std::string& families,
   return followed_->spent < followed_->cost * 1.5;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

@@ -18,14 +18,15 @@
 #include "fuzz/judge/plan_choice.h"
 #include "fuzz/targets/shared_counts.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 // How often a compiled engine is run on each odd layout of each op before it
 // loses its priority for that layout.
 inline constexpr int kTurnsOnEachLayout = 4;
 
 // Whether cuDNN compiles the plan, one of the outcome's, at run time.
-bool IsRuntimeCompiled(const PlanOutcome& plan, const Outcome& outcome);
+bool IsRuntimeCompiled(const judge::PlanOutcome& plan,
+                       const judge::Outcome& outcome);
 
 // Gives the feedback that libFuzzer's counters cannot: which plans and kernels
 // no job has run yet, and which case is worth following up at once.
@@ -38,11 +39,11 @@ bool IsRuntimeCompiled(const PlanOutcome& plan, const Outcome& outcome);
 // it gets few plans and no follow-up.
 class Feedback {
  public:
-  explicit Feedback(const Path& shared_counts) : counts_(shared_counts) {}
+  explicit Feedback(const sys::Path& shared_counts) : counts_(shared_counts) {}
 
   // Returns a variation of the case that is being followed up. Returns nothing
   // when there is no such case, or when a new case promises more.
-  std::optional<Case> FollowUp(Rng& rng, Focus focus);
+  std::optional<Case> FollowUp(generate::Rng& rng, generate::Focus focus);
 
   // Calls `draw` several times, and returns the attention case whose kernel
   // template has been chosen least often. A draw costs a thousandth of a
@@ -60,7 +61,7 @@ class Feedback {
 
   // Returns the plans to run for the case. The result keeps references to the
   // case and to this object.
-  PlanChoice PlansFor(const Case& test_case) const;
+  judge::PlanChoice PlansFor(const Case& test_case) const;
   // Returns the plans to run on a large graph beside the default plan, each of
   // a different engine. The engines that have run the fewest large graphs come
   // first.
@@ -68,7 +69,7 @@ class Feedback {
       const Case& test_case, const std::vector<PlanOffer>& offers) const;
   // Records a judged case and the time it took. Returns how many of its
   // executed plans and kernels no job had run before.
-  int Learn(const Case& test_case, const Outcome& outcome,
+  int Learn(const Case& test_case, const judge::Outcome& outcome,
             absl::Duration taken);
 
  private:
@@ -87,21 +88,21 @@ class Feedback {
 
   // These functions update the shared counts. The first two return how many of
   // the executed plans or kernels no job had run before.
-  int CountPlans(const std::string& families, const Outcome& outcome);
-  int CountKernels(const Outcome& outcome);
-  void CountLayouts(const Graph& graph, const Outcome& outcome);
+  int CountPlans(const std::string& families, const judge::Outcome& outcome);
+  int CountKernels(const judge::Outcome& outcome);
+  void CountLayouts(const Graph& graph, const judge::Outcome& outcome);
   // Decides at random whether to start resizing, by how often that has been
   // cheap for these op families.
-  bool ShouldTryResizing(Rng& rng) const;
+  bool ShouldTryResizing(generate::Rng& rng) const;
   // Records a case that was run at other sizes, and returns whether to try
   // further sizes.
-  bool LearnFromResized(const std::string& families, const Outcome& outcome,
-                        absl::Duration taken);
+  bool LearnFromResized(const std::string& families,
+                        const judge::Outcome& outcome, absl::Duration taken);
 
   SharedCounts counts_;
   std::optional<FollowedCase> followed_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets
 
 #endif  // TENSORSIFT_FUZZ_TARGETS_FEEDBACK_H_

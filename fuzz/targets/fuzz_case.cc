@@ -8,7 +8,7 @@
 #include "fuzz/targets/self_check.h"
 #include "fuzz/targets/session.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 
@@ -31,4 +31,4 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
                        : MutateCase(data, size, max_size, seed);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

@@ -6,16 +6,16 @@
 #include "fuzz/targets/hooks.h"
 #include "fuzz/targets/session.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 namespace {
 
-WorkerClient* OpenWorker() {
-  WorkerOptions options = Session::Get().flags().worker;
+worker::WorkerClient* OpenWorker() {
+  worker::WorkerOptions options = Session::Get().flags().worker;
   options.name_kernels = true;
   options.keeps_spare = Session::Get().flags().supervised;
   if (options.keeps_spare) options.execute_grace = options.execute_deadline;
-  auto worker = WorkerClient::Open(options);
+  auto worker = worker::WorkerClient::Open(options);
   if (!worker.ok()) ExitWithError(worker.status());
   if ((*worker)->environment().gpu.empty()) {
     // The campaign sets this flag when it found a GPU at its start.
@@ -30,8 +30,8 @@ WorkerClient* OpenWorker() {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static WorkerClient* const kWorker = OpenWorker();
+  static worker::WorkerClient* const kWorker = OpenWorker();
   return Session::Get().Test(*kWorker, AsText(data, size), kWorker);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

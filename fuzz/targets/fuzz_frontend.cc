@@ -7,7 +7,7 @@
 #include "fuzz/targets/hooks.h"
 #include "fuzz/targets/session.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 namespace {
 
@@ -15,9 +15,9 @@ Executor* OpenExecutor() {
   if (!Session::Get().flags().worker.cudnn.empty())
     ExitWithError(absl::InvalidArgumentError(
         "this target holds cuDNN itself: choose another with LD_LIBRARY_PATH"));
-  auto executor = OpenCudnnExecutor(DeviceUse::kProfileOnly);
+  auto executor = cudnn::OpenCudnnExecutor(cudnn::DeviceUse::kProfileOnly);
   if (!executor.ok()) ExitWithError(executor.status());
-  Session::Get().OnlyLowerMostGraphsWith(LowerWithFrontend);
+  Session::Get().OnlyLowerMostGraphsWith(cudnn::LowerWithFrontend);
   return executor->release();
 }
 
@@ -28,4 +28,4 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return Session::Get().Test(*kEngine, AsText(data, size), /*worker=*/nullptr);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

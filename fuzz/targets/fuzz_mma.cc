@@ -7,13 +7,13 @@
 #include "fuzz/targets/hooks.h"
 #include "fuzz/targets/session.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 namespace {
 
-WorkerClient* OpenWorker() {
-  WorkerOptions options = Session::Get().flags().worker;
+worker::WorkerClient* OpenWorker() {
+  worker::WorkerOptions options = Session::Get().flags().worker;
   options.library = Library::kMlir;
-  auto worker = WorkerClient::Open(options);
+  auto worker = worker::WorkerClient::Open(options);
   if (!worker.ok()) ExitWithError(worker.status());
   Session::Get().GenerateOnlyMlirCases();
   return worker->release();
@@ -22,8 +22,8 @@ WorkerClient* OpenWorker() {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static WorkerClient* const kWorker = OpenWorker();
+  static worker::WorkerClient* const kWorker = OpenWorker();
   return Session::Get().Test(*kWorker, AsText(data, size), kWorker);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

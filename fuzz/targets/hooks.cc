@@ -18,7 +18,7 @@
 #include "fuzz/system/heap.h"
 #include "fuzz/targets/session.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 namespace {
 
@@ -28,7 +28,7 @@ Session* session = nullptr;  // NOLINT(*-non-const-global-variables)
   std::cerr
       << "tensorsift: " << flag
       << " is not understood. Beside libFuzzer's flags (-help=1) there are:\n"
-      << "  --focus=A,B  of " << AllNames<Focus>() << "\n"
+      << "  --focus=A,B  of " << AllNames<generate::Focus>() << "\n"
       << "  --guarded    keep invalid graphs and known issues from cuDNN\n"
       << "  --around=DIR, --known-issues=FILE, --from-scratch, --unguided  as "
          "in tensorsift "
@@ -43,7 +43,8 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
   absl::string_view value = flag;
   if (absl::ConsumePrefix(&value, "--focus=")) {
     for (absl::string_view name : absl::StrSplit(value, ',')) {
-      const std::optional<Focus> focus = FromName<Focus>(name);
+      const std::optional<generate::Focus> focus =
+          FromName<generate::Focus>(name);
       if (!focus) ExitOnBadFlag(flag);
       flags.focuses.push_back(*focus);
     }
@@ -93,7 +94,7 @@ size_t WriteCase(const std::optional<Case>& child, uint8_t* out,
 Session& Session::Get() { return *session; }
 
 size_t MutateCase(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
-  Rng rng(seed);
+  generate::Rng rng(seed);
   return WriteCase(session->MakeNextCase(rng, AsText(data, size), std::nullopt),
                    data, max_size);
 }
@@ -110,7 +111,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
       "-reduce_inputs=0",
       // Naming each new function of the frontend takes seconds.
       "-print_funcs=0"};
-  KeepFreedMemory();
+  sys::KeepFreedMemory();
   TargetFlags flags;
   for (int i = 1; i < *argc; ++i) {
     ReadFlag((*argv)[i], flags);
@@ -137,7 +138,7 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first,
                                             const uint8_t* second,
                                             size_t second_size, uint8_t* out,
                                             size_t max_size, unsigned seed) {
-  Rng rng(seed);
+  generate::Rng rng(seed);
   return WriteCase(session->MakeNextCase(rng, AsText(first, first_size),
                                          AsText(second, second_size)),
                    out, max_size);
@@ -156,4 +157,4 @@ extern "C" const char* __ubsan_default_options() {
 }
 // NOLINTEND(*-reserved-identifier,*-identifier-naming)
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

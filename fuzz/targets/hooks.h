@@ -7,12 +7,12 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 // Replaces the case in `data` with a mutated or new one, and returns its size.
 // The parameters are those of LLVMFuzzerCustomMutator.
 size_t MutateCase(uint8_t* data, size_t size, size_t max_size, unsigned seed);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets
 
 #endif  // TENSORSIFT_FUZZ_TARGETS_HOOKS_H_

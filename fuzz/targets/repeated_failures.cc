@@ -15,7 +15,7 @@
 #include "fuzz/targets/feedback.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 namespace {
 
 // The number of worker deaths from which an engine starts to be avoided.
@@ -87,7 +87,7 @@ std::function<bool(absl::string_view)> RepeatedFailures::Avoids(
   // This number from 0 to 1 depends only on the case, so every question about
   // one case gets a consistent answer.
   const double roll =
-      SplitMix(test_case.data.seed ^ graph.tensors.size()).Unit();
+      oracle::SplitMix(test_case.data.seed ^ graph.tensors.size()).Unit();
   std::vector<const KnownIssue*> fatal;
   if (const Topology topology(graph); !FindViolation(topology))
     fatal = IssuesMatching(topology, issues_, LibraryOf(test_case));
@@ -112,14 +112,15 @@ std::function<bool(absl::string_view)> RepeatedFailures::Avoids(
   };
 }
 
-void RepeatedFailures::Learn(const Case& test_case, const Outcome& outcome) {
+void RepeatedFailures::Learn(const Case& test_case,
+                             const judge::Outcome& outcome) {
   if (outcome.verdict == Verdict::kHarnessError) return;
   // Maps each engine that was tried to the way it failed, or to null if it did
   // not fail.
   std::map<absl::string_view, const char*> engines = {
       {"",
        outcome.plans.empty() && EndsWorker(outcome.verdict) ? kDied : nullptr}};
-  for (const PlanOutcome& plan : outcome.plans) {
+  for (const judge::PlanOutcome& plan : outcome.plans) {
     if (plan.runs == 0 && !IsFinding(plan.verdict)) continue;
     const char*& how = engines[EngineOf(plan.name)];
     if (EndsWorker(plan.verdict)) {
@@ -142,4 +143,4 @@ void RepeatedFailures::Learn(const Case& test_case, const Outcome& outcome) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

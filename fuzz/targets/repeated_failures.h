@@ -12,7 +12,7 @@
 #include "fuzz/judge/outcome.h"
 #include "fuzz/targets/shared_counts.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 // Keeps a campaign's jobs from paying again and again for one failure: a
 // restart for each death of the worker, or a compilation for each wrong result.
@@ -26,7 +26,7 @@ namespace tensorsift {
 class RepeatedFailures {
  public:
   // `issues` must outlive this object.
-  RepeatedFailures(const Path& shared_counts, const KnownIssues& issues)
+  RepeatedFailures(const sys::Path& shared_counts, const KnownIssues& issues)
       : counts_(shared_counts), issues_(issues) {}
 
   // Returns a predicate that says whether an engine should skip the case. The
@@ -35,7 +35,7 @@ class RepeatedFailures {
       const Case& test_case, const Version& cudnn) const;
 
   // Counts the engines that ran the case, and those that failed on it.
-  void Learn(const Case& test_case, const Outcome& outcome);
+  void Learn(const Case& test_case, const judge::Outcome& outcome);
 
  private:
   // Returns the share of graphs with these traits that the engine still gets.
@@ -46,6 +46,6 @@ class RepeatedFailures {
   const KnownIssues& issues_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets
 
 #endif  // TENSORSIFT_FUZZ_TARGETS_REPEATED_FAILURES_H_

@@ -16,31 +16,32 @@
 #include "oracle/compare.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 namespace {
 
 // Checks that both ends of each bound are values that the tensor can hold, and
 // that the comparison accepts them.
 absl::Status CheckBoundsAdmitTheirEnds(const Tensor& tensor,
-                                       const Bounds& bounds) {
-  const ImageMap map(tensor);
+                                       const oracle::Bounds& bounds) {
+  const oracle::ImageMap map(tensor);
   const std::string blank = map.Blank(bounds, Poison::kNan);
-  for (const auto end : {&Bound::low, &Bound::high}) {
+  for (const auto end : {&oracle::Bound::low, &oracle::Bound::high}) {
     std::vector<double> values;
     values.reserve(bounds.size());
-    for (const Bound& bound : bounds)
+    for (const oracle::Bound& bound : bounds)
       values.push_back(bound.undefined() ? 0 : bound.*end);
-    const Comparison comparison =
-        Compare(map, bounds, blank, map.Pack(values, Poison::kNan));
+    const oracle::Comparison comparison =
+        oracle::Compare(map, bounds, blank, map.Pack(values, Poison::kNan));
     if (comparison.wrong > 0)
       return absl::InternalError(
           absl::StrCat("the oracle refuses its own answer: ",
                        comparison.first_wrong[0].ToString()));
   }
-  const bool centred = std::ranges::all_of(bounds, [](const Bound& bound) {
-    return !bound.finite() || bound.Contains(bound.value);
-  });
+  const bool centred =
+      std::ranges::all_of(bounds, [](const oracle::Bound& bound) {
+        return !bound.finite() || bound.Contains(bound.value);
+      });
   return centred ? absl::OkStatus()
                  : absl::InternalError(
                        "an expected value lies outside its own bound");
@@ -66,12 +67,12 @@ absl::Status CheckOwnCode(absl::string_view text) {
   TraitsOf(topology);
   IsDocumented(topology);
   if (!CostOf(topology).Within(kQuick)) return absl::OkStatus();
-  const std::vector<Bounds> bounds =
-      Evaluate(topology, MakeInputs(topology, parsed->data), {});
+  const std::vector<oracle::Bounds> bounds = oracle::Evaluate(
+      topology, oracle::MakeInputs(topology, parsed->data), {});
   for (const Tensor* output : topology.TensorsWith(Role::kOutput))
     TS_RETURN_IF_ERROR(
         CheckBoundsAdmitTheirEnds(*output, bounds[topology.IndexOf(*output)]));
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

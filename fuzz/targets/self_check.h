@@ -6,13 +6,13 @@
 #include <absl/status/status.h>
 #include <absl/strings/string_view.h>
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 // Runs any text through the parser, the validator and the oracle. Returns an
 // error if they contradict themselves; text that is not a valid case is no
 // error.
 absl::Status CheckOwnCode(absl::string_view text);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets
 
 #endif  // TENSORSIFT_FUZZ_TARGETS_SELF_CHECK_H_

@@ -29,7 +29,7 @@
 #include "fuzz/worker/crash_site.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 namespace {
 
@@ -38,14 +38,15 @@ namespace {
 __attribute__((used, retain, section("__libfuzzer_extra_counters"),
                aligned(64))) uint8_t counters[kFeatureCount];  // NOLINT
 
-std::vector<Case> LoadOriginals(const Path& folder) {
+std::vector<Case> LoadOriginals(const sys::Path& folder) {
   std::vector<Case> originals;
-  for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
-    Rng rng(1);
+  for (const sys::Path& file :
+       sys::ListFolder(folder).value_or(std::vector<sys::Path>())) {
+    generate::Rng rng(1);
     const absl::StatusOr<Case> original =
-        ParseCase(ReadFile(file).value_or(""));
+        ParseCase(sys::ReadFile(file).value_or(""));
     if (!original.ok() || FindViolation(original->graph) ||
-        !ShrinkToFit(rng, *original))
+        !generate::ShrinkToFit(rng, *original))
       ExitWithError(absl::InvalidArgumentError(
           file.string() +
           " is not a valid case that can be made small enough"));
@@ -69,12 +70,13 @@ bool FitsCategory(const Case& child, const GraphCategory& category) {
 
 // Splits the time that a case took by activity. Time not spent waiting for the
 // worker counts as checking.
-TimeSpent TimeOfCase(WorkerClient& worker, absl::Duration taken) {
-  TimeSpent spent = worker.TakeTimeSpent();
+worker::TimeSpent TimeOfCase(worker::WorkerClient& worker,
+                             absl::Duration taken) {
+  worker::TimeSpent spent = worker.TakeTimeSpent();
   const double waited = std::reduce(spent.begin(), spent.end());
   // The difference can be negative, because the first worker was started before
   // any case.
-  spent[static_cast<size_t>(Activity::kChecking)] +=
+  spent[static_cast<size_t>(worker::Activity::kChecking)] +=
       std::max(absl::ToDoubleSeconds(taken) - waited, 0.0);
   return spent;
 }
@@ -85,23 +87,23 @@ Session::Session(TargetFlags flags)
     : flags_(std::move(flags)),
       steering_(flags_.focuses, flags_.ledger),
       feedback_(flags_.shared_counts) {
-  absl::StatusOr<KnownIssues> issues = LoadKnownIssues(
+  absl::StatusOr<KnownIssues> issues = store::LoadKnownIssues(
       flags_.guarded || !flags_.from_scratch, flags_.known_issue_files);
   if (!issues.ok()) ExitWithError(issues.status());
   known_issues_ = *std::move(issues);
   if (!flags_.around.empty()) originals_ = LoadOriginals(flags_.around);
   if (!flags_.supervised) return;
-  fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
-  supervisor_ = Channel(Descriptor(kChannelFd));
+  fcntl(sys::kChannelFd, F_SETFD, FD_CLOEXEC);
+  supervisor_ = sys::Channel(sys::Descriptor(sys::kChannelFd));
 }
 
 void Session::GenerateOnlyMlirCases() {
   only_mlir_ = true;
-  steering_ = Steering({Focus::kMma}, flags_.ledger);
+  steering_ = Steering({generate::Focus::kMma}, flags_.ledger);
 }
 
 std::optional<Case> Session::MakeNextCase(
-    Rng& rng, absl::string_view input,
+    generate::Rng& rng, absl::string_view input,
     std::optional<absl::string_view> second_input) {
   if (const std::optional<GraphCategory>& last = steering_.current();
       last && originals_.empty()) {
@@ -115,14 +117,15 @@ std::optional<Case> Session::MakeNextCase(
   const GraphCategory category = steering_.Next();
   if (second_input) {
     if (flags_.unguided || !originals_.empty() ||
-        category.focus == Focus::kMma || !rng.Chance(0.15))
+        category.focus == generate::Focus::kMma || !rng.Chance(0.15))
       return std::nullopt;
     const absl::StatusOr<Case> first = Parse(input);
-    if (!first.ok() || !MayCrossInto(first->graph, category.focus))
+    if (!first.ok() || !generate::MayCrossInto(first->graph, category.focus))
       return std::nullopt;
     const absl::StatusOr<Case> second = ParseCase(*second_input);
-    return second.ok() ? CrossOver(rng, *first, *second, category.focus)
-                       : std::nullopt;
+    return second.ok()
+               ? generate::CrossOver(rng, *first, *second, category.focus)
+               : std::nullopt;
   }
   Case child = Draw(rng, input, category);
   // A case with a known issue is mostly redrawn once. Some are kept, because a
@@ -153,18 +156,18 @@ bool Session::IsKnownToFail(const Case& test_case) const {
              });
 }
 
-Case Session::DrawAround(Rng& rng, absl::string_view input) const {
+Case Session::DrawAround(generate::Rng& rng, absl::string_view input) const {
   // Most cases start again from one of the user's graphs, and the rest from an
   // earlier case.
   if (!flags_.unguided && !rng.Chance(0.6)) {
     if (const absl::StatusOr<Case> parent = Parse(input);
-        parent.ok() && IsFitToFuzz(parent->graph))
-      return MutateAround(rng, *parent);
+        parent.ok() && generate::IsFitToFuzz(parent->graph))
+      return generate::MutateAround(rng, *parent);
   }
   while (true) {
     if (const std::optional<Case> small =
-            ShrinkToFit(rng, rng.Among(originals_)))
-      return MutateAround(rng, *small);
+            generate::ShrinkToFit(rng, rng.Among(originals_)))
+      return generate::MutateAround(rng, *small);
   }
 }
 
@@ -173,25 +176,27 @@ double Session::ChanceToMutate(absl::string_view parent) const {
   if (!has_gpu_) return 0.6;
   // On a GPU, a mutant costs the same compilation as a new graph and reaches
   // less. Most mutants of a graph that cuDNN declined would be declined too.
-  return declined_.contains(StableHash(parent)) ? 0.1 : 0.3;
+  return declined_.contains(oracle::StableHash(parent)) ? 0.1 : 0.3;
 }
 
-Case Session::Draw(Rng& rng, absl::string_view input,
+Case Session::Draw(generate::Rng& rng, absl::string_view input,
                    const GraphCategory& category) {
   if (!originals_.empty()) return DrawAround(rng, input);
   if (rng.Chance(ChanceToMutate(input))) {
     if (const absl::StatusOr<Case> parent = Parse(input); parent.ok()) {
-      std::optional<Case> child = Mutate(rng, *parent, category.focus);
+      std::optional<Case> child =
+          generate::Mutate(rng, *parent, category.focus);
       if (child && FitsCategory(*child, category)) return *std::move(child);
     }
   }
-  if (only_mlir_) return GenerateMma(rng, category.documented);
+  if (only_mlir_) return generate::GenerateMma(rng, category.documented);
   const auto draw = [&] {
-    return Generate(rng, category.focus, category.documented);
+    return generate::Generate(rng, category.focus, category.documented);
   };
   // Most new attention graphs are the least tried of several draws. The others
   // keep the mix that models have.
-  return has_gpu_ && !flags_.unguided && category.focus == Focus::kAttention &&
+  return has_gpu_ && !flags_.unguided &&
+                 category.focus == generate::Focus::kAttention &&
                  rng.Chance(0.6)
              ? feedback_.LeastTried(draw)
              : draw();
@@ -200,25 +205,25 @@ Case Session::Draw(Rng& rng, absl::string_view input,
 bool Session::MayStopAfterLowering(const Case& test_case,
                                    const Environment& environment) const {
   if (!test_case.run.plan.empty()) return false;
-  if (only_mlir_) return environment.mlir_source != kStoredKernels;
+  if (only_mlir_) return environment.mlir_source != worker::kStoredKernels;
   return lower_ != nullptr && !test_case.graph.usage.UsesThrowawayGraph() &&
          !FindViolation(test_case.graph) &&
          !(flags_.guarded && IsKnownToFail({.graph = test_case.graph,
                                             .library = Library::kCudnn}));
 }
 
-PlanChoice Session::PlansFor(const Case& test_case) const {
+judge::PlanChoice Session::PlansFor(const Case& test_case) const {
   // A saved finding names its plan, and that plan must run again when the
   // finding is the input.
-  if (!test_case.run.plan.empty()) return {PlanChoice::Kind::kAll};
-  if (flags_.unguided) return {PlanChoice::Kind::kSample};
-  PlanChoice choice = feedback_.PlansFor(test_case);
+  if (!test_case.run.plan.empty()) return {judge::PlanChoice::Kind::kAll};
+  if (flags_.unguided) return {judge::PlanChoice::Kind::kSample};
+  judge::PlanChoice choice = feedback_.PlansFor(test_case);
   choice.is_avoided = repeated_.Avoids(test_case, cudnn_);
   return choice;
 }
 
-Outcome Session::JudgeLarge(Executor& executor, Case test_case,
-                            JudgeOptions options) const {
+judge::Outcome Session::JudgeLarge(Executor& executor, Case test_case,
+                                   judge::JudgeOptions options) const {
   const auto plan = [&](Api api) {
     return executor.Plan(test_case.graph, api);
   };
@@ -232,23 +237,23 @@ Outcome Session::JudgeLarge(Executor& executor, Case test_case,
                 .offers;
   if (!offers.empty())
     test_case.used = feedback_.FurtherPlans(test_case, offers);
-  options.plans = {PlanChoice::Kind::kUsed};
+  options.plans = {judge::PlanChoice::Kind::kUsed};
   options.vary_data = false;
   return Judge(executor, test_case, options);
 }
 
 void Session::OnlyLower(const Graph& graph) {
-  const absl::Time began = MonotonicNow();
+  const absl::Time began = sys::MonotonicNow();
   const absl::Status status = lower_(graph);
   if (!status.ok() && status.code() != kDeclined) ExitWithError(status);
-  const absl::Duration taken = MonotonicNow() - began;
+  const absl::Duration taken = sys::MonotonicNow() - began;
   steering_.EndCase(taken);
   time_lowering_ += taken;
-  if (flags_.supervised) Send(ToMessage({.only_lowered = true}));
+  if (flags_.supervised) Send(store::ToMessage({.only_lowered = true}));
 }
 
 int Session::Test(Executor& executor, absl::string_view input,
-                  WorkerClient* worker) {
+                  worker::WorkerClient* worker) {
   // libFuzzer will not start until some input has shown coverage.
   counters[0] = 1;
   last_case_ = ParseCase(input);
@@ -260,7 +265,7 @@ int Session::Test(Executor& executor, absl::string_view input,
                 << test_case.status().message() << "\n";
     return 0;
   }
-  if (flags_.supervised) PrintStackOnCrash();
+  if (flags_.supervised) worker::PrintStackOnCrash();
   cudnn_ = ParseVersion(executor.environment().cudnn).value_or(Version());
   if (!std::exchange(issues_are_narrowed_, true))
     known_issues_ =
@@ -276,10 +281,10 @@ int Session::Test(Executor& executor, absl::string_view input,
     OnlyLower(test_case->graph);
     return 0;
   }
-  const absl::Time began = MonotonicNow();
-  const JudgeOptions options = {
-      .plans =
-          stops ? PlanChoice{PlanChoice::Kind::kNone} : PlansFor(*test_case),
+  const absl::Time began = sys::MonotonicNow();
+  const judge::JudgeOptions options = {
+      .plans = stops ? judge::PlanChoice{judge::PlanChoice::Kind::kNone}
+                     : PlansFor(*test_case),
       .guard = flags_.guarded ? &known_issues_ : nullptr,
       .vary_data = !feedback_.IsResizing(),
       .retry_faults_on_plain_buffers = !flags_.supervised,
@@ -287,10 +292,11 @@ int Session::Test(Executor& executor, absl::string_view input,
       .skip_warned_data = true};
   const bool is_costly = has_gpu_ && test_case->run.plan.empty() &&
                          LibraryOf(*test_case) == Library::kCudnn &&
-                         IsLarge(test_case->graph);
-  const Outcome outcome = is_costly ? JudgeLarge(executor, *test_case, options)
-                                    : Judge(executor, *test_case, options);
-  const absl::Duration taken = MonotonicNow() - began;
+                         generate::IsLarge(test_case->graph);
+  const judge::Outcome outcome = is_costly
+                                     ? JudgeLarge(executor, *test_case, options)
+                                     : Judge(executor, *test_case, options);
+  const absl::Duration taken = sys::MonotonicNow() - began;
   if (may_stop) (stops ? time_lowering_ : time_past_lowering_) += taken;
   // Feedback needs a GPU, because a plan that was not executed is still
   // untried.
@@ -300,9 +306,9 @@ int Session::Test(Executor& executor, absl::string_view input,
 
   if (learns) repeated_.Learn(*test_case, outcome);
   if (learns && outcome.verdict == Verdict::kUnsupported)
-    declined_.insert(StableHash(input));
+    declined_.insert(oracle::StableHash(input));
 
-  CaseReport report = ReportOf(*test_case, outcome);
+  store::CaseReport report = store::ReportOf(*test_case, outcome);
   for (uint32_t feature : FeaturesOf(*test_case, outcome)) {
     counters[feature] = 1;
     if (!reached_[feature]) report.new_features.push_back(feature);
@@ -321,7 +327,7 @@ int Session::Test(Executor& executor, absl::string_view input,
       report.focus = category ? std::string(Name(category->focus)) : "seeds";
       report.time_spent = TimeOfCase(*worker, taken);
     }
-    Send(ToMessage(report));
+    Send(store::ToMessage(report));
   } else if (outcome.verdict == Verdict::kHarnessError) {
     ExitWithError(absl::InternalError(outcome.reason));
   } else if (IsFinding(outcome.verdict)) {
@@ -334,9 +340,9 @@ int Session::Test(Executor& executor, absl::string_view input,
   return 0;
 }
 
-void Session::KeepHistory(const Case& test_case, CaseReport& report) {
+void Session::KeepHistory(const Case& test_case, store::CaseReport& report) {
   constexpr size_t kCasesKept = 8;
-  for (Failure& failure : report.failures) {
+  for (judge::Failure& failure : report.failures) {
     if (signatures_.insert(failure.diagnosis.signature.text).second)
       failure.failing.run.before.assign(history_.begin(), history_.end());
   }
@@ -346,7 +352,7 @@ void Session::KeepHistory(const Case& test_case, CaseReport& report) {
     history_.clear();
   } else if (!report.engines.empty() &&
              LibraryOf(test_case) == Library::kCudnn &&
-             !IsLarge(test_case.graph)) {
+             !generate::IsLarge(test_case.graph)) {
     // Large cases are left out, because triage runs the history many times.
     history_.push_back({.graph = test_case.graph, .data = test_case.data});
     if (history_.size() > kCasesKept) history_.pop_front();
@@ -354,15 +360,15 @@ void Session::KeepHistory(const Case& test_case, CaseReport& report) {
 }
 
 void Session::RunSelfCheck(const std::function<void()>& check) {
-  if (flags_.supervised) PrintStackOnCrash();
+  if (flags_.supervised) worker::PrintStackOnCrash();
   steering_.BeginCase();
-  const absl::Time began = MonotonicNow();
+  const absl::Time began = sys::MonotonicNow();
   check();
-  steering_.EndCase(MonotonicNow() - began);
+  steering_.EndCase(sys::MonotonicNow() - began);
   if (flags_.supervised) Send({});
 }
 
-void Session::Send(const Message& message) {
+void Session::Send(const sys::Message& message) {
   if (!supervisor_.Send(message).ok()) _exit(0);
 }
 
@@ -371,4 +377,4 @@ void ExitWithError(const absl::Status& status) {
   _exit(3);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

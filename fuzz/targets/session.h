@@ -26,24 +26,25 @@
 #include "fuzz/targets/steering.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 // tensorsift's own flags of a libFuzzer target. They begin with two dashes,
 // which makes libFuzzer ignore them.
 struct TargetFlags {
-  std::vector<Focus> focuses;
-  WorkerOptions worker;
+  std::vector<generate::Focus> focuses;
+  worker::WorkerOptions worker;
   bool guarded = false;
   bool from_scratch = false;
   bool unguided = false;
-  std::vector<Path> known_issue_files;
+  std::vector<sys::Path> known_issue_files;
   bool needs_gpu = false;
   // Whether a campaign started this process, and gets a report of every case.
   bool supervised = false;
-  Path ledger;  // The file in which all jobs record their time (see Steering).
-  Path shared_counts;  // The file behind SharedCounts.
+  sys::Path
+      ledger;  // The file in which all jobs record their time (see Steering).
+  sys::Path shared_counts;  // The file behind SharedCounts.
   // A folder of valid cases. If set, every new case derives from one of them.
-  Path around;
+  sys::Path around;
 };
 
 // Everything that one libFuzzer process keeps between cases.
@@ -70,14 +71,15 @@ class Session {
   // case. With `second_input`, it tries a crossover of the two inputs instead
   // of a mutant or a new case, and may return nothing.
   std::optional<Case> MakeNextCase(
-      Rng& rng, absl::string_view input,
+      generate::Rng& rng, absl::string_view input,
       std::optional<absl::string_view> second_input);
 
   // Judges the input and reports the result. Without a supervising campaign, a
   // failure aborts the process so that libFuzzer saves the case. `worker` is
   // the same object as the executor if that runs in another process, and null
   // otherwise. Returns the value for LLVMFuzzerTestOneInput.
-  int Test(Executor& executor, absl::string_view input, WorkerClient* worker);
+  int Test(Executor& executor, absl::string_view input,
+           worker::WorkerClient* worker);
 
   // Runs `check`, and accounts for it as one case. This is for the target that
   // tests no library.
@@ -85,31 +87,32 @@ class Session {
 
  private:
   // Returns a mutant of `input` or a new case, in the category.
-  Case Draw(Rng& rng, absl::string_view input, const GraphCategory& category);
+  Case Draw(generate::Rng& rng, absl::string_view input,
+            const GraphCategory& category);
   double ChanceToMutate(absl::string_view parent) const;
   // Returns a mutant of one of the user's cases, or of `input`.
-  Case DrawAround(Rng& rng, absl::string_view input) const;
+  Case DrawAround(generate::Rng& rng, absl::string_view input) const;
   absl::StatusOr<Case> Parse(absl::string_view text) const;
   // Whether a known issue affects the case on every engine and with any data.
   bool IsKnownToFail(const Case& test_case) const;
   // Whether it is enough to lower the case, without planning or running it.
   bool MayStopAfterLowering(const Case& test_case,
                             const Environment& environment) const;
-  PlanChoice PlansFor(const Case& test_case) const;
+  judge::PlanChoice PlansFor(const Case& test_case) const;
   // Judges a large graph on its default plan and a few others.
-  Outcome JudgeLarge(Executor& executor, Case test_case,
-                     JudgeOptions options) const;
+  judge::Outcome JudgeLarge(Executor& executor, Case test_case,
+                            judge::JudgeOptions options) const;
   void OnlyLower(const Graph& graph);
   // Attaches the recently run cases to each failure whose signature is new,
   // since the failure may depend on them. Then updates that history with this
   // case.
-  void KeepHistory(const Case& test_case, CaseReport& report);
-  void Send(const Message& message);
+  void KeepHistory(const Case& test_case, store::CaseReport& report);
+  void Send(const sys::Message& message);
 
   TargetFlags flags_;
   Steering steering_;
   Feedback feedback_;
-  Channel supervisor_;
+  sys::Channel supervisor_;
   KnownIssues known_issues_;
   RepeatedFailures repeated_{flags_.shared_counts, known_issues_};
   // The user's cases from the folder `flags_.around`.
@@ -140,6 +143,6 @@ inline absl::string_view AsText(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets
 
 #endif  // TENSORSIFT_FUZZ_TARGETS_SESSION_H_

@@ -9,14 +9,14 @@
 
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 namespace {
 
 off_t FileOffsetOf(absl::string_view name) {
   constexpr uint64_t kPlaces = 1 << 22;
-  return static_cast<off_t>(SplitMix(StableHash(name)).Next() % kPlaces *
-                            sizeof(uint32_t));
+  return static_cast<off_t>(oracle::SplitMix(oracle::StableHash(name)).Next() %
+                            kPlaces * sizeof(uint32_t));
 }
 
 rlim_t FileSizeLimit() {
@@ -27,7 +27,7 @@ rlim_t FileSizeLimit() {
 
 }  // namespace
 
-SharedCounts::SharedCounts(const Path& file)
+SharedCounts::SharedCounts(const sys::Path& file)
     : file_(file.empty()
                 ? memfd_create("counts", MFD_CLOEXEC)
                 : open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {}
@@ -50,4 +50,4 @@ uint32_t SharedCounts::Increment(absl::string_view name) {
   return count - 1;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

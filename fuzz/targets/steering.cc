@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 namespace {
 
@@ -24,11 +24,12 @@ size_t SlotOf(const GraphCategory& category) {
 
 }  // namespace
 
-Steering::Steering(const std::vector<Focus>& focuses, const Path& ledger)
+Steering::Steering(const std::vector<generate::Focus>& focuses,
+                   const sys::Path& ledger)
     : ledger_(open(ledger.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
-  const std::vector<Focus> wanted =
-      focuses.empty() ? CampaignFocuses() : focuses;
-  for (Focus focus : AllValues<Focus>()) {
+  const std::vector<generate::Focus> wanted =
+      focuses.empty() ? generate::CampaignFocuses() : focuses;
+  for (generate::Focus focus : AllValues<generate::Focus>()) {
     if (std::ranges::count(wanted, focus) > 0)
       categories_.insert(categories_.end(), {{focus, true}, {focus, false}});
   }
@@ -49,11 +50,12 @@ void Steering::Update(
   const auto place = static_cast<off_t>(SlotOf(category) * sizeof(account));
   if (ledger_.valid() &&
       pwrite(ledger_.get(), &account, sizeof(account), place) < 0)
-    ledger_ = Descriptor();
+    ledger_ = sys::Descriptor();
 }
 
 double Steering::ProgressOf(const GraphCategory& category) const {
-  return accounts_[SlotOf(category)].charged / TimeShareOf(category.focus);
+  return accounts_[SlotOf(category)].charged /
+         generate::TimeShareOf(category.focus);
 }
 
 GraphCategory Steering::Next() {
@@ -71,15 +73,16 @@ GraphCategory Steering::Next() {
 }
 
 double Steering::Bonus(const GraphCategory& category) const {
-  if (category.focus != Focus::kAttention) return EarnedBonus(category);
+  if (category.focus != generate::Focus::kAttention)
+    return EarnedBonus(category);
   // Attention has few engines, so it earns little, and the others' bonuses
   // would come out of its share. It therefore gets their average bonus.
   double weighted = 0;
   double shares = 0;
   for (const GraphCategory& other : categories_) {
-    if (other.focus == Focus::kAttention) continue;
-    weighted += TimeShareOf(other.focus) * EarnedBonus(other);
-    shares += TimeShareOf(other.focus);
+    if (other.focus == generate::Focus::kAttention) continue;
+    weighted += generate::TimeShareOf(other.focus) * EarnedBonus(other);
+    shares += generate::TimeShareOf(other.focus);
   }
   return shares == 0 ? EarnedBonus(category) : weighted / shares;
 }
@@ -87,7 +90,7 @@ double Steering::Bonus(const GraphCategory& category) const {
 double Steering::EarnedBonus(const GraphCategory& category) const {
   // Large graphs earn no bonus, because their kernels delay those of every
   // other job on the GPU.
-  if (category.focus == Focus::kLarge) return 1;
+  if (category.focus == generate::Focus::kLarge) return 1;
   const auto rate = [this](const GraphCategory& of) {
     const TimeAccount& account = accounts_[SlotOf(of)];
     return account.reached / (account.seconds + 1);
@@ -95,8 +98,8 @@ double Steering::EarnedBonus(const GraphCategory& category) const {
   double weighted = 0;
   double shares = 0;
   for (const GraphCategory& other : categories_) {
-    weighted += TimeShareOf(other.focus) * rate(other);
-    shares += TimeShareOf(other.focus);
+    weighted += generate::TimeShareOf(other.focus) * rate(other);
+    shares += generate::TimeShareOf(other.focus);
   }
   if (weighted == 0) return 1;
   return std::clamp(rate(category) * shares / weighted, 1.0, kLargestTimeBonus);
@@ -119,4 +122,4 @@ void Steering::EndCase(absl::Duration taken, int newly_reached) {
   });
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets

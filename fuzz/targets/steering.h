@@ -14,12 +14,12 @@
 #include "fuzz/system/descriptor.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::targets {
 
 // What the generators are asked for: a focus, and whether the graph should be
 // one that NVIDIA documents as supported.
 struct GraphCategory {
-  Focus focus;
+  generate::Focus focus;
   bool documented;
 };
 
@@ -39,7 +39,8 @@ class Steering {
   // file in which all jobs record their time together, because one slow case
   // can exceed what a single job should spend on its category in minutes. The
   // ledger only steers, so an entry that is lost to a race is no error.
-  Steering(const std::vector<Focus>& focuses, const Path& ledger);
+  Steering(const std::vector<generate::Focus>& focuses,
+           const sys::Path& ledger);
 
   // Returns the category that is furthest behind its share. The previous focus
   // is preferred until it is well ahead, because a worker takes seconds to load
@@ -79,11 +80,11 @@ class Steering {
   double ProgressOf(const GraphCategory& category) const;
 
   std::vector<GraphCategory> categories_;
-  Descriptor ledger_;
-  std::array<TimeAccount, 2 * kEnumNames<Focus>.size()> accounts_{};
+  sys::Descriptor ledger_;
+  std::array<TimeAccount, 2 * kEnumNames<generate::Focus>.size()> accounts_{};
   std::optional<GraphCategory> current_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::targets
 
 #endif  // TENSORSIFT_FUZZ_TARGETS_STEERING_H_

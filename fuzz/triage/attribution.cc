@@ -17,7 +17,7 @@
 #include "fuzz/reduce/reducer.h"
 #include "fuzz/reduce/trigger.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 namespace {
 
 // Returns whether `test` holds for any signature with which the issue was seen.
@@ -36,7 +36,8 @@ bool WasSeenWithSignature(const KnownIssue& issue, const Signature& signature) {
 // without conditions, since such an issue is about invalid graphs.
 bool HasTriggerOf(const Graph& graph, const KnownIssue& issue) {
   const Topology topology(graph);
-  if (!FindViolation(topology)) return MeetsConditionOf(topology, issue);
+  if (!FindViolation(topology))
+    return reduce::MeetsConditionOf(topology, issue);
   const std::vector<std::string> traits = NamesOf(UsageTraits(graph.usage));
   return issue.when.empty() ||
          std::ranges::any_of(issue.when, [&](const Condition& condition) {
@@ -46,7 +47,8 @@ bool HasTriggerOf(const Graph& graph, const KnownIssue& issue) {
 
 // Returns whether the issue was seen with the same kind of failure and the same
 // crash site.
-bool WasSeenWithSymptom(const Failure& failure, const KnownIssue& issue) {
+bool WasSeenWithSymptom(const judge::Failure& failure,
+                        const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
   return WasSeen(issue, [&](const Signature& seen) {
     return seen.kind == signature.kind && seen.site == signature.site;
@@ -57,7 +59,8 @@ bool WasSeenWithSymptom(const Failure& failure, const KnownIssue& issue) {
 // address may give a wrong value, a failed launch, a hang or results that vary,
 // so these count as alike. One bad input may crash in several places. A graph
 // that no engine gets right may also fail to compile.
-bool SymptomIsCompatible(const Failure& failure, const KnownIssue& issue) {
+bool SymptomIsCompatible(const judge::Failure& failure,
+                         const KnownIssue& issue) {
   if (failure.diagnosis.signature.kind == Verdict::kCompileError &&
       issue.engines.empty() && !issue.depends_on_data && !issue.numerical)
     return true;
@@ -75,8 +78,8 @@ bool SymptomIsCompatible(const Failure& failure, const KnownIssue& issue) {
 // Returns whether the case's data and wrong elements are consistent with an
 // issue that depends on the data or is a rounding problem. Any other issue
 // passes this test.
-bool DataIsCompatible(const Failure& failure, const KnownIssue& issue) {
-  const Diagnosis& diagnosis = failure.diagnosis;
+bool DataIsCompatible(const judge::Failure& failure, const KnownIssue& issue) {
+  const judge::Diagnosis& diagnosis = failure.diagnosis;
   const Case& failing = failure.failing;
   if (issue.depends_on_data) {
     // A case that lists its own values may name any pattern, so an identical
@@ -88,16 +91,19 @@ bool DataIsCompatible(const Failure& failure, const KnownIssue& issue) {
     return true;
   return diagnosis.verdict == Verdict::kMismatch &&
          std::ranges::none_of(diagnosis.wrong.first,
-                              &WrongElement::unwritten) &&
-         (IsSlightMismatch(diagnosis) || !OnExactData(failing).empty());
+                              &oracle::WrongElement::unwritten) &&
+         (judge::IsSlightMismatch(diagnosis) ||
+          !reduce::OnExactData(failing).empty());
 }
 
 // Returns whether the failure of an invalid graph fits the issue. Such a graph
 // has no traits for a condition to name, so the signatures are compared.
-bool InvalidGraphFitsIssue(const Failure& failure, const KnownIssue& issue) {
+bool InvalidGraphFitsIssue(const judge::Failure& failure,
+                           const KnownIssue& issue) {
   Signature accepted = failure.diagnosis.signature;
   if (accepted.kind == Verdict::kCrash && UncheckedConstraintOf(failure))
-    accepted = SignatureOf(Topology(failure.failing.graph), Pattern::kIntegers,
+    accepted =
+        judge::SignatureOf(Topology(failure.failing.graph), Pattern::kIntegers,
                            {.verdict = Verdict::kAcceptedInvalid,
                             .library = failure.diagnosis.library},
                            failure.engines);
@@ -116,18 +122,18 @@ bool NeedsTraitUnknownToIssue(const Signature& signature,
   std::set<std::string> known;
   for (const Observation& seen : issue.seen) {
     for (const Trait& trait : seen.cause.traits)
-      known.insert(TriggerKindOf(trait));
+      known.insert(reduce::TriggerKindOf(trait));
   }
   for (const Condition& condition : issue.when) {
     for (const auto* names : {&condition.all, &condition.any}) {
       for (const std::string& name : *names)
-        known.insert(TriggerKindOf(TraitNamed(name)));
+        known.insert(reduce::TriggerKindOf(TraitNamed(name)));
     }
   }
   return std::ranges::any_of(signature.traits, [&](const Trait& trait) {
     return (trait.kind().empty() || trait.kind() == "launch" ||
             trait.kind() == "transfer") &&
-           !known.contains(TriggerKindOf(trait));
+           !known.contains(reduce::TriggerKindOf(trait));
   });
 }
 
@@ -137,8 +143,9 @@ bool NeedsTraitUnknownToIssue(const Signature& signature,
 std::set<std::string> OpsIfStridesAreOnlyTrigger(const Signature& signature) {
   std::set<std::string> parts;
   for (const Trait& trait : signature.traits) {
-    if (trait.kind() == "op" || TriggerKindOf(trait) == kStridesKind) {
-      parts.insert(TriggerKindOf(trait));
+    if (trait.kind() == "op" ||
+        reduce::TriggerKindOf(trait) == reduce::kStridesKind) {
+      parts.insert(reduce::TriggerKindOf(trait));
     } else if (IsDistinctive(trait) &&
                trait.id != TraitOf(Pattern::kRandom)->id) {
       // The pattern kRandom is not counted as a trigger, because a wrong kernel
@@ -146,7 +153,7 @@ std::set<std::string> OpsIfStridesAreOnlyTrigger(const Signature& signature) {
       return {};
     }
   }
-  if (!parts.contains(kStridesKind) || signature.engine.empty() ||
+  if (!parts.contains(reduce::kStridesKind) || signature.engine.empty() ||
       std::ranges::count(signature.families, Family::kAttention) > 0)
     return {};
   return parts;
@@ -157,7 +164,7 @@ template <typename Test>
 std::set<std::string> TriggerKindsWhere(const Signature& signature, Test test) {
   std::vector<Trait> traits = signature.traits;
   std::erase_if(traits, std::not_fn(test));
-  return TriggerKindsOf(traits);
+  return reduce::TriggerKindsOf(traits);
 }
 
 // Returns whether the graph has a trait of each trigger kind that one of the
@@ -165,9 +172,10 @@ std::set<std::string> TriggerKindsWhere(const Signature& signature, Test test) {
 // such as head sizes, appear in no signature.
 bool HasTriggerKindsOf(const Topology& topology, const KnownIssue& issue) {
   if (FindViolation(topology)) return false;
-  const std::set<std::string> kinds = TriggerKindsOf(DescribeTraits(topology));
+  const std::set<std::string> kinds =
+      reduce::TriggerKindsOf(DescribeTraits(topology));
   const auto has = [&](const std::string& name) {
-    return kinds.contains(TriggerKindOf(TraitNamed(name)));
+    return kinds.contains(reduce::TriggerKindOf(TraitNamed(name)));
   };
   return std::ranges::any_of(issue.when, [&](const Condition& condition) {
     return std::ranges::all_of(condition.all, has) &&
@@ -183,13 +191,13 @@ struct Experiment {
   bool passed = false;
   // The first failure that remained without the trigger, if none of the cases
   // passed.
-  std::optional<Failure> still_failing;
+  std::optional<judge::Failure> still_failing;
 };
 
 // Runs the first few control cases, until one passes.
 absl::StatusOr<Experiment> RunExperiment(
-    const std::vector<ControlCase>& controls, const Failure& failure,
-    Probe probe) {
+    const std::vector<reduce::ControlCase>& controls,
+    const judge::Failure& failure, Probe probe) {
   constexpr size_t kMostProbes = 4;
   // Each failure may end the worker, and restarting a worker is slow.
   constexpr int kMostFailures = 2;
@@ -203,10 +211,11 @@ absl::StatusOr<Experiment> RunExperiment(
     if (side_effects > 1 ||
         (failures > 0 && side_effects > controls.front().side_effects))
       break;
-    const Outcome outcome = probe(changed, PlansLike(failure));
-    TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
-    if (ShowsBugIsGone(outcome, failure)) return Experiment{true, true};
-    std::optional<Failure> repeat = FindRepeat(changed, outcome, failure);
+    const judge::Outcome outcome = probe(changed, reduce::PlansLike(failure));
+    TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
+    if (reduce::ShowsBugIsGone(outcome, failure)) return Experiment{true, true};
+    std::optional<judge::Failure> repeat =
+        reduce::FindRepeat(changed, outcome, failure);
     if (repeat && failures++ == 0) experiment.still_failing = std::move(repeat);
   }
   return experiment;
@@ -215,22 +224,23 @@ absl::StatusOr<Experiment> RunExperiment(
 // Runs the case without the issue's trigger. For an issue that depends on the
 // data or on rounding, the data is what is changed.
 absl::StatusOr<Experiment> RunWithoutTrigger(const KnownIssue& issue,
-                                             const Failure& failure,
+                                             const judge::Failure& failure,
                                              Probe probe) {
   const Case& failing = failure.failing;
   if (issue.depends_on_data)
-    return RunExperiment(OnPlainerData(failing), failure, probe);
+    return RunExperiment(reduce::OnPlainerData(failing), failure, probe);
   if (issue.numerical) {
-    TS_ASSIGN_OR_RETURN(Experiment exact,
-                        RunExperiment(OnExactData(failing), failure, probe));
+    TS_ASSIGN_OR_RETURN(
+        Experiment exact,
+        RunExperiment(reduce::OnExactData(failing), failure, probe));
     // Winograd and FFT plans round even on integers, so a slight error that
     // remains on exact data decides nothing.
-    if (exact.passed ||
-        !IsSlightMismatch(exact.still_failing ? exact.still_failing->diagnosis
-                                              : failure.diagnosis))
+    if (exact.passed || !judge::IsSlightMismatch(
+                            exact.still_failing ? exact.still_failing->diagnosis
+                                                : failure.diagnosis))
       return exact;
   }
-  return RunExperiment(WithoutTrigger(failing, issue), failure, probe);
+  return RunExperiment(reduce::WithoutTrigger(failing, issue), failure, probe);
 }
 
 // Handles a failure that no rule fits. If an issue was seen with other unusual
@@ -238,13 +248,14 @@ absl::StatusOr<Experiment> RunWithoutTrigger(const KnownIssue& issue,
 // in `found`.
 absl::Status AttributeByStrides(const IssueCandidates& suspects, Probe probe,
                                 Attribution& found) {
-  const Failure& failure = found.failure;
+  const judge::Failure& failure = found.failure;
   const KnownIssue* issue = suspects.FindWithOtherStrides(failure);
   if (issue == nullptr || found.ruled_out.contains(issue->id))
     return absl::OkStatus();
   Condition odd;
   for (const Trait& trait : failure.diagnosis.signature.traits) {
-    if (TriggerKindOf(trait) == kStridesKind) odd.any.push_back(trait.name);
+    if (reduce::TriggerKindOf(trait) == reduce::kStridesKind)
+      odd.any.push_back(trait.name);
   }
   TS_ASSIGN_OR_RETURN(const Experiment experiment,
                       RunWithoutTrigger({.when = {odd}}, failure, probe));
@@ -254,7 +265,7 @@ absl::Status AttributeByStrides(const IssueCandidates& suspects, Probe probe,
 
 }  // namespace
 
-std::optional<Constraint> UncheckedConstraintOf(const Failure& failure) {
+std::optional<Constraint> UncheckedConstraintOf(const judge::Failure& failure) {
   const Verdict verdict = failure.diagnosis.verdict;
   if (verdict != Verdict::kAcceptedInvalid &&
       (verdict != Verdict::kCrash ||
@@ -269,19 +280,22 @@ std::optional<Constraint> UncheckedConstraintOf(const Failure& failure) {
   return violation->rule;
 }
 
-bool MatchesWithoutExperiment(const Failure& failure, const KnownIssue& issue) {
+bool MatchesWithoutExperiment(const judge::Failure& failure,
+                              const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
   const Graph& graph = failure.failing.graph;
   return WasSeenWithSignature(issue, signature) &&
-         (IsCrashInFunction(signature) ? HasTriggerOf(graph, issue)
-                                       : FindViolation(graph).has_value());
+         (judge::IsCrashInFunction(signature)
+              ? HasTriggerOf(graph, issue)
+              : FindViolation(graph).has_value());
 }
 
 const KnownIssue* IssueCandidates::FindWithOtherStrides(
-    const Failure& failure) const {
+    const judge::Failure& failure) const {
   const Signature& signature = failure.diagnosis.signature;
   const std::set<std::string> parts = OpsIfStridesAreOnlyTrigger(signature);
-  if (parts.empty() || IsSlightMismatch(failure.diagnosis)) return nullptr;
+  if (parts.empty() || judge::IsSlightMismatch(failure.diagnosis))
+    return nullptr;
   for (const KnownIssue& issue : *issues_) {
     const auto is_alike = [&](const Signature& seen) {
       return seen.kind == signature.kind &&
@@ -296,14 +310,16 @@ const KnownIssue* IssueCandidates::FindWithOtherStrides(
 }
 
 const KnownIssue* IssueCandidates::FindWithSameTrigger(
-    const Failure& failure, const std::vector<std::string>& needs) const {
+    const judge::Failure& failure,
+    const std::vector<std::string>& needs) const {
   const Signature& signature = failure.diagnosis.signature;
   const std::set<std::string> needed =
       TriggerKindsWhere(signature, [&](const Trait& trait) {
         return IsDistinctive(trait) &&
                std::ranges::count(needs, trait.name) > 0;
       });
-  if (needed.empty() || IsSlightMismatch(failure.diagnosis)) return nullptr;
+  if (needed.empty() || judge::IsSlightMismatch(failure.diagnosis))
+    return nullptr;
   const Topology topology(failure.failing.graph);
   const std::set<std::string> triggers =
       TriggerKindsWhere(signature, IsDistinctive);
@@ -315,7 +331,7 @@ const KnownIssue* IssueCandidates::FindWithSameTrigger(
           TriggerKindsWhere(seen, IsDistinctive);
       // Each engine checks the strides of each operand separately, so an issue
       // about strides says nothing of other engines or operands.
-      if (known.contains(kStridesKind) &&
+      if (known.contains(reduce::kStridesKind) &&
           (known.size() == 1 || !issue.Covers(signature.engine)))
         return false;
       return seen.kind == signature.kind && seen.site == signature.site &&
@@ -332,11 +348,11 @@ const KnownIssue* IssueCandidates::FindWithSameTrigger(
 }
 
 std::vector<const KnownIssue*> IssueCandidates::For(
-    const Failure& failure) const {
+    const judge::Failure& failure) const {
   const Topology topology(failure.failing.graph);
   const bool valid = !FindViolation(topology);
   const Signature& signature = failure.diagnosis.signature;
-  const LibrarySpec& spec = LibrarySpecOf(failure);
+  const judge::LibrarySpec& spec = judge::LibrarySpecOf(failure);
   const std::vector<const KnownIssue*> met =
       valid ? IssuesMatching(topology, *issues_, spec.library)
             : std::vector<const KnownIssue*>();
@@ -363,27 +379,29 @@ std::vector<const KnownIssue*> IssueCandidates::For(
     for (const Condition& condition : issue->when)
       narrowness =
           std::max(narrowness, condition.all.size() + !condition.any.empty());
-    return std::tuple(!WasSeenWithSignature(*issue, signature),
-                      !WasSeenWithSymptom(failure, *issue),
-                      issue->numerical && !IsSlightMismatch(failure.diagnosis),
-                      issue->engines.empty(), !WasSeen(*issue, explains),
-                      ~narrowness, issue);
+    return std::tuple(
+        !WasSeenWithSignature(*issue, signature),
+        !WasSeenWithSymptom(failure, *issue),
+        issue->numerical && !judge::IsSlightMismatch(failure.diagnosis),
+        issue->engines.empty(), !WasSeen(*issue, explains), ~narrowness, issue);
   });
   return suspects;
 }
 
-std::vector<Failure> IssueCandidates::Split(const Failure& failure) const {
-  if (failure.engines.size() < 2 || !LibrarySpecOf(failure).has_heuristics)
+std::vector<judge::Failure> IssueCandidates::Split(
+    const judge::Failure& failure) const {
+  if (failure.engines.size() < 2 ||
+      !judge::LibrarySpecOf(failure).has_heuristics)
     return {failure};
   const Topology topology(failure.failing.graph);
-  std::vector<Failure> parts;
+  std::vector<judge::Failure> parts;
   std::vector<const KnownIssue*> issues;
-  Failure alone = failure;
+  judge::Failure alone = failure;
   for (const std::string& engine : failure.engines) {
     alone.engines = {engine};
     alone.diagnosis.signature =
-        SignatureOf(topology, failure.failing.data.pattern, failure.diagnosis,
-                    alone.engines);
+        judge::SignatureOf(topology, failure.failing.data.pattern,
+                           failure.diagnosis, alone.engines);
     const std::vector<const KnownIssue*> suspects = For(alone);
     const KnownIssue* issue = suspects.empty() ? nullptr : suspects.front();
     const auto same = std::ranges::find(issues, issue);
@@ -398,7 +416,7 @@ std::vector<Failure> IssueCandidates::Split(const Failure& failure) const {
   // Each part has the signature of its first engine, so the signatures differ.
   // The part that contains the case's own plan is moved to the front.
   const absl::string_view own_engine = EngineOf(failure.failing.run.plan);
-  const auto has_own_engine = [&](const Failure& part) {
+  const auto has_own_engine = [&](const judge::Failure& part) {
     return std::ranges::count(part.engines, own_engine) > 0;
   };
   if (const auto first = std::ranges::find_if(parts, has_own_engine);
@@ -411,7 +429,7 @@ std::vector<Failure> IssueCandidates::Split(const Failure& failure) const {
   return parts;
 }
 
-absl::StatusOr<Attribution> FindIssue(const Failure& failure,
+absl::StatusOr<Attribution> FindIssue(const judge::Failure& failure,
                                       const IssueCandidates& suspects,
                                       Probe probe, bool is_reduced) {
   Attribution found{.failure = failure};
@@ -427,7 +445,7 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
       return found;
     }
     const KnownIssue& issue = **next;
-    const Failure& current = found.failure;
+    const judge::Failure& current = found.failure;
     const Signature& signature = current.diagnosis.signature;
 
     Experiment experiment{.passed = MatchesWithoutExperiment(current, issue)};
@@ -446,11 +464,11 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
     }
     const bool agrees = WasSeenWithSymptom(current, issue) &&
                         (issue.numerical || issue.depends_on_data ||
-                         !IsSlightMismatch(current.diagnosis) ||
+                         !judge::IsSlightMismatch(current.diagnosis) ||
                          WasSeenWithSignature(issue, signature));
     if (agrees &&
         (experiment.passed || (WasSeenWithSignature(issue, signature) &&
-                               !IsCrashInFunction(signature)))) {
+                               !judge::IsCrashInFunction(signature)))) {
       found.issue = &issue;
       found.match = Match::kSame;
       return found;
@@ -464,16 +482,16 @@ absl::StatusOr<Attribution> FindIssue(const Failure& failure,
   }
 }
 
-absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
+absl::StatusOr<std::vector<Part>> FindIssues(const judge::Failure& failure,
                                              const IssueCandidates& suspects,
                                              Probe probe, bool is_reduced) {
   std::vector<Part> parts;
-  for (Failure& some : suspects.Split(failure)) {
+  for (judge::Failure& some : suspects.Split(failure)) {
     // This part carries another engine's diagnosis. Its own diagnosis may fit
     // an issue, so the part is run.
     if (!parts.empty() && suspects.For(some).empty()) {
-      if (const std::optional<Failure> own = FindRepeat(
-              some.failing, probe(some.failing, PlansLike(some)), some))
+      if (const std::optional<judge::Failure> own = reduce::FindRepeat(
+              some.failing, probe(some.failing, reduce::PlansLike(some)), some))
         some.diagnosis = own->diagnosis;
     }
     TS_ASSIGN_OR_RETURN(Attribution found,
@@ -493,12 +511,12 @@ absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
   return parts;
 }
 
-absl::StatusOr<std::optional<Failure>> FailureWithoutTrigger(
-    const Failure& failure, const KnownIssue& issue, Probe probe) {
+absl::StatusOr<std::optional<judge::Failure>> FailureWithoutTrigger(
+    const judge::Failure& failure, const KnownIssue& issue, Probe probe) {
   if (FindViolation(failure.failing.graph)) return std::nullopt;
   TS_ASSIGN_OR_RETURN(Experiment experiment,
                       RunWithoutTrigger(issue, failure, probe));
   return std::move(experiment.still_failing);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage

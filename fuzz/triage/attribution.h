@@ -20,25 +20,25 @@
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/plan_choice.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 // How surely a failure belongs to a known issue or to a cause. kSame means that
 // an experiment or an identical symptom has shown it, and kLikely that the two
 // only look alike.
 enum class Match : uint8_t { kSame, kLikely };
-template <>
-inline constexpr auto kEnumNames<Match> =
-    std::to_array<absl::string_view>({"same", "likely"});
+constexpr auto EnumNames(Match /*unused*/) {
+  return std::to_array<absl::string_view>({"same", "likely"});
+}
 
 // Returns the constraint that the failing graph violates, if the failure shows
 // only that the library does not check that constraint: the graph was accepted,
 // it crashed a cuDNN library without symbols, or its sizes overflowed wherever
 // cuDNN first multiplied them.
-std::optional<Constraint> UncheckedConstraintOf(const Failure& failure);
+std::optional<Constraint> UncheckedConstraintOf(const judge::Failure& failure);
 
 // Returns whether the failure is due to an invalid graph. The verdict is tested
 // too, because a later validator may allow the graph of a stored finding.
-inline bool IsOfInvalidInput(const Failure& failure) {
+inline bool IsOfInvalidInput(const judge::Failure& failure) {
   return failure.diagnosis.verdict == Verdict::kAcceptedInvalid ||
          UncheckedConstraintOf(failure);
 }
@@ -52,13 +52,13 @@ class IssueCandidates {
 
   // Returns the issues whose rule and symptom fit the failure on its first
   // engine, with the closest fit first.
-  std::vector<const KnownIssue*> For(const Failure& failure) const;
+  std::vector<const KnownIssue*> For(const judge::Failure& failure) const;
 
   // Returns an issue that was seen on the same engine and ops with other
   // unusual strides or at another rank, provided that unusual strides are the
   // only trigger of both the issue and the failure. Returns null if there is
   // none.
-  const KnownIssue* FindWithOtherStrides(const Failure& failure) const;
+  const KnownIssue* FindWithOtherStrides(const judge::Failure& failure) const;
 
   // Returns an issue that was seen, on any engine, to fail in the same way on
   // the same ops, or null. `needs` are the triggers of the reduced failure. The
@@ -66,12 +66,13 @@ class IssueCandidates {
   // failure lacks. If NVIDIA does not document such graphs, one missing check
   // explains both.
   const KnownIssue* FindWithSameTrigger(
-      const Failure& failure, const std::vector<std::string>& needs) const;
+      const judge::Failure& failure,
+      const std::vector<std::string>& needs) const;
 
   // Splits a failure on several engines into one failure for each group of
   // engines with the same closest issue. Only the first result names a plan.
   // The others carry that plan's diagnosis until they are run themselves.
-  std::vector<Failure> Split(const Failure& failure) const;
+  std::vector<judge::Failure> Split(const judge::Failure& failure) const;
 
  private:
   const KnownIssues* issues_;
@@ -81,10 +82,12 @@ class IssueCandidates {
 // needed. The issue must have been seen with the same signature, and the
 // failure must be either a crash in a named function on a graph with the
 // issue's trigger, or a failure of an invalid graph.
-bool MatchesWithoutExperiment(const Failure& failure, const KnownIssue& issue);
+bool MatchesWithoutExperiment(const judge::Failure& failure,
+                              const KnownIssue& issue);
 
 // Runs a case on the chosen plans and returns the outcome.
-using Probe = absl::FunctionRef<Outcome(const Case&, const PlanChoice&)>;
+using Probe =
+    absl::FunctionRef<judge::Outcome(const Case&, const judge::PlanChoice&)>;
 
 // The result of testing a failure against the known issues.
 struct Attribution {
@@ -96,25 +99,25 @@ struct Attribution {
   std::set<std::string> ruled_out;
   // The failure that remains once the triggers of the ruled-out issues are
   // removed.
-  Failure failure;
+  judge::Failure failure;
 };
 
 // Finds the known issue behind a failure, by running the case without the
 // trigger of each issue that fits. `is_reduced` says that the case has only the
 // traits that it needs in order to fail.
-absl::StatusOr<Attribution> FindIssue(const Failure& failure,
+absl::StatusOr<Attribution> FindIssue(const judge::Failure& failure,
                                       const IssueCandidates& suspects,
                                       Probe probe, bool is_reduced = false);
 
 // A failure restricted to the engines that one known issue explains, or to the
 // engines that no issue explains.
 struct Part {
-  Failure failure;
+  judge::Failure failure;
   Attribution attribution;
 };
 // Like FindIssue, but allows each failing engine to have a different issue. The
 // first part has the failure's own plan.
-absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
+absl::StatusOr<std::vector<Part>> FindIssues(const judge::Failure& failure,
                                              const IssueCandidates& suspects,
                                              Probe probe,
                                              bool is_reduced = false);
@@ -122,9 +125,9 @@ absl::StatusOr<std::vector<Part>> FindIssues(const Failure& failure,
 // Runs the case without the issue's trigger. Returns the failure that remains,
 // which points to a second bug, or nothing if that case passes or the trigger
 // cannot be removed.
-absl::StatusOr<std::optional<Failure>> FailureWithoutTrigger(
-    const Failure& failure, const KnownIssue& issue, Probe probe);
+absl::StatusOr<std::optional<judge::Failure>> FailureWithoutTrigger(
+    const judge::Failure& failure, const KnownIssue& issue, Probe probe);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage
 
 #endif  // TENSORSIFT_FUZZ_TRIAGE_ATTRIBUTION_H_

@@ -15,7 +15,7 @@
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/pytorch.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 namespace {
 
@@ -27,37 +27,38 @@ std::string Abridged(std::string log) {
   return log;
 }
 
-absl::Status RunWithLogs(WorkerOptions worker, const KnownIssues* guard,
+absl::Status RunWithLogs(worker::WorkerOptions worker, const KnownIssues* guard,
                          const Case& failing, Attachments& attachments) {
-  const ScratchFolder scratch;
+  const sys::ScratchFolder scratch;
   worker.variables.insert(
       {{"CUDNN_FRONTEND_LOG_INFO", "1"},
        {"CUDNN_FRONTEND_LOG_FILE", scratch.path() / "frontend.log"},
        {"CUDNN_LOGLEVEL_DBG", "3"},
        {"CUDNN_LOGDEST_DBG", scratch.path() / "backend.log"}});
-  const Outcome outcome =
-      Prober(worker, guard, Detector::kWorker).Run(failing, {});
-  TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
+  const judge::Outcome outcome =
+      reduce::Prober(worker, guard, reduce::Detector::kWorker).Run(failing, {});
+  TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
   for (const char* name : {"frontend.log", "backend.log"}) {
-    if (const absl::StatusOr<std::string> log = ReadFile(scratch.path() / name);
+    if (const absl::StatusOr<std::string> log =
+            sys::ReadFile(scratch.path() / name);
         log.ok())
-      attachments[name] = WithoutFolders(Abridged(*log));
+      attachments[name] = sys::WithoutFolders(Abridged(*log));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
+absl::StatusOr<std::string> ReproducerOf(const judge::Failure& failure,
                                          const Environment& environment,
-                                         Language language,
+                                         cudnn::Language language,
                                          std::string* checks) {
-  const Diagnosis& diagnosis = failure.diagnosis;
+  const judge::Diagnosis& diagnosis = failure.diagnosis;
   const auto logs = [&](const char* words) {
     return diagnosis.verdict == Verdict::kCrash &&
            absl::StrContains(diagnosis.log, words);
   };
-  return WriteReproducer(
+  return reproducer::WriteReproducer(
       failure.failing, failure.numerics, language,
       {.tensor = diagnosis.wrong.tensor,
        .wrong = diagnosis.wrong.first,
@@ -77,7 +78,7 @@ absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
 
 void AttachReportAndReproducers(const Finding& finding,
                                 Attachments& attachments) {
-  const Failure& failure = finding.failure;
+  const judge::Failure& failure = finding.failure;
   const auto attach = [&](const std::string& name,
                           const absl::StatusOr<std::string>& program) {
     attachments[program.ok() ? name : MissingFileNoteName(name)] =
@@ -87,54 +88,56 @@ void AttachReportAndReproducers(const Finding& finding,
   };
   if (failure.diagnosis.library == Library::kMlir) {
     attach("repro.mlir",
-           WriteMlirReproducer(failure.failing,
-                               finding.environment.mlir_shape_is_array));
+           reproducer::WriteMlirReproducer(
+               failure.failing, finding.environment.mlir_shape_is_array));
   } else {
     attach("repro.cc",
-           ReproducerOf(failure, finding.environment, Language::kCpp));
-    attach("repro.py",
-           ReproducerOf(failure, finding.environment, Language::kPython));
-    if (const auto program = WriteTorchReproducer(failure.failing);
-        program.ok() && TorchUsesCudnnFor(failure.failing.graph))
+           ReproducerOf(failure, finding.environment, cudnn::Language::kCpp));
+    attach("repro.py", ReproducerOf(failure, finding.environment,
+                                    cudnn::Language::kPython));
+    if (const auto program = reproducer::WriteTorchReproducer(failure.failing);
+        program.ok() && reproducer::TorchUsesCudnnFor(failure.failing.graph))
       attachments["repro_torch.py"] = *program;
   }
   attachments["report.md"] = MarkdownReport(finding, attachments);
 }
 
-absl::Status GatherEvidence(const WorkerOptions& worker,
+absl::Status GatherEvidence(const worker::WorkerOptions& worker,
                             const KnownIssues* guard, absl::Time deadline,
                             Finding& finding, Attachments& attachments) {
-  Failure& failure = finding.failure;
+  judge::Failure& failure = finding.failure;
   const auto has_time = [&] {
-    return MonotonicNow() + absl::Seconds(25) < deadline;
+    return sys::MonotonicNow() + absl::Seconds(25) < deadline;
   };
-  if (LibrarySpecOf(failure).has_heuristics &&
+  if (judge::LibrarySpecOf(failure).has_heuristics &&
       (failure.diagnosis.verdict != Verdict::kHang || has_time()))
     TS_RETURN_IF_ERROR(
         RunWithLogs(worker, guard, failure.failing, attachments));
 
   if (failure.diagnosis.verdict == Verdict::kDeviceFault &&
-      !absl::StrContains(failure.diagnosis.reason, kOnPlainBuffers)) {
+      !absl::StrContains(failure.diagnosis.reason, judge::kOnPlainBuffers)) {
     Case plain = failure.failing;
     plain.run.placement = Placement::kPlain;
-    const Outcome outcome =
-        Prober(worker, guard, Detector::kWorker).Run(plain, {});
-    TS_RETURN_IF_ERROR(HarnessStatusOf(outcome));
-    absl::StrAppend(&failure.diagnosis.reason, kOnPlainBuffers,
+    const judge::Outcome outcome =
+        reduce::Prober(worker, guard, reduce::Detector::kWorker).Run(plain, {});
+    TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
+    absl::StrAppend(&failure.diagnosis.reason, judge::kOnPlainBuffers,
                     Name(outcome.verdict));
   }
-  if (finding.detector == Detector::kComputeSanitizer) {
-    attachments["sanitizer.txt"] = WithoutFolders(failure.diagnosis.log) + "\n";
+  if (finding.detector == reduce::Detector::kComputeSanitizer) {
+    attachments["sanitizer.txt"] =
+        sys::WithoutFolders(failure.diagnosis.log) + "\n";
   } else if (IsWrongKernel(failure.diagnosis.verdict) && has_time() &&
              !finding.environment.gpu.empty() &&
-             !IsLarge(failure.failing.graph) &&
-             !FindProgram("compute-sanitizer").empty()) {
-    const Outcome outcome = Prober(worker, guard, Detector::kComputeSanitizer)
-                                .Run(failure.failing, {});
+             !generate::IsLarge(failure.failing.graph) &&
+             !sys::FindProgram("compute-sanitizer").empty()) {
+    const judge::Outcome outcome =
+        reduce::Prober(worker, guard, reduce::Detector::kComputeSanitizer)
+            .Run(failure.failing, {});
     if (outcome.verdict == Verdict::kOutOfBounds && !outcome.log.empty())
-      attachments["sanitizer.txt"] = WithoutFolders(outcome.log) + "\n";
+      attachments["sanitizer.txt"] = sys::WithoutFolders(outcome.log) + "\n";
   }
-  if (LibrarySpecOf(failure).has_heuristics)
+  if (judge::LibrarySpecOf(failure).has_heuristics)
     finding.pytorch =
         DescribePytorchResult(finding, worker, /*may_run=*/has_time());
   if (worker.IsCancelled()) return absl::CancelledError("stopped");
@@ -143,4 +146,4 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
   return absl::OkStatus();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage

@@ -13,13 +13,13 @@
 #include "fuzz/triage/finding.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 // Returns a program that reproduces a failure on cuDNN. `checks` is passed on
 // to WriteReproducer.
-absl::StatusOr<std::string> ReproducerOf(const Failure& failure,
+absl::StatusOr<std::string> ReproducerOf(const judge::Failure& failure,
                                          const Environment& environment,
-                                         Language language,
+                                         cudnn::Language language,
                                          std::string* checks = nullptr);
 
 // Adds the reproducers and report.md to `attachments`. This needs no GPU.
@@ -30,7 +30,7 @@ void AttachReportAndReproducers(const Finding& finding,
 // device fault, it also appends to the finding's reason what happens without
 // guard pages. Unless the deadline is near, it also runs the case under
 // compute-sanitizer and in PyTorch.
-absl::Status GatherEvidence(const WorkerOptions& worker,
+absl::Status GatherEvidence(const worker::WorkerOptions& worker,
                             const KnownIssues* guard, absl::Time deadline,
                             Finding& finding, Attachments& attachments);
 
@@ -38,6 +38,6 @@ absl::Status GatherEvidence(const WorkerOptions& worker,
 std::string MarkdownReport(const Finding& finding,
                            const Attachments& attachments);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage
 
 #endif  // TENSORSIFT_FUZZ_TRIAGE_EVIDENCE_H_

@@ -13,12 +13,12 @@
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
-#include "fuzz/judge/outcome_json.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/triage/title.h"
+#include "fuzz/worker/outcome_json.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 namespace {
 
@@ -36,15 +36,16 @@ nlohmann::json UpgradeFindingJson(nlohmann::json json) {
     json.emplace(key, false);
   json.emplace("files", nlohmann::json::object());
   json.emplace("first_seen", nullptr);
-  json.emplace("library", Name(LibraryOfStoredPlans(json.at("engines"))));
+  json.emplace("library",
+               Name(judge::LibraryOfStoredPlans(json.at("engines"))));
   // Releases without variants/ never moved a triaged finding out of
   // findings/.
   json.emplace("keeps_folder",
-               ReadEnumByName<Stage>(json, "stage") != Stage::kRaw);
+               sys::ReadEnumByName<Stage>(json, "stage") != Stage::kRaw);
   if (!json.contains("extent")) {
-    const bool is_slight =
-        IsSlightMismatch({.verdict = ReadEnumByName<Verdict>(json, "verdict"),
-                          .wrong = json.at("wrong_elements")});
+    const bool is_slight = judge::IsSlightMismatch(
+        {.verdict = sys::ReadEnumByName<Verdict>(json, "verdict"),
+         .wrong = json.at("wrong_elements")});
     json["extent"] = Name(is_slight ? Extent::kSlight : Extent::kUnknown);
   }
   // Those releases named a known issue only in the words of "known_as".
@@ -69,13 +70,14 @@ void ReadAttribution(const nlohmann::json& json, Finding& finding) {
   json.at("came_after_baseline").get_to(finding.came_after_baseline);
   // An unattributed finding has an empty match.
   if (!json.at("match").get<std::string>().empty())
-    finding.match = ReadEnumByName<Match>(json, "match");
+    finding.match = sys::ReadEnumByName<Match>(json, "match");
 }
 
 }  // namespace
 
 std::string IdOf(absl::string_view signature) {
-  return absl::StrFormat("%010x", SplitMix(StableHash(signature)).Next() >> 24);
+  return absl::StrFormat(
+      "%010x", oracle::SplitMix(oracle::StableHash(signature)).Next() >> 24);
 }
 
 void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
@@ -88,7 +90,7 @@ void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
   known_issue = issue->id;
   known_as = kKnownIssuePrefix + issue->id;
   known_title = issue->title;
-  const LibrarySpec& spec = LibrarySpecOf(issue->library);
+  const judge::LibrarySpec& spec = judge::LibrarySpecOf(issue->library);
   std::set<std::pair<Version, bool>> releases;
   for (const Observation& seen : issue->seen)
     releases.emplace(seen.*spec.observed_version, seen.jit_only);
@@ -100,7 +102,7 @@ void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
 
 int SeverityRankOf(const Finding& finding) {
   constexpr int kSteps = 4;
-  const Failure& failure = finding.failure;
+  const judge::Failure& failure = finding.failure;
   if (FindViolation(failure.failing.graph)) return 3 * kSteps;
   const Documented documented = finding.documented();
   const int surface = documented == Documented::kYes       ? 0
@@ -115,20 +117,21 @@ int SeverityRankOf(const Finding& finding) {
 Documented Finding::documented() const {
   const Topology topology(failure.failing.graph);
   if (FindViolation(topology)) return Documented::kNo;
-  return LibrarySpecOf(failure)
+  return judge::LibrarySpecOf(failure)
       .support(topology, environment.platform())
       .documented();
 }
 
 std::string DescribeSupport(const Finding& finding) {
-  const Failure& failure = finding.failure;
+  const judge::Failure& failure = finding.failure;
   return DescribeSupport(failure.failing.graph, failure.diagnosis.verdict,
-                         LibrarySpecOf(failure),
+                         judge::LibrarySpecOf(failure),
                          finding.environment.platform());
 }
 
 std::string DescribeSupport(const Graph& graph, Verdict verdict,
-                            const LibrarySpec& spec, const Platform& platform) {
+                            const judge::LibrarySpec& spec,
+                            const Platform& platform) {
   const Topology topology(graph);
   if (FindViolation(topology)) return "invalid; should refuse";
   const Support support = spec.support(topology, platform);
@@ -147,7 +150,7 @@ std::string DescribeRepeats(const Finding& finding) {
   return absl::StrCat(
       finding.flaky() ? "flaky: " : "", "repeats ", finding.repeats, " of ",
       finding.attempts, " times in a fresh worker",
-      finding.detector == Detector::kWorker
+      finding.detector == reduce::Detector::kWorker
           ? ""
           : absl::StrCat(", under ", Name(finding.detector)),
       finding.failure.failing.run.before.empty() || finding.repeats == 0
@@ -171,7 +174,7 @@ std::string DeselectionLines(const Finding& finding) {
     }
   }
   if (names.empty() || !others_pass ||
-      !LibrarySpecOf(finding.failure).has_heuristics)
+      !judge::LibrarySpecOf(finding.failure).has_heuristics)
     return "";
   const std::string list = absl::StrJoin(names, ", ");
   return absl::StrCat(
@@ -181,7 +184,7 @@ std::string DeselectionLines(const Finding& finding) {
 }
 
 nlohmann::json ToJson(const Finding& finding) {
-  const Failure& failure = finding.failure;
+  const judge::Failure& failure = finding.failure;
   nlohmann::json plans = nlohmann::json::array();
   for (const PlanRow& plan : finding.plans)
     plans.push_back({{"name", plan.name},
@@ -235,9 +238,9 @@ nlohmann::json ToJson(const Finding& finding) {
 absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
                                     absl::string_view case_json) {
   Finding finding;
-  Failure& failure = finding.failure;
+  judge::Failure& failure = finding.failure;
   TS_ASSIGN_OR_RETURN(failure.failing, ParseCase(case_json));
-  TS_RETURN_IF_ERROR(ReadStoredJson(
+  TS_RETURN_IF_ERROR(sys::ReadStoredJson(
       finding_json, kFindingFormat, [&](const nlohmann::json& stored) {
         const nlohmann::json json = UpgradeFindingJson(stored);
         failure.diagnosis = {.reason = json.at("reason"),
@@ -245,11 +248,14 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
                              .signature = json.at("signature"),
                              .site = json.at("site"),
                              .wrong = json.at("wrong_elements")};
-        failure.diagnosis.verdict = ReadEnumByName<Verdict>(json, "verdict");
-        finding.detector = ReadEnumByName<Detector>(json, "detector");
-        finding.stage = ReadEnumByName<Stage>(json, "stage");
+        failure.diagnosis.verdict =
+            sys::ReadEnumByName<Verdict>(json, "verdict");
+        finding.detector =
+            sys::ReadEnumByName<reduce::Detector>(json, "detector");
+        finding.stage = sys::ReadEnumByName<Stage>(json, "stage");
         json.at("default_plan").get_to(failure.hits_default_plan);
-        failure.diagnosis.library = ReadEnumByName<Library>(json, "library");
+        failure.diagnosis.library =
+            sys::ReadEnumByName<Library>(json, "library");
         json.at("engines").get_to(failure.engines);
         json.at("numerical_notes").get_to(failure.numerics);
         json.at("count").get_to(finding.count);
@@ -263,7 +269,7 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
         json.at("repeats").get_to(finding.repeats);
         json.at("what_matters").get_to(finding.what_matters);
         json.at("needs").get_to(finding.needs);
-        finding.extent = ReadEnumByName<Extent>(json, "extent");
+        finding.extent = sys::ReadEnumByName<Extent>(json, "extent");
         json.at("cut_short").get_to(finding.cut_short);
         json.at("pytorch").get_to(finding.pytorch);
         json.at("keeps_folder").get_to(finding.pinned_in_findings_folder);
@@ -277,4 +283,4 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
   return finding;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage

@@ -20,7 +20,7 @@
 #include "fuzz/reduce/detector.h"
 #include "fuzz/triage/attribution.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 // How far triage has progressed with a finding.
 enum class Stage : uint8_t {
@@ -32,17 +32,18 @@ enum class Stage : uint8_t {
   // failure did not repeat.
   kDone,
 };
-template <>
-inline constexpr auto kEnumNames<Stage> =
-    std::to_array<absl::string_view>({"raw", "grouped", "done"});
+constexpr auto EnumNames(Stage /*unused*/) {
+  return std::to_array<absl::string_view>({"raw", "grouped", "done"});
+}
 
 // How wrong an output is: by errors the size of rounding, in one or two
 // elements, or in at least an eighth of them. The extent is unknown for a
 // fault, a small output, or a count in between.
 enum class Extent : uint8_t { kUnknown, kSlight, kIsolated, kWidespread };
-template <>
-inline constexpr auto kEnumNames<Extent> = std::to_array<absl::string_view>(
-    {"unknown", "slight", "isolated", "widespread"});
+constexpr auto EnumNames(Extent /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"unknown", "slight", "isolated", "widespread"});
+}
 
 // Returns the ID of the finding with this signature. The ID is a hash, and so
 // is the same in every campaign and on every host.
@@ -59,9 +60,9 @@ struct PlanRow {
 // The failures that share one signature, with one case that shows them.
 // Findings that come from the same bug form a cause.
 struct Finding {
-  Failure failure;
+  judge::Failure failure;
   Environment environment;
-  Detector detector = Detector::kWorker;
+  reduce::Detector detector = reduce::Detector::kWorker;
   Stage stage = Stage::kRaw;
   // The number of failing cases that were counted under this finding.
   int64_t count = 1;
@@ -165,7 +166,8 @@ int SeverityRankOf(const Finding& finding);
 // Returns a phrase that says whether the library's documentation lists the
 // graph as supported.
 std::string DescribeSupport(const Graph& graph, Verdict verdict,
-                            const LibrarySpec& spec, const Platform& platform);
+                            const judge::LibrarySpec& spec,
+                            const Platform& platform);
 std::string DescribeSupport(const Finding& finding);
 // Returns a phrase such as "repeats 3 of 3 times in a fresh worker".
 std::string DescribeRepeats(const Finding& finding);
@@ -184,6 +186,6 @@ nlohmann::json ToJson(const Finding& finding);
 absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
                                     absl::string_view case_json);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage
 
 #endif  // TENSORSIFT_FUZZ_TRIAGE_FINDING_H_

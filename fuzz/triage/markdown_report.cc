@@ -15,7 +15,7 @@
 #include "fuzz/triage/evidence.h"
 #include "fuzz/triage/title.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 namespace {
 
@@ -33,7 +33,7 @@ std::string Versions(const Finding& finding) {
   std::string text;
   const auto add = [&](const char* name, const std::string& value) {
     absl::StrAppend(&text, "- ", name, ": ",
-                    EscapeMarkdown(WithoutFolders(value)), "\n");
+                    sys::EscapeMarkdown(sys::WithoutFolders(value)), "\n");
   };
   if (finding.failure.diagnosis.library == Library::kMlir) {
     add("MLIR", absl::StrCat(found.mlir, " (", found.mlir_source, ")"));
@@ -96,8 +96,8 @@ std::string StepsToReproduce(const Finding& finding,
 std::string Expectation(const Finding& finding) {
   if (const MaybeViolation violation =
           FindViolation(finding.failure.failing.graph))
-    return EscapeMarkdown(absl::StrCat("An error, since the graph is invalid (",
-                                       violation->ToString(), ")."));
+    return sys::EscapeMarkdown(absl::StrCat(
+        "An error, since the graph is invalid (", violation->ToString(), ")."));
   return finding.documented() == Documented::kYes
              ? "The result of a float64 reference, within rounding, and no "
                "access outside the tensors."
@@ -110,18 +110,19 @@ std::string Expectation(const Finding& finding) {
 std::string MarkdownReport(const Finding& finding,
                            const Attachments& attachments) {
   constexpr size_t kLongestText = 1 << 13;
-  const Failure& failure = finding.failure;
+  const judge::Failure& failure = finding.failure;
   Case bare{.graph = failure.failing.graph};
   for (Tensor& tensor : bare.graph.tensors) {
     if (tensor.values.size() > 16) tensor.values.clear();
   }
   const std::string description = absl::StrCat(
-      "# [Bug]: ", EscapeMarkdown(TitleOf(finding)), "\n\n### Description\n\n",
-      EscapeMarkdown(finding.what_matters),
-      "\n\n- Graph: ", EscapeMarkdown(DescribeSupport(finding)),
+      "# [Bug]: ", sys::EscapeMarkdown(TitleOf(finding)),
+      "\n\n### Description\n\n", sys::EscapeMarkdown(finding.what_matters),
+      "\n\n- Graph: ", sys::EscapeMarkdown(DescribeSupport(finding)),
       "\n- Confirmation: ", DescribeRepeats(finding),
-      "\n- Signature: ", EscapeMarkdown(finding.signature()),
-      finding.pytorch.empty() ? "" : "\n- ", EscapeMarkdown(finding.pytorch),
+      "\n- Signature: ", sys::EscapeMarkdown(finding.signature()),
+      finding.pytorch.empty() ? "" : "\n- ",
+      sys::EscapeMarkdown(finding.pytorch),
       "\n\nThe graph, with strides in elements:\n\n",
       CodeBlock("json", FormatCase(bare).substr(0, kLongestText)),
       "### Steps to reproduce\n\n");
@@ -135,14 +136,15 @@ std::string MarkdownReport(const Finding& finding,
       "\n\n### Actual behavior\n\n",
       CodeBlock("", absl::StrCat(Name(failure.diagnosis.verdict),
                                  plan.empty() ? "" : " with plan ", plan, "\n",
-                                 WithoutFolders(failure.diagnosis.reason)
+                                 sys::WithoutFolders(failure.diagnosis.reason)
                                      .substr(0, kLongestText))),
       PlanTable(finding), "### Environment\n\n", Versions(finding),
       "### Last known working version\n\nNot known. `tensorsift bisect "
       "case.json` looks for it.\n\n"
       "### Relevant logs\n\n",
-      log.empty() ? ""
-                  : CodeBlock("", WithoutFolders(log).substr(0, kLongestText)),
+      log.empty()
+          ? ""
+          : CodeBlock("", sys::WithoutFolders(log).substr(0, kLongestText)),
       attachments.contains("backend.log")
           ? "`frontend.log` and `backend.log` have cuDNN's own logs.\n"
       : log.empty() ? "None.\n"
@@ -150,10 +152,11 @@ std::string MarkdownReport(const Finding& finding,
   constexpr size_t kRoomForInstructions = 200;
   const size_t taken =
       std::min(description.size() + rest.size() + kRoomForInstructions,
-               kLongestReproducer);
-  return absl::StrCat(
-      description,
-      StepsToReproduce(finding, attachments, kLongestReproducer - taken), rest);
+               reproducer::kLongestReproducer);
+  return absl::StrCat(description,
+                      StepsToReproduce(finding, attachments,
+                                       reproducer::kLongestReproducer - taken),
+                      rest);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage

@@ -13,27 +13,28 @@
 #include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 namespace {
 
 // Runs a Python program and returns its output, or an empty string if it could
 // not be started.
-std::string RunPython(const std::string& program, const WorkerOptions& worker) {
-  const ScratchFolder scratch;
-  const Path file = scratch.path() / "repro_torch.py";
-  if (!WriteFile(file, program).ok()) return "";
-  auto variables = CudnnVariables(worker.cudnn)
+std::string RunPython(const std::string& program,
+                      const worker::WorkerOptions& worker) {
+  const sys::ScratchFolder scratch;
+  const sys::Path file = scratch.path() / "repro_torch.py";
+  if (!sys::WriteFile(file, program).ok()) return "";
+  auto variables = worker::CudnnVariables(worker.cudnn)
                        .value_or(std::map<std::string, std::string>());
   // The C++ runtime that is preloaded for a worker may be too old for PyTorch.
   variables.erase("LD_PRELOAD");
   const auto process =
-      Process::Start({{FindProgram("python3"), file}, variables});
+      sys::Process::Start({{sys::FindProgram("python3"), file}, variables});
   if (!process.ok()) return "";
   // The program sends no message, so this waits until it exits or the time is
   // up.
   (*process)
       ->channel()
-      .Receive(MonotonicNow() + absl::Seconds(20))
+      .Receive(sys::MonotonicNow() + absl::Seconds(20))
       .IgnoreError();
   (*process)->Stop(absl::Seconds(1));
   return (*process)->Output();
@@ -42,13 +43,15 @@ std::string RunPython(const std::string& program, const WorkerOptions& worker) {
 }  // namespace
 
 std::string DescribePytorchResult(const Finding& finding,
-                                  const WorkerOptions& worker, bool may_run) {
+                                  const worker::WorkerOptions& worker,
+                                  bool may_run) {
   const Case& failing = finding.failure.failing;
-  const absl::StatusOr<std::string> program = WriteTorchReproducer(failing);
+  const absl::StatusOr<std::string> program =
+      reproducer::WriteTorchReproducer(failing);
   if (!program.ok())
     return absl::StrCat(
         "PyTorch is not known to reach it: ", program.status().message(), ".");
-  if (!TorchUsesCudnnFor(failing.graph))
+  if (!reproducer::TorchUsesCudnnFor(failing.graph))
     return "PyTorch does not reach it: it has kernels of its own for these "
            "ops.";
   std::string versions;
@@ -69,4 +72,4 @@ std::string DescribePytorchResult(const Finding& finding,
          "not run to its end.";
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage

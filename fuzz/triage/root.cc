@@ -14,10 +14,10 @@
 #include "fuzz/reduce/trigger.h"
 #include "fuzz/triage/title.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 namespace {
 
-bool ShareAnEngine(const Failure& a, const Failure& b) {
+bool ShareAnEngine(const judge::Failure& a, const judge::Failure& b) {
   return a.engines.empty() ? b.engines.empty()
                            : std::ranges::find_first_of(a.engines, b.engines) !=
                                  a.engines.end();
@@ -45,7 +45,7 @@ Condition ConditionOf(const Graph& graph) {
   Condition condition;
   for (const Trait& trait : DescribeTraits(topology)) {
     const bool is_main_op =
-        trait.kind() == "op" && trait.value() == MainOpOf(topology);
+        trait.kind() == "op" && trait.value() == reduce::MainOpOf(topology);
     if (trait.notable || is_main_op) condition.all.push_back(trait.name);
   }
   const std::vector<Family> families = FamiliesIn(topology);
@@ -68,7 +68,8 @@ std::string UnsupportedGraphKeyOf(const Finding& finding) {
   const std::vector<Trait>& traits = finding.parsed_signature().traits;
   if (finding.cut_short || finding.failure.engines.empty() ||
       std::ranges::none_of(traits, IsDistinctive) ||
-      std::ranges::count(traits, kStridesKind, TriggerKindOf) > 0)
+      std::ranges::count(traits, reduce::kStridesKind, reduce::TriggerKindOf) >
+          0)
     return "";
   const Topology topology(finding.failure.failing.graph);
   if (FindViolation(topology) || IsDocumented(topology) != Documented::kNo)
@@ -84,8 +85,8 @@ void AddOnce(std::vector<std::string>& list, const std::string& item) {
 
 }  // namespace
 
-Extent ExtentOf(const Diagnosis& diagnosis) {
-  if (IsSlightMismatch(diagnosis)) return Extent::kSlight;
+Extent ExtentOf(const judge::Diagnosis& diagnosis) {
+  if (judge::IsSlightMismatch(diagnosis)) return Extent::kSlight;
   const int64_t wrong = diagnosis.wrong.count;
   if (wrong == 0) return Extent::kUnknown;
   const int64_t all = ElementCount(diagnosis.wrong.dim);
@@ -95,7 +96,7 @@ Extent ExtentOf(const Diagnosis& diagnosis) {
 
 KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
   const Finding& first = *findings.front();
-  const LibrarySpec& spec = LibrarySpecOf(first.failure);
+  const judge::LibrarySpec& spec = judge::LibrarySpecOf(first.failure);
   const Pattern data = first.failure.failing.data.pattern;
   KnownIssue issue{.id = RuleIdOf(first.Id()),
                    .title = TitleOf(first),
@@ -108,7 +109,7 @@ KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
       TraitOf(data) && TraitOf(data)->id != TraitOf(Pattern::kRandom)->id;
   if (issue.depends_on_data) issue.patterns = {data};
   for (const Finding* finding : findings) {
-    const Failure& failure = finding->failure;
+    const judge::Failure& failure = finding->failure;
     if (!FindViolation(failure.failing.graph)) {
       Condition condition = ConditionOf(failure.failing.graph);
       for (const std::string& trait : finding->needs) {
@@ -134,7 +135,7 @@ KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
     for (Verdict verdict : AllValues<Verdict>()) {
       if (verdict == failure.diagnosis.verdict ||
           (!EndsWorker(verdict) &&
-           FailAlike({verdict}, {failure.diagnosis.verdict})))
+           judge::FailAlike({verdict}, {failure.diagnosis.verdict})))
         seen.verdicts.emplace_back(Name(verdict));
     }
   }
@@ -143,7 +144,8 @@ KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
 
 RootIndex::Entry RootIndex::EntryFor(const Finding& finding) {
   const Topology topology(finding.failure.failing.graph);
-  Entry root{&finding, FindViolation(topology) ? "" : MainOpOf(topology)};
+  Entry root{&finding,
+             FindViolation(topology) ? "" : reduce::MainOpOf(topology)};
   if (root.main_op == Name(Family::kMma))
     root.main_op = std::string(Name(FamilyAsRunBy(finding, Family::kMma)));
   // An engine that accepts types for which it has no kernel lacks a single
@@ -152,8 +154,9 @@ RootIndex::Entry RootIndex::EntryFor(const Finding& finding) {
       finding.parsed_signature().kind == Verdict::kCompileError ||
       finding.parsed_signature().kind == Verdict::kExecuteError;
   const auto kind_of = [&](const Trait& trait) {
-    return lacks_kernel && trait.kind() == "type" ? "type"
-                                                  : TriggerKindOf(trait);
+    return lacks_kernel && trait.kind() == "type"
+               ? "type"
+               : reduce::TriggerKindOf(trait);
   };
   for (const Trait& trait : finding.parsed_signature().traits) {
     if (IsDistinctive(trait)) root.kinds.insert(kind_of(trait));
@@ -161,7 +164,7 @@ RootIndex::Entry RootIndex::EntryFor(const Finding& finding) {
   for (const std::string& trait : finding.needs)
     root.needed.insert(kind_of(TraitNamed(trait)));
   if (!root.main_op.empty())
-    root.operand_stride_traits = OperandStrideTraitsOf(topology);
+    root.operand_stride_traits = reduce::OperandStrideTraitsOf(topology);
   // A finding with no trigger would explain every other finding of its op. This
   // made-up kind matches only findings that have no trigger either, such as the
   // same graph at another rank.
@@ -318,4 +321,4 @@ void JoinCause(const Finding& other, Match match, Finding& finding) {
   finding.match = other.is_attributed() ? std::max(match, other.match) : match;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage

@@ -12,10 +12,10 @@
 #include "engine/rules/known_issue.h"
 #include "fuzz/triage/finding.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 // Returns how much of the output the failure gets wrong.
-Extent ExtentOf(const Diagnosis& diagnosis);
+Extent ExtentOf(const judge::Diagnosis& diagnosis);
 
 // Returns the id of the known issue that is derived from the finding with this
 // ID.
@@ -86,6 +86,6 @@ class RootIndex {
   std::multimap<std::string, const Finding*> by_unsupported_graph_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage
 
 #endif  // TENSORSIFT_FUZZ_TRIAGE_ROOT_H_

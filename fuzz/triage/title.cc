@@ -9,11 +9,11 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
-namespace tensorsift {
+namespace tensorsift::triage {
 namespace {
 
 const char* SymptomOf(const Finding& finding) {
-  const Diagnosis& diagnosis = finding.failure.diagnosis;
+  const judge::Diagnosis& diagnosis = finding.failure.diagnosis;
   switch (diagnosis.verdict) {
     case Verdict::kCrash:
       return "Crash on";
@@ -36,8 +36,9 @@ const char* SymptomOf(const Finding& finding) {
     default:
       break;
   }
-  const std::vector<WrongElement>& wrong = diagnosis.wrong.first;
-  if (!wrong.empty() && std::ranges::all_of(wrong, &WrongElement::unwritten))
+  const std::vector<oracle::WrongElement>& wrong = diagnosis.wrong.first;
+  if (!wrong.empty() &&
+      std::ranges::all_of(wrong, &oracle::WrongElement::unwritten))
     return "Unwritten output of";
   return finding.extent == Extent::kSlight ? "Inexact values from"
                                            : "Wrong values from";
@@ -61,7 +62,7 @@ std::string JoinFirstFew(const std::vector<std::string>& items, size_t most,
 }  // namespace
 
 std::string TitleOf(const Finding& finding) {
-  const Failure& failure = finding.failure;
+  const judge::Failure& failure = finding.failure;
   const Graph& graph = failure.failing.graph;
   std::vector<std::string> ops;
   ops.reserve(graph.ops.size());
@@ -98,4 +99,4 @@ std::string ReleaseOf(const Finding& finding) {
                       found.cudnn_config == "jit" ? " JIT-only" : "");
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage

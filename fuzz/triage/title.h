@@ -7,7 +7,7 @@
 
 #include "fuzz/triage/finding.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 // Returns a title in the words that people search a bug tracker with, such as
 // "Wrong values from conv_fprop (f16) on eng22: groups".
@@ -17,6 +17,6 @@ std::string TitleOf(const Finding& finding);
 // JIT-only" or "MLIR 22.1.8".
 std::string ReleaseOf(const Finding& finding);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage
 
 #endif  // TENSORSIFT_FUZZ_TRIAGE_TITLE_H_

@@ -24,7 +24,7 @@
 #include "fuzz/triage/survey.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 namespace {
 
@@ -38,17 +38,17 @@ TriageOptions FitToDeadline(TriageOptions options) {
   constexpr absl::Duration kLeast = absl::Seconds(8);
   options.reduction_time_limit =
       std::min(options.reduction_time_limit,
-               std::max((options.deadline - MonotonicNow()) / 3, kLeast));
+               std::max((options.deadline - sys::MonotonicNow()) / 3, kLeast));
   options.worker.retries_hangs = false;
   return options;
 }
 
-bool IsHang(const Failure& failure) {
+bool IsHang(const judge::Failure& failure) {
   return failure.diagnosis.verdict == Verdict::kHang;
 }
 
-auto ProbeWith(Prober& prober) {
-  return [&prober](const Case& test_case, const PlanChoice& plans) {
+auto ProbeWith(reduce::Prober& prober) {
+  return [&prober](const Case& test_case, const judge::PlanChoice& plans) {
     return prober.RunFreshIfNeeded(test_case, plans);
   };
 }
@@ -63,7 +63,7 @@ void RecordAttribution(const Attribution& found, Finding& finding) {
 
 // Returns a raw finding for another failure of the same case. Its count is 0,
 // because the case was already counted under `from`.
-Finding FindingSplitFrom(const Finding& from, Failure failure) {
+Finding FindingSplitFrom(const Finding& from, judge::Failure failure) {
   return {.failure = std::move(failure),
           .environment = from.environment,
           .detector = from.detector,
@@ -76,28 +76,28 @@ Finding FindingSplitFrom(const Finding& from, Failure failure) {
 // worker, the sanitizer that first saw it, or a worker that runs the earlier
 // cases first. Updates the finding, and returns the prober in which the failure
 // repeated, if it did.
-absl::StatusOr<std::optional<Prober>> ConfirmFailure(
+absl::StatusOr<std::optional<reduce::Prober>> ConfirmFailure(
     Finding& finding, const TriageOptions& options) {
   Case alone = finding.failure.failing;
   alone.run.before.clear();
-  std::vector<std::pair<Detector, Case>> setups(
-      kAttempts,
-      {finding.detector == Detector::kComputeSanitizer ? finding.detector
-                                                       : Detector::kWorker,
-       alone});
-  if (finding.detector == Detector::kHostSanitizers)
+  std::vector<std::pair<reduce::Detector, Case>> setups(
+      kAttempts, {finding.detector == reduce::Detector::kComputeSanitizer
+                      ? finding.detector
+                      : reduce::Detector::kWorker,
+                  alone});
+  if (finding.detector == reduce::Detector::kHostSanitizers)
     setups.back().first = finding.detector;
   if (!finding.failure.failing.run.before.empty())
     setups.emplace_back(setups.front().first, finding.failure.failing);
   // compute-sanitizer also reports faults that a guard page would show without
   // it, so a plain worker is tried first.
-  if (finding.detector == Detector::kComputeSanitizer)
-    setups.front().first = Detector::kWorker;
+  if (finding.detector == reduce::Detector::kComputeSanitizer)
+    setups.front().first = reduce::Detector::kWorker;
 
   for (const auto& [detector, test_case] : setups) {
-    Prober prober(options.worker, options.guard, detector);
+    reduce::Prober prober(options.worker, options.guard, detector);
     TS_ASSIGN_OR_RETURN(
-        std::optional<Failure> repeat,
+        std::optional<judge::Failure> repeat,
         RepeatInFreshWorker(prober, test_case, finding.failure));
     ++finding.attempts;
     if (!repeat) continue;
@@ -115,28 +115,29 @@ absl::StatusOr<std::optional<Prober>> ConfirmFailure(
 }
 
 // Removes from `run.before` each earlier case that the failure does not need.
-absl::Status DropEarlierCases(Prober& prober, Failure& failure) {
+absl::Status DropEarlierCases(reduce::Prober& prober, judge::Failure& failure) {
   for (size_t i = failure.failing.run.before.size(); i-- > 0;) {
     Case candidate = failure.failing;
     candidate.run.before.erase(candidate.run.before.begin() +
                                static_cast<int>(i));
-    TS_ASSIGN_OR_RETURN(const std::optional<Failure> repeat,
+    TS_ASSIGN_OR_RETURN(const std::optional<judge::Failure> repeat,
                         RepeatInFreshWorker(prober, candidate, failure));
     if (repeat) failure.failing = candidate;
   }
   return absl::OkStatus();
 }
 
-using ReductionPass = absl::FunctionRef<absl::Status(Prober&, TriageResult&)>;
+using ReductionPass =
+    absl::FunctionRef<absl::Status(reduce::Prober&, TriageResult&)>;
 
 // Returns options for a worker in which this failure is quicker to reduce, if
 // there are any: shorter deadlines for a hang, and no GPU for a crash in
 // planning.
-std::optional<WorkerOptions> CheaperWorker(const Finding& finding,
-                                           WorkerOptions worker) {
-  const Failure& failure = finding.failure;
-  if (finding.detector != Detector::kWorker) return std::nullopt;
-  if (IsHang(failure) && !IsLarge(failure.failing.graph)) {
+std::optional<worker::WorkerOptions> CheaperWorker(
+    const Finding& finding, worker::WorkerOptions worker) {
+  const judge::Failure& failure = finding.failure;
+  if (finding.detector != reduce::Detector::kWorker) return std::nullopt;
+  if (IsHang(failure) && !generate::IsLarge(failure.failing.graph)) {
     constexpr int kDeadlineDivisor = 6;
     for (absl::Duration* deadline :
          {&worker.plan_deadline, &worker.build_deadline,
@@ -149,21 +150,21 @@ std::optional<WorkerOptions> CheaperWorker(const Finding& finding,
     return std::nullopt;
   // Each crash costs a restart of the worker, and the driver starts workers
   // that use a GPU one at a time.
-  worker.variables[kVisibleDevices] = "";
+  worker.variables[worker::kVisibleDevices] = "";
   return worker;
 }
 
 // Runs `reduction` in a cheaper worker if there is one. If the case before or
 // after that reduction does not fail in both workers, the reduction is made in
 // the usual worker instead.
-absl::Status Reduce(Prober& prober, const TriageOptions& options,
+absl::Status Reduce(reduce::Prober& prober, const TriageOptions& options,
                     TriageResult& triaged, ReductionPass reduction) {
-  const Failure& failure = triaged.finding.failure;
-  const std::optional<WorkerOptions> cheaper =
+  const judge::Failure& failure = triaged.finding.failure;
+  const std::optional<worker::WorkerOptions> cheaper =
       CheaperWorker(triaged.finding, options.worker);
   if (!cheaper) return reduction(prober, triaged);
-  Prober cheap(*cheaper, options.guard, Detector::kWorker);
-  TS_ASSIGN_OR_RETURN(std::optional<Failure> repeat,
+  reduce::Prober cheap(*cheaper, options.guard, reduce::Detector::kWorker);
+  TS_ASSIGN_OR_RETURN(std::optional<judge::Failure> repeat,
                       RepeatInFreshWorker(cheap, failure.failing, failure));
   if (!repeat) return reduction(prober, triaged);
   TriageResult reduced = triaged;
@@ -179,9 +180,9 @@ absl::Status Reduce(Prober& prober, const TriageOptions& options,
 
 // Attaches the reducer's nearest passing case as neighbour.json. If this
 // reducer found none, the neighbour of an earlier, larger case stays.
-void KeepNeighbour(const Reducer& reducer, TriageResult& triaged) {
-  const Neighbour* nearest =
-      NearestNeighbour(reducer.failure(), reducer.neighbours());
+void KeepNeighbour(const reduce::Reducer& reducer, TriageResult& triaged) {
+  const reduce::Neighbour* nearest =
+      reduce::NearestNeighbour(reducer.failure(), reducer.neighbours());
   if (nearest != nullptr)
     triaged.attachments[kNeighbourFile] = FormatCase(nearest->passing);
 }
@@ -201,20 +202,24 @@ void FindNeighbourOnAnotherPlan(TriageResult& triaged) {
 // If there is still no neighbour, looks for one on any engine. The failing
 // engine may be offered only for graphs with the trigger, and then another
 // engine runs the graph without it.
-void FindNeighbourOnAnotherEngine(Prober& prober, TriageResult& triaged) {
+void FindNeighbourOnAnotherEngine(reduce::Prober& prober,
+                                  TriageResult& triaged) {
   constexpr int kMostProbes = 4;
   const Case& failing = triaged.finding.failure.failing;
   if (triaged.attachments.contains(kNeighbourFile) ||
       FindViolation(failing.graph) ||
-      !LibrarySpecOf(triaged.finding.failure).has_heuristics)
+      !judge::LibrarySpecOf(triaged.finding.failure).has_heuristics)
     return;
   const KnownIssue rule = KnownIssueFromFindings({&triaged.finding});
-  for (const auto search : {WithoutTrigger, WithoutTriggerInTwoEdits}) {
-    std::vector<ControlCase> controls = search(failing, rule);
-    for (ControlCase& control : controls | std::views::take(kMostProbes)) {
+  for (const auto search :
+       {reduce::WithoutTrigger, reduce::WithoutTriggerInTwoEdits}) {
+    std::vector<reduce::ControlCase> controls = search(failing, rule);
+    for (reduce::ControlCase& control :
+         controls | std::views::take(kMostProbes)) {
       Case& neighbour = control.changed;
       neighbour.run = {};
-      const Outcome outcome = prober.Run(neighbour, {PlanChoice::Kind::kFirst});
+      const judge::Outcome outcome =
+          prober.Run(neighbour, {judge::PlanChoice::Kind::kFirst});
       if (outcome.verdict != Verdict::kPass) continue;
       neighbour.run = {outcome.plans.front().name};
       triaged.attachments[kNeighbourFile] = FormatCase(neighbour);
@@ -223,24 +228,26 @@ void FindNeighbourOnAnotherEngine(Prober& prober, TriageResult& triaged) {
   }
 }
 
-absl::Status DropTraits(Prober& prober, absl::Duration reduction_time_limit,
+absl::Status DropTraits(reduce::Prober& prober,
+                        absl::Duration reduction_time_limit,
                         TriageResult& triaged) {
   Finding& finding = triaged.finding;
-  Reducer reducer(prober, finding.failure,
-                  MonotonicNow() + reduction_time_limit);
+  reduce::Reducer reducer(prober, finding.failure,
+                          sys::MonotonicNow() + reduction_time_limit);
   TS_RETURN_IF_ERROR(reducer.DropTraits());
   finding.failure = reducer.failure();
-  finding.what_matters = ExplainInWords(finding.failure, reducer.neighbours());
-  finding.needs = NeededTraits(finding.failure, reducer.neighbours());
+  finding.what_matters =
+      reduce::ExplainInWords(finding.failure, reducer.neighbours());
+  finding.needs = reduce::NeededTraits(finding.failure, reducer.neighbours());
   finding.cut_short = reducer.ran_out_of_time();
   KeepNeighbour(reducer, triaged);
   return absl::OkStatus();
 }
 
-absl::Status Shrink(Prober& prober, absl::Duration reduction_time_limit,
+absl::Status Shrink(reduce::Prober& prober, absl::Duration reduction_time_limit,
                     TriageResult& triaged) {
-  Reducer shrinker(prober, triaged.finding.failure,
-                   MonotonicNow() + reduction_time_limit);
+  reduce::Reducer shrinker(prober, triaged.finding.failure,
+                           sys::MonotonicNow() + reduction_time_limit);
   TS_RETURN_IF_ERROR(shrinker.Shrink());
   triaged.finding.failure = shrinker.failure();
   KeepNeighbour(shrinker, triaged);
@@ -250,16 +257,17 @@ absl::Status Shrink(Prober& prober, absl::Duration reduction_time_limit,
 // Finds the engines that fail on a reduced case and the known issues that
 // explain them. The finding keeps the engines that have the same explanation as
 // its own plan, and the rest go to `triaged.others`.
-absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
+absl::Status SurveyAndAttribute(reduce::Prober& prober,
+                                judge::PlanChoice::Kind kind,
                                 const TriageOptions& options,
                                 TriageResult& triaged) {
   Finding& finding = triaged.finding;
-  const Failure before = finding.failure;
+  const judge::Failure before = finding.failure;
   // A hang is not surveyed, because each plan that hangs would take a whole
   // deadline.
   if (!IsHang(before))
     TS_RETURN_IF_ERROR(SurveyPlans(
-        prober, kind, MonotonicNow() + options.reduction_time_limit / 2,
+        prober, kind, sys::MonotonicNow() + options.reduction_time_limit / 2,
         finding));
   TS_ASSIGN_OR_RETURN(
       std::vector<Part> parts,
@@ -287,19 +295,20 @@ absl::Status SurveyAndAttribute(Prober& prober, PlanChoice::Kind kind,
 // A reduction follows only one bug. If the original case still fails without
 // that bug's trigger, it shows a second bug, which is added to
 // `triaged.others`.
-absl::Status LookForSecondBug(Prober& prober, const Failure& original,
+absl::Status LookForSecondBug(reduce::Prober& prober,
+                              const judge::Failure& original,
                               TriageResult& triaged) {
   const Finding& finding = triaged.finding;
   const Topology topology(original.failing.graph);
   const KnownIssue rule = KnownIssueFromFindings({&finding});
   // A reduction that was cut short may have kept traits that are no trigger.
   if (finding.cut_short || IsHang(original) ||
-      IsLarge(original.failing.graph) || FindViolation(topology) ||
+      generate::IsLarge(original.failing.graph) || FindViolation(topology) ||
       finding.ruled_out.contains(rule.id) || rule.numerical ||
-      !MeetsConditionOf(topology, rule) ||
+      !reduce::MeetsConditionOf(topology, rule) ||
       original.diagnosis.signature.size() <= finding.parsed_signature().size())
     return absl::OkStatus();
-  TS_ASSIGN_OR_RETURN(std::optional<Failure> besides,
+  TS_ASSIGN_OR_RETURN(std::optional<judge::Failure> besides,
                       FailureWithoutTrigger(original, rule, ProbeWith(prober)));
   if (besides)
     triaged.others.emplace_back(FindingSplitFrom(finding, *std::move(besides)))
@@ -308,7 +317,7 @@ absl::Status LookForSecondBug(Prober& prober, const Failure& original,
 }
 
 // Makes the experiments of TestCauses for one finding.
-absl::StatusOr<TriageResult> TestCause(Prober& prober, Finding finding,
+absl::StatusOr<TriageResult> TestCause(reduce::Prober& prober, Finding finding,
                                        const KnownIssues& causes,
                                        const TriageOptions& options) {
   const auto probe = ProbeWith(prober);
@@ -316,8 +325,9 @@ absl::StatusOr<TriageResult> TestCause(Prober& prober, Finding finding,
   // A pass without the trigger proves nothing unless the case fails in this
   // worker with the trigger.
   TS_ASSIGN_OR_RETURN(
-      std::optional<Failure> repeat,
-      FindRepeatOrError(failing, probe(failing, PlansLike(finding.failure)),
+      std::optional<judge::Failure> repeat,
+      FindRepeatOrError(failing,
+                        probe(failing, reduce::PlansLike(finding.failure)),
                         finding.failure));
   finding.tested = true;
   if (!repeat) return TriageResult{finding};
@@ -352,7 +362,7 @@ void StoreValues(Case& test_case) {
   const Topology topology(test_case.graph);
   if (FindViolation(topology) || CostOf(topology).elements > kMostElements)
     return;
-  const Inputs inputs = MakeInputs(topology, test_case.data);
+  const oracle::Inputs inputs = oracle::MakeInputs(topology, test_case.data);
   for (size_t i = 0; i < inputs.size(); ++i)
     test_case.graph.tensors[i].values = inputs[i];
 }
@@ -364,8 +374,8 @@ std::vector<absl::StatusOr<TriageResult>> TestCauses(
     const TriageOptions& options) {
   std::vector<absl::StatusOr<TriageResult>> results;
   results.reserve(findings.size());
-  Prober prober(FitToDeadline(options).worker, options.guard,
-                findings.front().detector);
+  reduce::Prober prober(FitToDeadline(options).worker, options.guard,
+                        findings.front().detector);
   for (const Finding& finding : findings)
     results.push_back(TestCause(prober, finding, causes, options));
   return results;
@@ -377,7 +387,7 @@ absl::StatusOr<TriageResult> Group(const Finding& raw,
   TriageResult triaged{raw};
   Finding& finding = triaged.finding;
   finding.attempts = finding.repeats = 0;
-  TS_ASSIGN_OR_RETURN(std::optional<Prober> prober,
+  TS_ASSIGN_OR_RETURN(std::optional<reduce::Prober> prober,
                       ConfirmFailure(finding, options));
   if (!prober) {
     finding.stage = Stage::kDone;
@@ -390,20 +400,21 @@ absl::StatusOr<TriageResult> Group(const Finding& raw,
   // The reduced graphs are not the ones that the user's program ran, so what
   // was recorded of that program is dropped.
   finding.failure.failing.ClearImportRecord();
-  const Failure original = finding.failure;
-  TS_RETURN_IF_ERROR(Reduce(
-      *prober, options, triaged, [&](Prober& with, TriageResult& reduced) {
-        // A large graph is shrunk first. If its size does not matter, that
-        // makes every later step cheap and keeps the traits of size out of the
-        // signature.
-        if (IsLarge(reduced.finding.failure.failing.graph))
-          TS_RETURN_IF_ERROR(
-              Shrink(with, options.reduction_time_limit, reduced));
-        return DropTraits(with, options.reduction_time_limit, reduced);
-      }));
-  finding.extent = ExtentOf(finding.failure.diagnosis);
+  const judge::Failure original = finding.failure;
   TS_RETURN_IF_ERROR(
-      SurveyAndAttribute(*prober, PlanChoice::Kind::kSurvey, options, triaged));
+      Reduce(*prober, options, triaged,
+             [&](reduce::Prober& with, TriageResult& reduced) {
+               // A large graph is shrunk first. If its size does not matter,
+               // that makes every later step cheap and keeps the traits of size
+               // out of the signature.
+               if (generate::IsLarge(reduced.finding.failure.failing.graph))
+                 TS_RETURN_IF_ERROR(
+                     Shrink(with, options.reduction_time_limit, reduced));
+               return DropTraits(with, options.reduction_time_limit, reduced);
+             }));
+  finding.extent = ExtentOf(finding.failure.diagnosis);
+  TS_RETURN_IF_ERROR(SurveyAndAttribute(
+      *prober, judge::PlanChoice::Kind::kSurvey, options, triaged));
   TS_RETURN_IF_ERROR(LookForSecondBug(*prober, original, triaged));
   finding.aliases.insert(raw.signature());
   finding.stage = Stage::kGrouped;
@@ -418,9 +429,10 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   const TriageOptions options = FitToDeadline(given);
   TriageResult triaged{grouped};
   Finding& finding = triaged.finding;
-  Prober prober(options.worker, options.guard, finding.detector);
+  reduce::Prober prober(options.worker, options.guard, finding.detector);
   TS_RETURN_IF_ERROR(Reduce(
-      prober, options, triaged, [&](Prober& with, TriageResult& reduced) {
+      prober, options, triaged,
+      [&](reduce::Prober& with, TriageResult& reduced) {
         TS_RETURN_IF_ERROR(
             Shrink(with, options.reduction_time_limit / 3, reduced));
         return DropTraits(with, options.reduction_time_limit / 2, reduced);
@@ -430,8 +442,8 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   TS_RETURN_IF_ERROR(SurveyAndAttribute(
       prober,
       options.reduction_time_limit < given.reduction_time_limit
-          ? PlanChoice::Kind::kSurvey
-          : PlanChoice::Kind::kAll,
+          ? judge::PlanChoice::Kind::kSurvey
+          : judge::PlanChoice::Kind::kAll,
       options, triaged));
   FindNeighbourOnAnotherPlan(triaged);
   FindNeighbourOnAnotherEngine(prober, triaged);
@@ -443,7 +455,7 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   finding.repeats = 0;
   for (int attempt = 0; attempt < finding.attempts; ++attempt) {
     TS_ASSIGN_OR_RETURN(
-        const std::optional<Failure> repeat,
+        const std::optional<judge::Failure> repeat,
         RepeatInFreshWorker(prober, finding.failure.failing, finding.failure));
     finding.repeats += repeat ? 1 : 0;
   }
@@ -456,4 +468,4 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   return triaged;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage

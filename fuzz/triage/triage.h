@@ -14,7 +14,7 @@
 #include "fuzz/triage/finding.h"
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::triage {
 
 inline const KnownIssues& NoIssues() {
   static const auto* const kNone = new KnownIssues();
@@ -22,7 +22,7 @@ inline const KnownIssues& NoIssues() {
 }
 
 struct TriageOptions {
-  WorkerOptions worker;
+  worker::WorkerOptions worker;
   // The known issues whose plans are not to be run, or null to run all plans.
   const KnownIssues* guard = nullptr;
   // The time limit for the reduction in each stage. A reduction that reaches
@@ -64,6 +64,6 @@ std::vector<absl::StatusOr<TriageResult>> TestCauses(
 absl::StatusOr<TriageResult> Finish(const Finding& grouped,
                                     const TriageOptions& given);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::triage
 
 #endif  // TENSORSIFT_FUZZ_TRIAGE_TRIAGE_H_

@@ -17,13 +17,13 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
-#include "fuzz/judge/outcome_json.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/frontends.h"
+#include "fuzz/worker/outcome_json.h"
 #include "fuzz/worker/protocol.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 namespace {
 
@@ -69,8 +69,8 @@ bool HasLastingError(const PlanResult& result) {
   return IsLastingError(result.error);
 }
 
-Activity ActivityOf(const Message& request,
-                    const absl::StatusOr<Message>& reply) {
+Activity ActivityOf(const sys::Message& request,
+                    const absl::StatusOr<sys::Message>& reply) {
   if (!reply.ok() ||
       reply->header.value("code", absl::StatusCode::kOk) == kDeviceFault)
     return Activity::kFailing;
@@ -83,23 +83,26 @@ Activity ActivityOf(const Message& request,
 absl::StatusOr<std::vector<std::string>> MlirCommand(
     const WorkerOptions& options) {
   using Arguments = std::vector<std::string>;
-  const Path linked = InstallationFolder() / "bin/tensorsift_mlir_worker";
-  const Path unlinked = InstallationFolder() / "bin/tensorsift_ptx_worker";
-  const Path shipped = InstallationFolder() / "share/tensorsift/kernels";
+  const sys::Path linked =
+      sys::InstallationFolder() / "bin/tensorsift_mlir_worker";
+  const sys::Path unlinked =
+      sys::InstallationFolder() / "bin/tensorsift_ptx_worker";
+  const sys::Path shipped =
+      sys::InstallationFolder() / "share/tensorsift/kernels";
   const std::string keep = "--keep=" + options.keep_kernels.string();
   if (!options.mlir_opt.empty())
     return Arguments{unlinked, "--mlir-opt=" + options.mlir_opt.string(), keep};
   if (!options.kernels.empty())
     return Arguments{unlinked, "--kernels=" + options.kernels.string()};
-  if (Exists(linked)) return Arguments{linked, keep};
-  if (options.keep_kernels.empty() && Exists(shipped / kKernelIndex))
+  if (sys::Exists(linked)) return Arguments{linked, keep};
+  if (options.keep_kernels.empty() && sys::Exists(shipped / kKernelIndex))
     return Arguments{unlinked, "--kernels=" + shipped.string()};
   return absl::NotFoundError(
       "this build has no MLIR engine; --mlir-opt gives it one");
 }
 
-absl::StatusOr<Command> CommandOf(const WorkerOptions& options) {
-  Command command{.arguments = options.command};
+absl::StatusOr<sys::Command> CommandOf(const WorkerOptions& options) {
+  sys::Command command{.arguments = options.command};
   if (options.library == Library::kMlir && command.arguments.empty()) {
     TS_ASSIGN_OR_RETURN(command.arguments, MlirCommand(options));
   }
@@ -110,7 +113,7 @@ absl::StatusOr<Command> CommandOf(const WorkerOptions& options) {
       command.arguments.emplace_back(kNameKernelsFlag);
   }
   if (options.sanitizer) {
-    const Path sanitizer = FindProgram("compute-sanitizer");
+    const sys::Path sanitizer = sys::FindProgram("compute-sanitizer");
     if (sanitizer.empty())
       return absl::NotFoundError(
           "compute-sanitizer is not installed, or not on PATH");
@@ -147,7 +150,7 @@ absl::Status WorkerClient::Start() {
   absl::Status status = StartOnce();
   for (const int milliseconds : {500, 1000}) {
     if (!absl::IsUnavailable(status)) return status;
-    const absl::Time began = MonotonicNow();
+    const absl::Time began = sys::MonotonicNow();
     absl::SleepFor(absl::Milliseconds(milliseconds));
     RecordTime(Activity::kRestarting, began);
     status = StartOnce();
@@ -158,18 +161,18 @@ absl::Status WorkerClient::Start() {
 
 absl::Status WorkerClient::StartOnce() {
   if (options_.IsCancelled()) return absl::CancelledError("stopped");
-  TS_ASSIGN_OR_RETURN(const Command command, CommandOf(options_));
+  TS_ASSIGN_OR_RETURN(const sys::Command command, CommandOf(options_));
   // Free an exclusive GPU. Its holder starts a new worker on its next call.
   if (exclusive_gpu_holder != nullptr) exclusive_gpu_holder->EndProcess();
-  const absl::Time began = MonotonicNow();
+  const absl::Time began = sys::MonotonicNow();
   process_ = std::move(spare_);
   if (process_ == nullptr) {
-    TS_ASSIGN_OR_RETURN(process_, Process::Start(command));
+    TS_ASSIGN_OR_RETURN(process_, sys::Process::Start(command));
   }
   built_.clear();
   is_loaded_ = false;
   earlier_library_seconds_ += std::exchange(library_seconds_, 0);
-  absl::StatusOr<Message> hello = Await(began + kStartDeadline);
+  absl::StatusOr<sys::Message> hello = Await(began + kStartDeadline);
   RecordTime(Activity::kRestarting, began);
   if (absl::IsUnavailable(hello.status())) hello = ExplainDeath();
   const bool answered = hello.ok();
@@ -197,7 +200,7 @@ absl::Status WorkerClient::StartOnce() {
   if (found.gpu_is_exclusive) exclusive_gpu_holder = this;
   has_checker_ = hello->header.value("has_checker", false);
   if (options_.keeps_spare) {
-    TS_ASSIGN_OR_RETURN(spare_, Process::Start(command));
+    TS_ASSIGN_OR_RETURN(spare_, sys::Process::Start(command));
   }
   if (starts_++ == 0) environment_ = found;
   return absl::OkStatus();
@@ -209,7 +212,7 @@ void WorkerClient::RestartOnNextCall() {
 }
 
 void WorkerClient::EndProcess() {
-  const absl::Time began = MonotonicNow();
+  const absl::Time began = sys::MonotonicNow();
   if (options_.keeps_spare && process_ != nullptr) {
     process_->Kill();
     std::swap(exiting_, process_);
@@ -220,7 +223,7 @@ void WorkerClient::EndProcess() {
 
 void WorkerClient::RecordTime(Activity activity, absl::Time since) {
   time_spent_[static_cast<size_t>(activity)] +=
-      absl::ToDoubleSeconds(MonotonicNow() - since);
+      absl::ToDoubleSeconds(sys::MonotonicNow() - since);
 }
 
 TimeSpent WorkerClient::TakeTimeSpent() {
@@ -254,9 +257,9 @@ absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
   if (resident_bytes_ > kMaxWorkerBytes) EndProcess();
   plan_request_.reset();
   built_.clear();
-  Message request = PlanRequest(graph, api);
+  sys::Message request = PlanRequest(graph, api);
   TS_ASSIGN_OR_RETURN(
-      const Message reply,
+      const sys::Message reply,
       Call(request,
            CompilesWhilePlanning(graph.usage) ? options_.build_deadline
                                               : options_.plan_deadline,
@@ -276,7 +279,7 @@ absl::StatusOr<BuiltPlan> WorkerClient::Build(const std::string& plan) {
   const absl::Duration deadline = precompiled_.contains(plan)
                                       ? options_.plan_deadline
                                       : options_.build_deadline;
-  TS_ASSIGN_OR_RETURN(const Message reply,
+  TS_ASSIGN_OR_RETURN(const sys::Message reply,
                       Call(BuildRequest(plan), deadline, {}));
   built_.insert(plan);
   return reply.header.at("value").get<BuiltPlan>();
@@ -300,7 +303,7 @@ absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
 
 absl::StatusOr<std::vector<PlanResult>> WorkerClient::ExecuteOnce(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
-  absl::StatusOr<Message> reply = Call(
+  absl::StatusOr<sys::Message> reply = Call(
       ExecuteRequest(plans, rounds),
       options_.execute_deadline *
           std::max(deadline_factor_ * static_cast<double>(plans.size()), 1.0),
@@ -333,7 +336,7 @@ absl::Status WorkerClient::Prepare(const std::string& plan, bool to_time,
   // free GPU memory.
   constexpr absl::Duration kDeadline = absl::Hours(2);
   TS_RETURN_IF_ERROR(RestoreState({plan}));
-  absl::StatusOr<Message> reply = Message();
+  absl::StatusOr<sys::Message> reply = sys::Message();
   if (!std::exchange(is_loaded_, true))
     reply = Exchange(load_request_.value(), kDeadline);
   if (reply.ok())
@@ -354,8 +357,8 @@ absl::Status WorkerClient::Prepare(const std::string& plan, bool to_time,
                           : absl::ResourceExhaustedError(obstacle);
 }
 
-absl::StatusOr<Message> WorkerClient::RunPrepared(const char* call,
-                                                  const std::string& plan) {
+absl::StatusOr<sys::Message> WorkerClient::RunPrepared(
+    const char* call, const std::string& plan) {
   // The deadline allows for other jobs' large graphs, which share the GPU.
   constexpr int kSharedGpuSlowdown = 4;
   return Exchange({{{"call", call}, {"plan", plan}}},
@@ -366,22 +369,23 @@ absl::StatusOr<Message> WorkerClient::RunPrepared(const char* call,
 absl::StatusOr<double> WorkerClient::Time(const std::string& plan,
                                           bool may_wait) {
   TS_RETURN_IF_ERROR(Prepare(plan, /*to_time=*/true, may_wait));
-  TS_ASSIGN_OR_RETURN(const Message reply, RunPrepared("time", plan));
+  TS_ASSIGN_OR_RETURN(const sys::Message reply, RunPrepared("time", plan));
   return reply.header.at("value").get<double>();
 }
 
-absl::StatusOr<PlanCheck> WorkerClient::CheckOnce(const std::string& plan) {
+absl::StatusOr<judge::PlanCheck> WorkerClient::CheckOnce(
+    const std::string& plan) {
   while (true) {
     TS_RETURN_IF_ERROR(Prepare(plan, /*to_time=*/false, /*may_wait=*/true));
-    TS_ASSIGN_OR_RETURN(const Message reply, RunPrepared("check", plan));
+    TS_ASSIGN_OR_RETURN(const sys::Message reply, RunPrepared("check", plan));
     if (const nlohmann::json& value = reply.header.at("value");
         !value.is_null())
-      return value.get<PlanCheck>();
+      return value.get<judge::PlanCheck>();
   }
 }
 
-absl::StatusOr<PlanCheck> WorkerClient::Check(const std::string& plan) {
-  absl::StatusOr<PlanCheck> checked = CheckOnce(plan);
+absl::StatusOr<judge::PlanCheck> WorkerClient::Check(const std::string& plan) {
+  absl::StatusOr<judge::PlanCheck> checked = CheckOnce(plan);
   if (options_.retries_hangs && checked.status().code() == kHung)
     checked = CheckOnce(plan);
   if (checked.ok()) return checked;
@@ -414,11 +418,11 @@ absl::Status WorkerClient::RestoreState(const std::vector<std::string>& plans) {
                    status.message()));
 }
 
-absl::StatusOr<Message> WorkerClient::Call(
-    const Message& request, absl::Duration deadline,
+absl::StatusOr<sys::Message> WorkerClient::Call(
+    const sys::Message& request, absl::Duration deadline,
     const std::vector<std::string>& plans) {
   TS_RETURN_IF_ERROR(RestoreState(plans));
-  absl::StatusOr<Message> reply = Exchange(
+  absl::StatusOr<sys::Message> reply = Exchange(
       request, plans.empty() ? deadline : deadline + options_.execute_grace);
   if (reply.status().code() != kHung || !options_.retries_hangs) return reply;
   // A busy machine sometimes misses a deadline once, while a real hang misses
@@ -430,15 +434,15 @@ absl::StatusOr<Message> WorkerClient::Call(
   return Exchange(request, deadline);
 }
 
-absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
-                                               absl::Duration deadline) {
+absl::StatusOr<sys::Message> WorkerClient::Exchange(const sys::Message& request,
+                                                    absl::Duration deadline) {
   if (options_.sanitizer) deadline *= kSanitizerSlowdown;
-  const absl::Time began = MonotonicNow();
+  const absl::Time began = sys::MonotonicNow();
   const absl::Time until = began + deadline;
   const absl::Duration computed_before = process_->CpuTime();
   process_->DiscardOutput();
   const absl::Status sent = process_->channel().Send(request, until);
-  absl::StatusOr<Message> reply = sent.ok() ? Await(until) : sent;
+  absl::StatusOr<sys::Message> reply = sent.ok() ? Await(until) : sent;
   RecordTime(ActivityOf(request, reply), began);
   if (reply.ok()) return HandleReply(*std::move(reply));
   if (absl::IsUnavailable(reply.status())) return ExplainDeath();
@@ -450,17 +454,17 @@ absl::StatusOr<Message> WorkerClient::Exchange(const Message& request,
                           "' in ", absl::FormatDuration(deadline)));
 }
 
-absl::StatusOr<Message> WorkerClient::Await(absl::Time deadline) {
-  while (options_.cancelled != nullptr && MonotonicNow() < deadline) {
+absl::StatusOr<sys::Message> WorkerClient::Await(absl::Time deadline) {
+  while (options_.cancelled != nullptr && sys::MonotonicNow() < deadline) {
     if (options_.IsCancelled()) return absl::CancelledError("stopped");
-    if (process_->channel().HasMessageBy(MonotonicNow() +
+    if (process_->channel().HasMessageBy(sys::MonotonicNow() +
                                          absl::Milliseconds(100)))
       break;
   }
   return process_->channel().Receive(deadline);
 }
 
-absl::StatusOr<Message> WorkerClient::HandleReply(Message reply) {
+absl::StatusOr<sys::Message> WorkerClient::HandleReply(sys::Message reply) {
   resident_bytes_ = reply.header.value("peak_bytes", int64_t{0});
   library_seconds_ = reply.header.value("library_seconds", 0.0);
   peak_bytes_ = std::max(peak_bytes_, resident_bytes_);
@@ -483,8 +487,8 @@ absl::StatusOr<Message> WorkerClient::HandleReply(Message reply) {
 }
 
 absl::Status WorkerClient::ExplainDeath() {
-  const absl::Time began = MonotonicNow();
-  const Exit exit = process_->Stop(absl::Seconds(5));
+  const absl::Time began = sys::MonotonicNow();
+  const sys::Exit exit = process_->Stop(absl::Seconds(5));
   RecordTime(Activity::kRestarting, began);
   const std::string output = process_->Output();
   EndProcess();
@@ -503,4 +507,4 @@ absl::Status WorkerClient::ExplainDeath() {
   return CrashStatus(CrashSite(output), exit, output);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

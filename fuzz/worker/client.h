@@ -23,14 +23,14 @@
 #include "fuzz/worker/library_folder.h"
 #include "fuzz/worker/time_spent.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // Which worker to start, and how patiently to treat it.
 struct WorkerOptions {
   // The program and its arguments. If empty, the worker of this installation
   // that suits the other options is used.
   std::vector<std::string> command;
-  Path cudnn;  // A folder with the cuDNN to load. Empty for the default.
+  sys::Path cudnn;  // A folder with the cuDNN to load. Empty for the default.
   bool sanitizer = false;  // Whether to run under compute-sanitizer.
   // Whether results list the names of the kernels that each plan launched. This
   // is ignored under compute-sanitizer.
@@ -65,9 +65,9 @@ struct WorkerOptions {
   // Where MLIR's kernels come from: an mlir-opt to run, or a folder of stored
   // kernels. If both are empty, the MLIR that the build found is used, or else
   // the stored kernels of the installation.
-  Path mlir_opt;
-  Path kernels;
-  Path keep_kernels;  // A folder that gets each kernel that is compiled.
+  sys::Path mlir_opt;
+  sys::Path kernels;
+  sys::Path keep_kernels;  // A folder that gets each kernel that is compiled.
 
   // The frontend's name, or empty for the one that suits the cuDNN.
   // PrepareWorkers derives it from the value of --frontend.
@@ -87,7 +87,7 @@ inline constexpr const char* kStoredKernels = "stored kernels";
 // context is ruined, the current call fails. The next call starts a new
 // process, and plans and builds the current graph there again. Use a client
 // only on the thread that opened it, because the worker dies with that thread.
-class WorkerClient : public Executor, private DeviceChecker {
+class WorkerClient : public Executor, private judge::DeviceChecker {
  public:
   static absl::StatusOr<std::unique_ptr<WorkerClient>> Open(
       const WorkerOptions& options);
@@ -104,7 +104,9 @@ class WorkerClient : public Executor, private DeviceChecker {
   absl::StatusOr<std::vector<PlanResult>> Execute(
       const std::vector<std::string>& plans,
       const std::vector<Round>& rounds) override;
-  DeviceChecker* checker() override { return has_checker_ ? this : nullptr; }
+  judge::DeviceChecker* checker() override {
+    return has_checker_ ? this : nullptr;
+  }
 
   // Ends the worker, so that the next call runs in a process that has seen no
   // other graph.
@@ -127,7 +129,7 @@ class WorkerClient : public Executor, private DeviceChecker {
   explicit WorkerClient(WorkerOptions options) : options_(std::move(options)) {}
 
   void Load(const Case& test_case) override;
-  absl::StatusOr<PlanCheck> Check(const std::string& plan) override;
+  absl::StatusOr<judge::PlanCheck> Check(const std::string& plan) override;
   absl::StatusOr<double> Time(const std::string& plan, bool may_wait) override;
   void Unload() override;
   // Has the worker allocate the loaded case's tensors on the GPU and, unless
@@ -135,9 +137,9 @@ class WorkerClient : public Executor, private DeviceChecker {
   // they do not fit.
   absl::Status Prepare(const std::string& plan, bool to_time, bool may_wait);
   // Sends the call "check" or "time" for a plan that Prepare has prepared.
-  absl::StatusOr<Message> RunPrepared(const char* call,
-                                      const std::string& plan);
-  absl::StatusOr<PlanCheck> CheckOnce(const std::string& plan);
+  absl::StatusOr<sys::Message> RunPrepared(const char* call,
+                                           const std::string& plan);
+  absl::StatusOr<judge::PlanCheck> CheckOnce(const std::string& plan);
   // Returns the status to report for a plan that failed with `status`. That is
   // `status` itself, unless it is a fault or a hang after which no worker
   // starts.
@@ -156,17 +158,18 @@ class WorkerClient : public Executor, private DeviceChecker {
   absl::Status RestoreState(const std::vector<std::string>& plans);
   // Calls RestoreState and then Exchange, and may repeat both once after a
   // hang. `plans` are those that the request executes, if any.
-  absl::StatusOr<Message> Call(const Message& request, absl::Duration deadline,
-                               const std::vector<std::string>& plans);
+  absl::StatusOr<sys::Message> Call(const sys::Message& request,
+                                    absl::Duration deadline,
+                                    const std::vector<std::string>& plans);
   // Sends one request to the running worker, and waits for the reply. A worker
   // that misses the deadline is ended.
-  absl::StatusOr<Message> Exchange(const Message& request,
-                                   absl::Duration deadline);
+  absl::StatusOr<sys::Message> Exchange(const sys::Message& request,
+                                        absl::Duration deadline);
   // Receives a message, checking for cancellation while it waits.
-  absl::StatusOr<Message> Await(absl::Time deadline);
+  absl::StatusOr<sys::Message> Await(absl::Time deadline);
   // Records the resource use that a reply reports, and returns the reply or the
   // error in it. An error that may have damaged the worker also ends it.
-  absl::StatusOr<Message> HandleReply(Message reply);
+  absl::StatusOr<sys::Message> HandleReply(sys::Message reply);
   // Collects a worker that has died, and returns kCrashed with its stack, or a
   // harness error if the library is not to blame.
   absl::Status ExplainDeath();
@@ -175,13 +178,13 @@ class WorkerClient : public Executor, private DeviceChecker {
 
   WorkerOptions options_;
   Environment environment_;
-  std::unique_ptr<Process> process_;  // Null while no worker is running.
+  std::unique_ptr<sys::Process> process_;  // Null while no worker is running.
   // With `keeps_spare`, the next worker and the killed one that is exiting.
-  std::unique_ptr<Process> spare_;
-  std::unique_ptr<Process> exiting_;
+  std::unique_ptr<sys::Process> spare_;
+  std::unique_ptr<sys::Process> exiting_;
   std::unique_ptr<WorkerClient> mlir_;
   // The request that planned the current graph, to repeat in a new worker.
-  std::optional<Message> plan_request_;
+  std::optional<sys::Message> plan_request_;
   // How many times `execute_deadline` one plan of the current graph may need.
   double deadline_factor_ = 0;
   // The current graph's plans that need no compiler at run time.
@@ -191,7 +194,7 @@ class WorkerClient : public Executor, private DeviceChecker {
   // missed, which shows that other processes did not starve it.
   bool was_busy_at_hang_ = false;
   bool has_checker_ = false;
-  std::optional<Message> load_request_;
+  std::optional<sys::Message> load_request_;
   bool is_loaded_ = false;  // Whether the running worker got `load_request_`.
   int64_t starts_ = 0;
   int64_t resident_bytes_ = 0;
@@ -201,6 +204,6 @@ class WorkerClient : public Executor, private DeviceChecker {
   double earlier_library_seconds_ = 0;  // Of the workers before it.
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_CLIENT_H_

@@ -13,11 +13,11 @@
 #include "engine/mlir/compiler.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // Returns a compiler that runs this mlir-opt as a child process, and also the
 // mlir-translate and llc in the same folder if they exist.
-CompilerOr OpenToolCompiler(const Path& mlir_opt);
+mlir::CompilerOr OpenToolCompiler(const sys::Path& mlir_opt);
 
 // Runs a compiler tool and returns what it printed. Fails as kCrashed if a
 // signal ends the tool, and as kDeclined if it prints an error or exits with
@@ -29,8 +29,8 @@ absl::StatusOr<std::string> RunTool(const std::vector<std::string>& arguments);
 // With --keep=DIR, each compiled kernel is also stored in that folder.
 absl::StatusOr<std::unique_ptr<Executor>> OpenMlirExecutorFromFlags(
     const std::vector<std::string>& flags,
-    std::unique_ptr<Compiler> (*linked)());
+    std::unique_ptr<mlir::Compiler> (*linked)());
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_COMPILERS_H_

@@ -22,7 +22,7 @@
 
 #include "engine/graph/executor.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 namespace {
 
@@ -147,7 +147,7 @@ std::string CrashLog(absl::string_view output) {
   return std::string(absl::StripAsciiWhitespace(output.substr(0, kKept)));
 }
 
-absl::Status CrashStatus(const std::string& site, const Exit& exit,
+absl::Status CrashStatus(const std::string& site, const sys::Exit& exit,
                          absl::string_view output) {
   return {kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
                                  exit.ToString(), "\n", CrashLog(output))};
@@ -178,7 +178,7 @@ absl::Status CheckLibrariesLoaded(absl::string_view output) {
   return absl::OkStatus();
 }
 
-std::string DescribeDeath(const Exit& exit, absl::string_view output) {
+std::string DescribeDeath(const sys::Exit& exit, absl::string_view output) {
   constexpr size_t kQuoted = 400;
   const std::string site = CrashSite(output);
   output = absl::StripAsciiWhitespace(
@@ -213,4 +213,4 @@ std::string CrashSite(absl::string_view output) {
   return "";
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

@@ -13,7 +13,7 @@
 
 #include "fuzz/system/process.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // Makes fatal signals print this process's stack, in the sanitizers' format.
 void PrintStackOnCrash();
@@ -35,7 +35,7 @@ std::string CrashLog(absl::string_view output);
 // Returns the kCrashed error for a process that ended with `exit`. Its message
 // has a line with `site`, or with the exit if `site` is empty, then a line with
 // the exit, and then the log.
-absl::Status CrashStatus(const std::string& site, const Exit& exit,
+absl::Status CrashStatus(const std::string& site, const sys::Exit& exit,
                          absl::string_view output);
 
 // Fails with advice if a dead process's output shows that a shared library
@@ -46,7 +46,7 @@ absl::Status CheckLibrariesLoaded(absl::string_view output);
 
 // Returns text such as "ended with SIGABRT in a::B". If the output has no
 // stack, the text quotes the end of the output instead.
-std::string DescribeDeath(const Exit& exit, absl::string_view output);
+std::string DescribeDeath(const sys::Exit& exit, absl::string_view output);
 
 // Returns the environment variables that make ASan and UBSan abort after a
 // report, so that the handler of PrintStackOnCrash prints a stack too.
@@ -55,6 +55,6 @@ inline std::map<std::string, std::string> SanitizerVariables() {
           {"UBSAN_OPTIONS", "abort_on_error=1"}};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_CRASH_SITE_H_

@@ -16,7 +16,7 @@
 #include "fuzz/system/process.h"
 #include "fuzz/worker/library_folder.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 namespace {
 
 // Releases of cuDNN before 9.24 get an older frontend. Later frontends refuse
@@ -32,10 +32,10 @@ struct Versions {
   CudnnBuild cudnn;
 };
 
-Versions AskWorker(const Path& cudnn) {
+Versions AskWorker(const sys::Path& cudnn) {
   const auto variables = CudnnVariables(cudnn);
   if (!variables.ok()) return {};
-  const auto process = Process::Start(
+  const auto process = sys::Process::Start(
       {{WorkerWith(kPinnedFrontend), kVersionsFlag}, *variables});
   if (!process.ok() || (*process)->Stop(absl::Minutes(1)).code != 0) return {};
   const std::string output = (*process)->Output();
@@ -48,9 +48,9 @@ Versions AskWorker(const Path& cudnn) {
 }
 
 // Asks a worker once for each folder, and remembers the answer.
-Versions VersionsWith(const Path& cudnn) {
+Versions VersionsWith(const sys::Path& cudnn) {
   static std::mutex mutex;
-  static auto* const known = new std::map<Path, Versions>;
+  static auto* const known = new std::map<sys::Path, Versions>;
   const std::lock_guard lock(mutex);
   const auto [entry, is_new] = known->try_emplace(cudnn);
   if (is_new) entry->second = AskWorker(cudnn);
@@ -59,28 +59,30 @@ Versions VersionsWith(const Path& cudnn) {
 
 }  // namespace
 
-Path WorkerWith(absl::string_view frontend) {
-  const Path pinned = InstallationFolder() / "bin/tensorsift_worker";
+sys::Path WorkerWith(absl::string_view frontend) {
+  const sys::Path pinned = sys::InstallationFolder() / "bin/tensorsift_worker";
   return frontend == kPinnedFrontend
              ? pinned
-             : Path(absl::StrCat(pinned.string(), "-", frontend));
+             : sys::Path(absl::StrCat(pinned.string(), "-", frontend));
 }
 
 std::string FrontendNamed(const std::string& version) {
   return version == VersionsWith({}).frontend ? kPinnedFrontend : version;
 }
 
-CudnnBuild CudnnBuildIn(const Path& cudnn) { return VersionsWith(cudnn).cudnn; }
+CudnnBuild CudnnBuildIn(const sys::Path& cudnn) {
+  return VersionsWith(cudnn).cudnn;
+}
 
 std::string UsualFrontendOf(const Version& cudnn) {
   return cudnn < kFirstWithPinnedFrontend ? kOlderFrontend
                                           : Platform().frontend;
 }
 
-std::string FrontendFor(const Path& cudnn, const std::string& chosen) {
+std::string FrontendFor(const sys::Path& cudnn, const std::string& chosen) {
   if (!chosen.empty()) return chosen;
   if (const char* name = std::getenv(kFrontendVariable)) return name;
-  if (!Exists(WorkerWith(kOlderFrontend))) return kPinnedFrontend;
+  if (!sys::Exists(WorkerWith(kOlderFrontend))) return kPinnedFrontend;
   return ParseVersion(VersionsWith(cudnn).cudnn.version)
                      .value_or(kFirstWithPinnedFrontend) <
                  kFirstWithPinnedFrontend
@@ -90,8 +92,8 @@ std::string FrontendFor(const Path& cudnn, const std::string& chosen) {
 
 void PreferFrontend(const std::string& frontend, std::string& chosen) {
   if (chosen.empty() && std::getenv(kFrontendVariable) == nullptr &&
-      Exists(WorkerWith(frontend)))
+      sys::Exists(WorkerWith(frontend)))
     chosen = frontend;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

@@ -11,7 +11,7 @@
 #include "engine/graph/platform.h"
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // The environment variable that chooses the frontend when no option does. It
 // holds a frontend's name: kPinnedFrontend, or what follows
@@ -25,7 +25,7 @@ inline constexpr const char* kVersionsFlag = "--versions";
 
 // Returns the path of the worker program for the frontend of this name. The
 // program need not exist.
-Path WorkerWith(absl::string_view frontend);
+sys::Path WorkerWith(absl::string_view frontend);
 
 // Returns the name of the frontend with this version: kPinnedFrontend if
 // tensorsift_worker has that version, and otherwise the version itself.
@@ -38,7 +38,7 @@ struct CudnnBuild {
 
 // Asks a worker about the cuDNN in this folder, or about the default one if the
 // path is empty.
-CudnnBuild CudnnBuildIn(const Path& cudnn);
+CudnnBuild CudnnBuildIn(const sys::Path& cudnn);
 
 // Returns the version of the frontend that this release of cuDNN gets by
 // default.
@@ -47,12 +47,12 @@ std::string UsualFrontendOf(const Version& cudnn);
 // Returns the name of the frontend to use: `chosen`, or else the one in
 // kFrontendVariable, or else the one that programs use with the cuDNN in the
 // folder `cudnn`. An empty path means the default cuDNN.
-std::string FrontendFor(const Path& cudnn, const std::string& chosen = "");
+std::string FrontendFor(const sys::Path& cudnn, const std::string& chosen = "");
 
 // Sets `chosen` to `frontend`, unless `chosen` or kFrontendVariable already
 // names a frontend or there is no worker for this one.
 void PreferFrontend(const std::string& frontend, std::string& chosen);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_FRONTENDS_H_

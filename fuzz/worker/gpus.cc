@@ -9,7 +9,7 @@
 
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 absl::StatusOr<std::vector<std::string>> ChooseGpus(WorkerOptions options,
                                                     int count) {
@@ -42,4 +42,4 @@ absl::StatusOr<std::vector<std::string>> ChooseGpus(WorkerOptions options,
   return chosen;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

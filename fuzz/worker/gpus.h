@@ -10,7 +10,7 @@
 
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // The `count` that asks ChooseGpus for every visible GPU.
 inline constexpr int kAllGpus = 0;
@@ -21,6 +21,6 @@ inline constexpr int kAllGpus = 0;
 absl::StatusOr<std::vector<std::string>> ChooseGpus(WorkerOptions options,
                                                     int count);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_GPUS_H_

@@ -19,27 +19,27 @@
 #include "fuzz/worker/compilers.h"
 #include "oracle/random.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 namespace {
 
 constexpr int kKernelsFormat = 1;
 
-Path FileOf(const Path& folder, const KernelSource& source) {
-  return folder /
-         absl::StrCat(absl::Hex(StableHash(source.identity), absl::kZeroPad16),
-                      ".ptx");
+sys::Path FileOf(const sys::Path& folder, const mlir::KernelSource& source) {
+  return folder / absl::StrCat(absl::Hex(oracle::StableHash(source.identity),
+                                         absl::kZeroPad16),
+                               ".ptx");
 }
 
 // Wraps a compiler, and has ptxas assemble each kernel that it emits. Unless
 // `keep` is empty, the accepted PTX is stored in that folder.
-class Assembler : public Compiler {
+class Assembler : public mlir::Compiler {
  public:
-  Assembler(std::unique_ptr<Compiler> inner, Path keep)
+  Assembler(std::unique_ptr<mlir::Compiler> inner, sys::Path keep)
       : inner_(std::move(inner)), keep_(std::move(keep)) {
     // Fall back on the ptxas that scripts/setup fetched, which the build links
     // into the installation.
-    const Path own = InstallationFolder() / "lib/tensorsift/ptxas";
-    if (ptxas_.empty() && Exists(own)) ptxas_ = own;
+    const sys::Path own = sys::InstallationFolder() / "lib/tensorsift/ptxas";
+    if (ptxas_.empty() && sys::Exists(own)) ptxas_ = own;
   }
 
   void Describe(Environment& environment) const override {
@@ -51,20 +51,21 @@ class Assembler : public Compiler {
   std::vector<std::string> PtxStages() const override {
     return inner_->PtxStages();
   }
-  absl::Status Verify(const KernelSource& source) override {
+  absl::Status Verify(const mlir::KernelSource& source) override {
     return inner_->Verify(source);
   }
-  absl::Status LowerToNvvm(const KernelSource& source) override {
+  absl::Status LowerToNvvm(const mlir::KernelSource& source) override {
     return inner_->LowerToNvvm(source);
   }
 
-  absl::StatusOr<std::string> EmitPtx(const KernelSource& source) override {
+  absl::StatusOr<std::string> EmitPtx(
+      const mlir::KernelSource& source) override {
     TS_ASSIGN_OR_RETURN(std::string ptx, inner_->EmitPtx(source));
     // MLIR 19 ends the PTX with a NUL for the driver, and ptxas rejects that.
     if (ptx.ends_with('\0')) ptx.pop_back();
     if (!ptxas_.empty()) {
-      const ScratchFolder scratch;
-      TS_RETURN_IF_ERROR(WriteFile(scratch.path() / "in.ptx", ptx));
+      const sys::ScratchFolder scratch;
+      TS_RETURN_IF_ERROR(sys::WriteFile(scratch.path() / "in.ptx", ptx));
       const absl::Status status =
           RunTool({ptxas_, "-arch=" + source.chip, scratch.path() / "in.ptx",
                    "-o", scratch.path() / "out"})
@@ -74,31 +75,31 @@ class Assembler : public Compiler {
                             absl::StrCat("ptxas: ", status.message()));
     }
     if (!keep_.empty())
-      TS_RETURN_IF_ERROR(WriteFile(FileOf(keep_, source), ptx));
+      TS_RETURN_IF_ERROR(sys::WriteFile(FileOf(keep_, source), ptx));
     return ptx;
   }
 
  private:
-  std::unique_ptr<Compiler> inner_;
-  Path keep_;
-  Path ptxas_ = FindProgram("ptxas");
+  std::unique_ptr<mlir::Compiler> inner_;
+  sys::Path keep_;
+  sys::Path ptxas_ = sys::FindProgram("ptxas");
 };
 
 // A compiler that only looks up the PTX that an Assembler stored in `folder`.
 // Any other kernel fails as not found.
-class StoredKernels : public Compiler {
+class StoredKernels : public mlir::Compiler {
  public:
-  explicit StoredKernels(Path folder) : folder_(std::move(folder)) {}
+  explicit StoredKernels(sys::Path folder) : folder_(std::move(folder)) {}
 
   absl::Status Open() {
     TS_ASSIGN_OR_RETURN(const std::string text,
-                        ReadFile(folder_ / kKernelIndex));
-    return ReadStoredJson(text, kKernelsFormat,
-                          [this](const nlohmann::json& json) {
-                            json.at("mlir").get_to(version_);
-                            json.at("shape_is_array").get_to(shape_is_array_);
-                            json.at("routes").get_to(ptx_stages_);
-                          });
+                        sys::ReadFile(folder_ / kKernelIndex));
+    return sys::ReadStoredJson(
+        text, kKernelsFormat, [this](const nlohmann::json& json) {
+          json.at("mlir").get_to(version_);
+          json.at("shape_is_array").get_to(shape_is_array_);
+          json.at("routes").get_to(ptx_stages_);
+        });
   }
 
   void Describe(Environment& environment) const override {
@@ -107,22 +108,23 @@ class StoredKernels : public Compiler {
     environment.mlir_shape_is_array = shape_is_array_;
   }
   std::vector<std::string> PtxStages() const override { return ptx_stages_; }
-  absl::Status Verify(const KernelSource& source) override {
+  absl::Status Verify(const mlir::KernelSource& source) override {
     return EmitPtx(source).status();
   }
-  absl::Status LowerToNvvm(const KernelSource& source) override {
+  absl::Status LowerToNvvm(const mlir::KernelSource& source) override {
     return Verify(source);
   }
 
-  absl::StatusOr<std::string> EmitPtx(const KernelSource& source) override {
-    if (!Exists(FileOf(folder_, source)))
+  absl::StatusOr<std::string> EmitPtx(
+      const mlir::KernelSource& source) override {
+    if (!sys::Exists(FileOf(folder_, source)))
       return absl::NotFoundError(
           "there is no MLIR here, and no stored kernel for this graph");
-    return ReadFile(FileOf(folder_, source));
+    return sys::ReadFile(FileOf(folder_, source));
   }
 
  private:
-  Path folder_;
+  sys::Path folder_;
   std::string version_;
   bool shape_is_array_ = false;
   std::vector<std::string> ptx_stages_;
@@ -130,19 +132,20 @@ class StoredKernels : public Compiler {
 
 // Wraps the compiler in an Assembler, and writes the index of the folder `keep`
 // if one is given.
-CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep) {
+mlir::CompilerOr WithAssembler(std::unique_ptr<mlir::Compiler> compiler,
+                               const sys::Path& keep) {
   if (!keep.empty()) {
     Environment environment;
     compiler->Describe(environment);
     if (compiler->PtxStages().front() != kLlcStage)
       return absl::FailedPreconditionError(
           "kernels are found by their route llc, which is off");
-    TS_RETURN_IF_ERROR(
-        WriteFile(keep / kKernelIndex,
-                  JsonLine({{"format", kKernelsFormat},
-                            {"mlir", environment.mlir},
-                            {"shape_is_array", environment.mlir_shape_is_array},
-                            {"routes", compiler->PtxStages()}})));
+    TS_RETURN_IF_ERROR(sys::WriteFile(
+        keep / kKernelIndex,
+        sys::JsonLine({{"format", kKernelsFormat},
+                       {"mlir", environment.mlir},
+                       {"shape_is_array", environment.mlir_shape_is_array},
+                       {"routes", compiler->PtxStages()}})));
   }
   return std::make_unique<Assembler>(std::move(compiler), keep);
 }
@@ -151,20 +154,21 @@ CompilerOr WithAssembler(std::unique_ptr<Compiler> compiler, const Path& keep) {
 
 absl::StatusOr<std::unique_ptr<Executor>> OpenMlirExecutorFromFlags(
     const std::vector<std::string>& flags,
-    std::unique_ptr<Compiler> (*linked)()) {
+    std::unique_ptr<mlir::Compiler> (*linked)()) {
   const auto value_of = [&](absl::string_view prefix) {
     for (absl::string_view flag : flags) {
-      if (absl::ConsumePrefix(&flag, prefix)) return Path(std::string(flag));
+      if (absl::ConsumePrefix(&flag, prefix))
+        return sys::Path(std::string(flag));
     }
-    return Path();
+    return sys::Path();
   };
-  if (const Path folder = value_of("--kernels="); !folder.empty()) {
+  if (const sys::Path folder = value_of("--kernels="); !folder.empty()) {
     auto kernels = std::make_unique<StoredKernels>(folder);
     TS_RETURN_IF_ERROR(kernels->Open());
-    return OpenMlirExecutor(std::move(kernels));
+    return mlir::OpenMlirExecutor(std::move(kernels));
   }
-  std::unique_ptr<Compiler> compiler;
-  if (const Path tool = value_of("--mlir-opt=");
+  std::unique_ptr<mlir::Compiler> compiler;
+  if (const sys::Path tool = value_of("--mlir-opt=");
       !tool.empty() || linked == nullptr) {
     TS_ASSIGN_OR_RETURN(compiler, OpenToolCompiler(tool));
   } else {
@@ -172,7 +176,7 @@ absl::StatusOr<std::unique_ptr<Executor>> OpenMlirExecutorFromFlags(
   }
   TS_ASSIGN_OR_RETURN(compiler,
                       WithAssembler(std::move(compiler), value_of("--keep=")));
-  return OpenMlirExecutor(std::move(compiler));
+  return mlir::OpenMlirExecutor(std::move(compiler));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

@@ -12,7 +12,7 @@
 
 #include "fuzz/system/files.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // The only libraries that cuDNN's JIT-only configuration has.
 inline constexpr std::array kJitLibraries = {
@@ -26,18 +26,18 @@ inline constexpr const char* kPythonLibrariesVariable =
 
 // Returns the folder that holds libcudnn.so.9, with links resolved. The library
 // is looked for in `folder` and in its lib and lib64.
-absl::StatusOr<Path> LibraryFolder(const Path& folder);
+absl::StatusOr<sys::Path> LibraryFolder(const sys::Path& folder);
 
 // Whether a worker runs cuDNN's JIT-only configuration when it is given this
 // folder. An empty `folder` stands for the default cuDNN.
-bool RunsJitOnly(const Path& folder);
+bool RunsJitOnly(const sys::Path& folder);
 
 // Returns the environment variables that make a program load the cuDNN in
 // `folder`. If `folder` is empty, they only add the libraries of the Python
 // environment, if there is one.
 absl::StatusOr<std::map<std::string, std::string>> CudnnVariables(
-    const Path& folder);
+    const sys::Path& folder);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_LIBRARY_FOLDER_H_

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
                           int jobs, size_t count,
@@ -47,4 +47,4 @@ absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
   return status;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

@@ -11,7 +11,7 @@
 
 #include "fuzz/worker/client.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // Calls `run` for each index below `count`, on up to `jobs` workers at once.
 // One of them is `first`, and the others are opened with `options`, except on a
@@ -23,6 +23,6 @@ absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
                           absl::FunctionRef<void(WorkerClient&, size_t)> run,
                           absl::FunctionRef<void(size_t)> deliver);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_POOL_H_

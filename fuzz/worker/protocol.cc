@@ -7,23 +7,23 @@
 
 #include "engine/graph/case_json.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 using nlohmann::json;
 
-Message PlanRequest(const Graph& graph, Api api) {
+sys::Message PlanRequest(const Graph& graph, Api api) {
   Case bare{.graph = graph};
   for (Tensor& tensor : bare.graph.tensors) tensor.values.clear();
   return {{{"call", "plan"}, {"route", api}}, {FormatCase(bare)}};
 }
 
-Message BuildRequest(const std::string& plan) {
+sys::Message BuildRequest(const std::string& plan) {
   return {{{"call", "build"}, {"plan", plan}}, {}};
 }
 
-Message ExecuteRequest(const std::vector<std::string>& plans,
-                       const std::vector<Round>& rounds) {
-  Message request{{{"call", "execute"}, {"plans", plans}}, {}};
+sys::Message ExecuteRequest(const std::vector<std::string>& plans,
+                            const std::vector<Round>& rounds) {
+  sys::Message request{{{"call", "execute"}, {"plans", plans}}, {}};
   for (const Round& round : rounds) {
     json buffers = json::array();
     for (const BufferImage& buffer : round.buffers) {
@@ -36,11 +36,11 @@ Message ExecuteRequest(const std::vector<std::string>& plans,
   return request;
 }
 
-Message LoadRequest(const Case& test_case) {
+sys::Message LoadRequest(const Case& test_case) {
   return {{{"call", "load"}}, {FormatCase(test_case)}};
 }
 
-std::vector<Round> TakeRounds(Message& request) {
+std::vector<Round> TakeRounds(sys::Message& request) {
   std::vector<Round> rounds;
   size_t blob = 0;
   for (const json& round : request.header["rounds"]) {
@@ -55,8 +55,8 @@ std::vector<Round> TakeRounds(Message& request) {
   return rounds;
 }
 
-Message ResultsReply(std::vector<PlanResult> results) {
-  Message reply{{{"value", json::array()}}, {}};
+sys::Message ResultsReply(std::vector<PlanResult> results) {
+  sys::Message reply{{{"value", json::array()}}, {}};
   for (PlanResult& result : results) {
     json rounds = json::array();
     for (RoundResult& round : result.rounds) {
@@ -70,7 +70,7 @@ Message ResultsReply(std::vector<PlanResult> results) {
   return reply;
 }
 
-std::vector<PlanResult> TakeResults(Message& reply) {
+std::vector<PlanResult> TakeResults(sys::Message& reply) {
   std::vector<PlanResult> results;
   size_t blob = 0;
   for (const json& result : reply.header["value"]) {
@@ -86,4 +86,4 @@ std::vector<PlanResult> TakeResults(Message& reply) {
   return results;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

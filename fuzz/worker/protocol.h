@@ -12,6 +12,7 @@
 #include "engine/graph/executor.h"
 #include "fuzz/system/channel.h"
 
+// The JSON library looks for a type's conversions in that type's namespace.
 namespace tensorsift {
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
@@ -31,15 +32,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
 // NOLINTEND(readability-identifier-naming)
 
+}  // namespace tensorsift
+
+namespace tensorsift::worker {
+
 inline constexpr const char* kNameKernelsFlag = "--name-kernels";
 
 // These make the requests for the executor's Plan, Build and Execute. The
 // header of a request names its "call". The header of a reply has "code",
 // "error", "value", "peak_bytes" and "library_seconds".
-Message PlanRequest(const Graph& graph, Api api);
-Message BuildRequest(const std::string& plan);
-Message ExecuteRequest(const std::vector<std::string>& plans,
-                       const std::vector<Round>& rounds);
+sys::Message PlanRequest(const Graph& graph, Api api);
+sys::Message BuildRequest(const std::string& plan);
+sys::Message ExecuteRequest(const std::vector<std::string>& plans,
+                            const std::vector<Round>& rounds);
 
 // Makes the request "load", the first of five calls for a graph whose tensors
 // stay on the GPU:
@@ -51,16 +56,16 @@ Message ExecuteRequest(const std::vector<std::string>& plans,
 //   time     returns the microseconds of one launch. The "prepare" before it
 //            leaves out the reference.
 //   unload   frees the GPU's memory.
-Message LoadRequest(const Case& test_case);
+sys::Message LoadRequest(const Case& test_case);
 
 // Returns the rounds of an ExecuteRequest, moving their buffers out of it.
-std::vector<Round> TakeRounds(Message& request);
+std::vector<Round> TakeRounds(sys::Message& request);
 
 // Makes the reply to an ExecuteRequest.
-Message ResultsReply(std::vector<PlanResult> results);
+sys::Message ResultsReply(std::vector<PlanResult> results);
 // Returns the results in a ResultsReply, moving their outputs out of it.
-std::vector<PlanResult> TakeResults(Message& reply);
+std::vector<PlanResult> TakeResults(sys::Message& reply);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_PROTOCOL_H_

@@ -6,8 +6,8 @@
 #include "fuzz/worker/server.h"
 
 int main(int argc, char** argv) {
-  return tensorsift::Serve([&] {
-    return tensorsift::OpenMlirExecutorFromFlags({argv + 1, argv + argc},
-                                                 nullptr);
+  return tensorsift::worker::Serve([&] {
+    return tensorsift::worker::OpenMlirExecutorFromFlags(
+        {argv + 1, argv + argc}, nullptr);
   });
 }

@@ -16,17 +16,17 @@
 #include "engine/device/launcher.h"
 #include "engine/graph/status_macros.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 namespace {
 
-class SelfTestExecutor : public Executor, public Launcher {
+class SelfTestExecutor : public Executor, public device::Launcher {
  public:
-  SelfTestExecutor(Defect defect, std::unique_ptr<Gpu> gpu)
+  SelfTestExecutor(Defect defect, std::unique_ptr<device::Gpu> gpu)
       : defect_(defect), gpu_(std::move(gpu)) {
     if (gpu_ == nullptr) return;
     environment_.gpu = gpu_->name();
-    runner_ = std::make_unique<Runner>(*gpu_);
+    runner_ = std::make_unique<device::Runner>(*gpu_);
   }
 
   const Environment& environment() const override { return environment_; }
@@ -53,9 +53,11 @@ class SelfTestExecutor : public Executor, public Launcher {
                         });
   }
 
-  Launcher* launcher() override { return gpu_ == nullptr ? nullptr : this; }
-  Device& device() override { return *gpu_; }
-  Runner& runner() override { return *runner_; }
+  device::Launcher* launcher() override {
+    return gpu_ == nullptr ? nullptr : this;
+  }
+  device::Device& device() override { return *gpu_; }
+  device::Runner& runner() override { return *runner_; }
   absl::Status Launch(const std::string& /*plan*/, const Bindings& bindings,
                       std::set<std::string>& /*kernels*/) override {
     return Copy(static_cast<float*>(bindings.tensors[0]),
@@ -91,8 +93,8 @@ class SelfTestExecutor : public Executor, public Launcher {
   }
 
   Defect defect_;
-  std::unique_ptr<Gpu> gpu_;
-  std::unique_ptr<Runner> runner_;
+  std::unique_ptr<device::Gpu> gpu_;
+  std::unique_ptr<device::Runner> runner_;
   Environment environment_;
   Graph graph_;
 };
@@ -100,11 +102,11 @@ class SelfTestExecutor : public Executor, public Launcher {
 }  // namespace
 
 ExecutorOr OpenSelfTestExecutor(Defect defect) {
-  std::unique_ptr<Gpu> gpu;
+  std::unique_ptr<device::Gpu> gpu;
   if (defect != Defect::kCrash && defect != Defect::kHang) {
-    TS_ASSIGN_OR_RETURN(gpu, Gpu::Open());
+    TS_ASSIGN_OR_RETURN(gpu, device::Gpu::Open());
   }
   return std::make_unique<SelfTestExecutor>(defect, std::move(gpu));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

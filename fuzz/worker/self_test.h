@@ -12,7 +12,7 @@
 #include "engine/graph/enum_names.h"
 #include "fuzz/worker/server.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // The bug that the self-test has, while it copies a vector of f32.
 enum class Defect : uint8_t {
@@ -27,11 +27,12 @@ enum class Defect : uint8_t {
   kCrash,
   kHang,
 };
-template <>
-inline constexpr auto kEnumNames<Defect> = std::to_array<absl::string_view>(
-    {"none", "read_past_end", "write_past_end", "read_before_start",
-     "write_to_input", "wrong_element", "unwritten_element", "wrong_stream",
-     "crash", "hang"});
+constexpr auto EnumNames(Defect /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"none", "read_past_end", "write_past_end", "read_before_start",
+       "write_to_input", "wrong_element", "unwritten_element", "wrong_stream",
+       "crash", "hang"});
+}
 
 // Returns the index of the element that a defect gets wrong or leaves
 // unwritten, in a vector of `count`. kWrongElement gives it the value of
@@ -43,6 +44,6 @@ inline int64_t SelfTestElement(int64_t count) { return count * 5 / 8; }
 // GPU.
 ExecutorOr OpenSelfTestExecutor(Defect defect);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_SELF_TEST_H_

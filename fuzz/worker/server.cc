@@ -17,16 +17,16 @@
 #include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/protocol.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 namespace {
 
-Message ValueReply(nlohmann::json value) {
+sys::Message ValueReply(nlohmann::json value) {
   return {{{"value", std::move(value)}}, {}};
 }
 
-absl::StatusOr<Message> Answer(Executor& executor, Message& request,
-                               const ExtraCalls& extra) {
+absl::StatusOr<sys::Message> Answer(Executor& executor, sys::Message& request,
+                                    const ExtraCalls& extra) {
   const std::string call = request.header.at("call");
   if (call == "plan") {
     TS_ASSIGN_OR_RETURN(const Case bare, ParseCase(request.blobs.at(0)));
@@ -50,9 +50,9 @@ absl::StatusOr<Message> Answer(Executor& executor, Message& request,
   return ResultsReply(std::move(results));
 }
 
-absl::Status Reply(Channel& channel, absl::StatusOr<Message> answer) {
+absl::Status Reply(sys::Channel& channel, absl::StatusOr<sys::Message> answer) {
   const absl::Status status = answer.status();
-  Message reply = status.ok() ? *std::move(answer) : Message();
+  sys::Message reply = status.ok() ? *std::move(answer) : sys::Message();
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   reply.header["code"] = status.code();
@@ -66,11 +66,11 @@ absl::Status Reply(Channel& channel, absl::StatusOr<Message> answer) {
 
 int Serve(absl::FunctionRef<ExecutorOr()> open_executor,
           const ExtraCalls& extra) {
-  if (fcntl(kChannelFd, F_SETFD, FD_CLOEXEC) != 0) {
+  if (fcntl(sys::kChannelFd, F_SETFD, FD_CLOEXEC) != 0) {
     std::fputs("This program is started by tensorsift, not by hand.\n", stderr);
     return 2;
   }
-  Channel channel{Descriptor(kChannelFd)};
+  sys::Channel channel{sys::Descriptor(sys::kChannelFd)};
   PrintStackOnCrash();
   const ExecutorOr executor = [&] {
     const LibraryTimer timer;
@@ -80,12 +80,12 @@ int Serve(absl::FunctionRef<ExecutorOr()> open_executor,
     Reply(channel, executor.status()).IgnoreError();
     return 3;
   }
-  Message hello = ValueReply((*executor)->environment());
+  sys::Message hello = ValueReply((*executor)->environment());
   hello.header["has_checker"] =
       extra.answer && (*executor)->launcher() != nullptr;
   absl::Status sent = Reply(channel, std::move(hello));
   while (sent.ok()) {
-    absl::StatusOr<Message> request = channel.Receive();
+    absl::StatusOr<sys::Message> request = channel.Receive();
     if (!request.ok()) break;
     sent = Reply(channel, Answer(**executor, *request, extra));
   }
@@ -93,4 +93,4 @@ int Serve(absl::FunctionRef<ExecutorOr()> open_executor,
   return 0;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

@@ -13,14 +13,14 @@
 #include "engine/graph/executor.h"
 #include "fuzz/system/channel.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 using ExecutorOr = absl::StatusOr<std::unique_ptr<Executor>>;
 
 // Lets a worker answer calls other than "plan", "build" and "execute".
 struct ExtraCalls {
   // Returns the "value" of the reply to such a request.
-  std::function<absl::StatusOr<nlohmann::json>(Executor&, const Message&)>
+  std::function<absl::StatusOr<nlohmann::json>(Executor&, const sys::Message&)>
       answer;
   // Called after the last request, while the executor is still open.
   std::function<void()> finish;
@@ -31,6 +31,6 @@ struct ExtraCalls {
 int Serve(absl::FunctionRef<ExecutorOr()> open_executor,
           const ExtraCalls& extra = {});
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_SERVER_H_

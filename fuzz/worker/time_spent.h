@@ -10,7 +10,7 @@
 
 #include "engine/graph/enum_names.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 
 // What the time for a case is spent on. All activities but kChecking consist of
 // waiting for a worker, and for a large graph kChecking does too.
@@ -22,13 +22,15 @@ enum class Activity : uint8_t {
   kRestarting,  // Ending a worker, and starting the next.
   kChecking,    // Making the data, running the oracle and comparing.
 };
-template <>
-inline constexpr auto kEnumNames<Activity> = std::to_array<absl::string_view>(
-    {"planning", "building", "executing", "failing", "restarting", "checking"});
+constexpr auto EnumNames(Activity /*unused*/) {
+  return std::to_array<absl::string_view>({"planning", "building", "executing",
+                                           "failing", "restarting",
+                                           "checking"});
+}
 
 // The seconds spent on each activity, indexed by Activity.
 using TimeSpent = std::array<double, kEnumNames<Activity>.size()>;
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker
 
 #endif  // TENSORSIFT_FUZZ_WORKER_TIME_SPENT_H_

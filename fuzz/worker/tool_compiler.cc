@@ -18,7 +18,7 @@
 #include "fuzz/worker/compilers.h"
 #include "fuzz/worker/crash_site.h"
 
-namespace tensorsift {
+namespace tensorsift::worker {
 namespace {
 
 // Returns the crash site in the stack dump of an LLVM tool. A line such as "4
@@ -74,14 +74,14 @@ std::string AssemblyIn(absl::string_view module) {
   return ptx;
 }
 
-class ToolCompiler : public Compiler {
+class ToolCompiler : public mlir::Compiler {
  public:
-  absl::Status Open(const Path& mlir_opt) {
+  absl::Status Open(const sys::Path& mlir_opt) {
     opt_ = mlir_opt;
     std::error_code ignored;
-    const Path folder =
+    const sys::Path folder =
         std::filesystem::canonical(mlir_opt, ignored).parent_path();
-    if (Exists(folder / "llc") && Exists(folder / "mlir-translate"))
+    if (sys::Exists(folder / "llc") && sys::Exists(folder / "mlir-translate"))
       folder_ = folder;
     TS_ASSIGN_OR_RETURN(const std::string banner, RunTool({opt_, "--version"}));
     const std::pair<std::string, std::string> halves =
@@ -105,18 +105,19 @@ class ToolCompiler : public Compiler {
 
   std::vector<std::string> PtxStages() const override {
     return folder_.empty() ? std::vector<std::string>{kBinaryStage}
-                           : Compiler::PtxStages();
+                           : mlir::Compiler::PtxStages();
   }
 
-  absl::Status Verify(const KernelSource& source) override {
+  absl::Status Verify(const mlir::KernelSource& source) override {
     return RunOnText(source.text, {opt_}).status();
   }
 
-  absl::Status LowerToNvvm(const KernelSource& source) override {
+  absl::Status LowerToNvvm(const mlir::KernelSource& source) override {
     return Lower(source).status();
   }
 
-  absl::StatusOr<std::string> EmitPtx(const KernelSource& source) override {
+  absl::StatusOr<std::string> EmitPtx(
+      const mlir::KernelSource& source) override {
     TS_ASSIGN_OR_RETURN(const std::string lowered, Lower(source));
     if (source.in_gpu_module) {
       TS_ASSIGN_OR_RETURN(
@@ -136,21 +137,21 @@ class ToolCompiler : public Compiler {
   // Runs `command` on a file with `input`, and returns the file that it writes.
   static absl::StatusOr<std::string> RunOnText(
       const std::string& input, std::vector<std::string> command) {
-    const ScratchFolder scratch;
-    TS_RETURN_IF_ERROR(WriteFile(scratch.path() / "in", input));
+    const sys::ScratchFolder scratch;
+    TS_RETURN_IF_ERROR(sys::WriteFile(scratch.path() / "in", input));
     command.insert(command.end(),
                    {scratch.path() / "in", "-o", scratch.path() / "out"});
     TS_RETURN_IF_ERROR(RunTool(command).status());
-    return ReadFile(scratch.path() / "out");
+    return sys::ReadFile(scratch.path() / "out");
   }
 
-  absl::StatusOr<std::string> Lower(const KernelSource& source) const {
+  absl::StatusOr<std::string> Lower(const mlir::KernelSource& source) const {
     TS_ASSIGN_OR_RETURN(
         std::string lowered,
-        RunOnText(source.text,
-                  {opt_, absl::StrCat("--pass-pipeline=", kNvvmPipeline)}));
+        RunOnText(source.text, {opt_, absl::StrCat("--pass-pipeline=",
+                                                   mlir::kNvvmPipeline)}));
     if (absl::StrContains(lowered, "nvgpu.mma"))
-      return absl::Status(kDeclined, kLeftUnlowered);
+      return absl::Status(kDeclined, mlir::kLeftUnlowered);
     return lowered;
   }
 
@@ -170,10 +171,10 @@ class ToolCompiler : public Compiler {
                   .attributes = {{"shape", Dims{16, 8, 8}}}}}};
     legal.tensors.back().output = true;
     const absl::Status as_list =
-        Verify(WriteKernel(Topology(legal), kVerifierStage, false));
+        Verify(mlir::WriteKernel(Topology(legal), kVerifierStage, false));
     shape_is_array_ = !as_list.ok();
     if (as_list.ok() ||
-        Verify(WriteKernel(Topology(legal), kVerifierStage, true)).ok())
+        Verify(mlir::WriteKernel(Topology(legal), kVerifierStage, true)).ok())
       return absl::OkStatus();
     return absl::InternalError(absl::StrCat(
         opt_, " takes a legal mma in neither spelling of mmaShape: ",
@@ -182,7 +183,7 @@ class ToolCompiler : public Compiler {
 
   std::string opt_;
   // The folder with mlir-translate and llc. Empty if either is missing.
-  Path folder_;
+  sys::Path folder_;
   std::string version_;
   bool shape_is_array_ = false;
 };
@@ -194,11 +195,11 @@ absl::StatusOr<std::string> RunTool(const std::vector<std::string>& arguments) {
   // a worker that is linked with MLIR.
   TS_ASSIGN_OR_RETURN(
       const auto process,
-      Process::Start({arguments, {{"LLVM_DISABLE_SYMBOLIZATION", "1"}}}));
+      sys::Process::Start({arguments, {{"LLVM_DISABLE_SYMBOLIZATION", "1"}}}));
   // Wait for the tool to exit, which closes the channel. There is no deadline
   // here, because the worker's client enforces one.
   process->channel().Receive().IgnoreError();
-  const Exit exit = process->Stop(absl::InfiniteDuration());
+  const sys::Exit exit = process->Stop(absl::InfiniteDuration());
   std::string output = process->Output();
   if (exit.signal == SIGKILL || exit.signal == SIGTERM || exit.code == 127)
     return absl::InternalError(
@@ -211,10 +212,10 @@ absl::StatusOr<std::string> RunTool(const std::vector<std::string>& arguments) {
                       error.empty() ? DescribeDeath(exit, output) : error);
 }
 
-CompilerOr OpenToolCompiler(const Path& mlir_opt) {
+mlir::CompilerOr OpenToolCompiler(const sys::Path& mlir_opt) {
   auto compiler = std::make_unique<ToolCompiler>();
   TS_RETURN_IF_ERROR(compiler->Open(mlir_opt));
   return compiler;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::worker

@@ -18,7 +18,7 @@ add_custom_command(OUTPUT ${ptx}
 add_custom_command(OUTPUT ${cubin}
   COMMAND ${CUDA_PTXAS} -arch=sm_90 ${ptx} -o ${cubin}
   DEPENDS ${ptx} VERBATIM)
-tensorsift_texts(tensorsift_reference_kernels ReferencePtx:${ptx} ReferenceMachineCode:${cubin})
+tensorsift_texts(tensorsift_reference_kernels tensorsift::reference ReferencePtx:${ptx} ReferenceMachineCode:${cubin})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 tensorsift_move_last(sources reference.cc)

@@ -17,14 +17,15 @@
 #include "oracle/reference.h"
 #include "oracle/sample.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 namespace {
 
 // Returns how far the ends of Eigen's and the GPU's bounds may differ. They sum
 // in different orders, which is allowed a quarter of the radius, and then round
 // to the output's type, which is allowed one unit in the last place.
-double AllowedDifference(const Bound& eigen, const Bound& gpu, DataType type) {
+double AllowedDifference(const oracle::Bound& eigen, const oracle::Bound& gpu,
+                         DataType type) {
   if (!eigen.finite() || (eigen.exact() && gpu.exact())) return 0;
   const NumberFormat& format = FormatOf(type);
   const double size =
@@ -33,7 +34,8 @@ double AllowedDifference(const Bound& eigen, const Bound& gpu, DataType type) {
          (format.precision == 0 ? 0 : std::ldexp(size, 1 - format.precision));
 }
 
-bool Covers(const Bound& outer, const Bound& inner, double slack) {
+bool Covers(const oracle::Bound& outer, const oracle::Bound& inner,
+            double slack) {
   if (outer.undefined()) return true;
   if (outer.must_be_nan() || inner.must_be_nan())
     return outer.must_be_nan() == inner.must_be_nan();
@@ -41,7 +43,8 @@ bool Covers(const Bound& outer, const Bound& inner, double slack) {
 }
 
 absl::Status Disagreement(const Tensor& output, const Dims& index,
-                          const Bound& gpu, const Bound& eigen) {
+                          const oracle::Bound& gpu,
+                          const oracle::Bound& eigen) {
   return absl::InternalError(absl::StrFormat(
       "the GPU's reference disagrees with Eigen on element %s of '%s': it "
       "allows %.9g to %.9g, and Eigen %.9g to %.9g",
@@ -56,14 +59,14 @@ absl::Status Disagreement(const Tensor& output, const Dims& index,
 // element whose GPU bound is wider, `inexact` supplies Eigen's bounds without
 // that assumption.
 absl::Status CheckBounds(const DeviceReference& reference, const Tensor& output,
-                         const Box& box, const Bounds& eigen,
-                         absl::FunctionRef<Bounds()> inexact) {
-  const Bounds gpu =
+                         const oracle::Box& box, const oracle::Bounds& eigen,
+                         absl::FunctionRef<oracle::Bounds()> inexact) {
+  const oracle::Bounds gpu =
       ReadBox(reference.queue(), reference.Of(output).expected, output, box);
   TS_RETURN_IF_ERROR(reference.queue().Finish());
-  Bounds widest;
+  oracle::Bounds widest;
   for (int64_t i = 0; i < std::ssize(gpu); ++i) {
-    const auto is_within = [&](const Bound& limit) {
+    const auto is_within = [&](const oracle::Bound& limit) {
       return Covers(limit, gpu[i],
                     AllowedDifference(limit, gpu[i], output.type));
     };
@@ -79,7 +82,7 @@ absl::Status CheckBounds(const DeviceReference& reference, const Tensor& output,
       agrees = is_within(widest[i]);
     }
     if (agrees) continue;
-    Dims index = Unravel(i, box.size);
+    Dims index = oracle::Unravel(i, box.size);
     for (size_t axis = 0; axis < index.size(); ++axis)
       index[axis] += box.first[axis];
     return Disagreement(output, index, gpu[i], eigen[i]);
@@ -90,16 +93,17 @@ absl::Status CheckBounds(const DeviceReference& reference, const Tensor& output,
 // Returns a BoxReader that downloads inputs and drawn dropout masks from the
 // GPU.
 auto ReaderOf(const DeviceReference& reference) {
-  return [&reference](const Tensor& tensor, const Box& box) {
+  return [&reference](const Tensor& tensor, const oracle::Box& box) {
     const bool is_input = reference.topology().RoleOf(tensor) == Role::kInput;
     const DeviceArray& store =
         is_input ? reference.Of(tensor).operand : reference.Of(tensor).drawn;
-    return store ? ReadBox(reference.queue(), store, tensor, box) : Bounds();
+    return store ? ReadBox(reference.queue(), store, tensor, box)
+                 : oracle::Bounds();
   };
 }
 
-Bounds EvaluateBox(const DeviceReference& reference, const BoxPath& path,
-                   bool may_be_exact) {
+oracle::Bounds EvaluateBox(const DeviceReference& reference,
+                           const oracle::BoxPath& path, bool may_be_exact) {
   return path.Evaluate(ReaderOf(reference), reference.numerics(), may_be_exact);
 }
 
@@ -107,12 +111,14 @@ Bounds EvaluateBox(const DeviceReference& reference, const BoxPath& path,
 // the host sums. This is affordable even when a box of the wgrad is not.
 absl::Status CheckWeight(const DeviceReference& reference, const Tensor& output,
                          const Dims& index) {
-  const std::optional<double> value =
-      SumOneWeight(reference.topology(), output, index, ReaderOf(reference));
+  const std::optional<double> value = oracle::SumOneWeight(
+      reference.topology(), output, index, ReaderOf(reference));
   if (!value) return absl::OkStatus();
-  const Bound eigen = Stored(Bound::Exactly(*value), output.type);
-  const Bound gpu = ReadBox(reference.queue(), reference.Of(output).expected,
-                            output, {index, Dims(index.size(), 1)})[0];
+  const oracle::Bound eigen =
+      oracle::Stored(oracle::Bound::Exactly(*value), output.type);
+  const oracle::Bound gpu =
+      ReadBox(reference.queue(), reference.Of(output).expected, output,
+              {index, Dims(index.size(), 1)})[0];
   TS_RETURN_IF_ERROR(reference.queue().Finish());
   if (eigen.undefined() || gpu.Admits(eigen.value)) return absl::OkStatus();
   return Disagreement(output, index, gpu, eigen);
@@ -131,12 +137,13 @@ bool IsDerived(const Topology& topology, const Tensor& input) {
 // `inputs` with the GPU's values. A derived input may differ by one unit in the
 // last place, as the GPU takes its sums in another order.
 absl::Status CheckAndCopyInputs(const DeviceReference& reference,
-                                Inputs& inputs) {
+                                oracle::Inputs& inputs) {
   const Topology& topology = reference.topology();
   for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
     const int index = topology.IndexOf(*input);
-    const Bounds gpu = ReadBox(reference.queue(), reference.Of(*input).operand,
-                               *input, Box::Whole(input->dim));
+    const oracle::Bounds gpu =
+        ReadBox(reference.queue(), reference.Of(*input).operand, *input,
+                oracle::Box::Whole(input->dim));
     TS_RETURN_IF_ERROR(reference.queue().Finish());
     for (int64_t i = 0; i < std::ssize(gpu); ++i) {
       const double ours = gpu[i].value;
@@ -149,7 +156,7 @@ absl::Status CheckAndCopyInputs(const DeviceReference& reference,
         continue;
       return absl::InternalError(absl::StrFormat(
           "the GPU made %.17g for element %s of '%s', and the host %.17g", ours,
-          ToString(Unravel(i, input->dim)), input->name, host));
+          ToString(oracle::Unravel(i, input->dim)), input->name, host));
     }
   }
   return absl::OkStatus();
@@ -159,19 +166,19 @@ absl::Status CheckAndCopyInputs(const DeviceReference& reference,
 
 absl::StatusOr<std::vector<const Tensor*>> CheckBoxes(
     const DeviceReference& reference, uint64_t seed) {
-  SplitMix stream(seed);
+  oracle::SplitMix stream(seed);
   std::vector<const Tensor*> unchecked;
   for (const Tensor* output : reference.topology().TensorsWith(Role::kOutput)) {
-    const std::vector<BoxPath> paths =
-        ChooseBoxes(reference.topology(), *output, stream);
+    const std::vector<oracle::BoxPath> paths =
+        oracle::ChooseBoxes(reference.topology(), *output, stream);
     if (paths.empty()) {
       unchecked.push_back(output);
       const int64_t elements = ElementCount(output->dim);
       for (int64_t position : {elements - 1, stream.Below(elements)})
-        TS_RETURN_IF_ERROR(
-            CheckWeight(reference, *output, Unravel(position, output->dim)));
+        TS_RETURN_IF_ERROR(CheckWeight(reference, *output,
+                                       oracle::Unravel(position, output->dim)));
     }
-    for (const BoxPath& path : paths)
+    for (const oracle::BoxPath& path : paths)
       TS_RETURN_IF_ERROR(CheckBounds(
           reference, *output, path.box(), EvaluateBox(reference, path, true),
           [&] { return EvaluateBox(reference, path, false); }));
@@ -180,25 +187,27 @@ absl::StatusOr<std::vector<const Tensor*>> CheckBoxes(
 }
 
 absl::Status ConfirmWrong(const DeviceReference& reference,
-                          const Tensor& output, const WrongElement& wrong) {
-  const Box element = {wrong.index, Dims(output.rank(), 1)};
-  const std::optional<BoxPath> path =
-      BoxPath::Trace(reference.topology(), output, element);
+                          const Tensor& output,
+                          const oracle::WrongElement& wrong) {
+  const oracle::Box element = {wrong.index, Dims(output.rank(), 1)};
+  const std::optional<oracle::BoxPath> path =
+      oracle::BoxPath::Trace(reference.topology(), output, element);
   // A dropout mask that keeps an implausible share of the weights is wrong only
   // as a whole, so Eigen cannot confirm that from one element.
   if (!path || (reference.is_widened() && reference.Of(output).drawn))
     return absl::OkStatus();
-  const Bound eigen =
+  const oracle::Bound eigen =
       EvaluateBox(reference, *path, true)[element.PositionsIn(path->box())[0]];
   TS_RETURN_IF_ERROR(reference.queue().Finish());
   if (!eigen.Admits(wrong.actual)) return absl::OkStatus();
   return Disagreement(output, wrong.index, wrong.expected, eigen);
 }
 
-absl::Status CheckWhole(Device& device, const Topology& topology,
+absl::Status CheckWhole(device::Device& device, const Topology& topology,
                         const DataSpec& data, const Numerics& numerics,
                         int64_t slab_elements) {
-  const std::vector<InputRecipe> recipes = MakeRecipes(topology, data);
+  const std::vector<oracle::InputRecipe> recipes =
+      oracle::MakeRecipes(topology, data);
   // A dry run without a device measures how much memory the reference needs.
   Queue rehearsal;
   rehearsal.slab_elements = slab_elements;
@@ -209,18 +218,19 @@ absl::Status CheckWhole(Device& device, const Topology& topology,
   queue.slab_elements = slab_elements;
   DeviceReference reference(queue, topology, recipes);
   reference.Compute(numerics);
-  Inputs inputs = MakeInputs(topology, data);
+  oracle::Inputs inputs = oracle::MakeInputs(topology, data);
   TS_RETURN_IF_ERROR(CheckAndCopyInputs(reference, inputs));
-  const std::vector<Bounds> eigen = Evaluate(topology, inputs, numerics);
+  const std::vector<oracle::Bounds> eigen =
+      oracle::Evaluate(topology, inputs, numerics);
   for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
     const int index = topology.IndexOf(*output);
     TS_RETURN_IF_ERROR(CheckBounds(
-        reference, *output, Box::Whole(output->dim), eigen[index], [&] {
-          return Evaluate(topology, inputs, numerics,
-                          /*products_may_be_exact=*/false)[index];
+        reference, *output, oracle::Box::Whole(output->dim), eigen[index], [&] {
+          return oracle::Evaluate(topology, inputs, numerics,
+                                  /*products_may_be_exact=*/false)[index];
         }));
   }
   return CheckBoxes(reference, data.seed).status();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

@@ -14,7 +14,7 @@
 #include "oracle/compare.h"
 #include "oracle/device/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // Compares the reference with Eigen on a few boxes of each output, starting
 // from the inputs that the GPU holds. Returns the outputs that could not be
@@ -25,14 +25,15 @@ absl::StatusOr<std::vector<const Tensor*>> CheckBoxes(
 // Checks that Eigen also rejects an element that the reference found wrong. It
 // succeeds without checking if that element is too much work for Eigen.
 absl::Status ConfirmWrong(const DeviceReference& reference,
-                          const Tensor& output, const WrongElement& wrong);
+                          const Tensor& output,
+                          const oracle::WrongElement& wrong);
 
 // Computes the reference on `device`, and compares every input and every output
 // with the host's. The graph must be within kOracleLimit.
-absl::Status CheckWhole(Device& device, const Topology& topology,
+absl::Status CheckWhole(device::Device& device, const Topology& topology,
                         const DataSpec& data, const Numerics& numerics,
                         int64_t slab_elements = Queue().slab_elements);
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_AGREEMENT_H_

@@ -11,7 +11,7 @@
 
 #include "oracle/device/product.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 namespace {
 
@@ -52,10 +52,10 @@ class DeviceAttention {
         shape_(ScoresShape(node_)),
         depth_(node_.in[kQ]->dim[3]),
         width_(node_.in[kV]->dim[3]),
-        context_{AttentionConstants(node_, evaluation.numerics,
-                                    [&](const Tensor& tensor) {
-                                      return evaluation.Read(tensor)[0].value;
-                                    })} {
+        context_{oracle::AttentionConstants(
+            node_, evaluation.numerics, [&](const Tensor& tensor) {
+              return evaluation.Read(tensor)[0].value;
+            })} {
     // `room` is the most elements that one matrix of a chunk may have. A chunk
     // exceeds it only if a single row, or a single head's k or v, does.
     const int64_t room = queue_.slab_elements / 2;
@@ -73,8 +73,8 @@ class DeviceAttention {
     if (derives_) return;
     const auto found = queue_.Download<AttentionTotals>(totals_);
     const double keep = 1 - node_.op->Get("dropout", 0.0);
-    if (!IsPlausibleShare(static_cast<double>(found.kept),
-                          static_cast<double>(found.dumped), keep))
+    if (!oracle::IsPlausibleShare(static_cast<double>(found.kept),
+                                  static_cast<double>(found.dumped), keep))
       context_.implausible_keep = keep;
     // An overflow or an implausible dropout mask also changes bounds that were
     // written before it was found, so the pass is then run a second time.
@@ -146,7 +146,7 @@ class DeviceAttention {
     sums_[kQ] =
         queue_.Allocate<ProductSum>(rows * (backward_ ? depth_ : width_));
     if (!backward_) {
-      softmax_ = queue_.Allocate<SoftmaxRow>(rows);
+      softmax_ = queue_.Allocate<oracle::SoftmaxRow>(rows);
       return;
     }
     slopes_ = queue_.Allocate<ProductSum>(rows * keys());
@@ -165,7 +165,7 @@ class DeviceAttention {
     for (int64_t batch = 0; batch < shape_[0]; ++batch)
       lengths[batch] = {QueryLength(node_, batch), KeyLength(node_, batch)};
     lengths_ = queue_.Upload(lengths);
-    position_slopes_ = queue_.Upload(PositionSlopes(node_));
+    position_slopes_ = queue_.Upload(oracle::PositionSlopes(node_));
     overflows_ = queue_.Zeros<uint32_t>(heads());
     totals_ = queue_.Allocate<AttentionTotals>(1);
 
@@ -249,7 +249,7 @@ class DeviceAttention {
   void Multiply(const ProductOperand& a, const ProductOperand& b,
                 const DeviceBuffer& sums, bool accumulates = false) {
     const auto size = [](const OperandAxes& axes) { return axes.axes[0].size; };
-    tensorsift::Multiply(
+    tensorsift::reference::Multiply(
         queue_, {a, b, size(a.terms)}, context_.constants.accumulator,
         {.size = {chunk().heads, size(a.outer), size(b.outer)}},
         sums.get<ProductSum>(), accumulates);
@@ -267,7 +267,7 @@ class DeviceAttention {
     Multiply(weights.ByRows(chunk().heads, chunk().rows),
              Of(operand == kK ? kKt : operand).ByColumns(chunk().heads, keys()),
              sums_[kQ]);
-    const Fp8Scales& fp8 = context_.constants.fp8;
+    const oracle::Fp8Scales& fp8 = context_.constants.fp8;
     const int64_t columns = operands_[operand].columns;
     if (derives_) {
       if (const ByHead<DeviceArray> o = Derived(kO); o.tensor)
@@ -286,7 +286,7 @@ class DeviceAttention {
   }
 
   void ForwardPass() {
-    auto* rows = softmax_.get<SoftmaxRow>();
+    auto* rows = softmax_.get<oracle::SoftmaxRow>();
     const Tensor* stats = node_.Result("stats");
     queue_.Fold(
         Softmax{context_,
@@ -294,7 +294,7 @@ class DeviceAttention {
                 {Out(stats), Out(node_.Result("max")),
                  Out(node_.Result("sum_exp"))},
                 Derived(kStats),
-                stats == nullptr ? Bound()
+                stats == nullptr ? oracle::Bound()
                                  : context_.constants.PaddingOf(node_, *stats)},
         chunk_rows(), keys());
     queue_.Run(ProbabilitiesKernel{context_, rows, kept_.data(), inner_.data()},
@@ -328,7 +328,7 @@ class DeviceAttention {
                          .column_extent = ShareExtent::kKeys,
                          .shares = inner_.data(),
                          .accumulator = context_.constants.accumulator,
-                         .rounding = kBiasShareRounding});
+                         .rounding = oracle::kBiasShareRounding});
     FoldInnerAmax();
   }
 
@@ -349,7 +349,7 @@ class DeviceAttention {
   // sum over all query rows of a head, so they are complete only after its last
   // rows.
   void FinishHeads() {
-    const AttentionConstants& constants = context_.constants;
+    const oracle::AttentionConstants& constants = context_.constants;
     for (AttentionOperand operand : {kK, kV})
       AddShares(*node_.out[operand],
                 {.chunk = WithRows(keys()),
@@ -368,7 +368,7 @@ class DeviceAttention {
     AddShares(*dsink, {.chunk = WithRows(1),
                        .shares = gradient.shares,
                        .accumulator = constants.accumulator,
-                       .rounding = kBiasShareRounding});
+                       .rounding = oracle::kBiasShareRounding});
   }
 
   // Completes `kernel` with the layout of `result`, and runs it on the elements
@@ -380,7 +380,7 @@ class DeviceAttention {
     kernel.result = evaluation_.To(&result);
     kernel.padding = context_.constants.PaddingOf(node_, result);
     if (const auto shared = shared_.find(&result); shared != shared_.end())
-      kernel.totals = shared->second.get<Bound>();
+      kernel.totals = shared->second.get<oracle::Bound>();
     const auto own_head = [&](int64_t head) {
       return (dim[0] == 1 ? 0 : head / shape_[1]) * dim[1] +
              head % shape_[1] / (shape_[1] / dim[1]);
@@ -411,7 +411,7 @@ class DeviceAttention {
     for (const Tensor* result : results) {
       const int64_t count = ElementCount(result->dim);
       if (!shared_.contains(result))
-        shared_[result] = queue_.Allocate<Bound>(count);
+        shared_[result] = queue_.Allocate<oracle::Bound>(count);
       queue_.Run(CopyKernel{.to = {{DeviceArray::Kind::kBounds, result->type,
                                     shared_[result].get()}},
                             .to_walk = {{count}, {0}, {Dims{1}}}},
@@ -421,18 +421,18 @@ class DeviceAttention {
 
   // Writes the running totals to their results, and computes FP8's amaxes.
   void PublishSharedResults() {
-    const AttentionConstants& constants = context_.constants;
+    const oracle::AttentionConstants& constants = context_.constants;
     for (const auto& [result, totals] : shared_) {
       const int64_t count = ElementCount(result->dim);
       const auto i = std::ranges::find(node_.out, result) - node_.out.begin();
       const bool is_scaled = constants.is_fp8 && i < 3;
-      queue_.Run(PublishSharesKernel{totals.get<Bound>(), is_scaled,
+      queue_.Run(PublishSharesKernel{totals.get<oracle::Bound>(), is_scaled,
                                      is_scaled ? constants.fp8.result[i] : 1,
                                      evaluation_.To(result)},
                  count);
       // The amax of an FP8 result is of its values before they are scaled.
       if (is_scaled)
-        queue_.Fold(AmaxFold{.bounds = totals.get<Bound>(),
+        queue_.Fold(AmaxFold{.bounds = totals.get<oracle::Bound>(),
                              .result = evaluation_.To(AmaxOf(node_, i))},
                     1, count);
     }
@@ -492,4 +492,4 @@ void EvaluateOnDevice<Family::kAttention>(const DeviceEvaluation& evaluation) {
   DeviceAttention(evaluation, /*derives=*/false).Run();
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

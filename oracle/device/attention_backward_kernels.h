@@ -9,20 +9,22 @@
 
 #include "oracle/device/attention_kernels.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // Recomputes a probability as exp(score - the row's statistic). An error d in
 // the exponent is a relative error of exp(d) - 1, and a subnormal result may be
 // flushed to zero.
-inline MidRad WeightFromStats(const MidRad& score, const Bound& given_stats) {
+inline MidRad WeightFromStats(const MidRad& score,
+                              const oracle::Bound& given_stats) {
   // A masked score gets the weight 0 explicitly. In a row without keys the
   // statistic is minus infinity too, and the difference would be NaN.
   if (score.center == -HUGE_VAL) return {0, 0x1p-126};
   const double stats = MidRad::From(given_stats).center;
   const double weight = std::exp(score.center - stats);
-  return {weight, weight * std::expm1(score.radius +
-                                      kScoreError * (1 + std::abs(stats))) +
-                      0x1p-126};
+  return {weight,
+          weight * std::expm1(score.radius +
+                              oracle::kScoreError * (1 + std::abs(stats))) +
+              0x1p-126};
 }
 
 // A fold that computes the dot product of each row of do with the same row of
@@ -33,7 +35,7 @@ struct RowDots {
     bool integers = true;
   };
 
-  AttentionConstants constants;
+  oracle::AttentionConstants constants;
   HeadChunk chunk;
   int64_t columns;
   ByHead<Multiplicands> d_o;
@@ -76,10 +78,10 @@ struct SinkGradient : ScoreContext {
     for (int64_t row : rows) {
       const HeadElement at = chunk.At(head * chunk.rows + row, 1);
       if (row >= at.queries) return;
-      const Bound score = SinkOf(at);
+      const oracle::Bound score = SinkOf(at);
       sum.Add(WeightFromStats(
-                  {score.value,
-                   score.radius() + kScoreError * std::abs(score.value)},
+                  {score.value, score.radius() + oracle::kScoreError *
+                                                     std::abs(score.value)},
                   stats.Get(at)),
               row_dots[at.chunk_row]);
     }
@@ -123,7 +125,7 @@ struct ScoreGradientKernel : ScoreContext {
   // by the probability, this is the score's gradient.
   MidRad Slope(const HeadElement& at, const ProductSum& product) const {
     const double dropout_scale = constants.dropout_scale;
-    const double error = dropout_scale == 1 ? 0 : kScoreError;
+    const double error = dropout_scale == 1 ? 0 : oracle::kScoreError;
     const MidRad shift =
         row_dots[(at.flat_head - chunk.first_head) * all_rows + at.row].Scaled(
             constants.row_dot_scale);
@@ -144,7 +146,7 @@ struct ScoreGradientKernel : ScoreContext {
     const MidRad score = Score(at, &modifier);
     const MidRad weight = WeightFromStats(score, stats.Get(at));
     const MidRad slope = Slope(at, product);
-    const Fp8Scales& fp8 = constants.fp8;
+    const oracle::Fp8Scales& fp8 = constants.fp8;
     const double scale = constants.scale;
     if (constants.is_fp8) {
       const MidRad gradient = weight.Times(slope);
@@ -169,6 +171,6 @@ struct ScoreGradientKernel : ScoreContext {
   }
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_ATTENTION_BACKWARD_KERNELS_H_

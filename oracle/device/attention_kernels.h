@@ -16,7 +16,7 @@
 #include "oracle/device/product_kernels.h"
 #include "oracle/draws.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // The coordinates of one element in a chunk's matrices.
 struct HeadElement {
@@ -73,8 +73,10 @@ struct ByHead {
     return at.batch * stride[0] + at.head / group * stride[1] +
            at.row * stride[2] + at.column * stride[3];
   }
-  Bound Get(const HeadElement& at) const { return tensor.Get(Index(at)); }
-  void Put(const HeadElement& at, const Bound& bound) const {
+  oracle::Bound Get(const HeadElement& at) const {
+    return tensor.Get(Index(at));
+  }
+  void Put(const HeadElement& at, const oracle::Bound& bound) const {
     tensor.Put(Index(at), bound);
   }
 };
@@ -120,7 +122,7 @@ struct AttentionTotals {
   uint64_t kept;
   // The largest magnitude among the probabilities or, in a backward pass, in
   // the gradient of the scores.
-  Amax inner;
+  oracle::Amax inner;
 };
 
 // The operands and formulas that all kernels on attention's scores share.
@@ -136,7 +138,7 @@ struct ScoreContext {
     kBiasGradient
   };
 
-  AttentionConstants constants;
+  oracle::AttentionConstants constants;
   HeadChunk chunk;
   int64_t keys = 0;  // The number of columns in a chunk's scores.
   // The dot products of q and k, each of `depth` terms. `integers` says that
@@ -166,12 +168,12 @@ struct ScoreContext {
   AttentionTotals* totals = nullptr;
 
   // As MidRad::From, but minus infinity, which masks a score, stays as it is.
-  static MidRad ToMidRad(const Bound& bound) {
+  static MidRad ToMidRad(const oracle::Bound& bound) {
     return bound.high == -HUGE_VAL ? MidRad{bound.value} : MidRad::From(bound);
   }
 
-  Bound SinkOf(const HeadElement& at) const {
-    return sink.tensor ? sink.Get(at) : Bound::Exactly(-HUGE_VAL);
+  oracle::Bound SinkOf(const HeadElement& at) const {
+    return sink.tensor ? sink.Get(at) : oracle::Bound::Exactly(-HUGE_VAL);
   }
 
   bool IsMasked(HeadElement at) const {
@@ -194,7 +196,7 @@ struct ScoreContext {
             added.center == -HUGE_VAL
                 ? 0
                 : score.radius + added.radius +
-                      kScoreError * std::abs(added.center)};
+                      oracle::kScoreError * std::abs(added.center)};
   }
 
   bool IsModified() const { return factor.tensor || constants.soft_cap != 0; }
@@ -204,15 +206,15 @@ struct ScoreContext {
   // derivative.
   MidRad Score(const HeadElement& at, MidRad* modifier = nullptr) const {
     if (IsMasked(at)) return {-HUGE_VAL};
-    const Fp8Scales& fp8 = constants.fp8;
+    const oracle::Fp8Scales& fp8 = constants.fp8;
     MidRad score =
         products[at.chunk_row * keys + at.column]
             .Total(constants.accumulator, depth, integers)
             .Scaled(constants.scale * fp8.descale[0] * fp8.descale[1]);
-    score.radius += kScoreError * std::abs(score.center);
+    score.radius += oracle::kScoreError * std::abs(score.center);
     if (IsModified()) {
       const MidRad by = factor.tensor ? ToMidRad(factor.Get(at)) : MidRad{1};
-      const auto modified = ModifiedScore::Of(
+      const auto modified = oracle::ModifiedScore::Of(
           score.center, score.radius, by.center, by.radius, constants.soft_cap);
       score = {modified.center, modified.radius};
       if (modifier != nullptr)
@@ -222,7 +224,7 @@ struct ScoreContext {
       const double slope = slopes[at.head];
       score.center += slope * static_cast<double>(at.column - at.row);
       score.radius +=
-          kScoreError * slope * static_cast<double>(at.column + at.row);
+          oracle::kScoreError * slope * static_cast<double>(at.column + at.row);
     }
     return WithBias(WithBias(score, term, at), bias, at);
   }
@@ -242,7 +244,7 @@ struct ScoreContext {
   MidRad Converted(MidRad x, int roundings, double scale, Conversion conversion,
                    const HeadElement& at) const {
     const double size = std::abs(x.center) + x.radius;
-    x.radius += (roundings * constants.rounding + kScoreError) * size +
+    x.radius += (roundings * constants.rounding + oracle::kScoreError) * size +
                 constants.underflow / std::abs(scale);
     uint32_t* seen = &overflows[at.flat_head];
     if ((__atomic_load_n(seen, __ATOMIC_RELAXED) >> conversion & 1) != 0) {
@@ -258,7 +260,7 @@ struct ScoreContext {
   // and rounded `roundings` times to the operands' type.
   MidRad AfterDropout(const MidRad& weight, int roundings,
                       const HeadElement& at) const {
-    const Fp8Scales& fp8 = constants.fp8;
+    const oracle::Fp8Scales& fp8 = constants.fp8;
     MidRad kept = Converted(weight.Times(Mask(at)), roundings, fp8.p, kKept, at)
                       .Scaled(constants.dropout_scale);
     kept.radius += constants.dropout_scale == 1 ? 0 : constants.underflow;
@@ -278,14 +280,14 @@ struct DumpMaskKernel : ScoreContext {
     uint64_t kept = 0;
     for (int64_t i : items) {
       const HeadElement at = chunk.At(i, keys);
-      Bound bound = Bound::Absent();
+      oracle::Bound bound = oracle::Bound::Absent();
       if (at.is_score() && Score(at).center != -HUGE_VAL)
-        bound = is_drawn ? Bound::Exactly(std::ceil(Mask(at).center))
-                         : Bound{1, 0, 1};
+        bound = is_drawn ? oracle::Bound::Exactly(std::ceil(Mask(at).center))
+                         : oracle::Bound{1, 0, 1};
       dumped += bound.exact() ? 1 : 0;
       kept += bound.low == 1 ? 1 : 0;
       mask_dump.Put(at, bound.exact() && implausible_keep >= 0
-                            ? Bound::Exactly(implausible_keep)
+                            ? oracle::Bound::Exactly(implausible_keep)
                             : bound);
     }
     AtomicAdd(&totals->dumped, dumped);
@@ -303,14 +305,14 @@ struct Softmax : ScoreContext {
     double score_error = 0;
   };
 
-  SoftmaxRow* rows;
+  oracle::SoftmaxRow* rows;
 
   // The op's results stats, max and sum_exp.
   std::array<ByHead<ResultWriter>, 3> results;
   // The backward op's input to which the statistics go, when it is derived.
   ByHead<DeviceArray> derived_stats;
   // The bound of the statistics in rows past a batch's length.
-  Bound padded_stats;
+  oracle::Bound padded_stats;
 
   void Add(int64_t row, Items columns, Partial& partial) const {
     HeadElement at = chunk.At(row, 1);
@@ -333,20 +335,21 @@ struct Softmax : ScoreContext {
   }
   void Finish(int64_t row, Partial all) const {
     const HeadElement at = chunk.At(row, 1);
-    const Bound of_sink = SinkOf(at);
+    const oracle::Bound of_sink = SinkOf(at);
     Merge(all, {of_sink.value, 1, of_sink.radius()});
     if (all.top == HUGE_VAL) all.sum = std::numeric_limits<double>::quiet_NaN();
-    const SoftmaxRow softmax = rows[row] =
-        SoftmaxRow::Of(all.top, all.sum, all.score_error, at.keys);
+    const oracle::SoftmaxRow softmax = rows[row] =
+        oracle::SoftmaxRow::Of(all.top, all.sum, all.score_error, at.keys);
     const bool present = at.row < at.queries;
     results[0].Put(
         at, present ? softmax.Stats(constants.stats_scale) : padded_stats);
-    results[1].Put(at, present ? softmax.Max() : Bound::Absent());
-    results[2].Put(at, present ? softmax.SumExp() : Bound::Absent());
+    results[1].Put(at, present ? softmax.Max() : oracle::Bound::Absent());
+    results[2].Put(at, present ? softmax.SumExp() : oracle::Bound::Absent());
     if (const DeviceArray& stats = derived_stats.tensor; stats)
       stats.SetValue(
           derived_stats.Index(at),
-          Settled(present ? softmax.Stats(1).value : -HUGE_VAL, stats.type));
+          oracle::Settled(present ? softmax.Stats(1).value : -HUGE_VAL,
+                          stats.type));
   }
 };
 using SoftmaxKernel = FoldKernel<Softmax>;
@@ -354,7 +357,7 @@ using SoftmaxKernel = FoldKernel<Softmax>;
 // Computes a chunk's probabilities from its scores and their rows' sums. `kept`
 // receives them after dropout and rounding.
 struct ProbabilitiesKernel : ScoreContext {
-  const SoftmaxRow* rows;
+  const oracle::SoftmaxRow* rows;
   MidRad* kept;
   MidRad* weights;  // Receives the probabilities before dropout. May be null.
 
@@ -365,7 +368,7 @@ struct ProbabilitiesKernel : ScoreContext {
       if (weights != nullptr) weights[i] = {};
       if (!at.is_score()) continue;
       MidRad weight;
-      if (const SoftmaxRow& row = rows[at.chunk_row]; !row.is_empty()) {
+      if (const oracle::SoftmaxRow& row = rows[at.chunk_row]; !row.is_empty()) {
         weight.center = std::exp(Score(at).center - row.top) / row.sum;
         weight.radius = weight.center * row.relative;
       }
@@ -380,20 +383,21 @@ struct DeriveOutputKernel {
   HeadChunk chunk;
   int64_t columns;
   const ProductSum* sums;
-  Fp8Scales fp8;
+  oracle::Fp8Scales fp8;
   ByHead<DeviceArray> o;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
       const HeadElement at = chunk.At(i, columns);
       if (at.row < at.queries)
-        o.tensor.SetValue(o.Index(at), Settled(sums[i].center * fp8.descale[2] /
-                                                   fp8.descale[3],
-                                               o.tensor.type));
+        o.tensor.SetValue(
+            o.Index(at),
+            oracle::Settled(sums[i].center * fp8.descale[2] / fp8.descale[3],
+                            o.tensor.type));
     }
   }
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_ATTENTION_KERNELS_H_

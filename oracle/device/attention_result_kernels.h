@@ -11,7 +11,7 @@
 
 #include "oracle/device/attention_kernels.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // Which of a batch's sequence lengths limits an axis of the shares, if any.
 enum class ShareExtent : uint8_t { kQueries, kKeys, kAll };
@@ -29,9 +29,9 @@ struct AddSharesKernel {
   // or `sums` as sums of products that still need their error and `factor`.
   const MidRad* shares = nullptr;
   const ProductSum* sums = nullptr;
-  Accumulator accumulator;
+  oracle::Accumulator accumulator;
   double factor = 1;
-  ShareRounding rounding;
+  oracle::ShareRounding rounding;
   std::array<int64_t, 4> dim{};
   std::array<int64_t, 4> stride{};
   // The first head of the result that the chunk contributes to, counted through
@@ -39,9 +39,9 @@ struct AddSharesKernel {
   int64_t first_own_head = 0;
   // Running totals that receive the sums instead of `result`. Null if the
   // elements are final after this launch.
-  Bound* totals = nullptr;
+  oracle::Bound* totals = nullptr;
   // The bound of an element to which no head contributes.
-  Bound padding = Bound::Absent();
+  oracle::Bound padding = oracle::Bound::Absent();
   ResultWriter result;
 
   static bool Reaches(ShareExtent extent, int64_t index,
@@ -61,7 +61,8 @@ struct AddSharesKernel {
       const int64_t index = batch * stride[0] + head * stride[1] +
                             (chunk.first_row + row) * stride[2] +
                             column * stride[3];
-      Bound sum = totals != nullptr ? totals[index] : Bound::Absent();
+      oracle::Bound sum =
+          totals != nullptr ? totals[index] : oracle::Bound::Absent();
       const int64_t last_batch =
           dim[0] == 1 ? (past - 1) / chunk.heads_per_batch : batch;
       if (dim[0] == 1) batch = chunk.first_head / chunk.heads_per_batch;
@@ -81,7 +82,7 @@ struct AddSharesKernel {
   }
 
   void AddHead(int64_t head, int64_t first_row, int64_t first_column,
-               Bound& sum) const {
+               oracle::Bound& sum) const {
     for (int64_t row = first_row;
          row < (dim[2] == 1 ? chunk.rows : first_row + 1); ++row) {
       for (int64_t column = first_column;
@@ -109,38 +110,41 @@ struct AddSharesKernel {
 // Writes a result's running totals to the result, times FP8's scale if
 // `is_scaled` is set.
 struct PublishSharesKernel {
-  const Bound* totals;
+  const oracle::Bound* totals;
   bool is_scaled;
   double scale;
   ResultWriter result;
 
   void operator()(Items items) const {
     for (int64_t i : items)
-      result.Put(i, is_scaled ? ScaledResult(totals[i], scale) : totals[i]);
+      result.Put(
+          i, is_scaled ? oracle::ScaledResult(totals[i], scale) : totals[i]);
   }
 };
 
 // A fold that finds the largest magnitude (amax) in `bounds` or, if that is
 // null, in `intervals` times `factor`.
 struct AmaxFold {
-  using Partial = Amax;
+  using Partial = oracle::Amax;
 
-  const Bound* bounds = nullptr;
+  const oracle::Bound* bounds = nullptr;
   const MidRad* intervals = nullptr;
   double factor = 1;
   // The amax of earlier chunks, which is included and updated. May be null.
-  Amax* so_far = nullptr;
+  oracle::Amax* so_far = nullptr;
   // Set if the elements are probabilities, for which AmaxOfWeights applies.
-  std::optional<AttentionConstants> of_weights;
+  std::optional<oracle::AttentionConstants> of_weights;
   ResultWriter result;
 
-  void Add(int64_t /*group*/, Items elements, Amax& amax) const {
+  void Add(int64_t /*group*/, Items elements, oracle::Amax& amax) const {
     for (int64_t i : elements)
       amax.Add(bounds != nullptr ? bounds[i]
                                  : intervals[i].Scaled(factor).bound());
   }
-  static void Merge(Amax& amax, const Amax& more) { amax.Merge(more); }
-  void Finish(int64_t /*group*/, Amax amax) const {
+  static void Merge(oracle::Amax& amax, const oracle::Amax& more) {
+    amax.Merge(more);
+  }
+  void Finish(int64_t /*group*/, oracle::Amax amax) const {
     if (so_far != nullptr) {
       amax.Merge(*so_far);
       *so_far = amax;
@@ -151,6 +155,6 @@ struct AmaxFold {
 };
 using AmaxKernel = FoldKernel<AmaxFold>;
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_ATTENTION_RESULT_KERNELS_H_

@@ -14,7 +14,7 @@
 #include "oracle/device/device_array.h"
 #include "oracle/device/walk.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // A tensor in a plan's buffer, laid out with the case's own strides. Kernels
 // number its elements (items) in the order of DenseStrides.
@@ -44,7 +44,8 @@ struct PlacedTensor {
   uint64_t Read(int64_t offset) const {
     if (offset == kNowhere) return 0;
     if (bits >= 8) return LoadBits(start, bits / 8, offset);
-    return start[offset * bits / 8] >> (offset * bits % 8) & LowBits(bits);
+    return start[offset * bits / 8] >> (offset * bits % 8) &
+           oracle::LowBits(bits);
   }
   void Write(int64_t offset, uint64_t value) const {
     if (offset == kNowhere) return;
@@ -55,7 +56,7 @@ struct PlacedTensor {
     const uintptr_t in_word = reinterpret_cast<uintptr_t>(byte) % 4;
     auto* word = reinterpret_cast<uint32_t*>(byte - in_word);
     const uint64_t shift = 8 * in_word + offset * bits % 8;
-    __atomic_fetch_and(word, ~((LowBits(bits) & ~value) << shift),
+    __atomic_fetch_and(word, ~((oracle::LowBits(bits) & ~value) << shift),
                        __ATOMIC_RELAXED);
     __atomic_fetch_or(word, value << shift, __ATOMIC_RELAXED);
   }
@@ -73,9 +74,9 @@ struct BufferContent {
   // shows.
   uint64_t Initial(int64_t item) const {
     if (store.kind == DeviceArray::Kind::kValues) return store.Bits(item);
-    const uint64_t bits = poison & LowBits(placed.bits);
+    const uint64_t bits = poison & oracle::LowBits(placed.bits);
     if (IsFloat(store.type) ||
-        !store.Get(item).Admits(Decode(bits, store.type)))
+        !store.Get(item).Admits(oracle::Decode(bits, store.type)))
       return bits;
     return bits ^ (uint64_t{1} << (placed.bits - 1));
   }
@@ -90,7 +91,8 @@ struct PlaceKernel : BufferContent {
 
 // Counts the bytes of an input that a plan has changed, and finds the first.
 struct CheckInputKernel : BufferContent {
-  Damage* damage;  // Receives the result, with offsets from the tensor's start.
+  device::Damage*
+      damage;  // Receives the result, with offsets from the tensor's start.
 
   void operator()(Items items) const {
     uint64_t bytes = 0;
@@ -151,21 +153,21 @@ struct AdoptMaskKernel : BufferContent {
 // maximum then finds the first position.
 struct OutputTally {
   struct Wrong {
-    Bound expected;
+    oracle::Bound expected;
     double actual;
     bool unwritten;
   };
 
   uint64_t wrong;
   uint64_t unwritten;
-  std::array<uint64_t, Comparison::kListed> inverted_first;
-  std::array<Wrong, Comparison::kListed> first_wrong;
+  std::array<uint64_t, oracle::Comparison::kListed> inverted_first;
+  std::array<Wrong, oracle::Comparison::kListed> first_wrong;
   // The bits of the double Comparison::bound_used.
   uint64_t bound_used_bits;
   // The first element that differs between two rounds, and its bits in each.
   uint64_t inverted_first_varying;
   std::array<uint64_t, 2> varying_bits;
-  std::array<char, Comparison::kMarked> marks;
+  std::array<char, oracle::Comparison::kMarked> marks;
 };
 
 // The arguments that the two kernels which check an output share.
@@ -196,7 +198,7 @@ struct CompareKernel : OutputCheck {
                   ~static_cast<uint64_t>(position_of(i)[0]));
       // An element whose bits equal both ends of its bound needs no decoding.
       if (bits == store.Bits(3 * i) && bits == store.Bits(3 * i + 1)) continue;
-      const Bound bound = store.Get(i);
+      const oracle::Bound bound = store.Get(i);
       const double actual = ValueOf(bits, store.type);
       if (bound.low < bound.high && std::isfinite(actual))
         used = std::max(used, std::abs(actual - bound.value) / bound.radius());
@@ -248,6 +250,6 @@ struct ListErrorsKernel : OutputCheck {
   }
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_BUFFER_KERNELS_H_

@@ -5,7 +5,7 @@
 
 #include "oracle/device/product.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 namespace {
 
@@ -98,9 +98,11 @@ void EvaluateOnDevice<Family::kConv>(const DeviceEvaluation& evaluation) {
   // Engines also multiply by the zeros that pad images and tiles, so a NaN or
   // an infinity in an operand may make any element of the result NaN.
   Contraction::Options options{
-      .may_round_to_f16 = MayRoundResultToF16(node, evaluation.numerics),
+      .may_round_to_f16 =
+          oracle::MayRoundResultToF16(node, evaluation.numerics),
       .is_undefined = product.a().facts.has_nan || product.b().facts.has_nan};
-  if (const double factor = TransformErrorFactor(node, evaluation.numerics);
+  if (const double factor =
+          oracle::TransformErrorFactor(node, evaluation.numerics);
       factor > 0 && !options.is_undefined)
     options.transform_error =
         factor * product.a().facts.largest * product.LargestColumnNorm();
@@ -109,4 +111,4 @@ void EvaluateOnDevice<Family::kConv>(const DeviceEvaluation& evaluation) {
   product.Evaluate(options);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

@@ -12,7 +12,7 @@
 #include "oracle/device/walk.h"
 #include "oracle/draws.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 struct ZeroKernel {
   uint64_t* words;
@@ -30,7 +30,7 @@ struct DigestKernel {
 
   void operator()(Items items) const {
     uint64_t sum = 0;
-    for (int64_t i : items) sum += SplitMix(words[i]).After(i).Next();
+    for (int64_t i : items) sum += oracle::SplitMix(words[i]).After(i).Next();
     AtomicAdd(digest, sum);
   }
 };
@@ -58,8 +58,8 @@ struct GenerateKernel {
   // The result of FirstAtAddressKernel, or null if no elements need it.
   const uint64_t* inverted_first;
   const double* values;  // Null if `draws` and `edits` make the values.
-  Draws draws{};
-  std::span<const InputEdit> edits;
+  oracle::Draws draws{};
+  std::span<const oracle::InputEdit> edits;
   const uint64_t* table;
 
   void operator()(Items items) const {
@@ -105,7 +105,8 @@ struct CopyKernel {
   void operator()(Items items) const {
     for (int64_t i : items)
       to.Put(to_first + to_walk(i)[0],
-             from ? from.Get(from_first + from_walk(i)[0]) : Bound::Absent());
+             from ? from.Get(from_first + from_walk(i)[0])
+                  : oracle::Bound::Absent());
   }
 };
 
@@ -118,12 +119,13 @@ struct GatherKernel {
   int64_t first_item = 0;
   // For a random sample, the tensor's number of elements. 0 for a box.
   int64_t scatter_over = 0;
-  Bound* to = nullptr;
+  oracle::Bound* to = nullptr;
 
   void operator()(Items items) const {
     for (int64_t i : items)
-      to[i] = from.Get(scatter_over > 0 ? SplitMix(i).Below(scatter_over)
-                                        : first + walk(first_item + i)[0]);
+      to[i] =
+          from.Get(scatter_over > 0 ? oracle::SplitMix(i).Below(scatter_over)
+                                    : first + walk(first_item + i)[0]);
   }
 };
 
@@ -142,8 +144,8 @@ struct TightnessKernel {
   void operator()(Items items) const {
     Counts own{};
     for (int64_t i : items) {
-      const Bound bound = expected.Get(i);
-      own.tight += IsTight(bound, typical_size) ? 1 : 0;
+      const oracle::Bound bound = expected.Get(i);
+      own.tight += oracle::IsTight(bound, typical_size) ? 1 : 0;
       own.present += bound.absent() ? 0 : 1;
     }
     AtomicAdd(&counts->tight, own.tight);
@@ -151,6 +153,6 @@ struct TightnessKernel {
   }
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_DATA_KERNELS_H_

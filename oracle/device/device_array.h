@@ -12,18 +12,18 @@
 #include "oracle/bound.h"
 #include "oracle/encoding.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // An interval in midpoint-radius form. An undefined value has the center NaN.
 struct MidRad {
   double center = 0;
   double radius = 0;
 
-  static MidRad From(const Bound& bound) {
+  static MidRad From(const oracle::Bound& bound) {
     if (!bound.finite()) return {std::numeric_limits<double>::quiet_NaN()};
     return {bound.value, bound.radius()};
   }
-  Bound bound() const { return Bound::Around(center, radius); }
+  oracle::Bound bound() const { return oracle::Bound::Around(center, radius); }
   bool IsInteger() const { return radius == 0 && center == std::trunc(center); }
   MidRad Scaled(double factor) const {
     return {center * factor, radius * std::abs(factor)};
@@ -43,7 +43,7 @@ inline double ValueOf(uint64_t bits, DataType type) {
   if (type == DataType::kF16)
     return static_cast<float>(
         std::bit_cast<_Float16>(static_cast<uint16_t>(bits)));
-  return Decode(bits, type);
+  return oracle::Decode(bits, type);
 }
 
 inline uint64_t LoadBits(const void* data, int bytes, int64_t index) {
@@ -88,7 +88,7 @@ struct DeviceArray {
   int64_t BytesPerElement() const {
     if (kind == Kind::kValues) return bytes;
     if (kind == Kind::kExpected) return 3 * bytes;
-    return kind == Kind::kBounds ? sizeof(Bound) : sizeof(MidRad);
+    return kind == Kind::kBounds ? sizeof(oracle::Bound) : sizeof(MidRad);
   }
 
   uint64_t Bits(int64_t index) const { return LoadBits(data, bytes, index); }
@@ -97,22 +97,24 @@ struct DeviceArray {
     StoreBits(data, bytes, index, bits);
   }
   void SetValue(int64_t index, double value) const {
-    SetBits(index, Encode(value, type));
+    SetBits(index, oracle::Encode(value, type));
   }
 
   // Returns an element's bound. The kind must not be kIntervals.
-  Bound Get(int64_t index) const {
-    if (kind == Kind::kValues) return Bound::Exactly(Value(index));
-    if (kind == Kind::kBounds) return static_cast<const Bound*>(data)[index];
-    const Bound bound = {Value(3 * index + 2), Value(3 * index),
-                         Value(3 * index + 1)};
+  oracle::Bound Get(int64_t index) const {
+    if (kind == Kind::kValues) return oracle::Bound::Exactly(Value(index));
+    if (kind == Kind::kBounds)
+      return static_cast<const oracle::Bound*>(data)[index];
+    const oracle::Bound bound = {Value(3 * index + 2), Value(3 * index),
+                                 Value(3 * index + 1)};
     if (!(bound.low > bound.high)) return bound;
-    return bound.value == bound.low ? Bound::Absent() : Bound::Undefined();
+    return bound.value == bound.low ? oracle::Bound::Absent()
+                                    : oracle::Bound::Undefined();
   }
 
   // Writes an element of a kExpected array. `bound` must have been through
   // Stored, so that `type` can represent its ends.
-  void SetExpected(int64_t index, Bound bound) const {
+  void SetExpected(int64_t index, oracle::Bound bound) const {
     if (bound.undefined()) {
       const NumberFormat& format = FormatOf(type);
       bound = {bound.absent() ? format.highest : format.lowest, format.highest,
@@ -137,11 +139,12 @@ struct ResultWriter {
   DeviceArray passed_on;
   DeviceArray expected;
 
-  [[gnu::noinline]] void Put(int64_t index, Bound bound) const {
+  [[gnu::noinline]] void Put(int64_t index, oracle::Bound bound) const {
     if (passed_on)
-      static_cast<Bound*>(passed_on.data)[index] =
-          AsIntermediate(bound, passed_on.type);
-    if (expected) expected.SetExpected(index, Stored(bound, expected.type));
+      static_cast<oracle::Bound*>(passed_on.data)[index] =
+          oracle::AsIntermediate(bound, passed_on.type);
+    if (expected)
+      expected.SetExpected(index, oracle::Stored(bound, expected.type));
   }
 };
 
@@ -156,6 +159,6 @@ inline uint64_t AtomicMax(uint64_t* largest, uint64_t candidate) {
              : __atomic_fetch_max(largest, candidate, __ATOMIC_RELAXED);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_DEVICE_ARRAY_H_

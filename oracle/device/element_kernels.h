@@ -16,10 +16,10 @@
 #include "oracle/resample_formulas.h"
 #include "oracle/rope_formulas.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 struct PointwiseKernel {
-  PointwiseFormula formula;
+  oracle::PointwiseFormula formula;
   // True for gen_index. The walk's first offset is then the index to output.
   bool gives_index = false;
   std::array<DeviceArray, 3> operands;
@@ -29,14 +29,15 @@ struct PointwiseKernel {
   void operator()(Items items) const {
     for (int64_t i : items) {
       const auto offsets = walk(i);
-      PointwiseOperands in;
+      oracle::PointwiseOperands in;
       for (int j = 0; j < formula.operands; ++j)
         in[j] = operands[j].Get(offsets[j]);
-      result.Put(i, gives_index
-                        ? RoundedOutward(
-                              Bound::Exactly(static_cast<double>(offsets[0])),
-                              FormatOf(formula.compute))
-                        : formula(in));
+      result.Put(
+          i, gives_index
+                 ? oracle::RoundedOutward(
+                       oracle::Bound::Exactly(static_cast<double>(offsets[0])),
+                       FormatOf(formula.compute))
+                 : formula(in));
     }
   }
 };
@@ -70,7 +71,7 @@ struct PoolingKernel {
   void operator()(Items items) const {
     for (int64_t i : items) {
       const auto place = walk(i);
-      const std::array<Bound, 2> pooled = Pool(place);
+      const std::array<oracle::Bound, 2> pooled = Pool(place);
       y.Put(i, pooled[0]);
       index.Put(place[1], pooled[1]);
     }
@@ -78,7 +79,7 @@ struct PoolingKernel {
 
   // Returns element number `tap` of the window at `place`. Padding that the
   // mode ignores is absent.
-  Bound Tap(const Walk<2 + kAxes>::Offsets& place, int64_t tap) const {
+  oracle::Bound Tap(const Walk<2 + kAxes>::Offsets& place, int64_t tap) const {
     int64_t nearest = place[0];
     bool inside = true;
     for (int i = rank - 1; i >= 0; --i) {
@@ -89,42 +90,47 @@ struct PoolingKernel {
       nearest += std::clamp<int64_t>(at, 0, axis.size - 1) * axis.stride;
     }
     if (inside || padding == Padding::kEdge) return x.Get(nearest);
-    if (padding == Padding::kLeftOut) return Bound::Absent();
-    return padding == Padding::kZero ? Bound::Exactly(0) : Bound::Undefined();
+    if (padding == Padding::kLeftOut) return oracle::Bound::Absent();
+    return padding == Padding::kZero ? oracle::Bound::Exactly(0)
+                                     : oracle::Bound::Undefined();
   }
 
   // Returns the bounds of the window's result and of the position of its first
   // maximum.
-  std::array<Bound, 2> Pool(const Walk<2 + kAxes>::Offsets& place) const {
-    Bound best = Bound::Exactly(-HUGE_VAL);
+  std::array<oracle::Bound, 2> Pool(
+      const Walk<2 + kAxes>::Offsets& place) const {
+    oracle::Bound best = oracle::Bound::Exactly(-HUGE_VAL);
     double position = 0;
     bool exact = true;
     bool empty = true;
     bool is_open = false;
-    IntervalSum sum;
+    oracle::IntervalSum sum;
     for (int64_t tap = 0; tap < taps; ++tap) {
-      Bound held = Tap(place, tap);
+      oracle::Bound held = Tap(place, tap);
       if (held.absent()) continue;
-      if (held.must_be_nan()) return {held, Bound::Undefined()};
-      is_open = is_open || MakesPoolingUndefined(held, is_max);
-      held = RoundedOutward(held, FormatOf(compute));
+      if (held.must_be_nan()) return {held, oracle::Bound::Undefined()};
+      is_open = is_open || oracle::MakesPoolingUndefined(held, is_max);
+      held = oracle::RoundedOutward(held, FormatOf(compute));
       empty = false;
       exact = exact && held.exact();
       if (held.value > best.value) position = static_cast<double>(tap);
       best = {std::max(best.value, held.value), std::max(best.low, held.low),
               std::max(best.high, held.high)};
       if (!is_max)
-        sum.Add(
-            Interval::From(held, IsFloat(compute) ? compute : DataType::kF32));
+        sum.Add(oracle::Interval::From(
+            held, IsFloat(compute) ? compute : DataType::kF32));
     }
-    if (is_open) return {Bound::Undefined(), Bound::Undefined()};
+    if (is_open)
+      return {oracle::Bound::Undefined(), oracle::Bound::Undefined()};
     if (is_max && best.high == -HUGE_VAL)
-      return {MaxOfEmptyWindow(y_type), Bound::Absent()};
-    if (empty) return {Bound::Absent(), Bound::Absent()};
+      return {oracle::MaxOfEmptyWindow(y_type), oracle::Bound::Absent()};
+    if (empty) return {oracle::Bound::Absent(), oracle::Bound::Absent()};
     if (!is_max)
-      return {RoundedOutward(sum.Mean().bound(), FormatOf(compute)), Bound()};
-    return {best, exact ? Bound::Exactly(position)
-                        : Bound{position, 0, static_cast<double>(taps - 1)}};
+      return {oracle::RoundedOutward(sum.Mean().bound(), FormatOf(compute)),
+              oracle::Bound()};
+    return {best,
+            exact ? oracle::Bound::Exactly(position)
+                  : oracle::Bound{position, 0, static_cast<double>(taps - 1)}};
   }
 };
 
@@ -143,7 +149,7 @@ struct UpsamplingKernel {
   void operator()(Items items) const {
     for (int64_t i : items) {
       const auto place = walk(i);
-      std::array<Bound, 4> pixels;
+      std::array<oracle::Bound, 4> pixels;
       for (int corner = 0; corner < 4; ++corner) {
         int64_t offset = place[0];
         for (int axis : {0, 1}) {
@@ -152,14 +158,14 @@ struct UpsamplingKernel {
         }
         pixels[corner] = x.Get(offset);
       }
-      y.Put(i, is_nearest ? RoundedOutward(pixels[0], FormatOf(compute))
+      y.Put(i, is_nearest ? oracle::RoundedOutward(pixels[0], FormatOf(compute))
                           : BilinearMean(pixels, compute));
     }
   }
 };
 
 struct RopeKernel {
-  Rotation rotation;
+  oracle::Rotation rotation;
   DeviceArray x;
   DeviceArray angles;
   // Maps an item to the start of its row in x, the start of its row of angles,
@@ -174,18 +180,18 @@ struct RopeKernel {
   void operator()(Items items) const {
     for (int64_t i : items) {
       const auto [row, of_angles, column] = walk(i);
-      const Bound own = x.Get(row + column * x_stride);
+      const oracle::Bound own = x.Get(row + column * x_stride);
       if (column < kept) {
         y.Put(i, rotation.Scaled(own));
         continue;
       }
       const bool is_first = column < kept + pairs;
       const int64_t other = is_first ? column + pairs : column - pairs;
-      y.Put(i,
-            rotation.Rotated(
-                own, x.Get(row + other * x_stride), is_first,
-                Hull(angles.Get(of_angles + (column - kept) * angle_stride),
-                     angles.Get(of_angles + (other - kept) * angle_stride))));
+      y.Put(i, rotation.Rotated(
+                   own, x.Get(row + other * x_stride), is_first,
+                   oracle::Hull(
+                       angles.Get(of_angles + (column - kept) * angle_stride),
+                       angles.Get(of_angles + (other - kept) * angle_stride))));
     }
   }
 };
@@ -217,23 +223,23 @@ struct BlockScaleKernel {
   void operator()(Items items) const {
     for (int64_t block : items) {
       const int64_t scale_at = Offsets(block, 0)[2];
-      Bound scale;
+      oracle::Bound scale;
       if (given_scales) {
         scale = given_scales.Get(scale_at);
       } else {
         for (int64_t i = 0; i < block_elements; ++i) {
           if (const int64_t at = Offsets(block, i)[0]; at >= 0)
-            scale = LargerAmax(scale, x.Get(at));
+            scale = oracle::LargerAmax(scale, x.Get(at));
         }
-        scale = BlockScale(scale, y_type, scale_type);
+        scale = oracle::BlockScale(scale, y_type, scale_type);
         scales.Put(scale_at, scale);
       }
       for (int64_t i = 0; i < block_elements; ++i) {
         const auto [from, to, ignored] = Offsets(block, i);
         if (from < 0) continue;
-        y.Put(to, given_scales
-                      ? Dequantized(x.Get(from), scale, compute, relative_error)
-                      : Quantized(x.Get(from), scale, y_type));
+        y.Put(to, given_scales ? oracle::Dequantized(x.Get(from), scale,
+                                                     compute, relative_error)
+                               : oracle::Quantized(x.Get(from), scale, y_type));
       }
     }
   }
@@ -255,6 +261,6 @@ struct BlockScaleKernel {
   }
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_ELEMENT_KERNELS_H_

@@ -10,7 +10,7 @@
 #include "engine/ops/conv.h"
 #include "oracle/device/family.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 template <>
 void EvaluateOnDevice<Family::kPointwise>(const DeviceEvaluation& evaluation) {
@@ -24,7 +24,7 @@ void EvaluateOnDevice<Family::kPointwise>(const DeviceEvaluation& evaluation) {
   if (kernel.gives_index) {
     strides[0][node.op->Get<int64_t>("axis", 0)] = 1;
   } else {
-    kernel.formula = FormulaOf(*node.op);
+    kernel.formula = oracle::FormulaOf(*node.op);
   }
   for (int i = 0; i < kernel.formula.operands; ++i) {
     kernel.operands[i] = evaluation.Of(node.in[i]);
@@ -98,7 +98,7 @@ void EvaluateOnDevice<Family::kBlockScale>(const DeviceEvaluation& evaluation) {
       .x = evaluation.Of(&x),
       .given_scales = evaluation.Of(quantizes ? nullptr : &scales),
       .compute = node.op->compute,
-      .relative_error = DequantizeRelativeError(node),
+      .relative_error = oracle::DequantizeRelativeError(node),
       .y_type = y.type,
       .scale_type = scales.type,
       .y = evaluation.To(&y),
@@ -122,7 +122,7 @@ void EvaluateOnDevice<Family::kRope>(const DeviceEvaluation& evaluation) {
   const int64_t column = std::exchange(rows[3], 0);
   evaluation.queue.Run(
       RopeKernel{
-          Rotation(*node.op),
+          oracle::Rotation(*node.op),
           evaluation.Of(node.in[0]),
           evaluation.Of(&angles),
           {y.dim,
@@ -136,4 +136,4 @@ void EvaluateOnDevice<Family::kRope>(const DeviceEvaluation& evaluation) {
       ElementCount(y.dim));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

@@ -6,19 +6,19 @@
 #include <algorithm>
 #include <span>
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
-Bounds ReadBox(Queue& queue, const DeviceArray& store, const Tensor& tensor,
-               const Box& box) {
+oracle::Bounds ReadBox(Queue& queue, const DeviceArray& store,
+                       const Tensor& tensor, const oracle::Box& box) {
   const Dims stride = DenseStrides(tensor);
   const int64_t count = ElementCount(box.size);
   GatherKernel gather{.from = store,
                       .walk = {box.size, RowMajor(tensor.rank()), {stride}},
-                      .to = queue.scratch<Bound>()};
+                      .to = queue.scratch<oracle::Bound>()};
   for (int axis = 0; axis < tensor.rank(); ++axis)
     gather.first += box.first[axis] * stride[axis];
-  Bounds bounds(count);
-  constexpr int64_t kAtOnce = Queue::kScratchBytes / sizeof(Bound);
+  oracle::Bounds bounds(count);
+  constexpr int64_t kAtOnce = Queue::kScratchBytes / sizeof(oracle::Bound);
   for (; gather.first_item < count; gather.first_item += kAtOnce) {
     const int64_t some = std::min(kAtOnce, count - gather.first_item);
     queue.Run(gather, some);
@@ -35,4 +35,4 @@ FoldShape::FoldShape(const Tensor& x, const Dims& kept) : folded(x.dim) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

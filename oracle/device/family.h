@@ -12,7 +12,7 @@
 #include "oracle/device/queue.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // The GPU arrays of one tensor. Those that its role does not need are empty.
 struct DeviceTensor {
@@ -26,8 +26,8 @@ struct DeviceTensor {
 
 // Downloads a box of `tensor` from `store`, which is one of its arrays, and
 // returns it in row-major order.
-Bounds ReadBox(Queue& queue, const DeviceArray& store, const Tensor& tensor,
-               const Box& box);
+oracle::Bounds ReadBox(Queue& queue, const DeviceArray& store,
+                       const Tensor& tensor, const oracle::Box& box);
 
 // All that is needed to evaluate one op on the GPU: its tensors' arrays, and
 // the numerical notes of the plan that will be compared with the result.
@@ -60,12 +60,13 @@ struct DeviceEvaluation {
   // Returns the array to which a derived input is written. It is empty if the
   // case gives the input's values itself.
   DeviceArray Derived(const Tensor* input) const {
-    return input != nullptr && IsGenerated(topology, *input) ? Of(input)
-                                                             : DeviceArray();
+    return input != nullptr && oracle::IsGenerated(topology, *input)
+               ? Of(input)
+               : DeviceArray();
   }
   // Downloads all of an operand to the host. The operand should be small.
-  Bounds Read(const Tensor& tensor) const {
-    return ReadBox(queue, Of(&tensor), tensor, Box::Whole(tensor.dim));
+  oracle::Bounds Read(const Tensor& tensor) const {
+    return ReadBox(queue, Of(&tensor), tensor, oracle::Box::Whole(tensor.dim));
   }
 };
 
@@ -84,6 +85,6 @@ struct FoldShape {
   bool terms_are_adjacent = true;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_FAMILY_H_

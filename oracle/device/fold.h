@@ -8,7 +8,7 @@
 
 #include "oracle/device/walk.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // One launch of a fold. It reduces each group's `terms` terms, or partial
 // results, to `parts` partial results, and finishes the group if `parts` is 1.
@@ -54,6 +54,6 @@ struct FoldKernel {
   }
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_FOLD_H_

@@ -23,7 +23,7 @@ TS_UNARY(log) TS_UNARY(log1p) TS_UNARY(log2) TS_UNARY(sin) TS_UNARY(tan)
 TS_UNARY(tanh) TS_BINARY(fmod) TS_BINARY(nextafter) TS_BINARY(pow)
 TS_MATH(ldexp, (double x, int exponent), (x, exponent))
 
-namespace tensorsift {
+namespace tensorsift::reference {
   // clang-format on
   namespace {
 
@@ -91,4 +91,4 @@ namespace tensorsift {
   }
   TS_TILE_KERNELS(TS_TILE_ENTRY)
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

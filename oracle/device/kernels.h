@@ -16,7 +16,7 @@
 #include "oracle/device/product_kernels.h"
 #include "oracle/device/reduction_kernels.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // clang-format off
 // The kernels that are called with Items, the share of the work for one thread.
@@ -55,6 +55,6 @@ TS_ITEM_KERNELS(TS_NAME)
 TS_TILE_KERNELS(TS_NAME)
 #undef TS_NAME
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_KERNELS_H_

@@ -8,7 +8,7 @@
 #include "engine/ops/moe.h"
 #include "oracle/device/product.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 namespace {
 
 // A matrix within a tensor's dense array: the offset of its first element, and
@@ -51,7 +51,7 @@ void MarkResultAbsent(const DeviceEvaluation& evaluation) {
 
 Dims ReadIntegers(const DeviceEvaluation& evaluation, const Tensor& list) {
   Dims integers;
-  for (const Bound& entry : evaluation.Read(list))
+  for (const oracle::Bound& entry : evaluation.Read(list))
     integers.push_back(static_cast<int64_t>(entry.value));
   return integers;
 }
@@ -159,4 +159,4 @@ void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
 template <>
 void EvaluateOnDevice<Family::kMma>(const DeviceEvaluation& /*evaluation*/) {}
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

@@ -3,7 +3,7 @@
 
 #include "oracle/device/family.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 namespace {
 
@@ -67,4 +67,4 @@ void EvaluateOnDevice<Family::kMovement>(const DeviceEvaluation& evaluation) {
   evaluation.queue.Run(copy, ElementCount(y.dim));
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

@@ -5,7 +5,7 @@
 
 #include "oracle/device/family.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 namespace {
 
@@ -186,4 +186,4 @@ void EvaluateOnDevice<Family::kNorm>(const DeviceEvaluation& evaluation) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

@@ -13,7 +13,7 @@
 #include "oracle/draws.h"
 #include "oracle/norm_formulas.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // Reads an operand of a norm, by row-major position or, through Dense, by its
 // index in the array. An operand that the op lacks reads as 0.
@@ -22,10 +22,11 @@ struct NormInput {
   Walk<1> dense;
   DataType compute = DataType::kF32;
 
-  [[gnu::noinline]] Interval Dense(int64_t index) const {
-    return store ? NormOperand(store.Get(index), compute) : Interval();
+  [[gnu::noinline]] oracle::Interval Dense(int64_t index) const {
+    return store ? oracle::NormOperand(store.Get(index), compute)
+                 : oracle::Interval();
   }
-  Interval operator()(int64_t position) const {
+  oracle::Interval operator()(int64_t position) const {
     return Dense(dense(position)[0]);
   }
 };
@@ -35,10 +36,10 @@ struct NormResult {
   ResultWriter sink;
   Walk<1> dense;
 
-  void Put(int64_t position, const Bound& bound) const {
+  void Put(int64_t position, const oracle::Bound& bound) const {
     sink.Put(dense(position)[0], bound);
   }
-  void Put(int64_t position, const Interval& interval) const {
+  void Put(int64_t position, const oracle::Interval& interval) const {
     Put(position, interval.bound());
   }
 };
@@ -50,12 +51,12 @@ using NormWalk = Walk<4>;
 // The two values that every element of a group needs. In a forward pass they
 // are the mean and the inverse deviation. In a backward pass they are the means
 // of dy * scale and of dy * scale * the standardised x.
-using GroupValues = std::array<Interval, 2>;
+using GroupValues = std::array<oracle::Interval, 2>;
 
 // The base of the folds that take two sums for each group. `kept` walks to a
 // group's first element, and `folded` from there to each of its elements.
 struct NormSums {
-  using Partial = std::array<IntervalSum, 2>;
+  using Partial = std::array<oracle::IntervalSum, 2>;
 
   NormWalk kept;
   NormWalk folded;
@@ -98,7 +99,7 @@ struct NormStatistics : NormSums {
   void Add(int64_t group, Items terms, Partial& sums) const {
     const int64_t first = kept(group)[0];
     for (int64_t i : terms) {
-      const Interval value = x.Dense(first + folded(i)[0]);
+      const oracle::Interval value = x.Dense(first + folded(i)[0]);
       sums[0].Add(value);
       sums[1].Add(value * value);
     }
@@ -114,23 +115,24 @@ struct NormStatistics : NormSums {
     }
     const bool of_sums = source == Source::kSums;
     const double count = of_sums ? given[1](0).value : group_size;
-    const Moments moments = of_sums
-                                ? MomentsOf(x(group), given[0](group), count)
-                                : MomentsOf(sums[0], sums[1], centres);
-    const Interval inverse = InverseRoot(moments.variance + epsilon(0));
+    const oracle::Moments moments =
+        of_sums ? MomentsOf(x(group), given[0](group), count)
+                : MomentsOf(sums[0], sums[1], centres);
+    const oracle::Interval inverse =
+        oracle::InverseRoot(moments.variance + epsilon(0));
     groups[group] = {moments.mean, inverse};
     saved[0].Put(group, moments.mean);
     saved[1].Put(group, inverse);
     if (of_sums) {
-      const Interval factor = scale(group) * inverse;
+      const oracle::Interval factor = scale(group) * inverse;
       to_apply[0].Put(group, factor);
       to_apply[1].Put(group, bias(group) - moments.mean * factor);
     }
     if (!momentum.store) return;
-    next[0].Put(group,
-                RunningAverage(running[0](group), moments.mean, momentum(0)));
-    next[1].Put(group,
-                NextVariance(running[1](group), moments, count, momentum(0)));
+    next[0].Put(group, oracle::RunningAverage(running[0](group), moments.mean,
+                                              momentum(0)));
+    next[1].Put(group, oracle::NextVariance(running[1](group), moments, count,
+                                            momentum(0)));
   }
 };
 using NormStatisticsKernel = FoldKernel<NormStatistics>;
@@ -147,7 +149,8 @@ struct NormaliseKernel {
   void operator()(Items items) const {
     for (int64_t i : items) {
       const auto [at, ignored, group, element] = walk(i);
-      y.Put(i, (Standardised(x.Dense(at), groups[group][0], groups[group][1]) *
+      y.Put(i, (oracle::Standardised(x.Dense(at), groups[group][0],
+                                     groups[group][1]) *
                     scale(element) +
                 bias(element))
                    .bound());
@@ -178,11 +181,11 @@ struct NormGradientSums : NormSums, NormGradientInputs {
     for (int64_t i : terms) {
       auto at = folded(i);
       for (size_t n = 0; n < at.size(); ++n) at[n] += first[n];
-      const Interval slope =
+      const oracle::Interval slope =
           by_group ? dy.Dense(at[1]) * scale(at[3]) : dy.Dense(at[1]);
-      sums[0].Add(by_group && !centres ? Interval() : slope);
-      sums[1].Add(slope *
-                  Standardised(x.Dense(at[0]), mean(at[2]), inverse(at[2])));
+      sums[0].Add(by_group && !centres ? oracle::Interval() : slope);
+      sums[1].Add(slope * oracle::Standardised(x.Dense(at[0]), mean(at[2]),
+                                               inverse(at[2])));
     }
   }
   void Finish(int64_t group, const Partial& sums) const {
@@ -193,9 +196,9 @@ struct NormGradientSums : NormSums, NormGradientInputs {
     }
     groups[group] = {sums[0].Mean(), sums[1].Mean()};
     if (gives_dx) return;
-    const std::array<Interval, 3> factors =
-        DxCoefficients(mean(group), inverse(group), scale(group),
-                       groups[group][0], groups[group][1]);
+    const std::array<oracle::Interval, 3> factors =
+        oracle::DxCoefficients(mean(group), inverse(group), scale(group),
+                               groups[group][0], groups[group][1]);
     for (int i = 0; i < 3; ++i) results[i].Put(group, factors[i]);
   }
 };
@@ -211,8 +214,8 @@ struct NormDxKernel : NormGradientInputs {
   void operator()(Items items) const {
     for (int64_t i : items) {
       const auto [in_x, in_dy, group, element] = walk(i);
-      const Interval standardised =
-          Standardised(x.Dense(in_x), mean(group), inverse(group));
+      const oracle::Interval standardised =
+          oracle::Standardised(x.Dense(in_x), mean(group), inverse(group));
       dx.Put(i, (inverse(group) *
                  (dy.Dense(in_dy) * scale(element) - groups[group][0] -
                   standardised * groups[group][1]))
@@ -252,17 +255,18 @@ struct NormInputStatistics {
   void Finish(int64_t group, const Partial& sums) const {
     const double mean = centres ? sums[0] / group_size : 0;
     const std::array<double, 2> values = {
-        mean, 1 / std::sqrt(sums[1] / group_size - mean * mean + kNormEpsilon)};
+        mean, 1 / std::sqrt(sums[1] / group_size - mean * mean +
+                            oracle::kNormEpsilon)};
     for (int i = 0; i < 2; ++i) {
       const DeviceArray& store = derived[i].store;
       if (store)
         store.SetValue(derived[i].dense(group)[0],
-                       Settled(values[i], store.type));
+                       oracle::Settled(values[i], store.type));
     }
   }
 };
 using NormInputStatisticsKernel = FoldKernel<NormInputStatistics>;
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_NORM_KERNELS_H_

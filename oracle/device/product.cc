@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 namespace {
 
@@ -71,8 +71,9 @@ std::array<int64_t, 3> SlabOf(const std::array<int64_t, 3>& size,
 
 Multiplicands MultiplicandsOf(const DeviceEvaluation& evaluation, int operand) {
   const Node& node = evaluation.node;
-  return {evaluation.Of(node.in[operand]),
-          Narrowing(node, evaluation.numerics, operand, node.op->compute)};
+  return {
+      evaluation.Of(node.in[operand]),
+      oracle::Narrowing(node, evaluation.numerics, operand, node.op->compute)};
 }
 
 OperandFacts FactsOf(const DeviceEvaluation& evaluation, int operand) {
@@ -85,7 +86,7 @@ OperandFacts FactsOf(const DeviceEvaluation& evaluation, int operand) {
 }
 
 void Multiply(Queue& queue, const DeviceProduct& product,
-              const Accumulator& accumulator, const ProductBox& box,
+              const oracle::Accumulator& accumulator, const ProductBox& box,
               ProductSum* sums, bool accumulates) {
   ProductWork work{product.a, product.b, box,        product.terms,
                    0,         sums,      accumulates};
@@ -169,7 +170,8 @@ void Contraction::Evaluate(const Options& options) {
   Queue& queue = evaluation_.queue;
   DeviceProduct product = product_;
   FinishProductKernel finish{
-      .accumulator = Accumulator(node, evaluation_.numerics, node.op->compute),
+      .accumulator =
+          oracle::Accumulator(node, evaluation_.numerics, node.op->compute),
       .terms = product.terms,
       .integers = product.integers(),
       .transform_error = options.transform_error,
@@ -216,4 +218,4 @@ void Contraction::Evaluate(const Options& options) {
   }
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

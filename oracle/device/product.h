@@ -10,7 +10,7 @@
 
 #include "oracle/device/family.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // The two operands of a matrix product, and the number of terms in each sum.
 struct DeviceProduct {
@@ -32,7 +32,7 @@ OperandFacts FactsOf(const DeviceEvaluation& evaluation, int operand);
 // Computes the sums of products for `box` of the result, and writes them to
 // `sums` in row-major order. With `accumulates` it adds them to what is there.
 void Multiply(Queue& queue, const DeviceProduct& product,
-              const Accumulator& accumulator, const ProductBox& box,
+              const oracle::Accumulator& accumulator, const ProductBox& box,
               ProductSum* sums, bool accumulates = false);
 
 // A matmul or a convolution, expressed as a batched matrix product. The caller
@@ -93,6 +93,6 @@ class Contraction {
   std::array<int64_t, 4> sizes_ = {1, 1, 1, 1};
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_PRODUCT_H_

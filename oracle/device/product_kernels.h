@@ -13,7 +13,7 @@
 #include "oracle/device/device_array.h"
 #include "oracle/device/fold.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 inline constexpr int kMaxSpatialAxes = 3;
 
@@ -80,7 +80,7 @@ struct OperandFacts {
 // narrower type that the plan may make.
 struct Multiplicands {
   DeviceArray store;
-  Narrowing narrowing;
+  oracle::Narrowing narrowing;
 
   [[gnu::noinline]] MidRad Get(int64_t offset) const {
     return MidRad::From(narrowing(store.Get(offset)));
@@ -139,7 +139,7 @@ struct ProductSum {
     const MidRad term = a.Times(b);
     Add({term.center, term.radius, std::abs(term.center)});
   }
-  MidRad Total(const Accumulator& accumulator, int64_t terms,
+  MidRad Total(const oracle::Accumulator& accumulator, int64_t terms,
                bool integers) const {
     return {center, radius + accumulator.Error(center, magnitude + radius,
                                                terms, integers || terms == 0)};
@@ -281,7 +281,7 @@ struct ProductKernel : ProductWork {
       LoadWith(shared, part, [&](int64_t i) { return operand.values.Get(i); });
     } else if (store.kind == DeviceArray::Kind::kBounds) {
       LoadWith(shared, part, [data](int64_t i) {
-        return static_cast<const Bound*>(data)[i].value;
+        return static_cast<const oracle::Bound*>(data)[i].value;
       });
     } else if (is(DataType::kBf16)) {
       LoadWith(shared, part, [data](int64_t i) {
@@ -421,7 +421,7 @@ struct JoinSplitsKernel {
 struct FinishProductKernel {
   const ProductSum* sums;  // Null if every element of the result is undefined.
   ProductBox box;
-  Accumulator accumulator;
+  oracle::Accumulator accumulator;
   int64_t terms;
   bool integers;
   double transform_error;
@@ -436,13 +436,13 @@ struct FinishProductKernel {
 
   void operator()(Items items) const {
     for (const int64_t i : items) {
-      Bound bound = Bound::Undefined();
+      oracle::Bound bound = oracle::Bound::Undefined();
       if (sums != nullptr) {
         const MidRad sum = sums[i].Total(accumulator, terms, integers);
-        bound = Bound::Around(sum.center, sum.radius + transform_error);
+        bound = oracle::Bound::Around(sum.center, sum.radius + transform_error);
       }
       if (may_round_to_f16)
-        bound = RoundedOutward(bound, FormatOf(DataType::kF16));
+        bound = oracle::RoundedOutward(bound, FormatOf(DataType::kF16));
       int64_t offset = result_first;
       int64_t rest = i;
       for (int axis = 2; axis >= 0; --axis) {
@@ -507,6 +507,6 @@ struct ColumnNorms {
 };
 using ColumnNormsKernel = FoldKernel<ColumnNorms>;
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_PRODUCT_KERNELS_H_

@@ -5,7 +5,7 @@
 
 #include "engine/device/placement.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // The build compiles kernels.cu, and generates these two functions to return
 // the result.
@@ -23,7 +23,7 @@ Queue::Buffer Queue::AllocateBytes(double bytes) {
   // Requests are capped at a size that no GPU has, so that they still fail but
   // adding them up cannot overflow.
   constexpr double kTooLarge = 0x1p46;
-  const size_t size = RoundUp(
+  const size_t size = device::RoundUp(
       static_cast<size_t>(std::clamp(bytes, 1.0, kTooLarge)), kAlignment);
   size_t offset = 0;
   for (const auto& [begin, end] : taken_) {
@@ -44,4 +44,4 @@ void Queue::Launch(const char* kernel, int64_t blocks, const void* call) {
                                blocks, call);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

@@ -19,7 +19,7 @@
 #include "engine/device/device.h"
 #include "oracle/device/kernels.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // Launches the reference's kernels in order, and allocates buffers within one
 // block of GPU memory. After the first error it launches and copies nothing
@@ -62,9 +62,10 @@ class Queue {
 
   // A queue without a device and memory runs nothing. Such a dry run measures,
   // in needed_bytes(), how much memory the same calls need on a real device.
-  explicit Queue(Device* device = nullptr, const Allocation* memory = nullptr)
+  explicit Queue(device::Device* device = nullptr,
+                 const device::Allocation* memory = nullptr)
       : device_(device),
-        base_(memory == nullptr ? kPageBytes
+        base_(memory == nullptr ? device::kPageBytes
                                 : std::bit_cast<uintptr_t>(memory->data())),
         bytes_(memory == nullptr ? SIZE_MAX : memory->size()),
         scratch_(AllocateBytes(kScratchBytes)) {}
@@ -73,7 +74,7 @@ class Queue {
 
   // Returns the most memory that was allocated at once, plus a spare page for
   // the small buffers whose size depends on the data.
-  size_t needed_bytes() const { return peak_bytes_ + kPageBytes; }
+  size_t needed_bytes() const { return peak_bytes_ + device::kPageBytes; }
   bool is_running() const { return device_ != nullptr && status_.ok(); }
   // The most sums or attention scores that are held in memory at once. Tests
   // lower it, so that small graphs are split into pieces as large ones are.
@@ -173,7 +174,7 @@ class Queue {
   Buffer AllocateBytes(double bytes);
   void Launch(const char* kernel, int64_t blocks, const void* call);
 
-  Device* device_;
+  device::Device* device_;
   uintptr_t base_;
   size_t bytes_;
   size_t peak_bytes_ = 0;
@@ -185,6 +186,6 @@ class Queue {
 
 using DeviceBuffer = Queue::Buffer;
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_QUEUE_H_

@@ -4,7 +4,7 @@
 
 #include "oracle/device/family.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 template <>
 void EvaluateOnDevice<Family::kReduction>(const DeviceEvaluation& evaluation) {
@@ -13,9 +13,9 @@ void EvaluateOnDevice<Family::kReduction>(const DeviceEvaluation& evaluation) {
   const Tensor& y = *node.out[0];
   const FoldShape shape(x, y.dim);
   ReductionFold reduction{
-      *FromName<ReductionMode>(node.op->Get<std::string>("mode", "")),
+      *FromName<oracle::ReductionMode>(node.op->Get<std::string>("mode", "")),
       node.op->compute,
-      Accumulator(node.op->compute),
+      oracle::Accumulator(node.op->compute),
       evaluation.Of(&x),
       {y.dim, OrderOf(y), {DenseStrides(x)}},
       {shape.folded, OrderOf(x), {DenseStrides(x)}},
@@ -28,4 +28,4 @@ void EvaluateOnDevice<Family::kReduction>(const DeviceEvaluation& evaluation) {
                         shape.terms_are_adjacent);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

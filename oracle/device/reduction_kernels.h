@@ -9,7 +9,7 @@
 #include "oracle/device/product_kernels.h"
 #include "oracle/reduction_formulas.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // A fold with one group for each element of a reduction's result.
 struct ReductionFold {
@@ -17,14 +17,14 @@ struct ReductionFold {
     bool has_terms = false;
     bool finite = true;
     bool integers = true;
-    Bound picked;
+    oracle::Bound picked;
     ProductSum sum;
-    RunningProduct factors;
+    oracle::RunningProduct factors;
   };
 
-  ReductionMode mode;
+  oracle::ReductionMode mode;
   DataType compute;
-  Accumulator accumulator;
+  oracle::Accumulator accumulator;
   DeviceArray x;
   // `kept` maps an element of the result, in dense order, to its first term in
   // x. `folded` gives each of its `count` terms' offsets from there.
@@ -36,14 +36,16 @@ struct ReductionFold {
   void Add(int64_t group, Items terms, Partial& partial) const {
     const int64_t first = kept(group)[0];
     for (int64_t i : terms) {
-      const Bound held =
-          RoundedOutward(x.Get(first + folded(i)[0]), FormatOf(compute));
+      const oracle::Bound held = oracle::RoundedOutward(
+          x.Get(first + folded(i)[0]), FormatOf(compute));
       partial.finite = partial.finite && held.finite();
-      const Bound term = ReductionTerm(mode, held, static_cast<double>(count));
-      if (IsMinOrMax(mode)) {
-        partial.picked =
-            partial.has_terms ? MinOrMax(mode, partial.picked, term) : term;
-      } else if (IsProductMode(mode)) {
+      const oracle::Bound term =
+          oracle::ReductionTerm(mode, held, static_cast<double>(count));
+      if (oracle::IsMinOrMax(mode)) {
+        partial.picked = partial.has_terms
+                             ? oracle::MinOrMax(mode, partial.picked, term)
+                             : term;
+      } else if (oracle::IsProductMode(mode)) {
         partial.factors.Add(mode, term);
       } else {
         partial.integers = partial.integers && MidRad::From(term).IsInteger();
@@ -55,7 +57,7 @@ struct ReductionFold {
   // `more` always has terms, because a fold never makes an empty part.
   void Merge(Partial& partial, const Partial& more) const {
     partial.picked = partial.has_terms
-                         ? MinOrMax(mode, partial.picked, more.picked)
+                         ? oracle::MinOrMax(mode, partial.picked, more.picked)
                          : more.picked;
     partial.has_terms = true;
     partial.finite = partial.finite && more.finite;
@@ -64,20 +66,20 @@ struct ReductionFold {
     partial.factors.Merge(more.factors);
   }
   void Finish(int64_t group, const Partial& all) const {
-    Bound bound = all.picked;
+    oracle::Bound bound = all.picked;
     if (!all.finite) {
-      bound = Bound::Undefined();
-    } else if (IsProductMode(mode)) {
+      bound = oracle::Bound::Undefined();
+    } else if (oracle::IsProductMode(mode)) {
       bound = all.factors.Result(count, accumulator, FormatOf(compute));
-    } else if (!IsMinOrMax(mode)) {
-      bound = ResultOfSum(
+    } else if (!oracle::IsMinOrMax(mode)) {
+      bound = oracle::ResultOfSum(
           mode, all.sum.Total(accumulator, count, all.integers).bound());
     }
-    result.Put(group, RoundedOutward(bound, FormatOf(compute)));
+    result.Put(group, oracle::RoundedOutward(bound, FormatOf(compute)));
   }
 };
 using ReductionKernel = FoldKernel<ReductionFold>;
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_REDUCTION_KERNELS_H_

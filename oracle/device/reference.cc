@@ -12,7 +12,7 @@
 #include "oracle/compare.h"
 #include "oracle/reference.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 namespace {
 
@@ -31,8 +31,9 @@ bool CanOverwrite(const Node& node, const Tensor& operand) {
 
 }  // namespace
 
-DeviceReference::DeviceReference(Queue& queue, const Topology& topology,
-                                 const std::vector<InputRecipe>& recipes)
+DeviceReference::DeviceReference(
+    Queue& queue, const Topology& topology,
+    const std::vector<oracle::InputRecipe>& recipes)
     : queue_(&queue),
       topology_(&topology),
       tensors_(recipes.size()),
@@ -60,7 +61,7 @@ void DeviceReference::Allocate() {
   for (const Tensor* output : topology_->TensorsWith(Role::kOutput))
     add(*output, tensors_[topology_->IndexOf(*output)].expected,
         {kExpected, output->type});
-  for (const Tensor* dump : RandomOutputs(*topology_))
+  for (const Tensor* dump : oracle::RandomOutputs(*topology_))
     add(*dump, draws_[topology_->IndexOf(*dump)], {kValues, DataType::kI8});
   words_ = static_cast<int64_t>(std::min(bytes / 8, 0x1p56));
   memory_ = queue_->Zeros<uint64_t>(words_);
@@ -91,15 +92,17 @@ DeviceBuffer DeviceReference::FirstAtAddresses(const Tensor& input,
   return firsts;
 }
 
-void DeviceReference::Generate(const Tensor& input, const InputRecipe& recipe) {
+void DeviceReference::Generate(const Tensor& input,
+                               const oracle::InputRecipe& recipe) {
   const DeviceBuffer values = queue_->Upload(recipe.values);
   const DeviceBuffer edits = queue_->Upload(recipe.edits);
   const DeviceBuffer table = queue_->Upload(recipe.table);
-  GenerateKernel kernel{.input = Of(input).operand,
-                        .values = values.get<double>(),
-                        .draws = recipe.draws,
-                        .edits = {edits.get<InputEdit>(), recipe.edits.size()},
-                        .table = table.get<uint64_t>()};
+  GenerateKernel kernel{
+      .input = Of(input).operand,
+      .values = values.get<double>(),
+      .draws = recipe.draws,
+      .edits = {edits.get<oracle::InputEdit>(), recipe.edits.size()},
+      .table = table.get<uint64_t>()};
   const DeviceBuffer firsts = FirstAtAddresses(input, kernel.walk);
   kernel.inverted_first = firsts.get<uint64_t>();
   queue_->Run(kernel, ElementCount(input.dim));
@@ -112,7 +115,7 @@ void DeviceReference::Derive(const Node& node) {
   EvaluateNode({*queue_, node, numerics_, *topology_, tensors_, is_widened_,
                 /*derives_inputs=*/true});
   for (const Tensor* input : node.Operands()) {
-    if (!IsGenerated(*topology_, *input) ||
+    if (!oracle::IsGenerated(*topology_, *input) ||
         FindOverlap(*input).kind == Overlap::Kind::kNone)
       continue;
     ShareAddressesKernel kernel{.input = Of(*input).operand,
@@ -150,7 +153,7 @@ void DeviceReference::Compute(const Numerics& numerics) {
       passed_on[index] =
           reused != spent.end()
               ? std::move(reused->second)
-              : queue_->Allocate<Bound>(ElementCount(result->dim));
+              : queue_->Allocate<oracle::Bound>(ElementCount(result->dim));
       tensors_[index].operand = {DeviceArray::Kind::kBounds, result->type,
                                  passed_on[index].get()};
     }
@@ -175,16 +178,16 @@ bool DeviceReference::IsConclusive() const {
     };
     // Most outputs are tight enough even at the smallest scale, which spares
     // computing their median.
-    if (has_enough(kSmallestScale)) continue;
-    Bounds sample(std::min(elements, kSampleSize));
+    if (has_enough(oracle::kSmallestScale)) continue;
+    oracle::Bounds sample(std::min(elements, kSampleSize));
     queue_->Run(
         GatherKernel{.from = expected,
                      .walk = DenseOfPosition(*output),
                      .scatter_over = elements > kSampleSize ? elements : 0,
-                     .to = queue_->scratch<Bound>()},
+                     .to = queue_->scratch<oracle::Bound>()},
         std::ssize(sample));
-    queue_->Download(queue_->scratch<Bound>(), std::span(sample));
-    if (!has_enough(TypicalSize(sample))) return false;
+    queue_->Download(queue_->scratch<oracle::Bound>(), std::span(sample));
+    if (!has_enough(oracle::TypicalSize(sample))) return false;
   }
   return present > 0;
 }
@@ -198,4 +201,4 @@ void DeviceReference::Digest(uint64_t* digest) const {
   queue_->Run(DigestKernel{memory_.get<uint64_t>(), digest}, words_);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference

@@ -11,7 +11,7 @@
 #include "oracle/device/family.h"
 #include "oracle/inputs.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 // Holds a valid graph's inputs and the bounds of its outputs on the GPU. It is
 // a second implementation of the oracle, for every op except mma. Its methods
@@ -21,7 +21,7 @@ class DeviceReference {
   // Generates the inputs from `recipes`. The queue and the topology must
   // outlive this object.
   DeviceReference(Queue& queue, const Topology& topology,
-                  const std::vector<InputRecipe>& recipes);
+                  const std::vector<oracle::InputRecipe>& recipes);
 
   Queue& queue() const { return *queue_; }
   const Topology& topology() const { return *topology_; }
@@ -51,7 +51,7 @@ class DeviceReference {
 
  private:
   void Allocate();
-  void Generate(const Tensor& input, const InputRecipe& recipe);
+  void Generate(const Tensor& input, const oracle::InputRecipe& recipe);
   void Derive(const Node& node);
   DeviceBuffer FirstAtAddresses(const Tensor& input, Walk<2>& walk) const;
 
@@ -68,6 +68,6 @@ class DeviceReference {
   int64_t words_ = 0;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_REFERENCE_H_

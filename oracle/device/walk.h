@@ -11,7 +11,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/validator.h"
 
-namespace tensorsift {
+namespace tensorsift::reference {
 
 inline constexpr int kBlockThreads = 256;
 
@@ -129,6 +129,6 @@ inline Walk<1> PositionOfDense(const Tensor& tensor) {
   return {tensor.dim, OrderOf(tensor), {RowMajorStrides(tensor.dim)}};
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::reference
 
 #endif  // TENSORSIFT_ORACLE_DEVICE_WALK_H_

@@ -9,7 +9,7 @@
 
 #include "oracle/portable/number_bits.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // Returns the offset of an element of a ragged [batch, head, row, column]
 // tensor, or -1 if its batch is too short to have that row. `position` is the
@@ -52,6 +52,6 @@ inline void WriteElement(void* array, int64_t offset, int bits, uint64_t code) {
   *first = (*first & ~mask) | ((code << shift) & mask);
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_PORTABLE_ELEMENT_ACCESS_H_

@@ -12,7 +12,7 @@
 #include "oracle/portable/number_bits.h"
 #include "oracle/portable/split_mix.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 // The number of terms that the pattern `sparse` leaves in a sum. This many
 // terms of 1 and -1 add up exactly even in bf16.
@@ -171,6 +171,6 @@ struct InputEdit {
   }
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_PORTABLE_GENERATED_VALUES_H_

@@ -10,7 +10,7 @@
 
 #include "engine/graph/data_type.h"
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 template <typename To, typename From>
 To BitCast(From from) {
@@ -81,6 +81,6 @@ inline double Decode(uint64_t code, const NumberFormat& format) {
   return (code >> (bits - 1) & 1) != 0 ? -value : value;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_PORTABLE_NUMBER_BITS_H_

@@ -10,7 +10,7 @@
 
 #include <stdint.h>
 
-namespace tensorsift {
+namespace tensorsift::oracle {
 
 class SplitMix {
  public:
@@ -44,6 +44,6 @@ class SplitMix {
   uint64_t state_;
 };
 
-}  // namespace tensorsift
+}  // namespace tensorsift::oracle
 
 #endif  // TENSORSIFT_ORACLE_PORTABLE_SPLIT_MIX_H_

@@ -1,5 +1,5 @@
-// Prints the large form of a case's reproducer, which makes its data on the GPU,
-// even if the case is small enough for the tests to run it on the host.
+// Prints the large form of a case's reproducer, which makes its data on the
+// GPU, even if the case is small enough for the tests to run it on the host.
 //
 // Usage: write_large_reproducer cpp|python < CASE
 
@@ -15,15 +15,16 @@ namespace tensorsift {
 namespace {
 
 absl::Status Print(absl::string_view name) {
-  const std::optional<Language> language = FromName<Language>(name);
+  const std::optional<cudnn::Language> language =
+      FromName<cudnn::Language>(name);
   if (!language) return absl::InvalidArgumentError("give cpp or python");
   const std::string text(std::istreambuf_iterator<char>(std::cin), {});
   TS_ASSIGN_OR_RETURN(const Case test_case, ParseCase(text));
   TS_ASSIGN_OR_RETURN(
       const std::string program,
-      WriteLargeReproducer(test_case,
-                           {.tensor_core = true, .narrows_inputs = true},
-                           *language, {}));
+      reproducer::WriteLargeReproducer(
+          test_case, {.tensor_core = true, .narrows_inputs = true}, *language,
+          {}));
   std::cout << program;
   return absl::OkStatus();
 }

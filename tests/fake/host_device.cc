@@ -15,7 +15,7 @@ namespace tensorsift {
 
 namespace {
 
-class HostAllocation : public Allocation {
+class HostAllocation : public device::Allocation {
  public:
   // A few hundred spare bytes follow, so that a planted overrun which a guard
   // page would stop does not corrupt the heap.
@@ -40,10 +40,10 @@ class HostAllocation : public Allocation {
 // Visits the words of each buffer and of the nearest part of its red zones. One
 // core would be too slow to cover megabytes of red zone.
 template <typename Visit>
-absl::Status Sweep(const Region* regions, size_t count, Visit visit) {
+absl::Status Sweep(const device::Region* regions, size_t count, Visit visit) {
   constexpr uint64_t kMargin = 64;
   constexpr uint64_t kFar = 1 << 27;
-  for (const Region& region : std::vector(regions, regions + count)) {
+  for (const device::Region& region : std::vector(regions, regions + count)) {
     const uint64_t past = std::min(region.end / 8 + kMargin, region.word_count);
     for (uint64_t i = std::max(region.begin / 8, kMargin) - kMargin; i < past;
          ++i) {
@@ -62,7 +62,8 @@ void RunItems(const void* argument, int64_t left_out) {
   // Several threads run in reverse order, to expose a kernel that relies on an
   // order.
   constexpr int64_t kThreads = 3;
-  const auto& call = *static_cast<const KernelCall<Kernel>*>(argument);
+  const auto& call =
+      *static_cast<const reference::KernelCall<Kernel>*>(argument);
   for (int64_t thread = kThreads - 1; thread >= 0; --thread)
     call.kernel({thread, kThreads, call.count - left_out});
 }
@@ -72,16 +73,17 @@ template <typename State>
 struct HostBlock {
   template <typename Step>
   void Each(Step step) {
-    for (int thread = 0; thread < kBlockThreads; ++thread)
+    for (int thread = 0; thread < reference::kBlockThreads; ++thread)
       step(thread, states[thread]);
   }
 
-  std::array<State, kBlockThreads> states;
+  std::array<State, reference::kBlockThreads> states;
 };
 
 template <typename Kernel>
 void RunTiles(const void* argument, int64_t left_out) {
-  const auto& call = *static_cast<const KernelCall<Kernel>*>(argument);
+  const auto& call =
+      *static_cast<const reference::KernelCall<Kernel>*>(argument);
   const auto block = std::make_unique<HostBlock<typename Kernel::Thread>>();
   const auto shared = std::make_unique<typename Kernel::Shared>();
   // A GPU's shared memory is not initialised, so it is filled with garbage.
@@ -92,7 +94,7 @@ void RunTiles(const void* argument, int64_t left_out) {
 
 }  // namespace
 
-AllocationOr HostDevice::AllocatePlain(size_t bytes) {
+device::AllocationOr HostDevice::AllocatePlain(size_t bytes) {
   auto allocation = std::make_unique<HostAllocation>(bytes, allocated_bytes_);
   if (allocation->data() == nullptr)
     return absl::ResourceExhaustedError("the host has no such memory");
@@ -104,21 +106,23 @@ absl::Status HostDevice::Copy(void* to, const void* from, size_t bytes) {
   return absl::OkStatus();
 }
 
-absl::Status HostDevice::Fill(const Region* regions, size_t count) {
-  return Sweep(regions, count, [](const Region& region, uint64_t i) {
-    region.words[i] = InitialWord(region, i);
+absl::Status HostDevice::Fill(const device::Region* regions, size_t count) {
+  return Sweep(regions, count, [](const device::Region& region, uint64_t i) {
+    region.words[i] = device::InitialWord(region, i);
   });
 }
 
-absl::Status HostDevice::Inspect(const Region* regions, size_t count) {
-  return Sweep(regions, count, InspectWord);
+absl::Status HostDevice::Inspect(const device::Region* regions, size_t count) {
+  return Sweep(regions, count, device::InspectWord);
 }
 
-absl::Status HostDevice::Compute(const KernelLibrary& library,
+absl::Status HostDevice::Compute(const device::KernelLibrary& library,
                                  const char* kernel, int64_t /*blocks*/,
                                  const void* argument) {
-#define TS_ITEMS(Kernel) {kKernelNameOf<Kernel>, RunItems<Kernel>},
-#define TS_TILES(Kernel) {kKernelNameOf<Kernel>, RunTiles<Kernel>},
+#define TS_ITEMS(Kernel) \
+  {reference::kKernelNameOf<reference::Kernel>, RunItems<reference::Kernel>},
+#define TS_TILES(Kernel) \
+  {reference::kKernelNameOf<reference::Kernel>, RunTiles<reference::Kernel>},
   static const std::map<std::string, void (*)(const void*, int64_t)> kKernels =
       {TS_ITEM_KERNELS(TS_ITEMS) TS_TILE_KERNELS(TS_TILES)};
   static const bool kIsCompiled =
@@ -127,9 +131,10 @@ absl::Status HostDevice::Compute(const KernelLibrary& library,
                            (".entry " + entry.first + "(").c_str()) != nullptr;
       });
   if (!kIsCompiled) return absl::InternalError("the PTX lacks a kernel");
-  if (std::strcmp(kernel, kKernelNameOf<DigestKernel>) == 0)
+  if (std::strcmp(kernel, reference::kKernelNameOf<reference::DigestKernel>) ==
+      0)
     digested_ = const_cast<uint64_t*>(
-        static_cast<const DigestKernel*>(argument)->words);
+        static_cast<const reference::DigestKernel*>(argument)->words);
   kKernels.at(kernel)(argument, options_.wrong_kernel == kernel ? 1 : 0);
   return absl::OkStatus();
 }
@@ -141,8 +146,8 @@ absl::StatusOr<absl::Duration> HostDevice::Time(
   return clock_;
 }
 
-absl::StatusOr<DeviceMemory> HostDevice::Memory() {
-  return DeviceMemory{
+absl::StatusOr<device::DeviceMemory> HostDevice::Memory() {
+  return device::DeviceMemory{
       options_.memory_bytes - std::min(allocated_bytes_, options_.memory_bytes),
       options_.memory_bytes};
 }

@@ -14,7 +14,7 @@
 
 namespace tensorsift {
 
-class HostDevice : public Device {
+class HostDevice : public device::Device {
  public:
   struct Options {
     size_t memory_bytes = size_t{16} << 30;
@@ -27,24 +27,24 @@ class HostDevice : public Device {
 
   // Allocates the whole range, without guard pages. The pages between the
   // pieces are never touched, so they take no memory.
-  AllocationOr AllocateGuarded(size_t bytes,
-                               const std::vector<Piece>& /*pieces*/) override {
+  device::AllocationOr AllocateGuarded(
+      size_t bytes, const std::vector<Piece>& /*pieces*/) override {
     return AllocatePlain(bytes);
   }
-  AllocationOr AllocatePinned(size_t bytes) override {
+  device::AllocationOr AllocatePinned(size_t bytes) override {
     return AllocatePlain(bytes);
   }
-  AllocationOr AllocatePlain(size_t bytes) override;
+  device::AllocationOr AllocatePlain(size_t bytes) override;
   absl::Status Copy(void* to, const void* from, size_t bytes) override;
-  absl::Status Fill(const Region* regions, size_t count) override;
-  absl::Status Inspect(const Region* regions, size_t count) override;
-  absl::Status Compute(const KernelLibrary& library, const char* kernel,
+  absl::Status Fill(const device::Region* regions, size_t count) override;
+  absl::Status Inspect(const device::Region* regions, size_t count) override;
+  absl::Status Compute(const device::KernelLibrary& library, const char* kernel,
                        int64_t blocks, const void* argument) override;
   absl::Status Synchronize() override { return absl::OkStatus(); }
   absl::StatusOr<absl::Duration> Time(
       absl::Duration head_start,
       absl::FunctionRef<absl::Status()> enqueue) override;
-  absl::StatusOr<DeviceMemory> Memory() override;
+  absl::StatusOr<device::DeviceMemory> Memory() override;
   std::string Identity() const override { return "fake"; }
 
   // Imitates a stray write into the reference, in the memory of its last

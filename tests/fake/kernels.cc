@@ -42,11 +42,11 @@ struct View {
   float Get(const Dims& index) const {
     uint64_t bits = 0;
     std::memcpy(&bits, At(index), ElementBytes(tensor.type));
-    return static_cast<float>(Decode(bits, tensor.type));
+    return static_cast<float>(oracle::Decode(bits, tensor.type));
   }
   void Set(const Dims& index, float value) const {
-    const uint64_t bits =
-        Encode(RoundTo(value, FormatOf(tensor.type)), tensor.type);
+    const uint64_t bits = oracle::Encode(
+        oracle::RoundTo(value, FormatOf(tensor.type)), tensor.type);
     std::memcpy(At(index), &bits, ElementBytes(tensor.type));
   }
 };

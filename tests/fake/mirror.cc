@@ -27,21 +27,21 @@ std::string Load(const Tensor& tensor, const void* memory) {
 
 std::vector<double> Read(const Tensor& tensor, const Dims& batch_offsets,
                          const void* memory) {
-  const ImageMap map(tensor, batch_offsets);
+  const oracle::ImageMap map(tensor, batch_offsets);
   const std::string image = Load(tensor, memory);
   std::vector<double> values(ElementCount(tensor.dim));
   for (int64_t i = 0; i < std::ssize(values); ++i)
-    values[i] = Decode(map.Read(image, i), tensor.type);
+    values[i] = oracle::Decode(map.Read(image, i), tensor.type);
   return values;
 }
 
 void Write(const Tensor& tensor, const Dims& batch_offsets,
-           const Bounds& bounds, void* memory) {
-  const ImageMap map(tensor, batch_offsets);
+           const oracle::Bounds& bounds, void* memory) {
+  const oracle::ImageMap map(tensor, batch_offsets);
   std::string image = Load(tensor, memory);
   for (int64_t i = 0; i < std::ssize(bounds); ++i) {
     if (!bounds[i].undefined())
-      map.Write(image, i, Encode(bounds[i].value, tensor.type));
+      map.Write(image, i, oracle::Encode(bounds[i].value, tensor.type));
   }
   const char* next = image.data();
   for (const Piece& piece : PiecesOf(tensor)) {
@@ -50,14 +50,15 @@ void Write(const Tensor& tensor, const Dims& batch_offsets,
   }
 }
 
-void PlantError(Bounds& bounds) {
-  std::vector<Bound*> nonzero;
-  for (Bound& bound : bounds) {
+void PlantError(oracle::Bounds& bounds) {
+  std::vector<oracle::Bound*> nonzero;
+  for (oracle::Bound& bound : bounds) {
     if (bound.finite() && bound.value != 0) nonzero.push_back(&bound);
   }
   if (nonzero.empty()) return;
-  std::ranges::sort(nonzero, {},
-                    [](const Bound* bound) { return std::abs(bound->value); });
+  std::ranges::sort(nonzero, {}, [](const oracle::Bound* bound) {
+    return std::abs(bound->value);
+  });
   nonzero[nonzero.size() / 2]->value *= -1;
 }
 
@@ -74,7 +75,7 @@ bool MirrorSupports(const Topology& topology) {
 void RunMirrorKernel(Graph graph, const Bindings& bindings,
                      const std::string& fault) {
   const Topology topology(graph);
-  Inputs inputs(graph.tensors.size());
+  oracle::Inputs inputs(graph.tensors.size());
   // A worker's graph has no values. The tensors that are not ragged are read
   // first, because they hold the offsets at which the ragged tensors' batches
   // lie.
@@ -87,8 +88,8 @@ void RunMirrorKernel(Graph graph, const Bindings& bindings,
                bindings.tensors[index]);
     }
   }
-  for (const Tensor* dump : RandomOutputs(topology)) {
-    SplitMix stream(1);
+  for (const Tensor* dump : oracle::RandomOutputs(topology)) {
+    oracle::SplitMix stream(1);
     std::vector<double>& mask = inputs[topology.IndexOf(*dump)];
     mask.resize(ElementCount(dump->dim), 1);
     for (double& kept : mask) {
@@ -97,13 +98,13 @@ void RunMirrorKernel(Graph graph, const Bindings& bindings,
         kept = 0;
     }
   }
-  std::vector<Bounds> outputs = Evaluate(topology, inputs, {});
+  std::vector<oracle::Bounds> outputs = oracle::Evaluate(topology, inputs, {});
   // The mask is written as it was drawn, even with "keeps_all", where the
   // oracle's bounds reject it.
-  for (const Tensor* dump : RandomOutputs(topology))
+  for (const Tensor* dump : oracle::RandomOutputs(topology))
     std::ranges::transform(inputs[topology.IndexOf(*dump)],
                            outputs[topology.IndexOf(*dump)].begin(),
-                           Bound::Exactly);
+                           oracle::Bound::Exactly);
   if (fault == "wrong_element")
     PlantError(
         outputs[topology.IndexOf(*topology.TensorsWith(Role::kOutput).back())]);

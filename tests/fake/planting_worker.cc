@@ -20,7 +20,7 @@ namespace tensorsift {
 
 namespace {
 
-class PlantingExecutor : public Executor, public Launcher {
+class PlantingExecutor : public Executor, public device::Launcher {
  public:
   explicit PlantingExecutor(std::unique_ptr<Executor> real)
       : real_(std::move(real)) {}
@@ -41,9 +41,9 @@ class PlantingExecutor : public Executor, public Launcher {
       const std::vector<Round>& /*rounds*/) override {
     return absl::InternalError("faults are planted in large graphs only");
   }
-  Launcher* launcher() override { return this; }
-  Device& device() override { return real_->launcher()->device(); }
-  Runner& runner() override { return real_->launcher()->runner(); }
+  device::Launcher* launcher() override { return this; }
+  device::Device& device() override { return real_->launcher()->device(); }
+  device::Runner& runner() override { return real_->launcher()->runner(); }
 
   absl::Status Launch(const std::string& plan, const Bindings& bindings,
                       std::set<std::string>& kernels) override {
@@ -53,13 +53,13 @@ class PlantingExecutor : public Executor, public Launcher {
     const std::string fault = graph_.tensors.front().name;
     const size_t bytes = ElementBytes(y->type);
     std::byte* element = start + std::stoll(std::getenv("PLANT_AT")) * bytes;
-    uint64_t bits = Encode(-12288, y->type);
+    uint64_t bits = oracle::Encode(-12288, y->type);
     if (fault == "unwritten")
       TS_RETURN_IF_ERROR(device().Copy(&bits, element, bytes));
     TS_RETURN_IF_ERROR(real_->launcher()->Launch(plan, bindings, kernels));
     if (fault == "past_end")
-      return static_cast<Gpu&>(device()).CopyElement(start,
-                                                     start + SpanBytes(*y));
+      return static_cast<device::Gpu&>(device()).CopyElement(
+          start, start + SpanBytes(*y));
     return fault == "right" ? absl::OkStatus()
                             : device().Copy(element, &bits, bytes);
   }
@@ -69,8 +69,9 @@ class PlantingExecutor : public Executor, public Launcher {
   Graph graph_;
 };
 
-ExecutorOr OpenPlanting() {
-  TS_ASSIGN_OR_RETURN(auto real, OpenCudnnExecutor(DeviceUse::kGpuIfPresent));
+worker::ExecutorOr OpenPlanting() {
+  TS_ASSIGN_OR_RETURN(
+      auto real, cudnn::OpenCudnnExecutor(cudnn::DeviceUse::kGpuIfPresent));
   return std::make_unique<PlantingExecutor>(std::move(real));
 }
 
@@ -78,4 +79,6 @@ ExecutorOr OpenPlanting() {
 
 }  // namespace tensorsift
 
-int main() { return tensorsift::ServeWithChecker(tensorsift::OpenPlanting); }
+int main() {
+  return tensorsift::checker::ServeWithChecker(tensorsift::OpenPlanting);
+}

@@ -49,7 +49,7 @@
 namespace tensorsift {
 namespace {
 
-Path FakeCudnnFolder() {
+sys::Path FakeCudnnFolder() {
   const std::string folders(
       absl::NullSafeStringView(std::getenv("LD_LIBRARY_PATH")));
   return folders.substr(0, folders.find(':'));
@@ -57,7 +57,7 @@ Path FakeCudnnFolder() {
 
 std::string Setting(const char* name, const char* fallback = "") {
   static const auto kSettings = nlohmann::json::parse(
-      ReadFile(FakeCudnnFolder() / "libcudnn.so.9").value_or(""), nullptr,
+      sys::ReadFile(FakeCudnnFolder() / "libcudnn.so.9").value_or(""), nullptr,
       /*allow_exceptions=*/false);
   if (kSettings.contains(name)) return kSettings[name];
   const char* value = std::getenv(name);
@@ -70,7 +70,7 @@ std::vector<std::string> ListSetting(const char* name, const char* fallback) {
 
 // Returns how often any worker has called this function before.
 size_t CountCall() {
-  const size_t count = ReadFile(Setting("FAKE_STATE")).value_or("").size();
+  const size_t count = sys::ReadFile(Setting("FAKE_STATE")).value_or("").size();
   std::ofstream(Setting("FAKE_STATE"), std::ios::app) << '.';
   return count;
 }
@@ -100,7 +100,7 @@ bool OutputHasGaps(const Graph& graph) {
   });
 }
 
-class FakeExecutor : public Executor, public Launcher {
+class FakeExecutor : public Executor, public device::Launcher {
  public:
   const Environment& environment() const override { return environment_; }
 
@@ -154,9 +154,9 @@ class FakeExecutor : public Executor, public Launcher {
     return results;
   }
 
-  Launcher* launcher() override { return this; }
-  Device& device() override { return device_; }
-  Runner& runner() override { return runner_; }
+  device::Launcher* launcher() override { return this; }
+  device::Device& device() override { return device_; }
+  device::Runner& runner() override { return runner_; }
   absl::Status Launch(const std::string& plan, const Bindings& bindings,
                       std::set<std::string>& kernels) override {
     kernels.insert(plan + " on " + graph_.ops.front().name);
@@ -219,15 +219,15 @@ class FakeExecutor : public Executor, public Launcher {
   HostDevice device_{
       {.memory_bytes = std::stoull(Setting("FAKE_MEMORY", "16000000000")),
        .wrong_kernel = Setting("FAKE_WRONG_KERNEL")}};
-  Runner runner_{device_};
+  device::Runner runner_{device_};
   Graph graph_;
   int planned_graphs_ = 0;
   bool stale_error_ = false;
 };
 
-ExecutorOr OpenFake() {
+worker::ExecutorOr OpenFake() {
   if (Setting("FAKE_FAULT") == "gpu_dies" &&
-      ReadFile(Setting("FAKE_STATE")).ok())
+      sys::ReadFile(Setting("FAKE_STATE")).ok())
     return absl::InternalError("the GPU does not answer");
   if (Setting("FAKE_FAULT") == "opens_every_third_time" && CountCall() % 3 != 2)
     return absl::InternalError("could not open the GPU");
@@ -242,4 +242,6 @@ ExecutorOr OpenFake() {
 }  // namespace
 }  // namespace tensorsift
 
-int main() { return tensorsift::ServeWithChecker(tensorsift::OpenFake); }
+int main() {
+  return tensorsift::checker::ServeWithChecker(tensorsift::OpenFake);
+}

@@ -27,13 +27,13 @@ namespace {
 using ::testing::UnorderedElementsAre;
 
 TEST(Roots, ANumberInPlaceOfAnInfinityIsNoRoundingError) {
-  Diagnosis diagnosis{.verdict = Verdict::kMismatch};
-  WrongElement& wrong = diagnosis.wrong.first.emplace_back();
+  judge::Diagnosis diagnosis{.verdict = Verdict::kMismatch};
+  oracle::WrongElement& wrong = diagnosis.wrong.first.emplace_back();
   wrong.actual = 3.86;
   wrong.expected.value = 3.85;
-  EXPECT_TRUE(IsSlightMismatch(diagnosis));
+  EXPECT_TRUE(judge::IsSlightMismatch(diagnosis));
   wrong.expected.value = -HUGE_VAL;
-  EXPECT_FALSE(IsSlightMismatch(diagnosis));
+  EXPECT_FALSE(judge::IsSlightMismatch(diagnosis));
 }
 
 TEST(IssueCandidates, ANegativeScaleCountsAsATensorToo) {
@@ -52,8 +52,8 @@ TEST(IssueCandidates, ANegativeScaleCountsAsATensorToo) {
 
 // Returns a failure of the case with this signature, on an engine that the
 // signature or the issue names.
-Failure FailureWithSignature(Case failing, const KnownIssue& issue,
-                             const Signature& signature) {
+judge::Failure FailureWithSignature(Case failing, const KnownIssue& issue,
+                                    const Signature& signature) {
   std::vector<std::string> engines = {signature.engine};
   if (signature.engine.empty()) engines = issue.engines;
   if (engines.empty() && signature.has_several_engines) engines = {"eng1"};
@@ -71,10 +71,10 @@ const KnownIssues& IssuesOfOlderRelease() {
   return *kIssues;
 }
 
-std::vector<std::string> SuspectsOf(const Failure& failure) {
+std::vector<std::string> SuspectsOf(const judge::Failure& failure) {
   std::vector<std::string> ids;
   for (const KnownIssue* issue :
-       IssueCandidates(IssuesOfOlderRelease()).For(failure))
+       triage::IssueCandidates(IssuesOfOlderRelease()).For(failure))
     ids.push_back(issue->id);
   return ids;
 }
@@ -85,8 +85,8 @@ TEST(IssueCandidates, EachKnownIssueIsTheFirstForItsOwnCase) {
         issue.seen[0].cudnn != Version{9, 19, 0})
       continue;
     const std::vector<std::string> ids = SuspectsOf(
-        FailureWithSignature(CorpusCase(Path(issue.failing_case).stem()), issue,
-                             issue.seen[0].cause));
+        FailureWithSignature(CorpusCase(sys::Path(issue.failing_case).stem()),
+                             issue, issue.seen[0].cause));
     EXPECT_EQ(ids.empty() ? "" : ids[0], issue.id);
   }
 }
@@ -131,10 +131,13 @@ std::string AttributeCrashLike(const std::string& id, const Case& failing) {
   const KnownIssue& issue =
       *std::ranges::find(BuiltInKnownIssues(), id, &KnownIssue::id);
 
-  const Attribution found =
-      FindIssue(FailureWithSignature(failing, issue, issue.seen[0].cause),
-                IssueCandidates(IssuesOfOlderRelease()),
-                [](const Case&, const PlanChoice&) { return Outcome(); })
+  const triage::Attribution found =
+      triage::FindIssue(
+          FailureWithSignature(failing, issue, issue.seen[0].cause),
+          triage::IssueCandidates(IssuesOfOlderRelease()),
+          [](const Case&, const judge::PlanChoice&) {
+            return judge::Outcome();
+          })
           .value();
   if (found.issue == nullptr) return "";
   return absl::StrCat(found.issue->id, " ", Name(found.match));
@@ -159,7 +162,7 @@ TEST(IssueCandidates, ACrashOnInvalidInputHidesNoneOnAValidGraph) {
 
 // Returns a finding for a crash in `function`, on a convolution with this batch
 // size.
-Finding CrashOnBatch(int64_t batch, const std::string& function) {
+triage::Finding CrashOnBatch(int64_t batch, const std::string& function) {
   Case conv = CorpusCase("conv_packed");
   conv.graph.tensors.front().dim[0] = batch;
   conv.graph.tensors.back().dim[0] = batch;
@@ -169,28 +172,28 @@ Finding CrashOnBatch(int64_t batch, const std::string& function) {
 }
 
 TEST(Roots, CrashesOfALibraryWithoutSymbolsOnOneBrokenRuleAreOneCause) {
-  Catalog catalog;
+  store::Catalog catalog;
   catalog.Put(CrashOnBatch(0, "libcudnn_graph, conv, rule dimension"));
   catalog.Put(CrashOnBatch(0, "libcudnn_graph, norm, rule dimension"));
   catalog.Put(CrashOnBatch(2, "libcudnn_graph, conv"));
-  const std::vector<Cause> causes = catalog.Causes();
+  const std::vector<store::Cause> causes = catalog.Causes();
   ASSERT_EQ(causes.size(), 2U);
-  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
+  EXPECT_EQ(causes[0].status, store::CauseStatus::kNew);
   EXPECT_EQ(causes[0].head->signature(), "crash: libcudnn_graph, conv");
-  EXPECT_EQ(causes[1].status, CauseStatus::kInvalid);
+  EXPECT_EQ(causes[1].status, store::CauseStatus::kInvalid);
 }
 
 TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
   constexpr int64_t kHuge = int64_t{1} << 62;
-  Catalog catalog;
+  store::Catalog catalog;
   catalog.Put(CrashOnBatch(kHuge, "fe::Validate"));
   catalog.Put(CrashOnBatch(kHuge, "fe::Expand"));
   catalog.Put(CrashOnBatch(0, "fe::Divide"));
-  const std::vector<Cause> causes = catalog.Causes();
+  const std::vector<store::Cause> causes = catalog.Causes();
   ASSERT_EQ(causes.size(), 2U);
-  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
+  EXPECT_EQ(causes[0].status, store::CauseStatus::kNew);
   EXPECT_EQ(causes[0].head->signature(), "crash: fe::Divide");
-  EXPECT_EQ(causes[1].status, CauseStatus::kInvalid);
+  EXPECT_EQ(causes[1].status, store::CauseStatus::kInvalid);
   EXPECT_EQ(causes[1].count, 2);
   EXPECT_THAT(SuspectsOf(causes[1].head->failure),
               UnorderedElementsAre("accepts-overflowing-strides"));
@@ -201,24 +204,25 @@ TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
 // GPU.
 TEST(IssueCandidates,
      OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
-  const Path folder = std::filesystem::canonical(InstallationFolder() /
-                                                 "share/tensorsift/corpus")
-                          .parent_path() /
-                      "tests/data/duplicates";
-  const std::string labels = ReadFile(folder / "labels.tsv").value();
+  const sys::Path folder =
+      std::filesystem::canonical(sys::InstallationFolder() /
+                                 "share/tensorsift/corpus")
+          .parent_path() /
+      "tests/data/duplicates";
+  const std::string labels = sys::ReadFile(folder / "labels.tsv").value();
   int checked = 0;
   for (absl::string_view line : absl::StrSplit(labels, '\n')) {
     const std::vector<std::string> row = absl::StrSplit(line, '\t');
     if (row.size() != 3 || row[0] == "case") continue;
     const Case variant =
-        ParseCase(ReadFile(folder / (row[0] + ".json")).value()).value();
+        ParseCase(sys::ReadFile(folder / (row[0] + ".json")).value()).value();
     const std::set<std::string> roots = absl::StrSplit(row[2], ' ');
     bool is_suspected = false;
     for (const KnownIssue& issue : BuiltInKnownIssues()) {
-      if (!roots.contains(Path(issue.failing_case).stem())) continue;
+      if (!roots.contains(sys::Path(issue.failing_case).stem())) continue;
       const std::vector<std::string> ids = SuspectsOf(
           FailureWithSignature(variant, issue, Signature::Parse(row[1])));
-      EXPECT_FALSE(WithoutTrigger(variant, issue).empty()) << line;
+      EXPECT_FALSE(reduce::WithoutTrigger(variant, issue).empty()) << line;
       is_suspected = is_suspected || std::ranges::count(ids, issue.id) > 0;
     }
     EXPECT_TRUE(is_suspected) << line;

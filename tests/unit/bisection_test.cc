@@ -14,22 +14,23 @@ namespace tensorsift::bisection_test {
 
 namespace {
 
-using enum ReleaseResult;
+using enum releases::ReleaseResult;
 
 TEST(Bisection, FindsBothEndsOfAnyOneRunOfFailures) {
-  Rng rng(3);
+  generate::Rng rng(3);
   for (int round = 0; round < 500; ++round) {
-    std::vector<ReleaseResult> truth(rng.Between(1, 40),
-                                     rng.Pick({kPasses, kDeclined}));
+    std::vector<releases::ReleaseResult> truth(rng.Between(1, 40),
+                                               rng.Pick({kPasses, kDeclined}));
     const int64_t first = rng.Below(std::ssize(truth));
     const int64_t last = rng.Between(first, std::ssize(truth) - 1);
     std::fill(truth.begin() + first, truth.end(), kPasses);
     std::fill(truth.begin() + first, truth.begin() + last + 1, kFails);
-    for (ReleaseResult& release : truth)
+    for (releases::ReleaseResult& release : truth)
       release = rng.Chance(0.1) ? kUntestable : release;
 
-    std::vector<ReleaseResult> known(truth.size());
-    while (const std::optional<size_t> next = NextReleaseToTry(known)) {
+    std::vector<releases::ReleaseResult> known(truth.size());
+    while (const std::optional<size_t> next =
+               releases::NextReleaseToTry(known)) {
       ASSERT_EQ(known.at(*next), kUntried);
       known[*next] = truth[*next];
     }

@@ -139,7 +139,7 @@ TEST(Validator, NamesEachRuleAndItsTensorOrOp) {
 }
 
 TEST(Validator, FindsOverlapExactlyWhenTwoElementsShareAnAddress) {
-  SplitMix random(1);
+  oracle::SplitMix random(1);
   int overlapping = 0;
   for (int i = 0; i < 3000; ++i) {
     Tensor tensor;
@@ -147,7 +147,8 @@ TEST(Validator, FindsOverlapExactlyWhenTwoElementsShareAnAddress) {
       tensor.dim.push_back(1 + random.Below(4));
       tensor.stride.push_back(random.Below(14));
     }
-    const std::vector<int64_t> offsets = Offsets(tensor.dim, tensor.stride);
+    const std::vector<int64_t> offsets =
+        oracle::Offsets(tensor.dim, tensor.stride);
     const bool shared =
         std::set(offsets.begin(), offsets.end()).size() < offsets.size();
     overlapping += shared ? 1 : 0;

@@ -65,22 +65,25 @@ KnownIssues IssueAbout(const std::string& trait) {
 
 class Causes : public ::testing::Test {
  protected:
-  std::vector<Cause> Triage(const char* fault, const std::vector<Case>& cases,
-                            const KnownIssues& issues = {}) {
-    const auto worker = WorkerClient::Open(FakeWorker(fault)).value();
-    TriageQueue queue(store_,
-                      {.worker = FakeWorker(fault),
-                       .gather_evidence = false,
-                       .issues = &issues},
-                      nullptr,
-                      {.on_new_cause = [](const Finding&) {},
-                       .on_harness_error =
-                           [](const std::string& reason, const Case&) {
-                             return absl::InternalError(reason);
-                           }});
+  std::vector<store::Cause> Triage(const char* fault,
+                                   const std::vector<Case>& cases,
+                                   const KnownIssues& issues = {}) {
+    const auto worker = worker::WorkerClient::Open(FakeWorker(fault)).value();
+    campaign::TriageQueue queue(
+        store_,
+        {.worker = FakeWorker(fault),
+         .gather_evidence = false,
+         .issues = &issues},
+        nullptr,
+        {.on_new_cause = [](const triage::Finding&) {},
+         .on_harness_error =
+             [](const std::string& reason, const Case&) {
+               return absl::InternalError(reason);
+             }});
     for (const Case& test_case : cases) {
-      const Failure failure =
-          FailuresOf(test_case, Judge(*worker, test_case, {})).at(0);
+      const judge::Failure failure =
+          judge::FailuresOf(test_case, judge::Judge(*worker, test_case, {}))
+              .at(0);
       raw_signatures_.insert(failure.diagnosis.signature.text);
       EXPECT_EQ(queue.Submit({failure, worker->environment()}),
                 absl::OkStatus());
@@ -92,22 +95,23 @@ class Causes : public ::testing::Test {
     return store_.catalog().Causes();
   }
 
-  const Path& folder() const { return scratch_.path(); }
-  const CampaignStore& store() const { return store_; }
+  const sys::Path& folder() const { return scratch_.path(); }
+  const store::CampaignStore& store() const { return store_; }
   const std::set<std::string>& raw_signatures() const {
     return raw_signatures_;
   }
 
  private:
-  ScratchFolder scratch_;
-  CampaignStore store_ = CampaignStore::Open(scratch_.path(), {}).value();
+  sys::ScratchFolder scratch_;
+  store::CampaignStore store_ =
+      store::CampaignStore::Open(scratch_.path(), {}).value();
   std::set<std::string> raw_signatures_;
 };
 
-std::vector<std::string> SignaturesOf(const std::vector<Cause>& causes) {
+std::vector<std::string> SignaturesOf(const std::vector<store::Cause>& causes) {
   std::vector<std::string> signatures;
   signatures.reserve(causes.size());
-  for (const Cause& cause : causes)
+  for (const store::Cause& cause : causes)
     signatures.push_back(cause.head->signature());
   return signatures;
 }
@@ -116,16 +120,17 @@ constexpr const char* kGaps = "wrong kernel: eng1, conv, output has gaps";
 constexpr const char* kDilation = "wrong kernel: eng1, conv, dilation";
 
 TEST_F(Causes, OneBugThatFiveTraitsReachIsOneFinding) {
-  const std::vector<Cause> causes = Triage(
+  const std::vector<store::Cause> causes = Triage(
       "assumes_packed", {WithGaps(Conv(), kInput), WithGaps(Conv(), kFilter),
                          WithGaps(Conv(), kOutput), Permuted(Conv(), kInput),
                          Permuted(Conv(), kOutput)});
   ASSERT_EQ(raw_signatures().size(), 5U);
   ASSERT_EQ(causes.size(), 1U) << testing::PrintToString(SignaturesOf(causes));
   EXPECT_EQ(causes[0].count, 5);
-  EXPECT_EQ(causes[0].head->stage, Stage::kDone);
+  EXPECT_EQ(causes[0].head->stage, triage::Stage::kDone);
   for (const std::string& signature : raw_signatures())
-    EXPECT_NE(store().catalog().WithId(IdOf(signature)), nullptr) << signature;
+    EXPECT_NE(store().catalog().WithId(triage::IdOf(signature)), nullptr)
+        << signature;
 }
 
 TEST_F(Causes, ABugWithoutATriggerIsOneFindingAtEveryRank) {
@@ -138,7 +143,7 @@ TEST_F(Causes, ABugWithoutATriggerIsOneFindingAtEveryRank) {
       tensor.values.clear();
     }
   }
-  const std::vector<Cause> causes = Triage("wrong_element", sums);
+  const std::vector<store::Cause> causes = Triage("wrong_element", sums);
   ASSERT_EQ(raw_signatures().size(), 3U);
   ASSERT_EQ(causes.size(), 1U) << testing::PrintToString(SignaturesOf(causes));
   EXPECT_EQ(causes[0].count, 3);
@@ -157,61 +162,61 @@ TEST_F(Causes, ACaseWithTwoRootsIsSplit) {
 }
 
 TEST_F(Causes, AnEngineThatOnlyTheTriggerGetsHasItsNeighbourOnAnother) {
-  const std::vector<Cause> causes =
+  const std::vector<store::Cause> causes =
       Triage("alone_takes_gaps", {WithGaps(Conv(), kOutput)});
   ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
-  const absl::StatusOr<std::string> text =
-      ReadFile(folder() / "findings" / causes[0].head->Id() / "neighbour.json");
+  const absl::StatusOr<std::string> text = sys::ReadFile(
+      folder() / "findings" / causes[0].head->Id() / "neighbour.json");
   ASSERT_EQ(text.status(), absl::OkStatus());
   const Case neighbour = ParseCase(*text).value();
   EXPECT_EQ(neighbour.run.plan, "eng0");
   const auto worker =
-      WorkerClient::Open(FakeWorker("alone_takes_gaps")).value();
-  EXPECT_EQ(Judge(*worker, neighbour, {}).verdict, Verdict::kPass);
+      worker::WorkerClient::Open(FakeWorker("alone_takes_gaps")).value();
+  EXPECT_EQ(judge::Judge(*worker, neighbour, {}).verdict, Verdict::kPass);
 }
 
 TEST_F(Causes, AKnownIssueOfAnotherVersionIsTheSameOnceItsTriggerMatters) {
-  const std::vector<Cause> causes =
+  const std::vector<store::Cause> causes =
       Triage("ignores_gaps", {WithGaps(Conv(2), kOutput)},
              IssueAbout("output has gaps"));
   ASSERT_EQ(causes.size(), 1U);
-  EXPECT_EQ(causes[0].status, CauseStatus::kKnown);
+  EXPECT_EQ(causes[0].status, store::CauseStatus::kKnown);
   EXPECT_FALSE(causes[0].needs_attention());
 }
 
 TEST_F(Causes, ARuleThatMerelyFitsHidesNothing) {
-  const std::vector<Cause> causes = Triage(
+  const std::vector<store::Cause> causes = Triage(
       "ignores_gaps", {WithGaps(Conv(2), kOutput)}, IssueAbout("dilation"));
   ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
-  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
+  EXPECT_EQ(causes[0].status, store::CauseStatus::kNew);
   EXPECT_EQ(causes[0].head->ruled_out, std::set<std::string>{"known"});
 }
 
 TEST_F(Causes, OtherOddStridesOnTheSameEngineAreLikelyTheKnownIssue) {
-  const std::vector<Cause> causes =
+  const std::vector<store::Cause> causes =
       Triage("ignores_gaps", {WithGaps(Conv(2), kOutput)},
              IssueAbout("input is permuted"));
   ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
   EXPECT_EQ(causes[0].head->known_issue, "known");
-  EXPECT_EQ(causes[0].head->match, Match::kLikely);
+  EXPECT_EQ(causes[0].head->match, triage::Match::kLikely);
 }
 
 TEST_F(Causes, OtherOddStridesOnAnotherEngineAreNew) {
   KnownIssues issues = IssueAbout("input is permuted");
   issues[0].engines = {"eng2"};
-  const std::vector<Cause> causes =
+  const std::vector<store::Cause> causes =
       Triage("ignores_gaps", {WithGaps(Conv(), kOutput)}, issues);
   ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
-  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
+  EXPECT_EQ(causes[0].status, store::CauseStatus::kNew);
 }
 
 TEST_F(Causes, ANewBugBehindAKnownOneIsFound) {
-  const std::vector<Cause> causes =
+  const std::vector<store::Cause> causes =
       Triage("gaps_and_dilation", {WithGaps(Conv(2), kOutput)},
              IssueAbout("dilation"));
   ASSERT_FALSE(causes.empty());
   EXPECT_EQ(causes[0].head->signature(), kGaps);
-  EXPECT_EQ(causes[0].status, CauseStatus::kNew);
+  EXPECT_EQ(causes[0].status, store::CauseStatus::kNew);
 }
 
 }  // namespace

@@ -29,10 +29,11 @@ enum class Where : uint8_t { kHost, kGpu };
 
 // Returns the device that runs the kernels, or null if a GPU is asked for and
 // there is none.
-Device* DeviceFor(Where where) {
+device::Device* DeviceFor(Where where) {
   static HostDevice host({});
   if (where == Where::kHost) return &host;
-  static Gpu* const kGpu = Gpu::Open().value_or(nullptr).release();
+  static device::Gpu* const kGpu =
+      device::Gpu::Open().value_or(nullptr).release();
   return kGpu;
 }
 
@@ -41,8 +42,8 @@ int Setting(const char* name, int fallback) {
   return text == nullptr ? fallback : std::stoi(text);
 }
 
-class ReferenceOf : public ::testing::TestWithParam<std::tuple<Where, Focus>> {
-};
+class ReferenceOf
+    : public ::testing::TestWithParam<std::tuple<Where, generate::Focus>> {};
 
 // The reference must generate the same inputs as the host, and compute the same
 // bounds as Eigen for every output.
@@ -51,9 +52,9 @@ TEST_P(ReferenceOf, AgreesWithTheWholeOracle) {
   if (DeviceFor(where) == nullptr) GTEST_SKIP() << "there is no GPU";
   const Cost limit = where == Where::kGpu ? Cost{0x1p23, 0x1p26, 0x1p26}
                                           : Cost{0x1p17, 0x1p22, 0x1p21};
-  Rng rng(Setting("REFERENCE_SEED", 1));
+  generate::Rng rng(Setting("REFERENCE_SEED", 1));
   for (int left = Setting("REFERENCE_CASES", 64); left > 0 && !HasFailure();) {
-    Case drawn = Generate(rng, focus);
+    Case drawn = generate::Generate(rng, focus);
     const Topology topology(drawn.graph);
     if (FindViolation(topology) || topology.Has(Family::kMma) ||
         !CostOf(topology).Within(limit))
@@ -66,14 +67,14 @@ TEST_P(ReferenceOf, AgreesWithTheWholeOracle) {
     const auto slab =
         static_cast<int64_t>(CostOf(topology).elements) / rng.Pick({1, 8, 50}) +
         2;
-    EXPECT_EQ(
-        CheckWhole(*DeviceFor(where), topology, drawn.data, numerics, slab),
-        absl::OkStatus())
+    EXPECT_EQ(reference::CheckWhole(*DeviceFor(where), topology, drawn.data,
+                                    numerics, slab),
+              absl::OkStatus())
         << FormatCase(drawn);
   }
 }
 
-using enum Focus;
+using enum generate::Focus;
 INSTANTIATE_TEST_SUITE_P(
     Generated, ReferenceOf,
     ::testing::Combine(::testing::Values(Where::kHost, Where::kGpu),
@@ -95,8 +96,8 @@ TEST(Reference, AWrongKernelIsNoticed) {
        {std::pair("RunFinishProductKernel", "element [0, 4, 6] of 'y'"),
         {"RunGenerateKernel", "for element [0, 4, 29] of 'x0'"}}) {
     HostDevice device({.wrong_kernel = kernel});
-    EXPECT_THAT(CheckWhole(device, Topology(product.graph),
-                           {.pattern = Pattern::kRandom}, {})
+    EXPECT_THAT(reference::CheckWhole(device, Topology(product.graph),
+                                      {.pattern = Pattern::kRandom}, {})
                     .ToString(),
                 HasSubstr(words));
   }

@@ -26,17 +26,17 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-Outcome JudgeWith(const WorkerOptions& options, const Case& test_case,
-                  const char* plans = "eng1") {
-  return Judge(*WorkerClient::Open(options).value(), test_case,
-               {PlanChoice::Parse(plans)});
+judge::Outcome JudgeWith(const worker::WorkerOptions& options,
+                         const Case& test_case, const char* plans = "eng1") {
+  return judge::Judge(*worker::WorkerClient::Open(options).value(), test_case,
+                      {judge::PlanChoice::Parse(plans)});
 }
 
 Case Product() {
   return OneOp({.name = "matmul"}, {{1, 5, 30}, {1, 30, 7}}, {1, 5, 7});
 }
 
-class BothPaths : public ::testing::TestWithParam<Focus> {};
+class BothPaths : public ::testing::TestWithParam<generate::Focus> {};
 
 // Strides, ragged batches, packed types, scalars and dumped masks all reach the
 // plan in the same way whether it is checked on the host or on the GPU.
@@ -44,19 +44,21 @@ TEST_P(BothPaths, GiveTheSameDiagnoses) {
   int passes = 0;
   int mismatches = 0;
   for (const char* fault : {"", "wrong_element"}) {
-    const auto host = WorkerClient::Open(FakeWorker(fault)).value();
+    const auto host = worker::WorkerClient::Open(FakeWorker(fault)).value();
     const auto device =
-        WorkerClient::Open(WithLargeWorkspace(FakeWorker(fault))).value();
-    Rng rng(11);
+        worker::WorkerClient::Open(WithLargeWorkspace(FakeWorker(fault)))
+            .value();
+    generate::Rng rng(11);
     for (int cases = 0; cases < 20 && !HasFailure();) {
-      const Case drawn = Generate(rng, GetParam());
+      const Case drawn = generate::Generate(rng, GetParam());
       if (FindViolation(drawn.graph) ||
           !CostOf(Topology(drawn.graph)).Within({0x1p14, 0x1p18, 0x1p18}))
         continue;
       ++cases;
-      const Outcome expected = Judge(*host, drawn, {PlanChoice::Parse("eng1")});
-      const Outcome outcome =
-          Judge(*device, drawn, {PlanChoice::Parse("eng1")});
+      const judge::Outcome expected =
+          judge::Judge(*host, drawn, {judge::PlanChoice::Parse("eng1")});
+      const judge::Outcome outcome =
+          judge::Judge(*device, drawn, {judge::PlanChoice::Parse("eng1")});
       EXPECT_EQ(outcome.reason, expected.reason) << FormatCase(drawn);
       EXPECT_EQ(outcome.wrong.cells, expected.wrong.cells);
       EXPECT_EQ(outcome.runs(), expected.runs());
@@ -68,30 +70,29 @@ TEST_P(BothPaths, GiveTheSameDiagnoses) {
   EXPECT_GE(mismatches, 5);
 }
 
-INSTANTIATE_TEST_SUITE_P(DeviceTrial, BothPaths,
-                         ::testing::Values(Focus::kConv, Focus::kAttention,
-                                           Focus::kFusion, Focus::kNorm,
-                                           Focus::kResample, Focus::kPrecision,
-                                           Focus::kBlockScale, Focus::kMoe),
-                         [](const auto& tested) {
-                           return std::string(Name(tested.param));
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    DeviceTrial, BothPaths,
+    ::testing::Values(generate::Focus::kConv, generate::Focus::kAttention,
+                      generate::Focus::kFusion, generate::Focus::kNorm,
+                      generate::Focus::kResample, generate::Focus::kPrecision,
+                      generate::Focus::kBlockScale, generate::Focus::kMoe),
+    [](const auto& tested) { return std::string(Name(tested.param)); });
 
 TEST(DeviceTrial, AWrongReferenceKernelIsTheHarnesssError) {
   for (const char* kernel :
        {"RunExactProductKernel", "RunFinishProductKernel"}) {
-    WorkerOptions options = WithLargeWorkspace(FakeWorker(""));
+    worker::WorkerOptions options = WithLargeWorkspace(FakeWorker(""));
     options.variables["FAKE_WRONG_KERNEL"] = kernel;
-    const Outcome outcome = JudgeWith(options, Product());
+    const judge::Outcome outcome = JudgeWith(options, Product());
     EXPECT_EQ(outcome.verdict, Verdict::kHarnessError);
     EXPECT_THAT(outcome.reason,
                 HasSubstr("the GPU's reference disagrees with Eigen"));
-    EXPECT_TRUE(FailuresOf(Product(), outcome).empty());
+    EXPECT_TRUE(judge::FailuresOf(Product(), outcome).empty());
   }
 }
 
 TEST(DeviceTrial, APlanThatDamagesTheReferenceIsBlamed) {
-  const Outcome outcome =
+  const judge::Outcome outcome =
       JudgeWith(WithLargeWorkspace(FakeWorker("damages_reference")), Product());
   EXPECT_EQ(outcome.verdict, Verdict::kOutOfBounds);
   EXPECT_THAT(outcome.reason, HasSubstr("into the reference"));
@@ -110,9 +111,9 @@ TEST(DeviceTrial, AMaskThatKeepsEverythingIsWrong) {
 }
 
 TEST(DeviceTrial, WhatCannotFitSaysHowMuchItNeeds) {
-  WorkerOptions small = WithLargeWorkspace(FakeWorker(""));
+  worker::WorkerOptions small = WithLargeWorkspace(FakeWorker(""));
   small.variables["FAKE_MEMORY"] = "2147483648";
-  const Outcome alone = JudgeWith(small, Product());
+  const judge::Outcome alone = JudgeWith(small, Product());
   EXPECT_EQ(alone.verdict, Verdict::kPlanned);
   EXPECT_EQ(
       alone.reason,
@@ -123,7 +124,7 @@ TEST(DeviceTrial, WhatCannotFitSaysHowMuchItNeeds) {
   const Dims huge = {1 << 19, 1 << 19, 1 << 19};
   Case negation = OneOp({.name = "neg"}, {huge}, huge);
   negation.data.pattern = Pattern::kSpecial;
-  const Outcome absurd = JudgeWith(FakeWorker(""), negation);
+  const judge::Outcome absurd = JudgeWith(FakeWorker(""), negation);
   EXPECT_EQ(absurd.verdict, Verdict::kPlanned);
   EXPECT_THAT(absurd.reason, HasSubstr("GiB of GPU memory"));
 }
@@ -132,8 +133,8 @@ TEST(DeviceTrial, WhatCannotFitSaysHowMuchItNeeds) {
 class SharedCard : public HostDevice {
  public:
   SharedCard() : HostDevice({}) {}
-  absl::StatusOr<DeviceMemory> Memory() override {
-    return DeviceMemory{free, 160};
+  absl::StatusOr<device::DeviceMemory> Memory() override {
+    return device::DeviceMemory{free, 160};
   }
   std::string Identity() const override {
     return absl::StrCat("test", getpid());
@@ -145,18 +146,18 @@ class SharedCard : public HostDevice {
 TEST(MemoryBudget, JobsRunSideBySideUntilTheCardIsFullAndThenWait) {
   SharedCard card;
   std::vector<std::string> events;
-  const auto take = [&](MemoryBudget& budget, size_t bytes) {
+  const auto take = [&](checker::MemoryBudget& budget, size_t bytes) {
     return budget.Reserve(static_cast<double>(bytes), [&] {
       card.free -= bytes;
       events.push_back(absl::StrCat("took ", bytes));
       return absl::OkStatus();
     });
   };
-  MemoryBudget first(card);
-  MemoryBudget second(card);
+  checker::MemoryBudget first(card);
+  checker::MemoryBudget second(card);
   ASSERT_TRUE(take(first, 60).ok());
   ASSERT_TRUE(take(second, 50).ok());
-  MemoryBudget third(card);
+  checker::MemoryBudget third(card);
   std::thread waiter([&] { EXPECT_TRUE(take(third, 80).ok()); });
   absl::SleepFor(absl::Milliseconds(100));
   events.emplace_back("freed 60");

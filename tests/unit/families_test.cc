@@ -39,34 +39,36 @@ bool Has(const Case& test_case, const std::string& trait) {
 }
 
 // Returns the first generated case that has the trait and few elements.
-Case SmallCaseWith(Focus focus, const std::string& trait) {
-  Rng rng(4);
+Case SmallCaseWith(generate::Focus focus, const std::string& trait) {
+  generate::Rng rng(4);
   while (true) {
-    const Case drawn = Generate(rng, focus);
+    const Case drawn = generate::Generate(rng, focus);
     if (Has(drawn, trait) &&
         CostOf(Topology(drawn.graph)).Within({0x1p15, 0x1p19, 0x1p19}))
       return drawn;
   }
 }
 
-class EachFamily : public ::testing::TestWithParam<Focus> {};
+class EachFamily : public ::testing::TestWithParam<generate::Focus> {};
 
 TEST_P(EachFamily, PassesWhenRightAndFailsOnOneWrongElement) {
-  const auto right = WorkerClient::Open(FakeWorker("")).value();
-  const auto wrong = WorkerClient::Open(FakeWorker("wrong_element")).value();
-  const JudgeOptions options{.plans = PlanChoice::Parse("eng1")};
-  Rng rng(6);
+  const auto right = worker::WorkerClient::Open(FakeWorker("")).value();
+  const auto wrong =
+      worker::WorkerClient::Open(FakeWorker("wrong_element")).value();
+  const judge::JudgeOptions options{.plans = judge::PlanChoice::Parse("eng1")};
+  generate::Rng rng(6);
   int passed = 0;
   int caught = 0;
   while (passed < 20) {
-    const Case drawn = Generate(rng, GetParam());
-    const Outcome outcome = Judge(*right, drawn, options);
+    const Case drawn = generate::Generate(rng, GetParam());
+    const judge::Outcome outcome = judge::Judge(*right, drawn, options);
     ASSERT_GE(outcome.verdict, Verdict::kInconclusive)
         << outcome.reason << FormatCase(drawn);
     if (outcome.verdict != Verdict::kPass) continue;
     ++passed;
-    caught +=
-        Judge(*wrong, drawn, options).verdict == Verdict::kMismatch ? 1 : 0;
+    caught += judge::Judge(*wrong, drawn, options).verdict == Verdict::kMismatch
+                  ? 1
+                  : 0;
   }
   // The fake worker flips the sign of one element, which goes unseen if that
   // element is zero or padding.
@@ -75,18 +77,20 @@ TEST_P(EachFamily, PassesWhenRightAndFailsOnOneWrongElement) {
 
 INSTANTIATE_TEST_SUITE_P(
     Generated, EachFamily,
-    ::testing::Values(Focus::kMatmul, Focus::kConv, Focus::kReduction,
-                      Focus::kAttention, Focus::kFusion, Focus::kNorm,
-                      Focus::kResample, Focus::kMovement, Focus::kPrecision,
-                      Focus::kBlockScale, Focus::kMoe),
+    ::testing::Values(generate::Focus::kMatmul, generate::Focus::kConv,
+                      generate::Focus::kReduction, generate::Focus::kAttention,
+                      generate::Focus::kFusion, generate::Focus::kNorm,
+                      generate::Focus::kResample, generate::Focus::kMovement,
+                      generate::Focus::kPrecision, generate::Focus::kBlockScale,
+                      generate::Focus::kMoe),
     [](const auto& test) { return std::string(Name(test.param)); });
 
 TEST(Generators, ReachEveryOpAndEveryWayOfUse) {
-  Rng rng(1);
+  generate::Rng rng(1);
   std::set<std::string> seen;
-  for (Focus focus : DefaultFocuses()) {
-    for (int i = 0; i < (focus == Focus::kChain ? 0 : 1500); ++i) {
-      const Graph graph = Generate(rng, focus).graph;
+  for (generate::Focus focus : generate::DefaultFocuses()) {
+    for (int i = 0; i < (focus == generate::Focus::kChain ? 0 : 1500); ++i) {
+      const Graph graph = generate::Generate(rng, focus).graph;
       const Topology topology(graph);
       if (FindViolation(topology)) continue;
       EXPECT_FALSE(MayNeverFinish(topology));
@@ -102,7 +106,8 @@ TEST(Generators, ReachEveryOpAndEveryWayOfUse) {
   });
   for (const std::string& trait : wanted)
     EXPECT_TRUE(seen.contains(trait)) << trait;
-  const Graph keyless = Generate(rng, Focus::kFp8Keyless).graph;
+  const Graph keyless =
+      generate::Generate(rng, generate::Focus::kFp8Keyless).graph;
   EXPECT_TRUE(FindViolation(keyless) || MayNeverFinish(Topology(keyless)));
 }
 
@@ -110,12 +115,14 @@ TEST(Generators, DrawAttentionsFeaturesInPairs) {
   const std::vector<std::string> features = {
       "alibi",          "bias",   "dropout", "grouped heads", "left bound",
       "negative scale", "ragged", "sink",    "statistics"};
-  Rng rng(1);
+  generate::Rng rng(1);
   std::set<std::pair<std::string, std::string>> pairs;
   for (int i = 0; i < 12000; ++i) {
-    const Graph graph = Generate(rng, Focus::kAttention).graph;
+    const Graph graph =
+        generate::Generate(rng, generate::Focus::kAttention).graph;
     if (FindViolation(graph)) continue;
-    const std::vector<std::string> drawn = PairFeaturesOf(Topology(graph));
+    const std::vector<std::string> drawn =
+        judge::PairFeaturesOf(Topology(graph));
     for (const std::string& a : drawn) {
       for (const std::string& b : drawn) pairs.emplace(a, b);
     }
@@ -148,11 +155,13 @@ TEST(Dropout, AMaskThatKeepsEverythingIsWrong) {
       {"s", DataType::kI32, {1, 1, 1, 1}, {1, 1, 1, 1}});
   dropout.graph.tensors.push_back(
       {"m", DataType::kF32, {1, 1, 32, 32}, {1024, 1024, 32, 1}, true});
-  EXPECT_EQ(
-      Judge(*WorkerClient::Open(FakeWorker("")).value(), dropout, {}).verdict,
-      Verdict::kPass);
+  EXPECT_EQ(judge::Judge(*worker::WorkerClient::Open(FakeWorker("")).value(),
+                         dropout, {})
+                .verdict,
+            Verdict::kPass);
   EXPECT_THAT(
-      Judge(*WorkerClient::Open(FakeWorker("keeps_all")).value(), dropout, {})
+      judge::Judge(*worker::WorkerClient::Open(FakeWorker("keeps_all")).value(),
+                   dropout, {})
           .reason,
       HasSubstr("is 1, expected 0.5"));
 }
@@ -182,8 +191,8 @@ TEST(Ragged, BatchesLieOneAfterAnother) {
   const Graph graph = RaggedQueries().graph;
   const Topology topology(graph);
   ASSERT_FALSE(FindViolation(topology));
-  const ImageMap map(graph.tensors[0],
-                     BatchOffsets(graph.tensors[0], topology));
+  const oracle::ImageMap map(graph.tensors[0],
+                             BatchOffsets(graph.tensors[0], topology));
   Dims offsets(12);
   for (int i = 0; i < 12; ++i) offsets[i] = map.Offset(i);
   EXPECT_THAT(offsets, ElementsAre(0, -1, -1, 1, -1, -1, 2, 4, -1, 3, 5, -1));
@@ -208,8 +217,8 @@ TEST(Attention, PaddingIsAbsentAndARowWithoutKeysIsZero) {
   const Graph graph = RaggedQueries().graph;
   const Topology topology(graph);
   std::string present;
-  for (const Bound& bound :
-       std::vector(Evaluate(topology, MakeInputs(topology, {}), {})[3]))
+  for (const oracle::Bound& bound : std::vector(
+           oracle::Evaluate(topology, oracle::MakeInputs(topology, {}), {})[3]))
     present += bound.absent()                      ? '.'
                : bound.low == 0 && bound.high == 0 ? '0'
                                                    : 'x';
@@ -219,9 +228,10 @@ TEST(Attention, PaddingIsAbsentAndARowWithoutKeysIsZero) {
 TEST(Attention, WithNothingToCompareIsNoPass) {
   Case empty = RaggedQueries();
   empty.graph.tensors[4].values = {0, 0};
-  EXPECT_EQ(
-      Judge(*WorkerClient::Open(FakeWorker("")).value(), empty, {}).verdict,
-      Verdict::kInconclusive);
+  EXPECT_EQ(judge::Judge(*worker::WorkerClient::Open(FakeWorker("")).value(),
+                         empty, {})
+                .verdict,
+            Verdict::kInconclusive);
 }
 
 TEST(FarStrides, TakeMemoryOnlyForTheirPieces) {
@@ -230,14 +240,19 @@ TEST(FarStrides, TakeMemoryOnlyForTheirPieces) {
   EXPECT_EQ(PiecesOf(far.graph.tensors[1]).size(), 3U);
   EXPECT_LT(CostOf(Topology(far.graph)).buffer_bytes, 200);
   EXPECT_THAT(TraitsOf(Topology(far.graph)), IsSupersetOf({"span past 4 GiB"}));
-  EXPECT_EQ(Judge(*WorkerClient::Open(FakeWorker("")).value(), far, {}).verdict,
-            Verdict::kPass);
+  EXPECT_EQ(
+      judge::Judge(*worker::WorkerClient::Open(FakeWorker("")).value(), far, {})
+          .verdict,
+      Verdict::kPass);
   EXPECT_THAT(
-      Judge(*WorkerClient::Open(FakeWorker("gap_write")).value(), far, {})
+      judge::Judge(*worker::WorkerClient::Open(FakeWorker("gap_write")).value(),
+                   far, {})
           .reason,
       HasSubstr("in the gaps of 'y' of 8589934608 bytes, from byte 16"));
   EXPECT_THAT(
-      Judge(*WorkerClient::Open(FakeWorker("wrong_element")).value(), far, {})
+      judge::Judge(
+          *worker::WorkerClient::Open(FakeWorker("wrong_element")).value(), far,
+          {})
           .reason,
       HasSubstr("[2, 3] is"));
 }
@@ -254,8 +269,9 @@ TEST(Usage, TheCachesFirstGraphDiffersInOneSize) {
 
 // Whether some simplifier offers a valid case that lacks the trait.
 bool CanSimplifyAway(const Case& test_case, const std::string& trait) {
-  for (Simplifier simplifier :
-       {SimplifyUsage, SimplifyOps, SimplifyLengths, SimplifyLayouts}) {
+  for (reduce::Simplifier simplifier :
+       {reduce::SimplifyUsage, reduce::SimplifyOps, reduce::SimplifyLengths,
+        reduce::SimplifyLayouts}) {
     for (const Case& candidate : simplifier(test_case)) {
       if (!FindViolation(candidate.graph) && !Has(candidate, trait))
         return true;
@@ -265,19 +281,20 @@ bool CanSimplifyAway(const Case& test_case, const std::string& trait) {
 }
 
 TEST(Simplifiers, CanTakeAwayEachOption) {
-  const std::map<Focus, std::vector<std::string>> options = {
-      {Focus::kAttention,
+  const std::map<generate::Focus, std::vector<std::string>> options = {
+      {generate::Focus::kAttention,
        {"ragged", "paged", "lengths", "a batch without keys", "dropout",
         "dropout mask", "bias gradient", "sink", "left bound", "negative scale",
         "grouped heads", "max or sum of scores"}},
-      {Focus::kConv, {"asymmetric padding", "flipped filter", "groups"}},
-      {Focus::kNorm, {"statistics", "running statistics"}},
-      {Focus::kResample, {"index of the maximum", "edge padding"}},
-      {Focus::kMoe, {"gathered tokens"}},
-      {Focus::kExtent, {"span past 2 GiB"}},
-      {Focus::kUsage,
+      {generate::Focus::kConv,
+       {"asymmetric padding", "flipped filter", "groups"}},
+      {generate::Focus::kNorm, {"statistics", "running statistics"}},
+      {generate::Focus::kResample, {"index of the maximum", "edge padding"}},
+      {generate::Focus::kMoe, {"gathered tokens"}},
+      {generate::Focus::kExtent, {"span past 2 GiB"}},
+      {generate::Focus::kUsage,
        {"sampled knobs", "transfer copy", "launch update", "kernel cache"}},
-      {Focus::kLifecycle, {"unset fields", "calls out of order"}}};
+      {generate::Focus::kLifecycle, {"unset fields", "calls out of order"}}};
   for (const auto& [focus, traits] : options) {
     for (const std::string& trait : traits)
       EXPECT_TRUE(CanSimplifyAway(SmallCaseWith(focus, trait), trait)) << trait;
@@ -293,13 +310,15 @@ TEST(Simplifiers, ShrinkARaggedBatchAndKeepItsLengths) {
 
 TEST(Reproducers, PythonSaysWhatItCannotFollow) {
   EXPECT_THAT(
-      std::string(WriteReproducer(SmallCaseWith(Focus::kUsage, "transfer plan"),
-                                  {}, Language::kPython)
+      std::string(reproducer::WriteReproducer(
+                      SmallCaseWith(generate::Focus::kUsage, "transfer plan"),
+                      {}, cudnn::Language::kPython)
                       .status()
                       .message()),
       HasSubstr("only the C++ reproducer"));
-  EXPECT_THAT(WriteReproducer(SmallCaseWith(Focus::kUsage, "transfer plan"), {},
-                              Language::kCpp)
+  EXPECT_THAT(reproducer::WriteReproducer(
+                  SmallCaseWith(generate::Focus::kUsage, "transfer plan"), {},
+                  cudnn::Language::kCpp)
                   .value(),
               HasSubstr("deserialize(handle, bytes)"));
 }

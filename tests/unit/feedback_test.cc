@@ -25,8 +25,8 @@ constexpr absl::Duration kCacheHit = absl::Milliseconds(200);
 
 // Returns an outcome in which `count` plans passed, named eng1_k2=N for N from
 // `first` up.
-Outcome Passed(int first, int count, bool compiled = false) {
-  Outcome outcome;
+judge::Outcome Passed(int first, int count, bool compiled = false) {
+  judge::Outcome outcome;
   for (int knob = first; knob < first + count; ++knob) {
     const std::string name = absl::StrCat("eng1_k2=", knob);
     outcome.offers.push_back({name, compiled});
@@ -37,11 +37,13 @@ Outcome Passed(int first, int count, bool compiled = false) {
 
 // Returns how many follow-ups one compilation gets when every follow-up takes
 // the time `each`.
-int FollowUpsTaking(absl::Duration each, Feedback& feedback, Rng& rng) {
-  const Outcome outcome = Passed(0, 1, /*compiled=*/true);
+int FollowUpsTaking(absl::Duration each, targets::Feedback& feedback,
+                    generate::Rng& rng) {
+  const judge::Outcome outcome = Passed(0, 1, /*compiled=*/true);
   feedback.Learn(CorpusCase("sdpa_odd_lengths"), outcome, kCompilation);
   int count = 0;
-  while (const auto next = feedback.FollowUp(rng, Focus::kAttention)) {
+  while (const auto next =
+             feedback.FollowUp(rng, generate::Focus::kAttention)) {
     EXPECT_EQ(feedback.PlansFor(*next).name, "eng1_k2=0");
     feedback.Learn(*next, outcome, each);
     ++count;
@@ -50,12 +52,13 @@ int FollowUpsTaking(absl::Duration each, Feedback& feedback, Rng& rng) {
 }
 
 TEST(Feedback, ASamplePrefersPlansThatNoJobHasRun) {
-  const ScratchFolder scratch;
+  const sys::ScratchFolder scratch;
   const Case conv = CorpusCase("conv_packed");
-  Feedback(scratch.path() / "counts").Learn(conv, Passed(0, 190), kCacheHit);
-  const Feedback other_job(scratch.path() / "counts");
+  targets::Feedback(scratch.path() / "counts")
+      .Learn(conv, Passed(0, 190), kCacheHit);
+  const targets::Feedback other_job(scratch.path() / "counts");
   const std::vector<int> chosen =
-      ChoosePlans(Passed(0, 200).offers, other_job.PlansFor(conv), 1);
+      judge::ChoosePlans(Passed(0, 200).offers, other_job.PlansFor(conv), 1);
   EXPECT_EQ(
       std::ranges::count_if(chosen, [](int index) { return index >= 190; }),
       10);
@@ -63,8 +66,8 @@ TEST(Feedback, ASamplePrefersPlansThatNoJobHasRun) {
 }
 
 TEST(Feedback, AnUntriedKernelCountsAsNewlyReached) {
-  Feedback feedback({});
-  Outcome outcome = Passed(0, 2);
+  targets::Feedback feedback({});
+  judge::Outcome outcome = Passed(0, 2);
   outcome.plans[0].kernels = {"a", "b"};
   outcome.plans[1].kernels = {"b"};
   EXPECT_EQ(feedback.Learn(CorpusCase("conv_packed"), outcome, kCacheHit), 4);
@@ -73,17 +76,17 @@ TEST(Feedback, AnUntriedKernelCountsAsNewlyReached) {
 }
 
 TEST(Feedback, ACompiledEngineGetsItsTurnsOnEachOddLayout) {
-  Feedback feedback({});
-  Outcome outcome = Passed(0, 8);
+  targets::Feedback feedback({});
+  judge::Outcome outcome = Passed(0, 8);
   outcome.documented = Documented::kUnknown;
   outcome.offers.push_back({"eng71", /*runtime_compiled=*/true});
   const auto turns = [&](const Case& conv) {
     int count = 0;
     for (uint64_t seed = 0; seed < 100; ++seed)
-      count +=
-          ChoosePlans(outcome.offers, feedback.PlansFor(conv), seed).back() == 8
-              ? 1
-              : 0;
+      count += judge::ChoosePlans(outcome.offers, feedback.PlansFor(conv), seed)
+                           .back() == 8
+                   ? 1
+                   : 0;
     return count;
   };
   const Case padded = CorpusCase("conv_padded_output");
@@ -91,7 +94,7 @@ TEST(Feedback, ACompiledEngineGetsItsTurnsOnEachOddLayout) {
   outcome.plans.push_back({.name = "eng71", .runs = 4});
   // A failure is not followed up, so the next case gets a sample too.
   outcome.verdict = Verdict::kMismatch;
-  for (int turn = 0; turn < kTurnsOnEachLayout; ++turn) {
+  for (int turn = 0; turn < targets::kTurnsOnEachLayout; ++turn) {
     EXPECT_EQ(turns(padded), 100);
     feedback.Learn(padded, outcome, kCompilation);
   }
@@ -99,48 +102,49 @@ TEST(Feedback, ACompiledEngineGetsItsTurnsOnEachOddLayout) {
 }
 
 TEST(Feedback, MutantsFollowWhileTheyReachUntriedPlans) {
-  Feedback feedback({});
-  Rng rng(1);
+  targets::Feedback feedback({});
+  generate::Rng rng(1);
   Case conv = CorpusCase("conv_packed");
   conv.graph.usage.knob_seed = 7;
   feedback.Learn(conv, Passed(0, 5), kCacheHit);
-  for (const Outcome& outcome : {Passed(5, 5), Passed(0, 5)}) {
-    const Case next = feedback.FollowUp(rng, Focus::kConv).value_or(conv);
+  for (const judge::Outcome& outcome : {Passed(5, 5), Passed(0, 5)}) {
+    const Case next =
+        feedback.FollowUp(rng, generate::Focus::kConv).value_or(conv);
     EXPECT_NE(next.graph.usage.knob_seed, 7U);
     feedback.Learn(next, outcome, kCacheHit);
   }
-  EXPECT_FALSE(feedback.FollowUp(rng, Focus::kConv));
+  EXPECT_FALSE(feedback.FollowUp(rng, generate::Focus::kConv));
 }
 
 TEST(Feedback, AFailureIsNotFollowedUp) {
-  Feedback feedback({});
-  Rng rng(1);
-  Outcome outcome = Passed(0, 5);
+  targets::Feedback feedback({});
+  generate::Rng rng(1);
+  judge::Outcome outcome = Passed(0, 5);
   outcome.verdict = Verdict::kMismatch;
   feedback.Learn(CorpusCase("conv_packed"), outcome, kCacheHit);
-  EXPECT_FALSE(feedback.FollowUp(rng, Focus::kConv));
+  EXPECT_FALSE(feedback.FollowUp(rng, generate::Focus::kConv));
 }
 
 TEST(Feedback, ACompilationThatCheckedNothingIsNotFollowedUp) {
-  Feedback feedback({});
-  Rng rng(1);
+  targets::Feedback feedback({});
+  generate::Rng rng(1);
   const Case attention = CorpusCase("sdpa_odd_lengths");
-  const Outcome passed = Passed(0, 1, /*compiled=*/true);
-  Outcome doubtful = passed;
+  const judge::Outcome passed = Passed(0, 1, /*compiled=*/true);
+  judge::Outcome doubtful = passed;
   doubtful.verdict = doubtful.plans[0].verdict = Verdict::kInconclusive;
   feedback.Learn(attention, doubtful, kCompilation);
-  EXPECT_FALSE(feedback.FollowUp(rng, Focus::kAttention));
+  EXPECT_FALSE(feedback.FollowUp(rng, generate::Focus::kAttention));
 
   feedback.Learn(attention, passed, kCompilation);
-  ASSERT_TRUE(feedback.FollowUp(rng, Focus::kAttention));
+  ASSERT_TRUE(feedback.FollowUp(rng, generate::Focus::kAttention));
   feedback.Learn(attention, doubtful, kCacheHit);
-  EXPECT_FALSE(feedback.FollowUp(rng, Focus::kAttention));
+  EXPECT_FALSE(feedback.FollowUp(rng, generate::Focus::kAttention));
 }
 
 TEST(Feedback, OtherSizesFollowACompilationOnlyWhereTheyAreCheap) {
-  Rng rng(1);
-  Feedback cached({});
-  Feedback recompiled({});
+  generate::Rng rng(1);
+  targets::Feedback cached({});
+  targets::Feedback recompiled({});
   int cheap = 0;
   int costly = 0;
   for (int i = 0; i < 100; ++i) {
@@ -153,20 +157,23 @@ TEST(Feedback, OtherSizesFollowACompilationOnlyWhereTheyAreCheap) {
 }
 
 TEST(Feedback, OtherSizesRunEveryPlanThatWasCompiled) {
-  Rng rng(1);
-  Feedback feedback({});
-  Outcome outcome = Passed(0, 3, /*compiled=*/true);
+  generate::Rng rng(1);
+  targets::Feedback feedback({});
+  judge::Outcome outcome = Passed(0, 3, /*compiled=*/true);
   outcome.plans.pop_back();
   feedback.Learn(CorpusCase("sdpa_odd_lengths"), outcome, kCompilation);
-  const Case next = feedback.FollowUp(rng, Focus::kAttention).value_or(Case());
-  EXPECT_EQ(ChoosePlans(outcome.offers, feedback.PlansFor(next), 0),
+  const Case next =
+      feedback.FollowUp(rng, generate::Focus::kAttention).value_or(Case());
+  EXPECT_EQ(judge::ChoosePlans(outcome.offers, feedback.PlansFor(next), 0),
             (std::vector{0, 1}));
 }
 
 TEST(Feedback, TheLeastTriedOfSeveralDrawsReachesMorePairsOfHeadSizes) {
-  Rng rng(1);
-  Feedback feedback({});
-  const auto draw = [&] { return Generate(rng, Focus::kAttention, false); };
+  generate::Rng rng(1);
+  targets::Feedback feedback({});
+  const auto draw = [&] {
+    return generate::Generate(rng, generate::Focus::kAttention, false);
+  };
   const auto count_sorts = [](const auto& next) {
     std::set<std::tuple<std::string, int64_t, int64_t>> sorts;
     for (int i = 0; i < 100; ++i) {
@@ -186,14 +193,15 @@ TEST(Feedback, TheLeastTriedOfSeveralDrawsReachesMorePairsOfHeadSizes) {
 }
 
 TEST(Feedback, OtherSizesOfAttentionChangeOnlyWhatIsNotCompiledIn) {
-  Rng rng(1);
+  generate::Rng rng(1);
   const Case origin = CorpusCase("sdpa_backward_bias");
   const Dims& first = origin.graph.tensors[1].dim;
   std::set<int64_t> keys;
   std::set<std::string> traits;
   for (int i = 0; i < 300; ++i) {
-    const Graph graph = AtOtherSizes(rng, origin).value_or(Case()).graph;
-    ASSERT_TRUE(IsFitToFuzz(graph));
+    const Graph graph =
+        generate::AtOtherSizes(rng, origin).value_or(Case()).graph;
+    ASSERT_TRUE(generate::IsFitToFuzz(graph));
     const Dims& dim = graph.tensors[1].dim;
     EXPECT_EQ(dim[3], first[3]);
     EXPECT_EQ(dim[2] % 128 == 0, first[2] % 128 == 0);
@@ -208,10 +216,11 @@ TEST(Feedback, OtherSizesOfAttentionChangeOnlyWhatIsNotCompiledIn) {
 }
 
 TEST(Feedback, OtherSizesOfAProductKeepItsTraits) {
-  Rng rng(1);
+  generate::Rng rng(1);
   const Case origin = CorpusCase("matmul_relu_clip");
   for (int i = 0; i < 50; ++i) {
-    const Graph graph = AtOtherSizes(rng, origin).value_or(Case()).graph;
+    const Graph graph =
+        generate::AtOtherSizes(rng, origin).value_or(Case()).graph;
     EXPECT_EQ(NotableTraitsOf(Topology(graph)),
               NotableTraitsOf(Topology(origin.graph)));
   }

@@ -23,35 +23,36 @@ using enum Verdict;
 
 // How a pretend library behaves on one case, before the gate records that.
 struct Trial {
-  CaseResult entry;
-  std::vector<PlanOutcome> plans;  // The first plan is the default plan.
+  gate::CaseResult entry;
+  std::vector<judge::PlanOutcome> plans;  // The first plan is the default plan.
   double microseconds = 100;
   int shown = 3;  // In how many of three runs a failure appears.
 };
 using Trials = std::vector<Trial>;
 
-PlanOutcome Plan(const std::string& name, Verdict verdict) {
-  PlanOutcome plan{{verdict}, name};
+judge::PlanOutcome Plan(const std::string& name, Verdict verdict) {
+  judge::PlanOutcome plan{{verdict}, name};
   plan.runs = verdict <= kPass && verdict != kCompileError ? 4 : 0;
   return plan;
 }
 
-Verdict AnyFailure(Rng& rng) {
+Verdict AnyFailure(generate::Rng& rng) {
   return rng.Pick({kHang, kDeviceFault, kOutOfBounds, kMismatch,
                    kNondeterministic, kExecuteError});
 }
 
 // Draws several cases. The first is the user's own, and its default plan is
 // right and its last plan wrong.
-Trials DrawTrials(Rng& rng) {
+Trials DrawTrials(generate::Rng& rng) {
   Trials trials(rng.Between(4, 9));
   for (size_t i = 0; i < trials.size(); ++i) {
     Trial& trial = trials[i];
-    trial.entry = {
-        absl::StrCat("case", i),
-        i == 0 ? Origin::kUser
-               : rng.Pick({Origin::kUser, Origin::kCorpus, Origin::kSuite}),
-        OneOp({"neg"}, {{1, 2, 3}}, {1, 2, 3})};
+    trial.entry = {absl::StrCat("case", i),
+                   i == 0
+                       ? gate::Origin::kUser
+                       : rng.Pick({gate::Origin::kUser, gate::Origin::kCorpus,
+                                   gate::Origin::kSuite}),
+                   OneOp({"neg"}, {{1, 2, 3}}, {1, 2, 3})};
     trial.entry.test_case.data.seed = i;
     for (int64_t plan = 0, count = rng.Between(2, 5); plan < count; ++plan)
       trial.plans.push_back(
@@ -62,131 +63,138 @@ Trials DrawTrials(Rng& rng) {
   return trials;
 }
 
-CaseResult Record(Trial trial) {
-  Outcome outcome{{kUnsupported}};
+gate::CaseResult Record(Trial trial) {
+  judge::Outcome outcome{{kUnsupported}};
   if (!trial.plans.empty()) {
     trial.plans.front().is_default = true;
     outcome.plans = trial.plans;
-    SummarizePlans(Topology(trial.entry.test_case.graph), Pattern::kIntegers,
-                   outcome);
+    judge::SummarizePlans(Topology(trial.entry.test_case.graph),
+                          Pattern::kIntegers, outcome);
   }
   trial.entry.Record(outcome);
   for (auto& [plan, cost] : trial.entry.costs)
     cost.time = {trial.microseconds, 0.01};
-  for (CaseFailure& failure : trial.entry.failures) {
+  for (gate::CaseFailure& failure : trial.entry.failures) {
     failure.shown = trial.shown;
     failure.tried = 3;
   }
   return trial.entry;
 }
 
-Results Record(const Trials& trials) {
-  Results results{{.gpu = "some", .cudnn = "9.0.0"}};
+gate::Results Record(const Trials& trials) {
+  gate::Results results{{.gpu = "some", .cudnn = "9.0.0"}};
   for (const Trial& trial : trials) results.cases.push_back(Record(trial));
   return results;
 }
 
 // Returns the gate's colour. The baseline and the shards are written to their
 // stored formats and read back, as in a real run.
-Colour ColourOf(const Trials& before, const Trials& now, int shards) {
-  const Results baseline = ParseResults(FormatResults(Record(before))).value();
-  const Results all = Record(now);
-  const auto run_of = [&](const Results& results) {
-    return GateRun{results, baseline, CompareResults(results, &baseline, {}),
-                   0.1};
+gate::Colour ColourOf(const Trials& before, const Trials& now, int shards) {
+  const gate::Results baseline =
+      gate::ParseResults(gate::FormatResults(Record(before))).value();
+  const gate::Results all = Record(now);
+  const auto run_of = [&](const gate::Results& results) {
+    return gate::GateRun{results, baseline,
+                         gate::CompareResults(results, &baseline, {}), 0.1};
   };
-  GateRun run = run_of(all);
-  run.error = CheckConclusive(run);
-  if (shards == 0) return Decide(run).colour;
-  std::vector<Shard> parts;
+  gate::GateRun run = run_of(all);
+  run.error = gate::CheckConclusive(run);
+  if (shards == 0) return gate::Decide(run).colour;
+  std::vector<gate::Shard> parts;
   for (int index = 0; index < shards; ++index) {
-    Results part = all;
-    Shard shard{index, shards, KeepCasesOfShard(index, shards, part.cases),
-                "baseline"};
+    gate::Results part = all;
+    gate::Shard shard{index, shards,
+                      gate::KeepCasesOfShard(index, shards, part.cases),
+                      "baseline"};
     shard.run = run_of(part);
-    KeepBaselineOfShard(shard, all.cases, *shard.run.baseline);
-    parts.push_back(ParseShard(FormatShard(shard)).value());
+    gate::KeepBaselineOfShard(shard, all.cases, *shard.run.baseline);
+    parts.push_back(gate::ParseShard(gate::FormatShard(shard)).value());
   }
-  return Decide(JoinShards(parts)).colour;
+  return gate::Decide(gate::JoinShards(parts)).colour;
 }
 
-Trial& Any(Rng& rng, Trials& trials) {
+Trial& Any(generate::Rng& rng, Trials& trials) {
   return trials[rng.Below(std::ssize(trials))];
 }
 
-PlanOutcome& AnyPassing(Rng& rng, Trial& trial) {
+judge::PlanOutcome& AnyPassing(generate::Rng& rng, Trial& trial) {
   while (true) {
-    PlanOutcome& plan = trial.plans[rng.Below(std::ssize(trial.plans))];
+    judge::PlanOutcome& plan = trial.plans[rng.Below(std::ssize(trial.plans))];
     if (plan.verdict == kPass) return plan;
   }
 }
 
-void Turn(PlanOutcome& plan, Verdict verdict) {
+void Turn(judge::PlanOutcome& plan, Verdict verdict) {
   plan = Plan(plan.name, verdict);
 }
 
-using Worsening = std::function<void(Rng&, Trials&)>;
+using Worsening = std::function<void(generate::Rng&, Trials&)>;
 
 std::map<std::string, Worsening> Worsenings() {
-  return {{"a right plan fails",
-           [](Rng& rng, Trials& all) {
-             Turn(AnyPassing(rng, Any(rng, all)), AnyFailure(rng));
-           }},
-          {"a right plan does not compile",
-           [](Rng& rng, Trials& all) {
-             Turn(AnyPassing(rng, Any(rng, all)), kCompileError);
-           }},
-          {"a right plan is wrong now and then",
-           [](Rng& rng, Trials& all) {
-             Turn(AnyPassing(rng, all[0]), kMismatch);
-             all[0].shown = static_cast<int>(rng.Between(1, 2));
-           }},
-          {"a new engine fails",
-           [](Rng& rng, Trials& all) {
-             Any(rng, all).plans.push_back(Plan("eng9", AnyFailure(rng)));
-           }},
-          {"a wrong plan fails in another way",
-           [](Rng&, Trials& all) { Turn(all[0].plans.back(), kCrash); }},
-          {"a wrong plan becomes the default",
-           [](Rng&, Trials& all) {
-             std::swap(all[0].plans.front(), all[0].plans.back());
-           }},
-          {"a wrong plan is now used",
-           [](Rng&, Trials& all) { all[0].entry.test_case.used = {"eng8"}; }},
-          {"a graph is declined",
-           [](Rng& rng, Trials& all) { Any(rng, all).plans.clear(); }},
-          {"a plan of the user's is left open",
-           [](Rng& rng, Trials& all) {
-             Turn(AnyPassing(rng, all[0]), rng.Pick({kInconclusive, kPlanned}));
-           }},
-          {"a case is not executed, of few",
-           [](Rng& rng, Trials& all) {
-             for (PlanOutcome& plan : Any(rng, all).plans) Turn(plan, kPlanned);
-           }},
-          {"the user's cases are left out",
-           [](Rng&, Trials& all) {
-             std::erase_if(all, [](const Trial& trial) {
-               return trial.entry.origin == Origin::kUser;
-             });
-           }},
-          {"the harness fails",
-           [](Rng& rng, Trials& all) {
-             Turn(Any(rng, all).plans.back(), kHarnessError);
-           }},
-          {"the default plan is slower",
-           [](Rng& rng, Trials& all) { Any(rng, all).microseconds *= 1.2; }}};
+  return {
+      {"a right plan fails",
+       [](generate::Rng& rng, Trials& all) {
+         Turn(AnyPassing(rng, Any(rng, all)), AnyFailure(rng));
+       }},
+      {"a right plan does not compile",
+       [](generate::Rng& rng, Trials& all) {
+         Turn(AnyPassing(rng, Any(rng, all)), kCompileError);
+       }},
+      {"a right plan is wrong now and then",
+       [](generate::Rng& rng, Trials& all) {
+         Turn(AnyPassing(rng, all[0]), kMismatch);
+         all[0].shown = static_cast<int>(rng.Between(1, 2));
+       }},
+      {"a new engine fails",
+       [](generate::Rng& rng, Trials& all) {
+         Any(rng, all).plans.push_back(Plan("eng9", AnyFailure(rng)));
+       }},
+      {"a wrong plan fails in another way",
+       [](generate::Rng&, Trials& all) { Turn(all[0].plans.back(), kCrash); }},
+      {"a wrong plan becomes the default",
+       [](generate::Rng&, Trials& all) {
+         std::swap(all[0].plans.front(), all[0].plans.back());
+       }},
+      {"a wrong plan is now used",
+       [](generate::Rng&, Trials& all) {
+         all[0].entry.test_case.used = {"eng8"};
+       }},
+      {"a graph is declined",
+       [](generate::Rng& rng, Trials& all) { Any(rng, all).plans.clear(); }},
+      {"a plan of the user's is left open",
+       [](generate::Rng& rng, Trials& all) {
+         Turn(AnyPassing(rng, all[0]), rng.Pick({kInconclusive, kPlanned}));
+       }},
+      {"a case is not executed, of few",
+       [](generate::Rng& rng, Trials& all) {
+         for (judge::PlanOutcome& plan : Any(rng, all).plans)
+           Turn(plan, kPlanned);
+       }},
+      {"the user's cases are left out",
+       [](generate::Rng&, Trials& all) {
+         std::erase_if(all, [](const Trial& trial) {
+           return trial.entry.origin == gate::Origin::kUser;
+         });
+       }},
+      {"the harness fails",
+       [](generate::Rng& rng, Trials& all) {
+         Turn(Any(rng, all).plans.back(), kHarnessError);
+       }},
+      {"the default plan is slower", [](generate::Rng& rng, Trials& all) {
+         Any(rng, all).microseconds *= 1.2;
+       }}};
 }
 
 TEST(GateProperty, AResultThatIsWorseInAnyOneWayIsNotGreen) {
-  Rng rng(15);
+  generate::Rng rng(15);
   for (int round = 0; round < 25 && !HasFailure(); ++round) {
     const Trials before = DrawTrials(rng);
     for (const int shards : {0, static_cast<int>(rng.Between(1, 4))}) {
-      EXPECT_EQ(ColourOf(before, before, shards), Colour::kGreen);
+      EXPECT_EQ(ColourOf(before, before, shards), gate::Colour::kGreen);
       for (const auto& [name, worsen] : Worsenings()) {
         Trials now = before;
         worsen(rng, now);
-        EXPECT_NE(ColourOf(before, now, shards), Colour::kGreen)
+        EXPECT_NE(ColourOf(before, now, shards), gate::Colour::kGreen)
             << name << ", in round " << round << " with " << shards
             << " shards";
       }
@@ -195,7 +203,7 @@ TEST(GateProperty, AResultThatIsWorseInAnyOneWayIsNotGreen) {
 }
 
 TEST(Gate, TheSuitesFailureThatComesAndGoesNeedsItsLikeOnTheBaseline) {
-  const auto colour = [](Origin origin, Verdict elsewhere, Verdict was,
+  const auto colour = [](gate::Origin origin, Verdict elsewhere, Verdict was,
                          Verdict is) {
     Trials before(2);
     for (Trial& trial : before) {
@@ -212,15 +220,17 @@ TEST(Gate, TheSuitesFailureThatComesAndGoesNeedsItsLikeOnTheBaseline) {
     now[0].shown = 1;
     return ColourOf(before, now, 0);
   };
-  using enum Origin;
+  using enum gate::Origin;
   EXPECT_EQ(colour(kSuite, kNondeterministic, kPass, kNondeterministic),
-            Colour::kGreen);
-  EXPECT_EQ(colour(kSuite, kPass, kHang, kDeviceFault), Colour::kGreen);
-  EXPECT_EQ(colour(kSuite, kPass, kPass, kNondeterministic), Colour::kRed);
-  EXPECT_EQ(colour(kSuite, kNondeterministic, kPass, kMismatch), Colour::kRed);
+            gate::Colour::kGreen);
+  EXPECT_EQ(colour(kSuite, kPass, kHang, kDeviceFault), gate::Colour::kGreen);
+  EXPECT_EQ(colour(kSuite, kPass, kPass, kNondeterministic),
+            gate::Colour::kRed);
+  EXPECT_EQ(colour(kSuite, kNondeterministic, kPass, kMismatch),
+            gate::Colour::kRed);
   EXPECT_EQ(colour(kUser, kNondeterministic, kPass, kNondeterministic),
-            Colour::kRed);
-  EXPECT_EQ(colour(kUser, kPass, kHang, kDeviceFault), Colour::kRed);
+            gate::Colour::kRed);
+  EXPECT_EQ(colour(kUser, kPass, kHang, kDeviceFault), gate::Colour::kRed);
 }
 
 }  // namespace

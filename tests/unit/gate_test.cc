@@ -22,11 +22,16 @@ using ::testing::IsEmpty;
 
 constexpr const char* kSignature = "wrong kernel: eng1, conv, output has gaps";
 
-Results With(Verdict verdict, const std::vector<std::string>& passing = {},
-             const std::string& failing = "eng1") {
-  CaseResult result{"case",  Origin::kSuite, CorpusCase("conv_padded_output"),
-                    verdict, "reason",       4,
-                    passing};
+gate::Results With(Verdict verdict,
+                   const std::vector<std::string>& passing = {},
+                   const std::string& failing = "eng1") {
+  gate::CaseResult result{"case",
+                          gate::Origin::kSuite,
+                          CorpusCase("conv_padded_output"),
+                          verdict,
+                          "reason",
+                          4,
+                          passing};
   if (IsFinding(verdict))
     result.failures = {
         {{.verdict = verdict, .signature = Signature::Parse(kSignature)},
@@ -34,9 +39,9 @@ Results With(Verdict verdict, const std::vector<std::string>& passing = {},
   return {{.gpu = "some", .cudnn = "9.0.0"}, {result}};
 }
 
-std::vector<Change> Changes(const Results& now,
-                            const std::optional<Results>& before,
-                            bool waived = false) {
+std::vector<gate::Change> Changes(const gate::Results& now,
+                                  const std::optional<gate::Results>& before,
+                                  bool waived = false) {
   KnownIssues issues;
   if (waived)
     issues.push_back({.id = "gaps",
@@ -45,9 +50,9 @@ std::vector<Change> Changes(const Results& now,
                                 .verdicts = {"mismatch"},
                                 .signature = kSignature,
                                 .cause = Signature::Parse(kSignature)}}});
-  std::vector<Change> changes;
-  for (const CaseDiff& diff :
-       CompareResults(now, before ? &*before : nullptr, issues))
+  std::vector<gate::Change> changes;
+  for (const gate::CaseDiff& diff :
+       gate::CompareResults(now, before ? &*before : nullptr, issues))
     changes.push_back(diff.change);
   return changes;
 }
@@ -55,62 +60,64 @@ std::vector<Change> Changes(const Results& now,
 using enum Verdict;
 
 TEST(Gate, WithoutABaselineOnlyAWaiverExcusesAFailure) {
-  EXPECT_THAT(Changes(With(kMismatch), {}), ElementsAre(Change::kNew));
-  EXPECT_THAT(Changes(With(kMismatch), {}, true), ElementsAre(Change::kKnown));
+  EXPECT_THAT(Changes(With(kMismatch), {}), ElementsAre(gate::Change::kNew));
+  EXPECT_THAT(Changes(With(kMismatch), {}, true),
+              ElementsAre(gate::Change::kKnown));
 }
 
 TEST(Gate, WhatPassedOnTheBaselineIsNeverWaived) {
   EXPECT_THAT(Changes(With(kMismatch), With(kPass, {"eng1"}), true),
-              ElementsAre(Change::kNew));
+              ElementsAre(gate::Change::kNew));
   EXPECT_THAT(Changes(With(kMismatch), With(kMismatch, {"eng1"}, "eng2"), true),
-              ElementsAre(Change::kNew));
+              ElementsAre(gate::Change::kNew));
 }
 
 TEST(Gate, AFailureOfTheSameKindOnTheBaselineIsKnown) {
   EXPECT_THAT(Changes(With(kMismatch), With(kDeviceFault)),
-              ElementsAre(Change::kKnown));
+              ElementsAre(gate::Change::kKnown));
   EXPECT_THAT(Changes(With(kMismatch), With(kExecuteError)),
-              ElementsAre(Change::kNew));
+              ElementsAre(gate::Change::kNew));
   EXPECT_THAT(Changes(With(kMismatch), With(kUnsupported)),
-              ElementsAre(Change::kNew));
+              ElementsAre(gate::Change::kNew));
 }
 
 TEST(Gate, SeesFixesAndLostSupport) {
   EXPECT_THAT(Changes(With(kPass, {"eng1_k2=3"}), With(kMismatch)),
-              ElementsAre(Change::kFixed));
+              ElementsAre(gate::Change::kFixed));
   EXPECT_THAT(Changes(With(kPass, {"eng11"}), With(kMismatch)),
-              ElementsAre(Change::kEngineAbsent));
+              ElementsAre(gate::Change::kEngineAbsent));
   EXPECT_THAT(Changes(With(kUnsupported), With(kMismatch)),
-              ElementsAre(Change::kEngineAbsent));
+              ElementsAre(gate::Change::kEngineAbsent));
   EXPECT_THAT(Changes(With(kUnsupported), With(kPass)),
-              ElementsAre(Change::kLostSupport));
+              ElementsAre(gate::Change::kLostSupport));
   EXPECT_THAT(Changes(With(kPass), With(kUnsupported)), IsEmpty());
 }
 
 TEST(Gate, ListsWhatTheBaselineCheckedAndThisRunDidNot) {
   for (Verdict now : {kInconclusive, kPlanned}) {
     EXPECT_THAT(Changes(With(now), With(kPass)),
-                ElementsAre(Change::kUnchecked));
+                ElementsAre(gate::Change::kUnchecked));
     // The candidate's run does not show that the baseline's failure is gone.
     EXPECT_THAT(Changes(With(now), With(kMismatch)),
-                ElementsAre(Change::kUnchecked));
+                ElementsAre(gate::Change::kUnchecked));
     EXPECT_THAT(Changes(With(now), With(kInconclusive)), IsEmpty());
     EXPECT_THAT(Changes(With(now), With(kUnsupported)), IsEmpty());
   }
 }
 
 TEST(Gate, OnTheHostAloneAPlanMendsACrash) {
-  Results planned = With(kPlanned);
+  gate::Results planned = With(kPlanned);
   planned.environment.gpu.clear();
-  Results crashed = With(kCrash);
+  gate::Results crashed = With(kCrash);
   crashed.cases[0].failures[0].plans.clear();
-  EXPECT_THAT(Changes(planned, crashed), ElementsAre(Change::kFixed));
+  EXPECT_THAT(Changes(planned, crashed), ElementsAre(gate::Change::kFixed));
 }
 
 TEST(Gate, IsUndecidedWhenLittleWasChecked) {
-  const auto why = [](const Results& now, const Results* before = nullptr) {
+  const auto why = [](const gate::Results& now,
+                      const gate::Results* before = nullptr) {
     return std::string(
-        CheckConclusive(
+        gate::CheckConclusive(
             {now, before == nullptr ? std::nullopt : std::optional(*before)})
             .message());
   };
@@ -118,38 +125,38 @@ TEST(Gate, IsUndecidedWhenLittleWasChecked) {
   for (Verdict verdict : {kUnsupported, kPlanned, kInconclusive})
     EXPECT_THAT(why(With(verdict)), HasSubstr("too few"));
   EXPECT_THAT(why(With(kHarnessError)), HasSubstr("the harness failed"));
-  Results other = With(kPass);
+  gate::Results other = With(kPass);
   other.cases[0].test_case.data.seed = 1;
   EXPECT_THAT(why(With(kPass), &other), HasSubstr("none of these cases"));
 }
 
 TEST(Gate, KnowsACaseWhateverItsUsedPlans) {
-  CaseResult result = With(kPass).cases[0];
+  gate::CaseResult result = With(kPass).cases[0];
   const uint64_t key = result.Key();
   result.test_case.used = {"eng1"};
-  result.plans = GatePlans::kUsed;
+  result.plans = gate::GatePlans::kUsed;
   EXPECT_EQ(result.Key(), key);
 }
 
 TEST(Gate, AFailingPlanThatBecomesTheDefaultIsNew) {
-  Results before = With(kMismatch, {"eng0"}, "eng1");
-  before.cases[0].plans = GatePlans::kAll;
-  Results now = With(kMismatch, {}, "eng1");
-  now.cases[0].plans = GatePlans::kFirst;
+  gate::Results before = With(kMismatch, {"eng0"}, "eng1");
+  before.cases[0].plans = gate::GatePlans::kAll;
+  gate::Results now = With(kMismatch, {}, "eng1");
+  now.cases[0].plans = gate::GatePlans::kFirst;
   // Without its default plan, the baseline cannot be narrowed to that plan.
-  EXPECT_THAT(std::string(NarrowBaseline(now.cases, before).message()),
+  EXPECT_THAT(std::string(gate::NarrowBaseline(now.cases, before).message()),
               HasSubstr("which of its failures"));
   before.cases[0].default_plan = "eng0";
-  ASSERT_TRUE(NarrowBaseline(now.cases, before).ok());
-  EXPECT_THAT(Changes(now, before), ElementsAre(Change::kNew));
+  ASSERT_TRUE(gate::NarrowBaseline(now.cases, before).ok());
+  EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kNew));
 }
 
 TEST(Gate, ASurveyIsNoBaselineForEveryPlan) {
-  Results before = With(kPass, {"eng0"});
-  Results now = With(kPass);
-  EXPECT_TRUE(NarrowBaseline(now.cases, before).ok());
-  now.cases[0].plans = GatePlans::kAll;
-  EXPECT_THAT(std::string(NarrowBaseline(now.cases, before).message()),
+  gate::Results before = With(kPass, {"eng0"});
+  gate::Results now = With(kPass);
+  EXPECT_TRUE(gate::NarrowBaseline(now.cases, before).ok());
+  now.cases[0].plans = gate::GatePlans::kAll;
+  EXPECT_THAT(std::string(gate::NarrowBaseline(now.cases, before).message()),
               HasSubstr("may lack some plans"));
 }
 
@@ -157,49 +164,51 @@ TEST(Gate, ALargeCaseWeighsMoreWhereItIsExecuted) {
   const Dims dim = {1, 1 << 15, 1 << 15};
   const Case large = OneOp({"neg"}, {dim}, dim);
   const Environment gpu{.gpu = "some"};
-  EXPECT_GT(EstimateJudgingCost(large, gpu),
-            10 * EstimateJudgingCost(CorpusCase("add_column"), gpu));
-  EXPECT_EQ(EstimateJudgingCost(large, {}),
-            EstimateJudgingCost(CorpusCase("add_column"), {}));
+  EXPECT_GT(gate::EstimateJudgingCost(large, gpu),
+            10 * gate::EstimateJudgingCost(CorpusCase("add_column"), gpu));
+  EXPECT_EQ(gate::EstimateJudgingCost(large, {}),
+            gate::EstimateJudgingCost(CorpusCase("add_column"), {}));
 }
 
 TEST(Gate, WhatMayTakeLongStartsEarly) {
-  const auto entry = [](Origin origin, int64_t size, Verdict verdict = kPass) {
-    return CaseResult{"", origin, OneOp({"neg"}, {{1, 1, size}}, {1, 1, size}),
-                      verdict};
+  const auto entry = [](gate::Origin origin, int64_t size,
+                        Verdict verdict = kPass) {
+    return gate::CaseResult{
+        "", origin, OneOp({"neg"}, {{1, 1, size}}, {1, 1, size}), verdict};
   };
-  using enum Origin;
+  using enum gate::Origin;
   EXPECT_THAT(
-      OrderOfRuns({{.gpu = "some"},
-                   {entry(kUser, 1), entry(kCorpus, 9), entry(kSuite, 5),
-                    entry(kSuite, 1, kHang), entry(kSuite, 65536)}}),
+      gate::OrderOfRuns({{.gpu = "some"},
+                         {entry(kUser, 1), entry(kCorpus, 9), entry(kSuite, 5),
+                          entry(kSuite, 1, kHang), entry(kSuite, 65536)}}),
       ElementsAre(3, 0, 1, 4, 2));
 }
 
 TEST(Gate, AFailureThatComesAndGoesIsExcusedOnlyByTheBaseline) {
-  Results now = With(kMismatch);
+  gate::Results now = With(kMismatch);
   now.cases[0].failures[0].tried = 3;
-  Results before = With(kPass, {"eng1"});
-  EXPECT_THAT(Changes(now, before), ElementsAre(Change::kNew));
-  EXPECT_THAT(Changes(now, before, true), ElementsAre(Change::kFlaky));
+  gate::Results before = With(kPass, {"eng1"});
+  EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kNew));
+  EXPECT_THAT(Changes(now, before, true), ElementsAre(gate::Change::kFlaky));
   before.cases.push_back(With(kMismatch).cases[0]);
   before.cases.back().test_case.data.seed = 1;
-  EXPECT_THAT(Changes(now, before), ElementsAre(Change::kFlaky));
+  EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kFlaky));
   // A flaky failure of the user's own case is excused only if that very case
   // failed on the baseline.
-  now.cases[0].origin = Origin::kUser;
-  EXPECT_THAT(Changes(now, before, true), ElementsAre(Change::kNew));
+  now.cases[0].origin = gate::Origin::kUser;
+  EXPECT_THAT(Changes(now, before, true), ElementsAre(gate::Change::kNew));
 }
 
 TEST(Gate, OneOutlierMovesNeitherATimeNorItsNoise) {
-  const PlanTime time = Summarize({100, 98, 900, 102, 100, 99, 101, 97, 103});
+  const judge::PlanTime time =
+      judge::Summarize({100, 98, 900, 102, 100, 99, 101, 97, 103});
   EXPECT_EQ(time.microseconds, 100);
   EXPECT_DOUBLE_EQ(time.noise, 0.015);
 }
 
 // Returns the results as a release without costs and harms saved them.
-Results SavedByOlderRelease(const Results& results) {
-  nlohmann::json json = nlohmann::json::parse(FormatResults(results));
+gate::Results SavedByOlderRelease(const gate::Results& results) {
+  nlohmann::json json = nlohmann::json::parse(gate::FormatResults(results));
   nlohmann::json& saved = json["cases"][0];
   saved["sampled"] = false;
   for (const char* key : {"costs", "default_plan", "inconclusive_plans",
@@ -208,14 +217,14 @@ Results SavedByOlderRelease(const Results& results) {
   for (nlohmann::json& failure : saved["failures"]) {
     for (const char* key : {"harms", "shown", "tried"}) failure.erase(key);
   }
-  return ParseResults(json.dump()).value();
+  return gate::ParseResults(json.dump()).value();
 }
 
 TEST(Gate, WhatAnOlderReleaseDidNotSaveStaysUnknown) {
-  const Results older = SavedByOlderRelease(With(kMismatch, {"eng0"}));
-  for (const Results& results :
-       {older, ParseResults(FormatResults(older)).value()}) {
-    const CaseResult& result = results.cases.at(0);
+  const gate::Results older = SavedByOlderRelease(With(kMismatch, {"eng0"}));
+  for (const gate::Results& results :
+       {older, gate::ParseResults(gate::FormatResults(older)).value()}) {
+    const gate::CaseResult& result = results.cases.at(0);
     EXPECT_EQ(result.default_plan, std::nullopt);
     EXPECT_EQ(result.unexecuted_plans, std::nullopt);
     EXPECT_EQ(result.failures.at(0).harms.at("eng1").verdict, kMismatch);
@@ -223,29 +232,30 @@ TEST(Gate, WhatAnOlderReleaseDidNotSaveStaysUnknown) {
 }
 
 TEST(Gate, AWrongDefaultIsUndecidableIfTheBaselineDoesNotNameItsOwn) {
-  Results before = With(kMismatch, {"eng0"});
+  gate::Results before = With(kMismatch, {"eng0"});
   before.cases[0].default_plan = "eng0";
-  Results now = before;
+  gate::Results now = before;
   now.environment.cudnn = "9.1.0";
   now.cases[0].default_plan = "eng1";
-  EXPECT_THAT(Changes(now, before), ElementsAre(Change::kNew));
+  EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kNew));
   EXPECT_THAT(Changes(now, SavedByOlderRelease(before)),
-              ElementsAre(Change::kUndecidable));
+              ElementsAre(gate::Change::kUndecidable));
 }
 
 TEST(Gate, ACompileErrorIsNewOnlyIfTheBaselineWouldHaveRecordedIt) {
-  const Results before = With(kPass, {"eng0"});
-  const Results now = With(kCompileError, {"eng0"});
-  EXPECT_THAT(Changes(now, before), ElementsAre(Change::kNew));
+  const gate::Results before = With(kPass, {"eng0"});
+  const gate::Results now = With(kCompileError, {"eng0"});
+  EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kNew));
   EXPECT_THAT(Changes(now, SavedByOlderRelease(before)),
-              ElementsAre(Change::kKnown));
+              ElementsAre(gate::Change::kKnown));
 }
 
 TEST(Gate, SavedResultsOpenWhole) {
-  const std::string saved = FormatResults(With(kMismatch, {"eng0"}));
-  EXPECT_EQ(FormatResults(ParseResults(saved).value()), saved);
-  EXPECT_THAT(std::string(ParseResults(R"({"format": 2})").status().message()),
-              HasSubstr("format 1, not 2"));
+  const std::string saved = gate::FormatResults(With(kMismatch, {"eng0"}));
+  EXPECT_EQ(gate::FormatResults(gate::ParseResults(saved).value()), saved);
+  EXPECT_THAT(
+      std::string(gate::ParseResults(R"({"format": 2})").status().message()),
+      HasSubstr("format 1, not 2"));
 }
 
 }  // namespace

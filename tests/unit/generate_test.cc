@@ -25,11 +25,11 @@ using ::testing::IsSupersetOf;
 
 // Generates `count` cases of the focus. Returns labels for them: whether each
 // is valid, and its traits or its violated constraint.
-std::multiset<std::string> LabelsOfCases(Focus focus, int count) {
-  Rng rng(1);
+std::multiset<std::string> LabelsOfCases(generate::Focus focus, int count) {
+  generate::Rng rng(1);
   std::multiset<std::string> seen;
   for (int i = 0; i < count; ++i) {
-    const Graph graph = Generate(rng, focus).graph;
+    const Graph graph = generate::Generate(rng, focus).graph;
     const Topology topology(graph);
     if (const MaybeViolation violation = FindViolation(topology)) {
       seen.insert({"invalid", absl::StrCat("rule ", Name(violation->rule))});
@@ -61,34 +61,35 @@ TEST(Generators, BroadcastReachesEveryModeRankAndLayout) {
   ASSERT_EQ(PointwiseSpecs().size(), 50U);
   for (const OpSpec& spec : PointwiseSpecs())
     wanted.push_back("op " + spec.name);
-  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kBroadcast, 2000)),
+  EXPECT_THAT(Distinct(LabelsOfCases(generate::Focus::kBroadcast, 2000)),
               IsSupersetOf(wanted));
 }
 
 TEST(Generators, EachFocusReachesItsEdges) {
-  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kChain, 100)),
+  EXPECT_THAT(Distinct(LabelsOfCases(generate::Focus::kChain, 100)),
               IsSupersetOf({"over 500 ops", "several outputs"}));
-  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kMma, 200)),
+  EXPECT_THAT(Distinct(LabelsOfCases(generate::Focus::kMma, 200)),
               IsSupersetOf({"rule mma_shape", "sparse", "valid"}));
-  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kAttention, 300)),
+  EXPECT_THAT(Distinct(LabelsOfCases(generate::Focus::kAttention, 300)),
               IsSupersetOf({"negative scale", "zero scale", "causal", "bias",
                             "grouped heads", "one query"}));
-  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kConv, 500)),
+  EXPECT_THAT(Distinct(LabelsOfCases(generate::Focus::kConv, 500)),
               IsSupersetOf({"rank 3", "rank 5", "groups", "dilation",
                             "output has gaps", "filter is permuted"}));
-  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kReduction, 500)),
+  EXPECT_THAT(Distinct(LabelsOfCases(generate::Focus::kReduction, 500)),
               IsSupersetOf({"mode mul_no_zeros", "mode norm2",
                             "input is column-major", "deterministic"}));
   std::vector<std::string> types(kEnumNames<DataType>.begin(),
                                  kEnumNames<DataType>.end());
   types.insert(types.end(), {"mixed types", "rule type"});
-  EXPECT_THAT(Distinct(LabelsOfCases(Focus::kDtype, 500)), IsSupersetOf(types));
+  EXPECT_THAT(Distinct(LabelsOfCases(generate::Focus::kDtype, 500)),
+              IsSupersetOf(types));
 }
 
 TEST(Generators, AboutHalfOfTheValidGraphsAreDocumented) {
   size_t valid = 0;
   size_t documented = 0;
-  for (Focus focus : DefaultFocuses()) {
+  for (generate::Focus focus : generate::DefaultFocuses()) {
     const std::multiset<std::string> labels = LabelsOfCases(focus, 150);
     EXPECT_GT(labels.count("invalid"), 0U) << Name(focus);
     valid += labels.count("valid");
@@ -99,13 +100,14 @@ TEST(Generators, AboutHalfOfTheValidGraphsAreDocumented) {
 }
 
 // Returns the text of the first cases that a seed gives, and of their mutants.
-std::string CasesOfSeed(uint64_t seed, Focus focus, int count) {
-  Rng rng(seed);
+std::string CasesOfSeed(uint64_t seed, generate::Focus focus, int count) {
+  generate::Rng rng(seed);
   std::string text;
   for (int i = 0; i < count; ++i) {
-    const Case drawn = Generate(rng, focus);
-    absl::StrAppend(&text, FormatCase(drawn),
-                    FormatCase(Mutate(rng, drawn, focus).value_or(Case())));
+    const Case drawn = generate::Generate(rng, focus);
+    absl::StrAppend(
+        &text, FormatCase(drawn),
+        FormatCase(generate::Mutate(rng, drawn, focus).value_or(Case())));
   }
   return text;
 }
@@ -126,9 +128,9 @@ TEST(Generators, ASeedGivesThePinnedCases) {
       {"moe", 0x3d06acc45ec41b7e},         {"usage", 0xff47c9487920692b},
       {"lifecycle", 0x40cc0064efb65c64},   {"extent", 0xc3022ca9fbb42361},
       {"fp8_keyless", 0x3dac9a18e40a9fd7}, {"large", 0xe64f269dc2c7de50}};
-  for (Focus focus : AllValues<Focus>()) {
-    const uint64_t digest =
-        StableHash(CasesOfSeed(1, focus, 25) + CasesOfSeed(7, focus, 25));
+  for (generate::Focus focus : AllValues<generate::Focus>()) {
+    const uint64_t digest = oracle::StableHash(CasesOfSeed(1, focus, 25) +
+                                               CasesOfSeed(7, focus, 25));
     EXPECT_EQ(digest, pinned.at(Name(focus)))
         << Name(focus) << " has the digest 0x" << std::hex << digest;
   }
@@ -136,7 +138,7 @@ TEST(Generators, ASeedGivesThePinnedCases) {
 
 TEST(Generators, DifferentSeedsGiveDifferentCases) {
   constexpr size_t kSeeds = 10;
-  for (Focus focus : AllValues<Focus>()) {
+  for (generate::Focus focus : AllValues<generate::Focus>()) {
     std::set<std::string> texts;
     for (uint64_t seed = 0; seed < kSeeds; ++seed)
       texts.insert(CasesOfSeed(seed, focus, 1));
@@ -145,23 +147,24 @@ TEST(Generators, DifferentSeedsGiveDifferentCases) {
 }
 
 TEST(Mutators, ChildrenDifferAndOurOwnCodeTakesThem) {
-  Rng rng(2);
-  for (Focus focus : AllValues<Focus>()) {
+  generate::Rng rng(2);
+  for (generate::Focus focus : AllValues<generate::Focus>()) {
     int children = 0;
     for (int i = 0; i < 40; ++i) {
-      const Case parent = Generate(rng, focus);
-      EXPECT_EQ(CheckOwnCode(FormatCase(parent)), absl::OkStatus())
+      const Case parent = generate::Generate(rng, focus);
+      EXPECT_EQ(targets::CheckOwnCode(FormatCase(parent)), absl::OkStatus())
           << FormatCase(parent);
-      if (const std::optional<Case> child =
-              CrossOver(rng, parent, Generate(rng, Focus::kBroadcast), focus)) {
+      if (const std::optional<Case> child = generate::CrossOver(
+              rng, parent, generate::Generate(rng, generate::Focus::kBroadcast),
+              focus)) {
         EXPECT_FALSE(FindViolation(child->graph));
       }
-      const std::optional<Case> child = Mutate(rng, parent, focus);
+      const std::optional<Case> child = generate::Mutate(rng, parent, focus);
       if (!child) continue;
       ++children;
       EXPECT_NE(FormatCase({.graph = child->graph}),
                 FormatCase({.graph = parent.graph}));
-      EXPECT_EQ(CheckOwnCode(FormatCase(*child)), absl::OkStatus())
+      EXPECT_EQ(targets::CheckOwnCode(FormatCase(*child)), absl::OkStatus())
           << FormatCase(*child);
     }
     EXPECT_GT(children, 5) << Name(focus);
@@ -169,16 +172,17 @@ TEST(Mutators, ChildrenDifferAndOurOwnCodeTakesThem) {
 }
 
 TEST(Mutators, OnlyHopelessCrossoversAreSkipped) {
-  Rng rng(3);
+  generate::Rng rng(3);
   int children = 0;
   int skipped = 0;
-  for (Focus origin : DefaultFocuses()) {
+  for (generate::Focus origin : generate::DefaultFocuses()) {
     for (int i = 0; i < 8; ++i) {
-      const Case first = Generate(rng, origin);
-      const Case second = Generate(rng, Focus::kFusion);
-      for (Focus focus : DefaultFocuses()) {
-        const bool crossed = CrossOver(rng, first, second, focus).has_value();
-        const bool may = MayCrossInto(first.graph, focus);
+      const Case first = generate::Generate(rng, origin);
+      const Case second = generate::Generate(rng, generate::Focus::kFusion);
+      for (generate::Focus focus : generate::DefaultFocuses()) {
+        const bool crossed =
+            generate::CrossOver(rng, first, second, focus).has_value();
+        const bool may = generate::MayCrossInto(first.graph, focus);
         EXPECT_TRUE(may || !crossed) << Name(focus) << FormatCase(first);
         children += crossed ? 1 : 0;
         skipped += may ? 0 : 1;
@@ -190,27 +194,30 @@ TEST(Mutators, OnlyHopelessCrossoversAreSkipped) {
 }
 
 TEST(Steering, LeavesACategoryThatEndedTheLastProcess) {
-  const ScratchFolder scratch;
-  const std::vector<Focus> focuses = {Focus::kChain, Focus::kConv};
-  Steering dying(focuses, scratch.path() / "ledger");
-  ASSERT_EQ(dying.Next().focus, Focus::kChain);
+  const sys::ScratchFolder scratch;
+  const std::vector<generate::Focus> focuses = {generate::Focus::kChain,
+                                                generate::Focus::kConv};
+  targets::Steering dying(focuses, scratch.path() / "ledger");
+  ASSERT_EQ(dying.Next().focus, generate::Focus::kChain);
   ASSERT_TRUE(dying.Next().documented);
   dying.BeginCase();
-  EXPECT_FALSE(Steering(focuses, scratch.path() / "ledger").Next().documented);
+  EXPECT_FALSE(
+      targets::Steering(focuses, scratch.path() / "ledger").Next().documented);
 }
 
 // Returns the share of the time that chains get when they reach `each_second`
 // new plans a second, beside convolutions that reach one. Two jobs take turns.
 double ShareOfChainsReaching(int each_second) {
-  const ScratchFolder scratch;
-  const std::vector<Focus> focuses = {Focus::kChain, Focus::kConv};
-  std::array jobs = {Steering(focuses, scratch.path() / "ledger"),
-                     Steering(focuses, scratch.path() / "ledger")};
+  const sys::ScratchFolder scratch;
+  const std::vector<generate::Focus> focuses = {generate::Focus::kChain,
+                                                generate::Focus::kConv};
+  std::array jobs = {targets::Steering(focuses, scratch.path() / "ledger"),
+                     targets::Steering(focuses, scratch.path() / "ledger")};
   constexpr int kSeconds = 2000;
   int chains = 0;
   for (int second = 0; second < kSeconds; ++second) {
-    Steering& job = jobs[second % 2];
-    const bool chain = job.Next().focus == Focus::kChain;
+    targets::Steering& job = jobs[second % 2];
+    const bool chain = job.Next().focus == generate::Focus::kChain;
     job.BeginCase();
     job.EndCase(absl::Seconds(1), chain ? each_second : 1);
     chains += chain ? 1 : 0;
@@ -219,16 +226,16 @@ double ShareOfChainsReaching(int each_second) {
 }
 
 TEST(Steering, AJobStaysWithItsFocusAndSeedsAreChargedToNone) {
-  Steering job({Focus::kChain, Focus::kConv}, {});
+  targets::Steering job({generate::Focus::kChain, generate::Focus::kConv}, {});
   job.BeginCase();
   job.EndCase(absl::Hours(1));
-  Focus last = job.Next().focus;
-  EXPECT_EQ(last, Focus::kChain);
+  generate::Focus last = job.Next().focus;
+  EXPECT_EQ(last, generate::Focus::kChain);
   int turns = 0;
   for (int second = 0; second < 1000; ++second) {
     job.BeginCase();
     job.EndCase(absl::Seconds(1));
-    const Focus next = job.Next().focus;
+    const generate::Focus next = job.Next().focus;
     turns += std::exchange(last, next) != next ? 1 : 0;
   }
   EXPECT_GT(turns, 10);
@@ -237,9 +244,9 @@ TEST(Steering, AJobStaysWithItsFocusAndSeedsAreChargedToNone) {
 
 // Returns the share of one job's time that a focus gets beside convolutions,
 // given how many new plans each of the two reaches in a second.
-double ShareBesideConv(Focus focus, int its_plans, int conv_plans,
+double ShareBesideConv(generate::Focus focus, int its_plans, int conv_plans,
                        int seconds) {
-  Steering job({Focus::kConv, focus}, {});
+  targets::Steering job({generate::Focus::kConv, focus}, {});
   int turns = 0;
   for (int second = 0; second < seconds; ++second) {
     const bool its_turn = job.Next().focus == focus;
@@ -251,21 +258,23 @@ double ShareBesideConv(Focus focus, int its_plans, int conv_plans,
 }
 
 TEST(Steering, AttentionKeepsItsShareWhateverTheOthersReach) {
-  EXPECT_NEAR(ShareBesideConv(Focus::kAttention, 0, 50, 5000),
-              ShareBesideConv(Focus::kAttention, 0, 0, 5000), 0.02);
+  EXPECT_NEAR(ShareBesideConv(generate::Focus::kAttention, 0, 50, 5000),
+              ShareBesideConv(generate::Focus::kAttention, 0, 0, 5000), 0.02);
 }
 
 TEST(Steering, LargeGraphsGetNoMoreTimeForWhatTheyReach) {
-  const double large = ShareBesideConv(Focus::kLarge, 1000, 1, 2000);
+  const double large = ShareBesideConv(generate::Focus::kLarge, 1000, 1, 2000);
   EXPECT_NEAR(large / (1 - large),
-              TimeShareOf(Focus::kLarge) / TimeShareOf(Focus::kConv), 0.05);
+              generate::TimeShareOf(generate::Focus::kLarge) /
+                  generate::TimeShareOf(generate::Focus::kConv),
+              0.05);
 }
 
 TEST(Steering, WhatReachesMoreGetsMoreTimeAndNothingStarves) {
   const double even = ShareOfChainsReaching(1);
   EXPECT_GT(ShareOfChainsReaching(3), 1.4 * even);
-  EXPECT_LT(ShareOfChainsReaching(1000), kLargestTimeBonus * even);
-  EXPECT_GT(ShareOfChainsReaching(0), even / kLargestTimeBonus);
+  EXPECT_LT(ShareOfChainsReaching(1000), targets::kLargestTimeBonus * even);
+  EXPECT_GT(ShareOfChainsReaching(0), even / targets::kLargestTimeBonus);
 }
 
 }  // namespace

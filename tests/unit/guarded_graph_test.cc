@@ -21,7 +21,7 @@ constexpr int64_t kWorkspaceBytes = 64;
 
 // Computes tensor 2 as the sum of tensors 0 and 1, and writes the name of the
 // launched plan into the workspace.
-class HostPlans : public Plans {
+class HostPlans : public cudnn::Plans {
  public:
   const std::vector<PlanOffer>& offers() const override { return offers_; }
 
@@ -103,7 +103,8 @@ TEST_F(GuardedGraphTest, LaunchesNothingWithAMissingOrMisalignedBuffer) {
 
 }  // namespace
 
-PlansOr PlanWithFrontend(const Graph& /*graph*/, cudnnHandle_t /*handle*/) {
+cudnn::PlansOr PlanWithFrontend(const Graph& /*graph*/,
+                                cudnnHandle_t /*handle*/) {
   return std::make_unique<HostPlans>();
 }
 

@@ -17,14 +17,15 @@
 
 namespace tensorsift {
 
-inline Path CorpusFolder() {
-  return InstallationFolder() / "share/tensorsift/corpus";
+inline sys::Path CorpusFolder() {
+  return sys::InstallationFolder() / "share/tensorsift/corpus";
 }
 
 // Returns the corpus case with this name. It aborts the test program if the
 // file is missing or malformed.
 inline Case CorpusCase(const std::string& name) {
-  return ParseCase(ReadFile(CorpusFolder() / (name + ".json")).value()).value();
+  return ParseCase(sys::ReadFile(CorpusFolder() / (name + ".json")).value())
+      .value();
 }
 
 // Returns a case with one op from the inputs x0, x1, ... to the output y. All
@@ -47,15 +48,15 @@ inline Case OneOp(Op op, const std::vector<Dims>& inputs, const Dims& output) {
 
 // Returns the options for the worker in tests/fake, which pretends to be cuDNN
 // on a GPU and has the named fault.
-inline WorkerOptions FakeWorker(const std::string& fault,
-                                const Path& state = {}) {
-  return {.command = {InstallationFolder() / "bin/fake_worker"},
+inline worker::WorkerOptions FakeWorker(const std::string& fault,
+                                        const sys::Path& state = {}) {
+  return {.command = {sys::InstallationFolder() / "bin/fake_worker"},
           .variables = {{"FAKE_FAULT", fault}, {"FAKE_STATE", state}}};
 }
 
 // Makes the fake worker's plan eng1_k1=1 need so much workspace that it is
 // checked as a large graph is, with its tensors kept on the fake GPU.
-inline WorkerOptions WithLargeWorkspace(WorkerOptions fake) {
+inline worker::WorkerOptions WithLargeWorkspace(worker::WorkerOptions fake) {
   fake.variables["FAKE_WORKSPACE"] = "3000000000";
   return fake;
 }

@@ -45,11 +45,12 @@ std::vector<PlanOffer> TwoPlansOfEachEngine(int engines) {
 }
 
 TEST(LargeFocus, ReachesEveryLayerAndEdgeWithinTheBudget) {
-  Rng rng(1);
+  generate::Rng rng(1);
   std::set<std::string> seen;
   for (int i = 0; i < 1000; ++i) {
-    const Graph graph = Generate(rng, Focus::kLarge).graph;
-    ASSERT_TRUE(IsFitToFuzzLarge(graph)) << FormatCase({.graph = graph});
+    const Graph graph = generate::Generate(rng, generate::Focus::kLarge).graph;
+    ASSERT_TRUE(generate::IsFitToFuzzLarge(graph))
+        << FormatCase({.graph = graph});
     seen.insert({FamiliesOf(graph), graph.ops[0].name,
                  absl::StrCat(graph.ops[0].name, graph.tensors[0].rank())});
     for (const Tensor& tensor : graph.tensors) {
@@ -92,27 +93,31 @@ TEST(LargeFocus, ReachesEveryLayerAndEdgeWithinTheBudget) {
 }
 
 TEST(LargeFocus, IsInCampaignsButNotAmongTheFocusesTakenByTurns) {
-  EXPECT_THAT(CampaignFocuses(), Contains(Focus::kLarge));
-  EXPECT_THAT(DefaultFocuses(), Not(Contains(Focus::kLarge)));
-  Rng rng(1);
-  for (Focus focus : DefaultFocuses()) {
+  EXPECT_THAT(generate::CampaignFocuses(), Contains(generate::Focus::kLarge));
+  EXPECT_THAT(generate::DefaultFocuses(),
+              Not(Contains(generate::Focus::kLarge)));
+  generate::Rng rng(1);
+  for (generate::Focus focus : generate::DefaultFocuses()) {
     for (int i = 0; i < 20; ++i)
-      EXPECT_FALSE(InFocus(Generate(rng, focus).graph, Focus::kLarge));
+      EXPECT_FALSE(generate::InFocus(generate::Generate(rng, focus).graph,
+                                     generate::Focus::kLarge));
   }
 }
 
 TEST(LargeFocus, MutantsStayWithinTheBudgetAndForgetTheUsedPlans) {
-  Rng rng(2);
+  generate::Rng rng(2);
   int children = 0;
   for (int i = 0; i < 100; ++i) {
-    Case parent = Generate(rng, Focus::kLarge);
+    Case parent = generate::Generate(rng, generate::Focus::kLarge);
     parent.used = {"eng0"};
-    const std::optional<Case> child = Mutate(rng, parent, Focus::kLarge);
+    const std::optional<Case> child =
+        generate::Mutate(rng, parent, generate::Focus::kLarge);
     if (!child) continue;
     ++children;
-    EXPECT_TRUE(IsFitToFuzzLarge(child->graph));
+    EXPECT_TRUE(generate::IsFitToFuzzLarge(child->graph));
     EXPECT_TRUE(child->used.empty());
-    EXPECT_TRUE(ShrinkToFit(rng, parent).value_or(Case()).used.empty());
+    EXPECT_TRUE(
+        generate::ShrinkToFit(rng, parent).value_or(Case()).used.empty());
   }
   EXPECT_GT(children, 80);
 }
@@ -124,20 +129,20 @@ TEST(LargeFocus, ResizingKeepsTheLayoutPast2To31Elements) {
 }
 
 TEST(LargeFocus, EnginesTakeTurnsAndNothingIsFollowedUp) {
-  Feedback feedback({});
-  Rng rng(1);
+  targets::Feedback feedback({});
+  generate::Rng rng(1);
   const Case large = SquareMatmul(2048);
   const std::vector<PlanOffer> offers = TwoPlansOfEachEngine(10);
   std::set<std::string> engines;
   for (int turn = 0; turn < 3; ++turn) {
-    Outcome outcome;
+    judge::Outcome outcome;
     for (const std::string& plan : feedback.FurtherPlans(large, offers)) {
       outcome.plans.push_back({.name = plan, .runs = 4});
       engines.emplace(EngineOf(plan));
     }
     EXPECT_EQ(outcome.plans.size(), 3U);
     feedback.Learn(large, outcome, absl::Seconds(1));
-    EXPECT_FALSE(feedback.FollowUp(rng, Focus::kLarge));
+    EXPECT_FALSE(feedback.FollowUp(rng, generate::Focus::kLarge));
   }
   EXPECT_EQ(engines.size(), 9U);
   EXPECT_FALSE(engines.contains("eng0"));
@@ -145,8 +150,8 @@ TEST(LargeFocus, EnginesTakeTurnsAndNothingIsFollowedUp) {
 
 TEST(LargeFocus, TheCostliestGraphsKeepToTheFirstOffers) {
   std::set<std::string> engines;
-  for (const std::string& plan :
-       Feedback({}).FurtherPlans(SquareMatmul(8192), TwoPlansOfEachEngine(30)))
+  for (const std::string& plan : targets::Feedback({}).FurtherPlans(
+           SquareMatmul(8192), TwoPlansOfEachEngine(30)))
     engines.emplace(EngineOf(plan));
   EXPECT_THAT(engines, ElementsAre("eng1", "eng2", "eng3"));
 }
@@ -157,60 +162,63 @@ TEST(LargeTriage, NoSimplificationMultipliesTheWork) {
       OneOp({.name = "conv_fprop",
              .attributes = {{"padding", Dims{1, 1}}, {"stride", Dims{1, 1}}}},
             {image, {1024, 1, 3, 3}}, image);
-  ASSERT_TRUE(IsLarge(depthwise.graph));
-  const Candidates candidates = SimplifyOps(depthwise);
+  ASSERT_TRUE(generate::IsLarge(depthwise.graph));
+  const reduce::Candidates candidates = reduce::SimplifyOps(depthwise);
   EXPECT_FALSE(candidates.empty());
   for (const Case& candidate : candidates) {
     if (FindViolation(candidate.graph)) continue;
-    EXPECT_LT(DemandOf(Topology(candidate.graph)).multiplications, 0x1p36);
+    EXPECT_LT(generate::DemandOf(Topology(candidate.graph)).multiplications,
+              0x1p36);
   }
 }
 
 TEST(LargeTriage, AReproducerChecksTheElementsThatWereWrong) {
-  Finding finding{.stage = Stage::kGrouped};
+  triage::Finding finding{.stage = triage::Stage::kGrouped};
   finding.failure.failing = SquareMatmul(50000);
   finding.failure.diagnosis = {.verdict = Verdict::kMismatch};
-  WrongMap& wrong = finding.failure.diagnosis.wrong;
+  judge::WrongMap& wrong = finding.failure.diagnosis.wrong;
   wrong.tensor = "y";
   wrong.first = {{{0, 49000, 7}, {12, 11.5, 12.5}, 3}};
-  Attachments attachments;
-  AttachReportAndReproducers(finding, attachments);
+  triage::Attachments attachments;
+  triage::AttachReportAndReproducers(finding, attachments);
   for (const char* name : {"repro.cc", "repro.py"}) {
     EXPECT_THAT(attachments.at(name), HasSubstr("{2, 2450000007, 11.5, 12.5}"));
     EXPECT_LT(attachments.at(name).size(), 40000U);
   }
   wrong.first[0].index[1] = 50000;
-  EXPECT_THAT(
-      ReproducerOf(finding.failure, {}, Language::kCpp).status().message(),
-      HasSubstr("not those of an output"));
+  EXPECT_THAT(triage::ReproducerOf(finding.failure, {}, cudnn::Language::kCpp)
+                  .status()
+                  .message(),
+              HasSubstr("not those of an output"));
 }
 
 // Returns a finding that is not yet triaged: a large graph that fails on engine
 // 1 of the fake worker.
-Finding RawLargeFinding(const WorkerOptions& options) {
+triage::Finding RawLargeFinding(const worker::WorkerOptions& options) {
   const Dims dim = {1, 1, 9 << 20};
   Case large = OneOp({.name = "neg"}, {dim}, dim);
   large.used = {"eng0"};
-  const auto worker = WorkerClient::Open(options).value();
-  const Outcome outcome =
-      Judge(*worker, large, {.plans = {PlanChoice::Kind::kNamed, "eng1"}});
-  return {FailuresOf(large, outcome).at(0), worker->environment()};
+  const auto worker = worker::WorkerClient::Open(options).value();
+  const judge::Outcome outcome = judge::Judge(
+      *worker, large, {.plans = {judge::PlanChoice::Kind::kNamed, "eng1"}});
+  return {judge::FailuresOf(large, outcome).at(0), worker->environment()};
 }
 
 TEST(LargeTriage, AFailureThatDoesNotNeedItsSizeIsGroupedSmall) {
-  const TriageOptions options{FakeWorker("execute_error")};
-  const Finding grouped =
-      Group(RawLargeFinding(options.worker), options).value().finding;
+  const triage::TriageOptions options{FakeWorker("execute_error")};
+  const triage::Finding grouped =
+      triage::Group(RawLargeFinding(options.worker), options).value().finding;
   EXPECT_LT(CostOf(Topology(grouped.failure.failing.graph)).elements, 100);
   EXPECT_TRUE(grouped.failure.failing.used.empty());
 }
 
 TEST(LargeTriage, WithoutTimeOnlyTheFailingPlanIsRun) {
-  const TriageOptions options{.worker = FakeWorker("execute_error"),
-                              .reduction_time_limit = absl::ZeroDuration()};
-  const Finding raw = RawLargeFinding(options.worker);
-  const TriageResult grouped = Group(raw, options).value();
-  EXPECT_TRUE(IsLarge(grouped.finding.failure.failing.graph));
+  const triage::TriageOptions options{
+      .worker = FakeWorker("execute_error"),
+      .reduction_time_limit = absl::ZeroDuration()};
+  const triage::Finding raw = RawLargeFinding(options.worker);
+  const triage::TriageResult grouped = triage::Group(raw, options).value();
+  EXPECT_TRUE(generate::IsLarge(grouped.finding.failure.failing.graph));
   ASSERT_EQ(grouped.finding.plans.size(), 1U);
   EXPECT_EQ(grouped.finding.plans[0].name, "eng1_k1=1");
   EXPECT_EQ(grouped.finding.signature(), raw.signature());
@@ -218,11 +226,11 @@ TEST(LargeTriage, WithoutTimeOnlyTheFailingPlanIsRun) {
 }
 
 TEST(LargeTriage, AFailureThatNeedsItsSizeIsHeldAgainstOtherEngines) {
-  const TriageOptions options{.worker = FakeWorker("unwritten_inside"),
-                              .reduction_time_limit = absl::Seconds(4)};
-  const TriageResult grouped =
-      Group(RawLargeFinding(options.worker), options).value();
-  const std::vector<PlanRow>& plans = grouped.finding.plans;
+  const triage::TriageOptions options{.worker = FakeWorker("unwritten_inside"),
+                                      .reduction_time_limit = absl::Seconds(4)};
+  const triage::TriageResult grouped =
+      triage::Group(RawLargeFinding(options.worker), options).value();
+  const std::vector<triage::PlanRow>& plans = grouped.finding.plans;
   ASSERT_GE(plans.size(), 2U);
   EXPECT_EQ(plans[0].verdict, "pass");
   EXPECT_EQ(plans[1].verdict, "mismatch");

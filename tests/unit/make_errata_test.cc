@@ -17,8 +17,8 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
 // Returns a result in which eng1 is wrong and eng0 passes.
-CaseResult WrongOnEngineOne(const char* corpus_case,
-                            Origin origin = Origin::kUser) {
+gate::CaseResult WrongOnEngineOne(const char* corpus_case,
+                                  gate::Origin origin = gate::Origin::kUser) {
   return {.name = corpus_case,
           .origin = origin,
           .test_case = CorpusCase(corpus_case),
@@ -27,15 +27,15 @@ CaseResult WrongOnEngineOne(const char* corpus_case,
           .failures = {{{Verdict::kMismatch}, {"eng1"}}}};
 }
 
-ErrataResult ErrataOfSaved(const std::vector<CaseResult>& cases) {
-  ErrataConfig config;
+errata::ErrataResult ErrataOfSaved(const std::vector<gate::CaseResult>& cases) {
+  errata::ErrataConfig config;
   config.saved = {{.cases = cases}};
-  return MakeErrata(config).value();
+  return errata::MakeErrata(config).value();
 }
 
 TEST(MakeErrata, BlocksAConvolutionsPlanAndWarnsIfNoneIsLeft) {
-  CaseResult conv = WrongOnEngineOne("conv_padded_output");
-  const ErrataResult result = ErrataOfSaved({conv});
+  gate::CaseResult conv = WrongOnEngineOne("conv_padded_output");
+  const errata::ErrataResult result = ErrataOfSaved({conv});
   EXPECT_EQ(result.rules, 1U);
   EXPECT_EQ(result.file["rules"][0]["engine"], 1);
   EXPECT_THAT(result.warnings, IsEmpty());
@@ -45,21 +45,21 @@ TEST(MakeErrata, BlocksAConvolutionsPlanAndWarnsIfNoneIsLeft) {
 }
 
 TEST(MakeErrata, ListsWhatNoRuleCanExpressOfTheUsersOwnCasesOnly) {
-  const ErrataResult result =
-      ErrataOfSaved({WrongOnEngineOne("add_column"),
-                     WrongOnEngineOne("conv_padded_output", Origin::kCorpus)});
+  const errata::ErrataResult result = ErrataOfSaved(
+      {WrongOnEngineOne("add_column"),
+       WrongOnEngineOne("conv_padded_output", gate::Origin::kCorpus)});
   EXPECT_EQ(result.rules, 0U);
   ASSERT_EQ(result.not_expressed.size(), 1U);
   EXPECT_EQ(result.not_expressed[0].case_name, "add_column");
 }
 
 TEST(MakeErrata, RunsCasesToFindTheirFailingPlans) {
-  ErrataConfig config;
+  errata::ErrataConfig config;
   config.worker = FakeWorker("wrong_element");
   config.cases = {
-      {"conv", Origin::kUser,
+      {"conv", gate::Origin::kUser,
        OneOp({"conv_fprop"}, {{1, 2, 4, 4}, {2, 2, 1, 1}}, {1, 2, 4, 4})}};
-  const ErrataResult result = MakeErrata(config).value();
+  const errata::ErrataResult result = errata::MakeErrata(config).value();
   EXPECT_EQ(result.file["rules"][0]["description"], "conv: mismatch");
   EXPECT_EQ(result.file["rules"][0]["knob"][0], "_k1=1");
 }

@@ -27,7 +27,7 @@ using enum DataType;
 
 // Returns a legal mma whose A has this type and the shape 16 x k.
 Case Legal(DataType type, int64_t k, bool sparse = false) {
-  return *std::ranges::find_if(LegalMmas(), [&](const Case& mma) {
+  return *std::ranges::find_if(generate::LegalMmas(), [&](const Case& mma) {
     return mma.graph.tensors[0].type == type &&
            mma.graph.tensors[0].dim == Dims{16, k} &&
            mma.graph.ops[0].Get("sparse", false) == sparse;
@@ -47,7 +47,7 @@ std::string FlawWith(Case mma, const std::string& name,
 // Returns the indices of the operand's elements that one lane holds.
 std::vector<int> ElementsOfLane(const Case& mma, MmaPart part, int lane) {
   const Topology topology(mma.graph);
-  const std::vector<int> order = LaneOrder(topology.nodes()[0], part);
+  const std::vector<int> order = mlir::LaneOrder(topology.nodes()[0], part);
   const auto each = std::ssize(order) / kWarpLanes;
   return {order.begin() + lane * each, order.begin() + (lane + 1) * each};
 }
@@ -56,9 +56,10 @@ uint32_t MetadataOfLane(const Case& mma, const std::string& image,
                         size_t lane) {
   const Topology topology(mma.graph);
   uint32_t word = 0;
-  std::memcpy(&word,
-              &Spread(topology.nodes()[0], MmaPart::kMetadata, image)[4 * lane],
-              sizeof(word));
+  std::memcpy(
+      &word,
+      &mlir::Spread(topology.nodes()[0], MmaPart::kMetadata, image)[4 * lane],
+      sizeof(word));
   return word;
 }
 
@@ -90,11 +91,11 @@ TEST(MmaRules, AFaultThatLeavesTheInstructionLegalIsNotMlirs) {
 }
 
 TEST(MmaRules, GeneratedSparseDataIsSparseEnoughAndDenseDataIsNot) {
-  for (Case mma : LegalMmas()) {
+  for (Case mma : generate::LegalMmas()) {
     ASSERT_FALSE(FindViolation(mma.graph));
-    ASSERT_FALSE(FindViolation(Doubled(mma).graph));
+    ASSERT_FALSE(FindViolation(generate::Doubled(mma).graph));
     std::vector<double>& a = mma.graph.tensors[0].values;
-    a = MakeInputs(Topology(mma.graph), {})[0];
+    a = oracle::MakeInputs(Topology(mma.graph), {})[0];
     EXPECT_FALSE(FindViolation(mma.graph));
     std::ranges::fill(a, 1);
     EXPECT_EQ(FindViolation(mma.graph).has_value(),
@@ -123,9 +124,10 @@ TEST(Lanes, GatherUndoesSpread) {
   std::string image(size_t{16} * 8 * 4, '\0');
   for (size_t i = 0; i < image.size(); ++i)
     image[i] = static_cast<char>(i % 251);
-  const std::string spread = Spread(topology.nodes()[0], MmaPart::kD, image);
+  const std::string spread =
+      mlir::Spread(topology.nodes()[0], MmaPart::kD, image);
   EXPECT_NE(spread, image);
-  EXPECT_EQ(Gather(topology.nodes()[0], spread), image);
+  EXPECT_EQ(mlir::Gather(topology.nodes()[0], spread), image);
 }
 
 TEST(Lanes, OnlyTheSelectedOnesHoldTheRightMetadata) {
@@ -148,41 +150,42 @@ TEST(MmaOracle, IntegersSaturateAndStayExact) {
   mma.graph.tensors[2].values.assign(128, INT32_MAX - 5);
   mma.graph.tensors[2].values[1] = INT32_MIN;
   const Topology topology(mma.graph);
-  const Bounds d = Evaluate(topology, MakeInputs(topology, {}),
-                            {.mma_instruction = true})[3];
+  const oracle::Bounds d = oracle::Evaluate(
+      topology, oracle::MakeInputs(topology, {}), {.mma_instruction = true})[3];
   EXPECT_TRUE(d[0].exact() && d[1].exact());
   EXPECT_EQ(d[0].value, INT32_MAX);
   EXPECT_EQ(d[1].value, INT32_MIN + 816000.0);
 }
 
 TEST(MmaOracle, EveryFormIsExactOnIntegers) {
-  for (const Case& mma : LegalMmas()) {
+  for (const Case& mma : generate::LegalMmas()) {
     const Topology topology(mma.graph);
-    const Bounds d =
-        Evaluate(topology, MakeInputs(topology, {}),
-                 {.tensor_core = true, .mma_instruction = true})[3];
-    EXPECT_TRUE(std::ranges::all_of(d, &Bound::exact)) << FormatCase(mma);
+    const oracle::Bounds d =
+        oracle::Evaluate(topology, oracle::MakeInputs(topology, {}),
+                         {.tensor_core = true, .mma_instruction = true})[3];
+    EXPECT_TRUE(std::ranges::all_of(d, &oracle::Bound::exact))
+        << FormatCase(mma);
   }
 }
 
 TEST(MmaSource, HasBothSpellingsAndKeepsAChainInRegisters) {
-  const Case chain = Doubled(Legal(kF16, 16));
+  const Case chain = generate::Doubled(Legal(kF16, 16));
   const Topology topology(chain.graph);
-  EXPECT_EQ(ArgumentsOf(topology).size(), 6U);
-  EXPECT_THAT(WriteKernel(topology, kLlcStage, false).text,
+  EXPECT_EQ(mlir::ArgumentsOf(topology).size(), 6U);
+  EXPECT_THAT(mlir::WriteKernel(topology, kLlcStage, false).text,
               testing::AllOf(HasSubstr("\"nvgpu.mma.sync\"("),
                              HasSubstr("mmaShape = [16, 8, 16]")));
-  EXPECT_THAT(WriteKernel(topology, kLlcStage, true).text,
+  EXPECT_THAT(mlir::WriteKernel(topology, kLlcStage, true).text,
               HasSubstr("mmaShape = array<i64: 16, 8, 16>"));
 }
 
 TEST(MmaGenerator, ReachesEveryFlawAndItsLegalCasesAreValid) {
-  Rng rng(1);
+  generate::Rng rng(1);
   std::set<MmaFlaw> flaws;
   for (int i = 0; i < 8000; ++i) {
-    const Case legal = GenerateMma(rng, /*legal=*/true);
+    const Case legal = generate::GenerateMma(rng, /*legal=*/true);
     ASSERT_FALSE(FindViolation(legal.graph)) << FormatCase(legal);
-    const Case spoilt = MutateMma(rng, legal);
+    const Case spoilt = generate::MutateMma(rng, legal);
     if (const auto flawed = FindMmaFlaw(Topology(spoilt.graph)))
       flaws.insert(flawed->flaw);
   }

@@ -17,7 +17,8 @@ namespace {
 
 TEST(Roots, AFarGapIsTriedNearOnItsOwnAxis) {
   std::vector<Dims> strides;
-  for (const Case& candidate : SimplifyLayouts(CorpusCase("conv_far_output")))
+  for (const Case& candidate :
+       reduce::SimplifyLayouts(CorpusCase("conv_far_output")))
     strides.push_back(candidate.graph.tensors[2].stride);
   EXPECT_THAT(strides, testing::Contains(Dims{288 + 64, 1, 144, 6}));
 }
@@ -26,10 +27,10 @@ TEST(Neighbours, HaveRowMajorStatisticsWhereAllTensorsAreByToken) {
   Case by_token = CorpusCase("sdpa_backward_stats_by_token");
   for (Tensor& tensor : by_token.graph.tensors)
     tensor.stride = PackedStrides(tensor.dim, {0, 2, 1, 3});
-  ASSERT_FALSE(OperandStrideTraitsOf(Topology(by_token.graph)).empty());
-  EXPECT_TRUE(
-      std::ranges::any_of(SimplifyLayouts(by_token), [](const Case& candidate) {
-        return OperandStrideTraitsOf(Topology(candidate.graph)).empty();
+  ASSERT_FALSE(reduce::OperandStrideTraitsOf(Topology(by_token.graph)).empty());
+  EXPECT_TRUE(std::ranges::any_of(
+      reduce::SimplifyLayouts(by_token), [](const Case& candidate) {
+        return reduce::OperandStrideTraitsOf(Topology(candidate.graph)).empty();
       }));
 }
 
@@ -46,8 +47,8 @@ TEST(Neighbours, MayLackTheRopeOfBothQueriesAndKeys) {
             {"op": "rope", "in": ["q", "a"], "out": ["qa"]},
             {"op": "rope", "in": ["k", "a"], "out": ["ka"]}]})")
                          .value();
-  const std::vector<ControlCase> controls =
-      WithoutTriggerInTwoEdits(fused, {.when = {{.all = {"op:rope"}}}});
+  const std::vector<reduce::ControlCase> controls =
+      reduce::WithoutTriggerInTwoEdits(fused, {.when = {{.all = {"op:rope"}}}});
   ASSERT_FALSE(controls.empty());
   EXPECT_EQ(FamiliesOf(controls[0].changed.graph), "attention");
 }
@@ -55,8 +56,8 @@ TEST(Neighbours, MayLackTheRopeOfBothQueriesAndKeys) {
 TEST(Neighbours, MayBeTwoRanksLower) {
   const Case matmul = OneOp(
       {.name = "matmul"}, {{3, 1, 1, 2, 4}, {1, 1, 1, 4, 8}}, {3, 1, 1, 2, 8});
-  const std::vector<ControlCase> controls =
-      WithoutTriggerInTwoEdits(matmul, {.when = {{.all = {"rank 5"}}}});
+  const std::vector<reduce::ControlCase> controls =
+      reduce::WithoutTriggerInTwoEdits(matmul, {.when = {{.all = {"rank 5"}}}});
   ASSERT_FALSE(controls.empty());
   EXPECT_EQ(controls[0].changed.graph.tensors[0].rank(), 3);
 }
@@ -71,8 +72,9 @@ TEST(Neighbours, MayMendTheTypesOfTwoTensors) {
     "ops": [{"op": "rope", "in": ["q", "a"], "out": ["qa"]},
             {"op": "rope", "in": ["q", "b"], "out": ["qb"]}]})")
                         .value();
-  const std::vector<ControlCase> controls =
-      WithoutTriggerInTwoEdits(rope, {.when = {{.all = {"several outputs"}}}});
+  const std::vector<reduce::ControlCase> controls =
+      reduce::WithoutTriggerInTwoEdits(
+          rope, {.when = {{.all = {"several outputs"}}}});
   // The first two results each keep only one of the ops.
   ASSERT_EQ(controls.size(), 3U);
   ASSERT_EQ(controls.back().changed.graph.ops.size(), 2U);

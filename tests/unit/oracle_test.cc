@@ -19,19 +19,20 @@ namespace {
 using ::testing::ElementsAre;
 
 // Returns the bounds of the case's last tensor, which must be an output.
-Bounds Result(const Case& test_case, const Numerics& numerics = {}) {
+oracle::Bounds Result(const Case& test_case, const Numerics& numerics = {}) {
   const Topology topology(test_case.graph);
-  return Evaluate(topology, MakeInputs(topology, test_case.data), numerics)
+  return oracle::Evaluate(
+             topology, oracle::MakeInputs(topology, test_case.data), numerics)
       .back();
 }
 
 TEST(Data, ComesFromThePublishedGenerators) {
   // The expected numbers are the published test vectors of SplitMix64 and
   // FNV-1a.
-  SplitMix random(0);
+  oracle::SplitMix random(0);
   EXPECT_EQ(random.Next(), 0xe220a8397b1dcdafU);
   EXPECT_EQ(random.Next(), 0x6e789e6aa1b965f4U);
-  EXPECT_EQ(StableHash("a"), 0xaf63dc4c8601ec8cU);
+  EXPECT_EQ(oracle::StableHash("a"), 0xaf63dc4c8601ec8cU);
 }
 
 TEST(Data, SparseKeepsALongSumExactInAnyAccumulator) {
@@ -39,13 +40,14 @@ TEST(Data, SparseKeepsALongSumExactInAnyAccumulator) {
                         {{4, 2, 50, 50}, {4, 3, 50, 50}}, {2, 3, 1, 1});
   for (Tensor& tensor : gradient.graph.tensors) tensor.type = DataType::kBf16;
   constexpr Numerics kNarrow = {.narrows_sums = true};
-  EXPECT_FALSE(IsConclusive(Result(gradient, kNarrow)));
+  EXPECT_FALSE(oracle::IsConclusive(Result(gradient, kNarrow)));
   gradient.data.pattern = Pattern::kSparse;
-  const Bounds bounds = Result(gradient, kNarrow);
-  EXPECT_TRUE(std::ranges::all_of(bounds, &Bound::exact));
-  EXPECT_GE(std::ranges::count_if(
-                bounds, [](const Bound& bound) { return bound.value != 0; }),
-            4);
+  const oracle::Bounds bounds = Result(gradient, kNarrow);
+  EXPECT_TRUE(std::ranges::all_of(bounds, &oracle::Bound::exact));
+  EXPECT_GE(
+      std::ranges::count_if(
+          bounds, [](const oracle::Bound& bound) { return bound.value != 0; }),
+      4);
 }
 
 TEST(Bounds, HeadsThatShareAKeyMayEachRoundASubnormal) {
@@ -64,7 +66,7 @@ TEST(Bounds, HeadsThatShareAKeyMayEachRoundASubnormal) {
     {"op": "sdpa_backward", "in": ["q", "k", "v", "o", "do", "stats"], "out": ["dq", "dk", "dv"]}]})")
                     .value();
   shared.graph.tensors[4].values.assign(4, 5 * 0x1p-24);
-  const Bound dv = Result(shared)[0];
+  const oracle::Bound dv = Result(shared)[0];
   EXPECT_EQ(dv.value, 5 * 0x1p-24);
   EXPECT_TRUE(dv.Admits(4 * 0x1p-24));
   EXPECT_FALSE(dv.Admits(0));
@@ -75,17 +77,19 @@ TEST(Bounds, AConvolutionThatNarrowsItsInputsMayNarrowItsResult) {
       OneOp({.name = "conv_fprop"}, {{1, 1, 1, 1}, {1, 1, 1, 1}}, {1, 1, 1, 1});
   conv.graph.tensors[0].values = {23};
   conv.graph.tensors[1].values = {107};
-  const Bound narrowed = Result(conv, {.narrows_inputs = true})[0];
+  const oracle::Bound narrowed = Result(conv, {.narrows_inputs = true})[0];
   EXPECT_TRUE(narrowed.Admits(2460) && narrowed.Admits(2461));
   EXPECT_FALSE(narrowed.Admits(2458));
   EXPECT_FALSE(Result(conv, {.tensor_core = true})[0].Admits(2460));
 }
 
 TEST(Bounds, APowerOfTwoMayLieOnEitherSide) {
-  const Bound between = Stored(Bound::Exactly(21), DataType::kE8m0);
+  const oracle::Bound between =
+      oracle::Stored(oracle::Bound::Exactly(21), DataType::kE8m0);
   EXPECT_TRUE(between.Admits(16) && between.Admits(32));
   EXPECT_FALSE(between.Admits(8) || between.Admits(64));
-  EXPECT_TRUE(Stored(Bound::Exactly(16), DataType::kE8m0).exact());
+  EXPECT_TRUE(
+      oracle::Stored(oracle::Bound::Exactly(16), DataType::kE8m0).exact());
 }
 
 TEST(Bounds, AScaleComputedInF16MayRoundItsBlocksSum) {
@@ -107,15 +111,15 @@ TEST(Bounds, AScaleComputedInF16MayRoundItsBlocksSum) {
 }
 
 TEST(Encoding, MatchesKnownBitPatterns) {
-  EXPECT_EQ(Encode(1, DataType::kF16), 0x3c00U);
-  EXPECT_EQ(Encode(-65504, DataType::kF16), 0xfbffU);
-  EXPECT_EQ(Encode(0x1p-24, DataType::kF16), 1U);
-  EXPECT_EQ(Encode(-2, DataType::kBf16), 0xc000U);
-  EXPECT_EQ(Encode(448, DataType::kE4m3), 0x7eU);
-  EXPECT_EQ(Encode(HUGE_VAL, DataType::kE5m2), 0x7cU);
-  EXPECT_EQ(Decode(0xf, DataType::kI4), -1);
-  EXPECT_EQ(RoundTo(2049, FormatOf(DataType::kF16)), 2048);
-  EXPECT_EQ(RoundTo(2051, FormatOf(DataType::kF16)), 2052);
+  EXPECT_EQ(oracle::Encode(1, DataType::kF16), 0x3c00U);
+  EXPECT_EQ(oracle::Encode(-65504, DataType::kF16), 0xfbffU);
+  EXPECT_EQ(oracle::Encode(0x1p-24, DataType::kF16), 1U);
+  EXPECT_EQ(oracle::Encode(-2, DataType::kBf16), 0xc000U);
+  EXPECT_EQ(oracle::Encode(448, DataType::kE4m3), 0x7eU);
+  EXPECT_EQ(oracle::Encode(HUGE_VAL, DataType::kE5m2), 0x7cU);
+  EXPECT_EQ(oracle::Decode(0xf, DataType::kI4), -1);
+  EXPECT_EQ(oracle::RoundTo(2049, FormatOf(DataType::kF16)), 2048);
+  EXPECT_EQ(oracle::RoundTo(2051, FormatOf(DataType::kF16)), 2052);
 }
 
 TEST(Encoding, EverySmallFloatSurvivesARoundTrip) {
@@ -123,9 +127,9 @@ TEST(Encoding, EverySmallFloatSurvivesARoundTrip) {
        {DataType::kF16, DataType::kBf16, DataType::kE4m3, DataType::kE5m2}) {
     for (uint64_t bits = 0; bits < uint64_t{1} << FormatOf(type).storage_bits;
          ++bits) {
-      const double value = Decode(bits, type);
+      const double value = oracle::Decode(bits, type);
       if (!std::isnan(value))
-        ASSERT_EQ(Encode(value, type), bits) << Name(type);
+        ASSERT_EQ(oracle::Encode(value, type), bits) << Name(type);
     }
   }
 }
@@ -134,13 +138,13 @@ TEST(Bounds, AreExactOnTheDefaultData) {
   for (const char* name :
        {"add_bias", "conv_packed", "reduce_transposed", "mma_m16n8k16"}) {
     EXPECT_TRUE(std::ranges::all_of(
-        Result(CorpusCase(name), {.tensor_core = true}), &Bound::exact))
+        Result(CorpusCase(name), {.tensor_core = true}), &oracle::Bound::exact))
         << name;
   }
 }
 
 TEST(Bounds, FollowThePlansNotes) {
-  const Bound fft = Result(CorpusCase("conv_packed"), {.fft = true})[0];
+  const oracle::Bound fft = Result(CorpusCase("conv_packed"), {.fft = true})[0];
   EXPECT_TRUE(fft.Admits(fft.value + 2e-6));
   EXPECT_FALSE(fft.Admits(fft.value + 1));
 
@@ -166,7 +170,7 @@ TEST(Bounds, AdmitBothBranchesOnlyForAFractionalPredicate) {
   select.graph.tensors[1].values = {9, 9, 9, 9};
   select.graph.tensors[2].values = {0, 0.25, 1, -1.5};
   std::vector<std::pair<bool, bool>> admitted;
-  for (const Bound& bound : Result(select))
+  for (const oracle::Bound& bound : Result(select))
     admitted.emplace_back(bound.Admits(5), bound.Admits(9));
   EXPECT_THAT(admitted,
               ElementsAre(std::pair(false, true), std::pair(true, true),
@@ -183,19 +187,22 @@ TEST(Bounds, AreUndefinedOnlyWhereAStepOfTheFormulaOverflows) {
 }
 
 TEST(Bounds, TooWideAreInconclusive) {
-  EXPECT_TRUE(IsConclusive({Bound::Around(1, 0.01), Bound::Around(2, 0.01)}));
-  EXPECT_FALSE(IsConclusive({Bound::Around(1, 1), Bound::Around(2, 1)}));
-  EXPECT_FALSE(IsConclusive({Bound::Undefined()}));
+  EXPECT_TRUE(oracle::IsConclusive(
+      {oracle::Bound::Around(1, 0.01), oracle::Bound::Around(2, 0.01)}));
+  EXPECT_FALSE(oracle::IsConclusive(
+      {oracle::Bound::Around(1, 1), oracle::Bound::Around(2, 1)}));
+  EXPECT_FALSE(oracle::IsConclusive({oracle::Bound::Undefined()}));
 }
 
 TEST(Poison, IsNeverTheExpectedInteger) {
   const Tensor tensor{
       .type = DataType::kI8, .dim = {2}, .stride = {1}, .output = true};
-  const ImageMap map(tensor);
-  const Bounds expected = {Bound::Exactly(-1), Bound::Exactly(0x7b)};
+  const oracle::ImageMap map(tensor);
+  const oracle::Bounds expected = {oracle::Bound::Exactly(-1),
+                                   oracle::Bound::Exactly(0x7b)};
   for (Poison poison : AllValues<Poison>()) {
     const std::string blank = map.Blank(expected, poison);
-    EXPECT_EQ(Compare(map, expected, blank, blank).unwritten, 2);
+    EXPECT_EQ(oracle::Compare(map, expected, blank, blank).unwritten, 2);
   }
 }
 

@@ -35,15 +35,17 @@ Case Product(Pattern pattern = Pattern::kIntegers) {
   return product;
 }
 
-Outcome JudgeWith(const WorkerOptions& options, const Case& test_case) {
-  return Judge(*WorkerClient::Open(options).value(), test_case, {});
+judge::Outcome JudgeWith(const worker::WorkerOptions& options,
+                         const Case& test_case) {
+  return judge::Judge(*worker::WorkerClient::Open(options).value(), test_case,
+                      {});
 }
 
 TEST(Judge, ASumTooLongToBoundIsRunAgainOnSparseData) {
   Case product = OneOp({.name = "matmul", .compute = DataType::kF16},
                        {{1, 3, 9000}, {1, 9000, 3}}, {1, 3, 3});
   for (Tensor& tensor : product.graph.tensors) tensor.type = DataType::kF16;
-  const Outcome outcome = JudgeWith(FakeWorker(""), product);
+  const judge::Outcome outcome = JudgeWith(FakeWorker(""), product);
   EXPECT_EQ(outcome.verdict, Verdict::kPass);
   EXPECT_EQ(outcome.plans.at(0).data.pattern, Pattern::kSparse);
   EXPECT_THAT(outcome.reason, HasSubstr("on 3 of them only with sparse data"));
@@ -55,11 +57,13 @@ TEST(Judge, ASumTooLongToBoundIsRunAgainOnSparseData) {
 }
 
 TEST(Judge, AnErrorThatALaunchLeavesBehindIsNotBlamedOnTheNextPlan) {
-  const auto worker = WorkerClient::Open(FakeWorker("leaves_an_error")).value();
+  const auto worker =
+      worker::WorkerClient::Open(FakeWorker("leaves_an_error")).value();
   const auto verdicts = [&](const char* plans) {
     std::vector<Verdict> found;
-    for (const PlanOutcome& plan :
-         Judge(*worker, Product(), {PlanChoice::Parse(plans)}).plans)
+    for (const judge::PlanOutcome& plan :
+         judge::Judge(*worker, Product(), {judge::PlanChoice::Parse(plans)})
+             .plans)
       found.push_back(plan.verdict);
     return found;
   };
@@ -70,29 +74,31 @@ TEST(Judge, AnErrorThatALaunchLeavesBehindIsNotBlamedOnTheNextPlan) {
 }
 
 TEST(Judge, ALibraryThatCudnnCannotLoadIsNoFinding) {
-  const Outcome outcome = JudgeWith(FakeWorker("lacks_cublas"), Product());
+  const judge::Outcome outcome =
+      JudgeWith(FakeWorker("lacks_cublas"), Product());
   EXPECT_EQ(outcome.verdict, Verdict::kHarnessError);
   EXPECT_THAT(outcome.reason, HasSubstr("Cannot load symbol cublasLtCreate"));
 }
 
 TEST(Judge, APlanKnowsItsKernelsAndTheWorkerWhereItsTimeWent) {
-  const auto worker = WorkerClient::Open(FakeWorker("device_fault")).value();
-  const Outcome outcome = Judge(*worker, Product(), {});
+  const auto worker =
+      worker::WorkerClient::Open(FakeWorker("device_fault")).value();
+  const judge::Outcome outcome = judge::Judge(*worker, Product(), {});
   EXPECT_THAT(outcome.plans.at(2).kernels, ElementsAre("eng2 on matmul"));
-  const TimeSpent spent = worker->TakeTimeSpent();
-  for (Activity activity : AllValues<Activity>())
+  const worker::TimeSpent spent = worker->TakeTimeSpent();
+  for (worker::Activity activity : AllValues<worker::Activity>())
     EXPECT_EQ(spent[static_cast<size_t>(activity)] > 0,
-              activity != Activity::kChecking)
+              activity != worker::Activity::kChecking)
         << Name(activity);
-  EXPECT_EQ(worker->TakeTimeSpent(), TimeSpent());
+  EXPECT_EQ(worker->TakeTimeSpent(), worker::TimeSpent());
 }
 
 TEST(Judge, StoppingAtTheFirstDeathSparesTheOtherPlans) {
   const auto verdicts = [](const char* fault) {
     std::vector<Verdict> found;
-    for (const PlanOutcome& plan :
-         Judge(*WorkerClient::Open(FakeWorker(fault)).value(), Product(),
-               {.stop_at_first_death = true})
+    for (const judge::PlanOutcome& plan :
+         judge::Judge(*worker::WorkerClient::Open(FakeWorker(fault)).value(),
+                      Product(), {.stop_at_first_death = true})
              .plans)
       found.push_back(plan.verdict);
     return found;
@@ -116,10 +122,10 @@ void PrintTo(const Planted& planted, std::ostream* out) {
 class PlantedFault : public testing::TestWithParam<Planted> {};
 
 TEST_P(PlantedFault, IsCaughtAndBlamedOnItsPlanAlone) {
-  WorkerOptions options = FakeWorker(GetParam().fault);
+  worker::WorkerOptions options = FakeWorker(GetParam().fault);
   if (GetParam().verdict == Verdict::kHang)
     options.execute_deadline = absl::Seconds(1);
-  const Outcome outcome = JudgeWith(
+  const judge::Outcome outcome = JudgeWith(
       options, Product(GetParam().verdict == Verdict::kNondeterministic
                            ? Pattern::kRandom
                            : Pattern::kIntegers));
@@ -133,10 +139,11 @@ TEST_P(PlantedFault, IsCaughtAndBlamedOnItsPlanAlone) {
 }
 
 TEST_P(PlantedFault, IsCaughtWhereTheTensorsStayOnTheGpu) {
-  WorkerOptions options = WithLargeWorkspace(FakeWorker(GetParam().fault));
+  worker::WorkerOptions options =
+      WithLargeWorkspace(FakeWorker(GetParam().fault));
   if (GetParam().verdict == Verdict::kHang)
     options.execute_deadline = absl::Milliseconds(500);
-  const Outcome outcome = JudgeWith(
+  const judge::Outcome outcome = JudgeWith(
       options, Product(GetParam().verdict == Verdict::kNondeterministic
                            ? Pattern::kRandom
                            : Pattern::kIntegers));
@@ -168,7 +175,7 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& test) { return test.param.fault; });
 
 TEST(Pipeline, CatchesTheReportedAnswerToAddColumn) {
-  const Outcome outcome =
+  const judge::Outcome outcome =
       JudgeWith(FakeWorker("stuck_row"), CorpusCase("add_column"));
   EXPECT_EQ(outcome.verdict, Verdict::kMismatch);
   EXPECT_THAT(
@@ -179,19 +186,21 @@ TEST(Pipeline, CatchesTheReportedAnswerToAddColumn) {
 
 TEST(Pipeline, SumsInAnyOrderOrTruncatedRaiseNoAlarm) {
   for (const char* style : {"reordered", "split", "truncating"}) {
-    const auto worker = WorkerClient::Open(FakeWorker(style)).value();
-    const Outcome inexact = Judge(*worker, Product(Pattern::kPositive), {});
+    const auto worker = worker::WorkerClient::Open(FakeWorker(style)).value();
+    const judge::Outcome inexact =
+        judge::Judge(*worker, Product(Pattern::kPositive), {});
     EXPECT_EQ(inexact.verdict, Verdict::kPass)
         << style << ": " << inexact.reason;
     EXPECT_GT(inexact.plans[1].bound_used, 0) << style;
 
-    Rng rng(3);
+    generate::Rng rng(3);
     int passes = 0;
     for (int i = 0; i < 90; ++i) {
-      const Case drawn = Generate(
-          rng, rng.Pick({Focus::kMatmul, Focus::kConv, Focus::kReduction}));
-      const Outcome outcome =
-          Judge(*worker, drawn, {.plans = PlanChoice::Parse("eng1")});
+      const Case drawn = generate::Generate(
+          rng, rng.Pick({generate::Focus::kMatmul, generate::Focus::kConv,
+                         generate::Focus::kReduction}));
+      const judge::Outcome outcome = judge::Judge(
+          *worker, drawn, {.plans = judge::PlanChoice::Parse("eng1")});
       EXPECT_FALSE(IsWorse(outcome.verdict, Verdict::kInconclusive))
           << outcome.reason << FormatCase(drawn);
       passes += outcome.verdict == Verdict::kPass ? 1 : 0;
@@ -212,18 +221,20 @@ TEST(Pipeline, AReductionMayVaryUnlessItIsAskedNotTo) {
 }
 
 TEST(Pipeline, ACrashCostsOneRestart) {
-  const auto worker = WorkerClient::Open(FakeWorker("crash")).value();
-  EXPECT_EQ(
-      Judge(*worker, Product(), {.plans = PlanChoice::Parse("eng1")}).verdict,
-      Verdict::kCrash);
-  EXPECT_EQ(
-      Judge(*worker, Product(), {.plans = PlanChoice::Parse("first")}).verdict,
-      Verdict::kPass);
+  const auto worker = worker::WorkerClient::Open(FakeWorker("crash")).value();
+  EXPECT_EQ(judge::Judge(*worker, Product(),
+                         {.plans = judge::PlanChoice::Parse("eng1")})
+                .verdict,
+            Verdict::kCrash);
+  EXPECT_EQ(judge::Judge(*worker, Product(),
+                         {.plans = judge::PlanChoice::Parse("first")})
+                .verdict,
+            Verdict::kPass);
   EXPECT_EQ(worker->starts(), 2);
 }
 
 TEST(Driver, TakesALeakOfTensorMemoryAndATimeoutForFaultsOfTheKernel) {
-  const Driver driver{.cuGetErrorName = [](CUresult, const char**) {
+  const device::Driver driver{.cuGetErrorName = [](CUresult, const char**) {
     return CUDA_ERROR_INVALID_VALUE;
   }};
   for (const CUresult error :
@@ -233,44 +244,48 @@ TEST(Driver, TakesALeakOfTensorMemoryAndATimeoutForFaultsOfTheKernel) {
 }
 
 TEST(Pipeline, AMissedDeadlineIsNoHangUnlessItRepeats) {
-  const ScratchFolder scratch;
-  WorkerOptions options = FakeWorker("slow_once", scratch.path() / "state");
+  const sys::ScratchFolder scratch;
+  worker::WorkerOptions options =
+      FakeWorker("slow_once", scratch.path() / "state");
   options.execute_deadline = absl::Seconds(2);
   EXPECT_EQ(JudgeWith(options, Product()).verdict, Verdict::kPass);
 }
 
 TEST(Pipeline, AStallWithinTheGraceCostsNoRestart) {
-  WorkerOptions options = FakeWorker("stalls");
+  worker::WorkerOptions options = FakeWorker("stalls");
   options.execute_deadline = absl::Milliseconds(10);
   EXPECT_EQ(JudgeWith(options, Product()).verdict, Verdict::kHang);
   options.execute_grace = absl::Minutes(1);
-  const auto worker = WorkerClient::Open(options).value();
-  EXPECT_EQ(Judge(*worker, Product(), {}).verdict, Verdict::kPass);
+  const auto worker = worker::WorkerClient::Open(options).value();
+  EXPECT_EQ(judge::Judge(*worker, Product(), {}).verdict, Verdict::kPass);
   EXPECT_EQ(worker->starts(), 1);
 }
 
 TEST(Pipeline, MappingManyPiecesGetsALongerDeadline) {
-  WorkerOptions options = FakeWorker("hang");
+  worker::WorkerOptions options = FakeWorker("hang");
   options.execute_deadline = absl::Milliseconds(100);
   Case product = OneOp({.name = "matmul"}, {{1, 5, 33}, {1, 33, 7}}, {1, 5, 7});
   product.graph.tensors[1].stride = {1, 1 << 25, 1};
-  const Outcome outcome = Judge(*WorkerClient::Open(options).value(), product,
-                                {PlanChoice::Parse("eng1")});
+  const judge::Outcome outcome =
+      judge::Judge(*worker::WorkerClient::Open(options).value(), product,
+                   {judge::PlanChoice::Parse("eng1")});
   EXPECT_THAT(outcome.reason, HasSubstr("no answer to 'execute' in 400"));
 }
 
 TEST(Pipeline, APrecompiledPlanGetsNoCompilersDeadlineToBuild) {
-  WorkerOptions options = FakeWorker("spins_in_build");
+  worker::WorkerOptions options = FakeWorker("spins_in_build");
   options.plan_deadline = absl::Seconds(2);
-  const Outcome outcome = JudgeWith(options, Product());
+  const judge::Outcome outcome = JudgeWith(options, Product());
   EXPECT_EQ(outcome.verdict, Verdict::kHang);
   EXPECT_EQ(outcome.reason, "eng1_k1=1: no answer to 'build' in 2s");
 }
 
 TEST(Pipeline, TheReproducerOfAPlanThatDoesNotCompileDoesNotLeaveItOut) {
-  const Outcome outcome = JudgeWith(FakeWorker("does_not_compile"), Product());
+  const judge::Outcome outcome =
+      JudgeWith(FakeWorker("does_not_compile"), Product());
   const std::string program =
-      ReproducerOf(FailuresOf(Product(), outcome).at(0), {}, Language::kPython)
+      triage::ReproducerOf(judge::FailuresOf(Product(), outcome).at(0), {},
+                           cudnn::Language::kPython)
           .value();
   EXPECT_THAT(program, HasSubstr("numerical_note.FFT"));
   EXPECT_THAT(program, testing::Not(HasSubstr("numerical_note.TENSOR_CORE")));
@@ -280,46 +295,49 @@ TEST(Pipeline, AReproducerAsksForTheFrontendAndTheConfigurationThatFailed) {
   Environment seen;
   seen.frontend = "1.30.0";
   seen.cudnn_config = "jit";
-  const Failure failure = {.failing = Product()};
-  EXPECT_THAT(ReproducerOf(failure, seen, Language::kPython).value(),
-              HasSubstr("nvidia-cudnn-frontend==1.30.0 && "
-                        "CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY python3 repro.py"));
-  EXPECT_THAT(ReproducerOf(failure, seen, Language::kCpp).value(),
-              HasSubstr("-I cudnn-frontend-1.30.0/include"));
+  const judge::Failure failure = {.failing = Product()};
+  EXPECT_THAT(
+      triage::ReproducerOf(failure, seen, cudnn::Language::kPython).value(),
+      HasSubstr("nvidia-cudnn-frontend==1.30.0 && "
+                "CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY python3 repro.py"));
+  EXPECT_THAT(
+      triage::ReproducerOf(failure, seen, cudnn::Language::kCpp).value(),
+      HasSubstr("-I cudnn-frontend-1.30.0/include"));
   seen.frontend = "1.30.0; rm";
   seen.cudnn_config = "full";
-  EXPECT_THAT(ReproducerOf(failure, seen, Language::kPython).value(),
-              HasSubstr("nvidia-cudnn-frontend && python3 repro.py"));
+  EXPECT_THAT(
+      triage::ReproducerOf(failure, seen, cudnn::Language::kPython).value(),
+      HasSubstr("nvidia-cudnn-frontend && python3 repro.py"));
 }
 
 TEST(Pipeline, TheMachinesFailuresAreNotFindings) {
-  const ScratchFolder scratch;
+  const sys::ScratchFolder scratch;
   EXPECT_EQ(JudgeWith(FakeWorker("killed"), Product()).verdict,
             Verdict::kHarnessError);
-  const Outcome outcome =
+  const judge::Outcome outcome =
       JudgeWith(FakeWorker("gpu_dies", scratch.path() / "state"), Product());
   EXPECT_EQ(outcome.verdict, Verdict::kHarnessError);
-  EXPECT_TRUE(FailuresOf(Product(), outcome).empty());
+  EXPECT_TRUE(judge::FailuresOf(Product(), outcome).empty());
 }
 
 TEST(Pipeline, AGpuThatRefusesAWorkerIsAskedAgain) {
-  const ScratchFolder scratch;
-  const auto worker = WorkerClient::Open(
+  const sys::ScratchFolder scratch;
+  const auto worker = worker::WorkerClient::Open(
       FakeWorker("opens_every_third_time", scratch.path() / "state"));
   ASSERT_TRUE(worker.ok()) << worker.status();
   (*worker)->RestartOnNextCall();
-  EXPECT_EQ(Judge(**worker, Product(), {}).verdict, Verdict::kPass);
-  EXPECT_EQ(ReadFile(scratch.path() / "state").value().size(), 6);
+  EXPECT_EQ(judge::Judge(**worker, Product(), {}).verdict, Verdict::kPass);
+  EXPECT_EQ(sys::ReadFile(scratch.path() / "state").value().size(), 6);
 }
 
 TEST(Pipeline, AFurtherWorkerWithoutTheGpuTakesNoCase) {
-  WorkerOptions options = FakeWorker("");
-  const auto first = WorkerClient::Open(options).value();
+  worker::WorkerOptions options = FakeWorker("");
+  const auto first = worker::WorkerClient::Open(options).value();
   options.variables["FAKE_GPU"] = "";
   std::atomic<int> on_first = 0;
-  const absl::Status status = RunOnWorkers(
+  const absl::Status status = worker::RunOnWorkers(
       *first, options, /*jobs=*/2, /*count=*/4,
-      [&](WorkerClient& worker, size_t) {
+      [&](worker::WorkerClient& worker, size_t) {
         on_first += &worker == first.get() ? 1 : 0;
       },
       [](size_t) {});
@@ -330,13 +348,14 @@ TEST(Pipeline, AFurtherWorkerWithoutTheGpuTakesNoCase) {
 TEST(Pipeline, AnInvalidGraphIsPlannedAndNeverExecuted) {
   const Case invalid = CorpusCase("transpose_overlapping");
   EXPECT_EQ(JudgeWith(FakeWorker(""), invalid).verdict, Verdict::kRefused);
-  const auto worker = WorkerClient::Open(FakeWorker("accepts_invalid")).value();
-  const Outcome accepted = Judge(*worker, invalid, {});
+  const auto worker =
+      worker::WorkerClient::Open(FakeWorker("accepts_invalid")).value();
+  const judge::Outcome accepted = judge::Judge(*worker, invalid, {});
   EXPECT_EQ(accepted.signature.text,
             "accepted_invalid: pointwise, rule overlap");
   EXPECT_EQ(accepted.runs(), 0);
   const KnownIssues none;
-  EXPECT_THAT(Judge(*worker, invalid, {.guard = &none}).reason,
+  EXPECT_THAT(judge::Judge(*worker, invalid, {.guard = &none}).reason,
               HasSubstr("by the validator"));
 }
 
@@ -348,10 +367,11 @@ TEST(Pipeline, AResultThatCannotBeCheckedIsNoPass) {
 }
 
 TEST(ExpectedSums, CoverEveryDefinedElementOnceAndListTheWrongOnes) {
-  Bounds bounds(1000, Bound::Exactly(3));
-  bounds[10] = Bound::Undefined();
-  bounds[500] = Bound::Exactly(HUGE_VAL);
-  const std::vector<ExpectedSum> sums = ChooseSums(bounds, {77}, 4);
+  oracle::Bounds bounds(1000, oracle::Bound::Exactly(3));
+  bounds[10] = oracle::Bound::Undefined();
+  bounds[500] = oracle::Bound::Exactly(HUGE_VAL);
+  const std::vector<reproducer::ExpectedSum> sums =
+      reproducer::ChooseSums(bounds, {77}, 4);
   EXPECT_EQ(sums[0].first, 77);
   EXPECT_EQ(sums[0].last, 77);
   std::vector<int> covered(bounds.size());

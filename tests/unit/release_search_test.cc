@@ -11,18 +11,19 @@ namespace tensorsift::release_search_test {
 namespace {
 
 // Finds the boundaries among the releases 9.0, 9.1 and so on.
-BisectResult BoundariesOf(const std::vector<ReleaseResult>& behaviours) {
-  std::vector<ReleaseTrial> trials;
+releases::BisectResult BoundariesOf(
+    const std::vector<releases::ReleaseResult>& behaviours) {
+  std::vector<releases::ReleaseTrial> trials;
   trials.reserve(behaviours.size());
-  for (const ReleaseResult behaviour : behaviours)
+  for (const releases::ReleaseResult behaviour : behaviours)
     trials.push_back(
         {{.version = {9, static_cast<int>(trials.size())}}, behaviour});
-  return FindBoundaries(trials);
+  return releases::FindBoundaries(trials);
 }
 
 TEST(FindBoundaries, SkipsReleasesThatCouldNotBeTested) {
-  using enum ReleaseResult;
-  const BisectResult result =
+  using enum releases::ReleaseResult;
+  const releases::BisectResult result =
       BoundariesOf({kPasses, kUntestable, kFails, kFails, kDeclined});
   ASSERT_EQ(result.boundaries.size(), 2U);
   EXPECT_TRUE(result.boundaries[0].starts);
@@ -35,25 +36,27 @@ TEST(FindBoundaries, SkipsReleasesThatCouldNotBeTested) {
 }
 
 TEST(FindBoundaries, ACaseThatNeitherPassesNorFailsIsNotChecked) {
-  using enum ReleaseResult;
+  using enum releases::ReleaseResult;
   EXPECT_FALSE(BoundariesOf({kDeclined, kUntestable}).is_checked);
   EXPECT_TRUE(BoundariesOf({kDeclined, kPasses}).is_checked);
 }
 
 TEST(FindBoundaries, SeesThatTheFailingEngineIsGone) {
-  std::vector<ReleaseTrial> trials = {{.behaviour = ReleaseResult::kFails},
-                                      {.behaviour = ReleaseResult::kPasses}};
+  std::vector<releases::ReleaseTrial> trials = {
+      {.behaviour = releases::ReleaseResult::kFails},
+      {.behaviour = releases::ReleaseResult::kPasses}};
   trials[0].outcome.verdict = Verdict::kMismatch;
   trials[0].outcome.plans = {{{Verdict::kMismatch}, "eng1"}};
   trials[1].outcome.offers = {{"eng0"}};
-  EXPECT_TRUE(FindBoundaries(trials).boundaries.at(0).engine_absent);
+  EXPECT_TRUE(releases::FindBoundaries(trials).boundaries.at(0).engine_absent);
   trials[1].outcome.offers.push_back({"eng1_k2=3"});
-  EXPECT_FALSE(FindBoundaries(trials).boundaries.at(0).engine_absent);
+  EXPECT_FALSE(releases::FindBoundaries(trials).boundaries.at(0).engine_absent);
 }
 
 TEST(Bisector, RefusesARangeThatNamesNoRelease) {
   EXPECT_TRUE(absl::IsInvalidArgument(
-      Bisector::Open({.from = "soon"}, {.frontend = "pinned"}).status()));
+      releases::Bisector::Open({.from = "soon"}, {.frontend = "pinned"})
+          .status()));
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ constexpr Version kCudnn = {9, 19, 0};
 constexpr int kSeeds = 400;
 
 // Returns an outcome in which engine 1 got the verdict and engine 2 passed.
-Outcome WithEng1(Verdict verdict, bool compiled = false) {
+judge::Outcome WithEng1(Verdict verdict, bool compiled = false) {
   return {{verdict},
           Documented::kYes,
           {{"eng1_k2=0", compiled}, {"eng2"}},
@@ -26,7 +26,7 @@ Outcome WithEng1(Verdict verdict, bool compiled = false) {
 
 // Returns for how many of kSeeds data seeds the engine is allowed to run the
 // case.
-int CountRuns(const RepeatedFailures& failures, Case test_case,
+int CountRuns(const targets::RepeatedFailures& failures, Case test_case,
               const char* engine, const Version& cudnn = kCudnn) {
   int runs = 0;
   for (test_case.data.seed = 0; test_case.data.seed < kSeeds;
@@ -40,7 +40,7 @@ class RepeatedFailuresTest : public testing::Test {
   // Records, as another job would, that engine 1 gets the verdict on the padded
   // convolution and passes the packed one.
   void RecordFailures(Verdict verdict, bool compiled = false) {
-    RepeatedFailures job(scratch_.path() / "counts", none_);
+    targets::RepeatedFailures job(scratch_.path() / "counts", none_);
     for (int round = 0; round < 8; ++round) {
       job.Learn(padded_, WithEng1(verdict, compiled));
       for (int i = 0; i < 6; ++i)
@@ -48,9 +48,9 @@ class RepeatedFailuresTest : public testing::Test {
     }
   }
 
-  ScratchFolder scratch_;
+  sys::ScratchFolder scratch_;
   KnownIssues none_;
-  RepeatedFailures other_job_{scratch_.path() / "counts", none_};
+  targets::RepeatedFailures other_job_{scratch_.path() / "counts", none_};
   Case padded_ = CorpusCase("conv_padded_output");
   Case packed_ = CorpusCase("conv_packed");
 };
@@ -82,19 +82,20 @@ TEST_F(RepeatedFailuresTest, AKnownDeathSteersOnTheReleaseWhereItWasSeen) {
        .when = {{.all = {"output has gaps"}}},
        .engines = {"eng1"},
        .seen = {{.cudnn = kCudnn, .verdicts = {"device_fault"}}}}};
-  const RepeatedFailures failures({}, issues);
+  const targets::RepeatedFailures failures({}, issues);
   EXPECT_LT(CountRuns(failures, padded_, "eng1"), kSeeds / 10);
   EXPECT_EQ(CountRuns(failures, padded_, "eng1", {9, 29, 0}), kSeeds);
   EXPECT_EQ(CountRuns(failures, padded_, "eng2"), kSeeds);
 }
 
 TEST(Sample, LeavesOutAnAvoidedEngineEvenAsTheDefault) {
-  const PlanChoice choice{
-      .kind = PlanChoice::Kind::kSample,
+  const judge::PlanChoice choice{
+      .kind = judge::PlanChoice::Kind::kSample,
       .is_avoided = [](absl::string_view engine) { return engine == "eng1"; }};
-  EXPECT_EQ(ChoosePlans({{"eng1_k2=0"}, {"eng11"}, {"eng1_k2=1"}}, choice, 1),
-            std::vector{1});
-  EXPECT_TRUE(ChoosePlans({{"eng1"}}, choice, 1).empty());
+  EXPECT_EQ(
+      judge::ChoosePlans({{"eng1_k2=0"}, {"eng11"}, {"eng1_k2=1"}}, choice, 1),
+      std::vector{1});
+  EXPECT_TRUE(judge::ChoosePlans({{"eng1"}}, choice, 1).empty());
 }
 
 }  // namespace

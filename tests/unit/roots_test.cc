@@ -24,15 +24,15 @@ using ::testing::UnorderedElementsAre;
 
 // Returns a fully triaged finding of the named corpus case, with this signature
 // and these triggers.
-Finding Reduced(const char* name, const std::string& signature,
-                std::vector<std::string> needs = {}) {
+triage::Finding Reduced(const char* name, const std::string& signature,
+                        std::vector<std::string> needs = {}) {
   const Signature parsed = Signature::Parse(signature);
   return {
       .failure = {.failing = CorpusCase(name),
                   .diagnosis = {.verdict = parsed.kind.value_or(Verdict::kPass),
                                 .signature = parsed},
                   .engines = {parsed.engine}},
-      .stage = Stage::kDone,
+      .stage = triage::Stage::kDone,
       .repeats = 3,
       .needs = std::move(needs)};
 }
@@ -40,9 +40,9 @@ Finding Reduced(const char* name, const std::string& signature,
 TEST(Roots, TraitsThatOnlySelectTheEngineMakeNoSecondCause) {
   const std::string start = "wrong kernel: eng2, attention, ";
   const char* no_keys = "a batch without keys";
-  const Finding causal = Reduced(
+  const triage::Finding causal = Reduced(
       "sdpa_zero_keys", start + "causal, lengths, " + no_keys, {no_keys});
-  RootIndex roots;
+  triage::RootIndex roots;
   roots.Add(causal);
   const std::string with_bias = start + "bias, lengths, " + no_keys;
   EXPECT_EQ(roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys})),
@@ -54,21 +54,24 @@ TEST(Roots, TraitsThatOnlySelectTheEngineMakeNoSecondCause) {
 
 TEST(Roots, ACauseThatAReductionShowsIsNoLongerRuledOut) {
   const std::string start = "wrong kernel: eng1, conv, ";
-  const Finding root = Reduced("conv_padded_output", start + "output has gaps");
-  RootIndex roots;
+  const triage::Finding root =
+      Reduced("conv_padded_output", start + "output has gaps");
+  triage::RootIndex roots;
   roots.Add(root);
-  Finding variant = Reduced("conv_padded_output", start + "input has gaps");
-  variant.ruled_out = {RuleIdOf(root.Id()), "other"};
+  triage::Finding variant =
+      Reduced("conv_padded_output", start + "input has gaps");
+  variant.ruled_out = {triage::RuleIdOf(root.Id()), "other"};
   ASSERT_TRUE(roots.AssignToCause(variant));
-  EXPECT_EQ(variant.match, Match::kSame);
+  EXPECT_EQ(variant.match, triage::Match::kSame);
   EXPECT_THAT(variant.ruled_out, UnorderedElementsAre("other"));
 }
 
 TEST(Roots, TypesAreOneTriggerOnlyWhereNoKernelRan) {
   for (const std::string kind : {"compile_error", "wrong kernel"}) {
     const std::string start = kind + ": eng1, pointwise, rank 4, ";
-    const Finding wide = Reduced("add_same_shape", start + "f64", {"f64"});
-    RootIndex roots;
+    const triage::Finding wide =
+        Reduced("add_same_shape", start + "f64", {"f64"});
+    triage::RootIndex roots;
     roots.Add(wide);
     EXPECT_EQ(roots.RootOf(Reduced("add_same_shape", start + "e8m0", {"e8m0"})),
               kind == "compile_error" ? &wide : nullptr);
@@ -80,13 +83,13 @@ TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
   for (const char* name : {"matmul_beside_neg", "matmul_packed_bias"}) {
     const Case drawn = CorpusCase(name);
     const bool is_allowed = IsConnected(Topology(drawn.graph));
-    const Finding wrong = Reduced(name, "wrong kernel: eng7" + traits);
-    Finding uncompiled = Reduced(name, "compile_error: eng8" + traits);
-    RootIndex roots;
+    const triage::Finding wrong = Reduced(name, "wrong kernel: eng7" + traits);
+    triage::Finding uncompiled = Reduced(name, "compile_error: eng8" + traits);
+    triage::RootIndex roots;
     roots.Add(wrong);
     EXPECT_EQ(roots.AssignToCause(uncompiled), !is_allowed);
     EXPECT_EQ(uncompiled.variant_of, is_allowed ? "" : wrong.Id());
-    EXPECT_EQ(uncompiled.match, Match::kLikely);
+    EXPECT_EQ(uncompiled.match, triage::Match::kLikely);
     roots.Remove(wrong);
     EXPECT_EQ(roots.FindWithSameUnsupportedGraph(
                   Reduced(name, "hang: eng1" + traits)),
@@ -96,19 +99,21 @@ TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
 
 // Classifies the finding against the built-in known issues, and returns the id
 // of the one that it is attributed to.
-std::string IssueOf(Finding finding) {
+std::string IssueOf(triage::Finding finding) {
   finding.environment.cudnn = "9.19.0";
   finding.tested = true;
-  const ScratchFolder scratch;
-  const CampaignStore store = CampaignStore::Open(scratch.path(), {}).value();
-  Classifier(store.catalog(), BuiltInKnownIssues(), nullptr).Classify(finding);
-  EXPECT_EQ(finding.match, Match::kLikely);
+  const sys::ScratchFolder scratch;
+  const store::CampaignStore store =
+      store::CampaignStore::Open(scratch.path(), {}).value();
+  campaign::Classifier(store.catalog(), BuiltInKnownIssues(), nullptr)
+      .Classify(finding);
+  EXPECT_EQ(finding.match, triage::Match::kLikely);
   return finding.known_issue;
 }
 
 TEST(Roots, AKnownTriggerThatIsNotDocumentedIsLikelyItsIssueOnAnyEngine) {
   const std::string f32 = "wrong kernel: eng1, attention, causal, f32";
-  Finding finding = Reduced("sdpa_f32", f32, {"f32"});
+  triage::Finding finding = Reduced("sdpa_f32", f32, {"f32"});
   EXPECT_EQ(IssueOf(finding), "attention-f32-unmasked");
   finding.ruled_out = {"attention-f32-unmasked"};
   EXPECT_EQ(IssueOf(finding), "");
@@ -121,7 +126,7 @@ TEST(Roots, AKnownTriggerThatIsNotDocumentedIsLikelyItsIssueOnAnyEngine) {
 
 TEST(Roots, OtherOddStridesOfABiasAreLikelyThoseThatAreKnown) {
   const std::string odd = "input has an odd stride on a size-1 axis";
-  Finding finding =
+  triage::Finding finding =
       Reduced("sdpa_bias_transposed",
               "wrong kernel: eng1, attention, bias, " + odd, {odd});
   EXPECT_EQ(IssueOf(finding), "attention-permuted-bias");
@@ -132,7 +137,7 @@ TEST(Roots, OtherOddStridesOfABiasAreLikelyThoseThatAreKnown) {
 
 TEST(Roots, ASignatureIsNotEnoughWhereItLeavesTheTriggerOut) {
   const auto issue_of = [](const char* name) {
-    Finding finding = Reduced(
+    triage::Finding finding = Reduced(
         name,
         "wrong kernel: eng7, attention, op sdpa_backward, lengths, ragged",
         {"ragged"});
@@ -153,23 +158,25 @@ TEST(Roots, AKnownTriggerOnAnotherEngineIsNewWhereItIsDocumented) {
 }
 
 TEST(Roots, TheTitleTellsAnIllegalInstructionFromAnIllegalAddress) {
-  Finding finding = Reduced("sdpa_f32", "wrong kernel: eng1, attention, f32");
-  Diagnosis& diagnosis = finding.failure.diagnosis;
+  triage::Finding finding =
+      Reduced("sdpa_f32", "wrong kernel: eng1, attention, f32");
+  judge::Diagnosis& diagnosis = finding.failure.diagnosis;
   diagnosis.verdict = Verdict::kDeviceFault;
   diagnosis.reason = "CUDA_ERROR_ILLEGAL_INSTRUCTION";
-  EXPECT_THAT(TitleOf(finding), testing::StartsWith("Illegal instruction in"));
+  EXPECT_THAT(triage::TitleOf(finding),
+              testing::StartsWith("Illegal instruction in"));
 }
 
 TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {
   const std::string start = "wrong kernel: eng7, attention, op sdpa_backward, ";
-  Finding rows = Reduced("sdpa_backward_packed_stats", start + "input has gaps",
-                         {"input has gaps"});
-  Finding statistics =
+  triage::Finding rows = Reduced("sdpa_backward_packed_stats",
+                                 start + "input has gaps", {"input has gaps"});
+  triage::Finding statistics =
       Reduced("sdpa_backward_padded_stats", start + "causal, input has gaps",
               {"input has gaps"});
   for (int64_t& stride : rows.failure.failing.graph.tensors[0].stride)
     stride = stride == 1 ? 1 : 2 * stride + 1;
-  RootIndex roots;
+  triage::RootIndex roots;
   roots.Add(rows);
   EXPECT_EQ(roots.RootOf(statistics), nullptr);
   EXPECT_EQ(roots.LikelyRootOf(statistics), nullptr);
@@ -178,9 +185,9 @@ TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {
 }
 
 TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
-  const Finding matmul =
+  const triage::Finding matmul =
       Reduced("matmul_f16", "compile_error: eng1, matmul, input has gaps");
-  RootIndex roots;
+  triage::RootIndex roots;
   roots.Add(matmul);
   EXPECT_EQ(roots.RootOf(Reduced("mma_m16n8k16",
                                  "compile_error: eng1, mma, input has gaps")),
@@ -188,13 +195,13 @@ TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
 
   // A trait that remains only because the reduction ran out of time does not
   // make a separate cause.
-  Finding wider =
+  triage::Finding wider =
       Reduced("matmul_f16",
               "compile_error: eng1, matmul, input has gaps, low alignment");
   EXPECT_FALSE(roots.AssignToCause(wider));
   wider.cut_short = true;
   EXPECT_TRUE(roots.AssignToCause(wider));
-  EXPECT_EQ(wider.match, Match::kLikely);
+  EXPECT_EQ(wider.match, triage::Match::kLikely);
   EXPECT_FALSE(wider.tested);
 }
 
@@ -202,10 +209,11 @@ TEST(Roots, ACrashOnADamagedPlanIsOneFindingForEveryGraph) {
   for (const char* name : {"matmul_f16", "conv_dilated"}) {
     Graph graph = CorpusCase(name).graph;
     graph.usage = CorpusCase("matmul_damaged_plan").graph.usage;
-    EXPECT_EQ(SignatureOf(Topology(graph), Pattern::kIntegers,
-                          {.verdict = Verdict::kCrash, .site = "libcuda"}, {})
-                  .text,
-              "crash: libcuda, damage plan");
+    EXPECT_EQ(
+        judge::SignatureOf(Topology(graph), Pattern::kIntegers,
+                           {.verdict = Verdict::kCrash, .site = "libcuda"}, {})
+            .text,
+        "crash: libcuda, damage plan");
   }
 }
 
@@ -213,10 +221,11 @@ TEST(Roots, AnMmaThatFailedOnCudnnIsStoredForCudnn) {
   const Case mma = OneOp({.name = "mma"}, {{16, 8}, {8, 8}, {16, 8}}, {16, 8});
   for (const auto& [plan, library] :
        {std::pair("eng7", Library::kCudnn), {kLlcStage, Library::kMlir}}) {
-    Outcome outcome;
+    judge::Outcome outcome;
     outcome.plans.push_back(
         {{.verdict = Verdict::kMismatch, .library = library}, plan});
-    EXPECT_EQ(LibraryOf(FailuresOf(mma, outcome).at(0).failing), library);
+    EXPECT_EQ(LibraryOf(judge::FailuresOf(mma, outcome).at(0).failing),
+              library);
   }
 }
 

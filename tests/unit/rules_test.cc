@@ -34,15 +34,15 @@ KnownIssues GapIssue(const std::string& from = "@",
 
 // Judges a corpus case on a fake worker of this cuDNN version and fault, with
 // the guard avoiding `issues`.
-Outcome Guarded(const KnownIssues& issues, const char* name,
-                const char* version = "9.0.0",
-                const char* fault = "ignores_gaps") {
-  WorkerOptions options = FakeWorker(fault);
+judge::Outcome Guarded(const KnownIssues& issues, const char* name,
+                       const char* version = "9.0.0",
+                       const char* fault = "ignores_gaps") {
+  worker::WorkerOptions options = FakeWorker(fault);
   options.variables["FAKE_VERSION"] = version;
-  const auto worker = WorkerClient::Open(options).value();
+  const auto worker = worker::WorkerClient::Open(options).value();
   const KnownIssues live =
       LiveIssuesOn(issues, worker->environment().platform());
-  return Judge(*worker, CorpusCase(name), {.guard = &live});
+  return judge::Judge(*worker, CorpusCase(name), {.guard = &live});
 }
 
 TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
@@ -51,8 +51,8 @@ TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
     SCOPED_TRACE(issue.id);
     EXPECT_TRUE(!issue.seen.empty() || !issue.reported.empty());
     EXPECT_FALSE(issue.link.empty());
-    const Case failing = CorpusCase(Path(issue.failing_case).stem());
-    const Case passing = CorpusCase(Path(issue.passing_case).stem());
+    const Case failing = CorpusCase(sys::Path(issue.failing_case).stem());
+    const Case passing = CorpusCase(sys::Path(issue.passing_case).stem());
     const KnownIssues alone = {issue};
     ASSERT_FALSE(FindViolation(passing.graph));
     if (issue.when.empty()) {
@@ -106,7 +106,8 @@ TEST(KnownIssues, AMisspeltNameIsAnError) {
 TEST(Guard, SkipsTheEngineOnEveryVersionUntilTheFix) {
   EXPECT_EQ(Guarded({}, "conv_padded_output").verdict, Verdict::kOutOfBounds);
   for (const char* version : {"8.9.0", "9.0.0", "9.4.9"}) {
-    const Outcome outcome = Guarded(GapIssue(), "conv_padded_output", version);
+    const judge::Outcome outcome =
+        Guarded(GapIssue(), "conv_padded_output", version);
     EXPECT_EQ(outcome.verdict, Verdict::kPass);
     EXPECT_EQ(outcome.plans.size(), 2U);
   }
@@ -117,7 +118,7 @@ TEST(Guard, SkipsTheEngineOnEveryVersionUntilTheFix) {
 
 TEST(Guard, RefusesWhenNoPlanIsLeft) {
   for (const char* engines : {"[]", R"(["eng0", "eng1", "eng2"])"}) {
-    const Outcome outcome =
+    const judge::Outcome outcome =
         Guarded(GapIssue(R"(["eng1"])", engines), "conv_padded_output");
     EXPECT_EQ(outcome.verdict, Verdict::kRefused);
     EXPECT_THAT(outcome.reason, HasSubstr("known issue gaps"));
@@ -125,7 +126,7 @@ TEST(Guard, RefusesWhenNoPlanIsLeft) {
 }
 
 TEST(Guard, OnlyWarnsOfAnIssueThatDependsOnTheData) {
-  const Outcome outcome = Guarded(
+  const judge::Outcome outcome = Guarded(
       GapIssue(R"("fixed_in")", R"("depends_on_data": true, "fixed_in")"),
       "conv_padded_output");
   EXPECT_EQ(outcome.plans.size(), 3U);
@@ -140,9 +141,10 @@ TEST(Guard, HeedingAWarningSparesOnlyItsEnginesAndItsData) {
     Case test_case = CorpusCase("conv_padded_output");
     test_case.data.pattern = data;
     std::vector<Verdict> found;
-    for (const PlanOutcome& plan :
-         Judge(*WorkerClient::Open(FakeWorker("ignores_gaps")).value(),
-               test_case, {.guard = &issues, .skip_warned_data = true})
+    for (const judge::PlanOutcome& plan :
+         judge::Judge(
+             *worker::WorkerClient::Open(FakeWorker("ignores_gaps")).value(),
+             test_case, {.guard = &issues, .skip_warned_data = true})
              .plans)
       found.push_back(plan.verdict);
     return found;
@@ -154,7 +156,7 @@ TEST(Guard, HeedingAWarningSparesOnlyItsEnginesAndItsData) {
 }
 
 TEST(Guard, TakesAChangeOfLayoutByTheOtherRoute) {
-  const Outcome outcome = Guarded({}, "transpose", "9.0.0", "declines");
+  const judge::Outcome outcome = Guarded({}, "transpose", "9.0.0", "declines");
   EXPECT_EQ(outcome.verdict, Verdict::kPass);
   EXPECT_EQ(outcome.plans.at(0).name, "transform");
   EXPECT_EQ(Guarded({}, "add_column", "9.0.0", "declines").verdict,
@@ -187,7 +189,7 @@ TEST(Waiver, DoesNotReachAnEngineThatTheIssueLacks) {
       GapIssue("kernel: eng1", "kernel: several engines");
   const auto waived = [&](const std::string& engine,
                           const std::vector<std::string>& plans = {}) {
-    return FindWaiver(
+    return judge::FindWaiver(
                CorpusCase("conv_padded_output").graph,
                {.verdict = Verdict::kOutOfBounds,
                 .signature = Signature::Parse("wrong kernel: " + engine +
@@ -206,7 +208,7 @@ TEST(Waiver, NeedsTheVersionTheVerdictAndTheSignatureThatWereSeen) {
   const auto waived = [&](Verdict verdict, const char* signature,
                           const char* version,
                           const char* name = "conv_padded_output") {
-    return FindWaiver(
+    return judge::FindWaiver(
                CorpusCase(name).graph,
                {.verdict = verdict, .signature = Signature::Parse(signature)},
                {.cudnn = version}, issues) != nullptr;

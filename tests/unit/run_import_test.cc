@@ -37,39 +37,44 @@ std::string LogOfConvolution() {
 }
 
 TEST(RunImport, StoresAGraphOnceAndGoesOnAfterAnUnreadableLog) {
-  const ScratchFolder folder;
-  ImportConfig config{{folder.path() / "backend.log"}, folder.path() / "cases"};
-  ASSERT_TRUE(WriteFile(config.logs[0], LogOfConvolution()).ok());
-  const ImportReport first = RunImport(config);
+  const sys::ScratchFolder folder;
+  importer::ImportConfig config{{folder.path() / "backend.log"},
+                                folder.path() / "cases"};
+  ASSERT_TRUE(sys::WriteFile(config.logs[0], LogOfConvolution()).ok());
+  const importer::ImportReport first = importer::RunImport(config);
   ASSERT_TRUE(first.status.ok()) << first.status;
-  EXPECT_THAT(first.stored.value().changes, ElementsAre(CaseChange::kNew));
-  EXPECT_TRUE(Exists(config.out / first.imported.cases.at(0).file_name));
+  EXPECT_THAT(first.stored.value().changes,
+              ElementsAre(importer::CaseChange::kNew));
+  EXPECT_TRUE(sys::Exists(config.out / first.imported.cases.at(0).file_name));
 
   config.logs.insert(config.logs.begin(), folder.path() / "absent.log");
-  const ImportReport second = RunImport(config);
+  const importer::ImportReport second = importer::RunImport(config);
   EXPECT_EQ(second.errors.size(), 1U);
-  EXPECT_THAT(second.stored.value().changes, ElementsAre(CaseChange::kNone));
+  EXPECT_THAT(second.stored.value().changes,
+              ElementsAre(importer::CaseChange::kNone));
 }
 
 TEST(RunImport, AFileThatIsNoLogIsBadInputAndCreatesNoFolder) {
-  const ScratchFolder folder;
-  const ImportConfig config{{folder.path() / "text.log"},
-                            folder.path() / "cases"};
-  ASSERT_TRUE(WriteFile(config.logs[0], "epoch 1\n").ok());
-  const ImportReport report = RunImport(config);
+  const sys::ScratchFolder folder;
+  const importer::ImportConfig config{{folder.path() / "text.log"},
+                                      folder.path() / "cases"};
+  ASSERT_TRUE(sys::WriteFile(config.logs[0], "epoch 1\n").ok());
+  const importer::ImportReport report = importer::RunImport(config);
   ASSERT_EQ(report.errors.size(), 1U);
   EXPECT_TRUE(absl::IsInvalidArgument(report.errors[0]));
-  EXPECT_FALSE(Exists(config.out));
+  EXPECT_FALSE(sys::Exists(config.out));
 }
 
 TEST(RunCapture, RecordsThatTheProgramFailed) {
-  const ScratchFolder folder;
-  const ImportReport report = RunCapture({{"false"}, folder.path() / "cases"});
+  const sys::ScratchFolder folder;
+  const importer::ImportReport report =
+      importer::RunCapture({{"false"}, folder.path() / "cases"});
   ASSERT_EQ(report.errors.size(), 1U);
   EXPECT_THAT(std::string(report.errors[0].message()),
               HasSubstr("false ended with exit code 1"));
-  EXPECT_THAT(ReadFile(folder.path() / "cases" / kCaptureFile).value(),
-              HasSubstr("graphs may be missing"));
+  EXPECT_THAT(
+      sys::ReadFile(folder.path() / "cases" / importer::kCaptureFile).value(),
+      HasSubstr("graphs may be missing"));
 }
 
 }  // namespace

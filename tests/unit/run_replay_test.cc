@@ -18,21 +18,22 @@ using ::testing::ElementsAre;
 // Replays a case that names a correct plan and one that names none, and returns
 // "name: verdict" for each.
 std::vector<std::string> ReplayedVerdicts(const std::string& plans) {
-  ReplayConfig config;
+  replay::ReplayConfig config;
   config.worker = FakeWorker("wrong_element");
   config.jobs = 2;
 
   config.plans = plans;
   config.cases = {
-      {"named", Origin::kUser,
+      {"named", gate::Origin::kUser,
        OneOp({"matmul"}, {{1, 3, 4}, {1, 4, 5}}, {1, 3, 5})},
-      {"unnamed", Origin::kUser, OneOp({"neg"}, {{1, 3, 4}}, {1, 3, 4})}};
+      {"unnamed", gate::Origin::kUser, OneOp({"neg"}, {{1, 3, 4}}, {1, 3, 4})}};
   config.cases[0].test_case.run.plan = "eng0";
   std::vector<std::string> verdicts;
-  EXPECT_TRUE(RunReplay(config, [&](const ReplayResult& result) {
-                verdicts.push_back(absl::StrCat(result.entry->name, ": ",
-                                                Name(result.outcome.verdict)));
-              }).ok());
+  EXPECT_TRUE(
+      replay::RunReplay(config, [&](const replay::ReplayResult& result) {
+        verdicts.push_back(absl::StrCat(result.entry->name, ": ",
+                                        Name(result.outcome.verdict)));
+      }).ok());
   return verdicts;
 }
 

@@ -26,8 +26,8 @@ class LoggingDevice : public HostDevice {
  public:
   LoggingDevice() : HostDevice({}) {}
 
-  AllocationOr AllocateGuarded(size_t bytes,
-                               const std::vector<Piece>& pieces) override {
+  device::AllocationOr AllocateGuarded(
+      size_t bytes, const std::vector<Piece>& pieces) override {
     log += 'M';
     mapped = pieces;
     return HostDevice::AllocateGuarded(bytes, pieces);
@@ -36,11 +36,11 @@ class LoggingDevice : public HostDevice {
     log += 'C';
     return HostDevice::Copy(to, from, bytes);
   }
-  absl::Status Fill(const Region* regions, size_t count) override {
+  absl::Status Fill(const device::Region* regions, size_t count) override {
     log += 'F';
     return HostDevice::Fill(regions, count);
   }
-  absl::Status Inspect(const Region* regions, size_t count) override {
+  absl::Status Inspect(const device::Region* regions, size_t count) override {
     log += 'I';
     return HostDevice::Inspect(regions, count);
   }
@@ -61,12 +61,14 @@ class LoggingDevice : public HostDevice {
 };
 
 // Runs two plans that only log their number. The second returns `second`.
-std::vector<PlanResult> RunTwoPlans(LoggingDevice& device, Runner& runner,
+std::vector<PlanResult> RunTwoPlans(LoggingDevice& device,
+                                    device::Runner& runner,
                                     const Case& test_case,
                                     const absl::Status& second = {}) {
   const Topology topology(test_case.graph);
   return runner
-      .Run(test_case.graph, {0, 100}, HostTrial(topology, {}, {}).rounds(),
+      .Run(test_case.graph, {0, 100},
+           judge::HostTrial(topology, {}, {}).rounds(),
            [&](size_t plan, const Bindings& /*bindings*/) {
              device.log += std::to_string(plan);
              return plan == 0 ? absl::OkStatus() : second;
@@ -85,7 +87,7 @@ Case NegationOfFarRows() {
 
 TEST(Runner, ABatchWaitsOnceAndALaterBatchMapsNothing) {
   LoggingDevice device;
-  Runner runner(device);
+  device::Runner runner(device);
   const std::string batch = "CF0IF1IF0IF1IF0IF1IF(0I)F(1I)CS";
   RunTwoPlans(device, runner, Negation());
   EXPECT_EQ(device.log, "MMM" + batch);
@@ -96,7 +98,7 @@ TEST(Runner, ABatchWaitsOnceAndALaterBatchMapsNothing) {
 
 TEST(Runner, APlanThatDoesNotLaunchGetsNoFurtherRound) {
   LoggingDevice device;
-  Runner runner(device);
+  device::Runner runner(device);
   const std::vector<PlanResult> results =
       RunTwoPlans(device, runner, Negation(), {kDeclined, "no"});
   EXPECT_EQ(device.log, "MMMCF0IF1SF0IF0IF(0I)CS");
@@ -107,7 +109,7 @@ TEST(Runner, APlanThatDoesNotLaunchGetsNoFurtherRound) {
 
 TEST(Runner, FarPiecesAreMappedOnceForEachPlacement) {
   LoggingDevice device;
-  Runner runner(device);
+  device::Runner runner(device);
   RunTwoPlans(device, runner, NegationOfFarRows());
   // The output, the workspace, and the input in three placements.
   EXPECT_EQ(std::ranges::count(device.log, 'M'), 5);
@@ -121,11 +123,11 @@ TEST(GuardedBuffer, EachRegionHoldsItsPieceAndLiesOnMappedPages) {
     for (const auto only :
          {std::optional(placement), std::optional<Placement>()}) {
       LoggingDevice device;
-      GuardedBuffer buffer(tensor, only);
+      device::GuardedBuffer buffer(tensor, only);
       ASSERT_TRUE(buffer.Allocate(device).ok());
       const std::byte* base = buffer.Start(Placement::kStart, buffer.span());
       const std::byte* start = buffer.Start(placement, buffer.span());
-      const std::vector<Region> regions =
+      const std::vector<device::Region> regions =
           buffer.Regions(placement, buffer.span(), {});
       ASSERT_EQ(regions.size(), 3);
       for (size_t i = 0; i < regions.size(); ++i) {
@@ -135,9 +137,11 @@ TEST(GuardedBuffer, EachRegionHoldsItsPieceAndLiesOnMappedPages) {
         EXPECT_EQ(regions[i].end - regions[i].begin, pieces[i].bytes);
         EXPECT_LE(regions[i].end, bytes);
         const Piece& mapped = device.mapped.at(i);
-        EXPECT_GE(words - base, mapped.offset / kPageBytes * kPageBytes);
-        EXPECT_LE(words + bytes - base,
-                  RoundUp(mapped.offset + mapped.bytes, kPageBytes));
+        EXPECT_GE(words - base,
+                  mapped.offset / device::kPageBytes * device::kPageBytes);
+        EXPECT_LE(
+            words + bytes - base,
+            device::RoundUp(mapped.offset + mapped.bytes, device::kPageBytes));
       }
     }
   }
@@ -145,10 +149,11 @@ TEST(GuardedBuffer, EachRegionHoldsItsPieceAndLiesOnMappedPages) {
 
 TEST(GuardedBuffer, AllOfAnAdoptedAllocationIsRedZone) {
   LoggingDevice device;
-  for (const size_t bytes : {size_t{616}, 8 * kPageBytes}) {
-    GuardedBuffer workspace(100, Placement::kStart);
+  for (const size_t bytes : {size_t{616}, 8 * device::kPageBytes}) {
+    device::GuardedBuffer workspace(100, Placement::kStart);
     workspace.Adopt(device.AllocatePlain(bytes).value());
-    const Region region = workspace.Regions(Placement::kStart, 100, {}).at(0);
+    const device::Region region =
+        workspace.Regions(Placement::kStart, 100, {}).at(0);
     EXPECT_EQ(region.end, 100);
     EXPECT_EQ(region.word_count * sizeof(uint64_t), bytes);
   }

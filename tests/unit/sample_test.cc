@@ -29,13 +29,13 @@ bool Agree(double a, double b, double slack) {
   return a == b || std::abs(a - b) <= slack || (std::isnan(a) && std::isnan(b));
 }
 
-auto ReaderOf(const Topology& topology, const Inputs& inputs) {
-  return [&](const Tensor& tensor, const Box& box) {
-    Bounds bounds;
+auto ReaderOf(const Topology& topology, const oracle::Inputs& inputs) {
+  return [&](const Tensor& tensor, const oracle::Box& box) {
+    oracle::Bounds bounds;
     const std::vector<double>& values = inputs[topology.IndexOf(tensor)];
     if (values.empty()) return bounds;
-    for (int64_t position : box.PositionsIn(Box::Whole(tensor.dim)))
-      bounds.push_back(Bound::Exactly(values[position]));
+    for (int64_t position : box.PositionsIn(oracle::Box::Whole(tensor.dim)))
+      bounds.push_back(oracle::Bound::Exactly(values[position]));
     return bounds;
   };
 }
@@ -44,24 +44,24 @@ auto ReaderOf(const Topology& topology, const Inputs& inputs) {
 // whole graph. Returns whether the boxes left some element uncovered.
 bool ExpectBoxesAgree(const Case& test_case) {
   const Topology topology(test_case.graph);
-  const Inputs inputs = MakeInputs(topology, test_case.data);
-  const std::vector<Bounds> whole =
-      Evaluate(topology, inputs, {.tensor_core = true});
+  const oracle::Inputs inputs = oracle::MakeInputs(topology, test_case.data);
+  const std::vector<oracle::Bounds> whole =
+      oracle::Evaluate(topology, inputs, {.tensor_core = true});
   const auto read = ReaderOf(topology, inputs);
-  SplitMix stream(test_case.data.seed);
+  oracle::SplitMix stream(test_case.data.seed);
   bool partial = false;
   for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
-    const Bounds& all = whole[topology.IndexOf(*output)];
+    const oracle::Bounds& all = whole[topology.IndexOf(*output)];
     std::set<int64_t> seen;
-    for (const BoxPath& path :
-         ChooseBoxes(topology, *output, stream, kTinyBudget)) {
-      const Bounds parts = path.Evaluate(read, {.tensor_core = true});
+    for (const oracle::BoxPath& path :
+         oracle::ChooseBoxes(topology, *output, stream, kTinyBudget)) {
+      const oracle::Bounds parts = path.Evaluate(read, {.tensor_core = true});
       const std::vector<int64_t> elements =
-          path.box().PositionsIn(Box::Whole(output->dim));
+          path.box().PositionsIn(oracle::Box::Whole(output->dim));
       seen.insert(elements.begin(), elements.end());
       for (size_t i = 0; i < elements.size(); ++i) {
-        const Bound& full = all[elements[i]];
-        const Bound& part = parts[i];
+        const oracle::Bound& full = all[elements[i]];
+        const oracle::Bound& part = parts[i];
         // A box sums in another order, so its value may round to the
         // neighbouring number of the output's type.
         const double slack =
@@ -93,13 +93,13 @@ bool ExpectBoxesAgree(const Case& test_case) {
   return partial;
 }
 
-class SampleOf : public ::testing::TestWithParam<Focus> {};
+class SampleOf : public ::testing::TestWithParam<generate::Focus> {};
 
 TEST_P(SampleOf, HasBothCornersAndTheValuesOfTheWholeOracle) {
-  Rng rng(7);
+  generate::Rng rng(7);
   int partial = 0;
   for (int cases = 0; cases < 60 && !HasFailure();) {
-    Case drawn = Generate(rng, GetParam());
+    Case drawn = generate::Generate(rng, GetParam());
     if (FindViolation(drawn.graph) ||
         !CostOf(Topology(drawn.graph)).Within({0x1p16, HUGE_VAL, 0x1p21}))
       continue;
@@ -112,9 +112,11 @@ TEST_P(SampleOf, HasBothCornersAndTheValuesOfTheWholeOracle) {
 
 INSTANTIATE_TEST_SUITE_P(
     Families, SampleOf,
-    ::testing::Values(Focus::kChain, Focus::kReduction, Focus::kMatmul,
-                      Focus::kConv, Focus::kAttention, Focus::kFusion,
-                      Focus::kNorm, Focus::kResample, Focus::kMovement),
+    ::testing::Values(generate::Focus::kChain, generate::Focus::kReduction,
+                      generate::Focus::kMatmul, generate::Focus::kConv,
+                      generate::Focus::kAttention, generate::Focus::kFusion,
+                      generate::Focus::kNorm, generate::Focus::kResample,
+                      generate::Focus::kMovement),
     [](const auto& tested) { return std::string(Name(tested.param)); });
 
 // A box of dk or dv depends on all query rows, but only on its own keys.
@@ -142,32 +144,35 @@ TEST(Sample, LeavesOutAnOutputThatIsTooMuchWork) {
       OneOp({.name = "reduction", .attributes = {{"mode", std::string("add")}}},
             {{1, 8192, 8192}}, {1, 1, 1});
   const Topology topology(total.graph);
-  SplitMix stream(0);
-  EXPECT_TRUE(
-      ChooseBoxes(topology, total.graph.tensors.back(), stream).empty());
+  oracle::SplitMix stream(0);
+  EXPECT_TRUE(oracle::ChooseBoxes(topology, total.graph.tensors.back(), stream)
+                  .empty());
 }
 
 TEST(Sample, SumsOneWeightOfAWgradAsTheWholeOracleDoes) {
-  Rng rng(5);
+  generate::Rng rng(5);
   const Case long_sums =
       OneOp({.name = "conv_wgrad"}, {{3, 1, 700, 700}, {3, 1, 701, 700}},
             {1, 1, 2, 1});
   for (int cases = 0; cases < 40 && !HasFailure();) {
-    Case drawn = cases == 0 ? long_sums : Generate(rng, Focus::kConv);
+    Case drawn = cases == 0 ? long_sums
+                            : generate::Generate(rng, generate::Focus::kConv);
     if (drawn.graph.ops.size() > 1 || drawn.graph.ops[0].name != "conv_wgrad" ||
         FindViolation(drawn.graph))
       continue;
     ++cases;
     const Topology topology(drawn.graph);
     const Tensor& dw = *topology.nodes().front().out[0];
-    const Inputs inputs = MakeInputs(topology, {});
-    const Bounds whole = Evaluate(topology, inputs, {})[topology.IndexOf(dw)];
+    const oracle::Inputs inputs = oracle::MakeInputs(topology, {});
+    const oracle::Bounds whole =
+        oracle::Evaluate(topology, inputs, {})[topology.IndexOf(dw)];
     for (int64_t position :
          {int64_t{0}, std::ssize(whole) / 3, std::ssize(whole) - 1}) {
-      const double sum = SumOneWeight(topology, dw, Unravel(position, dw.dim),
-                                      ReaderOf(topology, inputs))
-                             .value();
-      EXPECT_EQ(Stored(Bound::Exactly(sum), dw.type).value,
+      const double sum =
+          oracle::SumOneWeight(topology, dw, oracle::Unravel(position, dw.dim),
+                               ReaderOf(topology, inputs))
+              .value();
+      EXPECT_EQ(oracle::Stored(oracle::Bound::Exactly(sum), dw.type).value,
                 whole[position].value)
           << FormatCase(drawn);
     }
@@ -179,13 +184,13 @@ TEST(Around, ShrinksARealShapeAndKeepsItsKind) {
       OneOp({.name = "conv_fprop",
              .attributes = {{"padding", Dims{3, 3}}, {"stride", Dims{2, 2}}}},
             {{32, 3, 224, 224}, {64, 3, 7, 7}}, {32, 64, 112, 112});
-  Rng rng(2);
+  generate::Rng rng(2);
   std::set<std::string> distinct;
   for (int i = 0; i < 30; ++i) {
-    const Case small = ShrinkToFit(rng, real).value_or(Case());
-    ASSERT_TRUE(IsFitToFuzz(small.graph));
+    const Case small = generate::ShrinkToFit(rng, real).value_or(Case());
+    ASSERT_TRUE(generate::IsFitToFuzz(small.graph));
     EXPECT_EQ(small.graph.ops[0].attributes, real.graph.ops[0].attributes);
-    const Case child = MutateAround(rng, small);
+    const Case child = generate::MutateAround(rng, small);
     EXPECT_EQ(FamiliesOf(child.graph), "conv");
     distinct.insert(FormatCase({.graph = child.graph}));
   }

@@ -15,21 +15,21 @@ namespace tensorsift::scale_test {
 namespace {
 
 constexpr int64_t kGibibyte = int64_t{1} << 30;
-constexpr Allowance kMachine = {64, 512 * kGibibyte};
+constexpr sys::Allowance kMachine = {64, 512 * kGibibyte};
 
 // Returns the number of jobs for kMachine, given these files below the root of
 // the file system and these environment variables.
 int JobsWith(const std::map<std::string, std::string>& files,
              const std::map<std::string, std::string>& variables = {}) {
-  const ScratchFolder root;
+  const sys::ScratchFolder root;
   for (const auto& [name, text] : files) {
-    EXPECT_TRUE(MakeFolder((root.path() / name).parent_path()).ok());
-    EXPECT_TRUE(WriteFile(root.path() / name, text).ok());
+    EXPECT_TRUE(sys::MakeFolder((root.path() / name).parent_path()).ok());
+    EXPECT_TRUE(sys::WriteFile(root.path() / name, text).ok());
   }
   const auto get_variable = [&](const char* name) {
     return variables.contains(name) ? variables.at(name) : "";
   };
-  return WithinLimits(kMachine, root.path(), get_variable).Jobs();
+  return sys::WithinLimits(kMachine, root.path(), get_variable).Jobs();
 }
 
 TEST(Allowance, FollowsTheTightestControlGroupAbove) {
@@ -64,12 +64,12 @@ TEST(Allowance, FollowsSlurmAndNeverFallsToNothing) {
 }
 
 TEST(Tally, MergedCountsOfDistinctPlansLeaveOutWhatIsShared) {
-  Tally few;
-  Tally many;
+  store::Tally few;
+  store::Tally many;
   for (uint64_t i = 0; i < 200000; ++i)
-    many.distinct_plans.Add(SplitMix(i).Next());
+    many.distinct_plans.Add(oracle::SplitMix(i).Next());
   for (uint64_t i = 190000; i < 220000; ++i)
-    few.distinct_plans.Add(SplitMix(i).Next());
+    few.distinct_plans.Add(oracle::SplitMix(i).Next());
   few.Merge(many);
   EXPECT_NEAR(few.distinct_plans.Estimate(), 220000, 5000);
 }

@@ -11,25 +11,26 @@
 namespace tensorsift::static_check_test {
 namespace {
 
-StaticChecker CheckerFor(std::optional<Version> cudnn) {
-  CheckConfig config;
+check::StaticChecker CheckerFor(std::optional<Version> cudnn) {
+  check::CheckConfig config;
   config.worker = FakeWorker("");
   config.platform.cudnn = cudnn;
-  return StaticChecker::Open(config).value();
+  return check::StaticChecker::Open(config).value();
 }
 
 TEST(StaticChecker, TellsAValidGraphFromAnInvalidOne) {
-  StaticChecker checker = CheckerFor(Version{9, 19, 0});
+  check::StaticChecker checker = CheckerFor(Version{9, 19, 0});
   EXPECT_TRUE(checker.Check(OneOp({"neg"}, {{1, 3, 4}}, {1, 3, 4})).IsClean());
-  const CheckResult invalid =
+  const check::CheckResult invalid =
       checker.Check(OneOp({"neg"}, {{1, 3, 4}}, {1, 3, 5}));
   EXPECT_TRUE(invalid.violation.has_value());
   EXPECT_FALSE(invalid.IsClean());
 }
 
 TEST(StaticChecker, AKnownIssueHitsItsOwnFailingCase) {
-  StaticChecker checker = CheckerFor(Version{9, 19, 0});
-  const CheckResult result = checker.Check(CorpusCase("conv_padded_output"));
+  check::StaticChecker checker = CheckerFor(Version{9, 19, 0});
+  const check::CheckResult result =
+      checker.Check(CorpusCase("conv_padded_output"));
   EXPECT_FALSE(result.violation.has_value());
   EXPECT_FALSE(result.IsClean());
 }

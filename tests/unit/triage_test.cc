@@ -25,57 +25,64 @@ using ::testing::Not;
 
 constexpr const char* kGapCause = "wrong kernel: eng1, conv, output has gaps";
 
-Finding RawFinding(const WorkerOptions& options, const Case& test_case) {
-  const auto worker = WorkerClient::Open(options).value();
-  return {FailuresOf(test_case, Judge(*worker, test_case, {})).at(0),
-          worker->environment()};
+triage::Finding RawFinding(const worker::WorkerOptions& options,
+                           const Case& test_case) {
+  const auto worker = worker::WorkerClient::Open(options).value();
+  return {
+      judge::FailuresOf(test_case, judge::Judge(*worker, test_case, {})).at(0),
+      worker->environment()};
 }
 
 // Returns failures of generated convolutions whose output has gaps. The cases
 // also have whatever other traits were drawn.
-std::vector<Finding> GapFailures(size_t count) {
-  const auto worker = WorkerClient::Open(FakeWorker("ignores_gaps")).value();
-  Rng rng(5);
-  std::vector<Finding> findings;
+std::vector<triage::Finding> GapFailures(size_t count) {
+  const auto worker =
+      worker::WorkerClient::Open(FakeWorker("ignores_gaps")).value();
+  generate::Rng rng(5);
+  std::vector<triage::Finding> findings;
   while (findings.size() < count) {
-    const Case drawn = Generate(rng, Focus::kConv);
+    const Case drawn = generate::Generate(rng, generate::Focus::kConv);
     if (FindViolation(drawn.graph) ||
         SpanElements(drawn.graph.tensors[2]) ==
             ElementCount(drawn.graph.tensors[2].dim))
       continue;
-    for (const Failure& failure : FailuresOf(drawn, Judge(*worker, drawn, {})))
+    for (const judge::Failure& failure :
+         judge::FailuresOf(drawn, judge::Judge(*worker, drawn, {})))
       findings.push_back({failure, worker->environment()});
   }
   return findings;
 }
 
 TEST(Triage, ReducesEveryCaseOfOneFaultToOneSignature) {
-  for (const Finding& raw : GapFailures(12)) {
-    EXPECT_EQ(
-        Group(raw, {FakeWorker("ignores_gaps")}).value().finding.signature(),
-        kGapCause)
+  for (const triage::Finding& raw : GapFailures(12)) {
+    EXPECT_EQ(triage::Group(raw, {FakeWorker("ignores_gaps")})
+                  .value()
+                  .finding.signature(),
+              kGapCause)
         << FormatCase(raw.failure.failing);
   }
 }
 
 TEST(Triage, ALowRankThatIsNotNeededMakesNoSecondCause) {
-  const WorkerOptions worker = FakeWorker("wrong_element");
-  const TriageResult grouped =
-      Group(RawFinding(worker, CorpusCase("add_rank2")), {worker}).value();
+  const worker::WorkerOptions worker = FakeWorker("wrong_element");
+  const triage::TriageResult grouped =
+      triage::Group(RawFinding(worker, CorpusCase("add_rank2")), {worker})
+          .value();
   EXPECT_THAT(grouped.finding.signature(), Not(HasSubstr("rank 2")));
   EXPECT_EQ(grouped.finding.failure.failing.graph.tensors[0].rank(), 3);
 }
 
 TEST(Triage, LeavesASmallConfirmedCaseWithItsNeighbourAndEvidence) {
-  const TriageOptions options{FakeWorker("ignores_gaps")};
-  const TriageResult done =
-      Finish(Group(RawFinding(options.worker, CorpusCase("conv_padded_output")),
-                   options)
-                 .value()
-                 .finding,
-             options)
+  const triage::TriageOptions options{FakeWorker("ignores_gaps")};
+  const triage::TriageResult done =
+      triage::Finish(triage::Group(RawFinding(options.worker,
+                                              CorpusCase("conv_padded_output")),
+                                   options)
+                         .value()
+                         .finding,
+                     options)
           .value();
-  const Finding& finding = done.finding;
+  const triage::Finding& finding = done.finding;
   EXPECT_EQ(finding.what_matters,
             "Fails only when the output has a gap between channels.");
   EXPECT_EQ(finding.repeats, 3);
@@ -84,76 +91,86 @@ TEST(Triage, LeavesASmallConfirmedCaseWithItsNeighbourAndEvidence) {
   EXPECT_THAT(done.attachments.at("report.md"),
               HasSubstr(R"(graph.deselect_engines({"eng1_"}))"));
   EXPECT_THAT(done.attachments.at("repro.cc"), HasSubstr("eng1_k1=1"));
-  EXPECT_EQ(Judge(*WorkerClient::Open(options.worker).value(),
-                  ParseCase(done.attachments.at("neighbour.json")).value(), {})
-                .verdict,
-            Verdict::kPass);
+  EXPECT_EQ(
+      judge::Judge(*worker::WorkerClient::Open(options.worker).value(),
+                   ParseCase(done.attachments.at("neighbour.json")).value(), {})
+          .verdict,
+      Verdict::kPass);
 
-  const Finding read =
-      ReadFinding(ToJson(finding).dump(), FormatCase(finding.failure.failing))
+  const triage::Finding read =
+      triage::ReadFinding(triage::ToJson(finding).dump(),
+                          FormatCase(finding.failure.failing))
           .value();
-  EXPECT_EQ(ToJson(read), ToJson(finding));
+  EXPECT_EQ(triage::ToJson(read), triage::ToJson(finding));
 }
 
 TEST(Triage, HasANeighbourBeforeTheCaseIsShrunk) {
-  const TriageOptions options{FakeWorker("ignores_gaps")};
-  const TriageResult grouped = Group(GapFailures(1).front(), options).value();
+  const triage::TriageOptions options{FakeWorker("ignores_gaps")};
+  const triage::TriageResult grouped =
+      triage::Group(GapFailures(1).front(), options).value();
   const Case neighbour =
       ParseCase(grouped.attachments.at("neighbour.json")).value();
-  EXPECT_EQ(
-      Judge(*WorkerClient::Open(options.worker).value(), neighbour, {}).verdict,
-      Verdict::kPass);
+  EXPECT_EQ(judge::Judge(*worker::WorkerClient::Open(options.worker).value(),
+                         neighbour, {})
+                .verdict,
+            Verdict::kPass);
 }
 
 TEST(Triage, KeepsAFailureThatDoesNotRepeatAsFlaky) {
-  const ScratchFolder scratch;
-  const TriageOptions options{
+  const sys::ScratchFolder scratch;
+  const triage::TriageOptions options{
       FakeWorker("wrong_once", scratch.path() / "state")};
-  const Finding finding =
-      Group(RawFinding(options.worker, CorpusCase("conv_dilated")), options)
+  const triage::Finding finding =
+      triage::Group(RawFinding(options.worker, CorpusCase("conv_dilated")),
+                    options)
           .value()
           .finding;
-  EXPECT_EQ(DescribeRepeats(finding),
+  EXPECT_EQ(triage::DescribeRepeats(finding),
             "flaky: repeats 0 of 3 times in a fresh worker");
-  EXPECT_EQ(finding.stage, Stage::kDone);
+  EXPECT_EQ(finding.stage, triage::Stage::kDone);
 }
 
 TEST(Triage, AHangIsRepeatedOnceMoreAtTheEnd) {
-  TriageOptions options{.worker = FakeWorker("hang"), .gather_evidence = false};
+  triage::TriageOptions options{.worker = FakeWorker("hang"),
+                                .gather_evidence = false};
   options.worker.execute_deadline = absl::Milliseconds(300);
   options.reduction_time_limit = absl::ZeroDuration();
-  const Finding raw = RawFinding(options.worker, CorpusCase("conv_packed"));
-  EXPECT_EQ(DescribeRepeats(Finish(raw, options).value().finding),
-            "repeats 1 of 1 times in a fresh worker");
+  const triage::Finding raw =
+      RawFinding(options.worker, CorpusCase("conv_packed"));
+  EXPECT_EQ(
+      triage::DescribeRepeats(triage::Finish(raw, options).value().finding),
+      "repeats 1 of 1 times in a fresh worker");
 }
 
 TEST(Triage, AReproducerReplacesTheNoteThatThereWasNone) {
-  const ScratchFolder scratch;
-  CampaignStore store = CampaignStore::Open(scratch.path(), {}).value();
-  const Finding finding = GapFailures(1).front();
-  const Path folder = scratch.path() / "findings" / finding.Id();
-  ASSERT_EQ(store.Put(finding, {{"repro.py.txt", kNoReproducer}}),
+  const sys::ScratchFolder scratch;
+  store::CampaignStore store =
+      store::CampaignStore::Open(scratch.path(), {}).value();
+  const triage::Finding finding = GapFailures(1).front();
+  const sys::Path folder = scratch.path() / "findings" / finding.Id();
+  ASSERT_EQ(store.Put(finding, {{"repro.py.txt", triage::kNoReproducer}}),
             absl::OkStatus());
   ASSERT_TRUE(std::filesystem::exists(folder / "repro.py.txt"));
   ASSERT_EQ(store.Put(finding, {{"repro.py", "pass"}}), absl::OkStatus());
   EXPECT_TRUE(std::filesystem::exists(folder / "repro.py"));
   EXPECT_FALSE(std::filesystem::exists(folder / "repro.py.txt"));
 
-  ASSERT_EQ(WriteFile(folder / "repro.py.txt", "mine"), absl::OkStatus());
+  ASSERT_EQ(sys::WriteFile(folder / "repro.py.txt", "mine"), absl::OkStatus());
   ASSERT_EQ(store.Put(finding, {{"repro.py", "pass"}}), absl::OkStatus());
-  EXPECT_EQ(ReadFile(folder / "repro.py.txt").value_or(""), "mine");
+  EXPECT_EQ(sys::ReadFile(folder / "repro.py.txt").value_or(""), "mine");
 }
 
 TEST(Triage, KeepsTheEarlierCasesThatAFailureNeeds) {
-  const TriageOptions options{.worker = FakeWorker("wrong_after_another"),
-                              .gather_evidence = false};
+  const triage::TriageOptions options{
+      .worker = FakeWorker("wrong_after_another"), .gather_evidence = false};
   Case failing = CorpusCase("add_column");
   failing.run.before = {CorpusCase("add_rank2"), CorpusCase("chain_50"),
                         CorpusCase("conv_dilated")};
-  const Finding finding =
-      Finish(
-          Group(RawFinding(options.worker, failing), options).value().finding,
-          options)
+  const triage::Finding finding =
+      triage::Finish(triage::Group(RawFinding(options.worker, failing), options)
+                         .value()
+                         .finding,
+                     options)
           .value()
           .finding;
   EXPECT_EQ(finding.failure.failing.run.before.size(), 1U);
@@ -161,15 +178,16 @@ TEST(Triage, KeepsTheEarlierCasesThatAFailureNeeds) {
 }
 
 TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
-  const ScratchFolder scratch;
-  CampaignStore store = CampaignStore::Open(scratch.path(), {}).value();
-  TriageQueue queue(store, {FakeWorker("ignores_gaps")}, nullptr,
-                    {.on_new_cause = [](const Finding&) {},
-                     .on_harness_error =
-                         [](const std::string& reason, const Case&) {
-                           return absl::InternalError(reason);
-                         }});
-  for (const Finding& raw : GapFailures(20)) {
+  const sys::ScratchFolder scratch;
+  store::CampaignStore store =
+      store::CampaignStore::Open(scratch.path(), {}).value();
+  campaign::TriageQueue queue(store, {FakeWorker("ignores_gaps")}, nullptr,
+                              {.on_new_cause = [](const triage::Finding&) {},
+                               .on_harness_error =
+                                   [](const std::string& reason, const Case&) {
+                                     return absl::InternalError(reason);
+                                   }});
+  for (const triage::Finding& raw : GapFailures(20)) {
     store.tally().seconds += 5;
     ASSERT_EQ(queue.Submit(raw), absl::OkStatus());
   }
@@ -180,38 +198,39 @@ TEST(Triage, TheQueueCountsEveryFailureOnceUnderItsCause) {
   } while (queue.busy());
   ASSERT_EQ(store.Flush(), absl::OkStatus());
 
-  const CampaignStore stored = CampaignStore::Read(scratch.path()).value();
-  const std::vector<Cause> causes = stored.catalog().Causes();
+  const store::CampaignStore stored =
+      store::CampaignStore::Read(scratch.path()).value();
+  const std::vector<store::Cause> causes = stored.catalog().Causes();
   ASSERT_EQ(causes.size(), 1U);
-  const Finding& finding = *causes[0].head;
+  const triage::Finding& finding = *causes[0].head;
   EXPECT_EQ(finding.signature(), kGapCause);
   EXPECT_EQ(causes[0].count, 20);
   EXPECT_EQ(finding.first_seen, 5);
   EXPECT_GT(causes[0].variants.size(), 3U);
-  for (const Finding* variant : causes[0].variants) {
-    EXPECT_EQ(variant->match, Match::kSame) << variant->signature();
+  for (const triage::Finding* variant : causes[0].variants) {
+    EXPECT_EQ(variant->match, triage::Match::kSame) << variant->signature();
     EXPECT_EQ(stored.FolderOf(*variant),
               scratch.path() / "variants" / variant->Id());
   }
-  EXPECT_EQ(finding.stage, Stage::kDone);
-  EXPECT_TRUE(ReadFile(stored.FolderOf(finding) / "original.json").ok());
+  EXPECT_EQ(finding.stage, triage::Stage::kDone);
+  EXPECT_TRUE(sys::ReadFile(stored.FolderOf(finding) / "original.json").ok());
 }
 
 TEST(Triage, AFindingOfTheFirstReleaseIsUpgradedOnLoading) {
-  Finding finding{{CorpusCase("add_column"), {Verdict::kMismatch}}};
-  finding.stage = Stage::kDone;
+  triage::Finding finding{{CorpusCase("add_column"), {Verdict::kMismatch}}};
+  finding.stage = triage::Stage::kDone;
   finding.known_as = "known issue some";
-  nlohmann::json json = ToJson(finding);
+  nlohmann::json json = triage::ToJson(finding);
   for (const char* key :
        {"needs", "extent", "cut_short", "pytorch", "known_issue", "known_title",
         "known_releases", "variant_of", "match", "tested", "ruled_out",
         "keeps_folder", "baseline_cause", "came_after_baseline", "files"})
     ASSERT_EQ(json.erase(key), 1U) << key;
-  const absl::StatusOr<Finding> read =
-      ReadFinding(json.dump(), FormatCase(finding.failure.failing));
+  const absl::StatusOr<triage::Finding> read =
+      triage::ReadFinding(json.dump(), FormatCase(finding.failure.failing));
   ASSERT_EQ(read.status(), absl::OkStatus());
   EXPECT_EQ(read->known_issue, "some");
-  EXPECT_EQ(read->match, Match::kSame);
+  EXPECT_EQ(read->match, triage::Match::kSame);
   EXPECT_TRUE(read->pinned_in_findings_folder);
 }
 
@@ -249,8 +268,8 @@ TEST(Signature, ACauseExplainsOnlyFailuresWithAllThatItNeeds) {
 TEST(Signature, CrashesInALibraryWithoutSymbolsGoByTheirGraphsToo) {
   const Case sum = CorpusCase("add_rank2");
   const auto signature = [&](const char* site) {
-    return SignatureOf(Topology(sum.graph), Pattern::kIntegers,
-                       {.verdict = Verdict::kCrash, .site = site}, {})
+    return judge::SignatureOf(Topology(sum.graph), Pattern::kIntegers,
+                              {.verdict = Verdict::kCrash, .site = site}, {})
         .text;
   };
   EXPECT_EQ(signature("libcudnn_graph"),
@@ -259,47 +278,48 @@ TEST(Signature, CrashesInALibraryWithoutSymbolsGoByTheirGraphsToo) {
 }
 
 TEST(Signature, TheIdNeverChanges) {
-  Finding finding;
+  triage::Finding finding;
   finding.failure.diagnosis.signature = Signature::Parse(
       "crash: cudnn_frontend::OperationGraphBuilder_v8::setOperationGraph");
   EXPECT_EQ(finding.Id(), "fb6678a46c");
 }
 
 TEST(Signature, ACrashIsNamedAfterItsFirstFrameOutsideTheRuntime) {
-  EXPECT_EQ(
-      CrashSite("==1==ERROR\n"
+  EXPECT_EQ(worker::CrashSite(
+                "==1==ERROR\n"
                 "    #0 0x1 in __asan_memcpy (/b/fuzz+0x1)\n"
                 "    #1 0x2 in std::array<int, 50ul>::operator[](unsigned "
                 "long) /usr/array:2:7\n"
                 "    #2 0x3 in void fe::(anonymous "
                 "namespace)::Builder<a<b>>::set(long, int) const /x/y.h:1\n"),
-      "fe::Builder::set");
-  EXPECT_EQ(CrashSite("  #0 0x1 (/lib/libc.so.6)\n  #1 0x2 "
-                      "(/opt/libcudnn_graph.so.9+0x1f)"),
+            "fe::Builder::set");
+  EXPECT_EQ(worker::CrashSite("  #0 0x1 (/lib/libc.so.6)\n  #1 0x2 "
+                              "(/opt/libcudnn_graph.so.9+0x1f)"),
             "libcudnn_graph");
-  EXPECT_EQ(CrashSite("  #0 0x1 in nlohmann::detail::to_json() (/b/fuzz+0x1)\n"
-                      "  #1 0x2 in fe::Node::serialize() (/b/fuzz+0x2)"),
+  EXPECT_EQ(worker::CrashSite(
+                "  #0 0x1 in nlohmann::detail::to_json() (/b/fuzz+0x1)\n"
+                "  #1 0x2 in fe::Node::serialize() (/b/fuzz+0x2)"),
             "fe::Node::serialize");
-  EXPECT_EQ(CrashSite("no stack"), "");
+  EXPECT_EQ(worker::CrashSite("no stack"), "");
 }
 
 TEST(Report, TextFromACaseCannotLeaveItsBlock) {
-  Finding finding{
+  triage::Finding finding{
       {CorpusCase("add_column"), {Verdict::kMismatch, "```\n# injected"}}};
   finding.what_matters = "<script>";
-  const std::string report = MarkdownReport(finding, {});
+  const std::string report = triage::MarkdownReport(finding, {});
   EXPECT_THAT(report, HasSubstr("````\nmismatch\n```\n# injected\n````"));
   EXPECT_THAT(report, Not(HasSubstr("<script>")));
 }
 
 TEST(Tally, CountsDistinctPlansInBoundedMemory) {
-  DistinctCount count;
+  store::DistinctCount count;
   for (int round = 0; round < 2; ++round) {
-    SplitMix random(1);
+    oracle::SplitMix random(1);
     for (int i = 0; i < 200000; ++i) count.Add(random.Next());
   }
   EXPECT_NEAR(static_cast<double>(count.Estimate()), 200000, 4000);
-  EXPECT_LE(count.sample.size(), DistinctCount::kExactUpTo);
+  EXPECT_LE(count.sample.size(), store::DistinctCount::kExactUpTo);
 }
 
 }  // namespace

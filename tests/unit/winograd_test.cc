@@ -56,9 +56,10 @@ double ShareUsed(const std::vector<double>& points, int64_t taps) {
   const Topology topology(conv.graph);
   double used = 0;
   for (uint64_t seed = 0; seed < 200; ++seed) {
-    const Inputs inputs = MakeInputs(topology, {.seed = seed});
-    const Bounds bounds = Evaluate(topology, inputs, {.winograd = true}).back();
-    EXPECT_TRUE(IsConclusive(bounds));
+    const oracle::Inputs inputs = oracle::MakeInputs(topology, {.seed = seed});
+    const oracle::Bounds bounds =
+        oracle::Evaluate(topology, inputs, {.winograd = true}).back();
+    EXPECT_TRUE(oracle::IsConclusive(bounds));
     const Square y = Winograd(points, Square::Map(inputs[0].data(), tile, tile),
                               Square::Map(inputs[1].data(), taps, taps));
     for (int64_t i = 0; i < y.size(); ++i)

@@ -9,13 +9,13 @@ namespace {
 
 using absl::Seconds;
 
-double SecondsLeft(const WorkEstimate& estimate, int now) {
+double SecondsLeft(const sys::WorkEstimate& estimate, int now) {
   return absl::ToDoubleSeconds(
       estimate.TimeLeft(Seconds(now)).value_or(Seconds(-1)));
 }
 
 TEST(WorkEstimate, GoesByWeightAndNotByCount) {
-  WorkEstimate estimate;
+  sys::WorkEstimate estimate;
   for (double weight : {10, 10, 980}) estimate.Add(weight);
   EXPECT_FALSE(estimate.TimeLeft(Seconds(1)));
   estimate.Finish(0);
@@ -28,7 +28,7 @@ TEST(WorkEstimate, GoesByWeightAndNotByCount) {
 }
 
 TEST(WorkEstimate, WaitsForTheSlowestOfTasksSideBySide) {
-  WorkEstimate estimate;
+  sys::WorkEstimate estimate;
   for (double weight : {90, 10}) estimate.Add(weight);
   estimate.Report(1, 0, Seconds(0));
   estimate.Finish(0);
@@ -37,7 +37,7 @@ TEST(WorkEstimate, WaitsForTheSlowestOfTasksSideBySide) {
 }
 
 TEST(WorkEstimate, NeverFallsAndEndsOnlyWithTheLastTask) {
-  WorkEstimate estimate;
+  sys::WorkEstimate estimate;
   estimate.Add(1);
   estimate.Report(0, 0.5, Seconds(1));
   estimate.Report(0, 0.2, Seconds(2));
@@ -49,7 +49,7 @@ TEST(WorkEstimate, NeverFallsAndEndsOnlyWithTheLastTask) {
 }
 
 TEST(WorkEstimate, GuessesNothingDuringATaskOfUnknownCost) {
-  WorkEstimate estimate;
+  sys::WorkEstimate estimate;
   for (double weight : {5, 0}) estimate.Add(weight);
   estimate.Finish(0);
   estimate.Report(1, 0, Seconds(1));

@@ -17,7 +17,7 @@ extern "C" int sigaction(int signal, const struct sigaction* action,
                          struct sigaction* old) noexcept {
   static const auto kSet =
       reinterpret_cast<decltype(&sigaction)>(dlsym(RTLD_NEXT, "sigaction"));
-  return tensorsift::SetActionAfterStack(signal, action, old)
+  return tensorsift::worker::SetActionAfterStack(signal, action, old)
              ? 0
              : kSet(signal, action, old);
 }

@@ -1,8 +1,8 @@
 // Converts the judge's results to and from JSON, to pass them between processes
 // and to store them.
 
-#ifndef TENSORSIFT_FUZZ_JUDGE_OUTCOME_JSON_H_
-#define TENSORSIFT_FUZZ_JUDGE_OUTCOME_JSON_H_
+#ifndef TENSORSIFT_FUZZ_WORKER_OUTCOME_JSON_H_
+#define TENSORSIFT_FUZZ_WORKER_OUTCOME_JSON_H_
 
 #include <cstdlib>
 #include <string>
@@ -14,9 +14,21 @@
 #include "fuzz/judge/plan_check.h"
 #include "fuzz/worker/protocol.h"
 
+// The JSON library looks for a type's conversions in that type's namespace.
+// NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
 namespace tensorsift {
 
-// NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
+inline void to_json(nlohmann::json& json, const Signature& signature) {
+  json = signature.text;
+}
+inline void from_json(const nlohmann::json& json, Signature& signature) {
+  signature = Signature::Parse(json.get<std::string>());
+}
+
+}  // namespace tensorsift
+
+namespace tensorsift::oracle {
+
 // The numbers are written as text, because JSON has no NaN and no infinity.
 inline void to_json(nlohmann::json& json, const WrongElement& wrong) {
   const auto text = [](double x) { return absl::StrFormat("%.17g", x); };
@@ -36,12 +48,11 @@ inline void from_json(const nlohmann::json& json, WrongElement& wrong) {
            number("actual"),
            json.at("unwritten")};
 }
-inline void to_json(nlohmann::json& json, const Signature& signature) {
-  json = signature.text;
-}
-inline void from_json(const nlohmann::json& json, Signature& signature) {
-  signature = Signature::Parse(json.get<std::string>());
-}
+
+}  // namespace tensorsift::oracle
+
+namespace tensorsift::judge {
+
 // Findings store a WrongMap, and older findings lack its last keys.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(WrongMap, dim, cells, tensor,
                                                 first, count)
@@ -52,8 +63,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanCheck, diagnosis, runs, bound_used,
 // A Failure's case is left out here. Callers send or store it separately.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, diagnosis, hits_default_plan,
                                    engines, numerics)
+
+}  // namespace tensorsift::judge
+
 // NOLINTEND(readability-identifier-naming)
 
-}  // namespace tensorsift
-
-#endif  // TENSORSIFT_FUZZ_JUDGE_OUTCOME_JSON_H_
+#endif  // TENSORSIFT_FUZZ_WORKER_OUTCOME_JSON_H_
