@@ -15,7 +15,7 @@
 #include "engine/graph/traits.h"
 #include "fuzz/worker/frontends.h"
 
-namespace tensorsift {
+namespace tensorsift::check {
 namespace {
 
 std::string DottedVersion(const Version& version) {
@@ -86,7 +86,7 @@ Platform AskedPlatform::Resolved() const {
   Platform platform{PlanningProfile().sm, cudnn.value_or(Platform().cudnn),
                     jit_only};
   platform.frontend =
-      frontend.empty() ? UsualFrontendOf(platform.cudnn) : frontend;
+      frontend.empty() ? worker::UsualFrontendOf(platform.cudnn) : frontend;
   // The user names no release of MLIR, so an issue that any release fixes
   // counts as fixed.
   platform.mlir = {INT_MAX};
@@ -159,4 +159,4 @@ std::vector<std::string> DescribeWhatIsUntried(const KnownIssues& issues,
   return sentences;
 }
 
-}  // namespace tensorsift
+}  // namespace tensorsift::check
