@@ -58,7 +58,7 @@ class CampaignTest(CommandTest):
         }
 
     def test_a_correct_engine_raises_no_alarm(self):
-        summary = lines(self.tensorsift(0, *FUZZ, "--time", "6s", env={"FAKE_FAULT": "split"}))[0]
+        summary = lines(self.tensorsift(0, *FUZZ, "--cases", 90, env={"FAKE_FAULT": "split"}))[0]
         self.assertEqual(summary["findings"], 0)
         self.assertGreater(summary["distinct_plans"], 0)
         self.assertEqual(
@@ -66,8 +66,16 @@ class CampaignTest(CommandTest):
         )
         self.assertGreaterEqual(summary["plan_runs"], 4 * summary["distinct_plans"])
 
+    def test_a_budget_of_cases_ends_each_run_long_before_its_time(self):
+        first, second = (lines(self.tensorsift(0, *FUZZ, "--cases", 20))[0] for _ in "ab")
+        self.assertGreaterEqual(first["cases"], 20)
+        self.assertGreaterEqual(second["cases"], first["cases"] + 20)
+        # The unused time is not booked, so --total would still grant it.
+        self.assertLess(second["seconds"], 3600)
+        self.tensorsift(2, *FUZZ, "--cases", 0)
+
     def test_a_campaign_that_executes_nothing_is_not_clean(self):
-        result = self.tensorsift(3, *FUZZ, "--time", "2s", env={"FAKE_FAULT": "declines"})
+        result = self.tensorsift(3, *FUZZ, "--cases", 30, env={"FAKE_FAULT": "declines"})
         self.assertIn("nothing was checked", result.stderr)
 
     def test_the_default_mix_has_large_graphs(self):
@@ -85,7 +93,7 @@ class CampaignTest(CommandTest):
         self.assertIn("replay campaign/findings/", err)
         count = self.findings()[CAUSE]["count"]
 
-        resumed = lines(self.tensorsift(1, *FUZZ, "--time", "4s", env=GAPS))[0]
+        resumed = lines(self.tensorsift(1, *FUZZ, "--cases", 60, env=GAPS))[0]
         self.assertGreater(resumed["cases"], json.loads(out)["cases"])
         self.assertEqual(list(self.findings()), [CAUSE])
         self.assertGreaterEqual(self.findings()[CAUSE]["count"], count)
@@ -100,7 +108,7 @@ class CampaignTest(CommandTest):
             process.wait()
             wait_for(lambda: not processes_with(f"MARKER={self.folder}"))
             self.assertIn(CAUSE, self.findings())
-        self.tensorsift(1, *FUZZ, "--time", "3s", env=GAPS)
+        self.tensorsift(1, *FUZZ, "--cases", 45, env=GAPS)
         self.assertEqual(self.findings()[CAUSE]["stage"], "done")
 
     def test_a_full_disk_is_exit_3_and_loses_nothing(self):
@@ -120,7 +128,7 @@ class CampaignTest(CommandTest):
             self.assertIn("could not write", result.stderr)
             self.assertIn(CAUSE, self.findings())
             wait_for(lambda: not processes_with(f"MARKER={self.folder}"))
-        self.tensorsift(1, *FUZZ, "--time", "3s", env=GAPS)
+        self.tensorsift(1, *FUZZ, "--cases", 45, env=GAPS)
 
     def test_a_gpu_that_stops_answering_is_exit_3_with_no_finding(self):
         env = {"FAKE_FAULT": "gpu_dies", "FAKE_STATE": str(self.folder / "state")}
@@ -140,10 +148,10 @@ class CampaignTest(CommandTest):
             ("a", ["--baseline", "campaign"], "in the baseline"),
             ("b", ["--known-issues", "known.json"], "known issue gaps"),
         ):
-            result = self.tensorsift(0, *FUZZ, "--time", "10s", "--out", out, *flags, env=GAPS)
+            result = self.tensorsift(0, *FUZZ, "--cases", 100, "--out", out, *flags, env=GAPS)
             self.assertIn(words, result.stderr)
             self.assertEqual(list(self.findings(out)), [CAUSE])
-        guarded = ["--time", "6s", "--out", "c", "--guarded", "--known-issues", "known.json"]
+        guarded = ["--cases", 90, "--out", "c", "--guarded", "--known-issues", "known.json"]
         self.assertEqual(lines(self.tensorsift(0, *FUZZ, *guarded, env=GAPS))[0]["findings"], 0)
 
     def test_a_folder_with_other_files_is_left_alone(self):

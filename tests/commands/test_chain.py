@@ -113,7 +113,7 @@ class ChainTest(FakeGateTest):
                     self.assertEqual(self.gate_chain(random.Random(seed), mishap) == 0, not mishap)
 
     def fuzz(self, code, out, fault, *flags):
-        fixed = ["--from-scratch", "--focus", "matmul", "--jobs", 1, "--time", "4s", "--seed", 1]
+        fixed = ["--from-scratch", "--focus", "matmul", "--jobs", 1, "--cases", 60, "--seed", 1]
         self.tensorsift(
             code, "fuzz", *FAKE, *fixed, "--out", out, *flags, env={"FAKE_FAULT": fault}
         )

@@ -24,7 +24,7 @@ class FindingsTest(CommandTest):
         cls.addClassCleanup(folder.cleanup)
         cls.night = pathlib.Path(folder.name, "night")
         while not any(cls.night.glob("findings/*/neighbour.json")):
-            command = [str(word) for word in (PROGRAM, *FUZZ, "--time", "8s", "--out", cls.night)]
+            command = [str(word) for word in (PROGRAM, *FUZZ, "--cases", 100, "--out", cls.night)]
             result = subprocess.run(command, env=GAPS, capture_output=True, text=True, timeout=200)
             if result.returncode > 1:
                 raise AssertionError(result.stderr)
@@ -35,8 +35,8 @@ class FindingsTest(CommandTest):
         self.finding = next(self.folder.glob("night/findings/*/neighbour.json")).parent
         self.id = self.finding.name
 
-    def fuzz(self, code, out, *flags, time="8s"):
-        return self.tensorsift(code, *FUZZ, "--time", time, "--out", out, *flags, env=GAPS)
+    def fuzz(self, code, out, *flags, cases=100):
+        return self.tensorsift(code, *FUZZ, "--cases", cases, "--out", out, *flags, env=GAPS)
 
     def test_a_mark_carries_over_through_resuming_a_baseline_and_merge(self):
         link = "https://example.org/issues/1?a=<b>"
@@ -44,7 +44,7 @@ class FindingsTest(CommandTest):
         self.assertIn("a=&lt;b&gt;", (self.folder / "night/report.html").read_text())
         for result in (
             self.fuzz(0, "night"),
-            self.fuzz(0, "next", "--baseline", "night", time="12s"),
+            self.fuzz(0, "next", "--baseline", "night", cases=150),
             self.tensorsift(0, "merge", "all", "night", "next", "--json"),
         ):
             self.assertIn("1 filed", result.stderr)
@@ -98,8 +98,8 @@ class FindingsTest(CommandTest):
             (0, ["report", "night"]),
             (1, ["merge", "all", "night", "slurm-logs"]),
             (1, ["replay", *FAKE, "night"]),
-            (0, [*FUZZ, "--time", "2s", "--out", "next", "--baseline", "night"]),
-            (1, [*FUZZ, "--time", "2s", "--out", "night"]),
+            (0, [*FUZZ, "--cases", 30, "--out", "next", "--baseline", "night"]),
+            (1, [*FUZZ, "--cases", 30, "--out", "night"]),
             (0, ["mark", "night", self.id, "filed"]),
         ):
             warnings = self.tensorsift(code, *command, env=GAPS).stderr
@@ -114,7 +114,7 @@ class FindingsTest(CommandTest):
         result = self.tensorsift(1, "merge", "all", "night", "--json")
         self.assertIn("night/campaign.json", result.stderr)
         self.assertEqual(lines(result)[0]["new_findings"], 1)
-        self.assertEqual(lines(self.fuzz(1, "night", time="2s"))[0]["new_findings"], 1)
+        self.assertEqual(lines(self.fuzz(1, "night", cases=30))[0]["new_findings"], 1)
         self.write("night/campaign.json", {"format": 2})
         self.assertIn("format", self.tensorsift(2, "report", "night").stderr)
 

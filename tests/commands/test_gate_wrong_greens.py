@@ -50,7 +50,7 @@ class WrongGreenTest(FakeGateTest):
         self.assertIn("compile_error; plan eng1_k1=1 passed on the baseline", result.stdout)
 
     def test_a_campaign_reports_a_plan_that_does_not_compile(self):
-        flags = ["--from-scratch", "--focus", "matmul", "--time", "4s", "--jobs", 1]
+        flags = ["--from-scratch", "--focus", "matmul", "--cases", 60, "--jobs", 1]
         result = self.tensorsift(1, "fuzz", *FAKE, *flags, env={"FAKE_FAULT": "does_not_compile"})
         self.assertIn("Runtime compilation fails for matmul (f32) on eng1", result.stdout)
 

@@ -385,7 +385,7 @@ class ImportTest(CommandTest):
 
     def test_a_campaign_around_the_cases_keeps_to_their_family(self):
         self.take(LOGS / "resnet_backend.log")
-        command = ["fuzz", "--time", "8s", "--jobs", 1, "--json", "--guarded", "--around"]
+        command = ["fuzz", "--cases", 100, "--jobs", 1, "--json", "--guarded", "--around"]
         result = self.tensorsift(
             None, *command, "mine", corpus("transpose_overlapping"), env=NO_GPU
         )

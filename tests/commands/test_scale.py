@@ -46,7 +46,7 @@ class ScaleTest(CommandTest):
         first, second = (
             lines(
                 self.tensorsift(
-                    1, *FUZZ, "--time", "4s", "--out", f"tasks/{task}", "--peers", "tasks", env=GAPS
+                    1, *FUZZ, "--cases", 60, "--out", f"tasks/{task}", "--peers", "tasks", env=GAPS
                 )
             )[0]
             for task in (0, 1)
@@ -68,7 +68,7 @@ class ScaleTest(CommandTest):
         self.assertIn("not empty", self.tensorsift(2, "merge", "all", "tasks/0").stderr)
         self.assertIn("twice", self.tensorsift(2, "merge", "new", "tasks/0", "tasks/0/").stderr)
         self.assertIn("tasks/2", self.tensorsift(2, "merge", "new", "tasks/0", "tasks/2").stderr)
-        self.tensorsift(0, *FUZZ, "--time", "1s", "--out", "other", env={"FAKE_VERSION": "9.1.0"})
+        self.tensorsift(0, *FUZZ, "--cases", 20, "--out", "other", env={"FAKE_VERSION": "9.1.0"})
         self.assertIn("9.1.0", self.tensorsift(2, "merge", "mixed", "tasks/0", "other").stderr)
 
     def test_the_benchmark_counts_what_was_executed(self):

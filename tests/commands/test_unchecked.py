@@ -117,7 +117,7 @@ class CheckAndReplayTest(FakeGateTest):
         self.assertIn("inconclusive", result.stderr)
 
     def test_a_campaign_without_a_gpu_ends_by_saying_so(self):
-        result = self.tensorsift(None, "fuzz", "--time", "4s", "--focus", "conv", env=NO_GPU)
+        result = self.tensorsift(None, "fuzz", "--cases", 60, "--focus", "conv", env=NO_GPU)
         self.assertIn("no kernel was executed", result.stdout.splitlines()[-1])
 
 
@@ -188,7 +188,7 @@ class CampaignTest(FakeGateTest):
         self.assertEqual(process.returncode, 3)
         self.assertIn("stopped", self.tensorsift(3, "merge", "all", "campaign").stderr)
         self.tensorsift(3, "merge", "again", "all")
-        self.tensorsift(0, *FUZZ, "--time", "2s")
+        self.tensorsift(0, *FUZZ, "--cases", 30)
         self.tensorsift(0, "merge", "whole", "campaign")
 
     def test_a_jump_of_the_clock_does_not_end_a_campaign(self):
@@ -202,7 +202,7 @@ class CampaignTest(FakeGateTest):
         self.assertLess(summary["seconds"], 3600)
 
     def test_a_merge_that_has_lost_a_new_finding_is_not_clean(self):
-        self.tensorsift(1, *FUZZ, "--time", "5s", "--seed", 1, env={"FAKE_FAULT": "nan"})
+        self.tensorsift(1, *FUZZ, "--cases", 75, "--seed", 1, env={"FAKE_FAULT": "nan"})
         for name in ("findings", "variants"):
             for finding in self.folder.glob(f"campaign/{name}/*/finding.json"):
                 self.assertIn("id", json.loads(finding.read_text()))

@@ -38,7 +38,7 @@ class WheelTest(CommandTest):
         (line,) = lines(self.run_program(0, *replay, env=NO_GPU))
         own = (packages / "nvidia/cudnn/lib").resolve()
         self.assertEqual(line["environment"]["cudnn_path"], str(own))
-        fuzz = ["env/bin/tensorsift", "fuzz", "--time", "5s", "--focus", "conv", "--json"]
+        fuzz = ["env/bin/tensorsift", "fuzz", "--cases", 75, "--focus", "conv", "--json"]
         self.assertGreater(lines(self.run_program(None, *fuzz, env=NO_GPU))[0]["cases"], 0)
 
         self.assertIn("sbatch", self.run_program(0, "env/bin/tensorsift-slurm", "--help").stdout)

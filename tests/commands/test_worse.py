@@ -38,7 +38,7 @@ class WorseCampaignTest(FakeGateTest):
         library = self.pretend_cudnn(
             f"9.{len(list(self.folder.glob('9.*')))}.0", fault=fault, **settings
         )
-        fixed = ["--from-scratch", "--focus", "matmul", "--jobs", 1, "--time", "5s", "--json"]
+        fixed = ["--from-scratch", "--focus", "matmul", "--jobs", 1, "--cases", 75, "--json"]
         flags = [*FAKE, *fixed, "--seed", seed, "--cudnn", library, "--out", out, *flags]
         return lines(self.tensorsift(code, "fuzz", *flags))[0]
 

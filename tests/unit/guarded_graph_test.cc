@@ -103,11 +103,11 @@ TEST_F(GuardedGraphTest, LaunchesNothingWithAMissingOrMisalignedBuffer) {
 
 }  // namespace
 
-cudnn::PlansOr PlanWithFrontend(const Graph& /*graph*/,
-                                cudnnHandle_t /*handle*/) {
+cudnn::PlansOr cudnn::PlanWithFrontend(const Graph& /*graph*/,
+                                       cudnnHandle_t /*handle*/) {
   return std::make_unique<HostPlans>();
 }
 
-std::string FrontendVersion() { return "1.35.1"; }
+std::string cudnn::FrontendVersion() { return "1.35.1"; }
 
 }  // namespace tensorsift
