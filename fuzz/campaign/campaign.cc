@@ -62,7 +62,7 @@ class Supervisor {
       sanitizer_.emplace(triage,
                          std::min(options_.jobs / kJobsForOneSanitizer, 1.0));
 
-    if (fuzzes) end_.status = Fuzz();
+    if (fuzzes) end_.status = Fuzz(earlier_cases);
     sanitizer_.reset();
     if (end_.status.ok()) end_.status = FinishTriage();
     triage_.reset();
@@ -90,13 +90,13 @@ class Supervisor {
     return !end_.interrupted && sys::MonotonicNow() < deadline;
   }
 
-  absl::Status Fuzz() {
+  // `earlier_cases` is how many cases the folder's earlier runs have judged.
+  absl::Status Fuzz(int64_t earlier_cases) {
     Fleet fleet(options_, store_,
                 [this](const store::CaseReport& report, FuzzTarget target) {
                   return HandleReport(report, target);
                 });
     TS_RETURN_IF_ERROR(fleet.Start());
-    const int64_t earlier_cases = store_.tally().cases;
     const auto has_cases_left = [&] {
       return store_.tally().cases - earlier_cases < options_.cases;
     };

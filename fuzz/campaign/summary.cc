@@ -12,6 +12,7 @@
 #include <absl/strings/str_join.h>
 
 #include "fuzz/report/campaign_page.h"
+#include "fuzz/report/pictures.h"
 #include "fuzz/system/terminal.h"
 #include "fuzz/triage/title.h"
 #include "fuzz/worker/protocol.h"
@@ -19,10 +20,6 @@
 namespace tensorsift::campaign {
 
 namespace {
-
-std::string FormatWholeSeconds(absl::Duration duration) {
-  return absl::FormatDuration(absl::Trunc(duration, absl::Seconds(1)));
-}
 
 int64_t CountUnfinished(const std::vector<store::Cause>& causes) {
   return std::ranges::count_if(causes, [](const store::Cause& cause) {
@@ -207,7 +204,8 @@ std::string StatusLine(const store::CampaignStore& store,
   const std::vector<store::Cause> causes = store.catalog().Causes();
   return absl::StrFormat(
       "[%s/%s] %d cases, %d plan runs (%.0f/s), %d findings (%d in triage)",
-      FormatWholeSeconds(elapsed), FormatWholeSeconds(time), tally.cases,
+      report::FormatWholeSeconds(absl::ToDoubleSeconds(elapsed)),
+      report::FormatWholeSeconds(absl::ToDoubleSeconds(time)), tally.cases,
       tally.plan_runs,
       static_cast<double>(tally.plan_runs) / std::max(tally.seconds, 1.0),
       causes.size(), CountUnfinished(causes));
@@ -231,7 +229,7 @@ std::string CampaignSummary(const store::CampaignStore& store,
           "plan runs in %s.\nReport: %s\n",
           end.interrupted ? "Interrupted. " : "", causes.size(), count,
           tally.cases, tally.plan_runs,
-          FormatWholeSeconds(absl::Seconds(tally.seconds)),
+          report::FormatWholeSeconds(tally.seconds),
           sys::Printable(
               (store.folder() / report::kCampaignPageFile).string())),
       Caveats(store, causes, end));

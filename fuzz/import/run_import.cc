@@ -47,8 +47,7 @@ absl::StatusOr<sys::Exit> RunWithLogging(const CaptureConfig& config,
        {"CUDNN_FRONTEND_LOG_FILE", folder / "frontend.log"},
        {"TENSORSIFT_LOGS", folder},
        {"LD_PRELOAD",
-        absl::StrCat(absl::NullSafeStringView(std::getenv("LD_PRELOAD")), " ",
-                     preload.string())}}};
+        absl::StrCat(sys::GetVariable("LD_PRELOAD"), " ", preload.string())}}};
   absl::StatusOr<sys::Exit> exit =
       sys::RunInForeground(command, config.output_to_error);
   if (!exit.ok()) return absl::InvalidArgumentError(exit.status().message());

@@ -103,7 +103,8 @@ absl::StatusOr<Outcome> JudgeOn(const LibrarySpec& spec, Executor& executors,
 }  // namespace
 
 // The recursion is one level deep, as a case in `before` has no `before`
-// itself. NOLINTNEXTLINE(misc-no-recursion)
+// itself.
+// NOLINTNEXTLINE(misc-no-recursion)
 Outcome Judge(Executor& executor, const Case& test_case,
               const JudgeOptions& options) {
   for (const Case& earlier : test_case.run.before) {

@@ -1,5 +1,4 @@
-// Converts JSON to the Mustache library's data, and renders a template with the
-// shared partials.
+// Renders the template of a page or an XML report with the shared partials.
 
 #include "fuzz/report/templates.h"
 
@@ -7,6 +6,7 @@
 
 #include <kainjow/mustache.hpp>
 
+#include "fuzz/system/mustache_data.h"
 #include "fuzz/system/stored_json.h"
 
 namespace tensorsift::report {
@@ -18,23 +18,10 @@ namespace {
 
 namespace mustache = kainjow::mustache;
 
-// NOLINTNEXTLINE(misc-no-recursion): the depth is that of the template.
-mustache::data DataOf(const nlohmann::json& json) {
+// Replaces the characters that XML and HTML do not allow in a document.
+std::string WithoutForbiddenCharacters(std::string text) {
   static const auto* const kForbidden =
       new RE2(R"([\x00-\x08\x0b-\x1f\x7f\x{fffe}\x{ffff}])");
-  if (json.is_structured()) {
-    mustache::data data(json.is_array() ? mustache::data::type::list
-                                        : mustache::data::type::object);
-    for (const auto& item : json.items()) {
-      if (json.is_array()) data.push_back(DataOf(item.value()));
-      if (json.is_object()) data.set(item.key(), DataOf(item.value()));
-    }
-    return data;
-  }
-  if (json.is_number()) return json.dump();
-  if (!json.is_string() || json.get_ref<const std::string&>().empty())
-    return json == true;
-  std::string text = json;
   RE2::GlobalReplace(&text, *kForbidden, "\ufffd");
   return text;
 }
@@ -43,7 +30,8 @@ mustache::data DataOf(const nlohmann::json& json) {
 
 std::string Render(const char* text, const nlohmann::json& data) {
   // The round trip through JSON text replaces bytes that are not UTF-8.
-  mustache::data root = DataOf(nlohmann::json::parse(sys::JsonLine(data)));
+  mustache::data root = sys::ToMustacheData(
+      nlohmann::json::parse(sys::JsonLine(data)), WithoutForbiddenCharacters);
   root.set("head", mustache::partial(HeadTemplate));
   root.set("table", mustache::partial(TableTemplate));
   return mustache::mustache(text).render(root);

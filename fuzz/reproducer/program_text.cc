@@ -11,6 +11,8 @@
 #include <absl/strings/strip.h>
 #include <kainjow/mustache.hpp>
 
+#include "fuzz/system/mustache_data.h"
+
 namespace tensorsift::reproducer {
 
 // The build makes these from the files that CMakeLists.txt lists.
@@ -18,6 +20,9 @@ using EmbeddedFile = const char*();
 EmbeddedFile CppProgram, CppHostChecks, CppGpuChecks;
 EmbeddedFile PythonProgram, PythonHostChecks, PythonGpuChecks;
 EmbeddedFile PythonDraws, TorchProgram;
+// CudaAttention computes attention's forward pass anew, in 2.7 KB. The GPU
+// reference's kernels cannot serve: they are 42 KB without comments, the host
+// code that drives them is 36 KB more, and a whole reproducer may have 64 KB.
 EmbeddedFile CudaKernels, CudaAttention, CudaNorm;
 EmbeddedFile CaseHeader, DataTypeHeader, DamageHeader, PlacementHeader;
 EmbeddedFile SplitMixHeader, NumberBitsHeader;
@@ -26,21 +31,6 @@ EmbeddedFile ElementAccessHeader, GeneratedValuesHeader;
 namespace {
 
 namespace mustache = kainjow::mustache;
-
-// NOLINTNEXTLINE(misc-no-recursion): the depth is that of the template.
-mustache::data ToMustache(const TemplateData& json) {
-  if (json.is_number()) return json.dump();
-  if (json.is_string() && !json.get_ref<const std::string&>().empty())
-    return json.get<std::string>();
-  if (!json.is_structured()) return json == true;
-  mustache::data data(json.is_array() ? mustache::data::type::list
-                                      : mustache::data::type::object);
-  for (const auto& item : json.items()) {
-    if (json.is_array()) data.push_back(ToMustache(item.value()));
-    if (json.is_object()) data.set(item.key(), ToMustache(item.value()));
-  }
-  return data;
-}
 
 // Mustache drops a line on which tags print nothing, but kainjow does so only
 // after it has entered a section there. So each section and comment gets an
@@ -75,7 +65,8 @@ std::string TypeOf(absl::string_view header, absl::string_view declaration) {
 }  // namespace
 
 std::string RenderProgram(const std::string& name, const TemplateData& data) {
-  mustache::data root = ToMustache(data);
+  mustache::data root =
+      sys::ToMustacheData(data, [](std::string code) { return code; });
   for (const auto& [file, text] : {std::pair("program.cc", &CppProgram),
                                    {"host_checks.cc", CppHostChecks},
                                    {"gpu_checks.cc", CppGpuChecks},
