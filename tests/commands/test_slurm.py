@@ -11,6 +11,8 @@ import unittest
 from harness import NO_GPU, PROGRAM, ROOT, CommandTest, wait_for
 
 SCRIPT = ROOT / "scripts/slurm"
+# A requeued task waits for its credential to expire. Slurm takes two minutes for that unless
+# cred_expire is 5 or more, and drops a task that is made to start before the credential has expired.
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -19,7 +21,7 @@ SlurmdPort={ports[1]}
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 SlurmUser={user}
 SlurmdUser={user}
-AuthInfo=socket={folder}/munge.socket,cred_expire=1
+AuthInfo=socket={folder}/munge.socket,cred_expire=5
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool
 SlurmctldPidFile={folder}/slurmctld.pid
@@ -114,9 +116,7 @@ class SlurmTest(CommandTest):
 
         wait_for(lambda: tally("tasks/0")["cases"] > 0)
         self.slurm(0, "scontrol", "requeue", f"{array}_0")
-        # Slurm would let a requeued task wait for two minutes.
-        start_now = ["scontrol", "update", f"JobId={array}_0", "StartTime=now"]
-        wait_for(lambda: self.slurm(None, *start_now) and self.is_idle())
+        wait_for(self.is_idle)
         log = (night / "tasks/0.log").read_text()
         self.assertRegex(log, r"(?s)Fuzzing into .* --jobs 1 .*Interrupted.*Resuming")
         self.assertAlmostEqual(tally("tasks/0")["seconds"], 25, delta=5)
