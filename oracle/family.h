@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "engine/graph/case.h"
+#include "engine/graph/family.h"
 #include "engine/graph/plan.h"
-#include "engine/ops/family.h"
 #include "oracle/bound.h"
 #include "oracle/cut.h"
 #include "oracle/inputs.h"

@@ -62,7 +62,7 @@ absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
 class CudnnExecutor : public Executor, public device::Launcher {
  public:
   absl::Status Open(DeviceUse use) {
-    if (use != DeviceUse::kProfileOnly && ChosenGpuProfile() == nullptr) {
+    if (use != DeviceUse::kProfileOnly) {
       absl::StatusOr<std::unique_ptr<device::Gpu>> gpu = device::Gpu::Open();
       if (gpu.ok()) {
         gpu_ = *std::move(gpu);

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "engine/cudnn/dispatch.h"
-#include "engine/ops/family.h"
+#include "engine/graph/family.h"
 
 namespace tensorsift::cudnn {
 namespace {

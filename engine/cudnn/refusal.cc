@@ -73,7 +73,12 @@ absl::Status Refusal(absl::string_view step, absl::string_view message) {
     }
   }
   if (absl::StrContains(message, "COMPILATION_FAILED"))
-    return {kDeclined, absl::StrCat(kDidNotCompile, " in ", reason)};
+    return WithDetail({kDeclined, "its kernel did not compile in " + reason},
+                      Detail::kCompilationFailed);
+  if (absl::StrContains(reason, "CUDNN_STATUS_EXECUTION_FAILED"))
+    return WithDetail({kDeclined, reason}, Detail::kExecutionFailed);
+  if (absl::StrContains(reason, "CUDNN_STATUS_NOT_SUPPORTED"))
+    return WithDetail({kDeclined, reason}, Detail::kNotSupported);
   return {kDeclined, reason};
 }
 

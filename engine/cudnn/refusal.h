@@ -8,8 +8,8 @@
 
 namespace tensorsift::cudnn {
 // Returns the status for an error that the frontend gave at `step`. That is
-// kDeclined with cuDNN's reason, unless the message says that something is
-// missing on this machine, which is a harness error.
+// kDeclined with cuDNN's reason and a Detail, unless the message says that
+// something is missing on this machine, which is a harness error.
 absl::Status Refusal(absl::string_view step, absl::string_view message);
 
 }  // namespace tensorsift::cudnn

@@ -51,6 +51,8 @@ absl::Status Driver::Check(CUresult result, absl::string_view action) const {
   const char* name = nullptr;
   if (cuGetErrorName(result, &name) != CUDA_SUCCESS)
     name = "an unknown CUDA error";
+  if (result == CUDA_ERROR_ILLEGAL_INSTRUCTION)
+    return WithDetail({kDeviceFault, name}, Detail::kIllegalInstruction);
   if (IsFault(result)) return {kDeviceFault, name};
   return {result == CUDA_ERROR_OUT_OF_MEMORY
               ? absl::StatusCode::kResourceExhausted

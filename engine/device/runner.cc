@@ -55,29 +55,28 @@ class Runner::Batch {
     std::memset(OnHost(damage_begin_), 0, results_begin - damage_begin_);
 
     for (const Round& round : rounds) TS_RETURN_IF_ERROR(StageRound(round));
-    return runner_.device_->Copy(WithLargeWorkspace(0), OnHost(0),
-                                 results_begin);
+    return runner_.device_->Copy(OnDevice(0), OnHost(0), results_begin);
   }
 
   absl::StatusOr<std::vector<PlanResult>> Execute(Launch launch) {
     Device& device = *runner_.device_;
     std::vector<PlanResult> results(workspace_bytes_.size());
     for (const PlanRound& staged : staged_) {
-      if (!results[staged.plan].error.empty()) continue;
+      if (!results[staged.plan].launch_status.ok()) continue;
       const absl::Status status = staged.memory.Run(
-          device, WithLargeWorkspace<Region>(0) + staged.first_region,
+          device, OnDevice<Region>(0) + staged.first_region,
           {.launch =
                [&] { return launch(staged.plan, staged.memory.bindings); },
            .on_side_stream = staged.round.on_side_stream});
       if (status.code() != kDeclined) TS_RETURN_IF_ERROR(status);
-      results[staged.plan].error = std::string(status.message());
+      results[staged.plan].launch_status = status;
     }
     TS_RETURN_IF_ERROR(device.Copy(OnHost(damage_begin_),
-                                   WithLargeWorkspace(damage_begin_),
+                                   OnDevice(damage_begin_),
                                    next_result_ - damage_begin_));
     TS_RETURN_IF_ERROR(device.Synchronize());
     for (const PlanRound& staged : staged_) {
-      if (results[staged.plan].error.empty())
+      if (results[staged.plan].launch_status.ok())
         results[staged.plan].rounds.push_back(Collect(staged));
     }
     return results;
@@ -112,7 +111,7 @@ class Runner::Batch {
                           TensorBuffer(tensor, round.placement, in_use));
       tensors.Add(image.tensor, buffer, buffer.span(),
                   {.poison = image.poison,
-                   .image = WithLargeWorkspace(next_image_),
+                   .image = OnDevice(next_image_),
                    .writable = tensor.output});
       std::memcpy(OnHost(next_image_), image.bytes.data(), image.bytes.size());
       next_image_ += image.bytes.size();
@@ -164,10 +163,10 @@ class Runner::Batch {
   // Writes a region to the staging buffer, with a damage counter and, for an
   // output, room for the result.
   void StageRegion(Region region) {
-    region.damage = WithLargeWorkspace<Damage>(damage_begin_) + next_region_;
+    region.damage = OnDevice<Damage>(damage_begin_) + next_region_;
     const bool is_output = region.writable && region.image != nullptr;
     if (is_output) {
-      region.result = WithLargeWorkspace(next_result_);
+      region.result = OnDevice(next_result_);
       next_result_ += region.end - region.begin;
     }
     OnHost<Region>(0)[next_region_++] = region;
@@ -193,7 +192,7 @@ class Runner::Batch {
     return reinterpret_cast<T*>(runner_.host_staging_->data() + offset);
   }
   template <typename T = uint8_t>
-  T* WithLargeWorkspace(size_t offset) const {
+  T* OnDevice(size_t offset) const {
     return reinterpret_cast<T*>(runner_.device_staging_->data() + offset);
   }
 

@@ -1,6 +1,6 @@
 # A graph's ops are looked up by name, so the families are in the same library.
 file(GLOB sources CONFIGURE_DEPENDS *.cc ../ops/*.cc)
-tensorsift_move_last(sources ../ops/family.cc)
+tensorsift_move_last(sources family.cc)
 tensorsift_library(tensorsift_graph TRACED JOINED
   SOURCES ${sources}
   EXTERNAL nlohmann_json::nlohmann_json)

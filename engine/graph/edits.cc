@@ -8,10 +8,10 @@
 #include <variant>
 #include <vector>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/size_class.h"
 #include "engine/graph/topology.h"
-#include "engine/ops/family.h"
 
 namespace tensorsift {
 

@@ -12,6 +12,7 @@
 #include <absl/status/statusor.h>
 
 #include "engine/graph/case.h"
+#include "engine/graph/detail.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/plan.h"
 #include "engine/graph/platform.h"
@@ -59,11 +60,27 @@ struct Environment {
            agree(planned_for, other.planned_for);
   }
 
+  // Takes over the warnings of another worker on this machine, and its MLIR if
+  // it has one.
+  void AddLibrariesOf(const Environment& other) {
+    warnings.insert(warnings.end(), other.warnings.begin(),
+                    other.warnings.end());
+    if (other.mlir.empty()) return;
+    mlir = other.mlir;
+    mlir_source = other.mlir_source;
+    mlir_shape_is_array = other.mlir_shape_is_array;
+  }
+
+  bool is_jit_only() const { return cudnn_config == "jit"; }
+  // Returns text such as "cuDNN 9.29.0" or "cuDNN 9.29.0 JIT-only".
+  std::string CudnnRelease() const {
+    return "cuDNN " + cudnn + (is_jit_only() ? " JIT-only" : "");
+  }
+
   Platform platform() const {
     const Platform usual;
     return {sm == 0 ? usual.sm : sm, ParseVersion(cudnn).value_or(usual.cudnn),
-            cudnn_config == "jit", frontend,
-            ParseVersion(mlir).value_or(Version())};
+            is_jit_only(), frontend, ParseVersion(mlir).value_or(Version())};
   }
 };
 
@@ -101,8 +118,8 @@ struct RoundResult {
 };
 
 struct PlanResult {
-  // Why the plan failed to launch. If this is set, `rounds` is empty.
-  std::string error;
+  // Why the plan failed to launch. Unless this is OK, `rounds` is empty.
+  absl::Status launch_status;
   std::vector<RoundResult> rounds;
   // The distinct names of the kernels that the plan launched, if the executor
   // can observe them.
@@ -111,16 +128,13 @@ struct PlanResult {
 
 // The status codes with which an executor reports that the library declined a
 // graph or failed. Any other code means that the harness itself failed. The
-// first line of a kCrashed message says where the crash happened.
+// first line of a kCrashed message says where the crash happened. An error may
+// also carry a Detail.
 inline constexpr auto kDeclined = absl::StatusCode::kUnimplemented;
 inline constexpr auto kCrashed = absl::StatusCode::kAborted;
 inline constexpr auto kHung = absl::StatusCode::kDeadlineExceeded;
 inline constexpr auto kDeviceFault = absl::StatusCode::kDataLoss;
 inline constexpr auto kSanitizerReport = absl::StatusCode::kOutOfRange;
-
-// The start of the kDeclined message for a plan that cuDNN accepted and then
-// failed to compile.
-inline constexpr const char* kDidNotCompile = "its kernel did not compile";
 
 namespace device {
 class Launcher;
@@ -140,11 +154,13 @@ class Executor {
 
   virtual const Environment& environment() const = 0;
 
-  // Returns the executor for this library, or a NotFound error if there is
-  // none.
-  virtual absl::StatusOr<Executor*> For(Library library) {
-    if (library == Library::kCudnn) return this;
-    return absl::NotFoundError("there is no MLIR here");
+  // The library that this executor runs.
+  virtual Library library() const { return Library::kCudnn; }
+  // Returns the executor for a library, or a NotFound error if there is none.
+  virtual absl::StatusOr<Executor*> For(Library wanted) {
+    if (wanted == library()) return this;
+    return absl::NotFoundError("this worker has no executor for " +
+                               std::string(Name(wanted)));
   }
 
   // Makes this the current graph and lists its plans, at least one, in the

@@ -150,8 +150,9 @@ std::string JsonCursor::AsChoice(
 
 void JsonCursor::RequireFormat(int format) const {
   const JsonCursor found = Required("format");
-  if (found.AsInteger() != format)
-    found.Fail(absl::StrCat("this release reads format ", format, ", not ",
+  if (found.AsInteger() < 1 || found.AsInteger() > format)
+    found.Fail(absl::StrCat("this release reads format ",
+                            format > 1 ? "1 to " : "", format, ", not ",
                             found.AsInteger()));
 }
 

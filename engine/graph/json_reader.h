@@ -76,9 +76,9 @@ class JsonCursor {
     return FromName<Enum>(AsChoice(what, names)).value_or(Enum{});
   }
 
-  // Fails unless the value is an object whose "format" is this number. Call
-  // this before AllowKeys, so that a newer file's keys are not reported as
-  // misspellings.
+  // Fails unless the value is an object whose "format" is from 1 to this
+  // number. Call this before AllowKeys, so that a newer file's keys are not
+  // reported as misspellings.
   void RequireFormat(int format) const;
   // Fails unless the value is an object with no other keys than these.
   void AllowKeys(const std::vector<std::string>& keys) const;

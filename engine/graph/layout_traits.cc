@@ -10,7 +10,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "engine/ops/family.h"
+#include "engine/graph/family.h"
 
 namespace tensorsift {
 

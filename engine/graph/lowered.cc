@@ -4,10 +4,10 @@
 #include "engine/graph/lowered.h"
 
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/tiles.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 
 namespace tensorsift {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/ops/family.h"
-#include "engine/ops/op_constraints.h"
+#include "engine/graph/family.h"
+#include "engine/graph/op_constraints.h"
 
 namespace tensorsift {
 namespace {

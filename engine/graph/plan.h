@@ -14,6 +14,8 @@
 
 #include <absl/strings/string_view.h>
 
+#include "engine/graph/enum_names.h"
+
 namespace tensorsift {
 // A plan's numerical notes, which determine the oracle's error bound.
 struct Numerics {
@@ -49,8 +51,12 @@ struct BuiltPlan {
   int64_t workspace_bytes = 0;
 };
 
-// The cuDNN API that runs a graph: the graph API or cudnnTransformTensor.
+// The API that runs a graph: the library's own API for graphs, or
+// cudnnTransformTensor.
 enum class Api : uint8_t { kGraphApi, kTransform };
+constexpr auto EnumNames(Api /*unused*/) {
+  return std::to_array<absl::string_view>({"graph", "transform"});
+}
 
 // The addresses that one launch of a plan is given.
 struct Bindings {

@@ -38,19 +38,9 @@ const GpuProfile* FindGpuProfile(absl::string_view name) {
   return found == kGpuProfiles.end() ? nullptr : found;
 }
 
-bool ChooseGpuProfile(absl::string_view name) {
-  const GpuProfile* profile = FindGpuProfile(name);
-  return profile != nullptr &&
-         setenv(kGpuProfileVariable, profile->name, /*replace=*/1) == 0;
-}
-
-const GpuProfile* ChosenGpuProfile() {
-  return FindGpuProfile(
-      absl::NullSafeStringView(std::getenv(kGpuProfileVariable)));
-}
-
 const GpuProfile& PlanningProfile() {
-  const GpuProfile* chosen = ChosenGpuProfile();
+  const GpuProfile* chosen = FindGpuProfile(
+      absl::NullSafeStringView(std::getenv(kGpuProfileVariable)));
   return chosen != nullptr ? *chosen : kGpuProfiles.front();
 }
 

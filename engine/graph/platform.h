@@ -73,13 +73,8 @@ inline constexpr auto kGpuProfiles = std::to_array<GpuProfile>({
 // case. Returns null if there is none.
 const GpuProfile* FindGpuProfile(absl::string_view name);
 
-// The environment variable that selects a profile for a process and its
-// children. While it names one, they do not use any real GPU.
+// The environment variable through which a worker is told its GPU profile.
 inline constexpr const char* kGpuProfileVariable = "TENSORSIFT_GPU_PROFILE";
-// Sets kGpuProfileVariable. Returns false if there is no such profile.
-bool ChooseGpuProfile(absl::string_view name);
-// Returns the profile that kGpuProfileVariable names, or null.
-const GpuProfile* ChosenGpuProfile();
 // Returns the profile that kGpuProfileVariable names, or else the first of
 // kGpuProfiles.
 const GpuProfile& PlanningProfile();

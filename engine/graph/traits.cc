@@ -12,12 +12,12 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/layout_traits.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/graph/op_traits.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
-#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 

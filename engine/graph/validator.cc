@@ -13,10 +13,9 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/tiles.h"
-#include "engine/ops/family.h"
-#include "engine/ops/ragged.h"
 
 namespace tensorsift {
 namespace {
@@ -253,7 +252,13 @@ MaybeViolation CheckTensorsAndOps(const Topology& topology) {
   for (const Node& node : topology.nodes()) {
     TS_ENFORCE(CheckNode(node));
     TS_ENFORCE(CheckIndicesAreInputs(node, topology));
-    TS_ENFORCE(CheckRagged(node, topology));
+    if (const auto check = FamilyOf(node).check_ragged) {
+      TS_ENFORCE(check(node, topology));
+    } else if (!node.ragged.empty()) {
+      return ViolatesInvisibly(Constraint::kIndex, node.Label(),
+                               " takes no ragged tensor, and '",
+                               node.ragged.front().tensor->name, "' is one");
+    }
   }
   return std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/device/gpu.h"
@@ -48,6 +49,15 @@ absl::Status CheckExpressible(const Topology& topology) {
     producers[node.out[0]] = &node;
   }
   return absl::OkStatus();
+}
+
+// Adds the detail to an error of MLIR's verifier. MLIR's diagnostics have no
+// codes, so this is the one place that reads their text.
+absl::Status WithVerifierDetail(const absl::Status& status) {
+  const bool is_about_shape =
+      absl::StrContains(status.message(), "warp-wide") ||
+      absl::StrContains(status.message(), "to be shaped");
+  return is_about_shape ? WithDetail(status, Detail::kOperandShape) : status;
 }
 
 // Presents the kernel's per-lane arguments as a graph of byte tensors, so that
@@ -122,10 +132,7 @@ class MlirExecutor : public Executor {
 
   const Environment& environment() const override { return environment_; }
 
-  absl::StatusOr<Executor*> For(Library library) override {
-    if (library == Library::kMlir) return this;
-    return absl::NotFoundError("this engine is MLIR's");
-  }
+  Library library() const override { return Library::kMlir; }
 
   absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
                                               Api /*api*/) override {
@@ -141,7 +148,7 @@ class MlirExecutor : public Executor {
       TS_RETURN_IF_ERROR(CheckExpressible(topology));
     source_ =
         WriteKernel(topology, kVerifierStage, environment_.mlir_shape_is_array);
-    TS_RETURN_IF_ERROR(compiler_->Verify(source_));
+    TS_RETURN_IF_ERROR(WithVerifierDetail(compiler_->Verify(source_)));
     std::vector<PlanOffer> offers;
     for (const std::string& stage : compiler_->PtxStages())
       offers.push_back({stage, /*runtime_compiled=*/true});

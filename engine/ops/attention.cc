@@ -7,7 +7,8 @@
 #include <cmath>
 
 #include "engine/graph/layout.h"
-#include "engine/ops/op_constraints.h"
+#include "engine/graph/op_constraints.h"
+#include "engine/ops/ragged.h"
 
 namespace tensorsift {
 
@@ -331,6 +332,7 @@ FamilySpec DescribeFamily<Family::kAttention>() {
       // Attention's reference multiplies intervals, whereas the other families'
       // mostly multiply integers.
       .reference_cost = 32,
+      .check_ragged = CheckRagged,
       .mixes_types = MixesAttentionTypes,
       .is_unusual_in_f32 =
           [](const Node& node) { return node.op->name == "sdpa"; },

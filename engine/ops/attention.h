@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/ops/family.h"
+#include "engine/graph/family.h"
 
 namespace tensorsift {
 
@@ -140,7 +140,7 @@ inline bool HasScoreModifier(const Op& op) {
 }
 
 // The members of attention's FamilySpec that other files define.
-// engine/ops/family.h describes each.
+// engine/graph/family.h describes each.
 void AssessAttentionSupport(const Node& node, const Topology& topology,
                             Support& support);
 std::vector<OpTrait> AttentionTraits();

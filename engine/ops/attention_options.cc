@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/graph/topology.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 

@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "engine/graph/layout_traits.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {

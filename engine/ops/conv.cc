@@ -9,7 +9,7 @@
 
 #include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
-#include "engine/ops/op_constraints.h"
+#include "engine/graph/op_constraints.h"
 
 namespace tensorsift {
 

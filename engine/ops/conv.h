@@ -4,7 +4,7 @@
 #ifndef TENSORSIFT_ENGINE_OPS_CONV_H_
 #define TENSORSIFT_ENGINE_OPS_CONV_H_
 
-#include "engine/ops/family.h"
+#include "engine/graph/family.h"
 
 namespace tensorsift {
 

@@ -8,10 +8,10 @@
 #include <numeric>
 #include <vector>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout_traits.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/ops/conv.h"
-#include "engine/ops/family.h"
-#include "engine/ops/op_constraints.h"
 #include "engine/ops/pointwise.h"
 
 namespace tensorsift {

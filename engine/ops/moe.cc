@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
-#include "engine/ops/family.h"
-#include "engine/ops/op_constraints.h"
+#include "engine/graph/op_constraints.h"
 
 namespace tensorsift {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
-#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 

@@ -6,16 +6,15 @@
 #include <algorithm>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 
 namespace {
 
 bool MayBeRagged(const Node& node, const Tensor& tensor) {
-  if (!IsAttention(node) || IsMxFp8Attention(*node.op) ||
-      LengthsOf(node, kQ) == nullptr)
+  if (IsMxFp8Attention(*node.op) || LengthsOf(node, kQ) == nullptr)
     return false;
   for (AttentionOperand operand : {kK, kV}) {
     if (&tensor == node.in[operand] && PageTableOf(node, operand) != nullptr)

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "engine/graph/family.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
-#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 namespace {

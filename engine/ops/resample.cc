@@ -7,8 +7,8 @@
 #include <absl/strings/ascii.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/ops/conv.h"
-#include "engine/ops/op_constraints.h"
 
 namespace tensorsift {
 

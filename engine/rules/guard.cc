@@ -21,7 +21,7 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
   TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(api));
   for (const KnownIssue* issue : issues) {
     std::erase_if(offers, [&](const PlanOffer& offer) {
-      return issue->Covers(offer.name);
+      return issue->Covers(offer.name, api);
     });
     if (offers.empty())
       return absl::Status(kKnownIssue,
@@ -45,12 +45,15 @@ absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
       live.push_back(issue);
     }
   }
-  absl::StatusOr<std::vector<PlanOffer>> offers = absl::Status(kDeclined, "");
-  if (library == Library::kCudnn && IsLayoutChange(topology))
-    offers = SafeOffers(Api::kTransform, live, planner);
-  if (offers.status().code() == kDeclined ||
-      offers.status().code() == kKnownIssue)
-    offers = SafeOffers(Api::kGraphApi, live, planner);
+  if (IsLayoutChange(topology)) guarded.api = Api::kTransform;
+  absl::StatusOr<std::vector<PlanOffer>> offers =
+      SafeOffers(guarded.api, live, planner);
+  const absl::StatusCode code = offers.status().code();
+  if (guarded.api != Api::kGraphApi &&
+      (code == kDeclined || code == kKnownIssue)) {
+    guarded.api = Api::kGraphApi;
+    offers = SafeOffers(guarded.api, live, planner);
+  }
   TS_ASSIGN_OR_RETURN(guarded.offers, std::move(offers));
   return guarded;
 }

@@ -26,6 +26,7 @@ struct GuardedPlans {
   std::vector<std::string> warnings;
   // The issues that `warnings` describes.
   std::vector<const KnownIssue*> warning_issues;
+  Api api = Api::kGraphApi;  // The API that offered the plans.
 };
 
 // Lists the graph's plans through one of cuDNN's APIs.

@@ -49,15 +49,15 @@ bool KnownIssue::EndsWorkerOn(const Version& cudnn) const {
     return EndsWorker(FromName<Verdict>(name).value_or(Verdict::kPass));
   };
   return std::ranges::any_of(seen, [&](const Observation& observation) {
-    return observation.cudnn == cudnn &&
+    return observation.version == cudnn &&
            std::ranges::any_of(observation.verdicts, is_fatal);
   });
 }
 
-bool KnownIssue::Covers(absl::string_view plan) const {
+bool KnownIssue::Covers(absl::string_view plan, Api api) const {
   // An issue without engines affects every plan of the graph API, but not
   // cudnnTransformTensor.
-  return engines.empty() ? plan != kTransformPlan
+  return engines.empty() ? api == Api::kGraphApi
                          : std::ranges::count(engines, EngineOf(plan)) > 0;
 }
 

@@ -13,6 +13,7 @@
 #include <absl/strings/string_view.h>
 
 #include "engine/graph/case.h"
+#include "engine/graph/plan.h"
 #include "engine/graph/platform.h"
 #include "engine/graph/topology.h"
 #include "engine/rules/signature.h"
@@ -21,11 +22,10 @@ namespace tensorsift {
 
 // The result of trying an issue's failing case on one setup.
 struct Observation {
-  Version cudnn{};
+  Version version{};  // The version of the issue's library.
   std::string gpu;
   std::vector<std::string> verdicts;
   std::string signature;
-  Version mlir{};        // MLIR's version, for an issue of MLIR.
   std::string frontend;  // The version of cudnn-frontend.
   Signature cause;       // The parsed form of `signature`.
   bool jit_only = false;
@@ -99,8 +99,8 @@ struct KnownIssue {
   // Whether the issue was seen on this release with a verdict that ends the
   // worker, such as a crash or a hang.
   bool EndsWorkerOn(const Version& cudnn) const;
-  // Whether the issue affects this plan, or this engine.
-  bool Covers(absl::string_view plan) const;
+  // Whether the issue affects this plan, or this engine, of an API.
+  bool Covers(absl::string_view plan, Api api = Api::kGraphApi) const;
   // Whether data of this pattern may show the issue.
   bool MayShowOn(Pattern data) const;
   // Returns "known issue ID: title. advice".

@@ -92,9 +92,8 @@ Observation ReadObservation(const JsonCursor& json, Library library) {
   json.AllowKeys({version_key, "gpu", "verdicts", "signature", "frontend",
                   "cudnn_config", "engines"});
   json.Required("verdicts");
-  const Version version = ReadVersion(json.Required(version_key));
   return {
-      .cudnn = library == Library::kCudnn ? version : Version(),
+      .version = ReadVersion(json.Required(version_key)),
       .gpu = ReadOptionalString(json, "gpu"),
       .verdicts = ReadCheckedNames(
           json, "verdicts", "a finding's verdict",
@@ -102,7 +101,6 @@ Observation ReadObservation(const JsonCursor& json, Library library) {
             return IsFinding(FromName<Verdict>(name).value_or(Verdict::kPass));
           }),
       .signature = json.Required("signature").AsString(),
-      .mlir = library == Library::kMlir ? version : Version(),
       .frontend = ReadOptionalString(json, "frontend"),
       .cause = Signature::Parse(ReadOptionalString(json, "signature")),
       .jit_only = IsJitOnly(json),
@@ -112,7 +110,7 @@ Observation ReadObservation(const JsonCursor& json, Library library) {
 
 Observation ReadNotSeenEntry(const JsonCursor& json) {
   json.AllowKeys({"cudnn", "frontend", "gpu", "verdict", "cudnn_config"});
-  return {.cudnn = ReadVersion(json.Required("cudnn")),
+  return {.version = ReadVersion(json.Required("cudnn")),
           .gpu = ReadOptionalString(json, "gpu"),
           .verdicts = {json.Required("verdict").AsChoice(
               "verdict", {"pass", "planned", "unsupported", "refused",
@@ -163,7 +161,6 @@ KnownIssue ReadIssue(const JsonCursor& json) {
 // has to know their forms. Those releases used only cudnn-frontend 1.23.0, and
 // did not record it in an observation.
 void UpgradeOlderIssue(KnownIssue& issue) {
-  if (issue.library != Library::kCudnn) return;
   for (auto* observations : {&issue.seen, &issue.not_seen}) {
     for (Observation& observation : *observations) {
       if (observation.frontend.empty()) observation.frontend = "1.23.0";

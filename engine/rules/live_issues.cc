@@ -41,7 +41,7 @@ bool IsOnlyDeclinedByFrontend(const KnownIssue& issue,
                               const Observation& absence) {
   return absence.verdicts.front() == "unsupported" &&
          std::ranges::any_of(issue.seen, [&](const Observation& seen) {
-           return seen.cudnn == absence.cudnn &&
+           return seen.version == absence.version &&
                   seen.jit_only == absence.jit_only && !seen.gpu.empty() &&
                   seen.verdicts.front() != "crash";
          });
@@ -50,7 +50,7 @@ bool IsOnlyDeclinedByFrontend(const KnownIssue& issue,
 bool WasSeenOn(const KnownIssue& issue, const Version& cudnn,
                const Platform& platform) {
   return std::ranges::any_of(issue.seen, [&](const Observation& seen) {
-    return seen.cudnn == cudnn && HasSameFrontendAndConfig(seen, platform);
+    return seen.version == cudnn && HasSameFrontendAndConfig(seen, platform);
   });
 }
 
@@ -63,9 +63,9 @@ std::vector<Version> NearestTriedReleases(const KnownIssue& issue,
     for (const Observation& observation : *observations) {
       // A release that has the fix is no evidence about the releases before the
       // fix.
-      if (!issue.fixed_in || observation.cudnn < *issue.fixed_in ||
+      if (!issue.fixed_in || observation.version < *issue.fixed_in ||
           cudnn >= *issue.fixed_in)
-        tried.insert(observation.cudnn);
+        tried.insert(observation.version);
     }
   }
   if (tried.contains(cudnn)) return {cudnn};
@@ -85,7 +85,7 @@ bool IsLiveOn(const KnownIssue& issue, const Platform& platform) {
   const auto is_free_of_issue = [&](const Version& cudnn) {
     return !WasSeenOn(issue, cudnn, platform) &&
            std::ranges::any_of(issue.not_seen, [&](const Observation& absence) {
-             return absence.cudnn == cudnn &&
+             return absence.version == cudnn &&
                     ProvesIssueAbsent(absence, platform) &&
                     !IsOnlyDeclinedByFrontend(issue, absence);
            });
@@ -118,7 +118,7 @@ void ChooseEngines(const Platform& platform, KnownIssue& issue) {
       NearestTriedReleases(issue, platform.cudnn);
   for (const Observation& seen : issue.seen) {
     if (seen.jit_only != platform.jit_only ||
-        std::ranges::count(nearest, seen.cudnn) == 0 ||
+        std::ranges::count(nearest, seen.version) == 0 ||
         (issue.is_seen_here && !HasSameFrontendAndConfig(seen, platform)))
       continue;
     for (const std::string& engine : seen.engines) {

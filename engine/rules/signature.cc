@@ -8,7 +8,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
-#include "engine/ops/family.h"
+#include "engine/graph/family.h"
 #include "engine/rules/known_issue.h"
 
 namespace tensorsift {

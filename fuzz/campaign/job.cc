@@ -9,6 +9,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/focus.h"
+#include "fuzz/worker/command.h"
 #include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/frontends.h"
 
@@ -65,13 +66,12 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   command.arguments.push_back("--mlir-opt=" +
                               options_->worker.mlir_opt.string());
   command.arguments.push_back("--kernels=" + options_->worker.kernels.string());
-  TS_ASSIGN_OR_RETURN(command.variables,
-                      worker::CudnnVariables(options_->worker.cudnn));
+  worker::WorkerOptions worker = options_->worker;
+  if (!worker.gpus.empty())
+    worker.variables[worker::kVisibleDevices] =
+        worker.gpus[slot_ % worker.gpus.size()];
+  TS_ASSIGN_OR_RETURN(command.variables, worker::VariablesFor(worker));
   command.variables.merge(worker::SanitizerVariables());
-  if (!options_->worker.frontend.empty())
-    command.variables[worker::kFrontendVariable] = options_->worker.frontend;
-  if (const auto& gpus = options_->worker.gpus; !gpus.empty())
-    command.variables[worker::kVisibleDevices] = gpus[slot_ % gpus.size()];
   TS_ASSIGN_OR_RETURN(process_, sys::Process::Start(command));
   return absl::OkStatus();
 }

@@ -25,12 +25,12 @@ std::string DottedVersion(const Version& version) {
 std::string DescribePlatformOf(const Observation& observation,
                                Library library) {
   if (library == Library::kMlir)
-    return "MLIR " + DottedVersion(observation.mlir);
+    return "MLIR " + DottedVersion(observation.version);
   // Most issues were seen with frontend 1.23.0, which is not worth naming.
   const std::string frontend = observation.frontend == "1.23.0"
                                    ? ""
                                    : " with frontend " + observation.frontend;
-  return absl::StrCat("cuDNN ", DottedVersion(observation.cudnn),
+  return absl::StrCat("cuDNN ", DottedVersion(observation.version),
                       observation.jit_only ? " JIT-only" : "", frontend, " (",
                       observation.gpu.empty() ? "no GPU" : observation.gpu,
                       ")");
@@ -46,11 +46,11 @@ std::string DescribeEvidence(const KnownIssue& issue,
                      : absl::StrCat("On ", absl::StrJoin(places, ", "), ".");
   if (issue.fixed_in)
     absl::StrAppend(&text, " Fixed in ", DottedVersion(*issue.fixed_in), ".");
-  bool tried =
-      !platform.cudnn || issue.library != Library::kCudnn ||
-      std::ranges::count(issue.seen, *platform.cudnn, &Observation::cudnn) > 0;
+  bool tried = !platform.cudnn || issue.library != Library::kCudnn ||
+               std::ranges::count(issue.seen, *platform.cudnn,
+                                  &Observation::version) > 0;
   for (const Observation& absence : issue.not_seen) {
-    tried = tried || absence.cudnn == platform.cudnn;
+    tried = tried || absence.version == platform.cudnn;
     absl::StrAppend(&text, " Its case is ",
                     absl::StrJoin(absence.verdicts, ", "), " on ",
                     DescribePlatformOf(absence, issue.library), ".");
@@ -83,8 +83,7 @@ std::string ListMatchingTraits(const KnownIssue& issue,
 }  // namespace
 
 Platform AskedPlatform::Resolved() const {
-  Platform platform{PlanningProfile().sm, cudnn.value_or(Platform().cudnn),
-                    jit_only};
+  Platform platform{sm, cudnn.value_or(Platform().cudnn), jit_only};
   platform.frontend =
       frontend.empty() ? worker::UsualFrontendOf(platform.cudnn) : frontend;
   // The user names no release of MLIR, so an issue that any release fixes
@@ -134,7 +133,7 @@ std::vector<std::string> DescribeWhatIsUntried(const KnownIssues& issues,
     for (const Observation& observation : issue.seen) {
       const bool is_alike = observation.jit_only == platform.jit_only;
       (observation.gpu.empty() || !is_alike ? planned : executed)
-          .insert(observation.cudnn);
+          .insert(observation.version);
       if (!observation.gpu.empty()) gpus.insert(observation.gpu);
       gpu_tried = gpu_tried || IsGpuModel(platform.gpu, observation.gpu);
     }

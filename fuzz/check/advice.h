@@ -19,6 +19,7 @@ struct AskedPlatform {
   bool jit_only = false;
   // Empty for the frontend that this cuDNN gets by default.
   std::string frontend;
+  int sm = Platform().sm;  // The compute capability of `gpu`, times ten.
 
   // Returns the platform, with defaults for whatever was left empty.
   Platform Resolved() const;

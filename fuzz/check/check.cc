@@ -60,7 +60,8 @@ absl::StatusOr<StaticChecker> StaticChecker::Open(CheckConfig config) {
     const Platform found = worker->environment().platform();
     AskedPlatform& asked = config.platform;
     if (asked.cudnn.value_or(found.cudnn) == found.cudnn)
-      asked = {found.cudnn, asked.gpu, found.jit_only, found.frontend};
+      asked = {found.cudnn, asked.gpu, found.jit_only, found.frontend,
+               asked.sm};
   }
   return StaticChecker(std::move(config), std::move(issues));
 }
@@ -102,11 +103,7 @@ CheckResult StaticChecker::Check(const Case& test_case) {
              (!issue->depends_on_data || MayShowOnDataOf(*issue, test_case))});
   }
   result.support =
-      judge::LibrarySpecOf(LibraryOf(test_case) == Library::kMlir &&
-                                   CanWriteInstructions(topology)
-                               ? Library::kMlir
-                               : Library::kCudnn)
-          .support(topology, platform.Resolved());
+      judge::LibrarySpecOf(test_case).support(topology, platform.Resolved());
   result.traits = TraitsOf(topology);
   return result;
 }

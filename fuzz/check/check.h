@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "engine/graph/support.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/support.h"
 #include "fuzz/check/checked_library.h"
 #include "fuzz/judge/exposure.h"
 #include "fuzz/setup/run_config.h"

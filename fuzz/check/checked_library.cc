@@ -18,12 +18,11 @@ namespace tensorsift::check {
 namespace {
 
 // Whether this machine's plans hold for the GPU that is asked about. `found` is
-// the machine's own GPU. Without one, cuDNN plans for the chosen profile, or
-// else for Hopper.
-bool CanPlanFor(const std::string& asked, const std::string& found) {
-  if (found.empty())
-    return asked.empty() || ChosenGpuProfile() != nullptr ||
-           IsGpuModel(asked, "H100") || IsGpuModel(asked, "H200");
+// the machine's own GPU. Without one, cuDNN plans for the chosen profile, if
+// there is one.
+bool CanPlanFor(const std::string& asked, const std::string& found,
+                const GpuProfile* profile) {
+  if (found.empty()) return asked.empty() || profile != nullptr;
   return asked.empty() || IsGpuModel(found, asked);
 }
 
@@ -68,7 +67,7 @@ CheckedLibrary::OpenPlanner() const {
     return absl::FailedPreconditionError(
         absl::StrCat("the cuDNN here is ", found.cudnn, "; add --cudnn ",
                      absl::StrJoin(*platform_.cudnn, ".")));
-  if (!CanPlanFor(platform_.gpu, found.gpu))
+  if (!CanPlanFor(platform_.gpu, found.gpu, options.gpu_profile))
     return absl::FailedPreconditionError("nothing here plans for the GPU " +
                                          platform_.gpu);
   return worker;

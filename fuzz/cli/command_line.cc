@@ -156,10 +156,11 @@ void AddCheck(Program& program) {
             "captured on, or else the one that is found here)");
   const auto read_gpu = [&args](const std::string& name) {
     args.platform.gpu = name;
-    ChooseGpuProfile(name);
+    const GpuProfile*& chosen = args.worker.gpu_profile = FindGpuProfile(name);
     for (const GpuProfile& profile : kGpuProfiles) {
-      if (check::IsGpuModel(name, profile.name)) ChooseGpuProfile(profile.name);
+      if (check::IsGpuModel(name, profile.name)) chosen = &profile;
     }
+    if (chosen != nullptr) args.platform.sm = chosen->sm;
   };
   AddOption(command, "--gpu", "NAME", read_gpu,
             "Answer for this GPU, and say whether it was ever tried");
@@ -215,7 +216,7 @@ void AddExport(Program& program) {
             "Where to (default: standard output)");
   AddCudnn(command, args.worker,
            "Run the case on this cuDNN, to see how it fails");
-  AddGpuProfile(command);
+  AddGpuProfile(command, args.worker);
   AddMlirOpt(command, args.worker);
 }
 
@@ -398,7 +399,7 @@ void AddBisect(Program& program) {
   command.add_flag("--host-only", args.search.host_only,
                    "Bisect planning alone, and execute no kernel");
   AddFrontend(command, args.worker);
-  AddGpuProfile(command);
+  AddGpuProfile(command, args.worker);
   AddWorker(command, args.worker);
   AddJson(command, args.json, /*by_line=*/true);
 }

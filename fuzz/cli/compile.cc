@@ -66,8 +66,7 @@ absl::StatusOr<std::vector<judge::Outcome>> CompileAndStore(
       *worker, options, arguments.jobs, cases.size(),
       [&](worker::WorkerClient& executor, size_t i) {
         outcomes[i] = judge::Judge(executor, cases[i].second, {});
-      },
-      [](size_t) {}));
+      }));
   int kept = 0;
   for (size_t i = 0; i < cases.size(); ++i) {
     const auto& [name, test_case] = cases[i];

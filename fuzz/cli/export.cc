@@ -14,9 +14,9 @@
 #include "fuzz/cli/commands.h"
 #include "fuzz/judge/execution.h"
 #include "fuzz/judge/judge.h"
+#include "fuzz/reproducer/of_failure.h"
 #include "fuzz/reproducer/reproducer.h"
 #include "fuzz/system/terminal.h"
-#include "fuzz/triage/evidence.h"
 
 namespace tensorsift::cli {
 
@@ -81,7 +81,7 @@ absl::Status ExportCommand(const ExportArguments& arguments,
     Environment environment;
     if (test_case.run.before.empty() &&
         LibraryOf(test_case) == Library::kCudnn) {
-      const auto worker = setup::OpenWorker(arguments, /*with_mlir=*/false);
+      const auto worker = setup::OpenWorker(arguments, /*libraries=*/{});
       if (worker.ok()) {
         environment = (*worker)->environment();
         TS_ASSIGN_OR_RETURN(failure, FindFailureToExport(test_case, **worker));
@@ -94,7 +94,8 @@ absl::Status ExportCommand(const ExportArguments& arguments,
       }
     }
     std::string checks;
-    program = triage::ReproducerOf(failure, environment, *language, &checks);
+    program =
+        reproducer::ReproducerOf(failure, environment, *language, &checks);
     if (!checks.empty())
       std::cerr << "The program makes its own data.\n" << checks << "\n";
   } else if (arguments.language == "torch") {

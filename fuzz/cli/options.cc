@@ -69,14 +69,15 @@ void AddFrontend(CLI::App& command, worker::WorkerOptions& worker) {
       "Use this cudnn-frontend (default: 1.35.1, or 1.23 before cuDNN 9.24)");
 }
 
-void AddGpuProfile(CLI::App& command) {
+void AddGpuProfile(CLI::App& command, worker::WorkerOptions& worker) {
   std::vector<std::string> names;
   names.reserve(kGpuProfiles.size());
   for (const GpuProfile& profile : kGpuProfiles)
     names.emplace_back(profile.name);
   const std::string choices = absl::StrJoin(names, ", ");
-  const auto read = [choices](const std::string& name) {
-    if (!ChooseGpuProfile(name))
+  const auto read = [choices, &worker](const std::string& name) {
+    worker.gpu_profile = FindGpuProfile(name);
+    if (worker.gpu_profile == nullptr)
       throw CLI::ValidationError(
           "--gpu", absl::StrCat("'", name, "' is not one of ", choices));
   };
@@ -93,7 +94,7 @@ void AddWorker(CLI::App& command, worker::WorkerOptions& worker) {
 
 void AddRunOptions(CLI::App& command, setup::RunConfig& config, bool& json) {
   AddCudnn(command, config.worker, "Use this cuDNN");
-  AddGpuProfile(command);
+  AddGpuProfile(command, config.worker);
   CLI::Option* mlir_opt = AddMlirOpt(command, config.worker);
   AddOption(command, "--kernels", "DIR", config.worker.kernels,
             "Use the kernels that compile stored here, in place of MLIR")

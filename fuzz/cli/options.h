@@ -34,7 +34,7 @@ CLI::Option* AddMlirOpt(CLI::App& command, worker::WorkerOptions& worker);
 void AddCudnn(CLI::App& command, worker::WorkerOptions& worker,
               const std::string& use);
 void AddFrontend(CLI::App& command, worker::WorkerOptions& worker);
-void AddGpuProfile(CLI::App& command);
+void AddGpuProfile(CLI::App& command, worker::WorkerOptions& worker);
 void AddWorker(CLI::App& command, worker::WorkerOptions& worker);
 // Adds the options that choose the libraries, the GPU and the guard, and
 // --json.

@@ -15,6 +15,7 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/system/terminal.h"
 #include "oracle/reference.h"
 
@@ -54,7 +55,7 @@ absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
   const oracle::Inputs inputs = oracle::MakeInputs(topology, test_case.data);
   const std::vector<oracle::Bounds> outputs = oracle::Evaluate(
       topology, inputs,
-      {.mma_instruction = LibraryOf(test_case) == Library::kMlir});
+      {.mma_instruction = judge::LibrarySpecOf(test_case).has_mma_instruction});
 
   std::vector<std::string> members;
   for (const Tensor& tensor : test_case.graph.tensors) {

@@ -9,10 +9,10 @@
 
 namespace tensorsift::cli {
 
-absl::Status ReportCommand(const ReportArguments& arguments,
-                           Account& /*account*/) {
+absl::Status ReportCommand(const ReportArguments& arguments, Account& account) {
   TS_ASSIGN_OR_RETURN(const store::CampaignStore store,
                       ReadCampaign(arguments.folder));
+  ReportLostFindings(store, account);
 
   const sys::Path page = arguments.out.empty()
                              ? arguments.folder / report::kCampaignPageFile

@@ -76,7 +76,7 @@ absl::Status SupportCommand(const SupportArguments& arguments,
   for (size_t i = 0; arguments.ops.empty() && i < AllOpSpecs().size(); ++i)
     ops.push_back(AllOpSpecs()[i].name);
   TS_ASSIGN_OR_RETURN(auto worker,
-                      setup::OpenWorker(arguments, /*with_mlir=*/false));
+                      setup::OpenWorker(arguments, /*libraries=*/{}));
   setup::AnnounceEnvironment(
       worker->environment(),
       ": planned for an H200, without the engines that need cuBLAS");
@@ -87,8 +87,7 @@ absl::Status SupportCommand(const SupportArguments& arguments,
       *worker, arguments.worker, arguments.jobs, probes.size(),
       [&](worker::WorkerClient& executor, size_t i) {
         answers[i] = PlanProbe(executor, probes[i]);
-      },
-      [](size_t) {});
+      });
   for (const ProbeAnswer& answer : answers) status.Update(answer.status);
   TS_RETURN_IF_ERROR(status);
   if (!arguments.json) {

@@ -36,7 +36,7 @@ class ErrataBuilder {
                          std::vector<gate::CaseResult> cases) {
     TS_ASSIGN_OR_RETURN(const KnownIssues all_issues, config.LoadKnownIssues());
     TS_ASSIGN_OR_RETURN(const auto worker,
-                        setup::OpenWorker(config, /*with_mlir=*/false));
+                        setup::OpenWorker(config, /*libraries=*/{}));
     const Environment environment = worker->environment();
     const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());
     sm_ = environment.platform().sm;
@@ -114,8 +114,9 @@ class ErrataBuilder {
       const bool has_shown = std::ranges::any_of(
           result.failures, [&](const gate::CaseFailure& failure) {
             return std::ranges::any_of(
-                failure.plans,
-                [&](const std::string& plan) { return issue->Covers(plan); });
+                failure.plans, [&](const std::string& plan) {
+                  return issue->Covers(plan, failure.diagnosis.api);
+                });
           });
       if (has_shown || !judge::MayBeHit(exposures.To(*issue))) continue;
       if (issue->engines.empty() && !issue->depends_on_data)

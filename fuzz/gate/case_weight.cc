@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "engine/graph/family.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 
 namespace tensorsift::gate {
 

@@ -55,9 +55,10 @@ std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
           return std::ranges::count(observation.verdicts,
                                     Name(failure.diagnosis.verdict)) > 0;
         });
-    const bool covers = std::ranges::all_of(
-        failure.plans,
-        [&](const std::string& plan) { return issue->Covers(plan); });
+    const bool covers =
+        std::ranges::all_of(failure.plans, [&](const std::string& plan) {
+          return issue->Covers(plan, failure.diagnosis.api);
+        });
     if (alike && covers)
       return absl::StrCat("like ", issue->id, ": ", issue->title);
   }

@@ -40,8 +40,6 @@ uint64_t HashOfContent(const sys::Path& file) {
   return hash;
 }
 
-bool IsJit(const Environment& found) { return found.cudnn_config == "jit"; }
-
 }  // namespace
 
 bool IsSameLibrary(const Environment& a, const Environment& b) {
@@ -89,9 +87,9 @@ absl::Status CheckComparable(const Environment& baseline,
   // taken to match the candidate if they ran from the same folder.
   const bool was_jit = baseline.cudnn_config.empty() &&
                                baseline.cudnn_path == candidate.cudnn_path
-                           ? IsJit(candidate)
-                           : IsJit(baseline);
-  if (was_jit != IsJit(candidate))
+                           ? candidate.is_jit_only()
+                           : baseline.is_jit_only();
+  if (was_jit != candidate.is_jit_only())
     return refuse(was_jit ? "a JIT-only cuDNN and not a full one"
                           : "a full cuDNN and not a JIT-only one");
   return absl::OkStatus();

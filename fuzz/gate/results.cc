@@ -15,118 +15,100 @@
 
 namespace tensorsift::gate {
 
-namespace {
-
-constexpr int kResultsFormat = 1;
-
-using Names = std::vector<std::string>;
-
-Names ReadPlans(const nlohmann::json& json) {
-  Names plans = json;
-  for (std::string& plan : plans) plan = CanonicalPlanName(plan);
-  return plans;
+void VisitFields(Harm& harm, auto field) {
+  field("verdict", harm.verdict);
+  field("wrong_elements", harm.wrong_elements);
+  field("slight", harm.is_slight);
 }
 
-CaseFailure ReadFailure(const nlohmann::json& json) {
-  CaseFailure failure{
-      {.verdict = sys::ReadEnumByName<Verdict>(json, "verdict"),
-       .reason = json.at("reason"),
-       .signature = json.at("signature"),
-       .site = json.at("site"),
-       .library = sys::ReadEnumByName<Library>(json, "library")},
-      ReadPlans(json.at("plans")),
-      json.at("shown"),
-      json.at("tried")};
-  for (const auto& [plan, harm] : json.at("harms").items())
-    failure.harms[plan] = {sys::ReadEnumByName<Verdict>(harm, "verdict"),
-                           harm.at("wrong_elements"), harm.at("slight")};
-  return failure;
+void VisitFields(CaseFailure& failure, auto field) {
+  VisitStoredFields(failure.diagnosis, field);
+  field("plans", failure.plans);
+  field("shown", failure.shown);
+  field("tried", failure.tried);
+  field("harms", failure.harms);
 }
 
-nlohmann::json HarmsJson(const std::map<std::string, Harm>& harms) {
-  nlohmann::json json = nlohmann::json::object();
-  for (const auto& [plan, harm] : harms)
-    json[plan] = {{"verdict", Name(harm.verdict)},
-                  {"wrong_elements", harm.wrong_elements},
-                  {"slight", harm.is_slight}};
-  return json;
+// The case itself has a reader and a writer of its own.
+void VisitFields(CaseResult& result, auto field) {
+  field("name", result.name);
+  field("origin", result.origin);
+  field("verdict", result.verdict);
+  field("reason", result.reason);
+  field("runs", result.runs);
+  field("passing_plans", result.passing_plans);
+  field("failures", result.failures);
+  field("plans", result.plans);
+  field("default_plan", result.default_plan);
+  field("warnings", result.warnings);
+  field("inconclusive_plans", result.inconclusive_plans);
+  field("unexecuted_plans", result.unexecuted_plans);
+  field("costs", result.costs);
+  field("api", result.api);
 }
 
-PlanCost ReadCost(const nlohmann::json& json) {
-  PlanCost cost{json.at("workspace_bytes")};
-  if (!json.contains("microseconds")) return cost;
+// NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
+void to_json(nlohmann::json& json, const PlanCost& cost) {
+  json = {{"workspace_bytes", cost.workspace_bytes}};
+  if (cost.time)
+    json.update({{"microseconds", cost.time->microseconds},
+                 {"noise", cost.time->noise}});
+}
+
+void from_json(const nlohmann::json& json, PlanCost& cost) {
+  cost = {json.at("workspace_bytes")};
+  if (!json.contains("microseconds")) return;
   cost.time = {json.at("microseconds"), json.at("noise")};
   if (cost.time->microseconds <= 0 || cost.time->noise < 0)
     throw std::invalid_argument(
         "a plan's time is not positive, or its noise is negative");
-  return cost;
+}
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+constexpr int kResultsFormat = 2;
+
+using Names = std::vector<std::string>;
+
+// Puts the knobs in plan names into ascending order. `plans` is a list of
+// names, one name or null.
+void UpgradePlanNames(nlohmann::json& plans) {
+  for (nlohmann::json& plan : plans)
+    plan = CanonicalPlanName(plan.get<std::string>());
 }
 
-nlohmann::json CostsJson(const std::map<std::string, PlanCost>& costs) {
-  nlohmann::json json = nlohmann::json::object();
-  for (const auto& [plan, cost] : costs) {
-    json[plan] = {{"workspace_bytes", cost.workspace_bytes}};
-    if (cost.time)
-      json[plan].update({{"microseconds", cost.time->microseconds},
-                         {"noise", cost.time->noise}});
-  }
-  return json;
-}
-
-// Adds the keys that older releases did not save to one case's result. What
-// those releases did not record at all becomes null.
-nlohmann::json UpgradeResult(nlohmann::json json) {
-  json.emplace("warnings", Names());
+// Turns one case's result in format 1, as any release saved it, into format 2.
+// What those releases did not record at all becomes null.
+void UpgradeResult(nlohmann::json& json) {
   if (!json.contains("costs"))
-    json.update({{"default_plan", nullptr},
-                 {"unexecuted_plans", nullptr},
-                 {"inconclusive_plans", Names()},
-                 {"costs", nlohmann::json::object()}});
+    json.update({{"default_plan", nullptr}, {"unexecuted_plans", nullptr}});
+  sys::AddMissingKeys(json, CaseResult(),
+                      {"warnings", "inconclusive_plans", "costs", "api"});
+  for (const char* key : {"passing_plans", "default_plan", "inconclusive_plans",
+                          "unexecuted_plans"})
+    UpgradePlanNames(json.at(key));
+  const auto costs = std::exchange(json["costs"], nlohmann::json::object());
+  for (const auto& [plan, cost] : costs.items())
+    json["costs"][CanonicalPlanName(plan)] = cost;
   for (nlohmann::json& failure : json.at("failures")) {
-    failure.emplace("shown", 1);
-    failure.emplace("tried", 1);
-    failure.emplace("library",
-                    Name(judge::LibraryOfStoredPlans(failure.at("plans"))));
-    if (failure.contains("harms")) continue;
+    UpgradePlanNames(failure.at("plans"));
+    const Names plans = failure["plans"];
+    judge::UpgradeDiagnosis(failure, plans);
+    CaseFailure blank;
     // The failure's verdict is that of its first plan.
-    std::map<std::string, Harm> harms;
-    if (const Names plans = ReadPlans(failure.at("plans")); !plans.empty())
-      harms[plans.front()] = {sys::ReadEnumByName<Verdict>(failure, "verdict")};
-    failure["harms"] = HarmsJson(harms);
+    if (!plans.empty()) blank.harms[plans.front()] = {failure.at("verdict")};
+    sys::AddMissingKeys(failure, blank, {"shown", "tried", "harms"});
   }
-  return json;
 }
 
-CaseResult ReadResult(const nlohmann::json& json) {
-  const absl::StatusOr<Case> test_case = ParseCase(json.at("case").dump());
+CaseResult ReadResult(nlohmann::json json, int format) {
+  if (format == 1) UpgradeResult(json);
+  absl::StatusOr<Case> test_case = ParseCase(json.at("case").dump());
   if (!test_case.ok())
     throw std::invalid_argument(std::string(test_case.status().message()));
-  CaseResult result{json.at("name"),
-                    sys::ReadEnumByName<Origin>(json, "origin"),
-                    *test_case,
-                    sys::ReadEnumByName<Verdict>(json, "verdict"),
-                    json.at("reason"),
-                    json.at("runs"),
-                    ReadPlans(json.at("passing_plans"))};
-
-  if (json.contains("plans"))
-    result.plans = sys::ReadEnumByName<GatePlans>(json, "plans");
-  const nlohmann::json& default_plan = json.at("default_plan");
-  result.default_plan =
-      default_plan.is_null()
-          ? std::nullopt
-          : std::optional(CanonicalPlanName(default_plan.get<std::string>()));
-  const nlohmann::json& unexecuted = json.at("unexecuted_plans");
-  result.unexecuted_plans = unexecuted.is_null()
-                                ? std::nullopt
-                                : std::optional(ReadPlans(unexecuted));
-  json.at("warnings").get_to(result.warnings);
-  result.inconclusive_plans = ReadPlans(json.at("inconclusive_plans"));
-  for (const auto& [plan, cost] : json.at("costs").items())
-    result.costs[CanonicalPlanName(plan)] = ReadCost(cost);
-  for (const nlohmann::json& failure : json.at("failures"))
-    result.failures.push_back(ReadFailure(failure));
-
+  CaseResult result = json;
+  result.test_case = *std::move(test_case);
   return result;
 }
 
@@ -154,7 +136,8 @@ void CaseResult::Record(const judge::Outcome& outcome) {
            .verdict = outcome.verdict,
            .reason = outcome.reason,
            .runs = outcome.runs(),
-           .plans = plans};
+           .plans = plans,
+           .api = outcome.api};
   if (origin == Origin::kUser) warnings = outcome.warnings;
   for (const judge::PlanOutcome& plan : outcome.plans) {
     if (plan.verdict == Verdict::kPass) passing_plans.push_back(plan.name);
@@ -232,40 +215,9 @@ const CaseResult* ResultIndex::Find(const CaseResult& result) const {
 
 std::string FormatResults(const Results& results) {
   nlohmann::json cases = nlohmann::json::array();
-  for (const CaseResult& result : results.cases) {
-    nlohmann::json failures = nlohmann::json::array();
-    for (const auto& [diagnosis, plans, shown, tried, harms] :
-         result.failures) {
-      failures.push_back({{"verdict", Name(diagnosis.verdict)},
-                          {"reason", diagnosis.reason},
-                          {"signature", diagnosis.signature.text},
-                          {"library", Name(diagnosis.library)},
-                          {"site", diagnosis.site},
-                          {"plans", plans},
-                          {"shown", shown},
-                          {"tried", tried},
-                          {"harms", HarmsJson(harms)}});
-    }
-    cases.push_back(
-        {{"name", result.name},
-         {"origin", Name(result.origin)},
-         {"case", nlohmann::json::parse(FormatCase(result.test_case))},
-         {"verdict", Name(result.verdict)},
-         {"reason", result.reason},
-         {"runs", result.runs},
-
-         {"passing_plans", result.passing_plans},
-         {"default_plan", result.default_plan.value_or("")},
-         {"warnings", result.warnings},
-         {"failures", failures}});
-    if (result.plans) cases.back()["plans"] = Name(*result.plans);
-    // A shard stores its baseline, which may be an older release's. That is
-    // written in the older form, which UpgradeResult recognises again.
-    if (result.unexecuted_plans)
-      cases.back().update({{"inconclusive_plans", result.inconclusive_plans},
-                           {"unexecuted_plans", *result.unexecuted_plans},
-                           {"costs", CostsJson(result.costs)}});
-  }
+  for (const CaseResult& result : results.cases)
+    cases.emplace_back(result)["case"] =
+        nlohmann::json::parse(FormatCase(result.test_case));
   return sys::JsonLine({{"format", kResultsFormat},
                         {"environment", results.environment},
                         {"cases", cases}});
@@ -278,11 +230,13 @@ absl::StatusOr<Results> ParseResults(absl::string_view text) {
   TS_ASSIGN_OR_RETURN(const sys::JsonOutline outline,
                       sys::OutlineOfJson(text, {"cases"}));
   TS_RETURN_IF_ERROR(sys::ReadStoredJson(
-      outline.text, kResultsFormat, [&](const nlohmann::json& json) {
+      outline.text, kResultsFormat, [&](nlohmann::json& json) {
+        if (json["format"] == 1)
+          sys::AddMissingKeys(json.at("environment"), Environment());
         json.at("environment").get_to(results.environment);
         for (const nlohmann::json& result : json.at("cases"))
           results.cases.push_back(
-              ReadResult(UpgradeResult(outline.ParseMember(result))));
+              ReadResult(outline.ParseMember(result), json["format"]));
       }));
 
   return results;

@@ -95,6 +95,7 @@ struct CaseResult {
   // The cost of each plan that a program would run (see WouldRun) and that ran
   // without a failure.
   std::map<std::string, PlanCost> costs;
+  Api api = Api::kGraphApi;  // The API that offered the plans.
 
   // Replaces the results with those of `outcome`, and keeps the case.
   void Record(const judge::Outcome& outcome);

@@ -155,8 +155,7 @@ absl::StatusOr<Results> RunCases(worker::WorkerClient& first,
     if (entry.verdict == Verdict::kHarnessError) broken = true;
   };
   TS_RETURN_IF_ERROR(worker::RunOnWorkers(first, options.worker, options.jobs,
-                                          results.cases.size(), run,
-                                          [](size_t) {}));
+                                          results.cases.size(), run));
   return results;
 }
 
@@ -196,8 +195,7 @@ absl::Status RunOnBothLibraries(
         const absl::Status ran = run_with_baseline(worker, index);
         const std::scoped_lock lock(mutex);
         status.Update(ran);
-      },
-      [](size_t) {});
+      });
   status.Update(started);
   return status;
 }

@@ -17,19 +17,40 @@
 #include "oracle/random.h"
 
 namespace tensorsift::gate {
+void VisitFields(CaseDiff& diff, auto field) {
+  field("change", diff.change);
+  field("case", diff.index);
+  field("verdict", diff.diagnosis.verdict);
+  field("reason", diff.diagnosis.reason);
+  field("signature", diff.diagnosis.signature);
+  field("cause", diff.cause);
+  field("why", diff.why);
+  field("plans", diff.plans);
+}
+
+// The diffs and the results are large, and so are read one at a time.
+void VisitFields(Shard& shard, auto field) {
+  field("shard", shard.index);
+  field("shards", shard.count);
+  field("gate", shard.gate);
+  field("against", shard.against);
+  field("library", shard.library);
+  field("coverage", shard.run.coverage);
+  field("max_slowdown", shard.run.max_slowdown);
+}
+
 namespace {
 
-constexpr int kShardFormat = 1;
+constexpr int kShardFormat = 2;
 
-CaseDiff ReadDiff(const nlohmann::json& json) {
-  return {sys::ReadEnumByName<Change>(json, "change"),
-          json.at("case"),
-          {.verdict = sys::ReadEnumByName<Verdict>(json, "verdict"),
-           .reason = json.at("reason"),
-           .signature = json.at("signature")},
-          json.at("cause"),
-          json.at("why"),
-          json.value("plans", std::vector<std::string>())};
+// Turns one diff of a shard in format 1 into format 2.
+void UpgradeDiff(const Shard& shard, nlohmann::json& diff) {
+  diff.emplace("plans", nlohmann::json::array());
+  // Releases without "against" called a failure flaky without checking that the
+  // baseline has it too, so such a failure counts as new.
+  if (shard.against.empty() &&
+      diff.at("change").get<Change>() == Change::kFlaky)
+    diff["change"] = Change::kNew;
 }
 
 absl::Status CheckOfOneGate(const Shard& a, const Shard& b) {
@@ -129,33 +150,15 @@ void KeepBaselineOfShard(const Shard& shard, const std::vector<CaseResult>& all,
 }
 
 std::string FormatShard(const Shard& shard) {
-  nlohmann::json diffs = nlohmann::json::array();
-  for (const CaseDiff& diff : shard.run.diffs) {
-    diffs.push_back({{"change", Name(diff.change)},
-                     {"case", diff.index},
-                     {"verdict", Name(diff.diagnosis.verdict)},
-                     {"reason", diff.diagnosis.reason},
-                     {"signature", diff.diagnosis.signature.text},
-                     {"cause", diff.cause},
-                     {"why", diff.why},
-                     {"plans", diff.plans}});
-  }
+  nlohmann::json json = shard;
+  json["format"] = kShardFormat;
+  json["remarks"] = shard.run.diffs;
   // The results are nested under a key, so that a shard cannot be mistaken for
   // a saved baseline.
-  nlohmann::json json = {
-      {"format", kShardFormat},
-      {"shard", shard.index},
-      {"shards", shard.count},
-      {"gate", shard.gate},
-      {"against", shard.against},
-      {"library", shard.library},
-      {"coverage", shard.run.coverage},
-      {"remarks", diffs},
-      {"results", nlohmann::json::parse(FormatResults(shard.run.results))}};
+  json["results"] = nlohmann::json::parse(FormatResults(shard.run.results));
   if (shard.run.baseline)
     json["baseline"] =
         nlohmann::json::parse(FormatResults(*shard.run.baseline));
-  if (shard.run.max_slowdown) json["max_slowdown"] = *shard.run.max_slowdown;
   return sys::JsonLine(json);
 }
 
@@ -168,20 +171,20 @@ absl::StatusOr<Shard> ParseShard(absl::string_view text) {
       const sys::JsonOutline outline,
       sys::OutlineOfJson(text, {"results", "baseline", "remarks"}));
   TS_RETURN_IF_ERROR(sys::ReadStoredJson(
-      outline.text, kShardFormat, [&](const nlohmann::json& json) {
-        json.at("shard").get_to(shard.index);
-        json.at("shards").get_to(shard.count);
-        json.at("gate").get_to(shard.gate);
-        shard.against = json.value("against", "");
-        shard.library = json.value("library", "");
-        run.coverage = json.value("coverage", Coverage());
+      outline.text, kShardFormat, [&](nlohmann::json& json) {
+        const bool is_old = json["format"] == 1;
+        if (is_old)
+          sys::AddMissingKeys(json, Shard(),
+                              {"against", "library", "coverage"});
+        json.get_to(shard);
         results = outline.Member(json.at("results"));
         if (json.contains("baseline"))
           baseline = outline.Member(json.at("baseline"));
-        if (json.contains("max_slowdown"))
-          run.max_slowdown = json.at("max_slowdown").get<double>();
-        for (const nlohmann::json& diff : json.at("remarks"))
-          run.diffs.push_back(ReadDiff(outline.ParseMember(diff)));
+        for (const nlohmann::json& number : json.at("remarks")) {
+          nlohmann::json diff = outline.ParseMember(number);
+          if (is_old) UpgradeDiff(shard, diff);
+          run.diffs.push_back(diff);
+        }
       }));
   TS_ASSIGN_OR_RETURN(run.results, ParseResults(results));
   if (!baseline.empty()) {
@@ -194,12 +197,6 @@ absl::StatusOr<Shard> ParseShard(absl::string_view text) {
             return diff.index >= run.results.cases.size();
           }))
     return absl::InvalidArgumentError("an index is out of range");
-  // Older releases called a failure flaky without checking that the baseline
-  // has it too, so such a failure counts as new.
-  for (CaseDiff& diff : run.diffs) {
-    if (shard.against.empty() && diff.change == Change::kFlaky)
-      diff.change = Change::kNew;
-  }
   return shard;
 }
 

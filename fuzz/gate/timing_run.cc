@@ -14,6 +14,7 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/gate/mask_dump_cases.h"
 #include "fuzz/gate/performance.h"
+#include "fuzz/judge/library_spec.h"
 
 namespace tensorsift::gate {
 
@@ -37,9 +38,10 @@ void TimeOnce(TimingTask& task, worker::WorkerClient& worker,
   // Side 0 is the candidate, and side 1 is the baseline.
   std::vector<CaseResult> sides = {*task.now};
   if (task.before != nullptr) sides.push_back(*task.before);
-  std::vector<judge::PlansToTime> libraries = {{&worker, PlansOf(sides[0])}};
+  std::vector<judge::PlansToTime> libraries = {
+      {&worker, PlansOf(sides[0]), sides[0].api}};
   if (baseline_worker != nullptr && task.before != nullptr)
-    libraries.push_back({baseline_worker, PlansOf(sides[1])});
+    libraries.push_back({baseline_worker, PlansOf(sides[1]), sides[1].api});
   const absl::StatusOr<std::vector<judge::PlanTimes>> times =
       judge::TimePlans(task.now->test_case, libraries, gpu);
   if (!times.ok()) {
@@ -68,7 +70,7 @@ void TimeOnce(TimingTask& task, worker::WorkerClient& worker,
 
 bool IsToBeTimed(const CaseResult& result) {
   return !result.costs.empty() &&
-         LibraryOf(result.test_case) == Library::kCudnn &&
+         judge::LibrarySpecOf(result.test_case).has_heuristics &&
          (result.origin == Origin::kUser || IsTimedLayer(result));
 }
 

@@ -8,9 +8,9 @@
 #include <numeric>
 
 #include "engine/graph/edits.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/graph/traits.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/op_constraints.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/sketch.h"

@@ -7,10 +7,10 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/topology.h"
 #include "engine/graph/traits.h"
-#include "engine/ops/family.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 

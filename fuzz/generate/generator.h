@@ -24,6 +24,10 @@ Case Generate(Rng& rng, Focus focus, bool documented);
 // outside the focus or unfit to fuzz, or if no change was found.
 std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus);
 
+// Whether a mutant is on the wanted side of what is documented. For MLIR,
+// documented means valid. For cuDNN, an invalid graph fits either side.
+bool FitsSide(const Case& mutant, bool documented);
+
 // Returns the valid case at other sizes, which are likely to run the same
 // compiled kernel. One or two outer axes are resized and the notable traits
 // stay; for attention see AttentionAtOtherSizes. Returns nothing if no such

@@ -9,11 +9,11 @@
 #include <utility>
 
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/size_class.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/layers.h"
 #include "fuzz/generate/variations.h"

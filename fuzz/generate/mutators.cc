@@ -10,9 +10,10 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/support.h"
 #include "engine/graph/traits.h"
-#include "engine/ops/family.h"
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/generate/attention_resize.h"
 #include "fuzz/generate/common.h"
@@ -159,6 +160,14 @@ void ToggleOutput(Rng& rng, Case& child) {
 }
 
 }  // namespace
+
+bool FitsSide(const Case& mutant, bool documented) {
+  const Topology topology(mutant.graph);
+  const bool is_valid = !FindViolation(topology);
+  if (LibraryOf(mutant) == Library::kMlir) return is_valid == documented;
+  return !is_valid ||
+         (IsDocumented(topology) == Documented::kYes) == documented;
+}
 
 std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
   if (!IsFitToFuzz(parent.graph) || LibraryOf(parent) == Library::kMlir)

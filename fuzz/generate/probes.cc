@@ -7,12 +7,12 @@
 #include <map>
 
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/layout_traits.h"
 #include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 #include "fuzz/generate/generator.h"
 
 namespace tensorsift::generate {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/topology.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 
 namespace tensorsift::importer {
 namespace {

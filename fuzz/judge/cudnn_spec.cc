@@ -157,6 +157,14 @@ std::vector<Pattern> DataPatterns(const Topology& topology) {
   return patterns;
 }
 
+// The headings are those of cudnn-frontend's template for bug reports.
+ReportedVersions VersionsOfCudnn(const Environment& found) {
+  return {{"cuDNN Frontend Version", found.frontend},
+          {"cuDNN Backend Version",
+           absl::StrCat(found.cudnn, found.is_jit_only() ? ", JIT-only" : "",
+                        " (headers ", found.cudnn_headers, ")")}};
+}
+
 }  // namespace
 
 const LibrarySpec& CudnnSpec() {
@@ -164,13 +172,15 @@ const LibrarySpec& CudnnSpec() {
       .library = Library::kCudnn,
       .name = "cuDNN",
       .version = &Environment::cudnn,
-      .observed_version = &Observation::cudnn,
       .documented_as = "documented as supported",
       .has_heuristics = true,
+      .crash_shows_missing_check = true,
       .plan = Plan,
       .traits = SignatureTraits,
       .support = SupportOf,
-      .patterns = DataPatterns};
+      .patterns = DataPatterns,
+      .release = [](const Environment& found) { return found.CudnnRelease(); },
+      .reported_versions = VersionsOfCudnn};
   return kSpec;
 }
 

@@ -12,14 +12,13 @@
 #include <tuple>
 #include <utility>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/size_class.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
-#include "engine/ops/family.h"
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/trial.h"
 #include "fuzz/system/clock.h"
@@ -63,7 +62,7 @@ size_t BatchSize(const Topology& topology) {
 void ReclassifyDeclinedShapes(const Graph& graph, Diagnosis& diagnosis) {
   if (diagnosis.verdict == Verdict::kExecuteError &&
       !graph.usage.override_shapes.empty() &&
-      absl::StrContains(diagnosis.reason, "CUDNN_STATUS_NOT_SUPPORTED"))
+      diagnosis.detail == Detail::kNotSupported)
     diagnosis.verdict = Verdict::kUnsupported;
 }
 
@@ -101,6 +100,7 @@ class Execution {
   std::vector<PlanOutcome> Run(const GuardedPlans& planned,
                                const std::vector<int>& chosen) {
     const std::vector<PlanOffer>& offers = planned.offers;
+    api_ = planned.api;
     if (options_.skip_warned_data) warnings_ = planned.warning_issues;
     const size_t batch_size = fits_host_ ? BatchSize(topology_) : SIZE_MAX;
     const bool all_chosen = options_.plans.kind != PlanChoice::Kind::kFirst &&
@@ -163,11 +163,10 @@ class Execution {
     if (!built.ok()) {
       plan.numerics = kUsualNumerics;
       SetDiagnosis(
-          plan, Diagnosis::Of(
-                    built.status(),
-                    absl::StartsWith(built.status().message(), kDidNotCompile)
-                        ? Verdict::kCompileError
-                        : Verdict::kUnsupported));
+          plan, Diagnosis::Of(built.status(), DetailOf(built.status()) ==
+                                                      Detail::kCompilationFailed
+                                                  ? Verdict::kCompileError
+                                                  : Verdict::kUnsupported));
       return false;
     }
     plan.numerics = built->numerics;
@@ -335,7 +334,7 @@ class Execution {
                                      Pattern data) const {
     const auto found =
         std::ranges::find_if(warnings_, [&](const KnownIssue* issue) {
-          return issue->Covers(plan) && issue->MayShowOn(data);
+          return issue->Covers(plan, api_) && issue->MayShowOn(data);
         });
     return found == warnings_.end() ? nullptr : *found;
   }
@@ -387,7 +386,7 @@ class Execution {
                      "it touched an unmapped page, which may lie in a tensor's "
                      "own gaps"};
       }
-      absl::StrAppend(&diagnosis.reason, kOnPlainBuffers, Name(verdict));
+      diagnosis.NoteOnPlainBuffers(verdict);
     }
     SetDiagnosis(plan, std::move(diagnosis));
   }
@@ -400,6 +399,7 @@ class Execution {
   const JudgeOptions& options_;
   DeviceChecker* checker_;  // May be null.
   bool fits_host_;  // Whether the graph's outputs can be compared on the host.
+  Api api_ = Api::kGraphApi;
   std::vector<const KnownIssue*> warnings_;  // The guard's warnings to heed.
   std::deque<PlanOutcome> plans_;  // A deque, because batches point into it.
   std::map<TrialKey, HostTrial> trials_;

@@ -20,11 +20,6 @@ namespace tensorsift::judge {
 inline constexpr Numerics kUsualNumerics = {.tensor_core = true,
                                             .narrows_inputs = true};
 
-// In the reason of a device fault, this text is followed by the verdict that
-// the plan got when it was retried without guard pages.
-inline constexpr const char* kOnPlainBuffers =
-    "; on plain cudaMalloc buffers: ";
-
 // The executor must have planned the case's graph, which must be valid.
 // `chosen` holds indices of `planned.offers`. Returns at least one outcome.
 std::vector<PlanOutcome> ExecutePlans(Executor& executor,

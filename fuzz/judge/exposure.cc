@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "fuzz/judge/library_spec.h"
+
 namespace tensorsift::judge {
 
 void ExposureFinder::PlanOnce() {
@@ -40,7 +42,7 @@ Exposure ExposureFinder::To(const KnownIssue& issue) {
   if (std::ranges::any_of(case_.used, covers) || covers(case_.run.plan))
     return Exposure::kUsed;
   if (issue.engines.empty()) return Exposure::kDefault;
-  if (issue.library != Library::kCudnn) return Exposure::kUnknown;
+  if (!LibrarySpecOf(issue.library).has_heuristics) return Exposure::kUnknown;
   PlanOnce();
   if (is_declined_) return Exposure::kNotOffered;
   if (offers_.empty()) {

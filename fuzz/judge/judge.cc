@@ -82,7 +82,11 @@ absl::StatusOr<Outcome> JudgeOn(const LibrarySpec& spec, Executor& executors,
     Execute(*executor, topology, test_case, options, *planning);
   Outcome& outcome = planning->outcome;
   outcome.library = spec.library;
-  for (PlanOutcome& plan : outcome.plans) plan.library = spec.library;
+  outcome.api = planning->planned.api;
+  for (PlanOutcome& plan : outcome.plans) {
+    plan.library = outcome.library;
+    plan.api = outcome.api;
+  }
   outcome.offers = planning->planned.offers;
   outcome.warnings.insert(outcome.warnings.begin(),
                           planning->planned.warnings.begin(),
@@ -120,27 +124,21 @@ Outcome Judge(Executor& executor, const Case& test_case,
   const LibrarySpec& spec = LibrarySpecOf(test_case);
   absl::StatusOr<Outcome> outcome = JudgeOn(spec, executor, test_case, options);
   if (outcome.ok()) return *std::move(outcome);
-  if (&spec == &CudnnSpec())
+  if (!spec.stand_in)
     return {{Verdict::kUnsupported,
-             "the case is for cuDNN, and this engine is not cuDNN's"}};
+             absl::StrCat("the case is for ", spec.name, ", and ",
+                          outcome.status().message())}};
   const std::string lacking(outcome.status().message());
   if (test_case.library || !absl::IsNotFound(outcome.status()))
     return {{Verdict::kHarnessError,
              absl::StrCat("the case is for the target ", Name(spec.library),
                           ", and ", lacking)}};
-  // Without MLIR, an mma case that names no library runs on cuDNN, as a matmul
-  // and an add.
-  outcome = JudgeOn(CudnnSpec(), executor, test_case, options);
+  outcome =
+      JudgeOn(LibrarySpecOf(*spec.stand_in), executor, test_case, options);
   if (!outcome.ok()) return {{Verdict::kUnsupported, lacking}};
-  absl::StrAppend(
-      &outcome->reason,
-      outcome->documented ? " (as a matmul and an add on cuDNN: " : " (",
-      lacking, ")");
+  absl::StrAppend(&outcome->reason, " (",
+                  outcome->documented ? spec.stand_in_note : "", lacking, ")");
   return *std::move(outcome);
-}
-
-const LibrarySpec& LibrarySpecOf(const Case& test_case) {
-  return LibrarySpecOf(LibraryOf(test_case));
 }
 
 }  // namespace tensorsift::judge

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
@@ -21,8 +20,7 @@ namespace {
 // complains about a matrix's shape. Both are the same bug.
 bool ReadPastShape(const Diagnosis& verified) {
   return verified.verdict == Verdict::kCrash ||
-         absl::StrContains(verified.reason, "warp-wide") ||
-         absl::StrContains(verified.reason, "to be shaped");
+         verified.detail == Detail::kOperandShape;
 }
 
 // Verifies and lowers one case, and records how each stage went.
@@ -192,6 +190,15 @@ std::vector<Trait> TraitsOfMma(const Topology& topology, Verdict verdict,
   return traits;
 }
 
+Support SupportInPtx(const Topology& topology, const Platform& platform) {
+  Support support(platform);
+  support.Cite({"the PTX ISA",
+                "https://docs.nvidia.com/cuda/parallel-thread-execution/"});
+  support.Require(CanWriteInstructions(topology),
+                  "every op is an mma instruction");
+  return support;
+}
+
 }  // namespace
 
 const LibrarySpec& MlirSpec() {
@@ -199,22 +206,23 @@ const LibrarySpec& MlirSpec() {
       .library = Library::kMlir,
       .name = "MLIR",
       .version = &Environment::mlir,
-      .observed_version = &Observation::mlir,
       .documented_as = "legal in the PTX ISA",
       .has_heuristics = false,
+      .has_mma_instruction = true,
+      .stand_in = Library::kCudnn,
+      .stand_in_note = "as a matmul and an add on cuDNN: ",
       .plan = PlanStages,
       .traits = TraitsOfMma,
-      .support =
-          [](const Topology& /*topology*/, const Platform& platform) {
-            Support support(platform);
-            support.Cite(
-                {"the PTX ISA",
-                 "https://docs.nvidia.com/cuda/parallel-thread-execution/"});
-            return support;
-          },
+      .support = SupportInPtx,
       .patterns =
           [](const Topology& /*topology*/) {
             return std::vector{Pattern::kIntegers, Pattern::kExtremes};
+          },
+      .release = [](const Environment& found) { return "MLIR " + found.mlir; },
+      .reported_versions =
+          [](const Environment& found) {
+            return ReportedVersions{
+                {"MLIR", found.mlir + " (" + found.mlir_source + ")"}};
           }};
   return kSpec;
 }

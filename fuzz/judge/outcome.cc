@@ -15,7 +15,9 @@
 
 namespace tensorsift::judge {
 
-Diagnosis Diagnosis::Of(const absl::Status& status, Verdict declined) {
+namespace {
+
+Diagnosis DiagnoseByCode(const absl::Status& status, Verdict declined) {
   const std::string message(status.message());
   const std::pair<std::string, std::string> lines =
       absl::StrSplit(message, absl::MaxSplits('\n', 1));
@@ -37,6 +39,19 @@ Diagnosis Diagnosis::Of(const absl::Status& status, Verdict declined) {
     default:
       return {Verdict::kHarnessError, lines.first, lines.second};
   }
+}
+
+}  // namespace
+
+Diagnosis Diagnosis::Of(const absl::Status& status, Verdict declined) {
+  Diagnosis diagnosis = DiagnoseByCode(status, declined);
+  diagnosis.detail = DetailOf(status);
+  return diagnosis;
+}
+
+void Diagnosis::NoteOnPlainBuffers(Verdict result) {
+  on_plain_buffers = result;
+  absl::StrAppend(&reason, "; on plain cudaMalloc buffers: ", Name(result));
 }
 
 int64_t Outcome::runs() const {
@@ -100,11 +115,6 @@ std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome) {
     return failure.diagnosis.verdict;
   });
   return failures;
-}
-
-Library LibraryOfStoredPlans(const std::vector<std::string>& plans) {
-  return !plans.empty() && IsMlirStage(plans.front()) ? Library::kMlir
-                                                      : Library::kCudnn;
 }
 
 }  // namespace tensorsift::judge

@@ -13,6 +13,7 @@
 #include <absl/status/status.h>
 
 #include "engine/graph/case.h"
+#include "engine/graph/detail.h"
 #include "engine/graph/op_spec.h"
 #include "engine/graph/plan.h"
 #include "engine/rules/signature.h"
@@ -41,7 +42,16 @@ struct Diagnosis {
   Signature signature;  // Set for findings.
   std::string site;     // Where a crash happened, or which MLIR stage failed.
   WrongMap wrong;
-  Library library = Library::kCudnn;  // The library that gave this verdict.
+  // The library that gave this verdict, and the API through which it did.
+  Library library = Library::kCudnn;
+  Api api = Api::kGraphApi;
+  Detail detail = Detail::kNone;
+  // For a device fault, the plan's verdict on buffers without guard pages, if
+  // it has been tried on those.
+  std::optional<Verdict> on_plain_buffers;
+
+  // Sets `on_plain_buffers`, and adds it to the reason.
+  void NoteOnPlainBuffers(Verdict result);
 
   // Converts the error of an executor's call. `declined` is the verdict to give
   // if the library refused the call.
@@ -101,10 +111,6 @@ struct Failure {
 
 // Returns one failure for each signature in the outcome, the worst first.
 std::vector<Failure> FailuresOf(const Case& test_case, const Outcome& outcome);
-
-// Returns the library that a failure's plans or engines belong to. It is only
-// for upgrading files of the releases that did not store a failure's library.
-Library LibraryOfStoredPlans(const std::vector<std::string>& plans);
 
 }  // namespace tensorsift::judge
 

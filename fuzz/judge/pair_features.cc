@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/graph/family.h"
 #include "engine/graph/traits.h"
-#include "engine/ops/family.h"
 
 namespace tensorsift::judge {
 

@@ -110,9 +110,11 @@ void PlanCheck::AddRound(const Topology& topology, const RoundSetup& round,
   }
   KeepWorse(DiagnoseStrayWrites(topology.graph(), stray_writes), worst);
   if (round.on_side_stream && worst.verdict == Verdict::kMismatch &&
-      !IsFinding(diagnosis.verdict))
+      !IsFinding(diagnosis.verdict)) {
+    worst.detail = Detail::kOnlyOnSideStream;
     absl::StrAppend(&worst.reason,
                     "; only in the last run, whose stream does not block");
+  }
   KeepWorse(std::move(worst), diagnosis);
 }
 

@@ -29,9 +29,8 @@ absl::Status Build(const Case& test_case, const PlansToTime& library) {
   if (library.executor->checker() == nullptr ||
       !LibrarySpecOf(test_case).has_heuristics)
     return absl::UnimplementedError("only cuDNN's plans are timed, on a GPU");
-  const Api api = library.plans.front() == kTransformPlan ? Api::kTransform
-                                                          : Api::kGraphApi;
-  TS_RETURN_IF_ERROR(library.executor->Plan(test_case.graph, api).status());
+  TS_RETURN_IF_ERROR(
+      library.executor->Plan(test_case.graph, library.api).status());
   for (const std::string& plan : library.plans)
     TS_RETURN_IF_ERROR(library.executor->Build(plan).status());
   return absl::OkStatus();

@@ -33,6 +33,7 @@ std::string FormatTime(double microseconds);
 struct PlansToTime {
   Executor* executor;
   std::vector<std::string> plans;  // Each must have run without a failure.
+  Api api = Api::kGraphApi;        // The API that offered the plans.
 };
 
 // Times one case's plans on plain buffers. The plans take turns, so that a

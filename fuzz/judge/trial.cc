@@ -90,8 +90,9 @@ void HostTrial::AdoptDropoutMasks(const RoundResult& result) {
 
 PlanCheck HostTrial::Check(const Numerics& numerics, const PlanResult& result) {
   PlanCheck checked{.kernels = result.kernels};
-  if (!result.error.empty()) {
-    checked.diagnosis = {Verdict::kExecuteError, result.error};
+  if (!result.launch_status.ok()) {
+    checked.diagnosis =
+        Diagnosis::Of(result.launch_status, Verdict::kExecuteError);
     return checked;
   }
   if (result.rounds.size() != rounds_.size())

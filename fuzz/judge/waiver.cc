@@ -41,8 +41,7 @@ const KnownIssue* FindWaiver(const Graph& graph, const Diagnosis& diagnosis,
       alone.engine = std::string(engine);
     const LibrarySpec& spec = LibrarySpecOf(issue.library);
     const auto was_seen = [&](const Observation& observation) {
-      return observation.*spec.observed_version ==
-                 ParseVersion(environment.*spec.version) &&
+      return observation.version == ParseVersion(environment.*spec.version) &&
              std::ranges::count(observation.verdicts, Name(diagnosis.verdict)) >
                  0 &&
              (observation.cause.Explains(diagnosis.signature) ||

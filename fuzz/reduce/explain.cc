@@ -11,10 +11,10 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 
 namespace tensorsift::reduce {
 

@@ -12,6 +12,7 @@
 #include "fuzz/judge/signing.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
+#include "fuzz/worker/command.h"
 #include "fuzz/worker/crash_site.h"
 
 namespace tensorsift::reduce {
@@ -77,8 +78,8 @@ judge::Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   sys::Command command{
       .arguments = {sys::InstallationFolder() / "bin/fuzz_frontend",
                     "--supervised", "-timeout=120", file},
-      .variables = worker::CudnnVariables(options_.cudnn)
-                       .value_or(std::map<std::string, std::string>())};
+      .variables = worker::VariablesFor(options_).value_or(
+          std::map<std::string, std::string>())};
   command.variables.merge(worker::SanitizerVariables());
   command.variables["ASAN_OPTIONS"] += ":malloc_context_size=30";
   const auto process = sys::Process::Start(command);
@@ -114,9 +115,8 @@ judge::Outcome JudgeFrontendDeath(const Case& test_case, const sys::Exit& exit,
         {Verdict::kHarnessError,
          absl::StrCat("fuzz_frontend ", worker::DescribeDeath(exit, output))}};
   } else {
-    outcome = {judge::Diagnosis::Of(
-        {kCrashed, absl::StrCat(site, "\n", worker::CrashLog(output))},
-        Verdict::kCrash)};
+    outcome = {judge::Diagnosis::Of(worker::CrashStatus(site, exit, output),
+                                    Verdict::kCrash)};
   }
   outcome.signature = judge::SignatureOf(Topology(test_case.graph),
                                          test_case.data.pattern, outcome, {});

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/reduce/simplify.h"
 

@@ -6,10 +6,10 @@
 #include <variant>
 
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/layout_traits.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/reduce/simplify.h"
 #include "fuzz/reduce/trigger.h"

@@ -15,10 +15,10 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/layout_traits.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 #include "fuzz/reduce/simplify.h"
 #include "oracle/inputs.h"
 

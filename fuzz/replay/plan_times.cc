@@ -25,7 +25,7 @@ std::vector<const judge::PlanOutcome*> FastestFirst(
 judge::PlanTimes TimeOutcome(Executor& executor, const Case& test_case,
                              judge::Outcome& outcome) {
   constexpr double kFarSlower = 1.5;
-  judge::PlansToTime wanted{&executor};
+  judge::PlansToTime wanted{.executor = &executor, .api = outcome.api};
   for (const judge::PlanOutcome& plan : outcome.plans) {
     if (plan.runs > 0 && !IsFinding(plan.verdict))
       wanted.plans.push_back(plan.name);

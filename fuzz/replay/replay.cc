@@ -12,6 +12,7 @@
 #include "engine/rules/live_issues.h"
 #include "fuzz/gate/mask_dump_cases.h"
 #include "fuzz/gate/runner.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/replay/plan_times.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/worker/pool.h"
@@ -27,9 +28,10 @@ std::string WhyNotChecked(const gate::CaseResult& entry,
                           const gate::MaskDumpCases& mask_dumps) {
   if (outcome.verdict == Verdict::kHarnessError) return outcome.reason;
   if (IsFinding(outcome.verdict) || plans_only) return "";
-  const bool depends_on_gpu = outcome.verdict == Verdict::kPlanned ||
-                              (outcome.verdict == Verdict::kUnsupported &&
-                               LibraryOf(entry.test_case) == Library::kCudnn);
+  const bool depends_on_gpu =
+      outcome.verdict == Verdict::kPlanned ||
+      (outcome.verdict == Verdict::kUnsupported &&
+       judge::LibrarySpecOf(entry.test_case).has_heuristics);
   if (environment.gpu.empty() && depends_on_gpu)
     return "there is no GPU; --host-only asks for planning alone";
   for (const judge::PlanOutcome& plan : outcome.plans) {
@@ -47,14 +49,15 @@ absl::Status RunReplay(ReplayConfig config,
   TS_ASSIGN_OR_RETURN(const KnownIssues all_issues, config.LoadKnownIssues());
   std::vector<gate::CaseResult>& cases = config.cases;
   if (cases.empty()) return absl::OkStatus();
-  bool needs_mlir = false;
+  std::set<Library> libraries;
   for (gate::CaseResult& entry : cases) {
     if (!config.plans.empty()) entry.test_case.run.plan.clear();
-    if (LibraryOf(entry.test_case) == Library::kMlir) needs_mlir = true;
+    libraries.insert(LibraryOf(entry.test_case));
   }
   if (config.host_only) config.worker.variables[worker::kVisibleDevices] = "";
-  const bool plans_only = config.host_only || ChosenGpuProfile() != nullptr;
-  TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(config, needs_mlir));
+  const bool plans_only =
+      config.host_only || config.worker.gpu_profile != nullptr;
+  TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(config, libraries));
   const Environment environment = worker->environment();
   const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());
   if (config.timing && environment.gpu.empty())
@@ -78,12 +81,12 @@ absl::Status RunReplay(ReplayConfig config,
     const Case& test_case = cases[i].test_case;
     ReplayResult& result = results[i];
     const absl::Time start = sys::MonotonicNow();
-    const double in_libraries = executor.library_seconds();
+    const double in_libraries = executor.use().library_seconds;
     stage.Report(i, 0);
     result = {&cases[i], &environment,
               judge::Judge(executor, test_case, options)};
     result.seconds = absl::ToDoubleSeconds(sys::MonotonicNow() - start);
-    result.library_seconds = executor.library_seconds() - in_libraries;
+    result.library_seconds = executor.use().library_seconds - in_libraries;
     result.explanation =
         Explain(executor, test_case, result.outcome, issues, options.guard);
     result.not_checked = WhyNotChecked(cases[i], result.outcome, environment,

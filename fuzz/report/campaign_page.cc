@@ -61,7 +61,7 @@ std::string RenderCampaignPage(const store::CampaignStore& store,
   Json page = {
       {"title", absl::StrCat(new_causes, " new findings")},
       {"has_script", true},
-      {"jit_only", found.cudnn_config == "jit"},
+      {"jit_only", found.is_jit_only()},
       {"cudnn", found.cudnn},
       {"frontend", found.frontend},
       {"mlir", found.mlir},

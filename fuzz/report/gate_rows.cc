@@ -108,7 +108,7 @@ std::vector<RowList> ListsOfCoverage(const gate::Coverage& coverage) {
 
 std::string NameOfLibrary(const Environment& environment) {
   return absl::StrCat("cuDNN ", environment.cudnn,
-                      environment.cudnn_config == "jit" ? " (JIT-only)" : "");
+                      environment.is_jit_only() ? " (JIT-only)" : "");
 }
 
 int64_t CountExecuted(const gate::Results& results) {

@@ -10,5 +10,5 @@ tensorsift_texts(tensorsift_reproducer_texts tensorsift::reproducer
   SplitMixHeader:${root}/oracle/portable/split_mix.h NumberBitsHeader:${root}/oracle/portable/number_bits.h
   ElementAccessHeader:${root}/oracle/portable/element_access.h GeneratedValuesHeader:${root}/oracle/portable/generated_values.h)
 tensorsift_library(tensorsift_reproducer JOINED
-  DEPS tensorsift_calls tensorsift_oracle tensorsift_mlir_source
+  DEPS tensorsift_calls tensorsift_judge tensorsift_mlir_source
   EXTERNAL tensorsift_reproducer_texts)

@@ -9,9 +9,9 @@
 
 #include <absl/strings/str_join.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/family.h"
 #include "engine/ops/norm.h"
 #include "fuzz/reproducer/dialect.h"
 #include "oracle/attention_constants.h"

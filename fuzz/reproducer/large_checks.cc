@@ -4,9 +4,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
-#include "engine/ops/family.h"
 #include "fuzz/reproducer/large.h"
 #include "oracle/sample.h"
 

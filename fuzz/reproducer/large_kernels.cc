@@ -8,10 +8,10 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/substitute.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/tiles.h"
 #include "engine/ops/attention.h"
-#include "engine/ops/family.h"
 #include "fuzz/reproducer/dialect.h"
 #include "fuzz/reproducer/formulas.h"
 #include "fuzz/reproducer/large.h"

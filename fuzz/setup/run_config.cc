@@ -77,12 +77,13 @@ absl::Status PrepareWorkers(RunConfig& config) {
 }
 
 absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorker(
-    const RunConfig& config, bool with_mlir) {
+    const RunConfig& config, const std::set<Library>& libraries) {
   TS_ASSIGN_OR_RETURN(auto worker, worker::WorkerClient::Open(config.worker));
-  if (const absl::Status status =
-          with_mlir ? worker->For(Library::kMlir).status() : absl::OkStatus();
-      !absl::IsNotFound(status))
-    TS_RETURN_IF_ERROR(status);
+  for (Library library : libraries) {
+    if (const absl::Status status = worker->For(library).status();
+        !absl::IsNotFound(status))
+      TS_RETURN_IF_ERROR(status);
+  }
   const Environment& environment = worker->environment();
   for (const std::string& warning : environment.warnings)
     sys::PrintWarning(warning);
@@ -97,9 +98,8 @@ absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorker(
 
 std::string Describe(const Environment& environment) {
   return absl::StrCat(
-      "cuDNN ", environment.cudnn,
-      environment.cudnn_config == "jit" ? " JIT-only (" : " (",
-      environment.cudnn_path, "), frontend ", environment.frontend, ", ",
+      environment.CudnnRelease(), " (", environment.cudnn_path, "), frontend ",
+      environment.frontend, ", ",
       environment.mlir.empty() ? ""
                                : absl::StrCat("MLIR ", environment.mlir, " (",
                                               environment.mlir_source, "), "),

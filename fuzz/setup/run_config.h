@@ -5,6 +5,7 @@
 #define TENSORSIFT_FUZZ_SETUP_RUN_CONFIG_H_
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,11 +36,12 @@ struct RunConfig {
 // once, before any thread starts.
 absl::Status PrepareWorkers(RunConfig& config);
 
-// Starts a worker and prints its warnings. With `with_mlir` it also starts
-// MLIR's worker, if there is one. Fails if the config needs a GPU and there is
-// none.
+// Starts cuDNN's worker and prints its warnings. It also starts the worker of
+// each of `libraries` that is installed. Fails if the config needs a GPU and
+// there is none.
 absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorker(
-    const RunConfig& config, bool with_mlir = true);
+    const RunConfig& config,
+    const std::set<Library>& libraries = {Library::kMlir});
 
 // Returns text such as "cuDNN 9.19.0 (/usr/lib), frontend 1.23.0, NVIDIA H200".
 std::string Describe(const Environment& environment);

@@ -35,10 +35,9 @@ Json WithoutEmpty(const Json& object) {
 Json ToJson(const KnownIssue& issue) {
   Json patterns;
   for (Pattern pattern : issue.patterns) patterns.push_back(Name(pattern));
-  const bool is_cudnn = issue.library == Library::kCudnn;
   Json json = WithoutEmpty({{"id", issue.id},
                             {"title", issue.title},
-                            {"target", is_cudnn ? "" : Name(issue.library)},
+                            {"target", Name(issue.library)},
                             {"link", issue.link},
                             {"engines", issue.engines},
                             {"only_jit", issue.only_jit},
@@ -50,14 +49,13 @@ Json ToJson(const KnownIssue& issue) {
     json["when"].push_back(WithoutEmpty(
         {{"families", when.families}, {"has", when.has}, {"all", when.all}}));
   for (const Observation& seen : issue.seen)
-    json["seen"].push_back(
-        WithoutEmpty({{std::string(Name(issue.library)),
-                       absl::StrJoin(is_cudnn ? seen.cudnn : seen.mlir, ".")},
-                      {"cudnn_config", seen.jit_only ? "jit" : ""},
-                      {"frontend", seen.frontend},
-                      {"gpu", seen.gpu},
-                      {"verdicts", seen.verdicts},
-                      {"signature", seen.signature}}));
+    json["seen"].push_back(WithoutEmpty(
+        {{std::string(Name(issue.library)), absl::StrJoin(seen.version, ".")},
+         {"cudnn_config", seen.jit_only ? "jit" : ""},
+         {"frontend", seen.frontend},
+         {"gpu", seen.gpu},
+         {"verdicts", seen.verdicts},
+         {"signature", seen.signature}}));
   return json;
 }
 

@@ -12,46 +12,38 @@
 namespace tensorsift::store {
 namespace {
 
-constexpr int kMarkFormat = 1;
-
-// Returns a mark of any earlier release in the form that this release writes,
-// by adding the keys that it lacks.
-nlohmann::json UpgradeMarkJson(nlohmann::json json) {
-  json.emplace("verdicts", nlohmann::json::array());
-  json.emplace("default_plan", false);
-  json.emplace("carried", false);
-  return json;
-}
+constexpr int kMarkFormat = 2;
 
 }  // namespace
 
+// The time is converted by FormatMark and ParseMark.
+void VisitFields(Mark& mark, auto field) {
+  field("id", mark.id);
+  field("status", mark.status);
+  field("link", mark.link);
+  field("signatures", mark.signatures);
+  field("verdicts", mark.symptoms.verdicts);
+  field("default_plan", mark.symptoms.default_plan);
+  field("carried", mark.is_carried);
+}
+
 std::string FormatMark(const Mark& mark) {
-  return sys::IndentedJson(
-      {{"format", kMarkFormat},
-       {"id", mark.id},
-       {"status", Name(mark.status)},
-       {"link", mark.link},
-       {"time", absl::FormatTime(mark.time, absl::UTCTimeZone())},
-       {"signatures", mark.signatures},
-       {"verdicts", mark.symptoms.verdicts},
-       {"default_plan", mark.symptoms.default_plan},
-       {"carried", mark.is_carried}});
+  nlohmann::json json = mark;
+  json["format"] = kMarkFormat;
+  json["time"] = absl::FormatTime(mark.time, absl::UTCTimeZone());
+  return sys::IndentedJson(json);
 }
 
 absl::StatusOr<Mark> ParseMark(absl::string_view text) {
   Mark mark;
   std::string time;
   TS_RETURN_IF_ERROR(
-      sys::ReadStoredJson(text, kMarkFormat, [&](const nlohmann::json& stored) {
-        const nlohmann::json json = UpgradeMarkJson(stored);
-        json.at("id").get_to(mark.id);
-        mark.status = sys::ReadEnumByName<CauseStatus>(json, "status");
-        json.at("link").get_to(mark.link);
+      sys::ReadStoredJson(text, kMarkFormat, [&](nlohmann::json& json) {
+        if (json["format"] == 1)
+          sys::AddMissingKeys(json, Mark(),
+                              {"verdicts", "default_plan", "carried"});
+        json.get_to(mark);
         json.at("time").get_to(time);
-        json.at("signatures").get_to(mark.signatures);
-        json.at("verdicts").get_to(mark.symptoms.verdicts);
-        json.at("default_plan").get_to(mark.symptoms.default_plan);
-        json.at("carried").get_to(mark.is_carried);
       }));
   // The id becomes a file name, so it must not be able to name another path.
   if (mark.id.empty() || !std::ranges::all_of(mark.id, absl::ascii_isxdigit))

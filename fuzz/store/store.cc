@@ -26,33 +26,30 @@ namespace tensorsift::store {
 
 namespace {
 
-constexpr int kCampaignFormat = 1;
+constexpr int kCampaignFormat = 2;
 constexpr size_t kMaxCorpusFiles = 4000;
 
-// Calls `visit(key, field)` for each field of the tally that campaign.json has
-// at its top level rather than under "tally".
-template <typename Visit>
-void ForEachTopLevelCount(Tally& tally, Visit visit) {
-  visit("pairs", tally.pairs);
-  visit("configurations", tally.configurations);
-  visit("kernels", tally.kernels);
-  visit("family_plans", tally.family_plans);
-  visit("focuses", tally.focuses);
-  visit("peer_seeds", tally.peer_seeds);
-  visit("lowered_cases", tally.lowered_cases);
-  visit("triage_seconds", tally.triage_seconds);
+// Visits the fields of the tally that campaign.json has at its top level, and
+// not under "tally".
+void VisitTopLevelCounts(Tally& tally, auto field) {
+  field("pairs", tally.pairs);
+  field("configurations", tally.configurations);
+  field("kernels", tally.kernels);
+  field("family_plans", tally.family_plans);
+  field("focuses", tally.focuses);
+  field("peer_seeds", tally.peer_seeds);
+  field("lowered_cases", tally.lowered_cases);
+  field("triage_seconds", tally.triage_seconds);
 }
 
-// Returns a campaign.json of any earlier release in the form that this release
-// writes, by adding the keys that it lacks.
-nlohmann::json UpgradeCampaignJson(nlohmann::json json) {
+// Turns a campaign.json of format 1, as any release wrote it, into format 2.
+void UpgradeCampaign(nlohmann::json& json) {
+  nlohmann::json blank = {{"unfinished", false},
+                          {"open_findings", nlohmann::json::array()}};
   Tally empty;
-  ForEachTopLevelCount(empty, [&](const char* key, const auto& zero) {
-    json.emplace(key, zero);
-  });
-  json.emplace("unfinished", false);
-  json.emplace("open_findings", nlohmann::json::array());
-  return json;
+  VisitTopLevelCounts(empty, sys::FieldWriter{blank});
+  sys::AddMissingKeys(json, blank);
+  sys::AddMissingKeys(json.at("environment"), Environment());
 }
 
 bool IsCampaign(const sys::Path& folder) {
@@ -89,6 +86,15 @@ std::vector<sys::Path> CopyFilesOfFinding(const sys::Path& from,
 
 }  // namespace
 
+void CampaignStore::VisitState(auto field) {
+  field("environment", environment_);
+  field("tally", tally_);
+  field("unfinished", is_unfinished_);
+  field("open_findings", open_findings_);
+  field("features", features_);
+  VisitTopLevelCounts(tally_, field);
+}
+
 absl::StatusOr<CampaignStore> CampaignStore::Open(
     const sys::Path& folder, const Environment& environment) {
   CampaignStore store(folder);
@@ -106,8 +112,7 @@ absl::StatusOr<CampaignStore> CampaignStore::Open(
     // the earlier findings flaky and the counts would mix.
     if (!earlier.HasSameCudnnAs(environment)) {
       return absl::InvalidArgumentError(absl::StrCat(
-          folder.string(), " is a campaign on cuDNN ", earlier.cudnn,
-          earlier.cudnn_config == "jit" ? " JIT-only" : "",
+          folder.string(), " is a campaign on ", earlier.CudnnRelease(),
           earlier.gpu.empty() ? " without" : " with", " a GPU",
           earlier.planned_for.empty() ? "" : ", for the ", earlier.planned_for,
           "; give --out a new folder, and this one as --baseline"));
@@ -166,16 +171,9 @@ void CampaignStore::Warn(const sys::Path& path, absl::string_view why) {
 absl::Status CampaignStore::LoadState() {
   const sys::Path file = folder_ / kStateFile;
   const absl::StatusOr<std::string> state = sys::ReadFile(file);
-  const auto read = [this](const nlohmann::json& stored) {
-    const nlohmann::json json = UpgradeCampaignJson(stored);
-    json.at("environment").get_to(environment_);
-    json.at("tally").get_to(tally_);
-    ForEachTopLevelCount(tally_, [&](const char* key, auto& count) {
-      json.at(key).get_to(count);
-    });
-    json.at("unfinished").get_to(is_unfinished_);
-    json.at("open_findings").get_to(open_findings_);
-    json.at("features").get_to(features_);
+  const auto read = [this](nlohmann::json& json) {
+    if (json["format"] == 1) UpgradeCampaign(json);
+    VisitState(sys::FieldReader{json});
   };
   absl::Status status = state.ok()
                             ? sys::ReadStoredJson(*state, kCampaignFormat, read)
@@ -473,14 +471,8 @@ absl::Status CampaignStore::Flush() {
   for (const Cause& cause : catalog_.Causes()) {
     if (cause.needs_attention()) open_findings_.push_back(cause.head->Id());
   }
-  nlohmann::json json = {{"format", kCampaignFormat},
-                         {"environment", environment_},
-                         {"tally", tally_},
-                         {"unfinished", is_unfinished_},
-                         {"open_findings", open_findings_},
-                         {"features", features_}};
-  ForEachTopLevelCount(
-      tally_, [&](const char* key, const auto& count) { json[key] = count; });
+  nlohmann::json json = {{"format", kCampaignFormat}};
+  VisitState(sys::FieldWriter{json});
   return sys::WriteFile(folder_ / kStateFile, sys::JsonLine(json));
 }
 

@@ -115,6 +115,8 @@ class CampaignStore {
   explicit CampaignStore(sys::Path folder) : folder_(std::move(folder)) {}
   absl::Status Lock();
   absl::Status Load(bool to_resume);
+  // Visits the members that campaign.json stores.
+  void VisitState(auto field);
   absl::Status LoadState();
   void LoadMarks();
   void Warn(const sys::Path& path, absl::string_view why);

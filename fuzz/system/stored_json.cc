@@ -108,10 +108,17 @@ std::string IndentedJson(const nlohmann::json& json) {
          "\n";
 }
 
-absl::Status ReadStoredJson(
-    absl::string_view text, int format,
-    absl::FunctionRef<void(const nlohmann::json&)> read) {
-  TS_ASSIGN_OR_RETURN(const nlohmann::json json, ParseJson(text));
+void AddMissingKeys(nlohmann::json& object, const nlohmann::json& blank,
+                    const std::vector<const char*>& keys) {
+  for (const auto& [key, value] : blank.items()) {
+    if (keys.empty() || std::ranges::count(keys, key) > 0)
+      object.emplace(key, value);
+  }
+}
+
+absl::Status ReadStoredJson(absl::string_view text, int format,
+                            absl::FunctionRef<void(nlohmann::json&)> read) {
+  TS_ASSIGN_OR_RETURN(nlohmann::json json, ParseJson(text));
   try {
     absl::Status status;
     JsonCursor(json, status).RequireFormat(format);

@@ -14,7 +14,7 @@
 #include <absl/strings/string_view.h>
 #include <nlohmann/json.hpp>
 
-#include "engine/graph/enum_names.h"
+#include "fuzz/system/json_fields.h"
 
 namespace tensorsift::sys {
 
@@ -24,12 +24,17 @@ namespace tensorsift::sys {
 std::string JsonLine(const nlohmann::json& json);
 std::string IndentedJson(const nlohmann::json& json);
 
-// Parses the text, checks that its "format" is the given number, and passes the
-// document to `read`. An exception from `read`, as for a missing key or a wrong
-// type, becomes an invalid-argument error.
-absl::Status ReadStoredJson(
-    absl::string_view text, int format,
-    absl::FunctionRef<void(const nlohmann::json&)> read);
+// Parses the text, checks that its "format" is from 1 to `format`, and passes
+// the document to `read`, which upgrades an earlier format first. An exception
+// from `read`, as for a missing key or a wrong type, becomes an
+// invalid-argument error.
+absl::Status ReadStoredJson(absl::string_view text, int format,
+                            absl::FunctionRef<void(nlohmann::json&)> read);
+
+// Gives `object` each of `keys` that it lacks, with the value from `blank`.
+// Without `keys`, it gives it all of the keys of `blank`. This is for upgrades.
+void AddMissingKeys(nlohmann::json& object, const nlohmann::json& blank,
+                    const std::vector<const char*>& keys = {});
 
 // A JSON document whose large objects have been cut out, so that they can be
 // parsed one at a time.
@@ -51,16 +56,6 @@ struct JsonOutline {
 // array.
 absl::StatusOr<JsonOutline> OutlineOfJson(absl::string_view document,
                                           const std::vector<std::string>& keys);
-
-// Returns the enum value that an object names under `key`. It throws for an
-// unknown name, so call it within the `read` of ReadStoredJson.
-template <typename Enum>
-Enum ReadEnumByName(const nlohmann::json& json, const std::string& key) {
-  const std::string name = json.at(key);
-  if (const std::optional<Enum> known = FromName<Enum>(name)) return *known;
-  throw std::invalid_argument("its " + key + " '" + name + "' is not one of " +
-                              AllNames<Enum>());
-}
 
 }  // namespace tensorsift::sys
 

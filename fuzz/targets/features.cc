@@ -14,6 +14,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/pair_features.h"
 #include "oracle/random.h"
 
@@ -32,7 +33,7 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   const std::string families = FamiliesOf(graph);
   const absl::string_view verdict = Name(outcome.verdict);
   add(families, verdict, OpCountRange(graph));
-  if (LibraryOf(test_case) == Library::kMlir &&
+  if (judge::LibrarySpecOf(test_case).has_mma_instruction &&
       CanWriteInstructions(topology)) {
     const std::optional<FlawedMma> flawed = FindMmaFlaw(topology);
     const Node& last = topology.nodes().back();

@@ -22,6 +22,7 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/generate/mma_cases.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/store/case_report.h"
 #include "fuzz/store/known_issue_files.h"
 #include "fuzz/system/clock.h"
@@ -56,16 +57,6 @@ std::vector<Case> LoadOriginals(const sys::Path& folder) {
     ExitWithError(
         absl::InvalidArgumentError(folder.string() + " holds no cases"));
   return originals;
-}
-
-// Whether a mutant is on the wanted side of what is documented. For MLIR,
-// documented means valid. For cuDNN, an invalid graph fits either side.
-bool FitsCategory(const Case& child, const GraphCategory& category) {
-  const Topology topology(child.graph);
-  if (LibraryOf(child) == Library::kMlir)
-    return FindViolation(topology).has_value() != category.documented;
-  return FindViolation(topology) ||
-         (IsDocumented(topology) == Documented::kYes) == category.documented;
 }
 
 // Splits the time that a case took by activity. Time not spent waiting for the
@@ -186,7 +177,8 @@ Case Session::Draw(generate::Rng& rng, absl::string_view input,
     if (const absl::StatusOr<Case> parent = Parse(input); parent.ok()) {
       std::optional<Case> child =
           generate::Mutate(rng, *parent, category.focus);
-      if (child && FitsCategory(*child, category)) return *std::move(child);
+      if (child && generate::FitsSide(*child, category.documented))
+        return *std::move(child);
     }
   }
   if (only_mlir_) return generate::GenerateMma(rng, category.documented);
@@ -291,7 +283,7 @@ int Session::Test(Executor& executor, absl::string_view input,
       .stop_at_first_death = true,
       .skip_warned_data = true};
   const bool is_costly = has_gpu_ && test_case->run.plan.empty() &&
-                         LibraryOf(*test_case) == Library::kCudnn &&
+                         judge::LibrarySpecOf(*test_case).has_heuristics &&
                          generate::IsLarge(test_case->graph);
   const judge::Outcome outcome = is_costly
                                      ? JudgeLarge(executor, *test_case, options)
@@ -322,7 +314,7 @@ int Session::Test(Executor& executor, absl::string_view input,
       report.case_text = std::string(input);
     KeepHistory(*test_case, report);
     if (worker != nullptr) {
-      report.worker_bytes = worker->peak_bytes();
+      report.worker_bytes = worker->use().peak_bytes;
       const std::optional<GraphCategory>& category = steering_.current();
       report.focus = category ? std::string(Name(category->focus)) : "seeds";
       report.time_spent = TimeOfCase(*worker, taken);
@@ -351,7 +343,7 @@ void Session::KeepHistory(const Case& test_case, store::CaseReport& report) {
   if (IsFatal(report.verdict) || report.verdict == Verdict::kHarnessError) {
     history_.clear();
   } else if (!report.engines.empty() &&
-             LibraryOf(test_case) == Library::kCudnn &&
+             judge::LibrarySpecOf(test_case).has_heuristics &&
              !generate::IsLarge(test_case.graph)) {
     // Large cases are left out, because triage runs the history many times.
     history_.push_back({.graph = test_case.graph, .data = test_case.data});

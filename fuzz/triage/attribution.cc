@@ -269,7 +269,7 @@ std::optional<Constraint> UncheckedConstraintOf(const judge::Failure& failure) {
   const Verdict verdict = failure.diagnosis.verdict;
   if (verdict != Verdict::kAcceptedInvalid &&
       (verdict != Verdict::kCrash ||
-       failure.diagnosis.library != Library::kCudnn))
+       !judge::LibrarySpecOf(failure).crash_shows_missing_check))
     return std::nullopt;
   const MaybeViolation violation = FindViolation(failure.failing.graph);
   const bool names_a_function = verdict == Verdict::kCrash &&
@@ -359,15 +359,15 @@ std::vector<const KnownIssue*> IssueCandidates::For(
 
   std::vector<const KnownIssue*> suspects;
   for (const KnownIssue& issue : *issues_) {
-    const bool fits = valid
-                          ? std::ranges::count(met, &issue) > 0 &&
-                                (failure.engines.empty()
-                                     ? issue.engines.empty() ||
-                                           WasSeenWithSymptom(failure, issue)
-                                     : issue.Covers(failure.engines.front())) &&
-                                SymptomIsCompatible(failure, issue) &&
-                                DataIsCompatible(failure, issue)
-                          : InvalidGraphFitsIssue(failure, issue);
+    const bool fits = valid ? std::ranges::count(met, &issue) > 0 &&
+                                  (failure.engines.empty()
+                                       ? issue.engines.empty() ||
+                                             WasSeenWithSymptom(failure, issue)
+                                       : issue.Covers(failure.engines.front(),
+                                                      failure.diagnosis.api)) &&
+                                  SymptomIsCompatible(failure, issue) &&
+                                  DataIsCompatible(failure, issue)
+                            : InvalidGraphFitsIssue(failure, issue);
     if (fits || MatchesWithoutExperiment(failure, issue))
       suspects.push_back(&issue);
   }

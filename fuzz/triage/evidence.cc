@@ -3,14 +3,13 @@
 
 #include "fuzz/triage/evidence.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/judge/execution.h"
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/reduce/prober.h"
+#include "fuzz/reproducer/of_failure.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/pytorch.h"
@@ -49,55 +48,14 @@ absl::Status RunWithLogs(worker::WorkerOptions worker, const KnownIssues* guard,
 
 }  // namespace
 
-absl::StatusOr<std::string> ReproducerOf(const judge::Failure& failure,
-                                         const Environment& environment,
-                                         cudnn::Language language,
-                                         std::string* checks) {
-  const judge::Diagnosis& diagnosis = failure.diagnosis;
-  const auto logs = [&](const char* words) {
-    return diagnosis.verdict == Verdict::kCrash &&
-           absl::StrContains(diagnosis.log, words);
-  };
-  return reproducer::WriteReproducer(
-      failure.failing, failure.numerics, language,
-      {.tensor = diagnosis.wrong.tensor,
-       .wrong = diagnosis.wrong.first,
-       .differs_between_runs = diagnosis.verdict == Verdict::kNondeterministic,
-       .hangs = diagnosis.verdict == Verdict::kHang,
-       // Without libstdc++'s assertions, a read just past a vector's end finds
-       // other heap memory and does not crash.
-       .needs_assertions = logs("stl_vector.h") && logs("Assertion"),
-       .needs_address_sanitizer =
-           logs("AddressSanitizer: heap-") || logs("AddressSanitizer: stack-"),
-       .may_be_the_stream = !IsFinding(diagnosis.verdict) ||
-                            absl::StrContains(diagnosis.reason, "stream"),
-       .frontend = ParseVersion(environment.frontend),
-       .jit_only = environment.cudnn_config == "jit"},
-      checks);
-}
-
 void AttachReportAndReproducers(const Finding& finding,
                                 Attachments& attachments) {
-  const judge::Failure& failure = finding.failure;
-  const auto attach = [&](const std::string& name,
-                          const absl::StatusOr<std::string>& program) {
+  for (const auto& [name, program] :
+       reproducer::ReproducersOf(finding.failure, finding.environment)) {
     attachments[program.ok() ? name : MissingFileNoteName(name)] =
         program.ok()
             ? *program
             : absl::StrCat(kNoReproducer, program.status().message(), "\n");
-  };
-  if (failure.diagnosis.library == Library::kMlir) {
-    attach("repro.mlir",
-           reproducer::WriteMlirReproducer(
-               failure.failing, finding.environment.mlir_shape_is_array));
-  } else {
-    attach("repro.cc",
-           ReproducerOf(failure, finding.environment, cudnn::Language::kCpp));
-    attach("repro.py", ReproducerOf(failure, finding.environment,
-                                    cudnn::Language::kPython));
-    if (const auto program = reproducer::WriteTorchReproducer(failure.failing);
-        program.ok() && reproducer::TorchUsesCudnnFor(failure.failing.graph))
-      attachments["repro_torch.py"] = *program;
   }
   attachments["report.md"] = MarkdownReport(finding, attachments);
 }
@@ -115,14 +73,13 @@ absl::Status GatherEvidence(const worker::WorkerOptions& worker,
         RunWithLogs(worker, guard, failure.failing, attachments));
 
   if (failure.diagnosis.verdict == Verdict::kDeviceFault &&
-      !absl::StrContains(failure.diagnosis.reason, judge::kOnPlainBuffers)) {
+      !failure.diagnosis.on_plain_buffers) {
     Case plain = failure.failing;
     plain.run.placement = Placement::kPlain;
     const judge::Outcome outcome =
         reduce::Prober(worker, guard, reduce::Detector::kWorker).Run(plain, {});
     TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
-    absl::StrAppend(&failure.diagnosis.reason, judge::kOnPlainBuffers,
-                    Name(outcome.verdict));
+    failure.diagnosis.NoteOnPlainBuffers(outcome.verdict);
   }
   if (finding.detector == reduce::Detector::kComputeSanitizer) {
     attachments["sanitizer.txt"] =

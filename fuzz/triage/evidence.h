@@ -15,13 +15,6 @@
 
 namespace tensorsift::triage {
 
-// Returns a program that reproduces a failure on cuDNN. `checks` is passed on
-// to WriteReproducer.
-absl::StatusOr<std::string> ReproducerOf(const judge::Failure& failure,
-                                         const Environment& environment,
-                                         cudnn::Language language,
-                                         std::string* checks = nullptr);
-
 // Adds the reproducers and report.md to `attachments`. This needs no GPU.
 void AttachReportAndReproducers(const Finding& finding,
                                 Attachments& attachments);

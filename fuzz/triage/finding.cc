@@ -20,57 +20,70 @@
 
 namespace tensorsift::triage {
 
+void VisitFields(PlanRow& plan, auto field) {
+  field("name", plan.name);
+  field("verdict", plan.verdict);
+  field("default", plan.is_default);
+}
+
+// ToJson adds the keys that follow from these.
+void VisitFields(Finding& finding, auto field) {
+  VisitFields(finding.failure.diagnosis, field);
+  field("default_plan", finding.failure.hits_default_plan);
+  field("engines", finding.failure.engines);
+  field("numerical_notes", finding.failure.numerics);
+  field("environment", finding.environment);
+  field("detector", finding.detector);
+  field("stage", finding.stage);
+  field("count", finding.count);
+  field("aliases", finding.aliases);
+  field("attempts", finding.attempts);
+  field("repeats", finding.repeats);
+  field("known_as", finding.known_as);
+  field("what_matters", finding.what_matters);
+  field("plans", finding.plans);
+  field("first_seen", finding.first_seen);
+  field("needs", finding.needs);
+  field("extent", finding.extent);
+  field("cut_short", finding.cut_short);
+  field("pytorch", finding.pytorch);
+  field("known_issue", finding.known_issue);
+  field("known_title", finding.known_title);
+  field("known_releases", finding.known_releases);
+  field("variant_of", finding.variant_of);
+  field("tested", finding.tested);
+  field("ruled_out", finding.ruled_out);
+  field("baseline_cause", finding.baseline_cause);
+  field("came_after_baseline", finding.came_after_baseline);
+  field("files", finding.files);
+  field("keeps_folder", finding.pinned_in_findings_folder);
+}
+
 namespace {
 
 constexpr const char* kKnownIssuePrefix = "known issue ";
 
-// Returns a finding.json of any earlier release in the form that this release
-// writes, by adding the keys that it lacks.
-nlohmann::json UpgradeFindingJson(nlohmann::json json) {
-  for (const char* key : {"needs", "known_releases", "ruled_out"})
-    json.emplace(key, nlohmann::json::array());
-  for (const char* key :
-       {"pytorch", "known_title", "variant_of", "baseline_cause"})
-    json.emplace(key, "");
-  for (const char* key : {"cut_short", "tested", "came_after_baseline"})
-    json.emplace(key, false);
-  json.emplace("files", nlohmann::json::object());
-  json.emplace("first_seen", nullptr);
-  json.emplace("library",
-               Name(judge::LibraryOfStoredPlans(json.at("engines"))));
+// Turns a finding.json of format 1, as any release wrote it, into format 2.
+void UpgradeFinding(nlohmann::json& json) {
+  sys::AddMissingKeys(json, Finding(),
+                      {"needs", "known_releases", "ruled_out", "pytorch",
+                       "known_title", "variant_of", "baseline_cause",
+                       "cut_short", "tested", "came_after_baseline", "files"});
+  sys::AddMissingKeys(json.at("environment"), Environment());
+  sys::AddMissingKeys(json.at("numerical_notes"), Numerics());
+  sys::AddMissingKeys(json.at("wrong_elements"), judge::WrongMap());
+  judge::UpgradeDiagnosis(json, json.at("engines"));
   // Releases without variants/ never moved a triaged finding out of
   // findings/.
-  json.emplace("keeps_folder",
-               sys::ReadEnumByName<Stage>(json, "stage") != Stage::kRaw);
-  if (!json.contains("extent")) {
-    const bool is_slight = judge::IsSlightMismatch(
-        {.verdict = sys::ReadEnumByName<Verdict>(json, "verdict"),
-         .wrong = json.at("wrong_elements")});
-    json["extent"] = Name(is_slight ? Extent::kSlight : Extent::kUnknown);
-  }
+  json.emplace("keeps_folder", json.at("stage").get<Stage>() != Stage::kRaw);
+  json.emplace("extent", judge::IsSlightMismatch(json) ? Extent::kSlight
+                                                       : Extent::kUnknown);
   // Those releases named a known issue only in the words of "known_as".
   const std::string known_as = json.at("known_as");
   absl::string_view issue = known_as;
   const bool is_known = absl::ConsumePrefix(&issue, kKnownIssuePrefix);
   json.emplace("known_issue", is_known ? issue : "");
   json.emplace("match", is_known ? Name(Match::kSame) : "");
-  return json;
-}
-
-// Reads the keys that say which known issue or cause explains the finding.
-void ReadAttribution(const nlohmann::json& json, Finding& finding) {
-  json.at("known_as").get_to(finding.known_as);
-  json.at("known_issue").get_to(finding.known_issue);
-  json.at("known_title").get_to(finding.known_title);
-  json.at("known_releases").get_to(finding.known_releases);
-  json.at("variant_of").get_to(finding.variant_of);
-  json.at("tested").get_to(finding.tested);
-  json.at("ruled_out").get_to(finding.ruled_out);
-  json.at("baseline_cause").get_to(finding.baseline_cause);
-  json.at("came_after_baseline").get_to(finding.came_after_baseline);
-  // An unattributed finding has an empty match.
-  if (!json.at("match").get<std::string>().empty())
-    finding.match = sys::ReadEnumByName<Match>(json, "match");
 }
 
 }  // namespace
@@ -93,7 +106,7 @@ void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
   const judge::LibrarySpec& spec = judge::LibrarySpecOf(issue->library);
   std::set<std::pair<Version, bool>> releases;
   for (const Observation& seen : issue->seen)
-    releases.emplace(seen.*spec.observed_version, seen.jit_only);
+    releases.emplace(seen.version, seen.jit_only);
   for (const auto& [version, jit_only] : releases)
     known_releases.push_back(absl::StrCat(spec.name, " ",
                                           absl::StrJoin(version, "."),
@@ -184,101 +197,29 @@ std::string DeselectionLines(const Finding& finding) {
 }
 
 nlohmann::json ToJson(const Finding& finding) {
-  const judge::Failure& failure = finding.failure;
-  nlohmann::json plans = nlohmann::json::array();
-  for (const PlanRow& plan : finding.plans)
-    plans.push_back({{"name", plan.name},
-                     {"verdict", plan.verdict},
-                     {"default", plan.is_default}});
-  return {
-      {"format", kFindingFormat},
-      {"id", finding.Id()},
-      {"verdict", Name(failure.diagnosis.verdict)},
-      {"signature", finding.signature()},
-      {"count", finding.count},
-      {"first_seen", finding.first_seen ? nlohmann::json(*finding.first_seen)
-                                        : nlohmann::json()},
-      {"reason", failure.diagnosis.reason},
-      {"site", failure.diagnosis.site},
-      {"log", failure.diagnosis.log},
-      {"wrong_elements", failure.diagnosis.wrong},
-      {"default_plan", failure.hits_default_plan},
-      {"library", Name(failure.diagnosis.library)},
-      {"engines", failure.engines},
-      {"numerical_notes", failure.numerics},
-      {"documented", Name(finding.documented())},
-      {"detector", Name(finding.detector)},
-      {"stage", Name(finding.stage)},
-      {"aliases", finding.aliases},
-      {"attempts", finding.attempts},
-      {"repeats", finding.repeats},
-      {"flaky", finding.flaky()},
-      {"what_matters", finding.what_matters},
-      {"known_as", finding.known_as},
-      {"title", TitleOf(finding)},
-      {"needs", finding.needs},
-      {"extent", Name(finding.extent)},
-      {"cut_short", finding.cut_short},
-      {"pytorch", finding.pytorch},
-      {"known_issue", finding.known_issue},
-      {"known_title", finding.known_title},
-      {"known_releases", finding.known_releases},
-      {"variant_of", finding.variant_of},
-      {"match", finding.is_attributed() ? Name(finding.match) : ""},
-      {"tested", finding.tested},
-      {"ruled_out", finding.ruled_out},
-      {"keeps_folder", finding.pinned_in_findings_folder},
-      {"baseline_cause", finding.baseline_cause},
-      {"came_after_baseline", finding.came_after_baseline},
-      {"files", finding.files},
-      {"plans", plans},
-      {"environment", finding.environment}};
+  nlohmann::json json = finding;
+  json.update({{"format", kFindingFormat},
+               {"id", finding.Id()},
+               {"title", TitleOf(finding)},
+               {"documented", finding.documented()},
+               {"flaky", finding.flaky()},
+               {"match", finding.is_attributed() ? Name(finding.match) : ""}});
+  return json;
 }
 
 absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
                                     absl::string_view case_json) {
   Finding finding;
-  judge::Failure& failure = finding.failure;
-  TS_ASSIGN_OR_RETURN(failure.failing, ParseCase(case_json));
+  TS_ASSIGN_OR_RETURN(finding.failure.failing, ParseCase(case_json));
   TS_RETURN_IF_ERROR(sys::ReadStoredJson(
-      finding_json, kFindingFormat, [&](const nlohmann::json& stored) {
-        const nlohmann::json json = UpgradeFindingJson(stored);
-        failure.diagnosis = {.reason = json.at("reason"),
-                             .log = json.at("log"),
-                             .signature = json.at("signature"),
-                             .site = json.at("site"),
-                             .wrong = json.at("wrong_elements")};
-        failure.diagnosis.verdict =
-            sys::ReadEnumByName<Verdict>(json, "verdict");
-        finding.detector =
-            sys::ReadEnumByName<reduce::Detector>(json, "detector");
-        finding.stage = sys::ReadEnumByName<Stage>(json, "stage");
-        json.at("default_plan").get_to(failure.hits_default_plan);
-        failure.diagnosis.library =
-            sys::ReadEnumByName<Library>(json, "library");
-        json.at("engines").get_to(failure.engines);
-        json.at("numerical_notes").get_to(failure.numerics);
-        json.at("count").get_to(finding.count);
+      finding_json, kFindingFormat, [&](nlohmann::json& json) {
+        if (json["format"] == 1) UpgradeFinding(json);
+        json.get_to(finding);
         // In the head of a cause, "count" includes the variants' cases.
         finding.count = json.value("own_count", finding.count);
-        if (const nlohmann::json& seconds = json.at("first_seen");
-            !seconds.is_null())
-          finding.first_seen = seconds.get<double>();
-        json.at("aliases").get_to(finding.aliases);
-        json.at("attempts").get_to(finding.attempts);
-        json.at("repeats").get_to(finding.repeats);
-        json.at("what_matters").get_to(finding.what_matters);
-        json.at("needs").get_to(finding.needs);
-        finding.extent = sys::ReadEnumByName<Extent>(json, "extent");
-        json.at("cut_short").get_to(finding.cut_short);
-        json.at("pytorch").get_to(finding.pytorch);
-        json.at("keeps_folder").get_to(finding.pinned_in_findings_folder);
-        json.at("files").get_to(finding.files);
-        json.at("environment").get_to(finding.environment);
-        for (const nlohmann::json& plan : json.at("plans"))
-          finding.plans.push_back(
-              {plan.at("name"), plan.at("verdict"), plan.at("default")});
-        ReadAttribution(json, finding);
+        // An unattributed finding has an empty match.
+        if (!json.at("match").get<std::string>().empty())
+          json["match"].get_to(finding.match);
       }));
   return finding;
 }

@@ -176,7 +176,7 @@ std::string DescribeRepeats(const Finding& finding);
 // engines. The result is empty unless another engine passes.
 std::string DeselectionLines(const Finding& finding);
 
-inline constexpr int kFindingFormat = 1;
+inline constexpr int kFindingFormat = 2;
 
 // Returns the contents of finding.json. The case is stored separately, in
 // case.json.

@@ -35,15 +35,9 @@ std::string Versions(const Finding& finding) {
     absl::StrAppend(&text, "- ", name, ": ",
                     sys::EscapeMarkdown(sys::WithoutFolders(value)), "\n");
   };
-  if (finding.failure.diagnosis.library == Library::kMlir) {
-    add("MLIR", absl::StrCat(found.mlir, " (", found.mlir_source, ")"));
-  } else {
-    add("cuDNN Frontend Version", found.frontend);
-    add("cuDNN Backend Version",
-        absl::StrCat(found.cudnn,
-                     found.cudnn_config == "jit" ? ", JIT-only" : "",
-                     " (headers ", found.cudnn_headers, ")"));
-  }
+  for (const auto& [name, value] :
+       judge::LibrarySpecOf(finding.failure).reported_versions(found))
+    add(name, value);
   add("CUDA Toolkit/Runtime Version", found.cuda);
   add("GPU",
       found.gpu.empty() ? "none, as the graph was only planned" : found.gpu);

@@ -8,9 +8,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/family.h"
 #include "fuzz/reduce/trigger.h"
 #include "fuzz/triage/title.h"
 
@@ -33,7 +33,7 @@ bool ExtentsAgree(Extent a, Extent b) {
 // a matmul.
 Family FamilyAsRunBy(const Finding& finding, Family family) {
   return family == Family::kMma &&
-                 finding.failure.diagnosis.library == Library::kCudnn
+                 !judge::LibrarySpecOf(finding.failure).has_mma_instruction
              ? Family::kMatmul
              : family;
 }
@@ -102,7 +102,7 @@ KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
                    .title = TitleOf(first),
                    .library = spec.library,
                    .numerical = first.extent == Extent::kSlight,
-                   .only_jit = first.environment.cudnn_config == "jit"};
+                   .only_jit = first.environment.is_jit_only()};
   // Most real data has fractions, as kRandom does, so a guard must assume that
   // an issue which needs only those will show.
   issue.depends_on_data =
@@ -121,14 +121,13 @@ KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
       if (IsEngineName(engine)) AddOnce(issue.engines, engine);
     }
     const Environment& found = finding->environment;
-    Observation& seen = issue.seen.emplace_back(
-        Observation{.gpu = found.gpu,
-                    .signature = finding->signature(),
-                    .frontend = found.frontend,
-                    .cause = finding->parsed_signature(),
-                    .jit_only = found.cudnn_config == "jit"});
-    seen.*spec.observed_version =
-        ParseVersion(found.*spec.version).value_or(Version());
+    Observation& seen = issue.seen.emplace_back(Observation{
+        .version = ParseVersion(found.*spec.version).value_or(Version()),
+        .gpu = found.gpu,
+        .signature = finding->signature(),
+        .frontend = found.frontend,
+        .cause = finding->parsed_signature(),
+        .jit_only = found.is_jit_only()});
     // Verdicts of the same kind are listed too, but not one that ends the
     // worker unless it was seen, because campaigns steer away from an issue
     // with such a verdict.

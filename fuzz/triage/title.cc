@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <vector>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -20,7 +19,7 @@ const char* SymptomOf(const Finding& finding) {
     case Verdict::kHang:
       return "Hang in";
     case Verdict::kDeviceFault:
-      return absl::StrContains(diagnosis.reason, "ILLEGAL_INSTRUCTION")
+      return diagnosis.detail == Detail::kIllegalInstruction
                  ? "Illegal instruction in"
                  : "Illegal memory access in";
     case Verdict::kOutOfBounds:
@@ -92,11 +91,7 @@ std::string TitleOf(const Finding& finding) {
 }
 
 std::string ReleaseOf(const Finding& finding) {
-  const Environment& found = finding.environment;
-  if (finding.failure.diagnosis.library == Library::kMlir)
-    return "MLIR " + found.mlir;
-  return absl::StrCat("cuDNN ", found.cudnn,
-                      found.cudnn_config == "jit" ? " JIT-only" : "");
+  return judge::LibrarySpecOf(finding.failure).release(finding.environment);
 }
 
 }  // namespace tensorsift::triage

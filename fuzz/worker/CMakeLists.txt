@@ -1,6 +1,6 @@
 tensorsift_library(tensorsift_protocol SANITIZED JOINED
-  SOURCES client.cc crash_site.cc frontends.cc gpus.cc library_folder.cc pool.cc protocol.cc server.cc
-  DEPS tensorsift_graph tensorsift_system
+  SOURCES client.cc command.cc connection.cc crash_site.cc frontends.cc gpus.cc library_folder.cc outcome_json.cc pool.cc protocol.cc server.cc
+  DEPS tensorsift_rules tensorsift_system
   EXTERNAL ${CMAKE_DL_LIBS})
 
 tensorsift_library(tensorsift_compilers JOINED

@@ -1,25 +1,18 @@
-// Implements the worker's client: the command that starts a worker, the
-// deadline of each call, restarts and retries, and the diagnosis of a worker's
-// death.
+// Forwards the executor's and the checker's calls to a worker, each with its
+// deadline, and brings a new worker to the state of the last one.
 
 #include "fuzz/worker/client.h"
 
 #include <algorithm>
-#include <csignal>
 #include <functional>
 #include <utility>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
-#include "fuzz/system/clock.h"
-#include "fuzz/worker/crash_site.h"
-#include "fuzz/worker/frontends.h"
 #include "fuzz/worker/outcome_json.h"
 #include "fuzz/worker/protocol.h"
 
@@ -30,13 +23,6 @@ namespace {
 // A worker whose memory has grown to this size is replaced before the next
 // graph, because cuDNN never frees a kernel that it has loaded or compiled.
 constexpr int64_t kMaxWorkerBytes = int64_t{1536} << 20;
-constexpr absl::Duration kStartDeadline = absl::Minutes(2);
-constexpr int kSanitizerSlowdown = 10;
-
-// The client of this thread whose worker holds a GPU in exclusive-process mode.
-// Such a GPU admits one process, so the thread's clients take turns.
-// NOLINTNEXTLINE(*-non-const-global-variables)
-thread_local WorkerClient* exclusive_gpu_holder = nullptr;
 
 // Returns how many times the usual deadline one plan of this graph may need.
 // cuDNN's fallback engines take many seconds on a real model's shapes, which
@@ -59,72 +45,10 @@ bool CompilesWhilePlanning(const Usage& usage) {
          std::ranges::count(usage.calls, Call::kBuildPlans) > 0;
 }
 
-// Whether this error may outlast the plan that caused it. A failed launch can
-// remain as the last error of the CUDA runtime that is linked into cuDNN.
-// Nothing outside cuDNN can clear it, and the next plan would fail with it.
-bool IsLastingError(absl::string_view error) {
-  return absl::StrContains(error, "CUDNN_STATUS_EXECUTION_FAILED");
-}
-bool HasLastingError(const PlanResult& result) {
-  return IsLastingError(result.error);
-}
-
-Activity ActivityOf(const sys::Message& request,
-                    const absl::StatusOr<sys::Message>& reply) {
-  if (!reply.ok() ||
-      reply->header.value("code", absl::StatusCode::kOk) == kDeviceFault)
-    return Activity::kFailing;
-  const std::string call = request.header.value("call", "");
-  if (call == "plan") return Activity::kPlanning;
-  if (call == "prepare") return Activity::kChecking;
-  return call == "build" ? Activity::kBuilding : Activity::kExecuting;
-}
-
-absl::StatusOr<std::vector<std::string>> MlirCommand(
-    const WorkerOptions& options) {
-  using Arguments = std::vector<std::string>;
-  const sys::Path linked =
-      sys::InstallationFolder() / "bin/tensorsift_mlir_worker";
-  const sys::Path unlinked =
-      sys::InstallationFolder() / "bin/tensorsift_ptx_worker";
-  const sys::Path shipped =
-      sys::InstallationFolder() / "share/tensorsift/kernels";
-  const std::string keep = "--keep=" + options.keep_kernels.string();
-  if (!options.mlir_opt.empty())
-    return Arguments{unlinked, "--mlir-opt=" + options.mlir_opt.string(), keep};
-  if (!options.kernels.empty())
-    return Arguments{unlinked, "--kernels=" + options.kernels.string()};
-  if (sys::Exists(linked)) return Arguments{linked, keep};
-  if (options.keep_kernels.empty() && sys::Exists(shipped / kKernelIndex))
-    return Arguments{unlinked, "--kernels=" + shipped.string()};
-  return absl::NotFoundError(
-      "this build has no MLIR engine; --mlir-opt gives it one");
-}
-
-absl::StatusOr<sys::Command> CommandOf(const WorkerOptions& options) {
-  sys::Command command{.arguments = options.command};
-  if (options.library == Library::kMlir && command.arguments.empty()) {
-    TS_ASSIGN_OR_RETURN(command.arguments, MlirCommand(options));
-  }
-  if (command.arguments.empty()) {
-    command.arguments = {
-        WorkerWith(FrontendFor(options.cudnn, options.frontend))};
-    if (options.name_kernels && !options.sanitizer)
-      command.arguments.emplace_back(kNameKernelsFlag);
-  }
-  if (options.sanitizer) {
-    const sys::Path sanitizer = sys::FindProgram("compute-sanitizer");
-    if (sanitizer.empty())
-      return absl::NotFoundError(
-          "compute-sanitizer is not installed, or not on PATH");
-    command.arguments.insert(
-        command.arguments.begin(),
-        {sanitizer, "--tool=memcheck", "--report-api-errors=no",
-         "--show-backtrace=no", "--print-limit=3"});
-  }
-  TS_ASSIGN_OR_RETURN(command.variables, CudnnVariables(options.cudnn));
-  command.variables.insert(options.variables.begin(), options.variables.end());
-  return command;
+// Whether the error may outlast the plan that caused it, so that the worker
+// must be replaced.
+bool IsLastingError(const absl::Status& error) {
+  return DetailOf(error) == Detail::kExecutionFailed;
 }
 
 }  // namespace
@@ -136,125 +60,60 @@ absl::StatusOr<std::unique_ptr<WorkerClient>> WorkerClient::Open(
   if (!options.gpus.empty())
     client->options_.variables.try_emplace(
         kVisibleDevices, options.gpus[turn++ % options.gpus.size()]);
-  TS_RETURN_IF_ERROR(client->Start());
+  TS_RETURN_IF_ERROR(client->connection_.Start());
+  client->environment_ = client->connection_.environment();
   return client;
 }
 
-WorkerClient::~WorkerClient() {
-  if (exclusive_gpu_holder == this) exclusive_gpu_holder = nullptr;
-}
-
-absl::Status WorkerClient::Start() {
-  // The driver sometimes refuses to create a context while other processes are
-  // faulting, so a failed start is retried.
-  absl::Status status = StartOnce();
-  for (const int milliseconds : {500, 1000}) {
-    if (!absl::IsUnavailable(status)) return status;
-    const absl::Time began = sys::MonotonicNow();
-    absl::SleepFor(absl::Milliseconds(milliseconds));
-    RecordTime(Activity::kRestarting, began);
-    status = StartOnce();
-  }
-  return absl::IsUnavailable(status) ? absl::InternalError(status.message())
-                                     : status;
-}
-
-absl::Status WorkerClient::StartOnce() {
-  if (options_.IsCancelled()) return absl::CancelledError("stopped");
-  TS_ASSIGN_OR_RETURN(const sys::Command command, CommandOf(options_));
-  // Free an exclusive GPU. Its holder starts a new worker on its next call.
-  if (exclusive_gpu_holder != nullptr) exclusive_gpu_holder->EndProcess();
-  const absl::Time began = sys::MonotonicNow();
-  process_ = std::move(spare_);
-  if (process_ == nullptr) {
-    TS_ASSIGN_OR_RETURN(process_, sys::Process::Start(command));
-  }
-  built_.clear();
-  is_loaded_ = false;
-  earlier_library_seconds_ += std::exchange(library_seconds_, 0);
-  absl::StatusOr<sys::Message> hello = Await(began + kStartDeadline);
-  RecordTime(Activity::kRestarting, began);
-  if (absl::IsUnavailable(hello.status())) hello = ExplainDeath();
-  const bool answered = hello.ok();
-  if (answered) hello = HandleReply(*std::move(hello));
-  if (!hello.ok()) {
-    process_.reset();
-    return (answered ? absl::UnavailableError : absl::InternalError)(
-        absl::StrCat("the worker did not start: ", hello.status().message()));
-  }
-
-  const Environment found = hello->header.at("value");
-  absl::Status status;
-  if (starts_ > 0 && found.gpu != environment_.gpu) {
-    status = absl::UnavailableError("the GPU has stopped answering");
-  } else if (options_.library == Library::kCudnn && !options_.cudnn.empty() &&
-             LibraryFolder(options_.cudnn).value_or("") != found.cudnn_path) {
-    status = absl::InternalError(absl::StrCat("cuDNN was loaded from ",
-                                              found.cudnn_path, ", not from ",
-                                              options_.cudnn.string()));
-  }
-  if (!status.ok()) {
-    process_.reset();
-    return status;
-  }
-  if (found.gpu_is_exclusive) exclusive_gpu_holder = this;
-  has_checker_ = hello->header.value("has_checker", false);
-  if (options_.keeps_spare) {
-    TS_ASSIGN_OR_RETURN(spare_, sys::Process::Start(command));
-  }
-  if (starts_++ == 0) environment_ = found;
-  return absl::OkStatus();
+template <typename Attempt>
+auto WorkerClient::WithRetry(bool executes, Attempt attempt)
+    -> decltype(attempt()) {
+  auto result = attempt();
+  // A busy machine sometimes misses a deadline once, while a real hang misses
+  // it twice. No retry is needed if the worker used the CPU all the time, since
+  // it was then not starved. That does not hold for an execution, in which the
+  // worker uses the CPU to poll the GPU.
+  if (result.status().code() == kHung && options_.retries_hangs &&
+      (executes || !connection_.was_busy_at_hang()))
+    result = attempt();
+  const absl::StatusCode code = result.status().code();
+  if (executes && options_.check_gpu_after_fault &&
+      (code == kDeviceFault || code == kHung))
+    TS_RETURN_IF_ERROR(RestoreState({}));
+  return result;
 }
 
 void WorkerClient::RestartOnNextCall() {
-  EndProcess();
-  if (mlir_ != nullptr) mlir_->EndProcess();
-}
-
-void WorkerClient::EndProcess() {
-  const absl::Time began = sys::MonotonicNow();
-  if (options_.keeps_spare && process_ != nullptr) {
-    process_->Kill();
-    std::swap(exiting_, process_);
-  }
-  process_.reset();
-  RecordTime(Activity::kRestarting, began);
-}
-
-void WorkerClient::RecordTime(Activity activity, absl::Time since) {
-  time_spent_[static_cast<size_t>(activity)] +=
-      absl::ToDoubleSeconds(sys::MonotonicNow() - since);
+  connection_.End();
+  for (const auto& [library, other] : other_libraries_)
+    other->connection_.End();
 }
 
 TimeSpent WorkerClient::TakeTimeSpent() {
-  TimeSpent spent = std::exchange(time_spent_, {});
-  if (mlir_ != nullptr)
-    std::ranges::transform(spent, std::exchange(mlir_->time_spent_, {}),
+  TimeSpent spent = connection_.TakeTimeSpent();
+  for (const auto& [library, other] : other_libraries_)
+    std::ranges::transform(spent, other->connection_.TakeTimeSpent(),
                            spent.begin(), std::plus());
   return spent;
 }
 
 absl::StatusOr<Executor*> WorkerClient::For(Library library) {
-  if (library == options_.library) return this;
-  if (library != Library::kMlir || !options_.command.empty())
-    return absl::NotFoundError(
-        absl::StrCat("this worker has no engine for ", Name(library)));
-  if (mlir_ != nullptr) return mlir_.get();
+  // A worker that was chosen by its library or its program runs nothing else.
+  if (library == options_.library ||
+      options_.library != WorkerOptions().library || !options_.command.empty())
+    return Executor::For(library);
+  if (other_libraries_.contains(library))
+    return other_libraries_[library].get();
   WorkerOptions options = options_;
   options.library = library;
-  TS_ASSIGN_OR_RETURN(mlir_, Open(options));
-  const Environment& found = mlir_->environment();
-  environment_.mlir = found.mlir;
-  environment_.mlir_source = found.mlir_source;
-  environment_.mlir_shape_is_array = found.mlir_shape_is_array;
-  environment_.warnings.insert(environment_.warnings.end(),
-                               found.warnings.begin(), found.warnings.end());
-  return mlir_.get();
+  TS_ASSIGN_OR_RETURN(std::unique_ptr<WorkerClient> other, Open(options));
+  environment_.AddLibrariesOf(other->environment());
+  return (other_libraries_[library] = std::move(other)).get();
 }
 
 absl::StatusOr<std::vector<PlanOffer>> WorkerClient::Plan(const Graph& graph,
                                                           Api api) {
-  if (resident_bytes_ > kMaxWorkerBytes) EndProcess();
+  if (use().resident_bytes > kMaxWorkerBytes) connection_.End();
   plan_request_.reset();
   built_.clear();
   sys::Message request = PlanRequest(graph, api);
@@ -289,11 +148,13 @@ absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
   TS_ASSIGN_OR_RETURN(std::vector<PlanResult> results,
                       ExecuteOnce(plans, rounds));
-  if (std::ranges::count_if(results, HasLastingError) < 2) return results;
+  if (std::ranges::count_if(results, IsLastingError,
+                            &PlanResult::launch_status) < 2)
+    return results;
   // A plan may have failed only on the error that an earlier plan left behind,
   // so each of them runs again alone.
   for (size_t i = 0; i < results.size(); ++i) {
-    if (!HasLastingError(results[i])) continue;
+    if (!IsLastingError(results[i].launch_status)) continue;
     TS_ASSIGN_OR_RETURN(std::vector<PlanResult> alone,
                         ExecuteOnce({plans.at(i)}, rounds));
     results[i] = std::move(alone.at(0));
@@ -303,17 +164,17 @@ absl::StatusOr<std::vector<PlanResult>> WorkerClient::Execute(
 
 absl::StatusOr<std::vector<PlanResult>> WorkerClient::ExecuteOnce(
     const std::vector<std::string>& plans, const std::vector<Round>& rounds) {
-  absl::StatusOr<sys::Message> reply = Call(
-      ExecuteRequest(plans, rounds),
-      options_.execute_deadline *
-          std::max(deadline_factor_ * static_cast<double>(plans.size()), 1.0),
-      plans);
-  if (reply.ok()) {
-    std::vector<PlanResult> results = TakeResults(*reply);
-    if (std::ranges::any_of(results, HasLastingError)) EndProcess();
-    return results;
-  }
-  return StatusAfterGpuCheck(reply.status());
+  TS_ASSIGN_OR_RETURN(
+      sys::Message reply,
+      Call(ExecuteRequest(plans, rounds),
+           options_.execute_deadline *
+               std::max(deadline_factor_ * static_cast<double>(plans.size()),
+                        1.0),
+           plans));
+  std::vector<PlanResult> results = TakeResults(reply);
+  if (std::ranges::any_of(results, IsLastingError, &PlanResult::launch_status))
+    connection_.End();
+  return results;
 }
 
 void WorkerClient::Load(const Case& test_case) {
@@ -326,8 +187,9 @@ void WorkerClient::Unload() {
   is_loaded_ = false;
   // An error can be ignored: a worker that does not answer is ended, which also
   // frees its memory.
-  if (process_ != nullptr)
-    Exchange({{{"call", "unload"}}}, options_.plan_deadline).IgnoreError();
+  if (connection_.is_running())
+    connection_.Exchange({{{"call", "unload"}}}, options_.plan_deadline)
+        .IgnoreError();
 }
 
 absl::Status WorkerClient::Prepare(const std::string& plan, bool to_time,
@@ -338,13 +200,13 @@ absl::Status WorkerClient::Prepare(const std::string& plan, bool to_time,
   TS_RETURN_IF_ERROR(RestoreState({plan}));
   absl::StatusOr<sys::Message> reply = sys::Message();
   if (!std::exchange(is_loaded_, true))
-    reply = Exchange(load_request_.value(), kDeadline);
+    reply = connection_.Exchange(load_request_.value(), kDeadline);
   if (reply.ok())
-    reply = Exchange({{{"call", "prepare"},
-                       {"plan", plan},
-                       {"to_time", to_time},
-                       {"may_wait", may_wait}}},
-                     kDeadline);
+    reply = connection_.Exchange({{{"call", "prepare"},
+                                   {"plan", plan},
+                                   {"to_time", to_time},
+                                   {"may_wait", may_wait}}},
+                                 kDeadline);
   // None of the plan's code has run yet, so a crash or a hang here is a harness
   // error and not the library's.
   if (absl::IsInternal(reply.status()) || absl::IsCancelled(reply.status()))
@@ -361,9 +223,9 @@ absl::StatusOr<sys::Message> WorkerClient::RunPrepared(
     const char* call, const std::string& plan) {
   // The deadline allows for other jobs' large graphs, which share the GPU.
   constexpr int kSharedGpuSlowdown = 4;
-  return Exchange({{{"call", call}, {"plan", plan}}},
-                  options_.execute_deadline * kSharedGpuSlowdown *
-                      std::max(deadline_factor_, 1.0));
+  return connection_.Exchange({{{"call", call}, {"plan", plan}}},
+                              options_.execute_deadline * kSharedGpuSlowdown *
+                                  std::max(deadline_factor_, 1.0));
 }
 
 absl::StatusOr<double> WorkerClient::Time(const std::string& plan,
@@ -385,34 +247,29 @@ absl::StatusOr<judge::PlanCheck> WorkerClient::CheckOnce(
 }
 
 absl::StatusOr<judge::PlanCheck> WorkerClient::Check(const std::string& plan) {
-  absl::StatusOr<judge::PlanCheck> checked = CheckOnce(plan);
-  if (options_.retries_hangs && checked.status().code() == kHung)
-    checked = CheckOnce(plan);
-  if (checked.ok()) return checked;
-  if (IsLastingError(checked.status().message())) EndProcess();
-  return StatusAfterGpuCheck(checked.status());
-}
-
-absl::Status WorkerClient::StatusAfterGpuCheck(const absl::Status& status) {
-  const absl::StatusCode code = status.code();
-  if (options_.check_gpu_after_fault && (code == kDeviceFault || code == kHung))
-    TS_RETURN_IF_ERROR(RestoreState({}));
-  return status;
+  absl::StatusOr<judge::PlanCheck> checked =
+      WithRetry(/*executes=*/true, [&] { return CheckOnce(plan); });
+  if (IsLastingError(checked.status())) connection_.End();
+  return checked;
 }
 
 absl::Status WorkerClient::RestoreState(const std::vector<std::string>& plans) {
   absl::Status status;
-  if (process_ == nullptr) {
-    TS_RETURN_IF_ERROR(Start());
+  if (!connection_.is_running()) {
+    built_.clear();
+    is_loaded_ = false;
+    TS_RETURN_IF_ERROR(connection_.Start());
     if (plan_request_)
-      status = Exchange(*plan_request_, options_.build_deadline).status();
+      status = connection_.Exchange(*plan_request_, options_.build_deadline)
+                   .status();
   }
   for (const std::string& plan : plans) {
     if (status.ok() && built_.insert(plan).second)
-      status = Exchange(BuildRequest(plan), options_.build_deadline).status();
+      status = connection_.Exchange(BuildRequest(plan), options_.build_deadline)
+                   .status();
   }
   if (status.ok()) return status;
-  EndProcess();
+  connection_.End();
   return absl::InternalError(
       absl::StrCat("a new worker could not repeat what the last one had done: ",
                    status.message()));
@@ -421,90 +278,14 @@ absl::Status WorkerClient::RestoreState(const std::vector<std::string>& plans) {
 absl::StatusOr<sys::Message> WorkerClient::Call(
     const sys::Message& request, absl::Duration deadline,
     const std::vector<std::string>& plans) {
-  TS_RETURN_IF_ERROR(RestoreState(plans));
-  absl::StatusOr<sys::Message> reply = Exchange(
-      request, plans.empty() ? deadline : deadline + options_.execute_grace);
-  if (reply.status().code() != kHung || !options_.retries_hangs) return reply;
-  // A busy machine sometimes misses a deadline once, while a real hang misses
-  // it twice. No retry is needed if the worker used the CPU all the time, since
-  // it was then not starved. That does not hold for an execution, in which the
-  // worker uses the CPU to poll the GPU.
-  if (was_busy_at_hang_ && plans.empty()) return reply;
-  TS_RETURN_IF_ERROR(RestoreState(plans));
-  return Exchange(request, deadline);
-}
-
-absl::StatusOr<sys::Message> WorkerClient::Exchange(const sys::Message& request,
-                                                    absl::Duration deadline) {
-  if (options_.sanitizer) deadline *= kSanitizerSlowdown;
-  const absl::Time began = sys::MonotonicNow();
-  const absl::Time until = began + deadline;
-  const absl::Duration computed_before = process_->CpuTime();
-  process_->DiscardOutput();
-  const absl::Status sent = process_->channel().Send(request, until);
-  absl::StatusOr<sys::Message> reply = sent.ok() ? Await(until) : sent;
-  RecordTime(ActivityOf(request, reply), began);
-  if (reply.ok()) return HandleReply(*std::move(reply));
-  if (absl::IsUnavailable(reply.status())) return ExplainDeath();
-  was_busy_at_hang_ = process_->CpuTime() - computed_before > 0.8 * deadline;
-  EndProcess();
-  if (reply.status().code() != kHung) return reply;
-  return absl::Status(
-      kHung, absl::StrCat("no answer to '", request.header.value("call", ""),
-                          "' in ", absl::FormatDuration(deadline)));
-}
-
-absl::StatusOr<sys::Message> WorkerClient::Await(absl::Time deadline) {
-  while (options_.cancelled != nullptr && sys::MonotonicNow() < deadline) {
-    if (options_.IsCancelled()) return absl::CancelledError("stopped");
-    if (process_->channel().HasMessageBy(sys::MonotonicNow() +
-                                         absl::Milliseconds(100)))
-      break;
-  }
-  return process_->channel().Receive(deadline);
-}
-
-absl::StatusOr<sys::Message> WorkerClient::HandleReply(sys::Message reply) {
-  resident_bytes_ = reply.header.value("peak_bytes", int64_t{0});
-  library_seconds_ = reply.header.value("library_seconds", 0.0);
-  peak_bytes_ = std::max(peak_bytes_, resident_bytes_);
-  absl::Status status(reply.header.value("code", absl::StatusCode::kUnknown),
-                      reply.header.value("error", ""));
-  if (status.ok()) return reply;
-  if (status.code() == kDeclined || absl::IsNotFound(status)) return status;
-  if (options_.sanitizer) {
-    // The sanitizer prints its report from a process of its own, which must
-    // finish before the output is read.
-    process_->Stop(absl::Seconds(20));
-    const std::string output = process_->Output();
-    if (const size_t report = output.find("========= Invalid");
-        report != std::string::npos) {
-      status = {kSanitizerReport, CrashLog(output.substr(report + 10))};
-    }
-  }
-  EndProcess();
-  return status;
-}
-
-absl::Status WorkerClient::ExplainDeath() {
-  const absl::Time began = sys::MonotonicNow();
-  const sys::Exit exit = process_->Stop(absl::Seconds(5));
-  RecordTime(Activity::kRestarting, began);
-  const std::string output = process_->Output();
-  EndProcess();
-  // A bug in the library does not raise these signals. They come from the
-  // kernel or from a user.
-  if (exit.signal == SIGKILL || exit.signal == SIGTERM ||
-      exit.signal == SIGINT || exit.signal == SIGHUP ||
-      exit.signal == SIGXFSZ) {
-    return absl::InternalError(absl::StrCat("the worker was ended by ",
-                                            exit.ToString(),
-                                            "; memory may have run out"));
-  }
-  if (absl::StrContains(output, "std::bad_alloc"))
-    return absl::InternalError("the worker ran out of memory");
-  TS_RETURN_IF_ERROR(CheckLibrariesLoaded(output));
-  return CrashStatus(CrashSite(output), exit, output);
+  absl::Duration grace =
+      plans.empty() ? absl::ZeroDuration() : options_.execute_grace;
+  return WithRetry(/*executes=*/!plans.empty(),
+                   [&]() -> absl::StatusOr<sys::Message> {
+                     TS_RETURN_IF_ERROR(RestoreState(plans));
+                     return connection_.Exchange(
+                         request, deadline + std::exchange(grace, {}));
+                   });
 }
 
 }  // namespace tensorsift::worker

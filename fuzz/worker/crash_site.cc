@@ -147,10 +147,23 @@ std::string CrashLog(absl::string_view output) {
   return std::string(absl::StripAsciiWhitespace(output.substr(0, kKept)));
 }
 
+Detail DetailOfCrash(absl::string_view log) {
+  if (absl::StrContains(log, "AddressSanitizer: heap-") ||
+      absl::StrContains(log, "AddressSanitizer: stack-"))
+    return Detail::kAddressSanitizer;
+  return absl::StrContains(log, "stl_vector.h") &&
+                 absl::StrContains(log, "Assertion")
+             ? Detail::kVectorAssertion
+             : Detail::kNone;
+}
+
 absl::Status CrashStatus(const std::string& site, const sys::Exit& exit,
                          absl::string_view output) {
-  return {kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
-                                 exit.ToString(), "\n", CrashLog(output))};
+  const std::string log = CrashLog(output);
+  return WithDetail(
+      {kCrashed, absl::StrCat(site.empty() ? exit.ToString() : site, "\n",
+                              exit.ToString(), "\n", log)},
+      DetailOfCrash(log));
 }
 
 absl::Status CheckLibrariesLoaded(absl::string_view output) {

@@ -11,6 +11,7 @@
 #include <absl/status/status.h>
 #include <absl/strings/string_view.h>
 
+#include "engine/graph/detail.h"
 #include "fuzz/system/process.h"
 
 namespace tensorsift::worker {
@@ -31,6 +32,9 @@ std::string CrashSite(absl::string_view output);
 
 // Returns the part of a crashed process's output that is stored with a finding.
 std::string CrashLog(absl::string_view output);
+
+// Returns which check, if any, caught the crash that has this log.
+Detail DetailOfCrash(absl::string_view log);
 
 // Returns the kCrashed error for a process that ended with `exit`. Its message
 // has a line with `site`, or with the exit if `site` is empty, then a line with

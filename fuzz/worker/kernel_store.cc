@@ -15,8 +15,8 @@
 #include "engine/mlir/mlir_executor.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/system/stored_json.h"
-#include "fuzz/worker/client.h"
 #include "fuzz/worker/compilers.h"
+#include "fuzz/worker/options.h"
 #include "oracle/random.h"
 
 namespace tensorsift::worker {

@@ -4,8 +4,10 @@
 #ifndef TENSORSIFT_FUZZ_WORKER_OUTCOME_JSON_H_
 #define TENSORSIFT_FUZZ_WORKER_OUTCOME_JSON_H_
 
+#include <concepts>
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include <absl/strings/str_format.h>
 #include <nlohmann/json.hpp>
@@ -53,11 +55,30 @@ inline void from_json(const nlohmann::json& json, WrongElement& wrong) {
 
 namespace tensorsift::judge {
 
-// Findings store a WrongMap, and older findings lack its last keys.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(WrongMap, dim, cells, tensor,
-                                                first, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Diagnosis, verdict, reason, log, signature,
-                                   site, wrong, library)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrongMap, dim, cells, tensor, first, count)
+
+// Visits the fields that findings and saved gates store too.
+void VisitStoredFields(Diagnosis& diagnosis, auto field) {
+  field("verdict", diagnosis.verdict);
+  field("reason", diagnosis.reason);
+  field("signature", diagnosis.signature);
+  field("site", diagnosis.site);
+  field("library", diagnosis.library);
+  field("api", diagnosis.api);
+  field("detail", diagnosis.detail);
+  field("on_plain_buffers", diagnosis.on_plain_buffers);
+}
+void VisitFields(std::same_as<Diagnosis> auto& diagnosis, auto field) {
+  VisitStoredFields(diagnosis, field);
+  field("log", diagnosis.log);
+  field("wrong_elements", diagnosis.wrong);
+}
+
+// Gives a failure that is stored in format 1 the keys that format 2 added.
+// `plans` are its plans or its engines.
+void UpgradeDiagnosis(nlohmann::json& failure,
+                      const std::vector<std::string>& plans);
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanCheck, diagnosis, runs, bound_used,
                                    kernels)
 // A Failure's case is left out here. Callers send or store it separately.

@@ -18,10 +18,10 @@ namespace tensorsift::worker {
 // GPU in exclusive-process mode. `deliver` is called for each finished index in
 // ascending order, never concurrently. If a further worker does not start, the
 // others do its share and the error is returned at the end.
-absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
-                          int jobs, size_t count,
-                          absl::FunctionRef<void(WorkerClient&, size_t)> run,
-                          absl::FunctionRef<void(size_t)> deliver);
+absl::Status RunOnWorkers(
+    WorkerClient& first, const WorkerOptions& options, int jobs, size_t count,
+    absl::FunctionRef<void(WorkerClient&, size_t)> run,
+    absl::FunctionRef<void(size_t)> deliver = [](size_t) {});
 
 }  // namespace tensorsift::worker
 

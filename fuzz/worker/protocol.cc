@@ -14,7 +14,7 @@ using nlohmann::json;
 sys::Message PlanRequest(const Graph& graph, Api api) {
   Case bare{.graph = graph};
   for (Tensor& tensor : bare.graph.tensors) tensor.values.clear();
-  return {{{"call", "plan"}, {"route", api}}, {FormatCase(bare)}};
+  return {{{"call", "plan"}, {"api", api}}, {FormatCase(bare)}};
 }
 
 sys::Message BuildRequest(const std::string& plan) {
@@ -65,7 +65,7 @@ sys::Message ResultsReply(std::vector<PlanResult> results) {
         reply.blobs.push_back(std::move(output));
     }
     reply.header["value"].push_back(
-        json::array({result.error, rounds, result.kernels}));
+        json::array({result.launch_status, rounds, result.kernels}));
   }
   return reply;
 }
@@ -74,7 +74,7 @@ std::vector<PlanResult> TakeResults(sys::Message& reply) {
   std::vector<PlanResult> results;
   size_t blob = 0;
   for (const json& result : reply.header["value"]) {
-    results.push_back({.error = result.at(0), .kernels = result.at(2)});
+    results.push_back({.launch_status = result.at(0), .kernels = result.at(2)});
     for (const json& round : result.at(1)) {
       RoundResult& taken = results.back().rounds.emplace_back();
       taken.outputs.resize(round.at(0));

@@ -11,22 +11,35 @@
 
 #include "engine/graph/executor.h"
 #include "fuzz/system/channel.h"
+#include "fuzz/system/json_fields.h"
+
+// NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
+template <>
+struct nlohmann::adl_serializer<absl::Status> {
+  static void to_json(nlohmann::json& json, const absl::Status& status) {
+    json = {status.code(), std::string(status.message()),
+            tensorsift::DetailOf(status)};
+  }
+  static void from_json(const nlohmann::json& json, absl::Status& status) {
+    status = tensorsift::WithDetail(
+        {json.at(0).get<absl::StatusCode>(), json.at(1).get<std::string>()},
+        json.at(2));
+  }
+};
 
 // The JSON library looks for a type's conversions in that type's namespace.
 namespace tensorsift {
 
-// NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
-// Environment and Numerics are also stored in files. Older files lack their
-// newest keys, which therefore get default values.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
-    Environment, gpu, driver, cuda, cudnn, cudnn_path, cudnn_headers, frontend,
-    warnings, mlir, mlir_source, mlir_shape_is_array, cudnn_config, sm,
-    planned_for, gpu_is_exclusive)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Numerics, tensor_core,
-                                                narrows_inputs, narrows_sums,
-                                                fft, winograd, nondeterministic,
-                                                mma_instruction,
-                                                leaves_padded_stats)
+// Environment and Numerics are also stored in files.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Environment, gpu, driver, cuda, cudnn,
+                                   cudnn_path, cudnn_headers, frontend,
+                                   warnings, mlir, mlir_source,
+                                   mlir_shape_is_array, cudnn_config, sm,
+                                   planned_for, gpu_is_exclusive)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, tensor_core, narrows_inputs,
+                                   narrows_sums, fft, winograd,
+                                   nondeterministic, mma_instruction,
+                                   leaves_padded_stats)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanOffer, name, runtime_compiled, sampled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
@@ -39,8 +52,8 @@ namespace tensorsift::worker {
 inline constexpr const char* kNameKernelsFlag = "--name-kernels";
 
 // These make the requests for the executor's Plan, Build and Execute. The
-// header of a request names its "call". The header of a reply has "code",
-// "error", "value", "peak_bytes" and "library_seconds".
+// header of a request names its "call". The header of a reply has "status",
+// "value", "peak_bytes" and "library_seconds".
 sys::Message PlanRequest(const Graph& graph, Api api);
 sys::Message BuildRequest(const std::string& plan);
 sys::Message ExecuteRequest(const std::vector<std::string>& plans,

@@ -31,7 +31,7 @@ absl::StatusOr<sys::Message> Answer(Executor& executor, sys::Message& request,
   if (call == "plan") {
     TS_ASSIGN_OR_RETURN(const Case bare, ParseCase(request.blobs.at(0)));
     TS_ASSIGN_OR_RETURN(const auto offers,
-                        executor.Plan(bare.graph, request.header.at("route")));
+                        executor.Plan(bare.graph, request.header.at("api")));
     return ValueReply(offers);
   }
   if (call == "build") {
@@ -55,8 +55,7 @@ absl::Status Reply(sys::Channel& channel, absl::StatusOr<sys::Message> answer) {
   sys::Message reply = status.ok() ? *std::move(answer) : sys::Message();
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  reply.header["code"] = status.code();
-  reply.header["error"] = std::string(status.message());
+  reply.header["status"] = status;
   reply.header["peak_bytes"] = usage.ru_maxrss * 1024;
   reply.header["library_seconds"] = LibraryTimer::TotalSeconds();
   return channel.Send(reply);

@@ -6,8 +6,8 @@
 
 #include <vector>
 
+#include "engine/graph/family.h"
 #include "engine/graph/plan.h"
-#include "engine/ops/family.h"
 #include "oracle/box.h"
 #include "oracle/device/queue.h"
 #include "oracle/inputs.h"

@@ -127,8 +127,8 @@ class FakeExecutor : public Executor, public device::Launcher {
 
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
     if (FaultOf(plan) == "does_not_compile")
-      return absl::Status(kDeclined,
-                          absl::StrCat(kDidNotCompile, " in the fake"));
+      return WithDetail({kDeclined, "its kernel did not compile in the fake"},
+                        Detail::kCompilationFailed);
     if (FaultOf(plan) == "spins_in_build") {
       for (volatile bool spinning = true; spinning;) {
       }
@@ -177,7 +177,8 @@ class FakeExecutor : public Executor, public device::Launcher {
   absl::Status Launch(const Topology& topology, const Bindings& bindings,
                       std::string fault) {
     if (std::exchange(stale_error_, fault == "leaves_an_error") || stale_error_)
-      return {kDeclined, "CUDNN_STATUS_EXECUTION_FAILED_CUDART"};
+      return WithDetail({kDeclined, "CUDNN_STATUS_EXECUTION_FAILED_CUDART"},
+                        Detail::kExecutionFailed);
     if (fault == "crash_raised_again") RaiseCrashesAgain();
     if (fault == "crash" || fault == "crash_raised_again") raise(SIGSEGV);
     if (fault == "lacks_cublas") {

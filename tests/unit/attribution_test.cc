@@ -82,7 +82,7 @@ std::vector<std::string> SuspectsOf(const judge::Failure& failure) {
 TEST(IssueCandidates, EachKnownIssueIsTheFirstForItsOwnCase) {
   for (const KnownIssue& issue : BuiltInKnownIssues()) {
     if (issue.only_jit || issue.seen.empty() ||
-        issue.seen[0].cudnn != Version{9, 19, 0})
+        issue.seen[0].version != Version{9, 19, 0})
       continue;
     const std::vector<std::string> ids = SuspectsOf(
         FailureWithSignature(CorpusCase(sys::Path(issue.failing_case).stem()),

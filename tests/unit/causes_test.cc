@@ -55,7 +55,7 @@ Case Permuted(Case conv, int index) {
 
 KnownIssues IssueAbout(const std::string& trait) {
   const Observation seen{
-      .cudnn = {8, 0, 0},
+      .version = {8, 0, 0},
       .cause = Signature::Parse("wrong kernel: eng1, conv, " + trait)};
   return {{.id = "known",
            .when = {{.all = {trait}}},

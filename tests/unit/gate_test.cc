@@ -46,7 +46,7 @@ std::vector<gate::Change> Changes(const gate::Results& now,
   if (waived)
     issues.push_back({.id = "gaps",
                       .when = {{.all = {"output has gaps"}}},
-                      .seen = {{.cudnn = {9, 0, 0},
+                      .seen = {{.version = {9, 0, 0},
                                 .verdicts = {"mismatch"},
                                 .signature = kSignature,
                                 .cause = Signature::Parse(kSignature)}}});

@@ -17,6 +17,7 @@
 #include "fuzz/generate/large.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/reduce/simplify.h"
+#include "fuzz/reproducer/of_failure.h"
 #include "fuzz/targets/feedback.h"
 #include "fuzz/triage/evidence.h"
 #include "fuzz/triage/triage.h"
@@ -186,10 +187,11 @@ TEST(LargeTriage, AReproducerChecksTheElementsThatWereWrong) {
     EXPECT_LT(attachments.at(name).size(), 40000U);
   }
   wrong.first[0].index[1] = 50000;
-  EXPECT_THAT(triage::ReproducerOf(finding.failure, {}, cudnn::Language::kCpp)
-                  .status()
-                  .message(),
-              HasSubstr("not those of an output"));
+  EXPECT_THAT(
+      reproducer::ReproducerOf(finding.failure, {}, cudnn::Language::kCpp)
+          .status()
+          .message(),
+      HasSubstr("not those of an output"));
 }
 
 // Returns a finding that is not yet triaged: a large graph that fails on engine

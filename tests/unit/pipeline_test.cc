@@ -13,6 +13,7 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/reproducer/expected_sums.h"
+#include "fuzz/reproducer/of_failure.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/evidence.h"
 #include "fuzz/worker/pool.h"
@@ -230,7 +231,7 @@ TEST(Pipeline, ACrashCostsOneRestart) {
                          {.plans = judge::PlanChoice::Parse("first")})
                 .verdict,
             Verdict::kPass);
-  EXPECT_EQ(worker->starts(), 2);
+  EXPECT_EQ(worker->use().starts, 2);
 }
 
 TEST(Driver, TakesALeakOfTensorMemoryAndATimeoutForFaultsOfTheKernel) {
@@ -258,7 +259,7 @@ TEST(Pipeline, AStallWithinTheGraceCostsNoRestart) {
   options.execute_grace = absl::Minutes(1);
   const auto worker = worker::WorkerClient::Open(options).value();
   EXPECT_EQ(judge::Judge(*worker, Product(), {}).verdict, Verdict::kPass);
-  EXPECT_EQ(worker->starts(), 1);
+  EXPECT_EQ(worker->use().starts, 1);
 }
 
 TEST(Pipeline, MappingManyPiecesGetsALongerDeadline) {
@@ -284,8 +285,8 @@ TEST(Pipeline, TheReproducerOfAPlanThatDoesNotCompileDoesNotLeaveItOut) {
   const judge::Outcome outcome =
       JudgeWith(FakeWorker("does_not_compile"), Product());
   const std::string program =
-      triage::ReproducerOf(judge::FailuresOf(Product(), outcome).at(0), {},
-                           cudnn::Language::kPython)
+      reproducer::ReproducerOf(judge::FailuresOf(Product(), outcome).at(0), {},
+                               cudnn::Language::kPython)
           .value();
   EXPECT_THAT(program, HasSubstr("numerical_note.FFT"));
   EXPECT_THAT(program, testing::Not(HasSubstr("numerical_note.TENSOR_CORE")));
@@ -297,16 +298,16 @@ TEST(Pipeline, AReproducerAsksForTheFrontendAndTheConfigurationThatFailed) {
   seen.cudnn_config = "jit";
   const judge::Failure failure = {.failing = Product()};
   EXPECT_THAT(
-      triage::ReproducerOf(failure, seen, cudnn::Language::kPython).value(),
+      reproducer::ReproducerOf(failure, seen, cudnn::Language::kPython).value(),
       HasSubstr("nvidia-cudnn-frontend==1.30.0 && "
                 "CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY python3 repro.py"));
   EXPECT_THAT(
-      triage::ReproducerOf(failure, seen, cudnn::Language::kCpp).value(),
+      reproducer::ReproducerOf(failure, seen, cudnn::Language::kCpp).value(),
       HasSubstr("-I cudnn-frontend-1.30.0/include"));
   seen.frontend = "1.30.0; rm";
   seen.cudnn_config = "full";
   EXPECT_THAT(
-      triage::ReproducerOf(failure, seen, cudnn::Language::kPython).value(),
+      reproducer::ReproducerOf(failure, seen, cudnn::Language::kPython).value(),
       HasSubstr("nvidia-cudnn-frontend && python3 repro.py"));
 }
 

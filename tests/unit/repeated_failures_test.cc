@@ -81,7 +81,7 @@ TEST_F(RepeatedFailuresTest, AKnownDeathSteersOnTheReleaseWhereItWasSeen) {
       {.id = "gaps",
        .when = {{.all = {"output has gaps"}}},
        .engines = {"eng1"},
-       .seen = {{.cudnn = kCudnn, .verdicts = {"device_fault"}}}}};
+       .seen = {{.version = kCudnn, .verdicts = {"device_fault"}}}}};
   const targets::RepeatedFailures failures({}, issues);
   EXPECT_LT(CountRuns(failures, padded_, "eng1"), kSeeds / 10);
   EXPECT_EQ(CountRuns(failures, padded_, "eng1", {9, 29, 0}), kSeeds);

@@ -103,7 +103,7 @@ TEST(Runner, APlanThatDoesNotLaunchGetsNoFurtherRound) {
       RunTwoPlans(device, runner, Negation(), {kDeclined, "no"});
   EXPECT_EQ(device.log, "MMMCF0IF1SF0IF0IF(0I)CS");
   EXPECT_EQ(results[0].rounds.size(), 4);
-  EXPECT_EQ(results[1].error, "no");
+  EXPECT_EQ(results[1].launch_status.message(), "no");
   EXPECT_TRUE(results[1].rounds.empty());
 }
 

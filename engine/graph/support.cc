@@ -1,15 +1,15 @@
 // Combines the families' support checks with the requirements that apply to any
 // graph: those on its memory, its connectivity and its usage.
 
-#include "engine/ops/support.h"
+#include "engine/graph/support.h"
 
 #include <algorithm>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/lowered.h"
 #include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
-#include "engine/ops/family.h"
 
 namespace tensorsift {
 namespace {

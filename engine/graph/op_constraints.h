@@ -1,8 +1,8 @@
 // Constraints, support checks and trait predicates that several op families
 // share.
 
-#ifndef TENSORSIFT_ENGINE_OPS_OP_CONSTRAINTS_H_
-#define TENSORSIFT_ENGINE_OPS_OP_CONSTRAINTS_H_
+#ifndef TENSORSIFT_ENGINE_GRAPH_OP_CONSTRAINTS_H_
+#define TENSORSIFT_ENGINE_GRAPH_OP_CONSTRAINTS_H_
 
 #include <vector>
 
@@ -80,4 +80,4 @@ bool FirstTwoTypesDiffer(const Node& node);
 
 }  // namespace tensorsift
 
-#endif  // TENSORSIFT_ENGINE_OPS_OP_CONSTRAINTS_H_
+#endif  // TENSORSIFT_ENGINE_GRAPH_OP_CONSTRAINTS_H_

@@ -1,7 +1,7 @@
 // Builds the tables of all families and all ops, and answers which families a
 // graph contains.
 
-#include "engine/ops/family.h"
+#include "engine/graph/family.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,7 +1,7 @@
 // Implements the checks of ranks, shapes, attributes and types that the op
 // families have in common.
 
-#include "engine/ops/op_constraints.h"
+#include "engine/graph/op_constraints.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "engine/ops/support.h"
+#include "engine/graph/support.h"
 
 namespace tensorsift {
 

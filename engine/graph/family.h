@@ -1,8 +1,8 @@
 // FamilySpec, through which the rest of the program learns about a family of
 // ops without naming the family. docs/architecture.md says how to add an op.
 
-#ifndef TENSORSIFT_ENGINE_OPS_FAMILY_H_
-#define TENSORSIFT_ENGINE_OPS_FAMILY_H_
+#ifndef TENSORSIFT_ENGINE_GRAPH_FAMILY_H_
+#define TENSORSIFT_ENGINE_GRAPH_FAMILY_H_
 
 #include <array>
 #include <cstddef>
@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "engine/graph/op_spec.h"
+#include "engine/graph/support.h"
 #include "engine/graph/topology.h"
-#include "engine/ops/support.h"
 
 namespace tensorsift {
 
@@ -91,6 +91,9 @@ struct FamilySpec {
   // matmul's.
   double reference_cost = 1;
 
+  // Checks the op's ragged tensors, once it meets its other constraints. Null
+  // if the family takes none.
+  MaybeViolation (*check_ragged)(const Node&, const Topology&) = nullptr;
   // Whether the op's operands are of types that do not go together.
   bool (*mixes_types)(const Node&) = nullptr;
   // Whether f32 data is unusual for the op.
@@ -182,4 +185,4 @@ inline AttributeSpec Required(AttributeSpec spec) {
 
 }  // namespace tensorsift
 
-#endif  // TENSORSIFT_ENGINE_OPS_FAMILY_H_
+#endif  // TENSORSIFT_ENGINE_GRAPH_FAMILY_H_

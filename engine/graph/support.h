@@ -1,8 +1,8 @@
 // Decides whether NVIDIA documents a graph as supported and, if not, names the
 // requirement that the graph misses and the document that states it.
 
-#ifndef TENSORSIFT_ENGINE_OPS_SUPPORT_H_
-#define TENSORSIFT_ENGINE_OPS_SUPPORT_H_
+#ifndef TENSORSIFT_ENGINE_GRAPH_SUPPORT_H_
+#define TENSORSIFT_ENGINE_GRAPH_SUPPORT_H_
 
 #include "engine/graph/op_spec.h"
 #include "engine/graph/platform.h"
@@ -110,4 +110,4 @@ inline bool IsGraphInputType(DataType type) {
 
 }  // namespace tensorsift
 
-#endif  // TENSORSIFT_ENGINE_OPS_SUPPORT_H_
+#endif  // TENSORSIFT_ENGINE_GRAPH_SUPPORT_H_

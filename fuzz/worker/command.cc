@@ -1,0 +1,90 @@
+// Builds the command of cuDNN's worker and of MLIR's, with or without
+// compute-sanitizer.
+
+#include "fuzz/worker/command.h"
+
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/worker/frontends.h"
+#include "fuzz/worker/library_folder.h"
+#include "fuzz/worker/protocol.h"
+
+namespace tensorsift::worker {
+
+namespace {
+
+absl::StatusOr<std::vector<std::string>> MlirCommand(
+    const WorkerOptions& options) {
+  using Arguments = std::vector<std::string>;
+  const sys::Path linked =
+      sys::InstallationFolder() / "bin/tensorsift_mlir_worker";
+  const sys::Path unlinked =
+      sys::InstallationFolder() / "bin/tensorsift_ptx_worker";
+  const sys::Path shipped =
+      sys::InstallationFolder() / "share/tensorsift/kernels";
+  const std::string keep = "--keep=" + options.keep_kernels.string();
+  if (!options.mlir_opt.empty())
+    return Arguments{unlinked, "--mlir-opt=" + options.mlir_opt.string(), keep};
+  if (!options.kernels.empty())
+    return Arguments{unlinked, "--kernels=" + options.kernels.string()};
+  if (sys::Exists(linked)) return Arguments{linked, keep};
+  if (options.keep_kernels.empty() && sys::Exists(shipped / kKernelIndex))
+    return Arguments{unlinked, "--kernels=" + shipped.string()};
+  return absl::NotFoundError(
+      "this build has no MLIR engine; --mlir-opt gives it one");
+}
+
+}  // namespace
+
+absl::StatusOr<std::map<std::string, std::string>> VariablesFor(
+    const WorkerOptions& options) {
+  TS_ASSIGN_OR_RETURN(auto variables, CudnnVariables(options.cudnn));
+  variables.insert(options.variables.begin(), options.variables.end());
+  if (!options.frontend.empty())
+    variables[kFrontendVariable] = options.frontend;
+  if (options.gpu_profile != nullptr) {
+    variables[kGpuProfileVariable] = options.gpu_profile->name;
+    variables[kVisibleDevices] = "";
+  }
+  return variables;
+}
+
+absl::StatusOr<sys::Command> CommandOf(const WorkerOptions& options) {
+  sys::Command command{.arguments = options.command};
+  if (options.library == Library::kMlir && command.arguments.empty()) {
+    TS_ASSIGN_OR_RETURN(command.arguments, MlirCommand(options));
+  }
+  if (command.arguments.empty()) {
+    command.arguments = {
+        WorkerWith(FrontendFor(options.cudnn, options.frontend))};
+    if (options.name_kernels && !options.sanitizer)
+      command.arguments.emplace_back(kNameKernelsFlag);
+  }
+  if (options.sanitizer) {
+    const sys::Path sanitizer = sys::FindProgram("compute-sanitizer");
+    if (sanitizer.empty())
+      return absl::NotFoundError(
+          "compute-sanitizer is not installed, or not on PATH");
+    command.arguments.insert(
+        command.arguments.begin(),
+        {sanitizer, "--tool=memcheck", "--report-api-errors=no",
+         "--show-backtrace=no", "--print-limit=3"});
+  }
+  TS_ASSIGN_OR_RETURN(command.variables, VariablesFor(options));
+  return command;
+}
+
+absl::Status CheckLoadedLibrary(const WorkerOptions& options,
+                                const Environment& found) {
+  if (options.library != Library::kCudnn || options.cudnn.empty() ||
+      LibraryFolder(options.cudnn).value_or("") == found.cudnn_path)
+    return absl::OkStatus();
+  return absl::InternalError(absl::StrCat("cuDNN was loaded from ",
+                                          found.cudnn_path, ", not from ",
+                                          options.cudnn.string()));
+}
+
+}  // namespace tensorsift::worker
