@@ -74,6 +74,11 @@ void PrintErrata(const errata::ErrataResult& result, const sys::Path& out) {
     std::cout << sys::Paint("Warning", sys::Tone::kDoubtful) << ": "
               << sys::Printable(warning) << "\n";
   for (const std::string& limit : LimitsOf(result)) std::cout << limit << "\n";
+  if (result.rules == 0 && result.lacked_gpu) {
+    std::cout << "Rules: 0. No kernel ran, so a plan may still be wrong. Run "
+                 "this on a GPU to find out.\n";
+    return;
+  }
   if (result.rules == 0) {
     std::cout << "Rules: 0. No plan can or need be skipped, so leave "
                  "CUDNN_ERRATA_JSON_FILE unset.\n";

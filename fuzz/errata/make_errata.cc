@@ -40,6 +40,7 @@ class ErrataBuilder {
     const Environment environment = worker->environment();
     const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());
     sm_ = environment.platform().sm;
+    made_.lacked_gpu = environment.gpu.empty();
     setup::AnnounceEnvironment(
         environment,
         ": nothing is executed, so the rules come from known "
@@ -63,7 +64,7 @@ class ErrataBuilder {
         Block(result, plan, /*whole_engine=*/false, "the case names this plan");
       BlockKnownIssues(*worker, issues, result);
       results_.push_back(result);
-      if (!environment.gpu.empty() &&
+      if (!made_.lacked_gpu &&
           mask_dumps.LeavesUnchecked(result, result.verdict))
         made_.not_checked.push_back({result.name, "", result.reason});
     }

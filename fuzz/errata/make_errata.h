@@ -38,6 +38,8 @@ struct ErrataResult {
   std::vector<ErrataGap> not_checked;
   // Sentences on cases that the file deprives of plans that passed.
   std::vector<std::string> warnings;
+  // Whether cases were given that could not be executed for want of a GPU.
+  bool lacked_gpu = false;
 };
 
 // Starts a worker only if the config has cases to run.

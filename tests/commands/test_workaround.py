@@ -80,6 +80,11 @@ class WorkaroundTest(FakeGateTest):
         self.assertEqual((rule["engine"], "knob" in rule), (0, False))
         self.assertIn("loses its default plan", report["warnings"][0])
 
+    def test_without_a_gpu_it_does_not_say_that_no_rule_is_needed(self):
+        command = ["errata", corpus("add_column"), "--out", "errata.json"]
+        self.assertIn("No plan can or need", self.tensorsift(0, *command, *FAKE).stdout)
+        self.assertIn("No kernel ran", self.tensorsift(0, *command, env=NO_GPU).stdout)
+
     def test_it_says_what_it_cannot_express_and_when_no_plan_is_left(self):
         cases = corpus("add_column"), corpus("conv_packed")
         report, rules = self.errata(1, *cases, FAKE_FAULT="nan", FAKE_PLANS="eng1_k1=1")
