@@ -145,7 +145,11 @@ MergedGate MergeGateFolders(const MergeConfig& config) {
   std::vector<gate::Shard> shards;
   absl::Status status;
   for (const sys::Path& folder : config.folders) {
-    if (!sys::Exists(folder / gate::kShardFile)) continue;
+    // JoinShards finds out whether the gate needs a shard that is missing.
+    if (!sys::Exists(folder / gate::kShardFile)) {
+      sys::PrintWarning(folder.string() + " has no shard, and is left out");
+      continue;
+    }
     absl::StatusOr<gate::Shard> shard = sys::LoadStoredFile(
         folder / gate::kShardFile, "a gate's shard", gate::ParseShard);
     status.Update(shard.status());

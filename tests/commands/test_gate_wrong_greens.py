@@ -97,6 +97,14 @@ class WrongGreenTest(FakeGateTest):
         self.shard(0, "", 1, "--only", *OWN, "--baseline", "copy.json")
         self.tensorsift(0, "merge", "out", "0", "1")
 
+    def test_a_folder_without_a_shard_is_named_and_replaces_none(self):
+        self.write("logs/0.out", "text")
+        self.shard(0, "", 0, "--only", *OWN)
+        self.tensorsift(3, "merge", "half", "0", "logs")
+        self.shard(0, "", 1, "--only", *OWN)
+        result = self.tensorsift(0, "merge", "whole", "0", "1", "logs")
+        self.assertIn("logs has no shard", result.stderr)
+
     def test_own_cases_that_were_not_checked(self):
         # The fake has no kernel for the first, and the second has no conclusive bound.
         long_sum = {"dim": [1, 1, 2**15], "stride": [2**15, 2**15, 1], "type": "bf16"}
