@@ -43,12 +43,15 @@ class WorseCampaignTest(FakeGateTest):
         return lines(self.tensorsift(code, "fuzz", *flags))[0]
 
     def test_a_mark_on_a_narrow_bug_does_not_hide_a_wide_one(self):
-        self.fuzz(1, "narrow", "ignores_gaps")
-        self.mark_all("narrow")
+        # Few outputs have gaps, and a campaign's cases depend on its timing, so one may miss them.
+        narrow = next(
+            f"narrow{seed}"
+            for seed in range(1, 20)
+            if self.fuzz(None, f"narrow{seed}", "ignores_gaps", seed=seed)["new_findings"]
+        )
+        self.mark_all(narrow)
         for seed in (1, 2):
-            summary = self.fuzz(
-                1, f"wide{seed}", "wrong_element", "--baseline", "narrow", seed=seed
-            )
+            summary = self.fuzz(1, f"wide{seed}", "wrong_element", "--baseline", narrow, seed=seed)
             self.assertGreater(summary["new_findings"], 0)
 
     def mark_all(self, folder):
