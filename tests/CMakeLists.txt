@@ -26,7 +26,7 @@ file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cc)
 list(FILTER unit_tests EXCLUDE REGEX "/(device_reference|guarded_graph)_test[.]cc$")
 add_executable(unit_tests ${unit_tests})
 target_link_libraries(unit_tests PRIVATE
-  host_device tensorsift_campaign tensorsift_check tensorsift_device tensorsift_errata tensorsift_fuzzing
+  host_device tensorsift_campaign tensorsift_check tensorsift_cudnn_support tensorsift_device tensorsift_errata tensorsift_fuzzing
   tensorsift_import tensorsift_merge tensorsift_releases tensorsift_replay Eigen3::Eigen GTest::gmock GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)
 # Each file has a namespace of its own, so that its helpers do not meet those of another.

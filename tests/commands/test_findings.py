@@ -95,7 +95,7 @@ class FindingsTest(CommandTest):
         self.write("night/corpus/old/case.json", "{}")
         self.write("slurm-logs/1.out", "text")
         for code, command in (
-            (0, ["report", "night"]),
+            (3, ["report", "night"]),
             (1, ["merge", "all", "night", "slurm-logs"]),
             (1, ["replay", *FAKE, "night"]),
             (0, [*FUZZ, "--cases", 30, "--out", "next", "--baseline", "night"]),
@@ -115,7 +115,7 @@ class FindingsTest(CommandTest):
         self.assertIn("night/campaign.json", result.stderr)
         self.assertEqual(lines(result)[0]["new_findings"], 1)
         self.assertEqual(lines(self.fuzz(1, "night", cases=30))[0]["new_findings"], 1)
-        self.write("night/campaign.json", {"format": 2})
+        self.write("night/campaign.json", {"format": 3})
         self.assertIn("format", self.tensorsift(2, "report", "night").stderr)
 
     def test_the_summary_fits_a_screen_and_the_page_has_every_finding(self):

@@ -209,13 +209,16 @@ TEST(Gate, OneOutlierMovesNeitherATimeNorItsNoise) {
 // Returns the results as a release without costs and harms saved them.
 gate::Results SavedByOlderRelease(const gate::Results& results) {
   nlohmann::json json = nlohmann::json::parse(gate::FormatResults(results));
+  json["format"] = 1;
   nlohmann::json& saved = json["cases"][0];
   saved["sampled"] = false;
   for (const char* key : {"costs", "default_plan", "inconclusive_plans",
-                          "unexecuted_plans", "warnings"})
+                          "unexecuted_plans", "warnings", "api"})
     saved.erase(key);
   for (nlohmann::json& failure : saved["failures"]) {
-    for (const char* key : {"harms", "shown", "tried"}) failure.erase(key);
+    for (const char* key : {"harms", "shown", "tried", "library", "api",
+                            "detail", "on_plain_buffers"})
+      failure.erase(key);
   }
   return gate::ParseResults(json.dump()).value();
 }
@@ -254,8 +257,8 @@ TEST(Gate, SavedResultsOpenWhole) {
   const std::string saved = gate::FormatResults(With(kMismatch, {"eng0"}));
   EXPECT_EQ(gate::FormatResults(gate::ParseResults(saved).value()), saved);
   EXPECT_THAT(
-      std::string(gate::ParseResults(R"({"format": 2})").status().message()),
-      HasSubstr("format 1, not 2"));
+      std::string(gate::ParseResults(R"({"format": 3})").status().message()),
+      HasSubstr("format 1 to 2, not 3"));
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "fuzz/reproducer/of_failure.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/evidence.h"
+#include "fuzz/worker/command.h"
 #include "fuzz/worker/pool.h"
 #include "tests/unit/helpers.h"
 
@@ -232,6 +233,18 @@ TEST(Pipeline, ACrashCostsOneRestart) {
                 .verdict,
             Verdict::kPass);
   EXPECT_EQ(worker->use().starts, 2);
+}
+
+TEST(Pipeline, AGpuProfileHidesTheRealGpusFromTheWorkerOfEachLibrary) {
+  for (Library library : AllValues<Library>()) {
+    worker::WorkerOptions options = FakeWorker("");
+    options.library = library;
+    options.variables[worker::kVisibleDevices] = "1";
+    options.gpu_profile = FindGpuProfile("B200");
+    const sys::Command command = worker::CommandOf(options).value();
+    EXPECT_EQ(command.variables.at(worker::kVisibleDevices), "");
+    EXPECT_EQ(command.variables.at(kGpuProfileVariable), "B200");
+  }
 }
 
 TEST(Driver, TakesALeakOfTensorMemoryAndATimeoutForFaultsOfTheKernel) {

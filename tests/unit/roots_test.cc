@@ -162,7 +162,7 @@ TEST(Roots, TheTitleTellsAnIllegalInstructionFromAnIllegalAddress) {
       Reduced("sdpa_f32", "wrong kernel: eng1, attention, f32");
   judge::Diagnosis& diagnosis = finding.failure.diagnosis;
   diagnosis.verdict = Verdict::kDeviceFault;
-  diagnosis.reason = "CUDA_ERROR_ILLEGAL_INSTRUCTION";
+  diagnosis.detail = Detail::kIllegalInstruction;
   EXPECT_THAT(triage::TitleOf(finding),
               testing::StartsWith("Illegal instruction in"));
 }

@@ -221,6 +221,7 @@ TEST(Triage, AFindingOfTheFirstReleaseIsUpgradedOnLoading) {
   finding.stage = triage::Stage::kDone;
   finding.known_as = "known issue some";
   nlohmann::json json = triage::ToJson(finding);
+  json["format"] = 1;
   for (const char* key :
        {"needs", "extent", "cut_short", "pytorch", "known_issue", "known_title",
         "known_releases", "variant_of", "match", "tested", "ruled_out",
