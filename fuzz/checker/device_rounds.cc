@@ -63,8 +63,8 @@ DeviceRounds::DeviceRounds(reference::DeviceReference& reference,
       tensors_(tensors),
       rounds_(judge::RoundsOf(run)),
       scalars_(topology_.graph().tensors.size()) {
-  // Each tensor has a counter for its elements, and the workspace is one
-  // region.
+  // There is a damage counter for each tensor's elements, one for each of its
+  // pieces, and one for the workspace.
   size_t damages = tensors.size() + 1;
   for (const auto& [tensor, buffer] : tensors) {
     batch_offsets_.push_back(queue_.Upload(BatchOffsets(*tensor, topology_)));
@@ -166,6 +166,9 @@ absl::Status DeviceRounds::Run(const Plan& plan, size_t round,
                  ElementCount(tensors_[i].tensor->dim));
   };
   steps.launch = [&] {
+    // If the inputs could not be written, that error must not be taken for a
+    // failure of the plan.
+    if (!queue_.is_running()) return queue_.Finish();
     return plan.launcher.Launch(plan.name, memory.bindings, kernels);
   };
   steps.check_tensors = [&] { CheckTensors(plan, round, memory); };

@@ -61,9 +61,9 @@ class DeviceRounds {
   // One round's part of the report.
   struct RoundReport {
     reference::OutputTally* tallies;  // One for each output.
-    device::Damage*
-        input_damages;  // For changed elements, indexed as `tensors_`.
-    device::Damage* region_damages;
+    // These count an input's changed elements, and are indexed as `tensors_`.
+    device::Damage* input_damages;
+    device::Damage* region_damages;  // One for each of RoundMemory::regions.
   };
   // Returns the round's part of the report that starts at `report`, which is on
   // the GPU or is a copy on the host.
