@@ -58,8 +58,8 @@ class GpuAllocation : public Allocation {
   CUdeviceptr address_;
   size_t bytes_;
   Release free_;
-  std::vector<Release>
-      mappings_;  // Last, so that they are undone before free_.
+  // The mappings come last, so that they are undone before `free_` runs.
+  std::vector<Release> mappings_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 // The arithmetic of placements: at which offset in its allocation a buffer
-// lies.
-// C++ reproducers hold the text of this header, so it may use only `size_t` and
-// `Placement`.
+// lies. C++ reproducers hold the text of this header, so it may use only
+// `size_t` and `Placement`.
 
 #ifndef TENSORSIFT_ENGINE_DEVICE_PLACEMENT_H_
 #define TENSORSIFT_ENGINE_DEVICE_PLACEMENT_H_

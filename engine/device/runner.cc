@@ -7,7 +7,6 @@
 #include <bit>
 #include <cstring>
 #include <deque>
-#include <string>
 #include <utility>
 
 #include "engine/device/round_memory.h"

@@ -18,12 +18,10 @@ int main(int argc, char** argv) {
     std::cout << tensorsift::cudnn::LibraryVersions() << "\n";
     return 0;
   }
-  const auto defect =
-      tensorsift::FromName<tensorsift::worker::Defect>(argument);
-  const tensorsift::cudnn::DeviceUse use =
-      argument == tensorsift::worker::kNameKernelsFlag
-          ? tensorsift::cudnn::DeviceUse::kGpuNamingKernels
-          : tensorsift::cudnn::DeviceUse::kGpuIfPresent;
+  const auto defect = tensorsift::FromName<Defect>(argument);
+  const DeviceUse use = argument == tensorsift::worker::kNameKernelsFlag
+                            ? DeviceUse::kGpuNamingKernels
+                            : DeviceUse::kGpuIfPresent;
   return tensorsift::checker::ServeWithChecker([&] {
     return defect ? tensorsift::worker::OpenSelfTestExecutor(*defect)
                   : tensorsift::cudnn::OpenCudnnExecutor(use);

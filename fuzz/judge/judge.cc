@@ -11,7 +11,6 @@
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/mma_instruction.h"
 #include "fuzz/judge/execution.h"
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/signing.h"

@@ -15,19 +15,26 @@ namespace tensorsift::judge {
 
 namespace {
 
+// Returns the indices of the offers that `is_chosen` accepts. It is called once
+// for each offer, in order.
+std::vector<int> ChooseIf(const std::vector<PlanOffer>& offers,
+                          auto is_chosen) {
+  std::vector<int> chosen;
+  for (int i = 0; i < std::ssize(offers); ++i) {
+    if (is_chosen(offers[i])) chosen.push_back(i);
+  }
+  return chosen;
+}
+
 std::vector<int> ChooseSurvey(const std::vector<PlanOffer>& offers,
                               const std::string& named) {
   std::set<absl::string_view> engines;
   if (std::ranges::count(offers, named, &PlanOffer::name) > 0)
     engines.insert(EngineOf(named));
-  std::vector<int> chosen;
-  for (int i = 0; i < std::ssize(offers); ++i) {
-    const PlanOffer& offer = offers[i];
-    if (!offer.runtime_compiled || offer.name == named ||
-        engines.insert(EngineOf(offer.name)).second)
-      chosen.push_back(i);
-  }
-  return chosen;
+  return ChooseIf(offers, [&](const PlanOffer& offer) {
+    return !offer.runtime_compiled || offer.name == named ||
+           engines.insert(EngineOf(offer.name)).second;
+  });
 }
 
 std::vector<int> ChooseFromEngines(const std::vector<PlanOffer>& offers,
@@ -41,14 +48,10 @@ std::vector<int> ChooseFromEngines(const std::vector<PlanOffer>& offers,
                       listed(offer), !offer.runtime_compiled);
   };
   const PlanOffer& closest = *std::ranges::max_element(offers, {}, likeness);
-  std::vector<int> chosen;
-  for (int i = 0; i < std::ssize(offers); ++i) {
-    if (listed(offers[i]) &&
-        (&offers[i] == &closest || !offers[i].runtime_compiled ||
-         std::ranges::count(choice.also, offers[i].name) > 0))
-      chosen.push_back(i);
-  }
-  return chosen;
+  return ChooseIf(offers, [&](const PlanOffer& offer) {
+    return listed(offer) && (&offer == &closest || !offer.runtime_compiled ||
+                             std::ranges::count(choice.also, offer.name) > 0);
+  });
 }
 
 std::vector<int> ChooseSample(const std::vector<PlanOffer>& offers,
@@ -137,13 +140,10 @@ std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
   if (choice.kind == kSample) return ChooseSample(offers, choice, seed);
   if (choice.kind == kEngines) return ChooseFromEngines(offers, choice);
   if (choice.kind == kSurvey) return ChooseSurvey(offers, choice.name);
-  std::vector<int> chosen;
-  for (int i = 0; i < std::ssize(offers); ++i) {
-    if (choice.kind != kNamed || offers[i].name == choice.name ||
-        EngineOf(offers[i].name) == choice.name)
-      chosen.push_back(i);
-  }
-  return chosen;
+  return ChooseIf(offers, [&](const PlanOffer& offer) {
+    return choice.kind != kNamed || offer.name == choice.name ||
+           EngineOf(offer.name) == choice.name;
+  });
 }
 
 }  // namespace tensorsift::judge

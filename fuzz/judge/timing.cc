@@ -9,7 +9,6 @@
 #include <absl/strings/str_format.h>
 
 #include "engine/graph/status_macros.h"
-#include "engine/graph/traits.h"
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/plan_check.h"
 

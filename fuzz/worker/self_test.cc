@@ -60,12 +60,8 @@ class SelfTestExecutor : public Executor, public device::Launcher {
   device::Runner& runner() override { return *runner_; }
   absl::Status Launch(const std::string& /*plan*/, const Bindings& bindings,
                       std::set<std::string>& /*kernels*/) override {
-    return Copy(static_cast<float*>(bindings.tensors[0]),
-                static_cast<float*>(bindings.tensors[1]));
-  }
-
- private:
-  absl::Status Copy(float* x, float* y) {
+    auto* x = static_cast<float*>(bindings.tensors[0]);
+    auto* y = static_cast<float*>(bindings.tensors[1]);
     const int64_t count = graph_.tensors[0].dim[0];
     // The real copy overwrites the result of these two stray reads, so only a
     // guard page can detect them.
@@ -92,6 +88,7 @@ class SelfTestExecutor : public Executor, public device::Launcher {
     return absl::OkStatus();
   }
 
+ private:
   Defect defect_;
   std::unique_ptr<device::Gpu> gpu_;
   std::unique_ptr<device::Runner> runner_;
