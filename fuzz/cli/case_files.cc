@@ -3,7 +3,6 @@
 
 #include "fuzz/cli/case_files.h"
 
-#include <algorithm>
 #include <set>
 #include <system_error>
 
@@ -37,10 +36,9 @@ bool HasNameOfCase(const sys::Path& file) {
 sys::Path InCorpusIfAbsent(const sys::Path& path) {
   const sys::Path shipped =
       sys::InstallationFolder() / "share/tensorsift" / path;
-  return !sys::Exists(path) && !path.empty() && *path.begin() == "corpus" &&
-                 sys::Exists(shipped)
-             ? shipped
-             : path;
+  const bool names_corpus = !path.empty() && *path.begin() == "corpus";
+  return names_corpus && !sys::Exists(path) && sys::Exists(shipped) ? shipped
+                                                                    : path;
 }
 
 class CaseFileCollector {

@@ -82,7 +82,13 @@ void AddDoctor(Program& program) {
 void AddFuzz(Program& program) {
   auto [command, args] = program.Add("fuzz", "Run a campaign",
                                      "--time 8h --out night", FuzzCommand);
-  AddTime(command, args.campaign.time);
+  const auto read_time = [&args](const std::string& text) {
+    return absl::ParseDuration(text, &args.campaign.time) &&
+           args.campaign.time > absl::ZeroDuration();
+  };
+  AddCheckedOption(command, "--time", "DURATION", read_time,
+                   "a duration such as 90s, 2m or 8h",
+                   "How long to run (default: 8h)");
   command
       .add_option(
           "--cases", args.campaign.cases,
@@ -144,16 +150,13 @@ void AddCheck(Program& program) {
                   "corpus", CheckCommand);
   AddCases(command, args.paths);
   const auto read_version = [&args](const std::string& text) {
-    const std::optional<Version> version = ParseVersion(text);
-    if (!version)
-      throw CLI::ValidationError(
-          "--cudnn-version",
-          absl::StrCat("'", text, "' is not a version such as 9.19"));
-    args.platform.cudnn = version;
+    args.platform.cudnn = ParseVersion(text);
+    return args.platform.cudnn.has_value();
   };
-  AddOption(command, "--cudnn-version", "VERSION", read_version,
-            "Answer for this version (default: the one that a case was "
-            "captured on, or else the one that is found here)");
+  AddCheckedOption(command, "--cudnn-version", "VERSION", read_version,
+                   "a version such as 9.19",
+                   "Answer for this version (default: the one that a case was "
+                   "captured on, or else the one that is found here)");
   const auto read_gpu = [&args](const std::string& name) {
     args.platform.gpu = name;
     const GpuProfile*& chosen = args.worker.gpu_profile = FindGpuProfile(name);
@@ -249,16 +252,15 @@ void AddGate(Program& program) {
             "Another cuDNN, as for --cudnn, or a saved result");
   const auto read_percent = [&args](const std::string& text) {
     double percent = 0;
-    if (!absl::SimpleAtod(absl::StripSuffix(text, "%"), &percent) ||
-        !std::isfinite(percent) || percent < 0)
-      throw CLI::ValidationError(
-          "--max-slowdown",
-          absl::StrCat("'", text, "' is not a percentage such as 5 or 2.5%"));
+    if (!absl::SimpleAtod(absl::StripSuffix(text, "%"), &percent)) return false;
     args.max_slowdown = percent / 100;
+    return std::isfinite(percent) && percent >= 0;
   };
-  AddOption(command, "--max-slowdown", "PERCENT", read_percent,
-            "Be red if a plan's time or workspace exceeds the baseline's by "
-            "more than this")
+  AddCheckedOption(
+      command, "--max-slowdown", "PERCENT", read_percent,
+      "a percentage such as 5 or 2.5%",
+      "Be red if a plan's time or workspace exceeds the baseline's by "
+      "more than this")
       ->needs("--baseline");
   AddOption(command, "--markdown", "FILE", args.reports.markdown,
             "Write a short table for a pull request");
@@ -272,15 +274,13 @@ void AddGate(Program& program) {
   const auto read_shard = [&args](const std::string& text) {
     const std::pair<std::string, std::string> parts =
         absl::StrSplit(text, absl::MaxSplits('/', 1));
-    if (!absl::SimpleAtoi(parts.first, &args.shard) ||
-        !absl::SimpleAtoi(parts.second, &args.shards) || args.shard < 0 ||
-        args.shard >= args.shards)
-      throw CLI::ValidationError(
-          "--shard", absl::StrCat("'", text, "' is not one of 0/N to N-1/N"));
+    return absl::SimpleAtoi(parts.first, &args.shard) &&
+           absl::SimpleAtoi(parts.second, &args.shards) && args.shard >= 0 &&
+           args.shard < args.shards;
   };
-  AddOption(command, "--shard", "I/N", read_shard,
-            "Run every Nth case from the Ith, "
-            "and --save DIR/gate.json for merge")
+  AddCheckedOption(
+      command, "--shard", "I/N", read_shard, "one of 0/N to N-1/N",
+      "Run every Nth case from the Ith, and --save DIR/gate.json for merge")
       ->needs("--save");
   command
       .add_flag("--host-only", args.host_only,
@@ -405,10 +405,10 @@ void AddBisect(Program& program) {
 }
 
 void AddFormat(Program& program) {
-  auto [command, args] = program.Add(
+  auto [command, file] = program.Add(
       "format", "Print a case as plain JSON, with the format's own names",
       "by_hand.json", FormatCommand);
-  AddCase(command, args.file);
+  AddCase(command, file);
 }
 
 void AddSchema(Program& program) {

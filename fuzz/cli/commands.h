@@ -136,10 +136,7 @@ struct MarkArguments {
 };
 absl::Status MarkCommand(const MarkArguments& arguments, Account& account);
 
-struct FormatArguments {
-  sys::Path file;
-};
-absl::Status FormatCommand(const FormatArguments& arguments, Account& account);
+absl::Status FormatCommand(const sys::Path& file, Account& account);
 
 struct SchemaArguments {};
 absl::Status SchemaCommand(const SchemaArguments& arguments, Account& account);

@@ -103,8 +103,8 @@ judge::Outcome RunSelfTest(const SelfTest& test) {
   return outcome;
 }
 
-// Tests cuDNN itself on a graph that every release supports.
-judge::Outcome RunConvolution(Executor& executor) {
+// Returns a graph that every release of cuDNN supports.
+Case SmallConvolution() {
   Case conv;
   conv.graph.tensors = {
       {.name = "x", .dim = {1, 2, 4, 4}, .stride = {32, 16, 4, 1}},
@@ -114,12 +114,11 @@ judge::Outcome RunConvolution(Executor& executor) {
        .stride = {32, 16, 4, 1},
        .output = true}};
   conv.graph.ops = {{.name = "conv_fprop", .in = {"x", "w"}, .out = {"y"}}};
-  return judge::Judge(executor, conv,
-                      {.plans = {judge::PlanChoice::Kind::kFirst}});
+  return conv;
 }
 
-// Tests a graph that needs the compiler which cuDNN loads at run time.
-judge::Outcome RunAddition(Executor& executor) {
+// Returns a graph that needs the compiler which cuDNN loads at run time.
+Case SmallAddition() {
   const Tensor a{.name = "a", .dim = {1, 4, 8}, .stride = {32, 8, 1}};
   Case sum;
   sum.graph.tensors = {a, a, a};
@@ -127,8 +126,7 @@ judge::Outcome RunAddition(Executor& executor) {
   sum.graph.tensors[2].name = "y";
   sum.graph.tensors[2].output = true;
   sum.graph.ops = {{.name = "add", .in = {"a", "b"}, .out = {"y"}}};
-  return judge::Judge(executor, sum,
-                      {.plans = {judge::PlanChoice::Kind::kFirst}});
+  return sum;
 }
 
 void PrintEnvironment(const Environment& environment,
@@ -188,18 +186,19 @@ absl::Status DoctorCommand(const RunArguments& arguments, Account& account) {
            absl::StrCat("expected ", Name(expected), ", got ",
                         Name(outcome.verdict), ": ", outcome.reason));
   };
-  expect("cuDNN on a small convolution",
-         has_gpu ? Verdict::kPass : Verdict::kPlanned, RunConvolution(*worker));
-  expect("cuDNN on a runtime-compiled addition",
-         has_gpu ? Verdict::kPass : Verdict::kPlanned, RunAddition(*worker));
+  const Verdict success = has_gpu ? Verdict::kPass : Verdict::kPlanned;
+  const judge::JudgeOptions first{.plans = {judge::PlanChoice::Kind::kFirst}};
+  expect("cuDNN on a small convolution", success,
+         judge::Judge(*worker, SmallConvolution(), first));
+  expect("cuDNN on a runtime-compiled addition", success,
+         judge::Judge(*worker, SmallAddition(), first));
   if (environment.mlir.empty()) {
     record("MLIR on a small mma", "skipped", "not in this build");
   } else {
     const Case& small = *std::ranges::find(
         generate::LegalMmas(), Dims{16, 16},
         [](const Case& mma) { return mma.graph.tensors[0].dim; });
-    expect("MLIR on a small mma", has_gpu ? Verdict::kPass : Verdict::kPlanned,
-           judge::Judge(*worker, small, {}));
+    expect("MLIR on a small mma", success, judge::Judge(*worker, small, {}));
   }
   for (const SelfTest& test : kSelfTests) {
     if (test.defect < worker::Defect::kCrash && !has_gpu) {

@@ -111,10 +111,8 @@ absl::Status ExportCommand(const ExportArguments& arguments,
   if (!program.ok())
     return absl::InvalidArgumentError(sys::Printable(absl::StrCat(
         arguments.file.string(), ": ", program.status().message())));
-  if (arguments.out.empty())
-    std::cout << *program;
-  else
-    TS_RETURN_IF_ERROR(sys::WriteFile(arguments.out, *program));
+  if (!arguments.out.empty()) return sys::WriteFile(arguments.out, *program);
+  std::cout << *program;
   return absl::OkStatus();
 }
 

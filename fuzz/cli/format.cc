@@ -10,9 +10,8 @@
 
 namespace tensorsift::cli {
 
-absl::Status FormatCommand(const FormatArguments& arguments,
-                           Account& /*account*/) {
-  TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
+absl::Status FormatCommand(const sys::Path& file, Account& /*account*/) {
+  TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(file));
   std::cout << FormatCase(test_case);
   return absl::OkStatus();
 }

@@ -16,6 +16,17 @@
 
 namespace tensorsift::cli {
 
+CLI::Option* AddCheckedOption(
+    CLI::App& command, const char* name, const char* type,
+    const std::function<bool(const std::string&)>& read,
+    const std::string& expected, const std::string& help) {
+  const auto read_or_throw = [name, read, expected](const std::string& text) {
+    if (!read(text))
+      throw CLI::ValidationError(name, "'" + text + "' is not " + expected);
+  };
+  return AddOption(command, name, type, read_or_throw, help);
+}
+
 void AddJson(CLI::App& command, bool& json, bool by_line) {
   command.add_flag(
       "--json", json,
@@ -25,14 +36,12 @@ void AddJson(CLI::App& command, bool& json, bool by_line) {
 void AddGpus(CLI::App& command, int& gpus) {
   const auto read = [&gpus](const std::string& text) {
     gpus = worker::kAllGpus;
-    if (text != "all" && !(absl::SimpleAtoi(text, &gpus) && gpus > 0))
-      throw CLI::ValidationError(
-          "--gpus", absl::StrCat("'", text,
-                                 "' is not a count or 'all'; choose GPUs with ",
-                                 worker::kVisibleDevices));
+    return text == "all" || (absl::SimpleAtoi(text, &gpus) && gpus > 0);
   };
-  AddOption(command, "--gpus", "N|all", read,
-            "Spread the workers over this many GPUs (default: 1)");
+  AddCheckedOption(command, "--gpus", "N|all", read,
+                   absl::StrCat("a count or 'all'; choose GPUs with ",
+                                worker::kVisibleDevices),
+                   "Spread the workers over this many GPUs (default: 1)");
 }
 
 void AddKnownIssues(CLI::App& command, std::vector<sys::Path>& files) {
@@ -70,19 +79,15 @@ void AddFrontend(CLI::App& command, worker::WorkerOptions& worker) {
 }
 
 void AddGpuProfile(CLI::App& command, worker::WorkerOptions& worker) {
-  std::vector<std::string> names;
-  names.reserve(kGpuProfiles.size());
-  for (const GpuProfile& profile : kGpuProfiles)
-    names.emplace_back(profile.name);
-  const std::string choices = absl::StrJoin(names, ", ");
-  const auto read = [choices, &worker](const std::string& name) {
+  const std::string choices = absl::StrJoin(
+      kGpuProfiles, ", ",
+      [](std::string* out, const GpuProfile& gpu) { out->append(gpu.name); });
+  const auto read = [&worker](const std::string& name) {
     worker.gpu_profile = FindGpuProfile(name);
-    if (worker.gpu_profile == nullptr)
-      throw CLI::ValidationError(
-          "--gpu", absl::StrCat("'", name, "' is not one of ", choices));
+    return worker.gpu_profile != nullptr;
   };
-  AddOption(command, "--gpu", "NAME", read,
-            "Use no GPU, and plan for one of " + choices);
+  AddCheckedOption(command, "--gpu", "NAME", read, "one of " + choices,
+                   "Use no GPU, and plan for one of " + choices);
 }
 
 void AddWorker(CLI::App& command, worker::WorkerOptions& worker) {
@@ -142,18 +147,6 @@ void AddGeneratorOptions(CLI::App& command,
   command
       .add_option("--seed", seed, "Seed of the generators (default: a new one)")
       ->check(CLI::NonNegativeNumber.description(""));
-}
-
-void AddTime(CLI::App& command, absl::Duration& time) {
-  const auto read = [&time](const std::string& text) {
-    if (!absl::ParseDuration(text, &time) || time <= absl::ZeroDuration()) {
-      throw CLI::ValidationError(
-          "--time",
-          absl::StrCat("'", text, "' is not a duration such as 90s, 2m or 8h"));
-    }
-  };
-  AddOption(command, "--time", "DURATION", read,
-            "How long to run (default: 8h)");
 }
 
 }  // namespace tensorsift::cli

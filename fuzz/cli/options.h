@@ -3,6 +3,8 @@
 #ifndef TENSORSIFT_FUZZ_CLI_OPTIONS_H_
 #define TENSORSIFT_FUZZ_CLI_OPTIONS_H_
 
+#include <functional>
+#include <string>
 #include <vector>
 
 #include <CLI/CLI.hpp>
@@ -24,6 +26,13 @@ CLI::Option* AddOption(CLI::App& command, const char* name, const char* type,
   }
 }
 
+// Adds an option whose value is passed to `read`. If that returns false, the
+// command line is refused with the message "'VALUE' is not EXPECTED".
+CLI::Option* AddCheckedOption(
+    CLI::App& command, const char* name, const char* type,
+    const std::function<bool(const std::string&)>& read,
+    const std::string& expected, const std::string& help);
+
 // `by_line` makes the help say that the command prints one object a line.
 void AddJson(CLI::App& command, bool& json, bool by_line);
 
@@ -42,7 +51,6 @@ void AddRunOptions(CLI::App& command, setup::RunConfig& config, bool& json);
 void AddJobs(CLI::App& command, int& jobs);
 void AddGeneratorOptions(CLI::App& command,
                          std::vector<generate::Focus>& focuses, uint64_t& seed);
-void AddTime(CLI::App& command, absl::Duration& time);
 
 }  // namespace tensorsift::cli
 

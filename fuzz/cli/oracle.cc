@@ -12,7 +12,6 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
-#include "engine/ops/mma_instruction.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/judge/library_spec.h"
@@ -39,12 +38,9 @@ absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
   TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
   const Topology topology(test_case.graph);
   if (const MaybeViolation violation = FindViolation(topology)) {
-    std::cerr << "tensorsift: "
-              << sys::Printable(
-                     absl::StrCat(arguments.file.string(),
-                                  ": an invalid graph has no result (",
-                                  violation->ToString(), ")"))
-              << "\n";
+    std::cerr << "tensorsift: " << sys::Printable(arguments.file.string())
+              << ": an invalid graph has no result ("
+              << sys::Printable(violation->ToString()) << ")\n";
     account.Failed(arguments.file);
     return absl::OkStatus();
   }

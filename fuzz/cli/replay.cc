@@ -1,11 +1,11 @@
 // `tensorsift replay`: runs stored cases, and prints each one's verdict,
 // failing plans, known issues and times.
 
-#include <algorithm>
 #include <iostream>
 #include <map>
 #include <utility>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -39,8 +39,8 @@ void AddExplanation(const replay::Explanation& explanation,
     for (nlohmann::json& plan : line["plans"]) {
       if (!plan["signature"].get<std::string>().empty() &&
           !plan.contains("match") &&
-          std::ranges::count(engines,
-                             EngineOf(plan["name"].get<std::string>())) > 0)
+          absl::c_linear_search(engines,
+                                EngineOf(plan["name"].get<std::string>())))
         plan.update(attribution);
     }
   }
@@ -196,15 +196,12 @@ absl::Status ReplayCommand(const WithCases<replay::ReplayConfig>& arguments,
         }
         std::cout.flush();
       });
-  if (replayed > 1 && !arguments.json) {
-    std::cout << replayed << " cases: "
-              << absl::StrJoin(counts, ", ",
-                               [](std::string* out, const auto& count) {
-                                 absl::StrAppend(out, count.second, " ",
-                                                 Name(count.first));
-                               })
+  const auto describe = [](std::string* out, const auto& count) {
+    absl::StrAppend(out, count.second, " ", Name(count.first));
+  };
+  if (replayed > 1 && !arguments.json)
+    std::cout << replayed << " cases: " << absl::StrJoin(counts, ", ", describe)
               << "\n";
-  }
   return status;
 }
 

@@ -112,38 +112,38 @@ Json TensorSchema() {
 }
 
 Json CaseSchema() {
-  const Json seed = {{"type", "integer"}, {"minimum", 0}};
+  const Json unsigned_integer = {{"type", "integer"}, {"minimum", 0}};
   const Json earlier = {
       {"$ref", "#"},
       {"properties", {{"run", {{"properties", {{"before", false}}}}}}}};
-  return Object(
-      {{"$schema", OfType("string")},
-       {"format", {{"const", kCaseFormat}}},
-       {"note", OfType("string")},
-       {"tensors", ListOf(TensorSchema())},
-       {"ops", ListOf(OpSchema())},
-       {"use", Object({{"knob_seed", seed},
-                       {"transfer", NamesOfEnum<Transfer>()},
-                       {"launch", NamesOfEnum<LaunchMode>()},
-                       {"kernel_cache", RefTo("integers")},
-                       {"unset", ListOf(NamesOfEnum<Field>())},
-                       {"calls", ListOf(NamesOfEnum<Call>())},
-                       {"damage", NamesOfEnum<Serialized>()},
-                       {"damage_seeds", RefTo("integers")},
-                       {"override_shapes", RefTo("integers")},
-                       {"sm_count", OfType("integer")},
-                       {"opensource", OfType("boolean")},
-                       {"names", NamesOfEnum<Naming>()}})},
-       {"data", Object({{"seed", seed}, {"pattern", NamesOfEnum<Pattern>()}})},
-       {"target", NamesOfEnum<Library>()},
-       {"run", Object({{"plan", OfType("string")},
-                       {"placement", NamesOfEnum<Placement>()},
-                       {"poison", NamesOfEnum<Poison>()},
-                       {"before", ListOf(earlier)}})},
-       {"used", ListOf(OfType("string"))},
-       {"used_on", OfType("string")},
-       {"executions", {{"type", "integer"}, {"minimum", 0}}}},
-      {"format", "tensors", "ops"});
+  return Object({{"$schema", OfType("string")},
+                 {"format", {{"const", kCaseFormat}}},
+                 {"note", OfType("string")},
+                 {"tensors", ListOf(TensorSchema())},
+                 {"ops", ListOf(OpSchema())},
+                 {"use", Object({{"knob_seed", unsigned_integer},
+                                 {"transfer", NamesOfEnum<Transfer>()},
+                                 {"launch", NamesOfEnum<LaunchMode>()},
+                                 {"kernel_cache", RefTo("integers")},
+                                 {"unset", ListOf(NamesOfEnum<Field>())},
+                                 {"calls", ListOf(NamesOfEnum<Call>())},
+                                 {"damage", NamesOfEnum<Serialized>()},
+                                 {"damage_seeds", RefTo("integers")},
+                                 {"override_shapes", RefTo("integers")},
+                                 {"sm_count", OfType("integer")},
+                                 {"opensource", OfType("boolean")},
+                                 {"names", NamesOfEnum<Naming>()}})},
+                 {"data", Object({{"seed", unsigned_integer},
+                                  {"pattern", NamesOfEnum<Pattern>()}})},
+                 {"target", NamesOfEnum<Library>()},
+                 {"run", Object({{"plan", OfType("string")},
+                                 {"placement", NamesOfEnum<Placement>()},
+                                 {"poison", NamesOfEnum<Poison>()},
+                                 {"before", ListOf(earlier)}})},
+                 {"used", ListOf(OfType("string"))},
+                 {"used_on", OfType("string")},
+                 {"executions", unsigned_integer}},
+                {"format", "tensors", "ops"});
 }
 
 }  // namespace

@@ -47,6 +47,8 @@ ProbeAnswer PlanProbe(Executor& executor, const generate::SupportProbe& probe) {
 
 void PrintTable(const std::vector<generate::SupportProbe>& probes,
                 const std::vector<ProbeAnswer>& answers) {
+  constexpr absl::string_view kRow = "%-24s %-14s %s\n";
+  std::cout << absl::StrFormat(kRow, "op", "layout", "types that get a plan");
   for (size_t first = 0, next = 0; first < probes.size(); first = next) {
     std::vector<std::string> types;
     for (; next < probes.size() && probes[next].op == probes[first].op &&
@@ -58,7 +60,7 @@ void PrintTable(const std::vector<generate::SupportProbe>& probes,
                                      answer.crashed ? "(crashes)" : ""));
     }
     std::cout << absl::StrFormat(
-        "%-24s %-14s %s\n", probes[first].op, probes[first].layout,
+        kRow, probes[first].op, probes[first].layout,
         types.empty() ? "-" : absl::StrJoin(types, " "));
   }
 }
@@ -73,8 +75,8 @@ absl::Status SupportCommand(const SupportArguments& arguments,
       return absl::InvalidArgumentError(
           absl::StrCat("there is no op '", op, "'"));
   }
-  for (size_t i = 0; arguments.ops.empty() && i < AllOpSpecs().size(); ++i)
-    ops.push_back(AllOpSpecs()[i].name);
+  if (ops.empty())
+    for (const OpSpec& spec : AllOpSpecs()) ops.push_back(spec.name);
   TS_ASSIGN_OR_RETURN(auto worker,
                       setup::OpenWorker(arguments, /*libraries=*/{}));
   setup::AnnounceEnvironment(
@@ -91,8 +93,6 @@ absl::Status SupportCommand(const SupportArguments& arguments,
   for (const ProbeAnswer& answer : answers) status.Update(answer.status);
   TS_RETURN_IF_ERROR(status);
   if (!arguments.json) {
-    std::cout << absl::StrFormat("%-24s %-14s %s\n", "op", "layout",
-                                 "types that get a plan");
     PrintTable(probes, answers);
     return absl::OkStatus();
   }
