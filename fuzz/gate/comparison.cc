@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/traits.h"
@@ -18,14 +19,15 @@ namespace tensorsift::gate {
 
 namespace {
 
-bool WasAccepted(Verdict verdict) {
-  return verdict == Verdict::kInconclusive || verdict == Verdict::kPass ||
-         verdict == Verdict::kPlanned;
-}
-
 // Whether the verdict, reached on a GPU, is neither a pass nor a failure.
 bool IsUndecided(Verdict verdict) {
   return verdict == Verdict::kInconclusive || verdict == Verdict::kPlanned;
+}
+
+// Whether the library had a plan for the case that did not fail.
+bool HadPlan(const CaseResult& result) {
+  return result.verdict == Verdict::kPass || IsUndecided(result.verdict) ||
+         !result.passing_plans.empty();
 }
 
 // Whether the candidate repeated the step that failed on the baseline. Planning
@@ -35,10 +37,7 @@ bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
   return !judge::LibrarySpecOf(failure.diagnosis.library).has_heuristics ||
          failure.plans.empty() ||
          std::ranges::any_of(failure.plans, [&](const std::string& plan) {
-           return std::ranges::count(now.passing_plans, EngineOf(plan),
-                                     [](const std::string& passing) {
-                                       return EngineOf(passing);
-                                     }) > 0;
+           return HasEngineOf(now.passing_plans, plan);
          });
 }
 
@@ -52,8 +51,8 @@ std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
        IssuesMatching(topology, issues, failure.diagnosis.library)) {
     const bool alike =
         std::ranges::any_of(issue->seen, [&](const Observation& observation) {
-          return std::ranges::count(observation.verdicts,
-                                    Name(failure.diagnosis.verdict)) > 0;
+          return absl::c_linear_search(observation.verdicts,
+                                       Name(failure.diagnosis.verdict));
         });
     const bool covers =
         std::ranges::all_of(failure.plans, [&](const std::string& plan) {
@@ -67,12 +66,9 @@ std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
 
 // Adds one diff for each kind of change that the failure's plans get.
 void CompareFailure(const FailureJudge& judge, size_t index,
-                    const CaseResult& now, const CaseFailure& failure,
-                    const KnownIssues& issues, std::vector<CaseDiff>& diffs) {
+                    const CaseFailure& failure, std::vector<CaseDiff>& diffs) {
   const size_t first = diffs.size();
-  const std::vector<std::string> of_planning = {""};
-  for (const std::string& plan :
-       failure.plans.empty() ? of_planning : failure.plans) {
+  for (const std::string& plan : failure.PlansOrPlanning()) {
     const auto [change, why] = judge.Classify(failure, plan);
     auto diff = std::ranges::find(diffs.begin() + first, diffs.end(), change,
                                   &CaseDiff::change);
@@ -81,7 +77,8 @@ void CompareFailure(const FailureJudge& judge, size_t index,
     if (!plan.empty()) diff->plans.push_back(plan);
   }
   for (size_t i = first; i < diffs.size(); ++i)
-    diffs[i].cause = CauseOf(now, {failure.diagnosis, diffs[i].plans}, issues);
+    diffs[i].cause =
+        CauseOf(judge.now, {failure.diagnosis, diffs[i].plans}, judge.issues);
 }
 
 // Gives each diff the shortest signature that explains its own as its cause.
@@ -122,17 +119,21 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
     const FailureJudge judge{now,    candidate.environment, before, baseline,
                              issues, baseline_issues};
     for (const CaseFailure& failure : now.failures)
-      CompareFailure(judge, index, now, failure, issues, diffs);
+      CompareFailure(judge, index, failure, diffs);
     if (before == nullptr || now.verdict == Verdict::kHarnessError) continue;
+    const auto add_for_whole_case = [&](Change change, const std::string& why) {
+      diffs.push_back({change,
+                       index,
+                       {now.verdict, now.reason},
+                       FamiliesOf(now.test_case.graph),
+                       why});
+    };
     if (!candidate.environment.gpu.empty() && IsUndecided(now.verdict) &&
         !IsWorse(Verdict::kPass, before->verdict) &&
         !IsUndecided(before->verdict)) {
-      diffs.push_back(
-          {Change::kUnchecked,
-           index,
-           {now.verdict, now.reason},
-           FamiliesOf(now.test_case.graph),
-           absl::StrCat("the baseline's verdict was ", Name(before->verdict))});
+      add_for_whole_case(
+          Change::kUnchecked,
+          absl::StrCat("the baseline's verdict was ", Name(before->verdict)));
       continue;
     }
     for (const CaseFailure& failure : before->failures) {
@@ -144,14 +145,9 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
              index, failure.diagnosis, CauseOf(now, failure, baseline_issues),
              absl::StrCat("the verdict is now ", Name(now.verdict))});
     }
-    if ((WasAccepted(before->verdict) || !before->passing_plans.empty()) &&
-        IsDeclined(now.verdict)) {
-      diffs.push_back({Change::kLostSupport,
-                       index,
-                       {now.verdict, now.reason},
-                       FamiliesOf(now.test_case.graph),
-                       "the baseline had a plan for it"});
-    }
+    if (HadPlan(*before) && IsDeclined(now.verdict))
+      add_for_whole_case(Change::kLostSupport,
+                         "the baseline had a plan for it");
   }
   MergeCausesBySignature(diffs);
   return diffs;

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <map>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
@@ -53,12 +54,11 @@ absl::Status CountRepeats(worker::WorkerClient& worker,
   std::vector<CaseFailure> counted;
   for (const CaseFailure& failure : now.failures) {
     std::map<int, Plans> by_count;
-    for (const std::string& plan :
-         failure.plans.empty() ? Plans{""} : failure.plans) {
-      Plans& plans =
-          by_count[1 + std::ranges::count_if(runs, [&](const CaseResult& run) {
-                     return run.FailureOf(plan, failure.diagnosis) != nullptr;
-                   })];
+    for (const std::string& plan : failure.PlansOrPlanning()) {
+      int count = 1;
+      for (const CaseResult& run : runs)
+        if (run.FailureOf(plan, failure.diagnosis) != nullptr) ++count;
+      Plans& plans = by_count[count];
       if (!plan.empty()) plans.push_back(plan);
     }
     for (const auto& [count, plans] : by_count)
@@ -77,7 +77,7 @@ absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
     Plans plans, int chances) {
   if (chances == 1) {
     std::erase_if(plans, [&](const std::string& plan) {
-      return std::ranges::count(before.passing_plans, plan) > 0;
+      return absl::c_linear_search(before.passing_plans, plan);
     });
     if (plans.empty()) return std::vector<CaseFailure>();
   }
@@ -138,7 +138,6 @@ absl::Status ConfirmNewFailures(const GateWorkers& workers,
     CaseResult& now = results.cases[index];
     if (confirmed >= kEnoughConfirmed && now.origin != Origin::kUser)
       return absl::OkStatus();
-    stage.Report(task, 0);
     TS_RETURN_IF_ERROR(CountRepeats(worker, workers.options.guard, now));
     const bool varies =
         std::ranges::any_of(now.failures, &CaseFailure::ComesAndGoes);
@@ -154,13 +153,7 @@ absl::Status ConfirmNewFailures(const GateWorkers& workers,
     return absl::OkStatus();
   };
   const absl::Status status = RunOnBothLibraries(
-      workers, workers.options.jobs, to_confirm.size(),
-      [&](worker::WorkerClient& worker, worker::WorkerClient* baseline_worker,
-          size_t task) {
-        absl::Status ran = confirm(worker, baseline_worker, task);
-        stage.Finish(task);
-        return ran;
-      });
+      workers, workers.options.jobs, to_confirm.size(), stage, confirm);
   for (const auto& [before, failures] : shown) {
     for (const CaseFailure& failure : failures)
       baseline->cases[before - baseline->cases.data()].failures.push_back(

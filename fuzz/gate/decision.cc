@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -107,13 +108,10 @@ class GapFinder {
   }
 
   void FindInCoverage() {
-    const Coverage& coverage = run_.coverage;
-    if (coverage.left_out.empty() || coverage.allows_unchecked ||
-        !reason_.empty())
-      return;
-    reason_ =
-        "part of what the program does in cuDNN was left out of its cases; "
-        "--allow-unchecked accepts that";
+    if (!run_.coverage.left_out.empty() && !run_.coverage.allows_unchecked)
+      AddReason(
+          "part of what the program does in cuDNN was left out of its cases; "
+          "--allow-unchecked accepts that");
   }
 
   void FindInTimes(const Performance& performance) {
@@ -133,10 +131,10 @@ class GapFinder {
           !mask_dumps_.IsMaskDump(now) && !timed.contains(index))
         Add(now, "it has no time here, or none on the baseline", kWhy);
     }
-    if (timed.empty() && !run_.is_shard && reason_.empty())
-      reason_ =
+    if (timed.empty() && !run_.is_shard)
+      AddReason(
           "--max-slowdown has no times to compare; the baseline may be older "
-          "than them, or lack a case of real size";
+          "than them, or lack a case of real size");
   }
 
  private:
@@ -147,9 +145,13 @@ class GapFinder {
         before, what);
   }
 
+  void AddReason(const std::string& reason) {
+    if (reason_.empty()) reason_ = reason;
+  }
+
   void Add(const CaseResult& result, const std::string& gap,
            const std::string& reason) {
-    if (reason_.empty()) reason_ = reason;
+    AddReason(reason);
     if (listed_.insert(&result).second)
       not_run_.push_back({result.name, result.origin, result.verdict, gap});
   }
@@ -175,7 +177,7 @@ class GapFinder {
          now.unexecuted_plans.value_or(std::vector<std::string>())) {
       if (now.WouldRun(plan) ||
           (before != nullptr &&
-           std::ranges::count(before->passing_plans, plan) > 0))
+           absl::c_linear_search(before->passing_plans, plan)))
         return absl::StrCat("plan ", plan, " was not executed");
     }
     return "";
@@ -260,11 +262,11 @@ absl::Status CheckConclusive(const GateRun& run) {
                        results->environment.cudnn, ": ", broken->reason));
   }
   if (run.is_shard) return absl::OkStatus();
-  const auto exercised =
-      std::ranges::count_if(
-          cases,
-          [&](const CaseResult& result) { return IsChecked(run, result); }) +
+  // A case that has lost support counts, because that makes the gate red.
+  int64_t exercised =
       std::ranges::count(run.diffs, Change::kLostSupport, &CaseDiff::change);
+  for (const CaseResult& result : cases)
+    if (IsChecked(run, result)) ++exercised;
   if (exercised == 0 || exercised * kCasesPerExercised < std::ssize(cases)) {
     return absl::InternalError(absl::StrCat(
         "too few cases were ",

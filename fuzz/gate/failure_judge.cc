@@ -21,11 +21,6 @@ bool Has(const std::vector<std::string>& plans, const std::string& plan) {
   return std::ranges::count(plans, plan) > 0;
 }
 
-bool HasEngineOf(const std::vector<std::string>& plans,
-                 const std::string& plan) {
-  return std::ranges::count(plans, EngineOf(plan), EngineOf) > 0;
-}
-
 const KnownIssue* WaiverOn(const Environment& environment,
                            const KnownIssues& live_issues,
                            const FailureJudge& judge,

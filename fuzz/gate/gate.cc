@@ -3,9 +3,7 @@
 
 #include "fuzz/gate/gate.h"
 
-#include <algorithm>
 #include <iostream>
-#include <iterator>
 #include <memory>
 #include <utility>
 
@@ -125,10 +123,8 @@ class GateRunner {
     constexpr int64_t kDefaultSuite = 2000;
     if (!run_.baseline) return MakeSuite(config_.suite.value_or(kDefaultSuite));
     std::vector<CaseResult> suite;
-    std::ranges::copy_if(run_.baseline->cases, std::back_inserter(suite),
-                         [](const CaseResult& result) {
-                           return result.origin == Origin::kSuite;
-                         });
+    for (const CaseResult& result : run_.baseline->cases)
+      if (result.origin == Origin::kSuite) suite.push_back(result);
     if (std::ssize(suite) < config_.suite.value_or(1))
       return absl::FailedPreconditionError(absl::StrCat(
           "the baseline was saved with a suite of ", suite.size(),

@@ -4,9 +4,7 @@
 #include "fuzz/gate/libraries.h"
 
 #include <fstream>
-#include <map>
 #include <string_view>
-#include <system_error>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -53,7 +51,6 @@ bool IsSameLibrary(const Environment& a, const Environment& b) {
     if (HashOfContent(file) != HashOfContent(counterpart)) return false;
     ++compared;
   }
-
   return compared > 0;
 }
 
@@ -75,12 +72,11 @@ absl::Status CheckComparable(const Environment& baseline,
     return refuse(baseline.gpu.empty() ? "without" : "with", " a GPU");
   if (baseline.gpu != candidate.gpu)
     return refuse("on ", baseline.gpu, " and not on ", candidate.gpu);
-  if (const auto profile =
-          [](const Environment& found) {
-            return found.planned_for.empty() ? kGpuProfiles.front().name
-                                             : found.planned_for;
-          };
-      profile(baseline) != profile(candidate))
+  const auto profile = [](const Environment& found) {
+    return found.planned_for.empty() ? kGpuProfiles.front().name
+                                     : found.planned_for;
+  };
+  if (profile(baseline) != profile(candidate))
     return refuse("with plans for the ", profile(baseline), " and not the ",
                   profile(candidate));
   // Results of older releases do not say whether cuDNN was JIT-only. They are

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
@@ -129,6 +130,10 @@ std::string Harm::ToString() const {
                       wrong_elements == 1 ? " element" : " elements");
 }
 
+bool HasEngineOf(const Names& plans, const std::string& plan) {
+  return std::ranges::count(plans, EngineOf(plan), EngineOf) > 0;
+}
+
 void CaseResult::Record(const judge::Outcome& outcome) {
   *this = {.name = name,
            .origin = origin,
@@ -162,31 +167,29 @@ void CaseResult::Record(const judge::Outcome& outcome) {
 }
 
 bool CaseResult::HasBuilt(const std::string& plan) const {
-  const auto has = [&](const Names& names) {
-    return std::ranges::count(names, plan) > 0;
-  };
-  return has(passing_plans) || has(inconclusive_plans) ||
-         has(unexecuted_plans.value_or(Names())) ||
+  return absl::c_linear_search(passing_plans, plan) ||
+         absl::c_linear_search(inconclusive_plans, plan) ||
+         absl::c_linear_search(unexecuted_plans.value_or(Names()), plan) ||
          std::ranges::any_of(failures, [&](const CaseFailure& failure) {
            return failure.diagnosis.verdict != Verdict::kCompileError &&
-                  has(failure.plans);
+                  absl::c_linear_search(failure.plans, plan);
          });
 }
 
 bool CaseResult::WouldRun(const std::string& plan) const {
   return plan == default_plan || plan == test_case.run.plan ||
-         std::ranges::count(test_case.used, plan) > 0;
+         absl::c_linear_search(test_case.used, plan);
 }
 
 const CaseFailure* CaseResult::FailureOf(const std::string& plan,
                                          const judge::Diagnosis& like) const {
-  const auto found =
-      std::ranges::find_if(failures, [&](const CaseFailure& own) {
-        return judge::FailAlike(own.diagnosis, like) &&
-               (plan.empty() ? own.plans.empty()
-                             : std::ranges::count(own.plans, plan) > 0);
-      });
-  return found == failures.end() ? nullptr : &*found;
+  for (const CaseFailure& own : failures) {
+    if (judge::FailAlike(own.diagnosis, like) &&
+        (plan.empty() ? own.plans.empty()
+                      : absl::c_linear_search(own.plans, plan)))
+      return &own;
+  }
+  return nullptr;
 }
 
 uint64_t CaseResult::Key() const {
@@ -238,7 +241,6 @@ absl::StatusOr<Results> ParseResults(absl::string_view text) {
           results.cases.push_back(
               ReadResult(outline.ParseMember(result), json["format"]));
       }));
-
   return results;
 }
 

@@ -60,6 +60,10 @@ struct CaseFailure {
   std::map<std::string, Harm> harms;
 
   bool ComesAndGoes() const { return shown < tried; }
+  // Returns `plans`, or the single name "" for a failure of planning.
+  std::vector<std::string> PlansOrPlanning() const {
+    return plans.empty() ? std::vector<std::string>{""} : plans;
+  }
 };
 
 // The memory and the time that one plan needs.
@@ -68,6 +72,10 @@ struct PlanCost {
   // Empty if the plan was not timed.
   std::optional<judge::PlanTime> time;
 };
+
+// Whether one of `plans` has the same engine as `plan`.
+bool HasEngineOf(const std::vector<std::string>& plans,
+                 const std::string& plan);
 
 // A case of the gate and, once it has run, what became of it and its plans.
 struct CaseResult {

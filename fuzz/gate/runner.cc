@@ -165,11 +165,9 @@ absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(
   return worker::WorkerClient::Open(options);
 }
 
-absl::Status RunOnBothLibraries(
-    const GateWorkers& workers, int jobs, size_t count,
-    absl::FunctionRef<absl::Status(worker::WorkerClient&, worker::WorkerClient*,
-                                   size_t)>
-        run) {
+absl::Status RunOnBothLibraries(const GateWorkers& workers, int jobs,
+                                size_t count, sys::Progress::Stage stage,
+                                TaskOnBothLibraries run) {
   std::mutex mutex;
   std::map<const worker::WorkerClient*, std::unique_ptr<worker::WorkerClient>>
       baseline_workers;
@@ -192,7 +190,9 @@ absl::Status RunOnBothLibraries(
   const absl::Status started = worker::RunOnWorkers(
       workers.candidate, workers.options.worker, jobs, count,
       [&](worker::WorkerClient& worker, size_t index) {
+        stage.Report(index, 0);
         const absl::Status ran = run_with_baseline(worker, index);
+        stage.Finish(index);
         const std::scoped_lock lock(mutex);
         status.Update(ran);
       });

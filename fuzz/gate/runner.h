@@ -79,13 +79,16 @@ struct GateWorkers {
 absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(
     const worker::WorkerClient& other, worker::WorkerOptions options);
 
-// Calls `run` for each index below `count` on up to `jobs` threads. Each call
-// gets a worker of the candidate, and one of the baseline or null.
-absl::Status RunOnBothLibraries(
-    const GateWorkers& workers, int jobs, size_t count,
-    absl::FunctionRef<absl::Status(worker::WorkerClient&, worker::WorkerClient*,
-                                   size_t)>
-        run);
+// Does the task with this index. It gets a worker of the candidate, and one of
+// the baseline or null.
+using TaskOnBothLibraries = absl::FunctionRef<absl::Status(
+    worker::WorkerClient&, worker::WorkerClient*, size_t)>;
+
+// Calls `run` for each index below `count` on up to `jobs` threads, and reports
+// the start and the end of each call to `stage`.
+absl::Status RunOnBothLibraries(const GateWorkers& workers, int jobs,
+                                size_t count, sys::Progress::Stage stage,
+                                TaskOnBothLibraries run);
 
 }  // namespace tensorsift::gate
 

@@ -17,6 +17,7 @@
 #include "oracle/random.h"
 
 namespace tensorsift::gate {
+
 void VisitFields(CaseDiff& diff, auto field) {
   field("change", diff.change);
   field("case", diff.index);
@@ -64,24 +65,23 @@ absl::Status CheckOfOneGate(const Shard& a, const Shard& b) {
     return shard.run.baseline ? "cuDNN " + shard.run.baseline->environment.cudnn
                               : "none";
   };
-  const std::string both = absl::StrCat("shards ", a.index, " and ", b.index);
+  const auto refuse = [&](const auto&... how) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("shards ", a.index, " and ", b.index, " ", how...));
+  };
   if (key(a) != key(b))
-    return absl::FailedPreconditionError(
-        both +
-        " differ in their number, cases, plans, limit, libraries or GPU");
+    return refuse(
+        "differ in their number, cases, plans, limit, libraries or GPU");
   if (a.library != b.library)
-    return absl::FailedPreconditionError(
-        absl::StrCat(both, " ran on different builds of cuDNN ",
-                     a.run.results.environment.cudnn));
+    return refuse("ran on different builds of cuDNN ",
+                  a.run.results.environment.cudnn);
   if (a.run.coverage != b.run.coverage)
-    return absl::FailedPreconditionError(
-        absl::StrCat(both, " differ in their ", importer::kCaptureFile,
-                     " or in --allow-unchecked"));
+    return refuse("differ in their ", importer::kCaptureFile,
+                  " or in --allow-unchecked");
   if (a.against != b.against ||
       a.run.baseline.has_value() != b.run.baseline.has_value())
-    return absl::FailedPreconditionError(
-        absl::StrCat(both, " ran against different baselines (", baseline(a),
-                     " and ", baseline(b), ") or known issues"));
+    return refuse("ran against different baselines (", baseline(a), " and ",
+                  baseline(b), ") or known issues");
   return absl::OkStatus();
 }
 
@@ -190,12 +190,11 @@ absl::StatusOr<Shard> ParseShard(absl::string_view text) {
   if (!baseline.empty()) {
     TS_ASSIGN_OR_RETURN(run.baseline, ParseResults(baseline));
   }
+  const auto lacks_case = [&](const CaseDiff& diff) {
+    return diff.index >= run.results.cases.size();
+  };
   if (shard.index < 0 || shard.index >= shard.count ||
-      std::ranges::any_of(
-          run.diffs,
-          [&](const CaseDiff& diff) {
-            return diff.index >= run.results.cases.size();
-          }))
+      std::ranges::any_of(run.diffs, lacks_case))
     return absl::InvalidArgumentError("an index is out of range");
   return shard;
 }

@@ -11,7 +11,6 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
-#include "engine/ops/mma_instruction.h"
 #include "fuzz/gate/mask_dump_cases.h"
 #include "fuzz/gate/performance.h"
 #include "fuzz/judge/library_spec.h"
@@ -115,16 +114,13 @@ absl::Status TimeCases(const GateWorkers& workers,
     }
     const sys::Progress::Stage stage = progress.AddStage(
         "timing", "cases", std::vector<double>(tasks.size(), 1));
+    const int jobs =
+        std::min<int>(workers.options.jobs, 1 + tasks.size() / kCasesPerJob);
     TS_RETURN_IF_ERROR(RunOnBothLibraries(
-        workers,
-        static_cast<int>(std::min<size_t>(workers.options.jobs,
-                                          1 + tasks.size() / kCasesPerJob)),
-        tasks.size(),
+        workers, jobs, tasks.size(), stage,
         [&](worker::WorkerClient& worker, worker::WorkerClient* baseline_worker,
             size_t i) {
-          stage.Report(i, 0);
           TimeOnce(tasks[i], worker, baseline_worker, gpu);
-          stage.Finish(i);
           return absl::OkStatus();
         }));
     std::erase_if(tasks, [&](const TimingTask& task) {
