@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
@@ -71,9 +72,8 @@ std::string ListMatchingTraits(const KnownIssue& issue,
       });
   std::vector<std::string> parts = {families};
   for (const std::string& trait : traits) {
-    if (std::ranges::count(met.all, trait) +
-            std::ranges::count(met.any, trait) >
-        0)
+    if (absl::c_linear_search(met.all, trait) ||
+        absl::c_linear_search(met.any, trait))
       parts.push_back(trait);
   }
   for (const std::string& trait : met.none) parts.push_back("not " + trait);

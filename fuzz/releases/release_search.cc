@@ -131,16 +131,14 @@ absl::Status Bisector::Try(const Case& test_case, ReleaseTrial& trial) const {
     return absl::FailedPreconditionError(
         "there is no GPU, so no result would be checked; --host-only bisects "
         "planning alone");
-  trial.outcome =
-      worker.ok() ? judge::Judge(
-                        **worker, test_case,
-                        {.plans = config_.plans.empty()
-                                      ? judge::PlanChoice()
-                                      : judge::PlanChoice::Parse(config_.plans),
-                         .retry_faults_on_plain_buffers = false,
-                         .stop_at_first_finding = true})
-                  : judge::Outcome{judge::Diagnosis::Of(
-                        worker.status(), Verdict::kHarnessError)};
+  const judge::JudgeOptions judging{
+      .plans = judge::PlanChoice::Parse(config_.plans.empty() ? "all"
+                                                              : config_.plans),
+      .retry_faults_on_plain_buffers = false,
+      .stop_at_first_finding = true};
+  trial.outcome = worker.ok() ? judge::Judge(**worker, test_case, judging)
+                              : judge::Outcome{judge::Diagnosis::Of(
+                                    worker.status(), Verdict::kHarnessError)};
   trial.behaviour = BehaviourOf(trial.outcome.verdict, has_gpu);
   std::cerr << "bisect: " << trial.release.Name() << ": "
             << Name(trial.outcome.verdict) << "\n";

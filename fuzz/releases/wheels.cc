@@ -183,7 +183,6 @@ std::optional<sys::Path> InstalledRelease(const CudnnRelease& name) {
         build.cuda_major == CudaOfEnvironment())
       return *folder;
   }
-
   return std::nullopt;
 }
 

@@ -24,7 +24,6 @@ Explanation Explain(Executor& executor, const Case& test_case,
     return tried;
   };
   Explanation explanation;
-
   for (const judge::Failure& failure : judge::FailuresOf(test_case, outcome)) {
     const std::vector<triage::Part> parts =
         triage::FindIssues(failure, triage::IssueCandidates(issues), probe)

@@ -109,7 +109,7 @@ void Progress::Annotate(std::string note) {
 
 std::unique_lock<std::mutex> Progress::Pause() {
   std::unique_lock lock(screen_mutex_);
-  Erase();
+  if (std::exchange(drawn_, false)) std::cerr << "\r\033[K";
   printed_ = true;
   return lock;
 }
@@ -169,10 +169,6 @@ void Progress::Draw() {
   // start of a line that has wrapped.
   std::cerr << absl::StrCat("\r", Line().substr(0, Columns() - 1), "\033[K");
   drawn_ = true;
-}
-
-void Progress::Erase() {
-  if (std::exchange(drawn_, false)) std::cerr << "\r\033[K";
 }
 
 }  // namespace tensorsift::sys

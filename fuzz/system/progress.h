@@ -82,7 +82,6 @@ class Progress {
   void ShowUntilStopped();
   std::string Line();
   void Draw();
-  void Erase();
 
   const std::string title_;
   const bool can_redraw_;  // Whether a bar is shown rather than lines.

@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 #include <iostream>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+
+#include "fuzz/system/files.h"
 
 namespace tensorsift::sys {
 
@@ -28,11 +29,8 @@ std::string Printable(absl::string_view text) {
 
 std::string Paint(absl::string_view text, Tone tone) {
   constexpr std::array kColours = {32, 33, 31};
-  const auto variable = [](const char* name) {
-    return absl::NullSafeStringView(std::getenv(name));
-  };
-  if (isatty(STDOUT_FILENO) == 0 || !variable("NO_COLOR").empty() ||
-      variable("TERM") == "dumb")
+  if (isatty(STDOUT_FILENO) == 0 || !GetVariable("NO_COLOR").empty() ||
+      GetVariable("TERM") == "dumb")
     return std::string(text);
   return absl::StrCat("\033[", kColours[static_cast<size_t>(tone)], "m", text,
                       "\033[0m");
