@@ -23,6 +23,10 @@ std::vector<std::string> ReadNames(const JsonCursor& json) {
   return json.AsListOf(&JsonCursor::AsString);
 }
 
+std::string ReadPlanName(const JsonCursor& json) {
+  return CanonicalPlanName(json.AsString());
+}
+
 DataType ReadType(const JsonCursor& json) {
   const std::optional<DataType> type = ParseDataType(json.AsString());
   return type ? *type : json.AsEnum<DataType>("type");
@@ -133,15 +137,6 @@ Usage ReadUsage(const JsonCursor& json) {
   return usage;
 }
 
-RunSpec ReadRun(const JsonCursor& json) {
-  RunSpec run;
-  json.ReadIfAny("plan", run.plan, &JsonCursor::AsString);
-  run.plan = CanonicalPlanName(run.plan);
-  json.ReadEnumIfAny<Placement>("placement", run.placement);
-  json.ReadEnumIfAny<Poison>("poison", run.poison);
-  return run;
-}
-
 // Reads all of a case except "run.before", which only the outermost case may
 // have and which ParseCase reads.
 Case ReadCase(const JsonCursor& json, bool outermost,
@@ -169,10 +164,12 @@ Case ReadCase(const JsonCursor& json, bool outermost,
     std::vector<std::string> keys = {"plan", "placement", "poison"};
     if (outermost) keys.emplace_back("before");
     run->AllowKeys(keys);
-    parsed.run = ReadRun(*run);
+    run->ReadIfAny("plan", parsed.run.plan, ReadPlanName);
+    run->ReadEnumIfAny<Placement>("placement", parsed.run.placement);
+    run->ReadEnumIfAny<Poison>("poison", parsed.run.poison);
   }
-  json.ReadIfAny("used", parsed.used, ReadNames);
-  for (std::string& plan : parsed.used) plan = CanonicalPlanName(plan);
+  if (const auto used = json.Optional("used"))
+    parsed.used = used->AsListOf(ReadPlanName);
   json.ReadIfAny("used_on", parsed.used_on, &JsonCursor::AsString);
   if (const auto executions = json.Optional("executions")) {
     parsed.executions = executions->AsInteger();

@@ -90,10 +90,11 @@ void InferShapes(Graph& graph) {
 }
 
 void ChangeSize(Graph& graph, int tensor, int axis, int64_t size,
-                ResizeScope tie) {
+                ResizeScope scope) {
   const int64_t old_size = graph.tensors[tensor].dim[axis];
   for (Tensor& other : graph.tensors) {
-    if (tie == ResizeScope::kNone && &other != &graph.tensors[tensor]) continue;
+    if (scope == ResizeScope::kNone && &other != &graph.tensors[tensor])
+      continue;
     // A by-value scalar must keep one element, and resizing sequence lengths
     // would discard their values.
     if ((other.by_value && ElementCount(other.dim) == 1) ||
@@ -101,7 +102,7 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size,
       continue;
     Dims dim = other.dim;
     for (int i = 0; i < other.rank(); ++i) {
-      if (dim[i] == old_size && (i == axis || tie == ResizeScope::kSameSize))
+      if (dim[i] == old_size && (i == axis || scope == ResizeScope::kSameSize))
         dim[i] = size;
     }
     Resize(other, dim);

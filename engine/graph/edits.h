@@ -26,9 +26,9 @@ void InferShapes(Graph& graph);
 // same axis of every tensor, any axis of every tensor, or none.
 enum class ResizeScope : uint8_t { kSameAxis, kSameSize, kNone };
 // Sets one axis of the tensor with this index to `size`, changes the other axes
-// that `tie` selects, and then infers the shapes of all results.
+// that `scope` selects, and then infers the shapes of all results.
 void ChangeSize(Graph& graph, int tensor, int axis, int64_t size,
-                ResizeScope tie);
+                ResizeScope scope);
 
 // Whether some op reads the tensor as sequence lengths, plain or cumulative.
 // ChangeSize skips such a tensor, so that it keeps its values.

@@ -171,12 +171,10 @@ inline AttributeSpec Optional(std::string name, AttributeSpec::Kind kind,
 }
 inline AttributeSpec Choice(std::string name, std::vector<std::string> choices,
                             AttributeBinding binding) {
-  return {std::move(name),
-          AttributeSpec::Kind::kChoice,
-          false,
-          std::move(choices),
-          {},
-          std::move(binding)};
+  return {.name = std::move(name),
+          .kind = AttributeSpec::Kind::kChoice,
+          .choices = std::move(choices),
+          .binding = std::move(binding)};
 }
 inline AttributeSpec Required(AttributeSpec spec) {
   spec.required = true;

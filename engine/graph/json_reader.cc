@@ -115,11 +115,8 @@ std::vector<double> JsonCursor::AsReals() const {
   if (!Expect(value_->is_array(), "a list")) return reals;
   reals.reserve(value_->size());
   for (const Json& item : *value_) {
-    reals.push_back(
-        item.is_number()
-            ? item.get<double>()
-            : Child(item, absl::StrCat(path_, "[", reals.size(), "]"))
-                  .AsReal());
+    reals.push_back(item.is_number() ? item.get<double>()
+                                     : Item(reals.size()).AsReal());
   }
   return reals;
 }
@@ -132,9 +129,8 @@ std::string JsonCursor::AsString() const {
 std::vector<JsonCursor> JsonCursor::AsList() const {
   std::vector<JsonCursor> items;
   if (!Expect(value_->is_array(), "a list")) return items;
-  for (const Json& item : *value_) {
-    items.push_back(Child(item, absl::StrCat(path_, "[", items.size(), "]")));
-  }
+  items.reserve(value_->size());
+  for (size_t i = 0; i < value_->size(); ++i) items.push_back(Item(i));
   return items;
 }
 
@@ -169,15 +165,15 @@ void JsonCursor::AllowKeys(const std::vector<std::string>& keys) const {
 std::optional<JsonCursor> JsonCursor::Optional(const std::string& key) const {
   if (!Expect(value_->is_object(), "an object") || !value_->contains(key))
     return std::nullopt;
-  return Child(value_->at(key),
-               path_.empty() ? key : absl::StrCat(path_, ".", key));
+  return JsonCursor(value_->at(key), *status_,
+                    path_.empty() ? key : absl::StrCat(path_, ".", key));
 }
 
 JsonCursor JsonCursor::Required(const std::string& key) const {
   if (std::optional<JsonCursor> child = Optional(key)) return *std::move(child);
   Fail(absl::StrCat("the key \"", key, "\" is missing"));
   static const auto* const kNull = new Json;
-  return Child(*kNull, path_);
+  return {*kNull, *status_, path_};
 }
 
 void JsonCursor::Fail(absl::string_view cause) const {
@@ -185,10 +181,8 @@ void JsonCursor::Fail(absl::string_view cause) const {
       absl::StrCat(path_.empty() ? "top level" : path_, ": ", cause)));
 }
 
-JsonCursor JsonCursor::Child(const Json& value, std::string path) const {
-  JsonCursor child(value, *status_);
-  child.path_ = std::move(path);
-  return child;
+JsonCursor JsonCursor::Item(size_t index) const {
+  return {(*value_)[index], *status_, absl::StrCat(path_, "[", index, "]")};
 }
 
 bool JsonCursor::Expect(bool holds, absl::string_view expected) const {

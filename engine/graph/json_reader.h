@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <absl/status/status.h>
@@ -37,8 +38,10 @@ std::string MessageOf(const nlohmann::json::exception& error);
 // so the caller checks that status once, at the end.
 class JsonCursor {
  public:
-  JsonCursor(const nlohmann::json& value, absl::Status& status)
-      : value_(&value), status_(&status) {}
+  // `path` leads from the top level of the document to `value`.
+  JsonCursor(const nlohmann::json& value, absl::Status& status,
+             std::string path = "")
+      : value_(&value), status_(&status), path_(std::move(path)) {}
 
   bool AsBool() const;
   int64_t AsInteger() const;
@@ -99,7 +102,8 @@ class JsonCursor {
   void Fail(absl::string_view cause) const;
 
  private:
-  JsonCursor Child(const nlohmann::json& value, std::string path) const;
+  // Returns the cursor of an item of this list.
+  JsonCursor Item(size_t index) const;
   // Records "expected ..., found ..." unless `holds` is true. Returns `holds`.
   bool Expect(bool holds, absl::string_view expected) const;
 

@@ -43,12 +43,9 @@ class OverlapSearch {
   }
 
   Overlap Run() {
-    if (!Search(0, 0, false)) {
-      return {budget_ > 0 ? Overlap::Kind::kNone : Overlap::Kind::kUndecided,
-              {},
-              {}};
-    }
-    Overlap overlap{Overlap::Kind::kFound, {}, {}};
+    if (!Search(0, 0, false))
+      return {budget_ > 0 ? Overlap::Kind::kNone : Overlap::Kind::kUndecided};
+    Overlap overlap{Overlap::Kind::kFound};
     for (int64_t step : step_) {
       overlap.first.push_back(std::max<int64_t>(-step, 0));
       overlap.second.push_back(std::max<int64_t>(step, 0));

@@ -66,6 +66,13 @@ Dims BroadcastShape(const Node& node) {
   return shape;
 }
 
+Dims WithOnesOf(const Dims& part, Dims whole) {
+  for (size_t axis = 0; axis < whole.size(); ++axis) {
+    if (part[axis] == 1) whole[axis] = 1;
+  }
+  return whole;
+}
+
 MaybeViolation CheckShapeIs(const Node& node, const Tensor& tensor,
                             const Dims& shape) {
   if (tensor.dim == shape) return std::nullopt;
@@ -204,9 +211,9 @@ bool HasStridedList(const std::vector<const Tensor*>& lists) {
 }
 
 bool HasUnalignedLeadingStride(const Tensor* matrix) {
-  return std::max(matrix->stride[matrix->rank() - 2], matrix->stride.back()) %
-             16 !=
-         0;
+  const int64_t leading =
+      std::max(matrix->stride[matrix->rank() - 2], matrix->stride.back());
+  return leading % 16 != 0;
 }
 
 bool FirstTwoTypesDiffer(const Node& node) {

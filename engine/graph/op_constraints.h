@@ -26,6 +26,10 @@ MaybeViolation CheckBroadcast(const Node& node, int axes);
 
 // Returns the largest size that an input has on each axis.
 Dims BroadcastShape(const Node& node);
+// Returns `whole` with size 1 on each axis on which `part` has size 1. The two
+// must have the same rank. The result equals `part` if and only if `part` can
+// be broadcast to `whole`.
+Dims WithOnesOf(const Dims& part, Dims whole);
 
 MaybeViolation CheckShapeIs(const Node& node, const Tensor& tensor,
                             const Dims& shape);

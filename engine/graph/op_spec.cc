@@ -28,13 +28,6 @@ const Tensor* Node::Result(const std::string& attribute) const {
   return it == results.end() ? nullptr : it->second;
 }
 
-std::vector<std::string> Node::ResultNames() const {
-  std::vector<std::string> names;
-  names.reserve(results.size());
-  for (const auto& [attribute, tensor] : results) names.push_back(attribute);
-  return names;
-}
-
 std::vector<const Tensor*> Node::Operands() const {
   std::vector<const Tensor*> operands = in;
   for (const auto& [attribute, tensor] : attached) operands.push_back(tensor);

@@ -106,8 +106,6 @@ struct Node {
   // names, or null if the op lacks that attribute.
   const Tensor* Attached(const std::string& attribute) const;
   const Tensor* Result(const std::string& attribute) const;
-  // Returns the keys of `results`.
-  std::vector<std::string> ResultNames() const;
   // Returns every tensor that the op reads: `in`, then `attached`, then the
   // offsets of `ragged`.
   std::vector<const Tensor*> Operands() const;

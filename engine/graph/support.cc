@@ -6,9 +6,7 @@
 #include <algorithm>
 
 #include "engine/graph/family.h"
-#include "engine/graph/layout.h"
 #include "engine/graph/lowered.h"
-#include "engine/graph/tiles.h"
 #include "engine/graph/traits.h"
 
 namespace tensorsift {

@@ -3,7 +3,6 @@
 
 #include "engine/graph/tiles.h"
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 

@@ -183,10 +183,9 @@ bool IsConnected(const Topology& topology) {
   };
   size_t parts = leader.size();
   for (const Node& node : topology.nodes()) {
-    const std::vector<const Tensor*> tensors = TensorsOf(node);
-    for (const Tensor* tensor : tensors) {
+    for (const Tensor* tensor : TensorsOf(node)) {
       const int a = root(topology.IndexOf(*tensor));
-      const int b = root(topology.IndexOf(*tensors.front()));
+      const int b = root(topology.IndexOf(*node.in[0]));
       parts -= a == b ? 0 : 1;
       leader[a] = b;
     }

@@ -4,7 +4,7 @@
 #include "engine/ops/attention.h"
 
 #include <algorithm>
-#include <cmath>
+#include <optional>
 
 #include "engine/graph/layout.h"
 #include "engine/graph/op_constraints.h"
@@ -24,9 +24,10 @@ Dims StatsShape(const Node& node) {
   return {q[0], q[1], q[2], 1};
 }
 
-// Returns the shape of an input of the backward pass that holds no scales: o,
-// do, the statistics or one of MXFP8's copies.
-Dims BackwardInputShape(const Node& node, int position) {
+// Returns the shape of an input that holds no scales: q, k, v, o, do, the
+// statistics or one of MXFP8's copies.
+Dims MatrixShape(const Node& node, int position) {
+  if (position < kO) return node.in[position]->dim;
   if (position == kQt || position == kKt) return node.in[position - kQt]->dim;
   return position == kStats ? StatsShape(node) : OutputShape(node);
 }
@@ -41,21 +42,14 @@ int ScalesPosition(const Node& node, AttentionOperand operand) {
   return operand <= kV ? kO + operand : -1;
 }
 
-// If the input at this position holds MXFP8 scales, returns them and sets
-// `shape` to the smallest shape that they may have. Otherwise returns scales
-// with a null tensor.
-OperandScales ScalesAt(const Node& node, int position, Dims* shape) {
+// If the input at this position holds MXFP8 scales, returns the operand that
+// they scale.
+std::optional<AttentionOperand> OperandScaledBy(const Node& node,
+                                                int position) {
   for (AttentionOperand operand : {kQ, kK, kV, kDo, kQt, kKt, kDoT}) {
-    const OperandScales scales = ScalesOf(node, operand);
-    if (scales.tensor == nullptr || ScalesPosition(node, operand) != position)
-      continue;
-    *shape = operand < kO ? node.in[operand]->dim
-                          : BackwardInputShape(node, operand);
-    (*shape)[scales.axis] =
-        ((*shape)[scales.axis] - 1) / OperandScales::kBlock + 1;
-    return scales;
+    if (ScalesPosition(node, operand) == position) return operand;
   }
-  return {};
+  return std::nullopt;
 }
 
 MaybeViolation CheckKeysAndValues(const Node& node) {
@@ -84,10 +78,9 @@ MaybeViolation CheckAttention(const Node& node) {
   TS_ENFORCE(CheckRealsAreFinite(node));
   for (int i = kO; i < std::ssize(node.in); ++i) {
     Dims shape = ShapeOfInput(node, i);
-    if (const OperandScales scales = ScalesAt(node, i, &shape);
-        scales.tensor != nullptr) {
+    if (OperandScaledBy(node, i)) {
       for (int axis : {2, 3})
-        shape[axis] = std::max(shape[axis], scales.tensor->dim[axis]);
+        shape[axis] = std::max(shape[axis], node.in[i]->dim[axis]);
     }
     TS_ENFORCE(CheckShapeIs(node, *node.in[i], shape));
   }
@@ -101,7 +94,7 @@ std::vector<Dims> InferAttentionShape(const Node& node) {
     shapes = {node.in[kQ]->dim, node.in[kK]->dim, node.in[kV]->dim};
   // Any remaining outputs are FP8's amax scalars.
   shapes.resize(node.spec->outputs, {1, 1, 1, 1});
-  for (const std::string& result : node.ResultNames()) {
+  for (const auto& [result, tensor] : node.results) {
     if (result == "mask_dump") {
       shapes.push_back(ScoresShape(node));
     } else if (result == "dbias" || result == "dsink") {
@@ -119,16 +112,6 @@ int64_t AttentionTerms(const Node& node) {
   // Each row of the result needs a whole row of scores, whose cost is shared
   // among that row's elements.
   return ElementCount({KeyCount(node), 1 + (depth + width - 1) / width});
-}
-
-int64_t SequenceLength(const Node& node, AttentionOperand operand,
-                       int64_t batch, int64_t full) {
-  const Tensor* lengths = LengthsOf(node, operand);
-  if (lengths == nullptr || lengths->values.empty()) return full;
-  const std::vector<double>& values = lengths->values;
-  return static_cast<int64_t>(std::ssize(values) > node.in[kQ]->dim[0]
-                                  ? values[batch + 1] - values[batch]
-                                  : values[batch]);
 }
 
 bool MayLeaveUnwritten(const Node& node) {
@@ -167,14 +150,16 @@ AttentionOperand Resolved(const Node& node, AttentionOperand operand) {
 }
 
 Dims ShapeOfInput(const Node& node, int position) {
-  Dims shape = {1, 1, 1, 1};
-  if (const OperandScales scales = ScalesAt(node, position, &shape);
-      scales.tensor != nullptr)
+  if (const auto operand = OperandScaledBy(node, position)) {
+    Dims shape = MatrixShape(node, *operand);
+    int64_t& size = shape[ScalesOf(node, *operand).axis];
+    size = (size - 1) / OperandScales::kBlock + 1;
     return shape;
+  }
   const int matrices = IsMxFp8Attention(*node.op) ? kDo16Bit : kStats;
   return IsBackward(*node.op) && position <= matrices
-             ? BackwardInputShape(node, position)
-             : shape;
+             ? MatrixShape(node, position)
+             : Dims{1, 1, 1, 1};
 }
 
 std::vector<const Tensor*> MainMatricesOf(const Node& node) {
@@ -253,12 +238,15 @@ Dims ScoresShape(const Node& node) {
   return {q[0], q[1], q[2], KeyCount(node)};
 }
 
-int64_t QueryLength(const Node& node, int64_t batch) {
-  return SequenceLength(node, kQ, batch, node.in[kQ]->dim[2]);
-}
-
-int64_t KeyLength(const Node& node, int64_t batch) {
-  return SequenceLength(node, kK, batch, KeyCount(node));
+int64_t SequenceLength(const Node& node, AttentionOperand operand,
+                       int64_t batch) {
+  const Tensor* lengths = LengthsOf(node, operand);
+  if (lengths == nullptr || lengths->values.empty())
+    return operand == kQ ? node.in[kQ]->dim[2] : KeyCount(node);
+  const std::vector<double>& values = lengths->values;
+  return static_cast<int64_t>(std::ssize(values) > node.in[kQ]->dim[0]
+                                  ? values[batch + 1] - values[batch]
+                                  : values[batch]);
 }
 
 bool HasKeyRows(const Node& node, const Tensor& tensor) {
@@ -272,11 +260,10 @@ Dims RowsByBatch(const Node& node, const Tensor& tensor) {
   const int64_t page =
       !is_table ? 1
                 : node.in[&tensor == PageTableOf(node, kK) ? kK : kV]->dim[2];
-  const auto length =
-      is_table || HasKeyRows(node, tensor) ? KeyLength : QueryLength;
+  const AttentionOperand side = is_table || HasKeyRows(node, tensor) ? kK : kQ;
   Dims rows(tensor.dim[0]);
   for (int64_t batch = 0; batch < tensor.dim[0]; ++batch)
-    rows[batch] = (length(node, batch) + page - 1) / page;
+    rows[batch] = (SequenceLength(node, side, batch) + page - 1) / page;
   return rows;
 }
 

@@ -96,10 +96,16 @@ Dims ScoresShape(const Node& node);
 // Returns the tensor of sequence lengths, plain or cumulative, for kQ or kK.
 // Returns null if the op has none.
 const Tensor* LengthsOf(const Node& node, AttentionOperand operand);
-// QueryLength and KeyLength return how many queries and keys a batch has.
-// Without explicit lengths, every batch has the full number.
-int64_t QueryLength(const Node& node, int64_t batch);
-int64_t KeyLength(const Node& node, int64_t batch);
+// Returns how many queries, for kQ, or keys, for kK, a batch has. Without
+// explicit lengths, every batch has the full number.
+int64_t SequenceLength(const Node& node, AttentionOperand operand,
+                       int64_t batch);
+inline int64_t QueryLength(const Node& node, int64_t batch) {
+  return SequenceLength(node, kQ, batch);
+}
+inline int64_t KeyLength(const Node& node, int64_t batch) {
+  return SequenceLength(node, kK, batch);
+}
 // Whether the tensor has a row for each key, rather than for each query.
 bool HasKeyRows(const Node& node, const Tensor& tensor);
 // Returns how many of the tensor's rows each batch uses. For a page table,

@@ -6,6 +6,7 @@
 
 #include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/op_constraints.h"
 #include "engine/ops/attention.h"
 
 namespace tensorsift {
@@ -45,11 +46,8 @@ void FitScales(Tensor& scales, Dims shape, int axis) {
   scales.dim = shape;
 }
 
-void FitBroadcast(Tensor& tensor, Dims whole) {
-  for (size_t axis = 0; axis < whole.size(); ++axis) {
-    if (tensor.dim[axis] == 1) whole[axis] = 1;
-  }
-  Resize(tensor, whole);
+void FitBroadcast(Tensor& tensor, const Dims& whole) {
+  Resize(tensor, WithOnesOf(tensor.dim, whole));
 }
 
 void MakeUnragged(Graph& graph, Op& op) {

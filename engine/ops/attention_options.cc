@@ -5,7 +5,6 @@
 
 #include "engine/graph/layout.h"
 #include "engine/graph/op_constraints.h"
-#include "engine/graph/topology.h"
 #include "engine/ops/attention.h"
 
 namespace tensorsift {
@@ -15,14 +14,11 @@ namespace {
 MaybeViolation CheckBroadcasts(const Node& node, const char* name,
                                const Dims& whole) {
   const Tensor* tensor = node.Attached(name);
-  for (size_t axis = 0; tensor != nullptr && axis < whole.size(); ++axis) {
-    if (tensor->dim[axis] != 1 && tensor->dim[axis] != whole[axis]) {
-      return Violates(Constraint::kBroadcast, node.Label(),
-                      " cannot broadcast ", name, " '", tensor->name, "' ",
-                      ToString(tensor->dim), " to ", ToString(whole));
-    }
-  }
-  return std::nullopt;
+  if (tensor == nullptr || tensor->dim == WithOnesOf(tensor->dim, whole))
+    return std::nullopt;
+  return Violates(Constraint::kBroadcast, node.Label(), " cannot broadcast ",
+                  name, " '", tensor->name, "' ", ToString(tensor->dim), " to ",
+                  ToString(whole));
 }
 
 MaybeViolation CheckLengths(const Node& node, AttentionOperand operand,
@@ -44,8 +40,7 @@ MaybeViolation CheckLengths(const Node& node, AttentionOperand operand,
   int64_t tokens = lengths->values.empty() ? most : 0;
   for (int64_t batch = 0; !lengths->values.empty() && batch < batches;
        ++batch) {
-    const int64_t length =
-        (operand == kQ ? QueryLength : KeyLength)(node, batch);
+    const int64_t length = SequenceLength(node, operand, batch);
     if (length < 0 || length > full ||
         (are_cumulative && lengths->values[0] != 0))
       return ViolatesInvisibly(Constraint::kIndex, node.Label(), " needs '",
@@ -105,16 +100,16 @@ MaybeViolation CheckAttributeValues(const Node& node) {
                                name, " ", value, ", outside ", lowest, " to ",
                                kMaxBound);
   }
-  if (op.Get("causal", false) && op.attributes.contains("right_bound"))
+  if (op.Get("causal", false) && node.Has("right_bound"))
     return ViolatesInvisibly(
         Constraint::kAttribute, node.Label(),
         " is causal, which is a right_bound of 0, and has another");
-  if (op.attributes.contains("score_causal") &&
+  if (node.Has("score_causal") &&
       (op.Get("causal", false) || op.HasOneOf("right_bound|diagonal")))
     return ViolatesInvisibly(
         Constraint::kAttribute, node.Label(),
         " has score_causal, and another right bound or diagonal");
-  if (op.attributes.contains("scale") && op.attributes.contains("scale_tensor"))
+  if (node.Has("scale") && node.Has("scale_tensor"))
     return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " has both a scale and a scale_tensor");
   if (op.Get("max_keys", KeyCount(node)) != KeyCount(node))
@@ -125,11 +120,10 @@ MaybeViolation CheckAttributeValues(const Node& node) {
   if (dropout < 0 || static_cast<float>(dropout) >= 1)
     return Violates(Constraint::kAttribute, node.Label(), " has dropout ",
                     dropout, ", which is not from 0 to below 1");
-  if (op.attributes.contains("dropout") &&
-      op.attributes.contains("dropout_mask"))
+  if (node.Has("dropout") && node.Has("dropout_mask"))
     return ViolatesInvisibly(Constraint::kAttribute, node.Label(),
                              " has both a dropout and a dropout_mask");
-  if (dropout == 0 && op.attributes.contains("mask_dump"))
+  if (dropout == 0 && node.Has("mask_dump"))
     return ViolatesInvisibly(
         Constraint::kAttribute, node.Label(),
         " has a mask_dump, but a dropout of 0 draws no mask");

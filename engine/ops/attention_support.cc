@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "engine/graph/layout_traits.h"
 #include "engine/graph/op_constraints.h"
 #include "engine/ops/attention.h"
 
@@ -75,13 +74,12 @@ void AssessMatrices(const Node& node, Support& support) {
       "one page asks that do be laid out as o, and another does not");
   support.Cite(kFrontendChecks);
   for (const Tensor* matrix : matrices) {
-    for (int axis = IsRagged(*matrix) ? 1 : 0; axis < 3; ++axis)
-      support.Require(
-          matrix->dim[axis] == 1 || matrix->stride[axis] % 256 *
-                                            ElementBytes(matrix->type) %
-                                            matrix->alignment ==
-                                        0,
-          "every row starts at the declared alignment");
+    for (int axis = IsRagged(*matrix) ? 1 : 0; axis < 3; ++axis) {
+      const int64_t step =
+          matrix->stride[axis] % 256 * ElementBytes(matrix->type);
+      support.Require(matrix->dim[axis] == 1 || step % matrix->alignment == 0,
+                      "every row starts at the declared alignment");
+    }
   }
 }
 
@@ -228,12 +226,10 @@ void AssessAttentionSupport(const Node& node, const Topology& topology,
   support.Require(IsFp8Attention(op) ? IsFp8(type) : Is16BitFloat(type),
                   "attention is in f16 or bf16, and its FP8 ops in FP8");
   support.Expect(op.compute == kF32, "attention computes in f32");
-  support.Require(std::ranges::all_of(topology.nodes(),
-                                      [&](const Node& other) {
-                                        return &other == &node ||
-                                               other.spec->family ==
-                                                   Family::kRope;
-                                      }),
+  const auto may_share_graph = [&](const Node& other) {
+    return &other == &node || other.spec->family == Family::kRope;
+  };
+  support.Require(std::ranges::all_of(topology.nodes(), may_share_graph),
                   "only RoPE shares a graph with attention");
   AssessHeadSizes(node, support);
   if (IsFp8Attention(op)) AssessFp8(node, support);

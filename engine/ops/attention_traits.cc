@@ -1,7 +1,6 @@
 // The traits of attention ops.
 
 #include <algorithm>
-#include <ranges>
 
 #include "engine/graph/layout_traits.h"
 #include "engine/graph/op_constraints.h"
@@ -13,16 +12,14 @@ namespace {
 // Whether some row of the tensor may start at an address that is not a multiple
 // of 16 bytes.
 bool HasUnalignedRows(const Tensor* tensor) {
-  bool unaligned = tensor->alignment < kDefaultAlignment;
+  if (tensor->alignment < kDefaultAlignment) return true;
+  const int64_t elements = kDefaultAlignment / ElementBytes(tensor->type);
   for (int axis = IsRagged(*tensor) ? 1 : 0; axis + 1 < tensor->rank();
        ++axis) {
-    unaligned = unaligned ||
-                (tensor->dim.back() > 1 &&
-                 tensor->stride[axis] %
-                         (kDefaultAlignment / ElementBytes(tensor->type)) !=
-                     0);
+    if (tensor->dim.back() > 1 && tensor->stride[axis] % elements != 0)
+      return true;
   }
-  return unaligned;
+  return false;
 }
 
 bool BroadcastsOverScores(const Node& node, const char* name) {
@@ -33,12 +30,11 @@ bool BroadcastsOverScores(const Node& node, const char* name) {
 
 bool HasEmptyBatch(const Node& node, AttentionOperand operand) {
   const Tensor* lengths = LengthsOf(node, operand);
-  return lengths != nullptr && !lengths->values.empty() &&
-         std::ranges::any_of(std::views::iota(int64_t{0}, node.in[kQ]->dim[0]),
-                             [&](int64_t batch) {
-                               return (operand == kQ ? QueryLength : KeyLength)(
-                                          node, batch) == 0;
-                             });
+  if (lengths == nullptr || lengths->values.empty()) return false;
+  for (int64_t batch = 0; batch < node.in[kQ]->dim[0]; ++batch) {
+    if (SequenceLength(node, operand, batch) == 0) return true;
+  }
+  return false;
 }
 
 bool HasStridedLists(const Node& node) {

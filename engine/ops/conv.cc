@@ -39,9 +39,7 @@ Dims FilterSizeOf(const Tensor& w) { return {w.dim.begin() + 2, w.dim.end()}; }
 
 // Returns the shape of the convolution of `x` with the filter `w`.
 Dims ForwardShape(const Node& node, const Tensor& x, const Tensor& w) {
-  Dims shape = WindowPositions(node, x, FilterSizeOf(w));
-  shape.insert(shape.begin(), {x.dim[0], w.dim[0]});
-  return shape;
+  return WindowedShape(node, x, w.dim[0], FilterSizeOf(w));
 }
 
 bool SplitsIntoGroups(int64_t channels, int64_t width, int64_t filters) {
@@ -259,13 +257,14 @@ MaybeViolation CheckWindowFits(const Node& node, const Tensor& x,
   return std::nullopt;
 }
 
-Dims WindowPositions(const Node& node, const Tensor& x, const Dims& taps) {
+Dims WindowedShape(const Node& node, const Tensor& x, int64_t channels,
+                   const Dims& taps) {
   const ConvWindow window = WindowOf(node);
-  Dims places;
+  Dims shape = {x.dim[0], channels};
   for (size_t axis = 0; axis < taps.size(); ++axis)
-    places.push_back(static_cast<int64_t>(
+    shape.push_back(static_cast<int64_t>(
         PositionCount(window, axis, x.dim[axis + 2], taps[axis])));
-  return places;
+  return shape;
 }
 
 std::vector<OpTrait> WithWindowTraits(std::vector<OpTrait> traits) {

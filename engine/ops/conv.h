@@ -34,9 +34,10 @@ MaybeViolation CheckWindow(const Node& node);
 // each spatial axis.
 MaybeViolation CheckWindowFits(const Node& node, const Tensor& x,
                                const Dims& taps);
-// Returns how many positions the window takes along each spatial axis of `x`,
-// which are the result's spatial sizes.
-Dims WindowPositions(const Node& node, const Tensor& x, const Dims& taps);
+// Returns the shape of the result: the batch size of `x`, `channels`, and then
+// how many positions the window takes along each spatial axis of `x`.
+Dims WindowedShape(const Node& node, const Tensor& x, int64_t channels,
+                   const Dims& taps);
 
 // Returns these traits together with those of a window's padding and stride.
 std::vector<OpTrait> WithWindowTraits(std::vector<OpTrait> traits);

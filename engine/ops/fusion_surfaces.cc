@@ -20,8 +20,6 @@ namespace {
 using enum DataType;
 using Patterns = std::vector<absl::string_view>;
 
-enum class MainOp : uint8_t { kNone, kMatmul, kFprop, kDgrad, kWgrad };
-
 // A graph divided into its main op (a matmul or convolution), the prologue that
 // computes that op's operands, and the epilogue.
 struct Fusion {
@@ -35,13 +33,7 @@ struct Fusion {
       main = &node;
     }
     if (main == nullptr) return;
-    const std::string& name = main->op->name;
-    kind = name == "matmul"       ? MainOp::kMatmul
-           : name == "conv_fprop" ? MainOp::kFprop
-           : name == "conv_dgrad" ? MainOp::kDgrad
-                                  : MainOp::kWgrad;
-    if (kind != MainOp::kMatmul)
-      groups = PartsOf(*main).x.dim[1] / PartsOf(*main).w.dim[1];
+    if (IsConv()) groups = PartsOf(*main).x.dim[1] / PartsOf(*main).w.dim[1];
     for (int operand : {0, 1})
       fed_operands[of.IndexOf(*main->in[operand])] |= 1 << operand;
     for (auto node = of.nodes().rbegin(); node != of.nodes().rend(); ++node) {
@@ -58,17 +50,19 @@ struct Fusion {
   int OperandsFedBy(const Node& node) const {
     return OperandsFedBy(*node.out[0]);
   }
-  bool IsGradient() const {
-    return kind == MainOp::kDgrad || kind == MainOp::kWgrad;
+  bool MainIs(const char* name) const {
+    return main != nullptr && main->op->name == name;
   }
-  bool IsConv() const { return kind > MainOp::kMatmul; }
+  bool IsGradient() const {
+    return MainIs("conv_dgrad") || MainIs("conv_wgrad");
+  }
+  bool IsConv() const { return main != nullptr && !MainIs("matmul"); }
 
   const Topology& topology;
   // The mask that OperandsFedBy describes, for each tensor by its index.
   std::vector<int> fed_operands;
   const Node* main = nullptr;
   int main_count = 0;
-  MainOp kind = MainOp::kNone;
   int64_t groups = 1;
 };
 
@@ -106,9 +100,8 @@ class SurfaceChecker {
     support_.Require(fusion_.main_count <= 1,
                      "a graph has at most one matmul or convolution");
     support_.Require(
-        fusion_.main == nullptr
-            ? rank_ >= 3 && rank_ <= 5
-            : fusion_.IsConv() == (rank_ > 3) && rank_ >= 3 && rank_ <= 5,
+        rank_ >= 3 && rank_ <= 5 &&
+            (fusion_.main == nullptr || fusion_.IsConv() == (rank_ > 3)),
         "a matmul has rank 3, a convolution 4 or 5, and other ops one of "
         "those");
     if (support_.documented() == Documented::kNo) return support_;
@@ -127,19 +120,17 @@ class SurfaceChecker {
   }
 
  private:
-  bool MainOpIs(MainOp kind) const { return fusion_.kind == kind; }
   bool HasEpilogue() const { return &topology_.nodes().back() != fusion_.main; }
   bool Reduces() const { return topology_.Has(Family::kReduction); }
 
   void AssessMainOp(const Node& node) {
-    support_.Require(level_ != 80 || !fusion_.IsGradient(),
-                     "surface 80 has no dgrad or wgrad");
-    support_.Require(level_ != 90 || !MainOpIs(MainOp::kDgrad) ||
+    support_.Require(level_ != 90 || !fusion_.MainIs("conv_dgrad") ||
                          !AnyAbove(WindowOf(node).stride, 1),
                      "surface 90 has no strided dgrad");
     support_.Require(
-        fusion_.groups == 1 || (level_ > 70 && !Reduces() &&
-                                !(MainOpIs(MainOp::kDgrad) && HasEpilogue())),
+        fusion_.groups == 1 ||
+            (level_ > 70 && !Reduces() &&
+             !(fusion_.MainIs("conv_dgrad") && HasEpilogue())),
         "groups need surface 80 or 90, no reduction, and no epilogue after "
         "dgrad");
     const DataType type = node.in[0]->type;
@@ -155,7 +146,7 @@ class SurfaceChecker {
         "in i32; FP8 needs surface 90, or Ada");
     support_.Expect(node.in[1]->type == type,
                     "operands of two types are shown only with a cast");
-    support_.Require(level_ > 70 || !MainOpIs(MainOp::kMatmul) ||
+    support_.Require(level_ > 70 || !fusion_.MainIs("matmul") ||
                          node.in[0]->dim[0] == node.in[1]->dim[0],
                      "surface 70 broadcasts no batch");
   }
@@ -168,13 +159,13 @@ class SurfaceChecker {
                        "a reduction comes last");
       return;
     }
-    const int operand = MainOpIs(MainOp::kWgrad) ? 2 : 1;
+    const int operand = fusion_.MainIs("conv_wgrad") ? 2 : 1;
     support_.Require(
         fusion_.OperandsFedBy(node) == operand ||
-            (MainOpIs(MainOp::kMatmul) && level_ > 70),
+            (fusion_.MainIs("matmul") && level_ > 70),
         "a prologue is on the data, and only a matmul's on both operands");
     if (level_ > 70) {
-      support_.Require(!MainOpIs(MainOp::kWgrad),
+      support_.Require(!fusion_.MainIs("conv_wgrad"),
                        "surface 90 has no prologue of wgrad");
       return;
     }
@@ -182,15 +173,14 @@ class SurfaceChecker {
     for (const Node& other : topology_.nodes()) {
       if (fusion_.OperandsFedBy(other) != 0) names.push_back(other.op->name);
     }
+    const auto has_allowed_type = [&](const Tensor* in) {
+      return in->type == kF16 ||
+             (fusion_.MainIs("matmul") && in->dim != node.out[0]->dim);
+    };
     support_.Require(
-        std::ranges::all_of(node.in,
-                            [&](const Tensor* in) {
-                              return in->type == kF16 ||
-                                     (MainOpIs(MainOp::kMatmul) &&
-                                      in->dim != node.out[0]->dim);
-                            }) &&
-            (MainOpIs(MainOp::kMatmul) ||
-             (!MainOpIs(MainOp::kDgrad) &&
+        std::ranges::all_of(node.in, has_allowed_type) &&
+            (fusion_.MainIs("matmul") ||
+             (!fusion_.MainIs("conv_dgrad") &&
               names == std::vector<std::string>{"mul", "add", "relu_fwd"})),
         "surface 70's prologue is in f16, and before fprop or wgrad it is mul, "
         "add and relu");
@@ -206,9 +196,9 @@ class SurfaceChecker {
       return level_ == 70         ? Patterns{"1x1"}
              : fusion_.groups > 1 ? Patterns{"1"}
                                   : Patterns{"1", "1x1"};
-    if (MainOpIs(MainOp::kWgrad)) return {"1", "1x", "x1"};
+    if (fusion_.MainIs("conv_wgrad")) return {"1", "1x", "x1"};
     Patterns shapes = {"1", "x1x", "1x1"};
-    if (MainOpIs(MainOp::kNone)) shapes.insert(shapes.end(), {"1x", "x1"});
+    if (fusion_.main == nullptr) shapes.insert(shapes.end(), {"1x", "x1"});
     if (of_reduction && level_ > 70) shapes.emplace_back("x1");
     if (of_reduction && level_ == 90) shapes.emplace_back("xx1");
     return shapes;
@@ -254,16 +244,15 @@ class SurfaceChecker {
     support_.Require((mode == "add" || mode == "min" || mode == "max") &&
                          y.type == kF32 && node.op->compute == kF32,
                      "a reduction is add, min or max, in f32");
-    support_.Require(std::ranges::none_of(
-                         topology_.nodes(),
-                         [&](const Node& other) {
-                           return std::ranges::count(other.in, &y) > 0 ||
-                                  (&other != &node && other.spec == node.spec);
-                         }),
+    const auto conflicts = [&](const Node& other) {
+      return std::ranges::count(other.in, &y) > 0 ||
+             (&other != &node && other.spec == node.spec);
+    };
+    support_.Require(std::ranges::none_of(topology_.nodes(), conflicts),
                      "there is one reduction, and it comes last");
     const Patterns shapes =
         AllowedShapes(/*of_prologue=*/false, /*of_reduction=*/true);
-    support_.Require(rank_ > 3 || !MainOpIs(MainOp::kNone),
+    support_.Require(rank_ > 3 || fusion_.main != nullptr,
                      "a reduction of rank 3 follows a matmul");
     support_.Require(
         shapes.empty() ? y.dim != node.in[0]->dim
@@ -287,7 +276,7 @@ class SurfaceChecker {
             "also i64 and u8");
       }
       support_.Require(
-          !IsFp8(type) || (level_ == 70 ? MainOpIs(MainOp::kNone) : sm >= 89),
+          !IsFp8(type) || (level_ == 70 ? fusion_.main == nullptr : sm >= 89),
           "FP8 around a product needs surface 80 or 90, and Ada or later");
     }
   }
@@ -315,7 +304,7 @@ class SurfaceChecker {
     const bool is_operand = fusion_.OperandsFedBy(tensor) != 0;
     if (level_ == 90) return is_operand ? 16 : 1;
     if (level_ == 80)
-      return is_operand && !(MainOpIs(MainOp::kFprop) &&
+      return is_operand && !(fusion_.MainIs("conv_fprop") &&
                              &topology_.nodes().front() == fusion_.main)
                  ? 4
                  : 1;
@@ -333,7 +322,7 @@ class SurfaceChecker {
                                                   : ChannelsLast(rank_)};
       if (rank_ == 3 && !(part == 0 && Reduces()))
         orders.push_back(ColumnMajor(3));
-      if (level_ == 70 && MainOpIs(MainOp::kMatmul) && part != 0 &&
+      if (level_ == 70 && fusion_.MainIs("matmul") && part != 0 &&
           fusion_.main->in[0]->type == kI8)
         orders = {part == 1 ? RowMajor(3) : ColumnMajor(3)};
       Documented best = Documented::kNo;
@@ -404,7 +393,7 @@ Support ConvBiasActivationSupport(const Fusion& fusion,
   const std::vector<Node>& nodes = fusion.topology.nodes();
   Support support(platform);
   support.Cite(kPrecompiledFusions);
-  support.Require(fusion.kind == MainOp::kFprop &&
+  support.Require(fusion.MainIs("conv_fprop") &&
                       &nodes.front() == fusion.main && nodes.size() <= 4 &&
                       !platform.jit_only &&
                       fusion.topology.TensorsWith(Role::kOutput).size() == 1,
@@ -431,14 +420,13 @@ Support ConvBiasActivationSupport(const Fusion& fusion,
 Support SingleMatmulSupport(const Node& node, const Platform& platform) {
   Support support(platform);
   support.Cite(kBackendReference);
-  support.Require(
-      node.in[0]->rank() != 3 &&
-          std::ranges::all_of(TensorsOf(node),
-                              [](const Tensor* tensor) {
-                                return tensor->stride.back() == 1 ||
-                                       tensor->stride[tensor->rank() - 2] == 1;
-                              }),
-      "one of a matrix's last two strides is 1");
+  const auto has_unit_stride = [](const Tensor* matrix) {
+    return matrix->stride.back() == 1 ||
+           matrix->stride[matrix->rank() - 2] == 1;
+  };
+  support.Require(node.in[0]->rank() != 3 &&
+                      std::ranges::all_of(TensorsOf(node), has_unit_stride),
+                  "one of a matrix's last two strides is 1");
   support.Expect(false,
                  "other ranks than 3 are allowed, and on no support surface");
   return support;
@@ -450,7 +438,7 @@ void AssessFusionSupport(const Topology& topology, Support& support) {
   const Fusion fusion(topology);
   const Platform& platform = support.platform();
   // The first of several equally good answers is the one reported, so the most
-  // lenient surface comes first.
+  // lenient surface comes first. Surface 80 has no dgrad or wgrad.
   std::vector<Support> answers;
   for (int level : {80, 90, 70}) {
     if (level <= platform.sm && (level == 70 || fusion.main != nullptr) &&

@@ -102,18 +102,13 @@ std::vector<OpSpec> MmaSpecs() {
       Needing({"descending", Kind::kFlag}, {"sparse"})};
   for (absl::string_view fragment : kEnumNames<MmaPart>)
     attributes.push_back({std::string(fragment), Kind::kIntegers});
-  return {{"mma",
-           Family::kMma,
-           3,
-           1,
-           attributes,
-           CheckMma,
-           InferMmaShape,
-           MmaTerms,
-           {.steps = {"matmul", "add"},
-            .set_defaults = [](const Node& node, Op& op) {
-              op.compute = MmaComputeType(node);
-            }}}};
+  const auto set_compute = [](const Node& node, Op& op) {
+    op.compute = MmaComputeType(node);
+  };
+  const OpBinding binding = {.steps = {"matmul", "add"},
+                             .set_defaults = set_compute};
+  return {{"mma", Family::kMma, 3, 1, attributes, CheckMma, InferMmaShape,
+           MmaTerms, binding}};
 }
 
 }  // namespace

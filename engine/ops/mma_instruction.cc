@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_join.h>
 
 #include "engine/graph/layout.h"
@@ -16,11 +17,6 @@ namespace tensorsift {
 namespace {
 
 using enum MmaFlaw;
-
-template <typename T>
-bool Contains(const std::vector<T>& list, const T& value) {
-  return std::ranges::find(list, value) != list.end();
-}
 
 // Returns the correct fragment of a matrix with this many elements, as
 // {registers, elements in each}.
@@ -35,8 +31,8 @@ Dims LaneFragmentShape(const Node& node, MmaPart part, int64_t elements) {
 const MmaForm* FormOfOperands(const Node& node) {
   for (const MmaForm& form : MmaForms()) {
     if (form.sparse == node.op->Get("sparse", false) &&
-        Contains(form.operands, node.in[0]->type) &&
-        Contains(form.operands, node.in[1]->type))
+        absl::c_linear_search(form.operands, node.in[0]->type) &&
+        absl::c_linear_search(form.operands, node.in[1]->type))
       return &form;
   }
   return nullptr;
@@ -44,8 +40,8 @@ const MmaForm* FormOfOperands(const Node& node) {
 
 std::optional<FlawedMma> CheckForm(const Node& node, const Dims& shape) {
   const MmaForm* form = FormOfOperands(node);
-  const bool sums =
-      form != nullptr && Contains(form->accumulators, node.in[2]->type);
+  const bool sums = form != nullptr &&
+                    absl::c_linear_search(form->accumulators, node.in[2]->type);
   if (!sums || node.out[0]->type != node.in[2]->type) {
     const MmaFlaw later = sums ? kResultType : kAccumulatorType;
     return {
@@ -55,7 +51,7 @@ std::optional<FlawedMma> CheckForm(const Node& node, const Dims& shape) {
                   " * ", Name(node.in[1]->type), " + ", Name(node.in[2]->type),
                   " -> ", Name(node.out[0]->type))}};
   }
-  if (Contains(form->shapes, shape)) return std::nullopt;
+  if (absl::c_linear_search(form->shapes, shape)) return std::nullopt;
   const auto write = [](std::string* out, const Dims& legal) {
     out->append(ToString(legal));
   };

@@ -74,11 +74,10 @@ const NormOp& NormOpOf(const Node& node) { return NormOpNamed(node.op->name); }
 
 Dims ScaleShape(const Node& node) {
   const NormParts parts = NormPartsOf(node);
-  Dims shape = parts.x->dim;
-  const bool by_channel = NormOpOf(node).axes >= NormalisedAxes::kSpatial;
-  for (int axis = 0; axis < parts.x->rank(); ++axis) {
-    if (by_channel ? axis != 1 : parts.scale->dim[axis] == 1) shape[axis] = 1;
-  }
+  if (NormOpOf(node).axes < NormalisedAxes::kSpatial)
+    return WithOnesOf(parts.scale->dim, parts.x->dim);
+  Dims shape(parts.x->rank(), 1);
+  shape[1] = parts.x->dim[1];
   return shape;
 }
 
@@ -94,7 +93,7 @@ std::vector<Dims> InferNormShape(const Node& node) {
   std::vector<Dims> shapes;
   for (char letter : NormOpOf(node).out)
     shapes.push_back(ShapeOf(letter, node));
-  for (const std::string& name : node.ResultNames())
+  for (const auto& [name, tensor] : node.results)
     shapes.push_back(ShapeOf(NormLetterOf(name), node));
   return shapes;
 }
@@ -104,10 +103,8 @@ MaybeViolation CheckInputShape(const Node& node, const Tensor& tensor,
   MaybeViolation violation = CheckShapeIs(node, tensor, ShapeOf(letter, node));
   // A shape that broadcasts over x could still be given a meaning, so cuDNN is
   // not wrong to accept it.
-  if (violation && std::ranges::equal(tensor.dim, NormPartsOf(node).x->dim,
-                                      [](int64_t part, int64_t whole) {
-                                        return part == 1 || part == whole;
-                                      }))
+  if (violation &&
+      tensor.dim == WithOnesOf(tensor.dim, NormPartsOf(node).x->dim))
     violation->visible_to_library = false;
   return violation;
 }
@@ -234,18 +231,16 @@ void AssessNormSupport(const Node& node, const Topology& topology,
   support.Limit(layout,
                 "all of a norm's tensors are packed in one order of axes");
   // NVIDIA's guide allows a chain of pointwise ops before and after the norm.
+  const auto is_like_x = [&](const Tensor* tensor) {
+    return tensor->dim == x.dim &&
+           (topology.RoleOf(*tensor) == Role::kVirtual ||
+            tensor->stride == x.stride);
+  };
   for (const Node& other : topology.nodes()) {
     support.Expect(
-        &other == &node ||
-            (IsElementwise(*other.op) &&
-             TypeSupport(other) == Documented::kYes &&
-             std::ranges::all_of(TensorsOf(other),
-                                 [&](const Tensor* tensor) {
-                                   return tensor->dim == x.dim &&
-                                          (topology.RoleOf(*tensor) ==
-                                               Role::kVirtual ||
-                                           tensor->stride == x.stride);
-                                 })),
+        &other == &node || (IsElementwise(*other.op) &&
+                            TypeSupport(other) == Documented::kYes &&
+                            std::ranges::all_of(TensorsOf(other), is_like_x)),
         "only a chain of pointwise ops, without a broadcast, is listed around "
         "a norm");
   }

@@ -1,8 +1,6 @@
 // The reduction family. A reduction combines the elements along every axis on
 // which its output has size 1.
 
-#include <algorithm>
-
 #include "engine/graph/family.h"
 #include "engine/graph/op_constraints.h"
 #include "engine/graph/validator.h"
@@ -16,11 +14,7 @@ MaybeViolation CheckReduction(const Node& node) {
 }
 
 std::vector<Dims> InferReductionShape(const Node& node) {
-  Dims shape = node.in[0]->dim;
-  for (int axis = 0; axis < node.in[0]->rank(); ++axis) {
-    if (node.out[0]->dim[axis] == 1) shape[axis] = 1;
-  }
-  return {shape};
+  return {WithOnesOf(node.out[0]->dim, node.in[0]->dim)};
 }
 
 int64_t ReductionTerms(const Node& node) {

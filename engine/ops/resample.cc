@@ -31,8 +31,7 @@ MaybeViolation CheckResample(const Node& node) {
 
 std::vector<Dims> InferResampleShape(const Node& node) {
   const Tensor& x = *node.in[0];
-  Dims shape = WindowPositions(node, x, WindowSizeOf(node));
-  shape.insert(shape.begin(), {x.dim[0], x.dim[1]});
+  const Dims shape = WindowedShape(node, x, x.dim[1], WindowSizeOf(node));
   return std::vector<Dims>(node.out.size(), shape);
 }
 

@@ -66,16 +66,13 @@ void AssessRopeSupport(const Node& node, const Topology& topology,
       topology.Has(Family::kAttention) && node.out[0]->output &&
           topology.RoleOf(*node.in[0]) != Role::kVirtual,
       "RoPE is shown only beside attention, and between real tensors");
-  support.Expect(std::ranges::none_of(
-                     topology.nodes(),
-                     [](const Node& other) { return other.Has("k_table"); }),
+  const auto is_paged = [](const Node& other) { return other.Has("k_table"); };
+  support.Expect(std::ranges::none_of(topology.nodes(), is_paged),
                  "RoPE is not shown on a paged cache");
-  support.Expect(std::ranges::all_of(topology.nodes(),
-                                     [&](const Node& other) {
-                                       return other.spec->family !=
-                                                  Family::kRope ||
-                                              other.in[1] == node.in[1];
-                                     }),
+  const auto has_other_angles = [&](const Node& other) {
+    return other.spec->family == Family::kRope && other.in[1] != node.in[1];
+  };
+  support.Expect(std::ranges::none_of(topology.nodes(), has_other_angles),
                  "q and k are shown with one table of angles");
   support.Expect(LayoutSupport(node, topology, RowMajor(4)) == Documented::kYes,
                  "RoPE is shown in packed BHSD");

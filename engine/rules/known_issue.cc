@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include <absl/algorithm/container.h>
-#include <absl/strings/numbers.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
