@@ -4,7 +4,6 @@
 #include "fuzz/triage/attribution.h"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <tuple>
 #include <utility>

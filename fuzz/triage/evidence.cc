@@ -26,22 +26,26 @@ std::string Abridged(std::string log) {
   return log;
 }
 
-absl::Status RunWithLogs(worker::WorkerOptions worker, const KnownIssues* guard,
-                         const Case& failing, Attachments& attachments) {
+// Runs the case in a new worker.
+judge::Outcome RunAgain(const Case& test_case, const TriageOptions& options,
+                        reduce::Detector detector = reduce::Detector::kWorker) {
+  return reduce::Prober(options.worker, options.guard, detector)
+      .Run(test_case, {});
+}
+
+absl::Status RunWithLogs(const Case& failing, TriageOptions options,
+                         Attachments& attachments) {
   const sys::ScratchFolder scratch;
-  worker.variables.insert(
+  options.worker.variables.insert(
       {{"CUDNN_FRONTEND_LOG_INFO", "1"},
        {"CUDNN_FRONTEND_LOG_FILE", scratch.path() / "frontend.log"},
        {"CUDNN_LOGLEVEL_DBG", "3"},
        {"CUDNN_LOGDEST_DBG", scratch.path() / "backend.log"}});
-  const judge::Outcome outcome =
-      reduce::Prober(worker, guard, reduce::Detector::kWorker).Run(failing, {});
-  TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
+  TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(RunAgain(failing, options)));
   for (const char* name : {"frontend.log", "backend.log"}) {
-    if (const absl::StatusOr<std::string> log =
-            sys::ReadFile(scratch.path() / name);
-        log.ok())
-      attachments[name] = sys::WithoutFolders(Abridged(*log));
+    const absl::StatusOr<std::string> log =
+        sys::ReadFile(scratch.path() / name);
+    if (log.ok()) attachments[name] = sys::WithoutFolders(Abridged(*log));
   }
   return absl::OkStatus();
 }
@@ -60,24 +64,23 @@ void AttachReportAndReproducers(const Finding& finding,
   attachments["report.md"] = MarkdownReport(finding, attachments);
 }
 
-absl::Status GatherEvidence(const worker::WorkerOptions& worker,
-                            const KnownIssues* guard, absl::Time deadline,
-                            Finding& finding, Attachments& attachments) {
+absl::Status GatherEvidence(const TriageOptions& options,
+                            TriageResult& triaged) {
+  Finding& finding = triaged.finding;
+  Attachments& attachments = triaged.attachments;
   judge::Failure& failure = finding.failure;
   const auto has_time = [&] {
-    return sys::MonotonicNow() + absl::Seconds(25) < deadline;
+    return sys::MonotonicNow() + absl::Seconds(25) < options.deadline;
   };
   if (judge::LibrarySpecOf(failure).has_heuristics &&
       (failure.diagnosis.verdict != Verdict::kHang || has_time()))
-    TS_RETURN_IF_ERROR(
-        RunWithLogs(worker, guard, failure.failing, attachments));
+    TS_RETURN_IF_ERROR(RunWithLogs(failure.failing, options, attachments));
 
   if (failure.diagnosis.verdict == Verdict::kDeviceFault &&
       !failure.diagnosis.on_plain_buffers) {
     Case plain = failure.failing;
     plain.run.placement = Placement::kPlain;
-    const judge::Outcome outcome =
-        reduce::Prober(worker, guard, reduce::Detector::kWorker).Run(plain, {});
+    const judge::Outcome outcome = RunAgain(plain, options);
     TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
     failure.diagnosis.NoteOnPlainBuffers(outcome.verdict);
   }
@@ -89,15 +92,14 @@ absl::Status GatherEvidence(const worker::WorkerOptions& worker,
              !generate::IsLarge(failure.failing.graph) &&
              !sys::FindProgram("compute-sanitizer").empty()) {
     const judge::Outcome outcome =
-        reduce::Prober(worker, guard, reduce::Detector::kComputeSanitizer)
-            .Run(failure.failing, {});
+        RunAgain(failure.failing, options, reduce::Detector::kComputeSanitizer);
     if (outcome.verdict == Verdict::kOutOfBounds && !outcome.log.empty())
       attachments["sanitizer.txt"] = sys::WithoutFolders(outcome.log) + "\n";
   }
   if (judge::LibrarySpecOf(failure).has_heuristics)
     finding.pytorch =
-        DescribePytorchResult(finding, worker, /*may_run=*/has_time());
-  if (worker.IsCancelled()) return absl::CancelledError("stopped");
+        DescribePytorchResult(finding, options.worker, /*may_run=*/has_time());
+  if (options.worker.IsCancelled()) return absl::CancelledError("stopped");
 
   AttachReportAndReproducers(finding, attachments);
   return absl::OkStatus();

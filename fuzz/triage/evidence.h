@@ -8,10 +8,8 @@
 
 #include <absl/status/status.h>
 
-#include "engine/rules/known_issue.h"
 #include "fuzz/reproducer/reproducer.h"
-#include "fuzz/triage/finding.h"
-#include "fuzz/worker/client.h"
+#include "fuzz/triage/triage.h"
 
 namespace tensorsift::triage {
 
@@ -19,13 +17,12 @@ namespace tensorsift::triage {
 void AttachReportAndReproducers(const Finding& finding,
                                 Attachments& attachments);
 
-// Adds the reproducers, report.md and cuDNN's logs to `attachments`. For a
-// device fault, it also appends to the finding's reason what happens without
-// guard pages. Unless the deadline is near, it also runs the case under
-// compute-sanitizer and in PyTorch.
-absl::Status GatherEvidence(const worker::WorkerOptions& worker,
-                            const KnownIssues* guard, absl::Time deadline,
-                            Finding& finding, Attachments& attachments);
+// Attaches the reproducers, report.md and cuDNN's logs. For a device fault, it
+// also appends to the finding's reason what happens without guard pages. Unless
+// the deadline is near, it also runs the case under compute-sanitizer and in
+// PyTorch.
+absl::Status GatherEvidence(const TriageOptions& options,
+                            TriageResult& triaged);
 
 // Returns the text of report.md, which is ready to paste into a bug tracker.
 std::string MarkdownReport(const Finding& finding,

@@ -128,7 +128,7 @@ int SeverityRankOf(const Finding& finding) {
 }
 
 Documented Finding::documented() const {
-  const Topology topology(failure.failing.graph);
+  const Topology topology(graph());
   if (FindViolation(topology)) return Documented::kNo;
   return judge::LibrarySpecOf(failure)
       .support(topology, environment.platform())

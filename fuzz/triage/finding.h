@@ -134,13 +134,13 @@ struct Finding {
   }
   const std::string& signature() const { return parsed_signature().text; }
   std::string Id() const { return IdOf(signature()); }
+  const Graph& graph() const { return failure.failing.graph; }
+  bool is_raw() const { return stage == Stage::kRaw; }
   // Returns whether the library's documentation lists the graph as supported.
   Documented documented() const;
   // Returns whether the failure has repeated and has been reduced, so that the
   // signature describes a bug.
-  bool is_confirmed_and_reduced() const {
-    return stage != Stage::kRaw && repeats > 0;
-  }
+  bool is_confirmed_and_reduced() const { return !is_raw() && repeats > 0; }
   // Returns whether a known issue or another finding explains this finding.
   bool is_attributed() const {
     return !known_issue.empty() || !variant_of.empty();

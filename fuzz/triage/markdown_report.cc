@@ -88,8 +88,7 @@ std::string StepsToReproduce(const Finding& finding,
 }
 
 std::string Expectation(const Finding& finding) {
-  if (const MaybeViolation violation =
-          FindViolation(finding.failure.failing.graph))
+  if (const MaybeViolation violation = FindViolation(finding.graph()))
     return sys::EscapeMarkdown(absl::StrCat(
         "An error, since the graph is invalid (", violation->ToString(), ")."));
   return finding.documented() == Documented::kYes

@@ -71,7 +71,7 @@ std::string UnsupportedGraphKeyOf(const Finding& finding) {
       std::ranges::count(traits, reduce::kStridesKind, reduce::TriggerKindOf) >
           0)
     return "";
-  const Topology topology(finding.failure.failing.graph);
+  const Topology topology(finding.graph());
   if (FindViolation(topology) || IsDocumented(topology) != Documented::kNo)
     return "";
   std::string key = FamiliesOf(topology.graph());
@@ -142,7 +142,7 @@ KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
 }
 
 RootIndex::Entry RootIndex::EntryFor(const Finding& finding) {
-  const Topology topology(finding.failure.failing.graph);
+  const Topology topology(finding.graph());
   Entry root{&finding,
              FindViolation(topology) ? "" : reduce::MainOpOf(topology)};
   if (root.main_op == Name(Family::kMma))
@@ -293,8 +293,7 @@ const Finding* RootIndex::FindWithSameUnsupportedGraph(
 }
 
 bool RootIndex::AssignToCause(Finding& finding) const {
-  const bool is_raw = finding.stage == Stage::kRaw;
-  if (const Finding* root = is_raw ? nullptr : RootOf(finding)) {
+  if (const Finding* root = finding.is_raw() ? nullptr : RootOf(finding)) {
     JoinCause(*root, Match::kSame, finding);
     finding.tested = true;
     // The experiment that ruled this cause out was made on the case before its
@@ -302,12 +301,12 @@ bool RootIndex::AssignToCause(Finding& finding) const {
     finding.ruled_out.erase(RuleIdOf(root->Id()));
     return true;
   }
-  const Finding* root = is_raw || finding.cut_short
-                            ? LikelyRootOf(finding)
-                            : FindWithSameUnsupportedGraph(finding);
+  const bool is_guess = finding.is_raw() || finding.cut_short;
+  const Finding* root =
+      is_guess ? LikelyRootOf(finding) : FindWithSameUnsupportedGraph(finding);
   if (root == nullptr) return false;
   JoinCause(*root, Match::kLikely, finding);
-  finding.tested = !is_raw && !finding.cut_short;
+  finding.tested = !is_guess;
   return true;
 }
 

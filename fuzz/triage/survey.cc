@@ -81,7 +81,7 @@ absl::StatusOr<std::optional<judge::Failure>> RepeatInFreshWorker(
 
 absl::Status SurveyPlans(reduce::Prober& prober, judge::PlanChoice::Kind kind,
                          absl::Time deadline, Finding& finding) {
-  if (generate::IsLarge(finding.failure.failing.graph))
+  if (generate::IsLarge(finding.graph()))
     return SurveyLarge(prober, deadline, finding);
   Case any_plan = finding.failure.failing;
   const judge::PlanChoice plans{kind, std::exchange(any_plan.run.plan, "")};

@@ -3,6 +3,7 @@
 #include "fuzz/triage/title.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -13,28 +14,19 @@ namespace {
 
 const char* SymptomOf(const Finding& finding) {
   const judge::Diagnosis& diagnosis = finding.failure.diagnosis;
-  switch (diagnosis.verdict) {
-    case Verdict::kCrash:
-      return "Crash on";
-    case Verdict::kHang:
-      return "Hang in";
-    case Verdict::kDeviceFault:
-      return diagnosis.detail == Detail::kIllegalInstruction
-                 ? "Illegal instruction in"
-                 : "Illegal memory access in";
-    case Verdict::kOutOfBounds:
-      return "Out-of-bounds access in";
-    case Verdict::kNondeterministic:
-      return "Nondeterministic results from";
-    case Verdict::kAcceptedInvalid:
-      return "No error for an invalid";
-    case Verdict::kExecuteError:
-      return "Execution fails for";
-    case Verdict::kCompileError:
-      return "Runtime compilation fails for";
-    default:
-      break;
-  }
+  const std::map<Verdict, const char*> symptoms = {
+      {Verdict::kCrash, "Crash on"},
+      {Verdict::kHang, "Hang in"},
+      {Verdict::kDeviceFault, diagnosis.detail == Detail::kIllegalInstruction
+                                  ? "Illegal instruction in"
+                                  : "Illegal memory access in"},
+      {Verdict::kOutOfBounds, "Out-of-bounds access in"},
+      {Verdict::kNondeterministic, "Nondeterministic results from"},
+      {Verdict::kAcceptedInvalid, "No error for an invalid"},
+      {Verdict::kExecuteError, "Execution fails for"},
+      {Verdict::kCompileError, "Runtime compilation fails for"}};
+  if (symptoms.contains(diagnosis.verdict))
+    return symptoms.at(diagnosis.verdict);
   const std::vector<oracle::WrongElement>& wrong = diagnosis.wrong.first;
   if (!wrong.empty() &&
       std::ranges::all_of(wrong, &oracle::WrongElement::unwritten))
@@ -62,7 +54,7 @@ std::string JoinFirstFew(const std::vector<std::string>& items, size_t most,
 
 std::string TitleOf(const Finding& finding) {
   const judge::Failure& failure = finding.failure;
-  const Graph& graph = failure.failing.graph;
+  const Graph& graph = finding.graph();
   std::vector<std::string> ops;
   ops.reserve(graph.ops.size());
   for (const Op& op : graph.ops) ops.push_back(op.name);

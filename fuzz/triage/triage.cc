@@ -7,8 +7,6 @@
 #include <ranges>
 #include <utility>
 
-#include <absl/functional/function_ref.h>
-
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
@@ -28,7 +26,6 @@ namespace tensorsift::triage {
 
 namespace {
 
-constexpr int kAttempts = 3;
 constexpr const char* kNeighbourFile = "neighbour.json";
 
 // Returns the options with the reduction's time limit cut to fit the deadline.
@@ -80,19 +77,15 @@ absl::StatusOr<std::optional<reduce::Prober>> ConfirmFailure(
     Finding& finding, const TriageOptions& options) {
   Case alone = finding.failure.failing;
   alone.run.before.clear();
-  std::vector<std::pair<reduce::Detector, Case>> setups(
-      kAttempts, {finding.detector == reduce::Detector::kComputeSanitizer
-                      ? finding.detector
-                      : reduce::Detector::kWorker,
-                  alone});
-  if (finding.detector == reduce::Detector::kHostSanitizers)
-    setups.back().first = finding.detector;
-  if (!finding.failure.failing.run.before.empty())
-    setups.emplace_back(setups.front().first, finding.failure.failing);
+  using enum reduce::Detector;
+  const reduce::Detector usual =
+      finding.detector == kComputeSanitizer ? kComputeSanitizer : kWorker;
   // compute-sanitizer also reports faults that a guard page would show without
-  // it, so a plain worker is tried first.
-  if (finding.detector == reduce::Detector::kComputeSanitizer)
-    setups.front().first = reduce::Detector::kWorker;
+  // it, so a plain worker is always tried first.
+  std::vector<std::pair<reduce::Detector, Case>> setups = {
+      {kWorker, alone}, {usual, alone}, {finding.detector, alone}};
+  if (!finding.failure.failing.run.before.empty())
+    setups.emplace_back(usual, finding.failure.failing);
 
   for (const auto& [detector, test_case] : setups) {
     reduce::Prober prober(options.worker, options.guard, detector);
@@ -106,7 +99,7 @@ absl::StatusOr<std::optional<reduce::Prober>> ConfirmFailure(
     finding.failure = *std::move(repeat);
     // Attempts with a detector that cannot see this failure do not count as
     // failures to repeat.
-    if (detector != setups.front().first) finding.attempts = 1;
+    if (detector != kWorker) finding.attempts = 1;
     finding.detector = detector;
     ++finding.repeats;
     return prober;
@@ -126,9 +119,6 @@ absl::Status DropEarlierCases(reduce::Prober& prober, judge::Failure& failure) {
   }
   return absl::OkStatus();
 }
-
-using ReductionPass =
-    absl::FunctionRef<absl::Status(reduce::Prober&, TriageResult&)>;
 
 // Returns options for a worker in which this failure is quicker to reduce, if
 // there are any: shorter deadlines for a hang, and no GPU for a crash in
@@ -154,37 +144,66 @@ std::optional<worker::WorkerOptions> CheaperWorker(
   return worker;
 }
 
-// Runs `reduction` in a cheaper worker if there is one. If the case before or
-// after that reduction does not fail in both workers, the reduction is made in
-// the usual worker instead.
-absl::Status Reduce(reduce::Prober& prober, const TriageOptions& options,
-                    TriageResult& triaged, ReductionPass reduction) {
-  const judge::Failure& failure = triaged.finding.failure;
-  const std::optional<worker::WorkerOptions> cheaper =
-      CheaperWorker(triaged.finding, options.worker);
-  if (!cheaper) return reduction(prober, triaged);
-  reduce::Prober cheap(*cheaper, options.guard, reduce::Detector::kWorker);
-  TS_ASSIGN_OR_RETURN(std::optional<judge::Failure> repeat,
-                      RepeatInFreshWorker(cheap, failure.failing, failure));
-  if (!repeat) return reduction(prober, triaged);
-  TriageResult reduced = triaged;
-  TS_RETURN_IF_ERROR(reduction(cheap, reduced));
-  TS_ASSIGN_OR_RETURN(
-      repeat,
-      RepeatInFreshWorker(prober, reduced.finding.failure.failing, failure));
-  if (!repeat) return reduction(prober, triaged);
-  reduced.finding.failure.diagnosis.reason = repeat->diagnosis.reason;
-  triaged = std::move(reduced);
-  return absl::OkStatus();
-}
-
-// Attaches the reducer's nearest passing case as neighbour.json. If this
-// reducer found none, the neighbour of an earlier, larger case stays.
-void KeepNeighbour(const reduce::Reducer& reducer, TriageResult& triaged) {
+// Takes over the reducer's case, and attaches its nearest passing case as
+// neighbour.json. If this reducer found none, the neighbour of an earlier,
+// larger case stays.
+void KeepResultOf(const reduce::Reducer& reducer, TriageResult& triaged) {
+  triaged.finding.failure = reducer.failure();
   const reduce::Neighbour* nearest =
       reduce::NearestNeighbour(reducer.failure(), reducer.neighbours());
   if (nearest != nullptr)
     triaged.attachments[kNeighbourFile] = FormatCase(nearest->passing);
+}
+
+// The time limits of a reduction's two steps.
+struct ReductionLimits {
+  std::optional<absl::Duration> shrink;  // Empty if the sizes are to stay.
+  absl::Duration drop_traits;
+};
+
+// Shrinks the case's sizes, and then drops the traits that do not matter.
+absl::Status ReduceIn(reduce::Prober& prober, const ReductionLimits& limits,
+                      TriageResult& triaged) {
+  Finding& finding = triaged.finding;
+  if (limits.shrink) {
+    reduce::Reducer shrinker(prober, finding.failure,
+                             sys::MonotonicNow() + *limits.shrink);
+    TS_RETURN_IF_ERROR(shrinker.Shrink());
+    KeepResultOf(shrinker, triaged);
+  }
+  reduce::Reducer reducer(prober, finding.failure,
+                          sys::MonotonicNow() + limits.drop_traits);
+  TS_RETURN_IF_ERROR(reducer.DropTraits());
+  KeepResultOf(reducer, triaged);
+  finding.what_matters =
+      reduce::ExplainInWords(finding.failure, reducer.neighbours());
+  finding.needs = reduce::NeededTraits(finding.failure, reducer.neighbours());
+  finding.cut_short = reducer.ran_out_of_time();
+  return absl::OkStatus();
+}
+
+// Reduces the case in a cheaper worker if there is one. If the case before or
+// after that reduction does not fail in both workers, the reduction is made in
+// the usual worker instead.
+absl::Status Reduce(reduce::Prober& prober, const TriageOptions& options,
+                    const ReductionLimits& limits, TriageResult& triaged) {
+  const judge::Failure& failure = triaged.finding.failure;
+  const std::optional<worker::WorkerOptions> cheaper =
+      CheaperWorker(triaged.finding, options.worker);
+  if (!cheaper) return ReduceIn(prober, limits, triaged);
+  reduce::Prober cheap(*cheaper, options.guard, reduce::Detector::kWorker);
+  TS_ASSIGN_OR_RETURN(std::optional<judge::Failure> repeat,
+                      RepeatInFreshWorker(cheap, failure.failing, failure));
+  if (!repeat) return ReduceIn(prober, limits, triaged);
+  TriageResult reduced = triaged;
+  TS_RETURN_IF_ERROR(ReduceIn(cheap, limits, reduced));
+  TS_ASSIGN_OR_RETURN(
+      repeat,
+      RepeatInFreshWorker(prober, reduced.finding.failure.failing, failure));
+  if (!repeat) return ReduceIn(prober, limits, triaged);
+  reduced.finding.failure.diagnosis.reason = repeat->diagnosis.reason;
+  triaged = std::move(reduced);
+  return absl::OkStatus();
 }
 
 // If no change to the graph gave a neighbour, uses the same graph on a plan
@@ -226,32 +245,6 @@ void FindNeighbourOnAnotherEngine(reduce::Prober& prober,
       return;
     }
   }
-}
-
-absl::Status DropTraits(reduce::Prober& prober,
-                        absl::Duration reduction_time_limit,
-                        TriageResult& triaged) {
-  Finding& finding = triaged.finding;
-  reduce::Reducer reducer(prober, finding.failure,
-                          sys::MonotonicNow() + reduction_time_limit);
-  TS_RETURN_IF_ERROR(reducer.DropTraits());
-  finding.failure = reducer.failure();
-  finding.what_matters =
-      reduce::ExplainInWords(finding.failure, reducer.neighbours());
-  finding.needs = reduce::NeededTraits(finding.failure, reducer.neighbours());
-  finding.cut_short = reducer.ran_out_of_time();
-  KeepNeighbour(reducer, triaged);
-  return absl::OkStatus();
-}
-
-absl::Status Shrink(reduce::Prober& prober, absl::Duration reduction_time_limit,
-                    TriageResult& triaged) {
-  reduce::Reducer shrinker(prober, triaged.finding.failure,
-                           sys::MonotonicNow() + reduction_time_limit);
-  TS_RETURN_IF_ERROR(shrinker.Shrink());
-  triaged.finding.failure = shrinker.failure();
-  KeepNeighbour(shrinker, triaged);
-  return absl::OkStatus();
 }
 
 // Finds the engines that fail on a reduced case and the known issues that
@@ -331,7 +324,6 @@ absl::StatusOr<TriageResult> TestCause(reduce::Prober& prober, Finding finding,
                         finding.failure));
   finding.tested = true;
   if (!repeat) return TriageResult{finding};
-  const bool is_raw = finding.stage == Stage::kRaw;
   Attribution found{.failure = finding.failure};
   if (!finding.variant_of.empty()) {
     KnownIssues own = causes;
@@ -346,9 +338,9 @@ absl::StatusOr<TriageResult> TestCause(reduce::Prober& prober, Finding finding,
   }
   TS_ASSIGN_OR_RETURN(
       found, FindIssue(found.failure, IssueCandidates(*options.issues), probe,
-                       /*is_reduced=*/!is_raw && !finding.cut_short));
+                       /*is_reduced=*/!finding.is_raw() && !finding.cut_short));
   RecordAttribution(found, finding);
-  if (is_raw) {
+  if (finding.is_raw()) {
     finding.aliases.insert(finding.signature());
     finding.failure = found.failure;
   }
@@ -401,17 +393,12 @@ absl::StatusOr<TriageResult> Group(const Finding& raw,
   // was recorded of that program is dropped.
   finding.failure.failing.ClearImportRecord();
   const judge::Failure original = finding.failure;
-  TS_RETURN_IF_ERROR(
-      Reduce(*prober, options, triaged,
-             [&](reduce::Prober& with, TriageResult& reduced) {
-               // A large graph is shrunk first. If its size does not matter,
-               // that makes every later step cheap and keeps the traits of size
-               // out of the signature.
-               if (generate::IsLarge(reduced.finding.failure.failing.graph))
-                 TS_RETURN_IF_ERROR(
-                     Shrink(with, options.reduction_time_limit, reduced));
-               return DropTraits(with, options.reduction_time_limit, reduced);
-             }));
+  ReductionLimits limits{.drop_traits = options.reduction_time_limit};
+  // A large graph is shrunk first. If its size does not matter, that makes
+  // every later step cheap and keeps the traits of size out of the signature.
+  if (generate::IsLarge(finding.graph()))
+    limits.shrink = options.reduction_time_limit;
+  TS_RETURN_IF_ERROR(Reduce(*prober, options, limits, triaged));
   finding.extent = ExtentOf(finding.failure.diagnosis);
   TS_RETURN_IF_ERROR(SurveyAndAttribute(
       *prober, judge::PlanChoice::Kind::kSurvey, options, triaged));
@@ -430,13 +417,9 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   TriageResult triaged{grouped};
   Finding& finding = triaged.finding;
   reduce::Prober prober(options.worker, options.guard, finding.detector);
-  TS_RETURN_IF_ERROR(Reduce(
-      prober, options, triaged,
-      [&](reduce::Prober& with, TriageResult& reduced) {
-        TS_RETURN_IF_ERROR(
-            Shrink(with, options.reduction_time_limit / 3, reduced));
-        return DropTraits(with, options.reduction_time_limit / 2, reduced);
-      }));
+  const ReductionLimits limits{.shrink = options.reduction_time_limit / 3,
+                               .drop_traits = options.reduction_time_limit / 2};
+  TS_RETURN_IF_ERROR(Reduce(prober, options, limits, triaged));
   // Running all plans may take a hundred compilations, so fewer are run when
   // time is short.
   TS_RETURN_IF_ERROR(SurveyAndAttribute(
@@ -449,6 +432,7 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   FindNeighbourOnAnotherEngine(prober, triaged);
   StoreValues(finding.failure.failing);
 
+  constexpr int kAttempts = 3;
   // A hang is repeated only once here. Each run holds the GPU for a whole
   // deadline, and the earlier steps have already seen three such runs.
   finding.attempts = IsHang(finding.failure) ? 1 : kAttempts;
@@ -462,9 +446,7 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   finding.aliases.insert(grouped.signature());
   finding.stage = Stage::kDone;
   if (options.gather_evidence)
-    TS_RETURN_IF_ERROR(GatherEvidence(options.worker, options.guard,
-                                      options.deadline, finding,
-                                      triaged.attachments));
+    TS_RETURN_IF_ERROR(GatherEvidence(options, triaged));
   return triaged;
 }
 
