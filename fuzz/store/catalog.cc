@@ -59,7 +59,7 @@ bool Cause::is_head_accounted_for() const {
   // Until a finding is reduced, its likeness to the baseline's finding is only
   // a guess.
   if (status == CauseStatus::kBaseline)
-    return is_known(head) && head->stage != triage::Stage::kRaw;
+    return is_known(head) && !head->is_raw();
   return is_known(head) && (head->match == triage::Match::kSame ||
                             (head->tested && head->is_confirmed_and_reduced() &&
                              !head->cut_short));
@@ -106,7 +106,7 @@ void FoldCounts(const triage::Finding& from, triage::Finding& into) {
   }
   // A user may have quoted the ID of a triaged finding, so that ID must stay
   // valid.
-  if (from.stage != triage::Stage::kRaw) into.aliases.insert(from.signature());
+  if (!from.is_raw()) into.aliases.insert(from.signature());
   into.aliases.erase(into.signature());
 }
 
@@ -209,8 +209,8 @@ const Mark* Catalog::MarkOf(const Cause& cause) const {
   // for a much wider reason. So a carried mark applies only to the signature of
   // a reduced finding, and never to an alias.
   const auto look_at = [&](const triage::Finding* finding) {
-    look_up(finding->signature(), finding->stage != triage::Stage::kRaw);
-    look_up(finding->baseline_cause, finding->stage != triage::Stage::kRaw);
+    look_up(finding->signature(), !finding->is_raw());
+    look_up(finding->baseline_cause, !finding->is_raw());
     for (const std::string& alias : finding->aliases) look_up(alias, false);
   };
 
@@ -236,22 +236,20 @@ Cause Catalog::CauseWithKey(const std::string& key) const {
 }
 
 std::vector<Cause> Catalog::Causes() const {
-  using Rank = std::tuple<CauseStatus, bool, int, Verdict, int64_t, size_t>;
-  std::vector<Cause> causes;
-  std::vector<Rank> ranks;
+  using Rank = std::tuple<CauseStatus, bool, int, Verdict, int64_t>;
+  std::multimap<Rank, Cause> ranked;
   for (const auto& [key, signatures] : causes_) {
-    const Cause& cause = causes.emplace_back(CauseWithKey(key));
+    Cause cause = CauseWithKey(key);
     const triage::Finding& head = *cause.head;
-    ranks.emplace_back(
-        cause.status, head.repeats == 0, triage::SeverityRankOf(head),
-        head.failure.diagnosis.verdict, -cause.count, ranks.size());
+    const Rank rank(cause.status, head.repeats == 0,
+                    triage::SeverityRankOf(head),
+                    head.failure.diagnosis.verdict, -cause.count);
+    ranked.emplace(rank, std::move(cause));
   }
-  std::ranges::sort(ranks);
-  std::vector<Cause> ranked;
-  ranked.reserve(ranks.size());
-  for (const Rank& rank : ranks)
-    ranked.push_back(std::move(causes[std::get<size_t>(rank)]));
-  return ranked;
+  std::vector<Cause> causes;
+  causes.reserve(ranked.size());
+  for (auto& [rank, cause] : ranked) causes.push_back(std::move(cause));
+  return causes;
 }
 
 int64_t CountWith(const std::vector<Cause>& causes, CauseStatus status) {

@@ -67,7 +67,6 @@ class Catalog {
   // A catalog cannot be copied, because its indices point into its findings.
   Catalog(Catalog&&) = default;
   Catalog& operator=(Catalog&&) = default;
-  ~Catalog() = default;
 
   // Returns all findings, by signature.
   const std::map<std::string, triage::Finding>& findings() const {

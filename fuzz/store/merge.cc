@@ -3,7 +3,6 @@
 
 #include "fuzz/store/merge.h"
 
-#include <algorithm>
 #include <list>
 #include <map>
 #include <string>

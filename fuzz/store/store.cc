@@ -110,18 +110,19 @@ absl::StatusOr<CampaignStore> CampaignStore::Open(
                                      : store.environment_;
     // A campaign cannot resume on another library, because triage would call
     // the earlier findings flaky and the counts would mix.
-    if (!earlier.HasSameCudnnAs(environment)) {
+    const auto refuse = [&](const auto&... library) {
       return absl::InvalidArgumentError(absl::StrCat(
-          folder.string(), " is a campaign on ", earlier.CudnnRelease(),
-          earlier.gpu.empty() ? " without" : " with", " a GPU",
-          earlier.planned_for.empty() ? "" : ", for the ", earlier.planned_for,
+          folder.string(), " is a campaign on ", library...,
           "; give --out a new folder, and this one as --baseline"));
-    }
+    };
+    if (!earlier.HasSameCudnnAs(environment))
+      return refuse(earlier.CudnnRelease(),
+                    earlier.gpu.empty() ? " without" : " with", " a GPU",
+                    earlier.planned_for.empty() ? "" : ", for the ",
+                    earlier.planned_for);
     if (!earlier.mlir.empty() && !environment.mlir.empty() &&
         earlier.mlir != environment.mlir)
-      return absl::InvalidArgumentError(absl::StrCat(
-          folder.string(), " is a campaign on MLIR ", earlier.mlir,
-          "; give --out a new folder, and this one as --baseline"));
+      return refuse("MLIR ", earlier.mlir);
   } else if (!entries.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat(folder.string(), " holds other files and no ", kStateFile,
@@ -252,9 +253,10 @@ void CampaignStore::NoteChange(const std::string& signature) {
   changed_causes_.insert(CauseKeyOf(*finding));
 }
 
-absl::Status CampaignStore::MoveTo(const sys::Path& place,
-                                   const std::string& signature) {
-  sys::Path& folder = folders_.at(signature);
+absl::Status CampaignStore::MoveIntoPlace(const triage::Finding& finding,
+                                          const Cause& cause) {
+  const sys::Path place = folder_ / RelativeFolderOf(finding, cause);
+  sys::Path& folder = folders_.at(finding.signature());
   // A folder that the user has renamed stays where it is.
   if (folder == place || folder.filename() != place.filename())
     return absl::OkStatus();
@@ -263,7 +265,7 @@ absl::Status CampaignStore::MoveTo(const sys::Path& place,
   if (rename(folder.c_str(), place.c_str()) != 0)
     return sys::SystemError("write", place);
   folder = place;
-  changed_findings_.insert(signature);
+  changed_findings_.insert(finding.signature());
   return absl::OkStatus();
 }
 
@@ -273,12 +275,11 @@ absl::Status CampaignStore::Put(triage::Finding finding,
   // files appear together. For an existing finding, finding.json is written
   // last, so it never claims a stage whose files are missing.
   const std::string signature = finding.signature();
+  const bool is_new = !folders_.contains(signature);
   finding.files.clear();
-  if (folders_.contains(signature))
-    finding.files = findings().at(signature).files;
-  const sys::Path folder = folders_.contains(signature)
-                               ? FolderOf(finding)
-                               : ScratchFolder() / finding.Id();
+  if (!is_new) finding.files = findings().at(signature).files;
+  const sys::Path folder =
+      is_new ? ScratchFolder() / finding.Id() : FolderOf(finding);
   TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
   for (const auto& [name, text] : attachments) {
     TS_RETURN_IF_ERROR(WriteTrackedFile(folder, name, text, finding));
@@ -297,8 +298,7 @@ absl::Status CampaignStore::Put(triage::Finding finding,
   folders_[signature] = folder;
   UpdateInMemory(finding);
   const Cause cause = catalog_.CauseWithKey(CauseKeyOf(finding));
-  TS_RETURN_IF_ERROR(MoveTo(
-      folder_ / RelativeFolderOf(findings().at(signature), cause), signature));
+  TS_RETURN_IF_ERROR(MoveIntoPlace(findings().at(signature), cause));
   changed_findings_.erase(signature);
   return absl::OkStatus();
 }
@@ -440,8 +440,7 @@ absl::Status CampaignStore::SaveChanges() {
     for (const triage::Finding* finding : cause.Members()) {
       // The user may have removed the folder while the campaign ran.
       if (!sys::IsFolder(FolderOf(*finding))) continue;
-      TS_RETURN_IF_ERROR(MoveTo(folder_ / RelativeFolderOf(*finding, cause),
-                                finding->signature()));
+      TS_RETURN_IF_ERROR(MoveIntoPlace(*finding, cause));
       if (changed_findings_.contains(finding->signature()))
         TS_RETURN_IF_ERROR(sys::WriteFile(FolderOf(*finding) / kFindingFile,
                                           FormatFinding(*finding, cause)));

@@ -125,7 +125,9 @@ class CampaignStore {
   // before and after a change, because the change may move the finding to
   // another cause.
   void NoteChange(const std::string& signature);
-  absl::Status MoveTo(const sys::Path& place, const std::string& signature);
+  // Moves the folder of one of the cause's findings to where it belongs.
+  absl::Status MoveIntoPlace(const triage::Finding& finding,
+                             const Cause& cause);
 
   sys::Path folder_;
   sys::Descriptor lock_;

@@ -55,6 +55,16 @@ FocusTally FocusTallyOf(const CaseReport& report) {
   return one;
 }
 
+// Returns how many of the family's cases have a verdict from `first` to `last`.
+int64_t CasesBetween(const FamilyTally& family, Verdict first, Verdict last) {
+  int64_t total = 0;
+  for (const auto& [name, count] : family.verdicts) {
+    if (FromName<Verdict>(name) >= first && FromName<Verdict>(name) <= last)
+      total += count;
+  }
+  return total;
+}
+
 // Returns the last point at or before `seconds`, without interpolating.
 ProgressPoint ProgressAt(const std::vector<ProgressPoint>& points,
                          double seconds) {
@@ -171,13 +181,7 @@ std::vector<std::vector<std::string>> Tally::Table() const {
        "plan runs"}};
   for (const auto& [name, family] : families) {
     const auto between = [&family](Verdict first, Verdict last) {
-      int64_t total = 0;
-      for (const auto& [verdict, count] : family.verdicts) {
-        if (FromName<Verdict>(verdict) >= first &&
-            FromName<Verdict>(verdict) <= last)
-          total += count;
-      }
-      return absl::StrCat(total);
+      return absl::StrCat(CasesBetween(family, first, last));
     };
     using enum Verdict;
     rows.push_back(
@@ -208,11 +212,8 @@ std::vector<std::vector<std::string>> Tally::TimeTable() const {
 
 int64_t Tally::CasesWith(Verdict verdict) const {
   int64_t total = 0;
-  for (const auto& [name, family] : families) {
-    if (const auto found = family.verdicts.find(std::string(Name(verdict)));
-        found != family.verdicts.end())
-      total += found->second;
-  }
+  for (const auto& [name, family] : families)
+    total += CasesBetween(family, verdict, verdict);
   return total;
 }
 
