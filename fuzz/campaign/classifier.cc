@@ -48,14 +48,13 @@ void Classifier::CompareWithBaseline(triage::Finding& finding) const {
   finding.known_as.clear();
   if (baseline_ == nullptr) return;
   finding.baseline_cause.clear();
-  const bool is_raw = finding.stage == triage::Stage::kRaw;
   const triage::Finding* earlier =
       baseline_->WithSignature(finding.signature());
   // For an unreduced finding, the best guess is a cause whose traits it all
   // has.
   if (earlier == nullptr)
-    earlier = is_raw ? baseline_->roots().LikelyRootOf(finding)
-                     : baseline_->roots().RootOf(finding);
+    earlier = finding.is_raw() ? baseline_->roots().LikelyRootOf(finding)
+                               : baseline_->roots().RootOf(finding);
   if (earlier == nullptr) return;
   const store::Cause cause =
       baseline_->CauseWithKey(store::CauseKeyOf(*earlier));

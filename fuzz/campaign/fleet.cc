@@ -13,9 +13,7 @@
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/reduce/prober.h"
 #include "fuzz/system/clock.h"
-#include "fuzz/worker/crash_site.h"
 #include "fuzz/worker/frontends.h"
 
 namespace tensorsift::campaign {
@@ -115,9 +113,8 @@ std::vector<sys::Path> Fleet::DrawFromPeer(int count) {
   std::vector<sys::Path> peers =
       sys::ListFolder(options_.peers).value_or(std::vector<sys::Path>());
   std::erase_if(peers, [this](const sys::Path& peer) {
-    std::error_code ignored;
     return !sys::IsFolder(peer / "corpus") ||
-           std::filesystem::equivalent(peer, store_.folder(), ignored);
+           sys::IsSameFile(peer, store_.folder());
   });
   if (peers.empty()) return {};
   std::vector<sys::Path> files = sys::ListFolder(rng_.Among(peers) / "corpus")
@@ -172,7 +169,8 @@ absl::Status Fleet::Poll() {
       const absl::StatusOr<sys::Message> message =
           job.channel().Receive(sys::MonotonicNow() + absl::Seconds(30));
       if (!message.ok()) {
-        TS_RETURN_IF_ERROR(ReportEnd(job.target(), job.Collect()));
+        if (const std::optional<store::CaseReport> death = job.Collect())
+          TS_RETURN_IF_ERROR(listener_(*death, job.target()));
         TS_RETURN_IF_ERROR(StartJob(i));
       } else if (job.target() == FuzzTarget::kCase) {
         ++store_.tally().self_test_inputs;
@@ -185,22 +183,6 @@ absl::Status Fleet::Poll() {
     if (job.target() != FuzzTargetFor(i)) TS_RETURN_IF_ERROR(StartJob(i));
   }
   return absl::OkStatus();
-}
-
-absl::Status Fleet::ReportEnd(FuzzTarget target, const JobEnd& end) {
-  if (end.exit.IsSuccess()) return absl::OkStatus();
-  if (const absl::StatusOr<Case> fatal = ParseCase(end.fatal_input);
-      fatal.ok() && target == FuzzTarget::kFrontend) {
-    return listener_(store::ReportOf(*fatal, reduce::JudgeFrontendDeath(
-                                                 *fatal, end.exit, end.output)),
-                     target);
-  }
-  return listener_(
-      {.verdict = Verdict::kHarnessError,
-       .reason = absl::StrCat(Name(target), " ",
-                              worker::DescribeDeath(end.exit, end.output)),
-       .case_text = end.fatal_input},
-      target);
 }
 
 }  // namespace tensorsift::campaign

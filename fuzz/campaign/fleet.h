@@ -42,7 +42,6 @@ class Fleet {
   // beside this one.
   std::vector<sys::Path> DrawFromPeer(int count);
   absl::Status StartJob(int job);
-  absl::Status ReportEnd(FuzzTarget target, const JobEnd& end);
 
   const CampaignOptions& options_;
   store::CampaignStore& store_;

@@ -21,17 +21,13 @@ constexpr int64_t kMaxUntestedVariants = 16;
 constexpr int64_t kMaxRawVariants = 48;
 constexpr int64_t kMaxRawCauses = 1000;
 
-bool IsRaw(const triage::Finding* finding) {
-  return finding->stage == triage::Stage::kRaw;
-}
-
 // Returns whether `reduced` duplicates `existing`, which has its signature or
 // has that as an alias. An alias is not enough if the two have unusual strides
 // on different operands.
 bool IsDuplicateOf(const triage::Finding& reduced,
                    const triage::Finding& existing) {
-  const Topology own(reduced.failure.failing.graph);
-  const Topology other(existing.failure.failing.graph);
+  const Topology own(reduced.graph());
+  const Topology other(existing.graph());
   return reduced.signature() == existing.signature() || FindViolation(own) ||
          FindViolation(other) ||
          reduce::OperandStrideTraitsOf(own) ==
@@ -91,7 +87,7 @@ absl::Status Intake::SubmitPart(triage::Finding raw) {
   const store::Cause cause = catalog.CauseWithKey(store::CauseKeyOf(raw));
   if (cause.head == nullptr || cause.head->signature() == raw.signature()) {
     const auto waits = [](const auto& entry) {
-      return IsRaw(&entry.second) && !entry.second.is_attributed();
+      return entry.second.is_raw() && !entry.second.is_attributed();
     };
     if (std::ranges::count_if(store_.findings(), waits) < kMaxRawCauses)
       return store_.Put(raw, {});
@@ -108,11 +104,12 @@ absl::Status Intake::SubmitPart(triage::Finding raw) {
   // make room, so that new variants are tested throughout the campaign.
   const auto tested =
       std::ranges::find_if(cause.variants, [&](const triage::Finding* variant) {
-        return IsRaw(variant) && variant->tested &&
+        return variant->is_raw() && variant->tested &&
                variant->signature() != raw.signature();
       });
   if (tested != cause.variants.end() &&
-      std::ranges::count_if(cause.variants, IsRaw) >= kMaxRawVariants) {
+      std::ranges::count_if(cause.variants, &triage::Finding::is_raw) >=
+          kMaxRawVariants) {
     triage::Finding leaving = **tested;
     if (leaving.match == triage::Match::kSame)
       leaving.aliases.insert(leaving.signature());
@@ -170,9 +167,9 @@ absl::Status Intake::ReplaceWithTriaged(const triage::Finding& input,
       is_renamed ? store_.catalog().WithSignature(finding.signature())
                  : nullptr;
   if (existing != nullptr && existing->signature() != input.signature() &&
-      (IsRaw(&finding) || (existing->is_confirmed_and_reduced() &&
-                           existing->stage >= finding.stage &&
-                           IsDuplicateOf(finding, *existing)))) {
+      (finding.is_raw() || (existing->is_confirmed_and_reduced() &&
+                            existing->stage >= finding.stage &&
+                            IsDuplicateOf(finding, *existing)))) {
     store_.FoldCounts(finding, existing->signature());
     MoveVariants(input.Id(), triage::Finding(*existing));
     return store_.Remove(input.signature(), *existing);
@@ -193,7 +190,7 @@ absl::Status Intake::ReplaceWithTriaged(const triage::Finding& input,
   MoveVariants(input.Id(), finding);
   MoveVariants(finding.Id(), finding);
   AttachExplainedFindings(finding);
-  if (IsRaw(&input) && finding.is_confirmed_and_reduced() &&
+  if (input.is_raw() && finding.is_confirmed_and_reduced() &&
       !finding.is_attributed() &&
       store_.catalog().CauseWithKey(store::CauseKeyOf(finding)).status ==
           store::CauseStatus::kNew)

@@ -1,4 +1,5 @@
-// Builds the command line, environment and seed corpus of a libFuzzer process.
+// Builds the command line, environment and seed corpus of a libFuzzer process,
+// and explains its death.
 
 #include "fuzz/campaign/job.h"
 
@@ -7,11 +8,12 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/focus.h"
+#include "fuzz/reduce/prober.h"
 #include "fuzz/worker/command.h"
 #include "fuzz/worker/crash_site.h"
-#include "fuzz/worker/frontends.h"
 
 namespace tensorsift::campaign {
 
@@ -27,15 +29,13 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   for (const sys::Path& file : seeds)
     std::filesystem::copy_file(file, corpus / file.filename(), ignored);
 
+  const sys::Path scratch = folder_.parent_path();
+  const std::string program(Name(target));
   sys::Command command;
   command.arguments = {
-      sys::InstallationFolder() / "bin" / std::string(Name(target)),
-      "--supervised",
-      absl::StrCat(
-          "--ledger=",
-          (folder_.parent_path() / std::string(Name(target))).string()),
-      absl::StrCat("--shared-counts=",
-                   (folder_.parent_path() / "counts").string()),
+      sys::InstallationFolder() / "bin" / program, "--supervised",
+      "--ledger=" + (scratch / program).string(),
+      "--shared-counts=" + (scratch / "counts").string(),
       // The seed must not be 0, for which libFuzzer would use the time of day.
       absl::StrCat("-seed=", seed % INT32_MAX + 1),
       absl::StrCat("-exact_artifact_path=", (folder_ / "fatal").string()),
@@ -50,23 +50,22 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
           ? "-timeout=0"
           : "-timeout=120",
       std::filesystem::absolute(corpus, ignored)};
-  for (generate::Focus focus : FocusesFor(target))
-    command.arguments.push_back(absl::StrCat("--focus=", Name(focus)));
-  for (const sys::Path& file : options_->known_issue_files)
-    command.arguments.push_back("--known-issues=" + file.string());
-  if (!options_->around.empty())
-    command.arguments.push_back("--around=" +
-                                AroundFolder(folder_.parent_path()).string());
-  if (has_gpu) command.arguments.emplace_back("--require-gpu");
-  if (options_->from_scratch) command.arguments.emplace_back("--from-scratch");
-  if (options_->unguided) command.arguments.emplace_back("--unguided");
-  if (options_->guarded) command.arguments.emplace_back("--guarded");
-  if (!options_->worker.command.empty())
-    command.arguments.push_back("--worker=" + options_->worker.command.front());
-  command.arguments.push_back("--mlir-opt=" +
-                              options_->worker.mlir_opt.string());
-  command.arguments.push_back("--kernels=" + options_->worker.kernels.string());
+  const auto add = [&](const auto&... parts) {
+    command.arguments.push_back(absl::StrCat(parts...));
+  };
   worker::WorkerOptions worker = options_->worker;
+  for (generate::Focus focus : Focuses()) add("--focus=", Name(focus));
+  for (const sys::Path& file : options_->known_issue_files)
+    add("--known-issues=", file.string());
+  if (!options_->around.empty())
+    add("--around=", AroundFolder(scratch).string());
+  if (has_gpu) add("--require-gpu");
+  if (options_->from_scratch) add("--from-scratch");
+  if (options_->unguided) add("--unguided");
+  if (options_->guarded) add("--guarded");
+  if (!worker.command.empty()) add("--worker=", worker.command.front());
+  add("--mlir-opt=", worker.mlir_opt.string());
+  add("--kernels=", worker.kernels.string());
   if (!worker.gpus.empty())
     worker.variables[worker::kVisibleDevices] =
         worker.gpus[slot_ % worker.gpus.size()];
@@ -76,29 +75,36 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   return absl::OkStatus();
 }
 
-std::vector<generate::Focus> Job::FocusesFor(FuzzTarget target) const {
-  std::vector<generate::Focus> focuses = options_->focuses.empty()
-                                             ? generate::CampaignFocuses()
-                                             : options_->focuses;
+std::vector<generate::Focus> Job::Focuses() const {
+  if (!options_->focuses.empty()) return options_->focuses;
+  std::vector<generate::Focus> focuses = generate::CampaignFocuses();
+  if (target_ != FuzzTarget::kDifferential) return focuses;
   // By default only the first job draws mma cases, because MLIR needs a further
   // worker and the driver starts workers one at a time.
-  if (target == FuzzTarget::kDifferential && slot_ > 0 &&
-      options_->focuses.empty())
-    std::erase(focuses, generate::Focus::kMma);
+  if (slot_ > 0) std::erase(focuses, generate::Focus::kMma);
   // By default only some of each GPU's jobs draw large graphs, which would
   // otherwise leave the small ones no time on the GPU.
   constexpr int kJobsPerLargeJob = 8;
   const auto gpus = std::max<int64_t>(std::ssize(options_->worker.gpus), 1);
-  if (target == FuzzTarget::kDifferential && options_->focuses.empty() &&
-      slot_ / gpus % kJobsPerLargeJob != 0)
+  if (slot_ / gpus % kJobsPerLargeJob != 0)
     std::erase(focuses, generate::Focus::kLarge);
   return focuses;
 }
 
-JobEnd Job::Collect() {
-  return {.exit = process_->Stop(absl::Seconds(5)),
-          .output = process_->Output(),
-          .fatal_input = sys::ReadFile(folder_ / "fatal").value_or("")};
+std::optional<store::CaseReport> Job::Collect() {
+  const sys::Exit exit = process_->Stop(absl::Seconds(5));
+  if (exit.IsSuccess()) return std::nullopt;
+  const std::string output = process_->Output();
+  const std::string input = sys::ReadFile(folder_ / "fatal").value_or("");
+  if (const absl::StatusOr<Case> fatal = ParseCase(input);
+      fatal.ok() && target_ == FuzzTarget::kFrontend)
+    return store::ReportOf(*fatal,
+                           reduce::JudgeFrontendDeath(*fatal, exit, output));
+  return store::CaseReport{
+      .verdict = Verdict::kHarnessError,
+      .reason =
+          absl::StrCat(Name(target_), " ", worker::DescribeDeath(exit, output)),
+      .case_text = input};
 }
 
 }  // namespace tensorsift::campaign

@@ -5,10 +5,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "fuzz/campaign/options.h"
+#include "fuzz/store/case_report.h"
 #include "fuzz/system/files.h"
 #include "fuzz/system/process.h"
 
@@ -26,14 +27,6 @@ inline sys::Path AroundFolder(const sys::Path& scratch) {
   return scratch / "around";
 }
 
-// How a libFuzzer process ended.
-struct JobEnd {
-  sys::Exit exit;
-  std::string output;
-  // The input on which the process died, or empty if there is none.
-  std::string fatal_input;
-};
-
 // One of a campaign's parallel jobs. It runs one libFuzzer process at a time,
 // and `slot` is its index among the jobs.
 class Job {
@@ -45,14 +38,16 @@ class Job {
   // before it mutates any, so there should be few.
   absl::Status Start(FuzzTarget target, uint64_t seed,
                      const std::vector<sys::Path>& seeds, bool has_gpu);
-  // Waits for a process that has closed its channel, and returns how it ended.
-  JobEnd Collect();
+  // Waits for a process that has closed its channel. If the process died, this
+  // returns a report of a failure of its last case, or of a harness error.
+  std::optional<store::CaseReport> Collect();
 
   FuzzTarget target() const { return target_; }
   sys::Channel& channel() { return process_->channel(); }
 
  private:
-  std::vector<generate::Focus> FocusesFor(FuzzTarget target) const;
+  // Returns the focuses from which the current process draws its cases.
+  std::vector<generate::Focus> Focuses() const;
 
   const CampaignOptions* options_;
   sys::Path folder_;

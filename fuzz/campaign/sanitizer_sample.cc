@@ -15,19 +15,16 @@ namespace tensorsift::campaign {
 
 namespace {
 
-SanitizerSample::Result RunBatch(
-    const std::map<std::string, std::string>& cases,
-    const triage::TriageOptions& options) {
+SanitizerSample::Result RunBatch(const std::map<std::string, Case>& cases,
+                                 const triage::TriageOptions& options) {
   SanitizerSample::Result result;
   reduce::Prober prober(options.worker, options.guard,
                         reduce::Detector::kComputeSanitizer);
-  for (const auto& [families, text] : cases) {
-    const absl::StatusOr<Case> passing = ParseCase(text);
-    if (!passing.ok()) continue;
+  for (const auto& [families, passing] : cases) {
     const judge::Outcome outcome =
-        prober.Run(*passing, {judge::PlanChoice::Kind::kSample});
+        prober.Run(passing, {judge::PlanChoice::Kind::kSample});
     result.checked += outcome.runs() > 0 ? 1 : 0;
-    for (judge::Failure& failure : judge::FailuresOf(*passing, outcome)) {
+    for (judge::Failure& failure : judge::FailuresOf(passing, outcome)) {
       // Only the sanitizer's own reports count, since it may itself be the
       // cause of any other failure.
       if (failure.diagnosis.verdict == Verdict::kOutOfBounds &&
@@ -55,7 +52,7 @@ void SanitizerSample::Offer(const std::string& families,
   // Under the sanitizer, a large graph would hold the GPU for minutes.
   const absl::StatusOr<Case> passing = ParseCase(passing_case);
   if (passing.ok() && !generate::IsLarge(passing->graph))
-    waiting_[families] = passing_case;
+    waiting_[families] = *passing;
 }
 
 SanitizerSample::Result SanitizerSample::Pump() {

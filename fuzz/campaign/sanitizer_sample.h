@@ -46,7 +46,7 @@ class SanitizerSample {
   std::atomic<bool> cancelled_ = false;
   // The latest case for each combination of families, so that quick families do
   // not crowd out the rest.
-  std::map<std::string, std::string> waiting_;
+  std::map<std::string, Case> waiting_;
   std::future<Result> running_;
   absl::Time started_;
   absl::Time rests_until_ = absl::InfinitePast();

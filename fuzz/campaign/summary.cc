@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <vector>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -100,35 +99,32 @@ std::string ListNew(const store::CampaignStore& store,
 }
 
 std::string CountOtherCauses(const std::vector<store::Cause>& causes) {
+  using enum store::CauseStatus;
   constexpr int64_t kNamed = 2;
   std::vector<std::string> counts;
-  for (const auto& [status, words] :
-       {std::pair(store::CauseStatus::kKnown, "known"),
-        {store::CauseStatus::kLikely, "likely known"},
-        {store::CauseStatus::kBaseline, store::kInTheBaseline},
-        {store::CauseStatus::kInvalid, "of invalid input"},
-        {store::CauseStatus::kFlaky, "that did not repeat"},
-        {store::CauseStatus::kFiled, "filed"},
-        {store::CauseStatus::kDuplicate, "marked as duplicates"},
-        {store::CauseStatus::kWontfix, "that will not be fixed"}}) {
+  for (const auto& [status, words] : {std::pair(kKnown, "known"),
+                                      {kLikely, "likely known"},
+                                      {kBaseline, store::kInTheBaseline},
+                                      {kInvalid, "of invalid input"},
+                                      {kFlaky, "that did not repeat"},
+                                      {kFiled, "filed"},
+                                      {kDuplicate, "marked as duplicates"},
+                                      {kWontfix, "that will not be fixed"}}) {
     const int64_t count = store::CountWith(causes, status);
+    if (count == 0) continue;
     std::vector<std::string> notes;
     int64_t unlisted = 0;
     for (const store::Cause& cause : causes) {
       if (cause.status != status) continue;
       if (count <= kNamed && !cause.head->known_issue.empty())
         notes.push_back(sys::Printable(cause.head->known_as));
-      unlisted +=
-          status == store::CauseStatus::kInvalid && cause.needs_attention() ? 1
-                                                                            : 0;
+      if (status == kInvalid && cause.needs_attention()) ++unlisted;
     }
     if (unlisted > 0)
       notes = {absl::StrCat(unlisted, " not among the known issues")};
-    if (count > 0)
-      counts.push_back(absl::StrCat(
-          count, " ", words,
-          notes.empty() ? ""
-                        : absl::StrCat(" (", absl::StrJoin(notes, ", "), ")")));
+    counts.push_back(absl::StrCat(count, " ", words));
+    if (!notes.empty())
+      absl::StrAppend(&counts.back(), " (", absl::StrJoin(notes, ", "), ")");
   }
   return counts.empty()
              ? ""
@@ -162,7 +158,6 @@ std::string ListStillOpen(const std::vector<store::Cause>& causes) {
   return line(
              " came on an earlier night, and stay open until they are marked "
              "or have a rule: ",
-
              unmarked) +
          line(
              " stay open until an experiment shows that they are what they "
@@ -243,6 +238,10 @@ std::string CampaignSummary(const store::CampaignStore& store,
 nlohmann::json CampaignJson(const store::CampaignStore& store,
                             const std::vector<store::Cause>& causes,
                             const CampaignEnd& end) {
+  using enum store::CauseStatus;
+  const auto count = [&](store::CauseStatus status) {
+    return store::CountWith(causes, status);
+  };
   const store::Tally& tally = store.tally();
   nlohmann::json families = nlohmann::json::object();
   for (const auto& [name, family] : tally.families)
@@ -257,15 +256,11 @@ nlohmann::json CampaignJson(const store::CampaignStore& store,
       {"distinct_plans", tally.distinct_plans.Estimate()},
       {"distinct_plans_by_family", family_plans},
       {"findings", causes.size()},
-      {"new_findings", store::CountWith(causes, store::CauseStatus::kNew)},
-      {"known_findings",
-       store::CountWith(causes, store::CauseStatus::kKnown) +
-           store::CountWith(causes, store::CauseStatus::kBaseline)},
-      {"likely_known_findings",
-       store::CountWith(causes, store::CauseStatus::kLikely)},
-      {"invalid_input_findings",
-       store::CountWith(causes, store::CauseStatus::kInvalid)},
-      {"flaky_findings", store::CountWith(causes, store::CauseStatus::kFlaky)},
+      {"new_findings", count(kNew)},
+      {"known_findings", count(kKnown) + count(kBaseline)},
+      {"likely_known_findings", count(kLikely)},
+      {"invalid_input_findings", count(kInvalid)},
+      {"flaky_findings", count(kFlaky)},
       {"marked_findings", std::ranges::count_if(causes, &store::Cause::mark)},
       {"open_findings",
        std::ranges::count_if(causes, &store::Cause::needs_attention)},

@@ -7,12 +7,12 @@
 #include <array>
 #include <chrono>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <utility>
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
-#include "fuzz/system/clock.h"
 
 namespace tensorsift::campaign {
 namespace {
@@ -28,13 +28,12 @@ std::optional<Work> WorkFor(const triage::Finding& finding,
   if (finding.stage == triage::Stage::kDone) return std::nullopt;
   if (&finding == cause.head)
     return cause.is_head_accounted_for() ? Work::kKnown : Work::kNew;
-  return is_open && finding.stage == triage::Stage::kRaw
-             ? std::optional(Work::kKnown)
-             : std::nullopt;
+  if (is_open && finding.is_raw()) return Work::kKnown;
+  return std::nullopt;
 }
 
 bool IsLargeCase(const triage::Finding& finding) {
-  return generate::IsLarge(finding.failure.failing.graph);
+  return generate::IsLarge(finding.graph());
 }
 
 // Returns whether each run of the finding's case stalls the GPU for all
@@ -86,7 +85,7 @@ std::vector<TriageQueue::Waiting> TriageQueue::Unfinished() const {
     const auto add = [&](const triage::Finding* finding) {
       const std::optional<Work> work = WorkFor(*finding, cause);
       if (!work || given_up_.contains(finding->signature())) return;
-      const bool is_raw = finding->stage == triage::Stage::kRaw;
+      const bool is_raw = finding->is_raw();
       waiting.emplace(Urgency(*work, !is_raw, turn++, StallsGpu(*finding),
                               is_raw ? finding->parsed_signature().size() : 0),
                       Waiting{finding, *work});
@@ -105,10 +104,9 @@ absl::Duration TriageQueue::Backlog(int threads) const {
   absl::Duration longest;
   for (const auto& [finding, work] : Unfinished()) {
     if (work == Work::kKnown) break;
-    const absl::Duration own =
-        work == Work::kTest
-            ? test_time_
-            : stage_time_ * (finding->stage == triage::Stage::kRaw ? 2 : 1);
+    const absl::Duration own = work == Work::kTest
+                                   ? test_time_
+                                   : stage_time_ * (finding->is_raw() ? 2 : 1);
     all += own;
     longest = std::max(longest, own);
   }
@@ -125,9 +123,8 @@ bool TriageQueue::CanStart(const triage::Finding& finding, Work work) const {
     large += IsLargeCase(task.inputs.front()) && task.work <= work ? 1 : 0;
     for (const triage::Finding& input : task.inputs) {
       const bool may_explain_it =
-          task.work == work && work != Work::kTest &&
-          input.stage == triage::Stage::kRaw &&
-          finding.stage == triage::Stage::kRaw &&
+          task.work == work && work != Work::kTest && input.is_raw() &&
+          finding.is_raw() &&
           input.parsed_signature().Explains(finding.parsed_signature());
       if (may_explain_it || input.signature() == finding.signature())
         return false;
@@ -138,9 +135,8 @@ bool TriageQueue::CanStart(const triage::Finding& finding, Work work) const {
 
 void TriageQueue::StartTriage(const triage::Finding& finding, Work work) {
   const auto run = [finding, options = options_] {
-    return std::vector{(finding.stage == triage::Stage::kRaw
-                            ? triage::Group
-                            : triage::Finish)(finding, options)};
+    return std::vector{finding.is_raw() ? triage::Group(finding, options)
+                                        : triage::Finish(finding, options)};
   };
   tasks_.push_back({{finding}, work, std::async(std::launch::async, run)});
 }

@@ -8,7 +8,6 @@
 #include <functional>
 #include <future>
 #include <list>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
