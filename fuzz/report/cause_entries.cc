@@ -12,7 +12,6 @@
 
 #include "engine/graph/case_json.h"
 #include "fuzz/report/pictures.h"
-#include "fuzz/report/templates.h"
 #include "fuzz/triage/title.h"
 
 namespace tensorsift::report {

@@ -18,14 +18,18 @@ namespace {
 
 using DiffsOfCause = std::vector<const gate::CaseDiff*>;
 
+// Appends a line that is made of `parts`, with its control characters escaped.
+void AddLine(std::string& text, const auto&... parts) {
+  absl::StrAppend(&text, sys::Printable(absl::StrCat(parts...)), "\n");
+}
+
 // Groups the diffs of one kind of change by their cause. Groups with a case
 // from a file come before those of the suite alone, and larger groups before
 // smaller ones.
-std::vector<DiffsOfCause> GroupDiffsByCause(
-    const gate::Results& results, const std::vector<gate::CaseDiff>& diffs,
-    gate::Change change) {
+std::vector<DiffsOfCause> GroupDiffsByCause(const gate::GateRun& run,
+                                            gate::Change change) {
   std::map<std::string, DiffsOfCause> by_cause;
-  for (const gate::CaseDiff& diff : diffs) {
+  for (const gate::CaseDiff& diff : run.diffs) {
     if (diff.change == change) by_cause[diff.cause].push_back(&diff);
   }
   std::vector<DiffsOfCause> groups;
@@ -33,29 +37,25 @@ std::vector<DiffsOfCause> GroupDiffsByCause(
   for (auto& [cause, group] : by_cause) groups.push_back(std::move(group));
   std::ranges::sort(groups, {}, [&](const DiffsOfCause& group) {
     return std::tuple(
-        results.cases[group.front()->index].origin == gate::Origin::kSuite,
+        run.results.cases[group.front()->index].origin == gate::Origin::kSuite,
         -std::ssize(group), group.front()->cause);
   });
   return groups;
 }
 
-std::string SummarySection(const gate::Results& results,
-                           const std::vector<gate::CaseDiff>& diffs,
-                           gate::Change change) {
+std::string SummarySection(const gate::GateRun& run, gate::Change change) {
   constexpr size_t kReasonLength = 160;
   // Every group that makes the gate red or has one of the user's cases is
   // listed. Only this many others are, so that they do not bury those.
   constexpr int kMildGroups = 8;
-  const std::vector<DiffsOfCause> groups =
-      GroupDiffsByCause(results, diffs, change);
   std::string text = absl::StrCat(
       HeadingOf(change), ": ",
-      std::ranges::count(diffs, change, &gate::CaseDiff::change), "\n");
+      std::ranges::count(run.diffs, change, &gate::CaseDiff::change), "\n");
   int shown = 0;
   int hidden = 0;
-  for (const DiffsOfCause& group : groups) {
+  for (const DiffsOfCause& group : GroupDiffsByCause(run, change)) {
     const auto origin = [&](const gate::CaseDiff* diff) {
-      return results.cases[diff->index].origin;
+      return run.results.cases[diff->index].origin;
     };
     const bool has_own =
         std::ranges::count(group, gate::Origin::kUser, origin) > 0;
@@ -63,43 +63,34 @@ std::string SummarySection(const gate::Results& results,
       ++hidden;
       continue;
     }
-    absl::StrAppend(&text, "  ", sys::Printable(group.front()->cause), " (",
-                    group.size(), ")\n");
+    AddLine(text, "  ", group.front()->cause, " (", group.size(), ")");
     for (const gate::CaseDiff* diff : group) {
       const bool wanted =
           origin(diff) == gate::Origin::kUser ||
           (change != gate::Change::kKnown &&
            (origin(diff) == gate::Origin::kCorpus || diff == group.front()));
       if (!wanted) continue;
-      absl::StrAppend(&text, "    ",
-                      sys::Printable(absl::StrCat(
-                          results.cases[diff->index].name, ": ",
-                          gate::IsAboutBaselineFailure(change) ? "was " : "",
-                          Name(diff->diagnosis.verdict), "; ", diff->why)),
-                      "\n");
+      AddLine(text, "    ", run.results.cases[diff->index].name, ": ",
+              gate::IsAboutBaselineFailure(change) ? "was " : "",
+              Name(diff->diagnosis.verdict), "; ", diff->why);
       if (!gate::IsAboutBaselineFailure(change))
-        absl::StrAppend(
-            &text, "      ",
-            sys::Printable(diff->diagnosis.reason.substr(0, kReasonLength)),
-            "\n");
+        AddLine(text, "      ",
+                diff->diagnosis.reason.substr(0, kReasonLength));
     }
   }
   if (hidden > 0)
-    absl::StrAppend(&text, "  and ", hidden,
-                    " more groups, which --json and --junit list\n");
+    AddLine(text, "  and ", hidden,
+            " more groups, which --json and --junit list");
   return text;
 }
 
 std::string SummarySection(const RowList& list, size_t most) {
   std::string text = absl::StrCat(list.heading, ": ", list.rows.size(), "\n");
   for (size_t i = 0; i < std::min(list.rows.size(), most); ++i)
-    absl::StrAppend(&text, "  ",
-                    sys::Printable(absl::StrCat(list.rows[i].name, ": ",
-                                                list.rows[i].text)),
-                    "\n");
+    AddLine(text, "  ", list.rows[i].name, ": ", list.rows[i].text);
   if (list.rows.size() > most)
-    absl::StrAppend(&text, "  and ", list.rows.size() - most,
-                    " more, which --json and --html list\n");
+    AddLine(text, "  and ", list.rows.size() - most,
+            " more, which --json and --html list");
   return text;
 }
 
@@ -135,7 +126,7 @@ std::string GateSummary(const gate::GateRun& run,
     if (change < gate::Change::kUnchecked ||
         (change != gate::Change::kUndecidable &&
          std::ranges::count(run.diffs, change, &gate::CaseDiff::change) > 0))
-      text += SummarySection(run.results, run.diffs, change);
+      text += SummarySection(run, change);
   }
   const std::vector<RowList> lists = ListsOfDecision(run, decision);
   if (const std::vector<Row>& not_run = lists.front().rows; !not_run.empty())
@@ -154,20 +145,16 @@ std::string GateSummary(const gate::GateRun& run,
   }
   for (const gate::CaseResult& result : run.results.cases) {
     for (const std::string& warning : result.warnings)
-      absl::StrAppend(&text, "Warning: ",
-                      sys::Printable(absl::StrCat(result.name, ": ", warning)),
-                      "\n");
+      AddLine(text, "Warning: ", result.name, ": ", warning);
   }
   for (const std::string& sentence : DescribeProgram(run, decision))
-    absl::StrAppend(&text, sentence, "\n");
+    AddLine(text, sentence);
   if (!decision.too_large.empty())
-    absl::StrAppend(&text, "Workspaces past --max-slowdown: ",
-                    decision.too_large.size(), "\n");
-
+    AddLine(text,
+            "Workspaces past --max-slowdown: ", decision.too_large.size());
   if (!decision.too_slow.empty())
-    absl::StrAppend(&text, "Past --max-slowdown: ", decision.too_slow.size(),
-                    " of ", decision.performance.timed.size(),
-                    " plans timed\n");
+    AddLine(text, "Past --max-slowdown: ", decision.too_slow.size(), " of ",
+            decision.performance.timed.size(), " plans timed");
   const absl::string_view colour = Name(decision.colour);
   return absl::StrCat(
       text, run.is_shard ? "This shard" : "The gate", " is ",

@@ -34,6 +34,12 @@ std::string FormatJunit(const gate::GateRun& run,
                           {"failure", 0},
                           {"error", 0},
                           {"skipped", 0}};
+  const auto add_test = [&](absl::string_view group, absl::string_view name,
+                            absl::string_view warnings = "") {
+    suite["cases"].push_back(
+        {{"group", group}, {"name", name}, {"warnings", warnings}});
+  };
+  // Gives the test that was added last a result other than a pass.
   const auto mark = [&](const char* element, absl::string_view message,
                         absl::string_view text = "") {
     suite[element] = suite[element].get<int>() + 1;
@@ -41,29 +47,24 @@ std::string FormatJunit(const gate::GateRun& run,
         {"element", element}, {"message", message}, {"text", text}};
   };
   if (decision.colour == gate::Colour::kUndecided) {
-    suite["cases"].push_back(
-        {{"group", "gate"}, {"name", "the gate could be decided"}});
+    add_test("gate", "the gate could be decided");
     mark("error", decision.reason);
   }
   for (const importer::LeftOut& entry : run.coverage.left_out) {
-    suite["cases"].push_back({{"group", "left_out"}, {"name", entry.reason}});
+    add_test("left_out", entry.reason);
     mark(run.coverage.allows_unchecked ? "skipped" : "error",
          absl::StrCat("not checked; calls: ", entry.calls), entry.first);
   }
   if (!run.coverage.assumed.empty())
-    suite["cases"].push_back(
-        {{"group", "assumed"},
-         {"name", "what the logs did not say"},
-         {"warnings", absl::StrJoin(run.coverage.assumed, "\n")}});
+    add_test("assumed", "what the logs did not say",
+             absl::StrJoin(run.coverage.assumed, "\n"));
   const Verdict checked =
       results.environment.gpu.empty() ? Verdict::kPlanned : Verdict::kPass;
   for (size_t index = 0; index < results.cases.size(); ++index) {
     const gate::CaseResult& result = results.cases[index];
     const gate::CaseDiff* diff = most_serious[index];
-    suite["cases"].push_back(
-        {{"group", Name(result.origin)},
-         {"name", result.name},
-         {"warnings", absl::StrJoin(result.warnings, "\n")}});
+    add_test(Name(result.origin), result.name,
+             absl::StrJoin(result.warnings, "\n"));
     if (past_limit.contains(index) &&
         (diff == nullptr || !gate::FailsGate(diff->change))) {
       mark("failure", past_limit[index]);
