@@ -43,7 +43,7 @@ absl::StatusOr<LoggedOp> ReadNode(Json node) {
     if (!std::ranges::all_of(value, is_whole)) continue;
     for (Json& fraction : value) fraction = Json(fraction.at(0));
   }
-  return ReadLoggedOp(Log::kSpec, tag, std::move(node));
+  return ReadLoggedOp(Log::kBackend, tag, std::move(node));
 }
 
 void AddTensor(const Json& logged, Json& tensors) {
@@ -103,17 +103,16 @@ absl::StatusOr<Imported> ImportBackendGraph(const Json& logged) {
 
 bool IsLoweredAttention(const Json& logged) {
   if (!logged.contains("nodes")) return false;
+  const Json& nodes = logged.at("nodes");
   const auto count = [&](const char* key, const char* value) {
-    return std::count_if(logged.at("nodes").begin(), logged.at("nodes").end(),
-                         [&](const Json& node) {
-                           return node.contains(key) && node.at(key) == value;
-                         });
+    return std::ranges::count_if(nodes, [&](const Json& node) {
+      return node.contains(key) && node.at(key) == value;
+    });
   };
   // Newer releases of cuDNN keep attention as one node, with its softmax and
   // masks attached to it.
-  const bool has_parts =
-      std::any_of(logged.at("nodes").begin(), logged.at("nodes").end(),
-                  [](const Json& node) { return node.contains("softmax"); });
+  const bool has_parts = std::ranges::any_of(
+      nodes, [](const Json& node) { return node.contains("softmax"); });
   if (has_parts ||
       count("operation",
             "CUDNN_BACKEND_OPERATION_DIAGONAL_BAND_MASK_DESCRIPTOR") > 0)

@@ -3,9 +3,9 @@
 
 #include "fuzz/import/backend_trace.h"
 
-#include <string_view>
 #include <utility>
 
+#include <absl/hash/hash.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
@@ -21,12 +21,6 @@ constexpr absl::string_view kExecute = "cudnnBackendExecute";
 // during a call of kExecute.
 constexpr absl::string_view kExecuteAsJson =
     "cudnnBackendExecuteGraphVisualize";
-
-uint64_t HashInto(uint64_t hash, absl::string_view line) {
-  constexpr uint64_t kPrime = 0x100000001b3;
-  return hash * kPrime +
-         std::hash<std::string_view>()({line.data(), line.size()});
-}
 
 // Removes everything up to the end of the first `mark`, such as a launcher's
 // prefix. Returns false, and leaves the line alone, if it has no `mark`.
@@ -67,7 +61,7 @@ void BackendTrace::TakeGraph(const nlohmann::json& logged,
       imported.ok() && outline && outline->kind == GraphOutline::Kind::kOther;
   record_.outline = is_fully_described ? std::nullopt : outline;
   if (record_.function != kExecuteAsJson) return;
-  record_.text_hash = HashInto(0, logged.at("operationGraph").dump());
+  record_.text_hash = absl::HashOf(logged.at("operationGraph").dump());
   record_.plan = PlanIn(logged);
 }
 
@@ -107,7 +101,7 @@ void BackendTrace::TakeField(absl::string_view line) {
     // The values of scalars are left out of the hash, because they are set only
     // at execution.
     if (!absl::StartsWith(field, "value:"))
-      record_.text_hash = HashInto(record_.text_hash.value_or(0), field);
+      record_.text_hash = absl::HashOf(record_.text_hash.value_or(0), field);
     return;
   }
   record_.graph_depth.reset();
@@ -167,9 +161,8 @@ void BackendTrace::CountPending(Thread& thread) {
     ++executions_
           .unnamed["the log does not say which graph and plan were executed"];
   if (!execution) return;
-  if (const absl::StatusOr<std::string> name =
-          NameOfLoggedPlan(execution->plan);
-      name.ok()) {
+  const absl::StatusOr<std::string> name = NameOfLoggedPlan(execution->plan);
+  if (name.ok()) {
     ++executions_.backend[execution->text_hash].executed[*name];
   } else {
     ++executions_.unnamed[std::string(name.status().message())];

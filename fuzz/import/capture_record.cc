@@ -13,16 +13,14 @@ namespace {
 
 constexpr int kCaptureFormat = 1;
 
-CapturedRun ReadRun(const nlohmann::json& json) {
-  CapturedRun run = json.get<CapturedRun>();
+// A later capture may move a run's files, so their names must not lead out of
+// the folder.
+void CheckFileNames(const CapturedRun& run) {
   for (const auto& [name, calls] : run.cases) {
-    // A later capture may move these files, so a name must not lead out of the
-    // folder.
     if (!name.ends_with(".json") || name.find('/') != std::string::npos)
       throw std::invalid_argument("'" + name +
                                   "' is not the name of a case's file");
   }
-  return run;
 }
 
 }  // namespace
@@ -49,7 +47,7 @@ absl::StatusOr<CaptureRecord> ParseCaptureRecord(absl::string_view text) {
       text, kCaptureFormat, [&](const nlohmann::json& json) {
         for (const nlohmann::json& run :
              json.at("runs").get_ref<const nlohmann::json::array_t&>())
-          record.push_back(ReadRun(run));
+          CheckFileNames(record.emplace_back(run.get<CapturedRun>()));
       }));
   return record;
 }

@@ -167,10 +167,9 @@ absl::StatusOr<StoredImport> StoreImport(const sys::Path& folder,
       for (const auto& [name, calls] : other.cases) outdated.insert(name);
     }
   }
-  for (const CapturedRun& other : record)
-    std::erase_if(outdated, [&](const std::string& name) {
-      return other.cases.contains(name);
-    });
+  for (const CapturedRun& other : record) {
+    for (const auto& [name, calls] : other.cases) outdated.erase(name);
+  }
 
   // The record is written before the cases, so that it names every case that
   // would be missing if writing them fails.

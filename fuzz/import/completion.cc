@@ -13,9 +13,10 @@
 namespace tensorsift::importer {
 namespace {
 
-absl::Status Invalid(const Violation& violation) {
+absl::Status AsStatus(const MaybeViolation& violation) {
+  if (!violation) return absl::OkStatus();
   return CannotImport("as logged, the graph is invalid: ",
-                      violation.ToString());
+                      violation->ToString());
 }
 
 // Handles the virtual results that no op reads: an optional result is removed,
@@ -65,112 +66,87 @@ AxisOrder UsualOrder(const Node& node, const Tensor& result) {
              : RowMajor(result.rank());
 }
 
-class Completer {
- public:
-  explicit Completer(Imported& imported)
-      : imported_(imported), topology_(imported.graph) {}
+// Validates one tensor by itself, as the input of an identity op. An op's
+// constraints may be checked only on tensors that pass this.
+absl::Status ValidateTensor(const Tensor& tensor) {
+  if (tensor.dim.empty() || tensor.stride.empty())
+    return CannotImport("the log has no shape or no strides for '", tensor.name,
+                        "'");
+  Graph alone{{tensor,
+               {.name = "",
+                .dim = tensor.dim,
+                .stride = PackedStrides(tensor.dim),
+                .output = true}},
+              {{"identity", {tensor.name}, {""}}}};
+  alone.tensors[0].output = false;
+  alone.tensors[0].ragged_offset.clear();
+  alone.tensors[0].ragged_multiplier = 1;
+  return AsStatus(FindViolation(alone));
+}
 
-  absl::Status Run() {
-    if (const MaybeViolation& broken = topology_.violation())
-      return Invalid(*broken);
-    for (const Node& node : topology_.nodes()) {
-      TS_RETURN_IF_ERROR(FitOperands(node));
-      TS_RETURN_IF_ERROR(InferResults(node));
-      NoteGeneratedScalars(node);
-    }
-    if (const MaybeViolation violation = FindViolation(topology_))
-      return Invalid(*violation);
-    return absl::OkStatus();
+// Checks each operand of the node. A scalar that is passed by value first gets
+// the rank of the op's inputs, as the frontend would give it.
+absl::Status FitOperands(const Node& node, const Topology& topology,
+                         Graph& graph) {
+  int rank = 0;
+  for (const Tensor* operand : node.in) rank = std::max(rank, operand->rank());
+  for (const Tensor* operand : node.Operands()) {
+    Tensor& tensor = graph.tensors[topology.IndexOf(*operand)];
+    if (tensor.by_value && tensor.rank() < rank &&
+        std::ranges::count(tensor.dim, 1) == tensor.rank())
+      tensor.dim = tensor.stride = Dims(rank, 1);
+    TS_RETURN_IF_ERROR(ValidateTensor(tensor));
   }
+  return absl::OkStatus();
+}
 
- private:
-  Tensor& Edit(const Tensor* tensor) {
-    return imported_.graph.tensors[topology_.IndexOf(*tensor)];
+absl::Status InferResults(const Node& node, const Topology& topology,
+                          Imported& imported) {
+  std::vector<Tensor>& tensors = imported.graph.tensors;
+  std::vector<Tensor> logged;
+  // Checking the op's constraints needs complete results, so a missing shape
+  // or stride gets a placeholder first.
+  for (const Tensor* out : node.out) {
+    Tensor& result = tensors[topology.IndexOf(*out)];
+    logged.push_back(result);
+    if (result.dim.empty() && !node.spec->binding.infers_shape)
+      return CannotImport("the log has no shape for the result of ",
+                          node.op->name);
+    if (result.dim.empty()) result.dim = node.in[0]->dim;
+    if (result.stride.empty()) result.stride = PackedStrides(result.dim);
+    TS_RETURN_IF_ERROR(ValidateTensor(result));
   }
-
-  // Checks each operand of the node. A scalar that is passed by value first
-  // gets the rank of the op's inputs, as the frontend would give it.
-  absl::Status FitOperands(const Node& node) {
-    int rank = 0;
-    for (const Tensor* operand : node.in)
-      rank = std::max(rank, operand->rank());
-    for (const Tensor* operand : node.Operands()) {
-      if (operand->by_value &&
-          std::ranges::count(operand->dim, 1) == operand->rank() &&
-          operand->rank() < rank)
-        Edit(operand).dim = Edit(operand).stride = Dims(rank, 1);
-      TS_RETURN_IF_ERROR(ValidateTensor(*operand));
-    }
-    return absl::OkStatus();
+  TS_RETURN_IF_ERROR(AsStatus(node.spec->check(node)));
+  const std::vector<Dims> shapes = node.spec->infer(node);
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    Tensor& result = tensors[topology.IndexOf(*node.out[i])];
+    if (logged[i].dim.empty()) result.dim = shapes[i];
+    if (!logged[i].stride.empty()) continue;
+    result.stride = PackedStrides(result.dim, UsualOrder(node, result));
+    if (result.output)
+      imported.assumed.insert(absl::StrCat(
+          "'", result.name, "' has the strides ", ToString(result.stride)));
   }
-
-  // Validates one tensor by itself, as the input of an identity op. An op's
-  // constraints may be checked only on tensors that pass this.
-  static absl::Status ValidateTensor(const Tensor& tensor) {
-    if (tensor.dim.empty() || tensor.stride.empty())
-      return CannotImport("the log has no shape or no strides for '",
-                          tensor.name, "'");
-    Graph alone{{tensor,
-                 {.name = "",
-                  .dim = tensor.dim,
-                  .stride = PackedStrides(tensor.dim),
-                  .output = true}},
-                {{"identity", {tensor.name}, {""}}}};
-    alone.tensors[0].output = false;
-    alone.tensors[0].ragged_offset.clear();
-    alone.tensors[0].ragged_multiplier = 1;
-    const MaybeViolation violation = FindViolation(alone);
-    return violation ? Invalid(*violation) : absl::OkStatus();
-  }
-
-  absl::Status InferResults(const Node& node) {
-    std::vector<Tensor> logged;
-    // Checking the op's constraints needs complete results, so a missing shape
-    // or stride gets a placeholder first.
-    for (const Tensor* result : node.out) {
-      logged.push_back(*result);
-      if (result->dim.empty() && !node.spec->binding.infers_shape)
-        return CannotImport("the log has no shape for the result of ",
-                            node.op->name);
-      if (result->dim.empty()) Edit(result).dim = node.in[0]->dim;
-      if (result->stride.empty())
-        Edit(result).stride = PackedStrides(result->dim);
-      TS_RETURN_IF_ERROR(ValidateTensor(*result));
-    }
-    if (const MaybeViolation violation = node.spec->check(node))
-      return Invalid(*violation);
-    const std::vector<Dims> shapes = node.spec->infer(node);
-    for (size_t i = 0; i < shapes.size(); ++i) {
-      Tensor& result = Edit(node.out[i]);
-      if (logged[i].dim.empty()) result.dim = shapes[i];
-      if (!logged[i].stride.empty()) continue;
-      result.stride = PackedStrides(result.dim, UsualOrder(node, result));
-      if (result.output)
-        imported_.assumed.insert(absl::StrCat(
-            "'", result.name, "' has the strides ", ToString(result.stride)));
-    }
-    return absl::OkStatus();
-  }
-
-  void NoteGeneratedScalars(const Node& node) {
-    std::set<std::string>& assumed = imported_.assumed;
-    for (const Tensor* operand : node.Operands()) {
-      if (topology_.RoleOf(*operand) == Role::kInput &&
-          ElementCount(operand->dim) == 1 && operand->values.empty())
-        assumed.insert(absl::StrCat("the scalar '", operand->name,
-                                    "' has a generated value"));
-    }
-  }
-
-  Imported& imported_;
-  const Topology topology_;
-};
+  return absl::OkStatus();
+}
 
 }  // namespace
 
 absl::Status Complete(Imported& imported) {
   ResolveUnreadResults(imported);
-  return Completer(imported).Run();
+  const Topology topology(imported.graph);
+  TS_RETURN_IF_ERROR(AsStatus(topology.violation()));
+  for (const Node& node : topology.nodes()) {
+    TS_RETURN_IF_ERROR(FitOperands(node, topology, imported.graph));
+    TS_RETURN_IF_ERROR(InferResults(node, topology, imported));
+    for (const Tensor* operand : node.Operands()) {
+      if (topology.RoleOf(*operand) == Role::kInput &&
+          ElementCount(operand->dim) == 1 && operand->values.empty())
+        imported.assumed.insert(absl::StrCat("the scalar '", operand->name,
+                                             "' has a generated value"));
+    }
+  }
+  return AsStatus(FindViolation(topology));
 }
 
 }  // namespace tensorsift::importer

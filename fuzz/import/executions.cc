@@ -5,16 +5,8 @@
 
 #include <algorithm>
 
-#include <absl/strings/str_cat.h>
-
 namespace tensorsift::importer {
 namespace {
-
-bool MayBeOneGraph(const FrontendHistory& of_frontend,
-                   const BackendHistory& of_backend) {
-  return of_frontend.outline && of_backend.outline &&
-         of_frontend.outline->MayLowerTo(*of_backend.outline);
-}
 
 // Returns the keys of the frontend graphs that an execution of `plan` on the
 // backend graph `of_backend` may belong to. They are the matching graphs that
@@ -26,7 +18,7 @@ std::set<std::string> FrontendGraphsOf(
   // The matching graphs with no logged plan, such as one from a file of JSON.
   std::set<std::string> planless;
   for (const FrontendHistory& of_frontend : frontend) {
-    if (!MayBeOneGraph(of_frontend, of_backend)) continue;
+    if (!of_frontend.MayLowerTo(of_backend.outline)) continue;
     if (of_frontend.built.contains(plan)) builders.insert(of_frontend.graph);
     if (of_frontend.built.empty()) planless.insert(of_frontend.graph);
   }
@@ -43,7 +35,7 @@ std::map<std::string, PlanCounts> Executions::PlansByGraph() const {
     // The guesses in `likely_executed` are not needed if the backend's log has
     // the graph.
     if (std::ranges::any_of(backend, [&](const auto& entry) {
-          return MayBeOneGraph(of_frontend, entry.second);
+          return of_frontend.MayLowerTo(entry.second.outline);
         }))
       continue;
     for (const std::string& plan : of_frontend.likely_executed) ++own[plan];
@@ -80,7 +72,7 @@ CallCounts Executions::Calls() const {
         calls.left_out
             ["the logs have the execution of a graph and not its creation; log "
              "from the program's start"] += count;
-      } else if (history.outline && HasFrontendGraphOf(*history.outline)) {
+      } else if (HasFrontendGraphOf(history.outline)) {
         calls.left_out
             ["the logs do not say which of several like graphs ran the plan " +
              plan] += count;
@@ -101,9 +93,10 @@ CallCounts Executions::Calls() const {
   return calls;
 }
 
-bool Executions::HasFrontendGraphOf(const GraphOutline& of_backend) const {
+bool Executions::HasFrontendGraphOf(
+    const std::optional<GraphOutline>& of_backend) const {
   return std::ranges::any_of(frontend, [&](const FrontendHistory& of_frontend) {
-    return of_frontend.outline && of_frontend.outline->MayLowerTo(of_backend);
+    return of_frontend.MayLowerTo(of_backend);
   });
 }
 

@@ -31,6 +31,12 @@ struct FrontendHistory {
   // ran them, but this was the only one that had built and not yet run them.
   PlanNames likely_executed;
   std::string why_not_imported;
+
+  // Whether the graph may have been lowered to the backend graph with this
+  // outline. It is false if either outline is missing.
+  bool MayLowerTo(const std::optional<GraphOutline>& of_backend) const {
+    return outline && of_backend && outline->MayLowerTo(*of_backend);
+  }
 };
 
 // What the backend's log says about one graph.
@@ -70,7 +76,7 @@ struct Executions {
   CallCounts Calls() const;
   // Whether the frontend's log has an imported graph that may have been lowered
   // to the backend graph with this outline.
-  bool HasFrontendGraphOf(const GraphOutline& of_backend) const;
+  bool HasFrontendGraphOf(const std::optional<GraphOutline>& of_backend) const;
 };
 
 }  // namespace tensorsift::importer

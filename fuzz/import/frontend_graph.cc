@@ -182,20 +182,19 @@ class GraphReader {
     Op op = logged.op;
     TS_ASSIGN_OR_RETURN(op.compute,
                         TypeOf(logged.compute, "compute_data_type"));
-    for (const auto& [ports, names] :
-         {std::pair(&logged.in, &op.in), {&logged.out, &op.out}}) {
-      for (const LoggedPort& port : *ports) {
-        TS_ASSIGN_OR_RETURN(
-            names->emplace_back(),
-            AddTensor(port.reference, port.name, names == &op.out));
-      }
+    for (const LoggedPort& port : logged.in) {
+      TS_ASSIGN_OR_RETURN(op.in.emplace_back(),
+                          AddTensor(port.reference, port.name, false));
+    }
+    for (const LoggedPort& port : logged.out) {
+      TS_ASSIGN_OR_RETURN(op.out.emplace_back(),
+                          AddTensor(port.reference, port.name, true));
     }
     for (const LoggedPort& port : logged.attributes)
       TS_RETURN_IF_ERROR(AddAttribute(port, op));
     // The shape of the first result may be logged among the node's own keys.
-    Tensor& result =
-        imported_.graph
-            .tensors[tensor_indices_.at(KeyOf(logged.out[0].reference))];
+    const size_t first = tensor_indices_.at(KeyOf(logged.out[0].reference));
+    Tensor& result = imported_.graph.tensors[first];
     if (logged.logged.contains("dim")) {
       if (result.dim.empty())
         Json::parse(logged.logged.at("dim")).get_to(result.dim);

@@ -6,7 +6,6 @@
 
 #include <absl/strings/match.h>
 
-#include "engine/graph/layout.h"
 #include "engine/graph/topology.h"
 #include "fuzz/import/backend_graph.h"
 #include "fuzz/import/logged_op.h"
@@ -56,7 +55,6 @@ GraphOutline OutlineOfFrontend(const Graph& graph) {
     if (topology.RoleOf(tensor) != Role::kVirtual)
       AddBuffer(tensor.type, tensor.dim, tensor.stride, outline);
   }
-
   return outline;
 }
 
@@ -65,10 +63,9 @@ std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged) {
   try {
     const nlohmann::json& nodes = logged.at("nodes");
     const auto count = [&](const char* word) {
-      return std::count_if(
-          nodes.begin(), nodes.end(), [&](const nlohmann::json& node) {
-            return absl::StrContains(node.value("operation", ""), word);
-          });
+      return std::ranges::count_if(nodes, [&](const nlohmann::json& node) {
+        return absl::StrContains(node.value("operation", ""), word);
+      });
     };
     GraphOutline outline{.operations = nodes.size()};
     if (count("SDPA") > 0 || IsLoweredAttention(logged))

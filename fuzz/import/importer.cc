@@ -121,7 +121,7 @@ absl::Status Importer::Read(const sys::Path& file,
         absl::StrCat(name, ", ", source.bytes_read(), " bytes"));
     return absl::OkStatus();
   }
-  unreadable_logs_.push_back({"a log could not be read: " + why, name});
+  AddTo(unreadable_logs_, {"a log could not be read: " + why, name});
   return absl::InvalidArgumentError(
       absl::StrCat("could not read ", file.string(), ": ", why));
 }
@@ -150,14 +150,19 @@ void Importer::Keep(const std::string& place, const Imported& imported,
   const std::string file_name =
       absl::StrFormat("%s_%012x.json", imported.graph.ops.front().name,
                       oracle::StableHash(imported.Key()) >> 16);
-  const auto [index, is_first] = indices_.try_emplace(file_name, found_.size());
-  if (is_first) found_.push_back({file_name, place, imported});
-  found_[index->second].logged_as.insert(logged.Key());
+  if (!logged_as_.contains(file_name)) {
+    const std::string note =
+        absl::StrCat("Imported from ", place, ".",
+                     imported.assumed.empty() ? "" : " Assumed: ",
+                     absl::StrJoin(imported.assumed, "; "));
+    cases_.push_back(
+        {file_name, place, {note, imported.graph}, imported.assumed});
+  }
+  logged_as_[file_name].insert(logged.Key());
 }
 
 std::vector<LeftOut> Importer::WhatIsLeftOut(const CallCounts& calls) const {
-  std::vector<LeftOut> left_out;
-  for (const LeftOut& log : unreadable_logs_) AddTo(left_out, log);
+  std::vector<LeftOut> left_out = unreadable_logs_;
   for (const auto& [name, facts] : logs_) {
     if (facts.is_cut_short)
       AddTo(left_out,
@@ -169,8 +174,7 @@ std::vector<LeftOut> Importer::WhatIsLeftOut(const CallCounts& calls) const {
   }
   for (const auto& [reason, alike] : skipped_) {
     for (const auto& [entry, outline] : alike) {
-      if (!outline || !executions_.HasFrontendGraphOf(*outline))
-        AddTo(left_out, entry);
+      if (!executions_.HasFrontendGraphOf(outline)) AddTo(left_out, entry);
     }
   }
   AddGraphsWithoutJson(logs_, left_out);
@@ -187,6 +191,7 @@ ImportResult Importer::Finish() const {
   CallCounts calls = executions_.Calls();
   ImportResult result{
       .graphs = graphs_,
+      .cases = cases_,
       .run = {.logs = readable_logs_, .left_out = WhatIsLeftOut(calls)}};
   CapturedRun& run = result.run;
   bool has_backend_log = false;
@@ -203,15 +208,11 @@ ImportResult Importer::Finish() const {
         "the program calls no legacy function, which only the backend's log "
         "would show");
 
-  for (const auto& [file_name, place, imported, logged_as] : found_) {
+  for (auto& [file_name, place, made, assumed] : result.cases) {
     PlanCounts counts;
-    for (const std::string& graph : logged_as) {
+    for (const std::string& graph : logged_as_.at(file_name)) {
       for (const auto& [plan, count] : plans[graph]) counts[plan] += count;
     }
-    Case made{.note = absl::StrCat("Imported from ", place, ".",
-                                   imported.assumed.empty() ? "" : " Assumed: ",
-                                   absl::StrJoin(imported.assumed, "; ")),
-              .graph = imported.graph};
     // The case's number of executions is that of its most used plan. A program
     // that autotunes ran the other plans only to time them.
     for (const auto& [plan, count] : counts) {
@@ -220,10 +221,8 @@ ImportResult Importer::Finish() const {
     }
     if (!counts.empty() && executions_.versions.size() == 1)
       made.used_on = *executions_.versions.begin();
-    result.cases.push_back(
-        {file_name, place, std::move(made), imported.assumed});
-    run.cases[file_name] = calls.by_graph[imported.Key()];
-    run.assumed.insert(imported.assumed.begin(), imported.assumed.end());
+    run.cases[file_name] = calls.by_graph[Imported{made.graph}.Key()];
+    run.assumed.insert(assumed.begin(), assumed.end());
   }
   return result;
 }

@@ -50,14 +50,6 @@ class Importer {
   ImportResult Finish() const;
 
  private:
-  // A distinct graph that will become a case.
-  struct Found {
-    std::string file_name;
-    std::string place;
-    Imported imported;
-    // The keys of the logged graphs whose executed plans the case gets.
-    std::set<std::string> logged_as;
-  };
   // A graph that could not be imported from the log in which it appeared. The
   // outline shows whether the frontend's log has it after all.
   struct Skipped {
@@ -76,10 +68,12 @@ class Importer {
   int64_t graphs_ = 0;
   Executions executions_;
   std::vector<std::pair<std::string, LogFacts>> logs_;  // Each with its name.
-  std::set<std::string> readable_logs_;  // The value for CapturedRun::logs.
-  std::vector<LeftOut> unreadable_logs_;
-  std::vector<Found> found_;
-  std::map<std::string, size_t> indices_;  // Into `found_`, by file name.
+  std::set<std::string> readable_logs_;   // The value for CapturedRun::logs.
+  std::vector<LeftOut> unreadable_logs_;  // One entry for each reason.
+  std::vector<ImportedCase> cases_;  // As yet without their executed plans.
+  // For each case's file name, the keys of the logged graphs whose executed
+  // plans the case gets.
+  std::map<std::string, std::set<std::string>> logged_as_;
   std::map<std::string, std::vector<Skipped>> skipped_;  // By reason.
 };
 

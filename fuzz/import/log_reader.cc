@@ -28,10 +28,6 @@ namespace {
 
 constexpr size_t kLongestGraph = 16 << 20;
 
-absl::Status TooLong() {
-  return CannotImport("its text is over 16 MiB, which is the limit");
-}
-
 // Whether a function of cuDNN may compute something without a graph. Any
 // function that is not known to be harmless counts, so that functions which a
 // later cuDNN adds are not missed.
@@ -81,26 +77,24 @@ class ProcessLog {
   // and only its start is given.
   void TakeLine(int64_t number, absl::string_view line, bool is_cut) {
     has_only_own_output_ = has_only_own_output_ && !IsOfCudnn(line);
-    constexpr absl::string_view kSpec = "apiLog: type=json; val=";
-    if (const size_t json = line.find(kSpec); json != absl::string_view::npos) {
-      TakeGraph(number,
-                absl::StripSuffix(line.substr(json + kSpec.size()), ";"),
-                is_cut, /*of_backend=*/true);
+    constexpr absl::string_view kMark = "apiLog: type=json; val=";
+    if (const size_t json = line.find(kMark); json != absl::string_view::npos) {
+      TakeBackendJson(number,
+                      absl::StripSuffix(line.substr(json + kMark.size()), ";"),
+                      is_cut);
     } else if (const size_t graph = absl::StartsWith(line, "{\"")
                                         ? 0
                                         : line.find("{\"context\":");
                graph != absl::string_view::npos) {
-      TakeGraph(number, line.substr(graph), is_cut, /*of_backend=*/false);
+      TakeFrontendJson(number, line.substr(graph), is_cut);
     } else if (absl::StrContains(line,
                                  "[cudnn_frontend] "
                                  "CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR")) {
       ++facts_.lowered_graphs;
-      facts_.lowered_by_graph_api +=
-          builds_begun_ > 0 || has_built_nodes_ ? 1 : 0;
+      if (builds_begun_ > 0 || has_built_nodes_) ++facts_.lowered_by_graph_api;
       frontend_.TakeLowering(line, /*has_json=*/builds_begun_ > 0);
       builds_begun_ = std::max(builds_begun_ - 1, 0);
       has_built_nodes_ = false;
-
     } else if (absl::StrContains(line, "BUILD OP GRAPH")) {
       builds_begun_ += absl::StrContains(line, "ALL OK") ? 0 : 1;
     } else if (absl::StrContains(line, "[cudnn_frontend] ")) {
@@ -166,67 +160,67 @@ class ProcessLog {
   void EndIndented() {
     if (const std::optional<Indented> json =
             std::exchange(indented_, std::nullopt))
-      TakeGraph(json->first_line, json->text, json->text.size() > kLongestGraph,
-                /*of_backend=*/false);
+      TakeFrontendJson(json->first_line, json->text,
+                       json->text.size() > kLongestGraph);
   }
 
-  void TakeGraph(int64_t number, absl::string_view text, bool is_cut,
-                 bool of_backend) {
+  // Parses the text of a graph, and notes whether it names attention.
+  absl::StatusOr<nlohmann::json> Parse(absl::string_view text, bool is_cut) {
+    if (is_cut)
+      return CannotImport("its text is over 16 MiB, which is the limit");
+    absl::StatusOr<nlohmann::json> json = ParseJson(text);
+    if (!json.ok())
+      return CannotImport("its JSON is cut short or garbled: ",
+                          json.status().message());
+    if (absl::StrContains(text, "SDPA")) facts_.has_attention = true;
+    return json;
+  }
+
+  void TakeBackendJson(int64_t number, absl::string_view text, bool is_cut) {
+    if (!is_executing_ && !absl::StrContains(text, "\"engine\":"))
+      ++facts_.backend_json_graphs;
+    const absl::StatusOr<nlohmann::json> json = Parse(text, is_cut);
+    if (!json.ok()) return take_({number, json.status()});
+    const nlohmann::json graph = json->contains("operationGraph")
+                                     ? json->at("operationGraph")
+                                     : nlohmann::json();
+    facts_.has_attention = facts_.has_attention || IsLoweredAttention(graph);
+    const LoggedGraph logged{number, ImportBackendGraph(graph),
+                             OutlineOfBackend(graph)};
+    backend_.TakeGraph(*json, logged.imported, logged.outline);
+    take_(logged);
+  }
+
+  void TakeFrontendJson(int64_t number, absl::string_view text, bool is_cut) {
     // JSON that is no graph is ignored, unless it starts the file. The user
     // then meant it as a graph, and should learn why it is none.
     const bool starts_file = number == 1 && absl::StrContains(text, '"');
-    if (!of_backend && !starts_file && !MayBeGraph(text)) return;
-    const auto take = [&](const nlohmann::json& logged,
-                          const absl::StatusOr<Imported>& imported) {
-      std::optional<GraphOutline> outline;
-      if (of_backend) {
-        if (logged.contains("operationGraph"))
-          outline = OutlineOfBackend(logged.at("operationGraph"));
-        backend_.TakeGraph(logged, imported, outline);
-      } else {
-        frontend_.TakeGraph(logged, imported);
-      }
-      take_({number, imported, outline});
-    };
-    facts_.backend_json_graphs +=
-        of_backend && !is_executing_ && !absl::StrContains(text, "\"engine\":")
-            ? 1
-            : 0;
-    facts_.frontend_json_graphs += of_backend ? 0 : 1;
-    if (is_cut) return take(nullptr, TooLong());
-    const absl::StatusOr<nlohmann::json> json = ParseJson(text);
-    if (!json.ok())
-      return take(nullptr, CannotImport("its JSON is cut short or garbled: ",
-                                        json.status().message()));
-    facts_.has_attention =
-        facts_.has_attention || absl::StrContains(text, "SDPA");
-    if (of_backend) {
-      const nlohmann::json graph = json->contains("operationGraph")
-                                       ? json->at("operationGraph")
-                                       : nlohmann::json();
-      facts_.has_attention = facts_.has_attention || IsLoweredAttention(graph);
-      take(*json, ImportBackendGraph(graph));
+    if (!starts_file && !MayBeGraph(text)) return;
+    ++facts_.frontend_json_graphs;
+    const absl::StatusOr<nlohmann::json> json = Parse(text, is_cut);
+    if (!json.ok()) {
+      frontend_.TakeGraph(nullptr, json.status());
+      take_({number, json.status()});
     } else if (json->contains("nodes")) {
       builds_begun_ = 0;
       NoteVersions(*json);
-      take(*json, ImportFrontendGraph(*json));
+      const LoggedGraph logged{number, ImportFrontendGraph(*json)};
+      frontend_.TakeGraph(*json, logged.imported);
+      take_(logged);
     } else if (json->contains("context") || number == 1) {
-      take_(
-          {number, CannotImport(
-                       json->contains("ops")
-                           ? "it is a case already"
-                           : "this JSON has no \"nodes\", so it is no graph")});
+      const char* why = json->contains("ops")
+                            ? "it is a case already"
+                            : "this JSON has no \"nodes\", so it is no graph";
+      take_({number, CannotImport(why)});
     }
   }
 
   void NoteVersions(const nlohmann::json& graph) {
-    if (const auto cudnn =
-            graph.value("cudnn_backend_version", nlohmann::json());
-        cudnn.is_string())
-      facts_.cudnn = cudnn;
-    if (const auto frontend =
-            graph.value("cudnn_frontend_version", nlohmann::json());
-        frontend.is_number_unsigned())
+    const auto cudnn = graph.value("cudnn_backend_version", nlohmann::json());
+    if (cudnn.is_string()) facts_.cudnn = cudnn;
+    const auto frontend =
+        graph.value("cudnn_frontend_version", nlohmann::json());
+    if (frontend.is_number_unsigned())
       facts_.frontend = VersionText(frontend.get<int64_t>());
   }
 

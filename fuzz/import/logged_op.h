@@ -16,7 +16,7 @@
 namespace tensorsift::importer {
 
 // Which of the two logs a node comes from: cudnn-frontend's or cuDNN's own.
-enum class Log : uint8_t { kFrontend, kSpec };
+enum class Log : uint8_t { kFrontend, kBackend };
 
 // A port is a place in an op where a tensor is attached, such as attention's Q.
 struct LoggedPort {

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
-#include <vector>
 
 #include <absl/strings/strip.h>
 
@@ -36,16 +34,12 @@ constexpr auto kKnobs = std::to_array<absl::string_view>({
 
 constexpr int64_t kUnset = -1;
 
-// Whether a knob belongs in the plan's name. The logs show -1 for a knob that
-// was never set. Only for SPLIT_K_BUF is -1 a value that the heuristics choose.
-bool IsSet(int64_t knob, int64_t value) {
+// Returns the plan's name without the knobs that were never set, for which the
+// logs show -1. Only for SPLIT_K_BUF is -1 a value that the heuristics choose.
+std::string NameWithoutUnsetKnobs(EngineConfig config) {
   constexpr int64_t kSplitKBuf = 12;
-  return value != kUnset || knob == kSplitKBuf;
-}
-
-std::string Spell(EngineConfig config) {
   std::erase_if(config.knobs, [](const auto& knob) {
-    return !IsSet(knob.first, knob.second);
+    return knob.second == kUnset && knob.first != kSplitKBuf;
   });
   return PlanNameOf(config);
 }
@@ -64,14 +58,14 @@ absl::StatusOr<std::string> NameOfLoggedPlan(const LoggedPlan& plan) {
                           ", which this release does not know");
     }
   }
-  return Spell({plan.engine, numbered});
+  return NameWithoutUnsetKnobs({plan.engine, numbered});
 }
 
 std::optional<std::string> PlanInTag(absl::string_view tag) {
   const size_t start = tag.rfind("eng");
   if (start == absl::string_view::npos) return std::nullopt;
   const std::optional<EngineConfig> config = ParsePlanName(tag.substr(start));
-  return config ? std::optional(Spell(*config)) : std::nullopt;
+  return config ? std::optional(NameWithoutUnsetKnobs(*config)) : std::nullopt;
 }
 
 }  // namespace tensorsift::importer

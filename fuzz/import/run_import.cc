@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -157,11 +156,9 @@ absl::Status CaptureAndImport(const CaptureConfig& config,
     report.errors.push_back(absl::AbortedError(reason));
   }
   TS_RETURN_IF_ERROR(StoreWithWarnings(config.out, start.earlier, report));
-  return report.imported.cases.empty()
-             ? absl::InvalidArgumentError(
-                   "the command built no graph of cuDNN's "
-                   "that could be imported")
-             : absl::OkStatus();
+  if (!report.imported.cases.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "the command built no graph of cuDNN's that could be imported");
 }
 
 }  // namespace
