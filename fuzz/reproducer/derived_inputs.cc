@@ -118,7 +118,7 @@ DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology) {
     return topology.RoleOf(*tensor) == Role::kInput;
   };
   const auto generated = [&](const Tensor* tensor) {
-    return tensor != nullptr && is_input(tensor) && tensor->values.empty()
+    return tensor != nullptr && oracle::IsGenerated(topology, *tensor)
                ? tensor
                : nullptr;
   };
@@ -128,6 +128,14 @@ DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology) {
                           : is_input(NormPartsOf(node).x)))
     return {};
   return {generated(saved(node)[0]), generated(saved(node)[1])};
+}
+
+const Node* NodeDeriving(const Tensor& input, const Topology& topology) {
+  for (const Node& node : topology.nodes()) {
+    const DerivedInputs derived = DerivedInputsOf(node, topology);
+    if (&input == derived.first || &input == derived.second) return &node;
+  }
+  return nullptr;
 }
 
 TemplateData DescribeDerivations(const Topology& topology,
@@ -157,13 +165,10 @@ TemplateData DescribeDerivations(const Topology& topology,
 
 std::optional<oracle::Bounds> InputBoxes::Read(const Tensor& input,
                                                const oracle::Box& box) const {
-  for (const Node& node : topology_->nodes()) {
-    const DerivedInputs derived = DerivedInputsOf(node, *topology_);
-    if (&input == derived.first || &input == derived.second)
-      return IsAttention(node) ? ReadAttention(node, input, box)
-                               : ReadNorm(node, input, box);
-  }
-  return ReadGenerated(input, box);
+  const Node* node = NodeDeriving(input, *topology_);
+  if (node == nullptr) return ReadGenerated(input, box);
+  return IsAttention(*node) ? ReadAttention(*node, input, box)
+                            : ReadNorm(*node, input, box);
 }
 
 oracle::Bounds InputBoxes::ReadGenerated(const Tensor& input,

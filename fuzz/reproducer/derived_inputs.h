@@ -27,6 +27,8 @@ struct DerivedInputs {
   bool empty() const { return first == nullptr && second == nullptr; }
 };
 DerivedInputs DerivedInputsOf(const Node& node, const Topology& topology);
+// Returns the first op that derives this input, or null if none does.
+const Node* NodeDeriving(const Tensor& input, const Topology& topology);
 
 // Computes any box of a valid graph's inputs without making the whole inputs.
 class InputBoxes {

@@ -135,6 +135,10 @@ std::string Variable(cudnn::TensorId tensor) {
   return absl::StrCat("t", tensor.index);
 }
 
+std::string Variable(const Tensor& tensor, const Topology& topology) {
+  return Variable(cudnn::TensorId{topology.IndexOf(tensor)});
+}
+
 std::string Variable(cudnn::CallbackId callback) {
   return absl::StrCat("modify", callback.index);
 }

@@ -64,6 +64,7 @@ std::string Real(double value);
 
 // These return the name of the variable that holds a tensor or a callback.
 std::string Variable(cudnn::TensorId tensor);
+std::string Variable(const Tensor& tensor, const Topology& topology);
 std::string Variable(cudnn::CallbackId callback);
 // Returns the variables of the tensors that a callback makes, as in "t5, t6".
 std::string VariablesOf(const cudnn::FrontendCall& callback);

@@ -71,15 +71,11 @@ const char* ObstacleIn(const Tensor& tensor, const Topology& topology,
       MustBeListed(inputs.RecipeOf(tensor)))
     return "has too many values to list, and they are given or have the "
            "pattern special or masked";
-  const bool is_derived =
-      std::ranges::any_of(topology.nodes(), [&](const Node& node) {
-        const DerivedInputs derived = DerivedInputsOf(node, topology);
-        return &tensor == derived.first || &tensor == derived.second;
-      });
-  return is_derived && (tensor.by_value || spread.dim != tensor.dim)
-             ? "comes from a forward pass, and is passed by value or has a "
-               "stride of 0"
-             : nullptr;
+  if (NodeDeriving(tensor, topology) != nullptr &&
+      (tensor.by_value || spread.dim != tensor.dim))
+    return "comes from a forward pass, and is passed by value or has a stride "
+           "of 0";
+  return nullptr;
 }
 
 }  // namespace

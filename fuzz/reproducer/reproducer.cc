@@ -63,9 +63,8 @@ std::string WriteExpected(const Tensor& output, const Topology& topology,
                            std::ranges::all_of(bounds, &oracle::Bound::exact);
   constexpr int64_t kPerSum = 128;
   const int64_t count =
-      few_suffice || bounds.size() <= 4
-          ? 4
-          : std::clamp<int64_t>(std::ssize(bounds) / kPerSum, 4, 24);
+      few_suffice ? 4
+                  : std::clamp<int64_t>(std::ssize(bounds) / kPerSum, 4, 24);
   std::vector<std::string> items;
   for (const auto& [first, last, low, high] : ChooseSums(bounds, wrong, count))
     items.push_back(absl::Substitute(

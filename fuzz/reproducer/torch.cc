@@ -1,6 +1,7 @@
 // Writes the reproducer that runs a graph in plain PyTorch.
 
 #include <algorithm>
+#include <map>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -20,18 +21,12 @@ namespace {
 
 // Returns PyTorch's name for the type, or null if its ops do not take the type.
 const char* DtypeOf(DataType type) {
-  switch (type) {
-    case DataType::kF16:
-      return "torch.float16";
-    case DataType::kBf16:
-      return "torch.bfloat16";
-    case DataType::kF32:
-      return "torch.float32";
-    case DataType::kF64:
-      return "torch.float64";
-    default:
-      return nullptr;
-  }
+  const std::map<DataType, const char*> names = {
+      {DataType::kF16, "torch.float16"},
+      {DataType::kBf16, "torch.bfloat16"},
+      {DataType::kF32, "torch.float32"},
+      {DataType::kF64, "torch.float64"}};
+  return names.contains(type) ? names.at(type) : nullptr;
 }
 
 absl::Status CheckTensors(const Graph& graph) {
@@ -45,17 +40,6 @@ absl::Status CheckTensors(const Graph& graph) {
               : "ragged or tiled"));
   }
   return absl::OkStatus();
-}
-
-// Returns the inputs that the program must make. Autograd computes those that a
-// backward pass takes from its forward pass.
-std::vector<const Tensor*> GivenInputs(const Topology& topology) {
-  std::vector<const Tensor*> inputs = topology.TensorsWith(Role::kInput);
-  for (const Node& node : topology.nodes()) {
-    std::erase(inputs, DerivedInputsOf(node, topology).first);
-    std::erase(inputs, DerivedInputsOf(node, topology).second);
-  }
-  return inputs;
 }
 
 // An input that is too slow to draw in Python, or too long to list, gets random
@@ -94,30 +78,30 @@ absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
   TS_RETURN_IF_ERROR(CheckTensors(test_case.graph));
   const Case bare = WithoutGeneratedValues(test_case);
   const Topology topology(bare.graph);
-  const auto variable = [&](const Tensor* tensor) {
-    return Variable(cudnn::TensorId{topology.IndexOf(*tensor)});
-  };
   TemplateData data = {{"seed", bare.data.seed}};
   for (const Node& node : topology.nodes()) {
     TS_ASSIGN_OR_RETURN(const std::string code,
                         WriteTorchOp(node, topology, data));
-    Statements results(node.out.size());
-    std::ranges::transform(node.out, results.begin(), variable);
+    Statements results;
+    for (const Tensor* result : node.out)
+      results.push_back(Variable(*result, topology));
     data["ops"].push_back(
         {{"results", absl::StrJoin(results, ", ")},
          {"code", code},
          {"dtype", results.size() > 1 ? "" : DtypeOf(node.out[0]->type)}});
   }
   for (const Tensor* output : topology.TensorsWith(Role::kOutput))
-    data["outputs"].push_back(
-        {{"name", Quoted(output->name)}, {"variable", variable(output)}});
+    data["outputs"].push_back({{"name", Quoted(output->name)},
+                               {"variable", Variable(*output, topology)}});
   const std::vector<oracle::InputRecipe> recipes =
       oracle::MakeRecipes(topology, bare.data);
-  for (const Tensor* input : GivenInputs(topology)) {
+  for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
+    // Autograd computes what a backward pass takes from its forward pass.
+    if (NodeDeriving(*input, topology) != nullptr) continue;
     const std::string values =
         WriteInput(*input, topology, recipes[topology.IndexOf(*input)], data);
     data["inputs"].push_back(
-        {{"variable", variable(input)},
+        {{"variable", Variable(*input, topology)},
          {"dtype", DtypeOf(input->type)},
          {"dim", Integers(input->dim, PythonDialect())},
          {"stride", Integers(input->stride, PythonDialect())},

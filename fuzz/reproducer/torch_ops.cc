@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <vector>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 #include <absl/strings/substitute.h>
 
 #include "engine/graph/status_macros.h"
+#include "engine/ops/conv.h"
 #include "fuzz/reproducer/derived_inputs.h"
 
 namespace tensorsift::reproducer {
@@ -73,25 +73,19 @@ std::string FormulaOf(absl::string_view name) {
 absl::StatusOr<std::string> WriteConv(const Node& node, const Statements& in) {
   TS_RETURN_IF_ERROR(AllowOnlyAttributes(
       node, {"padding", "post_padding", "stride", "dilation"}));
-  const Op& op = *node.op;
-  const int axes = node.in[0]->rank() - 2;
-  const Dims padding = op.Get("padding", Dims(axes, 0));
-  if (op.Get("post_padding", padding) != padding)
+  const auto [padding, stride, dilation, post_padding] = WindowOf(node);
+  if (post_padding != padding)
     return CannotExpress(node, " with unequal padding");
+  const int axes = node.in[0]->rank() - 2;
   if (axes < 1 || axes > 3) return CannotExpress(node, " of this rank");
-  const bool is_dgrad = op.name == "conv_dgrad";
-  const bool is_wgrad = op.name == "conv_wgrad";
-  const Tensor& x = is_dgrad ? *node.out[0] : *node.in[is_wgrad ? 1 : 0];
-  const Tensor& w = is_wgrad ? *node.out[0] : *node.in[1];
-  const std::string window =
-      absl::StrCat("stride=", List(op.Get("stride", Dims(axes, 1))),
-                   ", padding=", List(padding),
-                   ", dilation=", List(op.Get("dilation", Dims(axes, 1))),
-                   ", groups=", x.dim[1] / w.dim[1]);
-  if (is_dgrad)
+  const auto [x, w, y] = PartsOf(node);
+  const std::string window = absl::StrCat(
+      "stride=", List(stride), ", padding=", List(padding),
+      ", dilation=", List(dilation), ", groups=", x.dim[1] / w.dim[1]);
+  if (node.op->name == "conv_dgrad")
     return absl::Substitute("torch.nn.grad.conv$0d_input($1, $2, $3, $4)", axes,
                             List(x.dim), in[1], in[0], window);
-  if (is_wgrad)
+  if (node.op->name == "conv_wgrad")
     return absl::Substitute("torch.nn.grad.conv$0d_weight($1, $2, $3, $4)",
                             axes, in[1], List(w.dim), in[0], window);
   return absl::Substitute("F.conv$0d($1, $2, $3)", axes, in[0], in[1], window);
@@ -109,7 +103,7 @@ absl::StatusOr<std::string> WriteAttention(const Node& node,
   if (const Tensor* bias = node.Attached("bias")) {
     if (op.Get("causal", false))
       return CannotExpress(node, " with both a bias and a causal mask");
-    options += ", bias=" + Variable(cudnn::TensorId{topology.IndexOf(*bias)});
+    options += ", bias=" + Variable(*bias, topology);
   }
   if (op.Get("causal", false)) options += ", causal=True";
   if (!is_backward)
@@ -172,7 +166,7 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                                          TemplateData& sections) {
   Statements in;
   for (const Tensor* tensor : node.in)
-    in.push_back(Variable(cudnn::TensorId{topology.IndexOf(*tensor)}));
+    in.push_back(Variable(*tensor, topology));
   const std::string& name = node.op->name;
   const bool is_conv = node.spec->family == Family::kConv;
   const bool is_attention = name == "sdpa" || name == "sdpa_backward";
