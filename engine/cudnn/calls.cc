@@ -80,8 +80,11 @@ class Binder {
     FrontendCall call{.kind = FrontendCall::Kind::kAddOp,
                       .method = Expand(python ? binding.python : binding.cpp),
                       .op = &spec_};
-    if (call.method.code.empty())
-      return MissingFromBinding(language, "has no ", spec_.name);
+    const auto missing = [&](const auto&... what) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "NVIDIA's ", python ? "Python binding " : "C++ frontend ", what...));
+    };
+    if (call.method.code.empty()) return missing("has no ", spec_.name);
     const auto add = [&](const std::string& code) {
       if (code.empty()) return false;
       // A later setter overrides an earlier one. The earlier one is removed
@@ -102,8 +105,7 @@ class Binder {
           {python ? "compute_data_type={}" : "set_compute_data_type({})",
            {op_.compute}});
     } else if (python && op_.compute != DataType::kF32) {
-      return MissingFromBinding(language, "cannot set the compute type of ",
-                                spec_.name);
+      return missing("cannot set the compute type of ", spec_.name);
     }
     for (const std::string& name : Returned()) {
       size_t position = 0;
@@ -125,8 +127,7 @@ class Binder {
     for (const AttributeSpec& attribute : spec_.attributes) {
       if (IsSet(&attribute) && (!bound_attributes_.contains(attribute.name) ||
                                 attribute.name == list_of_wrong_length_))
-        return MissingFromBinding(language, "cannot set '", attribute.name,
-                                  "' of ", spec_.name);
+        return missing("cannot set '", attribute.name, "' of ", spec_.name);
     }
     return call;
   }
@@ -156,15 +157,6 @@ class Binder {
   }
 
  private:
-  template <typename... Pieces>
-  static absl::Status MissingFromBinding(Language language,
-                                         const Pieces&... what) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "NVIDIA's ",
-        language == Language::kPython ? "Python binding " : "C++ frontend ",
-        what...));
-  }
-
   // Returns whether the op has this attribute. A value of the wrong kind counts
   // as absent, as it does in the validator.
   bool IsSet(const AttributeSpec* attribute) const {
@@ -245,6 +237,13 @@ class Binder {
   std::string list_of_wrong_length_;
 };
 
+// Returns the call that applies one setter to a tensor.
+FrontendCall SetterCall(TensorId tensor, const char* code, Argument argument) {
+  return {FrontendCall::Kind::kSetTensor,
+          {tensor},
+          {{code, {std::move(argument)}}}};
+}
+
 class CallLister {
  public:
   CallLister(const Topology& topology, Language language,
@@ -265,19 +264,21 @@ class CallLister {
                              ? AddOp(node, op)
                              : AddSteps(node, op.compute));
       for (const auto& [tensor, offsets] : node.ragged)
-        calls_.push_back({FrontendCall::Kind::kSetTensor,
-                          IdsOf({tensor}),
-                          {{"set_ragged_offset({})", {IdsOf({offsets})[0]}}}});
+        calls_.push_back(
+            SetterCall(IdOf(*tensor), "set_ragged_offset({})", IdOf(*offsets)));
     }
     return std::move(calls_);
   }
 
  private:
+  TensorId IdOf(const Tensor& tensor) const {
+    return {topology_.IndexOf(tensor)};
+  }
+
   std::vector<TensorId> IdsOf(const std::vector<const Tensor*>& tensors) const {
     std::vector<TensorId> ids;
     ids.reserve(tensors.size());
-    for (const Tensor* tensor : tensors)
-      ids.push_back({topology_.IndexOf(*tensor)});
+    for (const Tensor* tensor : tensors) ids.push_back(IdOf(*tensor));
     return ids;
   }
 
@@ -286,27 +287,25 @@ class CallLister {
     if (const Naming names = topology_.graph().usage.names;
         names != Naming::kOwn)
       lowered.name = names == Naming::kShared ? "tensor" : "";
-    FrontendCall& call = calls_.emplace_back(FrontendCall{
-        is_new ? FrontendCall::Kind::kNewTensor
-               : FrontendCall::Kind::kSetTensor,
-        IdsOf({&tensor}),
-        TensorSetters(lowered, topology_.IndexOf(tensor),
-                      topology_.RoleOf(tensor), language_, unset_)});
+    using enum FrontendCall::Kind;
+    calls_.push_back(
+        {is_new ? kNewTensor : kSetTensor,
+         {IdOf(tensor)},
+         TensorSetters(lowered, topology_.IndexOf(tensor),
+                       topology_.RoleOf(tensor), language_, unset_)});
     if (!is_new || language_ != Language::kPython) return;
-    call.method = {"tensor({}, {})", {lowered.dim, lowered.stride}};
-    std::erase_if(call.setters, [](const Expression& setter) {
-      return std::ranges::any_of(
-          setter.arguments, [](const Argument& argument) {
-            return std::holds_alternative<Dims>(argument);
-          });
+    // Python takes a new tensor's dims and strides as arguments, in place of
+    // their setters.
+    calls_.back().method = {"tensor({}, {})", {lowered.dim, lowered.stride}};
+    std::erase_if(calls_.back().setters, [](const Expression& setter) {
+      return setter.code == "set_dim({})" || setter.code == "set_stride({})";
     });
   }
 
   absl::Status AddOp(const Node& node, const Op& op) {
     std::map<std::string, TensorId> named;
     for (const auto* tensors : {&node.attached, &node.results}) {
-      for (const auto& [name, tensor] : *tensors)
-        named[name] = {topology_.IndexOf(*tensor)};
+      for (const auto& [name, tensor] : *tensors) named[name] = IdOf(*tensor);
     }
     TS_RETURN_IF_ERROR(AddCallbacks(node, named));
     TS_ASSIGN_OR_RETURN(const FrontendCall call,
@@ -348,9 +347,8 @@ class CallLister {
         TS_ASSIGN_OR_RETURN(
             callback.body.emplace_back(),
             Binder(*FindOpSpec(op.name), op, in, {}).Bind(out, language_, {}));
-        callback.body.push_back({FrontendCall::Kind::kSetTensor,
-                                 out,
-                                 {{"set_data_type({})", {op.compute}}}});
+        callback.body.push_back(
+            SetterCall(out[0], "set_data_type({})", op.compute));
         callback.tensors.push_back(out[0]);
       }
       calls_.push_back(std::move(callback));
@@ -365,9 +363,7 @@ class CallLister {
     for (const std::string& step : node.spec->binding.steps) {
       const OpSpec& spec = *FindOpSpec(step);
       if (!carried.empty())
-        calls_.push_back({FrontendCall::Kind::kSetTensor,
-                          carried,
-                          {{"set_data_type({})", {compute}}}});
+        calls_.push_back(SetterCall(carried[0], "set_data_type({})", compute));
       std::vector<TensorId> in = carried;
       while (std::ssize(in) < spec.inputs) in.push_back(*next++);
       carried = next == inputs.end() ? IdsOf(node.out)

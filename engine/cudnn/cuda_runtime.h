@@ -13,7 +13,6 @@
 #include <string>
 
 #include <absl/status/status.h>
-#include <absl/status/statusor.h>
 
 namespace tensorsift::cudnn {
 

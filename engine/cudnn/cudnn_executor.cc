@@ -107,7 +107,6 @@ class CudnnExecutor : public Executor, public device::Launcher {
     const bool tests_the_installation =
         handle_ != nullptr &&
         (built.ok() || plan == planned_->offers().back().name);
-
     return tests_the_installation
                ? ConfirmRefusal(std::move(built), Step::kBuild)
                : FailIfReleasesAreMixed(std::move(built));
@@ -165,7 +164,6 @@ class CudnnExecutor : public Executor, public device::Launcher {
     if (result.status().code() == kDeclined && furthest_working_step_ < step) {
       if (const absl::Status control = TryControlGraph(handle_, step);
           !control.ok())
-
         return absl::InternalError(
             absl::StrCat("cuDNN does not work here, since it fails a plain "
                          "addition that every release supports (",

@@ -3,8 +3,6 @@
 
 #include "engine/cudnn/life_cycle.h"
 
-#include <unordered_map>
-
 #include "engine/cudnn/damage.h"
 #include "engine/device/embedded.h"
 #include "engine/graph/platform.h"
@@ -120,6 +118,14 @@ absl::StatusOr<FeGraph> NewGraph(cudnnHandle_t handle) {
   return graph;
 }
 
+absl::Status CreateSupportedPlan(fe::graph::Graph& graph, int64_t engine,
+                                 const KnobSettings& settings) {
+  TS_RETURN_IF_ERROR(CallFrontend("create_execution_plan", [&] {
+    return graph.create_execution_plan(engine, settings);
+  }));
+  return CallFrontend("check_support", [&] { return graph.check_support(); });
+}
+
 absl::Status MisuseThrowawayGraph(const Topology& topology,
                                   cudnnHandle_t handle) {
   const Usage& usage = topology.graph().usage;
@@ -160,7 +166,7 @@ std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,
     uint64_t state = seed + engine;
     for (int attempt = 0, kept = 0;
          attempt < (knobs.empty() ? 1 : kAttempts) && kept < kKept; ++attempt) {
-      std::unordered_map<fe::KnobType_t, int64_t> settings;
+      KnobSettings settings;
       for (const fe::Knob& knob : knobs) {
         if (knob.type != fe::KnobType_t::NOT_SET)
           settings[knob.type] = DrawKnob(knob, state);
@@ -168,14 +174,7 @@ std::vector<FeGraph> SampleKnobs(const fe::graph::Graph& lowered,
       // Each plan gets its own copy of the graph, because the frontend gives a
       // graph's second named plan the notes of its first.
       auto graph = std::make_shared<fe::graph::Graph>(lowered);
-      if (!CallFrontend(
-               "create_execution_plan",
-               [&] { return graph->create_execution_plan(engine, settings); })
-               .ok() ||
-          !CallFrontend("check_support", [&] {
-             return graph->check_support();
-           }).ok())
-        continue;
+      if (!CreateSupportedPlan(*graph, engine, settings).ok()) continue;
       sampled.push_back(std::move(graph));
       ++kept;
     }

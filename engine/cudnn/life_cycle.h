@@ -7,6 +7,7 @@
 #include <exception>
 #include <memory>
 #include <new>
+#include <unordered_map>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -19,6 +20,7 @@
 namespace tensorsift::cudnn {
 
 using FeGraph = std::shared_ptr<fe::graph::Graph>;
+using KnobSettings = std::unordered_map<fe::KnobType_t, int64_t>;
 
 // Runs one call of the frontend, and turns its error code or exception into a
 // status. A CUDA call that fails during a launch counts as the plan's failure.
@@ -56,6 +58,11 @@ inline fe::error_t AskHeuristics(fe::graph::Graph& graph) {
   return graph.create_execution_plans(
       {fe::HeurMode_t::A, fe::HeurMode_t::B, fe::HeurMode_t::FALLBACK});
 }
+
+// Creates the plan of this engine with these knobs, and checks that cuDNN
+// supports it.
+absl::Status CreateSupportedPlan(fe::graph::Graph& graph, int64_t engine,
+                                 const KnobSettings& settings);
 
 // Misuses the frontend on a throwaway graph, as the case's usage asks, to see
 // whether it crashes. Errors from the frontend are expected and ignored.

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <unordered_map>
 
 #include <absl/strings/str_cat.h>
 
@@ -119,7 +118,6 @@ absl::StatusOr<FeGraph> PlannedGraph::Lower(
     const Topology& topology,
     const std::shared_ptr<fe::KernelCache>& cache) const {
   TS_ASSIGN_OR_RETURN(FeGraph graph, NewGraph(handle_));
-
   if (cache != nullptr)
     graph->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
   TS_RETURN_IF_ERROR(CallFrontend("validate", [&] {
@@ -204,23 +202,18 @@ absl::StatusOr<BuiltPlan> PlannedGraph::BuildInBackend(
 absl::Status PlannedGraph::CreateNamedPlan(const std::string& plan) {
   const std::optional<EngineConfig> config = ParsePlanName(plan);
   if (!config) return absl::Status(kDeclined, "no plan is named " + plan);
-  std::unordered_map<fe::KnobType_t, int64_t> settings;
+  KnobSettings settings;
   for (const auto& [number, value] : config->knobs) {
     const fe::KnobType_t knob = fe::convert_from_backend_knob_type(
         static_cast<cudnnBackendKnobType_t>(number));
     if (knob == fe::KnobType_t::NOT_SET)
       return absl::Status(
           kDeclined, absl::StrCat("this frontend cannot set knob ", number));
-
     settings[knob] = value;
   }
   const Graph declared = DeclaredGraph(source_);
   TS_ASSIGN_OR_RETURN(const FeGraph graph, Lower(Topology(declared), nullptr));
-  TS_RETURN_IF_ERROR(CallFrontend("create_execution_plan", [&] {
-    return graph->create_execution_plan(config->engine, settings);
-  }));
-  TS_RETURN_IF_ERROR(
-      CallFrontend("check_support", [&] { return graph->check_support(); }));
+  TS_RETURN_IF_ERROR(CreateSupportedPlan(*graph, config->engine, settings));
   slots_.emplace(plan, Slot{graph, 0});
   return absl::OkStatus();
 }

@@ -23,12 +23,6 @@ using TensorDescriptor =
     std::unique_ptr<std::remove_pointer_t<cudnnTensorDescriptor_t>,
                     decltype(&cudnnDestroyTensorDescriptor)>;
 
-absl::Status Check(const char* call, cudnnStatus_t status) {
-  return status == CUDNN_STATUS_SUCCESS
-             ? absl::OkStatus()
-             : Refusal(call, cudnnGetErrorString(status));
-}
-
 absl::StatusOr<TensorDescriptor> Describe(const Tensor& tensor) {
   const std::map<DataType, cudnnDataType_t> types = {
       {DataType::kF16, CUDNN_DATA_HALF},
@@ -53,14 +47,14 @@ absl::StatusOr<TensorDescriptor> Describe(const Tensor& tensor) {
         tensor.dim[axis] == 1 ? span : static_cast<int>(tensor.stride[axis]));
   }
   cudnnTensorDescriptor_t created = nullptr;
-  TS_RETURN_IF_ERROR(Check("cudnnCreateTensorDescriptor",
-                           cudnnCreateTensorDescriptor(&created)));
+  TS_RETURN_IF_ERROR(CheckCudnn("cudnnCreateTensorDescriptor",
+                                cudnnCreateTensorDescriptor(&created)));
   TensorDescriptor descriptor(created, cudnnDestroyTensorDescriptor);
   TS_RETURN_IF_ERROR(
-      Check("cudnnSetTensorNdDescriptor",
-            cudnnSetTensorNdDescriptor(created, types.at(tensor.type),
-                                       static_cast<int>(dim.size()), dim.data(),
-                                       stride.data())));
+      CheckCudnn("cudnnSetTensorNdDescriptor",
+                 cudnnSetTensorNdDescriptor(created, types.at(tensor.type),
+                                            static_cast<int>(dim.size()),
+                                            dim.data(), stride.data())));
   return descriptor;
 }
 
@@ -84,11 +78,11 @@ class Transform : public Plans {
     // This computes y = 1 * x + 0 * y. The factors are doubles for f64 tensors,
     // and floats otherwise.
     const auto run = [&](auto one, auto zero) {
-      return Check("cudnnTransformTensor",
-                   cudnnTransformTensor(handle, &one, x_.descriptor.get(),
-                                        bindings.tensors[x_.tensor], &zero,
-                                        y_.descriptor.get(),
-                                        bindings.tensors[y_.tensor]));
+      return CheckCudnn("cudnnTransformTensor",
+                        cudnnTransformTensor(handle, &one, x_.descriptor.get(),
+                                             bindings.tensors[x_.tensor], &zero,
+                                             y_.descriptor.get(),
+                                             bindings.tensors[y_.tensor]));
     };
     return doubles_ ? run(1.0, 0.0) : run(1.0F, 0.0F);
   }
