@@ -1,5 +1,5 @@
 // Generates attention graphs: forward and backward, in 16 bits, FP8 and MXFP8.
-// AttentionFeatures chooses the features, and this file draws the sizes,
+// DrawAttentionFeatures chooses the features, and this file draws the sizes,
 // tensors and attributes for them.
 
 #include "engine/ops/attention.h"
@@ -16,8 +16,6 @@ namespace tensorsift::generate {
 
 namespace {
 
-using enum AttentionFeature;
-
 // Adds one attention op and its tensors to a sketch.
 class AttentionSketch {
  public:
@@ -27,10 +25,12 @@ class AttentionSketch {
         op_{.name = name},
         backward_(IsBackward(op_)),
         fp8_(IsFp8Attention(op_)),
-        features_(sketch, op_, keyless) {}
+        features_(DrawAttentionFeatures(sketch, op_, keyless)) {}
 
   int Draw() {
-    features_.SetFlags(op_);
+    if (Has(kCausal)) op_.attributes["causal"] = true;
+    if (Has(kAlibi)) op_.attributes["alibi"] = true;
+    if (Has(kUnfusedFma)) op_.attributes["unfuse_fma"] = true;
     ChooseSizes();
     DrawScaleAndMasks();
     DrawScoreModifiers();
@@ -39,10 +39,7 @@ class AttentionSketch {
   }
 
  private:
-  bool Has(AttentionFeature feature) const { return features_.Has(feature); }
-  bool OpHasAttribute(const char* attribute) const {
-    return FindOpSpec(op_.name)->FindAttribute(attribute) != nullptr;
-  }
+  bool Has(AttentionFeature feature) const { return features_[feature]; }
 
   int64_t DrawHeadSize() {
     if (!sketch_.documented() && rng_.Chance(0.1)) return sketch_.Size(264);
@@ -101,15 +98,15 @@ class AttentionSketch {
 
   // Adds an auxiliary tensor, and names it in the op's attribute `name`.
   int Attach(const char* name, const Dims& dim, DataType type) {
-    const bool result = FindOpSpec(op_.name)->FindAttribute(name)->kind ==
-                        AttributeSpec::Kind::kResult;
+    const bool result =
+        spec_.FindAttribute(name)->kind == AttributeSpec::Kind::kResult;
     const int tensor = AddAuxiliary(dim, type, result);
     op_.attributes[name] = sketch_[tensor].name;
     return tensor;
   }
 
   void AttachScalar(const char* name, double value) {
-    const int scalar = Attach(name, {1, 1, 1, 1}, DataType::kF32);
+    const int scalar = Attach(name, scalar_dim_, DataType::kF32);
     sketch_[scalar].values = {static_cast<float>(value)};
     sketch_[scalar].by_value = rng_.Chance(0.5);
   }
@@ -182,7 +179,6 @@ class AttentionSketch {
   }
 
   void DrawOtherOptions() {
-    const Dims scalar = {1, 1, 1, 1};
     if (Has(kBias)) {
       const Dims dim = DrawScoreOperandShape();
       Attach("bias", dim, sketch_.type);
@@ -196,17 +192,19 @@ class AttentionSketch {
     if (Has(kDropout)) {
       op_.attributes["dropout"] = rng_.Pick({0.125, 0.25, 0.5, 0.75});
       const DataType type = rng_.Pick({DataType::kI32, DataType::kI64});
-      for (const char* name : {"seed", "offset"}) Attach(name, scalar, type);
+      for (const char* name : {"seed", "offset"})
+        Attach(name, scalar_dim_, type);
       Attach("mask_dump", {batch_, heads_, rows_, keys_}, DataType::kF32);
     }
     if (Has(kDropoutMask)) {
       Attach("dropout_mask", DrawScoreOperandShape(), sketch_.type);
-      Attach("dropout_scale", scalar, DataType::kF32);
-      if (backward_) Attach("dropout_scale_inv", scalar, DataType::kF32);
+      Attach("dropout_scale", scalar_dim_, DataType::kF32);
+      if (backward_) Attach("dropout_scale_inv", scalar_dim_, DataType::kF32);
     }
     if (Has(kOtherImplementation) && backward_)
       op_.attributes["deterministic"] = true;
-    if (Has(kOtherImplementation) && OpHasAttribute("implementation"))
+    if (Has(kOtherImplementation) &&
+        spec_.FindAttribute("implementation") != nullptr)
       op_.attributes["implementation"] = "composite";
     // Every frontend release has the token totals for the 16-bit backward pass.
     // The other ops have them only in some releases.
@@ -356,26 +354,22 @@ class AttentionSketch {
   // Adds the scales that an FP8 op reads and the amax values that it writes.
   void AddFp8Parts(std::vector<int>& in, std::vector<int>& out) {
     if (IsMxFp8Attention(op_)) AddMxFp8Parts(in, out);
-    const OpSpec& spec = *FindOpSpec(op_.name);
-    std::vector<int> scalars(spec.inputs - in.size());
+    std::vector<int> scalars(spec_.inputs - in.size());
     for (int& scalar : scalars)
-      scalar = AddAuxiliary({1, 1, 1, 1}, DataType::kF32);
+      scalar = AddAuxiliary(scalar_dim_, DataType::kF32);
     if (!scalars.empty() && rng_.Chance(0.5)) SetCalibratedScales(scalars);
     in.insert(in.end(), scalars.begin(), scalars.end());
-    while (std::ssize(out) < spec.outputs)
-      out.push_back(
-          AddAuxiliary({1, 1, 1, 1}, DataType::kF32, /*result=*/true));
+    while (std::ssize(out) < spec_.outputs)
+      out.push_back(AddAuxiliary(scalar_dim_, DataType::kF32, /*result=*/true));
   }
 
   int AddOp() {
     const Dims o = {batch_, heads_, rows_, value_size_};
     std::vector<int> in = {AddMatrix({batch_, heads_, rows_, key_size_}),
-                           AddKeysOrValues("k_table", key_heads_, key_size_),
-                           AddKeysOrValues("v_table",
-                                           Has(kOwnValueHeadCount)
-                                               ? rng_.Pick<int64_t>({1, heads_})
-                                               : key_heads_,
-                                           value_size_)};
+                           AddKeysOrValues("k_table", key_heads_, key_size_)};
+    const int64_t value_heads =
+        Has(kOwnValueHeadCount) ? rng_.Pick<int64_t>({1, heads_}) : key_heads_;
+    in.push_back(AddKeysOrValues("v_table", value_heads, value_size_));
     if (op_.attributes.contains("k_table") &&
         op_.attributes.contains("v_table"))
       op_.attributes["max_keys"] = keys_;
@@ -406,9 +400,11 @@ class AttentionSketch {
   Sketch& sketch_;
   Rng& rng_;
   Op op_;
+  const OpSpec& spec_ = *FindOpSpec(op_.name);
   bool backward_;
   bool fp8_;
   AttentionFeatures features_;
+  const Dims scalar_dim_ = {1, 1, 1, 1};
   Sketch::Order layout_ = rng_.Pick<Sketch::Order>({RowMajor, RowsBeforeHeads});
   DataType offset_type_ = rng_.Pick({DataType::kI32, DataType::kI64});
   bool ragged_statistics_ = rng_.Chance(0.7);

@@ -3,49 +3,21 @@
 
 #include "fuzz/generate/attention_features.h"
 
+#include <initializer_list>
 #include <utility>
 
 #include "engine/ops/attention.h"
 #include "fuzz/generate/common.h"
 
 namespace tensorsift::generate {
+namespace {
 
-using enum AttentionFeature;
-
-AttentionFeatures::AttentionFeatures(const Sketch& sketch, const Op& op,
-                                     bool keyless) {
-  Rng& rng = sketch.rng();
-  DrawWorkload(rng, op);
-  // NVIDIA documents few pairs of head sizes and each pair has its own tiles,
-  // so undocumented graphs get unequal sizes more often.
-  Set({kHeadSizesDiffer}, rng.Chance(sketch.documented() ? 0.25 : 0.55));
-  for (int added = rng.Draw<int>({{3, 0}, {3, 1}, {4, 2}}); added > 0; --added)
-    features_[rng.Below(features_.size())] = true;
-  for (size_t i = 0; i < features_.size(); ++i)
-    features_[i] = features_[i] || rng.Chance(0.015);
-  if (Has(kOddOffsets)) Set({kRagged});
-  if (Has(kBlockMask) && !rng.Chance(4 * kNoEngineChance)) Clear({kBlockMask});
-  if (sketch.fused) Clear({kRagged, kInterleaved});
-  DropFeaturesTheOpLacks(op);
-  // Most graphs avoid the combinations of features that cudnn-frontend refuses.
-  if (rng.Chance(0.8)) DropRefusedCombinations(op);
-  if (keyless) Set({kEmptyBatch});
-  ResolveDependencies();
+void Clear(AttentionFeatures& has,
+           std::initializer_list<AttentionFeature> features) {
+  for (AttentionFeature feature : features) has[feature] = false;
 }
 
-void AttentionFeatures::SetFlags(Op& op) const {
-  if (Has(kCausal)) op.attributes["causal"] = true;
-  if (Has(kAlibi)) op.attributes["alibi"] = true;
-  if (Has(kUnfusedFma)) op.attributes["unfuse_fma"] = true;
-}
-
-void AttentionFeatures::Set(std::initializer_list<Feature> features,
-                            bool value) {
-  for (Feature feature : features)
-    features_[static_cast<size_t>(feature)] = value;
-}
-
-void AttentionFeatures::DrawWorkload(Rng& rng, const Op& op) {
+AttentionFeatures DrawWorkload(Rng& rng, const Op& op) {
   // The ways in which models use attention.
   enum Workload : uint8_t {
     kDense,    // All sequences have the same length.
@@ -63,19 +35,21 @@ void AttentionFeatures::DrawWorkload(Rng& rng, const Op& op) {
                                 {2, kPrefill},
                                 {4, kDecode}});
   const bool is_inference = workload == kPrefill || workload == kDecode;
-  Set({kGroupedHeads}, rng.Chance(is_inference ? 0.7 : 0.35));
-  Set({kCausal}, workload != kDecode && rng.Chance(0.3));
-  Set({kStatistics}, !is_inference && rng.Chance(0.5));
-  Set({kLengths}, workload != kDense);
+  AttentionFeatures has;
+  has[kGroupedHeads] = rng.Chance(is_inference ? 0.7 : 0.35);
+  has[kCausal] = workload != kDecode && rng.Chance(0.3);
+  has[kStatistics] = !is_inference && rng.Chance(0.5);
+  has[kLengths] = workload != kDense;
   // A server's batch has idle slots, which are sequences of length 0.
-  Set({kEmptyBatch}, workload != kDense && rng.Chance(0.3));
-  Set({kRagged}, workload == kPacked || (is_inference && rng.Chance(0.25)));
-  Set({kPaged}, is_inference && rng.Chance(0.6));
-  Set({kBottomRight}, workload == kPrefill);
-  Set({kOneQuery}, workload == kDecode);
+  has[kEmptyBatch] = workload != kDense && rng.Chance(0.3);
+  has[kRagged] = workload == kPacked || (is_inference && rng.Chance(0.25));
+  has[kPaged] = is_inference && rng.Chance(0.6);
+  has[kBottomRight] = workload == kPrefill;
+  has[kOneQuery] = workload == kDecode;
+  return has;
 }
 
-void AttentionFeatures::DropFeaturesTheOpLacks(const Op& op) {
+void DropFeaturesTheOpLacks(const Op& op, AttentionFeatures& has) {
   for (const auto& [feature, attribute] : {std::pair(kPaged, "k_table"),
                                            {kAlibi, "alibi"},
                                            {kDropout, "dropout"},
@@ -89,33 +63,58 @@ void AttentionFeatures::DropFeaturesTheOpLacks(const Op& op) {
                                            {kUnfusedFma, "unfuse_fma"},
                                            {kScoreOutputs, "max"}}) {
     if (FindOpSpec(op.name)->FindAttribute(attribute) == nullptr)
-      Clear({feature});
+      has[feature] = false;
   }
-  if (IsMxFp8Attention(op)) Clear({kRagged});
+  if (IsMxFp8Attention(op)) has[kRagged] = false;
 }
 
-void AttentionFeatures::DropRefusedCombinations(const Op& op) {
-  if (IsFp8Attention(op)) Clear({kBottomRight, kOneQuery, kBias});
-  if (IsFp8Attention(op) && IsBackward(op)) Clear({kRagged, kHeadSizesDiffer});
-  if (Has(kSink)) Clear({kOneQuery});
-  if (Has(kBottomRight))
-    Clear({kBias, kBiasGradient, kAlibi, kDropout, kDropoutMask});
-  if (Has(kSoftCap) || Has(kScoreModifier))
-    Clear({kAlibi, kCausal, kBottomRight, kLeftBound, kRightBound, kLengths,
-           kEmptyBatch, kRagged, kPaged, kCumulativeLengths});
+void DropRefusedCombinations(const Op& op, AttentionFeatures& has) {
+  if (IsFp8Attention(op)) Clear(has, {kBottomRight, kOneQuery, kBias});
+  if (IsFp8Attention(op) && IsBackward(op))
+    Clear(has, {kRagged, kHeadSizesDiffer});
+  if (has[kSink]) has[kOneQuery] = false;
+  if (has[kBottomRight])
+    Clear(has, {kBias, kBiasGradient, kAlibi, kDropout, kDropoutMask});
+  if (has[kSoftCap] || has[kScoreModifier])
+    Clear(has, {kAlibi, kCausal, kBottomRight, kLeftBound, kRightBound,
+                kLengths, kEmptyBatch, kRagged, kPaged, kCumulativeLengths});
 }
 
-void AttentionFeatures::ResolveDependencies() {
-  if (Has(kDropout)) Clear({kDropoutMask});
-  if (Has(kBiasGradient)) Set({kBias});
-  if (Has(kBaseTwoStatistics)) Set({kStatistics});
-  if (Has(kRagged) || Has(kPaged) || Has(kEmptyBatch) ||
-      Has(kCumulativeLengths))
-    Set({kLengths});
-  if (Has(kAlibi)) Set({kCausal});
-  if (Has(kBottomRight) && !Has(kRightBound) && !Has(kLeftBound))
-    Set({kCausal});
-  if (Has(kRightBound) && !Has(kAlibi)) Clear({kCausal});
+void ResolveDependencies(AttentionFeatures& has) {
+  if (has[kDropout]) has[kDropoutMask] = false;
+  if (has[kBiasGradient]) has[kBias] = true;
+  if (has[kBaseTwoStatistics]) has[kStatistics] = true;
+  if (has[kRagged] || has[kPaged] || has[kEmptyBatch] ||
+      has[kCumulativeLengths])
+    has[kLengths] = true;
+  if (has[kAlibi]) has[kCausal] = true;
+  if (has[kBottomRight] && !has[kRightBound] && !has[kLeftBound])
+    has[kCausal] = true;
+  if (has[kRightBound] && !has[kAlibi]) has[kCausal] = false;
+}
+
+}  // namespace
+
+AttentionFeatures DrawAttentionFeatures(const Sketch& sketch, const Op& op,
+                                        bool keyless) {
+  Rng& rng = sketch.rng();
+  AttentionFeatures has = DrawWorkload(rng, op);
+  // NVIDIA documents few pairs of head sizes and each pair has its own tiles,
+  // so undocumented graphs get unequal sizes more often.
+  has[kHeadSizesDiffer] = rng.Chance(sketch.documented() ? 0.25 : 0.55);
+  for (int added = rng.Draw<int>({{3, 0}, {3, 1}, {4, 2}}); added > 0; --added)
+    has[rng.Below(has.size())] = true;
+  for (size_t i = 0; i < has.size(); ++i) has[i] = has[i] || rng.Chance(0.015);
+  if (has[kOddOffsets]) has[kRagged] = true;
+  if (has[kBlockMask] && !rng.Chance(4 * kNoEngineChance))
+    has[kBlockMask] = false;
+  if (sketch.fused) Clear(has, {kRagged, kInterleaved});
+  DropFeaturesTheOpLacks(op, has);
+  // Most graphs avoid the combinations of features that cudnn-frontend refuses.
+  if (rng.Chance(0.8)) DropRefusedCombinations(op, has);
+  if (keyless) has[kEmptyBatch] = true;
+  ResolveDependencies(has);
+  return has;
 }
 
 }  // namespace tensorsift::generate

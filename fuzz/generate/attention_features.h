@@ -5,13 +5,12 @@
 
 #include <bitset>
 #include <cstdint>
-#include <initializer_list>
 
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift::generate {
 
-enum class AttentionFeature : uint8_t {
+enum AttentionFeature : uint8_t {
   kGroupedHeads,       // Several query heads share each key head.
   kOwnValueHeadCount,  // v draws its number of heads apart from k.
   kHeadSizesDiffer,    // v draws its head size apart from q and k.
@@ -46,35 +45,17 @@ enum class AttentionFeature : uint8_t {
   kOddOffsets,   // Ragged offsets count rows, or leave gaps.
   kBlockMask,
   kUnfusedFma,
-  kCount
+  kAttentionFeatureCount
 };
 
-// The features of one attention op: those of a typical workload, plus a few
-// that are drawn from all features, so that every pair of features comes up.
-class AttentionFeatures {
- public:
-  using Feature = AttentionFeature;
+// A set of features, indexed by AttentionFeature.
+using AttentionFeatures = std::bitset<kAttentionFeatureCount>;
 
-  // Draws the features. `keyless` forces a sequence without keys or queries.
-  AttentionFeatures(const Sketch& sketch, const Op& op, bool keyless);
-
-  bool Has(Feature feature) const {
-    return features_[static_cast<size_t>(feature)];
-  }
-
-  // Sets the op's boolean attributes that each stand for one feature.
-  void SetFlags(Op& op) const;
-
- private:
-  void Set(std::initializer_list<Feature> features, bool value = true);
-  void Clear(std::initializer_list<Feature> features) { Set(features, false); }
-  void DrawWorkload(Rng& rng, const Op& op);
-  void DropFeaturesTheOpLacks(const Op& op);
-  void DropRefusedCombinations(const Op& op);
-  void ResolveDependencies();
-
-  std::bitset<static_cast<size_t>(Feature::kCount)> features_;
-};
+// Draws the features of one attention op: those of a typical workload, plus a
+// few that are drawn from all features, so that every pair of features comes
+// up. `keyless` forces a sequence without keys or queries.
+AttentionFeatures DrawAttentionFeatures(const Sketch& sketch, const Op& op,
+                                        bool keyless);
 
 }  // namespace tensorsift::generate
 

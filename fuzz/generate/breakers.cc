@@ -125,22 +125,11 @@ void BreakIndex(const BreakSite& site) {
 // Connects ops and tensors wrongly. cudnn-frontend's interface cannot express
 // such graphs, so they test our validator.
 void BreakWiring(const BreakSite& site) {
-  switch (site.rng.Below(5)) {
-    case 0:
-      site.op.in[0] = site.out.name;
-      break;
-    case 1:
-      site.op.in[0] = "missing";
-      break;
-    case 2:
-      site.op.in.pop_back();
-      break;
-    case 3:
-      site.graph.ops.push_back(Op(site.op));
-      break;
-    default:
-      site.graph.tensors.push_back(Tensor(site.in));
-  }
+  site.rng.RunAnyOf({[&] { site.op.in[0] = site.out.name; },
+                     [&] { site.op.in[0] = "missing"; },
+                     [&] { site.op.in.pop_back(); },
+                     [&] { site.graph.ops.push_back(Op(site.op)); },
+                     [&] { site.graph.tensors.push_back(Tensor(site.in)); }});
 }
 
 }  // namespace

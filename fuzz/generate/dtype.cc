@@ -11,8 +11,7 @@ int DrawDtype(Sketch& sketch) {
   constexpr double kRetypeChance = 0.35;
   Rng& rng = sketch.rng();
   const auto draw_type = [&] {
-    constexpr auto kTypes = AllValues<DataType>();
-    return sketch.documented() ? DrawCommonType(rng) : rng.Among(kTypes);
+    return sketch.documented() ? DrawCommonType(rng) : rng.Any<DataType>();
   };
   // Shapes and layouts stay documented, so that a refusal is about the types.
   Sketch plain(rng, /*documented=*/true);

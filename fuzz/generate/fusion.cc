@@ -70,7 +70,7 @@ int DrawBatchNormWeightGradient(Sketch& sketch) {
     in.push_back(forward - 1);
   }
   in.pop_back();
-  in[0] = sketch.Apply({.name = "relu_bwd"}, {dx, forward}, dim);
+  in[0] = sketch.ApplyPointwise("relu_bwd", {dx, forward});
   sketch[in[0]].output = true;
   sketch.type = DataType::kF32;
   std::vector<int> out(FindOpSpec("dbn_weight")->outputs);
@@ -87,8 +87,7 @@ int DrawBatchNormGradientOfRelu(Sketch& sketch) {
   const int x = sketch.Input(dim);
   const int y = AppendNorm(sketch, "batchnorm_inference", x);
   sketch[y].type = DataType::kF32;
-  const int dy =
-      sketch.Apply({.name = "relu_bwd"}, {sketch.Input(dim), y}, dim);
+  const int dy = sketch.ApplyPointwise("relu_bwd", {sketch.Input(dim), y});
   const int mean = x + 1;
   const int inv_variance = x + 2;
   const int scale = x + 3;
@@ -118,11 +117,10 @@ int DrawMaskedSelect(Sketch& sketch) {
            .compute = DataType::kBool};
   std::vector<int> masks(FindOpSpec(logic.name)->inputs);
   for (int& mask : masks)
-    mask = as_mask(
-        sketch.Apply({.name = rng.Pick({"cmp_gt", "cmp_le", "cmp_neq"})},
-                     {x, sketch.Input(dim)}, dim));
+    mask = as_mask(sketch.ApplyPointwise(
+        rng.Pick({"cmp_gt", "cmp_le", "cmp_neq"}), {x, sketch.Input(dim)}));
   const int mask = as_mask(sketch.Apply(logic, masks, dim));
-  return sketch.Apply({.name = "binary_select"}, {x, other, mask}, dim);
+  return sketch.ApplyPointwise("binary_select", {x, other, mask});
 }
 
 int DrawNormWithActivation(Sketch& sketch) {

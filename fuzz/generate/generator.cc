@@ -10,6 +10,8 @@
 #include <absl/strings/match.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/op_constraints.h"
+#include "engine/graph/support.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/common.h"
@@ -25,8 +27,7 @@ namespace {
 // Whether some size does not fit in 16 bits.
 bool HasLongExtent(const Graph& graph) {
   return std::ranges::any_of(graph.tensors, [](const Tensor& tensor) {
-    return std::ranges::any_of(tensor.dim,
-                               [](int64_t size) { return size > 65535; });
+    return AnyAbove(tensor.dim, 65535);
   });
 }
 
@@ -95,11 +96,10 @@ std::optional<Graph> DrawGraph(Rng& rng, Focus focus, bool documented,
   Graph graph = sketch.Finish();
   // Three focuses keep the graphs that come out invalid: illegal types and mma
   // shapes are part of what their generators test.
+  const bool keeps_invalid = focus == Focus::kDtype || focus == Focus::kMma ||
+                             focus == Focus::kBroadcast;
   if (FindViolation(graph))
-    return focus == Focus::kDtype || focus == Focus::kMma ||
-                   focus == Focus::kBroadcast
-               ? std::optional(graph)
-               : std::nullopt;
+    return keeps_invalid ? std::optional(graph) : std::nullopt;
   if (!IsFitToFuzz(graph) || (long_extent && !MakeOneSizeLong(rng, graph)))
     return std::nullopt;
   const bool huge_stride = !long_extent && (focus == Focus::kExtent ||
@@ -158,8 +158,7 @@ bool InFocus(const Graph& graph, Focus focus) {
     case Focus::kPrecision:
       return (families.starts_with("matmul") || families.starts_with("conv")) &&
              any_tensor([](const Tensor& tensor) {
-               return !Is16BitFloat(tensor.type) &&
-                      tensor.type != DataType::kF32;
+               return !IsCommonFloat(tensor.type);
              });
     case Focus::kUsage:
       return graph.usage != Usage();

@@ -30,8 +30,8 @@ bool FitsSide(const Case& mutant, bool documented);
 
 // Returns the valid case at other sizes, which are likely to run the same
 // compiled kernel. One or two outer axes are resized and the notable traits
-// stay; for attention see AttentionAtOtherSizes. Returns nothing if no such
-// sizes were found.
+// stay. A single attention op gets another batch, heads, lengths, strides and
+// scale. Returns nothing if no such sizes were found.
 std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent);
 
 // Returns the first case with a part of the second: its pointwise ops as an

@@ -4,15 +4,12 @@
 #include "fuzz/generate/large.h"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <utility>
 
-#include "engine/graph/edits.h"
 #include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/size_class.h"
-#include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/layers.h"

@@ -112,12 +112,9 @@ int AddConv(Sketch& sketch, SizeLimit limit, const std::string& name) {
     // embedding of a vision transformer.
     channels = 3;
     spread = 1;
+    const int64_t patch = axes == 2 ? 16 : 2;
     std::tie(taps, step) = rng.Pick<std::pair<int64_t, int64_t>>(
-        {{3, 1},
-         {3, 2},
-         {7, 2},
-         {4, 4},
-         {axes == 2 ? 16 : 2, axes == 2 ? 16 : 2}});
+        {{3, 1}, {3, 2}, {7, 2}, {4, 4}, {patch, patch}});
   } else if (!sketch.fused && rng.Chance(kGroupedConvChance)) {
     filters = channels = rng.Pick<int64_t>({channels, channels, channels, 2});
     groups = channels >= 128 && rng.Chance(0.4) ? 32 : channels;

@@ -9,16 +9,11 @@ namespace tensorsift::generate {
 
 namespace {
 
-enum class LayoutChange : uint8_t {
-  kPermuted,
-  kPadded,
-  kZeroStride,
-  kOverlapping,
-  kUnitStrides,
-  kAlignment
-};
+// One way to change a layout. The last parameter is a random axis, for the ways
+// that change only one stride.
+using LayoutChange = void (*)(Rng&, Tensor&, int);
 
-void Permute(Rng& rng, Tensor& tensor) {
+void Permute(Rng& rng, Tensor& tensor, int /*axis*/) {
   AxisOrder order = OrderOf(tensor);
   // Swapping two adjacent axes is favoured, because a transposed view is the
   // commonest permuted layout in practice.
@@ -33,7 +28,7 @@ void Permute(Rng& rng, Tensor& tensor) {
 }
 
 // Leaves gaps in the tensor, as if it were a slice of a larger one.
-void Pad(Rng& rng, Tensor& tensor) {
+void Pad(Rng& rng, Tensor& tensor, int /*axis*/) {
   const AxisOrder order = OrderOf(tensor);
   const int padded = rng.Below(order.size());
   int64_t extent = 1;
@@ -49,7 +44,7 @@ void Pad(Rng& rng, Tensor& tensor) {
 }
 
 // Gives arbitrary strides to axes of size 1, whose strides should not matter.
-void ScrambleUnitStrides(Rng& rng, Tensor& tensor) {
+void ScrambleUnitStrides(Rng& rng, Tensor& tensor, int /*axis*/) {
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     if (tensor.dim[axis] == 1 && rng.Chance(0.7)) {
       tensor.stride[axis] =
@@ -59,43 +54,33 @@ void ScrambleUnitStrides(Rng& rng, Tensor& tensor) {
   }
 }
 
-void ChangeLayout(LayoutChange change, Rng& rng, Tensor& tensor) {
-  if (tensor.output && (change == LayoutChange::kZeroStride ||
-                        change == LayoutChange::kOverlapping))
-    change = LayoutChange::kPadded;
-  int64_t& stride = rng.Among(tensor.stride);
-  switch (change) {
-    case LayoutChange::kPermuted:
-      return Permute(rng, tensor);
-    case LayoutChange::kPadded:
-      return Pad(rng, tensor);
-    case LayoutChange::kUnitStrides:
-      return ScrambleUnitStrides(rng, tensor);
-    case LayoutChange::kZeroStride:
-      stride = 0;
-      return;
-    case LayoutChange::kOverlapping:
-      stride = rng.Between(1, std::max<int64_t>(stride - 1, 1));
-      return;
-    case LayoutChange::kAlignment:
-      tensor.alignment = std::max<int64_t>(ElementBytes(tensor.type),
-                                           rng.Pick({1, 2, 4, 8, 32, 128}));
-      return;
-  }
+void ZeroStride(Rng& /*rng*/, Tensor& tensor, int axis) {
+  tensor.stride[axis] = 0;
+}
+
+// Shortens a stride, so that elements overlap.
+void ShortenStride(Rng& rng, Tensor& tensor, int axis) {
+  int64_t& stride = tensor.stride[axis];
+  stride = rng.Between(1, std::max<int64_t>(stride - 1, 1));
+}
+
+void Realign(Rng& rng, Tensor& tensor, int /*axis*/) {
+  tensor.alignment = std::max<int64_t>(ElementBytes(tensor.type),
+                                       rng.Pick({1, 2, 4, 8, 32, 128}));
 }
 
 }  // namespace
 
 void MakeLayoutOdd(Rng& rng, Tensor& tensor) {
   do {
-    using enum LayoutChange;
-    const auto change = rng.Draw<LayoutChange>({{4, kPermuted},
-                                                {4, kPadded},
-                                                {1, kZeroStride},
-                                                {1, kOverlapping},
-                                                {2, kUnitStrides},
-                                                {0.7, kAlignment}});
-    ChangeLayout(change, rng, tensor);
+    const auto change =
+        rng.Draw<LayoutChange>({{4, Permute},
+                                {4, Pad},
+                                {1, tensor.output ? Pad : ZeroStride},
+                                {1, tensor.output ? Pad : ShortenStride},
+                                {2, ScrambleUnitStrides},
+                                {0.7, Realign}});
+    change(rng, tensor, rng.Below(tensor.stride.size()));
   } while (rng.Chance(0.15));
 }
 

@@ -134,11 +134,9 @@ Dims DrawFragment(Rng& rng) {
 // Makes one edit to the op or its matrices that most often makes it illegal.
 void CorruptMma(Rng& rng, Graph& graph, Op& op) {
   using enum DataType;
-  constexpr auto kTypes = AllValues<DataType>();
-  constexpr auto kParts = AllValues<MmaPart>();
   const std::array<Tensor*, 4> matrices = MatricesOf(graph, op);
-  const DataType type =
-      rng.Chance(0.5) ? rng.Among(kTypes) : rng.Pick({kF16, kF32, kF64, kI32});
+  const DataType type = rng.Chance(0.5) ? rng.Any<DataType>()
+                                        : rng.Pick({kF16, kF32, kF64, kI32});
   Dims shape = op.Get("shape", Dims());
   // Gives `type` to the matrices from `first` to `last`, of A, B, C and D.
   const auto retype = [&](int first, int last) {
@@ -171,7 +169,7 @@ void CorruptMma(Rng& rng, Graph& graph, Op& op) {
                  rng.Pick({8, 8, 8, 4, 16}), int64_t{2} << rng.Below(8)});
   };
   const auto set_fragment = [&] {
-    op.attributes[std::string(Name(rng.Among(kParts)))] = DrawFragment(rng);
+    op.attributes[std::string(Name(rng.Any<MmaPart>()))] = DrawFragment(rng);
   };
   const auto make_sparse = [&] {
     op.attributes["sparse"] = true;
@@ -221,11 +219,9 @@ Case Doubled(const Case& single) {
 
 Case GenerateMma(Rng& rng, bool legal) {
   Case drawn{.graph = DrawSingleMma(rng), .data = DrawMmaData(rng)};
-  for (int64_t more = rng.Chance(kMmaChainChance)
-                          ? rng.LogBetween(1, kLongestMmaChain)
-                          : 0;
-       more > 0; --more)
-    ExtendMmaChain(rng, drawn.graph);
+  const int64_t further_ops =
+      rng.Chance(kMmaChainChance) ? rng.LogBetween(1, kLongestMmaChain) : 0;
+  for (int64_t i = 0; i < further_ops; ++i) ExtendMmaChain(rng, drawn.graph);
   if (legal) return drawn;
   Op& op = rng.Among(drawn.graph.ops);
   for (int faults = rng.Pick({1, 1, 2}); faults > 0; --faults)

@@ -29,10 +29,9 @@ int DrawMoe(Sketch& sketch) {
       sketch.documented() || rng.Chance(0.7) ? ColumnMajor : RowMajor;
   const int weights = sketch.Input({experts, depth, width});
   sketch.order = RowMajor;
-  const int first_token_offsets = sketch.Input(
-      {experts * rng.Pick({1, 1, 2}) + (experts > 1 && rng.Chance(0.1) ? 1 : 0),
-       1, 1},
-      kI32);
+  int64_t groups = experts * rng.Pick({1, 1, 2});
+  if (experts > 1 && rng.Chance(0.1)) ++groups;
+  const int first_token_offsets = sketch.Input({groups, 1, 1}, kI32);
   Op op{.name = "moe_grouped_matmul"};
   const int64_t top_k = rng.Pick({1, 2, 4});
   if (rows % top_k == 0 && rng.Chance(0.3)) {

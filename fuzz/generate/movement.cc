@@ -114,10 +114,11 @@ int DrawMovement(Sketch& sketch) {
   const int y =
       rng.Pick({DrawMatmul, DrawMatmul, DrawMatmul, DrawMatmul, DrawConvForward,
                 DrawConvForward, DrawBroadcast})(sketch);
-  rng.Draw<void (*)(Sketch&, int)>({{1, SliceInto},
-                                    {kNoEngineChance, ReshapeInto},
-                                    {kNoEngineChance, TransposeInto}})(sketch,
-                                                                       0);
+  const auto move_into =
+      rng.Draw<void (*)(Sketch&, int)>({{1, SliceInto},
+                                        {kNoEngineChance, ReshapeInto},
+                                        {kNoEngineChance, TransposeInto}});
+  move_into(sketch, 0);
   return rng.Chance(0.3) ? AppendPointwise(sketch, y, /*exact=*/true) : y;
 }
 

@@ -12,10 +12,8 @@
 #include "engine/graph/edits.h"
 #include "engine/graph/family.h"
 #include "engine/graph/layout.h"
-#include "engine/graph/support.h"
 #include "engine/graph/traits.h"
 #include "engine/ops/mma_instruction.h"
-#include "fuzz/generate/attention_resize.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
@@ -27,37 +25,21 @@ namespace tensorsift::generate {
 
 namespace {
 
-constexpr int kMutationAttempts = 20;
-
-// Resizes a random axis of a main operand, unless it is the innermost one. That
-// axis sets the width of a kernel's loads, so changing it would need another
-// kernel.
-void ResizeOuterAxis(Rng& rng, Graph& graph) {
-  const int index = DrawMainOperand(rng, graph);
-  const Tensor& operand = graph.tensors[index];
-  const int axis = rng.Below(operand.dim.size());
-  if (operand.stride[axis] == 1) return;
-  ChangeSize(graph, index, axis,
-             rng.Chance(0.6) ? DrawTileEdge(rng) : Sketch(rng, false).Size(300),
-             rng.Pick({ResizeScope::kSameAxis, ResizeScope::kSameAxis,
-                       ResizeScope::kNone}));
-}
-
-void MutateSize(Rng& rng, Case& child) {
-  const int tensor = rng.Below(child.graph.tensors.size());
-  const Dims& dim = child.graph.tensors[tensor].dim;
+void MutateSize(Rng& rng, Graph& graph) {
+  const int tensor = rng.Below(graph.tensors.size());
+  const Dims& dim = graph.tensors[tensor].dim;
   const int axis = rng.Below(dim.size());
   const int64_t old_size = dim[axis];
   const auto size =
       rng.Pick<int64_t>({1, old_size - 1, old_size + 1, old_size * 2,
                          old_size / 2, Sketch(rng, false).Size(300)});
-  ChangeSize(child.graph, tensor, axis, std::max<int64_t>(size, 1),
+  ChangeSize(graph, tensor, axis, std::max<int64_t>(size, 1),
              rng.Pick({ResizeScope::kSameAxis, ResizeScope::kSameAxis,
                        ResizeScope::kSameSize, ResizeScope::kNone}));
 }
 
-void MutateLayout(Rng& rng, Case& child) {
-  Tensor& tensor = rng.Among(child.graph.tensors);
+void MutateLayout(Rng& rng, Graph& graph) {
+  Tensor& tensor = rng.Among(graph.tensors);
   tensor.values.clear();
   tensor.stride = PackedStrides(tensor.dim, OrderOf(tensor));
   // Half of the time the tensor stays packed. Otherwise repeated mutation would
@@ -65,14 +47,13 @@ void MutateLayout(Rng& rng, Case& child) {
   if (rng.Chance(0.5)) MakeLayoutOdd(rng, tensor);
 }
 
-void MutateType(Rng& rng, Case& child) {
-  constexpr auto kTypes = AllValues<DataType>();
+void MutateType(Rng& rng, Graph& graph) {
   const DataType type =
-      rng.Chance(0.8) ? DrawCommonType(rng) : rng.Among(kTypes);
-  const Tensor& chosen = rng.Among(child.graph.tensors);
+      rng.Chance(0.8) ? DrawCommonType(rng) : rng.Any<DataType>();
+  const Tensor& chosen = rng.Among(graph.tensors);
   const DataType old_type = chosen.type;
   const bool everywhere = rng.Chance(0.7);
-  for (Tensor& tensor : child.graph.tensors) {
+  for (Tensor& tensor : graph.tensors) {
     if (&tensor != &chosen && !(everywhere && tensor.type == old_type))
       continue;
     tensor.type = type;
@@ -80,20 +61,20 @@ void MutateType(Rng& rng, Case& child) {
   }
 }
 
-void ReplacePointwiseOp(Rng& rng, Case& child) {
-  Op& op = rng.Among(child.graph.ops);
+void ReplacePointwiseOp(Rng& rng, Graph& graph) {
+  Op& op = rng.Among(graph.ops);
   const OpSpec& spec = rng.Among(AllOpSpecs());
   if (!IsElementwise(op) || FindOpSpec(op.name)->family != spec.family ||
       spec.inputs != std::ssize(op.in))
     return;
-  const Op drawn = DrawPointwiseOp(rng, spec.name,
-                                   FindTensor(child.graph, op.out[0])->rank());
+  const Op drawn =
+      DrawPointwiseOp(rng, spec.name, FindTensor(graph, op.out[0])->rank());
   op.name = drawn.name;
   op.attributes = drawn.attributes;
 }
 
-void MutateAttribute(Rng& rng, Case& child) {
-  Op& op = rng.Among(child.graph.ops);
+void MutateAttribute(Rng& rng, Graph& graph) {
+  Op& op = rng.Among(graph.ops);
   const std::vector<AttributeSpec>& specs = FindOpSpec(op.name)->attributes;
   if (specs.empty()) return;
   const AttributeSpec& spec = rng.Among(specs);
@@ -115,13 +96,12 @@ void MutateAttribute(Rng& rng, Case& child) {
   } else {
     EraseAttribute(op, spec.name);
   }
-  Prune(child.graph);
-  InferShapes(child.graph);
+  Prune(graph);
+  InferShapes(graph);
 }
 
 // Applies a pointwise op repeatedly to its own result, up to 32 more times.
-void RepeatOp(Rng& rng, Case& child) {
-  Graph& graph = child.graph;
+void RepeatOp(Rng& rng, Graph& graph) {
   const int original = rng.Below(graph.ops.size());
   if (!IsElementwise(graph.ops[original])) return;
   Op op = graph.ops[original];
@@ -138,25 +118,23 @@ void RepeatOp(Rng& rng, Case& child) {
   graph.ops[original].in[0] = op.in[0];
 }
 
-void RemoveOp(Rng& rng, Case& child) {
-  if (child.graph.ops.size() > 1)
-    BypassOp(child.graph, rng.Below(child.graph.ops.size()), 0);
+void RemoveOp(Rng& rng, Graph& graph) {
+  if (graph.ops.size() > 1) BypassOp(graph, rng.Below(graph.ops.size()), 0);
 }
 
-void MutateUsage(Rng& rng, Case& child) {
-  const bool misuses_api =
-      std::exchange(child.graph.usage, {}).UsesThrowawayGraph();
+void MutateUsage(Rng& rng, Graph& graph) {
+  const bool misuses_api = std::exchange(graph.usage, {}).UsesThrowawayGraph();
   if (misuses_api) {
-    DrawApiMisuse(rng, child.graph);
+    DrawApiMisuse(rng, graph);
   } else if (rng.Chance(0.5)) {
-    DrawUsage(rng, child.graph);
+    DrawUsage(rng, graph);
   }
 }
 
-void ToggleOutput(Rng& rng, Case& child) {
-  Tensor& result = *FindTensor(child.graph, rng.Among(child.graph.ops).out[0]);
+void ToggleOutput(Rng& rng, Graph& graph) {
+  Tensor& result = *FindTensor(graph, rng.Among(graph.ops).out[0]);
   result.output = !result.output;
-  Prune(child.graph);
+  Prune(graph);
 }
 
 }  // namespace
@@ -169,34 +147,8 @@ bool FitsSide(const Case& mutant, bool documented) {
          (IsDocumented(topology) == Documented::kYes) == documented;
 }
 
-std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
-  if (!IsFitToFuzz(parent.graph) || LibraryOf(parent) == Library::kMlir)
-    return std::nullopt;
-  if (FamiliesOf(parent.graph) == "attention")
-    return AttentionAtOtherSizes(rng, parent);
-  const std::vector<std::string> traits =
-      NotableTraitsOf(Topology(parent.graph));
-  for (int attempt = 0; attempt < kMutationAttempts; ++attempt) {
-    Case child{
-        .graph = parent.graph, .data = parent.data, .library = parent.library};
-    ResizeOuterAxis(rng, child.graph);
-    if (IsFitToFuzz(child.graph)) {
-      Graph again = child.graph;
-      ResizeOuterAxis(rng, again);
-      if (IsFitToFuzz(again)) child.graph = std::move(again);
-    }
-    if (IsFitToFuzz(child.graph) &&
-        !std::ranges::equal(child.graph.tensors, parent.graph.tensors, {},
-                            &Tensor::dim, &Tensor::dim) &&
-        NotableTraitsOf(Topology(child.graph)) == traits &&
-        MayNeverFinish(Topology(child.graph)) ==
-            MayNeverFinish(Topology(parent.graph)))
-      return child;
-  }
-  return std::nullopt;
-}
-
 std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
+  constexpr int kAttempts = 20;
   constexpr std::array kMutators = {
       MutateSize, MutateSize,         MutateSize,         MutateLayout,
       MutateType, ReplacePointwiseOp, ReplacePointwiseOp, MutateAttribute,
@@ -205,21 +157,19 @@ std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
   if (!InFocus(parent.graph, focus) || !is_fit(parent.graph))
     return std::nullopt;
 
-  const Case bare{
-      .graph = parent.graph, .data = parent.data, .library = parent.library};
-  const std::string unchanged = FormatCase(bare);
-  for (int attempt = 0; attempt < kMutationAttempts; ++attempt) {
+  const std::string unchanged = FormatCase({.graph = parent.graph});
+  const auto has_changed = [&](const Case& child) {
+    return FormatCase({.graph = child.graph}) != unchanged;
+  };
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
     if (LibraryOf(parent) == Library::kMlir) {
-      Case child = MutateMma(rng, parent);
-      if (FormatCase({child.note, child.graph, bare.data, bare.library}) ==
-          unchanged)
-        continue;
-      return child;
+      if (Case child = MutateMma(rng, parent); has_changed(child)) return child;
+      continue;
     }
-    Case child = bare;
-    rng.Among(kMutators)(rng, child);
+    Case child{.graph = parent.graph, .library = parent.library};
+    rng.Among(kMutators)(rng, child.graph);
     if (!is_fit(child.graph) || !InFocus(child.graph, focus) ||
-        FormatCase(child) == unchanged)
+        !has_changed(child))
       continue;
     if (focus == Focus::kLarge) {
       child.data = DrawLargeData(rng, child.graph);

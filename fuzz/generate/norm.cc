@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
@@ -117,9 +118,9 @@ int AppendNorm(Sketch& sketch, const std::string& name, int x) {
 }
 
 int DrawNorm(Sketch& sketch) {
-  static const auto* const kSpecs = new std::vector<OpSpec>(NormSpecs());
   while (true) {
-    const std::string& name = sketch.rng().Among(*kSpecs).name;
+    const std::string& name =
+        sketch.rng().Among(FamilyOf(Family::kNorm).ops).name;
     // These three ops have engines only within fusions, which fusion.cc
     // generates, so they are seldom drawn alone.
     const bool engineless = name == "genstats" || name == "dbn_weight" ||

@@ -3,11 +3,10 @@
 
 #include "engine/ops/pointwise.h"
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
-#include "engine/graph/op_spec.h"
+#include "engine/graph/family.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
@@ -19,12 +18,12 @@ std::string DrawPointwiseName(Rng& rng, bool exact) {
   if (exact)
     return rng.Pick({"add", "add", "sub", "neg", "abs", "max", "min",
                      "relu_fwd", "identity"});
-  static const auto* const kSpecs = new std::vector<OpSpec>(PointwiseSpecs());
-  const std::string& mode = rng.Among(*kSpecs).name;
+  const std::vector<OpSpec>& specs = FamilyOf(Family::kPointwise).ops;
+  const std::string& mode = rng.Among(specs).name;
   // A logical op is mostly redrawn, because it has engines only within a fusion
   // that fusion.cc generates.
   return ArithmeticOf(mode) == Arithmetic::kLogic && rng.Chance(0.6)
-             ? rng.Among(*kSpecs).name
+             ? rng.Among(specs).name
              : mode;
 }
 
@@ -49,7 +48,7 @@ int DrawOperand(Sketch& sketch, const Dims& whole) {
 // which are existing tensors that fit x's shape, or are new inputs if that list
 // is empty.
 int AppendNamedPointwise(Sketch& sketch, int x, const std::string& mode,
-                         const std::vector<int>& others) {
+                         const std::vector<int>& others = {}) {
   Rng& rng = sketch.rng();
   const Dims whole = sketch[x].dim;
   Op op = DrawPointwiseOp(rng, mode, sketch[x].rank());
@@ -103,8 +102,8 @@ int DrawPointwiseInput(Sketch& sketch, int64_t most_elements) {
 }
 
 int AppendPointwise(Sketch& sketch, int x, bool exact) {
-  return AppendNamedPointwise(sketch, x, DrawPointwiseName(sketch.rng(), exact),
-                              {});
+  return AppendNamedPointwise(sketch, x,
+                              DrawPointwiseName(sketch.rng(), exact));
 }
 
 int DrawBroadcast(Sketch& sketch) {
@@ -113,10 +112,9 @@ int DrawBroadcast(Sketch& sketch) {
   // add, sub and mul are favoured because every input element affects their
   // result, so an element read from the wrong place shows.
   const bool plain = rng.Chance(sketch.documented() ? 0.2 : 0.6);
-  const int y = AppendNamedPointwise(
-      sketch, x,
-      plain ? rng.Pick({"add", "sub", "mul"}) : DrawPointwiseName(rng, false),
-      {});
+  const std::string mode =
+      plain ? rng.Pick({"add", "sub", "mul"}) : DrawPointwiseName(rng, false);
+  const int y = AppendNamedPointwise(sketch, x, mode);
   if (!sketch.documented() && sketch.graph().ops[0].in.size() > 1 &&
       rng.Chance(0.1)) {
     // Sometimes `x` is broadcast as well, along axes on which the other operand

@@ -30,9 +30,9 @@ void Dequantize(Sketch& sketch, int operand, bool second, DataType narrow,
     in.push_back(sketch.Input(shape, type));
     sketch[in.back()].stride = PackedStrides(shape, order);
   }
-  if (Tensor& scales = sketch[in.back()]; scale_type != sketch.type &&
-                                          scale_type != kF32 &&
-                                          sketch.rng().Chance(0.3)) {
+  if (scale_type != sketch.type && scale_type != kF32 &&
+      sketch.rng().Chance(0.3)) {
+    Tensor& scales = sketch[in.back()];
     // Blackwell GPUs read the scales in whole tiles of 128 by 4.
     scales.reordering = Reordering::kTiles128x4;
     if (CheckTiles(scales)) scales.reordering = Reordering::kNone;
@@ -89,13 +89,13 @@ int DrawScaledFp8(Sketch& sketch) {
   const Dims dim = sketch[y].dim;
   const Dims scalar(dim.size(), 1);
   const auto apply = [&](const char* mode, const Dims& operand) {
-    y = sketch.Apply({.name = mode}, {y, sketch.Input(operand)}, dim);
+    y = sketch.ApplyPointwise(mode, {y, sketch.Input(operand)});
   };
   const Dims columns = VectorAlong(dim, is_matmul ? dim.size() - 1 : 1);
   apply("mul", scalar);
   apply("mul", rng.Chance(0.25) ? columns : scalar);
   if (rng.Chance(0.3)) apply("add", columns);
-  if (rng.Chance(0.3)) y = sketch.Apply({.name = "relu_fwd"}, {y}, dim);
+  if (rng.Chance(0.3)) y = sketch.ApplyPointwise("relu_fwd", {y});
   const int unscaled = y;
   const DataType result = rng.Pick({kE4m3, kE4m3, kE5m2, kBf16, kF16});
   if (IsFp8(result)) apply("mul", scalar);
@@ -164,11 +164,11 @@ int DrawPrecision(Sketch& sketch) {
   sketch[0].type = types.first;
   sketch[1].type = types.second;
   sketch[y].type = types.result;
-  sketch.graph().ops.back().compute = types.compute;
-  if (Op& op = sketch.graph().ops.back();
-      op.name == "matmul" && IsFp8(types.first) && IsFp8(types.second) &&
+  Op& product = sketch.graph().ops.back();
+  product.compute = types.compute;
+  if (product.name == "matmul" && IsFp8(types.first) && IsFp8(types.second) &&
       types.compute == kF32 && rng.Chance(0.3))
-    op.attributes["fast_accumulation"] = true;
+    product.attributes["fast_accumulation"] = true;
   PackAlongSum(sketch);
   if (types.first != types.second && rng.Chance(0.8)) {
     // An explicit identity op converts the first operand to the type of the

@@ -19,6 +19,18 @@ namespace tensorsift::generate {
 
 namespace {
 
+// Returns the first node of the named op, which the graph must have.
+const Node& NodeNamed(const Topology& topology, const std::string& op) {
+  return *std::ranges::find(topology.nodes(), op,
+                            [](const Node& node) { return node.op->name; });
+}
+
+// Whether the tensor's innermost axis ends inside a vector of 16 elements,
+// beyond that vector's first element.
+bool HasPartialVector(const Tensor& tensor) {
+  return tensor.dim[OrderOf(tensor).back()] % 16 > 1;
+}
+
 // Returns the plainest graphs in the pool that contain the op. Some ops run
 // only in a fusion, so the result can have both single ops and fusions.
 std::vector<Graph> PlainestGraphsWith(const std::string& op,
@@ -28,32 +40,23 @@ std::vector<Graph> PlainestGraphsWith(const std::string& op,
   for (const Graph& graph : pool) {
     if (std::ranges::count(graph.ops, op, &Op::name) == 0) continue;
     const Topology topology(graph);
-    const Dims& dim =
-        std::ranges::find(topology.nodes(), op,
-                          [](const Node& node) { return node.op->name; })
-            ->in[0]
-            ->dim;
+    const Dims& dim = NodeNamed(topology, op).in[0]->dim;
     const size_t oddness =
         4 * NotableTraitsOf(topology).size() + 3 * std::ranges::count(dim, 1) +
-        std::ranges::count_if(graph.tensors,
-                              [](const Tensor& tensor) {
-                                return tensor.dim[OrderOf(tensor).back()] % 16 >
-                                       1;
-                              }) *
-            4 +
+        4 * std::ranges::count_if(graph.tensors, HasPartialVector) +
         (IsDocumented(topology) == Documented::kYes ? 0 : 8);
     ranked.emplace_back(graph.ops.size() > 1, oddness, &graph);
   }
   std::ranges::sort(ranked);
+  // Where the op runs alone, fusions are dropped, because their other ops would
+  // bring restrictions of their own.
+  const bool keeps_fusions = FamilyOf(FindOpSpec(op)->family).may_need_fusion;
   std::vector<Graph> examples;
   std::map<bool, size_t> taken;
   for (const auto& [fused, oddness, graph] : ranked) {
-    if (taken[fused]++ < kOfEachKind) examples.push_back(*graph);
+    if ((keeps_fusions || !fused) && taken[fused]++ < kOfEachKind)
+      examples.push_back(*graph);
   }
-  // Where the op runs alone, fusions are dropped, because their other ops would
-  // bring restrictions of their own.
-  if (!FamilyOf(FindOpSpec(op)->family).may_need_fusion)
-    examples.resize(std::min({examples.size(), taken[false], kOfEachKind}));
   return examples;
 }
 
@@ -80,8 +83,7 @@ std::vector<Graph> GenerateGraphPool() {
 // column-major below that.
 void SetProbeLayout(Graph& graph, const std::string& op, size_t layout) {
   const Topology topology(graph);
-  const Node& node = *std::ranges::find(
-      topology.nodes(), op, [](const Node& of) { return of.op->name; });
+  const Node& node = NodeNamed(topology, op);
   const bool product = FamilyOf(node).layouts.back() == "column_major";
   for (Tensor& tensor : graph.tensors) {
     if (IsTiled(tensor) || !tensor.ragged_offset.empty()) continue;

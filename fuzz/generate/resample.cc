@@ -26,11 +26,9 @@ int AppendResample(Sketch& sketch, int x) {
     after.push_back(rng.Chance(kAsymmetricPaddingChance)
                         ? rng.Between(0, taps.back())
                         : before.back());
-    taps.back() =
-        std::min(taps.back(), dim[axis] + before.back() + after.back());
-    dim[axis] = (dim[axis] + before.back() + after.back() - taps.back()) /
-                    stride.back() +
-                1;
+    const int64_t padded = dim[axis] + before.back() + after.back();
+    taps.back() = std::min(taps.back(), padded);
+    dim[axis] = (padded - taps.back()) / stride.back() + 1;
   }
   Op op{.name = "resample",
         .attributes = {{"mode", mode},

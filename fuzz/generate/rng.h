@@ -12,6 +12,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "engine/graph/enum_names.h"
 #include "oracle/random.h"
 
 namespace tensorsift::generate {
@@ -52,6 +53,11 @@ class Rng {
   auto& Among(List& list) {
     return list[Below(std::size(list))];
   }
+  // Returns any of the enum's values.
+  template <typename Enum>
+  Enum Any() {
+    return static_cast<Enum>(Below(kEnumNames<Enum>.size()));
+  }
   // Returns one of the listed values. Repeat a value to make it more likely.
   template <typename T>
   T Pick(std::initializer_list<T> list) {
@@ -75,6 +81,11 @@ class Rng {
   void RunOneOf(
       std::initializer_list<Weighted<absl::FunctionRef<void()>>> actions) {
     Draw(actions)();
+  }
+
+  // Runs one of the actions, each with the same chance.
+  void RunAnyOf(std::initializer_list<absl::FunctionRef<void()>> actions) {
+    Pick(actions)();
   }
 
   template <typename List>

@@ -122,8 +122,6 @@ void Sketch::Reroute(int op, int from, int to) {
   is_read_[to] = true;
 }
 
-void Sketch::PreferPacked(int tensor) { odd_layout_weights_[tensor] *= 0.2; }
-
 void Sketch::MakeOdd(int tensor, const std::vector<int>& buffers) {
   Tensor& odd = graph_.tensors[tensor];
   const Dims before = odd.stride;

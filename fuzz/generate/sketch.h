@@ -56,7 +56,7 @@ class Sketch {
   // Keeps Finish from giving the tensor an odd layout.
   void KeepLayout(int tensor) { odd_layout_weights_[tensor] = 0; }
   // Makes Finish less likely to give this tensor an odd layout than the others.
-  void PreferPacked(int tensor);
+  void PreferPacked(int tensor) { odd_layout_weights_[tensor] *= 0.2; }
   // Makes an op read `to` instead of `from`.
   void Reroute(int op, int from, int to);
 

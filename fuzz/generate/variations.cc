@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "engine/graph/edits.h"
-#include "engine/graph/layout.h"
 #include "engine/graph/lowered.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/generator.h"
@@ -80,7 +79,6 @@ void DrawUsage(Rng& rng, Graph& graph) {
 }
 
 void DrawApiMisuse(Rng& rng, Graph& graph) {
-  constexpr auto kFields = AllValues<Field>();
   constexpr auto kCalls = AllValues<Call>();
   if (rng.Chance(0.25)) {
     constexpr int64_t kDamagesInACase = 32;
@@ -90,8 +88,8 @@ void DrawApiMisuse(Rng& rng, Graph& graph) {
     return;
   }
   if (rng.Chance(0.5)) {
-    graph.usage.unset = {rng.Among(kFields)};
-    if (const Field second = rng.Among(kFields); second > graph.usage.unset[0])
+    graph.usage.unset = {rng.Any<Field>()};
+    if (const Field second = rng.Any<Field>(); second > graph.usage.unset[0])
       graph.usage.unset.push_back(second);
     return;
   }
