@@ -86,15 +86,14 @@ std::string Phrase(const Topology& topology, const std::string& name) {
              : "the graph has " + name;
 }
 
-// Returns the notable traits that the neighbour lacks or, if it lacks none of
-// those, all the traits that it lacks.
-std::vector<std::string> Difference(const Neighbour& neighbour,
-                                    const std::vector<std::string>& notable) {
+// Returns the traits that the neighbour lacks among the `notable` ones.
+std::vector<std::string> NotableLacks(const Neighbour& neighbour,
+                                      const std::vector<std::string>& notable) {
   std::vector<std::string> lacks = neighbour.lacks;
   std::erase_if(lacks, [&](const std::string& trait) {
     return !absl::c_linear_search(notable, trait);
   });
-  return lacks.empty() ? neighbour.lacks : lacks;
+  return lacks;
 }
 
 }  // namespace
@@ -106,11 +105,7 @@ const Neighbour* NearestNeighbour(const judge::Failure& failure,
   const std::vector<std::string> notable = NotableTraitsOf(Topology(graph));
   return &*std::ranges::min_element(
       neighbours, {}, [&](const Neighbour& neighbour) {
-        const bool lacks_notable_trait =
-            std::ranges::any_of(neighbour.lacks, [&](const std::string& trait) {
-              return absl::c_linear_search(notable, trait);
-            });
-        return std::tuple(!lacks_notable_trait,
+        return std::tuple(NotableLacks(neighbour, notable).empty(),
                           graph.ops.size() - neighbour.passing.graph.ops.size(),
                           neighbour.lacks.size());
       });
@@ -123,9 +118,11 @@ std::vector<std::string> NeededTraits(
       NotableTraitsOf(Topology(failure.failing.graph));
   std::vector<std::string> proved;
   for (const Neighbour& neighbour : neighbours) {
+    // The other traits count only if the neighbour lacks no notable one.
+    std::vector<std::string> lacks = NotableLacks(neighbour, notable);
+    if (lacks.empty()) lacks = neighbour.lacks;
     // A neighbour that lacks two traits proves neither, since either may be the
     // trigger.
-    const std::vector<std::string> lacks = Difference(neighbour, notable);
     if (lacks.size() == 1 && !absl::c_linear_search(proved, lacks[0]) &&
         (absl::c_linear_search(notable, lacks[0]) ||
          TraitNamed(lacks[0]).kind() != "op"))

@@ -85,10 +85,8 @@ judge::Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   const auto process = sys::Process::Start(command);
   if (!process.ok()) return HarnessErrorOutcome(process.status());
   // fuzz_frontend sends its report only after it has survived the case.
-  if ((*process)
-          ->channel()
-          .Receive(sys::MonotonicNow() + absl::Minutes(3))
-          .ok())
+  const absl::Time deadline = sys::MonotonicNow() + absl::Minutes(3);
+  if ((*process)->channel().Receive(deadline).ok())
     return {{Verdict::kPlanned, "the sanitizers saw nothing"}};
   const sys::Exit exit = (*process)->Stop(absl::Seconds(5));
   return JudgeFrontendDeath(test_case, exit, (*process)->Output());

@@ -22,13 +22,9 @@ namespace {
 
 // Returns the traits of `wanted` that are not in `present`.
 std::vector<std::string> MissingTraits(
-    const std::vector<std::string>& wanted,
-    const std::vector<std::string>& present) {
-  std::vector<std::string> missing = wanted;
-  std::erase_if(missing, [&](const std::string& trait) {
-    return std::ranges::count(present, trait) > 0;
-  });
-  return missing;
+    std::vector<std::string> wanted, const std::vector<std::string>& present) {
+  for (const std::string& trait : present) std::erase(wanted, trait);
+  return wanted;
 }
 
 ReductionStrategy ReductionStrategyFor(const judge::Failure& failure) {

@@ -39,6 +39,9 @@ Candidates SimplifyRank(const Case& test_case);
 // Makes one axis smaller, together with the axes that must match it.
 Candidates ShrinkSizes(const Case& test_case);
 
+// Gives the tensor this type. If it had another, its listed values are dropped.
+void Retype(Tensor& tensor, DataType type);
+
 // Returns whether any tensor lists its own values, not counting sequence
 // lengths.
 bool HasListedValues(const Case& test_case);

@@ -26,8 +26,7 @@ void AddPlainerMmas(const Case& test_case, Candidates& candidates) {
                            node.in.begin(), node.in.end(), {}, &Tensor::type,
                            &Tensor::type);
     if (same) return;
-    candidates.push_back(test_case);
-    candidates.back().graph = graph;
+    candidates.emplace_back(test_case).graph = graph;
   }
 }
 
@@ -41,10 +40,8 @@ void AddRepairs(const Case& test_case, size_t index, Candidates& candidates) {
   const auto retype = [&](const std::vector<std::string>& names,
                           DataType type) {
     Graph& graph = add();
-    for (const std::string& name : names) {
-      Tensor& tensor = *FindTensor(graph, name);
-      if (std::exchange(tensor.type, type) != type) tensor.values.clear();
-    }
+    for (const std::string& name : names)
+      Retype(*FindTensor(graph, name), type);
   };
   for (const auto& [name, value] : op.attributes) {
     if (name != "shape") EraseAttribute(add().ops[index], name);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "engine/graph/edits.h"
 #include "engine/graph/family.h"
@@ -20,7 +21,7 @@ constexpr size_t kFewOps = 8;
 
 // Adds a candidate that has `edit` on every op, and then one for each op alone.
 template <typename Edit>
-void ForOps(const Case& test_case, Edit edit, Candidates& candidates) {
+void ForOps(const Case& test_case, Candidates& candidates, Edit edit) {
   const size_t count = test_case.graph.ops.size();
   const auto add = [&](size_t first, size_t last) {
     Graph& graph = candidates.emplace_back(test_case).graph;
@@ -31,14 +32,6 @@ void ForOps(const Case& test_case, Edit edit, Candidates& candidates) {
   add(0, count);
   for (size_t i = 0; count > 1 && count <= kFewOps && i < count; ++i)
     add(i, i + 1);
-}
-
-void DropAttribute(Graph& graph, Op& op, const std::string& name) {
-  if (const auto drop = FamilyOf(op).drop_attribute) {
-    drop(graph, op, name);
-  } else {
-    EraseAttribute(op, name);
-  }
 }
 
 // Returns whether the candidate is a large graph that needs far more memory or
@@ -85,23 +78,24 @@ Candidates SimplifyOps(const Case& test_case) {
   if (FindViolation(test_case.graph)) return candidates;
   for (Family family : FamiliesIn(Topology(test_case.graph))) {
     for (OpEdit edit : FamilyOf(family).simplifications) {
-      ForOps(
-          test_case,
-          [&](Graph& graph, Op& op) {
-            if (FindOpSpec(op.name)->family == family) edit(graph, op);
-          },
-          candidates);
+      ForOps(test_case, candidates, [&](Graph& graph, Op& op) {
+        if (FindOpSpec(op.name)->family == family) edit(graph, op);
+      });
     }
   }
   std::set<std::string> names;
   for (const Op& op : test_case.graph.ops) {
     for (const auto& [name, value] : op.attributes) names.insert(name);
   }
-  for (const std::string& name : names)
-    ForOps(
-        test_case,
-        [&](Graph& graph, Op& op) { DropAttribute(graph, op, name); },
-        candidates);
+  for (const std::string& name : names) {
+    ForOps(test_case, candidates, [&](Graph& graph, Op& op) {
+      if (const auto drop = FamilyOf(op).drop_attribute) {
+        drop(graph, op, name);
+      } else {
+        EraseAttribute(op, name);
+      }
+    });
+  }
   std::erase_if(candidates, [&](const Case& candidate) {
     return IsMuchCostlier(candidate.graph, test_case.graph);
   });
@@ -110,11 +104,9 @@ Candidates SimplifyOps(const Case& test_case) {
 
 Candidates SimplifyTypes(const Case& test_case) {
   Candidates candidates;
-  const auto retype = [&](auto chosen, DataType type) {
+  const auto retype = [&](DataType type, auto chosen) {
     for (Tensor& tensor : candidates.emplace_back(test_case).graph.tensors) {
-      if (!chosen(tensor) || tensor.type == type) continue;
-      tensor.type = type;
-      tensor.values.clear();
+      if (chosen(tensor)) Retype(tensor, type);
     }
   };
   for (Op& op : candidates.emplace_back(test_case).graph.ops)
@@ -131,28 +123,27 @@ Candidates SimplifyTypes(const Case& test_case) {
   const auto fixed = [&](DataType type) {
     return counts && (type == DataType::kI32 || type == DataType::kI64);
   };
-  retype(
-      [&](const Tensor& tensor) {
-        return !fixed(tensor.type) &&
-               (!heads || (!tensor.dim.empty() && tensor.dim.back() > 1));
-      },
-      heads ? DataType::kF16 : DataType::kF32);
+  retype(heads ? DataType::kF16 : DataType::kF32, [&](const Tensor& tensor) {
+    return !fixed(tensor.type) &&
+           (!heads || (!tensor.dim.empty() && tensor.dim.back() > 1));
+  });
   if (heads) {
-    retype(
-        [](const Tensor& tensor) {
-          return Is16BitFloat(tensor.type) && !tensor.dim.empty() &&
-                 tensor.dim.back() == 1;
-        },
-        DataType::kF32);
+    retype(DataType::kF32, [](const Tensor& tensor) {
+      return Is16BitFloat(tensor.type) && !tensor.dim.empty() &&
+             tensor.dim.back() == 1;
+    });
   }
   for (DataType type : types) {
     if (type == DataType::kF32 || type == DataType::kF16 || fixed(type))
       continue;
     for (DataType plain : {DataType::kF16, DataType::kF32})
-      retype([type](const Tensor& tensor) { return tensor.type == type; },
-             plain);
+      retype(plain, [&](const Tensor& tensor) { return tensor.type == type; });
   }
   return candidates;
+}
+
+void Retype(Tensor& tensor, DataType type) {
+  if (std::exchange(tensor.type, type) != type) tensor.values.clear();
 }
 
 bool HasListedValues(const Case& test_case) {

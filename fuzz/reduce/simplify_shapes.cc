@@ -37,9 +37,9 @@ bool AllTensorsHaveRank(const Graph& graph, int rank) {
 }
 
 void Pack(Tensor& tensor, const AxisOrder& order) {
-  const bool by_token = IsRagged(tensor) && tensor.rank() == 4;
+  const AxisOrder by_token = {0, 2, 1, 3};
   tensor.stride =
-      PackedStrides(tensor.dim, by_token ? AxisOrder{0, 2, 1, 3} : order);
+      PackedStrides(tensor.dim, IsRagged(tensor) ? by_token : order);
   tensor.vector_count = 1;
   tensor.alignment = kDefaultAlignment;
   tensor.by_value = false;
@@ -183,16 +183,16 @@ Candidates SimplifyLayouts(const Case& test_case) {
     // only one of them.
     if (SpanElements(tensor) != ElementCount(tensor.dim))
       add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
-    if (SpanElements(tensor) > ElementCount(tensor.dim) &&
-        (SpanBytes(tensor) > INT32_MAX || !Follows(tensor, orders.front()))) {
+    const bool has_gaps = SpanElements(tensor) > ElementCount(tensor.dim);
+    const bool spans_far = SpanBytes(tensor) > INT32_MAX;
+    if (has_gaps && (spans_far || !Follows(tensor, orders.front()))) {
       // Tries one small gap in the usual axis order, in place of a gap that
       // spans over 2 GiB or is in another order.
       Dims padded = tensor.dim;
       padded[orders.front().back()] += 8;
       add().stride = PackedStrides(padded, orders.front());
     }
-    if (SpanElements(tensor) > ElementCount(tensor.dim) &&
-        SpanBytes(tensor) > INT32_MAX) {
+    if (has_gaps && spans_far) {
       // Tries a small gap on the same axis that has the huge one.
       Dims& stride = add().stride = PackedStrides(tensor.dim, OrderOf(tensor));
       const auto far =

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
+#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -53,9 +53,7 @@ Candidates OtherTypes(const Case& test_case) {
     for (DataType type : {DataType::kF32, tensors.front().type}) {
       if (tensors[i].type == type || HoldsLengths(test_case.graph, tensors[i]))
         continue;
-      Tensor& tensor = candidates.emplace_back(test_case).graph.tensors[i];
-      tensor.type = type;
-      tensor.values.clear();
+      Retype(candidates.emplace_back(test_case).graph.tensors[i], type);
     }
   }
   return candidates;
@@ -173,7 +171,9 @@ std::vector<ControlCase> WithoutTrigger(const Case& test_case,
   const std::set<std::string> kinds = NotableKindsOf(topology);
   const Cost cost = CostOf(topology);
 
-  std::vector<std::tuple<int, size_t, double, Case>> found;
+  // The key says how much a control was changed: its side effects, the ops that
+  // it lost, and how far it was resized.
+  std::multimap<std::tuple<int, size_t, double>, ControlCase> found;
   std::set<std::string> texts;
   for (Simplifier step :
        {SimplifyUsage, SimplifyLayouts, SimplifyOps, SimplifyLengths,
@@ -192,28 +192,20 @@ std::vector<ControlCase> WithoutTrigger(const Case& test_case,
       std::vector<std::string> changed;
       std::ranges::set_symmetric_difference(kinds, NotableKindsOf(next),
                                             std::back_inserter(changed));
-      std::erase_if(changed, [&](const std::string& kind) {
-        return named.contains(kind);
-      });
+      const int side_effects = std::ranges::count_if(
+          changed,
+          [&](const std::string& kind) { return !named.contains(kind); });
       const double resized =
           std::abs(std::log(next_cost.elements / cost.elements));
       const size_t ops_lost =
           test_case.graph.ops.size() - candidate.graph.ops.size();
-      found.emplace_back(std::ssize(changed), ops_lost, resized,
-                         std::move(candidate));
+      found.emplace(std::tuple(side_effects, ops_lost, resized),
+                    ControlCase{std::move(candidate), side_effects});
     }
   }
-  std::vector<size_t> order(found.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](size_t i) {
-    const auto& [side_effects, ops_lost, resized, unused] = found[i];
-    return std::tuple(side_effects, ops_lost, resized, i);
-  });
   std::vector<ControlCase> controls;
-  controls.reserve(order.size());
-  for (size_t i : order)
-    controls.push_back(
-        {std::move(std::get<Case>(found[i])), std::get<int>(found[i])});
+  controls.reserve(found.size());
+  for (auto& [change, control] : found) controls.push_back(std::move(control));
   return controls;
 }
 
