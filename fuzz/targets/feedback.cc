@@ -50,7 +50,7 @@ std::string AttentionTemplateOf(const Graph& graph) {
   const Topology topology(graph);
   if (FindViolation(topology)) return "";
   for (const Node& node : topology.nodes()) {
-    if (node.spec->family != Family::kAttention) continue;
+    if (!IsAttention(node)) continue;
     return absl::StrCat("template ", node.op->name,
                         IsRagged(*node.in[kQ]) ? " ragged" : "",
                         node.op->HasOneOf("k_table|v_table") ? " paged " : " ",
@@ -202,7 +202,7 @@ int Feedback::Learn(const Case& test_case, const judge::Outcome& outcome,
   // kernel.
   constexpr absl::Duration kShortestCompilation = absl::Milliseconds(250);
   const std::string families = FamiliesOf(test_case.graph);
-  const int untried = CountPlans(families, outcome) + CountKernels(outcome);
+  const int untried = CountPlansAndKernels(families, outcome);
   if (outcome.documented) CountLayouts(test_case.graph, outcome);
   const bool fruitful = untried >= 3;
   if (generate::IsLarge(test_case.graph)) {
@@ -240,23 +240,18 @@ void Feedback::CountLayouts(const Graph& graph, const judge::Outcome& outcome) {
   }
 }
 
-int Feedback::CountKernels(const judge::Outcome& outcome) {
-  std::set<absl::string_view> kernels;
-  for (const judge::PlanOutcome& plan : outcome.plans)
-    kernels.insert(plan.kernels.begin(), plan.kernels.end());
-  return static_cast<int>(
-      std::ranges::count_if(kernels, [this](absl::string_view kernel) {
-        return counts_.Increment(kernel) == 0;
-      }));
-}
-
-int Feedback::CountPlans(const std::string& families,
-                         const judge::Outcome& outcome) {
+int Feedback::CountPlansAndKernels(const std::string& families,
+                                   const judge::Outcome& outcome) {
   int untried = 0;
+  std::set<absl::string_view> kernels;
   for (const judge::PlanOutcome& plan : outcome.plans) {
     // A plan that did not build is counted as tried, but not as a gain.
     if (counts_.Increment(families + plan.name) == 0 && plan.runs > 0)
       ++untried;
+    kernels.insert(plan.kernels.begin(), plan.kernels.end());
+  }
+  for (absl::string_view kernel : kernels) {
+    if (counts_.Increment(kernel) == 0) ++untried;
   }
   return untried;
 }

@@ -86,10 +86,10 @@ class Feedback {
     bool IsUsedUp() const;
   };
 
-  // These functions update the shared counts. The first two return how many of
-  // the executed plans or kernels no job had run before.
-  int CountPlans(const std::string& families, const judge::Outcome& outcome);
-  int CountKernels(const judge::Outcome& outcome);
+  // These functions update the shared counts. The first returns how many of the
+  // executed plans and kernels no job had run before.
+  int CountPlansAndKernels(const std::string& families,
+                           const judge::Outcome& outcome);
   void CountLayouts(const Graph& graph, const judge::Outcome& outcome);
   // Decides at random whether to start resizing, by how often that has been
   // cheap for these op families.

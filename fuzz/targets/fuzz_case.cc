@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "fuzz/targets/hooks.h"
 #include "fuzz/targets/self_check.h"
 #include "fuzz/targets/session.h"
 

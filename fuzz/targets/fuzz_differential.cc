@@ -3,7 +3,6 @@
 
 #include <iostream>
 
-#include "fuzz/targets/hooks.h"
 #include "fuzz/targets/session.h"
 
 namespace tensorsift::targets {

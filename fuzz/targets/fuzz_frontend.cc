@@ -4,7 +4,6 @@
 
 #include "engine/cudnn/cudnn_executor.h"
 #include "engine/cudnn/plans.h"
-#include "fuzz/targets/hooks.h"
 #include "fuzz/targets/session.h"
 
 namespace tensorsift::targets {

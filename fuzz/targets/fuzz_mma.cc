@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "fuzz/targets/hooks.h"
 #include "fuzz/targets/session.h"
 
 namespace tensorsift::targets {

@@ -1,18 +1,16 @@
 // Defines the functions that libFuzzer and the sanitizers look up by name:
 // initialization with our flags, mutation, crossover and default options.
 
-#include "fuzz/targets/hooks.h"
-
 #include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
+#include <map>
 #include <string>
 #include <vector>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 
 #include "engine/graph/case_json.h"
 #include "fuzz/system/heap.h"
@@ -40,40 +38,37 @@ Session* session = nullptr;  // NOLINT(*-non-const-global-variables)
 }
 
 void ReadFlag(absl::string_view flag, TargetFlags& flags) {
-  absl::string_view value = flag;
-  if (absl::ConsumePrefix(&value, "--focus=")) {
+  const std::map<absl::string_view, bool*> switches = {
+      {"--from-scratch", &flags.from_scratch},
+      {"--unguided", &flags.unguided},
+      {"--guarded", &flags.guarded},
+      {"--require-gpu", &flags.needs_gpu},
+      {"--supervised", &flags.supervised}};
+  const std::map<absl::string_view, sys::Path*> paths = {
+      {"--cudnn=", &flags.worker.cudnn},
+      {"--mlir-opt=", &flags.worker.mlir_opt},
+      {"--kernels=", &flags.worker.kernels},
+      {"--around=", &flags.around},
+      {"--ledger=", &flags.ledger},
+      {"--shared-counts=", &flags.shared_counts}};
+  // The key ends with the first "=", and is empty if the flag has none.
+  const absl::string_view key = flag.substr(0, flag.find('=') + 1);
+  const std::string value(flag.substr(key.size()));
+  if (switches.contains(flag)) {
+    *switches.at(flag) = true;
+  } else if (paths.contains(key)) {
+    *paths.at(key) = value;
+  } else if (key == "--focus=") {
     for (absl::string_view name : absl::StrSplit(value, ',')) {
       const std::optional<generate::Focus> focus =
           FromName<generate::Focus>(name);
       if (!focus) ExitOnBadFlag(flag);
       flags.focuses.push_back(*focus);
     }
-  } else if (absl::ConsumePrefix(&value, "--cudnn=")) {
-    flags.worker.cudnn = std::string(value);
-  } else if (absl::ConsumePrefix(&value, "--mlir-opt=")) {
-    flags.worker.mlir_opt = std::string(value);
-  } else if (absl::ConsumePrefix(&value, "--kernels=")) {
-    flags.worker.kernels = std::string(value);
-  } else if (absl::ConsumePrefix(&value, "--worker=")) {
-    flags.worker.command = {std::string(value)};
-  } else if (absl::ConsumePrefix(&value, "--around=")) {
-    flags.around = std::string(value);
-  } else if (absl::ConsumePrefix(&value, "--ledger=")) {
-    flags.ledger = std::string(value);
-  } else if (absl::ConsumePrefix(&value, "--shared-counts=")) {
-    flags.shared_counts = std::string(value);
-  } else if (absl::ConsumePrefix(&value, "--known-issues=")) {
-    flags.known_issue_files.emplace_back(std::string(value));
-  } else if (flag == "--from-scratch") {
-    flags.from_scratch = true;
-  } else if (flag == "--unguided") {
-    flags.unguided = true;
-  } else if (flag == "--guarded") {
-    flags.guarded = true;
-  } else if (flag == "--require-gpu") {
-    flags.needs_gpu = true;
-  } else if (flag == "--supervised") {
-    flags.supervised = true;
+  } else if (key == "--worker=") {
+    flags.worker.command = {value};
+  } else if (key == "--known-issues=") {
+    flags.known_issue_files.emplace_back(value);
   } else if (absl::StartsWith(flag, "--")) {
     ExitOnBadFlag(flag);
   }

@@ -13,7 +13,6 @@
 #include <utility>
 
 #include "engine/graph/case_json.h"
-#include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "engine/ops/mma_instruction.h"
 #include "engine/rules/guard.h"
@@ -23,7 +22,6 @@
 #include "fuzz/generate/large.h"
 #include "fuzz/generate/mma_cases.h"
 #include "fuzz/judge/library_spec.h"
-#include "fuzz/store/case_report.h"
 #include "fuzz/store/known_issue_files.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/process.h"

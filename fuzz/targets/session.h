@@ -40,8 +40,8 @@ struct TargetFlags {
   bool needs_gpu = false;
   // Whether a campaign started this process, and gets a report of every case.
   bool supervised = false;
-  sys::Path
-      ledger;  // The file in which all jobs record their time (see Steering).
+  // The file in which all jobs record their time (see Steering).
+  sys::Path ledger;
   sys::Path shared_counts;  // The file behind SharedCounts.
   // A folder of valid cases. If set, every new case derives from one of them.
   sys::Path around;
@@ -135,6 +135,11 @@ class Session {
   // Hashes of the inputs that the library did not support.
   std::set<uint64_t> declined_;
 };
+
+// Replaces the case in `data` with a mutated or new one, and returns its size.
+// This is the targets' LLVMFuzzerCustomMutator, for one that wraps it in its
+// own.
+size_t MutateCase(uint8_t* data, size_t size, size_t max_size, unsigned seed);
 
 // Prints the status's message, and ends the process with exit code 3.
 [[noreturn]] void ExitWithError(const absl::Status& status);

@@ -40,14 +40,12 @@ void Steering::ReadLedger() {
     std::ignore = pread(ledger_.get(), accounts_.data(), sizeof(accounts_), 0);
 }
 
-void Steering::Update(
-    absl::FunctionRef<void(const GraphCategory&, TimeAccount&)> change) {
+void Steering::Update(absl::FunctionRef<void(TimeAccount&)> change) {
   if (!current_) return;
-  const GraphCategory category = *current_;
   ReadLedger();
-  TimeAccount& account = accounts_[SlotOf(category)];
-  change(category, account);
-  const auto place = static_cast<off_t>(SlotOf(category) * sizeof(account));
+  TimeAccount& account = accounts_[SlotOf(*current_)];
+  change(account);
+  const auto place = static_cast<off_t>(SlotOf(*current_) * sizeof(account));
   if (ledger_.valid() &&
       pwrite(ledger_.get(), &account, sizeof(account), place) < 0)
     ledger_ = sys::Descriptor();
@@ -106,19 +104,17 @@ double Steering::EarnedBonus(const GraphCategory& category) const {
 }
 
 void Steering::BeginCase() {
-  Update([](const GraphCategory&, TimeAccount& account) {
-    account.charged += kRestartSeconds;
-  });
+  Update([](TimeAccount& account) { account.charged += kRestartSeconds; });
 }
 
 void Steering::EndCase(absl::Duration taken, int newly_reached) {
   constexpr double kHalfLifeSeconds = 60;
   const double seconds = absl::ToDoubleSeconds(taken);
-  Update([&](const GraphCategory& category, TimeAccount& account) {
+  Update([&](TimeAccount& account) {
     const double kept = std::exp2(-seconds / kHalfLifeSeconds);
     account.seconds = account.seconds * kept + seconds;
     account.reached = account.reached * kept + newly_reached;
-    account.charged += seconds / Bonus(category) - kRestartSeconds;
+    account.charged += seconds / Bonus(*current_) - kRestartSeconds;
   });
 }
 

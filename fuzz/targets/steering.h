@@ -69,8 +69,7 @@ class Steering {
   void ReadLedger();
   // Applies `change` to the current category's account, and writes that to the
   // ledger.
-  void Update(
-      absl::FunctionRef<void(const GraphCategory&, TimeAccount&)> change);
+  void Update(absl::FunctionRef<void(TimeAccount&)> change);
   // Returns the factor by which the category's share is multiplied.
   double Bonus(const GraphCategory& category) const;
   // Returns the factor that the category's own rate of new plans and kernels
