@@ -27,11 +27,13 @@ class AttentionResults {
     const HeadForward forward = ForwardPass(head);
     AddShare(head, node_.out[0], forward.o, {});
     for (int64_t row = 0; row < head.rows(); ++row) {
-      for (const auto& [name, values] : {std::pair("stats", &forward.stats),
-                                         {"max", &forward.max},
-                                         {"sum_exp", &forward.sum_exp}}) {
+      const SoftmaxRow& softmax = forward.rows[row];
+      for (const auto& [name, bound] :
+           {std::pair("stats", softmax.Stats(setting_.stats_scale)),
+            {"max", softmax.Max()},
+            {"sum_exp", softmax.SumExp()}}) {
         if (const Tensor* tensor = node_.Result(name))
-          results_[tensor][head.Position(*tensor, row, 0)] = (*values)[row];
+          results_[tensor][head.Position(*tensor, row, 0)] = bound;
       }
     }
     if (setting_.is_fp8) AddToInnerAmax(forward.weights);
@@ -47,8 +49,8 @@ class AttentionResults {
       AddShare(head, dbias, backward.bias, kBiasShareRounding);
     if (const Tensor* dsink = node_.Result("dsink"))
       AddShare(head, dsink,
-               {Matrix::Constant(1, 1, backward.sink.value),
-                Matrix::Constant(1, 1, backward.sink.radius())},
+               IntervalMatrix::Constant(1, 1, backward.sink.value,
+                                        backward.sink.radius()),
                kBiasShareRounding);
     if (setting_.is_fp8) AddToInnerAmax(backward.bias.Scaled(setting_.scale));
     AddMask(head);

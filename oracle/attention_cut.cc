@@ -71,7 +71,7 @@ void ShiftMaskToFrame(const Node& node, const Box& frame, Cut& cut) {
 
 }  // namespace
 
-Cut CutAttention(const CutRequest& wanted) {
+void CutAttention(const CutRequest& wanted, Cut& cut) {
   constexpr std::array<size_t, 2> kByQuery = {2, 0};
   constexpr std::array<size_t, 2> kByKey = {3, 0};
   constexpr std::array<size_t, 2> kByScore = {2, 3};
@@ -79,10 +79,9 @@ Cut CutAttention(const CutRequest& wanted) {
   const Node& node = wanted.node;
   const Tensor& result = *node.out[wanted.result];
   const bool backward = IsBackward(*node.op);
-  Cut cut(node);
   if (IsRagged(result)) cut.op.attributes[kIsCutFromRagged] = true;
   const bool of_keys = backward && (wanted.result == kK || wanted.result == kV);
-  if (!of_keys && !HasElementsPerRow(node, result)) return cut;
+  if (!of_keys && !HasElementsPerRow(node, result)) return;
 
   const int64_t size = GroupSize(node);
   Box frame = Box::Whole(ScoresShape(node));
@@ -130,7 +129,6 @@ Cut CutAttention(const CutRequest& wanted) {
                     cut.results[i]);
   }
   ShiftMaskToFrame(node, frame, cut);
-  return cut;
 }
 
 }  // namespace tensorsift::oracle

@@ -4,9 +4,7 @@
 #include "oracle/attention_head.h"
 
 #include <cmath>
-#include <numeric>
 
-#include "engine/graph/layout.h"
 #include "oracle/indexing.h"
 
 namespace tensorsift::oracle {
@@ -17,14 +15,13 @@ void ApplyBlockScales(const Evaluation& evaluation, AttentionOperand operand,
                       Bounds& values) {
   const OperandScales scales = ScalesOf(evaluation.node, operand);
   if (scales.tensor == nullptr) return;
-  const Dims stride = PackedStrides(scales.tensor->dim);
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    Dims index = Unravel(i, evaluation.node.in[operand]->dim);
-    index[scales.axis] /= OperandScales::kBlock;
-    const Bound& scale = evaluation.Of(*scales.tensor)[std::inner_product(
-        index.begin(), index.end(), stride.begin(), int64_t{0})];
-    values[i] = AtCorners(values[i], scale, std::multiplies());
-  }
+  Dims block = {1, 1, 1, 1};
+  block[scales.axis] = OperandScales::kBlock;
+  const std::vector<int64_t> scale_of =
+      BlockIndices(evaluation.node.in[operand]->dim, block, scales.tensor->dim);
+  const Bounds& factors = evaluation.Of(*scales.tensor);
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = AtCorners(values[i], factors[scale_of[i]], std::multiplies());
 }
 
 }  // namespace
@@ -37,15 +34,14 @@ AttentionSetting::AttentionSetting(const Evaluation& of)
       node(of.node),
       position_slopes(PositionSlopes(of.node)) {
   if (!of.products_may_be_exact) accumulator.RuleOutExactness();
-  const bool backward = IsBackward(*node.op);
-  for (int i = 0; i <= (backward ? kDo : kV); ++i)
-    operands.push_back(Multiplicand(of, i, node.op->compute));
-  if (backward) operands.push_back(of.In(kStats));
-  if (!IsMxFp8Attention(*node.op)) return;
-  for (int i = kQt; backward && i <= kDo16Bit; ++i)
-    operands.push_back(Multiplicand(of, i, node.op->compute));
-  for (size_t i = 0; i < operands.size(); ++i)
-    ApplyBlockScales(of, static_cast<AttentionOperand>(i), operands[i]);
+  int last = kV;
+  if (IsBackward(*node.op))
+    last = IsMxFp8Attention(*node.op) ? kDo16Bit : kStats;
+  for (int i = 0; i <= last; ++i) {
+    operands.push_back(i == kStats ? of.In(i)
+                                   : Multiplicand(of, i, node.op->compute));
+    ApplyBlockScales(of, static_cast<AttentionOperand>(i), operands.back());
+  }
 }
 
 AttentionHead::AttentionHead(const AttentionSetting& setting, int64_t index)
@@ -130,8 +126,7 @@ void AttentionHead::ApplyScoreModifier(IntervalMatrix& scores,
   if (factor == nullptr && setting_.soft_cap == 0) return;
   IntervalMatrix factors = factor != nullptr
                                ? Broadcast(*factor)
-                               : IntervalMatrix{Matrix::Ones(rows_, keys_),
-                                                Matrix::Zero(rows_, keys_)};
+                               : IntervalMatrix::Constant(rows_, keys_, 1);
   for (int64_t i = 0; i < rows_ * keys_; ++i) {
     const auto modified = ModifiedScore::Of(
         scores.center.data()[i], scores.radius.data()[i],
@@ -189,9 +184,8 @@ IntervalMatrix AttentionHead::Mask() const {
   if (const Tensor* given = node_.Attached("dropout_mask"))
     return Broadcast(*given);
   if (node_.op->Get("dropout", 0.0) == 0)
-    return {Matrix::Ones(rows_, keys_), Matrix::Zero(rows_, keys_)};
-  IntervalMatrix mask{Matrix::Constant(rows_, keys_, 0.5),
-                      Matrix::Constant(rows_, keys_, 0.5)};
+    return IntervalMatrix::Constant(rows_, keys_, 1);
+  IntervalMatrix mask = IntervalMatrix::Constant(rows_, keys_, 0.5, 0.5);
   const Tensor* dump = node_.Result("mask_dump");
   if (dump == nullptr || setting_.evaluation.Of(*dump).empty()) return mask;
   const Matrix drawn = Broadcast(*dump).center;

@@ -82,10 +82,8 @@ struct HeadForward {
   // The output, with FP8's descales applied but not yet the scale of the
   // result.
   IntervalMatrix o;
-  IntervalMatrix weights;  // The probabilities, before dropout.
-  Bounds max;              // These three have one element for each query row.
-  Bounds sum_exp;
-  Bounds stats;
+  IntervalMatrix weights;        // The probabilities, before dropout.
+  std::vector<SoftmaxRow> rows;  // One for each query row.
 };
 HeadForward ForwardPass(const AttentionHead& head);
 
@@ -102,8 +100,7 @@ HeadGradients BackwardPass(const AttentionHead& head);
 // Attention's `shape_inputs`, `derive_inputs` and `cut`. See FamilyOracle.
 void ShapeAttentionInputs(const Node& node, const InputDraft& draft);
 void DeriveAttentionInputs(const Node& node, const InputDraft& draft);
-
-Cut CutAttention(const CutRequest& wanted);
+void CutAttention(const CutRequest& wanted, Cut& cut);
 
 }  // namespace tensorsift::oracle
 

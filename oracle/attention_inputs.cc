@@ -153,10 +153,15 @@ void ShapeAttentionInputs(const Node& node, const InputDraft& draft) {
 // running the forward pass on its other inputs.
 void DeriveAttentionInputs(const Node& node, const InputDraft& draft) {
   if (!IsBackward(*node.op)) return;
-  const std::optional<std::vector<Bounds>> tensors = draft.Operands(node);
-  if (!tensors) return;
+  std::vector<Bounds> tensors(draft.inputs.size());
+  for (const Tensor* operand : node.Operands()) {
+    // An operand that another op computes is not known yet.
+    if (draft.topology.RoleOf(*operand) != Role::kInput) return;
+    const int index = draft.topology.IndexOf(*operand);
+    tensors[index] = ExactBounds(draft.inputs[index]);
+  }
   const Numerics numerics;
-  const Evaluation evaluation{node, numerics, draft.topology, *tensors};
+  const Evaluation evaluation{node, numerics, draft.topology, tensors};
   const AttentionSetting setting(evaluation);
   std::vector<double>* o = draft.Generated(*node.in[kO]);
   std::vector<double>* stats = draft.Generated(*node.in[kStats]);
@@ -169,7 +174,8 @@ void DeriveAttentionInputs(const Node& node, const InputDraft& draft) {
                   o->begin() + head.Position(*node.in[kO], 0, 0));
     for (int64_t row = 0; stats != nullptr && row < node.in[kQ]->dim[2]; ++row)
       (*stats)[head.Position(*node.in[kStats], row, 0)] =
-          row < head.rows() ? forward.stats[row].value : -HUGE_VAL;
+          row < head.rows() ? forward.rows[row].Stats(setting.stats_scale).value
+                            : -HUGE_VAL;
   }
 }
 

@@ -64,9 +64,7 @@ IntervalMatrix RowDotProducts(const IntervalMatrix& d_o,
                           Matrix(o.center.rows(), 1)};
   for (int64_t row = 0; row < o.center.rows(); ++row) {
     const IntervalMatrix product =
-        Product({d_o.center.row(row), d_o.radius.row(row)},
-                {o.center.row(row).transpose(), o.radius.row(row).transpose()},
-                accumulator);
+        Product(d_o.Rows(row, 1), o.Rows(row, 1).Transposed(), accumulator);
     products.center(row, 0) = product.center(0, 0);
     products.radius(row, 0) = product.radius(0, 0);
   }
@@ -95,10 +93,9 @@ IntervalMatrix WeightsFromStats(const IntervalMatrix& scores,
 Bound GradientOfSink(const AttentionHead& head, const Eigen::VectorXd& stats,
                      const IntervalMatrix& row_dots) {
   const Bound sink = head.SinkScore();
-  const IntervalMatrix scores = {
-      Matrix::Constant(head.rows(), 1, sink.value),
-      Matrix::Constant(head.rows(), 1,
-                       sink.radius() + kScoreError * std::abs(sink.value))};
+  const auto scores = IntervalMatrix::Constant(
+      head.rows(), 1, sink.value,
+      sink.radius() + kScoreError * std::abs(sink.value));
   const IntervalMatrix sum =
       Product(WeightsFromStats(scores, stats).Transposed(), row_dots,
               head.setting().accumulator);
@@ -112,9 +109,7 @@ HeadForward ForwardPass(const AttentionHead& head) {
   const IntervalMatrix scores = head.Scores();
   const Bound sink = head.SinkScore();
   HeadForward forward;
-  forward.weights = {Matrix::Zero(head.rows(), head.keys()),
-                     Matrix::Zero(head.rows(), head.keys())};
-  forward.max = forward.sum_exp = forward.stats = Bounds(head.rows());
+  forward.weights = IntervalMatrix::Constant(head.rows(), head.keys(), 0);
   for (int64_t row = 0; row < head.rows(); ++row) {
     double top = sink.value;
     double score_error = sink.radius();
@@ -127,9 +122,7 @@ HeadForward ForwardPass(const AttentionHead& head) {
     const double sum = weights.sum() + std::exp(sink.value - top);
     const SoftmaxRow softmax =
         SoftmaxRow::Of(top, sum, score_error, head.keys());
-    forward.max[row] = softmax.Max();
-    forward.sum_exp[row] = softmax.SumExp();
-    forward.stats[row] = softmax.Stats(setting.stats_scale);
+    forward.rows.push_back(softmax);
     if (softmax.is_empty()) continue;
     forward.weights.center.row(row) = weights / sum;
     forward.weights.radius.row(row) = weights / sum * softmax.relative;

@@ -12,24 +12,10 @@ namespace tensorsift::oracle {
 
 namespace {
 
-// Returns, for each element of the op's first input, the row-major position of
-// its block's scale in `scales`.
-std::vector<int64_t> ScalePositions(const Node& node, const Tensor& scales) {
-  const Dims& dim = node.in[0]->dim;
-  const Dims block = BlockOf(node);
-  std::vector<int64_t> positions(ElementCount(dim));
-  for (int64_t i = 0; i < std::ssize(positions); ++i) {
-    const Dims index = Unravel(i, dim);
-    for (size_t axis = 0; axis < dim.size(); ++axis)
-      positions[i] =
-          positions[i] * scales.dim[axis] + index[axis] / block[axis];
-  }
-  return positions;
-}
-
 Bounds Dequantize(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
-  const std::vector<int64_t> scale_of = ScalePositions(node, *node.in[1]);
+  const std::vector<int64_t> scale_of =
+      BlockIndices(node.in[0]->dim, BlockOf(node), node.in[1]->dim);
   const double relative_error = DequantizeRelativeError(node);
   Bounds result;
   for (size_t i = 0; i < scale_of.size(); ++i)
@@ -42,7 +28,8 @@ Bounds Dequantize(const Evaluation& evaluation) {
 std::vector<Bounds> Quantize(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const Bounds& x = evaluation.In(0);
-  const std::vector<int64_t> scale_of = ScalePositions(node, *node.out[1]);
+  const std::vector<int64_t> scale_of =
+      BlockIndices(node.in[0]->dim, BlockOf(node), node.out[1]->dim);
   Bounds scales(ElementCount(node.out[1]->dim));
   for (size_t i = 0; i < x.size(); ++i)
     scales[scale_of[i]] = LargerAmax(scales[scale_of[i]], x[i]);

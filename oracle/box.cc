@@ -29,12 +29,8 @@ void Box::Add(const Box& other) {
 
 std::vector<int64_t> Box::PositionsIn(const Box& outer) const {
   const Dims stride = PackedStrides(outer.size);
-  int64_t start = 0;
-  for (size_t axis = 0; axis < size.size(); ++axis)
-    start += (first[axis] - outer.first[axis]) * stride[axis];
-  std::vector<int64_t> positions = Offsets(size, stride);
-  for (int64_t& position : positions) position += start;
-  return positions;
+  return Offsets(size, stride,
+                 OffsetOf(first, stride) - OffsetOf(outer.first, stride));
 }
 
 }  // namespace tensorsift::oracle

@@ -64,13 +64,10 @@ double TypicalSize(const Bounds& expected) {
     if (bound.finite() && bound.value != 0)
       sizes.push_back(std::abs(bound.value));
   }
-  double typical = kSmallestScale;
-  if (!sizes.empty()) {
-    const auto middle = sizes.begin() + std::ssize(sizes) / 2;
-    std::nth_element(sizes.begin(), middle, sizes.end());
-    typical = std::max(typical, *middle);
-  }
-  return typical;
+  if (sizes.empty()) return kSmallestScale;
+  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+  std::ranges::nth_element(sizes, middle);
+  return std::max(kSmallestScale, *middle);
 }
 
 bool IsConclusive(const Bounds& expected) {

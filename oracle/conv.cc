@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include "engine/graph/layout.h"
 #include "oracle/family.h"
 #include "oracle/indexing.h"
@@ -102,16 +104,44 @@ Matrix WeightPatches(const Matrix& x, int64_t batch,
   return by_weight.transpose();
 }
 
-// Returns the absolute error that an FFT or Winograd plan may add to every
-// element, or 0 for another plan. See TransformErrorFactor.
-double TransformError(const Evaluation& evaluation, const IntervalMatrix& x,
-                      const IntervalMatrix& w) {
-  const double factor =
-      TransformErrorFactor(evaluation.node, evaluation.numerics);
-  if (factor == 0) return 0;
-  return factor * x.center.cwiseAbs().maxCoeff() *
-         w.center.rowwise().norm().maxCoeff();
-}
+// Computes the matrix products of one convolution, with their errors. `x` is
+// the image, and `w` holds the filters or, in wgrad, dy.
+class PatchMultiplier {
+ public:
+  PatchMultiplier(const Evaluation& evaluation, const IntervalMatrix& x,
+                  const IntervalMatrix& w)
+      : x_(x),
+        x_is_exact_(x.radius.isZero(0)),
+        accumulator_(AccumulatorOf(evaluation, evaluation.node.op->compute)) {
+    const double factor =
+        TransformErrorFactor(evaluation.node, evaluation.numerics);
+    if (factor == 0) return;
+    transform_error_ = factor * x.center.cwiseAbs().maxCoeff() *
+                       w.center.rowwise().norm().maxCoeff();
+    if (transform_error_ > 0) accumulator_.RuleOutExactness();
+  }
+
+  // Multiplies some rows of `w` by the patches that `unfold` builds from `x`.
+  IntervalMatrix Multiply(
+      const IntervalMatrix& rows,
+      absl::FunctionRef<Matrix(const Matrix&)> unfold) const {
+    IntervalMatrix patches{unfold(x_.center)};
+    patches.radius =
+        x_is_exact_ ? Matrix::Zero(patches.center.rows(), patches.center.cols())
+                    : unfold(x_.radius);
+    IntervalMatrix sums = Product(rows, patches, accumulator_);
+    sums.radius.array() += transform_error_;
+    return sums;
+  }
+
+ private:
+  const IntervalMatrix& x_;
+  bool x_is_exact_;
+  Accumulator accumulator_;
+  // The absolute error that an FFT or Winograd plan may add to every element,
+  // or 0 for another plan. See TransformErrorFactor.
+  double transform_error_ = 0;
+};
 
 // Returns an operand as a matrix with a row for each channel of each image, and
 // a column for each pixel.
@@ -132,11 +162,9 @@ IntervalMatrix Filters(const Evaluation& evaluation, int64_t groups,
     return IntervalMatrix::From(w, 0, dim[0], std::ssize(w) / dim[0]);
   const int64_t taps = std::ssize(w) / dim[0] / dim[1];
   const int64_t filters = dim[0] / groups;
-  Bounds swapped;
-  for (int64_t position :
-       Offsets({groups, dim[1], filters, taps},
-               {filters * dim[1] * taps, taps, dim[1] * taps, 1}))
-    swapped.push_back(w[position]);
+  const Bounds swapped =
+      Gather(w, Offsets({groups, dim[1], filters, taps},
+                        {filters * dim[1] * taps, taps, dim[1] * taps, 1}));
   return IntervalMatrix::From(swapped, 0, groups * dim[1], filters * taps);
 }
 
@@ -154,30 +182,18 @@ Bounds Convolve(const Evaluation& evaluation, int64_t groups, bool backward) {
   // an infinity in an operand may make any element of the result NaN.
   if (x.center.hasNaN() || w.center.hasNaN()) return result;
 
-  const double transform_error = TransformError(evaluation, x, w);
-  Accumulator accumulator = AccumulatorOf(evaluation, node.op->compute);
-  if (transform_error > 0) accumulator.RuleOutExactness();
-  const bool x_exact = x.radius.isZero(0);
+  const PatchMultiplier multiplier(evaluation, x, w);
   const int64_t run = std::max<int64_t>(kPatchElements / terms, 1);
   for (int64_t first = 0; first < pixels; first += run) {
     const int64_t count = std::min(run, pixels - first);
     const std::vector<int64_t> sources =
         SourcePixels(node, backward, first, count);
     for (int64_t slice = 0; slice < node.in[0]->dim[0] * groups; ++slice) {
-      const int64_t filter = slice % groups * filters;
-      const IntervalMatrix patches = {
-          Patches(x.center, slice * channels, channels, sources, count),
-          x_exact
-              ? Matrix::Zero(terms, count)
-              : Patches(x.radius, slice * channels, channels, sources, count)};
-      const IntervalMatrix y = Product({w.center.middleRows(filter, filters),
-                                        w.radius.middleRows(filter, filters)},
-                                       patches, accumulator);
-      for (int64_t k = 0; k < filters; ++k) {
-        for (int64_t i = 0; i < count; ++i)
-          result[(slice * filters + k) * pixels + first + i] =
-              Bound::Around(y.center(k, i), y.radius(k, i) + transform_error);
-      }
+      const auto unfold = [&](const Matrix& from) {
+        return Patches(from, slice * channels, channels, sources, count);
+      };
+      multiplier.Multiply(w.Rows(slice % groups * filters, filters), unfold)
+          .WriteTo(result, slice * filters * pixels + first, pixels);
     }
   }
   return result;
@@ -206,36 +222,23 @@ Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
     return joined;
   };
   const IntervalMatrix dy = {join(by_image.center), join(by_image.radius)};
-  const double transform_error = TransformError(evaluation, x, dy);
-  Accumulator accumulator = AccumulatorOf(evaluation, node.op->compute);
-  if (transform_error > 0) accumulator.RuleOutExactness();
+  const PatchMultiplier multiplier(evaluation, x, dy);
   const std::vector<int64_t> sources = SourcePixels(node, false, 0, pixels);
   // The weights are computed `run` at a time, to limit the memory for their
   // patches. Each product reads all of a group's dy, so a run is long enough
   // for its patches to be at least that large.
   const int64_t weights = filter.dim[1] * taps;
   const int64_t run = std::max(kPatchElements / (batch * pixels), filters);
-  const bool x_exact = x.radius.isZero(0);
   for (int64_t group = 0; group < groups; ++group) {
-    const IntervalMatrix group_dy = {
-        dy.center.middleRows(group * filters, filters),
-        dy.radius.middleRows(group * filters, filters)};
+    const IntervalMatrix group_dy = dy.Rows(group * filters, filters);
     for (int64_t first = 0; first < weights; first += run) {
       const int64_t count = std::min(run, weights - first);
-      const auto patches = [&](const Matrix& from) {
+      const auto unfold = [&](const Matrix& from) {
         return WeightPatches(from, batch, sources, pixels,
                              group * weights + first, count);
       };
-      const IntervalMatrix sums = Product(
-          group_dy,
-          {patches(x.center),
-           x_exact ? Matrix::Zero(batch * pixels, count) : patches(x.radius)},
-          accumulator);
-      for (int64_t k = 0; k < filters; ++k) {
-        for (int64_t i = 0; i < count; ++i)
-          gradient[(group * filters + k) * weights + first + i] = Bound::Around(
-              sums.center(k, i), sums.radius(k, i) + transform_error);
-      }
+      multiplier.Multiply(group_dy, unfold)
+          .WriteTo(gradient, group * filters * weights + first, weights);
     }
   }
   return gradient;
@@ -267,12 +270,11 @@ void ShapeConvInputs(const Node& node, const InputDraft& draft) {
 
 // Keeps the images, channels and pixels that the wanted box depends on. A
 // grouped convolution keeps whole groups, and a wgrad keeps all pixels.
-Cut CutConv(const CutRequest& wanted) {
+void CutConv(const CutRequest& wanted, Cut& cut) {
   const Node& node = wanted.node;
   const ConvParts parts = PartsOf(node);
   const bool of_image = node.op->name == "conv_dgrad";
   const bool of_filter = node.op->name == "conv_wgrad";
-  Cut cut(node);
   Box& x = of_image ? cut.results[0] : cut.operands[of_filter ? 1 : 0];
   Box& w = of_filter ? cut.results[0] : cut.operands[1];
   Box& y = of_image || of_filter ? cut.operands[0] : cut.results[0];
@@ -298,7 +300,6 @@ Cut CutConv(const CutRequest& wanted) {
     w.CopyAxis(1, x, 1);
   }
   w.CopyAxis(0, y, 1);
-  return cut;
 }
 
 }  // namespace

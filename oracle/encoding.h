@@ -3,6 +3,7 @@
 #ifndef TENSORSIFT_ORACLE_ENCODING_H_
 #define TENSORSIFT_ORACLE_ENCODING_H_
 
+#include <bit>
 #include <cstdint>
 
 #include "engine/graph/data_type.h"
@@ -10,9 +11,15 @@
 
 namespace tensorsift::oracle {
 
+static_assert(std::endian::native == std::endian::little);
+
 // Returns the bits of `value`, which must be a number that the type holds.
-uint64_t Encode(double value, DataType type);
-double Decode(uint64_t bits, DataType type);
+inline uint64_t Encode(double value, DataType type) {
+  return Encode(value, FormatOf(type));
+}
+inline double Decode(uint64_t bits, DataType type) {
+  return Decode(bits, FormatOf(type));
+}
 
 }  // namespace tensorsift::oracle
 

@@ -47,21 +47,11 @@ SplitMix InputDraft::StreamOf(const Tensor& tensor) const {
   return SplitMix(SplitMix(data.seed).Next() ^ StableHash(tensor.name));
 }
 
-Bounds InputDraft::Exactly(const Tensor& input) const {
+Bounds ExactBounds(const std::vector<double>& values) {
   Bounds bounds;
-  for (double value : inputs[topology.IndexOf(input)])
-    bounds.push_back(Bound::Exactly(value));
+  bounds.reserve(values.size());
+  for (double value : values) bounds.push_back(Bound::Exactly(value));
   return bounds;
-}
-
-std::optional<std::vector<Bounds>> InputDraft::Operands(
-    const Node& node) const {
-  std::vector<Bounds> tensors(inputs.size());
-  for (const Tensor* tensor : node.Operands()) {
-    if (topology.RoleOf(*tensor) != Role::kInput) return std::nullopt;
-    tensors[topology.IndexOf(*tensor)] = Exactly(*tensor);
-  }
-  return tensors;
 }
 
 const FamilyOracle& OracleOf(Family family) {

@@ -4,7 +4,6 @@
 #ifndef TENSORSIFT_ORACLE_FAMILY_H_
 #define TENSORSIFT_ORACLE_FAMILY_H_
 
-#include <optional>
 #include <vector>
 
 #include "engine/graph/case.h"
@@ -43,6 +42,9 @@ inline std::vector<Bounds> OneResult(Bounds result) {
   return results;
 }
 
+// Returns a bound for each value that admits only that value.
+Bounds ExactBounds(const std::vector<double>& values);
+
 // A graph's inputs while they are being generated. Each op's family adjusts the
 // values through this view.
 struct InputDraft {
@@ -75,12 +77,6 @@ struct InputDraft {
   void Fill(const Tensor* tensor, double value) const {
     Edit(tensor, {InputEdit::Kind::kFill, value});
   }
-
-  // Returns the current values of `input` as exact bounds.
-  Bounds Exactly(const Tensor& input) const;
-  // Returns exact bounds for the node's operands, by their index in the graph.
-  // Returns nothing if another op computes an operand, which is not known yet.
-  std::optional<std::vector<Bounds>> Operands(const Node& node) const;
 };
 
 // Asks a family for a Cut that computes `box` of the node's result number
@@ -102,9 +98,9 @@ struct FamilyOracle {
   // Computes the inputs that must be consistent with the final values of the
   // others, such as the statistics of a backward pass. May be null.
   void (*derive_inputs)(const Node&, const InputDraft&) = nullptr;
-  // Returns a smaller op that computes the requested box, or a box near it. If
-  // this is null, the whole op is evaluated.
-  Cut (*cut)(const CutRequest&) = nullptr;
+  // Narrows a Cut of the whole op to one that computes the requested box, or a
+  // box near it. If this is null, the whole op is evaluated.
+  void (*cut)(const CutRequest&, Cut&) = nullptr;
   // The data patterns, besides `integers` and `random`, that are worth running
   // on this family's ops.
   std::vector<Pattern> patterns = {Pattern::kPositive, Pattern::kSpecial};

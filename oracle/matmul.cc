@@ -33,28 +33,18 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
 
   Bounds result(ElementCount(c.dim), Bound::Absent());
   for (int64_t batch = 0; batch < std::ssize(batch_a); ++batch) {
-    const IntervalMatrix left =
-        IntervalMatrix::From(a, batch_a[batch] * m * k, m, k);
-    const IntervalMatrix right =
-        IntervalMatrix::From(b, batch_b[batch] * k * n, k, n);
-    if (node.attached.empty()) {
-      Product(left, right, accumulator).WriteTo(result, batch * m * n);
-      continue;
-    }
     const auto size = [&](const char* name, int64_t full) {
-      return node.Has(name)
-                 ? static_cast<int64_t>(
-                       evaluation.Of(*node.Attached(name))[batch].value)
-                 : full;
+      const Tensor* sizes = node.Attached(name);
+      if (sizes == nullptr) return full;
+      return static_cast<int64_t>(evaluation.Of(*sizes)[batch].value);
     };
     const int64_t rows = size("m_override", m);
     const int64_t columns = size("n_override", n);
     const int64_t terms = size("k_override", k);
-    const IntervalMatrix product =
-        Product(left.Block(0, rows, terms), right.Block(0, terms, columns),
-                accumulator);
-    for (int64_t row = 0; row < rows; ++row)
-      product.Block(row, 1, columns).WriteTo(result, (batch * m + row) * n);
+    Product(IntervalMatrix::From(a, batch_a[batch] * m * k, rows, terms, k),
+            IntervalMatrix::From(b, batch_b[batch] * k * n, terms, columns, n),
+            accumulator)
+        .WriteTo(result, batch * m * n, n);
   }
   return OneResult(std::move(result));
 }
@@ -81,16 +71,14 @@ void ShapeMatmulInputs(const Node& node, const InputDraft& draft) {
                   .seed = draft.StreamOf(b).state()});
 }
 
-Cut CutMatmul(const CutRequest& wanted) {
-  Cut cut(wanted.node);
-  if (!wanted.node.attached.empty()) return cut;
+void CutMatmul(const CutRequest& wanted, Cut& cut) {
+  if (!wanted.node.attached.empty()) return;
   const size_t rows = wanted.box.size.size() - 2;
   for (size_t operand : {0, 1}) {
     cut.operands[operand].Follow(wanted.box, rows);
     cut.operands[operand].CopyAxis(rows + operand, wanted.box, rows + operand);
   }
   cut.results[0] = wanted.box;
-  return cut;
 }
 
 }  // namespace

@@ -9,14 +9,6 @@ namespace tensorsift::oracle {
 
 namespace {
 
-Bounds Gather(const Bounds& from, const std::vector<int64_t>& positions,
-              int64_t first = 0) {
-  Bounds gathered;
-  gathered.reserve(positions.size());
-  for (int64_t position : positions) gathered.push_back(from[first + position]);
-  return gathered;
-}
-
 // A logical reshape keeps the elements' row-major order. Any other reshape
 // keeps each element at its address, and reads it through the new strides.
 Bounds Reshape(const Evaluation& evaluation) {
@@ -35,12 +27,10 @@ Bounds Slice(const Evaluation& evaluation) {
   const Dims start = node.op->Get("start", Dims());
   const Dims step = node.op->Get("step", Dims(start.size(), 1));
   Dims stride = PackedStrides(node.in[0]->dim);
-  int64_t first = 0;
-  for (size_t axis = 0; axis < stride.size(); ++axis) {
-    first += start[axis] * stride[axis];
+  const int64_t first = OffsetOf(start, stride);
+  for (size_t axis = 0; axis < stride.size(); ++axis)
     stride[axis] *= step[axis];
-  }
-  return Gather(evaluation.In(0), Offsets(node.out[0]->dim, stride), first);
+  return Gather(evaluation.In(0), Offsets(node.out[0]->dim, stride, first));
 }
 
 // The part of the result that belongs to the `in_place` operand stays absent,
@@ -48,17 +38,16 @@ Bounds Slice(const Evaluation& evaluation) {
 Bounds Concatenate(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const auto axis = node.op->Get<int64_t>("axis", 0);
+  const auto in_place = node.op->Get<int64_t>("in_place", -1);
   const Dims stride = PackedStrides(node.out[0]->dim);
   Bounds whole(ElementCount(node.out[0]->dim), Bound::Absent());
   int64_t first = 0;
   for (int operand = 0; operand < std::ssize(node.in); ++operand) {
-    const std::vector<int64_t> positions =
-        Offsets(node.in[operand]->dim, stride);
-    for (size_t i = 0; operand != node.op->Get<int64_t>("in_place", -1) &&
-                       i < positions.size();
-         ++i)
-      whole[first + positions[i]] = evaluation.In(operand)[i];
-    first += node.in[operand]->dim[axis] * stride[axis];
+    const Dims& dim = node.in[operand]->dim;
+    const std::vector<int64_t> positions = Offsets(dim, stride, first);
+    for (size_t i = 0; operand != in_place && i < positions.size(); ++i)
+      whole[positions[i]] = evaluation.In(operand)[i];
+    first += dim[axis] * stride[axis];
   }
   return whole;
 }

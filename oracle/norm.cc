@@ -262,7 +262,7 @@ void DeriveNormInputs(const Node& node, const InputDraft& draft) {
 // An element of the scale's or the bias's gradient depends on all elements of x
 // that share that scale. Any other result depends on whole groups of elements
 // that are normalised together.
-Cut CutNorm(const CutRequest& wanted) {
+void CutNorm(const CutRequest& wanted, Cut& cut) {
   const Node& node = wanted.node;
   const NormParts parts = NormPartsOf(node);
   const Dims kept = parts.dy != nullptr && wanted.result > 0
@@ -272,9 +272,7 @@ Cut CutNorm(const CutRequest& wanted) {
   for (size_t axis = 0; axis < kept.size(); ++axis) {
     if (kept[axis] > 1) frame.CopyAxis(axis, wanted.box, axis);
   }
-  Cut cut(node);
   cut.Follow(frame);
-  return cut;
 }
 
 }  // namespace

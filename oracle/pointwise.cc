@@ -52,13 +52,11 @@ std::vector<Bounds> EvaluatePointwise(const Evaluation& evaluation) {
   return OneResult(std::move(result));
 }
 
-Cut CutPointwise(const CutRequest& wanted) {
+void CutPointwise(const CutRequest& wanted, Cut& cut) {
   Box frame = wanted.box;
   if (const auto* axis = wanted.node.op->Find<int64_t>("axis"))
     frame.Set(*axis, 0, frame.end(*axis));
-  Cut cut(wanted.node);
   cut.Follow(frame);
-  return cut;
 }
 
 }  // namespace

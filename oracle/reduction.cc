@@ -17,12 +17,10 @@ namespace tensorsift::oracle {
 namespace {
 
 Bound Sum(const Bounds& terms, const Accumulator& accumulator) {
-  const IntervalMatrix row =
-      IntervalMatrix::From(terms, 0, 1, std::ssize(terms));
-  const IntervalMatrix ones = {Matrix::Ones(row.center.size(), 1),
-                               Matrix::Zero(row.center.size(), 1)};
-  const IntervalMatrix sum = Product(row, ones, accumulator);
-  return Bound::Around(sum.center(0, 0), sum.radius(0, 0));
+  const int64_t count = std::ssize(terms);
+  return Product(IntervalMatrix::From(terms, 0, 1, count),
+                 IntervalMatrix::Constant(count, 1, 1), accumulator)
+      .At(0, 0);
 }
 
 Bound ReduceTerms(ReductionMode mode, Bounds& terms,
@@ -71,14 +69,12 @@ std::vector<Bounds> EvaluateReduction(const Evaluation& evaluation) {
   return OneResult(std::move(result));
 }
 
-Cut CutReduction(const CutRequest& wanted) {
-  Cut cut(wanted.node);
+void CutReduction(const CutRequest& wanted, Cut& cut) {
   for (size_t axis = 0; axis < wanted.box.size.size(); ++axis) {
     if (cut.results[0].size[axis] > 1)
       cut.operands[0].CopyAxis(axis, wanted.box, axis);
   }
   cut.results[0] = wanted.box;
-  return cut;
 }
 
 }  // namespace

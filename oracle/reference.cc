@@ -43,10 +43,7 @@ std::vector<Bounds> Evaluate(const Topology& topology, const Inputs& inputs,
                              const Numerics& numerics,
                              bool products_may_be_exact) {
   std::vector<Bounds> tensors(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    tensors[i].reserve(inputs[i].size());
-    for (double value : inputs[i]) tensors[i].push_back(Bound::Exactly(value));
-  }
+  std::ranges::transform(inputs, tensors.begin(), ExactBounds);
   std::vector<Bounds> outputs(inputs.size());
   for (const Node& node : topology.nodes()) {
     std::vector<Bounds> results =

@@ -139,17 +139,13 @@ std::vector<Bounds> EvaluateResample(const Evaluation& evaluation) {
   return results;
 }
 
-Cut CutResample(const CutRequest& wanted) {
-  Cut cut(wanted.node);
+void CutResample(const CutRequest& wanted, Cut& cut) {
   cut.operands[0].Follow(wanted.box, 2);
-  if (wanted.node.op->name != "resample") {
-    cut.results[0].Follow(wanted.box, 2);
-    return cut;
-  }
+  if (wanted.node.op->name != "resample")
+    return cut.results[0].Follow(wanted.box, 2);
   std::ranges::fill(cut.results, wanted.box);
   cut.FitWindow(wanted.node, cut.op.Get("window", Dims()), cut.operands[0],
                 cut.results[0], /*reads_y=*/false);
-  return cut;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // The oracle for rotary position embedding (RoPE) and its backward pass, which
 // rotate pairs of columns by an angle that depends on the row.
 
-#include "engine/graph/layout.h"
 #include "oracle/family.h"
 #include "oracle/rope_formulas.h"
 
@@ -40,12 +39,10 @@ void ShapeRopeInputs(const Node& node, const InputDraft& draft) {
   }
 }
 
-Cut CutRope(const CutRequest& wanted) {
-  Cut cut(wanted.node);
+void CutRope(const CutRequest& wanted, Cut& cut) {
   cut.operands[0].Follow(wanted.box, 3);
   cut.results[0].Follow(wanted.box, 3);
   cut.operands[1].CopyAxis(0, wanted.box, 2);
-  return cut;
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 #include <ranges>
 #include <utility>
 
+#include "oracle/indexing.h"
+
 namespace tensorsift::oracle {
 
 namespace {
@@ -84,9 +86,9 @@ std::optional<BoxPath> BoxPath::Trace(const Topology& topology,
     for (size_t result = 0; result < node.out.size(); ++result) {
       const auto wanted = needed.find(node.out[result]);
       if (wanted == needed.end()) continue;
-      const auto narrow = OracleOf(node.spec->family).cut;
-      Cut cut = narrow == nullptr ? Cut(node)
-                                  : narrow({node, result, wanted->second});
+      Cut cut(node);
+      if (const auto narrow = OracleOf(node.spec->family).cut)
+        narrow({node, result, wanted->second}, cut);
       if (wanted->first != &output &&
           !cut.results[result].Contains(wanted->second))
         return std::nullopt;
@@ -112,10 +114,8 @@ Bounds BoxPath::Evaluate(BoxReader read, const Numerics& numerics,
   const auto part_of = [&](const Tensor* tensor, const Box& box) {
     const auto found = computed.find(tensor);
     if (found == computed.end()) return read(*tensor, box);
-    Bounds bounds;
-    for (int64_t position : box.PositionsIn(found->second.first))
-      bounds.push_back(found->second.second[position]);
-    return bounds;
+    const auto& [outer, bounds] = found->second;
+    return Gather(bounds, box.PositionsIn(outer));
   };
   for (const auto& [node, result, cut] : steps_) {
     std::vector<Bounds> tensors;

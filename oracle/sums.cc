@@ -19,20 +19,28 @@ bool AreExactIntegers(const IntervalMatrix& intervals) {
 }  // namespace
 
 IntervalMatrix IntervalMatrix::From(const Bounds& bounds, int64_t first,
-                                    int64_t count, int64_t columns) {
-  IntervalMatrix intervals{Matrix(count, columns), Matrix(count, columns)};
-  for (int64_t i = 0; i < count * columns; ++i) {
-    const Bound& bound = bounds[first + i];
-    intervals.center.data()[i] =
-        bound.finite() ? bound.value : std::numeric_limits<double>::quiet_NaN();
-    intervals.radius.data()[i] = bound.finite() ? bound.radius() : 0;
+                                    int64_t rows, int64_t columns,
+                                    std::optional<int64_t> stride) {
+  IntervalMatrix intervals{Matrix(rows, columns), Matrix(rows, columns)};
+  for (int64_t row = 0; row < rows; ++row, first += stride.value_or(columns)) {
+    for (int64_t column = 0; column < columns; ++column) {
+      const Bound& bound = bounds[first + column];
+      intervals.center(row, column) =
+          bound.finite() ? bound.value
+                         : std::numeric_limits<double>::quiet_NaN();
+      intervals.radius(row, column) = bound.finite() ? bound.radius() : 0;
+    }
   }
   return intervals;
 }
 
-void IntervalMatrix::WriteTo(Bounds& bounds, int64_t first) const {
-  for (int64_t i = 0; i < center.size(); ++i)
-    bounds[first + i] = Bound::Around(center.data()[i], radius.data()[i]);
+void IntervalMatrix::WriteTo(Bounds& bounds, int64_t first,
+                             std::optional<int64_t> stride) const {
+  const int64_t step = stride.value_or(center.cols());
+  for (int64_t row = 0; row < center.rows(); ++row) {
+    for (int64_t column = 0; column < center.cols(); ++column)
+      bounds[first + row * step + column] = At(row, column);
+  }
 }
 
 Accumulator AccumulatorOf(const Evaluation& evaluation, DataType compute) {

@@ -5,6 +5,7 @@
 #define TENSORSIFT_ORACLE_SUMS_H_
 
 #include <cstdint>
+#include <optional>
 
 #include <Eigen/Core>
 
@@ -23,18 +24,28 @@ struct IntervalMatrix {
   Matrix center;
   Matrix radius;
 
-  // Builds a matrix of `count` rows and `columns` columns from consecutive
-  // elements of `bounds`, starting at `first`.
-  static IntervalMatrix From(const Bounds& bounds, int64_t first, int64_t count,
-                             int64_t columns);
-  // Writes the elements to `bounds` in row-major order, starting at `first`.
-  void WriteTo(Bounds& bounds, int64_t first) const;
+  static IntervalMatrix Constant(int64_t rows, int64_t columns, double value,
+                                 double error = 0) {
+    return {Matrix::Constant(rows, columns, value),
+            Matrix::Constant(rows, columns, error)};
+  }
+  // From reads a matrix from `bounds`, and WriteTo writes one to it. The first
+  // row starts at `first`, and each other row `stride` elements after the one
+  // before. Without a stride, the rows are consecutive.
+  static IntervalMatrix From(const Bounds& bounds, int64_t first, int64_t rows,
+                             int64_t columns,
+                             std::optional<int64_t> stride = {});
+  void WriteTo(Bounds& bounds, int64_t first,
+               std::optional<int64_t> stride = {}) const;
+
+  Bound At(int64_t row, int64_t column) const {
+    return Bound::Around(center(row, column), radius(row, column));
+  }
   IntervalMatrix Scaled(double factor) const {
     return {center * factor, radius * std::abs(factor)};
   }
-  IntervalMatrix Block(int64_t first_row, int64_t rows, int64_t columns) const {
-    return {center.block(first_row, 0, rows, columns),
-            radius.block(first_row, 0, rows, columns)};
+  IntervalMatrix Rows(int64_t first, int64_t count) const {
+    return {center.middleRows(first, count), radius.middleRows(first, count)};
   }
   IntervalMatrix Transposed() const {
     return {center.transpose(), radius.transpose()};

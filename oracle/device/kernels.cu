@@ -6,7 +6,6 @@
 #include "oracle/bound.cc"
 #include "oracle/device/kernels.h"
 #include "oracle/draws.cc"
-#include "oracle/encoding.cc"
 #include "oracle/pointwise_formulas.cc"
 #include "oracle/unary.cc"
 
