@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <string>
 #include <vector>
 
 #include "oracle/device/product.h"
@@ -41,14 +40,14 @@ struct Matrices {
 // Computes the bounds of one attention op, forward or backward, on the GPU.
 class DeviceAttention {
  public:
-  // If `derives` is set, it runs the forward pass of a backward op, and writes
-  // the o and the statistics that the op takes as inputs.
-  DeviceAttention(const DeviceEvaluation& evaluation, bool derives)
+  // If the evaluation derives inputs, it runs the forward pass of a backward
+  // op, and writes the o and the statistics that the op takes as inputs.
+  explicit DeviceAttention(const DeviceEvaluation& evaluation)
       : evaluation_(evaluation),
         queue_(evaluation.queue),
         node_(evaluation.node),
-        derives_(derives),
-        backward_(IsBackward(*node_.op) && !derives),
+        derives_(evaluation.derives_inputs),
+        backward_(IsBackward(*node_.op) && !derives_),
         shape_(ScoresShape(node_)),
         depth_(node_.in[kQ]->dim[3]),
         width_(node_.in[kV]->dim[3]),
@@ -250,9 +249,13 @@ class DeviceAttention {
                 const DeviceBuffer& sums, bool accumulates = false) {
     const auto size = [](const OperandAxes& axes) { return axes.axes[0].size; };
     tensorsift::reference::Multiply(
-        queue_, {a, b, size(a.terms)}, context_.constants.accumulator,
-        {.size = {chunk().heads, size(a.outer), size(b.outer)}},
-        sums.get<ProductSum>(), accumulates);
+        queue_, context_.constants.accumulator,
+        {.a = a,
+         .b = b,
+         .box = {.size = {chunk().heads, size(a.outer), size(b.outer)}},
+         .terms = size(a.terms),
+         .sums = sums.get<ProductSum>(),
+         .accumulates = accumulates});
   }
   // Writes to `sums` the dot product of each row of operand `a` with each row
   // of `b`, which is k or v.
@@ -279,9 +282,7 @@ class DeviceAttention {
     AddShares(*node_.out[0], {.chunk = chunk(),
                               .columns = columns,
                               .row_extent = ShareExtent::kQueries,
-
                               .sums = sums_[kQ].get<ProductSum>(),
-                              .accumulator = context_.constants.accumulator,
                               .factor = fp8.descale[operand]});
   }
 
@@ -305,9 +306,7 @@ class DeviceAttention {
 
   void BackwardPass() {
     const HeadChunk& part = chunk();
-
     MultiplyByKeys(kDo, kV, slopes_);
-
     queue_.Run(ScoreGradientKernel{context_, In(node_.in[kStats]),
                                    row_dots_.get<MidRad>(), shape_[2],
                                    slopes_.get<ProductSum>(), width_,
@@ -327,7 +326,6 @@ class DeviceAttention {
                          .row_extent = ShareExtent::kQueries,
                          .column_extent = ShareExtent::kKeys,
                          .shares = inner_.data(),
-                         .accumulator = context_.constants.accumulator,
                          .rounding = oracle::kBiasShareRounding});
     FoldInnerAmax();
   }
@@ -356,7 +354,6 @@ class DeviceAttention {
                  .columns = operands_[operand].columns,
                  .row_extent = ShareExtent::kKeys,
                  .sums = sums_[operand].get<ProductSum>(),
-                 .accumulator = constants.accumulator,
                  .factor = constants.fp8.descale[operand == kK ? kQ : kDo],
                  .rounding = constants.GradientRounding(node_, operand)});
     const Tensor* dsink = node_.Result("dsink");
@@ -367,13 +364,12 @@ class DeviceAttention {
     queue_.Fold(gradient, chunk().heads, shape_[2]);
     AddShares(*dsink, {.chunk = WithRows(1),
                        .shares = gradient.shares,
-                       .accumulator = constants.accumulator,
                        .rounding = oracle::kBiasShareRounding});
   }
 
-  // Completes `kernel` with the layout of `result`, and runs it on the elements
-  // to which the chunk contributes.
-  void AddShares(const Tensor& result, AddSharesKernel kernel) {
+  // Adds `shares` to the elements of `result` to which the chunk contributes.
+  void AddShares(const Tensor& result, const HeadShares& shares) {
+    AddSharesKernel kernel{shares, context_.constants.accumulator};
     const Dims& dim = result.dim;
     std::ranges::copy(dim, kernel.dim.begin());
     std::ranges::copy(DenseStrides(result), kernel.stride.begin());
@@ -409,13 +405,12 @@ class DeviceAttention {
     }
     std::erase(results, nullptr);
     for (const Tensor* result : results) {
-      const int64_t count = ElementCount(result->dim);
       if (!shared_.contains(result))
-        shared_[result] = queue_.Allocate<oracle::Bound>(count);
-      queue_.Run(CopyKernel{.to = {{DeviceArray::Kind::kBounds, result->type,
-                                    shared_[result].get()}},
-                            .to_walk = {{count}, {0}, {Dims{1}}}},
-                 count);
+        shared_[result] =
+            queue_.Allocate<oracle::Bound>(ElementCount(result->dim));
+      const DeviceArray totals(DeviceArray::Kind::kBounds, result->type,
+                               shared_[result].get());
+      MarkAbsent(queue_, {.passed_on = totals}, *result);
     }
   }
 
@@ -475,21 +470,18 @@ class DeviceAttention {
   std::map<const Tensor*, DeviceBuffer> shared_;
 };
 
-void DeriveOutputAndStats(const DeviceEvaluation& evaluation) {
-  const auto is_input = [&](const Tensor* tensor) {
-    return evaluation.topology.RoleOf(*tensor) == Role::kInput;
-  };
-  if (IsBackward(*evaluation.node.op) &&
-      std::ranges::all_of(evaluation.node.Operands(), is_input))
-    DeviceAttention(evaluation, /*derives=*/true).Run();
-}
-
 }  // namespace
 
 template <>
 void EvaluateOnDevice<Family::kAttention>(const DeviceEvaluation& evaluation) {
-  if (evaluation.derives_inputs) return DeriveOutputAndStats(evaluation);
-  DeviceAttention(evaluation, /*derives=*/false).Run();
+  const auto is_input = [&](const Tensor* tensor) {
+    return evaluation.topology.RoleOf(*tensor) == Role::kInput;
+  };
+  const bool can_derive =
+      IsBackward(*evaluation.node.op) &&
+      std::ranges::all_of(evaluation.node.Operands(), is_input);
+  if (!evaluation.derives_inputs || can_derive)
+    DeviceAttention(evaluation).Run();
 }
 
 }  // namespace tensorsift::reference

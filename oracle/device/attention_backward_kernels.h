@@ -59,7 +59,7 @@ struct RowDots {
   void Finish(int64_t row, const Partial& all) const {
     row_dots[row] =
         all.sum.Total(constants.accumulator, columns, all.integers)
-            .Scaled(constants.fp8.descale[4] * constants.fp8.descale[3]);
+            .Scaled(constants.fp8.descale[kDo] * constants.fp8.descale[kO]);
   }
 };
 using RowDotsKernel = FoldKernel<RowDots>;
@@ -132,8 +132,8 @@ struct ScoreGradientKernel : ScoreContext {
     const MidRad slope =
         product.Total(constants.accumulator, width, slopes_are_integers)
             .Times(Mask(at))
-            .Scaled(dropout_scale * constants.fp8.descale[4] *
-                    constants.fp8.descale[2]);
+            .Scaled(dropout_scale * constants.fp8.descale[kDo] *
+                    constants.fp8.descale[kV]);
     return {slope.center - shift.center,
             slope.radius + error * std::abs(slope.center) +
                 (shift.radius + error * std::abs(shift.center))};

@@ -14,7 +14,6 @@
 #include "oracle/attention_constants.h"
 #include "oracle/device/fold.h"
 #include "oracle/device/product_kernels.h"
-#include "oracle/draws.h"
 
 namespace tensorsift::reference {
 
@@ -210,7 +209,7 @@ struct ScoreContext {
     MidRad score =
         products[at.chunk_row * keys + at.column]
             .Total(constants.accumulator, depth, integers)
-            .Scaled(constants.scale * fp8.descale[0] * fp8.descale[1]);
+            .Scaled(constants.scale * fp8.descale[kQ] * fp8.descale[kK]);
     score.radius += oracle::kScoreError * std::abs(score.center);
     if (IsModified()) {
       const MidRad by = factor.tensor ? ToMidRad(factor.Get(at)) : MidRad{1};
@@ -345,11 +344,8 @@ struct Softmax : ScoreContext {
         at, present ? softmax.Stats(constants.stats_scale) : padded_stats);
     results[1].Put(at, present ? softmax.Max() : oracle::Bound::Absent());
     results[2].Put(at, present ? softmax.SumExp() : oracle::Bound::Absent());
-    if (const DeviceArray& stats = derived_stats.tensor; stats)
-      stats.SetValue(
-          derived_stats.Index(at),
-          oracle::Settled(present ? softmax.Stats(1).value : -HUGE_VAL,
-                          stats.type));
+    derived_stats.tensor.SetNearest(
+        derived_stats.Index(at), present ? softmax.Stats(1).value : -HUGE_VAL);
   }
 };
 using SoftmaxKernel = FoldKernel<Softmax>;
@@ -390,10 +386,8 @@ struct DeriveOutputKernel {
     for (int64_t i : items) {
       const HeadElement at = chunk.At(i, columns);
       if (at.row < at.queries)
-        o.tensor.SetValue(
-            o.Index(at),
-            oracle::Settled(sums[i].center * fp8.descale[2] / fp8.descale[3],
-                            o.tensor.type));
+        o.tensor.SetNearest(o.Index(at),
+                            sums[i].center * fp8.descale[kV] / fp8.descale[kO]);
     }
   }
 };

@@ -16,9 +16,8 @@ namespace tensorsift::reference {
 // Which of a batch's sequence lengths limits an axis of the shares, if any.
 enum class ShareExtent : uint8_t { kQueries, kKeys, kAll };
 
-// Adds the shares of a chunk's heads to one result. Each item is an element of
-// the result to which the chunk may contribute.
-struct AddSharesKernel {
+// The shares of a chunk's heads in one result.
+struct HeadShares {
   // The heads that contribute, and the range of rows in their shares.
   HeadChunk chunk;
   int64_t columns = 1;
@@ -29,9 +28,14 @@ struct AddSharesKernel {
   // or `sums` as sums of products that still need their error and `factor`.
   const MidRad* shares = nullptr;
   const ProductSum* sums = nullptr;
-  oracle::Accumulator accumulator;
   double factor = 1;
   oracle::ShareRounding rounding;
+};
+
+// Adds the shares to their result. Each item is an element of the result to
+// which the chunk may contribute.
+struct AddSharesKernel : HeadShares {
+  oracle::Accumulator accumulator;
   std::array<int64_t, 4> dim{};
   std::array<int64_t, 4> stride{};
   // The first head of the result that the chunk contributes to, counted through

@@ -91,8 +91,8 @@ struct PlaceKernel : BufferContent {
 
 // Counts the bytes of an input that a plan has changed, and finds the first.
 struct CheckInputKernel : BufferContent {
-  device::Damage*
-      damage;  // Receives the result, with offsets from the tensor's start.
+  // Receives the result, with offsets from the tensor's start.
+  device::Damage* damage;
 
   void operator()(Items items) const {
     uint64_t bytes = 0;

@@ -35,13 +35,24 @@ struct DigestKernel {
   }
 };
 
-// Finds, for each address of a tensor that overlaps itself, the first row-major
-// position that lies there. The position is stored with its bits inverted, so
-// that AtomicMax on zeroed memory finds the smallest.
-struct FirstAtAddressKernel {
+// Maps each element of an input to the first row-major position that has the
+// same address.
+struct FirstPositions {
   Walk<2> walk;  // Gives an item's row-major position and its address.
-  uint64_t* inverted_first;
+  // The first position at each address, or null if no elements need it. The
+  // position is stored with its bits inverted, so that AtomicMax on zeroed
+  // memory finds the smallest.
+  uint64_t* inverted_first = nullptr;
 
+  int64_t Of(int64_t item) const {
+    const auto [position, address] = walk(item);
+    if (inverted_first == nullptr) return position;
+    return static_cast<int64_t>(~inverted_first[address]);
+  }
+};
+
+// Fills in `inverted_first` for a tensor that overlaps itself.
+struct FirstAtAddressKernel : FirstPositions {
   void operator()(Items items) const {
     for (int64_t i : items) {
       const auto [position, address] = walk(i);
@@ -54,9 +65,7 @@ struct FirstAtAddressKernel {
 // address get the value of the first of them.
 struct GenerateKernel {
   DeviceArray input;
-  Walk<2> walk;  // Gives an item's row-major position and its address.
-  // The result of FirstAtAddressKernel, or null if no elements need it.
-  const uint64_t* inverted_first;
+  FirstPositions firsts;
   const double* values;  // Null if `draws` and `edits` make the values.
   oracle::Draws draws{};
   std::span<const oracle::InputEdit> edits;
@@ -64,9 +73,7 @@ struct GenerateKernel {
 
   void operator()(Items items) const {
     for (int64_t i : items) {
-      auto [position, address] = walk(i);
-      if (inverted_first != nullptr)
-        position = static_cast<int64_t>(~inverted_first[address]);
+      const int64_t position = firsts.Of(i);
       input.SetValue(i, values != nullptr
                             ? values[position]
                             : ValueAt(draws, edits, table, position));
@@ -78,16 +85,12 @@ struct GenerateKernel {
 // an input that was computed from other inputs.
 struct ShareAddressesKernel {
   DeviceArray input;
-  Walk<2> walk;
-  const uint64_t* inverted_first;
+  FirstPositions firsts;
   Walk<1> dense_of_position;
 
   void operator()(Items items) const {
     for (int64_t i : items) {
-      auto [position, address] = walk(i);
-      if (inverted_first != nullptr)
-        position = static_cast<int64_t>(~inverted_first[address]);
-      if (const int64_t first = dense_of_position(position)[0]; first != i)
+      if (const int64_t first = dense_of_position(firsts.Of(i))[0]; first != i)
         input.SetBits(i, input.Bits(first));
     }
   }

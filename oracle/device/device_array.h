@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "oracle/bound.h"
+#include "oracle/draws.h"
 #include "oracle/encoding.h"
 
 namespace tensorsift::reference {
@@ -98,6 +99,10 @@ struct DeviceArray {
   }
   void SetValue(int64_t index, double value) const {
     SetBits(index, oracle::Encode(value, type));
+  }
+  // Writes the nearest value that `type` holds, unless the array is empty.
+  void SetNearest(int64_t index, double value) const {
+    if (data != nullptr) SetValue(index, oracle::Settled(value, type));
   }
 
   // Returns an element's bound. The kind must not be kIntervals.

@@ -1,5 +1,6 @@
 // Implements the helpers that the GPU reference's op families share:
-// downloading a box of a tensor, and describing a reduction's shape.
+// downloading a box of a tensor, marking a tensor as absent, and describing a
+// reduction's shape.
 
 #include "oracle/device/family.h"
 
@@ -26,6 +27,11 @@ oracle::Bounds ReadBox(Queue& queue, const DeviceArray& store,
                    std::span(bounds).subspan(gather.first_item, some));
   }
   return bounds;
+}
+
+void MarkAbsent(Queue& queue, const ResultWriter& to, const Tensor& tensor) {
+  const int64_t count = ElementCount(tensor.dim);
+  queue.Run(CopyKernel{.to = to, .to_walk = {{count}, {0}, {Dims{1}}}}, count);
 }
 
 FoldShape::FoldShape(const Tensor& x, const Dims& kept) : folded(x.dim) {

@@ -20,14 +20,17 @@ struct DeviceTensor {
   // on.
   DeviceArray operand;
   DeviceArray expected;  // An output's bounds.
-  DeviceArray
-      drawn;  // The values of a dropout mask, once a plan has dumped them.
+  // The values of a dropout mask, once a plan has dumped them.
+  DeviceArray drawn;
 };
 
 // Downloads a box of `tensor` from `store`, which is one of its arrays, and
 // returns it in row-major order.
 oracle::Bounds ReadBox(Queue& queue, const DeviceArray& store,
                        const Tensor& tensor, const oracle::Box& box);
+
+// Writes Bound::Absent() to every element of `tensor` in the arrays of `to`.
+void MarkAbsent(Queue& queue, const ResultWriter& to, const Tensor& tensor);
 
 // All that is needed to evaluate one op on the GPU: its tensors' arrays, and
 // the numerical notes of the plan that will be compared with the result.

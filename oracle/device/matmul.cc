@@ -41,14 +41,6 @@ void EvaluateBlock(const DeviceEvaluation& evaluation, std::array<int, 2> from,
   product.Evaluate({.result_first = c.first});
 }
 
-// Marks every element of the result as absent, before parts of it are written.
-void MarkResultAbsent(const DeviceEvaluation& evaluation) {
-  const int64_t count = ElementCount(evaluation.node.out[0]->dim);
-  evaluation.queue.Run(CopyKernel{.to = evaluation.To(evaluation.node.out[0]),
-                                  .to_walk = {{count}, {0}, {Dims{1}}}},
-                       count);
-}
-
 Dims ReadIntegers(const DeviceEvaluation& evaluation, const Tensor& list) {
   Dims integers;
   for (const oracle::Bound& entry : evaluation.Read(list))
@@ -70,7 +62,7 @@ void EvaluateOverridden(const DeviceEvaluation& evaluation) {
   };
   const std::array mnk = {sizes("m_override", m), sizes("n_override", n),
                           sizes("k_override", node.in[0]->dim.back())};
-  MarkResultAbsent(evaluation);
+  MarkAbsent(evaluation.queue, evaluation.To(node.out[0]), *node.out[0]);
   for (int64_t batch = 0; batch < ElementCount(batches); ++batch) {
     const auto block = [&](const Tensor* tensor) {
       const Dims stride = DenseStrides(*tensor);
@@ -125,7 +117,8 @@ void EvaluateOnDevice<Family::kMoe>(const DeviceEvaluation& evaluation) {
                   {node.in[1]->dim[2], node.in[0]->dim[2],
                    firsts[run + 1] - firsts[run]});
   if (backward) return;
-  if (firsts.back() < rows) MarkResultAbsent(evaluation);
+  if (firsts.back() < rows)
+    MarkAbsent(evaluation.queue, evaluation.To(node.out[0]), *node.out[0]);
   Dims places;
   if (const Tensor* ks = node.Attached("token_ks")) {
     places = ReadIntegers(evaluation, *ks);

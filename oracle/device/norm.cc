@@ -102,10 +102,7 @@ class DeviceNorm {
 
   // Computes from x the statistics that a backward op takes as inputs.
   void DeriveStatistics() const {
-    const NormSums sums = SumsBy(shape_);
-    NormInputStatistics statistics{sums.kept,
-                                   sums.folded,
-                                   sums.x,
+    NormInputStatistics statistics{SumsBy(shape_),
                                    group_size(),
                                    parts_.mean != nullptr,
                                    {In(parts_.mean), In(parts_.inv_variance)}};
@@ -147,8 +144,8 @@ class DeviceNorm {
   }
   NormSums SumsBy(const Dims& kept) const {
     const Tensor& x = *parts_.x;
-    return {WalkOver(kept, RowMajor(x.rank())),
-            WalkOver(FoldShape(x, kept).folded, OrderOf(x)), In(&x)};
+    return {{WalkOver(kept, RowMajor(x.rank())),
+             WalkOver(FoldShape(x, kept).folded, OrderOf(x)), In(&x)}};
   }
   template <typename Sums>
   void Fold(const Sums& sums, const Dims& kept) const {
@@ -167,19 +164,16 @@ class DeviceNorm {
   DeviceBuffer values_;
 };
 
-void DeriveNormStatistics(const DeviceEvaluation& evaluation) {
-  const NormParts parts = NormPartsOf(evaluation.node);
-  if (parts.dy != nullptr &&
-      evaluation.topology.RoleOf(*parts.x) == Role::kInput)
-    DeviceNorm(evaluation).DeriveStatistics();
-}
-
 }  // namespace
 
 template <>
 void EvaluateOnDevice<Family::kNorm>(const DeviceEvaluation& evaluation) {
-  if (evaluation.derives_inputs) return DeriveNormStatistics(evaluation);
-  if (NormPartsOf(evaluation.node).dy != nullptr) {
+  const NormParts parts = NormPartsOf(evaluation.node);
+  const bool backward = parts.dy != nullptr;
+  if (evaluation.derives_inputs) {
+    if (backward && evaluation.topology.RoleOf(*parts.x) == Role::kInput)
+      DeviceNorm(evaluation).DeriveStatistics();
+  } else if (backward) {
     DeviceNorm(evaluation).Differentiate();
   } else {
     DeviceNorm(evaluation).Normalise();

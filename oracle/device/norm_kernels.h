@@ -10,7 +10,6 @@
 
 #include "oracle/device/device_array.h"
 #include "oracle/device/fold.h"
-#include "oracle/draws.h"
 #include "oracle/norm_formulas.h"
 
 namespace tensorsift::reference {
@@ -53,14 +52,17 @@ using NormWalk = Walk<4>;
 // of dy * scale and of dy * scale * the standardised x.
 using GroupValues = std::array<oracle::Interval, 2>;
 
-// The base of the folds that take two sums for each group. `kept` walks to a
+// The elements of x, divided into the groups of a fold. `kept` walks to a
 // group's first element, and `folded` from there to each of its elements.
-struct NormSums {
-  using Partial = std::array<oracle::IntervalSum, 2>;
-
+struct NormGroups {
   NormWalk kept;
   NormWalk folded;
   NormInput x;
+};
+
+// The base of the folds that take two sums of intervals for each group.
+struct NormSums : NormGroups {
+  using Partial = std::array<oracle::IntervalSum, 2>;
 
   static void Merge(Partial& partial, const Partial& more) {
     partial[0].Merge(more[0]);
@@ -226,12 +228,9 @@ struct NormDxKernel : NormGradientInputs {
 
 // A fold that computes the mean and inverse deviation of x, and writes them to
 // the inputs of a backward op.
-struct NormInputStatistics {
+struct NormInputStatistics : NormGroups {
   using Partial = std::array<double, 2>;
 
-  NormWalk kept;
-  NormWalk folded;
-  NormInput x;
   double group_size;
   bool centres;
   // The two inputs to write. One whose values the case gives has no array here.
@@ -257,12 +256,8 @@ struct NormInputStatistics {
     const std::array<double, 2> values = {
         mean, 1 / std::sqrt(sums[1] / group_size - mean * mean +
                             oracle::kNormEpsilon)};
-    for (int i = 0; i < 2; ++i) {
-      const DeviceArray& store = derived[i].store;
-      if (store)
-        store.SetValue(derived[i].dense(group)[0],
-                       oracle::Settled(values[i], store.type));
-    }
+    for (int i = 0; i < 2; ++i)
+      derived[i].store.SetNearest(derived[i].dense(group)[0], values[i]);
   }
 };
 using NormInputStatisticsKernel = FoldKernel<NormInputStatistics>;

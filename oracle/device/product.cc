@@ -85,20 +85,17 @@ OperandFacts FactsOf(const DeviceEvaluation& evaluation, int operand) {
   return queue.Download<OperandFacts>(facts);
 }
 
-void Multiply(Queue& queue, const DeviceProduct& product,
-              const oracle::Accumulator& accumulator, const ProductBox& box,
-              ProductSum* sums, bool accumulates) {
-  ProductWork work{product.a, product.b, box,        product.terms,
-                   0,         sums,      accumulates};
+void Multiply(Queue& queue, const oracle::Accumulator& accumulator,
+              ProductWork work) {
   for (ProductOperand* operand : {&work.a, &work.b})
     operand->terms_are_adjacent =
         FirstStep(operand->terms) < FirstStep(operand->outer);
-  const double most = product.a.facts.largest * product.b.facts.largest *
-                      static_cast<double>(product.terms);
-  const bool fits_f32 = std::max({most, product.a.facts.largest,
-                                  product.b.facts.largest}) <= 0x1p24;
-  if (product.integers() && fits_f32 &&
-      accumulator.Error(most, most, product.terms, true) == 0) {
+  const double most = work.a.facts.largest * work.b.facts.largest *
+                      static_cast<double>(work.terms);
+  const bool fits_f32 =
+      std::max({most, work.a.facts.largest, work.b.facts.largest}) <= 0x1p24;
+  if (work.integers() && fits_f32 &&
+      accumulator.Error(most, most, work.terms, true) == 0) {
     MultiplyWith<ExactProductKernel>(queue, work);
   } else {
     MultiplyWith<IntervalProductKernel>(queue, work);
@@ -109,21 +106,6 @@ Contraction::Contraction(const DeviceEvaluation& evaluation, int a, int b)
     : evaluation_(evaluation),
       product_{{MultiplicandsOf(evaluation, a), FactsOf(evaluation, a)},
                {MultiplicandsOf(evaluation, b), FactsOf(evaluation, b)}} {}
-
-void Contraction::AddBatch(int64_t size, int64_t a_stride, int64_t b_stride,
-                           int64_t result_stride) {
-  Add(kBatch, {size, a_stride}, b_stride, result_stride);
-}
-void Contraction::AddRows(const Axis& in_a, int64_t result_stride) {
-  Add(kRow, in_a, 0, result_stride);
-}
-void Contraction::AddColumns(int64_t size, int64_t b_stride,
-                             int64_t result_stride) {
-  Add(kColumn, {size}, b_stride, result_stride);
-}
-void Contraction::AddTerms(const Axis& in_a, int64_t b_stride) {
-  Add(kTerm, in_a, b_stride, 0);
-}
 
 void Contraction::Add(Index index, const Axis& in_a, int64_t b_stride,
                       int64_t result_stride) {
@@ -168,7 +150,7 @@ void Contraction::Evaluate(const Options& options) {
   SetAxes();
   const Node& node = evaluation_.node;
   Queue& queue = evaluation_.queue;
-  DeviceProduct product = product_;
+  ProductWork product = product_;
   FinishProductKernel finish{
       .accumulator =
           oracle::Accumulator(node, evaluation_.numerics, node.op->compute),
@@ -197,7 +179,8 @@ void Contraction::Evaluate(const Options& options) {
   const DeviceBuffer sums = queue.Allocate<ProductSum>(
       std::min(ElementCount(node.out[0]->dim), queue.slab_elements));
   if (!queue.is_running()) return;
-  if (!options.is_undefined) finish.sums = sums.get<ProductSum>();
+  if (!options.is_undefined)
+    finish.sums = product.sums = sums.get<ProductSum>();
   const std::array<int64_t, 3> slab = SlabOf(size, queue.slab_elements);
   const int64_t slabs = DivideRoundingUp(size[0], slab[0]) *
                         DivideRoundingUp(size[1], slab[1]) *
@@ -211,9 +194,8 @@ void Contraction::Evaluate(const Options& options) {
       finish.box.first[axis] = first[axis] + start;
       finish.box.size[axis] = std::min(slab[axis], size[axis] - start);
     }
-    if (!options.is_undefined)
-      Multiply(queue, product, finish.accumulator, finish.box,
-               sums.get<ProductSum>());
+    product.box = finish.box;
+    if (!options.is_undefined) Multiply(queue, finish.accumulator, product);
     queue.Run(finish, finish.box.elements());
   }
 }

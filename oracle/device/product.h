@@ -12,28 +12,16 @@
 
 namespace tensorsift::reference {
 
-// The two operands of a matrix product, and the number of terms in each sum.
-struct DeviceProduct {
-  ProductOperand a;
-  ProductOperand b;
-  int64_t terms = 0;
-
-  bool integers() const {
-    return !a.facts.has_fraction && !b.facts.has_fraction;
-  }
-};
-
 // Returns a reader for an operand of the op that covers any conversion to a
 // narrower type that the plan may make.
 Multiplicands MultiplicandsOf(const DeviceEvaluation& evaluation, int operand);
 // Scans a whole operand on the GPU, waits, and returns what the scan found.
 OperandFacts FactsOf(const DeviceEvaluation& evaluation, int operand);
 
-// Computes the sums of products for `box` of the result, and writes them to
-// `sums` in row-major order. With `accumulates` it adds them to what is there.
-void Multiply(Queue& queue, const DeviceProduct& product,
-              const oracle::Accumulator& accumulator, const ProductBox& box,
-              ProductSum* sums, bool accumulates = false);
+// Computes the sums of products that `work` describes. It chooses the kernel
+// and `terms_per_split`.
+void Multiply(Queue& queue, const oracle::Accumulator& accumulator,
+              ProductWork work);
 
 // A matmul or a convolution, expressed as a batched matrix product. The caller
 // assigns each tensor axis to the batch, the rows, the columns or the terms of
@@ -46,10 +34,18 @@ class Contraction {
   Contraction(const DeviceEvaluation& evaluation, int a, int b);
 
   void AddBatch(int64_t size, int64_t a_stride, int64_t b_stride,
-                int64_t result_stride);
-  void AddRows(const Axis& in_a, int64_t result_stride);
-  void AddColumns(int64_t size, int64_t b_stride, int64_t result_stride);
-  void AddTerms(const Axis& in_a, int64_t b_stride);
+                int64_t result_stride) {
+    Add(kBatch, {size, a_stride}, b_stride, result_stride);
+  }
+  void AddRows(const Axis& in_a, int64_t result_stride) {
+    Add(kRow, in_a, 0, result_stride);
+  }
+  void AddColumns(int64_t size, int64_t b_stride, int64_t result_stride) {
+    Add(kColumn, {size}, b_stride, result_stride);
+  }
+  void AddTerms(const Axis& in_a, int64_t b_stride) {
+    Add(kTerm, in_a, b_stride, 0);
+  }
 
   ProductOperand& a() { return product_.a; }
   ProductOperand& b() { return product_.b; }
@@ -87,7 +83,7 @@ class Contraction {
   void SetAxes();
 
   const DeviceEvaluation& evaluation_;
-  DeviceProduct product_;
+  ProductWork product_;
   // The axes that make up each Index, with the fastest-varying one first.
   std::array<std::vector<Axes>, 4> axes_;
   std::array<int64_t, 4> sizes_ = {1, 1, 1, 1};

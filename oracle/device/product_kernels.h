@@ -164,7 +164,11 @@ struct ProductWork {
   int64_t terms_per_split = 0;
   // Receives the box's sums in row-major order, once for each split.
   ProductSum* sums = nullptr;
-  bool accumulates = false;
+  bool accumulates = false;  // Whether they are added to what `sums` holds.
+
+  bool integers() const {
+    return !a.facts.has_fraction && !b.facts.has_fraction;
+  }
 };
 
 // A tiled matrix product. Each thread block computes one square tile of the

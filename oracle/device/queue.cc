@@ -35,7 +35,7 @@ Queue::Buffer Queue::AllocateBytes(double bytes) {
   if (peak_bytes_ > bytes_)
     status_.Update(absl::InternalError(
         "the reference needs more memory than it had planned for"));
-  return {this, offset};
+  return {{std::bit_cast<void*>(base_ + offset), {this}}};
 }
 
 void Queue::Launch(const char* kernel, int64_t blocks, const void* call) {

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -30,30 +31,21 @@ class Queue {
   // Owns a part of the queue's memory. A buffer may be destroyed while kernels
   // that use it are still queued, because any kernel that reuses the memory
   // runs after them.
-  class Buffer {
-   public:
-    Buffer() = default;
-    Buffer(Queue* queue, size_t offset) : queue_(queue), offset_(offset) {}
-    Buffer(Buffer&& other) noexcept { *this = std::move(other); }
-    Buffer& operator=(Buffer&& other) noexcept {
-      std::swap(queue_, other.queue_);
-      std::swap(offset_, other.offset_);
-      return *this;
-    }
-    ~Buffer() {
-      if (queue_ != nullptr) queue_->taken_.erase(offset_);
-    }
+  struct Buffer {
+    struct Release {
+      void operator()(void* address) const {
+        queue->taken_.erase(std::bit_cast<uintptr_t>(address) - queue->base_);
+      }
+      Queue* queue;
+    };
 
     // Returns the buffer's GPU address, or null if the buffer is empty.
     template <typename T = void>
     T* get() const {
-      return queue_ == nullptr ? nullptr
-                               : std::bit_cast<T*>(queue_->base_ + offset_);
+      return static_cast<T*>(memory.get());
     }
 
-   private:
-    Queue* queue_ = nullptr;
-    size_t offset_ = 0;
+    std::unique_ptr<void, Release> memory;
   };
 
   // The size of the scratch buffer, which holds the intermediate results of one

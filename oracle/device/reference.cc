@@ -71,12 +71,11 @@ void DeviceReference::Allocate() {
                              static_cast<uintptr_t>(std::min(offset, 0x1p59)));
 }
 
-// Prepares to give all elements of `input` that share an address the value of
-// the first of them. It sets `walk` to map a dense index to a row-major
-// position and an address, which alone handles axes of stride 0. For any other
-// overlap it returns a table of the first position at each address.
-DeviceBuffer DeviceReference::FirstAtAddresses(const Tensor& input,
-                                               Walk<2>& walk) const {
+// Fills in `firsts` for `input`. Its walk alone handles axes of stride 0. Any
+// other overlap needs a table of the first position at each address, and the
+// returned buffer owns that table.
+DeviceBuffer DeviceReference::FindFirstPositions(const Tensor& input,
+                                                 FirstPositions& firsts) const {
   Dims positions = RowMajorStrides(input.dim);
   Tensor rest{.type = input.type, .dim = input.dim, .stride = input.stride};
   for (int axis = 0; axis < input.rank(); ++axis) {
@@ -84,12 +83,12 @@ DeviceBuffer DeviceReference::FirstAtAddresses(const Tensor& input,
     positions[axis] = 0;
     rest.dim[axis] = 1;
   }
-  walk = {input.dim, OrderOf(input), {positions, input.stride}};
+  firsts.walk = {input.dim, OrderOf(input), {positions, input.stride}};
   if (FindOverlap(rest).kind == Overlap::Kind::kNone) return {};
-  DeviceBuffer firsts = queue_->Zeros<uint64_t>(SpanElements(input));
-  queue_->Run(FirstAtAddressKernel{walk, firsts.get<uint64_t>()},
-              ElementCount(input.dim));
-  return firsts;
+  DeviceBuffer table = queue_->Zeros<uint64_t>(SpanElements(input));
+  firsts.inverted_first = table.get<uint64_t>();
+  queue_->Run(FirstAtAddressKernel{firsts}, ElementCount(input.dim));
+  return table;
 }
 
 void DeviceReference::Generate(const Tensor& input,
@@ -103,8 +102,7 @@ void DeviceReference::Generate(const Tensor& input,
       .draws = recipe.draws,
       .edits = {edits.get<oracle::InputEdit>(), recipe.edits.size()},
       .table = table.get<uint64_t>()};
-  const DeviceBuffer firsts = FirstAtAddresses(input, kernel.walk);
-  kernel.inverted_first = firsts.get<uint64_t>();
+  const DeviceBuffer firsts = FindFirstPositions(input, kernel.firsts);
   queue_->Run(kernel, ElementCount(input.dim));
 }
 
@@ -120,8 +118,7 @@ void DeviceReference::Derive(const Node& node) {
       continue;
     ShareAddressesKernel kernel{.input = Of(*input).operand,
                                 .dense_of_position = DenseOfPosition(*input)};
-    const DeviceBuffer firsts = FirstAtAddresses(*input, kernel.walk);
-    kernel.inverted_first = firsts.get<uint64_t>();
+    const DeviceBuffer firsts = FindFirstPositions(*input, kernel.firsts);
     queue_->Run(kernel, ElementCount(input->dim));
   }
 }

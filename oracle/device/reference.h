@@ -4,7 +4,6 @@
 #ifndef TENSORSIFT_ORACLE_DEVICE_REFERENCE_H_
 #define TENSORSIFT_ORACLE_DEVICE_REFERENCE_H_
 
-#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -53,7 +52,8 @@ class DeviceReference {
   void Allocate();
   void Generate(const Tensor& input, const oracle::InputRecipe& recipe);
   void Derive(const Node& node);
-  DeviceBuffer FirstAtAddresses(const Tensor& input, Walk<2>& walk) const;
+  DeviceBuffer FindFirstPositions(const Tensor& input,
+                                  FirstPositions& firsts) const;
 
   Queue* queue_;
   const Topology* topology_;
