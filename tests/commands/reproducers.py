@@ -12,15 +12,18 @@ import sys
 from harness import PROGRAM, setting
 
 
-def build_command(source, compile_flags, link_flags):
+def build_command(source, compile_flags, link_flags, header_folders=()):
     """Builds a file of the current folder.
 
-    ccache serves a compile only if it is apart from the link and names no temporary folder.
+    ccache serves a compile only if it is apart from the link, and names neither a temporary folder
+    nor the checkout. The folders of headers are therefore reached through links.
     """
-    name = pathlib.Path(source).name
-    compiling = ["ccache", "clang++-19", "-std=c++17", *compile_flags, "-c", name, "-o", "repro.o"]
-    linking = ["clang++-19", "repro.o", *link_flags]
-    return ["sh", "-c", f"{shlex.join(compiling)} && {shlex.join(linking)}"]
+    links = {f"headers{index}": folder for index, folder in enumerate(header_folders)}
+    flags = ["-std=c++17", *compile_flags, *(f"-isystem{link}" for link in links)]
+    steps = [["ln", "-sfn", folder, link] for link, folder in links.items()]
+    steps.append(["ccache", "clang++-19", *flags, "-c", pathlib.Path(source).name, "-o", "repro.o"])
+    steps.append(["clang++-19", "repro.o", *link_flags])
+    return ["sh", "-c", " && ".join(map(shlex.join, steps))]
 
 
 def compile_command(source):
@@ -29,8 +32,7 @@ def compile_command(source):
     folders += map(setting, ("CUDNN_INCLUDE_DIR", "CUDA_INCLUDE_DIR"))
     libraries = [setting(f"{name}_LIBRARY") for name in ("CUDNN", "CUDART", "NVRTC")]
     paths = [f"-Wl,-rpath,{pathlib.Path(library).parent}" for library in libraries]
-    includes = [f"-isystem{folder}" for folder in folders]
-    return build_command(source, includes, [*libraries, *paths, "-ldl"])
+    return build_command(source, [], [*libraries, *paths, "-ldl"], folders)
 
 
 def join_programs(programs):

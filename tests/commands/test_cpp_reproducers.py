@@ -35,9 +35,12 @@ class CppReproducerTest(CommandTest):
     def build(self, programs):
         emptied = {name: DESCRIPTION.sub(r"\1}", text, 1) for name, text in programs.items()}
         self.write("repro.cc", reproducers.join_programs(emptied))
-        flags = ["-fPIC", f"-I{MOCKS}/mock_frontend"]
-        flags += [f"-isystem{setting(f'{name}_INCLUDE_DIR')}" for name in ("CUDNN", "CUDA")]
-        command = reproducers.build_command("repro.cc", flags, ["-shared", "-o", "repro.so"])
+        headers = [
+            f"{MOCKS}/mock_frontend",
+            *map(setting, ("CUDNN_INCLUDE_DIR", "CUDA_INCLUDE_DIR")),
+        ]
+        linking = ["-shared", "-o", "repro.so"]
+        command = reproducers.build_command("repro.cc", ["-fPIC"], linking, headers)
         self.run_program(0, *command)
 
     def run_on_mock(self, code, name, case, *fault):
