@@ -258,9 +258,11 @@ class Execution {
     if (batch.size() == 1 || diagnosis.verdict == Verdict::kHarnessError)
       return Blame(*batch.front(), status, data);
     // The worker has been restarted, so a plan that fails alone is at fault.
+    // Even a case that is to end goes on until one is found, or the batch's
+    // failure would be lost.
     bool blamed = false;
     for (PlanOutcome* plan : batch) {
-      if (done_) return;
+      if (blamed && done_) return;
       if (const absl::Status alone = RunOnce({plan}, where, data, case_.run);
           !alone.ok()) {
         Blame(*plan, alone, data);

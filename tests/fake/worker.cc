@@ -10,6 +10,7 @@
 // FAKE_WORKSPACE     the workspace of those plans, in bytes
 // FAKE_SLOW          by how many percent those plans take longer than 100 us
 // FAKE_UNBUILT       a plan that is offered and then refuses to build
+// FAKE_UNCOMPILED    a plan that is offered and then does not compile
 // FAKE_STATE         a file that keeps a fault's state between processes
 // FAKE_MEMORY        the GPU's memory, in bytes
 // FAKE_WRONG_KERNEL  a kernel of the reference to make wrong
@@ -126,7 +127,8 @@ class FakeExecutor : public Executor, public device::Launcher {
   }
 
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
-    if (FaultOf(plan) == "does_not_compile")
+    if (FaultOf(plan) == "does_not_compile" ||
+        plan == Setting("FAKE_UNCOMPILED"))
       return WithDetail({kDeclined, "its kernel did not compile in the fake"},
                         Detail::kCompilationFailed);
     if (FaultOf(plan) == "spins_in_build") {

@@ -95,6 +95,17 @@ TEST(Judge, APlanKnowsItsKernelsAndTheWorkerWhereItsTimeWent) {
   EXPECT_EQ(worker->TakeTimeSpent(), worker::TimeSpent());
 }
 
+TEST(Judge, AFaultOfPlansThatRunAfterTheCaseWasToEndIsNotLost) {
+  worker::WorkerOptions options = FakeWorker("device_fault");
+  options.variables["FAKE_UNCOMPILED"] = "eng2";
+  const judge::Outcome outcome =
+      judge::Judge(*worker::WorkerClient::Open(options).value(), Product(),
+                   {.stop_at_first_finding = true});
+  ASSERT_EQ(outcome.plans.size(), 3U);
+  EXPECT_EQ(outcome.plans[1].verdict, Verdict::kDeviceFault);
+  EXPECT_EQ(outcome.plans[2].verdict, Verdict::kCompileError);
+}
+
 TEST(Judge, StoppingAtTheFirstDeathSparesTheOtherPlans) {
   const auto verdicts = [](const char* fault) {
     std::vector<Verdict> found;
