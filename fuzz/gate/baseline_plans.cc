@@ -4,7 +4,6 @@
 #include "fuzz/gate/baseline_plans.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -95,11 +94,11 @@ absl::Status Narrow(const CaseResult& now, CaseResult& before) {
 
 absl::Status NarrowBaseline(const std::vector<CaseResult>& cases,
                             Results& baseline) {
-  std::map<uint64_t, CaseResult*> earlier;
-  for (CaseResult& result : baseline.cases) earlier[result.Key()] = &result;
+  const ResultIndex earlier(&baseline);
   for (const CaseResult& now : cases) {
-    if (const auto found = earlier.find(now.Key()); found != earlier.end())
-      TS_RETURN_IF_ERROR(Narrow(now, *found->second));
+    if (const CaseResult* before = earlier.Find(now))
+      TS_RETURN_IF_ERROR(
+          Narrow(now, baseline.cases[before - baseline.cases.data()]));
   }
   return absl::OkStatus();
 }

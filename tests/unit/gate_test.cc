@@ -151,6 +151,19 @@ TEST(Gate, AFailingPlanThatBecomesTheDefaultIsNew) {
   EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kNew));
 }
 
+TEST(Gate, OfTwoEqualCasesTheOneThatIsComparedIsNarrowed) {
+  gate::Results before = With(kMismatch, {"eng0"}, "eng1");
+  before.cases[0].plans = gate::GatePlans::kAll;
+  before.cases[0].default_plan = "eng0";
+  before.cases.push_back(before.cases[0]);
+  before.cases[1].name = "a copy";
+  gate::Results now = With(kMismatch, {}, "eng1");
+  now.cases[0].plans = gate::GatePlans::kFirst;
+  ASSERT_TRUE(gate::NarrowBaseline(now.cases, before).ok());
+  EXPECT_TRUE(before.cases[0].failures.empty());
+  EXPECT_EQ(before.cases[1].failures.size(), 1U);
+}
+
 TEST(Gate, ASurveyIsNoBaselineForEveryPlan) {
   gate::Results before = With(kPass, {"eng0"});
   gate::Results now = With(kPass);
