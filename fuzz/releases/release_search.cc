@@ -82,9 +82,11 @@ absl::Status Bisector::ListReleases() {
       PublishedReleases(to.jit);
   published_ = published.value_or(PublishedReleaseMap());
   for (const auto& [release, package] : published_) known.insert(release);
+  std::erase_if(known, [&](const CudnnRelease& release) {
+    return release.jit != to.jit;
+  });
   for (const CudnnRelease& release : known) {
-    if (release.jit == to.jit &&
-        (from.version.empty() ? release == *known.rbegin() : release >= from) &&
+    if ((from.version.empty() ? release == *known.rbegin() : release >= from) &&
         (to.Matches(release) || release <= to))
       releases_.push_back(release);
   }

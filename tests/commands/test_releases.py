@@ -148,6 +148,12 @@ class ReleaseTest(CommandTest):
         self.command(3, "bisect", corpus("add_column"), "--from", "9.3", "--to", "9.3")
         self.command(2, "bisect", corpus("add_column"), "--from", "old")
 
+    def test_bisect_from_latest_ignores_a_cached_release_of_the_other_configuration(self):
+        self.publish("9.4.0.1")
+        self.version("9.4-jit")
+        (report,) = lines(self.command(0, "bisect", corpus("add_column"), "--from", "latest"))
+        self.assertEqual([entry["release"] for entry in report["releases"]], ["9.4.0.1"])
+
     def test_bisect_calls_it_no_fix_when_the_engine_is_gone(self):
         self.publish("9.1.0.1", "nan")
         self.publish("9.2.0.1", "nan", FAKE_PLANS="eng0,eng2")
