@@ -43,7 +43,7 @@ bool IsOnlyDeclinedByFrontend(const KnownIssue& issue,
          std::ranges::any_of(issue.seen, [&](const Observation& seen) {
            return seen.version == absence.version &&
                   seen.jit_only == absence.jit_only && !seen.gpu.empty() &&
-                  seen.verdicts.front() != "crash";
+                  (seen.verdicts.empty() || seen.verdicts.front() != "crash");
          });
 }
 

@@ -45,6 +45,17 @@ judge::Outcome Guarded(const KnownIssues& issues, const char* name,
   return judge::Judge(*worker, CorpusCase(name), {.guard = &live});
 }
 
+TEST(KnownIssues, AnObservationMayListNoVerdict) {
+  const Platform platform;
+  const Observation seen = {
+      .version = platform.cudnn, .gpu = "H200", .frontend = "1.0.0"};
+  Observation declined = seen;
+  declined.frontend = platform.frontend;
+  declined.verdicts = {"unsupported"};
+  const KnownIssues issues = {{.seen = {seen}, .not_seen = {declined}}};
+  EXPECT_EQ(LiveIssuesOn(issues, platform).size(), 1U);
+}
+
 TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
   ASSERT_GE(BuiltInKnownIssues().size(), 8U);
   for (const KnownIssue& issue : BuiltInKnownIssues()) {
