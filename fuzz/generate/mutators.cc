@@ -156,13 +156,17 @@ std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
   const auto is_fit = focus == Focus::kLarge ? IsFitToFuzzLarge : IsFitToFuzz;
   if (!InFocus(parent.graph, focus) || !is_fit(parent.graph))
     return std::nullopt;
+  // A case may ask for MLIR although it has other ops than mma.
+  const bool is_for_mlir = LibraryOf(parent) == Library::kMlir;
+  if (is_for_mlir && LibraryOf({.graph = parent.graph}) != Library::kMlir)
+    return std::nullopt;
 
   const std::string unchanged = FormatCase({.graph = parent.graph});
   const auto has_changed = [&](const Case& child) {
     return FormatCase({.graph = child.graph}) != unchanged;
   };
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    if (LibraryOf(parent) == Library::kMlir) {
+    if (is_for_mlir) {
       if (Case child = MutateMma(rng, parent); has_changed(child)) return child;
       continue;
     }

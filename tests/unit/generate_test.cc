@@ -171,6 +171,13 @@ TEST(Mutators, ChildrenDifferAndOurOwnCodeTakesThem) {
   }
 }
 
+TEST(Mutators, ACaseThatAsksForMlirWithoutAnMmaHasNoMutant) {
+  generate::Rng rng(3);
+  Case sum = CorpusCase("add_column");
+  sum.library = Library::kMlir;
+  EXPECT_FALSE(generate::Mutate(rng, sum, generate::Focus::kBroadcast));
+}
+
 TEST(Mutators, OnlyHopelessCrossoversAreSkipped) {
   generate::Rng rng(3);
   int children = 0;
