@@ -182,6 +182,13 @@ void PlannedGraph::OfferOpenSource(const FeGraph& graph) {
 // taken from an offered plan of the same engine.
 absl::StatusOr<BuiltPlan> PlannedGraph::BuildInBackend(
     const std::string& plan) {
+  const Usage& usage = source_.usage;
+  if (usage.launch != LaunchMode::kDirect ||
+      usage.transfer != Transfer::kNone || !usage.kernel_cache.empty() ||
+      !usage.override_shapes.empty() || usage.sm_count != 0)
+    return absl::Status(kDeclined,
+                        "the frontend cannot create it, and the case's \"use\" "
+                        "needs the frontend");
   const auto offered =
       std::ranges::find_if(offers_, [&](const PlanOffer& offer) {
         return EngineOf(offer.name) == EngineOf(plan) && Build(offer.name).ok();
