@@ -11,6 +11,7 @@
 #include "engine/graph/case_json.h"
 #include "fuzz/judge/signing.h"
 #include "fuzz/system/clock.h"
+#include "fuzz/system/json_fields.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/worker/command.h"
 #include "fuzz/worker/crash_site.h"
@@ -65,8 +66,9 @@ judge::Outcome Prober::RunFresh(const Case& test_case,
 judge::Outcome Prober::RunFreshIfNeeded(const Case& test_case,
                                         const judge::PlanChoice& plans,
                                         absl::Time deadline) {
-  return test_case.run.before.empty() ? Run(test_case, plans, deadline)
-                                      : RunFresh(test_case, plans);
+  if (worker_ != nullptr && !test_case.run.before.empty())
+    worker_->RestartOnNextCall();
+  return Run(test_case, plans, deadline);
 }
 
 judge::Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
@@ -75,19 +77,24 @@ judge::Outcome Prober::RunUnderHostSanitizers(const Case& test_case) const {
   if (const absl::Status written = sys::WriteFile(file, FormatCase(test_case));
       !written.ok())
     return HarnessErrorOutcome(written);
+  const auto variables = worker::VariablesFor(options_);
+  if (!variables.ok()) return HarnessErrorOutcome(variables.status());
   sys::Command command{
       .arguments = {sys::InstallationFolder() / "bin/fuzz_frontend",
                     "--supervised", "-timeout=120", file},
-      .variables = worker::VariablesFor(options_).value_or(
-          std::map<std::string, std::string>())};
+      .variables = *variables};
   command.variables.merge(worker::SanitizerVariables());
   command.variables["ASAN_OPTIONS"] += ":malloc_context_size=30";
   const auto process = sys::Process::Start(command);
   if (!process.ok()) return HarnessErrorOutcome(process.status());
   // fuzz_frontend sends its report only after it has survived the case.
   const absl::Time deadline = sys::MonotonicNow() + absl::Minutes(3);
-  if ((*process)->channel().Receive(deadline).ok())
+  if (const auto report = (*process)->channel().Receive(deadline);
+      report.ok()) {
+    if (report->header.at("verdict").get<Verdict>() == Verdict::kHarnessError)
+      return {{Verdict::kHarnessError, report->header.at("reason")}};
     return {{Verdict::kPlanned, "the sanitizers saw nothing"}};
+  }
   const sys::Exit exit = (*process)->Stop(absl::Seconds(5));
   return JudgeFrontendDeath(test_case, exit, (*process)->Output());
 }
