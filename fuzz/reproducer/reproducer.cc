@@ -305,8 +305,9 @@ absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
   data["large"] = true;
   data.update(DescribeKernels(topology, inputs, chosen));
   AddLargeBuffers(topology, inputs, DialectOf(language), data);
-  if (checks != nullptr) *checks = chosen.in_words;
-  return RenderWithinLimit(language, data);
+  absl::StatusOr<std::string> program = RenderWithinLimit(language, data);
+  if (program.ok() && checks != nullptr) *checks = chosen.in_words;
+  return program;
 }
 
 }  // namespace tensorsift::reproducer

@@ -74,8 +74,9 @@ std::vector<sys::Path> CopyFilesOfFinding(const sys::Path& from,
   using enum std::filesystem::copy_options;
   std::vector<sys::Path> lost;
   std::error_code error;
-  for (const sys::Path& file :
-       std::filesystem::directory_iterator(from, error)) {
+  const std::filesystem::directory_iterator files(from, error);
+  if (error) return {from};
+  for (const sys::Path& file : files) {
     if (file.filename() == kFindingFile) continue;
     std::filesystem::copy(file, to / file.filename(), recursive | copy_symlinks,
                           error);

@@ -12,7 +12,7 @@ from harness import NO_GPU, PROGRAM, ROOT, CommandTest, wait_for
 
 SCRIPT = ROOT / "scripts/slurm"
 # A requeued task waits for its credential to expire. Slurm takes two minutes for that unless
-# cred_expire is 5 or more, and drops a task that is made to start before the credential has expired.
+# cred_expire is 5 or more, and drops a task that is made to start any sooner.
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
