@@ -136,9 +136,9 @@ std::vector<size_t> OrderOfRuns(const Results& results) {
 
 absl::StatusOr<Results> RunCases(worker::WorkerClient& first,
                                  const CaseRunOptions& options,
-                                 std::vector<CaseResult> cases,
+                                 const std::vector<CaseResult>& cases,
                                  sys::Progress::Stage stage) {
-  Results results{first.environment(), std::move(cases)};
+  Results results{first.environment(), cases};
   // The first harness error leaves the gate undecided, so the other cases are
   // skipped. A dead GPU would otherwise fail thousands of them one by one.
   std::atomic<bool> broken = false;

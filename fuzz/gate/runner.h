@@ -56,7 +56,7 @@ std::vector<size_t> OrderOfRuns(const Results& results);
 // not run.
 absl::StatusOr<Results> RunCases(worker::WorkerClient& first,
                                  const CaseRunOptions& options,
-                                 std::vector<CaseResult> cases,
+                                 const std::vector<CaseResult>& cases,
                                  sys::Progress::Stage stage);
 
 // Judges one case. `on_progress` is told what fraction of it is done.
