@@ -40,20 +40,25 @@ Trait OddityTrait(size_t part, size_t oddity, bool notable = true) {
           absl::StrCat(kParts[part], "_", kOddityIds[oddity])};
 }
 
-// A layout trait that describes the graph as a whole.
-struct Property {
-  const char* id;
-  const char* name;
+// The layout traits that describe the graph as a whole.
+enum Property : uint8_t {
+  kLayoutsDiffer,
+  kLowAlignment,
+  kChannelsLast,
+  kByValue,
+  kPast2Gib,
+  kPast4Gib
 };
-constexpr Property kLayoutsDiffer = {"mixed_layouts", "layouts differ"};
-constexpr Property kLowAlignment = {"low_alignment", "low alignment"};
-constexpr Property kChannelsLast = {"channels_last", "channels last"};
-constexpr Property kByValue = {"by_value", "by value"};
-constexpr Property kPast2Gib = {"span_past_2gib", "span past 2 GiB"};
-constexpr Property kPast4Gib = {"span_past_4gib", "span past 4 GiB"};
+constexpr std::array kProperties = {
+    std::pair("layouts differ", "mixed_layouts"),
+    std::pair("low alignment", "low_alignment"),
+    std::pair("channels last", "channels_last"),
+    std::pair("by value", "by_value"),
+    std::pair("span past 2 GiB", "span_past_2gib"),
+    std::pair("span past 4 GiB", "span_past_4gib")};
 
-Trait TraitOf(const Property& property, bool notable = true) {
-  return {property.name, notable, property.id};
+Trait TraitOf(Property property, bool notable = true) {
+  return {kProperties[property].first, notable, kProperties[property].second};
 }
 
 Part PartOf(const Topology& topology, const Tensor& tensor) {
@@ -118,6 +123,7 @@ bool Follows(const Tensor& tensor, const AxisOrder& order) {
 std::vector<Trait> LayoutTraits(const Topology& topology) {
   const int rank = topology.nodes().front().in[0]->rank();
   const bool matrices = HoldsMatrices(topology, rank);
+  const std::vector<AxisOrder> usual = UsualOrders(topology, rank);
   std::set<std::pair<Part, Oddity>> found;
   bool has_first_order_only = false;
   bool has_last_order_only = false;
@@ -127,17 +133,20 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
   for (const Tensor& tensor : topology.graph().tensors) {
     by_value = by_value || tensor.by_value;
     if (topology.RoleOf(tensor) == Role::kVirtual || tensor.by_value) continue;
-    const std::vector<AxisOrder> orders = UsualOrders(topology, tensor.rank());
+    const std::vector<AxisOrder> orders =
+        tensor.rank() == rank ? usual : UsualOrders(topology, tensor.rank());
     span = std::max(span, SpanBytes(tensor));
     const std::vector<Oddity> oddities = OdditiesOf(tensor, orders, matrices);
     for (Oddity oddity : oddities)
       found.emplace(PartOf(topology, tensor), oddity);
     low_alignment = low_alignment || tensor.alignment < kDefaultAlignment;
     if (std::ranges::count(oddities, kOverlaps) > 0) continue;
-    const bool follows_first = Follows(tensor, orders.front());
-    const bool follows_last = Follows(tensor, orders.back());
-    if (follows_first && !follows_last) has_first_order_only = true;
-    if (follows_last && !follows_first) has_last_order_only = true;
+    has_first_order_only =
+        has_first_order_only ||
+        (Follows(tensor, orders.front()) && !Follows(tensor, orders.back()));
+    has_last_order_only =
+        has_last_order_only ||
+        (Follows(tensor, orders.back()) && !Follows(tensor, orders.front()));
   }
 
   std::vector<Trait> traits;
@@ -164,9 +173,10 @@ std::vector<Trait> LayoutTraits(const Topology& topology) {
 }
 
 std::vector<Trait> AllLayoutTraits() {
-  std::vector<Trait> traits = {TraitOf(kLayoutsDiffer), TraitOf(kLowAlignment),
-                               TraitOf(kChannelsLast),  TraitOf(kByValue),
-                               TraitOf(kPast2Gib),      TraitOf(kPast4Gib)};
+  std::vector<Trait> traits;
+  traits.reserve(kProperties.size() + kParts.size() * kOddityNames.size());
+  for (size_t property = 0; property < kProperties.size(); ++property)
+    traits.push_back(TraitOf(static_cast<Property>(property)));
   for (size_t part = 0; part < kParts.size(); ++part) {
     for (size_t oddity = 0; oddity < kOddityNames.size(); ++oddity)
       traits.push_back(OddityTrait(part, oddity));

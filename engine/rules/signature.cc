@@ -29,18 +29,26 @@ bool IsDistinctive(const Trait& trait) {
 }
 
 std::optional<Trait> TraitOf(Pattern data) {
-  if (data == Pattern::kIntegers || data == Pattern::kSparse)
-    return std::nullopt;
-  for (const auto& [pattern, name] :
-       {std::pair(Pattern::kSpecial, "special values"),
-        {Pattern::kLowLogits, "low scores"},
-        {Pattern::kHighLogits, "high scores"},
-        {Pattern::kMasked, "infinite bias"},
-        {Pattern::kExtremes, "extreme values"}}) {
-    if (pattern == data)
-      return Trait{name, true, absl::StrCat("data:", Name(data))};
+  const auto named = [](const char* name, Pattern pattern) {
+    return Trait{name, true, absl::StrCat("data:", Name(pattern))};
+  };
+  switch (data) {
+    case Pattern::kIntegers:
+    case Pattern::kSparse:
+      return std::nullopt;
+    case Pattern::kSpecial:
+      return named("special values", data);
+    case Pattern::kLowLogits:
+      return named("low scores", data);
+    case Pattern::kHighLogits:
+      return named("high scores", data);
+    case Pattern::kMasked:
+      return named("infinite bias", data);
+    case Pattern::kExtremes:
+      return named("extreme values", data);
+    default:
+      return named("fractions", Pattern::kRandom);
   }
-  return Trait{"fractions", true, "data:random"};
 }
 
 Trait TraitNamed(absl::string_view name) {

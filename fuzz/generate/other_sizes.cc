@@ -149,7 +149,7 @@ void ResizeOuterAxis(Rng& rng, Graph& graph) {
 }
 
 // Resizes one or two outer axes. Returns whether that gave a graph of other
-// sizes that is fit to fuzz and has the notable traits of `parent`.
+// sizes that is fit to fuzz.
 bool VaryOuterAxes(Rng& rng, const Graph& parent, Case& child) {
   ResizeOuterAxis(rng, child.graph);
   if (!IsFitToFuzz(child.graph)) return false;
@@ -157,9 +157,7 @@ bool VaryOuterAxes(Rng& rng, const Graph& parent, Case& child) {
   ResizeOuterAxis(rng, again);
   if (IsFitToFuzz(again)) child.graph = std::move(again);
   return !std::ranges::equal(child.graph.tensors, parent.tensors, {},
-                             &Tensor::dim, &Tensor::dim) &&
-         NotableTraitsOf(Topology(child.graph)) ==
-             NotableTraitsOf(Topology(parent));
+                             &Tensor::dim, &Tensor::dim);
 }
 
 }  // namespace
@@ -171,12 +169,17 @@ std::optional<Case> AtOtherSizes(Rng& rng, const Case& parent) {
       (is_attention && parent.graph.ops.size() > 1))
     return std::nullopt;
   const auto vary = is_attention ? VaryAttention : VaryOuterAxes;
-  const bool may_hang = MayNeverFinish(Topology(parent.graph));
+  const Topology original(parent.graph);
+  const bool may_hang = MayNeverFinish(original);
+  const std::vector<std::string> traits =
+      is_attention ? std::vector<std::string>() : NotableTraitsOf(original);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     Case child{
         .graph = parent.graph, .data = parent.data, .library = parent.library};
-    if (vary(rng, parent.graph, child) && IsFitToFuzz(child.graph) &&
-        MayNeverFinish(Topology(child.graph)) == may_hang)
+    if (!vary(rng, parent.graph, child) || !IsFitToFuzz(child.graph)) continue;
+    const Topology varied(child.graph);
+    if (MayNeverFinish(varied) == may_hang &&
+        (is_attention || NotableTraitsOf(varied) == traits))
       return child;
   }
   return std::nullopt;
