@@ -298,7 +298,10 @@ class CallLister {
     // their setters.
     calls_.back().method = {"tensor({}, {})", {lowered.dim, lowered.stride}};
     std::erase_if(calls_.back().setters, [](const Expression& setter) {
-      return setter.code == "set_dim({})" || setter.code == "set_stride({})";
+      return std::ranges::any_of(
+          setter.arguments, [](const Argument& argument) {
+            return std::holds_alternative<Dims>(argument);
+          });
     });
   }
 

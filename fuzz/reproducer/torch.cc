@@ -1,7 +1,6 @@
 // Writes the reproducer that runs a graph in plain PyTorch.
 
 #include <algorithm>
-#include <map>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -21,12 +20,18 @@ namespace {
 
 // Returns PyTorch's name for the type, or null if its ops do not take the type.
 const char* DtypeOf(DataType type) {
-  const std::map<DataType, const char*> names = {
-      {DataType::kF16, "torch.float16"},
-      {DataType::kBf16, "torch.bfloat16"},
-      {DataType::kF32, "torch.float32"},
-      {DataType::kF64, "torch.float64"}};
-  return names.contains(type) ? names.at(type) : nullptr;
+  switch (type) {
+    case DataType::kF16:
+      return "torch.float16";
+    case DataType::kBf16:
+      return "torch.bfloat16";
+    case DataType::kF32:
+      return "torch.float32";
+    case DataType::kF64:
+      return "torch.float64";
+    default:
+      return nullptr;
+  }
 }
 
 absl::Status CheckTensors(const Graph& graph) {

@@ -3,7 +3,6 @@
 #include "fuzz/triage/title.h"
 
 #include <algorithm>
-#include <map>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -14,19 +13,28 @@ namespace {
 
 const char* SymptomOf(const Finding& finding) {
   const judge::Diagnosis& diagnosis = finding.failure.diagnosis;
-  const std::map<Verdict, const char*> symptoms = {
-      {Verdict::kCrash, "Crash on"},
-      {Verdict::kHang, "Hang in"},
-      {Verdict::kDeviceFault, diagnosis.detail == Detail::kIllegalInstruction
-                                  ? "Illegal instruction in"
-                                  : "Illegal memory access in"},
-      {Verdict::kOutOfBounds, "Out-of-bounds access in"},
-      {Verdict::kNondeterministic, "Nondeterministic results from"},
-      {Verdict::kAcceptedInvalid, "No error for an invalid"},
-      {Verdict::kExecuteError, "Execution fails for"},
-      {Verdict::kCompileError, "Runtime compilation fails for"}};
-  if (symptoms.contains(diagnosis.verdict))
-    return symptoms.at(diagnosis.verdict);
+  switch (diagnosis.verdict) {
+    case Verdict::kCrash:
+      return "Crash on";
+    case Verdict::kHang:
+      return "Hang in";
+    case Verdict::kDeviceFault:
+      return diagnosis.detail == Detail::kIllegalInstruction
+                 ? "Illegal instruction in"
+                 : "Illegal memory access in";
+    case Verdict::kOutOfBounds:
+      return "Out-of-bounds access in";
+    case Verdict::kNondeterministic:
+      return "Nondeterministic results from";
+    case Verdict::kAcceptedInvalid:
+      return "No error for an invalid";
+    case Verdict::kExecuteError:
+      return "Execution fails for";
+    case Verdict::kCompileError:
+      return "Runtime compilation fails for";
+    default:
+      break;
+  }
   const std::vector<oracle::WrongElement>& wrong = diagnosis.wrong.first;
   if (!wrong.empty() &&
       std::ranges::all_of(wrong, &oracle::WrongElement::unwritten))
