@@ -259,8 +259,8 @@ void AddGate(Program& program) {
   AddCheckedOption(
       command, "--max-slowdown", "PERCENT", read_percent,
       "a percentage such as 5 or 2.5%",
-      "Be red if a plan's time grows by more than this, or its workspace by "
-      "more than this, 10% and 1 MiB")
+      "Be red if a plan's time or workspace grows by more than this. A "
+      "workspace must also grow by over 10%, and by 1 MiB")
       ->needs("--baseline");
   AddOption(command, "--markdown", "FILE", args.reports.markdown,
             "Write a short table for a pull request");
