@@ -56,6 +56,10 @@ absl::StatusOr<GuardedGraph> GuardedGraph::Build(Graph graph,
   const Topology topology(built.graph_);
   if (const MaybeViolation violation = FindViolation(topology))
     return absl::InvalidArgumentError(violation->ToString());
+  if (built.graph_.api == Api::kLegacy)
+    return absl::InvalidArgumentError(
+        "a guarded graph runs on the graph API, and this case is of legacy "
+        "calls");
   for (const Tensor& tensor : built.graph_.tensors) {
     if (topology.RoleOf(tensor) != Role::kVirtual)
       built.buffers_.push_back(topology.IndexOf(tensor));

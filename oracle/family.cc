@@ -41,6 +41,14 @@ void InputDraft::Edit(const Tensor* tensor, InputEdit edit,
   ApplyToAll(edit, recipe.table, inputs[topology.IndexOf(*tensor)]);
 }
 
+void InputDraft::DrawAs(const Tensor* tensor, Draws::Kind kind,
+                        const Tensor* like) const {
+  if (tensor == nullptr || !IsFloat(tensor->type)) return;
+  Draws& draws = recipes[topology.IndexOf(*tensor)].draws;
+  draws.kind = kind;
+  if (like != nullptr) draws.seed = StreamOf(*like).state();
+}
+
 // The seed depends on the tensor's name and not its index, so a tensor keeps
 // its values when other tensors are added to the case or removed.
 SplitMix InputDraft::StreamOf(const Tensor& tensor) const {

@@ -62,8 +62,8 @@ struct InputDraft {
   // tensor's name.
   SplitMix StreamOf(const Tensor& tensor) const;
 
-  // Edit, Rewrite and Fill change the values of a generated input. They do
-  // nothing if the case gives the values, or if `tensor` is null, so an
+  // Edit, Rewrite, Fill and Scale change the values of a generated input. They
+  // do nothing if the case gives the values, or if `tensor` is null, so an
   // optional operand needs no check.
   void Edit(const Tensor* tensor, InputEdit edit,
             const std::vector<uint64_t>& table = {}) const;
@@ -77,6 +77,13 @@ struct InputDraft {
   void Fill(const Tensor* tensor, double value) const {
     Edit(tensor, {InputEdit::Kind::kFill, value});
   }
+  void Scale(const Tensor* tensor, double factor) const {
+    Edit(tensor, {InputEdit::Kind::kBanded, factor});
+  }
+  // Draws a generated input of floats from another distribution than the
+  // pattern's. With `like`, it also gets the same draws as that tensor.
+  void DrawAs(const Tensor* tensor, Draws::Kind kind,
+              const Tensor* like = nullptr) const;
 };
 
 // Asks a family for a Cut that computes `box` of the node's result number
@@ -107,6 +114,9 @@ struct FamilyOracle {
   // Returns the number of terms in the longest sum of an op whose result is not
   // exact on any data, such as attention. May be null.
   int64_t (*inexact_terms)(const Node&) = nullptr;
+  // Whether `shape_inputs` gives the op tighter bounds with the pattern
+  // `sparse`. May be null.
+  bool (*gains_from_sparse)(const Node&) = nullptr;
 };
 
 // Returns a family's oracle. Each family's source file specialises this

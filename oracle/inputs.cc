@@ -109,9 +109,12 @@ bool HasLongSums(const Topology& topology) {
   // Attention is not thinned out, but `sparse` gives it larger scores, so that
   // few keys have a noticeable weight.
   return std::ranges::any_of(topology.nodes(), [](const Node& node) {
-    const auto inexact_terms = OracleOf(node.spec->family).inexact_terms;
-    return inexact_terms == nullptr ? HasLongSum(node)
-                                    : inexact_terms(node) > kSparseTerms;
+    const FamilyOracle& oracle = OracleOf(node.spec->family);
+    if (oracle.gains_from_sparse != nullptr)
+      return oracle.gains_from_sparse(node);
+    return oracle.inexact_terms == nullptr
+               ? HasLongSum(node)
+               : oracle.inexact_terms(node) > kSparseTerms;
   });
 }
 

@@ -116,12 +116,16 @@ class IntervalSum {
 
  private:
   // Each addition may lose one unit in the last place of a partial sum, which
-  // is at most `magnitude_`. If that is near f32's limit the sum is undefined,
+  // is at most `magnitude_`. A GPU splits a long sum among its threads, so no
+  // term is taken to pass through more than kLongestChain additions. If the
+  // magnitude is near f32's limit the sum is undefined,
   // since terms that cancel in the end may overflow on the way.
   Interval SumInAnyOrder() const {
+    constexpr double kLongestChain = 0x1p13;
     return {sum_.value,
             magnitude_ < 0x1p127
-                ? sum_.radius + terms_ * sum_.unit / 2 * magnitude_
+                ? sum_.radius + std::min(terms_, kLongestChain) * sum_.unit /
+                                    2 * magnitude_
                 : HUGE_VAL,
             sum_.unit};
   }

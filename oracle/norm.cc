@@ -104,9 +104,11 @@ class NormEvaluator {
     std::vector<Interval> inverses;
     for (int64_t group = 0; group < groups_; ++group) {
       means.push_back(given ? At(parts_.mean, group) : moments[group].mean);
-      inverses.push_back(
-          given ? At(parts_.inv_variance, group)
-                : InverseRoot(moments[group].variance + At(parts_.epsilon, 0)));
+      const Interval spread =
+          given ? At(parts_.inv_variance, group) : moments[group].variance;
+      inverses.push_back(parts_.epsilon == nullptr
+                             ? spread
+                             : InverseRoot(spread + At(parts_.epsilon, 0)));
       Append(always_saves ? node_.out[1] : node_.Result("mean"), means.back());
       Append(always_saves ? node_.out[2] : node_.Result("inv_variance"),
              inverses.back());
@@ -215,8 +217,30 @@ std::vector<Bounds> EvaluateNorm(const Evaluation& evaluation) {
   return NormEvaluator(evaluation).Evaluate();
 }
 
+// Whether the op is a pass of batch norm whose sums are so long that their
+// bounds are wider than their values if the terms cancel.
+bool IsLongBatchNorm(const Node& node) {
+  constexpr int64_t kLongGroup = 4096;
+  return (node.op->name == "batchnorm" ||
+          node.op->name == "batchnorm_backward") &&
+         ElementCount(NormPartsOf(node).x->dim) >
+             kLongGroup * ElementCount(StatisticsShape(node));
+}
+
+// Makes x positive, and dy a positive function of x that is not linear. Then
+// neither the mean nor any gradient is near 0.
+void KeepSumsFromCancelling(const NormParts& parts, const InputDraft& draft) {
+  for (const Tensor* tensor : {parts.x, parts.dy}) {
+    draft.DrawAs(tensor, Draws::Kind::kUniform, parts.x);
+    draft.Edit(tensor, {InputEdit::Kind::kMagnitude, 0, 1});
+  }
+  draft.Edit(parts.dy, {InputEdit::Kind::kClamp, 1});
+}
+
 void ShapeNormInputs(const Node& node, const InputDraft& draft) {
   const NormParts parts = NormPartsOf(node);
+  if (draft.data.pattern == Pattern::kSparse && IsLongBatchNorm(node))
+    KeepSumsFromCancelling(parts, draft);
   draft.Fill(parts.epsilon, kNormEpsilon);
   draft.Fill(parts.count, kGeneratedCount);
   draft.Fill(node.Attached("momentum"), 0.25);
@@ -279,7 +303,11 @@ void CutNorm(const CutRequest& wanted, Cut& cut) {
 
 template <>
 FamilyOracle MakeOracle<Family::kNorm>() {
-  return {EvaluateNorm, ShapeNormInputs, DeriveNormInputs, CutNorm};
+  return {.evaluate = EvaluateNorm,
+          .shape_inputs = ShapeNormInputs,
+          .derive_inputs = DeriveNormInputs,
+          .cut = CutNorm,
+          .gains_from_sparse = IsLongBatchNorm};
 }
 
 }  // namespace tensorsift::oracle

@@ -86,6 +86,8 @@ std::optional<BoxPath> BoxPath::Trace(const Topology& topology,
     for (size_t result = 0; result < node.out.size(); ++result) {
       const auto wanted = needed.find(node.out[result]);
       if (wanted == needed.end()) continue;
+      // A cut is one op alone, and so lacks the forward op.
+      if (node.forward != nullptr) return std::nullopt;
       Cut cut(node);
       if (const auto narrow = OracleOf(node.spec->family).cut)
         narrow({node, result, wanted->second}, cut);

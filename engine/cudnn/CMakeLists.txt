@@ -3,7 +3,8 @@ tensorsift_library(tensorsift_calls TRACED
   DEPS tensorsift_graph)
 
 tensorsift_library(tensorsift_cudnn_support SANITIZED JOINED
-  SOURCES convolution_plan.cc cuda_runtime.cc libraries.cc refusal.cc transform.cc
+  SOURCES convolution_plan.cc cuda_runtime.cc legacy_functions.cc legacy_plans.cc libraries.cc
+          refusal.cc transform.cc
   DEPS tensorsift_calls
   EXTERNAL deps::cudnn tensorsift_embedded)
 

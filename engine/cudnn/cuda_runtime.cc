@@ -55,6 +55,9 @@ absl::Status FindFunctions(CudaRuntime& runtime) {
   find(runtime.get_device, "cudaGetDevice");
   find(runtime.allocate, "cudaMalloc");
   find(runtime.free, "cudaFree");
+  find(runtime.copy_async, "cudaMemcpyAsync");
+  find(runtime.fill_async, "cudaMemsetAsync");
+  find(runtime.synchronize, "cudaDeviceSynchronize");
   find(runtime.begin_capture, "cudaStreamBeginCapture");
   find(runtime.end_capture, "cudaStreamEndCapture");
   find(runtime.create_graph, "cudaGraphCreate");

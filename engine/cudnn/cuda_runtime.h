@@ -29,6 +29,10 @@ struct CudaRuntime {
   cudaError_t (*get_device_attribute)(int*, cudaDeviceAttr, int) = nullptr;
   cudaError_t (*allocate)(void**, size_t) = nullptr;
   cudaError_t (*free)(void*) = nullptr;
+  cudaError_t (*copy_async)(void*, const void*, size_t, cudaMemcpyKind,
+                            cudaStream_t) = nullptr;
+  cudaError_t (*fill_async)(void*, int, size_t, cudaStream_t) = nullptr;
+  cudaError_t (*synchronize)() = nullptr;
   cudaError_t (*begin_capture)(cudaStream_t, cudaStreamCaptureMode) = nullptr;
   cudaError_t (*end_capture)(cudaStream_t, cudaGraph_t*) = nullptr;
   cudaError_t (*create_graph)(cudaGraph_t*, unsigned) = nullptr;

@@ -115,16 +115,15 @@ class CudnnExecutor : public Executor, public device::Launcher {
   absl::StatusOr<std::vector<PlanResult>> Execute(
       const std::vector<std::string>& plans,
       const std::vector<Round>& rounds) override {
-    std::vector<int64_t> workspace_bytes;
+    std::vector<BuiltPlan> built;
     for (const std::string& plan : plans) {
-      TS_ASSIGN_OR_RETURN(const BuiltPlan built, Build(plan));
-      workspace_bytes.push_back(built.workspace_bytes);
+      TS_ASSIGN_OR_RETURN(built.emplace_back(), Build(plan));
     }
     if (runner_ == nullptr) return absl::InternalError("executing needs a GPU");
     std::vector<std::set<std::string>> kernels(plans.size());
     TS_ASSIGN_OR_RETURN(
         std::vector<PlanResult> results,
-        runner_->Run(graph_, workspace_bytes, rounds,
+        runner_->Run(graph_, built, rounds,
                      [&](size_t plan, const Bindings& bindings) {
                        return Launch(plans[plan], bindings, kernels[plan]);
                      }));
@@ -159,6 +158,9 @@ class CudnnExecutor : public Executor, public device::Launcher {
   // every graph.
   template <typename Result>
   Result ConfirmRefusal(Result result, Step step) {
+    // The addition goes through the graph API, and says nothing of the others.
+    if (graph_.api == Api::kLegacy)
+      return FailIfReleasesAreMixed(std::move(result));
     if (result.ok())
       furthest_working_step_ = std::max(furthest_working_step_, step);
     if (result.status().code() == kDeclined && furthest_working_step_ < step) {

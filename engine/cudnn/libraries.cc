@@ -66,14 +66,18 @@ absl::StatusOr<std::string> LoadedCudnnFolder() {
                    absl::StrJoin(by_folder, ", ", absl::PairFormatter("/"))));
 }
 
-bool IsJitOnly() {
+bool HasCudnnPart(absl::string_view part) {
   std::error_code ignored;
+  return std::filesystem::exists(absl::StrCat(LoadedCudnnFolder().value_or(""),
+                                              "/libcudnn_", part, ".so.9"),
+                                 ignored);
+}
+
+bool IsJitOnly() {
   return absl::StrContains(
              absl::NullSafeStringView(std::getenv("CUDNN_LIB_CONFIG")),
              "JIT") ||
-         !std::filesystem::exists(LoadedCudnnFolder().value_or("") +
-                                      "/libcudnn_engines_precompiled.so.9",
-                                  ignored);
+         !HasCudnnPart("engines_precompiled");
 }
 
 absl::StatusOr<Environment> DescribeLibraries() {

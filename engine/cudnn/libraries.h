@@ -26,6 +26,9 @@ absl::StatusOr<std::string> LoadedCudnnFolder();
 // Returns whether the loaded cuDNN is the JIT-only configuration, which has no
 // precompiled engines and no legacy functions.
 bool IsJitOnly();
+// Whether the loaded cuDNN's folder has a part, such as "adv" for
+// libcudnn_adv.so.9.
+bool HasCudnnPart(absl::string_view part);
 
 }  // namespace tensorsift::cudnn
 

@@ -50,7 +50,12 @@ absl::Status LowerWithFrontend(const Graph& graph);
 // single identity op between two layouts.
 PlansOr PlanTransform(const Graph& graph);
 
+// Lists the legacy calls that compute the graph, which must outlive the result.
+// With a null handle, cuDNN sees only the first plan's descriptors.
+PlansOr PlanLegacyCalls(const Graph& graph, cudnnHandle_t handle);
+
 inline PlansOr MakePlans(const Graph& graph, Api api, cudnnHandle_t handle) {
+  if (graph.api == Api::kLegacy) return PlanLegacyCalls(graph, handle);
   return api == Api::kTransform ? PlanTransform(graph)
                                 : PlanWithFrontend(graph, handle);
 }

@@ -12,6 +12,7 @@
 #include <absl/strings/substitute.h>
 
 #include "engine/cudnn/calls.h"
+#include "engine/graph/family.h"
 
 namespace tensorsift::cudnn {
 namespace {
@@ -62,7 +63,9 @@ std::string Function(const std::string& name) {
       "[[maybe_unused]] fe::graph::Graph& graph) {\n",
       static_cast<int>(family));
   for (const OpSpec& op : AllOpSpecs()) {
-    if (op.family != family || !op.binding.steps.empty()) continue;
+    if (op.family != family || !op.binding.steps.empty() ||
+        FamilyOf(family).is_legacy)
+      continue;
     const FrontendCall call = SampleCall(op);
     std::string method = Code(call.method, "call.method");
     method.insert(method.size() - 1, ", attributes");

@@ -9,12 +9,17 @@ namespace tensorsift::device {
 
 void RoundMemory::Add(int tensor, const GuardedBuffer& buffer, int64_t bytes,
                       const Region& contents) {
-  void*& address = tensor == StrayWrite::kWorkspace ? bindings.workspace
-                                                    : bindings.tensors[tensor];
-  address = buffer.Start(placement, bytes);
+  std::byte* start = buffer.Start(placement, bytes);
+  if (tensor >= 0) {
+    bindings.tensors[tensor] = start;
+  } else if (StrayWrite::SpaceOf(tensor) == Space::kWorkspace) {
+    bindings.workspace = start;
+  } else {
+    bindings.opaque[StrayWrite::SpaceOf(tensor)] = start;
+  }
   for (const Region& region : buffer.Regions(placement, bytes, contents)) {
     regions.push_back(region);
-    tensor_of_region.push_back(tensor);
+    owners.emplace_back(tensor, start);
   }
 }
 
@@ -39,14 +44,11 @@ std::vector<StrayWrite> RoundMemory::StrayWrites(const Damage* damages) const {
   std::vector<StrayWrite> writes;
   for (size_t i = 0; i < regions.size(); ++i) {
     if (damages[i].bytes == 0) continue;
-    const int tensor = tensor_of_region[i];
-    const void* start = tensor == StrayWrite::kWorkspace
-                            ? bindings.workspace
-                            : bindings.tensors[tensor];
+    const auto [tensor, start] = owners[i];
     const std::byte* first = reinterpret_cast<std::byte*>(regions[i].words) +
                              ~damages[i].inverted_first;
-    writes.push_back({tensor, first - static_cast<const std::byte*>(start),
-                      static_cast<int64_t>(damages[i].bytes)});
+    writes.push_back(
+        {tensor, first - start, static_cast<int64_t>(damages[i].bytes)});
   }
   return writes;
 }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include <absl/status/status.h>
@@ -32,7 +33,7 @@ struct RoundSteps {
 // and inspect them do.
 struct RoundMemory {
   // Adds a buffer, of which the plan uses `bytes`. `tensor` is an index in the
-  // graph or StrayWrite::kWorkspace. `contents` gives the poison, the image and
+  // graph or the number of a space. `contents` gives the poison, the image and
   // whether the plan may write to the buffer.
   void Add(int tensor, const GuardedBuffer& buffer, int64_t bytes,
            const Region& contents);
@@ -50,7 +51,9 @@ struct RoundMemory {
   Placement placement;
   Bindings bindings;
   std::vector<Region> regions;
-  std::vector<int> tensor_of_region;
+  // For each region, the tensor or the space that it belongs to, and the
+  // address at which that starts.
+  std::vector<std::pair<int, std::byte*>> owners;
 };
 
 }  // namespace tensorsift::device

@@ -11,6 +11,7 @@
 
 #include "engine/device/round_memory.h"
 #include "engine/graph/status_macros.h"
+#include "engine/graph/topology.h"
 
 namespace tensorsift::device {
 namespace {
@@ -27,9 +28,8 @@ size_t ReusableSize(size_t bytes) {
 // which go both ways; and the outputs, which are downloaded.
 class Runner::Batch {
  public:
-  Batch(Runner& runner, const Graph& graph,
-        const std::vector<int64_t>& workspace_bytes)
-      : runner_(runner), graph_(graph), workspace_bytes_(workspace_bytes) {}
+  Batch(Runner& runner, const Graph& graph, const std::vector<BuiltPlan>& plans)
+      : runner_(runner), graph_(graph), plans_(plans) {}
 
   // Gives every buffer its memory, and uploads the staging buffer.
   absl::Status Stage(const std::vector<Round>& rounds) {
@@ -37,13 +37,13 @@ class Runner::Batch {
     size_t image_bytes = 0;
     size_t result_bytes = 0;
     for (const Round& round : rounds) {
-      regions += workspace_bytes_.size();
+      for (const BuiltPlan& plan : plans_) regions += plan.SpaceBytes().size();
       for (const BufferImage& buffer : round.buffers) {
-        regions += PiecesOf(graph_.tensors[buffer.tensor]).size() *
-                   workspace_bytes_.size();
+        regions +=
+            PiecesOf(graph_.tensors[buffer.tensor]).size() * plans_.size();
         image_bytes += buffer.bytes.size();
         if (graph_.tensors[buffer.tensor].output)
-          result_bytes += buffer.bytes.size() * workspace_bytes_.size();
+          result_bytes += buffer.bytes.size() * plans_.size();
       }
     }
     next_image_ = regions * sizeof(Region);
@@ -59,7 +59,7 @@ class Runner::Batch {
 
   absl::StatusOr<std::vector<PlanResult>> Execute(Launch launch) {
     Device& device = *runner_.device_;
-    std::vector<PlanResult> results(workspace_bytes_.size());
+    std::vector<PlanResult> results(plans_.size());
     for (const PlanRound& staged : staged_) {
       if (!results[staged.plan].launch_status.ok()) continue;
       const absl::Status status = staged.memory.Run(
@@ -115,16 +115,18 @@ class Runner::Batch {
       std::memcpy(OnHost(next_image_), image.bytes.data(), image.bytes.size());
       next_image_ += image.bytes.size();
     }
-    for (size_t plan = 0; plan < workspace_bytes_.size(); ++plan) {
-      // Plans run one after another, so their workspaces can share a mapping.
-      MappingsInUse with_workspace = in_use;
-      GuardedBuffer workspace(workspace_bytes_[plan], round.placement);
-      TS_RETURN_IF_ERROR(
-          GiveMemory(workspace, round.placement, with_workspace));
+    ShareOverwrittenBuffers(graph_, tensors.bindings);
+    for (size_t plan = 0; plan < plans_.size(); ++plan) {
       staged_.push_back({plan, round, tensors, next_region_, next_result_});
       RoundMemory& memory = staged_.back().memory;
-      memory.Add(StrayWrite::kWorkspace, workspace, workspace.span(),
-                 {.poison = round.workspace_poison, .writable = true});
+      // Plans run one after another, so their spaces can share mappings.
+      MappingsInUse with_spaces = in_use;
+      for (const auto [space, bytes] : plans_[plan].SpaceBytes()) {
+        GuardedBuffer buffer(bytes, round.placement);
+        TS_RETURN_IF_ERROR(GiveMemory(buffer, round.placement, with_spaces));
+        memory.Add(StrayWrite::NumberOf(space), buffer, buffer.span(),
+                   {.poison = round.workspace_poison, .writable = true});
+      }
       for (const Region& region : memory.regions) StageRegion(region);
     }
     return absl::OkStatus();
@@ -197,7 +199,7 @@ class Runner::Batch {
 
   Runner& runner_;
   const Graph& graph_;
-  const std::vector<int64_t>& workspace_bytes_;
+  const std::vector<BuiltPlan>& plans_;
   size_t next_region_ = 0;  // An index. The next three are offsets in bytes.
   size_t next_image_ = 0;
   size_t damage_begin_ = 0;
@@ -210,11 +212,11 @@ class Runner::Batch {
 };
 
 absl::StatusOr<std::vector<PlanResult>> Runner::Run(
-    const Graph& graph, const std::vector<int64_t>& workspace_bytes,
+    const Graph& graph, const std::vector<BuiltPlan>& plans,
     const std::vector<Round>& rounds, Launch launch) {
   constexpr size_t kMostKeptBytes = size_t{2} << 30;
   if (mapped_bytes_ > kMostKeptBytes) FreeMappings();
-  Batch batch(*this, graph, workspace_bytes);
+  Batch batch(*this, graph, plans);
   TS_RETURN_IF_ERROR(batch.Stage(rounds));
   return batch.Execute(launch);
 }

@@ -31,9 +31,9 @@ class Runner {
   explicit Runner(Device& device) : device_(&device) {}
 
   // Runs every plan in every round, and returns one result for each plan. The
-  // plans are numbered as the entries of `workspace_bytes`.
+  // plans are numbered as the entries of `plans`.
   absl::StatusOr<std::vector<PlanResult>> Run(
-      const Graph& graph, const std::vector<int64_t>& workspace_bytes,
+      const Graph& graph, const std::vector<BuiltPlan>& plans,
       const std::vector<Round>& rounds, Launch launch);
 
   // Frees the guarded mappings that are kept from one call of Run to the next.

@@ -1,5 +1,6 @@
-# A graph's ops are looked up by name, so the families are in the same library.
-file(GLOB sources CONFIGURE_DEPENDS *.cc ../ops/*.cc)
+# A graph's ops are looked up by name, and its validity depends on the legacy calls, so the families
+# and those calls are in the same library.
+file(GLOB sources CONFIGURE_DEPENDS *.cc ../ops/*.cc ../legacy/*.cc)
 tensorsift_move_last(sources family.cc)
 tensorsift_library(tensorsift_graph TRACED JOINED
   SOURCES ${sources}

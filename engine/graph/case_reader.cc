@@ -35,7 +35,7 @@ DataType ReadType(const JsonCursor& json) {
 Tensor ReadTensor(const JsonCursor& json) {
   json.AllowKeys({"name", "type", "dim", "stride", "output", "alignment",
                   "by_value", "values", "ragged_offset", "ragged_multiplier",
-                  "vector_count", "vector_axis", "reordering"});
+                  "vector_count", "vector_axis", "reordering", "overwrites"});
   Tensor tensor;
   tensor.name = json.Required("name").AsString();
   tensor.type = ReadType(json.Required("type"));
@@ -51,6 +51,7 @@ Tensor ReadTensor(const JsonCursor& json) {
   json.ReadIfAny("vector_count", tensor.vector_count, &JsonCursor::AsInteger);
   json.ReadIfAny("vector_axis", tensor.vector_axis, &JsonCursor::AsInteger);
   json.ReadEnumIfAny<Reordering>("reordering", tensor.reordering);
+  json.ReadIfAny("overwrites", tensor.overwrites, &JsonCursor::AsString);
   if (const auto values = json.Optional("values")) {
     tensor.values = values->AsReals();
     if (tensor.values.empty())
@@ -144,12 +145,15 @@ Case ReadCase(const JsonCursor& json, bool outermost,
   // A missing "format" is reported after AllowKeys, so that a misspelling of it
   // gets a suggestion.
   if (json.Optional("format")) json.RequireFormat(kCaseFormat);
-  json.AllowKeys({"format", "note", "tensors", "ops", "use", "data", "target",
-                  "run", "used", "used_on", "executions", "$schema"});
+  json.AllowKeys({"format", "note", "api", "tensors", "ops", "use", "data",
+                  "target", "run", "used", "used_on", "executions", "$schema"});
   json.Required("format");
 
   Case parsed;
   json.ReadIfAny("note", parsed.note, &JsonCursor::AsString);
+  if (const auto api = json.Optional("api");
+      api && api->AsChoice("api", {"graph", "legacy"}) == "legacy")
+    parsed.graph.api = Api::kLegacy;
   for (const JsonCursor& tensor : json.Required("tensors").AsList()) {
     if (status.ok()) parsed.graph.tensors.push_back(ReadTensor(tensor));
   }

@@ -97,6 +97,7 @@ std::string JsonText(const Tensor& tensor) {
   members.AddUnlessDefault("vector_count", tensor.vector_count, 1);
   members.AddUnlessDefault("vector_axis", tensor.vector_axis, 1);
   members.AddUnlessDefault("reordering", tensor.reordering);
+  members.AddUnlessDefault("overwrites", tensor.overwrites);
   members.AddUnlessDefault("values", tensor.values);
   return members.OnOneLine();
 }
@@ -147,6 +148,7 @@ std::string FormatCase(const Case& test_case) {
   Members members;
   members.Add("format", absl::StrCat(kCaseFormat));
   members.AddUnlessDefault("note", test_case.note);
+  members.AddUnlessDefault("api", test_case.graph.api);
   members.Add("tensors", MultilineList(test_case.graph.tensors));
   members.Add("ops", MultilineList(test_case.graph.ops));
   if (test_case.graph.usage != Usage())

@@ -177,6 +177,10 @@ void Prune(Graph& graph) {
   for (Tensor& tensor : graph.tensors)
     tensor.output = written.contains(tensor.name) &&
                     (tensor.output || !read.contains(tensor.name));
+  for (Tensor& tensor : graph.tensors) {
+    if (FindTensor(graph, tensor.overwrites) == nullptr)
+      tensor.overwrites.clear();
+  }
 }
 
 void BypassOp(Graph& graph, int op, int operand) {

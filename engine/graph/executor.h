@@ -103,10 +103,16 @@ struct Round {
 
 // A range of bytes in an input or a red zone that a plan wrongly changed.
 struct StrayWrite {
-  // The value of `tensor` for a write next to the workspace.
-  static constexpr int kWorkspace = -1;
+  // These two convert between a space and the negative number that stands for
+  // it in `tensor`.
+  static constexpr int NumberOf(Space space) {
+    return -1 - static_cast<int>(space);
+  }
+  static constexpr Space SpaceOf(int number) {
+    return static_cast<Space>(-1 - number);
+  }
 
-  int tensor = 0;
+  int tensor = 0;            // An index in the graph, or the number of a space.
   int64_t first_offset = 0;  // From the start of the buffer; may be negative.
   int64_t bytes = 0;
 };

@@ -87,6 +87,8 @@ struct FamilySpec {
   // Whether each op is a single warp-level instruction. Such an op is never
   // large, and cuDNN has no op for it.
   bool is_instruction = false;
+  // Whether only cuDNN's legacy calls have the ops. They then have no bindings.
+  bool is_legacy = false;
   // The cost of one multiplication in the family's GPU reference, relative to a
   // matmul's.
   double reference_cost = 1;
@@ -109,6 +111,8 @@ struct FamilySpec {
   // Whether the op may leave some elements of its results unwritten or
   // undefined.
   bool (*may_leave_unwritten)(const Node&) = nullptr;
+  // Whether the op draws a dropout mask that the library never reveals.
+  bool (*hides_dropout_mask)(const Node&) = nullptr;
   // Returns the op's filter tensor, which has layout traits of its own.
   const Tensor* (*filter)(const Node&) = nullptr;
   // Returns the inputs of a backward pass that its forward pass computed.
@@ -163,8 +167,8 @@ int64_t FixedTerms(const Node& /*node*/) {
   return kTerms;
 }
 
-// Optional, Choice and Required make the attribute specs in the families'
-// tables. An attribute is optional unless it is wrapped in Required.
+// Optional, Choice, Legacy and Required make the attribute specs in the
+// families' tables. An attribute is optional unless it is wrapped in Required.
 inline AttributeSpec Optional(std::string name, AttributeSpec::Kind kind,
                               AttributeBinding binding) {
   return {std::move(name), kind, false, {}, {}, std::move(binding)};
@@ -175,6 +179,14 @@ inline AttributeSpec Choice(std::string name, std::vector<std::string> choices,
           .kind = AttributeSpec::Kind::kChoice,
           .choices = std::move(choices),
           .binding = std::move(binding)};
+}
+// Returns the spec of an optional attribute that only the legacy calls have.
+inline AttributeSpec Legacy(std::string name, AttributeSpec::Kind kind,
+                            std::vector<std::string> choices = {}) {
+  return {.name = std::move(name),
+          .kind = kind,
+          .choices = std::move(choices),
+          .is_legacy = true};
 }
 inline AttributeSpec Required(AttributeSpec spec) {
   spec.required = true;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/graph/data_type.h"
+#include "engine/graph/plan.h"
 #include "engine/graph/usage.h"
 
 namespace tensorsift {
@@ -46,6 +47,9 @@ struct Tensor {
   int64_t vector_count = 1;
   int64_t vector_axis = 1;
   Reordering reordering = Reordering::kNone;
+  // For an output that is computed in place, the name of the input whose buffer
+  // it shares.
+  std::string overwrites;
 
   int rank() const { return static_cast<int>(dim.size()); }
 };
@@ -82,6 +86,7 @@ struct Graph {
   std::vector<Tensor> tensors;
   std::vector<Op> ops;
   Usage usage;
+  Api api = Api::kGraphApi;  // Never Api::kTransform.
 };
 
 }  // namespace tensorsift

@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,13 +34,19 @@ enum class Family : uint8_t {
   kMovement,
   kBlockScale,
   kMoe,
-  kRope
+  kRope,
+  kRnn,
+  kCtc,
+  kGrid,
+  kSoftmax,
+  kGradient
 };
 
 constexpr auto EnumNames(Family /*unused*/) {
   return std::to_array<absl::string_view>(
       {"pointwise", "reduction", "matmul", "conv", "attention", "mma", "norm",
-       "resample", "movement", "block_scale", "moe", "rope"});
+       "resample", "movement", "block_scale", "moe", "rope", "rnn", "ctc",
+       "grid", "softmax", "gradient"});
 }
 
 // Whether NVIDIA documents a graph as supported. The values are ordered, so
@@ -68,6 +76,9 @@ struct AttributeSpec {
   // is met by either.
   std::vector<std::string> needs = {};
   AttributeBinding binding = {};
+  // Whether only cuDNN's legacy calls have the attribute. It then has no
+  // binding.
+  bool is_legacy = false;
 };
 
 // Returns `spec` with its `needs` set.
@@ -98,6 +109,8 @@ struct Node {
     const Tensor* offsets;
   };
   std::vector<Ragged> ragged;
+  // For an op with an OpSpec::forward_result, the op that computed that input.
+  std::shared_ptr<const Node> forward;
 
   bool Has(const std::string& attribute) const {
     return op->attributes.contains(attribute);
@@ -132,6 +145,10 @@ struct OpSpec {
   // matmul's K. The graph must be valid.
   int64_t (*terms)(const Node&);
   OpBinding binding = {};
+  // For a backward op that runs after its forward op in the same graph, the
+  // position of the input that is the forward op's result. The backward op
+  // shares that op's operands and attributes.
+  std::optional<int> forward_result;
 
   const AttributeSpec* FindAttribute(absl::string_view attribute) const;
 };

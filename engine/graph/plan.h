@@ -46,16 +46,43 @@ struct PlanOffer {
   bool sampled = false;
 };
 
+// A guarded buffer that holds no tensor, and whose size the plan decides. All
+// but the workspace are opaque buffers, which one call of a plan fills for the
+// next.
+enum class Space : uint8_t {
+  kWorkspace,
+  kReserve,
+  kWeights,
+  kWeightGradients,
+  kLabels,
+  kLabelLengths,
+  kInputLengths,
+};
+constexpr auto EnumNames(Space /*unused*/) {
+  return std::to_array<absl::string_view>(
+      {"workspace", "reserve space", "weight space", "weight gradients' space",
+       "labels", "label lengths", "input lengths"});
+}
+
 struct BuiltPlan {
+  // Returns the size of every space that the plan needs, the workspace too.
+  std::map<Space, int64_t> SpaceBytes() const {
+    std::map<Space, int64_t> bytes = opaque_bytes;
+    bytes[Space::kWorkspace] = workspace_bytes;
+    return bytes;
+  }
+
   Numerics numerics;
   int64_t workspace_bytes = 0;
+  std::map<Space, int64_t> opaque_bytes;
 };
 
-// The API that runs a graph: the library's own API for graphs, or
-// cudnnTransformTensor.
-enum class Api : uint8_t { kGraphApi, kTransform };
+// The API that runs a graph. A case asks for the library's API for graphs, or
+// for cuDNN's legacy calls. The guard may send a case of the first kind to
+// cudnnTransformTensor instead.
+enum class Api : uint8_t { kGraphApi, kTransform, kLegacy };
 constexpr auto EnumNames(Api /*unused*/) {
-  return std::to_array<absl::string_view>({"graph", "transform"});
+  return std::to_array<absl::string_view>({"graph", "transform", "legacy"});
 }
 
 // The addresses that one launch of a plan is given.
@@ -63,6 +90,11 @@ struct Bindings {
   // Indexed like Graph::tensors; null for a virtual tensor.
   std::vector<void*> tensors;
   void* workspace = nullptr;
+  std::map<Space, void*> opaque;
+  // Whether the launch is being timed, and repeats one on the same buffers. A
+  // plan then skips the copies between tensors and opaque buffers, which are
+  // the harness's work and not the library's.
+  bool is_timed = false;
 };
 
 // The plan name of the frontend's own open-source engines, which have no

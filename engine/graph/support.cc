@@ -81,6 +81,11 @@ void AssessUsage(const Topology& topology, Support& support) {
 
 Support SupportOf(const Topology& topology, const Platform& platform) {
   Support support(platform);
+  if (topology.graph().api == Api::kLegacy) {
+    AssessLegacySupport(topology, support);
+    AssessMemory(topology, support);
+    return support;
+  }
   if (FamilyOf(FamiliesIn(topology).front()).has_generic_fusions)
     AssessFusionSupport(topology, support);
   for (const Node& node : topology.nodes()) {

@@ -33,6 +33,7 @@ inline constexpr Source kBatchNormSection = {"Graphs, Specialized Runtime Fusion
 inline constexpr Source kJitSection = {"Graphs, cuDNN JIT", kGraphsGuide};
 inline constexpr Source kAttentionPage = {"Attention", "https://docs.nvidia.com/cudnn/latest/operations/Attention.md"};
 inline constexpr Source kBackendReference = {"the backend's API reference", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html"};
+inline constexpr Source kLegacyReference = {"the API reference of cudnn_ops, cudnn_cnn and cudnn_adv", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/overview.html"};
 inline constexpr Source kReleaseNotes = {"the release notes", "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/release-notes.html"};
 inline constexpr Source kFrontendChecks = {"the support checks of cudnn-frontend 1.35.1", kFrontendRepository};
 inline constexpr Source kFrontendSamples = {"the samples of cudnn-frontend", kFrontendRepository};
@@ -96,6 +97,10 @@ Support SupportOf(const Topology& topology, const Platform& platform);
 // runtime fusion engines, or any precompiled pattern, gives for the whole
 // graph.
 void AssessFusionSupport(const Topology& topology, Support& support);
+
+// Limits `support` to what NVIDIA's API reference lists for the legacy calls
+// that compute the graph.
+void AssessLegacySupport(const Topology& topology, Support& support);
 
 // Whether the type is f32, f16 or bf16, which NVIDIA lists for nearly every op.
 inline bool IsCommonFloat(DataType type) {

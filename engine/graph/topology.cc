@@ -88,6 +88,19 @@ Topology::Topology(const Graph& graph) : graph_(&graph) {
   violation_ = ResolveNames();
   if (!violation_) violation_ = AssignRoles();
   if (!violation_) violation_ = SortNodes();
+  if (!violation_) violation_ = FindForwardOps();
+}
+
+const Tensor* Topology::OverwrittenBy(const Tensor& output) const {
+  if (output.overwrites.empty()) return nullptr;
+  const auto found =
+      std::ranges::find(graph_->tensors, output.overwrites, &Tensor::name);
+  return found == graph_->tensors.end() ? nullptr : &*found;
+}
+
+bool Topology::IsOverwritten(const Tensor& input) const {
+  return !input.name.empty() && std::ranges::count(graph_->tensors, input.name,
+                                                   &Tensor::overwrites) > 0;
 }
 
 std::vector<const Tensor*> Topology::TensorsWith(Role role) const {
@@ -182,6 +195,30 @@ MaybeViolation Topology::SortNodes() {
     }
   }
   return std::nullopt;
+}
+
+MaybeViolation Topology::FindForwardOps() {
+  for (Node& node : nodes_) {
+    if (!node.spec->forward_result) continue;
+    const Tensor* result = node.in[*node.spec->forward_result];
+    const auto forward = std::ranges::find(
+        nodes_, result, [](const Node& other) { return other.out[0]; });
+    if (forward == nodes_.end())
+      return ViolatesInvisibly(Constraint::kDanglingName, node.Label(),
+                               " needs '", result->name,
+                               "' to be the result of its forward op");
+    node.forward = std::make_shared<const Node>(*forward);
+  }
+  return std::nullopt;
+}
+
+void ShareOverwrittenBuffers(const Graph& graph, Bindings& bindings) {
+  for (size_t i = 0; i < graph.tensors.size(); ++i) {
+    const std::string& name = graph.tensors[i].overwrites;
+    if (name.empty()) continue;
+    const auto input = std::ranges::find(graph.tensors, name, &Tensor::name);
+    bindings.tensors[input - graph.tensors.begin()] = bindings.tensors[i];
+  }
 }
 
 }  // namespace tensorsift

@@ -37,6 +37,10 @@ class Topology {
   Role RoleOf(const Tensor& tensor) const { return roles_[IndexOf(tensor)]; }
   // Returns the tensors that have this role, in the graph's order.
   std::vector<const Tensor*> TensorsWith(Role role) const;
+  // Returns the input whose buffer an output shares, or null if there is none.
+  const Tensor* OverwrittenBy(const Tensor& output) const;
+  // Whether some output shares this input's buffer.
+  bool IsOverwritten(const Tensor& input) const;
   bool Has(Family family) const {
     return families_[static_cast<size_t>(family)];
   }
@@ -45,6 +49,7 @@ class Topology {
   MaybeViolation ResolveNames();
   MaybeViolation AssignRoles();
   MaybeViolation SortNodes();
+  MaybeViolation FindForwardOps();
 
   const Graph* graph_;
   std::vector<Node> nodes_;
@@ -52,6 +57,10 @@ class Topology {
   std::bitset<kEnumNames<Family>.size()> families_;
   MaybeViolation violation_;
 };
+
+// Gives each overwritten input the address of the output that shares its
+// buffer.
+void ShareOverwrittenBuffers(const Graph& graph, Bindings& bindings);
 
 }  // namespace tensorsift
 

@@ -77,6 +77,8 @@ constexpr auto kGraphTraits = std::to_array<GraphTrait>({
   {"prologue", "prologue", false, HasPrologue},
   {"undocumented", "undocumented form", false, [](T t) { return IsDocumented(t) == Documented::kNo; }},
   {"over_50_ops", "over 50 ops", true, ExceedsFrontendOpLimit},
+  {"legacy", "legacy call", true, [](T t) { return t.graph().api == Api::kLegacy; }},
+  {"in_place", "in place", true, [](T t) { return std::ranges::any_of(t.graph().tensors, [](const Tensor& tensor) { return !tensor.overwrites.empty(); }); }},
 });
 // clang-format on
 
@@ -221,10 +223,15 @@ bool MayNeverFinish(const Topology& topology) {
   return AnyNode(topology, &FamilySpec::may_never_finish);
 }
 
+bool HidesDropoutMask(const Topology& topology) {
+  return AnyNode(topology, &FamilySpec::hides_dropout_mask);
+}
+
 bool IsLayoutChange(const Topology& topology) {
   const Node& node = topology.nodes().front();
   return topology.nodes().size() == 1 && node.op->name == "identity" &&
          topology.graph().usage == Usage() &&
+         topology.graph().api == Api::kGraphApi &&
          node.in[0]->type == node.out[0]->type && !node.in[0]->by_value &&
          FormatOf(node.op->compute).precision >=
              FormatOf(node.in[0]->type).precision;

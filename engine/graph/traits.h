@@ -39,6 +39,9 @@ bool PermitsNondeterminism(const Graph& graph);
 // Whether the graph is of a kind that is reported to hang the GPU.
 bool MayNeverFinish(const Topology& topology);
 
+// Whether some op draws a dropout mask that the library never reveals.
+bool HidesDropoutMask(const Topology& topology);
+
 // Whether the graph only copies a tensor into another layout: it is a single
 // identity op that converts no type, with the default usage.
 bool IsLayoutChange(const Topology& topology);

@@ -165,6 +165,26 @@ MaybeViolation CheckTensor(const Tensor& tensor, Role role) {
   return CheckValues(tensor, role);
 }
 
+// Checks that a tensor which overwrites another is an output, and that the
+// other is an input with the same elements at the same addresses.
+MaybeViolation CheckInPlace(const Tensor& tensor, const Topology& topology) {
+  if (tensor.overwrites.empty()) return std::nullopt;
+  const Tensor* input = topology.OverwrittenBy(tensor);
+  if (!tensor.output || input == nullptr || input->by_value ||
+      topology.RoleOf(*input) != Role::kInput ||
+      std::ranges::count(topology.graph().tensors, input->name,
+                         &Tensor::overwrites) > 1)
+    return ViolatesInvisibly(
+        Constraint::kInPlace, Label(tensor), " overwrites '", tensor.overwrites,
+        "', but only one output can overwrite an input that has a buffer");
+  if (input->type != tensor.type || input->dim != tensor.dim ||
+      input->stride != tensor.stride || input->alignment != tensor.alignment)
+    return ViolatesInvisibly(
+        Constraint::kInPlace, Label(tensor), " overwrites '", input->name,
+        "', so both need the same type, dims, strides and alignment");
+  return std::nullopt;
+}
+
 MaybeViolation CheckNode(const Node& node) {
   TS_ENFORCE(node.spec->check(node));
   const std::vector<Dims> shapes = node.spec->infer(node);
@@ -247,8 +267,10 @@ MaybeViolation CheckOverrides(const Topology& topology) {
 MaybeViolation CheckTensorsAndOps(const Topology& topology) {
   TS_ENFORCE(CheckOverrides(topology));
   TS_ENFORCE(CheckUsage(topology.graph().usage));
-  for (const Tensor& tensor : topology.graph().tensors)
+  for (const Tensor& tensor : topology.graph().tensors) {
     TS_ENFORCE(CheckTensor(tensor, topology.RoleOf(tensor)));
+    TS_ENFORCE(CheckInPlace(tensor, topology));
+  }
   for (const Node& node : topology.nodes()) {
     TS_ENFORCE(CheckNode(node));
     TS_ENFORCE(CheckIndicesAreInputs(node, topology));
@@ -263,10 +285,35 @@ MaybeViolation CheckTensorsAndOps(const Topology& topology) {
   return std::nullopt;
 }
 
+// Checks that a graph for the graph API uses nothing that only the legacy calls
+// have.
+MaybeViolation CheckNothingIsLegacy(const Topology& topology) {
+  const auto needs_legacy = [](const auto&... what) {
+    return ViolatesInvisibly(Constraint::kApi, what...,
+                             R"(, which needs "api": "legacy")");
+  };
+  for (const Node& node : topology.nodes()) {
+    if (FamilyOf(node).is_legacy)
+      return needs_legacy("the graph has ", node.Label());
+    for (const AttributeSpec& attribute : node.spec->attributes) {
+      if (attribute.is_legacy && node.Has(attribute.name))
+        return needs_legacy(node.Label(), " has '", attribute.name, "'");
+    }
+  }
+  for (const Tensor& tensor : topology.graph().tensors) {
+    if (!tensor.overwrites.empty())
+      return needs_legacy(Label(tensor), " overwrites another");
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 MaybeViolation FindViolation(const Topology& topology) {
   if (topology.violation()) return topology.violation();
+  if (topology.graph().api == Api::kLegacy)
+    return CheckLegacyGraph(topology, CheckTensorsAndOps(topology));
+  TS_ENFORCE(CheckNothingIsLegacy(topology));
   MaybeViolation violation = CheckTensorsAndOps(topology);
   // cuDNN has no mma op. It would be given a matmul and an add, and those may
   // be well defined when the mma is not.

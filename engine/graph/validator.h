@@ -16,6 +16,12 @@ inline constexpr int kMaxRank = 8;
 MaybeViolation FindViolation(const Topology& topology);
 MaybeViolation FindViolation(const Graph& graph);
 
+// The last step of FindViolation for a graph of legacy calls, which
+// engine/legacy defines. Given the violation that the other checks found, it
+// decides whether cuDNN can see it. Given none, it checks that some legacy call
+// computes the graph.
+MaybeViolation CheckLegacyGraph(const Topology& topology, MaybeViolation found);
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_ENGINE_GRAPH_VALIDATOR_H_

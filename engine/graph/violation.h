@@ -36,15 +36,20 @@ enum class Constraint : uint8_t {
   kAttribute,
   kMmaShape,
   kIndex,
+  kInPlace,
+  kApi,
 };
 
 constexpr auto EnumNames(Constraint /*unused*/) {
   return std::to_array<absl::string_view>(
-      {"empty_graph",   "duplicate_name", "dangling_name", "arity",
-       "two_producers", "cycle",          "rank",          "dimension",
-       "stride",        "overflow",       "alignment",     "overlap",
-       "by_value",      "values",         "broadcast",     "shape",
-       "type",          "attribute",      "mma_shape",     "index"});
+      {"empty_graph", "duplicate_name", "dangling_name",
+       "arity",       "two_producers",  "cycle",
+       "rank",        "dimension",      "stride",
+       "overflow",    "alignment",      "overlap",
+       "by_value",    "values",         "broadcast",
+       "shape",       "type",           "attribute",
+       "mma_shape",   "index",          "in_place",
+       "api"});
 }
 
 struct Violation {

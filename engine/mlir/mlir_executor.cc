@@ -101,7 +101,7 @@ class LaneBuffers {
       ++output;
     }
     for (StrayWrite& write : result.stray_writes) {
-      if (write.tensor != StrayWrite::kWorkspace)
+      if (write.tensor != StrayWrite::NumberOf(Space::kWorkspace))
         write.tensor = MatrixIndex(write.tensor);
     }
   }
@@ -183,7 +183,7 @@ class MlirExecutor : public Executor {
     const LaneBuffers lanes(*topology_, rounds);
     TS_ASSIGN_OR_RETURN(
         std::vector<PlanResult> results,
-        runner_->Run(lanes.graph(), std::vector<int64_t>(plans.size()),
+        runner_->Run(lanes.graph(), std::vector<BuiltPlan>(plans.size()),
                      lanes.rounds(),
                      [&](size_t plan, const Bindings& bindings) {
                        return gpu_->Launch(kernels_.at(plans[plan]), kWarpLanes,

@@ -76,6 +76,7 @@ Dims ScaleShape(const Node& node) {
   const NormParts parts = NormPartsOf(node);
   if (NormOpOf(node).axes < NormalisedAxes::kSpatial)
     return WithOnesOf(parts.scale->dim, parts.x->dim);
+  if (node.op->Get("per_activation", false)) return StatisticsShape(node);
   Dims shape(parts.x->rank(), 1);
   shape[1] = parts.x->dim[1];
   return shape;
@@ -266,6 +267,8 @@ std::vector<AttributeSpec> NormAttributesOf(const std::string& name) {
     attributes = {Needing(Optional("mean", kResult, {"", "", "MEAN", "Mean"}), {"inv_variance"}), Needing(inv_variance, {"mean"})};
     if (name == "adalayernorm") attributes.push_back(Optional("bias", kTensor, {"", "bias={bias}", "BIAS", "Bias"}));
   }
+  if (name.starts_with("batchnorm")) attributes.push_back(Legacy("per_activation", kFlag));
+  if (name == "batchnorm_inference") attributes.push_back(Legacy("epsilon", kTensor));
   return attributes;
 }
 
@@ -331,6 +334,7 @@ constexpr auto kNormTraits = std::to_array<OpTrait>({
   {68, "norm_stats_not_f32", "statistics not in f32", true, HasNonF32Statistics},
   {69, "norm_of_one", "norm of one element", false, [](N n) { return StatisticsShape(n) == NormPartsOf(n).x->dim; }},
   {70, "norm_outer_axes", "norm over outer axes", false, NormalisesOuterAxes},
+  {kNewTrait, "per_activation", "per activation", true, [](N n) { return n.op->Get("per_activation", false); }},
 });
 // clang-format on
 
@@ -347,10 +351,14 @@ NormParts NormPartsOf(const Node& node) {
     const size_t position = NormOpOf(node).in.find(letter);
     return position == absl::string_view::npos ? nullptr : node.in[position];
   };
-  return {find('x'), find('d'),
-          find('s'), find('b') != nullptr ? find('b') : node.Attached("bias"),
-          find('e'), find('m'),
-          find('i'), find('q'),
+  return {find('x'),
+          find('d'),
+          find('s'),
+          find('b') != nullptr ? find('b') : node.Attached("bias"),
+          find('e') != nullptr ? find('e') : node.Attached("epsilon"),
+          find('m'),
+          find('i'),
+          find('q'),
           find('n')};
 }
 
@@ -359,7 +367,7 @@ NormLetters NormLettersOf(const std::string& op) {
 }
 
 char NormLetterOf(const std::string& attribute) {
-  if (attribute == "momentum") return 'e';
+  if (attribute == "momentum" || attribute == "epsilon") return 'e';
   return attribute.ends_with("bias") ? 'b' : 'm';
 }
 
@@ -367,6 +375,10 @@ Dims StatisticsShape(const Node& node) {
   const NormParts parts = NormPartsOf(node);
   const NormalisedAxes axes = NormOpOf(node).axes;
   Dims shape = parts.x->dim;
+  if (node.op->Get("per_activation", false)) {
+    shape[0] = 1;
+    return shape;
+  }
   for (int axis = 0; axis < parts.x->rank(); ++axis) {
     const bool kept = axis == 0 ? axes == NormalisedAxes::kOfScalePerSample ||
                                       axes == NormalisedAxes::kSpatial

@@ -17,6 +17,8 @@ struct NormParts {
   const Tensor* bias = nullptr;
   const Tensor* epsilon = nullptr;
   const Tensor* mean = nullptr;
+  // The inverse of the standard deviation. In a batchnorm_inference that has an
+  // epsilon, this input is the variance itself.
   const Tensor* inv_variance = nullptr;
   const Tensor* squares = nullptr;
   const Tensor* count = nullptr;

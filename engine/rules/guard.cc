@@ -15,7 +15,7 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
   for (const KnownIssue* issue : issues) {
     // An issue that lists no engine may crash in planning, so the planner is
     // not even called.
-    if (api == Api::kGraphApi && issue->engines.empty())
+    if (api != Api::kTransform && issue->engines.empty())
       return absl::Status(kKnownIssue, issue->ToString());
   }
   TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(api));
@@ -35,7 +35,7 @@ absl::StatusOr<std::vector<PlanOffer>> SafeOffers(
 absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
                                          const KnownIssues& issues,
                                          Planner planner, Library library) {
-  GuardedPlans guarded;
+  GuardedPlans guarded{.api = topology.graph().api};
   std::vector<const KnownIssue*> live;
   for (const KnownIssue* issue : IssuesMatching(topology, issues, library)) {
     if (issue->depends_on_data) {
@@ -49,7 +49,7 @@ absl::StatusOr<GuardedPlans> PlanGuarded(const Topology& topology,
   absl::StatusOr<std::vector<PlanOffer>> offers =
       SafeOffers(guarded.api, live, planner);
   const absl::StatusCode code = offers.status().code();
-  if (guarded.api != Api::kGraphApi &&
+  if (guarded.api == Api::kTransform &&
       (code == kDeclined || code == kKnownIssue)) {
     guarded.api = Api::kGraphApi;
     offers = SafeOffers(guarded.api, live, planner);

@@ -23,7 +23,7 @@ const char* KnownIssuesText();
 
 bool IsEngineName(absl::string_view name) {
   return name == kTransformPlan || name == kOpenSourcePlan ||
-         IsMlirStage(name) ||
+         IsMlirStage(name) || absl::StartsWith(name, "cudnn") ||
          (absl::ConsumePrefix(&name, "eng") && !name.empty() &&
           std::ranges::all_of(name, absl::ascii_isdigit));
 }
@@ -55,9 +55,9 @@ bool KnownIssue::EndsWorkerOn(const Version& cudnn) const {
 }
 
 bool KnownIssue::Covers(absl::string_view plan, Api api) const {
-  // An issue without engines affects every plan of the graph API, but not
-  // cudnnTransformTensor.
-  return engines.empty() ? api == Api::kGraphApi
+  // An issue without engines affects every plan of its own API, but not the
+  // guard's way around that API through cudnnTransformTensor.
+  return engines.empty() ? api != Api::kTransform
                          : std::ranges::count(engines, EngineOf(plan)) > 0;
 }
 

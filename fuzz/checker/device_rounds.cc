@@ -64,8 +64,8 @@ DeviceRounds::DeviceRounds(reference::DeviceReference& reference,
       rounds_(judge::RoundsOf(run)),
       scalars_(topology_.graph().tensors.size()) {
   // There is a damage counter for each tensor's elements, one for each of its
-  // pieces, and one for the workspace.
-  size_t damages = tensors.size() + 1;
+  // pieces, and one for each space.
+  size_t damages = tensors.size() + kEnumNames<Space>.size();
   for (const auto& [tensor, buffer] : tensors) {
     batch_offsets_.push_back(queue_.Upload(BatchOffsets(*tensor, topology_)));
     damages += PiecesOf(*tensor).size();
@@ -117,8 +117,10 @@ device::RoundMemory DeviceRounds::LayOut(const Plan& plan, size_t round) {
     memory.Add(
         topology_.IndexOf(*tensor), buffer, buffer.span(),
         {.poison = setup.RedZoneWord(*tensor), .writable = !HasGaps(*tensor)});
-  memory.Add(StrayWrite::kWorkspace, plan.workspace, plan.built.workspace_bytes,
-             {.poison = setup.poison_word(), .writable = true});
+  ShareOverwrittenBuffers(topology_.graph(), memory.bindings);
+  for (const auto [space, bytes] : plan.built.SpaceBytes())
+    memory.Add(StrayWrite::NumberOf(space), plan.spaces.at(space), bytes,
+               {.poison = setup.poison_word(), .writable = true});
   device::Damage* damage =
       PartOf(report_.get<std::byte>(), round).region_damages;
   for (device::Region& region : memory.regions) region.damage = damage++;
@@ -150,8 +152,11 @@ reference::BufferContent DeviceRounds::ContentOf(
                    {view.stride, Dims(view.rank()), Dims(view.rank())}};
   }
   const reference::DeviceTensor& values = reference_.Of(tensor);
+  const Tensor* overwritten = topology_.OverwrittenBy(tensor);
   return {placed, tensor.output ? values.expected : values.operand,
-          rounds_[round].poison_word()};
+          rounds_[round].poison_word(),
+          overwritten == nullptr ? reference::DeviceArray()
+                                 : reference_.Of(*overwritten).operand};
 }
 
 absl::Status DeviceRounds::Run(const Plan& plan, size_t round,
@@ -309,10 +314,11 @@ absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan) {
   // launched repeatedly until they take this long.
   constexpr absl::Duration kLongEnough = absl::Microseconds(500);
   constexpr int64_t kMostLaunches = 32;
-  const device::RoundMemory memory = LayOut(plan, 0);
+  device::RoundMemory memory = LayOut(plan, 0);
   std::set<std::string> kernels;
   // The first launch loads the kernels and warms the caches.
   TS_RETURN_IF_ERROR(Run(plan, 0, memory, /*check=*/false, kernels));
+  memory.bindings.is_timed = true;
   absl::Duration to_enqueue = absl::Microseconds(100);
   const auto time = [&](int64_t launches) {
     return plan.launcher.device().Time(2 * launches * to_enqueue, [&] {

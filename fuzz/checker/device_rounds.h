@@ -38,7 +38,7 @@ class DeviceRounds {
     device::Launcher& launcher;
     const std::string& name;
     const BuiltPlan& built;
-    const device::GuardedBuffer& workspace;
+    const std::map<Space, device::GuardedBuffer>& spaces;
   };
 
   // Takes a digest of the reference, by which Check sees whether a plan has

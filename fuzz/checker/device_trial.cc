@@ -29,11 +29,10 @@ DeviceTrial::DeviceTrial(device::Launcher& launcher, Case test_case)
       topology_(case_.graph),
       only_placement_(case_.run.placement == Placement::kPlain
                           ? case_.run.placement
-                          : std::nullopt),
-      workspace_(0, only_placement_) {
+                          : std::nullopt) {
   for (Role role : {Role::kOutput, Role::kInput}) {
     for (const Tensor* tensor : topology_.TensorsWith(role)) {
-      if (tensor->by_value) continue;
+      if (tensor->by_value || topology_.IsOverwritten(*tensor)) continue;
       tensors_.push_back({tensor, {*tensor, only_placement_}});
       if (only_placement_) tensors_.back().buffer.JoinPieces();
     }
@@ -54,8 +53,23 @@ void DeviceTrial::Free() {
   mask_plan_.clear();
   reference_memory_.reset();
   for (PlanTensor& tensor : tensors_) tensor.buffer.Free();
-  workspace_.Free();
+  spaces_.clear();
   budget_.Release();
+}
+
+bool DeviceTrial::SpacesFit(const BuiltPlan& built) const {
+  constexpr int64_t kMostUnused = int64_t{1} << 30;
+  return std::ranges::all_of(built.SpaceBytes(), [&](const auto& wanted) {
+    const auto found = spaces_.find(wanted.first);
+    return found != spaces_.end() && wanted.second <= found->second.span() &&
+           found->second.span() - wanted.second <= kMostUnused;
+  });
+}
+
+absl::Status DeviceTrial::AllocateSpaces() {
+  for (auto& [space, buffer] : spaces_)
+    TS_RETURN_IF_ERROR(buffer.Allocate(launcher_.device()));
+  return absl::OkStatus();
 }
 
 absl::Status DeviceTrial::AllocateAll() {
@@ -64,22 +78,23 @@ absl::Status DeviceTrial::AllocateAll() {
                       device.AllocatePlain(reference_bytes_));
   for (PlanTensor& tensor : tensors_)
     TS_RETURN_IF_ERROR(tensor.buffer.Allocate(device));
-  return workspace_.Allocate(device);
+  return AllocateSpaces();
 }
 
-absl::Status DeviceTrial::Reserve(int64_t workspace_bytes, bool may_wait) {
+absl::Status DeviceTrial::Reserve(const BuiltPlan& built, bool may_wait) {
   // With a workspace of at least this size, most graphs need only one mapping
   // for all their plans.
   constexpr int64_t kLeastWorkspace = int64_t{64} << 20;
-  constexpr int64_t kMostUnusedWorkspace = int64_t{1} << 30;
-  if (gpu_state_ && workspace_bytes <= workspace_.span() &&
-      workspace_.span() - workspace_bytes <= kMostUnusedWorkspace)
-    return absl::OkStatus();
-  device::GuardedBuffer workspace(std::max(workspace_bytes, kLeastWorkspace),
-                                  only_placement_);
+  if (gpu_state_ && SpacesFit(built)) return absl::OkStatus();
+  std::map<Space, device::GuardedBuffer> spaces;
+  double space_bytes = 0;
+  for (auto [space, bytes] : built.SpaceBytes()) {
+    if (space == Space::kWorkspace) bytes = std::max(bytes, kLeastWorkspace);
+    space_bytes += spaces.try_emplace(space, bytes, only_placement_)
+                       .first->second.memory_bytes();
+  }
   const auto total = [&] {
-    double bytes =
-        static_cast<double>(reference_bytes_) + workspace.memory_bytes();
+    double bytes = static_cast<double>(reference_bytes_) + space_bytes;
     for (const PlanTensor& tensor : tensors_)
       bytes += tensor.buffer.memory_bytes();
     return bytes;
@@ -96,18 +111,16 @@ absl::Status DeviceTrial::Reserve(int64_t workspace_bytes, bool may_wait) {
     measure_reference();
   }
   const double bytes = total();
-  workspace_ = std::move(workspace);
+  spaces_ = spaces;
   if (gpu_state_ &&
-      budget_
-          .TryReserve(workspace_.memory_bytes(),
-                      [&] { return workspace_.Allocate(launcher_.device()); })
-          .ok())
+      budget_.TryReserve(space_bytes, [&] { return AllocateSpaces(); }).ok())
     return absl::OkStatus();
   // Free everything before waiting. Two workers that each held memory and
   // waited for more would deadlock.
   Free();
   launcher_.runner().FreeMappings();
   const auto allocate = [&] {
+    spaces_ = spaces;
     absl::Status status = AllocateAll();
     if (!status.ok()) Free();
     return status;
@@ -144,7 +157,7 @@ absl::Status DeviceTrial::ComputeReference(const Numerics& numerics) {
 
 absl::Status DeviceTrial::Prepare(const std::string& plan,
                                   const BuiltPlan& built) {
-  TS_RETURN_IF_ERROR(Reserve(built.workspace_bytes, /*may_wait=*/true));
+  TS_RETURN_IF_ERROR(Reserve(built, /*may_wait=*/true));
   const Numerics numerics = oracle::RelevantNumerics(topology_, built.numerics);
   if (computed_for_ != numerics && !NeedsDropoutMask(plan)) {
     computed_for_.reset();
@@ -167,7 +180,7 @@ absl::Status DeviceTrial::ConfirmWithOracle(const judge::WrongMap& wrong) {
 absl::StatusOr<std::optional<judge::PlanCheck>> DeviceTrial::Check(
     const std::string& plan, const BuiltPlan& built) {
   if (!gpu_state_) return absl::InternalError("a check needs a prepared graph");
-  const DeviceRounds::Plan run{launcher_, plan, built, workspace_};
+  const DeviceRounds::Plan run{launcher_, plan, built, spaces_};
   if (NeedsDropoutMask(plan)) {
     TS_ASSIGN_OR_RETURN(const bool is_new,
                         gpu_state_->rounds.AdoptDropoutMasks(run));
@@ -185,7 +198,7 @@ absl::StatusOr<std::optional<judge::PlanCheck>> DeviceTrial::Check(
 absl::StatusOr<absl::Duration> DeviceTrial::Time(const std::string& plan,
                                                  const BuiltPlan& built) {
   if (!gpu_state_) return absl::InternalError("timing needs a prepared graph");
-  return gpu_state_->rounds.Time({launcher_, plan, built, workspace_});
+  return gpu_state_->rounds.Time({launcher_, plan, built, spaces_});
 }
 
 }  // namespace tensorsift::checker

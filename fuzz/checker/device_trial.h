@@ -37,7 +37,7 @@ class DeviceTrial {
 
   // Allocates the memory and makes the inputs, which is all of Prepare that
   // Time needs.
-  absl::Status Reserve(int64_t workspace_bytes, bool may_wait);
+  absl::Status Reserve(const BuiltPlan& built, bool may_wait);
   // Returns the time of one launch of the plan.
   absl::StatusOr<absl::Duration> Time(const std::string& plan,
                                       const BuiltPlan& built);
@@ -57,6 +57,9 @@ class DeviceTrial {
   // Returns whether the graph has dropout, and the reference lacks this plan's
   // mask.
   bool NeedsDropoutMask(const std::string& plan) const;
+  // Whether the allocated spaces suit the plan, and waste little memory.
+  bool SpacesFit(const BuiltPlan& built) const;
+  absl::Status AllocateSpaces();
   absl::Status AllocateAll();
   void Free();
   absl::Status ComputeReference(const Numerics& numerics);
@@ -73,7 +76,7 @@ class DeviceTrial {
   std::vector<oracle::InputRecipe> recipes_;
   bool has_recipes_ = false;
   std::vector<PlanTensor> tensors_;
-  device::GuardedBuffer workspace_;
+  std::map<Space, device::GuardedBuffer> spaces_;
   size_t reference_bytes_ = 0;
   std::unique_ptr<device::Allocation> reference_memory_;
   std::optional<GpuState> gpu_state_;

@@ -36,8 +36,7 @@ absl::StatusOr<nlohmann::json> Answer(Executor& executor,
   if (call == "prepare") {
     const absl::Status status =
         request.header.at("to_time")
-            ? trial->Reserve(built.workspace_bytes,
-                             request.header.at("may_wait"))
+            ? trial->Reserve(built, request.header.at("may_wait"))
             : trial->Prepare(plan, built);
     if (!absl::IsResourceExhausted(status)) TS_RETURN_IF_ERROR(status);
     return nlohmann::json(std::string(status.message()));

@@ -27,7 +27,7 @@ namespace {
 Numerics NumericsOf(const Case& test_case, Executor& worker) {
   if (test_case.run.plan.empty() || FindViolation(test_case.graph) ||
       worker.environment().gpu.empty() ||
-      !worker.Plan(test_case.graph, Api::kGraphApi).ok())
+      !worker.Plan(test_case.graph, test_case.graph.api).ok())
     return judge::kUsualNumerics;
   const absl::StatusOr<BuiltPlan> built = worker.Build(test_case.run.plan);
   return built.ok() ? built->numerics : judge::kUsualNumerics;

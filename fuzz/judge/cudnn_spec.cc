@@ -22,7 +22,7 @@ Diagnosis PlanInvalid(Executor& executor, const Graph& graph,
                       const Violation& violation) {
   constexpr size_t kPlansTried = 3;
   absl::StatusOr<std::vector<PlanOffer>> offers =
-      executor.Plan(graph, Api::kGraphApi);
+      executor.Plan(graph, graph.api);
   absl::Status status = offers.status();
   if (status.ok() && !executor.environment().gpu.empty()) {
     offers->resize(std::min(offers->size(), kPlansTried));
@@ -70,8 +70,9 @@ absl::StatusOr<GuardedPlans> ListPlans(Executor& executor,
     return executor.Plan(topology.graph(), api);
   };
   if (guard != nullptr) return PlanGuarded(topology, *guard, planner);
-  TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(Api::kGraphApi));
-  return GuardedPlans{std::move(offers)};
+  const Api api = topology.graph().api;
+  TS_ASSIGN_OR_RETURN(std::vector<PlanOffer> offers, planner(api));
+  return GuardedPlans{.offers = std::move(offers), .api = api};
 }
 
 Planning PlanValid(Executor& executor, const Topology& topology,
@@ -130,7 +131,10 @@ std::optional<Planning> Plan(Executor& executor, const Topology& topology,
                              const JudgeOptions& options) {
   const MaybeViolation violation = FindViolation(topology);
   if (!violation) return PlanValid(executor, topology, test_case, options);
-  if (options.guard != nullptr || !violation->visible_to_library)
+  // A legacy call checks its arguments only when it is made, which takes a GPU.
+  const bool can_ask = test_case.graph.api == Api::kGraphApi ||
+                       !executor.environment().gpu.empty();
+  if (options.guard != nullptr || !violation->visible_to_library || !can_ask)
     return EndedWith(
         {Verdict::kRefused, "by the validator: " + violation->ToString()});
   return EndedWith(PlanInvalid(executor, test_case.graph, *violation));

@@ -56,12 +56,11 @@ size_t BatchSize(const Topology& topology) {
   return std::max<int64_t>(kMostBytes / bytes, 1);
 }
 
-// Turns a failed launch into `unsupported` if cuDNN declined overridden shapes.
-// cuDNN first sees those shapes at execution, so it cannot decline them
-// earlier.
-void ReclassifyDeclinedShapes(const Graph& graph, Diagnosis& diagnosis) {
+// Turns a failed launch into `unsupported` if cuDNN declined something that it
+// first sees at execution: overridden shapes, or a legacy call's arguments.
+void ReclassifyLateRefusal(const Graph& graph, Diagnosis& diagnosis) {
   if (diagnosis.verdict == Verdict::kExecuteError &&
-      !graph.usage.override_shapes.empty() &&
+      (!graph.usage.override_shapes.empty() || graph.api == Api::kLegacy) &&
       diagnosis.detail == Detail::kNotSupported)
     diagnosis.verdict = Verdict::kUnsupported;
 }
@@ -123,17 +122,20 @@ class Execution {
       plan.data = case_.data;
       plan.is_default = index == unbuildable && !offers[index].sampled;
       const bool runnable = Build(plan);
-      if (plan.is_default && (plan.verdict == Verdict::kUnsupported ||
-                              plan.verdict == Verdict::kCompileError)) {
-        plan.is_default = false;
-        ++unbuildable;
-      }
-      if (runnable && offers[index].runtime_compiled) {
-        // A compiled plan runs alone. In a batch, another plan's fault would
-        // restart the worker, and this plan would have to be compiled again.
+      // A compiled plan runs alone. In a batch, another plan's fault would
+      // restart the worker, and this plan would have to be compiled again. A
+      // legacy plan must run before it is known to be the default.
+      if (runnable && (offers[index].runtime_compiled ||
+                       (plan.is_default && api_ == Api::kLegacy))) {
         RunOnDataSets({&plan}, SIZE_MAX);
       } else if (runnable) {
         batch.push_back(&plan);
+      }
+      if (plan.is_default && (!runnable || api_ == Api::kLegacy) &&
+          (plan.verdict == Verdict::kUnsupported ||
+           plan.verdict == Verdict::kCompileError)) {
+        plan.is_default = false;
+        ++unbuildable;
       }
       if (batch.size() >= batch_size)
         RunOnDataSets(std::exchange(batch, {}), batch_sets);
@@ -149,7 +151,7 @@ class Execution {
  private:
   // Sets the plan's diagnosis, and decides whether to stop after it.
   void SetDiagnosis(PlanOutcome& plan, Diagnosis diagnosis) {
-    ReclassifyDeclinedShapes(case_.graph, diagnosis);
+    ReclassifyLateRefusal(case_.graph, diagnosis);
     done_ = done_ || diagnosis.verdict == Verdict::kHarnessError ||
             sys::MonotonicNow() > options_.deadline ||
             (options_.stop_at_first_finding && IsFinding(diagnosis.verdict)) ||
@@ -221,7 +223,8 @@ class Execution {
       const KnownIssue* warning = IssueTriggeredBy(plan->name, data);
       if (warning != nullptr && plan->verdict == Verdict::kPlanned)
         plan->reason = "not executed: " + warning->ToString();
-      return warning != nullptr || IsFinding(plan->verdict);
+      return warning != nullptr || IsFinding(plan->verdict) ||
+             plan->verdict == Verdict::kUnsupported;
     });
     Batch on_host;
     Batch on_gpu;
@@ -311,7 +314,7 @@ class Execution {
 
   // Adds the result of one set of data to the plan's outcome.
   void Record(PlanCheck checked, Pattern data, PlanOutcome& plan) {
-    ReclassifyDeclinedShapes(case_.graph, checked.diagnosis);
+    ReclassifyLateRefusal(case_.graph, checked.diagnosis);
     // A pass on one set of data outweighs inconclusive results on the others.
     const bool first = plan.runs == 0;
     const Verdict verdict = checked.diagnosis.verdict;

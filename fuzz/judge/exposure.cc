@@ -14,7 +14,7 @@ void ExposureFinder::PlanOnce() {
   executor_ = std::exchange(open_, nullptr)();
   if (executor_ == nullptr) return;
   const absl::StatusOr<std::vector<PlanOffer>> offers =
-      executor_->Plan(case_.graph, Api::kGraphApi);
+      executor_->Plan(case_.graph, case_.graph.api);
   offers_ = offers.value_or(std::vector<PlanOffer>());
   // A refusal without a GPU proves nothing, as some engines are offered only
   // with one.

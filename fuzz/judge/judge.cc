@@ -9,6 +9,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/edits.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/execution.h"
@@ -64,6 +65,45 @@ void NoteUsedPlansNotBuilt(const Case& test_case,
   }
 }
 
+// Settles the plans that were inconclusive because their dropout mask is
+// hidden. Each has passed the checks that need no mask, and takes the result
+// that it gets on the same case without dropout.
+void JudgeWithoutDropout(const LibrarySpec& spec, Executor& executor,
+                         Case test_case, JudgeOptions options,
+                         Outcome& outcome) {
+  for (Op& op : test_case.graph.ops) EraseAttribute(op, "dropout");
+  const Topology topology(test_case.graph);
+  options.on_progress = nullptr;
+  std::optional<Planning> planning =
+      spec.plan(executor, topology, test_case, options);
+  const auto undecided = [&](const std::string& name) {
+    return std::ranges::find_if(outcome.plans, [&](const PlanOutcome& plan) {
+      return plan.name == name && plan.verdict == Verdict::kInconclusive;
+    });
+  };
+  if (!planning) return;
+  std::erase_if(planning->chosen, [&](int index) {
+    return undecided(planning->planned.offers[index].name) ==
+           outcome.plans.end();
+  });
+  options.plans = {PlanChoice::Kind::kAll};
+  Execute(executor, topology, test_case, options, *planning);
+  for (const PlanOutcome& twin : planning->outcome.plans) {
+    const auto plan = undecided(twin.name);
+    if (plan == outcome.plans.end() || twin.verdict == Verdict::kUnsupported ||
+        twin.verdict == Verdict::kPlanned)
+      continue;
+    static_cast<Diagnosis&>(*plan) = twin;
+    plan->data = twin.data;
+    plan->runs += twin.runs;
+    if (twin.verdict != Verdict::kPass)
+      absl::StrAppend(&plan->reason, ", on the same case without dropout");
+  }
+  outcome.warnings.emplace_back(
+      "cuDNN hides the dropout mask, so what depends on it was held to bounds "
+      "that cover every mask, and was checked closely without dropout");
+}
+
 // Judges the case on one library. Fails as not found when that library is not
 // available or cannot try the case.
 absl::StatusOr<Outcome> JudgeOn(const LibrarySpec& spec, Executor& executors,
@@ -80,8 +120,13 @@ absl::StatusOr<Outcome> JudgeOn(const LibrarySpec& spec, Executor& executors,
   if (!planning->chosen.empty())
     Execute(*executor, topology, test_case, options, *planning);
   Outcome& outcome = planning->outcome;
+  if (std::ranges::count(outcome.plans, Verdict::kInconclusive,
+                         &PlanOutcome::verdict) > 0 &&
+      HidesDropoutMask(topology))
+    JudgeWithoutDropout(spec, *executor, test_case, options, outcome);
   outcome.library = spec.library;
-  outcome.api = planning->planned.api;
+  outcome.api = planning->planned.offers.empty() ? test_case.graph.api
+                                                 : planning->planned.api;
   for (PlanOutcome& plan : outcome.plans) {
     plan.library = outcome.library;
     plan.api = outcome.api;

@@ -54,8 +54,11 @@ Diagnosis DiagnoseStrayWrites(const Graph& graph,
                               const std::vector<StrayWrite>& writes) {
   if (writes.empty()) return {};
   const StrayWrite& write = writes.front();
-  std::string where = "outside the workspace";
-  if (write.tensor != StrayWrite::kWorkspace) {
+  std::string where;
+  if (write.tensor < 0) {
+    where =
+        absl::StrCat("outside the ", Name(StrayWrite::SpaceOf(write.tensor)));
+  } else {
     const Tensor& tensor = graph.tensors.at(write.tensor);
     const bool inside =
         write.first_offset >= 0 && write.first_offset < SpanBytes(tensor);

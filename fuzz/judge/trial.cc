@@ -37,16 +37,21 @@ std::vector<BufferImage> HostTrial::InitialImages(const RoundSetup& setup) {
   std::vector<BufferImage> images;
   for (const oracle::ImageMap& map : output_maps_) {
     const int index = topology_->IndexOf(map.tensor());
-    // An integer's poison must differ from its expected value. A float's poison
-    // needs no bounds, so the oracle is not run for it here.
+    std::string bytes;
+    if (const Tensor* input = topology_->OverwrittenBy(map.tensor())) {
+      bytes = map.Pack(inputs_[topology_->IndexOf(*input)], setup.poison);
+    } else if (IsFloat(map.tensor().type)) {
+      // A float's poison needs no bounds, so the oracle is not run for it here.
+      bytes = map.Blank({}, setup.poison);
+    } else {
+      // An integer's poison must differ from its expected value.
+      bytes = map.Blank(ExpectationFor({}).bounds[index], setup.poison);
+    }
     images.push_back(
-        {index,
-         IsFloat(map.tensor().type)
-             ? map.Blank({}, setup.poison)
-             : map.Blank(ExpectationFor({}).bounds[index], setup.poison),
-         setup.RedZoneWord(map.tensor())});
+        {index, std::move(bytes), setup.RedZoneWord(map.tensor())});
   }
   for (const Tensor* tensor : topology_->TensorsWith(Role::kInput)) {
+    if (topology_->IsOverwritten(*tensor)) continue;
     const oracle::ImageMap map(*tensor, BatchOffsets(*tensor, *topology_));
     const int index = topology_->IndexOf(*tensor);
     images.push_back({index, map.Pack(inputs_[index], setup.poison),

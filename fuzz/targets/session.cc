@@ -221,7 +221,7 @@ judge::Outcome Session::JudgeLarge(Executor& executor, Case test_case,
   // gives the verdict.
   const std::vector<PlanOffer> offers =
       options.guard == nullptr
-          ? plan(Api::kGraphApi).value_or(std::vector<PlanOffer>())
+          ? plan(test_case.graph.api).value_or(std::vector<PlanOffer>())
           : PlanGuarded(Topology(test_case.graph), *options.guard, plan)
                 .value_or(GuardedPlans())
                 .offers;

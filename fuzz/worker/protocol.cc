@@ -13,7 +13,10 @@ using nlohmann::json;
 
 sys::Message PlanRequest(const Graph& graph, Api api) {
   Case bare{.graph = graph};
-  for (Tensor& tensor : bare.graph.tensors) tensor.values.clear();
+  for (Tensor& tensor : bare.graph.tensors) {
+    // A graph of legacy calls is valid only with the values of its factors.
+    if (!tensor.by_value || graph.api != Api::kLegacy) tensor.values.clear();
+  }
   return {{{"call", "plan"}, {"api", api}}, {FormatCase(bare)}};
 }
 

@@ -41,7 +41,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, tensor_core, narrows_inputs,
                                    nondeterministic, mma_instruction,
                                    leaves_padded_stats)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanOffer, name, runtime_compiled, sampled)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes,
+                                   opaque_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StrayWrite, tensor, first_offset, bytes)
 // NOLINTEND(readability-identifier-naming)
 

@@ -47,7 +47,7 @@ class SelfTestExecutor : public Executor, public device::Launcher {
       const std::vector<std::string>& /*plans*/,
       const std::vector<Round>& rounds) override {
     std::set<std::string> kernels;
-    return runner_->Run(graph_, {0}, rounds,
+    return runner_->Run(graph_, {BuiltPlan()}, rounds,
                         [&](size_t /*plan*/, const Bindings& bindings) {
                           return Launch("", bindings, kernels);
                         });

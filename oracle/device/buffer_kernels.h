@@ -68,12 +68,15 @@ struct BufferContent {
   PlacedTensor placed;
   DeviceArray store;
   uint64_t poison = 0;
+  // For an output that is computed in place, the values that it starts with.
+  DeviceArray overwritten;
 
   // Returns the item's bits before the round. If an integer output's poison
   // would pass as correct, its top bit is flipped, so that a missing write
   // shows.
   uint64_t Initial(int64_t item) const {
     if (store.kind == DeviceArray::Kind::kValues) return store.Bits(item);
+    if (overwritten) return overwritten.Bits(item);
     const uint64_t bits = poison & oracle::LowBits(placed.bits);
     if (IsFloat(store.type) ||
         !store.Get(item).Admits(oracle::Decode(bits, store.type)))

@@ -15,6 +15,7 @@
 #include "oracle/device/norm_kernels.h"
 #include "oracle/device/product_kernels.h"
 #include "oracle/device/reduction_kernels.h"
+#include "oracle/device/step_kernels.h"
 
 namespace tensorsift::reference {
 
@@ -34,7 +35,14 @@ namespace tensorsift::reference {
   X(SinkGradientKernel) X(ScoreGradientKernel) X(AddSharesKernel) \
   X(PublishSharesKernel) X(AmaxKernel) X(PlaceKernel) \
   X(CheckInputKernel) X(RepoisonKernel) X(AdoptMaskKernel) \
-  X(CompareKernel) X(ListErrorsKernel)
+  X(CompareKernel) X(ListErrorsKernel) \
+  X(ProductTotalKernel) X(FillKernel) X(RnnKeepKernel) X(RnnDropoutKernel) \
+  X(RnnRowsKernel) X(RnnCopyKernel) X(RnnCellKernel) X(RnnStateKernel) \
+  X(RnnCellGradientKernel) X(CtcNormaliseKernel) X(CtcPathsKernel) \
+  X(CtcLossKernel) X(CtcGradientKernel) X(SoftmaxTotalKernel) \
+  X(SoftmaxResultKernel) X(AffineGridKernel) X(GridSampleKernel) \
+  X(GridGradientKernel) X(GridScatterKernel) X(GridImageGradientKernel) \
+  X(ActivationGradientKernel) X(PoolingGradientKernel)
 // The kernels that are called with a tile, which a whole thread block computes.
 #define TS_TILE_KERNELS(X) X(ExactProductKernel) X(IntervalProductKernel)
 // clang-format on

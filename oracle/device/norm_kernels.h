@@ -83,8 +83,8 @@ struct NormStatistics : NormSums {
   bool centres = true;
   double group_size = 1;
   NormInput epsilon;
-  // With kGiven, the mean and the inverse deviation. With kSums, the sums of
-  // squares and the element count.
+  // With kGiven, the mean and the inverse deviation, or with an epsilon the
+  // variance. With kSums, the sums of squares and the element count.
   std::array<NormInput, 2> given;
   NormInput scale;
   NormInput bias;
@@ -112,7 +112,10 @@ struct NormStatistics : NormSums {
       return;
     }
     if (source == Source::kGiven) {
-      groups[group] = {given[0](group), given[1](group)};
+      groups[group] = {given[0](group),
+                       epsilon.store
+                           ? oracle::InverseRoot(given[1](group) + epsilon(0))
+                           : given[1](group)};
       return;
     }
     const bool of_sums = source == Source::kSums;

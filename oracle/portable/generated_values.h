@@ -122,6 +122,8 @@ struct InputEdit {
     // Gives minus infinity in one range of columns of each row. The recipe's
     // table has the begin and the end of each range.
     kMaskRows,
+    // Gives a * value on every `rows`-th diagonal, and 0 elsewhere.
+    kBanded,
   };
 
   Kind kind;
@@ -162,6 +164,8 @@ struct InputEdit {
                                                                          : 0;
       case Kind::kPowerOfTwo:
         return 1 << SplitMix(seed).After(position).Below(3);
+      case Kind::kBanded:
+        return (row + column) % rows == 0 ? a * value : 0;
       case Kind::kMaskRows:
         break;
     }

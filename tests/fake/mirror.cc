@@ -65,6 +65,8 @@ void PlantError(oracle::Bounds& bounds) {
 }  // namespace
 
 bool MirrorSupports(const Topology& topology) {
+  if (topology.graph().api == Api::kLegacy)
+    return CostOf(topology).Within(kOracleLimit);
   return FamiliesOf(topology.graph()) != "pointwise" &&
          !topology.Has(Family::kMma) &&
          CostOf(topology).Within({.elements = 0x1p16,

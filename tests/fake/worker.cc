@@ -147,10 +147,12 @@ class FakeExecutor : public Executor, public device::Launcher {
     const Topology topology(graph_);
     TS_ASSIGN_OR_RETURN(
         std::vector<PlanResult> results,
-        runner_.Run(graph_, std::vector<int64_t>(plans.size(), 100), rounds,
-                    [&](size_t plan, const Bindings& bindings) {
-                      return Launch(topology, bindings, FaultOf(plans[plan]));
-                    }));
+        runner_.Run(
+            graph_,
+            std::vector(plans.size(), BuiltPlan{.workspace_bytes = 100}),
+            rounds, [&](size_t plan, const Bindings& bindings) {
+              return Launch(topology, bindings, FaultOf(plans[plan]));
+            }));
     for (size_t i = 0; i < plans.size(); ++i)
       results[i].kernels = {plans[i] + " on " + graph_.ops.front().name};
     return results;
