@@ -230,11 +230,15 @@ bool IsLongBatchNorm(const Node& node) {
 // Makes x positive, and dy a positive function of x that is not linear. Then
 // neither the mean nor any gradient is near 0.
 void KeepSumsFromCancelling(const NormParts& parts, const InputDraft& draft) {
-  for (const Tensor* tensor : {parts.x, parts.dy}) {
+  const Tensor* dy = parts.dy;
+  for (const Node& other : draft.topology.nodes()) {
+    if (other.out[0] == dy && other.op->name == "relu_bwd") dy = other.in[0];
+  }
+  for (const Tensor* tensor : {parts.x, dy}) {
     draft.DrawAs(tensor, Draws::Kind::kUniform, parts.x);
     draft.Edit(tensor, {InputEdit::Kind::kMagnitude, 0, 1});
   }
-  draft.Edit(parts.dy, {InputEdit::Kind::kClamp, 1});
+  draft.Edit(dy, {InputEdit::Kind::kClamp, 1});
 }
 
 void ShapeNormInputs(const Node& node, const InputDraft& draft) {

@@ -10,19 +10,29 @@ namespace tensorsift::oracle {
 
 namespace {
 
-// Draws weights such that the magnitudes in each row add up to `gain` on
-// average. An error in the state then shrinks from step to step. With the
-// pattern `random` all weights share that sum. Otherwise about `per_row` do,
-// and the others are 0, so that each has a large effect.
-void ShapeWeights(const Tensor* weights, int64_t per_row, double gain,
-                  const InputDraft& draft) {
+// The gradients of x and of the weights are long sums, whose bounds would be
+// wider than their values if the terms cancelled. So the default patterns make
+// all values positive on the way from x to y.
+Draws::Kind FeedForwardDraws(const InputDraft& draft) {
+  const Pattern pattern = draft.data.pattern;
+  return pattern == Pattern::kIntegers || pattern == Pattern::kSparse
+             ? Draws::Kind::kPositive
+             : Draws::Kind::kUniform;
+}
+
+// Draws weights such that the magnitudes in each row add up to about `gain`. An
+// error in the state then shrinks from step to step. With the pattern `random`
+// all weights share that sum. Otherwise about `per_row` do, and the others are
+// 0, so that each has a large effect.
+void ShapeWeights(const Tensor* weights, Draws::Kind draws, int64_t per_row,
+                  double gain, const InputDraft& draft) {
   if (weights == nullptr) return;
   const int64_t columns = weights->dim[2];
   const int64_t period =
       draft.data.pattern == Pattern::kRandom
           ? 1
           : std::clamp<int64_t>(columns / per_row, 1, weights->dim[1]);
-  draft.DrawAs(weights, Draws::Kind::kUniform);
+  draft.DrawAs(weights, draws);
   draft.Edit(weights, {.kind = InputEdit::Kind::kBanded,
                        .a = gain * static_cast<double>(period) /
                             static_cast<double>(columns),
@@ -30,22 +40,21 @@ void ShapeWeights(const Tensor* weights, int64_t per_row, double gain,
                        .columns = columns});
 }
 
-// Draws x or dy. The gradient of a weight is a sum over all rows, whose bound
-// would be wider than its value if the terms cancelled, so the default patterns
-// give positive values.
+// Draws x or dy.
 void ShapeSequence(const Tensor* tensor, double scale,
                    const InputDraft& draft) {
-  if (draft.data.pattern == Pattern::kIntegers ||
-      draft.data.pattern == Pattern::kSparse)
-    draft.DrawAs(tensor, Draws::Kind::kPositive);
+  if (draft.data.pattern != Pattern::kSpecial)
+    draft.DrawAs(tensor, FeedForwardDraws(draft));
   draft.Scale(tensor, scale);
 }
 
+// All values are small, because a saturated activation's slope has a large
+// relative error.
 void ShapeRnnInputs(const Node& node, const InputDraft& draft) {
   for (const auto& [name, tensor] : node.attached) {
     if (name.starts_with("w_")) continue;
     draft.DrawAs(tensor, Draws::Kind::kUniform);
-    draft.Scale(tensor, 0.25);
+    draft.Scale(tensor, 0.125);
   }
   if (node.forward != nullptr) {
     // The sums of this many rows still fit f16.
@@ -55,11 +64,12 @@ void ShapeRnnInputs(const Node& node, const InputDraft& draft) {
     return ShapeSequence(node.in[0], std::min(kMostRows / rows, 1.0) / 2,
                          draft);
   }
-  ShapeSequence(node.in[0], 0.5, draft);
-  ShapeWeights(node.in[1], 1, 0.75, draft);
-  ShapeWeights(node.Attached("w_deeper"), 1, 1, draft);
-  ShapeWeights(node.Attached("w_projection"), 1, 1, draft);
-  ShapeWeights(node.in[2], 2, 0.375, draft);
+  ShapeSequence(node.in[0], 0.25, draft);
+  const Draws::Kind draws = FeedForwardDraws(draft);
+  ShapeWeights(node.in[1], draws, 1, 0.75, draft);
+  ShapeWeights(node.Attached("w_deeper"), draws, 1, 0.5, draft);
+  ShapeWeights(node.Attached("w_projection"), draws, 1, 0.75, draft);
+  ShapeWeights(node.in[2], Draws::Kind::kUniform, 2, 0.25, draft);
 }
 
 }  // namespace

@@ -239,9 +239,11 @@ class RnnPasses {
                           PartOf(operands_, "hidden_bias", at),
                           projection == nullptr ? fresh.get() : values.inner},
               batch * hidden);
-      if (projection != nullptr)
+      if (projection != nullptr) {
+        on_.Run(RnnKeepStep{math_, values.inner}, batch * hidden);
         Multiply({values.inner, hidden}, {projection, 1, hidden},
                  {batch, outputs, hidden}, fresh.get());
+      }
       on_.Run(
           RnnStateStep{math_, values.places, outputs, fresh.get(), values.state,
                        EntryOf(saved.states, outputs, at, step, true)},
@@ -284,9 +286,11 @@ class RnnPasses {
               of_outputs + row * sizes_.InputsOf(1) + at.direction * outputs,
               sizes_.InputsOf(1)},
           batch * outputs);
-      if (projection != nullptr)
+      if (projection != nullptr) {
         Multiply({total, outputs}, {projection, hidden},
                  {batch, hidden, outputs}, product.get());
+        on_.Run(RnnKeepStep{math_, product.get()}, batch * hidden);
+      }
       Bound* of_gates = all.of_state_products.get() + row * gate_width_;
       on_.Run(
           RnnCellGradientStep{

@@ -30,18 +30,23 @@ struct RnnArithmetic {
   Interval Sum(const Interval& a, const Interval& b) const {
     return Keep(Keep(a) + Keep(b));
   }
-  // A kernel may approximate an activation to the precision that it stores.
+  // A kernel may compute both activations from a tanh whose relative error is
+  // that of a stored value.
   Interval Sigmoid(const Interval& a) const {
-    return Keep(Logistic(a, 2 * read.unit + relative / 2));
+    Interval y = Logistic(a, 2 * read.unit);
+    y.radius += relative * std::abs(y.value - 0.5);
+    return Keep(y);
   }
   Interval Tanh(const Interval& a) const {
-    const Interval half = Logistic({2 * a.value, 2 * a.radius, a.unit},
-                                   2 * read.unit + relative / 2);
-    return Keep({std::tanh(a.value), 2 * half.radius, read.unit});
+    const Interval half =
+        Logistic({2 * a.value, 2 * a.radius, a.unit}, 2 * read.unit);
+    return Keep(Keep({std::tanh(a.value), 2 * half.radius, read.unit}));
   }
-  // These return the activation's slope, given its result.
+  // These return the activation's slope, given its result y. The sigmoid's is
+  // y * (1 - y), written so that the error of y counts only once.
   static Interval SigmoidSlope(const Interval& y) {
-    return y * (Interval{1} - y);
+    const Interval centred = y - Interval{0.5};
+    return Interval{0.25} - centred * centred;
   }
   static Interval TanhSlope(const Interval& y) { return Interval{1} - y * y; }
 
@@ -152,9 +157,10 @@ struct RnnCellStep : RnnStepValues {
 
   [[gnu::noinline]] Interval Biased(const Bound* products, const Bound* bias,
                                     int64_t item, int64_t gate) const {
-    const Interval product = math.read(products[GateAt(item, gate)]);
-    if (bias == nullptr) return math.Keep(product);
-    return math.Sum(product, math.read(bias[gate * hidden + item % hidden]));
+    const Interval product = math.Keep(math.read(products[GateAt(item, gate)]));
+    if (bias == nullptr) return product;
+    // The product may be stored with its bias or without it.
+    return product + math.Keep(math.read(bias[gate * hidden + item % hidden]));
   }
   [[gnu::noinline]] Interval GateInput(int64_t item, int64_t gate) const {
     return math.Keep(Biased(gates, input_bias, item, gate) +
@@ -175,7 +181,7 @@ struct RnnCellStep : RnnStepValues {
     const Interval next =
         math.Keep(forget * math.read(cells[item]) + input * fresh);
     next_cells[item] = next.bound();
-    return math.Keep(SigmoidGate(item, 3) * math.Tanh(next));
+    return SigmoidGate(item, 3) * math.Tanh(next);
   }
 
   Interval Gru(int64_t item) const {
@@ -187,8 +193,13 @@ struct RnnCellStep : RnnStepValues {
         Save(item, 2,
              math.Tanh(math.Keep(Biased(gates, input_bias, item, 2) +
                                  reset * of_state)));
-    return math.Keep((Interval{1} - update) * fresh +
-                     update * math.read(state[item]));
+    // The update gate weighs both values, so its error counts only for their
+    // difference.
+    const Interval weight = {update.value, 0, update.unit};
+    const Interval before = math.read(state[item]);
+    Interval next = (Interval{1} - weight) * fresh + weight * before;
+    next.radius += update.radius * (before - fresh).size();
+    return next;
   }
 
   Interval Plain(int64_t item) const {
@@ -230,7 +241,7 @@ struct RnnStateStep {
     }
     Interval sum = math.read(fresh[i]);
     if (more != nullptr)
-      sum = math.Keep(sum) + math.read(more[row * more_stride + i % width]);
+      sum = sum + math.read(more[row * more_stride + i % width]);
     result[i] = math.Keep(sum).bound();
   }
 };
@@ -290,7 +301,7 @@ struct RnnCellGradientStep : RnnStepValues {
 
   void operator()(int64_t item) const {
     if (IsIdle(item)) return;
-    const Interval dh = math.Keep(math.read(output_gradient[item]));
+    const Interval dh = math.read(output_gradient[item]);
     if (cell == RnnCell::kLstm) {
       Lstm(item, dh);
     } else if (cell == RnnCell::kGru) {

@@ -207,15 +207,22 @@ class Execution {
       if (set > 0 && done_) return;
       RunOnData(plans, sets[set]);
     }
-    // Long sums that were inconclusive are tried again on sparse data, unless
+    // Inconclusive plans are tried again on data that suits them better, unless
     // the user has chosen the data.
-    if (done_ || !oracle::HasLongSums(topology_) ||
-        (!options_.vary_data && case_.data.pattern != Pattern::kIntegers))
-      return;
-    std::erase_if(plans, [](const PlanOutcome* plan) {
+    if (!options_.vary_data && case_.data.pattern != Pattern::kIntegers) return;
+    const auto is_settled = [](const PlanOutcome* plan) {
       return plan->verdict != Verdict::kInconclusive;
+    };
+    std::erase_if(plans, is_settled);
+    if (!done_ && oracle::HasLongSums(topology_))
+      RunOnData(plans, Pattern::kSparse);
+    // The error of a transform is in proportion to the operands, so it is small
+    // beside sums whose terms do not cancel.
+    std::erase_if(plans, [&](const PlanOutcome* plan) {
+      return is_settled(plan) ||
+             !(plan->numerics.winograd || plan->numerics.fft);
     });
-    RunOnData(plans, Pattern::kSparse);
+    if (!done_) RunOnData(plans, Pattern::kPositive);
   }
 
   void RunOnData(Batch plans, Pattern data) {

@@ -16,28 +16,38 @@ import sys
 import tempfile
 
 import attention
+import legacy
 import norms
 import ops
 import torch
 
 PROGRAM = pathlib.Path(__file__).resolve().parents[2] / "build/bin/tensorsift"
 FOCUSES = (
-    "broadcast reduction matmul mma conv attention norm resample movement block_scale moe fusion"
+    "broadcast reduction matmul mma conv attention norm resample movement block_scale moe fusion "
+    "legacy"
 )
 TOLERANCE = 1e-9  # Of an output's largest magnitude, or of 1.
 NAMED_INPUTS = (
     "bias sink q_lengths kv_lengths k_table v_table dropout_mask dropout_scale token_index "
     "running_mean running_variance momentum token_ks k_override scale_tensor soft_cap "
-    "score_factor score_term block_mask cu_q_lengths cu_kv_lengths"
+    "score_factor score_term block_mask cu_q_lengths cu_kv_lengths epsilon"
 )
-NAMED_RESULTS = "stats max sum_exp dbias dsink mean inv_variance next_mean next_variance index"
+NAMED_RESULTS = (
+    "stats max sum_exp dbias dsink mean inv_variance next_mean next_variance index gradient hy cy "
+    "dhx dcx dw_input dw_hidden dw_deeper dw_projection dinput_bias dhidden_bias"
+)
+# The focus `legacy` is compared on --count cases of each of these kinds of op.
+LEGACY_KINDS = (
+    "batchnorm rnn ctc_loss affine_grid grid_sample softmax activation_backward resample_backward"
+)
 
 
 def apply(op, operands, named, tensors):
     """The op's results: those in order, and those that attributes may name."""
     name, shape = op["op"], tensors[op["out"][0]]["dim"]
-    if name == "block_scale_quantize" or "dropout" in op:
-        raise ops.Inexpressible
+    if op.get("per_activation"):
+        # Each activation is then a channel of its own.
+        operands = [operand.flatten(1) for operand in operands]
     if name.startswith("sdpa"):
         return attention.attention(op, operands, named)
     if "norm" in name or name in ("genstats", "bn_finalize", "dbn_weight"):
@@ -87,7 +97,14 @@ def evaluate(case, printed):
         op = next(op for op in waiting if all(name in values for name in op["in"]))
         waiting.remove(op)
         named = {key: values[op[key]] for key in NAMED_INPUTS.split() if key in op}
-        results, more = apply(op, [values[name] for name in op["in"]], named, tensors)
+        if op["op"] == "block_scale_quantize" or "dropout" in op:
+            raise ops.Inexpressible
+        forward = next((other for other in case["ops"] if op["in"][-1] in other["out"]), None)
+        if forward and forward["op"] == "batchnorm" and op["op"] == "batchnorm_backward":
+            named["forward_epsilon"] = values[forward["in"][3]].item()
+        results, more = legacy.apply(op, forward, values, tensors[op["out"][0]]["dim"]) or apply(
+            op, [values[name] for name in op["in"]], named, tensors
+        )
         pairs = list(zip(op["out"], results, strict=False))
         for name, result in pairs + [
             (op[key], more[key]) for key in NAMED_RESULTS.split() if key in op
@@ -113,6 +130,7 @@ def widened(case):
         tensor.pop("reordering", None)
         if (
             not tensor.get("output")
+            and "api" not in case
             and "ragged_offset" not in tensor
             and "reshape" not in str(case["ops"])
         ):
@@ -165,12 +183,14 @@ def keep_if_smallest(kept, case, printed, answers):
                 )
 
 
-def compare_focus(focus, count, folder, kept):
-    run("generate", "--focus", focus, "--count", 8 * count, "--seed", 1, "--out", folder)
+def compare_focus(focus, count, folder, kept, kind=""):
+    """With `kind`, only the cases that have an op whose name starts so are compared."""
     totals = collections.Counter()
     for path in sorted(folder.glob(f"{focus}_*.json")):
         if totals["cases"] == count:
             break
+        if f'"op": "{kind}' not in path.read_text().replace('"op":"', '"op": "'):
+            continue
         if run("check", path).stdout.count(": invalid"):
             continue
         case = widened(json.loads(path.read_text()))
@@ -189,7 +209,7 @@ def compare_focus(focus, count, folder, kept):
             print(f"off by {worst:.3g}: {json.dumps(case)}")
         elif focus not in ("broadcast", "fusion"):
             keep_if_smallest(kept, case, printed, answers)
-    print(f"{focus}: {dict(totals)}", flush=True)
+    print(f"{kind or focus}: {dict(totals)}", flush=True)
     return totals["cases"] == count and totals["wrong"] == 0
 
 
@@ -202,10 +222,15 @@ def main():
     torch.set_num_threads(1)
     kept = {}
     with tempfile.TemporaryDirectory() as folder:
-        agreed = [
-            compare_focus(focus, arguments.count, pathlib.Path(folder), kept)
-            for focus in arguments.focus.split(",")
-        ]
+        agreed = []
+        for focus in arguments.focus.split(","):
+            kinds = LEGACY_KINDS.split() if focus == "legacy" else [""]
+            drawn = 8 * arguments.count * len(kinds)
+            run("generate", "--focus", focus, "--count", drawn, "--seed", 1, "--out", folder)
+            agreed += [
+                compare_focus(focus, arguments.count, pathlib.Path(folder), kept, kind)
+                for kind in kinds
+            ]
     if arguments.save:
         entries = sorted({entry for size, entry in kept.values() if size <= 300})
         arguments.save.write_text("[\n" + ",\n".join(entries) + "\n]\n")

@@ -53,9 +53,9 @@ def forward(name, operands, named):
     return [y, *statistics.values()], running(named, mean, variance, rows.shape[1])
 
 
-def backward(name, dy, x, scale):
+def backward(name, dy, x, scale, epsilon=EPSILON):
     arguments = [x, scale, torch.zeros_like(scale)]
-    return gradients(lambda *leaves: normalise(name, *leaves, EPSILON), arguments, dy)
+    return gradients(lambda *leaves: normalise(name, *leaves, epsilon), arguments, dy)
 
 
 def weight_gradient(dy, x, scale):
@@ -81,12 +81,15 @@ def norm(name, operands, named):
         zero, one = F.batch_norm(probe, mean, variance, scale, bias, eps=epsilon.item())
         results = [one - zero, zero, mean, (variance + epsilon).rsqrt()]
         return results, running(named, mean, variance, count.item())
+    if name == "batchnorm_inference" and "epsilon" in named:
+        flat = (operand.flatten() for operand in operands[1:])
+        return [F.batch_norm(operands[0], *flat, eps=named["epsilon"].item())], {}
     if name == "batchnorm_inference":
         x, mean, inverse, scale, bias = operands
         return [(x - mean) * inverse * scale + bias], {}
     if name == "dbn_weight":
         return weight_gradient(operands[0], operands[1], operands[4]), {}
     if name.endswith("_backward"):
-        results = backward(name, *operands[:3])
+        results = backward(name, *operands[:3], named.get("forward_epsilon", EPSILON))
         return results, {"dbias": results[2]}
     return forward(name, operands, named)
