@@ -65,9 +65,15 @@ void NoteUsedPlansNotBuilt(const Case& test_case,
   }
 }
 
-// Settles the plans that were inconclusive because their dropout mask is
-// hidden. Each has passed the checks that need no mask, and takes the result
-// that it gets on the same case without dropout.
+// Whether no check of the plan has failed, though it has run.
+bool HasHeld(const PlanOutcome& plan) {
+  return plan.verdict == Verdict::kPass ||
+         plan.verdict == Verdict::kInconclusive;
+}
+
+// Completes the check of a case whose dropout mask is hidden. Each plan that
+// has held to the bounds that cover every mask takes the result that it gets on
+// the same case without dropout.
 void JudgeWithoutDropout(const LibrarySpec& spec, Executor& executor,
                          Case test_case, JudgeOptions options,
                          Outcome& outcome) {
@@ -78,7 +84,7 @@ void JudgeWithoutDropout(const LibrarySpec& spec, Executor& executor,
       spec.plan(executor, topology, test_case, options);
   const auto undecided = [&](const std::string& name) {
     return std::ranges::find_if(outcome.plans, [&](const PlanOutcome& plan) {
-      return plan.name == name && plan.verdict == Verdict::kInconclusive;
+      return plan.name == name && HasHeld(plan);
     });
   };
   if (!planning) return;
@@ -91,8 +97,9 @@ void JudgeWithoutDropout(const LibrarySpec& spec, Executor& executor,
   for (const PlanOutcome& twin : planning->outcome.plans) {
     const auto plan = undecided(twin.name);
     if (plan == outcome.plans.end() || twin.verdict == Verdict::kUnsupported ||
-        twin.verdict == Verdict::kPlanned)
+        twin.verdict == Verdict::kPlanned) {
       continue;
+    }
     static_cast<Diagnosis&>(*plan) = twin;
     plan->data = twin.data;
     plan->runs += twin.runs;
@@ -120,9 +127,7 @@ absl::StatusOr<Outcome> JudgeOn(const LibrarySpec& spec, Executor& executors,
   if (!planning->chosen.empty())
     Execute(*executor, topology, test_case, options, *planning);
   Outcome& outcome = planning->outcome;
-  if (std::ranges::count(outcome.plans, Verdict::kInconclusive,
-                         &PlanOutcome::verdict) > 0 &&
-      HidesDropoutMask(topology))
+  if (std::ranges::any_of(outcome.plans, HasHeld) && HidesDropoutMask(topology))
     JudgeWithoutDropout(spec, *executor, test_case, options, outcome);
   outcome.library = spec.library;
   outcome.api = planning->planned.offers.empty() ? test_case.graph.api

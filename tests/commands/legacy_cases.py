@@ -155,7 +155,9 @@ def all_cases(large=False):
         "batch_norm_add": batch_norm(image, passes="both", fused="add"),
         "batch_norm_inference": inference,
         "affine_grid": single("affine_grid", {"theta": [4, 2, 3]}, [4, side, side, 2]),
-        "affine_grid_backward": single("affine_grid_backward", {"x": [n * c, h, w, 2]}, [n * c, 2, 3]),
+        "affine_grid_backward": single(
+            "affine_grid_backward", {"x": [n * c, h, w, 2]}, [n * c, 2, 3]
+        ),
         "grid_sample": single("grid_sample", {"x": image, "grid": grid}, image),
         "grid_sample_backward": case(
             [tensor("dy", image), tensor("x", image), tensor("grid", grid)]

@@ -7,6 +7,7 @@ import unittest
 
 from agreement import disagreements
 from harness import BUILD, CORPUS, OLD_FRONTEND, ROOT, CommandTest, corpus, lines
+from legacy_cases import all_cases
 
 SMALL_LIBRARY = "lib/tensorsift/no-driver/libcuda.so.1"
 
@@ -96,6 +97,14 @@ class GpuTest(CommandTest):
         cases = corpus("instancenorm_backward_captured"), corpus("add_same_shape")
         result = self.tensorsift(None, "replay", "--json", "--jobs", 1, *cases)
         self.assertEqual(lines(result)[1]["verdict"], "pass")
+
+    def test_each_legacy_call_runs_and_is_right(self):
+        if self.environment["cudnn_config"] == "jit":
+            self.skipTest("a JIT-only cuDNN has no legacy calls")
+        cases = [self.write(f"{name}.json", case) for name, case in all_cases().items()]
+        for line in lines(self.tensorsift(None, "replay", "--json", *cases)):
+            with self.subTest(line["case"]):
+                self.assertTrue(line["verdict"] == "pass" or line["known_issue"], line["reason"])
 
     def test_a_guarded_transpose_passes(self):
         result = self.tensorsift(0, "replay", "--guarded", "--json", corpus("transpose"))

@@ -1,19 +1,17 @@
-"""Faults planted in cuDNN's own results, in outputs of over 2^28 elements."""
+"""Faults planted in cuDNN's own results, at real sizes."""
 
+import json
 import math
 import os
 import random
 import unittest
 
+import legacy_cases
 from harness import BUILD, CommandTest, corpus, lines
 
 
-def tensor(name, dim, kind="f16", channels_last=False, **more):
-    order = [0, *range(2, len(dim)), 1] if channels_last else range(len(dim))
-    stride, step = [0] * len(dim), 1
-    for axis in reversed(order):
-        stride[axis], step = step, step * dim[axis]
-    return {"name": name, "type": kind, "dim": dim, "stride": stride, **more}
+def tensor(name, dim, kind="f16", **more):
+    return legacy_cases.tensor(name, dim, kind, **more)
 
 
 def image(name, dim, kind="f16", **more):
@@ -86,10 +84,45 @@ def families(x):
 
 
 class PlantedFaultTest(CommandTest):
-    def test_each_fault_is_caught_and_located_in_each_family(self):
+    def setUp(self):
+        super().setUp()
         probe = self.tensorsift(None, "replay", "--json", corpus("transpose"))
         if not lines(probe)[0]["environment"]["gpu"]:
             self.skipTest("there is no GPU")
+
+    def replay_planted(self, names, offset):
+        flags = ["--json", "--plans", "first", "--worker", BUILD / "bin/planting_worker"]
+        result = self.tensorsift(None, "replay", *flags, *names, env={"PLANT_AT": str(offset)})
+        self.assertEqual(len(lines(result)), len(names), result.stderr)
+        return lines(result)
+
+    def test_each_fault_is_caught_in_each_legacy_call(self):
+        verdicts = {
+            "right": "pass",
+            "wrong": "mismatch",
+            "unwritten": "mismatch",
+            "past_end": "device_fault",
+        }
+        names = []
+        for call, case in legacy_cases.all_cases(large=True).items():
+            text = json.dumps(case)
+            if '"dx"' in text:
+                text = text.replace('"y"', '"forward_y"').replace('"dx"', '"y"')
+            first = json.dumps(case["tensors"][0]["name"])
+            for fault in verdicts:
+                names.append(f"{call}.{fault}.json")
+                self.write(names[-1], text.replace(first, f'"{fault}"'))
+        for line in self.replay_planted(names, 1001):
+            call, fault, _ = line["case"].split(".")
+            # This call of cuDNN's varies between runs by itself.
+            varies = (call, fault) == ("affine_grid_backward", "right")
+            with self.subTest(line["case"]):
+                allowed = [verdicts[fault]] + ["nondeterministic"] * varies
+                self.assertIn(line["verdict"], allowed, line["reason"])
+                if verdicts[fault] == "mismatch":
+                    self.assertRegex(line["reason"], r": 1 of \d+ elements of 'y' are wrong")
+
+    def test_each_fault_is_caught_and_located_in_each_family(self):
         offset = random.Random(os.environ.get("PLANT_SEED", "1")).randrange(2**28)
         outputs = {}
         for fault in ("right", "wrong", "unwritten", "past_end"):
@@ -97,10 +130,7 @@ class PlantedFaultTest(CommandTest):
                 name = f"{family}.{fault}.json"
                 self.write(name, {"format": 1, "tensors": tensors, "ops": ops})
                 outputs[name] = next(entry for entry in tensors if entry["name"] == "y")
-        flags = ["--json", "--plans", "first", "--worker", BUILD / "bin/planting_worker"]
-        result = self.tensorsift(None, "replay", *flags, *outputs, env={"PLANT_AT": str(offset)})
-        self.assertEqual(len(lines(result)), len(outputs), result.stderr)
-        for line in lines(result):
+        for line in self.replay_planted(outputs, offset):
             y, fault = outputs[line["case"]], line["case"].split(".")[1]
             count = math.prod(y["dim"])
             index = [
