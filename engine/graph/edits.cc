@@ -4,6 +4,7 @@
 #include "engine/graph/edits.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <variant>
 #include <vector>
@@ -33,6 +34,34 @@ std::vector<std::string*> TensorNames(Op& op, std::vector<std::string>& direct,
 
 std::vector<std::string*> OperandNames(Op& op) {
   return TensorNames(op, op.in, AttributeSpec::Kind::kTensor);
+}
+
+// Returns the tensor that a scalar multiplies to give `tensor`, or `tensor`
+// itself if it is no such product.
+const Tensor* Unscaled(const Topology& topology, const Tensor* tensor) {
+  for (const Node& node : topology.nodes()) {
+    if (node.out[0] == tensor && node.op->name == "mul" &&
+        (node.in[0]->by_value || node.in[1]->by_value))
+      return node.in[node.in[0]->by_value ? 1 : 0];
+  }
+  return tensor;
+}
+
+// If the op adds a call's result to the earlier contents of its output, gives
+// those the shape of the result. An input that is added may be broadcast, so it
+// decides no shape.
+void FitEarlierContents(Graph& graph, const Topology& topology,
+                        const Node& node) {
+  const Tensor* earlier = topology.OverwrittenBy(*node.out[0]);
+  if (earlier == nullptr || node.op->name != "add") return;
+  for (const int side : {0, 1}) {
+    const Tensor* result = node.in[1 - side];
+    if (Unscaled(topology, node.in[side]) != earlier ||
+        topology.RoleOf(*Unscaled(topology, result)) == Role::kInput)
+      continue;
+    for (const Tensor* tensor : {earlier, node.in[side]})
+      Resize(graph.tensors[topology.IndexOf(*tensor)], result->dim);
+  }
 }
 
 }  // namespace
@@ -82,11 +111,13 @@ void InferShapes(Graph& graph) {
   if (topology.violation()) return;
   for (const Node& node : topology.nodes()) {
     if (const auto fit = FamilyOf(node).fit_operands) fit(graph, node);
+    FitEarlierContents(graph, topology, node);
     if (node.spec->check(node)) return;
     const std::vector<Dims> shapes = node.spec->infer(node);
     for (size_t i = 0; i < shapes.size(); ++i)
       Resize(graph.tensors[topology.IndexOf(*node.out[i])], shapes[i]);
   }
+  TieLegacyTensors(graph);
 }
 
 void ChangeSize(Graph& graph, int tensor, int axis, int64_t size,
@@ -117,6 +148,38 @@ bool HoldsLengths(const Graph& graph, const Tensor& tensor) {
              attribute.second == Attribute(tensor.name);
     });
   });
+}
+
+bool HoldsParameters(const Graph& graph, const Tensor& tensor) {
+  return (graph.api == Api::kLegacy && tensor.by_value) ||
+         HoldsLengths(graph, tensor);
+}
+
+void TieLegacyTensors(Graph& graph) {
+  if (graph.api != Api::kLegacy) return;
+  const Topology topology(graph);
+  if (topology.violation()) return;
+  for (Tensor& output : graph.tensors) {
+    const Tensor* input = topology.OverwrittenBy(output);
+    if (input == nullptr || input->dim != output.dim) continue;
+    output.type = input->type;
+    output.stride = input->stride;
+    output.alignment = input->alignment;
+  }
+  for (const Node& node : std::views::reverse(topology.nodes())) {
+    // A call that stores integers still scales them in f32.
+    const DataType type =
+        IsFloat(node.out[0]->type) ? node.out[0]->type : DataType::kF32;
+    for (const Tensor* operand : node.in) {
+      if (topology.RoleOf(*operand) == Role::kVirtual)
+        graph.tensors[topology.IndexOf(*operand)].type = type;
+    }
+  }
+  if (std::ranges::count(graph.tensors, DataType::kF64, &Tensor::type) > 0)
+    return;
+  for (Op& op : graph.ops) {
+    if (op.compute == DataType::kF64) op.compute = DataType::kF32;
+  }
 }
 
 void ExpandScalarRanks(Graph& graph) {

@@ -34,6 +34,17 @@ void ChangeSize(Graph& graph, int tensor, int axis, int64_t size,
 // ChangeSize skips such a tensor, so that it keeps its values.
 bool HoldsLengths(const Graph& graph, const Tensor& tensor);
 
+// Whether the tensor's values are parameters of its op and not data, so that an
+// edit of the data must keep them. That is so for sequence lengths, and for the
+// scalars of a legacy call.
+bool HoldsParameters(const Graph& graph, const Tensor& tensor);
+
+// Restores what the tensors of a legacy call have in common, after an edit of
+// one of them. An output gets the type and layout of the input that it
+// overwrites, and a virtual tensor the type of the output that it goes into. No
+// op computes in f64 unless some data is f64. Other graphs are left unchanged.
+void TieLegacyTensors(Graph& graph);
+
 // Resizes axis 1 (channels or heads) of each named tensor to the size that it
 // has in `tensors[model]`.
 void EqualizeAxisOne(Graph& graph, const std::vector<std::string>& tensors,

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/graph/edits.h"
 #include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/op_constraints.h"
@@ -73,6 +74,51 @@ int64_t CtcTerms(const Node& node) {
                               : ElementCount({x[0], states, kCtcStateCost});
 }
 
+// Rewrites the op's lists for scores of the shape `x`, with at most `longest`
+// labels in a sequence. Labels that no longer fit into their steps are dropped.
+void FitCtcLists(Op& op, const Dims& x, int64_t longest) {
+  const Dims old_labels = op.Get("labels", Dims());
+  Dims label_lengths = op.Get("label_lengths", Dims());
+  Dims input_lengths = op.Get("input_lengths", Dims());
+  label_lengths.resize(x[1], 0);
+  input_lengths.resize(x[1], x[0]);
+  Dims labels;
+  int64_t first = 0;
+  for (int64_t sequence = 0; sequence < x[1]; ++sequence) {
+    int64_t steps = input_lengths[sequence] =
+        std::clamp<int64_t>(input_lengths[sequence], 1, x[0]);
+    const int64_t listed = std::clamp<int64_t>(label_lengths[sequence], 0,
+                                               std::ssize(old_labels) - first);
+    int64_t kept = 0;
+    for (; x[2] > 1 && kept < std::min(listed, longest); ++kept) {
+      const int64_t label =
+          1 + (std::max<int64_t>(old_labels[first + kept], 1) - 1) % (x[2] - 1);
+      steps -= kept > 0 && label == labels.back() ? 2 : 1;
+      if (steps < 0) break;
+      labels.push_back(label);
+    }
+    first += listed;
+    label_lengths[sequence] = kept;
+  }
+  op.attributes["labels"] = labels;
+  op.attributes["label_lengths"] = label_lengths;
+  if (op.HasOneOf("input_lengths"))
+    op.attributes["input_lengths"] = input_lengths;
+}
+
+void FitCtcOperands(Graph& graph, const Node& node) {
+  // The lists have an entry for each sequence, so a vast batch is left alone.
+  constexpr int64_t kLargestBatch = int64_t{1} << 24;
+  const Dims& x = node.in[0]->dim;
+  if (x.size() == 3 && std::ranges::min(x) > 0 && x[1] <= kLargestBatch)
+    FitCtcLists(graph.ops[node.index], x, x[0]);
+}
+
+void HalveLabels(Graph& graph, Op& op) {
+  FitCtcLists(op, FindTensor(graph, op.in[0])->dim,
+              (std::ranges::max(op.Get("label_lengths", Dims())) + 1) / 2);
+}
+
 using N = const Node&;
 // clang-format off
 constexpr auto kCtcTraits = std::to_array<OpTrait>({
@@ -98,10 +144,12 @@ FamilySpec DescribeFamily<Family::kCtc>() {
   return {.ops = CtcSpecs(),
           .traits = {kCtcTraits.begin(), kCtcTraits.end()},
           .common_traits = {"op:ctc_loss"},
+          .simplifications = {HalveLabels},
           .precedence = 21,
           .usual_rank = 3,
           .has_fixed_rank = true,
-          .is_legacy = true};
+          .is_legacy = true,
+          .fit_operands = FitCtcOperands};
 }
 
 }  // namespace tensorsift

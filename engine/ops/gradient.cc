@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/edits.h"
 #include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/op_constraints.h"
@@ -36,6 +37,11 @@ std::vector<Dims> InferForwardInputShape(const Node& node) {
   return {node.forward->in[0]->dim};
 }
 
+// Gives dy the shape of y.
+void FitGradientOperands(Graph& graph, const Node& node) {
+  Resize(*FindTensor(graph, node.in[0]->name), node.in[1]->dim);
+}
+
 // An element of dx is in several windows, and each is searched for its maximum.
 int64_t ResampleBackwardTerms(const Node& node) {
   const int64_t taps = node.forward->spec->terms(*node.forward);
@@ -56,7 +62,8 @@ FamilySpec DescribeFamily<Family::kGradient>() {
   return {.ops = GradientSpecs(),
           .precedence = 24,
           .usual_rank = 4,
-          .is_legacy = true};
+          .is_legacy = true,
+          .fit_operands = FitGradientOperands};
 }
 
 }  // namespace tensorsift

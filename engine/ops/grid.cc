@@ -2,6 +2,7 @@
 // matrices theta [N, 2, 3] into a grid [N, H, W, 2] of coordinates, and
 // grid_sample reads an image x [N, C, H, W] at those coordinates.
 
+#include "engine/graph/edits.h"
 #include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/op_constraints.h"
@@ -60,6 +61,24 @@ MaybeViolation CheckGridSample(const Node& node) {
   return CheckFloats(node);
 }
 
+// Restores the sizes that are fixed, and those that follow from the image and
+// the grid.
+void FitGridOperands(Graph& graph, const Node& node) {
+  const Tensor& last = *node.in.back();
+  if (node.op->name == "affine_grid") {
+    if (last.rank() == 3)
+      Resize(*FindTensor(graph, last.name), {last.dim[0], 2, 3});
+    return;
+  }
+  const bool samples = node.in.size() > 1;
+  if (last.rank() != 4 || (samples && CheckRanks(node, 4, 4))) return;
+  Resize(*FindTensor(graph, last.name),
+         {(samples ? SampledImage(node) : last).dim[0], last.dim[1],
+          last.dim[2], 2});
+  if (node.in.size() == 3)
+    Resize(*FindTensor(graph, node.in[0]->name), SampledShape(node));
+}
+
 // Sampling one pixel costs as much as this many multiplications.
 constexpr int64_t kSampleCost = 64;
 
@@ -84,7 +103,8 @@ FamilySpec DescribeFamily<Family::kGrid>() {
           .precedence = 22,
           .usual_rank = 4,
           .has_fixed_rank = true,
-          .is_legacy = true};
+          .is_legacy = true,
+          .fit_operands = FitGridOperands};
 }
 
 }  // namespace tensorsift

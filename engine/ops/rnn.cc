@@ -32,8 +32,7 @@ MaybeViolation CheckSequenceLengths(const Node& node, const RnnSizes& sizes) {
   if (!std::ranges::is_sorted(lengths, std::greater()))
     return Violates(Constraint::kIndex, node.Label(),
                     " is packed, so its lengths must not increase");
-  return CheckShapeIs(node, *node.in[0],
-                      {std::reduce(lengths.begin(), lengths.end()), 1, x[2]});
+  return CheckShapeIs(node, *node.in[0], sizes.SequenceShape(x[2]));
 }
 
 MaybeViolation CheckLayers(const Node& node, const RnnSizes& sizes) {
@@ -117,12 +116,8 @@ std::vector<Dims> InferRnnGradients(const Node& node) {
 int64_t RnnTerms(const Node& node) {
   const bool backward = node.forward != nullptr;
   const RnnSizes sizes(backward ? *node.forward : node);
-  // A cell's activations cost as much as this many multiplications.
-  constexpr int64_t kCellCost = 256;
   const int64_t work = ElementCount(
-      {backward ? 3 : 1, sizes.steps, sizes.batch, sizes.pseudo_layers(),
-       sizes.gates, sizes.hidden,
-       std::max(sizes.inputs, sizes.InputsOf(1)) + sizes.outputs + kCellCost});
+      {backward ? 3 : 1, sizes.steps, sizes.batch, sizes.WorkOfOneRow()});
   double results = 0;
   for (const Tensor* result : node.out)
     results += static_cast<double>(ElementCount(result->dim));
@@ -185,6 +180,23 @@ RnnSizes::RnnSizes(const Node& rnn)
       directions(rnn.in[1]->dim[0]),
       layers(std::max<int64_t>(rnn.in[2]->dim[0] / directions, 1)) {}
 
+Dims RnnSizes::SequenceShape(int64_t width) const {
+  if (!packed) return {steps, batch, width};
+  return {std::reduce(lengths.begin(), lengths.end()), 1, width};
+}
+
+int64_t RnnSizes::WorkOfOneRow() const {
+  // A cell's activations cost as much as this many multiplications.
+  constexpr int64_t kCellCost = 256;
+  return ElementCount({pseudo_layers(), gates, hidden,
+                       std::max(inputs, InputsOf(1)) + outputs + kCellCost});
+}
+
+void RnnSizes::SetCell(RnnCell kind) {
+  cell = kind;
+  gates = GatesOf(kind);
+}
+
 const Tensor* RnnOperand(const Node& rnn, const std::string& name) {
   if (name == "w_input") return rnn.in[1];
   return name == "w_hidden" ? rnn.in[2] : rnn.Attached(name);
@@ -209,11 +221,14 @@ FamilySpec DescribeFamily<Family::kRnn>() {
   return {.ops = RnnSpecs(),
           .traits = {kRnnTraits.begin(), kRnnTraits.end()},
           .common_traits = {"op:rnn", "mode:tanh"},
+          .simplifications = RnnSimplifications(),
           .precedence = 20,
           .usual_rank = 3,
           .has_fixed_rank = true,
           .is_legacy = true,
-          .hides_dropout_mask = [](N node) { return node.Has("dropout"); }};
+          .hides_dropout_mask = [](N node) { return node.Has("dropout"); },
+          .fit_operands = FitRnnOperands,
+          .drop_attribute = DropRnnAttribute};
 }
 
 }  // namespace tensorsift

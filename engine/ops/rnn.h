@@ -7,8 +7,9 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
-#include "engine/graph/op_spec.h"
+#include "engine/graph/family.h"
 
 namespace tensorsift {
 
@@ -19,6 +20,7 @@ constexpr auto EnumNames(RnnCell /*unused*/) {
 
 // The sizes of an `rnn` op, as its operands and attributes imply them.
 struct RnnSizes {
+  RnnSizes() = default;
   // The op's tensors must have rank 3 and positive sizes.
   explicit RnnSizes(const Node& rnn);
 
@@ -31,19 +33,26 @@ struct RnnSizes {
   int64_t LengthOf(int64_t sequence) const {
     return lengths.empty() ? steps : lengths[sequence];
   }
+  // Returns the shape of x or y, which has `width` values at each step.
+  Dims SequenceShape(int64_t width) const;
+  // Returns the multiplications of the forward pass for one step of one
+  // sequence.
+  int64_t WorkOfOneRow() const;
+  void SetCell(RnnCell kind);
 
-  RnnCell cell;
-  int64_t gates;  // The number of gates that the cell has.
+  RnnCell cell = RnnCell::kTanh;
+  int64_t gates = 1;  // The number of gates that the cell has.
   // Whether x and y hold only the steps that each sequence has.
-  bool packed;
+  bool packed = false;
   Dims lengths;  // Empty if every sequence has all the steps.
-  int64_t steps;
-  int64_t batch;
-  int64_t inputs;
-  int64_t hidden;   // The number of cells in a pseudo-layer.
-  int64_t outputs;  // The size of a pseudo-layer's state, after any projection.
-  int64_t directions;
-  int64_t layers;
+  int64_t steps = 1;
+  int64_t batch = 1;
+  int64_t inputs = 1;
+  int64_t hidden = 1;  // The number of cells in a pseudo-layer.
+  // The size of a pseudo-layer's state, after any projection.
+  int64_t outputs = 1;
+  int64_t directions = 1;
+  int64_t layers = 1;
 };
 
 // The names of an RNN's weights and initial states. The gradient of each is the
@@ -57,6 +66,13 @@ inline constexpr auto kRnnOperands = std::to_array<const char*>(
 const Tensor* RnnOperand(const Node& rnn, const std::string& name);
 // Returns the shape that the operand with one of these names must have.
 Dims RnnOperandShape(const RnnSizes& sizes, const std::string& name);
+
+// The family's FamilySpec::fit_operands, drop_attribute and simplifications.
+// The sizes come from x, the first axis of w_input, the first and last axes of
+// w_hidden, and the last axis of w_projection.
+void FitRnnOperands(Graph& graph, const Node& node);
+void DropRnnAttribute(Graph& graph, Op& op, const std::string& name);
+std::vector<OpEdit> RnnSimplifications();
 
 }  // namespace tensorsift
 

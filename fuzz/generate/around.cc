@@ -4,8 +4,13 @@
 #include "fuzz/generate/around.h"
 
 #include <algorithm>
+#include <functional>
+#include <string>
+#include <tuple>
+#include <vector>
 
 #include "engine/graph/edits.h"
+#include "engine/graph/family.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/common.h"
@@ -39,6 +44,32 @@ void HalveOneSize(Rng& rng, Graph& graph) {
                        ResizeScope::kSameSize}));
 }
 
+// Returns the graph with its longest axis halved, among those for which that
+// leaves it valid and cheaper. The ops that only the legacy calls have need
+// this, because most axes of their tensors follow from a few others. A size
+// that a notable trait depends on, such as the directions, is halved last.
+std::optional<Graph> WithLongestAxisHalved(const Graph& graph) {
+  std::vector<std::tuple<int64_t, int, int>> axes;
+  for (int tensor = 0; tensor < std::ssize(graph.tensors); ++tensor) {
+    for (int axis = 0; axis < graph.tensors[tensor].rank(); ++axis)
+      axes.emplace_back(graph.tensors[tensor].dim[axis], tensor, axis);
+  }
+  std::ranges::sort(axes, std::greater());
+  const std::vector<std::string> traits = NotableTraitsOf(Topology(graph));
+  const double cost = RelativeCost(graph);
+  std::optional<Graph> with_other_traits;
+  for (const auto& [size, tensor, axis] : axes) {
+    for (ResizeScope scope : {ResizeScope::kNone, ResizeScope::kSameAxis}) {
+      Graph smaller = graph;
+      ChangeSize(smaller, tensor, axis, (size + 1) / 2, scope);
+      if (FindViolation(smaller) || RelativeCost(smaller) >= cost) continue;
+      if (NotableTraitsOf(Topology(smaller)) == traits) return smaller;
+      if (!with_other_traits) with_other_traits = std::move(smaller);
+    }
+  }
+  return with_other_traits;
+}
+
 }  // namespace
 
 std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
@@ -46,8 +77,17 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
   original.note.clear();
   original.run = {};
   original.ClearImportRecord();
+  const bool has_legacy_ops =
+      !FindViolation(original.graph) &&
+      HasFamilyThat(Topology(original.graph), &FamilySpec::is_legacy);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     if (IsFitToFuzz(original.graph)) return original;
+    if (has_legacy_ops) {
+      std::optional<Graph> halved = WithLongestAxisHalved(original.graph);
+      if (!halved) break;
+      original.graph = *std::move(halved);
+      continue;
+    }
     Graph smaller = original.graph;
     HalveOneSize(rng, smaller);
     if (!FindViolation(smaller) &&

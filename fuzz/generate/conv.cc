@@ -66,7 +66,8 @@ int DrawConvOp(Sketch& sketch, const std::string& name) {
       std::max<int64_t>(kMostImageElements / (x[0] * std::max(x[1], y[1])), 1);
   // Winograd and other special kernels take only square windows.
   const bool square = rng.Chance(0.5);
-  const bool asymmetric = rng.Chance(kAsymmetricPaddingChance);
+  const bool asymmetric =
+      !sketch.is_legacy() && rng.Chance(kAsymmetricPaddingChance);
   for (int axis = 0; axis < axes; ++axis) {
     const bool unit_steps = rng.Chance(0.5);
     const bool same_as_last_axis = square && axis > 0;

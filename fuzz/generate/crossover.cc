@@ -62,6 +62,8 @@ void CopyTypesOrLayouts(Rng& rng, const Graph& donor, Graph& graph) {
   for (size_t i = 0; i < graph.tensors.size(); ++i) {
     Tensor& tensor = graph.tensors[i];
     const Tensor& model = donor.tensors[i % donor.tensors.size()];
+    if (graph.api == Api::kLegacy && (tensor.by_value || model.by_value))
+      continue;
     tensor.values.clear();
     if (types) {
       tensor.type = model.type;
@@ -69,11 +71,13 @@ void CopyTypesOrLayouts(Rng& rng, const Graph& donor, Graph& graph) {
       tensor.stride = PackedStrides(tensor.dim, OrderOf(model));
     }
   }
+  TieLegacyTensors(graph);
 }
 
 }  // namespace
 
 bool MayCrossInto(const Graph& first, Focus focus) {
+  if (first.api == Api::kLegacy) return focus == Focus::kLegacy;
   switch (focus) {
     case Focus::kChain:
       return FamiliesOf(first) == "pointwise";
@@ -92,7 +96,8 @@ bool MayCrossInto(const Graph& first, Focus focus) {
 
 std::optional<Case> CrossOver(Rng& rng, const Case& first, const Case& second,
                               Focus focus) {
-  if (!IsFitToFuzz(first.graph) || !IsFitToFuzz(second.graph))
+  if (first.graph.api != second.graph.api || !IsFitToFuzz(first.graph) ||
+      !IsFitToFuzz(second.graph))
     return std::nullopt;
   Case child{
       .graph = first.graph, .data = second.data, .library = first.library};

@@ -34,14 +34,15 @@ enum class Focus : uint8_t {
   kLifecycle,
   kExtent,
   kFp8Keyless,
-  kLarge
+  kLarge,
+  kLegacy
 };
 constexpr auto EnumNames(Focus /*unused*/) {
   return std::to_array<absl::string_view>(
-      {"broadcast", "chain",     "dtype",     "mma",         "matmul",
-       "conv",      "reduction", "attention", "fusion",      "norm",
-       "resample",  "movement",  "precision", "block_scale", "moe",
-       "usage",     "lifecycle", "extent",    "fp8_keyless", "large"});
+      {"broadcast",   "chain",       "dtype",  "mma",   "matmul",    "conv",
+       "reduction",   "attention",   "fusion", "norm",  "resample",  "movement",
+       "precision",   "block_scale", "moe",    "usage", "lifecycle", "extent",
+       "fp8_keyless", "large",       "legacy"});
 }
 
 // Returns every focus except `large`, and except `fp8_keyless`, whose graphs

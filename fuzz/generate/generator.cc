@@ -80,10 +80,21 @@ const FocusSpec& SpecOf(Focus focus) {
       {Focus::kExtent, DrawAnyFamily, 1},
       {Focus::kFp8Keyless, DrawKeylessFp8Attention, 1},
       {Focus::kLarge, nullptr, 1.5},  // GenerateLarge draws these graphs.
+      {Focus::kLegacy, DrawLegacy, 6},
   });
   static_assert(
       std::ranges::equal(kSpecs, AllValues<Focus>(), {}, &FocusSpec::focus));
   return kSpecs[static_cast<size_t>(focus)];
+}
+
+// Sometimes makes a graph of legacy calls invalid. Few violations can be put to
+// those calls, so the others, which test only our validator, are mostly undone.
+void MaybeMakeLegacyInvalid(Rng& rng, Graph& graph) {
+  if (!rng.Chance(3 * kInvalidChance)) return;
+  Graph broken = graph;
+  MakeInvalid(rng, broken);
+  if (FindViolation(broken)->visible_to_library || rng.Chance(kInvalidChance))
+    graph = std::move(broken);
 }
 
 // Makes one attempt at a graph, and returns nothing if it cannot be used.
@@ -106,6 +117,10 @@ std::optional<Graph> DrawGraph(Rng& rng, Focus focus, bool documented,
                                             (!documented && rng.Chance(0.02)));
   if (huge_stride && !MakeOneStrideHuge(rng, graph)) return std::nullopt;
   if (MayHang(graph) != (focus == Focus::kFp8Keyless)) return std::nullopt;
+  if (focus == Focus::kLegacy) {
+    MaybeMakeLegacyInvalid(rng, graph);
+    return graph;
+  }
   if (focus == Focus::kUsage || rng.Chance(kUsageChance)) DrawUsage(rng, graph);
   if (SuitsOpenSourceEngine(graph) && rng.Chance(0.3))
     graph.usage.opensource = true;
@@ -133,7 +148,8 @@ std::vector<Focus> CampaignFocuses() {
 double TimeShareOf(Focus focus) { return SpecOf(focus).time_share; }
 
 bool InFocus(const Graph& graph, Focus focus) {
-  if (graph.usage.UsesThrowawayGraph() != (focus == Focus::kLifecycle) ||
+  if ((graph.api == Api::kLegacy) != (focus == Focus::kLegacy) ||
+      graph.usage.UsesThrowawayGraph() != (focus == Focus::kLifecycle) ||
       MayHang(graph) != (focus == Focus::kFp8Keyless))
     return false;
   const std::string families = FamiliesOf(graph);
@@ -171,6 +187,7 @@ bool InFocus(const Graph& graph, Focus focus) {
       return IsLarge(graph);
     case Focus::kLifecycle:
     case Focus::kFp8Keyless:
+    case Focus::kLegacy:
       return true;
     default:
       return families == Name(focus);
@@ -203,13 +220,18 @@ Case Generate(Rng& rng, Focus focus, bool documented) {
   if (focus == Focus::kMma) drawn.library = Library::kCudnn;
   // This choice is made outside the loop. Attempts at a long graph fail more
   // often, so choosing anew each time would lower their share.
-  const double chance_in_other_focuses = focus == Focus::kAttention ? 0.02 : 0;
+  const double chance_in_other_focuses =
+      focus == Focus::kAttention ? 0.02 : (focus == Focus::kLegacy ? 0.01 : 0);
   const bool long_extent =
       rng.Chance(focus == Focus::kExtent ? 0.4 : chance_in_other_focuses);
   while (true) {
     if (std::optional<Graph> graph =
             DrawGraph(rng, focus, documented, long_extent)) {
       drawn.graph = *std::move(graph);
+      // Far-apart scores make some labels very unlikely, which a CTC loss must
+      // still tell from impossible.
+      if (drawn.graph.ops.front().name == "ctc_loss" && rng.Chance(0.15))
+        drawn.data.pattern = Pattern::kHighLogits;
       return drawn;
     }
   }

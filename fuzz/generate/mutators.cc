@@ -40,6 +40,7 @@ void MutateSize(Rng& rng, Graph& graph) {
 
 void MutateLayout(Rng& rng, Graph& graph) {
   Tensor& tensor = rng.Among(graph.tensors);
+  if (graph.api == Api::kLegacy && tensor.by_value) return;
   tensor.values.clear();
   tensor.stride = PackedStrides(tensor.dim, OrderOf(tensor));
   // Half of the time the tensor stays packed. Otherwise repeated mutation would
@@ -56,6 +57,7 @@ void MutateType(Rng& rng, Graph& graph) {
   for (Tensor& tensor : graph.tensors) {
     if (&tensor != &chosen && !(everywhere && tensor.type == old_type))
       continue;
+    if (graph.api == Api::kLegacy && tensor.by_value) continue;
     tensor.type = type;
     tensor.values.clear();
   }
@@ -63,7 +65,12 @@ void MutateType(Rng& rng, Graph& graph) {
 
 void ReplacePointwiseOp(Rng& rng, Graph& graph) {
   Op& op = rng.Among(graph.ops);
-  const OpSpec& spec = rng.Among(AllOpSpecs());
+  // The ops that only the legacy calls have come last, and none is pointwise.
+  const auto is_shared = [](const OpSpec& other) {
+    return !FamilyOf(other.family).is_legacy;
+  };
+  const OpSpec& spec =
+      AllOpSpecs()[rng.Below(std::ranges::count_if(AllOpSpecs(), is_shared))];
   if (!IsElementwise(op) || FindOpSpec(op.name)->family != spec.family ||
       spec.inputs != std::ssize(op.in))
     return;
@@ -75,9 +82,13 @@ void ReplacePointwiseOp(Rng& rng, Graph& graph) {
 
 void MutateAttribute(Rng& rng, Graph& graph) {
   Op& op = rng.Among(graph.ops);
-  const std::vector<AttributeSpec>& specs = FindOpSpec(op.name)->attributes;
+  std::vector<const AttributeSpec*> specs;
+  for (const AttributeSpec& attribute : FindOpSpec(op.name)->attributes) {
+    if (!attribute.is_legacy || graph.api == Api::kLegacy)
+      specs.push_back(&attribute);
+  }
   if (specs.empty()) return;
-  const AttributeSpec& spec = rng.Among(specs);
+  const AttributeSpec& spec = *rng.Among(specs);
   using Kind = AttributeSpec::Kind;
   if (spec.kind == Kind::kFlag) {
     op.attributes[spec.name] = !op.Get(spec.name, false);
@@ -123,6 +134,7 @@ void RemoveOp(Rng& rng, Graph& graph) {
 }
 
 void MutateUsage(Rng& rng, Graph& graph) {
+  if (graph.api == Api::kLegacy) return;
   const bool misuses_api = std::exchange(graph.usage, {}).UsesThrowawayGraph();
   if (misuses_api) {
     DrawApiMisuse(rng, graph);
@@ -172,6 +184,7 @@ std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
     }
     Case child{.graph = parent.graph, .library = parent.library};
     rng.Among(kMutators)(rng, child.graph);
+    TieLegacyTensors(child.graph);
     if (!is_fit(child.graph) || !InFocus(child.graph, focus) ||
         !has_changed(child))
       continue;

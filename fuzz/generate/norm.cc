@@ -107,6 +107,7 @@ int AppendNorm(Sketch& sketch, const std::string& name, int x) {
   Op op{.name = name};
   const bool trains = rng.Chance(0.6);
   for (const AttributeSpec& attribute : FindOpSpec(name)->attributes) {
+    if (attribute.is_legacy) continue;
     if (attribute.name.ends_with("bias") ? rng.Chance(0.5) : trains)
       op.attributes[attribute.name] =
           sketch[add(NormLetterOf(attribute.name),

@@ -23,7 +23,7 @@ int AppendResample(Sketch& sketch, int x) {
     stride.push_back(rng.Pick<int64_t>({1, 2, taps.back(), rng.Between(1, 5)}));
     before.push_back(rng.Pick<int64_t>(
         {0, 0, taps.back() / 2, rng.Between(0, taps.back())}));
-    after.push_back(rng.Chance(kAsymmetricPaddingChance)
+    after.push_back(!sketch.is_legacy() && rng.Chance(kAsymmetricPaddingChance)
                         ? rng.Between(0, taps.back())
                         : before.back());
     const int64_t padded = dim[axis] + before.back() + after.back();
@@ -42,7 +42,7 @@ int AppendResample(Sketch& sketch, int x) {
   } else if (max) {
     op.attributes["padding_mode"] = "neg_inf";
   }
-  if (max && rng.Chance(0.5))
+  if (max && !sketch.is_legacy() && rng.Chance(0.5))
     op.attributes["index"] = sketch[sketch.Result(dim, DataType::kI8)].name;
   return sketch.Apply(op, {x}, dim);
 }

@@ -8,6 +8,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/edits.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/variations.h"
 
@@ -154,6 +155,7 @@ Graph Sketch::Finish() {
         rng_->Chance(odd_tensors * odd_layout_weights_[tensor] / total))
       MakeOdd(tensor, buffers);
   }
+  TieLegacyTensors(graph_);
   return std::move(graph_);
 }
 

@@ -28,6 +28,8 @@ class Sketch {
 
   Rng& rng() const { return *rng_; }
   bool documented() const { return documented_; }
+  // Whether the graph is for cuDNN's legacy calls.
+  bool is_legacy() const { return graph_.api == Api::kLegacy; }
   Graph& graph() { return graph_; }
   Tensor& operator[](int tensor) { return graph_.tensors[tensor]; }
 
@@ -113,6 +115,7 @@ int DrawBlockScale(Sketch& sketch);
 int DrawMoe(Sketch& sketch);
 int DrawKeylessFp8Attention(Sketch& sketch);
 int DrawRope(Sketch& sketch);
+int DrawLegacy(Sketch& sketch);
 
 // The remaining functions are parts that several generators combine. Those that
 // return an int return the index of a tensor.

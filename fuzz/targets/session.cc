@@ -196,7 +196,8 @@ bool Session::MayStopAfterLowering(const Case& test_case,
                                    const Environment& environment) const {
   if (!test_case.run.plan.empty()) return false;
   if (only_mlir_) return environment.mlir_source != worker::kStoredKernels;
-  return lower_ != nullptr && !test_case.graph.usage.UsesThrowawayGraph() &&
+  return lower_ != nullptr && test_case.graph.api != Api::kLegacy &&
+         !test_case.graph.usage.UsesThrowawayGraph() &&
          !FindViolation(test_case.graph) &&
          !(flags_.guarded && IsKnownToFail({.graph = test_case.graph,
                                             .library = Library::kCudnn}));
