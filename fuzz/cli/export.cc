@@ -68,6 +68,12 @@ absl::StatusOr<bool> ShapeIsArray(worker::WorkerOptions options) {
   return worker->environment().mlir_shape_is_array;
 }
 
+// Returns the reason why the case in this file cannot be exported.
+absl::Status CannotExport(const sys::Path& file, const absl::Status& reason) {
+  return absl::InvalidArgumentError(
+      sys::Printable(absl::StrCat(file.string(), ": ", reason.message())));
+}
+
 }  // namespace
 
 absl::Status ExportCommand(const ExportArguments& arguments,
@@ -76,6 +82,10 @@ absl::Status ExportCommand(const ExportArguments& arguments,
   absl::StatusOr<std::string> program;
   if (const std::optional<cudnn::Language> language =
           FromName<cudnn::Language>(arguments.language)) {
+    if (const absl::Status bound =
+            reproducer::CheckLanguage(test_case, *language);
+        !bound.ok())
+      return CannotExport(arguments.file, bound);
     judge::Failure failure = {.failing = test_case,
                               .numerics = judge::kUsualNumerics};
     Environment environment;
@@ -108,9 +118,7 @@ absl::Status ExportCommand(const ExportArguments& arguments,
                         ShapeIsArray(arguments.worker));
     program = reproducer::WriteMlirReproducer(test_case, shape_is_array);
   }
-  if (!program.ok())
-    return absl::InvalidArgumentError(sys::Printable(absl::StrCat(
-        arguments.file.string(), ": ", program.status().message())));
+  if (!program.ok()) return CannotExport(arguments.file, program.status());
   if (!arguments.out.empty()) return sys::WriteFile(arguments.out, *program);
   std::cout << *program;
   return absl::OkStatus();

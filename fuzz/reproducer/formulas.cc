@@ -48,7 +48,8 @@ constexpr auto kEditKinds = std::to_array<KindSpelling>(
       "$2) + 0.0"},
      {"kThinOut", "v * (below($4, i, $2) < $5) + 0.0"},
      {"kPowerOfTwo", "1 << below($4, i, 3)"},
-     {"kMaskRows", ""}});
+     {"kMaskRows", ""},
+     {"kBanded", "$0 * v if (i // $3 + i % $3) % $2 == 0 else 0.0"}});
 
 std::string Seed(uint64_t seed) { return absl::StrFormat("0x%016x", seed); }
 

@@ -6,6 +6,7 @@
 
 #include "engine/graph/family.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/size_class.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/reproducer/large.h"
 #include "oracle/sample.h"
@@ -16,6 +17,9 @@ namespace {
 
 // Whether the op may rightly leave some elements of its outputs unwritten.
 bool MayLeaveOut(const Node& node) {
+  // An RNN or a CTC loss writes nothing past the end of a padded sequence.
+  if (node.op->HasOneOf("lengths|input_lengths") && FamilyOf(node).is_legacy)
+    return !node.op->Get("packed", false);
   const auto ask = FamilyOf(node).may_leave_unwritten;
   return ask != nullptr && ask(node);
 }
@@ -92,7 +96,10 @@ absl::StatusOr<LargeChecks> ChooseChecks(const Topology& topology,
   const size_t seen_wrong = checks.expected.size();
   const std::vector<const Tensor*> outputs =
       topology.TensorsWith(Role::kOutput);
-  bool has_integers = false;
+  // Whether every unwritten element would still hold a poison that no result
+  // has.
+  bool poison_shows = true;
+  size_t unchecked = 0;
   for (const Tensor* output : outputs) {
     // The error of an FFT or Winograd plan depends on all of its operands'
     // elements, so a box's bounds cannot be computed from parts of them.
@@ -100,8 +107,24 @@ absl::StatusOr<LargeChecks> ChooseChecks(const Topology& topology,
                          AddBoxes(topology, *output, inputs, numerics, checks);
     if (defined && std::ranges::none_of(topology.nodes(), MayLeaveOut))
       checks.written_whole.insert(topology.IndexOf(*output));
-    has_integers = has_integers || FormatOf(output->type).precision <= 1;
+    poison_shows = poison_shows && FormatOf(output->type).precision > 1 &&
+                   output->overwrites.empty();
+    const auto next =
+        checks.expected.lower_bound({topology.IndexOf(*output), 0});
+    if (next == checks.expected.end() ||
+        next->first.first != topology.IndexOf(*output))
+      ++unchecked;
   }
+  // Most results of a recurrent or a backward legacy call depend on too much to
+  // be computed alone.
+  if (topology.graph().api == Api::kLegacy && unchecked > 0 &&
+      seen_wrong == 0 && !symptom.shows_without_values &&
+      (checks.expected.empty() ||
+       CostOf(topology).Within(kHostReproducerLimit)))
+    return absl::InvalidArgumentError(
+        "the case is too large for the oracle, and none of its elements is "
+        "known to be wrong, so a program would have no value to compare; "
+        "export it on a GPU where it fails, or reduce it first");
   const bool whole = checks.written_whole.size() == outputs.size();
   if (symptom.differs_between_runs && !whole)
     return absl::InvalidArgumentError(
@@ -112,8 +135,11 @@ absl::StatusOr<LargeChecks> ChooseChecks(const Topology& topology,
       checks.expected.size() - seen_wrong,
       " at the outputs' corners and edges.\nIt checks for faults and stray "
       "writes",
-      whole && !has_integers ? ", and that every element is written."
-                             : ". Elsewhere it may miss an unwritten element.");
+      whole && poison_shows ? ", and that every element is written."
+                            : ". Elsewhere it may miss an unwritten element.");
+  if (unchecked > 0)
+    absl::StrAppend(&checks.in_words, "\nIt compares no element of ", unchecked,
+                    " of the ", outputs.size(), " outputs.");
   return checks;
 }
 

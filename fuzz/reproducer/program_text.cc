@@ -17,9 +17,10 @@ namespace tensorsift::reproducer {
 
 // The build makes these from the files that CMakeLists.txt lists.
 using EmbeddedFile = const char*();
-EmbeddedFile CppProgram, CppHostChecks, CppGpuChecks;
+EmbeddedFile CppProgram, CppLegacyProgram, CppBasics, CppGuardedRuns;
+EmbeddedFile CppHostChecks, CppGpuChecks;
 EmbeddedFile PythonProgram, PythonHostChecks, PythonGpuChecks;
-EmbeddedFile PythonDraws, TorchProgram;
+EmbeddedFile PythonDraws, TorchProgram, TorchLegacy;
 // CudaAttention computes attention's forward pass anew, in 2.7 KB. The GPU
 // reference's kernels cannot serve: they are 42 KB without comments, the host
 // code that drives them is 36 KB more, and a whole reproducer may have 64 KB.
@@ -68,6 +69,9 @@ std::string RenderProgram(const std::string& name, const TemplateData& data) {
   mustache::data root =
       sys::ToMustacheData(data, [](std::string code) { return code; });
   for (const auto& [file, text] : {std::pair("program.cc", &CppProgram),
+                                   {"legacy_program.cc", CppLegacyProgram},
+                                   {"basics.cc", CppBasics},
+                                   {"guarded_runs.cc", CppGuardedRuns},
                                    {"host_checks.cc", CppHostChecks},
                                    {"gpu_checks.cc", CppGpuChecks},
                                    {"program.py", PythonProgram},
@@ -75,6 +79,7 @@ std::string RenderProgram(const std::string& name, const TemplateData& data) {
                                    {"gpu_checks.py", PythonGpuChecks},
                                    {"draws.py", PythonDraws},
                                    {"torch.py", TorchProgram},
+                                   {"torch_legacy.py", TorchLegacy},
                                    {"kernels.cu", CudaKernels},
                                    {"attention.cu", CudaAttention},
                                    {"norm.cu", CudaNorm}})

@@ -22,6 +22,7 @@
 #include "fuzz/reproducer/expected_sums.h"
 #include "fuzz/reproducer/formulas.h"
 #include "fuzz/reproducer/large.h"
+#include "fuzz/reproducer/legacy_calls.h"
 #include "fuzz/reproducer/seeded_data.h"
 #include "oracle/image.h"
 #include "oracle/reference.h"
@@ -29,6 +30,14 @@
 namespace tensorsift::reproducer {
 
 namespace {
+
+// Whether a program gives the tensor a buffer of its own. An overwritten input
+// shares its output's, and a legacy call is given its scalars as numbers.
+bool HasOwnBuffer(const Tensor& tensor, const Topology& topology) {
+  return topology.RoleOf(tensor) != Role::kVirtual &&
+         !topology.IsOverwritten(tensor) &&
+         !(tensor.by_value && topology.graph().api == Api::kLegacy);
+}
 
 // Describes the fields that a buffer has in both small and large programs.
 TemplateData DescribeBuffer(const Tensor& tensor, const Topology& topology) {
@@ -85,8 +94,13 @@ void AddSmallBuffers(const Case& test_case, const Numerics& numerics,
       oracle::MakeRecipes(topology, test_case.data);
   const std::vector<oracle::Bounds> results =
       oracle::Evaluate(topology, inputs, numerics);
+  const auto values_of = [&](const Tensor& input) {
+    const int index = topology.IndexOf(input);
+    return WriteValues(input, topology, recipes[index], inputs[index], dialect,
+                       data);
+  };
   for (const Tensor& tensor : test_case.graph.tensors) {
-    if (topology.RoleOf(tensor) == Role::kVirtual) continue;
+    if (!HasOwnBuffer(tensor, topology)) continue;
     const int index = topology.IndexOf(tensor);
     const NumberFormat& format = FormatOf(tensor.type);
     if (format.precision <= 1)
@@ -96,8 +110,10 @@ void AddSmallBuffers(const Case& test_case, const Numerics& numerics,
     const std::string list =
         tensor.output
             ? WriteExpected(tensor, topology, results[index], symptom, dialect)
-            : WriteValues(tensor, topology, recipes[index], inputs[index],
-                          dialect, data);
+            : values_of(tensor);
+    const Tensor* overwritten = topology.OverwrittenBy(tensor);
+    const std::string earlier =
+        overwritten == nullptr ? "{}" : values_of(*overwritten);
     data["buffers"]
         .emplace_back(DescribeBuffer(tensor, topology))
         .update(
@@ -109,6 +125,7 @@ void AddSmallBuffers(const Case& test_case, const Numerics& numerics,
              {"stride", Integers(plain.stride, dialect)},
              {"starts", Integers(BatchOffsets(tensor, topology), dialect)},
              {"break", list.size() > kLongestOnOneLine ? "\n           " : " "},
+             {"earlier", earlier},
              {"data", list}});
   }
 }
@@ -118,7 +135,9 @@ void AddSmallBuffers(const Case& test_case, const Numerics& numerics,
 void AddLargeBuffers(const Topology& topology, const InputBoxes& inputs,
                      const Dialect& dialect, TemplateData& data) {
   for (const Tensor& tensor : topology.graph().tensors) {
-    if (topology.RoleOf(tensor) == Role::kVirtual) continue;
+    if (!HasOwnBuffer(tensor, topology)) continue;
+    const Tensor* input =
+        tensor.output ? topology.OverwrittenBy(tensor) : &tensor;
     Dims bytes;
     if (tensor.by_value) {
       for (char byte : oracle::ImageMap(tensor).Pack(
@@ -129,6 +148,9 @@ void AddLargeBuffers(const Topology& topology, const InputBoxes& inputs,
     data["buffers"]
         .emplace_back(DescribeBuffer(tensor, topology))
         .update({{"dim", Integers(tensor.dim, dialect)},
+                 {"input", input == nullptr || input->by_value
+                               ? -1
+                               : topology.IndexOf(*input)},
                  {"data", Integers(bytes, dialect)}});
   }
 }
@@ -167,26 +189,18 @@ std::string FrontendToUse(const Topology& topology, cudnn::Language language,
   return symptom.frontend ? absl::StrJoin(*symptom.frontend, ".") : "";
 }
 
-// Returns the template's data for everything but the tensors' values. Fails if
-// no program in the language can show the case.
-absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
-                                             const Numerics& numerics,
-                                             cudnn::Language language,
-                                             const Symptom& symptom) {
+// Returns the template's data for the calls to cudnn-frontend. Fails if the
+// language cannot make them.
+absl::StatusOr<TemplateData> DescribeFrontendCalls(const Case& test_case,
+                                                   const Numerics& numerics,
+                                                   cudnn::Language language,
+                                                   const Symptom& symptom) {
   if (language == cudnn::Language::kPython &&
       (symptom.needs_assertions || symptom.needs_address_sanitizer))
     return absl::InvalidArgumentError(
         "the frontend reads out of bounds, which NVIDIA's Python binding is "
         "built not to notice; the C++ reproducer shows it");
   const Topology topology(test_case.graph);
-  const MaybeViolation violation = FindViolation(topology);
-  if (violation && !violation->visible_to_library)
-    return absl::InvalidArgumentError("cuDNN cannot be shown this graph: " +
-                                      violation->ToString());
-  if (!test_case.run.before.empty())
-    return absl::InvalidArgumentError(
-        "the case needs others to run before it, and a reproducer holds one "
-        "graph");
   if (language == cudnn::Language::kPython && test_case.graph.usage != Usage())
     return absl::InvalidArgumentError(
         "the case has a 'use', which only the C++ reproducer follows");
@@ -196,7 +210,8 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
   const Graph declared = DeclaredGraph(test_case.graph);
   TS_ASSIGN_OR_RETURN(const std::string graph,
                       WriteGraph(Topology(declared), DialectOf(language)));
-  const Statements notes = violation ? Statements() : NotesLeftOut(numerics);
+  const Statements notes =
+      FindViolation(topology) ? Statements() : NotesLeftOut(numerics);
   TS_ASSIGN_OR_RETURN(TemplateData data, DescribeCppUsage(test_case));
   data.update(
       {{"graph", graph},
@@ -204,14 +219,39 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
        {"jit_only", symptom.jit_only},
        {"address_sanitizer", symptom.needs_address_sanitizer},
        {"io_type", cudnn::CudnnTypeName(topology.nodes().front().in[0]->type)},
-       {"invalid", violation.has_value()},
+       {"notes", notes},
+       {"has_notes", !notes.empty()}});
+  return data;
+}
+
+// Returns the template's data for everything but the tensors' values. Fails if
+// no program in the language can show the case.
+absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
+                                             const Numerics& numerics,
+                                             cudnn::Language language,
+                                             const Symptom& symptom) {
+  const Topology topology(test_case.graph);
+  const MaybeViolation violation = FindViolation(topology);
+  if (violation && !violation->visible_to_library)
+    return absl::InvalidArgumentError("cuDNN cannot be shown this graph: " +
+                                      violation->ToString());
+  if (!test_case.run.before.empty())
+    return absl::InvalidArgumentError(
+        "the case needs others to run before it, and a reproducer holds one "
+        "graph");
+  TS_RETURN_IF_ERROR(CheckLanguage(test_case, language));
+  TS_ASSIGN_OR_RETURN(
+      TemplateData data,
+      test_case.graph.api == Api::kLegacy
+          ? DescribeLegacyCalls(test_case)
+          : DescribeFrontendCalls(test_case, numerics, language, symptom));
+  data.update(
+      {{"invalid", violation.has_value()},
        {"why_invalid", Quoted(violation ? violation->ToString() : "")},
        {"plan", Quoted(test_case.run.plan)},
        {"same_bits", !numerics.nondeterministic &&
                          !PermitsNondeterminism(test_case.graph) &&
                          !test_case.run.plan.empty()},
-       {"notes", notes},
-       {"has_notes", !notes.empty()},
        {"stream", symptom.may_be_the_stream},
        {"hang", symptom.hangs || (!violation && MayNeverFinish(topology))},
        {"seconds", NeedsLargeReproducer(test_case.graph) ? 20 : 10}});
@@ -221,8 +261,10 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
 // Renders the program, or returns OutOfRange if it is too long.
 absl::StatusOr<std::string> RenderWithinLimit(cudnn::Language language,
                                               const TemplateData& data) {
+  const char* cpp =
+      data.contains("legacy_plans") ? "legacy_program.cc" : "program.cc";
   std::string program = RenderProgram(
-      language == cudnn::Language::kCpp ? "program.cc" : "program.py", data);
+      language == cudnn::Language::kCpp ? cpp : "program.py", data);
   if (program.size() <= kLongestReproducer) return program;
   return absl::OutOfRangeError(
       absl::StrCat("its program would have ", program.size() / 1000,
@@ -244,6 +286,14 @@ absl::StatusOr<std::string> WriteSmallReproducer(
 }
 
 }  // namespace
+
+absl::Status CheckLanguage(const Case& test_case, cudnn::Language language) {
+  if (test_case.graph.api != Api::kLegacy || language == cudnn::Language::kCpp)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "NVIDIA's Python binding has no legacy calls; use --as cpp",
+      WriteTorchReproducer(test_case).ok() ? " or --as torch" : ""));
+}
 
 bool NeedsLargeReproducer(const Graph& graph) {
   const Topology topology(graph);

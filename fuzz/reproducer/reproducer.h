@@ -28,6 +28,8 @@ struct Symptom {
   std::vector<oracle::WrongElement> wrong;
   bool differs_between_runs = false;
   bool hangs = false;
+  // Whether the failure shows without a look at any element, as a fault does.
+  bool shows_without_values = false;
   // Whether the failure shows only if the frontend is compiled with libstdc++'s
   // assertions, or with AddressSanitizer.
   bool needs_assertions = false;
@@ -41,6 +43,10 @@ struct Symptom {
   bool jit_only = false;
 };
 
+// Returns an error, which names the forms that exist, if the language has no
+// binding of the case's API.
+absl::Status CheckLanguage(const Case& test_case, cudnn::Language language);
+
 // Whether the graph is valid, and too large for a program to make its data on
 // the host.
 bool NeedsLargeReproducer(const Graph& graph);
@@ -48,9 +54,11 @@ bool NeedsLargeReproducer(const Graph& graph);
 // Returns a stand-alone program of at most kLongestReproducer bytes, which
 // exits non-zero while cuDNN gets the case wrong. The program runs the case's
 // plan, or else every plan, and checks the bounds for `numerics`. It skips
-// plans whose numerical notes allow wider bounds. A case whose data cannot be
-// made on the host gets the program of WriteLargeReproducer. If the program
-// checks less than usual, `checks` is set to an explanation for the user.
+// plans whose numerical notes allow wider bounds. A legacy case gets the plans
+// of DescribeLegacyCalls, so it needs the numerics of LegacyNumerics. A case
+// whose data cannot be made on the host gets the program of
+// WriteLargeReproducer. If the program checks less than usual, `checks` is set
+// to an explanation for the user.
 absl::StatusOr<std::string> WriteReproducer(const Case& test_case,
                                             const Numerics& numerics,
                                             cudnn::Language language,

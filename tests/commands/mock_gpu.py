@@ -210,8 +210,8 @@ def want_sized_buffers():
     )
 
 
-def run_cpp(library, name, run_plan):
-    gpu, program = CppGpu(run_plan), ctypes.CDLL(library)
+def run_cpp(library, name, gpu):
+    program = ctypes.CDLL(library)
     # No function takes more arguments than cuLaunchKernel. The others ignore the extra words.
     any_function = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_size_t] * 11)
 
@@ -260,7 +260,7 @@ def main(reproducer, case_file, values_file, fault=""):
     if reproducer.endswith(".py"):
         run_python(reproducer, case, fault, run_plan)
     else:
-        run_cpp(*reproducer.rsplit(":", 1), run_plan)
+        run_cpp(*reproducer.rsplit(":", 1), CppGpu(run_plan))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ The joined program takes one argument: the file name, without .json, of the case
 """
 
 import pathlib
+import re
 import shlex
 import subprocess
 import sys
@@ -39,8 +40,8 @@ def join_programs(programs):
     """`programs` maps the argument that will run each reproducer to its source."""
     source = choice = ""
     for name, program in programs.items():
-        includes, alias, rest = program.partition("namespace fe = ")
-        source += f"{includes}namespace of_{name} {{\n{alias}{rest}}}\n"
+        includes, rest = re.match(r"(.*^#include [^\n]*\n)(.*)", program, re.S | re.M).groups()
+        source += f"{includes}namespace of_{name} {{\n{rest}}}\n"
         choice += f'  if (argv[1] == std::string("{name}")) return of_{name}::main();\n'
     return f"{source}int main(int, char** argv) {{\n{choice}  return 2;\n}}\n"
 

@@ -1,11 +1,11 @@
 """Runs reproducers on a GPU: a failing case's must fail, and its passing neighbour's must pass.
 
-Usage: python3 tests/commands/run_reproducers.py CAMPAIGN|KNOWN_ISSUES --cudnn DIR --frontend DIR...
+Usage: python3 tests/commands/run_reproducers.py CAMPAIGN|KNOWN_ISSUES --cudnn DIR [--frontend DIR...]
 
 For a campaign, the script runs the stored reproducers of the new findings. For a file of known
 issues, it exports those seen on the release --seen-on, in Python if possible and otherwise in C++.
-Each --frontend is an unpacked wheel of nvidia-cudnn-frontend for this Python. The script needs g++,
-and cuDNN's headers in the folder ../include of --cudnn.
+Each --frontend is an unpacked wheel of nvidia-cudnn-frontend for this Python, which legacy cases do
+not need. The script needs g++, and cuDNN's headers in the folder ../include of --cudnn.
 """
 
 import argparse
@@ -46,6 +46,10 @@ class Trial:
     @property
     def name(self):
         return re.sub(r"\W", "_", self.cause) + ("" if self.must_fail else "_neighbour")
+
+    @property
+    def is_legacy(self):
+        return json.loads(self.case.read_text()).get("api") == "legacy"
 
     def accepts(self, code, output):
         if self.must_fail:
@@ -113,18 +117,19 @@ class Runner:
                 break
         if not trial.source:
             trial.end(None, result.stderr)
-        elif not FRONTEND.search(trial.source):
-            trial.end(None, "it names no frontend")
+        elif not trial.is_legacy and self.frontend_of(trial) is None:
+            trial.end(None, "it names no frontend that --frontend has")
             trial.source = ""
         elif trial.language == "python":
             self.run_python(trial)
 
     def frontend_of(self, trial):
-        return self.frontends[FRONTEND.search(trial.source)[1]]
+        named = FRONTEND.search(trial.source)
+        return self.frontends.get(named[1]) if named and not trial.is_legacy else None
 
     def run(self, trial, *command):
         libraries = f"{self.cudnn}:{CUDA}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"
-        env = {"LD_LIBRARY_PATH": libraries, "PYTHONPATH": str(self.frontend_of(trial))}
+        env = {"LD_LIBRARY_PATH": libraries, "PYTHONPATH": str(self.frontend_of(trial) or "")}
         env |= dict(re.findall(r"&& (CUDNN_LIB_CONFIG)=(\w+)", trial.source))
         try:
             # While other programs fault, the driver sometimes refuses a context (exit 2).
@@ -149,7 +154,7 @@ class Runner:
         path.write_text(join_programs({trial.name: trial.source for trial in trials}))
         folders = self.frontend_of(trials[0]), self.cudnn.parent, CUDA
         command = ["g++", *flags_of(trials[0]), path, "-o", path.with_suffix("")]
-        command += [f"-I{folder}/include" for folder in folders]
+        command += [f"-I{folder}/include" for folder in folders if folder]
         command += [self.cudnn / "libcudnn.so.9", f"-L{CUDA}/lib64", "-lcudart", "-lnvrtc", "-ldl"]
         built = subprocess.run(command, capture_output=True, text=True)
         for trial in trials:
@@ -167,7 +172,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=pathlib.Path)
     parser.add_argument("--cudnn", type=pathlib.Path, required=True)
-    parser.add_argument("--frontend", type=pathlib.Path, nargs="+", required=True)
+    parser.add_argument("--frontend", type=pathlib.Path, nargs="+", default=[])
     parser.add_argument("--seen-on", default="9.29.0-jit")
     arguments = parser.parse_args()
     trials = list(

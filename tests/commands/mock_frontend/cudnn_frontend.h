@@ -1,78 +1,19 @@
-// Stands in for cudnn-frontend, cuDNN, the CUDA runtime and NVRTC, so that a
-// C++ reproducer compiles in seconds and runs without a GPU. Device memory is
-// host memory. The driver and the plan's execution are functions of
-// mock_gpu.py, which loads the reproducer as a shared library.
+// Stands in for cudnn-frontend, so that a C++ reproducer compiles in seconds
+// and runs without a GPU. The plan's execution is a function of mock_gpu.py.
 
 #ifndef TENSORSIFT_TESTS_COMMANDS_MOCK_FRONTEND_CUDNN_FRONTEND_H_
 #define TENSORSIFT_TESTS_COMMANDS_MOCK_FRONTEND_CUDNN_FRONTEND_H_
 
-#include <dlfcn.h>
-#include <nvrtc.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 #include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include <cudnn.h>
+#include "mock_cuda.h"
 
 #define CUDNN_FRONTEND_VERSION 0
-#define dlsym(library, name) find_mock_function(name)
-
-extern "C" {
-
-// mock_gpu.py sets this before it calls main.
-void* (*find_mock_function)(const char* name);
-
-size_t cudnnGetVersion() { return 0; }
-cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
-  *handle = static_cast<cudnnHandle_t>(std::malloc(1));
-  return {};
-}
-cudnnStatus_t cudnnSetStream(cudnnHandle_t, cudaStream_t) { return {}; }
-
-cudaError_t cudaMalloc(void** memory, size_t bytes) {
-  *memory = std::malloc(bytes);
-  return {};
-}
-cudaError_t cudaMemset(void* to, int byte, size_t bytes) {
-  std::memset(to, byte, bytes);
-  return {};
-}
-cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes,
-                       cudaMemcpyKind) {
-  std::memcpy(to, from, bytes);
-  return {};
-}
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes,
-                            cudaMemcpyKind kind, cudaStream_t) {
-  return cudaMemcpy(to, from, bytes, kind);
-}
-cudaError_t cudaFree(void*) { return {}; }
-cudaError_t cudaDeviceSynchronize() { return {}; }
-cudaError_t cudaDeviceGetAttribute(int*, cudaDeviceAttr, int) { return {}; }
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t*, unsigned) { return {}; }
-cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t, void*) { return {}; }
-const char* cudaGetErrorName(cudaError_t) { return ""; }
-
-nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source,
-                               const char*, int, const char* const*,
-                               const char* const*) {
-  using Create = nvrtcResult (*)(nvrtcProgram*, const char*);
-  return reinterpret_cast<Create>(find_mock_function(__func__))(program,
-                                                                source);
-}
-nvrtcResult nvrtcCompileProgram(nvrtcProgram, int, const char* const*) {
-  return {};
-}
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram, size_t*) { return {}; }
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram, char*) { return {}; }
-
-}  // extern "C"
 
 namespace cudnn_frontend {
 
