@@ -38,7 +38,9 @@ MaskDumpCases::MaskDumpCases(const std::vector<CaseResult>& cases) {
 
 bool MaskDumpCases::NeedsMaskDump(const CaseResult& result) {
   const std::vector<Op>& ops = result.test_case.graph.ops;
-  return ops.size() == 1 && ops[0].attributes.contains("dropout") &&
+  // The judge itself checks a legacy case again without its dropout.
+  return result.test_case.graph.api != Api::kLegacy && ops.size() == 1 &&
+         ops[0].attributes.contains("dropout") &&
          !ops[0].attributes.contains("mask_dump");
 }
 

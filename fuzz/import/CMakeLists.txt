@@ -5,7 +5,8 @@ tensorsift_library(tensorsift_capture_record
 
 tensorsift_library(tensorsift_import JOINED
   SOURCES backend_graph.cc backend_trace.cc case_folder.cc completion.cc executions.cc
-          frontend_graph.cc frontend_trace.cc graph_outline.cc importer.cc log_file.cc log_line.cc
+          frontend_graph.cc frontend_trace.cc graph_outline.cc importer.cc legacy_builder.cc
+          legacy_call.cc legacy_functions.cc legacy_ops.cc legacy_trace.cc log_file.cc log_line.cc
           log_reader.cc logged_op.cc plan_name.cc run_import.cc
   DEPS tensorsift_capture_record tensorsift_graph
   EXTERNAL deps::archive deps::re2)

@@ -9,9 +9,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/strip.h>
 
-#include "engine/graph/platform.h"
+#include "fuzz/import/log_line.h"
 
 namespace tensorsift::importer {
 namespace {
@@ -22,20 +21,11 @@ constexpr absl::string_view kExecute = "cudnnBackendExecute";
 constexpr absl::string_view kExecuteAsJson =
     "cudnnBackendExecuteGraphVisualize";
 
-// Removes everything up to the end of the first `mark`, such as a launcher's
-// prefix. Returns false, and leaves the line alone, if it has no `mark`.
-bool SkipPast(absl::string_view& line, absl::string_view mark) {
-  const size_t start = line.find(mark);
-  if (start == absl::string_view::npos) return false;
-  line.remove_prefix(start + mark.size());
-  return true;
-}
-
 // Returns the value of a field such as "engine_id: type=int; val=62;".
 std::optional<int64_t> IntegerIn(absl::string_view field) {
   int64_t value = 0;
-  if (SkipPast(field, "val=") && absl::ConsumeSuffix(&field, ";") &&
-      absl::SimpleAtoi(field, &value))
+  if (absl::EndsWith(field, ";") &&
+      absl::SimpleAtoi(TextBetween(field, "val=", ";").value_or(""), &value))
     return value;
   return std::nullopt;
 }
@@ -66,32 +56,24 @@ void BackendTrace::TakeGraph(const nlohmann::json& logged,
 }
 
 void BackendTrace::TakeLine(absl::string_view line) {
-  // A field starts with "i! ". A letter before that means that the line is the
-  // program's own output, such as "Hi! ".
-  if (const size_t mark = line.find("i! ");
-      mark == 0 ||
-      (mark != absl::string_view::npos && !absl::ascii_isalpha(line[mark - 1])))
-    return TakeField(line.substr(mark + 3));
+  if (const auto field = FieldIn(line, "i! ")) return TakeField(*field);
   if (absl::StrContains(line, "w! Process=") ||
       absl::StrContains(line, "e! Process="))
     record_ = {};
-  if (!SkipPast(line, "! CuDNN (")) return;
-  const absl::string_view version = line.substr(0, line.find_first_of(" )"));
-  if (!SkipPast(line, ") function ")) return;
+  const std::optional<RecordHeading> heading = HeadingIn(line);
+  if (!heading) return;
   // cuDNN cuts a record off at 64 KiB, which may be before its plan. Such a
   // record is dropped, because the JSON that follows describes the same
   // execution.
   if (record_.function == kExecute && !record_.plan &&
-      absl::StartsWith(line, kExecuteAsJson))
+      heading->function == kExecuteAsJson)
     record_ = {};
   // End the previous record here if the line that names its thread is missing,
   // as in an excerpt of a log.
   if (!record_.function.empty()) EndRecord("");
-  record_ = {std::string(line.substr(0, line.find('(')))};
-  if (int number = 0;
-      absl::StartsWith(record_.function, kExecute) &&
-      absl::SimpleAtoi(absl::StripPrefix(version, "v"), &number))
-    executions_.versions.insert(VersionText(number));
+  record_ = {std::string(heading->function)};
+  if (absl::StartsWith(record_.function, kExecute) && !heading->version.empty())
+    executions_.versions.insert(heading->version);
 }
 
 void BackendTrace::TakeField(absl::string_view line) {
@@ -123,9 +105,7 @@ void BackendTrace::TakeField(absl::string_view line) {
       record_.plan.reset();
     }
   } else if (absl::StartsWith(field, "status:")) {
-    // Only these two statuses mean that the plan did not run.
-    record_.declined = absl::StrContains(field, "CUDNN_STATUS_NOT_SUPPORTED") ||
-                       absl::StrContains(field, "CUDNN_STATUS_BAD_PARAM");
+    record_.declined = NamesRefusal(field);
   }
 }
 

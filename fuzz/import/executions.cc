@@ -54,11 +54,14 @@ std::map<std::string, PlanCounts> Executions::PlansByGraph() const {
     int64_t& most = plans[key.first][key.second];
     most = std::max(most, count);
   }
+  for (const auto& [graph, history] : legacy) plans[graph] = history.executed;
   return plans;
 }
 
 CallCounts Executions::Calls() const {
   CallCounts calls{.left_out = unnamed};
+  for (const auto& [graph, history] : legacy)
+    calls.by_graph[graph] = history.calls;
   bool backend_saw_calls = !unnamed.empty();
   for (const auto& [text, history] : backend) {
     for (const auto& [plan, count] : history.executed) {

@@ -51,7 +51,15 @@ struct BackendHistory {
   std::string why_not_imported;
 };
 
-// How often the program executed each graph. Each execution is counted once.
+// What the backend's log says about the graph of one legacy case.
+struct LegacyHistory {
+  PlanCounts executed;
+  // One execution may be several calls, such as a forward and a backward one.
+  int64_t calls = 0;
+};
+
+// How many of the program's calls each graph stands for. Each call is counted
+// once.
 struct CallCounts {
   std::map<std::string, int64_t> by_graph;  // By Imported::Key.
   // The executions that no imported graph covers, by the reason.
@@ -63,6 +71,7 @@ struct Executions {
   std::vector<FrontendHistory> frontend;
   // Keyed by the hash of the text with which the log describes the graph.
   std::map<uint64_t, BackendHistory> backend;
+  std::map<std::string, LegacyHistory> legacy;  // By Imported::Key.
   // The number of executions whose plan is not known, by the reason.
   std::map<std::string, int64_t> unnamed;
   // The versions of cuDNN that executed a plan.

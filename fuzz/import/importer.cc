@@ -27,7 +27,8 @@ namespace {
 // output.
 std::optional<Imported> WithMaskDumped(Imported imported) {
   Graph& graph = imported.graph;
-  if (graph.ops.size() > 1 || graph.ops[0].Get("dropout", 0.0) == 0 ||
+  if (graph.api == Api::kLegacy || graph.ops.size() > 1 ||
+      graph.ops[0].Get("dropout", 0.0) == 0 ||
       graph.ops[0].attributes.contains("mask_dump"))
     return std::nullopt;
   const Dims scores = ScoresShape(Topology(graph).nodes().front());
@@ -167,10 +168,8 @@ std::vector<LeftOut> Importer::WhatIsLeftOut(const CallCounts& calls) const {
     if (facts.is_cut_short)
       AddTo(left_out,
             {"a log is cut short, so later calls may be missing", name});
-    for (const auto& [function, count] : facts.legacy_calls)
-      AddTo(left_out,
-            {function + " belongs to the older interface, which has no graphs",
-             name, count, count});
+    for (const auto& [reason, count] : facts.calls_left_out)
+      AddTo(left_out, {reason, name, count, count});
   }
   for (const auto& [reason, alike] : skipped_) {
     for (const auto& [entry, outline] : alike) {

@@ -6,6 +6,10 @@
 #include <re2/re2.h>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+
+#include "engine/graph/platform.h"
 
 namespace tensorsift::importer {
 
@@ -42,6 +46,43 @@ std::string RankOf(absl::string_view line) {
   if (!line.empty())
     RE2::PartialMatch({line.data(), line.size()}, *kRank, &named, &numbered);
   return named + std::string(absl::StripAsciiWhitespace(numbered));
+}
+
+std::optional<RecordHeading> HeadingIn(absl::string_view line) {
+  constexpr absl::string_view kStart = "! CuDNN (v";
+  constexpr absl::string_view kFunction = ") function ";
+  const size_t start = line.find(kStart);
+  const size_t function = line.find(kFunction, start);
+  if (start == 0 || function == absl::string_view::npos) return std::nullopt;
+  const absl::string_view name = line.substr(function + kFunction.size());
+  const absl::string_view version = line.substr(start + kStart.size());
+  RecordHeading heading{line[start - 1], name.substr(0, name.find('('))};
+  if (int number = 0;
+      absl::SimpleAtoi(version.substr(0, version.find_first_of(" )")), &number))
+    heading.version = VersionText(number);
+  return heading;
+}
+
+std::optional<absl::string_view> FieldIn(absl::string_view line,
+                                         absl::string_view mark) {
+  // A letter before the mark means that the line is the program's own output,
+  // such as "Hi! ".
+  const size_t start = line.find(mark);
+  if (start == absl::string_view::npos ||
+      (start > 0 && absl::ascii_isalpha(line[start - 1])))
+    return std::nullopt;
+  return line.substr(start + mark.size());
+}
+
+std::optional<std::string> ThreadIn(absl::string_view line) {
+  const size_t start = line.find("! Process=");
+  if (start == absl::string_view::npos) return std::nullopt;
+  return TextBetween(line.substr(start), "! ", "; GPU=");
+}
+
+bool NamesRefusal(absl::string_view text) {
+  return absl::StrContains(text, "CUDNN_STATUS_NOT_SUPPORTED") ||
+         absl::StrContains(text, "CUDNN_STATUS_BAD_PARAM");
 }
 
 bool IsInsideJson(absl::string_view line) {

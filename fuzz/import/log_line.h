@@ -24,6 +24,27 @@ std::optional<std::string> TextBetween(absl::string_view line,
 // wrote the line, such as "[rank3]". Returns "" if there is none.
 std::string RankOf(absl::string_view line);
 
+// The first line of a record in the backend's log, such as "I! CuDNN (v91900
+// 56) function cudnnConvolutionForward() called:".
+struct RecordHeading {
+  char level;  // 'I' for a call, 'W' for a warning, and 'E' for an error.
+  absl::string_view function;
+  std::string version;  // As in "9.19.0". Empty if it is garbled.
+};
+std::optional<RecordHeading> HeadingIn(absl::string_view line);
+
+// Returns what follows `mark`, such as "i! ", in a line from inside a record.
+// Returns nothing for any other line.
+std::optional<absl::string_view> FieldIn(absl::string_view line,
+                                         absl::string_view mark);
+
+// Returns the process and the thread that the last line of a record names, as
+// in "Process=7; Thread=8". Returns nothing for any other line.
+std::optional<std::string> ThreadIn(absl::string_view line);
+
+// Whether the text names a status which means that a call did not run.
+bool NamesRefusal(absl::string_view text);
+
 // Whether the line could come from the inside of indented JSON.
 bool IsInsideJson(absl::string_view line);
 

@@ -1,5 +1,5 @@
 // Splits a log by the process that wrote each line, finds the JSON of graphs in
-// it, and passes the other lines to the frontend's or the backend's trace.
+// it, and passes the other lines to the traces that follow them.
 
 #include "fuzz/import/log_reader.h"
 
@@ -21,37 +21,13 @@
 #include "fuzz/import/backend_trace.h"
 #include "fuzz/import/frontend_graph.h"
 #include "fuzz/import/frontend_trace.h"
+#include "fuzz/import/legacy_trace.h"
 #include "fuzz/import/log_line.h"
 
 namespace tensorsift::importer {
 namespace {
 
 constexpr size_t kLongestGraph = 16 << 20;
-
-// Whether a function of cuDNN may compute something without a graph. Any
-// function that is not known to be harmless counts, so that functions which a
-// later cuDNN adds are not missed.
-bool MayCompute(absl::string_view function) {
-  if (function == "cudnnSetTensor") return true;
-  absl::ConsumePrefix(&function, "cudnn");
-  for (const char* start :
-       {"Backend", "Build", "Create", "Derive", "Destroy", "Find",
-        "GraphLibrary", "Init", "Make", "Query", "Restore"}) {
-    if (absl::StartsWith(function, start)) return false;
-  }
-  return !absl::StrContains(function, "Get") &&
-         !absl::StrContains(function, "Set") &&
-         !absl::EndsWith(function, "VersionCheck");
-}
-
-// Returns the function's name in a line such as "I! CuDNN (v91900 56) function
-// cudnnConvolutionForward() called:", or "" for any other line.
-std::string FunctionCalledIn(absl::string_view line) {
-  if (!absl::StrContains(line, "I! CuDNN (") ||
-      !absl::StrContains(line, "() called"))
-    return "";
-  return TextBetween(line, ") function ", "(").value_or("");
-}
 
 // Whether the line may come from cuDNN or its frontend rather than from the
 // program itself.
@@ -71,7 +47,8 @@ class ProcessLog {
       : take_(take),
         facts_(facts),
         backend_(executions),
-        frontend_(executions) {}
+        frontend_(executions),
+        legacy_(executions, take, facts) {}
 
   // Takes the line with this number. `is_cut` says that the line was too long,
   // and only its start is given.
@@ -79,9 +56,14 @@ class ProcessLog {
     has_only_own_output_ = has_only_own_output_ && !IsOfCudnn(line);
     constexpr absl::string_view kMark = "apiLog: type=json; val=";
     if (const size_t json = line.find(kMark); json != absl::string_view::npos) {
-      TakeBackendJson(number,
-                      absl::StripSuffix(line.substr(json + kMark.size()), ";"),
-                      is_cut);
+      TakeHeldJson();
+      const absl::string_view text =
+          absl::StripSuffix(line.substr(json + kMark.size()), ";");
+      if (legacy_.MayHaveInnerGraph() && !is_cut) {
+        held_json_ = {number, std::string(text)};
+      } else {
+        TakeBackendJson(number, text, is_cut);
+      }
     } else if (const size_t graph = absl::StartsWith(line, "{\"")
                                         ? 0
                                         : line.find("{\"context\":");
@@ -102,20 +84,16 @@ class ProcessLog {
       has_built_nodes_ = has_built_nodes_ || absl::StrContains(line, "Node");
       frontend_.TakeLine(line);
     } else if (!TakeIndented(number, line)) {
-      backend_.TakeLine(line);
-      if (const std::string function = FunctionCalledIn(line);
-          !function.empty()) {
-        facts_.has_backend_lines = true;
-        is_executing_ = absl::StartsWith(function, "cudnnBackendExecute");
-        if (MayCompute(function)) ++facts_.legacy_calls[function];
-      }
+      TakeBackendLine(number, line);
     }
   }
 
   void Finish() {
     EndIndented();
+    TakeHeldJson();
     facts_.is_cut_short = facts_.is_cut_short || backend_.EndsWithinRecord();
     backend_.Finish();
+    legacy_.Finish();
   }
 
   // Whether all lines so far were the program's own output, and none cuDNN's.
@@ -176,6 +154,24 @@ class ProcessLog {
     return json;
   }
 
+  void TakeBackendLine(int64_t number, absl::string_view line) {
+    const std::optional<RecordHeading> heading = HeadingIn(line);
+    const std::optional<std::string> thread =
+        held_json_ ? ThreadIn(line) : std::nullopt;
+    if (thread && legacy_.IsInLegacyCall(*thread)) held_json_.reset();
+    if (heading || thread) TakeHeldJson();
+    backend_.TakeLine(line);
+    legacy_.TakeLine(number, line);
+    if (!heading || heading->level != 'I') return;
+    facts_.has_backend_lines = true;
+    is_executing_ = absl::StartsWith(heading->function, "cudnnBackendExecute");
+  }
+
+  void TakeHeldJson() {
+    if (const auto json = std::exchange(held_json_, std::nullopt))
+      TakeBackendJson(json->first, json->second, /*is_cut=*/false);
+  }
+
   void TakeBackendJson(int64_t number, absl::string_view text, bool is_cut) {
     if (!is_executing_ && !absl::StrContains(text, "\"engine\":"))
       ++facts_.backend_json_graphs;
@@ -228,7 +224,11 @@ class ProcessLog {
   LogFacts& facts_;
   BackendTrace backend_;
   FrontendTrace frontend_;
+  LegacyTrace legacy_;
   std::optional<Indented> indented_;
+  // The line's number and the text of a backend graph, until the end of its
+  // record shows whether the program built it or a legacy call did.
+  std::optional<std::pair<int64_t, std::string>> held_json_;
   // The number of calls of Graph::build_operation_graph that have begun and
   // have not yet logged their graph. Such calls may nest.
   int builds_begun_ = 0;

@@ -33,8 +33,8 @@ struct LogFacts {
   int64_t frontend_json_graphs = 0;
   int64_t backend_json_graphs = 0;
 
-  // How often each legacy function, which computes without a graph, was called.
-  std::map<std::string, int64_t> legacy_calls;
+  // The number of legacy calls that no case covers, by the reason.
+  std::map<std::string, int64_t> calls_left_out;
   // The versions of cuDNN and the frontend that the frontend's JSON names, if
   // any.
   std::string cudnn;

@@ -8,7 +8,7 @@ LOGS = ROOT / "tests/data/logs"
 # For `sh -c`, with the log's file as $0.
 PROGRAM_THAT_LOGS = 'cat "$0" > "$(echo "$CUDNN_LOGDEST_DBG" | sed "s/%i/$$/")"'
 LEGACY_CALL = (
-    "I! CuDNN (v91900 56) function cudnnRNNForward() called:\n"
+    "I! CuDNN (v91900 56) function cudnnLRNCrossChannelForward() called:\n"
     "i! Process=1; Thread=1; GPU=0; Handle=0x1; StreamId=(nil).\n"
 )
 

@@ -95,8 +95,8 @@ class ImportTest(CommandTest):
         self.assertEqual((stem["ops"][0]["padding"], stem["ops"][0]["stride"]), ([3, 3], [2, 2]))
         self.assertEqual(stem["tensors"][0]["dim"], [32, 3, 224, 224])
         self.assertEqual(stem["tensors"][0]["alignment"], 32)
-        self.assertIn("cudnnBatchNormalizationBackwardEx", self.reasons(report))
-        self.assertIn("older interface", self.reasons(report))
+        # This excerpt has only the first line of each batch norm.
+        self.assertIn("BackwardEx: its record is cut short", self.reasons(report))
         self.assertIn("no attention", report["warnings"][0])
         planned = lines(
             self.tensorsift(0, "replay", "mine", "--json", "--plans", "first", "--host-only")

@@ -34,7 +34,7 @@ class CaptureTest(FakeGateTest):
     def test_what_a_capture_left_out_makes_the_gate_undecided_in_every_report(self):
         cut = CONVOLUTION + CONVOLUTION[:300]
         for words, log, ending in (
-            ("cudnnRNNForward", CONVOLUTION + LEGACY_CALL, "exit 0"),
+            ("cudnnLRNCrossChannelForward", CONVOLUTION + LEGACY_CALL, "exit 0"),
             ("NOVEL", CONVOLUTION + UNKNOWN_OP, "exit 0"),
             ("cut short", cut, "exit 0"),
             ("graphs may be missing", CONVOLUTION, "kill -SEGV $$"),
