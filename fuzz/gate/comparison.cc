@@ -145,9 +145,19 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
              index, failure.diagnosis, CauseOf(now, failure, baseline_issues),
              absl::StrCat("the verdict is now ", Name(now.verdict))});
     }
-    if (HadPlan(*before) && IsDeclined(now.verdict))
+    if (HadPlan(*before) && IsDeclined(now.verdict)) {
       add_for_whole_case(Change::kLostSupport,
                          "the baseline had a plan for it");
+      continue;
+    }
+    const std::vector<std::string> missing = now.MissingPlans();
+    if (const auto lost =
+            std::ranges::find_first_of(missing, before->passing_plans);
+        lost != missing.end() && now.failures.empty())
+      add_for_whole_case(
+          Change::kLostSupport,
+          absl::StrCat("the baseline ran the program's plan ", *lost,
+                       ", and a legacy call has no other to fall back to"));
   }
   MergeCausesBySignature(diffs);
   return diffs;

@@ -159,6 +159,9 @@ class GapFinder {
   // Returns why one of the user's cases is not fully checked, or "" if it is.
   std::string GapIn(const CaseResult& now) const {
     if (now.runs == 0 && now.failures.empty()) return now.reason;
+    if (const auto missing = now.MissingPlans(); !missing.empty())
+      return absl::StrCat("the program's plan ", missing.front(),
+                          " does not run here");
     // A dropout case is checked through its mask-dump case, which may be in
     // another shard.
     const bool has_mask_dump =

@@ -105,7 +105,8 @@ std::vector<PlanPair> PairsOf(const CaseResult& before, const CaseResult& now,
   if (!now.test_case.run.plan.empty()) named.push_back(now.test_case.run.plan);
   // A program that ran only the default plan of one library is taken to run the
   // default plan of the other too.
-  if (now.test_case.used.size() == 1 && named.size() == 1 &&
+  if (now.FallsBackToDefault() && now.test_case.used.size() == 1 &&
+      named.size() == 1 &&
       (named[0] == before.default_plan || named[0] == now.default_plan))
     named.clear();
   std::vector<PlanPair> pairs;
@@ -139,8 +140,8 @@ Performance ComparePerformance(const Results& results, const Results& baseline,
     if (before == nullptr || mask_dumps.IsMaskDump(now)) continue;
     const std::string old_default = before->default_plan.value_or("");
     const std::string new_default = now.default_plan.value_or("");
-    if (!old_default.empty() && !new_default.empty() &&
-        old_default != new_default)
+    if (now.FallsBackToDefault() && !old_default.empty() &&
+        !new_default.empty() && old_default != new_default)
       performance.default_changed.push_back(
           {index, SideOf(*before, old_default), SideOf(now, new_default)});
     const std::vector<PlanPair> pairs = PairsOf(*before, now, index);

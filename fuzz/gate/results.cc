@@ -176,8 +176,23 @@ bool CaseResult::HasBuilt(const std::string& plan) const {
          });
 }
 
+bool CaseResult::FallsBackToDefault() const {
+  return test_case.graph.api != Api::kLegacy || test_case.used.empty();
+}
+
+Names CaseResult::MissingPlans() const {
+  if (FallsBackToDefault() || plans == GatePlans::kFirst ||
+      !test_case.run.plan.empty())
+    return {};
+  Names missing = test_case.used;
+  std::erase_if(missing,
+                [&](const std::string& plan) { return HasBuilt(plan); });
+  return missing;
+}
+
 bool CaseResult::WouldRun(const std::string& plan) const {
-  return plan == default_plan || plan == test_case.run.plan ||
+  return (plan == default_plan && FallsBackToDefault()) ||
+         plan == test_case.run.plan ||
          absl::c_linear_search(test_case.used, plan);
 }
 

@@ -109,8 +109,14 @@ struct CaseResult {
   void Record(const judge::Outcome& outcome);
   // Whether the plan was built, and so could be chosen by a program.
   bool HasBuilt(const std::string& plan) const;
-  // Whether a program would run the plan: it is the default plan, or the case
-  // names it in `run.plan` or `used`.
+  // Whether a program that lacks its plan would get the default one. A legacy
+  // call names its algorithm, and fails without it.
+  bool FallsBackToDefault() const;
+  // Returns the plans that the program cannot do without, and that were asked
+  // for and did not build.
+  std::vector<std::string> MissingPlans() const;
+  // Whether a program would run the plan: the case names it in `run.plan` or
+  // `used`, or it is the default plan and a program may fall back to that.
   bool WouldRun(const std::string& plan) const;
   // Returns the failure of `plan` that is of the same kind as `like`, or null.
   // An empty `plan` asks for a failure of planning.

@@ -227,13 +227,12 @@ absl::StatusOr<Imported> LegacyBuilder::Finish() {
   Graph& graph = imported_.graph;
   graph.ops.insert(graph.ops.end(), fused_ops_.begin(), fused_ops_.end());
   MaybeViolation violation = FindViolation(graph);
-  if (violation && !in_place_.empty()) {
-    for (const std::string& name : in_place_) {
-      std::ranges::find(graph.tensors, name, &Tensor::name)->overwrites.clear();
-      Assume(absl::StrCat("'", name,
-                          "' has a buffer of its own, though the program "
-                          "computed it in place"));
-    }
+  for (const std::string& name : in_place_) {
+    if (!violation) break;
+    std::ranges::find(graph.tensors, name, &Tensor::name)->overwrites.clear();
+    Assume(absl::StrCat("'", name,
+                        "' has a buffer of its own, though the program "
+                        "computed it in place"));
     violation = FindViolation(graph);
   }
   if (violation)

@@ -5,8 +5,10 @@ import json
 from harness import ROOT
 
 LOGS = ROOT / "tests/data/logs"
+LEGACY_LOGS = ROOT / "tests/data/legacy_logs"
 # For `sh -c`, with the log's file as $0.
 PROGRAM_THAT_LOGS = 'cat "$0" > "$(echo "$CUDNN_LOGDEST_DBG" | sed "s/%i/$$/")"'
+# A call that no case covers.
 LEGACY_CALL = (
     "I! CuDNN (v91900 56) function cudnnLRNCrossChannelForward() called:\n"
     "i! Process=1; Thread=1; GPU=0; Handle=0x1; StreamId=(nil).\n"
