@@ -48,19 +48,29 @@ absl::Status CheckTensors(const Graph& graph) {
 }
 
 // An input that is too slow to draw in Python, or too long to list, gets random
-// values of 1 and -1 from PyTorch.
-std::string WriteInput(const Tensor& input, const Topology& topology,
-                       const oracle::InputRecipe& recipe,
-                       TemplateData& sections) {
+// values of 1 and -1 from PyTorch. A legacy call may make no sense on those, so
+// its inputs keep any values that were listed or edited for it.
+absl::StatusOr<std::string> WriteInput(const Tensor& input,
+                                       const Topology& topology,
+                                       const oracle::InputRecipe& recipe,
+                                       TemplateData& sections) {
   constexpr int64_t kMostDrawnInPython = 1 << 19;
   constexpr size_t kLongestList = 1 << 13;
+  constexpr int64_t kMostDrawnIfNeeded = 1 << 23;
+  const bool needs_its_values =
+      topology.graph().api == Api::kLegacy &&
+      (!recipe.values.empty() || !recipe.edits.empty());
   if (const int64_t count = ElementCount(input.dim);
-      count <= kMostDrawnInPython) {
+      count <= (needs_its_values ? kMostDrawnIfNeeded : kMostDrawnInPython)) {
     std::string code =
         WriteValues(input, topology, recipe, recipe.Values(count),
                     PythonDialect(), sections);
-    if (code.size() <= kLongestList) return code;
+    if (code.size() <= kLongestList || needs_its_values) return code;
   }
+  if (needs_its_values)
+    return absl::OutOfRangeError(absl::StrCat(
+        "'", input.name,
+        "' has too many values to draw in Python; reduce it first"));
   return absl::StrCat("torch.randint(2, ", Integers(input.dim, PythonDialect()),
                       ", dtype=torch.int8) * 2 - 1");
 }
@@ -68,9 +78,11 @@ std::string WriteInput(const Tensor& input, const Topology& topology,
 }  // namespace
 
 bool TorchUsesCudnnFor(const Graph& graph) {
-  return std::ranges::any_of(graph.ops, [](const Op& op) {
-    return op.name.starts_with("conv_") || op.name.starts_with("sdpa");
-  });
+  // A legacy case gets no program unless PyTorch makes its calls.
+  return graph.api == Api::kLegacy ||
+         std::ranges::any_of(graph.ops, [](const Op& op) {
+           return op.name.starts_with("conv_") || op.name.starts_with("sdpa");
+         });
 }
 
 absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
@@ -83,10 +95,13 @@ absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
   TS_RETURN_IF_ERROR(CheckTensors(test_case.graph));
   const Case bare = WithoutGeneratedValues(test_case);
   const Topology topology(bare.graph);
-  TemplateData data = {{"seed", bare.data.seed}};
+  const bool is_legacy = bare.graph.api == Api::kLegacy;
+  const auto write_op = is_legacy ? WriteLegacyTorchOp : WriteTorchOp;
+  TemplateData data = {{"seed", bare.data.seed},
+                       {"legacy", is_legacy},
+                       {"plan", Quoted(bare.run.plan)}};
   for (const Node& node : topology.nodes()) {
-    TS_ASSIGN_OR_RETURN(const std::string code,
-                        WriteTorchOp(node, topology, data));
+    TS_ASSIGN_OR_RETURN(const std::string code, write_op(node, topology, data));
     Statements results;
     for (const Tensor* result : node.out)
       results.push_back(Variable(*result, topology));
@@ -103,8 +118,9 @@ absl::StatusOr<std::string> WriteTorchReproducer(const Case& test_case) {
   for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
     // Autograd computes what a backward pass takes from its forward pass.
     if (NodeDeriving(*input, topology) != nullptr) continue;
-    const std::string values =
-        WriteInput(*input, topology, recipes[topology.IndexOf(*input)], data);
+    TS_ASSIGN_OR_RETURN(
+        const std::string values,
+        WriteInput(*input, topology, recipes[topology.IndexOf(*input)], data));
     data["inputs"].push_back(
         {{"variable", Variable(*input, topology)},
          {"dtype", DtypeOf(input->type)},

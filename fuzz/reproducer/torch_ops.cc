@@ -18,11 +18,6 @@
 namespace tensorsift::reproducer {
 namespace {
 
-absl::Status CannotExpress(const Node& node, const std::string& what) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("plain PyTorch cannot say ", node.Label(), what));
-}
-
 absl::Status AllowOnlyAttributes(const Node& node,
                                  const std::set<std::string>& names) {
   for (const auto& [name, value] : node.op->attributes) {
@@ -160,6 +155,11 @@ absl::StatusOr<std::string> WriteNorm(const Node& node, const Statements& in) {
 }
 
 }  // namespace
+
+absl::Status CannotExpress(const Node& node, const std::string& what) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("plain PyTorch cannot say ", node.Label(), what));
+}
 
 absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                                          const Topology& topology,

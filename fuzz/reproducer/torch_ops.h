@@ -18,6 +18,16 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                                          const Topology& topology,
                                          TemplateData& sections);
 
+// The same for an op of a legacy case. Fails unless PyTorch makes the op's
+// legacy call.
+absl::StatusOr<std::string> WriteLegacyTorchOp(const Node& node,
+                                               const Topology& topology,
+                                               TemplateData& sections);
+
+// Returns the error for an op that PyTorch lacks. `what` follows the op's
+// label.
+absl::Status CannotExpress(const Node& node, const std::string& what);
+
 }  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_TORCH_OPS_H_

@@ -1,6 +1,6 @@
 """Runs reproducers on a GPU: a failing case's must fail, and its passing neighbour's must pass.
 
-Usage: python3 tests/commands/run_reproducers.py CAMPAIGN|KNOWN_ISSUES --cudnn DIR [--frontend DIR...]
+Usage: python3 run_reproducers.py CAMPAIGN|KNOWN_ISSUES --cudnn DIR [--frontend DIR...]
 
 For a campaign, the script runs the stored reproducers of the new findings. For a file of known
 issues, it exports those seen on the release --seen-on, in Python if possible and otherwise in C++.
