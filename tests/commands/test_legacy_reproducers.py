@@ -1,13 +1,17 @@
 """The reproducers of legacy cases: they compile against cuDNN's headers, and run on a stand-in."""
 
+import ast
+import itertools
 import json
+import math
 import re
+import shutil
 import sys
 import unittest
 
 import legacy_cases
 import reproducers
-from harness import BUILD, NO_GPU, ROOT, CommandTest, setting
+from harness import BUILD, FAKE, NO_GPU, PROGRAM, ROOT, CommandTest, setting
 
 MOCKS = ROOT / "tests/commands"
 HEADERS = [setting("CUDNN_INCLUDE_DIR"), setting("CUDA_INCLUDE_DIR")]
@@ -27,9 +31,9 @@ def invalid_convolution():
 
 
 class LegacyTest(CommandTest):
-    def export(self, case, form="cpp", *options, code=0, env=NO_GPU):
+    def export(self, case, form="cpp", code=0):
         file = self.write("case.json", case)
-        return self.tensorsift(code, "export", file, "--as", form, *options, env=env)
+        return self.tensorsift(code, "export", file, "--as", form, env=NO_GPU)
 
     def large_program(self, case):
         tool = BUILD / "bin/write_large_reproducer"
@@ -160,8 +164,24 @@ class LegacyCppTest(LegacyTest):
         self.assertIn("a program would have no value to compare", refused.stderr)
 
     def test_dropout_is_left_out_unless_the_case_failed_with_it(self):
-        case = legacy_cases.rnn(dropout=0.25)
-        self.assertIn("StartDropout(dropout_desc, handle, 0)", self.export(case).stdout)
+        case = legacy_cases.rnn("gru", layers=3, dropout=0.5)
+        # export uses the worker that is in the same folder as the program.
+        (self.folder / "bin").mkdir()
+        shutil.copy(PROGRAM, self.folder / "bin")
+        (self.folder / "bin/tensorsift_worker").symlink_to(BUILD / "bin/fake_worker")
+        command = ["bin/tensorsift", "export", self.write("case.json", case), "--as", "cpp"]
+        for fault, rate in (("device_fault", 0.5), ("wrong_element", 0)):
+            result = self.run_program(0, *command, env={"FAKE_FAULT": fault})
+            self.assertNotIn("It does not fail here", result.stderr)
+            self.assertIn(f"StartDropout(dropout_desc, handle, {rate})", result.stdout)
+
+    def test_a_finding_has_the_reproducers_that_exist(self):
+        case = self.write("case.json", CASES["grid_sample"])
+        options = ["--out", "small.json", "--evidence", "folder", *FAKE]
+        self.tensorsift(0, "reduce", case, *options, env={"FAKE_FAULT": "wrong_element"})
+        names = sorted(path.name for path in self.folder.glob("folder/repro*"))
+        self.assertEqual(names, ["repro.cc", "repro_torch.py"])
+        self.assertIn("Run `repro.cc`", (self.folder / "folder/report.md").read_text())
 
     def test_any_name_of_a_tensor_gives_a_variable(self):
         case = legacy_cases.single("max", {"a-b": [2, 3, 4, 5], "a+b": [2, 3, 4, 5]}, [2, 3, 4, 5])
@@ -173,6 +193,47 @@ class LegacyPythonTest(LegacyTest):
         for name, forms in (("lstm", "--as cpp or --as torch\n"), ("softmax", "--as cpp\n")):
             message = self.export(CASES[name], "python", code=2).stderr
             self.assertIn(f"has no legacy calls; use {forms}", message)
+
+    def test_each_call_that_pytorch_makes_gets_a_program(self):
+        for name, call in (
+            ("lstm_projected", "torch.nn.LSTM"),
+            ("gru_packed", "packed=True"),
+            ("ctc", "torch._cudnn_ctc_loss"),
+            ("batch_norm", "torch.cudnn_batch_norm"),
+            ("batch_norm_backward", "batch_norm_backward(t4, t0, t1, None, None"),
+            ("affine_grid_backward", "torch.cudnn_affine_grid_generator"),
+            ("grid_sample_backward", "torch.cudnn_grid_sampler"),
+        ):
+            with self.subTest(name):
+                program = self.export(CASES[name], "torch").stdout
+                self.assertIn(call, program)
+                ast.parse(program)
+
+    def test_an_rnns_weights_have_the_oracles_values(self):
+        case = with_plan(legacy_cases.rnn(kind="f64", backward=False), "", "one_hot")
+        program = self.export(case, "torch").stdout
+        # The functions that draw the inputs need no PyTorch.
+        scope = {"itertools": itertools, "math": math}
+        exec(program[program.index("def below") : program.index("# Returns a strided")], scope)
+        inputs = next(
+            node for node in ast.parse(program).body if getattr(node, "name", "") == "make_inputs"
+        )
+        drawn = [eval(ast.unparse(call.args[3]), scope) for call in inputs.body[-1].value.elts]
+        values = json.loads(self.tensorsift(0, "oracle", "--inputs", "--json", "case.json").stdout)
+        names = [tensor["name"] for tensor in case["tensors"] if not tensor.get("output")]
+        self.assertIn("if (i //", program)
+        self.assertEqual(drawn, [values[name] for name in names])
+
+    def test_a_call_that_pytorch_does_not_make_gets_a_reason(self):
+        short = legacy_cases.ctc()
+        short["ops"][0]["input_lengths"] = [9, 8]
+        for case, reason in (
+            (CASES["batch_norm_relu"], "never scales or fuses"),
+            (CASES["fprop"], "only for batch norm, RNNs"),
+            (CASES["tanh_rnn_inference"], "with padding_fill"),
+            (short, "have every step"),
+        ):
+            self.assertIn(reason, self.export(case, "torch", code=2).stderr)
 
 
 if __name__ == "__main__":
