@@ -180,7 +180,7 @@ class LegacyPlanPrinter {
     using enum legacy::SpaceArgument::Part;
     const Space space = argument.space;
     const std::string name = VariableOf(space);
-    const std::string bytes = name + "_bytes";
+    std::string bytes = name + "_bytes";
     Declare(bytes, bytes, "size_t $0 = 0;", set_up_);
     if (argument.part == kAddress) {
       const bool holds_integers = space == Space::kLabels ||

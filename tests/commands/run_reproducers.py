@@ -75,7 +75,7 @@ class Trial:
 def trials_of_campaign(folder):
     for path in sorted(folder.glob("findings/*/finding.json")):
         finding = json.loads(path.read_text())
-        if finding["status"] != "new":
+        if finding.get("status", "new") != "new":  # `reduce --evidence` gives no status.
             continue
         cause = path.parent.name, [finding["verdict"]]
         for language, file in FILES.items():
