@@ -27,6 +27,14 @@ std::set<std::string> FrontendGraphsOf(
 
 }  // namespace
 
+int64_t RunsAfterAutotuning(const PlanCounts& counts) {
+  if (counts.empty()) return 0;
+  const auto [least, most] =
+      std::ranges::minmax_element(counts, {}, &PlanCounts::value_type::second);
+  const bool autotuned = counts.size() >= 3 && least->second < most->second;
+  return most->second - (autotuned ? least->second : 0);
+}
+
 std::map<std::string, PlanCounts> Executions::PlansByGraph() const {
   std::map<std::string, PlanCounts> plans;
   for (const FrontendHistory& of_frontend : frontend) {

@@ -20,6 +20,11 @@ using PlanNames = std::set<std::string>;
 // How often each plan ran.
 using PlanCounts = std::map<std::string, int64_t>;
 
+// Returns how often the most used plan ran for its results. An autotuner runs
+// each of its candidates equally often to time it, the winner too, so with
+// three or more plans the count of the least used one is taken off.
+int64_t RunsAfterAutotuning(const PlanCounts& counts);
+
 // What the frontend's log says about one graph.
 struct FrontendHistory {
   // The graph's Imported::Key, or "" if it could not be imported.

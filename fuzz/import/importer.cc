@@ -212,12 +212,8 @@ ImportResult Importer::Finish() const {
     for (const std::string& graph : logged_as_.at(file_name)) {
       for (const auto& [plan, count] : plans[graph]) counts[plan] += count;
     }
-    // The case's number of executions is that of its most used plan. A program
-    // that autotunes ran the other plans only to time them.
-    for (const auto& [plan, count] : counts) {
-      made.used.push_back(plan);
-      made.executions = std::max(made.executions, count);
-    }
+    for (const auto& [plan, count] : counts) made.used.push_back(plan);
+    made.executions = RunsAfterAutotuning(counts);
     if (!counts.empty() && executions_.versions.size() == 1)
       made.used_on = *executions_.versions.begin();
     run.cases[file_name] = calls.by_graph[Imported{made.graph}.Key()];

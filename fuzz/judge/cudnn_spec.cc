@@ -97,6 +97,14 @@ Planning PlanValid(Executor& executor, const Topology& topology,
     choice = {PlanChoice::Kind::kNamed, test_case.run.plan};
   Planning planning{.planned = *planned,
                     .chosen = ChoosePlans(offers, choice, test_case.data.seed)};
+  // A program names its legacy call itself, so it has no default to fall back
+  // to.
+  const auto is_unused = [&](int index) {
+    return std::ranges::count(test_case.used, offers[index].name) == 0;
+  };
+  if (choice.kind == PlanChoice::Kind::kUsed && planned->api == Api::kLegacy &&
+      !std::ranges::all_of(planning.chosen, is_unused))
+    std::erase_if(planning.chosen, is_unused);
   if (planning.chosen.empty() && choice.kind == PlanChoice::Kind::kSample) {
     planning.chosen = {0};
     planning.obstacle = "its engines keep failing on such graphs";

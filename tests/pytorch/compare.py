@@ -122,7 +122,10 @@ def widened(case):
     if mma:
         # Its types are part of its shape, so it gets data that they hold exactly.
         case["data"] = {"pattern": "integers"}
-    counts = {"i32", "i64", "bool"}
+    if "api" in case and any(op["op"] == "relu_bwd" for op in case["ops"]):
+        # Normalised integers are often 0 but for rounding, where a ReLU has either slope.
+        case["data"] = {**case.get("data", {}), "pattern": "random"}
+    counts = set() if "api" in case else {"i32", "i64", "bool"}
     masks = {op.get("block_mask") for op in case["ops"]}
     for tensor in case["tensors"]:
         if not mma and tensor["type"] not in counts and tensor["name"] not in masks:
