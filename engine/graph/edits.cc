@@ -175,11 +175,6 @@ void TieLegacyTensors(Graph& graph) {
         graph.tensors[topology.IndexOf(*operand)].type = type;
     }
   }
-  if (std::ranges::count(graph.tensors, DataType::kF64, &Tensor::type) > 0)
-    return;
-  for (Op& op : graph.ops) {
-    if (op.compute == DataType::kF64) op.compute = DataType::kF32;
-  }
 }
 
 void ExpandScalarRanks(Graph& graph) {

@@ -41,8 +41,8 @@ bool HoldsParameters(const Graph& graph, const Tensor& tensor);
 
 // Restores what the tensors of a legacy call have in common, after an edit of
 // one of them. An output gets the type and layout of the input that it
-// overwrites, and a virtual tensor the type of the output that it goes into. No
-// op computes in f64 unless some data is f64. Other graphs are left unchanged.
+// overwrites, and a virtual tensor the type of the output that it goes into.
+// Other graphs are left unchanged.
 void TieLegacyTensors(Graph& graph);
 
 // Resizes axis 1 (channels or heads) of each named tensor to the size that it

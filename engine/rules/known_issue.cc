@@ -23,7 +23,8 @@ const char* KnownIssuesText();
 
 bool IsEngineName(absl::string_view name) {
   return name == kTransformPlan || name == kOpenSourcePlan ||
-         IsMlirStage(name) || absl::StartsWith(name, "cudnn") ||
+         IsMlirStage(name) ||
+         (absl::StartsWith(name, "cudnn") && EngineOf(name) == name) ||
          (absl::ConsumePrefix(&name, "eng") && !name.empty() &&
           std::ranges::all_of(name, absl::ascii_isdigit));
 }
@@ -88,7 +89,8 @@ std::vector<const KnownIssue*> IssuesMatching(const Topology& topology,
     return condition.IsMetBy(families, traits);
   };
   for (const KnownIssue& issue : issues) {
-    if (issue.library == library && std::ranges::any_of(issue.when, meets))
+    if (issue.library == library && issue.IsAboutApiOf(topology.graph()) &&
+        std::ranges::any_of(issue.when, meets))
       met.push_back(&issue);
   }
   return met;

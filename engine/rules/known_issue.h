@@ -34,7 +34,8 @@ struct Observation {
 };
 
 // Whether a rule may list this name under "engines": a cuDNN engine such as
-// "eng71", a plan that has no engine number, or a stage of MLIR.
+// "eng71", a plan that has no engine number, a legacy call and its algorithm
+// such as "cudnnConvolutionForward.fft", or a stage of MLIR.
 bool IsEngineName(absl::string_view name);
 
 // One alternative of a known issue's rule. A graph meets the condition if it
@@ -88,6 +89,9 @@ struct KnownIssue {
   std::vector<std::string> jit_engines;
   // Whether only the JIT-only configuration has the issue.
   bool only_jit = false;
+  // Whether the issue is in the graph API or in the legacy calls. It says
+  // nothing about a case for the other.
+  Api api = Api::kGraphApi;
 
   // LiveIssuesOn sets these two for a platform. `is_seen_here` means that the
   // issue was observed with the same cuDNN, configuration and frontend.
@@ -96,6 +100,7 @@ struct KnownIssue {
   bool is_seen_here = false;
   bool engines_are_unknown = false;
 
+  bool IsAboutApiOf(const Graph& graph) const { return api == graph.api; }
   // Whether the issue was seen on this release with a verdict that ends the
   // worker, such as a crash or a hang.
   bool EndsWorkerOn(const Version& cudnn) const;
@@ -114,7 +119,8 @@ absl::StatusOr<KnownIssues> ParseKnownIssues(absl::string_view text);
 // Returns the issues that corpus/known_issues.json had at build time.
 const KnownIssues& BuiltInKnownIssues();
 
-// Returns the issues of this library whose conditions a valid graph meets.
+// Returns the issues of this library, and of the graph's API, whose conditions
+// a valid graph meets.
 std::vector<const KnownIssue*> IssuesMatching(
     const Topology& topology, const KnownIssues& issues,
     Library library = Library::kCudnn);

@@ -120,10 +120,26 @@ Observation ReadNotSeenEntry(const JsonCursor& json) {
 }
 
 KnownIssue ReadIssue(const JsonCursor& json) {
-  json.AllowKeys({"id", "title", "when", "engines", "depends_on_data",
-                  "fixed_in", "seen", "reported", "link", "failing_case",
-                  "passing_case", "advice", "target", "not_seen", "patterns",
-                  "same_root_as", "numerical", "jit_engines", "only_jit"});
+  json.AllowKeys({"id",
+                  "title",
+                  "when",
+                  "engines",
+                  "depends_on_data",
+                  "fixed_in",
+                  "seen",
+                  "reported",
+                  "link",
+                  "failing_case",
+                  "passing_case",
+                  "advice",
+                  "target",
+                  "not_seen",
+                  "patterns",
+                  "same_root_as",
+                  "numerical",
+                  "jit_engines",
+                  "only_jit",
+                  "api"});
   KnownIssue issue{
       .id = json.Required("id").AsString(),
       .title = json.Required("title").AsString(),
@@ -135,6 +151,12 @@ KnownIssue ReadIssue(const JsonCursor& json) {
       .passing_case = ReadOptionalString(json, "passing_case"),
       .advice = ReadOptionalString(json, "advice")};
   json.ReadEnumIfAny<Library>("target", issue.library);
+  if (const auto api = json.Optional("api");
+      api && api->AsChoice("api", {"graph", "legacy"}) == "legacy") {
+    if (issue.library != Library::kCudnn)
+      api->Fail("only cuDNN has legacy calls");
+    issue.api = Api::kLegacy;
+  }
   issue.when = json.Required("when").AsListOf(ReadCondition);
   json.ReadIfAny("depends_on_data", issue.depends_on_data, &JsonCursor::AsBool);
   if (const auto patterns = json.Optional("patterns")) {

@@ -80,6 +80,7 @@ bool IsLiveOn(const KnownIssue& issue, const Platform& platform) {
   if (issue.library == Library::kMlir)
     return !issue.fixed_in || platform.mlir < *issue.fixed_in;
   if (issue.only_jit && !platform.jit_only) return false;
+  if (issue.api == Api::kLegacy && platform.jit_only) return false;
   if (WasSeenOn(issue, platform.cudnn, platform)) return true;
   if (issue.fixed_in && platform.cudnn >= *issue.fixed_in) return false;
   const auto is_free_of_issue = [&](const Version& cudnn) {

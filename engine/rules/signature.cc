@@ -16,10 +16,16 @@ namespace {
 
 constexpr absl::string_view kWrongKernel = "wrong kernel";
 constexpr absl::string_view kSeveralEngines = "several engines";
+constexpr absl::string_view kLegacyTraitId = "legacy";
+
+bool IsOfLegacyCall(const Signature& signature) {
+  return std::ranges::count(signature.traits, kLegacyTraitId, &Trait::id) > 0;
+}
 
 }  // namespace
 
 bool IsDistinctive(const Trait& trait) {
+  if (trait.id == kLegacyTraitId) return false;
   if (trait.kind() == "rank") return trait.value() < "3";
   // An op counts only if it is pointwise or moves data. Any other op has
   // kernels of its own, which may hold many unrelated bugs.
@@ -116,6 +122,7 @@ bool Signature::Explains(const Signature& failure) const {
     return std::ranges::count(failure.traits, trait.id, &Trait::id) > 0;
   };
   return kind && kind == failure.kind &&
+         IsOfLegacyCall(*this) == IsOfLegacyCall(failure) &&
          (library == Library::kCudnn || library == failure.library) &&
          (site.empty() || site == failure.site) &&
          (engine.empty() || engine == failure.engine) &&

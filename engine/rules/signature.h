@@ -41,7 +41,8 @@ struct Signature {
   // Whether this signature, taken as a cause, accounts for `failure`: the
   // failure has the same kind and every part of this one. A cause without a
   // distinctive trait explains only an identical signature, since otherwise it
-  // would hide every other bug of its engine and ops.
+  // would hide every other bug of its engine and ops. The graph API
+  // and the legacy calls never explain each other.
   bool Explains(const Signature& failure) const;
   // Returns the number of parts. A cause with more parts is more specific.
   size_t size() const;
@@ -53,8 +54,8 @@ struct Signature {
 // unknown name, makes a trait whose id is "other:NAME".
 Trait TraitNamed(absl::string_view name);
 // Whether the trait is specific enough to point to one bug. Ranks from 3 up are
-// not, and neither are ops other than pointwise and movement ops, since they
-// say only what kind of graph failed.
+// not, and neither are ops other than pointwise and movement ops, nor is
+// being a legacy call, since they say only what kind of graph failed.
 bool IsDistinctive(const Trait& trait);
 // Returns the trait that describes a data pattern. The integer patterns are the
 // simplest data, and have no trait.

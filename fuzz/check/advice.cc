@@ -101,10 +101,14 @@ Advice Advise(const KnownIssue& issue, const Topology& topology,
               const AskedPlatform& platform) {
   const std::string engines = absl::StrJoin(issue.engines, ", ");
   std::string remedy = issue.advice;
-  if (!engines.empty() && issue.library == Library::kCudnn &&
-      !absl::StrContains(absl::AsciiStrToLower(remedy), "deselect"))
+  if (!engines.empty() && issue.api == Api::kLegacy) {
+    absl::StrAppend(&remedy, remedy.empty() ? "Avoid " : ", or avoid ",
+                    engines);
+  } else if (!engines.empty() && issue.library == Library::kCudnn &&
+             !absl::StrContains(absl::AsciiStrToLower(remedy), "deselect")) {
     absl::StrAppend(&remedy, remedy.empty() ? "Deselect " : ", or deselect ",
                     engines);
+  }
   return {.reach = absl::StrCat(
               issue.engines_are_unknown
                   ? "an engine whose number on this library is not known"

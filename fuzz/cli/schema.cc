@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/graph/case.h"
-#include "engine/graph/op_spec.h"
+#include "engine/graph/family.h"
 #include "engine/graph/type_names.h"
 #include "fuzz/cli/commands.h"
 
@@ -21,6 +21,11 @@ Json OfType(const char* type) { return {{"type", type}}; }
 Json RefTo(const std::string& name) { return {{"$ref", "#/$defs/" + name}}; }
 Json ListOf(const Json& item) { return {{"type", "array"}, {"items", item}}; }
 Json OneOf(const Json& names) { return {{"enum", names}}; }
+
+Json OnlyLegacy(Json schema) {
+  schema["description"] = R"(Only a case with "api": "legacy" may have this.)";
+  return schema;
+}
 
 template <typename Enum>
 Json NamesOfEnum() {
@@ -70,8 +75,14 @@ Json OpSchema() {
   std::vector<std::string> names;
   for (const OpSpec& spec : AllOpSpecs()) {
     Json keys = {{"op", true}, {"in", true}, {"out", true}, {"compute", true}};
-    for (const AttributeSpec& attribute : spec.attributes)
-      keys[attribute.name] = AttributeSchema(attribute);
+    if (FamilyOf(spec.family).is_legacy)
+      keys["op"] = OnlyLegacy(Json::object());
+    for (const AttributeSpec& attribute : spec.attributes) {
+      const Json schema = AttributeSchema(attribute);
+      keys[attribute.name] = attribute.is_legacy && keys["op"] == true
+                                 ? OnlyLegacy(schema)
+                                 : schema;
+    }
     ops_by_keys[keys.dump()].push_back(spec.name);
     names.push_back(spec.name);
   }
@@ -107,6 +118,7 @@ Json TensorSchema() {
                  {"vector_count", OfType("integer")},
                  {"vector_axis", OfType("integer")},
                  {"reordering", NamesOfEnum<Reordering>()},
+                 {"overwrites", OnlyLegacy(OfType("string"))},
                  {"values", values}},
                 {"name", "type", "dim"});
 }
@@ -119,6 +131,7 @@ Json CaseSchema() {
   return Object({{"$schema", OfType("string")},
                  {"format", {{"const", kCaseFormat}}},
                  {"note", OfType("string")},
+                 {"api", OneOf({Name(Api::kGraphApi), Name(Api::kLegacy)})},
                  {"tensors", ListOf(TensorSchema())},
                  {"ops", ListOf(OpSchema())},
                  {"use", Object({{"knob_seed", unsigned_integer},

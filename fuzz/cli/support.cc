@@ -1,5 +1,5 @@
-// `tensorsift support`: lists the ops, types and layouts for which cuDNN offers
-// a plan.
+// `tensorsift support`: lists the ops, types and layouts for which cuDNN's
+// graph API offers a plan.
 
 #include <iostream>
 #include <set>
@@ -8,6 +8,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/generate/probes.h"
@@ -74,9 +75,16 @@ absl::Status SupportCommand(const SupportArguments& arguments,
     if (FindOpSpec(op) == nullptr)
       return absl::InvalidArgumentError(
           absl::StrCat("there is no op '", op, "'"));
+    if (FamilyOf(FindOpSpec(op)->family).is_legacy)
+      return absl::InvalidArgumentError(absl::StrCat(
+          "only cuDNN's legacy calls have '", op,
+          "', and this command asks the graph API; run `tensorsift replay` on "
+          "a case with that op"));
   }
-  if (ops.empty())
-    for (const OpSpec& spec : AllOpSpecs()) ops.push_back(spec.name);
+  for (const OpSpec& spec : AllOpSpecs()) {
+    if (arguments.ops.empty() && !FamilyOf(spec.family).is_legacy)
+      ops.push_back(spec.name);
+  }
   TS_ASSIGN_OR_RETURN(auto worker,
                       setup::OpenWorker(arguments, /*libraries=*/{}));
   setup::AnnounceEnvironment(

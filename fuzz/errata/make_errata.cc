@@ -81,6 +81,13 @@ class ErrataBuilder {
  private:
   void Block(const gate::CaseResult& result, const std::string& plan,
              bool whole_engine, const std::string& why) {
+    if (result.test_case.graph.api == Api::kLegacy) {
+      made_.not_expressed.push_back(
+          {result.name, plan,
+           "an errata file has no rule for a legacy call, because only "
+           "cudnn-frontend reads the file"});
+      return;
+    }
     const absl::Status status =
         errata_.Block(result.test_case.graph, plan, whole_engine,
                       absl::StrCat(result.name, ": ", why));

@@ -34,6 +34,7 @@ const KnownIssue* FindWaiver(const Graph& graph, const Diagnosis& diagnosis,
   const bool valid = !FindViolation(topology);
   // `engine` is empty for a failure of planning.
   const auto waives = [&](const KnownIssue& issue, absl::string_view engine) {
+    if (!issue.IsAboutApiOf(graph)) return false;
     if (!issue.engines.empty() && !engine.empty() && !issue.Covers(engine))
       return false;
     Signature alone = diagnosis.signature;

@@ -30,8 +30,9 @@ std::vector<std::string> MissingTraits(
 ReductionStrategy ReductionStrategyFor(const judge::Failure& failure) {
   if (failure.diagnosis.library == Library::kMlir)
     return MlirReductionStrategy();
-  return {{SimplifyUsage, DropOps, SimplifyData, SimplifyLayouts, SimplifyOps,
-           SimplifyLengths, SimplifyTypes, SimplifyRank},
+  return {{SimplifyUsage, SimplifyLegacyCall, DropOps, SimplifyData,
+           SimplifyLayouts, SimplifyOps, SimplifyLengths, SimplifyTypes,
+           SimplifyRank},
           ShrinkSizes};
 }
 

@@ -21,6 +21,9 @@ using Simplifier = Candidates (*)(const Case&);
 
 // Removes ops, and outputs that are not needed.
 Candidates DropOps(const Case& test_case);
+// Removes the optional parts of a legacy call: a pass, its scaling factors, its
+// working in place, and what batch norm fuses.
+Candidates SimplifyLegacyCall(const Case& test_case);
 // Resets how the graph is built and launched to the defaults.
 Candidates SimplifyUsage(const Case& test_case);
 // Makes the listed sequence lengths full, or at least not zero.
@@ -39,14 +42,17 @@ Candidates SimplifyRank(const Case& test_case);
 // Makes one axis smaller, together with the axes that must match it.
 Candidates ShrinkSizes(const Case& test_case);
 
+// Returns the candidates after TieLegacyTensors.
+Candidates WithLegacyTensorsTied(Candidates candidates);
+
 // Gives the tensor this type. If it had another, its listed values are dropped.
 void Retype(Tensor& tensor, DataType type);
 
-// Returns whether any tensor lists its own values, not counting sequence
-// lengths.
+// Returns whether any tensor lists its own values, not counting those
+// for which HoldsParameters.
 bool HasListedValues(const Case& test_case);
 // Returns the case with generated data of this pattern. Listed values are
-// dropped, except for sequence lengths.
+// dropped, except where HoldsParameters.
 Case WithPattern(Case test_case, Pattern pattern);
 
 // The simplifiers with which one library's failures are reduced.

@@ -105,9 +105,21 @@ Candidates SimplifyOps(const Case& test_case) {
 Candidates SimplifyTypes(const Case& test_case) {
   Candidates candidates;
   const auto retype = [&](DataType type, auto chosen) {
-    for (Tensor& tensor : candidates.emplace_back(test_case).graph.tensors) {
-      if (chosen(tensor)) Retype(tensor, type);
+    Graph& graph = candidates.emplace_back(test_case).graph;
+    const bool is_legacy = graph.api == Api::kLegacy;
+    for (Tensor& tensor : graph.tensors) {
+      if (is_legacy && tensor.by_value) {
+        tensor.type = DataType::kF32;
+      } else if (chosen(tensor)) {
+        Retype(tensor, type);
+      }
     }
+    // Most legacy calls compute in f64 if and only if their data is f64.
+    for (Op& op : graph.ops) {
+      if (is_legacy && op.compute == DataType::kF64)
+        op.compute = DataType::kF32;
+    }
+    TieLegacyTensors(graph);
   };
   for (Op& op : candidates.emplace_back(test_case).graph.ops)
     op.compute = DataType::kF32;
@@ -147,16 +159,17 @@ void Retype(Tensor& tensor, DataType type) {
 }
 
 bool HasListedValues(const Case& test_case) {
-  return std::ranges::any_of(
-      test_case.graph.tensors, [&](const Tensor& tensor) {
-        return !tensor.values.empty() && !HoldsLengths(test_case.graph, tensor);
-      });
+  return std::ranges::any_of(test_case.graph.tensors,
+                             [&](const Tensor& tensor) {
+                               return !tensor.values.empty() &&
+                                      !HoldsParameters(test_case.graph, tensor);
+                             });
 }
 
 Case WithPattern(Case test_case, Pattern pattern) {
   test_case.data.pattern = pattern;
   for (Tensor& tensor : test_case.graph.tensors) {
-    if (!HoldsLengths(test_case.graph, tensor)) tensor.values.clear();
+    if (!HoldsParameters(test_case.graph, tensor)) tensor.values.clear();
   }
   return test_case;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <utility>
 #include <variant>
 
 #include "engine/graph/edits.h"
@@ -49,7 +50,8 @@ void Pack(Tensor& tensor, const AxisOrder& order) {
 bool HasOnlyAcceptedLayout(const Topology& topology, const Tensor& tensor) {
   if (tensor.reordering != Reordering::kNone) return true;
   if (tensor.by_value)
-    return HasFamilyThat(topology, &FamilySpec::has_statistics);
+    return HoldsParameters(topology.graph(), tensor) ||
+           HasFamilyThat(topology, &FamilySpec::has_statistics);
   if (!HasOperands(topology, Operands::kHeads) ||
       tensor.alignment != kDefaultAlignment)
     return false;
@@ -139,6 +141,31 @@ void AddWidth(Graph& graph) {
   }
 }
 
+// Adds candidates that shrink one axis of one operand of the first op, and let
+// its family refit the rest. Equal sizes of an RNN, such as its steps and its
+// directions, often have nothing to do with each other.
+void ShrinkSingleAxes(const Case& test_case, Candidates& candidates) {
+  const Topology topology(test_case.graph);
+  if (FindViolation(topology) ||
+      !HasFamilyThat(topology, &FamilySpec::is_legacy))
+    return;
+  const double elements = CostOf(topology).elements;
+  for (const Tensor* operand : topology.nodes().front().Operands()) {
+    for (int axis = 0; axis < operand->rank(); ++axis) {
+      const int64_t old_size = operand->dim[axis];
+      for (const int64_t size : {int64_t{1}, old_size / 2}) {
+        if (size < 1 || size >= old_size) continue;
+        Case smaller = test_case;
+        ChangeSize(smaller.graph, topology.IndexOf(*operand), axis, size,
+                   ResizeScope::kNone);
+        if (!FindViolation(smaller.graph) &&
+            CostOf(Topology(smaller.graph)).elements < elements)
+          candidates.push_back(std::move(smaller));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Candidates SimplifyLayouts(const Case& test_case) {
@@ -207,7 +234,7 @@ Candidates SimplifyLayouts(const Case& test_case) {
       if (Follows(tensor, order) && !plain(tensor, order)) Pack(add(), order);
     }
   }
-  return candidates;
+  return WithLegacyTensorsTied(std::move(candidates));
 }
 
 Candidates SimplifyRank(const Case& test_case) {
@@ -243,6 +270,7 @@ Candidates ShrinkSizes(const Case& test_case) {
   Candidates candidates;
   const Graph& graph = test_case.graph;
   if (!HasSaneTensors(graph)) return candidates;
+  ShrinkSingleAxes(test_case, candidates);
   const bool is_large = generate::IsLarge(graph);
   std::set<std::pair<int, int64_t>> tried;
   for (int tensor = 0; tensor < std::ssize(graph.tensors); ++tensor) {

@@ -43,7 +43,7 @@ Candidates OtherLayouts(const Case& test_case) {
         tensor.stride = PackedStrides(tensor.dim, order);
     }
   }
-  return candidates;
+  return WithLegacyTensorsTied(std::move(candidates));
 }
 
 Candidates OtherTypes(const Case& test_case) {
@@ -51,12 +51,13 @@ Candidates OtherTypes(const Case& test_case) {
   const std::vector<Tensor>& tensors = test_case.graph.tensors;
   for (size_t i = 0; tensors.size() <= kFewTensors && i < tensors.size(); ++i) {
     for (DataType type : {DataType::kF32, tensors.front().type}) {
-      if (tensors[i].type == type || HoldsLengths(test_case.graph, tensors[i]))
+      if (tensors[i].type == type ||
+          HoldsParameters(test_case.graph, tensors[i]))
         continue;
       Retype(candidates.emplace_back(test_case).graph.tensors[i], type);
     }
   }
-  return candidates;
+  return WithLegacyTensorsTied(std::move(candidates));
 }
 
 Candidates RounderSizes(const Case& test_case) {
@@ -156,6 +157,7 @@ std::string MainOpOf(const Topology& topology) {
 }
 
 bool MeetsConditionOf(const Topology& topology, const KnownIssue& issue) {
+  if (!issue.IsAboutApiOf(topology.graph())) return false;
   const std::string families = FamiliesOf(topology.graph());
   const std::vector<std::string> traits = TraitsOf(topology);
   return std::ranges::any_of(issue.when, [&](const Condition& condition) {
@@ -176,9 +178,9 @@ std::vector<ControlCase> WithoutTrigger(const Case& test_case,
   std::multimap<std::tuple<int, size_t, double>, ControlCase> found;
   std::set<std::string> texts;
   for (Simplifier step :
-       {SimplifyUsage, SimplifyLayouts, SimplifyOps, SimplifyLengths,
-        OtherTypes, SimplifyTypes, OtherLayouts, DropOps, SimplifyRank,
-        ShrinkSizes, RounderSizes}) {
+       {SimplifyUsage, SimplifyLegacyCall, SimplifyLayouts, SimplifyOps,
+        SimplifyLengths, OtherTypes, SimplifyTypes, OtherLayouts, DropOps,
+        SimplifyRank, ShrinkSizes, RounderSizes}) {
     for (Case& candidate : step(test_case)) {
       const Topology next(candidate.graph);
       if (FindViolation(next) || MainOpOf(next) != main_op ||

@@ -38,6 +38,7 @@ Json ToJson(const KnownIssue& issue) {
   Json json = WithoutEmpty({{"id", issue.id},
                             {"title", issue.title},
                             {"target", Name(issue.library)},
+                            {"api", issue.api == Api::kLegacy ? "legacy" : ""},
                             {"link", issue.link},
                             {"engines", issue.engines},
                             {"only_jit", issue.only_jit},

@@ -30,7 +30,9 @@ std::vector<uint32_t> FeaturesOf(const Case& test_case,
   };
   const Graph& graph = test_case.graph;
   const Topology topology(graph);
-  const std::string families = FamiliesOf(graph);
+  // The legacy calls reach other code than the same ops in the graph API.
+  const std::string families = absl::StrCat(
+      graph.api == Api::kLegacy ? "legacy " : "", FamiliesOf(graph));
   const absl::string_view verdict = Name(outcome.verdict);
   add(families, verdict, OpCountRange(graph));
   if (judge::LibrarySpecOf(test_case).has_mma_instruction &&

@@ -49,10 +49,10 @@ std::vector<std::string> TraitKeysOf(const Graph& graph) {
   return trait_keys;
 }
 
-// Returns the start of the keys for this engine on graphs of the same families
-// and first op.
+// Returns the start of the keys for this engine on graphs of the same API,
+// families and first op.
 std::string EngineKeyOf(const Graph& graph, absl::string_view engine) {
-  return absl::StrCat(FamiliesOf(graph), " ",
+  return absl::StrCat(Name(graph.api), " ", FamiliesOf(graph), " ",
                       graph.ops.empty() ? "" : graph.ops.front().name, " ",
                       engine);
 }

@@ -256,8 +256,9 @@ absl::Status AttributeByStrides(const IssueCandidates& suspects, Probe probe,
     if (reduce::TriggerKindOf(trait) == reduce::kStridesKind)
       odd.any.push_back(trait.name);
   }
-  TS_ASSIGN_OR_RETURN(const Experiment experiment,
-                      RunWithoutTrigger({.when = {odd}}, failure, probe));
+  TS_ASSIGN_OR_RETURN(
+      const Experiment experiment,
+      RunWithoutTrigger({.when = {odd}, .api = issue->api}, failure, probe));
   if (experiment.passed) found.issue = issue;
   return absl::OkStatus();
 }
@@ -283,7 +284,7 @@ bool MatchesWithoutExperiment(const judge::Failure& failure,
                               const KnownIssue& issue) {
   const Signature& signature = failure.diagnosis.signature;
   const Graph& graph = failure.failing.graph;
-  return WasSeenWithSignature(issue, signature) &&
+  return issue.IsAboutApiOf(graph) && WasSeenWithSignature(issue, signature) &&
          (judge::IsCrashInFunction(signature)
               ? HasTriggerOf(graph, issue)
               : FindViolation(graph).has_value());
@@ -303,7 +304,8 @@ const KnownIssue* IssueCandidates::FindWithOtherStrides(
                                     : issue.Covers(signature.engine)) &&
              OpsIfStridesAreOnlyTrigger(seen) == parts;
     };
-    if (WasSeen(issue, is_alike)) return &issue;
+    if (issue.IsAboutApiOf(failure.failing.graph) && WasSeen(issue, is_alike))
+      return &issue;
   }
   return nullptr;
 }
@@ -339,8 +341,9 @@ const KnownIssue* IssueCandidates::FindWithSameTrigger(
              std::ranges::includes(known, needed) &&
              std::ranges::includes(triggers, known);
     };
-    if (!issue.numerical && !issue.depends_on_data &&
-        WasSeen(issue, is_alike) && HasTriggerKindsOf(topology, issue))
+    if (issue.IsAboutApiOf(topology.graph()) && !issue.numerical &&
+        !issue.depends_on_data && WasSeen(issue, is_alike) &&
+        HasTriggerKindsOf(topology, issue))
       return &issue;
   }
   return nullptr;
@@ -358,6 +361,7 @@ std::vector<const KnownIssue*> IssueCandidates::For(
 
   std::vector<const KnownIssue*> suspects;
   for (const KnownIssue& issue : *issues_) {
+    if (!issue.IsAboutApiOf(topology.graph())) continue;
     const bool fits = valid ? std::ranges::count(met, &issue) > 0 &&
                                   (failure.engines.empty()
                                        ? issue.engines.empty() ||

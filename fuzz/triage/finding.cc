@@ -186,7 +186,7 @@ std::string DeselectionLines(const Finding& finding) {
           absl::StrCat("\"", engine, engine == plan.name ? "\"" : "_\""));
     }
   }
-  if (names.empty() || !others_pass ||
+  if (names.empty() || !others_pass || finding.graph().api == Api::kLegacy ||
       !judge::LibrarySpecOf(finding.failure).has_heuristics)
     return "";
   const std::string list = absl::StrJoin(names, ", ");

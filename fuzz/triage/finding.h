@@ -173,7 +173,8 @@ std::string DescribeSupport(const Finding& finding);
 std::string DescribeRepeats(const Finding& finding);
 
 // Returns C++ and Python lines that make cudnn-frontend skip the failing
-// engines. The result is empty unless another engine passes.
+// engines. The result is empty unless another engine passes, and for
+// legacy calls, which do not use the frontend.
 std::string DeselectionLines(const Finding& finding);
 
 inline constexpr int kFindingFormat = 2;

@@ -102,7 +102,8 @@ KnownIssue KnownIssueFromFindings(const std::vector<const Finding*>& findings) {
                    .title = TitleOf(first),
                    .library = spec.library,
                    .numerical = first.extent == Extent::kSlight,
-                   .only_jit = first.environment.is_jit_only()};
+                   .only_jit = first.environment.is_jit_only(),
+                   .api = first.graph().api};
   // Most real data has fractions, as kRandom does, so a guard must assume that
   // an issue which needs only those will show.
   issue.depends_on_data =
@@ -220,6 +221,7 @@ const Finding* RootIndex::FindMostSpecific(const Entry& wanted,
     for (const Entry& root : list->second) {
       if ((best == nullptr || root.finding->parsed_signature().size() >
                                   best->parsed_signature().size()) &&
+          root.finding->graph().api == wanted.finding->graph().api &&
           root.finding->signature() != wanted.finding->signature() &&
           root.finding->parsed_signature().kind ==
               wanted.finding->parsed_signature().kind &&

@@ -1,12 +1,17 @@
-// Builds a finding's title from its symptom, ops, type, engines and traits.
+// Builds a finding's title from its symptom, ops or calls, type, engines and
+// traits.
 
 #include "fuzz/triage/title.h"
 
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+
+#include "engine/graph/validator.h"
+#include "engine/legacy/plan.h"
 
 namespace tensorsift::triage {
 namespace {
@@ -58,16 +63,36 @@ std::string JoinFirstFew(const std::vector<std::string>& items, size_t most,
   return absl::StrJoin(shown, between);
 }
 
+// Returns the functions of cuDNN that the failing plan of a legacy case calls,
+// and for any other case the names of its ops.
+std::vector<std::string> CallsOrOpsOf(const Case& failing) {
+  std::vector<std::string> names;
+  const Topology topology(failing.graph);
+  const MaybeViolation violation = FindViolation(topology);
+  if (failing.graph.api == Api::kLegacy &&
+      (!violation || violation->visible_to_library)) {
+    const std::vector<legacy::Plan> plans =
+        legacy::PlansOf(topology).value_or(std::vector<legacy::Plan>());
+    auto plan = std::ranges::find(plans, failing.run.plan, &legacy::Plan::name);
+    if (plan == plans.end()) plan = plans.begin();
+    if (plan != plans.end())
+      std::ranges::transform(plan->calls, std::back_inserter(names),
+                             &legacy::Call::function);
+  }
+  if (names.empty())
+    std::ranges::transform(failing.graph.ops, std::back_inserter(names),
+                           &Op::name);
+  return names;
+}
+
 }  // namespace
 
 std::string TitleOf(const Finding& finding) {
   const judge::Failure& failure = finding.failure;
   const Graph& graph = finding.graph();
-  std::vector<std::string> ops;
-  ops.reserve(graph.ops.size());
-  for (const Op& op : graph.ops) ops.push_back(op.name);
+  const std::vector<std::string> subjects = CallsOrOpsOf(failure.failing);
   std::string title =
-      absl::StrCat(SymptomOf(finding), " ", JoinFirstFew(ops, 3, " + "));
+      absl::StrCat(SymptomOf(finding), " ", JoinFirstFew(subjects, 3, " + "));
   std::string type;
   for (const Tensor& tensor : graph.tensors) {
     if (!graph.ops.empty() && !graph.ops[0].in.empty() &&
@@ -77,13 +102,16 @@ std::string TitleOf(const Finding& finding) {
   if (!type.empty()) absl::StrAppend(&title, " (", type, ")");
   if (!finding.parsed_signature().site.empty()) {
     absl::StrAppend(&title, " in ", finding.parsed_signature().site);
-  } else if (!failure.engines.empty()) {
+  } else if (!failure.engines.empty() && failure.engines != subjects) {
     absl::StrAppend(&title, " on ", JoinFirstFew(failure.engines, 3, ", "));
   }
   std::vector<std::string> traits;
   for (const Trait& trait : finding.parsed_signature().traits) {
-    if (trait.kind() != "op" && trait.name != type)
-      traits.push_back(trait.name);
+    // The name of a legacy call does not say which pointwise op it computes.
+    const bool is_named = trait.kind() == "op" ? graph.api != Api::kLegacy ||
+                                                     !IsDistinctive(trait)
+                                               : trait.id == "legacy";
+    if (!is_named && trait.name != type) traits.push_back(trait.name);
   }
   return traits.empty()
              ? title

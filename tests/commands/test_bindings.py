@@ -56,6 +56,23 @@ def features(case):
     return found
 
 
+def all_features(legacy):
+    """The ops and attributes that only the legacy calls have, or else all the others."""
+
+    def is_legacy(schema):
+        return schema is not True and "legacy" in schema.get("description", "")
+
+    found = set()
+    for rule in json.loads(run("schema").stdout)["properties"]["ops"]["items"]["allOf"]:
+        keys = rule["then"]["properties"]
+        for name in rule["if"]["properties"]["op"]["enum"]:
+            every = features({"ops": [keys | {"op": name}]})
+            shared = {key: schema for key, schema in keys.items() if not is_legacy(schema)}
+            bound = features({"ops": [shared | {"op": name}]}) if "op" in shared else set()
+            found |= every - bound if legacy else bound
+    return found
+
+
 def may_need_old_binding(case):
     """A slice has the alignment that its start leaves it."""
     strides = {tensor["name"]: tensor["stride"] for tensor in case["tensors"]}
@@ -241,14 +258,21 @@ class BindingsTest(CommandTest):
 
     @unittest.skipIf(FAMILY, "it needs every family")
     def test_the_cases_have_every_op_and_attribute(self):
-        wanted = set()
-        for rule in json.loads(run("schema").stdout)["properties"]["ops"]["items"]["allOf"]:
-            for name in rule["if"]["properties"]["op"]["enum"]:
-                wanted |= features({"ops": [rule["then"]["properties"] | {"op": name}]})
+        wanted = all_features(legacy=False)
         # Only MLIR is given an mma's attributes.
         self.assertEqual(
             {name for name in wanted - self.seen if not name.startswith("mma ")}, set()
         )
+
+    @unittest.skipIf(FAMILY, "it needs every family")
+    def test_the_focus_legacy_draws_every_op_and_attribute_without_a_binding(self):
+        self.tensorsift(0, "generate", "--focus", "legacy", "--count", 1500, "--out", "legacy")
+        drawn = set()
+        for path in (self.folder / "legacy").iterdir():
+            drawn |= features(json.loads(path.read_text()))
+        wanted = all_features(legacy=True)
+        self.assertLessEqual({"rnn dropout", "batchnorm per_activation"}, wanted)
+        self.assertEqual(wanted - drawn, set())
 
     def imported(self, log):
         report = json.loads(run("import", log, "--out", f"{log}.cases", "--json").stdout)

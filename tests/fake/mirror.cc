@@ -50,16 +50,17 @@ void Write(const Tensor& tensor, const Dims& batch_offsets,
   }
 }
 
-void PlantError(oracle::Bounds& bounds) {
+// Returns the element of median size among those that are not 0, or null.
+oracle::Bound* TypicalElement(oracle::Bounds& bounds) {
   std::vector<oracle::Bound*> nonzero;
   for (oracle::Bound& bound : bounds) {
     if (bound.finite() && bound.value != 0) nonzero.push_back(&bound);
   }
-  if (nonzero.empty()) return;
+  if (nonzero.empty()) return nullptr;
   std::ranges::sort(nonzero, {}, [](const oracle::Bound* bound) {
     return std::abs(bound->value);
   });
-  nonzero[nonzero.size() / 2]->value *= -1;
+  return nonzero[nonzero.size() / 2];
 }
 
 }  // namespace
@@ -107,14 +108,28 @@ void RunMirrorKernel(Graph graph, const Bindings& bindings,
     std::ranges::transform(inputs[topology.IndexOf(*dump)],
                            outputs[topology.IndexOf(*dump)].begin(),
                            oracle::Bound::Exactly);
-  if (fault == "wrong_element")
-    PlantError(
-        outputs[topology.IndexOf(*topology.TensorsWith(Role::kOutput).back())]);
+  const Tensor& last = *topology.TensorsWith(Role::kOutput).back();
+  const bool is_legacy = graph.api == Api::kLegacy;
+  const bool is_wrong =
+      fault == "wrong_element" ||
+      (fault == "wrong_in_place" && !last.overwrites.empty()) ||
+      (fault == "wrong_in_both_directions" &&
+       std::ranges::count(TraitsOf(topology), "both directions") > 0);
+  if (is_wrong || (is_legacy && fault == "unwritten")) {
+    if (oracle::Bound* element =
+            TypicalElement(outputs[topology.IndexOf(last)])) {
+      element->value *= -1;
+      if (!is_wrong) *element = oracle::Bound::Undefined();
+    }
+  }
   for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
     const int index = topology.IndexOf(*output);
     Write(*output, BatchOffsets(*output, topology), outputs[index],
           bindings.tensors[index]);
   }
+  if (is_legacy && fault == "red_zone_write")
+    static_cast<char*>(
+        bindings.tensors[topology.IndexOf(last)])[SpanBytes(last)] = 0;
 }
 
 }  // namespace tensorsift

@@ -17,6 +17,10 @@ bool MirrorSupports(const Topology& topology);
 
 // The fault "wrong_element" flips the sign of the last output's nonzero element
 // of median size. "keeps_all" writes a dropout mask that drops nothing.
+// "wrong_in_place" and "wrong_in_both_directions" are "wrong_element" only for
+// an output that overwrites an input, or for a bidirectional RNN. In a legacy
+// case, "unwritten" skips that element, and "red_zone_write" writes past the
+// output.
 void RunMirrorKernel(Graph graph, const Bindings& bindings,
                      const std::string& fault);
 

@@ -27,6 +27,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <memory>
 #include <string>
@@ -137,8 +138,7 @@ class FakeExecutor : public Executor, public device::Launcher {
     }
     if (FaultOf(plan) == "refuses_to_build" || plan == Setting("FAKE_UNBUILT"))
       return absl::Status(kDeclined, "not supported");
-    return BuiltPlan{.workspace_bytes =
-                         IsFaulty(plan) ? faulty_workspace_bytes_ : 100};
+    return WithWorkspace(IsFaulty(plan) ? faulty_workspace_bytes_ : 100);
   }
 
   absl::StatusOr<std::vector<PlanResult>> Execute(
@@ -147,12 +147,10 @@ class FakeExecutor : public Executor, public device::Launcher {
     const Topology topology(graph_);
     TS_ASSIGN_OR_RETURN(
         std::vector<PlanResult> results,
-        runner_.Run(
-            graph_,
-            std::vector(plans.size(), BuiltPlan{.workspace_bytes = 100}),
-            rounds, [&](size_t plan, const Bindings& bindings) {
-              return Launch(topology, bindings, FaultOf(plans[plan]));
-            }));
+        runner_.Run(graph_, std::vector(plans.size(), WithWorkspace(100)),
+                    rounds, [&](size_t plan, const Bindings& bindings) {
+                      return Launch(topology, bindings, FaultOf(plans[plan]));
+                    }));
     for (size_t i = 0; i < plans.size(); ++i)
       results[i].kernels = {plans[i] + " on " + graph_.ops.front().name};
     return results;
@@ -171,6 +169,15 @@ class FakeExecutor : public Executor, public device::Launcher {
   }
 
  private:
+  static constexpr int64_t kReserveBytes = 256;
+
+  // Returns a built plan. That of a legacy case has a reserve space too.
+  BuiltPlan WithWorkspace(int64_t bytes) const {
+    BuiltPlan built{.workspace_bytes = bytes};
+    if (graph_.api == Api::kLegacy)
+      built.opaque_bytes[Space::kReserve] = kReserveBytes;
+    return built;
+  }
   bool IsFaulty(const std::string& plan) const {
     return std::ranges::count(faulty_, plan) > 0;
   }
@@ -201,7 +208,10 @@ class FakeExecutor : public Executor, public device::Launcher {
         (fault == "wrong_after_another" && planned_graphs_ > 1))
       fault = "nan";
     if (fault == "alone_takes_gaps") fault = "ignores_gaps";
-    if (FakeSupports(topology)) {
+    if (graph_.api == Api::kLegacy)
+      std::memset(bindings.opaque.at(Space::kReserve), 0,
+                  kReserveBytes + (fault == "reserve_overrun" ? 1 : 0));
+    if (FakeSupports(topology) && graph_.api != Api::kLegacy) {
       RunFakeKernel(topology, bindings, faulty_workspace_bytes_, fault);
     } else {
       RunMirrorKernel(graph_, bindings, fault);

@@ -82,7 +82,8 @@ INSTANTIATE_TEST_SUITE_P(
                                          kConv, kReduction, kAttention, kFusion,
                                          kNorm, kResample, kMovement,
                                          kPrecision, kBlockScale, kMoe, kUsage,
-                                         kLifecycle, kExtent, kFp8Keyless)),
+                                         kLifecycle, kExtent, kFp8Keyless,
+                                         kLegacy)),
     [](const auto& tested) {
       return absl::StrCat(
           std::get<0>(tested.param) == Where::kGpu ? "gpu_" : "host_",

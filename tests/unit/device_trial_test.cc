@@ -75,7 +75,8 @@ INSTANTIATE_TEST_SUITE_P(
     ::testing::Values(generate::Focus::kConv, generate::Focus::kAttention,
                       generate::Focus::kFusion, generate::Focus::kNorm,
                       generate::Focus::kResample, generate::Focus::kPrecision,
-                      generate::Focus::kBlockScale, generate::Focus::kMoe),
+                      generate::Focus::kBlockScale, generate::Focus::kMoe,
+                      generate::Focus::kLegacy),
     [](const auto& tested) { return std::string(Name(tested.param)); });
 
 TEST(DeviceTrial, AWrongReferenceKernelIsTheHarnesssError) {

@@ -67,7 +67,7 @@ std::vector<PlanResult> RunTwoPlans(LoggingDevice& device,
                                     const absl::Status& second = {}) {
   const Topology topology(test_case.graph);
   return runner
-      .Run(test_case.graph, {0, 100},
+      .Run(test_case.graph, {{}, {.workspace_bytes = 100}},
            judge::HostTrial(topology, {}, {}).rounds(),
            [&](size_t plan, const Bindings& /*bindings*/) {
              device.log += std::to_string(plan);
