@@ -55,10 +55,10 @@ bool KnownIssue::EndsWorkerOn(const Version& cudnn) const {
   });
 }
 
-bool KnownIssue::Covers(absl::string_view plan, Api api) const {
+bool KnownIssue::Covers(absl::string_view plan, Api plan_api) const {
   // An issue without engines affects every plan of its own API, but not the
   // guard's way around that API through cudnnTransformTensor.
-  return engines.empty() ? api != Api::kTransform
+  return engines.empty() ? plan_api != Api::kTransform
                          : std::ranges::count(engines, EngineOf(plan)) > 0;
 }
 

@@ -105,7 +105,7 @@ struct KnownIssue {
   // worker, such as a crash or a hang.
   bool EndsWorkerOn(const Version& cudnn) const;
   // Whether the issue affects this plan, or this engine, of an API.
-  bool Covers(absl::string_view plan, Api api = Api::kGraphApi) const;
+  bool Covers(absl::string_view plan, Api plan_api = Api::kGraphApi) const;
   // Whether data of this pattern may show the issue.
   bool MayShowOn(Pattern data) const;
   // Returns "known issue ID: title. advice".

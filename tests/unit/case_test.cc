@@ -123,7 +123,15 @@ TEST(Validator, NamesEachRuleAndItsTensorOrOp) {
        [](G g) { g.ops[0].attributes["shape"] = Dims{16, 8, 7}; },
        Constraint::kMmaShape, "op 0 (mma)"},
       {"sdpa_odd_lengths", [](G g) { g.tensors[0].ragged_offset = "k"; },
-       Constraint::kIndex, "'q'"}};
+       Constraint::kIndex, "'q'"},
+      {"add_rank2", [](G g) { g.tensors[2].overwrites = "a"; },
+       Constraint::kApi, "'y'"},
+      {"add_rank2",
+       [](G g) {
+         g.api = Api::kLegacy;
+         g.tensors[2].overwrites = "y";
+       },
+       Constraint::kInPlace, "'y'"}};
   std::set<Constraint> covered;
   for (const InvalidEdit& invalid : edits) {
     Graph graph = CorpusCase(invalid.base).graph;

@@ -127,7 +127,8 @@ TEST(Generators, ASeedGivesThePinnedCases) {
       {"precision", 0x4568852abda0c5ec},   {"block_scale", 0xc4d40c3dbb083264},
       {"moe", 0x3d06acc45ec41b7e},         {"usage", 0xff47c9487920692b},
       {"lifecycle", 0x40cc0064efb65c64},   {"extent", 0xc3022ca9fbb42361},
-      {"fp8_keyless", 0x3dac9a18e40a9fd7}, {"large", 0xe64f269dc2c7de50}};
+      {"fp8_keyless", 0x3dac9a18e40a9fd7}, {"large", 0xe64f269dc2c7de50},
+      {"legacy", 0x1111111111111111}};
   for (generate::Focus focus : AllValues<generate::Focus>()) {
     const uint64_t digest = oracle::StableHash(CasesOfSeed(1, focus, 25) +
                                                CasesOfSeed(7, focus, 25));

@@ -63,14 +63,27 @@ TEST(LegacyIssues, ARuleMatchesExplainsAndWaivesOnlyInItsOwnApi) {
         EXPECT_EQ(!IssuesMatching(Topology(finding.graph()), rules).empty(),
                   applies);
         EXPECT_EQ(candidates.FindWithOtherStrides(failure) != nullptr, applies);
-        EXPECT_EQ(candidates.FindWithSameTrigger(
-                      failure, {"output has gaps"}) != nullptr,
-                  applies);
         EXPECT_EQ(
             origin.parsed_signature().Explains(finding.parsed_signature()),
             applies);
       }
     }
+  }
+}
+
+TEST(LegacyIssues, TheSameTriggerInTheOtherApiIsNotLikely) {
+  triage::Finding finding = FindingOf(Api::kLegacy);
+  judge::Failure& failure = finding.failure;
+  failure.failing.graph.ops[0].attributes["flip"] = true;
+  failure.diagnosis.signature =
+      judge::SignatureOf(Topology(finding.graph()), Pattern::kIntegers,
+                         failure.diagnosis, failure.engines);
+  KnownIssues rules = {triage::KnownIssueFromFindings({&finding})};
+  for (const Api api : kApis) {
+    rules[0].api = api;
+    EXPECT_EQ(triage::IssueCandidates(rules).FindWithSameTrigger(
+                  failure, {"flipped filter"}) != nullptr,
+              api == Api::kLegacy);
   }
 }
 
