@@ -119,6 +119,11 @@ void HalveLabels(Graph& graph, Op& op) {
               (std::ranges::max(op.Get("label_lengths", Dims())) + 1) / 2);
 }
 
+void GiveEachSequenceOneLabel(Graph& /*graph*/, Op& op) {
+  const Dims ones(op.Get("label_lengths", Dims()).size(), 1);
+  op.attributes["labels"] = op.attributes["label_lengths"] = ones;
+}
+
 using N = const Node&;
 // clang-format off
 constexpr auto kCtcTraits = std::to_array<OpTrait>({
@@ -144,7 +149,7 @@ FamilySpec DescribeFamily<Family::kCtc>() {
   return {.ops = CtcSpecs(),
           .traits = {kCtcTraits.begin(), kCtcTraits.end()},
           .common_traits = {"op:ctc_loss"},
-          .simplifications = {HalveLabels},
+          .simplifications = {GiveEachSequenceOneLabel, HalveLabels},
           .precedence = 21,
           .usual_rank = 3,
           .has_fixed_rank = true,

@@ -128,7 +128,7 @@ TEST(Generators, ASeedGivesThePinnedCases) {
       {"moe", 0x3d06acc45ec41b7e},         {"usage", 0xff47c9487920692b},
       {"lifecycle", 0x40cc0064efb65c64},   {"extent", 0xc3022ca9fbb42361},
       {"fp8_keyless", 0x3dac9a18e40a9fd7}, {"large", 0xe64f269dc2c7de50},
-      {"legacy", 0x1111111111111111}};
+      {"legacy", 0xdbeeac35ee06a6c9}};
   for (generate::Focus focus : AllValues<generate::Focus>()) {
     const uint64_t digest = oracle::StableHash(CasesOfSeed(1, focus, 25) +
                                                CasesOfSeed(7, focus, 25));

@@ -334,7 +334,8 @@ TEST(LegacyReduction, EveryKindOfCaseBecomesSmallAndPlain) {
     std::string kind;
     for (const Op& op : drawn.graph.ops) kind += op.name;
     if (!CostOf(topology).Within({0x1p14, 0x1p18, 0x1p21}) ||
-        ++tried[kind] > (HasOp(drawn, "rnn") ? 12 : 1))
+        ++tried[kind] >
+            (HasOp(drawn, "rnn") || HasOp(drawn, "ctc_loss") ? 12 : 1))
       continue;
     const Case reduced = Reduced(prober, drawn).value();
     const Topology left(reduced.graph);
@@ -342,7 +343,7 @@ TEST(LegacyReduction, EveryKindOfCaseBecomesSmallAndPlain) {
     EXPECT_EQ(reduced.graph.ops.size(), 1U) << both;
     EXPECT_LE(CostOf(left).elements, 64) << both;
     EXPECT_THAT(TraitsOf(left), Not(Contains("per activation"))) << both;
-    if (HasOp(reduced, "rnn"))
+    if (HasOp(reduced, "rnn") || HasOp(reduced, "ctc_loss"))
       EXPECT_EQ(NotableTraitsOf(left), std::vector<std::string>{"legacy call"})
           << both;
     if (HasFailure()) break;
