@@ -37,12 +37,14 @@ enum class Detail : uint8_t {
   // The crash is AddressSanitizer's report of a bad access to the heap or the
   // stack.
   kAddressSanitizer,
+  // The failure was seen on the same case without its dropout.
+  kWithoutDropout,
 };
 constexpr auto EnumNames(Detail /*unused*/) {
   return std::to_array<absl::string_view>(
       {"none", "compilation_failed", "not_supported", "execution_failed",
        "illegal_instruction", "operand_shape", "only_on_side_stream",
-       "vector_assertion", "address_sanitizer"});
+       "vector_assertion", "address_sanitizer", "without_dropout"});
 }
 
 // The key of the payload in which a status carries its detail.

@@ -112,7 +112,8 @@ bool CanBeSeen(const Violation& violation, const Topology& topology) {
                                     kSoftmax};
   const Node& node = topology.nodes().front();
   const auto has_own_descriptor = [&](const Tensor& tensor) {
-    return tensor.rank() == node.in[0]->rank() && tensor.overwrites.empty();
+    return tensor.rank() == node.in[0]->rank() && tensor.overwrites.empty() &&
+           !tensor.by_value;
   };
   return violation.visible_to_library && topology.nodes().size() == 1 &&
          std::ranges::count(kRules, violation.rule) > 0 &&

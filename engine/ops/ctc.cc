@@ -146,15 +146,17 @@ std::vector<OpSpec> CtcSpecs() {
 
 template <>
 FamilySpec DescribeFamily<Family::kCtc>() {
-  return {.ops = CtcSpecs(),
-          .traits = {kCtcTraits.begin(), kCtcTraits.end()},
-          .common_traits = {"op:ctc_loss"},
-          .simplifications = {GiveEachSequenceOneLabel, HalveLabels},
-          .precedence = 21,
-          .usual_rank = 3,
-          .has_fixed_rank = true,
-          .is_legacy = true,
-          .fit_operands = FitCtcOperands};
+  return {
+      .ops = CtcSpecs(),
+      .traits = {kCtcTraits.begin(), kCtcTraits.end()},
+      .common_traits = {"op:ctc_loss"},
+      .simplifications = {GiveEachSequenceOneLabel, HalveLabels},
+      .precedence = 21,
+      .usual_rank = 3,
+      .has_fixed_rank = true,
+      .is_legacy = true,
+      .may_leave_unwritten = [](N node) { return node.Has("input_lengths"); },
+      .fit_operands = FitCtcOperands};
 }
 
 }  // namespace tensorsift

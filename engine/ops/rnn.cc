@@ -226,6 +226,11 @@ FamilySpec DescribeFamily<Family::kRnn>() {
           .usual_rank = 3,
           .has_fixed_rank = true,
           .is_legacy = true,
+          .may_leave_unwritten =
+              [](N node) {
+                const Node& rnn = IsForwardRnn(node) ? node : *node.forward;
+                return rnn.Has("lengths") && !RnnSizes(rnn).packed;
+              },
           .hides_dropout_mask = [](N node) { return node.Has("dropout"); },
           .fit_operands = FitRnnOperands,
           .drop_attribute = DropRnnAttribute};

@@ -103,6 +103,7 @@ void JudgeWithoutDropout(const LibrarySpec& spec, Executor& executor,
     static_cast<Diagnosis&>(*plan) = twin;
     plan->data = twin.data;
     plan->runs += twin.runs;
+    if (IsFinding(twin.verdict)) plan->detail = Detail::kWithoutDropout;
     if (twin.verdict != Verdict::kPass)
       absl::StrAppend(&plan->reason, ", on the same case without dropout");
   }

@@ -17,9 +17,6 @@ namespace {
 
 // Whether the op may rightly leave some elements of its outputs unwritten.
 bool MayLeaveOut(const Node& node) {
-  // An RNN or a CTC loss writes nothing past the end of a padded sequence.
-  if (node.op->HasOneOf("lengths|input_lengths") && FamilyOf(node).is_legacy)
-    return !node.op->Get("packed", false);
   const auto ask = FamilyOf(node).may_leave_unwritten;
   return ask != nullptr && ask(node);
 }

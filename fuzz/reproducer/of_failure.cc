@@ -3,8 +3,6 @@
 
 #include "fuzz/reproducer/of_failure.h"
 
-#include <absl/strings/match.h>
-
 #include "engine/graph/edits.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
@@ -23,7 +21,7 @@ Case CaseToRun(const judge::Failure& failure) {
   if (FindViolation(test_case.graph) ||
       !HidesDropoutMask(Topology(test_case.graph)) ||
       (IsFinding(diagnosis.verdict) &&
-       !absl::StrContains(diagnosis.reason, "same case without dropout")))
+       diagnosis.detail != Detail::kWithoutDropout))
     return test_case;
   for (Op& op : test_case.graph.ops) EraseAttribute(op, "dropout");
   return test_case;
