@@ -78,7 +78,7 @@ constexpr auto kGraphTraits = std::to_array<GraphTrait>({
   {"undocumented", "undocumented form", false, [](T t) { return IsDocumented(t) == Documented::kNo; }},
   {"over_50_ops", "over 50 ops", true, ExceedsFrontendOpLimit},
   {"legacy", "legacy call", true, [](T t) { return t.graph().api == Api::kLegacy; }},
-  {"in_place", "in place", true, [](T t) { return std::ranges::any_of(t.graph().tensors, [](const Tensor& tensor) { return !tensor.overwrites.empty(); }); }},
+  {"overwrites", "in place", true, [](T t) { return std::ranges::any_of(t.graph().tensors, [](const Tensor& tensor) { return !tensor.overwrites.empty(); }); }},
 });
 // clang-format on
 

@@ -54,6 +54,11 @@ Blend Match::TakeBlend(const Tensor& result) {
     Require(AllowInPlace(*blend.tensor, *earlier), "'", blend.tensor->name,
             "' must overwrite '", earlier->name, "', which is added to it");
   }
+  // cudnnAddTensor broadcasts an input, but no call broadcasts its own result.
+  Require(topology_.RoleOf(result) == Role::kInput ||
+              blend.tensor->dim == result.dim,
+          "'", blend.tensor->name, "' must have the shape of '", result.name,
+          "'");
   Require(blend.tensor->output, "'", blend.tensor->name, "' must be an output");
   for (const Tensor* scalar : {blend.alpha.scalar, blend.beta.scalar})
     Require(scalar == nullptr || scalar->type == DataType::kF32 ||

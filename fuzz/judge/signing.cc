@@ -40,14 +40,19 @@ Signature SignatureOf(const Topology& topology, Pattern data,
   Signature signature{.kind = IsWrongKernel(diagnosis.verdict)
                                   ? Verdict::kMismatch
                                   : diagnosis.verdict};
+  // A legacy case never shares a signature with a case for the graph API.
+  const bool is_legacy = topology.graph().api == Api::kLegacy;
+  const Trait legacy = TraitNamed("legacy");
   if (diagnosis.verdict == Verdict::kCrash) {
     signature.site = diagnosis.site;
     // A function's name identifies a crash by itself. A shared library or a
     // compiler's process holds many bugs, so there the graph's traits are
     // added.
     if (IsCrashInFunction(signature) ||
-        (spec.has_heuristics && !diagnosis.site.starts_with("lib")))
+        (spec.has_heuristics && !diagnosis.site.starts_with("lib"))) {
+      if (is_legacy) absl::StrAppend(&signature.site, " (", legacy.name, ")");
       return signature.WithGeneratedText();
+    }
     // A crash on a damaged serialized form is due to the damage, whichever
     // graph was serialized.
     if (const Serialized damage = topology.graph().usage.damage;
@@ -68,6 +73,9 @@ Signature SignatureOf(const Topology& topology, Pattern data,
   signature.traits =
       spec.traits(topology, diagnosis.verdict,
                   engines.empty() ? std::nullopt : std::optional(data));
+  if (is_legacy &&
+      std::ranges::count(signature.traits, legacy.id, &Trait::id) == 0)
+    signature.traits.push_back(legacy);
   return signature.WithGeneratedText();
 }
 

@@ -98,6 +98,20 @@ TEST(LegacyIssues, AFindingIsNoVariantOfOneInTheOtherApi) {
   }
 }
 
+TEST(LegacyIssues, ASignatureWithoutTraitsStillTellsTheApisApart) {
+  EXPECT_NE(FindingOf(Api::kLegacy, /*is_valid=*/false).Id(),
+            FindingOf(Api::kGraphApi, /*is_valid=*/false).Id());
+  const auto crash_in = [](Api api) {
+    const triage::Finding finding = FindingOf(api);
+    judge::Diagnosis crash{.verdict = Verdict::kCrash};
+    crash.site = "cudnn::Run";
+    return judge::SignatureOf(Topology(finding.graph()), Pattern::kIntegers,
+                              crash, {})
+        .text;
+  };
+  EXPECT_NE(crash_in(Api::kLegacy), crash_in(Api::kGraphApi));
+}
+
 TEST(LegacyIssues, BeingALegacyCallIsNoTrigger) {
   const std::string plain = "wrong kernel: cudnnRNN.standard, rnn, legacy call";
   EXPECT_EQ(Signature::Parse(plain).engine, "cudnnRNN.standard");
