@@ -17,7 +17,8 @@ add_library(tensorsift_sanitizers INTERFACE)
 # The pattern makes a read of an uninitialized variable fail every time.
 target_compile_options(tensorsift_sanitizers INTERFACE
   -O1 -fsanitize=address,undefined -fno-sanitize-recover=undefined -ftrivial-auto-var-init=pattern)
-target_link_options(tensorsift_sanitizers INTERFACE -fsanitize=address,undefined)
+# Without a fixed address, the sanitizers' tables need megabytes of relocations.
+target_link_options(tensorsift_sanitizers INTERFACE -fsanitize=address,undefined -no-pie)
 
 # Compiles a target's sources as one unit, which takes a third of the time. It also declares
 # TARGET_by_file, which is never built, so that editors get a compile command for each source.

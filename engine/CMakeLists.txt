@@ -1,4 +1,5 @@
 add_subdirectory(graph)
+add_subdirectory(legacy)
 add_subdirectory(rules)
 add_subdirectory(device)
 add_subdirectory(cudnn)
@@ -11,7 +12,7 @@ add_dependencies(programs tensorsift_engine)
 
 # The CMake package. The archives are in the order that a linker needs.
 set(archives tensorsift_engine tensorsift_frontend tensorsift_cudnn_support tensorsift_calls
-             tensorsift_rules tensorsift_graph tensorsift_embedded tensorsift_known_issues)
+             tensorsift_rules tensorsift_graph tensorsift_legacy tensorsift_embedded tensorsift_known_issues)
 include(CMakePackageConfigHelpers)
 configure_package_config_file(${PROJECT_SOURCE_DIR}/cmake/tensorsiftConfig.cmake.in
   tensorsiftConfig.cmake INSTALL_DESTINATION lib/cmake/tensorsift)

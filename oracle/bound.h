@@ -83,6 +83,12 @@ Bound AtCorners(const Bound& a, const Bound& b, Function function) {
   return {function(a.value, b.value), low, high};
 }
 
+// Returns the largest relative error of rounding a normal number to a float
+// type.
+inline double RoundingErrorOf(DataType type) {
+  return std::ldexp(1.0, -FormatOf(type).precision);
+}
+
 // Rounds `value` to the nearest number of `format`, with ties to even. In a
 // float format, a value that overflows becomes infinite.
 double RoundTo(double value, const NumberFormat& format);

@@ -59,7 +59,8 @@ Graph Cut::AsGraph(const Node& node) const {
                .dim = box.size,
                .stride = box.size == whole.dim ? whole.stride
                                                : PackedStrides(box.size),
-               .output = output});
+               .output = output,
+               .overwrites = whole.overwrites});
   };
   Op& alone = graph.ops.front();
   for (size_t i = 0; i < node.in.size(); ++i)

@@ -83,6 +83,9 @@ struct PoolingGradientStep : GradientArrays {
   };
 
   Kind kind;
+  // The relative error of adding a window's share to dx itself, or 0 if the
+  // plan sums the shares first.
+  double atomic_error = 0;
   std::array<Axis, 3> axes;
 
   int64_t IndexOf(int64_t plane, const std::array<int64_t, 3>& at,
@@ -134,10 +137,18 @@ struct PoolingGradientStep : GradientArrays {
           0);
     }
     IntervalSum sum;
-    for (int64_t i = 0; i < windows.count(); ++i)
-      sum.Add(Share(own, plane, PixelsOf(windows[i]),
-                    read(dy[IndexOf(plane, windows[i], &Axis::windows)])));
-    dx[own] = sum.Total().bound();
+    double magnitude = 0;
+    for (int64_t i = 0; i < windows.count(); ++i) {
+      const Interval share =
+          Share(own, plane, PixelsOf(windows[i]),
+                read(dy[IndexOf(plane, windows[i], &Axis::windows)]));
+      sum.Add(share);
+      magnitude += share.size();
+    }
+    Interval total = sum.Total();
+    total.radius +=
+        static_cast<double>(windows.count()) * atomic_error * magnitude;
+    dx[own] = total.bound();
   }
 };
 
@@ -158,7 +169,10 @@ void EvaluateGradient(Processor& on) {
                               arrays[1].get(), arrays[2].get(),
                               arrays[3].get()};
   if (forward.spec->family == Family::kResample) {
-    on.Run(PoolingGradientOf(forward, all), count);
+    PoolingGradientStep step = PoolingGradientOf(forward, all);
+    if (on.numerics.narrows_sums)
+      step.atomic_error = RoundingErrorOf(node.in[0]->type);
+    on.Run(step, count);
   } else {
     on.Run(ActivationGradientOf(*forward.op, all), count);
   }

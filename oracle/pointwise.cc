@@ -36,7 +36,7 @@ std::vector<Bounds> EvaluatePointwise(const Evaluation& evaluation) {
   const Node& node = evaluation.node;
   const Op& op = *node.op;
   if (op.name == "gen_index") return {Indices(node)};
-  const PointwiseFormula formula = FormulaOf(op);
+  const PointwiseFormula formula = FormulaOf(node, evaluation.numerics);
 
   std::vector<std::vector<int64_t>> sources;
   sources.reserve(node.in.size());
@@ -61,7 +61,8 @@ void CutPointwise(const CutRequest& wanted, Cut& cut) {
 
 }  // namespace
 
-PointwiseFormula FormulaOf(const Op& op) {
+PointwiseFormula FormulaOf(const Node& node, const Numerics& numerics) {
+  const Op& op = *node.op;
   using Kind = PointwiseFormula::Kind;
   // A logical op that computes in bool only tests its operands for zero, so
   // they are not converted to bool first.
@@ -87,6 +88,14 @@ PointwiseFormula FormulaOf(const Op& op) {
                      AsFloat(op.Get("alpha", 1.0)),
                      AsFloat(op.Get("beta", 1.0))},
       .step_error = coarse ? std::ldexp(16.0, -compute.precision) : 0};
+  // A legacy call that sums with atomic operations starts from beta times the
+  // output, so each term is rounded at that magnitude too. With more terms than
+  // this, the sum's own bound covers that.
+  constexpr double kFewTerms = 32;
+  const Tensor& result = *node.out[0];
+  if (numerics.narrows_sums && op.name == "add" && !result.overwrites.empty() &&
+      IsFloat(result.type))
+    formula.atomic_error = kFewTerms * RoundingErrorOf(result.type);
   const auto is_among = [&](const auto& modes) {
     const auto found = std::ranges::find_if(
         modes, [&](const auto& entry) { return entry.mode == op.name; });

@@ -199,7 +199,14 @@ std::span<const BinaryMode> BinaryModes() { return kBinaryModes; }
 Bound PointwiseFormula::operator()(PointwiseOperands in) const {
   for (int i = 0; i < operands; ++i)
     in[i] = RoundedOutward(in[i], FormatOf(operand_type));
-  return RoundedOutward(Result(*this, in), FormatOf(compute));
+  Bound result = RoundedOutward(Result(*this, in), FormatOf(compute));
+  if (atomic_error > 0 && result.finite()) {
+    const double error =
+        atomic_error * (std::abs(in[0].value) + std::abs(in[1].value));
+    result.low -= error;
+    result.high += error;
+  }
+  return result;
 }
 
 }  // namespace tensorsift::oracle

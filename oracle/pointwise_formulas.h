@@ -10,7 +10,7 @@
 
 #include <absl/strings/string_view.h>
 
-#include "engine/graph/graph.h"
+#include "engine/graph/op_spec.h"
 #include "oracle/bound.h"
 #include "oracle/unary.h"
 
@@ -50,12 +50,16 @@ struct PointwiseFormula {
   // The extra error, both relative and absolute, of a unary function that is
   // evaluated in a compute type of 16 bits or fewer.
   double step_error = 0;
+  // The error of an addition, relative to its operands' magnitudes, if the plan
+  // adds the terms of one operand to the other one by one.
+  double atomic_error = 0;
 
   Bound operator()(PointwiseOperands in) const;
 };
 
-// Returns the formula of `op`, which may be any pointwise op except gen_index.
-PointwiseFormula FormulaOf(const Op& op);
+// Returns the formula of any pointwise op except gen_index, for a plan with
+// these numerical notes.
+PointwiseFormula FormulaOf(const Node& node, const Numerics& numerics);
 
 }  // namespace tensorsift::oracle
 

@@ -11,13 +11,11 @@ namespace tensorsift::oracle {
 namespace {
 
 // The gradients of x and of the weights are long sums, whose bounds would be
-// wider than their values if the terms cancelled. So the default patterns make
-// all values positive on the way from x to y.
+// wider than their values if the terms cancelled. So all patterns but `random`
+// make the values positive on the way from x to y.
 Draws::Kind FeedForwardDraws(const InputDraft& draft) {
-  const Pattern pattern = draft.data.pattern;
-  return pattern == Pattern::kIntegers || pattern == Pattern::kSparse
-             ? Draws::Kind::kPositive
-             : Draws::Kind::kUniform;
+  return draft.data.pattern == Pattern::kRandom ? Draws::Kind::kUniform
+                                                : Draws::Kind::kPositive;
 }
 
 // Draws weights such that the magnitudes in each row add up to about `gain`. An
@@ -81,10 +79,13 @@ RnnArithmetic RnnArithmeticOf(const Node& rnn, const Numerics& numerics) {
       FormatOf(is_f32 && numerics.narrows_inputs ? DataType::kF16 : type);
   // A conversion to TF32 may truncate its 11 bits, where storing rounds.
   const int precision = is_f32 && numerics.tensor_core ? 10 : format.precision;
+  // PTX gives this error for the hardware's tanh, which has no form for f64.
+  constexpr double kFastTanhError = 0x1p-11;
   return {IntervalReader(rnn.op->compute), std::ldexp(1.0, -precision),
           std::max(std::ldexp(1.0, format.min_exponent - format.precision),
                    0x1p-126),
-          format.highest};
+          format.highest,
+          rnn.op->compute == DataType::kF64 ? 0 : kFastTanhError};
 }
 
 Dims RowPlacesOf(const RnnSizes& sizes) {

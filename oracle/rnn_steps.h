@@ -30,17 +30,18 @@ struct RnnArithmetic {
   Interval Sum(const Interval& a, const Interval& b) const {
     return Keep(Keep(a) + Keep(b));
   }
-  // A kernel may compute both activations from a tanh whose relative error is
-  // that of a stored value.
+  // A kernel may compute both activations from an approximate tanh.
   Interval Sigmoid(const Interval& a) const {
     Interval y = Logistic(a, 2 * read.unit);
-    y.radius += relative * std::abs(y.value - 0.5);
+    y.radius += tanh_error * std::abs(y.value - 0.5);
     return Keep(y);
   }
   Interval Tanh(const Interval& a) const {
     const Interval half =
         Logistic({2 * a.value, 2 * a.radius, a.unit}, 2 * read.unit);
-    return Keep(Keep({std::tanh(a.value), 2 * half.radius, read.unit}));
+    Interval y = {std::tanh(a.value), 2 * half.radius, read.unit};
+    y.radius += tanh_error * y.size();
+    return Keep(y);
   }
   // These return the activation's slope, given its result y. The sigmoid's is
   // y * (1 - y), written so that the error of y counts only once.
@@ -51,9 +52,11 @@ struct RnnArithmetic {
   static Interval TanhSlope(const Interval& y) { return Interval{1} - y * y; }
 
   IntervalReader read;
+  // The errors of rounding to the stored type, and its largest value.
   double relative;
   double absolute;
   double highest;
+  double tanh_error;  // Relative.
 };
 
 // Sets each element to its sum with that of `more`, if that is not null, and

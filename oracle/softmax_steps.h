@@ -4,6 +4,8 @@
 #ifndef TENSORSIFT_ORACLE_SOFTMAX_STEPS_H_
 #define TENSORSIFT_ORACLE_SOFTMAX_STEPS_H_
 
+#include <algorithm>
+#include <numbers>
 #include <string>
 
 #include "engine/graph/layout.h"
@@ -18,7 +20,12 @@ struct SoftmaxGroups {
   int64_t count;
   int64_t stride;
   bool is_log;
-  bool is_fast;
+  // The fast algorithm does not subtract the largest score, so its exponentials
+  // overflow or underflow beyond some score. Infinite for the other algorithms.
+  double largest_score;
+  // The errors of keeping the exponentials in the output until they are summed.
+  double relative_error;
+  double absolute_error;
   const Bound* x;   // In the backward pass, the forward pass's result.
   const Bound* dy;  // Null in the forward pass.
   // For each group, its LogSumExp or the sum that its gradient subtracts.
@@ -27,20 +34,17 @@ struct SoftmaxGroups {
 
 struct SoftmaxTotalStep : SoftmaxGroups {
   void operator()(int64_t group) const {
-    // The fast algorithm does not subtract the largest score, so it overflows
-    // or underflows on larger ones than this.
-    constexpr double kLargestFastScore = 60;
     const int64_t first = group / stride * count * stride + group % stride;
     IntervalSum sum;
     bool overflows = false;
     for (int64_t i = first; i < first + count * stride; i += stride) {
-      overflows = overflows || read(x[i]).size() > kLargestFastScore;
+      overflows = overflows || read(x[i]).size() > largest_score;
       if (dy != nullptr)
         sum.Add(is_log ? read(dy[i]) : read(dy[i]) * read(x[i]));
     }
     totals[group] =
         dy != nullptr ? sum.Total() : LogSumExp(x + first, count, stride, read);
-    if (dy == nullptr && is_fast && overflows) totals[group].value = NAN;
+    if (dy == nullptr && overflows) totals[group].value = NAN;
   }
 };
 
@@ -53,7 +57,10 @@ struct SoftmaxResultStep : SoftmaxGroups {
       Interval logarithm = read(x[i]) - total;
       // A kernel may subtract the largest score and the rest one by one.
       logarithm.radius += read.unit * (total.size() + read(x[i]).size());
-      return is_log ? logarithm : Exponential(logarithm);
+      if (is_log) return logarithm;
+      Interval y = Exponential(logarithm);
+      y.radius += relative_error * y.size() + absolute_error;
+      return y;
     }
     if (is_log) return read(dy[i]) - Exponential(read(x[i])) * total;
     return read(x[i]) * read(dy[i]) - read(x[i]) * total;
@@ -74,14 +81,21 @@ void EvaluateSoftmax(Processor& on) {
   const Array<Bound> dy = on.Load(node.in.size() == 2 ? node.in[0] : nullptr);
   const Array<Interval> totals =
       on.template Allocate<Interval>(elements / count);
-  const SoftmaxGroups groups = {IntervalReader(node.op->compute),
-                                count,
-                                elements / dim[0] / count,
-                                algorithm == "log",
-                                algorithm == "fast",
-                                x.get(),
-                                dy.get(),
-                                totals.get()};
+  constexpr double kLargestFastScore = 60;
+  const NumberFormat& format = FormatOf(node.out[0]->type);
+  const SoftmaxGroups groups = {
+      IntervalReader(node.op->compute),
+      count,
+      elements / dim[0] / count,
+      algorithm == "log",
+      algorithm == "fast" ? std::min(-format.min_exponent * std::numbers::ln2,
+                                     kLargestFastScore)
+                          : HUGE_VAL,
+      2 * RoundingErrorOf(node.out[0]->type),
+      std::ldexp(1.0, format.min_exponent - format.precision),
+      x.get(),
+      dy.get(),
+      totals.get()};
   on.Run(SoftmaxTotalStep{groups}, elements / count);
   const Array<Bound> results = on.template Allocate<Bound>(elements);
   on.Run(SoftmaxResultStep{groups, results.get()}, elements);

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "engine/graph/data_type.h"
-#include "engine/graph/plan.h"
 #include "engine/graph/usage.h"
 
 namespace tensorsift {
@@ -81,6 +80,14 @@ struct Op {
     return value != nullptr ? *value : fallback;
   }
 };
+
+// The API that runs a graph. A case asks for the library's API for graphs, or
+// for cuDNN's legacy calls. The guard may send a case of the first kind to
+// cudnnTransformTensor instead.
+enum class Api : uint8_t { kGraphApi, kTransform, kLegacy };
+constexpr auto EnumNames(Api /*unused*/) {
+  return std::to_array<absl::string_view>({"graph", "transform", "legacy"});
+}
 
 struct Graph {
   std::vector<Tensor> tensors;

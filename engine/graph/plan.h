@@ -15,6 +15,7 @@
 #include <absl/strings/string_view.h>
 
 #include "engine/graph/enum_names.h"
+#include "engine/graph/graph.h"
 
 namespace tensorsift {
 // A plan's numerical notes, which determine the oracle's error bound.
@@ -76,14 +77,6 @@ struct BuiltPlan {
   int64_t workspace_bytes = 0;
   std::map<Space, int64_t> opaque_bytes;
 };
-
-// The API that runs a graph. A case asks for the library's API for graphs, or
-// for cuDNN's legacy calls. The guard may send a case of the first kind to
-// cudnnTransformTensor instead.
-enum class Api : uint8_t { kGraphApi, kTransform, kLegacy };
-constexpr auto EnumNames(Api /*unused*/) {
-  return std::to_array<absl::string_view>({"graph", "transform", "legacy"});
-}
 
 // The addresses that one launch of a plan is given.
 struct Bindings {

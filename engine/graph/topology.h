@@ -10,6 +10,7 @@
 
 #include "engine/graph/graph.h"
 #include "engine/graph/op_spec.h"
+#include "engine/graph/plan.h"
 #include "engine/graph/violation.h"
 
 namespace tensorsift {

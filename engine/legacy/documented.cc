@@ -66,6 +66,11 @@ void AssessLegacyOp(const Node& node, Support& support) {
     support.Expect(
         !AnyAbove(node.op->Get("label_lengths", Dims()), kLongestLabel),
         "longer labels than 255 are listed only for some algorithms");
+  } else if (node.spec->family == Family::kConv) {
+    support.Expect(x.type != DataType::kF64 || AreAllPacked(node.in, RowMajor),
+                   "a convolution in f64 is listed for NCHW");
+  } else if (node.spec->family == Family::kReduction) {
+    support.Expect(node.out[0]->dim != x.dim, "a reduction folds some axis");
   } else if (node.op->name.starts_with("grid_sample")) {
     constexpr int64_t kMostChannels = 1024;
     support.Expect(

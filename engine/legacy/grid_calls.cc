@@ -46,8 +46,9 @@ void MatchGridSample(const Node& node, Match& match) {
   if (!match.Finish(ComputeTypeFor(*x))) return;
   const char* function = backward ? "cudnnSpatialTfSamplerBackward"
                                   : "cudnnSpatialTfSamplerForward";
-  // NVIDIA lists the backward pass as not reproducible.
-  PlanBuilder plan(match, function, {.nondeterministic = backward});
+  // The backward pass adds its terms to the outputs with atomic operations.
+  PlanBuilder plan(match, function,
+                   {.narrows_sums = backward, .nondeterministic = backward});
   const Tensor* y = backward ? node.in[0] : result.tensor;
   const Descriptor transformer = DescribeTransformer(grid->type, y->dim, plan);
   if (backward) {

@@ -22,8 +22,10 @@ struct ConvolutionPass {
   const char* name;  // The part of the functions' names that says the pass.
   const char* algorithm_prefix;
   std::vector<std::string> algorithms;
-  // The algorithms that NVIDIA lists as not reproducible.
-  std::vector<std::string> nondeterministic;
+  // The algorithms that add their terms to the output with atomic operations.
+  // NVIDIA lists them as not reproducible, and their sums have the output's
+  // type.
+  std::vector<std::string> atomic;
 };
 
 const ConvolutionPass& ConvolutionPassOf(const std::string& op) {
@@ -68,8 +70,8 @@ void OfferConvolution(const Node& node, const ConvParts& parts,
   Numerics numerics = math.numerics;
   numerics.fft = algorithm.starts_with("FFT");
   numerics.winograd = algorithm.starts_with("WINOGRAD");
-  numerics.nondeterministic =
-      std::ranges::count(pass.nondeterministic, algorithm) > 0;
+  numerics.nondeterministic = numerics.narrows_sums =
+      std::ranges::count(pass.atomic, algorithm) > 0;
   PlanBuilder plan(
       match,
       absl::StrCat(
@@ -173,10 +175,11 @@ void MatchPooling(const Node& node, Match& match) {
                              : "AVERAGE_COUNT_EXCLUDE_PADDING"}};
   const Tensor* x = node.in[0];
   for (const auto& [algorithm, constant] : modes) {
+    const bool is_atomic =
+        backward != nullptr && absl::string_view(algorithm) == "max";
     PlanBuilder plan(
         match, absl::StrCat("cudnnPooling.", algorithm),
-        {.nondeterministic =
-             backward != nullptr && absl::string_view(algorithm) == "max"});
+        {.narrows_sums = is_atomic, .nondeterministic = is_atomic});
     const Dims size = Extended(taps, kLeastWindowAxes, 1);
     const Descriptor pooling =
         plan.Describe("Pooling", "cudnnSetPoolingNdDescriptor",

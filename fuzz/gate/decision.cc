@@ -158,7 +158,14 @@ class GapFinder {
 
   // Returns why one of the user's cases is not fully checked, or "" if it is.
   std::string GapIn(const CaseResult& now) const {
-    if (now.runs == 0 && now.failures.empty()) return now.reason;
+    // A legacy case runs only its program's plans, so it may have run none.
+    if (now.runs == 0 && now.failures.empty())
+      return now.test_case.graph.api == Api::kLegacy &&
+                     !now.test_case.used.empty()
+                 ? absl::StrCat("the program's plan ",
+                                now.test_case.used.front(),
+                                " does not run here: ", now.reason)
+                 : now.reason;
     if (const auto missing = now.MissingPlans(); !missing.empty())
       return absl::StrCat("the program's plan ", missing.front(),
                           " does not run here");

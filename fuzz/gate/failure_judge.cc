@@ -110,9 +110,11 @@ Classification ByExposure(const FailureJudge& judge,
             absl::StrCat("the program's plan ", lost,
                          " is gone, and it falls to the default plan ", plan,
                          ", which is wrong")};
+  // A program names a legacy plan itself, and so uses it on every release.
   const bool was_used =
       Has(before.test_case.used, plan) &&
-      (test_case.used_on.empty() || test_case.used_on == version);
+      (test_case.used_on.empty() || test_case.used_on == version ||
+       test_case.graph.api == Api::kLegacy);
   // If the baseline does not name its default plan, that plan is known to have
   // been wrong only if no plan passed, or if both libraries are the same
   // release.

@@ -24,7 +24,7 @@ void EvaluateOnDevice<Family::kPointwise>(const DeviceEvaluation& evaluation) {
   if (kernel.gives_index) {
     strides[0][node.op->Get<int64_t>("axis", 0)] = 1;
   } else {
-    kernel.formula = oracle::FormulaOf(*node.op);
+    kernel.formula = oracle::FormulaOf(node, evaluation.numerics);
   }
   for (int i = 0; i < kernel.formula.operands; ++i) {
     kernel.operands[i] = evaluation.Of(node.in[i]);

@@ -27,7 +27,7 @@ class LegacyCampaignTest(CommandTest):
         self.assertLess(verdicts.count("inconclusive"), 0.05 * verdicts.count("pass"))
 
     def test_a_fault_is_reduced_to_one_cause_whose_rule_is_for_legacy_calls(self):
-        self.tensorsift(1, *FUZZ, "--focus", "legacy", "--cases", 80, env=FAULT)
+        self.tensorsift(1, *FUZZ, "--focus", "legacy", "--cases", 400, env=FAULT)
         (folder,) = (self.folder / "campaign/findings").iterdir()
         finding = json.loads((folder / "finding.json").read_text())
         self.assertEqual((finding["signature"], finding["stage"]), (CAUSE, "done"))

@@ -285,7 +285,7 @@ class LegacyGateTest(LegacyLogTest):
         self.assertEqual(report["coverage"]["checked_calls"], 0)
         self.assertIn(self.PLAN, str(report["not_run"]))
         report = self.report(1, "", "--baseline", "old.json", plans=plans, unbuilt=self.PLAN)
-        self.assertIn(self.PLAN, str(report["lost_support"]))
+        self.assertEqual(len(report["lost_support"]), 1)
         # A JIT-only cuDNN declines the whole case.
         self.assertEqual(self.report(3, "declines")["coverage"]["checked_calls"], 0)
 
