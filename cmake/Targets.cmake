@@ -20,6 +20,10 @@ target_compile_options(tensorsift_sanitizers INTERFACE
 # Without a fixed address, the sanitizers' tables need megabytes of relocations.
 target_link_options(tensorsift_sanitizers INTERFACE -fsanitize=address,undefined -no-pie)
 
+# The option comes from a target, so that it follows the sanitizers' own level.
+add_library(tensorsift_small_code INTERFACE)
+target_compile_options(tensorsift_small_code INTERFACE -Oz)
+
 # Compiles a target's sources as one unit, which takes a third of the time. It also declares
 # TARGET_by_file, which is never built, so that editors get a compile command for each source.
 function(tensorsift_join target)
@@ -49,18 +53,22 @@ function(tensorsift_move_last variable file)
   set(${variable} ${others} ${file} PARENT_SCOPE)
 endfunction()
 
-# tensorsift_library(NAME [SOURCES ...] [DEPS ...] [EXTERNAL ...] [SANITIZED] [TRACED] [JOINED])
+# tensorsift_library(NAME [SOURCES ...] [DEPS ...] [EXTERNAL ...] [SANITIZED] [TRACED] [JOINED] [SMALL])
 #
 # Without SOURCES it has all of its folder's. DEPS are the project's libraries and EXTERNAL all others. SANITIZED adds
 # NAME_sanitized, because a program must have all of its code instrumented or
 # none. TRACED also gives NAME_sanitized libFuzzer's coverage. JOINED compiles each as one unit.
+# SMALL compiles code that is seldom run for size, which keeps the wheel within its limit.
 function(tensorsift_library name)
-  cmake_parse_arguments(arg "SANITIZED;TRACED;JOINED" "" "SOURCES;DEPS;EXTERNAL" ${ARGN})
+  cmake_parse_arguments(arg "SANITIZED;TRACED;JOINED;SMALL" "" "SOURCES;DEPS;EXTERNAL" ${ARGN})
   if(NOT arg_SOURCES)
     file(GLOB arg_SOURCES CONFIGURE_DEPENDS *.cc)
   endif()
   add_library(${name} STATIC ${arg_SOURCES})
   target_link_libraries(${name} PUBLIC tensorsift_options ${arg_DEPS} ${arg_EXTERNAL})
+  if(arg_SMALL)
+    target_link_libraries(${name} PRIVATE tensorsift_small_code)
+  endif()
   if(arg_JOINED)
     tensorsift_join(${name})
   endif()
@@ -72,6 +80,9 @@ function(tensorsift_library name)
   target_link_libraries(${name}_sanitized PUBLIC
     tensorsift_options tensorsift_sanitizers ${arg_DEPS} ${arg_EXTERNAL})
   set_target_properties(${name}_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  if(arg_SMALL)
+    target_link_libraries(${name}_sanitized PRIVATE tensorsift_small_code)
+  endif()
   if(arg_JOINED)
     tensorsift_join(${name}_sanitized)
   endif()

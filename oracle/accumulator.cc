@@ -41,6 +41,7 @@ Accumulator::Accumulator(const Node& node, const Numerics& numerics,
     if (IsFp8(operand->type))
       precision_ = std::min(precision_, kFp8SumPrecision);
   }
+  if (numerics.regroups_terms) RuleOutExactness();
   if (!numerics.narrows_sums) return;
   for (DataType type : {node.in[0]->type, node.out[0]->type}) {
     if (!IsFp8(type)) NarrowTo(type);

@@ -35,15 +35,19 @@ struct ActivationGradientStep : GradientArrays {
   Interval Slope(const Interval& in, const Interval& out) const {
     const Interval one = {1, 0, read.unit};
     const Interval scale = Interval{parameter, 0, read.unit}.Rounded();
+    // A kernel may flush a subnormal x to zero, where the slope jumps.
+    constexpr double kSmallestNormal = 0x1p-126;
     switch (kind) {
       case Kind::kRelu:
-        return IfPositive(in, IfPositive({parameter - in.value}, one));
+        return IfPositive({in.value, kSmallestNormal},
+                          IfPositive({parameter - in.value}, one));
       case Kind::kSigmoid:
         return out * (one - out);
       case Kind::kTanh:
         return one - out * out;
       case Kind::kElu:
-        if (in.value != 0) return in.value > 0 ? one : out + scale;
+        if (std::abs(in.value) > kSmallestNormal)
+          return in.value > 0 ? one : out + scale;
         return Between(std::min(parameter, 1.0), std::max(parameter, 1.0),
                        read.unit)
             .Rounded();

@@ -95,7 +95,9 @@ PointwiseFormula FormulaOf(const Node& node, const Numerics& numerics) {
   const Tensor& result = *node.out[0];
   if (numerics.narrows_sums && op.name == "add" && !result.overwrites.empty() &&
       IsFloat(result.type))
-    formula.atomic_error = kFewTerms * RoundingErrorOf(result.type);
+    formula.regrouping_error = kFewTerms * RoundingErrorOf(result.type);
+  if (numerics.regroups_terms && op.name == "add" && IsFloat(op.compute))
+    formula.regrouping_error += 2 * RoundingErrorOf(op.compute);
   const auto is_among = [&](const auto& modes) {
     const auto found = std::ranges::find_if(
         modes, [&](const auto& entry) { return entry.mode == op.name; });

@@ -200,9 +200,9 @@ Bound PointwiseFormula::operator()(PointwiseOperands in) const {
   for (int i = 0; i < operands; ++i)
     in[i] = RoundedOutward(in[i], FormatOf(operand_type));
   Bound result = RoundedOutward(Result(*this, in), FormatOf(compute));
-  if (atomic_error > 0 && result.finite()) {
+  if (regrouping_error > 0 && result.finite()) {
     const double error =
-        atomic_error * (std::abs(in[0].value) + std::abs(in[1].value));
+        regrouping_error * (std::abs(in[0].value) + std::abs(in[1].value));
     result.low -= error;
     result.high += error;
   }

@@ -51,8 +51,8 @@ struct PointwiseFormula {
   // evaluated in a compute type of 16 bits or fewer.
   double step_error = 0;
   // The error of an addition, relative to its operands' magnitudes, if the plan
-  // adds the terms of one operand to the other one by one.
-  double atomic_error = 0;
+  // may add the terms of its operands in another order.
+  double regrouping_error = 0;
 
   Bound operator()(PointwiseOperands in) const;
 };

@@ -51,13 +51,18 @@ struct MatrixProduct {
   Bound* result;
 };
 
-// Reads bounds as intervals in an op's compute type.
+// Reads bounds as intervals in an op's compute type. A huge value becomes
+// undefined.
 struct IntervalReader {
   explicit IntervalReader(DataType compute)
       : unit(Interval::From(Bound(), compute).unit) {}
 
   Interval operator()(const Bound& bound) const {
-    if (!bound.finite()) return {NAN, 0, unit};
+    // A kernel multiplies up to three operands in an order of its own choosing.
+    // Three factors above this may overflow f32.
+    constexpr double kLargestFactor = 0x1p42;
+    if (!bound.finite() || std::abs(bound.value) > kLargestFactor)
+      return {NAN, 0, unit};
     return {bound.value, bound.radius(), unit};
   }
 

@@ -49,6 +49,9 @@ inline Bound ReductionTerm(ReductionMode mode, const Bound& x, double count) {
   using enum ReductionMode;
   // A kernel may divide each element before it sums. The terms are then no
   // longer integers, so an average is never taken to be exact.
+  // A kernel may also sum first, which may overflow f32.
+  if (mode == kAvg && std::abs(x.value) * count >= 0x1p127)
+    return Bound::Undefined(x.value / count);
   if (mode == kAvg)
     return Bound::Around(
         x.value / count,

@@ -71,7 +71,6 @@ class RnnPasses {
       for (int64_t direction = 0; direction < sizes_.directions; ++direction)
         RunBackward({layer, direction, layer * sizes_.directions + direction},
                     of_outputs.get(), of_inputs.get());
-      if (layer > 0) ApplyDropout(of_inputs);
       of_outputs = of_inputs;
     }
     StoreRows(*node.out[0], of_outputs, Bound::Absent());
@@ -320,6 +319,8 @@ class RnnPasses {
     const Array<Bound> own = Zeros(rows_ * inputs);
     Multiply(input_side, {PartOf(operands_, "w_input", at), inputs},
              {rows_, inputs, gate_width_}, own.get());
+    // Each direction of a layer has a mask of its own for its inputs.
+    if (at.layer > 0) ApplyDropout(own);
     on_.Run(RnnKeepStep{math_, of_inputs, own.get()}, rows_ * inputs);
 
     const PseudoLayer& saved = pseudo_layers_[at.number];

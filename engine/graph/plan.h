@@ -34,6 +34,9 @@ struct Numerics {
   // Attention's statistics are undefined for rows past a batch's length, as in
   // cuDNN before 9.14.
   bool leaves_padded_stats = false;
+  // The plan may regroup a legacy call's formula: it may scale each term of a
+  // sum by alpha, and add the scaled output before the other terms.
+  bool regroups_terms = false;
 
   auto operator<=>(const Numerics&) const = default;
 };

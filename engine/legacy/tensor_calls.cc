@@ -76,7 +76,8 @@ void MatchOpTensor(const Node& node, Match& match) {
                       c.tensor->type == DataType::kF64,
                   "a factor may be f64 only for an f64 tensor");
   if (!match.Finish(node.op->compute)) return;
-  PlanBuilder plan(match, "cudnnOpTensor");
+  PlanBuilder plan(match, "cudnnOpTensor",
+                   {.regroups_terms = c.AddsEarlierContents()});
   const Descriptor op = plan.Describe(
       "OpTensor", "cudnnSetOpTensorDescriptor",
       {UpperCaseConstant("CUDNN_OP_TENSOR_", node.op->name),

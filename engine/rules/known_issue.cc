@@ -59,7 +59,9 @@ bool KnownIssue::Covers(absl::string_view plan, Api plan_api) const {
   // An issue without engines affects every plan of its own API, but not the
   // guard's way around that API through cudnnTransformTensor.
   return engines.empty() ? plan_api != Api::kTransform
-                         : std::ranges::count(engines, EngineOf(plan)) > 0;
+                         : std::ranges::count(engines, EngineOf(plan)) > 0 ||
+                               (api == Api::kLegacy &&
+                                std::ranges::count(engines, plan) > 0);
 }
 
 bool KnownIssue::MayShowOn(Pattern data) const {

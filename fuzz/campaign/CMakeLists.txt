@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_campaign JOINED
+tensorsift_library(tensorsift_campaign JOINED SMALL
   DEPS tensorsift_report)

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_triage JOINED
+tensorsift_library(tensorsift_triage JOINED SMALL
   DEPS tensorsift_reduce tensorsift_reproducer)
