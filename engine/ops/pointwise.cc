@@ -177,6 +177,7 @@ constexpr auto kPointwiseTraits = std::to_array<OpTrait>({
   {83, "slope", "slope", true, [](N n) { return SlopeOf(n) != 0; }},
   {84, "slope_and_clip", "slope with a clip", false, [](N n) { return SlopeOf(n) != 0 && HasClip(n); }},
   {85, "slope_above_1", "slope above 1", false, [](N n) { return SlopeOf(n) > 1; }},
+  {kNewTrait, "negative_alpha", "negative alpha", false, [](N n) { return n.op->Get("alpha", 1.0) < 0; }},
   {86, "alpha_or_beta", "alpha or beta", true, [](N n) { return n.op->Get("alpha", 1.0) != 1 || n.op->Get("beta", 1.0) != 1; }},
   {kNewTrait, "no_large_value", "own values below 64", false, [](N n) {
      return !n.in.empty() && !n.in[0]->values.empty() && std::ranges::all_of(n.in[0]->values, [](double x) { return x < 64; }); }},

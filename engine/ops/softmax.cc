@@ -27,6 +27,7 @@ using N = const Node&;
 // clang-format off
 constexpr auto kSoftmaxTraits = std::to_array<OpTrait>({
   {kNewTrait, "log_softmax", "logarithm of the softmax", true, [](N n) { return HasAlgorithm(n, "log"); }},
+  {kNewTrait, "depth_of_one", "depth of 1", false, [](N n) { return n.in[0]->rank() == 5 && n.in[0]->dim[2] == 1; }},
   {kNewTrait, "fast_softmax", "fast softmax", true, [](N n) { return HasAlgorithm(n, "fast"); }},
 });
 

@@ -23,8 +23,7 @@ const char* KnownIssuesText();
 
 bool IsEngineName(absl::string_view name) {
   return name == kTransformPlan || name == kOpenSourcePlan ||
-         IsMlirStage(name) ||
-         (absl::StartsWith(name, "cudnn") && EngineOf(name) == name) ||
+         IsMlirStage(name) || absl::StartsWith(name, "cudnn") ||
          (absl::ConsumePrefix(&name, "eng") && !name.empty() &&
           std::ranges::all_of(name, absl::ascii_isdigit));
 }

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_campaign JOINED SMALL
+tensorsift_library(tensorsift_campaign JOINED
   DEPS tensorsift_report)

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_check JOINED SMALL
+tensorsift_library(tensorsift_check JOINED
   DEPS tensorsift_setup)

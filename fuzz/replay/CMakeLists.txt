@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_replay JOINED SMALL
+tensorsift_library(tensorsift_replay JOINED
   DEPS tensorsift_gate tensorsift_triage)

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_triage JOINED SMALL
+tensorsift_library(tensorsift_triage JOINED
   DEPS tensorsift_reduce tensorsift_reproducer)

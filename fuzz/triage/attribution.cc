@@ -362,12 +362,15 @@ std::vector<const KnownIssue*> IssueCandidates::For(
   std::vector<const KnownIssue*> suspects;
   for (const KnownIssue& issue : *issues_) {
     if (!issue.IsAboutApiOf(topology.graph())) continue;
+    // An issue names engines, or single plans of a legacy call.
+    const Api api = failure.diagnosis.api;
+    const bool on_its_engine =
+        failure.engines.empty()
+            ? issue.engines.empty() || WasSeenWithSymptom(failure, issue)
+            : issue.Covers(failure.engines.front(), api) ||
+                  issue.Covers(failure.failing.run.plan, api);
     const bool fits = valid ? std::ranges::count(met, &issue) > 0 &&
-                                  (failure.engines.empty()
-                                       ? issue.engines.empty() ||
-                                             WasSeenWithSymptom(failure, issue)
-                                       : issue.Covers(failure.engines.front(),
-                                                      failure.diagnosis.api)) &&
+                                  on_its_engine &&
                                   SymptomIsCompatible(failure, issue) &&
                                   DataIsCompatible(failure, issue)
                             : InvalidGraphFitsIssue(failure, issue);

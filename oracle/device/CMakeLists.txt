@@ -9,7 +9,7 @@ list(TRANSFORM calls PREPEND -fno-builtin-)
 add_custom_command(OUTPUT ${ptx}
   COMMAND ${CMAKE_CXX_COMPILER} -x c++ --target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx70
           --cuda-path=/nonexistent -std=c++20 -O2 -DNDEBUG -Wall -Werror -fno-exceptions -fno-math-errno
-          -fno-strict-aliasing -ffp-contract=off ${calls} -nostdinc ${includes} -I${PROJECT_SOURCE_DIR}
+          -fno-verbose-asm -fno-strict-aliasing -ffp-contract=off ${calls} -nostdinc ${includes} -I${PROJECT_SOURCE_DIR}
           -D_GNU_SOURCE -D__x86_64__ "-D__builtin_ia32_pause()="
           -Xclang -mlink-builtin-bitcode -Xclang ${CUDA_LIBDEVICE}
           -MD -MF ${ptx}.d -S ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${ptx}
