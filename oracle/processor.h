@@ -55,18 +55,19 @@ struct MatrixProduct {
 // undefined.
 struct IntervalReader {
   explicit IntervalReader(DataType compute)
-      : unit(Interval::From(Bound(), compute).unit) {}
+      : unit(Interval::From(Bound(), compute).unit),
+        largest_factor(compute == DataType::kF64 ? 0x1p341 : 0x1p42) {}
 
   Interval operator()(const Bound& bound) const {
-    // A kernel multiplies up to three operands in an order of its own choosing.
-    // Three factors above this may overflow f32.
-    constexpr double kLargestFactor = 0x1p42;
-    if (!bound.finite() || std::abs(bound.value) > kLargestFactor)
+    if (!bound.finite() || std::abs(bound.value) > largest_factor)
       return {NAN, 0, unit};
     return {bound.value, bound.radius(), unit};
   }
 
   double unit;
+  // A kernel multiplies up to three operands in an order of its own choosing.
+  // Three factors above this may overflow the compute type.
+  double largest_factor;
 };
 
 // Returns the interval from `low` to `high`.

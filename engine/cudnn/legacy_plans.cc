@@ -188,7 +188,7 @@ absl::Status TryOnZeros(const Graph& graph, LegacyExecutable& executable,
   for (size_t i = 0; i < graph.tensors.size(); ++i, next += kBufferBytes)
     bindings.tensors.push_back(next + kBufferBytes / 2);
   bindings.workspace = next;
-  const absl::Status launched = executable.Launch(handle, bindings);
+  absl::Status launched = executable.Launch(handle, bindings);
   if (const cudaError_t error = Cudart().synchronize(); error != cudaSuccess)
     return {kDeviceFault, Cudart().get_error_name(error)};
   return launched;

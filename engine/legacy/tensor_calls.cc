@@ -166,9 +166,9 @@ void MatchSoftmax(const Node& node, Match& match) {
                         node.op->Get<std::string>("mode", "channel")),
       plan.Alpha(result)};
   // The backward call takes y before dy, which is the reverse of the op.
-  for (auto input = node.in.rbegin(); input != node.in.rend(); ++input)
-    arguments.insert(arguments.end(),
-                     {plan.Describe(*input), plan.Data(*input)});
+  const std::vector<const Tensor*> inputs(node.in.rbegin(), node.in.rend());
+  for (const Tensor* input : inputs)
+    arguments.insert(arguments.end(), {plan.Describe(input), plan.Data(input)});
   arguments.insert(arguments.end(),
                    {plan.Beta(result), plan.Describe(result.tensor),
                     plan.Data(result.tensor)});

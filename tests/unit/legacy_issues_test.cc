@@ -132,7 +132,10 @@ TEST(LegacyIssues, AreReadFromAFileAndAreNotLiveWithoutTheCalls) {
   EXPECT_FALSE(issues[0].Covers("cudnnConvolutionForward.fft-tiling"));
   EXPECT_EQ(LiveIssuesOn(issues, {}).size(), 1U);
   EXPECT_THAT(LiveIssuesOn(issues, {.jit_only = true}), IsEmpty());
-  EXPECT_FALSE(parse(R"("engines": ["cudnnConvolutionForward.fft_fma"])").ok());
+  const KnownIssues of_one_plan =
+      parse(R"("engines": ["cudnnConvolutionForward.fft_fma"])").value();
+  EXPECT_TRUE(of_one_plan[0].Covers("cudnnConvolutionForward.fft_fma"));
+  EXPECT_FALSE(of_one_plan[0].Covers("cudnnConvolutionForward.fft"));
   EXPECT_FALSE(parse(R"("target": "mlir")").ok());
 }
 
