@@ -4,7 +4,7 @@ import json
 import unittest
 
 import legacy_cases
-from harness import FAKE, NO_GPU, CommandTest, lines
+from harness import FAKE, NO_GPU, CommandTest, corpus, lines
 
 FUZZ = ["fuzz", *FAKE, "--jobs", 1, "--seed", 1, "--from-scratch", "--json"]
 ENGINES = {
@@ -56,6 +56,10 @@ class LegacyCampaignTest(CommandTest):
 
     def test_support_says_that_it_does_not_cover_a_legacy_op(self):
         self.assertIn("legacy calls have 'rnn'", self.tensorsift(2, "support", "rnn").stderr)
+
+    def test_check_fails_a_ctc_loss_whose_listed_scores_are_extreme(self):
+        for code, name in [(1, "ctc_unlikely"), (0, "ctc_likely")]:
+            self.tensorsift(code, "check", corpus(name), env=NO_GPU)
 
 
 if __name__ == "__main__":
