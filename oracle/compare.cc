@@ -12,6 +12,20 @@
 #include "oracle/indexing.h"
 
 namespace tensorsift::oracle {
+double WrongElement::RelativeError() const {
+  const double error = std::abs((actual - expected.value) / expected.value);
+  return unwritten || std::isnan(error) ? HUGE_VAL : error;
+}
+
+std::string WrongElement::DescribeError() const {
+  if (unwritten) return "unwritten";
+  if (!std::isfinite(actual)) return std::isnan(actual) ? "NaN" : "infinite";
+  if (!std::isfinite(expected.value)) return "finite where it must not be";
+  if (expected.value == 0)
+    return absl::StrFormat("off by %.2g from 0", std::abs(actual));
+  return absl::StrFormat("off by %.3g%%", 100 * RelativeError());
+}
+
 std::string WrongElement::ToString() const {
   std::string text =
       absl::StrFormat("%s is %s, expected %.9g", tensorsift::ToString(index),
@@ -19,6 +33,8 @@ std::string WrongElement::ToString() const {
                       expected.value);
   if (expected.low < expected.high)
     absl::StrAppendFormat(&text, " +/- %.2g", expected.radius());
+  if (std::isfinite(RelativeError()))
+    absl::StrAppend(&text, " (", DescribeError(), ")");
   return text;
 }
 

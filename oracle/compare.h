@@ -26,7 +26,12 @@ struct WrongElement {
   // True if the element still holds the poison that it had before the run.
   bool unwritten = false;
 
-  // Returns a text such as "[0, 1] is 13, expected 11".
+  // Returns the error as a share of the expected value. It is infinite if
+  // either value is not finite, or if the element is unwritten.
+  double RelativeError() const;
+  // Returns a text such as "off by 18%", "NaN" or "unwritten".
+  std::string DescribeError() const;
+  // Returns a text such as "[0, 1] is 13, expected 11 (off by 18%)".
   std::string ToString() const;
 };
 

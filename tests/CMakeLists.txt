@@ -31,7 +31,7 @@ target_link_libraries(unit_tests PRIVATE
 target_compile_options(unit_tests PRIVATE -O0)
 # Each file has a namespace of its own, so that its helpers do not meet those of another.
 tensorsift_join(unit_tests)
-add_dependencies(unit_tests fake_worker tensorsift_log_per_process)
+add_dependencies(unit_tests fake_worker tensorsift_recorder)
 include(GoogleTest)
 foreach(program unit_tests reference_tests library_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

@@ -19,6 +19,7 @@
 #include "engine/cudnn/silenced_logs.h"
 #include "engine/device/gpu.h"
 #include "engine/device/kernel_names.h"
+#include "engine/device/kernel_time.h"
 #include "engine/device/launcher.h"
 #include "engine/device/runner.h"
 #include "engine/graph/status_macros.h"
@@ -150,6 +151,14 @@ class CudnnExecutor : public Executor, public device::Launcher {
     };
     return kernel_names_ == nullptr ? launch()
                                     : kernel_names_->Record(launch, kernels);
+  }
+
+  absl::StatusOr<absl::Duration> KernelTime(
+      absl::FunctionRef<absl::Status()> launch) override {
+    return device::MeasureKernelTime(Cudart().version / 1000, [&] {
+      TS_RETURN_IF_ERROR(launch());
+      return gpu_->Synchronize();
+    });
   }
 
  private:

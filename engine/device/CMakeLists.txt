@@ -13,7 +13,7 @@ add_custom_command(OUTPUT ${ptx}
 tensorsift_texts(tensorsift_embedded tensorsift::device KernelsPtx:${ptx} H200Profile:h200.json)
 
 tensorsift_library(tensorsift_device SANITIZED JOINED
-  SOURCES driver.cc gpu.cc kernel_names.cc
+  SOURCES driver.cc gpu.cc kernel_names.cc kernel_time.cc
   DEPS tensorsift_runner
   EXTERNAL tensorsift_embedded deps::cuda)
 

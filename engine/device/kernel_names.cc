@@ -3,9 +3,9 @@
 
 #include "engine/device/kernel_names.h"
 
-#include <dlfcn.h>
-
 #include <absl/strings/str_cat.h>
+
+#include "engine/device/cupti.h"
 
 #if __has_include(<cupti_callbacks.h>)
 #include <cupti_callbacks.h>
@@ -26,21 +26,6 @@ absl::Status KernelNames::Record(absl::FunctionRef<absl::Status()> launch,
 
 namespace {
 
-template <typename Function>
-Function* Find(void* library, const char* name) {
-  return reinterpret_cast<Function*>(dlsym(library, name));
-}
-
-void* LoadCupti(int cuda_major) {
-  const std::string name = absl::StrCat("libcupti.so.", cuda_major);
-  // Some toolkits keep CUPTI where the loader does not look.
-  for (const char* folder : {"", "/usr/local/cuda/extras/CUPTI/lib64/"}) {
-    if (void* library = dlopen((folder + name).c_str(), RTLD_NOW))
-      return library;
-  }
-  return nullptr;
-}
-
 void OnDriverCall(void* listener, CUpti_CallbackDomain /*domain*/,
                   CUpti_CallbackId /*call*/, const void* data) {
   auto* names = *static_cast<std::set<std::string>**>(listener);
@@ -55,12 +40,9 @@ void OnDriverCall(void* listener, CUpti_CallbackDomain /*domain*/,
 absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open(int cuda_major) {
   void* library = LoadCupti(cuda_major);
   if (library == nullptr) return absl::NotFoundError("CUPTI is not installed");
-  const auto subscribe =
-      Find<decltype(cuptiSubscribe)>(library, "cuptiSubscribe");
-  const auto unsubscribe =
-      Find<decltype(cuptiUnsubscribe)>(library, "cuptiUnsubscribe");
-  const auto enable =
-      Find<decltype(cuptiEnableCallback)>(library, "cuptiEnableCallback");
+  const auto subscribe = TS_CUPTI_FUNCTION(library, cuptiSubscribe);
+  const auto unsubscribe = TS_CUPTI_FUNCTION(library, cuptiUnsubscribe);
+  const auto enable = TS_CUPTI_FUNCTION(library, cuptiEnableCallback);
   if (subscribe == nullptr || unsubscribe == nullptr || enable == nullptr)
     return absl::NotFoundError("the installed CUPTI has no callbacks");
 

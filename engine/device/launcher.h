@@ -29,6 +29,12 @@ class Launcher {
   // executor knows them. kDeclined means that the plan would not launch.
   virtual absl::Status Launch(const std::string& plan, const Bindings& bindings,
                               std::set<std::string>& kernels) = 0;
+  // Calls `launch`, waits for its kernels, and returns the sum of their
+  // durations, as a profiler gives it. Returns zero if that cannot be measured.
+  virtual absl::StatusOr<absl::Duration> KernelTime(
+      absl::FunctionRef<absl::Status()> /*launch*/) {
+    return absl::ZeroDuration();
+  }
 };
 
 }  // namespace tensorsift::device

@@ -78,6 +78,9 @@ struct ImportedOp {
   // Collects a sentence for each assumption that was made where the log is
   // silent.
   std::set<std::string>& assumed;
+  // The same for the contents of tensors, such as lengths, which `capture` can
+  // read from the running program.
+  std::set<std::string>& assumed_values;
 };
 
 // How one op is added to a graph in the frontend's C++ and Python, and how it

@@ -39,10 +39,13 @@ constexpr auto EnumNames(Pattern /*unused*/) {
        "high_logits", "masked", "extremes", "sparse"});
 }
 
-// Determines the generated values of a case's inputs.
+// Determines the values of the inputs that list none.
 struct DataSpec {
   uint64_t seed = 0;
   Pattern pattern = Pattern::kIntegers;
+  // The path of a safetensors file with a program's own values, which are
+  // private. Inputs that the file lacks are generated. May be empty.
+  std::string values_file;
 
   bool operator==(const DataSpec&) const = default;
 };

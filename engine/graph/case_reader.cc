@@ -109,10 +109,11 @@ Op ReadOp(const JsonCursor& json) {
 }
 
 DataSpec ReadData(const JsonCursor& json) {
-  json.AllowKeys({"seed", "pattern"});
+  json.AllowKeys({"seed", "pattern", "values_file"});
   DataSpec data;
   json.ReadIfAny("seed", data.seed, &JsonCursor::AsUnsigned);
   json.ReadEnumIfAny<Pattern>("pattern", data.pattern);
+  json.ReadIfAny("values_file", data.values_file, &JsonCursor::AsString);
   return data;
 }
 

@@ -157,6 +157,7 @@ std::string FormatCase(const Case& test_case) {
     Members data;
     data.Add("seed", JsonText(test_case.data.seed));
     data.Add("pattern", JsonText(test_case.data.pattern));
+    data.AddUnlessDefault("values_file", test_case.data.values_file);
     members.Add("data", data.OnOneLine());
   }
   members.AddUnlessDefault("target", test_case.library);

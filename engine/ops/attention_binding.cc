@@ -72,7 +72,7 @@ void FinishAttentionImport(const ImportedOp& imported) {
     const double scale =
         q.empty() ? 1 : 1 / std::sqrt(static_cast<double>(q.back()));
     attributes["scale"] = scale;
-    imported.assumed.insert(
+    imported.assumed_values.insert(
         absl::StrCat("attention's scale is ", FormatValue(scale),
                      ", one over the root of the head size"));
   }
@@ -89,15 +89,15 @@ void FinishAttentionImport(const ImportedOp& imported) {
         FitLengthsToTotal(imported, kQ, "q_lengths", "total_queries");
     const bool keys_are_cut =
         FitLengthsToTotal(imported, kK, "kv_lengths", "total_keys");
-    imported.assumed.insert(
+    imported.assumed_values.insert(
         queries_are_cut || keys_are_cut
             ? "the sequences share the logged total of tokens evenly"
             : "every sequence has its full length");
   }
   if (attributes.contains("block_mask"))
-    imported.assumed.insert("the block mask is drawn at random");
+    imported.assumed_values.insert("the block mask is drawn at random");
   if (imported.op.HasOneOf("k_table|v_table"))
-    imported.assumed.insert("the pages are in a shuffled order");
+    imported.assumed_values.insert("the pages are in a shuffled order");
 }
 
 // Returns the pointwise ops of the score modifier or, if `function` is

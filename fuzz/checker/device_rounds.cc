@@ -309,7 +309,8 @@ absl::StatusOr<bool> DeviceRounds::AdoptDropoutMasks(const Plan& plan) {
   return changes > 0;
 }
 
-absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan) {
+absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan,
+                                                  judge::Clock clock) {
   // CUDA events are accurate to about a microsecond, so short plans are
   // launched repeatedly until they take this long.
   constexpr absl::Duration kLongEnough = absl::Microseconds(500);
@@ -321,16 +322,20 @@ absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan) {
   memory.bindings.is_timed = true;
   absl::Duration to_enqueue = absl::Microseconds(100);
   const auto time = [&](int64_t launches) {
-    return plan.launcher.device().Time(2 * launches * to_enqueue, [&] {
+    const auto launch = [&] {
       const absl::Time start = sys::MonotonicNow();
       for (int64_t i = 0; i < launches; ++i)
         TS_RETURN_IF_ERROR(
             plan.launcher.Launch(plan.name, memory.bindings, kernels));
       to_enqueue = (sys::MonotonicNow() - start) / launches;
       return absl::OkStatus();
-    });
+    };
+    return clock == judge::Clock::kKernels
+               ? plan.launcher.KernelTime(launch)
+               : plan.launcher.device().Time(2 * launches * to_enqueue, launch);
   };
   TS_ASSIGN_OR_RETURN(const absl::Duration one, time(1));
+  if (clock == judge::Clock::kKernels) return one;
   const int64_t launches = std::min(kLongEnough / one, kMostLaunches);
   if (launches <= 1) return one;
   TS_ASSIGN_OR_RETURN(const absl::Duration all, time(launches));

@@ -55,7 +55,7 @@ class DeviceRounds {
   absl::StatusOr<bool> AdoptDropoutMasks(const Plan& plan);
 
   // Returns the time of one launch, as the mean of a few consecutive launches.
-  absl::StatusOr<absl::Duration> Time(const Plan& plan);
+  absl::StatusOr<absl::Duration> Time(const Plan& plan, judge::Clock clock);
 
  private:
   // One round's part of the report.

@@ -196,9 +196,10 @@ absl::StatusOr<std::optional<judge::PlanCheck>> DeviceTrial::Check(
 }
 
 absl::StatusOr<absl::Duration> DeviceTrial::Time(const std::string& plan,
-                                                 const BuiltPlan& built) {
+                                                 const BuiltPlan& built,
+                                                 judge::Clock clock) {
   if (!gpu_state_) return absl::InternalError("timing needs a prepared graph");
-  return gpu_state_->rounds.Time({launcher_, plan, built, spaces_});
+  return gpu_state_->rounds.Time({launcher_, plan, built, spaces_}, clock);
 }
 
 }  // namespace tensorsift::checker

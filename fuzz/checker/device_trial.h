@@ -40,7 +40,8 @@ class DeviceTrial {
   absl::Status Reserve(const BuiltPlan& built, bool may_wait);
   // Returns the time of one launch of the plan.
   absl::StatusOr<absl::Duration> Time(const std::string& plan,
-                                      const BuiltPlan& built);
+                                      const BuiltPlan& built,
+                                      judge::Clock clock);
 
  private:
   // The objects that use `reference_memory_`. Without a device and memory they

@@ -1,5 +1,5 @@
-// Answers the calls "load", "prepare", "check", "time" and "unload", which
-// fuzz/worker/protocol.h describes.
+// Answers the calls "load", "prepare", "check", "time", "kernel_time" and
+// "unload", which fuzz/worker/protocol.h describes.
 
 #include "fuzz/checker/service.h"
 
@@ -10,6 +10,7 @@
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
 #include "fuzz/checker/device_trial.h"
+#include "fuzz/judge/values_file.h"
 #include "fuzz/worker/outcome_json.h"
 
 namespace tensorsift::checker {
@@ -26,6 +27,7 @@ absl::StatusOr<nlohmann::json> Answer(Executor& executor,
     return absl::InternalError("this engine cannot keep tensors on a GPU");
   if (call == "load") {
     TS_ASSIGN_OR_RETURN(Case test_case, ParseCase(request.blobs.at(0)));
+    TS_RETURN_IF_ERROR(judge::ListValuesOfFile(test_case));
     trial = std::make_unique<DeviceTrial>(*executor.launcher(),
                                           std::move(test_case));
     return nullptr;
@@ -41,8 +43,11 @@ absl::StatusOr<nlohmann::json> Answer(Executor& executor,
     if (!absl::IsResourceExhausted(status)) TS_RETURN_IF_ERROR(status);
     return nlohmann::json(std::string(status.message()));
   }
-  if (call == "time") {
-    TS_ASSIGN_OR_RETURN(const absl::Duration time, trial->Time(plan, built));
+  if (call == "time" || call == "kernel_time") {
+    TS_ASSIGN_OR_RETURN(const absl::Duration time,
+                        trial->Time(plan, built,
+                                    call == "time" ? judge::Clock::kElapsed
+                                                   : judge::Clock::kKernels));
     return nlohmann::json(absl::ToDoubleMicroseconds(time));
   }
   TS_ASSIGN_OR_RETURN(const std::optional<judge::PlanCheck> checked,

@@ -11,7 +11,9 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
+#include "fuzz/import/call_buffers.h"
 #include "fuzz/import/capture_record.h"
+#include "fuzz/judge/values_file.h"
 #include "fuzz/store/finding_files.h"
 #include "fuzz/system/terminal.h"
 
@@ -132,9 +134,26 @@ absl::StatusOr<Case> LoadCase(const sys::Path& file) {
       sys::ReadFile(InCorpusIfAbsent(file));
   if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
   absl::StatusOr<Case> parsed = ParseCase(*text);
+  if (parsed.ok() && !parsed->data.values_file.empty()) {
+    // The path is relative to the case, and workers need it from anywhere.
+    std::error_code ignored;
+    parsed->data.values_file = std::filesystem::weakly_canonical(
+        std::filesystem::absolute(file, ignored).parent_path() /
+            parsed->data.values_file,
+        ignored);
+    if (const auto checked = judge::CheckValuesFile(*parsed); !checked.ok())
+      parsed = checked.status();
+  }
   if (parsed.ok()) return parsed;
   return absl::InvalidArgumentError(
       absl::StrCat(file.string(), ": ", parsed.status().message()));
+}
+
+absl::Status DetachValuesFile(bool with_values, Case& test_case) {
+  if (with_values) return judge::ListValuesOfFile(test_case);
+  if (!std::exchange(test_case.data.values_file, "").empty())
+    importer::GenerateLabels(test_case.graph);
+  return absl::OkStatus();
 }
 
 GivenFiles FindCases(const std::vector<sys::Path>& paths, Account& account) {

@@ -43,6 +43,10 @@ absl::StatusOr<store::CampaignStore> ReadCampaign(const sys::Path& folder);
 // Enters each finding that the campaign has lost as not checked.
 void ReportLostFindings(const store::CampaignStore& store, Account& account);
 
+// Makes a case with a values file stand alone. With `with_values` it lists the
+// program's values, and otherwise it has generated data in their place.
+absl::Status DetachValuesFile(bool with_values, Case& test_case);
+
 }  // namespace tensorsift::cli
 
 #endif  // TENSORSIFT_FUZZ_CLI_CASE_FILES_H_

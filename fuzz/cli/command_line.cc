@@ -3,6 +3,7 @@
 
 #include "fuzz/cli/command_line.h"
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <string>
@@ -31,6 +32,25 @@ void AddCases(CLI::App& command, std::vector<sys::Path>& paths) {
   AddOption(command, "cases", "CASE|DIR", paths,
             "Case files, or folders of them")
       ->required();
+}
+
+CLI::Option* AddValues(CLI::App& command, importer::Values& values) {
+  return command
+      .add_option_function<std::string>(
+          "--values",
+          [&values](const std::string& name) {
+            values = *FromName<importer::Values>(name);
+          },
+          "Also keep the program's tensors: of each graph's first execution, "
+          "or of the first "
+          "call that turns finite inputs into NaN or infinity")
+      ->check(CLI::IsMember({"all", "nan"}));
+}
+
+void AddWithValues(CLI::App& command, bool& with_values) {
+  command.add_flag("--with-values", with_values,
+                   "Let the result hold the program's own values, from the "
+                   "case's values file");
 }
 
 // Returns why the text is not a value of --plans, or "" if it is one.
@@ -67,6 +87,8 @@ struct Program {
   }
 
   Account& account;
+  // The program that `gate` is to run, with its arguments.
+  std::vector<std::string> words_after_dashes;
   CLI::App app{
       "Fuzzes cuDNN's graph API and MLIR's mma ops against an Eigen oracle.",
       "tensorsift"};
@@ -204,6 +226,7 @@ void AddReduce(Program& program) {
             "Also write the report, logs and reproducers here");
   command.add_flag("--sanitizer", args.worker.sanitizer,
                    "For a failure that only compute-sanitizer sees");
+  AddWithValues(command, args.with_values);
   AddRunOptions(command, args, args.json);
 }
 
@@ -219,14 +242,23 @@ void AddExport(Program& program) {
             "Where to (default: standard output)");
   AddCudnn(command, args.worker,
            "Run the case on this cuDNN, to see how it fails");
+  AddWithValues(command, args.with_values);
   AddGpuProfile(command, args.worker);
   AddMlirOpt(command, args.worker);
 }
 
 void AddGate(Program& program) {
   auto [command, args] = program.Add(
-      "gate", "Pass or fail a cuDNN release",
-      "--baseline old/lib --cudnn new/lib --junit gate.xml", GateCommand);
+      "gate", "Pass or fail a cuDNN release, or after -- a program on it",
+      "--baseline 9.19 --cudnn 9.29 -- python train.py", GateCommand);
+  args.program.command = program.words_after_dashes;
+  CLI::Option* out = AddOption(
+      command, "--out", "DIR", args.program.out,
+      "Where a program's cases and output go (default: tensorsift-program)");
+  for (CLI::Option* option : {out, AddValues(command, args.program.values)})
+    option->check([&args](const std::string& /*value*/) {
+      return args.program.command.empty() ? "it needs a program, after --" : "";
+    });
   AddOption(command, "cases", "CASE|DIR", args.paths,
             "Your own case files, or folders of them");
   command.add_flag("--only", args.only,
@@ -259,8 +291,9 @@ void AddGate(Program& program) {
   AddCheckedOption(
       command, "--max-slowdown", "PERCENT", read_percent,
       "a percentage such as 5 or 2.5%",
-      "Be red if a plan's time or workspace grows by more than this. A "
-      "workspace must also grow by over 10%, and by 1 MiB")
+      "Be red if a plan's time or workspace grows by more than this, or for a "
+      "program its "
+      "kernels' time, its time to build plans or its largest workspace")
       ->needs("--baseline");
   AddOption(command, "--markdown", "FILE", args.reports.markdown,
             "Write a short table for a pull request");
@@ -351,7 +384,7 @@ void AddImport(Program& program) {
 
 void AddCapture(Program& program) {
   auto [command, args] = program.Add(
-      "capture", "Run a program with cuDNN's logs on, and import its graphs",
+      "capture", "Run a program, and record its calls into cuDNN as cases",
       "--out mine -- python train.py", CaptureCommand);
   AddOption(command, "command", "COMMAND", args.command,
             "The program and its arguments, after --")
@@ -360,6 +393,7 @@ void AddCapture(Program& program) {
       ->required();
   AddOption(command, "--logs", "DIR", args.logs,
             "Keep the logs in this new folder");
+  AddValues(command, args.values);
   command.add_flag(
       "--json", args.json,
       "Print one JSON object, and the program's output on standard error");
@@ -475,7 +509,16 @@ absl::Status Parse(CLI::App& app, const std::vector<std::string>& words) {
 
 absl::Status RunCommandLine(const std::vector<std::string>& words,
                             Account& account) {
+  // The gate also takes cases, so its program is split off before parsing.
+  const auto dashes = words.size() > 1 && words[1] == "gate"
+                          ? std::ranges::find(words, "--")
+                          : words.end();
   Program program{account};
+  if (dashes != words.end()) {
+    program.words_after_dashes.assign(dashes + 1, words.end());
+    if (program.words_after_dashes.empty())
+      return absl::InvalidArgumentError("-- must be followed by a program");
+  }
   CLI::App& app = program.app;
   app.set_version_flag("--version", "tensorsift " TENSORSIFT_VERSION);
   app.require_subcommand(1);
@@ -488,7 +531,7 @@ absl::Status RunCommandLine(const std::vector<std::string>& words,
         AddMark,     AddSupport, AddCompile, AddMerge,  AddImport,
         AddCapture,  AddErrata,  AddBisect,  AddFormat, AddSchema})
     add(program);
-  return Parse(app, words);
+  return Parse(app, {words.begin(), dashes});
 }
 
 }  // namespace tensorsift::cli

@@ -111,6 +111,7 @@ struct ReduceArguments : RunArguments {
   sys::Path file;
   sys::Path out;
   sys::Path evidence;  // A folder for the report, the logs and the reproducers.
+  bool with_values = false;
 };
 absl::Status ReduceCommand(const ReduceArguments& arguments, Account& account);
 
@@ -118,6 +119,7 @@ struct ExportArguments : setup::RunConfig {
   sys::Path file;
   std::string language;
   sys::Path out;
+  bool with_values = false;
 };
 absl::Status ExportCommand(const ExportArguments& arguments, Account& account);
 

@@ -17,6 +17,17 @@ namespace tensorsift::cli {
 namespace {
 
 absl::Status CheckGateArguments(const GateArguments& arguments) {
+  if (!arguments.program.command.empty()) {
+    if (arguments.paths.empty() && !arguments.suite && arguments.shards == 0 &&
+        !arguments.host_only &&
+        arguments.plans.value_or(gate::GatePlans::kUsed) ==
+            gate::GatePlans::kUsed)
+      return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        "a gate of a program checks just what the program runs, so it takes no "
+        "cases, --suite, "
+        "--shard, --host-only or other --plans");
+  }
   if (arguments.only && arguments.paths.empty())
     return absl::InvalidArgumentError(
         "--only runs just the cases given, and none is");
@@ -31,6 +42,7 @@ absl::Status CheckGateArguments(const GateArguments& arguments) {
 gate::GateConfig LoadGateConfig(const GateArguments& arguments,
                                 Account& account) {
   gate::GateConfig config = arguments;
+  config.only = config.only || !config.program.command.empty();
   config.always_time = !arguments.save.empty();
   const GivenFiles files = FindCases(arguments.paths, account);
   config.cases = LoadCases(files, account);
@@ -46,8 +58,9 @@ gate::GateConfig LoadGateConfig(const GateArguments& arguments,
     account.Expect(entry.name);
     config.cases.push_back(std::move(entry));
   }
-  // The merge checks that every case was in some shard.
-  if (config.shards > 0) {
+  // The merge checks that every case was in some shard. Of captured cases, the
+  // gate itself accounts for each, and leaves out those of other releases.
+  if (config.shards > 0 || !config.capture_records.empty()) {
     for (const gate::CaseResult& entry : config.cases)
       account.Delegated(entry.name);
   }

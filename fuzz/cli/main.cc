@@ -20,7 +20,7 @@ GateArguments OutputsOfGate(const std::vector<std::string>& words) {
   GateArguments gate;
   if (words.size() < 2 || words[1] != "gate") return gate;
   const auto value_of = [&](const std::string& option) {
-    for (size_t i = 2; i < words.size(); ++i) {
+    for (size_t i = 2; i < words.size() && words[i] != "--"; ++i) {
       if (words[i] == option && i + 1 < words.size()) return words[i + 1];
       if (words[i].starts_with(option + "="))
         return words[i].substr(option.size() + 1);

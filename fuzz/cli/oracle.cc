@@ -35,7 +35,8 @@ void PrintRows(const Tensor& tensor, const std::vector<std::string>& values) {
 }  // namespace
 
 absl::Status OracleCommand(const OracleArguments& arguments, Account& account) {
-  TS_ASSIGN_OR_RETURN(const Case test_case, LoadCase(arguments.file));
+  TS_ASSIGN_OR_RETURN(Case test_case, LoadCase(arguments.file));
+  TS_RETURN_IF_ERROR(DetachValuesFile(/*with_values=*/true, test_case));
   const Topology topology(test_case.graph);
   if (const MaybeViolation violation = FindViolation(topology)) {
     std::cerr << "tensorsift: " << sys::Printable(arguments.file.string())

@@ -1,6 +1,7 @@
 // `tensorsift reduce`: confirms a failing case, shrinks it, and prints what
 // matters to the failure.
 
+#include <cmath>
 #include <cstdint>
 #include <iostream>
 #include <vector>
@@ -83,14 +84,55 @@ absl::StatusOr<triage::Finding> FindFailureToReduce(
                    : absl::InvalidArgumentError(message);
 }
 
+// Returns the failure of a case with a values file on generated data, which
+// must fail alike in the same output. Only if none does, and the user allows
+// it, does the case get the program's values.
+absl::StatusOr<triage::Finding> WithoutValuesFile(
+    const ReduceArguments& arguments, worker::WorkerClient& worker,
+    triage::Finding found, const KnownIssues* guard) {
+  Case generated = found.failure.failing;
+  if (generated.data.values_file.empty()) return found;
+  TS_RETURN_IF_ERROR(DetachValuesFile(/*with_values=*/false, generated));
+  const judge::Diagnosis& own = found.failure.diagnosis;
+  const auto is_non_finite = [](const judge::Diagnosis& diagnosis) {
+    return !diagnosis.wrong.first.empty() &&
+           !std::isfinite(diagnosis.wrong.first[0].actual);
+  };
+  for (const Pattern pattern : AllValues<Pattern>()) {
+    generated.data.pattern = pattern;
+    const judge::Outcome outcome =
+        judge::Judge(worker, generated,
+                     {.guard = guard, .retry_faults_on_plain_buffers = false});
+    for (const judge::Failure& failure :
+         judge::FailuresOf(generated, outcome)) {
+      if (!judge::FailAlike(failure.diagnosis, own) ||
+          failure.diagnosis.wrong.tensor != own.wrong.tensor ||
+          is_non_finite(failure.diagnosis) != is_non_finite(own))
+        continue;
+      found.failure = failure;
+      return found;
+    }
+  }
+  if (!arguments.with_values)
+    return absl::FailedPreconditionError(
+        "the case fails on your program's values, and on no generated data. "
+        "With --with-values it is "
+        "reduced on them, and the result then holds some of them");
+  TS_RETURN_IF_ERROR(
+      DetachValuesFile(/*with_values=*/true, found.failure.failing));
+  return found;
+}
+
 absl::StatusOr<triage::TriageResult> Triage(
     const ReduceArguments& arguments, const Case& test_case,
     const triage::TriageOptions& options,
     std::unique_ptr<worker::WorkerClient> worker) {
   ReductionProgress progress;
-  TS_ASSIGN_OR_RETURN(const triage::Finding raw,
+  TS_ASSIGN_OR_RETURN(triage::Finding raw,
                       FindFailureToReduce(arguments, *worker, test_case,
                                           options.guard, progress));
+  TS_ASSIGN_OR_RETURN(
+      raw, WithoutValuesFile(arguments, *worker, raw, options.guard));
   worker.reset();
 
   // Traits are dropped twice: before the sizes shrink, and after.

@@ -113,6 +113,9 @@ nlohmann::json ReplayJson(const replay::ReplayResult& result) {
       {"seconds", result.seconds},
       {"library_seconds", result.library_seconds},
       {"environment", *result.environment}};
+  if (result.non_finite)
+    line["non_finite"] = {{"blame", Name(result.non_finite->blame)},
+                          {"reason", result.non_finite->sentence}};
   AddExplanation(result.explanation, line);
   return line;
 }
@@ -133,6 +136,8 @@ void PrintReplay(const replay::ReplayResult& result) {
             << sys::Printable(outcome.reason) << "\n";
   for (const std::string& warning : outcome.warnings)
     std::cout << "  warning: " << sys::Printable(warning) << "\n";
+  if (result.non_finite)
+    std::cout << "  " << sys::Printable(result.non_finite->sentence) << "\n";
   if (!IsFinding(outcome.verdict)) return;
   const judge::LibrarySpec& spec = judge::LibrarySpecOf(outcome.library);
   std::cout << "  signature: " << sys::Printable(outcome.signature.text)

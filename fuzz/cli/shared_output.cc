@@ -6,6 +6,7 @@
 
 #include "fuzz/campaign/summary.h"
 #include "fuzz/cli/case_files.h"
+#include "fuzz/import/case_name.h"
 #include "fuzz/report/gate_summary.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/system/terminal.h"
@@ -16,10 +17,13 @@ namespace {
 nlohmann::json ImportJson(const importer::ImportResult& result,
                           const importer::StoredImport& stored,
                           const sys::Path& folder) {
-  nlohmann::json report = {
-      {"graphs", result.graphs},           {"calls", result.run.calls()},
-      {"cases", nlohmann::json::array()},  {"skipped", result.run.left_out},
-      {"replaced", stored.replaced_cases}, {"warnings", stored.warnings}};
+  nlohmann::json report = {{"graphs", result.graphs},
+                           {"calls", result.run.calls()},
+                           {"cases", nlohmann::json::array()},
+                           {"skipped", result.run.left_out},
+                           {"replaced", stored.replaced_cases},
+                           {"warnings", stored.warnings},
+                           {"non_finite_input", result.first_non_finite_input}};
   for (size_t i = 0; i < result.cases.size(); ++i) {
     const importer::ImportedCase& made = result.cases[i];
     report["cases"].push_back(
@@ -29,6 +33,10 @@ nlohmann::json ImportJson(const importer::ImportResult& result,
          {"updated", stored.changes[i] == importer::CaseChange::kUpdated},
          {"used", made.test_case.used},
          {"executions", made.test_case.executions},
+         {"description", importer::DescribeGraph(made.test_case.graph)},
+         {"kept", result.run.uses.at(made.file_name).kept},
+         {"values_file", made.test_case.data.values_file},
+         {"non_finite", made.non_finite_tensor},
          {"assumed", made.assumed}});
   }
   return report;
@@ -47,12 +55,13 @@ void PrintImport(const importer::ImportResult& result,
                   ? " (already there; its plans or their count have changed)"
                   : " (already there, and left as it is)");
     std::cout << "\n";
-    if (const auto& used = made.test_case.used; !used.empty()) {
-      ++executed;
-      std::cout << "  used: " << sys::Printable(used.front());
-      if (used.size() > 1) std::cout << " and " << used.size() - 1 << " more";
-      std::cout << "\n";
-    }
+    const importer::PlanUse& use = result.run.uses.at(made.file_name);
+    if (!made.test_case.used.empty()) ++executed;
+    for (const auto& [plan, runs] : use.kept)
+      std::cout << "  used: " << sys::Printable(plan) << "\n";
+    if (!use.tried.empty())
+      std::cout << "  plans that the autotuner only tried: " << use.tried.size()
+                << "\n";
     for (const std::string& assumed : made.assumed)
       std::cout << "  assumed: " << sys::Printable(assumed) << "\n";
   }

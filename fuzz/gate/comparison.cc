@@ -102,6 +102,13 @@ void MergeCausesBySignature(std::vector<CaseDiff>& diffs) {
 
 }  // namespace
 
+bool IsOnlyTried(const CaseResult& result, const CaseDiff& diff) {
+  return result.observed && !diff.plans.empty() &&
+         std::ranges::none_of(diff.plans, [&](const std::string& plan) {
+           return result.IsKept(plan);
+         });
+}
+
 std::vector<CaseDiff> CompareResults(const Results& candidate,
                                      const Results* baseline,
                                      const KnownIssues& all_issues) {
@@ -145,6 +152,8 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
              index, failure.diagnosis, CauseOf(now, failure, baseline_issues),
              absl::StrCat("the verdict is now ", Name(now.verdict))});
     }
+    // A program that was seen to run a case has not lost support for it.
+    if (now.observed) continue;
     if (HadPlan(*before) && IsDeclined(now.verdict)) {
       add_for_whole_case(Change::kLostSupport,
                          "the baseline had a plan for it");

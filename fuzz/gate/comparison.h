@@ -51,6 +51,10 @@ struct CaseDiff {
   std::vector<std::string> plans;  // The failing plans that the diff is about.
 };
 
+// Whether the diff is about plans that an observed program's autotuner tried
+// and dropped.
+bool IsOnlyTried(const CaseResult& result, const CaseDiff& diff);
+
 // Returns the differences. Each plan is classified by itself, so one failure
 // may give several diffs. `baseline` is null if the gate has none.
 std::vector<CaseDiff> CompareResults(const Results& candidate,

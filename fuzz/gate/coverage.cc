@@ -8,14 +8,11 @@
 
 namespace tensorsift::gate {
 
-namespace {
-
 sys::Path RealPath(const sys::Path& file) {
   std::error_code ignored;
-  return std::filesystem::weakly_canonical(file, ignored);
+  return std::filesystem::weakly_canonical(
+      std::filesystem::absolute(file, ignored), ignored);
 }
-
-}  // namespace
 
 void Coverage::Add(const sys::Path& folder,
                    const importer::CaptureRecord& record,

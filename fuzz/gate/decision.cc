@@ -81,7 +81,8 @@ class GapFinder {
     std::vector<const CaseResult*> with_fewer_plans;
     for (const CaseResult& now : run_.results.cases) {
       const CaseResult* before = earlier_.Find(now);
-      if (before == nullptr || !IsChecked(run_, *before)) continue;
+      if (before == nullptr || now.observed || !IsChecked(run_, *before))
+        continue;
       ++cases_before;
       if (!IsChecked(run_, now)) lost.push_back(&now);
       if (NamesItsPlans(now) || NamesItsPlans(*before)) continue;
@@ -120,6 +121,7 @@ class GapFinder {
     std::set<size_t> timed;
     for (const PlanPair& pair : performance.timed) {
       timed.insert(pair.index);
+      if (run_.results.cases[pair.index].observed) continue;
       if (pair.IsSlowerBy(*run_.max_slowdown) &&
           pair.Slowdown() <= pair.Noise())
         Add(run_.results.cases[pair.index],
@@ -127,14 +129,26 @@ class GapFinder {
     }
     for (size_t index = 0; index < run_.results.cases.size(); ++index) {
       const CaseResult& now = run_.results.cases[index];
-      if (now.origin == Origin::kUser && IsToBeTimed(now) &&
+      if (now.origin == Origin::kUser && !now.observed && IsToBeTimed(now) &&
           !mask_dumps_.IsMaskDump(now) && !timed.contains(index))
         Add(now, "it has no time here, or none on the baseline", kWhy);
     }
-    if (timed.empty() && !run_.is_shard)
+    if (timed.empty() && !run_.is_shard && !run_.results.program)
       AddReason(
           "--max-slowdown has no times to compare; the baseline may be older "
           "than them, or lack a case of real size");
+  }
+
+  void FindInTotals(const ProgramCost& cost) {
+    if (!cost.before || cost.before->untimed_plans + cost.now.untimed_plans > 0)
+      AddReason(
+          "--max-slowdown could not be judged, because some of the program's "
+          "plans have no time");
+    if (cost.Slowdown() > *run_.max_slowdown)
+      AddReason(
+          "--max-slowdown could not be judged, because the times are too "
+          "noisy: " +
+          DescribeTotal(cost.shared));
   }
 
  private:
@@ -158,10 +172,9 @@ class GapFinder {
 
   // Returns why one of the user's cases is not fully checked, or "" if it is.
   std::string GapIn(const CaseResult& now) const {
-    // A legacy case runs only its program's plans, so it may have run none.
+    // A case that runs only its program's plans may have run none.
     if (now.runs == 0 && now.failures.empty())
-      return now.test_case.graph.api == Api::kLegacy &&
-                     !now.test_case.used.empty()
+      return !now.FallsBackToDefault()
                  ? absl::StrCat("the program's plan ",
                                 now.test_case.used.front(),
                                 " does not run here: ", now.reason)
@@ -170,13 +183,15 @@ class GapFinder {
       return absl::StrCat("the program's plan ", missing.front(),
                           " does not run here");
     // A dropout case is checked through its mask-dump case, which may be in
-    // another shard.
-    const bool has_mask_dump =
+    // another shard. A case with the program's values has one with generated
+    // data beside it.
+    const bool has_stand_in =
+        !now.test_case.data.values_file.empty() ||
         mask_dumps_.HasMaskDump(now) ||
         (run_.is_shard && MaskDumpCases::NeedsMaskDump(now));
-    if (now.verdict == Verdict::kInconclusive && !has_mask_dump)
+    if (now.verdict == Verdict::kInconclusive && !has_stand_in)
       return now.reason;
-    if (!now.inconclusive_plans.empty() && !has_mask_dump)
+    if (!now.inconclusive_plans.empty() && !has_stand_in)
       return absl::StrCat("plan ", now.inconclusive_plans.front(),
                           " was inconclusive");
     // An unexecuted plan is a gap only if a program would run it or it passed
@@ -198,7 +213,8 @@ class GapFinder {
   void FindOwnCasesNotGiven() {
     const ResultIndex given(&run_.results);
     for (const CaseResult& before : run_.baseline->cases) {
-      if (before.origin == Origin::kUser && given.Find(before) == nullptr)
+      if (before.origin == Origin::kUser && !before.observed &&
+          given.Find(before) == nullptr)
         Add(before, "the baseline has it, and it was not given to this run",
             "some of the baseline's own cases were not given; give them, or "
             "save the baseline again");
@@ -231,8 +247,9 @@ int64_t CountCheckedCalls(const GateRun& run,
 int64_t CountOwnCasesStillWrong(const GateRun& run) {
   std::set<size_t> wrong;
   for (const CaseDiff& diff : run.diffs) {
+    const CaseResult& result = run.results.cases[diff.index];
     if ((diff.change == Change::kKnown || diff.change == Change::kFlaky) &&
-        run.results.cases[diff.index].origin == Origin::kUser)
+        result.origin == Origin::kUser && !IsOnlyTried(result, diff))
       wrong.insert(diff.index);
   }
   return std::ssize(wrong);
@@ -251,6 +268,8 @@ std::string WhyRed(const GateRun& run, const Decision& decision) {
   add("plans whose time is past --max-slowdown", std::ssize(decision.too_slow));
   add("plans whose workspace is past --max-slowdown",
       std::ssize(decision.too_large));
+  for (const std::string& sentence : decision.program_past_limit)
+    counts.push_back("the program is past --max-slowdown: " + sentence);
   return absl::StrJoin(counts, "; ");
 }
 
@@ -284,7 +303,7 @@ absl::Status CheckConclusive(const GateRun& run) {
         cases.size()));
   }
   const ResultIndex earlier(run.baseline_or_null());
-  if (run.baseline &&
+  if (run.baseline && !run.results.program &&
       std::ranges::none_of(cases, [&](const CaseResult& result) {
         return earlier.Find(result) != nullptr;
       }))
@@ -297,12 +316,23 @@ Decision Decide(const GateRun& run) {
   if (run.baseline)
     decision.performance =
         ComparePerformance(run.results, *run.baseline, run.max_slowdown);
+  if (run.results.program) {
+    const ProgramCost& cost = decision.program.emplace(
+        CostOfProgram(run.results, run.baseline_or_null()));
+    decision.performance.total =
+        cost.shared.graphs > 0 ? std::optional(cost.shared) : std::nullopt;
+    if (run.max_slowdown)
+      decision.program_past_limit = cost.PastLimit(*run.max_slowdown);
+  }
+  const auto has_own_limit = [&](const PlanPair& pair) {
+    return run.max_slowdown && !run.results.cases[pair.index].observed;
+  };
   for (const PlanPair& pair : decision.performance.slower) {
-    if (run.max_slowdown && pair.IsSlowerBy(*run.max_slowdown))
+    if (has_own_limit(pair) && pair.IsSlowerBy(*run.max_slowdown))
       decision.too_slow.push_back(pair);
   }
   for (const PlanPair& pair : decision.performance.more_memory) {
-    if (run.max_slowdown && pair.NeedsMoreMemoryBy(*run.max_slowdown))
+    if (has_own_limit(pair) && pair.NeedsMoreMemoryBy(*run.max_slowdown))
       decision.too_large.push_back(pair);
   }
   GapFinder gaps(run);
@@ -310,6 +340,8 @@ Decision Decide(const GateRun& run) {
   gaps.FindInDiffs();
   if (run.baseline && !run.is_shard) gaps.FindLessCheckedThanBaseline();
   if (run.max_slowdown) gaps.FindInTimes(decision.performance);
+  if (run.max_slowdown && decision.program)
+    gaps.FindInTotals(*decision.program);
   gaps.FindInCoverage();
   decision.not_run = gaps.not_run();
   decision.checked_calls = CountCheckedCalls(run, decision.not_run);

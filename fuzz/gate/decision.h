@@ -14,6 +14,7 @@
 #include "fuzz/gate/comparison.h"
 #include "fuzz/gate/coverage.h"
 #include "fuzz/gate/performance.h"
+#include "fuzz/gate/program_cost.h"
 
 namespace tensorsift::gate {
 
@@ -30,6 +31,8 @@ struct GateRun {
   // that is left to the merge.
   bool is_shard = false;
   Coverage coverage;
+  // Sentences on how the plans of the user's cases were chosen.
+  std::vector<std::string> notes;
 
   const Results* baseline_or_null() const {
     return baseline ? &*baseline : nullptr;
@@ -60,6 +63,10 @@ struct Decision {
   // The plans of `performance.more_memory` whose workspace has grown by more
   // than that same limit.
   std::vector<PlanPair> too_large;
+  // Set for an observed program. --max-slowdown then judges its totals, and the
+  // two lists above stay empty.
+  std::optional<ProgramCost> program;
+  std::vector<std::string> program_past_limit;
   // How many of the captured program's calls the checked cases cover.
   int64_t checked_calls = 0;
   // How many of the user's own cases have a failure that is no regression.

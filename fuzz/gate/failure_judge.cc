@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/traits.h"
+#include "fuzz/import/case_name.h"
 #include "fuzz/judge/waiver.h"
 
 namespace tensorsift::gate {
@@ -48,6 +49,9 @@ Classification ByWaiver(const FailureJudge& judge, const CaseFailure& failure,
       judge.baseline == nullptr || judge.now.origin != Origin::kUser;
   if (issue != nullptr && may_waive)
     return {Change::kKnown, "known issue " + issue->id};
+  if (judge.baseline != nullptr && judge.now.observed &&
+      judge.before == nullptr)
+    return {Change::kNew, "the program did not run this graph on the baseline"};
   if (issue != nullptr && judge.before == nullptr)
     return {Change::kUndecidable,
             absl::StrCat("it fails with the known issue ", issue->id,
@@ -94,13 +98,59 @@ std::optional<Harm> MilderHarmBefore(const CaseResult& before,
   return milder;
 }
 
+// Returns whether the observed program used results on the baseline that are
+// wrong in this way and no less, whatever the name of the plan. Two frontends
+// may describe one call differently, so any graph with the same ops, types and
+// shapes counts.
+bool WasWrongOnBaseline(const FailureJudge& judge, const CaseFailure& failure,
+                        const std::string& plan) {
+  if (judge.baseline == nullptr || !judge.now.IsKept(plan)) return false;
+  const std::string graph = importer::DescribeGraph(judge.now.test_case.graph);
+  for (const CaseResult& before : judge.baseline->cases) {
+    const bool is_alike =
+        judge.before != nullptr
+            ? &before == judge.before
+            : importer::DescribeGraph(before.test_case.graph) == graph;
+    if (!is_alike || !before.observed) continue;
+    for (const auto& [kept, runs] : before.observed->kept) {
+      const CaseFailure* earlier = before.FailureOf(kept, failure.diagnosis);
+      if (earlier != nullptr &&
+          !failure.harms.at(plan).IsWorseThan(earlier->harms.at(kept)))
+        return true;
+    }
+  }
+  return false;
+}
+
+// Classifies a plan of an observed program that is wrong on both libraries, and
+// whose results the program did not use on the baseline.
+Classification ByObservedUse(const FailureJudge& judge,
+                             const judge::Diagnosis& diagnosis,
+                             const std::string& plan) {
+  if (!judge.now.IsKept(plan))
+    return {Change::kKnown,
+            "it fails on the baseline too, and the autotuner only tried it"};
+  // Which of its candidates an autotuner keeps is partly chance.
+  if (judge::IsSlightMismatch(diagnosis) &&
+      HasEngineOf(judge.before->test_case.used, plan) &&
+      !judge.before->observed->kept.empty())
+    return {Change::kKnown,
+            "it errs as slightly on the baseline, where the autotuner tried it "
+            "too"};
+  return {Change::kNew,
+          absl::StrCat("plan ", plan,
+                       " was wrong already, and the program now uses it")};
+}
+
 // Classifies a plan that is wrong on both libraries. The failure is new if
 // programs run that plan only on the candidate, as when it has become the
-// default.
+// default. Which release a case was captured on plays no part.
 Classification ByExposure(const FailureJudge& judge,
                           const judge::Diagnosis& diagnosis,
                           const std::string& plan) {
   const CaseResult& before = *judge.before;
+  if (judge.now.observed && before.observed)
+    return ByObservedUse(judge, diagnosis, plan);
   const Case& test_case = judge.now.test_case;
   const std::string& version = judge.baseline->environment.cudnn;
   const bool is_default = plan == judge.now.default_plan;
@@ -110,11 +160,10 @@ Classification ByExposure(const FailureJudge& judge,
             absl::StrCat("the program's plan ", lost,
                          " is gone, and it falls to the default plan ", plan,
                          ", which is wrong")};
-  // A program names a legacy plan itself, and so uses it on every release.
-  const bool was_used =
-      Has(before.test_case.used, plan) &&
-      (test_case.used_on.empty() || test_case.used_on == version ||
-       test_case.graph.api == Api::kLegacy);
+  // A program that ran several plans autotunes, and takes no default. A legacy
+  // call names its plan.
+  const bool takes_default =
+      judge.now.FallsBackToDefault() && test_case.used.size() < 2;
   // If the baseline does not name its default plan, that plan is known to have
   // been wrong only if no plan passed, or if both libraries are the same
   // release.
@@ -123,17 +172,16 @@ Classification ByExposure(const FailureJudge& judge,
           ? before.FailureOf(*before.default_plan, diagnosis) != nullptr
           : before.passing_plans.empty() ||
                 (is_default && version == judge.environment.cudnn);
-  if (default_was_wrong ||
-      !(is_default || (Has(test_case.used, plan) && !was_used)))
+  if (default_was_wrong || !is_default || !takes_default)
     return {Change::kKnown, "it fails on the baseline too"};
-  if (is_default && !before.default_plan)
+  if (!before.default_plan)
     return {Change::kUndecidable,
             absl::StrCat("the default plan ", plan,
                          " is wrong, and the baseline is too old to say "
                          "whether its own was; save it again")};
   return {Change::kNew,
-          absl::StrCat("plan ", plan, " was wrong already, and is now ",
-                       is_default ? "the default" : "used by the program")};
+          absl::StrCat("plan ", plan,
+                       " was wrong already, and is now the default")};
 }
 
 // Classifies a failure of a case that the baseline ran too.
@@ -214,7 +262,10 @@ Classification FailureJudge::Classify(const CaseFailure& failure,
   // If the baseline ran the case, it alone decides, and known issues excuse
   // nothing.
   Classification classification =
-      before == nullptr || IsDeclined(before->verdict)
+      WasWrongOnBaseline(*this, failure, plan)
+          ? Classification{Change::kKnown,
+                           "the program's plan on the baseline fails so too"}
+      : before == nullptr || IsDeclined(before->verdict)
           ? ByWaiver(*this, failure, plan)
           : ByBaseline(*this, failure, plan);
   if (!failure.ComesAndGoes()) return classification;

@@ -1,5 +1,6 @@
-// Takes a gate through its steps: gathering the cases, running the baseline and
-// the candidate, confirming new failures, and timing.
+// Takes a gate through its steps: gathering the cases, perhaps from the program
+// itself, running the baseline and the candidate, confirming new failures, and
+// timing.
 
 #include "fuzz/gate/gate.h"
 
@@ -14,6 +15,8 @@
 #include "fuzz/gate/baseline_plans.h"
 #include "fuzz/gate/confirmation.h"
 #include "fuzz/gate/libraries.h"
+#include "fuzz/gate/program_run.h"
+#include "fuzz/gate/program_sides.h"
 #include "fuzz/gate/runner.h"
 #include "fuzz/gate/timing_run.h"
 #include "fuzz/releases/wheels.h"
@@ -43,54 +46,31 @@ class GateRunner {
 
   absl::Status Run() {
     TS_RETURN_IF_ERROR(setup::PrepareWorkers(config_));
+    chosen_frontend_ = config_.worker.frontend;
     TS_ASSIGN_OR_RETURN(issues_, config_.LoadKnownIssues());
-    TS_ASSIGN_OR_RETURN(const sys::Path baseline,
-                        releases::ResolveCudnn(config_.baseline));
-    const bool is_library = sys::IsFolder(baseline);
-    if (!baseline.empty() && !is_library)
-      TS_RETURN_IF_ERROR(LoadSavedBaseline());
-    // The candidate gets the baseline's frontend, so that any difference is due
-    // to cuDNN.
-    if (is_library)
-      worker::PreferFrontend(worker::FrontendFor(baseline),
-                             config_.worker.frontend);
-    if (run_.baseline)
-      worker::PreferFrontend(
-          worker::FrontendNamed(run_.baseline->environment.frontend),
-          config_.worker.frontend);
-    TS_ASSIGN_OR_RETURN(std::vector<CaseResult> cases, GatherCases());
+    TS_RETURN_IF_ERROR(FindBaseline());
+    TS_ASSIGN_OR_RETURN(cases_, GatherCases());
     const std::vector<CaseResult> all =
-        run_.is_shard ? cases : std::vector<CaseResult>();
+        run_.is_shard ? cases_ : std::vector<CaseResult>();
     if (run_.is_shard)
-      shard_.gate = KeepCasesOfShard(shard_.index, shard_.count, cases);
+      shard_.gate = KeepCasesOfShard(shard_.index, shard_.count, cases_);
+    TS_RETURN_IF_ERROR(OpenLibraries());
+    TS_RETURN_IF_ERROR(config_.program.command.empty()
+                           ? ChooseSides(run_.is_shard ? all : cases_)
+                           : RunProgram());
+    TS_RETURN_IF_ERROR(UseProgramsFrontends());
 
-    TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(config_));
-    const Environment environment = worker->environment();
-    if (environment.gpu.empty() && !config_.host_only)
-      return absl::FailedPreconditionError(
-          "there is no GPU, so no result would be checked; --host-only gates "
-          "planning alone");
-    if (run_.is_shard) shard_.library = FingerprintOf(environment);
-    const KnownIssues guard = LiveIssuesOn(issues_, environment.platform());
-    const CaseRunOptions options{config_.worker, IfGuarded(guard),
-                                 config_.jobs};
     sys::Progress progress("gate");
-    const sys::Progress::Stage stage =
-        AddStage(progress, is_library ? "candidate" : "", cases, environment);
-    if (is_library) {
-      TS_RETURN_IF_ERROR(RunBaseline(baseline, environment, cases, progress));
-    } else if (run_.baseline) {
-      TS_RETURN_IF_ERROR(
-          CheckComparable(run_.baseline->environment, environment));
-      Announce("Baseline:  ", run_.baseline->environment, progress);
-    }
-    Announce("Candidate: ", environment, progress);
-    TS_ASSIGN_OR_RETURN(run_.results, RunCases(*worker, options, cases, stage));
+    if (baseline_worker_ != nullptr || run_.baseline)
+      Announce("Baseline:  ", baseline_environment_, progress);
+    Announce("Candidate: ", worker_->environment(), progress);
+    TS_RETURN_IF_ERROR(RunSides(progress));
     HashKnownIssues();
-    TS_RETURN_IF_ERROR(Compare(
-        {options, *worker, baseline_worker_.get(), IfGuarded(baseline_guard_)},
-        progress));
-    if (run_.is_shard && run_.baseline && !is_library)
+    TS_RETURN_IF_ERROR(
+        Compare({OptionsOfCandidate(), *worker_, baseline_worker_.get(),
+                 IfGuarded(baseline_guard_)},
+                progress));
+    if (run_.is_shard && run_.baseline && baseline_worker_ == nullptr)
       KeepBaselineOfShard(shard_, all, *run_.baseline);
     return absl::OkStatus();
   }
@@ -98,6 +78,30 @@ class GateRunner {
  private:
   const KnownIssues* IfGuarded(const KnownIssues& guard) const {
     return config_.guarded ? &guard : nullptr;
+  }
+
+  CaseRunOptions OptionsOfCandidate() const {
+    return {config_.worker, IfGuarded(guard_), config_.jobs};
+  }
+
+  // Resolves a baseline that is a library, or loads one that was saved.
+  absl::Status FindBaseline() {
+    TS_ASSIGN_OR_RETURN(const sys::Path baseline,
+                        releases::ResolveCudnn(config_.baseline));
+    // The candidate gets the baseline's frontend, so that any difference is due
+    // to cuDNN.
+    if (sys::IsFolder(baseline)) {
+      worker::PreferFrontend(worker::FrontendFor(baseline),
+                             config_.worker.frontend);
+      baseline_options_ = config_.worker;
+      baseline_options_->cudnn = baseline;
+    } else if (!baseline.empty()) {
+      TS_RETURN_IF_ERROR(LoadSavedBaseline());
+      worker::PreferFrontend(
+          worker::FrontendNamed(run_.baseline->environment.frontend),
+          config_.worker.frontend);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status LoadSavedBaseline() {
@@ -141,44 +145,208 @@ class GateRunner {
       TS_ASSIGN_OR_RETURN(const importer::CaptureRecord record,
                           sys::LoadStoredFile(file, "the record of a capture",
                                               importer::ParseCaptureRecord));
-      run_.coverage.Add(file.parent_path(), record, cases);
+      captures_.push_back({file.parent_path(), record});
     }
     if (!config_.only) {
       TS_ASSIGN_OR_RETURN(const std::vector<CaseResult> suite, ChooseSuite());
       cases.insert(cases.end(), suite.begin(), suite.end());
     }
     SetPlanChoice(config_.plans, cases);
-    if (run_.baseline)
+    if (run_.baseline && !run_.baseline->program)
       TS_RETURN_IF_ERROR(NarrowBaseline(cases, *run_.baseline));
     return cases;
   }
 
-  // Runs the cases on the cuDNN in `folder`, and keeps its worker open.
-  absl::Status RunBaseline(const sys::Path& folder,
-                           const Environment& candidate,
-                           const std::vector<CaseResult>& cases,
-                           sys::Progress& progress) {
-    const sys::Progress::Stage stage =
-        AddStage(progress, "baseline", cases, candidate);
-    CaseRunOptions options{config_.worker, IfGuarded(baseline_guard_),
-                           config_.jobs};
-    options.worker.cudnn = folder;
+  // Starts a worker on each library, and checks that the two can be compared.
+  absl::Status OpenLibraries() {
+    // MLIR's worker is not needed for a program's cases.
+    TS_ASSIGN_OR_RETURN(worker_,
+                        config_.program.command.empty()
+                            ? setup::OpenWorker(config_)
+                            : setup::OpenWorker(config_, /*libraries=*/{}));
+    const Environment& candidate = worker_->environment();
+    if (candidate.gpu.empty() && !config_.host_only)
+      return absl::FailedPreconditionError(
+          "there is no GPU, so no result would be checked; --host-only gates "
+          "planning alone");
+    if (run_.is_shard) shard_.library = FingerprintOf(candidate);
+    guard_ = LiveIssuesOn(issues_, candidate.platform());
+    if (!baseline_options_) {
+      if (!run_.baseline) return absl::OkStatus();
+      baseline_environment_ = run_.baseline->environment;
+      return CheckComparable(baseline_environment_, candidate);
+    }
     TS_ASSIGN_OR_RETURN(baseline_worker_,
-                        worker::WorkerClient::Open(options.worker));
-    Environment environment = baseline_worker_->environment();
-    TS_RETURN_IF_ERROR(CheckComparable(environment, candidate));
-    if (IsSameLibrary(environment, candidate)) {
+                        worker::WorkerClient::Open(*baseline_options_));
+    baseline_environment_ = baseline_worker_->environment();
+    TS_RETURN_IF_ERROR(CheckComparable(baseline_environment_, candidate));
+    if (IsSameLibrary(baseline_environment_, candidate)) {
       return absl::FailedPreconditionError(absl::StrCat(
           "the baseline and the candidate are the same library: cuDNN ",
           candidate.cudnn, " in ", candidate.cudnn_path));
     }
-    if (run_.is_shard) shard_.against = FingerprintOf(environment);
-    Announce("Baseline:  ", environment, progress);
+    if (run_.is_shard) shard_.against = FingerprintOf(baseline_environment_);
     // The baseline has the candidate's MLIR, which its worker has yet to start.
-    environment.mlir = candidate.mlir;
-    baseline_guard_ = LiveIssuesOn(issues_, environment.platform());
-    TS_ASSIGN_OR_RETURN(run_.baseline,
-                        RunCases(*baseline_worker_, options, cases, stage));
+    Environment with_mlir = baseline_environment_;
+    with_mlir.mlir = candidate.mlir;
+    baseline_guard_ = LiveIssuesOn(issues_, with_mlir.platform());
+    return absl::OkStatus();
+  }
+
+  // Gives each library what the program did in these runs on it.
+  void SetObservedSides(const std::vector<CapturedFolder>& on_baseline,
+                        const std::vector<CapturedFolder>& on_candidate) {
+    candidate_ = ObservedSide(cases_, on_candidate, captures_,
+                              worker_->environment().cudnn);
+    baseline_ = ObservedSide(cases_, on_baseline, captures_,
+                             baseline_environment_.cudnn);
+    AddTriedGraphs(candidate_, baseline_);
+    for (const auto& [path, record] : on_candidate)
+      run_.coverage.Add(path, record, cases_);
+  }
+
+  // Captures the program on each library.
+  absl::Status RunProgram() {
+    if (run_.baseline && !run_.baseline->program)
+      return absl::FailedPreconditionError(
+          "the baseline was not saved by a gate of a program; save it again in "
+          "that way, or "
+          "give its cuDNN as --baseline");
+    // The program has the GPU to itself. The workers start again when needed.
+    worker_->RestartOnNextCall();
+    importer::CaptureConfig program = config_.program;
+    program.replaces = importer::CaptureConfig::Replaces::kAll;
+    if (baseline_worker_ != nullptr) {
+      baseline_worker_->RestartOnNextCall();
+      TS_ASSIGN_OR_RETURN(
+          captures_.emplace_back(),
+          RunProgramOn(program, baseline_environment_, "baseline", cases_));
+      program.replaces = importer::CaptureConfig::Replaces::kNone;
+    }
+    const std::vector<CapturedFolder> on_baseline = captures_;
+    TS_ASSIGN_OR_RETURN(
+        captures_.emplace_back(),
+        RunProgramOn(program, worker_->environment(), "candidate", cases_));
+    SetObservedSides(on_baseline, {captures_.back()});
+    if (!candidate_.cases.empty()) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        absl::StrCat("nothing was checked, because the program made no call "
+                     "that a case can hold on cuDNN ",
+                     worker_->environment().cudnn,
+                     run_.coverage.left_out.empty()
+                         ? ""
+                         : ": " + run_.coverage.left_out.front().reason));
+  }
+
+  // Decides what each library runs of the given cases. `all` also has those of
+  // the other shards.
+  absl::Status ChooseSides(const std::vector<CaseResult>& all) {
+    const std::string& version = worker_->environment().cudnn;
+    const std::vector<CapturedFolder> on_candidate = RunsOn(captures_, version);
+    const std::vector<CapturedFolder> on_baseline =
+        RunsOn(captures_, baseline_environment_.cudnn);
+    const bool knows_baseline =
+        baseline_worker_ != nullptr
+            ? !on_baseline.empty() && baseline_environment_.cudnn != version
+            : run_.baseline && run_.baseline->program;
+    if (knows_baseline && !on_candidate.empty() && !run_.is_shard &&
+        !config_.host_only &&
+        config_.plans.value_or(GatePlans::kUsed) == GatePlans::kUsed) {
+      SetObservedSides(on_baseline, on_candidate);
+      return absl::OkStatus();
+    }
+    if (run_.baseline && run_.baseline->program)
+      return absl::FailedPreconditionError(
+          "the baseline holds only the plans that a program ran, so this gate "
+          "needs that program "
+          "too, after --");
+    candidate_ = baseline_ = {cases_};
+    for (const auto& [path, record] : captures_)
+      run_.coverage.Add(path, record, all);
+    if (!captures_.empty() && !config_.baseline.empty() && !config_.host_only)
+      run_.notes.push_back(absl::StrCat(
+          "The program was not captured on both releases, so ",
+          config_.plans.value_or(GatePlans::kAll) == GatePlans::kAll
+              ? "every plan that it could pick was checked"
+              : "the choice of plans assumes that it takes cuDNN's default"));
+    if (MayPickAnyPlan(all, all)) WidenToAllPlans();
+    return absl::OkStatus();
+  }
+
+  // With --plans used, has the captured cases run all their plans on both
+  // libraries. Returns whether that has changed any case.
+  bool WidenToAllPlans() {
+    if (config_.plans != GatePlans::kUsed || baseline_worker_ == nullptr ||
+        config_.host_only)
+      return false;
+    bool has_changed = false;
+    for (CaseResult& entry : candidate_.cases) {
+      if (entry.FallsBackToDefault() &&
+          run_.coverage.calls_by_case.contains(entry.Key()))
+        has_changed |=
+            std::exchange(entry.plans, GatePlans::kAll) != GatePlans::kAll;
+    }
+    if (!has_changed) return false;
+    baseline_ = candidate_;
+    run_.notes = {
+        "The program was not captured on both releases, and it autotunes or "
+        "passes "
+        "over default plans, so every plan that it could pick was checked"};
+    return true;
+  }
+
+  // Gives each observed side the frontend that is most like the program's own,
+  // unless the user has chosen one.
+  absl::Status UseProgramsFrontends() {
+    bool has_changed = false;
+    const auto prefer = [&](const Side& side, worker::WorkerOptions& options) {
+      if (!side.program || side.program->frontend.empty()) return;
+      std::string frontend = chosen_frontend_;
+      worker::PreferFrontend(worker::NearestFrontend(side.program->frontend),
+                             frontend);
+      has_changed |= std::exchange(options.frontend, frontend) != frontend;
+    };
+    prefer(candidate_, config_.worker);
+    if (baseline_options_) prefer(baseline_, *baseline_options_);
+    return has_changed ? OpenLibraries() : absl::OkStatus();
+  }
+
+  // Runs the baseline's cases if it is a library, and then the candidate's.
+  absl::Status RunSidesOnce(sys::Progress& progress, bool is_repeat) {
+    const Environment environment = worker_->environment();
+    const char* suffix = is_repeat ? ", all plans" : "";
+    const sys::Progress::Stage stage = AddStage(
+        progress,
+        baseline_worker_ != nullptr ? absl::StrCat("candidate", suffix).c_str()
+                                    : "",
+        candidate_.cases, environment);
+    if (baseline_worker_ != nullptr) {
+      TS_ASSIGN_OR_RETURN(
+          run_.baseline,
+          RunCases(
+              *baseline_worker_,
+              {*baseline_options_, IfGuarded(baseline_guard_), config_.jobs},
+              baseline_.cases,
+              AddStage(progress, absl::StrCat("baseline", suffix).c_str(),
+                       baseline_.cases, environment)));
+      run_.baseline->program = baseline_.program;
+    }
+    TS_ASSIGN_OR_RETURN(run_.results, RunCases(*worker_, OptionsOfCandidate(),
+                                               candidate_.cases, stage));
+    run_.results.program = candidate_.program;
+    return absl::OkStatus();
+  }
+
+  absl::Status RunSides(sys::Progress& progress) {
+    // Confirming and timing follow. They take most of the time of a gate that
+    // has only a program's cases.
+    progress.HoldBack(config_.only ? 0.5 : 0.15);
+    TS_RETURN_IF_ERROR(RunSidesOnce(progress, /*is_repeat=*/false));
+    // Only now are the default plans known.
+    if (baseline_worker_ != nullptr && !candidate_.program && !run_.is_shard &&
+        MayPickAnyPlan(run_.baseline->cases, run_.results.cases) &&
+        WidenToAllPlans())
+      return RunSidesOnce(progress, /*is_repeat=*/true);
     return absl::OkStatus();
   }
 
@@ -197,10 +365,12 @@ class GateRunner {
     Results* baseline = run_.baseline ? &*run_.baseline : nullptr;
     run_.diffs = CompareResults(run_.results, baseline, issues_);
     TS_RETURN_IF_ERROR(CheckConclusive(run_));
+    progress.HoldBack(0.8);
     TS_RETURN_IF_ERROR(ConfirmNewFailures(workers, run_.diffs, run_.results,
                                           baseline, progress));
     run_.diffs = CompareResults(run_.results, baseline, issues_);
-    if (baseline == nullptr && !config_.always_time) return absl::OkStatus();
+    if (baseline == nullptr && !config_.always_time && !run_.results.program)
+      return absl::OkStatus();
     return TimeCases(workers, run_.max_slowdown, run_.results, baseline,
                      progress);
   }
@@ -209,7 +379,16 @@ class GateRunner {
   Shard& shard_;
   GateRun& run_ = shard_.run;
   KnownIssues issues_;
-  // These two are set only if the baseline is a library.
+  std::string chosen_frontend_;  // The user's choice. May be empty.
+  std::vector<CaseResult> cases_;
+  std::vector<CapturedFolder> captures_;
+  Side candidate_;
+  std::unique_ptr<worker::WorkerClient> worker_;
+  KnownIssues guard_;
+  Environment baseline_environment_;
+  // These four are used only if the baseline is a library.
+  Side baseline_;
+  std::optional<worker::WorkerOptions> baseline_options_;
   std::unique_ptr<worker::WorkerClient> baseline_worker_;
   KnownIssues baseline_guard_;
 };

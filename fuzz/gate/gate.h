@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "fuzz/gate/shards.h"
+#include "fuzz/import/run_import.h"
 #include "fuzz/setup/run_config.h"
 
 namespace tensorsift::gate {
@@ -18,6 +19,8 @@ struct GateConfig : setup::RunConfig {
   std::vector<CaseResult> cases;
   // The capture.json files that came with the user's cases.
   std::vector<sys::Path> capture_records;
+  // The program to run on each library. Its command is empty if there is none.
+  importer::CaptureConfig program = {.out = "tensorsift-program"};
   // Whether the gate may be green although those files list calls that no case
   // covers.
   bool allow_unchecked = false;

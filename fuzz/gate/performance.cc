@@ -43,19 +43,14 @@ int64_t Growth(const PlanPair& pair) {
   return pair.now.cost.workspace_bytes - pair.before.cost.workspace_bytes;
 }
 
-// Adds a plan's time to a sum. The sum's noise is the weighted mean and does
-// not average out, because the GPU's clocks may drift for all graphs alike.
-void Add(const judge::PlanTime& time, int64_t executions,
-         judge::PlanTime& sum) {
-  const double added = time.microseconds * static_cast<double>(executions);
-  sum = {sum.microseconds + added,
-         (sum.noise * sum.microseconds + time.noise * added) /
-             (sum.microseconds + added)};
-}
-
+// Adds a case to the total. Its time is that of its kernels, where both sides
+// have that.
 void Add(const PlanPair& pair, int64_t executions, ProgramTime& total) {
-  Add(*pair.before.cost.time, executions, total.before);
-  Add(*pair.now.cost.time, executions, total.now);
+  const bool by_kernels =
+      pair.before.cost.kernel_time && pair.now.cost.kernel_time;
+  const auto clock = by_kernels ? &PlanCost::kernel_time : &PlanCost::time;
+  AddTime(*(pair.before.cost.*clock), executions, total.before);
+  AddTime(*(pair.now.cost.*clock), executions, total.now);
   ++total.graphs;
   total.executions += executions;
 }
@@ -76,6 +71,15 @@ std::string DescribePlans(const PlanPair& pair) {
 }
 
 }  // namespace
+
+void AddTime(const judge::PlanTime& time, int64_t executions,
+             judge::PlanTime& sum) {
+  const double added = time.microseconds * static_cast<double>(executions);
+  if (added == 0) return;
+  sum = {sum.microseconds + added,
+         (sum.noise * sum.microseconds + time.noise * added) /
+             (sum.microseconds + added)};
+}
 
 double PlanPair::Slowdown() const {
   return now.cost.time->microseconds / before.cost.time->microseconds - 1;
@@ -101,6 +105,19 @@ bool PlanPair::NeedsMoreMemoryBy(double share) const {
 
 std::vector<PlanPair> PairsOf(const CaseResult& before, const CaseResult& now,
                               size_t index) {
+  if (now.observed && before.observed) {
+    const auto most_run = [](const CaseResult& result) {
+      const auto& kept = result.observed->kept;
+      const auto most = std::ranges::max_element(
+          kept, {}, [](const auto& plan) { return plan.second; });
+      return SideOf(result, most == kept.end() ? "" : most->first);
+    };
+    const PlanPair pair{index, most_run(before), most_run(now)};
+    if (!before.costs.contains(pair.before.plan) ||
+        !now.costs.contains(pair.now.plan))
+      return {};
+    return {pair};
+  }
   std::vector<std::string> named = now.test_case.used;
   if (!now.test_case.run.plan.empty()) named.push_back(now.test_case.run.plan);
   // A program that ran only the default plan of one library is taken to run the
@@ -129,7 +146,6 @@ double ListedSlowdown(std::optional<double> max_slowdown) {
 
 Performance ComparePerformance(const Results& results, const Results& baseline,
                                std::optional<double> max_slowdown) {
-  constexpr double kListedGrowth = 0.1;
   const ResultIndex earlier(&baseline);
   const MaskDumpCases mask_dumps(results.cases);
   Performance performance;

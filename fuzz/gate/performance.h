@@ -46,6 +46,12 @@ struct ProgramTime {
   int64_t executions = 0;
 };
 
+// Adds the time of a plan's executions to a sum. The sum's noise is the
+// weighted mean and does not average out, because the GPU's clocks may drift
+// for all graphs alike.
+void AddTime(const judge::PlanTime& time, int64_t executions,
+             judge::PlanTime& sum);
+
 struct Performance {
   // Every pair that has a time on both libraries.
   std::vector<PlanPair> timed;
@@ -59,9 +65,12 @@ struct Performance {
 
 // Returns the pair of default plans and, if it differs, the pair of the fastest
 // plans among those that the case names. The last pair is the one that the
-// program would run.
+// program would run. For an observed program it is the only one.
 std::vector<PlanPair> PairsOf(const CaseResult& before, const CaseResult& now,
                               size_t index);
+
+// The growth of a workspace above which reports list a plan.
+inline constexpr double kListedGrowth = 0.1;
 
 // Returns the slowdown above which reports list a plan: 5%, or --max-slowdown
 // if that is less.

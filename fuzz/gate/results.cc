@@ -46,6 +46,14 @@ void VisitFields(CaseResult& result, auto field) {
   field("unexecuted_plans", result.unexecuted_plans);
   field("costs", result.costs);
   field("api", result.api);
+  field("observed", result.observed);
+}
+
+void VisitFields(ProgramRun& program, auto field) {
+  field("graphs", program.graphs);
+  field("built_plans", program.built_plans);
+  field("build_seconds", program.build_seconds);
+  field("frontend", program.frontend);
 }
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
@@ -54,12 +62,18 @@ void to_json(nlohmann::json& json, const PlanCost& cost) {
   if (cost.time)
     json.update({{"microseconds", cost.time->microseconds},
                  {"noise", cost.time->noise}});
+  if (cost.kernel_time)
+    json.update({{"kernel_microseconds", cost.kernel_time->microseconds},
+                 {"kernel_noise", cost.kernel_time->noise}});
 }
 
 void from_json(const nlohmann::json& json, PlanCost& cost) {
   cost = {json.at("workspace_bytes")};
   if (!json.contains("microseconds")) return;
   cost.time = {json.at("microseconds"), json.at("noise")};
+  if (json.contains("kernel_microseconds"))
+    cost.kernel_time = {json.at("kernel_microseconds"),
+                        json.at("kernel_noise")};
   if (cost.time->microseconds <= 0 || cost.time->noise < 0)
     throw std::invalid_argument(
         "a plan's time is not positive, or its noise is negative");
@@ -68,7 +82,7 @@ void from_json(const nlohmann::json& json, PlanCost& cost) {
 
 namespace {
 
-constexpr int kResultsFormat = 2;
+constexpr int kResultsFormat = 3;
 
 using Names = std::vector<std::string>;
 
@@ -105,6 +119,7 @@ void UpgradeResult(nlohmann::json& json) {
 
 CaseResult ReadResult(nlohmann::json json, int format) {
   if (format == 1) UpgradeResult(json);
+  if (format < 3) json["observed"] = nullptr;
   absl::StatusOr<Case> test_case = ParseCase(json.at("case").dump());
   if (!test_case.ok())
     throw std::invalid_argument(std::string(test_case.status().message()));
@@ -142,7 +157,8 @@ void CaseResult::Record(const judge::Outcome& outcome) {
            .reason = outcome.reason,
            .runs = outcome.runs(),
            .plans = plans,
-           .api = outcome.api};
+           .api = outcome.api,
+           .observed = observed};
   if (origin == Origin::kUser) warnings = outcome.warnings;
   for (const judge::PlanOutcome& plan : outcome.plans) {
     if (plan.verdict == Verdict::kPass) passing_plans.push_back(plan.name);
@@ -151,8 +167,13 @@ void CaseResult::Record(const judge::Outcome& outcome) {
     if (plan.verdict == Verdict::kPlanned)
       unexecuted_plans->push_back(plan.name);
     if (plan.is_default) default_plan = plan.name;
-    if (plan.runs > 0 && !IsFinding(plan.verdict) && WouldRun(plan.name))
-      costs[plan.name] = {plan.workspace_bytes};
+    const bool has_cost =
+        observed
+            ? IsKept(plan.name) && (!IsFinding(plan.verdict) ||
+                                    plan.verdict == Verdict::kMismatch ||
+                                    plan.verdict == Verdict::kNondeterministic)
+            : WouldRun(plan.name) && !IsFinding(plan.verdict);
+    if (plan.runs > 0 && has_cost) costs[plan.name] = {plan.workspace_bytes};
   }
   for (const judge::Failure& failure : judge::FailuresOf(test_case, outcome)) {
     CaseFailure& recorded =
@@ -177,12 +198,13 @@ bool CaseResult::HasBuilt(const std::string& plan) const {
 }
 
 bool CaseResult::FallsBackToDefault() const {
-  return test_case.graph.api != Api::kLegacy || test_case.used.empty();
+  return !observed &&
+         (test_case.graph.api != Api::kLegacy || test_case.used.empty());
 }
 
 Names CaseResult::MissingPlans() const {
   if (FallsBackToDefault() || plans == GatePlans::kFirst ||
-      !test_case.run.plan.empty())
+      (!observed && !test_case.run.plan.empty()))
     return {};
   Names missing = test_case.used;
   std::erase_if(missing,
@@ -236,9 +258,12 @@ std::string FormatResults(const Results& results) {
   for (const CaseResult& result : results.cases)
     cases.emplace_back(result)["case"] =
         nlohmann::json::parse(FormatCase(result.test_case));
-  return sys::JsonLine({{"format", kResultsFormat},
-                        {"environment", results.environment},
-                        {"cases", cases}});
+  return sys::JsonLine(
+      {{"format", kResultsFormat},
+       {"environment", results.environment},
+       {"program",
+        results.program ? nlohmann::json(*results.program) : nlohmann::json()},
+       {"cases", cases}});
 }
 
 absl::StatusOr<Results> ParseResults(absl::string_view text) {
@@ -252,6 +277,8 @@ absl::StatusOr<Results> ParseResults(absl::string_view text) {
         if (json["format"] == 1)
           sys::AddMissingKeys(json.at("environment"), Environment());
         json.at("environment").get_to(results.environment);
+        if (!json["program"].is_null())
+          results.program = json["program"].get<ProgramRun>();
         for (const nlohmann::json& result : json.at("cases"))
           results.cases.push_back(
               ReadResult(outline.ParseMember(result), json["format"]));

@@ -16,6 +16,7 @@
 
 #include "engine/graph/case.h"
 #include "engine/graph/executor.h"
+#include "fuzz/import/capture_record.h"
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/timing.h"
 
@@ -71,6 +72,8 @@ struct PlanCost {
   int64_t workspace_bytes = 0;
   // Empty if the plan was not timed.
   std::optional<judge::PlanTime> time;
+  // The sum of its kernels' durations. Also empty if CUPTI was missing.
+  std::optional<judge::PlanTime> kernel_time;
 };
 
 // Whether one of `plans` has the same engine as `plan`.
@@ -101,16 +104,20 @@ struct CaseResult {
   std::optional<std::vector<std::string>> unexecuted_plans =
       std::vector<std::string>();
   // The cost of each plan that a program would run (see WouldRun) and that ran
-  // without a failure.
+  // without a failure. For an observed program, that of each kept plan that ran
+  // to its end.
   std::map<std::string, PlanCost> costs;
   Api api = Api::kGraphApi;  // The API that offered the plans.
+  // What the program was seen to run on this very library. If it is set,
+  // exactly the plans in the case's `used` run, and nothing is guessed.
+  std::optional<importer::PlanUse> observed;
 
   // Replaces the results with those of `outcome`, and keeps the case.
   void Record(const judge::Outcome& outcome);
   // Whether the plan was built, and so could be chosen by a program.
   bool HasBuilt(const std::string& plan) const;
   // Whether a program that lacks its plan would get the default one. A legacy
-  // call names its algorithm, and fails without it.
+  // call names its algorithm, and an observed program has shown its plan.
   bool FallsBackToDefault() const;
   // Returns the plans that the program cannot do without, and that were asked
   // for and did not build.
@@ -118,6 +125,10 @@ struct CaseResult {
   // Whether a program would run the plan: the case names it in `run.plan` or
   // `used`, or it is the default plan and a program may fall back to that.
   bool WouldRun(const std::string& plan) const;
+  // Whether the program was seen to use the results of the plan.
+  bool IsKept(const std::string& plan) const {
+    return observed && observed->kept.contains(plan);
+  }
   // Returns the failure of `plan` that is of the same kind as `like`, or null.
   // An empty `plan` asks for a failure of planning.
   const CaseFailure* FailureOf(const std::string& plan,
@@ -128,10 +139,20 @@ struct CaseResult {
   uint64_t Key() const;
 };
 
+// What a program was seen to do on one library, apart from its cases.
+struct ProgramRun {
+  int64_t graphs = 0;  // The distinct graphs that it executed.
+  int64_t built_plans = 0;
+  double build_seconds = 0;
+  std::string frontend;  // The version of its own frontend. May be empty.
+};
+
 // The results of all cases on one library.
 struct Results {
   Environment environment;
   std::vector<CaseResult> cases;
+  // Set if the program was observed on this library.
+  std::optional<ProgramRun> program;
 };
 
 // Looks up cases by CaseResult::Key among the results of another run, which

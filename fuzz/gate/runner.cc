@@ -27,6 +27,7 @@ namespace {
 // Returns the plans to try. The choice must not be random, or the baseline and
 // the candidate would run different plans.
 judge::PlanChoice PlanChoiceFor(const CaseResult& entry) {
+  if (entry.observed) return {judge::PlanChoice::Kind::kOnlyUsed};
   if (entry.plans)
     return judge::PlanChoice::Parse(std::string(Name(*entry.plans)));
   if (IsTimedLayer(entry)) return {judge::PlanChoice::Kind::kFirst};
@@ -162,6 +163,7 @@ absl::StatusOr<Results> RunCases(worker::WorkerClient& first,
 absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(
     const worker::WorkerClient& other, worker::WorkerOptions options) {
   options.cudnn = other.environment().cudnn_path;
+  options.frontend = other.options().frontend;
   return worker::WorkerClient::Open(options);
 }
 

@@ -75,7 +75,7 @@ struct GateWorkers {
   const KnownIssues* baseline_guard = nullptr;
 };
 
-// Opens another worker with the cuDNN that `other` has loaded.
+// Opens another worker with the cuDNN and the frontend that `other` has loaded.
 absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(
     const worker::WorkerClient& other, worker::WorkerOptions options);
 

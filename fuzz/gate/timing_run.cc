@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -20,7 +21,7 @@ namespace tensorsift::gate {
 namespace {
 
 struct TimingTask {
-  CaseResult* now;
+  CaseResult* now;             // Null if only the baseline has the case.
   CaseResult* before;          // Null if the baseline lacks the case.
   double slowdown = HUGE_VAL;  // The least slowdown of any attempt so far.
 };
@@ -34,41 +35,74 @@ std::vector<std::string> PlansOf(const CaseResult& result) {
 
 void TimeOnce(TimingTask& task, worker::WorkerClient& worker,
               worker::WorkerClient* baseline_worker, std::mutex& gpu) {
-  // Side 0 is the candidate, and side 1 is the baseline.
-  std::vector<CaseResult> sides = {*task.now};
-  if (task.before != nullptr) sides.push_back(*task.before);
-  std::vector<judge::PlansToTime> libraries = {
-      {&worker, PlansOf(sides[0]), sides[0].api}};
-  if (baseline_worker != nullptr && task.before != nullptr)
-    libraries.push_back({baseline_worker, PlansOf(sides[1]), sides[1].api});
+  // The sides that are timed, as copies, with the results that they come from.
+  std::vector<CaseResult*> results;
+  std::vector<CaseResult> sides;
+  std::vector<judge::PlansToTime> libraries;
+  for (const auto& [result, executor] :
+       {std::pair(task.now, &worker), {task.before, baseline_worker}}) {
+    if (result == nullptr || executor == nullptr) continue;
+    results.push_back(result);
+    sides.push_back(*result);
+    libraries.push_back({executor, PlansOf(*result), result->api});
+  }
   const absl::StatusOr<std::vector<judge::PlanTimes>> times =
-      judge::TimePlans(task.now->test_case, libraries, gpu);
+      judge::TimePlans(sides.front().test_case, libraries, gpu);
   if (!times.ok()) {
-    task.now->warnings.push_back(
+    results.front()->warnings.push_back(
         absl::StrCat("it could not be timed: ", times.status().message()));
     return;
   }
   for (size_t side = 0; side < times->size(); ++side) {
-    for (const auto& [plan, time] : (*times)[side])
-      sides[side].costs.at(plan).time = time;
+    for (const auto& [plan, timing] : (*times)[side]) {
+      sides[side].costs.at(plan).time = timing;
+      sides[side].costs.at(plan).kernel_time = timing.kernels;
+    }
   }
   double slowdown = -1;
-  if (task.before != nullptr) {
-    for (const PlanPair& pair : PairsOf(sides[1], sides[0], 0)) {
+  if (task.now != nullptr && task.before != nullptr) {
+    for (const PlanPair& pair :
+         PairsOf(sides.size() > 1 ? sides[1] : *task.before, sides[0], 0)) {
       if (pair.IsTimed()) slowdown = std::max(slowdown, pair.Slowdown());
     }
   }
   // A real slowdown shows in every attempt, so the best attempt is kept.
   if (slowdown >= task.slowdown) return;
   task.slowdown = slowdown;
-  task.now->costs = sides[0].costs;
-  if (libraries.size() > 1) task.before->costs = sides[1].costs;
+  for (size_t side = 0; side < sides.size(); ++side)
+    results[side]->costs = sides[side].costs;
+}
+
+// Lists the cases to time. Those that an observed program ran only on the
+// baseline are among them if that has a worker.
+std::vector<TimingTask> ListTasks(Results& results, Results* baseline,
+                                  bool has_baseline_worker) {
+  const ResultIndex earlier(baseline);
+  const MaskDumpCases mask_dumps(results.cases);
+  std::vector<TimingTask> tasks;
+  std::set<const CaseResult*> paired;
+  for (CaseResult& now : results.cases) {
+    if (!IsToBeTimed(now) || mask_dumps.IsMaskDump(now)) continue;
+    const CaseResult* before = *paired.insert(earlier.Find(now)).first;
+    tasks.push_back(
+        {&now, before == nullptr
+                   ? nullptr
+                   : &baseline->cases[before - baseline->cases.data()]});
+  }
+  if (baseline == nullptr || !has_baseline_worker) return tasks;
+  const MaskDumpCases earlier_dumps(baseline->cases);
+  for (CaseResult& before : baseline->cases) {
+    if (before.observed && IsToBeTimed(before) && !paired.contains(&before) &&
+        !earlier_dumps.IsMaskDump(before))
+      tasks.push_back({nullptr, &before});
+  }
+  return tasks;
 }
 
 }  // namespace
 
 bool IsToBeTimed(const CaseResult& result) {
-  return !result.costs.empty() &&
+  return !result.costs.empty() && result.test_case.data.values_file.empty() &&
          judge::LibrarySpecOf(result.test_case).has_heuristics &&
          (result.origin == Origin::kUser || IsTimedLayer(result));
 }
@@ -90,30 +124,27 @@ absl::Status TimeCases(const GateWorkers& workers,
     return TimeCases({options, *candidate, baseline_worker.get()}, max_slowdown,
                      results, baseline, progress);
   }
-  constexpr int kAttempts = 3;
+  // An observed program is judged by its total, which needs no second attempt
+  // unless a limit is set.
+  const int attempts = results.program && !max_slowdown ? 1 : 3;
   // Only one job can time at once while the others build their plans, and a
   // worker is slow to start, so a further job pays off only for this many
   // cases.
   constexpr size_t kCasesPerJob = 20;
-  const ResultIndex earlier(baseline);
-  const MaskDumpCases mask_dumps(results.cases);
-  std::vector<TimingTask> tasks;
-  for (CaseResult& now : results.cases) {
-    if (!IsToBeTimed(now) || mask_dumps.IsMaskDump(now)) continue;
-    const CaseResult* before = earlier.Find(now);
-    tasks.push_back(
-        {&now, before == nullptr
-                   ? nullptr
-                   : &baseline->cases[before - baseline->cases.data()]});
-  }
+  std::vector<TimingTask> tasks =
+      ListTasks(results, baseline, workers.baseline != nullptr);
   std::mutex gpu;
-  for (int attempt = 0; attempt < kAttempts && !tasks.empty(); ++attempt) {
+  for (int attempt = 0; attempt < attempts && !tasks.empty(); ++attempt) {
     if (attempt > 0) {
       workers.candidate.RestartOnNextCall();
       if (workers.baseline != nullptr) workers.baseline->RestartOnNextCall();
     }
-    const sys::Progress::Stage stage = progress.AddStage(
-        "timing", "cases", std::vector<double>(tasks.size(), 1));
+    progress.HoldBack(attempt + 1 < attempts ? 0.3 : 0);
+    const sys::Progress::Stage stage =
+        progress.AddStage(attempt == 0   ? "timing"
+                          : attempt == 1 ? "timing again"
+                                         : "timing a third time",
+                          "cases", std::vector<double>(tasks.size(), 1));
     const int jobs =
         std::min<int>(workers.options.jobs, 1 + tasks.size() / kCasesPerJob);
     TS_RETURN_IF_ERROR(RunOnBothLibraries(

@@ -13,7 +13,8 @@
 namespace tensorsift::gate {
 
 // Whether the gate times the case: it is one of the user's cuDNN cases or one
-// of the suite's layers, and a plan that a program would run did not fail.
+// of the suite's layers, it has generated data, and a plan that a program would
+// run did not fail.
 bool IsToBeTimed(const CaseResult& result);
 
 // Stores the plans' times in the costs of `results`, and in those of `baseline`

@@ -77,6 +77,7 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
   original.note.clear();
   original.run = {};
   original.ClearImportRecord();
+  original.data.values_file.clear();
   const bool has_legacy_ops =
       !FindViolation(original.graph) &&
       HasFamilyThat(Topology(original.graph), &FamilySpec::is_legacy);
@@ -99,6 +100,7 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
 
 Case MutateAround(Rng& rng, Case parent) {
   parent.ClearImportRecord();
+  parent.data.values_file.clear();
   parent.data = DrawData(rng);
   for (int64_t left = rng.Between(0, 3); left > 0 && IsFitToFuzz(parent.graph);
        --left) {

@@ -30,6 +30,11 @@ std::optional<int64_t> IntegerIn(absl::string_view field) {
   return std::nullopt;
 }
 
+absl::Status UnnamedExecution() {
+  return CannotImport(
+      "the log does not say which graph and plan were executed");
+}
+
 std::optional<LoggedPlan> PlanIn(const nlohmann::json& logged) {
   try {
     const nlohmann::json& engine = logged.at("engine");
@@ -46,6 +51,7 @@ void BackendTrace::TakeGraph(const nlohmann::json& logged,
                              const std::optional<GraphOutline>& outline) {
   if (!logged.contains("operationGraph")) return;
   record_.graph = imported.ok() ? imported->Key() : "";
+  if (imported.ok()) record_.imported = std::make_shared<Imported>(*imported);
   record_.why_not_imported = std::string(imported.status().message());
   const bool is_fully_described =
       imported.ok() && outline && outline->kind == GraphOutline::Kind::kOther;
@@ -118,6 +124,7 @@ void BackendTrace::EndRecord(const std::string& thread_name) {
     BackendHistory& history = executions_.backend[*hash];
     history.graphs.insert(*record.graph);
     history.outline = record.outline;
+    history.imported = record.imported;
     history.why_not_imported = record.why_not_imported;
   }
   thread.text_hash = record.graph ? std::nullopt : record.text_hash;
@@ -128,25 +135,54 @@ void BackendTrace::EndRecord(const std::string& thread_name) {
   }
   // A record of kExecuteAsJson repeats the pending execution, so it replaces
   // that execution instead of counting as another.
-  if (record.function == kExecute || thread_name.empty()) CountPending(thread);
-  if (record.text_hash && record.plan)
-    thread.pending = {*record.text_hash, *record.plan};
+  if (record.function == kExecute || thread_name.empty())
+    CountPending(thread_name);
+  if (record.text_hash && record.plan) {
+    const absl::StatusOr<std::string> name = NameOfLoggedPlan(*record.plan);
+    thread.pending = name.status().ok()
+                         ? absl::StatusOr<Execution>({*record.text_hash, *name})
+                         : name.status();
+  }
   if (record.has_arguments) thread.has_uncounted_call = true;
 }
 
-void BackendTrace::CountPending(Thread& thread) {
-  const std::optional<Execution> execution =
-      std::exchange(thread.pending, std::nullopt);
-  if (std::exchange(thread.has_uncounted_call, false) && !execution)
-    ++executions_
-          .unnamed["the log does not say which graph and plan were executed"];
+void BackendTrace::CountPending(const std::string& thread_name) {
+  Thread& thread = threads_[thread_name];
+  if (std::exchange(thread.has_uncounted_call, false) && !thread.pending)
+    thread.pending = UnnamedExecution();
+  const auto execution = std::exchange(thread.pending, std::nullopt);
   if (!execution) return;
-  const absl::StatusOr<std::string> name = NameOfLoggedPlan(execution->plan);
-  if (name.ok()) {
-    ++executions_.backend[execution->text_hash].executed[*name];
+  if (holds_executions_) {
+    held_ = execution;
   } else {
-    ++executions_.unnamed[std::string(name.status().message())];
+    Count(*execution, thread_name);
   }
+}
+
+absl::StatusOr<BackendTrace::Execution> BackendTrace::TakeExecution() {
+  for (const auto& [name, thread] : threads_) CountPending(name);
+  return std::exchange(held_, std::nullopt).value_or(UnnamedExecution());
+}
+
+void BackendTrace::Count(const absl::StatusOr<Execution>& execution,
+                         const std::string& thread_name,
+                         CudaGraph* cuda_graph) {
+  int64_t& count =
+      execution.ok()
+          ? executions_.backend[execution->text_hash].executed[execution->plan]
+          : executions_.unnamed[std::string(execution.status().message())];
+  ++count;
+  if (cuda_graph != nullptr) return cuda_graph->counts.push_back(&count);
+  if (!execution.ok()) return;
+  Thread& thread = threads_[thread_name];
+  if (thread.burst_text_hash != execution->text_hash) EndBurst(thread);
+  thread.burst_text_hash = execution->text_hash;
+  thread.burst.Add(execution->plan);
+}
+
+void BackendTrace::EndBurst(Thread& thread) {
+  for (const auto& [plan, count] : std::exchange(thread.burst, {}).Trials())
+    executions_.backend[thread.burst_text_hash].trials[plan] += count;
 }
 
 void BackendTrace::Finish() {
@@ -154,7 +190,10 @@ void BackendTrace::Finish() {
   // complete, while indented text that is cut short may lack some knobs.
   if (record_.graph) EndRecord("");
   // Each thread's last execution counts too, even if the program died in it.
-  for (auto& [name, thread] : threads_) CountPending(thread);
+  for (auto& [name, thread] : threads_) {
+    CountPending(name);
+    EndBurst(thread);
+  }
 }
 
 }  // namespace tensorsift::importer

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -29,6 +30,11 @@ namespace tensorsift::importer {
 // its hash is enough to link an execution to the JSON.
 class BackendTrace {
  public:
+  struct Execution {
+    uint64_t text_hash;
+    std::string plan;
+  };
+
   explicit BackendTrace(Executions& executions) : executions_(executions) {}
 
   // Takes the whole JSON of an "apiLog" line, the result of importing its
@@ -38,6 +44,16 @@ class BackendTrace {
                  const std::optional<GraphOutline>& outline);
   // Takes any other line of the log.
   void TakeLine(absl::string_view line);
+  // From now on, executions in the log are not counted. The caller gets each
+  // from TakeExecution, and counts it as often as it runs.
+  void HoldExecutions() { holds_executions_ = true; }
+  // Returns the execution that the latest lines describe. Fails if they do not
+  // name its graph and its plan.
+  absl::StatusOr<Execution> TakeExecution();
+  // Counts an execution on the thread with this name, or as a part of
+  // `cuda_graph` if that is not null.
+  void Count(const absl::StatusOr<Execution>& execution,
+             const std::string& thread_name, CudaGraph* cuda_graph = nullptr);
   // Call this at the end of the log, to count the executions that are pending.
   void Finish();
   // Whether the log stops in the middle of a record. A log in which no record
@@ -47,10 +63,6 @@ class BackendTrace {
   }
 
  private:
-  struct Execution {
-    uint64_t text_hash;
-    LoggedPlan plan;
-  };
   // What the log says of one call: the lines from "I! CuDNN (v91900 56)
   // function" to the one that names the process and the thread.
   struct Record {
@@ -67,27 +79,33 @@ class BackendTrace {
     // False for a record that only reports a status or a warning.
     bool has_arguments = false;
     std::string why_not_imported;
+    std::shared_ptr<const Imported> imported;
   };
   struct Thread {
     // The `text_hash` of the thread's previous record.
     std::optional<uint64_t> text_hash;
     // An execution that is not yet counted, because a later record may report
     // that cuDNN refused it.
-    std::optional<Execution> pending;
+    std::optional<absl::StatusOr<Execution>> pending;
     // Whether the thread has made a call to execute that is not yet counted,
     // even one whose graph or plan could not be read.
     bool has_uncounted_call = false;
+    Burst burst;
+    uint64_t burst_text_hash = 0;  // Of the graph that `burst` is about.
   };
 
   // Takes a line from inside a record, without its prefix "i! ".
   void TakeField(absl::string_view line);
   void EndRecord(const std::string& thread_name);
-  // Adds the thread's pending execution to `executions_`.
-  void CountPending(Thread& thread);
+  // Counts or holds the thread's execution that is not yet counted, if any.
+  void CountPending(const std::string& thread_name);
+  void EndBurst(Thread& thread);
 
   Executions& executions_;
   Record record_;
   bool has_whole_record_ = false;
+  bool holds_executions_ = false;
+  std::optional<absl::StatusOr<Execution>> held_;
   std::map<std::string, Thread> threads_;
 };
 

@@ -11,7 +11,7 @@ namespace tensorsift::importer {
 
 namespace {
 
-constexpr int kCaptureFormat = 1;
+constexpr int kCaptureFormat = 2;
 
 // A later capture may move a run's files, so their names must not lead out of
 // the folder.
@@ -24,6 +24,24 @@ void CheckFileNames(const CapturedRun& run) {
 }
 
 }  // namespace
+
+void PlanUse::Add(const PlanUse& other) {
+  tried.insert(other.tried.begin(), other.tried.end());
+  for (const auto& [plan, runs] : other.kept) kept[plan] += runs;
+  for (const auto& [plan, runs] : kept) tried.erase(plan);
+}
+
+std::vector<std::string> PlanUse::Plans() const {
+  std::set<std::string> plans = tried;
+  for (const auto& [plan, runs] : kept) plans.insert(plan);
+  return {plans.begin(), plans.end()};
+}
+
+int64_t PlanUse::Runs() const {
+  int64_t total = 0;
+  for (const auto& [plan, runs] : kept) total += runs;
+  return total;
+}
 
 int64_t CapturedRun::calls() const {
   int64_t total = 0;
@@ -45,9 +63,14 @@ absl::StatusOr<CaptureRecord> ParseCaptureRecord(absl::string_view text) {
   CaptureRecord record;
   TS_RETURN_IF_ERROR(sys::ReadStoredJson(
       text, kCaptureFormat, [&](const nlohmann::json& json) {
-        for (const nlohmann::json& run :
-             json.at("runs").get_ref<const nlohmann::json::array_t&>())
+        for (nlohmann::json run :
+             json.at("runs").get_ref<const nlohmann::json::array_t&>()) {
+          if (json["format"] == 1)
+            sys::AddMissingKeys(
+                run, CapturedRun(),
+                {"uses", "library_folders", "built_plans", "build_seconds"});
           CheckFileNames(record.emplace_back(run.get<CapturedRun>()));
+        }
       }));
   return record;
 }

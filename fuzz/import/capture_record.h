@@ -30,6 +30,31 @@ struct LeftOut {
   bool operator==(const LeftOut&) const = default;
 };
 
+// The plans that a program ran on one graph.
+struct PlanUse {
+  // The plans whose results it used, with how often it ran each for them.
+  std::map<std::string, int64_t> kept;
+  // The plans that only its autotuner ran.
+  std::set<std::string> tried;
+
+  // Adds the plans and the runs of `other`. A plan that either has kept is
+  // kept.
+  void Add(const PlanUse& other);
+  // Returns the kept and the tried plans.
+  std::vector<std::string> Plans() const;
+  int64_t Runs() const;  // Of all kept plans.
+  bool operator==(const PlanUse&) const = default;
+};
+
+// What one run of a program did with one case.
+struct CaseUse : PlanUse {
+  // Identifies the graph without its lengths and values. The cases that differ
+  // only in those have the same plans.
+  std::string graph;
+
+  bool operator==(const CaseUse&) const = default;
+};
+
 // One run of `capture`, or one of `import`.
 struct CapturedRun {
   std::string id;
@@ -47,6 +72,15 @@ struct CapturedRun {
   std::vector<LeftOut> left_out;
   // What the logs did not say, and what was assumed in its place.
   std::set<std::string> assumed;
+  // By the case's file name. Records in format 1 have none.
+  std::map<std::string, CaseUse> uses;
+  // The folders from which the program loaded cuDNN's libraries. Empty unless
+  // the recorder saw that.
+  std::set<std::string> library_folders;
+  // How many plans the program built, and how long it spent in cuDNN for that.
+  // Only the recorder measures them.
+  int64_t built_plans = 0;
+  double build_seconds = 0;
 
   // Returns the number of calls that the logs showed, covered or not:
   // executions of graphs, and calls of legacy functions.
@@ -62,8 +96,12 @@ absl::StatusOr<CaptureRecord> ParseCaptureRecord(absl::string_view text);
 
 // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeftOut, reason, first, count, calls)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanUse, kept, tried)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseUse, kept, tried, graph)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CapturedRun, id, program, logs, cudnn,
-                                   frontend, ended, cases, left_out, assumed)
+                                   frontend, ended, cases, left_out, assumed,
+                                   uses, library_folders, built_plans,
+                                   build_seconds)
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace tensorsift::importer

@@ -97,14 +97,14 @@ CaptureRecord RecordFromNotes(const sys::Path& folder) {
 
 // Whether the new `run` supersedes the run `other` in the folder's record.
 bool Replaces(const CapturedRun& run, const CapturedRun& other,
-              const CaptureRecord& earlier) {
+              const CaptureRecord& earlier, bool on_any_cudnn) {
   if (run.program.empty())
     return other.program.empty() && std::ranges::includes(run.logs, other.logs);
   // Only runs that were in `earlier` are replaced. A capture that has ended
   // since this one began ran at the same time, as the ranks of one job do.
   return other.id == run.id ||
          (!other.program.empty() && std::ranges::count(earlier, other) > 0 &&
-          (other.cudnn == run.cudnn || other.cudnn.empty() ||
+          (on_any_cudnn || other.cudnn == run.cudnn || other.cudnn.empty() ||
            run.cudnn.empty()));
 }
 
@@ -151,9 +151,34 @@ absl::StatusOr<CaptureStart> BeginCapture(const sys::Path& folder,
   return start;
 }
 
+void AdoptExistingNames(const sys::Path& folder, ImportResult& result) {
+  const auto ending = [](const std::string& name) {
+    return name.substr(name.rfind('_') + 1);
+  };
+  std::map<std::string, std::string> existing;
+  for (const sys::Path& file :
+       sys::ListFolder(folder).value_or(std::vector<sys::Path>()))
+    existing[ending(file.filename())] = file.filename();
+  const auto rename = [](auto& by_name, const std::string& from,
+                         const std::string& to) {
+    auto entry = by_name.extract(from);
+    entry.key() = to;
+    by_name.insert(std::move(entry));
+  };
+  for (ImportedCase& made : result.cases) {
+    const auto found = existing.find(ending(made.file_name));
+    if (found == existing.end() || sys::Exists(folder / made.file_name))
+      continue;
+    rename(result.run.cases, made.file_name, found->second);
+    rename(result.run.uses, made.file_name, found->second);
+    made.file_name = found->second;
+  }
+}
+
 absl::StatusOr<StoredImport> StoreImport(const sys::Path& folder,
                                          const ImportResult& result,
-                                         const CaptureRecord& earlier) {
+                                         const CaptureRecord& replaced,
+                                         bool on_any_cudnn) {
   TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
   const sys::Descriptor lock = sys::LockFolder(folder);
   TS_ASSIGN_OR_RETURN(const CaptureRecord before, ReadRecord(folder));
@@ -161,7 +186,7 @@ absl::StatusOr<StoredImport> StoreImport(const sys::Path& folder,
   // The cases that belong to replaced captures and to no run that stays.
   std::set<std::string> outdated;
   for (const CapturedRun& other : before) {
-    if (!Replaces(result.run, other, earlier)) {
+    if (!Replaces(result.run, other, replaced, on_any_cudnn)) {
       record.push_back(other);
     } else if (!other.program.empty()) {
       for (const auto& [name, calls] : other.cases) outdated.insert(name);
@@ -178,14 +203,23 @@ absl::StatusOr<StoredImport> StoreImport(const sys::Path& folder,
   TS_RETURN_IF_ERROR(
       sys::WriteFile(folder / kCaptureFile, FormatCaptureRecord(record)));
   StoredImport stored;
-  for (const ImportedCase& made : result.cases)
+  for (const ImportedCase& made : result.cases) {
+    if (const sys::Path values = folder / made.test_case.data.values_file;
+        !made.values_file.empty() &&
+        rename(made.values_file.c_str(), values.c_str()) != 0)
+      return sys::SystemError("write", values);
     TS_RETURN_IF_ERROR(StoreCase(folder / made.file_name, made.test_case,
                                  outdated.erase(made.file_name) > 0, stored));
+  }
   for (const std::string& name : outdated) {
     if (!sys::Exists(folder / name)) continue;
-    TS_RETURN_IF_ERROR(
-        sys::MoveToFreeName(folder / name, folder / kReplacedFolder / name)
-            .status());
+    for (const sys::Path& file :
+         {sys::Path(name), sys::Path(name).replace_extension(".safetensors")}) {
+      if (sys::Exists(folder / file))
+        TS_RETURN_IF_ERROR(
+            sys::MoveToFreeName(folder / file, folder / kReplacedFolder / file)
+                .status());
+    }
     ++stored.replaced_cases;
   }
   return stored;

@@ -41,12 +41,18 @@ struct CaptureStart {
 absl::StatusOr<CaptureStart> BeginCapture(const sys::Path& folder,
                                           const std::string& program);
 
+// Gives each case the name that a file of the same graph already has in the
+// folder. A file's name ends in a hash of its graph, which this goes by.
+void AdoptExistingNames(const sys::Path& folder, ImportResult& result);
+
 // Writes the cases, and adds the run to capture.json. An import replaces only
 // the records of earlier imports whose logs it has all read again. A capture
-// replaces the `earlier` captures on the same cuDNN, and their cases.
+// replaces the captures in `replaced` that ran on the same cuDNN, or all of
+// them with `on_any_cudnn`, and their cases.
 absl::StatusOr<StoredImport> StoreImport(const sys::Path& folder,
                                          const ImportResult& result,
-                                         const CaptureRecord& earlier);
+                                         const CaptureRecord& replaced,
+                                         bool on_any_cudnn = false);
 
 }  // namespace tensorsift::importer
 

@@ -142,8 +142,8 @@ absl::Status Complete(Imported& imported) {
     for (const Tensor* operand : node.Operands()) {
       if (topology.RoleOf(*operand) == Role::kInput &&
           ElementCount(operand->dim) == 1 && operand->values.empty())
-        imported.assumed.insert(absl::StrCat("the scalar '", operand->name,
-                                             "' has a generated value"));
+        imported.assumed_values.insert(absl::StrCat(
+            "the scalar '", operand->name, "' has a generated value"));
     }
   }
   return AsStatus(FindViolation(topology));

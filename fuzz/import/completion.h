@@ -10,7 +10,7 @@ namespace tensorsift::importer {
 
 // Infers the shapes and strides that are missing, since the frontend logs a
 // graph before it infers them. No log has the contents of tensors, so each
-// scalar input without a value is noted in `assumed`. Fails unless the
+// scalar input without a value is noted in `assumed_values`. Fails unless the
 // resulting graph is valid.
 absl::Status Complete(Imported& imported);
 

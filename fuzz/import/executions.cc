@@ -4,6 +4,9 @@
 #include "fuzz/import/executions.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "engine/graph/layout.h"
 
 namespace tensorsift::importer {
 namespace {
@@ -25,45 +28,103 @@ std::set<std::string> FrontendGraphsOf(
   return builders.empty() && planless.size() == 1 ? planless : builders;
 }
 
-}  // namespace
-
-int64_t RunsAfterAutotuning(const PlanCounts& counts) {
-  if (counts.empty()) return 0;
-  const auto [least, most] =
-      std::ranges::minmax_element(counts, {}, &PlanCounts::value_type::second);
-  const bool autotuned = counts.size() >= 3 && least->second < most->second;
-  return most->second - (autotuned ? least->second : 0);
+// Whether each buffer of a frontend graph has its size under the same uid in
+// the backend graph. Otherwise the recorder would read the wrong buffers.
+bool HasUidsOf(const Imported& imported, const GraphOutline& of_backend) {
+  const auto agrees = [&](uint64_t uid, int64_t bytes) {
+    const auto found = of_backend.bytes_by_uid.find(uid);
+    return found == of_backend.bytes_by_uid.end() || found->second == bytes;
+  };
+  return std::ranges::all_of(imported.graph.tensors,
+                             [&](const Tensor& tensor) {
+                               return !imported.sources.contains(tensor.name) ||
+                                      agrees(imported.sources.at(tensor.name),
+                                             SpanBytes(tensor));
+                             }) &&
+         std::ranges::all_of(
+             imported.scalar_attributes, [&](const ScalarAttribute& scalar) {
+               return agrees(scalar.uid, ElementBytes(scalar.type));
+             });
 }
 
-std::map<std::string, PlanCounts> Executions::PlansByGraph() const {
-  std::map<std::string, PlanCounts> plans;
+// Returns the keys of the imported graphs that an execution may belong to. It
+// is counted for the first of them.
+std::set<std::string> CandidatesFor(
+    const BackendHistory& of_backend, const std::string& plan,
+    const std::vector<FrontendHistory>& frontend) {
+  std::set<std::string> graphs = FrontendGraphsOf(of_backend, plan, frontend);
+  if (graphs.empty()) graphs = of_backend.graphs;
+  graphs.erase("");
+  return graphs;
+}
+
+}  // namespace
+
+PlanCounts Burst::Trials() const {
+  if (counts_.size() < 2) return {};
+  // The last plan may be the winner, which has then run for its results too.
+  PlanCounts trials = counts_;
+  trials.erase(last_);
+  const int64_t of_others =
+      std::ranges::max_element(trials, {}, &PlanCounts::value_type::second)
+          ->second;
+  trials[last_] = std::min(counts_.at(last_), of_others);
+  return trials;
+}
+
+void Executions::CountReplays() {
+  for (const CudaGraph& graph : std::exchange(cuda_graphs, {})) {
+    for (int64_t* count : graph.counts)
+      *count += std::max<int64_t>(graph.launches, 1) - 1;
+  }
+}
+
+std::map<std::string, PlanUse> Executions::PlansByGraph() const {
+  std::map<std::string, PlanUse> uses;
   for (const FrontendHistory& of_frontend : frontend) {
-    PlanCounts& own = plans[of_frontend.graph];
-    for (const auto& [plan, count] : of_frontend.executed) own[plan] += count;
-    // The guesses in `likely_executed` are not needed if the backend's log has
-    // the graph.
+    // Both logs describe the same executions, and the backend's is exact.
     if (std::ranges::any_of(backend, [&](const auto& entry) {
-          return of_frontend.MayLowerTo(entry.second.outline);
+          return !entry.second.executed.empty() &&
+                 (of_frontend.MayLowerTo(entry.second.outline) ||
+                  entry.second.graphs.contains(of_frontend.graph));
         }))
       continue;
-    for (const std::string& plan : of_frontend.likely_executed) ++own[plan];
+    PlanCounts& kept = uses[of_frontend.graph].kept;
+    for (const auto& [plan, count] : of_frontend.executed) kept[plan] += count;
+    for (const std::string& plan : of_frontend.likely_executed) ++kept[plan];
   }
-  std::map<std::pair<std::string, std::string>, int64_t> in_backend;
   for (const auto& [text, history] : backend) {
     for (const auto& [plan, count] : history.executed) {
-      std::set<std::string> graphs = FrontendGraphsOf(history, plan, frontend);
+      const int64_t runs =
+          count - (history.trials.contains(plan) ? history.trials.at(plan) : 0);
+      std::set<std::string> graphs = CandidatesFor(history, plan, frontend);
+      const std::string counted = graphs.empty() ? "" : *graphs.begin();
       graphs.insert(history.graphs.begin(), history.graphs.end());
-      for (const std::string& graph : graphs)
-        in_backend[{graph, plan}] += count;
+      for (const std::string& graph : graphs) {
+        uses[graph].Add(
+            runs > 0 ? PlanUse{.kept = {{plan, graph == counted ? runs : 0}}}
+                     : PlanUse{.tried = {plan}});
+      }
     }
   }
-  // Both logs describe the same executions, so their counts are not added.
-  for (const auto& [key, count] : in_backend) {
-    int64_t& most = plans[key.first][key.second];
-    most = std::max(most, count);
+  for (const auto& [graph, history] : legacy)
+    uses[graph].kept = history.executed;
+  return uses;
+}
+
+std::shared_ptr<const Imported> Executions::GraphOf(
+    uint64_t text_hash, const std::string& plan) const {
+  const auto found = backend.find(text_hash);
+  if (found == backend.end()) return nullptr;
+  const BackendHistory& history = found->second;
+  const std::set<std::string> graphs = CandidatesFor(history, plan, frontend);
+  if (graphs.empty()) return nullptr;
+  for (auto each = frontend.rbegin(); each != frontend.rend(); ++each) {
+    if (each->graph == *graphs.begin() && each->MayLowerTo(history.outline) &&
+        HasUidsOf(*each->imported, *history.outline))
+      return each->imported;
   }
-  for (const auto& [graph, history] : legacy) plans[graph] = history.executed;
-  return plans;
+  return history.imported;
 }
 
 CallCounts Executions::Calls() const {
@@ -74,9 +135,8 @@ CallCounts Executions::Calls() const {
   for (const auto& [text, history] : backend) {
     for (const auto& [plan, count] : history.executed) {
       backend_saw_calls = true;
-      std::set<std::string> graphs = FrontendGraphsOf(history, plan, frontend);
-      if (graphs.empty()) graphs = history.graphs;
-      graphs.erase("");
+      const std::set<std::string> graphs =
+          CandidatesFor(history, plan, frontend);
       if (!graphs.empty()) {
         calls.by_graph[*graphs.begin()] += count;
       } else if (history.graphs.empty()) {

@@ -6,13 +6,17 @@
 #define TENSORSIFT_FUZZ_IMPORT_EXECUTIONS_H_
 
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "fuzz/import/capture_record.h"
 #include "fuzz/import/graph_outline.h"
+#include "fuzz/import/imported.h"
 
 namespace tensorsift::importer {
 
@@ -20,10 +24,31 @@ using PlanNames = std::set<std::string>;
 // How often each plan ran.
 using PlanCounts = std::map<std::string, int64_t>;
 
-// Returns how often the most used plan ran for its results. An autotuner runs
-// each of its candidates equally often to time it, the winner too, so with
-// three or more plans the count of the least used one is taken off.
-int64_t RunsAfterAutotuning(const PlanCounts& counts);
+// The consecutive executions of one graph on one thread. An autotuner runs its
+// candidates in such a burst, equally often each, and the program then goes on
+// with the winner.
+class Burst {
+ public:
+  void Add(const std::string& plan) {
+    ++counts_[plan];
+    last_ = plan;
+  }
+  // Returns the executions that only served to time a plan. There are none if
+  // just one plan ran.
+  PlanCounts Trials() const;
+
+ private:
+  PlanCounts counts_;
+  std::string last_;
+};
+
+// A CUDA graph that the program captured from a stream.
+struct CudaGraph {
+  int64_t launches = 0;
+  // The counts in Executions that each launch adds 1 to. The capture itself has
+  // been counted as the first launch.
+  std::vector<int64_t*> counts;
+};
 
 // What the frontend's log says about one graph.
 struct FrontendHistory {
@@ -36,6 +61,7 @@ struct FrontendHistory {
   // ran them, but this was the only one that had built and not yet run them.
   PlanNames likely_executed;
   std::string why_not_imported;
+  std::shared_ptr<const Imported> imported;  // Null if `graph` is empty.
 
   // Whether the graph may have been lowered to the backend graph with this
   // outline. It is false if either outline is missing.
@@ -53,7 +79,9 @@ struct BackendHistory {
   // then may the frontend's log describe it better.
   std::optional<GraphOutline> outline;
   PlanCounts executed;
+  PlanCounts trials;  // The part of `executed` that was an autotuner's.
   std::string why_not_imported;
+  std::shared_ptr<const Imported> imported;  // The last of `graphs`, or null.
 };
 
 // What the backend's log says about the graph of one legacy case.
@@ -81,10 +109,17 @@ struct Executions {
   std::map<std::string, int64_t> unnamed;
   // The versions of cuDNN that executed a plan.
   std::set<std::string> versions;
+  std::deque<CudaGraph> cuda_graphs;
 
-  // Returns how often each plan ran on each graph, by the graph's
-  // Imported::Key.
-  std::map<std::string, PlanCounts> PlansByGraph() const;
+  // Counts the launches of `cuda_graphs`, and forgets them.
+  void CountReplays();
+  // Returns the plans that ran on each graph, by the graph's Imported::Key.
+  std::map<std::string, PlanUse> PlansByGraph() const;
+  // Returns the graph that an execution of this plan on this backend graph is
+  // counted for, with the uids that it has there. Returns null if there is
+  // none.
+  std::shared_ptr<const Imported> GraphOf(uint64_t text_hash,
+                                          const std::string& plan) const;
   // Counts executions from the backend's logs, or from the frontend's if the
   // backend's show none.
   CallCounts Calls() const;

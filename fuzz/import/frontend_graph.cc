@@ -4,10 +4,12 @@
 #include "fuzz/import/frontend_graph.h"
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/tiles.h"
@@ -24,6 +26,16 @@ using Json = nlohmann::json;
 std::string KeyOf(const Json& reference) {
   return reference.is_string() ? reference.get<std::string>()
                                : reference.dump();
+}
+
+// Returns the uid under which the program passes a logged tensor, or nothing if
+// the tensor has none yet.
+std::optional<uint64_t> UidOf(const Json& tensor) {
+  int64_t uid = 0;
+  if (!tensor.value("uid_assigned", true) ||
+      !absl::SimpleAtoi(KeyOf(tensor.value("uid", Json())), &uid))
+    return std::nullopt;
+  return uid;
 }
 
 // Builds one graph. A tensor is added when an op first refers to it.
@@ -47,10 +59,13 @@ class GraphReader {
     if (context_.value("is_dynamic_shape_enabled", false))
       imported_.assumed.insert(
           "the shapes are fixed, though they were dynamic");
-    if (context_.value("is_override_shape_enabled", false))
+    if (context_.value("is_override_shape_enabled", false)) {
       imported_.assumed.insert(
           "the shapes are those that the plan was built for, though they could "
           "be overridden");
+      // The program's buffers may be smaller than these shapes.
+      imported_.sources.clear();
+    }
     imported_.graph.usage.sm_count =
         std::max(context_.value("sm_count", int64_t{0}), int64_t{0});
     TS_RETURN_IF_ERROR(Complete(imported_));
@@ -129,6 +144,8 @@ class GraphReader {
     if (logged->contains("ragged_offset_uid"))
       ragged_.emplace_back(tensors.size(), logged);
     tensor_indices_[KeyOf(reference)] = tensors.size();
+    if (const std::optional<uint64_t> uid = UidOf(*logged))
+      imported_.sources[tensor.name] = *uid;
     return tensors.emplace_back(std::move(tensor)).name;
   }
 
@@ -174,6 +191,13 @@ class GraphReader {
         !scalar.is_null()) {
       TS_ASSIGN_OR_RETURN(op.attributes[port.name],
                           ReadLoggedReal(scalar.at("value")));
+    } else if (const std::optional<uint64_t> uid = UidOf(*logged);
+               uid && logged->value("is_pass_by_value", false)) {
+      TS_ASSIGN_OR_RETURN(
+          const DataType type,
+          TypeOf(logged->value("data_type", Json()), "io_data_type"));
+      imported_.scalar_attributes.push_back(
+          {imported_.graph.ops.size(), port.name, type, *uid});
     }
     return absl::OkStatus();
   }
@@ -202,7 +226,8 @@ class GraphReader {
         Json::parse(logged.logged.at("stride")).get_to(result.stride);
     }
     if (const auto finish = FindOpSpec(op.name)->binding.finish_import)
-      finish({op, imported_.graph, logged.logged, imported_.assumed});
+      finish({op, imported_.graph, logged.logged, imported_.assumed,
+              imported_.assumed_values});
     imported_.graph.ops.push_back(std::move(op));
     return absl::OkStatus();
   }

@@ -20,7 +20,9 @@ void FrontendTrace::TakeGraph(const nlohmann::json& logged,
   is_lowered_ = false;
   FrontendHistory& history = executions_.frontend.emplace_back();
   if (imported.ok())
-    history = {imported->Key(), OutlineOfFrontend(imported->graph)};
+    history = {.graph = imported->Key(),
+               .outline = OutlineOfFrontend(imported->graph),
+               .imported = std::make_shared<Imported>(*imported)};
   history.why_not_imported = std::string(imported.status().message());
   if (logged.contains("graph_uid"))
     by_uid_[logged.at("graph_uid").dump()] = *building_;

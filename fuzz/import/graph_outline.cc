@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 
+#include "engine/graph/layout.h"
 #include "engine/graph/topology.h"
 #include "fuzz/import/backend_graph.h"
 #include "fuzz/import/logged_op.h"
@@ -29,6 +31,18 @@ void AddBuffer(DataType type, const Dims& dim, const Dims& stride,
   if (!buffer.second.empty() && type != DataType::kI32 &&
       type != DataType::kI64)
     outline.buffers.insert(buffer);
+}
+
+void NoteSpan(const nlohmann::json& logged, GraphOutline& outline) {
+  const Tensor tensor{
+      "", ReadLoggedType(logged.at("dataType")).value_or(DataType::kF32),
+      logged.at("dim"), logged.at("stride")};
+  const nlohmann::json& name = logged.at("name");
+  int64_t uid = 0;
+  if (tensor.dim.size() == tensor.stride.size() &&
+      absl::SimpleAtoi(name.is_string() ? name.get<std::string>() : name.dump(),
+                       &uid))
+    outline.bytes_by_uid[uid] = SpanBytes(tensor);
 }
 
 }  // namespace
@@ -75,8 +89,12 @@ std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged) {
     for (const nlohmann::json& tensor : logged.at("tensors")) {
       const absl::StatusOr<DataType> type =
           ReadLoggedType(tensor.at("dataType"));
-      if (type.ok() && tensor.at("isVirtual") == false)
-        AddBuffer(*type, tensor.at("dim"), tensor.at("stride"), outline);
+      if (!type.ok() || tensor.at("isVirtual") != false) continue;
+      AddBuffer(*type, tensor.at("dim"), tensor.at("stride"), outline);
+      NoteSpan(tensor, outline);
+      for (const nlohmann::json& offsets :
+           tensor.value("isRagged", nlohmann::json::array()))
+        NoteSpan(offsets, outline);
     }
     return outline;
   } catch (const nlohmann::json::exception&) {

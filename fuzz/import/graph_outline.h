@@ -5,6 +5,7 @@
 #define TENSORSIFT_FUZZ_IMPORT_GRAPH_OUTLINE_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -30,6 +31,9 @@ struct GraphOutline {
   // The number of operations after lowering, if the log gives it. It separates
   // graphs that differ only in their masks or dropout.
   std::optional<int64_t> operations;
+  // For a backend graph, the bytes that each tensor in memory spans, by its
+  // uid.
+  std::map<uint64_t, int64_t> bytes_by_uid;
 
   // Whether the frontend may have lowered this graph to the backend's graph
   // with the outline `of_backend`.

@@ -4,8 +4,11 @@
 #ifndef TENSORSIFT_FUZZ_IMPORT_IMPORTED_H_
 #define TENSORSIFT_FUZZ_IMPORT_IMPORTED_H_
 
+#include <cstdint>
+#include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include <absl/status/status.h>
 #include <absl/strings/str_cat.h>
@@ -15,12 +18,26 @@
 
 namespace tensorsift::importer {
 
+// A real attribute of an op that the program passes as a tensor by value.
+struct ScalarAttribute {
+  size_t op = 0;  // The op's index in the graph.
+  std::string name;
+  DataType type = DataType::kF32;
+  uint64_t uid = 0;
+};
+
 // A graph from a log. Each tensor is named after the first port of an op that
 // refers to it, so two logs of the same graph give the same names.
 struct Imported {
   Graph graph;
   // What the log did not say, and what was assumed in its place.
   std::set<std::string> assumed;
+  // The same for lengths, tables and scalars, which the recorder can read.
+  std::set<std::string> assumed_values;
+  // Where the program has each buffer, by its name: under a uid, or for a
+  // legacy call at an address. Buffers that the log does not place are missing.
+  std::map<std::string, uint64_t> sources;
+  std::vector<ScalarAttribute> scalar_attributes;
 
   // Returns text that is equal exactly for equal graphs. A case's file is named
   // after the hash of this text.

@@ -4,6 +4,7 @@
 #include "fuzz/import/importer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <istream>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/topology.h"
 #include "engine/ops/attention.h"
+#include "fuzz/import/case_name.h"
 #include "fuzz/import/log_file.h"
 #include "oracle/random.h"
 
@@ -71,7 +73,7 @@ void AddTo(std::vector<LeftOut>& list, const LeftOut& entry) {
 // JSON. The backend logs every graph as JSON, so such a graph is lost only if
 // the backend's logs have fewer graphs than the frontend lowered.
 void AddGraphsWithoutJson(
-    const std::vector<std::pair<std::string, LogFacts>>& logs,
+    const std::deque<std::pair<std::string, LogFacts>>& logs,
     std::vector<LeftOut>& left_out) {
   int64_t lost = 0;
   for (const auto& [name, facts] : logs)
@@ -97,7 +99,72 @@ void AddGraphsWithoutJson(
   }
 }
 
+std::string ShortHash(const std::string& key) {
+  return absl::StrFormat("%012x", oracle::StableHash(key) >> 16);
+}
+
+// Adds a case, or adds to the same one from another execution. `identity` tells
+// it from other cases.
+ImportedCase& AddCase(const std::string& place, const Imported& imported,
+                      const std::string& identity, const CaseUse& use,
+                      int64_t calls, ImportResult& result) {
+  const std::string file_name = absl::StrCat(FileStemOf(imported.graph), "_",
+                                             ShortHash(identity), ".json");
+  if (!result.run.cases.contains(file_name)) {
+    std::set<std::string> assumed = imported.assumed;
+    assumed.insert(imported.assumed_values.begin(),
+                   imported.assumed_values.end());
+    const std::string note = absl::StrCat(
+        "Imported from ", place, ".",
+        assumed.empty() ? "" : " Assumed: ", absl::StrJoin(assumed, "; "));
+    result.cases.push_back({file_name, place, {note, imported.graph}, assumed});
+    result.run.assumed.merge(assumed);
+  }
+  result.run.cases[file_name] += calls;
+  CaseUse& sum = result.run.uses[file_name];
+  sum.graph = use.graph;
+  sum.Add(use);
+  ImportedCase& made =
+      *std::ranges::find(result.cases, file_name, &ImportedCase::file_name);
+  made.test_case.used = sum.Plans();
+  made.test_case.executions = sum.Runs();
+  return made;
+}
+
+// Returns the part of `count` between two shares of it. The parts of adjacent
+// ranges add up to the whole.
+int64_t PartOf(int64_t count, double from, double to) {
+  const auto whole = static_cast<double>(count);
+  return std::llround(whole * to) - std::llround(whole * from);
+}
+
+// Adds the case of an execution whose tensors were kept. It stands for no call,
+// because the case with generated data does.
+void AddCaseWithValues(const KeptExecution& kept, PlanUse use,
+                       ImportResult& result) {
+  if (!use.tried.contains(kept.plan)) use.kept.try_emplace(kept.plan);
+  for (auto& [plan, runs] : use.kept) runs = 0;
+  ImportedCase& made =
+      AddCase("the running program", kept.imported,
+              absl::StrCat(kept.imported.Key(), kept.values_hash),
+              {use, ShortHash(kept.graph)}, 0, result);
+  made.values_file = kept.values_file;
+  made.non_finite_tensor = kept.non_finite_tensor;
+  made.test_case.data.values_file =
+      sys::Path(made.file_name).replace_extension(".safetensors");
+  if (!kept.non_finite_tensor.empty()) made.test_case.run.plan = kept.plan;
+}
+
 }  // namespace
+
+ProcessLog& Importer::Follow(const std::string& name) {
+  FollowedLog& log = followed_logs_.emplace_back();
+  log.take = [this, name](const LoggedGraph& graph) {
+    Take(absl::StrCat(name, ":", graph.line), graph);
+  };
+  return log.reader.emplace(executions_, log.take,
+                            logs_.emplace_back(name, LogFacts()).second);
+}
 
 absl::Status Importer::Read(const sys::Path& file,
                             absl::FunctionRef<void(int64_t)> on_progress) {
@@ -118,8 +185,7 @@ absl::Status Importer::Read(const sys::Path& file,
           ? WhyUnreadable(facts, source.bytes_read(), graphs_ > earlier_graphs)
           : source.error();
   if (why.empty()) {
-    readable_logs_.insert(
-        absl::StrCat(name, ", ", source.bytes_read(), " bytes"));
+    run_.logs.insert(absl::StrCat(name, ", ", source.bytes_read(), " bytes"));
     return absl::OkStatus();
   }
   AddTo(unreadable_logs_, {"a log could not be read: " + why, name});
@@ -130,10 +196,8 @@ absl::Status Importer::Read(const sys::Path& file,
 void Importer::Take(const std::string& place, const LoggedGraph& graph) {
   ++graphs_;
   if (graph.imported.ok()) {
-    Keep(place, *graph.imported, *graph.imported);
-    if (const std::optional<Imported> with_mask =
-            WithMaskDumped(*graph.imported))
-      Keep(place, *with_mask, *graph.imported);
+    if (keys_.insert(graph.imported->Key()).second)
+      distinct_graphs_.push_back({place, *graph.imported});
     return;
   }
   const std::string reason(graph.imported.status().message());
@@ -146,20 +210,22 @@ void Importer::Take(const std::string& place, const LoggedGraph& graph) {
   }
 }
 
-void Importer::Keep(const std::string& place, const Imported& imported,
-                    const Imported& logged) {
-  const std::string file_name =
-      absl::StrFormat("%s_%012x.json", imported.graph.ops.front().name,
-                      oracle::StableHash(imported.Key()) >> 16);
-  if (!logged_as_.contains(file_name)) {
-    const std::string note =
-        absl::StrCat("Imported from ", place, ".",
-                     imported.assumed.empty() ? "" : " Assumed: ",
-                     absl::StrJoin(imported.assumed, "; "));
-    cases_.push_back(
-        {file_name, place, {note, imported.graph}, imported.assumed});
+void Importer::AddCasesOf(const FirstSeen& logged, const PlanUse& use,
+                          int64_t calls, ImportResult& result) const {
+  const std::string key = logged.imported.Key();
+  std::vector<Variant> variants = observations_.VariantsOf(key);
+  if (variants.empty()) variants = {{logged.imported}};
+  double from = 0;
+  for (const auto& [imported, share] : variants) {
+    CaseUse part{use, ShortHash(key)};
+    for (auto& [plan, runs] : part.kept)
+      runs = PartOf(runs, from, from + share);
+    AddCase(logged.place, imported, imported.Key(), part,
+            PartOf(calls, from, from + share), result);
+    if (const std::optional<Imported> with_mask = WithMaskDumped(imported))
+      AddCase(logged.place, *with_mask, with_mask->Key(), part, 0, result);
+    from += share;
   }
-  logged_as_[file_name].insert(logged.Key());
 }
 
 std::vector<LeftOut> Importer::WhatIsLeftOut(const CallCounts& calls) const {
@@ -185,15 +251,17 @@ std::vector<LeftOut> Importer::WhatIsLeftOut(const CallCounts& calls) const {
   return left_out;
 }
 
-ImportResult Importer::Finish() const {
-  std::map<std::string, PlanCounts> plans = executions_.PlansByGraph();
+ImportResult Importer::Finish() {
+  executions_.CountReplays();
+  std::map<std::string, PlanUse> uses = executions_.PlansByGraph();
   CallCounts calls = executions_.Calls();
   ImportResult result{
       .graphs = graphs_,
-      .cases = cases_,
-      .run = {.logs = readable_logs_, .left_out = WhatIsLeftOut(calls)}};
+      .run = run_,
+      .first_non_finite_input = observations_.first_non_finite_input()};
   CapturedRun& run = result.run;
-  bool has_backend_log = false;
+  run.left_out = WhatIsLeftOut(calls);
+  bool has_backend_log = !followed_logs_.empty();
   for (const auto& [name, facts] : logs_) {
     result.has_attention = result.has_attention || facts.has_attention;
     has_backend_log = has_backend_log || facts.has_backend_lines;
@@ -207,17 +275,15 @@ ImportResult Importer::Finish() const {
         "the program calls no legacy function, which only the backend's log "
         "would show");
 
-  for (auto& [file_name, place, made, assumed] : result.cases) {
-    PlanCounts counts;
-    for (const std::string& graph : logged_as_.at(file_name)) {
-      for (const auto& [plan, count] : plans[graph]) counts[plan] += count;
-    }
-    for (const auto& [plan, count] : counts) made.used.push_back(plan);
-    made.executions = RunsAfterAutotuning(counts);
-    if (!counts.empty() && executions_.versions.size() == 1)
-      made.used_on = *executions_.versions.begin();
-    run.cases[file_name] = calls.by_graph[Imported{made.graph}.Key()];
-    run.assumed.insert(assumed.begin(), assumed.end());
+  for (const FirstSeen& logged : distinct_graphs_) {
+    const std::string key = logged.imported.Key();
+    AddCasesOf(logged, uses[key], calls.by_graph[key], result);
+  }
+  for (const KeptExecution& kept : observations_.kept())
+    AddCaseWithValues(kept, uses[kept.graph], result);
+  for (ImportedCase& made : result.cases) {
+    if (!made.test_case.used.empty() && executions_.versions.size() == 1)
+      made.test_case.used_on = *executions_.versions.begin();
   }
   return result;
 }

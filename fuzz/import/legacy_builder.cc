@@ -226,6 +226,17 @@ absl::StatusOr<Imported> LegacyBuilder::Finish() {
   if (!failure_.empty()) return CannotImport(failure_);
   Graph& graph = imported_.graph;
   graph.ops.insert(graph.ops.end(), fused_ops_.begin(), fused_ops_.end());
+  // The buffers of a series' earlier calls may have been freed since.
+  for (const auto& [name, buffer] : buffers_) {
+    if (buffer.address != 0) imported_.sources[name] = buffer.address;
+  }
+  for (const Tensor& tensor : graph.tensors) {
+    if (tensor.overwrites.empty()) continue;
+    if (const uint64_t address =
+            std::max(AddressOf(tensor.name), AddressOf(tensor.overwrites)))
+      imported_.sources[tensor.name] = imported_.sources[tensor.overwrites] =
+          address;
+  }
   MaybeViolation violation = FindViolation(graph);
   for (const std::string& name : in_place_) {
     if (!violation) break;

@@ -40,6 +40,10 @@ class LegacyBuilder {
   void Assume(const std::string& assumption) {
     imported_.assumed.insert(assumption);
   }
+  // The same for what the recorder can read from the program's buffers.
+  void AssumeValues(const std::string& assumption) {
+    imported_.assumed_values.insert(assumption);
+  }
 
   // Each of these reads a value of the call, by a key of LoggedCall::Value.
   std::string Text(const std::string& key);

@@ -14,6 +14,8 @@
 
 namespace tensorsift::importer {
 
+struct CudaGraph;
+
 // An argument that is an address.
 struct LoggedBuffer {
   // The name of the last descriptor of a tensor before this argument. Every
@@ -25,8 +27,8 @@ struct LoggedBuffer {
 // One record of the log, from its heading to the line that names its thread.
 class LoggedCall {
  public:
-  LoggedCall(std::string function, int64_t line)
-      : function_(std::move(function)), line_(line) {}
+  LoggedCall(std::string function, int64_t line, CudaGraph* cuda_graph)
+      : function_(std::move(function)), line_(line), cuda_graph_(cuda_graph) {}
 
   // Takes a line of the record, without its prefix "i! ". A line that is cut
   // short or garbled is ignored, so that its argument is missing.
@@ -38,6 +40,8 @@ class LoggedCall {
 
   const std::string& function() const { return function_; }
   int64_t line() const { return line_; }
+  // The CUDA graph that the call was captured into, or null.
+  CudaGraph* cuda_graph() const { return cuda_graph_; }
   // The size of the text that was taken.
   size_t bytes() const { return bytes_; }
   // The addresses, in the order of the function's parameters.
@@ -54,6 +58,7 @@ class LoggedCall {
  private:
   std::string function_;
   int64_t line_;
+  CudaGraph* cuda_graph_;
   size_t bytes_ = 0;
   std::map<std::string, std::string> values_;
   std::vector<LoggedBuffer> buffers_;

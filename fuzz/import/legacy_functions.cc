@@ -48,7 +48,7 @@ constexpr auto kLegacyFunctions = std::to_array<LegacyFunction>({
   {"cudnnRNNForward", "- x y hx hy cx cy - - reserve", AddRnn, kRnnPlan, {"RNN", 0, "reserve", "xDesc"}},
   {"cudnnRNNBackwardData_v8", "- y dy dx hx dhy dhx cx dcy dcx - - reserve", AddRnnBackward, kRnnPlan, {"RNN", 1, "reserve", "xDesc"}},
   {"cudnnRNNBackwardWeights_v8", "- x hx y - - reserve", AddRnnWeightGradients, kRnnPlan, {"RNN", 2, "reserve", "xDesc"}},
-  {"cudnnCTCLossInternal", "x - - - loss dx -", AddCtcLoss, "algo"},
+  {"cudnnCTCLossInternal", "x labels label_lengths input_lengths loss dx -", AddCtcLoss, "algo"},
   {"cudnnSpatialTfGridGeneratorForward", "theta grid", AddAffineGrid},
   {"cudnnSpatialTfGridGeneratorBackward", "dgrid dtheta", AddAffineGridBackward},
   {"cudnnSpatialTfSamplerForward", "x grid y", AddGridSample},

@@ -295,7 +295,7 @@ void AddCtcLoss(LegacyBuilder& builder) {
   builder.Require(fits, "no labels can be assumed for the sizes ",
                   ToString(dim));
   if (!fits) return;
-  builder.Assume(
+  builder.AssumeValues(
       "the CTC loss has random labels, one for every 8 steps, and all its "
       "sequences are as long as the longest");
   Dims labels(batch * length);

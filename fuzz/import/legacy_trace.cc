@@ -10,10 +10,10 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include "fuzz/import/legacy_functions.h"
 #include "fuzz/import/log_line.h"
+#include "fuzz/recorder/may_compute.h"
 
 namespace tensorsift::importer {
 namespace {
@@ -27,35 +27,19 @@ constexpr auto kEarlierSettings = std::to_array<EarlierSetting>(
     {{"cudnnGetCTCLossWorkspaceSizeInternal", "isLabelDataOnDevice"},
      {"cudnnSetActivationDescriptorSwishBeta", "swish_beta"}});
 
-// Whether a function of cuDNN may compute something without a graph. Any
-// function that is not known to be harmless counts, so that functions which a
-// later cuDNN adds are not missed.
-bool MayCompute(absl::string_view function) {
-  if (function == "cudnnSetTensor") return true;
-  absl::ConsumePrefix(&function, "cudnn");
-  for (const char* start :
-       {"Backend", "Build", "Create", "Derive", "Destroy", "Find",
-        "GraphLibrary", "Init", "Make", "Query", "Restore"}) {
-    if (absl::StartsWith(function, start)) return false;
-  }
-  return !absl::StrContains(function, "Get") &&
-         !absl::StrContains(function, "Set") &&
-         !absl::EndsWith(function, "VersionCheck");
-}
-
 }  // namespace
 
 void LegacyTrace::TakeLine(int64_t number, absl::string_view line) {
   if (const std::optional<RecordHeading> heading = HeadingIn(line)) {
     EndRecord("");
     function_ = std::string(heading->function);
-    const bool computes = MayCompute(heading->function);
+    const bool computes = recorder::MayCompute(function_);
     is_error_ = heading->level == 'E';
     is_refusal_ = false;
     if ((computes && heading->level != 'W') ||
         std::ranges::count(kEarlierSettings, heading->function,
                            &EarlierSetting::function) > 0)
-      record_.emplace(std::string(heading->function), number);
+      record_.emplace(std::string(heading->function), number, cuda_graph_);
     if (computes && !heading->version.empty())
       executions_.versions.insert(heading->version);
     return;
@@ -96,6 +80,7 @@ void LegacyTrace::EndRecord(const std::string& thread) {
 }
 
 void LegacyTrace::TakeCall(LoggedCall call, const std::string& thread) {
+  latest_series_.clear();
   if (const auto last = last_calls_.extract(thread);
       last && IsInnerCall(last.mapped().call, call))
     return;
@@ -124,6 +109,7 @@ void LegacyTrace::TakeCall(LoggedCall call, const std::string& thread) {
   const int64_t line = call.line();
   last_calls_.insert_or_assign(thread, LastCall{call, key});
   series.calls.push_back(std::move(call));
+  latest_series_ = key;
   waiting_bytes_ -= std::exchange(series.bytes, 0);
   for (const LoggedCall& each : series.calls)
     series.bytes += sizeof(Series) + sizeof(LoggedCall) + each.bytes();
@@ -162,11 +148,23 @@ void LegacyTrace::Count(Series& series) {
     }
     LegacyHistory& history = executions_.legacy[made->imported.Key()];
     ++history.executed[made->plan];
-    history.calls += std::ssize(series.calls) - series.counted;
+    const size_t calls = series.calls.size() - series.counted;
+    history.calls += static_cast<int64_t>(calls);
+    if (CudaGraph* graph = series.calls.back().cuda_graph()) {
+      graph->counts.push_back(&history.executed[made->plan]);
+      graph->counts.insert(graph->counts.end(), calls, &history.calls);
+    }
     series.counted = series.calls.size();
     take_({series.calls[0].line(), made->imported});
     return;
   }
+}
+
+absl::StatusOr<LegacyImport> LegacyTrace::ImportLatestCall() const {
+  const auto found = waiting_.find(latest_series_);
+  if (found == waiting_.end() || found->second.calls.empty())
+    return CannotImport("the call was left out");
+  return ImportLegacyCalls(found->second.calls);
 }
 
 void LegacyTrace::LeaveOut(const LoggedCall& call, absl::string_view reason) {

@@ -15,6 +15,7 @@
 #include <absl/strings/string_view.h>
 
 #include "fuzz/import/legacy_call.h"
+#include "fuzz/import/legacy_functions.h"
 #include "fuzz/import/log_reader.h"
 
 namespace tensorsift::importer {
@@ -43,6 +44,10 @@ class LegacyTrace {
   bool IsInLegacyCall(const std::string& thread) const {
     return in_legacy_call_.contains(thread);
   }
+  // Sets the CUDA graph that the next calls are captured into. It may be null.
+  void set_cuda_graph(CudaGraph* graph) { cuda_graph_ = graph; }
+  // Imports the latest call with the passes before it, and counts nothing.
+  absl::StatusOr<LegacyImport> ImportLatestCall() const;
   // Call this at the end of the log, to import the calls that are waiting.
   void Finish();
 
@@ -88,6 +93,9 @@ class LegacyTrace {
   std::map<std::string, LastCall> last_calls_;  // By thread.
   std::map<std::string, Series> waiting_;
   size_t waiting_bytes_ = 0;
+  std::string latest_series_;  // The key of the series that the latest call
+                               // joined, or "".
+  CudaGraph* cuda_graph_ = nullptr;
 };
 
 }  // namespace tensorsift::importer

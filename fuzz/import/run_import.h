@@ -4,6 +4,7 @@
 #ifndef TENSORSIFT_FUZZ_IMPORT_RUN_IMPORT_H_
 #define TENSORSIFT_FUZZ_IMPORT_RUN_IMPORT_H_
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include <absl/status/status.h>
 
 #include "fuzz/import/case_folder.h"
+#include "fuzz/system/process.h"
 
 namespace tensorsift::importer {
 
@@ -23,8 +25,15 @@ struct CaptureConfig {
   std::vector<std::string> command;  // The program and its arguments.
   sys::Path out;
   sys::Path logs;  // A new folder to keep the logs in. Empty to discard them.
-  // Whether the program's standard output goes to standard error.
-  bool output_to_error = false;
+  Values values = Values::kNone;
+  sys::Redirection redirection;  // Of the program's output.
+  // The libcudnn.so.9 that the program must run on, and the variables that make
+  // it find the rest of that cuDNN. Without them it loads its own.
+  sys::Path cudnn;
+  std::map<std::string, std::string> variables;
+  // The folder's earlier captures that this one replaces.
+  enum class Replaces : uint8_t { kOnSameCudnn, kAll, kNone };
+  Replaces replaces = Replaces::kOnSameCudnn;
 };
 
 struct ImportReport {
@@ -41,8 +50,9 @@ struct ImportReport {
 
 ImportReport RunImport(const ImportConfig& config);
 
-// Runs the program with cuDNN's logs on, and imports them. If the caller holds
-// a DeferredStop, a signal stops the program and cancels the import.
+// Runs the program with the recorder in it, and imports its calls. If the
+// caller holds a DeferredStop, a signal stops the program and cancels the
+// import.
 ImportReport RunCapture(const CaptureConfig& config);
 
 }  // namespace tensorsift::importer

@@ -102,8 +102,9 @@ Planning PlanValid(Executor& executor, const Topology& topology,
   const auto is_unused = [&](int index) {
     return std::ranges::count(test_case.used, offers[index].name) == 0;
   };
-  if (choice.kind == PlanChoice::Kind::kUsed && planned->api == Api::kLegacy &&
-      !std::ranges::all_of(planning.chosen, is_unused))
+  if (choice.kind == PlanChoice::Kind::kOnlyUsed ||
+      (choice.kind == PlanChoice::Kind::kUsed && planned->api == Api::kLegacy &&
+       !std::ranges::all_of(planning.chosen, is_unused)))
     std::erase_if(planning.chosen, is_unused);
   if (planning.chosen.empty() && choice.kind == PlanChoice::Kind::kSample) {
     planning.chosen = {0};

@@ -21,6 +21,7 @@
 #include "engine/graph/traits.h"
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/judge/trial.h"
+#include "fuzz/judge/values_file.h"
 #include "fuzz/system/clock.h"
 #include "oracle/inputs.h"
 #include "oracle/reference.h"
@@ -209,6 +210,7 @@ class Execution {
     }
     // Inconclusive plans are tried again on data that suits them better, unless
     // the user has chosen the data.
+    if (!case_.data.values_file.empty()) return;
     if (!options_.vary_data && case_.data.pattern != Pattern::kIntegers) return;
     const auto is_settled = [](const PlanOutcome* plan) {
       return plan->verdict != Verdict::kInconclusive;
@@ -307,8 +309,9 @@ class Execution {
       return absl::OkStatus();
     }
     if (std::exchange(loaded_, std::nullopt)) checker_->Unload();
+    TS_ASSIGN_OR_RETURN(const Topology* topology, TopologyWithValues());
     HostTrial& trial =
-        trials_.try_emplace(key, topology_, DataOf(data), run).first->second;
+        trials_.try_emplace(key, *topology, DataOf(data), run).first->second;
     std::vector<std::string> names;
     names.reserve(batch.size());
     for (const PlanOutcome* plan : batch) names.push_back(plan->name);
@@ -319,9 +322,22 @@ class Execution {
     return absl::OkStatus();
   }
 
+  // Returns the graph with the values of the case's file listed in its tensors.
+  // For a check on the GPU, the worker reads that file itself.
+  absl::StatusOr<const Topology*> TopologyWithValues() {
+    if (case_.data.values_file.empty()) return &topology_;
+    if (!topology_with_values_) {
+      case_with_values_ = case_;
+      TS_RETURN_IF_ERROR(ListValuesOfFile(case_with_values_));
+      topology_with_values_.emplace(case_with_values_.graph);
+    }
+    return &*topology_with_values_;
+  }
+
   // Adds the result of one set of data to the plan's outcome.
   void Record(PlanCheck checked, Pattern data, PlanOutcome& plan) {
     ReclassifyLateRefusal(case_.graph, checked.diagnosis);
+    if (!case_.data.values_file.empty()) HideValues(checked.diagnosis);
     // A pass on one set of data outweighs inconclusive results on the others.
     const bool first = plan.runs == 0;
     const Verdict verdict = checked.diagnosis.verdict;
@@ -403,7 +419,9 @@ class Execution {
     SetDiagnosis(plan, std::move(diagnosis));
   }
 
-  DataSpec DataOf(Pattern pattern) const { return {case_.data.seed, pattern}; }
+  DataSpec DataOf(Pattern pattern) const {
+    return {case_.data.seed, pattern, case_.data.values_file};
+  }
 
   Executor& executor_;
   const Topology& topology_;
@@ -414,6 +432,8 @@ class Execution {
   Api api_ = Api::kGraphApi;
   std::vector<const KnownIssue*> warnings_;  // The guard's warnings to heed.
   std::deque<PlanOutcome> plans_;  // A deque, because batches point into it.
+  Case case_with_values_;
+  std::optional<Topology> topology_with_values_;
   std::map<TrialKey, HostTrial> trials_;
   std::optional<TrialKey> loaded_;  // What the checker holds on the GPU.
   // These two are for reporting progress.

@@ -11,6 +11,7 @@
 #include <absl/strings/str_split.h>
 
 #include "engine/graph/executor.h"
+#include "engine/graph/layout.h"
 #include "engine/ops/mma_instruction.h"
 
 namespace tensorsift::judge {
@@ -77,6 +78,34 @@ bool IsSlightMismatch(const Diagnosis& diagnosis) {
                   std::abs(element.actual - expected) <=
                       kShare * std::max(std::abs(expected), 1.0);
          });
+}
+
+std::string DescribeWorstError(const Diagnosis& diagnosis) {
+  if (diagnosis.wrong.first.empty()) return "";
+  return std::ranges::max(diagnosis.wrong.first, {},
+                          &oracle::WrongElement::RelativeError)
+      .DescribeError();
+}
+
+void HideValues(Diagnosis& diagnosis) {
+  WrongMap& wrong = diagnosis.wrong;
+  if (diagnosis.verdict == Verdict::kNondeterministic)
+    diagnosis.reason =
+        "two runs gave different bits, and the plan has no note that it may "
+        "vary";
+  if (wrong.first.empty()) return;
+  for (oracle::WrongElement& element : wrong.first) {
+    if (std::isfinite(element.actual))
+      element.actual = 1 + std::min(element.RelativeError(), 1e30);
+    element.expected = {1, 1, 1};
+  }
+  diagnosis.reason = absl::StrCat(
+      wrong.count, " of ", ElementCount(wrong.dim), " elements of '",
+      wrong.tensor, "' are wrong on the program's own values, from ",
+      ToString(wrong.first[0].index), " on: ", DescribeWorstError(diagnosis),
+      diagnosis.verdict == Verdict::kOutOfBounds
+          ? "; and bytes were written in its gaps"
+          : "");
 }
 
 std::vector<std::string> EnginesFailingLike(

@@ -66,6 +66,15 @@ bool FailAlike(const Diagnosis& a, const Diagnosis& b);
 // their expected values that rounding may be the cause.
 bool IsSlightMismatch(const Diagnosis& diagnosis);
 
+// Returns the largest error among the listed wrong elements, in words such as
+// "off by 0.0004%" or "NaN". Returns "" if none is listed.
+std::string DescribeWorstError(const Diagnosis& diagnosis);
+
+// Removes the values of elements, which tell of a user's private inputs, from
+// the diagnosis. The listed elements keep their error as a share of the
+// expected value.
+void HideValues(Diagnosis& diagnosis);
+
 // The diagnosis of one plan, with what else was learnt by building and running
 // it.
 struct PlanOutcome : Diagnosis {

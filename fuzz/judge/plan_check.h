@@ -61,6 +61,12 @@ Diagnosis VaryingBits(const Tensor& output, int64_t position, uint64_t first,
 // Returns the diagnosis for bounds that are too wide to show a wrong result.
 Diagnosis Inconclusive();
 
+// What a sample of a plan's time measures.
+enum class Clock : uint8_t {
+  kElapsed,  // The time from the first kernel's start to the last one's end.
+  kKernels,  // The sum of the kernels' durations, or 0 if that is not known.
+};
+
 // Checks and times plans on tensors that never leave the GPU.
 class DeviceChecker {
  public:
@@ -77,7 +83,7 @@ class DeviceChecker {
   virtual absl::StatusOr<PlanCheck> Check(const std::string& plan) = 0;
   // Returns one sample of the time of one launch, in microseconds. A caller
   // that holds GPU memory through another checker must not wait for more.
-  virtual absl::StatusOr<double> Time(const std::string& plan,
+  virtual absl::StatusOr<double> Time(const std::string& plan, Clock clock,
                                       bool may_wait) = 0;
   // Frees the GPU memory, for which other jobs may be waiting.
   virtual void Unload() = 0;

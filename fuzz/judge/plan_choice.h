@@ -26,8 +26,9 @@ struct PlanChoice {
     // Among the plans of `engines`: the one most like `name`, all precompiled
     // ones, and those in `also`.
     kEngines,
-    kNone,  // No plan is run, and the graph is only planned.
-    kUsed,  // The default plan, and the plans in the case's `used`.
+    kNone,      // No plan is run, and the graph is only planned.
+    kUsed,      // The default plan, and the plans in the case's `used`.
+    kOnlyUsed,  // The plans in the case's `used`, without the default plan.
   };
 
   // Reads "all", "first", "used", "sample", or the name of a plan or an engine.
@@ -49,8 +50,8 @@ struct PlanChoice {
 };
 
 // Returns ascending indices into `offers`, or none if no plan fits the choice.
-// For kFirst, kUsed and kNone it returns all of them, and the caller narrows
-// them down.
+// For kFirst, kUsed, kOnlyUsed and kNone it returns all of them, and the caller
+// narrows them down.
 std::vector<int> ChoosePlans(const std::vector<PlanOffer>& offers,
                              const PlanChoice& choice, uint64_t seed);
 

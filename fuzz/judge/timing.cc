@@ -20,7 +20,8 @@ namespace {
 struct PlanSamples {
   size_t library;
   std::string plan;
-  std::vector<double> samples;
+  std::vector<double> elapsed;
+  std::vector<double> kernels;
 };
 
 absl::Status Build(const Case& test_case, const PlansToTime& library) {
@@ -47,23 +48,25 @@ class PlanTimer {
   PlanTimer& operator=(const PlanTimer&) = delete;
   ~PlanTimer() { Unload(); }
 
-  absl::StatusOr<double> Time(DeviceChecker& checker, const std::string& plan) {
-    absl::StatusOr<double> sample = Try(checker, plan);
+  absl::StatusOr<double> Time(DeviceChecker& checker, const std::string& plan,
+                              Clock clock) {
+    absl::StatusOr<double> sample = Try(checker, plan, clock);
     if (!absl::IsResourceExhausted(sample.status()) || loaded_.size() == 1)
       return sample;
     // The GPU cannot hold the tensors of every library at once, so the others'
     // are freed.
     Unload();
-    return Try(checker, plan);
+    return Try(checker, plan, clock);
   }
 
  private:
-  absl::StatusOr<double> Try(DeviceChecker& checker, const std::string& plan) {
+  absl::StatusOr<double> Try(DeviceChecker& checker, const std::string& plan,
+                             Clock clock) {
     if (std::ranges::count(loaded_, &checker) == 0) {
       checker.Load(case_);
       loaded_.push_back(&checker);
     }
-    return checker.Time(plan, /*may_wait=*/loaded_.size() == 1);
+    return checker.Time(plan, clock, /*may_wait=*/loaded_.size() == 1);
   }
 
   void Unload() {
@@ -95,6 +98,8 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
     std::mutex& gpu) {
   constexpr int kSamples = 9;
+  // The durations of kernels do not depend on the host, and so vary less.
+  constexpr int kSamplesOfKernels = 3;
   // A plan that takes this long varies little, so it gets fewer samples.
   constexpr double kLongMicroseconds = 5e4;
   constexpr size_t kSamplesOfLong = 3;
@@ -107,23 +112,33 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
 
   const std::scoped_lock lock(gpu);
   PlanTimer timer(test_case);
-  for (int round = 0; round < kSamples; ++round) {
-    for (PlanSamples& series : all) {
-      if (series.samples.size() >= kSamplesOfLong &&
-          series.samples.back() > kLongMicroseconds)
-        continue;
-      TS_ASSIGN_OR_RETURN(
-          const double sample,
-          timer.Time(*libraries[series.library].executor->checker(),
-                     series.plan));
-      series.samples.push_back(sample);
+  const auto take_samples = [&](Clock clock, int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      for (PlanSamples& series : all) {
+        std::vector<double>& samples =
+            clock == Clock::kKernels ? series.kernels : series.elapsed;
+        if (samples.size() >= kSamplesOfLong &&
+            samples.back() > kLongMicroseconds)
+          continue;
+        TS_ASSIGN_OR_RETURN(
+            samples.emplace_back(),
+            timer.Time(*libraries[series.library].executor->checker(),
+                       series.plan, clock));
+      }
+      // The order is reversed each time, so that no library always goes first.
+      std::ranges::reverse(all);
     }
-    // The order is reversed each time, so that no library always goes first.
-    std::ranges::reverse(all);
-  }
+    return absl::OkStatus();
+  };
+  TS_RETURN_IF_ERROR(take_samples(Clock::kElapsed, kSamples));
+  TS_RETURN_IF_ERROR(take_samples(Clock::kKernels, kSamplesOfKernels));
   std::vector<PlanTimes> times(libraries.size());
-  for (PlanSamples& series : all)
-    times[series.library][series.plan] = Summarize(std::move(series.samples));
+  for (const PlanSamples& series : all) {
+    PlanTiming& timing = times[series.library][series.plan];
+    timing = {Summarize(series.elapsed)};
+    if (std::ranges::min(series.kernels) > 0)
+      timing.kernels = Summarize(series.kernels);
+  }
   return times;
 }
 

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,12 @@ struct PlanTime {
   double microseconds = 0;  // The median of the samples.
   double noise = 0;  // Half the interquartile range, divided by the median.
 };
-using PlanTimes = std::map<std::string, PlanTime>;
+
+// The times of one plan on each Clock.
+struct PlanTiming : PlanTime {
+  std::optional<PlanTime> kernels;  // Empty where CUPTI is missing.
+};
+using PlanTimes = std::map<std::string, PlanTiming>;
 
 // Returns the median and the noise of one or more samples, in microseconds.
 PlanTime Summarize(std::vector<double> samples);

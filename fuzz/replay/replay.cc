@@ -91,6 +91,12 @@ absl::Status RunReplay(ReplayConfig config,
         Explain(executor, test_case, result.outcome, issues, options.guard);
     result.not_checked = WhyNotChecked(cases[i], result.outcome, environment,
                                        plans_only, mask_dumps);
+    result.non_finite = BlameNonFinite(test_case, result.outcome);
+    // Bounds that reach infinity are too wide to be conclusive, and are the
+    // answer.
+    if (result.non_finite && result.non_finite->blame == Blame::kInputs &&
+        result.outcome.verdict == Verdict::kInconclusive)
+      result.not_checked.clear();
     stage.Finish(i);
   };
   const auto deliver = [&](size_t i) {

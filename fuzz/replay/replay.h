@@ -4,6 +4,7 @@
 #ifndef TENSORSIFT_FUZZ_REPLAY_REPLAY_H_
 #define TENSORSIFT_FUZZ_REPLAY_REPLAY_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "fuzz/gate/results.h"
 #include "fuzz/judge/timing.h"
 #include "fuzz/replay/explanation.h"
+#include "fuzz/replay/non_finite.h"
 #include "fuzz/setup/run_config.h"
 
 namespace tensorsift::replay {
@@ -30,6 +32,8 @@ struct ReplayResult {
   const Environment* environment = nullptr;
   judge::Outcome outcome;
   Explanation explanation;
+  std::optional<NonFiniteAnswer>
+      non_finite;  // For a case of `capture --values nan`.
   // Why the outcome does not show whether the library gets the case right.
   // Empty if it does, or if only planning was asked for.
   std::string not_checked;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 
 namespace tensorsift::report {
 
@@ -26,6 +27,35 @@ RowList UserCasesFirst(const RowList& list) {
     }
   }
   return sorted;
+}
+
+void AddProgramCost(const gate::ProgramCost& cost,
+                    std::vector<std::string>& sentences) {
+  const auto describe = [](const gate::ProgramTotals& totals) {
+    return absl::StrCat(
+        judge::FormatTime(totals.kernels.microseconds), " in ",
+        Count(totals.graphs, "graph"),
+        totals.untimed_plans > 0
+            ? absl::StrCat(", without ",
+                           Count(totals.untimed_plans, "untimed plan"))
+            : "");
+  };
+  sentences.push_back(absl::StrCat(
+      cost.is_by_kernels ? "Its kernels in cuDNN: "
+                         : "Its calls of cuDNN, timed without CUPTI: ",
+      cost.before ? describe(*cost.before) + " -> " : "", describe(cost.now)));
+  if (cost.shared.graphs > 0)
+    absl::StrAppendFormat(
+        &sentences.back(), "; %s (noise %.1f%%) on the graphs that ran on both",
+        gate::FormatChange(cost.Slowdown()),
+        100 * (cost.shared.before.noise + cost.shared.now.noise));
+  if (cost.now.built_plans > 0 || (cost.before && cost.before->built_plans > 0))
+    sentences.push_back("It builds " + gate::DescribeBuilding(cost));
+  if (const std::optional<gate::SizeFamily>& family = cost.family)
+    sentences.push_back(absl::StrCat(
+        family->graphs, " graphs like ", family->example,
+        " differ only in one size, from ", family->least, " to ", family->most,
+        ". Padding that size would save most of their plans"));
 }
 
 }  // namespace
@@ -149,13 +179,18 @@ std::vector<std::string> DescribeProgram(const gate::GateRun& run,
   if (run.coverage.calls > 0 && !run.is_shard)
     sentences.push_back(absl::StrCat(
         "Your program's calls into cuDNN: ", decision.checked_calls, " of ",
-        run.coverage.calls, " were checked"));
-  if (decision.performance.total)
+        run.coverage.calls, " were checked (",
+        100 * decision.checked_calls / run.coverage.calls, "%)"));
+  sentences.insert(sentences.end(), run.notes.begin(), run.notes.end());
+  if (decision.program) {
+    AddProgramCost(*decision.program, sentences);
+  } else if (decision.performance.total) {
     sentences.push_back(
         absl::StrCat(run.coverage.left_out.empty()
                          ? "Your model's time in cuDNN: "
                          : "The time of the checked graphs alone: ",
                      gate::DescribeTotal(*decision.performance.total)));
+  }
   return sentences;
 }
 
@@ -179,6 +214,9 @@ std::vector<std::string> Overview(const gate::GateRun& run,
     sentences.push_back(absl::StrCat("Plans past the limit of ",
                                      gate::FormatChange(*run.max_slowdown),
                                      ": ", past, "."));
+  for (const std::string& sentence : decision.program_past_limit)
+    sentences.push_back(
+        absl::StrCat("The program is past --max-slowdown: ", sentence, "."));
   for (const std::string& sentence : DescribeProgram(run, decision))
     sentences.push_back(sentence + ".");
   return sentences;

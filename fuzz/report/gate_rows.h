@@ -46,8 +46,8 @@ std::string NameOfLibrary(const Environment& environment);
 // Returns the number of cases of which at least one plan was executed.
 int64_t CountExecuted(const gate::Results& results);
 int64_t CountPlanRuns(const gate::Results& results);
-// Returns a sentence on how many of the user's program's calls were checked,
-// and one on its time in cuDNN. Each is left out if that is not known.
+// Returns sentences on how many of the user's program's calls were checked, on
+// which plans, and on its time in cuDNN. Each is left out if that is not known.
 std::vector<std::string> DescribeProgram(const gate::GateRun& run,
                                          const gate::Decision& decision);
 

@@ -8,7 +8,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "fuzz/import/case_name.h"
 #include "fuzz/report/gate_rows.h"
+#include "fuzz/report/program_summary.h"
 #include "fuzz/system/terminal.h"
 #include "fuzz/worker/protocol.h"
 
@@ -94,32 +96,9 @@ std::string SummarySection(const RowList& list, size_t most) {
   return text;
 }
 
-nlohmann::json TimeJson(const judge::PlanTime& time) {
-  return {{"microseconds", time.microseconds}, {"noise", time.noise}};
-}
-
-nlohmann::json PairsJson(const gate::Results& results,
-                         const std::vector<gate::PlanPair>& pairs) {
-  const auto side_json = [](const gate::PlanPair::Side& side) {
-    nlohmann::json json = {{"plan", side.plan},
-                           {"workspace_bytes", side.cost.workspace_bytes}};
-    if (side.cost.time) json.update(TimeJson(*side.cost.time));
-    return json;
-  };
-  nlohmann::json list = nlohmann::json::array();
-  for (const gate::PlanPair& pair : pairs) {
-    list.push_back({{"case", results.cases[pair.index].name},
-                    {"before", side_json(pair.before)},
-                    {"after", side_json(pair.now)}});
-    if (pair.IsTimed()) list.back()["slowdown_percent"] = 100 * pair.Slowdown();
-  }
-  return list;
-}
-
-}  // namespace
-
-std::string GateSummary(const gate::GateRun& run,
-                        const gate::Decision& decision, bool painted) {
+// Returns every list of the gate, each cut to a few rows.
+std::string SummaryOfLists(const gate::GateRun& run,
+                           const gate::Decision& decision) {
   constexpr size_t kRowsOfEach = 5;
   std::string text;
   for (gate::Change change : AllValues<gate::Change>()) {
@@ -155,6 +134,68 @@ std::string GateSummary(const gate::GateRun& run,
   if (!decision.too_slow.empty())
     AddLine(text, "Past --max-slowdown: ", decision.too_slow.size(), " of ",
             decision.performance.timed.size(), " plans timed");
+  return text;
+}
+
+nlohmann::json TimeJson(const judge::PlanTime& time) {
+  return {{"microseconds", time.microseconds}, {"noise", time.noise}};
+}
+
+nlohmann::json TotalsJson(const gate::ProgramTotals& totals) {
+  return {{"graphs", totals.graphs},
+          {"built_plans", totals.built_plans},
+          {"build_seconds", totals.build_seconds},
+          {"kernel_seconds", totals.kernels.microseconds / 1e6},
+          {"untimed_plans", totals.untimed_plans},
+          {"workspace_bytes", totals.workspace_bytes},
+          {"frontend", totals.frontend}};
+}
+
+nlohmann::json ProgramJson(const gate::Decision& decision) {
+  const gate::ProgramCost& cost = *decision.program;
+  nlohmann::json json = {
+      {"baseline", cost.before ? TotalsJson(*cost.before) : nlohmann::json()},
+      {"candidate", TotalsJson(cost.now)},
+      {"past_limit", decision.program_past_limit},
+      {"size_family", nullptr}};
+  if (const std::optional<gate::SizeFamily>& family = cost.family)
+    json["size_family"] = {{"example", family->example},
+                           {"graphs", family->graphs},
+                           {"least", family->least},
+                           {"most", family->most}};
+  return json;
+}
+
+nlohmann::json PairsJson(const gate::Results& results,
+                         const std::vector<gate::PlanPair>& pairs) {
+  const auto side_json = [](const gate::PlanPair::Side& side) {
+    nlohmann::json json = {{"plan", side.plan},
+                           {"workspace_bytes", side.cost.workspace_bytes}};
+    if (side.cost.time) json.update(TimeJson(*side.cost.time));
+    return json;
+  };
+  nlohmann::json list = nlohmann::json::array();
+  for (const gate::PlanPair& pair : pairs) {
+    list.push_back({{"case", results.cases[pair.index].name},
+                    {"before", side_json(pair.before)},
+                    {"after", side_json(pair.now)}});
+    if (pair.IsTimed()) list.back()["slowdown_percent"] = 100 * pair.Slowdown();
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string GateSummary(const gate::GateRun& run,
+                        const gate::Decision& decision, bool painted) {
+  const bool has_only_program =
+      decision.program &&
+      std::ranges::all_of(run.results.cases,
+                          [](const gate::CaseResult& result) {
+                            return result.observed.has_value();
+                          });
+  const std::string text = has_only_program ? ProgramSummary(run, decision)
+                                            : SummaryOfLists(run, decision);
   const absl::string_view colour = Name(decision.colour);
   return absl::StrCat(
       text, run.is_shard ? "This shard" : "The gate", " is ",
@@ -187,7 +228,9 @@ nlohmann::json GateJson(const gate::GateRun& run,
         {"left_out", run.coverage.left_out},
         {"assumed", run.coverage.assumed}}},
       {"own_cases_still_wrong", decision.own_cases_still_wrong},
+      {"notes", run.notes},
       {"environment", results.environment}};
+  if (decision.program) json["program"] = ProgramJson(decision);
   if (const std::optional<gate::ProgramTime>& total = performance.total)
     json["total"] = {{"before", TimeJson(total->before)},
                      {"after", TimeJson(total->now)},
@@ -213,6 +256,9 @@ nlohmann::json GateJson(const gate::GateRun& run,
          {"reason", diff.diagnosis.reason},
          {"signature", diff.diagnosis.signature.text},
          {"plans", diff.plans},
+         {"description",
+          importer::DescribeGraph(results.cases[diff.index].test_case.graph)},
+         {"only_tried", gate::IsOnlyTried(results.cases[diff.index], diff)},
          {"cause", diff.cause},
          {"why", diff.why}});
   }

@@ -50,6 +50,10 @@ std::string FormatJunit(const gate::GateRun& run,
     add_test("gate", "the gate could be decided");
     mark("error", decision.reason);
   }
+  for (const std::string& sentence : decision.program_past_limit) {
+    add_test("program", "the program is within --max-slowdown");
+    mark("failure", sentence);
+  }
   for (const importer::LeftOut& entry : run.coverage.left_out) {
     add_test("left_out", entry.reason);
     mark(run.coverage.allows_unchecked ? "skipped" : "error",

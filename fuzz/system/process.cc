@@ -130,13 +130,17 @@ std::string Exit::ToString() const {
 }
 
 absl::StatusOr<Exit> RunInForeground(const Command& command,
-                                     bool output_to_error) {
+                                     Redirection redirection) {
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> variables = EnvironmentOf(command);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (output_to_error)
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  if (redirection.output != STDOUT_FILENO)
+    posix_spawn_file_actions_adddup2(&actions, redirection.output,
+                                     STDOUT_FILENO);
+  if (redirection.error != STDERR_FILENO)
+    posix_spawn_file_actions_adddup2(&actions, redirection.error,
+                                     STDERR_FILENO);
   // Survive Ctrl-C with an empty handler. SIG_IGN would be inherited, and would
   // make the program ignore Ctrl-C too.
   const auto interrupt = std::signal(SIGINT, [](int) {});

@@ -38,12 +38,18 @@ struct Exit {
   std::string ToString() const;
 };
 
+// The descriptors of this process that become a program's standard output and
+// standard error.
+struct Redirection {
+  int output = STDOUT_FILENO;
+  int error = STDERR_FILENO;
+};
+
 // Runs a program from PATH on this process's terminal, and waits for it to end.
 // Ctrl-C stops the program but not this process. A signal that a DeferredStop
-// records is passed on to the program and all its descendants. With
-// `output_to_error`, the program's standard output goes to standard error.
+// records is passed on to the program and all its descendants.
 absl::StatusOr<Exit> RunInForeground(const Command& command,
-                                     bool output_to_error);
+                                     Redirection redirection);
 
 // A child process with a channel to it, whose output is captured. The child is
 // killed when this object is destroyed or the thread that started it ends, even

@@ -98,8 +98,24 @@ Progress::Stage Progress::AddStage(std::string name, std::string units,
       stages_.empty() ? 0 : stages_.back().first + stages_.back().count;
   stages_.push_back({std::move(name), std::move(units), first, weights.size(),
                      std::move(labels)});
+  Advance();
   for (double weight : weights) estimate_.Add(weight);
+  from_ = shown_;
+  to_ = 1 - (1 - shown_) * held_back_;
+  estimate_from_ = estimate_.ShareDone().value_or(0);
   return {*this, stages_.size() - 1};
+}
+
+void Progress::HoldBack(double share) {
+  const std::scoped_lock lock(state_mutex_);
+  held_back_ = share;
+}
+
+void Progress::Advance() {
+  const std::optional<double> done = estimate_.ShareDone();
+  if (!done || stages_.empty() || estimate_from_ >= 1) return;
+  shown_ = std::max(shown_, from_ + (to_ - from_) * (*done - estimate_from_) /
+                                        (1 - estimate_from_));
 }
 
 void Progress::Annotate(std::string note) {
@@ -137,12 +153,13 @@ std::string Progress::Line() {
   const std::scoped_lock lock(state_mutex_);
   const absl::Duration elapsed = Elapsed();
   std::string line = title_ + ": ";
-  if (const std::optional<double> done = estimate_.ShareDone()) {
-    const int cells = static_cast<int>(*done * kBarCells);
+  Advance();
+  if (estimate_.ShareDone()) {
+    const int cells = static_cast<int>(shown_ * kBarCells);
     if (can_redraw_)
       absl::StrAppend(&line, "[", std::string(cells, '#'),
                       std::string(kBarCells - cells, '-'), "] ");
-    absl::StrAppend(&line, static_cast<int>(*done * 100), "% in ");
+    absl::StrAppend(&line, static_cast<int>(shown_ * 100), "% in ");
   }
   line += ShortDuration(elapsed);
   if (const std::optional<absl::Duration> left = estimate_.TimeLeft(elapsed))

@@ -54,6 +54,10 @@ class Progress {
   Stage AddStage(std::string name, std::string units,
                  const std::vector<double>& weights,
                  std::vector<std::string> labels = {});
+  // Keeps this share of the bar's remaining length for stages that are added
+  // later. The bar never runs backwards, so without this it would fill up
+  // before them. It applies from the next call of AddStage.
+  void HoldBack(double share);
   // Sets a few words that are shown after the stage.
   void Annotate(std::string note);
 
@@ -80,6 +84,8 @@ class Progress {
   absl::Duration Elapsed() const;
   // The body of `ticker_`, which shows the progress until `stopping_` is set.
   void ShowUntilStopped();
+  // Brings `shown_` up to date. The caller holds `state_mutex_`.
+  void Advance();
   std::string Line();
   void Draw();
 
@@ -87,13 +93,20 @@ class Progress {
   const bool can_redraw_;  // Whether a bar is shown rather than lines.
   const absl::Time start_ = MonotonicNow();
 
-  // Guards the four members below. It is separate from `screen_mutex_`, so that
+  // Guards the members up to `screen_mutex_`. It is separate from that, so that
   // a blocked write to standard error does not block the tasks that report.
   std::mutex state_mutex_;
   WorkEstimate estimate_;
   std::vector<Tasks> stages_;
   size_t current_ = 0;  // The stage that reported last.
   std::string note_;
+  double shown_ = 0;  // The share of the bar that is full.
+  double held_back_ = 0;
+  // Since the last stage was added, the bar moves from `from_` to `to_` while
+  // the estimate moves from `estimate_from_` to 1.
+  double from_ = 0;
+  double to_ = 1;
+  double estimate_from_ = 0;
 
   // Guards standard error and the three flags below.
   std::mutex screen_mutex_;

@@ -229,9 +229,12 @@ absl::StatusOr<sys::Message> WorkerClient::RunPrepared(
 }
 
 absl::StatusOr<double> WorkerClient::Time(const std::string& plan,
-                                          bool may_wait) {
+                                          judge::Clock clock, bool may_wait) {
   TS_RETURN_IF_ERROR(Prepare(plan, /*to_time=*/true, may_wait));
-  TS_ASSIGN_OR_RETURN(const sys::Message reply, RunPrepared("time", plan));
+  TS_ASSIGN_OR_RETURN(
+      const sys::Message reply,
+      RunPrepared(clock == judge::Clock::kKernels ? "kernel_time" : "time",
+                  plan));
   return reply.header.at("value").get<double>();
 }
 

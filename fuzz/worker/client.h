@@ -52,6 +52,7 @@ class WorkerClient : public Executor, private judge::DeviceChecker {
   // Returns the time spent waiting for workers since this was last called.
   TimeSpent TakeTimeSpent();
 
+  const WorkerOptions& options() const { return options_; }
   const ResourceUse& use() const { return connection_.use(); }
 
  private:
@@ -59,13 +60,15 @@ class WorkerClient : public Executor, private judge::DeviceChecker {
 
   void Load(const Case& test_case) override;
   absl::StatusOr<judge::PlanCheck> Check(const std::string& plan) override;
-  absl::StatusOr<double> Time(const std::string& plan, bool may_wait) override;
+  absl::StatusOr<double> Time(const std::string& plan, judge::Clock clock,
+                              bool may_wait) override;
   void Unload() override;
   // Has the worker allocate the loaded case's tensors on the GPU and, unless
   // `to_time` is set, compute the reference. Fails as resource exhausted if
   // they do not fit.
   absl::Status Prepare(const std::string& plan, bool to_time, bool may_wait);
-  // Sends the call "check" or "time" for a plan that Prepare has prepared.
+  // Sends the call "check", "time" or "kernel_time" for a plan that Prepare has
+  // prepared.
   absl::StatusOr<sys::Message> RunPrepared(const char* call,
                                            const std::string& plan);
   absl::StatusOr<judge::PlanCheck> CheckOnce(const std::string& plan);

@@ -69,6 +69,15 @@ std::string FrontendNamed(const std::string& version) {
   return version == VersionsWith({}).frontend ? kPinnedFrontend : version;
 }
 
+std::string NearestFrontend(const std::string& version) {
+  if (sys::Exists(WorkerWith(FrontendNamed(version))))
+    return FrontendNamed(version);
+  return sys::Exists(WorkerWith(kOlderFrontend)) &&
+                 ParseVersion(version) < ParseVersion(VersionsWith({}).frontend)
+             ? kOlderFrontend
+             : kPinnedFrontend;
+}
+
 CudnnBuild CudnnBuildIn(const sys::Path& cudnn) {
   return VersionsWith(cudnn).cudnn;
 }

@@ -31,6 +31,11 @@ sys::Path WorkerWith(absl::string_view frontend);
 // tensorsift_worker has that version, and otherwise the version itself.
 std::string FrontendNamed(const std::string& version);
 
+// Returns the name of the frontend that is most like this version, among those
+// that have a worker here: that version, or else the newest before it, or else
+// the oldest.
+std::string NearestFrontend(const std::string& version);
+
 struct CudnnBuild {
   std::string version;  // Empty if no worker can load the library.
   int cuda_major = 0;   // The major version of CUDA that it is built for.

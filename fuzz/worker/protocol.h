@@ -68,7 +68,8 @@ sys::Message ExecuteRequest(const std::vector<std::string>& plans,
 //   check    runs the plan and returns a PlanCheck, or null if "prepare" and
 //            "check" must be called again.
 //   time     returns the microseconds of one launch. The "prepare" before it
-//            leaves out the reference.
+//            leaves out the reference. As "kernel_time", it adds up the
+//            durations of the kernels.
 //   unload   frees the GPU's memory.
 sys::Message LoadRequest(const Case& test_case);
 

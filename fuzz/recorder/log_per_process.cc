@@ -1,7 +1,6 @@
-// A library that `capture` preloads into the user's program, to give each of
-// its processes a frontend log of its own. cuDNN's backend can put the process
-// ID into its log's name, but the frontend cannot, so the processes would
-// overwrite each other's log.
+// Gives each process of the user's program a frontend log of its own. cuDNN's
+// backend can put the process ID into its log's name, but the frontend cannot,
+// so the processes would overwrite each other's log.
 
 #include <pthread.h>
 #include <unistd.h>
@@ -12,6 +11,8 @@
 #include <cstring>
 
 #include <climits>
+
+#include "fuzz/recorder/protocol.h"
 
 namespace {
 
@@ -26,7 +27,7 @@ void NameTheLog() {
 }
 
 __attribute__((constructor)) void Start() {
-  folder = std::getenv("TENSORSIFT_LOGS");
+  folder = std::getenv(tensorsift::recorder::kLogsVariable);
   if (folder == nullptr) return;
   // Copy the value, because some programs overwrite the memory of their
   // environment to set their process title.
