@@ -20,7 +20,8 @@ double WrongElement::RelativeError() const {
 std::string WrongElement::DescribeError() const {
   if (unwritten) return "unwritten";
   if (!std::isfinite(actual)) return std::isnan(actual) ? "NaN" : "infinite";
-  if (!std::isfinite(expected.value)) return "finite where it must not be";
+  if (!std::isfinite(expected.value))
+    return "finite in place of infinity or NaN";
   if (expected.value == 0)
     return absl::StrFormat("off by %.2g from 0", std::abs(actual));
   return absl::StrFormat("off by %.3g%%", 100 * RelativeError());

@@ -10,6 +10,19 @@ target_link_libraries(fake_worker PRIVATE host_device)
 add_executable(planting_worker fake/planting_worker.cc)
 target_link_libraries(planting_worker PRIVATE tensorsift_checker tensorsift_cudnn)
 
+# These stand in for NVIDIA's libraries inside a program that the recorder watches.
+function(add_stand_in folder name version source)
+  add_library(stand_in_${folder} SHARED ${source})
+  target_include_directories(stand_in_${folder} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(stand_in_${folder} SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
+  set_target_properties(stand_in_${folder} PROPERTIES
+    OUTPUT_NAME ${name} SUFFIX .so.${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins/${folder})
+endfunction()
+add_stand_in(driver cuda 1 fake/stand_in_driver.cc)
+add_stand_in(cudnn cudnn 9 fake/stand_in_cudnn.cc)
+add_stand_in(newer_cudnn cudnn 9 fake/stand_in_cudnn.cc)
+target_compile_definitions(stand_in_newer_cudnn PRIVATE STAND_IN_IS_NEWER)
+
 # The GPU's reference against Eigen, on the host and on a GPU if there is one.
 add_executable(reference_tests unit/device_reference_test.cc)
 target_link_libraries(reference_tests PRIVATE host_device tensorsift_device GTest::gmock GTest::gtest_main)

@@ -25,6 +25,11 @@ std::string DescribeNonFinite(const importer::ImportResult& result,
         "The first NaN or infinity that cuDNN met came from outside it, as an "
         "input of ",
         result.first_non_finite_input, ".\n");
+  const std::set<std::string>& folders = result.run.library_folders;
+  const std::string cudnn =
+      folders.size() == 1
+          ? " --cudnn " + sys::Printable(sys::ShellWord(*folders.begin()))
+          : "";
   bool is_first = true;
   for (const importer::ImportedCase& made : result.cases) {
     if (made.non_finite_tensor.empty()) continue;
@@ -35,7 +40,7 @@ std::string DescribeNonFinite(const importer::ImportResult& result,
         made.non_finite_tensor, "', on plan ", made.test_case.run.plan,
         ". To see whether cuDNN is wrong:\n  tensorsift replay ",
         sys::Printable(sys::ShellWord((folder / made.file_name).string())),
-        "\n");
+        cudnn, "\n");
   }
   if (is_first)
     absl::StrAppend(&text,

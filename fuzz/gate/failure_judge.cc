@@ -162,8 +162,14 @@ Classification ByExposure(const FailureJudge& judge,
                          ", which is wrong")};
   // A program that ran several plans autotunes, and takes no default. A legacy
   // call names its plan.
-  const bool takes_default =
-      judge.now.FallsBackToDefault() && test_case.used.size() < 2;
+  const bool autotunes = test_case.used.size() > 1;
+  const bool takes_default = judge.now.FallsBackToDefault() && !autotunes;
+  // A saved baseline has the plans that the program used at that time.
+  if (!autotunes && Has(test_case.used, plan) &&
+      !Has(before.test_case.used, plan) && !is_default)
+    return {Change::kNew,
+            absl::StrCat("plan ", plan,
+                         " was wrong already, and is now used by the program")};
   // If the baseline does not name its default plan, that plan is known to have
   // been wrong only if no plan passed, or if both libraries are the same
   // release.

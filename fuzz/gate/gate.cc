@@ -203,6 +203,14 @@ class GateRunner {
     AddTriedGraphs(candidate_, baseline_);
     for (const auto& [path, record] : on_candidate)
       run_.coverage.Add(path, record, cases_);
+    for (const CapturedFolder& folder : on_baseline) {
+      for (const importer::CapturedRun& run : folder.record) {
+        if (!run.left_out.empty() && run_.coverage.left_out.empty())
+          run_.notes = {
+              "Part of the program's run on the baseline was left out: " +
+              run.left_out.front().reason};
+      }
+    }
   }
 
   // Captures the program on each library.

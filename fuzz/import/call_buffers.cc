@@ -101,10 +101,7 @@ std::vector<double> ValuesIn(const Tensor& layout, absl::string_view buffer) {
 std::optional<int64_t> FirstNonFinite(const std::string& packed,
                                       const recorder::Walk& walk) {
   for (int64_t i = 0; i < walk.elements; ++i) {
-    const uint64_t bits = BitsAt(packed, i, walk.element_bytes);
-    if ((bits & walk.non_finite_bits) == walk.non_finite_bits &&
-        bits != walk.harmless_bits)
-      return i;
+    if (walk.IsNonFinite(BitsAt(packed, i, walk.element_bytes))) return i;
   }
   return std::nullopt;
 }

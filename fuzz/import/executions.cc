@@ -74,36 +74,42 @@ PlanCounts Burst::Trials() const {
 
 void Executions::CountReplays() {
   for (const CudaGraph& graph : std::exchange(cuda_graphs, {})) {
-    for (int64_t* count : graph.counts)
-      *count += std::max<int64_t>(graph.launches, 1) - 1;
+    for (int64_t* count : graph.counts) *count += graph.launches - 1;
   }
 }
 
 std::map<std::string, PlanUse> Executions::PlansByGraph() const {
   std::map<std::string, PlanUse> uses;
   for (const FrontendHistory& of_frontend : frontend) {
+    bool backend_has_graph = false;
+    bool backend_has_runs = false;
+    for (const auto& [text, history] : backend) {
+      if (!of_frontend.MayLowerTo(history.outline) &&
+          !history.graphs.contains(of_frontend.graph))
+        continue;
+      backend_has_graph = true;
+      backend_has_runs = backend_has_runs || !history.executed.empty();
+    }
     // Both logs describe the same executions, and the backend's is exact.
-    if (std::ranges::any_of(backend, [&](const auto& entry) {
-          return !entry.second.executed.empty() &&
-                 (of_frontend.MayLowerTo(entry.second.outline) ||
-                  entry.second.graphs.contains(of_frontend.graph));
-        }))
-      continue;
+    if (backend_has_runs) continue;
     PlanCounts& kept = uses[of_frontend.graph].kept;
     for (const auto& [plan, count] : of_frontend.executed) kept[plan] += count;
+    if (backend_has_graph) continue;
     for (const std::string& plan : of_frontend.likely_executed) ++kept[plan];
   }
   for (const auto& [text, history] : backend) {
     for (const auto& [plan, count] : history.executed) {
-      const int64_t runs =
-          count - (history.trials.contains(plan) ? history.trials.at(plan) : 0);
+      const int64_t trials =
+          history.trials.contains(plan) ? history.trials.at(plan) : 0;
+      const int64_t runs = count - trials;
       std::set<std::string> graphs = CandidatesFor(history, plan, frontend);
       const std::string counted = graphs.empty() ? "" : *graphs.begin();
       graphs.insert(history.graphs.begin(), history.graphs.end());
       for (const std::string& graph : graphs) {
         uses[graph].Add(
-            runs > 0 ? PlanUse{.kept = {{plan, graph == counted ? runs : 0}}}
-                     : PlanUse{.tried = {plan}});
+            runs > 0 || trials == 0
+                ? PlanUse{.kept = {{plan, graph == counted ? runs : 0}}}
+                : PlanUse{.tried = {plan}});
       }
     }
   }
@@ -162,6 +168,20 @@ CallCounts Executions::Calls() const {
                                : calls.by_graph[of_frontend.graph]) += count;
   }
   return calls;
+}
+
+std::set<std::string> Executions::GraphsSeenAligned() const {
+  std::set<std::string> aligned;
+  std::set<std::string> unaligned;
+  for (const FrontendHistory& of_frontend : frontend) {
+    for (const auto& [text, history] : backend) {
+      if (of_frontend.MayLowerTo(history.outline))
+        (history.outline->has_default_alignment ? aligned : unaligned)
+            .insert(of_frontend.graph);
+    }
+  }
+  for (const std::string& graph : unaligned) aligned.erase(graph);
+  return aligned;
 }
 
 bool Executions::HasFrontendGraphOf(

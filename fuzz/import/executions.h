@@ -46,7 +46,7 @@ class Burst {
 struct CudaGraph {
   int64_t launches = 0;
   // The counts in Executions that each launch adds 1 to. The capture itself has
-  // been counted as the first launch.
+  // been counted in them too.
   std::vector<int64_t*> counts;
 };
 
@@ -123,6 +123,9 @@ struct Executions {
   // Counts executions from the backend's logs, or from the frontend's if the
   // backend's show none.
   CallCounts Calls() const;
+  // Returns the keys of the frontend's graphs whose tensors have the default
+  // alignment in the backend's log.
+  std::set<std::string> GraphsSeenAligned() const;
   // Whether the frontend's log has an imported graph that may have been lowered
   // to the backend graph with this outline.
   bool HasFrontendGraphOf(const std::optional<GraphOutline>& of_backend) const;

@@ -55,7 +55,7 @@ class GraphReader {
     // Frontends that log their tensors as a list also log any alignment other
     // than 16. Those that log them as an object log no alignments.
     if (logged_.at("tensors").is_object())
-      imported_.assumed.insert("every tensor is aligned to 16 bytes");
+      imported_.assumed.insert(kAssumedAlignment);
     if (context_.value("is_dynamic_shape_enabled", false))
       imported_.assumed.insert(
           "the shapes are fixed, though they were dynamic");

@@ -90,7 +90,11 @@ std::optional<GraphOutline> OutlineOfBackend(const nlohmann::json& logged) {
       const absl::StatusOr<DataType> type =
           ReadLoggedType(tensor.at("dataType"));
       if (!type.ok() || tensor.at("isVirtual") != false) continue;
+      const size_t buffers = outline.buffers.size();
       AddBuffer(*type, tensor.at("dim"), tensor.at("stride"), outline);
+      if (outline.buffers.size() > buffers &&
+          tensor.value("ptrAlignment", 0) != kDefaultAlignment)
+        outline.has_default_alignment = false;
       NoteSpan(tensor, outline);
       for (const nlohmann::json& offsets :
            tensor.value("isRagged", nlohmann::json::array()))

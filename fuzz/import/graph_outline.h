@@ -34,6 +34,8 @@ struct GraphOutline {
   // For a backend graph, the bytes that each tensor in memory spans, by its
   // uid.
   std::map<uint64_t, int64_t> bytes_by_uid;
+  // For a backend graph, whether all of `buffers` have kDefaultAlignment.
+  bool has_default_alignment = true;
 
   // Whether the frontend may have lowered this graph to the backend's graph
   // with the outline `of_backend`.

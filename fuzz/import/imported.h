@@ -18,6 +18,9 @@
 
 namespace tensorsift::importer {
 
+inline constexpr const char* kAssumedAlignment =
+    "every tensor is aligned to 16 bytes";
+
 // A real attribute of an op that the program passes as a tensor by value.
 struct ScalarAttribute {
   size_t op = 0;  // The op's index in the graph.

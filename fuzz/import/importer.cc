@@ -210,13 +210,15 @@ void Importer::Take(const std::string& place, const LoggedGraph& graph) {
   }
 }
 
-void Importer::AddCasesOf(const FirstSeen& logged, const PlanUse& use,
-                          int64_t calls, ImportResult& result) const {
+void Importer::AddCasesOf(const FirstSeen& logged, bool is_seen_aligned,
+                          const PlanUse& use, int64_t calls,
+                          ImportResult& result) const {
   const std::string key = logged.imported.Key();
   std::vector<Variant> variants = observations_.VariantsOf(key);
   if (variants.empty()) variants = {{logged.imported}};
   double from = 0;
-  for (const auto& [imported, share] : variants) {
+  for (auto& [imported, share] : variants) {
+    if (is_seen_aligned) imported.assumed.erase(kAssumedAlignment);
     CaseUse part{use, ShortHash(key)};
     for (auto& [plan, runs] : part.kept)
       runs = PartOf(runs, from, from + share);
@@ -275,12 +277,17 @@ ImportResult Importer::Finish() {
         "the program calls no legacy function, which only the backend's log "
         "would show");
 
+  const std::set<std::string> aligned = executions_.GraphsSeenAligned();
   for (const FirstSeen& logged : distinct_graphs_) {
     const std::string key = logged.imported.Key();
-    AddCasesOf(logged, uses[key], calls.by_graph[key], result);
+    AddCasesOf(logged, aligned.contains(key), uses[key], calls.by_graph[key],
+               result);
   }
-  for (const KeptExecution& kept : observations_.kept())
+  for (KeptExecution kept : observations_.kept()) {
+    if (aligned.contains(kept.graph))
+      kept.imported.assumed.erase(kAssumedAlignment);
     AddCaseWithValues(kept, uses[kept.graph], result);
+  }
   for (ImportedCase& made : result.cases) {
     if (!made.test_case.used.empty() && executions_.versions.size() == 1)
       made.test_case.used_on = *executions_.versions.begin();

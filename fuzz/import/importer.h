@@ -92,7 +92,8 @@ class Importer {
 
   void Take(const std::string& place, const LoggedGraph& graph);
   // Adds the cases of one logged graph, which stands for this many calls.
-  void AddCasesOf(const FirstSeen& logged, const PlanUse& use, int64_t calls,
+  void AddCasesOf(const FirstSeen& logged, bool is_seen_aligned,
+                  const PlanUse& use, int64_t calls,
                   ImportResult& result) const;
   std::vector<LeftOut> WhatIsLeftOut(const CallCounts& calls) const;
 

@@ -85,6 +85,16 @@ bool NamesRefusal(absl::string_view text) {
          absl::StrContains(text, "CUDNN_STATUS_BAD_PARAM");
 }
 
+std::string WithQuotedNonFinites(absl::string_view json) {
+  static const LazyRE2 kInfinity = {R"re((":-?)(?i:inf(?:inity)?)\b)re",
+                                    RE2::Latin1};
+  static const LazyRE2 kBare = {R"re(":(-?(?i:inf|nan))\b)re", RE2::Latin1};
+  std::string text(json);
+  RE2::GlobalReplace(&text, *kInfinity, R"(\1inf)");
+  RE2::GlobalReplace(&text, *kBare, R"(":"\1")");
+  return text;
+}
+
 bool IsInsideJson(absl::string_view line) {
   static const LazyRE2 kTokens = {
       R"re((?:"(?:\\.|[^"\\])*"|-?\d[-+.\deE]*|true|false|null|[\s{}\[\],:])+)re",

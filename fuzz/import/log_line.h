@@ -45,6 +45,10 @@ std::optional<std::string> ThreadIn(absl::string_view line);
 // Whether the text names a status which means that a call did not run.
 bool NamesRefusal(absl::string_view text);
 
+// Returns the JSON with each bare infinity or NaN, which cuDNN 9.14 writes, as
+// the string that later releases write.
+std::string WithQuotedNonFinites(absl::string_view json);
+
 // Whether the line could come from the inside of indented JSON.
 bool IsInsideJson(absl::string_view line);
 

@@ -134,7 +134,8 @@ void ProcessLog::TakeBackendJson(int64_t number, absl::string_view text,
                                  bool is_cut) {
   if (!is_executing_ && !absl::StrContains(text, "\"engine\":"))
     ++facts_.backend_json_graphs;
-  const absl::StatusOr<nlohmann::json> json = Parse(text, is_cut);
+  const absl::StatusOr<nlohmann::json> json =
+      Parse(WithQuotedNonFinites(text), is_cut);
   if (!json.ok()) return take_({number, json.status()});
   const nlohmann::json graph = json->contains("operationGraph")
                                    ? json->at("operationGraph")

@@ -88,6 +88,7 @@ std::string DescribeWorstError(const Diagnosis& diagnosis) {
 }
 
 void HideValues(Diagnosis& diagnosis) {
+  constexpr double kLargestError = 1e6;
   WrongMap& wrong = diagnosis.wrong;
   if (diagnosis.verdict == Verdict::kNondeterministic)
     diagnosis.reason =
@@ -95,9 +96,11 @@ void HideValues(Diagnosis& diagnosis) {
         "vary";
   if (wrong.first.empty()) return;
   for (oracle::WrongElement& element : wrong.first) {
+    // NaN and infinity tell nothing of the inputs, and stay as they are.
     if (std::isfinite(element.actual))
-      element.actual = 1 + std::min(element.RelativeError(), 1e30);
-    element.expected = {1, 1, 1};
+      element.actual = 1 + std::min(element.RelativeError(), kLargestError);
+    element.expected = oracle::Bound::Exactly(
+        std::isfinite(element.expected.value) ? 1 : element.expected.value);
   }
   diagnosis.reason = absl::StrCat(
       wrong.count, " of ", ElementCount(wrong.dim), " elements of '",

@@ -4,7 +4,7 @@ add_custom_command(OUTPUT ${ptx}
           --cuda-feature=+ptx70 --cuda-path=/nonexistent -nocudainc -nocudalib
           -ffreestanding -std=c++20 -O2 -Wall -Werror -I${PROJECT_SOURCE_DIR}
           -S ${CMAKE_CURRENT_SOURCE_DIR}/scan_kernel.cu -o ${ptx}
-  DEPENDS scan_kernel.cu protocol.h VERBATIM)
+  DEPENDS scan_kernel.cu scan.h VERBATIM)
 tensorsift_texts(tensorsift_scan_kernel tensorsift::recorder ScanKernelPtx:${ptx})
 set_target_properties(tensorsift_scan_kernel PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

@@ -1,5 +1,5 @@
-// Records the calls of cuDNN's functions. Each function here takes `call`,
-// which runs the real function, and returns its status. They may be called only
+// Records the calls of cuDNN's functions. Most functions here take `call`,
+// which runs the real function, and return its status. They may be called only
 // if CallScope::IsRecording.
 
 #ifndef TENSORSIFT_FUZZ_RECORDER_CUDNN_CALLS_H_

@@ -6,8 +6,9 @@
 #ifndef TENSORSIFT_FUZZ_RECORDER_PROTOCOL_H_
 #define TENSORSIFT_FUZZ_RECORDER_PROTOCOL_H_
 
-#include <array>
 #include <cstdint>
+
+#include "fuzz/recorder/scan.h"
 
 namespace tensorsift::recorder {
 
@@ -48,22 +49,6 @@ struct Header {
   uint64_t capture = 0;  // CUDA's ID of a stream capture, or 0.
   uint64_t number = 0;
   uint64_t bytes = 0;  // How many bytes follow.
-};
-
-// A strided tensor of floats, as the kernel that looks for NaN walks it.
-struct Walk {
-  static constexpr int kMostAxes = 8;
-
-  int64_t elements = 0;  // 0 for a tensor that is not scanned.
-  int64_t element_bytes = 0;
-  // An element is NaN or infinite if it has all the bits of `non_finite_bits`.
-  // One that equals `harmless_bits` does not count, as minus infinity in a
-  // mask.
-  uint64_t non_finite_bits = 0;
-  uint64_t harmless_bits = 0;
-  // The axes, from the innermost. The first size of 0 ends the list.
-  std::array<int64_t, kMostAxes> sizes{};
-  std::array<int64_t, kMostAxes> strides{};
 };
 
 // One buffer of a call that the recorder is to read.

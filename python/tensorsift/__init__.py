@@ -12,6 +12,7 @@ from tensorsift.results import (
     GateResult,
     Issue,
     Plan,
+    ProgramSide,
     ReplayResult,
 )
 
@@ -29,6 +30,7 @@ __all__ = [
     "MachineError",
     "Op",
     "Plan",
+    "ProgramSide",
     "ReplayResult",
     "Tensor",
     "capture",

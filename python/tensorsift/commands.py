@@ -5,7 +5,7 @@ import os
 import pathlib
 import tempfile
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from tensorsift import program, results
 from tensorsift.case import Case
@@ -13,6 +13,7 @@ from tensorsift.program import StrPath
 from tensorsift.results import read
 
 Source = Case | StrPath  # A path is a case's file, or a folder of them.
+Values = Literal["all", "nan"]  # Which of a program's tensors to keep.
 
 
 def _options(flags: Sequence[StrPath], **values: Any) -> list[StrPath]:
@@ -26,6 +27,12 @@ def _options(flags: Sequence[StrPath], **values: Any) -> list[StrPath]:
             elif item is not None and item is not False:
                 words.append(f"{option}={item}")
     return words
+
+
+def _program(command: Sequence[StrPath]) -> list[StrPath]:
+    if isinstance(command, str):
+        raise TypeError("the command must be a list of words")
+    return ["--", *command]
 
 
 def _run(command: str, cases: Iterable[Source], options: Sequence[StrPath]) -> list[Any]:
@@ -95,6 +102,9 @@ def replay(
 
 def gate(
     *cases: Source,
+    command: Sequence[StrPath] | None = None,
+    out: StrPath | None = None,
+    values: Values | None = None,
     baseline: StrPath | None = None,
     cudnn: StrPath | None = None,
     only: bool = False,
@@ -105,9 +115,14 @@ def gate(
     known_issues: Sequence[StrPath] = (),
     flags: Sequence[StrPath] = (),
 ) -> results.GateResult:
-    """Passes or fails a cuDNN release. A gate that cannot decide raises MachineError."""
+    """Passes or fails a cuDNN release, on the cases or on the program that `command` runs.
+
+    A gate that cannot decide raises MachineError.
+    """
     options = _options(
         flags,
+        out=out,
+        values=values,
         baseline=baseline,
         cudnn=cudnn,
         only=only,
@@ -117,20 +132,26 @@ def gate(
         allow_unchecked=allow_unchecked,
         known_issues=[*known_issues],
     )
-    (line,) = _run("gate", cases, options)
+    (line,) = _run("gate", cases, options if command is None else options + _program(command))
     changes = {
         key: [read(results.Change, change) for change in line[key]]
-        for key in ("new", "lost_support", "fixed")
+        for key in ("new", "lost_support", "fixed", "known")
     }
     environment = read(results.Environment, line["environment"])
-    return read(results.GateResult, line, environment=environment, **changes)
+    sides = {
+        role: read(results.ProgramSide, totals)
+        for role in ("baseline", "candidate")
+        if (totals := line.get("program", {}).get(role))
+    }
+    return read(results.GateResult, line, environment=environment, program=sides, **changes)
 
 
-def capture(command: Sequence[StrPath], out: StrPath) -> results.CaptureResult:
-    """Runs a program, and writes the cuDNN graphs that it builds into `out` as cases."""
-    if isinstance(command, str):
-        raise TypeError("the command must be a list of words")
-    report = json.loads(program.run(["capture", "--json", f"--out={out}", "--", *command]))
+def capture(
+    command: Sequence[StrPath], out: StrPath, values: Values | None = None
+) -> results.CaptureResult:
+    """Runs a program, and writes its calls into cuDNN into `out` as cases."""
+    options = _options([], out=out, values=values)
+    report = json.loads(program.run(["capture", "--json", *options, *_program(command)]))
     cases = [
         read(results.CapturedCase, case, case=pathlib.Path(case["case"]))
         for case in report["cases"]

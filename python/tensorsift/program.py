@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -48,11 +49,8 @@ def run(arguments: Sequence[StrPath], *, reports_unchecked: bool = False) -> str
     )
     if result.returncode in (0, 1):
         return result.stdout
-    causes = [
-        line.removeprefix("tensorsift: ")
-        for line in result.stderr.splitlines()
-        if line.startswith("tensorsift: ") and not line.startswith("tensorsift: warning")
-    ]
+    # A message may go on in indented lines, as one that quotes the user's program does.
+    causes = re.findall(r"^tensorsift: (?!warning)(.*(?:\n  .*)*)", result.stderr, re.MULTILINE)
     only_unchecked = bool(causes) and all(cause.startswith("not checked: ") for cause in causes)
     if result.returncode == 3 and reports_unchecked and only_unchecked:
         return result.stdout

@@ -69,6 +69,8 @@ class ReplayResult(Result):
     known_issue: str  # An id. Empty unless known issues explain it.
     not_checked: str  # Why nothing shows whether cuDNN gets it right. Empty if something does.
     match: Literal["same", "likely"] | None = None
+    # For a call that `values="nan"` kept: `blame` is "cudnn", "inputs", "unused" or "unknown".
+    non_finite: Mapping[str, str] | None = None
 
     @property
     def passed(self) -> bool:
@@ -87,6 +89,16 @@ class Change(Result):
     reason: str
     plans: list[str]
     why: str
+    description: str  # The case's ops, type and shapes.
+    only_tried: bool  # Whether the program's autotuner dropped all of `plans`.
+
+
+@dataclasses.dataclass(frozen=True)
+class ProgramSide(Result):
+    graphs: int
+    built_plans: int
+    build_seconds: float
+    kernel_seconds: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,6 +111,8 @@ class GateResult(Result):
     new: list[Change]
     lost_support: list[Change]
     fixed: list[Change]
+    known: list[Change]
+    program: Mapping[str, ProgramSide]  # By "baseline" and "candidate", if it was observed.
     environment: Environment
     coverage: Mapping[str, Any]
 
@@ -112,6 +126,9 @@ class CapturedCase(Result):
     case: pathlib.Path
     used: list[str]  # The plans that the program executed.
     executions: int
+    description: str
+    kept: Mapping[str, int]  # The plans whose results it used, with their runs.
+    non_finite: str  # The output in which this call made NaN or infinity. Otherwise empty.
 
 
 @dataclasses.dataclass(frozen=True)

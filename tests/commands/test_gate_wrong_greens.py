@@ -31,8 +31,10 @@ class WrongGreenTest(FakeGateTest):
         result = self.gate(1, "nan", *self.case(used=["eng1_k1=1"]), *OLD)
         self.assertIn("is now used by the program", result.stdout)
         old = ["--baseline", self.pretend_cudnn("8.9.0")]
-        self.gate(1, "nan", *self.case(used=["eng1_k1=1"], used_on="9.0.0"), *old)
-        self.gate(0, "nan", *self.case(used=["eng1_k1=1"], used_on="8.9.0"), *old)
+        # One capture does not show a change of plan, whichever release it was taken on.
+        for used in (["eng1_k1=1"], ["eng0", "eng1_k1=1"]):
+            for version in ("8.9.0", "9.0.0"):
+                self.gate(0, "nan", *self.case(used=used, used_on=version), *old)
 
     def test_wrong_values_that_come_and_go(self):
         self.gate(0, "", *self.case(), *SAVE)

@@ -127,7 +127,11 @@ class ImportTest(CommandTest):
         self.assertEqual(self.used_in(CONV3D), [[FPROP], [WGRAD]])
         self.assertEqual(
             sorted(path.name for path in (self.folder / "mine").iterdir()),
-            ["capture.json", "conv_fprop_5c5da23b8ecb.json", "conv_wgrad_2f1b3e4ae15c.json"],
+            [
+                "capture.json",
+                "conv_fprop_bf16_1x128x17x720x1280_128x128x3x3x3_5c5da23b8ecb.json",
+                "conv_wgrad_bf16_1x128x17x720x1280_1x128x17x720x1280_2f1b3e4ae15c.json",
+            ],
         )
         finalized = [record for record in records(CONV3D) if "Execute()" not in record]
         self.assertEqual(self.used_in("".join(finalized)), [[], []])
@@ -139,6 +143,14 @@ class ImportTest(CommandTest):
         self.assertEqual(self.used_in(cut), [[FPROP], []])
         prefixed = "".join(f"[rank0]: {line}\r\n" for line in CONV3D.splitlines())
         self.assertEqual(self.used_in(prefixed), [[FPROP], [WGRAD]])
+
+    def test_a_file_that_is_named_by_its_hash_alone_is_not_written_again(self):
+        self.take(LOGS / "conv3d_backend.log")
+        (case,) = (self.folder / "mine").glob("conv_fprop*")
+        case.rename(case.with_name("conv_fprop_5c5da23b8ecb.json"))
+        self.take(LOGS / "conv3d_backend.log")
+        names = [path.name for path in (self.folder / "mine").glob("conv_fprop*")]
+        self.assertEqual(names, ["conv_fprop_5c5da23b8ecb.json"])
 
     def test_the_used_plans_are_among_those_offered(self):
         # Convolutions keep their engines and knobs between releases, and attention does not.

@@ -2,7 +2,8 @@
 // host memory, and offers plans in which a fault can be planted.
 //
 // Its settings come from these environment variables, or from a fake cuDNN: a
-// folder whose libcudnn.so.9 holds the same names as a JSON object.
+// folder whose settings.json, or else its libcudnn.so.9, holds the same names
+// as a JSON object.
 //
 // FAKE_FAULT         the name of the fault to plant
 // FAKE_PLANS         the plans on offer; by default eng0,eng1_k1=1,eng2
@@ -58,9 +59,12 @@ sys::Path FakeCudnnFolder() {
 }
 
 std::string Setting(const char* name, const char* fallback = "") {
-  static const auto kSettings = nlohmann::json::parse(
-      sys::ReadFile(FakeCudnnFolder() / "libcudnn.so.9").value_or(""), nullptr,
-      /*allow_exceptions=*/false);
+  const sys::Path beside = FakeCudnnFolder() / "settings.json";
+  const sys::Path file =
+      sys::Exists(beside) ? beside : FakeCudnnFolder() / "libcudnn.so.9";
+  static const auto kSettings =
+      nlohmann::json::parse(sys::ReadFile(file).value_or(""), nullptr,
+                            /*allow_exceptions=*/false);
   if (kSettings.contains(name)) return kSettings[name];
   const char* value = std::getenv(name);
   return value == nullptr ? fallback : value;

@@ -270,8 +270,8 @@ TEST(Gate, SavedResultsOpenWhole) {
   const std::string saved = gate::FormatResults(With(kMismatch, {"eng0"}));
   EXPECT_EQ(gate::FormatResults(gate::ParseResults(saved).value()), saved);
   EXPECT_THAT(
-      std::string(gate::ParseResults(R"({"format": 3})").status().message()),
-      HasSubstr("format 1 to 2, not 3"));
+      std::string(gate::ParseResults(R"({"format": 4})").status().message()),
+      HasSubstr("format 1 to 3, not 4"));
 }
 
 }  // namespace

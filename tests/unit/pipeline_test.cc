@@ -191,9 +191,9 @@ TEST(Pipeline, CatchesTheReportedAnswerToAddColumn) {
   const judge::Outcome outcome =
       JudgeWith(FakeWorker("stuck_row"), CorpusCase("add_column"));
   EXPECT_EQ(outcome.verdict, Verdict::kMismatch);
-  EXPECT_THAT(
-      outcome.reason,
-      HasSubstr("[0, 0, 0] is 13, expected 11; [0, 0, 1] is 14, expected 12"));
+  EXPECT_THAT(outcome.reason,
+              HasSubstr("[0, 0, 0] is 13, expected 11 (off by 18.2%); [0, 0, "
+                        "1] is 14, expected 12"));
   EXPECT_EQ(outcome.wrong.cells, "xx..");
 }
 
