@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_check JOINED
+tensorsift_library(tensorsift_check JOINED SMALL
   DEPS tensorsift_setup)

@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_replay JOINED
+tensorsift_library(tensorsift_replay JOINED SMALL
   DEPS tensorsift_gate tensorsift_triage)

@@ -111,6 +111,12 @@ void Progress::HoldBack(double share) {
   held_back_ = share;
 }
 
+double Progress::ShareShown() {
+  const std::scoped_lock lock(state_mutex_);
+  Advance();
+  return shown_;
+}
+
 void Progress::Advance() {
   const std::optional<double> done = estimate_.ShareDone();
   if (!done || stages_.empty() || estimate_from_ >= 1) return;

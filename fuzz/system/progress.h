@@ -58,6 +58,8 @@ class Progress {
   // later. The bar never runs backwards, so without this it would fill up
   // before them. It applies from the next call of AddStage.
   void HoldBack(double share);
+  // Returns the share of the bar that is full.
+  double ShareShown();
   // Sets a few words that are shown after the stage.
   void Annotate(std::string note);
 

@@ -102,3 +102,28 @@ def test_a_red_gate_has_a_reason(corpus, fake_worker, monkeypatch):
     result = tensorsift.gate(corpus / "add_column.json", only=True, flags=["--worker", fake_worker])
     assert not result.green
     assert "new failure" in result.reason.lower()
+
+
+def test_a_program_is_gated(fake_worker, release, tmp_path):
+    def gate(code):
+        return tensorsift.gate(
+            command=[sys.executable, "-c", f"from stand_in_program import *; {code}"],
+            baseline=release("9.2.0"),
+            cudnn=release("9.3.0", fault="nan"),
+            out=tmp_path / "out",
+            flags=["--worker", fake_worker],
+        )
+
+    red = gate("Plan(convolution(), engine=1).run(times=3)")
+    assert (red.green, red.new[0].description) == (False, "conv_fprop f32 1x4x8x8 4x4x3x3")
+    assert red.program["baseline"].kernel_seconds == pytest.approx(3 * 100e-6)
+    with pytest.raises(tensorsift.MachineError, match="ZeroDivisionError"):
+        gate("1 / 0")
+
+
+def test_a_nan_is_kept_and_blamed(fake_worker, release, tmp_path):
+    code = "Plan(convolution()).run(convolution_buffers(y=float('nan')))"
+    command = [sys.executable, "-c", f"from stand_in_program import *; {code}"]
+    kept = tensorsift.capture(command, tmp_path / "mine", values="nan").cases[-1]
+    (result,) = tensorsift.replay(kept.case, flags=["--worker", fake_worker])
+    assert (kept.non_finite, result.non_finite["blame"]) == ("y", "cudnn")

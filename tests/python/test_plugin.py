@@ -98,3 +98,18 @@ def test_a_suite_is_captured_and_keeps_its_exit_code(pytester, corpus, expected,
     )
     assert pytester.runpytest_subprocess("--tensorsift-capture=mine").ret == exit_code
     assert list(pytester.path.glob("mine/conv_fprop_*.json"))
+
+
+def test_a_suite_is_gated_on_both_releases(pytester, fake_worker, release):
+    pytester.makepyfile(
+        """
+        from stand_in_program import Plan, convolution
+        def test_model():
+            Plan(convolution(), engine=1).run()
+        """
+    )
+    for fault, exit_code, colour in (("", 0, "green"), ("nan", 1, "red")):
+        libraries = f"--baseline {release('9.2.0')} --cudnn {release('9.3.0', fault)}"
+        result = pytester.runpytest_subprocess(f"--tensorsift-gate={libraries} --worker {fake_worker}")
+        assert result.ret == exit_code
+        result.stdout.fnmatch_lines([f"The gate is {colour}: 1 case*"])

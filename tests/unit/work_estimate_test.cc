@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include "fuzz/system/progress.h"
+
 namespace tensorsift::work_estimate_test {
 namespace {
 
@@ -55,6 +57,20 @@ TEST(WorkEstimate, GuessesNothingDuringATaskOfUnknownCost) {
   estimate.Report(1, 0, Seconds(1));
   EXPECT_FALSE(estimate.ShareDone());
   EXPECT_FALSE(estimate.TimeLeft(Seconds(2)));
+}
+
+TEST(Progress, NeverRunsBackwardsWhenAStageIsAdded) {
+  sys::Progress progress("test");
+  progress.HoldBack(0.5);
+  progress.AddStage("checking", "", {1}).Finish(0);
+  EXPECT_DOUBLE_EQ(progress.ShareShown(), 0.5);
+  progress.HoldBack(0);
+  const sys::Progress::Stage timing = progress.AddStage("timing", "", {50, 50});
+  EXPECT_DOUBLE_EQ(progress.ShareShown(), 0.5);
+  timing.Finish(0);
+  EXPECT_NEAR(progress.ShareShown(), 0.75, 1e-9);
+  timing.Finish(1);
+  EXPECT_DOUBLE_EQ(progress.ShareShown(), 1);
 }
 
 }  // namespace
