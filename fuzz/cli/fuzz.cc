@@ -79,6 +79,12 @@ absl::StatusOr<std::vector<sys::Path>> FindOriginals(
   for (const gate::CaseResult& entry : LoadCases(paths, account)) {
     const std::string& file = entry.name;
     const Case& original = entry.test_case;
+    // A program's own values must not reach a finding. The capture has the same
+    // graph with generated data too.
+    if (!original.data.values_file.empty()) {
+      account.Delegated(file);
+      continue;
+    }
     generate::Rng rng(1);
     const MaybeViolation violation = FindViolation(original.graph);
     if (!violation && generate::ShrinkToFit(rng, original)) {

@@ -100,7 +100,6 @@ std::optional<Case> ShrinkToFit(Rng& rng, Case original) {
 
 Case MutateAround(Rng& rng, Case parent) {
   parent.ClearImportRecord();
-  parent.data.values_file.clear();
   parent.data = DrawData(rng);
   for (int64_t left = rng.Between(0, 3); left > 0 && IsFitToFuzz(parent.graph);
        --left) {

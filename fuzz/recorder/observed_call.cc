@@ -3,9 +3,10 @@
 #include "fuzz/recorder/observed_call.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
+#include <mutex>
 #include <optional>
+#include <set>
 
 #include "fuzz/recorder/link.h"
 
@@ -107,11 +108,12 @@ void ObservedCall::SendTensors() {
       stream_.FindNonFinite(buffers_, Role::kInput);
   if (!output || !input) return ReportUnreadable();
   if (*input < buffers_.size()) return Send({Kind::kGotNonFinite, call_});
-  // A program that overflows in every step is not worth a copy of its tensors
-  // each time.
-  constexpr int kMostCopies = 32;
-  static std::atomic<int> copies = 0;
-  if (++copies > kMostCopies) return;
+  // A plan that overflows in every step is not worth a copy of its tensors each
+  // time.
+  static std::mutex mutex;
+  static auto* const kSentCalls = new std::set<uint64_t>;
+  if (const std::scoped_lock lock(mutex); !kSentCalls->insert(call_).second)
+    return;
   indices.push_back(*output);
   SendBuffers({.kind = Kind::kTensors, .call = call_, .number = *output + 1},
               indices);

@@ -23,7 +23,9 @@ class ProgramTest(CommandTest):
     def release(self, version, stand_in="cudnn", **settings):
         """A cuDNN that both a program and the fake worker can load."""
         settings = {f"FAKE_{key.upper()}": str(value) for key, value in settings.items()}
-        folder = self.write(f"{version}/settings.json", {"FAKE_VERSION": version, **settings}).parent
+        folder = self.write(
+            f"{version}/settings.json", {"FAKE_VERSION": version, **settings}
+        ).parent
         shutil.copy(STAND_INS / stand_in / "libcudnn.so.9", folder)
         return folder
 

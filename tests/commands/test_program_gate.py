@@ -73,7 +73,10 @@ class ProgramGateTest(ProgramTest):
         libraries = [*self.libraries(new={"slow": 50}), "--max-slowdown", 20]
         for slow_runs, code in ((1, 0), (30, 1)):
             program = self.program(
-                f"Plan(convolution(8), 0).run(times=10)\nPlan(convolution(), 1).run(times={slow_runs})"
+                f"""
+                Plan(convolution(8), 0).run(times=10)
+                Plan(convolution(), 1).run(times={slow_runs})
+                """
             )
             report = self.gate(code, *libraries, *program)
             self.assertEqual(len(report["slower"]), 1)
@@ -94,7 +97,9 @@ class ProgramGateTest(ProgramTest):
         self.assertIn(f"it loaded libraries of cuDNN from {self.folder}", report["reason"])
 
     def test_a_program_that_checks_nothing_is_not_green(self):
-        self.assertIn("nothing was checked", self.gate(3, *self.libraries(), "--", "true")["reason"])
+        self.assertIn(
+            "nothing was checked", self.gate(3, *self.libraries(), "--", "true")["reason"]
+        )
         program = self.program("Plan(convolution()).run()\nPlan(convolution(8), 2).run()")
         report = self.gate(3, *self.libraries(new={"unbuilt": "eng2"}), *program)
         self.assertEqual(report["coverage"]["checked_calls"], 1)
@@ -133,7 +138,13 @@ class ProgramGateTest(ProgramTest):
                         self.assertIn("every plan that it could pick was checked", self.screen)
 
     def test_a_record_in_format_1_takes_a_further_capture(self):
-        run = {"id": "1", "program": "old", "cudnn": "9.0.0", "frontend": "", "ended": "exit code 0"}
+        run = {
+            "id": "1",
+            "program": "old",
+            "cudnn": "9.0.0",
+            "frontend": "",
+            "ended": "exit code 0",
+        }
         lists = {"logs": [], "cases": {}, "left_out": [], "assumed": ["a thing"]}
         self.write("mine/capture.json", {"format": 1, "runs": [run | lists]})
         self.capture("Plan(convolution()).run()")

@@ -110,6 +110,8 @@ def test_a_suite_is_gated_on_both_releases(pytester, fake_worker, release):
     )
     for fault, exit_code, colour in (("", 0, "green"), ("nan", 1, "red")):
         libraries = f"--baseline {release('9.2.0')} --cudnn {release('9.3.0', fault)}"
-        result = pytester.runpytest_subprocess(f"--tensorsift-gate={libraries} --worker {fake_worker}")
+        result = pytester.runpytest_subprocess(
+            f"--tensorsift-gate={libraries} --worker {fake_worker}"
+        )
         assert result.ret == exit_code
         result.stdout.fnmatch_lines([f"The gate is {colour}: 1 case*"])
