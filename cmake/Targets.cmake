@@ -93,6 +93,16 @@ function(tensorsift_library name)
   endif()
 endfunction()
 
+# tensorsift_plain_ptx(OUTPUT SOURCE HEADER...): compiles kernels that need none of CUDA's headers.
+function(tensorsift_plain_ptx output source)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_CXX_COMPILER} -x cuda --cuda-device-only --cuda-gpu-arch=sm_70
+            --cuda-feature=+ptx70 --cuda-path=/nonexistent -nocudainc -nocudalib
+            -ffreestanding -std=c++20 -O2 -Wall -Werror -I${PROJECT_SOURCE_DIR}
+            -S ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}
+    DEPENDS ${source} ${ARGN} VERBATIM)
+endfunction()
+
 # Writes OUTPUT, a source file that defines `const char* NAMESPACE::FUNCTION()`
 # to return the bytes of INPUT, and a zero after them.
 function(tensorsift_embed namespace function input output)

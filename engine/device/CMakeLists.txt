@@ -4,12 +4,7 @@ tensorsift_library(tensorsift_runner SANITIZED
   DEPS tensorsift_graph)
 
 set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)
-add_custom_command(OUTPUT ${ptx}
-  COMMAND ${CMAKE_CXX_COMPILER} -x cuda --cuda-device-only --cuda-gpu-arch=sm_70
-          --cuda-feature=+ptx70 --cuda-path=/nonexistent -nocudainc -nocudalib
-          -ffreestanding -std=c++20 -O2 -Wall -Werror -I${PROJECT_SOURCE_DIR}
-          -S ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${ptx}
-  DEPENDS kernels.cu region.h VERBATIM)
+tensorsift_plain_ptx(${ptx} kernels.cu region.h)
 tensorsift_texts(tensorsift_embedded tensorsift::device KernelsPtx:${ptx} H200Profile:h200.json)
 
 tensorsift_library(tensorsift_device SANITIZED JOINED

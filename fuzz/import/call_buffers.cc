@@ -291,7 +291,15 @@ Imported CallBuffers::WithParameters(absl::string_view bytes) const {
     const auto& [buffer, layout, op] = entries_[i];
     if (buffer.role > BufferRole::kLabels || parts[i].empty()) continue;
     std::vector<double> values = ValuesIn(layout, parts[i]);
-    if (!op) {
+    if (!std::ranges::all_of(values, [&](double value) {
+          return IsFloat(layout.type) ||
+                 std::abs(value) <= FormatOf(layout.type).highest;
+        })) {
+      observed.assumed.insert(
+          absl::StrCat("'", layout.name,
+                       "' is generated, because the program's value is too "
+                       "large for a case"));
+    } else if (!op) {
       FindTensor(graph, layout.name)->values = std::move(values);
     } else if (buffer.role == BufferRole::kHostParameter) {
       graph.ops[*op].attributes[layout.name] = values.front();

@@ -1,10 +1,5 @@
 set(ptx ${CMAKE_CURRENT_BINARY_DIR}/scan_kernel.ptx)
-add_custom_command(OUTPUT ${ptx}
-  COMMAND ${CMAKE_CXX_COMPILER} -x cuda --cuda-device-only --cuda-gpu-arch=sm_70
-          --cuda-feature=+ptx70 --cuda-path=/nonexistent -nocudainc -nocudalib
-          -ffreestanding -std=c++20 -O2 -Wall -Werror -I${PROJECT_SOURCE_DIR}
-          -S ${CMAKE_CURRENT_SOURCE_DIR}/scan_kernel.cu -o ${ptx}
-  DEPENDS scan_kernel.cu scan.h VERBATIM)
+tensorsift_plain_ptx(${ptx} scan_kernel.cu scan.h)
 tensorsift_texts(tensorsift_scan_kernel tensorsift::recorder ScanKernelPtx:${ptx})
 set_target_properties(tensorsift_scan_kernel PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
