@@ -75,13 +75,18 @@ struct RnnKeepStep {
 };
 
 // Widens each element to cover being dropped, and being scaled up instead.
+// cuDNN takes the rate as an f32 whatever the RNN's type, so the factor is only
+// as precise as two steps in f32.
 struct RnnDropoutStep {
   RnnArithmetic math;
   Bound* values;
   double rate;
 
   void operator()(int64_t i) const {
-    values[i] = OrZero(math.Keep(math.read(values[i]) / (1 - rate))).bound();
+    const double factor = 1 / (1 - double{static_cast<float>(rate)});
+    const Interval scaled =
+        math.read(values[i]) * Interval{factor, 0x1p-23 * factor};
+    values[i] = OrZero(math.Keep(scaled)).bound();
   }
 };
 

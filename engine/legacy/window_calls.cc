@@ -72,8 +72,8 @@ void OfferConvolution(const Node& node, const ConvParts& parts,
   numerics.winograd = algorithm.starts_with("WINOGRAD");
   numerics.nondeterministic = numerics.narrows_sums =
       std::ranges::count(pass.atomic, algorithm) > 0;
-  numerics.regroups_terms =
-      numerics.narrows_sums && result.alpha.scalar != nullptr;
+  // A kernel that splits a sum scales each part by alpha.
+  numerics.regroups_terms = result.alpha.scalar != nullptr;
   PlanBuilder plan(
       match,
       absl::StrCat(

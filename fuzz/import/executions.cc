@@ -4,6 +4,7 @@
 #include "fuzz/import/executions.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "engine/graph/layout.h"
@@ -125,10 +126,10 @@ std::shared_ptr<const Imported> Executions::GraphOf(
   const BackendHistory& history = found->second;
   const std::set<std::string> graphs = CandidatesFor(history, plan, frontend);
   if (graphs.empty()) return nullptr;
-  for (auto each = frontend.rbegin(); each != frontend.rend(); ++each) {
-    if (each->graph == *graphs.begin() && each->MayLowerTo(history.outline) &&
-        HasUidsOf(*each->imported, *history.outline))
-      return each->imported;
+  for (const auto& each : std::views::reverse(frontend)) {
+    if (each.graph == *graphs.begin() && each.MayLowerTo(history.outline) &&
+        HasUidsOf(*each.imported, *history.outline))
+      return each.imported;
   }
   return history.imported;
 }

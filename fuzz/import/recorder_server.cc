@@ -34,7 +34,7 @@ bool TransferAll(auto function, const sys::Descriptor& socket, Byte* bytes,
 absl::StatusOr<std::string> RecorderServer::Start() {
   // A name in the abstract namespace needs no folder, whose path could be too
   // long for a socket.
-  const std::string name =
+  std::string name =
       absl::StrFormat("tensorsift-%d-%08x", getpid(), std::random_device()());
   sockaddr_un address{.sun_family = AF_UNIX};
   name.copy(address.sun_path + 1, name.size());

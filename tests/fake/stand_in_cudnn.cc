@@ -28,7 +28,7 @@ cudnnStatus_t LogNextRecords() {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-named-parameter,readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter,readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
 // Adds a record to those that the next call logs. Each line ends in a zero.
@@ -105,4 +105,4 @@ cudnnStatus_t cudnnLRNCrossChannelForward(cudnnHandle_t, cudnnLRNDescriptor_t,
 cudnnStatus_t cudnnNovelForward() { return LogNextRecords(); }
 #endif
 }
-// NOLINTEND(readability-named-parameter,readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-identifier-naming,readability-named-parameter,readability-inconsistent-declaration-parameter-name)

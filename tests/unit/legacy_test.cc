@@ -147,6 +147,21 @@ TEST(LegacyValidator, OnlyALoneOpsBadShapeCanBePutToCudnn) {
   EXPECT_TRUE(FindViolation(lone.graph).value().visible_to_library);
 }
 
+TEST(LegacyPlans, EveryConvolutionMayScaleThePartsOfItsSumByAlpha) {
+  const auto regrouping = [](const Case& conv) {
+    std::set<bool> answers;
+    const Topology topology(conv.graph);
+    const std::vector<legacy::Plan> plans = legacy::PlansOf(topology).value();
+    for (const legacy::Plan& plan : plans)
+      answers.insert(plan.numerics.regroups_terms);
+    return answers;
+  };
+  EXPECT_EQ(regrouping(BlendedConv()), std::set{true});
+  EXPECT_EQ(regrouping(AsLegacy(OneOp(
+                {"conv_fprop"}, {{2, 3, 6, 5}, {4, 3, 3, 3}}, {2, 4, 4, 3}))),
+            std::set{false});
+}
+
 TEST(LegacyFocus, DrawsEveryCallAndMostlyDocumentedForms) {
   std::set<std::string> functions;
   size_t documented = 0;

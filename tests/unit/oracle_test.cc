@@ -26,6 +26,29 @@ oracle::Bounds Result(const Case& test_case, const Numerics& numerics = {}) {
       .back();
 }
 
+TEST(Rnn, DropoutInF64AllowsARateInF32) {
+  Case rnn = OneOp({.name = "rnn",
+                    .compute = DataType::kF64,
+                    .attributes = {{"mode", "relu"}, {"w_deeper", "deeper"}}},
+                   {{1, 1, 1}, {1, 1, 1}, {2, 1, 1}}, {1, 1, 1});
+  rnn.graph.api = Api::kLegacy;
+  rnn.graph.tensors.push_back(
+      {.name = "deeper", .dim = {1, 1, 1}, .stride = {1, 1, 1}});
+  for (Tensor& tensor : rnn.graph.tensors) tensor.type = DataType::kF64;
+  const auto y = [&] {
+    const Topology topology(rnn.graph);
+    return oracle::Evaluate(topology, oracle::MakeInputs(topology, rnn.data),
+                            {})[3][0];
+  };
+  const double kept = y().value;
+  ASSERT_GT(kept, 0);
+  rnn.graph.ops[0].attributes["dropout"] = 0.1;
+  const double highest = y().high;
+  EXPECT_GE(highest, kept / (1 - double{0.1F}));
+  EXPECT_GE(highest, kept * (1 / (1 - 0.1F)));
+  EXPECT_LT(highest, kept / 0.9 * (1 + 1e-6));
+}
+
 TEST(Data, ComesFromThePublishedGenerators) {
   // The expected numbers are the published test vectors of SplitMix64 and
   // FNV-1a.
