@@ -48,7 +48,8 @@ class Supervisor {
         .worker = options_.worker,
         .guard = options_.guarded ? &options_.known_issues : nullptr,
         .issues = &options_.known_issues,
-        .deadline = start_ + options_.time};
+        .deadline = start_ + options_.time,
+        .baseline = options_.baseline_library};
     triage_.emplace(
         store_, triage, options_.baseline,
         TriageQueue::Hooks{.on_new_cause = observer_.on_new_cause,

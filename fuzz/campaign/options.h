@@ -5,6 +5,7 @@
 #define TENSORSIFT_FUZZ_CAMPAIGN_OPTIONS_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <absl/time/time.h>
@@ -47,6 +48,8 @@ struct CampaignOptions {
   KnownIssues known_issues;
   // The findings of an earlier campaign to compare with, or null.
   const store::Catalog* baseline = nullptr;
+  // The options of a worker on an earlier release to compare with.
+  std::optional<worker::WorkerOptions> baseline_library;
 };
 
 }  // namespace tensorsift::campaign

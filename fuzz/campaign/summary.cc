@@ -13,6 +13,7 @@
 #include "fuzz/report/campaign_page.h"
 #include "fuzz/report/pictures.h"
 #include "fuzz/system/terminal.h"
+#include "fuzz/triage/regression.h"
 #include "fuzz/triage/title.h"
 #include "fuzz/worker/protocol.h"
 
@@ -56,6 +57,7 @@ std::string ReplayCommandLine(const store::CampaignStore& store,
 std::string Headline(const store::Cause& cause) {
   const triage::Finding& head = *cause.head;
   std::vector<std::string> facts = {absl::StrCat("count ", cause.count)};
+  if (head.on_baseline) facts.push_back(triage::DescribeRegression(head));
   if (head.failure.hits_default_plan && !head.failure.engines.empty())
     facts.emplace_back("default plan");
   if (head.documented() == Documented::kYes) facts.emplace_back("documented");
@@ -257,6 +259,11 @@ nlohmann::json CampaignJson(const store::CampaignStore& store,
       {"distinct_plans_by_family", family_plans},
       {"findings", causes.size()},
       {"new_findings", count(kNew)},
+      {"regressions", std::ranges::count_if(causes,
+                                            [](const store::Cause& cause) {
+                                              return triage::IsRegression(
+                                                  *cause.head);
+                                            })},
       {"known_findings", count(kKnown) + count(kBaseline)},
       {"likely_known_findings", count(kLikely)},
       {"invalid_input_findings", count(kInvalid)},

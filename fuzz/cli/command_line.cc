@@ -123,9 +123,10 @@ void AddFuzz(Program& program) {
   AddGeneratorOptions(command, args.campaign.focuses, args.campaign.seed);
   command.add_flag("--from-scratch", args.campaign.from_scratch,
                    "Use no shipped corpus and no shipped known issues");
-  AddOption(
-      command, "--baseline", "DIR", args.baseline,
-      "An earlier campaign, whose findings are not new, or an empty folder");
+  AddOption(command, "--baseline", "DIR|CUDNN", args.baseline,
+            "An earlier campaign, whose findings are not new, or an empty "
+            "folder. Or an earlier cuDNN, as for --cudnn, to tell which "
+            "findings are regressions");
   AddOption(command, "--around", "CASE|DIR", args.around,
             "Mutate these cases of your own, and generate none")
       ->excludes("--focus");
@@ -252,13 +253,18 @@ void AddGate(Program& program) {
       "gate", "Pass or fail a cuDNN release, or after -- a program on it",
       "--baseline 9.19 --cudnn 9.29 -- python train.py", GateCommand);
   args.program.command = program.words_after_dashes;
-  CLI::Option* out = AddOption(
-      command, "--out", "DIR", args.program.out,
-      "Where a program's cases and output go (default: tensorsift-program)");
-  for (CLI::Option* option : {out, AddValues(command, args.program.values)})
-    option->check([&args](const std::string& /*value*/) {
-      return args.program.command.empty() ? "it needs a program, after --" : "";
-    });
+  AddOption(command, "--out", "DIR", args.out,
+            "Where the reduced causes go (default: tensorsift-gate), or a "
+            "program's cases and output (default: tensorsift-program)");
+  AddValues(command, args.program.values)
+      ->check([&args](const std::string& /*value*/) {
+        return args.program.command.empty() ? "it needs a program, after --"
+                                            : "";
+      });
+  command
+      .add_option("--reduce", args.reduced_causes,
+                  "How many of the worst causes to reduce (default: 3)")
+      ->check(CLI::Range(0, 64).description(""));
   AddOption(command, "cases", "CASE|DIR", args.paths,
             "Your own case files, or folders of them");
   command.add_flag("--only", args.only,

@@ -58,6 +58,7 @@ struct FuzzArguments : RunArguments {
 absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account);
 
 struct GateArguments : WithCases<gate::GateConfig> {
+  sys::Path out;  // Empty for the default.
   sys::Path save;
   report::GateReportFiles reports;
   sys::Path keep;  // A folder for the suite's new, flaky and lost cases.

@@ -15,6 +15,7 @@
 #include "fuzz/judge/execution.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/reproducer/of_failure.h"
+#include "fuzz/reproducer/plain.h"
 #include "fuzz/reproducer/reproducer.h"
 #include "fuzz/system/terminal.h"
 
@@ -95,12 +96,18 @@ absl::Status ExportCommand(const ExportArguments& arguments,
     judge::Failure failure = {.failing = test_case,
                               .numerics = judge::kUsualNumerics};
     Environment environment;
+    std::optional<std::string> plain;
     if (test_case.run.before.empty() &&
         LibraryOf(test_case) == Library::kCudnn) {
       const auto worker = setup::OpenWorker(arguments, /*libraries=*/{});
       if (worker.ok()) {
         environment = (*worker)->environment();
         TS_ASSIGN_OR_RETURN(failure, FindFailureToExport(test_case, **worker));
+        if (*language == cudnn::Language::kPython)
+          plain = reproducer::WritePlainReproducer(
+              failure, environment, [&](const Case& candidate) {
+                return judge::Judge(**worker, candidate, {});
+              });
       } else if (reproducer::NeedsLargeReproducer(test_case.graph) ||
                  (!test_case.run.plan.empty() &&
                   !FindViolation(test_case.graph))) {
@@ -110,8 +117,9 @@ absl::Status ExportCommand(const ExportArguments& arguments,
       }
     }
     std::string checks;
-    program =
-        reproducer::ReproducerOf(failure, environment, *language, &checks);
+    program = plain ? *plain
+                    : reproducer::ReproducerOf(failure, environment, *language,
+                                               &checks);
     if (!checks.empty())
       std::cerr << "The program makes its own data.\n" << checks << "\n";
   } else if (arguments.language == "torch") {

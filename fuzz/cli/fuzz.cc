@@ -16,9 +16,13 @@
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/shared_output.h"
+#include "fuzz/gate/libraries.h"
 #include "fuzz/generate/around.h"
+#include "fuzz/releases/wheels.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/terminal.h"
+#include "fuzz/worker/frontends.h"
+#include "fuzz/worker/library_folder.h"
 
 namespace tensorsift::cli {
 
@@ -137,6 +141,23 @@ absl::StatusOr<Environment> FindEnvironment(setup::RunConfig arguments) {
   return worker->environment();
 }
 
+// Returns the options of a worker on the baseline's cuDNN. It gets the
+// campaign's frontend, so that any difference is due to cuDNN.
+absl::StatusOr<worker::WorkerOptions> BaselineWorkerOf(
+    const sys::Path& library, worker::WorkerOptions options,
+    const Environment& campaign) {
+  worker::PreferFrontend(worker::FrontendNamed(campaign.frontend),
+                         options.frontend);
+  options.cudnn = library;
+  TS_ASSIGN_OR_RETURN(const auto worker, worker::WorkerClient::Open(options));
+  TS_RETURN_IF_ERROR(gate::CheckComparable(worker->environment(), campaign));
+  if (gate::IsSameLibrary(worker->environment(), campaign))
+    return absl::InvalidArgumentError(
+        "--baseline is the cuDNN that is being fuzzed");
+  std::cerr << "Baseline: " << setup::Describe(worker->environment()) << "\n";
+  return options;
+}
+
 void Announce(const campaign::CampaignOptions& options,
               const store::CampaignStore& store) {
   std::cerr << setup::Describe(store.environment()) << "\n"
@@ -164,16 +185,24 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
   std::optional<store::CampaignStore> baseline;
   // An empty folder is a baseline without findings.
   const store::Catalog nothing;
+  TS_ASSIGN_OR_RETURN(const sys::Path library,
+                      releases::ResolveCudnn(arguments.baseline));
+  const bool is_library =
+      !library.empty() && worker::LibraryFolder(library).ok();
   if (const auto entries = sys::ListFolder(arguments.baseline);
       entries.ok() && entries->empty()) {
     options.baseline = &nothing;
-  } else if (!arguments.baseline.empty()) {
+  } else if (!arguments.baseline.empty() && !is_library) {
     TS_ASSIGN_OR_RETURN(baseline, ReadCampaign(arguments.baseline));
     options.baseline = &baseline->catalog();
   }
 
   TS_ASSIGN_OR_RETURN(const Environment environment,
                       FindEnvironment(arguments));
+  if (is_library) {
+    TS_ASSIGN_OR_RETURN(options.baseline_library,
+                        BaselineWorkerOf(library, options.worker, environment));
+  }
   options.known_issues =
       LiveIssuesOn(options.known_issues, environment.platform());
   TS_ASSIGN_OR_RETURN(store::CampaignStore store,

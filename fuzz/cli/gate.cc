@@ -10,6 +10,7 @@
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
 #include "fuzz/cli/shared_output.h"
+#include "fuzz/store/finding_files.h"
 #include "fuzz/system/heap.h"
 #include "fuzz/system/terminal.h"
 
@@ -43,6 +44,7 @@ gate::GateConfig LoadGateConfig(const GateArguments& arguments,
                                 Account& account) {
   gate::GateConfig config = arguments;
   config.only = config.only || !config.program.command.empty();
+  if (!arguments.out.empty()) config.program.out = arguments.out;
   config.always_time = !arguments.save.empty();
   const GivenFiles files = FindCases(arguments.paths, account);
   config.cases = LoadCases(files, account);
@@ -113,6 +115,11 @@ absl::Status GateCommand(const GateArguments& arguments, Account& account) {
   if (account.has_bad_input())
     run.error.Update(absl::InvalidArgumentError(
         "some of the cases given could not be read"));
+  run.findings_folder =
+      arguments.out.empty() ? "tensorsift-gate" : arguments.out;
+  for (const auto& [cause, triaged] : run.reduced)
+    account.Report(store::WriteLoneFinding(
+        run.findings_folder / triaged.finding.Id(), triaged));
   const gate::Decision decision = gate::Decide(run);
   account.Report(report::WriteGateReports(run, decision, arguments.reports));
   // Incomplete results are not saved, because as a baseline they would hide

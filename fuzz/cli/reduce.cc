@@ -15,6 +15,7 @@
 #include "fuzz/cli/commands.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/reduce/reducer.h"
+#include "fuzz/store/finding_files.h"
 #include "fuzz/system/progress.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/system/terminal.h"
@@ -145,12 +146,10 @@ absl::StatusOr<triage::TriageResult> Triage(
                                  share);
       });
   progress.Report(ReductionProgress::kDropTraits, 0);
-  TS_ASSIGN_OR_RETURN(triage::TriageResult grouped,
-                      triage::Group(raw, options));
-  if (grouped.finding.stage == triage::Stage::kDone) return grouped;
-  dropping = ReductionProgress::kPolish;
-  progress.Report(ReductionProgress::kShrink, 0);
-  return triage::Finish(grouped.finding, options);
+  return triage::GroupAndFinish(raw, options, [&] {
+    dropping = ReductionProgress::kPolish;
+    progress.Report(ReductionProgress::kShrink, 0);
+  });
 }
 
 }  // namespace
@@ -172,7 +171,7 @@ absl::Status ReduceCommand(const ReduceArguments& arguments,
       .reduction_time_limit = absl::Minutes(5),
       .gather_evidence = !arguments.evidence.empty(),
       .issues = &issues};
-  TS_ASSIGN_OR_RETURN(triage::TriageResult triaged,
+  TS_ASSIGN_OR_RETURN(const triage::TriageResult triaged,
                       Triage(arguments, test_case, options, std::move(worker)));
   const triage::Finding& finding = triaged.finding;
   Case reduced = finding.failure.failing;
@@ -181,14 +180,8 @@ absl::Status ReduceCommand(const ReduceArguments& arguments,
 
   if (!arguments.out.empty())
     TS_RETURN_IF_ERROR(sys::WriteFile(arguments.out, text));
-  if (!arguments.evidence.empty()) {
-    TS_RETURN_IF_ERROR(sys::MakeFolder(arguments.evidence));
-    triaged.attachments["case.json"] = text;
-    triaged.attachments["finding.json"] =
-        sys::IndentedJson(triage::ToJson(finding));
-    for (const auto& [name, file] : triaged.attachments)
-      TS_RETURN_IF_ERROR(sys::WriteFile(arguments.evidence / name, file));
-  }
+  if (!arguments.evidence.empty())
+    TS_RETURN_IF_ERROR(store::WriteLoneFinding(arguments.evidence, triaged));
   std::cerr << finding.Id() << "  " << sys::Printable(finding.signature())
             << "\n  " << sys::Printable(finding.what_matters) << "\n  "
             << sys::Printable(finding.failure.diagnosis.reason) << "\n  "

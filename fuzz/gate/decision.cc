@@ -312,7 +312,8 @@ absl::Status CheckConclusive(const GateRun& run) {
 }
 
 Decision Decide(const GateRun& run) {
-  Decision decision;
+  Decision decision{.causes = CausesOf(run.diffs, run.results,
+                                       run.baseline_or_null(), run.reduced)};
   if (run.baseline)
     decision.performance =
         ComparePerformance(run.results, *run.baseline, run.max_slowdown);

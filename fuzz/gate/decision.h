@@ -11,6 +11,7 @@
 
 #include <absl/status/status.h>
 
+#include "fuzz/gate/causes.h"
 #include "fuzz/gate/comparison.h"
 #include "fuzz/gate/coverage.h"
 #include "fuzz/gate/performance.h"
@@ -31,8 +32,12 @@ struct GateRun {
   // that is left to the merge.
   bool is_shard = false;
   Coverage coverage;
-  // Sentences on how the plans of the user's cases were chosen.
+  // Sentences on how the plans of the user's cases were chosen, and on
+  // reductions that failed.
   std::vector<std::string> notes;
+  ReducedCauses reduced;
+  // The folder that has a folder for each of those, named by its finding's ID.
+  sys::Path findings_folder;
 
   const Results* baseline_or_null() const {
     return baseline ? &*baseline : nullptr;
@@ -55,7 +60,8 @@ struct NotRun {
 
 struct Decision {
   Colour colour = Colour::kGreen;
-  std::string reason;  // Why the gate is red or undecided.
+  std::string reason;         // Why the gate is red or undecided.
+  std::vector<Cause> causes;  // What makes it red, apart from time and memory.
   std::vector<NotRun> not_run;
   Performance performance;
   // The plans of `performance.slower` whose time is past --max-slowdown.

@@ -190,13 +190,45 @@ Classification ByExposure(const FailureJudge& judge,
                        " was wrong already, and is now the default")};
 }
 
+bool StillFails(const CaseResult& now, const std::string& plan) {
+  return std::ranges::any_of(now.failures, [&](const CaseFailure& failure) {
+    return HasEngineOf(failure.plans, plan);
+  });
+}
+
+// Returns whether the graph failed as badly on the baseline, where the failing
+// plan or the site of the crash merely had another name. If the failure goes on
+// under its old name too, this one is a second.
+bool FailedUnderAnotherName(const CaseResult& before, const CaseResult& now,
+                            const CaseFailure& failure,
+                            const std::string& plan) {
+  return std::ranges::any_of(before.failures, [&](const CaseFailure& earlier) {
+    if (!judge::FailAlike({earlier.diagnosis.verdict},
+                          {failure.diagnosis.verdict}))
+      return false;
+    if (plan.empty() || earlier.plans.empty())
+      return plan.empty() == earlier.plans.empty();
+    const auto harm = failure.harms.find(plan);
+    return std::ranges::any_of(earlier.plans, [&](const std::string& old_plan) {
+      const auto then = earlier.harms.find(old_plan);
+      return !StillFails(now, old_plan) &&
+             (harm == failure.harms.end() || then == earlier.harms.end() ||
+              !harm->second.IsWorseThan(then->second));
+    });
+  });
+}
+
 // Classifies a failure of a case that the baseline ran too.
 Classification ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
                           const std::string& plan) {
   const CaseResult& before = *judge.before;
   const CaseFailure* earlier = before.FailureOf(plan, failure.diagnosis);
+  // A program can choose any plan, so each counts for the user's own cases.
+  const bool is_no_news =
+      judge.now.origin != Origin::kUser &&
+      FailedUnderAnotherName(before, judge.now, failure, plan);
   if (plan.empty())
-    return earlier == nullptr
+    return earlier == nullptr && !is_no_news
                ? NewByVerdictOf(before)
                : Classification{Change::kKnown, "it fails on the baseline too"};
   const bool engine_failed =
@@ -216,9 +248,9 @@ Classification ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
                                        milder->ToString(), " to ",
                                        failure.harms.at(plan).ToString())};
   // If no plan of an engine passed on the baseline, a like failure of that
-  // engine with other knobs is the same failure.
-  if (earlier != nullptr ||
-      (engine_failed && !HasEngineOf(before.passing_plans, plan)))
+  // engine with other knobs, or of the graph on another engine, is the same.
+  if (earlier != nullptr || ((engine_failed || is_no_news) &&
+                             !HasEngineOf(before.passing_plans, plan)))
     return ByExposure(judge, failure.diagnosis, plan);
   // A baseline that lists only the plans it executed has no record of those
   // that failed to compile.

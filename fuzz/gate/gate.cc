@@ -1,6 +1,6 @@
 // Takes a gate through its steps: gathering the cases, perhaps from the program
-// itself, running the baseline and the candidate, confirming new failures, and
-// timing.
+// itself, running the baseline and the candidate, confirming new failures,
+// timing, and reducing the worst causes.
 
 #include "fuzz/gate/gate.h"
 
@@ -13,6 +13,7 @@
 #include "engine/graph/status_macros.h"
 #include "engine/rules/live_issues.h"
 #include "fuzz/gate/baseline_plans.h"
+#include "fuzz/gate/cause_reduction.h"
 #include "fuzz/gate/confirmation.h"
 #include "fuzz/gate/libraries.h"
 #include "fuzz/gate/program_run.h"
@@ -70,6 +71,13 @@ class GateRunner {
         Compare({OptionsOfCandidate(), *worker_, baseline_worker_.get(),
                  IfGuarded(baseline_guard_)},
                 progress));
+    if (!run_.is_shard && !run_.results.program)
+      ReduceWorstCauses(config_.reduced_causes,
+                        {.worker = config_.worker,
+                         .guard = IfGuarded(guard_),
+                         .issues = &guard_,
+                         .baseline = baseline_options_},
+                        run_, progress);
     if (run_.is_shard && run_.baseline && baseline_worker_ == nullptr)
       KeepBaselineOfShard(shard_, all, *run_.baseline);
     return absl::OkStatus();

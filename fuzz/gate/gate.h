@@ -36,6 +36,9 @@ struct GateConfig : setup::RunConfig {
   // serve as one later.
   bool always_time = false;
   bool host_only = false;  // Whether graphs are only planned.
+  // How many of the worst causes to reduce. A shard and a gate of a program
+  // reduce none.
+  int reduced_causes = 3;
   int shard = 0;
   int shards = 0;  // 0 for a whole gate.
 };

@@ -137,31 +137,16 @@ std::string ExplainInWords(const judge::Failure& failure,
   if (const MaybeViolation violation = FindViolation(topology))
     return absl::StrCat("The graph breaks the rule ", violation->ToString(),
                         ".");
-  const std::vector<std::string> notable = NotableTraitsOf(topology);
-  const std::vector<std::string> proved = NeededTraits(failure, neighbours);
-  std::vector<std::string> unproved = notable;
-  std::erase_if(unproved, [&](const std::string& trait) {
-    return absl::c_linear_search(proved, trait) ||
-           (TraitNamed(trait).kind() == "rank" && notable.size() > 1);
-  });
   const auto phrase = [&](std::string* out, const std::string& trait) {
     out->append(Phrase(topology, trait));
   };
-
-  std::vector<std::string> sentences;
-  if (!proved.empty())
-    sentences.push_back(absl::StrCat(
-        "Fails only when ", absl::StrJoin(proved, " and ", phrase), "."));
-  if (!unproved.empty())
-    sentences.push_back(absl::StrCat(
-        "It may matter that ", absl::StrJoin(unproved, " and that ", phrase),
-        ": no case without that alone was seen to pass."));
-  if (sentences.empty())
-    sentences.emplace_back(neighbours.empty()
-                               ? "No simpler case was seen to pass."
-                               : "No trait tells it from its passing "
-                                 "neighbour, which is smaller.");
-  return absl::StrJoin(sentences, " ");
+  if (const std::vector<std::string> proved = NeededTraits(failure, neighbours);
+      !proved.empty())
+    return absl::StrCat("Fails only when ",
+                        absl::StrJoin(proved, " and ", phrase), ".");
+  return neighbours.empty() ? "No simpler case was seen to pass."
+                            : "A simpler case passes, and no single trait "
+                              "tells the two apart.";
 }
 
 }  // namespace tensorsift::reduce

@@ -22,7 +22,7 @@ const Neighbour* NearestNeighbour(const judge::Failure& failure,
 std::vector<std::string> NeededTraits(const judge::Failure& failure,
                                       const std::vector<Neighbour>& neighbours);
 
-// Returns sentences such as "Fails only when the output has a gap between
+// Returns a sentence such as "Fails only when the output has a gap between
 // channels." The words "only when" are used just for traits whose removal was
 // seen to make the case pass.
 std::string ExplainInWords(const judge::Failure& failure,

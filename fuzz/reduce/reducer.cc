@@ -46,6 +46,17 @@ bool FailsInPlanning(const judge::Failure& failure) {
          failure.diagnosis.verdict != Verdict::kAcceptedInvalid;
 }
 
+// Whether a maintainer could put the failure down to rounding. An exact result
+// that is off by 1 or more leaves no such doubt, however large it is.
+bool IsDoubtful(const judge::Diagnosis& diagnosis) {
+  return judge::IsSlightMismatch(diagnosis) &&
+         std::ranges::none_of(
+             diagnosis.wrong.first, [](const oracle::WrongElement& element) {
+               return element.expected.exact() &&
+                      std::abs(element.actual - element.expected.value) >= 1;
+             });
+}
+
 ReductionWatcher::Listener& ThreadListener() {
   thread_local ReductionWatcher::Listener listener;
   return listener;
@@ -70,6 +81,15 @@ ReductionWatcher::ReductionWatcher(Listener listener)
     : outer_(std::exchange(ThreadListener(), std::move(listener))) {}
 
 ReductionWatcher::~ReductionWatcher() { ThreadListener() = std::move(outer_); }
+
+bool IsMoreDoubtful(const judge::Diagnosis& candidate,
+                    const judge::Diagnosis& current) {
+  constexpr int64_t kConvincingCount = 3;
+  return IsDoubtful(candidate) &&
+         (!IsDoubtful(current) ||
+          candidate.wrong.count <
+              std::min(current.wrong.count, kConvincingCount));
+}
 
 judge::PlanChoice PlansLike(const judge::Failure& failure) {
   return {FailsInPlanning(failure) ? judge::PlanChoice::Kind::kNone
@@ -215,6 +235,7 @@ absl::StatusOr<bool> Reducer::Try(const Case& candidate) {
 
   if (std::optional<judge::Failure> repeat =
           FindRepeat(candidate, outcome, failure_)) {
+    if (IsMoreDoubtful(repeat->diagnosis, failure_.diagnosis)) return false;
     repeat->engines = failure_.engines;
     failure_ = *std::move(repeat);
     neighbours_.clear();

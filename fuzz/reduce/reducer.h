@@ -49,7 +49,8 @@ class ReductionWatcher {
 };
 
 // Makes a failing case simpler for as long as it shows the same bug: the same
-// kind of failure, on an engine that failed before, with no new notable trait.
+// kind of failure, on an engine that failed before, with no new notable trait,
+// and with errors that are no easier to put down to rounding.
 class Reducer {
  public:
   Reducer(Prober& prober, judge::Failure failure, absl::Time deadline);
@@ -91,6 +92,12 @@ class Reducer {
   std::set<uint64_t> tried_;
   std::vector<Neighbour> neighbours_;
 };
+
+// Returns whether the candidate's failure is easier to put down to rounding
+// than the current one: its errors are slight where those were gross, or only
+// one or two of many slight errors are left.
+bool IsMoreDoubtful(const judge::Diagnosis& candidate,
+                    const judge::Diagnosis& current);
 
 // Returns the plans on which to try a case that is derived from the failing
 // one.

@@ -61,6 +61,7 @@ std::string RenderCampaignPage(const store::CampaignStore& store,
   Json page = {
       {"title", absl::StrCat(new_causes, " new findings")},
       {"has_script", true},
+      {"grouped_by", "status"},
       {"jit_only", found.is_jit_only()},
       {"cudnn", found.cudnn},
       {"frontend", found.frontend},

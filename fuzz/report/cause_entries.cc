@@ -12,6 +12,7 @@
 
 #include "engine/graph/case_json.h"
 #include "fuzz/report/pictures.h"
+#include "fuzz/triage/regression.h"
 #include "fuzz/triage/title.h"
 
 namespace tensorsift::report {
@@ -56,6 +57,7 @@ Json Evidence(const triage::Finding& finding, const sys::Path& folder) {
                {"map", DrawWrongMap(failure.diagnosis.wrong)},
                {"support", triage::DescribeSupport(finding)},
                {"repeats", triage::DescribeRepeats(finding)},
+               {"at_real_size", finding.at_real_size},
                {"pytorch", finding.pytorch},
                {"graph", FormatCase(bare).substr(0, kLongestText)},
                {"has_plans", !finding.plans.empty()},
@@ -72,9 +74,9 @@ Json Evidence(const triage::Finding& finding, const sys::Path& folder) {
               FromName<Verdict>(plan.verdict).value_or(Verdict::kPass))}});
   }
   for (const char* name :
-       {"report.md", "case.json", "neighbour.json", "repro.cc", "repro.py",
-        "repro_torch.py", "repro.mlir", "sanitizer.txt", "frontend.log",
-        "backend.log"}) {
+       {"report.md", "case.json", "neighbour.json", "real_size.json",
+        "repro.cc", "repro.py", "repro_torch.py", "repro.mlir", "sanitizer.txt",
+        "frontend.log", "backend.log"}) {
     if (sys::Exists(folder / name)) data["files"].push_back(name);
   }
   return data;
@@ -103,6 +105,8 @@ Json CauseEntries(const store::CampaignStore& store,
                   {"count", cause.count},
                   {"releases", ReleasesOf(cause)},
                   {"folder", link_to(head)}};
+    if (head.on_baseline)
+      entry["tags"].push_back(triage::DescribeRegression(head));
     if (head.documented() == Documented::kYes)
       entry["tags"].push_back("documented");
     if (head.failure.hits_default_plan && !head.failure.engines.empty())

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "fuzz/report/gate_causes.h"
 #include "fuzz/report/gate_reports.h"
 #include "fuzz/report/gate_rows.h"
 #include "fuzz/system/markdown.h"
@@ -18,6 +19,13 @@ std::string FormatMarkdown(const gate::GateRun& run,
       absl::StrCat("### The cuDNN gate is ", Name(decision.colour), "\n\n");
   for (const std::string& sentence : Overview(run, decision))
     absl::StrAppend(&text, sys::EscapeMarkdown(sentence), "\n\n");
+  constexpr size_t kMostCauses = 5;
+  const std::vector<CauseEntry> causes = CauseEntriesOf(run, decision);
+  for (size_t i = 0; i < std::min(causes.size(), kMostCauses); ++i)
+    absl::StrAppend(&text, i == 0 ? "The worst causes:\n\n" : "", i + 1, ". ",
+                    sys::EscapeMarkdown(causes[i].title), " (",
+                    sys::EscapeMarkdown(Name(causes[i].impact)), ")\n");
+  if (!causes.empty()) text += "\n";
   std::string table;
   for (const auto& lists : {ListsOfDiffs(run), ListsOfCoverage(run.coverage),
                             ListsOfDecision(run, decision)}) {

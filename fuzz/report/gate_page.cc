@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "fuzz/report/gate_causes.h"
 #include "fuzz/report/gate_reports.h"
 #include "fuzz/report/gate_rows.h"
 #include "fuzz/report/templates.h"
@@ -63,6 +64,40 @@ Json DrawTimes(const gate::GateRun& run, const gate::Performance& performance) {
   return plot;
 }
 
+// Returns the data of the causes, and of the form that filters them by impact.
+Json DescribeCauses(const gate::GateRun& run, const gate::Decision& decision) {
+  constexpr size_t kLongestReason = 1 << 10;
+  Json data = {{"has_script", !decision.causes.empty()},
+               {"grouped_by", "impact"}};
+  for (const CauseEntry& cause : CauseEntriesOf(run, decision)) {
+    std::vector<std::vector<std::string>> cells = {{"Case", "What happened"}};
+    for (const gate::CaseDiff* diff : cause.diffs)
+      cells.push_back(
+          {run.results.cases[diff->index].name,
+           absl::StrCat(Name(diff->diagnosis.verdict), "; ", diff->why)});
+    const bool is_first = !data.contains("causes");
+    data["causes"].push_back(
+        {{"title", cause.title},
+         {"impact", Name(cause.impact)},
+         {"heading", HeadingOf(cause.impact)},
+         {"open", is_first},
+         {"count", cause.cases.size()},
+         {"id", cause.id},
+         {"folder", cause.folder.string()},
+         {"what_matters", cause.what_matters},
+         {"reason",
+          cause.diffs.front()->diagnosis.reason.substr(0, kLongestReason)},
+         {"cases", TableData(cells)}});
+  }
+  for (const gate::Impact impact : AllValues<gate::Impact>()) {
+    if (const int64_t count =
+            std::ranges::count(decision.causes, impact, &gate::Cause::impact);
+        count > 0)
+      data["statuses"].push_back({{"name", Name(impact)}, {"count", count}});
+  }
+  return data;
+}
+
 }  // namespace
 
 std::string RenderGatePage(const gate::GateRun& run,
@@ -80,11 +115,12 @@ std::string RenderGatePage(const gate::GateRun& run,
   };
   const std::vector<RowList> diffs = ListsOfDiffs(run);
   const std::vector<RowList> others = ListsOfDecision(run, decision);
-  // The lists that fail the gate come first, and are open. They are at the
-  // start of `diffs`, which is in the order of Change.
+  // The lists that fail the gate come first. They are closed, since the causes
+  // above them have the same cases. They are at the start of `diffs`, which is
+  // in the order of Change.
   size_t change = 0;
   for (; gate::FailsGate(static_cast<gate::Change>(change)); ++change)
-    add(diffs[change], /*open=*/true);
+    add(diffs[change], /*open=*/false);
   add(others.front(), /*open=*/true);
   for (const RowList& list : ListsOfCoverage(run.coverage))
     add(list, list.is_shown_whole);
@@ -92,11 +128,12 @@ std::string RenderGatePage(const gate::GateRun& run,
     parts.push_back({{"plot", DrawTimes(run, decision.performance)}});
   for (size_t i = 1; i < others.size(); ++i) add(others[i], i == 1);
   for (; change < diffs.size(); ++change) add(diffs[change], /*open=*/false);
-  return Render(GateTemplate(),
-                {{"title", absl::StrCat("The gate is ", Name(decision.colour))},
-                 {"colour", Name(decision.colour)},
-                 {"overview", Overview(run, decision)},
-                 {"parts", parts}});
+  Json data = DescribeCauses(run, decision);
+  data.update({{"title", absl::StrCat("The gate is ", Name(decision.colour))},
+               {"colour", Name(decision.colour)},
+               {"overview", Overview(run, decision)},
+               {"parts", parts}});
+  return Render(GateTemplate(), data);
 }
 
 }  // namespace tensorsift::report

@@ -17,7 +17,7 @@ std::string FormatJunit(const gate::GateRun& run,
 // Returns the gate's verdict and one short table, for a pull request.
 std::string FormatMarkdown(const gate::GateRun& run,
                            const gate::Decision& decision);
-// Returns one HTML page that loads no other resource and has no script.
+// Returns one HTML page that loads no other resource.
 std::string RenderGatePage(const gate::GateRun& run,
                            const gate::Decision& decision);
 

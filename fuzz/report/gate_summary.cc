@@ -1,4 +1,4 @@
-// Lists a gate's differences by their cause, cut to a length that fits a
+// Lists a gate's causes and its other differences, cut to a length that fits a
 // terminal, and in full as JSON.
 
 #include "fuzz/report/gate_summary.h"
@@ -7,8 +7,10 @@
 #include <map>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "fuzz/import/case_name.h"
+#include "fuzz/report/gate_causes.h"
 #include "fuzz/report/gate_rows.h"
 #include "fuzz/report/program_summary.h"
 #include "fuzz/system/terminal.h"
@@ -18,123 +20,176 @@ namespace tensorsift::report {
 
 namespace {
 
-using DiffsOfCause = std::vector<const gate::CaseDiff*>;
+using Lines = std::vector<std::string>;
 
-// Appends a line that is made of `parts`, with its control characters escaped.
-void AddLine(std::string& text, const auto&... parts) {
-  absl::StrAppend(&text, sys::Printable(absl::StrCat(parts...)), "\n");
+// Returns a line that is made of `parts`, with its control characters escaped.
+std::string Line(const auto&... parts) {
+  return sys::Printable(absl::StrCat(parts...));
 }
 
-// Groups the diffs of one kind of change by their cause. Groups with a case
-// from a file come before those of the suite alone, and larger groups before
-// smaller ones.
-std::vector<DiffsOfCause> GroupDiffsByCause(const gate::GateRun& run,
-                                            gate::Change change) {
-  std::map<std::string, DiffsOfCause> by_cause;
-  for (const gate::CaseDiff& diff : run.diffs) {
-    if (diff.change == change) by_cause[diff.cause].push_back(&diff);
+// The same, cut to a length that a terminal wraps at most once.
+std::string ShortLine(const auto&... parts) {
+  constexpr size_t kLongest = 200;
+  return Line(absl::StrCat(parts...).substr(0, kLongest));
+}
+
+void Append(const Lines& more, Lines& lines) {
+  lines.insert(lines.end(), more.begin(), more.end());
+}
+
+// Returns the lines of one cause. The user's own cases are always named.
+Lines LinesOfCause(const gate::GateRun& run, const CauseEntry& cause,
+                   size_t rank, bool in_detail) {
+  Lines lines = {ShortLine("  ", rank, ". ", cause.title)};
+  if (cause.cases.size() > 1)
+    absl::StrAppend(&lines[0], " (", cause.cases.size(), " cases)");
+  for (const gate::CaseDiff* diff : cause.diffs) {
+    const gate::CaseResult& result = run.results.cases[diff->index];
+    if (diff == cause.diffs.front() &&
+        (in_detail || result.origin == gate::Origin::kUser)) {
+      lines.push_back(Line("     ", result.name, ": ",
+                           Name(diff->diagnosis.verdict), "; ", diff->why));
+      lines.push_back(ShortLine("       ", diff->diagnosis.reason));
+    } else if (result.origin == gate::Origin::kUser) {
+      lines.push_back(Line("     ", result.name, ": ",
+                           Name(diff->diagnosis.verdict), "; ", diff->why));
+    }
   }
-  std::vector<DiffsOfCause> groups;
-  groups.reserve(by_cause.size());
-  for (auto& [cause, group] : by_cause) groups.push_back(std::move(group));
-  std::ranges::sort(groups, {}, [&](const DiffsOfCause& group) {
-    return std::tuple(
-        run.results.cases[group.front()->index].origin == gate::Origin::kSuite,
-        -std::ssize(group), group.front()->cause);
-  });
-  return groups;
+  if (!cause.folder.empty())
+    lines.push_back(
+        Line("     Reduced: ", (cause.folder / "report.md").string()));
+  return lines;
 }
 
-std::string SummarySection(const gate::GateRun& run, gate::Change change) {
-  constexpr size_t kReasonLength = 160;
-  // Every group that makes the gate red or has one of the user's cases is
-  // listed. Only this many others are, so that they do not bury those.
-  constexpr int kMildGroups = 8;
-  std::string text = absl::StrCat(
-      HeadingOf(change), ": ",
-      std::ranges::count(run.diffs, change, &gate::CaseDiff::change), "\n");
-  int shown = 0;
-  int hidden = 0;
-  for (const DiffsOfCause& group : GroupDiffsByCause(run, change)) {
-    const auto origin = [&](const gate::CaseDiff* diff) {
-      return run.results.cases[diff->index].origin;
-    };
-    const bool has_own =
-        std::ranges::count(group, gate::Origin::kUser, origin) > 0;
-    if (!gate::FailsGate(change) && !has_own && ++shown > kMildGroups) {
-      ++hidden;
+// Lists the causes under their impacts, the worst first, until `room` lines are
+// used. The causes that do not fit are counted.
+Lines LinesOfCauses(const gate::GateRun& run, const gate::Decision& decision,
+                    int64_t room) {
+  constexpr size_t kCausesInDetail = 3;
+  const std::vector<CauseEntry> causes = CauseEntriesOf(run, decision);
+  const auto has_own_case = [&](const CauseEntry& cause) {
+    return std::ranges::any_of(cause.diffs, [&](const gate::CaseDiff* diff) {
+      return run.results.cases[diff->index].origin == gate::Origin::kUser;
+    });
+  };
+  // Each impact that occurs gets its heading.
+  std::map<gate::Impact, int> counts;
+  for (const CauseEntry& cause : causes) ++counts[cause.impact];
+  room -= std::ssize(counts);
+  Lines lines;
+  for (const auto& [impact, count] : counts) {
+    const size_t heading = lines.size();
+    lines.push_back(Line(HeadingOf(impact), ": ", count,
+                         count == 1 ? " cause" : " causes"));
+    int hidden = 0;
+    for (size_t i = 0; i < causes.size(); ++i) {
+      if (causes[i].impact != impact) continue;
+      const Lines own =
+          LinesOfCause(run, causes[i], i + 1, i < kCausesInDetail);
+      room -= std::ssize(own);
+      if (room >= 0 || has_own_case(causes[i])) {
+        Append(own, lines);
+      } else {
+        ++hidden;
+      }
+    }
+    if (hidden > 0)
+      absl::StrAppend(&lines[heading], ". See --html or --json for ", hidden,
+                      " of them");
+  }
+  return lines;
+}
+
+// Returns the list's heading and up to `most` rows. With `all_own`, the rows
+// about the user's own cases come on top of those.
+Lines LinesOfList(const RowList& list, size_t most, bool all_own = true) {
+  Lines lines = {Line(list.heading, ": ", list.rows.size())};
+  for (const Row& row : list.rows) {
+    const bool is_free = all_own && row.origin == gate::Origin::kUser;
+    if (!is_free && most == 0) continue;
+    if (!is_free) --most;
+    lines.push_back(Line("  ", row.name, ": ", row.text));
+  }
+  return lines;
+}
+
+// Returns the lists and the sentences that follow the causes. `most` limits the
+// rows of each list.
+Lines LinesAfterCauses(const gate::GateRun& run, const gate::Decision& decision,
+                       size_t most) {
+  Lines lines;
+  const std::vector<RowList> diffs = ListsOfDiffs(run);
+  for (size_t i = 0; i < diffs.size(); ++i) {
+    const auto change = static_cast<gate::Change>(i);
+    if (gate::FailsGate(change) ||
+        (change >= gate::Change::kUnchecked && diffs[i].rows.empty()))
       continue;
-    }
-    AddLine(text, "  ", group.front()->cause, " (", group.size(), ")");
-    for (const gate::CaseDiff* diff : group) {
-      const bool wanted =
-          origin(diff) == gate::Origin::kUser ||
-          (change != gate::Change::kKnown &&
-           (origin(diff) == gate::Origin::kCorpus || diff == group.front()));
-      if (!wanted) continue;
-      AddLine(text, "    ", run.results.cases[diff->index].name, ": ",
-              gate::IsAboutBaselineFailure(change) ? "was " : "",
-              Name(diff->diagnosis.verdict), "; ", diff->why);
-      if (!gate::IsAboutBaselineFailure(change))
-        AddLine(text, "      ",
-                diff->diagnosis.reason.substr(0, kReasonLength));
-    }
-  }
-  if (hidden > 0)
-    AddLine(text, "  and ", hidden,
-            " more groups, which --json and --junit list");
-  return text;
-}
-
-std::string SummarySection(const RowList& list, size_t most) {
-  std::string text = absl::StrCat(list.heading, ": ", list.rows.size(), "\n");
-  for (size_t i = 0; i < std::min(list.rows.size(), most); ++i)
-    AddLine(text, "  ", list.rows[i].name, ": ", list.rows[i].text);
-  if (list.rows.size() > most)
-    AddLine(text, "  and ", list.rows.size() - most,
-            " more, which --json and --html list");
-  return text;
-}
-
-// Returns every list of the gate, each cut to a few rows.
-std::string SummaryOfLists(const gate::GateRun& run,
-                           const gate::Decision& decision) {
-  constexpr size_t kRowsOfEach = 5;
-  std::string text;
-  for (gate::Change change : AllValues<gate::Change>()) {
-    if (change < gate::Change::kUnchecked ||
-        (change != gate::Change::kUndecidable &&
-         std::ranges::count(run.diffs, change, &gate::CaseDiff::change) > 0))
-      text += SummarySection(run, change);
+    Append(LinesOfList(diffs[i], change == gate::Change::kKnown ? 0 : most),
+           lines);
   }
   const std::vector<RowList> lists = ListsOfDecision(run, decision);
-  if (const std::vector<Row>& not_run = lists.front().rows; !not_run.empty())
-    text += SummarySection(
-        lists.front(),
-        std::max<size_t>(
-            kRowsOfEach,
-            std::ranges::count(not_run, gate::Origin::kUser, &Row::origin)));
+  if (!lists.front().rows.empty())
+    Append(LinesOfList(lists.front(), most), lines);
   for (const RowList& list : ListsOfCoverage(run.coverage))
-    text += SummarySection(list, list.is_shown_whole ? SIZE_MAX : kRowsOfEach);
+    Append(LinesOfList(list, most, list.is_shown_whole), lines);
   for (size_t i = 1; i < lists.size(); ++i) {
     if (!lists[i].rows.empty() || !decision.performance.timed.empty())
-      text += SummarySection(
-          lists[i],
-          std::max(kRowsOfEach, i == 1 ? decision.too_slow.size() : 0));
+      Append(LinesOfList(lists[i], most, /*all_own=*/false), lines);
   }
   for (const gate::CaseResult& result : run.results.cases) {
     for (const std::string& warning : result.warnings)
-      AddLine(text, "Warning: ", result.name, ": ", warning);
+      lines.push_back(Line("Warning: ", result.name, ": ", warning));
   }
   for (const std::string& sentence : DescribeProgram(run, decision))
-    AddLine(text, sentence);
+    lines.push_back(Line(sentence));
   if (!decision.too_large.empty())
-    AddLine(text,
-            "Workspaces past --max-slowdown: ", decision.too_large.size());
+    lines.push_back(
+        Line("Workspaces past --max-slowdown: ", decision.too_large.size()));
   if (!decision.too_slow.empty())
-    AddLine(text, "Past --max-slowdown: ", decision.too_slow.size(), " of ",
-            decision.performance.timed.size(), " plans timed");
-  return text;
+    lines.push_back(Line("Past --max-slowdown: ", decision.too_slow.size(),
+                         " of ", decision.performance.timed.size(),
+                         " plans timed"));
+  return lines;
+}
+
+// Returns the causes and then the other lists. They fit a screen together with
+// the gate's last line, unless the user's own cases need more.
+std::string SummaryOfLists(const gate::GateRun& run,
+                           const gate::Decision& decision) {
+  constexpr int64_t kRoom = 39;
+  constexpr size_t kMostRows = 5;
+  Lines lines;
+  for (const gate::Change change :
+       {gate::Change::kNew, gate::Change::kLostSupport})
+    lines.push_back(
+        Line(HeadingOf(change), ": ",
+             std::ranges::count(run.diffs, change, &gate::CaseDiff::change)));
+  // The causes get all the room but for the other lists' headings, and one row
+  // of each if time or memory makes the gate red.
+  const size_t least =
+      decision.too_slow.empty() && decision.too_large.empty() ? 0 : 1;
+  Append(LinesOfCauses(run, decision,
+                       kRoom - std::ssize(lines) -
+                           std::ssize(LinesAfterCauses(run, decision, least))),
+         lines);
+  size_t most = kMostRows;
+  while (most > least &&
+         std::ssize(lines) + std::ssize(LinesAfterCauses(run, decision, most)) >
+             kRoom)
+    --most;
+  Append(LinesAfterCauses(run, decision, most), lines);
+  return absl::StrJoin(lines, "\n") + "\n";
+}
+
+nlohmann::json CausesJson(const gate::GateRun& run,
+                          const gate::Decision& decision) {
+  nlohmann::json causes = nlohmann::json::array();
+  for (const CauseEntry& cause : CauseEntriesOf(run, decision))
+    causes.push_back({{"title", cause.title},
+                      {"impact", Name(cause.impact)},
+                      {"cases", cause.cases},
+                      {"folder", cause.folder.string()}});
+  return causes;
 }
 
 nlohmann::json TimeJson(const judge::PlanTime& time) {
@@ -213,6 +268,7 @@ nlohmann::json GateJson(const gate::GateRun& run,
   nlohmann::json json = {
       {"gate", Name(decision.colour)},
       {"reason", decision.reason},
+      {"causes", CausesJson(run, decision)},
       {"cases", results.cases.size()},
       {"executed", CountExecuted(results)},
       {"plan_runs", CountPlanRuns(results)},

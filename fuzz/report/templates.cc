@@ -13,6 +13,8 @@ namespace tensorsift::report {
 
 const char* HeadTemplate();
 const char* TableTemplate();
+const char* ControlsTemplate();
+const char* ScriptTemplate();
 
 namespace {
 
@@ -34,6 +36,8 @@ std::string Render(const char* text, const nlohmann::json& data) {
       nlohmann::json::parse(sys::JsonLine(data)), WithoutForbiddenCharacters);
   root.set("head", mustache::partial(HeadTemplate));
   root.set("table", mustache::partial(TableTemplate));
+  root.set("controls", mustache::partial(ControlsTemplate));
+  root.set("script", mustache::partial(ScriptTemplate));
   return mustache::mustache(text).render(root);
 }
 

@@ -5,7 +5,7 @@ tensorsift_texts(tensorsift_reproducer_texts tensorsift::reproducer
   CppBasics:basics.cc.mustache CppGuardedRuns:guarded_runs.cc.mustache
   CppHostChecks:host_checks.cc.mustache CppGpuChecks:gpu_checks.cc.mustache
   PythonProgram:program.py.mustache PythonHostChecks:host_checks.py.mustache PythonGpuChecks:gpu_checks.py.mustache
-  PythonDraws:draws.py.mustache TorchProgram:torch.py.mustache TorchLegacy:torch_legacy.py.mustache
+  PythonDraws:draws.py.mustache PythonPlain:plain.py.mustache TorchProgram:torch.py.mustache TorchLegacy:torch_legacy.py.mustache
   CudaKernels:kernels.cu.mustache CudaAttention:attention.cu.mustache CudaNorm:norm.cu.mustache
   CaseHeader:${root}/engine/graph/case.h DataTypeHeader:${root}/engine/graph/data_type.h
   DamageHeader:${root}/engine/cudnn/damage.h PlacementHeader:${root}/engine/device/placement.h

@@ -36,7 +36,9 @@ struct ArgumentText {
     return absl::Substitute(dialect.type, cudnn::CudnnTypeName(type));
   }
   std::string operator()(cudnn::TensorId tensor) const {
-    return tensor.index < 0 ? dialect.null : Variable(tensor);
+    if (tensor.index < 0) return dialect.null;
+    return dialect.variables == nullptr ? Variable(tensor)
+                                        : dialect.variables->at(tensor.index);
   }
   std::string operator()(cudnn::CallbackId callback) const {
     return Variable(callback);

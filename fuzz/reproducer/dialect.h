@@ -37,6 +37,8 @@ struct Dialect {
   const char* range;
   // Prints one call. The tensor with index 5 is the variable t5.
   Statements (*write_call)(const cudnn::FrontendCall&);
+  // The variables of the graph's tensors, by index, if they are not t0, t1...
+  const Statements* variables = nullptr;
 };
 
 const Dialect& CppDialect();

@@ -24,6 +24,11 @@ absl::StatusOr<std::string> ReproducerOf(const judge::Failure& failure,
 std::map<std::string, absl::StatusOr<std::string>> ReproducersOf(
     const judge::Failure& failure, const Environment& environment);
 
+// Returns whether the PyTorch reproducer would notice the failure if PyTorch
+// ran the same plan. It has no guard pages, runs once, has a wide tolerance,
+// and draws other data for a large input.
+bool TorchReproducerCanSee(const judge::Failure& failure);
+
 }  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_OF_FAILURE_H_

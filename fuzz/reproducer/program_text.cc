@@ -20,7 +20,7 @@ using EmbeddedFile = const char*();
 EmbeddedFile CppProgram, CppLegacyProgram, CppBasics, CppGuardedRuns;
 EmbeddedFile CppHostChecks, CppGpuChecks;
 EmbeddedFile PythonProgram, PythonHostChecks, PythonGpuChecks;
-EmbeddedFile PythonDraws, TorchProgram, TorchLegacy;
+EmbeddedFile PythonDraws, PythonPlain, TorchProgram, TorchLegacy;
 // CudaAttention computes attention's forward pass anew, in 2.7 KB. The GPU
 // reference's kernels cannot serve: they are 42 KB without comments, the host
 // code that drives them is 36 KB more, and a whole reproducer may have 64 KB.
@@ -78,6 +78,7 @@ std::string RenderProgram(const std::string& name, const TemplateData& data) {
                                    {"host_checks.py", PythonHostChecks},
                                    {"gpu_checks.py", PythonGpuChecks},
                                    {"draws.py", PythonDraws},
+                                   {"plain.py", PythonPlain},
                                    {"torch.py", TorchProgram},
                                    {"torch_legacy.py", TorchLegacy},
                                    {"kernels.cu", CudaKernels},

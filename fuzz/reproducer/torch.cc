@@ -1,18 +1,24 @@
 // Writes the reproducer that runs a graph in plain PyTorch.
 
 #include <algorithm>
+#include <cmath>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/size_class.h"
 #include "engine/graph/status_macros.h"
+#include "engine/graph/support.h"
 #include "engine/graph/tiles.h"
 #include "engine/graph/validator.h"
 #include "fuzz/reproducer/derived_inputs.h"
+#include "fuzz/reproducer/of_failure.h"
+#include "fuzz/reproducer/plain_statements.h"
 #include "fuzz/reproducer/reproducer.h"
 #include "fuzz/reproducer/seeded_data.h"
 #include "fuzz/reproducer/torch_ops.h"
+#include "oracle/reference.h"
 
 namespace tensorsift::reproducer {
 
@@ -20,18 +26,8 @@ namespace {
 
 // Returns PyTorch's name for the type, or null if its ops do not take the type.
 const char* DtypeOf(DataType type) {
-  switch (type) {
-    case DataType::kF16:
-      return "torch.float16";
-    case DataType::kBf16:
-      return "torch.bfloat16";
-    case DataType::kF32:
-      return "torch.float32";
-    case DataType::kF64:
-      return "torch.float64";
-    default:
-      return nullptr;
-  }
+  return IsCommonFloat(type) || type == DataType::kF64 ? TorchTypeOf(type)
+                                                       : nullptr;
 }
 
 absl::Status CheckTensors(const Graph& graph) {
@@ -71,11 +67,65 @@ absl::StatusOr<std::string> WriteInput(const Tensor& input,
     return absl::OutOfRangeError(absl::StrCat(
         "'", input.name,
         "' has too many values to draw in Python; reduce it first"));
+  sections["other_data"] = true;
   return absl::StrCat("torch.randint(2, ", Integers(input.dim, PythonDialect()),
                       ", dtype=torch.int8) * 2 - 1");
 }
 
+// Returns whether the program has the case's own data.
+bool KeepsData(const Case& test_case) {
+  const Case bare = WithoutGeneratedValues(test_case);
+  const Topology topology(bare.graph);
+  const std::vector<oracle::InputRecipe> recipes =
+      oracle::MakeRecipes(topology, bare.data);
+  TemplateData sections;
+  for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
+    if (NodeDeriving(*input, topology) == nullptr)
+      WriteInput(*input, topology, recipes[topology.IndexOf(*input)], sections)
+          .IgnoreError();
+  }
+  return !sections.contains("other_data");
+}
+
+// Returns the root mean square of the finite expected values of an output.
+double TypicalSizeOf(const std::string& output, const Case& test_case) {
+  const Topology topology(test_case.graph);
+  const auto tensor =
+      std::ranges::find(test_case.graph.tensors, output, &Tensor::name);
+  const oracle::Bounds bounds =
+      oracle::Evaluate(topology, oracle::MakeInputs(topology, test_case.data),
+                       {})[topology.IndexOf(*tensor)];
+  double squares = 0;
+  for (const oracle::Bound& bound : bounds) {
+    if (std::isfinite(bound.value)) squares += bound.value * bound.value;
+  }
+  return std::sqrt(squares / static_cast<double>(bounds.size()));
+}
+
 }  // namespace
+
+bool TorchReproducerCanSee(const judge::Failure& failure) {
+  const judge::Diagnosis& diagnosis = failure.diagnosis;
+  if (diagnosis.verdict == Verdict::kDeviceFault)
+    return diagnosis.on_plain_buffers == Verdict::kDeviceFault;
+  if (diagnosis.wrong.first.empty())
+    return diagnosis.verdict == Verdict::kCrash ||
+           diagnosis.verdict == Verdict::kHang ||
+           diagnosis.verdict == Verdict::kExecuteError;
+  const Case& failing = failure.failing;
+  if (!CostOf(Topology(failing.graph)).Within(kSmallGraphLimit) ||
+      !KeepsData(failing))
+    return false;
+  const double typical = TypicalSizeOf(diagnosis.wrong.tensor, failing);
+  return std::ranges::any_of(
+      diagnosis.wrong.first, [&](const oracle::WrongElement& element) {
+        const double right = element.expected.value;
+        // Twice the tolerance of torch.py.mustache.
+        const double visible = (std::abs(right) + typical) / 16 + 0x1p-9;
+        return std::isfinite(right) &&
+               !(std::abs(element.actual - right) <= visible);
+      });
+}
 
 bool TorchUsesCudnnFor(const Graph& graph) {
   // A legacy case gets no program unless PyTorch makes its calls.

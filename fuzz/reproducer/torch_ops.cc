@@ -154,6 +154,20 @@ absl::StatusOr<std::string> WriteNorm(const Node& node, const Statements& in) {
                                 in[0], List(shape), in[1], in[2], in.back());
 }
 
+// Writes a ReLU that has either a slope or clips.
+absl::StatusOr<std::string> WriteRelu(const Node& node, const std::string& x) {
+  const auto attribute = [&](const char* name, const char* absent) {
+    const auto* value = node.op->Find<double>(name);
+    return value == nullptr ? absent : Real(static_cast<float>(*value));
+  };
+  if (!node.Has("lower_clip_slope"))
+    return absl::Substitute("$0.clamp($1, $2)", x, attribute("lower_clip", "0"),
+                            attribute("upper_clip", "None"));
+  TS_RETURN_IF_ERROR(AllowOnlyAttributes(node, {"lower_clip_slope"}));
+  return absl::Substitute("F.leaky_relu($0, $1)", x,
+                          attribute("lower_clip_slope", ""));
+}
+
 }  // namespace
 
 absl::Status CannotExpress(const Node& node, const std::string& what) {
@@ -167,6 +181,13 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
   Statements in;
   for (const Tensor* tensor : node.in)
     in.push_back(Variable(*tensor, topology));
+  return WriteTorchOpOn(in, node, topology, sections);
+}
+
+absl::StatusOr<std::string> WriteTorchOpOn(const Statements& in,
+                                           const Node& node,
+                                           const Topology& topology,
+                                           TemplateData& sections) {
   const std::string& name = node.op->name;
   const bool is_conv = node.spec->family == Family::kConv;
   const bool is_attention = name == "sdpa" || name == "sdpa_backward";
@@ -180,6 +201,8 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
   }
   if (name == "reduction") return WriteReduction(node, in[0]);
   if (name == "layernorm" || name == "rmsnorm") return WriteNorm(node, in);
+  if (name == "relu_fwd" && !node.op->attributes.empty())
+    return WriteRelu(node, in[0]);
   TS_RETURN_IF_ERROR(AllowOnlyAttributes(node, {}));
   absl::string_view activation = name;
   const bool is_gradient = absl::ConsumeSuffix(&activation, "_bwd");

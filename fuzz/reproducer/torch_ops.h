@@ -18,6 +18,12 @@ absl::StatusOr<std::string> WriteTorchOp(const Node& node,
                                          const Topology& topology,
                                          TemplateData& sections);
 
+// The same with these expressions for the op's operands.
+absl::StatusOr<std::string> WriteTorchOpOn(const Statements& in,
+                                           const Node& node,
+                                           const Topology& topology,
+                                           TemplateData& sections);
+
 // The same for an op of a legacy case. Fails unless PyTorch makes the op's
 // legacy call.
 absl::StatusOr<std::string> WriteLegacyTorchOp(const Node& node,

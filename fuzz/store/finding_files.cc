@@ -86,6 +86,30 @@ absl::Status WriteTrackedFile(const sys::Path& folder, const std::string& name,
   return sys::WriteFile(file, text);
 }
 
+absl::Status WriteLoneFinding(const sys::Path& folder,
+                              triage::TriageResult triaged) {
+  triage::Finding& finding = triaged.finding;
+  TS_RETURN_IF_ERROR(sys::MakeFolder(folder));
+  if (const absl::StatusOr<triage::Finding> earlier =
+          triage::ReadFinding(sys::ReadFile(folder / kFindingFile).value_or(""),
+                              sys::ReadFile(folder / kCaseFile).value_or(""));
+      earlier.ok()) {
+    std::error_code ignored;
+    for (const sys::Path& file :
+         sys::ListFolder(folder).value_or(std::vector<sys::Path>())) {
+      if (IsUneditedTrackedFile(file, *earlier))
+        std::filesystem::remove(file, ignored);
+    }
+  }
+  Case reduced = finding.failure.failing;
+  reduced.note = finding.what_matters;
+  triaged.attachments[kCaseFile] = FormatCase(reduced);
+  for (const auto& [name, text] : triaged.attachments)
+    TS_RETURN_IF_ERROR(WriteTrackedFile(folder, name, text, finding));
+  return sys::WriteFile(folder / kFindingFile,
+                        sys::IndentedJson(triage::ToJson(finding)));
+}
+
 absl::Status RescueUsersFiles(const sys::Path& folder,
                               const triage::Finding& finding,
                               const sys::Path& to) {

@@ -12,6 +12,7 @@
 
 #include "fuzz/store/catalog.h"
 #include "fuzz/system/files.h"
+#include "fuzz/triage/triage.h"
 
 namespace tensorsift::store {
 
@@ -48,6 +49,12 @@ absl::StatusOr<LoadedFindings> LoadFindings(const sys::Path& campaign,
 absl::Status WriteTrackedFile(const sys::Path& folder, const std::string& name,
                               const std::string& text,
                               triage::Finding& finding);
+
+// Writes the folder of a finding that belongs to no campaign. The files of an
+// earlier finding there are replaced, except for those that the user has
+// edited.
+absl::Status WriteLoneFinding(const sys::Path& folder,
+                              triage::TriageResult triaged);
 
 // Moves every file that the user has added to the finding's folder, or edited
 // there, into the folder `to`.

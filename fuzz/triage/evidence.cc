@@ -3,16 +3,25 @@
 
 #include "fuzz/triage/evidence.h"
 
+#include <ranges>
+
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
+#include "engine/graph/validator.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/judge/library_spec.h"
+#include "fuzz/reduce/enlarge.h"
 #include "fuzz/reduce/prober.h"
+#include "fuzz/reduce/reducer.h"
 #include "fuzz/reproducer/of_failure.h"
+#include "fuzz/reproducer/plain.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/pytorch.h"
+#include "fuzz/triage/survey.h"
+#include "fuzz/triage/title.h"
 
 namespace tensorsift::triage {
 
@@ -50,10 +59,39 @@ absl::Status RunWithLogs(const Case& failing, TriageOptions options,
   return absl::OkStatus();
 }
 
+// Runs the finding's case at a size that people use. Attaches it if it fails
+// alike, and says what happened.
+absl::Status TryRealSize(reduce::Prober& prober, TriageResult& triaged) {
+  constexpr int kMostTries = 3;
+  Finding& finding = triaged.finding;
+  const judge::Failure& failure = finding.failure;
+  finding.at_real_size.clear();
+  if (FindViolation(finding.graph())) return absl::OkStatus();
+  std::vector<Case> larger = reduce::Enlargements(failure.failing);
+  for (const Case& test_case : larger | std::views::take(kMostTries)) {
+    const judge::Outcome outcome =
+        prober.RunFreshIfNeeded(test_case, reduce::PlansLike(failure));
+    TS_ASSIGN_OR_RETURN(const std::optional<judge::Failure> repeat,
+                        FindRepeatOrError(test_case, outcome, failure));
+    const std::string shapes = DescribeOperands(test_case.graph);
+    if (repeat) {
+      triaged.attachments["real_size.json"] = FormatCase(repeat->failing);
+      finding.at_real_size =
+          absl::StrCat("It also fails with ", shapes,
+                       ", in real_size.json: ", repeat->diagnosis.reason);
+      break;
+    }
+    if (outcome.verdict == Verdict::kPass && finding.at_real_size.empty())
+      finding.at_real_size = absl::StrCat("It passes with ", shapes, ".");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-void AttachReportAndReproducers(const Finding& finding,
-                                Attachments& attachments) {
+void AttachReportAndReproducers(
+    const Finding& finding, Attachments& attachments,
+    const std::optional<std::string>& plain_reproducer) {
   for (const auto& [name, program] :
        reproducer::ReproducersOf(finding.failure, finding.environment)) {
     attachments[program.ok() ? name : MissingFileNoteName(name)] =
@@ -61,6 +99,7 @@ void AttachReportAndReproducers(const Finding& finding,
             ? *program
             : absl::StrCat(kNoReproducer, program.status().message(), "\n");
   }
+  if (plain_reproducer) attachments["repro.py"] = *plain_reproducer;
   attachments["report.md"] = MarkdownReport(finding, attachments);
 }
 
@@ -99,9 +138,16 @@ absl::Status GatherEvidence(const TriageOptions& options,
   if (judge::LibrarySpecOf(failure).has_heuristics)
     finding.pytorch =
         DescribePytorchResult(finding, options.worker, /*may_run=*/has_time());
+  reduce::Prober prober(options.worker, options.guard, finding.detector);
+  if (judge::LibrarySpecOf(failure).has_heuristics && has_time() &&
+      failure.diagnosis.verdict != Verdict::kHang)
+    TS_RETURN_IF_ERROR(TryRealSize(prober, triaged));
+  const std::optional<std::string> plain = reproducer::WritePlainReproducer(
+      failure, finding.environment,
+      [&](const Case& test_case) { return prober.Run(test_case, {}); });
   if (options.worker.IsCancelled()) return absl::CancelledError("stopped");
 
-  AttachReportAndReproducers(finding, attachments);
+  AttachReportAndReproducers(finding, attachments, plain);
   return absl::OkStatus();
 }
 

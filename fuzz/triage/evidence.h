@@ -4,6 +4,7 @@
 #ifndef TENSORSIFT_FUZZ_TRIAGE_EVIDENCE_H_
 #define TENSORSIFT_FUZZ_TRIAGE_EVIDENCE_H_
 
+#include <optional>
 #include <string>
 
 #include <absl/status/status.h>
@@ -14,13 +15,15 @@
 namespace tensorsift::triage {
 
 // Adds the reproducers and report.md to `attachments`. This needs no GPU.
-void AttachReportAndReproducers(const Finding& finding,
-                                Attachments& attachments);
+// A `plain_reproducer` takes the place of the usual repro.py.
+void AttachReportAndReproducers(
+    const Finding& finding, Attachments& attachments,
+    const std::optional<std::string>& plain_reproducer = {});
 
 // Attaches the reproducers, report.md and cuDNN's logs. For a device fault, it
 // also appends to the finding's reason what happens without guard pages. Unless
-// the deadline is near, it also runs the case under compute-sanitizer and in
-// PyTorch.
+// the deadline is near, it also runs the case at a size that people use, under
+// compute-sanitizer and in PyTorch.
 absl::Status GatherEvidence(const TriageOptions& options,
                             TriageResult& triaged);
 

@@ -14,6 +14,7 @@
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "fuzz/system/stored_json.h"
+#include "fuzz/triage/regression.h"
 #include "fuzz/triage/title.h"
 #include "fuzz/worker/outcome_json.h"
 #include "oracle/random.h"
@@ -24,6 +25,11 @@ void VisitFields(PlanRow& plan, auto field) {
   field("name", plan.name);
   field("verdict", plan.verdict);
   field("default", plan.is_default);
+}
+
+void VisitFields(BaselineResult& result, auto field) {
+  field("release", result.release);
+  field("verdict", result.verdict);
 }
 
 // ToJson adds the keys that follow from these.
@@ -47,6 +53,9 @@ void VisitFields(Finding& finding, auto field) {
   field("extent", finding.extent);
   field("cut_short", finding.cut_short);
   field("pytorch", finding.pytorch);
+  field("at_real_size", finding.at_real_size);
+  field("on_baseline", finding.on_baseline);
+  field("known_last_working", finding.known_last_working);
   field("known_issue", finding.known_issue);
   field("known_title", finding.known_title);
   field("known_releases", finding.known_releases);
@@ -98,6 +107,7 @@ void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
   known_issue.clear();
   known_title.clear();
   known_releases.clear();
+  known_last_working.clear();
   match = how;
   if (issue == nullptr) return;
   known_issue = issue->id;
@@ -111,6 +121,17 @@ void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
     known_releases.push_back(absl::StrCat(spec.name, " ",
                                           absl::StrJoin(version, "."),
                                           jit_only ? " JIT-only" : ""));
+  const Version own =
+      ParseVersion(environment.*spec.version).value_or(Version());
+  Version latest{};
+  for (const Observation& tried : issue->not_seen) {
+    if (tried.version < own && tried.jit_only == environment.is_jit_only() &&
+        tried.verdicts == std::vector{std::string(Name(Verdict::kPass))})
+      latest = std::max(latest, tried.version);
+  }
+  if (latest != Version())
+    known_last_working =
+        absl::StrCat(spec.name, " ", absl::StrJoin(latest, "."));
 }
 
 int SeverityRankOf(const Finding& finding) {
@@ -203,6 +224,9 @@ nlohmann::json ToJson(const Finding& finding) {
                {"title", TitleOf(finding)},
                {"documented", finding.documented()},
                {"flaky", finding.flaky()},
+               {"regression", finding.on_baseline
+                                  ? nlohmann::json(IsRegression(finding))
+                                  : nlohmann::json()},
                {"match", finding.is_attributed() ? Name(finding.match) : ""}});
   return json;
 }
@@ -214,6 +238,10 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
   TS_RETURN_IF_ERROR(sys::ReadStoredJson(
       finding_json, kFindingFormat, [&](nlohmann::json& json) {
         if (json["format"] == 1) UpgradeFinding(json);
+        if (json["format"] < 3)
+          sys::AddMissingKeys(
+              json, Finding(),
+              {"at_real_size", "on_baseline", "known_last_working"});
         json.get_to(finding);
         // In the head of a cause, "count" includes the variants' cases.
         finding.count = json.value("own_count", finding.count);

@@ -57,6 +57,12 @@ struct PlanRow {
   bool is_default = false;
 };
 
+// What an earlier release does with a finding's case.
+struct BaselineResult {
+  std::string release;  // Such as "cuDNN 9.19.0".
+  Verdict verdict = Verdict::kPass;
+};
+
 // The failures that share one signature, with one case that shows them.
 // Findings that come from the same bug form a cause.
 struct Finding {
@@ -92,6 +98,10 @@ struct Finding {
   bool cut_short = false;
   // A sentence for the report that says whether PyTorch reaches the bug.
   std::string pytorch;
+  // A sentence for the report on the same case at a size that people use.
+  std::string at_real_size;
+  // Set if the case has run on a baseline that is a library.
+  std::optional<BaselineResult> on_baseline;
 
   // The id of the known issue that explains the finding, or empty.
   std::string known_issue;
@@ -99,6 +109,9 @@ struct Finding {
   std::string known_title;
   // The releases on which that known issue was seen, such as "cuDNN 9.19.0".
   std::vector<std::string> known_releases;
+  // The latest release before the finding's own on which that known issue's
+  // case passed, or empty.
+  std::string known_last_working;
   // The ID of the finding that this one is a variant of, or empty.
   std::string variant_of;
   // How surely the finding belongs to `known_issue` or `variant_of`.
@@ -177,7 +190,7 @@ std::string DescribeRepeats(const Finding& finding);
 // legacy calls, which do not use the frontend.
 std::string DeselectionLines(const Finding& finding);
 
-inline constexpr int kFindingFormat = 2;
+inline constexpr int kFindingFormat = 3;
 
 // Returns the contents of finding.json. The case is stored separately, in
 // case.json.

@@ -8,11 +8,12 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/case_json.h"
-#include "engine/graph/validator.h"
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/system/files.h"
 #include "fuzz/system/markdown.h"
 #include "fuzz/triage/evidence.h"
+#include "fuzz/triage/regression.h"
+#include "fuzz/triage/statement.h"
 #include "fuzz/triage/title.h"
 
 namespace tensorsift::triage {
@@ -87,17 +88,6 @@ std::string StepsToReproduce(const Finding& finding,
   return "Run `tensorsift replay` on the attached `case.json`.\n\n";
 }
 
-std::string Expectation(const Finding& finding) {
-  if (const MaybeViolation violation = FindViolation(finding.graph()))
-    return sys::EscapeMarkdown(absl::StrCat(
-        "An error, since the graph is invalid (", violation->ToString(), ")."));
-  return finding.documented() == Documented::kYes
-             ? "The result of a float64 reference, within rounding, and no "
-               "access outside the tensors."
-             : "An error that says the graph is not supported, or else the "
-               "result of a float64 reference.";
-}
-
 }  // namespace
 
 std::string MarkdownReport(const Finding& finding,
@@ -108,15 +98,26 @@ std::string MarkdownReport(const Finding& finding,
   for (Tensor& tensor : bare.graph.tensors) {
     if (tensor.values.size() > 16) tensor.values.clear();
   }
+  const Statement statement = StatementOf(finding);
+  std::string facts;
+  for (const std::string& fact :
+       {finding.what_matters, finding.at_real_size,
+        finding.on_baseline ? "This is " + DescribeRegression(finding) + "."
+                            : "",
+        finding.pytorch, "Confirmation: " + DescribeRepeats(finding),
+        "Signature: " + finding.signature()}) {
+    if (!fact.empty())
+      absl::StrAppend(&facts, "\n- ",
+                      sys::EscapeMarkdown(sys::WithoutFolders(fact)));
+  }
   const std::string description = absl::StrCat(
       "# [Bug]: ", sys::EscapeMarkdown(TitleOf(finding)),
-      "\n\n### Description\n\n", sys::EscapeMarkdown(finding.what_matters),
-      "\n\n- Graph: ", sys::EscapeMarkdown(DescribeSupport(finding)),
-      "\n- Confirmation: ", DescribeRepeats(finding),
-      "\n- Signature: ", sys::EscapeMarkdown(finding.signature()),
-      finding.pytorch.empty() ? "" : "\n- ",
-      sys::EscapeMarkdown(finding.pytorch),
-      "\n\nThe graph, with strides in elements:\n\n",
+      "\n\n### Description\n\n**Expected:** ",
+      sys::EscapeMarkdown(statement.expected), "\n\n**Actual:** ",
+      sys::EscapeMarkdown(statement.actual), "\n\n**Why this is a bug:** ",
+      sys::EscapeMarkdown(statement.why),
+      statement.link.empty() ? "" : " See <" + statement.link + ">.", "\n",
+      facts, "\n\nThe graph, with strides in elements:\n\n",
       CodeBlock("json", FormatCase(bare).substr(0, kLongestText)),
       "### Steps to reproduce\n\n");
   const std::string& plan = failure.failing.run.plan;
@@ -125,16 +126,16 @@ std::string MarkdownReport(const Finding& finding,
                                ? failure.diagnosis.log
                                : sanitizer->second;
   const std::string rest = absl::StrCat(
-      "### Expected behavior\n\n", Expectation(finding),
+      "### Expected behavior\n\n", sys::EscapeMarkdown(statement.expected),
       "\n\n### Actual behavior\n\n",
       CodeBlock("", absl::StrCat(Name(failure.diagnosis.verdict),
                                  plan.empty() ? "" : " with plan ", plan, "\n",
                                  sys::WithoutFolders(failure.diagnosis.reason)
                                      .substr(0, kLongestText))),
       PlanTable(finding), "### Environment\n\n", Versions(finding),
-      "### Last known working version\n\nNot known. `tensorsift bisect "
-      "case.json` looks for it.\n\n"
-      "### Relevant logs\n\n",
+      "### Last known working version\n\n",
+      sys::EscapeMarkdown(DescribeLastWorkingRelease(finding)),
+      "\n\n### Relevant logs\n\n",
       log.empty()
           ? ""
           : CodeBlock("", sys::WithoutFolders(log).substr(0, kLongestText)),

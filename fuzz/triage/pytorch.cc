@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "fuzz/reproducer/of_failure.h"
 #include "fuzz/reproducer/reproducer.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/scratch_folder.h"
@@ -63,10 +64,14 @@ std::string DescribePytorchResult(const Finding& finding,
     if (absl::StartsWith(line, "WRONG: "))
       return absl::StrCat("PyTorch reaches it: repro_torch.py fails with ",
                           versions, ".");
-    if (absl::StartsWith(line, "OK: "))
+    if (!absl::StartsWith(line, "OK: ")) continue;
+    if (reproducer::TorchReproducerCanSee(finding.failure))
       return absl::StrCat(
           "PyTorch did not reach it: repro_torch.py passes with ", versions,
           ".");
+    return absl::StrCat(
+        "Whether PyTorch reaches it is open: repro_torch.py passes with ",
+        versions, ", but it could not have seen this failure.");
   }
   return "Whether PyTorch reaches it is open: repro_torch.py tells, and has "
          "not run to its end.";

@@ -318,6 +318,7 @@ void JoinCause(const Finding& other, Match match, Finding& finding) {
   finding.known_as = other.known_as;
   finding.known_title = other.known_title;
   finding.known_releases = other.known_releases;
+  finding.known_last_working = other.known_last_working;
   finding.match = other.is_attributed() ? std::max(match, other.match) : match;
 }
 

@@ -10,6 +10,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "engine/graph/layout.h"
 #include "engine/graph/validator.h"
 #include "engine/legacy/plan.h"
 
@@ -116,6 +117,14 @@ std::string TitleOf(const Finding& finding) {
   return traits.empty()
              ? title
              : absl::StrCat(title, ": ", JoinFirstFew(traits, 5, ", "));
+}
+
+std::string DescribeOperands(const Graph& graph) {
+  const Topology topology(graph);
+  std::vector<std::string> operands;
+  for (const Tensor* input : topology.TensorsWith(Role::kInput))
+    operands.push_back(absl::StrCat(input->name, " ", ToString(input->dim)));
+  return JoinFirstFew(operands, 3, " and ");
 }
 
 std::string ReleaseOf(const Finding& finding) {

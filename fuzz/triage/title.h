@@ -17,6 +17,10 @@ std::string TitleOf(const Finding& finding);
 // JIT-only" or "MLIR 22.1.8".
 std::string ReleaseOf(const Finding& finding);
 
+// Returns text such as "x [8, 32, 16, 16] and w [32, 32, 3, 3]", for the first
+// few inputs of a valid graph.
+std::string DescribeOperands(const Graph& graph);
+
 }  // namespace tensorsift::triage
 
 #endif  // TENSORSIFT_FUZZ_TRIAGE_TITLE_H_

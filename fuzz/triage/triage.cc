@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/graph/case_json.h"
+#include "engine/graph/role_names.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
@@ -18,6 +19,7 @@
 #include "fuzz/reduce/trigger.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/triage/evidence.h"
+#include "fuzz/triage/regression.h"
 #include "fuzz/triage/root.h"
 #include "fuzz/triage/survey.h"
 #include "oracle/inputs.h"
@@ -27,6 +29,7 @@ namespace tensorsift::triage {
 namespace {
 
 constexpr const char* kNeighbourFile = "neighbour.json";
+constexpr const char* kOriginalFile = "original.json";
 
 // Returns the options with the reduction's time limit cut to fit the deadline.
 // It also turns off the worker's second try after a hang, because triage
@@ -348,15 +351,56 @@ absl::StatusOr<TriageResult> TestCause(reduce::Prober& prober, Finding finding,
 }
 
 // Writes a small case's input values into the case, so that a person can read
-// them and they do not depend on the generator of data.
-void StoreValues(Case& test_case) {
+// them and they do not depend on the generator of data. Returns whether the
+// case is small enough.
+bool StoreValues(Case& test_case) {
   constexpr double kMostElements = 1 << 16;
   const Topology topology(test_case.graph);
   if (FindViolation(topology) || CostOf(topology).elements > kMostElements)
-    return;
+    return false;
   const oracle::Inputs inputs = oracle::MakeInputs(topology, test_case.data);
   for (size_t i = 0; i < inputs.size(); ++i)
     test_case.graph.tensors[i].values = inputs[i];
+  return true;
+}
+
+// Names the tensors by their roles, if the case then still fails alike. Data
+// that the case does not list changes with the names.
+absl::Status NameTensors(reduce::Prober& prober, judge::Failure& failure) {
+  if (FindViolation(failure.failing.graph) || IsHang(failure))
+    return absl::OkStatus();
+  Case renamed = failure.failing;
+  renamed.graph = WithRoleNames(renamed.graph);
+  TS_ASSIGN_OR_RETURN(
+      std::optional<judge::Failure> repeat,
+      FindRepeatOrError(
+          renamed, prober.RunFreshIfNeeded(renamed, reduce::PlansLike(failure)),
+          failure));
+  if (!repeat || judge::IsSlightMismatch(repeat->diagnosis) !=
+                     judge::IsSlightMismatch(failure.diagnosis))
+    return absl::OkStatus();
+  failure.failing.graph = std::move(renamed.graph);
+  repeat->diagnosis.signature = failure.diagnosis.signature;
+  failure.diagnosis = std::move(repeat->diagnosis);
+  return absl::OkStatus();
+}
+
+// Gives the neighbour's tensors their roles as names too, if it keeps its data.
+void NameTensorsOfNeighbour(Attachments& attachments) {
+  const auto file = attachments.find(kNeighbourFile);
+  if (file == attachments.end()) return;
+  absl::StatusOr<Case> neighbour = ParseCase(file->second);
+  if (!neighbour.ok() || !StoreValues(*neighbour)) return;
+  neighbour->graph = WithRoleNames(neighbour->graph);
+  file->second = FormatCase(*neighbour);
+}
+
+absl::Status RunOnAnyBaseline(const TriageOptions& options, Finding& finding) {
+  if (!options.baseline) return absl::OkStatus();
+  worker::WorkerOptions baseline = *options.baseline;
+  baseline.cancelled = options.worker.cancelled;
+  baseline.retries_hangs = false;
+  return RunOnBaseline(baseline, finding);
 }
 
 }  // namespace
@@ -388,7 +432,7 @@ absl::StatusOr<TriageResult> Group(const Finding& raw,
     return triaged;
   }
   TS_RETURN_IF_ERROR(DropEarlierCases(*prober, finding.failure));
-  triaged.attachments["original.json"] = FormatCase(finding.failure.failing);
+  triaged.attachments[kOriginalFile] = FormatCase(finding.failure.failing);
   // The reduced graphs are not the ones that the user's program ran, so what
   // was recorded of that program is dropped.
   finding.failure.failing.ClearImportRecord();
@@ -405,6 +449,8 @@ absl::StatusOr<TriageResult> Group(const Finding& raw,
   TS_RETURN_IF_ERROR(LookForSecondBug(*prober, original, triaged));
   finding.aliases.insert(raw.signature());
   finding.stage = Stage::kGrouped;
+  if (finding.known_issue.empty())
+    TS_RETURN_IF_ERROR(RunOnAnyBaseline(options, finding));
   // The report is written already, because a short campaign may end before the
   // next stage.
   AttachReportAndReproducers(finding, triaged.attachments);
@@ -431,6 +477,9 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   FindNeighbourOnAnotherPlan(triaged);
   FindNeighbourOnAnotherEngine(prober, triaged);
   StoreValues(finding.failure.failing);
+  TS_RETURN_IF_ERROR(NameTensors(prober, finding.failure));
+  NameTensorsOfNeighbour(triaged.attachments);
+  TS_RETURN_IF_ERROR(RunOnAnyBaseline(options, finding));
 
   constexpr int kAttempts = 3;
   // A hang is repeated only once here. Each run holds the GPU for a whole
@@ -448,6 +497,19 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   if (options.gather_evidence)
     TS_RETURN_IF_ERROR(GatherEvidence(options, triaged));
   return triaged;
+}
+
+absl::StatusOr<TriageResult> GroupAndFinish(const Finding& raw,
+                                            const TriageOptions& options,
+                                            absl::FunctionRef<void()> between) {
+  TS_ASSIGN_OR_RETURN(TriageResult grouped, Group(raw, options));
+  if (grouped.finding.stage == Stage::kDone) return grouped;
+  between();
+  TS_ASSIGN_OR_RETURN(TriageResult done, Finish(grouped.finding, options));
+  // Only the first stage has the original case, and perhaps a neighbour.
+  for (const char* name : {kOriginalFile, kNeighbourFile})
+    done.attachments.insert(grouped.attachments.extract(name));
+  return done;
 }
 
 }  // namespace tensorsift::triage

@@ -5,8 +5,10 @@
 #ifndef TENSORSIFT_FUZZ_TRIAGE_TRIAGE_H_
 #define TENSORSIFT_FUZZ_TRIAGE_TRIAGE_H_
 
+#include <optional>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
@@ -34,6 +36,9 @@ struct TriageOptions {
   // When all triage should be over. As this time draws near, each step gets
   // less time and less evidence is gathered.
   absl::Time deadline = absl::InfiniteFuture();
+  // The options of a worker on an earlier release, on which each reduced case
+  // is run too.
+  std::optional<worker::WorkerOptions> baseline;
 };
 
 // The result of one stage of triage.
@@ -63,6 +68,11 @@ std::vector<absl::StatusOr<TriageResult>> TestCauses(
 // evidence that a maintainer would ask for.
 absl::StatusOr<TriageResult> Finish(const Finding& grouped,
                                     const TriageOptions& given);
+
+// Takes a raw finding through both stages, and calls `between` between them.
+absl::StatusOr<TriageResult> GroupAndFinish(const Finding& raw,
+                                            const TriageOptions& options,
+                                            absl::FunctionRef<void()> between);
 
 }  // namespace tensorsift::triage
 

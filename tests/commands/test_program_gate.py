@@ -105,7 +105,7 @@ class ProgramGateTest(ProgramTest):
         self.assertEqual(report["coverage"]["checked_calls"], 1)
 
     def test_options_that_do_not_go_with_a_program(self):
-        for arguments in (["--"], ["--out", "x"], ["--plans", "all", "--", "true"]):
+        for arguments in (["--"], ["--values", "all"], ["--plans", "all", "--", "true"]):
             self.tensorsift(2, "gate", *FAKE, *arguments)
 
     def test_a_saved_gate_of_a_program_is_a_baseline(self):

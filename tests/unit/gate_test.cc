@@ -72,6 +72,21 @@ TEST(Gate, WhatPassedOnTheBaselineIsNeverWaived) {
               ElementsAre(gate::Change::kNew));
 }
 
+TEST(Gate, AGraphThatFailsOnBothUnderAnotherPlansNameIsNoNews) {
+  const gate::Results before = With(kMismatch, {"eng0"}, "eng2");
+  gate::Results now = With(kMismatch, {"eng0"}, "eng7");
+  EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kKnown));
+  gate::Results own = now;
+  own.cases[0].origin = gate::Origin::kUser;
+  EXPECT_THAT(Changes(own, before), ElementsAre(gate::Change::kNew));
+  gate::Results by_default = now;
+  by_default.cases[0].default_plan = "eng7";
+  EXPECT_THAT(Changes(by_default, before), ElementsAre(gate::Change::kNew));
+  now.cases[0].failures[0].plans.emplace_back("eng2");
+  EXPECT_THAT(Changes(now, before),
+              ElementsAre(gate::Change::kNew, gate::Change::kKnown));
+}
+
 TEST(Gate, AFailureOfTheSameKindOnTheBaselineIsKnown) {
   EXPECT_THAT(Changes(With(kMismatch), With(kDeviceFault)),
               ElementsAre(gate::Change::kKnown));

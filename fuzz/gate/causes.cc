@@ -1,0 +1,103 @@
+// Works out the impact of each diff, and the order of the causes.
+
+#include "fuzz/gate/causes.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/validator.h"
+#include "fuzz/triage/root.h"
+#include "fuzz/triage/title.h"
+
+namespace tensorsift::gate {
+
+namespace {
+
+// Whether a program would meet the failure without choosing a plan.
+bool HitsDefaultPlan(const CaseDiff& diff, const CaseResult& now) {
+  if (now.observed) return !IsOnlyTried(now, diff);
+  return diff.plans.empty() ||
+         absl::c_linear_search(diff.plans, now.default_plan.value_or(""));
+}
+
+Impact ImpactOf(const CaseDiff& diff, const CaseResult& now,
+                const triage::Finding& raw, const CaseResult* before) {
+  if (FindViolation(now.test_case.graph)) return Impact::kInvalid;
+  if (judge::IsSlightMismatch(diff.diagnosis) ||
+      diff.diagnosis.verdict == Verdict::kNondeterministic)
+    return Impact::kRounding;
+  if (now.origin != Origin::kUser && raw.documented() != Documented::kYes)
+    return Impact::kUndocumented;
+  if (diff.change == Change::kLostSupport) return Impact::kLostSupport;
+  if (before != nullptr && IsDeclined(before->verdict))
+    return Impact::kWasDeclined;
+  return HitsDefaultPlan(diff, now) ? Impact::kDefaultPlan : Impact::kOtherPlan;
+}
+
+std::string TitleOf(const CaseDiff& diff, const triage::Finding& raw) {
+  if (diff.change == Change::kLostSupport)
+    return absl::StrCat("No plan any more for ", diff.cause);
+  return triage::TitleOf(raw);
+}
+
+}  // namespace
+
+triage::Finding RawFindingOf(const CaseDiff& diff, const Results& candidate) {
+  const CaseResult& now = candidate.cases[diff.index];
+  judge::Failure failure{now.test_case, diff.diagnosis,
+                         HitsDefaultPlan(diff, now)};
+  if (!diff.plans.empty())
+    failure.failing.run.plan = failure.hits_default_plan && !now.observed
+                                   ? now.default_plan.value_or("")
+                                   : diff.plans.front();
+  for (const std::string& plan : diff.plans) {
+    if (!absl::c_linear_search(failure.engines, EngineOf(plan)))
+      failure.engines.emplace_back(EngineOf(plan));
+  }
+  return {.failure = failure,
+          .environment = candidate.environment,
+          .extent = triage::ExtentOf(diff.diagnosis)};
+}
+
+std::vector<Cause> CausesOf(const std::vector<CaseDiff>& diffs,
+                            const Results& candidate, const Results* baseline,
+                            const ReducedCauses& reduced) {
+  // Within one impact, the user's own cases come first, then wrong values,
+  // which nothing else reveals, and then the graphs with the fewest oddities,
+  // which most programs have.
+  using Rank = std::tuple<Impact, bool, bool, size_t, size_t>;
+  std::multimap<Rank, std::pair<size_t, std::string>> ranked;
+  const ResultIndex earlier(baseline);
+  for (size_t i = 0; i < diffs.size(); ++i) {
+    const CaseDiff& diff = diffs[i];
+    if (!FailsGate(diff.change)) continue;
+    const CaseResult& now = candidate.cases[diff.index];
+    const triage::Finding raw = RawFindingOf(diff, candidate);
+    ranked.emplace(
+        Rank(ImpactOf(diff, now, raw, earlier.Find(now)),
+             now.origin != Origin::kUser,
+             diff.diagnosis.verdict != Verdict::kMismatch,
+             diff.diagnosis.signature.size(), now.test_case.graph.ops.size()),
+        std::pair(i, TitleOf(diff, raw)));
+  }
+  std::vector<Cause> causes;
+  for (const auto& [rank, entry] : ranked) {
+    const auto& [index, title] = entry;
+    const std::string& key = diffs[index].cause;
+    auto cause = std::ranges::find(causes, key, &Cause::key);
+    if (cause == causes.end())
+      cause =
+          causes.insert(cause, {key,
+                                reduced.contains(key)
+                                    ? triage::TitleOf(reduced.at(key).finding)
+                                    : title,
+                                std::get<Impact>(rank)});
+    cause->diffs.push_back(index);
+  }
+  return causes;
+}
+
+}  // namespace tensorsift::gate

@@ -1,0 +1,238 @@
+// Prints buffers as PyTorch tensors, the graph as calls to NVIDIA's binding,
+// and the reference as PyTorch in float64.
+
+#include "fuzz/reproducer/plain_statements.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "engine/graph/layout.h"
+#include "fuzz/reproducer/torch_ops.h"
+
+namespace tensorsift::reproducer {
+
+namespace {
+
+constexpr size_t kColumns = 100;
+// The columns that are left for a statement, which the script indents once.
+constexpr size_t kRoom = kColumns - 4;
+
+std::string ListOfSizes(const Dims& sizes) {
+  return absl::StrCat("[", absl::StrJoin(sizes, ", "), "]");
+}
+
+// Returns a literal with no more digits than the type needs.
+std::string Literal(double value, DataType type) {
+  if (std::isnan(value)) return "torch.nan";
+  if (std::isinf(value)) return value < 0 ? "-torch.inf" : "torch.inf";
+  if (value == std::trunc(value) || type == DataType::kF64)
+    return Number(value, PythonDialect());
+  for (int digits = 1;; ++digits) {
+    std::string text = absl::StrFormat("%.*g", digits, value);
+    if (std::strtof(text.c_str(), nullptr) == static_cast<float>(value))
+      return text;
+  }
+}
+
+// Returns `subject` with the method calls chained to it, in as few statements
+// as fit their lines.
+Statements Chain(const std::string& subject, const Statements& calls) {
+  Statements statements;
+  for (const std::string& call : calls) {
+    if (statements.empty() || statements.back().size() + call.size() >= kRoom)
+      statements.push_back(subject);
+    absl::StrAppend(&statements.back(), ".", call);
+  }
+  return statements;
+}
+
+// Describes a tensor. Its buffer, if it has one, gives its shape and its type.
+Statements WriteTensor(const cudnn::FrontendCall& call,
+                       const Topology& topology, const Dialect& dialect) {
+  const Tensor& tensor = topology.graph().tensors[call.tensors[0].index];
+  const std::string& name = dialect.variables->at(call.tensors[0].index);
+  const std::string buffer = BufferOf(tensor, name);
+  const bool is_new = call.kind == cudnn::FrontendCall::Kind::kNewTensor;
+  Statements setters;
+  for (const cudnn::Expression& setter : call.setters) {
+    const std::string method = setter.code.substr(0, setter.code.find('('));
+    const char* field = method == "set_dim"         ? "shape"
+                        : method == "set_stride"    ? "stride()"
+                        : method == "set_data_type" ? "dtype"
+                                                    : nullptr;
+    const bool is_implied = method == "set_name" || method == "set_uid" ||
+                            (is_new && field != nullptr) ||
+                            (method == "set_output" && !tensor.output) ||
+                            (method == "set_data_type" && !tensor.output &&
+                             tensor.type == DataType::kF32);
+    if (is_implied) continue;
+    setters.push_back(field != nullptr && tensor.output
+                          ? absl::StrCat(method, "(", buffer, ".", field, ")")
+                          : Print(setter, dialect));
+  }
+  Statements statements = Chain(name, setters);
+  if (is_new)
+    statements.insert(
+        statements.begin(),
+        absl::StrFormat("%s = graph.tensor(%s.shape, %s.stride(), %s.dtype)",
+                        name, buffer, buffer, buffer));
+  return statements;
+}
+
+std::string WriteOp(const cudnn::FrontendCall& call, const Dialect& dialect) {
+  std::string statement = Print(call.method, dialect);
+  for (const cudnn::Expression& setter : call.setters) {
+    const std::string argument = Print(setter, dialect);
+    // The graph's own compute type is f32.
+    if (argument != "compute_data_type=cudnn.data_type.FLOAT")
+      statement.insert(statement.size() - 1, ", " + argument);
+  }
+  Statements results;
+  for (const cudnn::TensorId tensor : call.tensors)
+    results.push_back(tensor.index < 0 ? "_"
+                                       : dialect.variables->at(tensor.index));
+  if (results.size() > 1) {
+    while (results.back() == "_") results.pop_back();
+    results.emplace_back("*_");
+  }
+  return absl::StrCat(absl::StrJoin(results, ", "), " = graph.", statement);
+}
+
+// Returns where to break a long line: after its last comma that fits, unless an
+// earlier one in the line's second half is inside fewer brackets. Returns npos
+// if there is no such comma. `depth` counts the brackets that are open at the
+// line's start, and is updated to those at the break.
+size_t FindBreak(absl::string_view line, int& depth) {
+  size_t found = absl::string_view::npos;
+  int open = depth;
+  for (size_t i = 0; i < kColumns; ++i) {
+    if (absl::StrContains("([{", line[i])) ++open;
+    if (absl::StrContains(")]}", line[i])) --open;
+    const bool has_better = found != absl::string_view::npos &&
+                            found > kColumns / 2 && depth < open;
+    if (open == 0 || line.substr(i, 2) != ", " || has_better) continue;
+    found = i + 1;
+    depth = open;
+  }
+  return found;
+}
+
+}  // namespace
+
+const char* TorchTypeOf(DataType type) {
+  using enum DataType;
+  for (const auto& [ours, theirs] : {std::pair(kF16, "torch.float16"),
+                                     {kBf16, "torch.bfloat16"},
+                                     {kF32, "torch.float32"},
+                                     {kF64, "torch.float64"},
+                                     {kE4m3, "torch.float8_e4m3fn"},
+                                     {kE5m2, "torch.float8_e5m2"},
+                                     {kI8, "torch.int8"},
+                                     {kU8, "torch.uint8"},
+                                     {kI32, "torch.int32"},
+                                     {kI64, "torch.int64"}}) {
+    if (type == ours) return theirs;
+  }
+  return nullptr;
+}
+
+std::string BufferOf(const Tensor& tensor, const std::string& name) {
+  return name + (tensor.by_value ? "_cpu" : "_gpu");
+}
+
+Statements WriteBuffer(const Tensor& tensor, const std::string& name,
+                       const std::vector<double>& values) {
+  const int64_t span = SpanBytes(tensor) / ElementBytes(tensor.type);
+  const int64_t repeats = (span - 1) / std::ssize(values) + 1;
+  const std::string buffer = BufferOf(tensor, name);
+  const std::string memory =
+      absl::StrCat(buffer, " = torch.tensor([",
+                   absl::StrJoin(values, ", ",
+                                 [&](std::string* out, double value) {
+                                   out->append(Literal(value, tensor.type));
+                                 }),
+                   "]", repeats > 1 ? absl::StrCat(" * ", repeats) : "",
+                   ", dtype=", TorchTypeOf(tensor.type), ")",
+                   tensor.by_value ? "" : ".cuda()");
+  const std::string view =
+      tensor.stride == PackedStrides(tensor.dim) &&
+              span % std::ssize(values) == 0
+          ? absl::StrCat(".view(", absl::StrJoin(tensor.dim, ", "), ")")
+          : absl::StrCat(".as_strided(", ListOfSizes(tensor.dim), ", ",
+                         ListOfSizes(tensor.stride), ")");
+  if (memory.size() + view.size() <= kRoom) return {memory + view};
+  return {memory, absl::StrCat(buffer, " = ", buffer, view)};
+}
+
+std::optional<Statements> WritePlainGraph(const Topology& topology,
+                                          const Statements& names) {
+  using enum cudnn::FrontendCall::Kind;
+  const auto calls = cudnn::CallsOf(topology, cudnn::Language::kPython);
+  if (!calls.ok()) return std::nullopt;
+  Dialect dialect = PythonDialect();
+  dialect.variables = &names;
+  Statements statements;
+  for (const cudnn::FrontendCall& call : *calls) {
+    if (call.kind == kCallback ||
+        std::ranges::max(call.tensors, {}, &cudnn::TensorId::index).index >=
+            std::ssize(names))
+      return std::nullopt;
+    std::ranges::move(call.kind == kAddOp
+                          ? Statements{WriteOp(call, dialect)}
+                          : WriteTensor(call, topology, dialect),
+                      std::back_inserter(statements));
+  }
+  return statements;
+}
+
+std::optional<Statements> WriteReference(const Topology& topology,
+                                         const Tensor& output,
+                                         const Statements& names) {
+  // The reference runs on the CPU, since PyTorch may use cuDNN on the GPU.
+  const auto exact = [&](const Tensor& tensor) {
+    const std::string& name = names[topology.IndexOf(tensor)];
+    if (&tensor == &output) return std::string("expected");
+    return topology.RoleOf(tensor) == Role::kInput
+               ? BufferOf(tensor, name) + ".cpu().double()"
+               : name + "_exact";
+  };
+  Statements statements;
+  for (const Node& node : topology.nodes()) {
+    Statements in;
+    for (const Tensor* operand : node.in) in.push_back(exact(*operand));
+    TemplateData helpers;
+    const absl::StatusOr<std::string> code =
+        WriteTorchOpOn(in, node, topology, helpers);
+    if (!code.ok() || !helpers.empty() || node.out.size() > 1 ||
+        !IsFloat(node.op->compute) || !IsFloat(node.out[0]->type))
+      return std::nullopt;
+    statements.push_back(absl::StrCat(exact(*node.out[0]), " = ", *code));
+    if (node.out[0] == &output) break;
+  }
+  return statements;
+}
+
+std::string WrapPython(absl::string_view program) {
+  Statements lines;
+  for (const absl::string_view whole : absl::StrSplit(program, '\n')) {
+    std::string rest(whole);
+    int depth = 0;
+    while (rest.size() > kColumns) {
+      const size_t end = FindBreak(rest, depth);
+      if (end == absl::string_view::npos) break;
+      lines.push_back(rest.substr(0, end));
+      rest.replace(0, end + 1, whole.find_first_not_of(' ') + 4, ' ');
+    }
+    lines.push_back(rest);
+  }
+  return absl::StrJoin(lines, "\n");
+}
+
+}  // namespace tensorsift::reproducer

@@ -1,0 +1,77 @@
+// Judges a finding's case on the baseline, and puts the result into words.
+
+#include "fuzz/triage/regression.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "engine/graph/status_macros.h"
+#include "fuzz/generate/large.h"
+#include "fuzz/reduce/prober.h"
+
+namespace tensorsift::triage {
+
+absl::Status RunOnBaseline(const worker::WorkerOptions& baseline,
+                           Finding& finding) {
+  using enum judge::PlanChoice::Kind;
+  const judge::Failure& failure = finding.failure;
+  // Only cuDNN has a baseline, and a sanitizer's report needs its sanitizer.
+  if (!judge::LibrarySpecOf(failure).has_heuristics ||
+      finding.detector != reduce::Detector::kWorker)
+    return absl::OkStatus();
+  TS_ASSIGN_OR_RETURN(const auto worker, worker::WorkerClient::Open(baseline));
+  Case any_plan = failure.failing;
+  any_plan.run.plan.clear();
+  const bool is_default_enough =
+      failure.hits_default_plan || generate::IsLarge(any_plan.graph);
+  const judge::Outcome outcome =
+      judge::Judge(*worker, any_plan,
+                   {.plans = {is_default_enough ? kFirst : kSurvey},
+                    .retry_faults_on_plain_buffers = false});
+  TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
+  finding.on_baseline = {
+      judge::LibrarySpecOf(failure).release(worker->environment()),
+      outcome.verdict};
+  return absl::OkStatus();
+}
+
+bool IsRegression(const Finding& finding) {
+  if (!finding.on_baseline) return false;
+  const Verdict before = finding.on_baseline->verdict;
+  // Without a GPU, planning is all that can succeed.
+  return before == Verdict::kPass || before == Verdict::kRefused ||
+         (before == Verdict::kPlanned && finding.environment.gpu.empty());
+}
+
+std::string DescribeRegression(const Finding& finding) {
+  if (!finding.on_baseline) return "";
+  const auto& [release, verdict] = *finding.on_baseline;
+  if (IsRegression(finding))
+    return absl::StrCat("a regression: ", release,
+                        verdict == Verdict::kRefused   ? " refuses the graph"
+                        : verdict == Verdict::kPlanned ? " plans the graph"
+                                                       : " gets it right");
+  if (IsFinding(verdict))
+    return absl::StrCat("no regression: ", release, " fails too, with ",
+                        Name(verdict));
+  if (verdict == Verdict::kUnsupported)
+    return absl::StrCat("new ground: ", release, " declines the graph");
+  return absl::StrCat("not known to be a regression: the verdict on ", release,
+                      " is ", Name(verdict));
+}
+
+std::string DescribeLastWorkingRelease(const Finding& finding) {
+  if (IsRegression(finding))
+    return absl::StrCat(finding.on_baseline->release,
+                        ". Releases in between were not tried.");
+  if (!finding.known_last_working.empty())
+    return absl::StrCat(finding.known_last_working,
+                        ", on which the case of the known issue ",
+                        finding.known_issue, " passed.");
+  return absl::StrCat("Not known. ",
+                      finding.on_baseline
+                          ? "This is " + DescribeRegression(finding) + ". "
+                          : "",
+                      "The command tensorsift bisect looks for it.");
+}
+
+}  // namespace tensorsift::triage
