@@ -96,7 +96,9 @@ std::string ListOf(const Statements& items, const Dialect& dialect) {
   size_t line_start = 0;
   for (const std::string& item : items) {
     if (&item != items.data()) {
-      const bool is_full = text.size() - line_start + item.size() > kWidth;
+      // WrapPython breaks the lines of Python.
+      const bool is_full = dialect.language == cudnn::Language::kCpp &&
+                           text.size() - line_start + item.size() > kWidth;
       if (is_full) line_start = text.size();
       text += is_full ? ",\n            " : ", ";
     }

@@ -178,7 +178,7 @@ std::optional<std::string> WriteScript(
                {"plan", takes_default ? "" : test_case.run.plan},
                {"frontend", environment.frontend},
                {"jit_only", environment.is_jit_only()}});
-  return WrapPython(RenderProgram("plain.py", data));
+  return RenderProgram("plain.py", data);
 }
 
 }  // namespace

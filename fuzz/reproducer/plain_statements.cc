@@ -7,22 +7,20 @@
 #include <cmath>
 #include <cstdlib>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 
 #include "engine/graph/layout.h"
+#include "fuzz/reproducer/python_lines.h"
 #include "fuzz/reproducer/torch_ops.h"
 
 namespace tensorsift::reproducer {
 
 namespace {
 
-constexpr size_t kColumns = 100;
 // The columns that are left for a statement, which the script indents once.
-constexpr size_t kRoom = kColumns - 4;
+constexpr size_t kRoom = kPythonColumns - 4;
 
 std::string ListOfSizes(const Dims& sizes) {
   return absl::StrCat("[", absl::StrJoin(sizes, ", "), "]");
@@ -39,18 +37,6 @@ std::string Literal(double value, DataType type) {
     if (std::strtof(text.c_str(), nullptr) == static_cast<float>(value))
       return text;
   }
-}
-
-// Returns `subject` with the method calls chained to it, in as few statements
-// as fit their lines.
-Statements Chain(const std::string& subject, const Statements& calls) {
-  Statements statements;
-  for (const std::string& call : calls) {
-    if (statements.empty() || statements.back().size() + call.size() >= kRoom)
-      statements.push_back(subject);
-    absl::StrAppend(&statements.back(), ".", call);
-  }
-  return statements;
 }
 
 // Describes a tensor. Its buffer, if it has one, gives its shape and its type.
@@ -77,7 +63,7 @@ Statements WriteTensor(const cudnn::FrontendCall& call,
                           ? absl::StrCat(method, "(", buffer, ".", field, ")")
                           : Print(setter, dialect));
   }
-  Statements statements = Chain(name, setters);
+  Statements statements = ChainCalls(name, setters, kRoom);
   if (is_new)
     statements.insert(
         statements.begin(),
@@ -103,25 +89,6 @@ std::string WriteOp(const cudnn::FrontendCall& call, const Dialect& dialect) {
     results.emplace_back("*_");
   }
   return absl::StrCat(absl::StrJoin(results, ", "), " = graph.", statement);
-}
-
-// Returns where to break a long line: after its last comma that fits, unless an
-// earlier one in the line's second half is inside fewer brackets. Returns npos
-// if there is no such comma. `depth` counts the brackets that are open at the
-// line's start, and is updated to those at the break.
-size_t FindBreak(absl::string_view line, int& depth) {
-  size_t found = absl::string_view::npos;
-  int open = depth;
-  for (size_t i = 0; i < kColumns; ++i) {
-    if (absl::StrContains("([{", line[i])) ++open;
-    if (absl::StrContains(")]}", line[i])) --open;
-    const bool has_better = found != absl::string_view::npos &&
-                            found > kColumns / 2 && depth < open;
-    if (open == 0 || line.substr(i, 2) != ", " || has_better) continue;
-    found = i + 1;
-    depth = open;
-  }
-  return found;
 }
 
 }  // namespace
@@ -217,22 +184,6 @@ std::optional<Statements> WriteReference(const Topology& topology,
     if (node.out[0] == &output) break;
   }
   return statements;
-}
-
-std::string WrapPython(absl::string_view program) {
-  Statements lines;
-  for (const absl::string_view whole : absl::StrSplit(program, '\n')) {
-    std::string rest(whole);
-    int depth = 0;
-    while (rest.size() > kColumns) {
-      const size_t end = FindBreak(rest, depth);
-      if (end == absl::string_view::npos) break;
-      lines.push_back(rest.substr(0, end));
-      rest.replace(0, end + 1, whole.find_first_not_of(' ') + 4, ' ');
-    }
-    lines.push_back(rest);
-  }
-  return absl::StrJoin(lines, "\n");
 }
 
 }  // namespace tensorsift::reproducer

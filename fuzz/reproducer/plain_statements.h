@@ -34,9 +34,6 @@ std::optional<Statements> WriteReference(const Topology& topology,
                                          const Tensor& output,
                                          const Statements& names);
 
-// Breaks each line of over 100 columns after commas inside its brackets.
-std::string WrapPython(absl::string_view program);
-
 }  // namespace tensorsift::reproducer
 
 #endif  // TENSORSIFT_FUZZ_REPRODUCER_PLAIN_STATEMENTS_H_

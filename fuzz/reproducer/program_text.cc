@@ -11,6 +11,7 @@
 #include <absl/strings/strip.h>
 #include <kainjow/mustache.hpp>
 
+#include "fuzz/reproducer/python_lines.h"
 #include "fuzz/system/mustache_data.h"
 
 namespace tensorsift::reproducer {
@@ -95,7 +96,8 @@ std::string RenderProgram(const std::string& name, const TemplateData& data) {
                            CodeOf(GeneratedValuesHeader()));
   mustache::mustache program(absl::StrCat("{{>", name, "}}\n"));
   program.set_custom_escape([](const std::string& code) { return code; });
-  return program.render(root);
+  const std::string text = program.render(root);
+  return name.ends_with(".py") ? WrapPython(text) : text;
 }
 
 }  // namespace tensorsift::reproducer

@@ -4,6 +4,7 @@
 #include <absl/strings/str_join.h>
 
 #include "fuzz/reproducer/dialect.h"
+#include "fuzz/reproducer/python_lines.h"
 
 namespace tensorsift::reproducer {
 
@@ -11,22 +12,28 @@ namespace {
 
 // Prints a call that makes a tensor, sets a tensor's fields or adds an op.
 Statements WritePythonStep(const cudnn::FrontendCall& call) {
-  const bool is_op = call.kind == cudnn::FrontendCall::Kind::kAddOp;
-  std::string setters;
+  // A statement may be inside a callback inside a function.
+  constexpr size_t kRoomInCallback = kPythonColumns - 8;
+  Statements setters;
   for (const cudnn::Expression& setter : call.setters)
-    absl::StrAppend(&setters, is_op ? ", " : ".",
-                    Print(setter, PythonDialect()));
+    setters.push_back(Print(setter, PythonDialect()));
   const std::string names = absl::StrJoin(
       call.tensors, ", ", [](std::string* out, cudnn::TensorId tensor) {
         out->append(tensor.index < 0 ? "_" : Variable(tensor));
       });
   if (call.kind == cudnn::FrontendCall::Kind::kSetTensor)
-    return {names + setters};
+    return ChainCalls(names, setters, kRoomInCallback);
   std::string statement =
       absl::StrCat(names, call.tensors.size() > 1 ? ", *_" : "", " = graph.",
                    Print(call.method, PythonDialect()));
-  if (!is_op) return {absl::StrCat(statement, "; ", names, setters)};
-  return {statement.insert(statement.size() - 1, setters)};
+  if (call.kind == cudnn::FrontendCall::Kind::kAddOp) {
+    for (const std::string& argument : setters)
+      statement.insert(statement.size() - 1, ", " + argument);
+    return {statement};
+  }
+  Statements statements = ChainCalls(names, setters, kRoomInCallback);
+  statements.insert(statements.begin(), statement);
+  return statements;
 }
 
 // A callback, such as attention's score modifier, becomes a function. Its
@@ -40,8 +47,10 @@ Statements WritePythonCall(const cudnn::FrontendCall& call) {
                    "(graph: typing.Any, ", Variable(call.tensors[0]),
                    ": typing.Any) -> typing.Any:"),
       absl::StrCat("    global ", VariablesOf(call))};
-  for (const cudnn::FrontendCall& step : call.body)
-    statements.push_back("    " + WritePythonStep(step)[0]);
+  for (const cudnn::FrontendCall& step : call.body) {
+    for (const std::string& statement : WritePythonStep(step))
+      statements.push_back("    " + statement);
+  }
   statements.push_back("    return " + Variable(call.tensors.back()));
   return statements;
 }

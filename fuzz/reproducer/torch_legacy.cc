@@ -61,7 +61,8 @@ class LegacyTorchOp {
 
   // Picks the op's results from those that `call` returns by name. `names` has
   // the results that are not attributes.
-  std::string Pick(Statements names, const std::string& call) const {
+  std::string Pick(Statements names, const std::string& call) {
+    sections_["operator"] = true;
     for (const auto& [name, tensor] : node_.results) names.push_back(name);
     return absl::StrCat("operator.itemgetter(\"",
                         absl::StrJoin(names, "\", \""), "\")(", call, ")");

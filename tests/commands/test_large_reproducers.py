@@ -121,7 +121,7 @@ class LargeReproducerTest(CommandTest):
         for pattern in ("integers", "random", "special"):
             case = addition([4, 50, 64], "bf16") | {"data": {"seed": 3, "pattern": pattern}}
             program = self.assert_small_passes(case)
-            self.assertLess(len(program), 20_000)
+            self.assertLess(len(program), 25_000)
             values = json.loads((self.folder / "values.json").read_text())
             for tensor in case["tensors"][:2]:
                 tensor["values"] = values[tensor["name"]]

@@ -214,7 +214,7 @@ class LegacyPythonTest(LegacyTest):
         program = self.export(case, "torch").stdout
         # The functions that draw the inputs need no PyTorch.
         scope = {"itertools": itertools, "math": math}
-        exec(program[program.index("def below") : program.index("# Returns a strided")], scope)
+        exec(program[program.index("def below") : program.index("def tensor")], scope)
         inputs = next(
             node for node in ast.parse(program).body if getattr(node, "name", "") == "make_inputs"
         )

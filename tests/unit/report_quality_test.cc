@@ -16,7 +16,7 @@
 #include "fuzz/reduce/reducer.h"
 #include "fuzz/reproducer/of_failure.h"
 #include "fuzz/reproducer/plain_data.h"
-#include "fuzz/reproducer/plain_statements.h"
+#include "fuzz/reproducer/python_lines.h"
 #include "fuzz/triage/regression.h"
 #include "fuzz/triage/statement.h"
 #include "tests/unit/helpers.h"
@@ -136,6 +136,8 @@ TEST(PlainScript, BreaksLongLinesBetweenArguments) {
   const std::string name(80, 'f');
   EXPECT_EQ(reproducer::WrapPython("    " + name + "(a, b=[1, 2, 3, 4, 5], c)"),
             "    " + name + "(a,\n        b=[1, 2, 3, 4, 5], c)");
+  const std::string literal = "(\"" + name + ", " + name + "\")";
+  EXPECT_EQ(reproducer::WrapPython(literal), literal);
 }
 
 }  // namespace
