@@ -21,12 +21,16 @@
 #include "fuzz/gate/runner.h"
 #include "fuzz/gate/timing_run.h"
 #include "fuzz/releases/wheels.h"
+#include "fuzz/system/scratch_folder.h"
 #include "fuzz/system/stored_file.h"
 #include "fuzz/worker/frontends.h"
 #include "oracle/random.h"
 
 namespace tensorsift::gate {
 namespace {
+
+// The folder in which NVRTC and the driver keep compiled kernels.
+constexpr const char* kKernelCacheVariable = "CUDA_CACHE_PATH";
 
 void Announce(const char* role, const Environment& environment,
               sys::Progress& progress) {
@@ -41,6 +45,7 @@ class GateRunner {
     if (config_.host_only)
       config_.worker.variables[worker::kVisibleDevices] = "";
     run_.is_shard = config_.shards > 0;
+    GiveEmptyKernelCache("candidate", config_.worker);
     run_.coverage.allows_unchecked = config_.allow_unchecked;
     run_.max_slowdown = config_.max_slowdown;
   }
@@ -88,6 +93,15 @@ class GateRunner {
     return config_.guarded ? &guard : nullptr;
   }
 
+  // In a gate of a program, each library compiles its kernels from scratch,
+  // once for the program and its workers. The library that is in daily use
+  // would otherwise seem to build its plans several times as fast.
+  void GiveEmptyKernelCache(const char* role, worker::WorkerOptions& options) {
+    if (config_.program.command.empty()) return;
+    if (!kernel_caches_) kernel_caches_.emplace();
+    options.variables[kKernelCacheVariable] = kernel_caches_->path() / role;
+  }
+
   CaseRunOptions OptionsOfCandidate() const {
     return {config_.worker, IfGuarded(guard_), config_.jobs};
   }
@@ -103,6 +117,7 @@ class GateRunner {
                              config_.worker.frontend);
       baseline_options_ = config_.worker;
       baseline_options_->cudnn = baseline;
+      GiveEmptyKernelCache("baseline", *baseline_options_);
     } else if (!baseline.empty()) {
       TS_RETURN_IF_ERROR(LoadSavedBaseline());
       worker::PreferFrontend(
@@ -234,12 +249,16 @@ class GateRunner {
     program.replaces = importer::CaptureConfig::Replaces::kAll;
     if (baseline_worker_ != nullptr) {
       baseline_worker_->RestartOnNextCall();
+      program.variables[kKernelCacheVariable] =
+          baseline_options_->variables.at(kKernelCacheVariable);
       TS_ASSIGN_OR_RETURN(
           captures_.emplace_back(),
           RunProgramOn(program, baseline_environment_, "baseline", cases_));
       program.replaces = importer::CaptureConfig::Replaces::kNone;
     }
     const std::vector<CapturedFolder> on_baseline = captures_;
+    program.variables[kKernelCacheVariable] =
+        config_.worker.variables.at(kKernelCacheVariable);
     TS_ASSIGN_OR_RETURN(
         captures_.emplace_back(),
         RunProgramOn(program, worker_->environment(), "candidate", cases_));
@@ -391,6 +410,7 @@ class GateRunner {
                      progress);
   }
 
+  std::optional<sys::ScratchFolder> kernel_caches_;
   GateConfig config_;
   Shard& shard_;
   GateRun& run_ = shard_.run;

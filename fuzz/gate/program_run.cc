@@ -57,8 +57,9 @@ absl::StatusOr<CapturedFolder> RunProgramOn(importer::CaptureConfig program,
                                             const char* role,
                                             std::vector<CaseResult>& cases) {
   program.cudnn = sys::Path(environment.cudnn_path) / "libcudnn.so.9";
-  TS_ASSIGN_OR_RETURN(program.variables,
+  TS_ASSIGN_OR_RETURN(auto variables,
                       worker::CudnnVariables(environment.cudnn_path));
+  program.variables.merge(variables);
   // PyTorch otherwise refuses any cuDNN that is older than the one it was built
   // with.
   program.variables["PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK"] = "1";

@@ -68,11 +68,10 @@ void BackendTrace::TakeLine(absl::string_view line) {
     record_ = {};
   const std::optional<RecordHeading> heading = HeadingIn(line);
   if (!heading) return;
-  // cuDNN cuts a record off at 64 KiB, which may be before its plan. Such a
+  // cuDNN cuts a record off at 64 KiB, before the line that ends it. Such a
   // record is dropped, because the JSON that follows describes the same
   // execution.
-  if (record_.function == kExecute && !record_.plan &&
-      heading->function == kExecuteAsJson)
+  if (record_.function == kExecute && heading->function == kExecuteAsJson)
     record_ = {};
   // End the previous record here if the line that names its thread is missing,
   // as in an excerpt of a log.
@@ -175,14 +174,27 @@ void BackendTrace::Count(const absl::StatusOr<Execution>& execution,
   if (cuda_graph != nullptr) return cuda_graph->counts.push_back(&count);
   if (!execution.ok()) return;
   Thread& thread = threads_[thread_name];
-  if (thread.burst_text_hash != execution->text_hash) EndBurst(thread);
+  if (!IsSameGraph(thread.burst_text_hash, execution->text_hash))
+    EndBurst(thread);
   thread.burst_text_hash = execution->text_hash;
+  thread.text_hash_by_plan[execution->plan] = execution->text_hash;
   thread.burst.Add(execution->plan);
 }
 
+bool BackendTrace::IsSameGraph(uint64_t text_hash, uint64_t other) const {
+  if (text_hash == other) return true;
+  const auto first = executions_.backend.find(text_hash);
+  const auto second = executions_.backend.find(other);
+  return first != executions_.backend.end() &&
+         second != executions_.backend.end() && first->second.imported &&
+         !first->second.outline &&
+         first->second.graphs == second->second.graphs;
+}
+
 void BackendTrace::EndBurst(Thread& thread) {
+  const auto text_hashes = std::exchange(thread.text_hash_by_plan, {});
   for (const auto& [plan, count] : std::exchange(thread.burst, {}).Trials())
-    executions_.backend[thread.burst_text_hash].trials[plan] += count;
+    executions_.backend[text_hashes.at(plan)].trials[plan] += count;
 }
 
 void BackendTrace::Finish() {

@@ -91,9 +91,13 @@ class BackendTrace {
     // even one whose graph or plan could not be read.
     bool has_uncounted_call = false;
     Burst burst;
-    uint64_t burst_text_hash = 0;  // Of the graph that `burst` is about.
+    uint64_t burst_text_hash = 0;  // Of the latest execution in `burst`.
+    std::map<std::string, uint64_t> text_hash_by_plan;  // For all of those.
   };
 
+  // Whether both hashes stand for one graph. A graph has two, because some
+  // engines log it as indented text and others as JSON.
+  bool IsSameGraph(uint64_t text_hash, uint64_t other) const;
   // Takes a line from inside a record, without its prefix "i! ".
   void TakeField(absl::string_view line);
   void EndRecord(const std::string& thread_name);

@@ -107,16 +107,38 @@ std::vector<PlacedBuffer> PlaceBuffers(const std::vector<Buffer>& buffers,
   return placed;
 }
 
+// Returns whether this call is the one that an autotuner times: the repeat of a
+// plan's first call, which took over the buffers of the plan before it. XLA
+// holds its stream until that call has returned, so waiting for the GPU in it
+// would cost 100 ms and falsify the time. The first call had the same inputs.
+bool IsTimedTrial(uint64_t plan, bool is_first,
+                  const std::vector<PlacedBuffer>& buffers) {
+  thread_local uint64_t last_plan = 0;
+  thread_local std::vector<const void*> last_addresses;
+  thread_local bool last_was_trial = false;
+  std::vector<const void*> addresses;
+  addresses.reserve(buffers.size());
+  for (const PlacedBuffer& placed : buffers)
+    addresses.push_back(placed.address);
+  const bool has_same_buffers = addresses == last_addresses;
+  const bool is_timed = last_was_trial && has_same_buffers && plan == last_plan;
+  last_was_trial = is_first && has_same_buffers;
+  last_plan = plan;
+  last_addresses = std::move(addresses);
+  return is_timed;
+}
+
 // One successful call of a plan.
 struct PlanCall {
   void Report(const ProgramStream& stream, Descriptor variant_pack) const {
     stream.ReportReplays();
     Send({Kind::kExecuted, wanted.call, stream.capture(),
           static_cast<uint64_t>(gettid())});
-    ObservedCall observed(stream, wanted.call,
-                          PlaceBuffers(wanted.buffers, variant_pack));
+    const std::vector<PlacedBuffer> buffers =
+        PlaceBuffers(wanted.buffers, variant_pack);
+    ObservedCall observed(stream, wanted.call, buffers);
     observed.SendParameters(is_first);
-    observed.SendTensors();
+    if (!IsTimedTrial(wanted.call, is_first, buffers)) observed.SendTensors();
   }
 
   Wanted wanted;

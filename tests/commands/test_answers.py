@@ -179,8 +179,28 @@ class ImportTest(FakeGateTest):
         thread = "i! Process=1; Thread=1; GPU=0; Handle=0x1; StreamId=(nil).\n"
         executed = CONVOLUTION.replace("};\n", ', "engine": {"engineId": 7, "knobChoices": {}}};\n')
         cut = header.format("") + "i!     handle: type=cudnnHandle_t;\ni!     strideA: val=[12\n\n"
-        (case,), reasons = self.take(cut + header.format("GraphVisualize") + executed + thread)
-        self.assertEqual((case["used"], reasons), (["eng7"], ""))
+        graph = "i!     opGraph: type=CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR:\ni!         x: 1;\n"
+        for before in (cut, f"{cut}{graph}i!     engine_id: type=int; val=7;\n"):
+            log = before + header.format("GraphVisualize") + executed + thread
+            (case,), reasons = self.take(log)
+            self.assertEqual((case["used"], case["executions"], reasons), (["eng7"], 1, ""))
+
+    def test_an_autotuners_trials_may_be_logged_as_text_and_as_json_by_turns(self):
+        def record(function, body):
+            heading = f"I! CuDNN (v92900 40) function cudnnBackend{function}() called:\n"
+            return f"{heading}{body}i! Process=1; Thread=1; GPU=0; Handle=0x1; StreamId=(nil).\n"
+
+        def execution(engine):
+            if engine % 2:
+                return record("Execute", f"{graph}i!     engine_id: type=int; val={engine};\n")
+            plan = f', "engine": {{"engineId": {engine}, "knobChoices": {{}}}}}};\n'
+            as_json = record("ExecuteGraphVisualize", CONVOLUTION.replace("};\n", plan))
+            return record("Execute", "i!     handle: type=cudnnHandle_t;\n") + as_json
+
+        graph = "i!     opGraph: type=CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR:\ni!         x: 1;\n"
+        log = record("Finalize", graph) + record("FinalizeGraphVisualize", CONVOLUTION)
+        (case,), _ = self.take(log + "".join(map(execution, (1, 1, 2, 2, 3, 3, 3, 3, 3))))
+        self.assertEqual((len(case["used"]), case["executions"]), (3, 3))
 
 
 if __name__ == "__main__":

@@ -104,6 +104,17 @@ class ProgramGateTest(ProgramTest):
         report = self.gate(3, *self.libraries(new={"unbuilt": "eng2"}), *program)
         self.assertEqual(report["coverage"]["checked_calls"], 1)
 
+    def test_each_library_starts_with_an_empty_kernel_cache(self):
+        program = self.program(
+            """
+            import os
+            os.mkdir(os.environ["CUDA_CACHE_PATH"])  # This fails if the folder exists.
+            Plan(convolution()).run()
+            """
+        )
+        self.environment["CUDA_CACHE_PATH"] = str(self.folder)
+        self.gate(0, *self.libraries(), *program)
+
     def test_options_that_do_not_go_with_a_program(self):
         for arguments in (["--"], ["--values", "all"], ["--plans", "all", "--", "true"]):
             self.tensorsift(2, "gate", *FAKE, *arguments)

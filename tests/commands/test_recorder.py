@@ -220,6 +220,23 @@ class ValuesTest(ProgramTest):
         result = self.tensorsift(0, "replay", *FAKE, entry["case"])
         self.assertIn("It did not happen again here", result.stdout)
 
+    def test_only_an_autotuners_timed_call_is_not_watched_for_nan(self):
+        program = """
+            import ctypes
+            buffers = convolution_buffers()
+            syncs = ctypes.c_int.in_dll(cuda, "stand_in_synchronizations")
+            for engine in (0, 1, 2):
+                plan = Plan(convolution(), engine)
+                plan.run(buffers)
+                before = syncs.value
+                plan.run(buffers)
+                assert (syncs.value > before) == (engine == 0)
+            buffers[3][0] = float("nan")
+            plan.run(buffers)
+        """
+        cases = self.capture(program, "--values", "nan")["cases"]
+        self.assertEqual([case["non_finite"] for case in cases if case["values_file"]], ["y"])
+
     def test_an_overflow_is_not_blamed_on_cudnn(self):
         (entry,) = self.capture_nan("x=1e30, w=1e30, y=inf")
         (line,) = lines(self.tensorsift(0, "replay", *FAKE, "--json", entry["case"]))

@@ -44,7 +44,10 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus* status,
   return CUDA_SUCCESS;
 }
 
+int stand_in_synchronizations = 0;  // NOLINT(*-non-const-global-variables)
+
 CUresult cuStreamSynchronize(CUstream) {
+  ++stand_in_synchronizations;
   // A real capture would be ruined.
   if (is_capturing) std::abort();
   return CUDA_SUCCESS;
