@@ -82,6 +82,7 @@ void AssessUsage(const Topology& topology, Support& support) {
 Support SupportOf(const Topology& topology, const Platform& platform) {
   Support support(platform);
   if (topology.graph().api == Api::kLegacy) {
+    support.Cite(kLegacyReference);
     AssessLegacySupport(topology, support);
     AssessMemory(topology, support);
     return support;

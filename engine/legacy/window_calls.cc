@@ -2,6 +2,7 @@
 // convolution, with each algorithm and math type as a plan, and pooling.
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <absl/strings/ascii.h>
@@ -72,8 +73,14 @@ void OfferConvolution(const Node& node, const ConvParts& parts,
   numerics.winograd = algorithm.starts_with("WINOGRAD");
   numerics.nondeterministic = numerics.narrows_sums =
       std::ranges::count(pass.atomic, algorithm) > 0;
-  // A kernel that splits a sum scales each part by alpha.
-  numerics.regroups_terms = result.alpha.scalar != nullptr;
+  // A kernel that splits a sum scales each part by alpha. That rounds the
+  // parts, unless alpha is a power of two and the parts keep their precision.
+  const Tensor* alpha = result.alpha.scalar;
+  int exponent = 0;
+  numerics.regroups_terms =
+      alpha != nullptr &&
+      (numerics.narrows_sums || alpha->values.empty() ||
+       std::abs(std::frexp(alpha->values[0], &exponent)) != 0.5);
   PlanBuilder plan(
       match,
       absl::StrCat(

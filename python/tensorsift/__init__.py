@@ -6,6 +6,7 @@ from tensorsift.program import BadInputError, Error, MachineError
 from tensorsift.results import (
     CapturedCase,
     CaptureResult,
+    Cause,
     Change,
     CheckResult,
     Environment,
@@ -21,6 +22,7 @@ __all__ = [
     "CaptureResult",
     "CapturedCase",
     "Case",
+    "Cause",
     "Change",
     "CheckResult",
     "Environment",

@@ -143,7 +143,10 @@ def gate(
         for role in ("baseline", "candidate")
         if (totals := line.get("program", {}).get(role))
     }
-    return read(results.GateResult, line, environment=environment, program=sides, **changes)
+    causes = [read(results.Cause, cause) for cause in line["causes"]]
+    return read(
+        results.GateResult, line, causes=causes, environment=environment, program=sides, **changes
+    )
 
 
 def capture(

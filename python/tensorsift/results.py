@@ -83,6 +83,14 @@ class ReplayResult(Result):
 
 
 @dataclasses.dataclass(frozen=True)
+class Cause(Result):
+    title: str
+    impact: str
+    cases: list[str]
+    folder: str  # That of its reduced finding. Empty if it was not reduced.
+
+
+@dataclasses.dataclass(frozen=True)
 class Change(Result):
     case: str
     verdict: str
@@ -108,6 +116,7 @@ class GateResult(Result):
     cases: int
     executed: int
     plan_runs: int
+    causes: list[Cause]  # What makes the gate red, the worst first.
     new: list[Change]
     lost_support: list[Change]
     fixed: list[Change]

@@ -147,7 +147,8 @@ TEST(LegacyValidator, OnlyALoneOpsBadShapeCanBePutToCudnn) {
   EXPECT_TRUE(FindViolation(lone.graph).value().visible_to_library);
 }
 
-TEST(LegacyPlans, EveryConvolutionMayScaleThePartsOfItsSumByAlpha) {
+TEST(LegacyPlans,
+     AConvolutionMayRoundThePartsOfItsSumUnlessAlphaIsAPowerOfTwo) {
   const auto regrouping = [](const Case& conv) {
     std::set<bool> answers;
     const Topology topology(conv.graph);
@@ -156,7 +157,10 @@ TEST(LegacyPlans, EveryConvolutionMayScaleThePartsOfItsSumByAlpha) {
       answers.insert(plan.numerics.regroups_terms);
     return answers;
   };
-  EXPECT_EQ(regrouping(BlendedConv()), std::set{true});
+  Case scaled = BlendedConv();
+  EXPECT_EQ(regrouping(scaled), std::set{false});
+  FindTensor(scaled.graph, "alpha")->values = {0.1F};
+  EXPECT_EQ(regrouping(scaled), std::set{true});
   EXPECT_EQ(regrouping(AsLegacy(OneOp(
                 {"conv_fprop"}, {{2, 3, 6, 5}, {4, 3, 3, 3}}, {2, 4, 4, 3}))),
             std::set{false});
