@@ -1,2 +1,2 @@
-tensorsift_library(tensorsift_gate JOINED
+tensorsift_library(tensorsift_gate JOINED SMALL
   DEPS tensorsift_generate tensorsift_import tensorsift_setup tensorsift_triage)

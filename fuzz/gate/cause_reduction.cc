@@ -30,13 +30,15 @@ std::optional<triage::Finding> FindingToReduce(const Cause& cause,
   const CaseResult* before = ResultIndex(run.baseline_or_null()).Find(now);
   if (before != nullptr && before->verdict == Verdict::kPass)
     raw.on_baseline = {
-        judge::LibrarySpecOf(raw.failure).release(run.baseline->environment)};
+        judge::LibrarySpecOf(raw.failure).release(run.baseline->environment),
+        Verdict::kPass, /*is_of_earlier_form=*/true};
   return raw;
 }
 
 // Adds the reduced finding of the cause `key`, or joins that cause to an
 // earlier one that was reduced to the same.
-void AddReduced(std::string key, triage::TriageResult triaged, GateRun& run) {
+void AddReduced(const std::string& key, const triage::TriageResult& triaged,
+                GateRun& run) {
   const Signature signature = triaged.finding.parsed_signature();
   const auto same =
       std::ranges::find(run.reduced, signature, [](const auto& entry) {
@@ -44,7 +46,7 @@ void AddReduced(std::string key, triage::TriageResult triaged, GateRun& run) {
       });
   const std::string joined = same == run.reduced.end() ? key : same->first;
   const bool explains_others = triaged.finding.is_confirmed_and_reduced();
-  run.reduced.try_emplace(joined, std::move(triaged));
+  run.reduced.try_emplace(joined, triaged);
   for (CaseDiff& diff : run.diffs) {
     if (diff.change != Change::kNew) continue;
     if (diff.cause == key ||
@@ -82,13 +84,13 @@ void ReduceWorstCauses(int count, triage::TriageOptions options, GateRun& run,
         "reducing", "causes", std::vector<double>(tasks.size(), 1));
     for (size_t i = 0; i < tasks.size(); ++i) {
       auto& [cause, task] = tasks[i];
-      absl::StatusOr<triage::TriageResult> triaged = task.get();
+      const absl::StatusOr<triage::TriageResult> triaged = task.get();
       if (!triaged.ok()) {
         run.notes.push_back(absl::StrCat("Not reduced: ", cause.title, ": ",
                                          triaged.status().message()));
       } else if (std::ranges::count(run.diffs, cause.key, &CaseDiff::cause) >
                  0) {
-        AddReduced(cause.key, *std::move(triaged), run);
+        AddReduced(cause.key, *triaged, run);
       }
       stage.Finish(i);
     }

@@ -11,6 +11,6 @@ tensorsift_texts(tensorsift_reproducer_texts tensorsift::reproducer
   DamageHeader:${root}/engine/cudnn/damage.h PlacementHeader:${root}/engine/device/placement.h
   SplitMixHeader:${root}/oracle/portable/split_mix.h NumberBitsHeader:${root}/oracle/portable/number_bits.h
   ElementAccessHeader:${root}/oracle/portable/element_access.h GeneratedValuesHeader:${root}/oracle/portable/generated_values.h)
-tensorsift_library(tensorsift_reproducer JOINED
+tensorsift_library(tensorsift_reproducer JOINED SMALL
   DEPS tensorsift_calls tensorsift_judge tensorsift_mlir_source
   EXTERNAL tensorsift_reproducer_texts)

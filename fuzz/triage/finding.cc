@@ -30,6 +30,7 @@ void VisitFields(PlanRow& plan, auto field) {
 void VisitFields(BaselineResult& result, auto field) {
   field("release", result.release);
   field("verdict", result.verdict);
+  field("before_reduction", result.is_of_earlier_form);
 }
 
 // ToJson adds the keys that follow from these.

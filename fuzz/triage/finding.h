@@ -61,6 +61,8 @@ struct PlanRow {
 struct BaselineResult {
   std::string release;  // Such as "cuDNN 9.19.0".
   Verdict verdict = Verdict::kPass;
+  // Whether the verdict is that of the case before some of its reduction.
+  bool is_of_earlier_form = false;
 };
 
 // The failures that share one signature, with one case that shows them.

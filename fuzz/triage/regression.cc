@@ -10,27 +10,42 @@
 
 namespace tensorsift::triage {
 
-absl::Status RunOnBaseline(const worker::WorkerOptions& baseline,
-                           Finding& finding) {
+namespace {
+
+absl::StatusOr<Verdict> VerdictOn(Executor& baseline,
+                                  const judge::Failure& failure) {
   using enum judge::PlanChoice::Kind;
-  const judge::Failure& failure = finding.failure;
-  // Only cuDNN has a baseline, and a sanitizer's report needs its sanitizer.
-  if (!judge::LibrarySpecOf(failure).has_heuristics ||
-      finding.detector != reduce::Detector::kWorker)
-    return absl::OkStatus();
-  TS_ASSIGN_OR_RETURN(const auto worker, worker::WorkerClient::Open(baseline));
   Case any_plan = failure.failing;
   any_plan.run.plan.clear();
   const bool is_default_enough =
       failure.hits_default_plan || generate::IsLarge(any_plan.graph);
   const judge::Outcome outcome =
-      judge::Judge(*worker, any_plan,
+      judge::Judge(baseline, any_plan,
                    {.plans = {is_default_enough ? kFirst : kSurvey},
                     .retry_faults_on_plain_buffers = false});
   TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
-  finding.on_baseline = {
-      judge::LibrarySpecOf(failure).release(worker->environment()),
-      outcome.verdict};
+  return outcome.verdict;
+}
+
+}  // namespace
+
+absl::Status RunOnBaseline(const worker::WorkerOptions& baseline,
+                           const judge::Failure* original, Finding& finding) {
+  const judge::LibrarySpec& spec = judge::LibrarySpecOf(finding.failure);
+  // Only cuDNN has a baseline, and a sanitizer's report needs its sanitizer.
+  if (!spec.has_heuristics || finding.detector != reduce::Detector::kWorker)
+    return absl::OkStatus();
+  TS_ASSIGN_OR_RETURN(const auto worker, worker::WorkerClient::Open(baseline));
+  BaselineResult result{spec.release(worker->environment())};
+  TS_ASSIGN_OR_RETURN(result.verdict, VerdictOn(*worker, finding.failure));
+  if (result.verdict == Verdict::kUnsupported) {
+    Verdict earlier = finding.on_baseline.value_or(result).verdict;
+    if (earlier == Verdict::kUnsupported && original != nullptr) {
+      TS_ASSIGN_OR_RETURN(earlier, VerdictOn(*worker, *original));
+    }
+    if (earlier == Verdict::kPass) result = {result.release, earlier, true};
+  }
+  finding.on_baseline = result;
   return absl::OkStatus();
 }
 
@@ -44,12 +59,13 @@ bool IsRegression(const Finding& finding) {
 
 std::string DescribeRegression(const Finding& finding) {
   if (!finding.on_baseline) return "";
-  const auto& [release, verdict] = *finding.on_baseline;
+  const auto& [release, verdict, is_of_earlier_form] = *finding.on_baseline;
   if (IsRegression(finding))
     return absl::StrCat("a regression: ", release,
                         verdict == Verdict::kRefused   ? " refuses the graph"
                         : verdict == Verdict::kPlanned ? " plans the graph"
-                                                       : " gets it right");
+                                                       : " gets it right",
+                        is_of_earlier_form ? " before its reduction" : "");
   if (IsFinding(verdict))
     return absl::StrCat("no regression: ", release, " fails too, with ",
                         Name(verdict));

@@ -14,8 +14,12 @@ namespace tensorsift::triage {
 // Runs the finding's case in a worker with the options `baseline`, and sets
 // `finding.on_baseline`. Engines' numbers mean nothing across releases, so the
 // default plan is compared with the default plan, and any other with all plans.
+//
+// Reduction may lead to a graph that the baseline declines. Then an earlier
+// form of the case decides: the one that was run before, or `original` if it is
+// not null.
 absl::Status RunOnBaseline(const worker::WorkerOptions& baseline,
-                           Finding& finding);
+                           const judge::Failure* original, Finding& finding);
 
 // Returns whether the baseline was right where the finding's library fails.
 bool IsRegression(const Finding& finding);

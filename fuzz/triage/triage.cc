@@ -395,12 +395,13 @@ void NameTensorsOfNeighbour(Attachments& attachments) {
   file->second = FormatCase(*neighbour);
 }
 
-absl::Status RunOnAnyBaseline(const TriageOptions& options, Finding& finding) {
+absl::Status RunOnAnyBaseline(const TriageOptions& options, Finding& finding,
+                              const judge::Failure* original = nullptr) {
   if (!options.baseline) return absl::OkStatus();
   worker::WorkerOptions baseline = *options.baseline;
   baseline.cancelled = options.worker.cancelled;
   baseline.retries_hangs = false;
-  return RunOnBaseline(baseline, finding);
+  return RunOnBaseline(baseline, original, finding);
 }
 
 }  // namespace
@@ -450,7 +451,7 @@ absl::StatusOr<TriageResult> Group(const Finding& raw,
   finding.aliases.insert(raw.signature());
   finding.stage = Stage::kGrouped;
   if (finding.known_issue.empty())
-    TS_RETURN_IF_ERROR(RunOnAnyBaseline(options, finding));
+    TS_RETURN_IF_ERROR(RunOnAnyBaseline(options, finding, &original));
   // The report is written already, because a short campaign may end before the
   // next stage.
   AttachReportAndReproducers(finding, triaged.attachments);

@@ -113,6 +113,18 @@ TEST(LastWorkingRelease, ComesFromAnEarlierPassOfTheKnownIssue) {
               HasSubstr("cuDNN 9.14.0,"));
 }
 
+TEST(Baseline, AnEarlierFormDecidesIfTheReducedCaseIsDeclined) {
+  triage::Finding finding = WrongProduct(20);
+  ASSERT_TRUE(
+      triage::RunOnBaseline(FakeWorker("declines"), nullptr, finding).ok());
+  EXPECT_THAT(triage::DescribeRegression(finding), HasSubstr("new ground"));
+  ASSERT_TRUE(triage::RunOnBaseline(FakeWorker(""), nullptr, finding).ok());
+  ASSERT_TRUE(
+      triage::RunOnBaseline(FakeWorker("declines"), nullptr, finding).ok());
+  EXPECT_THAT(triage::DescribeRegression(finding),
+              HasSubstr("gets it right before its reduction"));
+}
+
 TEST(TorchReproducer, SeesNeitherSlightErrorsNorStrayAccesses) {
   using reproducer::TorchReproducerCanSee;
   EXPECT_TRUE(TorchReproducerCanSee(WrongProduct(20).failure));
