@@ -32,7 +32,9 @@ struct ActivationGradientStep : GradientArrays {
   Kind kind;
   double parameter;  // A ReLU's upper clip, an ELU's alpha or a swish's beta.
 
-  Interval Slope(const Interval& in, const Interval& out) const {
+  // `value` is x itself, which still has its sign where it is too large to be
+  // read as an interval.
+  Interval Slope(double value, const Interval& in, const Interval& out) const {
     const Interval one = {1, 0, read.unit};
     const Interval scale = Interval{parameter, 0, read.unit}.Rounded();
     // A kernel may flush a subnormal x to zero, where the slope jumps.
@@ -46,8 +48,9 @@ struct ActivationGradientStep : GradientArrays {
       case Kind::kTanh:
         return one - out * out;
       case Kind::kElu:
-        if (std::abs(in.value) > kSmallestNormal)
-          return in.value > 0 ? one : out + scale;
+        if (std::isnan(value)) return in;
+        if (std::abs(value) > kSmallestNormal)
+          return value > 0 ? one : out + scale;
         return Between(std::min(parameter, 1.0), std::max(parameter, 1.0),
                        read.unit)
             .Rounded();
@@ -59,7 +62,7 @@ struct ActivationGradientStep : GradientArrays {
   }
 
   void operator()(int64_t i) const {
-    dx[i] = (read(dy[i]) * Slope(read(x[i]), read(y[i]))).bound();
+    dx[i] = (read(dy[i]) * Slope(x[i].value, read(x[i]), read(y[i]))).bound();
   }
 };
 

@@ -49,6 +49,24 @@ TEST(Rnn, DropoutInF64AllowsARateInF32) {
   EXPECT_LT(highest, kept / 0.9 * (1 + 1e-6));
 }
 
+TEST(Elu, TheLegacyGradientVanishesAtHugeNegativeInputs) {
+  Case elu = OneOp({"elu_fwd"}, {{1, 1, 1, 4}}, {1, 1, 1, 4});
+  Graph& graph = elu.graph;
+  graph.api = Api::kLegacy;
+  graph.tensors.resize(4, graph.tensors[0]);
+  graph.tensors[0].values = {-HUGE_VAL, -0x1p100, 0x1p100, NAN};
+  graph.tensors[2].name = "dy";
+  graph.tensors[2].values = {2, 2, 2, 2};
+  graph.tensors[3].name = "dx";
+  graph.tensors[3].output = true;
+  graph.ops.push_back({"activation_backward", {"dy", "y"}, {"dx"}});
+  const oracle::Bounds dx = Result(elu);
+  EXPECT_EQ(dx[0].value, 0);
+  EXPECT_EQ(dx[1].value, 0);
+  EXPECT_EQ(dx[2].value, 2);
+  EXPECT_FALSE(dx[3].finite());
+}
+
 TEST(Data, ComesFromThePublishedGenerators) {
   // The expected numbers are the published test vectors of SplitMix64 and
   // FNV-1a.
