@@ -1,2 +1,5 @@
 add_executable(host_benchmarks host_benchmarks.cc)
 target_link_libraries(host_benchmarks PRIVATE tensorsift_fuzzing benchmark::benchmark_main)
+
+add_executable(collect_findings collect_findings.cc)
+target_link_libraries(collect_findings PRIVATE tensorsift_setup tensorsift_triage CLI11::CLI11)
