@@ -1,6 +1,7 @@
 add_subdirectory(system)
 add_subdirectory(worker)
 add_subdirectory(judge)
+add_subdirectory(match)
 add_subdirectory(generate)
 add_subdirectory(reproducer)
 add_subdirectory(reduce)

@@ -150,6 +150,14 @@ bool HoldsLengths(const Graph& graph, const Tensor& tensor) {
   });
 }
 
+bool HasListedValues(const Case& test_case) {
+  return std::ranges::any_of(test_case.graph.tensors,
+                             [&](const Tensor& tensor) {
+                               return !tensor.values.empty() &&
+                                      !HoldsParameters(test_case.graph, tensor);
+                             });
+}
+
 bool HoldsParameters(const Graph& graph, const Tensor& tensor) {
   return (graph.api == Api::kLegacy && tensor.by_value) ||
          HoldsLengths(graph, tensor);

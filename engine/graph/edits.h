@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 
-#include "engine/graph/graph.h"
+#include "engine/graph/case.h"
 
 namespace tensorsift {
 
@@ -38,6 +38,9 @@ bool HoldsLengths(const Graph& graph, const Tensor& tensor);
 // edit of the data must keep them. That is so for sequence lengths, and for the
 // scalars of a legacy call.
 bool HoldsParameters(const Graph& graph, const Tensor& tensor);
+// Returns whether any tensor lists its own values, not counting those
+// for which HoldsParameters.
+bool HasListedValues(const Case& test_case);
 
 // Restores what the tensors of a legacy call have in common, after an edit of
 // one of them. An output gets the type and layout of the input that it

@@ -81,6 +81,10 @@ void OfferConvolution(const Node& node, const ConvParts& parts,
       alpha != nullptr &&
       (numerics.narrows_sums || alpha->values.empty() ||
        std::abs(std::frexp(alpha->values[0], &exponent)) != 0.5);
+  // An atomic sum starts from beta times the output, which may be a fraction
+  // although every term is an integer.
+  numerics.regroups_terms |=
+      numerics.narrows_sums && result.beta.scalar != nullptr;
   PlanBuilder plan(
       match,
       absl::StrCat(

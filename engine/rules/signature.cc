@@ -1,5 +1,4 @@
-// Parses and prints signatures, and decides whether a cause's signature
-// explains a failure's.
+// Parses and prints signatures.
 
 #include "engine/rules/signature.h"
 
@@ -18,8 +17,12 @@ constexpr absl::string_view kWrongKernel = "wrong kernel";
 constexpr absl::string_view kSeveralEngines = "several engines";
 constexpr absl::string_view kLegacyTraitId = "legacy";
 
-bool IsOfLegacyCall(const Signature& signature) {
-  return std::ranges::count(signature.traits, kLegacyTraitId, &Trait::id) > 0;
+// A campaign may append the manner of a failure in brackets, to tell two bugs
+// apart.
+absl::string_view WithoutManner(absl::string_view text) {
+  return absl::EndsWith(text, "]") && !absl::StrContains(text, "::")
+             ? text.substr(0, text.rfind(" ["))
+             : text;
 }
 
 }  // namespace
@@ -68,7 +71,7 @@ Trait TraitNamed(absl::string_view name) {
 
 Signature Signature::Parse(absl::string_view text) {
   const std::pair<absl::string_view, absl::string_view> halves =
-      absl::StrSplit(text, absl::MaxSplits(": ", 1));
+      absl::StrSplit(WithoutManner(text), absl::MaxSplits(": ", 1));
   Signature signature{.kind = FromName<Verdict>(halves.first),
                       .text = std::string(text)};
   if (signature.kind && IsWrongKernel(*signature.kind)) signature.kind.reset();
@@ -111,24 +114,6 @@ Signature Signature::WithGeneratedText() const {
         absl::StrCat(kind == Verdict::kMismatch ? kWrongKernel : Name(*kind),
                      ": ", absl::StrJoin(parts, ", "));
   return printed;
-}
-
-bool Signature::Explains(const Signature& failure) const {
-  if (*this == failure) return true;
-  const auto has_family = [&](Family family) {
-    return std::ranges::count(failure.families, family) > 0;
-  };
-  const auto has_trait = [&](const Trait& trait) {
-    return std::ranges::count(failure.traits, trait.id, &Trait::id) > 0;
-  };
-  return kind && kind == failure.kind &&
-         IsOfLegacyCall(*this) == IsOfLegacyCall(failure) &&
-         (library == Library::kCudnn || library == failure.library) &&
-         (site.empty() || site == failure.site) &&
-         (engine.empty() || engine == failure.engine) &&
-         std::ranges::all_of(families, has_family) &&
-         std::ranges::all_of(traits, has_trait) &&
-         std::ranges::any_of(traits, IsDistinctive);
 }
 
 size_t Signature::size() const {

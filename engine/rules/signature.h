@@ -38,12 +38,6 @@ struct Signature {
   // Returns a copy whose `text` is generated from the other members.
   Signature WithGeneratedText() const;
 
-  // Whether this signature, taken as a cause, accounts for `failure`: the
-  // failure has the same kind and every part of this one. A cause without a
-  // distinctive trait explains only an identical signature, since otherwise it
-  // would hide every other bug of its engine and ops. The graph API
-  // and the legacy calls never explain each other.
-  bool Explains(const Signature& failure) const;
   // Returns the number of parts. A cause with more parts is more specific.
   size_t size() const;
 

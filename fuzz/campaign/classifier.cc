@@ -11,35 +11,25 @@ namespace tensorsift::campaign {
 std::vector<triage::Finding> Classifier::Split(
     const triage::Finding& raw) const {
   if (raw.tested || own_->WithSignature(raw.signature()) != nullptr ||
-      own_->roots().LikelyRootOf(raw) != nullptr)
+      own_->roots().RootOf(raw).finding != nullptr)
     return {raw};
   std::vector<triage::Finding> parts;
-  for (judge::Failure& failure :
-       triage::IssueCandidates(*issues_).Split(raw.failure))
+  for (judge::Failure& failure : known_.Split(raw.failure))
     parts.emplace_back(raw).failure = std::move(failure);
   return parts;
 }
 
-void Classifier::AttributeByRule(triage::Finding& finding) const {
-  for (const KnownIssue* issue :
-       triage::IssueCandidates(*issues_).For(finding.failure)) {
-    if (finding.ruled_out.contains(issue->id)) continue;
-    finding.tested = triage::MatchesWithoutExperiment(finding.failure, *issue);
+void Classifier::AttributeToKnownIssue(triage::Finding& finding) const {
+  for (const match::Candidate& candidate :
+       known_.CandidatesFor(finding.TakeFingerprint())) {
+    if (finding.ruled_out.contains(candidate.issue->id)) continue;
+    finding.tested = candidate.strength == match::Strength::kSame;
     finding.SetKnownIssue(
-        issue, finding.tested ? triage::Match::kSame : triage::Match::kLikely);
+        candidate.issue,
+        finding.tested ? triage::Match::kSame : triage::Match::kLikely,
+        candidate.reason);
     return;
   }
-}
-
-void Classifier::AttributeByTrigger(triage::Finding& finding) const {
-  if (finding.is_attributed() || !finding.is_confirmed_and_reduced() ||
-      finding.cut_short || finding.documented() == Documented::kYes)
-    return;
-  const KnownIssue* issue =
-      triage::IssueCandidates(*issues_).FindWithSameTrigger(finding.failure,
-                                                            finding.needs);
-  if (issue != nullptr && !finding.ruled_out.contains(issue->id))
-    finding.SetKnownIssue(issue, triage::Match::kLikely);
 }
 
 void Classifier::CompareWithBaseline(triage::Finding& finding) const {
@@ -50,19 +40,28 @@ void Classifier::CompareWithBaseline(triage::Finding& finding) const {
   finding.baseline_cause.clear();
   const triage::Finding* earlier =
       baseline_->WithSignature(finding.signature());
-  // For an unreduced finding, the best guess is a cause whose traits it all
-  // has.
-  if (earlier == nullptr)
-    earlier = finding.is_raw() ? baseline_->roots().LikelyRootOf(finding)
-                               : baseline_->roots().RootOf(finding);
+  if (earlier == nullptr) earlier = baseline_->roots().RootOf(finding).finding;
   if (earlier == nullptr) return;
   const store::Cause cause =
       baseline_->CauseWithKey(store::CauseKeyOf(*earlier));
-  store::Symptoms seen =
-      cause.mark == nullptr ? store::Symptoms() : cause.mark->symptoms;
+  match::Symptoms seen =
+      cause.mark == nullptr ? match::Symptoms() : cause.mark->symptoms;
   cause.AddSymptomsTo(seen);
   seen.Add(earlier->failure);
-  if (!seen.Cover(finding.failure)) return;
+  match::Bug bug{.sightings = {earlier->TakeFingerprint()}, .symptoms = seen};
+  // The signature of an alias is all that is left of that failure.
+  if (earlier->aliases.contains(finding.signature()))
+    bug.sightings.emplace_back(finding.parsed_signature(),
+                               finding.failure.diagnosis.library,
+                               finding.graph().api);
+  const match::Comparison comparison =
+      match::Compare(finding.TakeFingerprint(), bug);
+  // Nothing but a reduction shows that a reduced finding is no news.
+  const bool needs_proof = !finding.is_raw() && finding.repeats > 0 &&
+                           !earlier->is_raw() && earlier->repeats > 0;
+  if (comparison.strength <
+      (needs_proof ? match::Strength::kSame : match::Strength::kLikely))
+    return;
   finding.known_as = store::kInTheBaseline;
   finding.came_after_baseline =
       earlier->came_after_baseline || cause.head->came_after_baseline;
@@ -75,8 +74,7 @@ void Classifier::CompareWithBaseline(triage::Finding& finding) const {
 void Classifier::Classify(triage::Finding& finding) const {
   if (!finding.is_attributed() && !own_->roots().AssignToCause(finding) &&
       !finding.tested)
-    AttributeByRule(finding);
-  AttributeByTrigger(finding);
+    AttributeToKnownIssue(finding);
   CompareWithBaseline(finding);
 }
 
@@ -84,11 +82,10 @@ void Classifier::Reclassify(triage::Finding& finding) const {
   const auto issue =
       std::ranges::find(*issues_, finding.known_issue, &KnownIssue::id);
   if (issue != issues_->end()) {
-    finding.SetKnownIssue(&*issue, finding.match);
+    finding.SetKnownIssue(&*issue, finding.match, finding.match_reason);
   } else if (finding.variant_of.empty()) {
     finding.SetKnownIssue(nullptr, triage::Match::kLikely);
-    if (!own_->roots().AssignToCause(finding)) AttributeByRule(finding);
-    AttributeByTrigger(finding);
+    if (!own_->roots().AssignToCause(finding)) AttributeToKnownIssue(finding);
   }
   CompareWithBaseline(finding);
 }

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "engine/rules/known_issue.h"
+#include "fuzz/match/known_bugs.h"
 #include "fuzz/store/catalog.h"
 
 namespace tensorsift::campaign {
@@ -18,7 +18,7 @@ class Classifier {
   // `baseline` may be null.
   Classifier(const store::Catalog& own, const KnownIssues& issues,
              const store::Catalog* baseline)
-      : own_(&own), issues_(&issues), baseline_(baseline) {}
+      : own_(&own), issues_(&issues), known_(issues), baseline_(baseline) {}
 
   // Splits a newly reported failure into one finding for each bug that its
   // engines are likely to have.
@@ -33,18 +33,14 @@ class Classifier {
   void Reclassify(triage::Finding& finding) const;
 
  private:
-  // Attributes the finding to the closest known issue whose rule fits and that
-  // is not ruled out.
-  void AttributeByRule(triage::Finding& finding) const;
-  // Attributes a reduced finding that no rule fits, and whose graph is not
-  // documented, to a known issue with the same trigger. The reduction serves as
-  // the experiment.
-  void AttributeByTrigger(triage::Finding& finding) const;
+  // Attributes the finding to the closest known issue that is not ruled out.
+  void AttributeToKnownIssue(triage::Finding& finding) const;
   // Records whether the baseline has the finding's bug, with the same symptoms.
   void CompareWithBaseline(triage::Finding& finding) const;
 
   const store::Catalog* own_;
   const KnownIssues* issues_;
+  match::KnownBugs known_;
   const store::Catalog* baseline_;
 };
 

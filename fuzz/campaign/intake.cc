@@ -8,9 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include <absl/strings/str_cat.h>
+
 #include "engine/graph/status_macros.h"
-#include "engine/graph/validator.h"
-#include "fuzz/reduce/trigger.h"
+#include "fuzz/judge/signing.h"
 
 namespace tensorsift::campaign {
 namespace {
@@ -22,16 +23,29 @@ constexpr int64_t kMaxRawVariants = 48;
 constexpr int64_t kMaxRawCauses = 1000;
 
 // Returns whether `reduced` duplicates `existing`, which has its signature or
-// has that as an alias. An alias is not enough if the two have unusual strides
-// on different operands.
+// has that as an alias.
 bool IsDuplicateOf(const triage::Finding& reduced,
                    const triage::Finding& existing) {
-  const Topology own(reduced.graph());
-  const Topology other(existing.graph());
-  return reduced.signature() == existing.signature() || FindViolation(own) ||
-         FindViolation(other) ||
-         reduce::OperandStrideTraitsOf(own) ==
-             reduce::OperandStrideTraitsOf(other);
+  return reduced.signature() == existing.signature() ||
+         match::Compare(reduced.TakeFingerprint(),
+                        {{existing.TakeFingerprint()}})
+                 .strength != match::Strength::kApart;
+}
+
+// If a stored finding has this one's signature and yet fails in another manner,
+// adds the manner to this one's signature, so that both are kept.
+void TellApartFromStored(const store::Catalog& catalog,
+                         triage::Finding& finding) {
+  const auto stored = catalog.findings().find(finding.signature());
+  if (stored == catalog.findings().end()) return;
+  const match::Fingerprint fingerprint = finding.TakeFingerprint();
+  if (judge::IsCrashInFunction(fingerprint.signature) ||
+      !match::DifferInManner(fingerprint, stored->second.TakeFingerprint()) ||
+      fingerprint.DescribeManner().empty())
+    return;
+  Signature& signature = finding.failure.diagnosis.signature;
+  signature = Signature::Parse(
+      absl::StrCat(signature.text, " [", fingerprint.DescribeManner(), "]"));
 }
 
 auto AttributionFieldsOf(const triage::Finding& finding) {
@@ -45,7 +59,7 @@ auto AttributionFieldsOf(const triage::Finding& finding) {
 Intake::Intake(store::CampaignStore& store, Classifier classifier,
                std::function<void(const triage::Finding&)> on_new_cause)
     : store_(store),
-      classifier_(classifier),
+      classifier_(std::move(classifier)),
       on_new_cause_(std::move(on_new_cause)) {
   std::vector<std::string> signatures;
   for (const auto& [signature, finding] : store_.findings())
@@ -68,6 +82,7 @@ absl::Status Intake::Submit(const triage::Finding& raw) {
 
 absl::Status Intake::SubmitPart(triage::Finding raw) {
   const store::Catalog& catalog = store_.catalog();
+  TellApartFromStored(catalog, raw);
   if (const triage::Finding* existing =
           catalog.WithSignature(raw.signature())) {
     // A failure with a stored signature is only counted. The exception is a
@@ -137,6 +152,7 @@ void Intake::MoveVariants(const std::string& from, const triage::Finding& to) {
 void Intake::AttachExplainedFindings(const triage::Finding& root) {
   triage::RootIndex only;
   only.Add(root);
+  if (only.empty()) return;
   std::vector<triage::Finding> gathered;
   for (const auto& [signature, finding] : store_.findings()) {
     if (finding.is_attributed() ||
@@ -162,6 +178,8 @@ absl::Status Intake::ReplaceWithTriaged(const triage::Finding& input,
     return absl::OkStatus();
   finding.count = 0;
   store::FoldCounts(old->second, finding);
+  if (finding.signature() != input.signature())
+    TellApartFromStored(store_.catalog(), finding);
   const bool is_renamed = finding.signature() != input.signature();
   const triage::Finding* existing =
       is_renamed ? store_.catalog().WithSignature(finding.signature())

@@ -13,6 +13,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/generate/large.h"
+#include "fuzz/triage/derived_issue.h"
 
 namespace tensorsift::campaign {
 namespace {
@@ -125,7 +126,9 @@ bool TriageQueue::CanStart(const triage::Finding& finding, Work work) const {
       const bool may_explain_it =
           task.work == work && work != Work::kTest && input.is_raw() &&
           finding.is_raw() &&
-          input.parsed_signature().Explains(finding.parsed_signature());
+          input.parsed_signature().kind == finding.parsed_signature().kind &&
+          match::Compare(finding.TakeFingerprint(), {{input.TakeFingerprint()}})
+                  .strength != match::Strength::kApart;
       if (may_explain_it || input.signature() == finding.signature())
         return false;
     }

@@ -263,7 +263,7 @@ void AddGate(Program& program) {
       });
   command
       .add_option("--reduce", args.reduced_causes,
-                  "How many of the worst causes to reduce (default: 3)")
+                  "How many causes to shrink (default: 3); 0 reduces none")
       ->check(CLI::Range(0, 64).description(""));
   AddOption(command, "cases", "CASE|DIR", args.paths,
             "Your own case files, or folders of them");

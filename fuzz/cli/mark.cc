@@ -15,6 +15,7 @@
 #include "fuzz/report/campaign_page.h"
 #include "fuzz/store/known_issue_writer.h"
 #include "fuzz/system/terminal.h"
+#include "fuzz/triage/derived_issue.h"
 
 namespace tensorsift::cli {
 namespace {

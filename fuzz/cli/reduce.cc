@@ -146,10 +146,11 @@ absl::StatusOr<triage::TriageResult> Triage(
                                  share);
       });
   progress.Report(ReductionProgress::kDropTraits, 0);
-  return triage::GroupAndFinish(raw, options, [&] {
-    dropping = ReductionProgress::kPolish;
-    progress.Report(ReductionProgress::kShrink, 0);
-  });
+  TS_ASSIGN_OR_RETURN(triage::TriageResult grouped,
+                      triage::Group(raw, options));
+  dropping = ReductionProgress::kPolish;
+  progress.Report(ReductionProgress::kShrink, 0);
+  return triage::FinishWithFiles(std::move(grouped), options);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ void AddExplanation(const replay::Explanation& explanation,
                     nlohmann::json& line) {
   line["known_issue"] = "";
   line["known_issues"] = nlohmann::json::array();
-  for (const auto& [issue, match, engines] : explanation.roots) {
+  for (const auto& [issue, match, reason, engines] : explanation.roots) {
     if (issue == nullptr) continue;
     const nlohmann::json attribution = {{"known_issue", issue->id},
                                         {"match", Name(match)}};
@@ -49,7 +49,7 @@ void AddExplanation(const replay::Explanation& explanation,
 std::string DescribeExplanation(const replay::Explanation& explanation) {
   std::string text;
   const bool has_several = explanation.roots.size() > 1;
-  for (const auto& [issue, match, engines] : explanation.roots) {
+  for (const auto& [issue, match, reason, engines] : explanation.roots) {
     if (issue == nullptr && !has_several) continue;
     absl::StrAppend(
         &text, "  ",
@@ -58,7 +58,8 @@ std::string DescribeExplanation(const replay::Explanation& explanation) {
         issue == nullptr
             ? "no known issue explains it"
             : absl::StrCat(match == triage::Match::kLikely ? "likely " : "",
-                           sys::Printable(issue->ToString())),
+                           sys::Printable(issue->ToString()),
+                           "\n    It matches because ", reason, "."),
         "\n");
   }
   return text;

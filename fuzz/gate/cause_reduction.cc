@@ -1,4 +1,4 @@
-// Runs triage on the first causes side by side, and regroups the diffs.
+// Runs triage on the causes side by side, and regroups the diffs.
 
 #include "fuzz/gate/cause_reduction.h"
 
@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include <absl/functional/function_ref.h>
 #include <absl/strings/str_cat.h>
 
 #include "fuzz/judge/library_spec.h"
@@ -35,66 +36,110 @@ std::optional<triage::Finding> FindingToReduce(const Cause& cause,
   return raw;
 }
 
-// Adds the reduced finding of the cause `key`, or joins that cause to an
-// earlier one that was reduced to the same.
+// Returns the cause that a reduced finding of the cause `key` belongs to.
+std::string CauseOfReduced(const std::string& key,
+                           const triage::Finding& finding, const GateRun& run) {
+  if (!finding.is_confirmed_and_reduced()) return key;
+  if (!finding.known_issue.empty())
+    return CauseOfIssue(finding.known_issue, finding.known_title);
+  const match::Fingerprint own = finding.TakeFingerprint();
+  for (const auto& [other_key, triaged] : run.reduced) {
+    const match::Fingerprint other = triaged.finding.TakeFingerprint();
+    if (std::max(match::Compare(own, {{other}}).strength,
+                 match::Compare(other, {{own}}).strength) >=
+        match::Strength::kLikely)
+      return other_key;
+  }
+  return key;
+}
+
+// Adds the reduced finding of the cause `key`, and gives its cause to each
+// unreduced failure that is likely a repeat of it.
 void AddReduced(const std::string& key, const triage::TriageResult& triaged,
                 GateRun& run) {
-  const Signature signature = triaged.finding.parsed_signature();
-  const auto same =
-      std::ranges::find(run.reduced, signature, [](const auto& entry) {
-        return entry.second.finding.parsed_signature();
-      });
-  const std::string joined = same == run.reduced.end() ? key : same->first;
-  const bool explains_others = triaged.finding.is_confirmed_and_reduced();
+  const triage::Finding& finding = triaged.finding;
+  const std::string joined = CauseOfReduced(key, finding, run);
   run.reduced.try_emplace(joined, triaged);
+  const match::Bug bug{{finding.TakeFingerprint()}};
   for (CaseDiff& diff : run.diffs) {
     if (diff.change != Change::kNew) continue;
     if (diff.cause == key ||
-        (explains_others && !run.reduced.contains(diff.cause) &&
-         signature.Explains(diff.diagnosis.signature)))
+        (finding.is_confirmed_and_reduced() &&
+         !run.reduced.contains(diff.cause) &&
+         match::Compare(RawFindingOf(diff, run.results).TakeFingerprint(), bug)
+                 .strength >= match::Strength::kLikely))
       diff.cause = joined;
   }
 }
 
+using Task =
+    std::pair<Cause, std::future<absl::StatusOr<triage::TriageResult>>>;
+
+// Waits for the tasks, and hands each result to `take`.
+void Collect(
+    const char* name, std::vector<Task>& tasks, GateRun& run,
+    sys::Progress& progress,
+    absl::FunctionRef<void(const std::string&, const triage::TriageResult&)>
+        take) {
+  if (tasks.empty()) return;
+  const sys::Progress::Stage stage =
+      progress.AddStage(name, "causes", std::vector<double>(tasks.size(), 1));
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    auto& [cause, task] = tasks[i];
+    const absl::StatusOr<triage::TriageResult> triaged = task.get();
+    if (!triaged.ok()) {
+      run.notes.push_back(absl::StrCat("Not reduced: ", cause.title, ": ",
+                                       triaged.status().message()));
+    } else if (std::ranges::count(run.diffs, cause.key, &CaseDiff::cause) > 0) {
+      take(cause.key, *triaged);
+    }
+    stage.Finish(i);
+  }
+}
+
+std::vector<Cause> CausesNow(const GateRun& run) {
+  return CausesOf(run.diffs, run.results, run.baseline_or_null(), run.reduced);
+}
+
 }  // namespace
 
-void ReduceWorstCauses(int count, triage::TriageOptions options, GateRun& run,
-                       sys::Progress& progress) {
-  // A second round fills the places of causes that the first has merged.
-  constexpr int kRounds = 2;
+void ReduceCauses(int count, int jobs, triage::TriageOptions options,
+                  GateRun& run, sys::Progress& progress) {
+  constexpr int kRounds = 3;
+  if (count == 0) return;
   options.reduction_time_limit = absl::Seconds(15);
+  options.compares_known_issues = true;
   std::set<std::string> tried;
   for (int round = 0; round < kRounds; ++round) {
-    options.deadline = sys::MonotonicNow() + absl::Seconds(90);
-    const std::vector<Cause> causes =
-        CausesOf(run.diffs, run.results, run.baseline_or_null(), run.reduced);
-    std::vector<
-        std::pair<Cause, std::future<absl::StatusOr<triage::TriageResult>>>>
-        tasks;
-    for (const Cause& cause : causes | std::views::take(count)) {
+    std::vector<Task> tasks;
+    for (const Cause& cause : CausesNow(run)) {
+      if (std::ssize(tasks) == std::max(count, jobs)) break;
       if (const std::optional<triage::Finding> raw =
               FindingToReduce(cause, run);
-          raw && tried.insert(cause.key).second)
-        tasks.emplace_back(
-            cause, std::async(std::launch::async, triage::GroupAndFinish, *raw,
-                              options, [] {}));
+          raw && !run.reduced.contains(cause.key) &&
+          tried.insert(cause.key).second)
+        tasks.emplace_back(cause, std::async(std::launch::async, triage::Group,
+                                             *raw, options));
     }
-    if (tasks.empty()) return;
-    const sys::Progress::Stage stage = progress.AddStage(
-        "reducing", "causes", std::vector<double>(tasks.size(), 1));
-    for (size_t i = 0; i < tasks.size(); ++i) {
-      auto& [cause, task] = tasks[i];
-      const absl::StatusOr<triage::TriageResult> triaged = task.get();
-      if (!triaged.ok()) {
-        run.notes.push_back(absl::StrCat("Not reduced: ", cause.title, ": ",
-                                         triaged.status().message()));
-      } else if (std::ranges::count(run.diffs, cause.key, &CaseDiff::cause) >
-                 0) {
-        AddReduced(cause.key, *triaged, run);
-      }
-      stage.Finish(i);
-    }
+    Collect("reducing", tasks, run, progress,
+            [&](const std::string& key, const triage::TriageResult& triaged) {
+              AddReduced(key, triaged, run);
+            });
   }
+  options.deadline = sys::MonotonicNow() + absl::Seconds(90);
+  std::vector<Task> tasks;
+  const std::vector<Cause> causes = CausesNow(run);
+  for (const Cause& cause : causes | std::views::take(count)) {
+    if (const auto grouped = run.reduced.find(cause.key);
+        grouped != run.reduced.end())
+      tasks.emplace_back(cause,
+                         std::async(std::launch::async, triage::FinishWithFiles,
+                                    grouped->second, options));
+  }
+  Collect("shrinking", tasks, run, progress,
+          [&](const std::string& key, const triage::TriageResult& triaged) {
+            run.reduced.at(key) = triaged;
+          });
 }
 
 }  // namespace tensorsift::gate

@@ -9,7 +9,6 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/validator.h"
-#include "fuzz/triage/root.h"
 #include "fuzz/triage/title.h"
 
 namespace tensorsift::gate {
@@ -43,23 +42,33 @@ std::string TitleOf(const CaseDiff& diff, const triage::Finding& raw) {
   return triage::TitleOf(raw);
 }
 
+// Whether the cause's reduced case fails alike on the baseline, and none of its
+// graphs was right there. Then only more graphs reach a bug that is not new.
+bool IsOldBug(const Cause& cause, const triage::Finding& reduced,
+              const std::vector<CaseDiff>& diffs, const Results& candidate,
+              const ResultIndex& earlier) {
+  return reduced.on_baseline &&
+         judge::FailAlike({reduced.on_baseline->verdict},
+                          {reduced.failure.diagnosis.verdict}) &&
+         std::ranges::all_of(cause.diffs, [&](size_t index) {
+           const CaseResult& now = candidate.cases[diffs[index].index];
+           const CaseResult* before = earlier.Find(now);
+           return now.origin != Origin::kUser && before != nullptr &&
+                  before->passing_plans.empty();
+         });
+}
+
 }  // namespace
 
 triage::Finding RawFindingOf(const CaseDiff& diff, const Results& candidate) {
   const CaseResult& now = candidate.cases[diff.index];
-  judge::Failure failure{now.test_case, diff.diagnosis,
-                         HitsDefaultPlan(diff, now)};
-  if (!diff.plans.empty())
-    failure.failing.run.plan = failure.hits_default_plan && !now.observed
-                                   ? now.default_plan.value_or("")
-                                   : diff.plans.front();
-  for (const std::string& plan : diff.plans) {
-    if (!absl::c_linear_search(failure.engines, EngineOf(plan)))
-      failure.engines.emplace_back(EngineOf(plan));
-  }
+  judge::Failure failure = now.AsFailure(diff.diagnosis, diff.plans);
+  failure.hits_default_plan = HitsDefaultPlan(diff, now);
+  if (!diff.plans.empty() && failure.hits_default_plan && !now.observed)
+    failure.failing.run.plan = now.default_plan.value_or("");
   return {.failure = failure,
           .environment = candidate.environment,
-          .extent = triage::ExtentOf(diff.diagnosis)};
+          .extent = match::ExtentOf(diff.diagnosis)};
 }
 
 std::vector<Cause> CausesOf(const std::vector<CaseDiff>& diffs,
@@ -97,6 +106,16 @@ std::vector<Cause> CausesOf(const std::vector<CaseDiff>& diffs,
                                 std::get<Impact>(rank)});
     cause->diffs.push_back(index);
   }
+  std::vector<Cause> old_bugs;
+  std::erase_if(causes, [&](const Cause& cause) {
+    if (!reduced.contains(cause.key) ||
+        !IsOldBug(cause, reduced.at(cause.key).finding, diffs, candidate,
+                  earlier))
+      return false;
+    old_bugs.emplace_back(cause).impact = Impact::kOldBug;
+    return true;
+  });
+  causes.insert(causes.end(), old_bugs.begin(), old_bugs.end());
   return causes;
 }
 

@@ -24,11 +24,12 @@ enum class Impact : uint8_t {
   kUndocumented,  // Any of those, for a graph that is not documented.
   kInvalid,       // An invalid graph is no longer refused cleanly.
   kRounding,      // The errors, or the differences between runs, are slight.
+  kOldBug,        // The baseline has the bug too, and more graphs now reach it.
 };
 constexpr auto EnumNames(Impact /*unused*/) {
   return std::to_array<absl::string_view>(
       {"default_plan", "other_plan", "lost_support", "was_declined",
-       "undocumented", "invalid", "rounding"});
+       "undocumented", "invalid", "rounding", "old_bug"});
 }
 
 // The reduced findings of some causes, keyed by CaseDiff::cause.

@@ -5,12 +5,11 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
-#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/traits.h"
-#include "engine/graph/validator.h"
 #include "engine/rules/live_issues.h"
 #include "fuzz/gate/failure_judge.h"
 #include "fuzz/judge/library_spec.h"
@@ -41,25 +40,14 @@ bool RanAgain(const CaseFailure& failure, const CaseResult& now) {
          });
 }
 
-// Returns the title of a known issue that the failure resembles, which says
-// more than a signature, or else the failure's signature.
-std::string CauseOf(const CaseResult& result, const CaseFailure& failure,
-                    const KnownIssues& issues) {
-  const Topology topology(result.test_case.graph);
-  if (FindViolation(topology)) return failure.diagnosis.signature.text;
-  for (const KnownIssue* issue :
-       IssuesMatching(topology, issues, failure.diagnosis.library)) {
-    const bool alike =
-        std::ranges::any_of(issue->seen, [&](const Observation& observation) {
-          return absl::c_linear_search(observation.verdicts,
-                                       Name(failure.diagnosis.verdict));
-        });
-    const bool covers =
-        std::ranges::all_of(failure.plans, [&](const std::string& plan) {
-          return issue->Covers(plan, failure.diagnosis.api);
-        });
-    if (alike && covers)
-      return absl::StrCat("like ", issue->id, ": ", issue->title);
+// Returns the title of a known issue that the failure matches with this
+// strength, which says more than a signature, or else the failure's signature.
+std::string CauseOf(const judge::Failure& failure,
+                    const match::KnownBugs& known, match::Strength least) {
+  for (const match::Candidate& candidate :
+       known.CandidatesFor(match::Fingerprint(failure))) {
+    if (candidate.strength >= least)
+      return CauseOfIssue(candidate.issue->id, candidate.issue->title);
   }
   return failure.diagnosis.signature.text;
 }
@@ -76,31 +64,50 @@ void CompareFailure(const FailureJudge& judge, size_t index,
       diff = diffs.insert(diff, {change, index, failure.diagnosis, "", why});
     if (!plan.empty()) diff->plans.push_back(plan);
   }
-  for (size_t i = first; i < diffs.size(); ++i)
-    diffs[i].cause =
-        CauseOf(judge.now, {failure.diagnosis, diffs[i].plans}, judge.issues);
+  // A new failure that a rule merely fits gets a cause of its own, and with it
+  // a reduction.
+  for (CaseDiff& diff : diffs | std::views::drop(first))
+    diff.cause = CauseOf(judge.now.AsFailure(failure.diagnosis, diff.plans),
+                         judge.issues,
+                         FailsGate(diff.change) ? match::Strength::kLikely
+                                                : match::Strength::kPossible);
 }
 
-// Gives each diff the shortest signature that explains its own as its cause.
-// The cases are not reduced, so their signatures have traits that do not
-// matter, and one bug would otherwise appear under many headings.
-void MergeCausesBySignature(std::vector<CaseDiff>& diffs) {
-  std::map<std::string, const Signature*> signatures;
-  for (const CaseDiff& diff : diffs) {
-    if (diff.cause == diff.diagnosis.signature.text)
-      signatures[diff.cause] = &diff.diagnosis.signature;
-  }
+// Gives each failure that no known issue explains the cause of the simplest
+// failure that it is likely a repeat of.
+void MergeCauses(const Results& candidate, std::vector<CaseDiff>& diffs) {
+  std::multimap<size_t, std::pair<CaseDiff*, match::Fingerprint>> by_size;
   for (CaseDiff& diff : diffs) {
-    if (diff.cause != diff.diagnosis.signature.text) continue;
-    for (const auto& [text, signature] : signatures) {
-      if (text.size() < diff.cause.size() &&
-          signature->Explains(diff.diagnosis.signature))
-        diff.cause = text;
+    if (!IsFinding(diff.diagnosis.verdict) ||
+        IsAboutBaselineFailure(diff.change))
+      continue;
+    const match::Fingerprint fingerprint(
+        candidate.cases[diff.index].AsFailure(diff.diagnosis, diff.plans));
+    if (diff.cause == fingerprint.signature.text)
+      by_size.emplace(fingerprint.signature.size(),
+                      std::pair(&diff, fingerprint));
+  }
+  std::vector<std::pair<const CaseDiff*, match::Bug>> heads;
+  for (const auto& [size, entry] : by_size) {
+    const auto& [diff, fingerprint] = entry;
+    const auto head = std::ranges::find_if(heads, [&](const auto& other) {
+      return other.first->change == diff->change &&
+             match::Compare(fingerprint, other.second).strength >=
+                 match::Strength::kLikely;
+    });
+    if (head == heads.end()) {
+      heads.emplace_back(diff, match::Bug{{fingerprint}});
+    } else {
+      diff->cause = head->first->cause;
     }
   }
 }
 
 }  // namespace
+
+std::string CauseOfIssue(const std::string& id, const std::string& title) {
+  return absl::StrCat("like ", id, ": ", title);
+}
 
 bool IsOnlyTried(const CaseResult& result, const CaseDiff& diff) {
   return result.observed && !diff.plans.empty() &&
@@ -118,13 +125,15 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
       baseline == nullptr
           ? KnownIssues()
           : LiveIssuesOn(all_issues, baseline->environment.platform());
+  const match::KnownBugs known(issues);
+  const match::KnownBugs known_on_baseline(baseline_issues);
   const ResultIndex earlier(baseline);
   std::vector<CaseDiff> diffs;
   for (size_t index = 0; index < candidate.cases.size(); ++index) {
     const CaseResult& now = candidate.cases[index];
     const CaseResult* before = earlier.Find(now);
-    const FailureJudge judge{now,    candidate.environment, before, baseline,
-                             issues, baseline_issues};
+    const FailureJudge judge{now,   candidate.environment, before, baseline,
+                             known, known_on_baseline};
     for (const CaseFailure& failure : now.failures)
       CompareFailure(judge, index, failure, diffs);
     if (before == nullptr || now.verdict == Verdict::kHarnessError) continue;
@@ -149,7 +158,9 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
       if (now.failures.empty())
         diffs.push_back(
             {RanAgain(failure, now) ? Change::kFixed : Change::kEngineAbsent,
-             index, failure.diagnosis, CauseOf(now, failure, baseline_issues),
+             index, failure.diagnosis,
+             CauseOf(now.AsFailure(failure.diagnosis, failure.plans),
+                     known_on_baseline, match::Strength::kPossible),
              absl::StrCat("the verdict is now ", Name(now.verdict))});
     }
     // A program that was seen to run a case has not lost support for it.
@@ -168,7 +179,7 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
           absl::StrCat("the baseline ran the program's plan ", *lost,
                        ", and a legacy call has no other to fall back to"));
   }
-  MergeCausesBySignature(diffs);
+  MergeCauses(candidate, diffs);
   return diffs;
 }
 

@@ -51,6 +51,9 @@ struct CaseDiff {
   std::vector<std::string> plans;  // The failing plans that the diff is about.
 };
 
+// Returns the CaseDiff::cause of the failures that resemble a known issue.
+std::string CauseOfIssue(const std::string& id, const std::string& title);
+
 // Whether the diff is about plans that an observed program's autotuner tried
 // and dropped.
 bool IsOnlyTried(const CaseResult& result, const CaseDiff& diff);

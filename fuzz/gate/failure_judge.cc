@@ -10,7 +10,6 @@
 
 #include "engine/graph/traits.h"
 #include "fuzz/import/case_name.h"
-#include "fuzz/judge/waiver.h"
 
 namespace tensorsift::gate {
 
@@ -23,13 +22,11 @@ bool Has(const std::vector<std::string>& plans, const std::string& plan) {
 }
 
 const KnownIssue* WaiverOn(const Environment& environment,
-                           const KnownIssues& live_issues,
+                           const match::KnownBugs& known,
                            const FailureJudge& judge,
                            const judge::Diagnosis& diagnosis,
                            const std::string& plan) {
-  return judge::FindWaiver(
-      judge.now.test_case.graph, diagnosis, environment, live_issues,
-      plan.empty() ? std::vector<std::string>() : std::vector{plan});
+  return known.FindWaiver(judge.now.AsFailure(diagnosis, {plan}), environment);
 }
 
 Classification NewByVerdictOf(const CaseResult& before) {
@@ -190,32 +187,71 @@ Classification ByExposure(const FailureJudge& judge,
                        " was wrong already, and is now the default")};
 }
 
+// Returns 0 for errors the size of rounding, 1 for an error that is reported to
+// the program, and 2 for wrong results and for failures that end the program.
+int SeverityOf(Verdict verdict, bool is_slight) {
+  if (is_slight || verdict == Verdict::kNondeterministic) return 0;
+  return IsWrongKernel(verdict) || IsFatal(verdict) ? 2 : 1;
+}
+
+int SeverityOf(const CaseFailure& failure, const std::string& plan) {
+  const auto harm = failure.harms.find(plan);
+  return harm == failure.harms.end()
+             ? SeverityOf(failure.diagnosis.verdict,
+                          judge::IsSlightMismatch(failure.diagnosis))
+             : SeverityOf(harm->second.verdict, harm->second.is_slight);
+}
+
 bool StillFails(const CaseResult& now, const std::string& plan) {
   return std::ranges::any_of(now.failures, [&](const CaseFailure& failure) {
     return HasEngineOf(failure.plans, plan);
   });
 }
 
-// Returns whether the graph failed as badly on the baseline, where the failing
-// plan or the site of the crash merely had another name. If the failure goes on
-// under its old name too, this one is a second.
-bool FailedUnderAnotherName(const CaseResult& before, const CaseResult& now,
+// Returns whether one known issue fits the failure on each of the two releases.
+bool ShareKnownIssue(const FailureJudge& judge, const judge::Failure& then,
+                     const judge::Failure& now) {
+  const auto id_of = [](const match::Candidate& candidate) {
+    return candidate.issue->id;
+  };
+  const std::vector<match::Candidate> earlier =
+      judge.baseline_issues.CandidatesFor(match::Fingerprint(then));
+  const std::vector<match::Candidate> later =
+      judge.issues.CandidatesFor(match::Fingerprint(now));
+  return std::ranges::find_first_of(earlier, later, {}, id_of, id_of) !=
+         earlier.end();
+}
+
+// Returns whether the graph failed as badly on the baseline, under the name of
+// another plan or at another site. A failure that joins an old one which goes
+// on is a second bug, unless one known issue fits both or no plan was right.
+bool FailedUnderAnotherName(const FailureJudge& judge,
                             const CaseFailure& failure,
                             const std::string& plan) {
-  return std::ranges::any_of(before.failures, [&](const CaseFailure& earlier) {
-    if (!judge::FailAlike({earlier.diagnosis.verdict},
-                          {failure.diagnosis.verdict}))
-      return false;
-    if (plan.empty() || earlier.plans.empty())
-      return plan.empty() == earlier.plans.empty();
-    const auto harm = failure.harms.find(plan);
-    return std::ranges::any_of(earlier.plans, [&](const std::string& old_plan) {
-      const auto then = earlier.harms.find(old_plan);
-      return !StillFails(now, old_plan) &&
-             (harm == failure.harms.end() || then == earlier.harms.end() ||
-              !harm->second.IsWorseThan(then->second));
-    });
-  });
+  const CaseResult& before = *judge.before;
+  const bool default_was_wrong =
+      before.passing_plans.empty() ||
+      (!before.default_plan.value_or("").empty() &&
+       !Has(before.passing_plans, *before.default_plan));
+  if ((plan.empty() || plan == judge.now.default_plan) && !default_was_wrong)
+    return false;
+  bool is_old = false;
+  bool engine_failed = false;
+  for (const CaseFailure& earlier : before.failures) {
+    engine_failed = engine_failed || HasEngineOf(earlier.plans, plan);
+    for (const std::string& old_plan : earlier.PlansOrPlanning()) {
+      is_old = is_old ||
+               (SeverityOf(earlier, old_plan) >= SeverityOf(failure, plan) &&
+                (before.passing_plans.empty() ||
+                 EngineOf(old_plan) == EngineOf(plan) ||
+                 (judge::FailAlike(earlier.diagnosis, failure.diagnosis) &&
+                  !StillFails(judge.now, old_plan)) ||
+                 ShareKnownIssue(
+                     judge, before.AsFailure(earlier.diagnosis, {old_plan}),
+                     judge.now.AsFailure(failure.diagnosis, {plan}))));
+    }
+  }
+  return is_old && (engine_failed || !HasEngineOf(before.passing_plans, plan));
 }
 
 // Classifies a failure of a case that the baseline ran too.
@@ -224,9 +260,8 @@ Classification ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
   const CaseResult& before = *judge.before;
   const CaseFailure* earlier = before.FailureOf(plan, failure.diagnosis);
   // A program can choose any plan, so each counts for the user's own cases.
-  const bool is_no_news =
-      judge.now.origin != Origin::kUser &&
-      FailedUnderAnotherName(before, judge.now, failure, plan);
+  const bool is_no_news = judge.now.origin != Origin::kUser &&
+                          FailedUnderAnotherName(judge, failure, plan);
   if (plan.empty())
     return earlier == nullptr && !is_no_news
                ? NewByVerdictOf(before)
@@ -247,10 +282,12 @@ Classification ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
     return {Change::kNew, absl::StrCat("plan ", plan, " has got worse: from ",
                                        milder->ToString(), " to ",
                                        failure.harms.at(plan).ToString())};
+  if (is_no_news && earlier == nullptr)
+    return {Change::kKnown, "the graph fails as badly on the baseline"};
   // If no plan of an engine passed on the baseline, a like failure of that
-  // engine with other knobs, or of the graph on another engine, is the same.
-  if (earlier != nullptr || ((engine_failed || is_no_news) &&
-                             !HasEngineOf(before.passing_plans, plan)))
+  // engine with other knobs is the same.
+  if (earlier != nullptr ||
+      (engine_failed && !HasEngineOf(before.passing_plans, plan)))
     return ByExposure(judge, failure.diagnosis, plan);
   // A baseline that lists only the plans it executed has no record of those
   // that failed to compile.

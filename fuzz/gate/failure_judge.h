@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "engine/rules/known_issue.h"
 #include "fuzz/gate/comparison.h"
+#include "fuzz/match/known_bugs.h"
 
 namespace tensorsift::gate {
 
@@ -22,8 +22,8 @@ struct FailureJudge {
   const Results* baseline;  // Null if the gate has no baseline.
   // The known issues that apply to the candidate, and those that apply to the
   // baseline.
-  const KnownIssues& issues;
-  const KnownIssues& baseline_issues;
+  const match::KnownBugs& issues;
+  const match::KnownBugs& baseline_issues;
 
   // Returns the kind of change and the reason for it. `plan` is one of the
   // failure's plans, or empty for a failure of planning.

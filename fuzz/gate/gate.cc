@@ -77,12 +77,12 @@ class GateRunner {
                  IfGuarded(baseline_guard_)},
                 progress));
     if (!run_.is_shard && !run_.results.program)
-      ReduceWorstCauses(config_.reduced_causes,
-                        {.worker = config_.worker,
-                         .guard = IfGuarded(guard_),
-                         .issues = &guard_,
-                         .baseline = baseline_options_},
-                        run_, progress);
+      ReduceCauses(config_.reduced_causes, config_.jobs,
+                   {.worker = config_.worker,
+                    .guard = IfGuarded(guard_),
+                    .issues = &guard_,
+                    .baseline = baseline_options_},
+                   run_, progress);
     if (run_.is_shard && run_.baseline && baseline_worker_ == nullptr)
       KeepBaselineOfShard(shard_, all, *run_.baseline);
     return absl::OkStatus();

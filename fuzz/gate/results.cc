@@ -10,6 +10,7 @@
 
 #include "engine/graph/case_json.h"
 #include "engine/graph/status_macros.h"
+#include "fuzz/match/known_bugs.h"
 #include "fuzz/system/stored_json.h"
 #include "fuzz/worker/outcome_json.h"
 #include "oracle/random.h"
@@ -185,6 +186,18 @@ void CaseResult::Record(const judge::Outcome& outcome) {
                                    judge::IsSlightMismatch(plan)};
     }
   }
+}
+
+judge::Failure CaseResult::AsFailure(const judge::Diagnosis& diagnosis,
+                                     const Names& failing_plans) const {
+  judge::Failure failure{test_case, diagnosis};
+  failure.failing.run.plan = failing_plans.empty() ? "" : failing_plans.front();
+  Names engines;
+  for (const std::string& plan : failing_plans) {
+    if (!plan.empty() && !absl::c_linear_search(engines, EngineOf(plan)))
+      engines.emplace_back(EngineOf(plan));
+  }
+  return match::OnEngines(std::move(failure), std::move(engines));
 }
 
 bool CaseResult::HasBuilt(const std::string& plan) const {

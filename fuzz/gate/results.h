@@ -114,6 +114,10 @@ struct CaseResult {
 
   // Replaces the results with those of `outcome`, and keeps the case.
   void Record(const judge::Outcome& outcome);
+  // Returns a failure of the case on these plans, set to the first of them. The
+  // name "" stands for planning.
+  judge::Failure AsFailure(const judge::Diagnosis& diagnosis,
+                           const std::vector<std::string>& failing_plans) const;
   // Whether the plan was built, and so could be chosen by a program.
   bool HasBuilt(const std::string& plan) const;
   // Whether a program that lacks its plan would get the default one. A legacy

@@ -13,6 +13,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "fuzz/recorder/call_scope.h"
 #include "fuzz/recorder/cuda_graphs.h"
@@ -107,24 +108,35 @@ std::vector<PlacedBuffer> PlaceBuffers(const std::vector<Buffer>& buffers,
   return placed;
 }
 
+// Returns the addresses that a call only reads. XLA gives each trial new
+// outputs, and passes an output for an addend that the graph does not use.
+std::set<const void*> InputAddressesOf(
+    const std::vector<PlacedBuffer>& buffers) {
+  std::set<const void*> addresses;
+  for (const auto& [buffer, address] : buffers) {
+    if (buffer.role == Buffer::Role::kInput) addresses.insert(address);
+  }
+  for (const auto& [buffer, address] : buffers) {
+    if (buffer.role == Buffer::Role::kOutput) addresses.erase(address);
+  }
+  return addresses;
+}
+
 // Returns whether this call is the one that an autotuner times: the repeat of a
-// plan's first call, which took over the buffers of the plan before it. XLA
+// plan's first call, which took over the inputs of the plan before it. XLA
 // holds its stream until that call has returned, so waiting for the GPU in it
-// would cost 100 ms and falsify the time. The first call had the same inputs.
+// would cost 100 ms and falsify the time.
 bool IsTimedTrial(uint64_t plan, bool is_first,
                   const std::vector<PlacedBuffer>& buffers) {
   thread_local uint64_t last_plan = 0;
-  thread_local std::vector<const void*> last_addresses;
+  thread_local std::set<const void*> last_inputs;
   thread_local bool last_was_trial = false;
-  std::vector<const void*> addresses;
-  addresses.reserve(buffers.size());
-  for (const PlacedBuffer& placed : buffers)
-    addresses.push_back(placed.address);
-  const bool has_same_buffers = addresses == last_addresses;
-  const bool is_timed = last_was_trial && has_same_buffers && plan == last_plan;
-  last_was_trial = is_first && has_same_buffers;
+  std::set<const void*> inputs = InputAddressesOf(buffers);
+  const bool has_same_inputs = !inputs.empty() && inputs == last_inputs;
+  const bool is_timed = last_was_trial && has_same_inputs && plan == last_plan;
+  last_was_trial = is_first && has_same_inputs;
   last_plan = plan;
-  last_addresses = std::move(addresses);
+  last_inputs = std::move(inputs);
   return is_timed;
 }
 

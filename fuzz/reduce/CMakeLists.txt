@@ -1,3 +1,2 @@
 tensorsift_library(tensorsift_reduce JOINED SMALL
-  DEPS tensorsift_generate tensorsift_judge tensorsift_protocol
-  EXTERNAL deps::re2)
+  DEPS tensorsift_generate tensorsift_match tensorsift_protocol)

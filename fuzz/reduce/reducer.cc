@@ -12,7 +12,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/library_spec.h"
-#include "fuzz/reduce/trigger.h"
+#include "fuzz/match/trigger_kind.h"
 #include "fuzz/system/clock.h"
 #include "oracle/random.h"
 
@@ -208,8 +208,8 @@ bool Reducer::IsWorthTrying(const Case& candidate) const {
   if (MayNeverFinish(next) && !MayNeverFinish(now)) return false;
   // Unusual strides on a further operand could lead the reduction to another
   // bug.
-  if (!std::ranges::includes(OperandStrideTraitsOf(now),
-                             OperandStrideTraitsOf(next)))
+  if (!std::ranges::includes(match::OperandStrideTraitsOf(now),
+                             match::OperandStrideTraitsOf(next)))
     return false;
   std::vector<std::string> gained =
       MissingTraits(NotableTraitsOf(next), NotableTraitsOf(now));

@@ -48,9 +48,6 @@ Candidates WithLegacyTensorsTied(Candidates candidates);
 // Gives the tensor this type. If it had another, its listed values are dropped.
 void Retype(Tensor& tensor, DataType type);
 
-// Returns whether any tensor lists its own values, not counting those
-// for which HoldsParameters.
-bool HasListedValues(const Case& test_case);
 // Returns the case with generated data of this pattern. Listed values are
 // dropped, except where HoldsParameters.
 Case WithPattern(Case test_case, Pattern pattern);

@@ -158,14 +158,6 @@ void Retype(Tensor& tensor, DataType type) {
   if (std::exchange(tensor.type, type) != type) tensor.values.clear();
 }
 
-bool HasListedValues(const Case& test_case) {
-  return std::ranges::any_of(test_case.graph.tensors,
-                             [&](const Tensor& tensor) {
-                               return !tensor.values.empty() &&
-                                      !HoldsParameters(test_case.graph, tensor);
-                             });
-}
-
 Case WithPattern(Case test_case, Pattern pattern) {
   test_case.data.pattern = pattern;
   for (Tensor& tensor : test_case.graph.tensors) {

@@ -12,8 +12,8 @@
 #include "engine/graph/layout_traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/generate/large.h"
+#include "fuzz/match/trigger_kind.h"
 #include "fuzz/reduce/simplify.h"
-#include "fuzz/reduce/trigger.h"
 
 namespace tensorsift::reduce {
 
@@ -190,7 +190,7 @@ Candidates SimplifyLayouts(const Case& test_case) {
   // exception is attention's statistics, which are unusual in token-major order
   // even when the operands have that order too.
   if (std::ranges::any_of(orders, is_shared) &&
-      !OperandStrideTraitsOf(topology).contains("stats_not_row_major"))
+      !match::OperandStrideTraitsOf(topology).contains("stats_not_row_major"))
     return candidates;
 
   for (const AxisOrder& order : orders) {

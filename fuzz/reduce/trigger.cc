@@ -1,12 +1,9 @@
-// Groups traits into trigger kinds, and searches the edits of a case for those
-// that remove a trigger while changing little else.
+// Searches the edits of a case for those that remove a trigger while changing
+// little else.
 
 #include "fuzz/reduce/trigger.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -19,17 +16,12 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/layout_traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/match/trigger_kind.h"
 #include "fuzz/reduce/simplify.h"
 #include "oracle/inputs.h"
 
 namespace tensorsift::reduce {
 namespace {
-
-bool IsOperandStrideTrait(const Trait& trait) {
-  static const LazyRE2 kIds = {
-      "unaligned_rows|strided_list|stats_gaps|stats_not_row_major"};
-  return RE2::FullMatch(trait.id, *kIds);
-}
 
 // OtherLayouts, OtherTypes and RounderSizes can remove a trigger but make
 // nothing simpler, so the reducer does not use them.
@@ -87,14 +79,14 @@ std::set<std::string> KindsNamedBy(const KnownIssue& issue) {
     for (const auto* names :
          {&condition.all, &condition.any, &condition.none}) {
       for (const std::string& name : *names)
-        kinds.insert(TriggerKindOf(TraitNamed(name)));
+        kinds.insert(match::TriggerKindOf(TraitNamed(name)));
     }
   }
   return kinds;
 }
 
 std::set<std::string> NotableKindsOf(const Topology& topology) {
-  return TriggerKindsOf(Notable(DescribeTraits(topology)));
+  return match::TriggerKindsOf(Notable(DescribeTraits(topology)));
 }
 
 std::vector<ControlCase> WithEachPattern(const Case& test_case,
@@ -109,43 +101,6 @@ std::vector<ControlCase> WithEachPattern(const Case& test_case,
 }
 
 }  // namespace
-
-std::string TriggerKindOf(const Trait& trait) {
-  struct Kind {
-    const char* name;
-    LazyRE2 ids;
-  };
-  static const std::array<Kind, 8> kKinds = {
-      {{kStridesKind,
-        {"(input|filter|output)_(gaps|overlaps|permuted|column_major|"
-         "odd_unit_stride)|mixed_layouts"}},
-       {"span", {"span_past_.*|stride_past_int32"}},
-       {"scale", {"(negative|zero)_scale"}},
-       {"band", {"causal|bottom_right|(left|right)_bound"}},
-       {"narrow type", {"type:(e4m3|e5m2|e2m1|i8|u8|i4)"}},
-       {"ReLU's options", {"clip|slope.*"}},
-       {"extremum", {"mode:(min|max|amax)"}},
-       {"comparison", {"op:cmp_.*"}}}};
-  if (IsOperandStrideTrait(trait)) return kStridesKind;
-  for (const Kind& kind : kKinds) {
-    if (RE2::FullMatch(trait.id, *kind.ids)) return kind.name;
-  }
-  return trait.id;
-}
-
-std::set<std::string> TriggerKindsOf(const std::vector<Trait>& traits) {
-  std::set<std::string> kinds;
-  for (const Trait& trait : traits) kinds.insert(TriggerKindOf(trait));
-  return kinds;
-}
-
-std::set<std::string> OperandStrideTraitsOf(const Topology& topology) {
-  std::set<std::string> ids;
-  for (const Trait& trait : DescribeTraits(topology)) {
-    if (IsOperandStrideTrait(trait)) ids.insert(trait.id);
-  }
-  return ids;
-}
 
 std::string MainOpOf(const Topology& topology) {
   const Family main = FamiliesIn(topology).front();

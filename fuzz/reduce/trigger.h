@@ -1,10 +1,8 @@
-// Classifies the traits that can trigger a bug, and derives from a failing case
-// the cases that lack a given trigger.
+// Derives from a failing case the cases that lack a given trigger.
 
 #ifndef TENSORSIFT_FUZZ_REDUCE_TRIGGER_H_
 #define TENSORSIFT_FUZZ_REDUCE_TRIGGER_H_
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -12,20 +10,6 @@
 #include "engine/rules/known_issue.h"
 
 namespace tensorsift::reduce {
-
-// Returns a name that is shared by the traits which one mistake in a kernel
-// makes fail. For example, a kernel that assumes a packed tensor is wrong on
-// gaps, overlaps and permuted axes alike. A trait in no such group has its own
-// id as its kind.
-std::string TriggerKindOf(const Trait& trait);
-// The trigger kind of all the traits that describe unusual strides.
-inline constexpr const char* kStridesKind = "strides";
-std::set<std::string> TriggerKindsOf(const std::vector<Trait>& traits);
-
-// Returns the ids of the traits that say which operand has unusual strides,
-// such as attention's statistics. Kernels read each such operand with separate
-// code, so these traits tell bugs apart although no signature has them.
-std::set<std::string> OperandStrideTraitsOf(const Topology& topology);
 
 // Returns the name of the op that decides which engines a valid graph gets, as
 // cuDNN numbers its engines by op. Ops that only map or move elements share

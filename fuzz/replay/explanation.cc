@@ -26,7 +26,7 @@ Explanation Explain(Executor& executor, const Case& test_case,
   Explanation explanation;
   for (const judge::Failure& failure : judge::FailuresOf(test_case, outcome)) {
     const std::vector<triage::Part> parts =
-        triage::FindIssues(failure, triage::IssueCandidates(issues), probe)
+        triage::FindIssues(failure, match::KnownBugs(issues), probe)
             .value_or(std::vector<triage::Part>());
     if (explanation.roots.empty())
       explanation.is_known =
@@ -38,7 +38,8 @@ Explanation Explain(Executor& executor, const Case& test_case,
       auto root = std::ranges::find(explanation.roots, found.issue,
                                     &Explanation::Root::issue);
       if (root == explanation.roots.end())
-        root = explanation.roots.insert(root, {found.issue, found.match});
+        root = explanation.roots.insert(
+            root, {found.issue, found.match, found.reason});
       std::ranges::copy(some.engines, std::back_inserter(root->engines));
     }
   }

@@ -16,6 +16,7 @@ struct Explanation {
   struct Root {
     const KnownIssue* issue;  // Null if no known issue explains them.
     triage::Match match;
+    std::string reason;
     std::vector<std::string> engines;
   };
   std::vector<Root> roots;

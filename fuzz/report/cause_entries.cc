@@ -128,6 +128,7 @@ Json CauseEntries(const store::CampaignStore& store,
            {"signature", variant->signature().substr(0, kLongestLine)},
            {"likely", variant->match == triage::Match::kLikely &&
                           cause.status != store::CauseStatus::kInvalid},
+           {"reason", variant->match_reason},
            {"count", variant->count},
            {"folder", link_to(*variant)}});
     entries.push_back(std::move(entry));

@@ -37,7 +37,8 @@ const char* HeadingOf(gate::Impact impact) {
       "Documented graphs that used to be declined",
       "Graphs that NVIDIA does not document",
       "Invalid graphs",
-      "Errors the size of rounding"};
+      "Errors the size of rounding",
+      "Bugs of the baseline that more graphs now reach"};
   return kHeadings.at(static_cast<size_t>(impact));
 }
 

@@ -38,6 +38,17 @@ CauseStatus StatusOf(const Cause& cause) {
              : CauseStatus::kNew;
 }
 
+// Returns whether a cause that has reduced to a marked signature is the marked
+// bug.
+bool IsSameAsMarked(const triage::Finding& head, const std::string& signature,
+                    const Mark& mark) {
+  match::Fingerprint reduced(Signature::Parse(signature),
+                             head.failure.diagnosis.library, head.graph().api);
+  const match::Bug marked{.sightings = {reduced}, .symptoms = mark.symptoms};
+  reduced.symptoms.Add(head.failure);
+  return match::Compare(reduced, marked).strength == match::Strength::kSame;
+}
+
 }  // namespace
 
 std::vector<const triage::Finding*> Cause::Members() const {
@@ -76,7 +87,7 @@ int64_t Cause::CountUntested() const {
   });
 }
 
-void Cause::AddSymptomsTo(Symptoms& symptoms) const {
+void Cause::AddSymptomsTo(match::Symptoms& symptoms) const {
   symptoms.Add(head->failure);
   for (const triage::Finding* variant : variants) {
     if (variant->match == triage::Match::kSame) symptoms.Add(variant->failure);
@@ -85,7 +96,7 @@ void Cause::AddSymptomsTo(Symptoms& symptoms) const {
 
 std::string CauseKeyOf(const triage::Finding& finding) {
   if (const std::optional<Constraint> rule =
-          triage::UncheckedConstraintOf(finding.failure))
+          match::UncheckedConstraintOf(finding.failure))
     return absl::StrCat(Name(finding.parsed_signature().library), " rule ",
                         Name(*rule));
   if (!finding.known_issue.empty()) return "issue " + finding.known_issue;
@@ -194,20 +205,18 @@ std::vector<Mark> Catalog::MarksToCarry() const {
 
 const Mark* Catalog::MarkOf(const Cause& cause) const {
   const Mark* latest = nullptr;
-  const auto look_up = [&](const std::string& signature, bool accepts_carried) {
-    const judge::Failure& failure = cause.head->failure;
+  // On another release, an unreduced case with the marked signature may fail
+  // for a much wider reason, so a carried mark must be the same bug.
+  const auto look_up = [&](const std::string& signature, bool is_reduced) {
     for (auto [entry, end] = marked_.equal_range(signature); entry != end;
          ++entry) {
       const Mark& mark = marks_.at(entry->second);
-      const bool applies =
-          !mark.is_carried || (accepts_carried && mark.symptoms.Cover(failure));
-      if (applies && (latest == nullptr || mark.time > latest->time))
+      if ((!mark.is_carried ||
+           (is_reduced && IsSameAsMarked(*cause.head, signature, mark))) &&
+          (latest == nullptr || mark.time > latest->time))
         latest = &mark;
     }
   };
-  // On another release, an unreduced case with the marked signature may fail
-  // for a much wider reason. So a carried mark applies only to the signature of
-  // a reduced finding, and never to an alias.
   const auto look_at = [&](const triage::Finding* finding) {
     look_up(finding->signature(), !finding->is_raw());
     look_up(finding->baseline_cause, !finding->is_raw());

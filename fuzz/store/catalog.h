@@ -48,7 +48,7 @@ struct Cause {
   }
   // Adds the symptoms of the head, and of the variants that are certainly the
   // same bug.
-  void AddSymptomsTo(Symptoms& symptoms) const;
+  void AddSymptomsTo(match::Symptoms& symptoms) const;
 };
 
 // Returns the key that all findings of one cause share. It names the violated

@@ -12,7 +12,7 @@
 #include <absl/time/time.h>
 
 #include "engine/graph/enum_names.h"
-#include "fuzz/judge/outcome.h"
+#include "fuzz/match/fingerprint.h"
 
 namespace tensorsift::store {
 
@@ -41,24 +41,6 @@ constexpr auto EnumNames(CauseStatus /*unused*/) {
                                            "duplicate", "wontfix"});
 }
 
-// The ways in which a cause was seen to fail. A signature does not distinguish
-// some verdicts, nor say whether the default plan fails, so a later failure can
-// have the same signature and still be another bug, or a worse one.
-struct Symptoms {
-  std::set<std::string> verdicts;
-  bool default_plan = false;
-
-  void Add(const judge::Failure& failure) {
-    verdicts.emplace(Name(failure.diagnosis.verdict));
-    default_plan = default_plan || failure.hits_default_plan;
-  }
-  // Returns whether the failure shows nothing beyond these symptoms.
-  bool Cover(const judge::Failure& failure) const {
-    return verdicts.contains(std::string(Name(failure.diagnosis.verdict))) &&
-           (default_plan || !failure.hits_default_plan);
-  }
-};
-
 // A user's decision about a cause.
 struct Mark {
   // The ID that the cause had when it was marked.
@@ -69,7 +51,7 @@ struct Mark {
   absl::Time time;
   // The signatures by which any campaign recognises the cause.
   std::set<std::string> signatures;
-  Symptoms symptoms;
+  match::Symptoms symptoms;
   // Whether the mark was copied from a baseline campaign, which may have tested
   // another release.
   bool is_carried = false;

@@ -14,11 +14,10 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "engine/graph/executor.h"
-#include "engine/graph/violation.h"
 #include "engine/rules/known_issue.h"
 #include "fuzz/judge/outcome.h"
 #include "fuzz/judge/plan_choice.h"
+#include "fuzz/match/known_bugs.h"
 
 namespace tensorsift::triage {
 
@@ -30,60 +29,18 @@ constexpr auto EnumNames(Match /*unused*/) {
   return std::to_array<absl::string_view>({"same", "likely"});
 }
 
-// Returns the constraint that the failing graph violates, if the failure shows
-// only that the library does not check that constraint: the graph was accepted,
-// it crashed a cuDNN library without symbols, or its sizes overflowed wherever
-// cuDNN first multiplied them.
-std::optional<Constraint> UncheckedConstraintOf(const judge::Failure& failure);
-
 // Returns whether the failure is due to an invalid graph. The verdict is tested
 // too, because a later validator may allow the graph of a stored finding.
 inline bool IsOfInvalidInput(const judge::Failure& failure) {
   return failure.diagnosis.verdict == Verdict::kAcceptedInvalid ||
-         UncheckedConstraintOf(failure);
+         match::UncheckedConstraintOf(failure);
 }
 
-// Lists the known issues that might explain a failure, without running
-// anything. `issues` are the ones that apply to the library under test, as
-// LiveIssuesOn returns them, and must outlive this object.
-class IssueCandidates {
- public:
-  explicit IssueCandidates(const KnownIssues& issues) : issues_(&issues) {}
-
-  // Returns the issues whose rule and symptom fit the failure on its first
-  // engine, with the closest fit first.
-  std::vector<const KnownIssue*> For(const judge::Failure& failure) const;
-
-  // Returns an issue that was seen on the same engine and ops with other
-  // unusual strides or at another rank, provided that unusual strides are the
-  // only trigger of both the issue and the failure. Returns null if there is
-  // none.
-  const KnownIssue* FindWithOtherStrides(const judge::Failure& failure) const;
-
-  // Returns an issue that was seen, on any engine, to fail in the same way on
-  // the same ops, or null. `needs` are the triggers of the reduced failure. The
-  // issue's case must have had all of them, and no possible trigger that the
-  // failure lacks. If NVIDIA does not document such graphs, one missing check
-  // explains both.
-  const KnownIssue* FindWithSameTrigger(
-      const judge::Failure& failure,
-      const std::vector<std::string>& needs) const;
-
-  // Splits a failure on several engines into one failure for each group of
-  // engines with the same closest issue. Only the first result names a plan.
-  // The others carry that plan's diagnosis until they are run themselves.
-  std::vector<judge::Failure> Split(const judge::Failure& failure) const;
-
- private:
-  const KnownIssues* issues_;
+// What the reduction of a failing case has shown.
+struct Reduced {
+  match::Reduction progress = match::Reduction::kNone;
+  std::vector<std::string> needs;  // The traits without which it passed.
 };
-
-// Returns whether the failure is certainly the issue, so that no experiment is
-// needed. The issue must have been seen with the same signature, and the
-// failure must be either a crash in a named function on a graph with the
-// issue's trigger, or a failure of an invalid graph.
-bool MatchesWithoutExperiment(const judge::Failure& failure,
-                              const KnownIssue& issue);
 
 // Runs a case on the chosen plans and returns the outcome.
 using Probe =
@@ -94,6 +51,7 @@ struct Attribution {
   // The issue that explains the failure, or null if none does.
   const KnownIssue* issue = nullptr;
   Match match = Match::kLikely;
+  std::string reason;  // Why the issue matches.
   // The ids of issues that fit but do not explain the failure, usually because
   // the case still failed without their triggers.
   std::set<std::string> ruled_out;
@@ -103,11 +61,10 @@ struct Attribution {
 };
 
 // Finds the known issue behind a failure, by running the case without the
-// trigger of each issue that fits. `is_reduced` says that the case has only the
-// traits that it needs in order to fail.
+// trigger of each issue that fits.
 absl::StatusOr<Attribution> FindIssue(const judge::Failure& failure,
-                                      const IssueCandidates& suspects,
-                                      Probe probe, bool is_reduced = false);
+                                      const match::KnownBugs& known,
+                                      Probe probe, const Reduced& reduced = {});
 
 // A failure restricted to the engines that one known issue explains, or to the
 // engines that no issue explains.
@@ -118,9 +75,9 @@ struct Part {
 // Like FindIssue, but allows each failing engine to have a different issue. The
 // first part has the failure's own plan.
 absl::StatusOr<std::vector<Part>> FindIssues(const judge::Failure& failure,
-                                             const IssueCandidates& suspects,
+                                             const match::KnownBugs& known,
                                              Probe probe,
-                                             bool is_reduced = false);
+                                             const Reduced& reduced = {});
 
 // Runs the case without the issue's trigger. Returns the failure that remains,
 // which points to a second bug, or nothing if that case passes or the trigger

@@ -61,6 +61,7 @@ void VisitFields(Finding& finding, auto field) {
   field("known_title", finding.known_title);
   field("known_releases", finding.known_releases);
   field("variant_of", finding.variant_of);
+  field("match_reason", finding.match_reason);
   field("tested", finding.tested);
   field("ruled_out", finding.ruled_out);
   field("baseline_cause", finding.baseline_cause);
@@ -73,8 +74,12 @@ namespace {
 
 constexpr const char* kKnownIssuePrefix = "known issue ";
 
-// Turns a finding.json of format 1, as any release wrote it, into format 2.
+// Turns a finding.json of an earlier format into the present one.
 void UpgradeFinding(nlohmann::json& json) {
+  sys::AddMissingKeys(
+      json, Finding(),
+      {"at_real_size", "on_baseline", "known_last_working", "match_reason"});
+  if (json["format"] != 1) return;
   sys::AddMissingKeys(json, Finding(),
                       {"needs", "known_releases", "ruled_out", "pytorch",
                        "known_title", "variant_of", "baseline_cause",
@@ -86,8 +91,9 @@ void UpgradeFinding(nlohmann::json& json) {
   // Releases without variants/ never moved a triaged finding out of
   // findings/.
   json.emplace("keeps_folder", json.at("stage").get<Stage>() != Stage::kRaw);
-  json.emplace("extent", judge::IsSlightMismatch(json) ? Extent::kSlight
-                                                       : Extent::kUnknown);
+  json.emplace("extent", judge::IsSlightMismatch(json)
+                             ? match::Extent::kSlight
+                             : match::Extent::kUnknown);
   // Those releases named a known issue only in the words of "known_as".
   const std::string known_as = json.at("known_as");
   absl::string_view issue = known_as;
@@ -103,7 +109,20 @@ std::string IdOf(absl::string_view signature) {
       "%010x", oracle::SplitMix(oracle::StableHash(signature)).Next() >> 24);
 }
 
-void Finding::SetKnownIssue(const KnownIssue* issue, Match how) {
+Reduced Finding::reduced() const {
+  if (!is_confirmed_and_reduced()) return {};
+  return {cut_short ? match::Reduction::kCutShort : match::Reduction::kComplete,
+          needs};
+}
+
+match::Fingerprint Finding::TakeFingerprint() const {
+  if (!is_confirmed_and_reduced()) return match::Fingerprint(failure);
+  return match::Fingerprint(failure, reduced().progress, needs, extent);
+}
+
+void Finding::SetKnownIssue(const KnownIssue* issue, Match how,
+                            std::string reason) {
+  match_reason = std::move(reason);
   if (!known_issue.empty()) known_as.clear();
   known_issue.clear();
   known_title.clear();
@@ -144,7 +163,7 @@ int SeverityRankOf(const Finding& finding) {
                       : documented == Documented::kUnknown ? 1
                                                            : 2;
   const bool is_wrong = IsWrongKernel(failure.diagnosis.verdict) &&
-                        finding.extent != Extent::kSlight;
+                        finding.extent != match::Extent::kSlight;
   return surface * kSteps + (failure.hits_default_plan ? 0 : 2) +
          (is_wrong ? 0 : 1);
 }
@@ -238,11 +257,7 @@ absl::StatusOr<Finding> ReadFinding(absl::string_view finding_json,
   TS_ASSIGN_OR_RETURN(finding.failure.failing, ParseCase(case_json));
   TS_RETURN_IF_ERROR(sys::ReadStoredJson(
       finding_json, kFindingFormat, [&](nlohmann::json& json) {
-        if (json["format"] == 1) UpgradeFinding(json);
-        if (json["format"] < 3)
-          sys::AddMissingKeys(
-              json, Finding(),
-              {"at_real_size", "on_baseline", "known_last_working"});
+        if (json["format"] != kFindingFormat) UpgradeFinding(json);
         json.get_to(finding);
         // In the head of a cause, "count" includes the variants' cases.
         finding.count = json.value("own_count", finding.count);

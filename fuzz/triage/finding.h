@@ -36,15 +36,6 @@ constexpr auto EnumNames(Stage /*unused*/) {
   return std::to_array<absl::string_view>({"raw", "grouped", "done"});
 }
 
-// How wrong an output is: by errors the size of rounding, in one or two
-// elements, or in at least an eighth of them. The extent is unknown for a
-// fault, a small output, or a count in between.
-enum class Extent : uint8_t { kUnknown, kSlight, kIsolated, kWidespread };
-constexpr auto EnumNames(Extent /*unused*/) {
-  return std::to_array<absl::string_view>(
-      {"unknown", "slight", "isolated", "widespread"});
-}
-
 // Returns the ID of the finding with this signature. The ID is a hash, and so
 // is the same in every campaign and on every host.
 std::string IdOf(absl::string_view signature);
@@ -95,7 +86,7 @@ struct Finding {
   // The triggers: traits without each of which the case was seen to pass.
   std::vector<std::string> needs;
   // How wrong the output was before the case's sizes were shrunk.
-  Extent extent = Extent::kUnknown;
+  match::Extent extent = match::Extent::kUnknown;
   // Whether a reduction reached its deadline before it had finished.
   bool cut_short = false;
   // A sentence for the report that says whether PyTorch reaches the bug.
@@ -118,6 +109,8 @@ struct Finding {
   std::string variant_of;
   // How surely the finding belongs to `known_issue` or `variant_of`.
   Match match = Match::kLikely;
+  // Why it belongs there, as a clause that can follow "because".
+  std::string match_reason;
   // Whether `match` needs no further experiment.
   bool tested = false;
   // The ids of the known issues, and of the rules of other causes, that were
@@ -141,7 +134,11 @@ struct Finding {
 
   // Attributes the finding to `issue`, by setting `match` and the known_*
   // fields. A null `issue` removes the attribution.
-  void SetKnownIssue(const KnownIssue* issue, Match how);
+  void SetKnownIssue(const KnownIssue* issue, Match how,
+                     std::string reason = "");
+
+  Reduced reduced() const;
+  match::Fingerprint TakeFingerprint() const;
 
   // Returns the signature in its parts, where signature() returns its text.
   const Signature& parsed_signature() const {
@@ -192,7 +189,7 @@ std::string DescribeRepeats(const Finding& finding);
 // legacy calls, which do not use the frontend.
 std::string DeselectionLines(const Finding& finding);
 
-inline constexpr int kFindingFormat = 3;
+inline constexpr int kFindingFormat = 4;
 
 // Returns the contents of finding.json. The case is stored separately, in
 // case.json.

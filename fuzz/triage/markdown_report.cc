@@ -88,6 +88,15 @@ std::string StepsToReproduce(const Finding& finding,
   return "Run `tensorsift replay` on the attached `case.json`.\n\n";
 }
 
+std::string DescribeMatch(const Finding& finding) {
+  return absl::StrCat("This is ",
+                      finding.match == Match::kLikely ? "likely " : "",
+                      finding.variant_of.empty()
+                          ? "the " + finding.known_as
+                          : "the bug of the finding " + finding.variant_of,
+                      ", because ", finding.match_reason, ".");
+}
+
 }  // namespace
 
 std::string MarkdownReport(const Finding& finding,
@@ -104,6 +113,9 @@ std::string MarkdownReport(const Finding& finding,
        {finding.what_matters, finding.at_real_size,
         finding.on_baseline ? "This is " + DescribeRegression(finding) + "."
                             : "",
+        finding.is_attributed() && !finding.match_reason.empty()
+            ? DescribeMatch(finding)
+            : "",
         finding.pytorch, "Confirmation: " + DescribeRepeats(finding),
         "Signature: " + finding.signature()}) {
     if (!fact.empty())

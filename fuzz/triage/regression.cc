@@ -2,6 +2,8 @@
 
 #include "fuzz/triage/regression.h"
 
+#include <utility>
+
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
@@ -16,13 +18,17 @@ absl::StatusOr<Verdict> VerdictOn(Executor& baseline,
                                   const judge::Failure& failure) {
   using enum judge::PlanChoice::Kind;
   Case any_plan = failure.failing;
-  any_plan.run.plan.clear();
-  const bool is_default_enough =
-      failure.hits_default_plan || generate::IsLarge(any_plan.graph);
+  judge::PlanChoice plans{kSurvey, std::exchange(any_plan.run.plan, "")};
+  if (failure.hits_default_plan) {
+    plans = {kFirst};
+  } else if (generate::IsLarge(any_plan.graph)) {
+    // Each plan of a large graph may take seconds.
+    any_plan.used = {plans.name};
+    plans = {kUsed};
+  }
   const judge::Outcome outcome =
       judge::Judge(baseline, any_plan,
-                   {.plans = {is_default_enough ? kFirst : kSurvey},
-                    .retry_faults_on_plain_buffers = false});
+                   {.plans = plans, .retry_faults_on_plain_buffers = false});
   TS_RETURN_IF_ERROR(reduce::HarnessStatusOf(outcome));
   return outcome.verdict;
 }

@@ -45,8 +45,8 @@ const char* SymptomOf(const Finding& finding) {
   if (!wrong.empty() &&
       std::ranges::all_of(wrong, &oracle::WrongElement::unwritten))
     return "Unwritten output of";
-  return finding.extent == Extent::kSlight ? "Inexact values from"
-                                           : "Wrong values from";
+  return finding.extent == match::Extent::kSlight ? "Inexact values from"
+                                                  : "Wrong values from";
 }
 
 // Joins the first `most` distinct items, and then says how many more there are.

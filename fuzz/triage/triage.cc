@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "engine/graph/case_json.h"
-#include "engine/graph/role_names.h"
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
@@ -18,11 +17,11 @@
 #include "fuzz/reduce/reducer.h"
 #include "fuzz/reduce/trigger.h"
 #include "fuzz/system/clock.h"
+#include "fuzz/triage/derived_issue.h"
 #include "fuzz/triage/evidence.h"
+#include "fuzz/triage/readable_case.h"
 #include "fuzz/triage/regression.h"
-#include "fuzz/triage/root.h"
 #include "fuzz/triage/survey.h"
-#include "oracle/inputs.h"
 
 namespace tensorsift::triage {
 
@@ -55,7 +54,8 @@ auto ProbeWith(reduce::Prober& prober) {
 
 void RecordAttribution(const Attribution& found, Finding& finding) {
   finding.variant_of.clear();
-  finding.SetKnownIssue(found.issue, found.match);
+  finding.SetKnownIssue(found.issue, found.match,
+                        found.issue == nullptr ? "" : found.reason);
   finding.tested = true;
   finding.ruled_out.insert(found.ruled_out.begin(), found.ruled_out.end());
   finding.ruled_out.erase(finding.known_issue);
@@ -267,9 +267,8 @@ absl::Status SurveyAndAttribute(reduce::Prober& prober,
         finding));
   TS_ASSIGN_OR_RETURN(
       std::vector<Part> parts,
-      FindIssues(finding.failure, IssueCandidates(*options.issues),
-                 ProbeWith(prober),
-                 /*is_reduced=*/!finding.cut_short));
+      FindIssues(finding.failure, match::KnownBugs(*options.issues),
+                 ProbeWith(prober), finding.reduced()));
   auto own = std::ranges::find_if(parts, [&](const Part& part) {
     return std::ranges::count(part.failure.engines,
                               EngineOf(before.failing.run.plan)) > 0;
@@ -334,65 +333,22 @@ absl::StatusOr<TriageResult> TestCause(reduce::Prober& prober, Finding finding,
       return rule.id != RuleIdOf(finding.variant_of);
     });
     TS_ASSIGN_OR_RETURN(
-        found, FindIssue(finding.failure, IssueCandidates(own), probe));
+        found, FindIssue(finding.failure, match::KnownBugs(own), probe));
     finding.match = found.match;
+    if (found.issue != nullptr) finding.match_reason = found.reason;
     if (found.ruled_out.empty()) return TriageResult{finding};
     finding.ruled_out.merge(found.ruled_out);
   }
   TS_ASSIGN_OR_RETURN(
-      found, FindIssue(found.failure, IssueCandidates(*options.issues), probe,
-                       /*is_reduced=*/!finding.is_raw() && !finding.cut_short));
+      found,
+      FindIssue(found.failure, match::KnownBugs(*options.issues), probe,
+                found.ruled_out.empty() ? finding.reduced() : Reduced()));
   RecordAttribution(found, finding);
   if (finding.is_raw()) {
     finding.aliases.insert(finding.signature());
     finding.failure = found.failure;
   }
   return TriageResult{finding};
-}
-
-// Writes a small case's input values into the case, so that a person can read
-// them and they do not depend on the generator of data. Returns whether the
-// case is small enough.
-bool StoreValues(Case& test_case) {
-  constexpr double kMostElements = 1 << 16;
-  const Topology topology(test_case.graph);
-  if (FindViolation(topology) || CostOf(topology).elements > kMostElements)
-    return false;
-  const oracle::Inputs inputs = oracle::MakeInputs(topology, test_case.data);
-  for (size_t i = 0; i < inputs.size(); ++i)
-    test_case.graph.tensors[i].values = inputs[i];
-  return true;
-}
-
-// Names the tensors by their roles, if the case then still fails alike. Data
-// that the case does not list changes with the names.
-absl::Status NameTensors(reduce::Prober& prober, judge::Failure& failure) {
-  if (FindViolation(failure.failing.graph) || IsHang(failure))
-    return absl::OkStatus();
-  Case renamed = failure.failing;
-  renamed.graph = WithRoleNames(renamed.graph);
-  TS_ASSIGN_OR_RETURN(
-      std::optional<judge::Failure> repeat,
-      FindRepeatOrError(
-          renamed, prober.RunFreshIfNeeded(renamed, reduce::PlansLike(failure)),
-          failure));
-  if (!repeat || judge::IsSlightMismatch(repeat->diagnosis) !=
-                     judge::IsSlightMismatch(failure.diagnosis))
-    return absl::OkStatus();
-  failure.failing.graph = std::move(renamed.graph);
-  repeat->diagnosis.signature = failure.diagnosis.signature;
-  failure.diagnosis = std::move(repeat->diagnosis);
-  return absl::OkStatus();
-}
-
-// Gives the neighbour's tensors their roles as names too, if it keeps its data.
-void NameTensorsOfNeighbour(Attachments& attachments) {
-  const auto file = attachments.find(kNeighbourFile);
-  if (file == attachments.end()) return;
-  absl::StatusOr<Case> neighbour = ParseCase(file->second);
-  if (!neighbour.ok() || !StoreValues(*neighbour)) return;
-  neighbour->graph = WithRoleNames(neighbour->graph);
-  file->second = FormatCase(*neighbour);
 }
 
 absl::Status RunOnAnyBaseline(const TriageOptions& options, Finding& finding,
@@ -444,13 +400,13 @@ absl::StatusOr<TriageResult> Group(const Finding& raw,
   if (generate::IsLarge(finding.graph()))
     limits.shrink = options.reduction_time_limit;
   TS_RETURN_IF_ERROR(Reduce(*prober, options, limits, triaged));
-  finding.extent = ExtentOf(finding.failure.diagnosis);
+  finding.extent = match::ExtentOf(finding.failure.diagnosis);
+  finding.stage = Stage::kGrouped;
   TS_RETURN_IF_ERROR(SurveyAndAttribute(
       *prober, judge::PlanChoice::Kind::kSurvey, options, triaged));
   TS_RETURN_IF_ERROR(LookForSecondBug(*prober, original, triaged));
   finding.aliases.insert(raw.signature());
-  finding.stage = Stage::kGrouped;
-  if (finding.known_issue.empty())
+  if (finding.known_issue.empty() || options.compares_known_issues)
     TS_RETURN_IF_ERROR(RunOnAnyBaseline(options, finding, &original));
   // The report is written already, because a short campaign may end before the
   // next stage.
@@ -479,7 +435,9 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   FindNeighbourOnAnotherEngine(prober, triaged);
   StoreValues(finding.failure.failing);
   TS_RETURN_IF_ERROR(NameTensors(prober, finding.failure));
-  NameTensorsOfNeighbour(triaged.attachments);
+  if (const auto neighbour = triaged.attachments.find(kNeighbourFile);
+      neighbour != triaged.attachments.end())
+    neighbour->second = WithNamedTensors(neighbour->second);
   TS_RETURN_IF_ERROR(RunOnAnyBaseline(options, finding));
 
   constexpr int kAttempts = 3;
@@ -500,12 +458,9 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
   return triaged;
 }
 
-absl::StatusOr<TriageResult> GroupAndFinish(const Finding& raw,
-                                            const TriageOptions& options,
-                                            absl::FunctionRef<void()> between) {
-  TS_ASSIGN_OR_RETURN(TriageResult grouped, Group(raw, options));
+absl::StatusOr<TriageResult> FinishWithFiles(TriageResult grouped,
+                                             const TriageOptions& options) {
   if (grouped.finding.stage == Stage::kDone) return grouped;
-  between();
   TS_ASSIGN_OR_RETURN(TriageResult done, Finish(grouped.finding, options));
   // Only the first stage has the original case, and perhaps a neighbour.
   for (const char* name : {kOriginalFile, kNeighbourFile})

@@ -8,7 +8,6 @@
 #include <optional>
 #include <vector>
 
-#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
@@ -39,6 +38,8 @@ struct TriageOptions {
   // The options of a worker on an earlier release, on which each reduced case
   // is run too.
   std::optional<worker::WorkerOptions> baseline;
+  // Whether the first stage also runs a known issue's case on the baseline.
+  bool compares_known_issues = false;
 };
 
 // The result of one stage of triage.
@@ -69,10 +70,10 @@ std::vector<absl::StatusOr<TriageResult>> TestCauses(
 absl::StatusOr<TriageResult> Finish(const Finding& grouped,
                                     const TriageOptions& given);
 
-// Takes a raw finding through both stages, and calls `between` between them.
-absl::StatusOr<TriageResult> GroupAndFinish(const Finding& raw,
-                                            const TriageOptions& options,
-                                            absl::FunctionRef<void()> between);
+// Like Finish, but keeps the files that only Group makes. A result that is
+// already done is returned as it is.
+absl::StatusOr<TriageResult> FinishWithFiles(TriageResult grouped,
+                                             const TriageOptions& options);
 
 }  // namespace tensorsift::triage
 

@@ -228,6 +228,8 @@ class ValuesTest(ProgramTest):
             for engine in (0, 1, 2):
                 plan = Plan(convolution(), engine)
                 plan.run(buffers)
+                # XLA gives each run an output of its own.
+                earlier, buffers[3] = buffers[3], convolution_buffers()[3]
                 before = syncs.value
                 plan.run(buffers)
                 assert (syncs.value > before) == (engine == 0)

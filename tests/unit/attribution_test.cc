@@ -36,7 +36,7 @@ TEST(Roots, ANumberInPlaceOfAnInfinityIsNoRoundingError) {
   EXPECT_FALSE(judge::IsSlightMismatch(diagnosis));
 }
 
-TEST(IssueCandidates, ANegativeScaleCountsAsATensorToo) {
+TEST(KnownBugs, ANegativeScaleCountsAsATensorToo) {
   Case attention = CorpusCase("sdpa_negative_scale");
   Op& op = attention.graph.ops[0];
   op.attributes.erase("scale");
@@ -73,13 +73,14 @@ const KnownIssues& IssuesOfOlderRelease() {
 
 std::vector<std::string> SuspectsOf(const judge::Failure& failure) {
   std::vector<std::string> ids;
-  for (const KnownIssue* issue :
-       triage::IssueCandidates(IssuesOfOlderRelease()).For(failure))
-    ids.push_back(issue->id);
+  for (const match::Candidate& candidate :
+       match::KnownBugs(IssuesOfOlderRelease())
+           .CandidatesFor(match::Fingerprint(failure)))
+    ids.push_back(candidate.issue->id);
   return ids;
 }
 
-TEST(IssueCandidates, EachKnownIssueIsTheFirstForItsOwnCase) {
+TEST(KnownBugs, EachKnownIssueIsTheFirstForItsOwnCase) {
   for (const KnownIssue& issue : BuiltInKnownIssues()) {
     if (issue.only_jit || issue.seen.empty() ||
         issue.seen[0].version != Version{9, 19, 0})
@@ -91,7 +92,7 @@ TEST(IssueCandidates, EachKnownIssueIsTheFirstForItsOwnCase) {
   }
 }
 
-TEST(IssueCandidates, RopeOnAVirtualGradientIsAnOpAfterAttention) {
+TEST(KnownBugs, RopeOnAVirtualGradientIsAnOpAfterAttention) {
   for (const bool is_real : {false, true}) {
     Case fused = CorpusCase("sdpa_backward_packed_stats");
     Graph& graph = fused.graph;
@@ -116,12 +117,12 @@ TEST(IssueCandidates, RopeOnAVirtualGradientIsAnOpAfterAttention) {
   }
 }
 
-TEST(IssueCandidates, AGraphThatNoEngineGetsRightMayNotCompileEither) {
+TEST(KnownBugs, AnIssueOfWrongValuesDoesNotHideACompileError) {
   const Signature signature =
       Signature::Parse("compile_error: eng6, attention, mixed types");
   EXPECT_THAT(SuspectsOf(FailureWithSignature(CorpusCase("sdpa_f32_output"), {},
                                               signature)),
-              testing::Contains("attention-mixed-types"));
+              testing::Not(testing::Contains("attention-mixed-types")));
 }
 
 // Attributes a crash of the case in the function in which the issue `id`
@@ -134,7 +135,7 @@ std::string AttributeCrashLike(const std::string& id, const Case& failing) {
   const triage::Attribution found =
       triage::FindIssue(
           FailureWithSignature(failing, issue, issue.seen[0].cause),
-          triage::IssueCandidates(IssuesOfOlderRelease()),
+          match::KnownBugs(IssuesOfOlderRelease()),
           [](const Case&, const judge::PlanChoice&) {
             return judge::Outcome();
           })
@@ -143,7 +144,7 @@ std::string AttributeCrashLike(const std::string& id, const Case& failing) {
   return absl::StrCat(found.issue->id, " ", Name(found.match));
 }
 
-TEST(IssueCandidates, ACrashInTheSameFunctionNeedsTheTriggerToo) {
+TEST(KnownBugs, ACrashInTheSameFunctionNeedsTheTriggerToo) {
   Case damaged = CorpusCase("matmul_damaged_json");
   Case whole = CorpusCase("matmul_relu");
   EXPECT_EQ(AttributeCrashLike("damaged-graph", damaged), "damaged-graph same");
@@ -153,7 +154,7 @@ TEST(IssueCandidates, ACrashInTheSameFunctionNeedsTheTriggerToo) {
   EXPECT_EQ(AttributeCrashLike("damaged-graph", whole), "damaged-graph likely");
 }
 
-TEST(IssueCandidates, ACrashOnInvalidInputHidesNoneOnAValidGraph) {
+TEST(KnownBugs, ACrashOnInvalidInputHidesNoneOnAValidGraph) {
   EXPECT_EQ(AttributeCrashLike("reduction-empty", CorpusCase("reduce_empty")),
             "reduction-empty same");
   EXPECT_EQ(
@@ -202,8 +203,7 @@ TEST(Roots, CrashesOnSizesThatOverflowAreOneCauseWhereverTheyAreMultiplied) {
 
 // This checks only that the experiment can be set up. Its result would need a
 // GPU.
-TEST(IssueCandidates,
-     OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
+TEST(KnownBugs, OfReportedVariantsHoldTheirRootAndAWayToTakeItsTriggerAway) {
   const sys::Path folder =
       std::filesystem::canonical(sys::InstallationFolder() /
                                  "share/tensorsift/corpus")

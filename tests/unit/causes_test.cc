@@ -119,14 +119,14 @@ std::vector<std::string> SignaturesOf(const std::vector<store::Cause>& causes) {
 constexpr const char* kGaps = "wrong kernel: eng1, conv, output has gaps";
 constexpr const char* kDilation = "wrong kernel: eng1, conv, dilation";
 
-TEST_F(Causes, OneBugThatFiveTraitsReachIsOneFinding) {
+TEST_F(Causes, OddStridesAreOneCauseForEachOperand) {
   const std::vector<store::Cause> causes = Triage(
       "assumes_packed", {WithGaps(Conv(), kInput), WithGaps(Conv(), kFilter),
                          WithGaps(Conv(), kOutput), Permuted(Conv(), kInput),
                          Permuted(Conv(), kOutput)});
   ASSERT_EQ(raw_signatures().size(), 5U);
-  ASSERT_EQ(causes.size(), 1U) << testing::PrintToString(SignaturesOf(causes));
-  EXPECT_EQ(causes[0].count, 5);
+  ASSERT_EQ(causes.size(), 3U) << testing::PrintToString(SignaturesOf(causes));
+  EXPECT_EQ(causes[0].count + causes[1].count + causes[2].count, 5);
   EXPECT_EQ(causes[0].head->stage, triage::Stage::kDone);
   for (const std::string& signature : raw_signatures())
     EXPECT_NE(store().catalog().WithId(triage::IdOf(signature)), nullptr)
@@ -195,14 +195,14 @@ TEST_F(Causes, ARuleThatMerelyFitsHidesNothing) {
 TEST_F(Causes, OtherOddStridesOnTheSameEngineAreLikelyTheKnownIssue) {
   const std::vector<store::Cause> causes =
       Triage("ignores_gaps", {WithGaps(Conv(2), kOutput)},
-             IssueAbout("input is permuted"));
+             IssueAbout("output is permuted"));
   ASSERT_THAT(SignaturesOf(causes), UnorderedElementsAre(kGaps));
   EXPECT_EQ(causes[0].head->known_issue, "known");
   EXPECT_EQ(causes[0].head->match, triage::Match::kLikely);
 }
 
 TEST_F(Causes, OtherOddStridesOnAnotherEngineAreNew) {
-  KnownIssues issues = IssueAbout("input is permuted");
+  KnownIssues issues = IssueAbout("output is permuted");
   issues[0].engines = {"eng2"};
   const std::vector<store::Cause> causes =
       Triage("ignores_gaps", {WithGaps(Conv(), kOutput)}, issues);

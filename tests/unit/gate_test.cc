@@ -85,6 +85,11 @@ TEST(Gate, AGraphThatFailsOnBothUnderAnotherPlansNameIsNoNews) {
   now.cases[0].failures[0].plans.emplace_back("eng2");
   EXPECT_THAT(Changes(now, before),
               ElementsAre(gate::Change::kNew, gate::Change::kKnown));
+  // A second engine is no news where a known issue fits both, or none was
+  // right.
+  EXPECT_THAT(Changes(now, before, true), ElementsAre(gate::Change::kKnown));
+  EXPECT_THAT(Changes(now, With(kMismatch, {}, "eng2")),
+              ElementsAre(gate::Change::kKnown));
 }
 
 TEST(Gate, AFailureOfTheSameKindOnTheBaselineIsKnown) {

@@ -11,7 +11,7 @@
 #include "engine/rules/live_issues.h"
 #include "fuzz/errata/make_errata.h"
 #include "fuzz/judge/signing.h"
-#include "fuzz/judge/waiver.h"
+#include "fuzz/triage/derived_issue.h"
 #include "fuzz/triage/root.h"
 #include "fuzz/triage/title.h"
 #include "tests/unit/helpers.h"
@@ -49,41 +49,24 @@ TEST(LegacyIssues, ARuleMatchesExplainsAndWaivesOnlyInItsOwnApi) {
     for (const Api of_rule : kApis) {
       const triage::Finding origin = FindingOf(of_rule, is_valid);
       const KnownIssues rules = {triage::KnownIssueFromFindings({&origin})};
-      const triage::IssueCandidates candidates(rules);
+      const match::KnownBugs known(rules);
       for (const Api of_case : kApis) {
         const triage::Finding finding = FindingOf(of_case, is_valid);
         const judge::Failure& failure = finding.failure;
         const bool applies = of_rule == of_case;
-        EXPECT_EQ(!candidates.For(failure).empty(), applies);
-        EXPECT_EQ(judge::FindWaiver(finding.graph(), failure.diagnosis,
-                                    finding.environment, rules,
-                                    failure.engines) != nullptr,
+        EXPECT_EQ(!known.CandidatesFor(finding.TakeFingerprint()).empty(),
+                  applies);
+        EXPECT_EQ(known.FindWaiver(failure, finding.environment) != nullptr,
                   applies);
         if (!is_valid) continue;
         EXPECT_EQ(!IssuesMatching(Topology(finding.graph()), rules).empty(),
                   applies);
-        EXPECT_EQ(candidates.FindWithOtherStrides(failure) != nullptr, applies);
-        EXPECT_EQ(
-            origin.parsed_signature().Explains(finding.parsed_signature()),
-            applies);
+        EXPECT_EQ(match::Compare(finding.TakeFingerprint(),
+                                 {{origin.TakeFingerprint()}})
+                          .strength != match::Strength::kApart,
+                  applies);
       }
     }
-  }
-}
-
-TEST(LegacyIssues, TheSameTriggerInTheOtherApiIsNotLikely) {
-  triage::Finding finding = FindingOf(Api::kLegacy);
-  judge::Failure& failure = finding.failure;
-  failure.failing.graph.ops[0].attributes["flip"] = true;
-  failure.diagnosis.signature =
-      judge::SignatureOf(Topology(finding.graph()), Pattern::kIntegers,
-                         failure.diagnosis, failure.engines);
-  KnownIssues rules = {triage::KnownIssueFromFindings({&finding})};
-  for (const Api api : kApis) {
-    rules[0].api = api;
-    EXPECT_EQ(triage::IssueCandidates(rules).FindWithSameTrigger(
-                  failure, {"flipped filter"}) != nullptr,
-              api == Api::kLegacy);
   }
 }
 
@@ -115,8 +98,10 @@ TEST(LegacyIssues, ASignatureWithoutTraitsStillTellsTheApisApart) {
 TEST(LegacyIssues, BeingALegacyCallIsNoTrigger) {
   const std::string plain = "wrong kernel: cudnnRNN.standard, rnn, legacy call";
   EXPECT_EQ(Signature::Parse(plain).engine, "cudnnRNN.standard");
-  EXPECT_FALSE(Signature::Parse(plain).Explains(
-      Signature::Parse(plain + ", projection")));
+  EXPECT_THAT(
+      match::Fingerprint(Signature::Parse(plain), Library::kCudnn, Api::kLegacy)
+          .triggers,
+      IsEmpty());
 }
 
 TEST(LegacyIssues, AreReadFromAFileAndAreNotLiveWithoutTheCalls) {

@@ -166,6 +166,27 @@ TEST(LegacyPlans,
             std::set{false});
 }
 
+TEST(LegacyPlans, AnAtomicSumThatStartsFromAScaledOutputRounds) {
+  Case conv = BlendedConv();
+  Graph& graph = conv.graph;
+  std::swap(FindTensor(graph, "x0")->dim, FindTensor(graph, "old")->dim);
+  for (const char* name : {"y", "result", "scaled"})
+    FindTensor(graph, name)->dim = FindTensor(graph, "old")->dim;
+  for (Tensor& tensor : graph.tensors)
+    tensor.stride = PackedStrides(tensor.dim);
+  graph.ops = {{"conv_dgrad", {"x0", "x1"}, {"result"}},
+               {"mul", {"old", "alpha"}, {"scaled"}},
+               {"add", {"result", "scaled"}, {"y"}}};
+  const Topology topology(graph);
+  const std::vector<legacy::Plan> plans = legacy::PlansOf(topology).value();
+  std::set<bool> answers;
+  for (const legacy::Plan& plan : plans) {
+    EXPECT_EQ(plan.numerics.regroups_terms, plan.numerics.narrows_sums);
+    answers.insert(plan.numerics.regroups_terms);
+  }
+  EXPECT_EQ(answers.size(), 2U);
+}
+
 TEST(LegacyFocus, DrawsEveryCallAndMostlyDocumentedForms) {
   std::set<std::string> functions;
   size_t documented = 0;

@@ -8,8 +8,8 @@
 #include <gtest/gtest.h>
 
 #include "engine/graph/layout.h"
+#include "fuzz/match/trigger_kind.h"
 #include "fuzz/reduce/simplify.h"
-#include "fuzz/reduce/trigger.h"
 #include "tests/unit/helpers.h"
 
 namespace tensorsift::neighbours_test {
@@ -27,10 +27,10 @@ TEST(Neighbours, HaveRowMajorStatisticsWhereAllTensorsAreByToken) {
   Case by_token = CorpusCase("sdpa_backward_stats_by_token");
   for (Tensor& tensor : by_token.graph.tensors)
     tensor.stride = PackedStrides(tensor.dim, {0, 2, 1, 3});
-  ASSERT_FALSE(reduce::OperandStrideTraitsOf(Topology(by_token.graph)).empty());
+  ASSERT_FALSE(match::OperandStrideTraitsOf(Topology(by_token.graph)).empty());
   EXPECT_TRUE(std::ranges::any_of(
       reduce::SimplifyLayouts(by_token), [](const Case& candidate) {
-        return reduce::OperandStrideTraitsOf(Topology(candidate.graph)).empty();
+        return match::OperandStrideTraitsOf(Topology(candidate.graph)).empty();
       }));
 }
 

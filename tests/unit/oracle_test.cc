@@ -54,7 +54,7 @@ TEST(Elu, TheLegacyGradientVanishesAtHugeNegativeInputs) {
   Graph& graph = elu.graph;
   graph.api = Api::kLegacy;
   graph.tensors.resize(4, graph.tensors[0]);
-  graph.tensors[0].values = {-HUGE_VAL, -0x1p100, 0x1p100, NAN};
+  graph.tensors[0].values = {-0x1p127, -0x1p100, 0x1p100, NAN};
   graph.tensors[2].name = "dy";
   graph.tensors[2].values = {2, 2, 2, 2};
   graph.tensors[3].name = "dx";

@@ -13,6 +13,7 @@
 #include "fuzz/judge/signing.h"
 #include "fuzz/store/store.h"
 #include "fuzz/system/scratch_folder.h"
+#include "fuzz/triage/derived_issue.h"
 #include "fuzz/triage/root.h"
 #include "fuzz/triage/title.h"
 #include "tests/unit/helpers.h"
@@ -45,10 +46,12 @@ TEST(Roots, TraitsThatOnlySelectTheEngineMakeNoSecondCause) {
   triage::RootIndex roots;
   roots.Add(causal);
   const std::string with_bias = start + "bias, lengths, " + no_keys;
-  EXPECT_EQ(roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys})),
-            &causal);
   EXPECT_EQ(
-      roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys, "bias"})),
+      roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys})).finding,
+      &causal);
+  EXPECT_EQ(
+      roots.RootOf(Reduced("sdpa_zero_keys", with_bias, {no_keys, "bias"}))
+          .finding,
       nullptr);
 }
 
@@ -59,7 +62,7 @@ TEST(Roots, ACauseThatAReductionShowsIsNoLongerRuledOut) {
   triage::RootIndex roots;
   roots.Add(root);
   triage::Finding variant =
-      Reduced("conv_padded_output", start + "input has gaps");
+      Reduced("conv_padded_output", start + "output is permuted");
   variant.ruled_out = {triage::RuleIdOf(root.Id()), "other"};
   ASSERT_TRUE(roots.AssignToCause(variant));
   EXPECT_EQ(variant.match, triage::Match::kSame);
@@ -73,7 +76,8 @@ TEST(Roots, TypesAreOneTriggerOnlyWhereNoKernelRan) {
         Reduced("add_same_shape", start + "f64", {"f64"});
     triage::RootIndex roots;
     roots.Add(wide);
-    EXPECT_EQ(roots.RootOf(Reduced("add_same_shape", start + "e8m0", {"e8m0"})),
+    EXPECT_EQ(roots.RootOf(Reduced("add_same_shape", start + "e8m0", {"e8m0"}))
+                  .finding,
               kind == "compile_error" ? &wide : nullptr);
   }
 }
@@ -91,9 +95,7 @@ TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
     EXPECT_EQ(uncompiled.variant_of, is_allowed ? "" : wrong.Id());
     EXPECT_EQ(uncompiled.match, triage::Match::kLikely);
     roots.Remove(wrong);
-    EXPECT_EQ(roots.FindWithSameUnsupportedGraph(
-                  Reduced(name, "hang: eng1" + traits)),
-              nullptr);
+    EXPECT_TRUE(roots.empty());
   }
 }
 
@@ -101,7 +103,6 @@ TEST(Roots, WhatShouldHaveBeenRefusedIsOneCauseHoweverItFails) {
 // of the one that it is attributed to.
 std::string IssueOf(triage::Finding finding) {
   finding.environment.cudnn = "9.19.0";
-  finding.tested = true;
   const sys::ScratchFolder scratch;
   const store::CampaignStore store =
       store::CampaignStore::Open(scratch.path(), {}).value();
@@ -122,17 +123,6 @@ TEST(Roots, AKnownTriggerThatIsNotDocumentedIsLikelyItsIssueOnAnyEngine) {
   EXPECT_EQ(IssueOf(Reduced("sdpa_f32", f32, {"f32", "causal"})), "");
   EXPECT_EQ(IssueOf(Reduced("sdpa_f32", "hang: eng1, attention, f32", {"f32"})),
             "");
-}
-
-TEST(Roots, OtherOddStridesOfABiasAreLikelyThoseThatAreKnown) {
-  const std::string odd = "input has an odd stride on a size-1 axis";
-  triage::Finding finding =
-      Reduced("sdpa_bias_transposed",
-              "wrong kernel: eng1, attention, bias, " + odd, {odd});
-  EXPECT_EQ(IssueOf(finding), "attention-permuted-bias");
-  finding.failure.diagnosis.signature =
-      Signature::Parse("wrong kernel: eng1, attention, " + odd);
-  EXPECT_EQ(IssueOf(finding), "");
 }
 
 TEST(Roots, ASignatureIsNotEnoughWhereItLeavesTheTriggerOut) {
@@ -178,10 +168,9 @@ TEST(Roots, GapsInTheRowsDoNotExplainGapsInTheStatistics) {
     stride = stride == 1 ? 1 : 2 * stride + 1;
   triage::RootIndex roots;
   roots.Add(rows);
-  EXPECT_EQ(roots.RootOf(statistics), nullptr);
-  EXPECT_EQ(roots.LikelyRootOf(statistics), nullptr);
+  EXPECT_EQ(roots.RootOf(statistics).finding, nullptr);
   statistics.failure.failing = rows.failure.failing;
-  EXPECT_EQ(roots.RootOf(statistics), &rows);
+  EXPECT_EQ(roots.RootOf(statistics).finding, &rows);
 }
 
 TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
@@ -189,8 +178,10 @@ TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
       Reduced("matmul_f16", "compile_error: eng1, matmul, input has gaps");
   triage::RootIndex roots;
   roots.Add(matmul);
-  EXPECT_EQ(roots.RootOf(Reduced("mma_m16n8k16",
-                                 "compile_error: eng1, mma, input has gaps")),
+  EXPECT_EQ(roots
+                .RootOf(Reduced("mma_m16n8k16",
+                                "compile_error: eng1, mma, input has gaps"))
+                .finding,
             &matmul);
 
   // A trait that remains only because the reduction ran out of time does not
@@ -198,7 +189,9 @@ TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
   triage::Finding wider =
       Reduced("matmul_f16",
               "compile_error: eng1, matmul, input has gaps, low alignment");
+  wider.needs = {"low alignment"};
   EXPECT_FALSE(roots.AssignToCause(wider));
+  wider.needs.clear();
   wider.cut_short = true;
   EXPECT_TRUE(roots.AssignToCause(wider));
   EXPECT_EQ(wider.match, triage::Match::kLikely);

@@ -12,7 +12,7 @@
 #include "engine/rules/guard.h"
 #include "engine/rules/live_issues.h"
 #include "fuzz/judge/judge.h"
-#include "fuzz/judge/waiver.h"
+#include "fuzz/match/known_bugs.h"
 #include "tests/unit/helpers.h"
 
 namespace tensorsift::rules_test {
@@ -199,19 +199,21 @@ TEST(Waiver, DoesNotReachAnEngineThatTheIssueLacks) {
   const KnownIssues issues =
       GapIssue("kernel: eng1", "kernel: several engines");
   const auto waived = [&](const std::string& engine,
-                          const std::vector<std::string>& plans = {}) {
-    return judge::FindWaiver(
-               CorpusCase("conv_padded_output").graph,
-               {.verdict = Verdict::kOutOfBounds,
-                .signature = Signature::Parse("wrong kernel: " + engine +
-                                              ", conv, output has gaps")},
-               {.cudnn = "9.0.0"}, issues, plans) != nullptr;
+                          const std::vector<std::string>& engines) {
+    return match::KnownBugs(issues).FindWaiver(
+               {CorpusCase("conv_padded_output"),
+                {.verdict = Verdict::kOutOfBounds,
+                 .signature = Signature::Parse("wrong kernel: " + engine +
+                                               ", conv, output has gaps")},
+                false,
+                engines},
+               {.cudnn = "9.0.0"}) != nullptr;
   };
-  EXPECT_TRUE(waived("several engines", {"eng1_k1=1"}));
-  EXPECT_FALSE(waived("several engines", {"eng0", "eng1_k1=1"}));
+  EXPECT_TRUE(waived("several engines", {"eng1"}));
+  EXPECT_FALSE(waived("several engines", {"eng0", "eng1"}));
   EXPECT_FALSE(waived("several engines", {"eng0", "eng2"}));
-  EXPECT_TRUE(waived("eng1"));
-  EXPECT_FALSE(waived("eng2"));
+  EXPECT_TRUE(waived("eng1", {"eng1"}));
+  EXPECT_FALSE(waived("eng2", {"eng2"}));
 }
 
 TEST(Waiver, NeedsTheVersionTheVerdictAndTheSignatureThatWereSeen) {
@@ -219,10 +221,16 @@ TEST(Waiver, NeedsTheVersionTheVerdictAndTheSignatureThatWereSeen) {
   const auto waived = [&](Verdict verdict, const char* signature,
                           const char* version,
                           const char* name = "conv_padded_output") {
-    return judge::FindWaiver(
-               CorpusCase(name).graph,
-               {.verdict = verdict, .signature = Signature::Parse(signature)},
-               {.cudnn = version}, issues) != nullptr;
+    const Signature parsed = Signature::Parse(signature);
+    const std::vector<std::string> engines =
+        parsed.has_several_engines ? std::vector<std::string>{"eng1", "eng2"}
+                                   : std::vector{parsed.engine};
+    return match::KnownBugs(issues).FindWaiver(
+               {CorpusCase(name),
+                {.verdict = verdict, .signature = parsed},
+                false,
+                engines},
+               {.cudnn = version}) != nullptr;
   };
   const char* seen = "wrong kernel: eng1, conv, output has gaps";
   EXPECT_TRUE(waived(Verdict::kOutOfBounds, seen, "9.0.0"));

@@ -236,7 +236,14 @@ TEST(Triage, AFindingOfTheFirstReleaseIsUpgradedOnLoading) {
 }
 
 bool Explains(const char* cause, const char* failure) {
-  return Signature::Parse(cause).Explains(Signature::Parse(failure));
+  const auto of = [](const char* signature) {
+    return match::Fingerprint(Signature::Parse(signature), Library::kCudnn,
+                              Api::kGraphApi);
+  };
+  match::Fingerprint raw = of(failure);
+  raw.reduction = match::Reduction::kNone;
+  return match::Compare(raw, {{of(cause)}}).strength >=
+         match::Strength::kLikely;
 }
 
 TEST(Signature, StoredTextIsReadIntoItsPartsAndPrintsTheSame) {

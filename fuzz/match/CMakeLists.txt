@@ -1,0 +1,3 @@
+tensorsift_library(tensorsift_match JOINED SMALL
+  DEPS tensorsift_judge
+  EXTERNAL deps::re2)
