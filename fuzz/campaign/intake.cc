@@ -40,8 +40,7 @@ void TellApartFromStored(const store::Catalog& catalog,
   if (stored == catalog.findings().end()) return;
   const match::Fingerprint fingerprint = finding.TakeFingerprint();
   if (judge::IsCrashInFunction(fingerprint.signature) ||
-      !match::DifferInManner(fingerprint, stored->second.TakeFingerprint()) ||
-      fingerprint.DescribeManner().empty())
+      !match::DifferInManner(fingerprint, stored->second.TakeFingerprint()))
     return;
   Signature& signature = finding.failure.diagnosis.signature;
   signature = Signature::Parse(

@@ -7,6 +7,7 @@
 #include <array>
 #include <iterator>
 
+#include "engine/graph/op_spec.h"
 #include "fuzz/judge/signing.h"
 #include "fuzz/match/trigger_kind.h"
 
@@ -20,6 +21,11 @@ bool IsOp(const std::string& kind) { return kind.starts_with("op:"); }
 
 bool Differ(const std::string& a, const std::string& b) {
   return !a.empty() && !b.empty() && a != b;
+}
+
+bool AreComplete(const Fingerprint& a, const Fingerprint& b) {
+  return a.reduction == Reduction::kComplete &&
+         b.reduction == Reduction::kComplete;
 }
 
 // A failure and one sighting of a bug. Each public method is one rule's test.
@@ -61,9 +67,12 @@ class Pair {
 
   // An op that only moves data is handled above the engines.
   bool SameRefusalOfOneOp() const {
-    return !now_.status.empty() && now_.status == then_.status &&
-           now_.needs == then_.needs && now_.needs.size() == 1 &&
-           IsOp(*now_.needs.begin());
+    const auto is_shared_move = [&](const std::string& kind) {
+      return IsOp(kind) && then_.triggers.contains(kind) &&
+             FindOpSpec(TraitNamed(kind).value())->family == Family::kMovement;
+    };
+    return SameStatus() && AreComplete(now_, then_) &&
+           std::ranges::any_of(now_.triggers, is_shared_move);
   }
 
   // One missing check lets a graph through to every engine. Strides are left
@@ -89,9 +98,11 @@ class Pair {
   bool OtherTrigger() const {
     return !includes(KindsOf(now_), then_.needs) ||
            std::ranges::any_of(now_.needs, [&](const std::string& kind) {
-             // A signature says nothing about the traits that are not notable.
+             // A signature lacks the traits that are not notable, but a rule
+             // names any type that it needs.
              return !KindsOf(then_).contains(kind) &&
-                    (then_.of_case || now_.triggers.contains(kind)) &&
+                    (then_.of_case || now_.triggers.contains(kind) ||
+                     kind.starts_with("type:")) &&
                     !RuleNames(kind);
            });
   }
@@ -101,8 +112,7 @@ class Pair {
     std::vector<std::string> odd;
     std::ranges::set_symmetric_difference(now_.triggers, then_.triggers,
                                           std::back_inserter(odd));
-    return issue_ == nullptr && now_.reduction == Reduction::kComplete &&
-           then_.reduction == Reduction::kComplete &&
+    return issue_ == nullptr && AreComplete(now_, then_) &&
            std::ranges::any_of(odd, IsOp);
   }
 
@@ -168,13 +178,17 @@ class Pair {
   }
   bool InFunction() const { return judge::IsCrashInFunction(now_.signature); }
   bool SameFunction() const { return InFunction() && SameSignature(); }
+  bool SameStatus() const {
+    return !now_.status.empty() && now_.status == then_.status;
+  }
   bool SameSignature() const { return now_.signature == then_.signature; }
   bool SameSymptom() const {
     return now_.signature.kind == then_.signature.kind &&
            now_.signature.site == then_.signature.site;
   }
 
-  // Only a reduced case has no ops besides those that matter.
+  // Only a reduced case has no ops besides those that matter. The ops of one
+  // family share an engine's checks before a launch.
   bool SameOps() const {
     const auto is_in_failure = [&](Family family) {
       return std::ranges::count(now_.families, family) > 0;
@@ -182,7 +196,7 @@ class Pair {
     if (then_.families.empty() || now_.families.empty())
       return then_.families == now_.families;
     return now_.families.front() == then_.families.front() &&
-           now_.main_ops == then_.main_ops &&
+           (now_.main_ops == then_.main_ops || SameStatus()) &&
            (AreReduced() && issue_ == nullptr
                 ? now_.families == then_.families
                 : std::ranges::all_of(then_.families, is_in_failure));
@@ -315,7 +329,11 @@ bool DifferInManner(const Fingerprint& a, const Fingerprint& b) {
   if (!a.of_case || !b.of_case) return false;
   const bool are_reduced =
       a.reduction != Reduction::kNone && b.reduction != Reduction::kNone;
-  return Differ(a.status, b.status) || Differ(a.wrong_output, b.wrong_output) ||
+  const bool needs_differ = AreComplete(a, b) && a.signature == b.signature &&
+                            (!includes(a.of_case->trait_kinds, b.needs) ||
+                             !includes(b.of_case->trait_kinds, a.needs));
+  return needs_differ || Differ(a.status, b.status) ||
+         Differ(a.wrong_output, b.wrong_output) ||
          (a.extent == Extent::kSlight) != (b.extent == Extent::kSlight) ||
          (are_reduced && a.of_case->has_prologue && b.of_case->has_prologue &&
           a.of_case->has_prologue != b.of_case->has_prologue);

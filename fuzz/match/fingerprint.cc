@@ -5,9 +5,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
 #include "engine/graph/edits.h"
@@ -164,13 +166,12 @@ Fingerprint::Fingerprint(const judge::Failure& failure, Reduction progress,
 }
 
 std::string Fingerprint::DescribeManner() const {
-  std::string manner = status;
-  if (signature.kind == Verdict::kMismatch)
-    manner =
-        absl::StrCat(wrong_output.empty() ? "output" : wrong_output,
-                     extent == Extent::kSlight ? " slightly wrong" : " wrong");
-  if (!of_case || of_case->has_prologue != true) return manner;
-  return absl::StrCat(manner, manner.empty() ? "" : " ", "after a prologue");
+  std::vector<std::string> words = {
+      status, wrong_output, extent == Extent::kSlight ? "slight" : "",
+      of_case && of_case->has_prologue == true ? "prologue" : ""};
+  std::ranges::set_difference(needs, triggers, std::back_inserter(words));
+  std::erase(words, "");
+  return words.empty() ? "plain" : absl::StrJoin(words, " ");
 }
 
 }  // namespace tensorsift::match

@@ -59,7 +59,7 @@ struct Fingerprint {
                        std::optional<Extent> before_shrinking = {});
 
   // Returns words for what tells failures with one signature apart, such as "dq
-  // wrong".
+  // slight".
   std::string DescribeManner() const;
 
   // These follow from the signature.
