@@ -27,7 +27,7 @@ class ReleasedTest(CommandTest):
         after = findings_in(self.folder / "new")
         for name, finding in before.items():
             self.assertIn(f'id="{name}"', page)
-            self.assertEqual((finding.pop("format"), after[name]["format"]), (1, 3))
+            self.assertEqual((finding.pop("format"), after[name]["format"]), (1, 4))
             for key, value in finding.items():
                 if isinstance(value, dict):
                     self.assertEqual({part: after[name][key][part] for part in value}, value)
