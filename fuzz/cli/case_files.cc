@@ -136,11 +136,8 @@ absl::StatusOr<Case> LoadCase(const sys::Path& file) {
   absl::StatusOr<Case> parsed = ParseCase(*text);
   if (parsed.ok() && !parsed->data.values_file.empty()) {
     // The path is relative to the case, and workers need it from anywhere.
-    std::error_code ignored;
-    parsed->data.values_file = std::filesystem::weakly_canonical(
-        std::filesystem::absolute(file, ignored).parent_path() /
-            parsed->data.values_file,
-        ignored);
+    parsed->data.values_file =
+        sys::RealPath(file.parent_path() / parsed->data.values_file);
     if (const auto checked = judge::CheckValuesFile(*parsed); !checked.ok())
       parsed = checked.status();
   }

@@ -42,8 +42,7 @@ CLI::Option* AddValues(CLI::App& command, importer::Values& values) {
             values = *FromName<importer::Values>(name);
           },
           "Also keep the program's tensors: of each graph's first execution, "
-          "or of the first "
-          "call that turns finite inputs into NaN or infinity")
+          "or of the first call that turns finite inputs into NaN or infinity")
       ->check(CLI::IsMember({"all", "nan"}));
 }
 
@@ -144,11 +143,11 @@ void AddReplay(Program& program) {
                                      "corpus/add_bias.json", ReplayCommand);
   AddCases(command, args.paths);
   command
-      .add_option("--plans", args.plans,
-                  "first, all, used (the first, and those in the case's "
-                  "`used`), sample (as a campaign does), or a plan's "
-                  "or an engine's name (default: "
-                  "the plan that the case names, or else all)")
+      .add_option(
+          "--plans", args.plans,
+          "first, all, used (the first, and those in the case's `used`), "
+          "sample (as a campaign does), or a plan's or an engine's name "
+          "(default: the plan that the case names, or else all)")
       ->check(WhyNoChoiceOfPlans);
   command.add_flag("--sanitizer", args.worker.sanitizer,
                    "Run under compute-sanitizer");
@@ -166,11 +165,10 @@ void AddReplay(Program& program) {
 }
 
 void AddCheck(Program& program) {
-  auto [command, args] =
-      program.Add("check",
-                  "Say whether graphs are valid and free of known "
-                  "issues, without running them",
-                  "corpus", CheckCommand);
+  auto [command, args] = program.Add("check",
+                                     "Say whether graphs are valid and free of "
+                                     "known issues, without running them",
+                                     "corpus", CheckCommand);
   AddCases(command, args.paths);
   const auto read_version = [&args](const std::string& text) {
     args.platform.cudnn = ParseVersion(text);
@@ -282,9 +280,9 @@ void AddGate(Program& program) {
           [&args](const std::string& name) {
             args.plans = FromName<gate::GatePlans>(name);
           },
-          "For every case: cuDNN's first plan, that and those in the "
-          "case's `used`, or all (default: the plan that a case "
-          "names, or else all; of the suite, a survey)")
+          "For every case: cuDNN's first plan, that and those in the case's "
+          "`used`, or all (default: the plan that a case names, or else all; "
+          "of the suite, a survey)")
       ->check(CLI::IsMember({"used", "first", "all"}));
   AddOption(command, "--baseline", "CUDNN|FILE", args.baseline,
             "Another cuDNN, as for --cudnn, or a saved result");
@@ -294,12 +292,11 @@ void AddGate(Program& program) {
     args.max_slowdown = percent / 100;
     return std::isfinite(percent) && percent >= 0;
   };
-  AddCheckedOption(
-      command, "--max-slowdown", "PERCENT", read_percent,
-      "a percentage such as 5 or 2.5%",
-      "Be red if a plan's time or workspace grows by more than this, or for a "
-      "program its "
-      "kernels' time, its time to build plans or its largest workspace")
+  AddCheckedOption(command, "--max-slowdown", "PERCENT", read_percent,
+                   "a percentage such as 5 or 2.5%",
+                   "Be red if a plan's time or workspace grows by more than "
+                   "this, or for a program its kernels' time, its time to "
+                   "build plans or its largest workspace")
       ->needs("--baseline");
   AddOption(command, "--markdown", "FILE", args.reports.markdown,
             "Write a short table for a pull request");
@@ -432,8 +429,8 @@ void AddBisect(Program& program) {
   AddOption(command, "--from", "RELEASE", args.search.from,
             "The oldest release (default: 9.1)");
   AddOption(command, "--to", "RELEASE", args.search.to,
-            "The newest (default: latest). -jit after either chooses "
-            "the JIT-only configuration");
+            "The newest (default: latest). -jit after either chooses the "
+            "JIT-only configuration");
   command.add_option("--plans", args.search.plans, "As for replay")
       ->check(WhyNoChoiceOfPlans);
   command.add_flag("--host-only", args.search.host_only,

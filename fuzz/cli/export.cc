@@ -82,9 +82,8 @@ absl::Status ExportCommand(const ExportArguments& arguments,
   TS_ASSIGN_OR_RETURN(Case test_case, LoadCase(arguments.file));
   if (!test_case.data.values_file.empty() && !arguments.with_values)
     std::cerr << "The program has generated data in place of your values, so "
-                 "it may not fail. "
-                 "reduce looks for generated data that does, and --with-values "
-                 "puts yours in.\n";
+                 "it may not fail. reduce looks for generated data that does, "
+                 "and --with-values puts yours in.\n";
   TS_RETURN_IF_ERROR(DetachValuesFile(arguments.with_values, test_case));
   absl::StatusOr<std::string> program;
   if (const std::optional<cudnn::Language> language =

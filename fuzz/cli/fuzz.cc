@@ -18,6 +18,7 @@
 #include "fuzz/cli/shared_output.h"
 #include "fuzz/gate/libraries.h"
 #include "fuzz/generate/around.h"
+#include "fuzz/import/case_name.h"
 #include "fuzz/releases/wheels.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/terminal.h"
@@ -80,13 +81,25 @@ class StatusPrinter {
 absl::StatusOr<std::vector<sys::Path>> FindOriginals(
     const std::vector<sys::Path>& paths, Account& account) {
   std::vector<sys::Path> usable;
-  for (const gate::CaseResult& entry : LoadCases(paths, account)) {
+  const std::vector<gate::CaseResult> cases = LoadCases(paths, account);
+  for (const gate::CaseResult& entry : cases) {
     const std::string& file = entry.name;
     const Case& original = entry.test_case;
-    // A program's own values must not reach a finding. The capture has the same
+    // A program's own values must not reach a finding. A capture has the same
     // graph with generated data too.
     if (!original.data.values_file.empty()) {
-      account.Delegated(file);
+      const auto is_generated_twin = [&](const gate::CaseResult& other) {
+        return other.test_case.data.values_file.empty() &&
+               importer::DescribeGraph(other.test_case.graph) ==
+                   importer::DescribeGraph(original.graph);
+      };
+      if (std::ranges::any_of(cases, is_generated_twin)) {
+        account.Delegated(file);
+      } else {
+        account.NotChecked(file,
+                           "it has a values file, and no case with its graph "
+                           "and generated data was given");
+      }
       continue;
     }
     generate::Rng rng(1);

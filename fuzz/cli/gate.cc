@@ -26,8 +26,7 @@ absl::Status CheckGateArguments(const GateArguments& arguments) {
       return absl::OkStatus();
     return absl::InvalidArgumentError(
         "a gate of a program checks just what the program runs, so it takes no "
-        "cases, --suite, "
-        "--shard, --host-only or other --plans");
+        "cases, --suite, --shard, --host-only or other --plans");
   }
   if (arguments.only && arguments.paths.empty())
     return absl::InvalidArgumentError(

@@ -117,8 +117,8 @@ absl::StatusOr<triage::Finding> WithoutValuesFile(
   if (!arguments.with_values)
     return absl::FailedPreconditionError(
         "the case fails on your program's values, and on no generated data. "
-        "With --with-values it is "
-        "reduced on them, and the result then holds some of them");
+        "With --with-values it is reduced on them, and the result then holds "
+        "some of them");
   TS_RETURN_IF_ERROR(
       DetachValuesFile(/*with_values=*/true, found.failure.failing));
   return found;

@@ -50,9 +50,12 @@ class ErrataBuilder {
     SetPlanChoice(gate::GatePlans::kAll, cases);
     sys::Progress progress("errata");
     TS_ASSIGN_OR_RETURN(
-        const gate::Results ran,
-        gate::RunCases(*worker, {config.worker, nullptr, config.jobs}, cases,
-                       gate::AddStage(progress, "", cases, environment)));
+        const std::vector<gate::Results> results,
+        gate::RunCases({{worker.get(),
+                         {config.worker, nullptr, config.jobs},
+                         &cases,
+                         gate::AddStage(progress, "", cases, environment)}}));
+    const gate::Results& ran = results.front();
     const gate::MaskDumpCases mask_dumps(ran.cases);
     for (const gate::CaseResult& result : ran.cases) {
       if (result.verdict == Verdict::kHarnessError)

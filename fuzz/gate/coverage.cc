@@ -8,25 +8,20 @@
 
 namespace tensorsift::gate {
 
-sys::Path RealPath(const sys::Path& file) {
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(
-      std::filesystem::absolute(file, ignored), ignored);
-}
-
 void Coverage::Add(const sys::Path& folder,
                    const importer::CaptureRecord& record,
                    const std::vector<CaseResult>& cases) {
   std::map<sys::Path, const CaseResult*> given;
   for (const CaseResult& entry : cases) {
-    if (entry.origin == Origin::kUser) given[RealPath(entry.name)] = &entry;
+    if (entry.origin == Origin::kUser)
+      given[sys::RealPath(entry.name)] = &entry;
   }
   for (const importer::CapturedRun& run : record) {
     calls += run.calls();
     left_out.insert(left_out.end(), run.left_out.begin(), run.left_out.end());
     assumed.insert(run.assumed.begin(), run.assumed.end());
     for (const auto& [name, count] : run.cases) {
-      if (const auto found = given.find(RealPath(folder / name));
+      if (const auto found = given.find(sys::RealPath(folder / name));
           found != given.end()) {
         calls_by_case[found->second->Key()] += count;
       } else {

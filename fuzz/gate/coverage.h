@@ -18,9 +18,6 @@
 
 namespace tensorsift::gate {
 
-// Returns the one path by which a case's file is known, however it was named.
-sys::Path RealPath(const sys::Path& file);
-
 struct Coverage {
   int64_t calls = 0;  // All calls into cuDNN that the program was seen to make.
   // The calls that each case covers, keyed by CaseResult::Key.

@@ -4,6 +4,7 @@
 
 #include "fuzz/gate/gate.h"
 
+#include <algorithm>
 #include <iostream>
 #include <memory>
 #include <utility>
@@ -224,14 +225,28 @@ class GateRunner {
     baseline_ = ObservedSide(cases_, on_baseline, captures_,
                              baseline_environment_.cudnn);
     AddTriedGraphs(candidate_, baseline_);
+    const auto is_on_neither = [&](const CaseResult& entry) {
+      return std::ranges::count(candidate_.cases, entry.name,
+                                &CaseResult::name) +
+                 std::ranges::count(baseline_.cases, entry.name,
+                                    &CaseResult::name) ==
+             0;
+    };
+    if (const auto idle = std::ranges::count_if(cases_, is_on_neither);
+        idle > 0)
+      run_.notes.push_back(
+          absl::StrCat("Cases that the program executed on neither release, "
+                       "and that were not run: ",
+                       idle));
     for (const auto& [path, record] : on_candidate)
       run_.coverage.Add(path, record, cases_);
     for (const CapturedFolder& folder : on_baseline) {
       for (const importer::CapturedRun& run : folder.record) {
-        if (!run.left_out.empty() && run_.coverage.left_out.empty())
-          run_.notes = {
-              "Part of the program's run on the baseline was left out: " +
-              run.left_out.front().reason};
+        if (run.left_out.empty() || !run_.coverage.left_out.empty()) continue;
+        run_.notes.push_back(
+            "Part of the program's run on the baseline was left out: " +
+            run.left_out.front().reason);
+        return;
       }
     }
   }
@@ -241,8 +256,7 @@ class GateRunner {
     if (run_.baseline && !run_.baseline->program)
       return absl::FailedPreconditionError(
           "the baseline was not saved by a gate of a program; save it again in "
-          "that way, or "
-          "give its cuDNN as --baseline");
+          "that way, or give its cuDNN as --baseline");
     // The program has the GPU to itself. The workers start again when needed.
     worker_->RestartOnNextCall();
     importer::CaptureConfig program = config_.program;
@@ -293,8 +307,7 @@ class GateRunner {
     if (run_.baseline && run_.baseline->program)
       return absl::FailedPreconditionError(
           "the baseline holds only the plans that a program ran, so this gate "
-          "needs that program "
-          "too, after --");
+          "needs that program too, after --");
     candidate_ = baseline_ = {cases_};
     for (const auto& [path, record] : captures_)
       run_.coverage.Add(path, record, all);
@@ -325,8 +338,8 @@ class GateRunner {
     baseline_ = candidate_;
     run_.notes = {
         "The program was not captured on both releases, and it autotunes or "
-        "passes "
-        "over default plans, so every plan that it could pick was checked"};
+        "passes over default plans, so every plan that it could pick was "
+        "checked"};
     return true;
   }
 
@@ -355,19 +368,22 @@ class GateRunner {
         baseline_worker_ != nullptr ? absl::StrCat("candidate", suffix).c_str()
                                     : "",
         candidate_.cases, environment);
+    std::vector<CasesOnLibrary> libraries;
+    if (baseline_worker_ != nullptr)
+      libraries.push_back(
+          {baseline_worker_.get(),
+           {*baseline_options_, IfGuarded(baseline_guard_), config_.jobs},
+           &baseline_.cases,
+           AddStage(progress, absl::StrCat("baseline", suffix).c_str(),
+                    baseline_.cases, environment)});
+    libraries.push_back(
+        {worker_.get(), OptionsOfCandidate(), &candidate_.cases, stage});
+    TS_ASSIGN_OR_RETURN(std::vector<Results> results, RunCases(libraries));
     if (baseline_worker_ != nullptr) {
-      TS_ASSIGN_OR_RETURN(
-          run_.baseline,
-          RunCases(
-              *baseline_worker_,
-              {*baseline_options_, IfGuarded(baseline_guard_), config_.jobs},
-              baseline_.cases,
-              AddStage(progress, absl::StrCat("baseline", suffix).c_str(),
-                       baseline_.cases, environment)));
+      run_.baseline = std::move(results.front());
       run_.baseline->program = baseline_.program;
     }
-    TS_ASSIGN_OR_RETURN(run_.results, RunCases(*worker_, OptionsOfCandidate(),
-                                               candidate_.cases, stage));
+    run_.results = std::move(results.back());
     run_.results.program = candidate_.program;
     return absl::OkStatus();
   }

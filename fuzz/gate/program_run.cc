@@ -39,7 +39,7 @@ std::string LastWordsIn(const sys::Path& log) {
 absl::Status CheckLibrary(const importer::CapturedRun& run,
                           const Environment& environment) {
   std::set<std::string> others = run.library_folders;
-  others.erase(RealPath(environment.cudnn_path));
+  others.erase(sys::RealPath(environment.cudnn_path));
   if (others.empty() && (run.cudnn.empty() || run.cudnn == environment.cudnn))
     return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
@@ -89,7 +89,7 @@ absl::StatusOr<CapturedFolder> RunProgramOn(importer::CaptureConfig program,
     CaseResult entry{program.out / made.file_name, Origin::kUser,
                      made.test_case};
     if (std::string& values = entry.test_case.data.values_file; !values.empty())
-      values = RealPath(program.out / values);
+      values = sys::RealPath(program.out / values);
     if (std::ranges::count(cases, entry.name, &CaseResult::name) == 0)
       cases.push_back(std::move(entry));
   }

@@ -19,7 +19,7 @@ std::map<sys::Path, importer::CaseUse> UsesIn(
   for (const auto& [path, record] : folders) {
     for (const importer::CapturedRun& run : record) {
       for (const auto& [name, use] : run.uses) {
-        importer::CaseUse& sum = uses[RealPath(path / name)];
+        importer::CaseUse& sum = uses[sys::RealPath(path / name)];
         sum.graph = use.graph;
         sum.Add(use);
       }
@@ -69,7 +69,7 @@ Side ObservedSide(const std::vector<CaseResult>& cases,
   }
   for (CaseResult entry : cases) {
     const sys::Path file =
-        entry.origin == Origin::kUser ? RealPath(entry.name) : "";
+        entry.origin == Origin::kUser ? sys::RealPath(entry.name) : "";
     if (const auto captured = all_uses.find(file); captured != all_uses.end()) {
       if (!by_graph.contains(captured->second.graph)) continue;
       entry.observed = by_graph.at(captured->second.graph);

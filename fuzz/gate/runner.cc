@@ -135,29 +135,37 @@ std::vector<size_t> OrderOfRuns(const Results& results) {
   return order;
 }
 
-absl::StatusOr<Results> RunCases(worker::WorkerClient& first,
-                                 const CaseRunOptions& options,
-                                 const std::vector<CaseResult>& cases,
-                                 sys::Progress::Stage stage) {
-  Results results{first.environment(), cases};
+absl::StatusOr<std::vector<Results>> RunCases(
+    const std::vector<CasesOnLibrary>& libraries) {
+  std::vector<Results> all(libraries.size());
   // The first harness error leaves the gate undecided, so the other cases are
   // skipped. A dead GPU would otherwise fail thousands of them one by one.
-  std::atomic<bool> broken = false;
-  const std::vector<size_t> order = OrderOfRuns(results);
-  const auto run = [&](worker::WorkerClient& worker, size_t turn) {
-    const size_t index = order[turn];
-    CaseResult& entry = results.cases[index];
-    const auto report = [&](double share) { stage.Report(index, share); };
-    entry.Record(
-        broken ? judge::Outcome{{Verdict::kHarnessError,
-                                 "not run, after an earlier harness error"}}
-               : RunCase(worker, entry, options.guard, report));
-    stage.Finish(index);
-    if (entry.verdict == Verdict::kHarnessError) broken = true;
-  };
-  TS_RETURN_IF_ERROR(worker::RunOnWorkers(first, options.worker, options.jobs,
-                                          results.cases.size(), run));
-  return results;
+  std::vector<std::atomic<bool>> broken(libraries.size());
+  std::vector<worker::TaskList> lists;
+  for (size_t i = 0; i < libraries.size(); ++i) {
+    const CasesOnLibrary& library = libraries[i];
+    all[i] = {library.first->environment(), *library.cases};
+    const auto run = [&, i, order = OrderOfRuns(all[i])](
+                         worker::WorkerClient& worker, size_t turn) {
+      const size_t index = order[turn];
+      CaseResult& entry = all[i].cases[index];
+      const auto report = [&](double share) {
+        library.stage.Report(index, share);
+      };
+      entry.Record(
+          broken[i]
+              ? judge::Outcome{{Verdict::kHarnessError,
+                                "not run, after an earlier harness error"}}
+              : RunCase(worker, entry, library.options.guard, report));
+      library.stage.Finish(index);
+      if (entry.verdict == Verdict::kHarnessError) broken[i] = true;
+    };
+    lists.push_back(
+        {library.first, &library.options.worker, library.cases->size(), run});
+  }
+  TS_RETURN_IF_ERROR(
+      worker::RunOnWorkers(lists, libraries.front().options.jobs));
+  return all;
 }
 
 absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(

@@ -51,13 +51,20 @@ sys::Progress::Stage AddStage(sys::Progress& progress, const char* name,
 // largest case down.
 std::vector<size_t> OrderOfRuns(const Results& results);
 
-// Runs the cases on `first` and on further workers. `first` must have been
-// opened with `options.worker`. After a harness error, the remaining cases are
-// not run.
-absl::StatusOr<Results> RunCases(worker::WorkerClient& first,
-                                 const CaseRunOptions& options,
-                                 const std::vector<CaseResult>& cases,
-                                 sys::Progress::Stage stage);
+// The cases to run on one library. `first` must have been opened with
+// `options.worker`.
+struct CasesOnLibrary {
+  worker::WorkerClient* first;
+  CaseRunOptions options;
+  const std::vector<CaseResult>* cases;
+  sys::Progress::Stage stage;
+};
+
+// Runs each library's cases in turn, on its first worker and on further ones,
+// and returns the results in the same order. After a harness error, the
+// library's remaining cases are not run.
+absl::StatusOr<std::vector<Results>> RunCases(
+    const std::vector<CasesOnLibrary>& libraries);
 
 // Judges one case. `on_progress` is told what fraction of it is done.
 judge::Outcome RunCase(worker::WorkerClient& worker, const CaseResult& entry,

@@ -110,10 +110,8 @@ void RecordedProcess::TakeLibraries(uint64_t version, absl::string_view paths) {
       VersionText(static_cast<int64_t>(version)));
   for (const absl::string_view path :
        absl::StrSplit(paths, '\n', absl::SkipEmpty())) {
-    std::error_code ignored;
     importer_.run().library_folders.insert(
-        std::filesystem::weakly_canonical(std::string(path), ignored)
-            .parent_path());
+        sys::RealPath(std::string(path)).parent_path());
   }
 }
 

@@ -44,6 +44,11 @@ Diagnosis DiagnoseByCode(const absl::Status& status, Verdict declined) {
 
 }  // namespace
 
+const oracle::WrongElement& WrongMap::Worst() const {
+  return *std::ranges::max_element(first, {},
+                                   &oracle::WrongElement::RelativeError);
+}
+
 Diagnosis Diagnosis::Of(const absl::Status& status, Verdict declined) {
   Diagnosis diagnosis = DiagnoseByCode(status, declined);
   diagnosis.detail = DetailOf(status);
@@ -82,9 +87,7 @@ bool IsSlightMismatch(const Diagnosis& diagnosis) {
 
 std::string DescribeWorstError(const Diagnosis& diagnosis) {
   if (diagnosis.wrong.first.empty()) return "";
-  return std::ranges::max(diagnosis.wrong.first, {},
-                          &oracle::WrongElement::RelativeError)
-      .DescribeError();
+  return diagnosis.wrong.Worst().DescribeError();
 }
 
 void HideValues(Diagnosis& diagnosis) {

@@ -32,6 +32,9 @@ struct WrongMap {
   // The first few wrong elements, which may lie beyond `cells`.
   std::vector<oracle::WrongElement> first;
   int64_t count = 0;  // The number of wrong elements. 0 in older files.
+
+  // Returns the element of `first` with the largest error. There must be one.
+  const oracle::WrongElement& Worst() const;
 };
 
 // A verdict with its explanation, for one plan or for a whole case.

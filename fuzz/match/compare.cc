@@ -75,6 +75,21 @@ class Pair {
            std::ranges::any_of(now_.triggers, is_shared_move);
   }
 
+  // A trigger that breaks many engines does so in code that they share.
+  bool SameTriggerOnManyEngines() const {
+    constexpr size_t kMany = 4;
+    return issue_ == nullptr && AreComplete(now_, then_) && SameSymptom() &&
+           now_.families == then_.families && !now_.needs.empty() &&
+           now_.needs == then_.needs && includes(then_.triggers, then_.needs) &&
+           !OtherOperand() &&
+           (SameOps()
+                ? std::max(now_.engines.size(), then_.engines.size()) >=
+                          kMany &&
+                      std::ranges::find_first_of(now_.engines, then_.engines) !=
+                          now_.engines.end()
+                : std::min(now_.engines.size(), then_.engines.size()) >= kMany);
+  }
+
   // One missing check lets a graph through to every engine. Strides are left
   // out, because each engine checks those for itself.
   bool SameUnsupportedGraph() const {
@@ -149,9 +164,27 @@ class Pair {
     return (issue_ == nullptr || IsInvalid() || MeetsRule()) &&
            (SameSignature() ||
             (SameSymptom() && SameOps() && !then_.triggers.empty() &&
-             (issue_ == nullptr && now_.reduction == Reduction::kComplete
-                  ? includes(now_.triggers, then_.triggers)
-                  : std::ranges::all_of(then_.signature.traits, has))));
+             std::ranges::all_of(then_.signature.traits, has)));
+  }
+
+  // The case may fail for a trait that there was no time to test.
+  bool UnfinishedReduction() const {
+    return issue_ == nullptr && now_.reduction == Reduction::kCutShort &&
+           std::ranges::find_first_of(now_.needs, then_.triggers) ==
+               now_.needs.end();
+  }
+
+  // If a graph that NVIDIA lists as unsupported fails without any trigger, the
+  // traits that no experiment has shown to matter add nothing.
+  bool SamePlainUnsupportedGraph() const {
+    const auto has = [&](const Trait& trait) {
+      return std::ranges::count(now_.signature.traits, trait.id, &Trait::id) >
+             0;
+    };
+    return then_.of_case && then_.of_case->documented == Documented::kNo &&
+           then_.triggers.empty() && AreComplete(now_, then_) &&
+           now_.needs.empty() && SameSymptom() && SameOps() &&
+           std::ranges::all_of(then_.signature.traits, has);
   }
 
   // One bad input may crash in several places, so the site may differ.
@@ -295,6 +328,8 @@ constexpr auto kRules = std::to_array<Rule>({
      {Strength::kSame, "they reduce to the same signature"}},
     {&Pair::SameRefusalOfOneOp,
      {Strength::kLikely, "the same op makes both fail with the same status"}},
+    {&Pair::SameTriggerOnManyEngines,
+     {Strength::kLikely, "the same trigger breaks many engines in both"}},
     {&Pair::SameUnsupportedGraph,
      {Strength::kLikely,
       "one missing check lets both unsupported graphs through"}},
@@ -311,6 +346,10 @@ constexpr auto kRules = std::to_array<Rule>({
     {&Pair::SameReducedTriggers,
      {Strength::kSame,
       "they reduce to the same triggers on the same engine and op"}},
+    {&Pair::UnfinishedReduction,
+     {Strength::kApart, "its reduction ended before it had found a trigger"}},
+    {&Pair::SamePlainUnsupportedGraph,
+     {Strength::kLikely, "that unsupported graph fails without any trigger"}},
     {&Pair::HasEveryTrigger,
      {Strength::kLikely,
       "it has every trigger of that bug, and fails alike on the same engine"}},

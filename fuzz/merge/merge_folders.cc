@@ -123,9 +123,7 @@ absl::StatusOr<MergeKind> KindOfMerge(const MergeConfig& config) {
         config.out.string(), " is not empty; merge into a new folder"));
   std::set<sys::Path> seen;
   for (const sys::Path& folder : config.folders) {
-    if (std::error_code ignored;
-        !seen.insert(std::filesystem::weakly_canonical(folder / "", ignored))
-             .second)
+    if (!seen.insert(sys::RealPath(folder / "")).second)
       return absl::InvalidArgumentError(
           absl::StrCat(folder.string(), " is given twice"));
   }

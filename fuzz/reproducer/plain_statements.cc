@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -13,6 +12,7 @@
 
 #include "engine/graph/layout.h"
 #include "fuzz/reproducer/python_lines.h"
+#include "fuzz/reproducer/seeded_data.h"
 #include "fuzz/reproducer/torch_ops.h"
 
 namespace tensorsift::reproducer {
@@ -30,13 +30,7 @@ std::string ListOfSizes(const Dims& sizes) {
 std::string Literal(double value, DataType type) {
   if (std::isnan(value)) return "torch.nan";
   if (std::isinf(value)) return value < 0 ? "-torch.inf" : "torch.inf";
-  if (value == std::trunc(value) || type == DataType::kF64)
-    return Number(value, PythonDialect());
-  for (int digits = 1;; ++digits) {
-    std::string text = absl::StrFormat("%.*g", digits, value);
-    if (std::strtof(text.c_str(), nullptr) == static_cast<float>(value))
-      return text;
-  }
+  return Number(WithFewestDigits(value, type), PythonDialect());
 }
 
 // Describes a tensor. Its buffer, if it has one, gives its shape and its type.

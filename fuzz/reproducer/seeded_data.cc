@@ -61,20 +61,11 @@ bool RecipeGives(const Tensor& input, const oracle::InputRecipe& recipe,
 // fewest digits that round to it, and rows that a ragged input lacks are 0.
 std::vector<double> Shortened(const Tensor& input, const Topology& topology,
                               std::vector<double> values) {
-  const NumberFormat& format = FormatOf(input.type);
   const oracle::ImageMap map(input, BatchOffsets(input, topology));
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     double& value = values[i];
     if (map.Offset(i) < 0) value = 0;
-    if (format.precision <= 1 || value == std::trunc(value)) continue;
-    for (int digits = 1; digits <= FLT_DECIMAL_DIG; ++digits) {
-      double shorter = 0;
-      if (absl::SimpleAtod(absl::StrFormat("%.*g", digits, value), &shorter) &&
-          oracle::RoundTo(shorter, format) == value) {
-        value = shorter;
-        break;
-      }
-    }
+    value = WithFewestDigits(value, input.type);
   }
   return values;
 }
@@ -119,6 +110,18 @@ Case WithoutGeneratedValues(const Case& test_case) {
     });
   }
   return bare;
+}
+
+double WithFewestDigits(double value, DataType type) {
+  const NumberFormat& format = FormatOf(type);
+  if (format.precision <= 1 || value == std::trunc(value)) return value;
+  for (int digits = 1; digits <= FLT_DECIMAL_DIG; ++digits) {
+    double shorter = 0;
+    if (absl::SimpleAtod(absl::StrFormat("%.*g", digits, value), &shorter) &&
+        oracle::RoundTo(shorter, format) == value)
+      return shorter;
+  }
+  return value;
 }
 
 std::string WriteValues(const Tensor& input, const Topology& topology,

@@ -19,6 +19,9 @@ Case WithoutGeneratedValues(const Case& test_case);
 // case stays as it is if it would become invalid.
 Case WithoutLongLists(const Case& test_case);
 
+// Returns the number with the fewest digits that the type rounds to `value`.
+double WithFewestDigits(double value, DataType type);
+
 // Returns an expression for the input's values in row-major order: a formula if
 // the recipe gives them, and otherwise a list. Turns on the template's sections
 // that the expression needs.

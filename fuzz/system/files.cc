@@ -107,6 +107,12 @@ bool IsStream(const Path& path) {
          path.string().starts_with("/dev/fd/");
 }
 
+Path RealPath(const Path& file) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(
+      std::filesystem::absolute(file, ignored), ignored);
+}
+
 Path FollowLinks(Path path) {
   constexpr int kMostLinks = 40;
   for (int links = 0; links < kMostLinks; ++links) {

@@ -38,6 +38,9 @@ bool IsStream(const Path& path);
 // exist.
 Path FollowLinks(Path path);
 
+// Returns the one path by which a case's file is known, however it was named.
+Path RealPath(const Path& file);
+
 // Whether both paths exist and lead to the same file.
 bool IsSameFile(const Path& a, const Path& b);
 

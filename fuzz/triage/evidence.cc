@@ -73,7 +73,7 @@ absl::Status TryRealSize(reduce::Prober& prober, TriageResult& triaged) {
         prober.RunFreshIfNeeded(test_case, reduce::PlansLike(failure));
     TS_ASSIGN_OR_RETURN(const std::optional<judge::Failure> repeat,
                         FindRepeatOrError(test_case, outcome, failure));
-    const std::string shapes = DescribeOperands(test_case.graph);
+    const std::string shapes = DescribeInputs(test_case.graph);
     if (repeat) {
       triaged.attachments["real_size.json"] = FormatCase(repeat->failing);
       finding.at_real_size =
@@ -99,7 +99,10 @@ void AttachReportAndReproducers(
             ? *program
             : absl::StrCat(kNoReproducer, program.status().message(), "\n");
   }
-  if (plain_reproducer) attachments["repro.py"] = *plain_reproducer;
+  if (plain_reproducer) {
+    attachments["repro.py"] = *plain_reproducer;
+    attachments.erase(MissingFileNoteName("repro.py"));
+  }
   attachments["report.md"] = MarkdownReport(finding, attachments);
 }
 

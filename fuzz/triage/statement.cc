@@ -42,8 +42,7 @@ std::string WhyNotRounding(const oracle::WrongElement& element) {
 
 void StateWrongValues(const judge::Failure& failure, Statement& statement) {
   const judge::WrongMap& wrong = failure.diagnosis.wrong;
-  const oracle::WrongElement& worst = *std::ranges::max_element(
-      wrong.first, {}, &oracle::WrongElement::RelativeError);
+  const oracle::WrongElement& worst = wrong.Worst();
   const std::string element = wrong.tensor + ToString(worst.index);
   statement.expected = absl::StrFormat(
       "%s is %.9g%s, as a float64 reference computes it.", element,
@@ -51,12 +50,12 @@ void StateWrongValues(const judge::Failure& failure, Statement& statement) {
       worst.expected.exact() || !worst.expected.finite()
           ? ""
           : absl::StrFormat(", give or take %.2g", worst.expected.radius()));
-  statement.actual = absl::StrCat(OnWhichPlan(failure), ", ", element, " is ",
-                                  worst.DescribeError());
-  if (!worst.unwritten && std::isfinite(worst.actual))
-    statement.actual =
-        absl::StrFormat("%s, %s is %.9g, which is %s", OnWhichPlan(failure),
-                        element, worst.actual, worst.DescribeError());
+  statement.actual =
+      absl::StrCat(OnWhichPlan(failure), ", ", element, " is ",
+                   worst.unwritten || !std::isfinite(worst.actual)
+                       ? ""
+                       : absl::StrFormat("%.9g, which is ", worst.actual),
+                   worst.DescribeError());
   // Findings of the first releases did not count their wrong elements.
   if (wrong.count > 0)
     absl::StrAppend(&statement.actual, ". Wrong elements: ", wrong.count,

@@ -119,7 +119,7 @@ std::string TitleOf(const Finding& finding) {
              : absl::StrCat(title, ": ", JoinFirstFew(traits, 5, ", "));
 }
 
-std::string DescribeOperands(const Graph& graph) {
+std::string DescribeInputs(const Graph& graph) {
   const Topology topology(graph);
   std::vector<std::string> operands;
   for (const Tensor* input : topology.TensorsWith(Role::kInput))

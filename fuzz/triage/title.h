@@ -19,7 +19,7 @@ std::string ReleaseOf(const Finding& finding);
 
 // Returns text such as "x [8, 32, 16, 16] and w [32, 32, 3, 3]", for the first
 // few inputs of a valid graph.
-std::string DescribeOperands(const Graph& graph);
+std::string DescribeInputs(const Graph& graph);
 
 }  // namespace tensorsift::triage
 

@@ -4,47 +4,61 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace tensorsift::worker {
+
+absl::Status RunOnWorkers(const std::vector<TaskList>& lists, int jobs) {
+  std::vector<std::atomic<size_t>> next(lists.size());
+  const auto work = [&](size_t list, WorkerClient& worker) {
+    for (size_t index = next[list]++; index < lists[list].count;
+         index = next[list]++)
+      lists[list].run(worker, index);
+  };
+  const Environment& environment = lists.front().first->environment();
+  const bool has_gpu = !environment.gpu.empty();
+  const auto work_on_further_workers = [&] {
+    for (size_t list = 0; list < lists.size(); ++list) {
+      if (next[list] >= lists[list].count) continue;
+      const auto worker = WorkerClient::Open(*lists[list].options);
+      if (!worker.ok()) return worker.status();
+      // A worker without the GPU would only plan its cases, and not execute
+      // them.
+      if (has_gpu && (*worker)->environment().gpu.empty())
+        return absl::InternalError("a further worker found no GPU");
+      work(list, **worker);
+    }
+    return absl::OkStatus();
+  };
+  const size_t threads =
+      std::min<size_t>(environment.gpu_is_exclusive ? 1 : jobs,
+                       std::ranges::max(lists, {}, &TaskList::count).count);
+  std::vector<std::future<absl::Status>> others;
+  for (size_t i = 1; i < threads; ++i)
+    others.push_back(std::async(std::launch::async, work_on_further_workers));
+  for (size_t list = 0; list < lists.size(); ++list)
+    work(list, *lists[list].first);
+  absl::Status status;
+  for (std::future<absl::Status>& other : others) status.Update(other.get());
+  return status;
+}
 
 absl::Status RunOnWorkers(WorkerClient& first, const WorkerOptions& options,
                           int jobs, size_t count,
                           absl::FunctionRef<void(WorkerClient&, size_t)> run,
                           absl::FunctionRef<void(size_t)> deliver) {
-  std::atomic<size_t> next = 0;
   std::mutex mutex;
   std::vector<bool> done(count);
   size_t delivered = 0;
-  absl::Status status;
-  const auto work = [&](WorkerClient& worker) {
-    for (size_t index = next++; index < count; index = next++) {
-      run(worker, index);
-      const std::scoped_lock lock(mutex);
-      done[index] = true;
-      while (delivered < count && done[delivered]) deliver(delivered++);
-    }
+  const auto run_and_deliver = [&](WorkerClient& worker, size_t index) {
+    run(worker, index);
+    const std::scoped_lock lock(mutex);
+    done[index] = true;
+    while (delivered < count && done[delivered]) deliver(delivered++);
   };
-  if (first.environment().gpu_is_exclusive) jobs = 1;
-  const bool has_gpu = !first.environment().gpu.empty();
-  std::vector<std::thread> threads;
-  for (size_t i = 1; i < std::min<size_t>(jobs, count); ++i) {
-    threads.emplace_back([&] {
-      auto worker = WorkerClient::Open(options);
-      // A worker without the GPU would only plan its cases, and not execute
-      // them.
-      if (worker.ok() && has_gpu && (*worker)->environment().gpu.empty())
-        worker = absl::InternalError("a further worker found no GPU");
-      if (worker.ok()) work(**worker);
-      const std::scoped_lock lock(mutex);
-      status.Update(worker.status());
-    });
-  }
-  work(first);
-  for (std::thread& thread : threads) thread.join();
-  return status;
+  return RunOnWorkers({{&first, &options, count, run_and_deliver}}, jobs);
 }
 
 }  // namespace tensorsift::worker

@@ -5,6 +5,8 @@
 #define TENSORSIFT_FUZZ_WORKER_POOL_H_
 
 #include <cstddef>
+#include <functional>
+#include <vector>
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
@@ -22,6 +24,18 @@ absl::Status RunOnWorkers(
     WorkerClient& first, const WorkerOptions& options, int jobs, size_t count,
     absl::FunctionRef<void(WorkerClient&, size_t)> run,
     absl::FunctionRef<void(size_t)> deliver = [](size_t) {});
+
+// The arguments of RunOnWorkers, for the tasks of one library.
+struct TaskList {
+  WorkerClient* first;
+  const WorkerOptions* options;
+  size_t count;
+  std::function<void(WorkerClient&, size_t)> run;
+};
+
+// Runs the lists one after another. A job that finds one list empty goes on to
+// the next, so that a slow task keeps no other job waiting.
+absl::Status RunOnWorkers(const std::vector<TaskList>& lists, int jobs);
 
 }  // namespace tensorsift::worker
 

@@ -9,7 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/ops/mma_instruction.h"
-#include "fuzz/campaign/classifier.h"
+#include "fuzz/campaign/intake.h"
 #include "fuzz/judge/signing.h"
 #include "fuzz/store/store.h"
 #include "fuzz/system/scratch_folder.h"
@@ -147,6 +147,29 @@ TEST(Roots, AKnownTriggerOnAnotherEngineIsNewWhereItIsDocumented) {
             "");
 }
 
+TEST(Roots, TwoBugsWithOneSignatureAreBothKeptAndKeepTheirIds) {
+  const std::string signature = "wrong kernel: eng1, conv, output has gaps";
+  triage::Finding gross = Reduced("conv_padded_output", signature);
+  gross.stage = triage::Stage::kRaw;
+  triage::Finding slight = gross;
+  slight.failure.diagnosis.wrong.first = {
+      {.expected = oracle::Bound::Exactly(3.85), .actual = 3.86}};
+  const sys::ScratchFolder scratch;
+  store::CampaignStore store =
+      store::CampaignStore::Open(scratch.path(), {}).value();
+  const KnownIssues none;
+  campaign::Intake intake(store, {store.catalog(), none, nullptr},
+                          [](const triage::Finding&) {});
+  for (const triage::Finding& finding : {gross, slight, slight, gross})
+    ASSERT_EQ(intake.Submit(finding), absl::OkStatus());
+  ASSERT_EQ(store.findings().size(), 2U);
+  EXPECT_EQ(store.catalog().WithId(gross.Id())->count, 2);
+  const triage::Finding& second = store.findings().at(signature + " [slight]");
+  EXPECT_EQ(second.count, 2);
+  EXPECT_EQ(NamesOf(second.parsed_signature().traits),
+            NamesOf(gross.parsed_signature().traits));
+}
+
 TEST(Roots, TheTitleTellsAnIllegalInstructionFromAnIllegalAddress) {
   triage::Finding finding =
       Reduced("sdpa_f32", "wrong kernel: eng1, attention, f32");
@@ -184,15 +207,16 @@ TEST(Roots, AnMmaOnCudnnHasTheRootOfAMatmul) {
                 .finding,
             &matmul);
 
-  // A trait that remains only because the reduction ran out of time does not
-  // make a separate cause.
+  // A reduction that ran out of time counts only once it has found the trigger.
   triage::Finding wider =
       Reduced("matmul_f16",
-              "compile_error: eng1, matmul, input has gaps, low alignment");
-  wider.needs = {"low alignment"};
+              "compile_error: eng1, matmul, input has gaps, low alignment",
+              {"low alignment"});
   EXPECT_FALSE(roots.AssignToCause(wider));
-  wider.needs.clear();
   wider.cut_short = true;
+  wider.needs = {};
+  EXPECT_FALSE(roots.AssignToCause(wider));
+  wider.needs = {"input has gaps"};
   EXPECT_TRUE(roots.AssignToCause(wider));
   EXPECT_EQ(wider.match, triage::Match::kLikely);
   EXPECT_FALSE(wider.tested);
