@@ -21,7 +21,7 @@ absl::Status RunOnWorkers(const std::vector<TaskList>& lists, int jobs) {
   const bool has_gpu = !environment.gpu.empty();
   const auto work_on_further_workers = [&] {
     for (size_t list = 0; list < lists.size(); ++list) {
-      if (next[list] >= lists[list].count) continue;
+      if (list > 0 && next[list] >= lists[list].count) continue;
       const auto worker = WorkerClient::Open(*lists[list].options);
       if (!worker.ok()) return worker.status();
       // A worker without the GPU would only plan its cases, and not execute
