@@ -70,7 +70,8 @@ function(add_python_tests file)
     message(FATAL_ERROR "${file} has no test.")
   endif()
   foreach(test ${tests})
-    add_test(NAME ${module}.${test} COMMAND ${Python3_EXECUTABLE} -B ${file} --verbose ${test})
+    add_test(NAME ${module}.${test} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/commands
+             COMMAND ${Python3_EXECUTABLE} -B -m unittest --verbose ${module}.${test})
     set_tests_properties(${module}.${test} PROPERTIES
       ENVIRONMENT TENSORSIFT_BUILD=${PROJECT_BINARY_DIR}
       SKIP_REGULAR_EXPRESSION "\nOK [(]skipped=")

@@ -38,8 +38,14 @@ Result FailIfReleasesAreMixed(Result result) {
 // The furthest step at which this cuDNN has succeeded with any graph.
 enum class Step : uint8_t { kNone, kPlan, kBuild };
 
+// Without a GPU, cuDNN compiles a plan's kernel and then fails to load it.
+// Returns whether a build got at least that far.
+bool HasCompiled(const absl::Status& build) {
+  return build.ok() || DetailOf(build) == Detail::kExecutionFailed;
+}
+
 // Takes a plain addition, which every release supports, as far as the given
-// step. Without a handle there is no GPU, so it is only planned.
+// step. Without a handle there is no GPU, so building only compiles.
 absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
   const auto tensor = [](const char* name, bool is_output) {
     return Tensor{.name = name,
@@ -51,11 +57,12 @@ absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
                   {{.name = "add", .in = {"a", "b"}, .out = {"y"}}}};
   const SilencedLogs silence;
   TS_ASSIGN_OR_RETURN(const auto plans, PlanWithFrontend(sum, handle));
-  if (handle == nullptr || step == Step::kPlan) return absl::OkStatus();
+  if (step == Step::kPlan) return absl::OkStatus();
   absl::Status status;
   for (const PlanOffer& offer : plans->offers()) {
     status = plans->Build(offer.name).status();
-    if (status.ok()) break;
+    if (handle == nullptr ? HasCompiled(status) : status.ok())
+      return absl::OkStatus();
   }
   return status;
 }
@@ -78,6 +85,9 @@ class CudnnExecutor : public Executor, public device::Launcher {
     setenv("CUDNN_FRONTEND_CUDART_LIB_NAME", Cudart().name.c_str(),
            /*replace=*/1);
     if (gpu_ == nullptr) {
+      if (use == DeviceUse::kProfileOnly ||
+          !absl::NullSafeStringView(std::getenv(kNoCompileVariable)).empty())
+        compiler_ = absl::Status(kDeclined, "only planning was asked for");
       const GpuProfile& profile = PlanningProfile();
       environment_.sm = profile.sm;
       environment_.planned_for = absl::StrCat(
@@ -100,14 +110,14 @@ class CudnnExecutor : public Executor, public device::Launcher {
   }
 
   absl::StatusOr<BuiltPlan> Build(const std::string& plan) override {
-    if (planned_ == nullptr || gpu_ == nullptr)
-      return absl::InternalError("building needs a GPU and a planned graph");
+    if (planned_ == nullptr)
+      return absl::InternalError("building needs a planned graph");
+    if (gpu_ == nullptr) return Compile(plan);
     absl::StatusOr<BuiltPlan> built = planned_->Build(plan);
     // Most graphs have some plan that does not build, so a failure puts the
     // installation in doubt only when the last offered plan fails too.
     const bool tests_the_installation =
-        handle_ != nullptr &&
-        (built.ok() || plan == planned_->offers().back().name);
+        built.ok() || plan == planned_->offers().back().name;
     return tests_the_installation
                ? ConfirmRefusal(std::move(built), Step::kBuild)
                : FailIfReleasesAreMixed(std::move(built));
@@ -162,6 +172,20 @@ class CudnnExecutor : public Executor, public device::Launcher {
   }
 
  private:
+  // Compiles the plan's kernel for the GPU profile. A cuDNN that cannot compile
+  // a plain addition here would otherwise seem to fail on every graph.
+  absl::StatusOr<BuiltPlan> Compile(const std::string& plan) {
+    if (!compiler_) compiler_ = TryControlGraph(nullptr, Step::kBuild);
+    if (!compiler_->ok())
+      return WithDetail({kDeclined, absl::StrCat("no kernel is compiled here (",
+                                                 compiler_->message(), ")")},
+                        Detail::kNotCompiled);
+    const absl::Status built =
+        FailIfReleasesAreMixed(planned_->Build(plan).status());
+    if (HasCompiled(built)) return BuiltPlan();
+    return built;
+  }
+
   // Turns a refusal into a harness error if cuDNN also fails a plain addition
   // at this step. A cuDNN that lacks a part, or cannot reach CUDA, refuses
   // every graph.
@@ -229,6 +253,8 @@ class CudnnExecutor : public Executor, public device::Launcher {
   Graph graph_;
   std::unique_ptr<Plans> planned_;
   Step furthest_working_step_ = Step::kNone;
+  // Without a GPU, whether kernels are compiled. Empty until that is known.
+  std::optional<absl::Status> compiler_;
 };
 
 }  // namespace

@@ -39,12 +39,15 @@ enum class Detail : uint8_t {
   kAddressSanitizer,
   // The failure was seen on the same case without its dropout.
   kWithoutDropout,
+  // Without a GPU, the plan's kernel was not put to the compiler.
+  kNotCompiled,
 };
 constexpr auto EnumNames(Detail /*unused*/) {
   return std::to_array<absl::string_view>(
       {"none", "compilation_failed", "not_supported", "execution_failed",
        "illegal_instruction", "operand_shape", "only_on_side_stream",
-       "vector_assertion", "address_sanitizer", "without_dropout"});
+       "vector_assertion", "address_sanitizer", "without_dropout",
+       "not_compiled"});
 }
 
 // The key of the payload in which a status carries its detail.

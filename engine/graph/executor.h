@@ -175,7 +175,8 @@ class Executor {
   virtual absl::StatusOr<std::vector<PlanOffer>> Plan(const Graph& graph,
                                                       Api api) = 0;
 
-  // Builds the named plan of the current graph. Needs a GPU.
+  // Builds the named plan of the current graph. Without a GPU it only compiles
+  // the plan's kernel, and the result says nothing of the plan.
   virtual absl::StatusOr<BuiltPlan> Build(const std::string& plan) = 0;
 
   // Runs each of these built plans on every round. The graph must be valid.

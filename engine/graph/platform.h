@@ -60,6 +60,7 @@ struct GpuProfile {
 // clang-format off
 inline constexpr auto kGpuProfiles = std::to_array<GpuProfile>({
   {"H200",    "NVIDIA H200",             true,   90, 132, 2048, 32, 227,  60, 140, 1980,  3201, 6016},
+  {"T4",      "Tesla T4",                false,  75,  40, 1024, 16,  64,   4,  16, 1590,  5001,  256},
   {"A100",    "NVIDIA A100-SXM4-80GB",   false,  80, 108, 2048, 32, 163,  40,  80, 1410,  1593, 5120},
   {"L40S",    "NVIDIA L40S",             false,  89, 142, 1536, 24,  99,  96,  48, 2520,  9001,  384},
   {"H100",    "NVIDIA H100 80GB HBM3",   false,  90, 132, 2048, 32, 227,  50,  80, 1980,  2619, 5120},
@@ -75,6 +76,8 @@ const GpuProfile* FindGpuProfile(absl::string_view name);
 
 // The environment variable through which a worker is told its GPU profile.
 inline constexpr const char* kGpuProfileVariable = "TENSORSIFT_GPU_PROFILE";
+// If this variable is not empty, a worker without a GPU compiles no kernel.
+inline constexpr const char* kNoCompileVariable = "TENSORSIFT_NO_COMPILE";
 // Returns the profile that kGpuProfileVariable names, or else the first of
 // kGpuProfiles.
 const GpuProfile& PlanningProfile();

@@ -46,6 +46,9 @@ std::string ReplayCommandLine(const store::CampaignStore& store,
   };
   return absl::StrCat(sys::ShellWord(program_invocation_name), " replay ",
                       option("--cudnn", options.worker.cudnn),
+                      option("--gpu", options.worker.gpu_profile == nullptr
+                                          ? ""
+                                          : options.worker.gpu_profile->name),
                       option("--mlir-opt", options.worker.mlir_opt),
                       option("--kernels", options.worker.kernels),
                       finding.detector == reduce::Detector::kComputeSanitizer
@@ -189,7 +192,7 @@ std::string Caveats(const store::CampaignStore& store,
   if (store.environment().gpu.empty())
     absl::StrAppend(&text,
                     "There is no GPU: no kernel was executed and no result was "
-                    "checked. Only planning was tested.\n");
+                    "checked. Only planning and compiling were tested.\n");
   return text;
 }
 

@@ -320,7 +320,7 @@ void AddGate(Program& program) {
       ->needs("--save");
   command
       .add_flag("--host-only", args.host_only,
-                "Gate planning alone, and execute no kernel")
+                "Gate planning and compiling, and execute no kernel")
       ->excludes("--max-slowdown");
   AddJobs(command, args.jobs);
   AddGpus(command, args.gpus);
@@ -434,7 +434,7 @@ void AddBisect(Program& program) {
   command.add_option("--plans", args.search.plans, "As for replay")
       ->check(WhyNoChoiceOfPlans);
   command.add_flag("--host-only", args.search.host_only,
-                   "Bisect planning alone, and execute no kernel");
+                   "Bisect planning and compiling, and execute no kernel");
   AddFrontend(command, args.worker);
   AddGpuProfile(command, args.worker);
   AddWorker(command, args.worker);

@@ -290,9 +290,9 @@ Classification ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
       (engine_failed && !HasEngineOf(before.passing_plans, plan)))
     return ByExposure(judge, failure.diagnosis, plan);
   // A baseline that lists only the plans it executed has no record of those
-  // that failed to compile.
+  // that failed to compile, and neither has one that compiled nothing.
   if (failure.diagnosis.verdict == Verdict::kCompileError &&
-      !before.unexecuted_plans)
+      (!before.unexecuted_plans || !before.all_compiled))
     return {Change::kKnown, "the baseline did not run that plan either"};
   if (before.failures.empty()) return NewByVerdictOf(before);
   return {Change::kNew,

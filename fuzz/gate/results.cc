@@ -45,6 +45,7 @@ void VisitFields(CaseResult& result, auto field) {
   field("warnings", result.warnings);
   field("inconclusive_plans", result.inconclusive_plans);
   field("unexecuted_plans", result.unexecuted_plans);
+  field("all_compiled", result.all_compiled);
   field("costs", result.costs);
   field("api", result.api);
   field("observed", result.observed);
@@ -83,7 +84,7 @@ void from_json(const nlohmann::json& json, PlanCost& cost) {
 
 namespace {
 
-constexpr int kResultsFormat = 3;
+constexpr int kResultsFormat = 4;
 
 using Names = std::vector<std::string>;
 
@@ -118,9 +119,11 @@ void UpgradeResult(nlohmann::json& json) {
   }
 }
 
-CaseResult ReadResult(nlohmann::json json, int format) {
+CaseResult ReadResult(nlohmann::json json, int format,
+                      const Environment& environment) {
   if (format == 1) UpgradeResult(json);
   if (format < 3) json["observed"] = nullptr;
+  if (format < 4) json["all_compiled"] = !environment.gpu.empty();
   absl::StatusOr<Case> test_case = ParseCase(json.at("case").dump());
   if (!test_case.ok())
     throw std::invalid_argument(std::string(test_case.status().message()));
@@ -167,6 +170,7 @@ void CaseResult::Record(const judge::Outcome& outcome) {
       inconclusive_plans.push_back(plan.name);
     if (plan.verdict == Verdict::kPlanned)
       unexecuted_plans->push_back(plan.name);
+    if (plan.detail == Detail::kNotCompiled) all_compiled = false;
     if (plan.is_default) default_plan = plan.name;
     const bool has_cost =
         observed
@@ -293,8 +297,9 @@ absl::StatusOr<Results> ParseResults(absl::string_view text) {
         if (!json["program"].is_null())
           results.program = json["program"].get<ProgramRun>();
         for (const nlohmann::json& result : json.at("cases"))
-          results.cases.push_back(
-              ReadResult(outline.ParseMember(result), json["format"]));
+          results.cases.push_back(ReadResult(outline.ParseMember(result),
+                                             json["format"],
+                                             results.environment));
       }));
   return results;
 }

@@ -103,6 +103,9 @@ struct CaseResult {
   // also left out those that failed to compile.
   std::optional<std::vector<std::string>> unexecuted_plans =
       std::vector<std::string>();
+  // False if, for want of a GPU, some plan's kernel was not put to the
+  // compiler.
+  bool all_compiled = true;
   // The cost of each plan that a program would run (see WouldRun) and that ran
   // without a failure. For an observed program, that of each kept plan that ran
   // to its end.

@@ -110,6 +110,7 @@ class Execution {
     // little to run again on another graph.
     const size_t batch_sets =
         options_.plans.kind == PlanChoice::Kind::kSample ? 2 : 1;
+    const bool has_gpu = !executor_.environment().gpu.empty();
     Batch batch;
     // How many of the first offers are known not to build.
     int unbuildable = 0;
@@ -122,7 +123,8 @@ class Execution {
       plan.name = offers[index].name;
       plan.data = case_.data;
       plan.is_default = index == unbuildable && !offers[index].sampled;
-      const bool runnable = Build(plan);
+      const bool runnable = has_gpu && Build(plan);
+      if (!has_gpu) Compile(offers[index], plan);
       // A compiled plan runs alone. In a batch, another plan's fault would
       // restart the worker, and this plan would have to be compiled again. A
       // legacy plan must run before it is known to be the default.
@@ -158,6 +160,27 @@ class Execution {
             (options_.stop_at_first_finding && IsFinding(diagnosis.verdict)) ||
             (options_.stop_at_first_death && IsFatal(diagnosis.verdict));
     static_cast<Diagnosis&>(plan) = std::move(diagnosis);
+  }
+
+  // Without a GPU, compiles the plan's kernel if it has one to compile. Any
+  // other refusal may be for want of the GPU, and so leaves the plan planned.
+  void Compile(const PlanOffer& offer, PlanOutcome& plan) {
+    Diagnosis planned{Verdict::kPlanned, "not executed: there is no GPU"};
+    const absl::Status status = offer.runtime_compiled
+                                    ? executor_.Build(plan.name).status()
+                                    : absl::OkStatus();
+    if (DetailOf(status) == Detail::kCompilationFailed ||
+        (!status.ok() && status.code() != kDeclined)) {
+      plan.numerics = kUsualNumerics;
+      return SetDiagnosis(plan, Diagnosis::Of(status, Verdict::kCompileError));
+    }
+    if (!status.ok()) {
+      planned.detail = Detail::kNotCompiled;
+      absl::StrAppend(&planned.reason, "; ", status.message());
+    } else if (offer.runtime_compiled) {
+      planned.reason += "; its kernel compiles";
+    }
+    SetDiagnosis(plan, std::move(planned));
   }
 
   // Builds the plan, and returns whether it can be run.

@@ -26,7 +26,12 @@ void Execute(Executor& executor, const Topology& topology,
              const Case& test_case, const JudgeOptions& options,
              Planning& planning) {
   std::vector<PlanOutcome>& plans = planning.outcome.plans;
-  if (planning.obstacle == nullptr && !executor.environment().gpu.empty()) {
+  const bool only_plans = options.plans.kind == PlanChoice::Kind::kNone;
+  const bool has_work =
+      !executor.environment().gpu.empty() ||
+      (!only_plans && std::ranges::any_of(planning.planned.offers,
+                                          &PlanOffer::runtime_compiled));
+  if (planning.obstacle == nullptr && has_work) {
     std::ranges::move(ExecutePlans(executor, topology, test_case,
                                    planning.planned, planning.chosen, options),
                       std::back_inserter(plans));

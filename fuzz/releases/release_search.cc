@@ -44,6 +44,20 @@ bool LacksFailingEngines(const judge::Outcome& earlier,
 
 }  // namespace
 
+void DiscountUncompiled(std::vector<ReleaseTrial>& trials) {
+  const auto verdict_of = [](const ReleaseTrial& trial) {
+    return trial.outcome.verdict;
+  };
+  if (std::ranges::count(trials, Verdict::kCompileError, verdict_of) == 0)
+    return;
+  for (ReleaseTrial& trial : trials) {
+    if (trial.behaviour == ReleaseResult::kPasses &&
+        std::ranges::count(trial.outcome.plans, Detail::kNotCompiled,
+                           &judge::PlanOutcome::detail) > 0)
+      trial.behaviour = ReleaseResult::kUntestable;
+  }
+}
+
 BisectResult FindBoundaries(std::vector<ReleaseTrial> trials) {
   BisectResult result{std::move(trials)};
   const ReleaseTrial* last = nullptr;
@@ -108,7 +122,9 @@ absl::StatusOr<BisectResult> Bisector::Bisect(Case test_case) const {
   const auto try_release = [&](size_t i) {
     trials[i].release = releases_[i];
     absl::Status status = Try(test_case, trials[i]);
-    behaviours[i] = trials[i].behaviour;
+    DiscountUncompiled(trials);
+    std::ranges::transform(trials, behaviours.begin(),
+                           &ReleaseTrial::behaviour);
     return status;
   };
   // Cached releases are all tried first, because they need no download.

@@ -52,6 +52,10 @@ struct BisectResult {
   bool is_checked = false;
 };
 
+// Once a release has failed to compile, marks as untestable those that passed
+// only because they compiled nothing.
+void DiscountUncompiled(std::vector<ReleaseTrial>& trials);
+
 // Compares neighbouring trials, and skips those that could not be tested.
 BisectResult FindBoundaries(std::vector<ReleaseTrial> trials);
 

@@ -49,6 +49,7 @@ absl::StatusOr<std::map<std::string, std::string>> VariablesFor(
     variables[kGpuProfileVariable] = options.gpu_profile->name;
     variables[kVisibleDevices] = "";
   }
+  if (options.no_compile) variables[kNoCompileVariable] = "1";
   return variables;
 }
 

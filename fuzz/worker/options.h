@@ -65,6 +65,8 @@ struct WorkerOptions {
   std::string frontend;
   // The GPU to plan for, or null. With a profile, no real GPU is used.
   const GpuProfile* gpu_profile = nullptr;
+  // Whether a worker without a GPU only plans, and compiles no kernel.
+  bool no_compile = false;
 
   bool IsCancelled() const { return cancelled != nullptr && *cancelled; }
 };

@@ -16,6 +16,9 @@ PROGRAM = BUILD / "bin/tensorsift"
 CORPUS = ROOT / "corpus"
 FAKE = ["--worker", BUILD / "bin/fake_worker"]
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+# Compiling kernels without a GPU takes most of the time of a test that only needs plans.
+os.environ["TENSORSIFT_NO_COMPILE"] = "1"
+COMPILING = NO_GPU | {"TENSORSIFT_NO_COMPILE": ""}
 # It crashes on over 50 ops, which takes no GPU to see.
 OLD_FRONTEND = ["--frontend", "1.23"]
 

@@ -1,6 +1,7 @@
 """The causes of a red gate, their findings, and campaigns with a library as their baseline."""
 
 import json
+import unittest
 
 from harness import FAKE, ROOT, CommandTest, corpus, lines
 
@@ -29,7 +30,9 @@ class CausesTest(CommandTest):
         impacts = [cause["impact"] for cause in causes]
         self.assertEqual(set(impacts), set(order))
         self.assertEqual(impacts, sorted(impacts, key=order.index))
-        self.assertEqual([bool(cause["folder"]) for cause in causes[:4]], [True] * 3 + [False])
+        files = [self.folder / cause["folder"] / "finding.json" for cause in causes[:4]]
+        stages = [json.loads(file.read_text())["stage"] for file in files]
+        self.assertEqual(stages, ["done"] * 3 + ["grouped"])
         page = (self.folder / "gate.html").read_text()
         self.assertEqual(page.count("<u class="), len(causes))
 
@@ -85,3 +88,7 @@ class CausesTest(CommandTest):
         same = self.pretend_cudnn("9.2.0")
         result = self.tensorsift(2, *FUZZ, "--cudnn", same, "--baseline", same)
         self.assertIn("the cuDNN that is being fuzzed", result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()

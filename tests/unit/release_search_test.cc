@@ -41,6 +41,21 @@ TEST(FindBoundaries, ACaseThatNeitherPassesNorFailsIsNotChecked) {
   EXPECT_TRUE(BoundariesOf({kDeclined, kPasses}).is_checked);
 }
 
+TEST(FindBoundaries, AReleaseThatCompiledNothingSaysNothingOfACompileError) {
+  using enum releases::ReleaseResult;
+  for (const Verdict verdict : {Verdict::kCrash, Verdict::kCompileError}) {
+    std::vector<releases::ReleaseTrial> trials = {{.behaviour = kPasses},
+                                                  {.behaviour = kFails}};
+    trials[0].outcome.plans = {
+        {{.verdict = Verdict::kPlanned, .detail = Detail::kNotCompiled},
+         "eng1"}};
+    trials[1].outcome.verdict = verdict;
+    releases::DiscountUncompiled(trials);
+    EXPECT_EQ(trials[0].behaviour,
+              verdict == Verdict::kCrash ? kPasses : kUntestable);
+  }
+}
+
 TEST(FindBoundaries, SeesThatTheFailingEngineIsGone) {
   std::vector<releases::ReleaseTrial> trials = {
       {.behaviour = releases::ReleaseResult::kFails},
