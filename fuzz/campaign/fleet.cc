@@ -96,15 +96,22 @@ FuzzTarget Fleet::FuzzTargetFor(int job) const {
   if (has_gpu())
     return job == kJobsForOneFrontendJob - 1 ? FuzzTarget::kFrontend
                                              : FuzzTarget::kDifferential;
-  if (job != options_.jobs - 1 || !options_.around.empty())
-    return FuzzTarget::kFrontend;
+  // Without a GPU, half of the work goes to compiling kernels in a worker.
+  const auto in_turn = [&](int turn) {
+    return turn % 2 == 0 && !options_.worker.no_compile
+               ? FuzzTarget::kDifferential
+               : FuzzTarget::kFrontend;
+  };
+  if (job != options_.jobs - 1) return in_turn(job);
   const double turn =
       absl::FDivDuration(sys::MonotonicNow() - start_,
                          std::min(options_.time / 10, absl::Minutes(5)));
-  if (turn < 1) return FuzzTarget::kCase;
-  return turn < 2 && has_mlir && (focuses.empty() || mma > 0)
-             ? FuzzTarget::kMma
-             : FuzzTarget::kFrontend;
+  if (options_.around.empty()) {
+    if (turn < 1) return FuzzTarget::kCase;
+    if (turn < 2 && has_mlir && (focuses.empty() || mma > 0))
+      return FuzzTarget::kMma;
+  }
+  return in_turn(options_.jobs == 1 ? static_cast<int>(turn) : 1);
 }
 
 // Only one peer's corpus is listed, because listing is slow on a shared file

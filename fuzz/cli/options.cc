@@ -88,8 +88,10 @@ void AddGpuProfile(CLI::App& command, worker::WorkerOptions& worker) {
   };
   AddCheckedOption(command, "--gpu", "NAME", read, "one of " + choices,
                    "Use no GPU, and plan for one of " + choices);
-  command.add_flag("--no-compile", worker.no_compile,
-                   "Without a GPU, only plan, and compile no kernel");
+  command
+      .add_flag("--no-compile", worker.no_compile,
+                "Without a GPU, only plan, and compile no kernel")
+      ->envname(kNoCompileVariable);
 }
 
 void AddWorker(CLI::App& command, worker::WorkerOptions& worker) {

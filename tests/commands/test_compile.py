@@ -24,6 +24,12 @@ class CompileTest(CommandTest):
             self.assertEqual(result["verdict"], "planned")
             self.assertEqual(result["reason"], "not executed: there is no GPU; its kernel compiles")
 
+    def test_a_campaign_compiles_the_graphs_that_it_mutates(self):
+        around = ["--around", corpus("reduce_deterministic"), "--from-scratch", "--cases", 6]
+        self.tensorsift(1, "fuzz", *around, "--jobs", 1, "--seed", 1, env=COMPILING)
+        files = self.folder.glob("campaign/findings/*/finding.json")
+        self.assertIn("compile_error", [json.loads(file.read_text())["verdict"] for file in files])
+
     def test_a_baseline_that_compiled_nothing_makes_no_compile_error_new(self):
         gate = ["gate", "--host-only", "--only", BROKEN]
         self.tensorsift(0, *gate, "--save", "planned.json", env=NO_GPU)
