@@ -75,21 +75,6 @@ class Pair {
            std::ranges::any_of(now_.triggers, is_shared_move);
   }
 
-  // A trigger that breaks many engines does so in code that they share.
-  bool SameTriggerOnManyEngines() const {
-    constexpr size_t kMany = 4;
-    return issue_ == nullptr && AreComplete(now_, then_) && SameSymptom() &&
-           now_.families == then_.families && !now_.needs.empty() &&
-           now_.needs == then_.needs && includes(then_.triggers, then_.needs) &&
-           !OtherOperand() &&
-           (SameOps()
-                ? std::max(now_.engines.size(), then_.engines.size()) >=
-                          kMany &&
-                      std::ranges::find_first_of(now_.engines, then_.engines) !=
-                          now_.engines.end()
-                : std::min(now_.engines.size(), then_.engines.size()) >= kMany);
-  }
-
   // One missing check lets a graph through to every engine. Strides are left
   // out, because each engine checks those for itself.
   bool SameUnsupportedGraph() const {
@@ -156,15 +141,10 @@ class Pair {
   // A sighting without a trigger explains only its own signature. It would
   // otherwise hide every other bug of its engine.
   bool HasEveryTrigger() const {
-    const auto has = [&](const Trait& trait) {
-      return !IsDistinctive(trait) ||
-             std::ranges::count(now_.signature.traits, trait.id, &Trait::id) >
-                 0;
-    };
     return (issue_ == nullptr || IsInvalid() || MeetsRule()) &&
            (SameSignature() ||
             (SameSymptom() && SameOps() && !then_.triggers.empty() &&
-             std::ranges::all_of(then_.signature.traits, has)));
+             HasTraitsWhere(IsDistinctive)));
   }
 
   // The case may fail for a trait that there was no time to test.
@@ -177,14 +157,10 @@ class Pair {
   // If a graph that NVIDIA lists as unsupported fails without any trigger, the
   // traits that no experiment has shown to matter add nothing.
   bool SamePlainUnsupportedGraph() const {
-    const auto has = [&](const Trait& trait) {
-      return std::ranges::count(now_.signature.traits, trait.id, &Trait::id) >
-             0;
-    };
     return then_.of_case && then_.of_case->documented == Documented::kNo &&
            then_.triggers.empty() && AreComplete(now_, then_) &&
            now_.needs.empty() && SameSymptom() && SameOps() &&
-           std::ranges::all_of(then_.signature.traits, has);
+           HasTraitsWhere([](const Trait&) { return true; });
   }
 
   // One bad input may crash in several places, so the site may differ.
@@ -202,6 +178,15 @@ class Pair {
  private:
   static const std::set<std::string>& KindsOf(const Fingerprint& of) {
     return of.of_case ? of.of_case->trait_kinds : of.triggers;
+  }
+
+  // Whether the failure has each of the sighting's traits for which `counts`
+  // holds.
+  bool HasTraitsWhere(bool (*counts)(const Trait&)) const {
+    return std::ranges::all_of(then_.signature.traits, [&](const Trait& trait) {
+      return !counts(trait) || std::ranges::count(now_.signature.traits,
+                                                  trait.id, &Trait::id) > 0;
+    });
   }
 
   bool IsInvalid() const { return now_.of_case && !now_.of_case->is_valid; }
@@ -328,8 +313,6 @@ constexpr auto kRules = std::to_array<Rule>({
      {Strength::kSame, "they reduce to the same signature"}},
     {&Pair::SameRefusalOfOneOp,
      {Strength::kLikely, "the same op makes both fail with the same status"}},
-    {&Pair::SameTriggerOnManyEngines,
-     {Strength::kLikely, "the same trigger breaks many engines in both"}},
     {&Pair::SameUnsupportedGraph,
      {Strength::kLikely,
       "one missing check lets both unsupported graphs through"}},
