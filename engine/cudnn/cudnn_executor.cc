@@ -180,8 +180,7 @@ class CudnnExecutor : public Executor, public device::Launcher {
       return WithDetail({kDeclined, absl::StrCat("no kernel is compiled here (",
                                                  compiler_->message(), ")")},
                         Detail::kNotCompiled);
-    const absl::Status built =
-        FailIfReleasesAreMixed(planned_->Build(plan).status());
+    absl::Status built = FailIfReleasesAreMixed(planned_->Build(plan).status());
     if (HasCompiled(built)) return BuiltPlan();
     return built;
   }

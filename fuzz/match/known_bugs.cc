@@ -99,6 +99,7 @@ std::vector<Candidate> KnownBugs::CandidatesFor(
 const KnownIssue* KnownBugs::FindWaiver(const judge::Failure& failure,
                                         const Environment& environment) const {
   std::vector<Fingerprint> parts;
+  parts.reserve(failure.engines.size());
   for (const std::string& engine : failure.engines)
     parts.emplace_back(OnEngines(failure, {engine}));
   if (parts.empty()) parts.emplace_back(failure);
