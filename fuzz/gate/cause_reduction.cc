@@ -36,21 +36,43 @@ std::optional<triage::Finding> FindingToReduce(const Cause& cause,
   return raw;
 }
 
+// Findings with one ID count as one bug in any case, since they share a folder.
+bool AreOneBug(const triage::Finding& a, const triage::Finding& b) {
+  if (a.Id() == b.Id()) return true;
+  if (!a.known_issue.empty() && !b.known_issue.empty())
+    return a.known_issue == b.known_issue;
+  const match::Fingerprint first = a.TakeFingerprint();
+  const match::Fingerprint second = b.TakeFingerprint();
+  return std::max(match::Compare(first, {{second}}).strength,
+                  match::Compare(second, {{first}}).strength) >=
+         match::Strength::kLikely;
+}
+
 // Returns the cause that a reduced finding of the cause `key` belongs to.
 std::string CauseOfReduced(const std::string& key,
                            const triage::Finding& finding, const GateRun& run) {
-  if (!finding.is_confirmed_and_reduced()) return key;
-  if (!finding.known_issue.empty())
-    return CauseOfIssue(finding.known_issue, finding.known_title);
-  const match::Fingerprint own = finding.TakeFingerprint();
   for (const auto& [other_key, triaged] : run.reduced) {
-    const match::Fingerprint other = triaged.finding.TakeFingerprint();
-    if (std::max(match::Compare(own, {{other}}).strength,
-                 match::Compare(other, {{own}}).strength) >=
-        match::Strength::kLikely)
-      return other_key;
+    if (AreOneBug(finding, triaged.finding)) return other_key;
   }
-  return key;
+  return finding.known_issue.empty()
+             ? key
+             : CauseOfIssue(finding.known_issue, finding.known_title);
+}
+
+// Keeps the shrunk finding of the cause `key`, which takes over each other
+// cause that it now turns out to repeat.
+void KeepShrunk(const std::string& key, const triage::TriageResult& triaged,
+                GateRun& run) {
+  std::erase_if(run.reduced, [&](const auto& entry) {
+    if (entry.first != key && !AreOneBug(triaged.finding, entry.second.finding))
+      return false;
+    for (CaseDiff& diff : run.diffs) {
+      if (diff.change == Change::kNew && diff.cause == entry.first)
+        diff.cause = key;
+    }
+    return true;
+  });
+  run.reduced.emplace(key, triaged);
 }
 
 // Adds the reduced finding of the cause `key`, and gives its cause to each
@@ -138,7 +160,7 @@ void ReduceCauses(int count, int jobs, triage::TriageOptions options,
   }
   Collect("shrinking", tasks, run, progress,
           [&](const std::string& key, const triage::TriageResult& triaged) {
-            run.reduced.at(key) = triaged;
+            KeepShrunk(key, triaged, run);
           });
 }
 

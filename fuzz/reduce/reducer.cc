@@ -99,7 +99,13 @@ judge::PlanChoice PlansLike(const judge::Failure& failure) {
 
 bool ShowsBugIsGone(const judge::Outcome& outcome,
                     const judge::Failure& failure) {
+  // Without a GPU, compiling is as far as a plan can get.
+  const bool compiles = outcome.verdict == Verdict::kPlanned &&
+                        !outcome.plans.empty() &&
+                        std::ranges::count(outcome.plans, Detail::kNotCompiled,
+                                           &judge::PlanOutcome::detail) == 0;
   return outcome.verdict == Verdict::kPass ||
+         (compiles && failure.diagnosis.verdict == Verdict::kCompileError) ||
          (!judge::LibrarySpecOf(failure).has_heuristics &&
           outcome.verdict == Verdict::kPlanned) ||
          (FailsInPlanning(failure) &&

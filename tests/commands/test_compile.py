@@ -30,6 +30,12 @@ class CompileTest(CommandTest):
         files = self.folder.glob("campaign/findings/*/finding.json")
         self.assertIn("compile_error", [json.loads(file.read_text())["verdict"] for file in files])
 
+    def test_a_reduction_finds_the_trigger_of_a_compile_error(self):
+        result = self.tensorsift(
+            0, "reduce", corpus("reduce_deterministic"), "--json", env=COMPILING
+        )
+        self.assertEqual(lines(result)[0]["needs"], ["deterministic"])
+
     def test_a_baseline_that_compiled_nothing_makes_no_compile_error_new(self):
         gate = ["gate", "--host-only", "--only", BROKEN]
         self.tensorsift(0, *gate, "--save", "planned.json", env=NO_GPU)

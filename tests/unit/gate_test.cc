@@ -290,8 +290,8 @@ TEST(Gate, SavedResultsOpenWhole) {
   const std::string saved = gate::FormatResults(With(kMismatch, {"eng0"}));
   EXPECT_EQ(gate::FormatResults(gate::ParseResults(saved).value()), saved);
   EXPECT_THAT(
-      std::string(gate::ParseResults(R"({"format": 4})").status().message()),
-      HasSubstr("format 1 to 3, not 4"));
+      std::string(gate::ParseResults(R"({"format": 5})").status().message()),
+      HasSubstr("format 1 to 4, not 5"));
 }
 
 }  // namespace
