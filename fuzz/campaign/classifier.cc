@@ -57,8 +57,8 @@ void Classifier::CompareWithBaseline(triage::Finding& finding) const {
   const match::Comparison comparison =
       match::Compare(finding.TakeFingerprint(), bug);
   // Nothing but a reduction shows that a reduced finding is no news.
-  const bool needs_proof = !finding.is_raw() && finding.repeats > 0 &&
-                           !earlier->is_raw() && earlier->repeats > 0;
+  const bool needs_proof =
+      finding.is_confirmed_and_reduced() && earlier->is_confirmed_and_reduced();
   if (comparison.strength <
       (needs_proof ? match::Strength::kSame : match::Strength::kLikely))
     return;

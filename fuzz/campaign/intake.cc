@@ -37,10 +37,11 @@ bool IsDuplicateOf(const triage::Finding& reduced,
 void TellApartFromStored(const store::Catalog& catalog,
                          triage::Finding& finding) {
   const auto stored = catalog.findings().find(finding.signature());
-  if (stored == catalog.findings().end()) return;
+  if (stored == catalog.findings().end() ||
+      judge::IsCrashInFunction(finding.parsed_signature()))
+    return;
   const match::Fingerprint fingerprint = finding.TakeFingerprint();
-  if (judge::IsCrashInFunction(fingerprint.signature) ||
-      !match::DifferInManner(fingerprint, stored->second.TakeFingerprint()))
+  if (!match::DifferInManner(fingerprint, stored->second.TakeFingerprint()))
     return;
   Signature& signature = finding.failure.diagnosis.signature;
   signature = Signature::Parse(

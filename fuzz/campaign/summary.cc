@@ -192,7 +192,7 @@ std::string Caveats(const store::CampaignStore& store,
   if (store.environment().gpu.empty())
     absl::StrAppend(&text,
                     "There is no GPU: no kernel was executed and no result was "
-                    "checked. Only planning and compiling were tested.\n");
+                    "checked. At most planning and compiling were tested.\n");
   return text;
 }
 

@@ -192,7 +192,7 @@ class GateRunner {
     if (candidate.gpu.empty() && !config_.host_only)
       return absl::FailedPreconditionError(
           "there is no GPU, so no result would be checked; --host-only gates "
-          "planning alone");
+          "planning and compiling alone");
     if (run_.is_shard) shard_.library = FingerprintOf(candidate);
     guard_ = LiveIssuesOn(issues_, candidate.platform());
     if (!baseline_options_) {

@@ -20,7 +20,6 @@
 #include "engine/graph/validator.h"
 #include "fuzz/judge/library_spec.h"
 #include "fuzz/match/trigger_kind.h"
-#include "oracle/inputs.h"
 
 namespace tensorsift::match {
 
@@ -34,11 +33,6 @@ std::string KindIn(const Signature& signature, const Trait& trait) {
   return lacks_kernel && trait.kind() == "type" && trait.notable
              ? "type"
              : OperandTriggerKindOf(trait);
-}
-
-const Node& MainNodeOf(const Topology& topology) {
-  return *std::ranges::find(topology.nodes(), FamiliesIn(topology).front(),
-                            [](const Node& node) { return node.spec->family; });
 }
 
 std::string RoleOfWrongOutput(const Topology& topology,
@@ -71,9 +65,7 @@ Fingerprint::OfCase DescribeCase(const Topology& topology,
   if (!facts.is_valid) return facts;
   facts.documented = IsDocumented(topology);
   facts.may_round =
-      HasListedValues(failure.failing) ||
-      data != (oracle::HasLongSums(topology) ? Pattern::kSparse
-                                             : Pattern::kIntegers);
+      HasListedValues(failure.failing) || data != ExactPatternFor(topology);
   const Node& main = MainNodeOf(topology);
   if (FamilyOf(main.spec->family).role == FusionRole::kMain)
     facts.has_prologue =

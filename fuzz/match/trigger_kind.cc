@@ -4,7 +4,11 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
+
+#include "engine/graph/family.h"
+#include "oracle/inputs.h"
 
 namespace tensorsift::match {
 
@@ -60,6 +64,15 @@ std::set<std::string> OperandStrideTraitsOf(const Topology& topology) {
     if (IsOperandStrideTrait(trait)) ids.insert(trait.id);
   }
   return ids;
+}
+
+const Node& MainNodeOf(const Topology& topology) {
+  return *std::ranges::find(topology.nodes(), FamiliesIn(topology).front(),
+                            [](const Node& node) { return node.spec->family; });
+}
+
+Pattern ExactPatternFor(const Topology& topology) {
+  return oracle::HasLongSums(topology) ? Pattern::kSparse : Pattern::kIntegers;
 }
 
 }  // namespace tensorsift::match

@@ -1,4 +1,5 @@
-// Groups the traits that one mistake in a kernel turns into triggers.
+// Groups the traits that one mistake in a kernel turns into triggers, and names
+// the op and the data against which a trigger is tested.
 
 #ifndef TENSORSIFT_FUZZ_MATCH_TRIGGER_KIND_H_
 #define TENSORSIFT_FUZZ_MATCH_TRIGGER_KIND_H_
@@ -7,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/graph/case.h"
 #include "engine/graph/traits.h"
 
 namespace tensorsift::match {
@@ -27,6 +29,12 @@ std::set<std::string> TriggerKindsOf(const std::vector<Trait>& traits);
 // such as attention's statistics. Kernels read each such operand with separate
 // code, so these traits tell bugs apart although no signature has them.
 std::set<std::string> OperandStrideTraitsOf(const Topology& topology);
+
+// Returns the op of a valid graph that decides which engines it gets.
+const Node& MainNodeOf(const Topology& topology);
+
+// Returns the data pattern on which a valid graph's sums do not round.
+Pattern ExactPatternFor(const Topology& topology);
 
 }  // namespace tensorsift::match
 

@@ -18,7 +18,6 @@
 #include "engine/graph/validator.h"
 #include "fuzz/match/trigger_kind.h"
 #include "fuzz/reduce/simplify.h"
-#include "oracle/inputs.h"
 
 namespace tensorsift::reduce {
 namespace {
@@ -106,9 +105,7 @@ std::string MainOpOf(const Topology& topology) {
   const Family main = FamiliesIn(topology).front();
   if (FamilyOf(main).role <= FusionRole::kMovement)
     return std::string(Name(main));
-  return std::ranges::find(topology.nodes(), main,
-                           [](const Node& node) { return node.spec->family; })
-      ->op->name;
+  return match::MainNodeOf(topology).op->name;
 }
 
 bool MeetsConditionOf(const Topology& topology, const KnownIssue& issue) {
@@ -194,10 +191,8 @@ std::vector<ControlCase> OnPlainerData(const Case& test_case) {
 }
 
 std::vector<ControlCase> OnExactData(const Case& test_case) {
-  return WithEachPattern(
-      test_case,
-      {oracle::HasLongSums(Topology(test_case.graph)) ? Pattern::kSparse
-                                                      : Pattern::kIntegers});
+  return WithEachPattern(test_case,
+                         {match::ExactPatternFor(Topology(test_case.graph))});
 }
 
 }  // namespace tensorsift::reduce

@@ -148,7 +148,7 @@ absl::Status Bisector::Try(const Case& test_case, ReleaseTrial& trial) const {
   if (worker.ok() && !has_gpu && !config_.host_only)
     return absl::FailedPreconditionError(
         "there is no GPU, so no result would be checked; --host-only bisects "
-        "planning alone");
+        "planning and compiling alone");
   const judge::JudgeOptions judging{
       .plans = judge::PlanChoice::Parse(config_.plans.empty() ? "all"
                                                               : config_.plans),

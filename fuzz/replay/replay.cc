@@ -33,7 +33,7 @@ std::string WhyNotChecked(const gate::CaseResult& entry,
       (outcome.verdict == Verdict::kUnsupported &&
        judge::LibrarySpecOf(entry.test_case).has_heuristics);
   if (environment.gpu.empty() && depends_on_gpu)
-    return "there is no GPU; --host-only asks for planning alone";
+    return "there is no GPU; --host-only asks for no execution";
   for (const judge::PlanOutcome& plan : outcome.plans) {
     if (mask_dumps.LeavesUnchecked(entry, plan.verdict))
       return absl::StrCat("plan ", plan.name, " is ", Name(plan.verdict), ": ",
