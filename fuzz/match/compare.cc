@@ -92,6 +92,23 @@ class Pair {
            SameOps() && !OtherTrigger() && SameTriggers() && FitsByKinds();
   }
 
+  // Many engines do not make one mistake independently. It is in the code that
+  // describes the problem to all of them, which a family's ops share. A graph's
+  // types may leave it with only a few of those engines.
+  bool SameFaultOfManyEngines() const {
+    const auto covers = [](const Fingerprint& many, const Fingerprint& other) {
+      constexpr size_t kMany = 4;
+      const auto is_listed = [&](const std::string& engine) {
+        return std::ranges::count(many.engines, engine) > 0;
+      };
+      return many.engines.size() >= kMany &&
+             (other.engines.size() >= kMany ||
+              std::ranges::all_of(other.engines, is_listed));
+    };
+    return HaveSameNeeds() && now_.families == then_.families &&
+           (covers(now_, then_) || covers(then_, now_));
+  }
+
   bool OtherEngine() const { return !OnItsEngine(); }
 
   // The case still failed without a trait that the other one cannot do without.
@@ -187,6 +204,19 @@ class Pair {
       return !counts(trait) || std::ranges::count(now_.signature.traits,
                                                   trait.id, &Trait::id) > 0;
     });
+  }
+
+  // Whether experiments have shown that both failures need the same traits.
+  bool HaveSameNeeds() const {
+    const auto needs_of = [](const Fingerprint& of) {
+      std::set<std::string> needs = of.needs;
+      if (of.of_case && of.of_case->computes_filter &&
+          needs.erase("output_strides") > 0)
+        needs.insert("filter_strides");
+      return needs;
+    };
+    return issue_ == nullptr && AreComplete(now_, then_) && SameSymptom() &&
+           !now_.needs.empty() && needs_of(now_) == needs_of(then_);
   }
 
   bool IsInvalid() const { return now_.of_case && !now_.of_case->is_valid; }
@@ -316,6 +346,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {&Pair::SameUnsupportedGraph,
      {Strength::kLikely,
       "one missing check lets both unsupported graphs through"}},
+    {&Pair::SameFaultOfManyEngines,
+     {Strength::kLikely, "the same trigger makes many engines fail on both"}},
     {&Pair::OtherEngine, {Strength::kApart, "they fail on different engines"}},
     {&Pair::OtherTrigger,
      {Strength::kApart, "one needs a trait that the other fails without"}},

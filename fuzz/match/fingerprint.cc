@@ -72,6 +72,9 @@ Fingerprint::OfCase DescribeCase(const Topology& topology,
         std::ranges::any_of(main.in, [&](const Tensor* operand) {
           return topology.RoleOf(*operand) != Role::kInput;
         });
+  const auto filter_of = FamilyOf(main).filter;
+  facts.computes_filter =
+      filter_of != nullptr && filter_of(main) == main.out[0];
   facts.operand_strides = OperandStrideTraitsOf(topology);
   return facts;
 }

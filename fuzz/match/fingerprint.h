@@ -95,7 +95,8 @@ struct Fingerprint {
     // Whether another op computes an operand of the main op. Empty if no op is
     // one that others are fused around.
     std::optional<bool> has_prologue;
-    std::string families;  // As FamiliesOf returns them.
+    bool computes_filter = false;  // Whether the main op's output is a filter.
+    std::string families;          // As FamiliesOf returns them.
     std::vector<std::string> traits;
     std::set<std::string> trait_kinds;
     std::set<std::string> operand_strides;
