@@ -99,6 +99,8 @@ struct KnownIssue {
   // engines' numbers on that platform are not known.
   bool is_seen_here = false;
   bool engines_are_unknown = false;
+  // IssuesToRecognizeOn sets this if the failing case passes on the platform.
+  bool seems_fixed = false;
 
   bool IsAboutApiOf(const Graph& graph) const { return api == graph.api; }
   // Whether the issue was seen on this release with a verdict that ends the

@@ -128,18 +128,50 @@ void ChooseEngines(const Platform& platform, KnownIssue& issue) {
   }
 }
 
+// Whether the issue was seen on the last release before the platform's on which
+// it was tried, and NVIDIA has not announced a fix.
+bool WasLiveUntil(const KnownIssue& issue, const Platform& platform) {
+  const auto last_before = [&](const std::vector<Observation>& observations) {
+    Version last{};
+    for (const Observation& observation : observations) {
+      if (observation.version < platform.cudnn &&
+          observation.jit_only == platform.jit_only)
+        last = std::max(last, observation.version);
+    }
+    return last;
+  };
+  return issue.library == Library::kCudnn && !issue.fixed_in &&
+         std::ranges::count(issue.not_seen, platform.cudnn,
+                            &Observation::version) > 0 &&
+         last_before(issue.seen) > last_before(issue.not_seen);
+}
+
+KnownIssue AsOn(const Platform& platform, KnownIssue issue) {
+  if (issue.library != Library::kCudnn) return issue;
+  issue.is_seen_here = WasSeenOn(issue, platform.cudnn, platform);
+  ChooseEngines(platform, issue);
+  return issue;
+}
+
 }  // namespace
 
 KnownIssues LiveIssuesOn(const KnownIssues& issues, const Platform& platform) {
   KnownIssues live;
   for (const KnownIssue& issue : issues) {
-    if (!IsLiveOn(issue, platform)) continue;
-    KnownIssue& kept = live.emplace_back(issue);
-    if (issue.library != Library::kCudnn) continue;
-    kept.is_seen_here = WasSeenOn(issue, platform.cudnn, platform);
-    ChooseEngines(platform, kept);
+    if (IsLiveOn(issue, platform)) live.push_back(AsOn(platform, issue));
   }
   return live;
+}
+
+KnownIssues IssuesToRecognizeOn(const KnownIssues& issues,
+                                const Platform& platform) {
+  KnownIssues recognized = LiveIssuesOn(issues, platform);
+  for (const KnownIssue& issue : issues) {
+    if (IsLiveOn(issue, platform) || !WasLiveUntil(issue, platform)) continue;
+    // The issue keeps its engines, so that it explains no other engine's bug.
+    recognized.emplace_back(issue).seems_fixed = true;
+  }
+  return recognized;
 }
 
 }  // namespace tensorsift

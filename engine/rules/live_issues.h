@@ -18,6 +18,13 @@ namespace tensorsift {
 // either side has it.
 KnownIssues LiveIssuesOn(const KnownIssues& issues, const Platform& platform);
 
+// Returns the issues that may explain a failure on the platform. Besides the
+// live ones, these are the issues whose failing case has only just begun to
+// pass, since other graphs may still have the bug. One release later the same
+// failure is a bug that has come back, and the issue no longer explains it.
+KnownIssues IssuesToRecognizeOn(const KnownIssues& issues,
+                                const Platform& platform);
+
 }  // namespace tensorsift
 
 #endif  // TENSORSIFT_ENGINE_RULES_LIVE_ISSUES_H_

@@ -47,7 +47,7 @@ class Supervisor {
     const triage::TriageOptions triage{
         .worker = options_.worker,
         .guard = options_.guarded ? &options_.known_issues : nullptr,
-        .issues = &options_.known_issues,
+        .issues = &options_.recognized_issues,
         .deadline = start_ + options_.time,
         .baseline = options_.baseline_library};
     triage_.emplace(

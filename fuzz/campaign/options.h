@@ -46,6 +46,8 @@ struct CampaignOptions {
   // The known issues that the supervisor uses, including the ones in those
   // files.
   KnownIssues known_issues;
+  // The same, and those that seem fixed, as IssuesToRecognizeOn returns them.
+  KnownIssues recognized_issues;
   // The findings of an earlier campaign to compare with, or null.
   const store::Catalog* baseline = nullptr;
   // The options of a worker on an earlier release to compare with.

@@ -137,6 +137,23 @@ std::string CountOtherCauses(const std::vector<store::Cause>& causes) {
                             ".\n");
 }
 
+// Names the known issues that the campaign has met although they seem fixed.
+std::string ListNotFixed(const std::vector<store::Cause>& causes,
+                         const KnownIssues& issues) {
+  std::vector<std::string> ids;
+  for (const KnownIssue& issue : issues) {
+    const auto is_of_issue = [&](const store::Cause& cause) {
+      return cause.head->known_issue == issue.id;
+    };
+    if (issue.seems_fixed && std::ranges::any_of(causes, is_of_issue))
+      ids.push_back(sys::Printable(issue.id));
+  }
+  if (ids.empty()) return "";
+  return absl::StrCat(
+      "Still present on other graphs, though their own cases pass here: ",
+      absl::StrJoin(ids, ", "), "\n");
+}
+
 // Names the findings that are not new and still make the exit code 1.
 std::string ListStillOpen(const std::vector<store::Cause>& causes) {
   constexpr size_t kNamed = 5;
@@ -223,7 +240,8 @@ std::string CampaignSummary(const store::CampaignStore& store,
     heading =
         sys::Paint(heading, count > 0 ? sys::Tone::kBad : sys::Tone::kGood);
   const std::string rest = absl::StrCat(
-      CountOtherCauses(causes), ListStillOpen(causes),
+      CountOtherCauses(causes), ListNotFixed(causes, options.recognized_issues),
+      ListStillOpen(causes),
       absl::StrFormat(
           "%s%d findings, %d of them new, from %d cases and %d "
           "plan runs in %s.\nReport: %s\n",

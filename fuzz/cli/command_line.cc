@@ -269,6 +269,8 @@ void AddGate(Program& program) {
                    "Run just those, without the corpus and the suite");
   command.add_flag("--allow-unchecked", args.allow_unchecked,
                    "Accept what capture.json says was left out of the cases");
+  command.add_flag("--rerun-baseline", args.rerun_baseline,
+                   "Do not reuse the baseline's results from an earlier gate");
   command
       .add_option(
           "--suite", args.suite,

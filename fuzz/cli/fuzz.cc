@@ -216,6 +216,8 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
     TS_ASSIGN_OR_RETURN(options.baseline_library,
                         BaselineWorkerOf(library, options.worker, environment));
   }
+  options.recognized_issues =
+      IssuesToRecognizeOn(options.known_issues, environment.platform());
   options.known_issues =
       LiveIssuesOn(options.known_issues, environment.platform());
   TS_ASSIGN_OR_RETURN(store::CampaignStore store,

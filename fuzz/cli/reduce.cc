@@ -166,12 +166,14 @@ absl::Status ReduceCommand(const ReduceArguments& arguments,
   TS_ASSIGN_OR_RETURN(auto worker, setup::OpenWorker(arguments));
   const KnownIssues issues =
       LiveIssuesOn(all_issues, worker->environment().platform());
+  const KnownIssues recognized =
+      IssuesToRecognizeOn(all_issues, worker->environment().platform());
   const triage::TriageOptions options{
       .worker = arguments.worker,
       .guard = arguments.guarded ? &issues : nullptr,
       .reduction_time_limit = absl::Minutes(5),
       .gather_evidence = !arguments.evidence.empty(),
-      .issues = &issues};
+      .issues = &recognized};
   TS_ASSIGN_OR_RETURN(const triage::TriageResult triaged,
                       Triage(arguments, test_case, options, std::move(worker)));
   const triage::Finding& finding = triaged.finding;

@@ -59,7 +59,10 @@ std::string DescribeExplanation(const replay::Explanation& explanation) {
             ? "no known issue explains it"
             : absl::StrCat(match == triage::Match::kLikely ? "likely " : "",
                            sys::Printable(issue->ToString()),
-                           "\n    It matches because ", reason, "."),
+                           "\n    It matches because ", reason, ".",
+                           issue->seems_fixed
+                               ? " The issue's own case passes on this release."
+                               : ""),
         "\n");
   }
   return text;

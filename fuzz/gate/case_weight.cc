@@ -11,6 +11,20 @@
 
 namespace tensorsift::gate {
 
+namespace {
+
+// A lone op usually has precompiled kernels. NVRTC takes about a second for a
+// fusion or for attention, and attention's backward pass has several kernels.
+double CostOfBuilding(const Topology& topology, Family family) {
+  constexpr double kCompilation = 4;
+  if (family == Family::kAttention)
+    return topology.TensorsWith(Role::kOutput).size() > 2 ? 2 * kCompilation
+                                                          : kCompilation;
+  return topology.nodes().size() > 1 ? kCompilation : 1;
+}
+
+}  // namespace
+
 double EstimateJudgingCost(const Case& test_case,
                            const Environment& environment) {
   // Checking this many bytes, or this many multiplications, is taken to last as
@@ -25,10 +39,10 @@ double EstimateJudgingCost(const Case& test_case,
   const Topology topology(test_case.graph);
   if (FindViolation(topology)) return 1;
   const Cost cost = CostOf(topology);
+  const Family family = FamiliesIn(topology).front();
   return std::min(
-      kHeaviest, 1 + cost.buffer_bytes / kBytes +
-                     cost.multiplications *
-                         FamilyOf(FamiliesIn(topology).front()).reference_cost /
+      kHeaviest, CostOfBuilding(topology, family) + cost.buffer_bytes / kBytes +
+                     cost.multiplications * FamilyOf(family).reference_cost /
                          kMultiplications);
 }
 

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,10 @@ struct GateRun {
   // reductions that failed.
   std::vector<std::string> notes;
   ReducedCauses reduced;
+  // How many of the baseline's results came from the cache.
+  int64_t reused_results = 0;
+  // How long each step took, such as "checking" and "timing".
+  std::map<std::string, double> seconds;
   // The folder that has a folder for each of those, named by its finding's ID.
   sys::Path findings_folder;
 

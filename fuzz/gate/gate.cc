@@ -5,8 +5,10 @@
 #include "fuzz/gate/gate.h"
 
 #include <algorithm>
+#include <functional>
 #include <iostream>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -19,24 +21,29 @@
 #include "fuzz/gate/libraries.h"
 #include "fuzz/gate/program_run.h"
 #include "fuzz/gate/program_sides.h"
+#include "fuzz/gate/result_cache.h"
 #include "fuzz/gate/runner.h"
 #include "fuzz/gate/timing_run.h"
 #include "fuzz/releases/wheels.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/system/stored_file.h"
+#include "fuzz/worker/early_workers.h"
 #include "fuzz/worker/frontends.h"
 #include "oracle/random.h"
 
 namespace tensorsift::gate {
 namespace {
 
-// The folder in which NVRTC and the driver keep compiled kernels.
-constexpr const char* kKernelCacheVariable = "CUDA_CACHE_PATH";
+using worker::kKernelCacheVariable;
 
 void Announce(const char* role, const Environment& environment,
               sys::Progress& progress) {
   const auto pause = progress.Pause();
   std::cerr << role << setup::Describe(environment) << "\n";
+}
+
+void EndEarlyWorkers(const worker::WorkerOptions& options) {
+  if (options.early_workers != nullptr) options.early_workers->EndTheRest();
 }
 
 class GateRunner {
@@ -61,22 +68,29 @@ class GateRunner {
         run_.is_shard ? cases_ : std::vector<CaseResult>();
     if (run_.is_shard)
       shard_.gate = KeepCasesOfShard(shard_.index, shard_.count, cases_);
+    StartWorkersEarly();
     TS_RETURN_IF_ERROR(OpenLibraries());
     TS_RETURN_IF_ERROR(config_.program.command.empty()
                            ? ChooseSides(run_.is_shard ? all : cases_)
                            : RunProgram());
     TS_RETURN_IF_ERROR(UseProgramsFrontends());
+    EndStep("starting");
 
     sys::Progress progress("gate");
     if (baseline_worker_ != nullptr || run_.baseline)
       Announce("Baseline:  ", baseline_environment_, progress);
     Announce("Candidate: ", worker_->environment(), progress);
     TS_RETURN_IF_ERROR(RunSides(progress));
-    HashKnownIssues();
+    EndEarlyWorkers(config_.worker);
+    if (baseline_options_) EndEarlyWorkers(*baseline_options_);
+    EndStep("checking");
+    shard_.against = absl::StrCat(
+        oracle::StableHash(shard_.against + DescribeKnownIssues()));
     TS_RETURN_IF_ERROR(
         Compare({OptionsOfCandidate(), *worker_, baseline_worker_.get(),
                  IfGuarded(baseline_guard_)},
                 progress));
+    EndStep("timing");
     if (!run_.is_shard && !run_.results.program)
       ReduceCauses(config_.reduced_causes, config_.jobs,
                    {.worker = config_.worker,
@@ -84,6 +98,7 @@ class GateRunner {
                     .issues = &guard_,
                     .baseline = baseline_options_},
                    run_, progress);
+    EndStep("reducing");
     if (run_.is_shard && run_.baseline && baseline_worker_ == nullptr)
       KeepBaselineOfShard(shard_, all, *run_.baseline);
     return absl::OkStatus();
@@ -181,13 +196,22 @@ class GateRunner {
     return cases;
   }
 
+  // The jobs begin on the two libraries in equal numbers. A program has the GPU
+  // to itself, so no worker waits beside it.
+  void StartWorkersEarly() {
+    if (!config_.program.command.empty()) return;
+    const int jobs = baseline_options_ ? (config_.jobs + 1) / 2 : config_.jobs;
+    setup::StartWorkersEarly(cases_.size(), jobs, config_.worker);
+    if (baseline_options_)
+      setup::StartWorkersEarly(cases_.size(), jobs + 1, *baseline_options_);
+  }
+
   // Starts a worker on each library, and checks that the two can be compared.
   absl::Status OpenLibraries() {
-    // MLIR's worker is not needed for a program's cases.
-    TS_ASSIGN_OR_RETURN(worker_,
-                        config_.program.command.empty()
-                            ? setup::OpenWorker(config_)
-                            : setup::OpenWorker(config_, /*libraries=*/{}));
+    std::set<Library> libraries;
+    for (const CaseResult& entry : cases_)
+      libraries.insert(LibraryOf(entry.test_case));
+    TS_ASSIGN_OR_RETURN(worker_, setup::OpenWorker(config_, libraries));
     const Environment& candidate = worker_->environment();
     if (candidate.gpu.empty() && !config_.host_only)
       return absl::FailedPreconditionError(
@@ -359,31 +383,46 @@ class GateRunner {
     return has_changed ? OpenLibraries() : absl::OkStatus();
   }
 
-  // Runs the baseline's cases if it is a library, and then the candidate's.
+  ResultCache CacheOf(const worker::WorkerClient& worker) const {
+    return {worker.options(), worker.environment(),
+            config_.guarded ? DescribeKnownIssues() : ""};
+  }
+
+  // Runs the candidate's cases and, if the baseline is a library, those of the
+  // baseline's that the cache lacks. The candidate's results are kept too,
+  // since it may be the next baseline.
   absl::Status RunSidesOnce(sys::Progress& progress, bool is_repeat) {
     const Environment environment = worker_->environment();
     const char* suffix = is_repeat ? ", all plans" : "";
-    const sys::Progress::Stage stage = AddStage(
-        progress,
-        baseline_worker_ != nullptr ? absl::StrCat("candidate", suffix).c_str()
-                                    : "",
-        candidate_.cases, environment);
-    std::vector<CasesOnLibrary> libraries;
-    if (baseline_worker_ != nullptr)
+    const ResultCache cache = CacheOf(*worker_);
+    std::vector<CasesOnLibrary> libraries = {
+        {worker_.get(), OptionsOfCandidate(), &candidate_.cases,
+         AddStage(progress,
+                  baseline_worker_ != nullptr
+                      ? absl::StrCat("candidate", suffix).c_str()
+                      : "",
+                  candidate_.cases, environment),
+         std::bind_front(&ResultCache::Keep, &cache)}};
+    std::optional<BaselineCases> baseline;
+    if (baseline_worker_ != nullptr) {
+      baseline.emplace(baseline_.cases, CacheOf(*baseline_worker_),
+                       /*reuses=*/!config_.rerun_baseline);
+      run_.reused_results = baseline->reused();
+      if (baseline->reused() > 0) EndEarlyWorkers(*baseline_options_);
       libraries.push_back(
           {baseline_worker_.get(),
            {*baseline_options_, IfGuarded(baseline_guard_), config_.jobs},
-           &baseline_.cases,
+           &baseline->to_run(),
            AddStage(progress, absl::StrCat("baseline", suffix).c_str(),
-                    baseline_.cases, environment)});
-    libraries.push_back(
-        {worker_.get(), OptionsOfCandidate(), &candidate_.cases, stage});
+                    baseline->to_run(), environment),
+           std::bind_front(&ResultCache::Keep, &baseline->cache())});
+    }
     TS_ASSIGN_OR_RETURN(std::vector<Results> results, RunCases(libraries));
-    if (baseline_worker_ != nullptr) {
-      run_.baseline = std::move(results.front());
+    if (baseline) {
+      run_.baseline = baseline->Complete(std::move(results.back()));
       run_.baseline->program = baseline_.program;
     }
-    run_.results = std::move(results.back());
+    run_.results = std::move(results.front());
     run_.results.program = candidate_.program;
     return absl::OkStatus();
   }
@@ -401,14 +440,21 @@ class GateRunner {
     return absl::OkStatus();
   }
 
-  // Completes Shard::against, which so far identifies only the baseline.
-  void HashKnownIssues() {
+  // Returns text that changes when the known issues or their use do.
+  std::string DescribeKnownIssues() const {
+    std::string text;
     for (const KnownIssue& issue : issues_)
-      absl::StrAppend(&shard_.against, " ", issue.id);
+      absl::StrAppend(&text, " ", issue.id);
     for (const sys::Path& file : config_.known_issue_files)
-      absl::StrAppend(&shard_.against, sys::ReadFile(file).value_or(""));
-    if (config_.guarded) absl::StrAppend(&shard_.against, " guarded");
-    shard_.against = absl::StrCat(oracle::StableHash(shard_.against));
+      absl::StrAppend(&text, sys::ReadFile(file).value_or(""));
+    return config_.guarded ? text + " guarded" : text;
+  }
+
+  // Adds the time since the last call to the step that has just ended.
+  void EndStep(const char* name) {
+    const absl::Time now = sys::MonotonicNow();
+    run_.seconds[name] +=
+        absl::ToDoubleSeconds(now - std::exchange(step_start_, now));
   }
 
   // Compares the results, confirms the new failures, and times the plans.
@@ -419,6 +465,7 @@ class GateRunner {
     progress.HoldBack(0.8);
     TS_RETURN_IF_ERROR(ConfirmNewFailures(workers, run_.diffs, run_.results,
                                           baseline, progress));
+    EndStep("confirming");
     run_.diffs = CompareResults(run_.results, baseline, issues_);
     if (baseline == nullptr && !config_.always_time && !run_.results.program)
       return absl::OkStatus();
@@ -427,6 +474,7 @@ class GateRunner {
   }
 
   std::optional<sys::ScratchFolder> kernel_caches_;
+  absl::Time step_start_ = sys::MonotonicNow();
   GateConfig config_;
   Shard& shard_;
   GateRun& run_ = shard_.run;

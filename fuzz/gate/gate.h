@@ -31,6 +31,8 @@ struct GateConfig : setup::RunConfig {
   std::optional<GatePlans> plans;
   // A cuDNN, named as for --cudnn, or a file of saved results. Empty for none.
   sys::Path baseline;
+  // Whether the baseline runs even the cases whose results are in the cache.
+  bool rerun_baseline = false;
   std::optional<double> max_slowdown;  // A fraction: 0.1 is 10%.
   // Whether plans are timed even without a baseline, so that the results can
   // serve as one later.

@@ -4,12 +4,12 @@
 #include "fuzz/gate/libraries.h"
 
 #include <fstream>
+#include <future>
 #include <string_view>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
 
-#include "fuzz/system/files.h"
 #include "oracle/random.h"
 
 namespace tensorsift::gate {
@@ -26,6 +26,8 @@ std::vector<sys::Path> LibraryFiles(const Environment& found) {
   return files;
 }
 
+}  // namespace
+
 uint64_t HashOfContent(const sys::Path& file) {
   std::ifstream stream(file, std::ios::binary);
   std::string block(1 << 20, '\0');
@@ -37,8 +39,6 @@ uint64_t HashOfContent(const sys::Path& file) {
                .Next();
   return hash;
 }
-
-}  // namespace
 
 bool IsSameLibrary(const Environment& a, const Environment& b) {
   if (a.cudnn_path == b.cudnn_path) return true;
@@ -57,8 +57,11 @@ bool IsSameLibrary(const Environment& a, const Environment& b) {
 std::string FingerprintOf(const Environment& environment) {
   std::string fingerprint =
       absl::StrCat(environment.cudnn, " ", environment.cudnn_config);
+  std::vector<std::future<uint64_t>> hashes;
   for (const sys::Path& file : LibraryFiles(environment))
-    absl::StrAppend(&fingerprint, " ", absl::Hex(HashOfContent(file)));
+    hashes.push_back(std::async(std::launch::async, HashOfContent, file));
+  for (std::future<uint64_t>& hash : hashes)
+    absl::StrAppend(&fingerprint, " ", absl::Hex(hash.get()));
   return fingerprint;
 }
 

@@ -8,8 +8,12 @@
 #include <absl/status/status.h>
 
 #include "engine/graph/executor.h"
+#include "fuzz/system/files.h"
 
 namespace tensorsift::gate {
+
+// Returns a hash of the file's bytes, which is 0 if it cannot be read.
+uint64_t HashOfContent(const sys::Path& file);
 
 // Whether both environments load the same build of cuDNN, from one folder or
 // from identical copies.

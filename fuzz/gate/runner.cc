@@ -105,28 +105,39 @@ void SetPlanChoice(std::optional<GatePlans> plans,
   }
 }
 
+std::vector<double> EstimateCosts(const std::vector<CaseResult>& cases,
+                                  const Environment& environment) {
+  // Running all plans of a graph compiles several kernels for each engine.
+  constexpr double kCostOfAllPlans = 3;
+  std::vector<double> costs;
+  costs.reserve(cases.size());
+  for (const CaseResult& entry : cases)
+    costs.push_back(EstimateJudgingCost(entry.test_case, environment) *
+                    (PlanChoiceFor(entry).kind == judge::PlanChoice::Kind::kAll
+                         ? kCostOfAllPlans
+                         : 1));
+  return costs;
+}
+
 sys::Progress::Stage AddStage(sys::Progress& progress, const char* name,
                               const std::vector<CaseResult>& cases,
                               const Environment& environment) {
-  std::vector<double> weights;
   std::vector<std::string> names;
-  for (const CaseResult& entry : cases) {
-    weights.push_back(EstimateJudgingCost(entry.test_case, environment));
-    names.push_back(entry.name);
-  }
-  return progress.AddStage(name, "cases", weights, std::move(names));
+  names.reserve(cases.size());
+  for (const CaseResult& entry : cases) names.push_back(entry.name);
+  return progress.AddStage(name, "cases", EstimateCosts(cases, environment),
+                           std::move(names));
 }
 
 std::vector<size_t> OrderOfRuns(const Results& results) {
   std::vector<std::tuple<bool, bool, double, size_t>> ranks;
   ranks.reserve(results.cases.size());
+  const std::vector<double> costs =
+      EstimateCosts(results.cases, results.environment);
   for (const CaseResult& entry : results.cases) {
-    const bool generated = entry.origin == Origin::kSuite;
-    ranks.emplace_back(
-        entry.verdict != Verdict::kHang, generated,
-        generated ? -EstimateJudgingCost(entry.test_case, results.environment)
-                  : 0,
-        ranks.size());
+    ranks.emplace_back(entry.verdict != Verdict::kHang,
+                       entry.origin == Origin::kSuite, -costs[ranks.size()],
+                       ranks.size());
   }
   std::ranges::sort(ranks);
   std::vector<size_t> order;
@@ -157,6 +168,7 @@ absl::StatusOr<std::vector<Results>> RunCases(
               ? judge::Outcome{{Verdict::kHarnessError,
                                 "not run, after an earlier harness error"}}
               : RunCase(worker, entry, library.options.guard, report));
+      if (library.on_result) library.on_result(entry);
       library.stage.Finish(index);
       if (entry.verdict == Verdict::kHarnessError) broken[i] = true;
     };

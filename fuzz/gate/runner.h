@@ -40,6 +40,10 @@ bool IsTimedLayer(const CaseResult& entry);
 void SetPlanChoice(std::optional<GatePlans> plans,
                    std::vector<CaseResult>& cases);
 
+// Returns how long each case may take to judge, in one common unit.
+std::vector<double> EstimateCosts(const std::vector<CaseResult>& cases,
+                                  const Environment& environment);
+
 // Adds a stage to the progress bar, with one task for each case.
 sys::Progress::Stage AddStage(sys::Progress& progress, const char* name,
                               const std::vector<CaseResult>& cases,
@@ -47,8 +51,8 @@ sys::Progress::Stage AddStage(sys::Progress& progress, const char* name,
 
 // Returns the cases' indices in the order in which to start them. A long case
 // that starts late keeps the gate waiting, so cases that hung on a saved
-// baseline come first, then those from files, and then the suite from its
-// largest case down.
+// baseline come first, then those from files, and then the suite, each from
+// its costliest case down.
 std::vector<size_t> OrderOfRuns(const Results& results);
 
 // The cases to run on one library. `first` must have been opened with
@@ -58,11 +62,13 @@ struct CasesOnLibrary {
   CaseRunOptions options;
   const std::vector<CaseResult>* cases;
   sys::Progress::Stage stage;
+  // Called with each result, on the thread that ran the case. May be empty.
+  std::function<void(const CaseResult&)> on_result;
 };
 
-// Runs each library's cases in turn, on its first worker and on further ones,
-// and returns the results in the same order. After a harness error, the
-// library's remaining cases are not run.
+// Runs the libraries' cases side by side, on each one's first worker and on
+// further ones, and returns the results in the same order. After a harness
+// error, the library's remaining cases are not run.
 absl::StatusOr<std::vector<Results>> RunCases(
     const std::vector<CasesOnLibrary>& libraries);
 

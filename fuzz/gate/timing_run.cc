@@ -46,8 +46,9 @@ void TimeOnce(TimingTask& task, worker::WorkerClient& worker,
     sides.push_back(*result);
     libraries.push_back({executor, PlansOf(*result), result->api});
   }
-  const absl::StatusOr<std::vector<judge::PlanTimes>> times =
-      judge::TimePlans(sides.front().test_case, libraries, gpu);
+  const absl::StatusOr<std::vector<judge::PlanTimes>> times = judge::TimePlans(
+      sides.front().test_case, libraries, gpu,
+      /*with_kernel_times=*/sides.front().origin == Origin::kUser);
   if (!times.ok()) {
     results.front()->warnings.push_back(
         absl::StrCat("it could not be timed: ", times.status().message()));

@@ -24,6 +24,17 @@ struct PlanSamples {
   std::vector<double> kernels;
 };
 
+// Returns whether further samples would hardly move the median. A long plan
+// varies little, and so do samples that already agree.
+bool AreEnough(const std::vector<double>& samples) {
+  constexpr size_t kFewest = 3;
+  constexpr double kLongMicroseconds = 5e4;
+  constexpr double kAgreement = 0.015;
+  if (samples.size() < kFewest) return false;
+  const auto [least, most] = std::ranges::minmax(samples);
+  return least > kLongMicroseconds || most <= least * (1 + kAgreement);
+}
+
 absl::Status Build(const Case& test_case, const PlansToTime& library) {
   if (library.plans.empty()) return absl::OkStatus();
   if (library.executor->checker() == nullptr ||
@@ -96,13 +107,10 @@ std::string FormatTime(double microseconds) {
 
 absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
-    std::mutex& gpu) {
+    std::mutex& gpu, bool with_kernel_times) {
   constexpr int kSamples = 9;
   // The durations of kernels do not depend on the host, and so vary less.
   constexpr int kSamplesOfKernels = 3;
-  // A plan that takes this long varies little, so it gets fewer samples.
-  constexpr double kLongMicroseconds = 5e4;
-  constexpr size_t kSamplesOfLong = 3;
   std::vector<PlanSamples> all;
   for (size_t library = 0; library < libraries.size(); ++library) {
     TS_RETURN_IF_ERROR(Build(test_case, libraries[library]));
@@ -117,9 +125,7 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
       for (PlanSamples& series : all) {
         std::vector<double>& samples =
             clock == Clock::kKernels ? series.kernels : series.elapsed;
-        if (samples.size() >= kSamplesOfLong &&
-            samples.back() > kLongMicroseconds)
-          continue;
+        if (AreEnough(samples)) continue;
         TS_ASSIGN_OR_RETURN(
             samples.emplace_back(),
             timer.Time(*libraries[series.library].executor->checker(),
@@ -131,12 +137,13 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     return absl::OkStatus();
   };
   TS_RETURN_IF_ERROR(take_samples(Clock::kElapsed, kSamples));
-  TS_RETURN_IF_ERROR(take_samples(Clock::kKernels, kSamplesOfKernels));
+  if (with_kernel_times)
+    TS_RETURN_IF_ERROR(take_samples(Clock::kKernels, kSamplesOfKernels));
   std::vector<PlanTimes> times(libraries.size());
   for (const PlanSamples& series : all) {
     PlanTiming& timing = times[series.library][series.plan];
     timing = {Summarize(series.elapsed)};
-    if (std::ranges::min(series.kernels) > 0)
+    if (with_kernel_times && std::ranges::min(series.kernels) > 0)
       timing.kernels = Summarize(series.kernels);
   }
   return times;

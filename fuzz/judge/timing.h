@@ -47,7 +47,7 @@ struct PlansToTime {
 // function holds `gpu`. Returns one result for each of `libraries`.
 absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
-    std::mutex& gpu);
+    std::mutex& gpu, bool with_kernel_times);
 
 }  // namespace tensorsift::judge
 

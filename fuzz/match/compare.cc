@@ -56,7 +56,10 @@ class Pair {
 
   // A known issue about rounding or about certain values needs such data.
   bool OtherData() const {
-    if (issue_ == nullptr || !now_.of_case || SameSignature()) return false;
+    // A sum whose order varies may round on any data.
+    if (issue_ == nullptr || !now_.of_case || SameSignature() ||
+        then_.signature.kind == Verdict::kNondeterministic)
+      return false;
     if (issue_->depends_on_data) return !issue_->MayShowOn(now_.of_case->data);
     return issue_->numerical &&
            (!now_.symptoms.verdicts.contains(
@@ -109,10 +112,21 @@ class Pair {
            (covers(now_, then_) || covers(then_, now_));
   }
 
+  // The frontend reads a graph back, and passes on overridden shapes, in the
+  // same way for every engine.
+  bool SameUseOfFrontend() const {
+    return HaveSameNeeds() && now_.families == then_.families &&
+           std::ranges::all_of(now_.needs, IsUseOfFrontend);
+  }
+
   bool OtherEngine() const { return !OnItsEngine(); }
 
   // The case still failed without a trait that the other one cannot do without.
+  // Whether rounding shows in a few elements is a matter of chance.
   bool OtherTrigger() const {
+    if (issue_ != nullptr && issue_->numerical &&
+        now_.extent == Extent::kSlight)
+      return false;
     return !includes(KindsOf(now_), then_.needs) ||
            std::ranges::any_of(now_.needs, [&](const std::string& kind) {
              // A signature lacks the traits that are not notable, but a rule
@@ -180,11 +194,18 @@ class Pair {
            HasTraitsWhere([](const Trait&) { return true; });
   }
 
-  // One bad input may crash in several places, so the site may differ.
+  // One bad input may crash in several places, so the site may differ. A launch
+  // with wrong sizes may be refused for one graph and fault for another.
   bool FitsRule() const {
+    const auto fails_at_launch = [](const Fingerprint& of) {
+      return of.signature.kind == Verdict::kExecuteError ||
+             of.symptoms.verdicts.contains(
+                 std::string(Name(Verdict::kDeviceFault)));
+    };
     return issue_ != nullptr && !IsInvalid() && MeetsRule() &&
            (!then_.signature.kind ||
-            then_.signature.kind == now_.signature.kind);
+            then_.signature.kind == now_.signature.kind ||
+            (AreReduced() && fails_at_launch(now_) && fails_at_launch(then_)));
   }
 
   bool FitsRuleWithLikeTriggers() const {
@@ -250,10 +271,18 @@ class Pair {
                 : std::ranges::all_of(then_.families, is_in_failure));
   }
 
+  // Data may hide a gross error by chance, so a pattern alone is no other bug.
+  bool SameTriggersOnOtherData() const {
+    std::set<std::string> triggers = now_.triggers;
+    return now_.extent != Extent::kSlight && !then_.triggers.empty() &&
+           std::erase_if(triggers, IsOrdinaryData) > 0 &&
+           triggers == then_.triggers;
+  }
+
   // Traits that are not needed may only be what makes cuDNN offer the engine.
   bool SameTriggers() const {
     return now_.reduction == Reduction::kComplete &&
-           (now_.triggers == then_.triggers ||
+           (now_.triggers == then_.triggers || SameTriggersOnOtherData() ||
             (!now_.needs.empty() && now_.needs == then_.needs) ||
             (!then_.triggers.empty() &&
              includes(now_.triggers, then_.triggers) &&
@@ -289,9 +318,16 @@ class Pair {
 
   // Whether the graph has a trait of each kind that the issue's rule asks for.
   // Some triggers, such as head sizes, are in no signature.
+  // A rule names the ranks and the types on which its bug was seen, and the
+  // same engine may have the bug for others.
   bool FitsByKinds() const {
+    const bool is_same_engine = !now_.engines.empty() &&
+                                !then_.engines.empty() &&
+                                now_.engines.front() == then_.engines.front();
     const auto has = [&](const std::string& name) {
-      return KindsOf(now_).contains(OperandTriggerKindOf(TraitNamed(name)));
+      const Trait trait = TraitNamed(name);
+      return KindsOf(now_).contains(OperandTriggerKindOf(trait)) ||
+             (is_same_engine && IsUsualRankOrType(trait));
     };
     return issue_ == nullptr ||
            (!issue_->numerical && !issue_->depends_on_data &&
@@ -348,6 +384,8 @@ constexpr auto kRules = std::to_array<Rule>({
       "one missing check lets both unsupported graphs through"}},
     {&Pair::SameFaultOfManyEngines,
      {Strength::kLikely, "the same trigger makes many engines fail on both"}},
+    {&Pair::SameUseOfFrontend,
+     {Strength::kLikely, "the same use of the frontend makes both fail"}},
     {&Pair::OtherEngine, {Strength::kApart, "they fail on different engines"}},
     {&Pair::OtherTrigger,
      {Strength::kApart, "one needs a trait that the other fails without"}},

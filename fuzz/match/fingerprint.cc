@@ -113,6 +113,10 @@ Fingerprint::Fingerprint(Signature kept, Library in, Api through)
   const judge::LibrarySpec& spec = judge::LibrarySpecOf(library);
   if (!spec.has_mma_instruction)
     std::ranges::replace(families, Family::kMma, Family::kMatmul);
+  // One generator writes the kernels of pointwise ops and of reductions.
+  if (signature.kind == Verdict::kCompileError &&
+      families == std::vector{Family::kReduction})
+    families = {Family::kPointwise};
   std::ranges::sort(families, std::greater(), [](Family family) {
     return std::pair(FamilyOf(family).precedence, family);
   });

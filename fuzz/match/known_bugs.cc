@@ -76,8 +76,13 @@ std::vector<Candidate> KnownBugs::CandidatesFor(
     const Fingerprint& failure) const {
   std::vector<Candidate> candidates;
   for (const Bug& bug : bugs_) {
+    // An issue that seems fixed needs more evidence than a rule that fits.
+    const Strength least =
+        bug.issue->seems_fixed && failure.reduction == Reduction::kNone
+            ? Strength::kLikely
+            : Strength::kPossible;
     if (const Comparison result = Compare(failure, bug);
-        result.strength != Strength::kApart)
+        result.strength >= least)
       candidates.push_back({result, bug.issue});
   }
   std::ranges::sort(
@@ -86,7 +91,8 @@ std::vector<Candidate> KnownBugs::CandidatesFor(
         const auto has_kind = [&](const Observation& seen) {
           return seen.cause.kind == failure.signature.kind;
         };
-        return std::tuple(std::ranges::count(issue.seen, failure.signature,
+        return std::tuple(!issue.seems_fixed,
+                          std::ranges::count(issue.seen, failure.signature,
                                              &Observation::cause) > 0,
                           std::ranges::any_of(issue.seen, has_kind),
                           !issue.numerical || failure.extent == Extent::kSlight,

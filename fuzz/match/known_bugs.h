@@ -18,8 +18,8 @@ struct Candidate : Comparison {
 
 class KnownBugs {
  public:
-  // `issues` are those that apply to the library under test, as LiveIssuesOn
-  // returns them, and must outlive this object.
+  // `issues` are those that apply to the library under test, as LiveIssuesOn or
+  // IssuesToRecognizeOn returns them, and must outlive this object.
   explicit KnownBugs(const KnownIssues& issues);
 
   // Returns the issues that possibly explain the failure, the closest first.

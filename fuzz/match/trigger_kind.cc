@@ -8,6 +8,7 @@
 #include <array>
 
 #include "engine/graph/family.h"
+#include "engine/rules/signature.h"
 #include "oracle/inputs.h"
 
 namespace tensorsift::match {
@@ -56,6 +57,19 @@ std::set<std::string> TriggerKindsOf(const std::vector<Trait>& traits) {
   std::set<std::string> kinds;
   for (const Trait& trait : traits) kinds.insert(TriggerKindOf(trait));
   return kinds;
+}
+
+bool IsUseOfFrontend(const std::string& kind) {
+  return kind == "override_shapes" || kind.starts_with("transfer:");
+}
+
+bool IsOrdinaryData(const std::string& kind) {
+  return kind == TraitOf(Pattern::kRandom).value_or(Trait()).id;
+}
+
+bool IsUsualRankOrType(const Trait& trait) {
+  static const LazyRE2 kIds = {"rank:[3-5]|type:b?f16"};
+  return RE2::FullMatch(trait.id, *kIds);
 }
 
 std::set<std::string> OperandStrideTraitsOf(const Topology& topology) {

@@ -25,6 +25,14 @@ inline constexpr const char* kStridesKind = "strides";
 std::string OperandTriggerKindOf(const Trait& trait);
 std::set<std::string> TriggerKindsOf(const std::vector<Trait>& traits);
 
+// Whether the trigger is a way of use that the frontend handles for all
+// engines.
+bool IsUseOfFrontend(const std::string& kind);
+// Whether the trigger is only that the data is not integers.
+bool IsOrdinaryData(const std::string& kind);
+// Whether the trait is a rank or a type that most graphs could have as well.
+bool IsUsualRankOrType(const Trait& trait);
+
 // Returns the ids of the traits that say which operand has unusual strides,
 // such as attention's statistics. Kernels read each such operand with separate
 // code, so these traits tell bugs apart although no signature has them.

@@ -65,20 +65,11 @@ int CudaOfEnvironment() {
   return TENSORSIFT_CUDA_MAJOR;
 }
 
-sys::Path CacheRoot() {
-  for (const auto& [variable, inside] : {std::pair("TENSORSIFT_CACHE", ""),
-                                         {"XDG_CACHE_HOME", "tensorsift"},
-                                         {"HOME", ".cache/tensorsift"}}) {
-    if (const std::string folder = sys::GetVariable(variable); !folder.empty())
-      return sys::Path(folder) / inside;
-  }
-  return ".tensorsift";
-}
-
 // A release's builds for CUDA 12 and CUDA 13 have the same name, so the builds
 // for CUDA 12 are cached in a subfolder.
 sys::Path CacheFolder() {
-  return CudaOfEnvironment() == 12 ? CacheRoot() / "cuda12" : CacheRoot();
+  return CudaOfEnvironment() == 12 ? sys::CacheRoot() / "cuda12"
+                                   : sys::CacheRoot();
 }
 
 absl::Status CannotFetch(absl::string_view what, const absl::Status& cause) {

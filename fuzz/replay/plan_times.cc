@@ -32,7 +32,7 @@ judge::PlanTimes TimeOutcome(Executor& executor, const Case& test_case,
   }
   std::mutex gpu;
   const absl::StatusOr<std::vector<judge::PlanTimes>> timed =
-      judge::TimePlans(test_case, {wanted}, gpu);
+      judge::TimePlans(test_case, {wanted}, gpu, /*with_kernel_times=*/false);
   if (!timed.ok()) {
     outcome.warnings.push_back(
         absl::StrCat("it could not be timed: ", timed.status().message()));

@@ -57,9 +57,12 @@ absl::Status RunReplay(ReplayConfig config,
   if (config.host_only) config.worker.variables[worker::kVisibleDevices] = "";
   const bool plans_only =
       config.host_only || config.worker.gpu_profile != nullptr;
+  setup::StartWorkersEarly(cases.size(), config.jobs, config.worker);
   TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(config, libraries));
   const Environment environment = worker->environment();
   const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());
+  const KnownIssues recognized =
+      IssuesToRecognizeOn(all_issues, environment.platform());
   if (config.timing && environment.gpu.empty())
     return absl::FailedPreconditionError(
         "there is no GPU, and --timing asks for one");
@@ -88,7 +91,7 @@ absl::Status RunReplay(ReplayConfig config,
     result.seconds = absl::ToDoubleSeconds(sys::MonotonicNow() - start);
     result.library_seconds = executor.use().library_seconds - in_libraries;
     result.explanation =
-        Explain(executor, test_case, result.outcome, issues, options.guard);
+        Explain(executor, test_case, result.outcome, recognized, options.guard);
     result.not_checked = WhyNotChecked(cases[i], result.outcome, environment,
                                        plans_only, mask_dumps);
     result.non_finite = BlameNonFinite(test_case, result.outcome);
@@ -104,9 +107,11 @@ absl::Status RunReplay(ReplayConfig config,
     on_result(std::exchange(results[i], {}));
   };
   absl::Status status = worker::RunOnWorkers(
-      *worker, config.worker, config.jobs, cases.size(), judge, [&](size_t i) {
+      *worker, config.worker, config.jobs, cases.size(), judge,
+      [&](size_t i) {
         if (!config.timing) deliver(i);
-      });
+      },
+      gate::EstimateCosts(cases, environment));
   if (!config.timing) return status;
   // Timing waits until all cases are judged, so that it has the GPU to itself.
   const sys::Progress::Stage timing =

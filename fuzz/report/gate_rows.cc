@@ -182,6 +182,10 @@ std::vector<std::string> DescribeProgram(const gate::GateRun& run,
         run.coverage.calls, " were checked (",
         100 * decision.checked_calls / run.coverage.calls, "%)"));
   sentences.insert(sentences.end(), run.notes.begin(), run.notes.end());
+  if (run.reused_results > 0)
+    sentences.push_back(absl::StrCat(
+        "Results of the baseline that were reused from an earlier gate: ",
+        run.reused_results, " (--rerun-baseline runs them again)"));
   if (decision.program) {
     AddProgramCost(*decision.program, sentences);
   } else if (decision.performance.total) {

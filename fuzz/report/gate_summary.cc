@@ -285,6 +285,8 @@ nlohmann::json GateJson(const gate::GateRun& run,
         {"assumed", run.coverage.assumed}}},
       {"own_cases_still_wrong", decision.own_cases_still_wrong},
       {"notes", run.notes},
+      {"reused_results", run.reused_results},
+      {"seconds", run.seconds},
       {"environment", results.environment}};
   if (decision.program) json["program"] = ProgramJson(decision);
   if (const std::optional<gate::ProgramTime>& total = performance.total)

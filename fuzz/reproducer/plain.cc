@@ -101,13 +101,15 @@ bool AddBounds(const judge::WrongMap& wrong, const Topology& topology,
         ElementCount(input->dim) * ElementBytes(input->type))
       return false;
   }
+  Statements bounds;
   for (const oracle::WrongElement& element : wrong.first) {
-    if (!element.expected.finite()) continue;
-    data["bounds"].push_back({{"index", absl::StrJoin(element.index, ", ")},
-                              {"low", Real(element.expected.low)},
-                              {"high", Real(element.expected.high)}});
+    if (element.expected.finite())
+      bounds.push_back(absl::StrFormat(
+          "(%s): (%s, %s)", absl::StrJoin(element.index, ", "),
+          Real(element.expected.low), Real(element.expected.high)));
   }
-  return data.contains("bounds");
+  data["bounds"] = absl::StrCat("{", absl::StrJoin(bounds, ", "), "}");
+  return !bounds.empty();
 }
 
 // Adds the statements that make the buffers. Returns false if an input's values
@@ -119,7 +121,7 @@ bool AddBuffers(const Topology& topology, const oracle::Inputs& inputs,
     if (topology.RoleOf(tensor) == Role::kVirtual) continue;
     const int index = topology.IndexOf(tensor);
     const std::optional<std::vector<double>> values =
-        tensor.output ? std::vector<double>{IsFloat(tensor.type) ? NAN : 123}
+        tensor.output ? std::vector<double>{PoisonOf(tensor.type)}
                       : RepeatingValuesOf(tensor, inputs[index]);
     if (!values) return false;
     for (const std::string& line : WriteBuffer(tensor, names[index], *values))
@@ -187,10 +189,18 @@ std::optional<std::string> WritePlainReproducer(
     const judge::Failure& failure, const Environment& environment,
     absl::FunctionRef<judge::Outcome(const Case&)> run) {
   if (!MayBePlain(failure)) return std::nullopt;
-  if (std::optional<std::string> script =
-          WriteScript(WithRepeatingValues(failure.failing), environment, run))
+  // On other data, a plan that also rounds badly could show that instead.
+  const auto run_for_same_bug = [&](const Case& test_case) {
+    judge::Outcome outcome = run(test_case);
+    return judge::IsSlightMismatch(outcome) ==
+                   judge::IsSlightMismatch(failure.diagnosis)
+               ? outcome
+               : judge::Outcome();
+  };
+  if (std::optional<std::string> script = WriteScript(
+          WithRepeatingValues(failure.failing), environment, run_for_same_bug))
     return script;
-  return WriteScript(failure.failing, environment, run);
+  return WriteScript(failure.failing, environment, run_for_same_bug);
 }
 
 }  // namespace tensorsift::reproducer

@@ -20,7 +20,7 @@ namespace {
 std::optional<std::vector<double>> WithPeriod(const oracle::ImageMap& map,
                                               const std::vector<double>& values,
                                               int64_t period) {
-  std::vector<double> list(period, NAN);
+  std::vector<double> list(period, PoisonOf(map.tensor().type));
   std::vector<bool> is_set(period);
   for (int64_t i = 0; i < map.size(); ++i) {
     const int64_t place = map.Offset(i) % period;
@@ -46,11 +46,17 @@ bool HoldsData(const Tensor& input, const Topology& topology) {
 
 }  // namespace
 
+double PoisonOf(DataType type) { return IsFloat(type) ? NAN : 123; }
+
 std::optional<std::vector<double>> RepeatingValuesOf(
     const Tensor& tensor, const std::vector<double>& values) {
   constexpr int64_t kLongestList = 24;
   const oracle::ImageMap map(tensor);
-  for (int64_t period = 1; period <= kLongestList; ++period) {
+  // A short buffer with gaps is listed whole, so that its gaps hold poison.
+  const int64_t span = SpanBytes(tensor) / ElementBytes(tensor.type);
+  const bool lists_gaps = span > map.size() && span <= kLongestList;
+  for (int64_t period = lists_gaps ? span : 1; period <= kLongestList;
+       ++period) {
     if (auto list = WithPeriod(map, values, period)) return list;
   }
   return std::nullopt;

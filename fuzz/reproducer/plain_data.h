@@ -11,6 +11,9 @@
 
 namespace tensorsift::reproducer {
 
+// Returns the value with which the script fills outputs and gaps.
+double PoisonOf(DataType type);
+
 // Returns the shortest list that, repeated through the tensor's memory, gives
 // it these values in row-major order. A place that only gaps have is NaN.
 // Returns nothing if the list would be long.

@@ -3,13 +3,16 @@
 
 #include "fuzz/reproducer/plain_statements.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/substitute.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/layout.h"
 #include "fuzz/reproducer/python_lines.h"
 #include "fuzz/reproducer/seeded_data.h"
@@ -31,6 +34,14 @@ std::string Literal(double value, DataType type) {
   if (std::isnan(value)) return "torch.nan";
   if (std::isinf(value)) return value < 0 ? "-torch.inf" : "torch.inf";
   return Number(WithFewestDigits(value, type), PythonDialect());
+}
+
+// Returns what follows the list of values in a call of torch.tensor.
+std::string CloseAndConvert(DataType type) {
+  if (type == DataType::kF32) return ").float()";
+  if (type == DataType::kF16) return ").half()";
+  if (type == DataType::kBf16) return ").bfloat16()";
+  return absl::StrCat(", dtype=", TorchTypeOf(type), ")");
 }
 
 // Describes a tensor. Its buffer, if it has one, gives its shape and its type.
@@ -57,13 +68,26 @@ Statements WriteTensor(const cudnn::FrontendCall& call,
                           ? absl::StrCat(method, "(", buffer, ".", field, ")")
                           : Print(setter, dialect));
   }
-  Statements statements = ChainCalls(name, setters, kRoom);
-  if (is_new)
-    statements.insert(
-        statements.begin(),
-        absl::StrFormat("%s = graph.tensor(%s.shape, %s.stride(), %s.dtype)",
-                        name, buffer, buffer, buffer));
-  return statements;
+  return ChainCalls(name, setters, kRoom);
+}
+
+// Returns the statement that describes the graph's inputs by their buffers.
+std::string WriteInputs(const Topology& topology, const Statements& names) {
+  Statements tensors;
+  Statements buffers;
+  for (const Tensor* input : topology.TensorsWith(Role::kInput)) {
+    tensors.push_back(names[topology.IndexOf(*input)]);
+    buffers.push_back(BufferOf(*input, tensors.back()));
+  }
+  if (tensors.size() == 1)
+    return absl::Substitute(
+        "$0 = graph.tensor($1.shape, $1.stride(), $1.dtype)", tensors[0],
+        buffers[0]);
+  const std::string list = absl::StrJoin(tensors, ", ");
+  return absl::Substitute(
+      "$0 = (graph.tensor(t.shape, t.stride(), t.dtype) for t in ($1))",
+      list.size() > kRoom / 2 ? "(" + list + ")" : list,
+      absl::StrJoin(buffers, ", "));
 }
 
 std::string WriteOp(const cudnn::FrontendCall& call, const Dialect& dialect) {
@@ -74,6 +98,13 @@ std::string WriteOp(const cudnn::FrontendCall& call, const Dialect& dialect) {
     if (argument != "compute_data_type=cudnn.data_type.FLOAT")
       statement.insert(statement.size() - 1, ", " + argument);
   }
+  // The binding takes padding that is equal on both sides as one argument.
+  static const LazyRE2 kPadding = {
+      R"(pre_(padding=(\[[^\]]*\]).*), post_padding=(\[[^\]]*\]))"};
+  if (std::string before, after;
+      RE2::PartialMatch(statement, *kPadding, nullptr, &before, &after) &&
+      before == after)
+    RE2::Replace(&statement, *kPadding, R"(\1)");
   Statements results;
   for (const cudnn::TensorId tensor : call.tensors)
     results.push_back(tensor.index < 0 ? "_"
@@ -113,15 +144,14 @@ Statements WriteBuffer(const Tensor& tensor, const std::string& name,
   const int64_t span = SpanBytes(tensor) / ElementBytes(tensor.type);
   const int64_t repeats = (span - 1) / std::ssize(values) + 1;
   const std::string buffer = BufferOf(tensor, name);
-  const std::string memory =
-      absl::StrCat(buffer, " = torch.tensor([",
-                   absl::StrJoin(values, ", ",
-                                 [&](std::string* out, double value) {
-                                   out->append(Literal(value, tensor.type));
-                                 }),
-                   "]", repeats > 1 ? absl::StrCat(" * ", repeats) : "",
-                   ", dtype=", TorchTypeOf(tensor.type), ")",
-                   tensor.by_value ? "" : ".cuda()");
+  const std::string memory = absl::StrCat(
+      buffer, " = torch.tensor([",
+      absl::StrJoin(values, ", ",
+                    [&](std::string* out, double value) {
+                      out->append(Literal(value, tensor.type));
+                    }),
+      "]", repeats > 1 ? absl::StrCat(" * ", repeats) : "",
+      CloseAndConvert(tensor.type), tensor.by_value ? "" : ".cuda()");
   const std::string view =
       tensor.stride == PackedStrides(tensor.dim) &&
               span % std::ssize(values) == 0
@@ -139,7 +169,7 @@ std::optional<Statements> WritePlainGraph(const Topology& topology,
   if (!calls.ok()) return std::nullopt;
   Dialect dialect = PythonDialect();
   dialect.variables = &names;
-  Statements statements;
+  Statements statements = {WriteInputs(topology, names)};
   for (const cudnn::FrontendCall& call : *calls) {
     if (call.kind == kCallback ||
         std::ranges::max(call.tensors, {}, &cudnn::TensorId::index).index >=
@@ -172,7 +202,9 @@ std::optional<Statements> WriteReference(const Topology& topology,
     const absl::StatusOr<std::string> code =
         WriteTorchOpOn(in, node, topology, helpers);
     if (!code.ok() || !helpers.empty() || node.out.size() > 1 ||
-        !IsFloat(node.op->compute) || !IsFloat(node.out[0]->type))
+        !IsFloat(node.out[0]->type) ||
+        (!IsFloat(node.op->compute) &&
+         FamilyOf(node).role != FusionRole::kMain))
       return std::nullopt;
     statements.push_back(absl::StrCat(exact(*node.out[0]), " = ", *code));
     if (node.out[0] == &output) break;

@@ -252,6 +252,7 @@ absl::StatusOr<TemplateData> DescribeProgram(const Case& test_case,
        {"same_bits", !numerics.nondeterministic &&
                          !PermitsNondeterminism(test_case.graph) &&
                          !test_case.run.plan.empty()},
+       {"varies", symptom.differs_between_runs},
        {"stream", symptom.may_be_the_stream},
        {"hang", symptom.hangs || (!violation && MayNeverFinish(topology))},
        {"seconds", NeedsLargeReproducer(test_case.graph) ? 20 : 10}});

@@ -74,16 +74,20 @@ absl::StatusOr<std::string> WriteConv(const Node& node, const Statements& in) {
   const int axes = node.in[0]->rank() - 2;
   if (axes < 1 || axes > 3) return CannotExpress(node, " of this rank");
   const auto [x, w, y] = PartsOf(node);
-  const std::string window = absl::StrCat(
-      "stride=", List(stride), ", padding=", List(padding),
-      ", dilation=", List(dilation), ", groups=", x.dim[1] / w.dim[1]);
+  // PyTorch's defaults are left out.
+  std::string window;
+  if (stride != Dims(axes, 1)) window += ", stride=" + List(stride);
+  if (padding != Dims(axes, 0)) window += ", padding=" + List(padding);
+  if (dilation != Dims(axes, 1)) window += ", dilation=" + List(dilation);
+  if (x.dim[1] != w.dim[1])
+    absl::StrAppend(&window, ", groups=", x.dim[1] / w.dim[1]);
   if (node.op->name == "conv_dgrad")
-    return absl::Substitute("torch.nn.grad.conv$0d_input($1, $2, $3, $4)", axes,
+    return absl::Substitute("torch.nn.grad.conv$0d_input($1, $2, $3$4)", axes,
                             List(x.dim), in[1], in[0], window);
   if (node.op->name == "conv_wgrad")
-    return absl::Substitute("torch.nn.grad.conv$0d_weight($1, $2, $3, $4)",
-                            axes, in[1], List(w.dim), in[0], window);
-  return absl::Substitute("F.conv$0d($1, $2, $3)", axes, in[0], in[1], window);
+    return absl::Substitute("torch.nn.grad.conv$0d_weight($1, $2, $3$4)", axes,
+                            in[1], List(w.dim), in[0], window);
+  return absl::Substitute("F.conv$0d($1, $2$3)", axes, in[0], in[1], window);
 }
 
 absl::StatusOr<std::string> WriteAttention(const Node& node,

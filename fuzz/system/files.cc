@@ -178,6 +178,16 @@ Path InstallationFolder() {
       .parent_path();
 }
 
+Path CacheRoot() {
+  for (const auto& [variable, inside] : {std::pair("TENSORSIFT_CACHE", ""),
+                                         {"XDG_CACHE_HOME", "tensorsift"},
+                                         {"HOME", ".cache/tensorsift"}}) {
+    if (const std::string folder = GetVariable(variable); !folder.empty())
+      return Path(folder) / inside;
+  }
+  return ".tensorsift";
+}
+
 std::string GetVariable(const char* name) {
   return std::string(absl::NullSafeStringView(std::getenv(name)));
 }

@@ -65,6 +65,10 @@ absl::StatusOr<std::vector<Path>> ListFolder(const Path& path);
 // Returns the folder that holds this program's bin/ and share/.
 Path InstallationFolder();
 
+// Returns the folder in which tensorsift keeps what it could fetch or compute
+// again. It need not exist.
+Path CacheRoot();
+
 // Returns the value of an environment variable, or "" if it is not set.
 std::string GetVariable(const char* name);
 

@@ -26,6 +26,8 @@ struct Command {
   std::vector<std::string> arguments;  // The first is the program's path.
   // Environment variables that add to or replace those of this process.
   std::map<std::string, std::string> variables;
+
+  bool operator==(const Command&) const = default;
 };
 
 // How a process ended.

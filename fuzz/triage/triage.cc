@@ -209,6 +209,22 @@ absl::Status Reduce(reduce::Prober& prober, const TriageOptions& options,
   return absl::OkStatus();
 }
 
+// Results that vary may agree by chance, so their neighbour is kept only if it
+// passes many times.
+void DropLuckyNeighbour(reduce::Prober& prober, TriageResult& triaged) {
+  constexpr int kRuns = 20;
+  const auto neighbour = triaged.attachments.find(kNeighbourFile);
+  if (neighbour == triaged.attachments.end() ||
+      triaged.finding.failure.diagnosis.verdict != Verdict::kNondeterministic)
+    return;
+  const absl::StatusOr<Case> passing = ParseCase(neighbour->second);
+  for (int run = 0; run < kRuns && passing.ok(); ++run) {
+    if (!IsFinding(prober.Run(*passing, {}).verdict)) continue;
+    triaged.attachments.erase(neighbour);
+    return;
+  }
+}
+
 // If no change to the graph gave a neighbour, uses the same graph on a plan
 // that passes.
 void FindNeighbourOnAnotherPlan(TriageResult& triaged) {
@@ -401,6 +417,7 @@ absl::StatusOr<TriageResult> Group(const Finding& raw,
     limits.shrink = options.reduction_time_limit;
   TS_RETURN_IF_ERROR(Reduce(*prober, options, limits, triaged));
   finding.extent = match::ExtentOf(finding.failure.diagnosis);
+  DropLuckyNeighbour(*prober, triaged);
   finding.stage = Stage::kGrouped;
   TS_RETURN_IF_ERROR(SurveyAndAttribute(
       *prober, judge::PlanChoice::Kind::kSurvey, options, triaged));
@@ -433,6 +450,7 @@ absl::StatusOr<TriageResult> Finish(const Finding& grouped,
       options, triaged));
   FindNeighbourOnAnotherPlan(triaged);
   FindNeighbourOnAnotherEngine(prober, triaged);
+  DropLuckyNeighbour(prober, triaged);
   StoreValues(finding.failure.failing);
   TS_RETURN_IF_ERROR(NameTensors(prober, finding.failure));
   if (const auto neighbour = triaged.attachments.find(kNeighbourFile);

@@ -37,6 +37,13 @@ absl::StatusOr<std::vector<std::string>> MlirCommand(
       "this build has no MLIR engine; --mlir-opt gives it one");
 }
 
+// Sets a variable for the worker, unless the user or the options have set it.
+void SetDefault(const char* name, const std::string& value,
+                sys::Command& command) {
+  if (sys::GetVariable(name).empty())
+    command.variables.try_emplace(name, value);
+}
+
 }  // namespace
 
 absl::StatusOr<std::map<std::string, std::string>> VariablesFor(
@@ -75,6 +82,11 @@ absl::StatusOr<sys::Command> CommandOf(const WorkerOptions& options) {
          "--show-backtrace=no", "--print-limit=3"});
   }
   TS_ASSIGN_OR_RETURN(command.variables, VariablesFor(options));
+  // NVRTC keeps compiled kernels in the driver's cache. The workers get a cache
+  // of their own, with the driver's highest limit, because a night's kernels
+  // would push those of the user's programs out of the usual one.
+  SetDefault(kKernelCacheVariable, sys::CacheRoot() / "kernels", command);
+  SetDefault("CUDA_CACHE_MAXSIZE", absl::StrCat(UINT32_MAX), command);
   return command;
 }
 

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@
 #include "fuzz/system/files.h"
 
 namespace tensorsift::worker {
+
+class EarlyWorkers;
 
 // Which worker to start, and how patiently to treat it.
 struct WorkerOptions {
@@ -46,6 +49,8 @@ struct WorkerOptions {
   // killed process exit there. The driver takes a second or more for each start
   // and each exit.
   bool keeps_spare = false;
+  // Processes to take before any other is started. May be null.
+  std::shared_ptr<EarlyWorkers> early_workers;
   // Whether a call that misses its deadline is tried once more before it counts
   // as a hang.
   bool retries_hangs = true;
@@ -72,6 +77,8 @@ struct WorkerOptions {
 };
 
 inline constexpr const char* kVisibleDevices = "CUDA_VISIBLE_DEVICES";
+// The folder in which NVRTC and the driver keep compiled kernels.
+inline constexpr const char* kKernelCacheVariable = "CUDA_CACHE_PATH";
 
 // The file that describes a folder of stored kernels, and marks it as one.
 inline constexpr const char* kKernelIndex = "kernels.index";

@@ -19,11 +19,13 @@ namespace tensorsift::worker {
 // One of them is `first`, and the others are opened with `options`, except on a
 // GPU in exclusive-process mode. `deliver` is called for each finished index in
 // ascending order, never concurrently. If a further worker does not start, the
-// others do its share and the error is returned at the end.
+// others do its share and the error is returned at the end. If `costs` has
+// one for each task, costly tasks start before their neighbours.
 absl::Status RunOnWorkers(
     WorkerClient& first, const WorkerOptions& options, int jobs, size_t count,
     absl::FunctionRef<void(WorkerClient&, size_t)> run,
-    absl::FunctionRef<void(size_t)> deliver = [](size_t) {});
+    absl::FunctionRef<void(size_t)> deliver = [](size_t) {},
+    const std::vector<double>& costs = {});
 
 // The arguments of RunOnWorkers, for the tasks of one library.
 struct TaskList {
@@ -33,8 +35,8 @@ struct TaskList {
   std::function<void(WorkerClient&, size_t)> run;
 };
 
-// Runs the lists one after another. A job that finds one list empty goes on to
-// the next, so that a slow task keeps no other job waiting.
+// Runs the lists side by side. The jobs begin on the lists in rotation, and a
+// job that finds its list empty goes on to another that has enough left.
 absl::Status RunOnWorkers(const std::vector<TaskList>& lists, int jobs);
 
 }  // namespace tensorsift::worker

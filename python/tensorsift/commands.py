@@ -112,6 +112,7 @@ def gate(
     max_slowdown: float | None = None,
     host_only: bool = False,
     allow_unchecked: bool = False,
+    rerun_baseline: bool = False,
     known_issues: Sequence[StrPath] = (),
     flags: Sequence[StrPath] = (),
 ) -> results.GateResult:
@@ -130,6 +131,7 @@ def gate(
         max_slowdown=max_slowdown,
         host_only=host_only,
         allow_unchecked=allow_unchecked,
+        rerun_baseline=rerun_baseline,
         known_issues=[*known_issues],
     )
     (line,) = _run("gate", cases, options if command is None else options + _program(command))

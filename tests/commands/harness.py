@@ -48,13 +48,16 @@ class CommandTest(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = pathlib.Path(folder.name)
+        cache = tempfile.TemporaryDirectory()
+        self.addCleanup(cache.cleanup)
+        self.cache = pathlib.Path(cache.name)
 
     def run_program(self, code, *command, env=None, **options):
         """Runs it in the test's folder, and expects this exit code unless it is None."""
         result = subprocess.run(
             [str(word) for word in command],
             cwd=self.folder,
-            env={**os.environ, **(env or {})},
+            env={**os.environ, "XDG_CACHE_HOME": str(self.cache), **(env or {})},
             capture_output=True,
             text=True,
             errors="replace",
