@@ -309,12 +309,15 @@ absl::StatusOr<bool> DeviceRounds::AdoptDropoutMasks(const Plan& plan) {
   return changes > 0;
 }
 
-absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan,
-                                                  judge::Clock clock) {
+absl::StatusOr<std::vector<double>> DeviceRounds::Time(const Plan& plan,
+                                                       judge::Clock clock) {
   // CUDA events are accurate to about a microsecond, so short plans are
   // launched repeatedly until they take this long.
   constexpr absl::Duration kLongEnough = absl::Microseconds(500);
   constexpr int64_t kMostLaunches = 32;
+  // Samples come several at a time, because the GPU takes longer to switch
+  // between two workers than most samples take.
+  constexpr size_t kSamples = 3;
   device::RoundMemory memory = LayOut(plan, 0);
   std::set<std::string> kernels;
   // The first launch loads the kernels and warms the caches.
@@ -335,11 +338,17 @@ absl::StatusOr<absl::Duration> DeviceRounds::Time(const Plan& plan,
                : plan.launcher.device().Time(2 * launches * to_enqueue, launch);
   };
   TS_ASSIGN_OR_RETURN(const absl::Duration one, time(1));
-  if (clock == judge::Clock::kKernels) return one;
-  const int64_t launches = std::min(kLongEnough / one, kMostLaunches);
-  if (launches <= 1) return one;
-  TS_ASSIGN_OR_RETURN(const absl::Duration all, time(launches));
-  return all / launches;
+  const int64_t launches =
+      clock == judge::Clock::kKernels
+          ? 1
+          : std::clamp<int64_t>(kLongEnough / one, 1, kMostLaunches);
+  std::vector<double> samples;
+  if (launches == 1) samples.push_back(absl::ToDoubleMicroseconds(one));
+  while (samples.size() < kSamples) {
+    TS_ASSIGN_OR_RETURN(const absl::Duration all, time(launches));
+    samples.push_back(absl::ToDoubleMicroseconds(all / launches));
+  }
+  return samples;
 }
 
 }  // namespace tensorsift::checker

@@ -54,8 +54,10 @@ class DeviceRounds {
   // wrote. Returns whether they differ from those that the reference had.
   absl::StatusOr<bool> AdoptDropoutMasks(const Plan& plan);
 
-  // Returns the time of one launch, as the mean of a few consecutive launches.
-  absl::StatusOr<absl::Duration> Time(const Plan& plan, judge::Clock clock);
+  // Returns three samples of the microseconds of one launch. Each is the mean
+  // of a few consecutive launches.
+  absl::StatusOr<std::vector<double>> Time(const Plan& plan,
+                                           judge::Clock clock);
 
  private:
   // One round's part of the report.

@@ -195,9 +195,9 @@ absl::StatusOr<std::optional<judge::PlanCheck>> DeviceTrial::Check(
   return checked;
 }
 
-absl::StatusOr<absl::Duration> DeviceTrial::Time(const std::string& plan,
-                                                 const BuiltPlan& built,
-                                                 judge::Clock clock) {
+absl::StatusOr<std::vector<double>> DeviceTrial::Time(const std::string& plan,
+                                                      const BuiltPlan& built,
+                                                      judge::Clock clock) {
   if (!gpu_state_) return absl::InternalError("timing needs a prepared graph");
   return gpu_state_->rounds.Time({launcher_, plan, built, spaces_}, clock);
 }

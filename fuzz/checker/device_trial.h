@@ -38,10 +38,10 @@ class DeviceTrial {
   // Allocates the memory and makes the inputs, which is all of Prepare that
   // Time needs.
   absl::Status Reserve(const BuiltPlan& built, bool may_wait);
-  // Returns the time of one launch of the plan.
-  absl::StatusOr<absl::Duration> Time(const std::string& plan,
-                                      const BuiltPlan& built,
-                                      judge::Clock clock);
+  // Returns samples of the microseconds of one launch of the plan.
+  absl::StatusOr<std::vector<double>> Time(const std::string& plan,
+                                           const BuiltPlan& built,
+                                           judge::Clock clock);
 
  private:
   // The objects that use `reference_memory_`. Without a device and memory they

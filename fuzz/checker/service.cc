@@ -44,11 +44,11 @@ absl::StatusOr<nlohmann::json> Answer(Executor& executor,
     return nlohmann::json(std::string(status.message()));
   }
   if (call == "time" || call == "kernel_time") {
-    TS_ASSIGN_OR_RETURN(const absl::Duration time,
+    TS_ASSIGN_OR_RETURN(const std::vector<double> samples,
                         trial->Time(plan, built,
                                     call == "time" ? judge::Clock::kElapsed
                                                    : judge::Clock::kKernels));
-    return nlohmann::json(absl::ToDoubleMicroseconds(time));
+    return nlohmann::json(samples);
   }
   TS_ASSIGN_OR_RETURN(const std::optional<judge::PlanCheck> checked,
                       trial->Check(plan, built));

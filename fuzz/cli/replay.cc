@@ -191,10 +191,12 @@ absl::Status ReplayCommand(const WithCases<replay::ReplayConfig>& arguments,
   replay::ReplayConfig config = arguments;
   config.cases = LoadCases(arguments.paths, account);
   int replayed = 0;
+  int not_compiled = 0;
   std::map<Verdict, int> counts;
   absl::Status status = replay::RunReplay(
       std::move(config), [&](const replay::ReplayResult& result) {
         ++replayed;
+        not_compiled += result.outcome.all_compiled() ? 0 : 1;
         ++counts[result.outcome.verdict];
         EnterReplay(result, account);
         if (arguments.json) {
@@ -210,6 +212,9 @@ absl::Status ReplayCommand(const WithCases<replay::ReplayConfig>& arguments,
   };
   if (replayed > 1 && !arguments.json)
     std::cout << replayed << " cases: " << absl::StrJoin(counts, ", ", describe)
+              << "\n";
+  if (not_compiled > 0 && !arguments.json)
+    std::cout << "Cases whose kernels were not compiled: " << not_compiled
               << "\n";
   return status;
 }

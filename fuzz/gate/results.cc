@@ -161,6 +161,7 @@ void CaseResult::Record(const judge::Outcome& outcome) {
            .reason = outcome.reason,
            .runs = outcome.runs(),
            .plans = plans,
+           .all_compiled = outcome.all_compiled(),
            .api = outcome.api,
            .observed = observed};
   if (origin == Origin::kUser) warnings = outcome.warnings;
@@ -170,7 +171,6 @@ void CaseResult::Record(const judge::Outcome& outcome) {
       inconclusive_plans.push_back(plan.name);
     if (plan.verdict == Verdict::kPlanned)
       unexecuted_plans->push_back(plan.name);
-    if (plan.detail == Detail::kNotCompiled) all_compiled = false;
     if (plan.is_default) default_plan = plan.name;
     const bool has_cost =
         observed

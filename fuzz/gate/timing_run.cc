@@ -136,7 +136,8 @@ absl::Status TimeCases(const GateWorkers& workers,
       ListTasks(results, baseline, workers.baseline != nullptr);
   std::mutex gpu;
   for (int attempt = 0; attempt < attempts && !tasks.empty(); ++attempt) {
-    if (attempt > 0) {
+    // A plan that could make the gate red is timed again in fresh processes.
+    if (attempt > 0 && max_slowdown) {
       workers.candidate.RestartOnNextCall();
       if (workers.baseline != nullptr) workers.baseline->RestartOnNextCall();
     }

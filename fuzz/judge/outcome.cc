@@ -60,6 +60,11 @@ void Diagnosis::NoteOnPlainBuffers(Verdict result) {
   absl::StrAppend(&reason, "; on plain cudaMalloc buffers: ", Name(result));
 }
 
+bool Outcome::all_compiled() const {
+  return std::ranges::count(plans, Detail::kNotCompiled,
+                            &PlanOutcome::detail) == 0;
+}
+
 int64_t Outcome::runs() const {
   int64_t total = 0;
   for (const PlanOutcome& plan : plans) total += plan.runs;

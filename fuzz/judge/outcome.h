@@ -107,6 +107,8 @@ struct Outcome : Diagnosis {
 
   // Returns the number of rounds that were checked, over all plans.
   int64_t runs() const;
+  // False if, without a GPU, some plan's kernel was not put to the compiler.
+  bool all_compiled() const;
 };
 
 // One way in which a case fails, with all that is needed to reproduce it.

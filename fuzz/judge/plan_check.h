@@ -81,10 +81,11 @@ class DeviceChecker {
   // Runs a built plan in every round. Fails as Executor::Execute does, and as
   // resource exhausted when the tensors and the workspace cannot fit the GPU.
   virtual absl::StatusOr<PlanCheck> Check(const std::string& plan) = 0;
-  // Returns one sample of the time of one launch, in microseconds. A caller
+  // Returns a few samples of the time of one launch, in microseconds. A caller
   // that holds GPU memory through another checker must not wait for more.
-  virtual absl::StatusOr<double> Time(const std::string& plan, Clock clock,
-                                      bool may_wait) = 0;
+  virtual absl::StatusOr<std::vector<double>> Time(const std::string& plan,
+                                                   Clock clock,
+                                                   bool may_wait) = 0;
   // Frees the GPU memory, for which other jobs may be waiting.
   virtual void Unload() = 0;
 };

@@ -27,10 +27,9 @@ struct PlanSamples {
 // Returns whether further samples would hardly move the median. A long plan
 // varies little, and so do samples that already agree.
 bool AreEnough(const std::vector<double>& samples) {
-  constexpr size_t kFewest = 3;
   constexpr double kLongMicroseconds = 5e4;
   constexpr double kAgreement = 0.015;
-  if (samples.size() < kFewest) return false;
+  if (samples.empty()) return false;
   const auto [least, most] = std::ranges::minmax(samples);
   return least > kLongMicroseconds || most <= least * (1 + kAgreement);
 }
@@ -59,11 +58,12 @@ class PlanTimer {
   PlanTimer& operator=(const PlanTimer&) = delete;
   ~PlanTimer() { Unload(); }
 
-  absl::StatusOr<double> Time(DeviceChecker& checker, const std::string& plan,
-                              Clock clock) {
-    absl::StatusOr<double> sample = Try(checker, plan, clock);
-    if (!absl::IsResourceExhausted(sample.status()) || loaded_.size() == 1)
-      return sample;
+  absl::StatusOr<std::vector<double>> Time(DeviceChecker& checker,
+                                           const std::string& plan,
+                                           Clock clock) {
+    auto samples = Try(checker, plan, clock);
+    if (!absl::IsResourceExhausted(samples.status()) || loaded_.size() == 1)
+      return samples;
     // The GPU cannot hold the tensors of every library at once, so the others'
     // are freed.
     Unload();
@@ -71,8 +71,9 @@ class PlanTimer {
   }
 
  private:
-  absl::StatusOr<double> Try(DeviceChecker& checker, const std::string& plan,
-                             Clock clock) {
+  absl::StatusOr<std::vector<double>> Try(DeviceChecker& checker,
+                                          const std::string& plan,
+                                          Clock clock) {
     if (std::ranges::count(loaded_, &checker) == 0) {
       checker.Load(case_);
       loaded_.push_back(&checker);
@@ -108,9 +109,7 @@ std::string FormatTime(double microseconds) {
 absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
     std::mutex& gpu, bool with_kernel_times) {
-  constexpr int kSamples = 9;
-  // The durations of kernels do not depend on the host, and so vary less.
-  constexpr int kSamplesOfKernels = 3;
+  constexpr int kRounds = 3;
   std::vector<PlanSamples> all;
   for (size_t library = 0; library < libraries.size(); ++library) {
     TS_RETURN_IF_ERROR(Build(test_case, libraries[library]));
@@ -120,25 +119,22 @@ absl::StatusOr<std::vector<PlanTimes>> TimePlans(
 
   const std::scoped_lock lock(gpu);
   PlanTimer timer(test_case);
-  const auto take_samples = [&](Clock clock, int rounds) {
-    for (int round = 0; round < rounds; ++round) {
-      for (PlanSamples& series : all) {
-        std::vector<double>& samples =
-            clock == Clock::kKernels ? series.kernels : series.elapsed;
-        if (AreEnough(samples)) continue;
-        TS_ASSIGN_OR_RETURN(
-            samples.emplace_back(),
-            timer.Time(*libraries[series.library].executor->checker(),
-                       series.plan, clock));
-      }
-      // The order is reversed each time, so that no library always goes first.
-      std::ranges::reverse(all);
+  for (int round = 0; round < kRounds; ++round) {
+    for (PlanSamples& series : all) {
+      if (AreEnough(series.elapsed)) continue;
+      DeviceChecker& checker = *libraries[series.library].executor->checker();
+      TS_ASSIGN_OR_RETURN(const std::vector<double> samples,
+                          timer.Time(checker, series.plan, Clock::kElapsed));
+      series.elapsed.insert(series.elapsed.end(), samples.begin(),
+                            samples.end());
+      // The durations of kernels do not depend on the host, and so vary less.
+      if (round > 0 || !with_kernel_times) continue;
+      TS_ASSIGN_OR_RETURN(series.kernels,
+                          timer.Time(checker, series.plan, Clock::kKernels));
     }
-    return absl::OkStatus();
-  };
-  TS_RETURN_IF_ERROR(take_samples(Clock::kElapsed, kSamples));
-  if (with_kernel_times)
-    TS_RETURN_IF_ERROR(take_samples(Clock::kKernels, kSamplesOfKernels));
+    // The order is reversed each time, so that no library always goes first.
+    std::ranges::reverse(all);
+  }
   std::vector<PlanTimes> times(libraries.size());
   for (const PlanSamples& series : all) {
     PlanTiming& timing = times[series.library][series.plan];

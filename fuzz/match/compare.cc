@@ -213,6 +213,13 @@ class Pair {
            SameOps() && SameTriggers() && FitsByKinds();
   }
 
+  // Sampled knobs reach engines that the heuristics offer for few graphs.
+  bool RoundsAsWithSampledKnobs() const {
+    return issue_ != nullptr && issue_->numerical && AreReduced() &&
+           now_.extent == Extent::kSlight && SameFirstEngine() && SameOps() &&
+           then_.triggers == std::set<std::string>{"knob_seed"};
+  }
+
  private:
   static const std::set<std::string>& KindsOf(const Fingerprint& of) {
     return of.of_case ? of.of_case->trait_kinds : of.triggers;
@@ -249,6 +256,10 @@ class Pair {
   bool SameFunction() const { return InFunction() && SameSignature(); }
   bool SameStatus() const {
     return !now_.status.empty() && now_.status == then_.status;
+  }
+  bool SameFirstEngine() const {
+    return !now_.engines.empty() && !then_.engines.empty() &&
+           now_.engines.front() == then_.engines.front();
   }
   bool SameSignature() const { return now_.signature == then_.signature; }
   bool SameSymptom() const {
@@ -321,13 +332,10 @@ class Pair {
   // A rule names the ranks and the types on which its bug was seen, and the
   // same engine may have the bug for others.
   bool FitsByKinds() const {
-    const bool is_same_engine = !now_.engines.empty() &&
-                                !then_.engines.empty() &&
-                                now_.engines.front() == then_.engines.front();
     const auto has = [&](const std::string& name) {
       const Trait trait = TraitNamed(name);
       return KindsOf(now_).contains(OperandTriggerKindOf(trait)) ||
-             (is_same_engine && IsUsualRankOrType(trait));
+             (SameFirstEngine() && IsUsualRankOrType(trait));
     };
     return issue_ == nullptr ||
            (!issue_->numerical && !issue_->depends_on_data &&
@@ -413,6 +421,9 @@ constexpr auto kRules = std::to_array<Rule>({
     {&Pair::FitsRuleWithLikeTriggers,
      {Strength::kPossible,
       "it reduces to triggers of the same kind on the issue's engine"}},
+    {&Pair::RoundsAsWithSampledKnobs,
+     {Strength::kPossible,
+      "its engine rounds in the same way with sampled knobs"}},
 });
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 #include "fuzz/judge/library_spec.h"
+#include "fuzz/match/known_bugs.h"
 #include "fuzz/match/trigger_kind.h"
 #include "fuzz/system/clock.h"
 #include "oracle/random.h"
@@ -101,9 +102,7 @@ bool ShowsBugIsGone(const judge::Outcome& outcome,
                     const judge::Failure& failure) {
   // Without a GPU, compiling is as far as a plan can get.
   const bool compiles = outcome.verdict == Verdict::kPlanned &&
-                        !outcome.plans.empty() &&
-                        std::ranges::count(outcome.plans, Detail::kNotCompiled,
-                                           &judge::PlanOutcome::detail) == 0;
+                        !outcome.plans.empty() && outcome.all_compiled();
   return outcome.verdict == Verdict::kPass ||
          (compiles && failure.diagnosis.verdict == Verdict::kCompileError) ||
          (!judge::LibrarySpecOf(failure).has_heuristics &&
@@ -116,9 +115,21 @@ bool ShowsBugIsGone(const judge::Outcome& outcome,
 std::optional<judge::Failure> FindRepeat(const Case& test_case,
                                          const judge::Outcome& outcome,
                                          const judge::Failure& earlier) {
-  for (judge::Failure& failure : judge::FailuresOf(test_case, outcome)) {
+  const auto is_gross = [&](const judge::Diagnosis& diagnosis) {
+    return judge::FailAlike(diagnosis, earlier.diagnosis) &&
+           !judge::IsSlightMismatch(diagnosis);
+  };
+  // A plan that only rounds badly must not stand for those that are grossly
+  // wrong, or the finding would turn into another bug.
+  judge::Outcome alike = outcome;
+  const bool has_left_out =
+      is_gross(earlier.diagnosis) &&
+      std::ranges::any_of(outcome.plans, is_gross) &&
+      std::erase_if(alike.plans, judge::IsSlightMismatch) > 0;
+  for (const judge::Failure& failure : judge::FailuresOf(test_case, alike)) {
     if (judge::FailAlike(failure.diagnosis, earlier.diagnosis))
-      return std::move(failure);
+      return has_left_out ? match::OnEngines(failure, failure.engines)
+                          : failure;
   }
   return std::nullopt;
 }

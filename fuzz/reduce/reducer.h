@@ -109,7 +109,7 @@ bool ShowsBugIsGone(const judge::Outcome& outcome,
                     const judge::Failure& failure);
 
 // Returns the failure in `outcome` that is of the same kind as `earlier`, if
-// there is one.
+// there is one. It is slight only if `earlier` is, or no plan fails otherwise.
 std::optional<judge::Failure> FindRepeat(const Case& test_case,
                                          const judge::Outcome& outcome,
                                          const judge::Failure& earlier);

@@ -52,8 +52,7 @@ void DiscountUncompiled(std::vector<ReleaseTrial>& trials) {
     return;
   for (ReleaseTrial& trial : trials) {
     if (trial.behaviour == ReleaseResult::kPasses &&
-        std::ranges::count(trial.outcome.plans, Detail::kNotCompiled,
-                           &judge::PlanOutcome::detail) > 0)
+        !trial.outcome.all_compiled())
       trial.behaviour = ReleaseResult::kUntestable;
   }
 }

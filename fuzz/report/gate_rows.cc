@@ -163,6 +163,8 @@ std::string DescribeWhatRan(const gate::GateRun& run,
           ? "planned only. No kernel was executed."
           : absl::StrCat(CountExecuted(results), " of them executed in ",
                          CountPlanRuns(results), " plan runs."));
+  if (!std::ranges::all_of(results.cases, &gate::CaseResult::all_compiled))
+    absl::StrAppend(&text, " Not every kernel was compiled.");
   if (!run.coverage.left_out.empty())
     absl::StrAppend(&text, " Part of the program was not checked.");
   if (const int64_t wrong = decision.own_cases_still_wrong; wrong > 0)

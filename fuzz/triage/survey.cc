@@ -89,7 +89,9 @@ absl::Status SurveyPlans(reduce::Prober& prober, judge::PlanChoice::Kind kind,
       prober.RunFreshIfNeeded(any_plan, plans, deadline);
   TS_ASSIGN_OR_RETURN(std::optional<judge::Failure> repeat,
                       FindRepeatOrError(any_plan, outcome, finding.failure));
-  if (repeat) finding.failure = *std::move(repeat);
+  if (repeat && (!judge::IsSlightMismatch(repeat->diagnosis) ||
+                 judge::IsSlightMismatch(finding.failure.diagnosis)))
+    finding.failure = *std::move(repeat);
   finding.plans.clear();
   for (const judge::PlanOutcome& plan : outcome.plans)
     finding.plans.push_back(

@@ -228,14 +228,15 @@ absl::StatusOr<sys::Message> WorkerClient::RunPrepared(
                                   std::max(deadline_factor_, 1.0));
 }
 
-absl::StatusOr<double> WorkerClient::Time(const std::string& plan,
-                                          judge::Clock clock, bool may_wait) {
+absl::StatusOr<std::vector<double>> WorkerClient::Time(const std::string& plan,
+                                                       judge::Clock clock,
+                                                       bool may_wait) {
   TS_RETURN_IF_ERROR(Prepare(plan, /*to_time=*/true, may_wait));
   TS_ASSIGN_OR_RETURN(
       const sys::Message reply,
       RunPrepared(clock == judge::Clock::kKernels ? "kernel_time" : "time",
                   plan));
-  return reply.header.at("value").get<double>();
+  return reply.header.at("value").get<std::vector<double>>();
 }
 
 absl::StatusOr<judge::PlanCheck> WorkerClient::CheckOnce(

@@ -60,8 +60,9 @@ class WorkerClient : public Executor, private judge::DeviceChecker {
 
   void Load(const Case& test_case) override;
   absl::StatusOr<judge::PlanCheck> Check(const std::string& plan) override;
-  absl::StatusOr<double> Time(const std::string& plan, judge::Clock clock,
-                              bool may_wait) override;
+  absl::StatusOr<std::vector<double>> Time(const std::string& plan,
+                                           judge::Clock clock,
+                                           bool may_wait) override;
   void Unload() override;
   // Has the worker allocate the loaded case's tensors on the GPU and, unless
   // `to_time` is set, compute the reference. Fails as resource exhausted if

@@ -87,6 +87,11 @@ absl::StatusOr<sys::Command> CommandOf(const WorkerOptions& options) {
   // would push those of the user's programs out of the usual one.
   SetDefault(kKernelCacheVariable, sys::CacheRoot() / "kernels", command);
   SetDefault("CUDA_CACHE_MAXSIZE", absl::StrCat(UINT32_MAX), command);
+  // Most of the time of making a context goes into its 16 queues. A worker
+  // needs separate ones only for its few streams, so that one can overtake
+  // another.
+  SetDefault("CUDA_DEVICE_MAX_CONNECTIONS", "4", command);
+  SetDefault("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1", command);
   return command;
 }
 

@@ -67,9 +67,9 @@ sys::Message ExecuteRequest(const std::vector<std::string>& plans,
 //            do not fit in memory, or "".
 //   check    runs the plan and returns a PlanCheck, or null if "prepare" and
 //            "check" must be called again.
-//   time     returns the microseconds of one launch. The "prepare" before it
-//            leaves out the reference. As "kernel_time", it adds up the
-//            durations of the kernels.
+//   time     returns samples of the microseconds of one launch. The "prepare"
+//            before it leaves out the reference. As "kernel_time", it adds up
+//            the durations of the kernels.
 //   unload   frees the GPU's memory.
 sys::Message LoadRequest(const Case& test_case);
 

@@ -214,7 +214,7 @@ TEST(Gate, WhatMayTakeLongStartsEarly) {
       gate::OrderOfRuns({{.gpu = "some"},
                          {entry(kUser, 1), entry(kCorpus, 9), entry(kSuite, 5),
                           entry(kSuite, 1, kHang), entry(kSuite, 65536)}}),
-      ElementsAre(3, 0, 1, 4, 2));
+      ElementsAre(3, 1, 0, 4, 2));
 }
 
 TEST(Gate, AFailureThatComesAndGoesIsExcusedOnlyByTheBaseline) {

@@ -101,8 +101,8 @@ TEST(LabelledFindings, NoKnownIssueHidesABugThatIsNotListed) {
   int recognized = 0;
   for (const Labelled& each : Load("tuning")) {
     if (each.known_issues.contains("unsure")) continue;
-    const KnownIssues issues =
-        LiveIssuesOn(BuiltInKnownIssues(), each.finding.environment.platform());
+    const KnownIssues issues = IssuesToRecognizeOn(
+        BuiltInKnownIssues(), each.finding.environment.platform());
     const std::vector<match::Candidate> candidates =
         match::KnownBugs(issues).CandidatesFor(each.finding.TakeFingerprint());
     if (each.known_issues.contains("none")) {

@@ -11,6 +11,7 @@
 #include "engine/ops/mma_instruction.h"
 #include "fuzz/campaign/intake.h"
 #include "fuzz/judge/signing.h"
+#include "fuzz/reduce/reducer.h"
 #include "fuzz/store/store.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/triage/derived_issue.h"
@@ -36,6 +37,40 @@ triage::Finding Reduced(const char* name, const std::string& signature,
       .stage = triage::Stage::kDone,
       .repeats = 3,
       .needs = std::move(needs)};
+}
+
+bool AreOneBug(const triage::Finding& a, const triage::Finding& b) {
+  return match::Compare(a.TakeFingerprint(), {{b.TakeFingerprint()}})
+             .strength >= match::Strength::kLikely;
+}
+
+TEST(Roots, IgnoredOverridesAreOneCauseOnAllEnginesAndIgnoredKnobsAreNot) {
+  const auto on = [](const std::string& engine, const std::string& use) {
+    return Reduced("conv_packed", "wrong kernel: " + engine + ", conv, " + use,
+                   {use});
+  };
+  EXPECT_TRUE(AreOneBug(on("eng0", "overridden shapes"),
+                        on("eng71", "overridden shapes")));
+  EXPECT_FALSE(
+      AreOneBug(on("eng0", "sampled knobs"), on("eng71", "sampled knobs")));
+}
+
+TEST(Roots, APlanThatRoundsBadlyDoesNotStandForAGrossFailure) {
+  const auto wrong = [](const char* plan, double actual) {
+    judge::PlanOutcome outcome{{Verdict::kMismatch}, plan};
+    outcome.signature = Signature::Parse("wrong kernel: several engines, conv");
+    outcome.wrong.count = 1;
+    outcome.wrong.first = {{{0}, oracle::Bound::Exactly(119), actual}};
+    return outcome;
+  };
+  const judge::Outcome outcome{
+      .plans = {wrong("eng17", 119.0001), wrong("eng70", 0)}};
+  const Case test_case = CorpusCase("conv_packed");
+  const judge::Failure gross =
+      reduce::FindRepeat(test_case, outcome, {test_case, outcome.plans[1]})
+          .value_or(judge::Failure());
+  EXPECT_EQ(gross.failing.run.plan, "eng70");
+  EXPECT_EQ(gross.diagnosis.signature.text, "wrong kernel: eng70, conv");
 }
 
 TEST(Roots, TraitsThatOnlySelectTheEngineMakeNoSecondCause) {

@@ -56,6 +56,29 @@ TEST(KnownIssues, AnObservationMayListNoVerdict) {
   EXPECT_EQ(LiveIssuesOn(issues, platform).size(), 1U);
 }
 
+TEST(KnownIssues, OneThatSeemsFixedIsRecognizedOnlyWhereItFirstSeemsSo) {
+  const auto on = [](int minor) {
+    Platform platform;
+    platform.cudnn = {9, minor, 0};
+    return platform;
+  };
+  const auto tried = [&](int minor, const char* verdict) {
+    return Observation{.version = on(minor).cudnn,
+                       .gpu = "H200",
+                       .verdicts = {verdict},
+                       .frontend = on(minor).frontend};
+  };
+  KnownIssues issues = {{.seen = {tried(14, "mismatch")},
+                         .not_seen = {tried(19, "pass"), tried(29, "pass")}}};
+  EXPECT_FALSE(IssuesToRecognizeOn(issues, on(14)).at(0).seems_fixed);
+  EXPECT_TRUE(LiveIssuesOn(issues, on(19)).empty());
+  EXPECT_TRUE(IssuesToRecognizeOn(issues, on(19)).at(0).seems_fixed);
+  EXPECT_TRUE(IssuesToRecognizeOn(issues, on(29)).empty());
+  EXPECT_TRUE(IssuesToRecognizeOn(issues, on(30)).empty());
+  issues[0].fixed_in = on(19).cudnn;
+  EXPECT_TRUE(IssuesToRecognizeOn(issues, on(19)).empty());
+}
+
 TEST(KnownIssues, EachShippedOneMeetsItsFailingCaseAndNotItsNeighbour) {
   ASSERT_GE(BuiltInKnownIssues().size(), 8U);
   for (const KnownIssue& issue : BuiltInKnownIssues()) {
