@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include "engine/graph/family.h"
 #include "engine/graph/layout.h"
@@ -152,6 +153,12 @@ std::optional<judge::Failure> FailureOnPlainBuffers(
   return std::nullopt;
 }
 
+// Returns Python's set of a plan's engine and knobs, whose order may vary.
+std::string SetOfParts(const std::string& plan) {
+  return absl::StrCat("{", absl::StrReplaceAll(Quoted(plan), {{"_", "\", \""}}),
+                      "}");
+}
+
 std::optional<std::string> WriteScript(
     const Case& test_case, const Environment& environment,
     absl::FunctionRef<judge::Outcome(const Case&)> run) {
@@ -177,7 +184,7 @@ std::optional<std::string> WriteScript(
       failure->hits_default_plan && !HasOperands(topology, Operands::kHeads);
   data.update({{"graph", *graph},
                {"output", names[topology.IndexOf(output)]},
-               {"plan", takes_default ? "" : test_case.run.plan},
+               {"plan", takes_default ? "" : SetOfParts(test_case.run.plan)},
                {"frontend", environment.frontend},
                {"jit_only", environment.is_jit_only()}});
   return RenderProgram("plain.py", data);

@@ -56,6 +56,12 @@ class CausesTest(CommandTest):
         self.run_program(0, *RUFF, folder / "repro.py")
         self.tensorsift(1, "replay", *FAKE, "--cudnn", "9.2.0", folder / "real_size.json")
 
+    def test_a_plain_script_for_another_plan_finds_it_by_its_name(self):
+        script = self.folder / self.own_gate(faulty="eng1_k1=1")["folder"] / "repro.py"
+        self.assertIn('wanted = {"eng1", "k1=1"}', script.read_text())
+        self.assertLessEqual(len(script.read_text().splitlines()), 40)
+        self.run_program(0, *RUFF, script)
+
     def test_a_bug_that_plain_buffers_hide_keeps_its_guard_pages(self):
         folder = self.folder / self.own_gate(fault="red_zone_write")["folder"]
         self.assertIn("cuMemAddressReserve", (folder / "repro.py").read_text())
