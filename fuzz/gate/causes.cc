@@ -42,8 +42,20 @@ std::string TitleOf(const CaseDiff& diff, const triage::Finding& raw) {
   return triage::TitleOf(raw);
 }
 
+// Whether the baseline was right where the candidate now fails: on one of those
+// plans, or on its default plan if the default plan now fails.
+bool WasRight(const CaseDiff& diff, const CaseResult& now,
+              const CaseResult& before) {
+  const auto has_passed = [&](const std::string& plan) {
+    return absl::c_linear_search(before.passing_plans, plan);
+  };
+  return std::ranges::any_of(diff.plans, has_passed) ||
+         (HitsDefaultPlan(diff, now) && !before.passing_plans.empty() &&
+          (!before.default_plan || has_passed(*before.default_plan)));
+}
+
 // Whether the cause's reduced case fails alike on the baseline, and none of its
-// graphs was right there. Then only more graphs reach a bug that is not new.
+// failures was right there. Then only more graphs reach a bug that is not new.
 bool IsOldBug(const Cause& cause, const triage::Finding& reduced,
               const std::vector<CaseDiff>& diffs, const Results& candidate,
               const ResultIndex& earlier) {
@@ -54,7 +66,7 @@ bool IsOldBug(const Cause& cause, const triage::Finding& reduced,
            const CaseResult& now = candidate.cases[diffs[index].index];
            const CaseResult* before = earlier.Find(now);
            return now.origin != Origin::kUser && before != nullptr &&
-                  before->passing_plans.empty();
+                  !WasRight(diffs[index], now, *before);
          });
 }
 

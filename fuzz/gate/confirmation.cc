@@ -21,6 +21,11 @@ using Plans = std::vector<std::string>;
 
 constexpr int kReruns = 2;
 
+// Results that vary between runs may have agreed by chance on the baseline.
+bool IsOfVaryingBits(const CaseFailure& failure) {
+  return failure.diagnosis.verdict == Verdict::kNondeterministic;
+}
+
 absl::Status RunAgain(worker::WorkerClient& worker, const KnownIssues* guard,
                       CaseResult& entry) {
   worker.RestartOnNextCall();
@@ -136,10 +141,13 @@ absl::Status ConfirmNewFailures(const GateWorkers& workers,
                            worker::WorkerClient* baseline_worker, size_t task) {
     const auto& [index, plans] = to_confirm[task];
     CaseResult& now = results.cases[index];
-    if (confirmed >= kEnoughConfirmed && now.origin != Origin::kUser)
+    const bool is_chance = std::ranges::any_of(now.failures, IsOfVaryingBits);
+    if (confirmed >= kEnoughConfirmed && now.origin != Origin::kUser &&
+        !is_chance)
       return absl::OkStatus();
     TS_RETURN_IF_ERROR(CountRepeats(worker, workers.options.guard, now));
     const bool varies =
+        is_chance ||
         std::ranges::any_of(now.failures, &CaseFailure::ComesAndGoes);
     auto& [before, failures] = shown[task];
     if (before = earlier.Find(now);

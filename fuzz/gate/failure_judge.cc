@@ -272,7 +272,9 @@ Classification ByBaseline(const FailureJudge& judge, const CaseFailure& failure,
                HasEngineOf(other.plans, plan);
       });
   if (Has(before.passing_plans, plan)) {
-    if (earlier != nullptr && failure.ComesAndGoes())
+    if (earlier != nullptr &&
+        (failure.ComesAndGoes() ||
+         failure.diagnosis.verdict == Verdict::kNondeterministic))
       return ByExposure(judge, failure.diagnosis, plan);
     return {Change::kNew,
             absl::StrCat("plan ", plan, " passed on the baseline")};

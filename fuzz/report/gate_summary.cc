@@ -78,6 +78,12 @@ Lines LinesOfCauses(const gate::GateRun& run, const gate::Decision& decision,
   room -= std::ssize(counts);
   Lines lines;
   for (const auto& [impact, count] : counts) {
+    // These are no news, so they take one line.
+    if (impact == gate::Impact::kOldBug) {
+      lines.push_back(
+          Line(HeadingOf(impact), ": ", count, ". See --html or --json"));
+      continue;
+    }
     const size_t heading = lines.size();
     lines.push_back(Line(HeadingOf(impact), ": ", count,
                          count == 1 ? " cause" : " causes"));
