@@ -177,6 +177,8 @@ void EvaluateGradient(Processor& on) {
                               arrays[3].get()};
   if (forward.spec->family == Family::kResample) {
     PoolingGradientStep step = PoolingGradientOf(forward, all);
+    if (on.numerics.regroups_terms)
+      step.atomic_error = RoundingErrorOf(node.op->compute);
     if (on.numerics.narrows_sums)
       step.atomic_error = RoundingErrorOf(node.in[0]->type);
     on.Run(step, count);

@@ -54,9 +54,12 @@ void MatchCopy(const Node& node, Match& match) {
                                      : !is_identity && x->dim != y.tensor->dim)
       continue;
     PlanBuilder plan(match, function);
+    // The factors are doubles if either tensor is.
+    const Tensor& widest = x->type == DataType::kF64 ? *x : *y.tensor;
     plan.Launch(function,
-                {Handle(), plan.Alpha(y), plan.Describe(x), plan.Data(x),
-                 plan.Beta(y), plan.Describe(y.tensor), plan.Data(y.tensor)});
+                {Handle(), plan.Pointer(y.alpha, widest), plan.Describe(x),
+                 plan.Data(x), plan.Pointer(y.beta, widest),
+                 plan.Describe(y.tensor), plan.Data(y.tensor)});
     plan.Offer();
   }
 }

@@ -190,9 +190,12 @@ void MatchPooling(const Node& node, Match& match) {
   for (const auto& [algorithm, constant] : modes) {
     const bool is_atomic =
         backward != nullptr && absl::string_view(algorithm) == "max";
+    // The backward pass adds each window's gradient to beta times the output.
     PlanBuilder plan(
         match, absl::StrCat("cudnnPooling.", algorithm),
-        {.narrows_sums = is_atomic, .nondeterministic = is_atomic});
+        {.narrows_sums = is_atomic,
+         .nondeterministic = is_atomic,
+         .regroups_terms = backward != nullptr && dx.AddsEarlierContents()});
     const Dims size = Extended(taps, kLeastWindowAxes, 1);
     const Descriptor pooling =
         plan.Describe("Pooling", "cudnnSetPoolingNdDescriptor",

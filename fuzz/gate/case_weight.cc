@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "engine/graph/family.h"
+#include "engine/graph/layout.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
 
@@ -13,14 +14,21 @@ namespace tensorsift::gate {
 
 namespace {
 
-// A lone op usually has precompiled kernels. NVRTC takes about a second for a
-// fusion or for attention, and attention's backward pass has several kernels.
+// A lone op usually has precompiled kernels, and a fusion or attention needs
+// NVRTC. Attention's backward pass has several kernels.
 double CostOfBuilding(const Topology& topology, Family family) {
-  constexpr double kCompilation = 4;
   if (family == Family::kAttention)
-    return topology.TensorsWith(Role::kOutput).size() > 2 ? 2 * kCompilation
-                                                          : kCompilation;
-  return topology.nodes().size() > 1 ? kCompilation : 1;
+    return topology.TensorsWith(Role::kOutput).size() > 2 ? 2.5 : 2;
+  return topology.nodes().size() > 1 ? 2 : 1;
+}
+
+// A tensor with huge gaps is mapped in pieces, and again after each fault.
+double CostOfMapping(const Graph& graph) {
+  constexpr double kPieces = 8;
+  double cost = 0;
+  for (const Tensor& tensor : graph.tensors)
+    cost += static_cast<double>(PiecesOf(tensor).size() - 1) / kPieces;
+  return cost;
 }
 
 }  // namespace
@@ -40,10 +48,12 @@ double EstimateJudgingCost(const Case& test_case,
   if (FindViolation(topology)) return 1;
   const Cost cost = CostOf(topology);
   const Family family = FamiliesIn(topology).front();
-  return std::min(
-      kHeaviest, CostOfBuilding(topology, family) + cost.buffer_bytes / kBytes +
-                     cost.multiplications * FamilyOf(family).reference_cost /
-                         kMultiplications);
+  return std::min(kHeaviest, CostOfBuilding(topology, family) +
+                                 CostOfMapping(test_case.graph) +
+                                 cost.buffer_bytes / kBytes +
+                                 cost.multiplications *
+                                     FamilyOf(family).reference_cost /
+                                     kMultiplications);
 }
 
 }  // namespace tensorsift::gate

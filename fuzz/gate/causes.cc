@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/validator.h"
+#include "fuzz/judge/library_spec.h"
 #include "fuzz/triage/title.h"
 
 namespace tensorsift::gate {
@@ -42,26 +43,37 @@ std::string TitleOf(const CaseDiff& diff, const triage::Finding& raw) {
   return triage::TitleOf(raw);
 }
 
-// Whether the baseline was right where the candidate now fails: on one of those
-// plans, or on its default plan if the default plan now fails.
+// Whether the baseline was right where the candidate now fails: in refusing the
+// graph, on one of those plans, or on its default plan if that now fails.
 bool WasRight(const CaseDiff& diff, const CaseResult& now,
               const CaseResult& before) {
   const auto has_passed = [&](const std::string& plan) {
     return absl::c_linear_search(before.passing_plans, plan);
   };
-  return std::ranges::any_of(diff.plans, has_passed) ||
+  return before.verdict == Verdict::kRefused ||
+         std::ranges::any_of(diff.plans, has_passed) ||
          (HitsDefaultPlan(diff, now) && !before.passing_plans.empty() &&
           (!before.default_plan || has_passed(*before.default_plan)));
 }
 
-// Whether the cause's reduced case fails alike on the baseline, and none of its
-// failures was right there. Then only more graphs reach a bug that is not new.
+// Whether the baseline has the bug of a reduced finding: its case fails alike
+// there, or an experiment has tied it to a known issue that was seen there.
+bool HasBugToo(const Results& baseline, const triage::Finding& reduced) {
+  const std::string release =
+      judge::LibrarySpecOf(reduced.failure).release(baseline.environment);
+  return (reduced.on_baseline &&
+          judge::FailAlike({reduced.on_baseline->verdict},
+                           {reduced.failure.diagnosis.verdict})) ||
+         (reduced.match == triage::Match::kSame &&
+          absl::c_linear_search(reduced.known_releases, release));
+}
+
+// Whether the baseline has the cause's bug, and none of its failures was right
+// there. Then only more graphs reach a bug that is not new.
 bool IsOldBug(const Cause& cause, const triage::Finding& reduced,
               const std::vector<CaseDiff>& diffs, const Results& candidate,
-              const ResultIndex& earlier) {
-  return reduced.on_baseline &&
-         judge::FailAlike({reduced.on_baseline->verdict},
-                          {reduced.failure.diagnosis.verdict}) &&
+              const Results& baseline, const ResultIndex& earlier) {
+  return HasBugToo(baseline, reduced) &&
          std::ranges::all_of(cause.diffs, [&](size_t index) {
            const CaseResult& now = candidate.cases[diffs[index].index];
            const CaseResult* before = earlier.Find(now);
@@ -74,10 +86,13 @@ bool IsOldBug(const Cause& cause, const triage::Finding& reduced,
 
 triage::Finding RawFindingOf(const CaseDiff& diff, const Results& candidate) {
   const CaseResult& now = candidate.cases[diff.index];
-  judge::Failure failure = now.AsFailure(diff.diagnosis, diff.plans);
-  failure.hits_default_plan = HitsDefaultPlan(diff, now);
-  if (!diff.plans.empty() && failure.hits_default_plan && !now.observed)
-    failure.failing.run.plan = now.default_plan.value_or("");
+  const bool hits_default_plan = HitsDefaultPlan(diff, now);
+  std::vector<std::string> plans = diff.plans;
+  if (!plans.empty() && hits_default_plan && !now.observed)
+    std::iter_swap(plans.begin(),
+                   std::ranges::find(plans, now.default_plan.value_or("")));
+  judge::Failure failure = now.AsFailure(diff.diagnosis, plans);
+  failure.hits_default_plan = hits_default_plan;
   return {.failure = failure,
           .environment = candidate.environment,
           .extent = match::ExtentOf(diff.diagnosis)};
@@ -120,9 +135,9 @@ std::vector<Cause> CausesOf(const std::vector<CaseDiff>& diffs,
   }
   std::vector<Cause> old_bugs;
   std::erase_if(causes, [&](const Cause& cause) {
-    if (!reduced.contains(cause.key) ||
+    if (baseline == nullptr || !reduced.contains(cause.key) ||
         !IsOldBug(cause, reduced.at(cause.key).finding, diffs, candidate,
-                  earlier))
+                  *baseline, earlier))
       return false;
     old_bugs.emplace_back(cause).impact = Impact::kOldBug;
     return true;

@@ -9,7 +9,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "engine/graph/family.h"
 #include "engine/graph/traits.h"
+#include "engine/graph/validator.h"
 #include "engine/rules/live_issues.h"
 #include "fuzz/gate/failure_judge.h"
 #include "fuzz/judge/library_spec.h"
@@ -50,6 +52,14 @@ std::string CauseOf(const judge::Failure& failure,
       return CauseOfIssue(candidate.issue->id, candidate.issue->title);
   }
   return failure.diagnosis.signature.text;
+}
+
+// Returns the name of the family that decides which engines the graph gets.
+std::string MainFamilyOf(const Graph& graph) {
+  const Topology topology(graph);
+  return FindViolation(topology)
+             ? FamiliesOf(graph)
+             : std::string(Name(FamiliesIn(topology).front()));
 }
 
 // Adds one diff for each kind of change that the failure's plans get.
@@ -141,7 +151,7 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
       diffs.push_back({change,
                        index,
                        {now.verdict, now.reason},
-                       FamiliesOf(now.test_case.graph),
+                       MainFamilyOf(now.test_case.graph),
                        why});
     };
     if (!candidate.environment.gpu.empty() && IsUndecided(now.verdict) &&

@@ -12,6 +12,7 @@
 
 #include "engine/graph/status_macros.h"
 #include "fuzz/gate/case_weight.h"
+#include "fuzz/judge/execution.h"
 
 namespace tensorsift::gate {
 
@@ -21,9 +22,11 @@ using Plans = std::vector<std::string>;
 
 constexpr int kReruns = 2;
 
-// Results that vary between runs may have agreed by chance on the baseline.
-bool IsOfVaryingBits(const CaseFailure& failure) {
-  return failure.diagnosis.verdict == Verdict::kNondeterministic;
+// Whether one run of each library says little about the failure. Results that
+// vary may agree by chance, and a batch may have met what another case left.
+bool MayBeChance(const CaseFailure& failure) {
+  return failure.diagnosis.verdict == Verdict::kNondeterministic ||
+         failure.harms.contains(judge::kWholeBatch);
 }
 
 absl::Status RunAgain(worker::WorkerClient& worker, const KnownIssues* guard,
@@ -141,7 +144,7 @@ absl::Status ConfirmNewFailures(const GateWorkers& workers,
                            worker::WorkerClient* baseline_worker, size_t task) {
     const auto& [index, plans] = to_confirm[task];
     CaseResult& now = results.cases[index];
-    const bool is_chance = std::ranges::any_of(now.failures, IsOfVaryingBits);
+    const bool is_chance = std::ranges::any_of(now.failures, MayBeChance);
     if (confirmed >= kEnoughConfirmed && now.origin != Origin::kUser &&
         !is_chance)
       return absl::OkStatus();

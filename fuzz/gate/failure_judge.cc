@@ -10,6 +10,7 @@
 
 #include "engine/graph/traits.h"
 #include "fuzz/import/case_name.h"
+#include "fuzz/judge/execution.h"
 
 namespace tensorsift::gate {
 
@@ -350,6 +351,9 @@ Classification FailureJudge::Classify(const CaseFailure& failure,
     if (std::optional<std::string> shown =
             WhyBaselineHasItToo(*this, failure, plan))
       classification = {Change::kKnown, *shown};
+    // What an earlier case left in the worker may be to blame.
+    if (plan == judge::kWholeBatch && failure.shown == 1)
+      classification = {Change::kKnown, "no plan shows it alone"};
   }
   return {classification.first == Change::kKnown ? Change::kFlaky
                                                  : classification.first,

@@ -430,7 +430,7 @@ class GateRunner {
   absl::Status RunSides(sys::Progress& progress) {
     // Confirming and timing follow. They take most of the time of a gate that
     // has only a program's cases.
-    progress.HoldBack(config_.only ? 0.5 : 0.15);
+    progress.HoldBack(config_.only ? 0.5 : 0.25);
     TS_RETURN_IF_ERROR(RunSidesOnce(progress, /*is_repeat=*/false));
     // Only now are the default plans known.
     if (baseline_worker_ != nullptr && !candidate_.program && !run_.is_shard &&

@@ -21,6 +21,8 @@ void VisitFields(Harm& harm, auto field) {
   field("verdict", harm.verdict);
   field("wrong_elements", harm.wrong_elements);
   field("slight", harm.is_slight);
+  field("output", harm.output);
+  field("pattern", harm.pattern);
 }
 
 void VisitFields(CaseFailure& failure, auto field) {
@@ -84,7 +86,7 @@ void from_json(const nlohmann::json& json, PlanCost& cost) {
 
 namespace {
 
-constexpr int kResultsFormat = 4;
+constexpr int kResultsFormat = 5;
 
 using Names = std::vector<std::string>;
 
@@ -124,6 +126,12 @@ CaseResult ReadResult(nlohmann::json json, int format,
   if (format == 1) UpgradeResult(json);
   if (format < 3) json["observed"] = nullptr;
   if (format < 4) json["all_compiled"] = !environment.gpu.empty();
+  if (format < 5) {
+    for (nlohmann::json& failure : json.at("failures")) {
+      for (nlohmann::json& harm : failure.at("harms"))
+        sys::AddMissingKeys(harm, Harm(), {"output", "pattern"});
+    }
+  }
   absl::StatusOr<Case> test_case = ParseCase(json.at("case").dump());
   if (!test_case.ok())
     throw std::invalid_argument(std::string(test_case.status().message()));
@@ -139,8 +147,13 @@ bool Harm::IsWorseThan(const Harm& other) const {
   if (verdict != other.verdict)
     return verdict == Verdict::kDeviceFault ||
            other.verdict == Verdict::kMismatch;
+  // A plan is checked only up to its first failure, so the other run says
+  // nothing about a later output or later data.
+  const bool is_same_check =
+      !other.pattern || (output == other.output && pattern == other.pattern);
   return other.wrong_elements > 0 && !is_slight &&
-         (other.is_slight || wrong_elements >= kSpread * other.wrong_elements);
+         (other.is_slight ||
+          (is_same_check && wrong_elements >= kSpread * other.wrong_elements));
 }
 
 std::string Harm::ToString() const {
@@ -187,7 +200,8 @@ void CaseResult::Record(const judge::Outcome& outcome) {
       if (!judge::FailAlike(failure.diagnosis, plan)) continue;
       recorded.plans.push_back(plan.name);
       recorded.harms[plan.name] = {plan.verdict, plan.wrong.count,
-                                   judge::IsSlightMismatch(plan)};
+                                   judge::IsSlightMismatch(plan),
+                                   plan.wrong.tensor, plan.data.pattern};
     }
   }
 }
@@ -196,6 +210,12 @@ judge::Failure CaseResult::AsFailure(const judge::Diagnosis& diagnosis,
                                      const Names& failing_plans) const {
   judge::Failure failure{test_case, diagnosis};
   failure.failing.run.plan = failing_plans.empty() ? "" : failing_plans.front();
+  // A case of the suite may have failed on other data than its own.
+  const std::string& first = failure.failing.run.plan;
+  if (const CaseFailure* own = FailureOf(first, diagnosis);
+      own != nullptr && own->harms.contains(first))
+    failure.failing.data.pattern =
+        own->harms.at(first).pattern.value_or(test_case.data.pattern);
   Names engines;
   for (const std::string& plan : failing_plans) {
     if (!plan.empty() && !absl::c_linear_search(engines, EngineOf(plan)))

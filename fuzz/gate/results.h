@@ -41,10 +41,14 @@ struct Harm {
   Verdict verdict = Verdict::kMismatch;
   int64_t wrong_elements = 0;  // 0 if the wrong elements were not counted.
   bool is_slight = false;      // The errors are the size of rounding.
+  // The output that is wrong, and the data on which the plan failed. Both are
+  // empty in results that an older release saved.
+  std::string output;
+  std::optional<Pattern> pattern;
 
   // Compares two failures of the same kind. Wrong values count as worse when
   // they become a stray write or a fault, outgrow rounding errors, or spread to
-  // sixteen times as many elements.
+  // sixteen times as many elements of one output on the same data.
   bool IsWorseThan(const Harm& other) const;
   std::string ToString() const;
 };

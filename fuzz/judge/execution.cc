@@ -307,7 +307,7 @@ class Execution {
     if (blamed) return;
     // No plan failed alone, but the batch did, so the case must not pass.
     PlanOutcome& whole = plans_.emplace_back();
-    whole.name = "several plans";
+    whole.name = kWholeBatch;
     whole.data = DataOf(data);
     SetDiagnosis(whole, diagnosis);
     absl::StrAppend(&whole.reason,

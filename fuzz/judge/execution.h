@@ -14,6 +14,10 @@
 
 namespace tensorsift::judge {
 
+// Stands for the plan of a failure that a batch had and none of its plans
+// alone.
+inline constexpr const char* kWholeBatch = "several plans";
+
 // The numerical notes that most plans have. They are assumed for a plan that
 // did not build, because a reproducer deselects every plan that has a note
 // which the failure does not record.

@@ -133,7 +133,7 @@ class Pair {
              // names any type that it needs.
              return !KindsOf(then_).contains(kind) &&
                     (then_.of_case || now_.triggers.contains(kind) ||
-                     kind.starts_with("type:")) &&
+                     (kind.starts_with("type:") && !IsAllInF16())) &&
                     !RuleNames(kind);
            });
   }
@@ -195,17 +195,19 @@ class Pair {
   }
 
   // One bad input may crash in several places, so the site may differ. A launch
-  // with wrong sizes may be refused for one graph and fault for another.
+  // with wrong sizes may be refused for one graph and fault for another, and a
+  // kernel that misreads a size may loop for ever.
   bool FitsRule() const {
-    const auto fails_at_launch = [](const Fingerprint& of) {
-      return of.signature.kind == Verdict::kExecuteError ||
-             of.symptoms.verdicts.contains(
-                 std::string(Name(Verdict::kDeviceFault)));
+    if (issue_ == nullptr || IsInvalid() || !MeetsRule()) return false;
+    const std::optional<Verdict> was = then_.signature.kind;
+    if (!was || was == now_.signature.kind) return true;
+    const auto has = [&](Verdict verdict) {
+      return now_.symptoms.verdicts.contains(std::string(Name(verdict)));
     };
-    return issue_ != nullptr && !IsInvalid() && MeetsRule() &&
-           (!then_.signature.kind ||
-            then_.signature.kind == now_.signature.kind ||
-            (AreReduced() && fails_at_launch(now_) && fails_at_launch(then_)));
+    return AreReduced() &&
+           ((was == Verdict::kExecuteError && has(Verdict::kDeviceFault)) ||
+            (was == Verdict::kMismatch && has(Verdict::kHang) &&
+             !then_.triggers.empty()));
   }
 
   bool FitsRuleWithLikeTriggers() const {
@@ -245,6 +247,13 @@ class Pair {
     };
     return issue_ == nullptr && AreComplete(now_, then_) && SameSymptom() &&
            !now_.needs.empty() && needs_of(now_) == needs_of(then_);
+  }
+
+  // Many engines take only f16, so a graph may need it just to get its engine.
+  bool IsAllInF16() const {
+    return std::ranges::none_of(KindsOf(now_), [](const std::string& kind) {
+      return kind.starts_with("type:") && kind != "type:f16";
+    });
   }
 
   bool IsInvalid() const { return now_.of_case && !now_.of_case->is_valid; }

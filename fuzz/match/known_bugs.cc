@@ -78,9 +78,7 @@ std::vector<Candidate> KnownBugs::CandidatesFor(
   for (const Bug& bug : bugs_) {
     // An issue that seems fixed needs more evidence than a rule that fits.
     const Strength least =
-        bug.issue->seems_fixed && failure.reduction == Reduction::kNone
-            ? Strength::kLikely
-            : Strength::kPossible;
+        bug.issue->seems_fixed ? Strength::kLikely : Strength::kPossible;
     if (const Comparison result = Compare(failure, bug);
         result.strength >= least)
       candidates.push_back({result, bug.issue});

@@ -44,29 +44,22 @@ std::string CloseAndConvert(DataType type) {
   return absl::StrCat(", dtype=", TorchTypeOf(type), ")");
 }
 
-// Describes a tensor. Its buffer, if it has one, gives its shape and its type.
+// Describes what a tensor's buffer, if it has one, does not say about it.
 Statements WriteTensor(const cudnn::FrontendCall& call,
                        const Topology& topology, const Dialect& dialect) {
   const Tensor& tensor = topology.graph().tensors[call.tensors[0].index];
   const std::string& name = dialect.variables->at(call.tensors[0].index);
-  const std::string buffer = BufferOf(tensor, name);
   const bool is_new = call.kind == cudnn::FrontendCall::Kind::kNewTensor;
   Statements setters;
   for (const cudnn::Expression& setter : call.setters) {
     const std::string method = setter.code.substr(0, setter.code.find('('));
-    const char* field = method == "set_dim"         ? "shape"
-                        : method == "set_stride"    ? "stride()"
-                        : method == "set_data_type" ? "dtype"
-                                                    : nullptr;
-    const bool is_implied = method == "set_name" || method == "set_uid" ||
-                            (is_new && field != nullptr) ||
-                            (method == "set_output" && !tensor.output) ||
-                            (method == "set_data_type" && !tensor.output &&
-                             tensor.type == DataType::kF32);
-    if (is_implied) continue;
-    setters.push_back(field != nullptr && tensor.output
-                          ? absl::StrCat(method, "(", buffer, ".", field, ")")
-                          : Print(setter, dialect));
+    const bool is_of_buffer = method == "set_dim" || method == "set_stride" ||
+                              method == "set_data_type";
+    const bool is_implied =
+        method == "set_name" || method == "set_uid" || method == "set_output" ||
+        (is_of_buffer && (is_new || tensor.output)) ||
+        (method == "set_data_type" && tensor.type == DataType::kF32);
+    if (!is_implied) setters.push_back(Print(setter, dialect));
   }
   return ChainCalls(name, setters, kRoom);
 }
@@ -88,6 +81,29 @@ std::string WriteInputs(const Topology& topology, const Statements& names) {
       "$0 = (graph.tensor(t.shape, t.stride(), t.dtype) for t in ($1))",
       list.size() > kRoom / 2 ? "(" + list + ")" : list,
       absl::StrJoin(buffers, ", "));
+}
+
+// Returns the statements that describe the graph's outputs by their buffers.
+Statements WriteOutputs(const Topology& topology, const Statements& names) {
+  const auto describe = [](const std::string& tensor, const std::string& buffer,
+                           size_t room) {
+    return ChainCalls(
+        tensor,
+        {"set_data_type(" + buffer + ".dtype)", "set_dim(" + buffer + ".shape)",
+         "set_stride(" + buffer + ".stride())", "set_output(True)"},
+        room);
+  };
+  Statements pairs;
+  Statements each;
+  for (const Tensor* output : topology.TensorsWith(Role::kOutput)) {
+    const std::string& name = names[topology.IndexOf(*output)];
+    pairs.push_back(
+        absl::StrCat("(", name, ", ", BufferOf(*output, name), ")"));
+    each = describe(name, BufferOf(*output, name), kRoom);
+  }
+  if (pairs.size() == 1) return each;
+  return {absl::StrCat("for out, t in [", absl::StrJoin(pairs, ", "), "]:"),
+          "    " + describe("out", "t", kRoom).front()};
 }
 
 std::string WriteOp(const cudnn::FrontendCall& call, const Dialect& dialect) {
@@ -152,10 +168,12 @@ Statements WriteBuffer(const Tensor& tensor, const std::string& name,
                     }),
       "]", repeats > 1 ? absl::StrCat(" * ", repeats) : "",
       CloseAndConvert(tensor.type), tensor.by_value ? "" : ".cuda()");
+  // Unlike view, resize_ cuts off the values that are left over.
   const std::string view =
-      tensor.stride == PackedStrides(tensor.dim) &&
-              span % std::ssize(values) == 0
-          ? absl::StrCat(".view(", absl::StrJoin(tensor.dim, ", "), ")")
+      tensor.stride == PackedStrides(tensor.dim)
+          ? absl::StrCat(
+                span % std::ssize(values) == 0 ? ".view(" : ".resize_(",
+                absl::StrJoin(tensor.dim, ", "), ")")
           : absl::StrCat(".as_strided(", ListOfSizes(tensor.dim), ", ",
                          ListOfSizes(tensor.stride), ")");
   if (memory.size() + view.size() <= kRoom) return {memory + view};
@@ -180,6 +198,8 @@ std::optional<Statements> WritePlainGraph(const Topology& topology,
                           : WriteTensor(call, topology, dialect),
                       std::back_inserter(statements));
   }
+  std::ranges::move(WriteOutputs(topology, names),
+                    std::back_inserter(statements));
   return statements;
 }
 

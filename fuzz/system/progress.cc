@@ -168,9 +168,13 @@ std::string Progress::Line() {
     absl::StrAppend(&line, static_cast<int>(shown_ * 100), "% in ");
   }
   line += ShortDuration(elapsed);
-  if (const std::optional<absl::Duration> left = estimate_.TimeLeft(elapsed))
+  if (std::optional<absl::Duration> left = estimate_.TimeLeft(elapsed)) {
+    // The bar also allows for the stages that are still to be added.
+    if (to_ < 1 && shown_ > 0)
+      left = std::max(*left, elapsed * ((1 - shown_) / shown_));
     absl::StrAppend(&line, ", about ", ShortDuration(*left + absl::Seconds(1)),
                     " left");
+  }
   if (stages_.empty()) return line;
   const Tasks& tasks = stages_[current_];
   std::vector<std::string> parts = {

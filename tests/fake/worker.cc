@@ -76,8 +76,10 @@ std::vector<std::string> ListSetting(const char* name, const char* fallback) {
 
 // Returns how often any worker has called this function before.
 size_t CountCall() {
-  const size_t count = sys::ReadFile(Setting("FAKE_STATE")).value_or("").size();
-  std::ofstream(Setting("FAKE_STATE"), std::ios::app) << '.';
+  const sys::Path state = Setting("FAKE_STATE");
+  const sys::Descriptor lock = sys::LockFolder(state.parent_path());
+  const size_t count = sys::ReadFile(state).value_or("").size();
+  std::ofstream(state, std::ios::app) << '.';
   return count;
 }
 

@@ -232,6 +232,51 @@ TEST(Gate, AFailureThatComesAndGoesIsExcusedOnlyByTheBaseline) {
   EXPECT_THAT(Changes(now, before, true), ElementsAre(gate::Change::kNew));
 }
 
+TEST(Gate, MoreWrongElementsAreWorseOnlyInTheSameOutputOnTheSameData) {
+  const gate::Harm few{kMismatch, 17, false, "index", Pattern::kSpecial};
+  gate::Harm many{kMismatch, 1676, false, "index", Pattern::kSpecial};
+  EXPECT_TRUE(many.IsWorseThan(few));
+  many.output = "maximum";
+  EXPECT_FALSE(many.IsWorseThan(few));
+}
+
+TEST(Gate, ACauseIsReducedOnTheDataOnWhichItFailed) {
+  gate::Results now = With(kMismatch);
+  now.cases[0].failures[0].harms["eng1"].pattern = Pattern::kSpecial;
+  now = gate::ParseResults(gate::FormatResults(now)).value();
+  const gate::CaseDiff diff = gate::CompareResults(now, nullptr, {}).front();
+  EXPECT_EQ(gate::RawFindingOf(diff, now).failure.failing.data.pattern,
+            Pattern::kSpecial);
+}
+
+TEST(Gate, AFaultThatNoPlanAndNoRerunShowsIsFlaky) {
+  gate::Results now = With(kDeviceFault, {"eng1"}, "several plans");
+  now.cases[0].failures[0].tried = 3;
+  const gate::Results before = With(kPass, {"eng1"});
+  EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kFlaky));
+  now.cases[0].failures[0].shown = 2;
+  EXPECT_THAT(Changes(now, before), ElementsAre(gate::Change::kNew));
+}
+
+TEST(Gate, AnIssueOfTheBaselineIsAnOldBugUnlessThePlanWasRightThere) {
+  const gate::Results now = With(kMismatch);
+  const auto impact = [&](const gate::Results& before, triage::Match match) {
+    const std::vector<gate::CaseDiff> diffs =
+        gate::CompareResults(now, &before, {});
+    triage::Finding reduced = gate::RawFindingOf(diffs.front(), now);
+    reduced.match = match;
+    reduced.known_releases = {"cuDNN 9.0.0"};
+    return gate::CausesOf(diffs, now, &before,
+                          {{diffs.front().cause, {reduced}}})
+        .front()
+        .impact;
+  };
+  using enum triage::Match;
+  EXPECT_EQ(impact(With(kUnsupported), kSame), gate::Impact::kOldBug);
+  EXPECT_NE(impact(With(kUnsupported), kLikely), gate::Impact::kOldBug);
+  EXPECT_NE(impact(With(kPass, {"eng1"}), kSame), gate::Impact::kOldBug);
+}
+
 TEST(Gate, OneOutlierMovesNeitherATimeNorItsNoise) {
   const judge::PlanTime time =
       judge::Summarize({100, 98, 900, 102, 100, 99, 101, 97, 103});
@@ -290,8 +335,8 @@ TEST(Gate, SavedResultsOpenWhole) {
   const std::string saved = gate::FormatResults(With(kMismatch, {"eng0"}));
   EXPECT_EQ(gate::FormatResults(gate::ParseResults(saved).value()), saved);
   EXPECT_THAT(
-      std::string(gate::ParseResults(R"({"format": 5})").status().message()),
-      HasSubstr("format 1 to 4, not 5"));
+      std::string(gate::ParseResults(R"({"format": 6})").status().message()),
+      HasSubstr("format 1 to 5, not 6"));
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 // Scores the matcher on the real findings in tests/data/findings, which go
 // through a campaign's intake one by one.
 
+#include <algorithm>
 #include <iostream>
+#include <iterator>
 #include <set>
 #include <string>
 #include <vector>
@@ -34,7 +36,7 @@ std::vector<std::string> LinesOf(const std::string& file) {
                         absl::SkipEmpty());
 }
 
-std::vector<Labelled> Load(const std::string& set) {
+std::vector<Labelled> LoadSet(const std::string& set) {
   constexpr size_t kLinesOfHeader = 2;
   const std::vector<std::string> labels = LinesOf(set + ".tsv");
   std::vector<Labelled> all;
@@ -48,6 +50,12 @@ std::vector<Labelled> Load(const std::string& set) {
         {row[0], row[1], row[2], absl::StrSplit(row[3], ','),
          triage::ReadFinding(reduced.dump(), reduced["case"].dump()).value()});
   }
+  return all;
+}
+
+std::vector<Labelled> LoadAll() {
+  std::vector<Labelled> all = LoadSet("tuning");
+  std::ranges::move(LoadSet("held_out"), std::back_inserter(all));
   return all;
 }
 
@@ -91,7 +99,7 @@ void ExpectRightMerges(std::vector<Labelled> all) {
 }
 
 TEST(LabelledFindings, NoMergeIsWrongAndMostTrueOnesAreMadeInEitherOrder) {
-  const std::vector<Labelled> all = Load("tuning");
+  const std::vector<Labelled> all = LoadAll();
   ExpectRightMerges(all);
   ExpectRightMerges({all.rbegin(), all.rend()});
 }
@@ -99,7 +107,7 @@ TEST(LabelledFindings, NoMergeIsWrongAndMostTrueOnesAreMadeInEitherOrder) {
 TEST(LabelledFindings, NoKnownIssueHidesABugThatIsNotListed) {
   int listed = 0;
   int recognized = 0;
-  for (const Labelled& each : Load("tuning")) {
+  for (const Labelled& each : LoadAll()) {
     if (each.known_issues.contains("unsure")) continue;
     const KnownIssues issues = IssuesToRecognizeOn(
         BuiltInKnownIssues(), each.finding.environment.platform());

@@ -21,6 +21,7 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/judge/judge.h"
 #include "fuzz/reduce/reducer.h"
+#include "oracle/reference.h"
 #include "tests/unit/helpers.h"
 
 namespace tensorsift::legacy_test {
@@ -185,6 +186,45 @@ TEST(LegacyPlans, AnAtomicSumThatStartsFromAScaledOutputRounds) {
     answers.insert(plan.numerics.regroups_terms);
   }
   EXPECT_EQ(answers.size(), 2U);
+}
+
+TEST(LegacyPlans, APoolingGradientMayStartFromTheOutputInF32) {
+  const auto row = [](const char* name, std::vector<double> values) {
+    const auto size = std::ssize(values);
+    return Tensor{.name = name,
+                  .type = DataType::kF16,
+                  .dim = {1, 1, 1, size},
+                  .stride = {size, size, size, 1},
+                  .values = std::move(values)};
+  };
+  const auto result = [&](const char* name, size_t size, bool is_output) {
+    Tensor tensor = row(name, std::vector<double>(size));
+    tensor.values.clear();
+    tensor.output = is_output;
+    return tensor;
+  };
+  Graph graph{
+      .tensors = {row("x", {0, 1, 0}), row("dy", {65504, -65504}),
+                  row("old", {0, 1.5556640625, 0}), result("y", 2, true),
+                  result("gradient", 3, false), result("dx", 3, true)},
+      .ops = {{"resample",
+               {"x"},
+               {"y"},
+               DataType::kF32,
+               {{"mode", std::string("maxpool")},
+                {"padding_mode", std::string("neg_inf")},
+                {"window", Dims{1, 2}}}},
+              {"resample_backward", {"dy", "y"}, {"gradient"}},
+              {"add", {"gradient", "old"}, {"dx"}}},
+      .api = Api::kLegacy};
+  graph.tensors.back().overwrites = "old";
+  const Topology topology(graph);
+  const Numerics numerics = legacy::PlansOf(topology).value().front().numerics;
+  const oracle::Bound middle =
+      oracle::Evaluate(topology, oracle::MakeInputs(topology, {}), numerics)
+          .back()[1];
+  EXPECT_TRUE(middle.Admits((1.5556640625F + 65504.0F) - 65504.0F));
+  EXPECT_FALSE(middle.Admits(1.5));
 }
 
 TEST(LegacyFocus, DrawsEveryCallAndMostlyDocumentedForms) {
