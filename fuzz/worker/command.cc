@@ -85,7 +85,9 @@ absl::StatusOr<sys::Command> CommandOf(const WorkerOptions& options) {
   // NVRTC keeps compiled kernels in the driver's cache. The workers get a cache
   // of their own, with the driver's highest limit, because a night's kernels
   // would push those of the user's programs out of the usual one.
-  SetDefault(kKernelCacheVariable, sys::CacheRoot() / "kernels", command);
+  if (const sys::Path cache = sys::CacheRoot() / "kernels";
+      sys::MakeFolder(cache).ok())
+    SetDefault(kKernelCacheVariable, cache, command);
   SetDefault("CUDA_CACHE_MAXSIZE", absl::StrCat(UINT32_MAX), command);
   // Most of the time of making a context goes into its 16 queues. A worker
   // needs separate ones only for its few streams, so that one can overtake
