@@ -109,11 +109,15 @@ def rows_of(arguments: argparse.Namespace, inputs: pathlib.Path) -> Iterator[Row
         yield from rows_of_gates(arguments, library)
 
 
-def draw_inputs(program: pathlib.Path, seed: int, inputs: pathlib.Path) -> None:
+def draw_inputs(builds: list[Build], seed: int, inputs: pathlib.Path) -> None:
+    """The other build draws the graphs, so that both can read them. It may lack legacy calls."""
     for size, count in COUNTS.items():
-        for name, focus in ((size, []), (f"{size}-legacy", ["--focus", "legacy"])):
-            options: Words = ["--count", str(count), "--seed", str(seed), "--out", inputs / name]
-            subprocess.run([program, "generate", *options, *focus], check=True, capture_output=True)
+        options: Words = ["generate", "--count", str(count), "--seed", str(seed), "--out"]
+        for command in (
+            [builds[-1].program, *options, inputs / size],
+            [builds[0].program, *options, inputs / f"{size}-legacy", "--focus", "legacy"],
+        ):
+            subprocess.run(command, check=True, capture_output=True)
 
 
 def run_timed(command: Words, limit: float, folder: pathlib.Path) -> tuple[Result, list[Result]]:
@@ -198,7 +202,7 @@ def main() -> None:
     print(f"{f'seed {arguments.seed}':26}{'build':8}{'seconds':>8}{'exit':>6}{'GiB':>6}  result")
     with tempfile.TemporaryDirectory() as scratch:
         inputs = pathlib.Path(scratch) / "inputs"
-        draw_inputs(arguments.program, arguments.seed, inputs)
+        draw_inputs(builds, arguments.seed, inputs)
         folders: dict[str, pathlib.Path] = {}
         for row in rows_of(arguments, inputs):
             for build in builds:

@@ -4,7 +4,11 @@
 #include "fuzz/check/check.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <thread>
+
+#include <absl/memory/memory.h>
 
 #include "engine/graph/status_macros.h"
 #include "engine/graph/traits.h"
@@ -106,6 +110,53 @@ CheckResult StaticChecker::Check(const Case& test_case) {
       judge::LibrarySpecOf(test_case).support(topology, platform.Resolved());
   result.traits = TraitsOf(topology);
   return result;
+}
+
+std::vector<CheckResult> StaticChecker::CheckAll(
+    const std::vector<Case>& cases) {
+  // A worker takes as long to start as this many cases take to plan.
+  constexpr size_t kCasesPerJob = 32;
+  std::vector<CheckResult> results(cases.size());
+  std::atomic<size_t> next = 0;
+  // Other jobs join once a planner has shown that it needs no GPU to itself.
+  while (next < cases.size()) {
+    const size_t index = next++;
+    results[index] = Check(cases[index]);
+    if (results[index].library->CanPlanInParallel()) break;
+  }
+  const auto work = [&](StaticChecker* checker) {
+    for (size_t index = next++; index < cases.size(); index = next++)
+      results[index] = checker->Check(cases[index]);
+  };
+  const size_t jobs =
+      std::min<size_t>(config_.jobs, (cases.size() - next) / kCasesPerJob);
+  std::vector<std::jthread> threads;
+  while (threads.size() + 1 < jobs) {
+    helpers_.push_back(absl::WrapUnique(new StaticChecker(config_, issues_)));
+    threads.emplace_back(work, helpers_.back().get());
+  }
+  work(this);
+  threads.clear();
+  return results;
+}
+
+std::vector<const CheckedLibrary*> StaticChecker::Libraries() const {
+  std::map<LibraryKey, const CheckedLibrary*> by_key;
+  const auto add_those_of = [&](const StaticChecker& checker) {
+    for (const auto& [key, library] : checker.libraries_) {
+      // The one that has the most to say about its planner speaks for all jobs.
+      const CheckedLibrary*& chosen = by_key[key];
+      if (chosen == nullptr ||
+          library.planner_state() > chosen->planner_state())
+        chosen = &library;
+    }
+  };
+  add_those_of(*this);
+  for (const auto& helper : helpers_) add_those_of(*helper);
+  std::vector<const CheckedLibrary*> libraries;
+  libraries.reserve(by_key.size());
+  for (const auto& [key, library] : by_key) libraries.push_back(library);
+  return libraries;
 }
 
 }  // namespace tensorsift::check

@@ -5,6 +5,7 @@
 #define TENSORSIFT_FUZZ_CHECK_CHECK_H_
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -44,7 +45,7 @@ struct CheckResult {
   bool IsClean() const;
 };
 
-// Checks cases one at a time. Each is checked against the release that the
+// Checks cases. Each is checked against the release that the
 // config names, or else the one that the case was captured on, or else the one
 // on this machine. Results point into the checker.
 class StaticChecker {
@@ -54,10 +55,13 @@ class StaticChecker {
   static absl::StatusOr<StaticChecker> Open(CheckConfig config);
 
   CheckResult Check(const Case& test_case);
+  // Returns one result for each case. Planning takes most of the time, so a
+  // long list is spread over the config's jobs.
+  std::vector<CheckResult> CheckAll(const std::vector<Case>& cases);
 
-  // The releases that cases were checked against so far, keyed by their version
-  // and by why they were chosen.
-  const auto& libraries() const { return libraries_; }
+  // Returns each release that cases were checked against so far, once for each
+  // reason for which it was chosen.
+  std::vector<const CheckedLibrary*> Libraries() const;
 
  private:
   StaticChecker(CheckConfig config, KnownIssues issues);
@@ -68,8 +72,10 @@ class StaticChecker {
   // These two describe the cuDNN on this machine.
   std::optional<Version> local_version_;
   bool is_local_jit_only_;
-  std::map<std::pair<std::optional<Version>, std::string>, CheckedLibrary>
-      libraries_;
+  using LibraryKey = std::pair<std::optional<Version>, std::string>;
+  std::map<LibraryKey, CheckedLibrary> libraries_;
+  // The checkers of the other jobs, each with planners of its own.
+  std::vector<std::unique_ptr<StaticChecker>> helpers_;
 };
 
 }  // namespace tensorsift::check

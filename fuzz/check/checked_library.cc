@@ -78,6 +78,16 @@ Executor* CheckedLibrary::Planner() {
   return planner_->ok() ? (*planner_)->get() : nullptr;
 }
 
+CheckedLibrary::PlannerState CheckedLibrary::planner_state() const {
+  if (!planner_) return PlannerState::kNotNeeded;
+  return planner_->ok() ? PlannerState::kOpen : PlannerState::kUnavailable;
+}
+
+bool CheckedLibrary::CanPlanInParallel() const {
+  return planner_ && planner_->ok() &&
+         !(**planner_)->environment().gpu_is_exclusive;
+}
+
 std::string CheckedLibrary::Describe() const {
   std::string release = absl::StrCat(
       "The answers are for ",

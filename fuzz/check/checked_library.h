@@ -34,6 +34,10 @@ class CheckedLibrary {
   // first call. Returns null if the cuDNN or the GPU on this machine is not the
   // one asked about.
   Executor* Planner();
+  enum class PlannerState : uint8_t { kNotNeeded, kOpen, kUnavailable };
+  PlannerState planner_state() const;
+  // Whether a planner is open, and further ones could be opened beside it.
+  bool CanPlanInParallel() const;
 
   // Says which release the answers are for, and whose default plans they
   // assume.

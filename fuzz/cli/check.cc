@@ -127,11 +127,19 @@ absl::Status CheckCommand(const WithCases<check::CheckConfig>& arguments,
                           Account& account) {
   TS_ASSIGN_OR_RETURN(check::StaticChecker checker,
                       check::StaticChecker::Open(arguments));
+  std::vector<sys::Path> files;
+  std::vector<Case> cases;
   for (const sys::Path& file : FindCases(arguments.paths, account).cases) {
-    const absl::StatusOr<Case> test_case = LoadCase(file);
+    absl::StatusOr<Case> test_case = LoadCase(file);
     account.Report(test_case.status());
     if (!test_case.ok()) continue;
-    const check::CheckResult result = checker.Check(*test_case);
+    files.push_back(file);
+    cases.push_back(*std::move(test_case));
+  }
+  const std::vector<check::CheckResult> results = checker.CheckAll(cases);
+  for (size_t i = 0; i < files.size(); ++i) {
+    const sys::Path& file = files[i];
+    const check::CheckResult& result = results[i];
     if (result.IsClean()) {
       account.Passed(file);
     } else {
@@ -143,14 +151,14 @@ absl::Status CheckCommand(const WithCases<check::CheckConfig>& arguments,
       PrintCheck(file, result);
     }
   }
-  for (const auto& [key, library] : checker.libraries()) {
-    for (const std::string& sentence : library.untried()) {
+  for (const check::CheckedLibrary* library : checker.Libraries()) {
+    for (const std::string& sentence : library->untried()) {
       if (!arguments.json)
         std::cout << sys::Paint(sys::Printable(sentence), sys::Tone::kDoubtful)
                   << "\n";
     }
     (arguments.json ? std::cerr : std::cout)
-        << sys::Printable(library.Describe()) << "\n";
+        << sys::Printable(library->Describe()) << "\n";
   }
   return absl::OkStatus();
 }

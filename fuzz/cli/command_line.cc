@@ -170,6 +170,7 @@ void AddCheck(Program& program) {
                                      "known issues, without running them",
                                      "corpus", CheckCommand);
   AddCases(command, args.paths);
+  AddJobs(command, args.jobs);
   const auto read_version = [&args](const std::string& text) {
     args.platform.cudnn = ParseVersion(text);
     return args.platform.cudnn.has_value();

@@ -19,9 +19,12 @@ NOT_CHECKED_EXIT_CODE = 3
 class CaseRun:
     """The plugin that a run with cases gets."""
 
+    NAME = "tensorsift-cases"
+
     def __init__(self, files: list[pathlib.Path]) -> None:
         self.files = dict.fromkeys(files)
         self.not_checked: list[str] = []
+        self.replays: Replays | None = None
 
     def pytest_collect_file(
         self, file_path: pathlib.Path, parent: pytest.Collector
@@ -55,6 +58,51 @@ class CaseRun:
             )
 
 
+class Replays:
+    """Replays cases in batches, since one command shares its workers and uses every core."""
+
+    # The first results come soon, and `pytest -x` wastes little.
+    FIRST_BATCH, LARGEST_BATCH = 32, 1024
+
+    def __init__(self, session: pytest.Session) -> None:
+        self.flags = shlex.split(session.config.getoption("tensorsift_flags"))
+        # A worker of pytest-xdist sees every test, and does not know which ones it will get.
+        is_shared = hasattr(session.config, "workerinput")
+        self.waiting = [] if is_shared else [*_cases_of(session)]
+        self.batch = self.FIRST_BATCH
+        self.done: dict[pathlib.Path, results.ReplayResult | program.Error] = {}
+
+    def _run(self, paths: list[pathlib.Path]) -> None:
+        """Halves a batch that fails, so that only the case at fault gets the error."""
+        try:
+            replayed = commands.replay(*paths, flags=self.flags)
+        except program.Error as error:
+            if len(paths) == 1:
+                self.done[paths[0]] = error
+                return
+            replayed = []
+        if len(replayed) == len(paths) or len(paths) == 1:
+            self.done.update(zip(paths, replayed, strict=True))
+        else:
+            self._run(paths[: len(paths) // 2])
+            self._run(paths[len(paths) // 2 :])
+
+    def take(self, path: pathlib.Path) -> results.ReplayResult:
+        if path not in self.done:
+            start = self.waiting.index(path) if path in self.waiting else len(self.waiting)
+            self._run(self.waiting[start : start + self.batch] or [path])
+            del self.waiting[start : start + self.batch]
+            self.batch = min(4 * self.batch, self.LARGEST_BATCH)
+        result = self.done.pop(path)
+        if isinstance(result, program.Error):
+            raise result
+        return result
+
+
+def _cases_of(session: pytest.Session) -> Iterator[pathlib.Path]:
+    return (item.path for item in session.items if isinstance(item, CaseTest))
+
+
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         yield CaseTest.from_parent(self, name=self.path.stem)
@@ -62,8 +110,9 @@ class CaseFile(pytest.File):
 
 class CaseTest(pytest.Item):
     def _replay(self) -> results.ReplayResult:
-        flags = shlex.split(self.config.getoption("tensorsift_flags"))
-        (result,) = commands.replay(self.path, flags=flags)
+        run: CaseRun = self.config.pluginmanager.getplugin(CaseRun.NAME)
+        run.replays = run.replays or Replays(self.session)
+        result = run.replays.take(self.path)
         if result.verdict != "inconclusive":
             return result
         # Attention with dropout is checked through its twin, which dumps the mask.
@@ -72,7 +121,7 @@ class CaseTest(pytest.Item):
             for file in self.path.parent.glob("*.json")
             if file != self.path and b"mask_dump" in file.read_bytes()
         ]
-        return commands.replay(self.path, *twins, flags=flags)[0] if twins else result
+        return commands.replay(self.path, *twins, flags=run.replays.flags)[0] if twins else result
 
     def runtest(self) -> None:
         try:

@@ -85,7 +85,7 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     if int(pytest.__version__.partition(".")[0]) < 7:
         raise pytest.UsageError("tensorsift needs pytest 7 or later to run cases as tests")
-    config.pluginmanager.register(pytest_cases.CaseRun(files), "tensorsift-cases")
+    config.pluginmanager.register(pytest_cases.CaseRun(files), pytest_cases.CaseRun.NAME)
 
 
 @pytest.hookimpl(trylast=True)

@@ -4,7 +4,7 @@ import json
 import unittest
 
 from gates import FakeGateTest
-from harness import FAKE, NO_GPU, corpus, lines
+from harness import CORPUS, FAKE, NO_GPU, corpus, lines
 
 
 class WorkaroundTest(FakeGateTest):
@@ -33,6 +33,14 @@ class WorkaroundTest(FakeGateTest):
         self.assertEqual(exposure(["eng2"], "--gpu", "B200"), ("unknown", "known_issue"))
         logged = {"used": ["eng0"], "used_on": "9.30.0"}
         self.assertEqual(exposure(["eng2"], *other, **logged), ("offered", "valid"))
+
+    def test_check_gives_the_same_answers_on_one_job_and_on_several(self):
+        def check(jobs):
+            return self.tensorsift(1, "check", "--json", CORPUS, "--jobs", jobs, env=NO_GPU)
+
+        alone, shared = check(1), check(3)
+        self.assertGreater(len(lines(alone)), 200)
+        self.assertEqual((shared.stdout, shared.stderr), (alone.stdout, alone.stderr))
 
     def test_check_flags_what_fails_on_a_default_that_only_a_gpu_offers(self):
         def check(code, case):

@@ -33,6 +33,17 @@ def test_cases_pass_fail_and_fail_as_expected(pytester, cases, fake_worker, monk
     pytester.runpytest_subprocess("cases", known).assert_outcomes(passed=1, xfailed=1, failed=1)
 
 
+def test_many_cases_share_their_workers(pytester, corpus, fake_worker):
+    folder = pytester.mkdir("many")
+    for number in range(50):
+        shutil.copy(corpus / "add_column.json", folder / f"{number:02}.json")
+    worker = pytester.makefile("", worker=f"#!/bin/sh\necho >> starts\nexec {fake_worker}")
+    worker.chmod(0o755)
+    flags = f"--tensorsift-flags=--jobs 2 --worker {worker}"
+    pytester.runpytest_subprocess("many", flags, "-k", "not 07").assert_outcomes(passed=49)
+    assert len((pytester.path / "starts").read_text()) == 4
+
+
 def test_a_case_that_was_not_executed_is_skipped_with_its_reason(pytester, cases):
     result = pytester.runpytest_subprocess("cases", "-rs")
     result.assert_outcomes(skipped=3)
