@@ -29,7 +29,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <memory>
 #include <string>
 #include <utility>
@@ -76,11 +75,11 @@ std::vector<std::string> ListSetting(const char* name, const char* fallback) {
 
 // Returns how often any worker has called this function before.
 size_t CountCall() {
-  const sys::Path state = Setting("FAKE_STATE");
-  const sys::Descriptor lock = sys::LockFolder(state.parent_path());
-  const size_t count = sys::ReadFile(state).value_or("").size();
-  std::ofstream(state, std::ios::app) << '.';
-  return count;
+  // Appending is atomic, so workers that start together get different counts.
+  const sys::Descriptor file(
+      open(Setting("FAKE_STATE").c_str(), O_WRONLY | O_APPEND | O_CREAT, 0600));
+  return write(file.get(), ".", 1) == 1 ? lseek(file.get(), 0, SEEK_CUR) - 1
+                                        : 0;
 }
 
 // Returns true in two of every three worker processes.
