@@ -12,6 +12,7 @@
 
 #include "fuzz/report/campaign_page.h"
 #include "fuzz/report/pictures.h"
+#include "fuzz/store/outlook.h"
 #include "fuzz/system/terminal.h"
 #include "fuzz/triage/regression.h"
 #include "fuzz/triage/title.h"
@@ -242,6 +243,8 @@ std::string CampaignSummary(const store::CampaignStore& store,
   const std::string rest = absl::StrCat(
       CountOtherCauses(causes), ListNotFixed(causes, options.recognized_issues),
       ListStillOpen(causes),
+      store::DescribeCoverage(tally, !store.environment().gpu.empty()), "\n",
+      store::DescribeForecast(causes, tally), "\n",
       absl::StrFormat(
           "%s%d findings, %d of them new, from %d cases and %d "
           "plan runs in %s.\nReport: %s\n",
@@ -266,6 +269,9 @@ nlohmann::json CampaignJson(const store::CampaignStore& store,
     return store::CountWith(causes, status);
   };
   const store::Tally& tally = store.tally();
+  const std::optional<double> forecast =
+      store::ForecastNewCauses(store::ArrivalsOfNewCauses(causes),
+                               tally.seconds, store::kForecastSeconds);
   nlohmann::json families = nlohmann::json::object();
   for (const auto& [name, family] : tally.families)
     families[name] = {{"plan_runs", family.plan_runs},
@@ -280,6 +286,8 @@ nlohmann::json CampaignJson(const store::CampaignStore& store,
       {"distinct_plans_by_family", family_plans},
       {"findings", causes.size()},
       {"new_findings", count(kNew)},
+      {"new_findings_in_another_hour",
+       forecast ? nlohmann::json(*forecast) : nullptr},
       {"regressions", std::ranges::count_if(causes,
                                             [](const store::Cause& cause) {
                                               return triage::IsRegression(

@@ -10,6 +10,7 @@
 #include "fuzz/report/cause_entries.h"
 #include "fuzz/report/pictures.h"
 #include "fuzz/report/templates.h"
+#include "fuzz/store/outlook.h"
 
 namespace tensorsift::report {
 namespace {
@@ -50,6 +51,35 @@ Json CoverageData(const store::Tally& tally) {
   return groups;
 }
 
+// Returns the chart of new causes, which has a step for each.
+Json DrawNewCauses(const std::vector<store::Cause>& causes, double seconds) {
+  std::vector<store::ProgressPoint> points;
+  int64_t count = 0;
+  for (const double arrival : store::ArrivalsOfNewCauses(causes)) {
+    points.push_back({.seconds = arrival, .findings = count});
+    points.push_back({.seconds = arrival, .findings = ++count});
+  }
+  points.push_back({.seconds = seconds, .findings = count});
+  return DrawProgress(points, &store::ProgressPoint::findings, "New causes");
+}
+
+// Returns the traits and the engines that were never reached, grouped by how
+// far their cases got.
+Json GapsData(const store::Tally& tally, bool has_gpu) {
+  std::map<std::string, std::vector<std::string>> by_reach;
+  for (const store::Covered& covered :
+       {store::CoveredTraits(tally, has_gpu),
+        store::CoveredEngines(tally, has_gpu)}) {
+    for (const store::Gap& gap : covered.gaps)
+      by_reach[DescribeReach(gap.reach)].push_back(gap.name);
+  }
+  Json groups = Json::array();
+  for (const auto& [reach, names] : by_reach)
+    groups.push_back(
+        {{"reach", reach}, {"count", names.size()}, {"names", names}});
+  return groups;
+}
+
 }  // namespace
 
 std::string RenderCampaignPage(const store::CampaignStore& store,
@@ -71,6 +101,10 @@ std::string RenderCampaignPage(const store::CampaignStore& store,
       {"harness_errors", NullIfZero(tally.CasesWith(Verdict::kHarnessError))},
       {"causes", CauseEntries(store, causes, folder.value_or(store.folder()))},
       {"has_causes", !causes.empty()},
+      {"new_causes", DrawNewCauses(causes, tally.seconds)},
+      {"forecast", store::DescribeForecast(causes, tally)},
+      {"covered", store::DescribeCoverage(tally, !found.gpu.empty())},
+      {"gaps", GapsData(tally, !found.gpu.empty())},
       {"progress",
        {DrawProgress(tally.progress, &store::ProgressPoint::cases, "Cases"),
         DrawProgress(tally.progress, &store::ProgressPoint::plan_runs,

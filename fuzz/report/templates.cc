@@ -13,6 +13,7 @@ namespace tensorsift::report {
 
 const char* HeadTemplate();
 const char* TableTemplate();
+const char* ChartTemplate();
 const char* ControlsTemplate();
 const char* ScriptTemplate();
 
@@ -36,6 +37,7 @@ std::string Render(const char* text, const nlohmann::json& data) {
       nlohmann::json::parse(sys::JsonLine(data)), WithoutForbiddenCharacters);
   root.set("head", mustache::partial(HeadTemplate));
   root.set("table", mustache::partial(TableTemplate));
+  root.set("chart", mustache::partial(ChartTemplate));
   root.set("controls", mustache::partial(ControlsTemplate));
   root.set("script", mustache::partial(ScriptTemplate));
   return mustache::mustache(text).render(root);
