@@ -160,8 +160,13 @@ BaselineCases::BaselineCases(const std::vector<CaseResult>& cases,
 Results BaselineCases::Complete(Results ran) const {
   Results all{ran.environment};
   auto next = ran.cases.begin();
-  for (const std::optional<CaseResult>& found : found_)
-    all.cases.push_back(found ? *found : std::move(*next++));
+  for (const std::optional<CaseResult>& found : found_) {
+    if (found) {
+      all.cases.push_back(*found);
+    } else {
+      all.cases.push_back(std::move(*next++));
+    }
+  }
   return all;
 }
 

@@ -78,9 +78,12 @@ std::string DescribeForecast(const std::vector<Cause>& causes,
 
 Covered CoveredTraits(const Tally& tally, bool has_gpu) {
   Covered covered;
-  for (const std::string& name : AllTraits())
+  for (const std::string& name : AllTraits()) {
+    // Only an invalid graph has this one, and such a graph is never executed.
+    if (FindTrait(name)->id == "output_overlaps") continue;
     Count(name, tally.traits.contains(name) ? tally.traits.at(name) : Reach(),
           has_gpu, covered);
+  }
   return covered;
 }
 

@@ -45,7 +45,7 @@ struct Covered {
   int64_t all() const { return reached + std::ssize(gaps); }
 };
 
-// Each trait can occur in some graph, so each gap is one of the campaign's.
+// Counts the traits that a valid graph can have.
 Covered CoveredTraits(const Tally& tally, bool has_gpu);
 // Counts an engine once for each combination of families that it was offered
 // for.

@@ -52,7 +52,7 @@ TEST(Outlook, OnAGpuOnlyAnExecutedTraitIsReached) {
   EXPECT_EQ(store::CoveredTraits(tally, /*has_gpu=*/true).reached, 1);
   EXPECT_EQ(store::CoveredTraits(tally, /*has_gpu=*/false).reached, 2);
   EXPECT_EQ(store::CoveredTraits(tally, /*has_gpu=*/true).all(),
-            std::ssize(AllTraits()));
+            std::ssize(AllTraits()) - 1);
 }
 
 }  // namespace
