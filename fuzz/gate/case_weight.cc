@@ -9,6 +9,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/traits.h"
 #include "engine/graph/validator.h"
+#include "fuzz/judge/pair_features.h"
 
 namespace tensorsift::gate {
 
@@ -47,7 +48,7 @@ double EstimateJudgingCost(const Case& test_case,
   const Topology topology(test_case.graph);
   if (FindViolation(topology)) return 1;
   const Cost cost = CostOf(topology);
-  const Family family = FamiliesIn(topology).front();
+  const Family family = judge::MainFamilyOf(topology);
   return std::min(kHeaviest, CostOfBuilding(topology, family) +
                                  CostOfMapping(test_case.graph) +
                                  cost.buffer_bytes / kBytes +

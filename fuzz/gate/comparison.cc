@@ -15,6 +15,7 @@
 #include "engine/rules/live_issues.h"
 #include "fuzz/gate/failure_judge.h"
 #include "fuzz/judge/library_spec.h"
+#include "fuzz/judge/pair_features.h"
 
 namespace tensorsift::gate {
 
@@ -55,11 +56,11 @@ std::string CauseOf(const judge::Failure& failure,
 }
 
 // Returns the name of the family that decides which engines the graph gets.
-std::string MainFamilyOf(const Graph& graph) {
+std::string MainFamilyNameOf(const Graph& graph) {
   const Topology topology(graph);
   return FindViolation(topology)
              ? FamiliesOf(graph)
-             : std::string(Name(FamiliesIn(topology).front()));
+             : std::string(Name(judge::MainFamilyOf(topology)));
 }
 
 // Adds one diff for each kind of change that the failure's plans get.
@@ -151,7 +152,7 @@ std::vector<CaseDiff> CompareResults(const Results& candidate,
       diffs.push_back({change,
                        index,
                        {now.verdict, now.reason},
-                       MainFamilyOf(now.test_case.graph),
+                       MainFamilyNameOf(now.test_case.graph),
                        why});
     };
     if (!candidate.environment.gpu.empty() && IsUndecided(now.verdict) &&

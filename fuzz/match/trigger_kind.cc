@@ -9,6 +9,7 @@
 
 #include "engine/graph/family.h"
 #include "engine/rules/signature.h"
+#include "fuzz/judge/pair_features.h"
 #include "oracle/inputs.h"
 
 namespace tensorsift::match {
@@ -81,7 +82,7 @@ std::set<std::string> OperandStrideTraitsOf(const Topology& topology) {
 }
 
 const Node& MainNodeOf(const Topology& topology) {
-  return *std::ranges::find(topology.nodes(), FamiliesIn(topology).front(),
+  return *std::ranges::find(topology.nodes(), judge::MainFamilyOf(topology),
                             [](const Node& node) { return node.spec->family; });
 }
 

@@ -15,8 +15,8 @@ namespace tensorsift::reproducer {
 double PoisonOf(DataType type);
 
 // Returns the shortest list that, repeated through the tensor's memory, gives
-// it these values in row-major order. A place that only gaps have is NaN.
-// Returns nothing if the list would be long.
+// it these values in row-major order. A place that only gaps have holds the
+// poison. Returns nothing if the list would be long.
 std::optional<std::vector<double>> RepeatingValuesOf(
     const Tensor& tensor, const std::vector<double>& values);
 

@@ -60,20 +60,21 @@ std::optional<double> ForecastNewCauses(const std::vector<double>& arrivals,
 std::string DescribeForecast(const std::vector<Cause>& causes,
                              const Tally& tally) {
   const std::vector<double> arrivals = ArrivalsOfNewCauses(causes);
-  const auto in = [&](double seconds) {
-    return std::llround(
-        ForecastNewCauses(arrivals, tally.seconds, seconds).value_or(-1));
-  };
-  if (in(kForecastSeconds) < 0)
+  const std::optional<double> in_an_hour =
+      ForecastNewCauses(arrivals, tally.seconds, kForecastSeconds);
+  const std::optional<double> in_as_long_again =
+      ForecastNewCauses(arrivals, tally.seconds, tally.seconds);
+  if (!in_an_hour || !in_as_long_again)
     return "There are too few new causes to say what another hour would bring.";
   // The trend of a short run says much less about an hour than about as long
   // again.
   if (4 * tally.seconds < kForecastSeconds)
-    return absl::StrCat("As long again should bring about ", in(tally.seconds),
+    return absl::StrCat("As long again should bring about ",
+                        std::llround(*in_as_long_again),
                         " new causes, and another hour very roughly ",
-                        in(kForecastSeconds), ".");
-  return absl::StrCat("Another hour should bring about ", in(kForecastSeconds),
-                      " new causes.");
+                        std::llround(*in_an_hour), ".");
+  return absl::StrCat("Another hour should bring about ",
+                      std::llround(*in_an_hour), " new causes.");
 }
 
 Covered CoveredTraits(const Tally& tally, bool has_gpu) {
