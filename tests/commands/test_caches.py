@@ -8,10 +8,10 @@ CASES = [corpus(name) for name in ("conv_f32_nchw", "conv_dilated", "add_column"
 
 
 class ReuseTest(CommandTest):
-    def gate(self, code, baseline, candidate, *flags, cases=CASES):
+    def gate(self, code, baseline, candidate, *flags, cases=CASES, env=None):
         libraries = ["--baseline", baseline, "--cudnn", candidate]
         options = ["--json", "--reduce", 0, "--only", *cases, *flags]
-        return self.tensorsift(code, "gate", *FAKE, *libraries, *options)
+        return self.tensorsift(code, "gate", *FAKE, *libraries, *options, env=env)
 
     def reused(self, *arguments, **options):
         return lines(self.gate(*arguments, **options))[0]["reused_results"]
@@ -39,6 +39,13 @@ class ReuseTest(CommandTest):
         self.assertEqual(self.reused(0, old, new, "--plans", "first"), 0)
         # A rebuilt library has the same version, and no longer excuses the candidate.
         self.assertEqual(self.reused(1, self.pretend_cudnn("9.1.0"), new), 0)
+
+    def test_a_gate_that_only_plans_reuses_nothing_of_one_that_compiled(self):
+        old, new = self.pretend_cudnn("9.1.0"), self.pretend_cudnn("9.2.0")
+        compiling = {"TENSORSIFT_NO_COMPILE": ""}
+        self.gate(0, old, new, env=compiling)
+        self.assertEqual(self.reused(0, old, new, env=compiling), 3)
+        self.assertEqual(self.reused(0, old, new, "--no-compile", env=compiling), 0)
 
     def test_a_damaged_or_unusable_cache_only_costs_time(self):
         old, new = self.pretend_cudnn("9.1.0"), self.pretend_cudnn("9.2.0", fault="nan")
