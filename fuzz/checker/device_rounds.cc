@@ -322,6 +322,10 @@ absl::StatusOr<std::vector<double>> DeviceRounds::Time(const Plan& plan,
   std::set<std::string> kernels;
   // The first launch loads the kernels and warms the caches.
   TS_RETURN_IF_ERROR(Run(plan, 0, memory, /*check=*/false, kernels));
+  if (clock == judge::Clock::kNone) {
+    TS_RETURN_IF_ERROR(queue_.Finish());
+    return std::vector<double>();
+  }
   memory.bindings.is_timed = true;
   absl::Duration to_enqueue = absl::Microseconds(100);
   const auto time = [&](int64_t launches) {

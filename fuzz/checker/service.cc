@@ -1,5 +1,5 @@
-// Answers the calls "load", "prepare", "check", "time", "kernel_time" and
-// "unload", which fuzz/worker/protocol.h describes.
+// Answers the calls "load", "prepare", "check", "time" and "unload", which
+// fuzz/worker/protocol.h describes.
 
 #include "fuzz/checker/service.h"
 
@@ -11,6 +11,7 @@
 #include "engine/graph/status_macros.h"
 #include "fuzz/checker/device_trial.h"
 #include "fuzz/judge/values_file.h"
+#include "fuzz/system/heap.h"
 #include "fuzz/worker/outcome_json.h"
 
 namespace tensorsift::checker {
@@ -43,11 +44,9 @@ absl::StatusOr<nlohmann::json> Answer(Executor& executor,
     if (!absl::IsResourceExhausted(status)) TS_RETURN_IF_ERROR(status);
     return nlohmann::json(std::string(status.message()));
   }
-  if (call == "time" || call == "kernel_time") {
+  if (const auto clock = FromName<judge::Clock>(call)) {
     TS_ASSIGN_OR_RETURN(const std::vector<double> samples,
-                        trial->Time(plan, built,
-                                    call == "time" ? judge::Clock::kElapsed
-                                                   : judge::Clock::kKernels));
+                        trial->Time(plan, built, *clock));
     return nlohmann::json(samples);
   }
   TS_ASSIGN_OR_RETURN(const std::optional<judge::PlanCheck> checked,
@@ -58,6 +57,7 @@ absl::StatusOr<nlohmann::json> Answer(Executor& executor,
 }  // namespace
 
 int ServeWithChecker(absl::FunctionRef<worker::ExecutorOr()> open_executor) {
+  sys::KeepFreedMemory();
   std::unique_ptr<DeviceTrial> trial;
   // The second function frees the trial's memory before the executor closes the
   // GPU.

@@ -49,12 +49,12 @@ class ErrataBuilder {
     // right too.
     SetPlanChoice(gate::GatePlans::kAll, cases);
     sys::Progress progress("errata");
+    worker::WorkerPool workers(*worker, config.worker);
     TS_ASSIGN_OR_RETURN(
         const std::vector<gate::Results> results,
-        gate::RunCases({{worker.get(),
-                         {config.worker, nullptr, config.jobs},
-                         &cases,
-                         gate::AddStage(progress, "", cases, environment)}}));
+        gate::RunCases({{&workers, /*guard=*/nullptr, &cases,
+                         gate::AddStage(progress, "", cases, environment)}},
+                       config.jobs));
     const gate::Results& ran = results.front();
     const gate::MaskDumpCases mask_dumps(ran.cases);
     for (const gate::CaseResult& result : ran.cases) {

@@ -3,11 +3,8 @@
 #include "fuzz/gate/cause_reduction.h"
 
 #include <algorithm>
-#include <future>
-#include <ranges>
-#include <set>
+#include <utility>
 
-#include <absl/functional/function_ref.h>
 #include <absl/strings/str_cat.h>
 
 #include "fuzz/judge/library_spec.h"
@@ -94,74 +91,116 @@ void AddReduced(const std::string& key, const triage::TriageResult& triaged,
   }
 }
 
-using Task =
-    std::pair<Cause, std::future<absl::StatusOr<triage::TriageResult>>>;
-
-// Waits for the tasks, and hands each result to `take`.
-void Collect(
-    const char* name, std::vector<Task>& tasks, GateRun& run,
-    sys::Progress& progress,
-    absl::FunctionRef<void(const std::string&, const triage::TriageResult&)>
-        take) {
-  if (tasks.empty()) return;
-  const sys::Progress::Stage stage =
-      progress.AddStage(name, "causes", std::vector<double>(tasks.size(), 1));
-  for (size_t i = 0; i < tasks.size(); ++i) {
-    auto& [cause, task] = tasks[i];
-    const absl::StatusOr<triage::TriageResult> triaged = task.get();
-    if (!triaged.ok()) {
-      run.notes.push_back(absl::StrCat("Not reduced: ", cause.title, ": ",
-                                       triaged.status().message()));
-    } else if (std::ranges::count(run.diffs, cause.key, &CaseDiff::cause) > 0) {
-      take(cause.key, *triaged);
-    }
-    stage.Finish(i);
-  }
-}
-
 std::vector<Cause> CausesNow(const GateRun& run) {
   return CausesOf(run.diffs, run.results, run.baseline_or_null(), run.reduced);
 }
 
 }  // namespace
 
-void ReduceCauses(int count, int jobs, triage::TriageOptions options,
-                  GateRun& run, sys::Progress& progress) {
-  constexpr int kRounds = 3;
-  if (count == 0) return;
-  options.reduction_time_limit = absl::Seconds(15);
-  options.compares_known_issues = true;
-  std::set<std::string> tried;
-  for (int round = 0; round < kRounds; ++round) {
-    std::vector<Task> tasks;
-    for (const Cause& cause : CausesNow(run)) {
-      if (std::ssize(tasks) == std::max(count, jobs)) break;
-      if (const std::optional<triage::Finding> raw =
-              FindingToReduce(cause, run);
-          raw && !run.reduced.contains(cause.key) &&
-          tried.insert(cause.key).second)
-        tasks.emplace_back(cause, std::async(std::launch::async, triage::Group,
-                                             *raw, options));
+CauseReductions::CauseReductions(int to_shrink, int to_reduce,
+                                 triage::TriageOptions options)
+    : to_shrink_(to_shrink),
+      to_reduce_(to_reduce),
+      options_(std::move(options)) {
+  options_.reduction_time_limit = absl::Seconds(15);
+  options_.compares_known_issues = true;
+}
+
+bool CauseReductions::Reduction::IsOf(const CaseDiff& diff,
+                                      const GateRun& run) const {
+  return diff.change == Change::kNew &&
+         diff.diagnosis.signature.text == signature &&
+         run.results.cases[diff.index].name == case_name;
+}
+
+auto* CauseReductions::Find(auto& reductions, const Cause& cause,
+                            const GateRun& run) {
+  for (const size_t diff : cause.diffs) {
+    for (auto& reduction : reductions) {
+      if (reduction.IsOf(run.diffs[diff], run)) return &reduction;
     }
-    Collect("reducing", tasks, run, progress,
-            [&](const std::string& key, const triage::TriageResult& triaged) {
-              AddReduced(key, triaged, run);
-            });
   }
-  options.deadline = sys::MonotonicNow() + absl::Seconds(90);
-  std::vector<Task> tasks;
-  const std::vector<Cause> causes = CausesNow(run);
-  for (const Cause& cause : causes | std::views::take(count)) {
-    if (const auto grouped = run.reduced.find(cause.key);
-        grouped != run.reduced.end())
-      tasks.emplace_back(cause,
-                         std::async(std::launch::async, triage::FinishWithFiles,
-                                    grouped->second, options));
-  }
-  Collect("shrinking", tasks, run, progress,
-          [&](const std::string& key, const triage::TriageResult& triaged) {
-            KeepShrunk(key, triaged, run);
+  return decltype(&reductions.front())();
+}
+
+void CauseReductions::Start(const GateRun& run,
+                            const std::set<size_t>& unsettled, int most) {
+  // A cause is shrunk only when no worse one may still turn out to be its bug.
+  bool is_rank_settled = unsettled.empty();
+  int rank = 0;
+  for (const Cause& cause : CausesNow(run)) {
+    const std::optional<triage::Finding> raw = FindingToReduce(cause, run);
+    if (!raw || most <= 0) continue;
+    const bool is_among_worst = rank++ < to_shrink_;
+    const CaseDiff& worst = run.diffs[cause.diffs.front()];
+    const auto reduced = run.reduced.find(cause.key);
+    Reduction* reduction = Find(reductions_, cause, run);
+    if (reduction == nullptr) {
+      is_rank_settled = false;
+      if (unsettled.contains(worst.index) ||
+          (!is_among_worst && std::ssize(reductions_) >= to_reduce_))
+        continue;
+      reductions_.push_back(
+          {run.results.cases[worst.index].name, worst.diagnosis.signature.text,
+           cause.title, Task([=, this] { return Group(*raw, options_); })});
+      --most;
+    } else if (reduction->grouping.is_running()) {
+      is_rank_settled = false;
+    } else if (is_among_worst && is_rank_settled && !reduction->shrinking &&
+               reduced != run.reduced.end() &&
+               reduced->second.finding.stage != triage::Stage::kDone) {
+      reduction->shrinking.emplace(
+          [grouped = reduced->second, options = options_]() mutable {
+            options.deadline = sys::MonotonicNow() + absl::Seconds(90);
+            return FinishWithFiles(grouped, options);
           });
+      --most;
+    }
+  }
+}
+
+bool CauseReductions::Poll() {
+  return std::ranges::count_if(reductions_, [](Reduction& reduction) {
+           return reduction.shrinking ? reduction.shrinking->Poll()
+                                      : reduction.grouping.Poll();
+         }) > 0;
+}
+
+int CauseReductions::running() const {
+  return static_cast<int>(
+      std::ranges::count_if(reductions_, [](const Reduction& reduction) {
+        return reduction.latest().is_running();
+      }));
+}
+
+void CauseReductions::ApplyTo(GateRun& run) const {
+  run.reduced.clear();
+  if (reductions_.empty()) return;
+  for (const Cause& cause : CausesNow(run)) {
+    const Reduction* reduction = Find(reductions_, cause, run);
+    // A worse cause may have taken over all of this one's failures by now.
+    if (reduction != nullptr && reduction->grouping.value() != nullptr &&
+        std::ranges::count(run.diffs, cause.key, &CaseDiff::cause) > 0)
+      AddReduced(cause.key, *reduction->grouping.value(), run);
+  }
+  for (const Cause& cause : CausesNow(run)) {
+    const Reduction* reduction = Find(reductions_, cause, run);
+    if (reduction != nullptr && reduction->shrinking &&
+        reduction->shrinking->value() != nullptr &&
+        run.reduced.contains(cause.key))
+      KeepShrunk(cause.key, *reduction->shrinking->value(), run);
+  }
+}
+
+std::vector<std::string> CauseReductions::Notes() const {
+  std::vector<std::string> notes;
+  for (const Reduction& reduction : reductions_) {
+    const absl::Status status = reduction.latest().status();
+    if (!status.ok())
+      notes.push_back(absl::StrCat("Not reduced: ", reduction.title, ": ",
+                                   status.message()));
+  }
+  return notes;
 }
 
 }  // namespace tensorsift::gate

@@ -4,14 +4,14 @@
 #include "fuzz/gate/confirmation.h"
 
 #include <algorithm>
-#include <atomic>
 #include <map>
+#include <ranges>
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/status_macros.h"
-#include "fuzz/gate/case_weight.h"
+#include "fuzz/gate/runner.h"
 #include "fuzz/judge/execution.h"
 
 namespace tensorsift::gate {
@@ -29,10 +29,11 @@ bool MayBeChance(const CaseFailure& failure) {
          failure.harms.contains(judge::kWholeBatch);
 }
 
-absl::Status RunAgain(worker::WorkerClient& worker, const KnownIssues* guard,
-                      CaseResult& entry) {
-  worker.RestartOnNextCall();
-  entry.Record(RunCase(worker, entry, guard, [](double) {}));
+// Runs the case in a fresh worker, and records the outcome in it.
+absl::Status RunAgain(const LibrarySetup& library, CaseResult& entry) {
+  TS_ASSIGN_OR_RETURN(const auto worker,
+                      worker::WorkerClient::Open(library.worker));
+  entry.Record(RunCase(*worker, entry, library.guard, [](double) {}));
   if (entry.verdict != Verdict::kHarnessError) return absl::OkStatus();
   return absl::InternalError(
       absl::StrCat("the harness failed on ", entry.name, ": ", entry.reason));
@@ -55,10 +56,10 @@ std::map<std::string, Harm> MildestHarms(const CaseFailure& failure,
 
 // Runs the case again and counts how often each plan fails. A failure is split
 // where its plans fail in different numbers of runs.
-absl::Status CountRepeats(worker::WorkerClient& worker,
-                          const KnownIssues* guard, CaseResult& now) {
+absl::StatusOr<std::vector<CaseFailure>> CountRepeats(
+    const LibrarySetup& library, const CaseResult& now) {
   std::vector<CaseResult> runs(kReruns, now);
-  for (CaseResult& run : runs) TS_RETURN_IF_ERROR(RunAgain(worker, guard, run));
+  for (CaseResult& run : runs) TS_RETURN_IF_ERROR(RunAgain(library, run));
   std::vector<CaseFailure> counted;
   for (const CaseFailure& failure : now.failures) {
     std::map<int, Plans> by_count;
@@ -73,16 +74,14 @@ absl::Status CountRepeats(worker::WorkerClient& worker,
       counted.push_back({failure.diagnosis, plans, count, 1 + kReruns,
                          MildestHarms(failure, runs)});
   }
-  now.failures = std::move(counted);
-  return absl::OkStatus();
+  return counted;
 }
 
 // Runs these plans on the baseline up to `chances` times, and returns their
 // failures. The baseline's first run may not have tried them, or may have
 // passed them by luck.
 absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
-    worker::WorkerClient& worker, const KnownIssues* guard, CaseResult before,
-    Plans plans, int chances) {
+    const LibrarySetup& library, CaseResult before, Plans plans, int chances) {
   if (chances == 1) {
     std::erase_if(plans, [&](const std::string& plan) {
       return absl::c_linear_search(before.passing_plans, plan);
@@ -93,7 +92,7 @@ absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
   before.test_case.used = plans;
   std::vector<CaseFailure> shown;
   do {
-    TS_RETURN_IF_ERROR(RunAgain(worker, guard, before));
+    TS_RETURN_IF_ERROR(RunAgain(library, before));
     for (CaseFailure& failure : before.failures) {
       const bool of_planning = failure.plans.empty();
       std::erase_if(failure.plans, [&](const std::string& plan) {
@@ -105,72 +104,99 @@ absl::StatusOr<std::vector<CaseFailure>> FailuresOnBaseline(
   return shown;
 }
 
-}  // namespace
-
-absl::Status ConfirmNewFailures(const GateWorkers& workers,
-                                const std::vector<CaseDiff>& diffs,
-                                Results& results, Results* baseline,
-                                sys::Progress& progress) {
-  constexpr int kEnoughConfirmed = 16;
+// `before` is the baseline's result, if the baseline can run the case again.
+absl::StatusOr<Confirmation> Confirm(
+    const LibrarySetup& candidate, const CaseResult& now, const Plans& plans,
+    const std::optional<LibrarySetup>& baseline,
+    const std::optional<CaseResult>& before) {
   // Eight runs miss a failure that appears in a third of all runs once in 25
   // times.
   constexpr int kChancesOfBaseline = 8;
+  Confirmation found;
+  TS_ASSIGN_OR_RETURN(found.on_candidate, CountRepeats(candidate, now));
+  const bool varies =
+      std::ranges::any_of(now.failures, MayBeChance) ||
+      std::ranges::any_of(found.on_candidate, &CaseFailure::ComesAndGoes);
+  found.is_certain = !varies;
+  if (!before) return found;
+  TS_ASSIGN_OR_RETURN(const std::vector<CaseFailure> shown,
+                      FailuresOnBaseline(*baseline, *before, plans,
+                                         varies ? kChancesOfBaseline : 1));
+  if (shown.empty()) return found;
+  found.is_certain = false;
+  found.on_baseline = before->failures;
+  std::ranges::copy(shown, std::back_inserter(*found.on_baseline));
+  return found;
+}
+
+}  // namespace
+
+bool Confirmations::IsWorthConfirming(const CaseResult& now,
+                                      bool has_baseline) const {
+  constexpr int kEnoughCertain = 16;
+  if (now.origin == Origin::kUser) return true;
+  // Without a baseline, repeating a failure cannot excuse it.
+  if (!has_baseline) return false;
+  return std::ranges::any_of(now.failures, MayBeChance) ||
+         std::ranges::count_if(
+             tasks_ | std::views::values, [](const auto& task) {
+               return task.value() != nullptr && task.value()->is_certain;
+             }) < kEnoughCertain;
+}
+
+std::set<size_t> Confirmations::Start(const GateRun& run, int most) {
   std::map<size_t, Plans> by_case;
-  for (const CaseDiff& diff : diffs) {
-    // Without a baseline, repeating a failure cannot excuse it, so only the
-    // user's own cases are worth the time.
-    if (diff.change != Change::kNew ||
-        (baseline == nullptr &&
-         results.cases[diff.index].origin != Origin::kUser))
+  for (const CaseDiff& diff : run.diffs) {
+    if (diff.change == Change::kNew)
+      std::ranges::copy(diff.plans, std::back_inserter(by_case[diff.index]));
+  }
+  const ResultIndex earlier(baseline_ ? run.baseline_or_null() : nullptr);
+  std::set<size_t> unsettled;
+  for (const auto& [index, plans] : by_case) {
+    const CaseResult& now = run.results.cases[index];
+    const auto task = tasks_.find(now.name);
+    if (task != tasks_.end()
+            ? !task->second.is_running()
+            : !IsWorthConfirming(now, run.baseline.has_value()))
       continue;
-    Plans& plans = by_case[diff.index];
-    plans.insert(plans.end(), diff.plans.begin(), diff.plans.end());
+    unsettled.insert(index);
+    if (task != tasks_.end() || most-- <= 0) continue;
+    std::optional<CaseResult> before;
+    if (const CaseResult* found = earlier.Find(now)) before = *found;
+    tasks_.emplace(now.name, [=, this] {
+      return Confirm(candidate_, now, plans, baseline_, before);
+    });
   }
-  const std::vector<std::pair<size_t, Plans>> to_confirm(by_case.begin(),
-                                                         by_case.end());
-  std::vector<double> weights;
-  weights.reserve(to_confirm.size());
-  for (const auto& [index, plans] : to_confirm)
-    weights.push_back(kReruns *
-                      EstimateJudgingCost(results.cases[index].test_case,
-                                          results.environment));
-  const sys::Progress::Stage stage =
-      progress.AddStage("confirming", "new failures", weights);
-  const ResultIndex earlier(baseline);
-  std::vector<std::pair<const CaseResult*, std::vector<CaseFailure>>> shown(
-      to_confirm.size());
-  std::atomic<int> confirmed = 0;
-  const auto confirm = [&](worker::WorkerClient& worker,
-                           worker::WorkerClient* baseline_worker, size_t task) {
-    const auto& [index, plans] = to_confirm[task];
-    CaseResult& now = results.cases[index];
-    const bool is_chance = std::ranges::any_of(now.failures, MayBeChance);
-    if (confirmed >= kEnoughConfirmed && now.origin != Origin::kUser &&
-        !is_chance)
-      return absl::OkStatus();
-    TS_RETURN_IF_ERROR(CountRepeats(worker, workers.options.guard, now));
-    const bool varies =
-        is_chance ||
-        std::ranges::any_of(now.failures, &CaseFailure::ComesAndGoes);
-    auto& [before, failures] = shown[task];
-    if (before = earlier.Find(now);
-        baseline_worker != nullptr && before != nullptr) {
-      TS_ASSIGN_OR_RETURN(
-          failures,
-          FailuresOnBaseline(*baseline_worker, workers.baseline_guard, *before,
-                             plans, varies ? kChancesOfBaseline : 1));
-    }
-    if (!varies && failures.empty()) ++confirmed;
-    return absl::OkStatus();
-  };
-  const absl::Status status = RunOnBothLibraries(
-      workers, workers.options.jobs, to_confirm.size(), stage, confirm);
-  for (const auto& [before, failures] : shown) {
-    for (const CaseFailure& failure : failures)
-      baseline->cases[before - baseline->cases.data()].failures.push_back(
-          failure);
-  }
+  return unsettled;
+}
+
+bool Confirmations::Poll() {
+  return std::ranges::count_if(tasks_ | std::views::values,
+                               &BackgroundTask<Confirmation>::Poll) > 0;
+}
+
+int Confirmations::running() const {
+  return static_cast<int>(std::ranges::count_if(
+      tasks_ | std::views::values, &BackgroundTask<Confirmation>::is_running));
+}
+
+absl::Status Confirmations::status() const {
+  absl::Status status;
+  for (const auto& [name, task] : tasks_) status.Update(task.status());
   return status;
+}
+
+void Confirmations::ApplyTo(GateRun& run) const {
+  const ResultIndex earlier(run.baseline_or_null());
+  for (CaseResult& now : run.results.cases) {
+    const auto task = tasks_.find(now.name);
+    if (task == tasks_.end() || task->second.value() == nullptr) continue;
+    const Confirmation& found = *task->second.value();
+    now.failures = found.on_candidate;
+    if (!found.on_baseline) continue;
+    std::vector<CaseResult>& before = run.baseline->cases;
+    before[earlier.Find(now) - before.data()].failures = *found.on_baseline;
+  }
 }
 
 }  // namespace tensorsift::gate

@@ -1,14 +1,14 @@
 // Takes a gate through its steps: gathering the cases, perhaps from the program
-// itself, running the baseline and the candidate, confirming new failures,
-// timing, and reducing the worst causes.
+// itself, running the baseline and the candidate, confirming and reducing new
+// failures, and timing.
 
 #include "fuzz/gate/gate.h"
 
 #include <algorithm>
-#include <functional>
 #include <iostream>
 #include <memory>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -16,18 +16,16 @@
 #include "engine/graph/status_macros.h"
 #include "engine/rules/live_issues.h"
 #include "fuzz/gate/baseline_plans.h"
-#include "fuzz/gate/cause_reduction.h"
-#include "fuzz/gate/confirmation.h"
+#include "fuzz/gate/failure_triage.h"
 #include "fuzz/gate/libraries.h"
 #include "fuzz/gate/program_run.h"
-#include "fuzz/gate/program_sides.h"
 #include "fuzz/gate/result_cache.h"
 #include "fuzz/gate/runner.h"
+#include "fuzz/gate/side_choice.h"
 #include "fuzz/gate/timing_run.h"
 #include "fuzz/releases/wheels.h"
 #include "fuzz/system/scratch_folder.h"
 #include "fuzz/system/stored_file.h"
-#include "fuzz/worker/early_workers.h"
 #include "fuzz/worker/frontends.h"
 #include "oracle/random.h"
 
@@ -42,10 +40,6 @@ void Announce(const char* role, const Environment& environment,
   std::cerr << role << setup::Describe(environment) << "\n";
 }
 
-void EndEarlyWorkers(const worker::WorkerOptions& options) {
-  if (options.early_workers != nullptr) options.early_workers->EndTheRest();
-}
-
 class GateRunner {
  public:
   GateRunner(GateConfig config, Shard& shard)
@@ -58,6 +52,18 @@ class GateRunner {
     run_.max_slowdown = config_.max_slowdown;
   }
 
+  GateRunner(const GateRunner&) = delete;
+  GateRunner& operator=(const GateRunner&) = delete;
+  // The driver takes a while to let a process end, so they end side by side.
+  ~GateRunner() {
+    const std::jthread candidates([this] { pool_.reset(); });
+    const std::jthread baselines([this] { baseline_pool_.reset(); });
+    const std::jthread baseline([this] {
+      if (baseline_worker_ != nullptr) baseline_worker_->RestartOnNextCall();
+    });
+    worker_.reset();
+  }
+
   absl::Status Run() {
     TS_RETURN_IF_ERROR(setup::PrepareWorkers(config_));
     chosen_frontend_ = config_.worker.frontend;
@@ -68,10 +74,14 @@ class GateRunner {
         run_.is_shard ? cases_ : std::vector<CaseResult>();
     if (run_.is_shard)
       shard_.gate = KeepCasesOfShard(shard_.index, shard_.count, cases_);
-    StartWorkersEarly();
     TS_RETURN_IF_ERROR(OpenLibraries());
+    sides_.emplace(config_, cases_, captures_,
+                   ComparedReleases{worker_->environment().cudnn,
+                                    baseline_environment_.cudnn,
+                                    baseline_worker_ != nullptr},
+                   run_);
     TS_RETURN_IF_ERROR(config_.program.command.empty()
-                           ? ChooseSides(run_.is_shard ? all : cases_)
+                           ? sides_->Choose(run_.is_shard ? all : cases_)
                            : RunProgram());
     TS_RETURN_IF_ERROR(UseProgramsFrontends());
     EndStep("starting");
@@ -80,25 +90,22 @@ class GateRunner {
     if (baseline_worker_ != nullptr || run_.baseline)
       Announce("Baseline:  ", baseline_environment_, progress);
     Announce("Candidate: ", worker_->environment(), progress);
-    TS_RETURN_IF_ERROR(RunSides(progress));
-    EndEarlyWorkers(config_.worker);
-    if (baseline_options_) EndEarlyWorkers(*baseline_options_);
+    pool_.emplace(*worker_, config_.worker);
+    if (baseline_worker_ != nullptr)
+      baseline_pool_.emplace(*baseline_worker_, *baseline_options_);
+    FailureTriage triage(OptionsOfTriage());
+    TS_RETURN_IF_ERROR(RunSides(triage, progress));
     EndStep("checking");
     shard_.against = absl::StrCat(
         oracle::StableHash(shard_.against + DescribeKnownIssues()));
-    TS_RETURN_IF_ERROR(
-        Compare({OptionsOfCandidate(), *worker_, baseline_worker_.get(),
-                 IfGuarded(baseline_guard_)},
-                progress));
+    TS_RETURN_IF_ERROR(FinishTriage(triage, progress));
+    EndStep("triage");
+    if (run_.baseline || config_.always_time || run_.results.program)
+      TS_RETURN_IF_ERROR(TimeCases(
+          {*pool_, baseline_pool_ ? &*baseline_pool_ : nullptr, config_.jobs},
+          run_.max_slowdown, run_.results,
+          run_.baseline ? &*run_.baseline : nullptr, progress));
     EndStep("timing");
-    if (!run_.is_shard && !run_.results.program)
-      ReduceCauses(config_.reduced_causes, config_.jobs,
-                   {.worker = config_.worker,
-                    .guard = IfGuarded(guard_),
-                    .issues = &guard_,
-                    .baseline = baseline_options_},
-                   run_, progress);
-    EndStep("reducing");
     if (run_.is_shard && run_.baseline && baseline_worker_ == nullptr)
       KeepBaselineOfShard(shard_, all, *run_.baseline);
     return absl::OkStatus();
@@ -118,8 +125,18 @@ class GateRunner {
     options.variables[kKernelCacheVariable] = kernel_caches_->path() / role;
   }
 
-  CaseRunOptions OptionsOfCandidate() const {
-    return {config_.worker, IfGuarded(guard_), config_.jobs};
+  FailureTriageOptions OptionsOfTriage() const {
+    FailureTriageOptions options{
+        .candidate = {config_.worker, IfGuarded(guard_)},
+        .issues = &issues_,
+        .live_issues = &guard_,
+        .causes_to_shrink = run_.is_shard || sides_->candidate().program
+                                ? 0
+                                : config_.reduced_causes,
+        .jobs = worker_->environment().gpu_is_exclusive ? 1 : config_.jobs};
+    if (baseline_options_)
+      options.baseline = {*baseline_options_, IfGuarded(baseline_guard_)};
+    return options;
   }
 
   // Resolves a baseline that is a library, or loads one that was saved.
@@ -196,16 +213,6 @@ class GateRunner {
     return cases;
   }
 
-  // The jobs begin on the two libraries in equal numbers. A program has the GPU
-  // to itself, so no worker waits beside it.
-  void StartWorkersEarly() {
-    if (!config_.program.command.empty()) return;
-    const int jobs = baseline_options_ ? (config_.jobs + 1) / 2 : config_.jobs;
-    setup::StartWorkersEarly(cases_.size(), jobs, config_.worker);
-    if (baseline_options_)
-      setup::StartWorkersEarly(cases_.size(), jobs + 1, *baseline_options_);
-  }
-
   // Starts a worker on each library, and checks that the two can be compared.
   absl::Status OpenLibraries() {
     std::set<Library> libraries;
@@ -241,40 +248,6 @@ class GateRunner {
     return absl::OkStatus();
   }
 
-  // Gives each library what the program did in these runs on it.
-  void SetObservedSides(const std::vector<CapturedFolder>& on_baseline,
-                        const std::vector<CapturedFolder>& on_candidate) {
-    candidate_ = ObservedSide(cases_, on_candidate, captures_,
-                              worker_->environment().cudnn);
-    baseline_ = ObservedSide(cases_, on_baseline, captures_,
-                             baseline_environment_.cudnn);
-    AddTriedGraphs(candidate_, baseline_);
-    const auto is_on_neither = [&](const CaseResult& entry) {
-      return std::ranges::count(candidate_.cases, entry.name,
-                                &CaseResult::name) +
-                 std::ranges::count(baseline_.cases, entry.name,
-                                    &CaseResult::name) ==
-             0;
-    };
-    if (const auto idle = std::ranges::count_if(cases_, is_on_neither);
-        idle > 0)
-      run_.notes.push_back(
-          absl::StrCat("Cases that the program executed on neither release, "
-                       "and that were not run: ",
-                       idle));
-    for (const auto& [path, record] : on_candidate)
-      run_.coverage.Add(path, record, cases_);
-    for (const CapturedFolder& folder : on_baseline) {
-      for (const importer::CapturedRun& run : folder.record) {
-        if (run.left_out.empty() || !run_.coverage.left_out.empty()) continue;
-        run_.notes.push_back(
-            "Part of the program's run on the baseline was left out: " +
-            run.left_out.front().reason);
-        return;
-      }
-    }
-  }
-
   // Captures the program on each library.
   absl::Status RunProgram() {
     if (run_.baseline && !run_.baseline->program)
@@ -300,8 +273,8 @@ class GateRunner {
     TS_ASSIGN_OR_RETURN(
         captures_.emplace_back(),
         RunProgramOn(program, worker_->environment(), "candidate", cases_));
-    SetObservedSides(on_baseline, {captures_.back()});
-    if (!candidate_.cases.empty()) return absl::OkStatus();
+    sides_->SetObserved(on_baseline, {captures_.back()});
+    if (!sides_->candidate().cases.empty()) return absl::OkStatus();
     return absl::FailedPreconditionError(
         absl::StrCat("nothing was checked, because the program made no call "
                      "that a case can hold on cuDNN ",
@@ -309,62 +282,6 @@ class GateRunner {
                      run_.coverage.left_out.empty()
                          ? ""
                          : ": " + run_.coverage.left_out.front().reason));
-  }
-
-  // Decides what each library runs of the given cases. `all` also has those of
-  // the other shards.
-  absl::Status ChooseSides(const std::vector<CaseResult>& all) {
-    const std::string& version = worker_->environment().cudnn;
-    const std::vector<CapturedFolder> on_candidate = RunsOn(captures_, version);
-    const std::vector<CapturedFolder> on_baseline =
-        RunsOn(captures_, baseline_environment_.cudnn);
-    const bool knows_baseline =
-        baseline_worker_ != nullptr
-            ? !on_baseline.empty() && baseline_environment_.cudnn != version
-            : run_.baseline && run_.baseline->program;
-    if (knows_baseline && !on_candidate.empty() && !run_.is_shard &&
-        !config_.host_only &&
-        config_.plans.value_or(GatePlans::kUsed) == GatePlans::kUsed) {
-      SetObservedSides(on_baseline, on_candidate);
-      return absl::OkStatus();
-    }
-    if (run_.baseline && run_.baseline->program)
-      return absl::FailedPreconditionError(
-          "the baseline holds only the plans that a program ran, so this gate "
-          "needs that program too, after --");
-    candidate_ = baseline_ = {cases_};
-    for (const auto& [path, record] : captures_)
-      run_.coverage.Add(path, record, all);
-    if (!captures_.empty() && !config_.baseline.empty() && !config_.host_only)
-      run_.notes.push_back(absl::StrCat(
-          "The program was not captured on both releases, so ",
-          config_.plans.value_or(GatePlans::kAll) == GatePlans::kAll
-              ? "every plan that it could pick was checked"
-              : "the choice of plans assumes that it takes cuDNN's default"));
-    if (MayPickAnyPlan(all, all)) WidenToAllPlans();
-    return absl::OkStatus();
-  }
-
-  // With --plans used, has the captured cases run all their plans on both
-  // libraries. Returns whether that has changed any case.
-  bool WidenToAllPlans() {
-    if (config_.plans != GatePlans::kUsed || baseline_worker_ == nullptr ||
-        config_.host_only)
-      return false;
-    bool has_changed = false;
-    for (CaseResult& entry : candidate_.cases) {
-      if (entry.FallsBackToDefault() &&
-          run_.coverage.calls_by_case.contains(entry.Key()))
-        has_changed |=
-            std::exchange(entry.plans, GatePlans::kAll) != GatePlans::kAll;
-    }
-    if (!has_changed) return false;
-    baseline_ = candidate_;
-    run_.notes = {
-        "The program was not captured on both releases, and it autotunes or "
-        "passes over default plans, so every plan that it could pick was "
-        "checked"};
-    return true;
   }
 
   // Gives each observed side the frontend that is most like the program's own,
@@ -378,8 +295,8 @@ class GateRunner {
                              frontend);
       has_changed |= std::exchange(options.frontend, frontend) != frontend;
     };
-    prefer(candidate_, config_.worker);
-    if (baseline_options_) prefer(baseline_, *baseline_options_);
+    prefer(sides_->candidate(), config_.worker);
+    if (baseline_options_) prefer(sides_->baseline(), *baseline_options_);
     return has_changed ? OpenLibraries() : absl::OkStatus();
   }
 
@@ -391,52 +308,63 @@ class GateRunner {
   // Runs the candidate's cases and, if the baseline is a library, those of the
   // baseline's that the cache lacks. The candidate's results are kept too,
   // since it may be the next baseline.
-  absl::Status RunSidesOnce(sys::Progress& progress, bool is_repeat) {
+  absl::Status RunSidesOnce(FailureTriage& triage, sys::Progress& progress,
+                            bool is_repeat) {
     const Environment environment = worker_->environment();
+    const std::vector<CaseResult>& cases = sides_->candidate().cases;
     const char* suffix = is_repeat ? ", all plans" : "";
     const ResultCache cache = CacheOf(*worker_);
     std::vector<CasesOnLibrary> libraries = {
-        {worker_.get(), OptionsOfCandidate(), &candidate_.cases,
-         AddStage(progress,
-                  baseline_worker_ != nullptr
-                      ? absl::StrCat("candidate", suffix).c_str()
-                      : "",
-                  candidate_.cases, environment),
-         std::bind_front(&ResultCache::Keep, &cache)}};
+        {&*pool_, IfGuarded(guard_), &cases,
+         AddStage(
+             progress,
+             baseline_pool_ ? absl::StrCat("candidate", suffix).c_str() : "",
+             cases, environment),
+         [&](const CaseResult& result) {
+           cache.Keep(result);
+           triage.AddCandidateResult(result);
+         }}};
     std::optional<BaselineCases> baseline;
-    if (baseline_worker_ != nullptr) {
-      baseline.emplace(baseline_.cases, CacheOf(*baseline_worker_),
+    if (baseline_pool_) {
+      baseline.emplace(sides_->baseline().cases, CacheOf(*baseline_worker_),
                        /*reuses=*/!config_.rerun_baseline);
       run_.reused_results = baseline->reused();
-      if (baseline->reused() > 0) EndEarlyWorkers(*baseline_options_);
       libraries.push_back(
-          {baseline_worker_.get(),
-           {*baseline_options_, IfGuarded(baseline_guard_), config_.jobs},
-           &baseline->to_run(),
+          {&*baseline_pool_, IfGuarded(baseline_guard_), &baseline->to_run(),
            AddStage(progress, absl::StrCat("baseline", suffix).c_str(),
                     baseline->to_run(), environment),
-           std::bind_front(&ResultCache::Keep, &baseline->cache())});
+           [&](const CaseResult& result) {
+             baseline->cache().Keep(result);
+             triage.AddBaselineResult(result);
+           }});
     }
-    TS_ASSIGN_OR_RETURN(std::vector<Results> results, RunCases(libraries));
+    // The cases of a captured program may have to run again on all plans, so
+    // their triage waits for the end.
+    if (captures_.empty())
+      triage.Begin(environment, baseline
+                                    ? baseline->Found(baseline_environment_)
+                                    : run_.baseline);
+    TS_ASSIGN_OR_RETURN(std::vector<Results> results,
+                        RunCases(libraries, config_.jobs));
     if (baseline) {
       run_.baseline = baseline->Complete(std::move(results.back()));
-      run_.baseline->program = baseline_.program;
+      run_.baseline->program = sides_->baseline().program;
     }
     run_.results = std::move(results.front());
-    run_.results.program = candidate_.program;
+    run_.results.program = sides_->candidate().program;
     return absl::OkStatus();
   }
 
-  absl::Status RunSides(sys::Progress& progress) {
-    // Confirming and timing follow. They take most of the time of a gate that
-    // has only a program's cases.
-    progress.HoldBack(config_.only ? 0.5 : 0.25);
-    TS_RETURN_IF_ERROR(RunSidesOnce(progress, /*is_repeat=*/false));
+  absl::Status RunSides(FailureTriage& triage, sys::Progress& progress) {
+    // Timing follows, which takes a third of a gate that has only a program's
+    // cases.
+    progress.HoldBack(config_.only ? 0.35 : 0.1);
+    TS_RETURN_IF_ERROR(RunSidesOnce(triage, progress, /*is_repeat=*/false));
     // Only now are the default plans known.
-    if (baseline_worker_ != nullptr && !candidate_.program && !run_.is_shard &&
+    if (baseline_pool_ && !run_.results.program && !run_.is_shard &&
         MayPickAnyPlan(run_.baseline->cases, run_.results.cases) &&
-        WidenToAllPlans())
-      return RunSidesOnce(progress, /*is_repeat=*/true);
+        sides_->WidenToAllPlans())
+      return RunSidesOnce(triage, progress, /*is_repeat=*/true);
     return absl::OkStatus();
   }
 
@@ -457,20 +385,16 @@ class GateRunner {
         absl::ToDoubleSeconds(now - std::exchange(step_start_, now));
   }
 
-  // Compares the results, confirms the new failures, and times the plans.
-  absl::Status Compare(const GateWorkers& workers, sys::Progress& progress) {
-    Results* baseline = run_.baseline ? &*run_.baseline : nullptr;
-    run_.diffs = CompareResults(run_.results, baseline, issues_);
+  // Compares the results, and confirms and reduces the new failures.
+  absl::Status FinishTriage(FailureTriage& triage, sys::Progress& progress) {
+    run_.diffs = CompareResults(run_.results, run_.baseline_or_null(), issues_);
     TS_RETURN_IF_ERROR(CheckConclusive(run_));
-    progress.HoldBack(0.8);
-    TS_RETURN_IF_ERROR(ConfirmNewFailures(workers, run_.diffs, run_.results,
-                                          baseline, progress));
-    EndStep("confirming");
-    run_.diffs = CompareResults(run_.results, baseline, issues_);
-    if (baseline == nullptr && !config_.always_time && !run_.results.program)
-      return absl::OkStatus();
-    return TimeCases(workers, run_.max_slowdown, run_.results, baseline,
-                     progress);
+    if (worker_->environment().gpu_is_exclusive) {
+      worker_->RestartOnNextCall();
+      if (baseline_worker_ != nullptr) baseline_worker_->RestartOnNextCall();
+    }
+    progress.HoldBack(0.5);
+    return triage.Finish(run_, progress);
   }
 
   std::optional<sys::ScratchFolder> kernel_caches_;
@@ -482,14 +406,15 @@ class GateRunner {
   std::string chosen_frontend_;  // The user's choice. May be empty.
   std::vector<CaseResult> cases_;
   std::vector<CapturedFolder> captures_;
-  Side candidate_;
+  std::optional<SideChoice> sides_;
   std::unique_ptr<worker::WorkerClient> worker_;
+  std::optional<worker::WorkerPool> pool_;
   KnownIssues guard_;
   Environment baseline_environment_;
   // These four are used only if the baseline is a library.
-  Side baseline_;
   std::optional<worker::WorkerOptions> baseline_options_;
   std::unique_ptr<worker::WorkerClient> baseline_worker_;
+  std::optional<worker::WorkerPool> baseline_pool_;
   KnownIssues baseline_guard_;
 };
 

@@ -158,6 +158,14 @@ BaselineCases::BaselineCases(const std::vector<CaseResult>& cases,
   }
 }
 
+Results BaselineCases::Found(const Environment& environment) const {
+  Results results{environment};
+  for (const std::optional<CaseResult>& found : found_) {
+    if (found) results.cases.push_back(*found);
+  }
+  return results;
+}
+
 Results BaselineCases::Complete(Results ran) const {
   Results all{ran.environment};
   auto next = ran.cases.begin();

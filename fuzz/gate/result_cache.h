@@ -47,6 +47,8 @@ class BaselineCases {
   const std::vector<CaseResult>& to_run() const { return to_run_; }
   int64_t reused() const { return std::ssize(found_) - std::ssize(to_run_); }
 
+  // Returns the results that the cache had.
+  Results Found(const Environment& environment) const;
   // Takes the results of to_run(), and returns those of all cases in order.
   Results Complete(Results ran) const;
 

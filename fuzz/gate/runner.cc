@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
-#include <memory>
-#include <mutex>
 #include <set>
 #include <tuple>
 
@@ -18,7 +16,6 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/large.h"
 #include "fuzz/judge/judge.h"
-#include "fuzz/worker/pool.h"
 
 namespace tensorsift::gate {
 
@@ -107,15 +104,19 @@ void SetPlanChoice(std::optional<GatePlans> plans,
 
 std::vector<double> EstimateCosts(const std::vector<CaseResult>& cases,
                                   const Environment& environment) {
-  // Running all plans of a graph compiles several kernels for each engine.
-  constexpr double kCostOfAllPlans = 3;
+  // Running all plans of a graph compiles several kernels for each engine. A
+  // case that names its plan is mostly about a fault, which costs a restart.
+  constexpr double kCostOfAllPlans = 5;
+  constexpr double kCostOfNamedPlan = 2;
   std::vector<double> costs;
   costs.reserve(cases.size());
-  for (const CaseResult& entry : cases)
-    costs.push_back(EstimateJudgingCost(entry.test_case, environment) *
-                    (PlanChoiceFor(entry).kind == judge::PlanChoice::Kind::kAll
-                         ? kCostOfAllPlans
-                         : 1));
+  for (const CaseResult& entry : cases) {
+    costs.push_back(EstimateJudgingCost(entry.test_case, environment));
+    if (PlanChoiceFor(entry).kind == judge::PlanChoice::Kind::kAll)
+      costs.back() *= entry.plans || entry.test_case.run.plan.empty()
+                          ? kCostOfAllPlans
+                          : kCostOfNamedPlan;
+  }
   return costs;
 }
 
@@ -147,7 +148,7 @@ std::vector<size_t> OrderOfRuns(const Results& results) {
 }
 
 absl::StatusOr<std::vector<Results>> RunCases(
-    const std::vector<CasesOnLibrary>& libraries) {
+    const std::vector<CasesOnLibrary>& libraries, int jobs) {
   std::vector<Results> all(libraries.size());
   // The first harness error leaves the gate undecided, so the other cases are
   // skipped. A dead GPU would otherwise fail thousands of them one by one.
@@ -155,7 +156,7 @@ absl::StatusOr<std::vector<Results>> RunCases(
   std::vector<worker::TaskList> lists;
   for (size_t i = 0; i < libraries.size(); ++i) {
     const CasesOnLibrary& library = libraries[i];
-    all[i] = {library.first->environment(), *library.cases};
+    all[i] = {library.workers->first().environment(), *library.cases};
     const auto run = [&, i, order = OrderOfRuns(all[i])](
                          worker::WorkerClient& worker, size_t turn) {
       const size_t index = order[turn];
@@ -167,59 +168,16 @@ absl::StatusOr<std::vector<Results>> RunCases(
           broken[i]
               ? judge::Outcome{{Verdict::kHarnessError,
                                 "not run, after an earlier harness error"}}
-              : RunCase(worker, entry, library.options.guard, report));
+              : RunCase(worker, entry, library.guard, report));
       if (library.on_result) library.on_result(entry);
       library.stage.Finish(index);
       if (entry.verdict == Verdict::kHarnessError) broken[i] = true;
     };
     lists.push_back(
-        {library.first, &library.options.worker, library.cases->size(), run});
+        {library.workers, library.cases->size(), run, /*keeps_workers=*/true});
   }
-  TS_RETURN_IF_ERROR(
-      worker::RunOnWorkers(lists, libraries.front().options.jobs));
+  TS_RETURN_IF_ERROR(worker::RunOnWorkers(lists, jobs));
   return all;
-}
-
-absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(
-    const worker::WorkerClient& other, worker::WorkerOptions options) {
-  options.cudnn = other.environment().cudnn_path;
-  options.frontend = other.options().frontend;
-  return worker::WorkerClient::Open(options);
-}
-
-absl::Status RunOnBothLibraries(const GateWorkers& workers, int jobs,
-                                size_t count, sys::Progress::Stage stage,
-                                TaskOnBothLibraries run) {
-  std::mutex mutex;
-  std::map<const worker::WorkerClient*, std::unique_ptr<worker::WorkerClient>>
-      baseline_workers;
-  absl::Status status;
-  const auto run_with_baseline = [&](worker::WorkerClient& worker,
-                                     size_t index) {
-    if (&worker == &workers.candidate || workers.baseline == nullptr)
-      return run(worker, workers.baseline, index);
-    std::unique_lock lock(mutex);
-    std::unique_ptr<worker::WorkerClient>& baseline_worker =
-        baseline_workers[&worker];
-    lock.unlock();
-    if (baseline_worker == nullptr) {
-      TS_ASSIGN_OR_RETURN(
-          baseline_worker,
-          OpenWorkerLike(*workers.baseline, workers.options.worker));
-    }
-    return run(worker, baseline_worker.get(), index);
-  };
-  const absl::Status started = worker::RunOnWorkers(
-      workers.candidate, workers.options.worker, jobs, count,
-      [&](worker::WorkerClient& worker, size_t index) {
-        stage.Report(index, 0);
-        const absl::Status ran = run_with_baseline(worker, index);
-        stage.Finish(index);
-        const std::scoped_lock lock(mutex);
-        status.Update(ran);
-      });
-  status.Update(started);
-  return status;
 }
 
 }  // namespace tensorsift::gate

@@ -5,28 +5,17 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <vector>
 
-#include <absl/functional/function_ref.h>
-#include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
 #include "engine/rules/known_issue.h"
 #include "fuzz/gate/results.h"
 #include "fuzz/system/progress.h"
-#include "fuzz/worker/client.h"
+#include "fuzz/worker/pool.h"
 
 namespace tensorsift::gate {
-
-// How to run cases on one library.
-struct CaseRunOptions {
-  worker::WorkerOptions worker;
-  // The known issues that apply to that library, or null to run unguarded.
-  const KnownIssues* guard = nullptr;
-  int jobs = 1;
-};
 
 // Returns the first `count` cases of a fixed sequence of generated cases.
 std::vector<CaseResult> MakeSuite(int64_t count);
@@ -55,11 +44,11 @@ sys::Progress::Stage AddStage(sys::Progress& progress, const char* name,
 // its costliest case down.
 std::vector<size_t> OrderOfRuns(const Results& results);
 
-// The cases to run on one library. `first` must have been opened with
-// `options.worker`.
+// The cases to run on one library.
 struct CasesOnLibrary {
-  worker::WorkerClient* first;
-  CaseRunOptions options;
+  worker::WorkerPool* workers;
+  // The known issues that apply to that library, or null to run unguarded.
+  const KnownIssues* guard;
   const std::vector<CaseResult>* cases;
   sys::Progress::Stage stage;
   // Called with each result, on the thread that ran the case. May be empty.
@@ -67,41 +56,15 @@ struct CasesOnLibrary {
 };
 
 // Runs the libraries' cases side by side, on each one's first worker and on
-// further ones, and returns the results in the same order. After a harness
-// error, the library's remaining cases are not run.
+// further ones, which stay in the pools. Returns the results in the same order.
+// After a harness error, the library's remaining cases are not run.
 absl::StatusOr<std::vector<Results>> RunCases(
-    const std::vector<CasesOnLibrary>& libraries);
+    const std::vector<CasesOnLibrary>& libraries, int jobs);
 
 // Judges one case. `on_progress` is told what fraction of it is done.
 judge::Outcome RunCase(worker::WorkerClient& worker, const CaseResult& entry,
                        const KnownIssues* guard,
                        const std::function<void(double)>& on_progress);
-
-// An open worker for each of the gate's two libraries. Both must have been
-// opened by the calling thread.
-struct GateWorkers {
-  // The candidate's options.
-  const CaseRunOptions& options;
-  worker::WorkerClient& candidate;
-  // Null if there is no baseline, or only its saved results.
-  worker::WorkerClient* baseline;
-  const KnownIssues* baseline_guard = nullptr;
-};
-
-// Opens another worker with the cuDNN and the frontend that `other` has loaded.
-absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorkerLike(
-    const worker::WorkerClient& other, worker::WorkerOptions options);
-
-// Does the task with this index. It gets a worker of the candidate, and one of
-// the baseline or null.
-using TaskOnBothLibraries = absl::FunctionRef<absl::Status(
-    worker::WorkerClient&, worker::WorkerClient*, size_t)>;
-
-// Calls `run` for each index below `count` on up to `jobs` threads, and reports
-// the start and the end of each call to `stage`.
-absl::Status RunOnBothLibraries(const GateWorkers& workers, int jobs,
-                                size_t count, sys::Progress::Stage stage,
-                                TaskOnBothLibraries run);
 
 }  // namespace tensorsift::gate
 

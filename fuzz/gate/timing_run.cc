@@ -4,8 +4,9 @@
 #include "fuzz/gate/timing_run.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <mutex>
+#include <future>
 #include <set>
 #include <vector>
 
@@ -34,7 +35,7 @@ std::vector<std::string> PlansOf(const CaseResult& result) {
 }
 
 void TimeOnce(TimingTask& task, worker::WorkerClient& worker,
-              worker::WorkerClient* baseline_worker, std::mutex& gpu) {
+              worker::WorkerClient* baseline_worker, judge::GpuTurns& gpu) {
   // The sides that are timed, as copies, with the results that they come from.
   std::vector<CaseResult*> results;
   std::vector<CaseResult> sides;
@@ -100,6 +101,76 @@ std::vector<TimingTask> ListTasks(Results& results, Results* baseline,
   return tasks;
 }
 
+// Makes one attempt at each task, with a worker of each library for each job.
+// The workers that have checked the cases serve first, unless `afresh` is set.
+absl::Status TimeAll(const TimingWorkers& workers, bool afresh,
+                     std::vector<TimingTask>& tasks,
+                     sys::Progress::Stage stage) {
+  // Only one job at a time takes samples, while the others build their plans.
+  // So a job pays off for only a few cases, or for many if its workers have yet
+  // to start.
+  constexpr int kCasesPerJob = 4;
+  constexpr int kCasesPerNewJob = 20;
+  worker::WorkerPool& candidate = workers.candidate;
+  worker::WorkerPool* baseline = workers.baseline;
+  const int count = static_cast<int>(tasks.size());
+  const int idle =
+      std::min(candidate.idle_count(),
+               baseline != nullptr ? baseline->idle_count() : count);
+  const int further_jobs =
+      candidate.first().environment().gpu_is_exclusive
+          ? 0
+          : std::min(std::max(std::min(afresh ? 0 : idle, count / kCasesPerJob),
+                              count / kCasesPerNewJob),
+                     (workers.jobs - 1) / (baseline != nullptr ? 2 : 1));
+  judge::GpuTurns gpu;
+  std::atomic<size_t> next = 0;
+  const auto work = [&](worker::WorkerClient& worker,
+                        worker::WorkerClient* baseline_worker) {
+    if (afresh) worker.RestartOnNextCall();
+    if (afresh && baseline_worker != nullptr)
+      baseline_worker->RestartOnNextCall();
+    for (size_t i = next++; i < tasks.size(); i = next++) {
+      stage.Report(i, 0);
+      TimeOnce(tasks[i], worker, baseline_worker, gpu);
+      stage.Finish(i);
+    }
+  };
+  const auto work_on_further_workers = [&] {
+    TS_ASSIGN_OR_RETURN(auto worker, candidate.Take());
+    std::unique_ptr<worker::WorkerClient> baseline_worker;
+    if (baseline != nullptr) {
+      TS_ASSIGN_OR_RETURN(baseline_worker, baseline->Take());
+    }
+    work(*worker, baseline_worker.get());
+    // A process that ends would disturb the other jobs' samples.
+    candidate.Keep(std::move(worker));
+    if (baseline != nullptr) baseline->Keep(std::move(baseline_worker));
+    return absl::OkStatus();
+  };
+  std::vector<std::future<absl::Status>> others(further_jobs);
+  for (std::future<absl::Status>& other : others)
+    other = std::async(std::launch::async, work_on_further_workers);
+  work(candidate.first(), baseline != nullptr ? &baseline->first() : nullptr);
+  absl::Status status;
+  for (std::future<absl::Status>& other : others) status.Update(other.get());
+  return status;
+}
+
+// The workers of a pool's library on the first of its GPUs.
+struct WorkersOnOneGpu {
+  absl::Status Open(const worker::WorkerPool& like) {
+    worker::WorkerOptions options = like.options();
+    options.gpus.resize(1);
+    TS_ASSIGN_OR_RETURN(first, worker::WorkerClient::Open(options));
+    pool = std::make_unique<worker::WorkerPool>(*first, options);
+    return absl::OkStatus();
+  }
+
+  std::unique_ptr<worker::WorkerClient> first;
+  std::unique_ptr<worker::WorkerPool> pool;
+};
+
 }  // namespace
 
 bool IsToBeTimed(const CaseResult& result) {
@@ -108,54 +179,34 @@ bool IsToBeTimed(const CaseResult& result) {
          (result.origin == Origin::kUser || IsTimedLayer(result));
 }
 
-absl::Status TimeCases(const GateWorkers& workers,
+absl::Status TimeCases(const TimingWorkers& workers,
                        std::optional<double> max_slowdown, Results& results,
                        Results* baseline, sys::Progress& progress) {
-  if (workers.options.worker.gpus.size() > 1) {
+  if (workers.candidate.options().gpus.size() > 1) {
     // All timing is done on one GPU, because no two cards are equally fast.
-    CaseRunOptions options = workers.options;
-    options.worker.gpus.resize(1);
-    TS_ASSIGN_OR_RETURN(const auto candidate,
-                        worker::WorkerClient::Open(options.worker));
-    std::unique_ptr<worker::WorkerClient> baseline_worker;
-    if (workers.baseline != nullptr) {
-      TS_ASSIGN_OR_RETURN(baseline_worker,
-                          OpenWorkerLike(*workers.baseline, options.worker));
-    }
-    return TimeCases({options, *candidate, baseline_worker.get()}, max_slowdown,
+    WorkersOnOneGpu now;
+    WorkersOnOneGpu before;
+    TS_RETURN_IF_ERROR(now.Open(workers.candidate));
+    if (workers.baseline != nullptr)
+      TS_RETURN_IF_ERROR(before.Open(*workers.baseline));
+    return TimeCases({*now.pool, before.pool.get(), workers.jobs}, max_slowdown,
                      results, baseline, progress);
   }
   // An observed program is judged by its total, which needs no second attempt
   // unless a limit is set.
   const int attempts = results.program && !max_slowdown ? 1 : 3;
-  // Only one job can time at once while the others build their plans, and a
-  // worker is slow to start, so a further job pays off only for this many
-  // cases.
-  constexpr size_t kCasesPerJob = 20;
   std::vector<TimingTask> tasks =
       ListTasks(results, baseline, workers.baseline != nullptr);
-  std::mutex gpu;
   for (int attempt = 0; attempt < attempts && !tasks.empty(); ++attempt) {
-    // A plan that could make the gate red is timed again in fresh processes.
-    if (attempt > 0 && max_slowdown) {
-      workers.candidate.RestartOnNextCall();
-      if (workers.baseline != nullptr) workers.baseline->RestartOnNextCall();
-    }
     progress.HoldBack(attempt + 1 < attempts ? 0.3 : 0);
     const sys::Progress::Stage stage =
         progress.AddStage(attempt == 0   ? "timing"
                           : attempt == 1 ? "timing again"
                                          : "timing a third time",
                           "cases", std::vector<double>(tasks.size(), 1));
-    const int jobs =
-        std::min<int>(workers.options.jobs, 1 + tasks.size() / kCasesPerJob);
-    TS_RETURN_IF_ERROR(RunOnBothLibraries(
-        workers, jobs, tasks.size(), stage,
-        [&](worker::WorkerClient& worker, worker::WorkerClient* baseline_worker,
-            size_t i) {
-          TimeOnce(tasks[i], worker, baseline_worker, gpu);
-          return absl::OkStatus();
-        }));
+    // A plan that could make the gate red is timed again in fresh processes.
+    TS_RETURN_IF_ERROR(
+        TimeAll(workers, /*afresh=*/attempt > 0 && max_slowdown, tasks, stage));
     std::erase_if(tasks, [&](const TimingTask& task) {
       return task.slowdown <= ListedSlowdown(max_slowdown) ||
              std::isinf(task.slowdown);

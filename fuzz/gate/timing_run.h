@@ -17,10 +17,18 @@ namespace tensorsift::gate {
 // run did not fail.
 bool IsToBeTimed(const CaseResult& result);
 
+// The workers that time plans.
+struct TimingWorkers {
+  worker::WorkerPool& candidate;
+  // Null if there is no baseline, or only its saved results.
+  worker::WorkerPool* baseline;
+  int jobs = 1;
+};
+
 // Stores the plans' times in the costs of `results`, and in those of `baseline`
 // if that has a worker. A case that looks slower than on the baseline is timed
-// again in fresh workers. A case that cannot be timed gets a warning.
-absl::Status TimeCases(const GateWorkers& workers,
+// again. A case that cannot be timed gets a warning.
+absl::Status TimeCases(const TimingWorkers& workers,
                        std::optional<double> max_slowdown, Results& results,
                        Results* baseline, sys::Progress& progress);
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
@@ -111,6 +112,8 @@ class Execution {
     const size_t batch_sets =
         options_.plans.kind == PlanChoice::Kind::kSample ? 2 : 1;
     const bool has_gpu = !executor_.environment().gpu.empty();
+    if (has_gpu && !chosen.empty() && offers[chosen.front()].runtime_compiled)
+      StartFirstTrial();
     Batch batch;
     // How many of the first offers are known not to build.
     int unbuildable = 0;
@@ -152,6 +155,20 @@ class Execution {
   }
 
  private:
+  // Has another thread make the case's own data and its bounds, while the
+  // worker compiles. A tiny graph is not worth the thread.
+  void StartFirstTrial() {
+    constexpr double kLeastElements = 0x1p16;
+    if (!fits_host_ || !case_.data.values_file.empty() ||
+        CostOf(topology_).elements < kLeastElements)
+      return;
+    first_trial_ = std::async(std::launch::async, [this] {
+      HostTrial trial(topology_, case_.data, case_.run);
+      trial.Anticipate({.tensor_core = true});
+      return trial;
+    });
+  }
+
   // Sets the plan's diagnosis, and decides whether to stop after it.
   void SetDiagnosis(PlanOutcome& plan, Diagnosis diagnosis) {
     ReclassifyLateRefusal(case_.graph, diagnosis);
@@ -333,6 +350,9 @@ class Execution {
     }
     if (std::exchange(loaded_, std::nullopt)) checker_->Unload();
     TS_ASSIGN_OR_RETURN(const Topology* topology, TopologyWithValues());
+    if (first_trial_.valid())
+      trials_.emplace(TrialKey(case_.data.pattern, case_.run.placement),
+                      first_trial_.get());
     HostTrial& trial =
         trials_.try_emplace(key, *topology, DataOf(data), run).first->second;
     std::vector<std::string> names;
@@ -458,7 +478,8 @@ class Execution {
   Case case_with_values_;
   std::optional<Topology> topology_with_values_;
   std::map<TrialKey, HostTrial> trials_;
-  std::optional<TrialKey> loaded_;  // What the checker holds on the GPU.
+  std::future<HostTrial> first_trial_;  // Valid until it joins `trials_`.
+  std::optional<TrialKey> loaded_;      // What the checker holds on the GPU.
   // These two are for reporting progress.
   size_t expected_plans_ = 1;
   size_t checked_plans_ = 0;

@@ -65,7 +65,11 @@ Diagnosis Inconclusive();
 enum class Clock : uint8_t {
   kElapsed,  // The time from the first kernel's start to the last one's end.
   kKernels,  // The sum of the kernels' durations, or 0 if that is not known.
+  kNone,     // Nothing. The plan is only launched, which loads its kernels.
 };
+constexpr auto EnumNames(Clock /*unused*/) {
+  return std::to_array<absl::string_view>({"time", "kernel_time", "warm_up"});
+}
 
 // Checks and times plans on tensors that never leave the GPU.
 class DeviceChecker {

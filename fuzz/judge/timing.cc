@@ -19,6 +19,7 @@ namespace {
 // The samples of one plan on one library, in microseconds.
 struct PlanSamples {
   size_t library;
+  DeviceChecker* checker;
   std::string plan;
   std::vector<double> elapsed;
   std::vector<double> kernels;
@@ -50,35 +51,65 @@ absl::Status Build(const Case& test_case, const PlansToTime& library) {
 // for as long as the GPU has room for all of them.
 class PlanTimer {
  public:
-  explicit PlanTimer(const Case& test_case)
+  // With `has_memory`, no other case holds GPU memory. Otherwise the methods
+  // fail as resource exhausted as soon as the memory does not suffice.
+  PlanTimer(const Case& test_case, bool has_memory)
       : case_{.graph = test_case.graph,
               .data = test_case.data,
-              .run = {.placement = Placement::kPlain}} {}
+              .run = {.placement = Placement::kPlain}},
+        has_memory_(has_memory) {}
   PlanTimer(const PlanTimer&) = delete;
   PlanTimer& operator=(const PlanTimer&) = delete;
   ~PlanTimer() { Unload(); }
 
-  absl::StatusOr<std::vector<double>> Time(DeviceChecker& checker,
-                                           const std::string& plan,
+  // Makes the inputs and loads the kernels, which takes longer than sampling.
+  absl::Status WarmUp(const std::vector<PlanSamples>& all) {
+    for (const PlanSamples& series : all)
+      TS_RETURN_IF_ERROR(Time(series, Clock::kNone).status());
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<PlanSamples>> Sample(std::vector<PlanSamples> all,
+                                                  bool with_kernel_times) {
+    constexpr int kRounds = 3;
+    for (int round = 0; round < kRounds; ++round) {
+      for (PlanSamples& series : all) {
+        if (AreEnough(series.elapsed)) continue;
+        TS_ASSIGN_OR_RETURN(const std::vector<double> samples,
+                            Time(series, Clock::kElapsed));
+        series.elapsed.insert(series.elapsed.end(), samples.begin(),
+                              samples.end());
+        // The durations of kernels do not depend on the host, and so vary less.
+        if (round > 0 || !with_kernel_times) continue;
+        TS_ASSIGN_OR_RETURN(series.kernels, Time(series, Clock::kKernels));
+      }
+      // The order is reversed each time, so that no library always goes first.
+      std::ranges::reverse(all);
+    }
+    return all;
+  }
+
+ private:
+  absl::StatusOr<std::vector<double>> Time(const PlanSamples& series,
                                            Clock clock) {
-    auto samples = Try(checker, plan, clock);
-    if (!absl::IsResourceExhausted(samples.status()) || loaded_.size() == 1)
+    auto samples = Try(series, clock);
+    if (!absl::IsResourceExhausted(samples.status()) || loaded_.size() == 1 ||
+        !has_memory_)
       return samples;
     // The GPU cannot hold the tensors of every library at once, so the others'
     // are freed.
     Unload();
-    return Try(checker, plan, clock);
+    return Try(series, clock);
   }
 
- private:
-  absl::StatusOr<std::vector<double>> Try(DeviceChecker& checker,
-                                          const std::string& plan,
+  absl::StatusOr<std::vector<double>> Try(const PlanSamples& series,
                                           Clock clock) {
-    if (std::ranges::count(loaded_, &checker) == 0) {
-      checker.Load(case_);
-      loaded_.push_back(&checker);
+    if (std::ranges::count(loaded_, series.checker) == 0) {
+      series.checker->Load(case_);
+      loaded_.push_back(series.checker);
     }
-    return checker.Time(plan, clock, /*may_wait=*/loaded_.size() == 1);
+    return series.checker->Time(
+        series.plan, clock, /*may_wait=*/has_memory_ && loaded_.size() == 1);
   }
 
   void Unload() {
@@ -86,8 +117,24 @@ class PlanTimer {
   }
 
   Case case_;
+  bool has_memory_;
   std::vector<DeviceChecker*> loaded_;
 };
+
+// Samples the plans while other threads hold memory, and warms them up at the
+// same time as those threads do.
+absl::StatusOr<std::vector<PlanSamples>> SampleBesideOthers(
+    const Case& test_case, const std::vector<PlanSamples>& all, GpuTurns& gpu,
+    bool with_kernel_times) {
+  const absl::ReaderMutexLock memory(&gpu.memory);
+  PlanTimer timer(test_case, /*has_memory=*/false);
+  {
+    const absl::ReaderMutexLock kernels(&gpu.kernels);
+    TS_RETURN_IF_ERROR(timer.WarmUp(all));
+  }
+  const absl::WriterMutexLock kernels(&gpu.kernels);
+  return timer.Sample(all, with_kernel_times);
+}
 
 }  // namespace
 
@@ -108,35 +155,22 @@ std::string FormatTime(double microseconds) {
 
 absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
-    std::mutex& gpu, bool with_kernel_times) {
-  constexpr int kRounds = 3;
+    GpuTurns& gpu, bool with_kernel_times) {
   std::vector<PlanSamples> all;
   for (size_t library = 0; library < libraries.size(); ++library) {
     TS_RETURN_IF_ERROR(Build(test_case, libraries[library]));
     for (const std::string& plan : libraries[library].plans)
-      all.push_back({library, plan});
+      all.push_back({library, libraries[library].executor->checker(), plan});
   }
-
-  const std::scoped_lock lock(gpu);
-  PlanTimer timer(test_case);
-  for (int round = 0; round < kRounds; ++round) {
-    for (PlanSamples& series : all) {
-      if (AreEnough(series.elapsed)) continue;
-      DeviceChecker& checker = *libraries[series.library].executor->checker();
-      TS_ASSIGN_OR_RETURN(const std::vector<double> samples,
-                          timer.Time(checker, series.plan, Clock::kElapsed));
-      series.elapsed.insert(series.elapsed.end(), samples.begin(),
-                            samples.end());
-      // The durations of kernels do not depend on the host, and so vary less.
-      if (round > 0 || !with_kernel_times) continue;
-      TS_ASSIGN_OR_RETURN(series.kernels,
-                          timer.Time(checker, series.plan, Clock::kKernels));
-    }
-    // The order is reversed each time, so that no library always goes first.
-    std::ranges::reverse(all);
+  auto sampled = SampleBesideOthers(test_case, all, gpu, with_kernel_times);
+  if (absl::IsResourceExhausted(sampled.status())) {
+    const absl::WriterMutexLock memory(&gpu.memory);
+    sampled = PlanTimer(test_case, /*has_memory=*/true)
+                  .Sample(all, with_kernel_times);
   }
+  TS_RETURN_IF_ERROR(sampled.status());
   std::vector<PlanTimes> times(libraries.size());
-  for (const PlanSamples& series : all) {
+  for (const PlanSamples& series : *sampled) {
     PlanTiming& timing = times[series.library][series.plan];
     timing = {Summarize(series.elapsed)};
     if (with_kernel_times && std::ranges::min(series.kernels) > 0)

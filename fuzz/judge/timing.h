@@ -5,12 +5,12 @@
 #define TENSORSIFT_FUZZ_JUDGE_TIMING_H_
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
+#include <absl/synchronization/mutex.h>
 
 #include "engine/graph/case.h"
 #include "engine/graph/executor.h"
@@ -42,12 +42,20 @@ struct PlansToTime {
   Api api = Api::kGraphApi;        // The API that offered the plans.
 };
 
+// The locks with which threads that time plans share one GPU.
+struct GpuTurns {
+  // Held exclusively by a case whose tensors do not fit beside other cases'.
+  absl::Mutex memory;
+  // Held exclusively to take samples, and shared to run any other kernel.
+  absl::Mutex kernels;
+};
+
 // Times one case's plans on plain buffers. The plans take turns, so that a
-// drift of the GPU's clocks affects all alike. Kernels run only while this
-// function holds `gpu`. Returns one result for each of `libraries`.
+// drift of the GPU's clocks affects all alike. Returns one result for each of
+// `libraries`.
 absl::StatusOr<std::vector<PlanTimes>> TimePlans(
     const Case& test_case, const std::vector<PlansToTime>& libraries,
-    std::mutex& gpu, bool with_kernel_times);
+    GpuTurns& gpu, bool with_kernel_times);
 
 }  // namespace tensorsift::judge
 

@@ -75,6 +75,11 @@ HostTrial::Expectation& HostTrial::ExpectationFor(const Numerics& numerics) {
   return expected;
 }
 
+void HostTrial::Anticipate(const Numerics& numerics) {
+  // The bounds of dropout depend on the mask that a plan will draw.
+  if (oracle::RandomOutputs(*topology_).empty()) ExpectationFor(numerics);
+}
+
 void HostTrial::AdoptDropoutMasks(const RoundResult& result) {
   for (const Tensor* tensor : oracle::RandomOutputs(*topology_)) {
     const auto map = std::ranges::find(

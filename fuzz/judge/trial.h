@@ -24,6 +24,9 @@ class HostTrial {
 
   const std::vector<Round>& rounds() const { return rounds_; }
 
+  // Computes ahead of time the bounds of plans with these numerical notes.
+  void Anticipate(const Numerics& numerics);
+
   // Diagnoses what a plan with these numerical notes did in rounds().
   PlanCheck Check(const Numerics& numerics, const PlanResult& result);
 

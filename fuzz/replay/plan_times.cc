@@ -3,7 +3,6 @@
 #include "fuzz/replay/plan_times.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -30,7 +29,7 @@ judge::PlanTimes TimeOutcome(Executor& executor, const Case& test_case,
     if (plan.runs > 0 && !IsFinding(plan.verdict))
       wanted.plans.push_back(plan.name);
   }
-  std::mutex gpu;
+  judge::GpuTurns gpu;
   const absl::StatusOr<std::vector<judge::PlanTimes>> timed =
       judge::TimePlans(test_case, {wanted}, gpu, /*with_kernel_times=*/false);
   if (!timed.ok()) {

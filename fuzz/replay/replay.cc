@@ -57,7 +57,6 @@ absl::Status RunReplay(ReplayConfig config,
   if (config.host_only) config.worker.variables[worker::kVisibleDevices] = "";
   const bool plans_only =
       config.host_only || config.worker.gpu_profile != nullptr;
-  setup::StartWorkersEarly(cases.size(), config.jobs, config.worker);
   TS_ASSIGN_OR_RETURN(const auto worker, setup::OpenWorker(config, libraries));
   const Environment environment = worker->environment();
   const KnownIssues issues = LiveIssuesOn(all_issues, environment.platform());

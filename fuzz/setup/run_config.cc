@@ -3,7 +3,6 @@
 
 #include "fuzz/setup/run_config.h"
 
-#include <algorithm>
 #include <iostream>
 
 #include <absl/strings/str_cat.h>
@@ -13,7 +12,6 @@
 #include "fuzz/releases/wheels.h"
 #include "fuzz/system/process.h"
 #include "fuzz/system/terminal.h"
-#include "fuzz/worker/early_workers.h"
 #include "fuzz/worker/frontends.h"
 #include "fuzz/worker/gpus.h"
 
@@ -96,11 +94,6 @@ absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorker(
         config.require_gpu ? "--require-gpu" : "--sanitizer", " asks for one"));
   }
   return worker;
-}
-
-void StartWorkersEarly(size_t cases, int jobs, worker::WorkerOptions& options) {
-  options.early_workers = std::make_shared<worker::EarlyWorkers>(
-      options, std::min<size_t>(cases, jobs));
 }
 
 std::string Describe(const Environment& environment) {

@@ -43,9 +43,6 @@ absl::StatusOr<std::unique_ptr<worker::WorkerClient>> OpenWorker(
     const RunConfig& config,
     const std::set<Library>& libraries = {Library::kMlir});
 
-// Starts the workers for this many cases of cuDNN, up to one for each job.
-void StartWorkersEarly(size_t cases, int jobs, worker::WorkerOptions& options);
-
 // Returns text such as "cuDNN 9.19.0 (/usr/lib), frontend 1.23.0, NVIDIA H200".
 std::string Describe(const Environment& environment);
 // Prints that text to standard error, followed by `without_gpu` if there is no

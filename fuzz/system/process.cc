@@ -1,4 +1,4 @@
-// Implements child processes with fork, exec and posix_spawn, and makes sure
+// Implements child processes with vfork, exec and posix_spawn, and makes sure
 // that none is left running.
 
 #include "fuzz/system/process.h"
@@ -15,9 +15,14 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <condition_variable>
 #include <csignal>
 #include <cstring>
 #include <ctime>
+#include <future>
+#include <mutex>
+#include <queue>
+#include <thread>
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
@@ -55,8 +60,8 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// Sets up the child after the fork, and executes the program. Other threads may
-// have held locks at the fork, so this function makes only system calls.
+// Sets up the child after vfork, and executes the program. Until then the child
+// shares its parent's memory, so this function makes only system calls.
 [[noreturn]] void BecomeChild(pid_t parent, int socket, int output,
                               char** arguments, char** variables) {
   constexpr int kCouldNotRun = 127;
@@ -73,6 +78,47 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   execve(arguments[0], arguments, variables);
   _exit(kCouldNotRun);
 }
+
+// Starts a child, and returns its ID or the negated error. Unlike fork, vfork
+// takes no longer when the parent has much memory.
+pid_t Spawn(int socket, int output, char** arguments, char** variables) {
+  const pid_t parent = getpid();
+  // NOLINTNEXTLINE(*-vfork,*-unsafe-functions)
+  const pid_t pid = vfork();
+  if (pid == 0) BecomeChild(parent, socket, output, arguments, variables);
+  return pid < 0 ? -errno : pid;
+}
+
+// A thread that lasts as long as the process. Linux kills a child when the
+// thread that started it ends, so all children are started from this one.
+class SpawningThread {
+ public:
+  static pid_t Run(std::packaged_task<pid_t()> task) {
+    static auto* const kThread = new SpawningThread;
+    std::future<pid_t> result = task.get_future();
+    {
+      const std::scoped_lock lock(kThread->mutex_);
+      kThread->tasks_.push(std::move(task));
+    }
+    kThread->has_task_.notify_one();
+    return result.get();
+  }
+
+ private:
+  SpawningThread() { std::thread(&SpawningThread::Serve, this).detach(); }
+
+  [[noreturn]] void Serve() {
+    std::unique_lock lock(mutex_);
+    for (;; tasks_.pop()) {
+      has_task_.wait(lock, [this] { return !tasks_.empty(); });
+      tasks_.front()();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable has_task_;
+  std::queue<std::packaged_task<pid_t()>> tasks_;
+};
 
 Exit ExitOf(int status) {
   return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)}
@@ -187,12 +233,13 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(
   std::vector<std::string> variables = EnvironmentOf(command);
   std::vector<char*> argument_pointers = Pointers(arguments);
   std::vector<char*> variable_pointers = Pointers(variables);
-  const pid_t parent = getpid();
-  const pid_t pid = fork();
-  if (pid < 0) return SystemError("start", program);
-  if (pid == 0) {
-    BecomeChild(parent, far_end.get(), process->output_.get(),
-                argument_pointers.data(), variable_pointers.data());
+  const pid_t pid = SpawningThread::Run(std::packaged_task<pid_t()>([&] {
+    return Spawn(far_end.get(), process->output_.get(),
+                 argument_pointers.data(), variable_pointers.data());
+  }));
+  if (pid < 0) {
+    errno = -pid;
+    return SystemError("start", program);
   }
   process->pid_ = pid;
   return process;

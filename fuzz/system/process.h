@@ -54,8 +54,8 @@ absl::StatusOr<Exit> RunInForeground(const Command& command,
                                      Redirection redirection);
 
 // A child process with a channel to it, whose output is captured. The child is
-// killed when this object is destroyed or the thread that started it ends, even
-// if that is by kill -9. Ctrl-C does not reach the child.
+// killed when this object is destroyed or this process ends, even if that is by
+// kill -9. Ctrl-C does not reach the child.
 class Process {
  public:
   static absl::StatusOr<std::unique_ptr<Process>> Start(const Command& command);

@@ -1,5 +1,5 @@
 tensorsift_library(tensorsift_protocol SANITIZED JOINED
-  SOURCES client.cc command.cc connection.cc crash_site.cc early_workers.cc frontends.cc gpus.cc library_folder.cc outcome_json.cc pool.cc protocol.cc server.cc
+  SOURCES client.cc command.cc connection.cc crash_site.cc frontends.cc gpus.cc library_folder.cc outcome_json.cc pool.cc protocol.cc server.cc
   DEPS tensorsift_rules tensorsift_system
   EXTERNAL ${CMAKE_DL_LIBS})
 

@@ -220,10 +220,10 @@ absl::Status WorkerClient::Prepare(const std::string& plan, bool to_time,
 }
 
 absl::StatusOr<sys::Message> WorkerClient::RunPrepared(
-    const char* call, const std::string& plan) {
+    absl::string_view call, const std::string& plan) {
   // The deadline allows for other jobs' large graphs, which share the GPU.
   constexpr int kSharedGpuSlowdown = 4;
-  return connection_.Exchange({{{"call", call}, {"plan", plan}}},
+  return connection_.Exchange({{{"call", std::string(call)}, {"plan", plan}}},
                               options_.execute_deadline * kSharedGpuSlowdown *
                                   std::max(deadline_factor_, 1.0));
 }
@@ -232,10 +232,7 @@ absl::StatusOr<std::vector<double>> WorkerClient::Time(const std::string& plan,
                                                        judge::Clock clock,
                                                        bool may_wait) {
   TS_RETURN_IF_ERROR(Prepare(plan, /*to_time=*/true, may_wait));
-  TS_ASSIGN_OR_RETURN(
-      const sys::Message reply,
-      RunPrepared(clock == judge::Clock::kKernels ? "kernel_time" : "time",
-                  plan));
+  TS_ASSIGN_OR_RETURN(const sys::Message reply, RunPrepared(Name(clock), plan));
   return reply.header.at("value").get<std::vector<double>>();
 }
 

@@ -23,8 +23,8 @@ namespace tensorsift::worker {
 
 // An executor that runs in a worker process. When that process dies or its GPU
 // context is ruined, the current call fails. The next call starts a new
-// process, and plans and builds the current graph there again. Use a client
-// only on the thread that opened it, because the worker dies with that thread.
+// process, and plans and builds the current graph there again. Only one thread
+// at a time may use a client.
 class WorkerClient : public Executor, private judge::DeviceChecker {
  public:
   static absl::StatusOr<std::unique_ptr<WorkerClient>> Open(
@@ -68,9 +68,9 @@ class WorkerClient : public Executor, private judge::DeviceChecker {
   // `to_time` is set, compute the reference. Fails as resource exhausted if
   // they do not fit.
   absl::Status Prepare(const std::string& plan, bool to_time, bool may_wait);
-  // Sends the call "check", "time" or "kernel_time" for a plan that Prepare has
+  // Sends the call "check", or that of a Clock, for a plan that Prepare has
   // prepared.
-  absl::StatusOr<sys::Message> RunPrepared(const char* call,
+  absl::StatusOr<sys::Message> RunPrepared(absl::string_view call,
                                            const std::string& plan);
   absl::StatusOr<judge::PlanCheck> CheckOnce(const std::string& plan);
 

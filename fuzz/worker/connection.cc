@@ -15,7 +15,6 @@
 #include "fuzz/system/clock.h"
 #include "fuzz/worker/command.h"
 #include "fuzz/worker/crash_site.h"
-#include "fuzz/worker/early_workers.h"
 #include "fuzz/worker/protocol.h"
 
 namespace tensorsift::worker {
@@ -69,8 +68,6 @@ absl::Status Connection::StartOnce() {
   if (exclusive_gpu_holder != nullptr) exclusive_gpu_holder->End();
   const absl::Time began = sys::MonotonicNow();
   process_ = std::move(spare_);
-  EarlyWorkers* early = options_.early_workers.get();
-  if (process_ == nullptr && early != nullptr) process_ = early->Take(command);
   if (process_ == nullptr) {
     TS_ASSIGN_OR_RETURN(process_, sys::Process::Start(command));
   }
@@ -82,8 +79,6 @@ absl::Status Connection::StartOnce() {
   if (answered) hello = HandleReply(*std::move(hello));
   if (!hello.ok()) {
     process_.reset();
-    // One of the early workers may hold a GPU that admits only one process.
-    if (early != nullptr) early->EndTheRest();
     return (answered ? absl::UnavailableError : absl::InternalError)(
         absl::StrCat("the worker did not start: ", hello.status().message()));
   }
@@ -98,7 +93,6 @@ absl::Status Connection::StartOnce() {
     return status;
   }
   if (found.gpu_is_exclusive) exclusive_gpu_holder = this;
-  if (found.gpu_is_exclusive && early != nullptr) early->EndTheRest();
   has_checker_ = hello->header.value("has_checker", false);
   if (options_.keeps_spare) {
     TS_ASSIGN_OR_RETURN(spare_, sys::Process::Start(command));

@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,8 +15,6 @@
 #include "fuzz/system/files.h"
 
 namespace tensorsift::worker {
-
-class EarlyWorkers;
 
 // Which worker to start, and how patiently to treat it.
 struct WorkerOptions {
@@ -49,8 +46,6 @@ struct WorkerOptions {
   // killed process exit there. The driver takes a second or more for each start
   // and each exit.
   bool keeps_spare = false;
-  // Processes to take before any other is started. May be null.
-  std::shared_ptr<EarlyWorkers> early_workers;
   // Whether a call that misses its deadline is tried once more before it counts
   // as a hang.
   bool retries_hangs = true;

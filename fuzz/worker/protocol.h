@@ -69,7 +69,7 @@ sys::Message ExecuteRequest(const std::vector<std::string>& plans,
 //            "check" must be called again.
 //   time     returns samples of the microseconds of one launch. The "prepare"
 //            before it leaves out the reference. As "kernel_time", it adds up
-//            the durations of the kernels.
+//            the durations of the kernels. As "warm_up", it takes no sample.
 //   unload   frees the GPU's memory.
 sys::Message LoadRequest(const Case& test_case);
 
