@@ -272,7 +272,8 @@ absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
                     HasNote(slot, WINOGRAD_TILE_4x4) ||
                     HasNote(slot, WINOGRAD_TILE_6x6) ||
                     HasNote(slot, WINOGRAD_TILE_13x13),
-        .nondeterministic = HasNote(slot, NONDETERMINISTIC)};
+        .nondeterministic = HasNote(slot, NONDETERMINISTIC),
+        .propagates_nan = HasNote(slot, STRICT_NAN_PROP)};
   }
   built.numerics = numerics->second;
   constexpr size_t kFirstThatFillsPaddedStats = 91400;

@@ -37,6 +37,8 @@ struct Numerics {
   // The plan may regroup a legacy call's formula: it may scale each term of a
   // sum by alpha, and add the scaled output before the other terms.
   bool regroups_terms = false;
+  // The plan has the note STRICT_NAN_PROP, so it must not lose a NaN.
+  bool propagates_nan = false;
 
   auto operator<=>(const Numerics&) const = default;
 };

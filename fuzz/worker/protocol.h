@@ -37,9 +37,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Environment, gpu, driver, cuda, cudnn,
                                    mlir_shape_is_array, cudnn_config, sm,
                                    planned_for, gpu_is_exclusive)
 // Findings store the notes too, and an older one lacks the newer notes.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
-    Numerics, tensor_core, narrows_inputs, narrows_sums, fft, winograd,
-    nondeterministic, mma_instruction, leaves_padded_stats, regroups_terms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Numerics, tensor_core,
+                                                narrows_inputs, narrows_sums,
+                                                fft, winograd, nondeterministic,
+                                                mma_instruction,
+                                                leaves_padded_stats,
+                                                regroups_terms, propagates_nan)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanOffer, name, runtime_compiled, sampled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltPlan, numerics, workspace_bytes,
                                    opaque_bytes)
