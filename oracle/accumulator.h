@@ -44,11 +44,17 @@ class Accumulator {
     if (!(largest <= highest_)) return HUGE_VAL;
     const auto exact_up_to = static_cast<double>(int64_t{1} << precision_);
     if (may_be_exact_ && integers && largest <= exact_up_to) return 0;
-    // A step that truncates loses at most one unit in the last place of a
-    // partial sum, which is at most 2^(1 - precision) * magnitude. Two steps
-    // more than there are terms cover the rounding of the terms and the result.
-    return static_cast<double>(terms + 2) *
-           (2 / exact_up_to * magnitude + underflow_);
+    return RelativeError(terms) * magnitude +
+           static_cast<double>(terms + 2) * underflow_;
+  }
+
+  // Returns the error of a sum of `terms` terms, as a share of its largest
+  // partial sum. A step that truncates loses at most one unit in the last place
+  // of a partial sum. Two steps more than there are terms cover the rounding of
+  // the terms and the result.
+  double RelativeError(int64_t terms) const {
+    return static_cast<double>(terms + 2) * 2 /
+           static_cast<double>(int64_t{1} << precision_);
   }
 
  private:

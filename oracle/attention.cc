@@ -26,6 +26,7 @@ class AttentionResults {
   void AddForward(const AttentionHead& head) {
     const HeadForward forward = ForwardPass(head);
     AddShare(head, node_.out[0], forward.o, {});
+    AddScatters(head, node_.out[0], forward.o);
     for (int64_t row = 0; row < head.rows(); ++row) {
       const SoftmaxRow& softmax = forward.rows[row];
       for (const auto& [name, bound] :
@@ -42,9 +43,11 @@ class AttentionResults {
 
   void AddBackward(const AttentionHead& head) {
     const HeadGradients backward = BackwardPass(head);
-    for (size_t i = 0; i < backward.qkv.size(); ++i)
+    for (size_t i = 0; i < backward.qkv.size(); ++i) {
       AddShare(head, node_.out[i], backward.qkv[i],
                setting_.GradientRounding(node_, i));
+      AddScatters(head, node_.out[i], backward.qkv[i]);
+    }
     if (const Tensor* dbias = node_.Result("dbias"))
       AddShare(head, dbias, backward.bias, kBiasShareRounding);
     if (const Tensor* dsink = node_.Result("dsink"))
@@ -57,6 +60,11 @@ class AttentionResults {
   }
 
   std::vector<Bounds> Finish() {
+    for (const auto& [tensor, scatters] : scatters_) {
+      Bounds& total = results_[tensor];
+      std::ranges::transform(scatters, total, total.begin(),
+                             &Scatter::Tightened);
+    }
     if (IsFp8Attention(*node_.op)) FinishFp8();
     if (const Tensor* dump = node_.Result("mask_dump"))
       CheckKeptShare(results_[dump]);
@@ -80,6 +88,18 @@ class AttentionResults {
                            share.radius(row, column));
       }
     }
+  }
+
+  // The heads that share an element have draws of their own, so one Scatter
+  // takes the terms of them all.
+  void AddScatters(const AttentionHead& head, const Tensor* tensor,
+                   const HeadShare& share) {
+    if (share.scatters.empty()) return;
+    std::vector<Scatter>& total = scatters_[tensor];
+    total.resize(ElementCount(tensor->dim));
+    const int64_t first = head.Position(*tensor, 0, 0);
+    for (int64_t i = 0; i < std::ssize(share.scatters); ++i)
+      total[first + i].Add(share.scatters[i]);
   }
 
   // Includes a head's probabilities, or the gradient of its scores, in the
@@ -143,6 +163,7 @@ class AttentionResults {
   const AttentionSetting& setting_;
   const Node& node_;
   std::map<const Tensor*, Bounds> results_;
+  std::map<const Tensor*, std::vector<Scatter>> scatters_;
   // The largest magnitude among the probabilities or, in a backward pass, in
   // the gradient of the scores.
   Amax largest_inner_;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <numbers>
 
+#include "engine/graph/layout.h"
 #include "engine/ops/attention.h"
 
 namespace tensorsift::oracle {
@@ -29,7 +30,45 @@ Fp8Scales Fp8ScalesOf(const Node& node,
           .result = {in(14), in(15), in(16)}};
 }
 
+// Whether the case's seed gives each element of an input a draw of its own.
+bool IsDrawnByElement(const Tensor& input) {
+  return input.values.empty() &&
+         FindOverlap(input).kind == Overlap::Kind::kNone;
+}
+
+int64_t UsesOf(const Tensor* tensor, const Topology& topology) {
+  int64_t uses = 0;
+  for (const Node& node : topology.nodes())
+    uses += std::ranges::count(node.Operands(), tensor);
+  return uses;
+}
+
 }  // namespace
+
+bool HasIndependentDraws(const Node& node, const Topology& topology) {
+  if (node.Has(kHasIndependentDraws))
+    return node.op->Get(kHasIndependentDraws, false);
+  // FP8's inputs are edited so that their sums do not cancel.
+  if (IsFp8Attention(*node.op)) return false;
+  // A backward pass's o is derived only if all of its operands are inputs.
+  for (const Tensor* operand : node.Operands()) {
+    if (topology.RoleOf(*operand) != Role::kInput) return false;
+  }
+  // A given inverse of dropout's scale may magnify o to any size.
+  if (const Tensor* inverse = node.Attached("dropout_scale_inv");
+      inverse != nullptr && !inverse->values.empty())
+    return false;
+  // A page table that is longer than there are pages repeats some of them.
+  for (AttentionOperand operand : {kK, kV}) {
+    const Tensor* table = PageTableOf(node, operand);
+    if (table != nullptr &&
+        (!IsDrawnByElement(*table) || table->dim[2] > node.in[operand]->dim[0]))
+      return false;
+  }
+  return std::ranges::all_of(node.in, [&](const Tensor* operand) {
+    return IsDrawnByElement(*operand) && UsesOf(operand, topology) == 1;
+  });
+}
 
 AttentionConstants::AttentionConstants(
     const Node& node, const Numerics& numerics,

@@ -11,6 +11,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "engine/graph/topology.h"
 #include "oracle/accumulator.h"
 #include "oracle/unary.h"
 
@@ -114,6 +115,19 @@ struct AttentionConstants {
 // An attribute that CutAttention sets on the smaller op when the result is
 // ragged in the original graph, so that PaddingOf treats both ops alike.
 inline constexpr const char* kIsCutFromRagged = "is_cut_from_ragged";
+
+// Whether each element of v and of do is drawn from the case's seed,
+// independently of all other elements of the op's operands. If some of them
+// satisfy IsNegativeFraction and no operand has a radius, the errors of o, dq,
+// dk and dv are then bounded by a Scatter.
+//
+// A term of o has an element of v as a factor, and a term of dk or dv a row of
+// do. A term of dq has the factor do . (v - o), in which o is a mean of many
+// rows of v wherever the Scatter is the tighter bound, and so is small.
+bool HasIndependentDraws(const Node& node, const Topology& topology);
+// An attribute in which CutAttention records HasIndependentDraws of the
+// original op.
+inline constexpr const char* kHasIndependentDraws = "has_independent_draws";
 
 // An attention score after the score modifier has multiplied it by a factor and
 // applied the soft cap, together with the modifier's derivative (`slope`).

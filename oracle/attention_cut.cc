@@ -80,6 +80,8 @@ void CutAttention(const CutRequest& wanted, Cut& cut) {
   const Tensor& result = *node.out[wanted.result];
   const bool backward = IsBackward(*node.op);
   if (IsRagged(result)) cut.op.attributes[kIsCutFromRagged] = true;
+  cut.op.attributes[kHasIndependentDraws] =
+      HasIndependentDraws(node, wanted.topology);
   const bool of_keys = backward && (wanted.result == kK || wanted.result == kV);
   if (!of_keys && !HasElementsPerRow(node, result)) return;
 

@@ -3,6 +3,7 @@
 
 #include "oracle/attention_head.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "oracle/indexing.h"
@@ -24,6 +25,24 @@ void ApplyBlockScales(const Evaluation& evaluation, AttentionOperand operand,
     values[i] = AtCorners(values[i], factors[scale_of[i]], std::multiplies());
 }
 
+// Whether the operands' values meet the conditions that HasIndependentDraws
+// leaves to its caller.
+bool CanScatter(const std::vector<Bounds>& operands) {
+  bool has_negative_fraction = false;
+  for (size_t operand : {kQ, kK, kV, kDo}) {
+    if (operand >= operands.size()) break;
+    const Bounds& values = operands[operand];
+    if (std::ranges::any_of(values, [](const Bound& bound) {
+          return bound.finite() && !bound.exact();
+        }))
+      return false;
+    has_negative_fraction |=
+        operand >= kV &&
+        std::ranges::any_of(values, IsNegativeFraction, &Bound::value);
+  }
+  return has_negative_fraction;
+}
+
 }  // namespace
 
 AttentionSetting::AttentionSetting(const Evaluation& of)
@@ -42,6 +61,9 @@ AttentionSetting::AttentionSetting(const Evaluation& of)
                                    : Multiplicand(of, i, node.op->compute));
     ApplyBlockScales(of, static_cast<AttentionOperand>(i), operands.back());
   }
+  errors_scatter = of.products_may_be_exact &&
+                   HasIndependentDraws(node, of.topology) &&
+                   CanScatter(operands);
 }
 
 AttentionHead::AttentionHead(const AttentionSetting& setting, int64_t index)
@@ -175,6 +197,9 @@ IntervalMatrix AttentionHead::Scores(IntervalMatrix* slopes) const {
           {seen.end, keys_ - seen.end}}) {
       scores.center.row(row).segment(first, count).setConstant(-HUGE_VAL);
       scores.radius.row(row).segment(first, count).setZero();
+      if (slopes == nullptr || slopes->center.size() == 0) continue;
+      slopes->center.row(row).segment(first, count).setOnes();
+      slopes->radius.row(row).segment(first, count).setZero();
     }
   }
   return scores;

@@ -12,6 +12,7 @@
 #include "engine/ops/attention.h"
 #include "oracle/attention_constants.h"
 #include "oracle/family.h"
+#include "oracle/scatter.h"
 #include "oracle/sums.h"
 
 namespace tensorsift::oracle {
@@ -30,6 +31,9 @@ struct AttentionSetting : AttentionConstants {
   std::vector<Bounds> operands;
   // The op's PositionSlopes, indexed by head.
   std::vector<double> position_slopes;
+  // Whether a Scatter bounds the errors of o, dq, dk and dv. See
+  // HasIndependentDraws.
+  bool errors_scatter = false;
 };
 
 // One query head of one batch.
@@ -50,7 +54,7 @@ class AttentionHead {
   IntervalMatrix Of(AttentionOperand operand) const;
   // Returns the scores as softmax receives them, a row for each query. A masked
   // score is minus infinity with no error. If the op has a score modifier,
-  // `slopes` receives its derivative at each score.
+  // `slopes` receives its derivative at each score, and 1 outside the band.
   IntervalMatrix Scores(IntervalMatrix* slopes = nullptr) const;
   // Returns the dropout mask, without dropout's scale: 1 where a probability is
   // kept and 0 where it is dropped. An element that the plan draws at random
@@ -77,11 +81,17 @@ class AttentionHead {
   int64_t keys_;
 };
 
+// One head's contribution to a result, with the radii of the worst case.
+struct HeadShare : IntervalMatrix {
+  // One for each element in row-major order, or none if the errors may add up.
+  std::vector<Scatter> scatters;
+};
+
 // The results of the forward pass for one head.
 struct HeadForward {
   // The output, with FP8's descales applied but not yet the scale of the
   // result.
-  IntervalMatrix o;
+  HeadShare o;
   IntervalMatrix weights;        // The probabilities, before dropout.
   std::vector<SoftmaxRow> rows;  // One for each query row.
 };
@@ -91,7 +101,7 @@ HeadForward ForwardPass(const AttentionHead& head);
 // the sink. They are computed from the o and the statistics that the op is
 // given, as cuDNN's kernel must do, and not from a new forward pass.
 struct HeadGradients {
-  std::array<IntervalMatrix, 3> qkv;
+  std::array<HeadShare, 3> qkv;
   IntervalMatrix bias;
   Bound sink;
 };

@@ -55,6 +55,30 @@ IntervalMatrix AfterDropout(const AttentionHead& head,
   return kept.Scaled(setting.fp8.p * setting.fp8.p_back);
 }
 
+// Returns the product of `weights`, which are the probabilities or the scores'
+// gradient, with the head's matrix of an operand, times FP8's `descale`.
+HeadShare WeightedSums(const IntervalMatrix& weights, const AttentionHead& head,
+                       AttentionOperand operand, double descale) {
+  const Accumulator& accumulator = head.setting().accumulator;
+  const IntervalMatrix values = head.Of(operand);
+  if (!head.setting().errors_scatter)
+    return {Product(weights, values, accumulator).Scaled(descale)};
+  const int64_t terms = weights.center.cols();
+  const Matrix errors =
+      weights.radius + accumulator.RelativeError(terms) *
+                           (weights.center.cwiseAbs() + weights.radius);
+  const Matrix squares = errors.cwiseAbs2() * values.center.cwiseAbs2();
+  HeadShare share{
+      {weights.center * values.center, errors * values.center.cwiseAbs()}};
+  share.scatters.reserve(squares.size());
+  for (int64_t i = 0; i < squares.size(); ++i) {
+    double& radius = share.radius.data()[i];
+    share.scatters.push_back({radius, squares.data()[i]});
+    radius = share.scatters.back().WorstRadius(accumulator, terms);
+  }
+  return share;
+}
+
 // Returns a column with the dot product of each row of do and the same row of
 // o.
 IntervalMatrix RowDotProducts(const IntervalMatrix& d_o,
@@ -127,10 +151,9 @@ HeadForward ForwardPass(const AttentionHead& head) {
     forward.weights.center.row(row) = weights / sum;
     forward.weights.radius.row(row) = weights / sum * softmax.relative;
   }
-  forward.o =
-      Product(AfterDropout(head, forward.weights, setting.forward_roundings()),
-              head.Of(kV), setting.accumulator)
-          .Scaled(setting.fp8.descale[kV]);
+  forward.o = WeightedSums(
+      AfterDropout(head, forward.weights, setting.forward_roundings()), head,
+      kV, setting.fp8.descale[kV]);
   return forward;
 }
 
@@ -179,13 +202,10 @@ HeadGradients BackwardPass(const AttentionHead& head) {
     if (setting.scale != 0)
       backward.bias = Narrowed(backward.bias, 1, setting.scale, setting);
   }
-  backward.qkv = {
-      Product(d_s, head.Of(kKt), accumulator).Scaled(fp8.descale[kK]),
-      Product(d_s.Transposed(), head.Of(kQt), accumulator)
-          .Scaled(fp8.descale[kQ]),
-      Product(AfterDropout(head, weights, 1).Transposed(), head.Of(kDoT),
-              accumulator)
-          .Scaled(fp8.descale[kDo])};
+  backward.qkv = {WeightedSums(d_s, head, kKt, fp8.descale[kK]),
+                  WeightedSums(d_s.Transposed(), head, kQt, fp8.descale[kQ]),
+                  WeightedSums(AfterDropout(head, weights, 1).Transposed(),
+                               head, kDoT, fp8.descale[kDo])};
   if (setting.node.Result("dsink") != nullptr)
     backward.sink = GradientOfSink(head, stats, row_dots);
   return backward;

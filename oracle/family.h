@@ -24,8 +24,9 @@ struct Evaluation {
   // The bounds of the graph's tensors, by their index in the graph.
   const std::vector<Bounds>& tensors;
   // If false, sums of products get a rounding error even when all operands are
-  // integers. A cut needs this when its own part of an operand holds only
-  // integers, but the whole operand does not.
+  // integers, and no Scatter narrows it. A cut needs this when its own part of
+  // an operand qualifies for those tighter bounds, but the whole operand does
+  // not.
   bool products_may_be_exact = true;
 
   const Bounds& Of(const Tensor& tensor) const {
@@ -92,6 +93,7 @@ struct CutRequest {
   const Node& node;
   size_t result;
   const Box& box;
+  const Topology& topology;
 };
 
 // The functions and settings through which the oracle handles one op family.

@@ -90,7 +90,7 @@ std::optional<BoxPath> BoxPath::Trace(const Topology& topology,
       if (node.forward != nullptr) return std::nullopt;
       Cut cut(node);
       if (const auto narrow = OracleOf(node.spec->family).cut)
-        narrow({node, result, wanted->second}, cut);
+        narrow({node, result, wanted->second, topology}, cut);
       if (wanted->first != &output &&
           !cut.results[result].Contains(wanted->second))
         return std::nullopt;

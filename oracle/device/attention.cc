@@ -37,6 +37,12 @@ struct Matrices {
   }
 };
 
+// The sums of the shares that each element of a result has received so far.
+struct RunningTotals {
+  DeviceBuffer bounds;
+  DeviceBuffer scatters;  // May be empty.
+};
+
 // Computes the bounds of one attention op, forward or backward, on the GPU.
 class DeviceAttention {
  public:
@@ -48,6 +54,8 @@ class DeviceAttention {
         node_(evaluation.node),
         derives_(evaluation.derives_inputs),
         backward_(IsBackward(*node_.op) && !derives_),
+        has_independent_draws_(!derives_ && oracle::HasIndependentDraws(
+                                                node_, evaluation.topology)),
         shape_(ScoresShape(node_)),
         depth_(node_.in[kQ]->dim[3]),
         width_(node_.in[kV]->dim[3]),
@@ -65,6 +73,7 @@ class DeviceAttention {
         1, heads());
     AllocateMatrices();
     FillContext();
+    PrepareScatters();
   }
 
   void Run() {
@@ -189,6 +198,32 @@ class DeviceAttention {
     context_.totals = totals_.get<AttentionTotals>();
   }
 
+  // Decides whether the errors scatter, and uploads what their products need.
+  // A dry run knows no values, so they must not decide what is allocated.
+  void PrepareScatters() {
+    if (!has_independent_draws_) return;
+    for (AttentionOperand summed : {kQ, kK}) {
+      std::vector<double> errors(heads());
+      for (int64_t head = 0; head < heads(); ++head)
+        errors[head] = context_.constants.accumulator.RelativeError(
+            SequenceLength(node_, summed, head / shape_[1]));
+      relative_errors_[summed] = queue_.Upload(errors);
+    }
+    errors_scatter_ =
+        (operands_[kV].facts.has_negative_fraction ||
+         operands_[kDo].facts.has_negative_fraction) &&
+        std::ranges::none_of(operands_, [](const Matrices& operand) {
+          return operand.facts.has_radius;
+        });
+  }
+  // Returns ProductWork::relative_errors for the chunk's sums over the queries,
+  // for kQ, or over the keys, for kK.
+  const double* RelativeErrors(AttentionOperand summed) const {
+    return errors_scatter_
+               ? relative_errors_[summed].get<double>() + chunk().first_head
+               : nullptr;
+  }
+
   // Returns the dropout mask that a plan has dumped, or an empty array if there
   // is none yet.
   DeviceArray DumpedMask() const {
@@ -246,7 +281,9 @@ class DeviceAttention {
   }
 
   void Multiply(const ProductOperand& a, const ProductOperand& b,
-                const DeviceBuffer& sums, bool accumulates = false) {
+                const DeviceBuffer& sums,
+                const double* relative_errors = nullptr,
+                bool accumulates = false) {
     const auto size = [](const OperandAxes& axes) { return axes.axes[0].size; };
     tensorsift::reference::Multiply(
         queue_, context_.constants.accumulator,
@@ -255,7 +292,8 @@ class DeviceAttention {
          .box = {.size = {chunk().heads, size(a.outer), size(b.outer)}},
          .terms = size(a.terms),
          .sums = sums.get<ProductSum>(),
-         .accumulates = accumulates});
+         .accumulates = accumulates,
+         .relative_errors = relative_errors});
   }
   // Writes to `sums` the dot product of each row of operand `a` with each row
   // of `b`, which is k or v.
@@ -269,7 +307,7 @@ class DeviceAttention {
   void SumOverKeys(const Matrices& weights, AttentionOperand operand) {
     Multiply(weights.ByRows(chunk().heads, chunk().rows),
              Of(operand == kK ? kKt : operand).ByColumns(chunk().heads, keys()),
-             sums_[kQ]);
+             sums_[kQ], RelativeErrors(kK));
     const oracle::Fp8Scales& fp8 = context_.constants.fp8;
     const int64_t columns = operands_[operand].columns;
     if (derives_) {
@@ -283,7 +321,8 @@ class DeviceAttention {
                               .columns = columns,
                               .row_extent = ShareExtent::kQueries,
                               .sums = sums_[kQ].get<ProductSum>(),
-                              .factor = fp8.descale[operand]});
+                              .factor = fp8.descale[operand],
+                              .has_scatters = errors_scatter_});
   }
 
   void ForwardPass() {
@@ -316,10 +355,10 @@ class DeviceAttention {
     SumOverKeys(d_scores_, kK);
     Multiply(d_scores_.ByColumns(part.heads, part.rows),
              Of(kQt).ByColumns(part.heads, part.rows), sums_[kK],
-             part.first_row > 0);
+             RelativeErrors(kQ), part.first_row > 0);
     Multiply(kept_.ByColumns(part.heads, part.rows),
              Of(kDoT).ByColumns(part.heads, part.rows), sums_[kV],
-             part.first_row > 0);
+             RelativeErrors(kQ), part.first_row > 0);
     if (const Tensor* dbias = node_.Result("dbias"))
       AddShares(*dbias, {.chunk = part,
                          .columns = keys(),
@@ -355,6 +394,7 @@ class DeviceAttention {
                  .row_extent = ShareExtent::kKeys,
                  .sums = sums_[operand].get<ProductSum>(),
                  .factor = constants.fp8.descale[operand == kK ? kQ : kDo],
+                 .has_scatters = errors_scatter_,
                  .rounding = constants.GradientRounding(node_, operand)});
     const Tensor* dsink = node_.Result("dsink");
     if (dsink == nullptr) return;
@@ -375,8 +415,10 @@ class DeviceAttention {
     std::ranges::copy(DenseStrides(result), kernel.stride.begin());
     kernel.result = evaluation_.To(&result);
     kernel.padding = context_.constants.PaddingOf(node_, result);
-    if (const auto shared = shared_.find(&result); shared != shared_.end())
-      kernel.totals = shared->second.get<oracle::Bound>();
+    if (const auto shared = shared_.find(&result); shared != shared_.end()) {
+      kernel.totals = shared->second.bounds.get<oracle::Bound>();
+      kernel.scatters = shared->second.scatters.get<oracle::Scatter>();
+    }
     const auto own_head = [&](int64_t head) {
       return (dim[0] == 1 ? 0 : head / shape_[1]) * dim[1] +
              head % shape_[1] / (shape_[1] / dim[1]);
@@ -405,11 +447,13 @@ class DeviceAttention {
     }
     std::erase(results, nullptr);
     for (const Tensor* result : results) {
-      if (!shared_.contains(result))
-        shared_[result] =
-            queue_.Allocate<oracle::Bound>(ElementCount(result->dim));
+      const int64_t count = ElementCount(result->dim);
+      RunningTotals& shared = shared_[result] = {};
+      shared.bounds = queue_.Allocate<oracle::Bound>(count);
+      if (has_independent_draws_ && result != node_.Result("dbias"))
+        shared.scatters = queue_.Zeros<oracle::Scatter>(count);
       const DeviceArray totals(DeviceArray::Kind::kBounds, result->type,
-                               shared_[result].get());
+                               shared.bounds.get());
       MarkAbsent(queue_, {.passed_on = totals}, *result);
     }
   }
@@ -421,13 +465,15 @@ class DeviceAttention {
       const int64_t count = ElementCount(result->dim);
       const auto i = std::ranges::find(node_.out, result) - node_.out.begin();
       const bool is_scaled = constants.is_fp8 && i < 3;
-      queue_.Run(PublishSharesKernel{totals.get<oracle::Bound>(), is_scaled,
-                                     is_scaled ? constants.fp8.result[i] : 1,
-                                     evaluation_.To(result)},
-                 count);
+      queue_.Run(
+          PublishSharesKernel{totals.bounds.get<oracle::Bound>(),
+                              totals.scatters.get<oracle::Scatter>(), is_scaled,
+                              is_scaled ? constants.fp8.result[i] : 1,
+                              evaluation_.To(result)},
+          count);
       // The amax of an FP8 result is of its values before they are scaled.
       if (is_scaled)
-        queue_.Fold(AmaxFold{.bounds = totals.get<oracle::Bound>(),
+        queue_.Fold(AmaxFold{.bounds = totals.bounds.get<oracle::Bound>(),
                              .result = evaluation_.To(AmaxOf(node_, i))},
                     1, count);
     }
@@ -438,6 +484,9 @@ class DeviceAttention {
   const Node& node_;
   bool derives_;
   bool backward_;
+  bool has_independent_draws_;
+  // Whether a Scatter bounds the errors of o, dq, dk and dv.
+  bool errors_scatter_ = false;
   Dims shape_;  // The shape of the scores: [batch, head, row, key].
   // The number of columns of q and k, and then of v.
   int64_t depth_;
@@ -466,8 +515,11 @@ class DeviceAttention {
   DeviceBuffer position_slopes_;
   DeviceBuffer overflows_;
   DeviceBuffer totals_;
+  // Each head's Accumulator::RelativeError, for sums over queries and over
+  // keys.
+  std::array<DeviceBuffer, 2> relative_errors_;
   // The running totals that StartSharedResults allocates, by result.
-  std::map<const Tensor*, DeviceBuffer> shared_;
+  std::map<const Tensor*, RunningTotals> shared_;
 };
 
 }  // namespace

@@ -29,6 +29,8 @@ struct HeadShares {
   const MidRad* shares = nullptr;
   const ProductSum* sums = nullptr;
   double factor = 1;
+  // Whether `sums` come from ScatterProductKernel. `factor` is then 1.
+  bool has_scatters = false;
   oracle::ShareRounding rounding;
 };
 
@@ -44,6 +46,8 @@ struct AddSharesKernel : HeadShares {
   // Running totals that receive the sums instead of `result`. Null if the
   // elements are final after this launch.
   oracle::Bound* totals = nullptr;
+  // The Scatter of each of `totals`. Null if the result has none.
+  oracle::Scatter* scatters = nullptr;
   // The bound of an element to which no head contributes.
   oracle::Bound padding = oracle::Bound::Absent();
   ResultWriter result;
@@ -67,6 +71,8 @@ struct AddSharesKernel : HeadShares {
                             column * stride[3];
       oracle::Bound sum =
           totals != nullptr ? totals[index] : oracle::Bound::Absent();
+      oracle::Scatter scatter =
+          scatters != nullptr ? scatters[index] : oracle::Scatter();
       const int64_t last_batch =
           dim[0] == 1 ? (past - 1) / chunk.heads_per_batch : batch;
       if (dim[0] == 1) batch = chunk.first_head / chunk.heads_per_batch;
@@ -74,19 +80,20 @@ struct AddSharesKernel : HeadShares {
         const int64_t first = batch * chunk.heads_per_batch + head * group;
         for (int64_t from = std::max(first, chunk.first_head);
              from < std::min(first + group, past); ++from)
-          AddHead(from - chunk.first_head, row, column, sum);
+          AddHead(from - chunk.first_head, row, column, sum, scatter);
       }
       if (sum.absent()) sum = padding;
       if (totals != nullptr) {
         totals[index] = sum;
+        if (scatters != nullptr) scatters[index] = scatter;
       } else {
-        result.Put(index, sum);
+        result.Put(index, scatter.Tightened(sum));
       }
     }
   }
 
   void AddHead(int64_t head, int64_t first_row, int64_t first_column,
-               oracle::Bound& sum) const {
+               oracle::Bound& sum, oracle::Scatter& scatter) const {
     for (int64_t row = first_row;
          row < (dim[2] == 1 ? chunk.rows : first_row + 1); ++row) {
       for (int64_t column = first_column;
@@ -96,18 +103,20 @@ struct AddSharesKernel : HeadShares {
         if (!Reaches(row_extent, at.row, at) ||
             !Reaches(column_extent, column, at))
           continue;
-        const MidRad share =
-            sums == nullptr
-                ? shares[i]
-                : sums[i]
-                      .Total(accumulator,
-                             row_extent == ShareExtent::kKeys ? at.queries
-                                                              : at.keys,
-                             false)
-                      .Scaled(factor);
+        const MidRad share = sums == nullptr ? shares[i] : Total(sums[i], at);
         sum = rounding.Add(sum, share.center, share.radius);
+        if (has_scatters) scatter.Add(sums[i].scatter());
       }
     }
+  }
+
+  // Returns a share with the radius of the worst case.
+  MidRad Total(const ProductSum& sum, const HeadElement& at) const {
+    const int64_t terms =
+        row_extent == ShareExtent::kKeys ? at.queries : at.keys;
+    if (has_scatters)
+      return {sum.center, sum.scatter().WorstRadius(accumulator, terms)};
+    return sum.Total(accumulator, terms, false).Scaled(factor);
   }
 };
 
@@ -115,14 +124,17 @@ struct AddSharesKernel : HeadShares {
 // `is_scaled` is set.
 struct PublishSharesKernel {
   const oracle::Bound* totals;
+  const oracle::Scatter* scatters;  // May be null.
   bool is_scaled;
   double scale;
   ResultWriter result;
 
   void operator()(Items items) const {
-    for (int64_t i : items)
-      result.Put(
-          i, is_scaled ? oracle::ScaledResult(totals[i], scale) : totals[i]);
+    for (int64_t i : items) {
+      const oracle::Bound total =
+          scatters == nullptr ? totals[i] : scatters[i].Tightened(totals[i]);
+      result.Put(i, is_scaled ? oracle::ScaledResult(total, scale) : total);
+    }
   }
 };
 

@@ -44,7 +44,8 @@ namespace tensorsift::reference {
   X(GridGradientKernel) X(GridScatterKernel) X(GridImageGradientKernel) \
   X(ActivationGradientKernel) X(PoolingGradientKernel)
 // The kernels that are called with a tile, which a whole thread block computes.
-#define TS_TILE_KERNELS(X) X(ExactProductKernel) X(IntervalProductKernel)
+#define TS_TILE_KERNELS(X) \
+  X(ExactProductKernel) X(IntervalProductKernel) X(ScatterProductKernel)
 // clang-format on
 
 template <typename Kernel>

@@ -1,5 +1,5 @@
 // Divides a matrix product into slabs that fit in memory and into work for the
-// whole GPU, and chooses between the exact and the interval kernel.
+// whole GPU, and chooses the kernel.
 
 #include "oracle/device/product.h"
 
@@ -94,8 +94,10 @@ void Multiply(Queue& queue, const oracle::Accumulator& accumulator,
                       static_cast<double>(work.terms);
   const bool fits_f32 =
       std::max({most, work.a.facts.largest, work.b.facts.largest}) <= 0x1p24;
-  if (work.integers() && fits_f32 &&
-      accumulator.Error(most, most, work.terms, true) == 0) {
+  if (work.relative_errors != nullptr) {
+    MultiplyWith<ScatterProductKernel>(queue, work);
+  } else if (work.integers() && fits_f32 &&
+             accumulator.Error(most, most, work.terms, true) == 0) {
     MultiplyWith<ExactProductKernel>(queue, work);
   } else {
     MultiplyWith<IntervalProductKernel>(queue, work);

@@ -12,6 +12,7 @@
 #include "oracle/accumulator.h"
 #include "oracle/device/device_array.h"
 #include "oracle/device/fold.h"
+#include "oracle/scatter.h"
 
 namespace tensorsift::reference {
 
@@ -74,6 +75,7 @@ struct OperandFacts {
   bool has_nan = false;
   bool has_fraction = false;  // True if some element is not an exact integer.
   bool has_radius = false;
+  bool has_negative_fraction = false;
 };
 
 // Reads an operand's elements as intervals that cover any conversion to a
@@ -144,6 +146,8 @@ struct ProductSum {
     return {center, radius + accumulator.Error(center, magnitude + radius,
                                                terms, integers || terms == 0)};
   }
+  // ScatterProductKernel writes a Scatter in place of `radius` and `magnitude`.
+  oracle::Scatter scatter() const { return {radius, magnitude}; }
 };
 
 // A part of a product's result: a range of batches, of rows and of columns.
@@ -165,17 +169,28 @@ struct ProductWork {
   // Receives the box's sums in row-major order, once for each split.
   ProductSum* sums = nullptr;
   bool accumulates = false;  // Whether they are added to what `sums` holds.
+  // If not null, each sum gets a Scatter, and this holds each batch's
+  // Accumulator::RelativeError. Both operands must then be arrays of intervals,
+  // and those of b must be exact.
+  const double* relative_errors = nullptr;
 
   bool integers() const {
     return !a.facts.has_fraction && !b.facts.has_fraction;
   }
 };
 
+enum class ProductKind : uint8_t {
+  kExactSums,  // For sums of integers that are exact in f32. It is much faster.
+  kIntervals,
+  kScatters,  // See ProductWork::relative_errors.
+};
+
 // A tiled matrix product. Each thread block computes one square tile of the
-// result, from slices of the operands that it loads into shared memory. kExact
-// is for sums of integers that are exact in f32, and is much faster.
-template <bool kExact>
+// result, from slices of the operands that it loads into shared memory.
+template <ProductKind kKind>
 struct ProductKernel : ProductWork {
+  static constexpr bool kExact = kKind == ProductKind::kExactSums;
+  static constexpr bool kScatters = kKind == ProductKind::kScatters;
   // A block's threads form a square of kSide by kSide, and each thread computes
   // kEach by kEach sums.
   static constexpr int kSide = 16;
@@ -214,6 +229,8 @@ struct ProductKernel : ProductWork {
     const int64_t split = tile;
     const int rows = std::min<int64_t>(box.size[1] - row, +kTile);
     const int columns = std::min<int64_t>(box.size[2] - column, +kTile);
+    const double relative_error =
+        kScatters ? relative_errors[box.first[0] + batch] : 0;
     block.Each([&](int thread, Thread& own) {
       own = {};
       const int side = thread / kTile;
@@ -242,7 +259,7 @@ struct ProductKernel : ProductWork {
         });
         block.Each([&](int thread, Thread& own) {
           if (thread / kSide * kEach < rows && thread % kSide < columns)
-            Multiply(shared, thread, own);
+            Multiply(shared, thread, relative_error, own);
         });
       }
     }
@@ -277,7 +294,7 @@ struct ProductKernel : ProductWork {
     const auto is = [&](DataType type) {
       return store.kind == DeviceArray::Kind::kValues && store.type == type;
     };
-    if (store.kind == DeviceArray::Kind::kIntervals) {
+    if (kScatters || store.kind == DeviceArray::Kind::kIntervals) {
       LoadWith(shared, part, [data](int64_t i) {
         return static_cast<const MidRad*>(data)[i];
       });
@@ -350,6 +367,7 @@ struct ProductKernel : ProductWork {
   // Adds the products of one slice to the thread's sums. Sums for rows and
   // columns past the result's edge hold garbage, and Write skips them.
   [[gnu::always_inline]] static void Multiply(const Shared& shared, int thread,
+                                              double relative_error,
                                               Thread& own) {
 #pragma clang fp contract(fast)
     const int first_row = thread / kSide * kEach;
@@ -364,6 +382,14 @@ struct ProductKernel : ProductWork {
           const Number y = shared.centers[1][term][column];
           if constexpr (kExact) {
             own.sums[i][j] += x * y;
+          } else if constexpr (kScatters) {
+            const double x_radius = shared.radii[0][term][first_row + i];
+            const double error =
+                x_radius + relative_error * (std::abs(x) + x_radius);
+            ProductSum& sum = own.sums[i][j];
+            sum.center += x * y;
+            sum.radius += error * std::abs(y);
+            sum.magnitude += (error * error) * (y * y);
           } else {
             const double x_radius = shared.radii[0][term][first_row + i];
             const double y_radius = shared.radii[1][term][column];
@@ -400,8 +426,9 @@ struct ProductKernel : ProductWork {
     }
   }
 };
-using ExactProductKernel = ProductKernel<true>;
-using IntervalProductKernel = ProductKernel<false>;
+using ExactProductKernel = ProductKernel<ProductKind::kExactSums>;
+using IntervalProductKernel = ProductKernel<ProductKind::kIntervals>;
+using ScatterProductKernel = ProductKernel<ProductKind::kScatters>;
 
 // Adds up the partial sums of a product that was split along its terms.
 struct JoinSplitsKernel {
@@ -471,14 +498,15 @@ struct OperandScan {
     for (int64_t i : elements) {
       const MidRad x = values.Get(i);
       Merge(partial, {std::abs(x.center), std::isnan(x.center), !x.IsInteger(),
-                      x.radius != 0});
+                      x.radius != 0, oracle::IsNegativeFraction(x.center)});
     }
   }
   static void Merge(OperandFacts& facts, const OperandFacts& more) {
     facts = {std::max(facts.largest, more.largest),
              facts.has_nan || more.has_nan,
              facts.has_fraction || more.has_fraction,
-             facts.has_radius || more.has_radius};
+             facts.has_radius || more.has_radius,
+             facts.has_negative_fraction || more.has_negative_fraction};
   }
   void Finish(int64_t /*group*/, const OperandFacts& partial) const {
     *facts = partial;
