@@ -40,6 +40,10 @@ struct Bound {
   static Bound Absent() {
     return Undefined(std::bit_cast<double>(kAbsentBits));
   }
+  // A bound that admits only NaN and `infinity`, which may have either sign.
+  static Bound InfinityOrNan(double infinity) {
+    return {infinity, std::numeric_limits<double>::quiet_NaN(), infinity};
+  }
   // Returns value +/- radius, or an undefined bound if either is not finite.
   static Bound Around(double value, double radius) {
     return std::isfinite(value) && std::isfinite(radius)
@@ -48,7 +52,10 @@ struct Bound {
   }
 
   bool exact() const { return low == high; }
+  // Whether NaN is expected. InfinityOrNan counts too, and is the only such
+  // bound that admits another value.
   bool must_be_nan() const { return std::isnan(low); }
+  bool is_infinity_or_nan() const { return must_be_nan() && std::isinf(high); }
   bool undefined() const { return low == -HUGE_VAL && high == HUGE_VAL; }
   bool absent() const { return std::bit_cast<uint64_t>(value) == kAbsentBits; }
   bool finite() const { return std::isfinite(low) && std::isfinite(high); }
@@ -60,7 +67,8 @@ struct Bound {
   // Whether `x` is a correct value. Unlike Contains, this accepts a NaN where
   // one is expected or the bound is undefined.
   bool Admits(double x) const {
-    return std::isnan(x) ? must_be_nan() || undefined() : Contains(x);
+    return std::isnan(x) ? must_be_nan() || undefined()
+                         : Contains(x) || x == high;
   }
 };
 
@@ -99,8 +107,10 @@ Bound Stored(const Bound& bound, DataType type);
 
 // Returns the bound of an element as the next op receives it. That covers both
 // the rounded and the unrounded value, because a fused kernel may pass a result
-// on without converting it to its tensor's `type`.
+// on without converting it to its tensor's `type`. The
+// formulas cannot take a choice of an infinity and NaN, so that is undefined.
 inline Bound AsIntermediate(const Bound& bound, DataType type) {
+  if (bound.is_infinity_or_nan()) return Bound::Undefined(bound.value);
   return Hull(Stored(bound, type), bound);
 }
 

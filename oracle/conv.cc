@@ -14,6 +14,7 @@
 #include "engine/graph/layout.h"
 #include "oracle/family.h"
 #include "oracle/indexing.h"
+#include "oracle/propagation.h"
 #include "oracle/sums.h"
 
 namespace tensorsift::oracle {
@@ -105,13 +106,15 @@ Matrix WeightPatches(const Matrix& x, int64_t batch,
 }
 
 // Computes the matrix products of one convolution, with their errors. `x` is
-// the image, and `w` holds the filters or, in wgrad, dy.
+// the image, and `w` holds the filters or, in wgrad, dy. Both come from
+// ConvOperand.
 class PatchMultiplier {
  public:
   PatchMultiplier(const Evaluation& evaluation, const IntervalMatrix& x,
                   const IntervalMatrix& w)
       : x_(x),
         x_is_exact_(x.radius.isZero(0)),
+        has_codes_(HasNonFiniteToPropagate(evaluation)),
         accumulator_(AccumulatorOf(evaluation, evaluation.node.op->compute)) {
     const double factor =
         TransformErrorFactor(evaluation.node, evaluation.numerics);
@@ -121,35 +124,51 @@ class PatchMultiplier {
     if (transform_error_ > 0) accumulator_.RuleOutExactness();
   }
 
-  // Multiplies some rows of `w` by the patches that `unfold` builds from `x`.
-  IntervalMatrix Multiply(
-      const IntervalMatrix& rows,
-      absl::FunctionRef<Matrix(const Matrix&)> unfold) const {
+  // Multiplies some rows of `w` by the patches that `unfold` builds from `x`,
+  // and writes the product to `result` as IntervalMatrix::WriteTo does.
+  void Multiply(const IntervalMatrix& rows,
+                absl::FunctionRef<Matrix(const Matrix&)> unfold, Bounds& result,
+                int64_t first, int64_t stride) const {
     IntervalMatrix patches{unfold(x_.center)};
+    if (has_codes_) {
+      PropagateNonFinite(rows.center, patches.center, result, first, stride);
+      return;
+    }
     patches.radius =
         x_is_exact_ ? Matrix::Zero(patches.center.rows(), patches.center.cols())
                     : unfold(x_.radius);
     IntervalMatrix sums = Product(rows, patches, accumulator_);
     sums.radius.array() += transform_error_;
-    return sums;
+    sums.WriteTo(result, first, stride);
   }
 
  private:
   const IntervalMatrix& x_;
   bool x_is_exact_;
+  bool has_codes_;
   Accumulator accumulator_;
   // The absolute error that an FFT or Winograd plan may add to every element,
   // or 0 for another plan. See TransformErrorFactor.
   double transform_error_ = 0;
 };
 
+// Returns the elements of an operand, or their FactorCodes if there is NaN or
+// an infinity to propagate. The sums are then of no use, because engines
+// multiply by the zeros that pad images and tiles, which may make any element
+// NaN.
+Bounds ConvOperand(const Evaluation& evaluation, int operand) {
+  return HasNonFiniteToPropagate(evaluation)
+             ? FactorCodes(evaluation, operand)
+             : Multiplicand(evaluation, operand, evaluation.node.op->compute);
+}
+
 // Returns an operand as a matrix with a row for each channel of each image, and
 // a column for each pixel.
 IntervalMatrix Channels(const Evaluation& evaluation, int operand) {
   const Tensor& tensor = *evaluation.node.in[operand];
-  return IntervalMatrix::From(
-      Multiplicand(evaluation, operand, evaluation.node.op->compute), 0,
-      tensor.dim[0] * tensor.dim[1], ElementCount(SpatialOf(tensor)));
+  return IntervalMatrix::From(ConvOperand(evaluation, operand), 0,
+                              tensor.dim[0] * tensor.dim[1],
+                              ElementCount(SpatialOf(tensor)));
 }
 
 // Returns the filters as a matrix with a row for each channel of the result.
@@ -157,7 +176,7 @@ IntervalMatrix Channels(const Evaluation& evaluation, int operand) {
 IntervalMatrix Filters(const Evaluation& evaluation, int64_t groups,
                        bool backward) {
   const Dims& dim = evaluation.node.in[1]->dim;
-  const Bounds w = Multiplicand(evaluation, 1, evaluation.node.op->compute);
+  const Bounds w = ConvOperand(evaluation, 1);
   if (!backward)
     return IntervalMatrix::From(w, 0, dim[0], std::ssize(w) / dim[0]);
   const int64_t taps = std::ssize(w) / dim[0] / dim[1];
@@ -178,8 +197,7 @@ Bounds Convolve(const Evaluation& evaluation, int64_t groups, bool backward) {
   const IntervalMatrix w = Filters(evaluation, groups, backward);
   const int64_t terms = w.center.cols();
   Bounds result(ElementCount(node.out[0]->dim), Bound::Undefined());
-  // Engines also multiply by the zeros that pad images and tiles, so a NaN or
-  // an infinity in an operand may make any element of the result NaN.
+  // ConvOperand says why nothing is known of the sums here.
   if (x.center.hasNaN() || w.center.hasNaN()) return result;
 
   const PatchMultiplier multiplier(evaluation, x, w);
@@ -192,8 +210,8 @@ Bounds Convolve(const Evaluation& evaluation, int64_t groups, bool backward) {
       const auto unfold = [&](const Matrix& from) {
         return Patches(from, slice * channels, channels, sources, count);
       };
-      multiplier.Multiply(w.Rows(slice % groups * filters, filters), unfold)
-          .WriteTo(result, slice * filters * pixels + first, pixels);
+      multiplier.Multiply(w.Rows(slice % groups * filters, filters), unfold,
+                          result, slice * filters * pixels + first, pixels);
     }
   }
   return result;
@@ -237,8 +255,8 @@ Bounds FilterGradient(const Evaluation& evaluation, int64_t groups) {
         return WeightPatches(from, batch, sources, pixels,
                              group * weights + first, count);
       };
-      multiplier.Multiply(group_dy, unfold)
-          .WriteTo(gradient, group * filters * weights + first, weights);
+      multiplier.Multiply(group_dy, unfold, gradient,
+                          group * filters * weights + first, weights);
     }
   }
   return gradient;

@@ -8,6 +8,7 @@
 #include "engine/graph/layout.h"
 #include "oracle/family.h"
 #include "oracle/indexing.h"
+#include "oracle/propagation.h"
 #include "oracle/sums.h"
 
 namespace tensorsift::oracle {
@@ -30,6 +31,9 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
   const std::vector<int64_t> batch_b =
       BroadcastIndices(BatchOf(*node.in[1]), BatchOf(c));
   const Accumulator accumulator = AccumulatorOf(evaluation, node.op->compute);
+  const bool propagates = HasNonFiniteToPropagate(evaluation);
+  const Bounds a_codes = propagates ? FactorCodes(evaluation, 0) : Bounds();
+  const Bounds b_codes = propagates ? FactorCodes(evaluation, 1) : Bounds();
 
   Bounds result(ElementCount(c.dim), Bound::Absent());
   for (int64_t batch = 0; batch < std::ssize(batch_a); ++batch) {
@@ -41,10 +45,17 @@ std::vector<Bounds> EvaluateMatmul(const Evaluation& evaluation) {
     const int64_t rows = size("m_override", m);
     const int64_t columns = size("n_override", n);
     const int64_t terms = size("k_override", k);
-    Product(IntervalMatrix::From(a, batch_a[batch] * m * k, rows, terms, k),
-            IntervalMatrix::From(b, batch_b[batch] * k * n, terms, columns, n),
-            accumulator)
-        .WriteTo(result, batch * m * n, n);
+    const auto left = [&](const Bounds& of) {
+      return IntervalMatrix::From(of, batch_a[batch] * m * k, rows, terms, k);
+    };
+    const auto right = [&](const Bounds& of) {
+      return IntervalMatrix::From(of, batch_b[batch] * k * n, terms, columns,
+                                  n);
+    };
+    Product(left(a), right(b), accumulator).WriteTo(result, batch * m * n, n);
+    if (propagates)
+      PropagateNonFinite(left(a_codes).center, right(b_codes).center, result,
+                         batch * m * n, n);
   }
   return OneResult(std::move(result));
 }

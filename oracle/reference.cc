@@ -4,12 +4,23 @@
 #include "oracle/reference.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <utility>
 
 #include "oracle/family.h"
+#include "oracle/non_finite.h"
 
 namespace tensorsift::oracle {
+namespace {
+
+bool HasNonFiniteValue(const Tensor& tensor) {
+  return !std::ranges::all_of(tensor.values,
+                              [](double x) { return std::isfinite(x); });
+}
+
+}  // namespace
+
 std::vector<const Tensor*> RandomOutputs(const Topology& topology) {
   std::vector<const Tensor*> drawn;
   for (const Node& node : topology.nodes()) {
@@ -20,8 +31,16 @@ std::vector<const Tensor*> RandomOutputs(const Topology& topology) {
   return drawn;
 }
 
-Numerics RelevantNumerics(const Topology& topology, Numerics numerics) {
+Numerics RelevantNumerics(const Topology& topology, Numerics numerics,
+                          Pattern pattern) {
   numerics.nondeterministic = false;
+  // A NaN that an op makes of finite inputs is not worth a second reference for
+  // every graph with a product.
+  numerics.propagates_nan =
+      numerics.propagates_nan &&
+      std::ranges::any_of(topology.nodes(), IsPlainProduct) &&
+      (pattern == Pattern::kSpecial ||
+       std::ranges::any_of(topology.graph().tensors, HasNonFiniteValue));
   // Without FFT or Winograd, `tensor_core` and `narrows_inputs` matter only if
   // an operand has at least 32 bits, or a convolution has an f32 result.
   const bool is_wide =

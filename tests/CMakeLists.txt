@@ -26,7 +26,7 @@ target_compile_definitions(stand_in_newer_cudnn PRIVATE STAND_IN_IS_NEWER)
 # The GPU's reference against Eigen, on the host and on a GPU if there is one, and both against
 # simulated kernels.
 add_executable(reference_tests
-  fake/flash_attention.cc unit/device_reference_test.cc unit/long_attention_test.cc)
+  fake/flash_attention.cc unit/device_reference_test.cc unit/long_attention_test.cc unit/propagation_test.cc)
 target_link_libraries(reference_tests PRIVATE host_device tensorsift_device GTest::gmock GTest::gtest_main)
 
 # The library for applications, with a fake frontend in place of NVIDIA's.
@@ -38,7 +38,7 @@ add_executable(write_large_reproducer commands/write_large_reproducer.cc)
 target_link_libraries(write_large_reproducer PRIVATE tensorsift_reproducer)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cc)
-list(FILTER unit_tests EXCLUDE REGEX "/(device_reference|guarded_graph|long_attention)_test[.]cc$")
+list(FILTER unit_tests EXCLUDE REGEX "/(device_reference|guarded_graph|long_attention|propagation)_test[.]cc$")
 add_executable(unit_tests ${unit_tests})
 target_link_libraries(unit_tests PRIVATE
   host_device tensorsift_campaign tensorsift_check tensorsift_cudnn_support tensorsift_device tensorsift_errata tensorsift_fuzzing

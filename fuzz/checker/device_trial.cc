@@ -158,7 +158,8 @@ absl::Status DeviceTrial::ComputeReference(const Numerics& numerics) {
 absl::Status DeviceTrial::Prepare(const std::string& plan,
                                   const BuiltPlan& built) {
   TS_RETURN_IF_ERROR(Reserve(built, /*may_wait=*/true));
-  const Numerics numerics = oracle::RelevantNumerics(topology_, built.numerics);
+  const Numerics numerics =
+      oracle::RelevantNumerics(topology_, built.numerics, case_.data.pattern);
   if (computed_for_ != numerics && !NeedsDropoutMask(plan)) {
     computed_for_.reset();
     TS_RETURN_IF_ERROR(ComputeReference(numerics));

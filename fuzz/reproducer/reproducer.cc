@@ -83,6 +83,12 @@ std::string WriteExpected(const Tensor& output, const Topology& topology,
   return ListOf(items, dialect);
 }
 
+// Returns the notes that decide the bounds of a valid case.
+Numerics NotesThatMatter(const Case& test_case, const Topology& topology,
+                         const Numerics& numerics) {
+  return oracle::RelevantNumerics(topology, numerics, test_case.data.pattern);
+}
+
 // Adds the buffers of a small program, with their values or expected sums.
 void AddSmallBuffers(const Case& test_case, const Numerics& numerics,
                      const Symptom& symptom, const Dialect& dialect,
@@ -92,8 +98,8 @@ void AddSmallBuffers(const Case& test_case, const Numerics& numerics,
   const oracle::Inputs inputs = oracle::MakeInputs(topology, test_case.data);
   const std::vector<oracle::InputRecipe> recipes =
       oracle::MakeRecipes(topology, test_case.data);
-  const std::vector<oracle::Bounds> results =
-      oracle::Evaluate(topology, inputs, numerics);
+  const std::vector<oracle::Bounds> results = oracle::Evaluate(
+      topology, inputs, NotesThatMatter(test_case, topology, numerics));
   const auto values_of = [&](const Tensor& input) {
     const int index = topology.IndexOf(input);
     return WriteValues(input, topology, recipes[index], inputs[index], dialect,
@@ -210,8 +216,8 @@ absl::StatusOr<TemplateData> DescribeFrontendCalls(const Case& test_case,
   const Graph declared = DeclaredGraph(test_case.graph);
   TS_ASSIGN_OR_RETURN(const std::string graph,
                       WriteGraph(Topology(declared), DialectOf(language)));
-  const Statements notes =
-      FindViolation(topology) ? Statements() : NotesLeftOut(numerics);
+  const bool is_valid = !FindViolation(topology);
+  const Statements notes = is_valid ? NotesLeftOut(numerics) : Statements();
   TS_ASSIGN_OR_RETURN(TemplateData data, DescribeCppUsage(test_case));
   data.update(
       {{"graph", graph},
@@ -220,7 +226,10 @@ absl::StatusOr<TemplateData> DescribeFrontendCalls(const Case& test_case,
        {"address_sanitizer", symptom.needs_address_sanitizer},
        {"io_type", cudnn::CudnnTypeName(topology.nodes().front().in[0]->type)},
        {"notes", notes},
-       {"has_notes", !notes.empty()}});
+       {"has_notes", !notes.empty()},
+       {"expects_nan",
+        is_valid &&
+            NotesThatMatter(test_case, topology, numerics).propagates_nan}});
   return data;
 }
 
@@ -351,8 +360,10 @@ absl::StatusOr<std::string> WriteLargeReproducer(const Case& test_case,
                       DescribeProgram(test_case, numerics, language, symptom));
   const InputBoxes inputs(topology, test_case.data);
   TS_RETURN_IF_ERROR(CheckLargeInputs(topology, inputs));
-  TS_ASSIGN_OR_RETURN(const LargeChecks chosen,
-                      ChooseChecks(topology, inputs, numerics, symptom));
+  TS_ASSIGN_OR_RETURN(
+      const LargeChecks chosen,
+      ChooseChecks(topology, inputs,
+                   NotesThatMatter(test_case, topology, numerics), symptom));
   data["large"] = true;
   data.update(DescribeKernels(topology, inputs, chosen));
   AddLargeBuffers(topology, inputs, DialectOf(language), data);

@@ -38,7 +38,8 @@ bool Covers(const oracle::Bound& outer, const oracle::Bound& inner,
             double slack) {
   if (outer.undefined()) return true;
   if (outer.must_be_nan() || inner.must_be_nan())
-    return outer.must_be_nan() == inner.must_be_nan();
+    return outer.must_be_nan() == inner.must_be_nan() &&
+           outer.Admits(inner.high);
   return outer.low <= inner.low + slack && outer.high >= inner.high - slack;
 }
 

@@ -124,7 +124,7 @@ struct DeviceArray {
       const NumberFormat& format = FormatOf(type);
       bound = {bound.absent() ? format.highest : format.lowest, format.highest,
                format.lowest};
-    } else if (!bound.Contains(bound.value)) {
+    } else if (!bound.Admits(bound.value)) {
       bound.value = bound.low;
     }
     SetValue(3 * index, bound.low);

@@ -67,6 +67,26 @@ std::array<int64_t, 3> SlabOf(const std::array<int64_t, 3>& size,
   return {std::min(size[0], room / (rows * columns)), rows, columns};
 }
 
+// Overwrites the bounds of the elements of a slab that NaN or an infinity must
+// reach. `product` and `finish` describe the slab's own product.
+void PropagateNonFinite(Queue& queue, const Numerics& numerics,
+                        ProductWork product, FinishProductKernel finish) {
+  using enum Multiplicands::View;
+  for (ProductOperand* operand : {&product.a, &product.b}) {
+    operand->facts = {.has_fraction = true, .has_radius = true};
+    operand->values.keeps_infinities = oracle::KeepsInfinities(numerics);
+  }
+  for (const bool of_b : {false, true}) {
+    product.a.values.view = of_b ? kSigns : kNonFinite;
+    product.b.values.view = of_b ? kNonFinite : kSigns;
+    product.accumulates = of_b;
+    Multiply(queue, finish.accumulator, product);
+  }
+  finish.sums = product.sums;
+  finish.counts_non_finite = true;
+  queue.Run(finish, finish.box.elements());
+}
+
 }  // namespace
 
 Multiplicands MultiplicandsOf(const DeviceEvaluation& evaluation, int operand) {
@@ -181,8 +201,11 @@ void Contraction::Evaluate(const Options& options) {
   const DeviceBuffer sums = queue.Allocate<ProductSum>(
       std::min(ElementCount(node.out[0]->dim), queue.slab_elements));
   if (!queue.is_running()) return;
-  if (!options.is_undefined)
-    finish.sums = product.sums = sums.get<ProductSum>();
+  product.sums = sums.get<ProductSum>();
+  if (!options.is_undefined) finish.sums = product.sums;
+  const bool propagates = evaluation_.numerics.propagates_nan &&
+                          oracle::IsPlainProduct(node) &&
+                          (product.a.facts.has_nan || product.b.facts.has_nan);
   const std::array<int64_t, 3> slab = SlabOf(size, queue.slab_elements);
   const int64_t slabs = DivideRoundingUp(size[0], slab[0]) *
                         DivideRoundingUp(size[1], slab[1]) *
@@ -199,6 +222,8 @@ void Contraction::Evaluate(const Options& options) {
     product.box = finish.box;
     if (!options.is_undefined) Multiply(queue, finish.accumulator, product);
     queue.Run(finish, finish.box.elements());
+    if (propagates)
+      PropagateNonFinite(queue, evaluation_.numerics, product, finish);
   }
 }
 

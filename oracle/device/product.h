@@ -58,7 +58,7 @@ class Contraction {
     // An absolute error that is added to every element.
     double transform_error = 0;
     bool may_round_to_f16 = false;
-    // If true, nothing is multiplied and every element is undefined.
+    // If true, every element is undefined that need not be NaN or infinite.
     bool is_undefined = false;
     // The range of rows to compute. A negative count means all rows.
     int64_t first_row = 0;

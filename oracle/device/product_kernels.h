@@ -12,6 +12,7 @@
 #include "oracle/accumulator.h"
 #include "oracle/device/device_array.h"
 #include "oracle/device/fold.h"
+#include "oracle/non_finite.h"
 #include "oracle/scatter.h"
 
 namespace tensorsift::reference {
@@ -81,11 +82,24 @@ struct OperandFacts {
 // Reads an operand's elements as intervals that cover any conversion to a
 // narrower type that the plan may make.
 struct Multiplicands {
+  // A product of one operand's kNonFinite and the other's kSigns counts the
+  // terms that the first makes infinite or NaN. An infinite term adds its sign
+  // to the center and 1 to the magnitude, and one that is NaN adds to the
+  // radius. Padding reads as 0 without a radius, and so adds nothing.
+  enum class View : uint8_t { kValues, kNonFinite, kSigns };
+
   DeviceArray store;
   oracle::Narrowing narrowing;
+  View view = View::kValues;
+  bool keeps_infinities = false;  // See Factor::Of.
 
   [[gnu::noinline]] MidRad Get(int64_t offset) const {
-    return MidRad::From(narrowing(store.Get(offset)));
+    const oracle::Bound bound = narrowing(store.Get(offset));
+    if (view == View::kValues) return MidRad::From(bound);
+    const auto factor = oracle::Factor::Of(bound, keeps_infinities);
+    const bool all = view == View::kSigns;
+    return {all || factor.is_infinite ? factor.sign : 0.0,
+            factor.is_nan || (all && factor.is_zero) ? 1.0 : 0.0};
   }
 };
 
@@ -464,11 +478,20 @@ struct FinishProductKernel {
   // For batches, rows and columns, an optional table that maps each index of
   // the product to an index of the result.
   std::array<const int64_t*, 3> places;
+  // If true, `sums` count the terms that are not finite, as Multiplicands::View
+  // describes. Only the elements that have such terms are then written.
+  bool counts_non_finite = false;
 
   void operator()(Items items) const {
     for (const int64_t i : items) {
       oracle::Bound bound = oracle::Bound::Undefined();
-      if (sums != nullptr) {
+      if (counts_non_finite) {
+        const auto [balance, nans, infinities] = sums[i];
+        const oracle::NonFiniteTerms found = {nans > 0 || balance > -infinities,
+                                              nans > 0 || balance < infinities};
+        if (!found.any()) continue;
+        bound = found.bound();
+      } else if (sums != nullptr) {
         const MidRad sum = sums[i].Total(accumulator, terms, integers);
         bound = oracle::Bound::Around(sum.center, sum.radius + transform_error);
       }

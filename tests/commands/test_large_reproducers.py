@@ -67,10 +67,10 @@ class LargeReproducerTest(CommandTest):
         tool = BUILD / "bin/write_large_reproducer"
         return self.run_program(0, tool, "python", input=json.dumps(case)).stdout
 
-    def run_on_mock(self, code, case, program, *fault):
+    def run_on_mock(self, code, case, program, *fault, outputs=None):
         files = [self.write("repro.py", program), self.write("case.json", case)]
         values = self.tensorsift(0, "oracle", "--inputs", "--json", "case.json").stdout
-        files.append(self.write("values.json", values))
+        files.append(self.write("values.json", json.loads(values) | (outputs or {})))
         mock = ROOT / "tests/commands/mock_gpu.py"
         return self.run_program(code, sys.executable, "-B", mock, *files, *fault).stdout
 
@@ -182,6 +182,17 @@ class LargeReproducerTest(CommandTest):
                 self.assertIn("WRONG", self.run_on_mock(1, case, listed, fault))
         named = self.large_program(case | {"run": {"plan": "eng0"}})
         self.assertIn("differs between two runs", self.run_on_mock(1, case, named, "varies"))
+
+    def test_an_infinite_sum_may_be_nan_but_no_number(self):
+        case = long_product()
+        self.assertNotIn("STRICT_NAN_PROP", self.large_program(case))
+        case["tensors"][0]["values"] = ["inf", 0] * 900
+        case["tensors"][1]["values"] = [1] * 2400
+        program = self.large_program(case)
+        self.assertIn("select_numeric_notes([cudnn.numerical_note.STRICT_NAN_PROP])", program)
+        for result, code in (("inf", 0), ("nan", 0), ("-inf", 1), (65504, 1)):
+            with self.subTest(result):
+                self.run_on_mock(code, case, program, outputs={"c": [result] * 12})
 
     def test_nvrtcs_builtins_are_loaded_from_the_wheel_beside_the_binding(self):
         case = addition([2, 3, 8])

@@ -23,8 +23,9 @@ absl::Status Print(absl::string_view name) {
   TS_ASSIGN_OR_RETURN(
       const std::string program,
       reproducer::WriteLargeReproducer(
-          test_case, {.tensor_core = true, .narrows_inputs = true}, *language,
-          {}));
+          test_case,
+          {.tensor_core = true, .narrows_inputs = true, .propagates_nan = true},
+          *language, {}));
   std::cout << program;
   return absl::OkStatus();
 }

@@ -62,8 +62,9 @@ TEST_P(ReferenceOf, AgreesWithTheWholeOracle) {
     if (--left % 2 == 0)
       drawn.data.pattern =
           AllValues<Pattern>()[rng.Below(kEnumNames<Pattern>.size())];
-    const Numerics numerics{rng.Chance(0.5), rng.Chance(0.2), rng.Chance(0.2),
-                            rng.Chance(0.1), rng.Chance(0.1)};
+    Numerics numerics{rng.Chance(0.5), rng.Chance(0.2), rng.Chance(0.2),
+                      rng.Chance(0.1), rng.Chance(0.1)};
+    numerics.propagates_nan = left % 8 != 0;
     const auto slab =
         static_cast<int64_t>(CostOf(topology).elements) / rng.Pick({1, 8, 50}) +
         2;
