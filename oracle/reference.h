@@ -23,7 +23,7 @@ std::vector<const Tensor*> RandomOutputs(const Topology& topology);
 // Returns `numerics` without the notes that cannot change this graph's bounds,
 // so that more plans can share one evaluation. `pattern` is that of the data.
 Numerics RelevantNumerics(const Topology& topology, Numerics numerics,
-                          Pattern pattern = Pattern::kIntegers);
+                          Pattern pattern);
 
 // Returns the bounds of what a correct plan with these numerical notes may
 // write to each output, by the tensor's index in the graph. The graph must be

@@ -288,8 +288,9 @@ class Execution {
     // The GPU holds one reference at a time, so plans that share one run in a
     // row.
     std::ranges::sort(plans, {}, [&](const PlanOutcome* plan) {
-      return std::tuple(oracle::RelevantNumerics(topology_, plan->numerics),
-                        plan->workspace_bytes, plan->name);
+      return std::tuple(
+          oracle::RelevantNumerics(topology_, plan->numerics, data),
+          plan->workspace_bytes, plan->name);
     });
     for (PlanOutcome* plan : plans) {
       RunWithRetries({plan}, CompareOn::kGpu, data);

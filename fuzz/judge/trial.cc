@@ -17,6 +17,7 @@ namespace tensorsift::judge {
 HostTrial::HostTrial(const Topology& topology, const DataSpec& data,
                      const RunSpec& run)
     : topology_(&topology),
+      pattern_(data.pattern),
       inputs_(oracle::MakeInputs(topology, data)),
       setups_(RoundsOf(run)) {
   for (const Tensor* tensor : topology.TensorsWith(Role::kOutput))
@@ -61,7 +62,7 @@ std::vector<BufferImage> HostTrial::InitialImages(const RoundSetup& setup) {
 }
 
 HostTrial::Expectation& HostTrial::ExpectationFor(const Numerics& numerics) {
-  const Numerics key = oracle::RelevantNumerics(*topology_, numerics);
+  const Numerics key = oracle::RelevantNumerics(*topology_, numerics, pattern_);
   const auto [entry, is_new] = expectations_.try_emplace(key);
   Expectation& expected = entry->second;
   if (is_new) {

@@ -56,6 +56,7 @@ class HostTrial {
                           const Expectation& expected) const;
 
   const Topology* topology_;
+  Pattern pattern_;
   oracle::Inputs inputs_;
   std::vector<RoundSetup> setups_;
   std::vector<Round> rounds_;  // One for each of `setups_`.
