@@ -93,11 +93,11 @@ function(tensorsift_library name)
   endif()
 endfunction()
 
-# tensorsift_plain_ptx(OUTPUT SOURCE HEADER...): compiles kernels that need none of CUDA's headers.
-function(tensorsift_plain_ptx output source)
+# tensorsift_plain_ptx(OUTPUT SM SOURCE HEADER...): compiles kernels that need none of CUDA's headers.
+function(tensorsift_plain_ptx output sm source)
   add_custom_command(OUTPUT ${output}
-    COMMAND ${CMAKE_CXX_COMPILER} -x cuda --cuda-device-only --cuda-gpu-arch=sm_70
-            --cuda-feature=+ptx70 --cuda-path=/nonexistent -nocudainc -nocudalib
+    COMMAND ${CMAKE_CXX_COMPILER} -x cuda --cuda-device-only --cuda-gpu-arch=sm_${sm}
+            --cuda-feature=+ptx78 --cuda-path=/nonexistent -nocudainc -nocudalib
             -ffreestanding -std=c++20 -O2 -Wall -Werror -I${PROJECT_SOURCE_DIR}
             -S ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}
     DEPENDS ${source} ${ARGN} VERBATIM)

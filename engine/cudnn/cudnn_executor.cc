@@ -4,6 +4,7 @@
 #include "engine/cudnn/cudnn_executor.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdlib>
 #include <set>
@@ -17,6 +18,7 @@
 #include "engine/cudnn/libraries.h"
 #include "engine/cudnn/plans.h"
 #include "engine/cudnn/silenced_logs.h"
+#include "engine/device/contention.h"
 #include "engine/device/gpu.h"
 #include "engine/device/kernel_names.h"
 #include "engine/device/kernel_time.h"
@@ -67,6 +69,31 @@ absl::Status TryControlGraph(cudnnHandle_t handle, Step step) {
   return status;
 }
 
+// A handle of cuDNN, and the stream that was last set on it.
+struct Lane {
+  absl::Status Open() {
+    if (handle != nullptr) return absl::OkStatus();
+    const cudnnStatus_t status = cudnnCreate(&handle);
+    if (status != CUDNN_STATUS_SUCCESS) {
+      return absl::InternalError(
+          absl::StrCat("cuDNN did not start: ", cudnnGetErrorString(status)));
+    }
+    release = device::Release([this] { cudnnDestroy(handle); });
+    return absl::OkStatus();
+  }
+
+  absl::Status Use(CUstream wanted) {
+    if (std::exchange(stream, wanted) != wanted &&
+        cudnnSetStream(handle, stream) != CUDNN_STATUS_SUCCESS)
+      return absl::InternalError("cuDNN did not take the stream");
+    return absl::OkStatus();
+  }
+
+  cudnnHandle_t handle = nullptr;
+  CUstream stream = nullptr;
+  device::Release release;
+};
+
 class CudnnExecutor : public Executor, public device::Launcher {
  public:
   absl::Status Open(DeviceUse use) {
@@ -105,7 +132,8 @@ class CudnnExecutor : public Executor, public device::Launcher {
     planned_.reset();
     graph_ = graph;
     TS_ASSIGN_OR_RETURN(
-        planned_, ConfirmRefusal(MakePlans(graph_, api, handle_), Step::kPlan));
+        planned_, ConfirmRefusal(MakePlans(graph_, api, lanes_.front().handle),
+                                 Step::kPlan));
     return planned_->offers();
   }
 
@@ -114,6 +142,9 @@ class CudnnExecutor : public Executor, public device::Launcher {
       return absl::InternalError("building needs a planned graph");
     if (gpu_ == nullptr) return Compile(plan);
     absl::StatusOr<BuiltPlan> built = planned_->Build(plan);
+    if (built.ok())
+      TS_RETURN_IF_ERROR(
+          contention_->CheckPossible(graph_, built->workspace_bytes));
     // Most graphs have some plan that does not build, so a failure puts the
     // installation in doubt only when the last offered plan fails too.
     const bool tests_the_installation =
@@ -153,14 +184,24 @@ class CudnnExecutor : public Executor, public device::Launcher {
                       std::set<std::string>& kernels) override {
     // An error that an earlier plan left behind would be blamed on this one.
     Cudart().get_last_error();
-    if (std::exchange(stream_, gpu_->stream()) != gpu_->stream() &&
-        cudnnSetStream(handle_, stream_) != CUDNN_STATUS_SUCCESS)
-      return absl::InternalError("cuDNN did not take the stream");
-    const auto launch = [&] {
-      return FailIfReleasesAreMixed(planned_->Launch(plan, handle_, bindings));
+    int64_t workspace_bytes = 0;
+    if (HasContention(graph_.usage.launch)) {
+      TS_ASSIGN_OR_RETURN(const BuiltPlan built, planned_->Build(plan));
+      workspace_bytes = built.workspace_bytes;
+      for (Lane& lane : lanes_) TS_RETURN_IF_ERROR(lane.Open());
+    }
+    const auto launch_on = [&](int lane, CUstream stream,
+                               const Bindings& bound) {
+      TS_RETURN_IF_ERROR(lanes_.at(lane).Use(stream));
+      const auto launch = [&] {
+        return planned_->Launch(plan, lanes_.at(lane).handle, bound);
+      };
+      return kernel_names_ == nullptr || lane > 0
+                 ? launch()
+                 : kernel_names_->Record(launch, kernels);
     };
-    return kernel_names_ == nullptr ? launch()
-                                    : kernel_names_->Record(launch, kernels);
+    return FailIfReleasesAreMixed(
+        contention_->Launch(graph_, workspace_bytes, bindings, launch_on));
   }
 
   absl::StatusOr<absl::Duration> KernelTime(
@@ -196,7 +237,8 @@ class CudnnExecutor : public Executor, public device::Launcher {
     if (result.ok())
       furthest_working_step_ = std::max(furthest_working_step_, step);
     if (result.status().code() == kDeclined && furthest_working_step_ < step) {
-      if (const absl::Status control = TryControlGraph(handle_, step);
+      if (const absl::Status control =
+              TryControlGraph(lanes_.front().handle, step);
           !control.ok())
         return absl::InternalError(
             absl::StrCat("cuDNN does not work here, since it fails a plain "
@@ -226,12 +268,8 @@ class CudnnExecutor : public Executor, public device::Launcher {
                        CudaVersionText(gpu_->driver_version()), ": ",
                        Cudart().get_error_name(error)));
     }
-    const cudnnStatus_t status = cudnnCreate(&handle_);
-    if (status != CUDNN_STATUS_SUCCESS) {
-      return absl::InternalError(
-          absl::StrCat("cuDNN did not start: ", cudnnGetErrorString(status)));
-    }
-    release_handle_ = device::Release([this] { cudnnDestroy(handle_); });
+    TS_RETURN_IF_ERROR(lanes_.front().Open());
+    contention_.emplace(*gpu_);
     runner_ = std::make_unique<device::Runner>(*gpu_);
     environment_.sm = gpu_->sm();
     environment_.gpu = gpu_->name();
@@ -245,10 +283,9 @@ class CudnnExecutor : public Executor, public device::Launcher {
   // Null unless the names of launched kernels are recorded.
   std::unique_ptr<device::KernelNames> kernel_names_;
   std::unique_ptr<device::Runner> runner_;
-  cudnnHandle_t handle_ = nullptr;
-  // The stream that was last set on the handle.
-  CUstream stream_ = nullptr;
-  device::Release release_handle_;
+  std::optional<device::Contention> contention_;
+  // The first lane plans and builds. The others serve Contention's rivals.
+  std::array<Lane, 1 + device::Contention::kRivals> lanes_;
   Graph graph_;
   std::unique_ptr<Plans> planned_;
   Step furthest_working_step_ = Step::kNone;

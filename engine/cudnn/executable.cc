@@ -30,17 +30,6 @@ cudaStream_t StreamOf(cudnnHandle_t handle) {
   return stream;
 }
 
-absl::Status LaunchCudaGraph(cudaGraph_t graph, cudaStream_t stream) {
-  cudaGraphExec_t instance = nullptr;
-  TS_RETURN_IF_ERROR(CudaStep("cudaGraphInstantiate",
-                              Cudart().instantiate_graph(&instance, graph, 0)));
-  // The instance may be destroyed at once, since CUDA keeps it until the launch
-  // has ended.
-  const std::shared_ptr<void> release(instance,
-                                      Cudart().destroy_graph_instance);
-  return CudaStep("cudaGraphLaunch", Cudart().launch_graph(instance, stream));
-}
-
 // Allocates and overwrites small heap blocks, which are likely to be those that
 // were just freed.
 std::vector<std::string> ReuseFreedMemory() {
@@ -51,6 +40,19 @@ std::vector<std::string> ReuseFreedMemory() {
 }
 
 }  // namespace
+
+absl::Status LaunchCudaGraph(const CudaGraph& graph, cudnnHandle_t handle) {
+  cudaGraphExec_t instance = nullptr;
+  TS_RETURN_IF_ERROR(
+      CudaStep("cudaGraphInstantiate",
+               Cudart().instantiate_graph(&instance, graph.get(), 0)));
+  // The instance may be destroyed at once, since CUDA keeps it until the launch
+  // has ended.
+  const std::shared_ptr<void> release(instance,
+                                      Cudart().destroy_graph_instance);
+  return CudaStep("cudaGraphLaunch",
+                  Cudart().launch_graph(instance, StreamOf(handle)));
+}
 
 absl::StatusOr<Executable> Executable::Make(const FeGraph& graph, int64_t index,
                                             const Graph& source,
@@ -158,27 +160,40 @@ absl::StatusOr<int64_t> Executable::WorkspaceBytes(
   return bytes;
 }
 
-absl::Status Executable::Launch(cudnnHandle_t handle,
-                                const Bindings& bindings) const {
-  TS_RETURN_IF_ERROR(transfer_error_);
+Executable::Pointers Executable::PointersOf(const Bindings& bindings) {
   Pointers pointers;
   for (int i = 0; i < std::ssize(bindings.tensors); ++i) {
     if (bindings.tensors[i] != nullptr)
       pointers[UidOf(i)] = bindings.tensors[i];
   }
+  return pointers;
+}
+
+absl::Status Executable::Launch(cudnnHandle_t handle,
+                                const Bindings& bindings) const {
+  if (IsCudaGraph(launch_)) {
+    TS_ASSIGN_OR_RETURN(const CudaGraph graph, Record(handle, bindings));
+    return LaunchCudaGraph(graph, handle);
+  }
+  TS_RETURN_IF_ERROR(transfer_error_);
+  const Pointers pointers = PointersOf(bindings);
   if (launch_ == LaunchMode::kTwice)
     TS_RETURN_IF_ERROR(Execute(handle, pointers, bindings.workspace));
-  if (launch_ <= LaunchMode::kTwice)
-    return Execute(handle, pointers, bindings.workspace);
+  return Execute(handle, pointers, bindings.workspace);
+}
 
+absl::StatusOr<CudaGraph> Executable::Record(cudnnHandle_t handle,
+                                             const Bindings& bindings) const {
+  TS_RETURN_IF_ERROR(transfer_error_);
+  const Pointers pointers = PointersOf(bindings);
   cudaGraph_t graph = nullptr;
   const absl::Status made =
-      launch_ == LaunchMode::kCapture
+      launch_ == LaunchMode::kCapture || launch_ == LaunchMode::kOrphan
           ? Capture(handle, pointers, bindings.workspace, graph)
           : Populate(handle, pointers, bindings.workspace, graph);
-  const std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> release(
-      graph, Cudart().destroy_graph);
-  return made.ok() ? LaunchCudaGraph(graph, StreamOf(handle)) : made;
+  CudaGraph owned(graph, Cudart().destroy_graph);
+  TS_RETURN_IF_ERROR(made);
+  return owned;
 }
 
 absl::Status Executable::Execute(cudnnHandle_t handle, Pointers pointers,

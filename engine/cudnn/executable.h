@@ -17,6 +17,11 @@
 
 namespace tensorsift::cudnn {
 
+using CudaGraph = std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)>;
+
+// Queues the CUDA graph on the handle's stream.
+absl::Status LaunchCudaGraph(const CudaGraph& graph, cudnnHandle_t handle);
+
 // A built plan, together with all that its way of launching needs.
 class Executable {
  public:
@@ -32,10 +37,14 @@ class Executable {
 
   absl::StatusOr<int64_t> WorkspaceBytes(cudnnHandle_t handle) const;
   absl::Status Launch(cudnnHandle_t handle, const Bindings& bindings) const;
+  // Makes the CUDA graph that Launch would launch.
+  absl::StatusOr<CudaGraph> Record(cudnnHandle_t handle,
+                                   const Bindings& bindings) const;
 
  private:
   using Pointers = std::unordered_map<int64_t, void*>;
 
+  static Pointers PointersOf(const Bindings& bindings);
   absl::Status ApplyTransfer(Transfer transfer, cudnnHandle_t handle);
   absl::Status AllocatePlaceholderBuffer(const Graph& source);
   absl::Status Execute(cudnnHandle_t handle, Pointers pointers,

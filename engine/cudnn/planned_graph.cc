@@ -34,6 +34,8 @@ class PlannedGraph : public Plans {
                       const Bindings& bindings) const override {
     if (built_in_backend_.contains(plan))
       return built_in_backend_.at(plan).Launch(handle, bindings);
+    if (source_.usage.launch == LaunchMode::kOrphan)
+      return LaunchOrphan(plan, bindings);
     return built_.at(plan).second.Launch(handle, bindings);
   }
 
@@ -52,6 +54,9 @@ class PlannedGraph : public Plans {
   void OfferOpenSource(const FeGraph& graph);
   absl::Status CreateNamedPlan(const std::string& plan);
   absl::StatusOr<BuiltPlan> BuildInBackend(const std::string& plan);
+  absl::Status CheckMayOrphan(const std::string& plan) const;
+  absl::Status LaunchOrphan(const std::string& plan,
+                            const Bindings& bindings) const;
   void WarmCacheFor(const std::string& plan) const;
   static bool HasNote(const Slot& slot, fe::NumericalNote_t note);
 
@@ -225,6 +230,30 @@ absl::Status PlannedGraph::CreateNamedPlan(const std::string& plan) {
   return absl::OkStatus();
 }
 
+// Only a plan that is compiled at run time takes its kernels with it.
+absl::Status PlannedGraph::CheckMayOrphan(const std::string& plan) const {
+  constexpr size_t kFirstThatRetainsPlans = 92800;
+  if (cudnnGetVersion() < kFirstThatRetainsPlans)
+    return {kDeclined, "a CUDA graph may outlive its plan from cuDNN 9.28 on"};
+  const auto offer = std::ranges::find(offers_, plan, &PlanOffer::name);
+  if (offer != offers_.end() && !offer->runtime_compiled)
+    return {kDeclined, "the kernels of a precompiled plan do not end with it"};
+  return absl::OkStatus();
+}
+
+// Builds the plan anew, and destroys it between recording a CUDA graph and
+// launching that.
+absl::Status PlannedGraph::LaunchOrphan(const std::string& plan,
+                                        const Bindings& bindings) const {
+  auto parent = std::make_unique<PlannedGraph>(source_, handle_);
+  TS_RETURN_IF_ERROR(parent->Plan());
+  TS_RETURN_IF_ERROR(parent->Build(plan).status());
+  TS_ASSIGN_OR_RETURN(const CudaGraph orphan,
+                      parent->built_.at(plan).second.Record(handle_, bindings));
+  parent.reset();
+  return LaunchCudaGraph(orphan, handle_);
+}
+
 // Fills the kernel cache by building the named plan, or else another plan of
 // the same engine.
 void PlannedGraph::WarmCacheFor(const std::string& plan) const {
@@ -243,6 +272,8 @@ void PlannedGraph::WarmCacheFor(const std::string& plan) const {
 absl::StatusOr<BuiltPlan> PlannedGraph::Build(const std::string& plan) {
   if (const auto built = built_.find(plan); built != built_.end())
     return built->second.first;
+  if (source_.usage.launch == LaunchMode::kOrphan && handle_ != nullptr)
+    TS_RETURN_IF_ERROR(CheckMayOrphan(plan));
   if (!slots_.contains(plan)) {
     const absl::Status created = CreateNamedPlan(plan);
     if (created.code() == kDeclined) return BuildInBackend(plan);

@@ -4,11 +4,14 @@ tensorsift_library(tensorsift_runner SANITIZED
   DEPS tensorsift_graph)
 
 set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)
-tensorsift_plain_ptx(${ptx} kernels.cu region.h)
-tensorsift_texts(tensorsift_embedded tensorsift::device KernelsPtx:${ptx} H200Profile:h200.json)
+tensorsift_plain_ptx(${ptx} 70 kernels.cu region.h)
+set(contention_ptx ${CMAKE_CURRENT_BINARY_DIR}/contention_kernels.ptx)
+tensorsift_plain_ptx(${contention_ptx} 90 contention_kernels.cu contention_kernels.h)
+tensorsift_texts(tensorsift_embedded tensorsift::device
+  KernelsPtx:${ptx} ContentionPtx:${contention_ptx} H200Profile:h200.json)
 
 tensorsift_library(tensorsift_device SANITIZED JOINED
-  SOURCES driver.cc gpu.cc kernel_names.cc kernel_time.cc
+  SOURCES contention.cc driver.cc gpu.cc kernel_names.cc kernel_time.cc
   DEPS tensorsift_runner
   EXTERNAL tensorsift_embedded deps::cuda)
 

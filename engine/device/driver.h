@@ -29,7 +29,8 @@
   X(cuMemUnmap) X(cuMemSetAccess) \
   X(cuMemGetInfo) X(cuDeviceGetUuid) \
   X(cuEventElapsedTime) X(cuStreamWaitEvent) \
-  X(cuDeviceGetAttribute)
+  X(cuDeviceGetAttribute) X(cuMemsetD8Async) \
+  X(cuFuncSetAttribute) X(cuLaunchKernelEx)
 // clang-format on
 
 namespace tensorsift::device {

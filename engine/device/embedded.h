@@ -4,8 +4,9 @@
 #define TENSORSIFT_ENGINE_DEVICE_EMBEDDED_H_
 
 namespace tensorsift::device {
-// Returns kernels.cu, compiled to PTX.
+// These return kernels.cu and contention_kernels.cu, compiled to PTX.
 const char* KernelsPtx();
+const char* ContentionPtx();
 
 // Returns h200.json, the properties of the device that cuDNN plans for when
 // there is no GPU. The other device profiles replace some of its figures.

@@ -26,18 +26,12 @@ constexpr int64_t kThreadsPerBlock = 256;
 // Returns whether only one process at a time can use the GPU. Under the
 // Multi-Process Service many can even in exclusive mode, as they share a
 // server.
-bool AdmitsOneProcess(const Driver& driver, CUdevice device) {
+bool AdmitsOneProcess(const Gpu& gpu) {
   // CU_DEVICE_ATTRIBUTE_MPS_ENABLED, which CUDA has from 12.3 on.
   constexpr int kMpsEnabled = 133;
-  const auto attribute = [&](int name) {
-    int value = 0;
-    driver.cuDeviceGetAttribute(&value, static_cast<CUdevice_attribute>(name),
-                                device);
-    return value;
-  };
-  return attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) ==
+  return gpu.Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) ==
              CU_COMPUTEMODE_EXCLUSIVE_PROCESS &&
-         attribute(kMpsEnabled) != 1;
+         gpu.Attribute(static_cast<CUdevice_attribute>(kMpsEnabled)) != 1;
 }
 
 class GpuAllocation : public Allocation {
@@ -96,18 +90,17 @@ absl::Status Gpu::Connect() {
   TS_RETURN_IF_ERROR(check(driver_.cuDeviceGetUuid(&uuid, device_)));
   uuid_ = absl::BytesToHexString({uuid.bytes, sizeof(uuid.bytes)});
 
-  is_exclusive_ = AdmitsOneProcess(driver_, device_);
+  is_exclusive_ = AdmitsOneProcess(*this);
 
   // cuDNN works in the primary context.
-  CUcontext context = nullptr;
   TS_RETURN_IF_ERROR(driver_.Check(
-      driver_.cuDevicePrimaryCtxRetain(&context, device_),
+      driver_.cuDevicePrimaryCtxRetain(&context_, device_),
       is_exclusive_ ? "open the GPU, which is in exclusive-process mode and "
                       "may be in use by another process"
                     : "open the GPU"));
   release_context_ =
       Release([this] { driver_.cuDevicePrimaryCtxRelease(device_); });
-  TS_RETURN_IF_ERROR(check(driver_.cuCtxSetCurrent(context)));
+  TS_RETURN_IF_ERROR(EnterContext());
   TS_RETURN_IF_ERROR(
       check(driver_.cuStreamCreate(&stream_, CU_STREAM_DEFAULT)));
   release_stream_ = Release([this] { driver_.cuStreamDestroy(stream_); });
@@ -120,6 +113,16 @@ absl::Status Gpu::Connect() {
       &done_, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)));
   release_event_ = Release([this] { driver_.cuEventDestroy(done_); });
   return absl::OkStatus();
+}
+
+absl::Status Gpu::EnterContext() const {
+  return driver_.Check(driver_.cuCtxSetCurrent(context_), "open the GPU");
+}
+
+int Gpu::Attribute(CUdevice_attribute name) const {
+  int value = 0;
+  driver_.cuDeviceGetAttribute(&value, name, device_);
+  return value;
 }
 
 absl::Status Gpu::LoadKernels() {

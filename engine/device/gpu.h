@@ -81,6 +81,13 @@ class Gpu : public Device {
   absl::Status Launch(const Kernel& kernel, int threads,
                       std::vector<void*> pointers);
 
+  // Makes the stream `to` wait for all that has been queued on `from`.
+  absl::Status Join(CUstream from, CUstream to);
+  // Lets the calling thread use the GPU.
+  absl::Status EnterContext() const;
+  int Attribute(CUdevice_attribute name) const;
+  const Driver& driver() const { return driver_; }
+
   // Queues a kernel that copies four bytes, without checking either address.
   absl::Status CopyElement(const void* from, void* to,
                            bool on_legacy_stream = false);
@@ -96,8 +103,6 @@ class Gpu : public Device {
 
   absl::Status Connect();
   absl::Status LoadKernels();
-  // Makes the stream `to` wait for all that has been queued on `from`.
-  absl::Status Join(CUstream from, CUstream to);
   // Queues FillRegions or InspectRegions.
   absl::Status Sweep(CUfunction kernel, const Region* regions, size_t count);
   // Queues a kernel. `arguments` points to the value of each of its arguments,
@@ -107,6 +112,7 @@ class Gpu : public Device {
 
   Driver driver_;
   CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
   std::string name_;
   std::string uuid_;
   int driver_version_ = 0;

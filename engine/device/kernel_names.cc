@@ -14,11 +14,20 @@
 
 namespace tensorsift::device {
 
+namespace {
+
+// Where the calling thread's launches are recorded, or null. Other threads may
+// launch kernels at the same time.
+// NOLINTNEXTLINE(*-non-const-global-variables)
+thread_local std::set<std::string>* recorded_names = nullptr;
+
+}  // namespace
+
 absl::Status KernelNames::Record(absl::FunctionRef<absl::Status()> launch,
                                  std::set<std::string>& names) {
-  names_ = &names;
+  recorded_names = &names;
   absl::Status status = launch();
-  names_ = nullptr;
+  recorded_names = nullptr;
   return status;
 }
 
@@ -26,13 +35,12 @@ absl::Status KernelNames::Record(absl::FunctionRef<absl::Status()> launch,
 
 namespace {
 
-void OnDriverCall(void* listener, CUpti_CallbackDomain /*domain*/,
+void OnDriverCall(void* /*listener*/, CUpti_CallbackDomain /*domain*/,
                   CUpti_CallbackId /*call*/, const void* data) {
-  auto* names = *static_cast<std::set<std::string>**>(listener);
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-  if (names != nullptr && call.callbackSite == CUPTI_API_ENTER &&
+  if (recorded_names != nullptr && call.callbackSite == CUPTI_API_ENTER &&
       call.symbolName != nullptr)
-    names->insert(call.symbolName);
+    recorded_names->insert(call.symbolName);
 }
 
 }  // namespace
@@ -48,8 +56,7 @@ absl::StatusOr<std::unique_ptr<KernelNames>> KernelNames::Open(int cuda_major) {
 
   std::unique_ptr<KernelNames> listener(new KernelNames);
   CUpti_SubscriberHandle handle = nullptr;
-  CUptiResult result =
-      subscribe(&handle, OnDriverCall, static_cast<void*>(&listener->names_));
+  CUptiResult result = subscribe(&handle, OnDriverCall, nullptr);
   if (result == CUPTI_SUCCESS)
     listener->unsubscribe_ = Release([=] { unsubscribe(handle); });
   for (CUpti_CallbackId call :

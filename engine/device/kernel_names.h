@@ -22,14 +22,14 @@ class KernelNames {
   // Fails as not found when the build or the machine has no CUPTI.
   static absl::StatusOr<std::unique_ptr<KernelNames>> Open(int cuda_major);
 
-  // Calls `launch`, and adds the kernels that it launches to `names`.
+  // Calls `launch`, and adds the kernels that it launches on this thread to
+  // `names`.
   absl::Status Record(absl::FunctionRef<absl::Status()> launch,
                       std::set<std::string>& names);
 
  private:
   KernelNames() = default;
 
-  std::set<std::string>* names_ = nullptr;  // Null between recordings.
   Release unsubscribe_;
 };
 

@@ -56,7 +56,11 @@ void AssessUsage(const Topology& topology, Support& support) {
                  "nothing is said of copying a graph");
   support.Expect(usage.transfer != Transfer::kGraph,
                  "a graph's JSON is offered for logs, and not for executing");
-  support.Expect(usage.launch != LaunchMode::kCapture,
+  support.Expect(usage.launch != LaunchMode::kThreads,
+                 "cuDNN's functions are thread-safe, but nothing says that one "
+                 "plan is");
+  support.Expect(usage.launch != LaunchMode::kCapture &&
+                     usage.launch != LaunchMode::kOrphan,
                  "nothing says which engines can be captured from a stream");
   support.Expect(
       usage.kernel_cache.empty() || !topology.Has(Family::kAttention),

@@ -32,10 +32,23 @@ enum class LaunchMode : uint8_t {
   kCapture,   // Runs as a CUDA graph that is captured from the stream.
   kPopulate,  // Runs as a CUDA graph that cuDNN populates.
   kUpdate,  // Like kPopulate, but populated for other buffers and then updated.
+  kOrphan,  // Like kCapture, but the plan is destroyed before the launch.
+  // The rest launch the plan directly, while other work is on the GPU.
+  kStreams,     // It also runs on other streams, with outputs of their own.
+  kThreads,     // Like kStreams, but other threads launch it there.
+  kLateInputs,  // The kernel before it writes the inputs at the last moment.
+  kBusySms,     // Another stream's kernel holds half of the SMs for a while.
 };
 constexpr auto EnumNames(LaunchMode /*unused*/) {
   return std::to_array<absl::string_view>(
-      {"direct", "twice", "capture", "populate", "update"});
+      {"direct", "twice", "capture", "populate", "update", "orphan", "streams",
+       "threads", "late_inputs", "busy_sms"});
+}
+inline bool IsCudaGraph(LaunchMode mode) {
+  return mode >= LaunchMode::kCapture && mode <= LaunchMode::kOrphan;
+}
+inline bool HasContention(LaunchMode mode) {
+  return mode >= LaunchMode::kStreams;
 }
 
 // The methods of the frontend's Graph that Usage::calls can list.

@@ -30,7 +30,10 @@ struct SelfTest {
   // and three leave a red zone before it.
   int64_t elements = 4;
   bool sanitizer = false;
+  LaunchMode launch = LaunchMode::kDirect;
 };
+
+constexpr int kHopper = 90;
 
 // This many elements make a large graph, which is checked on the GPU.
 constexpr int64_t kLargeCount = 1 << 23;
@@ -53,6 +56,14 @@ constexpr auto kSelfTests = std::to_array<SelfTest>({
      Verdict::kMismatch},
     {"kernel on the wrong stream", worker::Defect::kWrongStream,
      Verdict::kMismatch},
+    {"streams: launches share GPU memory", worker::Defect::kSharesDeviceMemory,
+     Verdict::kMismatch, 4, false, LaunchMode::kStreams},
+    {"threads: launches share host memory", worker::Defect::kSharesHostMemory,
+     Verdict::kMismatch, 4, false, LaunchMode::kThreads},
+    {"late inputs: kernel starts too early", worker::Defect::kReadsEarly,
+     Verdict::kMismatch, 4, false, LaunchMode::kLateInputs},
+    {"busy SMs: kernel needs all of them at once", worker::Defect::kNeedsAllSms,
+     Verdict::kMismatch, 4, false, LaunchMode::kBusySms},
     {"on the GPU: correct kernel", worker::Defect::kNone, Verdict::kPass,
      kLargeCount},
     {"on the GPU: one wrong element", worker::Defect::kWrongElement,
@@ -81,6 +92,7 @@ judge::Outcome RunSelfTest(const SelfTest& test) {
       {.name = "y", .dim = {test.elements}, .stride = {1}, .output = true}};
   copy.graph.tensors[0].values.resize(test.elements > 4 ? 0 : test.elements);
   copy.data.pattern = Pattern::kRandom;
+  copy.graph.usage.launch = test.launch;
   copy.graph.ops = {{.name = "identity", .in = {"x"}, .out = {"y"}}};
 
   worker::WorkerOptions options{
@@ -205,6 +217,8 @@ absl::Status DoctorCommand(const RunArguments& arguments, Account& account) {
       record(test.detector, "skipped", "needs a GPU");
     } else if (test.sanitizer && sanitizer.empty()) {
       record(test.detector, "skipped", "not installed");
+    } else if (HasContention(test.launch) && environment.sm < kHopper) {
+      record(test.detector, "skipped", "needs Hopper or a later GPU");
     } else {
       expect(test.detector, test.expected, RunSelfTest(test));
     }

@@ -1,5 +1,5 @@
 set(ptx ${CMAKE_CURRENT_BINARY_DIR}/scan_kernel.ptx)
-tensorsift_plain_ptx(${ptx} scan_kernel.cu scan.h)
+tensorsift_plain_ptx(${ptx} 70 scan_kernel.cu scan.h)
 tensorsift_texts(tensorsift_scan_kernel tensorsift::recorder ScanKernelPtx:${ptx})
 set_target_properties(tensorsift_scan_kernel PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

@@ -33,6 +33,8 @@ Candidates SimplifyUsage(const Case& test_case) {
     add().damage_seeds[0] = middle + 1;
   }
   if (usage.launch == LaunchMode::kUpdate) add().launch = LaunchMode::kPopulate;
+  if (usage.launch == LaunchMode::kOrphan) add().launch = LaunchMode::kCapture;
+  if (usage.launch == LaunchMode::kThreads) add().launch = LaunchMode::kStreams;
   const auto drop_each = [&](auto list) {
     for (int i = 0; i < std::ssize(usage.*list); ++i) {
       auto& shorter = add().*list;

@@ -4,6 +4,8 @@ tensorsift_texts(tensorsift_reproducer_texts tensorsift::reproducer
   CppProgram:program.cc.mustache CppLegacyProgram:legacy_program.cc.mustache
   CppBasics:basics.cc.mustache CppGuardedRuns:guarded_runs.cc.mustache
   CppHostChecks:host_checks.cc.mustache CppGpuChecks:gpu_checks.cc.mustache
+  CppCompile:compile.cc.mustache CppContention:contention.cc.mustache
+  ContentionKernelsHeader:${root}/engine/device/contention_kernels.h
   PythonProgram:program.py.mustache PythonHostChecks:host_checks.py.mustache PythonGpuChecks:gpu_checks.py.mustache
   PythonDraws:draws.py.mustache PythonPlain:plain.py.mustache TorchProgram:torch.py.mustache TorchLegacy:torch_legacy.py.mustache
   CudaKernels:kernels.cu.mustache CudaAttention:attention.cu.mustache CudaNorm:norm.cu.mustache

@@ -109,6 +109,11 @@ absl::StatusOr<TemplateData> DescribeCppUsage(const Case& test_case) {
   const Usage& usage = test_case.graph.usage;
   const bool populates = usage.launch == LaunchMode::kPopulate ||
                          usage.launch == LaunchMode::kUpdate;
+  if (usage.launch == LaunchMode::kOrphan &&
+      (usage.transfer != Transfer::kNone || !usage.kernel_cache.empty()))
+    return absl::InvalidArgumentError(
+        "a reproducer of an orphan has no transfer and no kernel cache; reduce "
+        "it first");
   TS_ASSIGN_OR_RETURN(const std::string plans, WriteCreatePlans(test_case));
   TemplateData data = {
       {"defaults", WriteDefaults(Topology(test_case.graph))},
@@ -121,7 +126,16 @@ absl::StatusOr<TemplateData> DescribeCppUsage(const Case& test_case) {
       {absl::StrCat("transfer_", Name(usage.transfer)), true},
       {absl::StrCat("launch_", Name(usage.launch)), true},
       {"populates", populates},
-      {"cuda_graph", populates || usage.launch == LaunchMode::kCapture}};
+      {"captures", IsCudaGraph(usage.launch) && !populates},
+      {"cuda_graph", IsCudaGraph(usage.launch)},
+      {"contention", HasContention(usage.launch)},
+      {"rivals", usage.launch == LaunchMode::kStreams ||
+                     usage.launch == LaunchMode::kThreads}};
+  const std::vector<Tensor>& tensors = test_case.graph.tensors;
+  for (int i = 0; i < std::ssize(tensors); ++i) {
+    if (!IsFloat(tensors[i].type))
+      data["integer_uids"].push_back(cudnn::UidOf(i));
+  }
   if (const std::optional<Graph> sibling = CacheWarmupGraph(test_case.graph)) {
     const Topology topology(*sibling);
     TS_ASSIGN_OR_RETURN(const std::string graph,

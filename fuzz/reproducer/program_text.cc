@@ -19,7 +19,7 @@ namespace tensorsift::reproducer {
 // The build makes these from the files that CMakeLists.txt lists.
 using EmbeddedFile = const char*();
 EmbeddedFile CppProgram, CppLegacyProgram, CppBasics, CppGuardedRuns;
-EmbeddedFile CppHostChecks, CppGpuChecks;
+EmbeddedFile CppHostChecks, CppGpuChecks, CppCompile, CppContention;
 EmbeddedFile PythonProgram, PythonHostChecks, PythonGpuChecks;
 EmbeddedFile PythonDraws, PythonPlain, TorchProgram, TorchLegacy;
 // CudaAttention computes attention's forward pass anew, in 2.7 KB. The GPU
@@ -27,7 +27,7 @@ EmbeddedFile PythonDraws, PythonPlain, TorchProgram, TorchLegacy;
 // code that drives them is 36 KB more, and a whole reproducer may have 64 KB.
 EmbeddedFile CudaKernels, CudaAttention, CudaNorm;
 EmbeddedFile CaseHeader, DataTypeHeader, DamageHeader, PlacementHeader;
-EmbeddedFile SplitMixHeader, NumberBitsHeader;
+EmbeddedFile SplitMixHeader, NumberBitsHeader, ContentionKernelsHeader;
 EmbeddedFile ElementAccessHeader, GeneratedValuesHeader;
 
 namespace {
@@ -75,6 +75,8 @@ std::string RenderProgram(const std::string& name, const TemplateData& data) {
                                    {"guarded_runs.cc", CppGuardedRuns},
                                    {"host_checks.cc", CppHostChecks},
                                    {"gpu_checks.cc", CppGpuChecks},
+                                   {"compile.cc", CppCompile},
+                                   {"contention.cc", CppContention},
                                    {"program.py", PythonProgram},
                                    {"host_checks.py", PythonHostChecks},
                                    {"gpu_checks.py", PythonGpuChecks},
@@ -86,6 +88,9 @@ std::string RenderProgram(const std::string& name, const TemplateData& data) {
                                    {"attention.cu", CudaAttention},
                                    {"norm.cu", CudaNorm}})
     root.set(file, AsPartial(text()));
+  root.set("contention_kernels_h", CodeOf(ContentionKernelsHeader()));
+  root.set("late_copies_h",
+           TypeOf(ContentionKernelsHeader(), "struct LateCopies "));
   root.set("damage_h", CodeOf(DamageHeader()));
   root.set("element_access_h", CodeOf(ElementAccessHeader()));
   root.set("placement_h", TypeOf(CaseHeader(), "enum class Placement ") +

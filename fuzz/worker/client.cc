@@ -37,6 +37,8 @@ double DeadlineFactorOf(const Graph& graph) {
   // waits in the driver for the calls of all other workers.
   for (const Tensor& tensor : graph.tensors)
     factor += static_cast<double>(PiecesOf(tensor).size() - 1) / 8;
+  // Each launch of an orphan builds its plan again.
+  if (graph.usage.launch == LaunchMode::kOrphan) factor += 15;
   return std::min(factor, kMost);
 }
 

@@ -5,13 +5,19 @@
 
 #include <unistd.h>
 
+#include <atomic>
+#include <bit>
 #include <csignal>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <absl/time/clock.h>
+
+#include "engine/device/contention.h"
 #include "engine/device/gpu.h"
 #include "engine/device/launcher.h"
 #include "engine/graph/status_macros.h"
@@ -27,6 +33,7 @@ class SelfTestExecutor : public Executor, public device::Launcher {
     if (gpu_ == nullptr) return;
     environment_.gpu = gpu_->name();
     runner_ = std::make_unique<device::Runner>(*gpu_);
+    contention_.emplace(*gpu_);
   }
 
   const Environment& environment() const override { return environment_; }
@@ -40,6 +47,7 @@ class SelfTestExecutor : public Executor, public device::Launcher {
   }
 
   absl::StatusOr<BuiltPlan> Build(const std::string& /*plan*/) override {
+    TS_RETURN_IF_ERROR(contention_->CheckPossible(graph_, 0));
     return BuiltPlan();
   }
 
@@ -60,6 +68,19 @@ class SelfTestExecutor : public Executor, public device::Launcher {
   device::Runner& runner() override { return *runner_; }
   absl::Status Launch(const std::string& /*plan*/, const Bindings& bindings,
                       std::set<std::string>& /*kernels*/) override {
+    if (defect_ < Defect::kSharesDeviceMemory) return CopyBadly(bindings);
+    if (shared_word_ == nullptr) {
+      TS_ASSIGN_OR_RETURN(shared_word_, gpu_->AllocatePlain(sizeof(float)));
+    }
+    return contention_->Launch(
+        graph_, 0, bindings,
+        [this](int lane, CUstream stream, const Bindings& bound) {
+          return CopyUnsafely(lane, stream, bound);
+        });
+  }
+
+ private:
+  absl::Status CopyBadly(const Bindings& bindings) {
     auto* x = static_cast<float*>(bindings.tensors[0]);
     auto* y = static_cast<float*>(bindings.tensors[1]);
     const int64_t count = graph_.tensors[0].dim[0];
@@ -88,10 +109,64 @@ class SelfTestExecutor : public Executor, public device::Launcher {
     return absl::OkStatus();
   }
 
- private:
+  // Makes a copy that is right as long as it has the GPU to itself.
+  absl::Status CopyUnsafely(int lane, CUstream stream,
+                            const Bindings& bindings) {
+    const int64_t count = graph_.tensors[0].dim[0];
+    const int64_t spoilt = SelfTestElement(count);
+    const float* x = static_cast<float*>(bindings.tensors[0]);
+    auto* y = static_cast<float*>(bindings.tensors[1]);
+    auto* word = reinterpret_cast<float*>(shared_word_->data());
+    const device::Driver& driver = gpu_->driver();
+    const auto copy = [&](float* to, const float* from, int64_t elements) {
+      return driver.Check(
+          driver.cuMemcpyAsync(std::bit_cast<CUdeviceptr>(to),
+                               std::bit_cast<CUdeviceptr>(from),
+                               elements * sizeof(float), stream),
+          "copy a vector");
+    };
+    const float* source = x + spoilt;
+    float* target = y + spoilt;
+    if (defect_ == Defect::kReadsEarly)
+      TS_RETURN_IF_ERROR(contention_->Enqueue({.name = "CopyEarly",
+                                               .arguments = {&source, &word},
+                                               .starts_early = true},
+                                              stream));
+    TS_RETURN_IF_ERROR(copy(y, x, count));
+    if (defect_ == Defect::kReadsEarly) return copy(target, word, 1);
+    if (defect_ == Defect::kSharesHostMemory) {
+      last_lane_ = lane;
+      absl::SleepFor(absl::Milliseconds(lane == 0 ? 5 : 2));
+      return last_lane_ == lane ? absl::OkStatus() : copy(target, x, 1);
+    }
+    if (defect_ == Defect::kSharesDeviceMemory) {
+      // The element waits in a word that every launch overwrites when it ends.
+      const int64_t nanoseconds = lane == 0 ? 3'000'000 : 1'000'000;
+      TS_RETURN_IF_ERROR(copy(word, source, 1));
+      TS_RETURN_IF_ERROR(
+          contention_->Enqueue({"Wait", {&nanoseconds}}, stream));
+      TS_RETURN_IF_ERROR(copy(target, word, 1));
+      return copy(word, x, 1);
+    }
+    TS_RETURN_IF_ERROR(
+        driver.Check(driver.cuMemsetD8Async(std::bit_cast<CUdeviceptr>(word), 0,
+                                            sizeof(float), stream),
+                     "clear a counter"));
+    return contention_->Enqueue(
+        {.name = "MeetOrSpoil",
+         .arguments = {&word, &target},
+         .blocks = gpu_->Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+         .fills_sm = true},
+        stream);
+  }
+
   Defect defect_;
   std::unique_ptr<device::Gpu> gpu_;
   std::unique_ptr<device::Runner> runner_;
+  std::optional<device::Contention> contention_;
+  // The state that all launches of CopyUnsafely share.
+  std::unique_ptr<device::Allocation> shared_word_;
+  std::atomic<int> last_lane_ = 0;
   Environment environment_;
   Graph graph_;
 };

@@ -24,6 +24,11 @@ enum class Defect : uint8_t {
   kWrongElement,
   kUnwrittenElement,
   kWrongStream,
+  // Each of these four shows only under one kind of contention.
+  kSharesDeviceMemory,
+  kSharesHostMemory,
+  kReadsEarly,
+  kNeedsAllSms,
   kCrash,
   kHang,
 };
@@ -31,7 +36,8 @@ constexpr auto EnumNames(Defect /*unused*/) {
   return std::to_array<absl::string_view>(
       {"none", "read_past_end", "write_past_end", "read_before_start",
        "write_to_input", "wrong_element", "unwritten_element", "wrong_stream",
-       "crash", "hang"});
+       "shares_device_memory", "shares_host_memory", "reads_early",
+       "needs_all_sms", "crash", "hang"});
 }
 
 // Returns the index of the element that a defect gets wrong or leaves
