@@ -57,6 +57,8 @@ absl::Status Job::Start(FuzzTarget target, uint64_t seed,
   for (generate::Focus focus : Focuses()) add("--focus=", Name(focus));
   for (const sys::Path& file : options_->known_issue_files)
     add("--known-issues=", file.string());
+  for (const std::string& engine : options_->new_engines)
+    add("--new-engine=", engine);
   if (!options_->around.empty())
     add("--around=", AroundFolder(scratch).string());
   if (has_gpu) add("--require-gpu");

@@ -6,6 +6,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include <absl/time/time.h>
@@ -52,6 +54,8 @@ struct CampaignOptions {
   const store::Catalog* baseline = nullptr;
   // The options of a worker on an earlier release to compare with.
   std::optional<worker::WorkerOptions> baseline_library;
+  // The engines that the baseline lacks, as FindNewEngines returns them.
+  std::set<std::string> new_engines;
 };
 
 }  // namespace tensorsift::campaign

@@ -7,11 +7,14 @@
 #include <iostream>
 #include <optional>
 
+#include <absl/strings/str_join.h>
+
 #include "engine/graph/status_macros.h"
 #include "engine/graph/validator.h"
 #include "engine/rules/live_issues.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/campaign/fleet.h"
+#include "fuzz/campaign/new_engines.h"
 #include "fuzz/campaign/summary.h"
 #include "fuzz/cli/case_files.h"
 #include "fuzz/cli/commands.h"
@@ -215,6 +218,10 @@ absl::Status FuzzCommand(const FuzzArguments& arguments, Account& account) {
   if (is_library) {
     TS_ASSIGN_OR_RETURN(options.baseline_library,
                         BaselineWorkerOf(library, options.worker, environment));
+    TS_ASSIGN_OR_RETURN(options.new_engines, campaign::FindNewEngines(options));
+    if (!options.new_engines.empty())
+      std::cerr << "The baseline lacks these engines, which get more time: "
+                << absl::StrJoin(options.new_engines, ", ") << "\n";
   }
   options.recognized_issues =
       IssuesToRecognizeOn(options.known_issues, environment.platform());

@@ -5,13 +5,20 @@
 #include <algorithm>
 #include <set>
 
+#include <absl/strings/str_cat.h>
+
 #include "engine/graph/family.h"
+#include "engine/graph/plan.h"
 #include "engine/graph/traits.h"
 
 namespace tensorsift::judge {
 
 Family MainFamilyOf(const Topology& topology) {
   return FamiliesIn(topology).front();
+}
+
+std::string EngineKeyOf(const Graph& graph, absl::string_view plan) {
+  return absl::StrCat(Name(MainFamilyOf(Topology(graph))), " ", EngineOf(plan));
 }
 
 std::vector<std::string> PairFeaturesOf(const Topology& topology) {

@@ -111,9 +111,14 @@ std::vector<int> ChooseSample(const std::vector<PlanOffer>& offers,
            choice.needs_compiled_plan &&
            choice.needs_compiled_plan(EngineOf(offers[index].name));
   });
-  if (due != shuffled.end()) {
-    compiled = 1;
-    take(*due);
+  const auto favoured = std::ranges::find_if(shuffled, [&](int index) {
+    return choice.is_favoured &&
+           choice.is_favoured(EngineOf(offers[index].name));
+  });
+  if (const auto first = favoured != shuffled.end() ? favoured : due;
+      first != shuffled.end()) {
+    if (offers[*first].runtime_compiled) compiled = 1;
+    take(*first);
   }
   if (std::ranges::count(shuffled, 0) > 0 && !has_sampled) take(0);
   for (int index : shuffled) {

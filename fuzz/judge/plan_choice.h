@@ -37,7 +37,7 @@ struct PlanChoice {
   Kind kind = Kind::kAll;
   std::string name;
   std::vector<std::string> engines;
-  // The next three functions steer kSample, and each may be empty. The sample
+  // The next four functions steer kSample, and each may be empty. The sample
   // prefers plans for which this one is true.
   std::function<bool(const std::string&)> is_untried;
   // The sample compiles one plan of an engine for which this is true, even when
@@ -45,6 +45,9 @@ struct PlanChoice {
   std::function<bool(absl::string_view engine)> needs_compiled_plan;
   // The sample leaves out the engines for which this is true.
   std::function<bool(absl::string_view engine)> is_avoided;
+  // The sample always has a plan of an engine for which this is true, if one is
+  // offered and not avoided.
+  std::function<bool(absl::string_view engine)> is_favoured;
   // Further run-time compiled plans for kEngines to run, if they are offered.
   std::vector<std::string> also;
 };

@@ -67,6 +67,8 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
     }
   } else if (key == "--worker=") {
     flags.worker.command = {value};
+  } else if (key == "--new-engine=") {
+    flags.new_engines.insert(value);
   } else if (key == "--known-issues=") {
     flags.known_issue_files.emplace_back(value);
   } else if (absl::StartsWith(flag, "--")) {

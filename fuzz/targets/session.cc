@@ -22,6 +22,7 @@
 #include "fuzz/generate/large.h"
 #include "fuzz/generate/mma_cases.h"
 #include "fuzz/judge/library_spec.h"
+#include "fuzz/judge/pair_features.h"
 #include "fuzz/store/known_issue_files.h"
 #include "fuzz/system/clock.h"
 #include "fuzz/system/process.h"
@@ -203,6 +204,12 @@ bool Session::MayStopAfterLowering(const Case& test_case,
                                             .library = Library::kCudnn}));
 }
 
+bool Session::IsOnNewEngine(const Case& test_case,
+                            absl::string_view plan) const {
+  return !flags_.new_engines.empty() &&
+         flags_.new_engines.contains(judge::EngineKeyOf(test_case.graph, plan));
+}
+
 judge::PlanChoice Session::PlansFor(const Case& test_case) const {
   // A saved finding names its plan, and that plan must run again when the
   // finding is the input.
@@ -210,6 +217,9 @@ judge::PlanChoice Session::PlansFor(const Case& test_case) const {
   if (flags_.unguided) return {judge::PlanChoice::Kind::kSample};
   judge::PlanChoice choice = feedback_.PlansFor(test_case);
   choice.is_avoided = repeated_.Avoids(test_case, cudnn_);
+  choice.is_favoured = [this, &test_case](absl::string_view engine) {
+    return IsOnNewEngine(test_case, engine);
+  };
   return choice;
 }
 
@@ -292,8 +302,11 @@ int Session::Test(Executor& executor, absl::string_view input,
   // Feedback needs a GPU, because a plan that was not executed is still
   // untried.
   const bool learns = !flags_.unguided && has_gpu_;
-  steering_.EndCase(taken,
-                    learns ? feedback_.Learn(*test_case, outcome, taken) : 0);
+  steering_.EndCase(
+      taken, learns ? feedback_.Learn(*test_case, outcome, taken) : 0,
+      std::ranges::any_of(outcome.plans, [&](const judge::PlanOutcome& plan) {
+        return IsOnNewEngine(*test_case, plan.name);
+      }));
 
   if (learns) repeated_.Learn(*test_case, outcome);
   if (learns && outcome.verdict == Verdict::kUnsupported)

@@ -45,6 +45,8 @@ struct TargetFlags {
   sys::Path shared_counts;  // The file behind SharedCounts.
   // A folder of valid cases. If set, every new case derives from one of them.
   sys::Path around;
+  // The engines to favour, as judge::EngineKeyOf names them.
+  std::set<std::string> new_engines;
 };
 
 // Everything that one libFuzzer process keeps between cases.
@@ -98,6 +100,7 @@ class Session {
   // Whether it is enough to lower the case, without planning or running it.
   bool MayStopAfterLowering(const Case& test_case,
                             const Environment& environment) const;
+  bool IsOnNewEngine(const Case& test_case, absl::string_view plan) const;
   judge::PlanChoice PlansFor(const Case& test_case) const;
   // Judges a large graph on its default plan and a few others.
   judge::Outcome JudgeLarge(Executor& executor, Case test_case,

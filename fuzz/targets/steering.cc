@@ -107,14 +107,16 @@ void Steering::BeginCase() {
   Update([](TimeAccount& account) { account.charged += kRestartSeconds; });
 }
 
-void Steering::EndCase(absl::Duration taken, int newly_reached) {
+void Steering::EndCase(absl::Duration taken, int newly_reached,
+                       bool is_on_new_engine) {
+  const double price = is_on_new_engine ? 0.25 : 1;
   constexpr double kHalfLifeSeconds = 60;
   const double seconds = absl::ToDoubleSeconds(taken);
   Update([&](TimeAccount& account) {
     const double kept = std::exp2(-seconds / kHalfLifeSeconds);
     account.seconds = account.seconds * kept + seconds;
     account.reached = account.reached * kept + newly_reached;
-    account.charged += seconds / Bonus(*current_) - kRestartSeconds;
+    account.charged += price * seconds / Bonus(*current_) - kRestartSeconds;
   });
 }
 

@@ -51,9 +51,11 @@ class Steering {
   const std::optional<GraphCategory>& current() const { return current_; }
 
   // Call these before and after each case. A case that ends the process before
-  // EndCase is charged the time of a restart.
+  // EndCase is charged the time of a restart. A case that ran on a new engine
+  // is charged a quarter of its time.
   void BeginCase();
-  void EndCase(absl::Duration taken, int newly_reached = 0);
+  void EndCase(absl::Duration taken, int newly_reached = 0,
+               bool is_on_new_engine = false);
 
  private:
   // What one category has used and gained.

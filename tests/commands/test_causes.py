@@ -90,6 +90,14 @@ class CausesTest(CommandTest):
         self.assertEqual({finding["regression"] for finding in findings}, {False})
         self.assertIn("no regression: cuDNN 9.0.0 fails too", result.stderr)
 
+    def test_a_campaign_favours_the_engines_that_its_baseline_lacks(self):
+        old = self.pretend_cudnn("9.1.0", plans="eng0,eng1_k1=1")
+        new = self.pretend_cudnn("9.2.0")
+        result = self.tensorsift(0, *FUZZ, "--cudnn", new, "--baseline", old)
+        self.assertIn("lacks these engines, which get more time: conv eng2\n", result.stderr)
+        result = self.tensorsift(0, *FUZZ, "--cudnn", old, "--baseline", new, "--out", "older")
+        self.assertNotIn("lacks these engines", result.stderr)
+
     def test_a_campaign_cannot_have_its_own_library_as_its_baseline(self):
         same = self.pretend_cudnn("9.2.0")
         result = self.tensorsift(2, *FUZZ, "--cudnn", same, "--baseline", same)

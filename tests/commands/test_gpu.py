@@ -27,6 +27,18 @@ class GpuTest(CommandTest):
         large = [test["result"] for test in tests if test["detector"].startswith("on the GPU")]
         self.assertEqual(large, ["ok"] * 7)
 
+    def test_correct_plans_pass_beside_other_work(self):
+        cases = [
+            self.write(
+                f"{name}_{mode}.json",
+                json.loads(corpus(name).read_text()) | {"use": {"launch": mode}},
+            )
+            for name in ("matmul_f16", "add_column")
+            for mode in ("streams", "threads", "late_inputs", "busy_sms")
+        ]
+        replayed = lines(self.tensorsift(0, "replay", "--json", "--plans", "first", *cases))
+        self.assertEqual([line["verdict"] for line in replayed], ["pass"] * 8)
+
     def test_known_issues_check_and_the_guard_agree_with_replay_on_every_corpus_case(self):
         def by_name(command, *flags):
             result = self.tensorsift(None, command, "--json", CORPUS, *flags)

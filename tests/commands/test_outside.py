@@ -30,6 +30,10 @@ class OutsideTest(CommandTest):
         for tensor in wide["tensors"]:
             tensor |= {"dim": [1, 50000, 50000], "stride": [2500000000, 50000, 1]}
         cases.append(self.write("large.json", wide | {"use": {"launch": "update"}}))
+        cases.append(self.write("large_late.json", wide | {"use": {"launch": "late_inputs"}}))
+        column = json.loads(corpus("add_column").read_text())
+        for mode in ("orphan", "streams", "threads", "late_inputs", "busy_sms"):
+            cases.append(self.write(f"{mode}.json", column | {"use": {"launch": mode}}))
         self.write("repro.cc", reproducers.join(cases))
         self.run_program(0, *reproducers.compile_command("repro.cc"))
         self.assertIn("Assertion", self.run_program(-6, "./a.out", "case", env=NO_GPU).stderr)

@@ -15,6 +15,7 @@
 #include "engine/graph/validator.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/system/scratch_folder.h"
+#include "fuzz/targets/steering.h"
 #include "tests/unit/helpers.h"
 
 namespace tensorsift::feedback_test {
@@ -49,6 +50,40 @@ int FollowUpsTaking(absl::Duration each, targets::Feedback& feedback,
     ++count;
   }
   return count;
+}
+
+TEST(Feedback, ASampleAlwaysCompilesAPlanOfAFavouredEngine) {
+  std::vector<PlanOffer> offers = Passed(0, 200).offers;
+  offers.push_back({"eng999", /*runtime_compiled=*/true});
+  judge::PlanChoice choice{judge::PlanChoice::Kind::kSample};
+  const auto samples_with_it = [&] {
+    int count = 0;
+    for (uint64_t seed = 0; seed < 40; ++seed)
+      count += judge::ChoosePlans(offers, choice, seed).back() == 200 ? 1 : 0;
+    return count;
+  };
+  EXPECT_LT(samples_with_it(), 10);
+  choice.is_favoured = [](absl::string_view engine) {
+    return engine == "eng999";
+  };
+  EXPECT_EQ(samples_with_it(), 40);
+}
+
+TEST(Steering, CasesOnANewEngineGetFourTimesTheTime) {
+  const auto seconds_of_chains = [](bool are_new) {
+    targets::Steering job({generate::Focus::kChain, generate::Focus::kDtype},
+                          {});
+    int chains = 0;
+    for (int second = 0; second < 1000; ++second) {
+      const bool chain = job.Next().focus == generate::Focus::kChain;
+      job.BeginCase();
+      job.EndCase(absl::Seconds(1), 0, chain && are_new);
+      chains += chain ? 1 : 0;
+    }
+    return chains;
+  };
+  EXPECT_NEAR(seconds_of_chains(false), 500, 20);
+  EXPECT_NEAR(seconds_of_chains(true), 800, 20);
 }
 
 TEST(Feedback, ASamplePrefersPlansThatNoJobHasRun) {
