@@ -6,8 +6,7 @@ baseline    runs each case's first plan in a fresh process, as one runs a reprod
 floor       is the part of tensorsift's time that is spent inside cuDNN, NVRTC and CUDA.
 
 Both start with an empty compiler cache and have the same number of jobs.
---campaigns adds whole campaigns, each with an empty cache too. With --causes, the
-guided ones go on until they have met eight known causes.
+--campaigns adds whole campaigns, each with an empty cache too.
 """
 
 import argparse
@@ -92,7 +91,7 @@ def run_campaigns(
     for seed in range(1, arguments.seeds + 1):
         runs += [("guided", seed), ("unguided", seed)]
     campaigns = Campaigns(arguments.program, [*options, "--jobs", str(arguments.jobs)], folder)
-    return [campaigns.measure(*run, arguments.campaigns, arguments.causes) for run in runs]
+    return [campaigns.measure(*run, arguments.campaigns) for run in runs]
 
 
 def print_tables(figures: Result) -> None:
@@ -125,13 +124,10 @@ def main() -> None:
     parser.add_argument("--suite", type=pathlib.Path, default=ROOT / "benchmarks/suite.jsonl")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--campaigns", type=int, metavar="SECONDS", help="the length of each")
-    parser.add_argument("--causes", type=int, default=0, metavar="SECONDS", help="the longest wait")
     parser.add_argument("--seeds", type=int, default=3, help="of the campaigns")
     parser.add_argument("--keep", type=pathlib.Path, metavar="DIR", help="a new folder for them")
     parser.add_argument("--json", action="store_true")
     arguments, options = parser.parse_known_args()
-    if arguments.causes and not arguments.campaigns:
-        parser.error("--causes needs --campaigns")
     for path in (arguments.program, arguments.suite):
         if not path.is_file():
             parser.error(f"there is no file {path}")

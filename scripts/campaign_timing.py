@@ -1,33 +1,20 @@
-"""Whole campaigns for benchmark.py: their rates, and how soon they meet known causes."""
+"""Runs whole campaigns for the benchmarks, and prints their rates."""
 
 import collections
 import dataclasses
 import json
 import os
 import pathlib
-import re
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from typing import Any
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 Result = dict[str, Any]
 
-# The known issues that a naive random tester or a public report showed first.
-CAUSES = (
-    "over-50-ops",
-    "rank-2-pointwise",
-    "rank-3-broadcast",
-    "rank-3-reduction",
-    "eng71-strides",
-    "attention-scale",
-    "attention-backward-low-scores",
-    "attention-large-batch",
-)
 ACTIVITIES = ("planning", "building", "executing", "failing", "restarting", "checking")
 
 
@@ -44,77 +31,13 @@ def with_cache(folder: pathlib.Path) -> dict[str, str]:
     return {**os.environ, "CUDA_CACHE_PATH": str(folder), "CUDA_CACHE_MAXSIZE": str(2**32 - 1)}
 
 
-def kind_of(signature: str) -> str:
-    return signature.partition(": ")[0]
-
-
-def traits_of(signature: str) -> set[str]:
-    parts = signature.partition(": ")[2].split(", ")
-    return {part for part in parts if not re.fullmatch(r"eng\d+|several engines", part)}
-
-
-def may_explain(issue: Result, finding: Result) -> bool:
-    """Whether the issue has been seen to fail in this way, and has one of these engines."""
-    kinds = {kind_of(seen["signature"]) for seen in issue["seen"]}
-    engines = set(issue["engines"] if "engines" in issue else finding["engines"])
-    return kind_of(finding["signature"]) in kinds and not engines.isdisjoint(finding["engines"])
-
-
-class CauseWatch:
-    """Reads a running campaign's findings for the seconds at which each cause first failed."""
-
-    def __init__(self, program: pathlib.Path, folder: pathlib.Path) -> None:
-        self.program = program
-        self.folder = folder
-        issues = json.loads((ROOT / "corpus/known_issues.json").read_text())["issues"]
-        self.issues = {issue["id"]: issue for issue in issues}
-        self.causes_of: dict[str, list[str]] = {}
-        self.seconds: dict[str, float] = {}
-
-    def classify(self, finding: Result, case: pathlib.Path) -> list[str]:
-        traits = traits_of(finding["signature"])
-        fitting = [
-            cause
-            for cause in CAUSES
-            if any(traits_of(seen["signature"]) <= traits for seen in self.issues[cause]["seen"])
-        ]
-        # A crash is named after its site, which settles it.
-        if not fitting or kind_of(finding["signature"]) == "crash":
-            return fitting
-        command = [str(self.program), "check", "--json", str(case)]
-        command += ["--cudnn-version", finding["environment"]["cudnn"]]
-        line = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-        met = [self.issues[issue["id"]] for issue in json.loads(line).get("issues", [])]
-        suspects = [issue for issue in met if may_explain(issue, finding)]
-        # A case that has not been reduced may meet other issues, and then proves none.
-        return [
-            issue["id"]
-            for issue in suspects
-            if issue["id"] in fitting
-            and all(other is issue or other.get("depends_on_data") for other in suspects)
-        ]
-
-    def has_seen_all(self) -> bool:
-        for path in self.folder.glob("[fv]*/[!.]*/finding.json"):
-            try:
-                finding = json.loads(path.read_text())
-                if finding["signature"] not in self.causes_of:
-                    causes = self.classify(finding, path.with_name("case.json"))
-                    self.causes_of[finding["signature"]] = causes
-            except (OSError, ValueError):
-                continue  # Triage has just merged it into another.
-            for cause in self.causes_of[finding["signature"]]:
-                self.seconds[cause] = min(finding["first_seen"], self.seconds.get(cause, 1e9))
-        return len(self.seconds) == len(CAUSES)
-
-
 @dataclasses.dataclass
 class Campaigns:
     program: pathlib.Path
     options: list[str]
     folder: pathlib.Path
 
-    def fuzz(self, name: str, flags: list[str], seconds: float, done: Callable[[], bool]) -> Result:
+    def fuzz(self, name: str, flags: list[str], seconds: float) -> Result:
         """Ends the campaign as Ctrl-C does, since its last triage is no part of the rate."""
         out = self.folder / name
         command = [str(self.program), "fuzz", "--json", "--from-scratch", "--out", str(out)]
@@ -125,7 +48,7 @@ class Campaigns:
                 [*command, *self.options, *flags], env=env, stdout=subprocess.PIPE, stderr=log
             )
             deadline = time.monotonic() + seconds
-            while process.poll() is None and time.monotonic() < deadline and not done():
+            while process.poll() is None and time.monotonic() < deadline:
                 time.sleep(0.5)
             process.send_signal(signal.SIGINT)
             output = process.communicate()[0]
@@ -136,20 +59,14 @@ class Campaigns:
         summary: Result = json.loads(output)
         return summary
 
-    def measure(self, kind: str, seed: int, seconds: float, cause_seconds: float) -> Result:
+    def measure(self, kind: str, seed: int, seconds: float) -> Result:
         name = f"{kind}{seed}"
         flags = {"conv": ["--focus", "conv"], "guided": [], "unguided": ["--unguided"]}[kind]
         flags += ["--seed", str(seed)]
-        summary = self.fuzz(name, flags, seconds, lambda: False)
+        summary = self.fuzz(name, flags, seconds)
         keys = ("seconds", "plan_runs", "distinct_plans", "configurations", "kernels")
         row = {"kind": kind, "seed": seed}
         row |= {key: summary[key] for key in (*keys, "families", "focuses")}
-        if kind == "guided" and cause_seconds:
-            watch = CauseWatch(self.program, self.folder / name)
-            if not watch.has_seen_all() and cause_seconds > seconds:
-                self.fuzz(name, flags, cause_seconds - summary["seconds"], watch.has_seen_all)
-                watch.has_seen_all()
-            row["causes"] = {cause: watch.seconds.get(cause) for cause in CAUSES}
         return row
 
 
@@ -175,9 +92,3 @@ def print_campaigns(rows: list[Result]) -> None:
         print(f"{row['kind']:12}{row['seed']:5}{row['plan_runs'] / row['seconds']:15.0f}", end="")
         print(f"{row['distinct_plans']:10}{row['configurations']:16}{row['kernels']:9}")
     print_profile([row for row in rows if row["kind"] == "guided"])
-    timed = [row["causes"] for row in rows if "causes" in row]
-    if timed:
-        print("\nseconds to each cause, by seed")
-        for cause in CAUSES:
-            cells = ("not met" if row[cause] is None else f"{row[cause]:.0f}" for row in timed)
-            print(f"{cause:32}" + "".join(f"{cell:>9}" for cell in cells))

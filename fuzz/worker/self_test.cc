@@ -127,11 +127,15 @@ class SelfTestExecutor : public Executor, public device::Launcher {
     };
     const float* source = x + spoilt;
     float* target = y + spoilt;
+    const auto pointer_to = [](const auto& argument) {
+      return static_cast<const void*>(&argument);
+    };
     if (defect_ == Defect::kReadsEarly)
-      TS_RETURN_IF_ERROR(contention_->Enqueue({.name = "CopyEarly",
-                                               .arguments = {&source, &word},
-                                               .starts_early = true},
-                                              stream));
+      TS_RETURN_IF_ERROR(contention_->Enqueue(
+          {.name = "CopyEarly",
+           .arguments = {pointer_to(source), pointer_to(word)},
+           .starts_early = true},
+          stream));
     TS_RETURN_IF_ERROR(copy(y, x, count));
     if (defect_ == Defect::kReadsEarly) return copy(target, word, 1);
     if (defect_ == Defect::kSharesHostMemory) {
@@ -154,7 +158,7 @@ class SelfTestExecutor : public Executor, public device::Launcher {
                      "clear a counter"));
     return contention_->Enqueue(
         {.name = "MeetOrSpoil",
-         .arguments = {&word, &target},
+         .arguments = {pointer_to(word), pointer_to(target)},
          .blocks = gpu_->Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
          .fills_sm = true},
         stream);

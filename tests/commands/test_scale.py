@@ -1,6 +1,7 @@
 """Many GPUs, many tasks and their merging, against the fake worker."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -10,7 +11,7 @@ import xml.etree.ElementTree as ElementTree
 from harness import BUILD, FAKE, PROGRAM, ROOT, CommandTest, corpus, lines
 
 sys.path.append(str(ROOT / "scripts"))
-from campaign_timing import CauseWatch  # noqa: E402
+import benchmark_bugs  # noqa: E402
 
 GAPS = {"FAKE_FAULT": "ignores_gaps"}
 FUZZ = ["fuzz", *FAKE, "--focus", "conv", "--jobs", 1, "--json"]
@@ -81,12 +82,11 @@ class ScaleTest(CommandTest):
             )
         )
         flags = ["--program", PROGRAM, "--suite", self.write("suite", suite), *FAKE, "--json"]
-        flags += ["--campaigns", 4, "--seeds", 1, "--causes", 6]
+        flags += ["--campaigns", 4, "--seeds", 1]
         figures = lines(self.run_program(0, ROOT / "scripts/benchmark.py", *flags))[0]
         self.assertEqual(figures["baseline"]["distinct_plans"], 2)
         self.assertEqual(figures["tensorsift"]["families"]["pointwise"]["distinct_plans"], 3)
         self.assertEqual(figures["tensorsift"]["plan_runs"], 48)
-        self.assertEqual(set(figures["campaigns"][1]["causes"].values()), {None})
         kinds = [row["kind"] for row in figures["campaigns"] if row["configurations"] > 0]
         self.assertEqual(kinds, ["conv", "guided", "unguided"])
         conv = figures["campaigns"][0]
@@ -94,23 +94,40 @@ class ScaleTest(CommandTest):
         self.assertEqual(conv["focuses"]["conv"]["plan_runs"], conv["plan_runs"])
         self.assertGreater(conv["focuses"]["conv"]["seconds"]["executing"], 0)
 
-    def test_the_benchmark_credits_a_cause_only_to_a_case_that_meets_no_other(self):
-        def seconds(name, case, signature, first_seen):
-            self.write(f"findings/{name}/case.json", case)
-            finding = {"signature": f"wrong kernel: {signature}", "first_seen": first_seen}
-            finding["environment"] = {"cudnn": "9.19.0"}
-            finding["engines"] = [signature.split(", ")[0]]
-            self.write(f"findings/{name}/finding.json", finding)
-            watch = CauseWatch(PROGRAM, self.folder)
-            self.assertFalse(watch.has_seen_all())
-            return watch.seconds
+    def test_the_ground_truth_is_what_others_reported_or_a_later_release_fixed(self):
+        issues = json.loads(corpus("known_issues").read_text())["issues"]
+        on_9_19, on_9_29 = (benchmark_bugs.ground_truth(issues, v) for v in ("9.19.0", "9.29.0"))
+        self.assertLessEqual({"attention-scale", "rank-2-pointwise"}, set(on_9_19))
+        self.assertIn("attention-scale", on_9_29)
+        self.assertNotIn("rank-2-pointwise", on_9_29)
+        self.assertNotIn("eng71-strides", on_9_19)
 
-        plain = json.loads(corpus("sdpa_negative_scale").read_text())
-        copied = {**plain, "use": {"transfer": "copy"}}
-        cause = "eng9, attention, negative scale"
-        self.assertEqual(seconds("a", copied, f"{cause}, transfer copy", 3), {})
-        self.assertEqual(seconds("c", plain, cause.replace("eng9", "eng8"), 5), {})
-        self.assertEqual(seconds("b", plain, cause, 7), {"attention-scale": 7})
+    def test_a_bug_is_credited_only_to_a_case_that_an_experiment_ties_to_it(self):
+        def replayed(folder, issue, match, first_seen):
+            finding = {"stage": "grouped", "first_seen": first_seen}
+            path = self.write(f"{folder}/finding.json", finding)
+            os.utime(path, (1030, 1030))
+            issues = [{"id": issue, "match": match}]
+            return {"case": path.with_name("case.json"), "known_issues": issues}
+
+        results = [
+            replayed("findings/a", "one", "likely", 3),
+            replayed("findings/b", "alias", "same", 7),
+            replayed("variants/c", "one", "same", 5),
+            replayed("variants/d", "two", "same", 9),
+        ]
+        roots = {"one": "one", "alias": "one", "two": "two", "three": "three"}
+        scores = benchmark_bugs.score_findings(self.folder, 1000, results, roots)
+        found = {root: (score.failed, score.reported) for root, score in scores.items()}
+        self.assertEqual(found, {"one": (5, 30), "two": (9, None), "three": (None, None)})
+
+    def test_the_benchmark_of_bugs_credits_nothing_on_a_correct_library(self):
+        flags = ["--program", PROGRAM, "--seconds", 4, "--seeds", 1, "--jobs", 2, *FAKE]
+        env = {"FAKE_VERSION": "9.19.0"}
+        text = self.run_program(0, ROOT / "scripts/benchmark_bugs.py", *flags, env=env).stdout
+        rows = [row.split() for row in text.splitlines() if row.startswith("attention-scale ")]
+        self.assertEqual(rows[0][2:], ["-", "-"])
+        self.assertRegex(text, r"Some seed met 0 of the [1-9]\d bugs")
 
     def test_most_generated_graphs_get_a_plan_and_some_are_odd(self):
         flags = ["--program", PROGRAM, "--focus", "resample,reduction", "--count", 300]
