@@ -10,6 +10,7 @@
 #include "fuzz/report/cause_entries.h"
 #include "fuzz/report/pictures.h"
 #include "fuzz/report/templates.h"
+#include "fuzz/store/impossible.h"
 #include "fuzz/store/outlook.h"
 
 namespace tensorsift::report {
@@ -36,6 +37,7 @@ Json CoverageData(const store::Tally& tally) {
       {"op", 0}, {"mode", 0}, {"type", 1}, {"compute", 1}};
   for (const std::string& name : AllTraits()) {
     const Trait& trait = *FindTrait(name);
+    if (store::CannotExist(trait)) continue;
     groups[group_of.contains(trait.kind()) ? group_of.at(trait.kind())
                                            : 2]["items"]
         .push_back(item(trait.kind() == "op" ? trait.value() : name,

@@ -5,12 +5,15 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <vector>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 #include <absl/time/time.h>
 
 #include "engine/graph/layout.h"
+#include "fuzz/store/impossible.h"
 
 namespace tensorsift::report {
 
@@ -23,14 +26,17 @@ constexpr auto kReachLevels =
         {{"executed", "executed"},
          {"planned", "only planned"},
          {"declined", "never given a plan"},
-         {"undrawn", "never generated"}});
+         {"undrawn", "never generated"},
+         {"impossible", "cannot exist"}});
+constexpr size_t kUndrawn = 3;
+constexpr size_t kImpossible = 4;
 
 // Returns the index in kReachLevels of the furthest level that any case
 // reached.
 size_t IndexOf(const store::Reach& reach) {
   if (reach.executed > 0) return 0;
   if (reach.planned > 0) return 1;
-  return reach.generated > 0 ? 2 : 3;
+  return reach.generated > 0 ? 2 : kUndrawn;
 }
 
 }  // namespace
@@ -119,22 +125,31 @@ nlohmann::json DrawPairs(const std::string& family,
     features.insert(first);
     for (const auto& [second, reach] : seconds) features.insert(second);
   }
+  const std::set<store::FeaturePair> impossible =
+      store::ImpossiblePairs(family, features);
   std::array<int, kReachLevels.size()> counts{};
-  nlohmann::json picture = {{"family", family}, {"rows", nullptr}};
+  nlohmann::json picture = {
+      {"family", family}, {"rows", nullptr}, {"undrawn", nullptr}};
   // The grid is a triangle. Each row ends in its feature's name, which
   // therefore stands at the top of that feature's column.
   for (auto row = features.begin(); row != features.end(); ++row) {
     nlohmann::json cells;
+    std::vector<absl::string_view> undrawn;
     for (auto column = features.begin(); column != row; ++column) {
       const bool drawn =
           pairs.contains(*column) && pairs.at(*column).contains(*row);
-      const size_t index =
-          IndexOf(drawn ? pairs.at(*column).at(*row) : store::Reach());
+      const size_t index = drawn ? IndexOf(pairs.at(*column).at(*row))
+                           : impossible.contains({*column, *row}) ? kImpossible
+                                                                  : kUndrawn;
+      if (index == kUndrawn) undrawn.emplace_back(*column);
       ++counts[index];
       cells.push_back(
           {{"style", kReachLevels[index].first}, {"column", *column}});
     }
     picture["rows"].push_back({{"row", *row}, {"cells", cells}});
+    if (!undrawn.empty())
+      picture["undrawn"].push_back(
+          {{"feature", *row}, {"others", absl::StrJoin(undrawn, ", ")}});
   }
   for (size_t i = 0; i < counts.size(); ++i)
     picture["key"].push_back({{"style", kReachLevels[i].first},

@@ -30,7 +30,8 @@ const char* DescribeReach(const store::Reach& reach);
 std::string FormatWholeSeconds(double seconds);
 
 // Returns a triangular grid with a cell for each pair of a family's features.
-// The cell shows how far the cases that have both features got.
+// The cell shows how far the cases that have both features got. The pairs
+// that were never generated are also listed, except those that cannot exist.
 nlohmann::json DrawPairs(const std::string& family,
                          const store::PairCounts& pairs);
 

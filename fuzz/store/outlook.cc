@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/graph/traits.h"
+#include "fuzz/store/impossible.h"
 
 namespace tensorsift::store {
 
@@ -80,8 +81,7 @@ std::string DescribeForecast(const std::vector<Cause>& causes,
 Covered CoveredTraits(const Tally& tally, bool has_gpu) {
   Covered covered;
   for (const std::string& name : AllTraits()) {
-    // Only an invalid graph has this one, and such a graph is never executed.
-    if (FindTrait(name)->id == "output_overlaps") continue;
+    if (CannotExist(*FindTrait(name))) continue;
     Count(name, tally.traits.contains(name) ? tally.traits.at(name) : Reach(),
           has_gpu, covered);
   }
