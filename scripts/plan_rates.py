@@ -17,7 +17,7 @@ from campaign_timing import has_failed
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 FOCUSES = (
     "conv,attention,matmul,norm,chain,broadcast,reduction,resample,fusion,"
-    "movement,precision,block_scale,moe,large"
+    "movement,precision,block_scale,moe,framework,large"
 )
 ODD_LAYOUTS = ("overlaps", "has gaps", "is permuted", "has an odd stride on a size-1 axis")
 
@@ -35,7 +35,9 @@ def measure(program: str, focus: str, count: int, seed: int) -> str:
         draw = ["--focus", focus, "--count", str(count), "--seed", str(seed), "--out", folder]
         subprocess.run([program, "generate", *draw], stdout=subprocess.DEVNULL, check=True)
         checked = by_case([program, "check", "--json", folder])
-        replayed = by_case([program, "replay", "--json", "--plans", "first", folder])
+        replayed = by_case(
+            [program, "replay", "--json", "--plans", "first", "--no-compile", folder]
+        )
     valid = [
         case
         for case, result in checked.items()

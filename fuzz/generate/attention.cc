@@ -4,6 +4,7 @@
 
 #include "engine/ops/attention.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -27,11 +28,23 @@ class AttentionSketch {
         fp8_(IsFp8Attention(op_)),
         features_(DrawAttentionFeatures(sketch, op_, keyless)) {}
 
+  // Takes the sizes of q and of k as they are given, so that Draw draws none.
+  void SetSizes(const Dims& q, const Dims& k) {
+    batch_ = q[0];
+    heads_ = q[1];
+    key_heads_ = k[1];
+    rows_ = q[2];
+    keys_ = k[2];
+    key_size_ = value_size_ = q[3];
+    if (Has(kHeadSizesDiffer) && value_size_ == 128) key_size_ = 192;
+    if (batch_ == 1) features_[kEmptyBatch] = false;
+  }
+
   int Draw() {
     if (Has(kCausal)) op_.attributes["causal"] = true;
     if (Has(kAlibi)) op_.attributes["alibi"] = true;
     if (Has(kUnfusedFma)) op_.attributes["unfuse_fma"] = true;
-    ChooseSizes();
+    if (batch_ == 0) ChooseSizes();
     DrawScaleAndMasks();
     DrawScoreModifiers();
     DrawOtherOptions();
@@ -42,7 +55,8 @@ class AttentionSketch {
   bool Has(AttentionFeature feature) const { return features_[feature]; }
 
   int64_t DrawHeadSize() {
-    if (!sketch_.documented() && rng_.Chance(0.1)) return sketch_.Size(264);
+    if (!sketch_.documented() && rng_.Chance(0.1))
+      return sketch_.Widened(sketch_.Size(264), 1024);
     // On Hopper, the FP8 backward pass supports only a head size of 128.
     if (fp8_ && backward_ && rng_.Chance(0.9)) return 128;
     if (sketch_.tiny) return fp8_ ? 16 : 8;
@@ -65,15 +79,37 @@ class AttentionSketch {
                : sketch_.Size(most);
   }
 
-  void ChooseSizes() {
+  // Draws the batch, the key heads, the query heads of each key head, the rows
+  // and the keys.
+  Dims DrawScoreSizes() {
     constexpr int64_t kLongest = 260;
-    batch_ = Has(kEmptyBatch) ? rng_.Between(2, 3) : sketch_.Size(3);
-    key_heads_ = sketch_.Size(3);
-    heads_ = key_heads_ * (Has(kGroupedHeads) || Has(kOwnValueHeadCount)
-                               ? rng_.Between(2, sketch_.tiny ? 2 : 4)
-                               : 1);
-    rows_ = Has(kOneQuery) ? 1 : DrawLength(kLongest);
-    keys_ = rng_.Chance(0.3) && rows_ > 1 ? rows_ : DrawLength(kLongest);
+    constexpr int64_t kMostScores = 1 << 17;
+    const bool is_grouped = Has(kGroupedHeads) || Has(kOwnValueHeadCount);
+    const int64_t largest_group = is_grouped ? 64 : 1;
+    if (sketch_.IsLopsided()) {
+      // The lengths come first, so that both can span many tiles.
+      const Dims lengths = DrawLopsidedSizes(
+          rng_, {Has(kOneQuery) ? 1 : 4096, 8192}, 2 * kMostScores);
+      Dims sizes = DrawLopsidedSizes(rng_, {4, 4, largest_group},
+                                     kMostScores / ElementCount(lengths));
+      sizes.insert(sizes.end(), lengths.begin(), lengths.end());
+      return sizes;
+    }
+    if (sketch_.IsLopsided())
+      return DrawLopsidedSizes(rng_, {128, 64, largest_group, 64, 256},
+                               kMostScores);
+    return {sketch_.Size(3), sketch_.Size(3),
+            is_grouped ? rng_.Between(2, sketch_.tiny ? 2 : 4) : 1,
+            DrawLength(kLongest), DrawLength(kLongest)};
+  }
+
+  void ChooseSizes() {
+    const Dims sizes = DrawScoreSizes();
+    batch_ = std::max<int64_t>(sizes[0], Has(kEmptyBatch) ? 2 : 1);
+    key_heads_ = sizes[1];
+    heads_ = key_heads_ * sizes[2];
+    rows_ = Has(kOneQuery) ? 1 : sizes[3];
+    keys_ = rng_.Chance(0.3) && rows_ > 1 ? rows_ : sizes[4];
     if (backward_ && rows_ == 1 && keys_ == 1) keys_ = 2;
     if ((Has(kLeftBound) || Has(kBottomRight)) && !Has(kLengths) &&
         rows_ > keys_)
@@ -128,25 +164,44 @@ class AttentionSketch {
         .values = values;
   }
 
+  // Draws how far a window reaches from the diagonal. It may reach past all
+  // keys, as it does when a model meets a short sequence.
+  int64_t DrawBound(int64_t lowest) {
+    return rng_.Draw<int64_t>({{8, DrawLength(keys_ + 1)},
+                               {1, rng_.Between(lowest, keys_)},
+                               {0.5, lowest},
+                               {0.5, keys_ + DrawAnySize(rng_, 1 << 29)}});
+  }
+
   void DrawScaleAndMasks() {
     const double usual = 1 / std::sqrt(static_cast<double>(key_size_));
-    const double scale = Has(kZeroOrNegativeScale)
-                             ? rng_.Pick({0.0, -usual, -usual})
-                             : rng_.Pick({usual, usual, usual, usual, 0.125,
-                                          fp8_ ? usual : 1.0, 0x1p-12});
+    const double scale =
+        Has(kZeroOrNegativeScale)
+            ? rng_.Pick({0.0, -usual, -usual})
+            : rng_.Pick({usual, usual, usual, usual, 0.125, fp8_ ? usual : 1.0,
+                         0x1p-12, usual * DrawMagnitude(rng_, -5, 1)});
     if (Has(kScaleTensor)) {
       AttachScalar("scale_tensor", scale);
     } else if (scale != 1) {
       op_.attributes["scale"] = static_cast<double>(static_cast<float>(scale));
     }
     if (Has(kBottomRight)) op_.attributes["diagonal"] = "bottom_right";
-    if (Has(kLeftBound)) op_.attributes["left_bound"] = DrawLength(keys_ + 1);
+    // Only the forward pass takes a window that starts past the diagonal.
+    if (Has(kLeftBound))
+      op_.attributes["left_bound"] = DrawBound(
+          backward_ || sketch_.documented() ? 1 : rng_.Between(-8, 1));
     if (Has(kRightBound) && !Has(kCausal))
-      op_.attributes["right_bound"] = DrawLength(keys_ + 1);
+      op_.attributes["right_bound"] = DrawBound(0);
     if (!Has(kLengths)) return;
     // Bit 0 gives a sequence no queries, and bit 1 gives a sequence no keys.
     const int empty = Has(kEmptyBatch) ? rng_.Pick({1, 2, 2, 3}) : 0;
     DrawLengths("q_lengths", rows_, (empty & 1) != 0);
+    // In self-attention, one tensor may hold the lengths of both.
+    if (rows_ == keys_ && empty % 3 == 0 && op_.HasOneOf("q_lengths") &&
+        rng_.Chance(0.3)) {
+      op_.attributes["kv_lengths"] = op_.attributes["q_lengths"];
+      return;
+    }
     DrawLengths("kv_lengths", keys_, (empty & 2) != 0);
   }
 
@@ -162,7 +217,8 @@ class AttentionSketch {
 
   void DrawScoreModifiers() {
     if (Has(kSoftCap))
-      AttachScalar("soft_cap", rng_.Pick({2.0, 4.0, 30.0, 50.0}));
+      AttachScalar("soft_cap", rng_.Pick({2.0, 4.0, 30.0, 50.0,
+                                          DrawMagnitude(rng_, 0, 7)}));
     if (Has(kBlockMask))
       Attach("block_mask",
              {batch_, heads_, (rows_ - 1) / kMaskBlock + 1,
@@ -186,15 +242,18 @@ class AttentionSketch {
     }
     if (Has(kSink)) {
       Attach("sink", {1, heads_, 1, 1}, DataType::kF32);
-      if (backward_ && rng_.Chance(0.7))
+      if (backward_ && rng_.Chance(0.85))
         Attach("dsink", {1, heads_, 1, 1}, DataType::kF32);
     }
     if (Has(kDropout)) {
-      op_.attributes["dropout"] = rng_.Pick({0.125, 0.25, 0.5, 0.75});
+      op_.attributes["dropout"] = DrawDropoutRate(rng_);
       const DataType type = rng_.Pick({DataType::kI32, DataType::kI64});
       for (const char* name : {"seed", "offset"})
         Attach(name, scalar_dim_, type);
-      Attach("mask_dump", {batch_, heads_, rows_, keys_}, DataType::kF32);
+      // Programs never ask for the mask, and so get another kernel. Most of its
+      // results cannot be checked, which is why it is drawn seldom.
+      if (!rng_.Chance(kWholeRangeChance))
+        Attach("mask_dump", {batch_, heads_, rows_, keys_}, DataType::kF32);
     }
     if (Has(kDropoutMask)) {
       Attach("dropout_mask", DrawScoreOperandShape(), sketch_.type);
@@ -265,7 +324,7 @@ class AttentionSketch {
     if (page_size_ == 0 || rng_.Chance(0.2))
       page_size_ = !sketch_.documented() && rng_.Chance(0.2)
                        ? sketch_.Size(48)
-                       : int64_t{1} << rng_.Between(0, 7);
+                       : int64_t{1} << sketch_.Widened(rng_.Between(0, 7), 11);
     const int64_t pages = (keys_ + page_size_ - 1) / page_size_;
     const int entries = Attach(table, {batch_, 1, pages, 1}, DataType::kI32);
     if (Has(kRagged) && ragged_tables_) MakeRagged(entries);
@@ -407,7 +466,7 @@ class AttentionSketch {
   const Dims scalar_dim_ = {1, 1, 1, 1};
   Sketch::Order layout_ = rng_.Pick<Sketch::Order>({RowMajor, RowsBeforeHeads});
   DataType offset_type_ = rng_.Pick({DataType::kI32, DataType::kI64});
-  bool ragged_statistics_ = rng_.Chance(0.7);
+  bool ragged_statistics_ = rng_.Chance(0.55);
   bool head_major_statistics_ = rng_.Chance(0.3);
   bool ragged_tables_ = rng_.Chance(0.4);
   bool offsets_count_rows_ = rng_.Chance(0.5);
@@ -453,6 +512,13 @@ int DrawAttention(Sketch& sketch) {
   const int result = AttentionSketch(sketch, name, /*keyless=*/false).Draw();
   if (has_rope) AddRope(sketch);
   return result;
+}
+
+int AddAttention(Sketch& sketch, const std::string& name, const Dims& q,
+                 const Dims& k) {
+  AttentionSketch attention(sketch, name, /*keyless=*/false);
+  attention.SetSizes(q, k);
+  return attention.Draw();
 }
 
 int DrawKeylessFp8Attention(Sketch& sketch) {

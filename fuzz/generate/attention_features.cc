@@ -38,6 +38,13 @@ AttentionFeatures DrawWorkload(Rng& rng, const Op& op) {
   AttentionFeatures has;
   has[kGroupedHeads] = rng.Chance(is_inference ? 0.7 : 0.35);
   has[kCausal] = workload != kDecode && rng.Chance(0.3);
+  // Recent language models have sliding windows and sinks, and older ones are
+  // trained with dropout.
+  has[kLeftBound] = rng.Chance(has[kCausal] ? 0.2 : 0.03);
+  has[kSink] = rng.Chance(0.08);
+  has[kDropout] = !is_inference && rng.Chance(0.04);
+  // PyTorch passes a program's own mask as a bias.
+  has[kBias] = workload != kPacked && rng.Chance(0.05);
   has[kStatistics] = !is_inference && rng.Chance(0.5);
   has[kLengths] = workload != kDense;
   // A server's batch has idle slots, which are sequences of length 0.

@@ -5,6 +5,7 @@
 #define TENSORSIFT_FUZZ_GENERATE_COMMON_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 
 #include <absl/strings/string_view.h>
@@ -30,10 +31,19 @@ inline constexpr int64_t kLongestChain = 1000;
 inline constexpr double kInvalidChance = 0.1;
 // The chance that a graph gets a way of use (see DrawUsage).
 inline constexpr double kUsageChance = 0.1;
+// The chance that a graph reads one tensor in the place of two, if it has two
+// that are alike (see ShareOperand).
+inline constexpr double kSharedOperandChance = 0.05;
 // The chance of drawing a form of graph for which cuDNN has no engine on
 // Hopper. It is above 0 because another release or GPU may accept the form, and
 // because cuDNN can also crash while it refuses a graph.
 inline constexpr double kNoEngineChance = 0.06;
+// The chance that one size or attribute comes from its whole range, and not
+// from the short list of its usual values.
+inline constexpr double kWholeRangeChance = 0.07;
+// The chance that the sizes of a tensor or an op are all drawn from their whole
+// ranges, with one of them long (see DrawLopsidedSizes).
+inline constexpr double kLopsidedChance = 0.15;
 // The chance that an undocumented pointwise op or reduction has channels-first
 // tensors instead of channels-last ones. cuDNN accepts few such graphs.
 inline constexpr double kChannelsFirstChance = 0.1;
@@ -54,6 +64,22 @@ inline constexpr double kFewOddTensors = 0.6;
 
 // Returns f16, bf16 or f32.
 DataType DrawCommonType(Rng& rng);
+
+// Draws a size from 1 to `largest`. Every size can come up, and multiples of 8
+// and the neighbours of powers of two are favoured.
+int64_t DrawAnySize(Rng& rng, int64_t largest);
+// Draws a size up to each entry of `largest`, so that their product is at most
+// `most_elements`. A random one of them is long, and the others share the rest.
+Dims DrawLopsidedSizes(Rng& rng, const Dims& largest, int64_t most_elements);
+
+// Draws a number from 2^lowest_exponent to below 2^highest_exponent, with each
+// octave equally likely. An f32 holds it exactly.
+double DrawMagnitude(Rng& rng, int lowest_exponent, int highest_exponent);
+// Draws one of the usual values of a factor, a slope or a threshold, or now and
+// then any number of either sign from 2^-7 to 8.
+double DrawReal(Rng& rng, std::initializer_list<double> usual);
+// Draws a probability of dropout above 0. An f32 holds it exactly.
+double DrawDropoutRate(Rng& rng);
 
 // These functions draw how the inputs of a case are filled.
 uint64_t DrawDataSeed(Rng& rng);

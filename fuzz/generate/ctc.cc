@@ -33,9 +33,12 @@ int DrawCtcLoss(Sketch& sketch) {
   if (sketch.documented() || rng.Chance(0.8)) sketch.type = DataType::kF32;
   // cuDNN has other kernels for sequences of over 255 labels.
   const bool is_long = !sketch.tiny && rng.Chance(0.08);
-  const int64_t classes = 1 + sketch.Size(is_long ? 32 : 130);
-  const int64_t steps = is_long ? rng.Between(300, 400) : sketch.Size(80);
-  const int64_t batch = sketch.Size(is_long ? 2 : 17);
+  const int64_t classes =
+      1 + sketch.Widened(sketch.Size(is_long ? 32 : 130), 8192);
+  const int64_t steps =
+      is_long ? rng.Between(300, 400) : sketch.Widened(sketch.Size(80), 1024);
+  const int64_t batch =
+      is_long ? sketch.Size(2) : sketch.Widened(sketch.Size(17), 128);
   const bool has_short_inputs = !is_long && rng.Chance(0.4);
   Dims labels;
   Dims label_lengths;

@@ -35,14 +35,16 @@ enum class Focus : uint8_t {
   kExtent,
   kFp8Keyless,
   kLarge,
-  kLegacy
+  kLegacy,
+  kFramework
 };
 constexpr auto EnumNames(Focus /*unused*/) {
   return std::to_array<absl::string_view>(
-      {"broadcast",   "chain",       "dtype",  "mma",   "matmul",    "conv",
-       "reduction",   "attention",   "fusion", "norm",  "resample",  "movement",
-       "precision",   "block_scale", "moe",    "usage", "lifecycle", "extent",
-       "fp8_keyless", "large",       "legacy"});
+      {"broadcast", "chain",     "dtype",     "mma",         "matmul",
+       "conv",      "reduction", "attention", "fusion",      "norm",
+       "resample",  "movement",  "precision", "block_scale", "moe",
+       "usage",     "lifecycle", "extent",    "fp8_keyless", "large",
+       "legacy",    "framework"});
 }
 
 // Returns every focus except `large`, and except `fp8_keyless`, whose graphs

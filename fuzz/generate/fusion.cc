@@ -2,6 +2,7 @@
 // perhaps a reduction, and the fixed patterns for which cuDNN has special
 // engines.
 
+#include "engine/graph/edits.h"
 #include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
@@ -149,6 +150,46 @@ int DrawPointwiseToReduce(Sketch& sketch) {
                          /*exact=*/sketch.rng().Chance(0.5));
 }
 
+// Draws a sum of matrix products, as a low-rank adapter adds one to a layer.
+// The further products may read the first one's input, and may have another
+// type.
+int DrawSumOfProducts(Sketch& sketch) {
+  Rng& rng = sketch.rng();
+  int sum = DrawMatmul(sketch);
+  const Dims dim = sketch[sum].dim;
+  do {
+    const bool shares_input = rng.Chance(0.4);
+    const DataType type =
+        shares_input || rng.Chance(0.5) ? sketch[0].type : DrawCommonType(rng);
+    const int a = shares_input ? 0 : sketch.Input(Dims(sketch[0].dim), type);
+    const int b = sketch.Input(Dims(sketch[1].dim), type);
+    const int product = sketch.Apply({.name = "matmul"}, {a, b}, dim);
+    sketch[sum].type = sketch[product].type = DataType::kF32;
+    sum = sketch.ApplyPointwise("add", {sum, product});
+  } while (rng.Chance(0.2));
+  return sum;
+}
+
+// Draws any norm or its backward pass, with an op on any of its results.
+int DrawNormWithEpilogue(Sketch& sketch) {
+  const int y = DrawNorm(sketch);
+  Graph& graph = sketch.graph();
+  const Tensor* result =
+      FindTensor(graph, sketch.rng().Among(graph.ops.back().out));
+  AppendPointwise(sketch, static_cast<int>(result - graph.tensors.data()),
+                  /*exact=*/true);
+  return y;
+}
+
+// Draws two parts that share no tensor.
+int DrawSeparateParts(Sketch& sketch) {
+  const int first =
+      sketch.rng().Pick({DrawMatmul, DrawMatmul, DrawConv, DrawNorm})(sketch);
+  AppendPointwise(sketch, sketch.Input(Dims(sketch[first].dim)),
+                  /*exact=*/true);
+  return first;
+}
+
 // Draws one of the fusions that have a fixed structure.
 int DrawFixedPattern(Sketch& sketch) {
   Rng& rng = sketch.rng();
@@ -161,6 +202,9 @@ int DrawFixedPattern(Sketch& sketch) {
        {1, DrawBatchNormGradientOfRelu},
        {1, DrawMaskedSelect},
        {1.5, DrawNormWithActivation},
+       {sketch.documented() ? 0 : 1.0, DrawSumOfProducts},
+       {sketch.documented() ? 0 : 0.6, DrawSeparateParts},
+       {sketch.documented() ? 0 : 1.0, DrawNormWithEpilogue},
        {1, DrawPooling}})(sketch);
 }
 

@@ -9,6 +9,7 @@
 
 #include <absl/strings/match.h>
 
+#include "engine/graph/edits.h"
 #include "engine/graph/layout.h"
 #include "engine/graph/op_constraints.h"
 #include "engine/graph/support.h"
@@ -48,7 +49,7 @@ int DrawAnyFamily(Sketch& sketch) {
   return sketch.rng().Pick(
       {DrawBroadcast, DrawMatmul, DrawMatmul, DrawConv, DrawConv, DrawReduction,
        DrawAttention, DrawAttention, DrawAttention, DrawFusion, DrawFusion,
-       DrawNorm, DrawNorm, DrawResample, DrawMovement})(sketch);
+       DrawNorm, DrawNorm, DrawResample, DrawMovement, DrawFramework})(sketch);
 }
 
 // A focus's generator, and its relative share of a campaign's time.
@@ -81,6 +82,7 @@ const FocusSpec& SpecOf(Focus focus) {
       {Focus::kFp8Keyless, DrawKeylessFp8Attention, 1},
       {Focus::kLarge, nullptr, 1.5},  // GenerateLarge draws these graphs.
       {Focus::kLegacy, DrawLegacy, 6},
+      {Focus::kFramework, DrawFramework, 5},
   });
   static_assert(
       std::ranges::equal(kSpecs, AllValues<Focus>(), {}, &FocusSpec::focus));
@@ -97,20 +99,32 @@ void MaybeMakeLegacyInvalid(Rng& rng, Graph& graph) {
     graph = std::move(broken);
 }
 
+// Gives a random tensor a common type, if it is a float without listed values.
+void RetypeOneFloat(Rng& rng, Graph& graph) {
+  Tensor& tensor = rng.Among(graph.tensors);
+  if (!IsFloat(tensor.type) || !tensor.values.empty()) return;
+  tensor.type = DrawCommonType(rng);
+  TieLegacyTensors(graph);
+}
+
 // Makes one attempt at a graph, and returns nothing if it cannot be used.
 // `long_extent` asks for a size past 65,535.
 std::optional<Graph> DrawGraph(Rng& rng, Focus focus, bool documented,
                                bool long_extent) {
   Sketch sketch(rng, documented);
   sketch.tiny = long_extent;
+  if (!documented && rng.Chance(kNoEngineChance / 2))
+    sketch.type = rng.Any<DataType>();
   SpecOf(focus).draw(sketch);
   Graph graph = sketch.Finish();
+  if (!documented && rng.Chance(kNoEngineChance)) RetypeOneFloat(rng, graph);
   // Three focuses keep the graphs that come out invalid: illegal types and mma
   // shapes are part of what their generators test.
   const bool keeps_invalid = focus == Focus::kDtype || focus == Focus::kMma ||
                              focus == Focus::kBroadcast;
   if (FindViolation(graph))
     return keeps_invalid ? std::optional(graph) : std::nullopt;
+  if (rng.Chance(kSharedOperandChance)) ShareOperand(rng, graph);
   if (!IsFitToFuzz(graph) || (long_extent && !MakeOneSizeLong(rng, graph)))
     return std::nullopt;
   const bool huge_stride = !long_extent && (focus == Focus::kExtent ||
@@ -176,6 +190,9 @@ bool InFocus(const Graph& graph, Focus focus) {
              any_tensor([](const Tensor& tensor) {
                return !IsCommonFloat(tensor.type);
              });
+    case Focus::kFramework:
+      return (families.starts_with("matmul") || families.starts_with("conv")) &&
+             absl::StrContains(families, "pointwise");
     case Focus::kUsage:
       return graph.usage != Usage();
     case Focus::kExtent:
@@ -220,8 +237,11 @@ Case Generate(Rng& rng, Focus focus, bool documented) {
   if (focus == Focus::kMma) drawn.library = Library::kCudnn;
   // This choice is made outside the loop. Attempts at a long graph fail more
   // often, so choosing anew each time would lower their share.
-  const double chance_in_other_focuses =
-      focus == Focus::kAttention ? 0.02 : (focus == Focus::kLegacy ? 0.01 : 0);
+  const double chance_in_other_focuses = focus == Focus::kAttention ||
+                                                 focus == Focus::kLegacy ||
+                                                 focus == Focus::kNorm
+                                             ? 0.02
+                                             : 0;
   const bool long_extent =
       rng.Chance(focus == Focus::kExtent ? 0.4 : chance_in_other_focuses);
   while (true) {

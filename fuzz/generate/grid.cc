@@ -10,9 +10,11 @@ namespace tensorsift::generate {
 int DrawAffineGrid(Sketch& sketch) {
   // These calls have no descriptor with strides.
   sketch.odd_tensors = 0;
-  const Dims theta = {sketch.Size(9), 2, 3};
-  const Dims grid = {theta[0], std::max<int64_t>(sketch.Size(66), 2),
-                     std::max<int64_t>(sketch.Size(66), 2), 2};
+  const Dims theta = {sketch.Widened(sketch.Size(9), 1024), 2, 3};
+  const auto side = [&] {
+    return std::max<int64_t>(sketch.Widened(sketch.Size(66), 2048), 2);
+  };
+  const Dims grid = {theta[0], side(), side(), 2};
   return sketch.rng().Chance(0.5)
              ? sketch.Apply({.name = "affine_grid"}, {sketch.Input(theta)},
                             grid)
@@ -27,8 +29,9 @@ int DrawGridSample(Sketch& sketch) {
   sketch.order = image_order;
   const Dims x = sketch.Shape(4, kMostImageElements / 4);
   const bool keeps_size = rng.Chance(0.3);
-  const Dims y = {x[0], x[1], keeps_size ? x[2] : sketch.Size(9),
-                  keeps_size ? x[3] : sketch.Size(17)};
+  const Dims y = {x[0], x[1],
+                  keeps_size ? x[2] : sketch.Widened(sketch.Size(9), 512),
+                  keeps_size ? x[3] : sketch.Widened(sketch.Size(17), 512)};
   const Dims coordinates = {y[0], y[2], y[3], 2};
   const int image = sketch.Input(x);
   sketch.order = RowMajor;

@@ -39,8 +39,17 @@ int64_t DrawFreeSize(Sketch& sketch, SizeLimit limit, int64_t unit, int64_t low,
 }
 
 int64_t DrawHiddenSize(Rng& rng) {
+  if (rng.Chance(2 * kWholeRangeChance)) return 8 * DrawAnySize(rng, 2048);
   return rng.Pick({64, 128, 256, 512, 768, 1024, 1280, 2048, 3072, 4096, 4096,
                    5120, 7168, 8192});
+}
+
+// Draws a power of two, or now and then any number of channels.
+int64_t DrawChannels(const Sketch& sketch) {
+  Rng& rng = sketch.rng();
+  return sketch.Widened(rng.Chance(0.85) ? int64_t{8} << rng.Between(0, 7)
+                                         : 8 * DrawAnySize(rng, 256),
+                        2048);
 }
 
 // The sizes of a batch of images or videos. The free axis stays at 1 until
@@ -49,10 +58,20 @@ int64_t DrawHiddenSize(Rng& rng) {
 struct Activations {
   Activations(Sketch& sketch, int axes, int64_t channels) {
     Rng& rng = sketch.rng();
-    const auto width = rng.Pick<int64_t>(
-        {7, 14, 28, 32, 56, 64, 112, 128, 224, 256, 512, 720, 1024, 1280});
-    dim = {1, channels, rng.Chance(0.8) ? width : width * 9 / 16, width};
-    if (axes == 3) dim.insert(dim.begin() + 2, rng.Pick({4, 8, 16, 17, 33}));
+    const int64_t width =
+        sketch.Widened(rng.Pick({7, 14, 28, 32, 56, 64, 112, 128, 224, 256, 512,
+                                 720, 1024, 1280}),
+                       4096);
+    // A height of 1 is how frameworks pass a signal with one axis.
+    dim = {1, channels,
+           rng.Draw<int64_t>({{8, width},
+                              {1.5, width * 9 / 16 + 1},
+                              {0.5, width * 16 / 9},
+                              {1, 1}}),
+           width};
+    if (axes == 3)
+      dim.insert(dim.begin() + 2,
+                 sketch.Widened(rng.Pick({4, 8, 16, 17, 33}), 256));
     if (rng.Chance(0.6)) return;
     free_axis = 2;
     dim[0] = rng.Pick({1, 1, 2});
@@ -77,7 +96,7 @@ struct Activations {
 
 Dims DrawActivations(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
-  const int64_t channels = int64_t{8} << rng.Between(0, 7);
+  const int64_t channels = DrawChannels(sketch);
   return Activations(sketch, rng.Pick({2, 2, 2, 3}), channels)
       .WithFreeSize(sketch, limit, channels);
 }
@@ -100,10 +119,11 @@ int AddConv(Sketch& sketch, SizeLimit limit, const std::string& name) {
   Rng& rng = sketch.rng();
   const int axes = sketch.fused ? 2 : rng.Pick({2, 2, 3});
   sketch.order = sketch.fused || rng.Chance(0.6) ? ChannelsLast : RowMajor;
-  int64_t channels = int64_t{8} << rng.Between(0, 7);
-  auto filters = rng.Pick({channels, channels, 2 * channels, 4 * channels,
-                           std::max<int64_t>(channels / 4, 8)});
-  auto taps = rng.Pick<int64_t>({1, 3, 3, 3});
+  int64_t channels = DrawChannels(sketch);
+  auto filters =
+      rng.Pick({channels, channels, 2 * channels, 4 * channels,
+                std::max<int64_t>(channels / 4, 8), DrawChannels(sketch)});
+  int64_t taps = sketch.Widened(rng.Pick({1, 3, 3, 3}), 64);
   auto step = rng.Pick<int64_t>({1, 1, 1, 2});
   int64_t spread = taps == 3 && step == 1 ? rng.Pick({1, 1, 1, 1, 2}) : 1;
   int64_t groups = 1;
@@ -117,8 +137,9 @@ int AddConv(Sketch& sketch, SizeLimit limit, const std::string& name) {
         {{3, 1}, {3, 2}, {7, 2}, {4, 4}, {patch, patch}});
   } else if (!sketch.fused && rng.Chance(kGroupedConvChance)) {
     filters = channels = rng.Pick<int64_t>({channels, channels, channels, 2});
-    groups = channels >= 128 && rng.Chance(0.4) ? 32 : channels;
-    taps = rng.Pick({3, 3, 3, axes == 2 ? 7 : 3, 5});
+    const auto group_width = rng.Pick<int64_t>({1, 1, 1, 1, 4, 8, 16, 32});
+    groups = channels % group_width == 0 ? channels / group_width : channels;
+    taps = sketch.Widened(rng.Pick({3, 3, 3, axes == 2 ? 7 : 3, 5}), 64);
   }
   const int64_t pad =
       taps == step || rng.Chance(0.15) ? 0 : spread * (taps / 2);
@@ -131,10 +152,11 @@ int AddConv(Sketch& sketch, SizeLimit limit, const std::string& name) {
   Dims stride(axes, step);
   for (int axis = 0; axis < axes; ++axis) {
     w.push_back(taps);
-    // Video models often convolve each frame by itself.
-    if (axes == 3 && axis == 0 && rng.Chance(0.4)) {
-      w.back() = stride[0] = 1;
-      padding[0] = 0;
+    // Video models often convolve each frame by itself, and no model convolves
+    // an axis of size 1.
+    if (x[axis + 2] == 1 || (axes == 3 && axis == 0 && rng.Chance(0.4))) {
+      w.back() = stride[axis] = 1;
+      padding[axis] = 0;
     }
     const int64_t window = (w.back() - 1) * spread + 1;
     x[axis + 2] = std::max(x[axis + 2], window);
@@ -190,15 +212,19 @@ void MatmulLayer(Sketch& sketch, SizeLimit limit) { AddMatmul(sketch, limit); }
 std::pair<Dims, Dims> DrawAttentionShapes(Sketch& sketch, SizeLimit limit,
                                           bool backward) {
   Rng& rng = sketch.rng();
-  const auto depth = rng.Pick<int64_t>({64, 64, 128, 128, 128, 80, 256});
-  const auto key_heads = rng.Pick<int64_t>({1, 1, 2, 4, 8, 8, 12, 16, 32});
-  const int64_t heads = key_heads * rng.Pick({1, 1, 1, 4, 8});
-  auto batch = rng.Pick<int64_t>({1, 1, 2, 4});
+  const auto depth = rng.Pick<int64_t>(
+      {64, 64, 128, 128, 128, 80, 256, 8 * rng.Between(1, 32)});
+  const int64_t key_heads =
+      sketch.Widened(rng.Pick({1, 1, 2, 4, 8, 8, 12, 16, 32}), 128);
+  const int64_t heads =
+      key_heads * sketch.Widened(rng.Pick({1, 1, 1, 4, 8}), 64);
+  int64_t batch = sketch.Widened(rng.Pick({1, 1, 2, 4}), 64);
   int64_t rows = 0;
   int64_t keys = 0;
   switch (rng.Below(4)) {
     case 0:  // Many short sequences.
-      rows = keys = rng.Pick({16, 49, 64, 128, 197, 512, 1024});
+      rows = keys = rng.Pick<int64_t>(
+          {16, 49, 64, 128, 197, 512, 1024, rng.Between(2, 2048)});
       batch = DrawFreeSize(sketch, limit, heads * rows * depth, 8, 1024);
       break;
     case 1:  // A few tokens against a long cache.
@@ -219,19 +245,35 @@ std::pair<Dims, Dims> DrawAttentionShapes(Sketch& sketch, SizeLimit limit,
   return {{batch, heads, rows, depth}, {batch, key_heads, keys, depth}};
 }
 
+int64_t DrawWindow(const Sketch& sketch, int64_t keys) {
+  return sketch.rng().Pick<int64_t>(
+      {128, 1024, 4096, DrawAnySize(sketch.rng(), keys)});
+}
+
 void AttentionLayer(Sketch& sketch, SizeLimit limit) {
   Rng& rng = sketch.rng();
   const bool backward = rng.Chance(0.5);
   sketch.type = rng.Pick({DataType::kF16, DataType::kBf16});
   const auto [q, k] = DrawAttentionShapes(sketch, limit, backward);
   Op op{.name = backward ? "sdpa_backward" : "sdpa"};
+  // The case's JSON lists the length of every sequence, so only small batches
+  // get lengths, or the features that need them.
+  constexpr int64_t kMostLengths = 64;
+  if (q[0] <= kMostLengths && rng.Chance(0.45)) {
+    AddAttention(sketch, op.name, q, k);
+    return;
+  }
   op.attributes["scale"] = static_cast<double>(
       static_cast<float>(1 / std::sqrt(static_cast<double>(q[3]))));
   if (q[2] > 1 && q[2] <= k[2] && rng.Chance(0.5)) {
     op.attributes["causal"] = true;
     if (q[2] < k[2]) op.attributes["diagonal"] = "bottom_right";
     if (rng.Chance(0.25))
-      op.attributes["left_bound"] = rng.Pick<int64_t>({128, 1024, 4096});
+      op.attributes["left_bound"] = DrawWindow(sketch, k[2]);
+  } else if (q[2] == k[2] && rng.Chance(0.3)) {
+    // An encoder's window reaches to both sides.
+    for (const char* name : {"left_bound", "right_bound"})
+      op.attributes[name] = DrawWindow(sketch, k[2]);
   }
   if (rng.Chance(0.6)) sketch.order = RowsBeforeHeads;
   std::vector<int> in = {sketch.Input(q), sketch.Input(k), sketch.Input(k)};
@@ -247,21 +289,6 @@ void AttentionLayer(Sketch& sketch, SizeLimit limit) {
     in.push_back(sketch.Input(stats));
   } else if (rng.Chance(0.5)) {
     op.attributes["stats"] = sketch[sketch.Result(stats)].name;
-  }
-  // Sometimes each sequence gets its own length. The case's JSON lists every
-  // length, so only small batches get them.
-  constexpr int64_t kMostLengths = 64;
-  if (q[0] <= kMostLengths && !op.attributes.contains("diagonal") &&
-      !op.attributes.contains("left_bound") && rng.Chance(0.2)) {
-    sketch.type = DataType::kI32;
-    for (const auto& [name, full] :
-         {std::pair("q_lengths", q[2]), {"kv_lengths", k[2]}}) {
-      Tensor& lengths = sketch[sketch.Input({q[0], 1, 1, 1})];
-      for (int64_t batch = 0; batch < q[0]; ++batch)
-        lengths.values.push_back(static_cast<double>(
-            rng.Pick({full, rng.Between(full / 2 + 1, full)})));
-      op.attributes[name] = lengths.name;
-    }
   }
   sketch.Connect(op, in, out);
 }
@@ -365,6 +392,12 @@ void FusedLayer(Sketch& sketch, SizeLimit limit) {
   sketch.fused = true;
   int y = rng.Chance(0.5) ? AddMatmul(sketch, limit)
                           : AddConv(sketch, limit, "conv_fprop");
+  // Compilers fuse the conversions of a matrix product's operands into it.
+  for (int operand : {0, 1}) {
+    if (sketch[y].rank() == 3 && rng.Chance(0.3))
+      CastInto(sketch, operand,
+               rng.Pick({DataType::kI8, DataType::kF16, DataType::kBf16}));
+  }
   const auto as_intermediate = [&] {
     sketch[y].type = DataType::kF32;
     return y;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/layout.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/variations.h"
 
 namespace tensorsift::generate {
@@ -27,6 +28,13 @@ void Permute(Rng& rng, Tensor& tensor, int /*axis*/) {
   tensor.stride = PackedStrides(tensor.dim, order);
 }
 
+// Puts the channels first if they were last, and otherwise last.
+void MoveChannels(Rng& /*rng*/, Tensor& tensor, int /*axis*/) {
+  const AxisOrder last = ChannelsLast(tensor.rank());
+  tensor.stride = PackedStrides(
+      tensor.dim, IsPacked(tensor, last) ? RowMajor(tensor.rank()) : last);
+}
+
 // Leaves gaps in the tensor, as if it were a slice of a larger one.
 void Pad(Rng& rng, Tensor& tensor, int /*axis*/) {
   const AxisOrder order = OrderOf(tensor);
@@ -35,8 +43,10 @@ void Pad(Rng& rng, Tensor& tensor, int /*axis*/) {
   for (int i = tensor.rank() - 1; i >= 0; --i) {
     const int axis = order[i];
     if (i == padded || (i + 1 < tensor.rank() && rng.Chance(0.2))) {
-      extent = rng.Chance(0.5) ? extent + rng.Between(1, 3)
-                               : (extent / 8 + rng.Between(1, 2)) * 8;
+      extent = rng.Draw<int64_t>({{4, extent + rng.Between(1, 3)},
+                                  {4, (extent / 8 + rng.Between(1, 2)) * 8},
+                                  {1, extent * rng.Between(2, 4)},
+                                  {1, extent + DrawAnySize(rng, 1024)}});
     }
     tensor.stride[axis] = extent;
     extent *= tensor.dim[axis];
@@ -65,8 +75,9 @@ void ShortenStride(Rng& rng, Tensor& tensor, int axis) {
 }
 
 void Realign(Rng& rng, Tensor& tensor, int /*axis*/) {
-  tensor.alignment = std::max<int64_t>(ElementBytes(tensor.type),
-                                       rng.Pick({1, 2, 4, 8, 32, 128}));
+  tensor.alignment =
+      std::max<int64_t>(ElementBytes(tensor.type),
+                        rng.Pick({1, 2, 4, 8, 32, 32 << rng.Below(4)}));
 }
 
 }  // namespace
@@ -74,12 +85,13 @@ void Realign(Rng& rng, Tensor& tensor, int /*axis*/) {
 void MakeLayoutOdd(Rng& rng, Tensor& tensor) {
   do {
     const auto change =
-        rng.Draw<LayoutChange>({{4, Permute},
+        rng.Draw<LayoutChange>({{3.5, Permute},
+                                {1, tensor.rank() > 3 ? MoveChannels : Permute},
                                 {4, Pad},
                                 {1, tensor.output ? Pad : ZeroStride},
                                 {1, tensor.output ? Pad : ShortenStride},
                                 {2, ScrambleUnitStrides},
-                                {0.7, Realign}});
+                                {1.3, Realign}});
     change(rng, tensor, rng.Below(tensor.stride.size()));
   } while (rng.Chance(0.15));
 }

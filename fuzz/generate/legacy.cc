@@ -21,7 +21,8 @@ constexpr double kBackwardCallChance = 0.55;
 std::optional<int> DrawFactor(Sketch& sketch, int rank, double chance) {
   Rng& rng = sketch.rng();
   if (!rng.Chance(chance)) return std::nullopt;
-  return AddScalar(sketch, rank, rng.Pick({2.0, -1.0, 0.5, -0.25, 3.0, 0.1}));
+  return AddScalar(sketch, rank,
+                   DrawReal(rng, {2.0, -1.0, 0.5, -0.25, 3.0, 0.1}));
 }
 
 int AppendScaling(Sketch& sketch, int x, std::optional<int> factor) {
@@ -127,6 +128,9 @@ int DrawActivation(Sketch& sketch) {
                           rng.Pick({"relu_fwd", "relu_fwd", "sigmoid_fwd",
                                     "tanh_fwd", "elu_fwd", "swish_fwd"}),
                           sketch[x].rank());
+  // The descriptor has one coefficient, which programs always set.
+  if (op.name == "elu_fwd")
+    op.attributes["alpha"] = DrawReal(rng, {1.0, 0.5, -1.0});
   op.attributes.erase("lower_clip");
   op.attributes.erase("lower_clip_slope");
   const int y = sketch.Apply(op, {x}, Dims(sketch[x].dim));
@@ -150,13 +154,16 @@ int DrawLegacyPooling(Sketch& sketch) {
 int DrawTransformableConv(Sketch& sketch, const std::string& name) {
   Rng& rng = sketch.rng();
   sketch.order = rng.Chance(0.75) ? RowMajor : ChannelsLast;
-  const auto taps = rng.Pick<int64_t>({3, 3, 3, 3, 5, 5, 1, 2, 7, 11});
+  const int64_t taps =
+      sketch.Widened(rng.Pick({3, 3, 3, 3, 5, 5, 1, 2, 7, 11}), 33);
   const auto pad = rng.Pick<int64_t>({0, taps / 2, taps / 2, taps - 1});
-  Dims x = {sketch.Size(4), sketch.Size(16)};
-  Dims w = {sketch.Size(16), x[1], taps, taps};
+  Dims x = {sketch.Widened(sketch.Size(4), 256),
+            sketch.Widened(sketch.Size(16), 512)};
+  Dims w = {sketch.Widened(sketch.Size(16), 512), x[1], taps, taps};
   Dims y = {x[0], w[0]};
   for (const int64_t largest : {33, 66}) {
-    x.push_back(std::max(sketch.Size(largest), taps - 2 * pad));
+    x.push_back(
+        std::max(sketch.Widened(sketch.Size(largest), 512), taps - 2 * pad));
     y.push_back(x.back() + 2 * pad - taps + 1);
   }
   Op op{.name = name, .attributes = {{"padding", Dims{pad, pad}}}};
@@ -260,7 +267,7 @@ int DrawLegacy(Sketch& sketch) {
                                   {1.3, DrawGridSample},
                                   {4, DrawLegacyConv},
                                   {2, DrawLegacyPooling},
-                                  {1.5, DrawActivation},
+                                  {2.5, DrawActivation},
                                   {1.5, DrawSoftmax},
                                   {1, DrawAddTensor},
                                   {1.3, DrawOpTensor},

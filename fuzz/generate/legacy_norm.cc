@@ -37,7 +37,8 @@ class BatchNormSketch {
                                  DrawEpsilon()};
     Op op = OpNamed("batchnorm");
     if (rng.Chance(0.6)) {
-      const double momentum = rng.Pick({0.1, 0.1, 0.5, 1.0, 0.0});
+      const double momentum =
+          rng.Pick({0.1, 0.1, 0.5, 1.0, 0.0, DrawMagnitude(rng, -10, 0)});
       op.attributes["momentum"] =
           sketch_[AddScalar(sketch_, sketch_[x_].rank(), momentum)].name;
       for (const std::string name : {"mean", "variance"}) {
@@ -97,8 +98,10 @@ class BatchNormSketch {
   }
 
   int DrawEpsilon() {
-    return AddScalar(sketch_, sketch_[x_].rank(),
-                     sketch_.rng().Pick({1e-5, 1e-5, 1e-3, 0.25}));
+    return AddScalar(
+        sketch_, sketch_[x_].rank(),
+        sketch_.rng().Pick(
+            {1e-5, 1e-5, 1e-3, 0.25, DrawMagnitude(sketch_.rng(), -20, 0)}));
   }
 
   Sketch& sketch_;

@@ -12,10 +12,12 @@ int DrawMoe(Sketch& sketch) {
   Rng& rng = sketch.rng();
   if (sketch.documented() || rng.Chance(0.8))
     sketch.type = rng.Pick({kF16, kBf16});
-  const int64_t experts = sketch.Size(9);
-  const int64_t depth = sketch.VectorSize(260);
-  const int64_t width = sketch.VectorSize(260);
-  int64_t rows = sketch.Size(260);
+  const int64_t experts = sketch.Widened(sketch.Size(9), 512);
+  const int64_t depth =
+      sketch.InVectors(sketch.Widened(sketch.Size(260), 8192));
+  const int64_t width =
+      sketch.InVectors(sketch.Widened(sketch.Size(260), 8192));
+  int64_t rows = sketch.Widened(sketch.Size(260), 8192);
   const int tokens = sketch.Input({1, rows, depth});
   if (!sketch.fused && rng.Chance(0.15)) {
     const int doutput = sketch.Input({1, rows, width});
@@ -33,7 +35,7 @@ int DrawMoe(Sketch& sketch) {
   if (experts > 1 && rng.Chance(0.1)) ++groups;
   const int first_token_offsets = sketch.Input({groups, 1, 1}, kI32);
   Op op{.name = "moe_grouped_matmul"};
-  const int64_t top_k = rng.Pick({1, 2, 4});
+  const int64_t top_k = sketch.Widened(rng.Pick({1, 2, 4, 8}), 16);
   if (rows % top_k == 0 && rng.Chance(0.3)) {
     op.attributes["top_k"] = top_k;
     for (const char* name : {"token_index", "token_ks"})

@@ -29,8 +29,9 @@ void SliceInto(Sketch& sketch, int input) {
     if (rng.Chance(0.4)) continue;
     const bool aligned = std::cmp_equal(axis, order.back()) &&
                          (sketch.documented() || rng.Chance(0.7));
-    if (!sketch.documented() && rng.Chance(0.2)) step[axis] = 2;
-    start[axis] = (aligned ? 8 : 1) * rng.Between(0, 2);
+    if (!sketch.documented() && rng.Chance(0.2))
+      step[axis] = rng.Pick<int64_t>({2, 2, rng.Between(3, 9)});
+    start[axis] = (aligned ? 8 : 1) * sketch.Widened(rng.Between(0, 2), 64);
     limit[axis] = start[axis] + dim[axis] * step[axis];
     whole[axis] = limit[axis] + (aligned ? 8 : 1) * rng.Between(0, 1);
   }
@@ -81,7 +82,8 @@ int AppendConcatenate(Sketch& sketch, int x) {
   const int64_t axis =
       whole.size() > 1 && rng.Chance(0.85) ? 1 : rng.Below(whole.size());
   std::vector<int> in = {x};
-  for (int more = rng.Pick({1, 1, 1, 2}); more > 0; --more) {
+  for (int64_t more = sketch.Widened(rng.Pick({1, 1, 1, 2}), 16); more > 0;
+       --more) {
     Dims dim = whole;
     dim[axis] = axis == 1 ? sketch.VectorSize(32) : sketch.Size(4);
     whole[axis] += dim[axis];

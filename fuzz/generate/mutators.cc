@@ -30,9 +30,9 @@ void MutateSize(Rng& rng, Graph& graph) {
   const Dims& dim = graph.tensors[tensor].dim;
   const int axis = rng.Below(dim.size());
   const int64_t old_size = dim[axis];
-  const auto size =
-      rng.Pick<int64_t>({1, old_size - 1, old_size + 1, old_size * 2,
-                         old_size / 2, Sketch(rng, false).Size(300)});
+  const auto size = rng.Pick<int64_t>(
+      {1, old_size - 1, old_size + 1, old_size * 2, old_size / 2,
+       Sketch(rng, false).Size(300), DrawAnySize(rng, 8192)});
   ChangeSize(graph, tensor, axis, std::max<int64_t>(size, 1),
              rng.Pick({ResizeScope::kSameAxis, ResizeScope::kSameAxis,
                        ResizeScope::kSameSize, ResizeScope::kNone}));
@@ -96,7 +96,7 @@ void MutateAttribute(Rng& rng, Graph& graph) {
     op.attributes[spec.name] = rng.Among(spec.choices);
   } else if (spec.kind == Kind::kReal) {
     op.attributes[spec.name] =
-        rng.Pick({0.0, 0.125, 0.5, 1.0, 2.0, -op.Get(spec.name, 1.0)});
+        DrawReal(rng, {0.0, 0.125, 0.5, 1.0, 2.0, -op.Get(spec.name, 1.0)});
   } else if (Dims list = op.Get(spec.name, Dims()); !list.empty()) {
     const int64_t step = rng.Pick({-1, 1});
     rng.Among(list) += step;
@@ -162,9 +162,10 @@ bool FitsSide(const Case& mutant, bool documented) {
 std::optional<Case> Mutate(Rng& rng, const Case& parent, Focus focus) {
   constexpr int kAttempts = 20;
   constexpr std::array kMutators = {
-      MutateSize, MutateSize,         MutateSize,         MutateLayout,
-      MutateType, ReplacePointwiseOp, ReplacePointwiseOp, MutateAttribute,
-      RepeatOp,   RemoveOp,           ToggleOutput,       MutateUsage};
+      MutateSize,  MutateSize,         MutateSize,         MutateLayout,
+      MutateType,  ReplacePointwiseOp, ReplacePointwiseOp, MutateAttribute,
+      RepeatOp,    RemoveOp,           ToggleOutput,       MutateUsage,
+      ShareOperand};
   const auto is_fit = focus == Focus::kLarge ? IsFitToFuzzLarge : IsFitToFuzz;
   if (!InFocus(parent.graph, focus) || !is_fit(parent.graph))
     return std::nullopt;

@@ -50,7 +50,8 @@ NormShapes ShapesFor(Sketch& sketch, const std::string& name, const Dims& x) {
 
 Dims DrawNormInput(Sketch& sketch, const std::string& name) {
   Rng& rng = sketch.rng();
-  if (name == "bn_finalize") return {1, sketch.VectorSize(300), 1, 1};
+  if (name == "bn_finalize")
+    return {1, sketch.Widened(sketch.VectorSize(300), 16384), 1, 1};
   if (ScalesByChannel(name)) {
     sketch.order =
         sketch.documented() || rng.Chance(0.8) ? ChannelsLast : RowMajor;
@@ -64,11 +65,13 @@ Dims DrawNormInput(Sketch& sketch, const std::string& name) {
       sketch.tiny || rng.Chance(0.7)
           ? sketch.VectorSize(300)
           : rng.Pick<int64_t>({512, 768, 1024, 4096, 8 * rng.Between(40, 512),
-                               rng.Between(300, 4100)});
-  const int64_t rows =
-      sketch.Size(std::clamp<int64_t>(kMostPointwiseElements / hidden, 1, 300));
+                               rng.Between(300, 4100),
+                               sketch.InVectors(rng.LogBetween(4096, 65535))});
+  const int64_t rows = sketch.Widened(
+      sketch.Size(std::clamp<int64_t>(kMostPointwiseElements / hidden, 1, 300)),
+      16384);
   if (name.starts_with("ada") || rng.Chance(0.3))
-    return {sketch.Size(4), rows, hidden};
+    return {sketch.Widened(sketch.Size(4), 256), rows, hidden};
   if (rng.Chance(0.6)) return {rows, hidden, 1, 1};
   if (!sketch.documented() && rng.Chance(0.4)) sketch.order = ChannelsLast;
   return sketch.Shape(sketch.documented() ? 4 : rng.Pick({2, 4, 4, 5}),
@@ -94,6 +97,9 @@ int AppendNorm(Sketch& sketch, const std::string& name, int x) {
     if (!whole && !(affine && narrow_scale))
       sketch[tensor].type = letter == 'n' ? DataType::kI64 : DataType::kF32;
     sketch[tensor].by_value = scalar;
+    // This letter stands for epsilon and for the momentum.
+    if (letter == 'e' && rng.Chance(2 * kWholeRangeChance))
+      sketch[tensor].values = {DrawMagnitude(rng, -20, 0)};
     if (whole) sketch.PreferPacked(tensor);
     return tensor;
   };

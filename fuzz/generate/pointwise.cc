@@ -3,6 +3,7 @@
 
 #include "engine/ops/pointwise.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -73,11 +74,13 @@ Op DrawPointwiseOp(Rng& rng, const std::string& mode, int rank) {
     } else if (!rng.Chance(0.4)) {
       continue;
     } else if (attribute.name == "lower_clip") {
-      op.attributes[attribute.name] = rng.Pick({-2.0, -0.5, 0.0, 1.0});
+      op.attributes[attribute.name] = DrawReal(rng, {-2.0, -0.5, 0.0, 1.0});
     } else if (attribute.name == "upper_clip") {
-      op.attributes[attribute.name] = rng.Pick({1.0, 1.5, 6.0});
+      op.attributes[attribute.name] =
+          std::max(DrawReal(rng, {1.0, 1.5, 6.0}), op.Get("lower_clip", 0.0));
     } else {
-      op.attributes[attribute.name] = rng.Pick({-1.0, 0.125, 0.5, 1.0, 2.0});
+      op.attributes[attribute.name] =
+          DrawReal(rng, {-1.0, 0.125, 0.5, 1.0, 2.0});
     }
   }
   return op;

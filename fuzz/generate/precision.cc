@@ -19,11 +19,17 @@ void Dequantize(Sketch& sketch, int operand, bool second, DataType narrow,
                 DataType scale_type) {
   const Dims dim = sketch[operand].dim;
   const AxisOrder order = OrderOf(sketch[operand]);
-  const int64_t block =
-      narrow == kE2m1 ? 16 : sketch.rng().Pick({32, 32, 64, 128});
+  const int64_t block = sketch.Widened(
+      narrow == kE2m1 ? 16 : sketch.rng().Pick({32, 32, 64, 128}), 256);
+  // Some models share a scale among a square of weights.
+  const int64_t across =
+      second && sketch.rng().Chance(kWholeRangeChance) ? block : 1;
+  const Dims block_size = second ? Dims{block, across} : Dims{across, block};
   Dims scales_dim = dim;
-  int64_t& blocks = scales_dim[dim.size() - (second ? 2 : 1)];
-  blocks = (blocks + block - 1) / block;
+  for (size_t i = 0; i < block_size.size(); ++i) {
+    int64_t& blocks = scales_dim[dim.size() - block_size.size() + i];
+    blocks = (blocks + block_size[i] - 1) / block_size[i];
+  }
   std::vector<int> in;
   for (const auto& [shape, type] :
        {std::pair(dim, narrow), {scales_dim, scale_type}}) {
@@ -39,10 +45,9 @@ void Dequantize(Sketch& sketch, int operand, bool second, DataType narrow,
   }
   const bool narrow_compute =
       sketch.rng().Chance(sketch.type == kF16 ? 0.33 : kNoEngineChance);
-  const Op op{
-      .name = "block_scale_dequantize",
-      .compute = narrow_compute ? sketch.type : kF32,
-      .attributes = {{"block_size", second ? Dims{block, 1} : Dims{1, block}}}};
+  const Op op{.name = "block_scale_dequantize",
+              .compute = narrow_compute ? sketch.type : kF32,
+              .attributes = {{"block_size", block_size}}};
   sketch.Connect(op, in, {operand});
 }
 
@@ -60,16 +65,6 @@ int AppendQuantize(Sketch& sketch, int x) {
                   .attributes = {{"block_size", block}, {"axis", axis}}},
                  {x}, {y, scales});
   return y;
-}
-
-// Mostly makes K the innermost axis of both operands of a matmul, which is the
-// layout that NVIDIA documents for narrow types.
-void PackAlongSum(Sketch& sketch) {
-  if (sketch.graph().ops.back().name != "matmul" || sketch.rng().Chance(0.15))
-    return;
-  sketch[0].stride = PackedStrides(sketch[0].dim);
-  sketch[1].stride =
-      PackedStrides(sketch[1].dim, ColumnMajor(sketch[1].rank()));
 }
 
 // Draws an FP8 layer as it is used in training: a product, the descales of both
@@ -114,11 +109,7 @@ int DrawVectorized(Sketch& sketch) {
   sketch.type = kI8;
   const int y = DrawConvForward(sketch);
   sketch.graph().ops.back().compute = kI32;
-  for (int tensor = 0; tensor <= y; ++tensor) {
-    sketch[tensor].stride = PackedStrides(sketch[tensor].dim);
-    sketch[tensor].vector_count = sketch.vector_width;
-    sketch.KeepLayout(tensor);
-  }
+  for (int tensor = 0; tensor <= y; ++tensor) Vectorize(sketch, tensor);
   return y;
 }
 
@@ -131,6 +122,12 @@ struct ProductTypes {
 };
 
 ProductTypes DrawProductTypes(Rng& rng) {
+  if (rng.Chance(kWholeRangeChance)) {
+    const auto first = rng.Any<DataType>();
+    const DataType second = rng.Chance(0.5) ? first : rng.Any<DataType>();
+    return {first, second, IsFloat(first) || IsFloat(second) ? kF32 : kI32,
+            rng.Any<DataType>()};
+  }
   return rng.Draw<ProductTypes>({{3, {kI8, kI8, kI32, kI32}},
                                  {3, {kI8, kI8, kI32, kF32}},
                                  {3, {kI8, kI8, kI32, kI8}},
@@ -142,12 +139,34 @@ ProductTypes DrawProductTypes(Rng& rng) {
                                  {2, {kE5m2, kE4m3, kF32, kF32}},
                                  {1, {kF64, kF64, kF64, kF64}},
                                  {1, {kI8, kBf16, kF32, kBf16}},
+                                 {1, {kI8, kF32, kF32, kF32}},
                                  {1, {kE4m3, kF16, kF32, kF16}},
                                  {0.5, {kF32, kF16, kF32, kF32}},
                                  {2, {kF16, kF16, kF16, kF16}}});
 }
 
 }  // namespace
+
+int CastInto(Sketch& sketch, int operand, DataType stored) {
+  const int source = sketch.Input(Dims(sketch[operand].dim), stored);
+  sketch[source].stride = sketch[operand].stride;
+  sketch.Connect({.name = "identity"}, {source}, {operand});
+  return source;
+}
+
+void PackAlongSum(Sketch& sketch) {
+  if (sketch.graph().ops.front().name != "matmul" || sketch.rng().Chance(0.15))
+    return;
+  sketch[0].stride = PackedStrides(sketch[0].dim);
+  sketch[1].stride =
+      PackedStrides(sketch[1].dim, ColumnMajor(sketch[1].rank()));
+}
+
+void Vectorize(Sketch& sketch, int tensor) {
+  sketch[tensor].stride = PackedStrides(sketch[tensor].dim);
+  sketch[tensor].vector_count = sketch.vector_width;
+  sketch.KeepLayout(tensor);
+}
 
 int DrawPrecision(Sketch& sketch) {
   Rng& rng = sketch.rng();
@@ -171,13 +190,8 @@ int DrawPrecision(Sketch& sketch) {
     product.attributes["fast_accumulation"] = true;
   PackAlongSum(sketch);
   if (types.first != types.second && rng.Chance(0.8)) {
-    // An explicit identity op converts the first operand to the type of the
-    // second.
-    sketch.type = types.first;
-    const int source = sketch.Input(Dims(sketch[0].dim));
-    sketch[source].stride = sketch[0].stride;
     sketch[0].type = types.second;
-    sketch.Connect({.name = "identity"}, {source}, {0});
+    CastInto(sketch, 0, types.first);
   }
   if (!sketch.fused || rng.Chance(0.5)) return y;
   // The result is multiplied by a scalar descale, as narrow products are in

@@ -13,9 +13,12 @@ int AppendReduction(Sketch& sketch, int x) {
   const auto& modes = FindOpSpec("reduction")->FindAttribute("mode")->choices;
   // Unusual modes, patterns of axes and result types are each drawn seldom,
   // because cuDNN declines nearly all of them.
-  const bool common = sketch.documented() || !rng.Chance(0.08);
+  const bool common = sketch.documented() || !rng.Chance(0.16);
+  // NVIDIA does not list amax, which FP8 training needs, but cuDNN takes it.
+  const char* extreme =
+      !sketch.documented() && rng.Chance(0.5) ? "amax" : "max";
   const std::string mode =
-      common ? rng.Pick({"add", "add", "min", "max"}) : rng.Among(modes);
+      common ? rng.Pick({"add", "add", "min", extreme}) : rng.Among(modes);
 
   // NVIDIA documents all of these patterns (see CollapseAxes), but cuDNN
   // refuses the last two on Hopper.

@@ -19,8 +19,11 @@ int AppendResample(Sketch& sketch, int x) {
   Dims before;
   Dims after;
   for (size_t axis = 2; axis < dim.size(); ++axis) {
-    taps.push_back(rng.Pick({1, 2, 2, 3, 3, 4, 5}));
-    stride.push_back(rng.Pick<int64_t>({1, 2, taps.back(), rng.Between(1, 5)}));
+    // The whole axis is the window of a global pooling.
+    taps.push_back(sketch.Widened(
+        rng.Pick<int64_t>({1, 2, 2, 3, 3, 4, 5, dim[axis]}), 64));
+    stride.push_back(sketch.Widened(
+        rng.Pick<int64_t>({1, 2, taps.back(), rng.Between(1, 5)}), 64));
     before.push_back(rng.Pick<int64_t>(
         {0, 0, taps.back() / 2, rng.Between(0, taps.back())}));
     after.push_back(!sketch.is_legacy() && rng.Chance(kAsymmetricPaddingChance)
@@ -42,8 +45,13 @@ int AppendResample(Sketch& sketch, int x) {
   } else if (max) {
     op.attributes["padding_mode"] = "neg_inf";
   }
-  if (max && !sketch.is_legacy() && rng.Chance(0.5))
-    op.attributes["index"] = sketch[sketch.Result(dim, DataType::kI8)].name;
+  if (max && !sketch.is_legacy() && rng.Chance(0.5)) {
+    using enum DataType;
+    const DataType narrowest = ElementCount(taps) <= 128 ? kI8 : kI32;
+    const auto type =
+        rng.Draw<DataType>({{8, narrowest}, {1, kI32}, {0.5, kI64}});
+    op.attributes["index"] = sketch[sketch.Result(dim, type)].name;
+  }
   return sketch.Apply(op, {x}, dim);
 }
 
@@ -67,6 +75,10 @@ int DrawResample(Sketch& sketch) {
   sketch.odd_tensors = channels_first ? kManyOddTensors : kFewOddTensors;
   const int rank =
       sketch.documented() ? rng.Pick({4, 4, 5}) : rng.Pick({3, 4, 4, 4, 5});
+  // Quantized models pool their integers and their FP8.
+  if (!sketch.documented() && rng.Chance(0.12))
+    sketch.type = rng.Pick(
+        {DataType::kI8, DataType::kI8, DataType::kE4m3, DataType::kI32});
   return AppendResample(sketch,
                         sketch.Input(sketch.Shape(rank, kMostImageElements)));
 }

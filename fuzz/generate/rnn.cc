@@ -26,13 +26,15 @@ RnnSizes DrawRnnSizes(const Sketch& sketch) {
                                    {1, RnnCell::kRelu},
                                    {1.5, RnnCell::kTanh}}));
   const bool is_long = !sketch.tiny && rng.Chance(0.08);
-  sizes.layers = sketch.tiny ? 1 : rng.Pick({1, 1, 1, 2, 2, 3});
+  sizes.layers =
+      sketch.tiny ? 1 : sketch.Widened(rng.Pick({1, 1, 1, 2, 2, 3}), 8);
   sizes.directions = rng.Chance(0.4) ? 2 : 1;
   // The persistent algorithms are written for the round sizes.
   sizes.hidden = !is_long && !sketch.tiny && rng.Chance(0.35)
                      ? rng.Pick({16, 32, 32, 64, 64, 96, 128, 256})
-                     : sketch.Size(is_long ? 8 : 65);
-  sizes.inputs = rng.Chance(0.2) ? sizes.hidden : sketch.Size(65);
+                     : sketch.Widened(sketch.Size(is_long ? 8 : 65), 512);
+  sizes.inputs =
+      rng.Chance(0.2) ? sizes.hidden : sketch.Widened(sketch.Size(65), 2048);
   const bool projects =
       sizes.cell == RnnCell::kLstm && sizes.hidden > 1 && rng.Chance(0.3);
   sizes.outputs = projects ? sketch.Size(sizes.hidden - 1) : sizes.hidden;
@@ -41,10 +43,15 @@ RnnSizes DrawRnnSizes(const Sketch& sketch) {
       std::max<int64_t>(static_cast<int64_t>(kLargestCaseCost.multiplications) /
                             (4 * sizes.WorkOfOneRow()),
                         1);
-  sizes.steps = is_long
-                    ? rng.Between(100, 400)
-                    : std::min(rows, sketch.tiny ? 1 : rng.LogBetween(1, 24));
-  sizes.batch = sketch.Size(std::clamp<int64_t>(rows / sizes.steps, 1, 65));
+  sizes.steps =
+      is_long
+          ? rng.Between(100, 400)
+          : std::min(rows, sketch.tiny
+                               ? 1
+                               : sketch.Widened(rng.LogBetween(1, 24), 100));
+  const int64_t largest_batch = std::clamp<int64_t>(rows / sizes.steps, 1, 512);
+  sizes.batch = sketch.Widened(
+      sketch.Size(std::min<int64_t>(largest_batch, 65)), largest_batch);
   return sizes;
 }
 
@@ -110,7 +117,7 @@ int DrawRnn(Sketch& sketch) {
     attach(op, state + "y", state + "x", 0.65);
   }
   if (sizes.layers > 1 && rng.Chance(0.06))
-    op.attributes["dropout"] = rng.Pick({0.1, 0.5});
+    op.attributes["dropout"] = DrawDropoutRate(rng);
   const bool has_backward = rng.Chance(0.55);
   if (!has_backward && rng.Chance(0.3)) op.attributes["training"] = true;
   const int y = add_sequence(sizes.directions * sizes.outputs, true);

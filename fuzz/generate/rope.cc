@@ -5,6 +5,7 @@
 
 #include "engine/graph/edits.h"
 #include "engine/ops/attention.h"
+#include "fuzz/generate/common.h"
 #include "fuzz/generate/sketch.h"
 
 namespace tensorsift::generate {
@@ -15,7 +16,9 @@ namespace {
 int DrawAngles(Sketch& sketch, int64_t rows, int64_t columns) {
   sketch.order = RowMajor;
   const int64_t rotated =
-      std::max<int64_t>(columns / sketch.rng().Pick({2, 2, 2, 4, 8}), 1) * 2;
+      2 * sketch.Widened(std::max<int64_t>(
+                             columns / sketch.rng().Pick({2, 2, 2, 4, 8}), 1),
+                         std::max<int64_t>(columns / 2, 1));
   return sketch.Input({rows, 1, 1, rotated}, DataType::kF32);
 }
 
@@ -26,7 +29,7 @@ int ApplyRope(Sketch& sketch, const char* name, int x, int angles) {
   if (const int64_t rotated = sketch[angles].dim[3]; rotated != dim[3])
     op.attributes["rope_dim"] = rotated;
   if (rng.Chance(0.25))
-    op.attributes["output_scale"] = rng.Pick({0.125, 0.5, 2.0});
+    op.attributes["output_scale"] = DrawReal(rng, {0.125, 0.5, 2.0});
   const int y = sketch.Apply(op, {x, angles}, dim);
   sketch[y].stride = sketch[x].stride;
   sketch[y].output = true;
@@ -42,8 +45,9 @@ int DrawRope(Sketch& sketch) {
   sketch.order = rng.Pick<Sketch::Order>({RowMajor, RowsBeforeHeads});
   const auto columns =
       rng.Pick<int64_t>({32, 64, 128, 192, 2 * sketch.Size(128)});
-  const int x =
-      sketch.Input({sketch.Size(3), sketch.Size(5), sketch.Size(260), columns});
+  const int x = sketch.Input({sketch.Widened(sketch.Size(3), 64),
+                              sketch.Widened(sketch.Size(5), 128),
+                              sketch.Widened(sketch.Size(260), 4096), columns});
   return ApplyRope(sketch, rng.Pick({"rope", "rope_backward"}), x,
                    DrawAngles(sketch, sketch[x].dim[2], columns));
 }

@@ -40,21 +40,41 @@ int64_t Sketch::Size(int64_t largest) const {
   rng.RunOneOf({{1.5, [&] { size = 1; }},
                 {3, [&] { size = rng.Between(2, 7); }},
                 {3, [&] { size = 8 * rng.LogBetween(1, most_vectors); }},
-                {2.5, near_power_of_two}});
+                {2.5, near_power_of_two},
+                {0.7, [&] { size = DrawAnySize(rng, largest); }}});
   return size <= largest ? size : rng.Between(1, largest);
 }
 
 int64_t Sketch::VectorSize(int64_t largest) const {
   const int64_t size = Size(largest);
-  return largest >= vector_width &&
-                 rng_->Chance(vector_width > 8 || fused ? 0.9 : 0.7)
+  return largest >= vector_width ? InVectors(size) : size;
+}
+
+int64_t Sketch::InVectors(int64_t size) const {
+  return rng_->Chance(vector_width > 8 || fused ? 0.9 : 0.7)
              ? std::max<int64_t>(size / vector_width, 1) * vector_width
              : size;
+}
+
+int64_t Sketch::Widened(int64_t usual, int64_t largest) const {
+  return !tiny && rng_->Chance(kWholeRangeChance) ? DrawAnySize(*rng_, largest)
+                                                  : usual;
+}
+
+bool Sketch::IsLopsided() const {
+  return !tiny && rng_->Chance(kLopsidedChance);
 }
 
 Dims Sketch::Shape(int rank, int64_t most_elements) const {
   constexpr int64_t kLargest = 300;
   const int fastest = order(rank).back();
+  if (IsLopsided()) {
+    // The tensor gets more room, so that an axis can come close to 65,535.
+    Dims dim = DrawLopsidedSizes(*rng_, Dims(rank, 4 * most_elements - 1),
+                                 4 * most_elements);
+    dim[fastest] = InVectors(dim[fastest]);
+    return dim;
+  }
   AxisOrder axes = RowMajor(rank);
   rng_->Shuffle(axes);
   Dims dim(rank);
@@ -139,6 +159,11 @@ void Sketch::MakeOdd(int tensor, const std::vector<int>& buffers) {
 }
 
 Graph Sketch::Finish() {
+  // Any result may be asked for, even one that a fusion's main op reads.
+  if (!documented_ && !is_legacy() && rng_->Chance(kExtraOutputChance)) {
+    const int tensor = rng_->Below(graph_.tensors.size());
+    if (!is_input_[tensor]) graph_.tensors[tensor].output = true;
+  }
   std::vector<int> buffers;
   double total = 0;
   for (int i = 0; i < std::ssize(graph_.tensors); ++i) {

@@ -39,7 +39,14 @@ class Sketch {
   // Like Size, but mostly returns a multiple of `vector_width`, which
   // vectorised kernels require.
   int64_t VectorSize(int64_t largest) const;
-  // Draws the sizes of a tensor that has at most `most_elements` elements.
+  // Mostly rounds the size to a multiple of `vector_width`.
+  int64_t InVectors(int64_t size) const;
+  // Returns `usual`, or now and then any size up to `largest`.
+  int64_t Widened(int64_t usual, int64_t largest) const;
+  // Decides whether a group of sizes is to come from DrawLopsidedSizes.
+  bool IsLopsided() const;
+  // Draws the sizes of a tensor that has at most about `most_elements`
+  // elements.
   Dims Shape(int rank, int64_t most_elements) const;
 
   // These functions add a tensor that is packed in `order`, and return its
@@ -78,6 +85,9 @@ class Sketch {
   bool tiny = false;
   // The number of elements of which VectorSize mostly returns a multiple.
   int64_t vector_width = 8;
+  // The chance that one of a matrix product's sizes is about 1, while the
+  // others may be long.
+  double thin_chance = 0.2;
   // The expected number of tensors with an odd layout in an undocumented graph.
   double odd_tensors = 1;
 
@@ -116,6 +126,7 @@ int DrawMoe(Sketch& sketch);
 int DrawKeylessFp8Attention(Sketch& sketch);
 int DrawRope(Sketch& sketch);
 int DrawLegacy(Sketch& sketch);
+int DrawFramework(Sketch& sketch);
 
 // The remaining functions are parts that several generators combine. Those that
 // return an int return the index of a tensor.
@@ -135,6 +146,21 @@ int AppendNorm(Sketch& sketch, const std::string& name, int x);
 // their gradients. The sketch's first op must be attention.
 void AddRope(Sketch& sketch);
 
+// Turns the graph's input `operand` into the result of converting a new input
+// of the type `stored`, and returns that input.
+int CastInto(Sketch& sketch, int operand, DataType stored);
+// Mostly makes K the innermost axis of both operands of the sketch's first op,
+// if that is a matmul. NVIDIA documents that layout for narrow types.
+void PackAlongSum(Sketch& sketch);
+// Gives an image the vectorized layout NC/xHWx, where x is the sketch's
+// `vector_width`.
+void Vectorize(Sketch& sketch, int tensor);
+
+// Adds the named attention op with random features and its tensors, for a q and
+// a k of the given sizes.
+int AddAttention(Sketch& sketch, const std::string& name, const Dims& q,
+                 const Dims& k);
+
 // Returns the name of the forward convolution or of one of its two gradients.
 const char* DrawConvName(const Sketch& sketch);
 // Adds a convolution or one of its gradients, with its inputs. `x`, `w` and `y`
@@ -148,6 +174,9 @@ int DrawConvOp(Sketch& sketch, const std::string& name);
 inline int DrawConvForward(Sketch& sketch) {
   return DrawConvOp(sketch, "conv_fprop");
 }
+
+// Adds a forward convolution whose result has the sizes of its image.
+int DrawSameSizeConv(Sketch& sketch);
 
 // Returns the pointwise op `mode` with random optional attributes and no
 // tensors.

@@ -9,7 +9,8 @@ int DrawSoftmax(Sketch& sketch) {
   // A classifier has one long row of scores for each sample.
   const int x =
       !sketch.tiny && rng.Chance(0.25)
-          ? sketch.Input({sketch.Size(9), rng.LogBetween(2, 4100), 1, 1})
+          ? sketch.Input({sketch.Size(9),
+                          sketch.Widened(rng.LogBetween(2, 4100), 65535), 1, 1})
           : DrawLegacyImage(sketch, 2);
   const Dims dim = sketch[x].dim;
   Op op{.name = rng.Chance(0.6) ? "softmax" : "softmax_backward"};

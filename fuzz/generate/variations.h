@@ -1,6 +1,6 @@
 // Random variations that a valid graph of any family can get after it is drawn:
-// odd layouts, a way of use, misuse of the API, a very long axis, a huge
-// stride, or a violated constraint.
+// odd layouts, a shared operand, a way of use, misuse of the API, a very long
+// axis, a huge stride, or a violated constraint.
 
 #ifndef TENSORSIFT_FUZZ_GENERATE_VARIATIONS_H_
 #define TENSORSIFT_FUZZ_GENERATE_VARIATIONS_H_
@@ -15,6 +15,11 @@ namespace tensorsift::generate {
 // axes of size 1, or another alignment. The result is called an odd layout. An
 // output is never made to overlap itself.
 void MakeLayoutOdd(Rng& rng, Tensor& tensor);
+
+// Makes a valid graph read one input in the place of another of the same sizes
+// and type, as in x * x, or in attention whose keys are also its values. A
+// graph without two such inputs is left unchanged.
+void ShareOperand(Rng& rng, Graph& graph);
 
 // Changes a valid graph at random so that it violates one of the validator's
 // constraints.

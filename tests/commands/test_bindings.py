@@ -4,6 +4,7 @@ TENSORSIFT_FAMILY narrows it to one family, and TENSORSIFT_SEED draws other case
 """
 
 import ast
+import copy
 import json
 import math
 import os
@@ -163,11 +164,13 @@ def meaning(case):
             plain[key] = [neutral] * len(op.get(key, []))
         # The log has the frontend's choice, and not what it was asked for.
         op.pop("implementation", None)
-        # No log has a score modifier, and a scale that is passed by value is logged as a number.
+        # No log has a score modifier, or the value of a scale that is passed by value. The import
+        # assumes the usual scale.
         for key in MODIFIERS:
             op.pop(key, None)
         if tensors.get(op.get("scale_tensor"), {}).get("by_value"):
-            op["scale"] = tensors[op.pop("scale_tensor")]["values"][0]
+            del op["scale_tensor"]
+            op["scale"] = 1 / math.sqrt(tensors[op["in"][0]]["dim"][-1])
         ops.append(
             {
                 key: entry(key, value)
@@ -223,6 +226,11 @@ class BindingsTest(CommandTest):
             drawn = {path: json.loads(path.read_text()) for path in sorted(out.iterdir())}
             for turn, case in enumerate(list(drawn.values())[::2]):
                 add_rare_options(case, turn)
+            # Few small cases have the rarest op, so each of them gets every set of options.
+            for path, case in list(drawn.items())[1::2]:
+                for turn in range(3 if case["ops"][0]["op"] == RARE_OPS[-1] else 0):
+                    varied = drawn[path.with_stem(f"{path.stem}_{turn}")] = copy.deepcopy(case)
+                    add_rare_options(varied, turn)
             for path, case in sorted(drawn.items(), key=lambda entry: rank(entry[1])):
                 # What Python can set must be seen in a case that it can build.
                 in_python = not features(case) & PYTHON_LACKS and not may_need_old_binding(case)
@@ -276,9 +284,9 @@ class BindingsTest(CommandTest):
 
     def imported(self, log):
         report = json.loads(run("import", log, "--out", f"{log}.cases", "--json").stdout)
-        return [
-            meaning(json.loads(pathlib.Path(made["case"]).read_text())) for made in report["cases"]
-        ]
+        cases = [json.loads(pathlib.Path(made["case"]).read_text()) for made in report["cases"]]
+        # The import adds a case that dumps the mask of a dropout which hides it.
+        return [meaning(case) for case in cases if "mask is dumped" not in case["note"]]
 
     def test_the_frontends_log_imports_as_the_same_case(self):
         for path, (case, _) in self.cases.items():

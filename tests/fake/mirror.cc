@@ -95,9 +95,12 @@ void RunMirrorKernel(Graph graph, const Bindings& bindings,
     oracle::SplitMix stream(1);
     std::vector<double>& mask = inputs[topology.IndexOf(*dump)];
     mask.resize(ElementCount(dump->dim), 1);
+    const Node& attention = *std::ranges::find(
+        topology.nodes(), dump,
+        [](const Node& node) { return node.Result("mask_dump"); });
     for (double& kept : mask) {
       if (fault != "keeps_all" &&
-          stream.Unit() < topology.nodes().front().op->Get("dropout", 0.0))
+          stream.Unit() < attention.op->Get("dropout", 0.0))
         kept = 0;
     }
   }

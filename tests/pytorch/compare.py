@@ -24,7 +24,7 @@ import torch
 PROGRAM = pathlib.Path(__file__).resolve().parents[2] / "build/bin/tensorsift"
 FOCUSES = (
     "broadcast reduction matmul mma conv attention norm resample movement block_scale moe fusion "
-    "legacy"
+    "legacy framework"
 )
 TOLERANCE = 1e-9  # Of an output's largest magnitude, or of 1.
 NAMED_INPUTS = (

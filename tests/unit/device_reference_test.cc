@@ -83,7 +83,7 @@ INSTANTIATE_TEST_SUITE_P(
                                          kNorm, kResample, kMovement,
                                          kPrecision, kBlockScale, kMoe, kUsage,
                                          kLifecycle, kExtent, kFp8Keyless,
-                                         kLegacy)),
+                                         kLegacy, kFramework)),
     [](const auto& tested) {
       return absl::StrCat(
           std::get<0>(tested.param) == Where::kGpu ? "gpu_" : "host_",

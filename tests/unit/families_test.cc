@@ -82,7 +82,7 @@ INSTANTIATE_TEST_SUITE_P(
                       generate::Focus::kFusion, generate::Focus::kNorm,
                       generate::Focus::kResample, generate::Focus::kMovement,
                       generate::Focus::kPrecision, generate::Focus::kBlockScale,
-                      generate::Focus::kMoe),
+                      generate::Focus::kMoe, generate::Focus::kFramework),
     [](const auto& test) { return std::string(Name(test.param)); });
 
 TEST(Generators, ReachEveryOpAndEveryWayOfUse) {
@@ -102,7 +102,7 @@ TEST(Generators, ReachEveryOpAndEveryWayOfUse) {
     return trait.starts_with("compute ") ||
            trait.starts_with("output overlaps") ||
            trait.starts_with("filter is column") || trait == "over 50 ops" ||
-           trait == "disconnected parts" || trait.starts_with("own values");
+           trait.starts_with("own values");
   });
   for (const std::string& trait : wanted)
     EXPECT_TRUE(seen.contains(trait)) << trait;

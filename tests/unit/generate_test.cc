@@ -118,17 +118,17 @@ std::string CasesOfSeed(uint64_t seed, generate::Focus focus, int count) {
 // CHANGELOG.md that the seeds of those focuses give other cases.
 TEST(Generators, ASeedGivesThePinnedCases) {
   const std::map<absl::string_view, uint64_t> pinned = {
-      {"broadcast", 0x349a58ce1772023c},   {"chain", 0x79545e7eab03394a},
-      {"dtype", 0x1b302b89c0d5490e},       {"mma", 0x9a78ef995b0927b2},
-      {"matmul", 0x5767cd57d40655be},      {"conv", 0xdf2faa9a0a8d2902},
-      {"reduction", 0x675420309563d00b},   {"attention", 0xfaade684a9679903},
-      {"fusion", 0xe01ec93bdd81dcbf},      {"norm", 0x20581a74f451a028},
-      {"resample", 0xefa5a6bd5ac4bbe2},    {"movement", 0x55aa86850c70bab3},
-      {"precision", 0x4568852abda0c5ec},   {"block_scale", 0xc4d40c3dbb083264},
-      {"moe", 0x3d06acc45ec41b7e},         {"usage", 0xff47c9487920692b},
-      {"lifecycle", 0x40cc0064efb65c64},   {"extent", 0xc3022ca9fbb42361},
-      {"fp8_keyless", 0x3dac9a18e40a9fd7}, {"large", 0xe64f269dc2c7de50},
-      {"legacy", 0xdbeeac35ee06a6c9}};
+      {"broadcast", 0x8bcb28af46fc908f},   {"chain", 0x8067ce06a237f428},
+      {"dtype", 0x916e83c01fd9ab66},       {"mma", 0x296f2056b380bda2},
+      {"matmul", 0x65fcccfa0c74fcf6},      {"conv", 0x7b1053ca152fdc0c},
+      {"reduction", 0x12302ef6ce32b5b1},   {"attention", 0xf6b7394b06fbfba2},
+      {"fusion", 0x3b0f2c0755e1ef03},      {"norm", 0xf4d6555f2e266b87},
+      {"resample", 0x58abd18e12c26e71},    {"movement", 0x96fc7bbdce0ed074},
+      {"precision", 0x8a1fe860480618f1},   {"block_scale", 0x84e29b5196171166},
+      {"moe", 0xffe0c2fee46282dd},         {"usage", 0x643b9ea92ce13a40},
+      {"lifecycle", 0x7cf86b64ef31867c},   {"extent", 0x5e89bfebb19d8245},
+      {"fp8_keyless", 0xe49ae548863e56e6}, {"large", 0x36e11afe65f11465},
+      {"legacy", 0xfdcc28eeb41f89a9},      {"framework", 0x1c07d892e88eb483}};
   for (generate::Focus focus : AllValues<generate::Focus>()) {
     const uint64_t digest = oracle::StableHash(CasesOfSeed(1, focus, 25) +
                                                CasesOfSeed(7, focus, 25));

@@ -39,7 +39,7 @@ const std::vector<Case>& ValidCases() {
   static const auto* const kCases = [] {
     auto* cases = new std::vector<Case>;
     generate::Rng rng(1);
-    for (int i = 0; i < 1500; ++i) {
+    for (int i = 0; i < 3000; ++i) {
       Case drawn = generate::Generate(rng, kFocus);
       if (!FindViolation(drawn.graph)) cases->push_back(std::move(drawn));
     }
