@@ -35,6 +35,10 @@ target_link_libraries(library_tests PRIVATE
 add_executable(write_large_reproducer commands/write_large_reproducer.cc)
 target_link_libraries(write_large_reproducer PRIVATE tensorsift_reproducer)
 
+# Names the features of real cases that the generators never draw.
+add_executable(generator_gaps reach/case_features.cc reach/generator_gaps.cc)
+target_link_libraries(generator_gaps PRIVATE tensorsift_generate tensorsift_judge tensorsift_system CLI11::CLI11)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cc)
 list(FILTER unit_tests EXCLUDE REGEX "/(device_reference|guarded_graph)_test[.]cc$")
 add_executable(unit_tests ${unit_tests})
