@@ -250,8 +250,8 @@ class AttentionSketch {
       const DataType type = rng_.Pick({DataType::kI32, DataType::kI64});
       for (const char* name : {"seed", "offset"})
         Attach(name, scalar_dim_, type);
-      // Programs never ask for the mask, and so get another kernel. Most of its
-      // results cannot be checked, which is why it is drawn seldom.
+      // Programs never ask for the mask, and so get another kernel. Its values
+      // cannot be checked, which is why it is drawn seldom.
       if (!rng_.Chance(kWholeRangeChance))
         Attach("mask_dump", {batch_, heads_, rows_, keys_}, DataType::kF32);
     }
@@ -293,6 +293,24 @@ class AttentionSketch {
           static_cast<double>(batch * tensor.dim[2] * tensor.stride[2]));
   }
 
+  // Gives a matrix gaps and any order of its outer axes, but keeps its rows
+  // aligned, so that cuDNN accepts many such matrices in one graph.
+  void MakeView(int index) {
+    Tensor& tensor = sketch_[index];
+    Dims whole = tensor.dim;
+    whole[rng_.Below(3)] += rng_.Between(0, 2);
+    whole[3] += 16 * rng_.Between(0, 2);
+    AxisOrder order = {0, 1, 2};
+    rng_.Shuffle(order);
+    order.push_back(3);
+    tensor.stride = PackedStrides(whole, order);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (tensor.dim[axis] == 1 && rng_.Chance(0.5))
+        tensor.stride[axis] = 16 * DrawAnySize(rng_, 1 << 24);
+    }
+    sketch_.KeepLayout(index);
+  }
+
   // Adds a [batch, head, row, column] tensor. Its layout is mostly that of the
   // previous matrix.
   int AddMatrix(const Dims& dim, bool result = false, bool ragged = true) {
@@ -301,7 +319,11 @@ class AttentionSketch {
           rng_.Pick<Sketch::Order>({RowMajor, RowsBeforeHeads, RowsFirst});
     sketch_.order = layout_;
     const int tensor = result ? sketch_.Result(dim) : sketch_.Input(dim);
-    if (ragged && Has(kRagged)) MakeRagged(tensor);
+    if (ragged && Has(kRagged)) {
+      MakeRagged(tensor);
+    } else if (Has(kViews)) {
+      MakeView(tensor);
+    }
     return tensor;
   }
 

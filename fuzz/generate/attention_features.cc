@@ -45,6 +45,7 @@ AttentionFeatures DrawWorkload(Rng& rng, const Op& op) {
   has[kDropout] = !is_inference && rng.Chance(0.04);
   // PyTorch passes a program's own mask as a bias.
   has[kBias] = workload != kPacked && rng.Chance(0.05);
+  has[kViews] = rng.Chance(0.06);
   has[kStatistics] = !is_inference && rng.Chance(0.5);
   has[kLengths] = workload != kDense;
   // A server's batch has idle slots, which are sequences of length 0.

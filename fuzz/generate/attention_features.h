@@ -42,6 +42,7 @@ enum AttentionFeature : uint8_t {
   kCumulativeLengths,
   kBaseTwoStatistics,
   kInterleaved,  // q, k and v are views of one projection's result.
+  kViews,        // Each matrix is a view of a larger tensor of its own.
   kOddOffsets,   // Ragged offsets count rows, or leave gaps.
   kBlockMask,
   kUnfusedFma,

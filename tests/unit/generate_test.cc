@@ -119,15 +119,15 @@ std::string CasesOfSeed(uint64_t seed, generate::Focus focus, int count) {
 TEST(Generators, ASeedGivesThePinnedCases) {
   const std::map<absl::string_view, uint64_t> pinned = {
       {"broadcast", 0x8bcb28af46fc908f},   {"chain", 0x8067ce06a237f428},
-      {"dtype", 0x916e83c01fd9ab66},       {"mma", 0x296f2056b380bda2},
+      {"dtype", 0x44e3644ab2c6fe92},       {"mma", 0x296f2056b380bda2},
       {"matmul", 0x65fcccfa0c74fcf6},      {"conv", 0x7b1053ca152fdc0c},
-      {"reduction", 0x12302ef6ce32b5b1},   {"attention", 0xf6b7394b06fbfba2},
-      {"fusion", 0x3b0f2c0755e1ef03},      {"norm", 0xf4d6555f2e266b87},
+      {"reduction", 0x12302ef6ce32b5b1},   {"attention", 0xee30736b3d8883b4},
+      {"fusion", 0xc7a6b0fba0b4449a},      {"norm", 0xf4d6555f2e266b87},
       {"resample", 0x58abd18e12c26e71},    {"movement", 0x96fc7bbdce0ed074},
       {"precision", 0x8a1fe860480618f1},   {"block_scale", 0x84e29b5196171166},
-      {"moe", 0xffe0c2fee46282dd},         {"usage", 0x643b9ea92ce13a40},
-      {"lifecycle", 0x7cf86b64ef31867c},   {"extent", 0x5e89bfebb19d8245},
-      {"fp8_keyless", 0xe49ae548863e56e6}, {"large", 0x36e11afe65f11465},
+      {"moe", 0xffe0c2fee46282dd},         {"usage", 0xe49e4b0dd33cbc6b},
+      {"lifecycle", 0xe40f8acb7c760e87},   {"extent", 0xd44bcf21d192d8d9},
+      {"fp8_keyless", 0x59425ccc49bf36d6}, {"large", 0xe61af5dd4a4f9255},
       {"legacy", 0xfdcc28eeb41f89a9},      {"framework", 0x1c07d892e88eb483}};
   for (generate::Focus focus : AllValues<generate::Focus>()) {
     const uint64_t digest = oracle::StableHash(CasesOfSeed(1, focus, 25) +
