@@ -154,6 +154,15 @@ std::vector<OpSpec> ResampleSpecs() {
 }
 // clang-format on
 
+// Halves a pooling's window, so that the reducer can shrink x below it.
+void HalveWindow(Graph& /*graph*/, Op& op) {
+  Dims window = op.Get("window", Dims());
+  if (window.empty()) return;
+  int64_t& widest = *std::ranges::max_element(window);
+  widest = (widest + 1) / 2;
+  op.attributes["window"] = window;
+}
+
 }  // namespace
 
 template <>
@@ -162,6 +171,7 @@ FamilySpec DescribeFamily<Family::kResample>() {
           .traits = WithWindowTraits(
               {kResampleTraits.begin(), kResampleTraits.end()}),
           .common_traits = {"op:resample"},
+          .simplifications = {HalveWindow},
           .precedence = 4,
           .operands = Operands::kImages,
           .usual_rank = 4,
