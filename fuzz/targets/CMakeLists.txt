@@ -11,10 +11,10 @@ tensorsift_program(fuzz_frontend GROUP sanitized
 tensorsift_program(fuzz_case GROUP sanitized
   SOURCES fuzz_case.cc hooks.cc
   DEPS tensorsift_fuzzing_sanitized)
-tensorsift_program(fuzz_mma
-  SOURCES fuzz_mma.cc hooks.cc
-  DEPS tensorsift_fuzzing)
-foreach(target fuzz_differential fuzz_frontend fuzz_case fuzz_mma)
+# fuzz_mma only starts fuzz_differential with a flag, which saves the wheel a copy of that program.
+configure_file(fuzz_mma ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fuzz_mma COPYONLY)
+install(PROGRAMS fuzz_mma DESTINATION bin)
+foreach(target fuzz_differential fuzz_frontend fuzz_case)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)
 endforeach()
 

@@ -1,5 +1,6 @@
 // The libFuzzer target that runs cases through cuDNN on the GPU, in a worker,
-// and compares the results with the oracle's.
+// and compares the results with the oracle's. As fuzz_mma, it tests MLIR
+// instead.
 
 #include <iostream>
 
@@ -9,7 +10,16 @@ namespace tensorsift::targets {
 
 namespace {
 
-worker::WorkerClient* OpenWorker() {
+worker::WorkerClient* OpenMlirWorker() {
+  worker::WorkerOptions options = Session::Get().flags().worker;
+  options.library = Library::kMlir;
+  auto worker = worker::WorkerClient::Open(options);
+  if (!worker.ok()) ExitWithError(worker.status());
+  Session::Get().GenerateOnlyMlirCases();
+  return worker->release();
+}
+
+worker::WorkerClient* OpenCudnnWorker() {
   worker::WorkerOptions options = Session::Get().flags().worker;
   options.name_kernels = true;
   options.keeps_spare = Session::Get().flags().supervised;
@@ -29,7 +39,8 @@ worker::WorkerClient* OpenWorker() {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static worker::WorkerClient* const kWorker = OpenWorker();
+  static worker::WorkerClient* const kWorker =
+      Session::Get().flags().only_mlir ? OpenMlirWorker() : OpenCudnnWorker();
   return Session::Get().Test(*kWorker, AsText(data, size), kWorker);
 }
 

@@ -43,6 +43,7 @@ void ReadFlag(absl::string_view flag, TargetFlags& flags) {
       {"--unguided", &flags.unguided},
       {"--guarded", &flags.guarded},
       {"--require-gpu", &flags.needs_gpu},
+      {"--only-mlir", &flags.only_mlir},
       {"--supervised", &flags.supervised}};
   const std::map<absl::string_view, sys::Path*> paths = {
       {"--cudnn=", &flags.worker.cudnn},

@@ -38,6 +38,7 @@ struct TargetFlags {
   bool unguided = false;
   std::vector<sys::Path> known_issue_files;
   bool needs_gpu = false;
+  bool only_mlir = false;  // Whether fuzz_differential was started as fuzz_mma.
   // Whether a campaign started this process, and gets a report of every case.
   bool supervised = false;
   // The file in which all jobs record their time (see Steering).
