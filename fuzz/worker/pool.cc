@@ -109,8 +109,12 @@ absl::Status RunOnWorkers(const std::vector<TaskList>& lists, int jobs) {
   for (size_t i = 1; i < threads; ++i)
     others.push_back(
         std::async(std::launch::async, work_on_further_workers, i));
-  for (size_t list = 0; list < lists.size(); ++list)
-    work(list, lists[list].pool->first());
+  for (size_t list = 0; list < lists.size(); ++list) {
+    WorkerClient& first = lists[list].pool->first();
+    work(list, first);
+    // A process takes a while to end, which it does best beside the other jobs.
+    if (threads > 1 && !lists[list].keeps_workers) first.RestartOnNextCall();
+  }
   absl::Status status;
   for (std::future<absl::Status>& other : others) status.Update(other.get());
   return status;
