@@ -56,7 +56,7 @@ def is_labelled_by_others(issue: Issue) -> bool:
 def ground_truth(issues: list[Issue], cudnn: str) -> dict[str, str]:
     """Returns the root of each issue that counts, by the issue's ID."""
     seen = [i for i in issues if any(record.get("cudnn") == cudnn for record in i.get("seen", []))]
-    roots = {issue["id"]: issue.get("same_root_as", issue["id"]) for issue in seen}
+    roots = {issue["id"]: str(issue.get("same_root_as", issue["id"])) for issue in seen}
     labelled = {roots[issue["id"]] for issue in seen if is_labelled_by_others(issue)}
     return {name: root for name, root in roots.items() if root in labelled}
 
