@@ -36,6 +36,18 @@ class CausesTest(CommandTest):
         page = (self.folder / "gate.html").read_text()
         self.assertEqual(page.count("<u class="), len(causes))
 
+    def test_triage_beside_the_checks_gives_the_causes_of_triage_after_them(self):
+        def causes(jobs):
+            flags = ["--only", *cases, "--jobs", jobs, "--json", "--out", f"jobs{jobs}"]
+            found = lines(self.gate(*flags, fault="nan", faulty="eng0"))[0]["causes"]
+            return [(cause["title"], cause["cases"], bool(cause["folder"])) for cause in found]
+
+        cases = [corpus(name) for name in ("conv_f32_nchw", "conv_packed", "matmul_f16")]
+        # One job leaves no worker for triage until the checks have ended.
+        after = causes(1)
+        self.assertGreater(len(after), 1)
+        self.assertEqual(causes(4), after)
+
     def test_another_plan_has_less_impact_than_the_default(self):
         self.assertEqual(self.own_gate("--reduce", 0)["impact"], "default_plan")
         self.assertFalse((self.folder / "tensorsift-gate").exists())
