@@ -55,7 +55,12 @@ void DrawUsage(Rng& rng, Graph& graph) {
   };
   const auto launch = [&] {
     usage.launch = rng.Pick({LaunchMode::kTwice, LaunchMode::kCapture,
-                             LaunchMode::kPopulate, LaunchMode::kUpdate});
+                             LaunchMode::kPopulate, LaunchMode::kUpdate,
+                             LaunchMode::kOrphan});
+  };
+  const auto contend = [&] {
+    usage.launch = rng.Pick({LaunchMode::kStreams, LaunchMode::kThreads,
+                             LaunchMode::kLateInputs, LaunchMode::kBusySms});
   };
   const auto limit_sms = [&] {
     usage.sm_count = rng.Pick<int64_t>({1, 2, 16, 64, rng.Between(1, 108)});
@@ -70,6 +75,7 @@ void DrawUsage(Rng& rng, Graph& graph) {
     rng.RunOneOf({{3, [&] { usage.knob_seed = rng.Between(1, 999999); }},
                   {3, transfer},
                   {4, launch},
+                  {4, contend},
                   {1.5, [&] { DrawKernelCache(rng, graph); }},
                   {1.5, [&] { DrawOverrideShapes(rng, graph); }},
                   {1, limit_sms},

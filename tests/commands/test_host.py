@@ -113,8 +113,8 @@ class HostTest(CommandTest):
 
         # After a deliberate change to a generator or to the case format, update this digest
         # together with those in tests/unit/generate_test.cc.
-        self.assertEqual(digest(4), "4c8a87c73251f54f")
-        self.assertNotEqual(digest(5), "4c8a87c73251f54f")
+        self.assertEqual(digest(4), "813dd43c77fb94d4")
+        self.assertNotEqual(digest(5), "813dd43c77fb94d4")
 
     def test_a_campaign_finds_the_long_chain(self):
         arguments = ["--from-scratch", "--focus", "chain", "--time", "20s", "--jobs", 2, "--json"]

@@ -118,17 +118,17 @@ std::string CasesOfSeed(uint64_t seed, generate::Focus focus, int count) {
 // CHANGELOG.md that the seeds of those focuses give other cases.
 TEST(Generators, ASeedGivesThePinnedCases) {
   const std::map<absl::string_view, uint64_t> pinned = {
-      {"broadcast", 0x8bcb28af46fc908f},   {"chain", 0x8067ce06a237f428},
-      {"dtype", 0x44e3644ab2c6fe92},       {"mma", 0x296f2056b380bda2},
-      {"matmul", 0x65fcccfa0c74fcf6},      {"conv", 0x7b1053ca152fdc0c},
-      {"reduction", 0x12302ef6ce32b5b1},   {"attention", 0xee30736b3d8883b4},
-      {"fusion", 0xc7a6b0fba0b4449a},      {"norm", 0xf4d6555f2e266b87},
-      {"resample", 0x58abd18e12c26e71},    {"movement", 0x96fc7bbdce0ed074},
-      {"precision", 0x8a1fe860480618f1},   {"block_scale", 0x84e29b5196171166},
-      {"moe", 0xffe0c2fee46282dd},         {"usage", 0xe49e4b0dd33cbc6b},
-      {"lifecycle", 0xe40f8acb7c760e87},   {"extent", 0xd44bcf21d192d8d9},
-      {"fp8_keyless", 0x59425ccc49bf36d6}, {"large", 0xe61af5dd4a4f9255},
-      {"legacy", 0xfdcc28eeb41f89a9},      {"framework", 0x1c07d892e88eb483}};
+      {"broadcast", 0x3ba2a1a123b5ec2c},   {"chain", 0x08cc9c7240795c5b},
+      {"dtype", 0x6250ede37f37b46e},       {"mma", 0x862f14631afdd719},
+      {"matmul", 0xdef843daf69897ad},      {"conv", 0x7df91e4cb628414d},
+      {"reduction", 0xdfd3ee9237c86656},   {"attention", 0xcfc17a3b90985536},
+      {"fusion", 0x3beb99829422743a},      {"norm", 0xdd20f467da534948},
+      {"resample", 0xee719e3ef2cd8ccc},    {"movement", 0x265aba26d410925e},
+      {"precision", 0x264f0556baf5406a},   {"block_scale", 0xf25d424bd7775fe5},
+      {"moe", 0x8bfddbf41813c379},         {"usage", 0x32e48b91c95a0ddf},
+      {"lifecycle", 0x5c5e74717d25239c},   {"extent", 0x3c0c3ff1927df9b0},
+      {"fp8_keyless", 0x643c89059fe3c969}, {"large", 0x8b2636f8441a5532},
+      {"legacy", 0xfdcc28eeb41f89a9},      {"framework", 0x208f62428470460e}};
   for (generate::Focus focus : AllValues<generate::Focus>()) {
     const uint64_t digest = oracle::StableHash(CasesOfSeed(1, focus, 25) +
                                                CasesOfSeed(7, focus, 25));
