@@ -4,9 +4,10 @@
 #include "fuzz/worker/server.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
+#include <cstdint>
 #include <cstdio>
+#include <fstream>
 #include <string>
 #include <utility>
 
@@ -50,13 +51,23 @@ absl::StatusOr<sys::Message> Answer(Executor& executor, sys::Message& request,
   return ResultsReply(std::move(results));
 }
 
+// Returns the most memory that this program has had resident. getrusage cannot
+// serve, because its figure starts from that of the parent.
+int64_t PeakResidentBytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  int64_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024;
+}
+
 absl::Status Reply(sys::Channel& channel, absl::StatusOr<sys::Message> answer) {
   const absl::Status status = answer.status();
   sys::Message reply = status.ok() ? *std::move(answer) : sys::Message();
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
   reply.header["status"] = status;
-  reply.header["peak_bytes"] = usage.ru_maxrss * 1024;
+  reply.header["peak_bytes"] = PeakResidentBytes();
   reply.header["library_seconds"] = LibraryTimer::TotalSeconds();
   return channel.Send(reply);
 }

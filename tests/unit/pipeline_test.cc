@@ -355,6 +355,14 @@ TEST(Pipeline, AGpuThatRefusesAWorkerIsAskedAgain) {
   EXPECT_EQ(sys::ReadFile(scratch.path() / "state").value().size(), 6);
 }
 
+TEST(Pipeline, AWorkerIsNotChargedWithTheMemoryOfItsParent) {
+  constexpr int64_t kBytes = int64_t{256} << 20;
+  const std::string ballast(kBytes, 'x');
+  const auto worker = worker::WorkerClient::Open(FakeWorker("")).value();
+  EXPECT_GT(worker->use().resident_bytes, 0);
+  EXPECT_LT(worker->use().resident_bytes, std::ssize(ballast));
+}
+
 TEST(Pipeline, AFurtherWorkerWithoutTheGpuTakesNoCase) {
   worker::WorkerOptions options = FakeWorker("");
   const auto first = worker::WorkerClient::Open(options).value();
